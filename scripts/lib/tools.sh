@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# Finds or fetches the programs that Weir's scripts need. Nothing here writes to standard output.
+
+weir_cache=${WEIR_CACHE:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/weir}
+
+say() { printf 'weir: %s\n' "$*" >&2; }
+
+die() {
+  say "$@"
+  exit 2
+}
+
+have() { command -v "$1" >/dev/null 2>&1; }
+
+# locked FILE COMMAND...: runs the command while no other process that names FILE does.
+# The lock belongs to an open file, so it ends with its holder, however that dies.
+locked() {
+  local file=$1
+  shift
+  mkdir -p "${file%/*}" || die "cannot create ${file%/*}"
+  (
+    if have flock; then
+      flock 9
+    else
+      perl -e 'open(my $lock, ">&=", 9) or die $!; flock($lock, 2) or die $!'
+    fi || die "cannot lock $file"
+    "$@"
+  ) 9>"$file"
+}
+
+# conda_env NAME PACKAGE...: installs conda-forge packages in $weir_cache/NAME, once.
+conda_env() {
+  [[ -e $weir_cache/$1/.ready ]] || { have micromamba && locked "$weir_cache/$1.lock" create_conda_env "$@"; }
+}
+
+create_conda_env() {
+  local prefix=$weir_cache/$1
+  shift
+  [[ -e $prefix/.ready ]] && return
+  say "installing $* from conda-forge in $prefix"
+  rm -rf "$prefix"
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" \
+    </dev/null >&2 && touch "$prefix/.ready"
+}
+
+# Reads the JDK's release file, since starting each candidate would cost more than a whole check.
+is_jdk25() {
+  [[ -x $1/bin/javac && -r $1/release && $(<"$1/release") == *JAVA_VERSION=\"25[.\"]* ]]
+}
+
+# Sets $jdk to the home of a JDK 25.
+find_jdk() {
+  local folder folders
+  jdk=${JAVA_HOME:-}
+  is_jdk25 "$jdk" && return
+  IFS=: read -ra folders <<<"${WEIR_JDK_FOLDERS-/usr/lib/jvm:/usr/lib64/jvm:/usr/java:/opt/java:/Library/Java/JavaVirtualMachines:${HOME:-}/.sdkman/candidates/java:${HOME:-}/.jdks}"
+  for folder in ${folders[@]+"${folders[@]}"}; do
+    for jdk in "$folder"/* "$folder"/*/Contents/Home; do
+      is_jdk25 "$jdk" && return
+    done
+  done
+  if have javac; then
+    jdk=$(readlink -f "$(command -v javac)")
+    jdk=${jdk%/bin/javac}
+    is_jdk25 "$jdk" && return
+  fi
+  jdk=$weir_cache/jdk25/lib/jvm
+  conda_env jdk25 'openjdk=25' && is_jdk25 "$jdk" && return
+  die "no JDK 25 found. Install one (the package openjdk-25-jdk, Temurin 25, or conda-forge's openjdk=25) and set JAVA_HOME to it"
+}

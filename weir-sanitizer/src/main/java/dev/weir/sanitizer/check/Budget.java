@@ -1,0 +1,16 @@
+package dev.weir.sanitizer.check;
+
+/**
+ * When the sanitizer tidies up. Tests shrink it, to reach on short traces what long ones do.
+ *
+ * @param minGrowth how many slots and accesses may pile up between two censuses, at least
+ * @param growthPercent and how many more, in proportion to what the last census cost
+ * @param foldAbove how many accesses of living buffers are kept before runs of them are folded
+ * @param forgetAbove how many accesses of freed buffers are kept before the oldest are dropped
+ * @param exactDestroyed how many destroyed streams and events keep their exact place in the order
+ */
+public record Budget(
+    long minGrowth, int growthPercent, long foldAbove, long forgetAbove, int exactDestroyed) {
+  /** What users get. */
+  public static final Budget STANDARD = new Budget(16_384, 50, 262_144, 131_072, 1_024);
+}

@@ -1,0 +1,175 @@
+package dev.weir.sanitizer.check;
+
+import dev.weir.sanitizer.handle.Cursor;
+import dev.weir.sanitizer.handle.Handles;
+import dev.weir.sanitizer.handle.Lifetimes;
+import dev.weir.sanitizer.memory.Buffer;
+import dev.weir.sanitizer.memory.Command;
+import dev.weir.sanitizer.memory.Conflict;
+import dev.weir.sanitizer.memory.Memory;
+import dev.weir.sanitizer.order.Census;
+import dev.weir.sanitizer.order.Frontier;
+import dev.weir.sanitizer.order.Order;
+import dev.weir.sanitizer.order.RecordedStreams;
+import dev.weir.sanitizer.order.StreamOrder;
+import dev.weir.sanitizer.order.Timeline;
+import dev.weir.trace.Access;
+import dev.weir.trace.TraceEvent;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Applies the rules on allocating, touching and freeing buffers. {@link BufferFaults} words them.
+ */
+final class BufferChecks {
+  private final Budget budget;
+  private final Timeline timeline;
+  private final Order order;
+  private final Cursor cursor;
+  private final Lifetimes lifetimes;
+  private final StreamChecks streams;
+  private final BufferFaults faults;
+  private final Handles<Buffer> buffers;
+  private final Memory memory;
+  private long recordings;
+
+  BufferChecks(Context context, StreamChecks streams) {
+    budget = context.budget();
+    timeline = context.timeline();
+    order = context.order();
+    cursor = context.cursor();
+    lifetimes = context.lifetimes();
+    this.streams = streams;
+    faults = new BufferFaults(context);
+    buffers = lifetimes.newTable();
+    memory = new Memory(timeline);
+  }
+
+  void alloc(TraceEvent.Alloc alloc) {
+    var buffer = new Buffer(alloc.buffer(), alloc.bytes(), alloc.stream(), cursor);
+    if (alloc.stream() != null) {
+      Frontier position = order.position(streams.stream(alloc.stream(), "alloc"));
+      buffer.ready = streams.isApproximate() ? null : position;
+    }
+    Buffer displaced = lifetimes.create(buffers, buffer, alloc.model());
+    if (displaced != null) {
+      memory.abandon(displaced);
+    }
+    if (alloc.address().isPresent()) {
+      memory.place(buffer, alloc.address().getAsLong(), alloc.space(), alloc.device());
+    }
+  }
+
+  void free(TraceEvent.Free free) {
+    StreamOrder stream = free.stream() == null ? null : streams.stream(free.stream(), "free");
+    Buffer buffer = buffers.live(free.buffer());
+    if (buffer == null) {
+      Buffer freed = buffers.ended(free.buffer());
+      if (freed == null) {
+        faults.neverAllocated(free.buffer(), "free", false);
+      } else {
+        faults.doubleFree(freed);
+      }
+      return;
+    }
+    Frontier awaited = buffer.recorded == null ? null : buffer.recorded.given();
+    // A recorded stream that was used long after its destruction has been given more than it shows.
+    boolean awaitsAll = free.deferred() || (awaited != null && streams.isApproximate());
+    if (!awaitsAll) {
+      Frontier covered = stream == null ? new Frontier(timeline) : order.position(stream);
+      if (awaited != null) {
+        covered.include(awaited);
+      }
+      faults.earlyFree(buffer, memory.uncovered(buffer, covered), free.cached());
+    }
+    memory.free(buffer, awaitsAll, awaited);
+    lifetimes.end(buffers, buffer, "free");
+  }
+
+  void reclaim(TraceEvent.Reclaim reclaim) {
+    memory.reclaim(reclaim.address(), reclaim.bytes(), reclaim.space(), reclaim.device());
+  }
+
+  /** Handles {@code record_stream}, or with {@code record} false, {@code erase_stream}. */
+  void recordStream(String id, String streamId, boolean record) {
+    if (buffers.ended(id) != null) {
+      return;
+    }
+    String action = record ? "record" : "erase";
+    StreamOrder stream = streams.stream(streamId, action);
+    Buffer buffer = buffers.live(id);
+    if (buffer == null) {
+      faults.neverAllocated(id, action, false);
+    } else if (record) {
+      if (buffer.recorded == null) {
+        buffer.recorded = new RecordedStreams(timeline);
+      }
+      recordings += buffer.recorded.add(stream) ? 1 : 0;
+    } else if (buffer.recorded != null) {
+      buffer.recorded.remove(stream);
+    }
+  }
+
+  /** Checks the accesses of a command, or with none, of the host. */
+  void access(List<Access> accesses, boolean write, Frontier after, @Nullable Command command) {
+    for (int i = 0; i < accesses.size(); i++) {
+      access(accesses.get(i), write, after, command);
+    }
+  }
+
+  private void access(Access access, boolean write, Frontier after, @Nullable Command command) {
+    Buffer buffer = buffers.live(access.buffer());
+    if (buffer == null) {
+      faults.deadAccess(buffers.ended(access.buffer()), access, write);
+      return;
+    }
+    long first = Math.min(access.offset(), buffer.bytes());
+    long room = buffer.bytes() - first;
+    if (access.offset() > buffer.bytes() || access.bytes() > room) {
+      faults.outOfBounds(buffer, access, write);
+    }
+    long bytes = access.bytes() == Access.TO_END ? room : Math.min(access.bytes(), room);
+    List<Conflict> conflicts =
+        memory.access(buffer, first, first + bytes - 1, write, access.assumed(), after, command);
+    boolean raced =
+        !conflicts.isEmpty() && faults.races(buffer, conflicts, write, access.assumed());
+    if (buffer.ready != null && !raced && !after.covers(buffer.ready)) {
+      faults.useBeforeAlloc(buffer, access, write);
+    }
+  }
+
+  /** The buffer of this id, living or lately freed. */
+  @Nullable Buffer find(String id) {
+    Buffer buffer = buffers.live(id);
+    return buffer != null ? buffer : buffers.ended(id);
+  }
+
+  /** How much is kept here that a census could shrink. */
+  long load() {
+    return memory.size() + recordings;
+  }
+
+  long forgottenAccesses() {
+    return memory.forgotten();
+  }
+
+  void addTo(Census census) {
+    census.charge(buffers.allLive().size());
+    for (Buffer buffer : buffers.allLive()) {
+      if (buffer.ready != null && buffer.ready.isComplete()) {
+        buffer.ready = null;
+      }
+      if (buffer.ready != null) {
+        census.add(buffer.ready);
+      }
+      if (buffer.recorded != null) {
+        buffer.recorded.addTo(census);
+      }
+    }
+  }
+
+  void compact(Census census) {
+    recordings = 0;
+    memory.compact(census, buffers.allLive(), budget.foldAbove(), budget.forgetAbove());
+  }
+}

@@ -1,0 +1,233 @@
+package dev.weir.sanitizer.check;
+
+import static dev.weir.sanitizer.finding.Words.actor;
+import static dev.weir.sanitizer.finding.Words.brief;
+import static dev.weir.sanitizer.finding.Words.where;
+
+import dev.weir.sanitizer.Call;
+import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.FindingKind;
+import dev.weir.sanitizer.finding.Findings;
+import dev.weir.sanitizer.finding.Fixes;
+import dev.weir.sanitizer.finding.Sighting;
+import dev.weir.sanitizer.handle.Cursor;
+import dev.weir.sanitizer.memory.Buffer;
+import dev.weir.sanitizer.memory.Conflict;
+import dev.weir.trace.Access;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Words and reports what {@link BufferChecks} finds, at the current event. */
+final class BufferFaults {
+  /** One access or free starts at most this many findings; more would only bury the first. */
+  private static final int MAX_NEW_FINDINGS = 4;
+
+  /** Facts before guesses, and then the nearest first, since following it often cures the rest. */
+  private static final Comparator<Conflict> MOST_TELLING =
+      Comparator.comparing(Conflict::assumed)
+          .thenComparingLong(conflict -> -conflict.earlier().line());
+
+  private final Cursor cursor;
+  private final Findings findings;
+  private final Fixes fixes;
+
+  BufferFaults(Context context) {
+    cursor = context.cursor();
+    findings = context.findings();
+    fixes = context.fixes();
+  }
+
+  /** Returns whether an error was reported. */
+  boolean races(Buffer buffer, List<Conflict> conflicts, boolean write, boolean assumed) {
+    Call call = accessCall(write);
+    return report(conflicts, conflict -> race(buffer, call, conflict).assumedIf(assumed))
+        && !assumed;
+  }
+
+  private Sighting race(Buffer buffer, Call call, Conflict conflict) {
+    Buffer through = conflict.through();
+    Call free = through.end();
+    Supplier<String> message =
+        () -> {
+          String what;
+          if (through == buffer) {
+            what = "it";
+          } else if (free == null) {
+            what = "the same memory through " + brief(through.id());
+          } else {
+            what =
+                "the same memory as " + brief(through.id()) + ", which was freed at " + where(free);
+          }
+          return touches(call, buffer, conflict.range())
+              + " while "
+              + mayStill(conflict)
+              + " "
+              + what;
+        };
+    return sighting(free == null ? FindingKind.RACE : FindingKind.REUSE_RACE, call, buffer, message)
+        .fix(() -> fixes.order(call, conflict.earlier()));
+  }
+
+  void earlyFree(Buffer buffer, List<Conflict> users, boolean cached) {
+    if (users.isEmpty()) {
+      return;
+    }
+    Call call = cursor.call("free");
+    report(
+        users,
+        user ->
+            sighting(
+                    FindingKind.EARLY_FREE,
+                    call,
+                    buffer,
+                    () -> brief(buffer.id()) + " is freed while " + mayStill(user) + " it")
+                .warningIf(cached)
+                .fix(
+                    () ->
+                        fixes.order(call, user.earlier())
+                            + (call.stream() == null
+                                ? ""
+                                : "; or record that stream on the buffer, so that its allocator waits")));
+  }
+
+  private boolean report(List<Conflict> conflicts, Function<Conflict, Sighting> describe) {
+    conflicts.sort(MOST_TELLING);
+    int started = 0;
+    boolean firm = false;
+    for (int i = 0; i < conflicts.size() && started < MAX_NEW_FINDINGS; i++) {
+      Conflict conflict = conflicts.get(i);
+      if (i > 0 && conflict.isLike(conflicts.get(i - 1))) {
+        continue;
+      }
+      Findings.Fate fate =
+          findings.add(
+              describe
+                  .apply(conflict)
+                  .against(conflict.earlier())
+                  .over(conflict.range())
+                  .assumedIf(conflict.assumed()));
+      started += fate == Findings.Fate.NEW ? 1 : 0;
+      firm |= fate != Findings.Fate.SUPPRESSED && !conflict.assumed();
+    }
+    return firm;
+  }
+
+  void useBeforeAlloc(Buffer buffer, Access access, boolean write) {
+    Call call = accessCall(write);
+    Call alloc = buffer.creation();
+    Finding.Range range = range(buffer, access);
+    findings.add(
+        sighting(
+                FindingKind.USE_BEFORE_ALLOC,
+                call,
+                buffer,
+                () ->
+                    touches(call, buffer, range)
+                        + " before "
+                        + brief(Objects.requireNonNull(alloc.stream()))
+                        + " is sure to have reached its allocation")
+            .against(alloc)
+            .over(range)
+            .assumedIf(access.assumed())
+            .fix(() -> fixes.order(call, alloc)));
+  }
+
+  void outOfBounds(Buffer buffer, Access access, boolean write) {
+    Call call = accessCall(write);
+    Finding.Range range = range(buffer, access);
+    findings.add(
+        sighting(
+                FindingKind.OUT_OF_BOUNDS,
+                call,
+                buffer,
+                () ->
+                    touches(call, buffer, range)
+                        + ", but "
+                        + brief(buffer.id())
+                        + " has only "
+                        + buffer.bytes()
+                        + " bytes")
+            .over(range)
+            .assumedIf(access.assumed())
+            .fix(
+                () ->
+                    "shorten the range, or allocate at least "
+                        + Long.toUnsignedString(range.offset() + range.bytes())
+                        + " bytes"));
+  }
+
+  /** An access through a buffer that was freed, or with none, never allocated. */
+  void deadAccess(@Nullable Buffer buffer, Access access, boolean write) {
+    Call call = accessCall(write);
+    if (buffer == null) {
+      neverAllocated(access.buffer(), call.action(), access.assumed());
+      return;
+    }
+    Call free = Objects.requireNonNull(buffer.end());
+    Finding.Range range = range(buffer, access);
+    findings.add(
+        sighting(
+                FindingKind.USE_AFTER_FREE,
+                call,
+                buffer,
+                () -> touches(call, buffer, range) + " after it was freed")
+            .against(free)
+            .over(range)
+            .assumedIf(access.assumed())
+            .fix(() -> "move the free at " + where(free) + " to after the buffer's last use"));
+  }
+
+  void doubleFree(Buffer buffer) {
+    findings.add(
+        sighting(
+                FindingKind.DOUBLE_FREE,
+                cursor.call("free"),
+                buffer,
+                () -> brief(buffer.id()) + " is freed twice")
+            .against(Objects.requireNonNull(buffer.end()))
+            .fix(() -> "give the buffer one owner, and remove the other free"));
+  }
+
+  void neverAllocated(String id, String action, boolean assumed) {
+    findings.add(
+        new Sighting(
+                FindingKind.INVALID_HANDLE,
+                cursor.call(action),
+                () -> "buffer " + brief(id) + " is used, but was never allocated")
+            .in(id, null)
+            .about("buffer")
+            .assumedIf(assumed)
+            .fix(
+                () ->
+                    "allocate it first; a trace that starts late needs an `alloc` for each buffer that exists already"));
+  }
+
+  private Call accessCall(boolean write) {
+    return cursor.call(write ? "write" : "read");
+  }
+
+  private static Sighting sighting(
+      FindingKind kind, Call call, Buffer buffer, Supplier<String> message) {
+    return new Sighting(kind, call, message).in(buffer.id(), buffer.allocation());
+  }
+
+  private static String touches(Call call, Buffer buffer, Finding.Range range) {
+    return actor(call) + " " + call.action() + "s " + brief(buffer.id()) + range;
+  }
+
+  private static String mayStill(Conflict conflict) {
+    return actor(conflict.earlier())
+        + " may still be "
+        + (conflict.wrote() ? "writing" : "reading");
+  }
+
+  private static Finding.Range range(Buffer buffer, Access access) {
+    long toEnd = Math.max(0, buffer.bytes() - access.offset());
+    return new Finding.Range(
+        access.offset(), access.bytes() == Access.TO_END ? toEnd : access.bytes());
+  }
+}

@@ -1,0 +1,52 @@
+package dev.weir.sanitizer.finding;
+
+import static dev.weir.sanitizer.finding.Words.brief;
+import static dev.weir.sanitizer.finding.Words.where;
+
+import dev.weir.sanitizer.Call;
+import dev.weir.trace.process.ProcessTrace;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Words the smallest missing order, with code in the producer's own API where that is known. */
+public final class Fixes {
+  private boolean java;
+
+  /** Takes the {@code source} of the trace's header. */
+  public void producedBy(@Nullable String source) {
+    java = ProcessTrace.SOURCE.equals(source);
+  }
+
+  /** How to make {@code later} follow {@code earlier}, which is on a stream. */
+  public String order(Call later, Call earlier) {
+    String from = Objects.requireNonNull(earlier.stream());
+    String to = later.stream();
+    String before = "before " + where(later) + ", ";
+    if (to == null) {
+      return before
+          + "make the host wait for "
+          + brief(from)
+          + code(variable(from) + ".synchronize()");
+    }
+    String wait = code(variable(to) + ".waitFor(" + variable(from) + ".record())");
+    return to.equals(from)
+        ? before
+            + "make "
+            + brief(to)
+            + " wait for its own earlier commands, which it does not do by itself"
+            + wait
+        : before + "make " + brief(to) + " wait for " + brief(from) + wait;
+  }
+
+  private String code(String code) {
+    return java ? ": " + code : "";
+  }
+
+  /** Programs usually name a variable as they name its stream. */
+  private static String variable(String stream) {
+    String name = Words.withoutSerial(stream);
+    return name.matches("\\p{javaJavaIdentifierStart}\\p{javaJavaIdentifierPart}*")
+        ? brief(name)
+        : "<" + brief(name) + ">";
+  }
+}

@@ -1,0 +1,45 @@
+package dev.weir.sanitizer.handle;
+
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The ids of one sort: all that live, and the latest that ended. */
+public final class Handles<T extends Handle> {
+  /** How many freed or destroyed ids of each sort are remembered. */
+  public static final int REMEMBERED = 65_536;
+
+  private final Map<String, T> live = new HashMap<>();
+  private final LinkedHashMap<String, T> ended = new LinkedHashMap<>();
+
+  /** The living object of this id. */
+  public @Nullable T live(String id) {
+    return live.get(id);
+  }
+
+  /** The object of this id that has ended, if it is still remembered. */
+  public @Nullable T ended(String id) {
+    return ended.get(id);
+  }
+
+  /** All that live. */
+  public Collection<T> allLive() {
+    return live.values();
+  }
+
+  /** Gives the handle its id, and returns the living one that had it. */
+  @Nullable T add(T handle) {
+    ended.remove(handle.id());
+    return live.put(handle.id(), handle);
+  }
+
+  void end(T handle) {
+    live.remove(handle.id());
+    ended.put(handle.id(), handle);
+    if (ended.size() > REMEMBERED) {
+      ended.pollFirstEntry();
+    }
+  }
+}

@@ -1,0 +1,174 @@
+package dev.weir.sanitizer.handle;
+
+import static dev.weir.sanitizer.finding.Words.brief;
+import static dev.weir.sanitizer.finding.Words.where;
+
+import dev.weir.sanitizer.Call;
+import dev.weir.sanitizer.FindingKind;
+import dev.weir.sanitizer.finding.Findings;
+import dev.weir.sanitizer.finding.Sighting;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * When objects begin and end, and who owns them: the source of {@code leak} and {@code
+ * invalid-handle}.
+ */
+public final class Lifetimes {
+  private final Cursor cursor;
+  private final Findings findings;
+  private final Handles<Model> models = new Handles<>();
+  private final List<Handles<?>> tables = new ArrayList<>(List.of(models));
+  private final Holdings program = new Holdings();
+
+  /** Reports at the cursor's event. */
+  public Lifetimes(Cursor cursor, Findings findings) {
+    this.cursor = cursor;
+    this.findings = findings;
+  }
+
+  /** Makes the table for one sort of object. */
+  public <T extends Handle> Handles<T> newTable() {
+    var table = new Handles<T>();
+    tables.add(table);
+    return table;
+  }
+
+  /** The trace creates an object. Returns the living one whose id it took, which is now leaked. */
+  public <T extends Handle> @Nullable T create(Handles<T> table, T handle, @Nullable String model) {
+    handle.accountable = true;
+    if (model != null) {
+      Model owner = useModel(model, "create");
+      if (owner.end() == null) {
+        handle.owner = owner;
+        owner.holdings.live.add(handle);
+      }
+    }
+    T displaced = table.add(handle);
+    if (displaced != null && displaced.accountable) {
+      Model owner = displaced.owner;
+      disown(displaced);
+      (owner == null ? program : owner.holdings).lose(displaced, 1);
+    }
+    return displaced;
+  }
+
+  /** The trace uses an object that it never created, which therefore cannot leak. */
+  public <T extends Handle> T adopt(Handles<T> table, T handle) {
+    table.add(handle);
+    return handle;
+  }
+
+  /** The trace destroys or frees a living object. */
+  public <T extends Handle> void end(Handles<T> table, T handle, String action) {
+    handle.endAt(cursor.call(action));
+    disown(handle);
+    table.end(handle);
+  }
+
+  /** Reports that the current event names a destroyed object. */
+  public void reportDestroyed(Handle handle, String action) {
+    Call end = Objects.requireNonNull(handle.end());
+    String what = handle.sort() + " " + brief(handle.id());
+    findings.add(
+        new Sighting(
+                FindingKind.INVALID_HANDLE,
+                cursor.call(action),
+                () ->
+                    what
+                        + (action.equals("destroy")
+                            ? " is destroyed twice"
+                            : " is used after it was destroyed"))
+            .against(end)
+            .about(handle.sort())
+            .fix(() -> "destroy it once, after its last use, and not at " + where(end)));
+  }
+
+  /** Handles {@code model_create}. */
+  public void createModel(String id) {
+    Model displaced = create(models, new Model(id, cursor), null);
+    if (displaced != null) {
+      List.copyOf(displaced.holdings.live).forEach(Lifetimes::disown);
+      displaced.holdings.lost.values().forEach(lost -> program.lose(lost.first(), lost.count()));
+    }
+  }
+
+  /** Handles {@code model_destroy}. */
+  public void destroyModel(String id) {
+    Model model = useModel(id, "destroy");
+    if (model.end() == null) {
+      end(models, model, "destroy");
+      Call call = cursor.call("destroy");
+      String when = "model " + brief(id) + " is destroyed";
+      for (Handle handle : List.copyOf(model.holdings.live)) {
+        disown(handle);
+        reportLeak(handle, 1, call, when);
+      }
+      reportLost(model.holdings, call, when);
+    }
+  }
+
+  /**
+   * Reports what was made before the exit and never released. It is called at the trace's end,
+   * since a program's shutdown hooks may release things after its {@code exit} is written.
+   */
+  public void reportLeaksAt(Call exit) {
+    String when = "the program exits";
+    var leaked = new ArrayList<Handle>();
+    for (Handles<?> table : tables) {
+      for (Handle handle : table.allLive()) {
+        if (handle.accountable && handle.line() < exit.line()) {
+          leaked.add(handle);
+        }
+      }
+    }
+    leaked.sort(Comparator.comparingLong(Handle::line));
+    leaked.forEach(handle -> reportLeak(handle, 1, exit, when));
+    reportLost(program, exit, when);
+    models.allLive().forEach(model -> reportLost(model.holdings, exit, when));
+  }
+
+  private Model useModel(String id, String action) {
+    Model model = models.live(id);
+    if (model != null) {
+      return model;
+    }
+    model = models.ended(id);
+    if (model == null) {
+      return adopt(models, new Model(id, cursor));
+    }
+    reportDestroyed(model, action);
+    return model;
+  }
+
+  private void reportLost(Holdings holdings, Call call, String when) {
+    holdings.lost.values().forEach(lost -> reportLeak(lost.first(), lost.count(), call, when));
+    holdings.lost.clear();
+  }
+
+  private void reportLeak(Handle handle, long count, Call call, String when) {
+    handle.accountable = false;
+    var allocation = handle.allocation();
+    findings.add(
+        new Sighting(
+                FindingKind.LEAK,
+                call,
+                () -> handle.sort() + " " + brief(handle.id()) + " is still alive when " + when)
+            .warningIf(true)
+            .against(handle.creation())
+            .in(allocation == null ? null : handle.id(), allocation)
+            .about(handle.sort())
+            .times(count)
+            .fix(() -> "release it before " + when));
+  }
+
+  private static void disown(Handle handle) {
+    if (handle.owner != null) {
+      handle.owner.holdings.live.remove(handle);
+      handle.owner = null;
+    }
+  }
+}

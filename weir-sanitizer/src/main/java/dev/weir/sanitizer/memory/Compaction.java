@@ -1,0 +1,119 @@
+package dev.weir.sanitizer.memory;
+
+import dev.weir.sanitizer.order.Census;
+import dev.weir.sanitizer.order.Census.Stamp;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** The three ways to shrink a history, from the lossless to the lossy. */
+final class Compaction {
+  private Compaction() {}
+
+  /**
+   * Loses no race. Drops what is complete, and each use that lies inside another which no frontier
+   * can tell from it. Returns how many uses are left.
+   */
+  static long restamp(History history, Census census) {
+    long left = 0;
+    for (int tree = 0; tree < History.TREES; tree++) {
+      if (history.trees[tree] == null) {
+        continue;
+      }
+      Map<Stamp, Use> furthest = new HashMap<>();
+      for (Use use : history.drain(tree)) {
+        Stamp stamp = census.standIn(use.slot, use.epoch);
+        if (stamp == null) {
+          continue;
+        }
+        Use kept = furthest.get(stamp);
+        if (kept == null || !isRedundant(use, kept)) {
+          history.add(
+              tree, use.first, use.last, stamp.slot(), stamp.epoch(), use.command, use.buffer);
+          left += kept != null && kept.first == use.first && kept.last == use.last ? 0 : 1;
+          if (kept == null || use.last >= kept.last) {
+            furthest.put(stamp, use);
+          }
+        }
+      }
+    }
+    return left;
+  }
+
+  /** Of two with one range the later is the better to quote; and the one that stays must last. */
+  private static boolean isRedundant(Use use, Use kept) {
+    if (use.last > kept.last || use.buffer.endOrdinal > kept.buffer.endOrdinal) {
+      return false;
+    }
+    return use.first > kept.first
+        || use.last < kept.last
+        || use.command.line() <= kept.command.line();
+  }
+
+  /**
+   * Loses no race and no site, only the exact line of the earlier side. Joins neighbouring ranges
+   * that like commands of an in-order stream touched, as a sliding window leaves them.
+   */
+  static void fold(History history) {
+    record Likeness(int slot, long epoch, String stream, String name, List<String> site) {}
+    for (int tree = 0; tree < History.TREES; tree++) {
+      Map<Likeness, Use> runs = new HashMap<>();
+      var finished = new ArrayList<Use>();
+      for (Use use : history.drain(tree)) {
+        Command command = use.command;
+        if (!command.inOrder()) {
+          finished.add(use);
+          continue;
+        }
+        var likeness =
+            new Likeness(
+                use.slot,
+                use.epoch,
+                command.stream(),
+                Objects.toString(command.name(), ""),
+                command.site());
+        Use run = runs.get(likeness);
+        boolean touches = run != null && use.first - 1 <= run.last;
+        if (run != null && !touches) {
+          finished.add(run);
+        }
+        runs.put(likeness, run != null && touches ? joined(run, use) : use);
+      }
+      finished.addAll(runs.values());
+      for (Use use : finished) {
+        history.add(tree, use.first, use.last, use);
+      }
+    }
+  }
+
+  private static Use joined(Use run, Use next) {
+    Command a = run.command;
+    Command b = next.command;
+    var both =
+        new Command(
+            Math.min(a.firstLine(), b.firstLine()),
+            Math.max(a.line(), b.line()),
+            a.name(),
+            a.stream(),
+            a.site(),
+            true);
+    return new Use(run.first, Math.max(run.last, next.last), run.slot, run.epoch, both, run.buffer);
+  }
+
+  /** Can lose a {@code reuse-race}. Drops the uses of long-ended buffers, and says how many. */
+  static long dropEndedBy(History history, long ordinal) {
+    long dropped = 0;
+    for (int tree = 0; tree < History.TREES; tree++) {
+      for (Use use : history.drain(tree)) {
+        if (use.buffer.endOrdinal > ordinal) {
+          history.add(tree, use.first, use.last, use);
+        } else {
+          dropped++;
+        }
+      }
+    }
+    return dropped;
+  }
+}

@@ -1,0 +1,32 @@
+package dev.weir.sanitizer.memory;
+
+import dev.weir.sanitizer.Call;
+import dev.weir.sanitizer.Finding;
+import java.util.Objects;
+
+/**
+ * An earlier access that an access or a free should follow, and does not.
+ *
+ * @param through the buffer through which the earlier access was made
+ * @param range the bytes at stake, within the later buffer
+ */
+public record Conflict(
+    Call earlier, boolean wrote, boolean assumed, Buffer through, Finding.Range range) {
+  /** Whether the two can only ever make the same finding. */
+  public boolean isLike(Conflict other) {
+    return assumed == other.assumed
+        && through == other.through
+        && Objects.equals(earlier.name(), other.earlier.name())
+        && earlier.site().equals(other.earlier.site());
+  }
+
+  static Conflict with(Use use, int tree, long first, long last) {
+    boolean wrote = History.writes(tree);
+    return new Conflict(
+        use.command.call(wrote ? "write" : "read"),
+        wrote,
+        History.isAssumed(tree),
+        use.buffer,
+        new Finding.Range(first, last - first + 1));
+  }
+}

@@ -1,0 +1,201 @@
+package dev.weir.sanitizer.memory;
+
+import dev.weir.sanitizer.handle.Handles;
+import dev.weir.sanitizer.order.Census;
+import dev.weir.sanitizer.order.Frontier;
+import dev.weir.sanitizer.order.Timeline;
+import dev.weir.trace.Space;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Who has touched which bytes. Each living buffer has its own history, which its free needs whole;
+ * when it ends, what still matters moves to its address space, for {@code reuse-race}.
+ */
+public final class Memory {
+  private static final int HOST = -1;
+
+  private final Timeline timeline;
+  private final History.Tally tally = new History.Tally();
+  private final Sweep sweep;
+  private final Map<Integer, AddressSpace> spaces = new HashMap<>();
+  private long ended;
+  private long forgotten;
+
+  /** Keeps the accesses of one timeline's commands. */
+  public Memory(Timeline timeline) {
+    this.timeline = timeline;
+    sweep = new Sweep(timeline, tally);
+  }
+
+  /** Gives a new buffer an address, at which it shares bytes with others. */
+  public void place(Buffer buffer, long address, Space space, int device) {
+    if (buffer.bytes() > 0) {
+      buffer.extent =
+          spaces
+              .computeIfAbsent(space == Space.HOST ? HOST : device, _ -> new AddressSpace(tally))
+              .place(buffer, address);
+    }
+  }
+
+  /**
+   * Checks an access, and remembers it if a command makes it. The host's need no record, since
+   * every later command follows them.
+   *
+   * @param last the last byte's offset, which is {@code first - 1} for an empty range
+   * @param after the command with all that it follows
+   * @return the conflicts, in a list that is valid until the next call
+   */
+  public List<Conflict> access(
+      Buffer buffer,
+      long first,
+      long last,
+      boolean write,
+      boolean assumed,
+      Frontier after,
+      @Nullable Command command) {
+    int tree = History.tree(write, assumed);
+    History history = buffer.history;
+    if (history == null) {
+      history = new History(tally);
+      buffer.history = history;
+    }
+    sweep.begin(after, tree);
+    sweep.through(history, first, last, 0, true);
+    if (buffer.extent != null && first <= last) {
+      sweepAddresses(buffer.extent, buffer.extent.first + first, buffer.extent.first + last);
+    }
+    if (command != null) {
+      history.add(tree, first, last, after.slot(), after.epoch(), command, buffer);
+    }
+    return sweep.conflicts;
+  }
+
+  private void sweepAddresses(AddressSpace.Extent extent, long first, long last) {
+    AddressSpace space = extent.space;
+    sweep.through(space.freed, first, last, -extent.first, true);
+    sweep.through(space.abandoned, first, last, -extent.first, false);
+    if (space.everShared()) {
+      for (AddressSpace.Extent alias : space.overlapping(first, last)) {
+        History history = alias.buffer.history;
+        if (alias != extent && history != null) {
+          sweep.through(
+              history,
+              Math.max(first, alias.first) - alias.first,
+              Math.min(last, alias.last) - alias.first,
+              alias.first - extent.first,
+              false);
+        }
+      }
+    }
+  }
+
+  /** The accesses through a living buffer that a frontier does not cover, or enough of them. */
+  public List<Conflict> uncovered(Buffer buffer, Frontier covered) {
+    var uncovered = new ArrayList<Conflict>();
+    for (int each = 0; buffer.history != null && each < History.TREES; each++) {
+      int tree = each;
+      int enough = uncovered.size() + Sweep.MAX_CONFLICTS;
+      Span.forEach(
+          buffer.history.trees[tree],
+          use -> {
+            if (uncovered.size() < enough && !covered.covers(use.slot, use.epoch)) {
+              uncovered.add(Conflict.with(use, tree, use.first, use.last));
+            }
+          });
+    }
+    return uncovered;
+  }
+
+  /** Frees a buffer whose allocator waits for all its users, or for those in {@code awaited}. */
+  public void free(Buffer buffer, boolean awaitsAll, @Nullable Frontier awaited) {
+    AddressSpace.Extent extent = buffer.extent;
+    end(buffer, extent == null || awaitsAll ? null : extent.space.freed);
+    if (extent != null && (awaitsAll || awaited != null)) {
+      extent.space.freed.forget(extent.first, extent.last, awaitsAll ? null : awaited);
+    }
+  }
+
+  /** Ends a buffer whose id was taken by another. */
+  public void abandon(Buffer buffer) {
+    end(buffer, buffer.extent == null ? null : buffer.extent.space.abandoned);
+  }
+
+  private void end(Buffer buffer, @Nullable History heir) {
+    AddressSpace.Extent extent = buffer.extent;
+    for (int tree = 0; buffer.history != null && tree < History.TREES; tree++) {
+      for (Use use : buffer.history.drain(tree)) {
+        if (heir != null
+            && extent != null
+            && use.first <= use.last
+            && !timeline.isComplete(use.slot, use.epoch)) {
+          heir.add(tree, extent.first + use.first, extent.first + use.last, use);
+        }
+      }
+    }
+    if (extent != null) {
+      extent.space.remove(extent);
+    }
+    buffer.history = null;
+    buffer.extent = null;
+    buffer.ready = null;
+    buffer.recorded = null;
+    buffer.endOrdinal = ++ended;
+  }
+
+  /** Forgets what was done in a range through freed buffers. */
+  public void reclaim(long address, long bytes, Space space, int device) {
+    AddressSpace addresses = spaces.get(space == Space.HOST ? HOST : device);
+    if (addresses != null && bytes > 0) {
+      long first = AddressSpace.sortable(address);
+      addresses.freed.forget(first, first + (bytes - 1), null);
+    }
+  }
+
+  /** How many accesses are remembered. */
+  public long size() {
+    return tally.uses;
+  }
+
+  /** How many accesses through long-freed buffers were dropped while they still mattered. */
+  public long forgotten() {
+    return forgotten;
+  }
+
+  /**
+   * Gives every access its stamp from a settled census, and drops those that say nothing new.
+   *
+   * @param foldAbove with more accesses than this left, runs of like commands are folded
+   * @param forgetAbove with more than this left from ended buffers, the long-ended ones' are
+   *     dropped
+   */
+  public void compact(Census census, Collection<Buffer> live, long foldAbove, long forgetAbove) {
+    var living = new ArrayList<History>();
+    for (Buffer buffer : live) {
+      if (buffer.history != null) {
+        living.add(buffer.history);
+      }
+    }
+    var gone = new ArrayList<History>();
+    for (AddressSpace space : spaces.values()) {
+      gone.add(space.freed);
+      gone.add(space.abandoned);
+    }
+    living.forEach(history -> Compaction.restamp(history, census));
+    long fromGone = 0;
+    for (History history : gone) {
+      fromGone += Compaction.restamp(history, census);
+    }
+    if (tally.uses - fromGone > foldAbove) {
+      living.forEach(Compaction::fold);
+    }
+    if (fromGone > forgetAbove) {
+      gone.forEach(
+          history -> forgotten += Compaction.dropEndedBy(history, ended - Handles.REMEMBERED));
+    }
+  }
+}

@@ -1,0 +1,158 @@
+package dev.weir.sanitizer.memory;
+
+import dev.weir.sanitizer.order.Clock;
+import dev.weir.sanitizer.order.Frontier;
+import dev.weir.sanitizer.order.Timeline;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Compares one access with histories: collects the uses that it conflicts with and does not follow,
+ * and drops the uses that no longer matter. One instance serves every access in turn.
+ *
+ * <p>A write <em>supersedes</em> a use that it follows and wholly contains, since whatever would
+ * race with that use races with the write too.
+ */
+final class Sweep {
+  /** Past this many conflicts in one tree the access is racy enough, and the search stops. */
+  static final int MAX_CONFLICTS = 32;
+
+  /** Past this many harmless uses, whole subtrees are ruled out by their witnesses. */
+  private static final int LONG_SEARCH = 24;
+
+  final List<Conflict> conflicts = new ArrayList<>();
+
+  private final Timeline timeline;
+  private final History.Tally tally;
+  private Frontier frontier;
+  private int access;
+  private @Nullable Clock clock;
+  private @Nullable Clock lastWitness;
+  private @Nullable Clock lastRefinement;
+
+  private long first;
+  private long last;
+  private long toOffset;
+  private int tree;
+  private boolean supersedes;
+  private int harmless;
+  private int found;
+
+  Sweep(Timeline timeline, History.Tally tally) {
+    this.timeline = timeline;
+    this.tally = tally;
+    frontier = new Frontier(timeline);
+  }
+
+  /** Starts on an access that belongs in the tree {@code kind}, and follows {@code after}. */
+  void begin(Frontier after, int kind) {
+    frontier = after;
+    access = kind;
+    if (clock != null) {
+      clock = null;
+      lastWitness = null;
+      lastRefinement = null;
+    }
+    if (!conflicts.isEmpty()) {
+      conflicts.clear();
+    }
+  }
+
+  /**
+   * Searches a range of one history.
+   *
+   * @param shift what turns the history's coordinates into offsets in the accessed buffer
+   * @param replaceable whether this access's record will last as long as the uses there matter
+   */
+  void through(History history, long from, long to, long shift, boolean replaceable) {
+    first = from;
+    last = to;
+    toOffset = shift;
+    boolean write = History.writes(access);
+    for (int each = write ? 0 : History.WRITE; each < History.TREES; each += write ? 1 : 2) {
+      Use root = history.trees[each];
+      if (root != null) {
+        tree = each;
+        supersedes =
+            replaceable && write && (History.isAssumed(each) || !History.isAssumed(access));
+        harmless = 0;
+        found = 0;
+        long before = tally.uses;
+        root = sweep(root);
+        if (tally.uses != before) {
+          history.trees[each] = root;
+        }
+      }
+    }
+  }
+
+  private @Nullable Use sweep(Use node) {
+    if (node.reach < first
+        || found >= MAX_CONFLICTS
+        || (harmless > LONG_SEARCH && followsAll(node))) {
+      return node;
+    }
+    long before = tally.uses;
+    Use left = node.left == null ? null : sweep(node.left);
+    Use right = node.right == null || node.first > last ? node.right : sweep(node.right);
+    if (node.overlaps(first, last) && isSpent(node)) {
+      tally.uses--;
+      return Span.concat(left, right);
+    }
+    if (tally.uses != before) {
+      node.link(left, right);
+    }
+    return node;
+  }
+
+  private boolean isSpent(Use use) {
+    if (!frontier.covers(use.slot, use.epoch)) {
+      found++;
+      conflicts.add(
+          Conflict.with(
+              use,
+              tree,
+              Math.max(first, use.first) + toOffset,
+              Math.min(last, use.last) + toOffset));
+      return false;
+    }
+    if ((supersedes && first <= use.first && use.last <= last)
+        || timeline.isComplete(use.slot, use.epoch)) {
+      return true;
+    }
+    harmless++;
+    return false;
+  }
+
+  /** Keeps 100,000 reads that each follow the same 100,000 writes from costing their product. */
+  private boolean followsAll(@Nullable Use node) {
+    if (node == null) {
+      return true;
+    }
+    if (clock == null) {
+      clock = frontier.toClock();
+    }
+    Clock now = clock;
+    Clock witness = node.witness;
+    if (witness != null && timeline.covers(now, witness)) {
+      return true;
+    }
+    if (!frontier.covers(node.slot, node.epoch)
+        || !followsAll(node.left)
+        || !followsAll(node.right)) {
+      return false;
+    }
+    node.witness = witness == null ? now : refine(witness, now);
+    return true;
+  }
+
+  /** Both cover the subtree, so what they share does too, and more commands will cover that. */
+  private Clock refine(Clock witness, Clock now) {
+    if (witness != lastWitness || lastRefinement == null) {
+      lastWitness = witness;
+      lastRefinement = timeline.meet(witness, now);
+    }
+    return lastRefinement;
+  }
+}

@@ -1,0 +1,75 @@
+package dev.weir.sanitizer.order;
+
+/**
+ * A set of commands that is closed under "follows", and always includes what is complete.
+ *
+ * <p>It is a clock and one stamp beside it. Keeping the newest stamp out of the clock is what lets
+ * a launch and an event record allocate nothing.
+ */
+public final class Frontier {
+  private final Timeline timeline;
+  Clock base = Clock.EMPTY;
+  int slot;
+  long epoch;
+
+  /** Only what is complete. */
+  public Frontier(Timeline timeline) {
+    this.timeline = timeline;
+  }
+
+  /** The slot of its newest stamp. */
+  public int slot() {
+    return slot;
+  }
+
+  /** The epoch of its newest stamp. */
+  public long epoch() {
+    return epoch;
+  }
+
+  /** Whether it holds the command with this stamp. */
+  public boolean covers(int stampSlot, long stampEpoch) {
+    return (stampSlot == slot && stampEpoch <= epoch)
+        || stampEpoch <= base.get(stampSlot)
+        || timeline.isComplete(stampSlot, stampEpoch);
+  }
+
+  /** Whether it holds all that the other does. */
+  public boolean covers(Frontier other) {
+    return covers(other.slot, other.epoch)
+        && (timeline.covers(base, other.base) || timeline.covers(toClock(), other.base));
+  }
+
+  /** Whether it holds nothing that the host has not seen complete. */
+  public boolean isComplete() {
+    return timeline.isComplete(slot, epoch) && timeline.covers(Clock.EMPTY, base);
+  }
+
+  /** The same set as one clock. */
+  public Clock toClock() {
+    return timeline.clocks.with(base, slot, epoch);
+  }
+
+  /** Adds all that the other holds. */
+  public void include(Frontier other) {
+    base =
+        other.epoch == 0
+            ? timeline.clocks.join(base, other.base)
+            : timeline.clocks.join(base, other.base, other.slot, other.epoch);
+  }
+
+  void set(Frontier other) {
+    base = other.base;
+    slot = other.slot;
+    epoch = other.epoch;
+  }
+
+  /** Adds a new command, which follows all that is here and is the next in its slot. */
+  void advance(int commandSlot) {
+    if (commandSlot != slot) {
+      base = toClock();
+      slot = commandSlot;
+    }
+    epoch = timeline.advance(commandSlot);
+  }
+}

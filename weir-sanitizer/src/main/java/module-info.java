@@ -1,0 +1,9 @@
+import org.jspecify.annotations.NullMarked;
+
+/** Trace events in, findings out. */
+@NullMarked
+module dev.weir.sanitizer {
+  requires transitive dev.weir.trace;
+
+  exports dev.weir.sanitizer;
+}

@@ -1,0 +1,15 @@
+package dev.weir.trace;
+
+/** How much a finding weighs. */
+public enum Severity {
+  /** The program is wrong. */
+  ERROR,
+  /** The program may be wrong, or was not wholly checked. */
+  WARNING;
+
+  /** The name in a trace. */
+  @Override
+  public String toString() {
+    return Labels.of(this);
+  }
+}

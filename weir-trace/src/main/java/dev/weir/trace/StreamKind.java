@@ -1,0 +1,19 @@
+package dev.weir.trace;
+
+/** How a stream's commands are ordered with each other and with the device's other streams. */
+public enum StreamKind {
+  /** In order, and ordered with other streams only by waits. */
+  INDEPENDENT,
+  /** In order, and after all that the device's blocking streams have been given. */
+  DEFAULT,
+  /** In order, and after all that the device's default stream has been given. */
+  BLOCKING,
+  /** Ordered only by waits, like an out-of-order OpenCL queue. */
+  UNORDERED;
+
+  /** The name in a trace. */
+  @Override
+  public String toString() {
+    return Labels.of(this);
+  }
+}

@@ -1,0 +1,18 @@
+package dev.weir.trace.file;
+
+import java.io.IOException;
+
+/** A trace cannot be read. The message names the file, the place and the cause. */
+public final class TraceException extends IOException {
+  private static final long serialVersionUID = 1;
+
+  /** A fault in the file as a whole. */
+  public TraceException(String file, String cause) {
+    super(file + ": " + cause);
+  }
+
+  /** A fault in one line, counted from 1. */
+  public TraceException(String file, long line, String cause) {
+    super(file + ": line " + line + ": " + cause);
+  }
+}

@@ -1,0 +1,124 @@
+package dev.weir.trace.file;
+
+import dev.weir.trace.TraceEvent;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.zip.ZipException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads a trace, plain or gzip, one event at a time and in constant memory.
+ *
+ * {@snippet :
+ * try (var in = Files.newInputStream(path)) {
+ *   var reader = new TraceReader(in, path.toString());
+ *   for (var event = reader.next(); event != null; event = reader.next()) {
+ *     System.out.println(reader.line() + ": " + event);
+ *   }
+ * }
+ * }
+ *
+ * <p>For one thread. The caller closes the stream.
+ */
+public final class TraceReader {
+  /** The longest line that is read. */
+  public static final int MAX_LINE_BYTES = 16 << 20;
+
+  /** The deepest nesting of JSON that is read. */
+  public static final int MAX_DEPTH = 256;
+
+  private final InputStream in;
+  private final String name;
+  private final PlainLine plain = new PlainLine();
+  private final Fields fields = new Fields();
+  private @Nullable Lines lines;
+  private long line;
+  private boolean started;
+  private boolean truncated;
+
+  /** Reads from a stream that error messages call {@code name}. */
+  public TraceReader(InputStream in, String name) {
+    this.in = in;
+    this.name = name;
+  }
+
+  /**
+   * Gives the next event as soon as its line has arrived, or null at the end.
+   *
+   * @throws TraceException if the input cannot be read, or a line is broken other than by being the
+   *     last and cut short
+   */
+  public @Nullable TraceEvent next() throws TraceException {
+    try {
+      if (lines == null) {
+        lines = new Lines(Encoding.unwrap(in));
+      }
+      return next(lines);
+    } catch (BadLine bad) {
+      throw failure(bad.reason());
+    } catch (ZipException broken) {
+      throw failure("the gzip data is damaged (" + broken.getMessage() + ")");
+    } catch (IOException broken) {
+      throw failure("cannot be read (" + broken.getMessage() + ")");
+    }
+  }
+
+  /** The line, counted from 1, of the latest event, or of the cut once the trace is truncated. */
+  public long line() {
+    return line;
+  }
+
+  /** Whether the trace was cut short. Known once {@link #next} has returned null. */
+  public boolean isTruncated() {
+    return truncated;
+  }
+
+  private @Nullable TraceEvent next(Lines lines) throws IOException, BadLine {
+    while (lines.advance()) {
+      Fields parsed =
+          plain.parse(lines.bytes(), lines.from(), lines.to(), fields)
+              ? fields
+              : parseUnusual(lines);
+      if (parsed != null) {
+        TraceEvent event = EventDecoder.decode(parsed);
+        if (started && event instanceof TraceEvent.Header) {
+          throw new BadLine(
+              "`trace` may only be the first event; keep each process's trace in a file of its own");
+        }
+        started = true;
+        line = lines.number();
+        return event;
+      }
+    }
+    truncated |= lines.endedEarly();
+    return null;
+  }
+
+  /** Gives null for a line that holds no event: a blank one, or the last one cut short. */
+  private @Nullable Fields parseUnusual(Lines lines) throws BadLine {
+    byte[] bytes = lines.bytes();
+    int from = lines.from();
+    int to = lines.to();
+    while (from < to && (bytes[from] == ' ' || bytes[from] == '\t' || bytes[from] == '\r')) {
+      from++;
+    }
+    if (lines.isUnterminated()) {
+      // A file system that crashed can leave zeros where the last writes should be.
+      while (from < to && bytes[to - 1] == 0) {
+        to--;
+      }
+      if (to < lines.to() || (from < to && JsonLine.isCutShort(bytes, from, to))) {
+        truncated = true;
+        line = lines.number();
+        if (from == to || JsonLine.isCutShort(bytes, from, to)) {
+          return null;
+        }
+      }
+    }
+    return from == to ? null : JsonLine.parse(bytes, lines.from(), to);
+  }
+
+  private TraceException failure(String cause) {
+    return new TraceException(name, lines == null ? 1 : lines.number(), cause);
+  }
+}

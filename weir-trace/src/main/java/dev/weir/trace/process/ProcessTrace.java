@@ -1,0 +1,113 @@
+package dev.weir.trace.process;
+
+import dev.weir.trace.Origin;
+import dev.weir.trace.TraceEvent;
+import dev.weir.trace.Tracer;
+import dev.weir.trace.file.TraceWriter;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * This process's own tracer, which devices use unless they are handed another. Under {@code weir
+ * run} it starts with one listener, which sends every event to Weir; otherwise with none.
+ */
+public final class ProcessTrace {
+  /** The environment variable that names the Unix socket on which {@code weir run} listens. */
+  public static final String SOCKET_VARIABLE = "WEIR_TRACE_SOCKET";
+
+  /** The {@code source} of a trace that the Java runtime produced. */
+  public static final String SOURCE = "weir-java";
+
+  private static final long EXIT_WAIT_MILLIS = 5000;
+  private static final Set<String> SIGNAL_THREADS =
+      Set.of("SIGTERM handler", "SIGINT handler", "SIGHUP handler");
+
+  private static final Tracer TRACER = start(System.getenv(SOCKET_VARIABLE));
+
+  private ProcessTrace() {}
+
+  /**
+   * The tracer. It emits {@link TraceEvent.Exit} when the JVM shuts down other than by a signal.
+   */
+  public static Tracer tracer() {
+    return TRACER;
+  }
+
+  private static Tracer start(@Nullable String socket) {
+    var tracer = new Tracer();
+    if (socket != null && !socket.isEmpty()) {
+      try {
+        var sender = new Sender(new TraceWriter(SocketOutput.connect(Path.of(socket))));
+        sender.accept(
+            new TraceEvent.Header(
+                TraceEvent.VERSION,
+                SOURCE,
+                Rank.of(System.getenv()),
+                ProcessHandle.current().pid(),
+                Origin.NONE));
+        tracer.subscribe("weir run", TraceEvent.class, sender);
+      } catch (IOException failure) {
+        warnUnchecked(failure);
+      }
+    }
+    try {
+      Runtime.getRuntime().addShutdownHook(new Thread(() -> exit(tracer), "weir-exit"));
+    } catch (IllegalStateException _) {
+      // The JVM is already shutting down, so the trace stays incomplete.
+    }
+    return tracer;
+  }
+
+  /**
+   * Hooks run on SIGTERM too, and only the name of the JVM's handler thread tells the two apart.
+   */
+  private static void exit(Tracer tracer) {
+    if (tracer.isActive()
+        && Thread.getAllStackTraces().keySet().stream()
+            .map(Thread::getName)
+            .noneMatch(SIGNAL_THREADS::contains)) {
+      // A listener that called System.exit still holds the timeline, and must not hold up the JVM.
+      var emitter =
+          Thread.ofPlatform().daemon().start(() -> tracer.emit(new TraceEvent.Exit(Origin.NONE)));
+      try {
+        emitter.join(EXIT_WAIT_MILLIS);
+      } catch (InterruptedException _) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+
+  private static void warnUnchecked(IOException failure) {
+    System.err.println(
+        "weir: cannot reach `weir run` ("
+            + failure.getMessage()
+            + "); this process goes on unchecked");
+  }
+
+  /** Flushes each event, so that a kill loses nothing that the program has done. */
+  private static final class Sender implements Consumer<TraceEvent> {
+    private final TraceWriter writer;
+    private boolean broken;
+
+    Sender(TraceWriter writer) {
+      this.writer = writer;
+    }
+
+    @Override
+    public void accept(TraceEvent event) {
+      if (broken) {
+        return;
+      }
+      try {
+        writer.write(event);
+        writer.flush();
+      } catch (IOException failure) {
+        broken = true;
+        warnUnchecked(failure);
+      }
+    }
+  }
+}

@@ -1,0 +1,12 @@
+import org.jspecify.annotations.NullMarked;
+
+/** The events of a trace, the listeners that receive them, and the file that stores them. */
+@NullMarked
+module dev.weir.trace {
+  requires static transitive org.jspecify;
+  requires tools.jackson.core;
+
+  exports dev.weir.trace;
+  exports dev.weir.trace.file;
+  exports dev.weir.trace.process;
+}
