@@ -11,6 +11,10 @@
   <artifactId>weir-examples</artifactId>
   <description>Compiles the examples, so that they are linted and type-checked. Run them with weir run.</description>
 
+  <properties>
+    <errorprone>-Xplugin:ErrorProne -Xep:DefaultPackage:OFF</errorprone>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.weir</groupId>

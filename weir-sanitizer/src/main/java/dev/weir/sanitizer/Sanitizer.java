@@ -52,28 +52,40 @@ public final class Sanitizer implements Consumer<TraceEvent> {
    */
   @Override
   public void accept(TraceEvent event) {
-    check(event, line + 1);
+    requireUnfinished();
+    if (failure == null) {
+      try {
+        checker.check(event, ++line);
+      } catch (RuntimeException stop) {
+        failure = stop;
+        throw stop;
+      }
+    }
   }
 
   /**
    * Checks a whole trace, as it arrives, and finishes. The caller closes the stream.
    *
    * @param name what error messages call the trace
-   * @throws TraceException if it is unreadable, holds no event, or passes a limit
+   * @throws TraceException if it is unreadable, holds no event, or passes a limit; {@link #finish}
+   *     then gives the verdict on what came before
    */
   public Verdict check(InputStream trace, String name) throws TraceException {
+    requireUnfinished();
     var reader = new TraceReader(trace, name);
     try {
       for (TraceEvent event = reader.next(); event != null; event = reader.next()) {
-        check(event, reader.line());
+        checker.check(event, reader.line());
       }
     } catch (LimitException limit) {
       throw new TraceException(name, reader.line(), String.valueOf(limit.getMessage()));
     }
     if (!checker.sawWork()) {
-      throw reader.isTruncated()
-          ? new TraceException(name, Math.max(1, reader.line()), "cut short before its first event")
-          : new TraceException(name, "holds no event, so there is nothing to check");
+      String cut =
+          reader.isTruncated()
+              ? "line " + Math.max(1, reader.line()) + ": is cut short, and the trace "
+              : "";
+      throw new EmptyTraceException(name, cut + "holds no event, so there is nothing to check");
     }
     if (reader.isTruncated()) {
       checker.truncated(reader.line());
@@ -81,19 +93,10 @@ public final class Sanitizer implements Consumer<TraceEvent> {
     return finish();
   }
 
-  private void check(TraceEvent event, long eventLine) {
+  private void requireUnfinished() {
     if (verdict != null) {
       throw new IllegalStateException(
           "this sanitizer has finished; make a new one for a new trace");
-    }
-    if (failure == null) {
-      line = eventLine;
-      try {
-        checker.check(event, eventLine);
-      } catch (RuntimeException stop) {
-        failure = stop;
-        throw stop;
-      }
     }
   }
 

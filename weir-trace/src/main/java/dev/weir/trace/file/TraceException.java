@@ -3,7 +3,7 @@ package dev.weir.trace.file;
 import java.io.IOException;
 
 /** A trace cannot be read. The message names the file, the place and the cause. */
-public final class TraceException extends IOException {
+public class TraceException extends IOException {
   private static final long serialVersionUID = 1;
 
   /** A fault in the file as a whole. */

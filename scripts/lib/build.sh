@@ -1,0 +1,68 @@
+# shellcheck shell=bash disable=SC2154
+# Builds what ./weir runs. Needs tools.sh, $root and $jdk; writes nothing to standard output.
+#
+# Each state of the sources gets a folder of its own, which never changes once it is ready, so a
+# rebuild cannot disturb a Weir that is running. Maven works on a copy, apart from target/.
+
+# A small young generation keeps a long check small. JVM logging would go to standard output.
+jvm_options=(-XX:+UseSerialGC -Xms32m -Xmn16m -XX:-UsePerfData -Xlog:disable)
+
+# Sets $build to the folder of an up-to-date build.
+find_build() {
+  local builds=$root/.build sum
+  [[ -w $root ]] || builds=$weir_cache/builds
+  sum=$(cd "$root" && find pom.xml .mvn scripts/lib weir-*/pom.xml weir-*/src/main -type f -exec cksum {} + |
+    cksum_with "$PWD" "$jdk" "$(<"$jdk/release")")
+  build=$builds/${sum// /-}
+  [[ -e $build/ready ]] || locked "$builds/lock" make_build
+}
+
+cksum_with() {
+  {
+    printf '%s\n' "$@"
+    LC_ALL=C sort
+  } | cksum
+}
+
+make_build() {
+  [[ -e $build/ready ]] && return
+  say "building; this happens once for each change to the sources"
+  local work=$build/work
+  rm -rf "$build"
+  mkdir -p "$work"
+  (cd "$root" && tar -cf - pom.xml .mvn weir-*/pom.xml weir-*/src/main) | tar -xf - -C "$work"
+  # Weir may itself be what is being run under `weir run`, and its build is no part of that trace.
+  if ! (cd "$work" && env -u WEIR_TRACE_SOCKET -u CLASSPATH "$root/mvnw" --batch-mode --no-transfer-progress -Dquick \
+    -Dmaven.test.skip package) </dev/null >"$build/log" 2>&1; then
+    { grep -E '^(\[ERROR\]|weir:)' "$build/log" || tail -n 20 "$build/log"; } | sed -e "s|$work/||" -e 30q >&2
+    die "the build failed; its whole log is $build/log"
+  fi
+  mv "$work/weir-cli/target/lib" "$build/lib"
+  mv "$work/weir-cli/target/weir-cli.jar" "$build/lib"
+  train "$work" </dev/null >>"$build/log" 2>&1
+  rm -rf "$work"
+  touch "$build/ready"
+  prune "${build%/*}"
+}
+
+# Records the classes and the profile of a typical check, which cuts the start-up of every later one.
+# The JVM starts without the cache where it could not be made.
+train() {
+  awk 'BEGIN {
+    for (i = 0; i < 20000; i++) {
+      s = "\"stream\":\"s" i % 4 "\""; e = "\"event\":" i % 7; b = "\"buffer\":\"b" i % 50 "\""
+      if (i < 50 || i % 100 == 0) print "{\"op\":\"alloc\"," b ",\"bytes\":4096,\"address\":" i % 50 * 4096 "}"
+      print "{\"op\":\"event_record\"," e ",\"stream\":\"s" (i + 3) % 4 "\"}\n{\"op\":\"event_wait\"," e "," s "}"
+      print "{\"op\":\"launch\"," s ",\"name\":\"k\",\"reads\":[{\"buffer\":\"b" int(i / 2) % 50 "\"}],\"writes\":[{" b ",\"offset\":0,\"bytes\":64}]}"
+      if (i % 100 == 99) print "{\"op\":\"free\",\"buffer\":\"b0\"," s ",\"site\":[\"Main.java:1\"]}"
+    }
+    print "{\"op\":\"launch\",\"stream\":\"late\",\"reads\":[{" b "}],\"site\":\"Main.java:2\",\"note\":null}"
+  }' >"$1/training.jsonl"
+  "$jdk/bin/java" "${jvm_options[@]}" "-XX:AOTCacheOutput=$build/weir.aot" -cp "$build/lib/*" \
+    dev.weir.cli.Main check "$1/training.jsonl" || true
+}
+
+# Removes the builds that are a week older than this one, and so unlikely to be running still.
+prune() {
+  find "$1" -mindepth 1 -maxdepth 1 -type d -mtime +7 -exec rm -rf {} +
+}

@@ -1,0 +1,144 @@
+package dev.weir.cli;
+
+import dev.weir.report.JsonReport;
+import dev.weir.report.Report;
+import dev.weir.report.Sources;
+import dev.weir.report.TextReport;
+import dev.weir.run.RunDirectory;
+import dev.weir.run.RunInfo;
+import dev.weir.sanitizer.CheckedTrace;
+import dev.weir.sanitizer.Sanitizer;
+import dev.weir.sanitizer.Suppressions;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code weir check}. One unreadable path does not keep the others from being reported. */
+@Command(
+    name = "check",
+    description = "Checks trace files, run directories, or standard input.",
+    footer = {
+      "",
+      "Examples:",
+      "  weir check trace.jsonl.gz",
+      "  weir check --format json weir-out/*",
+      "  my-tool | weir check -"
+    })
+final class CheckCommand implements Callable<Integer> {
+  enum Format {
+    TEXT,
+    JSON
+  }
+
+  @Mixin final SharedOptions shared = new SharedOptions();
+
+  @Option(names = "--format", paramLabel = "FORMAT", description = "text (the default) or json.")
+  Format format = Format.TEXT;
+
+  @Parameters(
+      paramLabel = "PATH",
+      arity = "1..*",
+      description = "A trace, plain or gzip; a directory of them; or -.")
+  List<String> paths = new ArrayList<>();
+
+  private final Console console;
+  private final List<CheckedTrace> traces = new ArrayList<>();
+  private final List<String> unreadable = new ArrayList<>();
+  private final Map<String, Sources> sources = new HashMap<>();
+  private Suppressions suppressions = Suppressions.NONE;
+
+  CheckCommand(Console console) {
+    this.console = console;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    suppressions = shared.suppressions();
+    for (String path : paths) {
+      try {
+        check(path);
+      } catch (IOException failure) {
+        unreadable.add(Console.describe(failure));
+      }
+    }
+    var report = new Report(traces, List.of(), unreadable);
+    if (!traces.isEmpty()) {
+      print(report);
+    }
+    unreadable.forEach(console::say);
+    return Exit.of(report, shared.strict, false);
+  }
+
+  private void print(Report report) throws IOException {
+    if (format == Format.JSON) {
+      JsonReport.write(report, console.out());
+    } else {
+      new TextReport(
+              shared.terminal(console.outShowsColour()),
+              trace -> Objects.requireNonNull(sources.get(trace.file())))
+          .print(report, console.out());
+    }
+    console.out().flush();
+  }
+
+  private void check(String name) throws IOException {
+    if (name.equals("-")) {
+      check(console.in(), name, null, near(Path.of("")));
+      return;
+    }
+    Path path = Path.of(name);
+    if (Files.isDirectory(path)) {
+      checkDirectory(path);
+    } else {
+      try (InputStream in = Files.newInputStream(path)) {
+        check(in, name, null, near(path.resolveSibling("")));
+      }
+    }
+  }
+
+  private void checkDirectory(Path root) throws IOException {
+    Optional<RunInfo> run = RunDirectory.readInfo(root);
+    Sources quoted =
+        run.isPresent()
+            ? new Sources(shared.sourcesBefore(run.get().sources()), run.get().started())
+            : near(root);
+    List<RunDirectory.StoredTrace> stored = RunDirectory.traces(root);
+    if (stored.isEmpty()) {
+      throw new IOException(
+          root + ": holds no trace (*.jsonl or *.jsonl.gz, in it or in a rank's folder)");
+    }
+    for (RunDirectory.StoredTrace trace : stored) {
+      try (InputStream in = Files.newInputStream(trace.file())) {
+        check(in, trace.file().toString(), trace.rank(), quoted);
+      } catch (IOException failure) {
+        unreadable.add(Console.describe(failure));
+      }
+    }
+  }
+
+  private void check(InputStream in, String name, @Nullable Integer rank, Sources quoted)
+      throws IOException {
+    traces.add(CheckedTrace.of(name, new Sanitizer(suppressions, _ -> {}).check(in, name), rank));
+    sources.put(name, quoted);
+  }
+
+  private Sources near(Path folder) {
+    return new Sources(
+        shared.sourcesBefore(List.of(folder.toAbsolutePath(), Path.of("").toAbsolutePath())),
+        Instant.MAX);
+  }
+}

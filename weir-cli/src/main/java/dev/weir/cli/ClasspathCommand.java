@@ -1,0 +1,22 @@
+package dev.weir.cli;
+
+import dev.weir.run.Program;
+import picocli.CommandLine.Command;
+
+/** {@code weir classpath}. */
+@Command(
+    name = "classpath",
+    description = "Prints the class path on which a Java program finds Weir.",
+    footer = {"", "Example:", "  javac -cp \"$(weir classpath)\" Program.java"})
+final class ClasspathCommand implements Runnable {
+  private final Console console;
+
+  ClasspathCommand(Console console) {
+    this.console = console;
+  }
+
+  @Override
+  public void run() {
+    console.out().println(Program.libraries());
+  }
+}

@@ -1,0 +1,167 @@
+package dev.weir.cli;
+
+import dev.weir.report.JsonReport;
+import dev.weir.report.Report;
+import dev.weir.report.Sources;
+import dev.weir.report.TextReport;
+import dev.weir.run.Ending;
+import dev.weir.run.Program;
+import dev.weir.run.Run;
+import dev.weir.run.RunDirectory;
+import dev.weir.run.RunInfo;
+import dev.weir.sanitizer.CheckedTrace;
+import dev.weir.sanitizer.Verdict;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/**
+ * {@code weir run}. The program keeps the standard streams, so all that Weir says goes to error.
+ */
+@Command(
+    name = "run",
+    description = "Runs a program under the sanitizer.",
+    customSynopsis = {
+      "weir run [OPTIONS] Program.java [ARGS...]",
+      "       weir run [OPTIONS] -- COMMAND..."
+    },
+    footer = {
+      "",
+      "Examples:",
+      "  weir run examples/Pipeline.java",
+      "  weir run --strict --timeout 60 -- ./mvnw test"
+    })
+final class RunCommand implements Callable<Integer> {
+  private static final int SIGNAL_BASE = 128;
+  private static final int LAST_SIGNAL = 64;
+
+  @Mixin final SharedOptions shared = new SharedOptions();
+
+  @Option(
+      names = "--out",
+      paramLabel = "DIR",
+      description = "The run directory. Default: weir-out/<UTC time>.")
+  @Nullable Path out;
+
+  @Option(
+      names = "--device",
+      paramLabel = "NAME",
+      description = "What Device.open() opens, such as cpu or cpu:1.")
+  @Nullable String device;
+
+  @Option(
+      names = "--timeout",
+      paramLabel = "SECONDS",
+      converter = Quantities.Seconds.class,
+      description = "Stop the program, and all that it started, after this long.")
+  @Nullable Duration timeout;
+
+  @Option(
+      names = "--trace-limit",
+      paramLabel = "SIZE",
+      converter = Quantities.Bytes.class,
+      description =
+          "Store at most this much of each process's trace, such as 64M; all of it is checked. Default: 1G.")
+  long traceLimit = 1L << 30;
+
+  @Parameters(
+      paramLabel = "PROGRAM",
+      arity = "1..*",
+      description = "A .java file or a command, and its arguments.")
+  List<String> words = new ArrayList<>();
+
+  private final Console console;
+
+  RunCommand(Console console) {
+    this.console = console;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    var options = new Run.Options(shared.suppressions(), timeout, traceLimit);
+    Program program = Program.of(words, device);
+    var info = new RunInfo(Instant.now(), words, shared.sourcesBefore(program.sourceFolders()));
+    RunDirectory directory =
+        out == null
+            ? RunDirectory.createUnder(Path.of("weir-out"), info)
+            : RunDirectory.create(out, info);
+    var run = new Run(program, directory, options, console::say);
+
+    // On Ctrl-C the JVM runs this hook, which holds it open until the report is out.
+    var exit = new CompletableFuture<Integer>();
+    Runtime.getRuntime()
+        .addShutdownHook(
+            new Thread(
+                () -> {
+                  if (!exit.isDone()) {
+                    run.interrupt();
+                    Runtime.getRuntime().halt(exit.join());
+                  }
+                }));
+    try {
+      exit.complete(report(run.execute(), directory, info));
+    } finally {
+      exit.complete(Exit.BAD_INPUT);
+    }
+    return exit.join();
+  }
+
+  private int report(Run.Outcome outcome, RunDirectory directory, RunInfo info) throws IOException {
+    boolean sawNothing =
+        outcome.unreadable().isEmpty()
+            && outcome.traces().stream().noneMatch(RunCommand::showsWork);
+    var report =
+        new Report(
+            outcome.traces(),
+            sawNothing
+                ? List.of(
+                    "no event arrived, so nothing was checked; the program must use a Weir device, or write a trace to $WEIR_TRACE_SOCKET")
+                : List.of(),
+            outcome.unreadable());
+    var sources = new Sources(info.sources(), info.started());
+    if (!outcome.ending().succeeded()) {
+      console.say(describe(outcome.ending()));
+    }
+    outcome.notes().forEach(console::say);
+    new TextReport(shared.terminal(console.errShowsColour()), _ -> sources)
+        .print(report, console.err());
+    report.unreadable().forEach(console::say);
+    console.err().flush();
+    try {
+      directory.finish(outcome.ending(), findings -> JsonReport.write(report, findings));
+    } catch (IOException failure) {
+      throw new IOException(
+          "the findings cannot be stored in " + directory.root() + ": " + Console.describe(failure),
+          failure);
+    }
+    console.say("the run is kept in " + directory.root());
+    return Exit.of(report, shared.strict, !outcome.ending().succeeded());
+  }
+
+  private static boolean showsWork(CheckedTrace trace) {
+    Verdict verdict = trace.verdict();
+    return verdict.events() > (verdict.header() == null ? 0 : 1) + (verdict.complete() ? 1 : 0);
+  }
+
+  private static String describe(Ending ending) {
+    int signal = ending.exitCode() - SIGNAL_BASE;
+    return switch (ending.status()) {
+      case TIMED_OUT -> "the program timed out, and was stopped";
+      case INTERRUPTED -> "interrupted; the program was stopped";
+      case EXITED ->
+          "the program failed with exit code "
+              + ending.exitCode()
+              + (signal > 0 && signal <= LAST_SIGNAL ? ", as if killed by signal " + signal : "");
+    };
+  }
+}

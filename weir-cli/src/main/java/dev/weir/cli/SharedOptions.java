@@ -1,0 +1,69 @@
+package dev.weir.cli;
+
+import dev.weir.report.Terminal;
+import dev.weir.sanitizer.Suppressions;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import picocli.CommandLine.Option;
+
+/** The options of every command that reports findings. */
+final class SharedOptions {
+  enum Colour {
+    AUTO,
+    ALWAYS,
+    NEVER
+  }
+
+  @Option(names = "--strict", description = "Exit with 1 for warnings too.")
+  boolean strict;
+
+  @Option(
+      names = "--suppress",
+      paramLabel = "FILE",
+      description = "Silence the findings that this file's rules match. May be repeated.")
+  List<Path> suppressionFiles = new ArrayList<>();
+
+  @Option(
+      names = "--source",
+      paramLabel = "DIR",
+      description = "Also look here for the source lines to quote. May be repeated.")
+  List<Path> sourceFolders = new ArrayList<>();
+
+  @Option(
+      names = "--color",
+      paramLabel = "WHEN",
+      description = "auto (on a terminal), always or never.")
+  Colour colour = Colour.AUTO;
+
+  Suppressions suppressions() throws IOException {
+    Suppressions all = Suppressions.NONE;
+    for (Path file : suppressionFiles) {
+      if (Files.isDirectory(file)) {
+        throw new IOException(file + ": is a directory, not a suppression file");
+      }
+      try {
+        all = all.and(Suppressions.read(file));
+      } catch (IllegalArgumentException broken) {
+        throw new IOException(broken.getMessage(), broken);
+      }
+    }
+    return all;
+  }
+
+  /** The folders that the user named, and then these. */
+  List<Path> sourcesBefore(List<Path> others) {
+    var folders = new ArrayList<Path>();
+    for (Path folder : sourceFolders) {
+      folders.add(folder.toAbsolutePath());
+    }
+    folders.addAll(others);
+    return folders;
+  }
+
+  Terminal terminal(boolean showsColour) {
+    return new Terminal(colour == Colour.ALWAYS || (colour == Colour.AUTO && showsColour));
+  }
+}

@@ -1,0 +1,14 @@
+import org.jspecify.annotations.NullMarked;
+
+/**
+ * The {@code weir} command: parses arguments, calls the other modules, and chooses the exit code.
+ */
+@NullMarked
+module dev.weir.cli {
+  requires dev.weir.report;
+  requires dev.weir.run;
+  requires info.picocli;
+
+  opens dev.weir.cli to
+      info.picocli;
+}

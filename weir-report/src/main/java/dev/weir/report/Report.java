@@ -1,0 +1,29 @@
+package dev.weir.report;
+
+import dev.weir.sanitizer.CheckedTrace;
+import dev.weir.trace.Severity;
+import java.util.List;
+
+/**
+ * All that one command found.
+ *
+ * @param warnings about the command as a whole, such as that no event arrived
+ * @param unreadable why each trace that could not be checked to its end could not
+ */
+public record Report(List<CheckedTrace> traces, List<String> warnings, List<String> unreadable) {
+  /** Copies the lists. */
+  public Report {
+    traces = List.copyOf(traces);
+    warnings = List.copyOf(warnings);
+    unreadable = List.copyOf(unreadable);
+  }
+
+  /** How many findings have this severity; for warnings, with the command's own. */
+  public int count(Severity severity) {
+    int count = severity == Severity.WARNING ? warnings.size() : 0;
+    for (CheckedTrace trace : traces) {
+      count += trace.verdict().count(severity);
+    }
+    return count;
+  }
+}

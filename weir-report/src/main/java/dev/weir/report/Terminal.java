@@ -1,0 +1,54 @@
+package dev.weir.report;
+
+/** Writes for a terminal: Weir's own colours, and never a control sequence from a trace. */
+public record Terminal(boolean colour) {
+  /** Text in which whatever could move the cursor or reorder the line is spelled out instead. */
+  public static String safe(String text) {
+    var safe = new StringBuilder(text.length());
+    for (int at = 0; at < text.length(); ) {
+      int c = text.codePointAt(at);
+      at += Character.charCount(c);
+      if (isUnsafe(c)) {
+        safe.append(c == '\n' ? "\\n" : c == '\t' ? "\\t" : "\\u%04x".formatted(c));
+      } else {
+        safe.appendCodePoint(c);
+      }
+    }
+    return safe.toString();
+  }
+
+  private static boolean isUnsafe(int c) {
+    boolean breaksOrReorders = (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+    return Character.isISOControl(c)
+        || breaksOrReorders
+        || Character.getType(c) == Character.SURROGATE;
+  }
+
+  String error(String text) {
+    return paint("1;31", text);
+  }
+
+  String warning(String text) {
+    return paint("1;33", text);
+  }
+
+  String good(String text) {
+    return paint("1;32", text);
+  }
+
+  String strong(String text) {
+    return paint("1", text);
+  }
+
+  String place(String text) {
+    return paint("36", text);
+  }
+
+  String faint(String text) {
+    return paint("2", text);
+  }
+
+  private String paint(String style, String text) {
+    return colour ? "\033[" + style + "m" + safe(text) + "\033[0m" : safe(text);
+  }
+}

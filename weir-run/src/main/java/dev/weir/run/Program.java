@@ -1,0 +1,115 @@
+package dev.weir.run;
+
+import dev.weir.runtime.Device;
+import dev.weir.runtime.DeviceException;
+import dev.weir.trace.Tracer;
+import dev.weir.trace.process.ProcessTrace;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** What {@code weir run} starts: a Java source file, or any command. */
+public final class Program {
+  /** Where the launcher put the user's {@code LC_ALL}, if it had to give Weir a UTF-8 locale. */
+  private static final String USERS_LOCALE = "WEIR_USER_LC_ALL";
+
+  private final List<String> words;
+  private final @Nullable Path source;
+  private final @Nullable String device;
+
+  private Program(List<String> words, @Nullable Path source, @Nullable String device) {
+    this.words = List.copyOf(words);
+    this.source = source;
+    this.device = device;
+  }
+
+  /**
+   * A command, or if its first word ends in {@code .java}, that file run on Weir's own JDK.
+   *
+   * @param device what {@code Device.open()} is to open in it
+   * @throws IOException if the file or the device is not there
+   */
+  public static Program of(List<String> words, @Nullable String device) throws IOException {
+    Path source = words.getFirst().endsWith(".java") ? Path.of(words.getFirst()) : null;
+    if (source != null && !Files.isRegularFile(source)) {
+      throw new IOException(source + ": no such file");
+    }
+    if (device != null) {
+      try {
+        Device.open(device, new Tracer()).close();
+      } catch (DeviceException absent) {
+        throw new IOException("--device " + device + ": " + absent.getMessage(), absent);
+      }
+    }
+    return new Program(words, source, device);
+  }
+
+  /**
+   * The class path on which a program finds Weir's libraries: Weir's own, less its argument parser.
+   */
+  public static String libraries() {
+    return Pattern.compile(File.pathSeparator)
+        .splitAsStream(System.getProperty("java.class.path"))
+        .map(entry -> Path.of(entry).toAbsolutePath())
+        .filter(entry -> !String.valueOf(entry.getFileName()).startsWith("picocli"))
+        .map(Path::toString)
+        .collect(Collectors.joining(File.pathSeparator));
+  }
+
+  /** The folders under which its source files are likely to be. */
+  public List<Path> sourceFolders() {
+    Path here = Path.of("").toAbsolutePath();
+    Path beside = source == null ? null : source.toAbsolutePath().normalize().getParent();
+    return beside == null ? List.of(here) : List.of(beside, here);
+  }
+
+  /** Starts it with Weir's own standard streams, tracing to a socket. */
+  Process start(Path socket) throws IOException {
+    var builder = new ProcessBuilder(command()).inheritIO();
+    Map<String, String> environment = builder.environment();
+    environment.put(ProcessTrace.SOCKET_VARIABLE, socket.toString());
+    environment.put("WEIR_JAVA", java());
+    environment.put(
+        "CLASSPATH", environment.getOrDefault("CLASSPATH", ".") + File.pathSeparator + libraries());
+    if (device != null) {
+      environment.put("WEIR_DEVICE", device);
+    }
+    // A source file keeps the UTF-8 locale, without which its JVM could not read its own arguments.
+    String locale = environment.remove(USERS_LOCALE);
+    if (locale != null && source == null) {
+      environment.compute("LC_ALL", (_, _) -> locale.isEmpty() ? null : locale);
+    }
+    try {
+      return builder.start();
+    } catch (IOException failure) {
+      Throwable cause = failure.getCause() == null ? failure : failure.getCause();
+      String reason =
+          String.valueOf(cause.getMessage())
+              .replaceFirst(".*error(?:=[0-9]+,|: [0-9]+) \\(?([^)]*)\\)?\\s*", "$1");
+      throw new IOException(words.getFirst() + ": cannot be run (" + reason + ")", failure);
+    }
+  }
+
+  private List<String> command() {
+    if (source == null) {
+      return words;
+    }
+    var command =
+        new ArrayList<>(
+            List.of(
+                java(), "--enable-native-access=ALL-UNNAMED", source.toAbsolutePath().toString()));
+    command.addAll(words.subList(1, words.size()));
+    return command;
+  }
+
+  private static String java() {
+    return Path.of(System.getProperty("java.home"), "bin", "java").toString();
+  }
+}

@@ -1,0 +1,152 @@
+package dev.weir.run;
+
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.DirectoryStream;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The folder in which one run is kept; see {@code docs/run-format.md}. */
+public final class RunDirectory {
+  /** Writes a file's bytes. */
+  @FunctionalInterface
+  public interface Contents {
+    /** The caller closes the stream. */
+    void writeTo(OutputStream out) throws IOException;
+  }
+
+  /** A stored trace, and the rank whose folder holds it. */
+  public record StoredTrace(Path file, @Nullable Integer rank) {}
+
+  private static final String INFO = "run.json";
+  private static final String FINDINGS = "findings.json";
+  private static final String RANK_FOLDER = "rank[0-9]{1,9}";
+
+  /** Shorter names first puts {@code rank2} before {@code rank10}. */
+  private static final Comparator<Path> NATURALLY =
+      Comparator.<Path>comparingInt(path -> path.toString().length())
+          .thenComparing(Comparator.naturalOrder());
+
+  private final Path root;
+  private final RunInfo info;
+
+  private RunDirectory(Path root, RunInfo info) {
+    this.root = root;
+    this.info = info;
+  }
+
+  /** Claims a folder, which is made if need be and refused if it holds another run. */
+  public static RunDirectory create(Path root, RunInfo info) throws IOException {
+    if (Files.exists(root) && !Files.isDirectory(root)) {
+      throw new IOException(root + ": is a file, so a run cannot be kept in it");
+    }
+    Files.createDirectories(root);
+    String taken =
+        root
+            + ": holds another run, which Weir never overwrites; remove it or choose another --out";
+    if (Files.exists(root.resolve(FINDINGS)) || !list(root, RANK_FOLDER).isEmpty()) {
+      throw new IOException(taken);
+    }
+    try {
+      info.write(Files.newOutputStream(root.resolve(INFO), StandardOpenOption.CREATE_NEW), null);
+    } catch (FileAlreadyExistsException clash) {
+      throw new IOException(taken, clash);
+    }
+    return new RunDirectory(root, info);
+  }
+
+  /** Makes a new folder under {@code parent}, named for the time at which the run started. */
+  public static RunDirectory createUnder(Path parent, RunInfo info) throws IOException {
+    Files.createDirectories(parent);
+    String time = info.started().truncatedTo(ChronoUnit.SECONDS).toString().replace(':', '-');
+    for (int attempt = 1; ; attempt++) {
+      try {
+        return create(
+            Files.createDirectory(parent.resolve(attempt == 1 ? time : time + "-" + attempt)),
+            info);
+      } catch (FileAlreadyExistsException _) {
+        // Another run started in the same second.
+      }
+    }
+  }
+
+  /**
+   * What a stored run says of itself, or nothing for a plain folder. A newer version is refused.
+   */
+  public static Optional<RunInfo> readInfo(Path root) throws IOException {
+    Path file = root.resolve(INFO);
+    return Files.exists(file) ? Optional.of(RunInfo.read(file)) : Optional.empty();
+  }
+
+  /** The traces in a folder and in its ranks' folders. */
+  public static List<StoredTrace> traces(Path root) throws IOException {
+    String trace = "(?s).*\\.jsonl(\\.gz)?";
+    var traces = new ArrayList<StoredTrace>();
+    list(root, trace).forEach(file -> traces.add(new StoredTrace(file, null)));
+    for (Path folder : list(root, RANK_FOLDER)) {
+      int rank = Integer.parseInt(folder.getFileName().toString().substring("rank".length()));
+      list(folder, trace).forEach(file -> traces.add(new StoredTrace(file, rank)));
+    }
+    return traces;
+  }
+
+  /** Its path. */
+  public Path root() {
+    return root;
+  }
+
+  /** Stores the findings and how the program ended. A reader sees each file whole or not at all. */
+  public void finish(Ending ending, Contents findings) throws IOException {
+    replace(FINDINGS, findings);
+    replace(INFO, out -> info.write(out, ending));
+  }
+
+  /**
+   * Gives up the claim of a run that never started, so that the same command can be tried again.
+   */
+  public void abandon() throws IOException {
+    Files.delete(root.resolve(INFO));
+    if (list(root, "(?s).*").isEmpty()) {
+      Files.delete(root);
+    }
+  }
+
+  /** Where the trace of a rank's process goes. Makes the rank's folder. */
+  Path traceFile(int rank, int process) throws IOException {
+    return Files.createDirectories(root.resolve("rank" + rank))
+        .resolve("process-" + process + ".jsonl");
+  }
+
+  private void replace(String name, Contents contents) throws IOException {
+    Path partial = root.resolve("." + name + ".partial");
+    try {
+      try (var out = new BufferedOutputStream(Files.newOutputStream(partial))) {
+        contents.writeTo(out);
+      }
+      Files.move(partial, root.resolve(name), StandardCopyOption.ATOMIC_MOVE);
+    } finally {
+      Files.deleteIfExists(partial);
+    }
+  }
+
+  private static List<Path> list(Path folder, String namePattern) throws IOException {
+    var paths = new ArrayList<Path>();
+    try (DirectoryStream<Path> entries =
+        Files.newDirectoryStream(
+            folder, path -> path.getFileName().toString().matches(namePattern))) {
+      entries.forEach(paths::add);
+    }
+    paths.sort(NATURALLY);
+    return paths;
+  }
+}

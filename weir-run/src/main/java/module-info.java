@@ -1,0 +1,11 @@
+import org.jspecify.annotations.NullMarked;
+
+/** Runs a program under watch, and keeps its run directory. */
+@NullMarked
+module dev.weir.run {
+  requires transitive dev.weir.sanitizer;
+  requires dev.weir.runtime;
+  requires tools.jackson.core;
+
+  exports dev.weir.run;
+}

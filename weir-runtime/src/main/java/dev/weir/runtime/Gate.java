@@ -1,0 +1,121 @@
+package dev.weir.runtime;
+
+import dev.weir.runtime.caller.Enclosure;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+
+/**
+ * A device's lock. A call checks its arguments, traces and reaches the driver all inside it, so the
+ * trace has the order that the device saw, and nothing is closed between a check and its use.
+ *
+ * <p>Nobody waits for the device while holding it. Locks nest as gate, event, tracer.
+ */
+final class Gate {
+  private final String device;
+  private final Recorder recorder;
+  private final ReentrantLock lock = new ReentrantLock();
+  private final Condition allBack = lock.newCondition();
+  private int away;
+  private volatile boolean closed;
+
+  Gate(String device, Recorder recorder) {
+    this.device = device;
+    this.recorder = recorder;
+  }
+
+  /** Locks on behalf of the user, who must not be somewhere from which that could deadlock. */
+  void enter() {
+    Enclosure inside = Enclosure.current();
+    if (inside != null) {
+      throw refusal(inside.what());
+    }
+    enterFromHostCode();
+  }
+
+  /** The same, for calls that may nest inside a host buffer's view. */
+  void enterFromHostCode() {
+    if (recorder.isInListener()) {
+      throw refusal("a trace listener");
+    }
+    lock.lock();
+  }
+
+  void leave() {
+    lock.unlock();
+  }
+
+  <T> T call(Supplier<T> body) {
+    enter();
+    try {
+      return body.get();
+    } finally {
+      leave();
+    }
+  }
+
+  void run(Runnable body) {
+    enter();
+    try {
+      body.run();
+    } finally {
+      leave();
+    }
+  }
+
+  /**
+   * Lets go of the lock for a slow driver call. The device outlives the call; anything else may
+   * change.
+   */
+  <T> T outside(Supplier<T> slow) {
+    away++;
+    lock.unlock();
+    try {
+      return slow.get();
+    } finally {
+      lock.lock();
+      if (--away == 0) {
+        allBack.signalAll();
+      }
+    }
+  }
+
+  void awaitOutside(Iterable<SharedFence> fences) {
+    var _ =
+        outside(
+            () -> {
+              fences.forEach(shared -> shared.fence.await());
+              return fences;
+            });
+  }
+
+  /** Waits until no thread is {@link #outside}. */
+  void awaitAllBack() {
+    while (away > 0) {
+      allBack.awaitUninterruptibly();
+    }
+  }
+
+  void close() {
+    closed = true;
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  void requireOpen() {
+    if (closed) {
+      throw new IllegalStateException("device " + device + " is closed");
+    }
+  }
+
+  private IllegalStateException refusal(String inside) {
+    return new IllegalStateException(
+        "device "
+            + device
+            + " cannot be used from inside "
+            + inside
+            + "; make the call after that returns");
+  }
+}

@@ -1,0 +1,153 @@
+package dev.weir.runtime;
+
+import dev.weir.runtime.caller.Enclosure;
+import dev.weir.runtime.memory.BoundedView;
+import dev.weir.runtime.memory.Carrier;
+import dev.weir.runtime.spi.HostMemory;
+import dev.weir.tensor.DataType;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.List;
+import java.util.function.Consumer;
+
+/**
+ * Memory that both the host and the device reach, through which data goes to and from a device.
+ *
+ * <p>The host's reads and writes happen at once and wait for no stream. Each is traced as one
+ * access to this buffer's whole range, so touch a {@link #slice} where only a part is meant.
+ */
+public final class HostBuffer extends Buffer {
+  private final HostMemory memory;
+
+  HostBuffer(
+      Allocation allocation,
+      HostMemory memory,
+      DataType type,
+      long start,
+      long length,
+      boolean owner) {
+    super(allocation, type, start, length, owner);
+    this.memory = memory;
+  }
+
+  @Override
+  public HostBuffer slice(long offset, long length) {
+    return new HostBuffer(allocation, memory, type(), sliceStart(offset, length), length, false);
+  }
+
+  /** Hands a read-only view to an action, which must not call the device or its streams. */
+  public void read(Consumer<? super View> action) {
+    view(false, action);
+  }
+
+  /** Hands a writable view to an action, which must not call the device or its streams. */
+  public void write(Consumer<? super View> action) {
+    view(true, action);
+  }
+
+  /** Writes all its elements from an array of the same length. */
+  public void copyFrom(byte[] values) {
+    copyFrom(MemorySegment.ofArray(values), values.length, Carrier.BYTE);
+  }
+
+  /** Writes all its elements from an array of the same length. */
+  public void copyFrom(short[] values) {
+    copyFrom(MemorySegment.ofArray(values), values.length, Carrier.SHORT);
+  }
+
+  /** Writes all its elements from an array of the same length. */
+  public void copyFrom(int[] values) {
+    copyFrom(MemorySegment.ofArray(values), values.length, Carrier.INT);
+  }
+
+  /** Writes all its elements from an array of the same length. */
+  public void copyFrom(long[] values) {
+    copyFrom(MemorySegment.ofArray(values), values.length, Carrier.LONG);
+  }
+
+  /** Writes all its elements from an array of the same length. */
+  public void copyFrom(float[] values) {
+    copyFrom(MemorySegment.ofArray(values), values.length, Carrier.FLOAT);
+  }
+
+  /** Writes all its elements from an array of the same length. */
+  public void copyFrom(double[] values) {
+    copyFrom(MemorySegment.ofArray(values), values.length, Carrier.DOUBLE);
+  }
+
+  /** Reads all its elements, of type int8 or uint8. */
+  public byte[] toByteArray() {
+    return readable(Carrier.BYTE).toArray(ValueLayout.JAVA_BYTE);
+  }
+
+  /** Reads all its elements, of type int16 or uint16, or the bits of a float16 or bfloat16. */
+  public short[] toShortArray() {
+    return readable(Carrier.SHORT).toArray(ValueLayout.JAVA_SHORT);
+  }
+
+  /** Reads all its elements, of type int32 or uint32. */
+  public int[] toIntArray() {
+    return readable(Carrier.INT).toArray(ValueLayout.JAVA_INT);
+  }
+
+  /** Reads all its elements, of type int64 or uint64. */
+  public long[] toLongArray() {
+    return readable(Carrier.LONG).toArray(ValueLayout.JAVA_LONG);
+  }
+
+  /** Reads all its elements, of type float32. */
+  public float[] toFloatArray() {
+    return readable(Carrier.FLOAT).toArray(ValueLayout.JAVA_FLOAT);
+  }
+
+  /** Reads all its elements, of type float64. */
+  public double[] toDoubleArray() {
+    return readable(Carrier.DOUBLE).toArray(ValueLayout.JAVA_DOUBLE);
+  }
+
+  private void view(boolean write, Consumer<? super View> action) {
+    var view = new BoundedView(touch(write), type(), write, null, name());
+    try {
+      if (Enclosure.current() == null) {
+        Enclosure.HOST_VIEW.run(() -> action.accept(view));
+      } else {
+        action.accept(view);
+      }
+    } finally {
+      view.expire();
+    }
+  }
+
+  private void copyFrom(MemorySegment values, int count, Carrier carrier) {
+    carrier.require(type(), "buffer " + name());
+    if (count != length()) {
+      throw new IllegalArgumentException(
+          "cannot copy %s values into %s; slice it to that length".formatted(count, this));
+    }
+    touch(true).copyFrom(values);
+  }
+
+  private MemorySegment readable(Carrier carrier) {
+    carrier.require(type(), "buffer " + name());
+    return touch(false);
+  }
+
+  private MemorySegment touch(boolean write) {
+    Enclosure inside = Enclosure.current();
+    List<Use> declared = inside == null ? null : inside.declared();
+    if (inside == null || declared == null) {
+      allocation.touchFromHost(new Use(this, write));
+    } else if (declared.stream()
+        .noneMatch(use -> use.buffer().contains(this) && (use.writes() || !write))) {
+      // The command has its place in the trace already, so an access can no longer be added to it.
+      throw new IllegalStateException(
+          "%s %s host buffer %s, which it does not declare; pass the buffer to a kernel as an argument, and to a callback as buffer.%s()"
+              .formatted(
+                  inside.what(),
+                  write ? "writes" : "reads",
+                  name(),
+                  write ? "writing" : "reading"));
+    }
+    return memory.segment().asSlice(region.offset(), region.bytes());
+  }
+}

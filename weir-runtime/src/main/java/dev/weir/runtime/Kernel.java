@@ -1,0 +1,144 @@
+package dev.weir.runtime;
+
+import dev.weir.tensor.DataType;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A function that runs over a {@link Grid}. The marks on its parameters, with the slices that a
+ * launch passes, tell the sanitizer exactly which bytes it reads and writes.
+ *
+ * {@snippet :
+ * static final Kernel SCALE =
+ *     Kernel.named("scale")
+ *         .updates("x", FLOAT32)
+ *         .scalar("by", FLOAT32)
+ *         .cpu(group -> {
+ *           View x = group.buffer("x");
+ *           float by = group.getFloat("by");
+ *           for (long i = group.from(0); i < group.to(0); i++) {
+ *             x.setFloat(i, by * x.getFloat(i));
+ *           }
+ *         })
+ *         .build();
+ * }
+ *
+ * <p>Immutable, and tied to no device. Make each once: a device keeps every kernel that it has run.
+ */
+public final class Kernel {
+  /** What a kernel does with a parameter. */
+  public enum Role {
+    READ,
+    WRITE,
+    READ_WRITE,
+    SCALAR;
+
+    /** Whether the kernel may write it. */
+    public boolean writes() {
+      return this == WRITE || this == READ_WRITE;
+    }
+  }
+
+  /** A buffer of elements of a type, or one number of it. */
+  public record Parameter(String name, Role role, DataType type) {}
+
+  private final String name;
+  private final List<Parameter> parameters;
+  private final @Nullable Consumer<WorkGroup> cpuBody;
+
+  private Kernel(Builder builder) {
+    name = builder.name;
+    parameters = List.copyOf(builder.parameters);
+    cpuBody = builder.cpuBody;
+  }
+
+  /** Starts a kernel that findings and errors call by this name. */
+  public static Builder named(String name) {
+    return new Builder(Names.require(name, "a kernel"));
+  }
+
+  /** What findings and errors call it. */
+  public String name() {
+    return name;
+  }
+
+  /** Its parameters, in the order in which a launch passes them. */
+  public List<Parameter> parameters() {
+    return parameters;
+  }
+
+  /** Its body for the CPU driver. */
+  public Optional<Consumer<WorkGroup>> cpuBody() {
+    return Optional.ofNullable(cpuBody);
+  }
+
+  @Override
+  public String toString() {
+    return "kernel `" + name + "`";
+  }
+
+  /** Collects a kernel's parameters, in order, and its bodies. */
+  public static final class Builder {
+    private static final Set<DataType> SCALARS =
+        Set.of(DataType.INT32, DataType.INT64, DataType.FLOAT32, DataType.FLOAT64);
+
+    private final String name;
+    private final List<Parameter> parameters = new ArrayList<>();
+    private @Nullable Consumer<WorkGroup> cpuBody;
+
+    private Builder(String name) {
+      this.name = name;
+    }
+
+    /** Adds a buffer that the kernel only reads. */
+    public Builder reads(String parameter, DataType type) {
+      return add(parameter, Role.READ, type);
+    }
+
+    /** Adds a buffer that the kernel writes, and whose old contents it does not need. */
+    public Builder writes(String parameter, DataType type) {
+      return add(parameter, Role.WRITE, type);
+    }
+
+    /** Adds a buffer that the kernel both reads and writes. */
+    public Builder updates(String parameter, DataType type) {
+      return add(parameter, Role.READ_WRITE, type);
+    }
+
+    /** Adds a number: an int32, int64, float32 or float64. */
+    public Builder scalar(String parameter, DataType type) {
+      if (!SCALARS.contains(type)) {
+        throw new IllegalArgumentException(
+            "scalar `%s` of kernel `%s` cannot be %s; use int32, int64, float32 or float64"
+                .formatted(parameter, name, type));
+      }
+      return add(parameter, Role.SCALAR, type);
+    }
+
+    /** Gives the body for the CPU driver, which calls it once for each group, on many threads. */
+    public Builder cpu(Consumer<WorkGroup> body) {
+      cpuBody = Objects.requireNonNull(body, "body");
+      return this;
+    }
+
+    /** Makes the kernel. */
+    public Kernel build() {
+      return new Kernel(this);
+    }
+
+    private Builder add(String parameter, Role role, DataType type) {
+      Names.require(parameter, "a parameter");
+      if (parameters.stream().anyMatch(each -> each.name().equals(parameter))) {
+        throw new IllegalArgumentException(
+            "kernel `" + name + "` has two parameters named `" + parameter + "`");
+      }
+      parameters.add(new Parameter(parameter, role, Objects.requireNonNull(type, "type")));
+      return this;
+    }
+  }
+}

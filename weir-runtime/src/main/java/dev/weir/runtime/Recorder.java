@@ -1,0 +1,76 @@
+package dev.weir.runtime;
+
+import dev.weir.runtime.caller.Sites;
+import dev.weir.trace.Access;
+import dev.weir.trace.Origin;
+import dev.weir.trace.TraceEvent;
+import dev.weir.trace.Tracer;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One device's pen on the trace. A call takes its {@link #origin} before any lock, since walking
+ * the stack is slow; a null origin means that nobody listens, and then the call builds no event.
+ */
+final class Recorder {
+  final Names names;
+
+  /** The device's number in the trace. */
+  final int device;
+
+  private final Tracer tracer;
+
+  Recorder(Tracer tracer, int index) {
+    this.tracer = tracer;
+    names = Names.of(tracer);
+    device = names.takeDevice(index);
+  }
+
+  @Nullable Origin origin() {
+    return tracer.isActive() ? now(Sites.here()) : null;
+  }
+
+  static Origin now(List<String> site) {
+    Thread thread = Thread.currentThread();
+    return new Origin(
+        site,
+        thread.getName().isEmpty() ? "#" + thread.threadId() : thread.getName(),
+        System.nanoTime());
+  }
+
+  void emit(TraceEvent event) {
+    tracer.emit(event);
+  }
+
+  boolean isActive() {
+    return tracer.isActive();
+  }
+
+  boolean isInListener() {
+    return tracer.isInListener();
+  }
+
+  void launch(String stream, String name, List<Use> uses, @Nullable String signals, Origin origin) {
+    emit(
+        new TraceEvent.Launch(
+            stream, name, accesses(uses, false), accesses(uses, true), List.of(), signals, origin));
+  }
+
+  void hostAccess(Use use, Origin origin) {
+    emit(
+        new TraceEvent.HostAccess(
+            null, accesses(List.of(use), false), accesses(List.of(use), true), origin));
+  }
+
+  private static List<Access> accesses(List<Use> uses, boolean writes) {
+    var accesses = new ArrayList<Access>(uses.size());
+    for (Use use : uses) {
+      if (use.writes() == writes) {
+        accesses.add(
+            Access.of(use.buffer().name(), use.buffer().byteOffset(), use.buffer().bytes()));
+      }
+    }
+    return accesses;
+  }
+}

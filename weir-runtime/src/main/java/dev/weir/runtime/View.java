@@ -1,0 +1,58 @@
+package dev.weir.runtime;
+
+import dev.weir.tensor.DataType;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * The elements of a buffer or a slice, as a CPU kernel or the host sees them. It is valid only
+ * during the call that it is handed to.
+ *
+ * <p>An index outside it, a write where it is read-only, and an accessor of the wrong type each
+ * throw an exception that names the buffer.
+ */
+public interface View {
+  /** The type of its elements. */
+  DataType type();
+
+  /** How many elements it has. */
+  long length();
+
+  /** The same bytes, for bulk and native calls; read-only if this is. */
+  MemorySegment segment();
+
+  /** Reads an element of type int8 or uint8. */
+  byte getByte(long index);
+
+  /** Writes an element of type int8 or uint8. */
+  void setByte(long index, byte value);
+
+  /** Reads an element of type int16 or uint16, or the bits of a float16 or bfloat16. */
+  short getShort(long index);
+
+  /** Writes an element of type int16 or uint16, or the bits of a float16 or bfloat16. */
+  void setShort(long index, short value);
+
+  /** Reads an element of type int32 or uint32. */
+  int getInt(long index);
+
+  /** Writes an element of type int32 or uint32. */
+  void setInt(long index, int value);
+
+  /** Reads an element of type int64 or uint64. */
+  long getLong(long index);
+
+  /** Writes an element of type int64 or uint64. */
+  void setLong(long index, long value);
+
+  /** Reads an element of type float32. */
+  float getFloat(long index);
+
+  /** Writes an element of type float32. */
+  void setFloat(long index, float value);
+
+  /** Reads an element of type float64. */
+  double getDouble(long index);
+
+  /** Writes an element of type float64. */
+  void setDouble(long index, double value);
+}

@@ -1,0 +1,42 @@
+package dev.weir.runtime;
+
+import dev.weir.tensor.DataType;
+
+/**
+ * One group of a launch, as a CPU kernel sees it: a box of work-items and the launch's arguments.
+ *
+ * <p>The body loops over the group's items itself, on one thread, so what would be a barrier on a
+ * GPU is the end of one loop and the start of the next. Groups run at the same time and in any
+ * order. It is valid only during the call that it is handed to.
+ */
+public interface WorkGroup {
+  /** The group's first item along an axis. */
+  long from(int axis);
+
+  /** One past the group's last item along an axis. */
+  long to(int axis);
+
+  /** The group's own number along an axis. */
+  long index(int axis);
+
+  /** The whole launch's grid. */
+  Grid grid();
+
+  /** A buffer argument: only the slice that was passed, and read-only if it is marked so. */
+  View buffer(String parameter);
+
+  /** The group's scratch memory, which starts as zeros. */
+  View local(DataType type);
+
+  /** An int32 argument. */
+  int getInt(String parameter);
+
+  /** An int64 argument. */
+  long getLong(String parameter);
+
+  /** A float32 argument. */
+  float getFloat(String parameter);
+
+  /** A float64 argument. */
+  double getDouble(String parameter);
+}

@@ -1,0 +1,54 @@
+package dev.weir.runtime.cpu;
+
+import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.spi.Fence;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/** A milestone as the SPI sees it. */
+final class CpuFence implements Fence {
+  final Milestone milestone;
+
+  private final HandleTable handles;
+  private @Nullable MemorySegment handle;
+
+  CpuFence(Milestone milestone, HandleTable handles) {
+    this.milestone = milestone;
+    this.handles = handles;
+  }
+
+  @Override
+  public boolean isDone() {
+    return milestone.isReached();
+  }
+
+  @Override
+  public void await() {
+    milestone.await();
+  }
+
+  @Override
+  public @Nullable DeviceException failure() {
+    return milestone.await().failure();
+  }
+
+  @Override
+  public long nanosSince(Fence start) {
+    return milestone.await().nanos() - ((CpuFence) start).milestone.await().nanos();
+  }
+
+  @Override
+  public synchronized MemorySegment nativeHandle() {
+    if (handle == null) {
+      handle = handles.register(milestone);
+    }
+    return handle;
+  }
+
+  @Override
+  public synchronized void close() {
+    if (handle != null) {
+      handles.remove(handle);
+    }
+  }
+}

@@ -1,0 +1,82 @@
+package dev.weir.runtime.cpu;
+
+import dev.weir.runtime.Grid;
+import dev.weir.runtime.Priority;
+import dev.weir.runtime.caller.Enclosure;
+import java.util.List;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One running launch: its groups, in batches that any thread may take. The first failure skips the
+ * rest.
+ */
+final class CpuLaunch {
+  private final CpuProgram program;
+  private final Grid grid;
+  private final List<Object> arguments;
+  private final Priority priority;
+  private final Tiling tiling;
+  private final long batchSize;
+  private final int batches;
+  private final AtomicInteger taken = new AtomicInteger();
+  private final Semaphore over = new Semaphore(0);
+  private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
+
+  CpuLaunch(
+      CpuProgram program, Grid grid, List<Object> arguments, int wantedBatches, Priority priority) {
+    this.program = program;
+    this.grid = grid;
+    this.arguments = arguments;
+    this.priority = priority;
+    tiling = new Tiling(grid, wantedBatches);
+    batchSize = Math.max(1, Math.ceilDiv(tiling.count(), wantedBatches));
+    batches = (int) Math.ceilDiv(tiling.count(), batchSize);
+  }
+
+  Priority priority() {
+    return priority;
+  }
+
+  int batches() {
+    return batches;
+  }
+
+  /** Runs one batch, or returns false if all are taken. */
+  boolean runBatch() {
+    int batch = taken.getAndIncrement();
+    if (batch >= batches) {
+      return false;
+    }
+    long first = batch * batchSize;
+    try {
+      Enclosure.KERNEL.run(
+          () -> runGroups(first, first + Math.min(batchSize, tiling.count() - first)));
+    } catch (Throwable cause) {
+      failure.compareAndSet(null, cause);
+    } finally {
+      over.release();
+    }
+    return true;
+  }
+
+  /** Waits for the batches that other threads took, and throws what any of them threw. */
+  void finish() throws Throwable {
+    over.acquireUninterruptibly(batches);
+    Throwable cause = failure.get();
+    if (cause != null) {
+      throw cause;
+    }
+  }
+
+  private void runGroups(long from, long to) {
+    try (var group = new CpuGroup(program.kernel(), grid, arguments, tiling)) {
+      for (long number = from; number < to && failure.get() == null; number++) {
+        group.moveTo(number);
+        program.body().accept(group);
+      }
+    }
+  }
+}

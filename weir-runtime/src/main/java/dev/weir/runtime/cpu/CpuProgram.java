@@ -1,0 +1,22 @@
+package dev.weir.runtime.cpu;
+
+import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.Grid;
+import dev.weir.runtime.Kernel;
+import dev.weir.runtime.WorkGroup;
+import dev.weir.runtime.spi.Program;
+import java.util.function.Consumer;
+
+/** A kernel and its Java body. */
+record CpuProgram(Kernel kernel, Consumer<WorkGroup> body) implements Program {
+  private static final long MAX_LOCAL_BYTES = 16 << 20;
+
+  @Override
+  public void check(Grid grid) {
+    if (grid.localBytes() > MAX_LOCAL_BYTES) {
+      throw new DeviceException(
+          "%s asks for %s bytes of local memory, and the CPU gives a group at most %s"
+              .formatted(kernel, grid.localBytes(), MAX_LOCAL_BYTES));
+    }
+  }
+}

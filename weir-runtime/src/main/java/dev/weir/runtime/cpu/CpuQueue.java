@@ -1,0 +1,101 @@
+package dev.weir.runtime.cpu;
+
+import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.Grid;
+import dev.weir.runtime.spi.CommandQueue;
+import dev.weir.runtime.spi.Fence;
+import dev.weir.runtime.spi.Observer;
+import dev.weir.runtime.spi.Program;
+import dev.weir.runtime.spi.Region;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the SPI's commands into steps of a schedule. */
+final class CpuQueue implements CommandQueue {
+  private final Schedule schedule;
+  private final Spread spread;
+  private final HandleTable handles;
+  private final MemorySegment handle;
+  private final Consumer<MemorySegment> onClose;
+
+  CpuQueue(
+      Schedule schedule,
+      Spread spread,
+      HandleTable handles,
+      MemorySegment handle,
+      Consumer<MemorySegment> onClose) {
+    this.schedule = schedule;
+    this.spread = spread;
+    this.handles = handles;
+    this.handle = handle;
+    this.onClose = onClose;
+  }
+
+  @Override
+  public void launch(Program program, Grid grid, List<Object> arguments, Observer observer) {
+    schedule.run(() -> spread.run((CpuProgram) program, grid, arguments), observer);
+  }
+
+  @Override
+  public void copy(Region from, Region to, Observer observer) {
+    schedule.run(() -> CpuMemory.bytesOf(to).copyFrom(CpuMemory.bytesOf(from)), observer);
+  }
+
+  @Override
+  public void fill(Region region, byte[] pattern, Observer observer) {
+    schedule.run(() -> fill(CpuMemory.bytesOf(region), pattern), observer);
+  }
+
+  /** Writes one element, and then doubles what is written. */
+  private static void fill(MemorySegment bytes, byte[] pattern) {
+    long size = bytes.byteSize();
+    if (size > 0) {
+      bytes.copyFrom(MemorySegment.ofArray(pattern));
+    }
+    for (long filled = pattern.length; filled < size; filled *= 2) {
+      MemorySegment.copy(bytes, 0, bytes, filled, Math.min(filled, size - filled));
+    }
+  }
+
+  @Override
+  public void callback(Runnable action, Observer observer) {
+    schedule.run(action::run, observer);
+  }
+
+  @Override
+  public void call(Runnable library, Observer observer) {
+    callback(library, observer);
+  }
+
+  @Override
+  public Fence mark() {
+    return new CpuFence(schedule.mark(), handles);
+  }
+
+  @Override
+  public void await(Fence fence) {
+    schedule.await(((CpuFence) fence).milestone);
+  }
+
+  @Override
+  public boolean isIdle() {
+    return schedule.isIdle();
+  }
+
+  @Override
+  public @Nullable DeviceException failure() {
+    return schedule.failure();
+  }
+
+  @Override
+  public MemorySegment nativeHandle() {
+    return handle;
+  }
+
+  @Override
+  public void close() {
+    onClose.accept(handle);
+  }
+}

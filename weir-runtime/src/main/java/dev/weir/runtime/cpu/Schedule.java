@@ -1,0 +1,176 @@
+package dev.weir.runtime.cpu;
+
+import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.spi.Observer;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import java.util.TreeSet;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs one stream's steps. Commands start in the order given, up to {@code width} at a time, so a
+ * width of one is an in-order stream. A wait holds back all behind it, and holds no thread.
+ */
+final class Schedule {
+  /** A command's body. What it throws fails the stream. */
+  @FunctionalInterface
+  interface Work {
+    void run() throws Throwable;
+  }
+
+  private sealed interface Step {}
+
+  private record Command(long number, Work work, Observer observer) implements Step {}
+
+  private record Wait(Milestone milestone) implements Step {}
+
+  /** Reached when the commands up to {@code after} are over. */
+  private record Mark(long after, Milestone milestone) implements Step {}
+
+  private final Executor threads;
+  private final int width;
+
+  // All guarded by this.
+  private final Queue<Step> pending = new ArrayDeque<>();
+  private final Queue<Mark> passed = new ArrayDeque<>();
+  private final TreeSet<Long> running = new TreeSet<>();
+  private long given;
+  private int workers;
+  private @Nullable Milestone blockedOn;
+  private @Nullable DeviceException failure;
+
+  Schedule(Executor threads, int width) {
+    this.threads = threads;
+    this.width = width;
+  }
+
+  synchronized void run(Work work, Observer observer) {
+    add(new Command(++given, work, observer));
+  }
+
+  synchronized void await(Milestone milestone) {
+    if (!milestone.isReached() || milestone.await().failure() != null) {
+      add(new Wait(milestone));
+    }
+  }
+
+  synchronized Milestone mark() {
+    var milestone = new Milestone();
+    if (isIdle()) {
+      milestone.reach(failure);
+    } else {
+      add(new Mark(given, milestone));
+    }
+    return milestone;
+  }
+
+  synchronized boolean isIdle() {
+    return pending.isEmpty() && running.isEmpty();
+  }
+
+  synchronized @Nullable DeviceException failure() {
+    return failure;
+  }
+
+  /** Hires first: if no thread can be had, the step is refused, and nobody waits for it in vain. */
+  private void add(Step step) {
+    if (blockedOn == null) {
+      hire();
+    }
+    pending.add(step);
+  }
+
+  private void hire() {
+    if (workers < width) {
+      threads.execute(this::work);
+      workers++;
+    }
+  }
+
+  private void hireForTheRest() {
+    try {
+      if (!pending.isEmpty()) {
+        hire();
+      }
+    } catch (OutOfMemoryError _) {
+      // No thread is to be had, so the calling worker will run the rest in turn.
+    }
+  }
+
+  private void resume(Milestone reached) {
+    synchronized (this) {
+      if (blockedOn != reached) {
+        return;
+      }
+      blockedOn = null;
+      if (workers == width) {
+        return;
+      }
+      workers++;
+    }
+    work();
+  }
+
+  private void work() {
+    for (Command command = next(null, null); command != null; ) {
+      DeviceException failed = null;
+      command.observer.started();
+      try {
+        command.work.run();
+      } catch (Throwable cause) {
+        failed = command.observer.failed(cause);
+      }
+      command.observer.finished();
+      // A command may leave its thread interrupted, which must not reach the next one.
+      var _ = Thread.interrupted();
+      command = next(command, failed);
+    }
+  }
+
+  /** Ends one command and takes the next; with none to take, the calling worker has left. */
+  private synchronized @Nullable Command next(
+      @Nullable Command ended, @Nullable DeviceException failed) {
+    if (ended != null) {
+      running.remove(ended.number);
+      failure = failure == null ? failed : failure;
+    }
+    reachMarks();
+    while (!pending.isEmpty() && !isBlocked(pending.element())) {
+      switch (pending.remove()) {
+        case Wait(Milestone milestone) ->
+            failure = failure == null ? milestone.await().failure() : failure;
+        case Mark mark -> {
+          passed.add(mark);
+          reachMarks();
+        }
+        case Command command when failure == null -> {
+          running.add(command.number);
+          hireForTheRest();
+          return command;
+        }
+        case Command _ -> {}
+      }
+    }
+    workers--;
+    return null;
+  }
+
+  private boolean isBlocked(Step step) {
+    if (!(step instanceof Wait wait) || wait.milestone.isReached()) {
+      blockedOn = null;
+      return false;
+    }
+    if (blockedOn != wait.milestone) {
+      blockedOn = wait.milestone;
+      wait.milestone.whenReached(() -> resume(wait.milestone), threads);
+    }
+    return true;
+  }
+
+  private void reachMarks() {
+    while (!passed.isEmpty() && (running.isEmpty() || running.first() > passed.element().after)) {
+      passed.remove().milestone.reach(failure);
+    }
+  }
+}

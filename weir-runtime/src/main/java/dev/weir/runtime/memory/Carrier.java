@@ -1,0 +1,42 @@
+package dev.weir.runtime.memory;
+
+import dev.weir.tensor.DataType;
+import java.util.Locale;
+
+/**
+ * The Java primitive that holds an element. Unsigned and 16-bit float types travel as their bits.
+ */
+public enum Carrier {
+  BYTE,
+  SHORT,
+  INT,
+  LONG,
+  FLOAT,
+  DOUBLE;
+
+  /** The carrier of a type. */
+  public static Carrier of(DataType type) {
+    return switch (type) {
+      case INT8, UINT8 -> BYTE;
+      case INT16, UINT16, FLOAT16, BFLOAT16 -> SHORT;
+      case INT32, UINT32 -> INT;
+      case INT64, UINT64 -> LONG;
+      case FLOAT32 -> FLOAT;
+      case FLOAT64 -> DOUBLE;
+    };
+  }
+
+  /** Refuses elements of a type that this does not carry. */
+  public void require(DataType type, String subject) {
+    if (of(type) != this) {
+      throw new IllegalArgumentException(
+          "%s holds %s, which is read and written as %s, not as %s"
+              .formatted(subject, type, of(type), this));
+    }
+  }
+
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+}

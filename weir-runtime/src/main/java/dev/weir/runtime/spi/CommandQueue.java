@@ -1,0 +1,57 @@
+package dev.weir.runtime.spi;
+
+import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.Grid;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A physical stream. One thread calls it at a time, though not always the same one, and no method
+ * waits for work. Work starts without any flush.
+ *
+ * <p>A failure sticks. The queue skips its later commands but still honours its waits, and hands
+ * the failure to its later fences, and so to every queue that waits for one of those.
+ */
+public interface CommandQueue extends AutoCloseable {
+  /**
+   * Runs a kernel.
+   *
+   * @param arguments for each parameter a {@link Region}, or a boxed number of exactly its type
+   */
+  void launch(Program program, Grid grid, List<Object> arguments, Observer observer);
+
+  /** Copies between regions of one size that do not overlap. */
+  void copy(Region from, Region to, Observer observer);
+
+  /** Repeats a pattern of 1, 2, 4 or 8 bytes, which divides the region's offset and size. */
+  void fill(Region region, byte[] pattern, Observer observer);
+
+  /** Runs host code when the queue gets there. In an in-order queue, later commands wait for it. */
+  void callback(Runnable action, Observer observer);
+
+  /**
+   * Runs a call into a native library so that its work takes this place in the queue: at once, if
+   * the device's libraries enqueue work on {@link #nativeHandle}, or else in its turn.
+   */
+  void call(Runnable library, Observer observer);
+
+  /** A fence that is done when all that the queue has been given is. It holds nothing back. */
+  Fence mark();
+
+  /** Holds later commands back until a fence of this driver is done. It may be closed meanwhile. */
+  void await(Fence fence);
+
+  /** Whether all that it has been given is done or skipped. */
+  boolean isIdle();
+
+  /** The failure that has stuck to it. */
+  @Nullable DeviceException failure();
+
+  /** What the vendor's own API calls it. */
+  MemorySegment nativeHandle();
+
+  /** Called once, when it is idle. Its fences stay valid. */
+  @Override
+  void close();
+}

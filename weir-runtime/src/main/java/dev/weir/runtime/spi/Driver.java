@@ -1,0 +1,22 @@
+package dev.weir.runtime.spi;
+
+import java.util.List;
+
+/**
+ * One family of devices, found by {@link java.util.ServiceLoader}.
+ *
+ * <p>A driver only moves bytes and runs commands. The runtime above it checks every argument, keeps
+ * every object alive while work uses it, applies the default stream's rule, and traces. The kit in
+ * {@code dev.weir.runtime.conformance} tests this package's contract. A call that the device
+ * refuses throws {@link dev.weir.runtime.DeviceException}.
+ */
+public interface Driver {
+  /** The name that selects it, such as {@code cpu}. */
+  String name();
+
+  /** A description of each of its devices; if it cannot work on this machine, throws the reason. */
+  List<String> devices();
+
+  /** Opens one of {@link #devices}. */
+  Context open(int index);
+}

@@ -1,0 +1,9 @@
+package dev.weir.runtime.spi;
+
+import dev.weir.runtime.Grid;
+
+/** A kernel as one {@link Context} has loaded it. */
+public interface Program {
+  /** Refuses a grid that is past the device's limits, before its launch is traced. */
+  void check(Grid grid);
+}

@@ -1,0 +1,17 @@
+import org.jspecify.annotations.NullMarked;
+
+/** Devices, streams, events, buffers and kernels; the driver SPI; and the CPU driver. */
+@NullMarked
+module dev.weir.runtime {
+  requires transitive dev.weir.tensor;
+  requires transitive dev.weir.trace;
+  requires jdk.management;
+
+  exports dev.weir.runtime;
+  exports dev.weir.runtime.spi;
+
+  uses dev.weir.runtime.spi.Driver;
+
+  provides dev.weir.runtime.spi.Driver with
+      dev.weir.runtime.cpu.CpuDriver;
+}

@@ -1,0 +1,12 @@
+package dev.weir.sanitizer;
+
+import dev.weir.trace.file.TraceException;
+
+/** A trace holds nothing to check, which must never pass for clean. */
+public final class EmptyTraceException extends TraceException {
+  private static final long serialVersionUID = 1;
+
+  EmptyTraceException(String file, String cause) {
+    super(file, cause);
+  }
+}
