@@ -4,8 +4,9 @@
 # Each state of the sources gets a folder of its own, which never changes once it is ready, so a
 # rebuild cannot disturb a Weir that is running. Maven works on a copy, apart from target/.
 
-# A small young generation keeps a long check small. JVM logging would go to standard output.
-jvm_options=(-XX:+UseSerialGC -Xms32m -Xmn16m -XX:-UsePerfData -Xlog:disable)
+# A small young generation keeps a long check small, and less inlining gets it compiled sooner.
+# JVM logging would go to standard output.
+jvm_options=(-XX:+UseSerialGC -Xms32m -Xmn16m -XX:FreqInlineSize=100 -XX:-UsePerfData -Xlog:disable)
 
 # Sets $build to the folder of an up-to-date build.
 find_build() {
@@ -45,21 +46,11 @@ make_build() {
   prune "${build%/*}"
 }
 
-# Records the classes and the profile of a typical check, which cuts the start-up of every later one.
-# The JVM starts without the cache where it could not be made.
+# Records the classes that commands need, which cuts the start-up of each; the JVM does without where
+# it could not be made. Method profiles are left out: replaying them made a long check slower.
 train() {
-  awk 'BEGIN {
-    for (i = 0; i < 20000; i++) {
-      s = "\"stream\":\"s" i % 4 "\""; e = "\"event\":" i % 7; b = "\"buffer\":\"b" i % 50 "\""
-      if (i < 50 || i % 100 == 0) print "{\"op\":\"alloc\"," b ",\"bytes\":4096,\"address\":" i % 50 * 4096 "}"
-      print "{\"op\":\"event_record\"," e ",\"stream\":\"s" (i + 3) % 4 "\"}\n{\"op\":\"event_wait\"," e "," s "}"
-      print "{\"op\":\"launch\"," s ",\"name\":\"k\",\"reads\":[{\"buffer\":\"b" int(i / 2) % 50 "\"}],\"writes\":[{" b ",\"offset\":0,\"bytes\":64}]}"
-      if (i % 100 == 99) print "{\"op\":\"free\",\"buffer\":\"b0\"," s ",\"site\":[\"Main.java:1\"]}"
-    }
-    print "{\"op\":\"launch\",\"stream\":\"late\",\"reads\":[{" b "}],\"site\":\"Main.java:2\",\"note\":null}"
-  }' >"$1/training.jsonl"
-  "$jdk/bin/java" "${jvm_options[@]}" "-XX:AOTCacheOutput=$build/weir.aot" -cp "$build/lib/*" \
-    dev.weir.cli.Main check "$1/training.jsonl" || true
+  "$jdk/bin/java" "${jvm_options[@]}" "-XX:AOTCacheOutput=$build/weir.aot" -XX:+UnlockDiagnosticVMOptions \
+    -XX:-AOTRecordTraining -cp "$build/lib/*" dev.weir.cli.Training "$1" || true
 }
 
 # Removes the builds that are a week older than this one, and so unlikely to be running still.

@@ -65,6 +65,33 @@ final class CheckCommand implements Callable<Integer> {
     this.console = console;
   }
 
+  /**
+   * The command, if the arguments are {@code check} with only paths, {@code --strict} and {@code
+   * --format}. Starting picocli takes as long as checking 300,000 events, so the usual call does
+   * not.
+   */
+  static @Nullable CheckCommand ifPlain(String[] arguments, Console console) {
+    var command = new CheckCommand(console);
+    boolean formatted = false;
+    for (int i = 1; i < arguments.length; i++) {
+      String word = arguments[i];
+      if (word.equals("--strict") && !command.shared.strict) {
+        command.shared.strict = true;
+      } else if (word.equals("--format")
+          && !formatted
+          && i + 1 < arguments.length
+          && List.of("json", "text").contains(arguments[i + 1])) {
+        formatted = true;
+        command.format = arguments[++i].equals("json") ? Format.JSON : Format.TEXT;
+      } else if (word.equals("-") || !word.startsWith("-")) {
+        command.paths.add(word);
+      } else {
+        return null;
+      }
+    }
+    return !command.paths.isEmpty() && arguments[0].equals("check") ? command : null;
+  }
+
   @Override
   public Integer call() throws IOException {
     suppressions = shared.suppressions();

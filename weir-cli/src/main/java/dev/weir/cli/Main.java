@@ -44,7 +44,8 @@ public final class Main {
   static int execute(String[] arguments, Console console) {
     int code;
     try {
-      code = parser(console).execute(arguments);
+      CheckCommand plain = CheckCommand.ifPlain(arguments, console);
+      code = plain == null ? parser(console).execute(arguments) : call(plain, console);
     } catch (OutOfMemoryError _) {
       console.say("out of memory; give Weir more with WEIR_JAVA_OPTIONS=-Xmx16g");
       code = Exit.BAD_INPUT;
@@ -55,6 +56,14 @@ public final class Main {
     }
     console.err().flush();
     return code;
+  }
+
+  private static int call(CheckCommand command, Console console) {
+    try {
+      return command.call();
+    } catch (IOException | RuntimeException failure) {
+      return fail(failure, console);
+    }
   }
 
   private static CommandLine parser(Console console) {

@@ -11,12 +11,24 @@ public final class Handles<T extends Handle> {
   /** How many freed or destroyed ids of each sort are remembered. */
   public static final int REMEMBERED = 65_536;
 
+  private static final int HOT = 8_192;
+
+  /** Living handles by their ids' hash codes: a lookup in half the loads that the map takes. */
+  @SuppressWarnings("unchecked")
+  private final @Nullable T[] hot = (T[]) new Handle[HOT];
+
   private final Map<String, T> live = new HashMap<>();
   private final LinkedHashMap<String, T> ended = new LinkedHashMap<>();
 
   /** The living object of this id. */
   public @Nullable T live(String id) {
-    return live.get(id);
+    int place = id.hashCode() & (HOT - 1);
+    T handle = hot[place];
+    if (handle == null || !handle.id().equals(id)) {
+      handle = live.get(id);
+      hot[place] = handle;
+    }
+    return handle;
   }
 
   /** The object of this id that has ended, if it is still remembered. */
@@ -32,11 +44,13 @@ public final class Handles<T extends Handle> {
   /** Gives the handle its id, and returns the living one that had it. */
   @Nullable T add(T handle) {
     ended.remove(handle.id());
+    hot[handle.id().hashCode() & (HOT - 1)] = handle;
     return live.put(handle.id(), handle);
   }
 
   void end(T handle) {
     live.remove(handle.id());
+    hot[handle.id().hashCode() & (HOT - 1)] = null;
     ended.put(handle.id(), handle);
     if (ended.size() > REMEMBERED) {
       ended.pollFirstEntry();

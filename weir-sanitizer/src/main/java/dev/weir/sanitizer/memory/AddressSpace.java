@@ -15,6 +15,11 @@ final class AddressSpace {
     final Buffer buffer;
     private final long serial;
 
+    // A memo: the stamp of a command that follows all that was done here through freed buffers, so
+    // that whatever follows that command need not look. Only an alias's free could add more.
+    int clearedSlot;
+    long clearedEpoch;
+
     private Extent(AddressSpace space, Buffer buffer, long first, long serial) {
       super(first, first + (buffer.bytes() - 1), serial);
       this.space = space;

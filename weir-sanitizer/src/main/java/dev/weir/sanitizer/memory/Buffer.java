@@ -19,7 +19,8 @@ public final class Buffer extends Handle {
   /** The streams that its allocator will wait for; null if there never was one. */
   public @Nullable RecordedStreams recorded;
 
-  /** The accesses made through it, by offset, while it lives. */
+  // The accesses made through it, by offset, while it lives: the latest, and the rest.
+  @Nullable RecentUses recent;
   @Nullable History history;
 
   AddressSpace.@Nullable Extent extent;

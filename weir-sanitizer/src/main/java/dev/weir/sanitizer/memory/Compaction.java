@@ -29,7 +29,10 @@ final class Compaction {
           continue;
         }
         Use kept = furthest.get(stamp);
-        if (kept == null || !isRedundant(use, kept)) {
+        if (kept != null && isRedundant(use, kept)) {
+          // It now speaks for the other too, and so must be remembered for as long.
+          kept.buffer.endOrdinal = Math.max(kept.buffer.endOrdinal, use.buffer.endOrdinal);
+        } else {
           history.add(
               tree, use.first, use.last, stamp.slot(), stamp.epoch(), use.command, use.buffer);
           left += kept != null && kept.first == use.first && kept.last == use.last ? 0 : 1;
@@ -42,9 +45,9 @@ final class Compaction {
     return left;
   }
 
-  /** Of two with one range the later is the better to quote; and the one that stays must last. */
+  /** Of two with one range the later is the better to quote. */
   private static boolean isRedundant(Use use, Use kept) {
-    if (use.last > kept.last || use.buffer.endOrdinal > kept.buffer.endOrdinal) {
+    if (use.last > kept.last) {
       return false;
     }
     return use.first > kept.first

@@ -20,13 +20,13 @@ public record Conflict(
         && earlier.site().equals(other.earlier.site());
   }
 
-  static Conflict with(Use use, int tree, long first, long last) {
+  static Conflict with(Command command, Buffer through, int tree, long first, long last) {
     boolean wrote = History.writes(tree);
     return new Conflict(
-        use.command.call(wrote ? "write" : "read"),
+        command.call(wrote ? "write" : "read"),
         wrote,
         History.isAssumed(tree),
-        use.buffer,
+        through,
         new Finding.Range(first, last - first + 1));
   }
 }

@@ -36,6 +36,14 @@ final class History {
     return (tree & WRITE) != 0;
   }
 
+  /**
+   * Whether whatever conflicts with a use of the second kind does, as firmly, with one of the
+   * first.
+   */
+  static boolean outranks(int tree, int other) {
+    return ((other ^ ASSUMED) & ~(tree ^ ASSUMED)) == 0;
+  }
+
   static boolean isAssumed(int tree) {
     return (tree & ASSUMED) != 0;
   }

@@ -59,32 +59,57 @@ public final class Memory {
       Frontier after,
       @Nullable Command command) {
     int tree = History.tree(write, assumed);
+    RecentUses recent = buffer.recent;
+    if (recent == null) {
+      recent = new RecentUses();
+      buffer.recent = recent;
+    }
+    sweep.begin(after, tree);
+    recent.sweep(first, last, tree, after, buffer, sweep.conflicts);
+    if (buffer.history != null) {
+      sweep.through(buffer.history, first, last, 0, true);
+    }
+    if (buffer.extent != null && first <= last) {
+      sweepAddresses(buffer.extent, buffer.extent.first + first, buffer.extent.first + last, after);
+    }
+    if (command != null && !recent.add(first, last, tree, after, command)) {
+      wholeHistory(buffer).add(tree, first, last, after.slot(), after.epoch(), command, buffer);
+    }
+    return sweep.conflicts;
+  }
+
+  /** A living buffer's history, with its recent uses moved in. */
+  private History wholeHistory(Buffer buffer) {
     History history = buffer.history;
     if (history == null) {
       history = new History(tally);
       buffer.history = history;
     }
-    sweep.begin(after, tree);
-    sweep.through(history, first, last, 0, true);
-    if (buffer.extent != null && first <= last) {
-      sweepAddresses(buffer.extent, buffer.extent.first + first, buffer.extent.first + last);
+    if (buffer.recent != null) {
+      buffer.recent.flush(history, buffer);
     }
-    if (command != null) {
-      history.add(tree, first, last, after.slot(), after.epoch(), command, buffer);
-    }
-    return sweep.conflicts;
+    return history;
   }
 
-  private void sweepAddresses(AddressSpace.Extent extent, long first, long last) {
+  private void sweepAddresses(AddressSpace.Extent extent, long first, long last, Frontier after) {
     AddressSpace space = extent.space;
-    sweep.through(space.freed, first, last, -extent.first, true);
+    if (space.everShared()
+        || extent.clearedEpoch == 0
+        || !after.covers(extent.clearedSlot, extent.clearedEpoch)) {
+      sweep.through(space.freed, first, last, -extent.first, true);
+      if (extent.clearedEpoch == 0
+          && after.epoch() > 0
+          && sweep.followsAll(space.freed, extent.first, extent.last)) {
+        extent.clearedSlot = after.slot();
+        extent.clearedEpoch = after.epoch();
+      }
+    }
     sweep.through(space.abandoned, first, last, -extent.first, false);
     if (space.everShared()) {
       for (AddressSpace.Extent alias : space.overlapping(first, last)) {
-        History history = alias.buffer.history;
-        if (alias != extent && history != null) {
+        if (alias != extent) {
           sweep.through(
-              history,
+              wholeHistory(alias.buffer),
               Math.max(first, alias.first) - alias.first,
               Math.min(last, alias.last) - alias.first,
               alias.first - extent.first,
@@ -97,14 +122,15 @@ public final class Memory {
   /** The accesses through a living buffer that a frontier does not cover, or enough of them. */
   public List<Conflict> uncovered(Buffer buffer, Frontier covered) {
     var uncovered = new ArrayList<Conflict>();
-    for (int each = 0; buffer.history != null && each < History.TREES; each++) {
+    History history = wholeHistory(buffer);
+    for (int each = 0; each < History.TREES; each++) {
       int tree = each;
       int enough = uncovered.size() + Sweep.MAX_CONFLICTS;
       Span.forEach(
-          buffer.history.trees[tree],
+          history.trees[tree],
           use -> {
             if (uncovered.size() < enough && !covered.covers(use.slot, use.epoch)) {
-              uncovered.add(Conflict.with(use, tree, use.first, use.last));
+              uncovered.add(Conflict.with(use.command, buffer, tree, use.first, use.last));
             }
           });
     }
@@ -127,8 +153,9 @@ public final class Memory {
 
   private void end(Buffer buffer, @Nullable History heir) {
     AddressSpace.Extent extent = buffer.extent;
-    for (int tree = 0; buffer.history != null && tree < History.TREES; tree++) {
-      for (Use use : buffer.history.drain(tree)) {
+    History history = wholeHistory(buffer);
+    for (int tree = 0; tree < History.TREES; tree++) {
+      for (Use use : history.drain(tree)) {
         if (heir != null
             && extent != null
             && use.first <= use.last
@@ -140,6 +167,7 @@ public final class Memory {
     if (extent != null) {
       extent.space.remove(extent);
     }
+    buffer.recent = null;
     buffer.history = null;
     buffer.extent = null;
     buffer.ready = null;
@@ -176,8 +204,11 @@ public final class Memory {
   public void compact(Census census, Collection<Buffer> live, long foldAbove, long forgetAbove) {
     var living = new ArrayList<History>();
     for (Buffer buffer : live) {
-      if (buffer.history != null) {
-        living.add(buffer.history);
+      if (buffer.recent != null) {
+        living.add(wholeHistory(buffer));
+      }
+      if (buffer.extent != null) {
+        buffer.extent.clearedEpoch = 0;
       }
     }
     var gone = new ArrayList<History>();

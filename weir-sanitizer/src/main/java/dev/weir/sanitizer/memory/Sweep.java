@@ -21,6 +21,8 @@ final class Sweep {
   /** Past this many harmless uses, whole subtrees are ruled out by their witnesses. */
   private static final int LONG_SEARCH = 24;
 
+  private static final int SHORT_SEARCH = 64;
+
   final List<Conflict> conflicts = new ArrayList<>();
 
   private final Timeline timeline;
@@ -74,8 +76,7 @@ final class Sweep {
       Use root = history.trees[each];
       if (root != null) {
         tree = each;
-        supersedes =
-            replaceable && write && (History.isAssumed(each) || !History.isAssumed(access));
+        supersedes = replaceable && History.outranks(access, each);
         harmless = 0;
         found = 0;
         long before = tally.uses;
@@ -85,6 +86,28 @@ final class Sweep {
         }
       }
     }
+  }
+
+  /** Whether the access follows every use in a range, as far as a short search can tell. */
+  boolean followsAll(History history, long from, long to) {
+    harmless = 0;
+    for (Use root : history.trees) {
+      if (!followsAll(root, from, to)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private boolean followsAll(@Nullable Use node, long from, long to) {
+    if (node == null || node.reach < from) {
+      return true;
+    }
+    if (node.overlaps(from, to)
+        && (++harmless > SHORT_SEARCH || !frontier.covers(node.slot, node.epoch))) {
+      return false;
+    }
+    return followsAll(node.left, from, to) && (node.first > to || followsAll(node.right, from, to));
   }
 
   private @Nullable Use sweep(Use node) {
@@ -111,7 +134,8 @@ final class Sweep {
       found++;
       conflicts.add(
           Conflict.with(
-              use,
+              use.command,
+              use.buffer,
               tree,
               Math.max(first, use.first) + toOffset,
               Math.min(last, use.last) + toOffset));

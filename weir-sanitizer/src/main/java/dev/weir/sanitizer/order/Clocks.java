@@ -39,16 +39,25 @@ final class Clocks {
 
   /** The join of two clocks and a stamp: what every wait does, so small ones take one step. */
   Clock join(Clock a, Clock b, int slot, long epoch) {
-    if ((a.shift | b.shift | slot >>> Clock.BITS) != 0) {
+    if (slot >= a.epochs.length || a.epochs.length != b.epochs.length) {
       return with(join(a, b), slot, epoch);
     }
-    int length = Math.max(Math.max(a.epochs.length, b.epochs.length), slot + 1);
-    long[] epochs = new long[length];
-    for (int i = 0; i < length; i++) {
-      epochs[i] = Math.max(a.epoch(i), b.epoch(i));
+    long[] these = a.epochs;
+    long[] those = b.epochs;
+    long[] epochs = new long[these.length];
+    for (int i = 0; i < epochs.length; i++) {
+      epochs[i] = later(these[i], those[i]);
     }
-    epochs[slot] = Math.max(epochs[slot], epoch);
+    epochs[slot] = later(epochs[slot], epoch);
     return new Clock(++made, epochs);
+  }
+
+  /**
+   * With no branch, which would be taken at random. Epochs are not negative, so nothing overflows.
+   */
+  private static long later(long a, long b) {
+    long lead = a - b;
+    return a - (lead & (lead >> 63));
   }
 
   /** What either covers, though it may leave out what is complete. */

@@ -29,9 +29,8 @@ public final class Frontier {
 
   /** Whether it holds the command with this stamp. */
   public boolean covers(int stampSlot, long stampEpoch) {
-    return (stampSlot == slot && stampEpoch <= epoch)
-        || stampEpoch <= base.get(stampSlot)
-        || timeline.isComplete(stampSlot, stampEpoch);
+    long covered = Math.max(base.get(stampSlot), stampSlot == slot ? epoch : 0);
+    return stampEpoch <= covered || timeline.isComplete(stampSlot, stampEpoch);
   }
 
   /** Whether it holds all that the other does. */

@@ -101,21 +101,23 @@ final class Fields {
   }
 
   boolean flag(Field field) throws BadLine {
-    return switch (get(field)) {
-      case null -> false;
-      case Boolean flag -> flag;
-      case Object other -> throw bad(field, "true or false", other);
-    };
+    Object value = get(field);
+    if (value == null || value instanceof Boolean) {
+      return Boolean.TRUE.equals(value);
+    }
+    throw bad(field, "true or false", value);
   }
 
   /** Any number, rounded toward zero and held to the range of a long. */
   long number(Field field, long fallback) throws BadLine {
-    return switch (get(field)) {
-      case null -> fallback;
-      case Long number -> number;
-      case BigDecimal number -> (long) number.doubleValue();
-      case Object other -> throw bad(field, "a number", other);
-    };
+    Object value = get(field);
+    if (value == null) {
+      return fallback;
+    }
+    if (value instanceof Number number) {
+      return number instanceof Long whole ? whole : (long) number.doubleValue();
+    }
+    throw bad(field, "a number", value);
   }
 
   <E extends Enum<E>> E choice(Field field, E[] choices) throws BadLine {

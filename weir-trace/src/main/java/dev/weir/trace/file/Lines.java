@@ -3,9 +3,6 @@ package dev.weir.trace.file;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
-import java.nio.ByteOrder;
 import java.util.Arrays;
 
 /**
@@ -13,11 +10,8 @@ import java.util.Arrays;
  * bytes()[from(), to())}; a newline always follows it, and then {@link #PADDING} readable bytes.
  */
 final class Lines {
-  static final int PADDING = 16;
+  static final int PADDING = 32;
 
-  private static final VarHandle WORD =
-      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
-  private static final long ONES = 0x0101_0101_0101_0101L;
   private static final int FIRST_CAPACITY = 1 << 16;
 
   private final InputStream in;
@@ -37,15 +31,31 @@ final class Lines {
 
   /** Moves to the next line, or returns false at the end. */
   boolean advance() throws IOException, BadLine {
-    from = Math.min(to + 1, filled);
+    from = nextFrom();
     number++;
-    to = findNewline(from);
+    to = Words.findNewline(bytes, from);
     while (to == filled && !ended) {
       int searched = to - from;
       fill();
-      to = findNewline(from + searched);
+      to = Words.findNewline(bytes, from + searched);
     }
     return from < filled;
+  }
+
+  /** Where the next line starts, though it may not have arrived whole. */
+  int nextFrom() {
+    return Math.min(to + 1, filled);
+  }
+
+  /** Moves to the next line, whose end the caller has found, unless more of it is still to come. */
+  boolean advanceTo(int newline) {
+    if (newline == filled) {
+      return false;
+    }
+    from = nextFrom();
+    to = newline;
+    number++;
+    return true;
   }
 
   byte[] bytes() {
@@ -72,16 +82,6 @@ final class Lines {
   /** Whether the input was a gzip stream that stopped before its trailer. */
   boolean endedEarly() {
     return endedEarly;
-  }
-
-  private int findNewline(int start) {
-    for (int at = start; ; at += Long.BYTES) {
-      long word = (long) WORD.get(bytes, at) ^ ('\n' * ONES);
-      long hits = (word - ONES) & ~word & (ONES << 7);
-      if (hits != 0) {
-        return at + (Long.numberOfTrailingZeros(hits) >>> 3);
-      }
-    }
   }
 
   private void fill() throws IOException, BadLine {

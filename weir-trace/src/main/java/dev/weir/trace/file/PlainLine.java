@@ -1,11 +1,6 @@
 package dev.weir.trace.file;
 
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
-import java.nio.ByteOrder;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,196 +8,148 @@ import org.jspecify.annotations.Nullable;
  * and no nesting beyond a list of accesses. It declines everything else, broken lines included, and
  * {@link JsonLine} takes over; on a line that it accepts, the two give the same event.
  *
- * <p>It tests no bounds: every line is followed by a newline, which no rule here steps over, and by
- * {@link Lines#PADDING} readable bytes.
+ * <p>It tests no bounds: the text ends in a newline, which no rule here steps over, and then {@link
+ * Lines#PADDING} readable bytes. Each rule takes a position and returns the next, or {@link
+ * #DECLINED}.
  */
 final class PlainLine {
-  private static final VarHandle WORD =
-      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
-  private static final long ONES = 0x0101_0101_0101_0101L;
-  private static final long HIGH_BITS = 0x8080_8080_8080_8080L;
-  private static final long MIX = 0x9E37_79B9_7F4A_7C15L;
-  private static final int MAX_DIGITS = 19;
+  static final int DECLINED = -1;
 
-  // Every known key fits one word, and has a place to itself or close by in this table.
+  private static final int MAX_DIGITS = 19;
+  private static final long TRUE = word("true");
+  private static final long FALSE = word("false");
+
+  // Every known key fits one word, and is at or just after its place in this table.
   private static final int KEY_BITS = 8;
   private static final long[] KEY_WORDS = new long[2 << KEY_BITS];
   private static final @Nullable Field[] KEY_FIELDS = new Field[2 << KEY_BITS];
 
   static {
     for (Field field : Field.values()) {
-      long word = 0;
-      for (int i = 0; i < field.key.length(); i++) {
-        word |= (long) field.key.charAt(i) << (8 * i);
-      }
-      int place = keyPlace(word);
-      KEY_WORDS[place] = word;
+      int place = keyPlace(word(field.key));
+      KEY_WORDS[place] = word(field.key);
       KEY_FIELDS[place] = field;
     }
   }
 
-  // Recent strings of up to two words. Ids repeat, and a shared String keeps its hash code.
-  private static final int STRING_BITS = 13;
-  private final long[] stringWords = new long[2 << STRING_BITS];
-  private final @Nullable String[] strings = new String[1 << STRING_BITS];
-
+  private final ShortStrings strings = new ShortStrings();
   private final Fields access = new Fields();
-  private byte[] bytes = {};
-  private int at;
 
-  /** Fills {@code fields} from the line in {@code [from, to)}, or returns false to decline it. */
-  boolean parse(byte[] line, int from, int to, Fields fields) {
-    bytes = line;
-    at = from;
-    return take('{') && members(fields, true) && skipSpace() == '\n' && at == to;
+  /** What the latest of {@link #literal}, {@link #list} and {@link #access} read. */
+  private Object value = "";
+
+  /** Fills {@code fields} from the line that starts here, and returns the index of its newline. */
+  int parse(byte[] bytes, int from, Fields fields) {
+    int at = skipSpace(bytes, from);
+    at = bytes[at] == '{' ? members(bytes, at, fields, true) : DECLINED;
+    if (at == DECLINED) {
+      return DECLINED;
+    }
+    at = skipSpace(bytes, at);
+    return bytes[at] == '\n' ? at : DECLINED;
   }
 
-  private boolean members(Fields fields, boolean outermost) {
+  private int members(byte[] bytes, int brace, Fields fields, boolean outermost) {
     fields.clear();
+    int at = brace;
     do {
-      if (!take('"')) {
-        return false;
+      at = skipSpace(bytes, at + 1);
+      if (bytes[at] != '"') {
+        return DECLINED;
       }
-      int start = at;
-      int length = stringLength();
-      if (length < 0 || !take(':')) {
-        return false;
+      int end = Words.findStringEnd(bytes, ++at);
+      if (bytes[end] != '"' || bytes[end + 1] != ':') {
+        return DECLINED;
       }
-      Field field = length > Long.BYTES ? null : KEY_FIELDS[keyPlace(word(start, length))];
-      boolean ids = field != null && field.holdsIds();
-      Object value = outermost && take('[') ? list(ids) : scalar(ids);
-      if (value == null) {
-        return false;
+      Field field =
+          end - at > Long.BYTES ? null : KEY_FIELDS[keyPlace(Words.at(bytes, at, end - at))];
+      at = skipSpace(bytes, end + 2);
+      Object read;
+      if (bytes[at] == '"') {
+        end = Words.findStringEnd(bytes, ++at);
+        read = strings.of(bytes, at, end - at);
+        at = bytes[end] == '"' ? end + 1 : DECLINED;
+      } else {
+        boolean ids = field != null && field.holdsIds();
+        at = outermost && bytes[at] == '[' ? list(bytes, at, ids) : literal(bytes, at, ids);
+        read = value;
+      }
+      if (at == DECLINED) {
+        return DECLINED;
       }
       if (field != null) {
-        fields.put(field, value);
+        fields.put(field, read);
       }
-    } while (take(','));
-    return take('}');
+    } while (bytes[at] == ',');
+    return bytes[at] == '}' ? at + 1 : DECLINED;
   }
 
-  private @Nullable List<Object> list(boolean ids) {
+  private int list(byte[] bytes, int bracket, boolean ids) {
     var list = new ArrayList<Object>(2);
-    if (take(']')) {
-      return list;
-    }
-    do {
-      Object value = take('{') ? access() : scalar(ids);
-      if (value == null) {
-        return null;
+    int at = bytes[bracket + 1] == ']' ? bracket + 1 : bracket;
+    while (at == bracket || bytes[at] == ',') {
+      at = skipSpace(bytes, at + 1);
+      at = bytes[at] == '{' ? access(bytes, at) : literal(bytes, at, ids);
+      if (at == DECLINED) {
+        return DECLINED;
       }
       list.add(value);
-    } while (take(','));
-    return take(']') ? list : null;
+    }
+    value = list;
+    return bytes[at] == ']' ? at + 1 : DECLINED;
   }
 
-  private @Nullable Object access() {
+  private int access(byte[] bytes, int brace) {
+    int at = members(bytes, brace, access, false);
     try {
-      return members(access, false) ? access.toAccess() : null;
+      value = at == DECLINED ? value : access.toAccess();
+      return at;
     } catch (BadLine _) {
-      return null;
+      return DECLINED;
     }
   }
 
-  private @Nullable Object scalar(boolean id) {
-    int first = skipSpace();
-    if (first == '"') {
-      int start = ++at;
-      int length = stringLength();
-      return length < 0 ? null : string(start, length);
+  private int literal(byte[] bytes, int start, boolean id) {
+    if (bytes[start] == '"') {
+      int end = Words.findStringEnd(bytes, start + 1);
+      value = strings.of(bytes, start + 1, end - start - 1);
+      return bytes[end] == '"' ? end + 1 : DECLINED;
     }
-    if (first >= '0' && first <= '9') {
-      return integer(id);
-    }
-    if (word(at, 4) == ('t' | 'r' << 8 | 'u' << 16 | 'e' << 24)) {
-      at += 4;
-      return true;
-    }
-    if (first == 'f' && word(at + 1, 4) == ('a' | 'l' << 8 | 's' << 16 | 'e' << 24)) {
-      at += 5;
-      return false;
-    }
-    return null;
-  }
-
-  private @Nullable Object integer(boolean id) {
-    int start = at;
     int end = start;
-    long value = 0;
+    long number = 0;
     for (int digit = bytes[end] - '0'; digit >= 0 && digit <= 9; digit = bytes[++end] - '0') {
-      value = value * 10 + digit;
+      number = number * 10 + digit;
     }
-    at = end;
-    int length = end - start;
-    if (length > MAX_DIGITS || value < 0 || (length > 1 && bytes[start] == '0')) {
-      return null;
+    int digits = end - start;
+    if (digits == 0) {
+      boolean isTrue = Words.at(bytes, start, 4) == TRUE;
+      value = isTrue;
+      return isTrue ? start + 4 : Words.at(bytes, start, 5) == FALSE ? start + 5 : DECLINED;
     }
-    return id ? string(start, length) : (Object) value;
+    value = id ? strings.of(bytes, start, digits) : (Object) number;
+    return digits > MAX_DIGITS || number < 0 || (digits > 1 && bytes[start] == '0')
+        ? DECLINED
+        : end;
   }
 
-  /**
-   * Steps over a string's text and closing quote, and gives its length, or -1 if it is not plain.
-   */
-  private int stringLength() {
-    for (int end = at; ; end += Long.BYTES) {
-      long word = (long) WORD.get(bytes, end);
-      long quotes = (word ^ ('"' * ONES)) - ONES;
-      long escapes = (word ^ ('\\' * ONES)) - ONES;
-      long controls = word - ' ' * ONES;
-      // A borrow can flag only bytes above the first true hit, so the lowest flag is exact.
-      long hits = (quotes | escapes | controls | word) & HIGH_BITS;
-      if (hits != 0) {
-        int stop = end + (Long.numberOfTrailingZeros(hits) >>> 3);
-        int length = stop - at;
-        at = stop + 1;
-        return bytes[stop] == '"' ? length : -1;
-      }
-    }
-  }
-
-  private String string(int start, int length) {
-    if (length > 2 * Long.BYTES) {
-      return new String(bytes, start, length, StandardCharsets.ISO_8859_1);
-    }
-    long low = word(start, length);
-    long high = length > Long.BYTES ? word(start + Long.BYTES, length - Long.BYTES) : 0;
-    int place = (int) (((low * MIX + high) * MIX) >>> (Long.SIZE - STRING_BITS));
-    String known = strings[place];
-    if (known == null || stringWords[2 * place] != low || stringWords[2 * place + 1] != high) {
-      known = new String(bytes, start, length, StandardCharsets.ISO_8859_1);
-      strings[place] = known;
-      stringWords[2 * place] = low;
-      stringWords[2 * place + 1] = high;
-    }
-    return known;
-  }
-
-  /** Up to eight bytes, padded with zeros, which no plain string holds. */
-  private long word(int start, int length) {
-    long word = (long) WORD.get(bytes, start);
-    return length >= Long.BYTES ? word : word & ((1L << (8 * length)) - 1);
+  private static int skipSpace(byte[] bytes, int at) {
+    // One test settles the usual case; one space or CR is all that programs write.
+    return bytes[at] > ' ' || (bytes[at] != ' ' && bytes[at] != '\r') ? at : at + 1;
   }
 
   private static int keyPlace(long word) {
-    int place = (int) ((word * MIX) >>> (Long.SIZE - KEY_BITS));
+    int place = (int) ((word * 0x9E37_79B9_7F4A_7C15L) >>> -KEY_BITS);
     while (KEY_WORDS[place] != word && KEY_WORDS[place] != 0) {
       place++;
     }
     return place;
   }
 
-  private boolean take(char wanted) {
-    if (bytes[at] != wanted && skipSpace() != wanted) {
-      return false;
+  private static long word(String text) {
+    long word = 0;
+    for (int i = 0; i < text.length(); i++) {
+      word |= (long) text.charAt(i) << (Byte.SIZE * i);
     }
-    at++;
-    return true;
-  }
-
-  private int skipSpace() {
-    while (bytes[at] == ' ' || bytes[at] == '\r') {
-      at++;
-    }
-    return bytes[at];
+    return word;
   }
 }

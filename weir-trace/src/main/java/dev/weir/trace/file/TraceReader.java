@@ -74,20 +74,31 @@ public final class TraceReader {
   }
 
   private @Nullable TraceEvent next(Lines lines) throws IOException, BadLine {
+    int newline = plain.parse(lines.bytes(), lines.nextFrom(), fields);
+    Fields parsed =
+        newline != PlainLine.DECLINED && lines.advanceTo(newline) ? fields : nextSlowly(lines);
+    if (parsed == null) {
+      return null;
+    }
+    TraceEvent event = EventDecoder.decode(parsed);
+    if (started && event instanceof TraceEvent.Header) {
+      throw new BadLine(
+          "`trace` may only be the first event; keep each process's trace in a file of its own");
+    }
+    started = true;
+    line = lines.number();
+    return event;
+  }
+
+  /** For a line that is unusual, or has not arrived whole. */
+  private @Nullable Fields nextSlowly(Lines lines) throws IOException, BadLine {
     while (lines.advance()) {
       Fields parsed =
-          plain.parse(lines.bytes(), lines.from(), lines.to(), fields)
+          plain.parse(lines.bytes(), lines.from(), fields) == lines.to()
               ? fields
               : parseUnusual(lines);
       if (parsed != null) {
-        TraceEvent event = EventDecoder.decode(parsed);
-        if (started && event instanceof TraceEvent.Header) {
-          throw new BadLine(
-              "`trace` may only be the first event; keep each process's trace in a file of its own");
-        }
-        started = true;
-        line = lines.number();
-        return event;
+        return parsed;
       }
     }
     truncated |= lines.endedEarly();

@@ -1,0 +1,43 @@
+package dev.weir.cli;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+
+/** What the launcher runs once after a build, for the JVM to record what commands need at start. */
+final class Training {
+  private static final String TRACE =
+      """
+      {"op":"trace","version":1,"source":"weir-java","unknown":null}
+      {"op":"stream_create","stream":"a"}
+      {"op":"event_create","event":"e"}
+      {"op":"alloc","buffer":"x","bytes":8,"address":0,"site":"Main.java:1"}
+      {"op":"launch","stream":"a","writes":[{"buffer":"x"}],"site":["Main.java:2"]}
+      {"op":"event_record","event":"e","stream":"a"}
+      {"op":"event_wait","event":"e","stream":"b"}
+      {"op":"launch","stream":"c","reads":[{"buffer":"x"}],"site":["Main.java:3"]}
+      {"op":"free","buffer":"x"}
+      {"op":"device_sync"}
+      {"op":"exit"}
+      """;
+
+  private Training() {}
+
+  /** Takes a folder to work in. */
+  public static void main(String[] arguments) throws IOException {
+    Path work = Path.of(arguments[0]);
+    String faulty = Files.writeString(work.resolve("faulty.jsonl"), TRACE).toString();
+    String clean =
+        Files.write(work.resolve("clean.jsonl"), TRACE.lines().limit(7).toList()).toString();
+    Console console = Console.standard();
+    for (List<String> command :
+        List.of(
+            List.of("check", clean),
+            List.of("check", "--format", "json", faulty),
+            List.of("check", "--color", "never", faulty),
+            List.of("run", "--out", work.resolve("run").toString(), "--", "true"))) {
+      Main.execute(command.toArray(String[]::new), console);
+    }
+  }
+}
