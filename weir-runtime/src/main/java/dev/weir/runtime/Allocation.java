@@ -47,10 +47,10 @@ final class Allocation {
     Origin origin = core.recorder.origin();
     core.gate.enterFromHostCode();
     try {
-      if (origin != null && (closed || !core.gate.isClosed())) {
+      core.gate.requireOpen();
+      if (origin != null) {
         core.recorder.hostAccess(use, origin);
       }
-      core.gate.requireOpen();
       if (closed) {
         throw closedError();
       }

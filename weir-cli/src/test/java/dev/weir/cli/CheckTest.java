@@ -1,0 +1,108 @@
+package dev.weir.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class CheckTest {
+  @TempDir Path folder;
+
+  @BeforeEach
+  void writeFiles() throws IOException {
+    Files.writeString(folder.resolve("clean"), "{\"op\":\"device_sync\"}\n");
+    Files.writeString(
+        folder.resolve("warning"), "{\"op\":\"event_wait\",\"event\":1,\"stream\":1}\n");
+    Files.writeString(folder.resolve("error"), "{\"op\":\"free\",\"buffer\":\"x\"}\n");
+    Files.writeString(folder.resolve("broken"), "{\"op\":\"exit\"}\n{\"op\":\"\\u001b[2J\"}\n");
+    Files.writeString(folder.resolve("empty"), "");
+    Files.writeString(folder.resolve("rules"), "name=x\n");
+    Files.createDirectory(folder.resolve("bare"));
+    Files.writeString(
+        Files.createDirectory(folder.resolve("future")).resolve("run.json"),
+        "{\"started\":7,\"version\":2}");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      /clean                   | 0 | weir: no findings in 1 event
+      /warning                 | 0 | warning[unrecorded-wait]
+      --strict /warning        | 1 | warning[unrecorded-wait]
+      /clean /error            | 1 | 1 error, 0 warnings in 2 events from 2 traces
+      /error --format json     | 1 | "kind":"invalid-handle"
+      --suppress /rules /error | 0 | 1 suppressed
+      /broken /error           | 2 | error[invalid-handle]
+      """)
+  void theExitCodeFollowsTheWorstOutcomeWithOrWithoutTheArgumentParser(
+      String arguments, int exit, String output) {
+    Weir.Result result = check(arguments, false);
+
+    assertThat(result.exit()).isEqualTo(exit);
+    assertThat(result.out()).contains(output);
+    assertThat(check("--color auto " + arguments, false)).isEqualTo(result);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      /broken                  | broken: line 2: field `op` has the unknown value "\\u001b[2J"
+      /empty                   | empty: holds no event
+      -                        | -: holds no event
+      /absent                  | absent: no such file or directory
+      /bare                    | bare: holds no trace
+      /future                  | run.json: field `version` is 2
+      --suppress /clean /clean | clean: line 1:
+      --format xml /clean      | --format
+      --strict                 | Missing required parameter
+      """)
+  void badInputIsExit2AndOneMessage(String arguments, String message) {
+    Weir.Result result = check(arguments, false);
+
+    assertThat(result.exit()).isEqualTo(2);
+    assertThat(result.out()).isEmpty();
+    assertThat(result.err()).startsWith("weir: ").contains(message).hasLineCount(1);
+  }
+
+  @Test
+  void colourIsForATerminalUnlessItIsAskedFor() {
+    assertThat(check("/error", true).out()).contains("\033[");
+    assertThat(check("--color always /error", false).out()).contains("\033[");
+    assertThat(check("/error", false).out() + check("--color never /error", true).out())
+        .doesNotContain("\033");
+  }
+
+  private Weir.Result check(String arguments, boolean terminal) {
+    var out = new ByteArrayOutputStream();
+    var err = new ByteArrayOutputStream();
+    String[] words =
+        Arrays.stream(("check " + arguments).split(" "))
+            .map(word -> word.startsWith("/") ? folder + word : word)
+            .toArray(String[]::new);
+    int exit =
+        Main.execute(
+            words,
+            new Console(
+                InputStream.nullInputStream(),
+                new PrintStream(out, true, UTF_8),
+                new PrintStream(err, true, UTF_8),
+                terminal,
+                terminal));
+    return new Weir.Result(exit, out.toString(UTF_8), err.toString(UTF_8));
+  }
+}

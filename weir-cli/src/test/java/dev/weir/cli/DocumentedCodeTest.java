@@ -1,0 +1,89 @@
+package dev.weir.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The examples, and the code in the README and the manual, do what those say. */
+@Timeout(300)
+class DocumentedCodeTest {
+  @TempDir Path folder;
+
+  @Test
+  void pipelineIsRightAndCleanWithNoWordFromTheJvm() throws IOException {
+    Weir.Result result =
+        new Weir(folder)
+            .run("run", "--strict", Weir.ROOT.resolve("examples/Pipeline.java").toString());
+
+    assertThat(result.out()).isEqualTo("blurred 64 images; 0 pixels are wrong\n");
+    assertThat(result.err().lines())
+        .allMatch(line -> line.startsWith("weir: "))
+        .anyMatch(line -> line.contains("no findings"));
+    assertThat(result.exit()).isZero();
+  }
+
+  @Test
+  void missingWaitGivesTheFindingThatTheReadmeShowsAndSoDoesItsStoredRun() throws IOException {
+    String shown = blocks("README.md", "").getFirst().replaceFirst("\\$ .*\n", "");
+    var weir = new Weir(folder);
+
+    Weir.Result run =
+        weir.run("run", "--out", "out", Weir.ROOT.resolve("examples/MissingWait.java").toString());
+    Weir.Result check = weir.run("check", "out");
+
+    assertThat(shown).startsWith("error[race]").contains("compute.launch(BLUR", "upload.copy(");
+    assertThat(run.err()).contains(shown, "1 error, 0 warnings");
+    assertThat(check.out()).startsWith(shown);
+    assertThat(List.of(run.exit(), check.exit())).containsOnly(1);
+    assertThat(weir.run("check", "--format", "json", "out").out())
+        .isEqualTo(Files.readString(folder.resolve("out/findings.json")));
+  }
+
+  @Test
+  void theReadmesProgramRunsAndRacesWithoutItsWait() throws IOException {
+    String program = blocks("README.md", "java").getFirst();
+
+    assertThat(run("Scale.java", program))
+        .extracting(Weir.Result::exit, Weir.Result::out)
+        .containsExactly(0, "[2.0, 4.0, 6.0, 8.0]\n");
+    assertThat(run("Scale.java", program.replaceFirst(".*delete this line.*", "")).err())
+        .contains("error[race]", "compute.waitFor(upload.record())");
+  }
+
+  @Test
+  void theManualsListenerRuns() throws IOException {
+    assertThat(run("Listen.java", blocks("docs/runtime.md", "java").getFirst()))
+        .extracting(Weir.Result::exit, Weir.Result::out)
+        .containsExactly(0, "main\n");
+  }
+
+  @Test
+  void theFormatsFirstTraceRacesOnTheLineThatItSays() throws IOException {
+    var weir = new Weir(folder);
+    weir.input = blocks("docs/trace-format.md", "json").getFirst();
+
+    assertThat(weir.run("check", "--format", "json", "-").out())
+        .contains("\"kind\":\"race\"", "\"line\":3,", "\"other_line\":2,");
+  }
+
+  private Weir.Result run(String file, String source) throws IOException {
+    Files.writeString(folder.resolve(file), source);
+    return new Weir(folder).run("run", "--strict", file);
+  }
+
+  private static List<String> blocks(String page, String language) {
+    return Pattern.compile("(?ms)^```(\\w*)\n(.*?)^```$")
+        .matcher(Weir.read(Weir.ROOT.resolve(page)))
+        .results()
+        .filter(block -> block.group(1).equals(language))
+        .map(block -> block.group(2))
+        .toList();
+  }
+}

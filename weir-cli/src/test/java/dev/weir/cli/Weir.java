@@ -1,0 +1,83 @@
+package dev.weir.cli;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
+
+/** Drives the real launcher, in a folder of the test's. */
+final class Weir {
+  static final Path ROOT = Path.of(System.getProperty("weir.root"));
+
+  record Result(int exit, String out, String err) {}
+
+  record Started(Process process, Path out, Path err) {
+    void awaitOutput(String text) {
+      while (!read(out).contains(text) && !read(err).contains(text)) {
+        assertThat(process.isAlive()).as("weir is running; it said %s", read(err)).isTrue();
+        LockSupport.parkNanos(10_000_000);
+      }
+    }
+
+    Result finish() {
+      boolean ended = process.onExit().completeOnTimeout(null, 280, SECONDS).join() != null;
+      if (!ended) {
+        process.descendants().forEach(ProcessHandle::destroyForcibly);
+        process.destroyForcibly();
+      }
+      assertThat(ended).as("weir ended in time; it said %s", read(err)).isTrue();
+      return new Result(process.exitValue(), read(out), read(err));
+    }
+  }
+
+  final Map<String, String> environment = new HashMap<>();
+  String input = "";
+
+  private final Path launcher;
+  private final Path folder;
+
+  Weir(Path folder) {
+    this(ROOT, folder);
+  }
+
+  Weir(Path checkout, Path folder) {
+    launcher = checkout.resolve("weir");
+    this.folder = folder;
+  }
+
+  Result run(String... arguments) throws IOException {
+    return start(arguments).finish();
+  }
+
+  Started start(String... arguments) throws IOException {
+    var command = new ArrayList<>(List.of(launcher.toString()));
+    command.addAll(List.of(arguments));
+    Path streams = Files.createTempDirectory(folder, "streams");
+    Path out = streams.resolve("out");
+    Path err = streams.resolve("err");
+    var builder =
+        new ProcessBuilder(command)
+            .directory(folder.toFile())
+            .redirectOutput(out.toFile())
+            .redirectError(err.toFile())
+            .redirectInput(Files.writeString(streams.resolve("in"), input).toFile());
+    builder.environment().putAll(environment);
+    return new Started(builder.start(), out, err);
+  }
+
+  static String read(Path file) {
+    try {
+      return Files.readString(file);
+    } catch (IOException failure) {
+      throw new UncheckedIOException(failure);
+    }
+  }
+}

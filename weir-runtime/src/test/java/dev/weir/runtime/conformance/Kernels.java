@@ -1,0 +1,83 @@
+package dev.weir.runtime.conformance;
+
+import static dev.weir.tensor.DataType.FLOAT32;
+import static dev.weir.tensor.DataType.FLOAT64;
+import static dev.weir.tensor.DataType.INT32;
+import static dev.weir.tensor.DataType.INT64;
+
+import dev.weir.runtime.Kernel;
+import dev.weir.runtime.View;
+
+/** The kit's kernels. Each needs a body for every driver. */
+public final class Kernels {
+  /** {@code out[i] = in[i] + amount}. */
+  public static final Kernel ADD =
+      Kernel.named("add")
+          .reads("in", INT32)
+          .writes("out", INT32)
+          .scalar("amount", INT32)
+          .cpu(
+              group -> {
+                for (long i = group.from(0); i < group.to(0); i++) {
+                  group
+                      .buffer("out")
+                      .setInt(i, group.buffer("in").getInt(i) + group.getInt("amount"));
+                }
+              })
+          .build();
+
+  /** Adds {@code 1 + x + 100 y + 10000 z} to each item's element. */
+  static final Kernel STAMP =
+      Kernel.named("stamp")
+          .updates("cells", INT64)
+          .cpu(
+              group -> {
+                View cells = group.buffer("cells");
+                for (long z = group.from(2); z < group.to(2); z++) {
+                  for (long y = group.from(1); y < group.to(1); y++) {
+                    for (long x = group.from(0); x < group.to(0); x++) {
+                      long i = (z * group.grid().size(1) + y) * group.grid().size(0) + x;
+                      cells.setLong(i, cells.getLong(i) + 1 + x + 100 * y + 10_000 * z);
+                    }
+                  }
+                }
+              })
+          .build();
+
+  /** Reverses each group's elements, by way of local memory. */
+  static final Kernel REVERSE_GROUPS =
+      Kernel.named("reverse")
+          .updates("x", INT32)
+          .cpu(
+              group -> {
+                View x = group.buffer("x");
+                View local = group.local(INT32);
+                for (long i = group.from(0); i < group.to(0); i++) {
+                  local.setInt(i - group.from(0), x.getInt(i));
+                }
+                for (long i = group.from(0); i < group.to(0); i++) {
+                  x.setInt(i, local.getInt(group.to(0) - 1 - i));
+                }
+              })
+          .build();
+
+  /** Stores its four numbers. */
+  static final Kernel SCALARS =
+      Kernel.named("scalars")
+          .writes("out", FLOAT64)
+          .scalar("i", INT32)
+          .scalar("l", INT64)
+          .scalar("f", FLOAT32)
+          .scalar("d", FLOAT64)
+          .cpu(
+              group -> {
+                View out = group.buffer("out");
+                out.setDouble(0, group.getInt("i"));
+                out.setDouble(1, (double) group.getLong("l"));
+                out.setDouble(2, group.getFloat("f"));
+                out.setDouble(3, group.getDouble("d"));
+              })
+          .build();
+
+  private Kernels() {}
+}

@@ -1,0 +1,85 @@
+package dev.weir.trace.file;
+
+import dev.weir.trace.Access;
+import dev.weir.trace.Fault;
+import dev.weir.trace.Origin;
+import dev.weir.trace.Severity;
+import dev.weir.trace.Space;
+import dev.weir.trace.StreamKind;
+import dev.weir.trace.TraceEvent;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalLong;
+
+/** Every type of event, with its optional fields both present and absent. */
+final class Samples {
+  private static final Origin NONE = Origin.NONE;
+  private static final Origin FULL =
+      new Origin(List.of("a/B.java:1", "some/longer/folder/name/Main.java:22"), "main", 12_345);
+
+  static final List<TraceEvent> EVENTS =
+      List.of(
+          new TraceEvent.Header(1, "test", 3, 4242L, NONE),
+          new TraceEvent.StreamCreate("s", 0, StreamKind.INDEPENDENT, null, NONE),
+          new TraceEvent.StreamCreate("7", 2, StreamKind.UNORDERED, "m", FULL),
+          new TraceEvent.StreamDestroy("s", Origin.at("A.java:1")),
+          new TraceEvent.EventCreate("e", "m", NONE),
+          new TraceEvent.EventDestroy("e", NONE),
+          new TraceEvent.EventRecord("e", "s", NONE),
+          new TraceEvent.EventWait("", "s", NONE),
+          new TraceEvent.StreamSync("s", NONE),
+          new TraceEvent.EventSync("e", NONE),
+          new TraceEvent.DeviceSync(null, NONE),
+          new TraceEvent.DeviceSync(0, NONE),
+          new TraceEvent.Alloc("x", 0, null, OptionalLong.empty(), Space.DEVICE, 0, null, NONE),
+          new TraceEvent.Alloc("x", 16, "s", OptionalLong.of(-16), Space.HOST, 1, "m", FULL),
+          new TraceEvent.Free("x", null, false, false, NONE),
+          new TraceEvent.Free("x", "s", true, true, NONE),
+          new TraceEvent.Reclaim(65_536, 8, Space.HOST, 0, NONE),
+          new TraceEvent.RecordStream("x", "s", NONE),
+          new TraceEvent.EraseStream("x", "s", NONE),
+          new TraceEvent.Launch("s", null, List.of(), List.of(), List.of(), null, NONE),
+          new TraceEvent.Launch(
+              "s",
+              "k",
+              List.of(Access.of("x"), Access.of("y", 4, 0)),
+              List.of(new Access("z", 1, 2, true)),
+              List.of("a", "b"),
+              "c",
+              FULL),
+          new TraceEvent.HostAccess(
+              "line\nbreak \"quoted\" \\ é 😀", List.of(Access.of("x")), List.of(), NONE),
+          new TraceEvent.KernelStart("k", "s", NONE),
+          new TraceEvent.KernelFinish("k", null, NONE),
+          new TraceEvent.Report(Fault.READ_ONLY_WRITE, Severity.ERROR, "oops", "x", NONE),
+          new TraceEvent.ModelCreate("m", NONE),
+          new TraceEvent.ModelDestroy("m", NONE),
+          new TraceEvent.Exit(NONE));
+
+  private Samples() {}
+
+  static byte[] write(List<TraceEvent> events) throws IOException {
+    var bytes = new ByteArrayOutputStream();
+    try (var writer = new TraceWriter(bytes)) {
+      for (TraceEvent event : events) {
+        writer.write(event);
+      }
+    }
+    return bytes.toByteArray();
+  }
+
+  static List<TraceEvent> readAll(TraceReader reader) throws TraceException {
+    var events = new ArrayList<TraceEvent>();
+    for (TraceEvent event = reader.next(); event != null; event = reader.next()) {
+      events.add(event);
+    }
+    return events;
+  }
+
+  static List<TraceEvent> readAll(InputStream in) throws TraceException {
+    return readAll(new TraceReader(in, "t.jsonl"));
+  }
+}
