@@ -6,7 +6,9 @@
 
 # A small young generation keeps a long check small, and less inlining gets it compiled sooner.
 # JVM logging would go to standard output.
-jvm_options=(-XX:+UseSerialGC -Xms32m -Xmn16m -XX:FreqInlineSize=100 -XX:-UsePerfData -Xlog:disable)
+jvm_options=(-XX:+UseSerialGC -Xms32m -Xmn16m -XX:FreqInlineSize=100 -XX:-UsePerfData -Xlog:disable
+  -XX:+DisplayVMOutputToStderr)
+java_variables=(JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS)
 
 # Sets $build to the folder of an up-to-date build.
 find_build() {
@@ -49,6 +51,7 @@ make_build() {
 # Records the classes that commands need, which cuts the start-up of each; the JVM does without where
 # it could not be made. Method profiles are left out: replaying them made a long check slower.
 train() {
+  unset "${java_variables[@]}"
   "$jdk/bin/java" "${jvm_options[@]}" "-XX:AOTCacheOutput=$build/weir.aot" -XX:+UnlockDiagnosticVMOptions \
     -XX:-AOTRecordTraining -cp "$build/lib/*" dev.weir.cli.Training "$1" || true
 }

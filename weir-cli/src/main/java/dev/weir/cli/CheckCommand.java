@@ -57,6 +57,7 @@ final class CheckCommand implements Callable<Integer> {
 
   private final Console console;
   private final List<CheckedTrace> traces = new ArrayList<>();
+  private final List<String> warnings = new ArrayList<>();
   private final List<String> unreadable = new ArrayList<>();
   private final Map<String, Sources> sources = new HashMap<>();
   private Suppressions suppressions = Suppressions.NONE;
@@ -102,7 +103,7 @@ final class CheckCommand implements Callable<Integer> {
         unreadable.add(Console.describe(failure));
       }
     }
-    var report = new Report(traces, List.of(), unreadable);
+    var report = new Report(traces, warnings, unreadable);
     if (!traces.isEmpty()) {
       print(report);
     }
@@ -147,6 +148,10 @@ final class CheckCommand implements Callable<Integer> {
     if (stored.isEmpty()) {
       throw new IOException(
           root + ": holds no trace (*.jsonl or *.jsonl.gz, in it or in a rank's folder)");
+    }
+    if (run.isPresent() && !run.get().ranToItsEnd()) {
+      warnings.add(
+          root + " is a run that has not come to its end; its status is " + run.get().status());
     }
     for (RunDirectory.StoredTrace trace : stored) {
       try (InputStream in = Files.newInputStream(trace.file())) {

@@ -9,12 +9,9 @@ import dev.weir.run.Program;
 import dev.weir.run.Run;
 import dev.weir.run.RunDirectory;
 import dev.weir.run.RunInfo;
-import dev.weir.sanitizer.CheckedTrace;
-import dev.weir.sanitizer.Verdict;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -90,7 +87,7 @@ final class RunCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     var options = new Run.Options(shared.suppressions(), timeout, traceLimit);
     Program program = Program.of(words, device);
-    var info = new RunInfo(Instant.now(), words, shared.sourcesBefore(program.sourceFolders()));
+    var info = RunInfo.starting(words, shared.sourcesBefore(program.sourceFolders()));
     RunDirectory directory =
         out == null
             ? RunDirectory.createUnder(Path.of("weir-out"), info)
@@ -117,17 +114,7 @@ final class RunCommand implements Callable<Integer> {
   }
 
   private int report(Run.Outcome outcome, RunDirectory directory, RunInfo info) throws IOException {
-    boolean sawNothing =
-        outcome.unreadable().isEmpty()
-            && outcome.traces().stream().noneMatch(RunCommand::showsWork);
-    var report =
-        new Report(
-            outcome.traces(),
-            sawNothing
-                ? List.of(
-                    "no event arrived, so nothing was checked; the program must use a Weir device, or write a trace to $WEIR_TRACE_SOCKET")
-                : List.of(),
-            outcome.unreadable());
+    var report = new Report(outcome.traces(), outcome.warnings(), outcome.unreadable());
     var sources = new Sources(info.sources(), info.started());
     if (!outcome.ending().succeeded()) {
       console.say(describe(outcome.ending()));
@@ -146,11 +133,6 @@ final class RunCommand implements Callable<Integer> {
     }
     console.say("the run is kept in " + directory.root());
     return Exit.of(report, shared.strict, !outcome.ending().succeeded());
-  }
-
-  private static boolean showsWork(CheckedTrace trace) {
-    Verdict verdict = trace.verdict();
-    return verdict.events() > (verdict.header() == null ? 0 : 1) + (verdict.complete() ? 1 : 0);
   }
 
   private static String describe(Ending ending) {

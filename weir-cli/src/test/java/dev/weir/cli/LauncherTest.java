@@ -65,7 +65,8 @@ class LauncherTest {
         """);
     Files.setPosixFilePermissions(micromamba, PosixFilePermissions.fromString("rwx------"));
     Files.writeString(
-        folder.resolve("clone/scripts/lib/build.sh"), "jvm_options=(-); find_build() { build=.; }");
+        folder.resolve("clone/scripts/lib/build.sh"),
+        "jvm_options=(-); java_variables=(UNSET); find_build() { build=.; }");
 
     Weir.Result result = weir.run("--version");
 
@@ -78,7 +79,7 @@ class LauncherTest {
     for (String tool : List.of("bash", "mkdir", "rm", "touch", "chmod", "ln", "flock", "perl")) {
       for (String place : System.getenv("PATH").split(":", -1)) {
         if (Files.isExecutable(Path.of(place, tool)) && !Files.exists(bin.resolve(tool))) {
-          Files.createSymbolicLink(bin.resolve(tool), Path.of(place, tool));
+          Files.copy(Path.of(place, tool), bin.resolve(tool));
         }
       }
     }

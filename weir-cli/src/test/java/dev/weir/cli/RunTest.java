@@ -57,6 +57,32 @@ class RunTest {
   }
 
   @Test
+  void aProcessThatStartsTracingAfterTheProgramHasEndedIsChecked() throws IOException {
+    assertThat(weir.run("run", "--", "sh", "-c", SUBJECT + "race close &").exit()).isEqualTo(1);
+  }
+
+  @Test
+  void aProcessThatIsLeftRunningOrDiesUnnoticedIsAWarning() throws IOException {
+    Weir.Started started =
+        weir.start("run", "--strict", "--", "sh", "-c", SUBJECT + "hang; sleep 20 & true");
+    hanging(started).destroyForcibly();
+    Weir.Result result = started.finish();
+
+    assertThat(result.err())
+        .contains("did not end normally", "sleep) was left running", "0 errors, 2 warnings");
+    assertThat(result.exit()).isEqualTo(1);
+  }
+
+  @Test
+  void theUsersJvmOptionsReachTheProgramAndNotWeir() throws IOException {
+    weir.environment.put("JAVA_TOOL_OPTIONS", "-XX:+UseG1GC");
+
+    assertThat(shell("echo $JAVA_TOOL_OPTIONS").finish())
+        .extracting(Weir.Result::exit, Weir.Result::out)
+        .containsExactly(0, "-XX:+UseG1GC\n");
+  }
+
+  @Test
   void whatAKilledProgramDidIsReportedWithTheKernelThatWasRunning() throws IOException {
     Weir.Started started = shell("exec " + SUBJECT + "work race hang");
     hanging(started).destroyForcibly();
@@ -81,6 +107,7 @@ class RunTest {
     assertThat(result.exit()).isEqualTo(1);
     assertThat(result.err()).contains("interrupted", "error[race]").doesNotContain("leak");
     assertThat(stored("run.json")).contains("\"status\":\"interrupted\"");
+    assertThat(weir.run("check", "out").out()).contains("its status is interrupted");
     assertThat(others).isNotEmpty();
     // A zombie that nobody has reaped still counts as alive, but has no command.
     assertThat(Stream.concat(others.stream(), Stream.of(orphan)))

@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 
@@ -43,11 +44,16 @@ final class ProcessTree {
     } while (search());
   }
 
+  /** The processes that it started and that are still running, once it has ended itself. */
+  List<ProcessHandle> orphans() {
+    return ProcessHandle.allProcesses().filter(this::isMarked).toList();
+  }
+
   private boolean search() {
     int known = members.size();
     members.add(root);
     root.descendants().forEach(members::add);
-    ProcessHandle.allProcesses().filter(this::isMarked).forEach(members::add);
+    members.addAll(orphans());
     return members.size() > known;
   }
 

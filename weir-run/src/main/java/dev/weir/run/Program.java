@@ -17,8 +17,10 @@ import org.jspecify.annotations.Nullable;
 
 /** What {@code weir run} starts: a Java source file, or any command. */
 public final class Program {
-  /** Where the launcher put the user's {@code LC_ALL}, if it had to give Weir a UTF-8 locale. */
-  private static final String USERS_LOCALE = "WEIR_USER_LC_ALL";
+  /**
+   * The launcher changes some variables for Weir's own JVM, and keeps the user's values under this.
+   */
+  private static final String USERS = "WEIR_USER_";
 
   private final List<String> words;
   private final @Nullable Path source;
@@ -37,6 +39,13 @@ public final class Program {
    * @throws IOException if the file or the device is not there
    */
   public static Program of(List<String> words, @Nullable String device) throws IOException {
+    for (String word : words) {
+      if (word.indexOf('\uFFFD') >= 0) {
+        throw new IOException(
+            word
+                + ": is not text in this locale, so it cannot be passed on unchanged; put the command in a script");
+      }
+    }
     Path source = words.getFirst().endsWith(".java") ? Path.of(words.getFirst()) : null;
     if (source != null && !Files.isRegularFile(source)) {
       throw new IOException(source + ": no such file");
@@ -81,11 +90,7 @@ public final class Program {
     if (device != null) {
       environment.put("WEIR_DEVICE", device);
     }
-    // A source file keeps the UTF-8 locale, without which its JVM could not read its own arguments.
-    String locale = environment.remove(USERS_LOCALE);
-    if (locale != null && source == null) {
-      environment.compute("LC_ALL", (_, _) -> locale.isEmpty() ? null : locale);
-    }
+    restoreUsers(environment);
     try {
       return builder.start();
     } catch (IOException failure) {
@@ -94,6 +99,19 @@ public final class Program {
           String.valueOf(cause.getMessage())
               .replaceFirst(".*error(?:=[0-9]+,|: [0-9]+) \\(?([^)]*)\\)?\\s*", "$1");
       throw new IOException(words.getFirst() + ": cannot be run (" + reason + ")", failure);
+    }
+  }
+
+  private void restoreUsers(Map<String, String> environment) {
+    for (String kept :
+        environment.keySet().stream().filter(name -> name.startsWith(USERS)).toList()) {
+      String name = kept.substring(USERS.length());
+      String value = environment.remove(kept);
+      // A source file keeps the UTF-8 locale, without which its JVM could not read its own
+      // arguments.
+      if (source == null || !name.equals("LC_ALL")) {
+        environment.compute(name, (_, _) -> value == null || value.isEmpty() ? null : value);
+      }
     }
   }
 

@@ -4,7 +4,9 @@ import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Suppressions;
+import dev.weir.sanitizer.Verdict;
 import dev.weir.trace.Severity;
+import dev.weir.trace.TraceEvent;
 import dev.weir.trace.process.ProcessTrace;
 import dev.weir.trace.process.Rank;
 import java.io.IOException;
@@ -34,17 +36,25 @@ public final class Run {
    *
    * @param traces one for each process that sent an event, in the order in which they connected
    * @param unreadable why each trace that could not be checked to its end could not
+   * @param warnings why a clean verdict would say less than it seems to
    * @param notes what else the user should know
    */
   public record Outcome(
-      Ending ending, List<CheckedTrace> traces, List<String> unreadable, List<String> notes) {}
+      Ending ending,
+      List<CheckedTrace> traces,
+      List<String> unreadable,
+      List<String> warnings,
+      List<String> notes) {}
 
   private record Watched(Connection connection, CompletableFuture<Connection.Result> result) {}
 
   private static final long TICK_MILLIS = 50;
 
-  /** A program that is over sooner gets only its summary, and no news ahead of it. */
-  private static final Duration NEWS_DELAY = Duration.ofSeconds(5);
+  /**
+   * How long a program runs before it gets news ahead of its summary, and how long a process that
+   * it left behind has to start tracing.
+   */
+  private static final Duration PATIENCE = Duration.ofSeconds(5);
 
   private static final int MAX_NEWS = 10;
 
@@ -54,6 +64,7 @@ public final class Run {
   private final Consumer<String> news;
   private final List<Watched> watched = new ArrayList<>();
   private final BlockingQueue<String> untold = new LinkedBlockingQueue<>(MAX_NEWS);
+  private final List<String> warnings = new ArrayList<>();
   private int told;
   private volatile boolean interrupted;
 
@@ -86,7 +97,7 @@ public final class Run {
               process.toHandle(), ProcessTrace.SOCKET_VARIABLE, socket.path().toString());
       Ending.Status status = Ending.Status.INTERRUPTED;
       try {
-        status = watch(process, socket);
+        status = watch(process, tree, socket);
       } finally {
         if (status != Ending.Status.EXITED) {
           tree.stop();
@@ -103,25 +114,41 @@ public final class Run {
     interrupted = true;
   }
 
-  private Ending.Status watch(Process process, TraceSocket socket) throws IOException {
+  private Ending.Status watch(Process process, ProcessTree tree, TraceSocket socket)
+      throws IOException {
     long start = System.nanoTime();
     var _ = process.onExit().thenRun(socket::wake);
-    long ticksSinceExit = 0;
+    Duration busyUntil = Duration.ZERO;
+    Duration aliveUntil = Duration.ZERO;
+    boolean saidWaiting = false;
     while (true) {
-      // In this order, so that a process which connected before the end is never left in the
-      // backlog.
-      boolean over = !process.isAlive() && watched.stream().allMatch(each -> each.result.isDone());
-      if (!acceptAll(socket) && over && !interrupted) {
-        return Ending.Status.EXITED;
-      }
       Duration elapsed = Duration.ofNanos(System.nanoTime() - start);
       if (interrupted || (options.timeout() != null && elapsed.compareTo(options.timeout()) >= 0)) {
         return interrupted ? Ending.Status.INTERRUPTED : Ending.Status.TIMED_OUT;
       }
-      if (process.isAlive() && elapsed.compareTo(NEWS_DELAY) >= 0) {
+      boolean alive = process.isAlive();
+      boolean busy = alive || !watched.stream().allMatch(each -> each.result.isDone());
+      List<ProcessHandle> orphans = busy ? List.of() : tree.orphans();
+      // Accepting comes last, so that a process which connected before it ended is never missed.
+      if (acceptAll(socket) || busy) {
+        busyUntil = elapsed;
+      } else if (orphans.isEmpty() || elapsed.minus(busyUntil).compareTo(PATIENCE) >= 0) {
+        orphans.forEach(
+            orphan ->
+                warnings.add(
+                    "process "
+                        + orphan.pid()
+                        + " ("
+                        + orphan.info().command().orElse("unknown")
+                        + ") was left running, and whatever it does from now on is not checked"));
+        return Ending.Status.EXITED;
+      }
+      aliveUntil = alive ? elapsed : aliveUntil;
+      if (busy && elapsed.compareTo(PATIENCE) >= 0) {
         tellNews();
       }
-      if (!process.isAlive() && ++ticksSinceExit == NEWS_DELAY.toMillis() / TICK_MILLIS) {
+      if (busy && !saidWaiting && elapsed.minus(aliveUntil).compareTo(PATIENCE) >= 0) {
+        saidWaiting = true;
         news.accept(
             "the program has ended, but a process that it started is still tracing; Ctrl-C stops it");
       }
@@ -191,6 +218,34 @@ public final class Run {
             "the trace of process " + (i + 1) + " could not be checked: " + failure.getCause());
       }
     }
-    return new Outcome(ending, traces, unreadable, notes);
+    if (unreadable.isEmpty() && traces.stream().noneMatch(Run::showsWork)) {
+      warnings.add(
+          "no event arrived, so nothing was checked"
+              + (ending.succeeded()
+                  ? "; the program must use a Weir device, or write a trace to $"
+                      + ProcessTrace.SOCKET_VARIABLE
+                  : ""));
+    }
+    for (CheckedTrace trace : traces) {
+      // Weir's runtime writes its exit without fail, so this process died where nobody noticed.
+      TraceEvent.Header header = trace.verdict().header();
+      if (ending.succeeded()
+          && !trace.verdict().complete()
+          && header != null
+          && ProcessTrace.SOURCE.equals(header.source())) {
+        warnings.add(
+            "process "
+                + header.pid()
+                + " did not end normally; "
+                + trace.file()
+                + " has what it did until then");
+      }
+    }
+    return new Outcome(ending, traces, unreadable, warnings, notes);
+  }
+
+  private static boolean showsWork(CheckedTrace trace) {
+    Verdict verdict = trace.verdict();
+    return verdict.events() > (verdict.header() == null ? 0 : 1) + (verdict.complete() ? 1 : 0);
   }
 }

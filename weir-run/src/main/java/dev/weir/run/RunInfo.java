@@ -22,8 +22,9 @@ import tools.jackson.core.json.JsonFactory;
  * The contents of {@code run.json}; see {@code docs/run-format.md}.
  *
  * @param sources the folders under which the sites in its traces are to be found
+ * @param status {@code running}, or how the program ended
  */
-public record RunInfo(Instant started, List<String> command, List<Path> sources) {
+public record RunInfo(Instant started, List<String> command, List<Path> sources, String status) {
   /** The version of the run directory's format. */
   public static final int VERSION = 1;
 
@@ -33,6 +34,16 @@ public record RunInfo(Instant started, List<String> command, List<Path> sources)
   public RunInfo {
     command = List.copyOf(command);
     sources = List.copyOf(sources);
+  }
+
+  /** A run that starts now. */
+  public static RunInfo starting(List<String> command, List<Path> sources) {
+    return new RunInfo(Instant.now(), command, sources, "running");
+  }
+
+  /** Whether the program came to its own end, and Weir saw it do so. */
+  public boolean ranToItsEnd() {
+    return status.equals(Ending.Status.EXITED.toString());
   }
 
   /** Writes it, with how the program ended once that is known, and closes the stream. */
@@ -47,7 +58,7 @@ public record RunInfo(Instant started, List<String> command, List<Path> sources)
       json.writeArrayPropertyStart("sources");
       sources.forEach(folder -> json.writeString(folder.toString()));
       json.writeEndArray();
-      json.writeStringProperty("status", ending == null ? "running" : ending.status().toString());
+      json.writeStringProperty("status", ending == null ? status : ending.status().toString());
       if (ending != null) {
         json.writeNumberProperty("exit_code", ending.exitCode());
       }
@@ -63,6 +74,7 @@ public record RunInfo(Instant started, List<String> command, List<Path> sources)
     try {
       requireVersion(file);
       Instant started = Instant.MAX;
+      String status = "unknown";
       List<String> command = List.of();
       List<String> sources = List.of();
       try (JsonParser json = open(file)) {
@@ -70,13 +82,14 @@ public record RunInfo(Instant started, List<String> command, List<Path> sources)
           json.nextToken();
           switch (key) {
             case "started" -> started = Instant.parse(json.getString());
+            case "status" -> status = json.getString();
             case "command" -> command = strings(json, key);
             case "sources" -> sources = strings(json, key);
             default -> json.skipChildren();
           }
         }
       }
-      return new RunInfo(started, command, sources.stream().map(Path::of).toList());
+      return new RunInfo(started, command, sources.stream().map(Path::of).toList(), status);
     } catch (JacksonException broken) {
       String line =
           broken.getLocation() == null ? "" : "line " + broken.getLocation().getLineNr() + ": ";

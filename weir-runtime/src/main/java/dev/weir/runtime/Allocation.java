@@ -6,6 +6,7 @@ import dev.weir.trace.TraceEvent;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The memory behind a buffer and its slices, and the streams that used it. Guarded by the gate. */
@@ -16,6 +17,7 @@ final class Allocation {
 
   private final boolean wrapped;
   private final List<Lane> users = new ArrayList<>(2);
+  private long commands;
   private boolean closed;
   private volatile boolean released;
   private String closedAt = "";
@@ -36,27 +38,47 @@ final class Allocation {
   }
 
   void usedBy(Lane lane) {
+    commands++;
     if (!users.contains(lane)) {
       users.removeIf(Lane::isDestroyed);
       users.add(lane);
     }
   }
 
-  /** An access to a closed buffer is traced before it is refused, so that it becomes a finding. */
-  void touchFromHost(Use use) {
+  /**
+   * Traces and runs an access. One to a closed buffer is traced before it is refused, so that it
+   * becomes a finding; and one during which another thread gave the buffer to a stream is traced
+   * again at its end, since the two overlap.
+   */
+  <T> T touchFromHost(Use use, Supplier<T> access) {
     Origin origin = core.recorder.origin();
-    core.gate.enterFromHostCode();
-    try {
-      core.gate.requireOpen();
-      if (origin != null) {
-        core.recorder.hostAccess(use, origin);
-      }
-      if (closed) {
-        throw closedError();
-      }
-    } finally {
-      core.gate.leave();
+    long commandsBefore =
+        core.gate.callFromHostCode(
+            () -> {
+              core.gate.requireOpen();
+              if (origin != null) {
+                if (commands > 0) {
+                  core.recorder.believeCallbacks();
+                }
+                core.recorder.hostAccess(use, origin);
+              }
+              if (closed) {
+                throw closedError();
+              }
+              return commands;
+            });
+    T result = access.get();
+    if (origin != null) {
+      var _ =
+          core.gate.callFromHostCode(
+              () -> {
+                if (commands != commandsBefore && !closed) {
+                  core.recorder.hostAccess(use, origin);
+                }
+                return commands;
+              });
     }
+    return result;
   }
 
   /** Takes no lock, since a library call needs it. */

@@ -302,7 +302,7 @@ public final class Device implements AutoCloseable {
               bytes,
               null,
               memory.address(),
-              space,
+              core.context.usesHostAddresses() ? Space.HOST : space,
               core.recorder.device,
               null,
               origin));

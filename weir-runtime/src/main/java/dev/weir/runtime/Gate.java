@@ -26,19 +26,8 @@ final class Gate {
 
   /** Locks on behalf of the user, who must not be somewhere from which that could deadlock. */
   void enter() {
-    Enclosure inside = Enclosure.current();
-    if (inside != null) {
-      throw refusal(inside.what());
-    }
-    enterFromHostCode();
-  }
-
-  /** The same, for calls that may nest inside a host buffer's view. */
-  void enterFromHostCode() {
-    if (recorder.isInListener()) {
-      throw refusal("a trace listener");
-    }
-    lock.lock();
+    requireNoEnclosure();
+    lock();
   }
 
   void leave() {
@@ -46,7 +35,13 @@ final class Gate {
   }
 
   <T> T call(Supplier<T> body) {
-    enter();
+    requireNoEnclosure();
+    return callFromHostCode(body);
+  }
+
+  /** For calls that may nest inside a host buffer's view. */
+  <T> T callFromHostCode(Supplier<T> body) {
+    lock();
     try {
       return body.get();
     } finally {
@@ -108,6 +103,20 @@ final class Gate {
     if (closed) {
       throw new IllegalStateException("device " + device + " is closed");
     }
+  }
+
+  private void requireNoEnclosure() {
+    Enclosure inside = Enclosure.current();
+    if (inside != null) {
+      throw refusal(inside.what());
+    }
+  }
+
+  private void lock() {
+    if (recorder.isInListener()) {
+      throw refusal("a trace listener");
+    }
+    lock.lock();
   }
 
   private IllegalStateException refusal(String inside) {

@@ -9,6 +9,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /**
  * Memory that both the host and the device reach, through which data goes to and from a device.
@@ -77,45 +78,51 @@ public final class HostBuffer extends Buffer {
 
   /** Reads all its elements, of type int8 or uint8. */
   public byte[] toByteArray() {
-    return readable(Carrier.BYTE).toArray(ValueLayout.JAVA_BYTE);
+    return copyOut(Carrier.BYTE, bytes -> bytes.toArray(ValueLayout.JAVA_BYTE));
   }
 
   /** Reads all its elements, of type int16 or uint16, or the bits of a float16 or bfloat16. */
   public short[] toShortArray() {
-    return readable(Carrier.SHORT).toArray(ValueLayout.JAVA_SHORT);
+    return copyOut(Carrier.SHORT, bytes -> bytes.toArray(ValueLayout.JAVA_SHORT));
   }
 
   /** Reads all its elements, of type int32 or uint32. */
   public int[] toIntArray() {
-    return readable(Carrier.INT).toArray(ValueLayout.JAVA_INT);
+    return copyOut(Carrier.INT, bytes -> bytes.toArray(ValueLayout.JAVA_INT));
   }
 
   /** Reads all its elements, of type int64 or uint64. */
   public long[] toLongArray() {
-    return readable(Carrier.LONG).toArray(ValueLayout.JAVA_LONG);
+    return copyOut(Carrier.LONG, bytes -> bytes.toArray(ValueLayout.JAVA_LONG));
   }
 
   /** Reads all its elements, of type float32. */
   public float[] toFloatArray() {
-    return readable(Carrier.FLOAT).toArray(ValueLayout.JAVA_FLOAT);
+    return copyOut(Carrier.FLOAT, bytes -> bytes.toArray(ValueLayout.JAVA_FLOAT));
   }
 
   /** Reads all its elements, of type float64. */
   public double[] toDoubleArray() {
-    return readable(Carrier.DOUBLE).toArray(ValueLayout.JAVA_DOUBLE);
+    return copyOut(Carrier.DOUBLE, bytes -> bytes.toArray(ValueLayout.JAVA_DOUBLE));
   }
 
   private void view(boolean write, Consumer<? super View> action) {
-    var view = new BoundedView(touch(write), type(), write, null, name());
-    try {
-      if (Enclosure.current() == null) {
-        Enclosure.HOST_VIEW.run(() -> action.accept(view));
-      } else {
-        action.accept(view);
-      }
-    } finally {
-      view.expire();
-    }
+    var _ =
+        touch(
+            write,
+            bytes -> {
+              var view = new BoundedView(bytes, type(), write, null, name());
+              try {
+                if (Enclosure.current() == null) {
+                  Enclosure.HOST_VIEW.run(() -> action.accept(view));
+                } else {
+                  action.accept(view);
+                }
+              } finally {
+                view.expire();
+              }
+              return view;
+            });
   }
 
   private void copyFrom(MemorySegment values, int count, Carrier carrier) {
@@ -124,20 +131,22 @@ public final class HostBuffer extends Buffer {
       throw new IllegalArgumentException(
           "cannot copy %s values into %s; slice it to that length".formatted(count, this));
     }
-    touch(true).copyFrom(values);
+    var _ = touch(true, bytes -> bytes.copyFrom(values));
   }
 
-  private MemorySegment readable(Carrier carrier) {
+  private <T> T copyOut(Carrier carrier, Function<MemorySegment, T> toArray) {
     carrier.require(type(), "buffer " + name());
-    return touch(false);
+    return touch(false, toArray);
   }
 
-  private MemorySegment touch(boolean write) {
+  private <T> T touch(boolean write, Function<MemorySegment, T> access) {
+    var made = new Use(this, write);
     Enclosure inside = Enclosure.current();
     List<Use> declared = inside == null ? null : inside.declared();
     if (inside == null || declared == null) {
-      allocation.touchFromHost(new Use(this, write));
-    } else if (declared.stream()
+      return allocation.touchFromHost(made, () -> access.apply(segment()));
+    }
+    if (declared.stream()
         .noneMatch(use -> use.buffer().contains(this) && (use.writes() || !write))) {
       // The command has its place in the trace already, so an access can no longer be added to it.
       throw new IllegalStateException(
@@ -148,6 +157,12 @@ public final class HostBuffer extends Buffer {
                   name(),
                   write ? "writing" : "reading"));
     }
+    T result = access.apply(segment());
+    inside.afterAccess().accept(made);
+    return result;
+  }
+
+  private MemorySegment segment() {
     return memory.segment().asSlice(region.offset(), region.bytes());
   }
 }

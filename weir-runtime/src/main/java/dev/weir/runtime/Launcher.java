@@ -56,10 +56,10 @@ final class Launcher {
     List<Kernel.Parameter> parameters = kernel.parameters();
     if (arguments.length != parameters.size()) {
       throw new IllegalArgumentException(
-          "%s takes %s arguments (%s), but was given %s"
+          "%s takes %s (%s), but was given %s"
               .formatted(
                   kernel,
-                  parameters.size(),
+                  parameters.size() == 1 ? "1 argument" : parameters.size() + " arguments",
                   parameters.stream().map(Kernel.Parameter::name).collect(Collectors.joining(", ")),
                   arguments.length));
     }
@@ -121,7 +121,7 @@ final class Launcher {
             ? String.valueOf(argument)
             : argument instanceof Number
                 ? "the " + argument.getClass().getSimpleName() + " " + argument
-                : "a " + argument.getClass().getSimpleName();
+                : "of type " + argument.getClass().getSimpleName();
     return new IllegalArgumentException(
         "argument `%s` of %s must be %s, but is %s"
             .formatted(parameter.name(), kernel, wanted, got));

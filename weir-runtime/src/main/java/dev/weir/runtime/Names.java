@@ -1,10 +1,8 @@
 package dev.weir.runtime;
 
-import dev.weir.trace.Tracer;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.WeakHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -15,21 +13,11 @@ final class Names {
   /** Past this many names, each new one gets a serial at once, so that the table stays bounded. */
   private static final int REMEMBERED = 65_536;
 
-  private static final Map<Tracer, Names> BY_TRACER = new WeakHashMap<>();
-
   private record Key(Class<?> sort, String name) {}
 
   private final Map<Key, Long> uses = new HashMap<>();
   private final AtomicLong serial = new AtomicLong();
   private final BitSet devices = new BitSet();
-
-  private Names() {}
-
-  static Names of(Tracer tracer) {
-    synchronized (BY_TRACER) {
-      return BY_TRACER.computeIfAbsent(tracer, _ -> new Names());
-    }
-  }
 
   static String require(String name, String what) {
     if (name.isEmpty()) {

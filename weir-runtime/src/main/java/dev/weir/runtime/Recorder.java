@@ -6,7 +6,10 @@ import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.WeakHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,16 +17,24 @@ import org.jspecify.annotations.Nullable;
  * the stack is slow; a null origin means that nobody listens, and then the call builds no event.
  */
 final class Recorder {
+  private record Shared(Names names, Hearsay hearsay) {}
+
+  private static final Map<Tracer, Shared> BY_TRACER =
+      Collections.synchronizedMap(new WeakHashMap<>());
+
   final Names names;
 
   /** The device's number in the trace. */
   final int device;
 
   private final Tracer tracer;
+  private final Hearsay hearsay;
 
   Recorder(Tracer tracer, int index) {
     this.tracer = tracer;
-    names = Names.of(tracer);
+    Shared shared = BY_TRACER.computeIfAbsent(tracer, _ -> new Shared(new Names(), new Hearsay()));
+    names = shared.names;
+    hearsay = shared.hearsay;
     device = names.takeDevice(index);
   }
 
@@ -55,6 +66,14 @@ final class Recorder {
     emit(
         new TraceEvent.Launch(
             stream, name, accesses(uses, false), accesses(uses, true), List.of(), signals, origin));
+  }
+
+  void hear(String event, Origin origin) {
+    hearsay.hear(event, origin, tracer);
+  }
+
+  void believeCallbacks() {
+    hearsay.believeAll(tracer);
   }
 
   void hostAccess(Use use, Origin origin) {

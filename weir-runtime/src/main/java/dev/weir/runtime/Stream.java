@@ -106,30 +106,22 @@ public final class Stream implements AutoCloseable {
    * Runs host code, on another thread, when the stream gets here. It may touch the host buffers
    * that it declares, and must not call the device.
    *
-   * <p>Its start tells the program that the work before it is complete, and so counts as a
-   * synchronisation.
+   * <p>If it wakes another thread, that may go on to touch host buffers that the work before it
+   * used. To order another stream after that work, use {@link #waitFor} all the same.
    */
   public void callback(String name, Runnable action, Use... uses) {
+    Names.require(name, "a callback");
     Objects.requireNonNull(action, "action");
     List<Use> declared = List.of(uses);
-    var enclosure = new Enclosure("callback `" + Names.require(name, "a callback") + "`", declared);
-    Origin origin = core.recorder.origin();
-    String reached = origin == null ? null : core.recorder.names.anonymous();
-    Runnable body =
-        () -> {
-          if (origin != null && reached != null) {
-            core.recorder.emit(new TraceEvent.EventSync(reached, Recorder.now(origin.site())));
-            core.recorder.emit(new TraceEvent.EventDestroy(reached, Recorder.now(origin.site())));
+    inGate(
+        origin -> {
+          admit(name, declared, origin);
+          var callback = new Callback(lane, name, action, declared, origin);
+          if (origin != null) {
+            callback.trace(origin);
           }
-          enclosure.run(action);
-        };
-    submit(
-        "callback",
-        name,
-        declared,
-        reached,
-        origin,
-        observer -> lane.queue.callback(body, observer));
+          lane.queue.callback(callback, Witness.of(lane, "callback", name, origin));
+        });
   }
 
   /**
@@ -173,7 +165,7 @@ public final class Stream implements AutoCloseable {
    * Makes an event of this device stand for all that this stream has been given, and returns it.
    */
   public Event record(Event event) {
-    core.requireOwn(event.marker.core, event);
+    core.requireOwn(Objects.requireNonNull(event, "event").marker.core, event);
     inGate(origin -> event.marker.record(lane, origin));
     return event;
   }
@@ -183,7 +175,7 @@ public final class Stream implements AutoCloseable {
    * has the same driver and tracer.
    */
   public void waitFor(Event event) {
-    Core other = event.marker.core;
+    Core other = Objects.requireNonNull(event, "event").marker.core;
     if (!other.driver.equals(core.driver) || other.recorder.names != core.recorder.names) {
       throw new IllegalArgumentException(
           "%s cannot wait for %s of device %s, which has another driver or tracer; synchronize the event instead"
@@ -253,30 +245,23 @@ public final class Stream implements AutoCloseable {
     return "stream " + name();
   }
 
-  private void submit(String sort, String name, List<Use> uses, Consumer<Observer> enqueue) {
-    submit(sort, name, uses, null, core.recorder.origin(), enqueue);
-  }
-
   /**
    * The launch is traced first, since the command may start, and say so, before enqueue returns.
    */
-  private void submit(
-      String sort,
-      String name,
-      List<Use> uses,
-      @Nullable String signals,
-      @Nullable Origin origin,
-      Consumer<Observer> enqueue) {
-    core.gate.run(
-        () -> {
-          lane.requireOpen();
-          uses.forEach(use -> lane.admit(use.buffer(), use.writes(), name, origin));
-          lane.prepare();
+  private void submit(String sort, String name, List<Use> uses, Consumer<Observer> enqueue) {
+    inGate(
+        origin -> {
+          admit(name, uses, origin);
           if (origin != null) {
-            core.recorder.launch(lane.id, name, uses, signals, origin);
+            core.recorder.launch(lane.id, name, uses, null, origin);
           }
           enqueue.accept(Witness.of(lane, sort, name, origin));
         });
+  }
+
+  private void admit(String command, List<Use> uses, @Nullable Origin origin) {
+    uses.forEach(use -> lane.admit(use.buffer(), use.writes(), command, origin));
+    lane.prepare();
   }
 
   private void inGate(Consumer<@Nullable Origin> body) {

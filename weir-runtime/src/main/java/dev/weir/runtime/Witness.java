@@ -87,7 +87,7 @@ final class Witness implements Observer {
   private static String describe(Throwable cause) {
     try {
       return cause.toString();
-    } catch (RuntimeException _) {
+    } catch (Throwable _) {
       return cause.getClass().getName();
     }
   }

@@ -150,6 +150,36 @@ class MisuseTest extends OnCpu {
   }
 
   @Test
+  void anExceptionThatCannotDescribeItselfHangsNothing() {
+    expectFindings(FindingKind.KERNEL_FAULT);
+    var mute =
+        new IllegalStateException() {
+          private static final long serialVersionUID = 1;
+
+          @Override
+          public String getMessage() {
+            throw new StackOverflowError();
+          }
+        };
+    tracer.subscribe(
+        "mute",
+        TraceEvent.KernelStart.class,
+        _ -> {
+          throw mute;
+        });
+    stream.launch(
+        Kernel.named("k")
+            .cpu(
+                _ -> {
+                  throw mute;
+                })
+            .build(),
+        ONE);
+
+    refused(stream::synchronize, mute.getClass().getName());
+  }
+
+  @Test
   void closingReportsEveryFailureThatNobodyHasSeenAndStillReleasesAll() {
     expectFindings(FindingKind.KERNEL_FAULT);
     for (Stream each : List.of(stream, device.stream("other"))) {

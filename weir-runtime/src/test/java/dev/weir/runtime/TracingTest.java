@@ -9,6 +9,7 @@ import dev.weir.trace.Access;
 import dev.weir.trace.TraceEvent;
 import java.lang.management.ManagementFactory;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.BeforeEach;
@@ -87,6 +88,78 @@ class TracingTest extends OnCpu {
     await(done);
 
     assertThat(host.toIntArray()).containsOnly(1);
+  }
+
+  @Test
+  void soIsHearingFromOneThatHasWrittenItsResultButNotReturned() {
+    var written = new CountDownLatch(1);
+    var read = new CountDownLatch(1);
+    stream.callback(
+        "produce",
+        () -> {
+          host.copyFrom(new int[8]);
+          written.countDown();
+          await(read);
+        },
+        host.writing());
+    await(written);
+
+    assertThat(host.toIntArray()).containsOnly(0);
+    read.countDown();
+  }
+
+  @Test
+  void aCallbackThatHasYetToWriteRacesWithTheHostButTheWorkBeforeItDoesNot() {
+    expectFindings(FindingKind.RACE);
+    var started = new CountDownLatch(1);
+    var read = new CountDownLatch(1);
+    HostBuffer late = host.slice(4, 4);
+    stream.fill(host.slice(0, 4), 1);
+    stream.callback(
+        "late",
+        () -> {
+          started.countDown();
+          await(read);
+          late.copyFrom(new int[4]);
+        },
+        late.writing());
+    await(started);
+
+    assertThat(host.slice(0, 4).toIntArray()).containsOnly(1);
+    late.read(_ -> {});
+    read.countDown();
+  }
+
+  @Test
+  void aCallbackThatHasRunHidesNoMissingWaitBetweenStreams() {
+    expectFindings(FindingKind.RACE);
+    var x = device.buffer("x", INT32, 8);
+    stream.fill(x, 1);
+    hold(stream);
+    host.copyFrom(new int[8]);
+    device.stream("other").copy(x, host);
+  }
+
+  @Test
+  void aViewRacesWithWhatAnotherThreadSubmitsWhileItIsOpen() {
+    expectFindings(FindingKind.RACE);
+    var x = device.buffer("x", INT32, 8);
+    host.write(
+        _ ->
+            CompletableFuture.runAsync(() -> stream.copy(host, x), Thread.ofPlatform()::start)
+                .join());
+  }
+
+  @Test
+  void memoryThatAnotherDeviceWrapsIsTheSameMemory() {
+    expectFindings(FindingKind.RACE, FindingKind.RACE);
+    var x = device.buffer("x", INT32, 8);
+    stream.copy(host, x);
+    try (var other = Device.open("cpu:1", tracer)) {
+      Stream there = other.stream("there");
+      there.fill(other.wrapBuffer("a", INT32, 8, x.nativeHandle()), 1);
+      there.fill(other.wrapBuffer("b", INT32, 8, host.nativeHandle()), 1);
+    }
   }
 
   @Test

@@ -114,7 +114,16 @@ public final class Tracer {
         String message =
             "trace listener `%s` failed on %s (failure %s)"
                 .formatted(name, event.getClass().getSimpleName(), failures);
-        System.getLogger("dev.weir.trace").log(Level.WARNING, message, failure);
+        try {
+          if (event instanceof TraceEvent.Exit) {
+            // The JDK's logging has a shutdown hook of its own, and may be gone by now.
+            System.err.println("WARNING: " + message + ": " + failure);
+          } else {
+            System.getLogger("dev.weir.trace").log(Level.WARNING, message, failure);
+          }
+        } catch (Throwable _) {
+          System.err.println("WARNING: " + message + ": " + failure.getClass().getName());
+        }
       }
     }
 

@@ -50,6 +50,11 @@ final class CpuContext implements Context {
   }
 
   @Override
+  public boolean usesHostAddresses() {
+    return true;
+  }
+
+  @Override
   public CommandQueue createQueue(Priority priority, boolean unordered, Set<String> flags) {
     if (!streams.tryAcquire()) {
       throw new DeviceException(

@@ -55,7 +55,7 @@ final class CpuGroup implements WorkGroup, AutoCloseable {
 
   @Override
   public long from(int axis) {
-    return index[axis] * tiling.groupSize(axis);
+    return index(axis) * tiling.groupSize(axis);
   }
 
   @Override
@@ -65,6 +65,9 @@ final class CpuGroup implements WorkGroup, AutoCloseable {
 
   @Override
   public long index(int axis) {
+    if (axis < 0 || axis >= index.length) {
+      throw new IllegalArgumentException("there is no axis " + axis + ", only 0, 1 and 2");
+    }
     return index[axis];
   }
 

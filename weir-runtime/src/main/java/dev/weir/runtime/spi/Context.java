@@ -14,6 +14,11 @@ public interface Context extends AutoCloseable {
   boolean attributesFailures();
 
   /**
+   * Whether its device memory is the host's, so that one address means the same bytes everywhere.
+   */
+  boolean usesHostAddresses();
+
+  /**
    * Makes a queue.
    *
    * @param unordered commands need follow only earlier waits; running them in order is still right

@@ -1,0 +1,69 @@
+package dev.weir.runtime;
+
+import dev.weir.runtime.caller.Enclosure;
+import dev.weir.trace.Origin;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Host code in a stream's order, and the {@link Hearsay} that it gives rise to. The work before it
+ * is complete when it starts. It is itself complete once it has used each buffer that it declares,
+ * and not only on return, since the last thing that it does may be to wake the reader of its
+ * result.
+ */
+final class Callback implements Runnable {
+  private final Lane lane;
+  private final String name;
+  private final Runnable action;
+  private final List<Use> declared;
+  private final List<Use> unused;
+  private final @Nullable Origin traced;
+  private final String before;
+  private final String itself;
+
+  Callback(Lane lane, String name, Runnable action, List<Use> declared, @Nullable Origin traced) {
+    this.lane = lane;
+    this.name = name;
+    this.action = action;
+    this.declared = declared;
+    this.traced = traced;
+    unused = new ArrayList<>(declared);
+    before = traced == null ? "" : lane.core.recorder.names.anonymous();
+    itself = traced == null || declared.isEmpty() ? before : lane.core.recorder.names.anonymous();
+  }
+
+  /** An event can stand for what a command follows only by way of an empty command in its place. */
+  void trace(Origin origin) {
+    if (!declared.isEmpty()) {
+      lane.core.recorder.launch(lane.id, "marker", List.of(), before, origin);
+    }
+    lane.core.recorder.launch(lane.id, name, declared, itself, origin);
+  }
+
+  @Override
+  public void run() {
+    tell(before);
+    try {
+      new Enclosure("callback `" + name + "`", declared, this::used).run(action);
+    } finally {
+      if (!unused.isEmpty()) {
+        tell(itself);
+      }
+    }
+  }
+
+  private void used(Use made) {
+    if (unused.removeIf(
+            use -> use.buffer().contains(made.buffer()) && (made.writes() || !use.writes()))
+        && unused.isEmpty()) {
+      tell(itself);
+    }
+  }
+
+  private void tell(String event) {
+    if (traced != null) {
+      lane.core.recorder.hear(event, traced);
+    }
+  }
+}
