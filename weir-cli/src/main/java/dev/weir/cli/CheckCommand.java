@@ -16,10 +16,12 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -60,6 +62,7 @@ final class CheckCommand implements Callable<Integer> {
   private final List<String> warnings = new ArrayList<>();
   private final List<String> unreadable = new ArrayList<>();
   private final Map<String, Sources> sources = new HashMap<>();
+  private final Set<Path> entered = new HashSet<>();
   private Suppressions suppressions = Suppressions.NONE;
 
   CheckCommand(Console console) {
@@ -130,7 +133,9 @@ final class CheckCommand implements Callable<Integer> {
     }
     Path path = Path.of(name);
     if (Files.isDirectory(path)) {
-      checkDirectory(path);
+      if (!checkDirectory(path)) {
+        throw new IOException(path + ": holds no trace (*.jsonl or *.jsonl.gz)");
+      }
     } else {
       try (InputStream in = Files.newInputStream(path)) {
         check(in, name, null, near(path.resolveSibling("")));
@@ -138,21 +143,18 @@ final class CheckCommand implements Callable<Integer> {
     }
   }
 
-  private void checkDirectory(Path root) throws IOException {
+  /** Checks a run, or a plain folder and every folder under it. Says whether it met a trace. */
+  private boolean checkDirectory(Path root) throws IOException {
     Optional<RunInfo> run = RunDirectory.readInfo(root);
     Sources quoted =
         run.isPresent()
             ? new Sources(shared.sourcesBefore(run.get().sources()), run.get().started())
             : near(root);
-    List<RunDirectory.StoredTrace> stored = RunDirectory.traces(root);
-    if (stored.isEmpty()) {
-      throw new IOException(
-          root + ": holds no trace (*.jsonl or *.jsonl.gz, in it or in a rank's folder)");
-    }
     if (run.isPresent() && !run.get().ranToItsEnd()) {
       warnings.add(
           root + " is a run that has not come to its end; its status is " + run.get().status());
     }
+    List<RunDirectory.StoredTrace> stored = RunDirectory.traces(root);
     for (RunDirectory.StoredTrace trace : stored) {
       try (InputStream in = Files.newInputStream(trace.file())) {
         check(in, trace.file().toString(), trace.rank(), quoted);
@@ -160,15 +162,25 @@ final class CheckCommand implements Callable<Integer> {
         unreadable.add(Console.describe(failure));
       }
     }
+    boolean met = !stored.isEmpty();
+    entered.add(root.toRealPath());
+    for (Path folder : run.isPresent() ? List.<Path>of() : RunDirectory.otherFolders(root)) {
+      met |= !entered.contains(folder.toRealPath()) && checkDirectory(folder);
+    }
+    return met;
   }
 
   private void check(InputStream in, String name, @Nullable Integer rank, Sources quoted)
       throws IOException {
-    traces.add(CheckedTrace.of(name, new Sanitizer(suppressions, _ -> {}).check(in, name), rank));
+    try {
+      traces.add(CheckedTrace.of(name, new Sanitizer(suppressions, _ -> {}).check(in, name), rank));
+    } catch (OutOfMemoryError full) {
+      throw new IOException(name + ": " + Main.OUT_OF_MEMORY, full);
+    }
     sources.put(name, quoted);
   }
 
-  private Sources near(Path folder) {
+  private Sources near(Path folder) throws IOException {
     return new Sources(
         shared.sourcesBefore(List.of(folder.toAbsolutePath(), Path.of("").toAbsolutePath())),
         Instant.MAX);

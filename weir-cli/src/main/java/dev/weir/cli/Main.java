@@ -24,6 +24,9 @@ import picocli.CommandLine.ScopeType;
       "3:the program failed or timed out, and Weir found no error"
     })
 public final class Main {
+  static final String OUT_OF_MEMORY =
+      "out of memory; give Weir more with WEIR_JAVA_OPTIONS=-Xmx16g";
+
   static final class Version implements CommandLine.IVersionProvider {
     @Override
     public String[] getVersion() {
@@ -38,6 +41,7 @@ public final class Main {
 
   /** Runs one command and exits with its code. */
   public static void main(String[] arguments) {
+    HeapKeeper.start();
     System.exit(execute(arguments, Console.standard()));
   }
 
@@ -47,7 +51,7 @@ public final class Main {
       CheckCommand plain = CheckCommand.ifPlain(arguments, console);
       code = plain == null ? parser(console).execute(arguments) : call(plain, console);
     } catch (OutOfMemoryError _) {
-      console.say("out of memory; give Weir more with WEIR_JAVA_OPTIONS=-Xmx16g");
+      console.say(OUT_OF_MEMORY);
       code = Exit.BAD_INPUT;
     }
     if (console.out().checkError()) {

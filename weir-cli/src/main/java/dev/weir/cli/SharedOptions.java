@@ -54,9 +54,12 @@ final class SharedOptions {
   }
 
   /** The folders that the user named, and then these. */
-  List<Path> sourcesBefore(List<Path> others) {
+  List<Path> sourcesBefore(List<Path> others) throws IOException {
     var folders = new ArrayList<Path>();
     for (Path folder : sourceFolders) {
+      if (!Files.isDirectory(folder)) {
+        throw new IOException("--source " + folder + ": no such directory");
+      }
       folders.add(folder.toAbsolutePath());
     }
     folders.addAll(others);

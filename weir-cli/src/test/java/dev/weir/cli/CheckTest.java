@@ -29,6 +29,10 @@ class CheckTest {
     Files.writeString(folder.resolve("empty"), "");
     Files.writeString(folder.resolve("rules"), "name=x\n");
     Files.createDirectory(folder.resolve("bare"));
+    Path deep = Files.createDirectories(folder.resolve("tree/a/b"));
+    Files.copy(folder.resolve("clean"), folder.resolve("tree/top.jsonl"));
+    Files.copy(folder.resolve("error"), deep.resolve("deep.jsonl"));
+    Files.createSymbolicLink(deep.resolve("loop"), folder.resolve("tree"));
     Files.writeString(
         Files.createDirectory(folder.resolve("future")).resolve("run.json"),
         "{\"started\":7,\"version\":2}");
@@ -43,6 +47,7 @@ class CheckTest {
       /warning                 | 0 | warning[unrecorded-wait]
       --strict /warning        | 1 | warning[unrecorded-wait]
       /clean /error            | 1 | 1 error, 0 warnings in 2 events from 2 traces
+      /tree                    | 1 | 1 error, 0 warnings in 2 events from 2 traces
       /error --format json     | 1 | "kind":"invalid-handle"
       --suppress /rules /error | 0 | 1 suppressed
       /broken /error           | 2 | error[invalid-handle]

@@ -2,6 +2,7 @@ package dev.weir.report;
 
 import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.trace.Severity;
+import java.util.LinkedHashSet;
 import java.util.List;
 
 /**
@@ -11,10 +12,20 @@ import java.util.List;
  * @param unreadable why each trace that could not be checked to its end could not
  */
 public record Report(List<CheckedTrace> traces, List<String> warnings, List<String> unreadable) {
-  /** Copies the lists. */
+  /** Copies the lists, and adds a warning for each trace in which an error may have been missed. */
   public Report {
     traces = List.copyOf(traces);
-    warnings = List.copyOf(warnings);
+    var all = new LinkedHashSet<>(warnings);
+    for (CheckedTrace trace : traces) {
+      if (trace.verdict().forgottenAccesses() > 0) {
+        all.add(
+            trace.file()
+                + " reuses memory where "
+                + trace.verdict().forgottenAccesses()
+                + " pending accesses to long-freed buffers had been dropped; a reuse-race with one would be missed");
+      }
+    }
+    warnings = List.copyOf(all);
     unreadable = List.copyOf(unreadable);
   }
 

@@ -71,14 +71,6 @@ public final class TextReport {
                   + ") is running"
                   + stream));
     }
-    if (verdict.forgottenAccesses() > 0) {
-      out.println(
-          safe(
-              note
-                  + "has "
-                  + verdict.forgottenAccesses()
-                  + " pending accesses to long-freed buffers that were dropped to bound memory; a reuse-race with one would be missed"));
-    }
   }
 
   private String summary(Report report) {

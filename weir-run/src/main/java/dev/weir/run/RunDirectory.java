@@ -100,6 +100,13 @@ public final class RunDirectory {
     return traces;
   }
 
+  /** The folders in a folder that {@link #traces} does not look into. */
+  public static List<Path> otherFolders(Path root) throws IOException {
+    return list(root, "(?s)(?!" + RANK_FOLDER + "$).*").stream()
+        .filter(Files::isDirectory)
+        .toList();
+  }
+
   /** Its path. */
   public Path root() {
     return root;

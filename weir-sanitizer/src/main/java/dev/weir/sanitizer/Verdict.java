@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  * @param findings in the order of their lines
  * @param suppressed how many sightings the suppressions silenced
  * @param interrupted kernels that started and never finished, in a trace that is not complete
- * @param forgottenAccesses accesses through long-freed buffers that were dropped while still in
- *     flight, to bound memory; a {@code reuse-race} with one of them would have been missed
+ * @param forgottenAccesses pending accesses through long-freed buffers that were dropped to bound
+ *     memory, if later buffers lay among them; a {@code reuse-race} with one would have been missed
  */
 public record Verdict(
     TraceEvent.@Nullable Header header,

@@ -8,9 +8,15 @@ package dev.weir.sanitizer.check;
  * @param foldAbove how many accesses of living buffers are kept before runs of them are folded
  * @param forgetAbove how many accesses of freed buffers are kept before the oldest are dropped
  * @param exactDestroyed how many destroyed streams and events keep their exact place in the order
+ * @param longSearch after how many steps a search starts to use and leave memos
  */
 public record Budget(
-    long minGrowth, int growthPercent, long foldAbove, long forgetAbove, int exactDestroyed) {
+    long minGrowth,
+    int growthPercent,
+    long foldAbove,
+    long forgetAbove,
+    int exactDestroyed,
+    int longSearch) {
   /** What users get. */
-  public static final Budget STANDARD = new Budget(16_384, 50, 262_144, 131_072, 1_024);
+  public static final Budget STANDARD = new Budget(16_384, 50, 262_144, 131_072, 1_024, 24);
 }

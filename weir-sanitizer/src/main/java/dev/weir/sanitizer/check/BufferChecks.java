@@ -66,7 +66,7 @@ final class BufferChecks {
     if (buffer == null) {
       Buffer freed = buffers.ended(free.buffer());
       if (freed == null) {
-        faults.neverAllocated(free.buffer(), "free", false);
+        faults.neverAllocated(free.buffer(), "free");
       } else {
         faults.doubleFree(freed);
       }
@@ -99,7 +99,7 @@ final class BufferChecks {
     StreamOrder stream = streams.stream(streamId, action);
     Buffer buffer = buffers.live(id);
     if (buffer == null) {
-      faults.neverAllocated(id, action, false);
+      faults.neverAllocated(id, action);
     } else if (record) {
       if (buffer.recorded == null) {
         buffer.recorded = new RecordedStreams(timeline);

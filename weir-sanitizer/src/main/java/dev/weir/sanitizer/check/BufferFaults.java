@@ -164,7 +164,7 @@ final class BufferFaults {
   void deadAccess(@Nullable Buffer buffer, Access access, boolean write) {
     Call call = accessCall(write);
     if (buffer == null) {
-      neverAllocated(access.buffer(), call.action(), access.assumed());
+      neverAllocated(access.buffer(), call.action());
       return;
     }
     Call free = Objects.requireNonNull(buffer.end());
@@ -192,7 +192,7 @@ final class BufferFaults {
             .fix(() -> "give the buffer one owner, and remove the other free"));
   }
 
-  void neverAllocated(String id, String action, boolean assumed) {
+  void neverAllocated(String id, String action) {
     findings.add(
         new Sighting(
                 FindingKind.INVALID_HANDLE,
@@ -200,7 +200,6 @@ final class BufferFaults {
                 () -> "buffer " + brief(id) + " is used, but was never allocated")
             .in(id, null)
             .about("buffer")
-            .assumedIf(assumed)
             .fix(
                 () ->
                     "allocate it first; a trace that starts late needs an `alloc` for each buffer that exists already"));

@@ -162,7 +162,7 @@ public final class Checker {
    * does.
    */
   long load() {
-    return context.timeline().slotsInUse() + buffers.load();
+    return order.load() + buffers.load();
   }
 
   /** Whether any event but the header has arrived. */

@@ -18,7 +18,7 @@ record Context(
     Fixes fixes) {
   static Context of(Budget budget, Findings findings) {
     var cursor = new Cursor();
-    var timeline = new Timeline();
+    var timeline = new Timeline(budget.longSearch());
     return new Context(
         budget,
         cursor,

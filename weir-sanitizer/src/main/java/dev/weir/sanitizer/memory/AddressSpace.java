@@ -43,6 +43,13 @@ final class AddressSpace {
   private long placed;
   private boolean everShared;
 
+  // The pending accesses that were dropped: how many, their hull, and whether a buffer lay in it
+  // since.
+  private long dropped;
+  private long droppedFirst = Long.MAX_VALUE;
+  private long droppedLast = Long.MIN_VALUE;
+  private boolean droppedReused;
+
   AddressSpace(History.Tally tally) {
     freed = new History(tally);
     abandoned = new History(tally);
@@ -57,6 +64,7 @@ final class AddressSpace {
     if (!everShared) {
       Span.forEachOverlapping(extents, extent.first, extent.last, _ -> everShared = true);
     }
+    droppedReused |= extent.overlaps(droppedFirst, droppedLast);
     extents = Span.insert(extents, extent);
     return extent;
   }
@@ -68,6 +76,29 @@ final class AddressSpace {
   /** Whether two living buffers ever overlapped here. In most programs none do. */
   boolean everShared() {
     return everShared;
+  }
+
+  /** Drops the accesses of buffers that ended long ago, which can lose a {@code reuse-race}. */
+  void dropEndedBy(long ordinal) {
+    for (History history : List.of(freed, abandoned)) {
+      for (int tree = 0; tree < History.TREES; tree++) {
+        for (Use use : history.drain(tree)) {
+          if (use.buffer.endOrdinal > ordinal) {
+            history.add(tree, use.first, use.last, use);
+          } else {
+            dropped++;
+            droppedFirst = Math.min(droppedFirst, use.first);
+            droppedLast = Math.max(droppedLast, use.last);
+            droppedReused = droppedReused || !overlapping(use.first, use.last).isEmpty();
+          }
+        }
+      }
+    }
+  }
+
+  /** How many accesses were dropped, or zero if no buffer can have raced with one since. */
+  long regretted() {
+    return droppedReused ? dropped : 0;
   }
 
   List<Extent> overlapping(long first, long last) {

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
-/** The three ways to shrink a history, from the lossless to the lossy. */
+/** The two ways to shrink a history that lose no race. */
 final class Compaction {
   private Compaction() {}
 
@@ -103,20 +103,5 @@ final class Compaction {
             a.site(),
             true);
     return new Use(run.first, Math.max(run.last, next.last), run.slot, run.epoch, both, run.buffer);
-  }
-
-  /** Can lose a {@code reuse-race}. Drops the uses of long-ended buffers, and says how many. */
-  static long dropEndedBy(History history, long ordinal) {
-    long dropped = 0;
-    for (int tree = 0; tree < History.TREES; tree++) {
-      for (Use use : history.drain(tree)) {
-        if (use.buffer.endOrdinal > ordinal) {
-          history.add(tree, use.first, use.last, use);
-        } else {
-          dropped++;
-        }
-      }
-    }
-    return dropped;
   }
 }

@@ -24,7 +24,6 @@ public final class Memory {
   private final Sweep sweep;
   private final Map<Integer, AddressSpace> spaces = new HashMap<>();
   private long ended;
-  private long forgotten;
 
   /** Keeps the accesses of one timeline's commands. */
   public Memory(Timeline timeline) {
@@ -95,7 +94,7 @@ public final class Memory {
     AddressSpace space = extent.space;
     if (space.everShared()
         || extent.clearedEpoch == 0
-        || !after.covers(extent.clearedSlot, extent.clearedEpoch)) {
+        || !after.plainlyCovers(extent.clearedSlot, extent.clearedEpoch)) {
       sweep.through(space.freed, first, last, -extent.first, true);
       if (extent.clearedEpoch == 0
           && after.epoch() > 0
@@ -141,7 +140,7 @@ public final class Memory {
   public void free(Buffer buffer, boolean awaitsAll, @Nullable Frontier awaited) {
     AddressSpace.Extent extent = buffer.extent;
     end(buffer, extent == null || awaitsAll ? null : extent.space.freed);
-    if (extent != null && (awaitsAll || awaited != null)) {
+    if (extent != null && (awaitsAll || (awaited != null && !awaited.isComplete()))) {
       extent.space.freed.forget(extent.first, extent.last, awaitsAll ? null : awaited);
     }
   }
@@ -189,9 +188,11 @@ public final class Memory {
     return tally.uses;
   }
 
-  /** How many accesses through long-freed buffers were dropped while they still mattered. */
+  /**
+   * How many pending accesses through long-freed buffers were dropped where memory is used again.
+   */
   public long forgotten() {
-    return forgotten;
+    return spaces.values().stream().mapToLong(AddressSpace::regretted).sum();
   }
 
   /**
@@ -225,8 +226,7 @@ public final class Memory {
       living.forEach(Compaction::fold);
     }
     if (fromGone > forgetAbove) {
-      gone.forEach(
-          history -> forgotten += Compaction.dropEndedBy(history, ended - Handles.REMEMBERED));
+      spaces.values().forEach(space -> space.dropEndedBy(ended - Handles.REMEMBERED));
     }
   }
 }

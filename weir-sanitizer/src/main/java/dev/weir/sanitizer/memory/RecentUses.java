@@ -34,8 +34,11 @@ final class RecentUses {
       long useLast = all[at + 1];
       int tree = (int) all[at + 3] & (History.TREES - 1);
       if (Math.max(first, useFirst) <= Math.min(last, useLast)) {
-        if (!after.covers((int) (all[at + 3] >>> TREE_BITS), all[at + 2])) {
-          if (History.writes(tree | access)) {
+        int slot = (int) (all[at + 3] >>> TREE_BITS);
+        boolean conflicting = History.writes(tree | access);
+        if (!after.plainlyCovers(slot, all[at + 2])
+            && !(conflicting && after.covers(slot, all[at + 2]))) {
+          if (conflicting) {
             conflicts.add(
                 Conflict.with(
                     commands[i], buffer, tree, Math.max(first, useFirst), Math.min(last, useLast)));

@@ -18,9 +18,6 @@ final class Sweep {
   /** Past this many conflicts in one tree the access is racy enough, and the search stops. */
   static final int MAX_CONFLICTS = 32;
 
-  /** Past this many harmless uses, whole subtrees are ruled out by their witnesses. */
-  private static final int LONG_SEARCH = 24;
-
   private static final int SHORT_SEARCH = 64;
 
   final List<Conflict> conflicts = new ArrayList<>();
@@ -104,7 +101,7 @@ final class Sweep {
       return true;
     }
     if (node.overlaps(from, to)
-        && (++harmless > SHORT_SEARCH || !frontier.covers(node.slot, node.epoch))) {
+        && (++harmless > SHORT_SEARCH || !frontier.plainlyCovers(node.slot, node.epoch))) {
       return false;
     }
     return followsAll(node.left, from, to) && (node.first > to || followsAll(node.right, from, to));
@@ -113,7 +110,7 @@ final class Sweep {
   private @Nullable Use sweep(Use node) {
     if (node.reach < first
         || found >= MAX_CONFLICTS
-        || (harmless > LONG_SEARCH && followsAll(node))) {
+        || (harmless >= timeline.longSearch() && followsAll(node))) {
       return node;
     }
     long before = tally.uses;

@@ -60,12 +60,16 @@ public final class Census {
   private Stamp[] standIns = {};
   private final int[] firstMark;
   private final long[] doneBefore;
+  private final boolean[] needed;
+  private final long walk;
   private long effort;
 
   /** Starts a census of the timeline as it is now. */
   public Census(Timeline timeline) {
     this.timeline = timeline;
     firstMark = new int[timeline.slots() + 1];
+    needed = new boolean[timeline.slots()];
+    walk = timeline.newWalk();
     doneBefore = timeline.copyOfDone();
     for (int shift = 0; shift < Integer.SIZE; shift += Clock.BITS) {
       levels.add(new IdentityHashMap<>());
@@ -74,15 +78,27 @@ public final class Census {
 
   /** Counts a frontier that can still be read. */
   public void add(Frontier frontier) {
+    add(frontier.base, frontier.slot, frontier.epoch);
+    if (frontier.links != null) {
+      frontier.links.addTo(this, walk, timeline);
+    }
+  }
+
+  void add(Clock clock, int slot, long epoch) {
     effort++;
     var weight = new Weight(random.nextLong(), random.nextLong());
     // One frontier must weigh on a slot once, so its stamp counts only for what its clock lacks.
-    long inBase = frontier.base.get(frontier.slot);
-    if (frontier.epoch > inBase) {
-      mark(frontier.slot, frontier.epoch, weight);
-      mark(frontier.slot, inBase, new Weight(-weight.high, -weight.low));
+    long inClock = clock.get(slot);
+    if (epoch > inClock) {
+      mark(slot, epoch, weight);
+      mark(slot, inClock, new Weight(-weight.high, -weight.low));
     }
-    place(frontier.base, 0, weight);
+    place(clock, 0, weight);
+  }
+
+  /** Keeps a pending command's slot from being freed, even if another stamp can stand in for it. */
+  void keep(int slot, long epoch) {
+    needed[slot] |= !timeline.isComplete(slot, epoch);
   }
 
   /** Chooses the stand-ins, and frees each slot that has none and that no stream holds. */
@@ -108,7 +124,6 @@ public final class Census {
 
     // Slots that are held stay anyway, so they have the first claim to stand in for others.
     var bySignature = new HashMap<Weight, Stamp>();
-    boolean[] needed = new boolean[timeline.slots()];
     for (boolean held : new boolean[] {true, false}) {
       for (int i = 0; i < sorted.length; i++) {
         Mark mark = sorted[i];

@@ -1,16 +1,20 @@
 package dev.weir.sanitizer.order;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * A set of commands that is closed under "follows", and always includes what is complete.
  *
  * <p>It is a clock and one stamp beside it. Keeping the newest stamp out of the clock is what lets
- * a launch and an event record allocate nothing.
+ * a launch and an event record allocate nothing. One that stands for a command of an unordered
+ * stream may also have {@link Links}.
  */
 public final class Frontier {
   private final Timeline timeline;
   Clock base = Clock.EMPTY;
   int slot;
   long epoch;
+  @Nullable Links links;
 
   /** Only what is complete. */
   public Frontier(Timeline timeline) {
@@ -29,14 +33,20 @@ public final class Frontier {
 
   /** Whether it holds the command with this stamp. */
   public boolean covers(int stampSlot, long stampEpoch) {
-    long covered = Math.max(base.get(stampSlot), stampSlot == slot ? epoch : 0);
-    return stampEpoch <= covered || timeline.isComplete(stampSlot, stampEpoch);
+    return plainlyCovers(stampSlot, stampEpoch)
+        || (links != null && links.covers(stampSlot, stampEpoch, timeline));
   }
 
-  /** Whether it holds all that the other does. */
+  /** Whether it holds all that the other, which has no links, does. */
   public boolean covers(Frontier other) {
     return covers(other.slot, other.epoch)
         && (timeline.covers(base, other.base) || timeline.covers(toClock(), other.base));
+  }
+
+  /** The same with no search, for a caller that can do with a false "no". */
+  public boolean plainlyCovers(int stampSlot, long stampEpoch) {
+    long covered = Math.max(base.get(stampSlot), stampSlot == slot ? epoch : 0);
+    return stampEpoch <= covered || timeline.isComplete(stampSlot, stampEpoch);
   }
 
   /** Whether it holds nothing that the host has not seen complete. */
@@ -46,21 +56,33 @@ public final class Frontier {
 
   /** The same set as one clock. */
   public Clock toClock() {
-    return timeline.clocks.with(base, slot, epoch);
+    Clock clock = links == null ? base : timeline.clocks.join(base, links.toClock(timeline));
+    return timeline.clocks.with(clock, slot, epoch);
   }
 
   /** Adds all that the other holds. */
   public void include(Frontier other) {
-    base =
-        other.epoch == 0
-            ? timeline.clocks.join(base, other.base)
-            : timeline.clocks.join(base, other.base, other.slot, other.epoch);
+    base = other.addPlainlyTo(other.links == null ? base : other.links.addTo(base, timeline));
+  }
+
+  /** Adds its clock and its stamp, but not its links. */
+  Clock addPlainlyTo(Clock clock) {
+    return epoch == 0
+        ? timeline.clocks.join(clock, base)
+        : timeline.clocks.join(clock, base, slot, epoch);
   }
 
   void set(Frontier other) {
     base = other.base;
     slot = other.slot;
     epoch = other.epoch;
+    links = other.links;
+  }
+
+  Frontier copy() {
+    var copy = new Frontier(timeline);
+    copy.set(this);
+    return copy;
   }
 
   /** Adds a new command, which follows all that is here and is the next in its slot. */

@@ -14,6 +14,7 @@ public final class Order {
   private final Map<Integer, DeviceOrder> devices = new HashMap<>();
   private final Set<DeviceOrder> busyDevices = new LinkedHashSet<>();
   private final Frontier command;
+  private long linksSinceCensus;
 
   /** Keeps the order of one timeline's commands. */
   public Order(Timeline timeline) {
@@ -44,30 +45,44 @@ public final class Order {
   /** Adds a command, and gives it with all it follows. The result is valid until the next call. */
   public Frontier launch(StreamOrder stream, List<Frontier> waits) {
     takeLegacyOrder(stream);
-    Frontier frontier = stream.given;
-    if (!stream.isInOrder()) {
-      frontier = command;
-      frontier.set(stream.position);
+    Frontier launched =
+        stream.isInOrder() ? launchInOrder(stream, waits) : launchUnordered(stream, waits);
+    gave(stream);
+    return launched;
+  }
+
+  private Frontier launchInOrder(StreamOrder stream, List<Frontier> waits) {
+    for (int i = 0; i < waits.size(); i++) {
+      stream.given.include(waits.get(i));
     }
     int slot = stream.slot;
-    for (int i = 0; i < waits.size(); i++) {
-      Frontier event = waits.get(i);
-      frontier.include(event);
-      if (!stream.isInOrder() && timeline.canExtend(event.slot, event.epoch)) {
-        slot = event.slot;
+    if (slot == StreamOrder.NO_SLOT) {
+      slot = timeline.take(stream.retired ? Timeline.Use.OPEN : Timeline.Use.HELD);
+      stream.slot = stream.retired ? StreamOrder.NO_SLOT : slot;
+    }
+    stream.given.advance(slot);
+    return stream.given;
+  }
+
+  private Frontier launchUnordered(StreamOrder stream, List<Frontier> waits) {
+    command.set(stream.position);
+    // One plain wait costs nothing to sum, and leaves a chain of any length with nothing to keep.
+    boolean linked = waits.size() > 1 || (waits.size() == 1 && waits.getFirst().links != null);
+    int slot = StreamOrder.NO_SLOT;
+    for (Frontier event : waits) {
+      slot = timeline.canExtend(event.slot, event.epoch) ? event.slot : slot;
+      if (!linked) {
+        command.include(event);
       }
     }
-    if (slot == StreamOrder.NO_SLOT) {
-      boolean keeps = stream.isInOrder() && !stream.retired;
-      slot = timeline.take(keeps ? Timeline.Use.HELD : Timeline.Use.OPEN);
-      stream.slot = keeps ? slot : StreamOrder.NO_SLOT;
+    command.advance(slot == StreamOrder.NO_SLOT ? timeline.take(Timeline.Use.OPEN) : slot);
+    if (linked) {
+      command.links =
+          new Links(command.slot, command.epoch, waits.stream().map(Frontier::copy).toList());
+      linksSinceCensus++;
     }
-    frontier.advance(slot);
-    if (!stream.isInOrder()) {
-      stream.given.include(frontier);
-    }
-    gave(stream);
-    return frontier;
+    stream.given.include(command);
+    return command;
   }
 
   /** Makes an event stand for a command that {@link #launch} gave. */
@@ -122,8 +137,7 @@ public final class Order {
 
   /** A copy of what a command given to the stream now would follow. Takes no order for good. */
   public Frontier position(StreamOrder stream) {
-    var position = new Frontier(timeline);
-    position.set(stream.position);
+    Frontier position = stream.position.copy();
     Frontier legacy = legacyOrder(stream);
     if (legacy != null) {
       position.include(legacy);
@@ -131,8 +145,14 @@ public final class Order {
     return position;
   }
 
+  /** How much is kept here that a census could shrink. */
+  public long load() {
+    return timeline.slotsInUse() + linksSinceCensus;
+  }
+
   /** Counts the devices' frontiers. Streams and events are counted by whoever names them. */
   public void addTo(Census census) {
+    linksSinceCensus = 0;
     for (DeviceOrder device : devices.values()) {
       census.add(device.givenToDefault);
       census.add(device.givenToBlocking);

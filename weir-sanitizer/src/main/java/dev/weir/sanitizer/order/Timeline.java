@@ -22,6 +22,7 @@ public final class Timeline {
 
   final Clocks clocks = new Clocks();
 
+  private final int longSearch;
   private long[] done = new long[Clock.WIDTH];
   private long[] last = new long[Clock.WIDTH];
   private Use[] uses = new Use[Clock.WIDTH];
@@ -29,6 +30,17 @@ public final class Timeline {
   private int slotsInUse;
   private int firstMaybeFree;
   private long epoch;
+  private long walks;
+
+  /** After {@code longSearch} steps, a search over its commands starts to use and leave memos. */
+  public Timeline(int longSearch) {
+    this.longSearch = longSearch;
+  }
+
+  /** The figure that it was made with. */
+  public int longSearch() {
+    return longSearch;
+  }
 
   /** Whether the host has seen this command complete. */
   public boolean isComplete(int slot, long stampEpoch) {
@@ -36,7 +48,7 @@ public final class Timeline {
   }
 
   /** How many slots are taken. */
-  public int slotsInUse() {
+  int slotsInUse() {
     return slotsInUse;
   }
 
@@ -74,7 +86,7 @@ public final class Timeline {
 
   /** The host has seen all this complete. */
   void complete(Frontier frontier) {
-    complete(frontier.base, 0);
+    complete(frontier.links == null ? frontier.base : frontier.links.addTo(frontier.base, this), 0);
     done[frontier.slot] = Math.max(done[frontier.slot], frontier.epoch);
   }
 
@@ -131,6 +143,11 @@ public final class Timeline {
     uses[slot] = Use.FREE;
     slotsInUse--;
     firstMaybeFree = Math.min(firstMaybeFree, slot);
+  }
+
+  /** A mark that no earlier walk over {@link Links} has left. */
+  long newWalk() {
+    return ++walks;
   }
 
   long[] copyOfDone() {

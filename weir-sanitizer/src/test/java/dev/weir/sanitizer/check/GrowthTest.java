@@ -92,6 +92,8 @@ class GrowthTest {
     alloc("last", 64, 128L * (count - 65_000));
     write("other", Access.of("last"));
     assertThat(onlyFinding().kind()).isEqualTo(FindingKind.REUSE_RACE);
+    assertThat(checker.finish().forgottenAccesses()).isZero();
+    alloc("early", 64, 128);
     assertThat(checker.finish().forgottenAccesses()).isGreaterThan(400_000);
   }
 
@@ -165,6 +167,47 @@ class GrowthTest {
     for (int i = 0; i < PENDING; i++) {
       emit(new TraceEvent.EventSync("marker" + i, NONE));
     }
+    endsInOneRace(Access.of("x"));
+  }
+
+  @Test
+  void aPendingTaskGraphInWhichNoTwoCommandsFollowTheSameSet() {
+    unordered("q");
+    alloc("w", 8, 0);
+    alloc("x", PENDING, 8);
+    launch("q", List.of(), List.of(Access.of("w"), Access.of("x")), List.of(), "e0");
+    var random = new SplittableRandom(1);
+    long before = heapInUse();
+    for (int i = 1; i < PENDING; i++) {
+      int a = random.nextInt(Math.max(0, i - 2_000), i);
+      int b = random.nextInt(Math.max(0, i - 2_000), i);
+      launch(
+          "q",
+          List.of(Access.of("w"), Access.of("x", a, 1), Access.of("x", b, 1)),
+          List.of(Access.of("x", i, 1)),
+          List.of("e" + a, "e" + b),
+          "e" + i);
+    }
+    emit(new TraceEvent.EventWait("e" + (PENDING - 2), "s", NONE));
+    read("s", Access.of("w"));
+
+    assertThat(heapInUse() - before).isLessThan(1_500L * PENDING);
+    endsInOneRace(Access.of("x", PENDING - 1, 1));
+  }
+
+  @Test
+  void aTaskGraphThatIsSynchronisedNowAndThen() {
+    unordered("q");
+    alloc("x", 8, 0);
+    launch("q", List.of(), List.of(), List.of(), "e0");
+    launch("q", List.of(), List.of(), List.of(), "e1");
+    staysFlat(
+        i -> {
+          if (i % 1000 == 0) {
+            emit(new TraceEvent.StreamSync("q", NONE));
+          }
+          launch("q", List.of(), List.of(Access.of("x")), List.of("e0", "e1"), "e" + i % 2);
+        });
     endsInOneRace(Access.of("x"));
   }
 

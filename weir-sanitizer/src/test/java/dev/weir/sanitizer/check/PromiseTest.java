@@ -23,12 +23,15 @@ import net.jqwik.api.statistics.Statistics;
 
 /** Holds the sanitizer to the format's promise, against {@link Reference}. */
 class PromiseTest {
-  /** A census after nearly every event, with folding, and hardly any exact destroyed handle. */
+  /**
+   * The standard one; a census after nearly every event; memos at once; and every bound at once.
+   */
   private static final List<Budget> BUDGETS =
       List.of(
           Budget.STANDARD,
-          new Budget(0, 0, Long.MAX_VALUE, Long.MAX_VALUE, 1024),
-          new Budget(3, 0, 0, 0, 1));
+          new Budget(0, 0, Long.MAX_VALUE, Long.MAX_VALUE, 1024, 24),
+          new Budget(20, 0, Long.MAX_VALUE, Long.MAX_VALUE, 1024, 0),
+          new Budget(3, 0, 0, 0, 1, 0));
 
   @Property(tries = 3000, seed = "20261225", shrinking = ShrinkingMode.OFF)
   void theFirstErrorIsFoundOnItsLineAndEveryFindingIsTrue(@ForAll("seeds") long seed) {

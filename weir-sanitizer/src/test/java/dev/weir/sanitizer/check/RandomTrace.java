@@ -31,6 +31,7 @@ final class RandomTrace {
   private final int writePercent;
   private final int assumedPercent;
   private final int unorderedPercent;
+  private final int waitPercent;
   private final long base;
   private boolean careless;
   private int serial;
@@ -44,6 +45,7 @@ final class RandomTrace {
     writePercent = oneOf(3, 20, 60);
     assumedPercent = oneOf(0, 0, 15);
     unorderedPercent = oneOf(0, 20, 80);
+    waitPercent = oneOf(10, 30, 85);
     base = BASES[random.nextInt(BASES.length)];
   }
 
@@ -95,14 +97,15 @@ final class RandomTrace {
     }
     int roll = random.nextInt(100 + 3 * syncWeight);
     if (roll < 42) {
-      List<String> waits = chance(25) ? List.of(event(), event()) : List.of();
+      List<String> waits =
+          chance(waitPercent) ? List.of(event(), event()).subList(0, oneOf(1, 2, 2)) : List.of();
       return new TraceEvent.Launch(
           stream(),
           chance(50) ? "k" : "k" + serial++,
           accesses(100 - writePercent),
           accesses(writePercent),
           waits,
-          chance(30) ? event() : null,
+          chance(waitPercent) ? event() : null,
           NONE);
     } else if (roll < 57) {
       return new TraceEvent.EventRecord(event(), stream(), NONE);

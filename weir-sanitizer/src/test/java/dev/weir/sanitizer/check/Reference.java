@@ -157,7 +157,7 @@ final class Reference {
     if (buffer == null || buffer.ended != 0) {
       error(
           buffer == null ? FindingKind.INVALID_HANDLE : FindingKind.USE_AFTER_FREE,
-          access.assumed(),
+          buffer != null && access.assumed(),
           buffer == null ? 0 : buffer.ended,
           access.buffer(),
           null);

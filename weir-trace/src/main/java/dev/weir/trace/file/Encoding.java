@@ -4,7 +4,6 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PushbackInputStream;
-import java.util.zip.GZIPInputStream;
 
 /** Undoes what may wrap a trace's UTF-8 text: gzip, and a byte-order mark. */
 final class Encoding {
@@ -17,7 +16,7 @@ final class Encoding {
       var in = new Rewindable(raw);
       byte[] head = in.peek();
       if (startsWith(head, 0x1F, 0x8B)) {
-        in = new Rewindable(new GZIPInputStream(in, 1 << 16));
+        in = new Rewindable(WholeGzip.of(in));
         head = in.peek();
       }
       if (startsWith(head, 0xEF, 0xBB, 0xBF)) {
@@ -59,12 +58,6 @@ final class Encoding {
     public int read(byte[] into, int offset, int length) throws IOException {
       int held = buf.length - pos;
       return super.read(into, offset, held > 0 ? Math.min(held, length) : length);
-    }
-
-    /** Never zero, or gzip would stop at the end of a member while a pipe is still filling. */
-    @Override
-    public int available() {
-      return 1;
     }
   }
 }

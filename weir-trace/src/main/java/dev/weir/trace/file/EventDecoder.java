@@ -113,12 +113,13 @@ final class EventDecoder {
     if (version == 0) {
       throw Fields.bad(Field.VERSION, "at least 1", version);
     }
-    long pid = line.size(Field.PID, -1);
+    // The pid only labels findings, so one in another form is no reason to refuse a trace.
+    Long pid = line.get(Field.PID) instanceof Long number ? number : null;
     return new TraceEvent.Header(
         (int) version,
         line.optionalText(Field.SOURCE),
         line.optionalIndex(Field.RANK),
-        pid < 0 ? null : pid,
+        pid,
         origin);
   }
 

@@ -62,10 +62,11 @@ final class JsonLine {
             "there is more after the JSON object; put each event on a line of its own");
       }
       return fields;
-    } catch (StreamConstraintsException _) {
+    } catch (StreamConstraintsException limit) {
       throw new BadLine(
-          "nesting is past the limit of %s levels, or a number past that of %s digits"
-              .formatted(TraceReader.MAX_DEPTH, MAX_NUMBER_DIGITS));
+          limit.getOriginalMessage().contains("nesting")
+              ? "nesting is past the limit of " + TraceReader.MAX_DEPTH + " levels"
+              : "a number is past the limit of " + MAX_NUMBER_DIGITS + " digits");
     } catch (JacksonException broken) {
       String column =
           broken.getLocation() == null ? "" : " at column " + broken.getLocation().getColumnNr();

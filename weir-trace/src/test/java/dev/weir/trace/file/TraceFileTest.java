@@ -172,6 +172,24 @@ class TraceFileTest {
   }
 
   @Test
+  void whatFollowsAWholeGzipMemberIsNeverIgnored() throws IOException {
+    byte[] member = gzip(EXIT.getBytes(UTF_8));
+    for (int length = 0; length <= member.length; length++) {
+      var reader =
+          new TraceReader(
+              new SequenceInputStream(stream(member), stream(Arrays.copyOf(member, length))),
+              "t.jsonl");
+
+      assertThat(Samples.readAll(reader)).isNotEmpty();
+      assertThat(reader.isTruncated())
+          .as("%s bytes more", length)
+          .isEqualTo(length > 0 && length < member.length);
+    }
+    assertRefused(
+        new SequenceInputStream(stream(member), stream(EXIT)), "t.jsonl: line 2: ", "is not gzip");
+  }
+
+  @Test
   void aLineAtTheLimitIsReadAndAnEndlessOneIsRefused() throws IOException {
     String head = "{\"op\":\"exit\",\"pad\":\"";
     String line = head + "x".repeat(TraceReader.MAX_LINE_BYTES - head.length() - 2) + "\"}\n";
