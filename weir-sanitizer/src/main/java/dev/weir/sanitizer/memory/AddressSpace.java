@@ -5,43 +5,31 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The host's memory, or one device's: where its buffers lie, and what was done through those that
- * are gone. Addresses are kept with their top bit flipped, so that they sort as signed numbers.
+ * The host's memory, or one device's, as {@link Zone}s that do not overlap. Addresses are kept with
+ * their top bit flipped, so that they sort as signed numbers.
  */
 final class AddressSpace {
-  /** Where a living buffer lies. */
-  static final class Extent extends Span<Extent> {
-    final AddressSpace space;
-    final Buffer buffer;
-    private final long serial;
+  /** Where a zone lies. */
+  private static final class Plot extends Span<Plot> {
+    final Zone zone;
 
-    // A memo: the stamp of a command that follows all that was done here through freed buffers, so
-    // that whatever follows that command need not look. Only an alias's free could add more.
-    int clearedSlot;
-    long clearedEpoch;
-
-    private Extent(AddressSpace space, Buffer buffer, long first, long serial) {
-      super(first, first + (buffer.bytes() - 1), serial);
-      this.space = space;
-      this.buffer = buffer;
-      this.serial = serial;
+    Plot(Zone zone, long first, long last) {
+      super(first, last, first);
+      this.zone = zone;
     }
 
     @Override
     long rank() {
-      return serial;
+      return 0;
     }
   }
-
-  /** Accesses through buffers since freed. */
-  final History freed;
 
   /** Accesses through buffers that lost their id while they lived, and so can never be freed. */
   final History abandoned;
 
-  private @Nullable Extent extents;
+  private final History.Tally tally;
+  private @Nullable Plot plots;
   private long placed;
-  private boolean everShared;
 
   // The pending accesses that were dropped: how many, their hull, and whether a buffer lay in it
   // since.
@@ -51,7 +39,7 @@ final class AddressSpace {
   private boolean droppedReused;
 
   AddressSpace(History.Tally tally) {
-    freed = new History(tally);
+    this.tally = tally;
     abandoned = new History(tally);
   }
 
@@ -59,28 +47,45 @@ final class AddressSpace {
     return address ^ Long.MIN_VALUE;
   }
 
-  Extent place(Buffer buffer, long address) {
-    var extent = new Extent(this, buffer, sortable(address), ++placed);
-    if (!everShared) {
-      Span.forEachOverlapping(extents, extent.first, extent.last, _ -> everShared = true);
-    }
+  Zone.Extent place(Buffer buffer, long address) {
+    long first = sortable(address);
+    Zone zone = zoneOver(first, first + (buffer.bytes() - 1));
+    var extent = new Zone.Extent(this, zone, buffer, first, ++placed);
+    zone.add(extent);
     droppedReused |= extent.overlaps(droppedFirst, droppedLast);
-    extents = Span.insert(extents, extent);
     return extent;
   }
 
-  void remove(Extent extent) {
-    extents = Span.remove(extents, extent);
+  void remove(Zone.Extent extent) {
+    extent.zone.remove(extent);
+    if (extent.zone.isEmpty()) {
+      plotsOver(extent.first, extent.last).forEach(this::dropIfEmpty);
+    }
   }
 
-  /** Whether two living buffers ever overlapped here. In most programs none do. */
-  boolean everShared() {
-    return everShared;
+  /** Forgets what was done in a range through freed buffers. */
+  void forget(long first, long last) {
+    for (Plot plot : plotsOver(first, last)) {
+      plot.zone.freed.forget(first, last, null);
+      dropIfEmpty(plot);
+    }
+  }
+
+  /** All that is kept of buffers that are gone. */
+  List<History> histories() {
+    var histories = new ArrayList<>(List.of(abandoned));
+    for (Plot plot : plotsOver(Long.MIN_VALUE, Long.MAX_VALUE)) {
+      dropIfEmpty(plot);
+      if (!plot.zone.freed.isEmpty()) {
+        histories.add(plot.zone.freed);
+      }
+    }
+    return histories;
   }
 
   /** Drops the accesses of buffers that ended long ago, which can lose a {@code reuse-race}. */
   void dropEndedBy(long ordinal) {
-    for (History history : List.of(freed, abandoned)) {
+    for (History history : histories()) {
       for (int tree = 0; tree < History.TREES; tree++) {
         for (Use use : history.drain(tree)) {
           if (use.buffer.endOrdinal > ordinal) {
@@ -89,7 +94,7 @@ final class AddressSpace {
             dropped++;
             droppedFirst = Math.min(droppedFirst, use.first);
             droppedLast = Math.max(droppedLast, use.last);
-            droppedReused = droppedReused || !overlapping(use.first, use.last).isEmpty();
+            droppedReused = droppedReused || isOccupied(use.first, use.last);
           }
         }
       }
@@ -101,9 +106,44 @@ final class AddressSpace {
     return droppedReused ? dropped : 0;
   }
 
-  List<Extent> overlapping(long first, long last) {
-    var found = new ArrayList<Extent>();
-    Span.forEachOverlapping(extents, first, last, found::add);
+  /** The one zone that holds a range, after all that the range touches are joined. */
+  private Zone zoneOver(long first, long last) {
+    List<Plot> touched = plotsOver(first, last);
+    if (touched.isEmpty()) {
+      var plot = new Plot(new Zone(tally), first, last);
+      plots = Span.insert(plots, plot);
+      return plot.zone;
+    }
+    Plot lowest = touched.getFirst();
+    if (lowest.first <= first && last <= lowest.last) {
+      return lowest.zone;
+    }
+    Zone zone = lowest.zone;
+    for (Plot plot : touched) {
+      plots = Span.remove(plots, plot);
+      zone = plot == lowest ? zone : Zone.merge(zone, plot.zone);
+    }
+    plots =
+        Span.insert(
+            plots,
+            new Plot(zone, Math.min(first, lowest.first), Math.max(last, touched.getLast().last)));
+    return zone;
+  }
+
+  private boolean isOccupied(long first, long last) {
+    return plotsOver(first, last).stream()
+        .anyMatch(plot -> !plot.zone.overlapping(first, last).isEmpty());
+  }
+
+  private void dropIfEmpty(Plot plot) {
+    if (plot.zone.isEmpty()) {
+      plots = Span.remove(plots, plot);
+    }
+  }
+
+  private List<Plot> plotsOver(long first, long last) {
+    var found = new ArrayList<Plot>();
+    Span.forEachOverlapping(plots, first, last, found::add);
     return found;
   }
 }

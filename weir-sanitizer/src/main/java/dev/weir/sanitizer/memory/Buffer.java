@@ -23,7 +23,7 @@ public final class Buffer extends Handle {
   @Nullable RecentUses recent;
   @Nullable History history;
 
-  AddressSpace.@Nullable Extent extent;
+  Zone.@Nullable Extent extent;
 
   /** How many buffers had ended when this one did. */
   long endOrdinal;

@@ -48,6 +48,15 @@ final class History {
     return (tree & ASSUMED) != 0;
   }
 
+  boolean isEmpty() {
+    for (Use root : trees) {
+      if (root != null) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   /** Of two uses with one range and one slot, the later follows the earlier and takes its place. */
   void add(int tree, long first, long last, int slot, long epoch, Command command, Buffer buffer) {
     Use same = Span.find(trees[tree], first, last, slot);

@@ -90,22 +90,22 @@ public final class Memory {
     return history;
   }
 
-  private void sweepAddresses(AddressSpace.Extent extent, long first, long last, Frontier after) {
-    AddressSpace space = extent.space;
-    if (space.everShared()
+  private void sweepAddresses(Zone.Extent extent, long first, long last, Frontier after) {
+    Zone zone = extent.zone;
+    if (zone.everShared()
         || extent.clearedEpoch == 0
         || !after.plainlyCovers(extent.clearedSlot, extent.clearedEpoch)) {
-      sweep.through(space.freed, first, last, -extent.first, true);
+      sweep.through(zone.freed, first, last, -extent.first, true);
       if (extent.clearedEpoch == 0
           && after.epoch() > 0
-          && sweep.followsAll(space.freed, extent.first, extent.last)) {
+          && sweep.followsAll(zone.freed, extent.first, extent.last)) {
         extent.clearedSlot = after.slot();
         extent.clearedEpoch = after.epoch();
       }
     }
-    sweep.through(space.abandoned, first, last, -extent.first, false);
-    if (space.everShared()) {
-      for (AddressSpace.Extent alias : space.overlapping(first, last)) {
+    sweep.through(extent.space.abandoned, first, last, -extent.first, false);
+    if (zone.everShared()) {
+      for (Zone.Extent alias : zone.overlapping(first, last)) {
         if (alias != extent) {
           sweep.through(
               wholeHistory(alias.buffer),
@@ -138,10 +138,10 @@ public final class Memory {
 
   /** Frees a buffer whose allocator waits for all its users, or for those in {@code awaited}. */
   public void free(Buffer buffer, boolean awaitsAll, @Nullable Frontier awaited) {
-    AddressSpace.Extent extent = buffer.extent;
-    end(buffer, extent == null || awaitsAll ? null : extent.space.freed);
+    Zone.Extent extent = buffer.extent;
+    end(buffer, extent == null || awaitsAll ? null : extent.zone.freed);
     if (extent != null && (awaitsAll || (awaited != null && !awaited.isComplete()))) {
-      extent.space.freed.forget(extent.first, extent.last, awaitsAll ? null : awaited);
+      extent.zone.freed.forget(extent.first, extent.last, awaitsAll ? null : awaited);
     }
   }
 
@@ -151,7 +151,7 @@ public final class Memory {
   }
 
   private void end(Buffer buffer, @Nullable History heir) {
-    AddressSpace.Extent extent = buffer.extent;
+    Zone.Extent extent = buffer.extent;
     History history = wholeHistory(buffer);
     for (int tree = 0; tree < History.TREES; tree++) {
       for (Use use : history.drain(tree)) {
@@ -179,7 +179,7 @@ public final class Memory {
     AddressSpace addresses = spaces.get(space == Space.HOST ? HOST : device);
     if (addresses != null && bytes > 0) {
       long first = AddressSpace.sortable(address);
-      addresses.freed.forget(first, first + (bytes - 1), null);
+      addresses.forget(first, first + (bytes - 1));
     }
   }
 
@@ -214,8 +214,7 @@ public final class Memory {
     }
     var gone = new ArrayList<History>();
     for (AddressSpace space : spaces.values()) {
-      gone.add(space.freed);
-      gone.add(space.abandoned);
+      gone.addAll(space.histories());
     }
     living.forEach(history -> Compaction.restamp(history, census));
     long fromGone = 0;
