@@ -121,7 +121,7 @@ public final class Comparison {
     return new Footprint(median(seconds), residentKib / 1024);
   }
 
-  private static Collection<RunResult> jmh(Class<?> benchmark, ChainedOptionsBuilder options)
+  static Collection<RunResult> jmh(Class<?> benchmark, ChainedOptionsBuilder options)
       throws RunnerException {
     return new Runner(
             options

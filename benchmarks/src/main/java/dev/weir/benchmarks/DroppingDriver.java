@@ -1,22 +1,24 @@
 package dev.weir.benchmarks;
 
-import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;
 import dev.weir.runtime.spi.Fence;
+import dev.weir.runtime.spi.Memory;
 import dev.weir.runtime.spi.Observer;
 import dev.weir.runtime.spi.Program;
 import dev.weir.runtime.spi.Region;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Proxy;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.ServiceLoader;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The CPU driver, but for queues that drop their launches, so that only the runtime is measured.
+ * The CPU driver, but for queues that drop their launches and device memory that has no bytes
+ * behind it, so that only the runtime is measured.
  */
 final class DroppingDriver implements Driver {
   private final Driver cpu =
@@ -44,9 +46,32 @@ final class DroppingDriver implements Driver {
             Context.class.getClassLoader(),
             new Class<?>[] {Context.class},
             (_, method, arguments) -> {
+              if (method.getName().equals("allocate")) {
+                return new Unbacked();
+              }
               Object result = method.invoke(context, arguments);
               return result instanceof CommandQueue queue ? new Dropping(queue) : result;
             });
+  }
+
+  private static final class Unbacked implements Memory {
+    @Override
+    public OptionalLong address() {
+      return OptionalLong.empty();
+    }
+
+    @Override
+    public MemorySegment nativeHandle() {
+      return MemorySegment.NULL;
+    }
+
+    @Override
+    public MemorySegment nativeHandle(long offset, long bytes) {
+      return MemorySegment.NULL;
+    }
+
+    @Override
+    public void close() {}
   }
 
   private static final class Dropping implements CommandQueue {
@@ -98,11 +123,6 @@ final class DroppingDriver implements Driver {
     @Override
     public boolean isIdle() {
       return queue.isIdle();
-    }
-
-    @Override
-    public @Nullable DeviceException failure() {
-      return queue.failure();
     }
 
     @Override

@@ -47,7 +47,30 @@ class DocumentedCodeTest {
   }
 
   @Test
-  void theReadmesProgramRunsAndRacesWithoutItsWait() throws IOException {
+  void modelsIsRightAndCleanAndLeavesNothing() throws IOException {
+    Weir.Result result =
+        new Weir(folder).run("run", "--strict", Weir.ROOT.resolve("examples/Models.java").toString());
+
+    assertThat(result.out())
+        .isEqualTo("served 480 requests on 24 models; 0 answers are wrong; 0 bytes are still live\n");
+    assertThat(result.err().lines()).allMatch(line -> line.startsWith("weir: "));
+    assertThat(result.exit()).isZero();
+  }
+
+  @Test
+  void earlyFreeIsReportedAndTheLineThatTheFindingAsksForCuresIt() throws IOException {
+    String program = Weir.read(Weir.ROOT.resolve("examples/EarlyFree.java"));
+    Weir.Result broken = run("EarlyFree.java", program);
+
+    assertThat(broken.err())
+        .contains("error[early-free]", "upload.free(batch);", "waits: batch.recordStream(compute)");
+    assertThat(broken.exit()).isOne();
+    assertThat(run("EarlyFree.java", program.replace("// Missing here: ", "")))
+        .extracting(Weir.Result::exit, Weir.Result::out)
+        .containsExactly(0, "summed 32 batches; 0 sums are wrong\n");
+  }
+
+  @Test void theReadmesProgramRunsAndRacesWithoutItsWait() throws IOException {
     String program = blocks("README.md", "java").getFirst();
 
     assertThat(run("Scale.java", program))

@@ -1,54 +1,124 @@
 package dev.weir.runtime;
 
+import dev.weir.runtime.caller.Enclosure;
+import dev.weir.runtime.leak.Watch;
 import dev.weir.runtime.spi.Memory;
+import dev.weir.runtime.stream.Progress;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.HashSet;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The memory behind a buffer and its slices, and the streams that used it. Guarded by the gate. */
+/** The life of the memory behind a buffer and its slices. Guarded by the gate. */
 final class Allocation {
   final Core core;
-  final String id;
+  final Holdings owner;
+  final Label label;
+  final Ground ground;
   final Memory memory;
+  final long offset;
+  final long bytes;
 
-  private final boolean wrapped;
-  private final List<Lane> users = new ArrayList<>(2);
+  // Its links in its owner's list.
+  @Nullable Allocation older;
+  @Nullable Allocation newer;
+
+  /** The capture that made it, while that lasts. Until then the trace knows nothing of it. */
+  @Nullable Capture capture;
+
+  /** Held here only so that it stays reachable. */
+  @Nullable Watch watch;
+
+  private final long serial;
+  private final @Nullable String site;
+  private @Nullable String id;
+  private Set<Progress> recorded = Set.of();
   private long commands;
-  private boolean closed;
-  private volatile boolean released;
-  private String closedAt = "";
+  private int hostAccesses;
+  private volatile boolean closed;
+  private @Nullable Origin closedAt;
 
-  Allocation(Core core, String id, Memory memory, boolean wrapped) {
-    this.core = core;
-    this.id = id;
-    this.memory = memory;
-    this.wrapped = wrapped;
+  Allocation(Holdings owner, String name, long bytes, Ground ground, @Nullable Origin origin) {
+    this.owner = owner;
+    this.bytes = bytes;
+    this.ground = ground;
+    core = owner.core;
+    memory = ground.memory();
+    offset = ground.offset();
+    label = core.recorder.names.buffers.label(name);
+    serial = label.next();
+    site = label.site(serial, origin);
+    owner.add(this);
+  }
+
+  /** Made on first use, since spelling it costs as much as the rest of an allocation. */
+  String id() {
+    String spelled = id;
+    if (spelled == null) {
+      spelled = label.id(serial);
+      id = spelled;
+    }
+    return spelled;
+  }
+
+  String madeAt() {
+    return label.madeAt(site);
+  }
+
+  /** The pool of which it has a block to itself. */
+  @Nullable Allocator pool() {
+    return ground instanceof Ground.Pooled pooled ? pooled.pool : null;
   }
 
   boolean isClosed() {
     return closed;
   }
 
-  IllegalStateException closedError() {
-    return new IllegalStateException("buffer " + id + " is used after it was closed" + closedAt);
+  /** Says that it was closed, and where if that is known. */
+  String closure() {
+    if (owner.closer != null) {
+      return "closed with " + owner;
+    }
+    return closedAt == null || closedAt.site().isEmpty()
+        ? "closed"
+        : "closed at " + closedAt.site().getFirst();
   }
 
-  void usedBy(Lane lane) {
-    commands++;
-    if (!users.contains(lane)) {
-      users.removeIf(Lane::isDestroyed);
-      users.add(lane);
+  IllegalStateException closedError() {
+    return new IllegalStateException("buffer " + id() + " is used after it was " + closure());
+  }
+
+  /** With a stream, it is valid only once that gets here. */
+  void traceBirth(@Nullable String stream, @Nullable Origin origin) {
+    if (origin != null) {
+      Allocator pool = ground instanceof Ground.Pooled pooled ? pooled.pool : core.memory;
+      core.recorder.emit(
+          new TraceEvent.Alloc(
+              id(),
+              bytes,
+              stream,
+              ground.address(),
+              pool.tracedSpace,
+              core.recorder.device,
+              owner.model,
+              origin));
     }
+  }
+
+  /** The stream's latest command uses it. */
+  void usedBy(Progress stream) {
+    commands++;
+    ground.users().add(stream, stream.given());
   }
 
   /**
    * Traces and runs an access. One to a closed buffer is traced before it is refused, so that it
    * becomes a finding; and one during which another thread gave the buffer to a stream is traced
-   * again at its end, since the two overlap.
+   * again at its end, since the two overlap. If the buffer is closed meanwhile, its memory is
+   * nobody else's until the access ends.
    */
   <T> T touchFromHost(Use use, Supplier<T> access) {
     Origin origin = core.recorder.origin();
@@ -65,56 +135,141 @@ final class Allocation {
               if (closed) {
                 throw closedError();
               }
+              hostAccesses++;
               return commands;
             });
-    T result = access.get();
-    if (origin != null) {
+    try {
+      return access.get();
+    } finally {
       var _ =
           core.gate.callFromHostCode(
               () -> {
-                if (commands != commandsBefore && !closed) {
+                if (origin != null && commands != commandsBefore && !closed) {
                   core.recorder.hostAccess(use, origin);
+                }
+                if (--hostAccesses == 0 && closed) {
+                  ground.release();
                 }
                 return commands;
               });
     }
-    return result;
   }
 
-  /** Takes no lock, since a library call needs it. */
+  /** Takes no lock, since a library call needs it, also for a buffer closed since it was given. */
   MemorySegment nativeHandle() {
-    if (released) {
+    if (closed && !Enclosure.declares(use -> use.buffer().allocation == this)) {
       throw closedError();
     }
-    return memory.nativeHandle();
+    return ground instanceof Ground.Wrapped
+        ? memory.nativeHandle()
+        : memory.nativeHandle(offset, bytes);
+  }
+
+  void recordStream(Lane lane, boolean record) {
+    Origin origin = core.recorder.origin();
+    core.gate.run(
+        () -> {
+          if (closed) {
+            return;
+          }
+          lane.requireOpen();
+          if (capture != null) {
+            capture.recordStream(lane, this, record);
+            return;
+          }
+          if (recorded.isEmpty()) {
+            recorded = new HashSet<>();
+          }
+          if (record) {
+            recorded.removeIf(Progress::isEnded);
+            recorded.add(lane.progress);
+          } else {
+            recorded.remove(lane.progress);
+          }
+          if (origin != null) {
+            core.recorder.recordStream(id(), lane.id, record, origin);
+          }
+        });
+  }
+
+  /** A second free is traced before it is refused, so that it becomes a finding. */
+  void free(Lane lane, @Nullable Origin origin) {
+    if (isValue() || ground instanceof Ground.Wrapped) {
+      throw new IllegalArgumentException(
+          "buffer %s cannot be freed on a stream; %s"
+              .formatted(
+                  id(),
+                  isValue() ? "a value lasts as long as its model" : "it is wrapped, so close it"));
+    }
+    Capture capturing = lane.capturing();
+    if (closed) {
+      traceFree(lane.id, capturing == null ? origin : null);
+      throw new IllegalStateException("buffer " + id() + " is freed after it was " + closure());
+    }
+    if (capturing != null) {
+      capturing.free(lane, this);
+      end(origin);
+      return;
+    }
+    requireNoCapture();
+    core.legacy.take(lane);
+    traceFree(lane.id, origin);
+    end(origin);
+    if (ground instanceof Ground.Pooled pooled) {
+      pooled.free(lane.progress, recorded);
+    }
   }
 
   void close() {
     Origin origin = core.recorder.origin();
-    core.gate.run(() -> close(origin));
+    core.gate.enter();
+    try {
+      if (!isValue()) {
+        close(origin);
+      }
+    } finally {
+      core.gate.leave();
+    }
   }
 
   void close(@Nullable Origin origin) {
     if (closed) {
       return;
     }
-    var lastUses = new ArrayList<SharedFence>();
-    for (Lane lane : users) {
-      if (!lane.isDestroyed() && !lane.queue.isIdle()) {
-        lastUses.add(new SharedFence(lane.queue.mark()));
-      }
+    if (capture == null) {
+      traceFree(null, origin);
+    } else {
+      capture.close(this);
     }
-    closed = true;
-    users.clear();
-    if (origin != null) {
-      closedAt = origin.site().isEmpty() ? "" : " at " + origin.site().getFirst();
-      core.recorder.emit(new TraceEvent.Free(id, null, true, false, origin));
+    end(origin);
+    if (hostAccesses == 0) {
+      ground.release();
     }
-    core.allocations.retire(this, lastUses, wrapped);
   }
 
-  void release() {
-    released = true;
-    memory.close();
+  void requireNoCapture() {
+    if (capture != null) {
+      throw new IllegalStateException(
+          "buffer %s belongs to graph %s, and can be used outside it only when its capture has ended"
+              .formatted(id(), capture.graph));
+    }
+  }
+
+  /** With no stream, the free waits for all its users. */
+  void traceFree(@Nullable String stream, @Nullable Origin origin) {
+    if (origin != null) {
+      core.recorder.emit(new TraceEvent.Free(id(), stream, stream == null, false, origin));
+    }
+  }
+
+  private boolean isValue() {
+    return ground instanceof Ground.Reserved reserved && reserved.isValue();
+  }
+
+  private void end(@Nullable Origin origin) {
+    closed = true;
+    closedAt = origin;
+    watch = null;
+    owner.remove(this);
   }
 }

@@ -3,33 +3,39 @@ package dev.weir.runtime;
 import dev.weir.runtime.spi.Region;
 import dev.weir.tensor.DataType;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Off-heap elements of one type, or a slice of them. A new buffer's contents are not defined.
  *
- * <p>Any thread may use it. Its device closes it if nobody has by then.
+ * <p>Any thread may use it. The model or device that it was made from closes it if nobody has by
+ * then.
  */
 public abstract sealed class Buffer implements AutoCloseable permits DeviceBuffer, HostBuffer {
   final Allocation allocation;
-  final Region region;
+
+  /** What it is a slice of, which it keeps from being reported as collected. */
+  final @Nullable Buffer whole;
+
   private final DataType type;
   private final long start;
   private final long length;
-  private final boolean owner;
 
-  Buffer(Allocation allocation, DataType type, long start, long length, boolean owner) {
+  /** Made on first use, like the name in it. Threads that race here make equal ones. */
+  private @Nullable Region region;
+
+  Buffer(Allocation allocation, DataType type, long start, long length, @Nullable Buffer parent) {
     this.allocation = allocation;
     this.type = type;
     this.start = start;
     this.length = length;
-    this.owner = owner;
-    region =
-        new Region(allocation.memory, start * type.bytes(), length * type.bytes(), allocation.id);
+    whole = parent == null || parent.whole == null ? parent : parent.whole;
   }
 
   /** What findings call it: its name, with {@code #2} and so on where that was used before. */
   public final String name() {
-    return allocation.id;
+    return allocation.id();
   }
 
   /** The type of its elements. */
@@ -44,12 +50,12 @@ public abstract sealed class Buffer implements AutoCloseable permits DeviceBuffe
 
   /** Its size. */
   public final long bytes() {
-    return region.bytes();
+    return length * type.bytes();
   }
 
-  /** Where it starts in the allocation that {@link #nativeHandle} names. */
+  /** Where it starts in the whole buffer, which {@link #nativeHandle} names. */
   public final long byteOffset() {
-    return region.offset();
+    return start * type.bytes();
   }
 
   /** A view of {@code length} elements from {@code offset} on. It owns nothing. */
@@ -66,22 +72,27 @@ public abstract sealed class Buffer implements AutoCloseable permits DeviceBuffe
   }
 
   /**
-   * What the vendor's API calls the whole allocation; on the CPU, its bytes. What is done through
-   * it is checked only inside a {@link Stream#call} that declares it.
+   * What the vendor's API calls the whole buffer; on the CPU, its bytes. What is done through it is
+   * checked only inside a {@link Stream#call} that declares it. Once the buffer is closed, its pool
+   * may give those bytes to another.
    */
   public final MemorySegment nativeHandle() {
     return allocation.nativeHandle();
   }
 
   /**
-   * Refuses further use, and releases the memory once the commands that use it have run. It does
-   * not wait for them, unless the memory is wrapped. Closing again, or closing a slice, does
-   * nothing.
+   * Refuses further use, and gives the memory back to its pool for when the commands that use it
+   * have run, on whichever streams. It does not wait for them, unless the memory is wrapped.
+   * Closing again, or closing a slice or a {@link Model#value}, does nothing.
    */
   @Override
   public final void close() {
-    if (owner) {
-      allocation.close();
+    if (whole == null) {
+      try {
+        allocation.close();
+      } finally {
+        Reference.reachabilityFence(this);
+      }
     }
   }
 
@@ -89,12 +100,21 @@ public abstract sealed class Buffer implements AutoCloseable permits DeviceBuffe
   public final String toString() {
     return "buffer "
         + name()
-        + (owner ? "" : "[" + start + ", " + (start + length) + ")")
+        + (whole == null ? "" : "[" + start + ", " + (start + length) + ")")
         + " ("
         + length
         + " "
         + type
         + ")";
+  }
+
+  final Region region() {
+    Region made = region;
+    if (made == null) {
+      made = new Region(allocation.memory, allocation.offset + byteOffset(), bytes(), name());
+      region = made;
+    }
+    return made;
   }
 
   final long sliceStart(long offset, long count) {
@@ -111,10 +131,16 @@ public abstract sealed class Buffer implements AutoCloseable permits DeviceBuffe
         && other.start + other.length <= start + length;
   }
 
-  /** Wrapped memory can alias another buffer, so addresses decide where there are any. */
+  /**
+   * Wrapped memory can alias another buffer, so addresses decide where there are any. A closed
+   * buffer's memory may be another's by now, and its fault is that it is closed.
+   */
   final boolean overlaps(Buffer other) {
-    long distance = other.byteOffset() - byteOffset();
-    if (allocation != other.allocation) {
+    if (allocation.isClosed() || other.allocation.isClosed()) {
+      return false;
+    }
+    long distance = other.region().offset() - region().offset();
+    if (!allocation.memory.equals(other.allocation.memory)) {
       var mine = allocation.memory.address();
       var theirs = other.allocation.memory.address();
       if (mine.isEmpty() || theirs.isEmpty()) {

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * result.
  */
 final class Callback implements Runnable {
-  private final Lane lane;
+  private final Recorder recorder;
   private final String name;
   private final Runnable action;
   private final List<Use> declared;
@@ -22,23 +22,28 @@ final class Callback implements Runnable {
   private final String before;
   private final String itself;
 
-  Callback(Lane lane, String name, Runnable action, List<Use> declared, @Nullable Origin traced) {
-    this.lane = lane;
+  Callback(
+      Recorder recorder,
+      String name,
+      Runnable action,
+      List<Use> declared,
+      @Nullable Origin traced) {
+    this.recorder = recorder;
     this.name = name;
     this.action = action;
     this.declared = declared;
     this.traced = traced;
     unused = new ArrayList<>(declared);
-    before = traced == null ? "" : lane.core.recorder.names.anonymous();
-    itself = traced == null || declared.isEmpty() ? before : lane.core.recorder.names.anonymous();
+    before = traced == null ? "" : recorder.names.anonymous();
+    itself = traced == null || declared.isEmpty() ? before : recorder.names.anonymous();
   }
 
   /** An event can stand for what a command follows only by way of an empty command in its place. */
-  void trace(Origin origin) {
+  void trace(String stream, Origin origin) {
     if (!declared.isEmpty()) {
-      lane.core.recorder.launch(lane.id, "marker", List.of(), before, origin);
+      recorder.launch(stream, "marker", List.of(), before, origin);
     }
-    lane.core.recorder.launch(lane.id, name, declared, itself, origin);
+    recorder.launch(stream, name, declared, itself, origin);
   }
 
   @Override
@@ -63,7 +68,7 @@ final class Callback implements Runnable {
 
   private void tell(String event) {
     if (traced != null) {
-      lane.core.recorder.hear(event, traced);
+      recorder.hear(event, traced);
     }
   }
 }

@@ -1,17 +1,24 @@
 package dev.weir.runtime;
 
 import dev.weir.runtime.spi.Context;
-import dev.weir.runtime.spi.Program;
+import dev.weir.runtime.stream.Leases;
+import dev.weir.trace.Space;
 import dev.weir.trace.Tracer;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
+import java.util.SequencedSet;
 import java.util.Set;
 import java.util.WeakHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** What a device and all that is made from it share. The collections are guarded by the gate. */
+/**
+ * What a device and all that is made from it share. The collections are guarded by the gate.
+ * Nothing here refers to a {@link Device} or a {@link Model}, so that a dropped one can be noticed.
+ */
 final class Core {
   final String driver;
   final String name;
@@ -20,25 +27,51 @@ final class Core {
   final Gate gate;
   final HostWaits waits;
   final LegacyOrder legacy = new LegacyOrder();
-  final Allocations allocations;
-  final Set<Lane> lanes = new LinkedHashSet<>();
-  final Set<Marker> markers = new LinkedHashSet<>();
+  final Leases leases;
+  final Programs programs;
+  final Allocator memory;
+  final Allocator hostMemory;
 
-  private final Map<Kernel, Program> programs = new HashMap<>();
+  /** What is made from the device itself. */
+  final Holdings root;
+
+  final SequencedSet<Holdings> models = new LinkedHashSet<>();
+  final Map<Thread, Capture> captures = new HashMap<>();
+
   private final Set<DeviceException> thrown = Collections.newSetFromMap(new WeakHashMap<>());
 
   Core(String driver, int index, Context context, Tracer tracer) {
     this.driver = driver;
     this.context = context;
     name = driver + ":" + index;
+    leases = new Leases(name, context);
+    programs = new Programs(context);
+    memory = new Allocator(this, context, Space.DEVICE);
+    hostMemory = new Allocator(this, context, Space.HOST);
     recorder = new Recorder(tracer, index);
     gate = new Gate(name, recorder);
     waits = new HostWaits(recorder, gate);
-    allocations = new Allocations(gate);
+    root = new Holdings(this, null);
   }
 
-  Program load(Kernel kernel) {
-    return programs.computeIfAbsent(kernel, context::load);
+  /** The device itself, and then its models. */
+  List<Holdings> owners() {
+    var owners = new ArrayList<>(List.of(root));
+    owners.addAll(models);
+    return owners;
+  }
+
+  /** The capture that this thread is making. */
+  @Nullable Capture capture() {
+    return captures.isEmpty() ? null : captures.get(Thread.currentThread());
+  }
+
+  /** Refuses a call that waits for work, or asks about it, since captured work does not run. */
+  void requireNoCapture(String verb, Object what) {
+    Capture capture = capture();
+    if (capture != null) {
+      throw capture.refusal(verb, what);
+    }
   }
 
   /** Throws a stream's failure anew, so that its stack shows who learned of it. */

@@ -2,10 +2,8 @@ package dev.weir.runtime;
 
 import dev.weir.trace.Origin;
 import java.lang.foreign.MemorySegment;
-import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.time.Duration;
-import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -13,12 +11,11 @@ import org.jspecify.annotations.Nullable;
  * Stands for all that a stream had been given when the event was last recorded. One that was never
  * recorded stands for nothing, and so is complete.
  *
- * <p>Any thread may use it. One from {@link Device#event} lives until it or its device is closed;
- * one from {@link Stream#record()} needs no closing, and goes when it is collected.
+ * <p>Any thread may use it. One from {@link Owner#event} lives until it or its owner is closed; one
+ * from {@link Stream#record()} needs no closing, and goes when it is collected or its stream's
+ * owner is closed.
  */
 public final class Event implements AutoCloseable {
-  private static final Cleaner CLEANER = Cleaner.create();
-
   final Marker marker;
 
   Event(Marker marker) {
@@ -27,12 +24,7 @@ public final class Event implements AutoCloseable {
 
   static Event selfClosing(Marker marker) {
     var event = new Event(marker);
-    Core core = marker.core;
-    CLEANER.register(
-        event,
-        () ->
-            core.gate.run(
-                () -> marker.close(core.recorder.isActive() ? Recorder.now(List.of()) : null)));
+    marker.closeWhenCollected(event);
     return event;
   }
 

@@ -3,6 +3,7 @@ package dev.weir.runtime;
 import dev.weir.runtime.caller.Enclosure;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /**
@@ -15,7 +16,7 @@ final class Gate {
   private final String device;
   private final Recorder recorder;
   private final ReentrantLock lock = new ReentrantLock();
-  private final Condition allBack = lock.newCondition();
+  private final Condition changed = lock.newCondition();
   private int away;
   private volatile boolean closed;
 
@@ -69,30 +70,35 @@ final class Gate {
       return slow.get();
     } finally {
       lock.lock();
-      if (--away == 0) {
-        allBack.signalAll();
-      }
+      away--;
+      announce();
     }
   }
 
-  void awaitOutside(Iterable<SharedFence> fences) {
+  void runOutside(Runnable slow) {
     var _ =
         outside(
             () -> {
-              fences.forEach(shared -> shared.fence.await());
-              return fences;
+              slow.run();
+              return true;
             });
   }
 
-  /** Waits until no thread is {@link #outside}. */
-  void awaitAllBack() {
-    while (away > 0) {
-      allBack.awaitUninterruptibly();
+  /** Lets go of the lock until something holds that is {@link #announce}d or done outside. */
+  void awaitUntil(BooleanSupplier condition) {
+    while (!condition.getAsBoolean()) {
+      changed.awaitUninterruptibly();
     }
   }
 
+  void announce() {
+    changed.signalAll();
+  }
+
+  /** Refuses all further use, and waits until no thread is {@link #outside}. */
   void close() {
     closed = true;
+    awaitUntil(() -> away == 0);
   }
 
   boolean isClosed() {

@@ -10,6 +10,7 @@ import java.lang.foreign.ValueLayout;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Memory that both the host and the device reach, through which data goes to and from a device.
@@ -18,22 +19,14 @@ import java.util.function.Function;
  * access to this buffer's whole range, so touch a {@link #slice} where only a part is meant.
  */
 public final class HostBuffer extends Buffer {
-  private final HostMemory memory;
-
   HostBuffer(
-      Allocation allocation,
-      HostMemory memory,
-      DataType type,
-      long start,
-      long length,
-      boolean owner) {
-    super(allocation, type, start, length, owner);
-    this.memory = memory;
+      Allocation allocation, DataType type, long start, long length, @Nullable Buffer parent) {
+    super(allocation, type, start, length, parent);
   }
 
   @Override
   public HostBuffer slice(long offset, long length) {
-    return new HostBuffer(allocation, memory, type(), sliceStart(offset, length), length, false);
+    return new HostBuffer(allocation, type(), sliceStart(offset, length), length, this);
   }
 
   /** Hands a read-only view to an action, which must not call the device or its streams. */
@@ -163,6 +156,6 @@ public final class HostBuffer extends Buffer {
   }
 
   private MemorySegment segment() {
-    return memory.segment().asSlice(region.offset(), region.bytes());
+    return ((HostMemory) allocation.memory).segment().asSlice(region().offset(), bytes());
   }
 }

@@ -1,10 +1,16 @@
 package dev.weir.runtime;
 
+import dev.weir.runtime.failure.Failures;
+import dev.weir.runtime.stream.Backlog;
+import dev.weir.runtime.stream.Point;
+import dev.weir.runtime.stream.Progress;
 import dev.weir.trace.Origin;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -17,42 +23,142 @@ import org.jspecify.annotations.Nullable;
  * synchronises on return.
  */
 final class HostWaits {
-  private final class Wait {
-    final Origin origin;
-    final TraceEvent.Sync plain;
-    final List<Lane> lanes;
-    final @Nullable Marker marker;
-    @Nullable List<TraceEvent> pinned;
+  /** After this many failures in a row to wait for a stream, the device is taken to be dead. */
+  private static final int ATTEMPTS = 3;
 
-    Wait(TraceEvent.Sync plain, List<Lane> lanes, @Nullable Marker marker) {
-      this.origin = plain.origin();
-      this.plain = plain;
-      this.lanes = lanes;
-      this.marker = marker;
+  /** One stream or one event to wait for. It is not traced if it names neither. */
+  private static final class Goal {
+    final @Nullable String stream;
+    final @Nullable String event;
+    final List<Point> points = new ArrayList<>(1);
+
+    /** It was aborted before the wait began, so it is waited for and its failure is old news. */
+    final boolean quiet;
+
+    @Nullable String pin;
+    boolean reached;
+
+    Goal(@Nullable String stream, @Nullable String event, boolean quiet) {
+      this.stream = stream;
+      this.event = event;
+      this.quiet = quiet;
+    }
+  }
+
+  /** One call's wait. It takes over the points that it is given, and closing it releases them. */
+  final class Wait implements AutoCloseable {
+    private final @Nullable Origin origin;
+    private final List<Goal> goals = new ArrayList<>(1);
+    private boolean wholeDevice;
+    private boolean complete;
+
+    private Wait(@Nullable Origin origin) {
+      this.origin = origin;
     }
 
-    void pin() {
-      var onReturn = new ArrayList<TraceEvent>();
-      for (Lane lane : lanes) {
-        String event = recorder.names.anonymous();
-        recorder.emit(new TraceEvent.EventRecord(event, lane.id, origin));
-        onReturn.add(new TraceEvent.EventSync(event, origin));
-        onReturn.add(new TraceEvent.EventDestroy(event, origin));
+    void add(String stream, Point point) {
+      goal(stream, null, false).points.add(point);
+    }
+
+    void addEvent(@Nullable String event, Point point) {
+      goal(null, event, false).points.add(point);
+    }
+
+    void addQuietly(@Nullable String stream, Backlog work) {
+      Goal goal = goal(stream, null, true);
+      work.forEach((progress, tick) -> goal.points.add(progress.pointPast(tick)));
+    }
+
+    /** Its goals are all that the device has been given. */
+    void coverDevice() {
+      wholeDevice = true;
+    }
+
+    /** Waits, but for the points that it may give up on, and gives the first failure among all. */
+    @Nullable DeviceException finish(Predicate<Point> giveUp) {
+      if (origin != null) {
+        unpinned.add(this);
       }
-      if (marker != null) {
-        // A trace cannot copy an event, but a private stream can wait for it and be recorded.
-        String stream = recorder.names.anonymous();
-        String copy = recorder.names.anonymous();
-        recorder.emit(
-            new TraceEvent.StreamCreate(
-                stream, recorder.device, StreamKind.INDEPENDENT, null, origin));
-        recorder.emit(new TraceEvent.EventWait(marker.id(), stream, origin));
-        recorder.emit(new TraceEvent.EventRecord(copy, stream, origin));
-        recorder.emit(new TraceEvent.StreamDestroy(stream, origin));
-        onReturn.add(new TraceEvent.EventSync(copy, origin));
-        onReturn.add(new TraceEvent.EventDestroy(copy, origin));
+      gate.runOutside(
+          () -> {
+            for (Goal goal : goals) {
+              goal.reached =
+                  goal.points.stream()
+                      .allMatch(point -> point.await(() -> !goal.quiet && giveUp.test(point)));
+            }
+          });
+      complete = goals.stream().allMatch(goal -> goal.reached);
+      if (origin != null) {
+        trace(origin);
       }
-      pinned = onReturn;
+      DeviceException failure = null;
+      for (Goal goal : goals) {
+        for (Point point : goal.points) {
+          if (goal.reached) {
+            point.confirm();
+          }
+          failure = failure != null || goal.quiet ? failure : point.failure();
+        }
+      }
+      return failure;
+    }
+
+    /** Whether it saw all its work done. */
+    boolean isComplete() {
+      return complete;
+    }
+
+    @Override
+    public void close() {
+      unpinned.remove(this);
+      var failures = new Failures();
+      for (Goal goal : goals) {
+        if (goal.pin != null && origin != null) {
+          recorder.emit(new TraceEvent.EventDestroy(goal.pin, origin));
+        }
+        failures.attemptEach(goal.points, Point::release);
+      }
+      failures.throwIfAny();
+    }
+
+    private Goal goal(@Nullable String stream, @Nullable String event, boolean quiet) {
+      goals.add(new Goal(stream, event, quiet));
+      return goals.getLast();
+    }
+
+    private void trace(Origin at) {
+      if (wholeDevice && complete && unpinned.contains(this)) {
+        recorder.emit(new TraceEvent.DeviceSync(recorder.device, at));
+        return;
+      }
+      for (Goal goal : goals) {
+        String event = goal.pin != null ? goal.pin : goal.event;
+        if (goal.reached && event != null) {
+          recorder.emit(new TraceEvent.EventSync(event, at));
+        } else if (goal.reached && goal.stream != null) {
+          recorder.emit(new TraceEvent.StreamSync(goal.stream, at));
+        }
+      }
+    }
+
+    private void pin(Origin at) {
+      for (Goal goal : goals) {
+        if (goal.stream != null) {
+          goal.pin = recorder.names.anonymous();
+          recorder.emit(new TraceEvent.EventRecord(goal.pin, goal.stream, at));
+        } else if (goal.event != null) {
+          // A trace cannot copy an event, but a private stream can wait for it and be recorded.
+          String stream = recorder.names.anonymous();
+          String copy = recorder.names.anonymous();
+          recorder.emit(
+              new TraceEvent.StreamCreate(
+                  stream, recorder.device, StreamKind.INDEPENDENT, null, at));
+          recorder.emit(new TraceEvent.EventWait(goal.event, stream, at));
+          recorder.emit(new TraceEvent.EventRecord(copy, stream, at));
+          recorder.emit(new TraceEvent.StreamDestroy(stream, at));
+          goal.pin = copy;
+        }
+      }
     }
   }
 
@@ -65,63 +171,63 @@ final class HostWaits {
     this.gate = gate;
   }
 
+  /** Starts a wait that the program asked for; the origin is null if nobody listens. */
+  Wait begin(@Nullable Origin origin) {
+    return new Wait(origin);
+  }
+
   /**
-   * Waits for fences that stand for some streams or for an event, releases them, and gives the
-   * first failure among them.
-   *
-   * @param plain how to trace it if nothing changes meanwhile; null if nobody listens
+   * Waits for work on Weir's own behalf, and traces nothing. Even if it throws, the work is then
+   * known to be over, or its stream is given up.
    */
-  @Nullable DeviceException await(
-      List<SharedFence> fences,
-      TraceEvent.@Nullable Sync plain,
-      List<Lane> lanes,
-      @Nullable Marker marker) {
-    Wait wait = plain == null ? null : new Wait(plain, lanes, marker);
-    if (wait != null) {
-      unpinned.add(wait);
-    }
-    try {
-      gate.awaitOutside(fences);
-      if (wait != null) {
-        (wait.pinned == null ? List.of(wait.plain) : wait.pinned).forEach(recorder::emit);
-      }
-      for (SharedFence each : fences) {
-        DeviceException failure = each.fence.failure();
-        if (failure != null) {
-          return failure;
-        }
-      }
-      return null;
-    } finally {
-      unpinned.remove(wait);
-      fences.forEach(SharedFence::release);
-    }
+  void settle(Backlog work) {
+    Map<Progress, Long> ticks = new LinkedHashMap<>();
+    work.forEach(ticks::put);
+    var failures = new Failures();
+    ticks.forEach(
+        (progress, tick) -> {
+          for (int left = ATTEMPTS; left > 0 && !progress.isKnownPast(tick); left--) {
+            failures.attempt(() -> awaitUntraced(progress, tick));
+          }
+          if (!progress.isKnownPast(tick)) {
+            progress.abandon();
+          }
+        });
+    failures.throwIfAny();
   }
 
   /** Call before a stream is given anything, or destroyed. */
-  void beforeChange(Lane lane) {
-    if (unpinned.isEmpty()) {
-      return;
+  void beforeChange(String stream, boolean legacy) {
+    if (!unpinned.isEmpty()) {
+      pin(
+          wait ->
+              wait.wholeDevice
+                  || wait.goals.stream()
+                      .anyMatch(
+                          goal -> goal.stream != null && (legacy || goal.stream.equals(stream))));
     }
-    boolean legacy = lane.kind == StreamKind.DEFAULT || lane.kind == StreamKind.BLOCKING;
-    pin(
-        wait ->
-            wait.plain instanceof TraceEvent.DeviceSync
-                || wait.lanes.contains(lane)
-                || (legacy && wait.marker == null));
   }
 
   /** Call before an event is recorded again, or destroyed. */
-  void beforeChange(Marker marker) {
-    pin(wait -> wait.marker == marker);
+  void beforeChangeOfEvent(String event) {
+    if (!unpinned.isEmpty()) {
+      pin(wait -> wait.goals.stream().anyMatch(goal -> event.equals(goal.event)));
+    }
+  }
+
+  private void awaitUntraced(Progress progress, long tick) {
+    try (Wait wait = begin(null)) {
+      wait.addEvent(null, progress.pointPast(tick));
+      var _ = wait.finish(_ -> false);
+    }
   }
 
   private void pin(Predicate<Wait> affected) {
     for (var waits = unpinned.iterator(); waits.hasNext(); ) {
       Wait wait = waits.next();
-      if (affected.test(wait)) {
+      if (wait.origin != null && affected.test(wait)) {
         waits.remove();
-        wait.pin();
+        wait.pin(wait.origin);
       }
     }
   }

@@ -28,7 +28,8 @@ import org.jspecify.annotations.Nullable;
  *         .build();
  * }
  *
- * <p>Immutable, and tied to no device. Make each once: a device keeps every kernel that it has run.
+ * <p>Immutable, and tied to no device. Make each once: a model keeps every kernel that its streams
+ * have run, and so does a device.
  */
 public final class Kernel {
   /** What a kernel does with a parameter. */

@@ -1,105 +1,234 @@
 package dev.weir.runtime;
 
+import dev.weir.runtime.failure.Failures;
 import dev.weir.runtime.spi.CommandQueue;
+import dev.weir.runtime.stream.Lease;
+import dev.weir.runtime.stream.Point;
+import dev.weir.runtime.stream.Progress;
 import dev.weir.trace.Origin;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The life of the queue behind a {@link Stream}: open, draining, destroyed. Guarded by the gate.
- */
+/** The life of a logical stream: open, draining, destroyed. Guarded by the gate. */
 final class Lane {
   final Core core;
+  final Holdings owner;
+  final String name;
   final String id;
+  final StreamOptions options;
   final StreamKind kind;
-  final CommandQueue queue;
+  final Lease lease;
+  final Progress progress;
+
+  /** The capture that it is part of. */
+  @Nullable Capture capture;
 
   private boolean closing;
-  private volatile boolean destroyed;
+  private volatile boolean aborted;
+  private boolean destroyed;
 
-  private Lane(Core core, String id, StreamKind kind, CommandQueue queue) {
-    this.core = core;
+  Lane(
+      Holdings owner,
+      String name,
+      String id,
+      StreamOptions options,
+      Lease lease,
+      @Nullable Origin origin) {
+    this.owner = owner;
+    this.name = name;
     this.id = id;
-    this.kind = kind;
-    this.queue = queue;
-  }
-
-  static Lane open(
-      Core core, String name, StreamKind kind, CommandQueue queue, @Nullable Origin origin) {
-    var lane = new Lane(core, core.recorder.names.id(Stream.class, name), kind, queue);
-    core.lanes.add(lane);
-    core.legacy.add(lane);
+    this.options = options;
+    this.lease = lease;
+    core = owner.core;
+    kind = options.kind();
+    progress = lease.progress();
+    owner.lanes.add(this);
+    core.legacy.add(this);
     if (origin != null) {
       core.recorder.emit(
-          new TraceEvent.StreamCreate(lane.id, core.recorder.device, kind, null, origin));
+          new TraceEvent.StreamCreate(id, core.recorder.device, kind, owner.model, origin));
     }
-    return lane;
-  }
-
-  boolean isDestroyed() {
-    return destroyed;
   }
 
   void requireOpen() {
-    core.gate.requireOpen();
+    owner.requireOpen();
     if (closing) {
-      throw new IllegalStateException("stream " + id + " is closed");
+      throw new IllegalStateException(this + (aborted ? " was aborted" : " is closed"));
     }
+  }
+
+  /** The capture that takes what this thread gives it. Refuses to mix captured and real work. */
+  @Nullable Capture capturing() {
+    Capture mine = core.capture();
+    if (capture != mine) {
+      throw capture != null ? capture.busy(this) : Capture.outsider(mine, this);
+    }
+    return mine;
   }
 
   /**
    * Refuses a buffer that cannot be used here. A closed one is traced first, to become a finding.
    */
   void admit(Buffer buffer, boolean writes, String command, @Nullable Origin origin) {
-    core.requireOwn(buffer.allocation.core, buffer);
-    if (buffer.allocation.isClosed()) {
-      if (origin != null) {
+    Allocation allocation = buffer.allocation;
+    core.requireOwn(allocation.core, buffer);
+    if (allocation.isClosed()) {
+      if (origin != null && capture == null) {
         prepare();
         core.recorder.launch(id, command, List.of(new Use(buffer, writes)), null, origin);
       }
-      throw buffer.allocation.closedError();
+      throw allocation.closedError();
     }
-    buffer.allocation.usedBy(this);
+    if (allocation.capture != capture) {
+      allocation.requireNoCapture();
+    }
+  }
+
+  void submit(Job job, @Nullable Origin origin) {
+    Capture capturing = capturing();
+    job.uses().forEach(use -> admit(use.buffer(), use.writes(), job.name(), origin));
+    if (capturing != null) {
+      capturing.add(this, job);
+      return;
+    }
+    CommandQueue queue = give();
+    job.uses().forEach(use -> use.buffer().allocation.usedBy(progress));
+    job.give(queue, Witness.of(place(), job.sort(), job.name(), origin), origin);
   }
 
   /** Call before the queue is given anything that the trace will show. */
   void prepare() {
-    core.waits.beforeChange(this);
+    core.waits.beforeChange(id, isLegacy());
     core.legacy.take(this);
   }
 
-  /** A fence for a sync. It takes the legacy order, since a pinned sync is traced as a record. */
-  SharedFence markForSync() {
-    core.legacy.take(this);
-    return new SharedFence(queue.mark());
+  /** Counts one command, which the caller must give to the queue that is returned. */
+  CommandQueue give() {
+    prepare();
+    return progress.give();
   }
 
-  @Nullable DeviceException drain(@Nullable Origin origin) {
-    var sync = origin == null ? null : new TraceEvent.StreamSync(id, origin);
-    DeviceException failure = core.waits.await(List.of(markForSync()), sync, List.of(this), null);
-    core.allocations.sweep();
-    return failure;
+  /** Where the command that was just given lies. */
+  Witness.Place place() {
+    return new Witness.Place(core.recorder, id, progress.fate(), progress.stretch());
+  }
+
+  boolean query(@Nullable Origin origin) {
+    requireNoCapture("query");
+    if (progress.fate().isDoomedAt(progress.given()) && !progress.isIdle()) {
+      core.rethrow(failure());
+    }
+    if (!progress.isIdle() || !core.legacy.isSettled(this)) {
+      return false;
+    }
+    if (origin != null) {
+      core.recorder.emit(new TraceEvent.StreamSync(id, origin));
+    }
+    core.rethrow(failure());
+    return true;
+  }
+
+  void synchronize(@Nullable Origin origin) {
+    requireNoCapture("synchronize");
+    try (HostWaits.Wait wait = core.waits.begin(origin)) {
+      addTo(wait);
+      core.rethrow(wait.finish(Point::isDoomed));
+    }
+  }
+
+  /** It takes the legacy order, since a pinned sync is traced as a record. */
+  void addTo(HostWaits.Wait wait) {
+    core.legacy.take(this);
+    wait.add(id, progress.tail());
+  }
+
+  void close(@Nullable Origin origin) {
+    if (!destroyed) {
+      core.requireNoCapture("close", this);
+      destroyDrained(origin);
+    }
   }
 
   /** Every thread that closes it waits for its work; the first one back destroys it. */
-  void close(@Nullable Origin origin) {
+  void destroyDrained(@Nullable Origin origin) {
     if (destroyed) {
       return;
     }
     closing = true;
-    DeviceException failure = drain(origin);
-    if (!destroyed) {
-      core.waits.beforeChange(this);
-      destroyed = true;
-      core.lanes.remove(this);
-      core.legacy.remove(this);
-      if (origin != null) {
-        core.recorder.emit(new TraceEvent.StreamDestroy(id, origin));
-      }
-      queue.close();
+    var failures = new Failures();
+    HostWaits.Wait wait = core.waits.begin(origin);
+
+    failures.attempt(
+        () -> {
+          try (wait) {
+            addTo(wait);
+            DeviceException failure = wait.finish(_ -> aborted);
+            if (!wait.isComplete()) {
+              core.rethrow(failure);
+            }
+            core.rethrowIfNew(failure);
+          }
+        });
+    failures.attempt(() -> destroy(wait.isComplete(), origin));
+    failures.throwIfAny();
+  }
+
+  void abort(String site, @Nullable Origin origin) {
+    if (destroyed) {
+      return;
     }
-    core.rethrowIfNew(failure);
+    closing = true;
+    var failures = new Failures();
+    failures.attempt(
+        () ->
+            progress.abort(
+                new DeviceException(
+                    this + " was aborted at " + site + ", before this work was done")));
+    aborted = true;
+    failures.attempt(() -> destroy(false, origin));
+    failures.throwIfAny();
+  }
+
+  @Override
+  public String toString() {
+    return "stream " + id;
+  }
+
+  private void destroy(boolean drained, @Nullable Origin origin) {
+    if (destroyed) {
+      return;
+    }
+    core.waits.beforeChange(id, isLegacy());
+    destroyed = true;
+    owner.lanes.remove(this);
+    core.legacy.remove(this);
+    if (!drained) {
+      owner.remains.adopt(this, origin);
+    }
+    if (origin != null) {
+      core.recorder.emit(new TraceEvent.StreamDestroy(id, origin));
+    }
+    var failures = new Failures();
+    failures.attempt(() -> core.leases.release(lease));
+    failures.attempt(() -> core.memory.heap.forget(progress));
+    failures.attempt(() -> core.hostMemory.heap.forget(progress));
+    failures.throwIfAny();
+  }
+
+  private void requireNoCapture(String verb) {
+    core.requireNoCapture(verb, this);
+    if (capture != null) {
+      throw capture.refusal(verb, this);
+    }
+  }
+
+  private boolean isLegacy() {
+    return kind == StreamKind.DEFAULT || kind == StreamKind.BLOCKING;
+  }
+
+  private @Nullable DeviceException failure() {
+    return progress.fate().failureAt(progress.given());
   }
 }

@@ -1,6 +1,8 @@
 package dev.weir.runtime;
 
 import dev.weir.runtime.caller.Sites;
+import dev.weir.runtime.spi.Command;
+import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Observer;
 import dev.weir.runtime.spi.Program;
 import dev.weir.tensor.DataType;
@@ -10,6 +12,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -27,29 +30,25 @@ final class Launcher {
   private final Kernel kernel;
   private final Program program;
   private final Set<String> earlySites = new CopyOnWriteArraySet<>();
-  private final Observer unsited;
+  private final Supplier<String> earlyLines;
+  private @Nullable Witness unsited;
   private int sitesLeft;
 
   Launcher(Lane lane, Kernel kernel) {
     this.lane = lane;
     this.kernel = kernel;
-    program = lane.core.load(kernel);
+    program = lane.owner.load(kernel);
     sitesLeft = lane.core.context.attributesFailures() ? SITED_LAUNCHES : 0;
     Set<String> sites = earlySites;
-    unsited =
-        new Witness(
-            lane,
-            "kernel",
-            kernel.name(),
-            null,
-            () ->
-                sites.isEmpty()
-                    ? ""
-                    : ", whose first "
-                        + SITED_LAUNCHES
-                        + " launches were at "
-                        + String.join(" and ", sites)
-                        + " (`weir run` notes every launch's line),");
+    earlyLines =
+        () ->
+            sites.isEmpty()
+                ? ""
+                : ", whose first "
+                    + SITED_LAUNCHES
+                    + " launches were at "
+                    + String.join(" and ", sites)
+                    + " (`weir run` notes every launch's line),";
   }
 
   void launch(Grid grid, Object[] arguments, @Nullable Origin origin) {
@@ -69,24 +68,39 @@ final class Launcher {
       bound[i] = bind(parameters.get(i), arguments[i], origin);
     }
     program.check(grid);
-    lane.prepare();
+    Capture capture = lane.capturing();
+    if (capture != null) {
+      var command = new Command.Launch(program, grid, List.of(bound));
+      capture.add(lane, new Job.OnDevice("kernel", kernel.name(), uses(arguments), command));
+      return;
+    }
+    CommandQueue queue = lane.give();
+    for (Object argument : arguments) {
+      if (argument instanceof Buffer buffer) {
+        buffer.allocation.usedBy(lane.progress);
+      }
+    }
     if (origin != null) {
       lane.core.recorder.launch(lane.id, kernel.name(), uses(arguments), null, origin);
     }
-    lane.queue.launch(program, grid, Arrays.asList(bound), observer(origin));
+    queue.launch(program, grid, Arrays.asList(bound), observer(origin));
   }
 
   private Observer observer(@Nullable Origin origin) {
     if (origin != null) {
-      return Witness.of(lane, "kernel", kernel.name(), origin);
+      return Witness.of(lane.place(), "kernel", kernel.name(), origin);
     }
-    if (sitesLeft == 0) {
-      return unsited;
+    if (sitesLeft > 0) {
+      sitesLeft--;
+      String site = Sites.line();
+      earlySites.add(site);
+      return new Witness(
+          lane.place(), "kernel", kernel.name(), null, () -> Witness.launchedAt(List.of(site)));
     }
-    sitesLeft--;
-    List<String> site = Sites.here();
-    site.stream().limit(1).forEach(earlySites::add);
-    return new Witness(lane, "kernel", kernel.name(), null, () -> Witness.launchedAt(site));
+    if (unsited == null || unsited.place.stretch() != lane.progress.stretch()) {
+      unsited = new Witness(lane.place(), "kernel", kernel.name(), null, earlyLines);
+    }
+    return unsited;
   }
 
   private Object bind(
@@ -95,7 +109,7 @@ final class Launcher {
     if (parameter.role() != Kernel.Role.SCALAR) {
       if (argument instanceof Buffer buffer && buffer.type() == type) {
         lane.admit(buffer, parameter.role().writes(), kernel.name(), origin);
-        return buffer.region;
+        return buffer.region();
       }
       throw mismatch(parameter, "a buffer of " + type, argument);
     }

@@ -1,6 +1,8 @@
 package dev.weir.runtime;
 
+import dev.weir.runtime.leak.Watch;
 import dev.weir.runtime.spi.Fence;
+import dev.weir.runtime.stream.Point;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import java.lang.foreign.MemorySegment;
@@ -8,51 +10,81 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The state behind an {@link Event}, kept apart so that a cleaner can close it. It changes under
- * both its device's gate and its own monitor, so a stream of another device can read it under the
- * latter.
+ * The state behind an {@link Event}, kept apart so that it can be closed when that is collected. It
+ * changes under both its device's gate and its own monitor, so a stream of another device can read
+ * it under the latter.
  */
 final class Marker {
   final Core core;
 
+  private final Holdings owner;
   private final String id;
 
   /** Wrapped: what it stands for is not in the trace, so neither are waits for it. */
   private final boolean foreign;
 
-  private @Nullable SharedFence recorded;
+  // Its latest recording is one of these.
+  private @Nullable Point recorded;
+  private Capture.@Nullable Mark captured;
+
   private boolean closed;
 
-  Marker(Core core, String id, @Nullable Fence foreignFence) {
-    this.core = core;
+  @SuppressWarnings("UnusedVariable") // Held only so that it stays reachable.
+  private @Nullable Watch watch;
+
+  Marker(Holdings owner, String id, @Nullable Fence foreignFence) {
+    this.owner = owner;
     this.id = id;
+    core = owner.core;
     foreign = foreignFence != null;
-    recorded = foreignFence == null ? null : new SharedFence(foreignFence);
+    recorded = foreignFence == null ? null : Point.foreign(foreignFence);
   }
 
   String id() {
     return id;
   }
 
+  void closeWhenCollected(Event handle) {
+    watch =
+        new Watch(handle) {
+          @Override
+          protected void collected() {
+            core.gate.run(() -> close(core.recorder.isActive() ? Recorder.now(List.of()) : null));
+          }
+        };
+  }
+
   void record(Lane lane, @Nullable Origin origin) {
     requireOpen();
     if (foreign) {
-      throw new IllegalArgumentException(
-          "event " + id + " is wrapped, so only its maker can record it");
+      throw new IllegalArgumentException(this + " is wrapped, so only its maker can record it");
     }
-    core.waits.beforeChange(this);
+    Capture capture = lane.capturing();
+    if (capture != null) {
+      replace(null, capture.mark(lane), null);
+      return;
+    }
+    core.waits.beforeChangeOfEvent(id);
     lane.prepare();
     replace(
-        new SharedFence(lane.queue.mark()),
+        lane.progress.mark(),
+        null,
         origin == null ? null : new TraceEvent.EventRecord(id, lane.id, origin));
   }
 
   /** Called under the gate of the stream's device, which need not be this event's. */
   synchronized void holdBack(Lane lane, @Nullable Origin origin) {
     requireOpen();
+    Capture capture = lane.core.capture();
+    if (capture != null) {
+      capture.await(lane, captured, this);
+      return;
+    }
+    var _ = lane.capturing();
+    requireNotCaptured();
     lane.prepare();
     if (recorded != null) {
-      lane.queue.await(recorded.fence);
+      lane.progress.follow(recorded);
     }
     if (origin != null && !foreign) {
       core.recorder.emit(new TraceEvent.EventWait(id, lane.id, origin));
@@ -60,29 +92,36 @@ final class Marker {
   }
 
   boolean query(@Nullable Origin origin) {
-    requireOpen();
-    SharedFence now = recorded;
-    if (now == null || !now.fence.isDone()) {
-      return now == null;
+    requireAskable("query");
+    Point now = recorded;
+    if (now == null) {
+      return true;
     }
+    if (!now.isDone()) {
+      core.rethrow(now.isDoomed() ? now.failure() : null);
+      return false;
+    }
+    now.confirm();
     if (origin != null && !foreign) {
       core.recorder.emit(new TraceEvent.EventSync(id, origin));
     }
-    core.rethrow(now.fence.failure());
+    core.rethrow(now.failure());
     return true;
   }
 
   void synchronize(@Nullable Origin origin) {
-    requireOpen();
-    if (recorded != null) {
-      var sync = origin == null || foreign ? null : new TraceEvent.EventSync(id, origin);
-      DeviceException failure = core.waits.await(List.of(recorded.retain()), sync, List.of(), this);
-      core.allocations.sweep();
-      core.rethrow(failure);
+    requireAskable("synchronize");
+    Point now = recorded;
+    if (now != null) {
+      try (HostWaits.Wait wait = core.waits.begin(origin)) {
+        wait.addEvent(foreign ? null : id, now.retain());
+        core.rethrow(wait.finish(Point::isDoomed));
+      }
     }
   }
 
   long nanosSince(Marker start, @Nullable Origin origin) {
+    requireAskable("time");
     // Either may be recorded again while this waits for the other.
     while (!start.requireRecorded().isDone() || !requireRecorded().isDone()) {
       start.synchronize(origin);
@@ -100,23 +139,32 @@ final class Marker {
   boolean hasHandle(MemorySegment handle) {
     return !foreign
         && recorded != null
-        && recorded.fence.nativeHandle().address() == handle.address();
+        && recorded.fence().nativeHandle().address() == handle.address();
   }
 
   void close(@Nullable Origin origin) {
     if (!closed) {
-      core.waits.beforeChange(this);
-      core.markers.remove(this);
+      core.waits.beforeChangeOfEvent(id);
+      owner.markers.remove(this);
       synchronized (this) {
         closed = true;
-        replace(null, origin == null || foreign ? null : new TraceEvent.EventDestroy(id, origin));
+        watch = null;
+        replace(
+            null, null, origin == null || foreign ? null : new TraceEvent.EventDestroy(id, origin));
       }
     }
   }
 
-  private synchronized void replace(@Nullable SharedFence next, @Nullable TraceEvent event) {
-    SharedFence old = recorded;
+  @Override
+  public String toString() {
+    return "event " + id;
+  }
+
+  private synchronized void replace(
+      @Nullable Point next, Capture.@Nullable Mark mark, @Nullable TraceEvent event) {
+    Point old = recorded;
     recorded = next;
+    captured = mark;
     if (event != null) {
       core.recorder.emit(event);
     }
@@ -127,16 +175,32 @@ final class Marker {
 
   private Fence requireRecorded() {
     requireOpen();
+    requireNotCaptured();
     if (recorded == null) {
-      throw new IllegalStateException("event " + id + " was never recorded");
+      throw new IllegalStateException(this + " was never recorded");
     }
-    return recorded.fence;
+    return recorded.fence();
+  }
+
+  private void requireAskable(String verb) {
+    requireOpen();
+    core.requireNoCapture(verb, this);
+    requireNotCaptured();
+  }
+
+  private void requireNotCaptured() {
+    if (captured != null) {
+      throw new IllegalStateException(
+          "%s was last recorded in the capture of graph %s, and means nothing outside it; record one after the replay"
+              .formatted(this, captured.capture().graph));
+    }
   }
 
   private void requireOpen() {
     core.gate.requireOpen();
     if (closed) {
-      throw new IllegalStateException("event " + id + " is closed");
+      throw new IllegalStateException(
+          this + (owner.closer == null ? " is closed" : " was closed with " + owner));
     }
   }
 }

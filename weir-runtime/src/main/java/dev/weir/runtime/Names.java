@@ -1,8 +1,8 @@
 package dev.weir.runtime;
 
 import java.util.BitSet;
-import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -13,9 +13,32 @@ final class Names {
   /** Past this many names, each new one gets a serial at once, so that the table stays bounded. */
   private static final int REMEMBERED = 65_536;
 
-  private record Key(Class<?> sort, String name) {}
+  /** The names of one sort of object. */
+  final class Table {
+    private final Map<String, Label> labels = new ConcurrentHashMap<>();
 
-  private final Map<Key, Long> uses = new HashMap<>();
+    Label label(String name) {
+      Label label = labels.get(name);
+      if (label != null) {
+        return label;
+      }
+      return labels.size() < REMEMBERED
+          ? labels.computeIfAbsent(name, _ -> new Label(name, ""))
+          : new Label(name, anonymous());
+    }
+
+    String id(String name) {
+      Label label = label(name);
+      return label.id(label.next());
+    }
+  }
+
+  final Table streams = new Table();
+  final Table events = new Table();
+  final Table buffers = new Table();
+  final Table models = new Table();
+  final Table graphs = new Table();
+
   private final AtomicLong serial = new AtomicLong();
   private final BitSet devices = new BitSet();
 
@@ -24,15 +47,6 @@ final class Names {
       throw new IllegalArgumentException(what + " needs a name, by which findings can call it");
     }
     return name;
-  }
-
-  synchronized String id(Class<?> sort, String name) {
-    var key = new Key(sort, name);
-    if (uses.size() >= REMEMBERED && !uses.containsKey(key)) {
-      return name + anonymous();
-    }
-    long count = uses.merge(key, 1L, Long::sum);
-    return count == 1 && name.indexOf('#') < 0 ? name : name + "#" + count;
   }
 
   /** No name is empty, so these are like no other id. */

@@ -68,6 +68,13 @@ final class Recorder {
             stream, name, accesses(uses, false), accesses(uses, true), List.of(), signals, origin));
   }
 
+  void recordStream(String buffer, String stream, boolean record, Origin origin) {
+    emit(
+        record
+            ? new TraceEvent.RecordStream(buffer, stream, origin)
+            : new TraceEvent.EraseStream(buffer, stream, origin));
+  }
+
   void hear(String event, Origin origin) {
     hearsay.hear(event, origin, tracer);
   }

@@ -1,10 +1,11 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.caller.Enclosure;
+import dev.weir.runtime.caller.Sites;
 import dev.weir.runtime.memory.FillPattern;
-import dev.weir.runtime.spi.Observer;
+import dev.weir.runtime.spi.Command;
+import dev.weir.runtime.stream.Leases;
+import dev.weir.tensor.DataType;
 import dev.weir.trace.Origin;
-import dev.weir.trace.TraceEvent;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.HashMap;
@@ -25,19 +26,26 @@ import org.jspecify.annotations.Nullable;
  * compute.synchronize();
  * }
  *
- * <p>Any thread may use it. Only {@link #synchronize} and {@link #close} block. When a command
- * fails, the failure sticks: later commands are skipped, and every synchronisation with this
- * stream, or with one that waited for it, throws a {@link DeviceException}.
+ * <p>Any thread may use it. Only {@link #synchronize} and {@link #close} block, and {@link
+ * #allocate} when memory runs out. When a command fails, the failure sticks: later commands are
+ * skipped, and every synchronisation with this stream, or with one that waited for it, throws a
+ * {@link DeviceException}.
+ *
+ * <p>A model's stream may share its {@link #physical} stream with other models' streams. They then
+ * take turns, but share no failure, and the sanitizer sees no order between them.
  */
 public final class Stream implements AutoCloseable {
   private final Core core;
-  private final Lane lane;
-  private final StreamOptions options;
+  final Lane lane;
+
   private final Map<Kernel, Launcher> launchers = new HashMap<>();
 
-  Stream(Lane lane, StreamOptions options) {
+  @SuppressWarnings("UnusedVariable") // An owner whose stream is in use is not reported as dropped.
+  private final Owner owner;
+
+  Stream(Owner owner, Lane lane) {
+    this.owner = owner;
     this.lane = lane;
-    this.options = options;
     core = lane.core;
   }
 
@@ -48,7 +56,16 @@ public final class Stream implements AutoCloseable {
 
   /** Its kind, priority and flags. */
   public StreamOptions options() {
-    return options;
+    return lane.options;
+  }
+
+  /** The driver's stream that it runs on, as that is now. */
+  public PhysicalStream physical() {
+    return core.gate.call(
+        () -> {
+          lane.requireOpen();
+          return Leases.describe(lane.lease);
+        });
   }
 
   /** Runs a kernel, with a buffer, slice or number for each of its parameters. */
@@ -86,20 +103,17 @@ public final class Stream implements AutoCloseable {
     boolean fromHost = from instanceof HostBuffer;
     String name = fromHost == to instanceof HostBuffer ? "copy" : fromHost ? "upload" : "download";
     submit(
-        "transfer",
-        name,
-        List.of(from.reading(), to.writing()),
-        observer -> lane.queue.copy(from.region, to.region, observer));
+        new Job.OnDevice(
+            "transfer",
+            name,
+            List.of(from.reading(), to.writing()),
+            new Command.Copy(from.region(), to.region())));
   }
 
   /** Sets every element. A floating type rounds the value; an integer type must hold it exactly. */
   public void fill(Buffer buffer, Number value) {
-    byte[] pattern = FillPattern.of(buffer.type(), value);
-    submit(
-        "transfer",
-        "fill",
-        List.of(buffer.writing()),
-        observer -> lane.queue.fill(buffer.region, pattern, observer));
+    var command = new Command.Fill(buffer.region(), FillPattern.of(buffer.type(), value));
+    submit(new Job.OnDevice("transfer", "fill", List.of(buffer.writing()), command));
   }
 
   /**
@@ -112,16 +126,7 @@ public final class Stream implements AutoCloseable {
   public void callback(String name, Runnable action, Use... uses) {
     Names.require(name, "a callback");
     Objects.requireNonNull(action, "action");
-    List<Use> declared = List.of(uses);
-    inGate(
-        origin -> {
-          admit(name, declared, origin);
-          var callback = new Callback(lane, name, action, declared, origin);
-          if (origin != null) {
-            callback.trace(origin);
-          }
-          lane.queue.callback(callback, Witness.of(lane, "callback", name, origin));
-        });
+    submit(new Job.HostCallback(name, List.of(uses), action));
   }
 
   /**
@@ -137,28 +142,88 @@ public final class Stream implements AutoCloseable {
    */
   public void call(String name, Consumer<MemorySegment> library, Use... uses) {
     Objects.requireNonNull(library, "library");
-    List<Use> declared = List.of(uses);
-    var enclosure =
-        new Enclosure("library call `" + Names.require(name, "a library call") + "`", declared);
-    submit(
-        "library call",
-        name,
-        declared,
-        observer -> {
-          MemorySegment handle = lane.queue.nativeHandle();
-          lane.queue.call(() -> enclosure.run(() -> library.accept(handle)), observer);
-        });
+    submit(new Job.LibraryCall(Names.require(name, "a library call"), List.of(uses), library));
+  }
+
+  /**
+   * Takes device memory from the pool, in this stream's order: it is valid here at once, and on
+   * another stream once that has waited for this one. Pair it with {@link #free}.
+   *
+   * {@snippet :
+   * var scratch = stream.allocate("scratch", FLOAT32, n);
+   * stream.launch(SQUARE, Grid.of(n), x, scratch);
+   * stream.launch(SUM, Grid.of(1), scratch, total);
+   * stream.free(scratch); // the next allocation here may have the same memory
+   * }
+   *
+   * <p>It belongs to this stream's owner. If it is collected unfreed before that is closed, it is
+   * reported.
+   *
+   * @throws DeviceException if there is no room even after the cache is released
+   */
+  public DeviceBuffer allocate(String name, DataType type, long length) {
+    long bytes = Owner.bytes(name, type, length);
+    Origin origin = core.recorder.origin();
+    core.gate.enter();
+    try {
+      lane.requireOpen();
+      Capture capture = lane.capturing();
+      if (capture != null) {
+        return new DeviceBuffer(capture.allocate(lane, name, bytes), type, 0, length, null);
+      }
+      Allocation allocation = core.memory.allocate(lane.owner, lane, name, bytes, origin);
+      var buffer = new DeviceBuffer(allocation, type, 0, length, null);
+      allocation.watch = new Leaks.OfBuffer(buffer, allocation);
+      return buffer;
+    } finally {
+      core.gate.leave();
+    }
+  }
+
+  /**
+   * Gives a buffer back to the pool for when this stream gets here, and when the streams {@link
+   * DeviceBuffer#recordStream recorded} on it have done what they have been given. Any other use
+   * must be ordered before this call, or it is an {@code early-free}. {@link Buffer#close} needs no
+   * such care, but a buffer that several streams used then waits until they are seen to finish.
+   */
+  public void free(DeviceBuffer buffer) {
+    core.requireOwn(buffer.allocation.core, buffer);
+    if (buffer.whole != null) {
+      throw new IllegalArgumentException(
+          "cannot free " + buffer + ", which is a slice; free the whole buffer");
+    }
+    Origin origin = core.recorder.origin();
+    core.gate.enter();
+    try {
+      lane.requireOpen();
+      buffer.allocation.free(lane, origin);
+    } finally {
+      core.gate.leave();
+      Reference.reachabilityFence(buffer);
+    }
+  }
+
+  /**
+   * Runs a graph's work after all that this stream has been given, and after the graph's previous
+   * replay on any stream. Later commands here follow all of it.
+   *
+   * @throws IllegalStateException if the graph, or a buffer that it uses, is closed
+   */
+  public void replay(Graph graph) {
+    core.requireOwn(graph.replayer.core, graph);
+    inGate(origin -> graph.replayer.replay(lane, origin));
   }
 
   /** A new event that stands for all that this stream has been given. It needs no closing. */
   public Event record() {
-    var marker = new Marker(core, core.recorder.names.anonymous(), null);
+    var marker = new Marker(lane.owner, core.recorder.names.anonymous(), null);
+    Event event = Event.selfClosing(marker);
     inGate(
         origin -> {
+          lane.owner.markers.add(marker);
           marker.record(lane, origin);
-          core.markers.add(marker);
         });
-    return Event.selfClosing(marker);
+    return event;
   }
 
   /**
@@ -198,14 +263,7 @@ public final class Stream implements AutoCloseable {
     return core.gate.call(
         () -> {
           lane.requireOpen();
-          if (!lane.queue.isIdle() || !core.legacy.isSettled(lane)) {
-            return false;
-          }
-          if (origin != null) {
-            core.recorder.emit(new TraceEvent.StreamSync(lane.id, origin));
-          }
-          core.rethrow(lane.queue.failure());
-          return true;
+          return lane.query(origin);
         });
   }
 
@@ -215,17 +273,18 @@ public final class Stream implements AutoCloseable {
    * @throws DeviceException if that work failed
    */
   public void synchronize() {
-    inGate(origin -> core.rethrow(lane.drain(origin)));
+    inGate(lane::synchronize);
   }
 
   /**
-   * What the vendor's API calls it. Work that is given through it is checked only in {@link #call}.
+   * What the vendor's API calls it. Work that is given through it is checked only in {@link #call},
+   * and outside that is safe only on an {@link StreamOptions#exclusive} stream.
    */
   public MemorySegment nativeHandle() {
     return core.gate.call(
         () -> {
           lane.requireOpen();
-          return lane.queue.nativeHandle();
+          return lane.progress.queue().nativeHandle();
         });
   }
 
@@ -240,28 +299,26 @@ public final class Stream implements AutoCloseable {
     core.gate.run(() -> lane.close(origin));
   }
 
+  /**
+   * Destroys it without waiting. Commands that have not started are dropped, where the driver can
+   * still skip them. Whoever waits for unfinished work of it, on the host or on another stream,
+   * gets a {@link DeviceException}; other streams on the same physical one go on. A command that is
+   * running runs to its end, and closing this stream's owner waits for that. Aborting or closing
+   * again does nothing.
+   */
+  public void abort() {
+    String site = Sites.line();
+    Origin origin = core.recorder.origin();
+    core.gate.run(() -> lane.abort(site, origin));
+  }
+
   @Override
   public String toString() {
     return "stream " + name();
   }
 
-  /**
-   * The launch is traced first, since the command may start, and say so, before enqueue returns.
-   */
-  private void submit(String sort, String name, List<Use> uses, Consumer<Observer> enqueue) {
-    inGate(
-        origin -> {
-          admit(name, uses, origin);
-          if (origin != null) {
-            core.recorder.launch(lane.id, name, uses, null, origin);
-          }
-          enqueue.accept(Witness.of(lane, sort, name, origin));
-        });
-  }
-
-  private void admit(String command, List<Use> uses, @Nullable Origin origin) {
-    uses.forEach(use -> lane.admit(use.buffer(), use.writes(), command, origin));
-    lane.prepare();
+  private void submit(Job job) {
+    inGate(origin -> lane.submit(job, origin));
   }
 
   private void inGate(Consumer<@Nullable Origin> body) {

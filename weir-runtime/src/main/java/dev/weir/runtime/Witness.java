@@ -2,6 +2,7 @@ package dev.weir.runtime;
 
 import dev.weir.runtime.memory.BoundedView;
 import dev.weir.runtime.spi.Observer;
+import dev.weir.runtime.stream.Fate;
 import dev.weir.trace.Fault;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
@@ -10,9 +11,23 @@ import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Traces a command's run, and words its failure. */
+/** Traces a command's run, words its failure, and makes that stick to its logical stream. */
 final class Witness implements Observer {
-  private final Lane lane;
+  /**
+   * Where a command lies.
+   *
+   * @param stream its stream in the trace
+   * @param fate whose failure it is; for a graph's branch, that of the stream that replays it
+   * @param stretch its place in that fate
+   */
+  record Place(Recorder recorder, String stream, Fate fate, long stretch) {
+    Place on(String branch) {
+      return new Place(recorder, branch, fate, stretch);
+    }
+  }
+
+  final Place place;
+
   private final String sort;
   private final String name;
   private final @Nullable Origin traced;
@@ -24,17 +39,17 @@ final class Witness implements Observer {
    * @param traced the origin of its launch, if that was traced
    * @param where a clause that says where it was launched, or nothing
    */
-  Witness(Lane lane, String sort, String name, @Nullable Origin traced, Supplier<String> where) {
-    this.lane = lane;
+  Witness(Place place, String sort, String name, @Nullable Origin traced, Supplier<String> where) {
+    this.place = place;
     this.sort = sort;
     this.name = name;
     this.traced = traced;
     this.where = where;
   }
 
-  static Witness of(Lane lane, String sort, String name, @Nullable Origin traced) {
+  static Witness of(Place place, String sort, String name, @Nullable Origin traced) {
     return new Witness(
-        lane, sort, name, traced, () -> traced == null ? "" : launchedAt(traced.site()));
+        place, sort, name, traced, () -> traced == null ? "" : launchedAt(traced.site()));
   }
 
   static String launchedAt(List<String> site) {
@@ -42,22 +57,26 @@ final class Witness implements Observer {
   }
 
   @Override
-  public void started() {
-    if (traced != null && isKernel()) {
-      lane.core.recorder.emit(
-          new TraceEvent.KernelStart(name, lane.id, Recorder.now(traced.site())));
+  public boolean starting() {
+    if (place.fate.failureAt(place.stretch) != null) {
+      return false;
     }
+    if (traced != null && isKernel()) {
+      place.recorder.emit(
+          new TraceEvent.KernelStart(name, place.stream, Recorder.now(traced.site())));
+    }
+    return true;
   }
 
   @Override
   public void finished() {
     if (traced != null && isKernel()) {
-      lane.core.recorder.emit(new TraceEvent.KernelFinish(name, lane.id, Recorder.now(List.of())));
+      place.recorder.emit(new TraceEvent.KernelFinish(name, place.stream, Recorder.now(List.of())));
     }
   }
 
   @Override
-  public DeviceException failed(Throwable cause) {
+  public void failed(Throwable cause) {
     BoundedView.Violation violation = cause instanceof BoundedView.Violation seen ? seen : null;
     String message =
         "%s `%s`%s failed on stream %s: %s"
@@ -65,10 +84,10 @@ final class Witness implements Observer {
                 sort,
                 name,
                 where.get(),
-                lane.id,
+                place.stream,
                 violation == null ? describe(cause) : cause.getMessage());
     if (traced != null) {
-      lane.core.recorder.emit(
+      place.recorder.emit(
           new TraceEvent.Report(
               violation == null ? Fault.KERNEL_FAULT : violation.fault(),
               Severity.ERROR,
@@ -76,7 +95,7 @@ final class Witness implements Observer {
               violation == null ? null : violation.buffer(),
               Recorder.now(traced.site())));
     }
-    return new DeviceException(message, cause);
+    place.fate.fail(place.stretch, new DeviceException(message, cause));
   }
 
   private boolean isKernel() {

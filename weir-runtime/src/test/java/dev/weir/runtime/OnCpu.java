@@ -32,6 +32,6 @@ public abstract class OnCpu extends SanitizedDevice {
 
   private static boolean isWaitingForDevice(Thread thread) {
     return Arrays.stream(thread.getStackTrace())
-        .anyMatch(frame -> frame.getMethodName().equals("outside"));
+        .anyMatch(frame -> frame.getMethodName().matches("outside|awaitUntil"));
   }
 }

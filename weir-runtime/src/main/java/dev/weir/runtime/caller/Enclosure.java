@@ -3,6 +3,7 @@ package dev.weir.runtime.caller;
 import dev.weir.runtime.Use;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +23,8 @@ public record Enclosure(String what, @Nullable List<Use> declared, Consumer<Use>
   /** The action that is handed a host buffer's view. */
   public static final Enclosure HOST_VIEW = new Enclosure("a host buffer's read or write", null);
 
-  private static final ScopedValue<Enclosure> CURRENT = ScopedValue.newInstance();
+  /** Every call asks, and an unbound scoped value is slow to say so. */
+  private static final ThreadLocal<@Nullable Enclosure> CURRENT = new ThreadLocal<>();
 
   /** One that need not hear of accesses. */
   public Enclosure(String what, @Nullable List<Use> declared) {
@@ -31,11 +33,23 @@ public record Enclosure(String what, @Nullable List<Use> declared, Consumer<Use>
 
   /** What the current thread is inside. */
   public static @Nullable Enclosure current() {
-    return CURRENT.isBound() ? CURRENT.get() : null;
+    return CURRENT.get();
+  }
+
+  /** Whether the current thread is inside code that declares such a use. */
+  public static boolean declares(Predicate<Use> wanted) {
+    Enclosure inside = current();
+    return inside != null && inside.declared != null && inside.declared.stream().anyMatch(wanted);
   }
 
   /** Runs code inside this. */
   public void run(Runnable code) {
-    ScopedValue.where(CURRENT, this).run(code);
+    Enclosure outer = CURRENT.get();
+    CURRENT.set(this);
+    try {
+      code.run();
+    } finally {
+      CURRENT.set(outer);
+    }
   }
 }

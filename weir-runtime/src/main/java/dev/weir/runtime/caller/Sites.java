@@ -39,6 +39,17 @@ public final class Sites {
                 .toList());
   }
 
+  /** The caller's innermost frame, or a few words in its place. */
+  public static String line() {
+    return WALKER.walk(
+        frames ->
+            frames
+                .filter(frame -> IS_USERS.get(frame.getDeclaringClass()))
+                .findFirst()
+                .map(Sites::describe)
+                .orElse("an unknown line"));
+  }
+
   private static String describe(StackWalker.StackFrame frame) {
     String file = frame.getFileName();
     if (file == null || frame.getLineNumber() <= 0) {

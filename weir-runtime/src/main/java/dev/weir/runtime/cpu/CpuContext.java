@@ -5,11 +5,16 @@ import dev.weir.runtime.Kernel;
 import dev.weir.runtime.Priority;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Context;
+import dev.weir.runtime.spi.Executable;
 import dev.weir.runtime.spi.Fence;
 import dev.weir.runtime.spi.HostMemory;
 import dev.weir.runtime.spi.Memory;
+import dev.weir.runtime.spi.Node;
 import dev.weir.runtime.spi.Program;
+import dev.weir.runtime.spi.Region;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -55,6 +60,21 @@ final class CpuContext implements Context {
   }
 
   @Override
+  public int streamLimit() {
+    return MAX_STREAMS;
+  }
+
+  @Override
+  public int alignment() {
+    return CpuMemory.ALIGNMENT;
+  }
+
+  @Override
+  public int padding() {
+    return 0;
+  }
+
+  @Override
   public CommandQueue createQueue(Priority priority, boolean unordered, Set<String> flags) {
     if (!streams.tryAcquire()) {
       throw new DeviceException(
@@ -85,6 +105,17 @@ final class CpuContext implements Context {
   @Override
   public HostMemory allocateHost(long bytes) {
     return CpuMemory.allocate(bytes, name);
+  }
+
+  @Override
+  public void clear(Region region) {
+    CpuMemory.bytesOf(region).fill((byte) 0);
+  }
+
+  @Override
+  public Optional<Executable> compile(List<CommandQueue> branches, List<Node> nodes) {
+    return Optional.of(
+        new CpuGraph(branches.stream().map(queue -> ((CpuQueue) queue).branch()).toList(), nodes));
   }
 
   @Override

@@ -1,6 +1,5 @@
 package dev.weir.runtime.cpu;
 
-import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.spi.Fence;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
@@ -23,18 +22,13 @@ final class CpuFence implements Fence {
   }
 
   @Override
-  public void await() {
-    milestone.await();
-  }
-
-  @Override
-  public @Nullable DeviceException failure() {
-    return milestone.await().failure();
+  public boolean await(long timeoutNanos) {
+    return milestone.await(timeoutNanos);
   }
 
   @Override
   public long nanosSince(Fence start) {
-    return milestone.await().nanos() - ((CpuFence) start).milestone.await().nanos();
+    return milestone.await() - ((CpuFence) start).milestone.await();
   }
 
   @Override

@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Off-heap memory in a shared arena, so that a stale view throws and cannot crash the JVM. */
 final class CpuMemory implements HostMemory {
-  private static final long ALIGNMENT = 64;
+  /** A cache line, so that two buffers never share one. */
+  static final int ALIGNMENT = 64;
 
   /** Below this, any machine has room, and finding out how much it has would slow start-up. */
   private static final long SURELY_FITS = 256L << 20;
@@ -85,6 +86,11 @@ final class CpuMemory implements HostMemory {
   @Override
   public MemorySegment nativeHandle() {
     return segment;
+  }
+
+  @Override
+  public MemorySegment nativeHandle(long offset, long bytes) {
+    return segment.asSlice(offset, bytes);
   }
 
   @Override

@@ -19,4 +19,7 @@ record CpuProgram(Kernel kernel, Consumer<WorkGroup> body) implements Program {
               .formatted(kernel, grid.localBytes(), MAX_LOCAL_BYTES));
     }
   }
+
+  @Override
+  public void close() {}
 }

@@ -1,6 +1,5 @@
 package dev.weir.runtime.cpu;
 
-import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Fence;
@@ -10,7 +9,6 @@ import dev.weir.runtime.spi.Region;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** Turns the SPI's commands into steps of a schedule. */
 final class CpuQueue implements CommandQueue {
@@ -84,9 +82,13 @@ final class CpuQueue implements CommandQueue {
     return schedule.isIdle();
   }
 
-  @Override
-  public @Nullable DeviceException failure() {
-    return schedule.failure();
+  /** An in-order queue that runs launches as this one does, and that counts as no stream. */
+  CpuQueue branch() {
+    return new CpuQueue(schedule.sibling(), spread, handles, MemorySegment.NULL, _ -> {});
+  }
+
+  void drain() {
+    schedule.drain();
   }
 
   @Override

@@ -1,6 +1,5 @@
 package dev.weir.runtime.cpu;
 
-import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.spi.Observer;
 import java.util.ArrayDeque;
 import java.util.Queue;
@@ -13,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * width of one is an in-order stream. A wait holds back all behind it, and holds no thread.
  */
 final class Schedule {
-  /** A command's body. What it throws fails the stream. */
+  /** A command's body. What it throws goes to its observer. */
   @FunctionalInterface
   interface Work {
     void run() throws Throwable;
@@ -38,7 +37,6 @@ final class Schedule {
   private long given;
   private int workers;
   private @Nullable Milestone blockedOn;
-  private @Nullable DeviceException failure;
 
   Schedule(Executor threads, int width) {
     this.threads = threads;
@@ -50,7 +48,7 @@ final class Schedule {
   }
 
   synchronized void await(Milestone milestone) {
-    if (!milestone.isReached() || milestone.await().failure() != null) {
+    if (!milestone.isReached()) {
       add(new Wait(milestone));
     }
   }
@@ -58,7 +56,7 @@ final class Schedule {
   synchronized Milestone mark() {
     var milestone = new Milestone();
     if (isIdle()) {
-      milestone.reach(failure);
+      milestone.reach();
     } else {
       add(new Mark(given, milestone));
     }
@@ -69,8 +67,21 @@ final class Schedule {
     return pending.isEmpty() && running.isEmpty();
   }
 
-  synchronized @Nullable DeviceException failure() {
-    return failure;
+  /** Waits for its commands, and needs no thread to do so. */
+  void drain() {
+    var milestone = new Milestone();
+    synchronized (this) {
+      if (isIdle()) {
+        return;
+      }
+      pending.add(new Mark(given, milestone));
+    }
+    var _ = milestone.await();
+  }
+
+  /** An in-order schedule on the same threads. */
+  Schedule sibling() {
+    return new Schedule(threads, 1);
   }
 
   /** Hires first: if no thread can be had, the step is refused, and nobody waits for it in vain. */
@@ -113,43 +124,38 @@ final class Schedule {
   }
 
   private void work() {
-    for (Command command = next(null, null); command != null; ) {
-      DeviceException failed = null;
-      command.observer.started();
-      try {
-        command.work.run();
-      } catch (Throwable cause) {
-        failed = command.observer.failed(cause);
+    for (Command command = next(null); command != null; command = next(command)) {
+      if (command.observer.starting()) {
+        try {
+          command.work.run();
+        } catch (Throwable cause) {
+          command.observer.failed(cause);
+        }
+        command.observer.finished();
+        // A command may leave its thread interrupted, which must not reach the next one.
+        var _ = Thread.interrupted();
       }
-      command.observer.finished();
-      // A command may leave its thread interrupted, which must not reach the next one.
-      var _ = Thread.interrupted();
-      command = next(command, failed);
     }
   }
 
   /** Ends one command and takes the next; with none to take, the calling worker has left. */
-  private synchronized @Nullable Command next(
-      @Nullable Command ended, @Nullable DeviceException failed) {
+  private synchronized @Nullable Command next(@Nullable Command ended) {
     if (ended != null) {
       running.remove(ended.number);
-      failure = failure == null ? failed : failure;
     }
     reachMarks();
     while (!pending.isEmpty() && !isBlocked(pending.element())) {
       switch (pending.remove()) {
-        case Wait(Milestone milestone) ->
-            failure = failure == null ? milestone.await().failure() : failure;
+        case Wait _ -> {}
         case Mark mark -> {
           passed.add(mark);
           reachMarks();
         }
-        case Command command when failure == null -> {
+        case Command command -> {
           running.add(command.number);
           hireForTheRest();
           return command;
         }
-        case Command _ -> {}
       }
     }
     workers--;
@@ -170,7 +176,7 @@ final class Schedule {
 
   private void reachMarks() {
     while (!passed.isEmpty() && (running.isEmpty() || running.first() > passed.element().after)) {
-      passed.remove().milestone.reach(failure);
+      passed.remove().milestone.reach();
     }
   }
 }

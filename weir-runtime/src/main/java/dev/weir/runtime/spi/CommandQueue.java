@@ -1,17 +1,16 @@
 package dev.weir.runtime.spi;
 
-import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Grid;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A physical stream. One thread calls it at a time, though not always the same one, and no method
  * waits for work. Work starts without any flush.
  *
- * <p>A failure sticks. The queue skips its later commands but still honours its waits, and hands
- * the failure to its later fences, and so to every queue that waits for one of those.
+ * <p>Several logical streams may share it, so a command's failure goes to its {@link Observer}, and
+ * the queue goes on. Making a failure stick is the runtime's job. A fault of the whole device,
+ * which is no one command's, is thrown by whichever call meets it.
  */
 public interface CommandQueue extends AutoCloseable {
   /**
@@ -45,13 +44,10 @@ public interface CommandQueue extends AutoCloseable {
   /** Whether all that it has been given is done or skipped. */
   boolean isIdle();
 
-  /** The failure that has stuck to it. */
-  @Nullable DeviceException failure();
-
   /** What the vendor's own API calls it. */
   MemorySegment nativeHandle();
 
-  /** Called once, when it is idle. Its fences stay valid. */
+  /** Called once, when its commands are done. Its fences stay valid. */
   @Override
   void close();
 }

@@ -3,6 +3,8 @@ package dev.weir.runtime.spi;
 import dev.weir.runtime.Kernel;
 import dev.weir.runtime.Priority;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** An open device. Any thread may call it, and several at once. */
@@ -18,6 +20,15 @@ public interface Context extends AutoCloseable {
    */
   boolean usesHostAddresses();
 
+  /** How many queues the device can have at once, of which other processes may hold some. */
+  int streamLimit();
+
+  /** The power of two, 8 or more, at a multiple of which a buffer must start in an allocation. */
+  int alignment();
+
+  /** How many bytes past its end a buffer needs for itself, since kernels may touch them. */
+  int padding();
+
   /**
    * Makes a queue.
    *
@@ -26,14 +37,29 @@ public interface Context extends AutoCloseable {
    */
   CommandQueue createQueue(Priority priority, boolean unordered, Set<String> flags);
 
-  /** Allocates device memory, of no bytes or more, aligned for any element. */
+  /** Allocates device memory, of one byte or more, at a multiple of {@link #alignment}. */
   Memory allocate(long bytes);
 
   /** Allocates memory that both the host and the device can reach. */
   HostMemory allocateHost(long bytes);
 
-  /** Readies a kernel, for as long as the context lives. Each kernel is loaded once. */
+  /**
+   * Zeroes device memory that no command uses, before it returns and without waiting for a queue.
+   */
+  void clear(Region region);
+
+  /** Readies a kernel. It is not loaded again before its program is closed. */
   Program load(Kernel kernel);
+
+  /**
+   * Makes a graph of the driver's own. Without one, the runtime replays the nodes one by one.
+   *
+   * @param branches for each branch the queue that it was captured on, for its priority and flags;
+   *     these may be closed before the graph is
+   */
+  default Optional<Executable> compile(List<CommandQueue> branches, List<Node> nodes) {
+    return Optional.empty();
+  }
 
   /** An in-order queue that someone else made, and that closing leaves alone. */
   CommandQueue wrapQueue(MemorySegment handle);

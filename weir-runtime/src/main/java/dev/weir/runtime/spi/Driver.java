@@ -6,9 +6,9 @@ import java.util.List;
  * One family of devices, found by {@link java.util.ServiceLoader}.
  *
  * <p>A driver only moves bytes and runs commands. The runtime above it checks every argument, keeps
- * every object alive while work uses it, applies the default stream's rule, and traces. The kit in
- * {@code dev.weir.runtime.conformance} tests this package's contract. A call that the device
- * refuses throws {@link dev.weir.runtime.DeviceException}.
+ * every object alive while work uses it, applies the default stream's rule, pools streams and
+ * memory, and traces. The kit in {@code dev.weir.runtime.conformance} tests this package's
+ * contract. A call that the device refuses throws {@link dev.weir.runtime.DeviceException}.
  */
 public interface Driver {
   /** The name that selects it, such as {@code cpu}. */

@@ -11,6 +11,12 @@ public interface Memory extends AutoCloseable {
   /** What the vendor's own API calls it. */
   MemorySegment nativeHandle();
 
+  /**
+   * What the vendor's API would call some of its bytes, from a multiple of {@link
+   * Context#alignment} on. The handle is valid for as long as the whole is.
+   */
+  MemorySegment nativeHandle(long offset, long bytes);
+
   /** Called once, when no command uses it any more. */
   @Override
   void close();

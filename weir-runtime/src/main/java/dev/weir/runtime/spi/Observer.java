@@ -1,15 +1,16 @@
 package dev.weir.runtime.spi;
 
-import dev.weir.runtime.DeviceException;
-
 /** Hears what becomes of one command, as far as its driver can see. Any thread may call it. */
 public interface Observer {
-  /** The command has begun to run. */
-  void started();
+  /**
+   * The command is about to run. False means that its stream has failed or was aborted: the driver
+   * skips the command if it still can, as it always can host code, and says no more of it.
+   */
+  boolean starting();
+
+  /** The command failed. The driver says so before any later fence of its queue is done. */
+  void failed(Throwable cause);
 
   /** The command has stopped running, whether or not it failed. */
   void finished();
-
-  /** The command failed. Returns the error that must stick to its queue. */
-  DeviceException failed(Throwable cause);
 }

@@ -12,9 +12,11 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.weir.runtime.Device;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Event;
+import dev.weir.runtime.Graph;
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.HostBuffer;
 import dev.weir.runtime.Kernel;
+import dev.weir.runtime.Model;
 import dev.weir.runtime.Priority;
 import dev.weir.runtime.Stream;
 import dev.weir.runtime.StreamOptions;
@@ -319,7 +321,7 @@ public abstract class DriverConformance extends SanitizedDevice {
             Memory wrappedMemory = context.wrapMemory(memory.nativeHandle(), 8)) {
           wrappedQueue.await(wrappedFence);
           try (Fence after = wrappedQueue.mark()) {
-            after.await();
+            while (!after.await(1_000_000)) {}
           }
           assertThat(fence.isDone()).isTrue();
           assertThat(wrappedMemory.address()).isEqualTo(memory.address());
@@ -376,6 +378,68 @@ public abstract class DriverConformance extends SanitizedDevice {
     }
 
     assertThat(download(stream, x).toIntArray()).containsExactly(1_000);
+  }
+
+  @Test
+  void aValueIsZeroThoughItsMemoryWasUsed() {
+    Stream stream = device.stream("s");
+    try (var dirty = device.buffer("dirty", INT8, 1 << 20)) {
+      stream.fill(dirty, -1);
+      stream.synchronize();
+    }
+    hold(stream);
+
+    assertThat(download(device.stream("other"), device.model("m").value("v")).toLongArray())
+        .containsExactly(0);
+  }
+
+  @Test
+  void aGraphOfTwoBranchesGivesTheSameResultAtEachReplay() {
+    Model model = device.model("m");
+    Stream main = model.stream("main");
+    Stream side = model.stream("side");
+    var x = model.buffer("x", INT32, 64);
+    var y = model.buffer("y", INT32, 64);
+    main.fill(x, 0);
+    Graph graph =
+        model.capture(
+            "g",
+            main,
+            () -> {
+              side.waitFor(main.record());
+              side.launch(ADD, Grid.of(64), x, y, 1);
+              side.fill(y.slice(0, 1), -1);
+              main.waitFor(side.record());
+              main.copy(y, x);
+            });
+    for (int i = 0; i < 50; i++) {
+      main.replay(graph);
+    }
+
+    assertThat(download(main, x.slice(0, 3)).toIntArray()).containsExactly(-1, 50, 50);
+  }
+
+  @Test
+  void aStreamThatIsAbortedOrFailsLeavesItsCoHolderAlone() {
+    expectFindings(FindingKind.KERNEL_FAULT);
+    device.streamPool().setSpread(1);
+    Stream aborted = device.model("a").stream("aborted");
+    Stream failing = device.model("b").stream("failing");
+    Stream bystander = device.model("c").stream("bystander");
+    var x = device.buffer("x", INT32, 1);
+    var dropped = new AtomicBoolean(true);
+    Hold hold = hold(aborted);
+    bystander.fill(x, 1);
+    aborted.callback("pending", () -> dropped.set(false));
+    failing.callback("bad", () -> assertThat(dropped).isFalse());
+    bystander.launch(ADD, Grid.of(1), x, x, 1);
+    aborted.abort();
+    hold.release();
+
+    assertThat(download(bystander, x).toIntArray()).containsExactly(2);
+    assertThat(bystander.physical().models()).contains("b", "c");
+    assertThat(dropped).isTrue();
+    assertThatThrownBy(failing::synchronize).hasMessageContaining("callback `bad`");
   }
 
   @Test

@@ -60,7 +60,11 @@ public abstract class SanitizedDevice {
         .as("%s", findings)
         .extracting(Finding::kind)
         .containsExactlyElementsOf(expected);
+    afterClose();
   }
+
+  /** For further checks once the device is closed. */
+  protected void afterClose() {}
 
   protected final void expectFindings(FindingKind... kinds) {
     expected = List.of(kinds);

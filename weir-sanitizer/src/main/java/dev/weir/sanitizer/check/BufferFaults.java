@@ -91,7 +91,7 @@ final class BufferFaults {
                         fixes.order(call, user.earlier())
                             + (call.stream() == null
                                 ? ""
-                                : "; or record that stream on the buffer, so that its allocator waits")));
+                                : "; or " + fixes.recordStream(buffer.id(), user.earlier()))));
   }
 
   private boolean report(List<Conflict> conflicts, Function<Conflict, Sighting> describe) {

@@ -38,13 +38,23 @@ public final class Fixes {
         : before + "make " + brief(to) + " wait for " + brief(from) + wait;
   }
 
+  /** How to make a free on a stream wait for an earlier use of the buffer on another. */
+  public String recordStream(String buffer, Call earlier) {
+    return "record that stream on the buffer, so that its allocator waits"
+        + code(
+            variable(buffer)
+                + ".recordStream("
+                + variable(Objects.requireNonNull(earlier.stream()))
+                + ")");
+  }
+
   private String code(String code) {
     return java ? ": " + code : "";
   }
 
-  /** Programs usually name a variable as they name its stream. */
-  private static String variable(String stream) {
-    String name = Words.withoutSerial(stream);
+  /** Programs usually name a variable as they name its stream or buffer. */
+  private static String variable(String id) {
+    String name = Words.withoutSerial(id);
     return name.matches("\\p{javaJavaIdentifierStart}\\p{javaJavaIdentifierPart}*")
         ? brief(name)
         : "<" + brief(name) + ">";

@@ -1,0 +1,90 @@
+package dev.weir.benchmarks;
+
+import dev.weir.runtime.MemoryStatistics;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.openjdk.jmh.results.RunResult;
+import org.openjdk.jmh.runner.RunnerException;
+import org.openjdk.jmh.runner.options.OptionsBuilder;
+
+/** Measures the memory pool and graphs, and prints their tables of {@code docs/performance.md}. */
+public final class PoolComparison {
+  private PoolComparison() {}
+
+  /** Takes the folder of the recorded allocations, which may be absent. */
+  public static void main(String[] arguments) throws IOException, RunnerException {
+    allocation();
+    fit(Path.of(arguments[0]));
+    replay();
+  }
+
+  private static void allocation() throws RunnerException {
+    Map<String, Double> nanos = scores(PoolBenchmark.class);
+    double arena = score(nanos, "sharedArena");
+    System.out.println(
+        "\n| Allocate and free | Live blocks | ns | Of the arena's |\n|---|--:|--:|--:|");
+    System.out.printf("| `Arena.ofShared()` | | %,.0f | 1 |%n", arena);
+    for (String pattern : List.of("temporary", "replacement")) {
+      for (int live : new int[] {1_000, 10_000, 100_000}) {
+        double pool = score(nanos, pattern + live);
+        System.out.printf(
+            "| Pool, %s | %,d | %,.0f | 1/%.0f |%n", pattern, live, pool, arena / pool);
+      }
+    }
+  }
+
+  private static void fit(Path folder) throws IOException {
+    System.out.println(
+        "\n| Recording | Peak use | Peak reserved | Share | Driver calls |\n|---|--:|--:|--:|--:|");
+    for (String name : List.of("transformer-training.csv", "transformer-inference.csv")) {
+      if (!Files.exists(folder.resolve(name))) {
+        System.out.printf("| `%s` is not in %s, so it is skipped | | | | |%n", name, folder);
+        continue;
+      }
+      MemoryStatistics books = RecordedAllocations.replay(folder.resolve(name));
+      System.out.printf(
+          "| `%s` | %,d MiB | %,d MiB | %.1f%% | %,d for %,d buffers |%n",
+          name,
+          books.peakLiveBytes() >> 20,
+          books.peakReservedBytes() >> 20,
+          100.0 * books.peakLiveBytes() / books.peakReservedBytes(),
+          books.driverAllocations(),
+          books.allocations());
+    }
+  }
+
+  private static void replay() throws RunnerException {
+    Map<String, Double> nanos = scores(ReplayBenchmark.class);
+    double afresh = score(nanos, "afresh");
+    System.out.println("\n| 100 launches | Host's ns | Of afresh |\n|---|--:|--:|");
+    for (var row :
+        List.of(
+            Map.entry("afresh", "Launched afresh"),
+            Map.entry("stepByStep", "Replayed step by step"),
+            Map.entry("driversGraph", "Replayed as the driver's graph"))) {
+      double own = score(nanos, row.getKey());
+      System.out.printf("| %s | %,.0f | %.3f |%n", row.getValue(), own, own / afresh);
+    }
+  }
+
+  /** By method name, followed by the count of live blocks where there is one. */
+  private static Map<String, Double> scores(Class<?> benchmark) throws RunnerException {
+    var scores = new HashMap<String, Double>();
+    for (RunResult result : Comparison.jmh(benchmark, new OptionsBuilder())) {
+      scores.put(
+          result.getPrimaryResult().getLabel()
+              + Objects.toString(result.getParams().getParam("live"), ""),
+          result.getPrimaryResult().getScore());
+    }
+    return scores;
+  }
+
+  private static double score(Map<String, Double> scores, String name) {
+    return Objects.requireNonNull(scores.get(name), name);
+  }
+}

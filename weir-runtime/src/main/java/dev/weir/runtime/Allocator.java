@@ -1,0 +1,202 @@
+package dev.weir.runtime;
+
+import dev.weir.runtime.failure.Words;
+import dev.weir.runtime.pool.Block;
+import dev.weir.runtime.pool.Heap;
+import dev.weir.runtime.pool.Sizes;
+import dev.weir.runtime.spi.Context;
+import dev.weir.runtime.spi.Memory;
+import dev.weir.runtime.stream.Backlog;
+import dev.weir.runtime.stream.Progress;
+import dev.weir.trace.Origin;
+import dev.weir.trace.Space;
+import dev.weir.trace.TraceEvent;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Feeds one {@link Heap} from the driver, within a limit, and decides what to do when memory runs
+ * out. Its waits are not the program's, so they are traced only as {@code reclaim}. Guarded by the
+ * gate.
+ */
+final class Allocator {
+  /** Other threads can take what a wait freed, so it is worth waiting again, but not for ever. */
+  private static final int MOST_WAITS = 64;
+
+  /** Under a limit, a segment that is mostly empty may take no more than this share of it. */
+  private static final int SEGMENTS_IN_LIMIT = 16;
+
+  final Sizes sizes;
+  final Heap heap;
+  final Space space;
+
+  /** The space that the trace has its addresses in. */
+  final Space tracedSpace;
+
+  long limit = Long.MAX_VALUE;
+
+  private final Core core;
+
+  /** One thread at a time asks the driver, since its segment may serve the others too. */
+  private boolean growing;
+
+  Allocator(Core core, Context context, Space space) {
+    this.core = core;
+    this.space = space;
+    tracedSpace = context.usesHostAddresses() ? Space.HOST : space;
+    sizes = new Sizes(context.alignment(), context.padding());
+    heap = new Heap(sizes, this::reclaimed);
+  }
+
+  /** A buffer's memory: valid in a stream's order, or with none, at once. */
+  Allocation allocate(
+      Holdings owner, @Nullable Lane lane, String name, long bytes, @Nullable Origin origin) {
+    Block block = obtain(owner, lane, name, bytes);
+    var allocation =
+        new Allocation(owner, name, bytes, new Ground.Pooled(this, block, lane), origin);
+    allocation.traceBirth(lane == null ? null : lane.id, origin);
+    return allocation;
+  }
+
+  /** It may let go of the gate, but the owner and the stream are still open when it returns. */
+  Block obtain(Holdings owner, @Nullable Lane lane, String name, long bytes) {
+    Block block = heap.take(bytes, lane == null ? null : lane.progress);
+    return block != null ? block : search(owner, lane, name, bytes);
+  }
+
+  boolean isOfDevice() {
+    return space == Space.DEVICE;
+  }
+
+  void close() {
+    heap.close();
+  }
+
+  private Block search(Holdings owner, @Nullable Lane lane, String name, long bytes) {
+    Progress stream = lane == null ? null : lane.progress;
+    long needed = sizes.block(bytes);
+    DeviceException refusal = null;
+    boolean pressed = false;
+    boolean exhausted = false;
+    for (int waits = 0; ; ) {
+      core.gate.awaitUntil(() -> !growing);
+      owner.requireOpen();
+      if (lane != null) {
+        lane.requireOpen();
+      }
+      Block block = heap.search(bytes, stream, pressed);
+      if (block != null) {
+        return block;
+      }
+      if (exhausted) {
+        throw outOfMemory(name, owner, bytes, refusal);
+      }
+      if (pressed) {
+        heap.trim(0);
+        if (refusal != null) {
+          sibling().heap.trim(0);
+        }
+      }
+      long wanted = pressed ? needed : Math.min(Sizes.segment(needed), Math.max(needed, share()));
+      refusal = null;
+      if (wanted <= limit - heap.reservedBytes()) {
+        refusal = grow(wanted, bytes);
+        if (refusal == null) {
+          continue;
+        }
+      }
+      if (pressed) {
+        exhausted = ++waits > MOST_WAITS || !awaitCached(needed, refusal != null);
+      }
+      pressed = true;
+    }
+  }
+
+  private long share() {
+    return (limit / SEGMENTS_IN_LIMIT) & -(long) sizes.alignment();
+  }
+
+  /** Adds a segment, or returns the driver's refusal. */
+  private @Nullable DeviceException grow(long segmentBytes, long asked) {
+    growing = true;
+    Memory memory;
+    try {
+      memory =
+          core.gate.outside(
+              () ->
+                  space == Space.HOST
+                      ? core.context.allocateHost(segmentBytes)
+                      : core.context.allocate(segmentBytes));
+    } catch (DeviceException refusal) {
+      return refusal;
+    } finally {
+      growing = false;
+    }
+    try {
+      heap.add(memory, segmentBytes, asked);
+    } catch (RuntimeException failure) {
+      try (memory) {
+        throw failure;
+      }
+    }
+    return null;
+  }
+
+  /** Waits for the work that holds freed memory back, or returns false if that cannot help. */
+  private boolean awaitCached(long needed, boolean deviceIsFull) {
+    if (needed > limit - heap.occupiedBytes()) {
+      return false;
+    }
+    var work = new Backlog();
+    heap.collect(work);
+    if (deviceIsFull) {
+      sibling().heap.collect(work);
+    }
+    boolean any = work.settle(null) != null;
+    core.waits.settle(work);
+    // What became free while the driver was being asked has not been released yet.
+    return any || heap.trim(0) + (deviceIsFull ? sibling().heap.trim(0) : 0) > 0;
+  }
+
+  /** On some devices both pools draw on one memory. */
+  private Allocator sibling() {
+    return space == Space.HOST ? core.memory : core.hostMemory;
+  }
+
+  private DeviceException outOfMemory(
+      String name, Holdings owner, long bytes, @Nullable DeviceException refusal) {
+    MemoryStatistics books = heap.statistics();
+    String message =
+        "device %s is out of %s memory: `%s`%s asks for %s (%s bytes), and %s. %s is live in %s, and %s is cached%s.%s"
+            .formatted(
+                core.name,
+                space == Space.HOST ? "pinned host" : "device",
+                name,
+                owner.model == null ? "" : " of " + owner,
+                Words.size(bytes),
+                bytes,
+                refusal == null
+                    ? "the pool's limit is " + Words.size(limit)
+                    : "the driver says: " + refusal.getMessage(),
+                Words.size(books.liveBytes()),
+                Words.count(books.liveBuffers(), "buffer"),
+                Words.size(books.cachedBytes()),
+                books.cachedBytes() == 0
+                    ? ""
+                    : ", in pieces of at most " + Words.size(heap.largestFreeBytes()),
+                MemoryHolders.of(core.owners(), this::equals, " The most is held by:"));
+    return refusal == null ? new DeviceException(message) : new DeviceException(message, refusal);
+  }
+
+  private void reclaimed(Block block) {
+    if (core.recorder.isActive() && !core.gate.isClosed()) {
+      core.recorder.emit(
+          new TraceEvent.Reclaim(
+              block.address(),
+              block.bytes(),
+              tracedSpace,
+              core.recorder.device,
+              Recorder.now(List.of())));
+    }
+  }
+}

@@ -1,0 +1,60 @@
+package dev.weir.runtime;
+
+import dev.weir.runtime.failure.Failures;
+import dev.weir.runtime.stream.Backlog;
+import dev.weir.trace.Origin;
+import dev.weir.trace.StreamKind;
+import dev.weir.trace.TraceEvent;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The work of an owner's streams that were destroyed without being drained. A trace cannot
+ * synchronise with a destroyed stream, so a private one waits for each, and stands for them all.
+ * Guarded by the gate.
+ */
+final class Remains {
+  private final Core core;
+  private final Backlog work = new Backlog();
+  private @Nullable String heir;
+
+  Remains(Core core) {
+    this.core = core;
+  }
+
+  /** Call just before the stream is destroyed in the trace. */
+  void adopt(Lane lane, @Nullable Origin origin) {
+    work.add(lane.progress, lane.progress.given());
+    if (origin == null) {
+      return;
+    }
+    Recorder recorder = core.recorder;
+    if (heir == null) {
+      heir = recorder.names.anonymous();
+      recorder.emit(
+          new TraceEvent.StreamCreate(heir, recorder.device, StreamKind.INDEPENDENT, null, origin));
+    }
+    core.waits.beforeChange(heir, false);
+    String event = recorder.names.anonymous();
+    recorder.emit(new TraceEvent.EventRecord(event, lane.id, origin));
+    recorder.emit(new TraceEvent.EventWait(event, heir, origin));
+    recorder.emit(new TraceEvent.EventDestroy(event, origin));
+  }
+
+  void addTo(HostWaits.Wait wait) {
+    wait.addQuietly(heir, work);
+  }
+
+  /** Waits for the work, once no stream is left to add to it. */
+  void close(@Nullable Origin origin) {
+    var failures = new Failures();
+    failures.attempt(() -> core.waits.settle(work));
+    if (heir != null && origin != null) {
+      core.waits.beforeChange(heir, false);
+      core.recorder.emit(new TraceEvent.StreamSync(heir, origin));
+      core.recorder.emit(new TraceEvent.StreamDestroy(heir, origin));
+    }
+    heir = null;
+    failures.attempt(core.leases::reap);
+    failures.throwIfAny();
+  }
+}

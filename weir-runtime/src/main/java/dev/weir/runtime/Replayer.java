@@ -1,0 +1,220 @@
+package dev.weir.runtime;
+
+import dev.weir.runtime.failure.Failures;
+import dev.weir.runtime.spi.Executable;
+import dev.weir.runtime.stream.Backlog;
+import dev.weir.runtime.stream.Lease;
+import dev.weir.runtime.stream.Point;
+import dev.weir.runtime.stream.Progress;
+import dev.weir.trace.Origin;
+import dev.weir.trace.StreamKind;
+import dev.weir.trace.TraceEvent;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The life of a {@link Graph}. Guarded by the gate.
+ *
+ * <p>A replay's first branch is the replaying stream. Each other branch is a logical stream of the
+ * graph's own, so that it is ordered only as it was captured and not with whatever else the
+ * captured stream is given. Where the driver has no graphs, it runs on that stream's physical one.
+ */
+final class Replayer {
+  final Core core;
+  final String id;
+
+  private final Holdings owner;
+  private final Script script;
+  private final GraphMemory memory;
+  private final Set<String> driverFlags;
+  private final @Nullable Executable executable;
+
+  // For each branch but the first: its id in the trace, and with no executable, its lease.
+  private final List<String> sideIds = new ArrayList<>();
+  private final List<Lease> sideLeases = new ArrayList<>();
+
+  /** Starts the ids of the trace's events for its marks, and is the one for its latest replay. */
+  private final String events;
+
+  private @Nullable Progress lastStream;
+  private long lastTick;
+  private boolean traced;
+  private boolean closing;
+  private boolean released;
+
+  Replayer(
+      Holdings owner,
+      String id,
+      List<Lane> branches,
+      Script script,
+      GraphMemory memory,
+      @Nullable Origin origin) {
+    this.owner = owner;
+    this.id = id;
+    this.script = script;
+    this.memory = memory;
+    core = owner.core;
+    driverFlags = branches.getFirst().options.driverFlags();
+    events = core.recorder.names.anonymous();
+    executable =
+        script.isForDriver()
+            ? core.context
+                .compile(
+                    branches.stream().map(lane -> lane.progress.queue()).toList(),
+                    List.copyOf(script.nodes))
+                .orElse(null)
+            : null;
+    for (Lane side : branches.subList(1, branches.size())) {
+      sideIds.add(core.recorder.names.streams.id(side.name));
+      if (executable == null) {
+        sideLeases.add(side.lease.branch());
+      }
+      if (origin != null) {
+        core.recorder.emit(
+            new TraceEvent.StreamCreate(
+                sideIds.getLast(),
+                core.recorder.device,
+                StreamKind.INDEPENDENT,
+                owner.model,
+                origin));
+      }
+    }
+    owner.graphs.add(this);
+  }
+
+  void replay(Lane lane, @Nullable Origin origin) {
+    admit(lane, origin);
+    lane.prepare();
+    followLastReplay(lane, origin);
+    Progress stream = lane.progress;
+    List<Progress> sides = sideLeases.stream().map(Lease::progress).toList();
+    var replay = new Replay(id, script, events, sideIds, lane, origin);
+    boolean whole = false;
+    try {
+      if (executable == null) {
+        replay.giveStepByStep(sides);
+      } else {
+        replay.give(executable);
+      }
+      whole = true;
+    } finally {
+      for (Script.Need need : script.needs) {
+        Allocation allocation = need.use().buffer().allocation;
+        allocation.usedBy(stream);
+        if (!whole) {
+          sides.forEach(allocation::usedBy);
+        }
+      }
+      lastStream = stream;
+      lastTick = stream.given();
+      if (origin != null) {
+        core.waits.beforeChangeOfEvent(events);
+        core.recorder.emit(new TraceEvent.EventRecord(events, lane.id, origin));
+        traced = true;
+      }
+    }
+    // Fenced now, so that whoever waits for this replay does not wait for later work too.
+    stream.mark().release();
+  }
+
+  /** Every thread that closes it waits; the first one back releases it. */
+  void close(@Nullable Origin origin) {
+    if (released) {
+      return;
+    }
+    closing = true;
+    var work = new Backlog();
+    if (lastStream != null) {
+      work.add(lastStream, lastTick);
+    }
+    sideLeases.forEach(lease -> work.add(lease.progress(), lease.progress().given()));
+    var failures = new Failures();
+    failures.attempt(() -> core.waits.settle(work));
+    if (!released) {
+      released = true;
+      owner.graphs.remove(this);
+      if (origin != null) {
+        traceEnd(origin);
+      }
+      if (executable != null) {
+        failures.attempt(executable::close);
+      }
+      failures.attemptEach(sideLeases, core.leases::release);
+      failures.attempt(() -> memory.release(origin));
+    }
+    failures.throwIfAny();
+  }
+
+  private void admit(Lane lane, @Nullable Origin origin) {
+    core.requireNoCapture("replay", "graph " + id);
+    var _ = lane.capturing();
+    if (closing) {
+      throw new IllegalStateException(
+          "graph " + id + (owner.closer == null ? " is closed" : " was closed with " + owner));
+    }
+    owner.requireOpen();
+    if (!lane.progress.isInOrder()) {
+      throw new IllegalArgumentException(
+          "graph " + id + " cannot be replayed on " + lane + ", which is unordered");
+    }
+    if (!lane.options.driverFlags().equals(driverFlags)) {
+      throw new IllegalArgumentException(
+          "graph %s was captured on a stream with the flags %s, and %s has %s"
+              .formatted(
+                  id, new TreeSet<>(driverFlags), lane, new TreeSet<>(lane.options.driverFlags())));
+    }
+    for (Script.Need need : script.needs) {
+      Allocation allocation = need.use().buffer().allocation;
+      if (allocation.isClosed()) {
+        if (origin != null) {
+          // Traced before it is refused, so that it becomes a finding.
+          core.recorder.launch(
+              lane.id,
+              need.job().name(),
+              List.of(need.use()),
+              null,
+              Replay.originOf(need.step(), origin));
+        }
+        throw new IllegalStateException(
+            "graph %s cannot be replayed: `%s`%s uses buffer %s, which was %s; keep the buffer open, or capture the graph again"
+                .formatted(
+                    id,
+                    need.job().name(),
+                    Replay.capturedAt(need.step()),
+                    allocation.id(),
+                    allocation.closure()));
+      }
+    }
+  }
+
+  private void followLastReplay(Lane lane, @Nullable Origin origin) {
+    if (lastStream == null || lastStream == lane.progress) {
+      return;
+    }
+    Point last = lastStream.pointPast(lastTick);
+    try {
+      lane.progress.holdBack(last);
+    } finally {
+      last.release();
+    }
+    if (origin != null && traced) {
+      core.recorder.emit(new TraceEvent.EventWait(events, lane.id, origin));
+    }
+  }
+
+  private void traceEnd(Origin origin) {
+    if (traced) {
+      core.recorder.emit(new TraceEvent.EventSync(events, origin));
+      core.recorder.emit(new TraceEvent.EventDestroy(events, origin));
+      for (int i = 0; i < script.steps.size(); i++) {
+        if (script.steps.get(i).action() instanceof Step.Mark) {
+          core.recorder.emit(new TraceEvent.EventDestroy(Replay.eventOf(events, i), origin));
+        }
+      }
+    }
+    sideIds.forEach(side -> core.recorder.emit(new TraceEvent.StreamDestroy(side, origin)));
+  }
+}

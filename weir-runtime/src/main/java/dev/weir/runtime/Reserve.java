@@ -1,0 +1,49 @@
+package dev.weir.runtime;
+
+import dev.weir.runtime.pool.Block;
+import dev.weir.runtime.stream.Backlog;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Device memory that stays put while buffers come and go in it: a model's values, or what a graph
+ * allocated as it was captured. Guarded by the gate.
+ */
+final class Reserve {
+  final String name;
+  final String site;
+
+  /** The work that uses any of it. */
+  final Backlog users = new Backlog();
+
+  private final Holdings owner;
+  private final List<Block> blocks = new ArrayList<>();
+
+  Reserve(Holdings owner, String name, String site) {
+    this.owner = owner;
+    this.name = name;
+    this.site = site;
+    owner.reserves.add(this);
+  }
+
+  /** Adds a block that is valid at once, for the sake of a buffer. It may let go of the gate. */
+  Block extend(String buffer, long bytes) {
+    Block block = owner.core.memory.obtain(owner, null, buffer, bytes);
+    blocks.add(block);
+    return block;
+  }
+
+  long bytes() {
+    return blocks.stream().mapToLong(Block::bytes).sum();
+  }
+
+  /** Gives all back, for when its users are done. */
+  void release() {
+    owner.reserves.remove(this);
+    while (!blocks.isEmpty()) {
+      var own = new Backlog();
+      own.addAll(users);
+      owner.core.memory.heap.free(blocks.removeLast(), own);
+    }
+  }
+}

@@ -1,0 +1,88 @@
+package dev.weir.runtime.pool;
+
+import dev.weir.runtime.spi.Memory;
+import dev.weir.runtime.stream.Backlog;
+import org.jspecify.annotations.Nullable;
+
+/** A piece of a segment: in use, waiting for its users, or free on a {@link Shelf}. */
+public final class Block {
+  final Segment segment;
+  final long offset;
+  long bytes;
+
+  /** While it is in use, how many bytes were asked for. */
+  long asked;
+
+  /** While it is on a stream's shelf, the tick at which that stream is done with it. */
+  long tick;
+
+  @Nullable Shelf shelf;
+
+  // Its neighbours in its segment, in its shelf's bin, and in its shelf's order of ticks.
+  @Nullable Block below;
+  @Nullable Block above;
+  @Nullable Block previous;
+  @Nullable Block next;
+  @Nullable Block older;
+  @Nullable Block newer;
+
+  Block(Segment segment, long offset, long bytes) {
+    this.segment = segment;
+    this.offset = offset;
+    this.bytes = bytes;
+  }
+
+  /** The driver's allocation that it lies in. */
+  public Memory memory() {
+    return segment.memory;
+  }
+
+  /** Where it starts in {@link #memory}. */
+  public long offset() {
+    return offset;
+  }
+
+  /** Its address in the trace. */
+  public long address() {
+    return segment.address + offset;
+  }
+
+  /** Its size, with padding. */
+  public long bytes() {
+    return bytes;
+  }
+
+  /**
+   * When it has just been taken for a stream, the tick that its last tenant lasts until, or zero.
+   */
+  public long tick() {
+    return tick;
+  }
+
+  /** Keeps its segment from the driver until this work is done, though the block may be reused. */
+  public void outlast(Backlog work) {
+    segment.strays.addAll(work);
+  }
+
+  /** Cuts off all past its first {@code kept} bytes, as a new block. */
+  Block split(long kept) {
+    var rest = new Block(segment, offset + kept, bytes - kept);
+    bytes = kept;
+    rest.below = this;
+    rest.above = above;
+    if (above != null) {
+      above.below = rest;
+    }
+    above = rest;
+    return rest;
+  }
+
+  /** Takes in the block above it. */
+  void absorb(Block upper) {
+    bytes += upper.bytes;
+    above = upper.above;
+    if (above != null) {
+      above.below = this;
+    }
+  }
+}

@@ -1,0 +1,197 @@
+package dev.weir.runtime.pool;
+
+import dev.weir.runtime.stream.Backlog;
+import dev.weir.runtime.stream.Progress;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.PriorityQueue;
+import java.util.Queue;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Who may have which free block, and when. Guarded by the device's gate. A block is in one of three
+ * states:
+ *
+ * <ul>
+ *   <li><em>ready</em>: no work can touch it, and anyone may have it;
+ *   <li>on a stream's shelf: that stream may have it, and so may one that has waited for its tick;
+ *   <li><em>waiting</em>: several streams may still use it, and nobody may have it.
+ * </ul>
+ *
+ * The last two become ready in a {@link #sweep}, which runs only when a request finds nothing.
+ */
+final class FreeBlocks {
+  private record Waiting(Block block, Backlog users, long tick) {}
+
+  /** What hangs on one stream. A waiting block hangs on each of its users in turn. */
+  private static final class Pending {
+    final Shelf shelf = new Shelf();
+    final Queue<Waiting> waiting = new PriorityQueue<>(Comparator.comparingLong(Waiting::tick));
+  }
+
+  private final Shelf ready = new Shelf();
+  private final Map<Progress, Pending> pending = new LinkedHashMap<>();
+  private final Consumer<Block> onReclaim;
+
+  // The last entry of the map that was asked for.
+  private @Nullable Progress hotStream;
+  private @Nullable Pending hot;
+
+  /** Tells {@code onReclaim} of each block whose users it has seen finish. */
+  FreeBlocks(Consumer<Block> onReclaim) {
+    this.onReclaim = onReclaim;
+  }
+
+  /** Takes the best fit of those that are ready or the stream's own, asking the driver nothing. */
+  @Nullable Block take(long bytes, boolean small, @Nullable Progress stream, boolean thorough) {
+    Pending own = stream == null ? null : find(stream);
+    Block mine = own == null ? null : own.shelf.find(bytes, small, Long.MAX_VALUE, thorough);
+    Block anyones =
+        mine != null && mine.bytes == bytes ? null : ready.find(bytes, small, 0, thorough);
+    if (own != null && mine != null && (anyones == null || mine.bytes <= anyones.bytes)) {
+      own.shelf.take(mine, bytes);
+      return mine;
+    }
+    if (anyones != null) {
+      ready.take(anyones, bytes);
+    }
+    return anyones;
+  }
+
+  /** Takes a block that another stream freed before this one waited for it. */
+  @Nullable Block takeOrdered(long bytes, boolean small, Progress stream) {
+    for (var other : pending.entrySet()) {
+      long followed = stream.followedTo(other.getKey());
+      Shelf shelf = other.getValue().shelf;
+      Block block = followed == 0 ? null : shelf.find(bytes, small, followed, false);
+      if (block != null) {
+        shelf.take(block, bytes);
+        block.tick = stream.given();
+        return block;
+      }
+    }
+    return null;
+  }
+
+  /** Adds a block that nothing has used. */
+  void addNew(Block block) {
+    shelve(block, ready, 0);
+  }
+
+  /** Adds a block that is free once a stream has done all that it has been given. */
+  void addAfter(Block block, Progress stream) {
+    shelve(block, pendingOn(stream).shelf, stream.given());
+  }
+
+  /** Adds a block that is free once some work is done, and keeps the backlog. */
+  void addAfter(Block block, Backlog users) {
+    Backlog.Entry user = users.settle(null);
+    if (user == null) {
+      reclaim(block);
+    } else {
+      pendingOn(user.progress()).waiting.add(new Waiting(block, users, user.tick()));
+    }
+  }
+
+  /** Asks every stream how far it is, and readies what that allows. */
+  void sweep() {
+    for (Progress stream : List.copyOf(pending.keySet())) {
+      stream.poll();
+      sweep(stream);
+    }
+  }
+
+  /** Readies what one stream is known to be done with. */
+  void sweep(Progress stream) {
+    Pending own = pending.get(stream);
+    if (own == null) {
+      return;
+    }
+    Block block;
+    while ((block = own.shelf.oldest()) != null && stream.isKnownPast(block.tick)) {
+      own.shelf.remove(block);
+      reclaim(block);
+    }
+    while (!own.waiting.isEmpty() && stream.isKnownPast(own.waiting.element().tick)) {
+      Waiting next = own.waiting.element();
+      next.users.poll();
+      addAfter(own.waiting.remove().block, next.users);
+    }
+    if (block == null && own.waiting.isEmpty()) {
+      pending.remove(stream);
+      hotStream = null;
+      hot = null;
+    }
+  }
+
+  /** Adds to a backlog all the work that keeps a free block from being ready. */
+  void collect(Backlog work) {
+    pending.forEach(
+        (stream, own) -> {
+          for (Block block = own.shelf.oldest(); block != null; block = block.newer) {
+            work.add(stream, block.tick);
+          }
+          own.waiting.forEach(each -> work.addAll(each.users));
+        });
+  }
+
+  boolean isReady(Block block) {
+    return block.shelf == ready;
+  }
+
+  void removeReady(Block block) {
+    ready.remove(block);
+  }
+
+  private @Nullable Pending find(Progress stream) {
+    if (stream != hotStream) {
+      hot = pending.get(stream);
+      hotStream = stream;
+    }
+    return hot;
+  }
+
+  private Pending pendingOn(Progress stream) {
+    Pending own = find(stream);
+    if (own == null) {
+      own = new Pending();
+      pending.put(stream, own);
+      hot = own;
+    }
+    return own;
+  }
+
+  private void reclaim(Block block) {
+    onReclaim.accept(block);
+    shelve(block, ready, 0);
+  }
+
+  /**
+   * A stream's block takes in ready neighbours too, or the stream could never use the two as one.
+   */
+  private void shelve(Block block, Shelf shelf, long tick) {
+    Block whole = block;
+    while (whole.below != null && lift(whole.below, shelf)) {
+      Block below = whole.below;
+      below.absorb(whole);
+      whole = below;
+    }
+    while (whole.above != null && lift(whole.above, shelf)) {
+      whole.absorb(whole.above);
+    }
+    whole.tick = tick;
+    shelf.add(whole);
+  }
+
+  private boolean lift(Block neighbour, Shelf onto) {
+    Shelf shelf = neighbour.shelf;
+    if (shelf != onto && shelf != ready) {
+      return false;
+    }
+    (shelf == onto ? onto : ready).remove(neighbour);
+    return true;
+  }
+}

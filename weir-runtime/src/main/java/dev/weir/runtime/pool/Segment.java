@@ -1,0 +1,38 @@
+package dev.weir.runtime.pool;
+
+import dev.weir.runtime.spi.Memory;
+import dev.weir.runtime.stream.Backlog;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** One of the driver's allocations, which the pool cuts into blocks. */
+final class Segment {
+  /**
+   * The sanitizer checks reuse by address, so where a driver has none they are made up: far from
+   * any real one, and never the same twice.
+   */
+  private static final AtomicLong MADE_UP = new AtomicLong(1L << 62);
+
+  final Memory memory;
+  final long address;
+  final long bytes;
+
+  /** Small blocks keep to segments of their own, so that one cannot pin a large segment. */
+  final boolean small;
+
+  /**
+   * Work that used a block here and that its free did not wait for. The program says that this is
+   * ordered; if it is wrong its numbers may be, but the driver's memory must still be there.
+   */
+  final Backlog strays = new Backlog();
+
+  /** A merge keeps the lower block, so this one lasts. */
+  final Block lowest;
+
+  Segment(Memory memory, long bytes, boolean small) {
+    this.memory = memory;
+    this.bytes = bytes;
+    this.small = small;
+    address = memory.address().orElseGet(() -> MADE_UP.getAndAdd(bytes));
+    lowest = new Block(this, 0, bytes);
+  }
+}

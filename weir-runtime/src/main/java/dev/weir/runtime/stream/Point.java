@@ -1,0 +1,96 @@
+package dev.weir.runtime.stream;
+
+import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.spi.Fence;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A place in a logical stream, and the driver's fence there. One thread may be waiting on it while
+ * another lets go of it, so it counts its holders, under its device's gate.
+ */
+public final class Point {
+  /** How soon a waiting thread notices that what it waits for was aborted. */
+  private static final long PATIENCE_NANOS = 20_000_000;
+
+  /** A stream that waits for this point, and the tick of its wait. */
+  record Waiter(Fate fate, long tick) {}
+
+  /** The stream that it is in, unless someone else recorded it. */
+  final @Nullable Progress progress;
+
+  final long tick;
+
+  /** Null if it was known to be done from the start. */
+  final @Nullable Fence fence;
+
+  /** Null once no failure can reach this point any more. Guarded by {@link Fate}'s lock. */
+  @Nullable List<Waiter> waiters;
+
+  private int holders = 1;
+
+  Point(@Nullable Progress progress, long tick, @Nullable Fence fence) {
+    this.progress = progress;
+    this.tick = tick;
+    this.fence = fence;
+    waiters = progress == null || fence == null ? null : new ArrayList<>(0);
+  }
+
+  /** A point in work that Weir did not see. */
+  public static Point foreign(Fence fence) {
+    return new Point(null, 0, fence);
+  }
+
+  /** The driver's fence for a mark or a foreign point, valid while the point is held. */
+  public Fence fence() {
+    return Objects.requireNonNull(fence);
+  }
+
+  /** Adds a holder. */
+  public Point retain() {
+    holders++;
+    return this;
+  }
+
+  /** Takes a holder away; the last one closes the fence. */
+  public void release() {
+    if (--holders == 0 && fence != null) {
+      fence.close();
+    }
+  }
+
+  /** Waits, outside the gate, and returns false if it gave up first. */
+  public boolean await(BooleanSupplier giveUp) {
+    while (fence != null && !giveUp.getAsBoolean()) {
+      if (fence.await(PATIENCE_NANOS)) {
+        return true;
+      }
+    }
+    return isDone();
+  }
+
+  /** Asks the driver whether it is reached. */
+  public boolean isDone() {
+    return fence == null || fence.isDone();
+  }
+
+  /** Takes note, under the gate, that its fence was seen done. */
+  public void confirm() {
+    if (progress != null) {
+      progress.confirm(tick);
+    }
+  }
+
+  /** What failed before it, as far as is known; all is known once it is done. */
+  public @Nullable DeviceException failure() {
+    return progress == null ? null : progress.fate.failureAt(tick);
+  }
+
+  /** Whether work before it was aborted, so that it is not worth waiting for. */
+  public boolean isDoomed() {
+    return progress != null && progress.fate.isDoomedAt(tick);
+  }
+}

@@ -1,0 +1,371 @@
+package dev.weir.runtime;
+
+import static dev.weir.runtime.conformance.Kernels.ADD;
+import static dev.weir.tensor.DataType.INT32;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.weir.sanitizer.FindingKind;
+import dev.weir.trace.StreamKind;
+import dev.weir.trace.TraceEvent;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** What graphs do, whether or not the driver has its own. */
+abstract class GraphContract extends OnStrictDriver {
+  static final Grid ONE = Grid.of(1);
+
+  Model model;
+  Stream main;
+  Stream side;
+  DeviceBuffer x;
+
+  GraphContract(StrictDriver driver) {
+    super(driver);
+  }
+
+  @BeforeEach
+  void makeModel() {
+    model = device.model("m");
+    main = model.stream("main");
+    side = model.stream("side");
+    x = model.value("x", INT32, 1);
+  }
+
+  @Test
+  void aCaptureRunsAndTracesNothingAndEachReplayIsTracedAsItsWork() {
+    int line = thisLine() + 1;
+    Graph graph = forked(() -> side.launch(ADD, ONE, x, x, 1));
+    assertThat(traced(TraceEvent.Launch.class)).isEmpty();
+    side.close();
+    main.replay(graph);
+    main.replay(graph);
+
+    assertThat(traced(TraceEvent.Launch.class))
+        .hasSize(2)
+        .allMatch(launch -> launch.stream().equals("side#2"))
+        .extracting(launch -> launch.origin().site().subList(0, 2))
+        .containsExactly(List.of(here(line), here(line + 3)), List.of(here(line), here(line + 4)));
+    assertThat(read(x)).isEqualTo(2);
+    assertThat(traced(TraceEvent.KernelFinish.class)).hasSize(2);
+  }
+
+  @Test
+  void branchesRunAtOnce() {
+    var together = new CountDownLatch(2);
+    Kernel meet =
+        Kernel.named("meet")
+            .cpu(
+                _ -> {
+                  together.countDown();
+                  await(together);
+                })
+            .build();
+    main.replay(forked(() -> List.of(main, side).forEach(stream -> stream.launch(meet, ONE))));
+    main.synchronize();
+
+    assertThat(together.getCount()).isZero();
+  }
+
+  @Test
+  void aRaceBetweenBranchesIsFoundOnReplay() {
+    expectFindings(FindingKind.RACE);
+    main.replay(forked(() -> List.of(main, side).forEach(stream -> stream.fill(x, 1))));
+
+    assertThat(read(x)).isOne();
+  }
+
+  @Test
+  void aReplayFollowsNothingThatTheCapturedSideStreamWasGiven() {
+    expectFindings(FindingKind.RACE);
+    Graph graph = forked(() -> side.fill(x, 1));
+    side.fill(x, 1);
+    main.replay(graph);
+    model.synchronize();
+
+    assertThat(read(x)).isOne();
+  }
+
+  @Test
+  void replaysOnDifferentStreamsAndModelsFollowEachOther() {
+    Graph graph = forked(() -> side.launch(ADD, ONE, x, x, 1));
+    Stream other = device.model("other").stream("other");
+    Hold hold = hold(main);
+    main.replay(graph);
+    other.replay(graph);
+
+    assertThat(other.query()).isFalse();
+    var closing = blockedIn(graph::close);
+    assertThat(closing).isNotDone();
+    hold.release();
+    closing.join();
+    assertThat(read(x)).isEqualTo(2);
+    assertThatThrownBy(() -> main.replay(graph)).hasMessage("graph g is closed");
+  }
+
+  @Test
+  void capturedMemoryIsReusedInsideAndStaysPutUntilTheGraphCloses() {
+    long before = device.memoryPool().statistics().liveBytes();
+    var output = new AtomicReference<DeviceBuffer>();
+    Graph graph =
+        model.capture(
+            "g",
+            main,
+            () -> {
+              var last = main.allocate("t", INT32, 1);
+              main.copy(x, last);
+              for (int i = 0; i < 100; i++) {
+                var next = main.allocate("t", INT32, 1);
+                main.launch(ADD, ONE, last, next, 1);
+                if (i % 2 == 0) {
+                  main.free(last);
+                } else {
+                  last.close();
+                }
+                last = next;
+              }
+              output.set(last);
+            });
+    assertThat(device.memoryPool().statistics().liveBytes() - before).isEqualTo(2 * 4);
+
+    for (int input : new int[] {5, 7}) {
+      device.memoryPool().trim();
+      main.fill(x, input);
+      main.replay(graph);
+      side.fill(side.allocate("bystander", INT32, 1), -1);
+      assertThat(read(output.get())).isEqualTo(input + 100);
+    }
+    graph.close();
+    assertThatThrownBy(output.get()::nativeHandle).hasMessageContaining("closed");
+    assertThat(device.memoryPool().statistics().liveBytes() - before).isEqualTo(2 * 4);
+  }
+
+  @Test
+  void aCapturedEarlyFreeIsFoundAndRecordStreamCuresIt() {
+    expectFindings(FindingKind.EARLY_FREE);
+    for (boolean cured : new boolean[] {true, false}) {
+      main.replay(
+          forked(
+              () -> {
+                var t = main.allocate("t", INT32, 1);
+                side.waitFor(main.record());
+                side.fill(t, 1);
+                if (cured) {
+                  t.recordStream(side);
+                }
+                main.free(t);
+                if (cured) {
+                  main.fill(main.allocate("u", INT32, 1), 2);
+                }
+              }));
+    }
+
+    assertThat(traced(TraceEvent.RecordStream.class)).hasSize(1);
+  }
+
+  @Test
+  void callbacksAndLibraryCallsRunAtEachReplay() {
+    var count = new AtomicInteger();
+    Graph graph =
+        forked(
+            () -> {
+              var t = side.allocate("t", INT32, 1);
+              main.callback("tick", count::incrementAndGet);
+              side.call(
+                  "lib", _ -> count.addAndGet((int) t.nativeHandle().byteSize()), t.writing());
+              side.free(t);
+            });
+    main.replay(graph);
+    main.replay(graph);
+    main.synchronize();
+
+    assertThat(count).hasValue(2 * (1 + 4));
+  }
+
+  @Test
+  void everySyncOrQueryInACaptureIsRefusedAndTheCaptureGoesOn() {
+    Event earlier = side.record();
+    Graph other = forked(() -> {});
+    Graph graph =
+        model.capture(
+            "g",
+            main,
+            () -> {
+              for (Runnable call :
+                  List.<Runnable>of(
+                      main::synchronize,
+                      main::query,
+                      main::close,
+                      side::synchronize,
+                      earlier::synchronize,
+                      earlier::query,
+                      main.record()::synchronize,
+                      model::synchronize,
+                      model::close,
+                      device::synchronize,
+                      device::close,
+                      other::close,
+                      () -> main.replay(other),
+                      () -> model.capture("inner", side, () -> {}),
+                      () -> elsewhere(main::synchronize))) {
+                assertThatThrownBy(call::run)
+                    .hasMessageContaining("while graph g#2 is being captured, at dev/weir/");
+              }
+              main.fill(x, 3);
+            });
+    main.replay(graph);
+
+    assertThat(read(x)).isEqualTo(3);
+  }
+
+  @Test
+  void capturedAndRealWorkDoNotMix() {
+    Event outside = main.record();
+    Event inside = model.event("inside");
+    var loose = main.allocate("loose", INT32, 1);
+    Stream foreign = device.stream("foreign");
+    Stream unordered = model.stream("unordered", StreamOptions.of(StreamKind.UNORDERED));
+    Graph graph =
+        model.capture(
+            "g",
+            main,
+            () -> {
+              main.record(inside);
+              var t = main.allocate("t", INT32, 1);
+              refused(() -> side.fill(x, 1), "side.waitFor(main.record())");
+              refused(() -> main.waitFor(outside), "was not recorded in the capture of graph g");
+              refused(() -> main.free(loose), "a second replay would free it again");
+              refused(() -> foreign.waitFor(inside), "can capture only streams of model m");
+              refused(() -> unordered.waitFor(inside), "only independent and blocking streams");
+              refused(() -> elsewhere(() -> main.fill(x, 1)), "by another thread");
+              refused(() -> elsewhere(() -> side.fill(t, 1)), "only when its capture has ended");
+              elsewhere(() -> side.fill(x, 9));
+              elsewhere(device::synchronize);
+            });
+
+    refused(() -> side.waitFor(inside), "means nothing outside it");
+    refused(() -> unordered.replay(graph), "which is unordered");
+    refused(
+        () -> device.stream("s", StreamOptions.STANDARD.withFlags("serial")).replay(graph),
+        "has [serial]");
+    assertThat(read(x)).isEqualTo(9);
+  }
+
+  @Test
+  void aStreamThatDoesNotJoinBackIsNamedWithItsLineAndNothingIsKept() {
+    long before = device.memoryPool().statistics().liveBytes();
+    Stream third = model.stream("third");
+    int line = thisLine() + 4;
+    Runnable body =
+        () -> {
+          List.of(side, third).forEach(stream -> stream.waitFor(main.record()));
+          third.fill(third.allocate("t", INT32, 1), 1);
+          main.waitFor(side.record());
+          side.waitFor(third.record());
+        };
+
+    refused(
+        () -> model.capture("g", main, body),
+        "stream side never joins back into graph g: nothing makes stream main wait for what it was given at "
+            + here(line + 2));
+    assertThat(device.memoryPool().statistics().liveBytes()).isEqualTo(before);
+    main.replay(
+        model.capture(
+            "g",
+            main,
+            () -> {
+              body.run();
+              main.waitFor(side.record());
+            }));
+    model.synchronize();
+  }
+
+  @Test
+  void aReplayOverAClosedBufferIsRefusedAndAFinding() {
+    expectFindings(FindingKind.USE_AFTER_FREE);
+    var y = model.buffer("y", INT32, 1);
+    int line = thisLine() + 1;
+    Graph graph = forked(() -> side.launch(ADD, ONE, x, y, 1));
+    Hold hold = hold(main);
+    main.replay(graph);
+    long address = address(y);
+    y.close();
+
+    assertThat(address(side.allocate("next", INT32, 1))).isNotEqualTo(address);
+    refused(
+        () -> main.replay(graph),
+        "`add`, captured at "
+            + here(line)
+            + ", uses buffer y, which was closed at "
+            + here(line + 4));
+    hold.release();
+  }
+
+  @Test
+  void aFailureOnABranchIsTheReplayingStreamsAndTheGraphStaysGood() {
+    expectFindings(FindingKind.KERNEL_FAULT);
+    var runs = new AtomicInteger();
+    Kernel once =
+        Kernel.named("once").cpu(_ -> assertThat(runs.incrementAndGet()).isNotEqualTo(1)).build();
+    int line = thisLine() + 4;
+    Graph graph =
+        forked(
+            () -> {
+              side.launch(once, ONE);
+              side.launch(ADD, ONE, x, x, 1);
+            });
+    Stream first = model.stream("first");
+    first.replay(graph);
+    main.replay(graph);
+
+    refused(
+        first::synchronize,
+        "kernel `once` of graph g, captured at " + here(line) + ", failed on stream side#2");
+    assertThat(read(x)).isOne();
+  }
+
+  @Test
+  void abortingTheReplayingStreamDropsEveryBranch() {
+    Graph graph = forked(() -> side.fill(x, 1));
+    Stream doomed = model.stream("doomed");
+    Hold hold = hold(doomed);
+    doomed.replay(graph);
+    doomed.abort();
+    hold.release();
+    model.synchronize();
+
+    assertThat(read(x)).isZero();
+  }
+
+  final Graph forked(Runnable work) {
+    return model.capture(
+        "g",
+        main,
+        () -> {
+          side.waitFor(main.record());
+          work.run();
+          main.waitFor(side.record());
+        });
+  }
+
+  final int read(Buffer buffer) {
+    return download(main, buffer).toIntArray()[0];
+  }
+
+  private static void elsewhere(Runnable call) {
+    CompletableFuture.runAsync(call).join();
+  }
+
+  private static void refused(Runnable call, String message) {
+    assertThatThrownBy(call::run).hasMessageContaining(message);
+  }
+
+  private static String here(int line) {
+    return "dev/weir/runtime/GraphContract.java:" + line;
+  }
+}
