@@ -23,7 +23,11 @@ public final class EarlyFree {
   private static final int SIZE = 1 << 16;
 
   private static final Kernel SQUARES =
-      Kernel.named("squares").reads("in", INT32).writes("sum", INT64).cpu(EarlyFree::squares).build();
+      Kernel.named("squares")
+          .reads("in", INT32)
+          .writes("sum", INT64)
+          .cpu(EarlyFree::squares)
+          .build();
 
   private EarlyFree() {}
 
@@ -70,6 +74,8 @@ public final class EarlyFree {
   }
 
   private static long expected(int[] samples, int batch) {
-    return Arrays.stream(samples, batch * SIZE, (batch + 1) * SIZE).mapToLong(x -> (long) x * x).sum();
+    return Arrays.stream(samples, batch * SIZE, (batch + 1) * SIZE)
+        .mapToLong(x -> (long) x * x)
+        .sum();
   }
 }

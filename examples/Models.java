@@ -92,7 +92,9 @@ public final class Models {
         int[] input = random.ints(WIDTH, 0, 10).toArray();
         int[] a = apply(left, input);
         int[] b = apply(right, input);
-        check(Arrays.equals(network.serve(input), IntStream.range(0, WIDTH).map(i -> a[i] + b[i]).toArray()));
+        check(
+            Arrays.equals(
+                network.serve(input), IntStream.range(0, WIDTH).map(i -> a[i] + b[i]).toArray()));
       }
       check(network.served() == REQUESTS);
     }
@@ -171,7 +173,9 @@ public final class Models {
 
   private static void join(WorkGroup group) {
     for (int i = 0; i < WIDTH; i++) {
-      group.buffer("out").setInt(i, group.buffer("left").getInt(i) + group.buffer("right").getInt(i));
+      group
+          .buffer("out")
+          .setInt(i, group.buffer("left").getInt(i) + group.buffer("right").getInt(i));
     }
     View served = group.buffer("served");
     served.setLong(0, served.getLong(0) + 1);

@@ -9,7 +9,7 @@
   </parent>
 
   <artifactId>weir-runtime</artifactId>
-  <description>Devices, streams, events, buffers and kernels; the driver SPI; the CPU driver.</description>
+  <description>Devices, models, streams, events, buffers, kernels, pools and graphs; the driver SPI; the CPU driver.</description>
 
   <dependencies>
     <dependency>

@@ -1,6 +1,9 @@
 import org.jspecify.annotations.NullMarked;
 
-/** Devices, streams, events, buffers and kernels; the driver SPI; and the CPU driver. */
+/**
+ * Devices, models, streams, events, buffers, kernels, pools and graphs; the driver SPI; and the CPU
+ * driver.
+ */
 @NullMarked
 module dev.weir.runtime {
   requires transitive dev.weir.tensor;

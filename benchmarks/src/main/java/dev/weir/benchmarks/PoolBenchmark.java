@@ -24,7 +24,14 @@ import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
 
 /** An allocation and a free of 64 B to 4 KiB, on the CPU driver and with no listener. */
-@Fork(value = 1, jvmArgs = "--sun-misc-unsafe-memory-access=allow")
+@Fork(
+    value = 2,
+    jvmArgs = {
+      "-Xms512m",
+      "-Xmx512m",
+      "-XX:+AlwaysPreTouch",
+      "--sun-misc-unsafe-memory-access=allow"
+    })
 @BenchmarkMode(Mode.AverageTime)
 @OutputTimeUnit(TimeUnit.NANOSECONDS)
 @Warmup(iterations = 3, time = 1)
@@ -76,6 +83,29 @@ public class PoolBenchmark {
       stream.free(blocks[chosen]);
       blocks[chosen] = stream.allocate("x", INT8, dice.bytes());
     }
+  }
+
+  /** As many objects of the size of a buffer's own, in no pool. */
+  @State(Scope.Thread)
+  public static class Plain {
+    private static final int LONGS = 32;
+
+    @Param({"1000", "100000"})
+    public int live;
+
+    private long[][] objects = {};
+
+    @Setup
+    public void fill() {
+      objects = new long[live][LONGS];
+    }
+  }
+
+  /** What replacing a random object costs the JVM alone, in cache misses and collection. */
+  @Benchmark
+  public void plainObjects(Plain plain, Dice dice) {
+    int chosen = dice.below(plain.live);
+    plain.objects[chosen] = plain.objects[chosen].clone();
   }
 
   /** The peer. */

@@ -36,6 +36,11 @@ public final class PoolComparison {
             "| Pool, %s | %,d | %,.0f | 1/%.0f |%n", pattern, live, pool, arena / pool);
       }
     }
+    for (int live : new int[] {1_000, 100_000}) {
+      System.out.printf(
+          "| Replacing a plain 272-byte object | %,d | %,.0f | |%n",
+          live, score(nanos, "plainObjects" + live));
+    }
   }
 
   private static void fit(Path folder) throws IOException {

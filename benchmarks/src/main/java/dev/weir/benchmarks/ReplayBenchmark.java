@@ -31,7 +31,14 @@ import org.openjdk.jmh.annotations.Warmup;
  * meanwhile, so that running the work is no part of the time.
  */
 @State(Scope.Thread)
-@Fork(value = 1, jvmArgs = "--sun-misc-unsafe-memory-access=allow")
+@Fork(
+    value = 2,
+    jvmArgs = {
+      "-Xms512m",
+      "-Xmx512m",
+      "-XX:+AlwaysPreTouch",
+      "--sun-misc-unsafe-memory-access=allow"
+    })
 @BenchmarkMode(Mode.AverageTime)
 @OutputTimeUnit(TimeUnit.NANOSECONDS)
 @OperationsPerInvocation(ReplayBenchmark.ROUNDS)

@@ -10,6 +10,8 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The examples, and the code in the README and the manual, do what those say. */
 @Timeout(300)
@@ -49,10 +51,12 @@ class DocumentedCodeTest {
   @Test
   void modelsIsRightAndCleanAndLeavesNothing() throws IOException {
     Weir.Result result =
-        new Weir(folder).run("run", "--strict", Weir.ROOT.resolve("examples/Models.java").toString());
+        new Weir(folder)
+            .run("run", "--strict", Weir.ROOT.resolve("examples/Models.java").toString());
 
     assertThat(result.out())
-        .isEqualTo("served 480 requests on 24 models; 0 answers are wrong; 0 bytes are still live\n");
+        .isEqualTo(
+            "served 480 requests on 24 models; 0 answers are wrong; 0 bytes are still live\n");
     assertThat(result.err().lines()).allMatch(line -> line.startsWith("weir: "));
     assertThat(result.exit()).isZero();
   }
@@ -70,7 +74,8 @@ class DocumentedCodeTest {
         .containsExactly(0, "summed 32 batches; 0 sums are wrong\n");
   }
 
-  @Test void theReadmesProgramRunsAndRacesWithoutItsWait() throws IOException {
+  @Test
+  void theReadmesProgramRunsAndRacesWithoutItsWait() throws IOException {
     String program = blocks("README.md", "java").getFirst();
 
     assertThat(run("Scale.java", program))
@@ -80,11 +85,19 @@ class DocumentedCodeTest {
         .contains("error[race]", "compute.waitFor(upload.record())");
   }
 
-  @Test
-  void theManualsListenerRuns() throws IOException {
-    assertThat(run("Listen.java", blocks("docs/runtime.md", "java").getFirst()))
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "runtime | main;",
+        "models | [net] 12;unloaded;0;",
+        "memory | 7;",
+        "graphs | [0, -1];[1, -1];"
+      })
+  void theManualsProgramsRunClean(String page, String lines) throws IOException {
+    assertThat(run("Program.java", blocks("docs/" + page + ".md", "java").getFirst()))
         .extracting(Weir.Result::exit, Weir.Result::out)
-        .containsExactly(0, "main\n");
+        .containsExactly(0, lines.replace(';', '\n'));
   }
 
   @Test

@@ -38,7 +38,10 @@ final class Allocation {
   private Set<Progress> recorded = Set.of();
   private long commands;
   private int hostAccesses;
-  private volatile boolean closed;
+
+  /** Read without the gate only to word a misuse, for which a stale value will do. */
+  private boolean closed;
+
   private @Nullable Origin closedAt;
 
   Allocation(Holdings owner, String name, long bytes, Ground ground, @Nullable Origin origin) {

@@ -255,6 +255,19 @@ class MemoryPoolTest extends OnStrictDriver {
   }
 
   @Test
+  void moreSizesThanAreKeptUnmergedStillComeBackAsOneSegment() {
+    hold(a);
+    List<DeviceBuffer> row =
+        IntStream.rangeClosed(1, 200).mapToObj(i -> a.allocate("x", INT8, 64L * i)).toList();
+    long start = address(row.getFirst());
+    row.reversed().forEach(a::free);
+
+    assertThat(List.of(a.allocate("low", INT8, MIB), a.allocate("high", INT8, MIB)))
+        .extracting(this::address)
+        .containsExactlyInAnyOrder(start, start + MIB);
+  }
+
+  @Test
   void alignmentAndPaddingAreTheDrivers() {
     var ascendLike = new StrictDriver();
     ascendLike.answers.put("Context.padding", 32);

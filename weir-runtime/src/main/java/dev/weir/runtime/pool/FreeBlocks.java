@@ -24,33 +24,55 @@ import org.jspecify.annotations.Nullable;
  * The last two become ready in a {@link #sweep}, which runs only when a request finds nothing.
  */
 final class FreeBlocks {
+  /** A request this large, if badly placed, spoils much of a segment; so it sees all merged. */
+  private static final long WORTH_MERGING = 32 << 10;
+
   private record Waiting(Block block, Backlog users, long tick) {}
 
   /** What hangs on one stream. A waiting block hangs on each of its users in turn. */
   private static final class Pending {
+    final RecentBlocks recent = new RecentBlocks();
     final Shelf shelf = new Shelf();
     final Queue<Waiting> waiting = new PriorityQueue<>(Comparator.comparingLong(Waiting::tick));
   }
 
   private final Shelf ready = new Shelf();
   private final Map<Progress, Pending> pending = new LinkedHashMap<>();
+  private final boolean mergesLate;
   private final Consumer<Block> onReclaim;
 
   // The last entry of the map that was asked for.
   private @Nullable Progress hotStream;
   private @Nullable Pending hot;
 
-  /** Tells {@code onReclaim} of each block whose users it has seen finish. */
-  FreeBlocks(Consumer<Block> onReclaim) {
+  /**
+   * Starts empty.
+   *
+   * @param mergesLate a stream's blocks are kept as {@link RecentBlocks} until a request finds no
+   *     fit, which is quicker and packs less tightly
+   * @param onReclaim hears of each block whose users it has seen finish
+   */
+  FreeBlocks(boolean mergesLate, Consumer<Block> onReclaim) {
+    this.mergesLate = mergesLate;
     this.onReclaim = onReclaim;
   }
 
   /** Takes the best fit of those that are ready or the stream's own, asking the driver nothing. */
-  @Nullable Block take(long bytes, boolean small, @Nullable Progress stream, boolean thorough) {
+  @Nullable Block take(long bytes, @Nullable Progress stream, boolean thorough) {
     Pending own = stream == null ? null : find(stream);
-    Block mine = own == null ? null : own.shelf.find(bytes, small, Long.MAX_VALUE, thorough);
-    Block anyones =
-        mine != null && mine.bytes == bytes ? null : ready.find(bytes, small, 0, thorough);
+    Block mine = null;
+    if (own != null) {
+      Block same = own.recent.pop(bytes);
+      if (same != null) {
+        return same;
+      }
+      mine =
+          (bytes < WORTH_MERGING ? own.shelf : merged(own)).find(bytes, Long.MAX_VALUE, thorough);
+      if (mine == null && !own.recent.isEmpty()) {
+        mine = merged(own).find(bytes, Long.MAX_VALUE, thorough);
+      }
+    }
+    Block anyones = mine != null && mine.bytes == bytes ? null : ready.find(bytes, 0, thorough);
     if (own != null && mine != null && (anyones == null || mine.bytes <= anyones.bytes)) {
       own.shelf.take(mine, bytes);
       return mine;
@@ -62,13 +84,12 @@ final class FreeBlocks {
   }
 
   /** Takes a block that another stream freed before this one waited for it. */
-  @Nullable Block takeOrdered(long bytes, boolean small, Progress stream) {
+  @Nullable Block takeOrdered(long bytes, Progress stream) {
     for (var other : pending.entrySet()) {
       long followed = stream.followedTo(other.getKey());
-      Shelf shelf = other.getValue().shelf;
-      Block block = followed == 0 ? null : shelf.find(bytes, small, followed, false);
+      Block block = followed == 0 ? null : merged(other.getValue()).find(bytes, followed, false);
       if (block != null) {
-        shelf.take(block, bytes);
+        other.getValue().shelf.take(block, bytes);
         block.tick = stream.given();
         return block;
       }
@@ -83,7 +104,11 @@ final class FreeBlocks {
 
   /** Adds a block that is free once a stream has done all that it has been given. */
   void addAfter(Block block, Progress stream) {
-    shelve(block, pendingOn(stream).shelf, stream.given());
+    Pending own = pendingOn(stream);
+    block.tick = stream.given();
+    if (!mergesLate || !own.recent.push(block)) {
+      shelve(block, merged(own), block.tick);
+    }
   }
 
   /** Adds a block that is free once some work is done, and keeps the backlog. */
@@ -110,9 +135,10 @@ final class FreeBlocks {
     if (own == null) {
       return;
     }
+    Shelf shelf = merged(own);
     Block block;
-    while ((block = own.shelf.oldest()) != null && stream.isKnownPast(block.tick)) {
-      own.shelf.remove(block);
+    while ((block = shelf.oldest()) != null && stream.isKnownPast(block.tick)) {
+      shelf.remove(block);
       reclaim(block);
     }
     while (!own.waiting.isEmpty() && stream.isKnownPast(own.waiting.element().tick)) {
@@ -131,7 +157,7 @@ final class FreeBlocks {
   void collect(Backlog work) {
     pending.forEach(
         (stream, own) -> {
-          for (Block block = own.shelf.oldest(); block != null; block = block.newer) {
+          for (Block block = merged(own).oldest(); block != null; block = block.newer) {
             work.add(stream, block.tick);
           }
           own.waiting.forEach(each -> work.addAll(each.users));
@@ -162,6 +188,12 @@ final class FreeBlocks {
       hot = own;
     }
     return own;
+  }
+
+  /** A stream's shelf, with its recent blocks merged in. */
+  private Shelf merged(Pending own) {
+    own.recent.drain().forEach(block -> shelve(block, own.shelf, block.tick));
+    return own.shelf;
   }
 
   private void reclaim(Block block) {

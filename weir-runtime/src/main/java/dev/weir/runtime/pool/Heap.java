@@ -17,7 +17,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Heap {
   private final Sizes sizes;
-  private final FreeBlocks free;
+
+  // Small blocks keep to segments of their own, so that one cannot pin a large segment.
+  private final FreeBlocks small;
+  private final FreeBlocks large;
+
   private final SequencedSet<Segment> segments = new LinkedHashSet<>();
 
   private long liveBytes;
@@ -32,7 +36,8 @@ public final class Heap {
   /** Tells {@code onReclaim} of each block whose users it has seen finish. */
   public Heap(Sizes sizes, Consumer<Block> onReclaim) {
     this.sizes = sizes;
-    free = new FreeBlocks(onReclaim);
+    small = new FreeBlocks(true, onReclaim);
+    large = new FreeBlocks(false, onReclaim);
   }
 
   /** What it holds of the driver's. */
@@ -48,7 +53,7 @@ public final class Heap {
   /** A block that a stream, or with none anyone, may use now, if one is at hand. */
   public @Nullable Block take(long bytes, @Nullable Progress stream) {
     long span = sizes.block(bytes);
-    return count(free.take(span, Sizes.isSmall(span), stream, false), bytes);
+    return count(classOf(span).take(span, stream, false), bytes);
   }
 
   /**
@@ -58,23 +63,25 @@ public final class Heap {
    */
   public @Nullable Block search(long bytes, @Nullable Progress stream, boolean thorough) {
     long span = sizes.block(bytes);
-    boolean small = Sizes.isSmall(span);
-    Block block = stream == null ? null : free.takeOrdered(span, small, stream);
+    FreeBlocks free = classOf(span);
+    Block block = stream == null ? null : free.takeOrdered(span, stream);
     if (block == null) {
       free.sweep();
-      block = free.take(span, small, stream, thorough);
+      block = free.take(span, stream, thorough);
     }
     if (block == null && thorough) {
-      block = free.take(span, !small, stream, true);
+      FreeBlocks other = free == small ? large : small;
+      other.sweep();
+      block = other.take(span, stream, true);
     }
     return count(block, bytes);
   }
 
   /** Adds a new segment, for the sake of a request of {@code asked} bytes. */
   public void add(Memory memory, long bytes, long asked) {
-    var segment = new Segment(memory, bytes, Sizes.isSmall(sizes.block(asked)));
+    var segment = new Segment(memory, bytes, classOf(sizes.block(asked)));
     segments.add(segment);
-    free.addNew(segment.lowest);
+    segment.free.addNew(segment.lowest);
     reservedBytes += bytes;
     peakReservedBytes = Math.max(peakReservedBytes, reservedBytes);
     driverAllocations++;
@@ -83,29 +90,32 @@ public final class Heap {
   /** Takes a block back, for when a stream has done all that it has been given. */
   public void free(Block block, Progress stream) {
     uncount(block);
-    free.addAfter(block, stream);
+    block.segment.free.addAfter(block, stream);
   }
 
   /** Takes a block back, for when some work is done, and keeps the backlog. */
   public void free(Block block, Backlog users) {
     uncount(block);
-    free.addAfter(block, users);
+    block.segment.free.addAfter(block, users);
   }
 
   /** Readies the blocks of a stream that is destroyed, so that nothing is kept of it. */
   public void forget(Progress stream) {
-    free.sweep(stream);
+    small.sweep(stream);
+    large.sweep(stream);
   }
 
   /** Adds to a backlog all the work that keeps free memory from being reused or released. */
   public void collect(Backlog work) {
-    free.collect(work);
+    small.collect(work);
+    large.collect(work);
     segments.forEach(segment -> work.addAll(segment.strays));
   }
 
   /** Releases idle segments, newest first, while it holds more than so much. */
   public long trim(long keptBytes) {
-    free.sweep();
+    small.sweep();
+    large.sweep();
     long before = reservedBytes;
     var failures = new Failures();
     failures.attemptEach(
@@ -113,9 +123,9 @@ public final class Heap {
         segment -> {
           if (reservedBytes > keptBytes
               && segment.lowest.bytes == segment.bytes
-              && free.isReady(segment.lowest)
+              && segment.free.isReady(segment.lowest)
               && segment.strays.isDone()) {
-            free.removeReady(segment.lowest);
+            segment.free.removeReady(segment.lowest);
             release(segment);
           }
         });
@@ -158,6 +168,10 @@ public final class Heap {
   public void resetPeaks() {
     peakLiveBytes = liveBytes;
     peakReservedBytes = reservedBytes;
+  }
+
+  private FreeBlocks classOf(long span) {
+    return Sizes.isSmall(span) ? small : large;
   }
 
   private void release(Segment segment) {

@@ -16,8 +16,8 @@ final class Segment {
   final long address;
   final long bytes;
 
-  /** Small blocks keep to segments of their own, so that one cannot pin a large segment. */
-  final boolean small;
+  /** Where its free blocks go. */
+  final FreeBlocks free;
 
   /**
    * Work that used a block here and that its free did not wait for. The program says that this is
@@ -28,10 +28,10 @@ final class Segment {
   /** A merge keeps the lower block, so this one lasts. */
   final Block lowest;
 
-  Segment(Memory memory, long bytes, boolean small) {
+  Segment(Memory memory, long bytes, FreeBlocks free) {
     this.memory = memory;
     this.bytes = bytes;
-    this.small = small;
+    this.free = free;
     address = memory.address().orElseGet(() -> MADE_UP.getAndAdd(bytes));
     lowest = new Block(this, 0, bytes);
   }

@@ -6,18 +6,17 @@ import org.jspecify.annotations.Nullable;
  * Free blocks that are free on the same terms, in bins by size and in the order of their ticks.
  *
  * <p>Each power of two has eight bins, and a bitmap says which hold anything, so finding, adding
- * and removing cost the same however many blocks there are. Small and large segments have bins
- * apart.
+ * and removing cost the same however many blocks there are.
  */
 final class Shelf {
   private static final int STEP_BITS = 3;
-  private static final int BINS_PER_CLASS = Long.SIZE << STEP_BITS;
+  private static final int BINS = Long.SIZE << STEP_BITS;
 
   /** How many blocks of one bin a quick search compares. */
   private static final int GLANCE = 8;
 
-  private final @Nullable Block[] bins = new Block[2 * BINS_PER_CLASS];
-  private final long[] occupied = new long[2 * BINS_PER_CLASS / Long.SIZE];
+  private final @Nullable Block[] bins = new Block[BINS];
+  private final long[] occupied = new long[BINS / Long.SIZE];
   private @Nullable Block oldest;
   private @Nullable Block newest;
 
@@ -31,14 +30,11 @@ final class Shelf {
    *
    * @param thorough look at every block of a bin, and so miss none
    */
-  @Nullable Block find(long bytes, boolean small, long lastTick, boolean thorough) {
+  @Nullable Block find(long bytes, long lastTick, boolean thorough) {
     if (oldest == null) {
       return null;
     }
-    int end = small ? BINS_PER_CLASS : 2 * BINS_PER_CLASS;
-    for (int bin = nextOccupied(bin(bytes, small), end);
-        bin < end;
-        bin = nextOccupied(bin + 1, end)) {
+    for (int bin = nextOccupied(bin(bytes)); bin < BINS; bin = nextOccupied(bin + 1)) {
       Block best = null;
       int left = thorough ? Integer.MAX_VALUE : GLANCE;
       for (Block block = bins[bin]; block != null && left-- > 0; block = block.next) {
@@ -79,7 +75,7 @@ final class Shelf {
     if (block.previous != null) {
       block.previous.next = block.next;
     } else {
-      int bin = bin(block.bytes, block.segment.small);
+      int bin = bin(block.bytes);
       bins[bin] = block.next;
       if (block.next == null) {
         occupied[bin / Long.SIZE] &= ~(1L << bin);
@@ -94,7 +90,7 @@ final class Shelf {
   }
 
   private void addAfter(@Nullable Block older, Block block) {
-    int bin = bin(block.bytes, block.segment.small);
+    int bin = bin(block.bytes);
     Block next = bins[bin];
     if (next != null) {
       next.previous = block;
@@ -120,20 +116,20 @@ final class Shelf {
     }
   }
 
-  private int nextOccupied(int from, int end) {
-    for (int at = from; at < end; at = (at | (Long.SIZE - 1)) + 1) {
+  private int nextOccupied(int from) {
+    for (int at = from; at < BINS; at = (at | (Long.SIZE - 1)) + 1) {
       long later = occupied[at / Long.SIZE] >>> at;
       if (later != 0) {
         return at + Long.numberOfTrailingZeros(later);
       }
     }
-    return end;
+    return BINS;
   }
 
   /** The size is 8 or more. */
-  private static int bin(long bytes, boolean small) {
+  private static int bin(long bytes) {
     int power = Long.SIZE - 1 - Long.numberOfLeadingZeros(bytes);
     int step = (int) (bytes >>> (power - STEP_BITS)) & ((1 << STEP_BITS) - 1);
-    return (small ? 0 : BINS_PER_CLASS) + (power << STEP_BITS) + step;
+    return (power << STEP_BITS) + step;
   }
 }
