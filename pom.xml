@@ -21,6 +21,7 @@
     <module>weir-tensor</module>
     <module>weir-sanitizer</module>
     <module>weir-runtime</module>
+    <module>weir-opencl</module>
     <module>weir-report</module>
     <module>weir-run</module>
     <module>weir-cli</module>
@@ -55,6 +56,11 @@
       <dependency>
         <groupId>dev.weir</groupId>
         <artifactId>weir-runtime</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.weir</groupId>
+        <artifactId>weir-opencl</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

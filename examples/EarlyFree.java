@@ -26,7 +26,16 @@ public final class EarlyFree {
       Kernel.named("squares")
           .reads("in", INT32)
           .writes("sum", INT64)
+          .scalar("count", INT32)
           .cpu(EarlyFree::squares)
+          .opencl(
+"""
+kernel void squares(global const int* in, global long* sum, int count) {
+  long total = 0;
+  for (int i = 0; i < count; i++) total += (long) in[i] * in[i];
+  *sum = total;
+}
+""")
           .build();
 
   private EarlyFree() {}
@@ -55,7 +64,7 @@ public final class EarlyFree {
         var batch = upload.allocate("batch", INT32, SIZE);
         upload.copy(input.slice((long) i * SIZE, SIZE), batch);
         compute.waitFor(upload.record());
-        compute.launch(SQUARES, Grid.of(1), batch, sums.slice(i, 1));
+        compute.launch(SQUARES, Grid.of(1), batch, sums.slice(i, 1), SIZE);
         // Missing here: batch.recordStream(compute);
         upload.free(batch);
       }
@@ -67,7 +76,8 @@ public final class EarlyFree {
   private static void squares(WorkGroup group) {
     View in = group.buffer("in");
     long sum = 0;
-    for (long i = 0; i < in.length(); i++) {
+    int count = group.getInt("count");
+    for (int i = 0; i < count; i++) {
       sum += (long) in.getInt(i) * in.getInt(i);
     }
     group.buffer("sum").setLong(0, sum);

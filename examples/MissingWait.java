@@ -29,6 +29,19 @@ public final class MissingWait {
           .writes("out", FLOAT32)
           .scalar("side", INT32)
           .cpu(MissingWait::blur)
+          .opencl(
+"""
+float row(global const float* in, int x, int side) {
+  return in[max(x - 1, 0)] + 2 * in[x] + in[min(x + 1, side - 1)];
+}
+
+kernel void blur(global const float* in, global float* out, int side) {
+  int x = get_global_id(0), y = get_global_id(1);
+  out[y * side + x] = (row(in + max(y - 1, 0) * side, x, side)
+      + 2 * row(in + y * side, x, side)
+      + row(in + min(y + 1, side - 1) * side, x, side)) * 0.0625f;
+}
+""")
           .build();
 
   private MissingWait() {}

@@ -40,6 +40,14 @@ public final class Models {
           .reads("in", INT32)
           .writes("out", INT32)
           .cpu(Models::layer)
+          .opencl(
+"""
+kernel void layer(global const int* weights, global const int* in, global int* out) {
+  int row = get_global_id(0), width = get_global_size(0), sum = 0;
+  for (int i = 0; i < width; i++) sum += weights[row * width + i] * in[i];
+  out[row] = max(sum, 0);
+}
+""")
           .build();
 
   private static final Kernel JOIN =
@@ -49,6 +57,15 @@ public final class Models {
           .writes("out", INT32)
           .updates("served", INT64)
           .cpu(Models::join)
+          .opencl(
+"""
+kernel void join(
+    global const int* left, global const int* right, global int* out, global long* served) {
+  int i = get_global_id(0);
+  out[i] = left[i] + right[i];
+  if (i == 0) ++*served;
+}
+""")
           .build();
 
   private static final AtomicInteger WRONG = new AtomicInteger();
@@ -124,7 +141,7 @@ public final class Models {
                 main.launch(LAYER, Grid.of(WIDTH), left, in, a);
                 side.launch(LAYER, Grid.of(WIDTH), right, in, b);
                 main.waitFor(side.record());
-                main.launch(JOIN, Grid.of(1), a, b, out, served);
+                main.launch(JOIN, Grid.of(WIDTH), a, b, out, served);
                 main.free(a);
                 main.free(b);
               });
@@ -172,13 +189,15 @@ public final class Models {
   }
 
   private static void join(WorkGroup group) {
-    for (int i = 0; i < WIDTH; i++) {
+    for (long i = group.from(0); i < group.to(0); i++) {
       group
           .buffer("out")
           .setInt(i, group.buffer("left").getInt(i) + group.buffer("right").getInt(i));
     }
-    View served = group.buffer("served");
-    served.setLong(0, served.getLong(0) + 1);
+    if (group.from(0) == 0) {
+      View served = group.buffer("served");
+      served.setLong(0, served.getLong(0) + 1);
+    }
   }
 
   /** A layer on plain arrays, to compare with. */

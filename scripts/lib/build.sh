@@ -7,7 +7,7 @@
 # A small young generation keeps a long check small, and less inlining gets it compiled sooner.
 # JVM logging would go to standard output.
 jvm_options=(-XX:+UseSerialGC -Xms32m -Xmn16m -XX:FreqInlineSize=100 -XX:-UsePerfData -Xlog:disable
-  -XX:+DisplayVMOutputToStderr)
+  -XX:+DisplayVMOutputToStderr --enable-native-access=ALL-UNNAMED)
 java_variables=(JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS)
 
 # Sets $build to the folder of an up-to-date build.

@@ -7,7 +7,9 @@ import org.jspecify.annotations.NullMarked;
 module dev.weir.cli {
   requires dev.weir.report;
   requires dev.weir.run;
+  requires dev.weir.runtime;
   requires info.picocli;
+  requires tools.jackson.core;
 
   opens dev.weir.cli to
       info.picocli;

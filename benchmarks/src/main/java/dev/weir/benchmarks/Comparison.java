@@ -1,20 +1,14 @@
 package dev.weir.benchmarks;
 
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
-import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
 import org.openjdk.jmh.profile.GCProfiler;
 import org.openjdk.jmh.results.RunResult;
-import org.openjdk.jmh.runner.Runner;
 import org.openjdk.jmh.runner.RunnerException;
-import org.openjdk.jmh.runner.options.ChainedOptionsBuilder;
 import org.openjdk.jmh.runner.options.OptionsBuilder;
-import org.openjdk.jmh.runner.options.VerboseMode;
 
 /** Measures Weir and its peer in one run, and prints the tables of {@code docs/performance.md}. */
 public final class Comparison {
@@ -48,7 +42,7 @@ public final class Comparison {
     double shallow = peer(trace, "shallow");
     double stubbed = peer(trace, "stubbed");
     double inProcess =
-        jmh(SanitizerBenchmark.class, new OptionsBuilder().param("workload", workload))
+        Measure.jmh(SanitizerBenchmark.class, new OptionsBuilder().param("workload", workload))
             .iterator()
             .next()
             .getPrimaryResult()
@@ -75,7 +69,7 @@ public final class Comparison {
   private static void launch() throws RunnerException {
     System.out.println("\n| Launch | ns | Bytes allocated |\n|---|--:|--:|");
     for (RunResult result :
-        jmh(LaunchBenchmark.class, new OptionsBuilder().addProfiler(GCProfiler.class))) {
+        Measure.jmh(LaunchBenchmark.class, new OptionsBuilder().addProfiler(GCProfiler.class))) {
       System.out.printf(
           "| %s | %,.0f | %,.0f |%n",
           Boolean.parseBoolean(result.getParams().getParam("listener"))
@@ -88,17 +82,12 @@ public final class Comparison {
   }
 
   private double peer(Path trace, String stacks) throws IOException {
-    double[] rates = new double[PEER_RUNS];
-    for (int i = 0; i < rates.length; i++) {
-      rates[i] =
-          Double.parseDouble(
-              run(
-                  python,
-                  root.resolve("benchmarks/csan_peer.py").toString(),
-                  trace.toString(),
-                  stacks));
-    }
-    return median(rates);
+    return Measure.median(
+        PEER_RUNS,
+        python,
+        root.resolve("benchmarks/csan_peer.py").toString(),
+        trace.toString(),
+        stacks);
   }
 
   private Footprint check(Path trace, int runs) throws IOException {
@@ -107,7 +96,7 @@ public final class Comparison {
     long residentKib = 0;
     for (int i = 0; i < runs; i++) {
       long start = System.nanoTime();
-      run(
+      Measure.run(
           "/usr/bin/time",
           "--format=%M",
           "--output=" + usage,
@@ -118,33 +107,7 @@ public final class Comparison {
       seconds[i] = (System.nanoTime() - start) / 1e9;
       residentKib = Math.max(residentKib, Long.parseLong(Files.readString(usage).strip()));
     }
-    return new Footprint(median(seconds), residentKib / 1024);
-  }
-
-  static Collection<RunResult> jmh(Class<?> benchmark, ChainedOptionsBuilder options)
-      throws RunnerException {
-    return new Runner(
-            options
-                .include(benchmark.getName())
-                .shouldFailOnError(true)
-                .verbosity(VerboseMode.SILENT)
-                .build())
-        .run();
-  }
-
-  private static String run(String... command) throws IOException {
-    Process process =
-        new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
-    String output = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
-    if (process.onExit().join().exitValue() != 0) {
-      throw new IOException(String.join(" ", command) + " failed: " + output);
-    }
-    return output;
-  }
-
-  private static double median(double[] values) {
-    Arrays.sort(values);
-    return values[values.length / 2];
+    return new Footprint(Measure.median(seconds), residentKib / 1024);
   }
 
   private static String cells(Footprint footprint) {

@@ -66,8 +66,8 @@ final class DroppingDriver implements Driver {
     }
 
     @Override
-    public MemorySegment nativeHandle(long offset, long bytes) {
-      return MemorySegment.NULL;
+    public Memory part(long offset, long bytes) {
+      return this;
     }
 
     @Override

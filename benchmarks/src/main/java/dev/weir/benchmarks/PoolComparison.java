@@ -4,13 +4,9 @@ import dev.weir.runtime.MemoryStatistics;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import org.openjdk.jmh.results.RunResult;
 import org.openjdk.jmh.runner.RunnerException;
-import org.openjdk.jmh.runner.options.OptionsBuilder;
 
 /** Measures the memory pool and graphs, and prints their tables of {@code docs/performance.md}. */
 public final class PoolComparison {
@@ -24,14 +20,14 @@ public final class PoolComparison {
   }
 
   private static void allocation() throws RunnerException {
-    Map<String, Double> nanos = scores(PoolBenchmark.class);
-    double arena = score(nanos, "sharedArena");
+    Map<String, Double> nanos = Measure.scores(PoolBenchmark.class);
+    double arena = Measure.score(nanos, "sharedArena");
     System.out.println(
         "\n| Allocate and free | Live blocks | ns | Of the arena's |\n|---|--:|--:|--:|");
     System.out.printf("| `Arena.ofShared()` | | %,.0f | 1 |%n", arena);
     for (String pattern : List.of("temporary", "replacement")) {
       for (int live : new int[] {1_000, 10_000, 100_000}) {
-        double pool = score(nanos, pattern + live);
+        double pool = Measure.score(nanos, pattern + live);
         System.out.printf(
             "| Pool, %s | %,d | %,.0f | 1/%.0f |%n", pattern, live, pool, arena / pool);
       }
@@ -39,7 +35,7 @@ public final class PoolComparison {
     for (int live : new int[] {1_000, 100_000}) {
       System.out.printf(
           "| Replacing a plain 272-byte object | %,d | %,.0f | |%n",
-          live, score(nanos, "plainObjects" + live));
+          live, Measure.score(nanos, "plainObjects" + live));
     }
   }
 
@@ -64,32 +60,16 @@ public final class PoolComparison {
   }
 
   private static void replay() throws RunnerException {
-    Map<String, Double> nanos = scores(ReplayBenchmark.class);
-    double afresh = score(nanos, "afresh");
+    Map<String, Double> nanos = Measure.scores(ReplayBenchmark.class);
+    double afresh = Measure.score(nanos, "afresh");
     System.out.println("\n| 100 launches | Host's ns | Of afresh |\n|---|--:|--:|");
     for (var row :
         List.of(
             Map.entry("afresh", "Launched afresh"),
             Map.entry("stepByStep", "Replayed step by step"),
             Map.entry("driversGraph", "Replayed as the driver's graph"))) {
-      double own = score(nanos, row.getKey());
+      double own = Measure.score(nanos, row.getKey());
       System.out.printf("| %s | %,.0f | %.3f |%n", row.getValue(), own, own / afresh);
     }
-  }
-
-  /** By method name, followed by the count of live blocks where there is one. */
-  private static Map<String, Double> scores(Class<?> benchmark) throws RunnerException {
-    var scores = new HashMap<String, Double>();
-    for (RunResult result : Comparison.jmh(benchmark, new OptionsBuilder())) {
-      scores.put(
-          result.getPrimaryResult().getLabel()
-              + Objects.toString(result.getParams().getParam("live"), ""),
-          result.getPrimaryResult().getScore());
-    }
-    return scores;
-  }
-
-  private static double score(Map<String, Double> scores, String name) {
-    return Objects.requireNonNull(scores.get(name), name);
   }
 }

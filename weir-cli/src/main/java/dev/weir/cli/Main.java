@@ -74,6 +74,7 @@ public final class Main {
     return new CommandLine(new Main())
         .addSubcommand(new CommandLine(new RunCommand(console)).setStopAtPositional(true))
         .addSubcommand(new CheckCommand(console))
+        .addSubcommand(new DevicesCommand(console))
         .addSubcommand(new ClasspathCommand(console))
         .setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)

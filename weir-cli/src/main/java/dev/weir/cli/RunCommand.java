@@ -53,7 +53,8 @@ final class RunCommand implements Callable<Integer> {
   @Option(
       names = "--device",
       paramLabel = "NAME",
-      description = "What Device.open() opens, such as cpu or cpu:1.")
+      description =
+          "What Device.open() opens, such as cpu, opencl or opencl:1; see `weir devices`.")
   @Nullable String device;
 
   @Option(

@@ -114,7 +114,7 @@ class DocumentedCodeTest {
     return new Weir(folder).run("run", "--strict", file);
   }
 
-  private static List<String> blocks(String page, String language) {
+  static List<String> blocks(String page, String language) {
     return Pattern.compile("(?ms)^```(\\w*)\n(.*?)^```$")
         .matcher(Weir.read(Weir.ROOT.resolve(page)))
         .results()

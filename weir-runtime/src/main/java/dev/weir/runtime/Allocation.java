@@ -9,11 +9,15 @@ import dev.weir.trace.TraceEvent;
 import java.lang.foreign.MemorySegment;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The life of the memory behind a buffer and its slices. Guarded by the gate. */
 final class Allocation {
+  private static final AtomicReferenceFieldUpdater<Allocation, @Nullable Memory> PART =
+      AtomicReferenceFieldUpdater.newUpdater(Allocation.class, Memory.class, "part");
+
   final Core core;
   final Holdings owner;
   final Label label;
@@ -36,6 +40,10 @@ final class Allocation {
   private final @Nullable String site;
   private @Nullable String id;
   private Set<Progress> recorded = Set.of();
+
+  /** Made when its native handle is first asked for. */
+  private volatile @Nullable Memory part;
+
   private long commands;
   private int hostAccesses;
 
@@ -163,16 +171,36 @@ final class Allocation {
     if (closed && !Enclosure.declares(use -> use.buffer().allocation == this)) {
       throw closedError();
     }
-    return ground instanceof Ground.Wrapped
-        ? memory.nativeHandle()
-        : memory.nativeHandle(offset, bytes);
+    if (ground instanceof Ground.Wrapped) {
+      return memory.nativeHandle();
+    }
+    Memory made = part;
+    if (made != null) {
+      return made.nativeHandle();
+    }
+    made = memory.part(offset, bytes);
+    if (!closed || ground instanceof Ground.Reserved) {
+      if (PART.compareAndSet(this, null, made)) {
+        if (ground instanceof Ground.Reserved reserved) {
+          reserved.reserve().parts.add(made);
+        }
+        return made.nativeHandle();
+      }
+      made.close();
+      return nativeHandle();
+    }
+    // Only a driver that runs library calls in their turn gets here, and its handles are plain
+    // bytes.
+    try (Memory brief = made) {
+      return brief.nativeHandle();
+    }
   }
 
   void recordStream(Lane lane, boolean record) {
     Origin origin = core.recorder.origin();
     core.gate.run(
         () -> {
-          if (closed) {
+          if (closed || (!record && !lane.isOpen())) {
             return;
           }
           lane.requireOpen();
@@ -215,18 +243,22 @@ final class Allocation {
       return;
     }
     requireNoCapture();
-    core.legacy.take(lane);
+    core.legacy.holdBack(lane);
     traceFree(lane.id, origin);
     end(origin);
     if (ground instanceof Ground.Pooled pooled) {
       pooled.free(lane.progress, recorded);
     }
+    closePart();
   }
 
   void close() {
     Origin origin = core.recorder.origin();
     core.gate.enter();
     try {
+      if (!closed && ground instanceof Ground.Wrapped) {
+        core.requireNoCapture("close", "the wrapped buffer " + id());
+      }
       if (!isValue()) {
         close(origin);
       }
@@ -248,6 +280,7 @@ final class Allocation {
     if (hostAccesses == 0) {
       ground.release();
     }
+    closePart();
   }
 
   void requireNoCapture() {
@@ -262,6 +295,15 @@ final class Allocation {
   void traceFree(@Nullable String stream, @Nullable Origin origin) {
     if (origin != null) {
       core.recorder.emit(new TraceEvent.Free(id(), stream, stream == null, false, origin));
+    }
+  }
+
+  /** A graph's temporary is used again at each replay, so a reserve closes its own parts. */
+  private void closePart() {
+    Memory made = part;
+    if (made != null && ground instanceof Ground.Pooled) {
+      part = null;
+      made.close();
     }
   }
 

@@ -52,6 +52,14 @@ final class Allocator {
   Allocation allocate(
       Holdings owner, @Nullable Lane lane, String name, long bytes, @Nullable Origin origin) {
     Block block = obtain(owner, lane, name, bytes);
+    if (lane != null) {
+      try {
+        lane.prepareAllocation(origin);
+      } catch (RuntimeException failure) {
+        heap.free(block, lane.progress);
+        throw failure;
+      }
+    }
     var allocation =
         new Allocation(owner, name, bytes, new Ground.Pooled(this, block, lane), origin);
     allocation.traceBirth(lane == null ? null : lane.id, origin);
@@ -78,6 +86,7 @@ final class Allocator {
     DeviceException refusal = null;
     boolean pressed = false;
     boolean exhausted = false;
+    var awaited = new Backlog();
     for (int waits = 0; ; ) {
       core.gate.awaitUntil(() -> !growing);
       owner.requireOpen();
@@ -106,13 +115,24 @@ final class Allocator {
         }
       }
       if (pressed) {
-        exhausted = ++waits > MOST_WAITS || !awaitCached(needed, refusal != null);
+        boolean deviceIsFull = refusal != null;
+        if (awaited.settle(null) == null && ++waits <= MOST_WAITS) {
+          heap.collect(awaited);
+          if (deviceIsFull) {
+            sibling().heap.collect(awaited);
+          }
+        }
+        exhausted =
+            waits > MOST_WAITS
+                || needed > limit - heap.occupiedBytes()
+                || !awaitSome(awaited, deviceIsFull);
       }
       pressed = true;
     }
   }
 
-  private long share() {
+  /** The most that a segment should have to spare. */
+  long share() {
     return (limit / SEGMENTS_IN_LIMIT) & -(long) sizes.alignment();
   }
 
@@ -142,20 +162,17 @@ final class Allocator {
     return null;
   }
 
-  /** Waits for the work that holds freed memory back, or returns false if that cannot help. */
-  private boolean awaitCached(long needed, boolean deviceIsFull) {
-    if (needed > limit - heap.occupiedBytes()) {
-      return false;
+  /**
+   * Waits until one of the streams that hold freed memory back lets go of it, since another may be
+   * stuck. Returns false if there is nothing more to be had.
+   */
+  private boolean awaitSome(Backlog work, boolean deviceIsFull) {
+    if (work.settle(null) != null) {
+      core.waits.awaitAny(work);
+      return true;
     }
-    var work = new Backlog();
-    heap.collect(work);
-    if (deviceIsFull) {
-      sibling().heap.collect(work);
-    }
-    boolean any = work.settle(null) != null;
-    core.waits.settle(work);
     // What became free while the driver was being asked has not been released yet.
-    return any || heap.trim(0) + (deviceIsFull ? sibling().heap.trim(0) : 0) > 0;
+    return heap.trim(0) + (deviceIsFull ? sibling().heap.trim(0) : 0) > 0;
   }
 
   /** On some devices both pools draw on one memory. */

@@ -6,6 +6,7 @@ import dev.weir.trace.StreamKind;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -14,8 +15,10 @@ import org.jspecify.annotations.Nullable;
  * same rules hold on every device. Guarded by the gate.
  */
 final class Capture {
-  /** An event's recording in a capture, by its index among the steps. */
-  record Mark(Capture capture, int step) {}
+  /**
+   * An event's recording in a capture, by its index among the steps, with all that it stands for.
+   */
+  record Mark(Capture capture, int step, Map<Integer, Integer> follows) {}
 
   /** Ends a capture, and gives up what it holds unless it was finished. */
   interface Scope extends AutoCloseable {
@@ -32,7 +35,9 @@ final class Capture {
   private final List<Lane> branches = new ArrayList<>();
   private final List<Step> steps = new ArrayList<>();
   private final GraphMemory memory;
+  private final CapturedOrder order = new CapturedOrder();
   private boolean finished;
+  private volatile boolean failed;
 
   Capture(Holdings owner, String name, String site, Lane first) {
     this.owner = owner;
@@ -41,8 +46,12 @@ final class Capture {
     core.requireNoCapture("capture", "graph " + name);
     graph = core.recorder.names.graphs.id(name);
     join(first);
-    memory = new GraphMemory(owner, graph, site);
+    memory = new GraphMemory(owner, graph, site, order);
     core.captures.put(thread, this);
+  }
+
+  boolean hasFailed() {
+    return failed;
   }
 
   IllegalStateException refusal(String verb, Object what) {
@@ -65,13 +74,15 @@ final class Capture {
   }
 
   void add(Lane lane, Job job) {
-    job.uses().forEach(use -> memory.usedOn(branches.indexOf(lane), use.buffer().allocation));
+    int branch = branches.indexOf(lane);
+    order.give(branch);
+    job.uses().forEach(use -> memory.usedOn(branch, use.buffer().allocation));
     step(lane, new Step.Run(job));
   }
 
   Mark mark(Lane lane) {
     step(lane, new Step.Mark());
-    return new Mark(this, steps.size() - 1);
+    return new Mark(this, steps.size() - 1, order.position(branches.indexOf(lane)));
   }
 
   /** A stream that is not yet part of the capture joins it. */
@@ -84,13 +95,14 @@ final class Capture {
     if (lane.capture != this) {
       join(lane);
     }
+    order.await(branches.indexOf(lane), mark.follows);
     step(lane, new Step.Wait(mark.step));
   }
 
   Allocation allocate(Lane lane, String name, long bytes) {
     Allocation allocation = memory.allocate(branches.indexOf(lane), name, bytes);
     allocation.capture = this;
-    step(lane, new Step.Allocate(allocation));
+    step(lane, new Step.Allocate(allocation, memory.isSecondHand(allocation)));
     return allocation;
   }
 
@@ -113,7 +125,7 @@ final class Capture {
     if (lane.capturing() != this) {
       allocation.requireNoCapture();
     }
-    memory.recorded(allocation);
+    memory.record(branches.indexOf(lane), allocation, record);
     step(lane, new Step.RecordStream(allocation, record));
   }
 
@@ -124,7 +136,7 @@ final class Capture {
     finished = true;
     // What was not freed lives on, and is valid from now on and not only in a replay's order.
     for (Step step : steps) {
-      if (step.action() instanceof Step.Allocate(Allocation allocation)) {
+      if (step.action() instanceof Step.Allocate(Allocation allocation, _)) {
         allocation.capture = null;
         if (origin != null && !allocation.isClosed()) {
           allocation.traceBirth(null, Recorder.now(step.site()));
@@ -140,11 +152,15 @@ final class Capture {
             () -> {
               core.captures.remove(thread);
               branches.forEach(lane -> lane.capture = null);
-              if (!finished) {
-                memory.release(origin);
-              }
+              failed = !finished;
               // An event that was recorded here keeps this alive, and need not keep the graph.
-              steps.clear();
+              try {
+                if (failed) {
+                  memory.release(origin);
+                }
+              } finally {
+                steps.clear();
+              }
             });
   }
 

@@ -6,6 +6,9 @@ import dev.weir.runtime.spi.Driver;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
 import dev.weir.trace.process.ProcessTrace;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 
@@ -69,6 +72,20 @@ public final class Device extends Owner {
     }
     Leaks.OfOwner.watch(device, Sites.line());
     return device;
+  }
+
+  /** Every driver that is installed, with its devices or the reason that it has none here. */
+  public static List<DriverStatus> drivers() {
+    var drivers = new ArrayList<DriverStatus>();
+    for (Driver driver : Drivers.all()) {
+      try {
+        drivers.add(new DriverStatus(driver.name(), driver.devices(), null));
+      } catch (DeviceException absent) {
+        drivers.add(new DriverStatus(driver.name(), List.of(), absent.getMessage()));
+      }
+    }
+    drivers.sort(Comparator.comparing(DriverStatus::name));
+    return drivers;
   }
 
   /** Its driver and index, as in {@code cpu:0}. */

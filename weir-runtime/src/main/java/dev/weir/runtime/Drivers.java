@@ -14,6 +14,10 @@ final class Drivers {
 
   private Drivers() {}
 
+  static Iterable<Driver> all() {
+    return ServiceLoader.load(Driver.class, Drivers.class.getClassLoader());
+  }
+
   static Choice find(String name) {
     Matcher parts = NAME.matcher(name);
     if (!parts.matches()) {
@@ -23,7 +27,7 @@ final class Drivers {
               + "` names no device; give a driver, or a driver and an index, as in cpu or cpu:1");
     }
     var known = new ArrayList<String>();
-    for (Driver driver : ServiceLoader.load(Driver.class, Drivers.class.getClassLoader())) {
+    for (Driver driver : all()) {
       if (driver.name().equals(parts.group(1))) {
         return new Choice(driver, parts.group(2) == null ? 0 : Integer.parseInt(parts.group(2)));
       }

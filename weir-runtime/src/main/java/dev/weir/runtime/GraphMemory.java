@@ -6,77 +6,88 @@ import dev.weir.trace.Origin;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a graph allocates as it is captured. A block that one branch frees serves that branch again,
- * whole, and nothing goes back to the pool before the graph is closed. Guarded by the gate.
+ * What a graph allocates as it is captured. A freed block serves again, whole, on any branch that
+ * follows its free, and nothing goes back to the pool before the graph is closed. Guarded by the
+ * gate.
  */
 final class GraphMemory {
-  private static final class Tenancy {
-    final Block block;
-    final int branch;
-    boolean usedElsewhere;
-    boolean recorded;
+  /** How many spare blocks a request looks at before it takes a new one. */
+  private static final int GLANCE = 256;
 
-    Tenancy(Block block, int branch) {
-      this.block = block;
-      this.branch = branch;
-    }
-  }
+  /** A block, and the commands that its next tenant must follow. */
+  private record Spare(Block block, Map<Integer, Integer> after) {}
+
+  /** A buffer's hold on what was spare, the commands that use it, and its recorded branches. */
+  private record Tenancy(Spare spare, Map<Integer, Integer> uses, Set<Integer> recorded) {}
 
   private final Holdings owner;
   private final Reserve reserve;
+  private final CapturedOrder order;
   private final Map<Allocation, Tenancy> open = new LinkedHashMap<>();
-  private final Map<Integer, NavigableMap<Long, Deque<Block>>> spare = new HashMap<>();
+  private final NavigableMap<Long, Deque<Spare>> spares = new TreeMap<>();
 
-  GraphMemory(Holdings owner, String graph, String site) {
+  GraphMemory(Holdings owner, String graph, String site, CapturedOrder order) {
     this.owner = owner;
+    this.order = order;
     reserve = new Reserve(owner, "graph " + graph, site);
   }
 
   Allocation allocate(int branch, String name, long bytes) {
-    NavigableMap<Long, Deque<Block>> bySize = spareOn(branch);
-    var fit = bySize.ceilingEntry(owner.core.memory.sizes.block(bytes));
-    Block block = fit == null ? reserve.extend(name, bytes) : fit.getValue().remove();
-    if (fit != null && fit.getValue().isEmpty()) {
-      bySize.remove(fit.getKey());
+    Spare spare = take(branch, owner.core.memory.sizes.block(bytes));
+    if (spare == null) {
+      spare = new Spare(reserve.extend(name, bytes), Map.of());
     }
     var allocation =
-        new Allocation(owner, name, bytes, new Ground.Reserved(reserve, block, 0, false), null);
-    open.put(allocation, new Tenancy(block, branch));
+        new Allocation(
+            owner, name, bytes, new Ground.Reserved(reserve, spare.block, 0, false), null);
+    open.put(allocation, new Tenancy(spare, new HashMap<>(), new HashSet<>()));
     return allocation;
   }
 
+  boolean isSecondHand(Allocation allocation) {
+    Tenancy tenancy = open.get(allocation);
+    return tenancy != null && !tenancy.spare.after.isEmpty();
+  }
+
+  /** The branch's latest command uses it. */
   void usedOn(int branch, Allocation allocation) {
     Tenancy tenancy = open.get(allocation);
-    if (tenancy != null && tenancy.branch != branch) {
-      tenancy.usedElsewhere = true;
+    if (tenancy != null) {
+      CapturedOrder.join(tenancy.uses, order.position(branch));
     }
   }
 
-  void recorded(Allocation allocation) {
+  void record(int branch, Allocation allocation, boolean record) {
     Tenancy tenancy = open.get(allocation);
-    if (tenancy != null) {
-      tenancy.recorded = true;
+    if (tenancy != null && record) {
+      tenancy.recorded.add(branch);
+    } else if (tenancy != null) {
+      tenancy.recorded.remove(branch);
     }
   }
 
   void free(int branch, Allocation allocation) {
     Tenancy tenancy = open.remove(allocation);
-    if (tenancy != null && tenancy.branch == branch && !tenancy.recorded) {
-      keep(tenancy);
+    if (tenancy != null) {
+      var after = new HashMap<>(order.position(branch));
+      tenancy.recorded.forEach(other -> CapturedOrder.join(after, order.position(other)));
+      keep(tenancy, after);
     }
   }
 
   void close(Allocation allocation) {
     Tenancy tenancy = open.remove(allocation);
-    if (tenancy != null && !tenancy.usedElsewhere) {
-      keep(tenancy);
+    if (tenancy != null) {
+      keep(tenancy, tenancy.uses);
     }
   }
 
@@ -85,18 +96,33 @@ final class GraphMemory {
     var failures = new Failures();
     failures.attemptEach(open.keySet(), allocation -> allocation.close(origin));
     open.clear();
-    spare.clear();
+    spares.clear();
     failures.attempt(reserve::release);
     failures.throwIfAny();
   }
 
-  private void keep(Tenancy tenancy) {
-    spareOn(tenancy.branch)
-        .computeIfAbsent(tenancy.block.bytes(), _ -> new ArrayDeque<>())
-        .push(tenancy.block);
+  private void keep(Tenancy tenancy, Map<Integer, Integer> after) {
+    Block block = tenancy.spare.block;
+    CapturedOrder.join(after, tenancy.spare.after);
+    spares.computeIfAbsent(block.bytes(), _ -> new ArrayDeque<>()).add(new Spare(block, after));
   }
 
-  private NavigableMap<Long, Deque<Block>> spareOn(int branch) {
-    return spare.computeIfAbsent(branch, _ -> new TreeMap<>());
+  private @Nullable Spare take(int branch, long bytes) {
+    int left = GLANCE;
+    for (var sizes = spares.tailMap(bytes, true).values().iterator();
+        sizes.hasNext() && left > 0; ) {
+      Deque<Spare> alike = sizes.next();
+      for (var each = alike.iterator(); each.hasNext() && left-- > 0; ) {
+        Spare spare = each.next();
+        if (order.follows(branch, spare.after)) {
+          each.remove();
+          if (alike.isEmpty()) {
+            sizes.remove();
+          }
+          return spare;
+        }
+      }
+    }
+    return null;
   }
 }

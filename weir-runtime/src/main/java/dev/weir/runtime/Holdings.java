@@ -50,9 +50,8 @@ final class Holdings {
   }
 
   void requireOpen() {
-    if (closer != null || core.root.closer != null) {
-      throw new IllegalStateException(
-          closer == null ? core.root + " is closed" : this + " is closed" + closedAt);
+    if (closer != null) {
+      throw new IllegalStateException(this + " is closed" + closedAt);
     }
   }
 

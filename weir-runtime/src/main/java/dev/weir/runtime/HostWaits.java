@@ -74,19 +74,14 @@ final class HostWaits {
       wholeDevice = true;
     }
 
-    /** Waits, but for the points that it may give up on, and gives the first failure among all. */
-    @Nullable DeviceException finish(Predicate<Point> giveUp) {
+    /**
+     * Waits, unless one point that is not done is hopeless, and gives the first failure among all.
+     */
+    @Nullable DeviceException finish(Predicate<Point> hopeless) {
       if (origin != null) {
         unpinned.add(this);
       }
-      gate.runOutside(
-          () -> {
-            for (Goal goal : goals) {
-              goal.reached =
-                  goal.points.stream()
-                      .allMatch(point -> point.await(() -> !goal.quiet && giveUp.test(point)));
-            }
-          });
+      gate.runOutside(() -> await(hopeless));
       complete = goals.stream().allMatch(goal -> goal.reached);
       if (origin != null) {
         trace(origin);
@@ -119,6 +114,23 @@ final class HostWaits {
         failures.attemptEach(goal.points, Point::release);
       }
       failures.throwIfAny();
+    }
+
+    private void await(Predicate<Point> hopeless) {
+      boolean patient = true;
+      for (Goal goal : goals) {
+        goal.reached = true;
+        for (Point point : goal.points) {
+          while (patient && !point.awaitBriefly()) {
+            patient =
+                goals.stream()
+                    .filter(each -> !each.quiet)
+                    .flatMap(each -> each.points.stream())
+                    .noneMatch(each -> hopeless.test(each) && !each.isDone());
+          }
+          goal.reached &= patient || point.isDone();
+        }
+      }
     }
 
     private Goal goal(@Nullable String stream, @Nullable String event, boolean quiet) {
@@ -194,6 +206,15 @@ final class HostWaits {
           }
         });
     failures.throwIfAny();
+  }
+
+  /** Waits, and traces nothing, until one stream of several is past its part of some work. */
+  void awaitAny(Backlog work) {
+    try (Wait wait = begin(null)) {
+      wait.addQuietly(null, work);
+      List<Point> points = wait.goals.getFirst().points;
+      gate.outside(() -> Point.awaitAny(points)).confirm();
+    }
   }
 
   /** Call before a stream is given anything, or destroyed. */

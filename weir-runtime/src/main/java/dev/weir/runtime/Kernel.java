@@ -48,14 +48,31 @@ public final class Kernel {
   /** A buffer of elements of a type, or one number of it. */
   public record Parameter(String name, Role role, DataType type) {}
 
+  /**
+   * OpenCL C.
+   *
+   * @param entry the kernel function's name in the source
+   * @param options for the compiler, as in {@code -DWIDTH=64}
+   */
+  public record OpenClBody(String source, String entry, String options) {
+    /** Refuses text that C would cut short. */
+    public OpenClBody {
+      if (List.of(source, entry, options).stream().anyMatch(text -> text.indexOf(0) >= 0)) {
+        throw new IllegalArgumentException("an OpenCL body cannot hold a NUL character");
+      }
+    }
+  }
+
   private final String name;
   private final List<Parameter> parameters;
   private final @Nullable Consumer<WorkGroup> cpuBody;
+  private final @Nullable OpenClBody openclBody;
 
   private Kernel(Builder builder) {
     name = builder.name;
     parameters = List.copyOf(builder.parameters);
     cpuBody = builder.cpuBody;
+    openclBody = builder.openclBody;
   }
 
   /** Starts a kernel that findings and errors call by this name. */
@@ -78,6 +95,11 @@ public final class Kernel {
     return Optional.ofNullable(cpuBody);
   }
 
+  /** Its body for the OpenCL driver. */
+  public Optional<OpenClBody> openclBody() {
+    return Optional.ofNullable(openclBody);
+  }
+
   @Override
   public String toString() {
     return "kernel `" + name + "`";
@@ -91,6 +113,7 @@ public final class Kernel {
     private final String name;
     private final List<Parameter> parameters = new ArrayList<>();
     private @Nullable Consumer<WorkGroup> cpuBody;
+    private @Nullable OpenClBody openclBody;
 
     private Builder(String name) {
       this.name = name;
@@ -124,6 +147,20 @@ public final class Kernel {
     /** Gives the body for the CPU driver, which calls it once for each group, on many threads. */
     public Builder cpu(Consumer<WorkGroup> body) {
       cpuBody = Objects.requireNonNull(body, "body");
+      return this;
+    }
+
+    /**
+     * Gives the body for the OpenCL driver: source with a kernel function of this kernel's name and
+     * parameters. One more, a {@code local} pointer, takes the grid's local memory.
+     */
+    public Builder opencl(String source) {
+      return opencl(source, name, "");
+    }
+
+    /** The same with a function of another name, and options for the compiler. */
+    public Builder opencl(String source, String entry, String options) {
+      openclBody = new OpenClBody(source, entry, options);
       return this;
     }
 

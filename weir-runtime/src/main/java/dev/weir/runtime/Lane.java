@@ -2,6 +2,7 @@ package dev.weir.runtime;
 
 import dev.weir.runtime.failure.Failures;
 import dev.weir.runtime.spi.CommandQueue;
+import dev.weir.runtime.stream.Backlog;
 import dev.weir.runtime.stream.Lease;
 import dev.weir.runtime.stream.Point;
 import dev.weir.runtime.stream.Progress;
@@ -50,6 +51,10 @@ final class Lane {
       core.recorder.emit(
           new TraceEvent.StreamCreate(id, core.recorder.device, kind, owner.model, origin));
     }
+  }
+
+  boolean isOpen() {
+    return !closing;
   }
 
   void requireOpen() {
@@ -134,14 +139,34 @@ final class Lane {
     requireNoCapture("synchronize");
     try (HostWaits.Wait wait = core.waits.begin(origin)) {
       addTo(wait);
+      if (kind == StreamKind.DEFAULT) {
+        core.legacy.forEachBlocking(
+            other -> wait.add(other.id, other.progress.pointPast(other.progress.given())));
+      }
       core.rethrow(wait.finish(Point::isDoomed));
     }
   }
 
   /** It takes the legacy order, since a pinned sync is traced as a record. */
   void addTo(HostWaits.Wait wait) {
-    core.legacy.take(this);
+    core.legacy.holdBack(this);
     wait.add(id, progress.tail());
+  }
+
+  /**
+   * A sync on a blocking stream does not cover the default stream in the trace, though an
+   * allocation's position does. So an allocation here takes that order for good, as a record would.
+   */
+  void prepareAllocation(@Nullable Origin origin) {
+    if (kind == StreamKind.BLOCKING) {
+      core.waits.beforeChange(id, true);
+      core.legacy.holdBack(this);
+      if (origin != null) {
+        String event = core.recorder.names.anonymous();
+        core.recorder.emit(new TraceEvent.EventRecord(event, id, origin));
+        core.recorder.emit(new TraceEvent.EventDestroy(event, origin));
+      }
+    }
   }
 
   void close(@Nullable Origin origin) {
@@ -203,10 +228,14 @@ final class Lane {
     core.waits.beforeChange(id, isLegacy());
     destroyed = true;
     owner.lanes.remove(this);
-    core.legacy.remove(this);
+    var left = new Backlog();
     if (!drained) {
-      owner.remains.adopt(this, origin);
+      // Its heir in the trace waits for an event of its, and recording that takes the legacy order.
+      left = core.legacy.otherSide(this);
+      left.add(progress, progress.given());
+      owner.remains.adopt(this, left, origin);
     }
+    core.legacy.remove(this, left);
     if (origin != null) {
       core.recorder.emit(new TraceEvent.StreamDestroy(id, origin));
     }
@@ -224,7 +253,7 @@ final class Lane {
     }
   }
 
-  private boolean isLegacy() {
+  boolean isLegacy() {
     return kind == StreamKind.DEFAULT || kind == StreamKind.BLOCKING;
   }
 

@@ -39,15 +39,39 @@ final class LegacyOrder {
     }
   }
 
-  /** Forgets a destroyed stream. */
-  void remove(Lane lane) {
+  /** The work on the other side that a command given to this stream now would follow. */
+  Backlog otherSide(Lane lane) {
+    var work = new Backlog();
+    if (lane.kind == StreamKind.DEFAULT) {
+      work.addAll(leftByBlocking);
+      blocking.forEach(other -> work.add(other.progress, other.progress.given()));
+    } else if (lane.kind == StreamKind.BLOCKING) {
+      work.addAll(leftByDefault);
+      if (defaultLane != null) {
+        work.add(defaultLane.progress, defaultLane.progress.given());
+      }
+    }
+    return work;
+  }
+
+  /** Forgets a destroyed stream, but for the work that the trace has it stand for. */
+  void remove(Lane lane, Backlog left) {
     if (defaultLane == lane) {
       defaultLane = null;
-      leftByDefault.add(lane.progress, lane.progress.given());
+      leftByDefault.addAll(left);
     } else if (blocking.remove(lane)) {
       ahead.remove(lane);
       upToDate.remove(lane);
-      leftByBlocking.add(lane.progress, lane.progress.given());
+      leftByBlocking.addAll(left);
+    }
+  }
+
+  /**
+   * Holds a stream back as {@link #take} does, but for a sync or a free, which shares no failure.
+   */
+  void holdBack(Lane lane) {
+    if (lane.isLegacy()) {
+      followLeft(lane, otherSide(lane));
     }
   }
 
@@ -66,6 +90,10 @@ final class LegacyOrder {
       upToDate.add(lane);
       ahead.add(lane);
     }
+  }
+
+  void forEachBlocking(Consumer<Lane> action) {
+    blocking.forEach(action);
   }
 
   /** Whether a sync on this stream would have nothing to wait for on other streams. */

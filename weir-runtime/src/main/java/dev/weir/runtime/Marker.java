@@ -23,8 +23,9 @@ final class Marker {
   /** Wrapped: what it stands for is not in the trace, so neither are waits for it. */
   private final boolean foreign;
 
-  // Its latest recording is one of these.
   private @Nullable Point recorded;
+
+  /** A later recording in a capture, which hides that one unless the capture fails. */
   private Capture.@Nullable Mark captured;
 
   private boolean closed;
@@ -61,14 +62,15 @@ final class Marker {
     }
     Capture capture = lane.capturing();
     if (capture != null) {
-      replace(null, capture.mark(lane), null);
+      synchronized (this) {
+        captured = capture.mark(lane);
+      }
       return;
     }
     core.waits.beforeChangeOfEvent(id);
     lane.prepare();
     replace(
         lane.progress.mark(),
-        null,
         origin == null ? null : new TraceEvent.EventRecord(id, lane.id, origin));
   }
 
@@ -149,8 +151,7 @@ final class Marker {
       synchronized (this) {
         closed = true;
         watch = null;
-        replace(
-            null, null, origin == null || foreign ? null : new TraceEvent.EventDestroy(id, origin));
+        replace(null, origin == null || foreign ? null : new TraceEvent.EventDestroy(id, origin));
       }
     }
   }
@@ -160,11 +161,10 @@ final class Marker {
     return "event " + id;
   }
 
-  private synchronized void replace(
-      @Nullable Point next, Capture.@Nullable Mark mark, @Nullable TraceEvent event) {
+  private synchronized void replace(@Nullable Point next, @Nullable TraceEvent event) {
     Point old = recorded;
     recorded = next;
-    captured = mark;
+    captured = null;
     if (event != null) {
       core.recorder.emit(event);
     }
@@ -189,7 +189,7 @@ final class Marker {
   }
 
   private void requireNotCaptured() {
-    if (captured != null) {
+    if (captured != null && !captured.capture().hasFailed()) {
       throw new IllegalStateException(
           "%s was last recorded in the capture of graph %s, and means nothing outside it; record one after the replay"
               .formatted(this, captured.capture().graph));

@@ -2,6 +2,7 @@ package dev.weir.runtime;
 
 import java.util.BitSet;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -43,7 +44,7 @@ final class Names {
   private final BitSet devices = new BitSet();
 
   static String require(String name, String what) {
-    if (name.isEmpty()) {
+    if (Objects.requireNonNull(name, "name").isEmpty()) {
       throw new IllegalArgumentException(what + " needs a name, by which findings can call it");
     }
     return name;

@@ -214,7 +214,7 @@ public abstract sealed class Owner implements AutoCloseable permits Device, Mode
    * <ol>
    *   <li>it refuses new work and new resources;
    *   <li>a device closes its models, newest first;
-   *   <li>it waits for its streams' work, and gives the streams back;
+   *   <li>it waits for its streams' work and its graphs' replays, and gives the streams back;
    *   <li>a model runs its {@link Model#onClose destroy callbacks};
    *   <li>it closes its graphs, buffers, values, events and kernels.
    * </ol>

@@ -22,8 +22,8 @@ final class Remains {
   }
 
   /** Call just before the stream is destroyed in the trace. */
-  void adopt(Lane lane, @Nullable Origin origin) {
-    work.add(lane.progress, lane.progress.given());
+  void adopt(Lane lane, Backlog left, @Nullable Origin origin) {
+    work.addAll(left);
     if (origin == null) {
       return;
     }

@@ -5,6 +5,7 @@ import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Executable;
 import dev.weir.runtime.stream.Point;
 import dev.weir.runtime.stream.Progress;
+import dev.weir.trace.Access;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import java.util.ArrayList;
@@ -133,7 +134,22 @@ final class Replay {
           recorder.emit(new TraceEvent.EventRecord(eventOf(events, index), stream, at));
       case Step.Wait(int mark) ->
           recorder.emit(new TraceEvent.EventWait(eventOf(events, mark), stream, at));
-      case Step.Allocate(Allocation allocation) -> allocation.traceBirth(stream, at);
+      case Step.Allocate(Allocation allocation, _) -> allocation.traceBirth(stream, at);
+      case Step.TakeOver(Allocation allocation) -> {
+        // The buffer outlives the replay, so this is traced as a write, which every use must
+        // follow.
+        if (!allocation.isClosed()) {
+          recorder.emit(
+              new TraceEvent.Launch(
+                  stream,
+                  "allocate",
+                  List.of(),
+                  List.of(Access.of(allocation.id())),
+                  List.of(),
+                  null,
+                  at));
+        }
+      }
       case Step.Free(Allocation allocation, boolean inOrder) ->
           allocation.traceFree(inOrder ? stream : null, at);
       case Step.RecordStream(Allocation allocation, boolean record) ->

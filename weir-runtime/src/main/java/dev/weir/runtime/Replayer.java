@@ -87,10 +87,16 @@ final class Replayer {
 
   void replay(Lane lane, @Nullable Origin origin) {
     admit(lane, origin);
+    Progress stream = lane.progress;
+    // The steps are in an order that one stream can keep too, which is better than waiting for
+    // others' work.
+    List<Progress> sides =
+        sideLeases.stream()
+            .map(Lease::progress)
+            .map(side -> side.isUncontended() ? side : stream)
+            .toList();
     lane.prepare();
     followLastReplay(lane, origin);
-    Progress stream = lane.progress;
-    List<Progress> sides = sideLeases.stream().map(Lease::progress).toList();
     var replay = new Replay(id, script, events, sideIds, lane, origin);
     boolean whole = false;
     try {
@@ -120,19 +126,27 @@ final class Replayer {
     stream.mark().release();
   }
 
-  /** Every thread that closes it waits; the first one back releases it. */
-  void close(@Nullable Origin origin) {
-    if (released) {
-      return;
-    }
+  /** Refuses further replays, and waits for those that it has had. */
+  void drain(@Nullable Origin origin) {
     closing = true;
     var work = new Backlog();
     if (lastStream != null) {
       work.add(lastStream, lastTick);
     }
     sideLeases.forEach(lease -> work.add(lease.progress(), lease.progress().given()));
+    try {
+      core.waits.settle(work);
+    } finally {
+      if (origin != null && traced && !released) {
+        core.recorder.emit(new TraceEvent.EventSync(events, origin));
+      }
+    }
+  }
+
+  /** Every thread that closes it waits; the first one back releases it. */
+  void close(@Nullable Origin origin) {
     var failures = new Failures();
-    failures.attempt(() -> core.waits.settle(work));
+    failures.attempt(() -> drain(origin));
     if (!released) {
       released = true;
       owner.graphs.remove(this);
@@ -207,7 +221,6 @@ final class Replayer {
 
   private void traceEnd(Origin origin) {
     if (traced) {
-      core.recorder.emit(new TraceEvent.EventSync(events, origin));
       core.recorder.emit(new TraceEvent.EventDestroy(events, origin));
       for (int i = 0; i < script.steps.size(); i++) {
         if (script.steps.get(i).action() instanceof Step.Mark) {

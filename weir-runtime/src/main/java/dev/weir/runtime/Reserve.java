@@ -1,9 +1,13 @@
 package dev.weir.runtime;
 
+import dev.weir.runtime.failure.Failures;
 import dev.weir.runtime.pool.Block;
+import dev.weir.runtime.spi.Memory;
 import dev.weir.runtime.stream.Backlog;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 
 /**
  * Device memory that stays put while buffers come and go in it: a model's values, or what a graph
@@ -15,6 +19,9 @@ final class Reserve {
 
   /** The work that uses any of it. */
   final Backlog users = new Backlog();
+
+  /** What was made for the native handles of buffers in it. Any thread may add one. */
+  final Queue<Memory> parts = new ConcurrentLinkedQueue<>();
 
   private final Holdings owner;
   private final List<Block> blocks = new ArrayList<>();
@@ -45,5 +52,10 @@ final class Reserve {
       own.addAll(users);
       owner.core.memory.heap.free(blocks.removeLast(), own);
     }
+    var failures = new Failures();
+    for (Memory part = parts.poll(); part != null; part = parts.poll()) {
+      failures.attempt(part::close);
+    }
+    failures.throwIfAny();
   }
 }

@@ -63,9 +63,11 @@ final class Script {
             steps.add(step);
           }
         }
-        case Step.Allocate(Allocation allocation) -> keepIf(temporary.contains(allocation), step);
+        case Step.Allocate(Allocation allocation, boolean secondHand)
+            when !temporary.contains(allocation) ->
+            keepIf(secondHand, new Step(step.branch(), step.site(), new Step.TakeOver(allocation)));
         case Step.RecordStream record -> keepIf(temporary.contains(record.allocation()), step);
-        case Step.Free _ -> steps.add(step);
+        case Step.Allocate _, Step.TakeOver _, Step.Free _ -> steps.add(step);
       }
     }
     needed.keySet().removeAll(temporary);

@@ -21,7 +21,11 @@ record Step(int branch, List<String> site, Action action) {
 
   // The rest are only traced, since a graph's memory stays put.
 
-  record Allocate(Allocation allocation) implements Action {}
+  /** A second-hand block is one that an earlier buffer of the capture had. */
+  record Allocate(Allocation allocation, boolean secondHand) implements Action {}
+
+  /** An output of the graph takes over a second-hand block, and so is not valid before here. */
+  record TakeOver(Allocation allocation) implements Action {}
 
   /** Unless it is in its branch's order, it waits for all the buffer's users. */
   record Free(Allocation allocation, boolean inOrder) implements Action {}

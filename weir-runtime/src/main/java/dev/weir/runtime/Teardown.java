@@ -82,6 +82,7 @@ final class Teardown {
   private void release(Holdings owner) {
     failures.attemptEach(owner.lanes, lane -> lane.destroyDrained(origin));
     failures.attempt(() -> owner.remains.close(origin));
+    failures.attemptEach(owner.graphs, graph -> graph.drain(origin));
     while (!owner.callbacks.isEmpty()) {
       Runnable callback = owner.callbacks.removeLast();
       failures.attempt(

@@ -28,7 +28,12 @@ final class Values {
     long span = core.memory.sizes.block(bytes);
     if (slab == null || span > slab.bytes() - dealt) {
       Block fresh =
-          slabs.extend(name, Math.max(bytes, WORDS_IN_SLAB * core.memory.sizes.block(Long.BYTES)));
+          slabs.extend(
+              name + " and later values",
+              Math.max(
+                  bytes,
+                  Math.min(
+                      WORDS_IN_SLAB * core.memory.sizes.block(Long.BYTES), core.memory.share())));
       core.context.clear(new Region(fresh.memory(), fresh.offset(), fresh.bytes(), slabs.name));
       slab = fresh;
       dealt = 0;

@@ -58,7 +58,7 @@ final class Witness implements Observer {
 
   @Override
   public boolean starting() {
-    if (place.fate.failureAt(place.stretch) != null) {
+    if (place.fate.skips(place.stretch)) {
       return false;
     }
     if (traced != null && isKernel()) {

@@ -169,6 +169,106 @@ abstract class GraphContract extends OnStrictDriver {
   }
 
   @Test
+  void aBlockServesAnyBranchThatFollowsItsFree() {
+    long before = device.memoryPool().statistics().liveBytes();
+    main.replay(
+        forked(
+            () -> {
+              for (int i = 0; i < 100; i++) {
+                var t = main.allocate("t", INT32, 1);
+                main.copy(x, t);
+                side.waitFor(main.record());
+                side.launch(ADD, ONE, t, x, 1);
+                side.free(t);
+                main.waitFor(side.record());
+              }
+            }));
+
+    assertThat(read(x)).isEqualTo(100);
+    assertThat(device.memoryPool().statistics().liveBytes() - before).isEqualTo(4);
+  }
+
+  @Test
+  void anOutputInASecondHandBlockIsCheckedAgainstItsAllocation() {
+    expectFindings(FindingKind.RACE);
+    main.replay(
+        forked(
+            () -> {
+              try (var t = side.allocate("t", INT32, 1)) {
+                side.fill(t, 1);
+              }
+              main.fill(side.allocate("out", INT32, 1), 2);
+            }));
+
+    assertThat(traced(TraceEvent.Alloc.class))
+        .extracting(TraceEvent.Alloc::buffer)
+        .containsExactly("x", "out", "t");
+  }
+
+  @Test
+  void aReplayIsNotHeldUpByOtherWorkOnACapturedStream() {
+    Graph graph = forked(() -> side.fill(x, 1));
+    hold(side);
+    main.replay(graph);
+
+    assertThat(read(x)).isOne();
+  }
+
+  @Test
+  void anAbortInTheMiddleOfAReplayDropsTheRest() {
+    var started = new CountDownLatch(1);
+    var aborted = new CountDownLatch(1);
+    Kernel stall =
+        Kernel.named("stall")
+            .cpu(
+                _ -> {
+                  started.countDown();
+                  await(aborted);
+                })
+            .build();
+    Stream doomed = model.stream("doomed");
+    doomed.replay(
+        forked(
+            () -> {
+              side.launch(stall, ONE);
+              side.fill(x, 1);
+            }));
+    await(started);
+    doomed.abort();
+    aborted.countDown();
+    model.synchronize();
+
+    assertThat(read(x)).isZero();
+  }
+
+  @Test
+  void destroyCallbacksFollowAReplayOnAnotherOwnersStream() {
+    HostBuffer host = model.hostBuffer("host", INT32, 1);
+    Stream other = device.stream("other");
+    Hold hold = hold(other);
+    other.replay(forked(() -> side.fill(host, 7)));
+    model.onClose(() -> assertThat(host.toIntArray()).containsExactly(7));
+    var closing = blockedIn(model::close);
+    hold.release();
+
+    closing.join();
+  }
+
+  @Test
+  void aFailedCaptureLeavesAnEventAsItWas() {
+    Event event = model.event("e");
+    Hold hold = hold(side);
+    side.record(event);
+    refused(
+        () -> model.capture("g", main, () -> main.record(event).synchronize()),
+        "cannot synchronize");
+
+    assertThat(event.query()).isFalse();
+    hold.release();
+    event.synchronize();
+  }
+
+  @Test
   void callbacksAndLibraryCallsRunAtEachReplay() {
     var count = new AtomicInteger();
     Graph graph =

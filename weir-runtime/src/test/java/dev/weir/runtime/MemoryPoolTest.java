@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weir.sanitizer.FindingKind;
+import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
 import java.util.List;
@@ -146,6 +147,32 @@ class MemoryPoolTest extends OnStrictDriver {
     b.fill(x, 1);
 
     assertThat(traced(TraceEvent.Alloc.class).getLast().stream()).isEqualTo("a");
+  }
+
+  @Test
+  void aSyncOnABlockingStreamMakesItsAllocationValidEverywhere() {
+    Stream blocking = device.stream("blocking", StreamOptions.of(StreamKind.BLOCKING));
+    device.stream("default", StreamOptions.of(StreamKind.DEFAULT))
+        .fill(device.buffer("other", INT8, 1), 0);
+    var x = blocking.allocate("x", INT32, 1);
+    blocking.synchronize();
+    a.fill(x, 1);
+
+    assertThat(download(a, x).toIntArray()).containsExactly(1);
+  }
+
+  @Test
+  void atTheLimitItWaitsForNoStreamThatItDoesNotNeed() {
+    pool.setLimit(WHOLE + MIB);
+    hold(b);
+    useAndFree(b, 4);
+    Hold hold = hold(a);
+    long address = useAndFree(a, WHOLE);
+    var waiting =
+        blockedIn(() -> assertThat(address(device.buffer("y", INT8, WHOLE))).isEqualTo(address));
+    hold.release();
+
+    waiting.join();
   }
 
   @Test

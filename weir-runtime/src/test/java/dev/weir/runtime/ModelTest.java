@@ -126,9 +126,9 @@ class ModelTest extends OnStrictDriver {
   @Test
   void aDeviceClosesItsModelsNewestFirstButNotFromTheirCallbacks() {
     var closed = new ArrayList<String>();
-    for (String name : List.of("a", "b")) {
-      device.model(name).onClose(() -> closed.add(name));
-    }
+    Model older = device.model("a");
+    older.onClose(() -> closed.add("a"));
+    device.model("b").onClose(() -> closed.add(older.stream("b").name()));
     Model greedy = device.model("greedy");
     greedy.onClose(device::close);
 

@@ -233,6 +233,38 @@ class StreamPoolTest extends OnStrictDriver {
   }
 
   @Test
+  void closingAnAbortedBlockingStreamsModelWaitsForAllThatTheTraceSaysItDoes() {
+    Stream legacy = device.stream("default", StreamOptions.of(StreamKind.DEFAULT));
+    Model model = device.model("m");
+    var x = device.hostBuffer("x", INT32, 1);
+    Hold hold = hold(legacy);
+    legacy.fill(x, 7);
+    model.stream("blocking", StreamOptions.of(StreamKind.BLOCKING)).abort();
+    var closing = blockedIn(model::close);
+
+    assertThat(closing).isNotDone();
+    hold.release();
+    closing.join();
+    assertThat(x.toIntArray()).containsExactly(7);
+  }
+
+  @Test
+  void aSyncThatMeetsAnAbortPoisonsNoStream() {
+    Stream legacy = device.stream("default", StreamOptions.of(StreamKind.DEFAULT));
+    Stream blocking = device.model("a").stream("blocking", StreamOptions.of(StreamKind.BLOCKING));
+    Hold hold = hold(blocking);
+    var waits = List.of(blockedIn(device::synchronize), blockedIn(legacy::synchronize));
+    blocking.abort();
+    waits.forEach(wait -> assertThatThrownBy(wait::join).hasMessageContaining("was aborted"));
+    hold.release();
+
+    Stream later = device.model("b").stream("later", StreamOptions.of(StreamKind.BLOCKING));
+    var x = later.allocate("x", INT32, 1);
+    later.fill(x, 1);
+    assertThat(download(legacy, x).toIntArray()).containsExactly(1);
+  }
+
+  @Test
   void aFailureReachesNoEarlierEventAndSkipsNoEarlierCommandOfAWaiter() {
     expectFindings(FindingKind.KERNEL_FAULT);
     Stream failing = device.stream("failing");

@@ -3,6 +3,7 @@ package dev.weir.runtime.cpu;
 import com.sun.management.OperatingSystemMXBean;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.spi.HostMemory;
+import dev.weir.runtime.spi.Memory;
 import dev.weir.runtime.spi.Region;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -89,8 +90,8 @@ final class CpuMemory implements HostMemory {
   }
 
   @Override
-  public MemorySegment nativeHandle(long offset, long bytes) {
-    return segment.asSlice(offset, bytes);
+  public Memory part(long offset, long bytes) {
+    return new CpuMemory(segment.asSlice(offset, bytes), null);
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.weir.runtime.cpu;
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Fence;
+import dev.weir.runtime.spi.HostMemory;
 import dev.weir.runtime.spi.Observer;
 import dev.weir.runtime.spi.Program;
 import dev.weir.runtime.spi.Region;
@@ -43,18 +44,7 @@ final class CpuQueue implements CommandQueue {
 
   @Override
   public void fill(Region region, byte[] pattern, Observer observer) {
-    schedule.run(() -> fill(CpuMemory.bytesOf(region), pattern), observer);
-  }
-
-  /** Writes one element, and then doubles what is written. */
-  private static void fill(MemorySegment bytes, byte[] pattern) {
-    long size = bytes.byteSize();
-    if (size > 0) {
-      bytes.copyFrom(MemorySegment.ofArray(pattern));
-    }
-    for (long filled = pattern.length; filled < size; filled *= 2) {
-      MemorySegment.copy(bytes, 0, bytes, filled, Math.min(filled, size - filled));
-    }
+    schedule.run(() -> HostMemory.fill(CpuMemory.bytesOf(region), pattern), observer);
   }
 
   @Override

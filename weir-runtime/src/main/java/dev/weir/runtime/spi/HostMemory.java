@@ -6,4 +6,15 @@ import java.lang.foreign.MemorySegment;
 public interface HostMemory extends Memory {
   /** Its bytes, for any thread. Once the memory is closed, touching them throws. */
   MemorySegment segment();
+
+  /** Repeats a pattern in host memory, by writing it once and then doubling what is written. */
+  static void fill(MemorySegment bytes, byte[] pattern) {
+    long size = bytes.byteSize();
+    if (size > 0) {
+      bytes.copyFrom(MemorySegment.ofArray(pattern));
+    }
+    for (long filled = pattern.length; filled < size; filled *= 2) {
+      MemorySegment.copy(bytes, 0, bytes, filled, Math.min(filled, size - filled));
+    }
+  }
 }

@@ -12,10 +12,11 @@ public interface Memory extends AutoCloseable {
   MemorySegment nativeHandle();
 
   /**
-   * What the vendor's API would call some of its bytes, from a multiple of {@link
-   * Context#alignment} on. The handle is valid for as long as the whole is.
+   * Some of its bytes, from a multiple of {@link Context#alignment} on, for the sake of their
+   * native handle. The part is closed before the whole, though perhaps while commands use it, and
+   * frees nothing.
    */
-  MemorySegment nativeHandle(long offset, long bytes);
+  Memory part(long offset, long bytes);
 
   /** Called once, when no command uses it any more. */
   @Override

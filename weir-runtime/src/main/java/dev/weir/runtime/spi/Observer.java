@@ -13,4 +13,16 @@ public interface Observer {
 
   /** The command has stopped running, whether or not it failed. */
   void finished();
+
+  /** Runs host code as the command, unless it is to be skipped. Throws nothing. */
+  default void watch(Runnable command) {
+    if (starting()) {
+      try {
+        command.run();
+      } catch (Throwable cause) {
+        failed(cause);
+      }
+      finished();
+    }
+  }
 }

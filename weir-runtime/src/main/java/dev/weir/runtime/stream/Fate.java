@@ -29,9 +29,19 @@ public final class Fate {
   private volatile long failedFrom = NEVER;
   private volatile long doomedFrom = NEVER;
 
+  /**
+   * Its own stream was aborted. A replay's commands share one early tick, and are dropped by this.
+   */
+  volatile boolean aborted;
+
   /** The failure that has stuck by this tick. */
   public @Nullable DeviceException failureAt(long tick) {
     return tick >= failedFrom ? failure : null;
+  }
+
+  /** Whether a command at this tick is not to run. */
+  public boolean skips(long tick) {
+    return aborted || tick >= failedFrom;
   }
 
   /** Whether aborted work lies at or before this tick. */
@@ -74,12 +84,14 @@ public final class Fate {
 
   /** The stream's wait at this tick shares the outcome of a point. */
   void dependOn(Point point, long tick) {
+    // An idle stream never prunes its last point, and an event of it may be waited for without end.
+    boolean over = point.isDone();
     synchronized (LOCK) {
       DeviceException cause = point.failure();
       if (cause != null) {
         strike(tick, cause, point.isDoomed());
       }
-      if (point.waiters != null) {
+      if (!over && point.waiters != null) {
         point.waiters.add(new Point.Waiter(this, tick));
       }
     }

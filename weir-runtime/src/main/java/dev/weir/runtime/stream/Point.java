@@ -5,7 +5,6 @@ import dev.weir.runtime.spi.Fence;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Point {
   /** How soon a waiting thread notices that what it waits for was aborted. */
-  private static final long PATIENCE_NANOS = 20_000_000;
+  private static final long PATIENCE_NANOS = 10_000_000;
 
   /** A stream that waits for this point, and the tick of its wait. */
   record Waiter(Fate fate, long tick) {}
@@ -62,14 +61,22 @@ public final class Point {
     }
   }
 
-  /** Waits, outside the gate, and returns false if it gave up first. */
-  public boolean await(BooleanSupplier giveUp) {
-    while (fence != null && !giveUp.getAsBoolean()) {
-      if (fence.await(PATIENCE_NANOS)) {
-        return true;
+  /** Waits a little, outside the gate, and says whether it is done. */
+  public boolean awaitBriefly() {
+    return fence == null || fence.await(PATIENCE_NANOS);
+  }
+
+  /** Waits, outside the gate, for the first of some points, and returns that. */
+  public static Point awaitAny(List<Point> points) {
+    long turn = points.size() == 1 ? PATIENCE_NANOS : PATIENCE_NANOS / 10;
+    for (int i = 0; ; i = (i + 1) % points.size()) {
+      for (Point point : points) {
+        if (point.isDone()) {
+          return point;
+        }
       }
+      var _ = points.get(i).fence().await(turn);
     }
-    return isDone();
   }
 
   /** Asks the driver whether it is reached. */

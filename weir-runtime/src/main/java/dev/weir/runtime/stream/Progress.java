@@ -152,6 +152,11 @@ public final class Progress {
     return true;
   }
 
+  /** Whether a command given now would queue behind no other leaseholder's work. */
+  public boolean isUncontended() {
+    return physical.lastGiver == this || physical.queue.isIdle();
+  }
+
   /** A point to wait on for all its work and little else. */
   public Point tail() {
     return ownsTail() ? mark() : pointPast(given);
@@ -179,6 +184,7 @@ public final class Progress {
       poll();
     } finally {
       fate.strike(reached + 1, cause, true);
+      fate.aborted = true;
     }
   }
 

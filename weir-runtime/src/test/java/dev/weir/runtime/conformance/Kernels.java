@@ -24,6 +24,12 @@ public final class Kernels {
                       .setInt(i, group.buffer("in").getInt(i) + group.getInt("amount"));
                 }
               })
+          .opencl(
+"""
+kernel void add(global const int* in, global int* out, int amount) {
+  out[get_global_id(0)] = in[get_global_id(0)] + amount;
+}
+""")
           .build();
 
   /** Adds {@code 1 + x + 100 y + 10000 z} to each item's element. */
@@ -42,6 +48,14 @@ public final class Kernels {
                   }
                 }
               })
+          .opencl(
+"""
+kernel void stamp(global long* cells) {
+  size_t x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
+  size_t i = (z * get_global_size(1) + y) * get_global_size(0) + x;
+  cells[i] += 1 + x + 100 * y + 10000 * z;
+}
+""")
           .build();
 
   /** Reverses each group's elements, by way of local memory. */
@@ -59,6 +73,14 @@ public final class Kernels {
                   x.setInt(i, local.getInt(group.to(0) - 1 - i));
                 }
               })
+          .opencl(
+"""
+kernel void reverse(global int* x, local int* held) {
+  held[get_local_id(0)] = x[get_global_id(0)];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  x[get_global_id(0)] = held[get_local_size(0) - 1 - get_local_id(0)];
+}
+""")
           .build();
 
   /** Stores its four numbers. */
@@ -77,6 +99,12 @@ public final class Kernels {
                 out.setDouble(2, group.getFloat("f"));
                 out.setDouble(3, group.getDouble("d"));
               })
+          .opencl(
+"""
+kernel void scalars(global double* out, int i, long l, float f, double d) {
+  vstore4((double4) (i, l, f, d), 0, out);
+}
+""")
           .build();
 
   private Kernels() {}

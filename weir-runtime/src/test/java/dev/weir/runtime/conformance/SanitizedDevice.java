@@ -52,6 +52,9 @@ public abstract class SanitizedDevice {
 
   @AfterEach
   final void closeDevice() {
+    if (device == null) {
+      return;
+    }
     holds.forEach(Hold::release);
     device.close();
     tracer.emit(new TraceEvent.Exit(Origin.NONE));

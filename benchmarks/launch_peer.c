@@ -1,0 +1,65 @@
+// Prints the nanoseconds that C takes to set three buffer arguments and launch an empty kernel, on the
+// first OpenCL device. With the argument `flush`, each launch is flushed, as Weir's are.
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { BUFFERS = 3, BATCH = 1000, WARM_BATCHES = 500, BATCHES = 3000 };
+
+static void check(cl_int status, const char *call) {
+  if (status != CL_SUCCESS) {
+    fprintf(stderr, "%s failed with %d\n", call, status);
+    exit(1);
+  }
+}
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return 1e9 * (double)time.tv_sec + (double)time.tv_nsec;
+}
+
+int main(int count, char **arguments) {
+  int flush = count > 1 && strcmp(arguments[1], "flush") == 0;
+  const char *source = "kernel void add(global const float* a, global const float* b, global float* c) {}";
+  cl_platform_id platform;
+  cl_device_id device;
+  cl_int status;
+  check(clGetPlatformIDs(1, &platform, NULL), "clGetPlatformIDs");
+  check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL), "clGetDeviceIDs");
+  cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
+  check(status, "clCreateContext");
+  cl_command_queue queue = clCreateCommandQueue(context, device, 0, &status);
+  check(status, "clCreateCommandQueue");
+  cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, &status);
+  check(status, "clCreateProgramWithSource");
+  check(clBuildProgram(program, 1, &device, "", NULL, NULL), "clBuildProgram");
+  cl_kernel kernel = clCreateKernel(program, "add", &status);
+  check(status, "clCreateKernel");
+  cl_mem buffers[BUFFERS];
+  for (int i = 0; i < BUFFERS; i++) {
+    buffers[i] = clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof(float), NULL, &status);
+    check(status, "clCreateBuffer");
+  }
+
+  double start = 0;
+  size_t items = 1;
+  for (int batch = -WARM_BATCHES; batch < BATCHES; batch++) {
+    start = batch == 0 ? now() : start;
+    for (int launch = 0; launch < BATCH; launch++) {
+      for (cl_uint i = 0; i < BUFFERS; i++) {
+        check(clSetKernelArg(kernel, i, sizeof(cl_mem), &buffers[i]), "clSetKernelArg");
+      }
+      check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL), "clEnqueueNDRangeKernel");
+      if (flush) {
+        check(clFlush(queue), "clFlush");
+      }
+    }
+    check(clFinish(queue), "clFinish");
+  }
+  printf("%f\n", (now() - start) / BATCHES / BATCH);
+  return 0;
+}

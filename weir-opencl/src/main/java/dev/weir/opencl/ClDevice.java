@@ -1,0 +1,47 @@
+package dev.weir.opencl;
+
+/** A device, and the questions that the driver has about it. */
+record ClDevice(long platform, long id) {
+  private static final int PLATFORM_NAME = 0x0902;
+  private static final int COMPUTE_UNITS = 0x1002;
+  private static final int MAX_WORK_ITEM_SIZES = 0x1005;
+  private static final int MAX_ALLOCATION = 0x1010;
+  private static final int BASE_ALIGNMENT_BITS = 0x1019;
+  private static final int GLOBAL_MEMORY = 0x101F;
+  private static final int LOCAL_MEMORY = 0x1023;
+  private static final int NAME = 0x102B;
+
+  static String platformName(long platform) {
+    return Cl.GET_PLATFORM_INFO.queryText(platform, PLATFORM_NAME);
+  }
+
+  String describe() {
+    return "%s, %s compute units, %s MiB (%s)"
+        .formatted(
+            Cl.GET_DEVICE_INFO.queryText(id, NAME),
+            Cl.GET_DEVICE_INFO.queryInt(id, COMPUTE_UNITS),
+            globalBytes() >> 20,
+            platformName(platform));
+  }
+
+  /** Where a sub-buffer may start. */
+  int alignment() {
+    return Math.max(Long.BYTES, Cl.GET_DEVICE_INFO.queryInt(id, BASE_ALIGNMENT_BITS) / Byte.SIZE);
+  }
+
+  long globalBytes() {
+    return Cl.GET_DEVICE_INFO.queryLong(id, GLOBAL_MEMORY);
+  }
+
+  long largestAllocation() {
+    return Cl.GET_DEVICE_INFO.queryLong(id, MAX_ALLOCATION);
+  }
+
+  long localBytes() {
+    return Cl.GET_DEVICE_INFO.queryLong(id, LOCAL_MEMORY);
+  }
+
+  long[] largestGroupSizes() {
+    return Cl.GET_DEVICE_INFO.queryLongs(id, MAX_WORK_ITEM_SIZES);
+  }
+}

@@ -1,0 +1,162 @@
+package dev.weir.opencl;
+
+import static dev.weir.opencl.GroupLimits.AXES;
+import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.Grid;
+import dev.weir.runtime.Kernel;
+import dev.weir.runtime.spi.Program;
+import dev.weir.runtime.spi.Region;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+
+/** A built kernel. Its arguments are state of OpenCL's, so one thread launches it at a time. */
+final class ClProgram implements Program {
+  private final ClContext context;
+  private final Builds builds;
+  private final Kernel kernel;
+  private final Kernel.OpenClBody body;
+  private final long plain;
+  private final Signature signature;
+  private final GroupLimits limits;
+  private final boolean takesLocalMemory;
+
+  /** One argument's value, and later the grid's sizes and its groups'. */
+  private final MemorySegment scratch = Arena.ofAuto().allocate(JAVA_LONG, 2 * AXES);
+
+  /** Its {@link Shifted} form, or zero until that is needed. */
+  private long shifted;
+
+  ClProgram(ClContext context, Builds builds, Kernel kernel) {
+    this.context = context;
+    this.builds = builds;
+    this.kernel = kernel;
+    body =
+        kernel
+            .openclBody()
+            .orElseThrow(
+                () ->
+                    new DeviceException(
+                        kernel
+                            + " has no body for device "
+                            + context.name
+                            + "; give it one with opencl(...)"));
+    plain = builds.kernel(kernel, body);
+    try {
+      signature = Signature.of(plain);
+      signature.check(kernel);
+      limits = new GroupLimits(context, kernel, plain, signature);
+    } catch (RuntimeException failure) {
+      Cl.RELEASE_KERNEL.release(plain);
+      throw failure;
+    }
+    takesLocalMemory = signature.takesLocalMemory();
+  }
+
+  @Override
+  public void check(Grid grid) {
+    limits.check(grid);
+  }
+
+  synchronized void launch(long queue, Grid grid, List<Object> arguments) {
+    if (grid.size(0) == 0 || grid.size(1) == 0 || grid.size(2) == 0) {
+      return;
+    }
+    for (int i = 0; i < arguments.size(); i++) {
+      if (arguments.get(i) instanceof Region region && region.memory() instanceof PinnedMemory) {
+        try (var staging = new Staging(context, queue)) {
+          enqueue(queue, grid, staging.bringIn(arguments));
+          staging.bringBack(kernel.parameters(), arguments);
+        }
+        return;
+      }
+    }
+    enqueue(queue, grid, arguments);
+  }
+
+  @Override
+  public synchronized void close() {
+    if (shifted != 0) {
+      Cl.RELEASE_KERNEL.release(shifted);
+    }
+    Cl.RELEASE_KERNEL.release(plain);
+  }
+
+  private void enqueue(long queue, Grid grid, List<Object> arguments) {
+    int count = arguments.size();
+    boolean aligned = true;
+    for (int i = 0; i < count; i++) {
+      aligned &= !(arguments.get(i) instanceof Region region) || shift(region) == 0;
+    }
+    if (!aligned && shifted == 0) {
+      shifted = builds.kernel(kernel, Shifted.of(body, signature));
+    }
+    long handle = aligned ? plain : shifted;
+    int nextShift = signature.arguments().size();
+    for (int i = 0; i < count; i++) {
+      Object argument = arguments.get(i);
+      set(handle, i, store(argument), scratch.address());
+      if (!aligned && argument instanceof Region region) {
+        set(handle, nextShift++, store(shift(region)), scratch.address());
+      }
+    }
+    if (takesLocalMemory) {
+      set(handle, count, grid.localBytes(), 0);
+    }
+    for (int axis = 0; axis < AXES; axis++) {
+      scratch.setAtIndex(JAVA_LONG, axis, grid.size(axis));
+      scratch.setAtIndex(JAVA_LONG, AXES + axis, limits.groupSize(grid, axis));
+    }
+    int axes = grid.size(2) > 1 ? 3 : grid.size(1) > 1 ? 2 : 1;
+    long groups = limits.groupSize(grid, 0) == 0 ? 0 : scratch.address() + AXES * Long.BYTES;
+    int status = LaunchCalls.enqueue(queue, handle, axes, scratch.address(), groups);
+    if (status != 0) {
+      throw new DeviceException(
+          "device %s refuses to run %s on %s: %s"
+              .formatted(context.name, kernel, grid, Status.name(status)));
+    }
+  }
+
+  /** Puts a value in the scratch memory, and returns its size. */
+  private int store(Object argument) {
+    if (argument instanceof Region region) {
+      int shift = shift(region);
+      long view =
+          region.bytes() == 0
+              ? 0
+              : ((ClMemory) region.memory()).view(region.offset() - shift, region.bytes() + shift);
+      scratch.set(JAVA_LONG, 0, view);
+      return Long.BYTES;
+    }
+    switch (argument) {
+      case Integer number -> scratch.set(JAVA_INT, 0, number);
+      case Float number -> scratch.set(JAVA_FLOAT, 0, number);
+      case Long number -> scratch.set(JAVA_LONG, 0, number);
+      default -> scratch.set(JAVA_DOUBLE, 0, (Double) argument);
+    }
+    return argument instanceof Integer || argument instanceof Float ? Integer.BYTES : Long.BYTES;
+  }
+
+  private int shift(Region region) {
+    return region.bytes() == 0 ? 0 : (int) region.offset() & (context.alignment - 1);
+  }
+
+  private void set(long handle, int index, long bytes, long value) {
+    int status = LaunchCalls.setArgument(handle, index, bytes, value);
+    if (status != 0) {
+      List<Signature.Argument> real = signature.arguments();
+      throw new DeviceException(
+          "%s cannot take a value of %s bytes for `%s`: %s"
+              .formatted(
+                  kernel,
+                  bytes,
+                  index < real.size() ? real.get(index) : "an offset",
+                  Status.name(status)));
+    }
+  }
+}

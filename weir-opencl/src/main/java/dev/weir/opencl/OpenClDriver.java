@@ -1,0 +1,86 @@
+package dev.weir.opencl;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.spi.Context;
+import dev.weir.runtime.spi.Driver;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Every device of every OpenCL platform, in the loader's order. */
+public final class OpenClDriver implements Driver {
+  private static final long ALL_TYPES = 0xFFFF_FFFFL;
+
+  /** The loader reads its list of platforms once, so this cannot change. */
+  private static @Nullable List<ClDevice> found;
+
+  /** For {@link java.util.ServiceLoader}. Nothing native is loaded until devices are asked for. */
+  public OpenClDriver() {}
+
+  @Override
+  public String name() {
+    return "opencl";
+  }
+
+  @Override
+  public List<String> devices() {
+    return all().stream().map(ClDevice::describe).toList();
+  }
+
+  @Override
+  public Context open(int index) {
+    return new ClContext("opencl:" + index, all().get(index));
+  }
+
+  private static synchronized List<ClDevice> all() {
+    if (found == null) {
+      Library.require();
+      found = Signals.keepingHandlers(OpenClDriver::search);
+    }
+    return found;
+  }
+
+  /** A platform that fails does not hide the others' devices. */
+  static List<ClDevice> search() {
+    var devices = new ArrayList<ClDevice>();
+    var excuses = new ArrayList<String>();
+    for (long platform : list(Cl.GET_PLATFORM_IDS)) {
+      try {
+        excuses.add(ClDevice.platformName(platform) + " has no device");
+        for (long device : list(Cl.GET_DEVICE_IDS, platform, ALL_TYPES)) {
+          devices.add(new ClDevice(platform, device));
+        }
+      } catch (DeviceException broken) {
+        excuses.add(broken.getMessage());
+      }
+    }
+    if (devices.isEmpty()) {
+      throw new DeviceException(
+          excuses.isEmpty()
+              ? "the OpenCL loader finds no platform; install a vendor's driver, or the package pocl-opencl-icd for the CPU"
+              : "no OpenCL device is found: " + String.join("; ", excuses));
+    }
+    return List.copyOf(devices);
+  }
+
+  private static long[] list(Cl call, long... subject) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment count = arena.allocate(JAVA_INT);
+      int status = call.status(Cl.with(subject, 0, 0, count.address()));
+      if (status == Status.PLATFORM_NOT_FOUND || status == Status.DEVICE_NOT_FOUND) {
+        return new long[0];
+      }
+      Status.check(call.symbol, status);
+      MemorySegment ids = arena.allocate(JAVA_LONG, count.get(JAVA_INT, 0));
+      if (ids.byteSize() > 0) {
+        call.call(Cl.with(subject, count.get(JAVA_INT, 0), ids.address(), 0));
+      }
+      return ids.toArray(JAVA_LONG);
+    }
+  }
+}
