@@ -58,6 +58,12 @@ final class RunCommand implements Callable<Integer> {
   @Nullable String device;
 
   @Option(
+      names = "--kernel-check",
+      description =
+          "Run Weir's kernels one at a time, and check each for stray writes and new NaNs.")
+  boolean kernelCheck;
+
+  @Option(
       names = "--timeout",
       paramLabel = "SECONDS",
       converter = Quantities.Seconds.class,
@@ -87,7 +93,7 @@ final class RunCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     var options = new Run.Options(shared.suppressions(), timeout, traceLimit);
-    Program program = Program.of(words, device);
+    Program program = Program.of(words, device, kernelCheck);
     var info = RunInfo.starting(words, shared.sourcesBefore(program.sourceFolders()));
     RunDirectory directory =
         out == null

@@ -63,6 +63,31 @@ class OpenClTest {
   }
 
   @Test
+  void underKernelCheckACrashNamesItsKernelAndItsLaunch() throws IOException {
+    needOpenCl();
+    String program = DocumentedCodeTest.blocks("docs/opencl.md", "java").getFirst();
+    Files.writeString(
+        folder.resolve("Scale.java"), program.replace("x[get_global_id(0)] *=", "x[1L << 60] ="));
+    weir.environment.put("JAVA_TOOL_OPTIONS", "-XX:-CreateCoredumpOnCrash");
+    Weir.Result result = weir.run("run", "--kernel-check", "Scale.java");
+
+    assertThat(result.err()).contains("`scale`", "Scale.java:18");
+    assertThat(result.exit()).isEqualTo(3);
+  }
+
+  @Test
+  void underKernelCheckAStrayWriteIsAFinding() throws IOException {
+    needOpenCl();
+    String program = DocumentedCodeTest.blocks("docs/opencl.md", "java").getFirst();
+    Files.writeString(folder.resolve("Scale.java"), program.replace("Grid.of(2)", "Grid.of(3)"));
+    Weir.Result result = weir.run("run", "--kernel-check", "Scale.java");
+
+    assertThat(result.err())
+        .contains(DocumentedCodeTest.blocks("docs/kernel-check.md", "").getFirst().strip());
+    assertThat(result.exit()).isOne();
+  }
+
+  @Test
   void withNoLoaderTheReasonIsGivenAndTheRestWorks() throws IOException {
     weir.environment.put("WEIR_OPENCL_LIBRARY", "libAbsent.so");
     weir.environment.put("WEIR_CPU_DEVICES", "1");

@@ -132,8 +132,8 @@ final class ClContext implements Context {
   }
 
   @Override
-  public void clear(Region region) {
-    ((ClMemory) region.memory()).fill(serviceQueue, region, new byte[1]);
+  public void fill(Region region, byte value) {
+    ((ClMemory) region.memory()).fill(serviceQueue, region, new byte[] {value});
     Cl.FINISH.call(serviceQueue);
   }
 

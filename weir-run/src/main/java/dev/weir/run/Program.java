@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
@@ -24,21 +25,23 @@ public final class Program {
 
   private final List<String> words;
   private final @Nullable Path source;
-  private final @Nullable String device;
+  private final Map<String, String> settings;
 
-  private Program(List<String> words, @Nullable Path source, @Nullable String device) {
+  private Program(List<String> words, @Nullable Path source, Map<String, String> settings) {
     this.words = List.copyOf(words);
     this.source = source;
-    this.device = device;
+    this.settings = settings;
   }
 
   /**
    * A command, or if its first word ends in {@code .java}, that file run on Weir's own JDK.
    *
    * @param device what {@code Device.open()} is to open in it
+   * @param kernelCheck whether its devices are to check every launch
    * @throws IOException if the file or the device is not there
    */
-  public static Program of(List<String> words, @Nullable String device) throws IOException {
+  public static Program of(List<String> words, @Nullable String device, boolean kernelCheck)
+      throws IOException {
     for (String word : words) {
       if (word.indexOf('\uFFFD') >= 0) {
         throw new IOException(
@@ -50,14 +53,19 @@ public final class Program {
     if (source != null && !Files.isRegularFile(source)) {
       throw new IOException(source + ": no such file");
     }
+    var settings = new HashMap<String, String>();
+    if (kernelCheck) {
+      settings.put("WEIR_KERNEL_CHECK", "1");
+    }
     if (device != null) {
+      settings.put("WEIR_DEVICE", device);
       try {
         Device.open(device, new Tracer()).close();
       } catch (DeviceException absent) {
         throw new IOException("--device " + device + ": " + absent.getMessage(), absent);
       }
     }
-    return new Program(words, source, device);
+    return new Program(words, source, settings);
   }
 
   /**
@@ -87,9 +95,7 @@ public final class Program {
     environment.put("WEIR_JAVA", java());
     environment.put(
         "CLASSPATH", environment.getOrDefault("CLASSPATH", ".") + File.pathSeparator + libraries());
-    if (device != null) {
-      environment.put("WEIR_DEVICE", device);
-    }
+    environment.putAll(settings);
     restoreUsers(environment);
     try {
       return builder.start();

@@ -1,11 +1,14 @@
 package dev.weir.runtime;
 
+import dev.weir.runtime.check.CheckedContext;
 import dev.weir.runtime.failure.Words;
 import dev.weir.runtime.pool.Block;
 import dev.weir.runtime.pool.Heap;
 import dev.weir.runtime.pool.Sizes;
 import dev.weir.runtime.spi.Context;
+import dev.weir.runtime.spi.HostMemory;
 import dev.weir.runtime.spi.Memory;
+import dev.weir.runtime.spi.Region;
 import dev.weir.runtime.stream.Backlog;
 import dev.weir.runtime.stream.Progress;
 import dev.weir.trace.Origin;
@@ -36,6 +39,7 @@ final class Allocator {
   long limit = Long.MAX_VALUE;
 
   private final Core core;
+  private final boolean poisons;
 
   /** One thread at a time asks the driver, since its segment may serve the others too. */
   private boolean growing;
@@ -43,6 +47,7 @@ final class Allocator {
   Allocator(Core core, Context context, Space space) {
     this.core = core;
     this.space = space;
+    poisons = context instanceof CheckedContext;
     tracedSpace = context.usesHostAddresses() ? Space.HOST : space;
     sizes = new Sizes(context.alignment(), context.padding());
     heap = new Heap(sizes, this::reclaimed);
@@ -68,8 +73,16 @@ final class Allocator {
 
   /** It may let go of the gate, but the owner and the stream are still open when it returns. */
   Block obtain(Holdings owner, @Nullable Lane lane, String name, long bytes) {
-    Block block = heap.take(bytes, lane == null ? null : lane.progress);
-    return block != null ? block : search(owner, lane, name, bytes);
+    // Poison is written at once, so it needs a block that no work still uses.
+    Progress stream = lane == null || poisons ? null : lane.progress;
+    Block block = heap.take(bytes, stream);
+    if (block == null) {
+      block = search(owner, lane, stream, name, bytes);
+    }
+    if (poisons) {
+      poison(block, name);
+    }
+    return block;
   }
 
   boolean isOfDevice() {
@@ -80,8 +93,25 @@ final class Allocator {
     heap.close();
   }
 
-  private Block search(Holdings owner, @Nullable Lane lane, String name, long bytes) {
-    Progress stream = lane == null ? null : lane.progress;
+  private void poison(Block block, String name) {
+    try {
+      if (isOfDevice()) {
+        core.context.fill(
+            new Region(block.memory(), block.offset(), block.bytes(), name), CheckedContext.POISON);
+      } else {
+        ((HostMemory) block.memory())
+            .segment()
+            .asSlice(block.offset(), block.bytes())
+            .fill(CheckedContext.POISON);
+      }
+    } catch (RuntimeException failure) {
+      heap.free(block, new Backlog());
+      throw failure;
+    }
+  }
+
+  private Block search(
+      Holdings owner, @Nullable Lane lane, @Nullable Progress stream, String name, long bytes) {
     long needed = sizes.block(bytes);
     DeviceException refusal = null;
     boolean pressed = false;

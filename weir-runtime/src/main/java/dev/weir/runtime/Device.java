@@ -1,6 +1,7 @@
 package dev.weir.runtime;
 
 import dev.weir.runtime.caller.Sites;
+import dev.weir.runtime.check.CheckedContext;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;
 import dev.weir.trace.TraceEvent;
@@ -62,11 +63,14 @@ public final class Device extends Owner {
               .formatted(driver.name(), index, count));
     }
     Context context = driver.open(index);
+    if ("1".equals(System.getenv("WEIR_KERNEL_CHECK")) && !(context instanceof CheckedContext)) {
+      context = new CheckedContext(context);
+    }
     Device device;
     try {
       device = new Device(new Core(driver.name(), index, context, tracer));
     } catch (RuntimeException failure) {
-      try (context) {
+      try (var _ = context) {
         throw failure;
       }
     }

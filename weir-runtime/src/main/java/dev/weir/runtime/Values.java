@@ -34,7 +34,8 @@ final class Values {
                   bytes,
                   Math.min(
                       WORDS_IN_SLAB * core.memory.sizes.block(Long.BYTES), core.memory.share())));
-      core.context.clear(new Region(fresh.memory(), fresh.offset(), fresh.bytes(), slabs.name));
+      core.context.fill(
+          new Region(fresh.memory(), fresh.offset(), fresh.bytes(), slabs.name), (byte) 0);
       slab = fresh;
       dealt = 0;
     }

@@ -77,13 +77,27 @@ final class Witness implements Observer {
 
   @Override
   public void failed(Throwable cause) {
+    String message = report("failed on", cause);
+    place.fate.fail(place.stretch, new DeviceException(message, cause));
+  }
+
+  @Override
+  public void noticed(Throwable oddity) {
+    String message = report("ran on", oddity);
+    if (traced == null) {
+      System.getLogger("dev.weir.runtime").log(System.Logger.Level.WARNING, message);
+    }
+  }
+
+  private String report(String verb, Throwable cause) {
     BoundedView.Violation violation = cause instanceof BoundedView.Violation seen ? seen : null;
     String message =
-        "%s `%s`%s failed on stream %s: %s"
+        "%s `%s`%s %s stream %s: %s"
             .formatted(
                 sort,
                 name,
                 where.get(),
+                verb,
                 place.stream,
                 violation == null ? describe(cause) : cause.getMessage());
     if (traced != null) {
@@ -95,7 +109,7 @@ final class Witness implements Observer {
               violation == null ? null : violation.buffer(),
               Recorder.now(traced.site())));
     }
-    place.fate.fail(place.stretch, new DeviceException(message, cause));
+    return message;
   }
 
   private boolean isKernel() {

@@ -38,7 +38,7 @@ class ChurnTest {
           "Context.createQueue",
           "Context.allocate",
           "Context.allocateHost",
-          "Context.clear",
+          "Context.fill",
           "Context.load",
           "Context.compile",
           "CommandQueue.launch",

@@ -200,7 +200,7 @@ class ModelTest extends OnStrictDriver {
     Model model = device.model("m");
     Stream stream = model.stream("s");
     List<DeviceBuffer> values = IntStream.range(0, 1_000).mapToObj(_ -> model.value("v")).toList();
-    assertThat(strict.calls("Context.allocate") + strict.calls("Context.clear")).isLessThan(8);
+    assertThat(strict.calls("Context.allocate") + strict.calls("Context.fill")).isLessThan(8);
 
     stream.fill(values.get(500), -1);
     values.get(499).close();

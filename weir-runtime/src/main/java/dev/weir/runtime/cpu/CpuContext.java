@@ -108,8 +108,8 @@ final class CpuContext implements Context {
   }
 
   @Override
-  public void clear(Region region) {
-    CpuMemory.bytesOf(region).fill((byte) 0);
+  public void fill(Region region, byte value) {
+    CpuMemory.bytesOf(region).fill(value);
   }
 
   @Override

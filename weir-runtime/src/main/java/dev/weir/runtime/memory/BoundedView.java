@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A view of a segment that says whose it is when it is misused. */
 public final class BoundedView implements View {
-  /** An exception that a view threw, as a trace would report it. */
-  public sealed interface Violation {
+  /** An exception for a kernel's misuse of an argument, as a trace would report it. */
+  public interface Violation {
     /** The kind of fault. */
     Fault fault();
 

@@ -43,10 +43,8 @@ public interface Context extends AutoCloseable {
   /** Allocates memory that both the host and the device can reach. */
   HostMemory allocateHost(long bytes);
 
-  /**
-   * Zeroes device memory that no command uses, before it returns and without waiting for a queue.
-   */
-  void clear(Region region);
+  /** Sets device memory that no command uses, before it returns and without waiting for a queue. */
+  void fill(Region region, byte value);
 
   /** Readies a kernel. It is not loaded again before its program is closed. */
   Program load(Kernel kernel);

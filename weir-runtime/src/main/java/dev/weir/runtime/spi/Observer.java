@@ -11,6 +11,9 @@ public interface Observer {
   /** The command failed. The driver says so before any later fence of its queue is done. */
   void failed(Throwable cause);
 
+  /** The command did something that should be reported, but that fails nothing. */
+  default void noticed(Throwable oddity) {}
+
   /** The command has stopped running, whether or not it failed. */
   void finished();
 

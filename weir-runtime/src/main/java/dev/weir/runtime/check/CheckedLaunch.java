@@ -1,0 +1,139 @@
+package dev.weir.runtime.check;
+
+import dev.weir.runtime.Grid;
+import dev.weir.runtime.spi.CommandQueue;
+import dev.weir.runtime.spi.Observer;
+import dev.weir.runtime.spi.Region;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Semaphore;
+
+/**
+ * One launch, run on guarded copies of its arguments, so that a stray write harms nothing and can
+ * be seen. All of it is in the queue's order, and the host waits for none of it. It observes the
+ * commands that it is made of.
+ */
+final class CheckedLaunch implements Observer {
+  /** One kernel runs at a time in the process, so that a crash can only be that one's. */
+  private static final Semaphore TURN = new Semaphore(1, true);
+
+  /** For taking and giving back the turn, which must happen whatever else is skipped. */
+  private static final Observer ALWAYS =
+      new Observer() {
+        @Override
+        public boolean starting() {
+          return true;
+        }
+
+        @Override
+        public void failed(Throwable cause) {}
+
+        @Override
+        public void finished() {}
+      };
+
+  private final Layout layout;
+  private final Scratch scratch;
+  private final List<Object> values;
+  private final Observer observer;
+  private volatile boolean started;
+  private volatile boolean sound;
+
+  CheckedLaunch(Layout layout, Scratch scratch, List<Object> values, Observer observer) {
+    this.layout = layout;
+    this.scratch = scratch;
+    this.values = values;
+    this.observer = observer;
+  }
+
+  void enqueue(CommandQueue queue, CheckedProgram program, Grid grid) {
+    queue.callback(this::begin, ALWAYS);
+    boolean whole = false;
+    try {
+      var copies = new ArrayList<>(values);
+      for (Layout.Island island : layout.islands) {
+        queue.fill(onDevice(island.from(), island.to(), ""), new byte[] {island.guard()}, this);
+        queue.copy(island.original(), onDevice(island.start(), island.end(), ""), this);
+        island.arguments().forEach(argument -> copies.set(argument.index(), copyOf(argument)));
+      }
+      snapshot(queue, 0);
+      queue.launch(program.program(), grid, copies, this);
+      snapshot(queue, scratch.bytes());
+      for (Layout.Argument argument : layout.arguments()) {
+        if (argument.parameter().role().writes()) {
+          queue.copy(copyOf(argument), argument.region(), this);
+        }
+      }
+      whole = true;
+    } finally {
+      boolean inspect = whole;
+      queue.callback(() -> end(inspect), ALWAYS);
+    }
+  }
+
+  @Override
+  public boolean starting() {
+    return sound;
+  }
+
+  @Override
+  public void failed(Throwable cause) {
+    sound = false;
+    observer.failed(cause);
+  }
+
+  @Override
+  public void finished() {}
+
+  private void begin() {
+    TURN.acquireUninterruptibly();
+    started = observer.starting();
+    sound = started;
+  }
+
+  private void end(boolean inspect) {
+    try {
+      if (sound && inspect) {
+        inspect();
+      }
+    } catch (RuntimeException failure) {
+      observer.failed(failure);
+    } finally {
+      if (started) {
+        observer.finished();
+      }
+      TURN.release();
+    }
+  }
+
+  private void inspect() {
+    var host = scratch.host().segment();
+    var inspection =
+        new Inspection(
+            layout,
+            values,
+            host.asSlice(0, layout.bytes()),
+            host.asSlice(scratch.bytes(), layout.bytes()));
+    Breach stray = inspection.strayWrite();
+    if (stray != null) {
+      throw stray;
+    }
+    Breach nonFinite = inspection.newNonFinite();
+    if (nonFinite != null) {
+      observer.noticed(nonFinite);
+    }
+  }
+
+  private void snapshot(CommandQueue queue, long at) {
+    queue.copy(
+        onDevice(0, layout.bytes(), ""), new Region(scratch.host(), at, layout.bytes(), ""), this);
+  }
+
+  private Region copyOf(Layout.Argument argument) {
+    return onDevice(argument.start(), argument.end(), argument.region().name());
+  }
+
+  private Region onDevice(long from, long to, String name) {
+    return new Region(scratch.device(), from, to - from, name);
+  }
+}

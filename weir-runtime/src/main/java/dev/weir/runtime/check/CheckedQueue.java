@@ -1,0 +1,94 @@
+package dev.weir.runtime.check;
+
+import dev.weir.runtime.Grid;
+import dev.weir.runtime.failure.Failures;
+import dev.weir.runtime.spi.CommandQueue;
+import dev.weir.runtime.spi.Context;
+import dev.weir.runtime.spi.Fence;
+import dev.weir.runtime.spi.Observer;
+import dev.weir.runtime.spi.Program;
+import dev.weir.runtime.spi.Region;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A driver's queue, whose launches become {@link CheckedLaunch}es. */
+final class CheckedQueue implements CommandQueue {
+  private static final long LEAST_SCRATCH = 64 << 10;
+
+  private final Context device;
+  private final CommandQueue queue;
+
+  /** The last is the largest. The others may still have launches pending. */
+  private final List<Scratch> scratches = new ArrayList<>();
+
+  CheckedQueue(Context device, CommandQueue queue) {
+    this.device = device;
+    this.queue = queue;
+  }
+
+  @Override
+  public void launch(Program program, Grid grid, List<Object> arguments, Observer observer) {
+    var checked = (CheckedProgram) program;
+    var layout = new Layout(checked.kernel(), arguments, device.alignment());
+    new CheckedLaunch(layout, scratchFor(layout.bytes()), arguments, observer)
+        .enqueue(queue, checked, grid);
+  }
+
+  @Override
+  public void copy(Region from, Region to, Observer observer) {
+    queue.copy(from, to, observer);
+  }
+
+  @Override
+  public void fill(Region region, byte[] pattern, Observer observer) {
+    queue.fill(region, pattern, observer);
+  }
+
+  @Override
+  public void callback(Runnable action, Observer observer) {
+    queue.callback(action, observer);
+  }
+
+  @Override
+  public void call(Runnable library, Observer observer) {
+    queue.call(library, observer);
+  }
+
+  @Override
+  public Fence mark() {
+    return queue.mark();
+  }
+
+  @Override
+  public void await(Fence fence) {
+    queue.await(fence);
+  }
+
+  @Override
+  public boolean isIdle() {
+    return queue.isIdle();
+  }
+
+  @Override
+  public MemorySegment nativeHandle() {
+    return queue.nativeHandle();
+  }
+
+  @Override
+  public void close() {
+    var failures = new Failures();
+    failures.attemptEach(scratches, Scratch::close);
+    failures.attempt(queue::close);
+    failures.throwIfAny();
+  }
+
+  /** It at least doubles, so that all the smaller ones together are no larger than the last. */
+  private Scratch scratchFor(long bytes) {
+    long held = scratches.isEmpty() ? 0 : scratches.getLast().bytes();
+    if (held == 0 || held < bytes) {
+      scratches.add(Scratch.allocate(device, Math.max(bytes, Math.max(LEAST_SCRATCH, 2 * held))));
+    }
+    return scratches.getLast();
+  }
+}

@@ -1,0 +1,121 @@
+package dev.weir.runtime.check;
+
+import dev.weir.runtime.Kernel;
+import dev.weir.runtime.check.Layout.Argument;
+import dev.weir.runtime.check.Layout.Island;
+import dev.weir.tensor.DataType;
+import dev.weir.trace.Fault;
+import java.lang.foreign.MemorySegment;
+import java.util.Comparator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Compares a launch's scratch memory before and after it. */
+record Inspection(Layout layout, List<Object> values, MemorySegment before, MemorySegment after) {
+  /** A write that the kernel's marks do not allow. */
+  @Nullable Breach strayWrite() {
+    for (Island island : layout.islands) {
+      long above = firstChange(island.end(), island.to());
+      if (above >= 0) {
+        return outside(
+            island.arguments().stream().max(Comparator.comparingLong(Argument::end)).orElseThrow(),
+            above);
+      }
+      long below = firstChange(island.from(), island.start());
+      if (below >= 0) {
+        return outside(island.arguments().getFirst(), below);
+      }
+    }
+    for (Island island : layout.islands) {
+      for (Argument argument : island.arguments()) {
+        long at =
+            argument.parameter().role().writes() ? -1 : firstForbiddenChange(argument, island);
+        if (at >= 0) {
+          return new Breach(
+              Fault.READ_ONLY_WRITE,
+              argument,
+              "index %s of %s is written, but that is read-only"
+                  .formatted(index(argument, at), argument));
+        }
+      }
+    }
+    return null;
+  }
+
+  /**
+   * A NaN or an infinity that the kernel wrote though it was given none. Poison is no number of the
+   * program's, so it neither excuses a kernel nor is blamed on one.
+   */
+  @Nullable Breach newNonFinite() {
+    if (values.stream()
+        .anyMatch(
+            value -> value instanceof Number number && !Double.isFinite(number.doubleValue()))) {
+      return null;
+    }
+    for (Argument input : layout.arguments()) {
+      if (input.parameter().role() != Kernel.Role.WRITE
+          && nextNonFinite(before, input, input.start()) >= 0) {
+        return null;
+      }
+    }
+    for (Argument output : layout.arguments()) {
+      DataType type = output.parameter().type();
+      long at =
+          output.parameter().role().writes() ? nextNonFinite(after, output, output.start()) : -1;
+      while (at >= 0 && firstChange(at, at + type.bytes()) < 0) {
+        at = nextNonFinite(after, output, at + type.bytes());
+      }
+      if (at >= 0) {
+        return new Breach(
+            Fault.NON_FINITE,
+            output,
+            "index %s of %s becomes %s, though every input is finite"
+                .formatted(
+                    index(output, at),
+                    output,
+                    FloatBits.describe(type, FloatBits.read(after, at, type))));
+      }
+    }
+    return null;
+  }
+
+  private static long nextNonFinite(MemorySegment memory, Argument argument, long from) {
+    DataType type = argument.parameter().type();
+    long exponent = FloatBits.exponentMask(type);
+    for (long at = from; exponent != 0 && at < argument.end(); at += type.bytes()) {
+      long bits = FloatBits.read(memory, at, type);
+      if ((bits & exponent) == exponent && bits != CheckedContext.POISON) {
+        return at;
+      }
+    }
+    return -1;
+  }
+
+  /** Bytes that another argument may write too are that one's to change. */
+  private long firstForbiddenChange(Argument readOnly, Island island) {
+    long at = firstChange(readOnly.start(), readOnly.end());
+    for (Argument other : island.arguments()) {
+      if (other.parameter().role().writes() && other.start() <= at && at < other.end()) {
+        at = firstChange(Math.min(other.end(), readOnly.end()), readOnly.end());
+      }
+    }
+    return at;
+  }
+
+  private long firstChange(long from, long to) {
+    long offset = MemorySegment.mismatch(before, from, to, after, from, to);
+    return offset < 0 ? -1 : from + offset;
+  }
+
+  private static Breach outside(Argument argument, long at) {
+    return new Breach(
+        Fault.OUT_OF_BOUNDS,
+        argument,
+        "index %s is written, which is outside %s, which has %s elements"
+            .formatted(index(argument, at), argument, index(argument, argument.end())));
+  }
+
+  private static long index(Argument argument, long at) {
+    return Math.floorDiv(at - argument.start(), argument.parameter().type().bytes());
+  }
+}
