@@ -36,6 +36,7 @@ final class ClContext implements Context {
   final ClDevice device;
   final long handle;
   final int alignment;
+  final Addresses addresses = new Addresses();
 
   /** They wait in OpenCL on others' behalf, so that nothing native ever calls into Java. */
   final ExecutorService threads;
@@ -164,7 +165,7 @@ final class ClContext implements Context {
     if (size < bytes) {
       throw new DeviceException("cannot wrap " + bytes + " bytes in a buffer of " + size);
     }
-    return ClMemory.wrap(buffer.address());
+    return ClMemory.wrap(this, buffer.address());
   }
 
   /** A thread may still wait for a wrapped event, so the threads are not waited for. */

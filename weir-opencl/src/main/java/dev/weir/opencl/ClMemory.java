@@ -29,11 +29,15 @@ final class ClMemory implements Memory {
   /** Where it starts in that. */
   final long start;
 
+  private final Addresses addresses;
   private final long handle;
   private final Runnable onClose;
   private final SequencedMap<Range, Long> views = new LinkedHashMap<>(16, 0.75f, true);
 
-  private ClMemory(long handle, long whole, long start, Runnable onClose) {
+  private OptionalLong address = OptionalLong.empty();
+
+  private ClMemory(Addresses addresses, long handle, long whole, long start, Runnable onClose) {
+    this.addresses = addresses;
     this.handle = handle;
     this.whole = whole;
     this.start = start;
@@ -42,14 +46,18 @@ final class ClMemory implements Memory {
 
   static ClMemory allocate(ClContext context, long bytes, Runnable onClose) {
     long buffer = Cl.CREATE_BUFFER.make(context.handle, READ_WRITE, bytes, 0);
-    return new ClMemory(buffer, buffer, 0, onClose);
+    return new ClMemory(context.addresses, buffer, buffer, 0, onClose);
   }
 
-  static ClMemory wrap(long buffer) {
+  static ClMemory wrap(ClContext context, long buffer) {
     long parent = Cl.GET_MEMORY_INFO.queryLong(buffer, PARENT);
     long start = Cl.GET_MEMORY_INFO.queryLong(buffer, OFFSET);
     return new ClMemory(
-        Cl.RETAIN_MEMORY.retain(buffer), parent == 0 ? buffer : parent, start, () -> {});
+        context.addresses,
+        Cl.RETAIN_MEMORY.retain(buffer),
+        parent == 0 ? buffer : parent,
+        start,
+        () -> {});
   }
 
   /**
@@ -80,8 +88,11 @@ final class ClMemory implements Memory {
   }
 
   @Override
-  public OptionalLong address() {
-    return OptionalLong.empty();
+  public synchronized OptionalLong address() {
+    if (address.isEmpty()) {
+      address = OptionalLong.of(addresses.acquire(whole) + start);
+    }
+    return address;
   }
 
   @Override
@@ -91,12 +102,16 @@ final class ClMemory implements Memory {
 
   @Override
   public Memory part(long offset, long bytes) {
-    return new ClMemory(subBuffer(offset, Math.max(1, bytes)), whole, start + offset, () -> {});
+    return new ClMemory(
+        addresses, subBuffer(offset, Math.max(1, bytes)), whole, start + offset, () -> {});
   }
 
   @Override
   public synchronized void close() {
     onClose.run();
+    if (address.isPresent()) {
+      addresses.release(whole);
+    }
     views.values().forEach(Cl.RELEASE_MEMORY::release);
     Cl.RELEASE_MEMORY.release(handle);
   }

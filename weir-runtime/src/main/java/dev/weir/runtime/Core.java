@@ -45,11 +45,12 @@ final class Core {
     this.context = context;
     name = driver + ":" + index;
     leases = new Leases(name, context);
-    programs = new Programs(context);
+
     memory = new Allocator(this, context, Space.DEVICE);
     hostMemory = new Allocator(this, context, Space.HOST);
     recorder = new Recorder(tracer, index);
     gate = new Gate(name, recorder);
+    programs = new Programs(context, gate);
     waits = new HostWaits(recorder, gate);
     root = new Holdings(this, null);
   }

@@ -55,8 +55,17 @@ final class Holdings {
     }
   }
 
+  /** It may let go of the gate, but is still open when it returns. */
   Program load(Kernel kernel) {
-    return programs.computeIfAbsent(kernel, core.programs::acquire);
+    Program program = programs.get(kernel);
+    if (program == null) {
+      program = core.programs.acquire(kernel);
+      if (closer != null || programs.putIfAbsent(kernel, program) != null) {
+        core.programs.release(kernel);
+        requireOpen();
+      }
+    }
+    return program;
   }
 
   void add(Allocation allocation) {

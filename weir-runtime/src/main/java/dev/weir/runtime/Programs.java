@@ -3,8 +3,10 @@ package dev.weir.runtime;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Program;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 
 /** A device's kernels, each loaded once however many owners use it. Guarded by the gate. */
 final class Programs {
@@ -18,14 +20,29 @@ final class Programs {
   }
 
   private final Context context;
+  private final Gate gate;
+  private final Set<Kernel> loading = new HashSet<>();
   private final Map<Kernel, Loaded> loaded = new HashMap<>();
 
-  Programs(Context context) {
+  Programs(Context context, Gate gate) {
     this.context = context;
+    this.gate = gate;
   }
 
+  /** A build can take seconds, so it lets go of the gate. */
   Program acquire(Kernel kernel) {
-    Loaded entry = loaded.computeIfAbsent(kernel, _ -> new Loaded(context.load(kernel)));
+    gate.awaitUntil(() -> !loading.contains(kernel));
+    gate.requireOpen();
+    Loaded entry = loaded.get(kernel);
+    if (entry == null) {
+      loading.add(kernel);
+      try {
+        entry = new Loaded(gate.outside(() -> context.load(kernel)));
+      } finally {
+        loading.remove(kernel);
+      }
+      loaded.put(kernel, entry);
+    }
     entry.owners++;
     return entry.program;
   }

@@ -79,6 +79,8 @@ public final class Stream implements AutoCloseable {
       Launcher launcher = launchers.get(kernel);
       if (launcher == null) {
         launcher = new Launcher(lane, kernel);
+        // Loading the kernel may have let go of the gate.
+        lane.requireOpen();
         launchers.put(kernel, launcher);
       }
       launcher.launch(grid, arguments, origin);

@@ -177,6 +177,26 @@ class ModelTest extends OnStrictDriver {
   }
 
   @Test
+  void aSlowLoadHoldsUpNoOtherModelAndIsReleasedIfItsOwnClosesMeanwhile() {
+    Model model = device.model("m");
+    var built = new CountDownLatch(1);
+    strict.fails =
+        call -> {
+          if (call.equals("Context.load")) {
+            await(built);
+          }
+          return false;
+        };
+    var loads = List.of(blockedIn(() -> model.load(ADD)), blockedIn(() -> model.load(ADD)));
+    device.model("other").stream("s").synchronize();
+    model.close();
+    built.countDown();
+
+    loads.forEach(load -> assertThatThrownBy(load::join).hasMessageContaining("model m is closed"));
+    assertThat(strict.live()).doesNotContainKey("Program");
+  }
+
+  @Test
   void libraryCodeAllocatesForTheInnermostCurrentModel() {
     Model outer = device.model("outer");
     Model inner = device.model("inner");

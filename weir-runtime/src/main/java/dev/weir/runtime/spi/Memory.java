@@ -5,7 +5,7 @@ import java.util.OptionalLong;
 
 /** One allocation. */
 public interface Memory extends AutoCloseable {
-  /** Its address, if the device has addresses. */
+  /** Its address, or a made-up one that tells which allocations share bytes. */
   OptionalLong address();
 
   /** What the vendor's own API calls it. */

@@ -331,6 +331,20 @@ public abstract class DriverConformance extends SanitizedDevice {
   }
 
   @Test
+  void aWrapperIsKnownToShareItsBytesWithTheBufferThatItWraps() {
+    expectFindings(FindingKind.RACE);
+    device.buffer("before", INT32, 1);
+    var x = device.buffer("x", INT32, 4);
+    try (var alias = device.wrapBuffer("alias", INT32, 4, x.nativeHandle())) {
+      device.stream("a").fill(x, 1);
+      Stream other = device.stream("b");
+      other.fill(alias.slice(3, 1), 1);
+
+      assertThatThrownBy(() -> other.copy(x, alias)).hasMessageContaining("overlaps");
+    }
+  }
+
+  @Test
   void whatTheDeviceCannotDoIsRefusedAndHarmsNothing() {
     Stream stream = device.stream("s");
     var x = device.buffer("x", INT32, 1);
