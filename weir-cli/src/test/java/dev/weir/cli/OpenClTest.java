@@ -76,6 +76,45 @@ class OpenClTest {
   }
 
   @Test
+  void poclsBasicDeviceRunsHostCodeThoughItHangsOnUserEvents() throws IOException {
+    needOpenCl();
+    weir.environment.put("POCL_DEVICES", "basic");
+    Weir.Result result =
+        weir.run(
+            "run",
+            "--strict",
+            "--kernel-check",
+            "--timeout",
+            "120",
+            "--device",
+            "opencl",
+            Weir.ROOT.resolve("examples/Models.java").toString());
+
+    assertThat(result.out()).contains("0 answers are wrong");
+    assertThat(result.exit()).isZero();
+  }
+
+  @Test
+  void anExitWaitsALittleForPendingWork() throws IOException {
+    needOpenCl();
+    String program = DocumentedCodeTest.blocks("docs/opencl.md", "java").getFirst();
+    Files.writeString(
+        folder.resolve("Scale.java"),
+        program.replace(
+            "stream.synchronize();",
+            """
+      stream.callback("late", () -> {
+        java.util.concurrent.locks.LockSupport.parkNanos(100_000_000);
+        System.out.println("ran");
+      });
+      System.exit(0);"""));
+
+    assertThat(weir.run("run", "Scale.java"))
+        .extracting(Weir.Result::exit, Weir.Result::out)
+        .containsExactly(0, "ran\n");
+  }
+
+  @Test
   void underKernelCheckAStrayWriteIsAFinding() throws IOException {
     needOpenCl();
     String program = DocumentedCodeTest.blocks("docs/opencl.md", "java").getFirst();

@@ -36,6 +36,7 @@ final class ClContext implements Context {
   final ClDevice device;
   final long handle;
   final int alignment;
+  final boolean synchronous;
   final Addresses addresses = new Addresses();
 
   /** They wait in OpenCL on others' behalf, so that nothing native ever calls into Java. */
@@ -53,6 +54,7 @@ final class ClContext implements Context {
     this.name = name;
     this.device = device;
     alignment = device.alignment();
+    synchronous = device.isSynchronous();
     largestAllocation = device.largestAllocation();
     globalBytes = device.globalBytes();
     try (Arena arena = Arena.ofConfined()) {

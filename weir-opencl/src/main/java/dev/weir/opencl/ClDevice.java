@@ -24,6 +24,17 @@ record ClDevice(long platform, long id) {
             platformName(platform));
   }
 
+  /**
+   * Whether it runs commands on the thread that gives or awaits them. Those that do hang on a user
+   * event: PoCL's `basic` device, later named `cpu-minimal`, and Oclgrind.
+   */
+  boolean isSynchronous() {
+    String platformName = platformName(platform);
+    return platformName.equals("Oclgrind")
+        || (platformName.equals("Portable Computing Language")
+            && Cl.GET_DEVICE_INFO.queryText(id, NAME).matches("(basic|cpu-minimal).*"));
+  }
+
   /** Where a sub-buffer may start. */
   int alignment() {
     return Math.max(Long.BYTES, Cl.GET_DEVICE_INFO.queryInt(id, BASE_ALIGNMENT_BITS) / Byte.SIZE);

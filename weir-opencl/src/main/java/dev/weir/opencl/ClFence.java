@@ -59,7 +59,10 @@ final class ClFence implements Fence {
     }
     boolean interrupted = Thread.interrupted();
     try {
-      var _ = watch().await(timeoutNanos, TimeUnit.NANOSECONDS);
+      // A platform's wait can return while the event is not complete, and that must not spin.
+      if (watch().await(timeoutNanos, TimeUnit.NANOSECONDS) && !isDone()) {
+        TimeUnit.NANOSECONDS.sleep(timeoutNanos);
+      }
     } catch (InterruptedException _) {
       interrupted = true;
     }

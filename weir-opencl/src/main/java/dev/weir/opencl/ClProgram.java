@@ -18,10 +18,10 @@ import java.util.List;
 /** A built kernel. Its arguments are state of OpenCL's, so one thread launches it at a time. */
 final class ClProgram implements Program {
   private final ClContext context;
-  private final Builds builds;
+
   private final Kernel kernel;
-  private final Kernel.OpenClBody body;
-  private final long plain;
+
+  private final long handle;
   private final Signature signature;
   private final GroupLimits limits;
   private final boolean takesLocalMemory;
@@ -29,14 +29,11 @@ final class ClProgram implements Program {
   /** One argument's value, and later the grid's sizes and its groups'. */
   private final MemorySegment scratch = Arena.ofAuto().allocate(JAVA_LONG, 2 * AXES);
 
-  /** Its {@link Shifted} form, or zero until that is needed. */
-  private long shifted;
-
   ClProgram(ClContext context, Builds builds, Kernel kernel) {
     this.context = context;
-    this.builds = builds;
+
     this.kernel = kernel;
-    body =
+    Kernel.OpenClBody body =
         kernel
             .openclBody()
             .orElseThrow(
@@ -46,13 +43,13 @@ final class ClProgram implements Program {
                             + " has no body for device "
                             + context.name
                             + "; give it one with opencl(...)"));
-    plain = builds.kernel(kernel, body);
+    handle = builds.kernel(kernel, body);
     try {
-      signature = Signature.of(plain);
+      signature = Signature.of(handle);
       signature.check(kernel);
-      limits = new GroupLimits(context, kernel, plain, signature);
+      limits = new GroupLimits(context, kernel, handle, signature);
     } catch (RuntimeException failure) {
-      Cl.RELEASE_KERNEL.release(plain);
+      Cl.RELEASE_KERNEL.release(handle);
       throw failure;
     }
     takesLocalMemory = signature.takesLocalMemory();
@@ -68,10 +65,10 @@ final class ClProgram implements Program {
       return;
     }
     for (int i = 0; i < arguments.size(); i++) {
-      if (arguments.get(i) instanceof Region region && region.memory() instanceof PinnedMemory) {
-        try (var staging = new Staging(context, queue)) {
-          enqueue(queue, grid, staging.bringIn(arguments));
-          staging.bringBack(kernel.parameters(), arguments);
+      if (Staging.isNeeded(arguments.get(i), context)) {
+        try (var staging = new Staging(context, queue, kernel, arguments)) {
+          enqueue(queue, grid, staging.bringIn());
+          staging.bringBack();
         }
         return;
       }
@@ -81,32 +78,17 @@ final class ClProgram implements Program {
 
   @Override
   public synchronized void close() {
-    if (shifted != 0) {
-      Cl.RELEASE_KERNEL.release(shifted);
-    }
-    Cl.RELEASE_KERNEL.release(plain);
+
+    Cl.RELEASE_KERNEL.release(handle);
   }
 
   private void enqueue(long queue, Grid grid, List<Object> arguments) {
     int count = arguments.size();
-    boolean aligned = true;
     for (int i = 0; i < count; i++) {
-      aligned &= !(arguments.get(i) instanceof Region region) || shift(region) == 0;
-    }
-    if (!aligned && shifted == 0) {
-      shifted = builds.kernel(kernel, Shifted.of(body, signature));
-    }
-    long handle = aligned ? plain : shifted;
-    int nextShift = signature.arguments().size();
-    for (int i = 0; i < count; i++) {
-      Object argument = arguments.get(i);
-      set(handle, i, store(argument), scratch.address());
-      if (!aligned && argument instanceof Region region) {
-        set(handle, nextShift++, store(shift(region)), scratch.address());
-      }
+      set(i, store(arguments.get(i)), scratch.address());
     }
     if (takesLocalMemory) {
-      set(handle, count, grid.localBytes(), 0);
+      set(count, grid.localBytes(), 0);
     }
     for (int axis = 0; axis < AXES; axis++) {
       scratch.setAtIndex(JAVA_LONG, axis, grid.size(axis));
@@ -125,11 +107,11 @@ final class ClProgram implements Program {
   /** Puts a value in the scratch memory, and returns its size. */
   private int store(Object argument) {
     if (argument instanceof Region region) {
-      int shift = shift(region);
+
       long view =
           region.bytes() == 0
               ? 0
-              : ((ClMemory) region.memory()).view(region.offset() - shift, region.bytes() + shift);
+              : ((ClMemory) region.memory()).view(region.offset(), region.bytes());
       scratch.set(JAVA_LONG, 0, view);
       return Long.BYTES;
     }
@@ -142,21 +124,13 @@ final class ClProgram implements Program {
     return argument instanceof Integer || argument instanceof Float ? Integer.BYTES : Long.BYTES;
   }
 
-  private int shift(Region region) {
-    return region.bytes() == 0 ? 0 : (int) region.offset() & (context.alignment - 1);
-  }
-
-  private void set(long handle, int index, long bytes, long value) {
+  private void set(int index, long bytes, long value) {
     int status = LaunchCalls.setArgument(handle, index, bytes, value);
     if (status != 0) {
-      List<Signature.Argument> real = signature.arguments();
+
       throw new DeviceException(
           "%s cannot take a value of %s bytes for `%s`: %s"
-              .formatted(
-                  kernel,
-                  bytes,
-                  index < real.size() ? real.get(index) : "an offset",
-                  Status.name(status)));
+              .formatted(kernel, bytes, signature.arguments().get(index), Status.name(status)));
     }
   }
 }

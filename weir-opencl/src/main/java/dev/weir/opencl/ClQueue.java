@@ -30,6 +30,7 @@ final class ClQueue implements CommandQueue {
     this.context = context;
     this.queue = queue;
     host = new HostSteps(context, queue);
+    OpenQueues.add(this, context, queue);
   }
 
   @Override
@@ -41,47 +42,13 @@ final class ClQueue implements CommandQueue {
 
   @Override
   public void copy(Region from, Region to, Observer observer) {
-    long bytes = from.bytes();
-    if (bytes == 0) {
+    if (from.bytes() == 0) {
       return;
     }
-    if (from.memory() instanceof ClMemory source) {
-      if (to.memory() instanceof ClMemory target) {
-        Cl.COPY.call(
-            queue,
-            source.whole,
-            target.whole,
-            source.start + from.offset(),
-            target.start + to.offset(),
-            bytes,
-            0,
-            0,
-            0);
-      } else {
-        Cl.READ.call(
-            queue,
-            source.whole,
-            0,
-            source.start + from.offset(),
-            bytes,
-            PinnedMemory.bytesOf(to).address(),
-            0,
-            0,
-            0);
-      }
-    } else if (to.memory() instanceof ClMemory target) {
-      Cl.WRITE.call(
-          queue,
-          target.whole,
-          0,
-          target.start + to.offset(),
-          bytes,
-          PinnedMemory.bytesOf(from).address(),
-          0,
-          0,
-          0);
-    } else {
+    if (from.memory() instanceof PinnedMemory && to.memory() instanceof PinnedMemory) {
       callback(() -> PinnedMemory.bytesOf(to).copyFrom(PinnedMemory.bytesOf(from)), observer);
+    } else {
+      Transfers.copy(queue, from, to);
     }
     given();
   }
@@ -138,6 +105,7 @@ final class ClQueue implements CommandQueue {
 
   @Override
   public void close() {
+    OpenQueues.remove(this);
     try (var _ = tail) {
       Cl.RELEASE_QUEUE.release(queue);
     }

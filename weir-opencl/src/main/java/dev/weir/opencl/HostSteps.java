@@ -8,7 +8,8 @@ import java.util.Queue;
 
 /**
  * Puts host code into one queue's order. The queue gets a barrier on a user event, and a thread
- * waits for what must come first, runs the code, and sets the event.
+ * waits for what must come first, runs the code, and sets the event. On a synchronous device the
+ * caller does the waiting and runs the code.
  */
 final class HostSteps {
   /** The status of a user event whose code did not run, because what came first failed. */
@@ -41,6 +42,10 @@ final class HostSteps {
 
   /** Holds the queue back for an event of any context, and takes over the reference to that. */
   void runAfter(long event, Runnable code) {
+    if (context.synchronous) {
+      runNow(event, code);
+      return;
+    }
     long release = 0;
     try {
       LaunchCalls.flush(queue);
@@ -59,6 +64,13 @@ final class HostSteps {
         context.threads.execute(this::work);
       }
     }
+  }
+
+  private static void runNow(long event, Runnable code) {
+    int status = ClFence.block(event);
+    Cl.RELEASE_EVENT.release(event);
+    Status.check(Cl.WAIT_FOR_EVENTS.symbol, status);
+    code.run();
   }
 
   private void work() {

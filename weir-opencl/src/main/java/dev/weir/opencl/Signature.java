@@ -41,8 +41,8 @@ record Signature(List<Argument> arguments) {
       return (space == Space.GLOBAL || space == Space.CONSTANT) && type.endsWith("*");
     }
 
-    /** Its type as OpenCL C spells it. */
-    String declaration() {
+    @Override
+    public String toString() {
       String qualifier =
           switch (space) {
             case GLOBAL -> type.endsWith("*") ? (isConst ? "global const " : "global ") : "";
@@ -50,12 +50,7 @@ record Signature(List<Argument> arguments) {
             case CONSTANT -> "constant ";
             case PRIVATE -> "";
           };
-      return qualifier + type;
-    }
-
-    @Override
-    public String toString() {
-      return declaration() + " " + name;
+      return qualifier + type + " " + name;
     }
   }
 

@@ -1,64 +1,79 @@
 package dev.weir.opencl;
 
+import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Kernel;
+import dev.weir.runtime.spi.Memory;
 import dev.weir.runtime.spi.Region;
-import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
 
 /**
- * Lets one launch take host buffers, which OpenCL does not let a kernel and the host use side by
- * side. They are copied to the device before it, and back after it. Arguments that overlap on the
- * host overlap on the device too.
+ * Lets one launch take what OpenCL cannot pass: host memory, and a slice that starts off the
+ * alignment that a sub-buffer needs. Each is copied to a buffer of its own before the launch, and
+ * back after it.
+ *
+ * <p>Adding the offset in a generated kernel would save the copies, but a kernel that is called
+ * from another shares its {@code local} variables between groups, and its vectors would be
+ * misaligned.
  */
 final class Staging implements AutoCloseable {
-  /** Host addresses, and their stand-in. */
-  private record Stage(long first, long end, ClMemory memory) {}
+  private record Range(Memory memory, long offset, long bytes) {
+    static Range of(Region region) {
+      return new Range(region.memory(), region.offset(), region.bytes());
+    }
+
+    boolean overlapsInPart(Range other) {
+      return memory.equals(other.memory)
+          && !equals(other)
+          && Math.max(offset, other.offset) < Math.min(offset + bytes, other.offset + other.bytes);
+    }
+  }
 
   private final ClContext context;
   private final long queue;
-  private final List<Stage> stages = new ArrayList<>();
+  private final List<Object> arguments;
+  private final List<Region> written;
+  private final Map<Range, Region> standIns = new LinkedHashMap<>();
 
-  Staging(ClContext context, long queue) {
+  Staging(ClContext context, long queue, Kernel kernel, List<Object> arguments) {
     this.context = context;
     this.queue = queue;
-  }
-
-  /** The arguments, with device memory in place of the host's. */
-  List<Object> bringIn(List<Object> arguments) {
-    List<Region> regions =
-        arguments.stream()
-            .filter(Staging::isOnHost)
-            .map(Region.class::cast)
-            .sorted(Comparator.comparingLong(Staging::address))
+    this.arguments = arguments;
+    written =
+        IntStream.range(0, arguments.size())
+            .filter(i -> kernel.parameters().get(i).role().writes())
+            .mapToObj(i -> (Region) arguments.get(i))
             .toList();
-    for (int i = 0; i < regions.size(); ) {
-      long first = address(regions.get(i));
-      long end = first;
-      do {
-        end = Math.max(end, address(regions.get(i)) + regions.get(i).bytes());
-      } while (++i < regions.size() && address(regions.get(i)) < end);
-      stages.add(new Stage(first, end, ClMemory.allocate(context, end - first, () -> {})));
-      Cl.WRITE.call(queue, stages.getLast().memory.whole, 0, 0, end - first, first, 0, 0, 0);
+    for (Region region : written) {
+      if (isNeeded(region, context)
+          && written.stream().map(Range::of).anyMatch(Range.of(region)::overlapsInPart)) {
+        throw new DeviceException(
+            "%s writes two slices of %s that overlap, and one must be copied, since it is on the host or starts off a multiple of %s bytes; pass one slice that holds both"
+                .formatted(kernel, region.name(), context.alignment));
+      }
     }
-    return arguments.stream().map(each -> isOnHost(each) ? standIn((Region) each) : each).toList();
   }
 
-  void bringBack(List<Kernel.Parameter> parameters, List<Object> arguments) {
-    for (int i = 0; i < arguments.size(); i++) {
-      if (parameters.get(i).role().writes() && isOnHost(arguments.get(i))) {
-        Region host = (Region) arguments.get(i);
-        Region device = standIn(host);
-        Cl.READ.call(
-            queue,
-            ((ClMemory) device.memory()).whole,
-            0,
-            device.offset(),
-            host.bytes(),
-            address(host),
-            0,
-            0,
-            0);
+  static boolean isNeeded(Object argument, ClContext context) {
+    return argument instanceof Region region
+        && region.bytes() > 0
+        && (region.memory() instanceof PinnedMemory
+            || (region.offset() & (context.alignment - 1)) != 0);
+  }
+
+  /** The arguments, with stand-ins in place of those that need them. */
+  List<Object> bringIn() {
+    return arguments.stream()
+        .map(each -> isNeeded(each, context) ? standIn((Region) each) : each)
+        .toList();
+  }
+
+  void bringBack() {
+    for (Region region : written) {
+      if (isNeeded(region, context)) {
+        Transfers.copy(queue, standIn(region), region);
       }
     }
   }
@@ -66,26 +81,21 @@ final class Staging implements AutoCloseable {
   /** OpenCL keeps a buffer until the commands that use it have run. */
   @Override
   public void close() {
-    stages.forEach(stage -> stage.memory.close());
+    standIns.values().forEach(standIn -> standIn.memory().close());
   }
 
-  private Region standIn(Region host) {
-    long address = address(host);
-    Stage stage =
-        stages.stream()
-            .filter(each -> each.first <= address && address < each.end)
-            .findFirst()
-            .orElseThrow();
-    return new Region(stage.memory, address - stage.first, host.bytes(), host.name());
-  }
-
-  private static boolean isOnHost(Object argument) {
-    return argument instanceof Region region
-        && region.bytes() > 0
-        && region.memory() instanceof PinnedMemory;
-  }
-
-  private static long address(Region region) {
-    return PinnedMemory.bytesOf(region).address();
+  private Region standIn(Region region) {
+    Region standIn = standIns.get(Range.of(region));
+    if (standIn == null) {
+      standIn =
+          new Region(
+              ClMemory.allocate(context, region.bytes(), () -> {}),
+              0,
+              region.bytes(),
+              region.name());
+      standIns.put(Range.of(region), standIn);
+      Transfers.copy(queue, region, standIn);
+    }
+    return standIn;
   }
 }

@@ -100,6 +100,54 @@ class ProgramTest extends OnOpenCl {
   }
 
   @Test
+  void localVariablesAndWideVectorsWorkOnASliceAtAnyOffset() {
+    int groups = 20_000;
+    Kernel sum =
+        Kernel.named("sum")
+            .reads("in", INT32)
+            .writes("out", INT32)
+            .opencl(
+                """
+      kernel void sum(global const int4* in, global int* out) {
+        local int part[16];
+        int4 four = in[get_global_id(0)] * 2;
+        part[get_local_id(0)] = four.x + four.y + four.z + four.w;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        int total = 0;
+        for (int i = 0; i < 16; i++) total += part[i];
+        if (get_local_id(0) == 0) out[get_group_id(0)] = total;
+      }""")
+            .build();
+    Stream stream = device.stream("s");
+    HostBuffer host = device.hostBuffer("host", INT32, 64L * groups);
+    var in = device.buffer("in", INT32, 64L * groups + 1).slice(1, 64L * groups);
+    var out = device.buffer("out", INT32, groups + 3L).slice(3, groups);
+    host.copyFrom(IntStream.range(0, 64 * groups).map(i -> i / 64).toArray());
+    stream.copy(host, in);
+    stream.launch(sum, Grid.of(16L * groups).inGroupsOf(16), in, out);
+
+    assertThat(download(stream, out).toIntArray())
+        .isEqualTo(IntStream.range(0, groups).map(i -> 128 * i).toArray());
+  }
+
+  @Test
+  void twoWrittenSlicesThatOverlapAreRefusedWhereOneWouldBeCopied() {
+    Kernel both =
+        Kernel.named("both")
+            .writes("a", INT32)
+            .writes("b", INT32)
+            .opencl("kernel void both(global int* a, global int* b) { a[0] = 1; b[1] = 2; }")
+            .build();
+    Stream stream = device.stream("s");
+    var x = device.buffer("x", INT32, 3);
+    stream.launch(both, Grid.of(1), x.slice(1, 2), x.slice(1, 2));
+
+    assertThat(download(stream, x.slice(1, 2)).toIntArray()).containsExactly(1, 2);
+    assertThatThrownBy(() -> stream.launch(both, Grid.of(1), x, x.slice(1, 2)))
+        .hasMessageContaining("writes two slices of x that overlap");
+  }
+
+  @Test
   void aModelThatIsLoadedAgainBuildsNothing() {
     try (Context context = driver().open(0)) {
       var builds = new Builds((ClContext) context);

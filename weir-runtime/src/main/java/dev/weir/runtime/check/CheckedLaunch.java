@@ -2,6 +2,7 @@ package dev.weir.runtime.check;
 
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.spi.CommandQueue;
+import dev.weir.runtime.spi.HostMemory;
 import dev.weir.runtime.spi.Observer;
 import dev.weir.runtime.spi.Region;
 import java.util.ArrayList;
@@ -56,9 +57,9 @@ final class CheckedLaunch implements Observer {
         queue.copy(island.original(), onDevice(island.start(), island.end(), ""), this);
         island.arguments().forEach(argument -> copies.set(argument.index(), copyOf(argument)));
       }
-      snapshot(queue, 0);
+      snapshot(queue, scratch.before());
       queue.launch(program.program(), grid, copies, this);
-      snapshot(queue, scratch.bytes());
+      snapshot(queue, scratch.after());
       for (Layout.Argument argument : layout.arguments()) {
         if (argument.parameter().role().writes()) {
           queue.copy(copyOf(argument), argument.region(), this);
@@ -107,13 +108,9 @@ final class CheckedLaunch implements Observer {
   }
 
   private void inspect() {
-    var host = scratch.host().segment();
+
     var inspection =
-        new Inspection(
-            layout,
-            values,
-            host.asSlice(0, layout.bytes()),
-            host.asSlice(scratch.bytes(), layout.bytes()));
+        new Inspection(layout, values, scratch.before().segment(), scratch.after().segment());
     Breach stray = inspection.strayWrite();
     if (stray != null) {
       throw stray;
@@ -124,9 +121,8 @@ final class CheckedLaunch implements Observer {
     }
   }
 
-  private void snapshot(CommandQueue queue, long at) {
-    queue.copy(
-        onDevice(0, layout.bytes(), ""), new Region(scratch.host(), at, layout.bytes(), ""), this);
+  private void snapshot(CommandQueue queue, HostMemory into) {
+    queue.copy(onDevice(0, layout.bytes(), ""), new Region(into, 0, layout.bytes(), ""), this);
   }
 
   private Region copyOf(Layout.Argument argument) {

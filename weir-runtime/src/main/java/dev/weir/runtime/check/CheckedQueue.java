@@ -1,5 +1,6 @@
 package dev.weir.runtime.check;
 
+import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.failure.Failures;
 import dev.weir.runtime.spi.CommandQueue;
@@ -83,11 +84,22 @@ final class CheckedQueue implements CommandQueue {
     failures.throwIfAny();
   }
 
-  /** It at least doubles, so that all the smaller ones together are no larger than the last. */
+  /**
+   * Where there is room it at least doubles, so that all the smaller ones together are no larger
+   * than the last.
+   */
   private Scratch scratchFor(long bytes) {
     long held = scratches.isEmpty() ? 0 : scratches.getLast().bytes();
     if (held == 0 || held < bytes) {
-      scratches.add(Scratch.allocate(device, Math.max(bytes, Math.max(LEAST_SCRATCH, 2 * held))));
+      long roomy = Math.max(bytes, Math.max(LEAST_SCRATCH, 2 * held));
+      try {
+        scratches.add(Scratch.allocate(device, roomy));
+      } catch (DeviceException full) {
+        if (roomy == bytes) {
+          throw full;
+        }
+        scratches.add(Scratch.allocate(device, bytes));
+      }
     }
     return scratches.getLast();
   }

@@ -30,9 +30,13 @@ final class FloatBits {
     };
   }
 
+  /** The value is not finite. */
+  static boolean isNan(DataType type, long bits) {
+    return (bits & (Long.lowestOneBit(exponentMask(type)) - 1)) != 0;
+  }
+
   /** Names a value that is not finite. */
   static String describe(DataType type, long bits) {
-    long fraction = Long.lowestOneBit(exponentMask(type)) - 1;
-    return (bits & fraction) != 0 ? "NaN" : bits < 0 ? "-Infinity" : "Infinity";
+    return isNan(type, bits) ? "NaN" : bits < 0 ? "-Infinity" : "Infinity";
   }
 }

@@ -12,6 +12,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Compares a launch's scratch memory before and after it. */
 record Inspection(Layout layout, List<Object> values, MemorySegment before, MemorySegment after) {
+  @FunctionalInterface
+  private interface Choice {
+    boolean takes(long at, long bits);
+  }
+
   /** A write that the kernel's marks do not allow. */
   @Nullable Breach strayWrite() {
     for (Island island : layout.islands) {
@@ -43,8 +48,8 @@ record Inspection(Layout layout, List<Object> values, MemorySegment before, Memo
   }
 
   /**
-   * A NaN or an infinity that the kernel wrote though it was given none. Poison is no number of the
-   * program's, so it neither excuses a kernel nor is blamed on one.
+   * A NaN or an infinity that the kernel wrote though it was given none. Poison in an input may be
+   * only padding, and excuses a NaN but no infinity.
    */
   @Nullable Breach newNonFinite() {
     if (values.stream()
@@ -52,24 +57,28 @@ record Inspection(Layout layout, List<Object> values, MemorySegment before, Memo
             value -> value instanceof Number number && !Double.isFinite(number.doubleValue()))) {
       return null;
     }
+    boolean poisoned = false;
     for (Argument input : layout.arguments()) {
-      if (input.parameter().role() != Kernel.Role.WRITE
-          && nextNonFinite(before, input, input.start()) >= 0) {
-        return null;
+      if (input.parameter().role() != Kernel.Role.WRITE) {
+        if (firstNonFinite(before, input, (_, bits) -> bits != CheckedContext.POISON) >= 0) {
+          return null;
+        }
+        poisoned |= firstNonFinite(before, input, (_, _) -> true) >= 0;
       }
     }
+    boolean nanExcused = poisoned;
     for (Argument output : layout.arguments()) {
       DataType type = output.parameter().type();
-      long at =
-          output.parameter().role().writes() ? nextNonFinite(after, output, output.start()) : -1;
-      while (at >= 0 && firstChange(at, at + type.bytes()) < 0) {
-        at = nextNonFinite(after, output, at + type.bytes());
-      }
+      Choice made =
+          (at, bits) ->
+              firstChange(at, at + type.bytes()) >= 0
+                  && !(nanExcused && FloatBits.isNan(type, bits));
+      long at = output.parameter().role().writes() ? firstNonFinite(after, output, made) : -1;
       if (at >= 0) {
         return new Breach(
             Fault.NON_FINITE,
             output,
-            "index %s of %s becomes %s, though every input is finite"
+            "index %s of %s becomes %s, though no input that was ever written holds a NaN or an infinity"
                 .formatted(
                     index(output, at),
                     output,
@@ -79,12 +88,12 @@ record Inspection(Layout layout, List<Object> values, MemorySegment before, Memo
     return null;
   }
 
-  private static long nextNonFinite(MemorySegment memory, Argument argument, long from) {
+  private static long firstNonFinite(MemorySegment memory, Argument argument, Choice choice) {
     DataType type = argument.parameter().type();
     long exponent = FloatBits.exponentMask(type);
-    for (long at = from; exponent != 0 && at < argument.end(); at += type.bytes()) {
+    for (long at = argument.start(); exponent != 0 && at < argument.end(); at += type.bytes()) {
       long bits = FloatBits.read(memory, at, type);
-      if ((bits & exponent) == exponent && bits != CheckedContext.POISON) {
+      if ((bits & exponent) == exponent && choice.takes(at, bits)) {
         return at;
       }
     }

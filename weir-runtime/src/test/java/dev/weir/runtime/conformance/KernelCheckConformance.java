@@ -102,6 +102,21 @@ public abstract class KernelCheckConformance extends DriverConformance {
   }
 
   @Test
+  void whatAKernelMakesOfUnwrittenPaddingIsNotBlamedOnIt() {
+    Kernel negate =
+        Kernel.named("negate")
+            .updates("x", FLOAT32)
+            .cpu(group -> group.buffer("x").setFloat(1, -group.buffer("x").getFloat(1)))
+            .opencl("kernel void negate(global float* x) { x[1] = -x[1]; }")
+            .build();
+    Stream stream = device.stream("s");
+    var x = device.buffer("x", FLOAT32, 2);
+    stream.launch(negate, ONE, x);
+
+    assertThat(download(stream, x).toFloatArray()[1]).isNaN();
+  }
+
+  @Test
   void freshMemoryIsPoisonedAlsoWhenItIsReused() {
     Stream stream = device.stream("s");
     for (int i = 0; i < 2; i++) {
