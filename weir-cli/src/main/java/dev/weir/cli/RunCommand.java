@@ -64,6 +64,12 @@ final class RunCommand implements Callable<Integer> {
   boolean kernelCheck;
 
   @Option(
+      names = "--oclgrind",
+      description =
+          "Run OpenCL on the Oclgrind simulator, and report the faults that it finds in kernels.")
+  boolean oclgrind;
+
+  @Option(
       names = "--timeout",
       paramLabel = "SECONDS",
       converter = Quantities.Seconds.class,
@@ -93,7 +99,13 @@ final class RunCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     var options = new Run.Options(shared.suppressions(), timeout, traceLimit);
+    if (oclgrind && device != null) {
+      throw new IOException("--oclgrind chooses the device, so it cannot be given with --device");
+    }
     Program program = Program.of(words, device, kernelCheck);
+    if (oclgrind) {
+      program = program.onOclgrind();
+    }
     var info = RunInfo.starting(words, shared.sourcesBefore(program.sourceFolders()));
     RunDirectory directory =
         out == null

@@ -37,6 +37,10 @@ final class ClContext implements Context {
   final long handle;
   final int alignment;
   final boolean synchronous;
+
+  /** Oclgrind knows only a whole buffer's bounds, so there every argument gets one of its own. */
+  final boolean stagesAll;
+
   final Addresses addresses = new Addresses();
 
   /** They wait in OpenCL on others' behalf, so that nothing native ever calls into Java. */
@@ -55,6 +59,7 @@ final class ClContext implements Context {
     this.device = device;
     alignment = device.alignment();
     synchronous = device.isSynchronous();
+    stagesAll = device.isOclgrind();
     largestAllocation = device.largestAllocation();
     globalBytes = device.globalBytes();
     try (Arena arena = Arena.ofConfined()) {
@@ -121,7 +126,7 @@ final class ClContext implements Context {
     requireAllocatable(bytes);
     count(bytes);
     try {
-      return ClMemory.allocate(this, bytes, () -> count(-bytes));
+      return ClMemory.allocate(this, bytes, true, () -> count(-bytes));
     } catch (DeviceException failure) {
       count(-bytes);
       throw failure;

@@ -29,10 +29,13 @@ record ClDevice(long platform, long id) {
    * event: PoCL's `basic` device, later named `cpu-minimal`, and Oclgrind.
    */
   boolean isSynchronous() {
-    String platformName = platformName(platform);
-    return platformName.equals("Oclgrind")
-        || (platformName.equals("Portable Computing Language")
+    return isOclgrind()
+        || (platformName(platform).equals("Portable Computing Language")
             && Cl.GET_DEVICE_INFO.queryText(id, NAME).matches("(basic|cpu-minimal).*"));
+  }
+
+  boolean isOclgrind() {
+    return platformName(platform).equals("Oclgrind");
   }
 
   /** Where a sub-buffer may start. */

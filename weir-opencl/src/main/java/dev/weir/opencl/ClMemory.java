@@ -14,6 +14,7 @@ import java.util.SequencedMap;
 /** One reference to a buffer or a sub-buffer. */
 final class ClMemory implements Memory {
   private static final long READ_WRITE = 1;
+  private static final long READ_ONLY = 4;
   private static final int REGION = 0x1220;
   private static final int PARENT = 0x1107;
   private static final int OFFSET = 0x1108;
@@ -44,8 +45,9 @@ final class ClMemory implements Memory {
     this.onClose = onClose;
   }
 
-  static ClMemory allocate(ClContext context, long bytes, Runnable onClose) {
-    long buffer = Cl.CREATE_BUFFER.make(context.handle, READ_WRITE, bytes, 0);
+  static ClMemory allocate(ClContext context, long bytes, boolean writable, Runnable onClose) {
+    long buffer =
+        Cl.CREATE_BUFFER.make(context.handle, writable ? READ_WRITE : READ_ONLY, bytes, 0);
     return new ClMemory(context.addresses, buffer, buffer, 0, onClose);
   }
 

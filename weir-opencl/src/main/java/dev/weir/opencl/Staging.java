@@ -59,7 +59,8 @@ final class Staging implements AutoCloseable {
   static boolean isNeeded(Object argument, ClContext context) {
     return argument instanceof Region region
         && region.bytes() > 0
-        && (region.memory() instanceof PinnedMemory
+        && (context.stagesAll
+            || region.memory() instanceof PinnedMemory
             || (region.offset() & (context.alignment - 1)) != 0);
   }
 
@@ -87,9 +88,10 @@ final class Staging implements AutoCloseable {
   private Region standIn(Region region) {
     Region standIn = standIns.get(Range.of(region));
     if (standIn == null) {
+      boolean writable = written.stream().map(Range::of).anyMatch(Range.of(region)::equals);
       standIn =
           new Region(
-              ClMemory.allocate(context, region.bytes(), () -> {}),
+              ClMemory.allocate(context, region.bytes(), writable, () -> {}),
               0,
               region.bytes(),
               region.name());

@@ -27,7 +27,15 @@ public final class Program {
   private final @Nullable Path source;
   private final Map<String, String> settings;
 
-  private Program(List<String> words, @Nullable Path source, Map<String, String> settings) {
+  /** Oclgrind's library, if it is to run on that. */
+  final @Nullable Path oclgrind;
+
+  private Program(
+      List<String> words,
+      @Nullable Path source,
+      Map<String, String> settings,
+      @Nullable Path oclgrind) {
+    this.oclgrind = oclgrind;
     this.words = List.copyOf(words);
     this.source = source;
     this.settings = settings;
@@ -65,7 +73,18 @@ public final class Program {
         throw new IOException("--device " + device + ": " + absent.getMessage(), absent);
       }
     }
-    return new Program(words, source, settings);
+    return new Program(words, source, settings, null);
+  }
+
+  /**
+   * The same, with the Oclgrind simulator as its only OpenCL platform and as Weir's device.
+   *
+   * @throws IOException if Oclgrind is not installed
+   */
+  public Program onOclgrind() throws IOException {
+    var changed = new HashMap<>(settings);
+    changed.put("WEIR_DEVICE", "opencl");
+    return new Program(words, source, changed, Oclgrind.find());
   }
 
   /**
@@ -88,7 +107,7 @@ public final class Program {
   }
 
   /** Starts it with Weir's own standard streams, tracing to a socket. */
-  Process start(Path socket) throws IOException {
+  Process start(Path socket, @Nullable Oclgrind simulator) throws IOException {
     var builder = new ProcessBuilder(command()).inheritIO();
     Map<String, String> environment = builder.environment();
     environment.put(ProcessTrace.SOCKET_VARIABLE, socket.toString());
@@ -96,6 +115,9 @@ public final class Program {
     environment.put(
         "CLASSPATH", environment.getOrDefault("CLASSPATH", ".") + File.pathSeparator + libraries());
     environment.putAll(settings);
+    if (simulator != null) {
+      simulator.addTo(environment);
+    }
     restoreUsers(environment);
     try {
       return builder.start();

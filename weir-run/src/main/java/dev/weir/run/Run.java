@@ -10,6 +10,8 @@ import dev.weir.trace.TraceEvent;
 import dev.weir.trace.process.ProcessTrace;
 import dev.weir.trace.process.Rank;
 import java.io.IOException;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -84,10 +86,11 @@ public final class Run {
    * @throws IOException if the program cannot be started; the run directory is then given up
    */
   public Outcome execute() throws IOException {
-    try (var socket = new TraceSocket()) {
+    try (var socket = new TraceSocket();
+        var simulator = program.oclgrind == null ? null : new Oclgrind(program.oclgrind)) {
       Process process;
       try {
-        process = program.start(socket.path());
+        process = program.start(socket.path(), simulator);
       } catch (IOException failure) {
         directory.abandon();
         throw failure;
@@ -101,6 +104,13 @@ public final class Run {
       } finally {
         if (status != Ending.Status.EXITED) {
           tree.stop();
+        }
+      }
+      if (simulator != null && simulator.finish()) {
+        // Its reports come in as one more trace, to be stored and suppressed like any other.
+        try (var channel = SocketChannel.open(UnixDomainSocketAddress.of(socket.path()))) {
+          acceptAll(socket);
+          simulator.writeTrace(Channels.newOutputStream(channel));
         }
       }
       acceptAll(socket);
@@ -218,7 +228,11 @@ public final class Run {
             "the trace of process " + (i + 1) + " could not be checked: " + failure.getCause());
       }
     }
-    if (unreadable.isEmpty() && traces.stream().noneMatch(Run::showsWork)) {
+    boolean silent = unreadable.isEmpty() && traces.stream().noneMatch(Run::showsWork);
+    if (silent && program.oclgrind != null) {
+      warnings.add(
+          "no event arrived: Oclgrind found nothing in whatever kernels it was given, and races between queues were not checked");
+    } else if (silent) {
       warnings.add(
           "no event arrived, so nothing was checked"
               + (ending.succeeded()
