@@ -7,7 +7,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { BUFFERS = 3, BATCH = 1000, WARM_BATCHES = 500, BATCHES = 3000 };
+enum { BUFFERS = 3, BATCH = 1000, WARM_BATCHES = 300, BATCHES = 1000 };
 
 static void check(cl_int status, const char *call) {
   if (status != CL_SUCCESS) {

@@ -1,24 +1,36 @@
 package dev.weir.benchmarks;
 
 import java.io.IOException;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.openjdk.jmh.results.RunResult;
 import org.openjdk.jmh.runner.RunnerException;
+import org.openjdk.jmh.runner.options.OptionsBuilder;
 
 /**
  * Measures a launch on OpenCL beside its peers, and prints that table of {@code
  * docs/performance.md}.
  */
 public final class OpenClComparison {
-  private static final int PEER_RUNS = 3;
+  /** As many as JMH's measured iterations. */
+  private static final int PEER_RUNS = 8;
 
   private OpenClComparison() {}
 
   /** Takes the built {@code launch_peer.c}. */
   public static void main(String[] arguments) throws IOException, RunnerException {
-    double c = Measure.median(PEER_RUNS, arguments[0]);
-    double flushed = Measure.median(PEER_RUNS, arguments[0], "flush");
-    Map<String, Double> java = Measure.scores(OpenClBenchmark.class);
+    // The rows differ by less than a shared machine's noise, which only adds; so each has its best.
+    double c = Double.MAX_VALUE;
+    double flushed = Double.MAX_VALUE;
+    for (int i = 0; i < PEER_RUNS; i++) {
+      c = Math.min(c, Double.parseDouble(Measure.run(arguments[0])));
+      flushed = Math.min(flushed, Double.parseDouble(Measure.run(arguments[0], "flush")));
+    }
+    Map<String, Double> java = new HashMap<>();
+    for (RunResult run : Measure.jmh(OpenClBenchmark.class, new OptionsBuilder())) {
+      java.put(run.getPrimaryResult().getLabel(), run.getPrimaryResult().getStatistics().getMin());
+    }
     System.out.println("\n| Launch on OpenCL | ns | Of C's |\n|---|--:|--:|");
     for (var row :
         List.of(
