@@ -9,7 +9,6 @@ module dev.weir.cli {
   requires dev.weir.run;
   requires dev.weir.runtime;
   requires info.picocli;
-  requires tools.jackson.core;
 
   opens dev.weir.cli to
       info.picocli;

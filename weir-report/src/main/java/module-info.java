@@ -2,9 +2,11 @@ import org.jspecify.annotations.NullMarked;
 
 /** Renders findings for people and for programs. */
 @NullMarked
+@SuppressWarnings("module") // The command, to which it is exported, is compiled later.
 module dev.weir.report {
   requires transitive dev.weir.sanitizer;
-  requires tools.jackson.core;
+  requires transitive tools.jackson.core;
 
-  exports dev.weir.report;
+  exports dev.weir.report to
+      dev.weir.cli;
 }

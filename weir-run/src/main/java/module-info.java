@@ -2,10 +2,12 @@ import org.jspecify.annotations.NullMarked;
 
 /** Runs a program under watch, and keeps its run directory. */
 @NullMarked
+@SuppressWarnings("module") // The command, to which it is exported, is compiled later.
 module dev.weir.run {
   requires transitive dev.weir.sanitizer;
   requires dev.weir.runtime;
   requires tools.jackson.core;
 
-  exports dev.weir.run;
+  exports dev.weir.run to
+      dev.weir.cli;
 }

@@ -1,5 +1,6 @@
 package dev.weir.cli;
 
+import dev.weir.report.JsonReport;
 import dev.weir.report.Terminal;
 import dev.weir.runtime.Device;
 import dev.weir.runtime.DriverStatus;
@@ -7,10 +8,6 @@ import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import tools.jackson.core.JsonGenerator;
-import tools.jackson.core.ObjectWriteContext;
-import tools.jackson.core.StreamWriteFeature;
-import tools.jackson.core.json.JsonFactory;
-import tools.jackson.core.json.JsonWriteFeature;
 
 /** {@code weir devices}. */
 @Command(
@@ -48,12 +45,7 @@ final class DevicesCommand implements Runnable {
   }
 
   private void printJson(List<DriverStatus> drivers) {
-    JsonFactory ascii =
-        JsonFactory.builder()
-            .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
-            .disable(StreamWriteFeature.AUTO_CLOSE_TARGET)
-            .build();
-    try (JsonGenerator json = ascii.createGenerator(ObjectWriteContext.empty(), console.out())) {
+    try (JsonGenerator json = JsonReport.generator(console.out())) {
       json.writeStartObject().writeArrayPropertyStart("drivers");
       for (DriverStatus driver : drivers) {
         json.writeStartObject().writeStringProperty("name", driver.name());

@@ -49,8 +49,8 @@ final class ClQueue implements CommandQueue {
       callback(() -> PinnedMemory.bytesOf(to).copyFrom(PinnedMemory.bytesOf(from)), observer);
     } else {
       Transfers.copy(queue, from, to);
+      given();
     }
-    given();
   }
 
   @Override
@@ -65,13 +65,13 @@ final class ClQueue implements CommandQueue {
 
   @Override
   public void callback(Runnable action, Observer observer) {
-    host.run(() -> observer.watch(action));
+    host.run(() -> observer.watch(action::run));
     given();
   }
 
   @Override
   public void call(Runnable library, Observer observer) {
-    observer.watch(library);
+    observer.watch(library::run);
     given();
   }
 

@@ -35,9 +35,14 @@ public final class JsonReport {
     this.json = json;
   }
 
+  /** How every command writes its JSON. Closing it leaves the stream open. */
+  public static JsonGenerator generator(OutputStream out) {
+    return JSON.createGenerator(ObjectWriteContext.empty(), out);
+  }
+
   /** Writes one line of JSON, and leaves the stream open. */
   public static void write(Report report, OutputStream out) throws IOException {
-    try (JsonGenerator json = JSON.createGenerator(ObjectWriteContext.empty(), out)) {
+    try (JsonGenerator json = generator(out)) {
       new JsonReport(json).report(report);
       json.writeRaw('\n');
     } catch (JacksonIOException failure) {

@@ -8,6 +8,7 @@ import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import java.lang.foreign.MemorySegment;
 import java.util.HashSet;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import java.util.function.Supplier;
@@ -105,7 +106,7 @@ final class Allocation {
   /** With a stream, it is valid only once that gets here. */
   void traceBirth(@Nullable String stream, @Nullable Origin origin) {
     if (origin != null) {
-      Allocator pool = ground instanceof Ground.Pooled pooled ? pooled.pool : core.memory;
+      Allocator pool = Objects.requireNonNullElse(pool(), core.memory);
       core.recorder.emit(
           new TraceEvent.Alloc(
               id(),

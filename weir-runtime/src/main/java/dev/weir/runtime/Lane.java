@@ -27,7 +27,7 @@ final class Lane {
   @Nullable Capture capture;
 
   private boolean closing;
-  private volatile boolean aborted;
+
   private boolean destroyed;
 
   Lane(
@@ -60,7 +60,8 @@ final class Lane {
   void requireOpen() {
     owner.requireOpen();
     if (closing) {
-      throw new IllegalStateException(this + (aborted ? " was aborted" : " is closed"));
+      throw new IllegalStateException(
+          this + (progress.fate().isAborted() ? " was aborted" : " is closed"));
     }
   }
 
@@ -122,10 +123,11 @@ final class Lane {
 
   boolean query(@Nullable Origin origin) {
     requireNoCapture("query");
-    if (progress.fate().isDoomedAt(progress.given()) && !progress.isIdle()) {
+    boolean idle = progress.isIdle();
+    if (!idle && progress.fate().isDoomedAt(progress.given())) {
       core.rethrow(failure());
     }
-    if (!progress.isIdle() || !core.legacy.isSettled(this)) {
+    if (!idle || !core.legacy.isSettled(this)) {
       return false;
     }
     if (origin != null) {
@@ -189,7 +191,7 @@ final class Lane {
         () -> {
           try (wait) {
             addTo(wait);
-            DeviceException failure = wait.finish(_ -> aborted);
+            DeviceException failure = wait.finish(_ -> progress.fate().isAborted());
             if (!wait.isComplete()) {
               core.rethrow(failure);
             }
@@ -211,7 +213,7 @@ final class Lane {
             progress.abort(
                 new DeviceException(
                     this + " was aborted at " + site + ", before this work was done")));
-    aborted = true;
+
     failures.attempt(() -> destroy(false, origin));
     failures.throwIfAny();
   }

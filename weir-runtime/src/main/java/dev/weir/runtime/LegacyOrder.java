@@ -104,20 +104,17 @@ final class LegacyOrder {
   }
 
   private static void follow(Lane later, Lane earlier) {
-    use(earlier.progress.tail(), later.progress::await);
+    Point tail = earlier.progress.tail();
+    try {
+      later.progress.await(tail);
+    } finally {
+      tail.release();
+    }
   }
 
   private static void followLeft(Lane later, Backlog left) {
     if (!left.isDone()) {
-      left.forEach((progress, tick) -> use(progress.pointPast(tick), later.progress::holdBack));
-    }
-  }
-
-  private static void use(Point point, Consumer<Point> action) {
-    try {
-      action.accept(point);
-    } finally {
-      point.release();
+      left.forEach(later.progress::holdBack);
     }
   }
 }

@@ -4,7 +4,6 @@ import dev.weir.runtime.failure.Failures;
 import dev.weir.runtime.spi.Executable;
 import dev.weir.runtime.stream.Backlog;
 import dev.weir.runtime.stream.Lease;
-import dev.weir.runtime.stream.Point;
 import dev.weir.runtime.stream.Progress;
 import dev.weir.trace.Origin;
 import dev.weir.trace.StreamKind;
@@ -208,12 +207,7 @@ final class Replayer {
     if (lastStream == null || lastStream == lane.progress) {
       return;
     }
-    Point last = lastStream.pointPast(lastTick);
-    try {
-      lane.progress.holdBack(last);
-    } finally {
-      last.release();
-    }
+    lane.progress.holdBack(lastStream, lastTick);
     if (origin != null && traced) {
       core.recorder.emit(new TraceEvent.EventWait(events, lane.id, origin));
     }

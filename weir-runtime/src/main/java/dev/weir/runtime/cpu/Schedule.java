@@ -12,15 +12,9 @@ import org.jspecify.annotations.Nullable;
  * width of one is an in-order stream. A wait holds back all behind it, and holds no thread.
  */
 final class Schedule {
-  /** A command's body. What it throws goes to its observer. */
-  @FunctionalInterface
-  interface Work {
-    void run() throws Throwable;
-  }
-
   private sealed interface Step {}
 
-  private record Command(long number, Work work, Observer observer) implements Step {}
+  private record Command(long number, Observer.Work work, Observer observer) implements Step {}
 
   private record Wait(Milestone milestone) implements Step {}
 
@@ -43,7 +37,7 @@ final class Schedule {
     this.width = width;
   }
 
-  synchronized void run(Work work, Observer observer) {
+  synchronized void run(Observer.Work work, Observer observer) {
     add(new Command(++given, work, observer));
   }
 
@@ -125,16 +119,9 @@ final class Schedule {
 
   private void work() {
     for (Command command = next(null); command != null; command = next(command)) {
-      if (command.observer.starting()) {
-        try {
-          command.work.run();
-        } catch (Throwable cause) {
-          command.observer.failed(cause);
-        }
-        command.observer.finished();
-        // A command may leave its thread interrupted, which must not reach the next one.
-        var _ = Thread.interrupted();
-      }
+      command.observer.watch(command.work);
+      // A command may leave its thread interrupted, which must not reach the next one.
+      var _ = Thread.interrupted();
     }
   }
 

@@ -2,6 +2,12 @@ package dev.weir.runtime.spi;
 
 /** Hears what becomes of one command, as far as its driver can see. Any thread may call it. */
 public interface Observer {
+  /** Host code that is a command. */
+  @FunctionalInterface
+  interface Work {
+    void run() throws Throwable;
+  }
+
   /**
    * The command is about to run. False means that its stream has failed or was aborted: the driver
    * skips the command if it still can, as it always can host code, and says no more of it.
@@ -18,7 +24,7 @@ public interface Observer {
   void finished();
 
   /** Runs host code as the command, unless it is to be skipped. Throws nothing. */
-  default void watch(Runnable command) {
+  default void watch(Work command) {
     if (starting()) {
       try {
         command.run();

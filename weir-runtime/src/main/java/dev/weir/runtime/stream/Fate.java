@@ -39,6 +39,11 @@ public final class Fate {
     return tick >= failedFrom ? failure : null;
   }
 
+  /** Whether its own stream was aborted. */
+  public boolean isAborted() {
+    return aborted;
+  }
+
   /** Whether a command at this tick is not to run. */
   public boolean skips(long tick) {
     return aborted || tick >= failedFrom;

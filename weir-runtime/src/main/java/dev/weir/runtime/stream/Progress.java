@@ -116,6 +116,16 @@ public final class Progress {
     stretch = given + 1;
   }
 
+  /** The same until another stream is past a tick. */
+  public void holdBack(Progress other, long tick) {
+    Point point = other.pointPast(tick);
+    try {
+      holdBack(point);
+    } finally {
+      point.release();
+    }
+  }
+
   /** The latest tick of another stream that this one has directly waited for, or zero. */
   public long followedTo(Progress other) {
     return followed == null ? 0 : followed.getOrDefault(other, 0L);
