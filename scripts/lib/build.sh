@@ -14,10 +14,35 @@ java_variables=(JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS)
 find_build() {
   local builds=$root/.build sum
   [[ -w $root ]] || builds=$weir_cache/builds
-  sum=$(cd "$root" && find pom.xml .mvn scripts/lib weir-*/pom.xml weir-*/src/main -type f -exec cksum {} + |
+  sum=$(cd "$root" && find pom.xml .mvn scripts/lib weir-*/pom.xml weir-*/src/main hooks/opencl -type f -exec cksum {} + |
     cksum_with "$PWD" "$jdk" "$(<"$jdk/release")")
   build=$builds/${sum// /-}
   [[ -e $build/ready ]] || locked "$builds/lock" make_build
+}
+
+# Builds the OpenCL layer, or leaves the reason for `weir run` to give. It is tried again at each run,
+# since a compiler or the headers may have been installed meanwhile.
+find_layer() {
+  [[ -e $build/hooks/libweir-opencl.so ]] || locked "${build%/*}/lock" make_layer
+}
+
+make_layer() {
+  local hooks=$build/hooks compiler reason
+  [[ -e $hooks/libweir-opencl.so ]] && return
+  mkdir -p "$hooks"
+  read -ra compiler <<<"${CC:-cc}"
+  if ! have "${compiler[0]}"; then
+    reason="there is no C compiler (${compiler[0]}); install one, such as the package gcc"
+  elif ! "${compiler[@]}" -E -include CL/cl_icd.h -x c /dev/null >/dev/null 2>&1; then
+    reason="the OpenCL headers are missing; install them (the package opencl-c-headers)"
+  elif "${compiler[@]}" -std=gnu11 -O2 -shared -fPIC -fvisibility=hidden -pthread -o "$hooks/opencl.new" \
+    "$root"/hooks/opencl/*.c -ldl </dev/null >"$hooks/opencl.log" 2>&1; then
+    mv "$hooks/opencl.new" "$hooks/libweir-opencl.so"
+    return
+  else
+    reason="it does not compile; the log is $hooks/opencl.log"
+  fi
+  printf '%s\n' "$reason" >"$hooks/opencl.absent"
 }
 
 cksum_with() {

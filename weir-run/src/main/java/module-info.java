@@ -10,4 +10,8 @@ module dev.weir.run {
 
   exports dev.weir.run to
       dev.weir.cli;
+  exports dev.weir.run.direction to
+      dev.weir.cli;
+  exports dev.weir.run.opencl to
+      dev.weir.cli;
 }

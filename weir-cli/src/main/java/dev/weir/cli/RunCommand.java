@@ -9,6 +9,9 @@ import dev.weir.run.Program;
 import dev.weir.run.Run;
 import dev.weir.run.RunDirectory;
 import dev.weir.run.RunInfo;
+import dev.weir.run.direction.Directions;
+import dev.weir.run.direction.Statements;
+import dev.weir.run.opencl.Layer;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -36,6 +39,7 @@ import picocli.CommandLine.Parameters;
       "",
       "Examples:",
       "  weir run examples/Pipeline.java",
+      "  weir run -- ./any-opencl-program",
       "  weir run --strict --timeout 60 -- ./mvnw test"
     })
 final class RunCommand implements Callable<Integer> {
@@ -60,8 +64,21 @@ final class RunCommand implements Callable<Integer> {
   @Option(
       names = "--kernel-check",
       description =
-          "Run Weir's kernels one at a time, and check each for stray writes and new NaNs.")
+          "Run kernels one at a time, so that a crash names its kernel. On Weir's runtime, also check each for stray writes and new NaNs.")
   boolean kernelCheck;
+
+  @Option(
+      names = "--kernel-args",
+      paramLabel = "FILE",
+      description =
+          "Take from this file which arguments an OpenCL program's kernels read and write. May be repeated.")
+  List<Path> statementFiles = new ArrayList<>();
+
+  @Option(
+      names = "--no-sites",
+      description =
+          "Do not record where an OpenCL program makes its calls, which is most of what tracing costs it.")
+  boolean noSites;
 
   @Option(
       names = "--oclgrind",
@@ -98,7 +115,7 @@ final class RunCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    var options = new Run.Options(shared.suppressions(), timeout, traceLimit);
+    var options = new Run.Options(shared.suppressions(), timeout, traceLimit, layer());
     if (oclgrind && device != null) {
       throw new IOException("--oclgrind chooses the device, so it cannot be given with --device");
     }
@@ -130,6 +147,19 @@ final class RunCommand implements Callable<Integer> {
       exit.complete(Exit.BAD_INPUT);
     }
     return exit.join();
+  }
+
+  private Layer layer() throws IOException {
+    var statements = new Statements();
+    for (Path file : statementFiles) {
+      try {
+        statements.read(file);
+      } catch (IllegalArgumentException broken) {
+        throw new IOException(broken.getMessage(), broken);
+      }
+    }
+    Path cache = Path.of(System.getProperty("weir.cache", ".weir"), "kernels");
+    return new Layer(new Directions(statements, cache), !noSites, kernelCheck);
   }
 
   private int report(Run.Outcome outcome, RunDirectory directory, RunInfo info) throws IOException {

@@ -41,9 +41,6 @@ final class SharedOptions {
   Suppressions suppressions() throws IOException {
     Suppressions all = Suppressions.NONE;
     for (Path file : suppressionFiles) {
-      if (Files.isDirectory(file)) {
-        throw new IOException(file + ": is a directory, not a suppression file");
-      }
       try {
         all = all.and(Suppressions.read(file));
       } catch (IllegalArgumentException broken) {

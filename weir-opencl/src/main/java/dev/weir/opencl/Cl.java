@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 enum Cl {
   GET_PLATFORM_IDS("clGetPlatformIDs", "iipp"),
   GET_PLATFORM_INFO("clGetPlatformInfo", "ipippp"),
+  FIND_EXTENSION("clGetExtensionFunctionAddressForPlatform", "ppp"),
   GET_DEVICE_IDS("clGetDeviceIDs", "ippipp"),
   GET_DEVICE_INFO("clGetDeviceInfo", "ipippp"),
   CREATE_CONTEXT("clCreateContext", "ppipppp"),
@@ -147,7 +148,7 @@ enum Cl {
     }
   }
 
-  private long invoke(long[] arguments) {
+  long invoke(long... arguments) {
     MethodHandle linked = handle;
     if (linked == null) {
       linked = Library.link(symbol, signature).asSpreader(long[].class, signature.length() - 1);

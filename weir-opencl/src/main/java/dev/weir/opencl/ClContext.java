@@ -71,10 +71,11 @@ final class ClContext implements Context {
               0,
               0);
     }
+    Layer.claim(device, handle, true);
     try {
       serviceQueue = Cl.CREATE_QUEUE.make(handle, device.id(), 0);
     } catch (DeviceException failure) {
-      Cl.RELEASE_CONTEXT.release(handle);
+      release();
       throw failure;
     }
     threads =
@@ -184,8 +185,13 @@ final class ClContext implements Context {
       Cl.FINISH.call(serviceQueue);
     } finally {
       Cl.RELEASE_QUEUE.release(serviceQueue);
-      Cl.RELEASE_CONTEXT.release(handle);
+      release();
     }
+  }
+
+  private void release() {
+    Layer.claim(device, handle, false);
+    Cl.RELEASE_CONTEXT.release(handle);
   }
 
   private void requireAllocatable(long bytes) {

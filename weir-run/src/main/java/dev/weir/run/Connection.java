@@ -1,24 +1,32 @@
 package dev.weir.run;
 
+import dev.weir.run.opencl.Layer;
+import dev.weir.run.opencl.Recording;
 import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.EmptyTraceException;
+import dev.weir.sanitizer.LimitException;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Verdict;
+import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceException;
 import dev.weir.trace.file.TraceReader;
+import dev.weir.trace.file.TraceWriter;
+import dev.weir.trace.process.ProcessTrace;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.SequenceInputStream;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Checks and stores one process's trace as it arrives, on a thread of its own. */
@@ -32,6 +40,14 @@ final class Connection {
    */
   record Result(@Nullable CheckedTrace trace, @Nullable String unreadable, @Nullable String note) {}
 
+  /**
+   * What a run's connections share.
+   *
+   * @param rank that of a process which does not give its own
+   * @param limit the most bytes of a trace that are stored
+   */
+  record Setting(RunDirectory directory, Layer layer, int rank, long limit) {}
+
   private static final int HEADER_BYTES = 4096;
 
   // It polls, since waking it for each event would cost the program more than the event does.
@@ -39,20 +55,17 @@ final class Connection {
   private static final long MAX_PAUSE_NANOS = 5_000_000;
 
   private final SocketChannel channel;
-  private final RunDirectory directory;
   private final int number;
-  private final int fallbackRank;
-  private final long limit;
+  private final Setting setting;
+  private @Nullable Path file;
   private @Nullable TraceStore store;
+  private @Nullable String note;
   private volatile boolean hungUp;
 
-  Connection(
-      SocketChannel channel, RunDirectory directory, int number, int fallbackRank, long limit) {
+  Connection(SocketChannel channel, int number, Setting setting) {
     this.channel = channel;
-    this.directory = directory;
     this.number = number;
-    this.fallbackRank = fallbackRank;
-    this.limit = limit;
+    this.setting = setting;
   }
 
   /** Reads to the end whatever goes wrong, since a producer that is not read would block. */
@@ -64,45 +77,96 @@ final class Connection {
       if (head.length == 0) {
         return new Result(null, null, null);
       }
-      int rank = rankIn(head);
-      Path file = null;
-      String note = null;
+      Recording recording = setting.layer.accept(head, channel);
+      int rank = recording == null ? rankIn(head) : setting.rank;
       try {
-        file = directory.traceFile(rank, number);
-        store = new TraceStore(file, limit);
-        store.append(head, 0, head.length);
+        file = setting.directory.traceFile(rank, number);
+        store = new TraceStore(file, setting.limit);
       } catch (IOException failure) {
         note = "the trace of process " + number + " is not stored: " + failure;
       }
-      String name = file == null ? "process-" + number : file.toString();
-      String unreadable = null;
-      boolean empty = false;
-      try {
-        sanitizer.check(new SequenceInputStream(new ByteArrayInputStream(head), arriving), name);
-      } catch (EmptyTraceException _) {
-        empty = true;
-      } catch (TraceException broken) {
-        unreadable = broken.getMessage();
-      }
-      arriving.transferTo(OutputStream.nullOutputStream());
-      Verdict verdict = sanitizer.finish();
-      if (store != null && file != null) {
-        store.close(unreadable != null || verdict.count(Severity.ERROR) > 0);
-        note =
-            store.cutReason() == null
-                ? null
-                : name + " was checked whole, but is stored only in part: " + store.cutReason();
-        if (empty) {
-          Files.delete(file);
-        }
-      }
-      return new Result(empty ? null : CheckedTrace.of(name, verdict, rank), unreadable, note);
+      return recording == null
+          ? checkTrace(head, arriving, sanitizer, rank)
+          : checkRecording(recording, sanitizer, rank);
     }
   }
 
   /** Makes the reader see the end, once it has read what has arrived. */
   void hangUp() {
     hungUp = true;
+  }
+
+  private Result checkTrace(byte[] head, InputStream rest, Sanitizer sanitizer, int rank)
+      throws IOException {
+    keep(head, 0, head.length);
+    String unreadable = null;
+    boolean empty = false;
+    try {
+      sanitizer.check(new SequenceInputStream(new ByteArrayInputStream(head), rest), name());
+    } catch (EmptyTraceException _) {
+      empty = true;
+    } catch (TraceException broken) {
+      unreadable = broken.getMessage();
+    }
+    rest.transferTo(OutputStream.nullOutputStream());
+    return finish(empty ? null : sanitizer.finish(), unreadable, rank);
+  }
+
+  private Result checkRecording(Recording recording, Sanitizer sanitizer, int rank)
+      throws IOException {
+    String unreadable = null;
+    try (var writer = new TraceWriter(new Keeping())) {
+      Consumer<TraceEvent> listener =
+          event -> {
+            write(writer, event);
+            sanitizer.accept(event);
+          };
+      listener.accept(
+          new TraceEvent.Header(
+              TraceEvent.VERSION, ProcessTrace.OPENCL_SOURCE, rank, recording.pid(), Origin.NONE));
+      recording.follow(listener, writer, () -> hungUp);
+    } catch (LimitException limit) {
+      return finish(null, name() + ": " + limit.getMessage(), rank);
+    } catch (IOException failure) {
+      unreadable = "process " + recording.pid() + " is not wholly checked: " + failure.getMessage();
+    }
+    Verdict verdict = sanitizer.finish();
+    return finish(verdict.events() > 1 ? verdict : null, unreadable, rank);
+  }
+
+  private void write(TraceWriter writer, TraceEvent event) {
+    try {
+      if (store != null && store.cutReason() == null) {
+        writer.write(event);
+      }
+    } catch (IOException failure) {
+      throw new UncheckedIOException(failure);
+    }
+  }
+
+  private Result finish(@Nullable Verdict verdict, @Nullable String unreadable, int rank)
+      throws IOException {
+    if (store != null && file != null) {
+      store.close(unreadable != null || (verdict != null && verdict.count(Severity.ERROR) > 0));
+      if (store.cutReason() != null) {
+        note = name() + " was checked whole, but is stored only in part: " + store.cutReason();
+      }
+      if (verdict == null && unreadable == null) {
+        Files.delete(file);
+      }
+    }
+    return new Result(
+        verdict == null ? null : CheckedTrace.of(name(), verdict, rank), unreadable, note);
+  }
+
+  private String name() {
+    return file == null ? "process-" + number : file.toString();
+  }
+
+  private void keep(byte[] bytes, int offset, int length) {
+    if (store != null) {
+      store.append(bytes, offset, length);
+    }
   }
 
   /** At least the first line, unless that is too long for a header; perhaps more. */
@@ -128,10 +192,23 @@ final class Connection {
                   instanceof TraceEvent.Header header
               && header.rank() != null
           ? header.rank()
-          : fallbackRank;
+          : setting.rank;
     } catch (TraceException _) {
       // The check proper reports it, with the file's name.
-      return fallbackRank;
+      return setting.rank;
+    }
+  }
+
+  /** The way into the store. */
+  private final class Keeping extends OutputStream {
+    @Override
+    public void write(int value) {
+      keep(new byte[] {(byte) value}, 0, 1);
+    }
+
+    @Override
+    public void write(byte[] bytes, int offset, int length) {
+      keep(bytes, offset, length);
     }
   }
 
@@ -146,8 +223,8 @@ final class Connection {
     @Override
     public int read(byte[] bytes, int offset, int length) throws IOException {
       int count = length == 0 ? 0 : await(ByteBuffer.wrap(bytes, offset, length));
-      if (count > 0 && store != null) {
-        store.append(bytes, offset, count);
+      if (count > 0) {
+        keep(bytes, offset, count);
       }
       return count;
     }

@@ -1,5 +1,6 @@
 package dev.weir.run;
 
+import dev.weir.run.scratch.Scratch;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceWriter;
@@ -28,7 +29,8 @@ final class Oclgrind implements Closeable {
   private static final String LIBRARY = "liboclgrind-rt-icd.so";
   private static final String END = "\0end";
 
-  private final Path folder;
+  private final Scratch scratch = Scratch.create();
+  private final Path folder = scratch.folder();
   private final Path log;
 
   /** Open for reading and writing, so that neither side ever waits for the other to open it. */
@@ -37,7 +39,7 @@ final class Oclgrind implements Closeable {
   private final CompletableFuture<List<TraceEvent.Report>> reports;
 
   Oclgrind(Path library) throws IOException {
-    folder = Files.createTempDirectory("weir-oclgrind");
+
     log = folder.resolve("log");
     Files.writeString(folder.resolve("oclgrind.icd"), library + "\n");
     if (new ProcessBuilder("mkfifo", log.toString()).start().onExit().join().exitValue() != 0) {
@@ -94,10 +96,8 @@ final class Oclgrind implements Closeable {
 
   @Override
   public void close() throws IOException {
-    try (pipe) {
-      Files.delete(log);
-      Files.delete(folder.resolve("oclgrind.icd"));
-      Files.delete(folder);
+    try (scratch) {
+      pipe.close();
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.weir.run;
 
+import dev.weir.run.opencl.Layer;
 import dev.weir.runtime.Device;
 import dev.weir.runtime.DeviceException;
 import dev.weir.trace.Tracer;
@@ -107,7 +108,7 @@ public final class Program {
   }
 
   /** Starts it with Weir's own standard streams, tracing to a socket. */
-  Process start(Path socket, @Nullable Oclgrind simulator) throws IOException {
+  Process start(Path socket, Layer layer, @Nullable Oclgrind simulator) throws IOException {
     var builder = new ProcessBuilder(command()).inheritIO();
     Map<String, String> environment = builder.environment();
     environment.put(ProcessTrace.SOCKET_VARIABLE, socket.toString());
@@ -115,6 +116,7 @@ public final class Program {
     environment.put(
         "CLASSPATH", environment.getOrDefault("CLASSPATH", ".") + File.pathSeparator + libraries());
     environment.putAll(settings);
+    layer.addTo(environment, socket);
     if (simulator != null) {
       simulator.addTo(environment);
     }

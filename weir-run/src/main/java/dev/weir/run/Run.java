@@ -1,5 +1,6 @@
 package dev.weir.run;
 
+import dev.weir.run.opencl.Layer;
 import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Sanitizer;
@@ -22,6 +23,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a program once, and checks the trace of each of its processes as it arrives. */
@@ -31,7 +33,8 @@ public final class Run {
    *
    * @param traceLimit the most bytes of each process's trace that are stored; all are checked
    */
-  public record Options(Suppressions suppressions, @Nullable Duration timeout, long traceLimit) {}
+  public record Options(
+      Suppressions suppressions, @Nullable Duration timeout, long traceLimit, Layer layer) {}
 
   /**
    * What came of a run.
@@ -90,7 +93,7 @@ public final class Run {
         var simulator = program.oclgrind == null ? null : new Oclgrind(program.oclgrind)) {
       Process process;
       try {
-        process = program.start(socket.path(), simulator);
+        process = program.start(socket.path(), options.layer, simulator);
       } catch (IOException failure) {
         directory.abandon();
         throw failure;
@@ -172,7 +175,10 @@ public final class Run {
       int number = watched.size() + 1;
       var connection =
           new Connection(
-              channel, directory, number, Rank.of(System.getenv()), options.traceLimit());
+              channel,
+              number,
+              new Connection.Setting(
+                  directory, options.layer, Rank.of(System.getenv()), options.traceLimit));
       var result = new CompletableFuture<Connection.Result>();
       Thread.ofPlatform()
           .daemon()
@@ -228,18 +234,12 @@ public final class Run {
             "the trace of process " + (i + 1) + " could not be checked: " + failure.getCause());
       }
     }
-    boolean silent = unreadable.isEmpty() && traces.stream().noneMatch(Run::showsWork);
-    if (silent && program.oclgrind != null) {
+    if (unreadable.isEmpty() && traces.stream().noneMatch(Run::showsWork)) {
       warnings.add(
-          "no event arrived: Oclgrind found nothing in whatever kernels it was given, and races between queues were not checked");
-    } else if (silent) {
-      warnings.add(
-          "no event arrived, so nothing was checked"
-              + (ending.succeeded()
-                  ? "; the program must use a Weir device, or write a trace to $"
-                      + ProcessTrace.SOCKET_VARIABLE
-                  : ""));
+          "no event arrived, so nothing was checked" + (ending.succeeded() ? whySilent() : ""));
     }
+    notes.addAll(options.layer.directions().unusedStatements());
+    notes.addAll(options.layer.directions().explain(guessedCommands(traces)));
     for (CheckedTrace trace : traces) {
       // Weir's runtime writes its exit without fail, so this process died where nobody noticed.
       TraceEvent.Header header = trace.verdict().header();
@@ -256,6 +256,24 @@ public final class Run {
       }
     }
     return new Outcome(ending, traces, unreadable, warnings, notes);
+  }
+
+  private String whySilent() {
+    String absence = options.layer.absence();
+    return absence != null
+        ? "; if this is an OpenCL program, Weir's layer for those is not built: " + absence
+        : "; the program must use OpenCL through an ICD loader that has layers (ocl-icd 2.3 or later, or Khronos's), use a Weir device, or write a trace to $"
+            + ProcessTrace.SOCKET_VARIABLE;
+  }
+
+  private static List<String> guessedCommands(List<CheckedTrace> traces) {
+    return traces.stream()
+        .flatMap(trace -> trace.verdict().findings().stream())
+        .filter(Finding::assumed)
+        .flatMap(
+            finding -> Stream.concat(Stream.of(finding.call()), Stream.ofNullable(finding.other())))
+        .flatMap(call -> Stream.ofNullable(call.name()))
+        .toList();
   }
 
   private static boolean showsWork(CheckedTrace trace) {

@@ -1,5 +1,6 @@
 package dev.weir.run;
 
+import dev.weir.run.scratch.Scratch;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.StandardProtocolFamily;
@@ -8,7 +9,6 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
@@ -18,24 +18,12 @@ import org.jspecify.annotations.Nullable;
 final class TraceSocket implements Closeable {
   private static final int BACKLOG = 4096;
 
-  /** A socket's whole path must fit in about a hundred bytes. */
-  private static final int MAX_FOLDER_CHARS = 48;
-
-  private final Path path;
+  private final Scratch scratch = Scratch.create();
+  private final Path path = scratch.folder().resolve("trace");
   private final ServerSocketChannel server;
   private final Selector selector;
 
   TraceSocket() throws IOException {
-    String temporary = System.getenv().getOrDefault("TMPDIR", "");
-    boolean usable =
-        temporary.startsWith("/")
-            && temporary.length() <= MAX_FOLDER_CHARS
-            && Files.isWritable(Path.of(temporary));
-    path =
-        (usable
-                ? Files.createTempDirectory(Path.of(temporary), "weir")
-                : Files.createTempDirectory("weir"))
-            .resolve("trace");
     server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
     server.bind(UnixDomainSocketAddress.of(path), BACKLOG).configureBlocking(false);
     selector = Selector.open();
@@ -63,10 +51,9 @@ final class TraceSocket implements Closeable {
 
   @Override
   public void close() throws IOException {
-    try (selector;
+    try (scratch;
         server) {
-      Files.deleteIfExists(path);
-      Files.deleteIfExists(path.resolve("..").normalize());
+      selector.close();
     }
   }
 }

@@ -91,7 +91,7 @@ final class BufferFaults {
                         fixes.order(call, user.earlier())
                             + (call.stream() == null
                                 ? ""
-                                : "; or " + fixes.recordStream(buffer.id(), user.earlier()))));
+                                : fixes.orRecordStream(buffer.id(), user.earlier()))));
   }
 
   private boolean report(List<Conflict> conflicts, Function<Conflict, Sighting> describe) {
@@ -215,7 +215,11 @@ final class BufferFaults {
   }
 
   private static String touches(Call call, Buffer buffer, Finding.Range range) {
-    return actor(call) + " " + call.action() + "s " + brief(buffer.id()) + range;
+    String where =
+        buffer.isAddressSpace()
+            ? " [0x%x, 0x%x)".formatted(range.offset(), range.offset() + range.bytes())
+            : range.toString();
+    return actor(call) + " " + call.action() + "s " + brief(buffer.id()) + where;
   }
 
   private static String mayStill(Conflict conflict) {

@@ -11,10 +11,12 @@ import org.jspecify.annotations.Nullable;
 /** Words the smallest missing order, with code in the producer's own API where that is known. */
 public final class Fixes {
   private boolean java;
+  private boolean openCl;
 
   /** Takes the {@code source} of the trace's header. */
   public void producedBy(@Nullable String source) {
     java = ProcessTrace.SOURCE.equals(source);
+    openCl = ProcessTrace.OPENCL_SOURCE.equals(source);
   }
 
   /** How to make {@code later} follow {@code earlier}, which is on a stream. */
@@ -26,9 +28,17 @@ public final class Fixes {
       return before
           + "make the host wait for "
           + brief(from)
-          + code(variable(from) + ".synchronize()");
+          + (openCl
+              ? ": clFinish it, or clWaitForEvents on " + eventOf(earlier)
+              : code(variable(from) + ".synchronize()"));
     }
-    String wait = code(variable(to) + ".waitFor(" + variable(from) + ".record())");
+    String wait =
+        openCl
+            ? ": put "
+                + eventOf(earlier)
+                + " in the wait list"
+                + (to.equals(from) ? ", or enqueue a barrier" : "")
+            : code(variable(to) + ".waitFor(" + variable(from) + ".record())");
     return to.equals(from)
         ? before
             + "make "
@@ -38,14 +48,20 @@ public final class Fixes {
         : before + "make " + brief(to) + " wait for " + brief(from) + wait;
   }
 
-  /** How to make a free on a stream wait for an earlier use of the buffer on another. */
-  public String recordStream(String buffer, Call earlier) {
-    return "record that stream on the buffer, so that its allocator waits"
-        + code(
-            variable(buffer)
-                + ".recordStream("
-                + variable(Objects.requireNonNull(earlier.stream()))
-                + ")");
+  /** Another way to make a free on a stream wait for an earlier use on another, or nothing. */
+  public String orRecordStream(String buffer, Call earlier) {
+    return openCl
+        ? ""
+        : "; or record that stream on the buffer, so that its allocator waits"
+            + code(
+                variable(buffer)
+                    + ".recordStream("
+                    + variable(Objects.requireNonNull(earlier.stream()))
+                    + ")");
+  }
+
+  private static String eventOf(Call earlier) {
+    return "the event of " + Words.actor(earlier);
   }
 
   private String code(String code) {

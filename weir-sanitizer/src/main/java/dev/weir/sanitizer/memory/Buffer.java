@@ -40,6 +40,11 @@ public final class Buffer extends Handle {
     return bytes;
   }
 
+  /** Whether it has the largest size, and so stands for all memory, with addresses as offsets. */
+  public boolean isAddressSpace() {
+    return bytes == Long.MAX_VALUE;
+  }
+
   @Override
   public Call creation() {
     Call call = super.creation();
@@ -47,8 +52,8 @@ public final class Buffer extends Handle {
   }
 
   @Override
-  public Finding.Allocation allocation() {
-    return new Finding.Allocation(bytes, creation());
+  public Finding.@Nullable Allocation allocation() {
+    return isAddressSpace() ? null : new Finding.Allocation(bytes, creation());
   }
 
   @Override

@@ -21,6 +21,9 @@ public final class ProcessTrace {
   /** The {@code source} of a trace that the Java runtime produced. */
   public static final String SOURCE = "weir-java";
 
+  /** The {@code source} of a trace that {@code weir run} made from a process's OpenCL calls. */
+  public static final String OPENCL_SOURCE = "weir-opencl";
+
   private static final long EXIT_WAIT_MILLIS = 5000;
   private static final Set<String> SIGNAL_THREADS =
       Set.of("SIGTERM handler", "SIGINT handler", "SIGHUP handler");

@@ -1,0 +1,187 @@
+// Records one call as its shape says, and passes it on.
+#include "layer.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef word any_function(word, word, word, word, word, word, word, word, word, word, word, word,
+                          word, word, word, word);
+
+static _Atomic word tickets;
+
+word *call_argument(struct call *call, char letter) {
+  const char *found = strchr(call->hook->parameters, letter);
+  return found == NULL ? NULL : &call->arguments[found - call->hook->parameters];
+}
+
+word call_forward(struct call *call) {
+  const word *a = call->arguments;
+  call->result =
+      ((any_function *)call->hook->target)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8],
+                                           a[9], a[10], a[11], a[12], a[13], a[14], a[15]);
+  return call->result;
+}
+
+bool call_succeeded(const struct call *call) {
+  return call->hook->result == 's' ? (cl_int)call->result == CL_SUCCESS : call->result != 0;
+}
+
+static void record_list(struct record *record, char letter, const void *list, size_t count) {
+  record_word(record, count);
+  for (size_t i = 0; i < count; i++) {
+    word item;
+    if (letter == 'T') {
+      record_text(record, ((const char *const *)list)[i]);
+    } else if (letter == 'l') {
+      record_word(record, ((const cl_uint *)list)[i]);
+    } else {
+      // A kernel's argument need not be aligned.
+      memcpy(&item, (const char *)list + i * sizeof item, sizeof item);
+      record_word(record, item);
+    }
+  }
+}
+
+// The driver refuses a null pointer that it needs, so here one only must not be followed.
+static void record_arguments(struct record *record, const struct call *call) {
+  size_t count = 0;
+  for (size_t i = 0; call->hook->parameters[i] != '\0'; i++) {
+    char letter = call->hook->parameters[i];
+    word value = call->arguments[i];
+    const void *pointer = (const void *)value;
+    switch (letter) {
+      case 'n':
+        count = (cl_uint)value;
+        break;
+      case 'z':
+        count = value / sizeof(word);
+        break;
+      case 'i':
+        record_word(record, (word)(cl_int)value);
+        break;
+      case '3':
+        for (int axis = 0; axis < 3; axis++) {
+          record_word(record, pointer == NULL ? 0 : ((const size_t *)pointer)[axis]);
+        }
+        break;
+      case 'D':
+        record_word(record, ((const cl_image_desc *)pointer)->image_row_pitch);
+        record_word(record, ((const cl_image_desc *)pointer)->image_slice_pitch);
+        break;
+      case 't':
+        record_text(record, pointer);
+        break;
+      case 'L':
+      case 'W':
+      case 'l':
+      case 'T':
+        record_list(record, letter, pointer, pointer == NULL ? 0 : count);
+        break;
+      case 'w':
+      case 'H':
+      case 'Q':
+      case 'M':
+      case 'P':
+      case 'K':
+      case 'V':
+        record_word(record, value);
+        break;
+      default:
+        break;
+    }
+  }
+}
+
+static void begin(struct record *record, const struct hook *hook) {
+  record_begin(record, CALL);
+  record_word(record, hook->id);
+  site_record(record, hook->sited);
+}
+
+static void finish(struct record *record, const struct call *call) {
+  const struct function *function = call->hook->function;
+  if (function->describe == NULL || function->describe(record, call)) {
+    record_publish(record);
+  } else {
+    record_drop(record);
+  }
+}
+
+static word record_after(struct call *call) {
+  call_forward(call);
+  if (call_succeeded(call)) {
+    struct record record;
+    begin(&record, call->hook);
+    record_arguments(&record, call);
+    const word *point = call_argument(call, 'S');
+    if (point != NULL) record_list(&record, 'l', (const void *)*point, *point != 0);
+    if (call->hook->result == 'h') record_word(&record, call->result);
+    finish(&record, call);
+  }
+  return call->result;
+}
+
+static word record_before(struct call *call) {
+  struct record record;
+  begin(&record, call->hook);
+  record_arguments(&record, call);
+  finish(&record, call);
+  return call_forward(call);
+}
+
+bool call_blocks(struct call *call) {
+  const word *blocking = call_argument(call, 'B');
+  return blocking != NULL && (cl_bool)*blocking;
+}
+
+void call_record_entry(struct record *record, struct call *call, cl_event gate) {
+  record_word(record, call->ticket);
+  record_word(record, (word)gate);
+  record_word(record, call_blocks(call));
+  record_arguments(record, call);
+  record_publish(record);
+}
+
+void call_record_return(struct call *call) {
+  bool succeeded = call_succeeded(call);
+  const word *event = call_argument(call, 'E');
+  struct record record;
+  record_begin(&record, RETURN);
+  record_word(&record, call->ticket);
+  record_word(&record, call->hook->result == 's' ? (word)(cl_int)call->result : !succeeded);
+  record_word(&record, call->result);
+  record_word(&record, succeeded && event != NULL && *event != 0 ? *(const word *)*event : 0);
+  record_publish(&record);
+}
+
+static word record_around(struct call *call) {
+  struct record record;
+  begin(&record, call->hook);
+  call->ticket = atomic_fetch_add_explicit(&tickets, 1, memory_order_relaxed) + 1;
+  void *callback = callback_wrap(call);
+  if (call->hook->function->timing == COMMAND && hold_is_on()) {
+    hold_call(call, &record);
+  } else {
+    call_record_entry(&record, call, NULL);
+    call_forward(call);
+    call_record_return(call);
+  }
+  if (call_blocks(call)) record_note(UNBLOCKED, call->ticket, call_succeeded(call));
+  if (!call_succeeded(call)) free(callback);
+  return call->result;
+}
+
+word call_intercept(const struct hook *hook, word first, va_list rest) {
+  struct call call = {.hook = hook, .arguments = {first}};
+  for (size_t i = 1; hook->parameters[i] != '\0'; i++) call.arguments[i] = va_arg(rest, word);
+  if (claim_covers(&call)) return call_forward(&call);
+  switch (hook->function->timing) {
+    case AFTER:
+      return record_after(&call);
+    case BEFORE:
+      return record_before(&call);
+    default:
+      return record_around(&call);
+  }
+}

@@ -1,0 +1,57 @@
+// A callback tells the program that work is complete, so the layer's own is run around it.
+#include "layer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef void CL_CALLBACK event_callback(cl_event, cl_int, void *);
+typedef void CL_CALLBACK memory_callback(cl_mem, void *);
+typedef void CL_CALLBACK free_callback(cl_command_queue, cl_uint, void **, void *);
+
+struct callback {
+  word function;
+  void *data;
+  word ticket;
+};
+
+// Each of them is called once at most.
+static struct callback enter(void *wrapped, cl_int status) {
+  struct callback callback = *(struct callback *)wrapped;
+  free(wrapped);
+  record_note(CALLBACK, callback.ticket, (word)status);
+  return callback;
+}
+
+static void CL_CALLBACK on_event(cl_event event, cl_int status, void *wrapped) {
+  struct callback callback = enter(wrapped, status);
+  ((event_callback *)callback.function)(event, status, callback.data);
+  record_note(CALLBACK_END, callback.ticket, 0);
+}
+
+static void CL_CALLBACK on_memory(cl_mem memory, void *wrapped) {
+  struct callback callback = enter(wrapped, CL_COMPLETE);
+  ((memory_callback *)callback.function)(memory, callback.data);
+  record_note(CALLBACK_END, callback.ticket, 0);
+}
+
+static void CL_CALLBACK on_free(cl_command_queue queue, cl_uint count, void **pointers,
+                                void *wrapped) {
+  struct callback callback = enter(wrapped, CL_COMPLETE);
+  ((free_callback *)callback.function)(queue, count, pointers, callback.data);
+  record_note(CALLBACK_END, callback.ticket, 0);
+}
+
+void *callback_wrap(struct call *call) {
+  const char *letter = strpbrk(call->hook->parameters, "FGH");
+  word *function = letter == NULL ? NULL : call_argument(call, *letter);
+  if (function == NULL || *function == 0) return NULL;
+  struct callback *callback = malloc(sizeof *callback);
+  if (callback == NULL) {
+    ring_give_up("memory ran out");
+    return NULL;
+  }
+  *callback = (struct callback){function[0], (void *)function[1], call->ticket};
+  function[0] = *letter == 'F' ? (word)on_event : *letter == 'G' ? (word)on_memory : (word)on_free;
+  function[1] = (word)callback;
+  return callback;
+}

@@ -1,0 +1,177 @@
+// Holds commands back. Each is made to wait for a user event of the layer's, its gate, and Weir
+// sends the gate's handle when the command's turn has come. If Weir goes away, all gates open.
+#include "layer.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+struct gate {
+  cl_event event;
+  struct gate *next;
+};
+
+static atomic_bool on;
+// Keeps the order of the records the order in which the driver was given the commands. A gated
+// call neither blocks nor runs anything, so it is safe to make with this held.
+static pthread_mutex_t enqueuing = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER;
+// The closed gates, oldest first, which is how they are mostly opened.
+static struct gate *closed;
+static struct gate **closed_end = &closed;
+static bool listening;
+
+// Opens that gate, or with NULL the oldest, and says whether there was one.
+static bool open_gate(cl_event event) {
+  pthread_mutex_lock(&listing);
+  struct gate **link = &closed;
+  while (*link != NULL && event != NULL && (*link)->event != event) link = &(*link)->next;
+  struct gate *gate = *link;
+  if (gate != NULL && (*link = gate->next) == NULL) closed_end = link;
+  pthread_mutex_unlock(&listing);
+  if (gate == NULL) return false;
+  below->clSetUserEventStatus(gate->event, CL_COMPLETE);
+  below->clReleaseEvent(gate->event);
+  free(gate);
+  return true;
+}
+
+static void *listen_to_weir(void *socket) {
+  cl_event event;
+  while (recv((int)(intptr_t)socket, &event, sizeof event, MSG_WAITALL) == sizeof event) {
+    open_gate(event);
+  }
+  pthread_mutex_lock(&listing);
+  on = false;
+  pthread_mutex_unlock(&listing);
+  while (open_gate(NULL)) continue;
+  return NULL;
+}
+
+// The thread blocks every signal, so that the program's own threads still get them all.
+static bool start_listening(int socket) {
+  sigset_t all, before;
+  pthread_t thread;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  bool started = pthread_create(&thread, NULL, listen_to_weir, (void *)(intptr_t)socket) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  if (started) pthread_detach(thread);
+  return started;
+}
+
+// These run a command on the thread that gives or flushes it, and hang or return early on a gate.
+static bool is_synchronous(cl_command_queue queue) {
+  cl_device_id device = NULL;
+  char name[256] = "";
+  below->clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL);
+  below->clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name - 1, name, NULL);
+  return strstr(name, "basic") == name || strstr(name, "cpu-minimal") == name ||
+         strstr(name, "Oclgrind") == name;
+}
+
+static cl_event close_gate(cl_command_queue queue) {
+  cl_context context = NULL;
+  int socket = ring_socket();
+  below->clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL);
+  struct gate *gate = calloc(1, sizeof *gate);
+  pthread_mutex_lock(&listing);
+  listening = listening || (socket >= 0 && start_listening(socket));
+  cl_event event = gate && on && listening && socket >= 0 && context != NULL
+                       ? below->clCreateUserEvent(context, NULL)
+                       : NULL;
+  if (event == NULL) {
+    free(gate);
+  } else {
+    gate->event = event;
+    *closed_end = gate;
+    closed_end = &gate->next;
+  }
+  pthread_mutex_unlock(&listing);
+  return event;
+}
+
+// Every command but a command buffer has its queue first.
+static cl_command_queue queue_of(const struct call *call) {
+  typedef cl_int CL_API_CALL query(void *, cl_uint, size_t, void *, size_t *);
+  enum { COMMAND_BUFFER_QUEUES = 0x1294 };
+  if (call->hook->parameters[0] == 'Q') return (cl_command_queue)call->arguments[0];
+  if ((cl_uint)call->arguments[0] > 0 && call->arguments[1] != 0) {
+    return *(cl_command_queue *)call->arguments[1];
+  }
+  cl_command_queue queues[64] = {NULL};
+  query *ask = (query *)below->clGetExtensionFunctionAddressForPlatform(
+      call->hook->platform, "clGetCommandBufferInfoKHR");
+  if (ask) ask((void *)call->arguments[2], COMMAND_BUFFER_QUEUES, sizeof queues, queues, NULL);
+  return queues[0];
+}
+
+static void CL_CALLBACK on_finish(cl_event event, cl_int status, void *ticket) {
+  (void)event;
+  record_note(FINISHED, (word)ticket, (word)status);
+}
+
+// The wait that a blocking call would have made.
+static void block(struct call *call, cl_event event) {
+  cl_int status = below->clWaitForEvents(1, &event);
+  const word *error = call_argument(call, 'e');
+  if (status == CL_SUCCESS) return;
+  call->result = call->hook->result == 's' ? (word)status : 0;
+  if (error != NULL && *error != 0) *(cl_int *)*error = status;
+}
+
+void hold_call(struct call *call, struct record *record) {
+  cl_command_queue queue = queue_of(call);
+  struct call changed = *call;
+  word *waits = call_argument(&changed, 'W');
+  word *event = call_argument(&changed, 'E');
+  
+  cl_uint count = (cl_uint)waits[-1];
+  cl_event own = NULL;
+  if (*event == 0) *event = (word)&own;
+
+  // A list that disagrees with its length is left for the driver to refuse.
+  bool holdable = (count == 0) == (*waits == 0) && !is_synchronous(queue);
+  cl_event *longer = holdable ? calloc((size_t)count + 1, sizeof *longer) : NULL;
+  cl_event gate = longer == NULL ? NULL : close_gate(queue);
+  bool blocks = gate != NULL && call_blocks(call);
+  if (gate != NULL) {
+    if (count > 0) memcpy(longer, (const void *)*waits, count * sizeof *longer);
+    longer[count] = gate;
+    waits[-1] = (word)count + 1;
+    waits[0] = (word)longer;
+    if (blocks) *call_argument(&changed, 'B') = CL_FALSE;
+    pthread_mutex_lock(&enqueuing);
+  }
+  call_record_entry(record, call, gate);
+  call->result = call_forward(&changed);
+  call_record_return(call);
+  if (gate != NULL) pthread_mutex_unlock(&enqueuing);
+  free(longer);
+  if (!call_succeeded(call)) return;
+
+  cl_event made = *(cl_event *)*event;
+  if (below->clSetEventCallback(made, CL_COMPLETE, on_finish, (void *)call->ticket) != CL_SUCCESS) {
+    on_finish(made, CL_COMPLETE, (void *)call->ticket);
+  }
+  below->clFlush(queue);
+  if (blocks) block(call, made);
+  if (own != NULL) below->clReleaseEvent(own);
+}
+
+static void after_fork(void) {
+  enqueuing = listing = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  closed = NULL;
+  closed_end = &closed;
+  listening = false;
+}
+
+void hold_start(void) {
+  on = getenv("WEIR_OPENCL_HOLD") != NULL;
+  pthread_atfork(NULL, NULL, after_fork);
+}
+
+bool hold_is_on(void) { return on; }

@@ -1,0 +1,77 @@
+// In a Python program the native frames say nothing, so the script's own are recorded too. This
+// uses public functions of CPython 3.9 and later, found in the process, and needs no header.
+#include "layer.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+static struct {
+  int (*Py_IsInitialized)(void);
+  void *(*PyGILState_GetThisThreadState)(void);
+  int (*PyGILState_Ensure)(void);
+  void (*PyGILState_Release)(int);
+  void (*PyErr_Fetch)(void **, void **, void **);
+  void (*PyErr_Restore)(void *, void *, void *);
+  void *(*PyThreadState_GetFrame)(void *);
+  void *(*PyFrame_GetBack)(void *);
+  void *(*PyFrame_GetCode)(void *);
+  int (*PyFrame_GetLineNumber)(void *);
+  void *(*PyObject_GetAttrString)(void *, const char *);
+  const char *(*PyUnicode_AsUTF8AndSize)(void *, void *);
+  void (*Py_DecRef)(void *);
+} python;
+
+static bool present;
+
+#define FIND(name) (*(void **)&python.name = dlsym(RTLD_DEFAULT, #name))
+
+void python_start(void) {
+  present = FIND(Py_IsInitialized) && FIND(PyGILState_GetThisThreadState) &&
+            FIND(PyGILState_Ensure) && FIND(PyGILState_Release) && FIND(PyErr_Fetch) &&
+            FIND(PyErr_Restore) && FIND(PyThreadState_GetFrame) && FIND(PyFrame_GetBack) && FIND(PyFrame_GetCode) &&
+            FIND(PyFrame_GetLineNumber) && FIND(PyObject_GetAttrString) &&
+            FIND(PyUnicode_AsUTF8AndSize) && FIND(Py_DecRef);
+  dlerror();
+}
+
+// Frames can be read only with the interpreter's lock. To wait for it is safe where the caller
+// holds no lock of its own, which is known of PyOpenCL and of no other library.
+static bool caller_is_pyopencl(void *const *frames, int count) {
+  for (int i = 0; i < count; i++) {
+    Dl_info file;
+    if (dladdr(frames[i], &file) == 0 || file.dli_fname == NULL) return false;
+    if (!strstr(file.dli_fname, "/libweir-opencl") && !strstr(file.dli_fname, "/libOpenCL")) {
+      return strstr(file.dli_fname, "/pyopencl/") != NULL;
+    }
+  }
+  return false;
+}
+
+static void record_frame(struct record *record, void *frame) {
+  void *code = python.PyFrame_GetCode(frame);
+  void *name = python.PyObject_GetAttrString(code, "co_filename");
+  record_text(record, name == NULL ? NULL : python.PyUnicode_AsUTF8AndSize(name, NULL));
+  record_word(record, (word)python.PyFrame_GetLineNumber(frame));
+  python.Py_DecRef(name);
+  python.Py_DecRef(code);
+}
+
+void python_record(struct record *record, void *const *frames, int count, int most) {
+  if (!present || !python.Py_IsInitialized()) return;
+  void *thread = python.PyGILState_GetThisThreadState();
+  if (thread == NULL || !caller_is_pyopencl(frames, count)) return;
+  int lock = python.PyGILState_Ensure();
+  // A release may come while an exception is on its way up.
+  void *type, *value, *traceback;
+  python.PyErr_Fetch(&type, &value, &traceback);
+  void *frame = python.PyThreadState_GetFrame(thread);
+  for (int i = 0; i < most && frame != NULL; i++) {
+    record_frame(record, frame);
+    void *back = python.PyFrame_GetBack(frame);
+    python.Py_DecRef(frame);
+    frame = back;
+  }
+  python.Py_DecRef(frame);
+  python.PyErr_Restore(type, value, traceback);
+  python.PyGILState_Release(lock);
+}

@@ -1,0 +1,71 @@
+// A site is recorded as return addresses. Weir turns them into lines, by the list of loaded files.
+#include "layer.h"
+
+#include <execinfo.h>
+#include <limits.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// The first few frames are the layer's and the loader's.
+enum { MOST_FRAMES = 24, MOST_PYTHON_FRAMES = 12 };
+
+static bool enabled;
+static _Atomic word listed;
+
+void site_start(void) {
+  enabled = getenv("WEIR_OPENCL_NO_SITES") == NULL;
+  if (enabled) python_start();
+}
+
+static int count_changes(struct dl_phdr_info *file, size_t size, void *changes) {
+  (void)size;
+  *(word *)changes = file->dlpi_adds + file->dlpi_subs;
+  return 1;
+}
+
+static int record_file(struct dl_phdr_info *file, size_t size, void *record) {
+  (void)size;
+  for (int i = 0; i < file->dlpi_phnum; i++) {
+    const ElfW(Phdr) *segment = &file->dlpi_phdr[i];
+    if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X)) {
+      record_word(record, file->dlpi_addr);
+      record_word(record, segment->p_vaddr);
+      record_word(record, segment->p_memsz);
+      record_text(record, file->dlpi_name);
+    }
+  }
+  return 0;
+}
+
+// The state is stored last, so that no thread's site can overtake the list that explains it.
+static void list_files(void) {
+  word state = 0;
+  dl_iterate_phdr(count_changes, &state);
+  state += ring_generation() << 32;
+  if (state == listed) return;
+  char path[PATH_MAX];
+  struct record record;
+  record_begin(&record, MODULES);
+  record_text(&record, getcwd(path, sizeof path));
+  ssize_t length = readlink("/proc/self/exe", path, sizeof path);
+  record_bytes(&record, path, length < 0 ? 0 : (size_t)length);
+  dl_iterate_phdr(record_file, &record);
+  record_publish(&record);
+  listed = state;
+}
+
+// The site's length in words comes first. Then come the addresses, and then any Python frames.
+void site_record(struct record *record, bool wanted) {
+  size_t start = record->length;
+  record_word(record, 0);
+  if (!wanted || !enabled) return;
+  void *frames[MOST_FRAMES];
+  int count = backtrace(frames, MOST_FRAMES);
+  list_files();
+  record_word(record, (word)count);
+  for (int i = 0; i < count; i++) record_word(record, (word)frames[i]);
+  python_record(record, frames, count, MOST_PYTHON_FRAMES);
+  record->words[start] = record->length - start - 1;
+}

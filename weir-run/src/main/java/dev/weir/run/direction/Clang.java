@@ -1,0 +1,120 @@
+package dev.weir.run.direction;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.weir.run.scratch.Scratch;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
+
+/**
+ * Compiles OpenCL C to LLVM's text form. An {@link IOException}'s message says why it could not.
+ */
+record Clang(Path program) {
+  private static final String VARIABLE = "WEIR_CLANG";
+  private static final int OLDEST = 11;
+  private static final int NEWEST = 40;
+  private static final int PATIENCE_SECONDS = 120;
+  private static final Pattern INCLUDE = Pattern.compile("#\\s*include");
+
+  /** The one that the environment names, or else the newest on the path. */
+  static Clang find(Map<String, String> environment) throws IOException {
+    String named = environment.getOrDefault(VARIABLE, "");
+    var names = new ArrayList<>(List.of(named.isEmpty() ? "clang" : named));
+    for (int version = OLDEST; version <= NEWEST && named.isEmpty(); version++) {
+      names.add(1, "clang-" + version);
+    }
+    for (String name : names) {
+      for (String folder : environment.getOrDefault("PATH", "").split(File.pathSeparator, -1)) {
+        Path program = Path.of(name.contains("/") ? "" : folder).resolve(name).toAbsolutePath();
+        if (Files.isRegularFile(program) && Files.isExecutable(program)) {
+          return new Clang(program);
+        }
+      }
+    }
+    throw new IOException(
+        named.isEmpty()
+            ? "clang is not installed"
+            : VARIABLE + " names no program (" + named + ")");
+  }
+
+  static boolean includesFiles(Source source) {
+    return source.options().contains("-include") || INCLUDE.matcher(source.text()).find();
+  }
+
+  /** All that decides what {@link #compile} gives. */
+  List<String> inputs(Source source) throws IOException {
+    var inputs = new ArrayList<>(BuildOptions.forClang(source.options()));
+    inputs.add(program.toRealPath() + " " + Files.getLastModifiedTime(program));
+    inputs.add(
+        includesFiles(source)
+            ? run(source, "-E", "-P")
+            : BuildOptions.prelude(source) + source.text());
+    return inputs;
+  }
+
+  /**
+   * One round of optimisation takes pointers out of local variables, which is all that is needed.
+   */
+  String compile(Source source) throws IOException {
+    return run(source, "-O1", "-S", "-emit-llvm", "-fno-discard-value-names");
+  }
+
+  private String run(Source source, String... mode) throws IOException {
+    try (var scratch = Scratch.create()) {
+      Path headers = scratch.folder().resolve("headers");
+      for (Map.Entry<String, String> header : source.headers().entrySet()) {
+        Path file = headers.resolve(header.getKey()).normalize();
+        if (file.startsWith(headers)) {
+          Files.createDirectories(file.resolveSibling(""));
+          Files.writeString(file, header.getValue(), ISO_8859_1);
+        }
+      }
+      var command =
+          new ArrayList<>(List.of(program.toString(), "-x", "cl", "-target", "spir64", "-w"));
+      command.addAll(List.of(mode));
+      command.add("-I" + headers);
+      command.addAll(BuildOptions.forClang(source.options()));
+      command.addAll(List.of("-I.", "-o", "-", "-"));
+      Path input = scratch.folder().resolve("input");
+      Path output = scratch.folder().resolve("output");
+      Path errors = scratch.folder().resolve("errors");
+      Files.writeString(input, BuildOptions.prelude(source) + source.text(), ISO_8859_1);
+      var folder = new File(source.folder());
+      await(
+          new ProcessBuilder(command)
+              .directory(folder.isDirectory() ? folder : scratch.folder().toFile())
+              .redirectInput(input.toFile())
+              .redirectOutput(output.toFile())
+              .redirectError(errors.toFile())
+              .start(),
+          errors);
+      return Files.readString(output, ISO_8859_1);
+    }
+  }
+
+  private static void await(Process process, Path errors) throws IOException {
+    if (process.onExit().completeOnTimeout(null, PATIENCE_SECONDS, TimeUnit.SECONDS).join()
+        == null) {
+      process.destroyForcibly();
+      throw new IOException(
+          "clang takes more than " + PATIENCE_SECONDS + " seconds over its source");
+    }
+    if (process.exitValue() != 0) {
+      String first =
+          Files.readString(errors, ISO_8859_1)
+              .lines()
+              .filter(line -> line.contains("error"))
+              .findFirst()
+              .orElse("exit code " + process.exitValue());
+      throw new IOException(
+          "clang cannot compile its source (" + first.replace("<stdin>:", "line ") + ")");
+    }
+  }
+}

@@ -1,0 +1,142 @@
+package dev.weir.run.direction;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Says which arguments a kernel reads and which it writes: by what the user has stated, then by
+ * what its code does, and then by its qualifiers. Safe for many threads.
+ */
+public final class Directions {
+  /** A source's kernels, or why it has none. */
+  private record Analysis(Map<String, List<Parameter>> kernels, String excuse) {}
+
+  private static final int MOST_KEPT = 64;
+  private static final int MOST_NOTES = 10;
+
+  private final Statements statements;
+  private final Cache cache;
+  private final LinkedHashMap<Source, Analysis> recent = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<String, String> guesses = new TreeMap<>();
+  private @Nullable Clang clang;
+
+  /** Keeps what it learns in a folder, for later runs. */
+  public Directions(Statements statements, Path cacheFolder) {
+    this.statements = statements;
+    cache = new Cache(cacheFolder);
+  }
+
+  /** Takes the parameters as the driver describes them, and gives as many. */
+  public synchronized List<Parameter> of(String kernel, Code code, List<Parameter> declared) {
+    var sayings = new ArrayList<@Nullable List<Parameter>>();
+    String excuse = "its source was not seen";
+    if (code instanceof Code.Binary binary) {
+      sayings.add(cache.read(key(binary)).get(kernel));
+    }
+    List<Source> sources = code instanceof Code.Sources some ? some.sources() : List.of();
+    for (Source source : sources) {
+      Analysis analysis = analyse(source);
+      sayings.add(analysis.kernels.get(kernel));
+      excuse = analysis.excuse;
+    }
+    var parameters = new ArrayList<>(declared);
+    for (Source source : sources) {
+      if (sayings.stream().allMatch(saying -> saying == null || saying.size() != declared.size())) {
+        fill(parameters, Qualifiers.fromText(source.text(), kernel));
+      }
+    }
+    for (List<Parameter> saying : sayings) {
+      if (saying != null && saying.size() == declared.size()) {
+        for (int i = 0; i < parameters.size(); i++) {
+          parameters.set(i, saying.get(i).or(parameters.get(i)));
+        }
+      }
+    }
+    statements.apply(kernel, parameters);
+    if (parameters.stream().map(Parameter::direction).anyMatch(Directions::isGuess)) {
+      guesses.putIfAbsent(kernel, excuse);
+    }
+    return List.copyOf(parameters);
+  }
+
+  /** A program that keeps its binaries comes back with one of those, and no source. */
+  public synchronized void rememberBinary(Code.Binary binary, Code code) {
+    var kernels = new HashMap<String, List<Parameter>>();
+    if (code instanceof Code.Sources some) {
+      some.sources().forEach(source -> kernels.putAll(analyse(source).kernels));
+    }
+    if (!kernels.isEmpty()) {
+      cache.write(key(binary), kernels);
+    }
+  }
+
+  /** Why the directions of these kernels are guesses, for those of which any is. */
+  public synchronized List<String> explain(List<String> kernels) {
+    return kernels.stream()
+        .distinct()
+        .filter(guesses::containsKey)
+        .limit(MOST_NOTES)
+        .map(
+            kernel ->
+                "which arguments `%s` writes is a guess, since %s; --kernel-args FILE can state it"
+                    .formatted(kernel, guesses.get(kernel)))
+        .toList();
+  }
+
+  /** The statements that applied to nothing. */
+  public synchronized List<String> unusedStatements() {
+    return statements.unused();
+  }
+
+  private static boolean isGuess(Direction direction) {
+    return direction == Direction.UNKNOWN || direction == Direction.UNTYPED;
+  }
+
+  private static void fill(List<Parameter> parameters, List<Parameter> from) {
+    for (int i = 0; i < parameters.size() && from.size() == parameters.size(); i++) {
+      parameters.set(i, parameters.get(i).or(from.get(i)));
+    }
+  }
+
+  private static String key(Code.Binary binary) {
+    return Cache.key(List.of("binary", Long.toString(binary.hash())));
+  }
+
+  private Analysis analyse(Source source) {
+    // An included file may have changed since the last build.
+    Analysis analysis = Clang.includesFiles(source) ? null : recent.get(source);
+    if (analysis == null) {
+      try {
+        analysis =
+            new Analysis(compile(source), "it hands a pointer to code that cannot be followed");
+      } catch (IOException failure) {
+        analysis = new Analysis(Map.of(), String.valueOf(failure.getMessage()));
+      }
+      recent.put(source, analysis);
+      if (recent.size() > MOST_KEPT) {
+        recent.pollFirstEntry();
+      }
+    }
+    return analysis;
+  }
+
+  private Map<String, List<Parameter>> compile(Source source) throws IOException {
+    if (clang == null) {
+      clang = Clang.find(System.getenv());
+    }
+    String key = Cache.key(clang.inputs(source));
+    Map<String, List<Parameter>> kernels = cache.read(key);
+    if (kernels.isEmpty()) {
+      kernels = new PointerFlow(IrFunction.parse(clang.compile(source))).kernels();
+      cache.write(key, kernels);
+    }
+    return kernels;
+  }
+}

@@ -1,0 +1,26 @@
+package dev.weir.run.direction;
+
+/**
+ * A kernel's parameter.
+ *
+ * @param name empty if it is not known
+ * @param memory it is known to be a pointer or an image, and not a number or a sampler
+ */
+public record Parameter(String name, Direction direction, boolean memory) {
+  /** One whose direction shows whether it is memory. */
+  public Parameter(String name, Direction direction) {
+    this(name, direction, direction != Direction.NONE && direction != Direction.UNTYPED);
+  }
+
+  /** What this does not know is taken from the other. */
+  Parameter or(Parameter other) {
+    boolean better =
+        direction == Direction.UNTYPED
+            || (direction == Direction.UNKNOWN && other.direction == Direction.READ);
+    return new Parameter(name.isEmpty() ? other.name : name, better ? other.direction : direction);
+  }
+
+  Parameter stated(Direction truth) {
+    return new Parameter(name, truth, memory);
+  }
+}

@@ -1,0 +1,138 @@
+package dev.weir.run.opencl;
+
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Takes each enqueue from its entry to its return. */
+final class Commands {
+  private final Calls calls;
+  private final Output out;
+  private final Order order;
+  private final Queues queues;
+  private final Events events;
+  private final Turns turns;
+
+  /** How to submit each command whose call has not returned. */
+  private final Map<Calls.Entry, Runnable> unreturned = new LinkedHashMap<>();
+
+  Commands(Calls calls, Output out, Order order, Queues queues, Events events, Turns turns) {
+    this.calls = calls;
+    this.out = out;
+    this.order = order;
+    this.queues = queues;
+    this.events = events;
+    this.turns = turns;
+    calls.around("clEnqueueMarker", (call, entry) -> mark(call, entry, false, true));
+    calls.around("clEnqueueBarrier", (call, entry) -> mark(call, entry, true, true));
+    calls.around("clEnqueueMarkerWithWaitList", (call, entry) -> mark(call, entry, false, true));
+    calls.around(
+        "clEnqueueBarrierWithWaitList clEnqueueWaitForEvents",
+        (call, entry) -> mark(call, entry, true, true));
+    calls.around(
+        "clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clEnqueueAcquireEGLObjectsKHR"
+            + " clEnqueueReleaseEGLObjectsKHR",
+        (call, entry) -> mark(call, entry, false, false));
+  }
+
+  /** Handles {@code clEnqueue<name>}. */
+  void add(String name, WorkReader reader) {
+    calls.around(
+        "clEnqueue" + name,
+        (call, entry) -> {
+          Queue queue = queues.find(call.in().word(), call);
+          Work work = reader.read(call, queue);
+          var command = new Command(queue, work, events.read(call));
+          turns.enter(entry, command, List.of(work));
+          enter(entry, command, List.of());
+        });
+  }
+
+  /** The parts come before the command, which gives the event and completes after them all. */
+  void enter(Calls.Entry entry, Command command, List<Command> parts) {
+    Runnable submit =
+        () -> {
+          parts.forEach(order::submit);
+          order.submit(command);
+        };
+    unreturned.put(entry, submit);
+    if (entry.blocks()) {
+      command.queue.entered.add(command);
+      await(RecordKind.UNBLOCKED, entry, command, () -> {});
+    } else if (command.work.callsBack) {
+      await(RecordKind.CALLBACK, entry, command, submit);
+    }
+    calls.expect(
+        RecordKind.RETURN,
+        entry,
+        in -> {
+          unreturned.remove(entry);
+          if (in.integer() != 0) {
+            parts.forEach(order::withdraw);
+            refuse(entry, command);
+            return;
+          }
+          command.work.effect.accepted(in.word());
+          long handle = in.word();
+          if (handle != 0) {
+            handOut(handle, command);
+          }
+          submit.run();
+        });
+  }
+
+  /** The driver may be waiting, inside these calls, for commands that are being held back. */
+  void submitHeldCalls() {
+    for (Map.Entry<Calls.Entry, Runnable> each : new ArrayList<>(unreturned.entrySet())) {
+      if (each.getKey().gate() != 0) {
+        each.getValue().run();
+      }
+    }
+  }
+
+  /** The process has ended inside these calls, perhaps because of their commands. */
+  void finish() {
+    unreturned.values().forEach(Runnable::run);
+  }
+
+  private void mark(Call call, Calls.Entry entry, boolean barrier, boolean allIfNoList) {
+    Queue queue = queues.find(call.in().word(), call);
+    List<Event> waits = call.in().hasMore() ? events.read(call) : List.of();
+    var command = new Command(queue, new Work(call), waits);
+    command.barrier = barrier;
+    command.followsAll = allIfNoList && waits.isEmpty();
+    enter(entry, command, List.of());
+  }
+
+  private void await(RecordKind kind, Calls.Entry entry, Command command, Runnable first) {
+    command.awaited = true;
+    calls.expect(
+        kind,
+        entry,
+        _ -> {
+          first.run();
+          if (command.signal != null) {
+            command.signal.see(command.origin());
+          }
+          command.stopAwaiting();
+        });
+  }
+
+  private void refuse(Calls.Entry entry, Command command) {
+    calls.forget(RecordKind.UNBLOCKED, entry);
+    calls.forget(RecordKind.CALLBACK, entry);
+    command.stopAwaiting();
+    command.work.effect.refused();
+    order.withdraw(command);
+    turns.withdraw(entry);
+  }
+
+  private void handOut(long handle, Command command) {
+    if (command.signal == null) {
+      command.signal = Event.create(out, false, command.origin());
+    }
+    events.table.add(handle, command.signal);
+    command.signal.keep(command.queue);
+  }
+}

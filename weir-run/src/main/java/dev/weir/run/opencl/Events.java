@@ -1,0 +1,112 @@
+package dev.weir.run.opencl;
+
+import dev.weir.trace.Origin;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The calls on events, by most of which the program learns that work is complete. */
+final class Events {
+  private static final int COMPLETE = 0;
+
+  /** A wait ends with this once each event is complete or has been terminated. */
+  private static final int SOME_FAILED = -14;
+
+  final Table<Event> table;
+
+  private final Calls calls;
+  private final Output out;
+
+  Events(Calls calls, Output out, Order order, Turns turns) {
+    this.calls = calls;
+    this.out = out;
+    table = new Table<>(calls, "Event", 16_384);
+    calls.on("clCreateUserEvent", this::createUser);
+    // The graphics API completes these, after no command of OpenCL's.
+    calls.on(
+        "clCreateEventFromGLsyncKHR clCreateEventFromEGLSyncKHR",
+        call -> order.set(createUser(call), false));
+    calls.on(
+        "clSetUserEventStatus",
+        call -> {
+          Event event = table.find(call.in().word());
+          int status = call.in().integer();
+          if (event != null && event.user && status <= COMPLETE) {
+            if (status < COMPLETE) {
+              turns.stopTaking();
+            }
+            order.set(event, status < COMPLETE);
+          }
+        });
+    calls.on(
+        "clGetEventInfo clGetEventProfilingInfo",
+        call ->
+            find(new long[] {call.in().word()}, call).forEach(event -> event.see(call.origin())));
+    calls.around("clWaitForEvents", this::await);
+    calls.around("clSetEventCallback", this::setCallback);
+  }
+
+  /** Reads a wait list. */
+  List<Event> read(Call call) {
+    return find(call.in().list(), call);
+  }
+
+  private List<Event> find(long[] handles, Call call) {
+    var events = new ArrayList<Event>(handles.length);
+    for (long handle : handles) {
+      Event event = table.find(handle);
+      if (event != null) {
+        events.add(event);
+      } else if (handle != 0) {
+        out.unknown("an event", call);
+      }
+    }
+    return events;
+  }
+
+  private Event createUser(Call call) {
+    Event event = Event.create(out, true, call.origin());
+    table.add(call.in().word(), event);
+    event.drop();
+    return event;
+  }
+
+  private void await(Call call, Calls.Entry entry) {
+    List<Event> events = read(call);
+    Origin origin = call.origin();
+    events.forEach(Event::hold);
+    calls.expect(
+        RecordKind.RETURN,
+        entry,
+        in -> {
+          int status = in.integer();
+          for (Event event : events) {
+            if (status == 0 || status == SOME_FAILED) {
+              event.see(origin);
+            }
+            event.drop();
+          }
+        });
+  }
+
+  /** The callback is given the event, which therefore outlives the program's last release. */
+  private void setCallback(Call call, Calls.Entry entry) {
+    for (Event event : find(new long[] {call.in().word()}, call)) {
+      Origin origin = call.origin();
+      event.hold();
+      if (call.in().integer() == COMPLETE) {
+        calls.expect(RecordKind.CALLBACK, entry, _ -> event.see(origin));
+      }
+      calls.expect(RecordKind.CALLBACK_END, entry, _ -> event.drop());
+      calls.expect(
+          RecordKind.RETURN,
+          entry,
+          in -> {
+            if (in.integer() != 0) {
+              calls.forget(RecordKind.CALLBACK, entry);
+              calls.forget(RecordKind.CALLBACK_END, entry);
+              event.drop();
+            }
+          });
+    }
+  }
+}

@@ -1,0 +1,109 @@
+package dev.weir.run.opencl;
+
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads the work of maps and unmaps. Both stand for what the host does between them: they write the
+ * region if it is mapped for writing, and otherwise read it.
+ */
+final class Maps {
+  private static final long READ = 1;
+
+  private final Memories memories;
+  private final Pointers pointers;
+
+  Maps(Memories memories) {
+    this.memories = memories;
+    pointers = memories.pointers;
+  }
+
+  /** By their names less {@code clEnqueue}. */
+  Map<String, WorkReader> readers() {
+    return Map.of(
+        "MapBuffer", (call, _) -> mapBuffer(call),
+        "MapImage", (call, _) -> mapImage(call),
+        "UnmapMemObject", (call, _) -> unmap(call, memories.read(call), call.in().word()),
+        "SVMMap", (call, _) -> mapSvm(call),
+        "SVMUnmap", (call, _) -> unmapSvm(call));
+  }
+
+  private Work mapBuffer(Call call) {
+    MemoryObject buffer = memories.read(call);
+    long flags = call.in().word();
+    return map(call, buffer, Box.range(call.in().word(), call.in().word()), flags, 0);
+  }
+
+  private Work mapImage(Call call) {
+    MemoryObject image = memories.read(call);
+    long flags = call.in().word();
+    return map(
+        call, image, Pixels.of(image).inside(call.in().triple(), call.in().triple()), flags, 0);
+  }
+
+  private Work mapSvm(Call call) {
+    long flags = call.in().word();
+    long pointer = call.in().word();
+    long bytes = call.in().word();
+    Place place = pointers.svm(pointer);
+    return place == null
+        ? new Work(call)
+        : map(call, place.object(), Box.range(place.offset(), bytes), flags, pointer);
+  }
+
+  private Work unmapSvm(Call call) {
+    long pointer = call.in().word();
+    Place place = pointers.svm(pointer);
+    return unmap(call, place == null ? null : place.object(), pointer);
+  }
+
+  /** With no pointer, the call's result is the one. */
+  private Work map(Call call, @Nullable MemoryObject object, Box region, long flags, long pointer) {
+    var work = new Work(call);
+    if (object == null) {
+      return work;
+    }
+    var mapping = new Mapping(object, region, (flags & ~READ) != 0, call.origin());
+    work.touchAsHost(new Place(object, 0), region, mapping.write);
+    work.effect =
+        new Work.Effect() {
+          @Override
+          public void accepted(long result) {
+            pointers.map(pointer == 0 ? result : pointer, mapping);
+          }
+
+          @Override
+          public void written(Queue queue) {
+            if (!object.isFineGrained() && !mapping.ended) {
+              object.root().mappings.add(mapping);
+            }
+          }
+        };
+    return work;
+  }
+
+  private Work unmap(Call call, @Nullable MemoryObject object, long pointer) {
+    var work = new Work(call);
+    Mapping mapping = object == null ? null : pointers.mapping(pointer, object);
+    if (mapping == null) {
+      return work;
+    }
+    // It is taken at once, so that another thread's unmap of the same address finds its own.
+    pointers.unmap(pointer, mapping);
+    work.touchAsHost(new Place(mapping.object(), 0), mapping.region, mapping.write);
+    work.effect =
+        new Work.Effect() {
+          @Override
+          public void refused() {
+            pointers.map(pointer, mapping);
+          }
+
+          @Override
+          public void written(Queue queue) {
+            mapping.ended = true;
+            mapping.object().root().mappings.remove(mapping);
+          }
+        };
+    return work;
+  }
+}

@@ -1,0 +1,168 @@
+package dev.weir.run.opencl;
+
+import dev.weir.run.opencl.MemoryObject.Sort;
+import dev.weir.trace.Access;
+import dev.weir.trace.Origin;
+import dev.weir.trace.TraceEvent;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The calls that make and end memory. */
+final class Memories {
+  private static final long BUFFER = 0x10F0;
+  private static final long PIPE = 0x10F7;
+  private static final long USE_HOST_PTR = 1 << 3;
+  private static final long COPY_HOST_PTR = 1 << 5;
+
+  final Table<MemoryObject> table;
+  final Pointers pointers;
+
+  private final Calls calls;
+  private final Output out;
+
+  Memories(Calls calls, Output out) {
+    this.calls = calls;
+    this.out = out;
+    table = new Table<>(calls, "MemObject", 16_384);
+    pointers = new Pointers(out);
+    calls.on(
+        "clCreateBuffer clCreateBufferWithProperties",
+        call -> create(call, 0, 0, call.in().word()));
+    calls.on("clCreateImage2D", call -> create(call, call.in().word(), 0, call.in().word()));
+    calls.on(
+        "clCreateImage clCreateImageWithProperties clCreateImage3D",
+        call -> create(call, call.in().word(), call.in().word(), call.in().word()));
+    calls.on(
+        "clCreateSubBuffer",
+        call -> {
+          var _ = call.in().word();
+          create(call, 0, 0, 0);
+        });
+    calls.on(
+        "clCreatePipe clCreateFromGLBuffer clCreateFromGLRenderbuffer clCreateFromGLTexture"
+            + " clCreateFromGLTexture2D clCreateFromGLTexture3D clCreateFromEGLImageKHR",
+        call -> create(call, 0, 0, 0));
+    calls.around("clSetMemObjectDestructorCallback", this::watchEnd);
+    calls.on("clSVMAlloc", this::allocateSvm);
+    calls.on("clSVMFree", this::freeSvm);
+  }
+
+  /** Reads a handle. One that is not known is reported. */
+  @Nullable MemoryObject read(Call call) {
+    return find(call.in().word(), call);
+  }
+
+  @Nullable MemoryObject find(long handle, Call call) {
+    MemoryObject object = table.find(handle);
+    if (object == null && handle != 0) {
+      out.unknown("a memory object", call);
+    }
+    return object;
+  }
+
+  private void create(Call call, long rowPitch, long slicePitch, long hostPointer) {
+    Fields in = call.in();
+    long handle = in.word();
+    long type = in.word();
+    long flags = in.word();
+    long bytes = in.word();
+    long parentHandle = in.word();
+    long offset = in.word();
+    Sort sort = type == BUFFER ? Sort.BUFFER : type == PIPE ? Sort.PIPE : Sort.IMAGE;
+    Pixels given = null;
+    Pixels pixels = null;
+    boolean vague = false;
+    if (sort == Sort.IMAGE) {
+      long beneath = in.word();
+      parentHandle = beneath == 0 ? parentHandle : beneath;
+      given = Pixels.read(in, type, rowPitch, slicePitch);
+      vague = in.word() > 1;
+      pixels = parentHandle != 0 || (flags & USE_HOST_PTR) != 0 ? given : given.packed();
+      bytes = pixels.all().span();
+    }
+    MemoryObject parent = find(parentHandle, call);
+    if (parent != null && parent.pixels != null && pixels != null) {
+      // An image made from an image has the same pixels in another format, or is one of its planes.
+      vague |= pixels.packed().all().span() != parent.pixels.packed().all().span();
+      pixels = parent.pixels;
+      bytes = parent.bytes;
+    }
+    String name =
+        sort == Sort.IMAGE
+            ? "image"
+            : sort == Sort.PIPE ? "pipe" : parentHandle == 0 ? "buffer" : "subbuffer";
+    var object = new MemoryObject(out, out.newId(name), sort, bytes, flags, call.origin());
+    object.pixels = pixels;
+    object.vague = vague;
+    table.add(handle, object);
+    if (parent != null) {
+      object.makePartOf(parent, sort == Sort.BUFFER ? offset : 0);
+    } else if (hostPointer != 0 && (flags & USE_HOST_PTR) != 0) {
+      object.backing = pointers.host(hostPointer, bytes);
+    } else if (hostPointer != 0 && (flags & COPY_HOST_PTR) != 0) {
+      readNow(call, hostPointer, given == null ? object.all() : given.all());
+    }
+  }
+
+  private void readNow(Call call, long pointer, Box box) {
+    Place place = pointers.host(pointer, box.span());
+    var reads = new ArrayList<Access>();
+    place.object().describe(box.movedBy(place.offset()), false, reads);
+    out.write(new TraceEvent.HostAccess(call.name(), reads, List.of(), call.origin()));
+  }
+
+  /** An object's destructor callback tells the program that all that used it is complete. */
+  private void watchEnd(Call call, Calls.Entry entry) {
+    MemoryObject object = table.find(call.in().word());
+    if (object == null) {
+      return;
+    }
+    Origin origin = call.origin();
+    calls.expect(RecordKind.CALLBACK, entry, _ -> see(object.markUsers(), origin));
+    // Marking at the last release leaves out what the queues are given after it.
+    Runnable mark =
+        () -> {
+          List<Event> marks = object.markUsers();
+          calls.expect(RecordKind.CALLBACK, entry, _ -> see(marks, origin));
+        };
+    object.farewells.add(mark);
+    calls.expect(
+        RecordKind.RETURN,
+        entry,
+        in -> {
+          if (in.integer() != 0) {
+            object.farewells.remove(mark);
+            calls.forget(RecordKind.CALLBACK, entry);
+          }
+        });
+  }
+
+  private void see(@Nullable List<Event> marks, Origin origin) {
+    if (marks == null) {
+      out.assumeAllComplete(origin);
+      return;
+    }
+    for (Event mark : marks) {
+      mark.see(origin);
+      mark.drop();
+    }
+  }
+
+  private void allocateSvm(Call call) {
+    long flags = call.in().word();
+    long bytes = call.in().word();
+    pointers.addSvm(
+        call.in().word(),
+        new MemoryObject(out, out.newId("svm"), Sort.SVM, bytes, flags, call.origin()));
+  }
+
+  private void freeSvm(Call call) {
+    long pointer = call.in().word();
+    Place place = pointers.svm(pointer);
+    if (place != null && place.offset() == 0) {
+      place.object().free(null, false, call.origin());
+      pointers.noteFreed(pointer, place.object());
+    }
+  }
+}

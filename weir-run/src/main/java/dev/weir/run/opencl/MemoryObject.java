@@ -1,0 +1,177 @@
+package dev.weir.run.opencl;
+
+import dev.weir.trace.Access;
+import dev.weir.trace.Origin;
+import dev.weir.trace.Space;
+import dev.weir.trace.TraceEvent;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A buffer, an image, a pipe, an SVM allocation, or all other host memory. Each is a buffer of the
+ * trace's, but the accesses through one that was made from another go to their common root.
+ */
+final class MemoryObject extends Counted {
+  enum Sort {
+    BUFFER,
+    IMAGE,
+    /** Made to be read and written at once, so it has no accesses. */
+    PIPE,
+    SVM,
+    HOST
+  }
+
+  private static final long WRITE_ONLY = 1 << 1;
+  private static final long READ_ONLY = 1 << 2;
+  private static final long FINE_GRAINED = 1 << 10;
+  private static final long ATOMICS = 1 << 11;
+
+  final String id;
+  final Sort sort;
+  final long bytes;
+
+  /**
+   * The mappings, of it and of all that is made from it, that the trace has begun and not ended.
+   */
+  final List<Mapping> mappings = new ArrayList<>(0);
+
+  /** What to do when it ends. */
+  final List<Runnable> farewells = new ArrayList<>(0);
+
+  @Nullable Pixels pixels;
+
+  /** Its layout is unknown, so an access to a part is a guess at the whole. */
+  boolean vague;
+
+  /** The host memory that it was told to use, which a command touches along with it. */
+  @Nullable Place backing;
+
+  private final Output out;
+  private final long flags;
+  private final Set<Queue> users = new HashSet<>(2);
+  private boolean lostUsers;
+  private @Nullable Queue lastUser;
+  private @Nullable MemoryObject parent;
+  private long offset;
+  private boolean freed;
+
+  MemoryObject(Output out, String id, Sort sort, long bytes, long flags, Origin origin) {
+    this.out = out;
+    this.id = id;
+    this.sort = sort;
+    this.bytes = bytes;
+    this.flags = flags;
+    Space space = sort == Sort.HOST ? Space.HOST : Space.DEVICE;
+    out.write(new TraceEvent.Alloc(id, bytes, null, OptionalLong.empty(), space, 0, null, origin));
+  }
+
+  void makePartOf(MemoryObject whole, long start) {
+    parent = whole;
+    offset = start;
+    whole.hold();
+  }
+
+  MemoryObject root() {
+    return parent == null ? this : parent.root();
+  }
+
+  /** All of it, from its own start. */
+  Box all() {
+    return pixels == null || vague ? Box.range(0, bytes) : pixels.all();
+  }
+
+  /** The same bytes, from its root's start. */
+  Box inRoot(Box box) {
+    return parent == null ? box : parent.inRoot(box.movedBy(offset));
+  }
+
+  boolean isReadOnly() {
+    return (flags & READ_ONLY) != 0 || (parent != null && parent.isReadOnly());
+  }
+
+  boolean isWriteOnly() {
+    return (flags & WRITE_ONLY) != 0 || (parent != null && parent.isWriteOnly());
+  }
+
+  /** The host needs no mapping to use it. */
+  boolean isFineGrained() {
+    return sort == Sort.SVM && (flags & FINE_GRAINED) != 0;
+  }
+
+  /** Kernels may order their use of it among themselves. */
+  boolean hasAtomics() {
+    return sort == Sort.SVM && (flags & ATOMICS) != 0;
+  }
+
+  void describe(Box box, boolean assumed, List<Access> accesses) {
+    if (freed) {
+      box.describe(id, assumed, accesses);
+      return;
+    }
+    if (sort == Sort.PIPE) {
+      return;
+    }
+    Box known = vague ? all() : box;
+    if (parent != null) {
+      parent.describe(known.movedBy(offset), assumed || vague, accesses);
+      return;
+    }
+    known.describe(id, assumed || vague, accesses);
+    if (backing != null) {
+      backing.object().describe(known.movedBy(backing.offset()), assumed || vague, accesses);
+    }
+  }
+
+  void noteUser(Queue queue) {
+    if (queue != lastUser && sort != Sort.HOST) {
+      lastUser = queue;
+      // Tidying at each power of two keeps the set small at a constant cost.
+      if (users.add(queue) && Integer.bitCount(users.size()) == 1) {
+        lostUsers |= users.removeIf(Queue::isEnded);
+      }
+      if (parent != null) {
+        parent.noteUser(queue);
+      }
+    }
+  }
+
+  /** Marks that cover every command that has used it, or null if one's queue has ended. */
+  @Nullable List<Event> markUsers() {
+    return lostUsers || users.stream().anyMatch(Queue::isEnded)
+        ? null
+        : users.stream().map(Queue::record).toList();
+  }
+
+  /** Frees it in a queue's order, or with none, at once, as SVM is. */
+  void free(@Nullable Queue queue, boolean deferred, Origin origin) {
+    freed = true;
+    mappings.clear();
+    out.write(new TraceEvent.Free(id, queue == null ? null : queue.id, deferred, false, origin));
+  }
+
+  boolean isFreed() {
+    return freed;
+  }
+
+  @Override
+  void end(Origin origin) {
+    if (sort == Sort.SVM || sort == Sort.HOST) {
+      return;
+    }
+    List.copyOf(farewells).forEach(Runnable::run);
+    root().mappings.removeIf(mapping -> mapping.object() == this);
+    free(null, true, origin);
+    if (parent != null) {
+      parent.drop();
+    }
+  }
+
+  @Override
+  void releasedAgain(Origin origin) {
+    free(null, true, origin);
+  }
+}

@@ -1,0 +1,4 @@
+package dev.weir.run.opencl;
+
+/** What a pointer points at. */
+record Place(MemoryObject object, long offset) {}

@@ -1,0 +1,79 @@
+package dev.weir.run.opencl;
+
+import dev.weir.trace.TraceEvent;
+import java.util.List;
+
+/** The calls on queues as a whole. */
+final class Queues {
+  private static final long OUT_OF_ORDER = 1;
+  private static final long SYSTEM_SVM = 1 << 2;
+
+  final Table<Queue> table;
+
+  private final Calls calls;
+  private final Output out;
+  private final Order order;
+
+  Queues(Calls calls, Output out, Order order) {
+    this.calls = calls;
+    this.out = out;
+    this.order = order;
+    table = new Table<>(calls, "CommandQueue", 1_024);
+    calls.on(
+        "clCreateCommandQueue clCreateCommandQueueWithProperties clCreateCommandQueueWithPropertiesKHR",
+        call -> {
+          long handle = call.in().word();
+          boolean inOrder = (call.in().word() & OUT_OF_ORDER) == 0;
+          table.add(
+              handle, new Queue(out, inOrder, (call.in().word() & SYSTEM_SVM) != 0, call.origin()));
+        });
+    calls.on("clSetCommandQueueProperty", this::setProperty);
+    calls.around("clFinish", this::finish);
+  }
+
+  /** One that is not known is reported, and from then on taken as in order. */
+  Queue find(long handle, Call call) {
+    Queue queue = table.find(handle);
+    if (queue == null) {
+      if (handle != 0) {
+        out.unknown("a queue", call);
+      }
+      queue = new Queue(out, true, false, call.origin());
+      table.adopt(handle, queue);
+    }
+    return queue;
+  }
+
+  private void setProperty(Call call) {
+    var _ = call.in().word();
+    if ((call.in().word() & OUT_OF_ORDER) != 0) {
+      out.notModelled(
+          "clSetCommandQueueProperty changes whether a queue is in order; it is still checked as it was made",
+          call.origin());
+    }
+  }
+
+  /** It is a marker that blocks, so that it covers nothing that other threads add meanwhile. */
+  private void finish(Call call, Calls.Entry entry) {
+    Queue queue = find(call.in().word(), call);
+    var marker = new Command(queue, new Work(call), List.of());
+    marker.followsAll = true;
+    marker.awaited = true;
+    queue.entered.add(marker);
+    calls.expect(
+        RecordKind.RETURN,
+        entry,
+        in -> {
+          if (in.integer() == 0) {
+            if (!marker.submitted && queue.unwritten.isEmpty()) {
+              out.write(new TraceEvent.StreamSync(queue.id, marker.origin()));
+            } else {
+              order.submit(marker);
+              marker.signal(out).see(marker.origin());
+            }
+          }
+          marker.stopAwaiting();
+          order.withdraw(marker);
+        });
+  }
+}

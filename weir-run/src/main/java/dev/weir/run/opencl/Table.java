@@ -1,0 +1,79 @@
+package dev.weir.run.opencl;
+
+import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The objects of one sort, by handle. The latest that have ended stay until their handle is given
+ * to another, so that a late use is known for what it is.
+ */
+final class Table<T extends Counted> {
+  private final Map<Long, T> objects = new HashMap<>();
+  private final Queue<Map.Entry<Long, T>> ended = new ArrayDeque<>();
+  private final int remembered;
+
+  /** Also handles {@code clRetain<suffix>} and {@code clRelease<suffix>}. */
+  Table(Calls calls, String suffix, int remembered) {
+    this.remembered = remembered;
+    calls.on(
+        "clRetain" + suffix,
+        call -> {
+          T object = find(call.in().word());
+          if (object != null) {
+            object.retain();
+          }
+        });
+    calls.on(
+        "clRelease" + suffix,
+        call -> {
+          T object = find(call.in().word());
+          if (object != null) {
+            object.release(call.origin());
+          }
+        });
+  }
+
+  void add(long handle, T object) {
+    objects.put(handle, object);
+    object.handOut(
+        () -> {
+          ended.add(Map.entry(handle, object));
+          keepEnded(remembered);
+        });
+  }
+
+  /** Adds one whose references are not known. It lasts until the exit, and never leaks. */
+  void adopt(long handle, T object) {
+    add(handle, object);
+    object.stopCounting();
+  }
+
+  @Nullable T find(long handle) {
+    return objects.get(handle);
+  }
+
+  /** For when an ended object's handle may have been given to one that is not known here. */
+  void forgetEnded() {
+    keepEnded(0);
+  }
+
+  /** At the exit, what the program has released is no leak of its own, whatever holds it. */
+  void endReleased() {
+    for (T object : List.copyOf(objects.values())) {
+      if (object.isReleased()) {
+        object.endNow();
+      }
+    }
+  }
+
+  private void keepEnded(int count) {
+    while (ended.size() > count) {
+      Map.Entry<Long, T> oldest = ended.remove();
+      objects.remove(oldest.getKey(), oldest.getValue());
+    }
+  }
+}

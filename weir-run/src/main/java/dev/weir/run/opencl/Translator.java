@@ -1,0 +1,115 @@
+package dev.weir.run.opencl;
+
+import dev.weir.run.direction.Directions;
+import dev.weir.run.site.Sites;
+import dev.weir.trace.Origin;
+import dev.weir.trace.TraceEvent;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.LongConsumer;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the records of one process into its trace. */
+final class Translator implements AutoCloseable {
+  /** Extensions that touch no memory and order nothing. What they make is reported at its use. */
+  private static final Pattern HARMLESS =
+      Pattern.compile("cl(Create|Retain|Release|Finalize|Import|Unload|SetProgram).*|.*Alloc.*");
+
+  private static final Pattern MAY_ORDER = Pattern.compile("clEnqueue.*|.*(Wait|Blocking).*");
+
+  private final Calls calls = new Calls();
+  private final Origins origins = new Origins(new Sites());
+  private final Output out;
+  private final Order order;
+  private final Turns turns;
+  private final Queues queues;
+  private final Events events;
+  private final Memories memories;
+  private final Commands commands;
+  private final CommandBuffers commandBuffers;
+
+  /** Takes what opens a gate, or null if the layer holds nothing back. */
+  Translator(Consumer<TraceEvent> listener, Directions directions, @Nullable LongConsumer gates) {
+    out = new Output(listener);
+    order = new Order(out);
+    turns = new Turns(calls, out, gates);
+    queues = new Queues(calls, out, order);
+    events = new Events(calls, out, order, turns);
+    memories = new Memories(calls, out);
+    commands = new Commands(calls, out, order, queues, events, turns);
+    commandBuffers = new CommandBuffers(calls, out, queues, events, commands, turns);
+
+    var kernels = new Kernels(calls, out, memories, directions);
+    var transfers = new Transfers(memories, out);
+    commands.add("NDRangeKernel", kernels::launch);
+    commands.add("Task", kernels::launch);
+    commands.add("NativeKernel", (call, _) -> kernels.launchNative(call));
+    commands.add("SVMFree", new SvmFrees(memories.pointers));
+    new Maps(memories).readers().forEach(commands::add);
+    transfers.direct().forEach(commands::add);
+    transfers.recordable().forEach(commands::add);
+    transfers.recordable().forEach(commandBuffers::add);
+    commandBuffers.add("NDRangeKernel", kernels::launch);
+    calls.on("", call -> unknownExtension(call.in().text(), call.origin()));
+  }
+
+  void accept(RecordKind kind, Fields in) {
+    switch (kind) {
+      case CALL -> calls.call(in.word(), origins.read(in), in);
+      case MODULES -> origins.readModules(in);
+      default -> calls.follow(kind, in);
+    }
+  }
+
+  /** No record has come for a long while. */
+  void stuck() {
+    commands.submitHeldCalls();
+  }
+
+  /** Ends the trace, as complete if the process exited normally. */
+  void finish(boolean exited) {
+    commands.finish();
+    order.finish();
+    if (exited && !out.isEmpty()) {
+      commandBuffers.endReleased();
+      events.table.endReleased();
+      memories.table.endReleased();
+      queues.table.endReleased();
+      memories.pointers.finish();
+      out.write(new TraceEvent.Exit(Origin.NONE));
+    }
+  }
+
+  List<String> functions() {
+    return calls.names();
+  }
+
+  @Override
+  public void close() {
+    origins.close();
+  }
+
+  private void unknownExtension(String name, Origin origin) {
+    events.table.forgetEnded();
+    memories.table.forgetEnded();
+    queues.table.forgetEnded();
+    memories.pointers.forgetFreed();
+    if (HARMLESS.matcher(name).matches()) {
+      return;
+    }
+    boolean orders = MAY_ORDER.matcher(name).matches();
+    out.notModelled(
+        name
+            + " is an extension that Weir cannot model"
+            + (orders ? "; all work before it is taken as complete" : ""),
+        origin);
+    if (orders) {
+      out.assumeAllComplete(origin);
+      turns.stopTaking();
+    }
+    if (name.contains("Command")) {
+      commandBuffers.doubt();
+    }
+  }
+}

@@ -1,0 +1,87 @@
+package dev.weir.run.opencl;
+
+import dev.weir.trace.Access;
+import dev.weir.trace.Origin;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What a command does to memory, apart from where and when. */
+final class Work {
+  /**
+   * Bytes of an object.
+   *
+   * @param asHost it is made through a host pointer, which is what a mapping is there for
+   */
+  record Touch(MemoryObject object, Box box, boolean write, boolean assumed, boolean asHost) {}
+
+  /** What it changes besides memory's contents. */
+  interface Effect {
+    Effect NONE = new Effect() {};
+
+    /** The driver has taken it, and its call has given this result. */
+    default void accepted(long result) {}
+
+    /** The driver has not. */
+    default void refused() {}
+
+    /** It is in the trace. */
+    default void written(Queue queue) {}
+  }
+
+  final String name;
+  final Origin origin;
+  final List<Touch> touches = new ArrayList<>(4);
+  Effect effect = Effect.NONE;
+  boolean kernel;
+
+  /** The driver runs a callback of the program's when it gets to it. */
+  boolean callsBack;
+
+  Work(String name, Origin origin) {
+    this.name = name;
+    this.origin = origin;
+  }
+
+  Work(Call call) {
+    this(call.name(), call.origin());
+  }
+
+  /** The same from another site, and perhaps as a guess. */
+  Work replayed(Origin from, boolean doubted) {
+    var copy = new Work(name, from);
+    copy.kernel = kernel;
+    for (Touch touch : touches) {
+      copy.touches.add(
+          new Touch(touch.object, touch.box, touch.write, touch.assumed || doubted, touch.asHost));
+    }
+    return copy;
+  }
+
+  void touch(MemoryObject object, Box box, boolean write, boolean assumed) {
+    touches.add(new Touch(object, box, write, assumed, false));
+  }
+
+  /** The box starts from the place. */
+  void touchAsHost(Place place, Box box, boolean write) {
+    touches.add(new Touch(place.object(), box.movedBy(place.offset()), write, false, true));
+  }
+
+  void hold() {
+    for (Touch touch : touches) {
+      touch.object.hold();
+    }
+  }
+
+  void drop() {
+    for (Touch touch : touches) {
+      touch.object.drop();
+    }
+  }
+
+  void describe(Queue queue, List<Access> reads, List<Access> writes) {
+    for (Touch touch : touches) {
+      touch.object.noteUser(queue);
+      touch.object.describe(touch.box, touch.assumed, touch.write ? writes : reads);
+    }
+  }
+}

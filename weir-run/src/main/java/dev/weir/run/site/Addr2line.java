@@ -1,0 +1,85 @@
+package dev.weir.run.site;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.Writer;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** A running {@code addr2line} for one file. Without one, or once it fails, it knows nothing. */
+final class Addr2line implements AutoCloseable {
+  /** The innermost function's name, and the lines from the innermost outward. */
+  record Answer(String function, List<Sites.Line> lines) {}
+
+  private static final Answer NOTHING = new Answer("", List.of());
+  private static final Pattern LINE =
+      Pattern.compile("(.+):([1-9][0-9]{0,8})( \\(discriminator [0-9]+\\))?");
+
+  /** An answer may have any length, so this is asked next, and its echo marks the end. */
+  private static final String END = "0xffffffff";
+
+  private @Nullable Process process;
+
+  Addr2line(String file) {
+    for (String tool : List.of("addr2line", "llvm-addr2line")) {
+      try {
+        var builder = new ProcessBuilder(tool, "-a", "-f", "-i", "-C", "-e", file);
+        builder.environment().remove("DEBUGINFOD_URLS");
+        process = builder.redirectError(ProcessBuilder.Redirect.DISCARD).start();
+        return;
+      } catch (IOException _) {
+        // The next is tried, and with neither, sites are symbols.
+      }
+    }
+  }
+
+  Answer ask(long address) {
+    if (process == null) {
+      return NOTHING;
+    }
+    try {
+      Writer question = process.outputWriter(StandardCharsets.UTF_8);
+      question.write("0x" + Long.toHexString(address) + "\n" + END + "\n");
+      question.flush();
+      return read(process.inputReader(StandardCharsets.UTF_8));
+    } catch (IOException _) {
+      close();
+      return NOTHING;
+    }
+  }
+
+  @Override
+  public void close() {
+    if (process != null) {
+      process.destroy();
+      process = null;
+    }
+  }
+
+  private static Answer read(BufferedReader in) throws IOException {
+    var _ = next(in);
+    String innermost = next(in);
+    var lines = new ArrayList<Sites.Line>();
+    for (String name = innermost; !name.matches("0x0*ffffffff"); name = next(in)) {
+      Matcher line = LINE.matcher(next(in));
+      if (line.matches() && !line.group(1).equals("??")) {
+        lines.add(new Sites.Line(line.group(1), Integer.parseInt(line.group(2))));
+      }
+    }
+    var _ = next(in);
+    var _ = next(in);
+    return new Answer(innermost, lines);
+  }
+
+  private static String next(BufferedReader in) throws IOException {
+    String line = in.readLine();
+    if (line == null) {
+      throw new IOException("addr2line has ended");
+    }
+    return line;
+  }
+}
