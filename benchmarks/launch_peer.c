@@ -1,5 +1,5 @@
-// Prints the nanoseconds that C takes to set three buffer arguments and launch an empty kernel, on the
-// first OpenCL device. With the argument `flush`, each launch is flushed, as Weir's are.
+// Prints the nanoseconds that C takes to set three buffer arguments and launch an empty kernel, on
+// the first OpenCL device. With the argument `flush`, each launch is flushed, as Weir's are.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <stdio.h>
@@ -24,7 +24,8 @@ static double now(void) {
 
 int main(int count, char **arguments) {
   int flush = count > 1 && strcmp(arguments[1], "flush") == 0;
-  const char *source = "kernel void add(global const float* a, global const float* b, global float* c) {}";
+  const char *source =
+      "kernel void add(global const float* a, global const float* b, global float* c) {}";
   cl_platform_id platform;
   cl_device_id device;
   cl_int status;
@@ -53,7 +54,8 @@ int main(int count, char **arguments) {
       for (cl_uint i = 0; i < BUFFERS; i++) {
         check(clSetKernelArg(kernel, i, sizeof(cl_mem), &buffers[i]), "clSetKernelArg");
       }
-      check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL), "clEnqueueNDRangeKernel");
+      check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL),
+            "clEnqueueNDRangeKernel");
       if (flush) {
         check(clFlush(queue), "clFlush");
       }

@@ -15,7 +15,10 @@ void CL_API_CALL claim_context(cl_context context, cl_bool claimed) {
     cl_context expected = claimed ? NULL : context;
     if (atomic_compare_exchange_strong(&claims[i], &expected, claimed ? context : NULL)) {
       for (int seen = used; seen <= i;) atomic_compare_exchange_weak(&used, &seen, i + 1);
-      return; } } }
+      return;
+    }
+  }
+}
 
 static cl_context context_of(char letter, void *object) {
   cl_context context = NULL;

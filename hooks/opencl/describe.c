@@ -6,21 +6,21 @@
 #include <unistd.h>
 
 // Both architectures are little-endian, so a shorter number may be put at the start of a word.
-#define NUMBER(query, ...)                                \
-  __extension__({                                         \
-    word number = 0;                                      \
+#define NUMBER(query, ...)                                   \
+  __extension__({                                            \
+    word number = 0;                                         \
     below->query(__VA_ARGS__, sizeof number, &number, NULL); \
-    number;                                               \
+    number;                                                  \
   })
 
-#define RECORD_TEXT(record, query, ...)                                                   \
-  do {                                                                                    \
-    size_t size = 0;                                                                      \
-    below->query(__VA_ARGS__, 0, NULL, &size);                                            \
-    char *text = calloc(size + 1, 1);                                                     \
-    if (text != NULL && size > 0) below->query(__VA_ARGS__, size, text, NULL);            \
-    record_text(record, text);                                                            \
-    free(text);                                                                           \
+#define RECORD_TEXT(record, query, ...)                                        \
+  do {                                                                         \
+    size_t size = 0;                                                           \
+    below->query(__VA_ARGS__, 0, NULL, &size);                                 \
+    char *text = calloc(size + 1, 1);                                          \
+    if (text != NULL && size > 0) below->query(__VA_ARGS__, size, text, NULL); \
+    record_text(record, text);                                                 \
+    free(text);                                                                \
   } while (0)
 
 bool describe_queue(struct record *record, const struct call *call) {
@@ -85,11 +85,7 @@ bool describe_fetched_binaries(struct record *record, const struct call *call) {
   return true;
 }
 
-static cl_device_id first_device(const struct call *build) {
-  if ((cl_uint)build->arguments[1] > 0 && build->arguments[2] != 0) {
-    return *(cl_device_id *)build->arguments[2];
-  }
-  cl_program program = (cl_program)build->arguments[0];
+cl_device_id first_device(cl_program program) {
   size_t count = NUMBER(clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES);
   cl_device_id *devices = calloc(count + 1, sizeof *devices);
   if (devices == NULL) return NULL;
@@ -102,7 +98,9 @@ static cl_device_id first_device(const struct call *build) {
 // What the preprocessor will see besides the options.
 bool describe_build(struct record *record, const struct call *call) {
   char folder[PATH_MAX];
-  cl_device_id device = first_device(call);
+  cl_device_id device = (cl_uint)call->arguments[1] > 0 && call->arguments[2] != 0
+                            ? *(cl_device_id *)call->arguments[2]
+                            : first_device((cl_program)call->arguments[0]);
   record_text(record, getcwd(folder, sizeof folder));
   RECORD_TEXT(record, clGetDeviceInfo, device, CL_DEVICE_VERSION);
   RECORD_TEXT(record, clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS);

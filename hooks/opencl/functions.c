@@ -1,7 +1,9 @@
-// The functions that are recorded. Java reads each one's fields in the order in which they stand here.
+// The functions that are recorded. Java reads each one's fields in the order in which they stand
+// here.
 //
 // A shape is the result, then `@` if the caller's site is wanted, a space, and the parameters. The
-// result is `s` for a status, `h` for a handle or a pointer that is null on failure, or `v` for none.
+// result is `s` for a status, `h` for a handle or a pointer that is null on failure, or `v` for
+// none.
 //
 //   Recorded                           Not recorded in its place
 //   w  a word                          .  of no interest
@@ -118,7 +120,7 @@ const struct function functions[] = {
     {CORE(clEnqueueSVMMigrateMem), COMMAND, "s@ Q....nWE", NULL},
     {CORE(clEnqueueSVMFree), COMMAND, "s@ QnLH.nWE", NULL},
 
-    {EXTENSION(clCreateCommandBufferKHR), AFTER, "h nL..", NULL},
+    {EXTENSION(clCreateCommandBufferKHR), AFTER, "h nL..", hold_note_command_buffer},
     {EXTENSION(clRetainCommandBufferKHR), AFTER, "s w", NULL},
     {EXTENSION(clReleaseCommandBufferKHR), BEFORE, "s w", NULL},
     {EXTENSION(clEnqueueCommandBufferKHR), COMMAND, "s@ nLwnWE", NULL},

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+enum { RECORDERS = 4093 };
+
 struct gate {
   cl_event event;
   struct gate *next;
@@ -94,19 +96,32 @@ static cl_event close_gate(cl_command_queue queue) {
   return event;
 }
 
+// PoCL 3.1 answers wrongly when it is asked for a command buffer's queues, so the first is kept.
+// A command buffer whose slot has been taken is not held back.
+static struct recorder {
+  word buffer;
+  cl_command_queue queue;
+} recorders[RECORDERS];
+
+bool hold_note_command_buffer(struct record *record, const struct call *call) {
+  (void)record;
+  pthread_mutex_lock(&listing);
+  recorders[call->result % RECORDERS] =
+      (struct recorder){call->result, *(cl_command_queue *)call->arguments[1]};
+  pthread_mutex_unlock(&listing);
+  return true;
+}
+
 // Every command but a command buffer has its queue first.
 static cl_command_queue queue_of(const struct call *call) {
-  typedef cl_int CL_API_CALL query(void *, cl_uint, size_t, void *, size_t *);
-  enum { COMMAND_BUFFER_QUEUES = 0x1294 };
   if (call->hook->parameters[0] == 'Q') return (cl_command_queue)call->arguments[0];
   if ((cl_uint)call->arguments[0] > 0 && call->arguments[1] != 0) {
     return *(cl_command_queue *)call->arguments[1];
   }
-  cl_command_queue queues[64] = {NULL};
-  query *ask = (query *)below->clGetExtensionFunctionAddressForPlatform(
-      call->hook->platform, "clGetCommandBufferInfoKHR");
-  if (ask) ask((void *)call->arguments[2], COMMAND_BUFFER_QUEUES, sizeof queues, queues, NULL);
-  return queues[0];
+  pthread_mutex_lock(&listing);
+  struct recorder known = recorders[call->arguments[2] % RECORDERS];
+  pthread_mutex_unlock(&listing);
+  return known.buffer == call->arguments[2] ? known.queue : NULL;
 }
 
 static void CL_CALLBACK on_finish(cl_event event, cl_int status, void *ticket) {
@@ -128,7 +143,7 @@ void hold_call(struct call *call, struct record *record) {
   struct call changed = *call;
   word *waits = call_argument(&changed, 'W');
   word *event = call_argument(&changed, 'E');
-  
+
   cl_uint count = (cl_uint)waits[-1];
   cl_event own = NULL;
   if (*event == 0) *event = (word)&own;

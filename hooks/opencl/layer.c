@@ -11,11 +11,13 @@
 enum { LAYER_API_VERSION = 0x4240, LAYER_NAME = 0x4241, API_VERSION_100 = 100 };
 
 // A function pointer carries no data, so each hook has an entry point of its own.
-#define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
-#define SIXTY_FOUR(X, n) \
-  EIGHT(X, n##0) EIGHT(X, n##1) EIGHT(X, n##2) EIGHT(X, n##3) EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6) EIGHT(X, n##7)
-#define EVERY_OCTAL_INDEX(X) \
-  SIXTY_FOUR(X, 00) SIXTY_FOUR(X, 01) SIXTY_FOUR(X, 02) SIXTY_FOUR(X, 03) SIXTY_FOUR(X, 04) SIXTY_FOUR(X, 05) SIXTY_FOUR(X, 06) SIXTY_FOUR(X, 07)
+// clang-format off
+#define X8(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
+#define X64(X, n) X8(X, n##0) X8(X, n##1) X8(X, n##2) X8(X, n##3) \
+                  X8(X, n##4) X8(X, n##5) X8(X, n##6) X8(X, n##7)
+#define EVERY_OCTAL_INDEX(X) X64(X, 00) X64(X, 01) X64(X, 02) X64(X, 03) \
+                             X64(X, 04) X64(X, 05) X64(X, 06) X64(X, 07)
+// clang-format on
 #define DEFINE_ENTRY(n)                                   \
   static word entry_##n(word first, ...) {                \
     va_list rest;                                         \
@@ -87,9 +89,8 @@ static void *hook_extension(cl_platform_id platform, const char *name, void *tar
   }
   char *kept = entry == NULL && hook_count < MOST_HOOKS ? strdup(name) : NULL;
   if (kept != NULL) {
-    entry = add_hook(
-        (struct hook){.function = function, .name = kept, .target = target, .platform = platform},
-        properties);
+    entry =
+        add_hook((struct hook){.function = function, .name = kept, .target = target}, properties);
   }
   pthread_mutex_unlock(&hooking);
   if (entry == NULL) ring_give_up("it asks for too many extension functions");
@@ -115,15 +116,18 @@ static void mend_layer_list(void) {
   }
 }
 
-EXPORTED cl_int CL_API_CALL clGetLayerInfo(cl_uint name, size_t room, void *value, size_t *size) {
-  static const cl_uint version = API_VERSION_100;
-  static const char title[] = "Weir";
-  if (name != LAYER_API_VERSION && name != LAYER_NAME) return CL_INVALID_VALUE;
-  size_t needed = name == LAYER_NAME ? sizeof title : sizeof version;
+cl_int answer(const void *known, size_t needed, size_t room, void *value, size_t *size) {
   if (value != NULL && room < needed) return CL_INVALID_VALUE;
-  if (value != NULL) memcpy(value, name == LAYER_NAME ? (const void *)title : &version, needed);
+  if (value != NULL) memcpy(value, known, needed);
   if (size != NULL) *size = needed;
   return CL_SUCCESS;
+}
+
+EXPORTED cl_int CL_API_CALL clGetLayerInfo(cl_uint name, size_t room, void *value, size_t *size) {
+  static const cl_uint version = API_VERSION_100;
+  if (name == LAYER_NAME) return answer("Weir", sizeof "Weir", room, value, size);
+  return name == LAYER_API_VERSION ? answer(&version, sizeof version, room, value, size)
+                                   : CL_INVALID_VALUE;
 }
 
 // Entries that are left null go straight to what is below. A second loader in one process is
@@ -141,11 +145,14 @@ EXPORTED cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatch *ta
   for (const struct function *function = functions; function->name != NULL; function++) {
     size_t index = function->entry / sizeof(void *);
     void *next = index < count ? ((void *const *)target)[index] : NULL;
+    if (next == (void *)target->clBuildProgram) next = (void *)options_build;
     if (next != NULL) {
       ((void **)&table)[index] = add_hook(
           (struct hook){.function = function, .name = function->name, .target = next}, false);
     }
   }
+  table.clGetProgramBuildInfo = options_build_info;
+  table.clGetKernelArgInfo = options_argument_info;
   table.clGetExtensionFunctionAddress = find;
   table.clGetExtensionFunctionAddressForPlatform = find_for_platform;
   mend_layer_list();

@@ -23,6 +23,9 @@ typedef uint64_t word;
 // The next layer, or the loader's own table.
 extern const cl_icd_dispatch *below;
 
+// Gives a value in the way of every clGet...Info function.
+cl_int answer(const void *known, size_t needed, size_t room, void *value, size_t *size);
+
 // record.c: a record is built on its caller's stack, and then published whole.
 
 // `RecordKind.java` has the same list, with what each holds.
@@ -90,7 +93,7 @@ struct hook {
   const char *name;
   word id;
   void *target;
-  cl_platform_id platform;
+
   char result;
   bool sited;
   char parameters[MOST_ARGUMENTS + 1];
@@ -114,6 +117,8 @@ void call_record_return(struct call *call);
 
 // describe.c
 
+cl_device_id first_device(cl_program program);
+
 bool describe_queue(struct record *record, const struct call *call);
 bool describe_memory(struct record *record, const struct call *call);
 bool describe_source(struct record *record, const struct call *call);
@@ -125,6 +130,16 @@ bool describe_all_kernels(struct record *record, const struct call *call);
 bool describe_poll(struct record *record, const struct call *call);
 bool describe_profile(struct record *record, const struct call *call);
 bool describe_name(struct record *record, const struct call *call);
+
+// options.c
+
+cl_int CL_API_CALL options_build(cl_program program, cl_uint count, const cl_device_id *devices,
+                                 const char *options, void(CL_CALLBACK *notify)(cl_program, void *),
+                                 void *data);
+cl_int CL_API_CALL options_build_info(cl_program program, cl_device_id device, cl_uint name,
+                                      size_t room, void *value, size_t *size);
+cl_int CL_API_CALL options_argument_info(cl_kernel kernel, cl_uint index, cl_uint name, size_t room,
+                                         void *value, size_t *size);
 
 // callback.c
 
@@ -148,6 +163,7 @@ void python_record(struct record *record, void *const *frames, int count, int mo
 
 void hold_start(void);
 bool hold_is_on(void);
+bool hold_note_command_buffer(struct record *record, const struct call *call);
 // Makes the call as one whose command Weir is told the end of, and where the device allows, starts.
 void hold_call(struct call *call, struct record *record);
 

@@ -28,8 +28,8 @@ static bool present;
 void python_start(void) {
   present = FIND(Py_IsInitialized) && FIND(PyGILState_GetThisThreadState) &&
             FIND(PyGILState_Ensure) && FIND(PyGILState_Release) && FIND(PyErr_Fetch) &&
-            FIND(PyErr_Restore) && FIND(PyThreadState_GetFrame) && FIND(PyFrame_GetBack) && FIND(PyFrame_GetCode) &&
-            FIND(PyFrame_GetLineNumber) && FIND(PyObject_GetAttrString) &&
+            FIND(PyErr_Restore) && FIND(PyThreadState_GetFrame) && FIND(PyFrame_GetBack) &&
+            FIND(PyFrame_GetCode) && FIND(PyFrame_GetLineNumber) && FIND(PyObject_GetAttrString) &&
             FIND(PyUnicode_AsUTF8AndSize) && FIND(Py_DecRef);
   dlerror();
 }

@@ -16,13 +16,14 @@ static void beside_a_reader(cl_program from) {
   launch(b, kernel(from, "either", x, z), NO_LIST);
 }
 
-static cl_program reloaded(cl_program from) {
+static cl_program reloaded(cl_program from, cl_api_clGetProgramInfo fetch) {
   size_t size;
   OK(clGetProgramInfo(from, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
   unsigned char *binary = malloc(size);
-  OK(clGetProgramInfo(from, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
-  cl_program again = clCreateProgramWithBinary(context, 1, &device, &size, (const unsigned char **)&binary, NULL, NULL);
-  OK(clBuildProgram(again, 0, NULL, "", NULL, NULL));
+  OK(fetch(from, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
+  cl_program again = clCreateProgramWithBinary(context, 1, &device, &size,
+                                               (const unsigned char **)&binary, NULL, NULL);
+  OK(clBuildProgram(again, 0, NULL, "-w", NULL, NULL));
   free(binary);
   return again;
 }
@@ -37,7 +38,24 @@ CASE(build_options_decide) {
 }
 
 CASE(binary_that_was_saved) {
-  beside_a_reader(reloaded(build(EITHER, fixed ? "" : "-DWRITES")));  // error[race]
+  beside_a_reader(
+      reloaded(build(EITHER, fixed ? "" : "-DWRITES"), clGetProgramInfo));  // error[race]
+}
+
+// The binary is fetched past the layer, as by a run without Weir, so only qualifiers are left.
+CASE(binary_that_was_never_seen) {
+  char text[64];
+  cl_program built =
+      build("kernel void either(global const int *p, global int *q) { *q = *p; }", "-w");
+  cl_program again = reloaded(built, (*(cl_icd_dispatch **)built)->clGetProgramInfo);
+  copy(a, x, y, NO_LIST);
+  cl_kernel either = kernel(again, "either", fixed ? x : z, fixed ? z : x);
+  launch(b, either, NO_LIST);  // warning[race]
+  OK(clGetProgramBuildInfo(again, device, CL_PROGRAM_BUILD_OPTIONS, sizeof text, text, NULL));
+  require(strcmp(text, "-w") == 0, "the options are the program's own");
+  require(clGetKernelArgInfo(either, 0, CL_KERNEL_ARG_NAME, sizeof text, text, NULL) ==
+              CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+          "it is told no more than it asked for");
 }
 
 CASE(compiled_with_a_header_and_linked) {
@@ -74,10 +92,12 @@ CASE(native_kernel_is_a_guess) {
   cl_mem given = fixed ? buffer(CL_MEM_READ_ONLY, NULL) : x;
   const void *place = &given;
   copy(a, given, y, NO_LIST);
-  OK(clEnqueueNativeKernel(b, on_the_host, &given, sizeof given, 1, &given, &place, NO_LIST, NULL));  // warning[race]
+  OK(clEnqueueNativeKernel(b, on_the_host, &given, sizeof given, 1, &given, &place, NO_LIST,
+                           NULL));  // warning[race]
 }
 
-static void finalize_and_run(cl_command_buffer_khr recorded, cl_uint count, const cl_event *waits, cl_event *done) {
+static void finalize_and_run(cl_command_buffer_khr recorded, cl_uint count, const cl_event *waits,
+                             cl_event *done) {
   OK(EXTENSION(clFinalizeCommandBufferKHR)(recorded));
   OK(EXTENSION(clEnqueueCommandBufferKHR)(0, NULL, recorded, count, waits, done));
   OK(EXTENSION(clReleaseCommandBufferKHR)(recorded));
@@ -87,7 +107,8 @@ CASE(command_buffer_and_a_queue) {
   size_t items = SIDE;
   cl_event *done = slot();
   cl_command_buffer_khr recorded = EXTENSION(clCreateCommandBufferKHR)(1, &b, NULL, NULL);
-  OK(EXTENSION(clCommandNDRangeKernelKHR)(recorded, NULL, NULL, kernel(program, "copy", x, y), 1, NULL, &items, NULL, NO_LIST, NULL, NULL));
+  OK(EXTENSION(clCommandNDRangeKernelKHR)(recorded, NULL, NULL, kernel(program, "copy", x, y), 1,
+                                          NULL, &items, NULL, NO_LIST, NULL, NULL));
   cl_event made = put(a, x, NO_LIST);
   finalize_and_run(recorded, fixed, fixed ? &made : NULL, done);  // error[race]
   copy(a, y, z, 1, done);
@@ -98,8 +119,10 @@ CASE(command_buffer_sync_points) {
   cl_sync_point_khr filled;
   cl_event *done = slot();
   cl_command_buffer_khr recorded = EXTENSION(clCreateCommandBufferKHR)(1, &loose, NULL, NULL);
-  OK(EXTENSION(clCommandFillBufferKHR)(recorded, NULL, x, &pattern, 4, 0, BYTES, NO_LIST, &filled, NULL));
-  OK(EXTENSION(clCommandCopyBufferKHR)(recorded, NULL, x, y, 0, 0, 4, fixed, fixed ? &filled : NULL, NULL, NULL));  // error[race]
+  OK(EXTENSION(clCommandFillBufferKHR)(recorded, NULL, x, &pattern, 4, 0, BYTES, NO_LIST, &filled,
+                                       NULL));
+  OK(EXTENSION(clCommandCopyBufferKHR)(recorded, NULL, x, y, 0, 0, 4, fixed, fixed ? &filled : NULL,
+                                       NULL, NULL));  // error[race]
   finalize_and_run(recorded, NO_LIST, done);
   copy(a, y, x, 1, done);
 }
@@ -108,6 +131,7 @@ CASE(command_buffer_barrier) {
   cl_command_buffer_khr recorded = EXTENSION(clCreateCommandBufferKHR)(1, &loose, NULL, NULL);
   OK(EXTENSION(clCommandCopyBufferKHR)(recorded, NULL, z, x, 0, 0, 4, NO_LIST, NULL, NULL));
   if (fixed) OK(EXTENSION(clCommandBarrierWithWaitListKHR)(recorded, NULL, NO_LIST, NULL, NULL));
-  OK(EXTENSION(clCommandCopyBufferKHR)(recorded, NULL, x, y, 0, 0, 4, NO_LIST, NULL, NULL));  // error[race]
+  OK(EXTENSION(clCommandCopyBufferKHR)(recorded, NULL, x, y, 0, 0, 4, NO_LIST, NULL,
+                                       NULL));  // error[race]
   finalize_and_run(recorded, NO_LIST, NULL);
 }

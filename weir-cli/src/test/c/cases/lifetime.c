@@ -87,6 +87,7 @@ CASE(bare_killed) {
 
 CASE(extension_that_is_not_modelled) {
   typedef cl_int CL_API_CALL setter(cl_mem, cl_mem);
-  setter *set = (setter *)clGetExtensionFunctionAddressForPlatform(platform, "clSetContentSizeBufferPoCL");
+  setter *set =
+      (setter *)clGetExtensionFunctionAddressForPlatform(platform, "clSetContentSizeBufferPoCL");
   if (!fixed) OK(set(x, y));  // warning[not-modelled]
 }

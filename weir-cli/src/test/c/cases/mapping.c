@@ -14,7 +14,9 @@ static cl_kernel with_svm(const char *name, void *first, void *second) {
   return made;
 }
 
-static int *svm(cl_svm_mem_flags flags) { return clSVMAlloc(context, CL_MEM_READ_WRITE | flags, BYTES, 0); }
+static int *svm(cl_svm_mem_flags flags) {
+  return clSVMAlloc(context, CL_MEM_READ_WRITE | flags, BYTES, 0);
+}
 
 static void finish_and_free(void *pointer) {
   OK(clFinish(a));
@@ -45,7 +47,8 @@ CASE(mapped_sub_buffer) {
 CASE(mapped_image) {
   cl_mem picture = image();
   size_t origin[3] = {0}, region[] = {4, 4, 1}, pitch;
-  void *pointer = clEnqueueMapImage(a, picture, CL_TRUE, fixed ? CL_MAP_READ : CL_MAP_WRITE, origin, region, &pitch, NULL, NO_LIST, NULL, NULL);
+  void *pointer = clEnqueueMapImage(a, picture, CL_TRUE, fixed ? CL_MAP_READ : CL_MAP_WRITE, origin,
+                                    region, &pitch, NULL, NO_LIST, NULL, NULL);
   launch(a, kernel(program, "look", picture, y), NO_LIST);  // error[mapped-access]
   OK(clEnqueueUnmapMemObject(a, picture, pointer, NO_LIST, NULL));
 }
@@ -75,14 +78,16 @@ CASE(pinned_staging) {
 CASE(svm_kernels) {
   int *shared = svm(0);
   cl_event made = launch(a, with_svm("put", shared, NULL), NO_LIST);
-  OK(clEnqueueSVMMemcpy(b, CL_TRUE, host, shared + 8, 4, fixed, fixed ? &made : NULL, NULL));  // error[race]
+  OK(clEnqueueSVMMemcpy(b, CL_TRUE, host, shared + 8, 4, fixed, fixed ? &made : NULL,
+                        NULL));  // error[race]
   finish_and_free(shared);
 }
 
 CASE(svm_ranges) {
   int *shared = svm(0), pattern = 1;
   OK(clEnqueueSVMMemFill(a, shared, &pattern, 4, HALF, NO_LIST, NULL));
-  OK(clEnqueueSVMMemcpy(b, CL_FALSE, shared + COUNT / 2 - !fixed, host, 8, NO_LIST, NULL));  // error[race]
+  OK(clEnqueueSVMMemcpy(b, CL_FALSE, shared + COUNT / 2 - !fixed, host, 8, NO_LIST,
+                        NULL));  // error[race]
   finish_and_free(shared);
 }
 
@@ -131,10 +136,12 @@ CASE(svm_free_out_of_order) {
   void *shared = svm(0);
   cl_event made = launch(loose, with_svm("put", shared, NULL), NO_LIST);
   await_sleep_of_others();
-  OK(clEnqueueSVMFree(loose, 1, &shared, NULL, NULL, fixed, fixed ? &made : NULL, NULL));  // error[race]
+  OK(clEnqueueSVMFree(loose, 1, &shared, NULL, NULL, fixed, fixed ? &made : NULL,
+                      NULL));  // error[race]
 }
 
-static void CL_CALLBACK free_first(cl_command_queue queue, cl_uint count, void **pointers, void *data) {
+static void CL_CALLBACK free_first(cl_command_queue queue, cl_uint count, void **pointers,
+                                   void *data) {
   (void)queue, (void)count;
   clSVMFree(data, pointers[0]);
 }
@@ -142,7 +149,8 @@ static void CL_CALLBACK free_first(cl_command_queue queue, cl_uint count, void *
 CASE(svm_freed_by_a_callback) {
   void *shared = svm(0);
   launch(a, with_svm("put", shared, NULL), NO_LIST);  // error[early-free]
-await_sleep_of_others(); OK(clEnqueueSVMFree(fixed ? a : b, 1, &shared, free_first, context, NO_LIST, NULL));
+  await_sleep_of_others();
+  OK(clEnqueueSVMFree(fixed ? a : b, 1, &shared, free_first, context, NO_LIST, NULL));
   OK(clFinish(b));
 }
 

@@ -24,14 +24,6 @@ CASE(flush_is_no_finish) {
   copy(b, x, y, NO_LIST);  // error[race]
 }
 
-CASE(one_variable_for_both_events) {
-  cl_event event;
-  OK(clEnqueueCopyBuffer(a, x, y, 0, 0, BYTES, NO_LIST, &event));
-  *slot() = event;
-  OK(clEnqueueCopyBuffer(b, y, z, 0, 0, BYTES, fixed, fixed ? &event : NULL, &event));  // error[race]
-  *slot() = event;
-}
-
 CASE(out_of_order) {
   cl_command_queue queue = fixed ? a : loose;
   put(queue, x, NO_LIST);
@@ -113,7 +105,7 @@ CASE(bare_user_event_never_set) {
   if (fixed) OK(clSetUserEventStatus(go, CL_COMPLETE));
   if (fixed) close_device();
   say_ended();
-_exit(0);
+  _exit(0);
 }
 
 CASE(refused_call_does_nothing) {

@@ -1,7 +1,6 @@
 // Runs one case: cases NAME bug|fixed.
 #include "rig.h"
 
-#include <CL/cl_icd.h>
 #include <glob.h>
 #include <unistd.h>
 
@@ -97,7 +96,8 @@ cl_event put(cl_command_queue queue, cl_mem to, cl_uint count, const cl_event *w
   return launch(queue, kernel(program, "put", to, NULL), count, waits);
 }
 
-cl_event copy(cl_command_queue queue, cl_mem from, cl_mem to, cl_uint count, const cl_event *waits) {
+cl_event copy(cl_command_queue queue, cl_mem from, cl_mem to, cl_uint count,
+              const cl_event *waits) {
   return launch(queue, kernel(program, "copy", from, to), count, waits);
 }
 
@@ -152,7 +152,7 @@ void retain_unseen(cl_mem memory) { OK((*(cl_icd_dispatch **)memory)->clRetainMe
 
 // A case whose name starts with `bare_` opens the device itself.
 int main(int count, char **arguments) {
-words = arguments;
+  words = arguments;
   for (int i = 0; count == 3 && i < case_count; i++) {
     if (strcmp(cases[i].name, arguments[1]) == 0) {
       bool bare = strncmp(arguments[1], "bare_", 5) == 0;

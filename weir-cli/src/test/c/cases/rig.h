@@ -5,6 +5,7 @@
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
 #include <CL/cl_ext.h>
+#include <CL/cl_icd.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,10 +24,13 @@ extern int host[COUNT], other[COUNT];
 
 void add_case(const char *name, void (*run)(bool fixed));
 
-#define CASE(name)                                                                        \
-  static void name(bool fixed);                                                           \
+#define CASE(name)                                                                     \
+  static void name(bool fixed);                                                        \
   __attribute__((constructor)) static void add_##name(void) { add_case(#name, name); } \
   static void name(bool fixed)
+
+// A program with no verdict of its own.
+#define SCENE(name) CASE(name)
 
 #define OK(call) require((call) == CL_SUCCESS, #call)
 #define EXTENSION(name) ((name##_fn)clGetExtensionFunctionAddressForPlatform(platform, #name))

@@ -42,14 +42,10 @@ class LayerCasesTest {
 
   @BeforeAll
   static void build() throws IOException {
-    var arguments = new ArrayList<>(List.of("-g"));
-    try (var files = Files.list(NativePrograms.SOURCES.resolve("cases"))) {
-      for (Path file : files.filter(each -> each.toString().endsWith(".c")).sorted().toList()) {
-        arguments.add(file.toString());
-        readCases(file.toRealPath());
-      }
+    NativePrograms.compileCases(folder.resolve("cases"));
+    for (Path file : NativePrograms.cases()) {
+      readCases(file.toRealPath());
     }
-    NativePrograms.compile(folder.resolve("cases"), arguments.toArray(String[]::new));
   }
 
   @TestFactory

@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Builds the C programs of {@code src/test/c}, and reads what their runs leave. */
 final class NativePrograms {
@@ -39,6 +40,19 @@ final class NativePrograms {
     String said = new String(gcc.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
     assertThat(gcc.onExit().join().exitValue()).as(said).isZero();
     return output.toString();
+  }
+
+  static List<Path> cases() throws IOException {
+    try (var files = Files.list(SOURCES.resolve("cases"))) {
+      return files.filter(each -> each.toString().endsWith(".c")).sorted().toList();
+    }
+  }
+
+  static void compileCases(Path output) throws IOException {
+    compile(
+        output,
+        Stream.concat(Stream.of("-g"), cases().stream().map(Path::toString))
+            .toArray(String[]::new));
   }
 
   static List<Verdict> verdicts(Path run) throws IOException {

@@ -8,6 +8,7 @@ import dev.weir.sanitizer.Finding;
 import dev.weir.trace.Severity;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /**
  * Lays out one finding: what is wrong, both sides with their source, the allocation and the fix.
@@ -82,6 +83,16 @@ record FindingText(Terminal terminal, Sources sources) {
     return call.firstLine() == call.line()
         ? "trace line " + call.line()
         : "one of trace lines " + call.firstLine() + " to " + call.line();
+  }
+
+  /** Its place and its callers', on one line. */
+  static String places(Call call) {
+    return call.site().size() < 2
+        ? place(call)
+        : call.site().stream()
+            .limit(MAX_FRAMES)
+            .map(FindingText::cell)
+            .collect(Collectors.joining(", from "));
   }
 
   private void addRows(Call call, List<Row> rows) {

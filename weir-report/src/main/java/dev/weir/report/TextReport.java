@@ -67,7 +67,7 @@ public final class TextReport {
                   + "ends while kernel `"
                   + kernel.name()
                   + "` ("
-                  + FindingText.place(kernel)
+                  + FindingText.places(kernel)
                   + ") is running"
                   + stream));
     }

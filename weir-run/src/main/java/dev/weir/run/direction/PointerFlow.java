@@ -139,10 +139,10 @@ final class PointerFlow {
       switch (instruction.opcode()) {
         case "load" -> {
           own.read.or(of(operands, 1));
-          if (SHARED.matcher(operands.getFirst().text()).find()) {
-            own.loose.or(of(operands, 1));
-            result.set(own.stray);
-          }
+          String type = operands.getFirst().text();
+          result.set(own.stray, SHARED.matcher(type).find());
+          // A wide number may be made into a pointer later.
+          own.loose.or(result.get(own.stray) || type.contains("i64") ? of(operands, 1) : NOTHING);
         }
         case "store" -> {
           own.loose.or(of(operands, 0));

@@ -69,6 +69,8 @@ public final class Layer {
     layers.add(link.toString());
     environment.put("OPENCL_LAYERS", String.join(":", layers));
     environment.put("WEIR_OPENCL_LAYERS", String.join(":", layers));
+    // From its cache PyOpenCL would load binaries, whose kernels cannot be read.
+    environment.putIfAbsent("PYOPENCL_NO_CACHE", "1");
     environment.compute("WEIR_OPENCL_NO_SITES", (_, _) -> sites ? null : "1");
     environment.compute("WEIR_OPENCL_HOLD", (_, _) -> holding ? "1" : null);
   }

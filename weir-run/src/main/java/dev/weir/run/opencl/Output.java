@@ -41,7 +41,7 @@ final class Output {
 
   void unknown(String sort, Call call) {
     notModelled(
-        "%s is given %s that was made before a fork or by an extension, so that use is not checked"
+        "%s is given %s that was made before tracing began, as in a parent process, or by an unknown extension, so that use is not checked"
             .formatted(call.name(), sort),
         call.origin());
   }

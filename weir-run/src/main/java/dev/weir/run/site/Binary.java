@@ -47,9 +47,7 @@ final class Binary implements AutoCloseable {
     }
     String function = symbol.name();
     if (function.startsWith("_Z")) {
-      // Parameters and template arguments would make a C++ name too long to read.
-      String readable = tool().ask(address).function().replace("(anonymous namespace)::", "");
-      readable = readable.replaceFirst("[(<].*", "").replaceFirst(".* ", "");
+      String readable = shorten(tool().ask(address).function());
       function = readable.isEmpty() || readable.equals("??") ? function : readable;
     }
     return "%s(%s+0x%x)"
@@ -57,6 +55,23 @@ final class Binary implements AutoCloseable {
             name,
             function.substring(0, Math.min(function.length(), MOST_NAME_CHARS)),
             address - symbol.start());
+  }
+
+  /** A C++ name without its result, its template arguments and its parameters. */
+  static String shorten(String demangled) {
+    var name = new StringBuilder();
+    int depth = 0;
+    for (char c : demangled.replace("(anonymous namespace)::", "").toCharArray()) {
+      if (c == '(' && depth == 0) {
+        break;
+      }
+      depth += c == '<' ? 1 : 0;
+      if (depth == 0) {
+        name.append(c);
+      }
+      depth -= c == '>' && depth > 0 ? 1 : 0;
+    }
+    return name.substring(name.lastIndexOf(" ") + 1);
   }
 
   private Addr2line tool() {

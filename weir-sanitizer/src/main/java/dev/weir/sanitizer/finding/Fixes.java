@@ -1,7 +1,6 @@
 package dev.weir.sanitizer.finding;
 
 import static dev.weir.sanitizer.finding.Words.brief;
-import static dev.weir.sanitizer.finding.Words.where;
 
 import dev.weir.sanitizer.Call;
 import dev.weir.trace.process.ProcessTrace;
@@ -23,7 +22,7 @@ public final class Fixes {
   public String order(Call later, Call earlier) {
     String from = Objects.requireNonNull(earlier.stream());
     String to = later.stream();
-    String before = "before " + where(later) + ", ";
+    String before = "before " + Words.whereApart(later, earlier) + ", ";
     if (to == null) {
       return before
           + "make the host wait for "

@@ -21,6 +21,16 @@ public final class Words {
     return call.site().isEmpty() ? "trace line " + call.line() : brief(call.site().getFirst());
   }
 
+  /** Where a call was made, past the frames of any helper through which the other was made too. */
+  static String whereApart(Call call, Call other) {
+    for (int i = 0; i < Math.min(call.site().size(), other.site().size()); i++) {
+      if (!call.site().get(i).equals(other.site().get(i))) {
+        return brief(call.site().get(i));
+      }
+    }
+    return where(call);
+  }
+
   /** A name cut to a length that fits a sentence. */
   public static String brief(String name) {
     return name.length() <= MAX_NAME_CHARS ? name : name.substring(0, MAX_NAME_CHARS) + "...";
