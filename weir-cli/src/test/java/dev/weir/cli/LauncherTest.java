@@ -32,6 +32,12 @@ class LauncherTest {
     assertThat(results).extracting(Weir.Result::out).containsOnly("weir: no findings in 1 event\n");
     assertThat(results).filteredOn(result -> !result.err().isEmpty()).hasSize(1);
 
+    weir.environment.put("CC", "absent-cc");
+    Weir.Result layerless = weir.run("run", "--", "echo", "ran");
+    assertThat(layerless.out()).isEqualTo("ran\n");
+    assertThat(layerless.err()).contains("is not built: there is no C compiler (absent-cc)");
+    assertThat(layerless.exit()).isZero();
+
     Files.writeString(
         checkout.resolve("weir-trace/src/main/java/dev/weir/trace/Broken.java"), "not Java");
     Weir.Result broken = weir.run("check", "-");
@@ -98,7 +104,7 @@ class LauncherTest {
                   path ->
                       path.getFileName()
                           .toString()
-                          .matches("weir|mvnw|pom.xml|\\.mvn|scripts|weir-(?!out).*"))
+                          .matches("weir|mvnw|pom.xml|\\.mvn|scripts|hooks|weir-(?!out).*"))
               .toList()) {
         try (Stream<Path> files = Files.walk(entry)) {
           for (Path file :

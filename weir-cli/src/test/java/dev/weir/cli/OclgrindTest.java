@@ -71,7 +71,7 @@ class OclgrindTest {
     assertThat(oclgrind("--strict", "--", "true"))
         .satisfies(
             result -> {
-              assertThat(result.err()).contains("races between queues were not checked");
+              assertThat(result.err()).contains("no event arrived, so nothing was checked");
               assertThat(result.exit()).isOne();
             });
   }
