@@ -1,5 +1,6 @@
 // Prints the nanoseconds that C takes to set three buffer arguments and launch an empty kernel, on
-// the first OpenCL device. With the argument `flush`, each launch is flushed, as Weir's are.
+// the first OpenCL device. With the argument `like-weir` it asks of OpenCL what Weir's driver does:
+// a queue with profiling, sub-buffers of one pool, and a flush after each launch.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <stdio.h>
@@ -7,7 +8,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { BUFFERS = 3, BATCH = 1000, WARM_BATCHES = 300, BATCHES = 1000 };
+enum { BUFFERS = 3, STRIDE = 512, BATCH = 1000, WARM_BATCHES = 300, BATCHES = 1000 };
 
 static void check(cl_int status, const char *call) {
   if (status != CL_SUCCESS) {
@@ -23,7 +24,7 @@ static double now(void) {
 }
 
 int main(int count, char **arguments) {
-  int flush = count > 1 && strcmp(arguments[1], "flush") == 0;
+  int like_weir = count > 1 && strcmp(arguments[1], "like-weir") == 0;
   const char *source =
       "kernel void add(global const float* a, global const float* b, global float* c) {}";
   cl_platform_id platform;
@@ -33,16 +34,22 @@ int main(int count, char **arguments) {
   check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL), "clGetDeviceIDs");
   cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
   check(status, "clCreateContext");
-  cl_command_queue queue = clCreateCommandQueue(context, device, 0, &status);
+  cl_command_queue queue =
+      clCreateCommandQueue(context, device, like_weir ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
   check(status, "clCreateCommandQueue");
   cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, &status);
   check(status, "clCreateProgramWithSource");
   check(clBuildProgram(program, 1, &device, "", NULL, NULL), "clBuildProgram");
   cl_kernel kernel = clCreateKernel(program, "add", &status);
   check(status, "clCreateKernel");
+  cl_mem pool = clCreateBuffer(context, CL_MEM_READ_WRITE, BUFFERS * STRIDE, NULL, &status);
+  check(status, "clCreateBuffer");
   cl_mem buffers[BUFFERS];
   for (int i = 0; i < BUFFERS; i++) {
-    buffers[i] = clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof(float), NULL, &status);
+    cl_buffer_region region = {(size_t)i * STRIDE, sizeof(float)};
+    buffers[i] = like_weir
+                     ? clCreateSubBuffer(pool, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status)
+                     : clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof(float), NULL, &status);
     check(status, "clCreateBuffer");
   }
 
@@ -56,7 +63,7 @@ int main(int count, char **arguments) {
       }
       check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL),
             "clEnqueueNDRangeKernel");
-      if (flush) {
+      if (like_weir) {
         check(clFlush(queue), "clFlush");
       }
     }

@@ -39,6 +39,17 @@ final class Measure {
     return output;
   }
 
+  /** Something that runs a command. */
+  interface Job {
+    String run() throws IOException;
+  }
+
+  static double seconds(Job job) throws IOException {
+    long start = System.nanoTime();
+    var _ = job.run();
+    return (System.nanoTime() - start) / 1e9;
+  }
+
   static double median(double[] values) {
     Arrays.sort(values);
     return values[values.length / 2];

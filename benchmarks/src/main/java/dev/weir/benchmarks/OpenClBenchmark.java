@@ -156,6 +156,20 @@ public class OpenClBenchmark {
     own.stream.synchronize();
   }
 
+  /** No argument is what it was at the launch before, so the driver must set all three. */
+  @Benchmark
+  public void weirRotating(Weir own) {
+    for (int i = 0; i < BATCH; i++) {
+      own.stream.launch(
+          ADD,
+          GRID,
+          own.buffers[i % BUFFERS],
+          own.buffers[(i + 1) % BUFFERS],
+          own.buffers[(i + 2) % BUFFERS]);
+    }
+    own.stream.synchronize();
+  }
+
   @Benchmark
   public void jocl(Jocl own) {
     for (int i = 0; i < BATCH; i++) {

@@ -22,10 +22,10 @@ public final class OpenClComparison {
   public static void main(String[] arguments) throws IOException, RunnerException {
     // The rows differ by less than a shared machine's noise, which only adds; so each has its best.
     double c = Double.MAX_VALUE;
-    double flushed = Double.MAX_VALUE;
+    double likeWeir = Double.MAX_VALUE;
     for (int i = 0; i < PEER_RUNS; i++) {
       c = Math.min(c, Double.parseDouble(Measure.run(arguments[0])));
-      flushed = Math.min(flushed, Double.parseDouble(Measure.run(arguments[0], "flush")));
+      likeWeir = Math.min(likeWeir, Double.parseDouble(Measure.run(arguments[0], "like-weir")));
     }
     Map<String, Double> java = new HashMap<>();
     for (RunResult run : Measure.jmh(OpenClBenchmark.class, new OptionsBuilder())) {
@@ -35,8 +35,9 @@ public final class OpenClComparison {
     for (var row :
         List.of(
             Map.entry("C", c),
-            Map.entry("C, with a flush after each", flushed),
+            Map.entry("C, with profiling, sub-buffers and a flush", likeWeir),
             Map.entry("Weir", Measure.score(java, "weir")),
+            Map.entry("Weir, with other buffers each time", Measure.score(java, "weirRotating")),
             Map.entry("LWJGL", Measure.score(java, "lwjgl")),
             Map.entry("JOCL", Measure.score(java, "jocl")))) {
       System.out.printf(

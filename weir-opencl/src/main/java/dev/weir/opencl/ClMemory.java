@@ -24,6 +24,21 @@ final class ClMemory implements Memory {
 
   private record Range(long offset, long bytes) {}
 
+  /** A sub-buffer for launches. Once it is released, its handle may be given to another. */
+  static final class View {
+    final long handle;
+    volatile boolean released;
+
+    private View(long handle) {
+      this.handle = handle;
+    }
+
+    private void release() {
+      released = true;
+      Cl.RELEASE_MEMORY.release(handle);
+    }
+  }
+
   /** The buffer that it is, or is part of; a sub-buffer can have none of its own. */
   final long whole;
 
@@ -33,7 +48,7 @@ final class ClMemory implements Memory {
   private final Addresses addresses;
   private final long handle;
   private final Runnable onClose;
-  private final SequencedMap<Range, Long> views = new LinkedHashMap<>(16, 0.75f, true);
+  private final SequencedMap<Range, View> views = new LinkedHashMap<>(16, 0.75f, true);
 
   private OptionalLong address = OptionalLong.empty();
 
@@ -66,14 +81,14 @@ final class ClMemory implements Memory {
    * A sub-buffer for a launch, from an aligned offset. It lasts until a thousand others have been
    * asked for.
    */
-  synchronized long view(long offset, long bytes) {
+  synchronized View view(long offset, long bytes) {
     var range = new Range(offset, bytes);
-    Long view = views.get(range);
+    View view = views.get(range);
     if (view == null) {
-      view = subBuffer(offset, bytes);
+      view = new View(subBuffer(offset, bytes));
       views.put(range, view);
       if (views.size() > VIEWS_KEPT) {
-        Cl.RELEASE_MEMORY.release(views.pollFirstEntry().getValue());
+        views.pollFirstEntry().getValue().release();
       }
     }
     return view;
@@ -114,7 +129,7 @@ final class ClMemory implements Memory {
     if (address.isPresent()) {
       addresses.release(whole);
     }
-    views.values().forEach(Cl.RELEASE_MEMORY::release);
+    views.values().forEach(View::release);
     Cl.RELEASE_MEMORY.release(handle);
   }
 

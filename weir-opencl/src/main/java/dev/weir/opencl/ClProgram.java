@@ -14,6 +14,7 @@ import dev.weir.runtime.spi.Region;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A built kernel. Its arguments are state of OpenCL's, so one thread launches it at a time. */
 final class ClProgram implements Program {
@@ -29,7 +30,13 @@ final class ClProgram implements Program {
   /** One argument's value, and later the grid's sizes and its groups'. */
   private final MemorySegment scratch = Arena.ofAuto().allocate(JAVA_LONG, 2 * AXES);
 
+  // The values that OpenCL's kernel has now, which need not be set again, and the views among them.
+  private final @Nullable Object[] given;
+  private final ClMemory.@Nullable View[] views;
+
   ClProgram(ClContext context, Builds builds, Kernel kernel) {
+    given = new Object[kernel.parameters().size()];
+    views = new ClMemory.View[given.length];
     this.context = context;
 
     this.kernel = kernel;
@@ -85,7 +92,13 @@ final class ClProgram implements Program {
   private void enqueue(long queue, Grid grid, List<Object> arguments) {
     int count = arguments.size();
     for (int i = 0; i < count; i++) {
-      set(i, store(arguments.get(i)), scratch.address());
+      Object argument = arguments.get(i);
+      ClMemory.View view = views[i];
+      if (!argument.equals(given[i]) || (view != null && view.released)) {
+        given[i] = null;
+        set(i, store(i, argument), scratch.address());
+        given[i] = argument;
+      }
     }
     if (takesLocalMemory) {
       set(count, grid.localBytes(), 0);
@@ -105,14 +118,14 @@ final class ClProgram implements Program {
   }
 
   /** Puts a value in the scratch memory, and returns its size. */
-  private int store(Object argument) {
+  private int store(int index, Object argument) {
     if (argument instanceof Region region) {
-
-      long view =
+      ClMemory.View view =
           region.bytes() == 0
-              ? 0
+              ? null
               : ((ClMemory) region.memory()).view(region.offset(), region.bytes());
-      scratch.set(JAVA_LONG, 0, view);
+      views[index] = view;
+      scratch.set(JAVA_LONG, 0, view == null ? 0 : view.handle);
       return Long.BYTES;
     }
     switch (argument) {

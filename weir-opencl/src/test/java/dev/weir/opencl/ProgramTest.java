@@ -200,6 +200,28 @@ class ProgramTest extends OnOpenCl {
   }
 
   @Test
+  void anUnchangedArgumentIsSetAgainOnceItsSubBufferIsReleased() {
+    Kernel count =
+        Kernel.named("count")
+            .updates("x", INT32)
+            .opencl("kernel void count(global int* x) { x[0]++; }")
+            .build();
+    Stream stream = device.stream("s");
+    var x = device.buffer("x", INT32, 1_500);
+    var counter = x.slice(0, 1);
+    stream.fill(x, 0);
+    stream.launch(count, Grid.of(1), counter);
+    for (int length = 2; length <= 1_500; length++) {
+      stream.launch(ADD, Grid.of(1), x.slice(0, length), x.slice(0, length), 0);
+      stream.synchronize();
+    }
+    stream.launch(count, Grid.of(1), counter);
+    stream.launch(count, Grid.of(1), counter);
+
+    assertThat(download(stream, counter).toIntArray()).containsExactly(3);
+  }
+
+  @Test
   void moreSlicesThanSubBuffersAreKeptForAllWork() {
     try (Model model = device.model("m")) {
       Stream stream = model.stream("s");
