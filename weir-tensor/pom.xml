@@ -9,5 +9,5 @@
   </parent>
 
   <artifactId>weir-tensor</artifactId>
-  <description>Data types.</description>
+  <description>Data types and tensors.</description>
 </project>

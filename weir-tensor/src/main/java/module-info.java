@@ -1,9 +1,16 @@
 import org.jspecify.annotations.NullMarked;
 
-/** The types of the numbers in buffers. */
+/** Data types, tensors, and how their elements are read and summed up. */
 @NullMarked
+@SuppressWarnings("module") // The modules to which it is exported are compiled later.
 module dev.weir.tensor {
   requires static transitive org.jspecify;
 
   exports dev.weir.tensor;
+  exports dev.weir.tensor.data to
+      dev.weir.cli,
+      dev.weir.diff,
+      dev.weir.dump,
+      dev.weir.report,
+      dev.weir.runtime;
 }

@@ -121,7 +121,7 @@ record Signature(List<Argument> arguments) {
   private static String spell(DataType type) {
     return switch (type) {
       case INT8 -> "char";
-      case UINT8 -> "uchar";
+      case BOOL, UINT8, FLOAT8_E4M3FN, FLOAT8_E5M2 -> "uchar";
       case INT16 -> "short";
       case UINT16, BFLOAT16 -> "ushort";
       case INT32 -> "int";
@@ -131,6 +131,7 @@ record Signature(List<Argument> arguments) {
       case FLOAT16 -> "half";
       case FLOAT32 -> "float";
       case FLOAT64 -> "double";
+      case COMPLEX64, COMPLEX128 -> throw new AssertionError("no parameter is complex");
     };
   }
 }

@@ -175,7 +175,8 @@ public final class Kernel {
         throw new IllegalArgumentException(
             "kernel `" + name + "` has two parameters named `" + parameter + "`");
       }
-      parameters.add(new Parameter(parameter, role, Objects.requireNonNull(type, "type")));
+      Owner.requireReal(type, parameter);
+      parameters.add(new Parameter(parameter, role, type));
       return this;
     }
   }

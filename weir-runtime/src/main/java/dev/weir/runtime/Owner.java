@@ -250,11 +250,23 @@ public abstract sealed class Owner implements AutoCloseable permits Device, Mode
 
   static long bytes(String name, DataType type, long length) {
     Names.require(name, "a buffer");
+    requireReal(type, name);
     if (length < 0 || Math.multiplyHigh(length, 2L * type.bytes()) != 0) {
       throw new IllegalArgumentException(
           "buffer " + name + " cannot have " + length + " elements of " + type);
     }
     return length * type.bytes();
+  }
+
+  static void requireReal(DataType type, String name) {
+    if (Objects.requireNonNull(type, "type").isComplex()) {
+      throw new IllegalArgumentException(
+          "`"
+              + name
+              + "` cannot be of "
+              + type
+              + ", which is for tensors only; use two floats for each element");
+    }
   }
 
   private Allocation allocate(Allocator pool, String name, DataType type, long length) {

@@ -2,8 +2,10 @@ package dev.weir.tensor;
 
 import java.util.Locale;
 
-/** The type of a buffer's elements. */
+/** The type of a buffer's or a tensor's elements. */
 public enum DataType {
+  /** A byte, of which every value but zero is true. */
+  BOOL(1),
   INT8(1),
   UINT8(1),
   INT16(2),
@@ -12,10 +14,18 @@ public enum DataType {
   UINT32(4),
   INT64(8),
   UINT64(8),
+  /** Four bits of exponent and three of fraction. It has a NaN, and no infinity. */
+  FLOAT8_E4M3FN(1),
+  /** The upper half of a {@link #FLOAT16}. */
+  FLOAT8_E5M2(1),
   FLOAT16(2),
   BFLOAT16(2),
   FLOAT32(4),
-  FLOAT64(8);
+  FLOAT64(8),
+  /** Two {@link #FLOAT32}s, the real part first. For tensors only. */
+  COMPLEX64(8),
+  /** Two {@link #FLOAT64}s, the real part first. For tensors only. */
+  COMPLEX128(16);
 
   private final int bytes;
 
@@ -26,6 +36,16 @@ public enum DataType {
   /** The size of one element. */
   public int bytes() {
     return bytes;
+  }
+
+  /** Whether it is an integer type, or {@link #BOOL}. */
+  public boolean isIntegral() {
+    return compareTo(UINT64) <= 0;
+  }
+
+  /** Whether an element has two parts. */
+  public boolean isComplex() {
+    return this == COMPLEX64 || this == COMPLEX128;
   }
 
   /** The name that numpy and PyTorch use, such as {@code float32}. */

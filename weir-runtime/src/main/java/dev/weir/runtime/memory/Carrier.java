@@ -17,12 +17,13 @@ public enum Carrier {
   /** The carrier of a type. */
   public static Carrier of(DataType type) {
     return switch (type) {
-      case INT8, UINT8 -> BYTE;
+      case BOOL, INT8, UINT8, FLOAT8_E4M3FN, FLOAT8_E5M2 -> BYTE;
       case INT16, UINT16, FLOAT16, BFLOAT16 -> SHORT;
       case INT32, UINT32 -> INT;
       case INT64, UINT64 -> LONG;
       case FLOAT32 -> FLOAT;
       case FLOAT64 -> DOUBLE;
+      case COMPLEX64, COMPLEX128 -> throw new AssertionError("no buffer is complex");
     };
   }
 

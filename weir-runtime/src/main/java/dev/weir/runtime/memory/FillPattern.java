@@ -1,6 +1,7 @@
 package dev.weir.runtime.memory;
 
 import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Float8;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
@@ -20,7 +21,9 @@ public final class FillPattern {
           case FLOAT32 -> bytes.putFloat(value.floatValue());
           case FLOAT16 -> bytes.putShort(Float.floatToFloat16(value.floatValue()));
           case BFLOAT16 -> bytes.putShort(toBfloat16(value.floatValue()));
-          case INT8, UINT8 -> bytes.put((byte) exact(type, value));
+          case FLOAT8_E4M3FN, FLOAT8_E5M2 -> bytes.put(Float8.encode(type, value.doubleValue()));
+          case COMPLEX64, COMPLEX128 -> throw new AssertionError("no buffer is complex");
+          case BOOL, INT8, UINT8 -> bytes.put((byte) exact(type, value));
           case INT16, UINT16 -> bytes.putShort((short) exact(type, value));
           case INT32, UINT32 -> bytes.putInt((int) exact(type, value));
           case INT64, UINT64 -> bytes.putLong(exact(type, value));
@@ -43,8 +46,9 @@ public final class FillPattern {
       BigInteger whole =
           (binary ? new BigDecimal(value.doubleValue()) : new BigDecimal(value.toString()))
               .toBigIntegerExact();
-      if (whole.bitLength() < bits
-          || (unsigned && whole.signum() > 0 && whole.bitLength() == bits)) {
+      boolean fits =
+          whole.bitLength() < bits || (unsigned && whole.signum() > 0 && whole.bitLength() == bits);
+      if (type == DataType.BOOL ? whole.signum() >= 0 && whole.bitLength() <= 1 : fits) {
         return whole.longValue();
       }
     } catch (ArithmeticException | NumberFormatException _) {

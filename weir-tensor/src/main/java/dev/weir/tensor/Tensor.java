@@ -1,0 +1,66 @@
+package dev.weir.tensor;
+
+import dev.weir.tensor.data.Shapes;
+import dev.weir.tensor.data.StoredTensor;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+
+/**
+ * Elements of one type and their shape, in host memory or in a file.
+ *
+ * {@snippet :
+ * Tensor matrix = Tensor.of(new float[] {1, 2, 3, 4, 5, 6}, 2, 3);
+ * }
+ *
+ * <p>It is a view that copies nothing and needs no closing, so what it views must not change while
+ * it is used. Any thread may use it. The factories take elements in row-major order; with no shape
+ * they make a vector, and they refuse a shape that does not fit.
+ */
+public sealed interface Tensor permits StoredTensor {
+  /** A view of floats. */
+  static Tensor of(float[] values, long... shape) {
+    return of(DataType.FLOAT32, MemorySegment.ofArray(values), shape);
+  }
+
+  /** A view of doubles. */
+  static Tensor of(double[] values, long... shape) {
+    return of(DataType.FLOAT64, MemorySegment.ofArray(values), shape);
+  }
+
+  /** A view of ints. */
+  static Tensor of(int[] values, long... shape) {
+    return of(DataType.INT32, MemorySegment.ofArray(values), shape);
+  }
+
+  /** A view of longs. */
+  static Tensor of(long[] values, long... shape) {
+    return of(DataType.INT64, MemorySegment.ofArray(values), shape);
+  }
+
+  /** A view of any type's elements, in the machine's byte order. */
+  static Tensor of(DataType type, MemorySegment bytes, long... shape) {
+    if (bytes.byteSize() % type.bytes() != 0) {
+      throw new IllegalArgumentException(
+          bytes.byteSize() + " bytes are no whole number of " + type + " elements");
+    }
+    return StoredTensor.inMemory(
+        type, Shapes.fitting(bytes.byteSize() / type.bytes(), shape), bytes);
+  }
+
+  /** The type of its elements. */
+  DataType type();
+
+  /** Its size along each axis; empty for a single number. */
+  List<Long> shape();
+
+  /** How many elements it has. */
+  long length();
+
+  /**
+   * Its elements in row-major order, each rounded to a double; a complex one takes two places.
+   *
+   * @throws java.io.UncheckedIOException if its file cannot be read
+   * @throws ArithmeticException if no array is long enough
+   */
+  double[] toDoubleArray();
+}

@@ -1,0 +1,46 @@
+package dev.weir.tensor.data;
+
+import dev.weir.tensor.DataType;
+import java.math.BigInteger;
+
+/** One number, exactly. */
+public sealed interface Value {
+  /** An integer or a bool. */
+  record Whole(BigInteger value) implements Value {}
+
+  /** A floating number. */
+  record Real(double value) implements Value {}
+
+  /** A complex number. */
+  record Complex(double real, double imaginary) implements Value {}
+
+  /** It, or its real part, rounded to a double. */
+  default double real() {
+    return switch (this) {
+      case Whole whole -> whole.value().doubleValue();
+      case Real real -> real.value();
+      case Complex complex -> complex.real();
+    };
+  }
+
+  /** Its imaginary part. */
+  default double imaginary() {
+    return 0;
+  }
+
+  /** The fewest digits that tell it from every other value of a type. */
+  default String text(DataType type) {
+    boolean wide = type == DataType.FLOAT64 || type == DataType.COMPLEX128;
+    return switch (this) {
+      case Whole(BigInteger value) -> value.toString();
+      case Real(double value) -> text(value, wide);
+      case Complex(double real, double imaginary) ->
+          text(real, wide) + (imaginary < 0 ? "-" : "+") + text(Math.abs(imaginary), wide) + "j";
+    };
+  }
+
+  private static String text(double value, boolean wide) {
+    boolean narrows = !wide && (float) value == value;
+    return (narrows ? Float.toString((float) value) : Double.toString(value)).replace('E', 'e');
+  }
+}
