@@ -1,8 +1,10 @@
 // Prints the nanoseconds that C takes to set three buffer arguments and launch an empty kernel, on
 // the first OpenCL device. With the argument `like-weir` it asks of OpenCL what Weir's driver does:
-// a queue with profiling, sub-buffers of one pool, and a flush after each launch.
+// a queue with profiling, sub-buffers of one pool, and a flush after each launch; and like a JVM it
+// has a second thread, which makes every lock and every malloc in the driver dearer.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,8 +25,12 @@ static double now(void) {
   return 1e9 * (double)time.tv_sec + (double)time.tv_nsec;
 }
 
+static void *idle(void *nothing) { return nothing; }
+
 int main(int count, char **arguments) {
   int like_weir = count > 1 && strcmp(arguments[1], "like-weir") == 0;
+  pthread_t other;
+  if (like_weir) pthread_create(&other, NULL, idle, NULL);
   const char *source =
       "kernel void add(global const float* a, global const float* b, global float* c) {}";
   cl_platform_id platform;

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 // Both architectures are little-endian, so a shorter number may be put at the start of a word.
@@ -104,6 +105,10 @@ bool describe_build(struct record *record, const struct call *call) {
   record_text(record, getcwd(folder, sizeof folder));
   RECORD_TEXT(record, clGetDeviceInfo, device, CL_DEVICE_VERSION);
   RECORD_TEXT(record, clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS);
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  record_word(record, (word)now.tv_sec);
+  record_word(record, (word)now.tv_nsec);
   return true;
 }
 

@@ -110,6 +110,18 @@ CASE(destructor_callback) {
   OK(clEnqueueWriteBuffer(b, x, CL_TRUE, 0, BYTES, host, NO_LIST, NULL));  // error[race]
 }
 
+CASE(destructor_of_another_buffer) {
+  sem_init(&signalled, 0, 0);
+  cl_mem brief = clCreateBuffer(context, CL_MEM_READ_WRITE, BYTES, NULL, NULL);
+  OK(clSetMemObjectDestructorCallback(brief, post_at_end, &signalled));
+  if (fixed) put(a, x, NO_LIST);
+  put(a, brief, NO_LIST);
+  if (!fixed) put(a, x, NO_LIST);
+  OK(clReleaseMemObject(brief));
+  sem_wait(&signalled);
+  copy(b, x, y, NO_LIST);  // error[race]
+}
+
 static void *produce(void *finishes) {
   put(a, x, NO_LIST);
   if (finishes) OK(clFinish(a));

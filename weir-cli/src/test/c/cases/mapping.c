@@ -31,6 +31,15 @@ CASE(mapped_for_writing) {
   if (!fixed) OK(clEnqueueUnmapMemObject(a, x, pointer, NO_LIST, NULL));
 }
 
+CASE(two_maps_for_writing) {
+  void *low = map(a, x, CL_MAP_WRITE, HALF);
+  size_t start = fixed ? HALF : HALF / 2;
+  cl_map_flags how = CL_MAP_WRITE;
+  void *p = clEnqueueMapBuffer(a, x, 1, how, start, 4, NO_LIST, 0, 0);  // error[mapped-access]
+  OK(clEnqueueUnmapMemObject(a, x, p, NO_LIST, NULL));
+  OK(clEnqueueUnmapMemObject(a, x, low, NO_LIST, NULL));
+}
+
 CASE(mapped_for_reading) {
   void *pointer = map(a, x, CL_MAP_READ, BYTES);
   copy(a, fixed ? x : y, fixed ? y : x, NO_LIST);  // error[mapped-access]

@@ -35,7 +35,7 @@ public final class OpenClComparison {
     for (var row :
         List.of(
             Map.entry("C", c),
-            Map.entry("C, with profiling, sub-buffers and a flush", likeWeir),
+            Map.entry("C, with a second thread, profiling, sub-buffers and a flush", likeWeir),
             Map.entry("Weir", Measure.score(java, "weir")),
             Map.entry("Weir, with other buffers each time", Measure.score(java, "weirRotating")),
             Map.entry("LWJGL", Measure.score(java, "lwjgl")),

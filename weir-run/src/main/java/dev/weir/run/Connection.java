@@ -61,6 +61,7 @@ final class Connection {
   private @Nullable TraceStore store;
   private @Nullable String note;
   private volatile boolean hungUp;
+  private volatile @Nullable Recording following;
 
   Connection(SocketChannel channel, int number, Setting setting) {
     this.channel = channel;
@@ -78,6 +79,7 @@ final class Connection {
         return new Result(null, null, null);
       }
       Recording recording = setting.layer.accept(head, channel);
+      following = recording;
       int rank = recording == null ? rankIn(head) : setting.rank;
       try {
         file = setting.directory.traceFile(rank, number);
@@ -89,6 +91,12 @@ final class Connection {
           ? checkTrace(head, arriving, sanitizer, rank)
           : checkRecording(recording, sanitizer, rank);
     }
+  }
+
+  /** Whether its process has ended, and left a ring of calls that may take long to check. */
+  boolean isCatchingUp() {
+    Recording recording = following;
+    return recording != null && ProcessHandle.of(recording.pid()).isEmpty();
   }
 
   /** Makes the reader see the end, once it has read what has arrived. */

@@ -18,7 +18,7 @@ final class OclgrindLog {
   private static final int MOST_REPORTS = 100_000;
 
   private static final Pattern KERNEL = Pattern.compile("Kernel: +(.*)");
-  private static final Pattern LINE = Pattern.compile("At line ([0-9]+) .*:");
+  private static final Pattern LINE = Pattern.compile("At line ([0-9]+) .*?(?: of (.*))?:");
   private static final Pattern ITEM = Pattern.compile(".*[Ee]ntity: +Global(\\([0-9,]*\\)).*");
 
   private final List<TraceEvent.Report> reports = new ArrayList<>();
@@ -65,6 +65,10 @@ final class OclgrindLog {
         kernel = "kernel `" + named.group(1) + "`";
       } else if (entity.matches() && item.isEmpty()) {
         item = ", by work-item " + entity.group(1);
+      } else if (line.matches() && line.group(2) != null && !line.group(2).equals("input.cl")) {
+        // Oclgrind quotes the line of that number in the main source, whatever the file.
+        places.add("line " + line.group(1) + " of " + line.group(2));
+        lines.add(places.getLast());
       } else if (line.matches()) {
         places.add("line " + line.group(1));
         lines.add(

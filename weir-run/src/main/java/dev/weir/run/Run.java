@@ -1,8 +1,10 @@
 package dev.weir.run;
 
+import dev.weir.run.direction.Directions;
 import dev.weir.run.opencl.Layer;
 import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.Verdict;
@@ -23,6 +25,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -136,11 +139,17 @@ public final class Run {
     boolean saidWaiting = false;
     while (true) {
       Duration elapsed = Duration.ofNanos(System.nanoTime() - start);
-      if (interrupted || (options.timeout() != null && elapsed.compareTo(options.timeout()) >= 0)) {
-        return interrupted ? Ending.Status.INTERRUPTED : Ending.Status.TIMED_OUT;
-      }
       boolean alive = process.isAlive();
       boolean busy = alive || !watched.stream().allMatch(each -> each.result.isDone());
+      boolean behind =
+          busy
+              && !alive
+              && watched.stream()
+                  .allMatch(each -> each.result.isDone() || each.connection.isCatchingUp());
+      boolean late = options.timeout() != null && elapsed.compareTo(options.timeout()) >= 0;
+      if (interrupted || (late && (busy ? !behind : !tree.orphans().isEmpty()))) {
+        return interrupted ? Ending.Status.INTERRUPTED : Ending.Status.TIMED_OUT;
+      }
       List<ProcessHandle> orphans = busy ? List.of() : tree.orphans();
       // Accepting comes last, so that a process which connected before it ended is never missed.
       if (acceptAll(socket) || busy) {
@@ -163,7 +172,9 @@ public final class Run {
       if (busy && !saidWaiting && elapsed.minus(aliveUntil).compareTo(PATIENCE) >= 0) {
         saidWaiting = true;
         news.accept(
-            "the program has ended, but a process that it started is still tracing; Ctrl-C stops it");
+            behind
+                ? "the program has ended, and its calls are still being checked"
+                : "the program has ended, but a process that it started is still tracing; Ctrl-C stops it");
       }
       socket.pause(TICK_MILLIS);
     }
@@ -239,7 +250,17 @@ public final class Run {
           "no event arrived, so nothing was checked" + (ending.succeeded() ? whySilent() : ""));
     }
     notes.addAll(options.layer.directions().unusedStatements());
-    notes.addAll(options.layer.directions().explain(guessedCommands(traces)));
+    Directions directions = options.layer.directions();
+    notes.addAll(directions.explain(commandsOf(traces, Finding::assumed)));
+    if (commandsOf(traces, finding -> finding.kind() == FindingKind.RACE && !finding.assumed())
+        .stream()
+        .anyMatch(directions::isKernel)) {
+      notes.add(
+          "a kernel counts as touching all of each buffer, and as writing it if any path does; where that is too much, give it a sub-buffer, or state its arguments with --kernel-args FILE");
+    }
+    if (!ending.succeeded() && traces.stream().anyMatch(this::diedInOpenCl)) {
+      notes.add("--kernel-check would name the kernel that was running, if one was");
+    }
     for (CheckedTrace trace : traces) {
       // Weir's runtime writes its exit without fail, so this process died where nobody noticed.
       TraceEvent.Header header = trace.verdict().header();
@@ -266,10 +287,18 @@ public final class Run {
             + ProcessTrace.SOCKET_VARIABLE;
   }
 
-  private static List<String> guessedCommands(List<CheckedTrace> traces) {
+  private boolean diedInOpenCl(CheckedTrace trace) {
+    TraceEvent.Header header = trace.verdict().header();
+    return !options.layer.isHolding()
+        && !trace.verdict().complete()
+        && header != null
+        && ProcessTrace.OPENCL_SOURCE.equals(header.source());
+  }
+
+  private static List<String> commandsOf(List<CheckedTrace> traces, Predicate<Finding> which) {
     return traces.stream()
         .flatMap(trace -> trace.verdict().findings().stream())
-        .filter(Finding::assumed)
+        .filter(which)
         .flatMap(
             finding -> Stream.concat(Stream.of(finding.call()), Stream.ofNullable(finding.other())))
         .flatMap(call -> Stream.ofNullable(call.name()))

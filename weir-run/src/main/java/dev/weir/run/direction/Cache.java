@@ -19,7 +19,7 @@ import java.util.Map;
  */
 record Cache(Path folder) {
   /** Raise this when the analysis would give another answer. */
-  private static final String VERSION = "1";
+  private static final String VERSION = "2";
 
   static String key(List<String> inputs) {
     try {

@@ -3,8 +3,10 @@ package dev.weir.run.direction;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.weir.run.scratch.Scratch;
+import dev.weir.run.scratch.Tools;
 import java.io.File;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -18,55 +20,66 @@ import java.util.regex.Pattern;
  */
 record Clang(Path program) {
   private static final String VARIABLE = "WEIR_CLANG";
-  private static final int OLDEST = 11;
-  private static final int NEWEST = 40;
   private static final int PATIENCE_SECONDS = 120;
+
+  /** The preprocessor's mark on entering a file, unless that is one of clang's own. */
+  private static final Pattern ENTERED = Pattern.compile("(?m)^# 1 \"(.+)\" 1$");
+
   private static final Pattern INCLUDE = Pattern.compile("#\\s*include");
 
   /** The one that the environment names, or else the newest on the path. */
   static Clang find(Map<String, String> environment) throws IOException {
     String named = environment.getOrDefault(VARIABLE, "");
-    var names = new ArrayList<>(List.of(named.isEmpty() ? "clang" : named));
-    for (int version = OLDEST; version <= NEWEST && named.isEmpty(); version++) {
-      names.add(1, "clang-" + version);
-    }
-    for (String name : names) {
-      for (String folder : environment.getOrDefault("PATH", "").split(File.pathSeparator, -1)) {
-        Path program = Path.of(name.contains("/") ? "" : folder).resolve(name).toAbsolutePath();
-        if (Files.isRegularFile(program) && Files.isExecutable(program)) {
-          return new Clang(program);
-        }
-      }
-    }
-    throw new IOException(
-        named.isEmpty()
-            ? "clang is not installed"
-            : VARIABLE + " names no program (" + named + ")");
+    return new Clang(
+        Tools.find(named.isEmpty() ? Tools.namesInLlvm("clang") : List.of(named), environment)
+            .orElseThrow(
+                () ->
+                    new IOException(
+                        named.isEmpty()
+                            ? "clang is not installed"
+                            : VARIABLE + " names no program (" + named + ")")));
   }
 
   static boolean includesFiles(Source source) {
     return source.options().contains("-include") || INCLUDE.matcher(source.text()).find();
   }
 
-  /** All that decides what {@link #compile} gives. */
+  /** All that decides what {@link #compile} gives, which ends in the text with all it includes. */
   List<String> inputs(Source source) throws IOException {
     var inputs = new ArrayList<>(BuildOptions.forClang(source.options()));
     inputs.add(program.toRealPath() + " " + Files.getLastModifiedTime(program));
-    inputs.add(
-        includesFiles(source)
-            ? run(source, "-E", "-P")
-            : BuildOptions.prelude(source) + source.text());
+    inputs.add(BuildOptions.prelude(source));
+    inputs.add(includesFiles(source) ? source.text() + included(source) : source.text());
     return inputs;
   }
 
   /**
    * One round of optimisation takes pointers out of local variables, which is all that is needed.
    */
-  String compile(Source source) throws IOException {
-    return run(source, "-O1", "-S", "-emit-llvm", "-fno-discard-value-names");
+  String compile(Source source, Dialect dialect) throws IOException {
+    return run(source, dialect, "-O1", "-S", "-emit-llvm", "-fno-discard-value-names");
   }
 
-  private String run(Source source, String... mode) throws IOException {
+  /** This is read after the build, so a file that is newer than that may not be what was built. */
+  private String included(Source source) throws IOException {
+    var text = new StringBuilder(String.join("\n", source.headers().values()));
+    String marked = run(source, Dialect.CLANGS, "-E");
+    for (String name :
+        ENTERED.matcher(marked).results().map(line -> line.group(1)).distinct().toList()) {
+      String decoded =
+          new String(name.translateEscapes().getBytes(ISO_8859_1), StandardCharsets.UTF_8);
+      Path file = Path.of(source.folder()).resolve(decoded);
+      if (Files.isRegularFile(file)) {
+        if (!Files.getLastModifiedTime(file).toInstant().isBefore(source.built())) {
+          throw new IOException(decoded + " has changed since it was built");
+        }
+        text.append('\n').append(Files.readString(file, ISO_8859_1));
+      }
+    }
+    return text.toString();
+  }
+
+  private String run(Source source, Dialect dialect, String... mode) throws IOException {
     try (var scratch = Scratch.create()) {
       Path headers = scratch.folder().resolve("headers");
       for (Map.Entry<String, String> header : source.headers().entrySet()) {
@@ -79,13 +92,19 @@ record Clang(Path program) {
       var command =
           new ArrayList<>(List.of(program.toString(), "-x", "cl", "-target", "spir64", "-w"));
       command.addAll(List.of(mode));
+      command.addAll(dialect.options());
+      if (!source.options().contains("-cl-std=CLC++")) {
+        // By C99's rules, a function that is only `inline` has no body unless it is inlined.
+        command.add("-fgnu89-inline");
+      }
       command.add("-I" + headers);
       command.addAll(BuildOptions.forClang(source.options()));
       command.addAll(List.of("-I.", "-o", "-", "-"));
       Path input = scratch.folder().resolve("input");
       Path output = scratch.folder().resolve("output");
       Path errors = scratch.folder().resolve("errors");
-      Files.writeString(input, BuildOptions.prelude(source) + source.text(), ISO_8859_1);
+      Files.writeString(
+          input, dialect.prelude() + BuildOptions.prelude(source) + source.text(), ISO_8859_1);
       var folder = new File(source.folder());
       await(
           new ProcessBuilder(command)

@@ -4,10 +4,13 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +28,7 @@ public final class Directions {
   private final Cache cache;
   private final LinkedHashMap<Source, Analysis> recent = new LinkedHashMap<>(16, 0.75f, true);
   private final Map<String, String> guesses = new TreeMap<>();
+  private final Set<String> launched = new HashSet<>();
   private @Nullable Clang clang;
 
   /** Keeps what it learns in a folder, for later runs. */
@@ -60,6 +64,7 @@ public final class Directions {
       }
     }
     statements.apply(kernel, parameters);
+    launched.add(kernel);
     if (parameters.stream().map(Parameter::direction).anyMatch(Directions::isGuess)) {
       guesses.putIfAbsent(kernel, excuse);
     }
@@ -90,6 +95,11 @@ public final class Directions {
         .toList();
   }
 
+  /** Whether a command of this name is a kernel that has been asked about. */
+  public synchronized boolean isKernel(String name) {
+    return launched.contains(name);
+  }
+
   /** The statements that applied to nothing. */
   public synchronized List<String> unusedStatements() {
     return statements.unused();
@@ -110,12 +120,13 @@ public final class Directions {
   }
 
   private Analysis analyse(Source source) {
-    // An included file may have changed since the last build.
-    Analysis analysis = Clang.includesFiles(source) ? null : recent.get(source);
+    Analysis analysis = recent.get(source);
     if (analysis == null) {
       try {
         analysis =
-            new Analysis(compile(source), "it hands a pointer to code that cannot be followed");
+            new Analysis(
+                compile(source),
+                "it hands a pointer to code that cannot be followed, or depends on a macro that only the device's compiler knows");
       } catch (IOException failure) {
         analysis = new Analysis(Map.of(), String.valueOf(failure.getMessage()));
       }
@@ -131,12 +142,41 @@ public final class Directions {
     if (clang == null) {
       clang = Clang.find(System.getenv());
     }
-    String key = Cache.key(clang.inputs(source));
+    List<String> inputs = clang.inputs(source);
+    String key = Cache.key(inputs);
     Map<String, List<Parameter>> kernels = cache.read(key);
     if (kernels.isEmpty()) {
-      kernels = new PointerFlow(IrFunction.parse(clang.compile(source))).kernels();
+      kernels = inEveryDialect(clang, source, Dialect.of(inputs.getLast(), source.options()));
       cache.write(key, kernels);
     }
     return kernels;
+  }
+
+  /** A dialect that does not compile is taken to be no device's, unless none does. */
+  private static Map<String, List<Parameter>> inEveryDialect(
+      Clang clang, Source source, List<Dialect> dialects) throws IOException {
+    var kernels = new HashMap<String, List<Parameter>>();
+    IOException first = null;
+    for (Dialect dialect : dialects) {
+      try {
+        new PointerFlow(IrFunction.parse(clang.compile(source, dialect)))
+            .kernels()
+            .forEach((name, found) -> kernels.merge(name, found, Directions::agreed));
+      } catch (IOException failure) {
+        first = first == null ? failure : first;
+      }
+    }
+    if (first != null && kernels.isEmpty()) {
+      throw first;
+    }
+    return kernels;
+  }
+
+  private static List<Parameter> agreed(List<Parameter> one, List<Parameter> other) {
+    return one.size() != other.size()
+        ? List.of()
+        : IntStream.range(0, one.size())
+            .mapToObj(i -> one.get(i).agreedWith(other.get(i)))
+            .toList();
   }
 }

@@ -1,5 +1,7 @@
 package dev.weir.run.direction;
 
+import java.util.EnumSet;
+
 /**
  * A kernel's parameter.
  *
@@ -18,6 +20,16 @@ public record Parameter(String name, Direction direction, boolean memory) {
         direction == Direction.UNTYPED
             || (direction == Direction.UNKNOWN && other.direction == Direction.READ);
     return new Parameter(name.isEmpty() ? other.name : name, better ? other.direction : direction);
+  }
+
+  /** What two compilations of one kernel have in common. */
+  Parameter agreedWith(Parameter other) {
+    if (direction == other.direction) {
+      return this;
+    }
+    var reading = EnumSet.of(Direction.NONE, Direction.READ);
+    boolean read = reading.contains(direction) && reading.contains(other.direction);
+    return new Parameter(name, read ? Direction.READ : Direction.UNKNOWN);
   }
 
   Parameter stated(Direction truth) {

@@ -1,5 +1,6 @@
 package dev.weir.run.direction;
 
+import java.time.Instant;
 import java.util.Map;
 
 /**
@@ -9,6 +10,7 @@ import java.util.Map;
  * @param folder the working directory of the process that built it
  * @param version the device's {@code CL_DEVICE_VERSION}
  * @param extensions the device's, with spaces between them
+ * @param built when the build ended, by the clock that stamps files
  */
 public record Source(
     String text,
@@ -16,4 +18,5 @@ public record Source(
     Map<String, String> headers,
     String folder,
     String version,
-    String extensions) {}
+    String extensions,
+    Instant built) {}

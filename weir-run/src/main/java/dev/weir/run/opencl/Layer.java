@@ -40,6 +40,11 @@ public final class Layer {
     return directions;
   }
 
+  /** Whether commands run one at a time. */
+  public boolean isHolding() {
+    return holding;
+  }
+
   /** Why OpenCL programs cannot be traced, if they cannot. */
   public @Nullable String absence() {
     if (Files.isRegularFile(hooks.resolve(LIBRARY))) {

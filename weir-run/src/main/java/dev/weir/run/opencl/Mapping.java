@@ -4,6 +4,7 @@ import dev.weir.trace.Fault;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
+import java.util.List;
 
 /**
  * A part of an object that the host has been given. While any part is mapped for writing no command
@@ -44,6 +45,24 @@ final class Mapping {
         }
       }
     }
+  }
+
+  /** Its map has been written. OpenCL forbids two maps for writing that share a byte. */
+  void begin(Work map, Output out) {
+    List<Mapping> others = object.root().mappings;
+    others.stream()
+        .filter(this::clashesWith)
+        .findFirst()
+        .ifPresent(other -> out.write(other.report(map, map.touches.getFirst())));
+    others.add(this);
+  }
+
+  private boolean clashesWith(Mapping other) {
+    return write
+        && other.write
+        && object.sort == MemoryObject.Sort.BUFFER
+        && other.object.sort == MemoryObject.Sort.BUFFER
+        && object.inRoot(region).overlaps(other.object.inRoot(other.region));
   }
 
   private boolean forbids(Work.Touch touch) {

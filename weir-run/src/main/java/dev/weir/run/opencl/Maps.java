@@ -13,7 +13,10 @@ final class Maps {
   private final Memories memories;
   private final Pointers pointers;
 
-  Maps(Memories memories) {
+  private final Output out;
+
+  Maps(Memories memories, Output out) {
+    this.out = out;
     this.memories = memories;
     pointers = memories.pointers;
   }
@@ -75,7 +78,7 @@ final class Maps {
           @Override
           public void written(Queue queue) {
             if (!object.isFineGrained() && !mapping.ended) {
-              object.root().mappings.add(mapping);
+              mapping.begin(work, out);
             }
           }
         };

@@ -119,34 +119,23 @@ final class Memories {
       return;
     }
     Origin origin = call.origin();
-    calls.expect(RecordKind.CALLBACK, entry, _ -> see(object.markUsers(), origin));
-    // Marking at the last release leaves out what the queues are given after it.
-    Runnable mark =
-        () -> {
-          List<Event> marks = object.markUsers();
-          calls.expect(RecordKind.CALLBACK, entry, _ -> see(marks, origin));
-        };
-    object.farewells.add(mark);
+    object.watch();
+    calls.expect(
+        RecordKind.CALLBACK,
+        entry,
+        _ -> {
+          object.seeUses(origin);
+          object.unwatch();
+        });
     calls.expect(
         RecordKind.RETURN,
         entry,
         in -> {
           if (in.integer() != 0) {
-            object.farewells.remove(mark);
+            object.unwatch();
             calls.forget(RecordKind.CALLBACK, entry);
           }
         });
-  }
-
-  private void see(@Nullable List<Event> marks, Origin origin) {
-    if (marks == null) {
-      out.assumeAllComplete(origin);
-      return;
-    }
-    for (Event mark : marks) {
-      mark.see(origin);
-      mark.drop();
-    }
   }
 
   private void allocateSvm(Call call) {

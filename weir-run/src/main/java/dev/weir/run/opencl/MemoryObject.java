@@ -5,8 +5,10 @@ import dev.weir.trace.Origin;
 import dev.weir.trace.Space;
 import dev.weir.trace.TraceEvent;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -39,9 +41,6 @@ final class MemoryObject extends Counted {
    */
   final List<Mapping> mappings = new ArrayList<>(0);
 
-  /** What to do when it ends. */
-  final List<Runnable> farewells = new ArrayList<>(0);
-
   @Nullable Pixels pixels;
 
   /** Its layout is unknown, so an access to a part is a guess at the whole. */
@@ -53,6 +52,11 @@ final class MemoryObject extends Counted {
   private final Output out;
   private final long flags;
   private final Set<Queue> users = new HashSet<>(2);
+
+  /** While a destructor callback is awaited, a mark on each queue after its last use there. */
+  private final Map<Queue, Event> lastUses = new HashMap<>(0);
+
+  private int watchers;
   private boolean lostUsers;
   private @Nullable Queue lastUser;
   private @Nullable MemoryObject parent;
@@ -139,11 +143,38 @@ final class MemoryObject extends Counted {
     }
   }
 
-  /** Marks that cover every command that has used it, or null if one's queue has ended. */
-  @Nullable List<Event> markUsers() {
-    return lostUsers || users.stream().anyMatch(Queue::isEnded)
-        ? null
-        : users.stream().map(Queue::record).toList();
+  /** Starts to mark its uses. Those so far are covered by all that their queues have been given. */
+  void watch() {
+    if (watchers++ == 0) {
+      lostUsers |= users.removeIf(Queue::isEnded);
+      users.forEach(queue -> lastUses.put(queue, queue.record()));
+    }
+  }
+
+  /** Call when a command that uses it has been written. */
+  void markUse(Queue queue) {
+    Event older = watchers == 0 ? null : lastUses.put(queue, queue.record());
+    if (older != null) {
+      older.drop();
+    }
+    if (parent != null) {
+      parent.markUse(queue);
+    }
+  }
+
+  /** The host has learned that all its uses are complete. */
+  void seeUses(Origin origin) {
+    if (lostUsers) {
+      out.assumeAllComplete(origin);
+    }
+    lastUses.values().forEach(mark -> mark.see(origin));
+  }
+
+  void unwatch() {
+    if (--watchers == 0) {
+      lastUses.values().forEach(Event::drop);
+      lastUses.clear();
+    }
   }
 
   /** Frees it in a queue's order, or with none, at once, as SVM is. */
@@ -162,7 +193,7 @@ final class MemoryObject extends Counted {
     if (sort == Sort.SVM || sort == Sort.HOST) {
       return;
     }
-    List.copyOf(farewells).forEach(Runnable::run);
+
     root().mappings.removeIf(mapping -> mapping.object() == this);
     free(null, true, origin);
     if (parent != null) {

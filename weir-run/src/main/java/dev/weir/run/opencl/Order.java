@@ -145,6 +145,7 @@ final class Order {
             signal == null ? null : signal.id,
             work.origin));
     if (runs) {
+      work.touches.forEach(touch -> touch.object().markUse(command.queue));
       Mapping.check(work, out);
       work.effect.written(command.queue);
     }

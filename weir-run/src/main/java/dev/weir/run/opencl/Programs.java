@@ -4,6 +4,7 @@ import dev.weir.run.direction.Code;
 import dev.weir.run.direction.Directions;
 import dev.weir.run.direction.Source;
 import java.nio.charset.StandardCharsets;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -68,7 +69,15 @@ final class Programs {
     if (program != null && !program.text.isEmpty()) {
       program.code =
           new Code.Sources(
-              List.of(new Source(program.text, options, headers, in.text(), in.text(), in.text())));
+              List.of(
+                  new Source(
+                      program.text,
+                      options,
+                      headers,
+                      in.text(),
+                      in.text(),
+                      in.text(),
+                      Instant.ofEpochSecond(in.word(), in.word()))));
     }
   }
 

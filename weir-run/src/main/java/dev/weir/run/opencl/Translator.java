@@ -46,7 +46,7 @@ final class Translator implements AutoCloseable {
     commands.add("Task", kernels::launch);
     commands.add("NativeKernel", (call, _) -> kernels.launchNative(call));
     commands.add("SVMFree", new SvmFrees(memories.pointers));
-    new Maps(memories).readers().forEach(commands::add);
+    new Maps(memories, out).readers().forEach(commands::add);
     transfers.direct().forEach(commands::add);
     transfers.recordable().forEach(commands::add);
     transfers.recordable().forEach(commandBuffers::add);

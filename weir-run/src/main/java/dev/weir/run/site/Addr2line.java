@@ -1,11 +1,14 @@
 package dev.weir.run.site;
 
+import dev.weir.run.scratch.Tools;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.Writer;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -22,17 +25,21 @@ final class Addr2line implements AutoCloseable {
   /** An answer may have any length, so this is asked next, and its echo marks the end. */
   private static final String END = "0xffffffff";
 
+  /** LLVM's comes first: GNU's 2.40 can give a line of a header the including file's name. */
+  private static final Optional<Path> TOOL =
+      Tools.find(Tools.namesInLlvm("llvm-addr2line"), System.getenv())
+          .or(() -> Tools.find(List.of("addr2line"), System.getenv()));
+
   private @Nullable Process process;
 
   Addr2line(String file) {
-    for (String tool : List.of("addr2line", "llvm-addr2line")) {
+    if (TOOL.isPresent()) {
       try {
-        var builder = new ProcessBuilder(tool, "-a", "-f", "-i", "-C", "-e", file);
+        var builder = new ProcessBuilder(TOOL.get().toString(), "-a", "-f", "-i", "-C", "-e", file);
         builder.environment().remove("DEBUGINFOD_URLS");
         process = builder.redirectError(ProcessBuilder.Redirect.DISCARD).start();
-        return;
       } catch (IOException _) {
-        // The next is tried, and with neither, sites are symbols.
+        // Sites are then symbols.
       }
     }
   }

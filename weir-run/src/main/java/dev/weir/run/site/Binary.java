@@ -63,6 +63,7 @@ final class Binary implements AutoCloseable {
     int depth = 0;
     for (char c : demangled.replace("(anonymous namespace)::", "").toCharArray()) {
       if (c == '(' && depth == 0) {
+        name.append(name.toString().endsWith("::operator") ? "()" : "");
         break;
       }
       depth += c == '<' ? 1 : 0;

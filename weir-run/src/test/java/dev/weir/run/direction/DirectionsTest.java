@@ -6,6 +6,8 @@ import static org.junit.jupiter.api.Assumptions.abort;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -148,6 +150,46 @@ class DirectionsTest {
   }
 
   @Test
+  void aFileThatIsNewerThanTheBuildIsNotBelieved() throws IOException {
+    Path header = Files.writeString(folder.resolve("body.h"), "*a = 1;");
+    Source source = source("kernel void k(global int *a) {\n#include BODY\n}", "-DBODY=\"body.h\"");
+    assertThat(directions(source, 1)).isEqualTo("WRITE");
+
+    Files.setLastModifiedTime(header, FileTime.from(source.built()));
+    assertThat(directions(source, 1)).isEqualTo("UNKNOWN");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+    UNKNOWN | __OPENCL_C_VERSION__ >= 200               | ''
+    UNKNOWN | __OPENCL_C_VERSION__ < 200                | ''
+    READ    | __OPENCL_C_VERSION__ < 120                | ''
+    WRITE   | __OPENCL_C_VERSION__ >= 200               | -cl-std=CL2.0
+    UNKNOWN | defined(__x86_64__)                       | ''
+    UNKNOWN | defined(__SPIR__)                         | ''
+    UNKNOWN | __NV_CL_C_VERSION >= 120 && defined(__A)  | ''
+    WRITE   | __MINE                                    | -D __MINE=1
+    """)
+  void whatDependsOnTheDevicesOwnMacrosIsAGuess(String expected, String condition, String options) {
+    String text =
+        "kernel void k(global int *a, global int *b) {\n#if %s\n++*a;\n#endif\n*b = *a; }"
+            .formatted(condition);
+
+    assertThat(directions(source(text, options), 2)).isEqualTo(expected + " WRITE");
+  }
+
+  @Test
+  void anInlineFunctionThatIsNotInlinedIsFollowed() {
+    String text =
+        "__attribute__((noinline)) inline int f(global int *p) { return *p; }\nkernel void k(global int *a, global int *b) { *b = f(a); }";
+
+    assertThat(directions(source(text, ""), 2)).isEqualTo("READ WRITE");
+  }
+
+  @Test
   void theCacheAnswersUnlessItIsDamaged() throws IOException {
     Source source = source("kernel void k(global int *a) { *a = 1; }", "");
     var cache = new Cache(folder.resolve("cache"));
@@ -201,7 +243,8 @@ class DirectionsTest {
         Map.of(),
         folder.toString(),
         "OpenCL 3.0 Test",
-        "cl_khr_fp64 cl_nv_pragma_unroll");
+        "cl_khr_fp64 cl_nv_pragma_unroll",
+        Instant.now().plusSeconds(60));
   }
 
   private String directions(Source source, int count) {
