@@ -13,8 +13,11 @@ import org.openjdk.jmh.runner.options.OptionsBuilder;
  * docs/performance.md}.
  */
 public final class OpenClComparison {
+  /** The rows take turns, since the machine has slow spells that outlast one row's runs. */
+  private static final int ROUNDS = 6;
+
   /** As many as JMH's measured iterations. */
-  private static final int PEER_RUNS = 8;
+  private static final int PEER_RUNS = 4;
 
   private OpenClComparison() {}
 
@@ -23,13 +26,18 @@ public final class OpenClComparison {
     // The rows differ by less than a shared machine's noise, which only adds; so each has its best.
     double c = Double.MAX_VALUE;
     double likeWeir = Double.MAX_VALUE;
-    for (int i = 0; i < PEER_RUNS; i++) {
-      c = Math.min(c, Double.parseDouble(Measure.run(arguments[0])));
-      likeWeir = Math.min(likeWeir, Double.parseDouble(Measure.run(arguments[0], "like-weir")));
-    }
     Map<String, Double> java = new HashMap<>();
-    for (RunResult run : Measure.jmh(OpenClBenchmark.class, new OptionsBuilder())) {
-      java.put(run.getPrimaryResult().getLabel(), run.getPrimaryResult().getStatistics().getMin());
+    for (int round = 0; round < ROUNDS; round++) {
+      for (int i = 0; i < PEER_RUNS; i++) {
+        c = Math.min(c, Double.parseDouble(Measure.run(arguments[0])));
+        likeWeir = Math.min(likeWeir, Double.parseDouble(Measure.run(arguments[0], "like-weir")));
+      }
+      for (RunResult run : Measure.jmh(OpenClBenchmark.class, new OptionsBuilder().forks(1))) {
+        java.merge(
+            run.getPrimaryResult().getLabel(),
+            run.getPrimaryResult().getStatistics().getMin(),
+            Math::min);
+      }
     }
     System.out.println("\n| Launch on OpenCL | ns | Of C's |\n|---|--:|--:|");
     for (var row :
