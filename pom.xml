@@ -19,6 +19,7 @@
   <modules>
     <module>weir-trace</module>
     <module>weir-tensor</module>
+    <module>weir-dump</module>
     <module>weir-sanitizer</module>
     <module>weir-runtime</module>
     <module>weir-opencl</module>
@@ -50,6 +51,16 @@
       </dependency>
       <dependency>
         <groupId>dev.weir</groupId>
+        <artifactId>weir-dump</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.weir</groupId>
+        <artifactId>weir-diff</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.weir</groupId>
         <artifactId>weir-sanitizer</artifactId>
         <version>${project.version}</version>
       </dependency>
@@ -77,6 +88,11 @@
         <groupId>tools.jackson.core</groupId>
         <artifactId>jackson-core</artifactId>
         <version>3.3.0</version>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.commons</groupId>
+        <artifactId>commons-compress</artifactId>
+        <version>1.28.0</version>
       </dependency>
       <dependency>
         <groupId>info.picocli</groupId>

@@ -18,7 +18,7 @@
     </dependency>
     <dependency>
       <groupId>dev.weir</groupId>
-      <artifactId>weir-tensor</artifactId>
+      <artifactId>weir-dump</artifactId>
     </dependency>
     <dependency>
       <groupId>dev.weir</groupId>

@@ -6,6 +6,7 @@ import org.jspecify.annotations.NullMarked;
  */
 @NullMarked
 module dev.weir.runtime {
+  requires transitive dev.weir.dump;
   requires transitive dev.weir.tensor;
   requires transitive dev.weir.trace;
   requires jdk.management;

@@ -2,11 +2,19 @@ import org.jspecify.annotations.NullMarked;
 
 /** The events of a trace, the listeners that receive them, and the file that stores them. */
 @NullMarked
+@SuppressWarnings("module") // The modules to which it is exported are compiled later.
 module dev.weir.trace {
   requires static transitive org.jspecify;
   requires tools.jackson.core;
 
   exports dev.weir.trace;
   exports dev.weir.trace.file;
+  exports dev.weir.trace.host to
+      dev.weir.dump,
+      dev.weir.run,
+      dev.weir.runtime;
   exports dev.weir.trace.process;
+  exports dev.weir.trace.text to
+      dev.weir.dump,
+      dev.weir.sanitizer;
 }

@@ -147,6 +147,9 @@ final class Allocation {
               if (closed) {
                 throw closedError();
               }
+              if (use.writes()) {
+                core.dumps.lineage.forget(this);
+              }
               hostAccesses++;
               return commands;
             });

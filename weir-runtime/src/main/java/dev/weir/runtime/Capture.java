@@ -1,8 +1,8 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.caller.Sites;
 import dev.weir.trace.Origin;
 import dev.weir.trace.StreamKind;
+import dev.weir.trace.host.Sites;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -78,6 +78,13 @@ final class Capture {
     order.give(branch);
     job.uses().forEach(use -> memory.usedOn(branch, use.buffer().allocation));
     step(lane, new Step.Run(job));
+  }
+
+  void dump(Lane lane, Dumps.Request request) {
+    int branch = branches.indexOf(lane);
+    order.give(branch);
+    request.parts().forEach(part -> memory.usedOn(branch, part.allocation));
+    step(lane, new Step.Dump(request));
   }
 
   Mark mark(Lane lane) {
@@ -194,7 +201,10 @@ final class Capture {
     followed[0] = steps.size();
     for (int i = steps.size() - 1; i >= 0; i--) {
       Step step = steps.get(i);
-      boolean isWork = step.action() instanceof Step.Run || step.action() instanceof Step.Wait;
+      boolean isWork =
+          step.action() instanceof Step.Run
+              || step.action() instanceof Step.Dump
+              || step.action() instanceof Step.Wait;
       if (isWork && i > followed[step.branch()]) {
         Lane lane = branches.get(step.branch());
         Lane first = branches.getFirst();

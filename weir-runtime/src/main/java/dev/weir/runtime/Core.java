@@ -31,6 +31,7 @@ final class Core {
   final Programs programs;
   final Allocator memory;
   final Allocator hostMemory;
+  final Dumps dumps;
 
   /** What is made from the device itself. */
   final Holdings root;
@@ -52,6 +53,7 @@ final class Core {
     gate = new Gate(name, recorder);
     programs = new Programs(context, gate);
     waits = new HostWaits(recorder, gate);
+    dumps = new Dumps(this);
     root = new Holdings(this, null);
   }
 

@@ -1,11 +1,13 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.caller.Sites;
+import dev.weir.dump.Dump;
+import dev.weir.dump.writer.Dumper;
 import dev.weir.runtime.check.CheckedContext;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
+import dev.weir.trace.host.Sites;
 import dev.weir.trace.process.ProcessTrace;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -118,6 +120,17 @@ public final class Device extends Owner {
           }
           return model;
         });
+  }
+
+  /** Where its streams' dumps go, and what counts the steps: at first, {@link Dump#current}. */
+  public Dump dump() {
+    return core.dumps.dumper();
+  }
+
+  /** Sends its streams' dumps elsewhere from now on. The dump stays the caller's to close. */
+  public void dumpTo(Dump dump) {
+    Objects.requireNonNull(dump, "dump");
+    core.gate.run(() -> core.dumps.redirect((Dumper) dump));
   }
 
   /** The pool that its streams come from. */

@@ -27,8 +27,14 @@ sealed interface Job {
     }
   }
 
-  /** A kernel, a copy or a fill. */
-  record OnDevice(String sort, String name, List<Use> uses, Command command) implements Job {
+  /** A kernel, or with none, a copy or a fill. */
+  record OnDevice(String name, List<Use> uses, Command command, @Nullable Kernel kernel)
+      implements Job {
+    @Override
+    public String sort() {
+      return kernel == null ? "transfer" : "kernel";
+    }
+
     @Override
     public void give(CommandQueue queue, Witness witness, @Nullable Origin origin) {
       trace(witness.place, origin);

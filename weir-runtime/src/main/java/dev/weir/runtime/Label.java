@@ -1,7 +1,7 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.caller.Sites;
 import dev.weir.trace.Origin;
+import dev.weir.trace.host.Sites;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.atomic.AtomicLong;

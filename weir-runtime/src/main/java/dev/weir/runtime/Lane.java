@@ -99,6 +99,35 @@ final class Lane {
       capturing.add(this, job);
       return;
     }
+    if (core.dumps.isActive()) {
+      core.dumps.around(job, outlet(), Dumps.siteOf(origin), () -> give(job, origin));
+    } else {
+      give(job, origin);
+    }
+  }
+
+  /**
+   * Only on an independent stream is it traced. On the default stream a traced command would order
+   * the blocking ones with each other, and on an unordered one it would not follow the work that it
+   * reads.
+   */
+  void dump(Dumps.Request request, @Nullable Origin origin) {
+    Capture capturing = capturing();
+    request.parts().forEach(part -> admit(part, false, "dump", origin));
+    if (capturing != null) {
+      capturing.dump(this, request);
+    } else if (core.dumps.isActive()) {
+      core.dumps.dump(
+          request, outlet(), Dumps.siteOf(origin), kind == StreamKind.INDEPENDENT ? origin : null);
+    }
+  }
+
+  Dumps.Outlet outlet() {
+    prepare();
+    return new Dumps.Outlet(progress, this::place);
+  }
+
+  private void give(Job job, @Nullable Origin origin) {
     CommandQueue queue = give();
     job.uses().forEach(use -> use.buffer().allocation.usedBy(progress));
     job.give(queue, Witness.of(place(), job.sort(), job.name(), origin), origin);

@@ -1,12 +1,12 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.caller.Sites;
 import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Observer;
 import dev.weir.runtime.spi.Program;
 import dev.weir.tensor.DataType;
 import dev.weir.trace.Origin;
+import dev.weir.trace.host.Sites;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -70,10 +70,24 @@ final class Launcher {
     program.check(grid);
     Capture capture = lane.capturing();
     if (capture != null) {
-      var command = new Command.Launch(program, grid, List.of(bound));
-      capture.add(lane, new Job.OnDevice("kernel", kernel.name(), uses(arguments), command));
-      return;
+      capture.add(lane, job(grid, arguments, bound));
+    } else if (lane.core.dumps.isActive()) {
+      lane.core.dumps.around(
+          job(grid, arguments, bound),
+          lane.outlet(),
+          Dumps.siteOf(origin),
+          () -> give(grid, arguments, bound, origin));
+    } else {
+      give(grid, arguments, bound, origin);
     }
+  }
+
+  private Job job(Grid grid, Object[] arguments, Object[] bound) {
+    var command = new Command.Launch(program, grid, List.of(bound));
+    return new Job.OnDevice(kernel.name(), uses(arguments), command, kernel);
+  }
+
+  private void give(Grid grid, Object[] arguments, Object[] bound, @Nullable Origin origin) {
     CommandQueue queue = lane.give();
     for (Object argument : arguments) {
       if (argument instanceof Buffer buffer) {

@@ -1,8 +1,8 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.caller.Sites;
 import dev.weir.tensor.DataType;
 import dev.weir.trace.Origin;
+import dev.weir.trace.host.Sites;
 import java.util.Objects;
 
 /**

@@ -1,12 +1,12 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.caller.Sites;
 import dev.weir.runtime.stream.Backlog;
 import dev.weir.runtime.stream.Lease;
 import dev.weir.runtime.stream.Point;
 import dev.weir.tensor.DataType;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
+import dev.weir.trace.host.Sites;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.List;

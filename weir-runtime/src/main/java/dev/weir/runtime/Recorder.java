@@ -1,10 +1,11 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.caller.Sites;
 import dev.weir.trace.Access;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
+import dev.weir.trace.host.Sites;
+import dev.weir.trace.process.ProcessTrace;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -26,6 +27,9 @@ final class Recorder {
 
   /** The device's number in the trace. */
   final int device;
+
+  /** Where the latest command lies in the stored trace, or 0. Guarded by the gate. */
+  long lastLaunchLine;
 
   private final Tracer tracer;
   private final Hearsay hearsay;
@@ -63,9 +67,17 @@ final class Recorder {
   }
 
   void launch(String stream, String name, List<Use> uses, @Nullable String signals, Origin origin) {
-    emit(
-        new TraceEvent.Launch(
-            stream, name, accesses(uses, false), accesses(uses, true), List.of(), signals, origin));
+    long number =
+        tracer.emit(
+            new TraceEvent.Launch(
+                stream,
+                name,
+                accesses(uses, false),
+                accesses(uses, true),
+                List.of(),
+                signals,
+                origin));
+    lastLaunchLine = ProcessTrace.lineOf(tracer, number);
   }
 
   void recordStream(String buffer, String stream, boolean record, Origin origin) {

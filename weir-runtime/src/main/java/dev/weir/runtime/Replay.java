@@ -113,8 +113,20 @@ final class Replay {
   private void give(int index, List<Progress> sides, Map<Integer, Point> marks) {
     Step step = script.steps.get(index);
     Progress branch = step.branch() == 0 ? lane.progress : sides.get(step.branch() - 1);
+    Origin at = origin == null ? null : originOf(step, origin);
+    Dumps dumps = lane.core.dumps;
     if (step.action() instanceof Step.Run(Job job)) {
-      job.give(branch.give(), witness(step), origin == null ? null : originOf(step, origin));
+      if (dumps.isActive()) {
+        dumps.around(
+            job,
+            outlet(branch, step),
+            step.site(),
+            () -> job.give(branch.give(), witness(step), at));
+      } else {
+        job.give(branch.give(), witness(step), at);
+      }
+    } else if (step.action() instanceof Step.Dump(Dumps.Request request)) {
+      dumps.dump(request, outlet(branch, step), step.site(), at);
     } else if (step.action() instanceof Step.Mark) {
       marks.put(index, branch.mark());
     } else if (step.action() instanceof Step.Wait(int mark)) {
@@ -122,14 +134,14 @@ final class Replay {
     }
   }
 
-  /** Traces any step but a job, which traces itself. */
+  /** Traces any step but a job or a dump, which trace themselves. */
   private void trace(int index, Origin replay) {
     Step step = script.steps.get(index);
     Recorder recorder = place.recorder();
     String stream = placeOf(step).stream();
     Origin at = originOf(step, replay);
     switch (step.action()) {
-      case Step.Run _ -> {}
+      case Step.Run _, Step.Dump _ -> {}
       case Step.Mark _ ->
           recorder.emit(new TraceEvent.EventRecord(eventOf(events, index), stream, at));
       case Step.Wait(int mark) ->
@@ -155,6 +167,10 @@ final class Replay {
       case Step.RecordStream(Allocation allocation, boolean record) ->
           recorder.recordStream(allocation.id(), stream, record, at);
     }
+  }
+
+  private Dumps.Outlet outlet(Progress branch, Step step) {
+    return new Dumps.Outlet(branch, () -> placeOf(step));
   }
 
   /** Any thread may call it. */

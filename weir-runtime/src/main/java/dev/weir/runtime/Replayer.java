@@ -9,6 +9,7 @@ import dev.weir.trace.Origin;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -101,6 +102,9 @@ final class Replayer {
     try {
       if (executable == null) {
         replay.giveStepByStep(sides);
+      } else if (core.dumps.isActive()) {
+        // The driver's graph has no place for dumps.
+        replay.giveStepByStep(Collections.nCopies(sideIds.size(), stream));
       } else {
         replay.give(executable);
       }
@@ -186,7 +190,7 @@ final class Replayer {
           // Traced before it is refused, so that it becomes a finding.
           core.recorder.launch(
               lane.id,
-              need.job().name(),
+              need.command(),
               List.of(need.use()),
               null,
               Replay.originOf(need.step(), origin));
@@ -195,7 +199,7 @@ final class Replayer {
             "graph %s cannot be replayed: `%s`%s uses buffer %s, which was %s; keep the buffer open, or capture the graph again"
                 .formatted(
                     id,
-                    need.job().name(),
+                    need.command(),
                     Replay.capturedAt(need.step()),
                     allocation.id(),
                     allocation.closure()));

@@ -12,7 +12,7 @@ import java.util.Set;
 /** A finished capture's steps, less those that a replay has no need of. Immutable. */
 final class Script {
   /** A buffer that must be open for a replay, and the first step that uses it. */
-  record Need(Use use, Job job, Step step) {}
+  record Need(Use use, String command, Step step) {}
 
   final List<Step> steps = new ArrayList<>();
   final List<Need> needs;
@@ -55,13 +55,21 @@ final class Script {
         case Step.Run(Job job) -> {
           job.uses()
               .forEach(
-                  use -> needed.putIfAbsent(use.buffer().allocation, new Need(use, job, step)));
+                  use ->
+                      needed.putIfAbsent(use.buffer().allocation, new Need(use, job.name(), step)));
           if (job instanceof Job.OnDevice onDevice) {
             add(step, new Node.Run(step.branch(), onDevice.command()));
           } else {
             hostCode = true;
             steps.add(step);
           }
+        }
+        case Step.Dump(Dumps.Request request) -> {
+          request
+              .uses()
+              .forEach(
+                  use -> needed.putIfAbsent(use.buffer().allocation, new Need(use, "dump", step)));
+          steps.add(step);
         }
         case Step.Allocate(Allocation allocation, boolean secondHand)
             when !temporary.contains(allocation) ->

@@ -14,6 +14,9 @@ record Step(int branch, List<String> site, Action action) {
 
   record Run(Job job) implements Action {}
 
+  /** Done only in a step that is dumped, when the replay goes step by step. */
+  record Dump(Dumps.Request request) implements Action {}
+
   record Mark() implements Action {}
 
   /** Waits for the mark at an earlier index. */

@@ -1,11 +1,13 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.caller.Sites;
+import dev.weir.dump.writer.Heading;
 import dev.weir.runtime.memory.FillPattern;
 import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.stream.Leases;
 import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Shapes;
 import dev.weir.trace.Origin;
+import dev.weir.trace.host.Sites;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.HashMap;
@@ -106,16 +108,16 @@ public final class Stream implements AutoCloseable {
     String name = fromHost == to instanceof HostBuffer ? "copy" : fromHost ? "upload" : "download";
     submit(
         new Job.OnDevice(
-            "transfer",
             name,
             List.of(from.reading(), to.writing()),
-            new Command.Copy(from.region(), to.region())));
+            new Command.Copy(from.region(), to.region()),
+            null));
   }
 
   /** Sets every element. A floating type rounds the value; an integer type must hold it exactly. */
   public void fill(Buffer buffer, Number value) {
     var command = new Command.Fill(buffer.region(), FillPattern.of(buffer.type(), value));
-    submit(new Job.OnDevice("transfer", "fill", List.of(buffer.writing()), command));
+    submit(new Job.OnDevice("fill", List.of(buffer.writing()), command, null));
   }
 
   /**
@@ -145,6 +147,37 @@ public final class Stream implements AutoCloseable {
   public void call(String name, Consumer<MemorySegment> library, Use... uses) {
     Objects.requireNonNull(library, "library");
     submit(new Job.LibraryCall(Names.require(name, "a library call"), List.of(uses), library));
+  }
+
+  /**
+   * Keeps what a buffer holds when this stream gets here, if this step is one that {@link
+   * Device#dump} keeps; otherwise it only checks its arguments. It adds no order between streams,
+   * so it reads whatever a race leaves. In a graph it is done at each replay.
+   *
+   * @param shape in row-major order; with none, a vector's
+   */
+  public void dump(String name, Buffer buffer, long... shape) {
+    dump(new Heading(name, buffer.type(), Shapes.fitting(buffer.length(), shape), null), buffer);
+  }
+
+  /** The same for a table with a row for each integer key, which is compared by key. */
+  public void dumpTable(String name, Buffer keys, Buffer rows) {
+    long count = keys.length();
+    if (count == 0 ? rows.length() > 0 : rows.length() % count != 0) {
+      throw new IllegalArgumentException(
+          rows + " does not divide into a row for each key in " + keys);
+    }
+    List<Long> shape = List.of(count, rows.length() / Math.max(count, 1));
+    dump(Heading.ofTable(name, rows.type(), shape, keys.type(), count), keys, rows);
+  }
+
+  private void dump(Heading heading, Buffer... parts) {
+    Origin origin = core.dumps.isActive() ? core.recorder.origin() : null;
+    core.gate.run(
+        () -> {
+          lane.requireOpen();
+          lane.dump(new Dumps.Request(heading, List.of(parts)), origin);
+        });
   }
 
   /**

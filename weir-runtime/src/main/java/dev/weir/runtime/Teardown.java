@@ -71,6 +71,7 @@ final class Teardown {
     core.gate.awaitUntil(core.models::isEmpty);
     release(root);
     core.gate.close();
+    failures.attempt(core.dumps::close);
     failures.attempt(core.memory::close);
     failures.attempt(core.hostMemory::close);
     failures.attempt(core.leases::trim);

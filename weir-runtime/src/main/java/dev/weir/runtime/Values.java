@@ -1,9 +1,9 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.caller.Sites;
 import dev.weir.runtime.pool.Block;
 import dev.weir.runtime.spi.Region;
 import dev.weir.trace.Origin;
+import dev.weir.trace.host.Sites;
 import org.jspecify.annotations.Nullable;
 
 /** Deals a model's values out of slabs that are zeroed whole. Guarded by the gate. */

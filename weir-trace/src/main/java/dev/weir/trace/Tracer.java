@@ -26,6 +26,7 @@ public final class Tracer {
   private final ReentrantLock timeline = new ReentrantLock();
   private final Queue<TraceEvent> backlog = new ArrayDeque<>();
   private volatile Listener<?>[] listeners = {};
+  private long emitted;
 
   /** Makes a tracer with no listener. */
   public Tracer() {}
@@ -64,20 +65,26 @@ public final class Tracer {
     return timeline.isHeldByCurrentThread();
   }
 
-  /** Delivers an event. One emitted by a listener is delivered after the event in hand. */
-  public void emit(TraceEvent event) {
+  /**
+   * Delivers an event. One emitted by a listener is delivered after the event in hand.
+   *
+   * @return its number among this tracer's events, from 1
+   */
+  public long emit(TraceEvent event) {
     Objects.requireNonNull(event, "event");
     if (isInListener()) {
       backlog.add(event);
-      return;
+      return ++emitted;
     }
     timeline.lock();
     try {
+      long number = ++emitted;
       for (TraceEvent next = event; next != null; next = backlog.poll()) {
         for (Listener<?> listener : listeners) {
           listener.deliver(next);
         }
       }
+      return number;
     } finally {
       timeline.unlock();
     }

@@ -3,6 +3,7 @@ package dev.weir.sanitizer.finding;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
+import dev.weir.trace.text.Glob;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashSet;

@@ -1,5 +1,6 @@
 package dev.weir.sanitizer.finding;
 
+import dev.weir.trace.text.Glob;
 import java.util.ArrayList;
 import java.util.List;
 

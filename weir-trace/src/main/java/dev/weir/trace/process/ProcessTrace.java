@@ -4,11 +4,10 @@ import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
 import dev.weir.trace.file.TraceWriter;
+import dev.weir.trace.host.Shutdown;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.Set;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * This process's own tracer, which devices use unless they are handed another. Under {@code weir
@@ -18,6 +17,9 @@ public final class ProcessTrace {
   /** The environment variable that names the Unix socket on which {@code weir run} listens. */
   public static final String SOCKET_VARIABLE = "WEIR_TRACE_SOCKET";
 
+  /** The environment variable that names the run's directory. */
+  public static final String RUN_VARIABLE = "WEIR_RUN_DIR";
+
   /** The {@code source} of a trace that the Java runtime produced. */
   public static final String SOURCE = "weir-java";
 
@@ -25,10 +27,9 @@ public final class ProcessTrace {
   public static final String OPENCL_SOURCE = "weir-opencl";
 
   private static final long EXIT_WAIT_MILLIS = 5000;
-  private static final Set<String> SIGNAL_THREADS =
-      Set.of("SIGTERM handler", "SIGINT handler", "SIGHUP handler");
 
-  private static final Tracer TRACER = start(System.getenv(SOCKET_VARIABLE));
+  private static final String SOCKET = System.getenv().getOrDefault(SOCKET_VARIABLE, "");
+  private static final Tracer TRACER = start(SOCKET);
 
   private ProcessTrace() {}
 
@@ -39,9 +40,14 @@ public final class ProcessTrace {
     return TRACER;
   }
 
-  private static Tracer start(@Nullable String socket) {
+  /** The line of the stored trace that holds an event, by what {@link Tracer#emit} gave; or 0. */
+  public static long lineOf(Tracer tracer, long number) {
+    return tracer == TRACER && !SOCKET.isEmpty() ? number + 1 : 0;
+  }
+
+  private static Tracer start(String socket) {
     var tracer = new Tracer();
-    if (socket != null && !socket.isEmpty()) {
+    if (!socket.isEmpty()) {
       try {
         var sender = new Sender(new TraceWriter(SocketOutput.connect(Path.of(socket))));
         sender.accept(
@@ -56,22 +62,12 @@ public final class ProcessTrace {
         warnUnchecked(failure);
       }
     }
-    try {
-      Runtime.getRuntime().addShutdownHook(new Thread(() -> exit(tracer), "weir-exit"));
-    } catch (IllegalStateException _) {
-      // The JVM is already shutting down, so the trace stays incomplete.
-    }
+    Shutdown.unlessSignalled("weir-exit", () -> exit(tracer));
     return tracer;
   }
 
-  /**
-   * Hooks run on SIGTERM too, and only the name of the JVM's handler thread tells the two apart.
-   */
   private static void exit(Tracer tracer) {
-    if (tracer.isActive()
-        && Thread.getAllStackTraces().keySet().stream()
-            .map(Thread::getName)
-            .noneMatch(SIGNAL_THREADS::contains)) {
+    if (tracer.isActive()) {
       // A listener that called System.exit still holds the timeline, and must not hold up the JVM.
       var emitter =
           Thread.ofPlatform().daemon().start(() -> tracer.emit(new TraceEvent.Exit(Origin.NONE)));

@@ -1,11 +1,11 @@
-package dev.weir.sanitizer.finding;
+package dev.weir.trace.text;
 
 import java.util.List;
 
 /** A pattern that is its literal {@code parts} with any text between each two of them. */
-record Glob(List<String> parts) {
+public record Glob(List<String> parts) {
   /** Whether it matches all of {@code text} from {@code start} on. */
-  boolean matches(String text, int start) {
+  public boolean matches(String text, int start) {
     String head = parts.getFirst();
     if (!text.startsWith(head, start)) {
       return false;

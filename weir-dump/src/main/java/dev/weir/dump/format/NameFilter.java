@@ -1,0 +1,45 @@
+package dev.weir.dump.format;
+
+import dev.weir.trace.text.Glob;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * Chooses tensors by patterns in which {@code *} is any text. A pattern that matches a name also
+ * matches its repeats, such as {@code name#2}.
+ *
+ * @param only if there are any, one must match
+ * @param excluded none may match
+ */
+public record NameFilter(List<String> only, List<String> excluded) {
+  /** Takes every name. */
+  public static final NameFilter ALL = new NameFilter(List.of(), List.of());
+
+  /** Copies the lists. */
+  public NameFilter {
+    only = List.copyOf(only);
+    excluded = List.copyOf(excluded);
+  }
+
+  /** The same with more patterns. */
+  public NameFilter and(List<String> moreOnly, List<String> moreExcluded) {
+    return new NameFilter(
+        Stream.concat(only.stream(), moreOnly.stream()).toList(),
+        Stream.concat(excluded.stream(), moreExcluded.stream()).toList());
+  }
+
+  /** Whether it chooses a name. */
+  public boolean takes(String name) {
+    return (only.isEmpty() || anyMatches(only, name)) && !anyMatches(excluded, name);
+  }
+
+  private static boolean anyMatches(List<String> patterns, String name) {
+    for (String pattern : patterns) {
+      var glob = new Glob(List.of(pattern.split("\\*", -1)));
+      if (glob.matches(name, 0) || glob.matches(name.replaceFirst("#[0-9]+$", ""), 0)) {
+        return true;
+      }
+    }
+    return false;
+  }
+}

@@ -1,0 +1,76 @@
+package dev.weir.dump.format;
+
+import dev.weir.dump.json.Json;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a step's index says.
+ *
+ * @param entries in execution order
+ * @param unfinished why tensors may be lacking, if any may
+ */
+public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished) {
+  /** How a step ends when the program ends it. */
+  public static final String BY_PROGRAM = "step";
+
+  /** How a step ends when the program ends in it, which may have been by a failure. */
+  public static final String BY_EXIT = "exit";
+
+  /** How a step ends that has lost a tensor. */
+  public static final String CUT = "cut";
+
+  private static final int MAX_BYTES = 1 << 30;
+
+  /**
+   * Reads a step's folder. A last line with no line feed is what a kill leaves, and is passed over.
+   *
+   * @param programFailed whether the run is known not to have ended well
+   */
+  public static StoredStep read(Path folder, boolean programFailed) throws IOException {
+    Path file = folder.resolve(DumpLayout.INDEX);
+    if (Files.exists(file) && Files.size(file) > MAX_BYTES) {
+      throw new IOException(file + ": is larger than 1 GiB, which is the most for an index");
+    }
+    byte[] text = Files.notExists(file) ? new byte[0] : Files.readAllBytes(file);
+    var entries = new ArrayList<IndexEntry>();
+    String unfinished = "the program was stopped in it, is still in it, or ran out of disk";
+    int number = 0;
+    for (int start = 0, end = 0; end < text.length; end++) {
+      if (text[end] != '\n') {
+        continue;
+      }
+      number++;
+      try {
+        Json line = Json.parse(new ByteArrayInputStream(text, start, end - start));
+        if (number == 1) {
+          DumpLayout.requireVersion(line);
+        } else if (line.get("end").isNull()) {
+          entries.add(IndexEntry.from(line));
+        } else {
+          unfinished = whyUnfinished(line, programFailed);
+        }
+      } catch (IllegalArgumentException broken) {
+        throw new IOException(file + ": line " + number + ": " + broken.getMessage(), broken);
+      }
+      start = end + 1;
+    }
+    entries.sort(Comparator.comparingLong(IndexEntry::order));
+    return new StoredStep(entries, unfinished);
+  }
+
+  private static @Nullable String whyUnfinished(Json last, boolean programFailed) {
+    return switch (last.get("end").string()) {
+      case BY_PROGRAM -> null;
+      case BY_EXIT -> programFailed ? "the program failed in it" : null;
+      case CUT -> last.get("reason").string();
+      default -> throw last.get("end").refusal("step, exit or cut");
+    };
+  }
+}

@@ -1,0 +1,83 @@
+package dev.weir.dump.writer;
+
+import dev.weir.dump.format.IndexEntry;
+import dev.weir.dump.format.SafetensorsTypes;
+import dev.weir.dump.json.JsonText;
+import dev.weir.dump.json.JsonText.Members;
+import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Shapes;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What is known of a tensor before its bytes arrive. It is checked whether or not its step is kept,
+ * so that dumping changes nothing about which programs work.
+ *
+ * @param keyType for a table, the type of its keys, whose bytes come before the rows'
+ */
+public record Heading(String name, DataType type, List<Long> shape, @Nullable DataType keyType) {
+  private static final int MAX_NAME_CHARS = 4096;
+
+  /** Refuses a name that cannot be stored. */
+  public Heading {
+    if (name.isEmpty() || name.length() > MAX_NAME_CHARS || name.equals("__metadata__")) {
+      throw new IllegalArgumentException(
+          "a dump's name must have 1 to "
+              + MAX_NAME_CHARS
+              + " characters, and not be __metadata__");
+    }
+  }
+
+  /** That of a table, whose keys are checked against its rows. */
+  public static Heading ofTable(
+      String name, DataType type, List<Long> shape, DataType keyType, long keys) {
+    if (!keyType.isIntegral() || shape.isEmpty() || shape.getFirst() != keys) {
+      throw new IllegalArgumentException(
+          "table `%s` needs an integer key for each row, but has %s keys of %s and the shape %s"
+              .formatted(name, keys, keyType, shape));
+    }
+    return new Heading(name, type, shape, keyType);
+  }
+
+  Heading named(String other) {
+    return new Heading(other, type, shape, keyType);
+  }
+
+  long keyBytes() {
+    return keyType == null ? 0 : shape.getFirst() * keyType.bytes();
+  }
+
+  long bytes() {
+    return keyBytes() + Shapes.length(shape) * type.bytes();
+  }
+
+  /** All that comes before the bytes in its safetensors file, padded to keep them aligned. */
+  byte[] safetensorsHeader() {
+    var header = new Members();
+    if (keyType != null) {
+      header.put(name + IndexEntry.KEYS, describe(keyType, shape.subList(0, 1), 0, keyBytes()));
+    }
+    var stored = new ArrayList<>(shape);
+    if (type == DataType.COMPLEX128) {
+      stored.add(2L);
+    }
+    byte[] text = JsonText.line(header.put(name, describe(type, stored, keyBytes(), bytes())));
+    int padded = Math.ceilDiv(text.length, Long.BYTES) * Long.BYTES;
+    ByteBuffer bytes = ByteBuffer.allocate(Long.BYTES + padded).order(ByteOrder.LITTLE_ENDIAN);
+    bytes.putLong(padded).put(text, 0, text.length - 1);
+    while (bytes.hasRemaining()) {
+      bytes.put((byte) ' ');
+    }
+    return bytes.array();
+  }
+
+  private static Members describe(DataType type, List<Long> shape, long from, long to) {
+    return new Members()
+        .put("dtype", SafetensorsTypes.nameOf(type))
+        .put("shape", shape)
+        .put("data_offsets", List.of(from, to));
+  }
+}

@@ -1,0 +1,36 @@
+package dev.weir.dump.writer;
+
+import dev.weir.trace.host.Shutdown;
+import dev.weir.trace.process.ProcessTrace;
+import java.nio.file.Path;
+
+/** The dump that a process's environment asks for. */
+public final class ProcessDump {
+  private static final Dumper DUMPER = start();
+
+  private ProcessDump() {}
+
+  /** It keeps nothing where nothing is asked for. */
+  public static Dumper get() {
+    return DUMPER;
+  }
+
+  private static Dumper start() {
+    String run = System.getenv().getOrDefault(ProcessTrace.RUN_VARIABLE, "");
+    Settings settings = Settings.OFF;
+    try {
+      Settings asked = Settings.from(System.getenv());
+      if (asked.isOn() && run.isEmpty()) {
+        throw new IllegalArgumentException(ProcessTrace.RUN_VARIABLE + " is not set");
+      }
+      settings = asked;
+    } catch (IllegalArgumentException broken) {
+      Dumper.warn("nothing is dumped, since WEIR_DUMP cannot be followed: " + broken.getMessage());
+    }
+    var dumper = new Dumper(Path.of(run), settings);
+    if (settings.isOn()) {
+      Shutdown.unlessSignalled("weir-dump-exit", dumper::exit);
+    }
+    return dumper;
+  }
+}

@@ -1,0 +1,28 @@
+import org.jspecify.annotations.NullMarked;
+
+/** Writes and reads a run's dumps. */
+@NullMarked
+@SuppressWarnings("module") // The modules to which it is exported are compiled later.
+module dev.weir.dump {
+  requires transitive dev.weir.tensor;
+  requires dev.weir.trace;
+  requires tools.jackson.core;
+
+  exports dev.weir.dump;
+  exports dev.weir.dump.format to
+      dev.weir.cli,
+      dev.weir.diff,
+      dev.weir.report,
+      dev.weir.run,
+      dev.weir.runtime;
+  exports dev.weir.dump.json to
+      dev.weir.cli,
+      dev.weir.diff,
+      dev.weir.report,
+      dev.weir.run;
+  exports dev.weir.dump.writer to
+      dev.weir.cli,
+      dev.weir.diff,
+      dev.weir.run,
+      dev.weir.runtime;
+}

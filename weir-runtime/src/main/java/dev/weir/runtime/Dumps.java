@@ -1,0 +1,189 @@
+package dev.weir.runtime;
+
+import dev.weir.dump.format.Provenance;
+import dev.weir.dump.writer.Arrival;
+import dev.weir.dump.writer.Dumper;
+import dev.weir.dump.writer.Heading;
+import dev.weir.dump.writer.ProcessDump;
+import dev.weir.runtime.spi.Command;
+import dev.weir.runtime.spi.CommandQueue;
+import dev.weir.runtime.stream.Progress;
+import dev.weir.trace.Origin;
+import dev.weir.trace.host.Sites;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.StringJoiner;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Decides what a device dumps, and says where each tensor came from. Guarded by the gate. */
+final class Dumps {
+  /** A call of {@link Stream#dump}; a table has its keys and then its rows. */
+  record Request(Heading heading, List<Buffer> parts) {
+    List<Use> uses() {
+      return parts.stream().map(Buffer::reading).toList();
+    }
+  }
+
+  /**
+   * The stream that a dump is put on, which is ready to be given commands.
+   *
+   * @param place where the command that was just given lies
+   */
+  record Outlet(Progress progress, Supplier<Witness.Place> place) {}
+
+  /** A buffer that a command is given, and what its dumps are called. */
+  private record Argument(String label, Buffer buffer, boolean read, boolean written) {}
+
+  final Lineage lineage = new Lineage();
+
+  private final Core core;
+  private final Stagings stagings;
+  private volatile Dumper dumper = ProcessDump.get();
+
+  Dumps(Core core) {
+    this.core = core;
+    stagings = new Stagings(core.context);
+    dumper.noteDevice(core.name);
+  }
+
+  /** Any thread may ask. */
+  Dumper dumper() {
+    return dumper;
+  }
+
+  void redirect(Dumper other) {
+    dumper = other;
+    other.noteDevice(core.name);
+    lineage.clear();
+  }
+
+  /** Any thread may ask. */
+  boolean isActive() {
+    return dumper.isDumping();
+  }
+
+  /** With an origin, it is traced as a read, so that a dump of racing data is a finding. */
+  void dump(Request request, Outlet outlet, List<String> site, @Nullable Origin origin) {
+    Arrival arrival = dumper.begin(request.heading);
+    if (arrival != null) {
+      lineage.enter(arrival.asInput().step());
+      if (origin != null) {
+        core.recorder.launch(outlet.place.get().stream(), "dump", request.uses(), null, origin);
+      }
+      send(arrival, request.parts, outlet, site);
+    }
+  }
+
+  /**
+   * Gives a command by way of {@code give}, and notes what it touches. Dumps that the program did
+   * not ask for are not traced: the command's own accesses, on the same stream, stand for them.
+   */
+  void around(Job job, Outlet outlet, List<String> site, Runnable give) {
+    int step = dumper.step();
+    lineage.enter(step);
+    List<Argument> arguments = argumentsOf(job);
+    boolean computes =
+        job instanceof Job.LibraryCall || (job instanceof Job.OnDevice on && on.kernel() != null);
+    boolean all = computes && dumper.takesKernels();
+    var reads = new ArrayList<Buffer>();
+    for (Argument argument : arguments) {
+      if (argument.read) {
+        if (all && !lineage.isDumpedIn(step, argument.buffer)) {
+          dumpWhole(argument.label + ":input", argument.buffer, outlet, site);
+        }
+        reads.add(argument.buffer);
+      }
+    }
+    give.run();
+    List<Buffer> writes =
+        arguments.stream().filter(Argument::written).map(Argument::buffer).toList();
+    lineage.note(job.name(), site, core.recorder.lastLaunchLine, scalarsOf(job), reads, writes);
+    for (Argument argument : arguments) {
+      if (all && argument.written) {
+        dumpWhole(argument.label, argument.buffer, outlet, site);
+      }
+    }
+  }
+
+  /** The frames of a call, which are looked up if nobody listens. */
+  static List<String> siteOf(@Nullable Origin origin) {
+    return origin == null ? Sites.here() : origin.site();
+  }
+
+  /** Call once all the device's work is done. */
+  void close() {
+    stagings.close();
+  }
+
+  private void dumpWhole(String name, Buffer buffer, Outlet outlet, List<String> site) {
+    Arrival arrival =
+        dumper.begin(new Heading(name, buffer.type(), List.of(buffer.length()), null));
+    if (arrival != null) {
+      send(arrival, List.of(buffer), outlet, site);
+    }
+  }
+
+  private void send(Arrival arrival, List<Buffer> parts, Outlet outlet, List<String> site) {
+    Buffer values = parts.getLast();
+    try {
+      CommandQueue queue = outlet.progress.give();
+      Witness.Place place = outlet.place.get();
+      arrival.describe(
+          new Provenance(
+              site,
+              values.name(),
+              values.byteOffset(),
+              place.stream(),
+              core.recorder.lastLaunchLine,
+              lineage.producerOf(values)));
+      parts.forEach(part -> part.allocation.usedBy(outlet.progress));
+      lineage.dumped(values, arrival.asInput());
+      stagings.send(
+          parts.stream().map(Buffer::region).toList(),
+          arrival,
+          queue,
+          outlet.progress.isInOrder(),
+          Witness.of(place, "dump", arrival.asInput().name(), null));
+    } catch (RuntimeException failure) {
+      arrival.lose("the driver refused to copy it (" + failure.getMessage() + ")");
+      throw failure;
+    }
+  }
+
+  /** Host code that writes a buffer may read it too. */
+  private static List<Argument> argumentsOf(Job job) {
+    Kernel kernel = job instanceof Job.OnDevice onDevice ? onDevice.kernel() : null;
+    List<Kernel.Parameter> buffers =
+        kernel == null
+            ? List.of()
+            : kernel.parameters().stream()
+                .filter(each -> each.role() != Kernel.Role.SCALAR)
+                .toList();
+    var arguments = new ArrayList<Argument>();
+    for (Use use : job.uses()) {
+      int at = arguments.size();
+      boolean read =
+          kernel != null
+              ? buffers.get(at).role() != Kernel.Role.WRITE
+              : !use.writes() || !(job instanceof Job.OnDevice);
+      String label = job.name() + "." + (kernel == null ? at : buffers.get(at).name());
+      arguments.add(new Argument(label, use.buffer(), read, use.writes()));
+    }
+    return arguments;
+  }
+
+  private static @Nullable String scalarsOf(Job job) {
+    if (!(job instanceof Job.OnDevice(_, _, Command.Launch launch, Kernel kernel))
+        || kernel == null) {
+      return null;
+    }
+    var text = new StringJoiner(", ");
+    for (int i = 0; i < launch.arguments().size(); i++) {
+      if (launch.arguments().get(i) instanceof Number number) {
+        text.add(kernel.parameters().get(i).name() + "=" + number);
+      }
+    }
+    return text.length() == 0 ? null : text.toString();
+  }
+}
