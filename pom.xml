@@ -20,6 +20,7 @@
     <module>weir-trace</module>
     <module>weir-tensor</module>
     <module>weir-dump</module>
+    <module>weir-diff</module>
     <module>weir-sanitizer</module>
     <module>weir-runtime</module>
     <module>weir-opencl</module>

@@ -20,5 +20,9 @@
       <groupId>tools.jackson.core</groupId>
       <artifactId>jackson-core</artifactId>
     </dependency>
+    <dependency>
+      <groupId>dev.weir</groupId>
+      <artifactId>weir-diff</artifactId>
+    </dependency>
   </dependencies>
 </project>

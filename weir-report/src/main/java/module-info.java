@@ -1,9 +1,10 @@
 import org.jspecify.annotations.NullMarked;
 
-/** Renders findings for people and for programs. */
+/** Renders findings and comparisons for people and for programs. */
 @NullMarked
 @SuppressWarnings("module") // The command, to which it is exported, is compiled later.
 module dev.weir.report {
+  requires transitive dev.weir.diff;
   requires transitive dev.weir.sanitizer;
   requires transitive tools.jackson.core;
 

@@ -5,6 +5,7 @@ import org.jspecify.annotations.NullMarked;
 @SuppressWarnings("module") // The command, to which it is exported, is compiled later.
 module dev.weir.run {
   requires transitive dev.weir.sanitizer;
+  requires transitive dev.weir.dump;
   requires dev.weir.runtime;
   requires tools.jackson.core;
 

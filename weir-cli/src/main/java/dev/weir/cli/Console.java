@@ -23,7 +23,8 @@ record Console(
     PrintStream out,
     PrintStream err,
     boolean outShowsColour,
-    boolean errShowsColour) {
+    boolean errShowsColour,
+    boolean errIsTerminal) {
   /** Java cannot ask about each stream, so the launcher lists those that are terminals. */
   static Console standard() {
     String terminals = System.getProperty("weir.terminals", "");
@@ -35,7 +36,8 @@ record Console(
         open(FileDescriptor.out),
         open(FileDescriptor.err),
         wanted && terminals.contains("1"),
-        wanted && terminals.contains("2"));
+        wanted && terminals.contains("2"),
+        terminals.contains("2"));
   }
 
   /** One line on standard error. */

@@ -5,6 +5,7 @@ import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.InvalidPathException;
 import java.util.Objects;
+import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ScopeType;
@@ -12,14 +13,15 @@ import picocli.CommandLine.ScopeType;
 /** The entry point. */
 @Command(
     name = "weir",
-    description = "Finds races between accelerator streams, and names their source lines.",
+    description =
+        "Finds races between accelerator streams, and where two runs' numbers first part, by source line.",
     mixinStandardHelpOptions = true,
     versionProvider = Main.Version.class,
     scope = ScopeType.INHERIT,
     exitCodeListHeading = "%nExit codes:%n",
     exitCodeList = {
       "0:nothing wrong (warnings allowed, unless --strict)",
-      "1:errors found",
+      "1:errors found, or the two sides differ",
       "2:bad usage or unreadable input",
       "3:the program failed or timed out, and Weir found no error"
     })
@@ -48,8 +50,11 @@ public final class Main {
   static int execute(String[] arguments, Console console) {
     int code;
     try {
-      CheckCommand plain = CheckCommand.ifPlain(arguments, console);
-      code = plain == null ? parser(console).execute(arguments) : call(plain, console);
+      Callable<Integer> plain = CheckCommand.ifPlain(arguments, console);
+      plain = plain == null ? DiffCommand.ifPlain(arguments, console) : plain;
+      code = plain == null ? parser(console).execute(arguments) : plain.call();
+    } catch (Exception failure) {
+      code = fail(failure, console);
     } catch (OutOfMemoryError _) {
       console.say(OUT_OF_MEMORY);
       code = Exit.BAD_INPUT;
@@ -62,18 +67,12 @@ public final class Main {
     return code;
   }
 
-  private static int call(CheckCommand command, Console console) {
-    try {
-      return command.call();
-    } catch (IOException | RuntimeException failure) {
-      return fail(failure, console);
-    }
-  }
-
   private static CommandLine parser(Console console) {
     return new CommandLine(new Main())
         .addSubcommand(new CommandLine(new RunCommand(console)).setStopAtPositional(true))
         .addSubcommand(new CheckCommand(console))
+        .addSubcommand(new DiffCommand(console))
+        .addSubcommand(new ShowCommand(console))
         .addSubcommand(new DevicesCommand(console))
         .addSubcommand(new ClasspathCommand(console))
         .setExpandAtFiles(false)

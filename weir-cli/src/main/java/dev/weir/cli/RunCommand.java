@@ -40,6 +40,7 @@ import picocli.CommandLine.Parameters;
       "Examples:",
       "  weir run examples/Pipeline.java",
       "  weir run -- ./any-opencl-program",
+      "  weir run --out good --dump 1,2 examples/Train.java",
       "  weir run --strict --timeout 60 -- ./mvnw test"
     })
 final class RunCommand implements Callable<Integer> {
@@ -47,6 +48,7 @@ final class RunCommand implements Callable<Integer> {
   private static final int LAST_SIGNAL = 64;
 
   @Mixin final SharedOptions shared = new SharedOptions();
+  @Mixin final DumpFlags dump = new DumpFlags();
 
   @Option(
       names = "--out",
@@ -115,7 +117,8 @@ final class RunCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    var options = new Run.Options(shared.suppressions(), timeout, traceLimit, layer());
+    var options =
+        new Run.Options(shared.suppressions(), timeout, traceLimit, layer(), dump.settings());
     if (oclgrind && device != null) {
       throw new IOException("--oclgrind chooses the device, so it cannot be given with --device");
     }

@@ -14,7 +14,11 @@ final class SharedOptions {
   enum Colour {
     AUTO,
     ALWAYS,
-    NEVER
+    NEVER;
+
+    Terminal terminal(boolean showsColour) {
+      return new Terminal(this == ALWAYS || (this == AUTO && showsColour));
+    }
   }
 
   @Option(names = "--strict", description = "Exit with 1 for warnings too.")
@@ -64,6 +68,6 @@ final class SharedOptions {
   }
 
   Terminal terminal(boolean showsColour) {
-    return new Terminal(colour == Colour.ALWAYS || (colour == Colour.AUTO && showsColour));
+    return colour.terminal(showsColour);
   }
 }

@@ -1,6 +1,10 @@
 package dev.weir.cli;
 
+import dev.weir.dump.Dump;
+import dev.weir.dump.DumpOptions;
+import dev.weir.tensor.Tensor;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -30,12 +34,28 @@ final class Training {
     String faulty = Files.writeString(work.resolve("faulty.jsonl"), TRACE).toString();
     String clean =
         Files.write(work.resolve("clean.jsonl"), TRACE.lines().limit(7).toList()).toString();
+    Path dumps = work.resolve("dumps");
+    try (Dump dump = Dump.open(dumps, DumpOptions.steps("1"))) {
+      dump.add("x", Tensor.of(new float[] {1, 2}));
+    }
+    for (String side : List.of("a", "b")) {
+      Path folder = Files.createDirectory(work.resolve(side));
+      String header = "{'descr': '<f4', 'fortran_order': False, 'shape': (1,), }";
+      String array = "\u0093NUMPY\1\0" + (char) header.length() + "\0" + header + side + "aaa";
+      Files.writeString(folder.resolve("x.npy"), array, StandardCharsets.ISO_8859_1);
+      Files.writeString(folder.resolve("y.npy"), array, StandardCharsets.ISO_8859_1);
+    }
+    String arrays = work.resolve("a").toString();
     Console console = Console.standard();
     for (List<String> command :
         List.of(
             List.of("check", clean),
             List.of("check", "--format", "json", faulty),
             List.of("check", "--color", "never", faulty),
+            List.of("diff", arrays, work.resolve("b").toString()),
+            List.of("diff", "--exact", arrays, work.resolve("b").toString()),
+            List.of("diff", "--format", "json", dumps.toString(), dumps.toString()),
+            List.of("show", arrays),
             List.of("run", "--out", work.resolve("run").toString(), "--", "true"))) {
       Main.execute(command.toArray(String[]::new), console);
     }

@@ -107,6 +107,7 @@ class CheckTest {
                 new PrintStream(out, true, UTF_8),
                 new PrintStream(err, true, UTF_8),
                 terminal,
+                terminal,
                 terminal));
     return new Weir.Result(exit, out.toString(UTF_8), err.toString(UTF_8));
   }

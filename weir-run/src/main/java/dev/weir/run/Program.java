@@ -1,6 +1,5 @@
 package dev.weir.run;
 
-import dev.weir.run.opencl.Layer;
 import dev.weir.runtime.Device;
 import dev.weir.runtime.DeviceException;
 import dev.weir.trace.Tracer;
@@ -108,7 +107,8 @@ public final class Program {
   }
 
   /** Starts it with Weir's own standard streams, tracing to a socket. */
-  Process start(Path socket, Layer layer, @Nullable Oclgrind simulator) throws IOException {
+  Process start(Path socket, Path run, Run.Options options, @Nullable Oclgrind simulator)
+      throws IOException {
     var builder = new ProcessBuilder(command()).inheritIO();
     Map<String, String> environment = builder.environment();
     environment.put(ProcessTrace.SOCKET_VARIABLE, socket.toString());
@@ -116,7 +116,9 @@ public final class Program {
     environment.put(
         "CLASSPATH", environment.getOrDefault("CLASSPATH", ".") + File.pathSeparator + libraries());
     environment.putAll(settings);
-    layer.addTo(environment, socket);
+    environment.put(ProcessTrace.RUN_VARIABLE, run.toAbsolutePath().toString());
+    options.dump().addTo(environment);
+    options.layer().addTo(environment, socket);
     if (simulator != null) {
       simulator.addTo(environment);
     }

@@ -1,5 +1,6 @@
 package dev.weir.run;
 
+import dev.weir.dump.writer.Settings;
 import dev.weir.run.direction.Directions;
 import dev.weir.run.opencl.Layer;
 import dev.weir.sanitizer.CheckedTrace;
@@ -37,7 +38,11 @@ public final class Run {
    * @param traceLimit the most bytes of each process's trace that are stored; all are checked
    */
   public record Options(
-      Suppressions suppressions, @Nullable Duration timeout, long traceLimit, Layer layer) {}
+      Suppressions suppressions,
+      @Nullable Duration timeout,
+      long traceLimit,
+      Layer layer,
+      Settings dump) {}
 
   /**
    * What came of a run.
@@ -96,7 +101,7 @@ public final class Run {
         var simulator = program.oclgrind == null ? null : new Oclgrind(program.oclgrind)) {
       Process process;
       try {
-        process = program.start(socket.path(), options.layer, simulator);
+        process = program.start(socket.path(), directory.root(), options, simulator);
       } catch (IOException failure) {
         directory.abandon();
         throw failure;
@@ -248,6 +253,9 @@ public final class Run {
     if (unreadable.isEmpty() && traces.stream().noneMatch(Run::showsWork)) {
       warnings.add(
           "no event arrived, so nothing was checked" + (ending.succeeded() ? whySilent() : ""));
+    }
+    if (options.dump.isOn()) {
+      DumpSurvey.report(directory.root(), options.dump, !ending.succeeded(), warnings, notes);
     }
     notes.addAll(options.layer.directions().unusedStatements());
     Directions directions = options.layer.directions();

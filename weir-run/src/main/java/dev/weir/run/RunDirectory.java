@@ -1,5 +1,7 @@
 package dev.weir.run;
 
+import dev.weir.dump.format.DumpLayout;
+import dev.weir.trace.host.PrivateFiles;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -8,7 +10,6 @@ import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -50,15 +51,17 @@ public final class RunDirectory {
     if (Files.exists(root) && !Files.isDirectory(root)) {
       throw new IOException(root + ": is a file, so a run cannot be kept in it");
     }
-    Files.createDirectories(root);
+    PrivateFiles.createFolders(root);
     String taken =
         root
             + ": holds another run, which Weir never overwrites; remove it or choose another --out";
-    if (Files.exists(root.resolve(FINDINGS)) || !list(root, RANK_FOLDER).isEmpty()) {
+    if (Files.exists(root.resolve(FINDINGS))
+        || Files.exists(root.resolve(DumpLayout.INFO))
+        || !list(root, RANK_FOLDER).isEmpty()) {
       throw new IOException(taken);
     }
     try {
-      info.write(Files.newOutputStream(root.resolve(INFO), StandardOpenOption.CREATE_NEW), null);
+      info.write(PrivateFiles.create(root.resolve(INFO)), null);
     } catch (FileAlreadyExistsException clash) {
       throw new IOException(taken, clash);
     }
@@ -72,7 +75,7 @@ public final class RunDirectory {
     for (int attempt = 1; ; attempt++) {
       try {
         return create(
-            Files.createDirectory(parent.resolve(attempt == 1 ? time : time + "-" + attempt)),
+            PrivateFiles.createFolder(parent.resolve(attempt == 1 ? time : time + "-" + attempt)),
             info);
       } catch (FileAlreadyExistsException _) {
         // Another run started in the same second.
@@ -130,14 +133,14 @@ public final class RunDirectory {
 
   /** Where the trace of a rank's process goes. Makes the rank's folder. */
   Path traceFile(int rank, int process) throws IOException {
-    return Files.createDirectories(root.resolve("rank" + rank))
+    return PrivateFiles.createFolders(root.resolve("rank" + rank))
         .resolve("process-" + process + ".jsonl");
   }
 
   private void replace(String name, Contents contents) throws IOException {
     Path partial = root.resolve("." + name + ".partial");
     try {
-      try (var out = new BufferedOutputStream(Files.newOutputStream(partial))) {
+      try (var out = new BufferedOutputStream(PrivateFiles.create(partial))) {
         contents.writeTo(out);
       }
       Files.move(partial, root.resolve(name), StandardCopyOption.ATOMIC_MOVE);

@@ -5,6 +5,7 @@ import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceWriter;
+import dev.weir.trace.host.PrivateFiles;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -29,7 +30,7 @@ final class TraceStore {
   private @Nullable String cutReason;
 
   TraceStore(Path path, long limit) throws IOException {
-    file = FileChannel.open(path, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+    file = FileChannel.open(PrivateFiles.touch(path), StandardOpenOption.WRITE);
     this.limit = limit;
   }
 

@@ -190,6 +190,7 @@ public final class Dumper implements Dump {
 
   private boolean claim(int process) throws IOException {
     Path wanted = DumpLayout.processFolder(run, settings.rank(), process);
+    PrivateFiles.createFolders(run);
     PrivateFiles.createFolders(wanted.resolveSibling(""));
     try {
       PrivateFiles.createFolder(wanted);

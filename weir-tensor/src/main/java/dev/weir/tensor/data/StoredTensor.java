@@ -105,6 +105,11 @@ public final class StoredTensor implements Tensor {
             old.start(), old.strides(), old.order(), old.negated(), old.conjugated(), rows));
   }
 
+  /** The same bytes as another type, where they are packed in little-endian, row-major order. */
+  public StoredTensor reinterpreted(DataType otherType, List<Long> otherShape) {
+    return packed(otherType, otherShape, storage);
+  }
+
   /** The element at a place in row-major order. */
   public Value at(long place) throws IOException {
     try (var cursor = new Cursor(this, place, place + 1)) {

@@ -32,7 +32,7 @@ public final class PrivateFiles {
   /** A folder that may be there already. Those above it are made as any other would be. */
   public static Path createFolders(Path folder) throws IOException {
     Path above = folder.toAbsolutePath().normalize().getParent();
-    if (above != null) {
+    if (above != null && !Files.isDirectory(above)) {
       Files.createDirectories(above);
     }
     return Files.createDirectories(folder, mode(folder, "rwx------"));

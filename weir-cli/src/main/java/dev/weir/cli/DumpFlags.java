@@ -1,0 +1,94 @@
+package dev.weir.cli;
+
+import dev.weir.dump.format.NameFilter;
+import dev.weir.dump.format.Steps;
+import dev.weir.dump.writer.Settings;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Stack;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.IParameterPreprocessor;
+import picocli.CommandLine.Model.ArgSpec;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+
+/** The options of {@code weir run} that dump tensors. Each of them turns dumping on. */
+final class DumpFlags {
+  private static final String USUAL_STEPS = "1,2";
+
+  /** Keeps {@code --dump} from taking the program for its steps. */
+  @SuppressWarnings("JdkObsolete") // picocli's interface has a Stack.
+  static final class UsualSteps implements IParameterPreprocessor {
+    @Override
+    public boolean preprocess(
+        Stack<String> rest, CommandSpec command, ArgSpec option, Map<String, Object> info) {
+      boolean attached = !" ".equals(info.get("separator"));
+      if (!attached
+          && (rest.isEmpty() || rest.peek().matches("(?s)--.*|-[a-zA-Z].*|.*(\\.java|/.*)"))) {
+        rest.push(USUAL_STEPS);
+      }
+      return false;
+    }
+  }
+
+  @Option(
+      names = "--dump",
+      paramLabel = "STEPS",
+      arity = "0..1",
+      preprocessor = UsualSteps.class,
+      description =
+          "Keep the tensors of these steps, such as 10-12, for `weir diff`. Default: 1,2.")
+  @Nullable String steps;
+
+  @Option(
+      names = "--dump-kernels",
+      description = "Dump what every kernel reads and writes, with no change to the program.")
+  boolean kernels;
+
+  @Option(
+      names = "--dump-statistics",
+      description = "Dump each tensor's statistics and checksum, and not its elements.")
+  boolean statistics;
+
+  @Option(
+      names = "--dump-only",
+      paramLabel = "PATTERN",
+      description = "Dump only the names that match; * is any text. May be repeated.")
+  List<String> only = new ArrayList<>();
+
+  @Option(
+      names = "--dump-exclude",
+      paramLabel = "PATTERN",
+      description = "Do not dump those that match. May be repeated.")
+  List<String> excluded = new ArrayList<>();
+
+  @Option(
+      names = "--dump-limit",
+      paramLabel = "SIZE",
+      converter = Quantities.Bytes.class,
+      description =
+          "Stop dumping, and let the program go on, before a process has stored more. Default: 16G.")
+  @Nullable Long limit;
+
+  Settings settings() throws IOException {
+    var names = new NameFilter(only, excluded);
+    if (steps == null && !kernels && !statistics && limit == null && names.equals(NameFilter.ALL)) {
+      return Settings.OFF;
+    }
+    try {
+      return new Settings(
+          Steps.parse(Objects.requireNonNullElse(steps, USUAL_STEPS), 1),
+          names,
+          kernels,
+          statistics,
+          Objects.requireNonNullElse(limit, Settings.DEFAULT_LIMIT),
+          0,
+          1);
+    } catch (IllegalArgumentException broken) {
+      throw new IOException("--dump: " + broken.getMessage(), broken);
+    }
+  }
+}

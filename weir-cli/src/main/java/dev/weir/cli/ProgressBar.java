@@ -1,0 +1,64 @@
+package dev.weir.cli;
+
+import dev.weir.diff.judge.Progress;
+import java.time.Duration;
+import java.util.concurrent.locks.LockSupport;
+
+/** One line on a terminal's standard error, for work that lasts, which is wiped when that ends. */
+final class ProgressBar implements AutoCloseable {
+  private static final Duration PATIENCE = Duration.ofSeconds(1);
+  private static final Duration TICK = Duration.ofMillis(200);
+  private static final int CELLS = 30;
+
+  private final Progress progress;
+  private final Console console;
+  private int drawn;
+  private boolean closed;
+
+  ProgressBar(Progress progress, Console console) {
+    this(progress, console, PATIENCE);
+  }
+
+  ProgressBar(Progress progress, Console console, Duration patience) {
+    this.progress = progress;
+    this.console = console;
+    if (console.errIsTerminal()) {
+      Thread.ofPlatform()
+          .daemon()
+          .name("weir-progress")
+          .start(
+              () -> {
+                LockSupport.parkNanos(patience.toNanos());
+                while (draw()) {
+                  LockSupport.parkNanos(TICK.toNanos());
+                }
+              });
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    closed = true;
+    if (drawn > 0) {
+      show(" ".repeat(drawn) + "\r");
+    }
+  }
+
+  private synchronized boolean draw() {
+    if (!closed) {
+      double share = progress.share();
+      int full = (int) (share * CELLS);
+      String line =
+          "reading [%s%s] %3d%%"
+              .formatted("#".repeat(full), "-".repeat(CELLS - full), (int) (100 * share));
+      drawn = line.length();
+      show(line);
+    }
+    return !closed;
+  }
+
+  private void show(String line) {
+    console.err().print("\r" + line);
+    console.err().flush();
+  }
+}

@@ -1,0 +1,142 @@
+package dev.weir.diff;
+
+import dev.weir.diff.judge.Comparison;
+import dev.weir.diff.judge.Difference;
+import dev.weir.diff.judge.Judge;
+import dev.weir.diff.judge.Progress;
+import dev.weir.diff.judge.Rename;
+import dev.weir.diff.judge.Rules;
+import dev.weir.diff.judge.Tolerance;
+import dev.weir.diff.judge.Wording;
+import dev.weir.diff.source.Side;
+import dev.weir.dump.format.Steps;
+import dev.weir.tensor.Tensor;
+import dev.weir.tensor.data.StoredTensor;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.List;
+
+/**
+ * {@code weir diff} for tests, with no tie to any test framework.
+ *
+ * {@snippet :
+ * Diff.standard().assertClose(Tensor.of(expected), Tensor.of(actual));
+ * Diff.standard().exclude("*.scratch").assertClose(Path.of("golden"), Path.of("run"));
+ * }
+ *
+ * <p>It is immutable, and each option gives a changed copy. A failed assertion throws an {@link
+ * AssertionError} that names the first divergence. Input that is broken, or in which no tensor has
+ * a partner, throws an {@link UncheckedIOException}.
+ */
+public final class Diff {
+  private static final Diff STANDARD = new Diff(Rules.STANDARD);
+
+  private final Rules rules;
+
+  private Diff(Rules rules) {
+    this.rules = rules;
+  }
+
+  /** Judges by a tolerance that follows each tensor's type and scale. */
+  public static Diff standard() {
+    return STANDARD;
+  }
+
+  /**
+   * Judges floating types by numpy's rule: {@code |actual - expected| <= atol + rtol * |expected|}.
+   */
+  public Diff tolerance(double rtol, double atol) {
+    return new Diff(rules.with(new Tolerance.Fixed(rtol, atol)));
+  }
+
+  /** Compares bits. */
+  public Diff exact() {
+    return new Diff(rules.with(new Tolerance.Bits()));
+  }
+
+  /** Widens each tensor's tolerance by how far another good run is from the expected one. */
+  public Diff noise(Path otherGoodRun) {
+    return new Diff(rules.withNoise(otherGoodRun));
+  }
+
+  /**
+   * Rewrites the actual side's names, as {@link String#replaceAll} would, before they are paired.
+   */
+  public Diff rename(String regex, String replacement) {
+    return new Diff(rules.with(Rename.of(regex, replacement)));
+  }
+
+  /** Compares only names that match one of these, in which {@code *} is any text. */
+  public Diff only(String... patterns) {
+    return new Diff(rules.choosing(rules.names().and(List.of(patterns), List.of()), rules.steps()));
+  }
+
+  /** Leaves out names that match one of these. */
+  public Diff exclude(String... patterns) {
+    return new Diff(rules.choosing(rules.names().and(List.of(), List.of(patterns)), rules.steps()));
+  }
+
+  /** Compares only these steps, such as {@code 1,2} or {@code 10-12}. */
+  public Diff steps(String steps) {
+    return new Diff(rules.choosing(rules.names(), Steps.parse(steps, 0)));
+  }
+
+  /** How two files, folders or runs compare: identical, close or different. */
+  public Verdict verdict(Path expected, Path actual) {
+    return compare(expected, actual).verdict();
+  }
+
+  /** How two tensors compare. */
+  public Verdict verdict(Tensor expected, Tensor actual) {
+    return compare(expected, actual).verdict();
+  }
+
+  /** Fails unless two files, folders or runs are identical or close. */
+  public void assertClose(Path expected, Path actual) {
+    require(compare(expected, actual));
+  }
+
+  /** Fails unless two tensors are identical or close. */
+  public void assertClose(Tensor expected, Tensor actual) {
+    require(compare(expected, actual));
+  }
+
+  private Comparison compare(Path expected, Path actual) {
+    try {
+      return judge().compare(Side.read(expected), Side.read(actual));
+    } catch (IOException failure) {
+      throw new UncheckedIOException(failure.getMessage(), failure);
+    }
+  }
+
+  private Comparison compare(Tensor expected, Tensor actual) {
+    try {
+      return judge()
+          .compare(
+              Side.of("expected", (StoredTensor) expected),
+              Side.of("actual", (StoredTensor) actual));
+    } catch (IOException failure) {
+      throw new UncheckedIOException(failure.getMessage(), failure);
+    }
+  }
+
+  private Judge judge() {
+    return new Judge(rules, Runtime.getRuntime().availableProcessors(), new Progress());
+  }
+
+  private static void require(Comparison comparison) {
+    if (comparison.first() == null) {
+      return;
+    }
+    Difference first = comparison.first().difference();
+    var message = new StringBuilder(Wording.headline(comparison));
+    Wording.details(first).forEach(line -> message.append("\n  ").append(line));
+    Wording.places(first).forEach(place -> message.append("\n  ").append(place));
+    Wording.cause(comparison.first()).ifPresent(line -> message.append("\n  ").append(line));
+    Wording.passing(first)
+        .ifPresent(line -> message.append("\n  it would pass with ").append(line));
+    comparison.warnings().forEach(line -> message.append("\n  warning: ").append(line));
+    throw new AssertionError(message.toString());
+  }
+}

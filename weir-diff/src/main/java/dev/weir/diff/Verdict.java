@@ -1,0 +1,28 @@
+package dev.weir.diff;
+
+import java.util.Locale;
+
+/** How a tensor, or all of a run, compares with what was expected. */
+public enum Verdict {
+  /** The values are equal. */
+  IDENTICAL,
+  /** They are within the tolerance. */
+  CLOSE,
+  /** They are not, or the shapes or the keys differ. */
+  DIFFERENT,
+  /** A tensor is only on the expected side. */
+  MISSING,
+  /** A tensor is only on the actual side. */
+  EXTRA;
+
+  /** Whether it is identical or close. */
+  public boolean agrees() {
+    return this == IDENTICAL || this == CLOSE;
+  }
+
+  /** Its name in reports, such as {@code close}. */
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+}

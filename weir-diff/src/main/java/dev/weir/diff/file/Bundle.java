@@ -1,0 +1,151 @@
+package dev.weir.diff.file;
+
+import dev.weir.dump.format.Repeats;
+import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Storage;
+import dev.weir.tensor.data.StoredTensor;
+import java.io.IOException;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import java.util.zip.CRC32C;
+
+/** Reads a TensorFlow checkpoint: an index, and the data files beside it. */
+final class Bundle {
+  private static final String INDEX = ".index";
+
+  // The fields of BundleHeaderProto, and of BundleEntryProto.
+  private static final int SHARDS = 1;
+  private static final int BIG_ENDIAN = 2;
+  private static final int TYPE = 1;
+  private static final int SHAPE = 2;
+  private static final int SHARD = 3;
+  private static final int OFFSET = 4;
+  private static final int SIZE = 5;
+  private static final int CHECKSUM = 6;
+  private static final int SLICES = 7;
+
+  private static final long STRING = 7;
+  private static final Map<Long, DataType> TYPES =
+      Map.ofEntries(
+          Map.entry(1L, DataType.FLOAT32),
+          Map.entry(2L, DataType.FLOAT64),
+          Map.entry(3L, DataType.INT32),
+          Map.entry(4L, DataType.UINT8),
+          Map.entry(5L, DataType.INT16),
+          Map.entry(6L, DataType.INT8),
+          Map.entry(8L, DataType.COMPLEX64),
+          Map.entry(9L, DataType.INT64),
+          Map.entry(10L, DataType.BOOL),
+          Map.entry(14L, DataType.BFLOAT16),
+          Map.entry(17L, DataType.UINT16),
+          Map.entry(18L, DataType.COMPLEX128),
+          Map.entry(19L, DataType.FLOAT16),
+          Map.entry(22L, DataType.UINT32),
+          Map.entry(23L, DataType.UINT64),
+          Map.entry(24L, DataType.FLOAT8_E5M2),
+          Map.entry(25L, DataType.FLOAT8_E4M3FN));
+
+  private final String prefix;
+  private final Proto header;
+
+  private Bundle(Path index, Proto header) {
+    prefix = prefixOf(index);
+    this.header = header;
+  }
+
+  /** The index of the checkpoint that a path names: by that, by a data file, or by their prefix. */
+  static Optional<Path> indexOf(Path path) {
+    String name = path.toString();
+    if (name.endsWith(INDEX)) {
+      return Optional.of(path);
+    }
+    String prefix = name.replaceFirst("\\.data-[0-9]{5}-of-[0-9]{5}$", "");
+    Path index = Path.of(prefix + INDEX);
+    boolean named = !prefix.equals(name) || (!Files.exists(path) && Files.exists(index));
+    return named ? Optional.of(index) : Optional.empty();
+  }
+
+  /** Other programs write files named so too, and theirs neither have data files nor end so. */
+  static boolean hasData(Path index) throws IOException {
+    String start = Path.of(prefixOf(index) + ".data-").getFileName().toString();
+    try (Stream<Path> beside = Files.list(index.toAbsolutePath().resolveSibling(""))) {
+      return LevelTable.isOne(FileStorage.of(index))
+          || beside.anyMatch(file -> file.getFileName().toString().startsWith(start));
+    }
+  }
+
+  static Contents read(Path index) throws IOException {
+    return Broken.in(
+        index,
+        () -> {
+          List<LevelTable.Row> rows = LevelTable.read(FileStorage.of(index));
+          if (rows.isEmpty() || !rows.getFirst().key().isEmpty()) {
+            throw new IllegalArgumentException("has no checkpoint header");
+          }
+          return new Bundle(index, new Proto(rows.getFirst().value()))
+              .read(rows.subList(1, rows.size()));
+        });
+  }
+
+  private Contents read(List<LevelTable.Row> rows) throws IOException {
+    var contents = new Contents();
+    var names = new Repeats();
+    for (LevelTable.Row row : rows) {
+      var entry = new Proto(row.value());
+      if (!entry.messages(SLICES).isEmpty()) {
+        // A partitioned variable, whose parts have rows of their own.
+        continue;
+      }
+      String name = names.unique(nameOf(row.key()));
+      if (entry.number(TYPE) != STRING) {
+        contents.members().add(Broken.within("`" + name + "`", () -> member(name, entry)));
+      } else if (!name.equals("_CHECKPOINTABLE_OBJECT_GRAPH")) {
+        contents.warnings().add("`" + name + "` holds strings, and is passed over");
+      }
+    }
+    return contents;
+  }
+
+  private Contents.Member member(String name, Proto entry) throws IOException {
+    DataType type = TYPES.get(entry.number(TYPE));
+    if (type == null) {
+      return new Contents.Unreadable(
+          name, "has TensorFlow's type " + entry.number(TYPE) + ", which Weir does not read");
+    }
+    Path shard =
+        Path.of(
+            prefix
+                + String.format(
+                    Locale.ROOT, ".data-%05d-of-%05d", entry.number(SHARD), header.number(SHARDS)));
+    FileStorage bytes = FileStorage.of(shard).slice(entry.number(OFFSET), entry.number(SIZE));
+    int stored = (int) entry.number(CHECKSUM);
+    Storage storage =
+        stored == 0
+            ? bytes
+            : new CheckedStorage(bytes, bytes, CRC32C::new, LevelTable.unmask(stored), name);
+    List<Long> shape =
+        entry.message(SHAPE).messages(2).stream().map(axis -> axis.number(1)).toList();
+    ByteOrder order =
+        header.number(BIG_ENDIAN) == 1 ? ByteOrder.BIG_ENDIAN : ByteOrder.LITTLE_ENDIAN;
+    return new Contents.Found(name, StoredTensor.packed(type, shape, storage, order, false));
+  }
+
+  /** A part's key is a zero, its variable's name, a zero and a one, and then its place. */
+  private static String nameOf(String key) {
+    int end = key.indexOf("\0\1", 1);
+    String bytes = key.startsWith("\0") && end > 0 ? key.substring(1, end) + "/part" : key;
+    return new String(bytes.getBytes(StandardCharsets.ISO_8859_1), StandardCharsets.UTF_8);
+  }
+
+  private static String prefixOf(Path index) {
+    String name = index.toString();
+    return name.substring(0, name.length() - INDEX.length());
+  }
+}

@@ -1,0 +1,87 @@
+package dev.weir.diff.file;
+
+import dev.weir.tensor.data.Storage;
+import java.io.EOFException;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/** A stretch of a file, which was within that file when it was made. */
+public record FileStorage(Path file, long start, long size) implements Storage {
+  /** All of a file. */
+  public static FileStorage of(Path file) throws IOException {
+    if (Files.exists(file) && !Files.isRegularFile(file)) {
+      throw new Broken(file, "is not a regular file; save what it gives to one first");
+    }
+    return new FileStorage(file, 0, Files.size(file));
+  }
+
+  /** A stretch of this one, whose place and size come from the file and so are checked. */
+  public FileStorage slice(long offset, long bytes) {
+    if (offset < 0 || bytes < 0 || offset > size - bytes) {
+      throw new IllegalArgumentException(
+          "%s bytes should lie at offset %s, but %s ends at %s; it may be cut short"
+              .formatted(bytes, start + offset, file.getFileName(), start + size));
+    }
+    return new FileStorage(file, start + offset, bytes);
+  }
+
+  /** A copy of all of it, in little-endian order. The caller has bounded its size. */
+  public ByteBuffer bytes() throws IOException {
+    ByteBuffer bytes = ByteBuffer.allocate(Math.toIntExact(size)).order(ByteOrder.LITTLE_ENDIAN);
+    try (FileChannel channel = FileChannel.open(file)) {
+      fill(channel, 0, bytes);
+    }
+    return bytes.flip();
+  }
+
+  @Override
+  public Reader open() throws IOException {
+    FileChannel channel = FileChannel.open(file);
+    return new Reader() {
+      @SuppressWarnings("MustBeClosedChecker") // close() closes it.
+      private final Arena arena = Arena.ofConfined();
+
+      private @Nullable MemorySegment mapped;
+
+      @Override
+      public void read(long offset, MemorySegment into) throws IOException {
+        fill(channel, offset, into.asByteBuffer());
+      }
+
+      @Override
+      public MemorySegment whole() throws IOException {
+        if (mapped == null) {
+          mapped =
+              Broken.in(file, () -> channel.map(FileChannel.MapMode.READ_ONLY, start, size, arena));
+        }
+        return mapped;
+      }
+
+      @Override
+      public void close() throws IOException {
+        try (channel) {
+          arena.close();
+        }
+      }
+    };
+  }
+
+  private void fill(FileChannel channel, long offset, ByteBuffer into) throws IOException {
+    try {
+      while (into.hasRemaining()) {
+        if (channel.read(into, start + offset + into.position()) < 0) {
+          throw new EOFException("it has become shorter while it was read");
+        }
+      }
+    } catch (IOException failure) {
+      throw new Broken(file, String.valueOf(failure.getMessage()));
+    }
+  }
+}

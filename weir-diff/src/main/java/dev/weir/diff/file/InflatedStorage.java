@@ -1,0 +1,112 @@
+package dev.weir.diff.file;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import dev.weir.tensor.data.Storage;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.zip.CRC32;
+import java.util.zip.CheckedInputStream;
+import org.jspecify.annotations.Nullable;
+
+/** A deflated zip member from an offset on. It is inflated anew by each reader. */
+record InflatedStorage(Zip.Member member, long start) implements Storage {
+  private static final int BUFFER_BYTES = 64 << 10;
+
+  @Override
+  public long size() {
+    return member.size() - start;
+  }
+
+  @Override
+  public boolean seeks() {
+    return false;
+  }
+
+  @Override
+  public Reader open() throws IOException {
+    return new Inflating();
+  }
+
+  /** It goes forward only. */
+  private final class Inflating implements Reader {
+    private final Path file = member.stored().file();
+    private final byte[] buffer = new byte[BUFFER_BYTES];
+
+    @SuppressWarnings("MustBeClosedChecker") // close() closes it.
+    private final Arena arena = Arena.ofConfined();
+
+    private final CheckedInputStream in = new CheckedInputStream(member.open(), new CRC32());
+    private long position = -start;
+    private @Nullable MemorySegment spooled;
+
+    Inflating() throws IOException {}
+
+    @Override
+    public void read(long offset, MemorySegment into) throws IOException {
+      while (position < offset) {
+        var _ = next(in, offset - position);
+      }
+      for (long at = 0; at < into.byteSize(); ) {
+        int count = next(in, into.byteSize() - at);
+        MemorySegment.copy(buffer, 0, into, JAVA_BYTE, at, count);
+        at += count;
+      }
+      if (position == size() && (int) in.getChecksum().getValue() != member.crc()) {
+        throw new Broken(file, "`" + member.name() + "` is damaged: its checksum does not match");
+      }
+    }
+
+    /** Any order but the stored one needs it all at hand, so it goes to a file with no name. */
+    @Override
+    public MemorySegment whole() throws IOException {
+      if (spooled == null) {
+        Path spool = Files.createTempFile("weir", ".inflated");
+        try (FileChannel channel =
+            FileChannel.open(
+                spool,
+                StandardOpenOption.READ,
+                StandardOpenOption.WRITE,
+                StandardOpenOption.DELETE_ON_CLOSE)) {
+          MemorySegment piece = arena.allocate(BUFFER_BYTES);
+          for (long at = 0; at < size(); at += BUFFER_BYTES) {
+            MemorySegment part = piece.asSlice(0, Math.min(BUFFER_BYTES, size() - at));
+            read(at, part);
+            for (var bytes = part.asByteBuffer(); bytes.hasRemaining(); ) {
+              var _ = Broken.in(spool, () -> channel.write(bytes));
+            }
+          }
+          spooled = channel.map(FileChannel.MapMode.READ_ONLY, 0, size(), arena);
+        }
+      }
+      return spooled;
+    }
+
+    @Override
+    public void close() throws IOException {
+      try (in) {
+        arena.close();
+      }
+    }
+
+    private int next(InputStream from, long most) throws IOException {
+      int count;
+      try {
+        count = from.read(buffer, 0, (int) Math.min(most, buffer.length));
+      } catch (IOException failure) {
+        throw new Broken(file, "`" + member.name() + "` is damaged: " + failure.getMessage());
+      }
+      if (count < 0) {
+        throw new Broken(file, "`" + member.name() + "` is shorter than its stated size");
+      }
+      position += count;
+      return count;
+    }
+  }
+}

@@ -1,0 +1,78 @@
+package dev.weir.diff.file;
+
+import dev.weir.dump.format.SafetensorsTypes;
+import dev.weir.dump.json.Json;
+import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.StoredTensor;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+
+/** Reads a safetensors file, whose tensors must fill it with no gap or overlap. */
+final class Safetensors {
+  /** The format's own limit. */
+  private static final long MAX_HEADER_BYTES = 100_000_000;
+
+  private record Described(String name, Json json, long from, long to) {}
+
+  private Safetensors() {}
+
+  static Contents read(FileStorage file) throws IOException {
+    long length = file.slice(0, Long.BYTES).bytes().getLong();
+    if (length < 0 || length > Math.min(MAX_HEADER_BYTES, file.size() - Long.BYTES)) {
+      throw new IllegalArgumentException(
+          "claims a header of %s bytes; it has %s in all, and the most for a header is 100 MB"
+              .formatted(Long.toUnsignedString(length), file.size()));
+    }
+    byte[] text = file.slice(Long.BYTES, length).bytes().array();
+    FileStorage data = file.slice(Long.BYTES + length, file.size() - Long.BYTES - length);
+    var contents = new Contents();
+    long end = 0;
+    for (Described each : Broken.within("its header", () -> describe(text))) {
+      if (each.from != end) {
+        throw new IllegalArgumentException(
+            "`%s` starts at byte %s of the data, but what comes before it ends at %s"
+                .formatted(each.name, each.from, end));
+      }
+      end = each.to;
+      contents.members().add(Broken.within("`" + each.name + "`", () -> member(each, data)));
+    }
+    if (end != data.size()) {
+      throw new IllegalArgumentException(
+          "has " + (data.size() - end) + " bytes that belong to no tensor");
+    }
+    return contents;
+  }
+
+  private static List<Described> describe(byte[] text) {
+    var all = new ArrayList<Described>();
+    Json.parse(new ByteArrayInputStream(text))
+        .members()
+        .forEach(
+            (name, json) -> {
+              if (!name.equals("__metadata__")) {
+                List<Long> offsets = json.get("data_offsets").counts();
+                if (offsets.size() != 2 || offsets.getFirst() > offsets.getLast()) {
+                  throw json.get("data_offsets").refusal("a start and an end");
+                }
+                all.add(new Described(name, json, offsets.getFirst(), offsets.getLast()));
+              }
+            });
+    all.sort(Comparator.comparingLong(Described::from).thenComparingLong(Described::to));
+    return all;
+  }
+
+  private static Contents.Member member(Described each, FileStorage data) {
+    FileStorage bytes = data.slice(each.from, each.to - each.from);
+    String name = each.json.get("dtype").string();
+    Optional<DataType> type = SafetensorsTypes.typeOf(name);
+    return type.isEmpty()
+        ? new Contents.Unreadable(
+            each.name, "has the type `" + name + "`, which Weir does not read")
+        : new Contents.Found(
+            each.name, StoredTensor.packed(type.get(), each.json.get("shape").counts(), bytes));
+  }
+}

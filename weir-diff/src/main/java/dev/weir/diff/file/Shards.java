@@ -1,0 +1,105 @@
+package dev.weir.diff.file;
+
+import dev.weir.dump.json.Json;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Reads a model that is split over several files, as Hugging Face's libraries write one. */
+public final class Shards {
+  /** How the name of the file ends that lists them. */
+  public static final String INDEX = ".index.json";
+
+  private static final Pattern NUMBERED = Pattern.compile("(.+)-([0-9]{5})-of-([0-9]{5})(\\.\\w+)");
+
+  private Shards() {}
+
+  /** The files that an index names, in the order in which it first does. */
+  public static List<Path> listedIn(Path index) throws IOException {
+    return List.copyOf(new LinkedHashSet<>(homes(index).values()));
+  }
+
+  /**
+   * What the whole is called, for a file such as {@code model-00001-of-00002.bin}; else its name.
+   */
+  public static String wholeName(Path file) {
+    Matcher parts = NUMBERED.matcher(file.getFileName().toString());
+    return parts.matches() ? parts.group(1) + parts.group(4) : file.getFileName().toString();
+  }
+
+  /** The files that a numbered one's name says there are, or just it. */
+  public static List<Path> siblingsOf(Path file) {
+    Matcher parts = NUMBERED.matcher(file.getFileName().toString());
+    var all = new ArrayList<Path>();
+    for (int i = 1; parts.matches() && i <= Integer.parseInt(parts.group(3)); i++) {
+      all.add(
+          file.resolveSibling(
+              String.format(
+                  Locale.ROOT,
+                  "%s-%05d-of-%s%s",
+                  parts.group(1),
+                  i,
+                  parts.group(3),
+                  parts.group(4))));
+    }
+    return all.contains(file) ? all : List.of(file);
+  }
+
+  /** Reads them as one. */
+  public static Contents join(List<Path> shards) throws IOException {
+    var contents = new Contents();
+    var homes = new HashMap<String, Path>();
+    for (Path shard : shards) {
+      Contents part = Containers.readOne(shard);
+      for (Contents.Member member : part.members()) {
+        Path other = homes.put(member.name(), shard);
+        if (other != null && !other.equals(shard)) {
+          throw new Broken(shard, "`" + member.name() + "` is also in " + other.getFileName());
+        }
+      }
+      contents.members().addAll(part.members());
+      contents.warnings().addAll(part.warnings());
+    }
+    return contents;
+  }
+
+  static Contents read(Path index) throws IOException {
+    Contents contents = join(listedIn(index));
+    Map<String, Path> lacking = homes(index);
+    contents.members().forEach(member -> lacking.remove(member.name()));
+    if (!lacking.isEmpty()) {
+      Map.Entry<String, Path> each = lacking.entrySet().iterator().next();
+      throw new Broken(each.getValue(), "lacks `" + each.getKey() + "`, which " + index + " lists");
+    }
+    return contents;
+  }
+
+  private static Map<String, Path> homes(Path index) throws IOException {
+    return Broken.in(
+        index,
+        () -> {
+          Json map = Json.read(index).get("weight_map");
+          if (map.isNull()) {
+            throw map.refusal("an object");
+          }
+          var homes = new LinkedHashMap<String, Path>();
+          map.members()
+              .forEach(
+                  (name, file) -> {
+                    if (file.string().isEmpty() || file.string().contains("/")) {
+                      throw file.refusal("the name of a file beside the index");
+                    }
+                    homes.put(name, index.resolveSibling(file.string()));
+                  });
+          return homes;
+        });
+  }
+}

@@ -1,0 +1,93 @@
+package dev.weir.diff.file;
+
+import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Arrangement;
+import dev.weir.tensor.data.Storage;
+import dev.weir.tensor.data.StoredTensor;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Makes tensors from the arguments that PyTorch's {@code _rebuild} functions would be given. */
+record TorchTensors(Map<String, Storage> storages, ByteOrder order) {
+  /** Storage, offset, shape, strides, requires_grad and hooks come before it. */
+  private static final int AFTER_HOOKS = 6;
+
+  /** A storage that was saved by itself is a vector. */
+  Contents.Member ofStorage(String name, TorchStorage storage) {
+    var arrangement = new Arrangement(storage.start(), List.of(1L), order, false, false, null);
+    return new Contents.Found(
+        name,
+        StoredTensor.of(storage.type(), List.of(storage.length()), find(storage), arrangement));
+  }
+
+  Contents.Member rebuild(String name, String function, List<Object> arguments) {
+    if (!function.matches("_rebuild_(npu_)?tensor(_v[23])?")) {
+      return new Contents.Unreadable(
+          name, "is a kind of tensor that Weir does not read (" + function + ")");
+    }
+    Optional<TorchStorage> storage =
+        arguments.size() < 4 ? Optional.empty() : TorchStorage.of(arguments.getFirst());
+    if (storage.isEmpty() || !(arguments.get(1) instanceof Long offset)) {
+      throw new IllegalArgumentException("its storage or its offset is damaged");
+    }
+    boolean typed = function.endsWith("_v3");
+    String typeName =
+        typed && optional(arguments, AFTER_HOOKS) instanceof Pickled.Name own
+            ? own.name()
+            : typed ? "unknown" : storage.get().type().toString();
+    Optional<DataType> type =
+        Arrays.stream(DataType.values())
+            .filter(each -> each.toString().equals(typeName))
+            .findFirst();
+    if (type.isEmpty()) {
+      return new Contents.Unreadable(
+          name, "has the type " + typeName + ", which Weir does not read");
+    }
+    Object flags = optional(arguments, typed ? AFTER_HOOKS + 1 : AFTER_HOOKS);
+    var arrangement =
+        new Arrangement(
+            storage.get().start() + offset,
+            numbers(arguments.get(3)),
+            order,
+            isSet(flags, "neg"),
+            isSet(flags, "conj"),
+            null);
+    return new Contents.Found(
+        name,
+        StoredTensor.of(type.get(), numbers(arguments.get(2)), find(storage.get()), arrangement));
+  }
+
+  private Storage find(TorchStorage storage) {
+    Storage found = storages.get(storage.key());
+    if (found == null) {
+      throw new IllegalArgumentException("its storage `" + storage.key() + "` is not in the file");
+    }
+    return found;
+  }
+
+  private static Object optional(List<Object> arguments, int index) {
+    return index < arguments.size() ? arguments.get(index) : Pickled.OPAQUE;
+  }
+
+  private static boolean isSet(Object flags, String flag) {
+    List<Object> pairs = flags instanceof Pickled mapping ? mapping.pairs : List.of();
+    int at = pairs.indexOf(flag);
+    return at % 2 == 0 && (pairs.get(at + 1).equals(true) || pairs.get(at + 1).equals(1L));
+  }
+
+  /** A tuple of them, or a {@code torch.Size} of one. */
+  private static List<Long> numbers(Object value) {
+    Object tuple =
+        value instanceof Pickled size && size.arguments.size() == 1
+            ? size.arguments.getFirst()
+            : value;
+    if (!(tuple instanceof Pickled sequence)
+        || !sequence.items.stream().allMatch(Long.class::isInstance)) {
+      throw new IllegalArgumentException("its shape or its strides are damaged");
+    }
+    return sequence.items.stream().map(Long.class::cast).toList();
+  }
+}

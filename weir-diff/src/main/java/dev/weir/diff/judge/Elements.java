@@ -1,0 +1,44 @@
+package dev.weir.diff.judge;
+
+import dev.weir.tensor.data.Block;
+import java.util.Arrays;
+
+/** Arithmetic on one element of each of two blocks, whatever their types. */
+final class Elements {
+  private Elements() {}
+
+  /** Both are finite. It is zero only if they are equal, also for integers past 2^53. */
+  static double distance(Block expected, Block actual, int i) {
+    double real = (actual.real[i] - expected.real[i]) + (actual.residue(i) - expected.residue(i));
+    return modulus(real, actual.imaginary(i) - expected.imaginary(i));
+  }
+
+  static double magnitude(Block block, int i) {
+    return modulus(block.real[i], block.imaginary(i));
+  }
+
+  /** One is not finite. NaN matches NaN, and an infinity the one of its sign. */
+  static boolean matchOddly(Block expected, Block actual, int i) {
+    return expected.isNan(i)
+        ? actual.isNan(i)
+        : expected.real[i] == actual.real[i] && expected.imaginary(i) == actual.imaginary(i);
+  }
+
+  /** They have one type. */
+  static boolean haveSameBits(Block expected, Block actual, int i) {
+    long size = expected.type.bytes();
+    return expected.bytes.asSlice(i * size, size).mismatch(actual.bytes.asSlice(i * size, size))
+        < 0;
+  }
+
+  /** True only if no element of the two differs; false says nothing. */
+  static boolean areAllSame(Block expected, Block actual) {
+    return expected.plain
+        && actual.plain
+        && Arrays.equals(expected.real, 0, expected.length, actual.real, 0, actual.length);
+  }
+
+  private static double modulus(double real, double imaginary) {
+    return imaginary == 0 ? Math.abs(real) : Math.hypot(real, imaginary);
+  }
+}

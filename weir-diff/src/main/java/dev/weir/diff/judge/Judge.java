@@ -1,0 +1,140 @@
+package dev.weir.diff.judge;
+
+import dev.weir.diff.Verdict;
+import dev.weir.diff.judge.Difference.Outcome;
+import dev.weir.diff.judge.Pairing.Pair;
+import dev.weir.diff.source.Entry;
+import dev.weir.diff.source.Side;
+import dev.weir.tensor.DataType;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.IntPredicate;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** Compares two sides, on so many threads. */
+public record Judge(Rules rules, int threads, Progress progress) {
+  /**
+   * Reads every tensor that has a partner.
+   *
+   * @throws IOException if one cannot be read, or none has a partner
+   */
+  public Comparison compare(Side expected, Side actual) throws IOException {
+    expected.select(rules.names()::takes, stepsOf(expected, expected));
+    actual.select(name -> rules.names().takes(rules.renamed(name)), stepsOf(actual, expected));
+    Pairing pairing = pair(expected, actual, rules::renamed);
+    var warnings = new ArrayList<>(expected.warnings);
+    warnings.addAll(actual.warnings);
+    Pairing noise = null;
+    if (rules.noise() != null) {
+      Side good = Side.read(rules.noise());
+      noise =
+          pair(expected, good.select(rules.names()::takes, stepsOf(good, expected)), name -> name);
+      warnings.addAll(good.warnings);
+      if (noise.count() < expected.entries.size()) {
+        warnings.add(
+            "%s lacks %s, which keep the usual tolerance"
+                .formatted(
+                    good.path, Wording.count(expected.entries.size() - noise.count(), "tensor")));
+      }
+    }
+    List<Difference> tensors = judgeAll(pairing.pairs(), noise);
+    Wording.nanWarning(tensors).ifPresent(warnings::add);
+    long unsure = tensors.stream().filter(each -> each.outcome().unsure()).count();
+    if (unsure > 0) {
+      warnings.add(
+          Wording.count(unsure, "tensor")
+              + " passed by statistics alone, which can miss an error in a few elements");
+    }
+    return new Comparison(
+        tensors,
+        Divergence.in(tensors),
+        warnings.stream().distinct().toList(),
+        changedItems(expected, actual));
+  }
+
+  private List<Difference> judgeAll(List<Pair> pairs, @Nullable Pairing noise) throws IOException {
+    for (Pair pair : pairs) {
+      if (pair.actual() != null
+          && pair.expected() != null
+          && pair.expected().content() instanceof Entry.Elements elements) {
+        progress.expect(elements.values().length());
+      }
+    }
+    try (var workers = new Workers(threads)) {
+      return workers.map(
+          pairs.size(),
+          number -> {
+            Pair pair = pairs.get(number);
+            return new Difference(
+                pair.place(), pair.expected(), pair.actual(), judge(pair, noise, workers));
+          });
+    }
+  }
+
+  private Outcome judge(Pair pair, @Nullable Pairing noise, Workers workers) throws IOException {
+    if (pair.expected() == null || pair.actual() == null) {
+      return Outcome.of(pair.actual() == null ? Verdict.MISSING : Verdict.EXTRA, null);
+    }
+    Entry.Known expected = pair.expected().known();
+    Entry.Known actual = pair.actual().known();
+    if (!ElementJudge.fit(expected, actual)) {
+      return Outcome.of(
+          Verdict.DIFFERENT,
+          "its shape is " + actual.shape() + ", and should be " + expected.shape());
+    }
+    Entry partner = noise == null ? null : noise.partnerOf(pair.expected());
+    Entry.Known good =
+        partner != null && ElementJudge.fit(expected, partner.known()) ? partner.known() : null;
+    if (expected instanceof Entry.Elements one && actual instanceof Entry.Elements other) {
+      double spread =
+          good instanceof Entry.Elements third
+              ? new ElementJudge(one, third, workers, progress).spread()
+              : 0;
+      return new ElementJudge(one, other, workers, progress).judge(rules.tolerance(), spread);
+    }
+    boolean exact = rules.tolerance() instanceof Tolerance.Bits;
+    Tolerance tolerance = exact ? new Tolerance.ByType() : rules.tolerance();
+    boolean integral = expected.type().isIntegral() && actual.type().isIntegral();
+    return new SummaryJudge(
+            Overview.statistics(expected, progress),
+            Overview.statistics(actual, progress),
+            good == null ? null : Overview.statistics(good, progress))
+        // Tools take the mean and the norm of integers in float32.
+        .judge(
+            tolerance.between(integral ? DataType.FLOAT32 : expected.type(), actual.type()), exact);
+  }
+
+  /** The chosen steps are as the expected side counts them. */
+  private @Nullable IntPredicate stepsOf(Side side, Side expected) {
+    var steps = rules.steps();
+    boolean stepless = expected.entries.stream().allMatch(entry -> entry.place().step() == null);
+    int shift = stepless ? 0 : expected.firstStep - side.firstStep;
+    return steps == null ? null : step -> steps.contains(step + shift);
+  }
+
+  private static Pairing pair(Side expected, Side other, UnaryOperator<String> rename)
+      throws IOException {
+    var pairing = new Pairing(expected, other, rename);
+    if (pairing.count() == 0) {
+      throw new IOException(
+          "no tensor has a partner, so nothing was compared: %s, and %s. Names, steps and ranks must match; see --rename and --steps"
+              .formatted(Wording.sample(expected), Wording.sample(other)));
+    }
+    return pairing;
+  }
+
+  private static List<String> changedItems(Side expected, Side actual) {
+    var notes = new ArrayList<String>();
+    expected.items.forEach(
+        (key, value) -> {
+          String other = actual.items.getOrDefault(key, value);
+          if (!other.equals(value)) {
+            notes.add(
+                "the runs' item `" + key + "` differs: expected " + value + ", actual " + other);
+          }
+        });
+    return notes;
+  }
+}

@@ -1,0 +1,61 @@
+package dev.weir.diff.judge;
+
+import dev.weir.tensor.data.Block;
+import org.jspecify.annotations.Nullable;
+
+/** Counts the elements that are beyond a tolerance, and finds the worst of them. */
+final class Mismatches implements Sweep.Scan<Mismatches> {
+  long count;
+
+  /** The first with the largest error. A NaN or an infinity that is not matched has the largest. */
+  @Nullable Spot worst;
+
+  // How many are off by more than 0.1% and 0.5% of what was expected.
+  long beyondTenth;
+  long beyondHalf;
+
+  private final double rtol;
+  private final double atol;
+  private final boolean bits;
+  private double worstError = -1;
+
+  /** With {@code bits} the tensors have one type, and any other bit is a mismatch. */
+  Mismatches(double rtol, double atol, boolean bits) {
+    this.rtol = rtol;
+    this.atol = atol;
+    this.bits = bits;
+  }
+
+  @Override
+  public void add(Block expected, Block actual, long place) {
+    if (bits ? expected.bytes.mismatch(actual.bytes) < 0 : Elements.areAllSame(expected, actual)) {
+      return;
+    }
+    for (int i = 0; i < expected.length; i++) {
+      boolean finite = expected.isFinite(i) && actual.isFinite(i);
+      double size = finite ? Elements.magnitude(expected, i) : 0;
+      double error =
+          finite
+              ? Elements.distance(expected, actual, i)
+              : Elements.matchOddly(expected, actual, i) ? 0 : Double.POSITIVE_INFINITY;
+      beyondTenth += error > 0.001 * size ? 1 : 0;
+      beyondHalf += error > 0.005 * size ? 1 : 0;
+      if (error > rtol * size + atol || (bits && !Elements.haveSameBits(expected, actual, i))) {
+        count++;
+        if (error > worstError) {
+          worstError = error;
+          worst = Spot.of(expected, actual, place, i);
+        }
+      }
+    }
+  }
+
+  @Override
+  public void merge(Mismatches next) {
+    count += next.count;
+    beyondTenth += next.beyondTenth;
+    beyondHalf += next.beyondHalf;
+    worst = next.worstError > worstError ? next.worst : worst;
+    worstError = Math.max(worstError, next.worstError);
+  }
+}

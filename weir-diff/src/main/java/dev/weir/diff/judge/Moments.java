@@ -1,0 +1,126 @@
+package dev.weir.diff.judge;
+
+import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Block;
+import dev.weir.tensor.data.Scale;
+
+/**
+ * The root mean squares of two tensors and of their difference, and their cosine, over the places
+ * where the expected one is finite. They are kept as such and not as sums, which could overflow.
+ */
+final class Moments {
+  double expectedRms;
+
+  private long count;
+  private double actualRms;
+  private double errorRms;
+  private double cosine;
+
+  /** Takes two blocks of ordinary numbers, or else does nothing and returns false. */
+  boolean addQuickly(Block expected, Block actual) {
+    if (!expected.plain || !actual.plain) {
+      return false;
+    }
+    double[] one = expected.real;
+    double[] other = actual.real;
+    double ee = 0;
+    double aa = 0;
+    double dd = 0;
+    double ea = 0;
+    for (int i = 0, end = expected.length; i < end; i++) {
+      double e = one[i];
+      double a = other[i];
+      ee += e * e;
+      aa += a * a;
+      dd += (a - e) * (a - e);
+      ea += e * a;
+    }
+    if (!isTrue(ee, expected.type) || !isTrue(aa, actual.type)) {
+      return false;
+    }
+    int n = expected.length;
+    add(n, Math.sqrt(ee / n), Math.sqrt(aa / n), Math.sqrt(dd / n), cosineOf(ea, ee, aa));
+    return true;
+  }
+
+  /** Takes any numbers. */
+  void addCarefully(Block expected, Block actual) {
+    double eScale = Scale.of(expected);
+    double aScale = Scale.of(actual);
+    double dScale = Math.max(eScale, aScale);
+    int n = 0;
+    double ee = 0;
+    double aa = 0;
+    double dd = 0;
+    double ea = 0;
+    for (int i = 0; i < expected.length; i++) {
+      if (expected.isFinite(i)) {
+        double er = expected.real[i] / eScale;
+        double ei = expected.imaginary(i) / eScale;
+        n++;
+        ee += er * er + ei * ei;
+        if (actual.isFinite(i)) {
+          double ar = actual.real[i] / aScale;
+          double ai = actual.imaginary(i) / aScale;
+          double d = Elements.distance(expected, actual, i) / dScale;
+          aa += ar * ar + ai * ai;
+          dd += d * d;
+          ea += er * ar + ei * ai;
+        }
+      }
+    }
+    if (n > 0) {
+      add(
+          n,
+          Math.sqrt(ee / n) * eScale,
+          Math.sqrt(aa / n) * aScale,
+          Math.sqrt(dd / n) * dScale,
+          cosineOf(ea, ee, aa));
+    }
+  }
+
+  void merge(Moments next) {
+    if (next.count > 0) {
+      add(next.count, next.expectedRms, next.actualRms, next.errorRms, next.cosine);
+    }
+  }
+
+  /** Two tensors of zeros point the same way. */
+  double cosine() {
+    return errorRms == 0 ? 1 : Math.clamp(cosine, -1, 1);
+  }
+
+  double relativeError() {
+    return errorRms == 0 ? 0 : errorRms / expectedRms;
+  }
+
+  /** Only a double's square can overflow or vanish. */
+  private static boolean isTrue(double squares, DataType type) {
+    return type == DataType.FLOAT64 ? Scale.isSafe(squares) : Double.isFinite(squares);
+  }
+
+  private static double cosineOf(double ea, double ee, double aa) {
+    return ea == 0 ? 0 : ea / Math.sqrt(ee) / Math.sqrt(aa);
+  }
+
+  private void add(long n, double e, double a, double d, double newCosine) {
+    double old = Math.sqrt((double) count / (double) (count + n));
+    double fresh = Math.sqrt((double) n / (double) (count + n));
+    double bothE = length(expectedRms * old, e * fresh);
+    double bothA = length(actualRms * old, a * fresh);
+    if (bothE > 0 && bothA > 0) {
+      cosine =
+          cosine * (expectedRms * old / bothE) * (actualRms * old / bothA)
+              + newCosine * (e * fresh / bothE) * (a * fresh / bothA);
+    }
+    expectedRms = bothE;
+    actualRms = bothA;
+    errorRms = length(errorRms * old, d * fresh);
+    count += n;
+  }
+
+  private static double length(double x, double y) {
+    double squares = x * x + y * y;
+    return Scale.isSafe(squares) ? Math.sqrt(squares) : Math.hypot(x, y);
+  }
+}

@@ -1,0 +1,137 @@
+package dev.weir.diff.judge;
+
+import dev.weir.diff.source.Entry;
+import dev.weir.diff.source.Side;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Finds each tensor's partner, by step, rank and name. */
+final class Pairing {
+  /** Either may be lacking. */
+  record Pair(Entry.Place place, @Nullable Entry expected, @Nullable Entry actual) {}
+
+  private record Key(@Nullable Integer step, @Nullable Integer rank, String name) {}
+
+  private final Side expected;
+  private final Side actual;
+  private final boolean anyStep;
+  private final boolean anyRank;
+  private final IdentityHashMap<Entry, Entry> partners = new IdentityHashMap<>();
+  private final IdentityHashMap<Entry, Entry> reversed = new IdentityHashMap<>();
+
+  /** Steps and ranks are set aside where they can only be in the way: a file against one step. */
+  Pairing(Side expected, Side actual, UnaryOperator<String> rename) throws IOException {
+    this.expected = expected;
+    this.actual = actual;
+    anyStep = hasOne(Entry.Place::step) && (isTimeless(expected) || isTimeless(actual));
+    anyRank = hasOne(Entry.Place::rank);
+    if (expected.entries.size() == 1 && actual.entries.size() == 1) {
+      match(_ -> "", _ -> "", false);
+      return;
+    }
+    Function<Entry, @Nullable String> alias =
+        entry -> entry.alias() == null ? null : rename.apply(entry.alias());
+    match(Entry::name, entry -> rename.apply(entry.name()), true);
+    match(Entry::alias, entry -> rename.apply(entry.name()), false);
+    match(Entry::name, alias, false);
+    match(Entry::alias, alias, false);
+  }
+
+  @Nullable Entry partnerOf(Entry ofExpected) {
+    return partners.get(ofExpected);
+  }
+
+  int count() {
+    return partners.size();
+  }
+
+  /** All, in execution order. An extra tensor comes after the one that came before it. */
+  List<Pair> pairs() {
+    var pairs = new ArrayList<Pair>();
+    for (Entry entry : expected.entries) {
+      Entry partner = partners.get(entry);
+      Entry.Place own = entry.place();
+      Entry.Place theirs = partner == null ? own : partner.place();
+      var place =
+          new Entry.Place(
+              own.step() == null ? theirs.step() : own.step(),
+              own.rank() == null ? theirs.rank() : own.rank(),
+              own.order());
+      pairs.add(new Pair(place, entry, partner));
+    }
+    var reached = new HashMap<Key, Long>();
+    for (Entry entry : actual.entries) {
+      Key scope = keyOf(entry, actual, "");
+      Entry partner = reversed.get(entry);
+      if (partner != null) {
+        reached.merge(scope, partner.place().order(), Math::max);
+      } else {
+        var place =
+            new Entry.Place(
+                stepOf(entry, actual), entry.place().rank(), reached.getOrDefault(scope, -1L));
+        pairs.add(new Pair(place, null, entry));
+      }
+    }
+    pairs.sort(
+        Comparator.<Pair>comparingInt(
+                pair -> anyStep || pair.place.step() == null ? -1 : pair.place.step())
+            .thenComparingLong(pair -> pair.place.order()));
+    return pairs;
+  }
+
+  private void match(
+      Function<Entry, @Nullable String> expectedName,
+      Function<Entry, @Nullable String> actualName,
+      boolean unique)
+      throws IOException {
+    var free = new HashMap<Key, Entry>();
+    for (Entry entry : actual.entries) {
+      String name = reversed.containsKey(entry) ? null : actualName.apply(entry);
+      Entry other = name == null ? null : free.putIfAbsent(keyOf(entry, actual, name), entry);
+      if (other != null && unique) {
+        throw new IOException(
+            "%s: `%s` and `%s` would both be paired as `%s`"
+                .formatted(actual.path, other.name(), entry.name(), name));
+      }
+    }
+    for (Entry entry : expected.entries) {
+      String name = partners.containsKey(entry) ? null : expectedName.apply(entry);
+      Entry partner = name == null ? null : free.remove(keyOf(entry, expected, name));
+      if (partner != null) {
+        partners.put(entry, partner);
+        reversed.put(partner, entry);
+      }
+    }
+  }
+
+  private Key keyOf(Entry entry, Side side, String name) {
+    return new Key(
+        anyStep ? null : stepOf(entry, side), anyRank ? null : entry.place().rank(), name);
+  }
+
+  /** As the expected side counts. */
+  private @Nullable Integer stepOf(Entry entry, Side side) {
+    Integer step = entry.place().step();
+    return step == null || anyStep
+        ? step
+        : Integer.valueOf(step - side.firstStep + expected.firstStep);
+  }
+
+  private boolean hasOne(Function<Entry.Place, @Nullable Integer> axis) {
+    return Stream.of(expected, actual)
+        .allMatch(
+            side -> side.entries.stream().map(Entry::place).map(axis).distinct().count() <= 1);
+  }
+
+  private static boolean isTimeless(Side side) {
+    return side.isOneStep || side.entries.stream().allMatch(entry -> entry.place().step() == null);
+  }
+}

@@ -1,0 +1,96 @@
+package dev.weir.diff.source;
+
+import dev.weir.dump.format.Provenance;
+import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.StoredTensor;
+import dev.weir.tensor.data.Summary;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One tensor of a file, a folder or a run.
+ *
+ * @param alias another name by which it may find a partner, if its own finds none
+ */
+public record Entry(
+    String name, @Nullable String alias, Place place, Content content, Provenance provenance) {
+  /** Execution order. */
+  public static final Comparator<Entry> ORDER = Comparator.comparing(Entry::place, Place.ORDER);
+
+  /**
+   * When and where it was made.
+   *
+   * @param order its place in its step, which means the same on every rank
+   */
+  public record Place(@Nullable Integer step, @Nullable Integer rank, long order) {
+    /** Execution order, in which a rank that is further along comes later. */
+    public static final Comparator<Place> ORDER =
+        Comparator.<Place>comparingInt(place -> place.step == null ? -1 : place.step)
+            .thenComparingLong(Place::order)
+            .thenComparingInt(place -> place.rank == null ? -1 : place.rank);
+  }
+
+  /** What is known of its numbers. */
+  public sealed interface Content {}
+
+  /** A content that has numbers. */
+  public sealed interface Known extends Content {
+    /** Its elements' type. */
+    DataType type();
+
+    /** Its shape. */
+    List<Long> shape();
+  }
+
+  /** All of them, and for a table each row's key. */
+  public record Elements(StoredTensor values, @Nullable StoredTensor keys) implements Known {
+    /** Refuses keys that do not fit the rows. */
+    public Elements {
+      if (keys != null
+          && (!keys.type().isIntegral()
+              || values.shape().isEmpty()
+              || values.shape().getFirst() != keys.length())) {
+        throw new IllegalArgumentException(
+            "a table needs an integer key for each row, but its keys are %s and its rows %s"
+                .formatted(keys, values));
+      }
+    }
+
+    @Override
+    public DataType type() {
+      return values.type();
+    }
+
+    @Override
+    public List<Long> shape() {
+      return values.shape();
+    }
+  }
+
+  /** Only statistics. */
+  public record Statistics(DataType type, List<Long> shape, Summary summary) implements Known {}
+
+  /** Nothing; it is an error unless it is left out. */
+  public record Unreadable(Path file, String why) implements Content {}
+
+  /** One with no alias. */
+  public Entry(String name, Place place, Content content, Provenance provenance) {
+    this(name, null, place, content, provenance);
+  }
+
+  /** Its numbers, which {@link Side#select} has made sure that it has. */
+  public Known known() {
+    return (Known) content;
+  }
+
+  /** The same in another place. */
+  public Entry at(Place other) {
+    return new Entry(name, alias, other, content, provenance);
+  }
+
+  Entry named(String other, @Nullable String otherAlias) {
+    return new Entry(other, otherAlias, place, content, provenance);
+  }
+}

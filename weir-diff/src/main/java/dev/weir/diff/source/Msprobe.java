@@ -1,0 +1,142 @@
+package dev.weir.diff.source;
+
+import dev.weir.diff.file.Broken;
+import dev.weir.dump.format.Provenance;
+import dev.weir.dump.json.Json;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Finds msprobe's dumps: a whole run, one step, one rank, or one index. */
+final class Msprobe {
+  static final String TENSORS = "dump_tensor_data";
+
+  private static final String INDEX = "dump.json";
+  private static final String STEP = "step([0-9]{1,9})";
+  private static final String RANK = "rank([0-9]{1,9})?|proc[0-9]+";
+  private static final Pattern FRAME =
+      Pattern.compile("File (.+?), line ([0-9]+), in .*", Pattern.DOTALL);
+  private static final int FRAMES = 4;
+
+  private Msprobe() {}
+
+  static boolean read(Path path, Side into) throws IOException {
+    String name = Listing.nameOf(path);
+    boolean isIndex =
+        name.endsWith(".json") && !name.endsWith(".index.json") && Files.isRegularFile(path);
+    boolean found;
+    if (isIndex || isRank(path)) {
+      Path folder = isIndex ? Listing.above(path) : path;
+      Integer step = numberIn(Listing.nameOf(Listing.above(folder)), STEP);
+      Integer rank = numberIn(Listing.nameOf(folder), RANK);
+      readRank(folder, isIndex ? path : folder.resolve(INDEX), step, rank == null ? 0 : rank, into);
+      into.isOneStep = true;
+      found = true;
+    } else if (readStep(path, numberIn(name, STEP), into)) {
+      into.isOneStep = true;
+      found = true;
+    } else {
+      found = false;
+      for (Listing.Match step : Listing.matching(path, STEP)) {
+        found |= readStep(step.path(), step.number(1), into);
+      }
+    }
+    into.firstStep = found ? 0 : into.firstStep;
+    return found;
+  }
+
+  private static boolean isRank(Path folder) {
+    return Files.isRegularFile(folder.resolve(INDEX)) || Files.isDirectory(folder.resolve(TENSORS));
+  }
+
+  /** Processes with no rank are numbered in the order of their ids. */
+  private static boolean readStep(Path folder, @Nullable Integer step, Side into)
+      throws IOException {
+    List<Path> ranks =
+        Listing.matching(folder, RANK).stream()
+            .map(Listing.Match::path)
+            .filter(Msprobe::isRank)
+            .toList();
+    List<Integer> given = new ArrayList<>();
+    ranks.forEach(each -> given.add(numberIn(Listing.nameOf(each), RANK)));
+    int spare = 0;
+    for (Path each : ranks) {
+      Integer rank = numberIn(Listing.nameOf(each), RANK);
+      while (rank == null && given.contains(spare)) {
+        spare++;
+      }
+      readRank(each, each.resolve(INDEX), step, rank == null ? spare++ : rank, into);
+    }
+    return !ranks.isEmpty();
+  }
+
+  private static void readRank(Path folder, Path index, @Nullable Integer step, int rank, Side into)
+      throws IOException {
+    int before = into.entries.size();
+    if (Files.exists(index) && Files.size(index) > 0) {
+      Json dump = Broken.in(index, () -> Json.read(index));
+      if (!(dump.value() instanceof Map<?, ?> top && top.containsKey("data"))) {
+        throw new Broken(
+            index, "holds no tensors: it is JSON, but no msprobe dump, which has `data`");
+      }
+      Map<String, List<String>> sites = sites(folder.resolve("stack.json"));
+      var _ =
+          Broken.in(
+              index, () -> new MsprobeIndex(index, step, rank, into).read(dump.get("data"), sites));
+    }
+    if (into.entries.size() == before) {
+      into.warnings.add(
+          folder + ": its index lists nothing, as after a crash, so its order is not known");
+      for (Listing.Match file : Listing.matching(folder.resolve(TENSORS), "(.+)\\.(pt|npy)")) {
+        var place = new Entry.Place(step, rank, into.entries.size() - before);
+        into.entries.add(
+            new Entry(file.name().group(1), place, Side.lone(file.path()), Provenance.NONE));
+      }
+    }
+  }
+
+  /** A member is an entry's name and its frames; or in newer files, an id, names and frames. */
+  private static Map<String, List<String>> sites(Path file) throws IOException {
+    var sites = new HashMap<String, List<String>>();
+    if (!Files.exists(file) || Files.size(file) == 0) {
+      return sites;
+    }
+    return Broken.in(
+        file,
+        () -> {
+          for (Map.Entry<String, Json> member : Json.read(file).members().entrySet()) {
+            List<Json> items = member.getValue().items();
+            if (items.size() == 2 && items.getFirst().value() instanceof List<?>) {
+              List<String> site = siteOf(items.getLast().strings());
+              items.getFirst().strings().forEach(name -> sites.put(name, site));
+            } else {
+              sites.put(member.getKey(), siteOf(member.getValue().strings()));
+            }
+          }
+          return sites;
+        });
+  }
+
+  /** The frameworks' own frames are left out, unless there are no others. */
+  private static List<String> siteOf(List<String> frames) {
+    List<String> all =
+        frames.stream().map(frame -> FRAME.matcher(frame).replaceFirst("$1:$2")).toList();
+    List<String> own =
+        all.stream()
+            .filter(frame -> !frame.matches("(?s).*/(msprobe|torch|torch_npu|mindspore)/.*"))
+            .toList();
+    return (own.isEmpty() ? all : own).stream().limit(FRAMES).toList();
+  }
+
+  private static @Nullable Integer numberIn(String name, String pattern) {
+    Matcher parts = Pattern.compile(pattern).matcher(name);
+    return parts.matches() && parts.group(1) != null ? Integer.valueOf(parts.group(1)) : null;
+  }
+}

@@ -1,0 +1,200 @@
+package dev.weir.diff.source;
+
+import dev.weir.dump.format.IndexEntry;
+import dev.weir.dump.format.Provenance;
+import dev.weir.dump.format.Repeats;
+import dev.weir.dump.json.Json;
+import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Shapes;
+import dev.weir.tensor.data.Summary;
+import dev.weir.tensor.data.Value;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Reads one {@code dump.json} of msprobe's, whose entries are in execution order. */
+final class MsprobeIndex {
+  private static final String GRADIENTS = ".parameters_grad";
+
+  /** These return memory that nothing has written. */
+  private static final Pattern UNINITIALISED =
+      Pattern.compile("(?!Module|Cell)\\w+\\.(new_)?empty(_\\w+)?\\.[0-9]+\\.forward");
+
+  private final Path index;
+  private final @Nullable Integer step;
+  private final int rank;
+  private final Side into;
+  private final Repeats names = new Repeats();
+  private final Map<String, Integer> gradients = new HashMap<>();
+  private long order;
+  private int absentFiles;
+
+  MsprobeIndex(Path index, @Nullable Integer step, int rank, Side into) {
+    this.index = index;
+    this.step = step;
+    this.rank = rank;
+    this.into = into;
+  }
+
+  Side read(Json data, Map<String, List<String>> sites) throws IOException {
+    for (Map.Entry<String, Json> call : data.members().entrySet()) {
+      readCall(call.getKey(), call.getValue(), sites.getOrDefault(call.getKey(), List.of()));
+    }
+    if (absentFiles > 0) {
+      into.warnings.add(
+          index + ": statistics stand in for tensor files that are not there: " + absentFiles);
+    }
+    return into;
+  }
+
+  private void readCall(String key, Json call, List<String> site) throws IOException {
+    String name = renumbered(key);
+    var inputs = new LinkedHashMap<String, Json>();
+    var outputs = new LinkedHashMap<String, Json>();
+    for (Map.Entry<String, Json> part : call.members().entrySet()) {
+      String role = part.getKey();
+      if (key.contains(GRADIENTS)) {
+        collect(role, part.getValue(), outputs);
+      } else if (role.equals("output") && !UNINITIALISED.matcher(key).matches()) {
+        collect(role, part.getValue(), outputs);
+      } else if (role.matches("input(_args|_kwargs)?|parameters")) {
+        collect(role.startsWith("input") ? "input" : role, part.getValue(), inputs);
+      }
+    }
+    var given = new ArrayList<Provenance.Input>();
+    var others = new ArrayList<String>();
+    for (Map.Entry<String, Json> input : inputs.entrySet()) {
+      if (isTensor(input.getValue())) {
+        String added =
+            add(name + "." + input.getKey(), input.getValue(), Provenance.of(site, null));
+        given.add(new Provenance.Input(step == null ? 0 : step, added));
+      } else if (isPlain(input.getValue().get("value"))) {
+        others.add(input.getKey() + "=" + input.getValue().get("value").value());
+      }
+    }
+    // A gradient's inputs are not recorded with it.
+    int unseen = key.contains(GRADIENTS) || key.contains(".backward") ? 1 : 0;
+    var producer =
+        new Provenance.Producer(
+            name, site, 0, given, unseen, others.isEmpty() ? null : String.join(", ", others));
+    for (Map.Entry<String, Json> output : outputs.entrySet()) {
+      if (isTensor(output.getValue())) {
+        var _ = add(name + "." + output.getKey(), output.getValue(), Provenance.of(site, producer));
+      }
+    }
+  }
+
+  /** msprobe counts these through the whole run, and all others within the step. */
+  private String renumbered(String key) {
+    if (!key.matches("(?s).*\\.parameters_grad\\.[0-9]+")) {
+      return key;
+    }
+    String module = key.substring(0, key.lastIndexOf('.'));
+    return module + "." + (gradients.merge(module, 1, Integer::sum) - 1);
+  }
+
+  /** A leaf is an object that has a type. */
+  private static void collect(String path, Json value, Map<String, Json> leaves) {
+    if (value.value() instanceof List<?>) {
+      List<Json> items = value.items();
+      for (int i = 0; i < items.size(); i++) {
+        collect(path + "." + i, items.get(i), leaves);
+      }
+    } else if (value.value() instanceof Map<?, ?> members) {
+      if (members.get("type") instanceof String || members.get("dtype") instanceof String) {
+        leaves.put(path, value);
+      } else {
+        value.members().forEach((key, member) -> collect(path + "." + key, member, leaves));
+      }
+    }
+  }
+
+  private static boolean isTensor(Json leaf) {
+    return !leaf.get("dtype").isNull() && !leaf.get("shape").isNull();
+  }
+
+  /** Strings name devices and dtypes, which differ between machines to no effect. */
+  private static boolean isPlain(Json value) {
+    return value.value() instanceof Number || value.value() instanceof Boolean;
+  }
+
+  private String add(String name, Json tensor, Provenance provenance) throws IOException {
+    String unique = names.unique(name);
+    into.entries.add(
+        new Entry(unique, new Entry.Place(step, rank, order++), contentOf(tensor), provenance));
+    return unique;
+  }
+
+  /** The folder that the index names is the writer's, so only the file's own name is used. */
+  private Entry.Content contentOf(Json tensor) throws IOException {
+    if (tensor.get("data_name").value() instanceof String stored && !stored.matches("|-1")) {
+      String file = stored.substring(stored.lastIndexOf('/') + 1);
+      for (Path place :
+          List.of(
+              index.resolveSibling(Msprobe.TENSORS).resolve(file), index.resolveSibling(file))) {
+        if (Files.isRegularFile(place)) {
+          return Side.lone(place);
+        }
+      }
+      absentFiles++;
+    }
+    String dtype = tensor.get("dtype").string();
+    Optional<DataType> type = typeOf(dtype);
+    return type.isEmpty()
+        ? new Entry.Unreadable(index, "has the type " + dtype + ", which Weir does not read")
+        : statisticsOf(tensor, type.get());
+  }
+
+  private static Entry.Statistics statisticsOf(Json tensor, DataType type) {
+    List<Long> shape = tensor.get("shape").counts();
+    long length = Shapes.length(shape);
+    Value mean = figure(tensor.get("Mean"));
+    Value norm = figure(tensor.get("Norm"));
+    return new Entry.Statistics(
+        type,
+        shape,
+        new Summary(
+            figure(tensor.get("Min")),
+            figure(tensor.get("Max")),
+            mean instanceof Value.Real || mean instanceof Value.Whole
+                ? new Value.Real(mean.real() * (double) length)
+                : null,
+            norm == null ? null : norm.real(),
+            null,
+            null,
+            tensor.get("md5").value() instanceof String digits && !digits.isEmpty()
+                ? "msprobe:" + digits
+                : null));
+  }
+
+  /** Python's own spellings occur as strings too; any other string says that there is no figure. */
+  private static @Nullable Value figure(Json json) {
+    if (!(json.value() instanceof String text)) {
+      return IndexEntry.value(json);
+    }
+    return switch (text.toLowerCase(Locale.ROOT)) {
+      case "nan" -> new Value.Real(Double.NaN);
+      case "inf", "infinity" -> new Value.Real(Double.POSITIVE_INFINITY);
+      case "-inf", "-infinity" -> new Value.Real(Double.NEGATIVE_INFINITY);
+      default -> null;
+    };
+  }
+
+  /** PyTorch says {@code torch.float32}, and MindSpore {@code Float32}. */
+  private static Optional<DataType> typeOf(String dtype) {
+    String plain = dtype.replaceFirst("^torch\\.", "").replace("_", "");
+    return Arrays.stream(DataType.values())
+        .filter(type -> type.name().replace("_", "").equalsIgnoreCase(plain))
+        .findFirst();
+  }
+}

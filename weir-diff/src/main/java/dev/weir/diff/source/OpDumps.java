@@ -1,0 +1,116 @@
+package dev.weir.diff.source;
+
+import dev.weir.diff.file.CannDump;
+import dev.weir.diff.file.Contents;
+import dev.weir.dump.format.Provenance;
+import dev.weir.dump.format.Repeats;
+import java.io.IOException;
+import java.math.BigInteger;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Reads the operator dumps of an mxRec run, raw or converted to npy. */
+final class OpDumps {
+  private static final String NUMBER = "[0-9]{1,9}";
+
+  /** The operator's type and name, its task and stream, and the time. */
+  private static final String CALL = "([^.]+\\.(.+)\\.[0-9]+\\.[0-9]+\\.([0-9]+))";
+
+  private record Scope(int rank, int step) {}
+
+  private record Call(String op, BigInteger time, Map<String, Entry.Content> tensors) {}
+
+  private final MxRec run;
+  private final Set<String> updates;
+  private final Map<Scope, List<Call>> calls = new HashMap<>();
+
+  OpDumps(MxRec run, Set<String> updates) {
+    this.run = run;
+    this.updates = updates;
+  }
+
+  /** The folders are a time, a rank, a graph, a model, and a step counted from 0. */
+  void read(Path top) throws IOException {
+    for (Path time : Listing.of(top)) {
+      for (Listing.Match rank : Listing.matching(time, NUMBER)) {
+        for (Path graph : Listing.of(rank.path())) {
+          for (Path model : Listing.of(graph)) {
+            for (Listing.Match step : Listing.matching(model, NUMBER)) {
+              calls
+                  .computeIfAbsent(
+                      new Scope(rank.number(0), step.number(0) + 1), _ -> new ArrayList<>())
+                  .addAll(callsIn(step.path()));
+            }
+          }
+        }
+      }
+    }
+    calls.forEach(this::add);
+  }
+
+  /** A converted file is read only if the raw one is gone, so either gives the same names. */
+  private static List<Call> callsIn(Path folder) throws IOException {
+    var found = new LinkedHashMap<String, Call>();
+    for (Listing.Match raw : Listing.matching(folder, CALL)) {
+      Call call = callOf(raw);
+      for (Contents.Member member : CannDump.read(raw.path()).members()) {
+        call.tensors.put(member.name(), Side.contentOf(raw.path(), member));
+      }
+      found.put(raw.name().group(1), call);
+    }
+    Set<String> raws = Set.copyOf(found.keySet());
+    for (Path place : List.of(folder.resolve("dump_op_np"), folder)) {
+      for (Listing.Match npy :
+          Listing.matching(place, CALL + "\\.((?:in|out)put\\.[0-9]+)\\.npy")) {
+        if (!raws.contains(npy.name().group(1))) {
+          found
+              .computeIfAbsent(npy.name().group(1), _ -> callOf(npy))
+              .tensors
+              .put(npy.name().group(4), Side.lone(npy.path()));
+        }
+      }
+    }
+    return List.copyOf(found.values());
+  }
+
+  private static Call callOf(Listing.Match file) {
+    return new Call(
+        file.name().group(2), new BigInteger(file.name().group(3)), new LinkedHashMap<>());
+  }
+
+  private void add(Scope scope, List<Call> all) {
+    var names = new Repeats();
+    all.sort(Comparator.comparing(Call::time).thenComparing(Call::op));
+    for (Call call : all) {
+      boolean updating = updates.contains(call.op) || call.op.matches("(?is).*update.*");
+      String op = names.unique(call.op);
+      var inputs = new ArrayList<Provenance.Input>();
+      call.tensors.forEach(
+          (role, content) -> {
+            String name = "op/" + op + "/" + role;
+            Provenance provenance = Provenance.NONE;
+            if (role.startsWith("input")) {
+              inputs.add(new Provenance.Input(scope.step, name));
+            } else {
+              int unseen = inputs.isEmpty() ? 1 : 0;
+              provenance =
+                  Provenance.of(
+                      List.of(), new Provenance.Producer(op, List.of(), 0, inputs, unseen, null));
+            }
+            run.add(
+                name,
+                updating ? MxRec.Phase.UPDATE : MxRec.Phase.LOOKUP,
+                scope.step,
+                scope.rank,
+                content,
+                provenance);
+          });
+    }
+  }
+}

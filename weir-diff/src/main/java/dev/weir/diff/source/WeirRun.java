@@ -1,0 +1,181 @@
+package dev.weir.diff.source;
+
+import dev.weir.diff.file.Broken;
+import dev.weir.diff.file.Containers;
+import dev.weir.diff.file.Contents;
+import dev.weir.dump.format.DumpLayout;
+import dev.weir.dump.format.IndexEntry;
+import dev.weir.dump.format.Provenance;
+import dev.weir.dump.format.StoredStep;
+import dev.weir.dump.json.Json;
+import dev.weir.dump.json.JsonText;
+import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.StoredTensor;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.regex.Pattern;
+
+/** Reads the dumps of a Weir run, or of one of its ranks or steps. */
+final class WeirRun {
+  /** A step's folder is three below the run's. */
+  private static final int DEPTH = 3;
+
+  /** A later process's tensors come after all an earlier one's. */
+  private static final int PROCESS_SHIFT = 40;
+
+  private static final Pattern PART =
+      Pattern.compile("(?s).*/rank[0-9]+(/dump[0-9]*(/step[0-9]+)?)?");
+
+  private WeirRun() {}
+
+  static boolean read(Path path, Side into) throws IOException {
+    if (!Files.isDirectory(path)) {
+      return false;
+    }
+    Path real = path.toRealPath();
+    Path run = path;
+    for (int up = 0; up <= DEPTH && run != null; up++) {
+      boolean whole = up == 0;
+      List<DumpLayout.Place> places =
+          whole || PART.matcher(real.toString()).matches() ? DumpLayout.places(run) : List.of();
+      places = places.stream().filter(place -> whole || place.folder().startsWith(real)).toList();
+      if (places.stream().anyMatch(WeirRun::hasIndex)) {
+        into.isOneStep = up == DEPTH;
+        read(run, places, into);
+        return true;
+      }
+      run = whole ? real.getParent() : run.getParent();
+    }
+    if (Files.exists(path.resolve("findings.json")) && Files.exists(path.resolve("run.json"))) {
+      into.warnings.add(
+          path
+              + " is a run that dumped nothing; run it with --dump, and with --dump-kernels unless the program calls dump");
+      return true;
+    }
+    return false;
+  }
+
+  private static boolean hasIndex(DumpLayout.Place place) {
+    return Files.exists(place.folder().resolve(DumpLayout.INDEX));
+  }
+
+  private static void read(Path run, List<DumpLayout.Place> places, Side into) throws IOException {
+    readInfo(run.resolve(DumpLayout.INFO), into);
+    boolean failed = hasFailed(run.resolve("run.json"));
+    for (DumpLayout.Place place : places) {
+      StoredStep step = StoredStep.read(place.folder(), failed);
+      if (step.unfinished() != null) {
+        into.warnings.add(into.path + ": " + place + " is unfinished: " + step.unfinished());
+      }
+      var names = new HashSet<String>();
+      for (IndexEntry entry : step.entries()) {
+        if (!names.add(entry.name())) {
+          throw new Broken(
+              place.folder().resolve(DumpLayout.INDEX), "lists `" + entry.name() + "` twice");
+        }
+        into.entries.add(entryOf(entry, place));
+      }
+    }
+  }
+
+  private static Entry entryOf(IndexEntry entry, DumpLayout.Place place) throws IOException {
+    String prefix = place.process() == 1 ? "" : "process" + place.process() + "/";
+    long order = ((long) place.process() << PROCESS_SHIFT) + entry.order();
+    Entry.Content content =
+        entry.file() == null
+            ? new Entry.Statistics(
+                entry.type(), entry.shape(), Objects.requireNonNull(entry.statistics()))
+            : elementsOf(entry, place.folder().resolve(entry.file()));
+    return new Entry(
+        prefix + entry.name(),
+        new Entry.Place(place.step(), place.rank(), order),
+        content,
+        prefixed(entry.provenance(), prefix));
+  }
+
+  private static Entry.Elements elementsOf(IndexEntry entry, Path file) throws IOException {
+    Contents contents = Containers.read(file);
+    return Broken.in(
+        file,
+        () -> {
+          StoredTensor values = find(contents, entry.name());
+          values =
+              entry.type() == DataType.COMPLEX128
+                  ? values.reinterpreted(entry.type(), entry.shape())
+                  : values;
+          if (values.type() != entry.type() || !values.shape().equals(entry.shape())) {
+            throw new IllegalArgumentException(
+                "holds %s, and its index says %s %s"
+                    .formatted(values, entry.type(), entry.shape()));
+          }
+          return new Entry.Elements(
+              values, entry.keyed() ? find(contents, entry.name() + IndexEntry.KEYS) : null);
+        });
+  }
+
+  private static StoredTensor find(Contents contents, String name) {
+    for (Contents.Member member : contents.members()) {
+      if (member instanceof Contents.Found found && found.name().equals(name)) {
+        return found.tensor();
+      }
+    }
+    throw new IllegalArgumentException("lacks `" + name + "`, which its index lists");
+  }
+
+  private static Provenance prefixed(Provenance known, String prefix) {
+    Provenance.Producer by = known.producer();
+    if (by == null || prefix.isEmpty()) {
+      return known;
+    }
+    List<Provenance.Input> inputs =
+        by.inputs().stream()
+            .map(each -> new Provenance.Input(each.step(), prefix + each.name()))
+            .toList();
+    return new Provenance(
+        known.site(),
+        known.buffer(),
+        known.offset(),
+        known.stream(),
+        known.traceLine(),
+        new Provenance.Producer(
+            by.name(), by.site(), by.traceLine(), inputs, by.otherInputs(), by.arguments()));
+  }
+
+  /** A program that is killed in its first step leaves none. */
+  private static void readInfo(Path file, Side into) throws IOException {
+    if (Files.exists(file)) {
+      Broken.in(
+              file,
+              () -> {
+                Json info = Json.read(file);
+                DumpLayout.requireVersion(info);
+                return info.get("items").members();
+              })
+          .forEach(
+              (key, item) -> {
+                String list =
+                    new String(
+                            JsonText.line(Collections.singletonList(item.value())),
+                            StandardCharsets.US_ASCII)
+                        .strip();
+                into.items.put(key, list.substring(1, list.length() - 1));
+              });
+    }
+  }
+
+  private static boolean hasFailed(Path file) throws IOException {
+    return Files.exists(file)
+        && Broken.in(
+            file,
+            () -> {
+              Json code = Json.read(file).get("exit_code");
+              return !code.isNull() && code.number() != 0;
+            });
+  }
+}

@@ -1,0 +1,17 @@
+import org.jspecify.annotations.NullMarked;
+
+/** Reads tensor files and runs, compares them, and finds the first divergence. */
+@NullMarked
+@SuppressWarnings("module") // The modules to which it is exported are compiled later.
+module dev.weir.diff {
+  requires transitive dev.weir.dump;
+  requires org.apache.commons.compress;
+
+  exports dev.weir.diff;
+  exports dev.weir.diff.judge to
+      dev.weir.cli,
+      dev.weir.report;
+  exports dev.weir.diff.source to
+      dev.weir.cli,
+      dev.weir.report;
+}

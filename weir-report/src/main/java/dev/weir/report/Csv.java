@@ -1,0 +1,31 @@
+package dev.weir.report;
+
+import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Value;
+import java.io.PrintStream;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Rows for a spreadsheet, in which no name can become a formula or a new row. */
+final class Csv {
+  private Csv() {}
+
+  static void row(PrintStream out, List<? extends @Nullable Object> cells) {
+    out.print(cells.stream().map(Csv::cell).collect(Collectors.joining(",", "", "\n")));
+  }
+
+  private static String cell(@Nullable Object value) {
+    return switch (value) {
+      case null -> "";
+      case Number number -> number.toString();
+      case Value.Complex complex -> cell(complex.text(DataType.COMPLEX128));
+      case Value number -> number.text(DataType.FLOAT64);
+      default -> {
+        String text = Terminal.safe(value.toString());
+        String inert = text.matches("(?s)\\s*[=+\\-@].*") ? "'" + text : text;
+        yield inert.matches("[^,;\"]*") ? inert : '"' + inert.replace("\"", "\"\"") + '"';
+      }
+    };
+  }
+}

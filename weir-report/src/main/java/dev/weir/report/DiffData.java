@@ -1,0 +1,95 @@
+package dev.weir.report;
+
+import dev.weir.diff.judge.Comparison;
+import dev.weir.diff.judge.Difference;
+import dev.weir.diff.judge.Divergence;
+import dev.weir.diff.judge.Wording;
+import dev.weir.diff.source.Entry;
+import dev.weir.dump.format.IndexEntry;
+import dev.weir.dump.format.Provenance;
+import dev.weir.dump.json.JsonText;
+import java.io.PrintStream;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A comparison for programs, whose fields {@code docs/diff.md} lists. One with no value is null.
+ */
+public final class DiffData {
+  private DiffData() {}
+
+  /** One line of JSON. */
+  public static void json(Comparison comparison, PrintStream out) {
+    Divergence first = comparison.first();
+    JsonText.write(
+        new JsonText.Members()
+            .put("verdict", comparison.verdict().toString())
+            .put("compared", comparison.compared())
+            .put("first", first == null ? null : fieldsOf(first))
+            .put("tensors", comparison.tensors().stream().map(DiffData::fieldsOf).toList())
+            .put("warnings", comparison.warnings())
+            .put("notes", comparison.notes()),
+        out);
+  }
+
+  /** A head, and a row for each tensor. */
+  public static void csv(Comparison comparison, PrintStream out) {
+    Csv.row(out, new ArrayList<>(fieldsOf(comparison.tensors().getFirst()).keySet()));
+    comparison
+        .tensors()
+        .forEach(each -> Csv.row(out, new ArrayList<@Nullable Object>(fieldsOf(each).values())));
+  }
+
+  private static Map<String, @Nullable Object> fieldsOf(Divergence first) {
+    Map<String, @Nullable Object> fields = fieldsOf(first.difference());
+    Provenance known = first.difference().witness().provenance();
+    fields.put("site", known.site());
+    fields.put("buffer", known.buffer());
+    fields.put("stream", known.stream());
+    fields.put("trace_line", known.traceLine() == 0 ? null : known.traceLine());
+    fields.put("producer", known.producer() == null ? null : IndexEntry.toJson(known.producer()));
+    fields.put("inputs_agreed", first.inputsAgreed());
+    fields.put("explanation", Wording.cause(first).orElse(null));
+    return fields;
+  }
+
+  private static Map<String, @Nullable Object> fieldsOf(Difference difference) {
+    Difference.Figures figures = difference.outcome().figures();
+    Difference.Worst worst = figures == null ? null : figures.worst();
+    Difference.Shares shares = figures == null ? null : figures.shares();
+    var fields = new LinkedHashMap<String, @Nullable Object>();
+    fields.put("name", difference.name());
+    fields.put("step", difference.place().step());
+    fields.put("rank", difference.place().rank());
+    fields.put("verdict", difference.verdict().toString());
+    fields.put("mismatched", of(figures, Difference.Figures::mismatched));
+    fields.put("elements", of(figures, Difference.Figures::elements));
+    fields.put("max_abs", of(figures, Difference.Figures::maxAbs));
+    fields.put("max_rel", of(figures, Difference.Figures::maxRel));
+    fields.put("cosine", of(figures, Difference.Figures::cosine));
+    fields.put("rel_l2", of(figures, Difference.Figures::relativeL2));
+    fields.put("index", of(worst, Difference.Worst::index));
+    fields.put("key", worst == null ? null : worst.key());
+    fields.put("expected", of(worst, Difference.Worst::expected));
+    fields.put("actual", of(worst, Difference.Worst::actual));
+    fields.put("rtol", of(figures, Difference.Figures::rtol));
+    fields.put("atol", of(figures, Difference.Figures::atol));
+    fields.put("passing_atol", figures == null ? null : figures.passingAtol());
+    fields.put("within_0_1_percent", of(shares, Difference.Shares::withinTenth));
+    fields.put("within_0_5_percent", of(shares, Difference.Shares::withinHalf));
+    fields.put("reason", difference.outcome().reason());
+    fields.put("dtype", of(difference.expected(), entry -> entry.known().type().toString()));
+    fields.put("shape", of(difference.expected(), entry -> entry.known().shape()));
+    fields.put("actual_name", of(difference.actual(), Entry::name));
+    fields.put("actual_dtype", of(difference.actual(), entry -> entry.known().type().toString()));
+    fields.put("actual_shape", of(difference.actual(), entry -> entry.known().shape()));
+    return fields;
+  }
+
+  static <T> @Nullable Object of(@Nullable T whole, Function<T, Object> part) {
+    return whole == null ? null : part.apply(whole);
+  }
+}

@@ -1,0 +1,143 @@
+package dev.weir.report;
+
+import dev.weir.diff.Verdict;
+import dev.weir.diff.judge.Comparison;
+import dev.weir.diff.judge.Difference;
+import dev.weir.diff.judge.Divergence;
+import dev.weir.diff.judge.Wording;
+import java.io.PrintStream;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/**
+ * A comparison for people: the first divergence, and then a short table.
+ *
+ * @param all whether the table has every tensor
+ */
+public record DiffText(Terminal terminal, Sources sources, boolean all) {
+  private static final int ROWS = 12;
+
+  /** Prints it. */
+  public void print(Comparison comparison, PrintStream out) {
+    String headline = Wording.headline(comparison);
+    out.println(comparison.first() == null ? terminal.good(headline) : terminal.error(headline));
+    if (comparison.first() != null) {
+      explain(comparison.first(), out);
+    }
+    table(comparison, out);
+    comparison.notes().forEach(note -> out.println(Terminal.safe("note: " + note)));
+    comparison
+        .warnings()
+        .forEach(each -> out.println(terminal.warning("warning") + ": " + Terminal.safe(each)));
+    if (comparison.first() != null && comparison.tensors().size() > 1) {
+      out.println(
+          Arrays.stream(Verdict.values())
+              .filter(verdict -> comparison.count(verdict) > 0)
+              .map(verdict -> comparison.count(verdict) + " " + verdict)
+              .collect(Collectors.joining(", ", "weir: ", "")));
+    }
+  }
+
+  private void explain(Divergence first, PrintStream out) {
+    Wording.details(first.difference()).forEach(line -> out.println("  " + Terminal.safe(line)));
+    for (Wording.Place place : Wording.places(first.difference())) {
+      for (int i = 0; i < Math.max(1, Math.min(2, place.site().size())); i++) {
+        var line =
+            new StringBuilder("  ").append(Terminal.safe(i == 0 ? place.what() : "  called from"));
+        if (i < place.site().size()) {
+          String frame = place.site().get(i);
+          line.append(i == 0 ? " at " : " ").append(terminal.place(frame));
+          sources.line(frame).ifPresent(code -> line.append("   ").append(Terminal.safe(code)));
+        }
+        out.println(line);
+      }
+    }
+    Wording.cause(first).ifPresent(line -> out.println("  " + terminal.strong(line)));
+  }
+
+  /** It has the first tensors that do not agree; or if all do, those that are furthest off. */
+  private void table(Comparison comparison, PrintStream out) {
+    List<Difference> listed =
+        comparison.tensors().stream()
+            .filter(
+                each ->
+                    all
+                        || (comparison.first() == null
+                            ? each.verdict() == Verdict.CLOSE
+                            : !each.verdict().agrees()))
+            .toList();
+    if (listed.isEmpty()) {
+      return;
+    }
+    Set<Integer> shown = new HashSet<>();
+    Comparator<Integer> first = Comparator.naturalOrder();
+    IntStream.range(0, listed.size())
+        .boxed()
+        .sorted(
+            comparison.first() == null
+                ? Comparator.comparingDouble(i -> -errorOf(listed.get(i)))
+                : first)
+        .limit(all ? listed.size() : ROWS)
+        .forEach(shown::add);
+    var columns =
+        new Columns(
+            List.of(
+                "step",
+                "rank",
+                "name",
+                "verdict",
+                "mismatched",
+                "max abs",
+                "max rel",
+                "cosine",
+                "rel L2",
+                "passes with"));
+    shown.stream().sorted().forEach(i -> columns.add(row(listed.get(i))));
+    out.println();
+    columns.print(terminal, out);
+    if (shown.size() < listed.size()) {
+      out.println(
+          terminal.faint(
+              "... and " + (listed.size() - shown.size()) + " more; --all lists every tensor"));
+    }
+  }
+
+  private static double errorOf(Difference difference) {
+    Difference.Figures figures = difference.outcome().figures();
+    return figures == null ? 0 : figures.relativeL2();
+  }
+
+  private static List<String> row(Difference difference) {
+    var cells =
+        new ArrayList<>(
+            List.of(
+                Objects.toString(difference.place().step(), ""),
+                Objects.toString(difference.place().rank(), ""),
+                difference.name(),
+                difference.verdict().toString()));
+    Difference.Figures figures = difference.outcome().figures();
+    String reason = difference.outcome().reason();
+    if (figures == null || (reason != null && figures.mismatched() == 0)) {
+      boolean paired = difference.expected() != null && difference.actual() != null;
+      cells.add(Objects.requireNonNullElse(reason, paired ? "by its statistics" : ""));
+      return cells;
+    }
+    cells.addAll(
+        List.of(
+            figures.mismatched() + "/" + figures.elements(),
+            Wording.number(figures.maxAbs()),
+            Wording.number(figures.maxRel()),
+            String.format(Locale.ROOT, "%.6f", figures.cosine()),
+            Wording.number(figures.relativeL2()),
+            difference.verdict().agrees() ? "" : Wording.passing(difference).orElse("")));
+    return cells;
+  }
+}
