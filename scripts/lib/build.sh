@@ -5,9 +5,11 @@
 # rebuild cannot disturb a Weir that is running. Maven works on a copy, apart from target/.
 
 # A small young generation keeps a long check small, and less inlining gets it compiled sooner.
-# JVM logging would go to standard output.
+# JVM logging would go to standard output. A diff's inner loops are compiled early and once, since it is short.
 jvm_options=(-XX:+UseSerialGC -Xms32m -Xmn16m -XX:FreqInlineSize=100 -XX:-UsePerfData -Xlog:disable
-  -XX:+DisplayVMOutputToStderr --enable-native-access=ALL-UNNAMED)
+  -XX:+DisplayVMOutputToStderr --enable-native-access=ALL-UNNAMED
+  -XX:CompileCommand=quiet '-XX:CompileCommand=CompileThresholdScaling,dev.weir.diff.judge.Lanes::*,0.05'
+  '-XX:CompileCommand=dontinline,dev.weir.diff.judge.Lanes::*')
 java_variables=(JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS)
 
 # Sets $build to the folder of an up-to-date build.

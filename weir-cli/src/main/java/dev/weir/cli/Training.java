@@ -30,6 +30,7 @@ final class Training {
 
   /** Takes a folder to work in. */
   public static void main(String[] arguments) throws IOException {
+    HeapKeeper.start();
     Path work = Path.of(arguments[0]);
     String faulty = Files.writeString(work.resolve("faulty.jsonl"), TRACE).toString();
     String clean =
@@ -40,9 +41,14 @@ final class Training {
     }
     for (String side : List.of("a", "b")) {
       Path folder = Files.createDirectory(work.resolve(side));
-      String header = "{'descr': '<f4', 'fortran_order': False, 'shape': (1,), }";
-      String array = "\u0093NUMPY\1\0" + (char) header.length() + "\0" + header + side + "aaa";
-      Files.writeString(folder.resolve("x.npy"), array, StandardCharsets.ISO_8859_1);
+      String header = "{'descr': '<f4', 'fortran_order': False, 'shape': (65536,), }";
+      String array =
+          "\u0093NUMPY\1\0"
+              + (char) header.length()
+              + "\0"
+              + header
+              + (side + "aaA").repeat(65_536);
+      Files.writeString(folder.resolve("1.npy"), array, StandardCharsets.ISO_8859_1);
       Files.writeString(folder.resolve("y.npy"), array, StandardCharsets.ISO_8859_1);
     }
     String arrays = work.resolve("a").toString();
@@ -53,7 +59,7 @@ final class Training {
             List.of("check", "--format", "json", faulty),
             List.of("check", "--color", "never", faulty),
             List.of("diff", arrays, work.resolve("b").toString()),
-            List.of("diff", "--exact", arrays, work.resolve("b").toString()),
+            List.of("diff", "--atol", "0", arrays, work.resolve("b").toString()),
             List.of("diff", "--format", "json", dumps.toString(), dumps.toString()),
             List.of("show", arrays),
             List.of("run", "--out", work.resolve("run").toString(), "--", "true"))) {

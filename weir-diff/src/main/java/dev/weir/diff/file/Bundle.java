@@ -66,7 +66,8 @@ final class Bundle {
     if (name.endsWith(INDEX)) {
       return Optional.of(path);
     }
-    String prefix = name.replaceFirst("\\.data-[0-9]{5}-of-[0-9]{5}$", "");
+    String prefix =
+        name.contains(".data-") ? name.replaceFirst("\\.data-[0-9]{5}-of-[0-9]{5}$", "") : name;
     Path index = Path.of(prefix + INDEX);
     boolean named = !prefix.equals(name) || (!Files.exists(path) && Files.exists(index));
     return named ? Optional.of(index) : Optional.empty();

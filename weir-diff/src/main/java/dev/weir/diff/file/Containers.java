@@ -6,10 +6,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** Reads a file of tensors, whose format it tells from its first bytes. */
 public final class Containers {
   private static final int HEAD_BYTES = 32;
+
+  private static final Set<String> EXTENSIONS = Set.of("npy", "npz", "safetensors", "pt", "pth");
 
   private enum Format {
     NPY,
@@ -33,7 +36,8 @@ public final class Containers {
   /** Whether a file in a folder is to be read: it has a tensor file's name, or may and does. */
   public static boolean isTensorFile(Path file) throws IOException {
     String name = file.getFileName().toString();
-    if (name.matches("(?s).*\\.(npy|npz|safetensors|pt|pth)")) {
+    String extension = name.substring(name.lastIndexOf('.') + 1);
+    if (name.contains(".") && EXTENSIONS.contains(extension)) {
       return true;
     }
     if (name.endsWith(".index")) {

@@ -43,34 +43,56 @@ public record FileStorage(Path file, long start, long size) implements Storage {
 
   @Override
   public Reader open() throws IOException {
-    FileChannel channel = FileChannel.open(file);
-    return new Reader() {
-      @SuppressWarnings("MustBeClosedChecker") // close() closes it.
-      private final Arena arena = Arena.ofConfined();
+    return new Opened(FileChannel.open(file));
+  }
 
-      private @Nullable MemorySegment mapped;
+  /** It has one mapping at a time. */
+  private final class Opened implements Reader {
+    private final FileChannel channel;
+    private @Nullable Arena arena;
+    private @Nullable MemorySegment whole;
 
-      @Override
-      public void read(long offset, MemorySegment into) throws IOException {
-        fill(channel, offset, into.asByteBuffer());
+    Opened(FileChannel channel) {
+      this.channel = channel;
+    }
+
+    @Override
+    public void read(long offset, MemorySegment into) throws IOException {
+      fill(channel, offset, into.asByteBuffer());
+    }
+
+    @Override
+    public MemorySegment whole() throws IOException {
+      if (whole == null) {
+        whole = window(0, size);
       }
+      return whole;
+    }
 
-      @Override
-      public MemorySegment whole() throws IOException {
-        if (mapped == null) {
-          mapped =
-              Broken.in(file, () -> channel.map(FileChannel.MapMode.READ_ONLY, start, size, arena));
-        }
-        return mapped;
-      }
+    @Override
+    @SuppressWarnings("MustBeClosedChecker") // unmap() closes it.
+    public MemorySegment window(long offset, long bytes) throws IOException {
+      unmap();
+      Arena fresh = Arena.ofConfined();
+      arena = fresh;
+      return Broken.in(
+          file, () -> channel.map(FileChannel.MapMode.READ_ONLY, start + offset, bytes, fresh));
+    }
 
-      @Override
-      public void close() throws IOException {
-        try (channel) {
-          arena.close();
-        }
+    @Override
+    public void close() throws IOException {
+      try (channel) {
+        unmap();
       }
-    };
+    }
+
+    private void unmap() {
+      if (arena != null) {
+        arena.close();
+        arena = null;
+        whole = null;
+      }
+    }
   }
 
   private void fill(FileChannel channel, long offset, ByteBuffer into) throws IOException {

@@ -11,6 +11,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.LongFunction;
@@ -28,6 +29,8 @@ final class Npy {
   private static final Pattern FORTRAN =
       Pattern.compile("['\"]fortran_order['\"]\\s*:\\s*(True|False)");
   private static final Pattern SHAPE = Pattern.compile("['\"]shape['\"]\\s*:\\s*\\(([^()]*)\\)");
+
+  private static final Pattern AXIS = Pattern.compile("\\s*[0-9]{1,18}L?\\s*");
 
   /** numpy saves bfloat16, which is not its own, as two opaque bytes. */
   private static final Map<String, DataType> TYPES =
@@ -108,12 +111,12 @@ final class Npy {
     if (type == null) {
       return new Contents.Unreadable(name, whyUnreadable(descr.group(2)));
     }
-    List<Long> shape =
-        Pattern.compile(",")
-            .splitAsStream(find(SHAPE, header, "shape").group(1).strip())
-            .filter(axis -> !axis.isEmpty())
-            .map(Npy::axis)
-            .toList();
+    var shape = new ArrayList<Long>();
+    for (String axis : find(SHAPE, header, "shape").group(1).split(",", -1)) {
+      if (!axis.isBlank()) {
+        shape.add(axis(axis));
+      }
+    }
     long bytes = Shapes.length(shape) * type.bytes();
     if (bytes > data.size()) {
       throw new IllegalArgumentException(
@@ -141,7 +144,7 @@ final class Npy {
 
   /** Python 2 wrote a long with an L. */
   private static long axis(String text) {
-    if (!text.matches("\\s*[0-9]{1,18}L?\\s*")) {
+    if (!AXIS.matcher(text).matches()) {
       throw new IllegalArgumentException("its shape has `" + text.strip() + "` for a size");
     }
     return Long.parseLong(text.replace("L", "").strip());

@@ -52,7 +52,7 @@ final class ElementJudge {
   /** The largest error among the finite elements. */
   double spread() throws IOException {
     sweep.progress().expect(sweep.expected().length());
-    return sweep.run(() -> new Errors(0)).maxAbs;
+    return sweep.run(() -> new Errors(0, true)).maxAbs;
   }
 
   /** Takes the spread between two good runs, or zero. */
@@ -62,7 +62,7 @@ final class ElementJudge {
     Tolerance.Bound bound = tolerance.between(one.type(), other.type());
     boolean bits = tolerance instanceof Tolerance.Bits;
     boolean otherType = bits && one.type() != other.type();
-    Errors errors = sweep.run(() -> new Errors(bound.rtol()));
+    Errors errors = errors(bound.rtol());
     double atol =
         Math.min(
             Double.MAX_VALUE,
@@ -92,6 +92,15 @@ final class ElementJudge {
         figures(errors, mismatches, bound.rtol(), atol, curable),
         errors.firstNan < 0 ? null : indexOf(errors.firstNan),
         false);
+  }
+
+  private Errors errors(double rtol) throws IOException {
+    Errors quick = sweep.run(() -> new Errors(rtol, true));
+    if (!quick.spoiled) {
+      return quick;
+    }
+    sweep.progress().expect(sweep.expected().length());
+    return sweep.run(() -> new Errors(rtol, false));
   }
 
   private Figures figures(

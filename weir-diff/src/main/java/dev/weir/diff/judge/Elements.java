@@ -9,19 +9,19 @@ final class Elements {
 
   /** Both are finite. It is zero only if they are equal, also for integers past 2^53. */
   static double distance(Block expected, Block actual, int i) {
-    double real = (actual.real[i] - expected.real[i]) + (actual.residue(i) - expected.residue(i));
+    double real = (actual.real(i) - expected.real(i)) + (actual.residue(i) - expected.residue(i));
     return modulus(real, actual.imaginary(i) - expected.imaginary(i));
   }
 
   static double magnitude(Block block, int i) {
-    return modulus(block.real[i], block.imaginary(i));
+    return modulus(block.real(i), block.imaginary(i));
   }
 
   /** One is not finite. NaN matches NaN, and an infinity the one of its sign. */
   static boolean matchOddly(Block expected, Block actual, int i) {
     return expected.isNan(i)
         ? actual.isNan(i)
-        : expected.real[i] == actual.real[i] && expected.imaginary(i) == actual.imaginary(i);
+        : expected.real(i) == actual.real(i) && expected.imaginary(i) == actual.imaginary(i);
   }
 
   /** They have one type. */
@@ -35,7 +35,7 @@ final class Elements {
   static boolean areAllSame(Block expected, Block actual) {
     return expected.plain
         && actual.plain
-        && Arrays.equals(expected.real, 0, expected.length, actual.real, 0, actual.length);
+        && Arrays.equals(expected.reals(), 0, expected.length, actual.reals(), 0, actual.length);
   }
 
   private static double modulus(double real, double imaginary) {

@@ -8,6 +8,8 @@ import org.jspecify.annotations.Nullable;
  * finds the least that would do, and only tensors that need more are read again.
  */
 final class Errors implements Sweep.Scan<Errors> {
+  private static final double TIE = 1 + 1.3e-6;
+
   final Moments moments = new Moments();
 
   // Over the places where both are finite.
@@ -24,29 +26,54 @@ final class Errors implements Sweep.Scan<Errors> {
   /** The first place where both are NaN, or -1. */
   long firstNan = -1;
 
-  private final double rtol;
+  /** Its moments are of no use, since floats could not hold the squares. */
+  boolean spoiled;
 
-  Errors(double rtol) {
+  private final boolean quick;
+  private final double rtol;
+  private @Nullable Lanes lanes;
+
+  /** Without {@code quick} it is slower, and never {@link #spoiled}. */
+  Errors(double rtol, boolean quick) {
+    this.quick = quick;
     this.rtol = rtol;
   }
 
   @Override
   public void add(Block expected, Block actual, long place) {
+    if (quick
+        && expected.length == Block.CAPACITY
+        && expected.floats.length > 0
+        && actual.floats.length > 0) {
+      lanes = lanes == null ? new Lanes(moments) : lanes;
+      if (lanes.add(expected.floats, actual.floats)) {
+        if (mayRaiseAMaximum(lanes, expected.floats)) {
+          addOrdinary(expected, actual, place);
+        }
+        return;
+      }
+    }
     if (!moments.addQuickly(expected, actual)) {
       moments.addCarefully(expected, actual);
       addCarefully(expected, actual, place);
     } else if (!Elements.areAllSame(expected, actual)) {
-      for (int i = next(expected.real, actual.real, 0, expected.length);
-          i < expected.length;
-          i = next(expected.real, actual.real, i + 1, expected.length)) {
-        addFinite(expected, actual, place, i);
-      }
+      addOrdinary(expected, actual, place);
+    }
+  }
+
+  @Override
+  public void finish() {
+    if (lanes != null) {
+      lanes.flush();
+      spoiled = lanes.spoiled;
+      lanes = null;
     }
   }
 
   @Override
   public void merge(Errors next) {
     moments.merge(next.moments);
+    spoiled |= next.spoiled;
     largest = next.maxAbs > maxAbs ? next.largest : largest;
     maxAbs = Math.max(maxAbs, next.maxAbs);
     maxRel = Math.max(maxRel, next.maxRel);
@@ -56,7 +83,26 @@ final class Errors implements Sweep.Scan<Errors> {
     firstNan = firstNan < 0 ? next.firstNan : firstNan;
   }
 
-  /** The next element that may raise a maximum. Few do, so this loop is most of the work. */
+  /**
+   * Ties are common, so the two that decide nothing let an error pass that is within their
+   * rounding.
+   */
+  private boolean mayRaiseAMaximum(Lanes block, float[] expected) {
+    return block.largest > (float) maxAbs
+        || block.mayExceed(expected, maxRel * TIE, 0)
+        || (maxRel * TIE * TIE > rtol && block.mayExceed(expected, rtol, excess));
+  }
+
+  private void addOrdinary(Block expected, Block actual, long place) {
+    double[] one = expected.reals();
+    double[] other = actual.reals();
+    int end = expected.length;
+    for (int i = next(one, other, 0, end); i < end; i = next(one, other, i + 1, end)) {
+      addFinite(expected, actual, place, i);
+    }
+  }
+
+  /** The next element that may raise a maximum. */
   private int next(double[] expected, double[] actual, int from, int to) {
     double abs = maxAbs;
     double rel = maxRel;

@@ -31,6 +31,12 @@ final class Mismatches implements Sweep.Scan<Mismatches> {
     if (bits ? expected.bytes.mismatch(actual.bytes) < 0 : Elements.areAllSame(expected, actual)) {
       return;
     }
+    if (!bits
+        && expected.plain
+        && actual.plain
+        && addQuickly(expected.reals(), actual.reals(), expected.length)) {
+      return;
+    }
     for (int i = 0; i < expected.length; i++) {
       boolean finite = expected.isFinite(i) && actual.isFinite(i);
       double size = finite ? Elements.magnitude(expected, i) : 0;
@@ -57,5 +63,31 @@ final class Mismatches implements Sweep.Scan<Mismatches> {
     beyondHalf += next.beyondHalf;
     worst = next.worstError > worstError ? next.worst : worst;
     worstError = Math.max(worstError, next.worstError);
+  }
+
+  /**
+   * Counts by sign bits, since a branch on noise is mispredicted half the time. It does nothing and
+   * returns false if an element is not finite, or is the worst so far.
+   */
+  private boolean addQuickly(double[] expected, double[] actual, int length) {
+    long beyond = 0;
+    long tenth = 0;
+    long half = 0;
+    double tame = Math.min(worstError, Double.MAX_VALUE);
+    for (int i = 0; i < length; i++) {
+      double size = Math.abs(expected[i]);
+      double error = Math.abs(actual[i] - expected[i]);
+      double allowed = rtol * size + atol;
+      if (!(error <= tame) && !(error <= allowed && error < Double.POSITIVE_INFINITY)) {
+        return false;
+      }
+      beyond += Double.doubleToRawLongBits(allowed - error) >>> 63;
+      tenth += Double.doubleToRawLongBits(0.001 * size - error) >>> 63;
+      half += Double.doubleToRawLongBits(0.005 * size - error) >>> 63;
+    }
+    count += beyond;
+    beyondTenth += tenth;
+    beyondHalf += half;
+    return true;
   }
 }

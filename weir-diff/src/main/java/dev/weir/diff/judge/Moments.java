@@ -21,8 +21,8 @@ final class Moments {
     if (!expected.plain || !actual.plain) {
       return false;
     }
-    double[] one = expected.real;
-    double[] other = actual.real;
+    double[] one = expected.reals();
+    double[] other = actual.reals();
     double ee = 0;
     double aa = 0;
     double dd = 0;
@@ -38,9 +38,19 @@ final class Moments {
     if (!isTrue(ee, expected.type) || !isTrue(aa, actual.type)) {
       return false;
     }
-    int n = expected.length;
-    add(n, Math.sqrt(ee / n), Math.sqrt(aa / n), Math.sqrt(dd / n), cosineOf(ea, ee, aa));
+    addSums(expected.length, ee, aa, dd, ea);
     return true;
+  }
+
+  /** Takes the sums of the squares of so many elements, and of their products. */
+  void addSums(long n, double ee, double aa, double dd, double ea) {
+    double count = (double) n;
+    add(
+        n,
+        Math.sqrt(ee / count),
+        Math.sqrt(aa / count),
+        Math.sqrt(dd / count),
+        cosineOf(ea, ee, aa));
   }
 
   /** Takes any numbers. */
@@ -55,12 +65,12 @@ final class Moments {
     double ea = 0;
     for (int i = 0; i < expected.length; i++) {
       if (expected.isFinite(i)) {
-        double er = expected.real[i] / eScale;
+        double er = expected.real(i) / eScale;
         double ei = expected.imaginary(i) / eScale;
         n++;
         ee += er * er + ei * ei;
         if (actual.isFinite(i)) {
-          double ar = actual.real[i] / aScale;
+          double ar = actual.real(i) / aScale;
           double ai = actual.imaginary(i) / aScale;
           double d = Elements.distance(expected, actual, i) / dScale;
           aa += ar * ar + ai * ai;

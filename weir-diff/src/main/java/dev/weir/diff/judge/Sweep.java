@@ -15,10 +15,16 @@ record Sweep(StoredTensor expected, StoredTensor actual, Workers workers, Progre
   private static final long LEAST_PART = 1 << 22;
   private static final long MOST_PARTS = 256;
 
+  /** How many elements are counted at once, since the threads share the count. */
+  private static final long STRIDE = 1 << 18;
+
   /** Gathers something from each block of one part. */
   interface Scan<S> {
     /** The blocks start at a place in row-major order. */
     void add(Block expected, Block actual, long place);
+
+    /** The part has no more. */
+    default void finish() {}
 
     /** Takes in the part that comes next. */
     void merge(S next);
@@ -43,9 +49,12 @@ record Sweep(StoredTensor expected, StoredTensor actual, Workers workers, Progre
         var other = new Cursor(actual, from, to)) {
       for (long place = from; one.advance() && other.advance(); place += one.block.length) {
         scan.add(one.block, other.block, place);
-        progress.advance(one.block.length);
+        if ((place - from) % STRIDE == 0) {
+          progress.advance(Math.min(STRIDE, to - place));
+        }
       }
     }
+    scan.finish();
     return scan;
   }
 }

@@ -23,7 +23,7 @@ final class Workers implements AutoCloseable {
   /** Of several failures it throws the first in order, whichever came first in time. */
   <T> List<T> map(int count, Task<T> task) throws IOException {
     if (count == 1) {
-      return List.of(task.run(0));
+      return List.of(guarded(task, 0));
     }
     var tasks = new ArrayList<ForkJoinTask<T>>(count);
     for (int i = 0; i < count; i++) {
@@ -48,9 +48,18 @@ final class Workers implements AutoCloseable {
 
   private static <T> T unchecked(Task<T> task, int number) {
     try {
-      return task.run(number);
+      return guarded(task, number);
     } catch (IOException failure) {
       throw new UncheckedIOException(failure);
+    }
+  }
+
+  /** This is how the JVM reports a mapped file that is cut short, or whose disk fails. */
+  private static <T> T guarded(Task<T> task, int number) throws IOException {
+    try {
+      return task.run(number);
+    } catch (InternalError fault) {
+      throw new IOException("a file became shorter, or its disk failed, while it was read", fault);
     }
   }
 }

@@ -81,7 +81,8 @@ final class Folder {
     var taken = new HashSet<Path>();
     for (Path entry : entries) {
       String name = Listing.nameOf(entry);
-      if (name.matches("(?s).*\\.(safetensors|bin|pt|pth)\\.index\\.json")) {
+      if (name.endsWith(Shards.INDEX)
+          && name.matches("(?s).*\\.(safetensors|bin|pt|pth)\\.index\\.json")) {
         taken.addAll(Shards.listedIn(entry));
         String whole = name.substring(0, name.length() - Shards.INDEX.length());
         add(prefix + whole, entry, Containers.read(entry));

@@ -1,14 +1,16 @@
 package dev.weir.diff.source;
 
 import java.io.IOException;
+import java.nio.file.DirectoryIteratorException;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
+import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /** Lists folders, in the order in which people number things. */
 final class Listing {
@@ -19,28 +21,18 @@ final class Listing {
     }
   }
 
-  private static final Pattern DIGITS = Pattern.compile("[0-9]+");
-
   private Listing() {}
 
   /** What is in a folder, but for hidden files; nothing if it is no folder. */
   static List<Path> of(Path folder) throws IOException {
-    if (!Files.isDirectory(folder)) {
-      return List.of();
-    }
-    try (Stream<Path> entries = Files.list(folder)) {
-      return entries
-          .filter(entry -> !nameOf(entry).startsWith("."))
-          .sorted(Comparator.comparing(Listing::sortKey).thenComparing(Comparator.naturalOrder()))
-          .toList();
-    }
+    return list(folder, _ -> true);
   }
 
   static List<Match> matching(Path folder, String pattern) throws IOException {
     Pattern compiled = Pattern.compile(pattern);
     var matches = new ArrayList<Match>();
-    for (Path entry : of(folder)) {
-      Matcher name = compiled.matcher(nameOf(entry));
+    for (Path entry : list(folder, compiled.asMatchPredicate())) {
+      Matcher name = compiled.matcher(entry.getFileName().toString());
       if (name.matches()) {
         matches.add(new Match(entry, name));
       }
@@ -58,10 +50,38 @@ final class Listing {
     return path.resolve("..").normalize();
   }
 
+  private static List<Path> list(Path folder, Predicate<String> wanted) throws IOException {
+    var sorted = new TreeMap<String, Path>();
+    if (Files.isDirectory(folder)) {
+      try (DirectoryStream<Path> entries = Files.newDirectoryStream(folder)) {
+        for (Path entry : entries) {
+          String name = entry.getFileName().toString();
+          if (!name.startsWith(".") && wanted.test(name)) {
+            // Two names that are not text may read the same.
+            sorted.put(sortKey(name) + '\0' + sorted.size(), entry);
+          }
+        }
+      } catch (DirectoryIteratorException failure) {
+        throw failure.getCause();
+      }
+    }
+    return List.copyOf(sorted.values());
+  }
+
   /** Each number is led by its length, so that 2 comes before 10. */
-  private static String sortKey(Path entry) {
-    return DIGITS
-        .matcher(entry.getFileName().toString())
-        .replaceAll(digits -> "0" + (char) ('a' + digits.group().length()) + "$0");
+  private static String sortKey(String name) {
+    var key = new StringBuilder();
+    for (int at = 0, end; at < name.length(); at = end) {
+      end = at;
+      while (end < name.length() && Character.isDigit(name.charAt(end))) {
+        end++;
+      }
+      if (end > at) {
+        key.append('0').append((char) ('a' + end - at));
+      }
+      end = Math.max(end, at + 1);
+      key.append(name, at, end);
+    }
+    return key.toString();
   }
 }

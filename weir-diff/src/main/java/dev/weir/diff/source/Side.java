@@ -132,9 +132,8 @@ public final class Side {
   }
 
   static Entry.Content contentOf(Path file, Contents.Member member) {
-    return switch (member) {
-      case Contents.Found found -> new Entry.Elements(found.tensor(), null);
-      case Contents.Unreadable unreadable -> new Entry.Unreadable(file, unreadable.why());
-    };
+    return member instanceof Contents.Found found
+        ? new Entry.Elements(found.tensor(), null)
+        : new Entry.Unreadable(file, ((Contents.Unreadable) member).why());
   }
 }

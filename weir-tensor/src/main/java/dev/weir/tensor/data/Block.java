@@ -12,9 +12,11 @@ import dev.weir.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.math.BigInteger;
+import java.util.EnumSet;
+import java.util.Set;
 
 /**
- * Some elements of any type as doubles, with nothing lost: element {@code i} is {@code real[i] +
+ * Some elements of any type as doubles, with nothing lost: element {@code i} is {@code real(i) +
  * residue(i) + imaginary(i) * j}. Only a 64-bit integer past 2^53 has a residue.
  */
 public final class Block {
@@ -27,8 +29,13 @@ public final class Block {
   private static final ValueLayout.OfFloat FLOAT = JAVA_FLOAT_UNALIGNED.withOrder(LITTLE_ENDIAN);
   private static final ValueLayout.OfDouble DOUBLE = JAVA_DOUBLE_UNALIGNED.withOrder(LITTLE_ENDIAN);
 
+  private static final Set<DataType> FLOATS =
+      EnumSet.range(DataType.FLOAT8_E4M3FN, DataType.FLOAT32);
+
   public final DataType type;
-  public final double[] real;
+
+  /** The elements, for a type whose every value is a float; otherwise it is empty. */
+  public final float[] floats;
 
   /** How many elements it holds now. */
   public int length;
@@ -36,14 +43,17 @@ public final class Block {
   /** Those elements as they are stored, in little-endian order. */
   public MemorySegment bytes = MemorySegment.NULL;
 
-  /** Whether {@link #real} says all. */
+  /** Whether the real parts say all. */
   public boolean plain;
 
   /** The residues, or the imaginary parts. */
   private final double[] second;
 
-  // The stored elements, which a loop widens faster from an array.
-  private final float[] floats;
+  private final double[] real;
+
+  /** Whether {@link #real} has yet to be filled from {@link #floats}. */
+  private boolean narrow;
+
   private final short[] shorts;
 
   /** Makes room for the first elements of so many. */
@@ -52,7 +62,7 @@ public final class Block {
     int room = (int) Math.min(elements, CAPACITY);
     real = new double[room];
     second = new double[type.bytes() >= Long.BYTES && type != DataType.FLOAT64 ? room : 0];
-    floats = new float[type == DataType.FLOAT32 ? room : 0];
+    floats = new float[FLOATS.contains(type) ? room : 0];
     shorts = new short[type.bytes() == Short.BYTES ? room : 0];
   }
 
@@ -61,19 +71,31 @@ public final class Block {
     bytes = elements;
     length = (int) (elements.byteSize() / type.bytes());
     plain = !type.isComplex();
+    narrow = floats.length > 0;
     switch (type) {
       case FLOAT64 -> MemorySegment.copy(bytes, DOUBLE, 0, real, 0, length);
-      case FLOAT32 -> {
-        MemorySegment.copy(bytes, FLOAT, 0, floats, 0, length);
-        widenFloats(floats, real, length);
-      }
-      case FLOAT16 -> widenHalves(storedShorts(), real, length);
-      case BFLOAT16 -> widenBfloats(storedShorts(), real, length);
+      case FLOAT32 -> MemorySegment.copy(bytes, FLOAT, 0, floats, 0, length);
+      case FLOAT16 -> widenHalves(storedShorts(), floats, length);
+      case BFLOAT16 -> widenBfloats(storedShorts(), floats, length);
       case FLOAT8_E4M3FN, FLOAT8_E5M2 -> loadFloat8s();
       case COMPLEX64, COMPLEX128 -> loadComplexes();
       case INT64, UINT64 -> loadLongs();
       case BOOL, INT8, UINT8, INT16, UINT16, INT32, UINT32 -> loadIntegers();
     }
+  }
+
+  /** An element's real part. */
+  public double real(int i) {
+    return narrow ? floats[i] : real[i];
+  }
+
+  /** Every element's real part, in an array that may be longer. */
+  public double[] reals() {
+    if (narrow) {
+      widenFloats(floats, real, length);
+      narrow = false;
+    }
+    return real;
   }
 
   /** What rounding an element to a double took from it. */
@@ -88,12 +110,12 @@ public final class Block {
 
   /** Whether neither part of an element is a NaN or an infinity. */
   public boolean isFinite(int i) {
-    return Double.isFinite(real[i]) && Double.isFinite(imaginary(i));
+    return Double.isFinite(real(i)) && Double.isFinite(imaginary(i));
   }
 
   /** Whether either part of an element is a NaN. */
   public boolean isNan(int i) {
-    return Double.isNaN(real[i]) || Double.isNaN(imaginary(i));
+    return Double.isNaN(real(i)) || Double.isNaN(imaginary(i));
   }
 
   /** An element of an integral type; for an unsigned 64-bit one, its bits. */
@@ -118,7 +140,7 @@ public final class Block {
     if (type.isIntegral()) {
       return new Value.Whole(BigInteger.valueOf(integer(i)));
     }
-    return type.isComplex() ? new Value.Complex(real[i], second[i]) : new Value.Real(real[i]);
+    return type.isComplex() ? new Value.Complex(real[i], second[i]) : new Value.Real(real(i));
   }
 
   private short[] storedShorts() {
@@ -132,13 +154,13 @@ public final class Block {
     }
   }
 
-  private static void widenHalves(short[] from, double[] to, int count) {
+  private static void widenHalves(short[] from, float[] to, int count) {
     for (int i = 0; i < count; i++) {
       to[i] = Float.float16ToFloat(from[i]);
     }
   }
 
-  private static void widenBfloats(short[] from, double[] to, int count) {
+  private static void widenBfloats(short[] from, float[] to, int count) {
     for (int i = 0; i < count; i++) {
       to[i] = Float.intBitsToFloat(from[i] << Short.SIZE);
     }
@@ -146,7 +168,7 @@ public final class Block {
 
   private void loadFloat8s() {
     for (int i = 0; i < length; i++) {
-      real[i] = Float8.decode(type, bytes.get(JAVA_BYTE, i));
+      floats[i] = (float) Float8.decode(type, bytes.get(JAVA_BYTE, i));
     }
   }
 

@@ -18,6 +18,9 @@ public final class Cursor implements Closeable {
   /** Large enough to hide a system call, and small enough to stay in a core's own cache. */
   private static final int BUFFER_BYTES = 128 << 10;
 
+  /** Mapping a file saves copying it, where enough is read to pay for the mapping. */
+  private static final long WINDOW_BYTES = 8 << 20;
+
   /** What {@link #advance} read last. */
   public final Block block;
 
@@ -29,7 +32,7 @@ public final class Cursor implements Closeable {
   private final Arena arena = Arena.ofConfined();
   private final MemorySegment buffer;
   private long unread;
-  private long filled;
+  private MemorySegment filled = MemorySegment.NULL;
   private long taken;
 
   /** Reads the elements from one place up to another. */
@@ -47,14 +50,14 @@ public final class Cursor implements Closeable {
 
   /** Moves on to the next block, if there is one. All but the last have {@link Block#CAPACITY}. */
   public boolean advance() throws IOException {
-    if (taken == filled) {
+    if (taken == filled.byteSize()) {
       if (unread == end) {
         return false;
       }
       refill();
     }
-    long bytes = Math.min(filled - taken, (long) Block.CAPACITY * size);
-    block.load(buffer.asSlice(taken, bytes));
+    long bytes = Math.min(filled.byteSize() - taken, (long) Block.CAPACITY * size);
+    block.load(filled.asSlice(taken, bytes));
     taken += bytes;
     return true;
   }
@@ -67,17 +70,31 @@ public final class Cursor implements Closeable {
   }
 
   private void refill() throws IOException {
-    long count = Math.min(end - unread, buffer.byteSize() / size);
-    MemorySegment bytes = buffer.asSlice(0, count * size);
+    Arrangement arrangement = tensor.arrangement;
+    long wanted = Math.min((end - unread) * size, WINDOW_BYTES);
+    boolean asStored =
+        gather == null
+            && arrangement.order() == ByteOrder.LITTLE_ENDIAN
+            && !arrangement.negated()
+            && !arrangement.conjugated();
+    MemorySegment window =
+        asStored && wanted > BUFFER_BYTES
+            ? reader.window((arrangement.start() + unread) * size, wanted)
+            : null;
+    filled = window == null ? copyNext() : window;
+    unread += filled.byteSize() / size;
+    taken = 0;
+  }
+
+  private MemorySegment copyNext() throws IOException {
+    MemorySegment bytes = buffer.asSlice(0, Math.min((end - unread) * size, buffer.byteSize()));
     if (gather == null) {
       reader.read((tensor.arrangement.start() + unread) * size, bytes);
     } else {
       gather.read(reader.whole(), unread, bytes);
     }
     normalise(bytes);
-    unread += count;
-    filled = bytes.byteSize();
-    taken = 0;
+    return bytes;
   }
 
   private void normalise(MemorySegment bytes) {

@@ -15,7 +15,7 @@ public final class Scale {
     for (int i = 0; i < block.length; i++) {
       if (block.isFinite(i)) {
         largest =
-            Math.max(largest, Math.max(Math.abs(block.real[i]), Math.abs(block.imaginary(i))));
+            Math.max(largest, Math.max(Math.abs(block.real(i)), Math.abs(block.imaginary(i))));
       }
     }
     return near(largest);

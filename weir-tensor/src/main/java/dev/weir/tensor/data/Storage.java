@@ -3,6 +3,7 @@ package dev.weir.tensor.data;
 import java.io.Closeable;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
 /** Bytes that tensors view. It holds nothing open; a failure to read it names its file. */
 public interface Storage {
@@ -13,6 +14,13 @@ public interface Storage {
 
     /** All the bytes, for reading in any order, until this is closed. */
     MemorySegment whole() throws IOException;
+
+    /**
+     * Some bytes as native memory, with no copy, until the next call; or null if that cannot be.
+     */
+    default @Nullable MemorySegment window(long offset, long bytes) throws IOException {
+      return null;
+    }
   }
 
   /** How many bytes it has. */

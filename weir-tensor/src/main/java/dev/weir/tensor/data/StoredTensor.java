@@ -137,7 +137,7 @@ public final class StoredTensor implements Tensor {
     try (var cursor = new Cursor(this, 0, length)) {
       for (int at = 0; cursor.advance(); ) {
         for (int i = 0; i < cursor.block.length; i++) {
-          values[at++] = cursor.block.real[i];
+          values[at++] = cursor.block.real(i);
           if (type.isComplex()) {
             values[at++] = cursor.block.imaginary(i);
           }

@@ -64,7 +64,7 @@ public final class Summarizer {
     double squares = 0;
     double signed = 0;
     for (int i = 0; i < block.length; i++) {
-      double x = block.real[i];
+      double x = block.real(i);
       double y = block.imaginary(i);
       long place = keys == null ? seen + i : placeInTable(keys, block, i);
       if (block.isFinite(i)) {
@@ -116,7 +116,7 @@ public final class Summarizer {
     long bits =
         type.isIntegral()
             ? block.integer(i)
-            : Double.doubleToLongBits(block.real[i])
+            : Double.doubleToLongBits(block.real(i))
                 + mix(Double.doubleToLongBits(block.imaginary(i)));
     keyedChecksum += mix(mix(place + 1) ^ bits);
     return place;
@@ -143,7 +143,7 @@ public final class Summarizer {
     double squares = 0;
     for (int i = 0; i < block.length; i++) {
       if (block.isFinite(i)) {
-        double x = block.real[i] / scale;
+        double x = block.real(i) / scale;
         double y = block.imaginary(i) / scale;
         squares += x * x + y * y;
       }
@@ -163,7 +163,7 @@ public final class Summarizer {
     }
 
     void offer(Block block, int i) {
-      double x = direction * block.real[i];
+      double x = direction * block.real(i);
       if (x > bound || (x == bound && direction * block.residue(i) > residue)) {
         bound = x;
         residue = direction * block.residue(i);
