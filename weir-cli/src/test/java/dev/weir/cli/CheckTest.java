@@ -1,15 +1,10 @@
 package dev.weir.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -93,22 +88,6 @@ class CheckTest {
   }
 
   private Weir.Result check(String arguments, boolean terminal) {
-    var out = new ByteArrayOutputStream();
-    var err = new ByteArrayOutputStream();
-    String[] words =
-        Arrays.stream(("check " + arguments).split(" "))
-            .map(word -> word.startsWith("/") ? folder + word : word)
-            .toArray(String[]::new);
-    int exit =
-        Main.execute(
-            words,
-            new Console(
-                InputStream.nullInputStream(),
-                new PrintStream(out, true, UTF_8),
-                new PrintStream(err, true, UTF_8),
-                terminal,
-                terminal,
-                terminal));
-    return new Weir.Result(exit, out.toString(UTF_8), err.toString(UTF_8));
+    return Weir.inProcess(folder, "check " + arguments, terminal);
   }
 }

@@ -92,6 +92,8 @@ class DocumentedCodeTest {
         "runtime | main;",
         "models | [net] 12;unloaded;0;",
         "memory | 7;",
+        "dumps | 4;",
+        "diff | different;",
         "graphs | [0, -1];[1, -1];"
       })
   void theManualsProgramsRunClean(String page, String lines) throws IOException {

@@ -1,13 +1,18 @@
 package dev.weir.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.PrintStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -71,6 +76,27 @@ final class Weir {
             .redirectInput(Files.writeString(streams.resolve("in"), input).toFile());
     builder.environment().putAll(environment);
     return new Started(builder.start(), out, err);
+  }
+
+  /** Runs a command in this JVM. A word that starts with a slash is a path in the folder. */
+  static Result inProcess(Path folder, String arguments, boolean terminal) {
+    var out = new ByteArrayOutputStream();
+    var err = new ByteArrayOutputStream();
+    String[] words =
+        Arrays.stream(arguments.split(" "))
+            .map(word -> word.startsWith("/") ? folder + word : word)
+            .toArray(String[]::new);
+    int exit =
+        Main.execute(
+            words,
+            new Console(
+                InputStream.nullInputStream(),
+                new PrintStream(out, true, UTF_8),
+                new PrintStream(err, true, UTF_8),
+                terminal,
+                terminal,
+                terminal));
+    return new Result(exit, out.toString(UTF_8), err.toString(UTF_8));
   }
 
   static String read(Path file) {

@@ -1,0 +1,138 @@
+package dev.weir.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.weir.diff.judge.Progress;
+import dev.weir.dump.Dump;
+import dev.weir.dump.DumpOptions;
+import dev.weir.dump.json.Json;
+import dev.weir.tensor.Tensor;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class DiffTest {
+  private static final String HOSTILE = "=cmd|'x',\"\u001b[2J\n";
+
+  @TempDir Path folder;
+
+  @BeforeEach
+  void dumpTwoRuns() throws IOException {
+    for (String side : new String[] {"e", "a"}) {
+      try (Dump dump = Dump.open(folder.resolve(side), DumpOptions.steps("1").rank(0, 1))) {
+        dump.add(
+            "w", Tensor.of(new float[] {0, 1, Float.NaN, 3, Float.NEGATIVE_INFINITY, 5}, 2, 3));
+        dump.add(
+            HOSTILE, Tensor.of(new double[] {-1, side.equals("e") ? 2 : Double.POSITIVE_INFINITY}));
+        dump.add("ids", Tensor.of(new long[] {Long.MAX_VALUE, Long.MAX_VALUE - 1}));
+      }
+    }
+  }
+
+  @Test
+  void jsonIsStrictAndHasTheFirstDivergence() {
+    Weir.Result result = weir("diff --format json /e /a");
+    Json first = json(result).get("first");
+
+    assertThat(result.out())
+        .startsWith("{\"verdict\":\"different\",\"compared\":3,")
+        .contains("\"max_abs\":\"Infinity\"")
+        .doesNotContain(":NaN", "\u001b");
+    assertThat(first.get("name").string()).isEqualTo(HOSTILE);
+    assertThat(first.get("index").counts()).containsExactly(1L);
+    assertThat(first.get("step").count()).isOne();
+    assertThat(result.exit()).isOne();
+  }
+
+  @Test
+  void aNameStaysTextOnATerminalAndInASpreadsheet() {
+    assertThat(weir("diff /e /a").out() + weir("show /e").out())
+        .contains("\\u001b[2J\\n")
+        .doesNotContain("\u001b");
+    assertThat(weir("diff --format csv /e /a").out().lines())
+        .hasSize(4)
+        .anyMatch(line -> line.startsWith("name,step,rank,verdict,mismatched"))
+        .anyMatch(
+            line -> line.startsWith("\"'=cmd|'x',\"\"\\u001b[2J\\n\",1,0,different,1,2,Infinity"));
+    assertThat(weir("show --format csv /e").out()).contains(",float64,[2],1.0,-1.0,2.0,");
+  }
+
+  @Test
+  void aWarningFailsOnlyUnderStrict() {
+    assertThat(weir("diff /e /e").out())
+        .startsWith("identical")
+        .contains("NaN, which first appears in `w` at step 1 on rank 0, at [0, 2]");
+    assertThat(weir("diff /e /e").exit()).isZero();
+    assertThat(weir("diff --strict /e /e").exit()).isOne();
+  }
+
+  @Test
+  void showGivesFiguresOverTheFiniteValuesAndWholeNumbersExactly() {
+    assertThat(weir("show --format json /e").out().replace('"', '\''))
+        .contains(
+            "'dtype':'float32','shape':[2,3],'sum':9.0,'min':0.0,'max':5.0,'mean':2.25",
+            "'nan':1,'inf':1",
+            "'head':[0.0,1.0,'NaN',3.0]",
+            "'sum':18446744073709551613,'min':9223372036854775806,'max':9223372036854775807");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          diff /e /absent               | absent: no such file or directory
+          diff /e                       | ACTUAL
+          diff --exact --rtol 1 /e /a   | cannot be given with --rtol
+          diff --atol -1 /e /a          | finite and not negative
+          diff --rename (=x /e /a       | is no regular expression
+          diff --rename x /e /a         | is not REGEX=TEXT
+          diff --steps 2 /e /a          | no tensor has a partner
+          diff --threads 0 /e /a        | --threads must be from 1
+          show --only z /e              | no tensor that the filters choose
+          show /e/dump_info.json        | holds no tensors
+          run --dump 0 -- true          | counted from 1
+          """)
+  void badUsageIsOneLineAndExitTwo(String arguments, String cause) {
+    Weir.Result result = weir(arguments);
+
+    assertThat(result.err()).contains(cause).hasLineCount(1);
+    assertThat(result.out()).isEmpty();
+    assertThat(result.exit()).isEqualTo(2);
+  }
+
+  @Test
+  void theProgressBarIsDrawnOnATerminalAndThenWiped() {
+    var err = new ByteArrayOutputStream();
+    var stream = new PrintStream(err, true, StandardCharsets.UTF_8);
+    try (var _ =
+        new ProgressBar(
+            new Progress(),
+            new Console(InputStream.nullInputStream(), stream, stream, false, false, true),
+            Duration.ZERO)) {
+      while (err.size() == 0) {
+        Thread.onSpinWait();
+      }
+    }
+
+    assertThat(err.toString(StandardCharsets.UTF_8)).matches("(\rreading \\[-{30}] +0%)+\r {45}\r");
+  }
+
+  private static Json json(Weir.Result result) {
+    return Json.parse(new ByteArrayInputStream(result.out().getBytes(StandardCharsets.UTF_8)));
+  }
+
+  private Weir.Result weir(String arguments) {
+    return Weir.inProcess(folder, arguments, false);
+  }
+}
