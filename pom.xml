@@ -134,6 +134,10 @@
           <version>3.5.1</version>
         </plugin>
         <plugin>
+          <artifactId>maven-install-plugin</artifactId>
+          <version>3.1.4</version>
+        </plugin>
+        <plugin>
           <artifactId>maven-dependency-plugin</artifactId>
           <version>3.11.0</version>
         </plugin>
@@ -164,6 +168,7 @@
             <java>
               <includes>
                 <include>src/*/java/**/*.java</include>
+                <include>src/it/src/**/*.java</include>
                 <include>*.java</include>
               </includes>
               <googleJavaFormat>
@@ -186,6 +191,7 @@
         </property>
       </activation>
       <modules>
+        <module>weir-junit</module>
         <module>examples</module>
         <module>benchmarks</module>
       </modules>

@@ -36,7 +36,8 @@
         </dependency>
         <dependency>
           <groupId>dev.weir</groupId>
-          <artifactId>weir-sanitizer</artifactId>
+          <artifactId>weir-junit</artifactId>
+          <version>${project.version}</version>
           <scope>test</scope>
         </dependency>
       </dependencies>

@@ -5,6 +5,7 @@ import org.jspecify.annotations.NullMarked;
 @SuppressWarnings("module") // The modules to which it is exported are compiled later.
 module dev.weir.diff {
   requires transitive dev.weir.dump;
+  requires dev.weir.trace;
   requires org.apache.commons.compress;
 
   exports dev.weir.diff;

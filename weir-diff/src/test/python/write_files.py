@@ -112,8 +112,8 @@ def write_torch() -> None:
         file = note(f"legacy{protocol}.pt", tensors)
         torch.save(tensors, file, pickle_protocol=protocol, _use_new_zipfile_serialization=False)
     model = torch.nn.Sequential(torch.nn.Linear(2, 3), torch.nn.BatchNorm1d(3))
-    paths = {name.replace(".", "/"): tensor for name, tensor in model.state_dict().items()}
-    torch.save(model, note("module.pt", paths))
+    torch.save(model, note("module.pt", model.state_dict()))
+    torch.save({("a", 1): base, 0.5: waves}, note("keys.pt", {"(a,1)": base, "0.5": waves}))
     nested: dict[object, object] = {"a": [base, {3: (waves,)}], "epoch": 4, "trap": Hostile()}
     nested["itself"] = nested
     torch.save(nested, note("nested.pt", {"a/0": base, "a/1/3/0": waves}))

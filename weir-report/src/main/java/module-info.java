@@ -9,5 +9,6 @@ module dev.weir.report {
   requires transitive tools.jackson.core;
 
   exports dev.weir.report to
-      dev.weir.cli;
+      dev.weir.cli,
+      dev.weir.junit;
 }

@@ -10,7 +10,13 @@ module dev.weir.run {
   requires tools.jackson.core;
 
   exports dev.weir.run to
-      dev.weir.cli;
+      dev.weir.cli,
+      dev.weir.junit;
+  exports dev.weir.run.crew to
+      dev.weir.cli,
+      dev.weir.junit;
+  exports dev.weir.run.scratch to
+      dev.weir.junit;
   exports dev.weir.run.direction to
       dev.weir.cli;
   exports dev.weir.run.opencl to

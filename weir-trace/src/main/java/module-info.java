@@ -15,6 +15,10 @@ module dev.weir.trace {
       dev.weir.runtime;
   exports dev.weir.trace.process;
   exports dev.weir.trace.text to
+      dev.weir.diff,
       dev.weir.dump,
+      dev.weir.junit,
+      dev.weir.report,
+      dev.weir.run,
       dev.weir.sanitizer;
 }

@@ -1,22 +1,27 @@
 package dev.weir.cli;
 
+import dev.weir.report.Folded;
 import dev.weir.report.JsonReport;
 import dev.weir.report.Report;
 import dev.weir.report.Sources;
 import dev.weir.report.TextReport;
 import dev.weir.run.Ending;
+import dev.weir.run.JobId;
 import dev.weir.run.Program;
 import dev.weir.run.Run;
 import dev.weir.run.RunDirectory;
 import dev.weir.run.RunInfo;
+import dev.weir.run.SharedRun;
 import dev.weir.run.direction.Directions;
 import dev.weir.run.direction.Statements;
 import dev.weir.run.opencl.Layer;
+import dev.weir.trace.process.Rank;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -40,15 +45,22 @@ import picocli.CommandLine.Parameters;
       "Examples:",
       "  weir run examples/Pipeline.java",
       "  weir run -- ./any-opencl-program",
+      "  weir run -n 4 examples/DataParallel.java",
       "  weir run --out good --dump 1,2 examples/Train.java",
       "  weir run --strict --timeout 60 -- ./mvnw test"
     })
 final class RunCommand implements Callable<Integer> {
-  private static final int SIGNAL_BASE = 128;
-  private static final int LAST_SIGNAL = 64;
+  /**
+   * A launcher stops every rank when one exits with an error, so one with findings waits for the
+   * rest.
+   */
+  private static final Duration PATIENCE_WITH_FINDINGS = Duration.ofSeconds(10);
+
+  private static final Path USUAL_PARENT = Path.of("weir-out");
 
   @Mixin final SharedOptions shared = new SharedOptions();
   @Mixin final DumpFlags dump = new DumpFlags();
+  @Mixin final WorkerFlags workers = new WorkerFlags();
 
   @Option(
       names = "--out",
@@ -117,8 +129,6 @@ final class RunCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    var options =
-        new Run.Options(shared.suppressions(), timeout, traceLimit, layer(), dump.settings());
     if (oclgrind && device != null) {
       throw new IOException("--oclgrind chooses the device, so it cannot be given with --device");
     }
@@ -126,11 +136,27 @@ final class RunCommand implements Callable<Integer> {
     if (oclgrind) {
       program = program.onOclgrind();
     }
-    var info = RunInfo.starting(words, shared.sourcesBefore(program.sourceFolders()));
+    Run.Workers crew = workers.plan(program, console);
+    var options =
+        new Run.Options(shared.suppressions(), timeout, traceLimit, layer(), dump.settings(), crew);
+    Map<String, String> environment = System.getenv();
+    int ranks = crew == null ? Rank.statedCount(environment).orElse(0) : crew.seats().ranks();
+    boolean launched = crew == null && ranks != 1;
+    var info =
+        RunInfo.starting(
+            words,
+            shared.sourcesBefore(program.sourceFolders()),
+            ranks,
+            launched ? JobId.of(environment) : null);
+    Path folder = out == null && launched ? SharedRun.usualFolder(USUAL_PARENT, info) : out;
+    SharedRun part =
+        launched && folder != null ? SharedRun.join(folder, info, Rank.of(environment)) : null;
     RunDirectory directory =
-        out == null
-            ? RunDirectory.createUnder(Path.of("weir-out"), info)
-            : RunDirectory.create(out, info);
+        part != null
+            ? part.directory()
+            : folder == null
+                ? RunDirectory.createUnder(USUAL_PARENT, info)
+                : RunDirectory.create(folder, info);
     var run = new Run(program, directory, options, console::say);
 
     // On Ctrl-C the JVM runs this hook, which holds it open until the report is out.
@@ -145,7 +171,7 @@ final class RunCommand implements Callable<Integer> {
                   }
                 }));
     try {
-      exit.complete(report(run.execute(), directory, info));
+      exit.complete(report(run, directory, part, info));
     } finally {
       exit.complete(Exit.BAD_INPUT);
     }
@@ -165,37 +191,52 @@ final class RunCommand implements Callable<Integer> {
     return new Layer(new Directions(statements, cache), !noSites, kernelCheck);
   }
 
-  private int report(Run.Outcome outcome, RunDirectory directory, RunInfo info) throws IOException {
+  private int report(Run run, RunDirectory directory, @Nullable SharedRun part, RunInfo info)
+      throws IOException {
+    Run.Outcome outcome = run.execute();
+    Ending ending = outcome.ending();
     var report = new Report(outcome.traces(), outcome.warnings(), outcome.unreadable());
-    var sources = new Sources(info.sources(), info.started());
-    if (!outcome.ending().succeeded()) {
-      console.say(describe(outcome.ending()));
-    }
-    outcome.notes().forEach(console::say);
-    new TextReport(shared.terminal(console.errShowsColour()), _ -> sources)
-        .print(report, console.err());
-    report.unreadable().forEach(console::say);
-    console.err().flush();
+    List<Folded> findings = Folded.of(report.traces());
+    int exit = Exit.of(report, shared.strict, !ending.succeeded());
+    String who = part == null ? "" : "rank " + part.rank() + ": ";
+    IOException unstored = null;
     try {
-      directory.finish(outcome.ending(), findings -> JsonReport.write(report, findings));
+      if (part == null) {
+        directory.finish(ending, file -> JsonReport.write(report, file));
+      } else {
+        part.finish(
+            ending,
+            file -> JsonReport.write(report, file),
+            findings.stream().map(Folded::key).toList());
+        boolean waits = ending.succeeded() && (exit != Exit.CLEAN || !findings.isEmpty());
+        var ranks =
+            part.awaitOthers(waits ? PATIENCE_WITH_FINDINGS : Duration.ZERO, run::isInterrupted);
+        findings =
+            findings.stream()
+                .map(each -> each.on(ranks.getOrDefault(each.key(), each.ranks())))
+                .toList();
+      }
     } catch (IOException failure) {
-      throw new IOException(
-          "the findings cannot be stored in " + directory.root() + ": " + Console.describe(failure),
-          failure);
+      unstored = failure;
     }
-    console.say("the run is kept in " + directory.root());
-    return Exit.of(report, shared.strict, !outcome.ending().succeeded());
-  }
-
-  private static String describe(Ending ending) {
-    int signal = ending.exitCode() - SIGNAL_BASE;
-    return switch (ending.status()) {
-      case TIMED_OUT -> "the program timed out, and was stopped";
-      case INTERRUPTED -> "interrupted; the program was stopped";
-      case EXITED ->
-          "the program failed with exit code "
-              + ending.exitCode()
-              + (signal > 0 && signal <= LAST_SIGNAL ? ", as if killed by signal " + signal : "");
-    };
+    ending.describe().forEach(line -> console.say(who + line));
+    outcome.notes().forEach(note -> console.say(who + note));
+    var sources = new Sources(info.sources(), info.started());
+    new TextReport(shared.terminal(console.errShowsColour()), _ -> sources)
+        .print(report, findings, each -> part == null || part.mayPrint(each.key()), console.err());
+    report.unreadable().forEach(console::say);
+    if (unstored != null) {
+      throw new IOException(
+          "the findings cannot be stored in "
+              + directory.root()
+              + ": "
+              + Console.describe(unstored),
+          unstored);
+    }
+    if (part == null || part.rank() == 0 || exit != Exit.CLEAN) {
+      console.say("the run is kept in " + directory.root());
+    }
+    console.err().flush();
+    return exit;
   }
 }

@@ -62,7 +62,16 @@ final class Training {
             List.of("diff", "--atol", "0", arrays, work.resolve("b").toString()),
             List.of("diff", "--format", "json", dumps.toString(), dumps.toString()),
             List.of("show", arrays),
-            List.of("run", "--out", work.resolve("run").toString(), "--", "true"))) {
+            List.of("run", "--out", work.resolve("run").toString(), "--", "true"),
+            List.of(
+                "run",
+                "--out",
+                work.resolve("crew").toString(),
+                "-n",
+                "2",
+                "--no-slice",
+                "--",
+                "echo"))) {
       Main.execute(command.toArray(String[]::new), console);
     }
   }

@@ -93,6 +93,7 @@ class DocumentedCodeTest {
         "models | [net] 12;unloaded;0;",
         "memory | 7;",
         "dumps | 4;",
+        "workers | [rank 0 has 10];",
         "diff | different;",
         "graphs | [0, -1];[1, -1];"
       })

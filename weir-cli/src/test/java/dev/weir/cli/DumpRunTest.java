@@ -113,7 +113,8 @@ class DumpRunTest {
 
     assertThat(run.err()).contains("the dump of step 2 of rank 0 is unfinished", mark);
     assertThat(show.out())
-        .hasLineCount(4)
+        .hasLineCount(5)
+        .contains("its program failed or was stopped")
         .contains("step 2 of rank 0 is unfinished")
         .doesNotContain("step 1");
     assertThat(show.exit()).isZero();

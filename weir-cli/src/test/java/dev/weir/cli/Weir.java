@@ -63,7 +63,12 @@ final class Weir {
   }
 
   Started start(String... arguments) throws IOException {
-    var command = new ArrayList<>(List.of(launcher.toString()));
+    return startUnder(List.of(), arguments);
+  }
+
+  Started startUnder(List<String> outer, String... arguments) throws IOException {
+    var command = new ArrayList<>(outer);
+    command.add(launcher.toString());
     command.addAll(List.of(arguments));
     Path streams = Files.createTempDirectory(folder, "streams");
     Path out = streams.resolve("out");

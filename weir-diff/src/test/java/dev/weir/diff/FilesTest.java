@@ -112,6 +112,22 @@ class FilesTest {
   }
 
   @Test
+  void whatAFilterLeavesIsNotALoneTensorAndAModelThatWasNeverFetchedIsNotPassedOver()
+      throws IOException {
+    Path expected = write("e/m.safetensors", safetensors(Map.of("w", ONE, "q", ONE)));
+    Path actual = write("a.safetensors", safetensors(Map.of("w", ONE, "k", ONE)));
+    write("e/dump.json", "{}");
+
+    assertThatThrownBy(() -> Diff.standard().exclude("w").verdict(expected.getParent(), actual))
+        .hasMessageContaining("no tensor has a partner");
+    assertThatThrownBy(() -> Diff.standard().noise(actual).verdict(expected, actual))
+        .hasMessageContaining("is the run in doubt");
+    write("e/model.bin", "version https://git-lfs.github.com/spec/v1");
+    assertThatThrownBy(() -> TensorFiles.read(expected.getParent()))
+        .hasMessageContaining("Git LFS pointer");
+  }
+
+  @Test
   void noiseWidensEachTensorByItsOwnSpread() throws IOException {
     Path expected = write("e.safetensors", safetensors(Map.of("calm", ONE, "noisy", ONE)));
     Diff diff =

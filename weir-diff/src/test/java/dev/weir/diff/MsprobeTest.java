@@ -30,6 +30,7 @@ class MsprobeTest {
         """
         {'task': 'statistics', 'data': {
           'Torch.empty.0.forward': {'input_args': [], 'output': [%s]},
+          'Tensor.copy_.0.forward': {'input_args': [%1$s]},
           'Torch.relu.0.forward': {'input_args': [%s, null, {'type': 'int', 'value': 1}], 'input_kwargs': {}, 'output': [%s]},
           'Module.fc.Linear.parameters_grad.%s': {'weight': [%2$s]}}}
         """
@@ -60,6 +61,8 @@ class MsprobeTest {
           DIFFERENT | 'Max': 4.0                  | 'Max': NaN
           DIFFERENT | 'Max': 4.0, 'md5': 'aa'     | 'Max': 4.0, 'md5': 'ab'
           CLOSE     | 'Max': 4.0, 'md5': 'aa'     | 'Max': 4.00001, 'md5': 'ab'
+          IDENTICAL | 'Norm': 5.0, 'md5': 'aa'    | 'Norm': 5.1, 'md5': 'aa'
+          CLOSE     | 'Max': 4, 'Norm': Infinity  | 'Max': 4.00001, 'Norm': 5.0
           """)
   void statisticsAndChecksumsAreJudged(Verdict verdict, String expected, String actual)
       throws IOException {

@@ -2,6 +2,7 @@ package dev.weir.dump;
 
 import dev.weir.dump.writer.Dumper;
 import dev.weir.dump.writer.ProcessDump;
+import dev.weir.tensor.Layout;
 import dev.weir.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -64,8 +65,14 @@ public sealed interface Dump extends AutoCloseable permits Dumper {
   /** Keeps a tensor of the host's. It has been read when this returns. */
   void add(String name, Tensor tensor);
 
+  /** The same for this rank's part of a tensor that is spread over a mesh. */
+  void add(String name, Tensor tensor, Layout layout);
+
   /** Keeps a table with a row for each integer key. Tables are compared by key, not by position. */
   void addTable(String name, Tensor keys, Tensor rows);
+
+  /** The same for this rank's part of a table. */
+  void addTable(String name, Tensor keys, Tensor rows, Layout layout);
 
   /** Ends this step, and keeps nothing more. Closing again does nothing. */
   @Override

@@ -12,8 +12,12 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Every device of every OpenCL platform, in the loader's order. */
+/**
+ * Every device of every OpenCL platform, in the loader's order; or those that {@code
+ * WEIR_OPENCL_DEVICES} lists.
+ */
 public final class OpenClDriver implements Driver {
+  private static final String VISIBLE = "WEIR_OPENCL_DEVICES";
   private static final long ALL_TYPES = 0xFFFF_FFFFL;
 
   /** The loader reads its list of platforms once, so this cannot change. */
@@ -40,9 +44,25 @@ public final class OpenClDriver implements Driver {
   private static synchronized List<ClDevice> all() {
     if (found == null) {
       Library.require();
-      found = Signals.keepingHandlers(OpenClDriver::search);
+      found = visible(Signals.keepingHandlers(OpenClDriver::search), System.getenv(VISIBLE));
     }
     return found;
+  }
+
+  private static List<ClDevice> visible(List<ClDevice> all, @Nullable String list) {
+    if (list == null) {
+      return all;
+    }
+    var chosen = new ArrayList<ClDevice>();
+    for (String index : list.split(",", -1)) {
+      if (!index.strip().matches("[0-9]{1,9}") || Integer.parseInt(index.strip()) >= all.size()) {
+        throw new DeviceException(
+            "%s=%s: `%s` names none of the %s OpenCL devices, counted from 0"
+                .formatted(VISIBLE, list, index, all.size()));
+      }
+      chosen.add(all.get(Integer.parseInt(index.strip())));
+    }
+    return List.copyOf(chosen);
   }
 
   /** A platform that fails does not hide the others' devices. */

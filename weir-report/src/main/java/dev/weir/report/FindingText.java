@@ -6,6 +6,7 @@ import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import dev.weir.trace.Severity;
+import dev.weir.trace.text.Ranks;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -20,7 +21,9 @@ record FindingText(Terminal terminal, Sources sources) {
 
   private record Row(String action, String actor, String place, String source) {}
 
-  String render(Finding finding, CheckedTrace trace) {
+  String render(Folded folded) {
+    Finding finding = folded.finding();
+    CheckedTrace trace = folded.trace();
     var text = new StringBuilder();
     String label = finding.severity() + "[" + finding.kind() + "]";
     text.append(
@@ -57,6 +60,9 @@ record FindingText(Terminal terminal, Sources sources) {
     }
     if (finding.count() > 1) {
       text.append("  seen ").append(finding.count()).append(" times\n");
+    }
+    if (folded.ranks().size() > 1) {
+      text.append("  on ").append(Ranks.spell(folded.ranks())).append('\n');
     }
     return text.append("  ")
         .append(terminal.faint("in " + process(trace) + trace.file() + ":" + finding.call().line()))

@@ -5,6 +5,7 @@ import dev.weir.diff.judge.Wording;
 import dev.weir.diff.source.Entry;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
+import dev.weir.dump.format.Shard;
 import dev.weir.dump.json.JsonText;
 import dev.weir.tensor.data.Shapes;
 import dev.weir.tensor.data.Summary;
@@ -39,6 +40,8 @@ public record ShowReport(List<Overview> tensors, List<String> warnings) {
       Map<String, @Nullable Object> fields = fieldsOf(tensor);
       Provenance known = tensor.entry().provenance();
       fields.put("head", tensor.head());
+      Shard shard = tensor.entry().shard();
+      fields.put("layout", shard == null ? null : shard.toJson());
       fields.put("site", known.site());
       fields.put("producer", known.producer() == null ? null : IndexEntry.toJson(known.producer()));
       all.add(fields);

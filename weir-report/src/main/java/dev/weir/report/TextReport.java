@@ -4,12 +4,12 @@ import static dev.weir.report.Terminal.safe;
 
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.CheckedTrace;
-import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Verdict;
 import dev.weir.trace.Severity;
 import java.io.PrintStream;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Predicate;
 
 /** A report for people: errors, then warnings, then notes, then a line that sums them up. */
 public final class TextReport {
@@ -27,8 +27,17 @@ public final class TextReport {
 
   /** Prints it. Why a trace was unreadable is left to the caller, for standard error. */
   public void print(Report report, PrintStream out) {
+    print(report, Folded.of(report.traces()), _ -> true, out);
+  }
+
+  /**
+   * The same with the report's findings as other ranks have them too, of which it spells out some.
+   */
+  public void print(
+      Report report, List<Folded> findings, Predicate<Folded> chosen, PrintStream out) {
+    List<Folded> shown = findings.stream().filter(chosen).toList();
     for (Severity severity : List.of(Severity.ERROR, Severity.WARNING)) {
-      printFindings(report.traces(), severity, out);
+      printFindings(shown, severity, out);
     }
     for (String warning : report.warnings()) {
       out.println(terminal.warning("warning") + ": " + safe(warning));
@@ -36,16 +45,18 @@ public final class TextReport {
     for (CheckedTrace trace : report.traces()) {
       printNotes(trace, out);
     }
-    out.println(summary(report));
+    out.println(
+        summary(report, findings)
+            + (shown.size() < findings.size()
+                ? "; another rank shows " + (findings.size() - shown.size()) + " of them"
+                : ""));
   }
 
-  private void printFindings(List<CheckedTrace> traces, Severity severity, PrintStream out) {
+  private void printFindings(List<Folded> findings, Severity severity, PrintStream out) {
     int seen = 0;
-    for (CheckedTrace trace : traces) {
-      for (Finding finding : trace.verdict().findings()) {
-        if (finding.severity() == severity && ++seen <= MAX_SHOWN) {
-          out.println(new FindingText(terminal, sources.apply(trace)).render(finding, trace));
-        }
+    for (Folded each : findings) {
+      if (each.finding().severity() == severity && ++seen <= MAX_SHOWN) {
+        out.println(new FindingText(terminal, sources.apply(each.trace())).render(each));
       }
     }
     if (seen > MAX_SHOWN) {
@@ -73,15 +84,16 @@ public final class TextReport {
     }
   }
 
-  private String summary(Report report) {
+  private String summary(Report report, List<Folded> findings) {
     long events = 0;
     long suppressed = 0;
     for (CheckedTrace trace : report.traces()) {
       events += trace.verdict().events();
       suppressed += trace.verdict().suppressed();
     }
-    int errors = report.count(Severity.ERROR);
-    int warnings = report.count(Severity.WARNING);
+    long errors =
+        findings.stream().filter(each -> each.finding().severity() == Severity.ERROR).count();
+    long warnings = findings.size() - errors + report.warnings().size();
     String counts = counted(errors, "error") + ", " + counted(warnings, "warning");
     String verdict;
     if (errors > 0) {

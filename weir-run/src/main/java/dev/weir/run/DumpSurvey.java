@@ -4,7 +4,7 @@ import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.StoredStep;
 import dev.weir.dump.writer.Settings;
 import java.io.IOException;
-import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeSet;
 
@@ -13,22 +13,29 @@ final class DumpSurvey {
   private DumpSurvey() {}
 
   static void report(
-      Path run, Settings asked, boolean failed, List<String> warnings, List<String> notes) {
+      RunDirectory run, Settings asked, boolean failed, List<String> warnings, List<String> notes) {
     long tensors = 0;
+    var unfinished = new ArrayList<String>();
     var absent = new TreeSet<>(asked.steps().toList());
     int wanted = absent.size();
     try {
-      for (DumpLayout.Place place : DumpLayout.places(run)) {
+      for (DumpLayout.Place place :
+          DumpLayout.places(run.root()).stream().filter(each -> run.isOwn(each.rank())).toList()) {
         StoredStep step = StoredStep.read(place.folder(), failed);
         tensors += step.entries().size();
         absent.remove(place.step());
         if (step.unfinished() != null) {
-          warnings.add("the dump of " + place + " is unfinished: " + step.unfinished());
+          unfinished.add("the dump of " + place + " is unfinished: " + step.unfinished());
         }
       }
     } catch (IOException broken) {
       warnings.add("the dump cannot be read: " + broken.getMessage());
       return;
+    }
+    if (!unfinished.isEmpty()) {
+      warnings.add(
+          unfinished.getFirst()
+              + (unfinished.size() == 1 ? "" : "; so are " + (unfinished.size() - 1) + " more"));
     }
     int steps = wanted - absent.size();
     if (steps == 0) {

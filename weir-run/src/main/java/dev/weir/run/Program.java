@@ -99,6 +99,13 @@ public final class Program {
         .collect(Collectors.joining(File.pathSeparator));
   }
 
+  /** Weir's own environment, with what the program's will have besides. */
+  public Map<String, String> environment() {
+    var environment = new HashMap<>(System.getenv());
+    environment.putAll(settings);
+    return environment;
+  }
+
   /** The folders under which its source files are likely to be. */
   public List<Path> sourceFolders() {
     Path here = Path.of("").toAbsolutePath();
@@ -106,8 +113,8 @@ public final class Program {
     return beside == null ? List.of(here) : List.of(beside, here);
   }
 
-  /** Starts it with Weir's own standard streams, tracing to a socket. */
-  Process start(Path socket, Path run, Run.Options options, @Nullable Oclgrind simulator)
+  /** What starts it with Weir's own standard streams, tracing to a socket. */
+  ProcessBuilder builder(Path socket, Path run, Run.Options options, @Nullable Oclgrind simulator)
       throws IOException {
     var builder = new ProcessBuilder(command()).inheritIO();
     Map<String, String> environment = builder.environment();
@@ -123,15 +130,7 @@ public final class Program {
       simulator.addTo(environment);
     }
     restoreUsers(environment);
-    try {
-      return builder.start();
-    } catch (IOException failure) {
-      Throwable cause = failure.getCause() == null ? failure : failure.getCause();
-      String reason =
-          String.valueOf(cause.getMessage())
-              .replaceFirst(".*error(?:=[0-9]+,|: [0-9]+) \\(?([^)]*)\\)?\\s*", "$1");
-      throw new IOException(words.getFirst() + ": cannot be run (" + reason + ")", failure);
-    }
+    return builder;
   }
 
   private void restoreUsers(Map<String, String> environment) {

@@ -1,6 +1,8 @@
 package dev.weir.run;
 
 import dev.weir.dump.writer.Settings;
+import dev.weir.run.crew.Crew;
+import dev.weir.run.crew.Seats;
 import dev.weir.run.direction.Directions;
 import dev.weir.run.opencl.Layer;
 import dev.weir.sanitizer.CheckedTrace;
@@ -13,20 +15,29 @@ import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.process.ProcessTrace;
 import dev.weir.trace.process.Rank;
+import dev.weir.trace.text.Ranks;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -35,19 +46,26 @@ public final class Run {
   /**
    * How to watch.
    *
-   * @param traceLimit the most bytes of each process's trace that are stored; all are checked
+   * @param traceLimit the most bytes of each process's trace, and of each worker's log, that are
+   *     stored
+   * @param workers null for one process that keeps Weir's own streams
    */
   public record Options(
       Suppressions suppressions,
       @Nullable Duration timeout,
       long traceLimit,
       Layer layer,
-      Settings dump) {}
+      Settings dump,
+      @Nullable Workers workers) {}
+
+  /** The ranks that Weir itself starts, and where their lines go. */
+  public record Workers(Seats seats, PrintStream out, PrintStream err) {}
 
   /**
    * What came of a run.
    *
-   * @param traces one for each process that sent an event, in the order in which they connected
+   * @param traces one for each process that sent an event, by rank and then in the order in which
+   *     they connected
    * @param unreadable why each trace that could not be checked to its end could not
    * @param warnings why a clean verdict would say less than it seems to
    * @param notes what else the user should know
@@ -70,6 +88,7 @@ public final class Run {
   private static final Duration PATIENCE = Duration.ofSeconds(5);
 
   private static final int MAX_NEWS = 10;
+  private static final int KILLED_BY_CTRL_C = 130;
 
   private final Program program;
   private final RunDirectory directory;
@@ -78,6 +97,8 @@ public final class Run {
   private final List<Watched> watched = new ArrayList<>();
   private final BlockingQueue<String> untold = new LinkedBlockingQueue<>(MAX_NEWS);
   private final List<String> warnings = new ArrayList<>();
+  private final Map<Integer, Integer> connections = new HashMap<>();
+  private final Set<List<Object>> heard = ConcurrentHashMap.newKeySet();
   private int told;
   private volatile boolean interrupted;
 
@@ -97,37 +118,36 @@ public final class Run {
    * @throws IOException if the program cannot be started; the run directory is then given up
    */
   public Outcome execute() throws IOException {
-    try (var socket = new TraceSocket();
-        var simulator = program.oclgrind == null ? null : new Oclgrind(program.oclgrind)) {
-      Process process;
-      try {
-        process = program.start(socket.path(), directory.root(), options, simulator);
-      } catch (IOException failure) {
-        directory.abandon();
-        throw failure;
+    Workers workers = options.workers;
+    try (var socket = new TraceSocket(workers == null ? 1 : workers.seats.ranks());
+        var simulator = program.oclgrind == null ? null : new Oclgrind(program.oclgrind);
+        var crew = new Crew(socket::wake)) {
+      start(crew, socket, simulator);
+      Ending.Status status = watch(crew, socket);
+      boolean broken =
+          workers != null && (status != Ending.Status.EXITED || crew.firstFailure().isPresent());
+      if (broken) {
+        crew.inspectAndStop();
+      } else if (status != Ending.Status.EXITED) {
+        crew.stop();
       }
-      var tree =
-          new ProcessTree(
-              process.toHandle(), ProcessTrace.SOCKET_VARIABLE, socket.path().toString());
-      Ending.Status status = Ending.Status.INTERRUPTED;
-      try {
-        status = watch(process, tree, socket);
-      } finally {
-        if (status != Ending.Status.EXITED) {
-          tree.stop();
-        }
-      }
+      int code = crew.finish();
       if (simulator != null && simulator.finish()) {
         // Its reports come in as one more trace, to be stored and suppressed like any other.
-        try (var channel = SocketChannel.open(UnixDomainSocketAddress.of(socket.path()))) {
+        try (var channel = SocketChannel.open(UnixDomainSocketAddress.of(socket.path(0)))) {
           acceptAll(socket);
           simulator.writeTrace(Channels.newOutputStream(channel));
         }
       }
       acceptAll(socket);
       watched.forEach(each -> each.connection.hangUp());
-      return outcome(new Ending(status, process.onExit().join().exitValue()));
+      return outcome(new Ending(status, code, broken ? crew.account() : null), crew.notes());
     }
+  }
+
+  /** Whether {@link #interrupt} has been called. */
+  public boolean isInterrupted() {
+    return interrupted;
   }
 
   /** Stops the program, from any thread. {@link #execute} then returns what was seen until now. */
@@ -135,16 +155,49 @@ public final class Run {
     interrupted = true;
   }
 
-  private Ending.Status watch(Process process, ProcessTree tree, TraceSocket socket)
+  private void start(Crew crew, TraceSocket socket, @Nullable Oclgrind simulator)
       throws IOException {
+    Workers workers = options.workers;
+    try {
+      var builders = new ArrayList<ProcessBuilder>();
+      for (int worker = 0; worker < socket.workers(); worker++) {
+        builders.add(program.builder(socket.path(worker), directory.root(), options, simulator));
+      }
+      if (workers == null) {
+        crew.startAlone(builders.getFirst());
+      } else {
+        workers.seats.notes().forEach(news);
+        crew.startAll(
+            workers.seats,
+            builders::get,
+            new Crew.Output(workers.out, workers.err, directory.root(), options.traceLimit));
+      }
+    } catch (IOException failure) {
+      crew.stop();
+      directory.abandon();
+      throw failure;
+    }
+  }
+
+  /** Ctrl-C reaches the workers too, and one may die of it before Weir hears of it. */
+  private Ending.Status afterFailure(Crew.Failure failure) {
+    for (int i = 0; i < 10 && failure.exitCode() == KILLED_BY_CTRL_C && !interrupted; i++) {
+      LockSupport.parkNanos(TICK_MILLIS * 1_000_000);
+    }
+    return interrupted ? Ending.Status.INTERRUPTED : Ending.Status.EXITED;
+  }
+
+  private Ending.Status watch(Crew crew, TraceSocket socket) throws IOException {
     long start = System.nanoTime();
-    var _ = process.onExit().thenRun(socket::wake);
     Duration busyUntil = Duration.ZERO;
     Duration aliveUntil = Duration.ZERO;
     boolean saidWaiting = false;
     while (true) {
       Duration elapsed = Duration.ofNanos(System.nanoTime() - start);
-      boolean alive = process.isAlive();
+      boolean alive = crew.isAlive();
+      if (options.workers != null && crew.firstFailure().isPresent()) {
+        return afterFailure(crew.firstFailure().get());
+      }
       boolean busy = alive || !watched.stream().allMatch(each -> each.result.isDone());
       boolean behind =
           busy
@@ -152,10 +205,10 @@ public final class Run {
               && watched.stream()
                   .allMatch(each -> each.result.isDone() || each.connection.isCatchingUp());
       boolean late = options.timeout() != null && elapsed.compareTo(options.timeout()) >= 0;
-      if (interrupted || (late && (busy ? !behind : !tree.orphans().isEmpty()))) {
+      if (interrupted || (late && (busy ? !behind : !crew.orphans().isEmpty()))) {
         return interrupted ? Ending.Status.INTERRUPTED : Ending.Status.TIMED_OUT;
       }
-      List<ProcessHandle> orphans = busy ? List.of() : tree.orphans();
+      List<ProcessHandle> orphans = busy ? List.of() : crew.orphans();
       // Accepting comes last, so that a process which connected before it ended is never missed.
       if (acceptAll(socket) || busy) {
         busyUntil = elapsed;
@@ -187,35 +240,42 @@ public final class Run {
 
   private boolean acceptAll(TraceSocket socket) throws IOException {
     int before = watched.size();
-    for (SocketChannel channel = socket.accept(); channel != null; channel = socket.accept()) {
-      int number = watched.size() + 1;
-      var connection =
-          new Connection(
-              channel,
-              number,
-              new Connection.Setting(
-                  directory, options.layer, Rank.of(System.getenv()), options.traceLimit));
-      var result = new CompletableFuture<Connection.Result>();
-      Thread.ofPlatform()
-          .daemon()
-          .name("weir-trace-" + number)
-          .start(
-              () -> {
-                try {
-                  result.complete(
-                      connection.check(new Sanitizer(options.suppressions(), this::sighted)));
-                } catch (Throwable failure) {
-                  result.completeExceptionally(failure);
-                }
-                socket.wake();
-              });
-      watched.add(new Watched(connection, result));
+    for (int worker = 0; worker < socket.workers(); worker++) {
+      for (SocketChannel channel = socket.accept(worker);
+          channel != null;
+          channel = socket.accept(worker)) {
+        follow(channel, options.workers == null ? Rank.of(System.getenv()) : worker, socket);
+      }
     }
     return watched.size() > before;
   }
 
+  private void follow(SocketChannel channel, int rank, TraceSocket socket) {
+    int number = connections.merge(rank, 1, Integer::sum);
+    var connection =
+        new Connection(
+            channel,
+            number,
+            new Connection.Setting(directory, options.layer, rank, options.traceLimit));
+    var result = new CompletableFuture<Connection.Result>();
+    Thread.ofPlatform()
+        .daemon()
+        .name("weir-trace-" + number)
+        .start(
+            () -> {
+              try {
+                result.complete(
+                    connection.check(new Sanitizer(options.suppressions(), this::sighted)));
+              } catch (Throwable failure) {
+                result.completeExceptionally(failure);
+              }
+              socket.wake();
+            });
+    watched.add(new Watched(connection, result));
+  }
+
   private void sighted(Finding finding) {
-    if (finding.severity() == Severity.ERROR) {
+    if (finding.severity() == Severity.ERROR && isFirstOfItsKind(finding)) {
       String site =
           finding.call().site().isEmpty() ? "" : " at " + finding.call().site().getFirst();
       var _ =
@@ -229,16 +289,22 @@ public final class Run {
     }
   }
 
+  /** Every rank may have the same one. */
+  private boolean isFirstOfItsKind(Finding finding) {
+    return heard.size() < MAX_NEWS
+        && heard.add(List.of(finding.kind(), finding.call().site(), finding.message()));
+  }
+
   private void tellNews() {
     for (; told < MAX_NEWS && !untold.isEmpty(); told++) {
       news.accept(untold.remove());
     }
   }
 
-  private Outcome outcome(Ending ending) {
+  private Outcome outcome(Ending ending, List<String> crewsNotes) {
     var traces = new ArrayList<CheckedTrace>();
     var unreadable = new ArrayList<String>();
-    var notes = new ArrayList<String>();
+    var notes = new ArrayList<>(crewsNotes);
     for (int i = 0; i < watched.size(); i++) {
       try {
         Connection.Result result = watched.get(i).result.join();
@@ -254,8 +320,20 @@ public final class Run {
       warnings.add(
           "no event arrived, so nothing was checked" + (ending.succeeded() ? whySilent() : ""));
     }
+    List<Integer> silent =
+        IntStream.range(0, options.workers == null ? 0 : options.workers.seats.ranks())
+            .boxed()
+            .filter(
+                rank ->
+                    traces.stream()
+                        .noneMatch(trace -> rank.equals(trace.rank()) && showsWork(trace)))
+            .toList();
+    if (ending.succeeded() && !silent.isEmpty() && traces.stream().anyMatch(Run::showsWork)) {
+      warnings.add(
+          "no event arrived from " + Ranks.spell(silent) + ", so nothing was checked there");
+    }
     if (options.dump.isOn()) {
-      DumpSurvey.report(directory.root(), options.dump, !ending.succeeded(), warnings, notes);
+      DumpSurvey.report(directory, options.dump, !ending.succeeded(), warnings, notes);
     }
     notes.addAll(options.layer.directions().unusedStatements());
     Directions directions = options.layer.directions();
@@ -284,6 +362,8 @@ public final class Run {
                 + " has what it did until then");
       }
     }
+    traces.sort(
+        Comparator.comparing(CheckedTrace::rank, Comparator.nullsFirst(Comparator.naturalOrder())));
     return new Outcome(ending, traces, unreadable, warnings, notes);
   }
 

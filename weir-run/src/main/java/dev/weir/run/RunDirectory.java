@@ -1,6 +1,8 @@
 package dev.weir.run;
 
 import dev.weir.dump.format.DumpLayout;
+import dev.weir.run.scratch.Scratch;
+import dev.weir.trace.host.Exchange;
 import dev.weir.trace.host.PrivateFiles;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
@@ -29,8 +31,8 @@ public final class RunDirectory {
   /** A stored trace, and the rank whose folder holds it. */
   public record StoredTrace(Path file, @Nullable Integer rank) {}
 
-  private static final String INFO = "run.json";
-  private static final String FINDINGS = "findings.json";
+  static final String INFO = "run.json";
+  static final String FINDINGS = "findings.json";
   private static final String RANK_FOLDER = "rank[0-9]{1,9}";
 
   /** Shorter names first puts {@code rank2} before {@code rank10}. */
@@ -41,31 +43,47 @@ public final class RunDirectory {
   private final Path root;
   private final RunInfo info;
 
-  private RunDirectory(Path root, RunInfo info) {
+  private final @Nullable SharedRun shared;
+
+  RunDirectory(Path root, RunInfo info, @Nullable SharedRun shared) {
     this.root = root;
     this.info = info;
+    this.shared = shared;
   }
 
   /** Claims a folder, which is made if need be and refused if it holds another run. */
   public static RunDirectory create(Path root, RunInfo info) throws IOException {
+    prepare(root);
+    if (hasTracesOfARun(root)) {
+      throw taken(root, "another run");
+    }
+    try {
+      info.write(PrivateFiles.create(root.resolve(INFO)), null);
+    } catch (FileAlreadyExistsException _) {
+      throw taken(root, "another run");
+    }
+    return new RunDirectory(root, info, null);
+  }
+
+  static void prepare(Path root) throws IOException {
     if (Files.exists(root) && !Files.isDirectory(root)) {
       throw new IOException(root + ": is a file, so a run cannot be kept in it");
     }
     PrivateFiles.createFolders(root);
-    String taken =
-        root
-            + ": holds another run, which Weir never overwrites; remove it or choose another --out";
-    if (Files.exists(root.resolve(FINDINGS))
+  }
+
+  static boolean hasTracesOfARun(Path root) throws IOException {
+    return Files.exists(root.resolve(FINDINGS))
         || Files.exists(root.resolve(DumpLayout.INFO))
-        || !list(root, RANK_FOLDER).isEmpty()) {
-      throw new IOException(taken);
-    }
-    try {
-      info.write(PrivateFiles.create(root.resolve(INFO)), null);
-    } catch (FileAlreadyExistsException clash) {
-      throw new IOException(taken, clash);
-    }
-    return new RunDirectory(root, info);
+        || !list(root, RANK_FOLDER).isEmpty();
+  }
+
+  static IOException taken(Path root, String what) {
+    return new IOException(
+        root
+            + ": holds "
+            + what
+            + ", which Weir never overwrites; remove it or choose another --out");
   }
 
   /** Makes a new folder under {@code parent}, named for the time at which the run started. */
@@ -117,18 +135,33 @@ public final class RunDirectory {
 
   /** Stores the findings and how the program ended. A reader sees each file whole or not at all. */
   public void finish(Ending ending, Contents findings) throws IOException {
-    replace(FINDINGS, findings);
-    replace(INFO, out -> info.write(out, ending));
+    replace(root.resolve(FINDINGS), findings);
+    replace(root.resolve(INFO), out -> info.write(out, ending));
+    new Scratch(Exchange.folderOf(root)).close();
   }
 
   /**
    * Gives up the claim of a run that never started, so that the same command can be tried again.
    */
   public void abandon() throws IOException {
-    Files.delete(root.resolve(INFO));
-    if (list(root, "(?s).*").isEmpty()) {
+    if (shared != null) {
+      shared.abandon();
+    } else {
+      for (Path folder : list(root, RANK_FOLDER)) {
+        new Scratch(folder).close();
+      }
+    }
+    if (list(root, RANK_FOLDER).isEmpty()) {
+      Files.deleteIfExists(root.resolve(INFO));
+    }
+    if (shared == null && list(root, "(?s).*").isEmpty()) {
       Files.delete(root);
     }
+  }
+
+  /** Whether a rank's folder is this Weir's to fill. */
+  boolean isOwn(int rank) {
+    return shared == null || shared.rank() == rank;
   }
 
   /** Where the trace of a rank's process goes. Makes the rank's folder. */
@@ -137,13 +170,13 @@ public final class RunDirectory {
         .resolve("process-" + process + ".jsonl");
   }
 
-  private void replace(String name, Contents contents) throws IOException {
-    Path partial = root.resolve("." + name + ".partial");
+  static void replace(Path file, Contents contents) throws IOException {
+    Path partial = Files.createTempFile(file.toAbsolutePath().resolveSibling(""), ".", ".partial");
     try {
-      try (var out = new BufferedOutputStream(PrivateFiles.create(partial))) {
+      try (var out = new BufferedOutputStream(Files.newOutputStream(partial))) {
         contents.writeTo(out);
       }
-      Files.move(partial, root.resolve(name), StandardCopyOption.ATOMIC_MOVE);
+      Files.move(partial, file, StandardCopyOption.ATOMIC_MOVE);
     } finally {
       Files.deleteIfExists(partial);
     }

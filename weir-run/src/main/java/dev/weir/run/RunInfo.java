@@ -23,8 +23,16 @@ import tools.jackson.core.json.JsonFactory;
  *
  * @param sources the folders under which the sites in its traces are to be found
  * @param status {@code running}, or how the program ended
+ * @param ranks how many it has, or 0 if that is not known
+ * @param job what its ranks have in common, where each has a Weir of its own
  */
-public record RunInfo(Instant started, List<String> command, List<Path> sources, String status) {
+public record RunInfo(
+    Instant started,
+    List<String> command,
+    List<Path> sources,
+    String status,
+    int ranks,
+    @Nullable String job) {
   /** The version of the run directory's format. */
   public static final int VERSION = 1;
 
@@ -37,8 +45,9 @@ public record RunInfo(Instant started, List<String> command, List<Path> sources,
   }
 
   /** A run that starts now. */
-  public static RunInfo starting(List<String> command, List<Path> sources) {
-    return new RunInfo(Instant.now(), command, sources, "running");
+  public static RunInfo starting(
+      List<String> command, List<Path> sources, int ranks, @Nullable String job) {
+    return new RunInfo(Instant.now(), command, sources, "running", ranks, job);
   }
 
   /** Whether the program came to its own end, and Weir saw it do so. */
@@ -58,9 +67,18 @@ public record RunInfo(Instant started, List<String> command, List<Path> sources,
       json.writeArrayPropertyStart("sources");
       sources.forEach(folder -> json.writeString(folder.toString()));
       json.writeEndArray();
+      if (ranks > 0) {
+        json.writeNumberProperty("ranks", ranks);
+      }
+      if (job != null) {
+        json.writeStringProperty("job", job);
+      }
       json.writeStringProperty("status", ending == null ? status : ending.status().toString());
       if (ending != null) {
         json.writeNumberProperty("exit_code", ending.exitCode());
+        if (ending.workers() != null && ending.workers().failed() != null) {
+          json.writeNumberProperty("failed_rank", ending.workers().failed());
+        }
       }
       json.writeEndObject();
       json.writeRaw('\n');
@@ -75,6 +93,8 @@ public record RunInfo(Instant started, List<String> command, List<Path> sources,
       requireVersion(file);
       Instant started = Instant.MAX;
       String status = "unknown";
+      int ranks = 0;
+      String job = null;
       List<String> command = List.of();
       List<String> sources = List.of();
       try (JsonParser json = open(file)) {
@@ -83,13 +103,16 @@ public record RunInfo(Instant started, List<String> command, List<Path> sources,
           switch (key) {
             case "started" -> started = Instant.parse(json.getString());
             case "status" -> status = json.getString();
+            case "ranks" -> ranks = json.getIntValue();
+            case "job" -> job = json.getString();
             case "command" -> command = strings(json, key);
             case "sources" -> sources = strings(json, key);
             default -> json.skipChildren();
           }
         }
       }
-      return new RunInfo(started, command, sources.stream().map(Path::of).toList(), status);
+      return new RunInfo(
+          started, command, sources.stream().map(Path::of).toList(), status, ranks, job);
     } catch (JacksonException broken) {
       String line =
           broken.getLocation() == null ? "" : "line " + broken.getLocation().getLineNr() + ": ";

@@ -53,7 +53,7 @@ final class Core {
     gate = new Gate(name, recorder);
     programs = new Programs(context, gate);
     waits = new HostWaits(recorder, gate);
-    dumps = new Dumps(this);
+    dumps = new Dumps(this, index);
     root = new Holdings(this, null);
   }
 

@@ -8,6 +8,7 @@ import dev.weir.dump.writer.ProcessDump;
 import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.stream.Progress;
+import dev.weir.tensor.Layout;
 import dev.weir.trace.Origin;
 import dev.weir.trace.host.Sites;
 import java.util.ArrayList;
@@ -38,11 +39,13 @@ final class Dumps {
   final Lineage lineage = new Lineage();
 
   private final Core core;
+  private final int index;
   private final Stagings stagings;
   private volatile Dumper dumper = ProcessDump.get();
 
-  Dumps(Core core) {
+  Dumps(Core core, int index) {
     this.core = core;
+    this.index = index;
     stagings = new Stagings(core.context);
     dumper.noteDevice(core.name);
   }
@@ -50,6 +53,11 @@ final class Dumps {
   /** Any thread may ask. */
   Dumper dumper() {
     return dumper;
+  }
+
+  /** Any thread may ask. */
+  Heading laidOut(Heading heading, Layout layout) {
+    return dumper.laidOut(heading, layout, index);
   }
 
   void redirect(Dumper other) {
@@ -98,7 +106,13 @@ final class Dumps {
     give.run();
     List<Buffer> writes =
         arguments.stream().filter(Argument::written).map(Argument::buffer).toList();
-    lineage.note(job.name(), site, core.recorder.lastLaunchLine, scalarsOf(job), reads, writes);
+    lineage.note(
+        job.name(),
+        site,
+        core.recorder.lastLaunchLine,
+        plainArgumentsOf(job, arguments),
+        reads,
+        writes);
     for (Argument argument : arguments) {
       if (all && argument.written) {
         dumpWhole(argument.label, argument.buffer, outlet, site);
@@ -117,8 +131,7 @@ final class Dumps {
   }
 
   private void dumpWhole(String name, Buffer buffer, Outlet outlet, List<String> site) {
-    Arrival arrival =
-        dumper.begin(new Heading(name, buffer.type(), List.of(buffer.length()), null));
+    Arrival arrival = dumper.begin(new Heading(name, buffer.type(), List.of(buffer.length())));
     if (arrival != null) {
       send(arrival, List.of(buffer), outlet, site);
     }
@@ -173,7 +186,11 @@ final class Dumps {
     return arguments;
   }
 
-  private static @Nullable String scalarsOf(Job job) {
+  /**
+   * A kernel's numbers, and where each slice that it reads starts, which its input's dump may not
+   * show.
+   */
+  private static @Nullable String plainArgumentsOf(Job job, List<Argument> arguments) {
     if (!(job instanceof Job.OnDevice(_, _, Command.Launch launch, Kernel kernel))
         || kernel == null) {
       return null;
@@ -184,6 +201,11 @@ final class Dumps {
         text.add(kernel.parameters().get(i).name() + "=" + number);
       }
     }
-    return text.length() == 0 ? null : text.toString();
+    for (Argument argument : arguments) {
+      if (argument.read && argument.buffer.byteOffset() > 0) {
+        text.add(argument.label + " from byte " + argument.buffer.byteOffset());
+      }
+    }
+    return text.length() == 0 ? "none" : text.toString();
   }
 }

@@ -5,6 +5,7 @@ import dev.weir.runtime.memory.FillPattern;
 import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.stream.Leases;
 import dev.weir.tensor.DataType;
+import dev.weir.tensor.Layout;
 import dev.weir.tensor.data.Shapes;
 import dev.weir.trace.Origin;
 import dev.weir.trace.host.Sites;
@@ -157,18 +158,40 @@ public final class Stream implements AutoCloseable {
    * @param shape in row-major order; with none, a vector's
    */
   public void dump(String name, Buffer buffer, long... shape) {
-    dump(new Heading(name, buffer.type(), Shapes.fitting(buffer.length(), shape), null), buffer);
+    dump(new Heading(name, buffer.type(), Shapes.fitting(buffer.length(), shape)), buffer);
+  }
+
+  /**
+   * The same for this device's part of a tensor that is spread over a mesh, so that runs on other
+   * numbers of ranks compare.
+   *
+   * @param shape that of the part
+   */
+  public void dump(String name, Buffer buffer, Layout layout, long... shape) {
+    dump(
+        core.dumps.laidOut(
+            new Heading(name, buffer.type(), Shapes.fitting(buffer.length(), shape)), layout),
+        buffer);
   }
 
   /** The same for a table with a row for each integer key, which is compared by key. */
   public void dumpTable(String name, Buffer keys, Buffer rows) {
+    dump(tableOf(name, keys, rows), keys, rows);
+  }
+
+  /** The same for this device's part of a table. */
+  public void dumpTable(String name, Buffer keys, Buffer rows, Layout layout) {
+    dump(core.dumps.laidOut(tableOf(name, keys, rows), layout), keys, rows);
+  }
+
+  private static Heading tableOf(String name, Buffer keys, Buffer rows) {
     long count = keys.length();
     if (count == 0 ? rows.length() > 0 : rows.length() % count != 0) {
       throw new IllegalArgumentException(
           rows + " does not divide into a row for each key in " + keys);
     }
     List<Long> shape = List.of(count, rows.length() / Math.max(count, 1));
-    dump(Heading.ofTable(name, rows.type(), shape, keys.type(), count), keys, rows);
+    return Heading.ofTable(name, rows.type(), shape, keys.type(), count);
   }
 
   private void dump(Heading heading, Buffer... parts) {

@@ -11,6 +11,7 @@ import java.util.Set;
 /** Reads a file of tensors, whose format it tells from its first bytes. */
 public final class Containers {
   private static final int HEAD_BYTES = 32;
+  private static final String LFS = "version https://git-lfs";
 
   private static final Set<String> EXTENSIONS = Set.of("npy", "npz", "safetensors", "pt", "pth");
 
@@ -44,7 +45,9 @@ public final class Containers {
       return Bundle.hasData(file);
     }
     return name.matches("(?s).*\\.(bin|ckpt|pth\\.tar)")
-        && formatOf(FileStorage.of(file)) != Format.UNKNOWN;
+        && (name.startsWith("pytorch_model")
+            || head(FileStorage.of(file)).startsWith(LFS)
+            || formatOf(FileStorage.of(file)) != Format.UNKNOWN);
   }
 
   static Contents readOne(Path file) throws IOException {
@@ -90,7 +93,7 @@ public final class Containers {
     if (Files.size(file.file()) == 0) {
       return "is empty";
     }
-    return head(file).startsWith("version https://git-lfs")
+    return head(file).startsWith(LFS)
         ? "is a Git LFS pointer, and holds no tensors; fetch it with `git lfs pull`"
         : "holds no tensors that Weir knows: it does not start as an npy, npz, safetensors or PyTorch file does";
   }

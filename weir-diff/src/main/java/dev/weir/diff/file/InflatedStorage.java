@@ -2,18 +2,14 @@ package dev.weir.diff.file;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
+import dev.weir.tensor.data.Spool;
 import dev.weir.tensor.data.Storage;
 import java.io.IOException;
 import java.io.InputStream;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.nio.channels.FileChannel;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.zip.CRC32;
 import java.util.zip.CheckedInputStream;
-import org.jspecify.annotations.Nullable;
 
 /** A deflated zip member from an offset on. It is inflated anew by each reader. */
 record InflatedStorage(Zip.Member member, long start) implements Storage {
@@ -39,12 +35,9 @@ record InflatedStorage(Zip.Member member, long start) implements Storage {
     private final Path file = member.stored().file();
     private final byte[] buffer = new byte[BUFFER_BYTES];
 
-    @SuppressWarnings("MustBeClosedChecker") // close() closes it.
-    private final Arena arena = Arena.ofConfined();
-
+    private final Spool spool = new Spool();
     private final CheckedInputStream in = new CheckedInputStream(member.open(), new CRC32());
     private long position = -start;
-    private @Nullable MemorySegment spooled;
 
     Inflating() throws IOException {}
 
@@ -63,35 +56,15 @@ record InflatedStorage(Zip.Member member, long start) implements Storage {
       }
     }
 
-    /** Any order but the stored one needs it all at hand, so it goes to a file with no name. */
     @Override
     public MemorySegment whole() throws IOException {
-      if (spooled == null) {
-        Path spool = Files.createTempFile("weir", ".inflated");
-        try (FileChannel channel =
-            FileChannel.open(
-                spool,
-                StandardOpenOption.READ,
-                StandardOpenOption.WRITE,
-                StandardOpenOption.DELETE_ON_CLOSE)) {
-          MemorySegment piece = arena.allocate(BUFFER_BYTES);
-          for (long at = 0; at < size(); at += BUFFER_BYTES) {
-            MemorySegment part = piece.asSlice(0, Math.min(BUFFER_BYTES, size() - at));
-            read(at, part);
-            for (var bytes = part.asByteBuffer(); bytes.hasRemaining(); ) {
-              var _ = Broken.in(spool, () -> channel.write(bytes));
-            }
-          }
-          spooled = channel.map(FileChannel.MapMode.READ_ONLY, 0, size(), arena);
-        }
-      }
-      return spooled;
+      return spool.of(this, size());
     }
 
     @Override
     public void close() throws IOException {
-      try (in) {
-        arena.close();
+      try (spool) {
+        in.close();
       }
     }
 

@@ -5,11 +5,11 @@ import java.util.List;
 
 /**
  * What a pickle would have made, as data: nothing in it is looked up or called. It may contain
- * itself, so it has only identity. Its parts are other such, {@link Name}s, strings, longs and
+ * itself, so it has only identity. Its parts are other such, {@link Name}s, strings, numbers and
  * booleans, or else {@link #OPAQUE}.
  */
 final class Pickled {
-  /** None, a float, bytes, or anything else that says nothing about a tensor. */
+  /** None, bytes, or anything else that says nothing about a tensor. */
   static final Object OPAQUE = new Object();
 
   /** A class or a function. */

@@ -8,7 +8,9 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.StringJoiner;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the tensors in whatever was saved, and names each by the keys that lead to it. */
 final class TorchWalk {
@@ -109,10 +111,25 @@ final class TorchWalk {
 
   private void visitPairs(List<Object> pairs, int depth) throws IOException {
     for (int i = 0; i + 1 < pairs.size(); i += 2) {
-      Object key = pairs.get(i);
-      boolean plain = key instanceof String || key instanceof Long || key instanceof Boolean;
-      visitUnder(plain ? key.toString() : Integer.toString(i / 2), pairs.get(i + 1), depth);
+      String key = spell(pairs.get(i), true);
+      visitUnder(key == null ? Integer.toString(i / 2) : key, pairs.get(i + 1), depth);
     }
+  }
+
+  /** A plain value, or a tuple of some; any other key has only its position. */
+  private static @Nullable String spell(Object key, boolean mayBeTuple) {
+    if (key instanceof String || key instanceof Number || key instanceof Boolean) {
+      return key.toString();
+    }
+    var parts = new StringJoiner(",", "(", ")");
+    for (Object item : mayBeTuple ? Pickled.itemsOf(key) : List.of()) {
+      String part = spell(item, false);
+      if (part == null || parts.length() > MAX_NAME_CHARS) {
+        return null;
+      }
+      parts.add(part);
+    }
+    return parts.length() > 2 ? parts.toString() : null;
   }
 
   private void visitUnder(String key, Object value, int depth) throws IOException {
@@ -125,8 +142,18 @@ final class TorchWalk {
     if (path.stream().mapToInt(String::length).sum() > MAX_NAME_CHARS) {
       throw new IllegalArgumentException("a name has more than " + MAX_NAME_CHARS + " characters");
     }
-    List<String> keys = path.stream().filter(key -> !UNNAMED.contains(key)).toList();
-    String name = names.unique(keys.isEmpty() ? Contents.NAMELESS : String.join("/", keys));
+    var joined = new StringBuilder();
+    for (int i = 0; i < path.size(); i++) {
+      if (!UNNAMED.contains(path.get(i))) {
+        // Within a module the names are those of its state_dict.
+        boolean nested =
+            i > 1
+                && UNNAMED.contains(path.get(i - 1))
+                && path.subList(0, i - 1).contains("_modules");
+        joined.append(joined.isEmpty() ? "" : nested ? "." : "/").append(path.get(i));
+      }
+    }
+    String name = names.unique(joined.isEmpty() ? Contents.NAMELESS : joined.toString());
     contents.members().add(Broken.within("`" + name + "`", () -> make.apply(name)));
   }
 }

@@ -63,7 +63,7 @@ final class Unpickler {
           case 0x8A /* LONG1 */ -> in.signed(in.number(1));
           case 0x8B /* LONG4 */ -> in.signed(in.number(4));
           case 'F' /* FLOAT */, 'V' /* UNICODE */ -> in.line();
-          case 'G' /* BINFLOAT */ -> in.skip(8);
+          case 'G' /* BINFLOAT */ -> Double.longBitsToDouble(Long.reverseBytes(in.number(8)));
           case 'S' /* STRING */ -> in.line().replaceAll("^['\"]|['\"]$", "");
           case 'U' /* SHORT_BINSTRING */, 0x8C /* SHORT_BINUNICODE */ -> in.text(in.number(1));
           case 'T' /* BINSTRING */, 'X' /* BINUNICODE */ -> in.text(in.number(4));

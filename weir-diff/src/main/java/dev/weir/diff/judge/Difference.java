@@ -21,15 +21,25 @@ public record Difference(
    * @param figures null unless elements were compared
    * @param nan the index of the first NaN that both have; it is empty if only statistics tell
    * @param unsure whether statistics let it pass, and no checksum confirmed that
+   * @param warning what is odd about it, and no difference
    */
   public record Outcome(
       Verdict verdict,
       @Nullable String reason,
       @Nullable Figures figures,
       @Nullable List<Long> nan,
-      boolean unsure) {
+      boolean unsure,
+      @Nullable String warning) {
     static Outcome of(Verdict verdict, @Nullable String reason) {
-      return new Outcome(verdict, reason, null, null, false);
+      return new Outcome(verdict, reason, null, null, false, null);
+    }
+
+    Outcome different(String why) {
+      return new Outcome(Verdict.DIFFERENT, why, figures, nan, false, warning);
+    }
+
+    Outcome warning(String oddity) {
+      return new Outcome(verdict, reason, figures, nan, unsure, oddity);
     }
   }
 

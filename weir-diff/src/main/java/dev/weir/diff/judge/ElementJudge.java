@@ -91,7 +91,8 @@ final class ElementJudge {
         reason,
         figures(errors, mismatches, bound.rtol(), atol, curable),
         errors.firstNan < 0 ? null : indexOf(errors.firstNan),
-        false);
+        false,
+        null);
   }
 
   private Errors errors(double rtol) throws IOException {

@@ -5,8 +5,10 @@ import dev.weir.diff.judge.Difference.Outcome;
 import dev.weir.diff.judge.Pairing.Pair;
 import dev.weir.diff.source.Entry;
 import dev.weir.diff.source.Side;
+import dev.weir.diff.source.Spread;
 import dev.weir.tensor.DataType;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntPredicate;
@@ -23,12 +25,24 @@ public record Judge(Rules rules, int threads, Progress progress) {
   public Comparison compare(Side expected, Side actual) throws IOException {
     expected.select(rules.names()::takes, stepsOf(expected, expected));
     actual.select(name -> rules.names().takes(rules.renamed(name)), stepsOf(actual, expected));
+    var warnings = new ArrayList<String>();
+    for (String pattern :
+        rules.names().unmatched(expected.entries.stream().map(Entry::name).toList())) {
+      warnings.add("no tensor of " + expected.path + " matches `" + pattern + "`");
+    }
+    Spread.gather(expected.entries);
     Pairing pairing = pair(expected, actual, rules::renamed);
-    var warnings = new ArrayList<>(expected.warnings);
+    warnings.addAll(expected.warnings);
     warnings.addAll(actual.warnings);
     Pairing noise = null;
     if (rules.noise() != null) {
       Side good = Side.read(rules.noise());
+      if (Files.exists(actual.path)
+          && Files.exists(good.path)
+          && Files.isSameFile(good.path, actual.path)) {
+        throw new IOException(
+            good.path + ": is the run in doubt, so its distance is no measure of noise");
+      }
       noise =
           pair(expected, good.select(rules.names()::takes, stepsOf(good, expected)), name -> name);
       warnings.addAll(good.warnings);
@@ -41,17 +55,19 @@ public record Judge(Rules rules, int threads, Progress progress) {
     }
     List<Difference> tensors = judgeAll(pairing.pairs(), noise);
     Wording.nanWarning(tensors).ifPresent(warnings::add);
+    Wording.firstOddity(tensors).ifPresent(warnings::add);
     long unsure = tensors.stream().filter(each -> each.outcome().unsure()).count();
     if (unsure > 0) {
       warnings.add(
           Wording.count(unsure, "tensor")
               + " passed by statistics alone, which can miss an error in a few elements");
     }
-    return new Comparison(
-        tensors,
-        Divergence.in(tensors),
-        warnings.stream().distinct().toList(),
-        changedItems(expected, actual));
+    Divergence first = Divergence.in(tensors);
+    var notes = new ArrayList<>(changedItems(expected, actual));
+    if (first != null) {
+      first.rivals().forEach(rival -> notes.add(Wording.rival(rival)));
+    }
+    return new Comparison(tensors, first, warnings.stream().distinct().toList(), notes);
   }
 
   private List<Difference> judgeAll(List<Pair> pairs, @Nullable Pairing noise) throws IOException {
@@ -63,30 +79,57 @@ public record Judge(Rules rules, int threads, Progress progress) {
       }
     }
     try (var workers = new Workers(threads)) {
-      return workers.map(
-          pairs.size(),
-          number -> {
-            Pair pair = pairs.get(number);
-            return new Difference(
-                pair.place(), pair.expected(), pair.actual(), judge(pair, noise, workers));
-          });
+      return workers.map(pairs.size(), number -> judge(pairs.get(number), noise, workers)).stream()
+          .flatMap(List::stream)
+          .toList();
     }
   }
 
-  private Outcome judge(Pair pair, @Nullable Pairing noise, Workers workers) throws IOException {
-    if (pair.expected() == null || pair.actual() == null) {
-      return Outcome.of(pair.actual() == null ? Verdict.MISSING : Verdict.EXTRA, null);
+  private List<Difference> judge(Pair pair, @Nullable Pairing noise, Workers workers)
+      throws IOException {
+    Entry expected = pair.expected();
+    Entry actual = pair.actual();
+    if (expected == null || actual == null) {
+      Outcome lone = Outcome.of(actual == null ? Verdict.MISSING : Verdict.EXTRA, null);
+      return List.of(
+          new Difference(
+              pair.place(), SpreadJudge.whole(expected), SpreadJudge.whole(actual), lone));
     }
-    Entry.Known expected = pair.expected().known();
-    Entry.Known actual = pair.actual().known();
+    Entry good = noise == null ? null : noise.partnerOf(expected);
+    if (expected.content() instanceof Spread || actual.content() instanceof Spread) {
+      return new SpreadJudge((one, other, third) -> judge(one, other, third, workers))
+          .judge(pair.place(), expected, actual, good);
+    }
+    return List.of(
+        new Difference(
+            pair.place(),
+            expected,
+            actual,
+            judge(expected, actual, SpreadJudge.whole(good), workers)));
+  }
+
+  private Outcome judge(Entry wanted, Entry given, @Nullable Entry partner, Workers workers)
+      throws IOException {
+    Entry.Known expected = wanted.known();
+    Entry.Known actual = given.known();
+    if (actual instanceof Entry.Incomplete(_, _, String why)) {
+      return Outcome.of(Verdict.DIFFERENT, "in the actual run " + why);
+    }
+    if (expected instanceof Entry.Incomplete(_, _, String why)) {
+      return Outcome.of(Verdict.DIFFERENT, "in the expected run " + why);
+    }
     if (!ElementJudge.fit(expected, actual)) {
       return Outcome.of(
           Verdict.DIFFERENT,
           "its shape is " + actual.shape() + ", and should be " + expected.shape());
     }
-    Entry partner = noise == null ? null : noise.partnerOf(pair.expected());
+
     Entry.Known good =
-        partner != null && ElementJudge.fit(expected, partner.known()) ? partner.known() : null;
+        partner != null
+                && !(partner.content() instanceof Entry.Incomplete)
+                && ElementJudge.fit(expected, partner.known())
+            ? partner.known()
+            : null;
     if (expected instanceof Entry.Elements one && actual instanceof Entry.Elements other) {
       double spread =
           good instanceof Entry.Elements third
@@ -116,6 +159,7 @@ public record Judge(Rules rules, int threads, Progress progress) {
 
   private static Pairing pair(Side expected, Side other, UnaryOperator<String> rename)
       throws IOException {
+    Spread.gather(other.entries);
     var pairing = new Pairing(expected, other, rename);
     if (pairing.count() == 0) {
       throw new IOException(

@@ -45,6 +45,7 @@ public record Overview(Entry entry, Summary summary, @Nullable List<Value> head)
   static Entry.Statistics statistics(Entry.Known known, Progress progress) throws IOException {
     return switch (known) {
       case Entry.Statistics kept -> kept;
+      case Entry.Incomplete _ -> throw new AssertionError("it has no numbers");
       case Entry.Elements all ->
           new Entry.Statistics(
               all.type(), all.shape(), Summarizer.of(all.values(), all.keys(), progress::advance));

@@ -33,7 +33,10 @@ final class Pairing {
     this.actual = actual;
     anyStep = hasOne(Entry.Place::step) && (isTimeless(expected) || isTimeless(actual));
     anyRank = hasOne(Entry.Place::rank);
-    if (expected.entries.size() == 1 && actual.entries.size() == 1) {
+    if (expected.hasOneName
+        && actual.hasOneName
+        && expected.entries.size() == 1
+        && actual.entries.size() == 1) {
       match(_ -> "", _ -> "", false);
       return;
     }

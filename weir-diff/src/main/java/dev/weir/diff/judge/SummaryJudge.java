@@ -56,7 +56,7 @@ final class SummaryJudge {
    */
   Outcome judge(Tolerance.Bound bound, boolean exact) {
     if (length > 0) {
-      compareFigures(bound);
+      compareFigures(bound, checksums() == Checksums.SAME);
     }
     Checksums checksums = checksums();
     String reason = beyond;
@@ -64,21 +64,36 @@ final class SummaryJudge {
       reason = "its type is not " + type;
     } else if (reason == null && checksums == Checksums.OTHER) {
       // With no probe, elements that changed places would show in nothing else.
-      boolean blind = equal && expected.probe() == null;
+      boolean blind = equal && (expected.probe() == null || actual.probe() == null);
       reason = exact || blind || (integral && noise == null) ? "its checksum differs" : null;
-    } else if (reason == null && exact && checksums == Checksums.UNKNOWN && !equal) {
+    } else if (reason == null
+        && exact
+        && checksums == Checksums.UNKNOWN
+        && !equal
+        && isLikeForLike()) {
       reason = "its statistics are not equal";
     }
-    boolean same = checksums == Checksums.SAME || (checksums == Checksums.UNKNOWN && equal);
+    boolean same =
+        checksums == Checksums.SAME
+            || (checksums == Checksums.UNKNOWN && (equal || (integral && noise == null)));
     return new Outcome(
         reason != null ? Verdict.DIFFERENT : same ? Verdict.IDENTICAL : Verdict.CLOSE,
-        reason,
+        reason == null && checksums == Checksums.OTHER
+            ? "its checksum differs, and its statistics agree"
+            : reason,
         null,
         hasNan(expected) && hasNan(actual) ? List.of() : null,
-        reason == null && checksums != Checksums.SAME && length > 0);
+        reason == null && checksums != Checksums.SAME && length > 0,
+        null);
   }
 
-  private void compareFigures(Tolerance.Bound bound) {
+  /** Whether one tool summed both up, so that equal tensors have equal figures. */
+  private boolean isLikeForLike() {
+    return (expected.probe() == null) == (actual.probe() == null);
+  }
+
+  /** Where the bits are known to be the same, sums can differ only by who took them. */
+  private void compareFigures(Tolerance.Bound bound, boolean sameBits) {
     Summary.NonFinite odd = expected.nonFinite();
     Summary.NonFinite other = actual.nonFinite();
     if (odd != null && other != null && !odd.equals(other)) {
@@ -90,8 +105,18 @@ final class SummaryJudge {
     double typical = bound.rtol() * rms + atol;
     compare("maximum", Summary::max, value -> integral ? 0 : bound.rtol() * value + atol, 1);
     compare("minimum", Summary::min, value -> integral ? 0 : bound.rtol() * value + atol, 1);
+    if (sameBits) {
+      return;
+    }
     compare("mean", Summary::sum, _ -> finite * typical, finite);
-    compare("norm", each -> real(each.norm()), _ -> Math.sqrt(finite) * typical, 1);
+    // Other tools sum squares in the tensor's own type, which overflows, or loses more the longer
+    // it is.
+    boolean foreign = expected.probe() == null || actual.probe() == null;
+    double slack = foreign ? Math.min(0.01, 1e-10 * length) : 0;
+    if (!foreign || (isFinite(expected.norm()) && isFinite(actual.norm()))) {
+      compare(
+          "norm", each -> real(each.norm()), norm -> Math.sqrt(finite) * typical + slack * norm, 1);
+    }
     if (kindOf(expected).equals(kindOf(actual))) {
       compare(
           "signed sum, which shows where each element lies,",
@@ -143,7 +168,10 @@ final class SummaryJudge {
     if (norm != null && Double.isFinite(norm)) {
       return norm / Math.sqrt(count);
     }
-    return Stream.of(expected.min(), expected.max())
+    return Stream.of(
+            expected.min(),
+            expected.max(),
+            actual.norm() == null ? null : new Value.Real(actual.norm() / Math.sqrt(count)))
         .mapToDouble(value -> value == null ? 0 : Math.abs(value.real()))
         .filter(Double::isFinite)
         .max()
@@ -207,6 +235,10 @@ final class SummaryJudge {
   private static String describe(Summary.NonFinite odd) {
     return "%s NaN, %s +Infinity and %s -Infinity"
         .formatted(odd.nan(), odd.positive(), odd.negative());
+  }
+
+  private static boolean isFinite(@Nullable Double value) {
+    return value != null && Double.isFinite(value);
   }
 
   private static @Nullable Value real(@Nullable Double value) {

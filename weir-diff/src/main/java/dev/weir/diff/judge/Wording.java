@@ -120,17 +120,13 @@ public final class Wording {
                 .map(input -> "`" + input.name() + "` " + input.verdict())
                 .collect(Collectors.joining(", "))
             + (first.inputs().size() > MOST_INPUTS ? ", ..." : "");
-    if (first.expectedArguments() != null) {
-      return Optional.of(
-          "it was given other arguments: expected "
-              + first.expectedArguments()
-              + "; actual "
-              + producer.arguments());
+    if (first.otherwise() != null) {
+      return Optional.of(first.otherwise());
     }
     Boolean agreed = first.inputsAgreed();
     if (agreed == null) {
       return Optional.of(
-          "%s of its inputs %s not compared, so the cause may lie earlier%s"
+          "%s of its inputs %s not dumped before it, so the cause may lie earlier%s"
               .formatted(
                   first.unseen(),
                   first.unseen() == 1 ? "was" : "were",
@@ -182,6 +178,18 @@ public final class Wording {
                   + (index.isEmpty() ? "" : ", at " + index)
                   + places(first).stream().findFirst().map(place -> ", " + place).orElse("");
             });
+  }
+
+  static Optional<String> firstOddity(List<Difference> tensors) {
+    return tensors.stream()
+        .filter(each -> each.outcome().warning() != null)
+        .findFirst()
+        .map(first -> subject(first) + ": " + first.outcome().warning());
+  }
+
+  static String rival(Difference difference) {
+    return "another rank does other work, and may have parted as early, with "
+        + subject(difference);
   }
 
   static String sample(Side side) {

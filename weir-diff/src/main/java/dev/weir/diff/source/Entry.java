@@ -1,6 +1,7 @@
 package dev.weir.diff.source;
 
 import dev.weir.dump.format.Provenance;
+import dev.weir.dump.format.Shard;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.Summary;
@@ -13,9 +14,15 @@ import org.jspecify.annotations.Nullable;
  * One tensor of a file, a folder or a run.
  *
  * @param alias another name by which it may find a partner, if its own finds none
+ * @param shard which part it is of a tensor that has a layout
  */
 public record Entry(
-    String name, @Nullable String alias, Place place, Content content, Provenance provenance) {
+    String name,
+    @Nullable String alias,
+    Place place,
+    Content content,
+    Provenance provenance,
+    @Nullable Shard shard) {
   /** Execution order. */
   public static final Comparator<Entry> ORDER = Comparator.comparing(Entry::place, Place.ORDER);
 
@@ -33,7 +40,7 @@ public record Entry(
   }
 
   /** What is known of its numbers. */
-  public sealed interface Content {}
+  public sealed interface Content permits Known, Spread, Unreadable {}
 
   /** A content that has numbers. */
   public sealed interface Known extends Content {
@@ -72,12 +79,15 @@ public record Entry(
   /** Only statistics. */
   public record Statistics(DataType type, List<Long> shape, Summary summary) implements Known {}
 
+  /** A tensor whose parts cannot be put together. Its type and shape are those of one part. */
+  public record Incomplete(DataType type, List<Long> shape, String why) implements Known {}
+
   /** Nothing; it is an error unless it is left out. */
   public record Unreadable(Path file, String why) implements Content {}
 
   /** One with no alias. */
   public Entry(String name, Place place, Content content, Provenance provenance) {
-    this(name, null, place, content, provenance);
+    this(name, null, place, content, provenance, null);
   }
 
   /** Its numbers, which {@link Side#select} has made sure that it has. */
@@ -87,10 +97,10 @@ public record Entry(
 
   /** The same in another place. */
   public Entry at(Place other) {
-    return new Entry(name, alias, other, content, provenance);
+    return new Entry(name, alias, other, content, provenance, shard);
   }
 
   Entry named(String other, @Nullable String otherAlias) {
-    return new Entry(other, otherAlias, place, content, provenance);
+    return new Entry(other, otherAlias, place, content, provenance, shard);
   }
 }

@@ -4,6 +4,8 @@ import dev.weir.diff.file.Broken;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.json.Json;
 import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -32,7 +34,7 @@ final class Msprobe {
     boolean isIndex =
         name.endsWith(".json") && !name.endsWith(".index.json") && Files.isRegularFile(path);
     boolean found;
-    if (isIndex || isRank(path)) {
+    if (isIndex || (isRank(path) && startsAsIndex(path.resolve(INDEX)))) {
       Path folder = isIndex ? Listing.above(path) : path;
       Integer step = numberIn(Listing.nameOf(Listing.above(folder)), STEP);
       Integer rank = numberIn(Listing.nameOf(folder), RANK);
@@ -54,6 +56,19 @@ final class Msprobe {
 
   private static boolean isRank(Path folder) {
     return Files.isRegularFile(folder.resolve(INDEX)) || Files.isDirectory(folder.resolve(TENSORS));
+  }
+
+  /**
+   * Any folder may have a file of that name. One that a crash left empty or absent is msprobe's.
+   */
+  private static boolean startsAsIndex(Path file) throws IOException {
+    if (!Files.isRegularFile(file) || Files.size(file) == 0) {
+      return true;
+    }
+    try (InputStream in = Files.newInputStream(file)) {
+      return new String(in.readNBytes(4096), StandardCharsets.ISO_8859_1)
+          .matches("(?s).*\"(task|data)\".*");
+    }
   }
 
   /** Processes with no rank are numbered in the order of their ids. */

@@ -14,12 +14,15 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads one {@code dump.json} of msprobe's, whose entries are in execution order. */
@@ -29,6 +32,13 @@ final class MsprobeIndex {
   /** These return memory that nothing has written. */
   private static final Pattern UNINITIALISED =
       Pattern.compile("(?!Module|Cell)\\w+\\.(new_)?empty(_\\w+)?\\.[0-9]+\\.forward");
+
+  /** These may be the first to write such memory, and are then given it. */
+  private static final Pattern FILLS =
+      Pattern.compile("(Distributed\\.\\w+|\\w+\\.\\w+_)\\.[0-9]+\\.forward");
+
+  /** The figures of each such tensor that none of those has been given yet. */
+  private final Set<String> unwritten = new HashSet<>();
 
   private final Path index;
   private final @Nullable Integer step;
@@ -65,11 +75,18 @@ final class MsprobeIndex {
       String role = part.getKey();
       if (key.contains(GRADIENTS)) {
         collect(role, part.getValue(), outputs);
-      } else if (role.equals("output") && !UNINITIALISED.matcher(key).matches()) {
+      } else if (role.equals("output") && UNINITIALISED.matcher(key).matches()) {
+        var fresh = new LinkedHashMap<String, Json>();
+        collect(role, part.getValue(), fresh);
+        fresh.values().forEach(tensor -> unwritten.add(figuresOf(tensor)));
+      } else if (role.equals("output")) {
         collect(role, part.getValue(), outputs);
       } else if (role.matches("input(_args|_kwargs)?|parameters")) {
         collect(role.startsWith("input") ? "input" : role, part.getValue(), inputs);
       }
+    }
+    if (FILLS.matcher(key).matches()) {
+      inputs.values().removeIf(input -> unwritten.remove(figuresOf(input)));
     }
     var given = new ArrayList<Provenance.Input>();
     var others = new ArrayList<String>();
@@ -82,8 +99,11 @@ final class MsprobeIndex {
         others.add(input.getKey() + "=" + input.getValue().get("value").value());
       }
     }
-    // A gradient's inputs are not recorded with it.
-    int unseen = key.contains(GRADIENTS) || key.contains(".backward") ? 1 : 0;
+    // What a gradient is made from, and what other ranks send, is not recorded with it.
+    int unseen =
+        key.startsWith("Distributed.") || key.contains(GRADIENTS) || key.contains(".backward")
+            ? 1
+            : 0;
     var producer =
         new Provenance.Producer(
             name, site, 0, given, unseen, others.isEmpty() ? null : String.join(", ", others));
@@ -119,12 +139,22 @@ final class MsprobeIndex {
     }
   }
 
+  private static String figuresOf(Json tensor) {
+    return Stream.of("dtype", "shape", "Max", "Min", "Mean", "Norm")
+        .map(field -> String.valueOf(tensor.get(field).value()))
+        .toList()
+        .toString();
+  }
+
   private static boolean isTensor(Json leaf) {
     return !leaf.get("dtype").isNull() && !leaf.get("shape").isNull();
   }
 
-  /** Strings name devices and dtypes, which differ between machines to no effect. */
+  /** Devices differ between machines to no effect. */
   private static boolean isPlain(Json value) {
+    if (value.value() instanceof String text) {
+      return !text.matches("(?i)(cpu|cuda|npu|ascend)(:[0-9]+)?");
+    }
     return value.value() instanceof Number || value.value() instanceof Boolean;
   }
 
@@ -173,8 +203,13 @@ final class MsprobeIndex {
             null,
             null,
             tensor.get("md5").value() instanceof String digits && !digits.isEmpty()
-                ? "msprobe:" + digits
+                ? kindOf(digits, type) + digits
                 : null));
+  }
+
+  /** Its xor has more digits than its CRC-32, for which an older msprobe widens bfloat16 first. */
+  private static String kindOf(String digits, DataType type) {
+    return digits.matches("[0-9a-f]{8}") && type != DataType.BFLOAT16 ? "crc32:" : "msprobe:";
   }
 
   /** Python's own spellings occur as strings too; any other string says that there is no figure. */

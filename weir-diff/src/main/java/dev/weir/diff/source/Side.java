@@ -37,6 +37,9 @@ public final class Side {
   /** Whether the user chose one step of a run, by naming that step's folder. */
   public boolean isOneStep;
 
+  /** Whether all its tensors have one name, before any are left out. */
+  public boolean hasOneName;
+
   private Side(Path path) {
     this.path = path;
   }
@@ -81,7 +84,7 @@ public final class Side {
    * @throws IOException if one that is left cannot be read
    */
   public Side select(Predicate<String> names, @Nullable IntPredicate steps) throws IOException {
-    boolean alone = entries.size() == 1;
+    hasOneName = entries.stream().map(Entry::name).distinct().count() == 1;
     entries.removeIf(
         entry -> {
           Integer step = entry.place().step();
@@ -94,7 +97,7 @@ public final class Side {
             file,
             (entry.name().equals(Contents.NAMELESS) ? "" : name)
                 + why
-                + (alone ? "" : "; --exclude can leave it out"));
+                + (hasOneName ? "" : "; --exclude can leave it out"));
       }
     }
     return this;

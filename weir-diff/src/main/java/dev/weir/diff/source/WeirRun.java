@@ -68,6 +68,10 @@ final class WeirRun {
   private static void read(Path run, List<DumpLayout.Place> places, Side into) throws IOException {
     readInfo(run.resolve(DumpLayout.INFO), into);
     boolean failed = hasFailed(run.resolve("run.json"));
+    if (failed) {
+      into.warnings.add(
+          into.path + ": its program failed or was stopped, so later steps may be lacking");
+    }
     for (DumpLayout.Place place : places) {
       StoredStep step = StoredStep.read(place.folder(), failed);
       if (step.unfinished() != null) {
@@ -94,9 +98,11 @@ final class WeirRun {
             : elementsOf(entry, place.folder().resolve(entry.file()));
     return new Entry(
         prefix + entry.name(),
+        null,
         new Entry.Place(place.step(), place.rank(), order),
         content,
-        prefixed(entry.provenance(), prefix));
+        prefixed(entry.provenance(), prefix),
+        entry.shard());
   }
 
   private static Entry.Elements elementsOf(IndexEntry entry, Path file) throws IOException {
@@ -137,12 +143,7 @@ final class WeirRun {
         by.inputs().stream()
             .map(each -> new Provenance.Input(each.step(), prefix + each.name()))
             .toList();
-    return new Provenance(
-        known.site(),
-        known.buffer(),
-        known.offset(),
-        known.stream(),
-        known.traceLine(),
+    return known.by(
         new Provenance.Producer(
             by.name(), by.site(), by.traceLine(), inputs, by.otherInputs(), by.arguments()));
   }

@@ -27,7 +27,8 @@ public record IndexEntry(
     boolean keyed,
     @Nullable String file,
     @Nullable Summary statistics,
-    Provenance provenance) {
+    Provenance provenance,
+    @Nullable Shard shard) {
   /** What a table's keys are called in its file, after its own name. */
   public static final String KEYS = ".keys";
 
@@ -40,6 +41,7 @@ public record IndexEntry(
         .put("dtype", type.toString())
         .put("shape", shape)
         .putAny("keyed", keyed ? true : null)
+        .putAny("layout", shard == null ? null : shard.toJson())
         .putAny("file", file)
         .putAny("statistics", statistics == null ? null : toJson(statistics))
         .put("site", provenance.site())
@@ -87,7 +89,8 @@ public record IndexEntry(
             line.get("offset").countOrZero(),
             line.get("stream").optionalString(),
             line.get("trace_line").countOrZero(),
-            line.get("producer").isNull() ? null : producer(line.get("producer"))));
+            line.get("producer").isNull() ? null : producer(line.get("producer"))),
+        line.get("layout").isNull() ? null : Shard.from(line.get("layout"), shape));
   }
 
   /** A number of any kind, a boolean, or a complex number's two parts; null for null. */

@@ -33,10 +33,18 @@ public record NameFilter(List<String> only, List<String> excluded) {
     return (only.isEmpty() || anyMatches(only, name)) && !anyMatches(excluded, name);
   }
 
+  /** The patterns of {@link #only} that match none of some names. */
+  public List<String> unmatched(List<String> names) {
+    return only.stream()
+        .filter(pattern -> names.stream().noneMatch(name -> anyMatches(List.of(pattern), name)))
+        .toList();
+  }
+
   private static boolean anyMatches(List<String> patterns, String name) {
     for (String pattern : patterns) {
       var glob = new Glob(List.of(pattern.split("\\*", -1)));
-      if (glob.matches(name, 0) || glob.matches(name.replaceFirst("#[0-9]+$", ""), 0)) {
+      if (glob.matches(name, 0)
+          || glob.matches(name.replaceFirst("(@[0-9]+)?(#[0-9]+)?$", ""), 0)) {
         return true;
       }
     }

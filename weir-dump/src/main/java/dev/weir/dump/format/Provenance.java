@@ -38,6 +38,11 @@ public record Provenance(
   /** A dumped tensor of the same rank. */
   public record Input(int step, String name) {}
 
+  /** The same with another producer. */
+  public Provenance by(Producer other) {
+    return new Provenance(site, buffer, offset, stream, traceLine, other);
+  }
+
   /** That of a tensor which lay in no buffer. */
   public static Provenance of(List<String> site, @Nullable Producer producer) {
     return new Provenance(site, null, 0, null, 0, producer);

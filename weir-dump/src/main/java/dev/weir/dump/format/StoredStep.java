@@ -54,6 +54,10 @@ public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished) 
         } else if (line.get("end").isNull()) {
           entries.add(IndexEntry.from(line));
         } else {
+          Json count = line.get("tensors");
+          if (!count.isNull() && count.count() != entries.size()) {
+            throw count.refusal(entries.size() + ", which is how many are listed");
+          }
           unfinished = whyUnfinished(line, programFailed);
         }
       } catch (IllegalArgumentException broken) {

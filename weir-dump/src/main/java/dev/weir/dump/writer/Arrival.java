@@ -79,7 +79,8 @@ public final class Arrival {
                 heading.keyType() != null,
                 file,
                 sink.finish(),
-                provenance);
+                provenance,
+                heading.shard());
         over = true;
         sink = null;
         dumper.arrived(step, entry);

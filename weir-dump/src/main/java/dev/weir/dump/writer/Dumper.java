@@ -4,7 +4,9 @@ import dev.weir.dump.Dump;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
+import dev.weir.dump.format.Shard;
 import dev.weir.dump.format.StoredStep;
+import dev.weir.tensor.Layout;
 import dev.weir.tensor.Tensor;
 import dev.weir.tensor.data.Cursor;
 import dev.weir.tensor.data.StoredTensor;
@@ -97,12 +99,36 @@ public final class Dumper implements Dump {
 
   @Override
   public void add(String name, Tensor tensor) {
-    add(new Heading(name, tensor.type(), tensor.shape(), null), tensor);
+    add(new Heading(name, tensor.type(), tensor.shape()), tensor);
+  }
+
+  @Override
+  public void add(String name, Tensor tensor, Layout layout) {
+    add(laidOut(new Heading(name, tensor.type(), tensor.shape()), layout, -1), tensor);
+  }
+
+  @Override
+  public void addTable(String name, Tensor keys, Tensor rows, Layout layout) {
+    add(
+        laidOut(
+            Heading.ofTable(name, rows.type(), rows.shape(), keys.type(), keys.length()),
+            layout,
+            -1),
+        keys,
+        rows);
   }
 
   @Override
   public void addTable(String name, Tensor keys, Tensor rows) {
     add(Heading.ofTable(name, rows.type(), rows.shape(), keys.type(), keys.length()), keys, rows);
+  }
+
+  /**
+   * The same tensor as a part of a larger one, on this rank's device of some index, or -1 for none.
+   */
+  public Heading laidOut(Heading heading, Layout layout, int localDevice) {
+    return heading.of(
+        Shard.of(layout, heading.shape(), settings.rank(), settings.ranks(), localDevice));
   }
 
   /** Gives a tensor its place in this step, or returns null if it is not to be kept. */
@@ -128,7 +154,8 @@ public final class Dumper implements Dump {
     }
     charged += cost;
     pending++;
-    Heading unique = heading.named(current.names.unique(heading.name()));
+    String suffix = heading.shard() == null ? "" : heading.shard().suffix();
+    Heading unique = heading.named(current.names.unique(heading.name() + suffix));
     return new Arrival(this, current, current.expect(), unique, settings.statistics());
   }
 

@@ -2,6 +2,7 @@ package dev.weir.dump.writer;
 
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.SafetensorsTypes;
+import dev.weir.dump.format.Shard;
 import dev.weir.dump.json.JsonText;
 import dev.weir.dump.json.JsonText.Members;
 import dev.weir.tensor.DataType;
@@ -18,17 +19,30 @@ import org.jspecify.annotations.Nullable;
  *
  * @param keyType for a table, the type of its keys, whose bytes come before the rows'
  */
-public record Heading(String name, DataType type, List<Long> shape, @Nullable DataType keyType) {
+public record Heading(
+    String name,
+    DataType type,
+    List<Long> shape,
+    @Nullable DataType keyType,
+    @Nullable Shard shard) {
   private static final int MAX_NAME_CHARS = 4096;
 
   /** Refuses a name that cannot be stored. */
   public Heading {
-    if (name.isEmpty() || name.length() > MAX_NAME_CHARS || name.equals("__metadata__")) {
+    if (name.isEmpty()
+        || (name.length() > MAX_NAME_CHARS
+            && name.replaceFirst("(@[0-9]+)?(#[0-9]+)?$", "").length() > MAX_NAME_CHARS)
+        || name.equals("__metadata__")) {
       throw new IllegalArgumentException(
           "a dump's name must have 1 to "
               + MAX_NAME_CHARS
               + " characters, and not be __metadata__");
     }
+  }
+
+  /** That of a plain tensor. */
+  public Heading(String name, DataType type, List<Long> shape) {
+    this(name, type, shape, null, null);
   }
 
   /** That of a table, whose keys are checked against its rows. */
@@ -39,11 +53,18 @@ public record Heading(String name, DataType type, List<Long> shape, @Nullable Da
           "table `%s` needs an integer key for each row, but has %s keys of %s and the shape %s"
               .formatted(name, keys, keyType, shape));
     }
-    return new Heading(name, type, shape, keyType);
+    return new Heading(name, type, shape, keyType, null);
   }
 
   Heading named(String other) {
-    return new Heading(other, type, shape, keyType);
+    return new Heading(other, type, shape, keyType, shard);
+  }
+
+  Heading of(Shard part) {
+    if (keyType != null && !part.layout().partialDimensions().isEmpty()) {
+      throw new IllegalArgumentException("table `" + name + "` cannot be a partial sum");
+    }
+    return new Heading(name, type, shape, keyType, part);
   }
 
   long keyBytes() {

@@ -25,6 +25,7 @@ final class OpenStep {
 
   private long begun;
   private long pending;
+  private long stored;
   private @Nullable String ending;
   private @Nullable String cutReason;
   private boolean torn;
@@ -53,6 +54,7 @@ final class OpenStep {
     pending--;
     if (line != null) {
       append(line);
+      stored++;
     }
     finishIfDue();
   }
@@ -71,6 +73,7 @@ final class OpenStep {
       append(
           new Members()
               .put("end", cutReason == null ? ending : StoredStep.CUT)
+              .put("tensors", stored)
               .putAny("reason", cutReason));
     }
   }

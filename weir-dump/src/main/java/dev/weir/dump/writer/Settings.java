@@ -41,7 +41,7 @@ public record Settings(
   static Settings from(Map<String, String> environment) {
     String steps = environment.getOrDefault(STEPS, "");
     if (steps.isEmpty()) {
-      return OFF;
+      return OFF.asRank(Rank.of(environment), Rank.count(environment));
     }
     return new Settings(
         Steps.parse(steps, 1),

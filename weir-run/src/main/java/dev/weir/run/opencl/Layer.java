@@ -66,7 +66,10 @@ public final class Layer {
       return;
     }
     // The list cannot hold a path with a colon in it, as Weir's own may be.
-    Path link = Files.createSymbolicLink(socket.resolveSibling(LIBRARY), hooks.resolve(LIBRARY));
+    Path link = socket.resolveSibling(LIBRARY);
+    if (!Files.isSymbolicLink(link)) {
+      Files.createSymbolicLink(link, hooks.resolve(LIBRARY));
+    }
     var layers =
         new ArrayList<>(List.of(environment.getOrDefault("OPENCL_LAYERS", "").split(":", -1)));
     // An outer `weir run` has its own there.

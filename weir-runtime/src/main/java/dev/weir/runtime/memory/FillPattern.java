@@ -2,6 +2,7 @@ package dev.weir.runtime.memory;
 
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.Float8;
+import dev.weir.tensor.data.Floats;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
@@ -19,8 +20,7 @@ public final class FillPattern {
     return (switch (type) {
           case FLOAT64 -> bytes.putDouble(value.doubleValue());
           case FLOAT32 -> bytes.putFloat(value.floatValue());
-          case FLOAT16 -> bytes.putShort(Float.floatToFloat16(value.floatValue()));
-          case BFLOAT16 -> bytes.putShort(toBfloat16(value.floatValue()));
+          case FLOAT16, BFLOAT16 -> bytes.putShort((short) Floats.bitsOf(type, value.floatValue()));
           case FLOAT8_E4M3FN, FLOAT8_E5M2 -> bytes.put(Float8.encode(type, value.doubleValue()));
           case COMPLEX64, COMPLEX128 -> throw new AssertionError("no buffer is complex");
           case BOOL, INT8, UINT8 -> bytes.put((byte) exact(type, value));
@@ -29,12 +29,6 @@ public final class FillPattern {
           case INT64, UINT64 -> bytes.putLong(exact(type, value));
         })
         .array();
-  }
-
-  private static short toBfloat16(float value) {
-    int bits = Float.floatToIntBits(value);
-    int halfToEven = 0x7FFF + ((bits >>> 16) & 1);
-    return (short) ((bits + halfToEven) >>> 16);
   }
 
   /** An unsigned type also takes its carrier's negative values, as the bits that they are. */

@@ -1,0 +1,209 @@
+package dev.weir.diff;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.weir.diff.judge.Comparison;
+import dev.weir.diff.judge.Rules;
+import dev.weir.dump.Dump;
+import dev.weir.dump.DumpOptions;
+import dev.weir.tensor.Layout;
+import dev.weir.tensor.Mesh;
+import dev.weir.tensor.Tensor;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.SplittableRandom;
+import java.util.function.ObjIntConsumer;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class SpreadTest {
+  private static final DumpOptions STEP = DumpOptions.steps("1");
+  private static final Layout FOUR = Layout.replicated(Mesh.of("data", 4));
+
+  @TempDir Path folder;
+  private int runs;
+
+  @Test
+  void anyLayoutComesTogetherAsTheWholeAndAFaultIsTracedToItsRank() throws IOException {
+    for (int seed = 0; seed < 60; seed++) {
+      var random = new SplittableRandom(seed);
+      Mesh mesh = Mesh.of("a", random.nextInt(1, 4)).and("b", random.nextInt(1, 4)).and("c", 2);
+      Layout layout = Layout.replicated(mesh);
+      for (String dimension : mesh.dimensions()) {
+        int use = random.nextInt(4);
+        layout =
+            use == 2
+                ? layout.partial(dimension)
+                : use < 2 && !layout.shardedAxes().containsKey(use)
+                    ? layout.sharded(use, dimension)
+                    : layout;
+      }
+      int ranks = mesh.size() / random.nextInt(1, 3);
+      long[] shape = {random.nextInt(3, 200), seed % 10 == 0 ? 900 : random.nextInt(3, 9)};
+      int faulty = random.nextInt(mesh.size());
+      Path whole = spread(STEP, Layout.replicated(Mesh.of("one", 1)), 1, shape, -1);
+      Path right = spread(STEP, layout, ranks, shape, -1);
+      Path wrong = spread(STEP, layout, ranks, shape, faulty);
+      int rank = faulty / (mesh.size() / ranks);
+
+      assertThat(Diff.standard().verdict(whole, right))
+          .as("seed %s", seed)
+          .isEqualTo(Verdict.IDENTICAL);
+      assertThat(
+              Diff.standard()
+                  .verdict(spread(STEP.statistics(), layout, ranks, shape, -1), whole)
+                  .agrees())
+          .as("seed %s", seed)
+          .isTrue();
+      assertThat(Samples.compare(Rules.STANDARD, right, wrong).first().difference().place().rank())
+          .as("seed %s", seed)
+          .isEqualTo(rank);
+      Integer blamed =
+          Samples.compare(Rules.STANDARD, whole, wrong).first().difference().place().rank();
+      assertThat(blamed)
+          .as("seed %s", seed)
+          .isIn(rank, layout.partialDimensions().isEmpty() ? Integer.valueOf(rank) : null);
+    }
+  }
+
+  @Test
+  void replicasThatDisagreeAreADifferenceEvenWhereBothRunsHaveThem() throws IOException {
+    Path run = run(STEP, 4, (dump, rank) -> dump.add("w", floats(rank == 0 ? 2 : 1), FOUR));
+    Path drifting =
+        run(STEP, 4, (dump, rank) -> dump.add("w", floats(rank == 3 ? Math.nextUp(1f) : 1), FOUR));
+
+    assertThatThrownBy(() -> Diff.standard().assertClose(run, run))
+        .hasMessageContainingAll(
+            "`w` at step 1 on rank 0",
+            "its replicas disagree in the actual run: rank 0 against ranks 1-3");
+    assertThat(Samples.compare(Rules.STANDARD, drifting, drifting).warnings())
+        .singleElement()
+        .asString()
+        .contains("close but not equal");
+  }
+
+  @Test
+  void aPartThatIsLackingOrDoesNotFitIsADifference() throws IOException {
+    Layout rows = FOUR.sharded(0, "data");
+    Path whole = run(STEP, 1, (dump, _) -> dump.add("x", Tensor.of(new float[4], 4, 1)));
+    Path lacking =
+        run(
+            STEP,
+            4,
+            (dump, rank) -> {
+              if (rank != 2) {
+                dump.add("x", Tensor.of(new float[1], 1, 1), rows);
+              }
+            });
+    Path misfit =
+        run(
+            STEP,
+            4,
+            (dump, rank) -> dump.add("x", Tensor.of(new float[1 + rank], 1, 1 + rank), rows));
+
+    assertThatThrownBy(() -> Diff.standard().assertClose(whole, lacking))
+        .hasMessageContainingAll("on rank 2", "nothing of it was dumped by rank 2");
+    assertThatThrownBy(() -> Diff.standard().assertClose(misfit, whole))
+        .hasMessageContaining("in the expected run its parts do not fit together");
+    assertThatThrownBy(() -> run(STEP, 3, (dump, _) -> dump.add("x", floats(1), rows)))
+        .hasMessageContaining("no equal share");
+    assertThatThrownBy(() -> run(STEP, 2, (dump, _) -> dump.add("x", floats(1), rows)))
+        .hasMessageContaining("Layout.on");
+  }
+
+  @Test
+  void aTableThatIsCutByRowsJoinsByKey() throws IOException {
+    Path whole =
+        run(
+            STEP,
+            1,
+            (dump, _) ->
+                dump.addTable("t", Tensor.of(new long[] {0, 1, 2, 3}), floats(0, 1, 2, 3)));
+    Path cut =
+        run(
+            STEP,
+            4,
+            (dump, rank) ->
+                dump.addTable(
+                    "t",
+                    Tensor.of(new long[] {3L - rank}),
+                    floats(3f - rank),
+                    FOUR.sharded(0, "data")));
+
+    assertThat(Diff.standard().verdict(whole, cut)).isEqualTo(Verdict.IDENTICAL);
+  }
+
+  @Test
+  void ranksThatDoOtherWorkAreNotTakenToBeInOrder() throws IOException {
+    Path[] both = new Path[2];
+    for (int side = 0; side < 2; side++) {
+      float value = side;
+      both[side] =
+          run(
+              STEP,
+              2,
+              (dump, rank) -> {
+                if (rank == 0) {
+                  dump.add("input", floats(1));
+                }
+                dump.add(rank == 0 ? "sent" : "received", floats(value));
+              });
+    }
+    Comparison comparison = Samples.compare(Rules.STANDARD, both[0], both[1]);
+
+    assertThat(comparison.notes())
+        .singleElement()
+        .asString()
+        .contains("may have parted as early, with `sent` at step 1 on rank 0");
+  }
+
+  /**
+   * Element (i, j) is 1000 i + j + 1, and of a sum's terms the first takes what the others' ones
+   * leave.
+   */
+  private Path spread(DumpOptions options, Layout layout, int ranks, long[] shape, int faulty)
+      throws IOException {
+    Mesh mesh = layout.mesh();
+    int terms =
+        layout.partialDimensions().stream().mapToInt(mesh::size).reduce(1, Math::multiplyExact);
+    return run(
+        options,
+        ranks,
+        (dump, rank) -> {
+          for (int device : mesh.devicesOf(rank, ranks)) {
+            boolean first =
+                layout.partialDimensions().stream()
+                    .allMatch(each -> mesh.coordinate(device, each) == 0);
+            int rows = (int) layout.length(0, shape[0], device);
+            int columns = (int) layout.length(1, shape[1], device);
+            float[] part = new float[rows * columns];
+            for (int i = 0; i < part.length; i++) {
+              long value =
+                  1000 * (layout.start(0, shape[0], device) + i / columns)
+                      + layout.start(1, shape[1], device)
+                      + i % columns
+                      + 1;
+              part[i] = first ? (float) (value - terms + 1) : 1;
+            }
+            part[part.length - 1] += device == faulty ? 100 : 0;
+            dump.add("x", Tensor.of(part, rows, columns), layout.on(device));
+          }
+        });
+  }
+
+  private Path run(DumpOptions options, int ranks, ObjIntConsumer<Dump> program)
+      throws IOException {
+    Path run = folder.resolve("run" + ++runs);
+    for (int rank = 0; rank < ranks; rank++) {
+      try (Dump dump = Dump.open(run, options.rank(rank, ranks))) {
+        program.accept(dump, rank);
+      }
+    }
+    return run;
+  }
+
+  private static Tensor floats(float... values) {
+    return Tensor.of(values);
+  }
+}

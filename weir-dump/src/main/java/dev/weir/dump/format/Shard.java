@@ -1,0 +1,86 @@
+package dev.weir.dump.format;
+
+import dev.weir.dump.json.Json;
+import dev.weir.dump.json.JsonText.Members;
+import dev.weir.tensor.Layout;
+import dev.weir.tensor.Mesh;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Which part of a spread tensor a dump holds.
+ *
+ * @param device its number in the mesh
+ * @param ranks how many share the mesh
+ */
+public record Shard(Layout layout, int device, int ranks) {
+  /**
+   * The part that a rank's own device holds.
+   *
+   * @param local the index of that device among the rank's, or -1 for the host
+   * @throws IllegalArgumentException if the layout does not fit the ranks or the shape
+   */
+  public static Shard of(Layout layout, List<Long> shape, int rank, int ranks, int local) {
+    List<Integer> own = layout.mesh().devicesOf(rank, ranks);
+    boolean told = layout.device().isPresent();
+    if (told
+        ? !own.contains(layout.device().getAsInt())
+        : own.size() > 1 && (local < 0 || local >= own.size())) {
+      throw new IllegalArgumentException(
+          "rank %s of %s holds the devices %s of the mesh %s; say with Layout.on which of those has this tensor"
+              .formatted(rank, ranks, own, layout.mesh()));
+    }
+    int device = told ? layout.device().getAsInt() : own.get(own.size() == 1 ? 0 : local);
+    return new Shard(layout, device, ranks).fitting(shape);
+  }
+
+  /** The rank that holds a device of the mesh. */
+  public int rankOf(int meshDevice) {
+    return meshDevice / (layout.mesh().size() / ranks);
+  }
+
+  /** What tells its name from those of its rank's other devices, if there are any. */
+  public String suffix() {
+    return layout.mesh().size() == ranks ? "" : "@" + device;
+  }
+
+  /** The name of the whole tensor, from that of this part. */
+  public String wholeName(String name) {
+    return suffix().isEmpty() ? name : name.replaceFirst(suffix() + "(?=(#[0-9]+)?$)", "");
+  }
+
+  /** Its JSON. */
+  public Members toJson() {
+    return new Members()
+        .put("mesh", layout.mesh().toString())
+        .put("sharded", layout.shardedAxes())
+        .put("partial", layout.partialDimensions())
+        .put("device", device)
+        .put("ranks", ranks);
+  }
+
+  static Shard from(Json json, List<Long> shape) {
+    Layout layout = Layout.replicated(Mesh.parse(json.get("mesh").string()));
+    for (Map.Entry<String, Json> axis : json.get("sharded").members().entrySet()) {
+      if (!axis.getKey().matches("[0-9]{1,2}")) {
+        throw json.get("sharded").refusal("an object whose keys are axes");
+      }
+      layout = layout.sharded(Integer.parseInt(axis.getKey()), axis.getValue().string());
+    }
+    for (String dimension : json.get("partial").strings()) {
+      layout = layout.partial(dimension);
+    }
+    int device = json.get("device").smallCount();
+    int ranks = json.get("ranks").smallCount();
+    var _ = layout.mesh().devicesOf(0, ranks);
+    return new Shard(layout.on(device), device, ranks).fitting(shape);
+  }
+
+  private Shard fitting(List<Long> shape) {
+    if (!layout.shardedAxes().tailMap(shape.size()).isEmpty()) {
+      throw new IllegalArgumentException(
+          "the shape " + shape + " lacks an axis of the layout " + layout);
+    }
+    return this;
+  }
+}

@@ -1,0 +1,18 @@
+import org.jspecify.annotations.NullMarked;
+
+/** JUnit tests on a sanitized device, on every driver, and on many ranks. */
+@NullMarked
+module dev.weir.junit {
+  requires transitive dev.weir.runtime;
+  requires transitive dev.weir.sanitizer;
+  requires transitive org.junit.jupiter.api;
+  requires dev.weir.report;
+  requires dev.weir.run;
+  requires java.management;
+  requires org.junit.platform.launcher;
+
+  exports dev.weir.junit;
+
+  opens dev.weir.junit to
+      org.junit.platform.commons;
+}

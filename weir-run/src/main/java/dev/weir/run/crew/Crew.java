@@ -1,0 +1,244 @@
+package dev.weir.run.crew;
+
+import dev.weir.run.Ending;
+import dev.weir.run.scratch.Scratch;
+import dev.weir.trace.host.Exchange;
+import dev.weir.trace.host.PrivateFiles;
+import java.io.Closeable;
+import java.io.File;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.IntFunction;
+
+/**
+ * The ranks of a job on this machine, and all that they start. Closing it stops whatever was not
+ * seen to end.
+ */
+public final class Crew implements Closeable {
+  private static final List<String> STREAMS = List.of("stdout", "stderr");
+
+  /** A rank that ended with a code other than 0. */
+  public record Failure(int rank, int exitCode) {}
+
+  /**
+   * Where the ranks' output goes.
+   *
+   * @param run the folder that gets a folder of logs for each rank
+   * @param limit the most bytes that a log keeps
+   */
+  public record Output(PrintStream out, PrintStream err, Path run, long limit) {}
+
+  private final Scratch scratch = Scratch.create();
+  private final List<Process> processes = new ArrayList<>();
+  private final List<Relay> relays = new ArrayList<>();
+  private final List<Tail> tails = new ArrayList<>();
+  private final AtomicReference<Optional<Failure>> firstFailure =
+      new AtomicReference<>(Optional.empty());
+  private final ProcessTree tree = new ProcessTree(scratch.folder().getFileName().toString());
+  private final Runnable onChange;
+  private List<Integer> stopped = List.of();
+  private List<String> whereabouts = List.of();
+  private final List<CompletableFuture<Void>> endings = new ArrayList<>();
+  private volatile boolean settled;
+
+  /** Makes one with no ranks yet, which calls {@code onChange}, from any thread, when one ends. */
+  public Crew(Runnable onChange) throws IOException {
+    this.onChange = onChange;
+  }
+
+  /** Starts one process, with Weir's own standard streams and no rank of Weir's giving. */
+  public void startAlone(ProcessBuilder builder) throws IOException {
+    start(builder.inheritIO(), () -> {});
+  }
+
+  /**
+   * Starts the ranks. The first has Weir's standard input if its builder says so, and the rest
+   * none.
+   */
+  public void startAll(Seats seats, IntFunction<ProcessBuilder> builders, Output output)
+      throws IOException {
+    makePipes(seats.ranks());
+    var lock = new Object();
+    for (int rank = 0; rank < seats.ranks(); rank++) {
+      ProcessBuilder builder = builders.apply(rank);
+      seats.addTo(builder.environment(), rank);
+      if (rank > 0 || builder.redirectInput().equals(ProcessBuilder.Redirect.PIPE)) {
+        builder.redirectInput(new File("/dev/null"));
+      }
+      tails.add(new Tail());
+      Path folder = PrivateFiles.createFolders(output.run.resolve("rank" + rank));
+      for (String stream : STREAMS) {
+        var outlet = new Relay.Outlet(stream.equals("stdout") ? output.out : output.err, lock);
+        relays.add(
+            new Relay(
+                pipe(rank, stream),
+                rank,
+                outlet,
+                PrivateFiles.create(folder.resolve(stream + ".log")),
+                output.limit,
+                tails.getLast()));
+        relays.getLast().start();
+      }
+      int ending = rank;
+      start(
+          builder
+              .redirectOutput(pipe(rank, "stdout").toFile())
+              .redirectError(pipe(rank, "stderr").toFile()),
+          () -> markEnded(output.run, ending));
+    }
+  }
+
+  /** Whether any rank's first process is running, or has ended and is not yet noted. */
+  public boolean isAlive() {
+    return !endings.stream().allMatch(CompletableFuture::isDone);
+  }
+
+  /** The first rank to fail by itself, if any has. */
+  public Optional<Failure> firstFailure() {
+    return firstFailure.get();
+  }
+
+  /** The processes that the ranks started and that are still running, once they have ended. */
+  public List<ProcessHandle> orphans() {
+    return tree.orphans();
+  }
+
+  /**
+   * Notes which ranks are running and where the JVMs among them are, which takes seconds; then
+   * stops them.
+   */
+  public void inspectAndStop() {
+    settled = true;
+    var running = new TreeMap<Integer, ProcessHandle>();
+    for (int rank = 0; rank < processes.size(); rank++) {
+      if (processes.get(rank).isAlive()) {
+        running.put(rank, processes.get(rank).toHandle());
+      }
+    }
+    stopped = List.copyOf(running.keySet());
+    whereabouts = Whereabouts.of(running, scratch.folder());
+    stop();
+  }
+
+  /** Stops every rank and all that it started. What ends from now on is no failure. */
+  public void stop() {
+    settled = true;
+    tree.stop(processes.stream().map(Process::toHandle).toList());
+  }
+
+  /** How a crew that was stopped, or had a failure, came to that. Call it after {@link #finish}. */
+  public Ending.Workers account() {
+    Optional<Integer> failed = firstFailure().map(Failure::rank);
+    return new Ending.Workers(
+        failed.orElse(null),
+        failed.map(rank -> tails.get(rank).lines()).orElse(List.of()),
+        stopped,
+        whereabouts);
+  }
+
+  /**
+   * Waits for the ranks and their output, and gives the first failure's code, or else any but 0, or
+   * 0.
+   */
+  public int finish() {
+    settled = true;
+    int code = firstFailure().map(Failure::exitCode).orElse(0);
+    for (Process process : processes) {
+      int own = process.onExit().join().exitValue();
+      code = code == 0 ? own : code;
+    }
+    endings.forEach(CompletableFuture::join);
+    relays.forEach(Relay::drain);
+    return code;
+  }
+
+  /** A line for each log that holds less than its rank wrote. */
+  public List<String> notes() {
+    var notes = new ArrayList<String>();
+    for (int i = 0; i < relays.size(); i++) {
+      if (relays.get(i).whyCut() != null) {
+        notes.add(
+            "the %s of rank %s is kept only in part: %s"
+                .formatted(STREAMS.get(i % 2), i / 2, relays.get(i).whyCut()));
+      }
+    }
+    return notes;
+  }
+
+  @Override
+  public void close() throws IOException {
+    try (scratch) {
+      if (!settled) {
+        stop();
+      }
+    }
+  }
+
+  private void start(ProcessBuilder builder, Runnable whenEnded) throws IOException {
+    tree.mark(builder.environment());
+    Process process;
+    try {
+      process = builder.start();
+    } catch (IOException failure) {
+      Throwable cause = failure.getCause() == null ? failure : failure.getCause();
+      String reason =
+          String.valueOf(cause.getMessage())
+              .replaceFirst(".*error(?:=[0-9]+,|: [0-9]+) \\(?([^)]*)\\)?\\s*", "$1");
+      throw new IOException(
+          builder.command().getFirst() + ": cannot be run (" + reason + ")", failure);
+    }
+    int rank = processes.size();
+    processes.add(process);
+    endings.add(
+        process
+            .onExit()
+            .thenRun(
+                () -> {
+                  // The failure is noted first, so that it comes before those that it causes.
+                  if (noteEnd(rank, process)) {
+                    whenEnded.run();
+                  }
+                }));
+    var _ = endings.getLast().thenRun(onChange);
+  }
+
+  /** Says whether it ended well. The others are left where they wait for one that did not. */
+  private boolean noteEnd(int rank, Process process) {
+    int code = process.exitValue();
+    if (code != 0 && !settled) {
+      firstFailure.updateAndGet(known -> known.or(() -> Optional.of(new Failure(rank, code))));
+    }
+    return code == 0;
+  }
+
+  private void markEnded(Path run, int rank) {
+    try {
+      Exchange.markEnded(run, rank);
+    } catch (IOException _) {
+      // Whoever waits for it then waits until the deadline.
+    }
+  }
+
+  private void makePipes(int ranks) throws IOException {
+    var command = new ArrayList<>(List.of("mkfifo"));
+    for (int rank = 0; rank < ranks; rank++) {
+      for (String stream : STREAMS) {
+        command.add(pipe(rank, stream).toString());
+      }
+    }
+    if (new ProcessBuilder(command).start().onExit().join().exitValue() != 0) {
+      throw new IOException(scratch.folder() + ": named pipes cannot be made there");
+    }
+  }
+
+  private Path pipe(int rank, String stream) {
+    return scratch.folder().resolve(stream + rank);
+  }
+}

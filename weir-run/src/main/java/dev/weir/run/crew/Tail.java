@@ -1,0 +1,32 @@
+package dev.weir.run.crew;
+
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.List;
+
+/** The end of what a rank has written on both its streams. Any thread may use it. */
+final class Tail {
+  static final int BYTES = 4096;
+
+  private static final int LINES = 10;
+  private static final int LINE_CHARS = 300;
+
+  private byte[] kept = {};
+
+  synchronized void add(byte[] lines) {
+    byte[] both = Arrays.copyOf(kept, kept.length + lines.length);
+    System.arraycopy(lines, 0, both, kept.length, lines.length);
+    kept = Arrays.copyOfRange(both, Math.max(0, both.length - BYTES), both.length);
+  }
+
+  /** Without their tags. */
+  synchronized List<String> lines() {
+    List<String> all =
+        new String(kept, StandardCharsets.UTF_8)
+            .lines()
+            .map(line -> line.replaceFirst("^\\[rank [0-9]+] ", "").replace("\t", "  "))
+            .map(line -> line.length() <= LINE_CHARS ? line : line.substring(0, LINE_CHARS) + "...")
+            .toList();
+    return all.subList(Math.max(0, all.size() - LINES), all.size());
+  }
+}

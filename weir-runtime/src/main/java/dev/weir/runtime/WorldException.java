@@ -1,0 +1,12 @@
+package dev.weir.runtime;
+
+import org.jspecify.annotations.Nullable;
+
+/** A barrier or an all-gather did not come about. The message names the ranks at fault. */
+public final class WorldException extends RuntimeException {
+  private static final long serialVersionUID = 1;
+
+  WorldException(String message, @Nullable Throwable cause) {
+    super(message, cause);
+  }
+}

@@ -1,0 +1,55 @@
+package dev.weir.tensor.data;
+
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/** Tensors of one type side by side along an axis, whose shapes differ in no other. */
+public record Concatenation(List<StoredTensor> parts, int axis) implements Storage {
+  /** It, as a tensor. */
+  public StoredTensor tensor() {
+    var shape = new ArrayList<>(parts.getFirst().shape());
+    shape.set(axis, parts.stream().mapToLong(part -> part.shape().get(axis)).sum());
+    return StoredTensor.packed(parts.getFirst().type(), shape, this);
+  }
+
+  @Override
+  public long size() {
+    return parts.stream().mapToLong(StoredTensor::length).sum() * parts.getFirst().type().bytes();
+  }
+
+  @Override
+  public Reader open() {
+    int width = parts.getFirst().type().bytes();
+    // Each part gives a run of so many elements, and then the next has its turn.
+    long[] runs =
+        parts.stream()
+            .mapToLong(part -> Shapes.length(part.shape().subList(axis, part.shape().size())))
+            .toArray();
+    long round = Arrays.stream(runs).sum();
+    return new Combined(parts, size()) {
+      @Override
+      public void read(long offset, MemorySegment into) throws IOException {
+        for (long done = 0; done < into.byteSize(); ) {
+          long element = (offset + done) / width;
+          long inRun = element % round;
+          int part = 0;
+          for (; inRun >= runs[part]; part++) {
+            inRun -= runs[part];
+          }
+          long place = element / round * runs[part] + inRun;
+          Block block = blockAt(part, place);
+          int first = within(part, place);
+          long bytes =
+              Math.min(
+                  into.byteSize() - done,
+                  Math.min(runs[part] - inRun, block.length - first) * width);
+          MemorySegment.copy(block.bytes, (long) first * width, into, done, bytes);
+          done += bytes;
+        }
+      }
+    };
+  }
+}

@@ -1,0 +1,27 @@
+package dev.weir.tensor.data;
+
+import dev.weir.tensor.DataType;
+
+/** Rounds doubles to the other floating types. */
+public final class Floats {
+  private Floats() {}
+
+  /**
+   * The bits of the nearest value, by way of float for the 16-bit types; for a complex type, those
+   * of one part. For any other type it is whether the value is not zero.
+   */
+  public static long bitsOf(DataType type, double value) {
+    return switch (type) {
+      case FLOAT64, COMPLEX128 -> Double.doubleToRawLongBits(value);
+      case FLOAT32, COMPLEX64 -> Float.floatToRawIntBits((float) value);
+      case FLOAT16 -> Float.floatToFloat16((float) value);
+      case BFLOAT16 -> {
+        int bits = Float.floatToIntBits((float) value);
+        int halfToEven = 0x7FFF + ((bits >>> Short.SIZE) & 1);
+        yield (bits + halfToEven) >>> Short.SIZE;
+      }
+      case FLOAT8_E4M3FN, FLOAT8_E5M2 -> Float8.encode(type, value);
+      default -> value == 0 ? 0 : 1;
+    };
+  }
+}
