@@ -61,6 +61,7 @@ class MsprobeTest {
           DIFFERENT | 'Max': 4.0                  | 'Max': NaN
           DIFFERENT | 'Max': 4.0, 'md5': 'aa'     | 'Max': 4.0, 'md5': 'ab'
           CLOSE     | 'Max': 4.0, 'md5': 'aa'     | 'Max': 4.00001, 'md5': 'ab'
+          DIFFERENT | 'md5': -12345               | 'md5': 12345
           IDENTICAL | 'Norm': 5.0, 'md5': 'aa'    | 'Norm': 5.1, 'md5': 'aa'
           CLOSE     | 'Max': 4, 'Norm': Infinity  | 'Max': 4.00001, 'Norm': 5.0
           """)

@@ -178,7 +178,7 @@ final class SummaryJudge {
         .orElse(0);
   }
 
-  /** msprobe's may be a CRC-32 or not, so against one of those only a match says anything. */
+  /** Between checksums of two kinds, only a match says anything. */
   private Checksums checksums() {
     String one = expected.checksum();
     String other = actual.checksum();

@@ -202,14 +202,21 @@ final class MsprobeIndex {
             norm == null ? null : norm.real(),
             null,
             null,
-            tensor.get("md5").value() instanceof String digits && !digits.isEmpty()
-                ? kindOf(digits, type) + digits
-                : null));
+            checksumOf(tensor.get("md5").value(), type)));
   }
 
-  /** Its xor has more digits than its CRC-32, for which an older msprobe widens bfloat16 first. */
-  private static String kindOf(String digits, DataType type) {
-    return digits.matches("[0-9a-f]{8}") && type != DataType.BFLOAT16 ? "crc32:" : "msprobe:";
+  /**
+   * Its xor is a number, and its CRC-32 is text, for which an older msprobe widens bfloat16 first.
+   */
+  private static @Nullable String checksumOf(@Nullable Object digest, DataType type) {
+    if (digest == null || digest.equals("")) {
+      return null;
+    }
+    boolean crc =
+        digest instanceof String digits
+            && digits.matches("[0-9a-f]{8}")
+            && type != DataType.BFLOAT16;
+    return (crc ? "crc32:" : "msprobe:") + digest;
   }
 
   /** Python's own spellings occur as strings too; any other string says that there is no figure. */
