@@ -15,6 +15,7 @@ module dev.weir.trace {
       dev.weir.runtime;
   exports dev.weir.trace.process;
   exports dev.weir.trace.text to
+      dev.weir.cli,
       dev.weir.diff,
       dev.weir.dump,
       dev.weir.junit,

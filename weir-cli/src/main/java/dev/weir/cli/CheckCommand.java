@@ -6,9 +6,11 @@ import dev.weir.report.Sources;
 import dev.weir.report.TextReport;
 import dev.weir.run.RunDirectory;
 import dev.weir.run.RunInfo;
+import dev.weir.run.SharedRun;
 import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Suppressions;
+import dev.weir.trace.text.Ranks;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -153,6 +155,10 @@ final class CheckCommand implements Callable<Integer> {
     if (run.isPresent() && !run.get().ranToItsEnd()) {
       warnings.add(
           root + " is a run that has not come to its end; its status is " + run.get().status());
+    }
+    List<Integer> unended = run.isPresent() ? SharedRun.unended(root, run.get()) : List.of();
+    if (!unended.isEmpty()) {
+      warnings.add(root + " has no end of " + Ranks.spell(unended));
     }
     List<RunDirectory.StoredTrace> stored = RunDirectory.traces(root);
     for (RunDirectory.StoredTrace trace : stored) {

@@ -58,7 +58,7 @@ record Console(
     };
   }
 
-  private static PrintStream open(FileDescriptor descriptor) {
+  static PrintStream open(FileDescriptor descriptor) {
     return new PrintStream(
         new BufferedOutputStream(new FileOutputStream(descriptor)), false, StandardCharsets.UTF_8);
   }

@@ -148,15 +148,20 @@ final class RunCommand implements Callable<Integer> {
             shared.sourcesBefore(program.sourceFolders()),
             ranks,
             launched ? JobId.of(environment) : null);
-    Path folder = out == null && launched ? SharedRun.usualFolder(USUAL_PARENT, info) : out;
-    SharedRun part =
-        launched && folder != null ? SharedRun.join(folder, info, Rank.of(environment)) : null;
+    SharedRun part = null;
+    if (launched) {
+      int rank = Rank.of(environment);
+      part =
+          out == null
+              ? SharedRun.joinUnder(USUAL_PARENT, info, rank)
+              : SharedRun.join(out, info, rank);
+    }
     RunDirectory directory =
         part != null
             ? part.directory()
-            : folder == null
+            : out == null
                 ? RunDirectory.createUnder(USUAL_PARENT, info)
-                : RunDirectory.create(folder, info);
+                : RunDirectory.create(out, info);
     var run = new Run(program, directory, options, console::say);
 
     // On Ctrl-C the JVM runs this hook, which holds it open until the report is out.

@@ -5,6 +5,7 @@ import dev.weir.run.Run;
 import dev.weir.run.crew.DeviceSlices;
 import dev.weir.run.crew.DeviceSlices.Policy;
 import dev.weir.run.crew.Seats;
+import java.io.FileDescriptor;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
@@ -43,6 +44,7 @@ final class WorkerFlags {
     Policy policy = whole ? Policy.ALL : share ? Policy.SHARE : Policy.SLICE;
     var seats =
         new Seats(count, DeviceSlices.plan(program.environment(), Path.of("/"), count, policy));
-    return new Run.Workers(seats, console.out(), console.err());
+    // A stream of their own, so that a reader who stalls it does not hold up Weir's own exit.
+    return new Run.Workers(seats, Console.open(FileDescriptor.out), console.err());
   }
 }

@@ -94,13 +94,18 @@ class DocumentedCodeTest {
         "memory | 7;",
         "dumps | 4;",
         "workers | [rank 0 has 10];",
-        "diff | different;",
         "graphs | [0, -1];[1, -1];"
       })
   void theManualsProgramsRunClean(String page, String lines) throws IOException {
     assertThat(run("Program.java", blocks("docs/" + page + ".md", "java").getFirst()))
         .extracting(Weir.Result::exit, Weir.Result::out)
         .containsExactly(0, lines.replace(';', '\n'));
+  }
+
+  @Test
+  void theManualsAssertionHolds() throws IOException {
+    assertThat(run("Check.java", blocks("docs/diff.md", "java").getFirst()).out())
+        .isEqualTo("different\n");
   }
 
   @Test

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import javax.tools.ToolProvider;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -80,7 +81,8 @@ class SharedRunTest {
     weir.environment.put("WORLD_SIZE", "2");
     weir.environment.put("RANK", "1");
     assertThat(run(List.of(), "out", "dev.weir.cli.Subject work close").exit()).isZero();
-    assertThat(weir.run("check", "out").out()).contains("its status is running");
+    assertThat(weir.run("check", "out").out())
+        .contains("its status is running", "has no end of rank 0");
     assertThat(run(List.of(), "out", "dev.weir.cli.Subject work close").err())
         .contains("holds a run of rank 1");
 
@@ -96,6 +98,15 @@ class SharedRunTest {
         .contains("\"status\":\"exited\",\"exit_code\":1,\"failed_rank\":0");
     assertThat(Weir.read(folder.resolve("out/findings.json")))
         .contains("rank1/process-1.jsonl", "no event arrived");
+  }
+
+  @Test
+  void withNoFolderGivenAJobThatComesAgainTakesTheNext() throws IOException {
+    weir.environment.putAll(Map.of("WORLD_SIZE", "2", "RANK", "0", "WEIR_JOB_ID", "same"));
+
+    assertThat(weir.run("run", "--", "true").err()).containsPattern("kept in weir-out/job-\\w+\n");
+    assertThat(weir.run("run", "--", "true").err())
+        .containsPattern("kept in weir-out/job-\\w+-2\n");
   }
 
   private Weir.Result run(List<String> launcher, String out, String program, String... options)

@@ -163,6 +163,33 @@ class WorkersRunTest {
   }
 
   @Test
+  void aRankThatThrewAndHasNotExitedYetIsNamedToo() throws IOException {
+    Weir.Result result =
+        shell(2, "[ $RANK = 0 ] && exit 1; echo 'ValueError: cause' >&2; sleep 600").finish();
+
+    assertThat(result.err())
+        .contains(
+            "rank 0 failed first",
+            "rank 1 had printed an exception, which may be the cause: ValueError: cause");
+  }
+
+  @Test
+  void aReaderThatLeavesOrStallsDoesNotKeepTheJobAlive() throws IOException {
+    Weir.Result left =
+        weir.startUnder(
+                List.of("sh", "-c", "\"$@\" | head -n 1", "-"), "run", "-n", "2", "--", "yes")
+            .finish();
+    // The shell holds the pipe open, and never reads it.
+    List<String> stalling = List.of("sh", "-c", "mkfifo pipe; exec 3<>pipe; \"$@\" >pipe", "-");
+    Weir.Result stalled =
+        weir.startUnder(stalling, "run", "-n", "2", "--timeout", "1", "--", "yes").finish();
+
+    assertThat(left.err()).contains("as if killed by signal 13");
+    assertThat(stalled.err()).contains("timed out");
+    assertThat(stalled.exit()).isEqualTo(3);
+  }
+
+  @Test
   void sixteenRanksMeetAndTheFindingThatTheyShareIsPrintedOnce() throws IOException {
     Weir.Result result = shell(16, JAVA + "Member && " + JAVA + "Subject race close").finish();
 

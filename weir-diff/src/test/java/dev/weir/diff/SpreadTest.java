@@ -104,6 +104,10 @@ class SpreadTest {
 
     assertThatThrownBy(() -> Diff.standard().assertClose(whole, lacking))
         .hasMessageContainingAll("on rank 2", "nothing of it was dumped by rank 2");
+    assertThat(Diff.standard().verdict(lacking, lacking)).isEqualTo(Verdict.DIFFERENT);
+    assertThat(Diff.standard().verdict(misfit, misfit)).isEqualTo(Verdict.DIFFERENT);
+    assertThat(Diff.standard().verdict(lacking.resolve("rank1"), lacking.resolve("rank1")))
+        .isEqualTo(Verdict.IDENTICAL);
     assertThatThrownBy(() -> Diff.standard().assertClose(misfit, whole))
         .hasMessageContaining("in the expected run its parts do not fit together");
     assertThatThrownBy(() -> run(STEP, 3, (dump, _) -> dump.add("x", floats(1), rows)))

@@ -40,6 +40,10 @@ final class RemoteFailure extends Exception {
     }
   }
 
+  boolean isA(Class<?> thrown) {
+    return type.equals(thrown.getName());
+  }
+
   @Override
   @SuppressWarnings(
       "OverrideThrowableToString") // A stack trace is to show the class that was thrown.

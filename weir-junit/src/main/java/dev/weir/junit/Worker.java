@@ -24,7 +24,6 @@ import org.junit.platform.launcher.core.LauncherFactory;
  * it went.
  */
 final class Worker implements TestExecutionListener {
-  static final int ABORTED = 77;
 
   private static final String TEST = "weir.worker.test";
   private static final String ORDERS = "orders";
@@ -40,6 +39,10 @@ final class Worker implements TestExecutionListener {
 
   static Path passed(Path run, int rank) {
     return run.resolve("passed" + rank);
+  }
+
+  static Path skip(Path run, int rank) {
+    return run.resolve("skip" + rank);
   }
 
   static Path failure(Path run, int rank) {
@@ -94,9 +97,12 @@ final class Worker implements TestExecutionListener {
       return 0;
     }
     Throwable absent = new AssertionError("the worker could not run " + System.getProperty(TEST));
+    // A skip stops nobody, since another rank may be about to fail.
+    boolean skipped = bad != null && bad.getStatus() == TestExecutionResult.Status.ABORTED;
     RemoteFailure.write(
-        bad == null ? absent : bad.getThrowable().orElse(absent), failure(run, rank));
-    return bad != null && bad.getStatus() == TestExecutionResult.Status.ABORTED ? ABORTED : 1;
+        bad == null ? absent : bad.getThrowable().orElse(absent),
+        skipped ? skip(run, rank) : failure(run, rank));
+    return skipped ? 0 : 1;
   }
 
   private static void dieWith(ProcessHandle parent) {

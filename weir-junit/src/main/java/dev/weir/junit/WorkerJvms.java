@@ -6,6 +6,7 @@ import dev.weir.run.crew.DeviceSlices;
 import dev.weir.run.crew.DeviceSlices.Policy;
 import dev.weir.run.crew.Seats;
 import dev.weir.run.scratch.Scratch;
+import dev.weir.runtime.WorldException;
 import dev.weir.trace.process.ProcessTrace;
 import java.io.File;
 import java.io.IOException;
@@ -68,7 +69,7 @@ final class WorkerJvms {
       } else {
         crew.stop();
       }
-      int code = crew.finish();
+      int code = crew.finish(() -> broken);
       if (broken) {
         fail(
             new Ending(late ? Ending.Status.TIMED_OUT : Ending.Status.EXITED, code, crew.account()),
@@ -77,10 +78,12 @@ final class WorkerJvms {
             wishes);
       }
       for (int rank = 0; rank < count; rank++) {
-        if (!Files.exists(Worker.passed(run.folder(), rank))) {
+        if (!Files.exists(Worker.passed(run.folder(), rank))
+            && !Files.exists(Worker.skip(run.folder(), rank))) {
           throw new AssertionError("rank " + rank + " exited before its test had ended");
         }
       }
+      skipIfAnyDid(run.folder(), count);
     }
   }
 
@@ -95,8 +98,9 @@ final class WorkerJvms {
       throw new AssertionError(String.join("\n", lines));
     }
     RemoteFailure remote = RemoteFailure.read(Worker.failure(run, rank));
-    if (ending.exitCode() == Worker.ABORTED) {
-      throw new TestAbortedException("rank " + rank + ": " + remote.getMessage(), remote);
+    if (remote.isA(WorldException.class)) {
+      // It may only have missed a rank that was skipped.
+      skipIfAnyDid(run, wishes.value());
     }
     List<String> others = lines.subList(1 + workers.lastLines().size(), lines.size());
     var failure =
@@ -109,6 +113,15 @@ final class WorkerJvms {
             remote);
     failure.setStackTrace(remote.getStackTrace());
     throw failure;
+  }
+
+  private static void skipIfAnyDid(Path run, int count) throws IOException {
+    for (int rank = 0; rank < count; rank++) {
+      if (Files.exists(Worker.skip(run, rank))) {
+        RemoteFailure reason = RemoteFailure.read(Worker.skip(run, rank));
+        throw new TestAbortedException("rank " + rank + ": " + reason.getMessage(), reason);
+      }
+    }
   }
 
   private static ProcessBuilder builder(Path options, Path run, WorkersTest wishes) {

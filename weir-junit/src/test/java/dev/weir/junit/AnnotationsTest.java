@@ -100,9 +100,18 @@ class AnnotationsTest {
       Runtime.getRuntime().halt(0);
     }
 
-    @WorkersTest(1)
-    void assumes() {
-      assumeTrue(false, "not here");
+    @WorkersTest(2)
+    void assumes(World world) {
+      assumeTrue(world.rank() == 0, "not here");
+      world.barrier();
+    }
+
+    @WorkersTest(2)
+    void skipAndFail(World world) throws InterruptedException {
+      world.barrier();
+      assumeTrue(world.rank() == 0);
+      Thread.sleep(700);
+      throw new IllegalStateException("real");
     }
 
     @WorkersTest(value = 3, mesh = "data=2")
@@ -126,6 +135,7 @@ class AnnotationsTest {
           hang          | FAILED     | within 12 seconds; rank 0 was in World.barrier at AnnotationsTest.java:; rank 1 was in Thread.sleep
           exits         | FAILED     | rank 0 exited before its test had ended
           assumes       | ABORTED    | not here
+          skipAndFail   | FAILED     | rank 0: java.lang.IllegalStateException: real
           misfit        | FAILED     | no equal share
           """)
   void eachSubjectEndsAsItShould(String subject, TestExecutionResult.Status status, String words) {

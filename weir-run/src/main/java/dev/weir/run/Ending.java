@@ -38,7 +38,7 @@ public record Ending(Status status, int exitCode, @Nullable Workers workers) {
    * @param failed the first rank to fail, if one did
    * @param lastLines that rank's
    * @param stopped the ranks that were still running
-   * @param whereabouts a line for each place at which some of those were
+   * @param whereabouts a line for each place at which some of those were, and for what others threw
    */
   public record Workers(
       @Nullable Integer failed,
@@ -80,6 +80,8 @@ public record Ending(Status status, int exitCode, @Nullable Workers workers) {
           Ranks.spell(workers.stopped)
               + (workers.stopped.size() == 1 ? " was" : " were")
               + " still running, and had to be stopped");
+    }
+    if (workers != null) {
       lines.addAll(workers.whereabouts);
     }
     return lines;

@@ -3,19 +3,13 @@ package dev.weir.run;
 import dev.weir.dump.writer.Settings;
 import dev.weir.run.crew.Crew;
 import dev.weir.run.crew.Seats;
-import dev.weir.run.direction.Directions;
 import dev.weir.run.opencl.Layer;
 import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Finding;
-import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Suppressions;
-import dev.weir.sanitizer.Verdict;
 import dev.weir.trace.Severity;
-import dev.weir.trace.TraceEvent;
-import dev.weir.trace.process.ProcessTrace;
 import dev.weir.trace.process.Rank;
-import dev.weir.trace.text.Ranks;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.net.UnixDomainSocketAddress;
@@ -23,22 +17,16 @@ import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
-import java.util.function.Predicate;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a program once, and checks the trace of each of its processes as it arrives. */
@@ -131,7 +119,7 @@ public final class Run {
       } else if (status != Ending.Status.EXITED) {
         crew.stop();
       }
-      int code = crew.finish();
+      int code = crew.finish(() -> interrupted || status != Ending.Status.EXITED);
       if (simulator != null && simulator.finish()) {
         // Its reports come in as one more trace, to be stored and suppressed like any other.
         try (var channel = SocketChannel.open(UnixDomainSocketAddress.of(socket.path(0)))) {
@@ -141,7 +129,11 @@ public final class Run {
       }
       acceptAll(socket);
       watched.forEach(each -> each.connection.hangUp());
-      return outcome(new Ending(status, code, broken ? crew.account() : null), crew.notes());
+      return new Review(options, directory, warnings)
+          .of(
+              new Ending(status, code, broken ? crew.account() : null),
+              watched.stream().map(Watched::result).toList(),
+              crew.notes());
     }
   }
 
@@ -299,102 +291,5 @@ public final class Run {
     for (; told < MAX_NEWS && !untold.isEmpty(); told++) {
       news.accept(untold.remove());
     }
-  }
-
-  private Outcome outcome(Ending ending, List<String> crewsNotes) {
-    var traces = new ArrayList<CheckedTrace>();
-    var unreadable = new ArrayList<String>();
-    var notes = new ArrayList<>(crewsNotes);
-    for (int i = 0; i < watched.size(); i++) {
-      try {
-        Connection.Result result = watched.get(i).result.join();
-        Optional.ofNullable(result.trace()).ifPresent(traces::add);
-        Optional.ofNullable(result.unreadable()).ifPresent(unreadable::add);
-        Optional.ofNullable(result.note()).ifPresent(notes::add);
-      } catch (CompletionException failure) {
-        unreadable.add(
-            "the trace of process " + (i + 1) + " could not be checked: " + failure.getCause());
-      }
-    }
-    if (unreadable.isEmpty() && traces.stream().noneMatch(Run::showsWork)) {
-      warnings.add(
-          "no event arrived, so nothing was checked" + (ending.succeeded() ? whySilent() : ""));
-    }
-    List<Integer> silent =
-        IntStream.range(0, options.workers == null ? 0 : options.workers.seats.ranks())
-            .boxed()
-            .filter(
-                rank ->
-                    traces.stream()
-                        .noneMatch(trace -> rank.equals(trace.rank()) && showsWork(trace)))
-            .toList();
-    if (ending.succeeded() && !silent.isEmpty() && traces.stream().anyMatch(Run::showsWork)) {
-      warnings.add(
-          "no event arrived from " + Ranks.spell(silent) + ", so nothing was checked there");
-    }
-    if (options.dump.isOn()) {
-      DumpSurvey.report(directory, options.dump, !ending.succeeded(), warnings, notes);
-    }
-    notes.addAll(options.layer.directions().unusedStatements());
-    Directions directions = options.layer.directions();
-    notes.addAll(directions.explain(commandsOf(traces, Finding::assumed)));
-    if (commandsOf(traces, finding -> finding.kind() == FindingKind.RACE && !finding.assumed())
-        .stream()
-        .anyMatch(directions::isKernel)) {
-      notes.add(
-          "a kernel counts as touching all of each buffer, and as writing it if any path does; where that is too much, give it a sub-buffer, or state its arguments with --kernel-args FILE");
-    }
-    if (!ending.succeeded() && traces.stream().anyMatch(this::diedInOpenCl)) {
-      notes.add("--kernel-check would name the kernel that was running, if one was");
-    }
-    for (CheckedTrace trace : traces) {
-      // Weir's runtime writes its exit without fail, so this process died where nobody noticed.
-      TraceEvent.Header header = trace.verdict().header();
-      if (ending.succeeded()
-          && !trace.verdict().complete()
-          && header != null
-          && ProcessTrace.SOURCE.equals(header.source())) {
-        warnings.add(
-            "process "
-                + header.pid()
-                + " did not end normally; "
-                + trace.file()
-                + " has what it did until then");
-      }
-    }
-    traces.sort(
-        Comparator.comparing(CheckedTrace::rank, Comparator.nullsFirst(Comparator.naturalOrder())));
-    return new Outcome(ending, traces, unreadable, warnings, notes);
-  }
-
-  private String whySilent() {
-    String absence = options.layer.absence();
-    return absence != null
-        ? "; if this is an OpenCL program, Weir's layer for those is not built: " + absence
-        : "; the program must use OpenCL through an ICD loader that has layers (ocl-icd 2.3 or later, or Khronos's), use a Weir device, or write a trace to $"
-            + ProcessTrace.SOCKET_VARIABLE;
-  }
-
-  private boolean diedInOpenCl(CheckedTrace trace) {
-    TraceEvent.Header header = trace.verdict().header();
-    return !options.layer.isHolding()
-        && !trace.verdict().complete()
-        && header != null
-        && ProcessTrace.OPENCL_SOURCE.equals(header.source());
-  }
-
-  private static List<String> commandsOf(List<CheckedTrace> traces, Predicate<Finding> which) {
-    return traces.stream()
-        .flatMap(trace -> trace.verdict().findings().stream())
-        .filter(which)
-        .flatMap(
-            finding -> Stream.concat(Stream.of(finding.call()), Stream.ofNullable(finding.other())))
-        .flatMap(call -> Stream.ofNullable(call.name()))
-        .toList();
-  }
-
-  private static boolean showsWork(CheckedTrace trace) {
-    Verdict verdict = trace.verdict();
-    return verdict.events() > (verdict.header() == null ? 0 : 1) + (verdict.complete() ? 1 : 0);
   }
 }

@@ -22,6 +22,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,6 +31,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class SharedRun {
   private static final String RANK_INFO = "rank.json";
+  private static final int MOST_NAMED = 1 << 20;
   private static final long POLL_NANOS = 50_000_000;
 
   private final RunDirectory directory;
@@ -70,9 +72,30 @@ public final class SharedRun {
     return shared;
   }
 
-  /** The folder that a job's ranks agree on by themselves, if their launcher lets them. */
-  public static @Nullable Path usualFolder(Path parent, RunInfo info) {
-    return JobId.UNKNOWN.equals(info.job()) ? null : parent.resolve("job-" + info.job());
+  /**
+   * Joins the folder that a job's ranks agree on by themselves, or returns null if their launcher
+   * gives them no way to. Where this rank of a job by that name has been already, it takes the
+   * next.
+   */
+  public static @Nullable SharedRun joinUnder(Path parent, RunInfo info, int rank)
+      throws IOException {
+    for (int attempt = 1; !JobId.UNKNOWN.equals(info.job()); attempt++) {
+      Path root = parent.resolve("job-" + info.job() + (attempt == 1 ? "" : "-" + attempt));
+      if (!Files.exists(root.resolve("rank" + rank))
+          && RunDirectory.readInfo(root).map(known -> known.ranks() == info.ranks()).orElse(true)) {
+        return join(root, info, rank);
+      }
+    }
+    return null;
+  }
+
+  /** The ranks of a stored run that have not ended, where each had a Weir of its own. */
+  public static List<Integer> unended(Path root, RunInfo info) throws IOException {
+    SortedMap<Integer, Json> ended = new SharedRun(root, info, 0).ended();
+    return IntStream.range(0, info.job() == null ? 0 : Math.min(info.ranks(), MOST_NAMED))
+        .boxed()
+        .filter(each -> !ended.containsKey(each))
+        .toList();
   }
 
   /** Its directory. */

@@ -1,6 +1,8 @@
 package dev.weir.tensor;
 
+import java.util.Arrays;
 import java.util.Locale;
+import java.util.Optional;
 
 /** The type of a buffer's or a tensor's elements. */
 public enum DataType {
@@ -31,6 +33,11 @@ public enum DataType {
 
   DataType(int bytes) {
     this.bytes = bytes;
+  }
+
+  /** The type that {@link #toString} calls so. */
+  public static Optional<DataType> named(String name) {
+    return Arrays.stream(values()).filter(type -> type.toString().equals(name)).findFirst();
   }
 
   /** The size of one element. */

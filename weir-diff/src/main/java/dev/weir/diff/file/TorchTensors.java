@@ -5,7 +5,6 @@ import dev.weir.tensor.data.Arrangement;
 import dev.weir.tensor.data.Storage;
 import dev.weir.tensor.data.StoredTensor;
 import java.nio.ByteOrder;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -38,10 +37,7 @@ record TorchTensors(Map<String, Storage> storages, ByteOrder order) {
         typed && optional(arguments, AFTER_HOOKS) instanceof Pickled.Name own
             ? own.name()
             : typed ? "unknown" : storage.get().type().toString();
-    Optional<DataType> type =
-        Arrays.stream(DataType.values())
-            .filter(each -> each.toString().equals(typeName))
-            .findFirst();
+    Optional<DataType> type = DataType.named(typeName);
     if (type.isEmpty()) {
       return new Contents.Unreadable(
           name, "has the type " + typeName + ", which Weir does not read");

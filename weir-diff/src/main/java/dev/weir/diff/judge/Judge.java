@@ -30,7 +30,7 @@ public record Judge(Rules rules, int threads, Progress progress) {
         rules.names().unmatched(expected.entries.stream().map(Entry::name).toList())) {
       warnings.add("no tensor of " + expected.path + " matches `" + pattern + "`");
     }
-    Spread.gather(expected.entries);
+    Spread.gather(expected);
     Pairing pairing = pair(expected, actual, rules::renamed);
     warnings.addAll(expected.warnings);
     warnings.addAll(actual.warnings);
@@ -159,7 +159,7 @@ public record Judge(Rules rules, int threads, Progress progress) {
 
   private static Pairing pair(Side expected, Side other, UnaryOperator<String> rename)
       throws IOException {
-    Spread.gather(other.entries);
+    Spread.gather(other);
     var pairing = new Pairing(expected, other, rename);
     if (pairing.count() == 0) {
       throw new IOException(

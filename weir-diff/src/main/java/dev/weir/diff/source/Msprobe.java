@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -32,7 +33,9 @@ final class Msprobe {
   static boolean read(Path path, Side into) throws IOException {
     String name = Listing.nameOf(path);
     boolean isIndex =
-        name.endsWith(".json") && !name.endsWith(".index.json") && Files.isRegularFile(path);
+        name.toLowerCase(Locale.ROOT).endsWith(".json")
+            && !name.endsWith(".index.json")
+            && Files.isRegularFile(path);
     boolean found;
     if (isIndex || (isRank(path) && startsAsIndex(path.resolve(INDEX)))) {
       Path folder = isIndex ? Listing.above(path) : path;

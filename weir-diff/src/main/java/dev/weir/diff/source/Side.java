@@ -37,6 +37,9 @@ public final class Side {
   /** Whether the user chose one step of a run, by naming that step's folder. */
   public boolean isOneStep;
 
+  /** Whether the user chose one rank of a Weir run. */
+  public boolean isOneRank;
+
   /** Whether all its tensors have one name, before any are left out. */
   public boolean hasOneName;
 

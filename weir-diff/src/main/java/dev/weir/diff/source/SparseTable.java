@@ -2,6 +2,7 @@ package dev.weir.diff.source;
 
 import dev.weir.diff.file.Broken;
 import dev.weir.diff.file.FileStorage;
+import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.json.Json;
 import dev.weir.tensor.DataType;
@@ -11,7 +12,6 @@ import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -72,7 +72,8 @@ final class SparseTable {
                   && bytes.get(0) == '{'
                   && bytes.get(Long.BYTES - 1) != 0) {
                 Json json = Json.read(file);
-                return new Attributes(typeNamed(json.get("data_type")), json.get("shape").counts());
+                return new Attributes(
+                    IndexEntry.type(json.get("data_type")), json.get("shape").counts());
               }
               if (stored.size() != (keys ? 2L : 3L) * Long.BYTES) {
                 throw new IllegalArgumentException(
@@ -90,13 +91,6 @@ final class SparseTable {
     Path data = part.resolve(slice + ".data");
     return Broken.in(
         data, () -> StoredTensor.packed(attributes.type, attributes.shape, FileStorage.of(data)));
-  }
-
-  private static DataType typeNamed(Json name) {
-    return Arrays.stream(DataType.values())
-        .filter(type -> type.toString().equals(name.string()))
-        .findFirst()
-        .orElseThrow(() -> name.refusal("a data type, such as float32"));
   }
 
   private static DataType typeOfSize(long size, boolean keys) {

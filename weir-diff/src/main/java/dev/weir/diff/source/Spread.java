@@ -34,7 +34,11 @@ public final class Spread implements Entry.Content {
   private final Mesh mesh;
   private @Nullable String clash;
 
-  private Spread(String name, Shard shard) {
+  /** It is from one rank's folder, so the other ranks' parts are not lacking. */
+  private final boolean excerpt;
+
+  private Spread(String name, Shard shard, boolean excerpt) {
+    this.excerpt = excerpt;
     this.name = name;
     this.shard = shard;
     layout = shard.layout();
@@ -42,7 +46,8 @@ public final class Spread implements Entry.Content {
   }
 
   /** Makes each such tensor one entry, where its first part was. */
-  public static void gather(List<Entry> entries) {
+  public static void gather(Side side) {
+    List<Entry> entries = side.entries;
     var spreads = new LinkedHashMap<List<Object>, Spread>();
     for (Entry entry : entries) {
       Shard shard = entry.shard();
@@ -51,7 +56,7 @@ public final class Spread implements Entry.Content {
         spreads
             .computeIfAbsent(
                 List.of(Objects.requireNonNullElse(entry.place().step(), 0), name),
-                _ -> new Spread(name, shard))
+                _ -> new Spread(name, shard, side.isOneRank))
             .add(entry, shard);
       }
     }
@@ -70,8 +75,8 @@ public final class Spread implements Entry.Content {
 
   /** Whether the two are cut up alike, so that each part can be compared with its like. */
   public boolean isCutLike(Spread other) {
-    return clash == null
-        && other.clash == null
+    return isSound()
+        && other.isSound()
         && layout.equals(other.layout)
         && shard.ranks() == other.shard.ranks()
         && parts.keySet().equals(other.parts.keySet())
@@ -134,6 +139,13 @@ public final class Spread implements Entry.Content {
     return ranks.size() == 1 ? ranks.getFirst() : null;
   }
 
+  private boolean isSound() {
+    return clash == null
+        && (excerpt
+            || eachWhole().stream()
+                .noneMatch(piece -> piece.entry.content() instanceof Entry.Incomplete));
+  }
+
   private void add(Entry entry, Shard its) {
     if (!its.layout().equals(layout) || its.ranks() != shard.ranks()) {
       clash =
@@ -151,7 +163,9 @@ public final class Spread implements Entry.Content {
     try {
       if (clash != null || !absent.isEmpty()) {
         throw new IllegalArgumentException(
-            clash != null ? clash : "nothing of it was dumped by " + spell(absent));
+            clash != null
+                ? clash
+                : "nothing of it was dumped by " + spell(absent) + ", or not with a layout");
       }
       content = assemble(devices, List.copyOf(layout.shardedAxes().keySet()));
     } catch (IllegalArgumentException misfit) {

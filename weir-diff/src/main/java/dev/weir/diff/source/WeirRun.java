@@ -47,6 +47,7 @@ final class WeirRun {
       places = places.stream().filter(place -> whole || place.folder().startsWith(real)).toList();
       if (places.stream().anyMatch(WeirRun::hasIndex)) {
         into.isOneStep = up == DEPTH;
+        into.isOneRank = !whole;
         read(run, places, into);
         return true;
       }
@@ -71,6 +72,12 @@ final class WeirRun {
     if (failed) {
       into.warnings.add(
           into.path + ": its program failed or was stopped, so later steps may be lacking");
+    }
+    Path info = run.resolve("run.json");
+    if (Files.exists(info)
+        && Broken.in(info, () -> "running".equals(Json.read(info).get("status").value()))) {
+      into.warnings.add(
+          into.path + ": the run has not come to its end, so ranks or steps may be lacking");
     }
     for (DumpLayout.Place place : places) {
       StoredStep step = StoredStep.read(place.folder(), failed);

@@ -9,7 +9,6 @@ import dev.weir.tensor.data.Shapes;
 import dev.weir.tensor.data.Summary;
 import dev.weir.tensor.data.Value;
 import java.math.BigInteger;
-import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -120,10 +119,9 @@ public record IndexEntry(
         : members.put("nan", odd.nan()).put("inf", odd.positive()).put("minus_inf", odd.negative());
   }
 
-  private static DataType type(Json name) {
-    return Arrays.stream(DataType.values())
-        .filter(type -> type.toString().equals(name.string()))
-        .findFirst()
+  /** A data type, by its name. */
+  public static DataType type(Json name) {
+    return DataType.named(name.string())
         .orElseThrow(() -> name.refusal("a data type, such as float32"));
   }
 

@@ -3,6 +3,7 @@ package dev.weir.dump.format;
 import dev.weir.dump.json.Json;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -47,6 +48,10 @@ public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished) 
         continue;
       }
       number++;
+      if (new String(text, start, end - start, StandardCharsets.UTF_8).isBlank() && number > 1) {
+        start = end + 1;
+        continue;
+      }
       try {
         Json line = Json.parse(new ByteArrayInputStream(text, start, end - start));
         if (number == 1) {

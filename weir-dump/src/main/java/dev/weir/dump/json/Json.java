@@ -57,7 +57,11 @@ public final class Json {
       throw new IllegalArgumentException(
           "is not valid JSON%s (%s)"
               .formatted(
-                  at == null ? "" : " at line " + at.getLineNr() + ", column " + at.getColumnNr(),
+                  at == null
+                      ? ""
+                      : (at.getLineNr() == 1 ? " at" : " at line " + at.getLineNr() + ",")
+                          + " column "
+                          + at.getColumnNr(),
                   String.valueOf(broken.getOriginalMessage())
                       .replaceFirst("(?s) ?\\((?:start marker|for \\w+ starting) at .*", "")),
           broken);

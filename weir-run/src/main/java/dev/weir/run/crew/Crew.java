@@ -9,13 +9,17 @@ import java.io.File;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
 import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 
 /**
  * The ranks of a job on this machine, and all that they start. Closing it stops whatever was not
@@ -23,6 +27,13 @@ import java.util.function.IntFunction;
  */
 public final class Crew implements Closeable {
   private static final List<String> STREAMS = List.of("stdout", "stderr");
+
+  private static final int MOST_SUSPECTS = 3;
+
+  /** A rank that is failing may cause another to exit first, and needs a moment to say why. */
+  private static final long LAST_WORDS_MILLIS = 500;
+
+  private static final Duration HURRIED_DRAIN = Duration.ofSeconds(2);
 
   /** A rank that ended with a code other than 0. */
   public record Failure(int rank, int exitCode) {}
@@ -116,6 +127,12 @@ public final class Crew implements Closeable {
    */
   public void inspectAndStop() {
     settled = true;
+    if (firstFailure().isPresent()) {
+      var _ =
+          CompletableFuture.allOf(endings.toArray(CompletableFuture<?>[]::new))
+              .completeOnTimeout(null, LAST_WORDS_MILLIS, TimeUnit.MILLISECONDS)
+              .join();
+    }
     var running = new TreeMap<Integer, ProcessHandle>();
     for (int rank = 0; rank < processes.size(); rank++) {
       if (processes.get(rank).isAlive()) {
@@ -136,18 +153,38 @@ public final class Crew implements Closeable {
   /** How a crew that was stopped, or had a failure, came to that. Call it after {@link #finish}. */
   public Ending.Workers account() {
     Optional<Integer> failed = firstFailure().map(Failure::rank);
+    var others = new ArrayList<>(whereabouts);
+    IntStream.range(0, tails.size())
+        .filter(rank -> !failed.equals(Optional.of(rank)))
+        .boxed()
+        .flatMap(
+            rank ->
+                tails
+                    .get(rank)
+                    .uncaught()
+                    .map(
+                        line ->
+                            "rank "
+                                + rank
+                                + " had printed an exception, which may be the cause: "
+                                + line)
+                    .stream())
+        .limit(MOST_SUSPECTS)
+        .forEach(others::add);
     return new Ending.Workers(
         failed.orElse(null),
         failed.map(rank -> tails.get(rank).lines()).orElse(List.of()),
         stopped,
-        whereabouts);
+        others);
   }
 
   /**
    * Waits for the ranks and their output, and gives the first failure's code, or else any but 0, or
    * 0.
+   *
+   * @param hurry once it is true, output that nobody reads is soon given up
    */
-  public int finish() {
+  public int finish(BooleanSupplier hurry) {
     settled = true;
     int code = firstFailure().map(Failure::exitCode).orElse(0);
     for (Process process : processes) {
@@ -155,7 +192,11 @@ public final class Crew implements Closeable {
       code = code == 0 ? own : code;
     }
     endings.forEach(CompletableFuture::join);
-    relays.forEach(Relay::drain);
+    long start = System.nanoTime();
+    relays.forEach(
+        relay ->
+            relay.drain(
+                () -> hurry.getAsBoolean() && System.nanoTime() - start > HURRIED_DRAIN.toNanos()));
     return code;
   }
 

@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +37,7 @@ final class Relay {
 
   private @Nullable OutputStream log;
   private long room;
+  private boolean unread;
   private volatile @Nullable String whyCut;
   private final AtomicLong passed = new AtomicLong();
   private volatile boolean reading = true;
@@ -62,11 +64,11 @@ final class Relay {
    * Waits until what the pipe holds now is passed on. A process that was left running may hold it
    * open, and may never be quiet.
    */
-  void drain() {
+  void drain(BooleanSupplier givenUp) {
     long enough = passed.get() + DRAIN_BYTES;
     long seen = -1;
     for (long since = 0;
-        thread.isAlive() && passed.get() < enough;
+        thread.isAlive() && passed.get() < enough && !givenUp.getAsBoolean();
         LockSupport.parkNanos(1_000_000)) {
       if (!reading || passed.get() != seen) {
         seen = passed.get();
@@ -80,7 +82,9 @@ final class Relay {
   private void run(Path pipe) {
     byte[] buffer = new byte[BUFFER_BYTES];
     try (InputStream in = new FileInputStream(pipe.toFile())) {
-      for (int count = in.read(buffer); count >= 0; count = in.read(buffer)) {
+      // When nobody reads any more, closing the pipe gives the rank the SIGPIPE that it would have
+      // had.
+      for (int count = in.read(buffer); count >= 0 && !unread; count = in.read(buffer)) {
         reading = false;
         keep(buffer, count);
         pass(buffer, count);
@@ -117,7 +121,7 @@ final class Relay {
     tail.add(Arrays.copyOfRange(whole, Math.max(0, whole.length - Tail.BYTES), whole.length));
     synchronized (outlet.lock) {
       outlet.stream.write(whole, 0, whole.length);
-      outlet.stream.flush();
+      unread = outlet.stream.checkError();
     }
   }
 

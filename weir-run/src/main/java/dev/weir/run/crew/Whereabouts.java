@@ -84,9 +84,11 @@ final class Whereabouts {
                 + frame.group(2));
       }
     }
-    return threadDump.contains("\"main\"")
-        ? Optional.of("still starting, or in no code of the program's")
-        : Optional.empty();
+    if (threadDump.contains("\"main\"")) {
+      return Optional.of("still starting, or in no code of the program's");
+    }
+    return Optional.of("past the end of main, and kept alive by other threads")
+        .filter(_ -> threadDump.contains("\"DestroyJavaVM\""));
   }
 
   private static Optional<Question> ask(int rank, ProcessHandle jvm, Path answer) {

@@ -22,7 +22,10 @@ public final class Sites {
         @Override
         protected Boolean computeValue(Class<?> type) {
           String module = Objects.toString(type.getModule().getName(), "");
-          return !isWeirs(type) && !module.startsWith("java.") && !module.startsWith("jdk.");
+          return !isWeirs(type)
+              && !type.getName().startsWith("org.junit.")
+              && !module.startsWith("java.")
+              && !module.startsWith("jdk.");
         }
       };
 
