@@ -19,7 +19,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntFunction;
-import java.util.stream.IntStream;
 
 /**
  * The ranks of a job on this machine, and all that they start. Closing it stops whatever was not
@@ -154,23 +153,16 @@ public final class Crew implements Closeable {
   public Ending.Workers account() {
     Optional<Integer> failed = firstFailure().map(Failure::rank);
     var others = new ArrayList<>(whereabouts);
-    IntStream.range(0, tails.size())
-        .filter(rank -> !failed.equals(Optional.of(rank)))
-        .boxed()
-        .flatMap(
-            rank ->
-                tails
-                    .get(rank)
-                    .uncaught()
-                    .map(
-                        line ->
-                            "rank "
-                                + rank
-                                + " had printed an exception, which may be the cause: "
-                                + line)
-                    .stream())
-        .limit(MOST_SUSPECTS)
-        .forEach(others::add);
+    for (int rank = 0;
+        rank < tails.size() && others.size() < whereabouts.size() + MOST_SUSPECTS;
+        rank++) {
+      Optional<String> uncaught = tails.get(rank).uncaught();
+      if (uncaught.isPresent() && !failed.equals(Optional.of(rank))) {
+        others.add(
+            "rank %s had printed an exception, which may be the cause: %s"
+                .formatted(rank, uncaught.get()));
+      }
+    }
     return new Ending.Workers(
         failed.orElse(null),
         failed.map(rank -> tails.get(rank).lines()).orElse(List.of()),
@@ -196,6 +188,7 @@ public final class Crew implements Closeable {
     relays.forEach(
         relay ->
             relay.drain(
+                start,
                 () -> hurry.getAsBoolean() && System.nanoTime() - start > HURRIED_DRAIN.toNanos()));
     return code;
   }

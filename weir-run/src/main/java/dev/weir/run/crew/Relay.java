@@ -23,8 +23,10 @@ final class Relay {
   private static final int MAX_LINE_BYTES = 1 << 20;
 
   private static final int BUFFER_BYTES = 64 << 10;
-  private static final long QUIET_NANOS = 200_000_000;
-  private static final long DRAIN_BYTES = 2L * BUFFER_BYTES;
+  private static final long QUIET_NANOS = 2_000_000_000;
+
+  /** More than a full pipe and the buffer in hand. */
+  private static final long DRAIN_BYTES = 3L * BUFFER_BYTES;
 
   /** Where lines go. One lock keeps them whole where both streams are one file. */
   record Outlet(PrintStream stream, Object lock) {}
@@ -41,6 +43,7 @@ final class Relay {
   private volatile @Nullable String whyCut;
   private final AtomicLong passed = new AtomicLong();
   private volatile boolean reading = true;
+  private volatile long lastRead = System.nanoTime();
 
   Relay(Path pipe, int rank, Outlet outlet, OutputStream log, long limit, Tail tail) {
     tag = ("[rank " + rank + "] ").getBytes(StandardCharsets.UTF_8);
@@ -64,18 +67,14 @@ final class Relay {
    * Waits until what the pipe holds now is passed on. A process that was left running may hold it
    * open, and may never be quiet.
    */
-  void drain(BooleanSupplier givenUp) {
+  void drain(long since, BooleanSupplier givenUp) {
     long enough = passed.get() + DRAIN_BYTES;
-    long seen = -1;
-    for (long since = 0;
-        thread.isAlive() && passed.get() < enough && !givenUp.getAsBoolean();
-        LockSupport.parkNanos(1_000_000)) {
-      if (!reading || passed.get() != seen) {
-        seen = passed.get();
-        since = System.nanoTime();
-      } else if (System.nanoTime() - since > QUIET_NANOS) {
+    while (thread.isAlive() && passed.get() < enough && !givenUp.getAsBoolean()) {
+      long now = System.nanoTime();
+      if (reading && Math.min(now - since, now - lastRead) > QUIET_NANOS) {
         return;
       }
+      LockSupport.parkNanos(1_000_000);
     }
   }
 
@@ -89,6 +88,7 @@ final class Relay {
         keep(buffer, count);
         pass(buffer, count);
         passed.addAndGet(count);
+        lastRead = System.nanoTime();
         reading = true;
       }
     } catch (IOException failure) {
