@@ -11,6 +11,12 @@
   <artifactId>weir-cli</artifactId>
   <description>The weir command.</description>
 
+  <properties>
+    <!-- These tests spend their time in starting JVMs, which the optimizing compiler only slows. -->
+    <test.jvm>-XX:+UseSerialGC -XX:TieredStopAtLevel=1</test.jvm>
+    <forkCount>2</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.weir</groupId>

@@ -20,7 +20,7 @@ class SharedRunTest {
   private static final List<String> OPEN_MPI =
       List.of("/usr/bin/mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", "4");
   private static final List<String> MPICH = List.of("/usr/bin/mpirun.mpich", "-n", "4");
-  private static final String JAVA = "\"$WEIR_JAVA\" -XX:TieredStopAtLevel=1 ";
+  private static final String JAVA = "\"$WEIR_JAVA\" ";
 
   @TempDir Path folder;
   private Weir weir;

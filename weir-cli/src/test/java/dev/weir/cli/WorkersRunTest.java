@@ -19,7 +19,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 @Timeout(300)
 class WorkersRunTest {
-  private static final String JAVA = "\"$WEIR_JAVA\" -XX:TieredStopAtLevel=1 dev.weir.cli.";
+  private static final String JAVA = "\"$WEIR_JAVA\" dev.weir.cli.";
 
   @TempDir Path folder;
   private Weir weir;

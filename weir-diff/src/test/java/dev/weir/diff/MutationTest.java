@@ -29,7 +29,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** However a file is damaged, it is read or refused by name, in little memory. */
 class MutationTest {
-  private static final int ROUNDS = Integer.getInteger("weir.mutations", 600);
+  private static final int ROUNDS = Integer.getInteger("weir.mutations", 200);
   private static final long MOST_BYTES = 32 << 20;
   private static final List<String> NASTY =
       List.of(

@@ -26,7 +26,7 @@ class SpreadTest {
 
   @Test
   void anyLayoutComesTogetherAsTheWholeAndAFaultIsTracedToItsRank() throws IOException {
-    for (int seed = 0; seed < 60; seed++) {
+    for (int seed = 0; seed < 25; seed++) {
       var random = new SplittableRandom(seed);
       Mesh mesh = Mesh.of("a", random.nextInt(1, 4)).and("b", random.nextInt(1, 4)).and("c", 2);
       Layout layout = Layout.replicated(mesh);

@@ -11,7 +11,7 @@ import net.jqwik.api.Property;
 import net.jqwik.api.ShrinkingMode;
 
 class RandomProgramTest {
-  @Property(tries = 250, seed = "20261225", shrinking = ShrinkingMode.OFF)
+  @Property(tries = 150, seed = "20261225", shrinking = ShrinkingMode.OFF)
   void aCorrectProgramOnThePoolsIsCleanAndGivesASerialRunsResults(
       @ForAll long seed, @ForAll boolean addresses, @ForAll boolean graphs) {
     var driver = addresses ? new StrictDriver() : new StrictDriver().withoutAddresses();

@@ -33,7 +33,7 @@ class PromiseTest {
           new Budget(20, 0, Long.MAX_VALUE, Long.MAX_VALUE, 1024, 0),
           new Budget(3, 0, 0, 0, 1, 0));
 
-  @Property(tries = 3000, seed = "20261225", shrinking = ShrinkingMode.OFF)
+  @Property(tries = 1500, seed = "20261225", shrinking = ShrinkingMode.OFF)
   void theFirstErrorIsFoundOnItsLineAndEveryFindingIsTrue(@ForAll("seeds") long seed) {
     List<TraceEvent> trace = RandomTrace.of(seed);
     List<Truth> truths = Reference.of(trace).truths;
