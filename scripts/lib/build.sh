@@ -16,7 +16,8 @@ java_variables=(JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS)
 find_build() {
   local builds=$root/.build sum
   [[ -w $root ]] || builds=$weir_cache/builds
-  sum=$(cd "$root" && find pom.xml .mvn scripts/lib weir-*/pom.xml weir-*/src/main hooks/opencl -type f -exec cksum {} + |
+  sum=$(cd "$root" && find pom.xml .mvn scripts/lib weir-*/pom.xml weir-*/src/main hooks/opencl hooks/torch/src \
+    -name __pycache__ -prune -o -type f -exec cksum {} + |
     cksum_with "$PWD" "$jdk" "$(<"$jdk/release")")
   build=$builds/${sum// /-}
   [[ -e $build/ready ]] || locked "$builds/lock" make_build
@@ -69,6 +70,8 @@ make_build() {
   fi
   mv "$work/weir-cli/target/lib" "$build/lib"
   mv "$work/weir-cli/target/weir-cli.jar" "$build/lib"
+  mkdir -p "$build/hooks"
+  cp -R "$root/hooks/torch/src" "$build/hooks/torch"
   train "$work" </dev/null >>"$build/log" 2>&1
   rm -rf "$work"
   touch "$build/ready"

@@ -43,10 +43,10 @@ create_conda_env() {
     </dev/null >&2 && touch "$prefix/.ready"
 }
 
-# The Python in which the tests and the benchmarks find PyTorch, numpy and safetensors.
-torch_python=$weir_cache/torch-2.13/bin/python
+# The Python in which the tests and the benchmarks find PyTorch, numpy, safetensors and pytest.
+torch_python=$weir_cache/pytorch-2.13/bin/python
 
-torch_env() { conda_env torch-2.13 python=3.12 pytorch-cpu=2.13 numpy safetensors && [[ -x $torch_python ]]; }
+torch_env() { conda_env pytorch-2.13 python=3.12 pytorch-cpu=2.13 numpy safetensors pytest && [[ -x $torch_python ]]; }
 
 # Reads the JDK's release file, since starting each candidate would cost more than a whole check.
 is_jdk25() {

@@ -12,6 +12,7 @@ import dev.weir.run.Run;
 import dev.weir.run.RunDirectory;
 import dev.weir.run.RunInfo;
 import dev.weir.run.SharedRun;
+import dev.weir.run.TorchHook;
 import dev.weir.run.direction.Directions;
 import dev.weir.run.direction.Statements;
 import dev.weir.run.opencl.Layer;
@@ -45,6 +46,7 @@ import picocli.CommandLine.Parameters;
       "Examples:",
       "  weir run examples/Pipeline.java",
       "  weir run -- ./any-opencl-program",
+      "  weir run --dump 1,2 -- python train.py",
       "  weir run -n 4 examples/DataParallel.java",
       "  weir run --out good --dump 1,2 examples/Train.java",
       "  weir run --strict --timeout 60 -- ./mvnw test"
@@ -95,6 +97,12 @@ final class RunCommand implements Callable<Integer> {
   boolean noSites;
 
   @Option(
+      names = "--no-torch-trace",
+      description =
+          "Do not trace PyTorch's operators, which is what slows it. Dumps are still made.")
+  boolean noTorchTrace;
+
+  @Option(
       names = "--oclgrind",
       description =
           "Run OpenCL on the Oclgrind simulator, and report the faults that it finds in kernels.")
@@ -138,7 +146,14 @@ final class RunCommand implements Callable<Integer> {
     }
     Run.Workers crew = workers.plan(program, console);
     var options =
-        new Run.Options(shared.suppressions(), timeout, traceLimit, layer(), dump.settings(), crew);
+        new Run.Options(
+            shared.suppressions(),
+            timeout,
+            traceLimit,
+            layer(),
+            new TorchHook(!noTorchTrace),
+            dump.settings(),
+            crew);
     Map<String, String> environment = System.getenv();
     int ranks = crew == null ? Rank.statedCount(environment).orElse(0) : crew.seats().ranks();
     boolean launched = crew == null && ranks != 1;

@@ -40,7 +40,7 @@ final class DumpSurvey {
     int steps = wanted - absent.size();
     if (steps == 0) {
       warnings.add(
-          "no tensor was dumped: the program must reach step %s on Weir's runtime, and call dump there unless --dump-kernels is given"
+          "no tensor was dumped: the program must reach step %s, in PyTorch or on Weir's runtime, where it must call dump unless --dump-kernels is given"
               .formatted(absent.first()));
       return;
     }

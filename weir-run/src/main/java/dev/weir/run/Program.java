@@ -126,6 +126,7 @@ public final class Program {
     environment.put(ProcessTrace.RUN_VARIABLE, run.toAbsolutePath().toString());
     options.dump().addTo(environment);
     options.layer().addTo(environment, socket);
+    options.torch().addTo(environment, socket);
     if (simulator != null) {
       simulator.addTo(environment);
     }

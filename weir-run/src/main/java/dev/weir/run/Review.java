@@ -42,7 +42,8 @@ record Review(Run.Options options, RunDirectory directory, List<String> warnings
     }
     if (unreadable.isEmpty() && traces.stream().noneMatch(Review::showsWork)) {
       warnings.add(
-          "no event arrived, so nothing was checked" + (ending.succeeded() ? whySilent() : ""));
+          "no event arrived, so nothing was checked"
+              + (ending.succeeded() ? whySilent(traces) : ""));
     }
     warnOfSilentRanks(ending, traces);
     if (options.dump().isOn()) {
@@ -94,11 +95,19 @@ record Review(Run.Options options, RunDirectory directory, List<String> warnings
     }
   }
 
-  private String whySilent() {
+  private String whySilent(List<CheckedTrace> traces) {
+    if (!options.torch().traces()) {
+      return "; --no-torch-trace leaves PyTorch's operators alone";
+    }
+    if (traces.stream()
+        .map(trace -> trace.verdict().header())
+        .anyMatch(header -> header != null && ProcessTrace.TORCH_SOURCE.equals(header.source()))) {
+      return "; PyTorch ran no operator on a CUDA or NPU device";
+    }
     String absence = options.layer().absence();
     return absence != null
         ? "; if this is an OpenCL program, Weir's layer for those is not built: " + absence
-        : "; the program must use OpenCL through an ICD loader that has layers (ocl-icd 2.3 or later, or Khronos's), use a Weir device, or write a trace to $"
+        : "; the program must use OpenCL through an ICD loader that has layers (ocl-icd 2.3 or later, or Khronos's), import torch in a Python 3.10 or later that keeps $PYTHONPATH, use a Weir device, or write a trace to $"
             + ProcessTrace.SOCKET_VARIABLE;
   }
 

@@ -43,6 +43,7 @@ public final class Run {
       @Nullable Duration timeout,
       long traceLimit,
       Layer layer,
+      TorchHook torch,
       Settings dump,
       @Nullable Workers workers) {}
 

@@ -69,7 +69,11 @@ final class BufferFaults {
               + what;
         };
     return sighting(free == null ? FindingKind.RACE : FindingKind.REUSE_RACE, call, buffer, message)
-        .fix(() -> fixes.order(call, conflict.earlier()));
+        .fix(
+            () ->
+                free == null
+                    ? fixes.order(call, conflict.earlier())
+                    : fixes.reuse(call, conflict.earlier(), through.id(), free));
   }
 
   void earlyFree(Buffer buffer, List<Conflict> users, boolean cached) {

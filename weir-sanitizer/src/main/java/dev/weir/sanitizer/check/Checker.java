@@ -16,6 +16,7 @@ import dev.weir.sanitizer.order.Order;
 import dev.weir.sanitizer.order.StreamOrder;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
+import dev.weir.trace.process.ProcessTrace;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -186,7 +187,8 @@ public final class Checker {
 
   /** Ends the trace. */
   public Verdict finish() {
-    if (exit != null) {
+    // A Python program leaves what it still holds to the end of its process, by design.
+    if (exit != null && (header == null || !ProcessTrace.TORCH_SOURCE.equals(header.source()))) {
       context.lifetimes().reportLeaksAt(exit);
     }
     return new Verdict(

@@ -26,6 +26,9 @@ public final class ProcessTrace {
   /** The {@code source} of a trace that {@code weir run} made from a process's OpenCL calls. */
   public static final String OPENCL_SOURCE = "weir-opencl";
 
+  /** The {@code source} of a trace that the PyTorch hook produced. */
+  public static final String TORCH_SOURCE = "weir-torch";
+
   private static final long EXIT_WAIT_MILLIS = 5000;
 
   private static final String SOCKET = System.getenv().getOrDefault(SOCKET_VARIABLE, "");

@@ -1,0 +1,68 @@
+"""Prints the PyTorch hook's tables of docs/performance.md: its cost beside CSAN's, and a dump's."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+WORK = [sys.executable, str(ROOT / "benchmarks/torch_work.py")]
+ROUNDS = 3
+
+Figures = dict[str, float]
+
+
+def measure(weir: list[str] | None, *arguments: str) -> Figures:
+    environment = os.environ | {
+        "PYTHONPATH": str(ROOT / "hooks/torch/tests"),
+        "OMP_NUM_THREADS": "1",
+    }
+    with tempfile.TemporaryDirectory() as out:
+        outer = [] if weir is None else [str(ROOT / "weir"), "run", "--out", out, *weir, "--"]
+        done = subprocess.run(
+            [*outer, *WORK, *arguments], env=environment, capture_output=True, text=True
+        )
+    if done.returncode != 0 or "Weir's hook failed" in done.stderr:
+        sys.exit(done.stderr)
+    figures: Figures = json.loads(done.stdout)
+    return figures
+
+
+def in_turn(*ways: tuple[list[str] | None, list[str]]) -> list[Figures]:
+    """The median of each way's rounds, which are taken in turn so that drift falls on all alike."""
+    rounds = [[measure(weir, *arguments) for weir, arguments in ways] for _ in range(ROUNDS)]
+    return [
+        {name: statistics.median(each[name] for each in runs) for name in runs[0]}
+        for runs in zip(*rounds, strict=True)
+    ]
+
+
+def operators() -> None:
+    plain, csan, weir = in_turn(
+        (None, ["operators"]), (None, ["operators", "csan"]), ([], ["operators"])
+    )
+    print("| | Unwatched | CSAN | `weir run` | Weir / CSAN |\n|---|---|---|---|---|")
+    for name, label in (("in_place", "`x.add_(w)`"), ("allocating", "`x * w`")):
+        times = " | ".join(f"{way[name]:.1f} µs" for way in (plain, csan, weir))
+        print(f"| {label} | {times} | {weir[name] / csan[name]:.2f} |")
+    growths = " | ".join(f"{way['growth']:.1f} MiB" for way in (plain, csan, weir))
+    print(f"| Growth over 200,000 operators | {growths} | |\n")
+
+
+def steps() -> None:
+    dump = ["--dump", "1-100", "--dump-statistics"]
+    print("| Model | A step, unwatched | Traced | Traced, with statistics | Statistics alone |")
+    print("|---|---|---|---|---|")
+    for model in ("transformer", "convolutions", "tiny"):
+        options: list[list[str] | None] = [None, [], dump, [*dump, "--no-torch-trace"]]
+        plain, *watched = in_turn(*((weir, [model]) for weir in options))
+        ratios = " | ".join(f"{way['step'] / plain['step']:.2f}x" for way in watched)
+        print(f"| {model} | {plain['step']:.1f} ms | {ratios} |", flush=True)
+
+
+if __name__ == "__main__":
+    operators()
+    steps()

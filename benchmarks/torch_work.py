@@ -1,0 +1,88 @@
+"""One measurement for torch_hook.py, printed as JSON. It runs on the tests' stand-in for CUDA.
+
+torch_work.py operators [csan]    a tiny operator, and memory after many
+torch_work.py MODEL               a training step
+"""
+
+import importlib
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+STEPS = 12
+
+
+def median_seconds(work: Callable[[], object], rounds: int) -> float:
+    times = []
+    for _ in range(rounds):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def resident_mib() -> float:
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmRSS:")[2].split()[0]) / 1024
+
+
+def operators() -> dict[str, float]:
+    weights = [torch.ones(8) for _ in range(500)]
+    x = torch.ones(8)
+
+    def in_place() -> None:
+        for weight in weights:
+            x.add_(weight)
+
+    def allocating() -> None:
+        for weight in weights:
+            x * weight
+
+    found = {"allocating": median_seconds(allocating, 40) / len(weights) * 1e6}
+    before = resident_mib()
+    found["in_place"] = median_seconds(in_place, 400) / len(weights) * 1e6
+    return found | {"growth": resident_mib() - before}
+
+
+def model_and_batch(kind: str) -> tuple[Any, Any]:
+    if kind == "transformer":
+        layer = nn.TransformerEncoderLayer(256, 4, 1024, batch_first=True)
+        return nn.TransformerEncoder(layer, 4), torch.randn(8, 128, 256)
+    if kind == "convolutions":
+        blocks = [
+            nn.Sequential(nn.Conv2d(64, 64, 3, padding=1), nn.BatchNorm2d(64), nn.ReLU())
+            for _ in range(6)
+        ]
+        return nn.Sequential(*blocks), torch.randn(16, 64, 32, 32)
+    layers = [nn.Sequential(nn.Linear(64, 64), nn.ReLU()) for _ in range(4)]
+    return nn.Sequential(*layers), torch.randn(32, 64)
+
+
+def training(kind: str) -> dict[str, float]:
+    model, batch = model_and_batch(kind)
+    optimizer = torch.optim.AdamW(model.parameters())
+
+    def step() -> None:
+        optimizer.zero_grad()
+        model(batch).square().mean().backward()
+        optimizer.step()
+
+    return {"step": median_seconds(step, STEPS) * 1e3}
+
+
+def main(work: str, peer: str = "") -> None:
+    importlib.import_module("stand_in.cuda")
+    if peer:
+        importlib.import_module("torch.cuda._sanitizer").enable_cuda_sanitizer()
+    print(json.dumps(operators() if work == "operators" else training(work)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""Keeps the tensors of chosen training steps, in the form of docs/dump-format.md."""

@@ -1,0 +1,176 @@
+"""Chooses what a training step dumps, and when a step ends."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import torch
+from torch.nn import Module
+from torch.optim import Optimizer
+
+from weir_torch import _process, _sites
+from weir_torch._dump import elements, names
+from weir_torch._dump.store import Store
+from weir_torch._trace import timeline, tracer
+
+_LONGEST_NAME = 4000
+
+
+@dataclass(eq=False)
+class Forward:
+    """A module's call that has not returned. Its path is None if nothing of it is dumped."""
+
+    path: str | None = None
+    inputs: list[str | None] = field(default_factory=list)
+
+
+class _Calls(threading.local):
+    def __init__(self) -> None:
+        self.open: list[Forward] = []
+
+
+class Recorder:
+    def __init__(self, store: Store, guard: Callable[..., Callable[..., None]]) -> None:
+        self.store = store
+        self.calls = _Calls()
+        self.has_optimizer = False
+        self.has_parameters = False
+        self.manual = False
+        self._guard = guard
+        self._names = names.Names()
+        self._fresh = False
+        self._called: set[int] = set()
+        self._state: dict[int, tuple[str, torch.Tensor, str | None]] = {}
+        self._reported: set[str] = set()
+
+    def entering(
+        self, forward: Forward, module: Module, args: Sequence[object], kwargs: Mapping[str, object]
+    ) -> None:
+        """`forward` is the last of this thread's open calls."""
+        outer = self.calls.open[:-1]
+        if not outer:
+            self._top_level(module)
+        if not self.store.keeps_step:
+            return
+        caller = next((each.path for each in reversed(outer) if each.path is not None), None)
+        path = self._names.path(module, caller)
+        if path == caller:  # what a wrapper holds
+            return
+        forward.path = path
+        if caller is None:
+            for name, tensor in self._names.state(module, path):
+                if id(tensor) not in self._state:
+                    self._state[id(tensor)] = name, tensor, self.add(name, tensor)
+        given = args[0] if len(args) == 1 else args
+        for value in (given, kwargs):
+            for name, tensor in names.tensors_in(names.join(path, "input"), value):
+                forward.inputs.append(self.add(name, tensor))
+        inner = names.unwrapped(module)
+        for tensor in (*inner._parameters.values(), *inner._buffers.values()):
+            if tensor is not None:
+                forward.inputs.append(self._state.get(id(tensor), (None,) * 3)[2])
+
+    def left(self, forward: Forward, module: Module, result: object) -> None:
+        if forward.path is None:
+            return
+        kind = names.class_of(module)
+        known = [name for name in forward.inputs if name is not None]
+        site = _sites.here()
+        producer = {
+            "name": f"{forward.path} ({kind})" if forward.path not in ("", kind) else kind,
+            "site": site,
+            "inputs": [{"step": self.store.step, "name": name} for name in known],
+            "other_inputs": len(forward.inputs) - len(known),
+        }
+        caller = next((each for each in reversed(self.calls.open) if each.path is not None), None)
+        for name, tensor in names.tensors_in(names.join(forward.path, "output"), result):
+            kept = self.add(name, tensor, producer=producer)
+            if caller is not None:
+                caller.inputs.append(kept)
+            gradient = f"{kept or name}.grad"
+            if tensor.grad_fn is not None and self.store.settings.takes(gradient):
+                hook = partial(Recorder._flowed, name=gradient, place=tensor.output_nr, site=site)
+                tensor.grad_fn.register_prehook(self._guard(hook))
+
+    def backward_begins(self, losses: object) -> None:
+        self._fresh = False
+        one = isinstance(losses, (list, tuple)) and len(losses) == 1
+        for name, tensor in names.tensors_in("loss", losses[0] if one else losses):  # type: ignore[index]
+            self.add(name, tensor)
+
+    def backward_ended(self) -> None:
+        """Only now has DDP or FSDP reduced the gradients."""
+        for name, tensor, _ in reversed(list(self._state.values())):
+            if tensor.is_leaf and tensor.grad is not None:
+                self.add(f"{name}.grad", tensor.grad)
+
+    def optimizing(self, optimizer: Optimizer) -> None:
+        """Takes up the parameters that no module of this step has."""
+        for place, tensor in enumerate(_parameters(optimizer) if self.store.keeps_step else ()):
+            if id(tensor) not in self._state:
+                name = f"optimizer.{place}"
+                self._state[id(tensor)] = name, tensor, self.add(name, tensor)
+                if tensor.grad is not None:
+                    self.add(f"{name}.grad", tensor.grad)
+
+    def optimized(self, optimizer: Optimizer) -> None:
+        self.has_optimizer = True
+        for tensor in _parameters(optimizer) if self.store.keeps_step else ():
+            if id(tensor) in self._state:
+                self.add(f"{self._state[id(tensor)][0]}.updated", tensor)
+        if not self.manual:
+            self._end_step()
+            self._fresh = True
+
+    def end_by_hand(self) -> None:
+        # The first mark usually comes right after the optimizer has ended that very step.
+        if self.manual or not self._fresh:
+            self._end_step()
+        self.manual = True
+
+    def add(self, name: str, tensor: torch.Tensor, **details: object) -> str | None:
+        name = name[:_LONGEST_NAME]
+        if not self.store.keeps_step or not self.store.settings.takes(name):
+            return None
+        if _process.loads_data() or not elements.is_real(tensor):
+            return None
+        with timeline.muted(), torch._C._DisableTorchDispatch(), torch.no_grad():
+            try:
+                values = elements.plain(tensor)
+            except elements.Unreadable as reason:
+                if str(reason) not in self._reported:
+                    self._reported.add(str(reason))
+                    tracer.warn(f"`{name}` and its like are not dumped, since {reason}")
+                return None
+            return self.store.add(name, values, {"site": _sites.here(), **details})
+
+    def _flowed(
+        self, gradients: Sequence[torch.Tensor | None], name: str, place: int, site: list[str]
+    ) -> None:
+        gradient = gradients[place]
+        if gradient is not None:
+            self.add(name, gradient, site=site)
+
+    def _top_level(self, module: Module) -> None:
+        """With no optimizer, a model that is called again begins a step. A loss is no model."""
+        self._fresh = False
+        if self.manual or self.has_optimizer:
+            return
+        owns = names.has_parameters(module)
+        self.has_parameters |= owns
+        if owns or not self.has_parameters:
+            if id(module) in self._called:
+                self._end_step()
+            self._called.add(id(module))
+
+    def _end_step(self) -> None:
+        self._called = set()
+        self._state = {}
+        self.store.end_step()
+
+
+def _parameters(optimizer: Optimizer) -> list[torch.Tensor]:
+    return [tensor for group in optimizer.param_groups for tensor in group["params"]]

@@ -1,0 +1,94 @@
+"""Connects the tracer to PyTorch. What is put in stays, and does nothing between traces."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from weir_torch._imports import when_imported
+from weir_torch._patching import surround
+from weir_torch._trace import callbacks, gpu_trace, threads, tracer
+from weir_torch._trace.tracer import Tracer, entry
+
+_COMPILED = "a compiled region"
+
+
+def everything() -> None:
+    _once()
+    _attempt(gpu_trace.turn_on)
+    _attempt(threads.watch_all)
+
+
+def withdraw() -> None:
+    """Takes out what would go on slowing this thread."""
+    gpu_trace.turn_off()
+    threads.leave_this()
+
+
+@functools.cache
+def _once() -> None:
+    _attempt(callbacks.listen_to_cuda)
+    _attempt(_listen_to_tensors)
+    if torch.distributed.is_available():
+        _attempt(_listen_to_works)
+    when_imported("torch_npu", lambda: _attempt(callbacks.listen_to_npu))
+    when_imported("torch._inductor.output_code", lambda: _attempt(_listen_to_inductor))
+
+
+def _attempt(part: Callable[[], None]) -> None:
+    try:
+        part()
+    except Exception as fault:
+        if tracer.current is not None:
+            tracer.current.timeline.lost_order = True
+        tracer.report(fault, "so it may miss races, and those that it finds are only warnings")
+
+
+def _listen_to_tensors() -> None:
+    for name in ("tolist", "__repr__"):
+        surround(torch.Tensor, name, before=functools.partial(_read, name.strip("_")))
+    shared = entry(lambda t, array, tensor, **_: t.views.shared_with_numpy(tensor, array))
+    surround(torch.Tensor, "numpy", after=shared)
+    surround(torch.Tensor, "data_ptr", before=_pointer_taken)
+
+
+def _listen_to_works() -> None:
+    work = torch.distributed.Work
+    # What is chained to a future cannot be followed, so taking one counts as the wait.
+    waited = entry(lambda t, _, work, *__, **___: t.collectives.waited(work))
+    for name in ("wait", "synchronize", "block_current_stream", "get_future", "get_future_result"):
+        if hasattr(work, name):
+            surround(work, name, after=waited)
+    surround(work, "is_completed", after=_work_queried)
+
+
+def _listen_to_inductor() -> None:
+    surround(
+        sys.modules["torch._inductor.output_code"].CompiledFxGraph,
+        "__call__",
+        before=entry(lambda t, _, inputs: t.views.opaque(_COMPILED, inputs, "reads")),
+        after=entry(lambda t, results, *_: t.views.opaque(_COMPILED, results, "writes")),
+    )
+
+
+@entry
+def _read(tracer: Tracer, name: str, tensor: torch.Tensor, **_: Any) -> None:
+    tracer.views.read_by_host(name, tensor)
+
+
+@entry
+def _pointer_taken(tracer: Tracer, tensor: torch.Tensor) -> None:
+    """PyTorch itself takes pointers only to compare them."""
+    caller = sys._getframe(3).f_globals.get("__name__", "")
+    if caller.partition(".")[0] not in ("torch", "torch_npu", "safetensors"):
+        tracer.views.pointer_taken(tensor)
+
+
+@entry
+def _work_queried(tracer: Tracer, complete: bool, work: object) -> None:
+    if complete:
+        tracer.collectives.seen_complete(work)

@@ -1,0 +1,182 @@
+"""Follows storages from their allocation to their release."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+
+from weir_torch import _sites
+from weir_torch._trace import extent, gpu_trace
+from weir_torch._trace.channel import Event
+from weir_torch._trace.timeline import Timeline
+
+# The allocator keeps a pool for each stream, and memory passes between pools only through the
+# driver's free, which waits for the device and fires no callback. So each pool is given addresses
+# of its own, by a number above the bits that a pointer has.
+_POOL_SHIFT = 52
+_POOLS = 1 << 11
+
+
+@dataclass(slots=True, eq=False)
+class Buffer:
+    name: str
+    start: int
+    size: int
+    stream: str | None = None
+    """Where it was allocated, if that was seen."""
+    announced: bool = False
+    """Whether the caching allocator told of it, and so will tell of its release."""
+    pinned: bool = False
+    in_graph: bool = False
+    storage: weakref.ref[torch.UntypedStorage] | None = None
+    used_on: frozenset[str] = frozenset()
+    """The streams besides its own on which it has been used."""
+    freed_as: int = 0
+    """0 while it lives, and then its place among the releases."""
+
+
+class Memory:
+    """A buffer enters the trace at its first operator, since a callback gives no size.
+
+    Host memory enters only once it is in a copy or a collective that the host does not wait for.
+    """
+
+    def __init__(self, timeline: Timeline, finalizer: Callable[[Buffer], None]) -> None:
+        self._timeline = timeline
+        self._finalizer = finalizer
+        self._entering = threading.RLock()
+        self._numbers = itertools.count(1)
+        self._unused: dict[int, tuple[str, bool]] = {}
+        self._pools: dict[str, int] = {}
+        self.device: dict[int, Buffer] = {}
+        self.host: dict[int, Buffer] = {}
+        self.by_name: dict[str, Buffer] = {}
+        self.releases = 0
+
+    def allocated(self, start: int, stream: str) -> None:
+        if start in self.device:
+            self.release(self.device[start])
+        self._unused[start] = stream, self._timeline.capture is not None
+
+    def deallocated(self, start: int) -> None:
+        self._unused.pop(start, None)
+        buffer = self.device.get(start)
+        if buffer is not None:
+            self.release(buffer)
+
+    def cache_emptied(self) -> None:
+        """The driver has waited for whatever used the blocks that were free."""
+        if self._pools:
+            self._timeline.state({"op": "reclaim", "address": 0, "bytes": (1 << 63) - 1})
+
+    def on_device(self, tensor: torch.Tensor, start: int, made_on: str | None = None) -> Buffer:
+        """Its buffer. `made_on` is the stream of an operator that has just returned it."""
+        buffer = self._find(self.device, start)
+        if buffer is not None:
+            return buffer
+        with self._entering:
+            if start not in self.device:
+                buffer = self._describe("tensor", tensor, start)
+                if start in self._unused:
+                    buffer.stream, buffer.in_graph = self._unused.pop(start)
+                    buffer.announced = True
+                elif made_on is not None:
+                    buffer.stream, buffer.in_graph = made_on, self._timeline.capture is not None
+                    self._timeline.not_modelled(
+                        "the allocator does not tell of its blocks, so their reuse is not checked",
+                        at_each_site=False,
+                    )
+                self._enter(self.device, buffer, tensor, "device")
+            return self.device[start]
+
+    def on_host(self, start: int) -> Buffer | None:
+        return self._find(self.host, start)
+
+    def follow_on_host(self, tensor: torch.Tensor, start: int, pinned: bool) -> Buffer:
+        with self._entering:
+            buffer = self.on_host(start)
+            if buffer is None:
+                buffer = self._describe("pinned" if pinned else "host", tensor, start)
+                buffer.pinned = pinned
+                self._enter(self.host, buffer, tensor, "host")
+            return buffer
+
+    def record_stream(self, buffer: Buffer, stream: str, op: str = "record_stream") -> None:
+        self._timeline.state({"op": op, "buffer": buffer.name, "stream": stream})
+
+    def used(self, buffer: Buffer, stream: str) -> None:
+        """Notes a use on another stream than its own."""
+        if stream not in buffer.used_on:
+            buffer.used_on |= {stream}
+            # Autograd records the stream of a gradient that it hands over, and fires nothing.
+            if _sites.in_backward():
+                self.record_stream(buffer, stream)
+
+    def release(self, buffer: Buffer) -> None:
+        if self.by_name.pop(buffer.name, None) is None:
+            return
+        table = self.device if self.device.get(buffer.start) is buffer else self.host
+        del table[buffer.start]
+        self.releases += 1
+        buffer.freed_as = self.releases
+        event: Event = {"op": "free", "buffer": buffer.name}
+        if buffer.stream is None:
+            # Pinned memory is held until its copies end; of the rest too little is known.
+            self._timeline.state(event | {"deferred": True})
+            return
+        self._timeline.state(
+            event | {"stream": buffer.stream, "cached": True, "site": _sites.here()}
+        )
+        if not buffer.announced:
+            self._timeline.state({"op": "reclaim", "address": buffer.start, "bytes": buffer.size})
+
+    def _find(self, table: dict[int, Buffer], start: int) -> Buffer | None:
+        buffer = table.get(start)
+        if buffer is not None and buffer.storage is not None:
+            storage = buffer.storage()
+            if storage is None or storage.data_ptr() != start:  # resized, with no callback
+                self.release(buffer)
+                return None
+        return buffer
+
+    def _describe(self, word: str, tensor: torch.Tensor, start: int) -> Buffer:
+        return Buffer(f"{word}#{next(self._numbers)}", start, tensor.untyped_storage().nbytes())
+
+    def _enter(
+        self, table: dict[int, Buffer], buffer: Buffer, tensor: torch.Tensor, space: str
+    ) -> None:
+        address = buffer.start
+        if not buffer.announced:
+            buffer.storage = weakref.ref(
+                tensor.untyped_storage(), lambda _: self._finalizer(buffer)
+            )
+        elif buffer.stream is not None:
+            address |= self._pool(buffer.stream) << _POOL_SHIFT
+        if space == "device":
+            gpu_trace.guard(tensor.untyped_storage())
+        event: Event = {"op": "alloc", "buffer": buffer.name, "bytes": buffer.size}
+        event["address"], event["space"] = address, space
+        if buffer.stream is not None:
+            event["site"] = _sites.here()
+        self._timeline.state(event)
+        table[buffer.start] = self.by_name[buffer.name] = buffer
+
+    def _pool(self, stream: str) -> int:
+        """The default stream's is 0, and so can be seen to overlap memory that came from DLPack."""
+        if stream not in self._pools:
+            own = 1 + len(self._pools) % (_POOLS - 1)
+            self._pools[stream] = 0 if stream.startswith("default") else own
+        return self._pools[stream]
+
+
+def access(buffer: Buffer, tensor: torch.Tensor, assumed: bool) -> Event:
+    """The part of a buffer that a tensor covers."""
+    offset = min(extent.data_ptr(tensor) - buffer.start, buffer.size)
+    size, exact = extent.span(tensor)
+    event = {"buffer": buffer.name, "offset": offset, "bytes": min(size, buffer.size - offset)}
+    return event if exact and not assumed else event | {"assumed": True}

@@ -1,0 +1,92 @@
+"""The dispatch mode, through which every operator passes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch._subclasses import FakeTensor
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from weir_torch._patching import never_compiled
+from weir_torch._trace import collectives, extent, tracer
+from weir_torch._trace.channel import Event
+from weir_torch._trace.operators import Call
+from weir_torch._trace.schemas import plan_of
+from weir_torch._trace.timeline import this_thread
+from weir_torch._trace.tracer import Tracer, entry, report
+
+_FAILED = object()
+
+
+class Mode(TorchDispatchMode):  # type: ignore[misc]
+    supports_higher_order_operators = True
+
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        """Otherwise torch.compile would fall back to eager operators, and other numbers."""
+        return True
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """PyTorch's own way imports Dynamo, which takes seconds, and slows every call."""
+        return False
+
+    @never_compiled
+    def __torch_dispatch__(
+        self,
+        func: Any,
+        types: Sequence[type],
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        kwargs = kwargs or {}
+        if tracer.current is None or this_thread.muted:
+            return func(*args, **kwargs)
+        if types and not all(map(extent.is_plain, types)):
+            # A wrapper, such as DTensor, goes first, and its own operators come back here.
+            if torch._C._len_torch_dispatch_stack() == 0 and FakeTensor not in types:
+                return NotImplemented
+            return func(*args, **kwargs)
+        held: list[Event] = []
+        outer, this_thread.held = this_thread.held, held
+        result = _FAILED
+        try:
+            result = func(*args, **kwargs)
+            return result
+        finally:
+            this_thread.held = outer
+            _ran(func, args, kwargs, result, held)
+
+
+@entry
+def _ran(
+    tracer: Tracer,
+    func: Any,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    result: object,
+    held: list[Event],
+) -> None:
+    tracer.saw_operators = True
+    tracer.collectives.just_made.work = None
+    try:
+        if result is _FAILED:
+            return
+        if isinstance(func, torch._ops.HigherOrderOperator):
+            tracer.views.opaque(func.name(), args, "reads")
+            tracer.views.opaque(func.name(), result, "writes")
+            return
+        plan = plan_of(func)
+        if plan.namespace in collectives.NAMESPACES:
+            tracer.collectives.describe(Call(plan, args, kwargs, result, held))
+        elif not plan.inert:
+            try:
+                with torch._C._DisableTorchDispatch():
+                    tracer.operators.describe(Call(plan, args, kwargs, result, held))
+            except Exception as fault:
+                report(fault, f"so `{plan.name}` is not checked")
+    finally:
+        for event in held:
+            tracer.timeline.enqueue(event)

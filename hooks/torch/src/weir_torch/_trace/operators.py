@@ -1,0 +1,160 @@
+"""Describes an operator that has just run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from weir_torch import _sites
+from weir_torch._trace import backend, extent
+from weir_torch._trace.channel import Event
+from weir_torch._trace.memory import Buffer, Memory, access
+from weir_torch._trace.order import Order
+from weir_torch._trace.schemas import Plan, Touch
+from weir_torch._trace.timeline import Timeline
+from weir_torch._trace.views import Views
+
+
+@dataclass(slots=True)
+class Call:
+    plan: Plan
+    args: Sequence[Any]
+    kwargs: Mapping[str, Any]
+    result: Any
+    held: list[Event]
+    """The order that it made while it ran. Its own events are put in among these."""
+
+    def value(self, name: str) -> Any:
+        return self.plan.value(name, self.args, self.kwargs)
+
+    def command(self, op: str, **fields: object) -> Event:
+        return {"op": op, "name": self.plan.name, **fields, "site": _sites.here()}
+
+    def place(self, launch: Event) -> None:
+        """Its work comes after its own waits, and before it first hands on or awaits that work."""
+        for index, event in enumerate(self.held):
+            if event["op"] == "device_sync" or (
+                event["op"] in ("event_record", "stream_sync")
+                and event["stream"] == launch["stream"]
+            ):
+                self.held.insert(index, launch)
+                return
+        self.held.append(launch)
+
+
+def add(command: Event, buffer: Buffer, touch: Touch) -> None:
+    side = "writes" if touch.write else "reads"
+    command.setdefault(side, []).append(access(buffer, touch.tensor, touch.assumed))
+
+
+class Operators:
+    def __init__(self, timeline: Timeline, order: Order, memory: Memory, views: Views) -> None:
+        self._timeline = timeline
+        self._order = order
+        self._memory = memory
+        self._views = views
+
+    def describe(self, call: Call) -> None:
+        if call.plan.name == "record_stream":
+            self._record_stream(*call.args)
+            return
+        touches = call.plan.touches(call.args, call.kwargs)
+        results = extent.gather(call.result, [])
+        # A copy between devices runs on its source's stream.
+        inputs = [touch.tensor for touch in sorted(touches, key=lambda touch: touch.write)]
+        stream = self.stream_of(inputs + results)
+        if stream is None and not self._memory.host:
+            return
+        given = {extent.base(tensor) for tensor in inputs}
+        made = [tensor for tensor in results if extent.base(tensor) not in given]
+        if results and not made and not any(touch.write for touch in touches):
+            return  # a view, though its schema does not say so
+        if stream is not None:
+            for tensor in made:
+                if backend.of(tensor) is not None and (start := extent.base(tensor)):
+                    self._memory.on_device(tensor, start, stream)
+        if call.plan.fills_results:
+            touches += [Touch(tensor, True, False) for tensor in made]
+        if stream is None:
+            self.on_host(call, touches)
+        else:
+            self._launch(call, stream, touches, made)
+
+    def stream_of(self, tensors: Sequence[torch.Tensor]) -> str | None:
+        for tensor in tensors:
+            owner = backend.of(tensor)
+            if owner is not None:
+                return self._order.current_for(owner, tensor)
+        return None
+
+    def on_host(self, call: Call, touches: Sequence[Touch]) -> None:
+        command = None
+        for touch in touches:
+            buffer = self._memory.on_host(extent.base(touch.tensor))
+            if buffer is not None:
+                command = command or call.command("host_access")
+                add(command, buffer, touch)
+        if command is not None:
+            call.held.append(command)
+
+    def _launch(
+        self, call: Call, stream: str, touches: Sequence[Touch], made: Sequence[torch.Tensor]
+    ) -> None:
+        launch = call.command("launch", stream=stream)
+        on_host = []
+        for touch in touches:
+            start = extent.base(touch.tensor)
+            if not start:
+                continue
+            if backend.of(touch.tensor) is None:
+                on_host.append(touch)
+                continue
+            buffer = self._memory.on_device(touch.tensor, start)
+            if buffer.stream is not None and buffer.stream != stream:
+                self._memory.used(buffer, stream)
+            add(launch, buffer, touch)
+        if "reads" not in launch and "writes" not in launch:
+            return
+        if on_host and "non_blocking" in call.plan.places:
+            self._cross(call, launch, on_host, alike=len({t.tensor.dtype for t in touches}) == 1)
+        else:
+            self.on_host(call, on_host)
+        call.place(launch)
+        if call.plan.sized_by_data and call.held[-1] is not launch:
+            # It waited to learn the size of its result, and only then began to write that.
+            rest = call.command("launch", stream=stream)
+            for tensor in made:
+                if backend.of(tensor) is not None and (start := extent.base(tensor)):
+                    add(rest, self._memory.on_device(tensor, start), Touch(tensor, True, False))
+            call.held.append(rest)
+
+    def _cross(self, call: Call, launch: Event, on_host: Sequence[Touch], alike: bool) -> None:
+        """Adds the host's side of a copy between it and a device."""
+        waits = not call.value("non_blocking")
+        for touch in on_host:
+            tensor, start = touch.tensor, extent.base(touch.tensor)
+            buffer = self._memory.on_host(start)
+            if not waits and tensor.is_pinned():
+                buffer = self._memory.follow_on_host(tensor, start, pinned=True)
+                self._views.in_flight(start)
+            if buffer is not None and buffer.pinned:
+                # One that changes the type or the layout may go through a temporary on the host.
+                direct = alike and tensor.is_contiguous()
+                add(launch, buffer, touch._replace(assumed=not direct))
+            else:
+                # The driver stages pageable memory, and waits for a copy into it.
+                self.on_host(call, [touch])
+                waits = waits or touch.write
+        if waits and not any(event["op"] == "stream_sync" for event in call.held):
+            call.held.append({"op": "stream_sync", "stream": launch["stream"]})
+
+    def _record_stream(self, tensor: torch.Tensor, stream: Any) -> None:
+        for part in extent.gather(tensor, []):
+            owner = backend.of(part)
+            start = part.untyped_storage().data_ptr()  # an empty view records its storage too
+            if owner is not None and start:
+                name = self._order.stream(owner, owner.handle_of(stream), stream.device_index)
+                self._memory.record_stream(self._memory.on_device(part, start), name)

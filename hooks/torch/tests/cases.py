@@ -1,0 +1,483 @@
+"""Small programs with known verdicts. One that takes `cured` is clean when that is true.
+
+A finding must be reported at the line that is marked `# here`. `csan` is what PyTorch's own
+sanitizer says of the same program, for the cases in the manual's table.
+"""
+
+import _thread
+import contextlib
+import gc
+import inspect
+import threading
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import cuda
+
+import weir_torch
+from gpu import DEVICE, REAL, host, on_host, ones
+
+
+class Case(NamedTuple):
+    name: str
+    run: object
+    findings: frozenset
+    csan: str | None
+    lines: frozenset
+
+
+CASES = []
+
+
+def case(*findings, csan=None, real=True):
+    def add(function):
+        source, first = inspect.getsourcelines(function)
+        lines = frozenset(first + i for i, line in enumerate(source) if "# here" in line)
+        name = function.__name__
+        if REAL and not real:
+            pass
+        elif "cured" in inspect.signature(function).parameters:
+            CASES.append(Case(name, lambda: function(False), frozenset(findings), csan, lines))
+            CASES.append(Case(f"{name}_cured", lambda: function(True), frozenset(), None, lines))
+        else:
+            CASES.append(Case(name, function, frozenset(findings), csan, lines))
+        return function
+
+    return add
+
+
+RACE, GUESS = "error race", "warning race"
+EARLY_FREE, REUSE, UNSEEN = "warning early-free", "error reuse-race", "warning not-modelled"
+
+
+def fork():
+    """A stream that follows all that has been done so far."""
+    side = cuda.Stream()
+    side.wait_stream(cuda.current_stream())
+    return side
+
+
+def join(side, wanted=True):
+    if wanted:
+        cuda.current_stream().wait_stream(side)
+
+
+def written_on_a_side_stream(*shape):
+    x = ones(*shape)
+    with cuda.stream(side := fork()):
+        x.add_(1)
+    return x, side
+
+
+@case(RACE, csan="reported")
+def missing_wait(cured):
+    x, side = written_on_a_side_stream(8)
+    join(side, cured)
+    x.mul_(2)  # here
+    cuda.synchronize()
+
+
+@case(RACE, csan="silent")
+def overlapping_views(cured):
+    x = ones(8)
+    with cuda.stream(fork()):
+        x[0:6].add_(1)
+    x[6 if cured else 2 : 8].add_(1)  # here
+    cuda.synchronize()
+
+
+@case(EARLY_FREE, REUSE, csan="silent")
+def freed_and_reused(cured):
+    x = ones(1024)
+    with cuda.stream(side := fork()):
+        total = x.sum()
+    if cured:
+        x.record_stream(side)
+    del x  # here
+    y = torch.ones(1024, device=DEVICE)  # here
+    cuda.synchronize()
+    del total, y
+
+
+@case(RACE, csan="silent")
+def second_thread(cured):
+    x, side = written_on_a_side_stream(8)
+
+    def work():
+        join(side, cured)
+        x.mul_(2)  # here
+
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
+    cuda.synchronize()
+
+
+@case(RACE, csan="silent")
+def zeros_like_writes(cured):
+    x = ones(8)
+    with cuda.stream(side := fork()):
+        zeros = torch.zeros_like(x)
+    join(side, cured)
+    x.add_(zeros)  # here
+    cuda.synchronize()
+
+
+@case(RACE, csan="silent")
+def running_statistics(cured):
+    x, mean, variance = ones(4, 3), ones(3), ones(3)
+    with cuda.stream(fork()):
+        F.batch_norm(x, mean, variance, training=not cured)
+    mean.sum()  # here
+    cuda.synchronize()
+
+
+@case(RACE, csan="silent")
+def pinned_read_too_soon(cured):
+    x, pinned = ones(8), host(8, pinned=True)
+    pinned.copy_(x, non_blocking=True)
+    if cured:
+        cuda.current_stream().synchronize()
+    with on_host():
+        pinned.sum()  # here
+    cuda.synchronize()
+
+
+@case(csan="reported")
+def new_empty_reads_nothing():
+    x, _ = written_on_a_side_stream(8)
+    x.new_empty(4), torch.empty_like(x), x.view(2, 4), x.reshape(4, 2), x.t_(), x.detach()
+    cuda.synchronize()
+
+
+@case(csan="reported")
+def order_from_polling_an_event():
+    x, side = written_on_a_side_stream(8)
+    done = side.record_event()
+    while not done.query():
+        pass
+    x.mul_(2)
+
+
+@case()
+def order_from_polling_a_stream():
+    x, side = written_on_a_side_stream(8)
+    while not side.query():
+        pass
+    x.mul_(2)
+
+
+@case(RACE, real=False)
+def a_query_that_fails_is_no_order(cured):
+    x, side = written_on_a_side_stream(8)
+    done = side.record_event()
+    done.complete = cured
+    done.query()
+    x.mul_(2)  # here
+    cuda.synchronize()
+
+
+@case(RACE)
+def an_event_stands_for_what_came_before_it(cured):
+    x, done = ones(8), cuda.Event()
+    with cuda.stream(fork()):
+        done.record()
+        x.add_(1)
+        if cured:
+            done.record()
+    done.synchronize()
+    x.mul_(2)  # here
+    cuda.synchronize()
+
+
+@case(RACE)
+def item_waits_for_its_own_stream_only(cured):
+    x, side = written_on_a_side_stream(1)
+    with cuda.stream(side if cured else cuda.current_stream()):
+        x.item()  # here
+    ones(1).item()
+    cuda.synchronize()
+
+
+@case()
+def a_blocking_copy_is_complete_when_it_returns():
+    x, y = ones(8), host(8)
+    with cuda.stream(fork()):
+        x.copy_(y)
+    x.add_(1)
+
+
+@case(RACE)
+def nonzero_writes_after_its_wait(cured):
+    x = ones(8)
+    with cuda.stream(side := fork()):
+        places = x.nonzero()
+    join(side, cured)
+    places.sum()  # here
+    cuda.synchronize()
+
+
+@case(RACE)
+def pinned_overwritten_too_soon(cured):
+    x, pinned = ones(8), host(8, pinned=not cured)
+    x.copy_(pinned, non_blocking=True)
+    with on_host():
+        pinned.zero_()  # here
+    cuda.synchronize()
+
+
+@case(RACE)
+def pinned_listed_too_soon(cured):
+    pinned = host(8, pinned=True).copy_(ones(8), non_blocking=not cured)
+    pinned.tolist()  # here
+    cuda.synchronize()
+
+
+@case(GUESS)
+def pinned_viewed_by_numpy_too_soon(cured):
+    pinned = host(8, pinned=True).copy_(ones(8), non_blocking=not cured)
+    pinned.numpy()  # here
+    cuda.synchronize()
+
+
+@case(UNSEEN)
+def a_numpy_view_of_memory_in_flight():
+    pinned = host(8, pinned=True)
+    array = pinned.numpy()
+    pinned.copy_(ones(8), non_blocking=True)  # here
+    cuda.synchronize()
+    del array
+
+
+@case()
+def pinned_memory_may_be_dropped_in_flight():
+    x = ones(8)
+    for _ in range(3):
+        x.copy_(host(8, pinned=True), non_blocking=True)
+
+
+@case(GUESS)
+def a_strided_span_is_only_a_bound():
+    x = ones(4, 4)
+    with cuda.stream(fork()):
+        x[:, :2].add_(1)
+    x[:, 2:].add_(1)  # here
+    cuda.synchronize()
+
+
+@case(RACE)
+def a_transposed_or_expanded_view_is_exact(cured):
+    x = ones(4, 4)
+    with cuda.stream(fork()):
+        x[:2].t().add_(1)
+    x[2 if cured else 1].expand(3, 4).sum()  # here
+    cuda.synchronize()
+
+
+@case(GUESS)
+def an_index_touches_only_some_rows():
+    cache, first, second = ones(4, 4), ones(1).long(), 2 * ones(1).long()
+    with cuda.stream(fork()):
+        cache.index_fill_(0, first, 0)
+    cache.index_fill_(0, second, 0)  # here
+    cuda.synchronize()
+
+
+@case(RACE)
+def lists_and_outs_are_written(cured):
+    x, y = ones(8), ones(8)
+    with cuda.stream(side := fork()):
+        torch._foreach_add_([x], 1)
+    join(side, cured)
+    torch.add(y, y, out=x)  # here
+    cuda.synchronize()
+
+
+@case(RACE)
+def composites_in_inference_mode(cured):
+    with torch.inference_mode():
+        x, _ = written_on_a_side_stream(4, 4)
+        x.to(torch.float32), x.contiguous(), F.dropout(x, training=False)
+        (x if cured else x.t()).reshape(16)  # here
+        cuda.synchronize()
+
+
+@case(RACE)
+def sparse_tensors(cured):
+    x = ones(4, 4).to_sparse()
+    with cuda.stream(side := fork()):
+        x.values().add_(1)
+    join(side, cured)
+    x.to_dense()  # here
+    cuda.synchronize()
+
+
+@case(EARLY_FREE)
+def a_storage_resized_to_nothing(cured):
+    x, side = written_on_a_side_stream(8)
+    join(side, cured)
+    x.untyped_storage().resize_(0)  # here
+    cuda.synchronize()
+
+
+@case(EARLY_FREE)
+def emptying_the_cache_waits_for_freed_blocks():
+    x, _ = written_on_a_side_stream(1024)
+    del x  # here
+    cuda.empty_cache()
+    ones(1024)
+
+
+EARLIER = [ones(8), ones(1024)]
+
+
+@case(RACE)
+def a_tensor_made_before_the_hook_woke(cured):
+    x = EARLIER[0]
+    with cuda.stream(side := fork()):
+        x.add_(1)
+    join(side, cured)
+    x.mul_(2)  # here
+    cuda.synchronize()
+
+
+@case()
+def and_its_free_is_not_judged_since_its_recorded_streams_are_unknown():
+    with cuda.stream(fork()):
+        EARLIER[1].add_(1)
+    del EARLIER[1]
+    ones(1024)
+
+
+@case(RACE)
+def backward_is_traced(cured):
+    weight = ones(8).requires_grad_()
+    with cuda.stream(side := fork()):
+        loss = (weight * weight).sum()
+        loss.backward()
+    join(side, cured)
+    weight.grad.sum()  # here
+    cuda.synchronize()
+
+
+@case()
+def autograd_records_the_gradients_that_it_hands_over():
+    weight, side = ones(1024).requires_grad_(), cuda.Stream()
+    hidden = weight * 2
+
+    def on_the_side(gradient):
+        side.wait_stream(cuda.current_stream())
+        with cuda.stream(side):
+            gradient.sum()
+
+    hidden.register_hook(on_the_side)
+    (hidden * 3).sum().backward()
+    ones(1024), ones(1024), ones(1024)
+
+
+def captured(body):
+    graph = cuda.CUDAGraph()
+    with cuda.graph(graph):
+        result = body()
+    return graph, result
+
+
+@case(RACE)
+def a_graph_reads_at_each_replay(cured):
+    x = ones(8)
+    graph, _ = captured(lambda: x * 2 + 1)
+    graph.replay()
+    with cuda.stream(side := fork()):
+        x.add_(1)
+    join(side, cured)
+    graph.replay()  # here
+    cuda.synchronize()
+
+
+@case()
+def a_capture_runs_nothing():
+    x = ones(8)
+    graph, y = captured(lambda: x * 2)
+    x.add_(1)
+    for _ in range(2):
+        with cuda.stream(cuda.Stream() if _ else fork()):
+            graph.replay()
+    cuda.synchronize()
+    del y
+
+
+@case(RACE)
+def branches_of_a_graph(cured):
+    x = ones(8)
+
+    def body():
+        with cuda.stream(side := fork()):
+            x.add_(1)
+        join(side, cured)
+        x.mul_(2)  # here
+        join(side)
+
+    graph, _ = captured(body)
+    for _ in range(300):  # its events are destroyed meanwhile
+        cuda.current_stream().record_event()
+    graph.replay()
+    graph.replay()
+    x.sum()
+
+
+@case("warning use-after-free")
+def a_graph_whose_input_was_freed():
+    inputs = [ones(8)]
+    graph, _ = captured(lambda: inputs[0] * 2)
+    inputs.clear()
+    graph.replay()  # here
+    cuda.synchronize()
+
+
+@case(UNSEEN)
+def a_raw_pointer():
+    ones(8).data_ptr()  # here
+
+
+@case(UNSEEN)
+def a_thread_that_threading_did_not_start():
+    done = threading.Lock()
+    done.acquire()
+    _thread.start_new_thread(lambda: (ones(8), done.release()), ())
+    done.acquire()
+
+
+@case()
+def training_on_one_stream():
+    model = torch.nn.Sequential(
+        torch.nn.Conv1d(2, 4, 3), torch.nn.BatchNorm1d(4), torch.nn.ReLU(), torch.nn.Linear(6, 2)
+    ).to(DEVICE)
+    weights = list(model.parameters())
+    for _ in range(3):
+        model(ones(3, 2, 8)).sum().backward()
+        with torch.no_grad():
+            torch._foreach_add_(weights, [weight.grad for weight in weights], alpha=-0.1)
+        model.zero_grad()
+
+
+@case(RACE)
+def a_dump_hides_no_race():
+    x, side = written_on_a_side_stream(8)
+    with cuda.stream(side):
+        weir_torch.dump("x", x)
+    x.mul_(2)  # here
+    cuda.synchronize()
+
+
+@case()
+def an_exception_survives_the_frees_that_it_causes():
+    with contextlib.suppress(KeyError):
+        (ones(8) * 2) + {}["absent"]
+
+
+def settle():
+    gc.collect(0)
+    cuda.synchronize()
+    if REAL:
+        cuda.empty_cache()

@@ -1,0 +1,48 @@
+"""Starts Weir and Python as a user would."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent
+ROOT = TESTS.parents[2]
+PROGRAMS = TESTS / "programs"
+
+
+def run(*command, exits=(0,), cwd=None, **variables):
+    """The tests' folder is on the path, for the stand-ins, and the hook's is not."""
+    environment = os.environ | {"PYTHONPATH": str(TESTS), "OMP_NUM_THREADS": "1"} | variables
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env={name: str(value) for name, value in environment.items()},
+        capture_output=True,
+        text=True,
+        timeout=280,
+        stdin=subprocess.DEVNULL,
+    )
+    assert done.returncode in exits, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def weir(*arguments, **options):
+    return run(ROOT / "weir", *arguments, **options)
+
+
+def python(*arguments, **options):
+    """With the package at hand, as if it were installed."""
+    path = f"{TESTS}{os.pathsep}{TESTS.parent / 'src'}"
+    return run(sys.executable, *arguments, PYTHONPATH=path, **options)
+
+
+def diff(expected, actual, *options):
+    return json.loads(
+        weir("diff", "--format", "json", *options, expected, actual, exits=(0, 1)).stdout
+    )
+
+
+def findings_of(run_directory):
+    report = json.loads((run_directory / "findings.json").read_text())
+    return [finding for trace in report["traces"] for finding in trace["findings"]]

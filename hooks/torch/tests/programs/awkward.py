@@ -1,0 +1,42 @@
+"""Imports PyTorch on a thread, forks, and then breaks the hook."""
+
+import importlib
+import multiprocessing
+import threading
+from unittest import mock
+
+importer = threading.Thread(target=importlib.import_module, args=["stand_in.cuda"])
+importer.start()
+importer.join()
+
+import torch  # noqa: E402
+
+
+def written_on_the_side():
+    x, side = torch.ones(8), torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        x.add_(1)
+    return x, side
+
+
+def child():
+    x, _ = written_on_the_side()
+    x.mul_(2)  # found: race
+    torch.cuda.synchronize()
+
+
+first, _ = written_on_the_side()
+first.mul_(2)  # found: race
+process = multiprocessing.get_context("fork").Process(target=child)
+process.start()
+process.join()
+
+planted = ValueError("planted")
+with mock.patch("weir_torch._trace.extent.span", side_effect=planted):
+    assert first.neg() is not None
+second, side = written_on_the_side()
+with mock.patch("weir_torch._trace.order.Order.awaited", side_effect=planted):
+    torch.cuda.current_stream().wait_stream(side)
+second.mul_(2)  # guessed: race
+print("went on")

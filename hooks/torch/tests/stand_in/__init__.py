@@ -1,0 +1,1 @@
+"""Stand-ins for devices. They run real CPU operators at once, and are never hardware."""

@@ -1,0 +1,51 @@
+import json
+import re
+
+import pytest
+
+import judge
+from commands import ROOT, TESTS, python
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    made = tmp_path_factory.mktemp("cases")
+    python(TESTS / "run_cases.py", "weir", made)
+    return made
+
+
+@pytest.fixture(scope="module")
+def found(folder):
+    return judge.findings(folder)
+
+
+def test_every_case_has_its_verdict_on_its_line(folder, found):
+    assert len(found) > 60
+    assert list(judge.mistakes(folder, found)) == []
+
+
+def test_the_cures_are_in_pytorchs_words(found):
+    def cure(case, kind):
+        return next(each["fix"] for each in found[case] if each["kind"] == kind)
+
+    assert cure("missing_wait", "race").endswith("default_stream.wait_stream(stream1)")
+    assert cure("pinned_read_too_soon", "race").endswith("default_stream.synchronize()")
+    assert "tensor.record_stream(stream1)" in cure("freed_and_reused", "early-free")
+    assert "tensor.record_stream(stream1)" in cure("freed_and_reused", "reuse-race")
+
+
+def test_a_range_is_in_bytes_of_the_storage_and_a_site_has_no_frame_of_pytorchs(found):
+    [overlap] = found["overlapping_views"]
+    assert (overlap["offset"], overlap["bytes"]) == (8, 16)
+    [statistics] = found["running_statistics"]
+    assert all(re.search(r"cases\.py:\d+$", frame) for frame in statistics["other_site"])
+
+
+def test_csan_says_what_is_recorded_of_it_here_and_in_the_manual(tmp_path):
+    python(TESTS / "run_cases.py", "csan", tmp_path)
+    verdicts = json.loads((tmp_path / "csan.json").read_text())
+    manual = (ROOT / "docs/pytorch.md").read_text()
+    assert len(verdicts) == 9
+    for case, verdict in verdicts.items():
+        assert verdict["said"] == verdict["recorded"], case
+        assert re.search(rf"^\| `{case}` .*\| {verdict['said']} \|$", manual, re.MULTILINE), case

@@ -1,0 +1,242 @@
+"""Dumps through the context manager, in this process."""
+
+import collections
+import json
+import math
+import os
+import zlib
+
+import pytest
+import safetensors.torch
+import torch
+from torch import nn
+
+import weir_torch
+from commands import diff, weir
+
+
+def index(out, step):
+    lines = (out / f"rank0/dump/step{step}/index.jsonl").read_text().splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def names(out, step):
+    return [line["name"] for line in index(out, step) if "name" in line]
+
+
+def steps(out):
+    return sorted(int(path.name[4:]) for path in out.glob("rank0/dump/step*"))
+
+
+def samples():
+    torch.manual_seed(0)
+    wide = torch.randn(300, 300)
+    odd = torch.tensor([1.5, math.nan, math.inf, -math.inf, -2.0])
+    kinds = [
+        "float64",
+        "float16",
+        "bfloat16",
+        "float8_e4m3fn",
+        "float8_e5m2",
+        "int8",
+        "int16",
+        "int32",
+        "bool",
+    ]
+    return {
+        **{kind: (wide[:3] * 9).to(getattr(torch, kind)) for kind in kinds},
+        **{f"uint{n}": wide[0].abs().mul(9).to(getattr(torch, f"uint{n}")) for n in (8, 16, 32)},
+        "transposed": wide.t(),
+        "strided": wide[::2, 5],
+        "expanded": torch.arange(2100.0).expand(2100, 2100),
+        "odd": odd,
+        "only nan": odd[1:2],
+        "huge": torch.tensor([1e300, -3e300], dtype=torch.float64),
+        "tiny": torch.tensor([1e-300, -3e-300], dtype=torch.float64),
+        "int64": torch.tensor([2**63 - 1, 2**63 - 2, -5]),
+        "uint64": torch.tensor([2**64 - 1, 3], dtype=torch.uint64),
+        "conjugate": torch.complex(odd, odd.roll(2)).conj(),
+        "negated": torch.complex(wide[0], wide[1]).conj().imag,
+        "complex128": torch.complex(wide[0], wide[1]).to(torch.complex128),
+        "scalar": torch.tensor(2.0),
+        "empty": torch.ones(0, 3),
+        "sparse": torch.eye(3).to_sparse(),
+        'a/../"b"\n\u00e9': torch.ones(1),
+    }
+
+
+@pytest.fixture(scope="module")
+def kept(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("samples")
+    for name in ("elements", "statistics"):
+        with weir_torch.watch(folder / name, dump="1", statistics=name == "statistics"):
+            for key, tensor in samples().items():
+                weir_torch.dump(key, tensor)
+    return folder
+
+
+def test_every_type_and_layout_is_stored_as_it_is_and_privately(kept):
+    step = kept / "elements/rank0/dump/step1"
+    lines = {line["name"]: line for line in index(kept / "elements", 1)[1:-1]}
+    for name, tensor in samples().items():
+        stored = safetensors.torch.load_file(step / lines[name]["file"])[name]
+        wanted = tensor.to_dense().resolve_conj().resolve_neg().contiguous()
+        assert lines[name]["shape"] == list(tensor.shape)
+        assert torch.equal(*(t.reshape(-1).view(torch.uint8) for t in (stored, wanted))), name
+    assert all(path.stat().st_mode & 0o077 == 0 for path in (kept / "elements").rglob("*"))
+
+
+def test_its_statistics_are_those_that_weir_finds_in_the_elements(kept):
+    def shown(name):
+        return json.loads(weir("show", "--format", "json", kept / name).stdout)["tensors"]
+
+    assert diff(kept / "elements", kept / "statistics")["verdict"] == "identical"
+    for whole, summed in zip(shown("elements"), shown("statistics"), strict=True):
+        for figure in ("min", "max", "sum", "norm", "nan", "inf"):
+            wanted = whole.get(figure)
+            wanted = (
+                pytest.approx(wanted, rel=1e-9, abs=0) if type(wanted) in (float, list) else wanted
+            )
+            assert summed.get(figure) == wanted, (whole["name"], figure)
+
+
+def test_the_probe_and_the_checksum_follow_their_definitions(kept):
+    values = samples()["transposed"].contiguous()
+    [line] = [line for line in index(kept / "statistics", 1) if line.get("name") == "transposed"]
+    probe = sum(
+        -value if (i + 1) ** 2 * 0x9E3779B97F4A7C15 >> 63 & 1 else value
+        for i, value in enumerate(values.flatten().tolist())
+    )
+    assert line["statistics"]["probe"] == pytest.approx(probe)
+    assert line["statistics"]["checksum"] == f"crc32:{zlib.crc32(values.numpy().tobytes()):08x}"
+
+
+class Pair(nn.Module):
+    Result = collections.namedtuple("Result", "logits extra")
+
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(2, 2, bias=False)
+
+    def forward(self, x, mask=None):
+        return self.Result(self.layer(self.layer(x)), {"mask": mask, "count": 3})
+
+
+def test_a_step_is_dumped_in_the_order_of_its_execution(tmp_path):
+    model = Pair()
+    optimizer = torch.optim.SGD(model.parameters())
+    with weir_torch.watch(tmp_path, dump="2"):
+        for _ in range(3):
+            model(torch.ones(2), mask=torch.ones(1)).logits.sum().backward()
+            optimizer.step()
+
+    assert steps(tmp_path) == [2]
+    assert names(tmp_path, 2) == [
+        *("layer.weight", "input", "input.mask"),
+        *("layer.input", "layer.output", "layer.input#2", "layer.output#2"),
+        *("output.logits", "output.extra.mask", "loss"),
+        *("layer.output#2.grad", "output.logits.grad", "layer.output.grad"),
+        *("layer.weight.grad", "layer.weight.updated"),
+    ]
+    assert index(tmp_path, 2)[-1] == {"end": "step", "tensors": 15}
+
+
+@pytest.mark.parametrize("call", [Pair.__call__, Pair.forward], ids=["call", "forward"])
+def test_with_no_optimizer_each_forward_is_a_step_and_a_loss_is_none(tmp_path, call):
+    model, criterion = nn.ModuleDict({"a": Pair()}), nn.MSELoss()
+    model.a.forward = lambda x: model.a.layer(x)
+    with weir_torch.watch(tmp_path, dump="1-9"):
+        for _ in range(3):
+            y = model.a(torch.ones(2)) if call is Pair.__call__ else model.a.forward(torch.ones(2))
+            (criterion(y, torch.ones(2)) + criterion(y, torch.zeros(2))).backward()
+
+    assert steps(tmp_path) == [1, 2, 3]
+    assert names(tmp_path, 1) == names(tmp_path, 3)
+    assert {"a.layer.output", "loss", "a.layer.weight.grad"} <= set(names(tmp_path, 2))
+
+
+@pytest.mark.parametrize("updates", [1, 2])
+def test_the_program_can_mark_its_steps(tmp_path, updates):
+    weight = torch.ones(2, requires_grad=True)
+    with weir_torch.watch(tmp_path, dump="1-9"):
+        optimizer = torch.optim.SGD([weight])
+        if updates > 1:
+            weir_torch.manual_steps()
+        for _ in range(3):
+            for _ in range(updates):
+                weight.sum().backward()
+                optimizer.step()
+            weir_torch.end_step()
+
+    assert steps(tmp_path) == [1, 2, 3]
+    assert names(tmp_path, 1) == names(tmp_path, 3)
+    assert names(tmp_path, 1)[:3] == ["loss", "optimizer.0", "optimizer.0.grad"]
+
+
+def test_an_optimizer_that_steps_another_ends_one_step(tmp_path):
+    class Outer(torch.optim.SGD):
+        def step(self):
+            inner.step()
+
+    weight = torch.ones(2, requires_grad=True)
+    inner, outer = torch.optim.SGD([weight]), Outer([weight])
+    with weir_torch.watch(tmp_path, dump="1-9"):
+        outer.step()
+        outer.step()
+    assert steps(tmp_path) == [1, 2]
+
+
+def test_filters_choose_names_and_only_a_star_is_special(tmp_path):
+    with weir_torch.watch(tmp_path, dump="1", only=["a[?]*", "b"], exclude="*z"):
+        for name in ("a[?]1", "a?", "b", "b", "bb", "a[?]z"):
+            weir_torch.dump(name, torch.ones(1))
+    assert names(tmp_path, 1) == ["a[?]1", "b", "b#2"]
+
+
+def test_at_the_limit_or_a_full_disk_the_step_is_marked_and_the_program_goes_on(
+    tmp_path, capsys, monkeypatch
+):
+    def fill(out, **options):
+        with weir_torch.watch(out, trace=False, dump="1,2", **options):
+            for name in "abc":
+                weir_torch.dump(name, torch.ones(1000 if name == "b" else 1))
+            weir_torch.end_step()
+            weir_torch.dump("a", torch.ones(1))
+        assert steps(out) == [1]
+        assert names(out, 1) == ["a"]
+        assert index(out, 1)[-1]["end"] == "cut"
+        assert len(list(out.rglob("*.safetensors"))) == 1
+        return capsys.readouterr().err
+
+    assert "stopped at `b`" in fill(tmp_path / "limit", limit=5000)
+
+    def write(descriptor, data, real=os.write):
+        if len(data) > 3000:
+            raise OSError(28, "No space left on device")
+        return real(descriptor, data)
+
+    monkeypatch.setattr(os, "write", write)
+    assert "No space left" in fill(tmp_path / "full")
+
+
+def test_a_tensor_that_cannot_be_read_is_a_warning(tmp_path):
+    released = torch.ones(8)
+    released.untyped_storage().resize_(0)
+    with weir_torch.watch(tmp_path, dump="1"):
+        weir_torch.dump("released", released)
+        weir_torch.dump("next", torch.ones(1))
+    assert names(tmp_path, 1) == ["next"]
+    assert "`released` and its like are not dumped" in weir("check", tmp_path).stdout
+
+
+def test_misuse_is_refused_and_nothing_is_overwritten(tmp_path):
+    for wrong in ("0", "2-1", "a", "", "1-2000000"):
+        with pytest.raises(ValueError, match="step"):
+            weir_torch.watch(tmp_path, dump=wrong)
+    with pytest.raises(TypeError, match="only tensors"):
+        weir_torch.dump("x", 1.0)
+    with weir_torch.watch(tmp_path):
+        pass
+    with pytest.raises(FileExistsError, match="holds another run"), weir_torch.watch(tmp_path):
+        pass
+    assert torch._C._len_torch_dispatch_stack() == 0
