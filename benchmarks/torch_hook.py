@@ -2,7 +2,6 @@
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -10,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 WORK = [sys.executable, str(ROOT / "benchmarks/torch_work.py")]
-ROUNDS = 3
+ROUNDS = 4
 
 Figures = dict[str, float]
 
@@ -32,19 +31,21 @@ def measure(weir: list[str] | None, *arguments: str) -> Figures:
 
 
 def in_turn(*ways: tuple[list[str] | None, list[str]]) -> list[Figures]:
-    """The median of each way's rounds, which are taken in turn so that drift falls on all alike."""
+    """The best of each way's rounds, which are taken in turn so that drift falls on all alike."""
     rounds = [[measure(weir, *arguments) for weir, arguments in ways] for _ in range(ROUNDS)]
     return [
-        {name: statistics.median(each[name] for each in runs) for name in runs[0]}
+        {name: min(each[name] for each in runs) for name in runs[0]}
         for runs in zip(*rounds, strict=True)
     ]
 
 
 def operators() -> None:
     plain, csan, weir = in_turn(
-        (None, ["operators"]), (None, ["operators", "csan"]), ([], ["operators"])
+        (None, ["operators", "device"]),
+        (None, ["operators", "device", "csan"]),
+        ([], ["operators", "device"]),
     )
-    print("| | Unwatched | CSAN | `weir run` | Weir / CSAN |\n|---|---|---|---|---|")
+    print("| | Unwatched | CSAN | `weir run` | Weir / CSAN |\n|---|--:|--:|--:|--:|")
     for name, label in (("in_place", "`x.add_(w)`"), ("allocating", "`x * w`")):
         times = " | ".join(f"{way[name]:.1f} µs" for way in (plain, csan, weir))
         print(f"| {label} | {times} | {weir[name] / csan[name]:.2f} |")
@@ -54,13 +55,22 @@ def operators() -> None:
 
 def steps() -> None:
     dump = ["--dump", "1-100", "--dump-statistics"]
-    print("| Model | A step, unwatched | Traced | Traced, with statistics | Statistics alone |")
-    print("|---|---|---|---|---|")
+    print("| Model | A step | With statistics | And `--no-torch-trace` | Traced on the stand-in |")
+    print("|---|--:|--:|--:|--:|")
     for model in ("transformer", "convolutions", "tiny"):
-        options: list[list[str] | None] = [None, [], dump, [*dump, "--no-torch-trace"]]
-        plain, *watched = in_turn(*((weir, [model]) for weir in options))
-        ratios = " | ".join(f"{way['step'] / plain['step']:.2f}x" for way in watched)
-        print(f"| {model} | {plain['step']:.1f} ms | {ratios} |", flush=True)
+        plain, dumped, untraced, device, traced = (
+            way["step"]
+            for way in in_turn(
+                (None, [model]),
+                (dump, [model]),
+                ([*dump, "--no-torch-trace"], [model]),
+                (None, [model, "device"]),
+                ([], [model, "device"]),
+            )
+        )
+        ratios = (dumped / plain, untraced / plain, traced / device)
+        cells = " | ".join(f"{ratio:.2f}x" for ratio in ratios)
+        print(f"| {model} | {plain:.1f} ms | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,11 @@
-"""One measurement for torch_hook.py, printed as JSON. It runs on the tests' stand-in for CUDA.
+"""One measurement for torch_hook.py, printed as JSON: torch_work.py WORK [device] [csan]
 
-torch_work.py operators [csan]    a tiny operator, and memory after many
-torch_work.py MODEL               a training step
+WORK is `operators`, for a tiny operator and the memory after many, or a model, for a training step.
+`device` puts the tensors on the tests' stand-in for CUDA.
 """
 
 import importlib
 import json
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -16,16 +15,16 @@ from typing import Any
 import torch
 from torch import nn
 
-STEPS = 12
+STEPS = 6
 
 
-def median_seconds(work: Callable[[], object], rounds: int) -> float:
+def best_seconds(work: Callable[[], object], rounds: int) -> float:
     times = []
     for _ in range(rounds):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return min(times)
 
 
 def resident_mib() -> float:
@@ -45,9 +44,9 @@ def operators() -> dict[str, float]:
         for weight in weights:
             x * weight
 
-    found = {"allocating": median_seconds(allocating, 40) / len(weights) * 1e6}
+    found = {"allocating": best_seconds(allocating, 100) / len(weights) * 1e6}
     before = resident_mib()
-    found["in_place"] = median_seconds(in_place, 400) / len(weights) * 1e6
+    found["in_place"] = best_seconds(in_place, 400) / len(weights) * 1e6
     return found | {"growth": resident_mib() - before}
 
 
@@ -74,12 +73,13 @@ def training(kind: str) -> dict[str, float]:
         model(batch).square().mean().backward()
         optimizer.step()
 
-    return {"step": median_seconds(step, STEPS) * 1e3}
+    return {"step": best_seconds(step, STEPS) * 1e3}
 
 
-def main(work: str, peer: str = "") -> None:
-    importlib.import_module("stand_in.cuda")
-    if peer:
+def main(work: str, *options: str) -> None:
+    if "device" in options:
+        importlib.import_module("stand_in.cuda")
+    if "csan" in options:
         importlib.import_module("torch.cuda._sanitizer").enable_cuda_sanitizer()
     print(json.dumps(operators() if work == "operators" else training(work)))
 

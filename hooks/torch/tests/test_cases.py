@@ -49,3 +49,23 @@ def test_csan_says_what_is_recorded_of_it_here_and_in_the_manual(tmp_path):
     for case, verdict in verdicts.items():
         assert verdict["said"] == verdict["recorded"], case
         assert re.search(rf"^\| `{case}` .*\| {verdict['said']} \|$", manual, re.MULTILINE), case
+
+
+def test_the_shortcut_says_exactly_what_the_general_way_does(folder, tmp_path):
+    script = (
+        "import runpy, sys, gpu; from weir_torch._trace import shortcut;"
+        "shortcut.describe = lambda *_: False; del sys.argv[0];"
+        "runpy.run_path(sys.argv[0], run_name='__main__')"
+    )
+    python("-c", script, TESTS / "run_cases.py", "weir", tmp_path)
+
+    def launches(run):
+        text = "".join(trace.read_text() for trace in sorted(run.glob("*/rank0/*.jsonl")))
+        events = [json.loads(line) for line in text.splitlines() if '"op":"launch"' in line]
+        fields = ("name", "stream", "reads", "writes")
+        said = [[each["site"][:1], *(each.get(key, []) for key in fields)] for each in events]
+        return said, text.count('"reads":[]')
+
+    (quick, taken), (general, not_taken) = launches(folder), launches(tmp_path)
+    assert taken > not_taken
+    assert quick == general

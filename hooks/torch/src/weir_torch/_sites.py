@@ -25,10 +25,13 @@ last_backward: list[str] = []
 """Where `backward` was called, which is all that autograd's own threads have for a site."""
 
 
-def here() -> list[str]:
-    """The user's frames on this thread, innermost first, as `file:line`."""
+def here(skip: int = 1) -> list[str]:
+    """The user's frames on this thread, innermost first, as `file:line`.
+
+    Looking at a frame is slow, so a caller may say how many of the nearest are not the user's.
+    """
     frames: list[str] = []
-    frame: FrameType | None = sys._getframe(1)
+    frame: FrameType | None = sys._getframe(skip)
     while frame is not None:
         file = frame.f_code.co_filename
         shown = _shown.get(file)

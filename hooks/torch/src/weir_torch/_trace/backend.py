@@ -16,10 +16,11 @@ class Backend:
         self.owns = f"is_{name}"
         """The attribute that is true of its tensors."""
         self._native = native
+        self._get_device = f"_{name}_getDevice"
         self._raw_stream = raw_stream
 
     def current_device(self) -> int:
-        ask = getattr(self._native, f"_{self.name}_getDevice", None)
+        ask = getattr(self._native, self._get_device, None)
         return 0 if ask is None else int(ask())
 
     def current_handle(self, device: int) -> int:

@@ -15,7 +15,7 @@ from typing import Any
 import torch
 
 from weir_torch import _sites
-from weir_torch._patching import surround
+from weir_torch._patching import never_compiled, surround
 from weir_torch._trace import backend, tracer
 from weir_torch._trace.backend import Backend
 from weir_torch._trace.timeline import muted, this_thread
@@ -77,7 +77,7 @@ def _shared(device: Backend) -> dict[str, Callable[..., None]]:
             lambda t, *_: t.order.tell("device_sync", device=device.current_device())
         ),
         "memory_allocation": partial(_allocated, device),
-        "memory_deallocation": entry(lambda t, start, *_: t.memory.deallocated(start)),
+        "memory_deallocation": _deallocated,
     }
 
 
@@ -97,17 +97,33 @@ def _surround_silent_calls(device: Backend, graph_class: str) -> None:
         surround(graph, "replay", after=entry(lambda t, _, graph: t.graphs.replay(device, graph)))
 
 
-@entry
-def _allocated(tracer: Tracer, device: Backend, start: int, *_: object) -> None:
-    if this_thread.muted:
+# These two are called for nearly every operator, so they do without `entry`'s cost.
+@never_compiled
+def _allocated(device: Backend, start: int, *_: object) -> None:
+    current = tracer.current
+    if current is None or this_thread.muted:
         return
-    tracer.memory.allocated(start, tracer.order.current(device))
-    if not this_thread.watched and not _sites.in_backward() and _sites.here():
-        tracer.timeline.not_modelled(
-            "this thread did not start through `threading` after the hook woke, "
-            "so its operators are not checked",
-            at_each_site=False,
-        )
+    try:
+        current.memory.allocated(start, current.order.current(device))
+        if not this_thread.watched and not _sites.in_backward() and _sites.here():
+            tracer.warn(
+                "this thread did not start through `threading` after the hook woke, "
+                "so its operators are not checked"
+            )
+    except Exception as fault:
+        current.lose_order(fault)
+
+
+@never_compiled
+def _deallocated(start: int, *_: object) -> None:
+    current = tracer.current
+    if current is None:
+        return
+    try:
+        if current.memory.deallocated(start):  # any other can go with the next event
+            current.timeline.channel.flush()
+    except Exception as fault:
+        current.lose_order(fault)
 
 
 @entry

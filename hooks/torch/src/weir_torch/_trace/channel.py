@@ -25,12 +25,13 @@ class Channel(abc.ABC):
     """
 
     def __init__(self) -> None:
-        self._waiting: deque[Event] = deque()
+        self._waiting: deque[Event | str] = deque()
         self._sending = threading.Lock()
         self._opened = False
         self._closed = False
 
-    def add(self, event: Event) -> None:
+    def add(self, event: Event | str) -> None:
+        """Takes an event, or its line."""
         if not self._closed:
             self._waiting.append(event)
 
@@ -55,7 +56,9 @@ class Channel(abc.ABC):
             self._release()
 
     def _drain(self) -> None:
-        events = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        events = []
+        while self._waiting:
+            events.append(self._waiting.popleft())
         if self._closed or not events:
             return
         try:
@@ -64,7 +67,8 @@ class Channel(abc.ABC):
                 self._open()
                 header = {"op": "trace", "version": 1, "source": "weir-torch", "pid": os.getpid()}
                 events.insert(0, header | {"rank": _process.place()[0]})
-            self._send("".join([_encode(event) + "\n" for event in events]).encode())
+            lines = [each if isinstance(each, str) else _encode(each) for each in events]
+            self._send(("\n".join(lines) + "\n").encode())
         except OSError as failure:
             _process.say(f"tracing stopped, so the rest of this process is not checked: {failure}")
             self.abandon()

@@ -13,10 +13,10 @@ import torch
 
 from weir_torch._trace import backend, extent
 from weir_torch._trace.channel import Event
+from weir_torch._trace.extent import Touch
 from weir_torch._trace.memory import Buffer, Memory
 from weir_torch._trace.operators import Call, Operators, add
 from weir_torch._trace.order import Order
-from weir_torch._trace.schemas import Touch
 from weir_torch._trace.views import Views
 
 NAMESPACES = ("c10d", "_c10d_functional")
@@ -62,7 +62,7 @@ class Collectives:
             return
         tensor = touches[0].tensor
         owner = backend.of(tensor)
-        current = self._operators.stream_of([tensor])
+        current = self._operators.stream_of(touches[:1])
         functional = call.plan.namespace != "c10d"
         work = None if functional else _work_of(call)
         awaitable = functional or (work is not None and _called_from_python())
@@ -114,8 +114,8 @@ class Collectives:
         if plan.namespace != "c10d":
             touches = plan.touches(call.args, call.kwargs)
             if plan.name == "_c10d_functional.irecv":
-                return [touch._replace(write=True) for touch in touches]
-            given = {extent.base(touch.tensor) for touch in touches}
+                return [Touch(touch.tensor, True) for touch in touches]
+            given = {touch.start for touch in touches}
             made = [t for t in extent.gather(call.result, []) if extent.base(t) not in given]
             return touches + [Touch(tensor, True, False) for tensor in made]
         write, assumed = plan.name not in _ONLY_READ, False
@@ -155,9 +155,8 @@ class Collectives:
     def _launch(self, call: Call, stream: str, touches: list[Touch], on_host: bool) -> None:
         launch = call.command("launch", stream=stream)
         for touch in touches:
-            start = extent.base(touch.tensor)
-            if start:
-                add(launch, self._buffer(touch.tensor, start, stream), touch)
+            if touch.start:
+                add(launch, self._buffer(touch.tensor, touch.start, stream), touch)
         if on_host:
             call.held.append(launch)
         else:

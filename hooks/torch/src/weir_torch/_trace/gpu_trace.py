@@ -30,9 +30,9 @@ def turn_off() -> None:
         switch.value = _was_on
 
 
-def guard(storage: torch.UntypedStorage) -> None:
+def guard(tensor: torch.Tensor, storage: torch.UntypedStorage) -> None:
     """Marks a storage whose release will call into Python."""
-    if storage.device.type != "npu":  # resizing may launch work there
+    if tensor.is_cuda:  # on an NPU, resizing may launch work
         setattr(storage, _GUARDED, True)
 
 

@@ -43,6 +43,7 @@ class Graphs:
         capture = _Capture(next(self._numbers), origin, backend.current_device(), streams={origin})
         self._graphs[graph] = capture
         self._open.append(capture)
+        self._memory.has_graphs = True
         self._timeline.capture = self._take
 
     def end(self, graph: object) -> None:

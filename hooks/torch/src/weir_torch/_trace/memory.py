@@ -13,6 +13,7 @@ import torch
 from weir_torch import _sites
 from weir_torch._trace import extent, gpu_trace
 from weir_torch._trace.channel import Event
+from weir_torch._trace.extent import Touch
 from weir_torch._trace.timeline import Timeline
 
 # The allocator keeps a pool for each stream, and memory passes between pools only through the
@@ -36,6 +37,7 @@ class Buffer:
     storage: weakref.ref[torch.UntypedStorage] | None = None
     used_on: frozenset[str] = frozenset()
     """The streams besides its own on which it has been used."""
+    recorded: bool = False
     freed_as: int = 0
     """0 while it lives, and then its place among the releases."""
 
@@ -57,31 +59,48 @@ class Memory:
         self.host: dict[int, Buffer] = {}
         self.by_name: dict[str, Buffer] = {}
         self.releases = 0
+        self.has_graphs = False
 
     def allocated(self, start: int, stream: str) -> None:
         if start in self.device:
             self.release(self.device[start])
         self._unused[start] = stream, self._timeline.capture is not None
 
-    def deallocated(self, start: int) -> None:
+    def deallocated(self, start: int) -> bool:
+        """Returns whether that may be a fault."""
         self._unused.pop(start, None)
         buffer = self.device.get(start)
-        if buffer is not None:
-            self.release(buffer)
+        if buffer is None:
+            return False
+        self.release(buffer)
+        return self._may_be_in_use(buffer)
+
+    def is_new(self, start: int, stream: str) -> bool:
+        """Whether this stream has been given a block there, which no operator has used yet."""
+        return self._unused.get(start) == (stream, False)
 
     def cache_emptied(self) -> None:
         """The driver has waited for whatever used the blocks that were free."""
         if self._pools:
             self._timeline.state({"op": "reclaim", "address": 0, "bytes": (1 << 63) - 1})
 
-    def on_device(self, tensor: torch.Tensor, start: int, made_on: str | None = None) -> Buffer:
+    def on_device(
+        self,
+        tensor: torch.Tensor,
+        start: int,
+        made_on: str | None = None,
+        site: list[str] | None = None,
+    ) -> Buffer:
         """Its buffer. `made_on` is the stream of an operator that has just returned it."""
-        buffer = self._find(self.device, start)
+        buffer = self.device.get(start)
+        if buffer is not None and buffer.storage is not None:
+            buffer = self._find(self.device, start)
         if buffer is not None:
             return buffer
         with self._entering:
             if start not in self.device:
-                buffer = self._describe("tensor", tensor, start)
+                storage = tensor.untyped_storage()
+                buffer = Buffer(f"tensor#{next(self._numbers)}", start, storage.nbytes())
                 if start in self._unused:
                     buffer.stream, buffer.in_graph = self._unused.pop(start)
                     buffer.announced = True
@@ -91,7 +110,8 @@ class Memory:
                         "the allocator does not tell of its blocks, so their reuse is not checked",
                         at_each_site=False,
                     )
-                self._enter(self.device, buffer, tensor, "device")
+                gpu_trace.guard(tensor, storage)
+                self._enter(self.device, buffer, storage, site)
             return self.device[start]
 
     def on_host(self, start: int) -> Buffer | None:
@@ -101,12 +121,14 @@ class Memory:
         with self._entering:
             buffer = self.on_host(start)
             if buffer is None:
-                buffer = self._describe("pinned" if pinned else "host", tensor, start)
-                buffer.pinned = pinned
-                self._enter(self.host, buffer, tensor, "host")
+                storage = tensor.untyped_storage()
+                name = f"{'pinned' if pinned else 'host'}#{next(self._numbers)}"
+                buffer = Buffer(name, start, storage.nbytes(), pinned=pinned)
+                self._enter(self.host, buffer, storage, None)
             return buffer
 
     def record_stream(self, buffer: Buffer, stream: str, op: str = "record_stream") -> None:
+        buffer.recorded = True
         self._timeline.state({"op": op, "buffer": buffer.name, "stream": stream})
 
     def used(self, buffer: Buffer, stream: str) -> None:
@@ -129,9 +151,10 @@ class Memory:
             # Pinned memory is held until its copies end; of the rest too little is known.
             self._timeline.state(event | {"deferred": True})
             return
-        self._timeline.state(
-            event | {"stream": buffer.stream, "cached": True, "site": _sites.here()}
-        )
+        event["stream"], event["cached"] = buffer.stream, True
+        if self._may_be_in_use(buffer):
+            event["site"] = _sites.here()
+        self._timeline.state(event)
         if not buffer.announced:
             self._timeline.state({"op": "reclaim", "address": buffer.start, "bytes": buffer.size})
 
@@ -144,25 +167,27 @@ class Memory:
                 return None
         return buffer
 
-    def _describe(self, word: str, tensor: torch.Tensor, start: int) -> Buffer:
-        return Buffer(f"{word}#{next(self._numbers)}", start, tensor.untyped_storage().nbytes())
+    def _may_be_in_use(self, buffer: Buffer) -> bool:
+        """Whether a finding could name its release. Most are used on their own stream alone."""
+        return self.has_graphs or buffer.recorded or bool(buffer.used_on)
 
     def _enter(
-        self, table: dict[int, Buffer], buffer: Buffer, tensor: torch.Tensor, space: str
+        self,
+        table: dict[int, Buffer],
+        buffer: Buffer,
+        storage: torch.UntypedStorage,
+        site: list[str] | None,
     ) -> None:
         address = buffer.start
         if not buffer.announced:
-            buffer.storage = weakref.ref(
-                tensor.untyped_storage(), lambda _: self._finalizer(buffer)
-            )
+            buffer.storage = weakref.ref(storage, lambda _: self._finalizer(buffer))
         elif buffer.stream is not None:
             address |= self._pool(buffer.stream) << _POOL_SHIFT
-        if space == "device":
-            gpu_trace.guard(tensor.untyped_storage())
-        event: Event = {"op": "alloc", "buffer": buffer.name, "bytes": buffer.size}
-        event["address"], event["space"] = address, space
+        event = {"op": "alloc", "buffer": buffer.name, "bytes": buffer.size, "address": address}
+        if table is self.host:
+            event["space"] = "host"
         if buffer.stream is not None:
-            event["site"] = _sites.here()
+            event["site"] = site or _sites.here()
         self._timeline.state(event)
         table[buffer.start] = self.by_name[buffer.name] = buffer
 
@@ -174,9 +199,12 @@ class Memory:
         return self._pools[stream]
 
 
-def access(buffer: Buffer, tensor: torch.Tensor, assumed: bool) -> Event:
+def access(buffer: Buffer, touch: Touch) -> Event:
     """The part of a buffer that a tensor covers."""
-    offset = min(extent.data_ptr(tensor) - buffer.start, buffer.size)
-    size, exact = extent.span(tensor)
-    event = {"buffer": buffer.name, "offset": offset, "bytes": min(size, buffer.size - offset)}
-    return event if exact and not assumed else event | {"assumed": True}
+    offset = touch.offset
+    size, exact = extent.span(touch.tensor)
+    if offset + size > buffer.size:
+        offset = min(offset, buffer.size)
+        size = buffer.size - offset
+    event = {"buffer": buffer.name, "offset": offset, "bytes": size}
+    return event if exact and not touch.assumed else event | {"assumed": True}

@@ -10,7 +10,7 @@ from torch._subclasses import FakeTensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from weir_torch._patching import never_compiled
-from weir_torch._trace import collectives, extent, tracer
+from weir_torch._trace import collectives, extent, shortcut, tracer
 from weir_torch._trace.channel import Event
 from weir_torch._trace.operators import Call
 from weir_torch._trace.schemas import plan_of
@@ -74,16 +74,16 @@ def _ran(
     try:
         if result is _FAILED:
             return
-        if isinstance(func, torch._ops.HigherOrderOperator):
+        plan = plan_of(func)
+        if plan is None:
             tracer.views.opaque(func.name(), args, "reads")
             tracer.views.opaque(func.name(), result, "writes")
-            return
-        plan = plan_of(func)
-        if plan.namespace in collectives.NAMESPACES:
+        elif plan.namespace in collectives.NAMESPACES:
             tracer.collectives.describe(Call(plan, args, kwargs, result, held))
         elif not plan.inert:
             try:
-                with torch._C._DisableTorchDispatch():
+                usual = plan.usual and not kwargs and not held
+                if not usual or not shortcut.describe(tracer, plan, args, result):
                     tracer.operators.describe(Call(plan, args, kwargs, result, held))
             except Exception as fault:
                 report(fault, f"so `{plan.name}` is not checked")

@@ -11,11 +11,15 @@ import torch
 from weir_torch import _sites
 from weir_torch._trace import backend, extent
 from weir_torch._trace.channel import Event
+from weir_torch._trace.extent import Touch
 from weir_torch._trace.memory import Buffer, Memory, access
 from weir_torch._trace.order import Order
-from weir_torch._trace.schemas import Plan, Touch
+from weir_torch._trace.schemas import Plan
 from weir_torch._trace.timeline import Timeline
 from weir_torch._trace.views import Views
+
+_OWN_FRAMES = 5
+"""From `Call.site` up to the dispatch mode there are at least so many, and none is the user's."""
 
 
 @dataclass(slots=True)
@@ -26,12 +30,18 @@ class Call:
     result: Any
     held: list[Event]
     """The order that it made while it ran. Its own events are put in among these."""
+    _site: list[str] | None = None
+
+    def site(self) -> list[str]:
+        if self._site is None:
+            self._site = _sites.here(_OWN_FRAMES)
+        return self._site
 
     def value(self, name: str) -> Any:
         return self.plan.value(name, self.args, self.kwargs)
 
     def command(self, op: str, **fields: object) -> Event:
-        return {"op": op, "name": self.plan.name, **fields, "site": _sites.here()}
+        return {"op": op, "name": self.plan.name, **fields, "site": self.site()}
 
     def place(self, launch: Event) -> None:
         """Its work comes after its own waits, and before it first hands on or awaits that work."""
@@ -47,7 +57,18 @@ class Call:
 
 def add(command: Event, buffer: Buffer, touch: Touch) -> None:
     side = "writes" if touch.write else "reads"
-    command.setdefault(side, []).append(access(buffer, touch.tensor, touch.assumed))
+    command.setdefault(side, []).append(access(buffer, touch))
+
+
+def _not_among(given: Sequence[Touch], results: Sequence[torch.Tensor]) -> list[Touch]:
+    """The results that have a storage of their own."""
+    made = []
+    for tensor in results:
+        if not given or tensor is not given[0].tensor:
+            touch = Touch(tensor, True)
+            if touch.start not in [each.start for each in given]:
+                made.append(touch)
+    return made
 
 
 class Operators:
@@ -63,37 +84,36 @@ class Operators:
             return
         touches = call.plan.touches(call.args, call.kwargs)
         results = extent.gather(call.result, [])
-        # A copy between devices runs on its source's stream.
-        inputs = [touch.tensor for touch in sorted(touches, key=lambda touch: touch.write)]
-        stream = self.stream_of(inputs + results)
+        made = _not_among(touches, results)
+        stream = self.stream_of(touches + made)
         if stream is None and not self._memory.host:
             return
-        given = {extent.base(tensor) for tensor in inputs}
-        made = [tensor for tensor in results if extent.base(tensor) not in given]
-        if results and not made and not any(touch.write for touch in touches):
+        if results and not made and not any([touch.write for touch in touches]):
             return  # a view, though its schema does not say so
-        if stream is not None:
-            for tensor in made:
-                if backend.of(tensor) is not None and (start := extent.base(tensor)):
-                    self._memory.on_device(tensor, start, stream)
+        for touch in made:
+            if touch.owner is not None and touch.start:
+                self._memory.on_device(touch.tensor, touch.start, stream, call.site())
         if call.plan.fills_results:
-            touches += [Touch(tensor, True, False) for tensor in made]
+            touches += made
         if stream is None:
             self.on_host(call, touches)
         else:
             self._launch(call, stream, touches, made)
 
-    def stream_of(self, tensors: Sequence[torch.Tensor]) -> str | None:
-        for tensor in tensors:
-            owner = backend.of(tensor)
-            if owner is not None:
-                return self._order.current_for(owner, tensor)
-        return None
+    def stream_of(self, touches: Sequence[Touch]) -> str | None:
+        """A copy between devices runs on its source's stream, so what is read decides."""
+        owner = tensor = None
+        for touch in touches:
+            if touch.owner is not None and (owner is None or not touch.write):
+                owner, tensor = touch.owner, touch.tensor
+                if not touch.write:
+                    break
+        return None if owner is None else self._order.current_for(owner, tensor)
 
     def on_host(self, call: Call, touches: Sequence[Touch]) -> None:
         command = None
         for touch in touches:
-            buffer = self._memory.on_host(extent.base(touch.tensor))
+            buffer = self._memory.on_host(touch.start)
             if buffer is not None:
                 command = command or call.command("host_access")
                 add(command, buffer, touch)
@@ -101,18 +121,17 @@ class Operators:
             call.held.append(command)
 
     def _launch(
-        self, call: Call, stream: str, touches: Sequence[Touch], made: Sequence[torch.Tensor]
+        self, call: Call, stream: str, touches: Sequence[Touch], made: Sequence[Touch]
     ) -> None:
         launch = call.command("launch", stream=stream)
         on_host = []
         for touch in touches:
-            start = extent.base(touch.tensor)
-            if not start:
+            if not touch.start:
                 continue
-            if backend.of(touch.tensor) is None:
+            if touch.owner is None:
                 on_host.append(touch)
                 continue
-            buffer = self._memory.on_device(touch.tensor, start)
+            buffer = self._memory.on_device(touch.tensor, touch.start)
             if buffer.stream is not None and buffer.stream != stream:
                 self._memory.used(buffer, stream)
             add(launch, buffer, touch)
@@ -120,30 +139,32 @@ class Operators:
             return
         if on_host and "non_blocking" in call.plan.places:
             self._cross(call, launch, on_host, alike=len({t.tensor.dtype for t in touches}) == 1)
-        else:
+        elif on_host:
             self.on_host(call, on_host)
         call.place(launch)
         if call.plan.sized_by_data and call.held[-1] is not launch:
             # It waited to learn the size of its result, and only then began to write that.
             rest = call.command("launch", stream=stream)
-            for tensor in made:
-                if backend.of(tensor) is not None and (start := extent.base(tensor)):
-                    add(rest, self._memory.on_device(tensor, start), Touch(tensor, True, False))
+            for touch in made:
+                if touch.owner is not None and touch.start:
+                    add(rest, self._memory.on_device(touch.tensor, touch.start), touch)
             call.held.append(rest)
 
     def _cross(self, call: Call, launch: Event, on_host: Sequence[Touch], alike: bool) -> None:
         """Adds the host's side of a copy between it and a device."""
         waits = not call.value("non_blocking")
         for touch in on_host:
-            tensor, start = touch.tensor, extent.base(touch.tensor)
+            tensor, start = touch.tensor, touch.start
             buffer = self._memory.on_host(start)
-            if not waits and tensor.is_pinned():
+            with torch._C._DisableTorchDispatch():
+                lasts = not waits and tensor.is_pinned()
+            if lasts:
                 buffer = self._memory.follow_on_host(tensor, start, pinned=True)
                 self._views.in_flight(start)
             if buffer is not None and buffer.pinned:
                 # One that changes the type or the layout may go through a temporary on the host.
                 direct = alike and tensor.is_contiguous()
-                add(launch, buffer, touch._replace(assumed=not direct))
+                add(launch, buffer, Touch(tensor, touch.write, assumed=not direct))
             else:
                 # The driver stages pageable memory, and waits for a copy into it.
                 self.on_host(call, [touch])

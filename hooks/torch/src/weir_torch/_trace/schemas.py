@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from weir_torch._trace import extent
+from weir_torch._trace.extent import Touch, gather
 
 # Running statistics are written when the argument named here is true, or with none, always.
 _STATISTICS = ("running_mean", "running_var")
@@ -44,14 +44,9 @@ _LEAVES_ITS_RESULT_UNWRITTEN = re.compile(r"(new_)?empty(_like|_strided|_permute
 _READS_FOR_A_NUMBER = frozenset({"item", "_local_scalar_dense", "is_nonzero", "equal", "allclose"})
 
 
-class Touch(NamedTuple):
-    tensor: torch.Tensor
-    write: bool
-    assumed: bool
-
-
 class _Argument(NamedTuple):
     name: str
+    place: int
     write: bool
     assumed: bool
     only_if: str | None
@@ -68,6 +63,8 @@ class Plan:
     inert: bool
     fills_results: bool
     sized_by_data: bool
+    usual: bool
+    """Whether its schema says all that there is to say."""
 
     def value(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         """An argument, or None if it was left out."""
@@ -76,21 +73,25 @@ class Plan:
 
     def touches(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Touch]:
         found = []
-        for name, write, assumed, only_if in self.arguments:
-            write = write and (only_if is None or bool(self.value(only_if, args, kwargs)))
-            for tensor in extent.gather(self.value(name, args, kwargs), []):
+        for name, place, write, assumed, only_if in self.arguments:
+            if only_if is not None:
+                write = bool(self.value(only_if, args, kwargs))
+            for tensor in gather(args[place] if place < len(args) else kwargs.get(name), []):
                 found.append(Touch(tensor, write, assumed))
         return found
 
 
-_plans: dict[object, Plan] = {}
+# By identity, since an operator's hash is slow. An entry keeps its operator alive.
+_plans: dict[int, tuple[Plan | None, object]] = {}
 
 
-def plan_of(operator: Any) -> Plan:
-    plan = _plans.get(operator)
-    if plan is None:
-        plan = _plans[operator] = _study(operator)
-    return plan
+def plan_of(operator: Any) -> Plan | None:
+    """None for a higher-order operator, which has no schema."""
+    known = _plans.get(id(operator))
+    if known is None:
+        plan = None if isinstance(operator, torch._ops.HigherOrderOperator) else _study(operator)
+        known = _plans[id(operator)] = plan, operator
+    return known[0]
 
 
 def _study(operator: Any) -> Plan:
@@ -99,13 +100,14 @@ def _study(operator: Any) -> Plan:
     own = name if namespace in ("aten", "prim") else ""
     hidden, only_if = _HIDDEN_WRITES.get(own, ((), None))
     arguments = []
-    for argument in schema.arguments:
+    for place, argument in enumerate(schema.arguments):
         full = f"{own}.{argument.name}"
         declared = argument.alias_info is not None and argument.alias_info.is_write
         if _holds_tensors(argument) and not _ONLY_ITS_SHAPE.fullmatch(full):
             arguments.append(
                 _Argument(
                     argument.name,
+                    place,
                     write=declared or argument.name in hidden,
                     assumed=bool(_ONLY_SOME_OF_IT.fullmatch(full)),
                     only_if=only_if if argument.name in hidden else None,
@@ -127,6 +129,7 @@ def _study(operator: Any) -> Plan:
         inert=asks_of_shape or torch.Tag.inplace_view in operator.tags or _is_view(operator),
         fills_results=not empty,
         sized_by_data=torch.Tag.dynamic_output_shape in operator.tags,
+        usual=not empty and not hidden and not any(argument.assumed for argument in arguments),
     )
 
 

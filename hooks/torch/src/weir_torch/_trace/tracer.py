@@ -33,6 +33,10 @@ class Tracer:
         self.graphs = Graphs(self.timeline, self.order, self.memory)
         self.saw_operators = False
 
+    def lose_order(self, fault: Exception) -> None:
+        self.timeline.lost_order = True
+        report(fault, "so races from here on are only warnings")
+
 
 current: Tracer | None = None
 
@@ -71,8 +75,7 @@ def entry(describe: Callable[..., None]) -> Callable[..., None]:
             with torch._C.DisableTorchFunction():
                 describe(tracer, *args, **kwargs)
         except Exception as fault:
-            tracer.timeline.lost_order = True
-            report(fault, "so races from here on are only warnings")
+            tracer.lose_order(fault)
         tracer.timeline.channel.flush()
 
     return entered

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Sequence
 
 import torch
 
@@ -25,7 +24,7 @@ class Views:
         for part in extent.gather(tensor, []) if self._memory.host else ():
             buffer = self._memory.on_host(extent.base(part))
             if buffer is not None:
-                reads = [access(buffer, part, assumed)]
+                reads = [access(buffer, extent.Touch(part, assumed=assumed))]
                 self._timeline.enqueue(
                     {"op": "host_access", "name": name, "reads": reads, "site": _sites.here()}
                 )
@@ -51,10 +50,8 @@ class Views:
 
     def opaque(self, name: str, values: object, side: str) -> None:
         """Work whose kernels are unseen, of which only the arguments or the results are known."""
-        with torch._C._DisableTorchDispatch():
-            tensors: Sequence[torch.Tensor] = extent.gather(values, [])
         accesses, stream = [], None
-        for tensor in tensors:
+        for tensor in extent.gather(values, []):
             owner, start = backend.of(tensor), extent.base(tensor)
             # A result that is known is an argument, or was written by an operator that was seen.
             if (
@@ -66,7 +63,7 @@ class Views:
                 buffer = self._memory.on_device(tensor, start)
                 if buffer.stream not in (None, stream):
                     self._memory.used(buffer, stream)
-                accesses.append(access(buffer, tensor, assumed=True))
+                accesses.append(access(buffer, extent.Touch(tensor, assumed=True)))
         if stream is not None:
             self._timeline.not_modelled(
                 f"the kernels of {name} are unseen; it is assumed to read its arguments "
