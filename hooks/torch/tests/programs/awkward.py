@@ -33,7 +33,7 @@ process.start()
 process.join()
 
 planted = ValueError("planted")
-with mock.patch("weir_torch._trace.extent.span", side_effect=planted):
+with mock.patch("weir_torch._trace.shortcut.span", side_effect=planted):
     assert first.neg() is not None
 second, side = written_on_the_side()
 with mock.patch("weir_torch._trace.order.Order.awaited", side_effect=planted):
