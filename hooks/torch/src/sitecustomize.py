@@ -31,7 +31,8 @@ def _run_the_users_own() -> None:
 
 
 if sys.hexversion >= 0x030A0000:
-    from weir_torch._imports import when_imported
+    from weir_torch._imports import expect, when_imported
 
+    expect("torch_npu")  # it imports torch, and so may be only begun when the hook wakes
     when_imported("torch", _wake)
 _run_the_users_own()

@@ -12,12 +12,24 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 
+_watchers: dict[str, _Watcher] = {}
+
+
+def expect(name: str) -> None:
+    """Lets `when_imported` wait for a module's end, even if it is asked while that module runs."""
+    if name not in sys.modules and name not in _watchers:
+        _watchers[name] = _Watcher(name)
+        sys.meta_path.insert(0, _watchers[name])
+
+
 def when_imported(name: str, action: Callable[[], None]) -> None:
     """Runs `action` when the module's own code has run, or now if it has. It cannot fail that."""
-    if name in sys.modules:
+    expect(name)
+    watcher = _watchers.get(name)
+    if name in sys.modules and (watcher is None or not watcher.running):
         _attempt(name, action)
-    else:
-        sys.meta_path.insert(0, _Watcher(name, action))
+    elif watcher is not None:
+        watcher.actions.append(action)
 
 
 def _attempt(name: str, action: Callable[[], None]) -> None:
@@ -28,15 +40,16 @@ def _attempt(name: str, action: Callable[[], None]) -> None:
 
 
 class _Watcher:
-    def __init__(self, name: str, action: Callable[[], None]) -> None:
+    def __init__(self, name: str) -> None:
         self.name = name
-        self._action: Callable[[], None] | None = action
+        self.actions: list[Callable[[], None]] = []
+        self.running = False
         self._asking = False
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name != self.name or self._action is None or self._asking:
+        if name != self.name or self._asking or name in sys.modules:
             return None
         from importlib.util import find_spec
 
@@ -51,9 +64,8 @@ class _Watcher:
 
     def imported(self) -> None:
         # It stays in sys.meta_path, which another thread may be going through.
-        action, self._action = self._action, None
-        if action is not None:
-            _attempt(self.name, action)
+        while self.actions:
+            _attempt(self.name, self.actions.pop(0))
 
 
 class _Announcing:
@@ -69,5 +81,9 @@ class _Announcing:
 
     def exec_module(self, module: ModuleType) -> None:
         self._spec.loader = module.__loader__ = self._loader
-        self._loader.exec_module(module)
+        self._watcher.running = True
+        try:
+            self._loader.exec_module(module)
+        finally:
+            self._watcher.running = False
         self._watcher.imported()

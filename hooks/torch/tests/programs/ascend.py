@@ -3,6 +3,9 @@
 import os
 import sys
 
+if "crash" not in sys.argv:  # either may be imported first
+    import torch_npu  # noqa: F401
+
 import torch
 from torch_npu import DEFAULT_STREAM, Event, Stream, fire
 from torch_npu.utils import _npu_trace
