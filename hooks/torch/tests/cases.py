@@ -8,12 +8,14 @@ import _thread
 import contextlib
 import gc
 import inspect
+import io
 import threading
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import cuda
+from torch.utils._mode_utils import no_dispatch
 
 import weir_torch
 from gpu import DEVICE, REAL, host, on_host, ones
@@ -218,6 +220,44 @@ def nonzero_writes_after_its_wait(cured):
     cuda.synchronize()
 
 
+@case(GUESS)
+def and_may_still_read_its_argument(cured):
+    x = ones(8)
+    with cuda.stream(side := fork()):
+        x.nonzero()
+    join(side, cured)
+    x.zero_()  # here
+    cuda.synchronize()
+
+
+@case(RACE)
+def printing_reads(cured):
+    x, side = written_on_a_side_stream(8)
+    join(side, cured)
+    str(x)  # here
+    with cuda.stream(side):
+        x.add_(1)
+    torch.vmap(lambda row: (str(row), row)[1])(ones(2, 2))
+    cuda.synchronize()
+
+
+@case(RACE)
+def pinned_saved_too_soon(cured):
+    pinned = host(8, pinned=True).copy_(ones(8), non_blocking=not cured)
+    with on_host():
+        torch.save({"weight": pinned}, io.BytesIO())  # here
+    cuda.synchronize()
+
+
+@case()
+def fsdp_records_a_stream_with_dispatch_off():
+    x, side = written_on_a_side_stream(1024)
+    with no_dispatch():
+        x.record_stream(side)
+    del x
+    ones(1024)
+
+
 @case(RACE)
 def pinned_overwritten_too_soon(cured):
     x, pinned = ones(8), host(8, pinned=not cured)
@@ -299,6 +339,7 @@ def composites_in_inference_mode(cured):
     with torch.inference_mode():
         x, _ = written_on_a_side_stream(4, 4)
         x.to(torch.float32), x.contiguous(), F.dropout(x, training=False)
+        F.dropout(x, training=False, inplace=True), x.narrow(0, 0, 0), x.tensor_split([0, 2])
         (x if cured else x.t()).reshape(16)  # here
         cuda.synchronize()
 
@@ -407,6 +448,15 @@ def a_capture_runs_nothing():
     del y
 
 
+@case()
+def a_graphs_result_may_be_dropped_in_flight():
+    x = ones(8)
+    graph, y = captured(lambda: x * 2)
+    graph.replay()
+    y.clone()
+    del y
+
+
 @case(RACE)
 def branches_of_a_graph(cured):
     x = ones(8)
@@ -438,6 +488,17 @@ def a_graph_whose_input_was_freed():
 @case(UNSEEN)
 def a_raw_pointer():
     ones(8).data_ptr()  # here
+
+
+@case(UNSEEN)
+def a_pointer_for_cupy_or_numba():
+    assert ones(8).__cuda_array_interface__  # here
+
+
+@case(UNSEEN)
+def a_pointer_through_dlpack():
+    torch.from_dlpack(ones(8))
+    ones(8).__dlpack__()  # here
 
 
 @case(UNSEEN)

@@ -49,6 +49,7 @@ def exercise():
 
     functional.all_reduce(x, "sum", dist.group.WORLD).add(1)
     total = torch.ops._c10d_functional.all_reduce(x, "sum", dist.group.WORLD.group_name)
+    x.add_(1)
     total.sum()  # found: race
     torch.ops._c10d_functional.wait_tensor(total)
     total.add_(1)

@@ -89,11 +89,12 @@ def _surround_silent_calls(device: Backend, graph_class: str) -> None:
     for owner in (api, api.memory):
         surround(owner, "empty_cache", after=entry(lambda t, *_: t.memory.cache_emptied()))
     if graph is not None:
+        # These also set the generator's state, through operators that are not the program's.
+        graph.capture_begin = muted()(graph.capture_begin)
+        graph.replay = muted()(graph.replay)
         began = entry(lambda t, _, graph, *__, **___: t.graphs.begin(device, graph))
         surround(graph, "capture_begin", after=began)
         surround(graph, "capture_end", before=entry(lambda t, graph: t.graphs.end(graph)))
-        # A replay also sets the generator's state through operators, which are not the program's.
-        graph.replay = muted()(graph.replay)
         surround(graph, "replay", after=entry(lambda t, _, graph: t.graphs.replay(device, graph)))
 
 

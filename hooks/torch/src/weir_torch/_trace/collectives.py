@@ -25,6 +25,9 @@ _NO_DEVICE = 1 << 30
 """Where the host's collectives run, so that no device's synchronization ends them."""
 
 _ONLY_READ = ("c10d.send", "_c10d_functional.isend")
+_WORK_ON_A_COPY = tuple(
+    f"_c10d_functional.{name}" for name in ("all_reduce", "all_reduce_coalesced", "broadcast")
+)
 _BARRIERS = ("c10d.barrier", "c10d.monitored_barrier_")
 
 # A collective that is started from any other place is PyTorch's own, as DDP's are, and the wait
@@ -63,6 +66,9 @@ class Collectives:
         tensor = touches[0].tensor
         owner = backend.of(tensor)
         current = self._operators.stream_of(touches[:1])
+        if call.plan.name in _WORK_ON_A_COPY:
+            self._in_order(call, current, [touch for touch in touches if not touch.write])
+            touches = [touch for touch in touches if touch.write]
         functional = call.plan.namespace != "c10d"
         work = None if functional else _work_of(call)
         awaitable = functional or (work is not None and _called_from_python())

@@ -49,11 +49,14 @@ def _attempt(part: Callable[[], None]) -> None:
 
 
 def _listen_to_tensors() -> None:
-    for name in ("tolist", "__repr__"):
-        surround(torch.Tensor, name, before=functools.partial(_read, name.strip("_")))
+    surround(torch.Tensor, "tolist", before=functools.partial(_read, "tolist"))
+    surround(torch.Tensor, "__reduce_ex__", before=functools.partial(_read, "save"))
+    surround(torch.Tensor, "__repr__", before=_printed)
+    surround(torch.Tensor, "record_stream", after=_stream_recorded)
     shared = entry(lambda t, array, tensor, **_: t.views.shared_with_numpy(tensor, array))
     surround(torch.Tensor, "numpy", after=shared)
-    surround(torch.Tensor, "data_ptr", before=_pointer_taken)
+    for name in ("data_ptr", "__dlpack__"):
+        surround(torch.Tensor, name, before=_pointer_taken)
 
 
 def _listen_to_works() -> None:
@@ -76,15 +79,36 @@ def _listen_to_inductor() -> None:
 
 
 @entry
-def _read(tracer: Tracer, name: str, tensor: torch.Tensor, **_: Any) -> None:
+def _read(tracer: Tracer, name: str, tensor: torch.Tensor, *_: Any, **__: Any) -> None:
     tracer.views.read_by_host(name, tensor)
 
 
 @entry
-def _pointer_taken(tracer: Tracer, tensor: torch.Tensor) -> None:
-    """PyTorch itself takes pointers only to compare them."""
-    caller = sys._getframe(3).f_globals.get("__name__", "")
-    if caller.partition(".")[0] not in ("torch", "torch_npu", "safetensors"):
+def _printed(tracer: Tracer, tensor: torch.Tensor, **_: Any) -> None:
+    # A transform's wrapper has no memory, and prints what it wraps.
+    if torch._C._has_storage(tensor) and not torch._is_functional_tensor(tensor):
+        tracer.views.printed(tensor)
+
+
+@entry
+def _stream_recorded(tracer: Tracer, _: None, tensor: torch.Tensor, s: Any) -> None:
+    """FSDP calls it with dispatch off, so the mode is not told."""
+    if _python_dispatch_is_off():
+        tracer.operators.record_stream(tensor, s)
+
+
+def _python_dispatch_is_off() -> bool:
+    excluded = torch._C._dispatch_tls_is_dispatch_key_excluded(torch._C.DispatchKey.Python)
+    return bool(excluded or not torch._C._len_torch_dispatch_stack())
+
+
+@entry
+def _pointer_taken(tracer: Tracer, tensor: torch.Tensor, **_: Any) -> None:
+    """PyTorch itself takes pointers only to compare them, or to hand them to CuPy or Numba."""
+    caller = sys._getframe(3)
+    package = caller.f_globals.get("__name__", "").partition(".")[0]
+    hands_on = caller.f_code.co_name == "__cuda_array_interface__"
+    if hands_on or package not in ("torch", "torch_npu", "safetensors"):
         tracer.views.pointer_taken(tensor)
 
 

@@ -147,8 +147,9 @@ class Memory:
         self.releases += 1
         buffer.freed_as = self.releases
         event: Event = {"op": "free", "buffer": buffer.name}
-        if buffer.stream is None:
-            # Pinned memory is held until its copies end; of the rest too little is known.
+        if buffer.stream is None or buffer.in_graph:
+            # Pinned memory is held until its copies end, and a graph's stays in the graph's own
+            # pool. Of the rest too little is known.
             self._timeline.state(event | {"deferred": True})
             return
         event["stream"], event["cached"] = buffer.stream, True

@@ -66,7 +66,9 @@ def _not_among(given: Sequence[Touch], results: Sequence[torch.Tensor]) -> list[
     for tensor in results:
         if not given or tensor is not given[0].tensor:
             touch = Touch(tensor, True)
-            if touch.start not in [each.start for each in given]:
+            # An empty view has no pointer of its own.
+            start = touch.start if tensor.numel() else tensor.untyped_storage().data_ptr()
+            if start not in [each.start for each in given]:
                 made.append(touch)
     return made
 
@@ -80,7 +82,7 @@ class Operators:
 
     def describe(self, call: Call) -> None:
         if call.plan.name == "record_stream":
-            self._record_stream(*call.args)
+            self.record_stream(*call.args)
             return
         touches = call.plan.touches(call.args, call.kwargs)
         results = extent.gather(call.result, [])
@@ -142,11 +144,12 @@ class Operators:
         elif on_host:
             self.on_host(call, on_host)
         call.place(launch)
-        if call.plan.sized_by_data and call.held[-1] is not launch:
-            # It waited to learn the size of its result, and only then began to write that.
+        if call.plan.waits_midway and call.held[-1] is not launch:
+            # Only then does it write its results. Which arguments it still uses is not known.
             rest = call.command("launch", stream=stream)
-            for touch in made:
+            for touch in touches:
                 if touch.owner is not None and touch.start:
+                    touch.assumed = touch not in made
                     add(rest, self._memory.on_device(touch.tensor, touch.start), touch)
             call.held.append(rest)
 
@@ -172,7 +175,7 @@ class Operators:
         if waits and not any(event["op"] == "stream_sync" for event in call.held):
             call.held.append({"op": "stream_sync", "stream": launch["stream"]})
 
-    def _record_stream(self, tensor: torch.Tensor, stream: Any) -> None:
+    def record_stream(self, tensor: torch.Tensor, stream: Any) -> None:
         for part in extent.gather(tensor, []):
             owner = backend.of(part)
             start = part.untyped_storage().data_ptr()  # an empty view records its storage too

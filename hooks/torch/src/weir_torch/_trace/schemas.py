@@ -11,7 +11,7 @@ import torch
 
 from weir_torch._trace.extent import Touch, gather
 
-# Running statistics are written when the argument named here is true, or with none, always.
+# These are written when the argument named last is true, or with none, always.
 _STATISTICS = ("running_mean", "running_var")
 _HIDDEN_WRITES: dict[str, tuple[tuple[str, ...], str | None]] = {
     "batch_norm": (_STATISTICS, "training"),
@@ -26,6 +26,11 @@ _HIDDEN_WRITES: dict[str, tuple[tuple[str, ...], str | None]] = {
     "batch_norm_gather_stats_with_counts": (_STATISTICS, None),
     "_cudnn_rnn_backward": (("reserve",), None),
     "miopen_rnn_backward": (("reserve",), None),
+    # In inference mode these arrive whole, though in evaluation they do nothing.
+    "dropout_": (("self",), "train"),
+    "feature_dropout_": (("self",), "train"),
+    "alpha_dropout_": (("self",), "train"),
+    "feature_alpha_dropout_": (("self",), "train"),
 }
 
 # Each of these is matched against OPERATOR.ARGUMENT.
@@ -62,7 +67,8 @@ class Plan:
     arguments: Sequence[_Argument]
     inert: bool
     fills_results: bool
-    sized_by_data: bool
+    waits_midway: bool
+    """Whether work follows a wait that it makes, as for its result's size or a host's indices."""
     usual: bool
     """Whether its schema says all that there is to say."""
 
@@ -128,7 +134,7 @@ def _study(operator: Any) -> Plan:
         arguments=() if empty else arguments,
         inert=asks_of_shape or torch.Tag.inplace_view in operator.tags or _is_view(operator),
         fills_results=not empty,
-        sized_by_data=torch.Tag.dynamic_output_shape in operator.tags,
+        waits_midway=torch.Tag.dynamic_output_shape in operator.tags or "index_put" in own,
         usual=not empty and not hidden and not any(argument.assumed for argument in arguments),
     )
 

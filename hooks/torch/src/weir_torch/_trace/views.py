@@ -29,6 +29,18 @@ class Views:
                     {"op": "host_access", "name": name, "reads": reads, "site": _sites.here()}
                 )
 
+    def printed(self, tensor: torch.Tensor) -> None:
+        """PyTorch turns dispatch modes off to print. Of a long tensor it reads only the edges."""
+        partly = tensor.numel() > torch._tensor_str.PRINT_OPTS.threshold
+        self.read_by_host("repr", tensor, assumed=partly)
+        for part in extent.gather(tensor, []):
+            touch = extent.Touch(part, assumed=partly)
+            if touch.owner is not None and touch.start:
+                stream = self._order.current_for(touch.owner, part)
+                reads = [access(self._memory.on_device(part, touch.start), touch)]
+                self._order.tell("launch", name="repr", stream=stream, reads=reads)
+                self._order.tell("stream_sync", stream=stream)
+
     def shared_with_numpy(self, tensor: torch.Tensor, array: object) -> None:
         """The array is likely to be read at once, but when it is cannot be seen."""
         for part in extent.gather(tensor, []):
@@ -45,7 +57,7 @@ class Views:
     def pointer_taken(self, tensor: torch.Tensor) -> None:
         if backend.of(tensor) is not None:
             self._timeline.not_modelled(
-                "data_ptr() is taken of a device's tensor; a kernel that is given it is not checked"
+                "a raw pointer to a device's tensor is taken, and a kernel given it is not checked"
             )
 
     def opaque(self, name: str, values: object, side: str) -> None:
