@@ -186,6 +186,44 @@ def test_an_optimizer_that_steps_another_ends_one_step(tmp_path):
     assert steps(tmp_path) == [1, 2]
 
 
+def test_parameters_keep_their_paths_under_a_closure_and_a_second_optimizer(tmp_path):
+    model = nn.Sequential(nn.Linear(2, 2, bias=False), nn.Linear(2, 2, bias=False))
+    first, second = (torch.optim.SGD(layer.parameters()) for layer in model)
+    with weir_torch.watch(tmp_path, dump="3,4"):
+        for _ in range(2):
+            first.step(lambda: model(torch.ones(2)).sum().backward())
+            second.step()
+
+    weights = [name for name in names(tmp_path, 3) if "weight" in name or "optimizer" in name]
+    assert weights == ["0.weight", "1.weight", "1.weight.grad", "0.weight.grad", "0.weight.updated"]
+    assert names(tmp_path, 4) == ["1.weight", "1.weight.grad", "1.weight.updated"]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("statistics", [False, True])
+def test_torchscript_and_transforms_do_not_stop_a_dump(tmp_path, statistics):
+    model, x = nn.Sequential(nn.Linear(2, 2), torch.jit.script(nn.Linear(2, 2))), torch.ones(2)
+    with weir_torch.watch(tmp_path, dump="1", statistics=statistics):
+        weir_torch.manual_steps()
+        torch.func.grad(lambda x: model[0](x).sum())(x)
+        torch.autograd.functional.jacobian(model, x, vectorize=True)
+        weir_torch.dump("jagged", torch.nested.nested_tensor([x, x[:1]], layout=torch.jagged))
+
+    assert {"0.weight", "1.weight", "1.output", "jagged"} <= set(names(tmp_path, 1))
+    assert index(tmp_path, 1)[-1]["end"] == "exit"
+
+
+def test_an_outputs_gradient_is_kept_though_the_next_module_works_in_place(tmp_path):
+    for in_place in (False, True):
+        torch.manual_seed(0)
+        model = nn.Sequential(nn.Linear(2, 3), nn.ReLU(in_place), nn.Linear(3, 2))
+        with weir_torch.watch(tmp_path / str(in_place), dump="1", statistics=True):
+            model(torch.randn(2, 4, 2)).sum().backward()
+
+    assert names(tmp_path / "True", 1).count("0.output.grad") == 1
+    assert index(tmp_path / "True", 1) == index(tmp_path / "False", 1)
+
+
 def test_filters_choose_names_and_only_a_star_is_special(tmp_path):
     with weir_torch.watch(tmp_path, dump="1", only=["a[?]*", "b"], exclude="*z"):
         for name in ("a[?]1", "a?", "b", "b", "bb", "a[?]z"):

@@ -45,9 +45,12 @@ def type_name(tensor: torch.Tensor) -> str:
 def plain(tensor: torch.Tensor) -> torch.Tensor:
     """The same values as a strided tensor. Of a DTensor, that is this rank's part."""
     tensor = getattr(tensor, "_local_tensor", tensor)
+    if tensor.layout is torch.jagged:
+        tensor = tensor._values
     if not extent.is_plain(type(tensor)):
         raise Unreadable(f"it is a {type(tensor).__name__}")
-    if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+    functorch = torch._C._functorch
+    if functorch.is_functorch_wrapped_tensor(tensor) or functorch.is_legacy_batchedtensor(tensor):
         raise Unreadable("it is inside a torch.func transform")
     if tensor.is_nested:
         return tensor.to_padded_tensor(0.0)

@@ -6,7 +6,7 @@ import dataclasses
 import gc
 import weakref
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
 
 import torch
@@ -31,9 +31,9 @@ def join(*parts: str) -> str:
 
 def unwrapped(module: Module) -> Module:
     for kind in type(module).__mro__:
-        inner = module._modules.get(_WRAPPERS.get(kind.__name__, ""))
-        if inner is not None:
-            return unwrapped(inner)
+        # TorchScript's `_modules` is no dict, and has little more than `in`, `[]` and `items`.
+        if kind.__name__ in _WRAPPERS and _WRAPPERS[kind.__name__] in module._modules:
+            return unwrapped(module._modules[_WRAPPERS[kind.__name__]])
     return module
 
 
@@ -73,6 +73,7 @@ class Names:
         # By identity, since a module may define equality.
         self._paths: dict[int, tuple[weakref.ref[Module], str]] = {}
         self._models: Counter[str] = Counter()
+        self._sought: weakref.WeakValueDictionary[int, torch.Tensor] = weakref.WeakValueDictionary()
 
     def path(self, module: Module, caller: str | None) -> str:
         """`caller` is the path of the module whose forward is calling this one."""
@@ -97,6 +98,27 @@ class Names:
                 if tensor is not None:
                     yield join(self._known(part) or place, name), tensor
 
+    def of_parameters(self, tensors: Sequence[torch.Tensor]) -> dict[int, str]:
+        """By identity, the names of those that a module holds, even one not called yet."""
+        found = self._parameters()
+        new = [each for each in tensors if id(each) not in found and id(each) not in self._sought]
+        if not new:
+            return found
+        owners = {id(t): each for each in _all_modules() for _, t in each._parameters.items()}
+        for tensor in new:
+            self._sought[id(tensor)] = tensor  # the search is too slow to repeat at each step
+            if id(tensor) in owners:
+                self.path(owners[id(tensor)], None)
+        return self._parameters()
+
+    def _parameters(self) -> dict[int, str]:
+        found: dict[int, str] = {}
+        for reference, path in self._paths.copy().values():
+            module = reference()
+            for name, tensor in module._parameters.items() if module is not None else ():
+                found.setdefault(id(tensor), join(path, name))
+        return found
+
     def _known(self, module: Module) -> str | None:
         found = self._paths.get(id(module))
         return found[1] if found is not None and found[0]() is module else None
@@ -118,11 +140,15 @@ class Names:
                     yield from self._walk(child, join(path, name), seen)
 
 
+def _all_modules() -> list[Module]:
+    return [each for each in all_alive(Module) if "_modules" in vars(each)]
+
+
 def _outermost(module: Module) -> Module:
     """The model that it is part of: a program may call `model.encoder(x)` or `model.forward(x)`."""
     inner = unwrapped(module)
-    everything = [each for each in all_alive(Module) if "_modules" in vars(each)]
-    held = {id(child) for each in everything for child in each._modules.values()}
+    everything = _all_modules()
+    held = {id(child) for each in everything for _, child in each._modules.items()}
     tops = [list(Module.modules(each)) for each in everything if id(each) not in held]
     holders = [parts for parts in tops if any(part is inner for part in parts)]
     return max(holders, key=len)[0] if holders else module

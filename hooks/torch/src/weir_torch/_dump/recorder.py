@@ -25,6 +25,18 @@ class Forward:
 
     path: str | None = None
     inputs: list[str | None] = field(default_factory=list)
+    first_node: int = 0
+    """The number of the first node of autograd's that it could make."""
+
+
+@dataclass(eq=False)
+class _Gradient:
+    """That of a module's output."""
+
+    name: str
+    shape: torch.Size
+    site: list[str]
+    arrived: bool = False
 
 
 class _Calls(threading.local):
@@ -60,6 +72,7 @@ class Recorder:
         if path == caller:  # what a wrapper holds
             return
         forward.path = path
+        forward.first_node = torch._C._autograd._get_sequence_nr()
         if caller is None:
             for name, tensor in self._names.state(module, path):
                 if id(tensor) not in self._state:
@@ -92,8 +105,7 @@ class Recorder:
                 caller.inputs.append(kept)
             gradient = f"{kept or name}.grad"
             if tensor.grad_fn is not None and self.store.settings.takes(gradient):
-                hook = partial(Recorder._flowed, name=gradient, place=tensor.output_nr, site=site)
-                tensor.grad_fn.register_prehook(self._guard(hook))
+                self._await_gradient(forward, tensor, gradient, site)
 
     def backward_begins(self, losses: object) -> None:
         self._fresh = False
@@ -107,13 +119,16 @@ class Recorder:
             if tensor.is_leaf and tensor.grad is not None:
                 self.add(f"{name}.grad", tensor.grad)
 
-    def optimizing(self, optimizer: Optimizer) -> None:
-        """Takes up the parameters that no module of this step has."""
-        for place, tensor in enumerate(_parameters(optimizer) if self.store.keeps_step else ()):
+    def optimizing(self, optimizer: Optimizer, has_closure: bool) -> None:
+        """Takes up the parameters that this step has not met. A closure's gradients come later."""
+        tensors = _parameters(optimizer) if self.store.keeps_step else []
+        unmet = [tensor for tensor in tensors if id(tensor) not in self._state]
+        known = self._names.of_parameters(unmet) if unmet else {}
+        for place, tensor in enumerate(tensors):
             if id(tensor) not in self._state:
-                name = f"optimizer.{place}"
+                name = known.get(id(tensor), f"optimizer.{place}")
                 self._state[id(tensor)] = name, tensor, self.add(name, tensor)
-                if tensor.grad is not None:
+                if tensor.grad is not None and not has_closure:
                     self.add(f"{name}.grad", tensor.grad)
 
     def optimized(self, optimizer: Optimizer) -> None:
@@ -137,7 +152,12 @@ class Recorder:
             return None
         if _process.loads_data() or not elements.is_real(tensor):
             return None
-        with timeline.muted(), torch._C._DisableTorchDispatch(), torch.no_grad():
+        with (
+            timeline.muted(),
+            torch._C._DisableTorchDispatch(),
+            torch._C._DisableFuncTorch(),
+            torch.no_grad(),
+        ):
             try:
                 values = elements.plain(tensor)
             except elements.Unreadable as reason:
@@ -147,12 +167,33 @@ class Recorder:
                 return None
             return self.store.add(name, values, {"site": _sites.here(), **details})
 
-    def _flowed(
-        self, gradients: Sequence[torch.Tensor | None], name: str, place: int, site: list[str]
+    def _await_gradient(
+        self, forward: Forward, tensor: torch.Tensor, name: str, site: list[str]
     ) -> None:
+        """An in-place operator cuts a view's node out of the graph, so its base's stands by."""
+        base = _reshaped_from(tensor, forward.first_node)
+        wanted = _Gradient(name, torch.Size() if base is None else tensor.shape, site)
+        for source, flowed in ((tensor, Recorder._flowed), (base, Recorder._flowed_to_base)):
+            if source is not None:
+                hook = partial(flowed, wanted=wanted, place=source.output_nr)
+                source.grad_fn.register_prehook(self._guard(hook))
+
+    def _flowed(
+        self, gradients: Sequence[torch.Tensor | None], wanted: _Gradient, place: int
+    ) -> None:
+        wanted.arrived = True
         gradient = gradients[place]
         if gradient is not None:
-            self.add(name, gradient, site=site)
+            self.add(wanted.name, gradient, site=wanted.site)
+
+    def _flowed_to_base(
+        self, gradients: Sequence[torch.Tensor | None], wanted: _Gradient, place: int
+    ) -> None:
+        gradient = gradients[place]
+        if gradient is not None and not wanted.arrived:
+            with torch._C._DisableTorchDispatch(), timeline.muted(), torch.no_grad():
+                gradient = gradient.reshape(wanted.shape)
+            self.add(wanted.name, gradient, site=wanted.site)
 
     def _top_level(self, module: Module) -> None:
         """With no optimizer, a model that is called again begins a step. A loss is no model."""
@@ -170,6 +211,16 @@ class Recorder:
         self._called = set()
         self._state = {}
         self.store.end_step()
+
+
+def _reshaped_from(tensor: torch.Tensor, first_node: int) -> torch.Tensor | None:
+    """The tensor, made in this call, of which it is only another shape, as a `Linear`'s may be."""
+    base = tensor._base
+    if type(tensor) is not torch.Tensor or base is None or base.grad_fn is None or tensor.is_nested:
+        return None
+    same = base.dtype is tensor.dtype and base.numel() == tensor.numel()
+    dense = tensor.layout is torch.strided and base.is_contiguous() and tensor.is_contiguous()
+    return base if same and dense and base.grad_fn._sequence_nr() >= first_node else None
 
 
 def _parameters(optimizer: Optimizer) -> list[torch.Tensor]:

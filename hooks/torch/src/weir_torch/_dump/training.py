@@ -151,9 +151,11 @@ def _backward_ended(recorder: Recorder, *_: object, **__: object) -> None:
 
 
 @_entry
-def _step_begins(recorder: Recorder, optimizer: Optimizer, *_: object) -> None:
+def _step_begins(
+    recorder: Recorder, optimizer: Optimizer, args: tuple[object, ...], kwargs: dict[str, object]
+) -> None:
     if _is_outermost_step():
-        recorder.optimizing(optimizer)
+        recorder.optimizing(optimizer, any(map(callable, (*args[1:], kwargs.get("closure")))))
 
 
 @_entry
