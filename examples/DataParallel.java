@@ -62,6 +62,15 @@ kernel void gradient(global const float* x, global const float* error, global fl
   out[get_global_id(0)] = sum;
 }
 """)
+          .cuda(
+"""
+__global__ void gradient(const float* x, const float* error, float* out, int rows) {
+  int column = blockIdx.x * blockDim.x + threadIdx.x;
+  float sum = 0;
+  for (int i = 0; i < rows; i++) sum += x[i * gridDim.x * blockDim.x + column] * error[i];
+  out[column] = sum;
+}
+""")
           .build();
 
   private final World world = World.current();
@@ -179,6 +188,16 @@ kernel void predict(global const float* x, global const float* w, global float* 
   float sum = 0;
   for (int j = 0; j < %1$s; j++) sum += x[get_global_id(0) * %1$s + j] * (%2$sf * w[j] - (j + 1));
   error[get_global_id(0)] = sum;
+}
+"""
+                .formatted(FEATURES, gain))
+        .cuda(
+"""
+__global__ void predict(const float* x, const float* w, float* error) {
+  int row = blockIdx.x * blockDim.x + threadIdx.x;
+  float sum = 0;
+  for (int j = 0; j < %1$s; j++) sum += x[row * %1$s + j] * (%2$sf * w[j] - (j + 1));
+  error[row] = sum;
 }
 """
                 .formatted(FEATURES, gain))

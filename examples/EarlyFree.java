@@ -36,6 +36,14 @@ kernel void squares(global const int* in, global long* sum, int count) {
   *sum = total;
 }
 """)
+          .cuda(
+"""
+__global__ void squares(const int* in, long long* sum, int count) {
+  long long total = 0;
+  for (int i = 0; i < count; i++) total += (long long) in[i] * in[i];
+  *sum = total;
+}
+""")
           .build();
 
   private EarlyFree() {}

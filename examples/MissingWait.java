@@ -42,6 +42,19 @@ kernel void blur(global const float* in, global float* out, int side) {
       + row(in + min(y + 1, side - 1) * side, x, side)) * 0.0625f;
 }
 """)
+          .cuda(
+"""
+__device__ float row(const float* in, int x, int side) {
+  return in[max(x - 1, 0)] + 2 * in[x] + in[min(x + 1, side - 1)];
+}
+
+__global__ void blur(const float* in, float* out, int side) {
+  int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  out[y * side + x] = (row(in + max(y - 1, 0) * side, x, side)
+      + 2 * row(in + y * side, x, side)
+      + row(in + min(y + 1, side - 1) * side, x, side)) * 0.0625f;
+}
+""")
           .build();
 
   private MissingWait() {}

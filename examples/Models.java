@@ -48,6 +48,14 @@ kernel void layer(global const int* weights, global const int* in, global int* o
   out[row] = max(sum, 0);
 }
 """)
+          .cuda(
+"""
+__global__ void layer(const int* weights, const int* in, int* out) {
+  int row = blockIdx.x * blockDim.x + threadIdx.x, width = gridDim.x * blockDim.x, sum = 0;
+  for (int i = 0; i < width; i++) sum += weights[row * width + i] * in[i];
+  out[row] = max(sum, 0);
+}
+""")
           .build();
 
   private static final Kernel JOIN =
@@ -62,6 +70,15 @@ kernel void layer(global const int* weights, global const int* in, global int* o
 kernel void join(
     global const int* left, global const int* right, global int* out, global long* served) {
   int i = get_global_id(0);
+  out[i] = left[i] + right[i];
+  if (i == 0) ++*served;
+}
+""")
+          .cuda(
+"""
+__global__ void join(
+    const int* left, const int* right, int* out, long long* served) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
   out[i] = left[i] + right[i];
   if (i == 0) ++*served;
 }

@@ -55,6 +55,13 @@ kernel void add(global const float* a, global const float* b, global float* out,
   out[get_global_id(0)] = a[get_global_id(0)] + by * b[get_global_id(0)];
 }
 """)
+          .cuda(
+"""
+__global__ void add(const float* a, const float* b, float* out, float by) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = a[i] + by * b[i];
+}
+""")
           .build();
 
   /** Takes a gradient back through the tanh. */
@@ -74,6 +81,13 @@ kernel void add(global const float* a, global const float* b, global float* out,
 """
 kernel void activate_back(global const float* y, global float* gradient) {
   size_t i = get_global_id(0);
+  gradient[i] *= 1 - y[i] * y[i];
+}
+""")
+          .cuda(
+"""
+__global__ void activate_back(const float* y, float* gradient) {
+  size_t i = blockIdx.x * blockDim.x + threadIdx.x;
   gradient[i] *= 1 - y[i] * y[i];
 }
 """)
@@ -219,6 +233,14 @@ kernel void activate(global const float* x, global float* y) {
 }
 """
                 .formatted(gain))
+        .cuda(
+"""
+__global__ void activate(const float* x, float* y) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  y[i] = %sf * tanhf(x[i]);
+}
+"""
+                .formatted(gain))
         .build();
   }
 
@@ -252,6 +274,20 @@ kernel void activate(global const float* x, global float* y) {
 kernel void product(global const float* a, global const float* b, global float* out,
                     int depth, int width, int ai, int ak, int bk, int bj) {
   int j = get_global_id(0), i = get_global_id(1);
+  float sum = 0;
+  for (int n = 0; n < depth; n++) {
+    int k = %s;
+    sum += a[i * ai + k * ak] * b[k * bk + j * bj];
+  }
+  out[i * width + j] = sum;
+}
+"""
+                .formatted(backwards ? "depth - 1 - n" : "n"))
+        .cuda(
+"""
+__global__ void product(const float* a, const float* b, float* out,
+                        int depth, int width, int ai, int ak, int bk, int bj) {
+  int j = blockIdx.x * blockDim.x + threadIdx.x, i = blockIdx.y * blockDim.y + threadIdx.y;
   float sum = 0;
   for (int n = 0; n < depth; n++) {
     int k = %s;

@@ -48,6 +48,15 @@ torch_python=$weir_cache/pytorch-2.13/bin/python
 
 torch_env() { conda_env pytorch-2.13 python=3.12 pytorch-cpu=2.13 numpy safetensors pytest && [[ -x $torch_python ]]; }
 
+# Sets $cuda_home to a folder with NVIDIA's headers and NVRTC, for the tests and the benchmarks.
+find_cuda() {
+  for cuda_home in "${CUDA_HOME:-}" /usr/local/cuda; do
+    [[ -r $cuda_home/include/nvrtc.h ]] && grep -qs 'define CUDA_VERSION 13' "$cuda_home/include/cuda.h" && return
+  done
+  conda_env cuda-13 cuda-version=13.0 cuda-cudart-dev cuda-nvrtc-dev &&
+    cuda_home=$(compgen -G "$weir_cache/cuda-13/targets/*-linux")
+}
+
 # Reads the JDK's release file, since starting each candidate would cost more than a whole check.
 is_jdk25() {
   [[ -x $1/bin/javac && -r $1/release && $(<"$1/release") == *JAVA_VERSION=\"25[.\"]* ]]

@@ -13,6 +13,10 @@ module dev.weir.runtime {
 
   exports dev.weir.runtime;
   exports dev.weir.runtime.spi;
+  exports dev.weir.runtime.failure to
+      dev.weir.ascend,
+      dev.weir.cuda,
+      dev.weir.vendor;
 
   uses dev.weir.runtime.spi.Driver;
 

@@ -133,10 +133,10 @@ class OpenClTest {
 
     assertThat(weir.run("devices").out())
         .matches(
-            "cpu:0 +\\d+ cores\nopencl +unavailable: the OpenCL loader libAbsent.so cannot be loaded; .*\n");
+            "(?s).*cpu:0 +\\d+ cores\n.*opencl +unavailable: the OpenCL loader libAbsent.so cannot be loaded; .*\n");
     assertThat(weir.run("devices", "--format", "json").out())
         .matches(
-            "\\{\"drivers\":\\[\\{\"name\":\"cpu\",\"devices\":\\[\\{\"name\":\"cpu:0\",.*\\{\"name\":\"opencl\",\"unavailable\":\"the OpenCL .*\",\"devices\":\\[]}]}\n");
+            "\\{\"drivers\":\\[.*\\{\"name\":\"cpu\",\"devices\":\\[\\{\"name\":\"cpu:0\",.*\\{\"name\":\"opencl\",\"unavailable\":\"the OpenCL .*\",\"devices\":\\[]}]}\n");
     Weir.Result refused = weir.run("run", "--device", "opencl", "--", "true");
     assertThat(refused.err()).contains("--device opencl: the OpenCL loader libAbsent.so");
     assertThat(refused.exit()).isEqualTo(2);

@@ -182,7 +182,7 @@ class RunTest {
         "--",
         "no-such-command");
     assertRefused("Absent.java: no such file", "Absent.java");
-    assertRefused("no driver named cuda", "--device", "cuda", "--", "echo", "ran");
+    assertRefused("no driver named tpu", "--device", "tpu", "--", "echo", "ran");
     assertRefused("absent.txt: no such file", "--suppress", "absent.txt", "--", "echo", "ran");
     assertRefused("not a positive number of seconds", "--timeout", "-1", "--", "echo", "ran");
     assertRefused("Unknown option", "--stirct", "--", "echo", "ran");

@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Kernel;
+import dev.weir.runtime.spi.Body;
 import java.lang.foreign.Arena;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -30,7 +31,7 @@ final class Builds {
   }
 
   /** A new kernel object, for the caller to release. */
-  synchronized long kernel(Kernel kernel, Kernel.OpenClBody body) {
+  synchronized long kernel(Kernel kernel, Body.OpenCl body) {
     var key = new Key(body.source(), body.options());
     long program = programs.computeIfAbsent(key, _ -> build(kernel, key));
     if (programs.size() > KEPT) {

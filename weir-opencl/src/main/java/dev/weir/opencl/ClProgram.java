@@ -9,6 +9,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.Kernel;
+import dev.weir.runtime.spi.Body;
 import dev.weir.runtime.spi.Program;
 import dev.weir.runtime.spi.Region;
 import java.lang.foreign.Arena;
@@ -40,7 +41,7 @@ final class ClProgram implements Program {
     this.context = context;
 
     this.kernel = kernel;
-    Kernel.OpenClBody body =
+    Body.OpenCl body =
         kernel
             .openclBody()
             .orElseThrow(

@@ -1,6 +1,8 @@
 package dev.weir.runtime;
 
+import dev.weir.runtime.spi.Body;
 import dev.weir.tensor.DataType;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -48,31 +50,20 @@ public final class Kernel {
   /** A buffer of elements of a type, or one number of it. */
   public record Parameter(String name, Role role, DataType type) {}
 
-  /**
-   * OpenCL C.
-   *
-   * @param entry the kernel function's name in the source
-   * @param options for the compiler, as in {@code -DWIDTH=64}
-   */
-  public record OpenClBody(String source, String entry, String options) {
-    /** Refuses text that C would cut short. */
-    public OpenClBody {
-      if (List.of(source, entry, options).stream().anyMatch(text -> text.indexOf(0) >= 0)) {
-        throw new IllegalArgumentException("an OpenCL body cannot hold a NUL character");
-      }
-    }
-  }
-
   private final String name;
   private final List<Parameter> parameters;
   private final @Nullable Consumer<WorkGroup> cpuBody;
-  private final @Nullable OpenClBody openclBody;
+  private final Body.@Nullable OpenCl openclBody;
+  private final Body.@Nullable Cuda cudaBody;
+  private final Body.@Nullable Binary ascendBody;
 
   private Kernel(Builder builder) {
     name = builder.name;
     parameters = List.copyOf(builder.parameters);
     cpuBody = builder.cpuBody;
     openclBody = builder.openclBody;
+    cudaBody = builder.cudaBody;
+    ascendBody = builder.ascendBody;
   }
 
   /** Starts a kernel that findings and errors call by this name. */
@@ -96,8 +87,18 @@ public final class Kernel {
   }
 
   /** Its body for the OpenCL driver. */
-  public Optional<OpenClBody> openclBody() {
+  public Optional<Body.OpenCl> openclBody() {
     return Optional.ofNullable(openclBody);
+  }
+
+  /** Its body for the CUDA driver. */
+  public Optional<Body.Cuda> cudaBody() {
+    return Optional.ofNullable(cudaBody);
+  }
+
+  /** Its body for the Ascend driver. */
+  public Optional<Body.Binary> ascendBody() {
+    return Optional.ofNullable(ascendBody);
   }
 
   @Override
@@ -113,7 +114,9 @@ public final class Kernel {
     private final String name;
     private final List<Parameter> parameters = new ArrayList<>();
     private @Nullable Consumer<WorkGroup> cpuBody;
-    private @Nullable OpenClBody openclBody;
+    private Body.@Nullable OpenCl openclBody;
+    private Body.@Nullable Cuda cudaBody;
+    private Body.@Nullable Binary ascendBody;
 
     private Builder(String name) {
       this.name = name;
@@ -160,7 +163,47 @@ public final class Kernel {
 
     /** The same with a function of another name, and options for the compiler. */
     public Builder opencl(String source, String entry, String options) {
-      openclBody = new OpenClBody(source, entry, options);
+      openclBody = new Body.OpenCl(source, entry, options);
+      return this;
+    }
+
+    /**
+     * Gives the body for the CUDA driver: CUDA C++ with a {@code __global__} function of this
+     * kernel's name and parameters. It needs NVRTC. A work-item is a thread, and a group a block.
+     */
+    public Builder cuda(String source) {
+      return cuda(source, name, "");
+    }
+
+    /**
+     * The same with another function, as in {@code blas::scale<float>}, and options for the
+     * compiler, which spaces separate.
+     */
+    public Builder cuda(String source, String entry, String options) {
+      cudaBody = new Body.CudaSource(source, entry, options);
+      return this;
+    }
+
+    /** Gives the CUDA driver's body as PTX, with an entry of this kernel's name. */
+    public Builder ptx(String text) {
+      return ptx(text, name);
+    }
+
+    /** The same with an entry of another name. */
+    public Builder ptx(String text, String entry) {
+      cudaBody = new Body.Ptx(text, entry);
+      return this;
+    }
+
+    /** Gives the CUDA driver's body as a cubin or a fatbin, which is copied. */
+    public Builder cubin(byte[] image, String entry) {
+      cudaBody = new Body.Binary(MemorySegment.ofArray(image), entry);
+      return this;
+    }
+
+    /** Gives the body for the Ascend driver: a compiled operator's object file, which is copied. */
+    public Builder ascend(byte[] image, String entry) {
+      ascendBody = new Body.Binary(MemorySegment.ofArray(image), entry);
       return this;
     }
 

@@ -8,6 +8,7 @@ import dev.weir.runtime.spi.Region;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicReference;
 
 /**
  * One launch, run on guarded copies of its arguments, so that a stray write harms nothing and can
@@ -19,20 +20,37 @@ final class CheckedLaunch implements Observer {
   private static final Semaphore TURN = new Semaphore(1, true);
 
   /** For taking and giving back the turn, which must happen whatever else is skipped. */
-  private static final Observer ALWAYS =
-      new Observer() {
-        @Override
-        public boolean starting() {
-          return true;
+  private final class Always implements Observer {
+    @Override
+    public boolean starting() {
+      return true;
+    }
+
+    @Override
+    public void failed(Throwable cause) {}
+
+    /** If it has the turn, the device failed while this kernel ran. */
+    @Override
+    public void lost(Throwable cause) {
+      if (stage.getAndSet(Stage.OVER) == Stage.RUNNING) {
+        if (sound) {
+          observer.failed(cause);
         }
+        giveBack();
+      }
+    }
 
-        @Override
-        public void failed(Throwable cause) {}
+    @Override
+    public void finished() {}
+  }
 
-        @Override
-        public void finished() {}
-      };
+  private enum Stage {
+    WAITING,
+    RUNNING,
+    OVER
+  }
 
+  private final AtomicReference<Stage> stage = new AtomicReference<>(Stage.WAITING);
   private final Layout layout;
   private final Scratch scratch;
   private final List<Object> values;
@@ -48,7 +66,7 @@ final class CheckedLaunch implements Observer {
   }
 
   void enqueue(CommandQueue queue, CheckedProgram program, Grid grid) {
-    queue.callback(this::begin, ALWAYS);
+    queue.callback(this::begin, new Always());
     boolean whole = false;
     try {
       var copies = new ArrayList<>(values);
@@ -68,7 +86,7 @@ final class CheckedLaunch implements Observer {
       whole = true;
     } finally {
       boolean inspect = whole;
-      queue.callback(() -> end(inspect), ALWAYS);
+      queue.callback(() -> end(inspect), new Always());
     }
   }
 
@@ -88,11 +106,18 @@ final class CheckedLaunch implements Observer {
 
   private void begin() {
     TURN.acquireUninterruptibly();
-    started = observer.starting();
-    sound = started;
+    if (stage.compareAndSet(Stage.WAITING, Stage.RUNNING)) {
+      started = observer.starting();
+      sound = started;
+    } else {
+      TURN.release();
+    }
   }
 
   private void end(boolean inspect) {
+    if (stage.getAndSet(Stage.OVER) != Stage.RUNNING) {
+      return;
+    }
     try {
       if (sound && inspect) {
         inspect();
@@ -100,11 +125,15 @@ final class CheckedLaunch implements Observer {
     } catch (RuntimeException failure) {
       observer.failed(failure);
     } finally {
-      if (started) {
-        observer.finished();
-      }
-      TURN.release();
+      giveBack();
     }
+  }
+
+  private void giveBack() {
+    if (started) {
+      observer.finished();
+    }
+    TURN.release();
   }
 
   private void inspect() {

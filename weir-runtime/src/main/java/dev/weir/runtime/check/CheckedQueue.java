@@ -12,6 +12,7 @@ import dev.weir.runtime.spi.Region;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalLong;
 
 /** A driver's queue, whose launches become {@link CheckedLaunch}es. */
 final class CheckedQueue implements CommandQueue {
@@ -77,10 +78,24 @@ final class CheckedQueue implements CommandQueue {
   }
 
   @Override
+  public OptionalLong id() {
+    return queue.id();
+  }
+
+  @Override
+  public void closeByForce() {
+    end(queue::closeByForce);
+  }
+
+  @Override
   public void close() {
+    end(queue::close);
+  }
+
+  private void end(Runnable closing) {
     var failures = new Failures();
+    failures.attempt(closing);
     failures.attemptEach(scratches, Scratch::close);
-    failures.attempt(queue::close);
     failures.throwIfAny();
   }
 

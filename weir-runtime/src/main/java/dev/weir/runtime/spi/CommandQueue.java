@@ -3,6 +3,7 @@ package dev.weir.runtime.spi;
 import dev.weir.runtime.Grid;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.OptionalLong;
 
 /**
  * A physical stream. One thread calls it at a time, though not always the same one, and no method
@@ -46,6 +47,19 @@ public interface CommandQueue extends AutoCloseable {
 
   /** What the vendor's own API calls it. */
   MemorySegment nativeHandle();
+
+  /** The number by which the vendor's profilers and logs know it, if it has one. */
+  default OptionalLong id() {
+    return OptionalLong.empty();
+  }
+
+  /**
+   * Called in place of {@link #close} when the driver could not say whether its commands are done.
+   * It must not wait for them.
+   */
+  default void closeByForce() {
+    close();
+  }
 
   /** Called once, when its commands are done. Its fences stay valid. */
   @Override

@@ -20,6 +20,9 @@ public interface Observer {
   /** The command did something that should be reported, but that fails nothing. */
   default void noticed(Throwable oddity) {}
 
+  /** The command will never start, since its device failed first. */
+  default void lost(Throwable cause) {}
+
   /** The command has stopped running, whether or not it failed. */
   void finished();
 

@@ -171,6 +171,7 @@ public final class Leases {
   private static PhysicalStream describe(Physical physical) {
     return new PhysicalStream(
         physical.id,
+        physical.queue.id(),
         physical.key.kind(),
         physical.key.priority(),
         physical.key.flags(),
@@ -247,6 +248,10 @@ public final class Leases {
 
   private void destroy(Physical physical) {
     pooled.remove(physical);
-    physical.queue.close();
+    if (physical.broken) {
+      physical.queue.closeByForce();
+    } else {
+      physical.queue.close();
+    }
   }
 }

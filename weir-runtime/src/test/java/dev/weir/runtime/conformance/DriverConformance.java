@@ -36,6 +36,7 @@ import java.util.Set;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -44,6 +45,11 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** What every driver must do. A driver's test extends this and names the driver. */
 @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 public abstract class DriverConformance extends SanitizedDevice {
+  @BeforeEach
+  final void loadKernels() {
+    loadBeforeAnyHold();
+  }
+
   @Test
   void slicesGoThereAndBack() {
     Stream stream = device.stream("s");
@@ -73,6 +79,48 @@ public abstract class DriverConformance extends SanitizedDevice {
     download(stream, x)
         .read(
             view -> assertThat(view.segment().toArray(ValueLayout.JAVA_BYTE)).isEqualTo(expected));
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"INT16", "INT32", "INT64"})
+  void aFillKeepsTheOrderOfItsBytes(DataType type) {
+    Stream stream = device.stream("s");
+    var x = device.buffer("x", type, 37);
+    stream.fill(x, 0);
+    stream.fill(x.slice(1, 35), 0x0807_0605_0403_0201L & -1L >>> (64 - 8 * type.bytes()));
+
+    byte[] expected = new byte[37 * type.bytes()];
+    for (int i = type.bytes(); i < 36 * type.bytes(); i++) {
+      expected[i] = (byte) (1 + i % type.bytes());
+    }
+    download(stream, x)
+        .read(
+            view -> assertThat(view.segment().toArray(ValueLayout.JAVA_BYTE)).isEqualTo(expected));
+  }
+
+  @Test
+  void aHostBufferIsAKernelsArgumentAndIsFilledAndCopiedInItsTurn() {
+    Stream stream = device.stream("s");
+    HostBuffer host = device.hostBuffer("host", INT32, 4);
+    Hold hold = hold(stream);
+    stream.fill(host, 1);
+    stream.launch(ADD, Grid.of(1), host.slice(0, 1), host.slice(1, 1), 10);
+    stream.copy(host.slice(1, 1), host.slice(3, 1));
+    hold.release();
+    stream.synchronize();
+
+    assertThat(host.toIntArray()).containsExactly(1, 11, 1, 11);
+  }
+
+  @Test
+  void aCallbackThatBlocksHoldsUpNoOtherStreamsCallback() {
+    hold(device.stream("held"));
+    Stream stream = device.stream("s");
+    var ran = new AtomicBoolean();
+    stream.callback("quick", () -> ran.set(true));
+    stream.synchronize();
+
+    assertThat(ran).isTrue();
   }
 
   @Test

@@ -23,6 +23,7 @@ import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -30,6 +31,11 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** What dumps must do on every driver. */
 public abstract class DumpConformance extends SanitizedDevice {
+  @BeforeEach
+  final void loadKernels() {
+    loadBeforeAnyHold();
+  }
+
   private static final DumpOptions STEPS = DumpOptions.steps("1,2,4").rank(0, 1);
 
   @TempDir Path folder;

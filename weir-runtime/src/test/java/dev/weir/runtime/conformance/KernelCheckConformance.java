@@ -27,6 +27,7 @@ public abstract class KernelCheckConformance extends DriverConformance {
           .scalar("at", INT32)
           .cpu(group -> group.buffer("x").setInt(group.getInt("at"), 7))
           .opencl("kernel void poke(global int* x, int at) { x[at] = 7; }")
+          .cuda("__global__ void poke(int* x, int at) { x[at] = 7; }")
           .build();
 
   private static final Kernel LIAR =
@@ -34,6 +35,7 @@ public abstract class KernelCheckConformance extends DriverConformance {
           .reads("in", INT32)
           .cpu(group -> group.buffer("in").setInt(1, 7))
           .opencl("kernel void liar(global int* in) { in[1] = 7; }")
+          .cuda("__global__ void liar(int* in) { in[1] = 7; }")
           .build();
 
   private static final Kernel DIVIDE =
@@ -48,6 +50,8 @@ public abstract class KernelCheckConformance extends DriverConformance {
                       .setFloat(1, group.buffer("in").getFloat(1) / group.getFloat("by")))
           .opencl(
               "kernel void divide(global const float* in, global float* out, float by) { out[1] = in[1] / by; }")
+          .cuda(
+              "__global__ void divide(const float* in, float* out, float by) { out[1] = in[1] / by; }")
           .build();
 
   @ParameterizedTest
@@ -108,6 +112,7 @@ public abstract class KernelCheckConformance extends DriverConformance {
             .updates("x", FLOAT32)
             .cpu(group -> group.buffer("x").setFloat(1, -group.buffer("x").getFloat(1)))
             .opencl("kernel void negate(global float* x) { x[1] = -x[1]; }")
+            .cuda("__global__ void negate(float* x) { x[1] = -x[1]; }")
             .build();
     Stream stream = device.stream("s");
     var x = device.buffer("x", FLOAT32, 2);

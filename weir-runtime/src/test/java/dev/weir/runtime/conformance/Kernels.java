@@ -8,7 +8,9 @@ import static dev.weir.tensor.DataType.INT64;
 import dev.weir.runtime.Kernel;
 import dev.weir.runtime.View;
 
-/** The kit's kernels. Each needs a body for every driver. */
+/**
+ * The kit's kernels. Each needs a body for every driver; a test may make one from the CUDA source.
+ */
 public final class Kernels {
   /** {@code out[i] = in[i] + amount}. */
   public static final Kernel ADD =
@@ -28,6 +30,13 @@ public final class Kernels {
 """
 kernel void add(global const int* in, global int* out, int amount) {
   out[get_global_id(0)] = in[get_global_id(0)] + amount;
+}
+""")
+          .cuda(
+"""
+__global__ void add(const int* in, int* out, int amount) {
+  long long i = blockIdx.x * (long long) blockDim.x + threadIdx.x;
+  out[i] = in[i] + amount;
 }
 """)
           .build();
@@ -56,6 +65,15 @@ kernel void stamp(global long* cells) {
   cells[i] += 1 + x + 100 * y + 10000 * z;
 }
 """)
+          .cuda(
+"""
+__global__ void stamp(long long* cells) {
+  long long x = blockIdx.x * blockDim.x + threadIdx.x;
+  long long y = blockIdx.y * blockDim.y + threadIdx.y;
+  long long z = blockIdx.z * blockDim.z + threadIdx.z;
+  cells[(z * gridDim.y * blockDim.y + y) * gridDim.x * blockDim.x + x] += 1 + x + 100 * y + 10000 * z;
+}
+""")
           .build();
 
   /** Reverses each group's elements, by way of local memory. */
@@ -81,6 +99,16 @@ kernel void reverse(global int* x, local int* held) {
   x[get_global_id(0)] = held[get_local_size(0) - 1 - get_local_id(0)];
 }
 """)
+          .cuda(
+"""
+__global__ void reverse(int* x) {
+  extern __shared__ int held[];
+  x += blockIdx.x * blockDim.x;
+  held[threadIdx.x] = x[threadIdx.x];
+  __syncthreads();
+  x[threadIdx.x] = held[blockDim.x - 1 - threadIdx.x];
+}
+""")
           .build();
 
   /** Stores its four numbers. */
@@ -103,6 +131,12 @@ kernel void reverse(global int* x, local int* held) {
 """
 kernel void scalars(global double* out, int i, long l, float f, double d) {
   vstore4((double4) (i, l, f, d), 0, out);
+}
+""")
+          .cuda(
+"""
+__global__ void scalars(double* out, int i, long long l, float f, double d) {
+  out[0] = i, out[1] = l, out[2] = f, out[3] = d;
 }
 """)
           .build();

@@ -66,6 +66,11 @@ public abstract class SanitizedDevice {
     afterClose();
   }
 
+  /** Loading a kernel may wait for all of a device's work, and so must come before a hold. */
+  protected final void loadBeforeAnyHold() {
+    device.load(Kernels.ADD);
+  }
+
   /** For further checks once the device is closed. */
   protected void afterClose() {}
 

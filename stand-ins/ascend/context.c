@@ -1,0 +1,77 @@
+// A stand-in for libacl_rt: errors, devices and contexts.
+#include <string.h>
+
+#include "stand_in.h"
+
+enum { ALREADY_INITIALIZED = 100002, STREAMS = 512 };
+
+const int code_of[OUTCOMES] = {
+    [FINE] = 0,
+    [NOT_READY] = 107006,
+    [NOT_INITIALIZED] = 100001,
+    [NO_DEVICE] = 107001,
+    [NO_CONTEXT] = 107002,
+    [OTHER_CONTEXT] = 107003,
+    [BAD_HANDLE] = 107017,
+    [BAD_VALUE] = 107000,
+    [BAD_IMAGE] = 107000,
+    [MISALIGNED] = 107008,
+    [NOT_FOUND] = 507027,
+    [NO_MEMORY] = 207001,
+    [NO_STREAM] = 207008,
+    [NO_EVENT] = 207007,
+    [FORBIDDEN] = 207006,
+    [CAPTURING] = 107027,
+    [UNJOINED] = 107025,
+    [DEAD] = 507015,
+    [INJECTED] = 507000,
+};
+
+static Outcome set_device(int index) {
+  if (visible_devices < 0) return misuse(NOT_INITIALIZED, "before aclInit");
+  TRY(retain(index));
+  return set_current(&devices[index]);
+}
+
+static Outcome get_context(Device **context) {
+  *context = current;
+  return current && current->references ? FINE : NO_CONTEXT;
+}
+
+static Outcome set_context(Device *context) {
+  TRY(set_current(context));
+  return context && context->references ? FINE
+                                        : misuse(NO_CONTEXT, "that context's device was reset");
+}
+
+ACL aclInit(const char *configuration) {
+  if (visible_devices >= 0) return ALREADY_INITIALIZED;
+  API(SURE, configuration ? BAD_VALUE : initialize("ASCEND_RT_VISIBLE_DEVICES", true));
+}
+
+EXPORT const char *aclGetRecentErrMsg(void) {
+  static __thread char taken[sizeof last_message];
+  strcpy(taken, last_message);
+  last_message[0] = 0;
+  return taken[0] ? taken : NULL;
+}
+
+EXPORT const char *aclrtGetSocName(void) { return "Ascend stand-in"; }
+
+ACL aclrtGetDeviceCount(uint32_t *count) {
+  API(SURE, visible_devices < 0 ? NOT_INITIALIZED : (*count = (uint32_t)visible_devices, FINE));
+}
+
+ACL aclrtSetDevice(int32_t index) { API(0, set_device(index)); }
+
+ACL aclrtResetDevice(int32_t index) { API(ENDS, release(index)); }
+
+ACL aclrtGetCurrentContext(Device **context) {
+  API(SURE | ALLOWED_IN_CALLBACK, get_context(context));
+}
+
+ACL aclrtSetCurrentContext(Device *context) {
+  API(SURE | ALLOWED_IN_CALLBACK, set_context(context));
+}
+
+ACL aclrtGetStreamAvailableNum(uint32_t *count) { API(NEEDS_CONTEXT, (*count = STREAMS, FINE)); }

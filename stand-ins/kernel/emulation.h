@@ -1,0 +1,159 @@
+// Lets this machine's compiler take a simple CUDA kernel, and runs its threads one after another.
+// For the Ascend stand-in it also takes the grid from behind the arguments, as a real kernel would.
+#pragma once
+
+#include <stdint.h>
+#include <ucontext.h>
+
+#include "launch.h"
+
+#define __global__
+#define __device__
+#define __shared__ static
+
+extern "C" float tanhf(float);
+
+template <class T>
+static T min(T a, T b) {
+  return a < b ? a : b;
+}
+
+template <class T>
+static T max(T a, T b) {
+  return a < b ? b : a;
+}
+
+struct Triple {
+  unsigned x, y, z;
+};
+
+static Triple threadIdx, blockIdx, blockDim, gridDim;
+
+namespace stand_in {
+
+constexpr unsigned kMostWaiting = BARRIERS ? 1024 : 1;
+constexpr size_t kGridValues = ASCEND ? 7 : 0;
+
+alignas(16) static char shared[256 << 10];
+static const StandInKernel *kernel;
+static const StandInLaunch *launch;
+static void (*body)();
+static bool trapped;
+static ucontext_t scheduler, *running;
+
+static Triple place(uint64_t index, Triple in) {
+  return {unsigned(index % in.x), unsigned(index / in.x % in.y), unsigned(index / in.x / in.y)};
+}
+
+static uint64_t volume(Triple of) { return uint64_t(of.x) * of.y * of.z; }
+
+template <class T>
+static T argument(size_t index) {
+  T value;
+  __builtin_memcpy(&value, launch->arguments + kernel->parameters[index].offset, sizeof value);
+  return value;
+}
+
+// Each thread has a stack, and they take turns from barrier to barrier.
+static void run_with_barriers() {
+  static ucontext_t threads[kMostWaiting];
+  static char stacks[kMostWaiting][16 << 10];
+  static unsigned finished;
+  unsigned count = unsigned(volume(blockDim));
+  for (unsigned i = 0; i < count; i++) {
+    getcontext(&threads[i]);
+    threads[i].uc_stack = {stacks[i], 0, sizeof stacks[i]};
+    threads[i].uc_link = &scheduler;
+    makecontext(&threads[i], +[] { body(), finished++; }, 0);
+  }
+  for (finished = 0; finished == 0;) {
+    for (unsigned i = 0; i < count; i++) {
+      threadIdx = place(i, blockDim);
+      swapcontext(&scheduler, running = &threads[i]);
+    }
+  }
+}
+
+static void run_block(uint64_t index) {
+  blockIdx = place(index, gridDim);
+  if (BARRIERS) return run_with_barriers();
+  for (uint64_t i = 0; i < volume(blockDim); i++) {
+    threadIdx = place(i, blockDim);
+    body();
+  }
+}
+
+// A last group may be short, so without barriers each item passes for a block of its own.
+static void run_ascend_block(unsigned index) {
+  auto triple = [](size_t first) {
+    auto value = [=](size_t i) {
+      return unsigned(argument<uint64_t>(kernel->count - kGridValues + first + i));
+    };
+    return Triple{value(0), value(1), value(2)};
+  };
+  Triple size = triple(0), group = triple(3);
+  Triple groups = {(size.x - 1) / group.x + 1, (size.y - 1) / group.y + 1,
+                   (size.z - 1) / group.z + 1};
+  trapped |= index >= volume(groups);
+  gridDim = BARRIERS ? groups : size;
+  blockDim = BARRIERS ? group : Triple{1, 1, 1};
+  if (BARRIERS) return run_block(index);
+  Triple first = place(index, groups);
+  for (uint64_t i = 0; i < volume(group); i++) {
+    Triple item = place(i, group);
+    blockIdx = {first.x * group.x + item.x, first.y * group.y + item.y, first.z * group.z + item.z};
+    if (blockIdx.x < size.x && blockIdx.y < size.y && blockIdx.z < size.z) body();
+  }
+}
+
+static int run(const StandInKernel *which, const StandInLaunch *how) {
+  kernel = which;
+  launch = how;
+  trapped = false;
+  Triple blocks = gridDim = {how->blocks[0], how->blocks[1], how->blocks[2]};
+  blockDim = {how->threads[0], how->threads[1], how->threads[2]};
+  for (uint64_t i = 0; i < volume(blocks); i++)
+    ASCEND ? run_ascend_block(unsigned(i)) : run_block(i);
+  return trapped;
+}
+
+template <size_t... I>
+struct Indices {};
+
+template <class T>
+constexpr bool kIsPointer = false;
+template <class T>
+constexpr bool kIsPointer<T *> = true;
+
+template <class... P, size_t... I>
+static void call(void (*function)(P...), Indices<I...>) {
+  function(argument<P>(I)...);
+}
+
+template <auto Function, class... P>
+static StandInKernel describe(const char *name, void (*)(P...)) {
+  body = [] { call(Function, Indices<__integer_pack(sizeof...(P))...>{}); };
+  StandInKernel made = {name, 0, {}, run, nullptr};
+  size_t end = 0;
+  auto add = [&](size_t bytes, bool is_pointer) {
+    end = (end + bytes - 1) / bytes * bytes;
+    made.parameters[made.count++] = {end, bytes, is_pointer};
+    end += bytes;
+  };
+  (add(sizeof(P), kIsPointer<P>), ...);
+  for (size_t i = 0; i != kGridValues; i++) add(sizeof(uint64_t), false);
+  return made;
+}
+
+template <auto Function>
+static StandInKernel describe(const char *name) {
+  return describe<Function>(name, Function);
+}
+
+}  // namespace stand_in
+
+static inline void __syncthreads() { swapcontext(stand_in::running, &stand_in::scheduler); }
+static inline void __trap() { stand_in::trapped = true; }
+static inline void stand_in_spill(void *buffer, size_t bytes) {
+  stand_in::launch->spill(buffer, bytes);
+}

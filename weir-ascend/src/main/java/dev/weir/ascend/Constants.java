@@ -1,0 +1,31 @@
+package dev.weir.ascend;
+
+/** Named as in ACL's headers. */
+final class Constants {
+  static final int ACL_ERROR_REPEAT_INITIALIZE = 100_002;
+  static final int ACL_ERROR_RT_EVENT_TIMESTAMP_REVERSAL = 107_007;
+  static final int ACL_ERROR_RT_REPORT_TIMEOUT = 507_012;
+
+  static final int ACL_STREAM_FAST_LAUNCH = 1;
+  static final int ACL_STREAM_FAST_SYNC = 2;
+  static final int ACL_STOP_ON_FAILURE = 1;
+  static final int ACL_CALLBACK_BLOCK = 1;
+  static final int ACL_EVENT_SYNC = 1;
+  static final int ACL_EVENT_TIME_LINE = 8;
+
+  // The two are opposite.
+  static final int ACL_STREAM_STATUS_COMPLETE = 0;
+  static final int ACL_EVENT_RECORDED_STATUS_COMPLETE = 1;
+
+  static final int ACL_MEM_MALLOC_HUGE_FIRST = 0;
+  static final int ACL_HOST_REGISTER_MAPPED = 0;
+  static final int ACL_MEM_LOCATION_TYPE_HOST = 0;
+  static final int ACL_MEM_LOCATION_TYPE_UNREGISTERED = 2;
+  static final int ACL_MEMCPY_HOST_TO_DEVICE = 1;
+  static final int ACL_MEMCPY_DEVICE_TO_HOST = 2;
+  static final int ACL_MEMCPY_DEVICE_TO_DEVICE = 3;
+
+  static final int ACL_MODEL_RI_CAPTURE_MODE_RELAXED = 2;
+
+  private Constants() {}
+}

@@ -1,0 +1,30 @@
+package dev.weir.ascend;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.weir.vendor.kit.HeaderCheck;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+
+/**
+ * CANN's headers cannot come with Weir. WEIR_TEST_ACL_INCLUDE names the folder that holds
+ * acl/acl.h.
+ */
+class HeaderTest {
+  @Test
+  void everyFunctionConstantAndCodeIsTheHeaders() {
+    String includes = System.getenv("WEIR_TEST_ACL_INCLUDE");
+    assumeTrue(includes != null, "WEIR_TEST_ACL_INCLUDE is not set");
+    var check = new HeaderCheck("acl/acl.h").constants(Constants.class);
+    for (Acl call : Acl.values()) {
+      check.function(call.function().symbol, call.function().signature);
+    }
+    Codes.NAMES.forEach((code, name) -> check.constant(name, code));
+    check.constant("sizeof(aclrtPtrAttributes)", AscendMemories.ATTRIBUTES_BYTES);
+    check.constant(
+        "__builtin_offsetof(aclrtPtrAttributes, location.type)", AscendMemories.LOCATION_TYPE_AT);
+
+    assertThat(check.objections(Path.of(includes))).isEmpty();
+  }
+}

@@ -1,0 +1,110 @@
+package dev.weir.ascend;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.weir.runtime.Priority;
+import dev.weir.vendor.Vendor;
+import dev.weir.vendor.binding.Function;
+import java.util.Set;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/** The stand-in fails each misuse, so that its silence elsewhere means something. */
+@Timeout(
+    value = 60,
+    threadMode = Timeout.ThreadMode.SAME_THREAD) // A context is current for one thread.
+class MisuseTest {
+  private final CountDownLatch released = new CountDownLatch(1);
+  private DefaultContext context;
+  private AscendStreams streams;
+  private Vendor.HostSteps host;
+  private long stream;
+  private long memory;
+
+  @BeforeEach
+  @Timeout(value = 60, threadMode = Timeout.ThreadMode.SAME_THREAD)
+  void open() {
+    OnAscend.driver();
+    context = DefaultContext.open(0);
+    var _ = context.enter();
+    streams = new AscendStreams(context, new AscendEvents(Quiet.of(0)), Quiet.of(0));
+    stream = streams.create(Priority.NORMAL, Set.of());
+    host = streams.hostSteps(stream);
+    memory = Acl.ALLOCATE.make(64, 0);
+  }
+
+  @AfterEach
+  void close() {
+    released.countDown();
+    var _ = context.enter();
+    synchronize();
+    host.close();
+    streams.destroy(stream, false);
+    streams.close();
+    Acl.FREE.call(memory);
+    context.release();
+    OnAscend.STAND_IN.assertClean();
+  }
+
+  @Test
+  void aCallWithNoContextOrAnothers() throws InterruptedException {
+    var status = new AtomicInteger();
+    Thread.ofPlatform().start(() -> status.set(Acl.FREE.status(memory))).join();
+    assertRefused(
+        "no context is current", "CONTEXT_NULL (107002)", () -> Acl.FREE.check(status.get()));
+    Acl.SET_DEVICE.call(1);
+    assertRefused(
+        "another context",
+        "STREAM_CONTEXT (107003)",
+        () -> Acl.SET_8.call(memory, 1, 0, 1, stream));
+    Acl.RESET_DEVICE.call(1);
+  }
+
+  @Test
+  void aFreeUnderPendingWork() {
+    host.add(() -> assertThatCode(released::await).doesNotThrowAnyException());
+    Acl.SET_8.call(memory, 1, 0, 1, stream);
+
+    assertRefused("pending work uses", "PARAM_INVALID", () -> Acl.FREE.call(memory));
+  }
+
+  @Test
+  void anAddressThatIsMisaligned() {
+    assertRefused(
+        "not aligned", "ADDR_UNALIGNED", () -> Acl.SET_32.call(memory + 2, 4, 0, 1, stream));
+  }
+
+  @Test
+  void aSyncOrAQueryDuringACapture() {
+    Acl.BEGIN_CAPTURE.call(stream, 0);
+
+    assertRefused("capture", "STREAM_CAPTURED", this::synchronize);
+    assertRefused("capture", "STREAM_CAPTURED", () -> Acl.QUERY_STREAM.ask(stream));
+    Acl.DESTROY_MODEL.call(Acl.END_CAPTURE.ask(stream));
+  }
+
+  @Test
+  void aFreeInACallback() {
+    var status = new AtomicInteger();
+    host.add(() -> status.set(Acl.FREE.status(memory)));
+    synchronize();
+
+    assertRefused("in a callback", "NO_PERMISSION", () -> Acl.FREE.check(status.get()));
+  }
+
+  private void synchronize() {
+    Acl.QUERY_STREAM.check(
+        (int) new Function(AscendDriver.LIBRARY, "aclrtSynchronizeStream", "ip").invoke(stream));
+  }
+
+  private static void assertRefused(String misuse, String code, Runnable call) {
+    assertThatThrownBy(call::run).hasMessageContaining("failed with ACL_ERROR_RT_" + code);
+    assertThat(OnAscend.STAND_IN.misuses()).singleElement().asString().contains(misuse);
+  }
+}

@@ -1,0 +1,64 @@
+package dev.weir.cuda;
+
+import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.spi.Context;
+import dev.weir.runtime.spi.Driver;
+import dev.weir.vendor.Vendor;
+import dev.weir.vendor.VendorContext;
+import dev.weir.vendor.VisibleList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** NVIDIA's GPUs, through the driver API of CUDA 12 or later. */
+public final class CudaDriver implements Driver {
+  private static final int OLDEST = 12_000;
+
+  /** For {@link java.util.ServiceLoader}. Nothing native is loaded until devices are asked for. */
+  public CudaDriver() {}
+
+  @Override
+  public String name() {
+    return "cuda";
+  }
+
+  @Override
+  public List<String> devices() {
+    String library = Libraries.CUDA.require();
+    var visible = VisibleList.of("CUDA_VISIBLE_DEVICES");
+    try {
+      Cu.INIT.call(0);
+    } catch (DeviceException refusal) {
+      throw visible.explain(new DeviceException(library + ": " + refusal.getMessage(), refusal));
+    }
+    int version = (int) Cu.VERSION.make();
+    if (version < OLDEST) {
+      throw new DeviceException(
+          "%s is of CUDA %s.%s; install a driver for CUDA 12 or later"
+              .formatted(library, version / 1_000, version % 1_000 / 10));
+    }
+    return visible.label(
+        IntStream.range(0, (int) Cu.DEVICE_COUNT.make())
+            .mapToObj(index -> Gpu.at(index).describe())
+            .toList());
+  }
+
+  @Override
+  public Context open(int index) {
+    Cu.INIT.call(0);
+    Gpu gpu = Gpu.at(index);
+    if (gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING) == 0) {
+      throw new DeviceException(
+          "device cuda:" + index + " has no unified addressing, which Weir needs");
+    }
+    var context = new PrimaryContext(gpu);
+    return new VendorContext(
+        new Vendor(
+            "cuda:" + index,
+            context,
+            new CudaStreams(context.handle()),
+            new CudaEvents(),
+            new CudaMemories(index),
+            new CudaGraphs(),
+            kernel -> CudaFunction.load(gpu, kernel)));
+  }
+}

@@ -1,0 +1,204 @@
+package dev.weir.cuda;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.Grid;
+import dev.weir.runtime.Kernel;
+import dev.weir.vendor.Arguments;
+import dev.weir.vendor.Vendor;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** A kernel's function, in a module of its own. */
+final class CudaFunction implements Vendor.Code {
+  private static final MethodHandle LAUNCH = Cu.LAUNCH.function().link();
+  private static final int LOG_BYTES = 16 << 10;
+
+  private final Kernel kernel;
+  private final long module;
+  private final long function;
+  private final Blocks blocks;
+  private final Arguments arguments;
+  private final MemorySegment pointers;
+
+  /** How much shared memory it may be launched with; more than at first must be asked for. */
+  private long allowedLocalBytes;
+
+  // The latest grid, and its block.
+  private @Nullable Grid lastGrid;
+  private int[] block = {};
+
+  private CudaFunction(Gpu gpu, Kernel kernel, long module, String entry) {
+    this.kernel = kernel;
+    this.module = module;
+    function = find(module, entry);
+    arguments = new Arguments(kernel, 0);
+    if (Cu.PARAMETER_INFO.exists()) {
+      arguments.requireSizes(parameterSizes(), entry);
+    }
+    pointers =
+        Arena.ofAuto()
+            .allocateFrom(
+                JAVA_LONG,
+                IntStream.range(0, kernel.parameters().size())
+                    .mapToLong(arguments::addressOf)
+                    .toArray());
+    allowedLocalBytes = attribute(Constants.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    blocks =
+        new Blocks(
+            attribute(Constants.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+            new int[] {
+              gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
+              gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
+              gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)
+            },
+            new int[] {
+              gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
+              gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
+              gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)
+            },
+            gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
+                - (long) attribute(Constants.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
+  }
+
+  static CudaFunction load(Gpu gpu, Kernel kernel) {
+    Image image = Image.of(kernel, gpu.architecture());
+    long module = loadModule(image.bytes());
+    try {
+      return new CudaFunction(gpu, kernel, module, image.entry());
+    } catch (DeviceException refusal) {
+      var _ = Cu.UNLOAD_MODULE.status(module);
+      throw refusal;
+    }
+  }
+
+  @Override
+  public void check(Grid grid) {
+    if (lastGrid == null || !isAlike(grid, lastGrid)) {
+      try {
+        block = blocks.of(grid);
+      } catch (DeviceException refusal) {
+        throw cannotRun(grid, refusal);
+      }
+      lastGrid = grid;
+    }
+  }
+
+  @Override
+  public void launch(long stream, Grid grid, List<Object> values) {
+    check(grid);
+    arguments.set(values);
+    try {
+      if (grid.localBytes() > allowedLocalBytes) {
+        Cu.SET_FUNCTION_ATTRIBUTE.call(
+            function, Constants.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, grid.localBytes());
+        allowedLocalBytes = grid.localBytes();
+      }
+      Cu.LAUNCH.check(enqueue(stream, grid, block[0], block[1], block[2]));
+    } catch (DeviceException refusal) {
+      throw cannotRun(grid, refusal);
+    }
+  }
+
+  @Override
+  public void unload() {
+    Cu.UNLOAD_MODULE.call(module);
+  }
+
+  private int enqueue(long stream, Grid grid, long x, long y, long z) {
+    try {
+      return (int)
+          (long)
+              LAUNCH.invokeExact(
+                  function,
+                  grid.size(0) / x,
+                  grid.size(1) / y,
+                  grid.size(2) / z,
+                  x,
+                  y,
+                  z,
+                  grid.localBytes(),
+                  stream,
+                  pointers.byteSize() == 0 ? 0 : pointers.address(),
+                  0L);
+    } catch (Throwable impossible) {
+      throw new AssertionError(impossible);
+    }
+  }
+
+  private DeviceException cannotRun(Grid grid, DeviceException cause) {
+    return new DeviceException(kernel + " cannot run " + grid + ": " + cause.getMessage(), cause);
+  }
+
+  private int attribute(int which) {
+    return (int) Cu.FUNCTION_ATTRIBUTE.make(which, function);
+  }
+
+  /** CUDA tells their number only by refusing the index after the last. */
+  private List<Long> parameterSizes() {
+    var sizes = new ArrayList<Long>();
+    try (Arena arena = Arena.ofConfined()) {
+      long offset = arena.allocate(JAVA_LONG).address();
+      MemorySegment size = arena.allocate(JAVA_LONG);
+      while (true) {
+        int status = Cu.PARAMETER_INFO.status(function, sizes.size(), offset, size.address());
+        if (status == Constants.CUDA_ERROR_INVALID_VALUE) {
+          return sizes;
+        }
+        Cu.PARAMETER_INFO.check(status);
+        sizes.add(size.get(JAVA_LONG, 0));
+      }
+    }
+  }
+
+  private static boolean isAlike(Grid one, Grid other) {
+    for (int axis = 0; axis < Blocks.AXES; axis++) {
+      if (one.size(axis) != other.size(axis) || one.groupSize(axis) != other.groupSize(axis)) {
+        return false;
+      }
+    }
+    return one.localBytes() == other.localBytes();
+  }
+
+  private static long loadModule(MemorySegment image) {
+    try (Arena arena = Arena.ofConfined()) {
+      // PTX must end in a NUL.
+      MemorySegment bytes = arena.allocate(image.byteSize() + 1, Long.BYTES).copyFrom(image);
+      MemorySegment log = arena.allocate(LOG_BYTES + 1);
+      MemorySegment options =
+          arena.allocateFrom(
+              JAVA_INT,
+              Constants.CU_JIT_ERROR_LOG_BUFFER,
+              Constants.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
+      MemorySegment values = arena.allocateFrom(JAVA_LONG, log.address(), LOG_BYTES);
+      try {
+        return Cu.LOAD_MODULE.make(bytes.address(), 2, options.address(), values.address());
+      } catch (DeviceException refusal) {
+        throw new DeviceException(
+            (refusal.getMessage() + "\n" + log.getString(0)).strip(), refusal);
+      }
+    }
+  }
+
+  private static long find(long module, String entry) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment found = arena.allocate(JAVA_LONG);
+      int status =
+          Cu.GET_FUNCTION.status(found.address(), module, arena.allocateFrom(entry).address());
+      if (status == Constants.CUDA_ERROR_NOT_FOUND) {
+        throw new DeviceException(
+            "its code has no entry `%s`; a function that is not extern \"C\" goes by its mangled name"
+                .formatted(entry));
+      }
+      Cu.GET_FUNCTION.check(status);
+      return found.get(JAVA_LONG, 0);
+    }
+  }
+}

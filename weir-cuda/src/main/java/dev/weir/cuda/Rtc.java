@@ -1,0 +1,40 @@
+package dev.weir.cuda;
+
+import dev.weir.vendor.binding.Call;
+import dev.weir.vendor.binding.Function;
+import dev.weir.vendor.binding.Library;
+
+/** The functions of {@code libnvrtc} that Weir calls. */
+@SuppressWarnings("ImmutableEnumChecker") // A function only remembers that it is linked.
+enum Rtc implements Call {
+  ERROR_TEXT("nvrtcGetErrorString", "pi"),
+  ARCHITECTURE_COUNT("nvrtcGetNumSupportedArchs", "ip"),
+  ARCHITECTURES("nvrtcGetSupportedArchs", "ip"),
+  CREATE("nvrtcCreateProgram", "ipppipp"),
+  ADD_NAME("nvrtcAddNameExpression", "ipp"),
+  COMPILE("nvrtcCompileProgram", "ipip"),
+  LOG_SIZE("nvrtcGetProgramLogSize", "ipp"),
+  LOG("nvrtcGetProgramLog", "ipp"),
+  LOWERED_NAME("nvrtcGetLoweredName", "ippp"),
+  CUBIN_SIZE("nvrtcGetCUBINSize", "ipp"),
+  CUBIN("nvrtcGetCUBIN", "ipp"),
+  PTX_SIZE("nvrtcGetPTXSize", "ipp"),
+  PTX("nvrtcGetPTX", "ipp"),
+  DESTROY("nvrtcDestroyProgram", "ip");
+
+  private final Function function;
+
+  Rtc(String symbol, String signature) {
+    function = new Function(Libraries.NVRTC, symbol, signature);
+  }
+
+  @Override
+  public Function function() {
+    return function;
+  }
+
+  @Override
+  public String explain(int status) {
+    return Library.textAt(ERROR_TEXT.function.invoke(status)) + " (" + status + ")";
+  }
+}

@@ -1,0 +1,90 @@
+package dev.weir.cuda;
+
+import dev.weir.runtime.Kernel;
+import dev.weir.tensor.DataType;
+import dev.weir.vendor.Arguments;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Has the compiler compare a kernel's declared parameters with its function's. A compiled function
+ * tells only their sizes, and so cannot tell a float from an int.
+ */
+record Signature(Kernel kernel, String entry) {
+  /** A number's kind is twice its size, plus one if it is floating. Any other type's is 0. */
+  private static final String TRAITS =
+"""
+
+#line 1 "weir-signature"
+namespace weir_signature {
+template <class F> struct count;
+template <class... P> struct count<void(P...)> { enum { value = sizeof...(P) }; };
+template <int I, class F> struct at { typedef void type; };
+template <class H, class... P> struct at<0, void(H, P...)> { typedef H type; };
+template <int I, class H, class... P> struct at<I, void(H, P...)> : at<I - 1, void(P...)> {};
+template <class T> struct of { enum { kind = 0, pointer = 0, fixed = 0 }; };
+template <class T> struct of<T*> { enum { kind = of<T>::pointer ? 0 : of<T>::kind, pointer = 1, fixed = 0 }; };
+template <class T> struct of<const T*> { enum { kind = of<T*>::kind, pointer = 1, fixed = 1 }; };
+template <class T> struct of<T* __restrict__> : of<T*> {};
+#define WEIR_KIND(T, floating) \\
+  template <> struct of<T> { enum { kind = 2 * sizeof(T) + floating, pointer = 0, fixed = 0 }; };
+#define WEIR_KINDS(T) WEIR_KIND(signed T, 0) WEIR_KIND(unsigned T, 0)
+WEIR_KIND(float, 1) WEIR_KIND(double, 1) WEIR_KIND(bool, 0) WEIR_KIND(char, 0)
+WEIR_KINDS(char) WEIR_KINDS(short) WEIR_KINDS(int) WEIR_KINDS(long) WEIR_KINDS(long long)
+template <int I, class F, int Pointer, int Kind> struct parameter {
+  typedef of<typename at<I, F>::type> it;
+  enum { fixed = it::fixed, fits = I >= count<F>::value || (Pointer == it::pointer && (it::kind == 0 || it::kind == Kind)) };
+};
+}
+""";
+
+  private static final Pattern FAILED =
+      Pattern.compile("static assertion failed[^\\n]*weir-(count|type|const)-([0-9]+)");
+
+  /** What to add to the source. */
+  String check() {
+    List<Kernel.Parameter> parameters = kernel.parameters();
+    var text = new StringBuilder(TRAITS);
+    text.append("typedef decltype(%s) weir_entry;\n".formatted(entry));
+    require(text, "count<weir_entry>::value == " + parameters.size(), "count", 0);
+    for (int i = 0; i < parameters.size(); i++) {
+      Kernel.Role role = parameters.get(i).role();
+      DataType type = parameters.get(i).type();
+      int kind = 2 * type.bytes() + (type == DataType.FLOAT32 || type == DataType.FLOAT64 ? 1 : 0);
+      String subject =
+          "parameter<%s, weir_entry, %s, %s>::"
+              .formatted(i, role == Kernel.Role.SCALAR ? 0 : 1, kind);
+      require(text, subject + "fits != 0", "type", i);
+      if (role.writes()) {
+        require(text, subject + "fixed == 0", "const", i);
+      }
+    }
+    return text.toString();
+  }
+
+  /** The first of those checks that a compiler's log shows to have failed. */
+  Optional<String> mismatchIn(String log) {
+    Matcher failed = FAILED.matcher(log);
+    if (!failed.find()) {
+      return Optional.empty();
+    }
+    int index = Integer.parseInt(failed.group(2));
+    String declared = new Arguments(kernel, 0).describe(index);
+    String actual = "parameter %s of `%s`".formatted(index + 1, entry);
+    return Optional.of(
+        switch (failed.group(1)) {
+          case "count" ->
+              "it declares %s parameters, but `%s` has another number"
+                  .formatted(kernel.parameters().size(), entry);
+          case "type" -> declared + " does not match the type of " + actual;
+          default -> declared + " is declared as written, but " + actual + " points to const";
+        });
+  }
+
+  private static void require(StringBuilder text, String condition, String check, int index) {
+    text.append(
+        "static_assert(weir_signature::%s, \"weir-%s-%s\");\n".formatted(condition, check, index));
+  }
+}
