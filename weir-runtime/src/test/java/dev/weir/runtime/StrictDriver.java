@@ -179,7 +179,7 @@ final class StrictDriver implements Driver {
       open(call);
       Object[] arguments =
           given == null ? null : Arrays.stream(given).map(StrictDriver.this::unwrap).toArray();
-      boolean closes = method.getName().equals("close");
+      boolean closes = method.getName().startsWith("close");
       if (closes) {
         live.remove(this);
         ((AutoCloseable) target).close();
