@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +26,8 @@ import org.jspecify.annotations.Nullable;
 final class HostWaits {
   /** After this many failures in a row to wait for a stream, the device is taken to be dead. */
   private static final int ATTEMPTS = 3;
+
+  private static final long RETRY_NANOS = 1_000_000;
 
   /** One stream or one event to wait for. It is not traced if it names neither. */
   private static final class Goal {
@@ -200,6 +203,10 @@ final class HostWaits {
         (progress, tick) -> {
           for (int left = ATTEMPTS; left > 0 && !progress.isKnownPast(tick); left--) {
             failures.attempt(() -> awaitUntraced(progress, tick));
+            while (!progress.isKnownPast(tick) && isStillBusy(progress)) {
+              gate.runOutside(() -> LockSupport.parkNanos(RETRY_NANOS));
+              new Failures().attempt(() -> awaitUntraced(progress, tick));
+            }
           }
           if (!progress.isKnownPast(tick)) {
             progress.abandon();
@@ -240,6 +247,17 @@ final class HostWaits {
     try (Wait wait = begin(null)) {
       wait.addEvent(null, progress.pointPast(tick));
       var _ = wait.finish(_ -> false);
+    }
+  }
+
+  /**
+   * A long wait asks many times, so it can fail often on a device that is alive and still working.
+   */
+  private static boolean isStillBusy(Progress progress) {
+    try {
+      return !progress.queue().isIdle();
+    } catch (DeviceException _) {
+      return false;
     }
   }
 

@@ -1,6 +1,7 @@
 package dev.weir.runtime;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weir.runtime.conformance.ModelStress;
 import dev.weir.sanitizer.Sanitizer;
@@ -11,7 +12,10 @@ import java.time.Duration;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 import org.junit.jupiter.api.Test;
@@ -104,6 +108,41 @@ class ChurnTest {
         };
 
     assertThat(failInTurn(dead)).isGreaterThan(100);
+  }
+
+  @Test
+  void waitsThatKeepFailingOnABusyDeviceFreeNothingUnderItsWork() throws InterruptedException {
+    var refused = new CountDownLatch(10);
+    var ended = new AtomicBoolean();
+    Device device = Device.open(driver, DEVICE, new Tracer());
+    Model model = device.model("m");
+    model.stream("s")
+        .callback(
+            "slow",
+            () -> {
+              while (refused.getCount() > 0) {
+                LockSupport.parkNanos(100_000);
+              }
+              ended.set(true);
+            });
+    driver.fails =
+        call -> {
+          if (call.equals("Fence.await")) {
+            refused.countDown();
+          }
+          return call.equals("Fence.await");
+        };
+
+    assertThatThrownBy(model::close).hasMessageContaining("injected fault");
+    boolean waited = ended.get();
+    while (refused.getCount() > 0) {
+      refused.countDown();
+    }
+    driver.fails = _ -> false;
+    device.close();
+
+    assertThat(waited).isTrue();
+    assertNothingIsLeft();
   }
 
   /** Goes on until a life ends before its turn has come, and returns how many lives that took. */
