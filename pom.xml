@@ -27,14 +27,13 @@
     <module>weir-vendor</module>
     <module>weir-cuda</module>
     <module>weir-ascend</module>
-    <module>weir-report</module>
     <module>weir-run</module>
+    <module>weir-report</module>
     <module>weir-cli</module>
   </modules>
 
   <properties>
     <maven.compiler.release>25</maven.compiler.release>
-    <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <test.jvm/>
     <junit.version>6.1.3</junit.version>
@@ -210,6 +209,9 @@
           <name>!quick</name>
         </property>
       </activation>
+      <properties>
+        <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
+      </properties>
       <modules>
         <module>weir-junit</module>
         <module>examples</module>

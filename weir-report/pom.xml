@@ -9,12 +9,12 @@
   </parent>
 
   <artifactId>weir-report</artifactId>
-  <description>Renders findings as text and JSON.</description>
+  <description>Renders findings and comparisons as text, JSON, CSV, SARIF and HTML.</description>
 
   <dependencies>
     <dependency>
       <groupId>dev.weir</groupId>
-      <artifactId>weir-sanitizer</artifactId>
+      <artifactId>weir-run</artifactId>
     </dependency>
     <dependency>
       <groupId>tools.jackson.core</groupId>

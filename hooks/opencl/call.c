@@ -108,7 +108,15 @@ static void finish(struct record *record, const struct call *call) {
   }
 }
 
+static bool polls(const struct call *call) {
+  const struct function *function = call->hook->function;
+  cl_uint asked = (cl_uint)call->arguments[1];
+  return (function->describe == describe_poll && asked == CL_EVENT_COMMAND_EXECUTION_STATUS) ||
+         function->describe == describe_profile;
+}
+
 static word record_after(struct call *call) {
+  if (polls(call)) hold_pause((cl_event)call->arguments[0]);
   call_forward(call);
   if (call_succeeded(call)) {
     struct record record;
@@ -127,7 +135,10 @@ static word record_before(struct call *call) {
   begin(&record, call->hook);
   record_arguments(&record, call);
   finish(&record, call);
-  return call_forward(call);
+  call_forward(call);
+  if (call->hook->function->entry == offsetof(cl_icd_dispatch, clSetUserEventStatus))
+    hold_pause(NULL);
+  return call->result;
 }
 
 bool call_blocks(struct call *call) {
@@ -169,6 +180,7 @@ static word record_around(struct call *call) {
   }
   if (call_blocks(call)) record_note(UNBLOCKED, call->ticket, call_succeeded(call));
   if (!call_succeeded(call)) free(callback);
+  hold_pause(NULL);
   return call->result;
 }
 

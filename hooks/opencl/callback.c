@@ -19,26 +19,32 @@ static struct callback enter(void *wrapped, cl_int status) {
   struct callback callback = *(struct callback *)wrapped;
   free(wrapped);
   record_note(CALLBACK, callback.ticket, (word)status);
+  hold_count_callback(1);
   return callback;
+}
+
+static void leave(struct callback callback) {
+  hold_count_callback(-1);
+  record_note(CALLBACK_END, callback.ticket, 0);
 }
 
 static void CL_CALLBACK on_event(cl_event event, cl_int status, void *wrapped) {
   struct callback callback = enter(wrapped, status);
   ((event_callback *)callback.function)(event, status, callback.data);
-  record_note(CALLBACK_END, callback.ticket, 0);
+  leave(callback);
 }
 
 static void CL_CALLBACK on_memory(cl_mem memory, void *wrapped) {
   struct callback callback = enter(wrapped, CL_COMPLETE);
   ((memory_callback *)callback.function)(memory, callback.data);
-  record_note(CALLBACK_END, callback.ticket, 0);
+  leave(callback);
 }
 
 static void CL_CALLBACK on_free(cl_command_queue queue, cl_uint count, void **pointers,
                                 void *wrapped) {
   struct callback callback = enter(wrapped, CL_COMPLETE);
   ((free_callback *)callback.function)(queue, count, pointers, callback.data);
-  record_note(CALLBACK_END, callback.ticket, 0);
+  leave(callback);
 }
 
 void *callback_wrap(struct call *call) {

@@ -1,8 +1,11 @@
 // Holds commands back. Each is made to wait for a user event of the layer's, its gate, and Weir
-// sends the gate's handle when the command's turn has come. If Weir goes away, all gates open.
+// sends the gate's handle when the command's turn has come. A thread that pauses waits at a gate
+// too, whose handle is its semaphore's address. If Weir goes away, all gates open.
 #include "layer.h"
 
+#include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -12,11 +15,14 @@
 enum { RECORDERS = 4093 };
 
 struct gate {
-  cl_event event;
+  void *handle;
+  bool pauses;
   struct gate *next;
 };
 
 static atomic_bool on;
+static bool pausing;
+static _Thread_local int callbacks;
 // Keeps the order of the records the order in which the driver was given the commands. A gated
 // call neither blocks nor runs anything, so it is safe to make with this held.
 static pthread_mutex_t enqueuing = PTHREAD_MUTEX_INITIALIZER;
@@ -27,24 +33,35 @@ static struct gate **closed_end = &closed;
 static bool listening;
 
 // Opens that gate, or with NULL the oldest, and says whether there was one.
-static bool open_gate(cl_event event) {
+static bool open_gate(void *handle) {
   pthread_mutex_lock(&listing);
   struct gate **link = &closed;
-  while (*link != NULL && event != NULL && (*link)->event != event) link = &(*link)->next;
+  while (*link != NULL && handle != NULL && (*link)->handle != handle) link = &(*link)->next;
   struct gate *gate = *link;
   if (gate != NULL && (*link = gate->next) == NULL) closed_end = link;
   pthread_mutex_unlock(&listing);
   if (gate == NULL) return false;
-  below->clSetUserEventStatus(gate->event, CL_COMPLETE);
-  below->clReleaseEvent(gate->event);
+  if (gate->pauses) {
+    sem_post(gate->handle);
+  } else {
+    below->clSetUserEventStatus(gate->handle, CL_COMPLETE);
+    below->clReleaseEvent(gate->handle);
+  }
   free(gate);
   return true;
 }
 
+// Call with `listing` held.
+static void add_gate(struct gate *gate, void *handle, bool pauses) {
+  *gate = (struct gate){handle, pauses, NULL};
+  *closed_end = gate;
+  closed_end = &gate->next;
+}
+
 static void *listen_to_weir(void *socket) {
-  cl_event event;
-  while (recv((int)(intptr_t)socket, &event, sizeof event, MSG_WAITALL) == sizeof event) {
-    open_gate(event);
+  void *handle;
+  while (recv((int)(intptr_t)socket, &handle, sizeof handle, MSG_WAITALL) == sizeof handle) {
+    open_gate(handle);
   }
   pthread_mutex_lock(&listing);
   on = false;
@@ -88,9 +105,7 @@ static cl_event close_gate(cl_command_queue queue) {
   if (event == NULL) {
     free(gate);
   } else {
-    gate->event = event;
-    *closed_end = gate;
-    closed_end = &gate->next;
+    add_gate(gate, event, false);
   }
   pthread_mutex_unlock(&listing);
   return event;
@@ -177,6 +192,28 @@ void hold_call(struct call *call, struct record *record) {
   if (own != NULL) below->clReleaseEvent(own);
 }
 
+void hold_pause(cl_event polled) {
+  if (!pausing || callbacks > 0 || ring_socket() < 0) return;
+  int saved = errno;
+  int cancellation;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+  sem_t turn;
+  sem_init(&turn, 0, 0);
+  pthread_mutex_lock(&listing);
+  struct gate *gate = on && listening ? malloc(sizeof *gate) : NULL;
+  if (gate != NULL) add_gate(gate, &turn, true);
+  pthread_mutex_unlock(&listing);
+  if (gate != NULL) {
+    record_note(PAUSE, (word)&turn, (word)polled);
+    TEMP_FAILURE_RETRY(sem_wait(&turn));
+  }
+  sem_destroy(&turn);
+  pthread_setcancelstate(cancellation, NULL);
+  errno = saved;
+}
+
+void hold_count_callback(int change) { callbacks += change; }
+
 static void after_fork(void) {
   enqueuing = listing = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   closed = NULL;
@@ -186,6 +223,7 @@ static void after_fork(void) {
 
 void hold_start(void) {
   on = getenv("WEIR_OPENCL_HOLD") != NULL;
+  pausing = on && getenv("WEIR_SHAKE") != NULL;
   pthread_atfork(NULL, NULL, after_fork);
 }
 

@@ -29,7 +29,7 @@ cl_int answer(const void *known, size_t needed, size_t room, void *value, size_t
 // record.c: a record is built on its caller's stack, and then published whole.
 
 // `RecordKind.java` has the same list, with what each holds.
-enum kind { CALL, RETURN, UNBLOCKED, CALLBACK, CALLBACK_END, FINISHED, MODULES };
+enum kind { CALL, RETURN, UNBLOCKED, CALLBACK, CALLBACK_END, FINISHED, MODULES, PAUSE };
 
 struct record {
   word *words;
@@ -166,5 +166,10 @@ bool hold_is_on(void);
 bool hold_note_command_buffer(struct record *record, const struct call *call);
 // Makes the call as one whose command Weir is told the end of, and where the device allows, starts.
 void hold_call(struct call *call, struct record *record);
+// Under `weir shake`, waits until all has run that the calls so far let go. `polled` may be NULL.
+void hold_pause(cl_event polled);
+// Says that this thread enters (1) or leaves (-1) a callback of the program's, where it never
+// pauses.
+void hold_count_callback(int change);
 
 #endif

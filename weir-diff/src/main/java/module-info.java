@@ -2,7 +2,6 @@ import org.jspecify.annotations.NullMarked;
 
 /** Reads tensor files and runs, compares them, and finds the first divergence. */
 @NullMarked
-@SuppressWarnings("module") // The modules to which it is exported are compiled later.
 module dev.weir.diff {
   requires transitive dev.weir.dump;
   requires dev.weir.trace;
@@ -11,8 +10,10 @@ module dev.weir.diff {
   exports dev.weir.diff;
   exports dev.weir.diff.judge to
       dev.weir.cli,
-      dev.weir.report;
+      dev.weir.report,
+      dev.weir.run;
   exports dev.weir.diff.source to
       dev.weir.cli,
-      dev.weir.report;
+      dev.weir.report,
+      dev.weir.run;
 }

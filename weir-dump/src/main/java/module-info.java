@@ -2,7 +2,6 @@ import org.jspecify.annotations.NullMarked;
 
 /** Writes and reads a run's dumps. */
 @NullMarked
-@SuppressWarnings("module") // The modules to which it is exported are compiled later.
 module dev.weir.dump {
   requires transitive dev.weir.tensor;
   requires dev.weir.trace;

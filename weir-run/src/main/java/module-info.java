@@ -2,16 +2,20 @@ import org.jspecify.annotations.NullMarked;
 
 /** Runs a program under watch, and keeps its run directory. */
 @NullMarked
-@SuppressWarnings("module") // The command, to which it is exported, is compiled later.
 module dev.weir.run {
   requires transitive dev.weir.sanitizer;
   requires transitive dev.weir.dump;
-  requires dev.weir.runtime;
+  requires transitive dev.weir.diff;
+  requires transitive dev.weir.runtime;
   requires tools.jackson.core;
 
   exports dev.weir.run to
       dev.weir.cli,
-      dev.weir.junit;
+      dev.weir.junit,
+      dev.weir.report;
+  exports dev.weir.run.shake to
+      dev.weir.cli,
+      dev.weir.report;
   exports dev.weir.run.crew to
       dev.weir.cli,
       dev.weir.junit;

@@ -13,6 +13,8 @@ module dev.weir.runtime {
 
   exports dev.weir.runtime;
   exports dev.weir.runtime.spi;
+  exports dev.weir.runtime.shake to
+      dev.weir.run;
   exports dev.weir.runtime.failure to
       dev.weir.ascend,
       dev.weir.cuda,

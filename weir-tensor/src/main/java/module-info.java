@@ -2,7 +2,6 @@ import org.jspecify.annotations.NullMarked;
 
 /** Data types, tensors, and how their elements are read and summed up. */
 @NullMarked
-@SuppressWarnings("module") // The modules to which it is exported are compiled later.
 module dev.weir.tensor {
   requires static transitive org.jspecify;
 

@@ -2,7 +2,6 @@ import org.jspecify.annotations.NullMarked;
 
 /** The events of a trace, the listeners that receive them, and the file that stores them. */
 @NullMarked
-@SuppressWarnings("module") // The modules to which it is exported are compiled later.
 module dev.weir.trace {
   requires static transitive org.jspecify;
   requires tools.jackson.core;

@@ -2,28 +2,12 @@ package dev.weir.cli;
 
 import dev.weir.report.JsonReport;
 import dev.weir.report.Report;
-import dev.weir.report.Sources;
+import dev.weir.report.Sarif;
+import dev.weir.report.Subject;
 import dev.weir.report.TextReport;
-import dev.weir.run.RunDirectory;
-import dev.weir.run.RunInfo;
-import dev.weir.run.SharedRun;
-import dev.weir.sanitizer.CheckedTrace;
-import dev.weir.sanitizer.Sanitizer;
-import dev.weir.sanitizer.Suppressions;
-import dev.weir.trace.text.Ranks;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -45,12 +29,16 @@ import picocli.CommandLine.Parameters;
 final class CheckCommand implements Callable<Integer> {
   enum Format {
     TEXT,
-    JSON
+    JSON,
+    SARIF
   }
 
   @Mixin final SharedOptions shared = new SharedOptions();
 
-  @Option(names = "--format", paramLabel = "FORMAT", description = "text (the default) or json.")
+  @Option(
+      names = "--format",
+      paramLabel = "FORMAT",
+      description = "text (the default), json or sarif.")
   Format format = Format.TEXT;
 
   @Parameters(
@@ -60,12 +48,6 @@ final class CheckCommand implements Callable<Integer> {
   List<String> paths = new ArrayList<>();
 
   private final Console console;
-  private final List<CheckedTrace> traces = new ArrayList<>();
-  private final List<String> warnings = new ArrayList<>();
-  private final List<String> unreadable = new ArrayList<>();
-  private final Map<String, Sources> sources = new HashMap<>();
-  private final Set<Path> entered = new HashSet<>();
-  private Suppressions suppressions = Suppressions.NONE;
 
   CheckCommand(Console console) {
     this.console = console;
@@ -100,95 +82,21 @@ final class CheckCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    suppressions = shared.suppressions();
-    for (String path : paths) {
-      try {
-        check(path);
-      } catch (IOException failure) {
-        unreadable.add(Console.describe(failure));
+    var checks = new Checks(shared, console.in());
+    paths.forEach(checks::add);
+    Report report = checks.report();
+    if (!report.traces().isEmpty()) {
+      switch (format) {
+        case JSON -> JsonReport.write(report, console.out());
+        case SARIF ->
+            new Sarif(new Subject("", report, null, checks::sourcesOf)).write(console.out());
+        case TEXT ->
+            new TextReport(shared.terminal(console.outShowsColour()), checks::sourcesOf)
+                .print(report, console.out());
       }
+      console.out().flush();
     }
-    var report = new Report(traces, warnings, unreadable);
-    if (!traces.isEmpty()) {
-      print(report);
-    }
-    unreadable.forEach(console::say);
+    report.unreadable().forEach(console::say);
     return Exit.of(report, shared.strict, false);
-  }
-
-  private void print(Report report) throws IOException {
-    if (format == Format.JSON) {
-      JsonReport.write(report, console.out());
-    } else {
-      new TextReport(
-              shared.terminal(console.outShowsColour()),
-              trace -> Objects.requireNonNull(sources.get(trace.file())))
-          .print(report, console.out());
-    }
-    console.out().flush();
-  }
-
-  private void check(String name) throws IOException {
-    if (name.equals("-")) {
-      check(console.in(), name, null, near(Path.of("")));
-      return;
-    }
-    Path path = Path.of(name);
-    if (Files.isDirectory(path)) {
-      if (!checkDirectory(path)) {
-        throw new IOException(path + ": holds no trace (*.jsonl or *.jsonl.gz)");
-      }
-    } else {
-      try (InputStream in = Files.newInputStream(path)) {
-        check(in, name, null, near(path.resolveSibling("")));
-      }
-    }
-  }
-
-  /** Checks a run, or a plain folder and every folder under it. Says whether it met a trace. */
-  private boolean checkDirectory(Path root) throws IOException {
-    Optional<RunInfo> run = RunDirectory.readInfo(root);
-    Sources quoted =
-        run.isPresent()
-            ? new Sources(shared.sourcesBefore(run.get().sources()), run.get().started())
-            : near(root);
-    if (run.isPresent() && !run.get().ranToItsEnd()) {
-      warnings.add(
-          root + " is a run that has not come to its end; its status is " + run.get().status());
-    }
-    List<Integer> unended = run.isPresent() ? SharedRun.unended(root, run.get()) : List.of();
-    if (!unended.isEmpty()) {
-      warnings.add(root + " has no end of " + Ranks.spell(unended));
-    }
-    List<RunDirectory.StoredTrace> stored = RunDirectory.traces(root);
-    for (RunDirectory.StoredTrace trace : stored) {
-      try (InputStream in = Files.newInputStream(trace.file())) {
-        check(in, trace.file().toString(), trace.rank(), quoted);
-      } catch (IOException failure) {
-        unreadable.add(Console.describe(failure));
-      }
-    }
-    boolean met = !stored.isEmpty();
-    entered.add(root.toRealPath());
-    for (Path folder : run.isPresent() ? List.<Path>of() : RunDirectory.otherFolders(root)) {
-      met |= !entered.contains(folder.toRealPath()) && checkDirectory(folder);
-    }
-    return met;
-  }
-
-  private void check(InputStream in, String name, @Nullable Integer rank, Sources quoted)
-      throws IOException {
-    try {
-      traces.add(CheckedTrace.of(name, new Sanitizer(suppressions, _ -> {}).check(in, name), rank));
-    } catch (OutOfMemoryError full) {
-      throw new IOException(name + ": " + Main.OUT_OF_MEMORY, full);
-    }
-    sources.put(name, quoted);
-  }
-
-  private Sources near(Path folder) throws IOException {
-    return new Sources(
-        shared.sourcesBefore(List.of(folder.toAbsolutePath(), Path.of("").toAbsolutePath())),
-        Instant.MAX);
   }
 }

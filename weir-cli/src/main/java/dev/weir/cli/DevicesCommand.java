@@ -1,21 +1,23 @@
 package dev.weir.cli;
 
-import dev.weir.report.JsonReport;
+import dev.weir.dump.json.JsonText;
+import dev.weir.dump.json.JsonText.Members;
 import dev.weir.report.Terminal;
 import dev.weir.runtime.Device;
 import dev.weir.runtime.DriverStatus;
+import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import tools.jackson.core.JsonGenerator;
 
 /** {@code weir devices}. */
 @Command(
     name = "devices",
-    description = "Lists the drivers and their devices, and says why a driver has none.")
+    description = "Lists the drivers and their devices, and says why a driver has none.",
+    footer = {"", "Example:", "  weir devices --format json"})
 final class DevicesCommand implements Runnable {
   @Option(names = "--format", paramLabel = "FORMAT", description = "text or json.")
-  CheckCommand.Format format = CheckCommand.Format.TEXT;
+  Format format = Format.TEXT;
 
   private final Console console;
 
@@ -26,7 +28,7 @@ final class DevicesCommand implements Runnable {
   @Override
   public void run() {
     List<DriverStatus> drivers = Device.drivers();
-    if (format == CheckCommand.Format.JSON) {
+    if (format == Format.JSON) {
       printJson(drivers);
       return;
     }
@@ -45,23 +47,21 @@ final class DevicesCommand implements Runnable {
   }
 
   private void printJson(List<DriverStatus> drivers) {
-    try (JsonGenerator json = JsonReport.generator(console.out())) {
-      json.writeStartObject().writeArrayPropertyStart("drivers");
-      for (DriverStatus driver : drivers) {
-        json.writeStartObject().writeStringProperty("name", driver.name());
-        if (driver.absence() != null) {
-          json.writeStringProperty("unavailable", driver.absence());
-        }
-        json.writeArrayPropertyStart("devices");
-        for (int i = 0; i < driver.devices().size(); i++) {
-          json.writeStartObject()
-              .writeStringProperty("name", driver.name() + ":" + i)
-              .writeStringProperty("description", driver.devices().get(i))
-              .writeEndObject();
-        }
-        json.writeEndArray().writeEndObject();
+    var listed = new ArrayList<Members>();
+    for (DriverStatus driver : drivers) {
+      var devices = new ArrayList<Members>();
+      for (String description : driver.devices()) {
+        devices.add(
+            new Members()
+                .put("name", driver.name() + ":" + devices.size())
+                .put("description", description));
       }
-      json.writeEndArray().writeEndObject().writeRaw('\n');
+      listed.add(
+          new Members()
+              .put("name", driver.name())
+              .putAny("unavailable", driver.absence())
+              .put("devices", devices));
     }
+    JsonText.write(new Members().put("drivers", listed), console.out());
   }
 }

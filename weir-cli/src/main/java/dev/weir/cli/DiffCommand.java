@@ -1,24 +1,22 @@
 package dev.weir.cli;
 
 import dev.weir.diff.judge.Comparison;
-import dev.weir.diff.judge.Judge;
-import dev.weir.diff.judge.Progress;
-import dev.weir.diff.judge.Rename;
-import dev.weir.diff.judge.Rules;
-import dev.weir.diff.judge.Tolerance;
-import dev.weir.diff.source.Side;
+import dev.weir.diff.judge.Divergence;
+import dev.weir.diff.source.Entry;
 import dev.weir.report.DiffData;
 import dev.weir.report.DiffText;
 import dev.weir.report.Sources;
 import dev.weir.run.RunDirectory;
 import dev.weir.run.RunInfo;
+import dev.weir.run.StoredFindings;
+import dev.weir.run.Touching;
+import dev.weir.sanitizer.CheckedTrace;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -40,34 +38,7 @@ import picocli.CommandLine.Parameters;
     })
 final class DiffCommand implements Callable<Integer> {
   @Mixin final TensorOptions options = new TensorOptions();
-
-  @Option(
-      names = "--rtol",
-      paramLabel = "X",
-      description =
-          "Judge by numpy's rule, |actual - expected| <= atol + rtol * |expected|. Integers stay exact.")
-  @Nullable Double rtol;
-
-  @Option(
-      names = "--atol",
-      paramLabel = "X",
-      description = "See --rtol. The one that is not given is 0.")
-  @Nullable Double atol;
-
-  @Option(names = "--exact", description = "Compare bits.")
-  boolean exact;
-
-  @Option(
-      names = "--noise",
-      paramLabel = "OTHER_GOOD_RUN",
-      description = "Widen each tensor's tolerance by how far this run is from EXPECTED.")
-  @Nullable Path noise;
-
-  @Option(
-      names = "--rename",
-      paramLabel = "REGEX=TEXT",
-      description = "Rewrite ACTUAL's names before pairing; $1 is a group. May be repeated.")
-  List<String> renames = new ArrayList<>();
+  @Mixin final ToleranceFlags tolerance = new ToleranceFlags();
 
   @Option(names = "--all", description = "List every tensor in the table.")
   boolean all;
@@ -103,55 +74,43 @@ final class DiffCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    var judge = new Judge(rules(), options.threads(), new Progress());
-    Comparison comparison;
-    try (var _ = new ProgressBar(judge.progress(), console)) {
-      comparison = judge.compare(Side.read(expected), Side.read(actual));
-    }
+    Comparison comparison = tolerance.compare(expected, actual, options.choice, console);
+    List<CheckedTrace> touching = touching(comparison.first());
     switch (options.format) {
-      case JSON -> DiffData.json(comparison, console.out());
+      case JSON -> DiffData.json(comparison, touching, console.out());
       case CSV -> {
         DiffData.csv(comparison, console.out());
         comparison.warnings().forEach(warning -> console.say("warning: " + warning));
       }
       case TEXT ->
           new DiffText(options.colour.terminal(console.outShowsColour()), sources(), all)
-              .print(comparison, console.out());
+              .print(comparison, touching, console.out());
     }
     boolean failed = comparison.first() != null || (strict && !comparison.warnings().isEmpty());
     return failed ? Exit.FINDINGS : Exit.CLEAN;
   }
 
-  private Rules rules() throws IOException {
-    boolean fixed = rtol != null || atol != null;
-    if (exact && (fixed || noise != null)) {
-      throw new IOException(
-          "--exact compares bits, so it cannot be given with --rtol, --atol or --noise");
+  /**
+   * The findings of either run that concern the first divergence. The verdict stands without them.
+   */
+  private List<CheckedTrace> touching(@Nullable Divergence first) {
+    var touching = new ArrayList<CheckedTrace>();
+    if (first != null) {
+      addTouching(actual, first.difference().actual(), touching);
+      addTouching(expected, first.difference().expected(), touching);
     }
-    try {
-      Tolerance tolerance =
-          fixed
-              ? new Tolerance.Fixed(
-                  Objects.requireNonNullElse(rtol, 0.0), Objects.requireNonNullElse(atol, 0.0))
-              : exact ? new Tolerance.Bits() : new Tolerance.ByType();
-      return new Rules(
-          tolerance,
-          noise,
-          renames.stream().map(DiffCommand::rename).toList(),
-          options.names(),
-          options.steps());
-    } catch (IllegalArgumentException broken) {
-      throw new IOException(broken.getMessage(), broken);
-    }
+    return touching;
   }
 
-  /** The last sign splits it, since a regular expression may have one of its own. */
-  private static Rename rename(String rule) {
-    int sign = rule.lastIndexOf('=');
-    if (sign < 1) {
-      throw new IllegalArgumentException("--rename `" + rule + "` is not REGEX=TEXT");
+  private void addTouching(Path run, @Nullable Entry tensor, List<CheckedTrace> touching) {
+    try {
+      if (tensor != null) {
+        StoredFindings.read(run)
+            .ifPresent(stored -> touching.addAll(Touching.among(stored.traces(), tensor)));
+      }
+    } catch (IOException broken) {
+      console.say("warning: " + Console.describe(broken));
     }
-    return Rename.of(rule.substring(0, sign), rule.substring(sign + 1));
   }
 
   private Sources sources() throws IOException {

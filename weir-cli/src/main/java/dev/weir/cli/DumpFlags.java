@@ -73,6 +73,11 @@ final class DumpFlags {
           "Stop dumping, and let the program go on, before a process has stored more. Default: 16G.")
   @Nullable Long limit;
 
+  /** Dumps the usual steps, unless others were asked for. */
+  void turnOn() {
+    steps = Objects.requireNonNullElse(steps, USUAL_STEPS);
+  }
+
   Settings settings() throws IOException {
     var names = new NameFilter(only, excluded);
     if (steps == null && !kernels && !statistics && limit == null && names.equals(NameFilter.ALL)) {

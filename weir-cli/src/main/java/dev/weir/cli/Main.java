@@ -18,10 +18,19 @@ import picocli.CommandLine.ScopeType;
     mixinStandardHelpOptions = true,
     versionProvider = Main.Version.class,
     scope = ScopeType.INHERIT,
+    footer = {
+      "",
+      "Examples:",
+      "  weir run Program.java            find races on Weir's runtime",
+      "  weir run -- python train.py      or in any PyTorch or OpenCL program",
+      "  weir shake Program.java          show that one changes the result",
+      "  weir diff good-run bad-run       name the first tensor that differs",
+      "  weir COMMAND --help              its options, with examples"
+    },
     exitCodeListHeading = "%nExit codes:%n",
     exitCodeList = {
       "0:nothing wrong (warnings allowed, unless --strict)",
-      "1:errors found, or the two sides differ",
+      "1:errors found, the two sides differ, or the program is unstable",
       "2:bad usage or unreadable input",
       "3:the program failed or timed out, and Weir found no error"
     })
@@ -73,8 +82,11 @@ public final class Main {
         .addSubcommand(new CheckCommand(console))
         .addSubcommand(new DiffCommand(console))
         .addSubcommand(new ShowCommand(console))
+        .addSubcommand(new CommandLine(new ShakeCommand(console)).setStopAtPositional(true))
+        .addSubcommand(new ReportCommand(console))
         .addSubcommand(new DevicesCommand(console))
         .addSubcommand(new ClasspathCommand(console))
+        .addSubcommand(new CompletionCommand(console))
         .setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setOut(new PrintWriter(console.out(), true, StandardCharsets.UTF_8))

@@ -11,8 +11,7 @@ final class ProgressBar implements AutoCloseable {
   private static final int CELLS = 30;
 
   private final Progress progress;
-  private final Console console;
-  private int drawn;
+  private final StatusLine line;
   private boolean closed;
 
   ProgressBar(Progress progress, Console console) {
@@ -21,7 +20,7 @@ final class ProgressBar implements AutoCloseable {
 
   ProgressBar(Progress progress, Console console, Duration patience) {
     this.progress = progress;
-    this.console = console;
+    line = new StatusLine(console);
     if (console.errIsTerminal()) {
       Thread.ofPlatform()
           .daemon()
@@ -39,26 +38,17 @@ final class ProgressBar implements AutoCloseable {
   @Override
   public synchronized void close() {
     closed = true;
-    if (drawn > 0) {
-      show(" ".repeat(drawn) + "\r");
-    }
+    line.close();
   }
 
   private synchronized boolean draw() {
     if (!closed) {
       double share = progress.share();
       int full = (int) (share * CELLS);
-      String line =
+      line.show(
           "reading [%s%s] %3d%%"
-              .formatted("#".repeat(full), "-".repeat(CELLS - full), (int) (100 * share));
-      drawn = line.length();
-      show(line);
+              .formatted("#".repeat(full), "-".repeat(CELLS - full), (int) (100 * share)));
     }
     return !closed;
-  }
-
-  private void show(String line) {
-    console.err().print("\r" + line);
-    console.err().flush();
   }
 }

@@ -36,16 +36,17 @@ final class ShowCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    Steps steps = options.steps();
+    Steps steps = options.choice.steps();
     Side side =
-        Side.read(path).select(options.names()::takes, steps == null ? null : steps::contains);
+        Side.read(path)
+            .select(options.choice.names()::takes, steps == null ? null : steps::contains);
     if (side.entries.isEmpty()) {
       throw new IOException(path + ": has no tensor that the filters choose");
     }
     var progress = new Progress();
     ShowReport report;
     try (var _ = new ProgressBar(progress, console)) {
-      report = new ShowReport(Overview.of(side, options.threads(), progress), side.warnings);
+      report = new ShowReport(Overview.of(side, options.choice.threads(), progress), side.warnings);
     }
     switch (options.format) {
       case JSON -> report.json(console.out());

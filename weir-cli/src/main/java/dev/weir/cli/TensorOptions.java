@@ -1,22 +1,18 @@
 package dev.weir.cli;
 
-import dev.weir.dump.format.NameFilter;
-import dev.weir.dump.format.Steps;
-import java.io.IOException;
-import java.util.ArrayList;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** The options of every command that reads tensors. */
+/** The options of every command that prints tensors. */
 final class TensorOptions {
-  private static final int MOST_THREADS = 1024;
 
   enum Format {
     TEXT,
     JSON,
     CSV
   }
+
+  @Mixin final TensorChoice choice = new TensorChoice();
 
   @Option(
       names = "--format",
@@ -25,51 +21,8 @@ final class TensorOptions {
   Format format = Format.TEXT;
 
   @Option(
-      names = "--only",
-      paramLabel = "PATTERN",
-      description = "Take only the tensors whose names match; * is any text. May be repeated.")
-  List<String> only = new ArrayList<>();
-
-  @Option(
-      names = "--exclude",
-      paramLabel = "PATTERN",
-      description = "Leave out those that match. May be repeated.")
-  List<String> excluded = new ArrayList<>();
-
-  @Option(
-      names = "--steps",
-      paramLabel = "STEPS",
-      description = "Take only these steps, such as 1,2 or 10-12.")
-  @Nullable String steps;
-
-  @Option(
-      names = "--threads",
-      paramLabel = "N",
-      description = "How many threads read. No figure depends on it. Default: one for each core.")
-  int threads = Math.min(MOST_THREADS, Runtime.getRuntime().availableProcessors());
-
-  @Option(
       names = "--color",
       paramLabel = "WHEN",
       description = "auto (on a terminal), always or never.")
   SharedOptions.Colour colour = SharedOptions.Colour.AUTO;
-
-  NameFilter names() {
-    return new NameFilter(only, excluded);
-  }
-
-  @Nullable Steps steps() throws IOException {
-    try {
-      return steps == null ? null : Steps.parse(steps, 0);
-    } catch (IllegalArgumentException broken) {
-      throw new IOException("--steps: " + broken.getMessage(), broken);
-    }
-  }
-
-  int threads() throws IOException {
-    if (threads < 1 || threads > MOST_THREADS) {
-      throw new IOException("--threads must be from 1 to " + MOST_THREADS + ", and is " + threads);
-    }
-    return threads;
-  }
 }

@@ -8,9 +8,11 @@ import dev.weir.diff.source.Entry;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.json.JsonText;
+import dev.weir.sanitizer.CheckedTrace;
 import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -21,14 +23,25 @@ import org.jspecify.annotations.Nullable;
 public final class DiffData {
   private DiffData() {}
 
-  /** One line of JSON. */
-  public static void json(Comparison comparison, PrintStream out) {
+  /** One line of JSON, with the findings that touch the first divergence. */
+  public static void json(Comparison comparison, List<CheckedTrace> touching, PrintStream out) {
     Divergence first = comparison.first();
     JsonText.write(
         new JsonText.Members()
             .put("verdict", comparison.verdict().toString())
             .put("compared", comparison.compared())
             .put("first", first == null ? null : fieldsOf(first))
+            .put(
+                "findings",
+                touching.stream()
+                    .flatMap(
+                        trace ->
+                            trace.verdict().findings().stream()
+                                .map(
+                                    finding ->
+                                        JsonReport.fieldsOf(finding, trace)
+                                            .put("file", trace.file())))
+                    .toList())
             .put("tensors", comparison.tensors().stream().map(DiffData::fieldsOf).toList())
             .put("warnings", comparison.warnings())
             .put("notes", comparison.notes()),
@@ -56,7 +69,7 @@ public final class DiffData {
     return fields;
   }
 
-  private static Map<String, @Nullable Object> fieldsOf(Difference difference) {
+  static Map<String, @Nullable Object> fieldsOf(Difference difference) {
     Difference.Figures figures = difference.outcome().figures();
     Difference.Worst worst = figures == null ? null : figures.worst();
     Difference.Shares shares = figures == null ? null : figures.shares();

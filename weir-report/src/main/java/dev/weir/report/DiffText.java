@@ -5,6 +5,7 @@ import dev.weir.diff.judge.Comparison;
 import dev.weir.diff.judge.Difference;
 import dev.weir.diff.judge.Divergence;
 import dev.weir.diff.judge.Wording;
+import dev.weir.sanitizer.CheckedTrace;
 import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -23,15 +24,31 @@ import java.util.stream.IntStream;
  * @param all whether the table has every tensor
  */
 public record DiffText(Terminal terminal, Sources sources, boolean all) {
-  private static final int ROWS = 12;
+  /** The columns of {@link #row}. */
+  public static final List<String> HEAD =
+      List.of(
+          "step",
+          "rank",
+          "name",
+          "verdict",
+          "mismatched",
+          "max abs",
+          "max rel",
+          "cosine",
+          "rel L2",
+          "passes with");
 
-  /** Prints it. */
-  public void print(Comparison comparison, PrintStream out) {
+  private static final int ROWS = 12;
+  private static final int FINDINGS = 3;
+
+  /** Prints it, with the findings that touch the first divergence. */
+  public void print(Comparison comparison, List<CheckedTrace> touching, PrintStream out) {
     String headline = Wording.headline(comparison);
     out.println(comparison.first() == null ? terminal.good(headline) : terminal.error(headline));
     if (comparison.first() != null) {
       explain(comparison.first(), out);
     }
+    point(touching, out);
     table(comparison, out);
     comparison.notes().forEach(note -> out.println(Terminal.safe("note: " + note)));
     comparison
@@ -63,6 +80,27 @@ public record DiffText(Terminal terminal, Sources sources, boolean all) {
     Wording.cause(first).ifPresent(line -> out.println("  " + terminal.strong(line)));
   }
 
+  /** Two runs of one program have the same findings, so each is shown once. */
+  private void point(List<CheckedTrace> touching, PrintStream out) {
+    var keys = new HashSet<String>();
+    List<Folded> findings =
+        Folded.of(touching).stream()
+            .filter(each -> keys.add(each.key()))
+            .sorted(Comparator.comparing(each -> each.finding().severity()))
+            .toList();
+    if (!findings.isEmpty()) {
+      out.println(
+          "\n"
+              + terminal.strong(
+                  findings.size() == 1
+                      ? "A finding touches it, and may be the cause:"
+                      : findings.size() + " findings touch it, and may be the cause:"));
+      findings.stream()
+          .limit(FINDINGS)
+          .forEach(each -> out.print(new FindingText(terminal, sources).render(each)));
+    }
+  }
+
   /** It has the first tensors that do not agree; or if all do, those that are furthest off. */
   private void table(Comparison comparison, PrintStream out) {
     List<Difference> listed =
@@ -87,19 +125,7 @@ public record DiffText(Terminal terminal, Sources sources, boolean all) {
                 : first)
         .limit(all ? listed.size() : ROWS)
         .forEach(shown::add);
-    var columns =
-        new Columns(
-            List.of(
-                "step",
-                "rank",
-                "name",
-                "verdict",
-                "mismatched",
-                "max abs",
-                "max rel",
-                "cosine",
-                "rel L2",
-                "passes with"));
+    var columns = new Columns(HEAD);
     shown.stream().sorted().forEach(i -> columns.add(row(listed.get(i))));
     out.println();
     columns.print(terminal, out);
@@ -115,7 +141,8 @@ public record DiffText(Terminal terminal, Sources sources, boolean all) {
     return figures == null ? 0 : figures.relativeL2();
   }
 
-  private static List<String> row(Difference difference) {
+  /** A tensor's row of the table. With no figures it is shorter, and ends in the reason. */
+  public static List<String> row(Difference difference) {
     var cells =
         new ArrayList<>(
             List.of(

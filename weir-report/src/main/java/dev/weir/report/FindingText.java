@@ -14,7 +14,7 @@ import java.util.stream.Collectors;
 /**
  * Lays out one finding: what is wrong, both sides with their source, the allocation and the fix.
  */
-record FindingText(Terminal terminal, Sources sources) {
+public record FindingText(Terminal terminal, Sources sources) {
   private static final int MAX_FRAMES = 8;
   private static final int MAX_CELL_CHARS = 200;
   private static final List<String> UNITS = List.of("KiB", "MiB", "GiB", "TiB", "PiB", "EiB");
@@ -71,7 +71,7 @@ record FindingText(Terminal terminal, Sources sources) {
   }
 
   /** Such as {@code rank 0, process 4242: }, or nothing where neither is known. */
-  static String process(CheckedTrace trace) {
+  public static String process(CheckedTrace trace) {
     var parts = new ArrayList<String>();
     if (trace.rank() != null) {
       parts.add("rank " + trace.rank());
@@ -82,7 +82,8 @@ record FindingText(Terminal terminal, Sources sources) {
     return parts.isEmpty() ? "" : String.join(", ", parts) + ": ";
   }
 
-  static String place(Call call) {
+  /** Its innermost frame, or with none, its line in the trace. */
+  public static String place(Call call) {
     if (!call.site().isEmpty()) {
       return cell(call.site().getFirst());
     }
@@ -147,7 +148,8 @@ record FindingText(Terminal terminal, Sources sources) {
             : "..." + text.substring(text.length() - MAX_CELL_CHARS));
   }
 
-  static String size(long bytes) {
+  /** Such as {@code 1.5 KiB}. */
+  public static String size(long bytes) {
     if (bytes < 1024) {
       return TextReport.counted(bytes, "byte");
     }

@@ -1,5 +1,7 @@
 package dev.weir.report;
 
+import dev.weir.dump.json.JsonText;
+import dev.weir.dump.json.JsonText.Members;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Finding;
@@ -10,147 +12,98 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JsonGenerator;
-import tools.jackson.core.ObjectWriteContext;
-import tools.jackson.core.StreamWriteFeature;
 import tools.jackson.core.exc.JacksonIOException;
-import tools.jackson.core.json.JsonFactory;
-import tools.jackson.core.json.JsonWriteFeature;
 
 /**
  * A report for programs, whose fields {@code docs/commands.md} lists. A field with no value is left
  * out.
  */
 public final class JsonReport {
-  // ASCII alone, so that a name is as harmless on a terminal here as it is in the text report.
-  private static final JsonFactory JSON =
-      JsonFactory.builder()
-          .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
-          .disable(StreamWriteFeature.AUTO_CLOSE_TARGET)
-          .build();
-
-  private final JsonGenerator json;
-
-  private JsonReport(JsonGenerator json) {
-    this.json = json;
-  }
-
-  /** How every command writes its JSON. Closing it leaves the stream open. */
-  public static JsonGenerator generator(OutputStream out) {
-    return JSON.createGenerator(ObjectWriteContext.empty(), out);
-  }
+  private JsonReport() {}
 
   /** Writes one line of JSON, and leaves the stream open. */
   public static void write(Report report, OutputStream out) throws IOException {
-    try (JsonGenerator json = generator(out)) {
-      new JsonReport(json).report(report);
-      json.writeRaw('\n');
+    write(
+        new Members()
+            .put("traces", report.traces().stream().map(JsonReport::fieldsOf).toList())
+            .put("errors", report.count(Severity.ERROR))
+            .put("warnings", report.count(Severity.WARNING))
+            .putAny("run_warnings", unlessEmpty(report.warnings()))
+            .putAny("unreadable", unlessEmpty(report.unreadable())),
+        out);
+  }
+
+  static void write(Members document, OutputStream out) throws IOException {
+    try {
+      JsonText.write(document, out);
     } catch (JacksonIOException failure) {
       throw failure.getCause();
     }
   }
 
-  private void report(Report report) {
-    json.writeStartObject();
-    json.writeArrayPropertyStart("traces");
-    for (CheckedTrace trace : report.traces()) {
-      trace(trace);
-    }
-    json.writeEndArray();
-    number("errors", report.count(Severity.ERROR));
-    number("warnings", report.count(Severity.WARNING));
-    texts("run_warnings", report.warnings());
-    texts("unreadable", report.unreadable());
-    json.writeEndObject();
-  }
-
-  private void trace(CheckedTrace trace) {
-    Verdict verdict = trace.verdict();
-    json.writeStartObject();
-    text("file", trace.file());
-    process(trace);
-    number("events", verdict.events());
-    json.writeBooleanProperty("complete", verdict.complete());
-    json.writeArrayPropertyStart("findings");
-    for (Finding finding : verdict.findings()) {
-      finding(finding, trace);
-    }
-    json.writeEndArray();
-    number("suppressed", verdict.suppressed());
-    number(
-        "forgotten_accesses",
-        verdict.forgottenAccesses() == 0 ? null : verdict.forgottenAccesses());
-    if (!verdict.interrupted().isEmpty()) {
-      json.writeArrayPropertyStart("interrupted");
-      for (Call kernel : verdict.interrupted()) {
-        json.writeStartObject();
-        call("", kernel);
-        json.writeEndObject();
-      }
-      json.writeEndArray();
-    }
-    json.writeEndObject();
-  }
-
-  private void finding(Finding finding, CheckedTrace trace) {
-    json.writeStartObject();
-    text("kind", finding.kind().toString());
-    text("severity", finding.severity().toString());
-    if (finding.assumed()) {
-      json.writeBooleanProperty("assumed", true);
-    }
-    text("message", finding.message());
-    call("", finding.call());
+  static Members fieldsOf(Finding finding, CheckedTrace trace) {
+    Members fields =
+        new Members()
+            .put("kind", finding.kind().toString())
+            .put("severity", finding.severity().toString())
+            .putAny("assumed", finding.assumed() ? true : null)
+            .put("message", finding.message());
+    add("", finding.call(), fields);
     if (finding.other() != null) {
-      call("other_", finding.other());
+      add("other_", finding.other(), fields);
     }
-    text("buffer", finding.buffer());
+    fields.putAny("buffer", finding.buffer());
     if (finding.range() != null) {
-      number("offset", finding.range().offset());
-      number("bytes", finding.range().bytes());
+      fields.put("offset", finding.range().offset()).put("bytes", finding.range().bytes());
     }
     if (finding.allocation() != null) {
-      number("alloc_line", finding.allocation().call().line());
-      number("alloc_bytes", finding.allocation().bytes());
-      texts("alloc_site", finding.allocation().call().site());
+      fields
+          .put("alloc_line", finding.allocation().call().line())
+          .put("alloc_bytes", finding.allocation().bytes())
+          .putAny("alloc_site", unlessEmpty(finding.allocation().call().site()));
     }
-    number("count", finding.count());
-    text("fix", finding.fix());
-    text("suppression", Suppressions.ruleFor(finding));
-    process(trace);
-    json.writeEndObject();
+    return fields
+        .put("count", finding.count())
+        .putAny("fix", finding.fix())
+        .put("suppression", Suppressions.ruleFor(finding))
+        .putAny("rank", trace.rank())
+        .putAny("pid", trace.pid());
   }
 
-  private void call(String prefix, Call call) {
-    number(prefix + "line", call.line());
-    number(prefix + "first_line", call.firstLine() == call.line() ? null : call.firstLine());
-    text(prefix + "action", call.action());
-    text(prefix + "name", call.name());
-    text(prefix + "stream", call.stream());
-    texts(prefix + "site", call.site());
+  private static Members fieldsOf(CheckedTrace trace) {
+    Verdict verdict = trace.verdict();
+    return new Members()
+        .put("file", trace.file())
+        .putAny("rank", trace.rank())
+        .putAny("pid", trace.pid())
+        .put("events", verdict.events())
+        .put("complete", verdict.complete())
+        .put(
+            "findings",
+            verdict.findings().stream().map(finding -> fieldsOf(finding, trace)).toList())
+        .put("suppressed", verdict.suppressed())
+        .putAny(
+            "forgotten_accesses",
+            verdict.forgottenAccesses() == 0 ? null : verdict.forgottenAccesses())
+        .putAny(
+            "interrupted",
+            unlessEmpty(
+                verdict.interrupted().stream()
+                    .map(kernel -> add("", kernel, new Members()))
+                    .toList()));
   }
 
-  private void process(CheckedTrace trace) {
-    number("rank", trace.rank());
-    number("pid", trace.pid());
+  private static Members add(String prefix, Call call, Members fields) {
+    return fields
+        .put(prefix + "line", call.line())
+        .putAny(prefix + "first_line", call.firstLine() == call.line() ? null : call.firstLine())
+        .put(prefix + "action", call.action())
+        .putAny(prefix + "name", call.name())
+        .putAny(prefix + "stream", call.stream())
+        .putAny(prefix + "site", unlessEmpty(call.site()));
   }
 
-  private void text(String key, @Nullable String value) {
-    if (value != null) {
-      json.writeStringProperty(key, value);
-    }
-  }
-
-  private void number(String key, @Nullable Number value) {
-    if (value != null) {
-      json.writeNumberProperty(key, value.longValue());
-    }
-  }
-
-  private void texts(String key, List<String> values) {
-    if (!values.isEmpty()) {
-      json.writeName(key);
-      json.writeArray(values.toArray(String[]::new), 0, values.size());
-    }
+  private static @Nullable List<?> unlessEmpty(List<?> items) {
+    return items.isEmpty() ? null : items;
   }
 }

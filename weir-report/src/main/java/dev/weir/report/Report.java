@@ -1,5 +1,6 @@
 package dev.weir.report;
 
+import dev.weir.run.Run;
 import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.trace.Severity;
 import java.util.LinkedHashSet;
@@ -27,6 +28,19 @@ public record Report(List<CheckedTrace> traces, List<String> warnings, List<Stri
     }
     warnings = List.copyOf(all);
     unreadable = List.copyOf(unreadable);
+  }
+
+  /** That of a run which has just ended. */
+  public static Report of(Run.Outcome outcome) {
+    return new Report(outcome.traces(), outcome.warnings(), outcome.unreadable());
+  }
+
+  /** All that several have. */
+  public static Report joining(List<Report> reports) {
+    return new Report(
+        reports.stream().flatMap(each -> each.traces.stream()).toList(),
+        reports.stream().flatMap(each -> each.warnings.stream()).toList(),
+        reports.stream().flatMap(each -> each.unreadable.stream()).toList());
   }
 
   /** How many findings have this severity; for warnings, with the command's own. */

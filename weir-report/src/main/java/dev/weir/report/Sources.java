@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 
 /** Finds the source line that a frame such as {@code Main.java:12} names. For one thread. */
 public final class Sources {
@@ -31,6 +32,13 @@ public final class Sources {
     private Frame() {}
   }
 
+  /**
+   * A line of source.
+   *
+   * @param meant it is the one that was asked for
+   */
+  public record Line(int number, String text, boolean meant) {}
+
   private final List<Path> roots;
   private final Instant notAfter;
   private final Map<String, List<String>> files = new HashMap<>();
@@ -45,19 +53,44 @@ public final class Sources {
     this.notAfter = notAfter;
   }
 
-  Optional<String> line(String frame) {
+  /** The line that a frame names, without its indent. */
+  public Optional<String> line(String frame) {
+    return around(frame, 0).stream().findFirst().map(line -> line.text.strip());
+  }
+
+  /** That line, with so many on either side; or none. */
+  public List<Line> around(String frame, int context) {
     Matcher parts = Frame.PATTERN.matcher(frame);
     if (frame.length() > MAX_FRAME_CHARS || !parts.matches()) {
-      return Optional.empty();
+      return List.of();
     }
     List<String> lines = files.computeIfAbsent(parts.group(1), this::read);
-    int index = Integer.parseInt(parts.group(2)) - 1;
-    if (index < 0 || index >= lines.size()) {
+    int meant = Integer.parseInt(parts.group(2));
+    if (meant < 1 || meant > lines.size()) {
+      return List.of();
+    }
+    return IntStream.rangeClosed(
+            Math.max(1, meant - context), Math.min(lines.size(), meant + context))
+        .mapToObj(number -> new Line(number, shortened(lines.get(number - 1)), number == meant))
+        .toList();
+  }
+
+  /** The file that a frame names, as an absolute path, whether or not it has changed. */
+  Optional<Path> file(String frame) {
+    Matcher parts = Frame.PATTERN.matcher(frame);
+    try {
+      return frame.length() <= MAX_FRAME_CHARS && parts.matches()
+          ? find(Path.of(parts.group(1))).map(file -> file.toAbsolutePath().normalize())
+          : Optional.empty();
+    } catch (InvalidPathException _) {
       return Optional.empty();
     }
-    String line = lines.get(index).strip().replace('\t', ' ');
-    return Optional.of(
-        line.length() <= MAX_LINE_CHARS ? line : line.substring(0, MAX_LINE_CHARS) + "...");
+  }
+
+  private static String shortened(String whole) {
+    String line = whole.stripTrailing().replace('\t', ' ');
+    int end = line.length() - line.stripLeading().length() + MAX_LINE_CHARS;
+    return line.length() <= end ? line : line.substring(0, end) + "...";
   }
 
   private List<String> read(String name) {

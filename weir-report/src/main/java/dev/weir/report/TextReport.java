@@ -2,9 +2,7 @@ package dev.weir.report;
 
 import static dev.weir.report.Terminal.safe;
 
-import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.CheckedTrace;
-import dev.weir.sanitizer.Verdict;
 import dev.weir.trace.Severity;
 import java.io.PrintStream;
 import java.util.List;
@@ -43,10 +41,11 @@ public final class TextReport {
       out.println(terminal.warning("warning") + ": " + safe(warning));
     }
     for (CheckedTrace trace : report.traces()) {
-      printNotes(trace, out);
+      notes(trace).forEach(note -> out.println(safe(note)));
     }
     out.println(
-        summary(report, findings)
+        "weir: "
+            + summary(terminal, report, findings)
             + (shown.size() < findings.size()
                 ? "; another rank shows " + (findings.size() - shown.size()) + " of them"
                 : ""));
@@ -67,24 +66,23 @@ public final class TextReport {
     }
   }
 
-  private static void printNotes(CheckedTrace trace, PrintStream out) {
-    Verdict verdict = trace.verdict();
-    String note = "note: " + FindingText.process(trace) + trace.file() + " ";
-    for (Call kernel : verdict.interrupted()) {
-      String stream = kernel.stream() == null ? "" : " on stream " + kernel.stream();
-      out.println(
-          safe(
-              note
-                  + "ends while kernel `"
-                  + kernel.name()
-                  + "` ("
-                  + FindingText.places(kernel)
-                  + ") is running"
-                  + stream));
-    }
+  /** A line for each kernel that was running when a trace ended. */
+  public static List<String> notes(CheckedTrace trace) {
+    return trace.verdict().interrupted().stream()
+        .map(
+            kernel ->
+                "note: %s%s ends while kernel `%s` (%s) is running%s"
+                    .formatted(
+                        FindingText.process(trace),
+                        trace.file(),
+                        kernel.name(),
+                        FindingText.places(kernel),
+                        kernel.stream() == null ? "" : " on stream " + kernel.stream()))
+        .toList();
   }
 
-  private String summary(Report report, List<Folded> findings) {
+  /** Such as {@code 1 error, 0 warnings in 5 events}. */
+  public static String summary(Terminal terminal, Report report, List<Folded> findings) {
     long events = 0;
     long suppressed = 0;
     for (CheckedTrace trace : report.traces()) {
@@ -104,8 +102,7 @@ public final class TextReport {
               ? terminal.warning(counts)
               : terminal.good("no findings");
     }
-    return "weir: "
-        + verdict
+    return verdict
         + " in "
         + counted(events, "event")
         + (report.traces().size() > 1 ? " from " + report.traces().size() + " traces" : "")

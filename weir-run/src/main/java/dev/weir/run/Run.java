@@ -9,12 +9,15 @@ import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.trace.Severity;
+import dev.weir.trace.host.PrivateFiles;
 import dev.weir.trace.process.Rank;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.io.PrintStream;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -37,6 +40,7 @@ public final class Run {
    * @param traceLimit the most bytes of each process's trace, and of each worker's log, that are
    *     stored
    * @param workers null for one process that keeps Weir's own streams
+   * @param input writes the program's standard input, whose output then goes only to logs; or null
    */
   public record Options(
       Suppressions suppressions,
@@ -45,7 +49,8 @@ public final class Run {
       Layer layer,
       TorchHook torch,
       Settings dump,
-      @Nullable Workers workers) {}
+      @Nullable Workers workers,
+      @Nullable Consumer<OutputStream> input) {}
 
   /** The ranks that Weir itself starts, and where their lines go. */
   public record Workers(Seats seats, PrintStream out, PrintStream err) {}
@@ -156,8 +161,11 @@ public final class Run {
       for (int worker = 0; worker < socket.workers(); worker++) {
         builders.add(program.builder(socket.path(worker), directory.root(), options, simulator));
       }
+      if (options.input != null) {
+        crew.feed(options.input);
+      }
       if (workers == null) {
-        crew.startAlone(builders.getFirst());
+        crew.startAlone(options.input == null ? builders.getFirst() : logged(builders.getFirst()));
       } else {
         workers.seats.notes().forEach(news);
         crew.startAll(
@@ -170,6 +178,13 @@ public final class Run {
       directory.abandon();
       throw failure;
     }
+  }
+
+  private ProcessBuilder logged(ProcessBuilder builder) throws IOException {
+    Path folder = PrivateFiles.createFolders(directory.root().resolve("rank0"));
+    return builder
+        .redirectOutput(PrivateFiles.touch(folder.resolve("stdout.log")).toFile())
+        .redirectError(PrivateFiles.touch(folder.resolve("stderr.log")).toFile());
   }
 
   /** Ctrl-C reaches the workers too, and one may die of it before Weir hears of it. */

@@ -88,13 +88,26 @@ public final class RunDirectory {
 
   /** Makes a new folder under {@code parent}, named for the time at which the run started. */
   public static RunDirectory createUnder(Path parent, RunInfo info) throws IOException {
+    return create(newFolderUnder(parent, info), info);
+  }
+
+  /** A folder for several runs, which is made if need be and refused if it holds anything. */
+  public static Path emptyFolder(Path root) throws IOException {
+    prepare(root);
+    if (!list(root, "(?s).*").isEmpty()) {
+      throw taken(root, "other files");
+    }
+    return root;
+  }
+
+  /** An empty folder under {@code parent}, named for the time at which a run started. */
+  public static Path newFolderUnder(Path parent, RunInfo info) throws IOException {
     Files.createDirectories(parent);
     String time = info.started().truncatedTo(ChronoUnit.SECONDS).toString().replace(':', '-');
     for (int attempt = 1; ; attempt++) {
       try {
-        return create(
-            PrivateFiles.createFolder(parent.resolve(attempt == 1 ? time : time + "-" + attempt)),
-            info);
+        return PrivateFiles.createFolder(
+            parent.resolve(attempt == 1 ? time : time + "-" + attempt));
       } catch (FileAlreadyExistsException _) {
         // Another run started in the same second.
       }
@@ -170,7 +183,8 @@ public final class RunDirectory {
         .resolve("process-" + process + ".jsonl");
   }
 
-  static void replace(Path file, Contents contents) throws IOException {
+  /** Writes a file so that a reader sees the old one or all of the new. */
+  public static void replace(Path file, Contents contents) throws IOException {
     Path partial = Files.createTempFile(file.toAbsolutePath().resolveSibling(""), ".", ".partial");
     try {
       try (var out = new BufferedOutputStream(Files.newOutputStream(partial))) {

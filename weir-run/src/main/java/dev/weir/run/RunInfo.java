@@ -23,6 +23,7 @@ import tools.jackson.core.json.JsonFactory;
  *
  * @param sources the folders under which the sites in its traces are to be found
  * @param status {@code running}, or how the program ended
+ * @param exitCode 0 until it has
  * @param ranks how many it has, or 0 if that is not known
  * @param job what its ranks have in common, where each has a Weir of its own
  */
@@ -31,6 +32,7 @@ public record RunInfo(
     List<String> command,
     List<Path> sources,
     String status,
+    int exitCode,
     int ranks,
     @Nullable String job) {
   /** The version of the run directory's format. */
@@ -47,12 +49,17 @@ public record RunInfo(
   /** A run that starts now. */
   public static RunInfo starting(
       List<String> command, List<Path> sources, int ranks, @Nullable String job) {
-    return new RunInfo(Instant.now(), command, sources, "running", ranks, job);
+    return new RunInfo(Instant.now(), command, sources, "running", 0, ranks, job);
   }
 
   /** Whether the program came to its own end, and Weir saw it do so. */
   public boolean ranToItsEnd() {
     return status.equals(Ending.Status.EXITED.toString());
+  }
+
+  /** Whether that end was a good one. */
+  public boolean succeeded() {
+    return ranToItsEnd() && exitCode == 0;
   }
 
   /** Writes it, with how the program ended once that is known, and closes the stream. */
@@ -93,6 +100,7 @@ public record RunInfo(
       requireVersion(file);
       Instant started = Instant.MAX;
       String status = "unknown";
+      int exitCode = 0;
       int ranks = 0;
       String job = null;
       List<String> command = List.of();
@@ -103,6 +111,7 @@ public record RunInfo(
           switch (key) {
             case "started" -> started = Instant.parse(json.getString());
             case "status" -> status = json.getString();
+            case "exit_code" -> exitCode = json.getIntValue();
             case "ranks" -> ranks = json.getIntValue();
             case "job" -> job = json.getString();
             case "command" -> command = strings(json, key);
@@ -112,7 +121,7 @@ public record RunInfo(
         }
       }
       return new RunInfo(
-          started, command, sources.stream().map(Path::of).toList(), status, ranks, job);
+          started, command, sources.stream().map(Path::of).toList(), status, exitCode, ranks, job);
     } catch (JacksonException broken) {
       String line =
           broken.getLocation() == null ? "" : "line " + broken.getLocation().getLineNr() + ": ";

@@ -1,5 +1,7 @@
 package dev.weir.runtime;
 
+import dev.weir.runtime.shake.ShakenContext;
+import dev.weir.runtime.shake.Shaker;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.stream.Leases;
 import dev.weir.trace.Space;
@@ -13,6 +15,7 @@ import java.util.Map;
 import java.util.SequencedSet;
 import java.util.Set;
 import java.util.WeakHashMap;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,18 +42,20 @@ final class Core {
   final SequencedSet<Holdings> models = new LinkedHashSet<>();
   final Map<Thread, Capture> captures = new HashMap<>();
 
+  private final @Nullable Shaker shaker;
   private final Set<DeviceException> thrown = Collections.newSetFromMap(new WeakHashMap<>());
 
-  Core(String driver, int index, Context context, Tracer tracer) {
+  Core(String driver, int index, Context device, Tracer tracer, @Nullable Shaker shaker) {
     this.driver = driver;
-    this.context = context;
+    this.shaker = shaker;
+    context = shaker == null ? device : new ShakenContext(device, shaker);
     name = driver + ":" + index;
     leases = new Leases(name, context);
 
-    memory = new Allocator(this, context, Space.DEVICE);
-    hostMemory = new Allocator(this, context, Space.HOST);
-    recorder = new Recorder(tracer, index);
-    gate = new Gate(name, recorder);
+    memory = new Allocator(this, device, Space.DEVICE);
+    hostMemory = new Allocator(this, device, Space.HOST);
+    recorder = new Recorder(tracer, index, shaker);
+    gate = new Gate(name, recorder, shaker);
     programs = new Programs(context, gate);
     waits = new HostWaits(recorder, gate);
     dumps = new Dumps(this, index);
@@ -62,6 +67,11 @@ final class Core {
     var owners = new ArrayList<>(List.of(root));
     owners.addAll(models);
     return owners;
+  }
+
+  /** Answers the program's question whether some work is complete. Call it outside the gate. */
+  boolean query(BooleanSupplier question) {
+    return shaker == null ? question.getAsBoolean() : shaker.query(question);
   }
 
   /** The capture that this thread is making. */

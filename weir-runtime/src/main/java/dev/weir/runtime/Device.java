@@ -3,6 +3,7 @@ package dev.weir.runtime;
 import dev.weir.dump.Dump;
 import dev.weir.dump.writer.Dumper;
 import dev.weir.runtime.check.CheckedContext;
+import dev.weir.runtime.shake.Shaker;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;
 import dev.weir.trace.TraceEvent;
@@ -14,6 +15,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An open accelerator: the home of {@link Model}s, and the {@link Owner} of what is made from it
@@ -57,6 +59,10 @@ public final class Device extends Owner {
 
   /** Opens a device of a driver that the caller made. */
   public static Device open(Driver driver, int index, Tracer tracer) {
+    return open(driver, index, tracer, Shaker.OF_PROCESS);
+  }
+
+  static Device open(Driver driver, int index, Tracer tracer, @Nullable Shaker shaker) {
     Objects.requireNonNull(tracer, "tracer");
     int count = driver.devices().size();
     if (index < 0 || index >= count) {
@@ -70,7 +76,7 @@ public final class Device extends Owner {
     }
     Device device;
     try {
-      device = new Device(new Core(driver.name(), index, context, tracer));
+      device = new Device(new Core(driver.name(), index, context, tracer, shaker));
     } catch (RuntimeException failure) {
       try (var _ = context) {
         throw failure;

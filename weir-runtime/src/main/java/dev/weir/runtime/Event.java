@@ -39,7 +39,7 @@ public final class Event implements AutoCloseable {
    * @throws DeviceException if that work failed
    */
   public boolean query() {
-    return inGate(marker::query);
+    return marker.core.query(() -> inGate(marker::query));
   }
 
   /**

@@ -1,10 +1,12 @@
 package dev.weir.runtime;
 
 import dev.weir.runtime.caller.Enclosure;
+import dev.weir.runtime.shake.Shaker;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A device's lock. A call checks its arguments, traces and reaches the driver all inside it, so the
@@ -15,12 +17,14 @@ import java.util.function.Supplier;
 final class Gate {
   private final String device;
   private final Recorder recorder;
+  private final @Nullable Shaker shaker;
   private final ReentrantLock lock = new ReentrantLock();
   private final Condition changed = lock.newCondition();
   private int away;
   private volatile boolean closed;
 
-  Gate(String device, Recorder recorder) {
+  Gate(String device, Recorder recorder, @Nullable Shaker shaker) {
+    this.shaker = shaker;
     this.device = device;
     this.recorder = recorder;
   }
@@ -33,6 +37,9 @@ final class Gate {
 
   void leave() {
     lock.unlock();
+    if (shaker != null && !lock.isHeldByCurrentThread()) {
+      shaker.pause();
+    }
   }
 
   <T> T call(Supplier<T> body) {

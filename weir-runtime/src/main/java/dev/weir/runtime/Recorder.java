@@ -1,5 +1,6 @@
 package dev.weir.runtime;
 
+import dev.weir.runtime.shake.Shaker;
 import dev.weir.trace.Access;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
@@ -32,9 +33,11 @@ final class Recorder {
   long lastLaunchLine;
 
   private final Tracer tracer;
+  private final @Nullable Shaker shaker;
   private final Hearsay hearsay;
 
-  Recorder(Tracer tracer, int index) {
+  Recorder(Tracer tracer, int index, @Nullable Shaker shaker) {
+    this.shaker = shaker;
     this.tracer = tracer;
     Shared shared = BY_TRACER.computeIfAbsent(tracer, _ -> new Shared(new Names(), new Hearsay()));
     names = shared.names;
@@ -55,7 +58,7 @@ final class Recorder {
   }
 
   void emit(TraceEvent event) {
-    tracer.emit(event);
+    var _ = send(event);
   }
 
   boolean isActive() {
@@ -68,7 +71,7 @@ final class Recorder {
 
   void launch(String stream, String name, List<Use> uses, @Nullable String signals, Origin origin) {
     long number =
-        tracer.emit(
+        send(
             new TraceEvent.Launch(
                 stream,
                 name,
@@ -99,6 +102,13 @@ final class Recorder {
     emit(
         new TraceEvent.HostAccess(
             null, accesses(List.of(use), false), accesses(List.of(use), true), origin));
+  }
+
+  private long send(TraceEvent event) {
+    if (shaker != null) {
+      shaker.hear(event);
+    }
+    return tracer.emit(event);
   }
 
   private static List<Access> accesses(List<Use> uses, boolean writes) {

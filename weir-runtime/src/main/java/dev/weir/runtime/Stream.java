@@ -318,11 +318,13 @@ public final class Stream implements AutoCloseable {
    */
   public boolean query() {
     Origin origin = core.recorder.origin();
-    return core.gate.call(
-        () -> {
-          lane.requireOpen();
-          return lane.query(origin);
-        });
+    return core.query(
+        () ->
+            core.gate.call(
+                () -> {
+                  lane.requireOpen();
+                  return lane.query(origin);
+                }));
   }
 
   /**

@@ -70,6 +70,11 @@ public record Difference(
   /** The shares of elements that are within 0.1% and 0.5% of what was expected. */
   public record Shares(double withinTenth, double withinHalf) {}
 
+  /** That of a tensor which only the expected side has. */
+  public static Difference missing(Entry expected) {
+    return new Difference(expected.place(), expected, null, Outcome.of(Verdict.MISSING, null));
+  }
+
   /** Its name on the expected side, if it is there. */
   public String name() {
     return Objects.requireNonNull(expected == null ? actual : expected).name();

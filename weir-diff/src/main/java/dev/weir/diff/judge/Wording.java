@@ -211,7 +211,8 @@ public final class Wording {
         : rounded.scaleByPowerOfTen(-exponent).toPlainString() + "e" + exponent;
   }
 
-  private static String subject(Difference difference) {
+  /** Its name, step and rank. */
+  public static String subject(Difference difference) {
     return "`" + difference.name() + "`" + when(difference.place());
   }
 

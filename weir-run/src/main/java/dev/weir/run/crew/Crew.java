@@ -7,6 +7,7 @@ import dev.weir.trace.host.PrivateFiles;
 import java.io.Closeable;
 import java.io.File;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.io.PrintStream;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -18,7 +19,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The ranks of a job on this machine, and all that they start. Closing it stops whatever was not
@@ -56,6 +59,7 @@ public final class Crew implements Closeable {
   private List<Integer> stopped = List.of();
   private List<String> whereabouts = List.of();
   private final List<CompletableFuture<Void>> endings = new ArrayList<>();
+  private @Nullable Consumer<OutputStream> input;
   private volatile boolean settled;
 
   /** Makes one with no ranks yet, which calls {@code onChange}, from any thread, when one ends. */
@@ -63,9 +67,14 @@ public final class Crew implements Closeable {
     this.onChange = onChange;
   }
 
-  /** Starts one process, with Weir's own standard streams and no rank of Weir's giving. */
+  /** Hands the first process's standard input to a writer, which must return at once. */
+  public void feed(Consumer<OutputStream> writer) {
+    input = writer;
+  }
+
+  /** Starts one process, with no rank of Weir's giving. */
   public void startAlone(ProcessBuilder builder) throws IOException {
-    start(builder.inheritIO(), () -> {});
+    start(builder, () -> {});
   }
 
   /**
@@ -217,6 +226,10 @@ public final class Crew implements Closeable {
 
   private void start(ProcessBuilder builder, Runnable whenEnded) throws IOException {
     tree.mark(builder.environment());
+    Consumer<OutputStream> writer = processes.isEmpty() ? input : null;
+    if (writer != null) {
+      builder.redirectInput(ProcessBuilder.Redirect.PIPE);
+    }
     Process process;
     try {
       process = builder.start();
@@ -227,6 +240,9 @@ public final class Crew implements Closeable {
               .replaceFirst(".*error(?:=[0-9]+,|: [0-9]+) \\(?([^)]*)\\)?\\s*", "$1");
       throw new IOException(
           builder.command().getFirst() + ": cannot be run (" + reason + ")", failure);
+    }
+    if (writer != null) {
+      writer.accept(process.getOutputStream());
     }
     int rank = processes.size();
     processes.add(process);

@@ -49,9 +49,11 @@ final class Calls {
     sequels.remove(new Sequel(kind, entry.ticket));
   }
 
-  void call(long function, Origin origin, Fields in) {
+  /** Returns the function's name. */
+  String call(long function, Origin origin, Fields in) {
     Handler handler = Objects.requireNonNull(handlers.get(function), "a function of the layer's");
     handler.action.accept(new Call(handler.name, origin, in));
+    return handler.name;
   }
 
   /** A forked child may run a callback that its parent set, which nobody here expects. */

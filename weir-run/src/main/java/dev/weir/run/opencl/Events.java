@@ -15,10 +15,12 @@ final class Events {
 
   private final Calls calls;
   private final Output out;
+  private final Turns turns;
 
   Events(Calls calls, Output out, Order order, Turns turns) {
     this.calls = calls;
     this.out = out;
+    this.turns = turns;
     table = new Table<>(calls, "Event", 16_384);
     calls.on("clCreateUserEvent", this::createUser);
     // The graphics API completes these, after no command of OpenCL's.
@@ -74,6 +76,7 @@ final class Events {
     List<Event> events = read(call);
     Origin origin = call.origin();
     events.forEach(Event::hold);
+    events.forEach(turns::await);
     calls.expect(
         RecordKind.RETURN,
         entry,

@@ -1,6 +1,7 @@
 package dev.weir.run.opencl;
 
 import dev.weir.run.direction.Directions;
+import dev.weir.runtime.shake.Plan;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
@@ -22,6 +23,7 @@ public final class Layer {
   private final Directions directions;
   private final boolean sites;
   private final boolean holding;
+  private final @Nullable Plan plan;
 
   /**
    * Sets how the layer is to work.
@@ -30,9 +32,19 @@ public final class Layer {
    * @param holding whether commands run one at a time
    */
   public Layer(Directions directions, boolean sites, boolean holding) {
+    this(directions, sites, holding, null);
+  }
+
+  private Layer(Directions directions, boolean sites, boolean holding, @Nullable Plan plan) {
+    this.plan = plan;
     this.directions = directions;
     this.sites = sites;
     this.holding = holding;
+  }
+
+  /** The same, with commands held back as a plan says. */
+  public Layer following(Plan schedule) {
+    return new Layer(directions, sites, true, schedule);
   }
 
   /** What learns the directions of kernels' arguments for this run. */
@@ -62,6 +74,7 @@ public final class Layer {
    * comes last in the list, which is nearest to the program.
    */
   public void addTo(Map<String, String> environment, Path socket) throws IOException {
+    Plan.handOver(plan, environment);
     if (absence() != null) {
       return;
     }
@@ -92,7 +105,8 @@ public final class Layer {
             Path.of(channel.getLocalAddress() + "-" + greeting.group(2)),
             channel,
             directions,
-            holding)
+            holding,
+            plan)
         : null;
   }
 }

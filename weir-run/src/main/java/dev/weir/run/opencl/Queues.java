@@ -13,8 +13,10 @@ final class Queues {
   private final Calls calls;
   private final Output out;
   private final Order order;
+  private final Turns turns;
 
-  Queues(Calls calls, Output out, Order order) {
+  Queues(Calls calls, Output out, Order order, Turns turns) {
+    this.turns = turns;
     this.calls = calls;
     this.out = out;
     this.order = order;
@@ -60,6 +62,7 @@ final class Queues {
     marker.followsAll = true;
     marker.awaited = true;
     queue.entered.add(marker);
+    turns.await(queue);
     calls.expect(
         RecordKind.RETURN,
         entry,

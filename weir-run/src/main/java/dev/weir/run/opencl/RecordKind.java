@@ -18,5 +18,9 @@ enum RecordKind {
   /** A ticket and its command's final status. Only under hold, and the program learns nothing. */
   FINISHED,
   /** The working directory, the executable, and each loaded range of code. */
-  MODULES
+  MODULES,
+  /**
+   * The gate at which a thread waits for the schedule to settle, and the event that it polls or 0.
+   */
+  PAUSE
 }

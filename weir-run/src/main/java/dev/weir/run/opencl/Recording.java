@@ -1,6 +1,8 @@
 package dev.weir.run.opencl;
 
 import dev.weir.run.direction.Directions;
+import dev.weir.runtime.shake.Plan;
+import dev.weir.runtime.shake.Scheduler;
 import dev.weir.trace.TraceEvent;
 import java.io.Flushable;
 import java.io.IOException;
@@ -13,6 +15,7 @@ import java.util.Deque;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Follows the layer of one process until that process ends. */
 public final class Recording {
@@ -29,11 +32,19 @@ public final class Recording {
   private final SocketChannel channel;
   private final Directions directions;
   private final boolean holding;
+  private final @Nullable Shaking shaking;
 
   /** Gates wait here while the socket is full, since the layer may itself be waiting for room. */
   private final Deque<ByteBuffer> unsent = new ArrayDeque<>();
 
-  Recording(long pid, Path file, SocketChannel channel, Directions directions, boolean holding) {
+  Recording(
+      long pid,
+      Path file,
+      SocketChannel channel,
+      Directions directions,
+      boolean holding,
+      @Nullable Plan plan) {
+    shaking = plan == null ? null : new Shaking(new Scheduler(plan, pid), this::open);
     this.pid = pid;
     this.file = file;
     this.channel = channel;
@@ -55,7 +66,8 @@ public final class Recording {
   public void follow(Consumer<TraceEvent> listener, Flushable idle, BooleanSupplier hungUp)
       throws IOException {
     try (var ring = new Ring(file);
-        var translator = new Translator(listener, directions, holding ? this::open : null)) {
+        var translator =
+            new Translator(listener, directions, holding ? this::open : null, shaking)) {
       try {
         translate(ring, translator, idle, hungUp);
       } catch (RuntimeException | IOException | Error failure) {
@@ -91,6 +103,9 @@ public final class Recording {
       }
       if (quiet >= STUCK_NANOS) {
         translator.stuck();
+      }
+      if (shaking != null) {
+        shaking.tick();
       }
       send();
       idle.flush();

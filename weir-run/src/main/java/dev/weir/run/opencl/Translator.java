@@ -5,6 +5,7 @@ import dev.weir.run.site.Sites;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import java.util.regex.Pattern;
@@ -20,6 +21,7 @@ final class Translator implements AutoCloseable {
 
   private final Calls calls = new Calls();
   private final Origins origins = new Origins(new Sites());
+  private final @Nullable Shaking shaking;
   private final Output out;
   private final Order order;
   private final Turns turns;
@@ -29,12 +31,22 @@ final class Translator implements AutoCloseable {
   private final Commands commands;
   private final CommandBuffers commandBuffers;
 
-  /** Takes what opens a gate, or null if the layer holds nothing back. */
-  Translator(Consumer<TraceEvent> listener, Directions directions, @Nullable LongConsumer gates) {
-    out = new Output(listener);
+  /**
+   * Starts with no object known.
+   *
+   * @param gates opens a gate; null if the layer holds nothing back
+   * @param shaking null unless the process is being shaken
+   */
+  Translator(
+      Consumer<TraceEvent> listener,
+      Directions directions,
+      @Nullable LongConsumer gates,
+      @Nullable Shaking shaking) {
+    this.shaking = shaking;
+    out = new Output(shaking == null ? listener : listener.andThen(shaking::hear));
     order = new Order(out);
-    turns = new Turns(calls, out, gates);
-    queues = new Queues(calls, out, order);
+    turns = new Turns(calls, out, gates, shaking);
+    queues = new Queues(calls, out, order, turns);
     events = new Events(calls, out, order, turns);
     memories = new Memories(calls, out);
     commands = new Commands(calls, out, order, queues, events, turns);
@@ -56,9 +68,20 @@ final class Translator implements AutoCloseable {
 
   void accept(RecordKind kind, Fields in) {
     switch (kind) {
-      case CALL -> calls.call(in.word(), origins.read(in), in);
+      case CALL -> {
+        String function = calls.call(in.word(), origins.read(in), in);
+        if (shaking != null && function.endsWith("Callback")) {
+          shaking.expectCallbacks();
+        }
+      }
       case MODULES -> origins.readModules(in);
-      default -> calls.follow(kind, in);
+      case PAUSE -> Objects.requireNonNull(shaking).pause(in.word(), events.table.find(in.word()));
+      default -> {
+        if (shaking != null && (kind == RecordKind.CALLBACK || kind == RecordKind.CALLBACK_END)) {
+          shaking.countCallback(kind == RecordKind.CALLBACK);
+        }
+        calls.follow(kind, in);
+      }
     }
   }
 

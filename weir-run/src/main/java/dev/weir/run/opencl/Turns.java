@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Where the layer holds commands back, lets them run one at a time and traces each kernel's start
- * and finish. They go in the trace's order, in which none waits for a later one. None of this is
- * written as order, so it hides no race.
+ * and finish. They go as a {@link Shaking} says, or else in the trace's order, in which none waits
+ * for a later one. None of this is written as order, so it hides no race.
  */
 final class Turns {
   private record Turn(Calls.Entry entry, Command command, List<Work> kernels) {}
@@ -21,12 +21,14 @@ final class Turns {
   private final Calls calls;
   private final Output out;
   private final @Nullable LongConsumer gates;
+  private final @Nullable Shaking shaking;
   private final Deque<Turn> waiting = new ArrayDeque<>();
   private @Nullable Turn running;
   private boolean taking = true;
 
   /** Takes what opens a gate, or null if the layer holds nothing back. */
-  Turns(Calls calls, Output out, @Nullable LongConsumer gates) {
+  Turns(Calls calls, Output out, @Nullable LongConsumer gates, @Nullable Shaking shaking) {
+    this.shaking = shaking;
     this.calls = calls;
     this.out = out;
     this.gates = gates;
@@ -40,7 +42,9 @@ final class Turns {
     var turn = new Turn(entry, command, works.stream().filter(work -> work.kernel).toList());
     command.whenWritten =
         () -> {
-          if (entry.gate() == 0 || !taking) {
+          if (shaking != null) {
+            shaking.give(entry, command, works, () -> start(turn));
+          } else if (entry.gate() == 0 || !taking) {
             start(turn);
           } else {
             waiting.add(turn);
@@ -54,6 +58,9 @@ final class Turns {
     if (gates != null && entry.gate() != 0) {
       waiting.removeIf(turn -> turn.entry.equals(entry));
       gates.accept(entry.gate());
+      if (shaking != null) {
+        shaking.finish(entry);
+      }
       if (running != null && running.entry.equals(entry)) {
         calls.forget(RecordKind.FINISHED, entry);
         finish(running, 0);
@@ -64,8 +71,25 @@ final class Turns {
   /** From now on a command may wait for what is not known here, or end with no word of it. */
   void stopTaking() {
     taking = false;
+    if (shaking != null) {
+      shaking.giveUp();
+    }
     while (!waiting.isEmpty()) {
       start(waiting.remove());
+    }
+  }
+
+  /** The host waits for an event. */
+  void await(Event event) {
+    if (shaking != null) {
+      shaking.need(event);
+    }
+  }
+
+  /** The host waits for all that a queue has been given. */
+  void await(Queue queue) {
+    if (shaking != null) {
+      shaking.need(queue);
     }
   }
 
@@ -101,6 +125,9 @@ final class Turns {
               null,
               turn.command.origin()));
       stopTaking();
+    }
+    if (shaking != null) {
+      shaking.finish(turn.entry);
     }
     if (turn.equals(running)) {
       running = null;

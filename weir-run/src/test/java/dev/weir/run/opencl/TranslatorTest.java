@@ -17,7 +17,7 @@ class TranslatorTest {
   @Test
   void itHandlesExactlyTheFunctionsThatTheLayerRecords() throws IOException {
     try (var translator =
-        new Translator(_ -> {}, new Directions(new Statements(), Path.of("")), null)) {
+        new Translator(_ -> {}, new Directions(new Statements(), Path.of("")), null, null)) {
       assertThat(translator.functions())
           .filteredOn(name -> !name.isEmpty())
           .containsExactlyInAnyOrderElementsOf(

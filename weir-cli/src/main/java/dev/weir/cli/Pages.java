@@ -1,0 +1,24 @@
+package dev.weir.cli;
+
+import dev.weir.report.page.Page;
+import dev.weir.run.RunDirectory;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.concurrent.Callable;
+
+/** Leaves a page in a run's folder. The verdict stands without it, so a failure is only told. */
+final class Pages {
+  private Pages() {}
+
+  static void leave(Path root, Callable<Page> page, Console console) {
+    Path file = root.resolve("report.html");
+    try {
+      RunDirectory.replace(file, page.call()::write);
+    } catch (Exception failure) {
+      console.say(
+          file
+              + " cannot be written: "
+              + (failure instanceof IOException io ? Console.describe(io) : failure));
+    }
+  }
+}

@@ -1,0 +1,207 @@
+package dev.weir.cli;
+
+import dev.weir.diff.judge.Comparison;
+import dev.weir.diff.judge.Wording;
+import dev.weir.dump.format.DumpLayout;
+import dev.weir.dump.json.JsonText;
+import dev.weir.report.Report;
+import dev.weir.report.Sarif;
+import dev.weir.report.Subject;
+import dev.weir.report.Terminal;
+import dev.weir.report.page.Page;
+import dev.weir.report.timeline.Perfetto;
+import dev.weir.run.RunDirectory;
+import dev.weir.trace.Severity;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code weir report}. */
+@Command(
+    name = "report",
+    description =
+        "Turns a trace, a run or two runs into one HTML page, or exports SARIF or a Perfetto timeline.",
+    footer = {
+      "",
+      "Examples:",
+      "  weir report --out race.html trace.jsonl",
+      "  weir report weir-out/good weir-out/bad",
+      "  weir report --as sarif --out weir.sarif weir-out/run",
+      "  weir report --as perfetto weir-out/run"
+    })
+final class ReportCommand implements Callable<Integer> {
+  enum Kind {
+    HTML("weir-report.html"),
+    SARIF("weir-report.sarif"),
+    PERFETTO("weir-timeline.json");
+
+    final String usualFile;
+
+    Kind(String usualFile) {
+      this.usualFile = usualFile;
+    }
+  }
+
+  @Mixin final SharedOptions shared = new SharedOptions();
+  @Mixin final TensorChoice choice = new TensorChoice();
+  @Mixin final ToleranceFlags tolerance = new ToleranceFlags();
+
+  @Option(
+      names = "--as",
+      paramLabel = "KIND",
+      description = "html, sarif or perfetto. Default: sarif if --out ends so, and otherwise html.")
+  @Nullable Kind kind;
+
+  @Option(
+      names = "--out",
+      paramLabel = "FILE",
+      description =
+          "The file to write, or - for standard output. Default: weir-report.html, weir-report.sarif or weir-timeline.json.")
+  @Nullable Path out;
+
+  @Option(
+      names = "--format",
+      paramLabel = "FORMAT",
+      description = "How to say what was written: text (the default) or json.")
+  Format format = Format.TEXT;
+
+  @Parameters(
+      index = "0",
+      paramLabel = "RUN",
+      description = "A run, a trace or a folder of traces; of two, the one taken to be right.")
+  Path first = Path.of("");
+
+  @Parameters(
+      index = "1",
+      arity = "0..1",
+      paramLabel = "OTHER_RUN",
+      description = "A run to compare it with, or anything that `weir diff` reads.")
+  @Nullable Path second;
+
+  private final Console console;
+  private final List<Subject> subjects = new ArrayList<>();
+  private @Nullable Comparison comparison;
+
+  ReportCommand(Console console) {
+    this.console = console;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    Kind chosen =
+        kind != null
+            ? kind
+            : out != null && out.toString().matches("(?s).*\\.sarif(\\.json)?")
+                ? Kind.SARIF
+                : Kind.HTML;
+    Path file = Objects.requireNonNullElse(out, Path.of(chosen.usualFile));
+    if (first.toString().equals("-")) {
+      throw new IOException("-: a report reads a trace twice, so it needs a file");
+    }
+    if (second != null && chosen != Kind.HTML) {
+      throw new IOException("only a page compares two runs; give one for SARIF or Perfetto");
+    }
+    List<String> notes = read();
+    RunDirectory.Contents contents =
+        switch (chosen) {
+          case HTML -> new Page(subjects, comparison, notes)::write;
+          case SARIF -> new Sarif(subjects.getFirst())::write;
+          case PERFETTO -> new Perfetto(subjects.getFirst().report().traces())::write;
+        };
+    Report all = Report.joining(subjects.stream().map(Subject::report).toList());
+    if (file.toString().equals("-")) {
+      contents.writeTo(console.out());
+    } else {
+      requireWritable(file, all);
+      RunDirectory.replace(file, contents);
+      announce(file, all);
+    }
+    all.unreadable().forEach(console::say);
+    int exit = Exit.of(all, shared.strict, false);
+    return exit == Exit.CLEAN && comparison != null && comparison.first() != null
+        ? Exit.FINDINGS
+        : exit;
+  }
+
+  /** Gives what the page should say first. */
+  private List<String> read() throws IOException {
+    var reader = new Subjects(shared, console);
+    if (second == null) {
+      subjects.add(reader.read(first.toString()));
+      return List.of();
+    }
+    boolean undumped = false;
+    for (Path side : List.of(first, second)) {
+      Subject subject = reader.readIfTraced(side);
+      if (subject != null) {
+        subjects.add(subject);
+        undumped |= DumpLayout.places(side).isEmpty();
+      }
+    }
+    if (undumped) {
+      String note =
+          "no tensors were compared, since that needs two runs that were made with --dump";
+      console.say("warning: " + note);
+      return List.of(note);
+    }
+    comparison = tolerance.compare(first, second, choice, console);
+    return List.of();
+  }
+
+  private void requireWritable(Path file, Report all) throws IOException {
+    Path folder = file.toAbsolutePath().resolveSibling("");
+    if (!Files.isDirectory(folder)) {
+      throw new IOException(file + ": its folder does not exist");
+    }
+    if (!Files.exists(file)) {
+      return;
+    }
+    if (!Files.isRegularFile(file)) {
+      throw new IOException(file + ": is no plain file, so a report cannot take its place");
+    }
+    var inputs = new ArrayList<>(List.of(first, Objects.requireNonNullElse(second, first)));
+    all.traces().forEach(trace -> inputs.add(Path.of(trace.file())));
+    for (Path input : List.copyOf(inputs)) {
+      List.of("run.json", "findings.json", DumpLayout.INFO)
+          .forEach(own -> inputs.add(input.resolve(own)));
+    }
+    for (Path input : inputs) {
+      if (Files.exists(input) && Files.isSameFile(input, file)) {
+        throw new IOException(file + ": is what the report is made from; choose another --out");
+      }
+    }
+  }
+
+  private void announce(Path file, Report all) {
+    String verdict = comparison == null ? null : comparison.verdict().toString();
+    if (format == Format.JSON) {
+      JsonText.write(
+          new JsonText.Members()
+              .put("file", file.toString())
+              .put("errors", all.count(Severity.ERROR))
+              .put("warnings", all.count(Severity.WARNING))
+              .putAny("verdict", verdict),
+          console.out());
+    } else {
+      console
+          .out()
+          .println(
+              Terminal.safe(
+                  "wrote %s: %s, %s%s"
+                      .formatted(
+                          file,
+                          Wording.count(all.count(Severity.ERROR), "error"),
+                          Wording.count(all.count(Severity.WARNING), "warning"),
+                          verdict == null ? "" : "; the two sides are " + verdict)));
+    }
+  }
+}

@@ -1,0 +1,161 @@
+package dev.weir.cli;
+
+import dev.weir.diff.judge.Judge;
+import dev.weir.diff.judge.Progress;
+import dev.weir.diff.judge.Rules;
+import dev.weir.diff.source.Side;
+import dev.weir.report.JsonReport;
+import dev.weir.report.Report;
+import dev.weir.report.ShakeReport;
+import dev.weir.report.Sources;
+import dev.weir.report.Subject;
+import dev.weir.report.page.Page;
+import dev.weir.run.Program;
+import dev.weir.run.Run;
+import dev.weir.run.RunDirectory;
+import dev.weir.run.RunInfo;
+import dev.weir.run.shake.Change;
+import dev.weir.run.shake.Shake;
+import dev.weir.run.shake.Shaken;
+import dev.weir.run.shake.Trials;
+import dev.weir.trace.process.Rank;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/**
+ * {@code weir shake}. The program's own output is kept in files, so the verdict has standard
+ * output.
+ */
+@Command(
+    name = "shake",
+    description =
+        "Reruns a program under other schedules that its own waits allow, and shows what changes.",
+    customSynopsis = {
+      "weir shake [OPTIONS] Program.java [ARGS...]",
+      "       weir shake [OPTIONS] -- COMMAND..."
+    },
+    footer = {
+      "",
+      "Examples:",
+      "  weir shake examples/MissingWait.java",
+      "  weir shake --runs 100 -- ./any-opencl-program",
+      "  weir shake --seed 3 --dump 1-5 --dump-kernels Program.java"
+    })
+final class ShakeCommand implements Callable<Integer> {
+  private static final int MOST_RUNS = 1_000_000;
+
+  @Mixin final RunFlags flags = new RunFlags();
+
+  @Option(
+      names = "--runs",
+      paramLabel = "N",
+      description = "How many schedules to try. Default: 8, or more where there are many races.")
+  @Nullable Integer runs;
+
+  @Option(
+      names = "--seed",
+      paramLabel = "SEED",
+      description = "Replay this schedule. With --runs, start from it.")
+  @Nullable Long seed;
+
+  @Option(names = "--format", paramLabel = "FORMAT", description = "text (the default) or json.")
+  Format format = Format.TEXT;
+
+  private final Console console;
+
+  ShakeCommand(Console console) {
+    this.console = console;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    if (runs != null && (runs < 1 || runs > MOST_RUNS)) {
+      throw new IOException("--runs must be from 1 to " + MOST_RUNS + ", and is " + runs);
+    }
+    if (seed != null && (seed < 1 || seed > Long.MAX_VALUE - MOST_RUNS)) {
+      throw new IOException(
+          "--seed must be from 1 to " + (Long.MAX_VALUE - MOST_RUNS) + ", and is " + seed);
+    }
+    if (Rank.statedCount(System.getenv()).orElse(1) > 1 && flags.workers.count == null) {
+      throw new IOException(
+          "each rank would be shaken by itself; put the launcher inside, as in `weir shake -- mpirun ...`, or use -n");
+    }
+    flags.dump.turnOn();
+    Program program = flags.program();
+    Run.Options options = flags.options(program, console);
+    RunInfo info = flags.info(program, Objects.requireNonNullElse(flags.workers.count, 1), null);
+    Path root =
+        flags.out == null
+            ? RunDirectory.newFolderUnder(RunFlags.USUAL_PARENT, info)
+            : RunDirectory.emptyFolder(flags.out);
+    var trials =
+        new Trials(
+            program,
+            options,
+            info,
+            root,
+            console.in(),
+            (outcome, out) -> JsonReport.write(Report.of(outcome), out));
+    return Interruptible.run(trials::interrupt, () -> shake(trials, root, info));
+  }
+
+  private int shake(Trials trials, Path root, RunInfo info) throws IOException {
+    Shaken shaken;
+    try (trials;
+        var status = new StatusLine(console)) {
+      shaken =
+          Shake.of(
+              trials,
+              runs == null && seed != null ? Integer.valueOf(1) : runs,
+              Objects.requireNonNullElse(seed, 1L),
+              status::show);
+    }
+    var sources = new Sources(info.sources(), info.started());
+    var report = new ShakeReport(shaken, sources);
+    if (shaken.stopped() != null) {
+      report.whyStopped().forEach(console::say);
+    } else {
+      if (format == Format.JSON) {
+        report.json(console.out());
+      } else {
+        report.text(flags.shared.terminal(console.outShowsColour()), console.out());
+      }
+      console.out().flush();
+      RunDirectory.replace(root.resolve("shake.json"), report::json);
+      Pages.leave(root, () -> pageOf(shaken, report), console);
+    }
+    console.say("the runs are kept in " + root);
+    if (shaken.proof() != null) {
+      return Exit.FINDINGS;
+    }
+    if (shaken.stopped() != null || !shaken.inOrder().outcome().ending().succeeded()) {
+      return Exit.PROGRAM_FAILED;
+    }
+    return flags.shared.strict && report.hasDoubts() ? Exit.FINDINGS : Exit.CLEAN;
+  }
+
+  private Page pageOf(Shaken shaken, ShakeReport report) throws IOException {
+    var reader = new Subjects(flags.shared, console);
+    Subject inOrder = reader.read(shaken.inOrder().folder().toString());
+    Shaken.Proof proof = shaken.proof();
+    if (proof == null || !(proof.change() instanceof Change.Tensor)) {
+      return new Page(List.of(inOrder), null, report.summary());
+    }
+    Path changed = proof.trial().folder();
+    var judge =
+        new Judge(Rules.STANDARD, Runtime.getRuntime().availableProcessors(), new Progress());
+    return new Page(
+        List.of(inOrder, reader.read(changed.toString())),
+        proof.trial().hasDumps()
+            ? judge.compare(Side.read(shaken.inOrder().folder()), Side.read(changed))
+            : null,
+        report.summary());
+  }
+}

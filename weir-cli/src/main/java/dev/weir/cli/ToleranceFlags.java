@@ -1,0 +1,87 @@
+package dev.weir.cli;
+
+import dev.weir.diff.judge.Comparison;
+import dev.weir.diff.judge.Judge;
+import dev.weir.diff.judge.Progress;
+import dev.weir.diff.judge.Rename;
+import dev.weir.diff.judge.Rules;
+import dev.weir.diff.judge.Tolerance;
+import dev.weir.diff.source.Side;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** How strictly two sides are compared. */
+final class ToleranceFlags {
+  @Option(
+      names = "--rtol",
+      paramLabel = "X",
+      description =
+          "Judge by numpy's rule, |actual - expected| <= atol + rtol * |expected|. Integers stay exact.")
+  @Nullable Double rtol;
+
+  @Option(
+      names = "--atol",
+      paramLabel = "X",
+      description = "See --rtol. The one that is not given is 0.")
+  @Nullable Double atol;
+
+  @Option(names = "--exact", description = "Compare bits.")
+  boolean exact;
+
+  @Option(
+      names = "--noise",
+      paramLabel = "OTHER_GOOD_RUN",
+      description = "Widen each tensor's tolerance by how far this run is from EXPECTED.")
+  @Nullable Path noise;
+
+  @Option(
+      names = "--rename",
+      paramLabel = "REGEX=TEXT",
+      description = "Rewrite ACTUAL's names before pairing; $1 is a group. May be repeated.")
+  List<String> renames = new ArrayList<>();
+
+  Comparison compare(Path expected, Path actual, TensorChoice choice, Console console)
+      throws IOException {
+    var judge = new Judge(rules(choice), choice.threads(), new Progress());
+    try (var _ = new ProgressBar(judge.progress(), console)) {
+      return judge.compare(Side.read(expected), Side.read(actual));
+    }
+  }
+
+  private Rules rules(TensorChoice choice) throws IOException {
+    boolean fixed = rtol != null || atol != null;
+    if (exact && (fixed || noise != null)) {
+      throw new IOException(
+          "--exact compares bits, so it cannot be given with --rtol, --atol or --noise");
+    }
+    try {
+      Tolerance tolerance =
+          fixed
+              ? new Tolerance.Fixed(
+                  Objects.requireNonNullElse(rtol, 0.0), Objects.requireNonNullElse(atol, 0.0))
+              : exact ? new Tolerance.Bits() : new Tolerance.ByType();
+      return new Rules(
+          tolerance,
+          noise,
+          renames.stream().map(ToleranceFlags::rename).toList(),
+          choice.names(),
+          choice.steps());
+    } catch (IllegalArgumentException broken) {
+      throw new IOException(broken.getMessage(), broken);
+    }
+  }
+
+  /** The last sign splits it, since a regular expression may have one of its own. */
+  private static Rename rename(String rule) {
+    int sign = rule.lastIndexOf('=');
+    if (sign < 1) {
+      throw new IllegalArgumentException("--rename `" + rule + "` is not REGEX=TEXT");
+    }
+    return Rename.of(rule.substring(0, sign), rule.substring(sign + 1));
+  }
+}

@@ -1,0 +1,169 @@
+package dev.weir.report;
+
+import dev.weir.dump.json.JsonText.Members;
+import dev.weir.sanitizer.Call;
+import dev.weir.sanitizer.CheckedTrace;
+import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.FindingKind;
+import dev.weir.sanitizer.Suppressions;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.net.URLEncoder;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Findings as SARIF 2.1.0, which code review shows on their source lines. */
+public record Sarif(Subject subject) {
+  private static final String SCHEMA =
+      "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+  private static final Pattern FRAME = Pattern.compile("(?s)(.+?):([1-9][0-9]{0,8})(?:[: ].*)?");
+  private static final String ROOT = "SRCROOT";
+
+  /** Writes it, with paths from the working directory, and leaves the stream open. */
+  public void write(OutputStream out) throws IOException {
+    Report report = subject.report();
+    List<Folded> findings = Folded.of(report.traces());
+    var problems = new ArrayList<Members>();
+    report.unreadable().forEach(each -> problems.add(message(each).put("level", "error")));
+    report.warnings().forEach(each -> problems.add(message(each).put("level", "warning")));
+    Members driver =
+        new Members()
+            .put("name", "Weir")
+            .put(
+                "rules",
+                findings.stream()
+                    .map(each -> each.finding().kind())
+                    .distinct()
+                    .map(Sarif::rule)
+                    .toList());
+    Members run =
+        new Members()
+            .put("tool", Map.of("driver", driver))
+            .put("originalUriBaseIds", Map.of(ROOT, Map.of("uri", here().toUri().toASCIIString())))
+            .put(
+                "invocations",
+                List.of(
+                    new Members()
+                        .put("executionSuccessful", report.unreadable().isEmpty())
+                        .put("toolExecutionNotifications", problems)))
+            .put("results", findings.stream().map(this::result).toList());
+    JsonReport.write(
+        new Members().put("$schema", SCHEMA).put("version", "2.1.0").put("runs", List.of(run)),
+        out);
+  }
+
+  private static Members rule(FindingKind kind) {
+    return new Members()
+        .put("id", kind.toString())
+        .put("shortDescription", Map.of("text", meaning(kind)));
+  }
+
+  private static String meaning(FindingKind kind) {
+    return switch (kind) {
+      case RACE -> "Two accesses that nothing orders share a byte, and one writes it";
+      case REUSE_RACE -> "Memory is reused while work on its last owner may be pending";
+      case EARLY_FREE -> "A buffer is freed while a command may still use it";
+      case USE_BEFORE_ALLOC -> "A buffer is used before its stream is sure to have allocated it";
+      case USE_AFTER_FREE -> "A freed buffer is used";
+      case DOUBLE_FREE -> "A buffer is freed twice";
+      case OUT_OF_BOUNDS -> "An access goes past its buffer";
+      case INVALID_HANDLE -> "A destroyed or unknown object is used";
+      case UNRECORDED_WAIT -> "A stream waits for an event that was never recorded";
+      case TRUNCATED -> "The trace is cut short";
+      case LEAK -> "An object outlives its owner";
+      case READ_ONLY_WRITE -> "A kernel writes an argument that is marked as read";
+      case NON_FINITE -> "A kernel makes a NaN or an infinity from finite inputs";
+      case MAPPED_ACCESS -> "A command touches memory that is mapped to the host";
+      case KERNEL_FAULT -> "A command fails on the device";
+      case NOT_MODELLED -> "The program does something that Weir cannot check";
+    };
+  }
+
+  private Members result(Folded folded) {
+    Finding finding = folded.finding();
+    CheckedTrace trace = folded.trace();
+    var related = new ArrayList<Members>();
+    Call other = finding.other();
+    if (other != null) {
+      String what =
+          "The earlier "
+              + other.action()
+              + (other.stream() == null ? "" : ", on stream " + other.stream());
+      related.add(locate(message(what).put("id", 1), other, trace));
+    }
+    if (finding.allocation() != null) {
+      related.add(
+          locate(message("The allocation").put("id", 2), finding.allocation().call(), trace));
+    }
+    return message(finding.message() + (finding.fix() == null ? "" : ". Fix: " + finding.fix()))
+        .put("ruleId", finding.kind().toString())
+        .put("level", finding.severity().toString())
+        .put("locations", List.of(locate(new Members(), finding.call(), trace)))
+        .put("relatedLocations", related)
+        .put("occurrenceCount", finding.count())
+        .put("partialFingerprints", Map.of("weirFinding/v1", folded.key()))
+        .put(
+            "properties",
+            new Members()
+                .put("ranks", folded.ranks())
+                .put("suppression", Suppressions.ruleFor(finding)));
+  }
+
+  /**
+   * The innermost frame that is in this project, or else any with a line, or else the line of the
+   * trace.
+   */
+  private Members locate(Members location, Call call, CheckedTrace trace) {
+    Sources sources = subject.sources().apply(trace);
+    Members fallback = null;
+    for (String frame : call.site()) {
+      Matcher parts = FRAME.matcher(frame);
+      if (parts.matches()) {
+        Optional<Path> file = sources.file(frame);
+        Members place =
+            place(file.map(Path::toString).orElse(parts.group(1)), Long.parseLong(parts.group(2)));
+        if (file.isPresent() && file.get().startsWith(here())) {
+          return location.put("physicalLocation", place);
+        }
+        fallback = fallback == null ? place : fallback;
+      }
+    }
+    return location.put(
+        "physicalLocation",
+        fallback == null ? place(trace.file(), Math.max(1, call.line())) : fallback);
+  }
+
+  private static Members place(String file, long line) {
+    String root = here().toString().replaceFirst("/?$", "/");
+    String path = file.startsWith(root) ? file.substring(root.length()) : file;
+    String uri =
+        URLEncoder.encode(path, StandardCharsets.UTF_8).replace("+", "%20").replace("%2F", "/");
+    return new Members()
+        .put(
+            "artifactLocation",
+            path.startsWith("/")
+                ? Map.of("uri", "file://" + uri)
+                : new Members().put("uri", uri).put("uriBaseId", ROOT))
+        .put("region", Map.of("startLine", line));
+  }
+
+  /** In SARIF's plain text, brackets make a link and braces a placeholder. */
+  private static Members message(String text) {
+    String plain =
+        Terminal.safe(text)
+            .replaceAll("[\\\\\\[\\]]", "\\\\$0")
+            .replace("{", "{{")
+            .replace("}", "}}");
+    return new Members().put("message", Map.of("text", plain));
+  }
+
+  private static Path here() {
+    return Path.of("").toAbsolutePath();
+  }
+}

@@ -1,0 +1,120 @@
+package dev.weir.report.page;
+
+import dev.weir.diff.Verdict;
+import dev.weir.diff.judge.Comparison;
+import dev.weir.diff.judge.Difference;
+import dev.weir.diff.judge.Divergence;
+import dev.weir.diff.judge.ErrorMap;
+import dev.weir.diff.judge.Wording;
+import dev.weir.report.DiffText;
+import dev.weir.report.Sources;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Two runs' tensors: the first divergence and where in it they part, and each rank's errors. */
+record ComparisonSection(Markup page, Comparison comparison, Sources sources) {
+  private static final int MOST_RANKS = 64;
+  private static final int MOST_ROWS = 200;
+
+  /** {@code touching} adds the links to the findings that concern the first divergence. */
+  void draw(Runnable touching) {
+    Divergence first = comparison.first();
+    page.in(
+        "section.comparison",
+        () -> {
+          page.sentence("h2", Wording.headline(comparison));
+          if (first != null) {
+            Wording.details(first.difference()).forEach(line -> page.sentence("p", line));
+            Wording.cause(first).ifPresent(line -> page.sentence("p.fix", line));
+            touching.run();
+          }
+          comparison.notes().forEach(note -> page.sentence("p.notice", "note: " + note));
+          comparison.warnings().forEach(each -> page.sentence("p.notice", "warning: " + each));
+          page.put("h3", "Error along execution order");
+          charts(first == null ? null : first.difference());
+          if (first != null) {
+            page.sentence("h3", "Where in `" + first.difference().name() + "`");
+            picture(first.difference());
+            page.in(
+                "div.sides",
+                () ->
+                    Wording.places(first.difference())
+                        .forEach(
+                            place ->
+                                new Quotation(page, sources).draw(place.what(), place.site(), "")));
+          }
+          table();
+        },
+        "id",
+        "comparison",
+        "tabindex",
+        -1);
+  }
+
+  private void charts(@Nullable Difference first) {
+    var ranks = new TreeMap<Integer, List<Difference>>();
+    for (Difference each : comparison.tensors()) {
+      ranks
+          .computeIfAbsent(
+              Objects.requireNonNullElse(each.place().rank(), -1), _ -> new ArrayList<>())
+          .add(each);
+    }
+    int drawn = 0;
+    for (Map.Entry<Integer, List<Difference>> rank : ranks.entrySet()) {
+      if (drawn++ < MOST_RANKS || rank.getValue().contains(first)) {
+        String title =
+            rank.getKey() >= 0
+                ? "Rank " + rank.getKey()
+                : ranks.size() > 1 ? "All ranks together" : "All";
+        new ErrorChart(page, title, rank.getValue(), first).draw();
+      }
+    }
+    if (drawn > MOST_RANKS) {
+      page.put(
+          "p.facts",
+          "Of %s ranks, the first %s are drawn, and the one that parts first."
+              .formatted(drawn, MOST_RANKS));
+    }
+  }
+
+  private void picture(Difference first) {
+    try {
+      ErrorMap.of(first)
+          .ifPresentOrElse(
+              map -> new HeatMap(page, map).draw(),
+              () ->
+                  page.put(
+                      "p.facts",
+                      "There is no picture: that needs the elements of both sides, in one shape and order."));
+    } catch (IOException broken) {
+      page.put("p.notice", "There is no picture: " + broken.getMessage());
+    }
+  }
+
+  private void table() {
+    List<Difference> listed =
+        comparison.tensors().stream().filter(each -> each.verdict() != Verdict.IDENTICAL).toList();
+    List<Difference> wrong = listed.stream().filter(each -> !each.verdict().agrees()).toList();
+    List<Difference> rows = wrong.isEmpty() ? listed : wrong;
+    if (!rows.isEmpty()) {
+      page.in(
+          "details",
+          () -> {
+            page.put(
+                "summary",
+                Wording.count(rows.size(), "tensor")
+                    + (wrong.isEmpty() ? " within tolerance" : " in disagreement")
+                    + (rows.size() > MOST_ROWS ? "; the first " + MOST_ROWS : ""));
+            page.table(
+                "Tensors",
+                DiffText.HEAD,
+                rows.stream().limit(MOST_ROWS).map(DiffText::row).toList());
+          });
+    }
+  }
+}

@@ -1,0 +1,119 @@
+package dev.weir.report.page;
+
+import dev.weir.diff.judge.ErrorMap;
+import dev.weir.diff.judge.Wording;
+
+/** Draws where in a tensor its mismatches lie. */
+record HeatMap(Markup page, ErrorMap map) {
+  private static final int SHADES = 4;
+  private static final int LEFT = 76;
+  private static final int TOP = 20;
+  private static final int MOST_WIDTH = 860;
+  private static final int MOST_HEIGHT = 384;
+  private static final int LARGEST_CELL = 24;
+
+  void draw() {
+    int cell =
+        Math.min(LARGEST_CELL, Math.min(MOST_WIDTH / map.across(), MOST_HEIGHT / map.down()));
+    String caption =
+        map.description()
+            + (map.isCoarse() ? " A cell shows the worst of the elements that it covers." : "");
+    page.in(
+        "figure.heat",
+        () -> {
+          page.in(
+              "div.scroll",
+              () ->
+                  page.in(
+                      "svg",
+                      () -> fill(cell),
+                      "width",
+                      LEFT + cell * map.across() + 48,
+                      "height",
+                      TOP + cell * map.down() + 8,
+                      "role",
+                      "img",
+                      "aria-label",
+                      caption));
+          page.in("p.legend", this::legend);
+          page.put("figcaption", caption);
+        });
+  }
+
+  private void fill(int cell) {
+    page.shape(
+        "rect.shade0",
+        "x",
+        LEFT,
+        "y",
+        TOP,
+        "width",
+        cell * map.across(),
+        "height",
+        cell * map.down());
+    for (int row = 0; row < map.down(); row++) {
+      for (int from = 0, to = 1; from < map.across(); from = to++) {
+        int shade = shade(row, from);
+        while (to < map.across() && shade(row, to) == shade) {
+          to++;
+        }
+        if (shade > 0) {
+          page.shape(
+              "rect.shade" + shade,
+              "x",
+              LEFT + cell * from,
+              "y",
+              TOP + cell * row,
+              "width",
+              cell * (to - from),
+              "height",
+              cell);
+        }
+      }
+    }
+    page.put("text", "0", "x", LEFT, "y", TOP - 6);
+    page.put("text.end", "0", "x", LEFT - 6, "y", TOP + 10);
+    if (map.columns() > 1) {
+      page.put(
+          cell * map.across() > 72 ? "text.end" : "text",
+          String.valueOf(map.columns() - 1),
+          "x",
+          LEFT + cell * map.across(),
+          "y",
+          TOP - 6);
+    }
+    if (map.rows() > 1) {
+      page.put(
+          "text.end", String.valueOf(map.rows() - 1), "x", LEFT - 6, "y", TOP + cell * map.down());
+    }
+  }
+
+  private void legend() {
+    key(0, "within tolerance");
+    for (int shade = 1; shade <= SHADES && map.largest() > 0; shade++) {
+      key(shade, "error up to " + Wording.number(map.largest() * shade / SHADES));
+    }
+    if (map.hasNonFinite()) {
+      key(SHADES + 1, "NaN or infinity on one side");
+    }
+  }
+
+  private void key(int shade, String meaning) {
+    page.in(
+        "span",
+        () -> {
+          page.shape("i.shade" + shade);
+          page.text(meaning);
+        });
+  }
+
+  private int shade(int row, int column) {
+    double error = map.error(row, column);
+    if (error == 0) {
+      return 0;
+    }
+    return Double.isFinite(error)
+        ? Math.clamp((long) Math.ceil(SHADES * (error / map.largest())), 1, SHADES)
+        : SHADES + 1;
+  }
+}

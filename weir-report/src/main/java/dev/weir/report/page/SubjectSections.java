@@ -1,0 +1,183 @@
+package dev.weir.report.page;
+
+import dev.weir.diff.judge.Wording;
+import dev.weir.report.FindingText;
+import dev.weir.report.Folded;
+import dev.weir.report.Report;
+import dev.weir.report.Subject;
+import dev.weir.report.Terminal;
+import dev.weir.report.TextReport;
+import dev.weir.report.timeline.Digest;
+import dev.weir.report.timeline.Step;
+import dev.weir.run.RunInfo;
+import dev.weir.sanitizer.CheckedTrace;
+import dev.weir.trace.Severity;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+
+/**
+ * All that a page shows of one trace or run: its findings, and each process's timeline and memory.
+ */
+final class SubjectSections {
+  private static final int MOST_TRACES = 16;
+  private static final int MOST_SPACES = 17;
+
+  final Subject subject;
+  private final Markup page;
+  private final String id;
+  private final List<Folded> all;
+  private final List<Folded> shown = new ArrayList<>();
+  private final Map<String, Digest> digests = new HashMap<>();
+
+  SubjectSections(Markup page, Subject subject, String id) {
+    this.page = page;
+    this.subject = subject;
+    this.id = id;
+    all = Folded.of(subject.report().traces());
+    for (Severity severity : Severity.values()) {
+      all.stream()
+          .filter(each -> each.finding().severity() == severity)
+          .limit(TextReport.MAX_SHOWN)
+          .forEach(shown::add);
+    }
+  }
+
+  /** Its line in the page's head, and what makes that verdict say less. */
+  void summary() {
+    Report report = subject.report();
+    RunInfo info = subject.info();
+    boolean failed = info != null && !info.succeeded();
+    String tone =
+        report.count(Severity.ERROR) > 0
+            ? "error"
+            : report.count(Severity.WARNING) > 0 || !report.unreadable().isEmpty() || failed
+                ? "warning"
+                : "good";
+    page.in(
+        "p.subject",
+        () -> {
+          page.put("span.badge." + tone, TextReport.summary(new Terminal(false), report, all));
+          page.text(" ");
+          page.put("strong", subject.name());
+          if (info != null) {
+            page.put("code", String.join(" ", info.command()));
+          }
+        });
+    if (info != null && failed) {
+      page.put(
+          "p.notice",
+          info.ranToItsEnd()
+              ? "The program failed with exit code " + info.exitCode() + "."
+              : "The run did not come to its end; its status is " + info.status() + ".");
+    }
+    report.unreadable().forEach(each -> page.put("p.notice", "Not wholly checked: " + each));
+    report.warnings().forEach(each -> page.sentence("p.notice", "warning: " + each));
+    for (CheckedTrace trace : report.traces()) {
+      TextReport.notes(trace).forEach(note -> page.sentence("p.notice", note));
+    }
+  }
+
+  /** Links to those of its findings that a test accepts, if there are any. */
+  void links(String label, Predicate<Folded> chosen) {
+    List<Integer> numbers =
+        IntStream.range(0, shown.size()).filter(i -> chosen.test(shown.get(i))).boxed().toList();
+    if (!numbers.isEmpty()) {
+      page.in(
+          "nav",
+          () -> {
+            page.put("p.facts", label);
+            page.in(
+                "ol",
+                () ->
+                    numbers.forEach(
+                        i ->
+                            page.in(
+                                "li",
+                                () ->
+                                    page.in(
+                                        "a",
+                                        () -> FindingSection.title(page, shown.get(i).finding()),
+                                        "href",
+                                        "#" + id + (i + 1)))));
+          },
+          "aria-label",
+          label);
+    }
+  }
+
+  /** {@code of} names it in the headings, where the page has two. */
+  void draw(String of) {
+    if (!shown.isEmpty()) {
+      page.put("h2", "Findings" + of);
+    }
+    if (shown.size() > 1) {
+      links(
+          shown.size() < all.size()
+              ? "The first %s of %s; the JSON report has them all"
+                  .formatted(shown.size(), all.size())
+              : "Errors first, each in the order of the trace",
+          _ -> true);
+    }
+    for (int i = 0; i < shown.size(); i++) {
+      CheckedTrace trace = shown.get(i).trace();
+      new FindingSection(page, shown.get(i), digest(trace), subject.sources().apply(trace))
+          .draw(id + (i + 1));
+    }
+    List<CheckedTrace> traces = subject.report().traces();
+    if (!traces.isEmpty()) {
+      page.put("h2", "Streams and memory" + of);
+    }
+    traces.stream().limit(MOST_TRACES).forEach(this::process);
+    if (traces.size() > MOST_TRACES) {
+      page.put(
+          "p.facts",
+          "These are the first %s of %s traces. A report on one trace's file shows that one."
+              .formatted(MOST_TRACES, traces.size()));
+    }
+  }
+
+  private void process(CheckedTrace trace) {
+    Digest digest = digest(trace);
+    page.in(
+        "section.process",
+        () -> {
+          page.put("h3", FindingText.process(trace) + trace.file());
+          digest.failure().ifPresent(why -> page.put("p.notice", why));
+          digest.last().ifPresent(last -> charts(digest, last));
+          if (digest.last().isEmpty()) {
+            page.put("p.facts", "It has no command, wait or allocation.");
+          }
+        },
+        "tabindex",
+        -1);
+  }
+
+  private void charts(Digest digest, Step last) {
+    if (last.index() >= digest.opening().size()) {
+      page.put(
+          "p.facts",
+          "The first %s of %s. weir report --as perfetto exports them all."
+              .formatted(digest.opening().size(), Wording.count(last.index() + 1, "call")));
+    }
+    new Lanes(page, digest.opening(), null, null).draw(null);
+    digest.memory().entrySet().stream()
+        .limit(MOST_SPACES)
+        .forEach(space -> new MemoryChart(page, space.getKey(), space.getValue(), last).draw());
+  }
+
+  private Digest digest(CheckedTrace trace) {
+    return digests.computeIfAbsent(
+        trace.file(),
+        file ->
+            Digest.of(
+                trace,
+                shown.stream()
+                    .filter(each -> each.trace().file().equals(file))
+                    .map(Folded::finding)
+                    .toList()));
+  }
+}

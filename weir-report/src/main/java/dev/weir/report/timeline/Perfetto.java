@@ -1,0 +1,180 @@
+package dev.weir.report.timeline;
+
+import dev.weir.dump.json.JsonText;
+import dev.weir.dump.json.JsonText.Members;
+import dev.weir.sanitizer.CheckedTrace;
+import dev.weir.sanitizer.Finding;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Whole traces in the JSON trace event format, which Perfetto opens. A trace says when a call was
+ * made and not when it ran, so the axis is the order of the calls, with one slot for each.
+ */
+public record Perfetto(List<CheckedTrace> traces) {
+  private static final int SLOT_MICROS = 10;
+  private static final int BUSY_MICROS = 8;
+
+  /** Writes it as the traces are read, and leaves the stream open. */
+  public void write(OutputStream out) throws IOException {
+    var writer = new Writer(out);
+    try {
+      writer.raw("{\"traceEvents\":[\n");
+      for (CheckedTrace trace : traces) {
+        writer.start(trace);
+        new StepReader(StepReader.linesOf(trace.verdict().findings()), writer).read(trace);
+      }
+      writer.raw("]}\n");
+    } catch (UncheckedIOException failure) {
+      throw failure.getCause();
+    }
+  }
+
+  private static final class Writer implements StepReader.Listener {
+    private final OutputStream out;
+    private final Map<Optional<String>, Integer> lanes = new HashMap<>();
+    private final Map<Long, List<Finding>> findings = new HashMap<>();
+    private final Map<Long, Step> earlierSides = new HashMap<>();
+    private Set<Long> marked = Set.of();
+
+    /**
+     * Processes and threads draw on one count, since Perfetto takes a thread with its process's
+     * number for the main one.
+     */
+    private int ids;
+
+    private int process;
+    private long flows;
+    private boolean any;
+
+    Writer(OutputStream out) {
+      this.out = out;
+    }
+
+    void start(CheckedTrace trace) {
+      process = ++ids;
+      lanes.clear();
+      findings.clear();
+      earlierSides.clear();
+      marked = StepReader.linesOf(trace.verdict().findings());
+      for (Finding finding : trace.verdict().findings()) {
+        findings.computeIfAbsent(finding.call().line(), _ -> new ArrayList<>()).add(finding);
+      }
+      String name = (trace.rank() == null ? "" : "rank " + trace.rank() + ": ") + trace.file();
+      write(event("M", "process_name", process, 0).put("args", Map.of("name", name)));
+    }
+
+    @Override
+    public void step(Step step) {
+      int lane = lane(step.lane());
+      long time = step.index() * SLOT_MICROS;
+      Members details =
+          new Members()
+              .put("line", step.line())
+              .put("site", String.join(", from ", step.event().origin().site()))
+              .put("accesses", step.accesses());
+      write(
+          event("X", step.name(), lane, time)
+              .put("dur", BUSY_MICROS)
+              .put("cat", step.kind().name().toLowerCase(Locale.ROOT))
+              .put("args", details));
+      for (Step.Point point : step.follows()) {
+        if (point.index() >= 0) {
+          flow("wait", lane(point.lane()), point.index(), lane, step.index());
+        }
+      }
+      if (marked.contains(step.line())) {
+        earlierSides.put(step.line(), step);
+      }
+      findings.getOrDefault(step.line(), List.of()).forEach(finding -> mark(finding, step));
+    }
+
+    @Override
+    public void memory(String space, long bytes, Step step) {
+      write(
+          event("C", space + " memory", process, step.index() * SLOT_MICROS)
+              .put("args", Map.of("bytes", bytes)));
+    }
+
+    private void mark(Finding finding, Step step) {
+      int lane = lane(step.lane());
+      write(
+          event(
+                  "i",
+                  finding.severity() + "[" + finding.kind() + "]",
+                  lane,
+                  step.index() * SLOT_MICROS + 1)
+              .put("s", "t")
+              .put("cat", "finding")
+              .put(
+                  "args",
+                  new Members().put("message", finding.message()).putAny("fix", finding.fix())));
+      Step earlier = finding.other() == null ? null : earlierSides.get(finding.other().line());
+      if (earlier != null && earlier.index() < step.index()) {
+        flow(finding.kind().toString(), lane(earlier.lane()), earlier.index(), lane, step.index());
+      }
+    }
+
+    private void flow(String name, int fromLane, long from, int toLane, long to) {
+      flows++;
+      write(
+          event("s", name, fromLane, from * SLOT_MICROS + BUSY_MICROS - 1)
+              .put("cat", name)
+              .put("id", flows));
+      write(
+          event("f", name, toLane, to * SLOT_MICROS + 2)
+              .put("cat", name)
+              .put("id", flows)
+              .put("bp", "e"));
+    }
+
+    private int lane(@Nullable String stream) {
+      Integer known = lanes.get(Optional.ofNullable(stream));
+      if (known != null) {
+        return known;
+      }
+      lanes.put(Optional.ofNullable(stream), ++ids);
+      write(
+          event("M", "thread_name", ids, 0)
+              .put("args", Map.of("name", stream == null ? "host" : "stream " + stream)));
+      return ids;
+    }
+
+    private Members event(String phase, String name, int lane, long time) {
+      return new Members()
+          .put("ph", phase)
+          .put("name", name)
+          .put("pid", process)
+          .put("tid", lane)
+          .put("ts", time);
+    }
+
+    private void write(Members event) {
+      raw(any ? "," : "");
+      any = true;
+      try {
+        out.write(JsonText.line(event));
+      } catch (IOException failure) {
+        throw new UncheckedIOException(failure);
+      }
+    }
+
+    void raw(String text) {
+      try {
+        out.write(text.getBytes(StandardCharsets.UTF_8));
+      } catch (IOException failure) {
+        throw new UncheckedIOException(failure);
+      }
+    }
+  }
+}

@@ -1,0 +1,125 @@
+package dev.weir.run;
+
+import dev.weir.dump.json.Json;
+import dev.weir.sanitizer.Call;
+import dev.weir.sanitizer.CheckedTrace;
+import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.FindingKind;
+import dev.weir.sanitizer.Verdict;
+import dev.weir.trace.Origin;
+import dev.weir.trace.Severity;
+import dev.weir.trace.TraceEvent;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+
+/**
+ * A run's {@code findings.json}, read back. Unlike checking its traces again, that keeps its
+ * suppressions and what was found past a trace's limit.
+ */
+public record StoredFindings(
+    List<CheckedTrace> traces, List<String> warnings, List<String> unreadable) {
+  /**
+   * Nothing if the folder is no run, or one that has not ended. Each trace is named by where it
+   * lies now.
+   */
+  public static Optional<StoredFindings> read(Path root) throws IOException {
+    Path file = root.resolve(RunDirectory.FINDINGS);
+    if (!Files.isRegularFile(file) || RunDirectory.readInfo(root).isEmpty()) {
+      return Optional.empty();
+    }
+    try {
+      Json json = Json.read(file);
+      return Optional.of(
+          new StoredFindings(
+              json.get("traces").items().stream().map(trace -> trace(trace, root)).toList(),
+              json.get("run_warnings").strings(),
+              json.get("unreadable").strings()));
+    } catch (IllegalArgumentException broken) {
+      throw new IOException(file + ": " + broken.getMessage(), broken);
+    }
+  }
+
+  /** A trace with only some of its findings. */
+  @SuppressWarnings("NullAway") // It misses that a header may be null, in a compiled record.
+  public static CheckedTrace with(CheckedTrace trace, List<Finding> findings) {
+    Verdict old = trace.verdict();
+    return new CheckedTrace(
+        trace.file(),
+        trace.rank(),
+        new Verdict(
+            old.header(),
+            old.events(),
+            old.complete(),
+            findings,
+            old.suppressed(),
+            old.interrupted(),
+            old.forgottenAccesses()));
+  }
+
+  private static CheckedTrace trace(Json json, Path root) {
+    Integer rank = json.get("rank").isNull() ? null : json.get("rank").smallCount();
+    String stored = json.get("file").string();
+    Path file =
+        root.resolve("rank" + Objects.requireNonNullElse(rank, 0))
+            .resolve(stored.substring(stored.lastIndexOf('/') + 1));
+    Long pid = json.get("pid").isNull() ? null : json.get("pid").count();
+    return new CheckedTrace(
+        file.toString(),
+        rank,
+        new Verdict(
+            new TraceEvent.Header(TraceEvent.VERSION, null, rank, pid, Origin.NONE),
+            json.get("events").count(),
+            Boolean.TRUE.equals(json.get("complete").value()),
+            json.get("findings").items().stream().map(StoredFindings::finding).toList(),
+            json.get("suppressed").countOrZero(),
+            json.get("interrupted").items().stream().map(kernel -> call(kernel, "")).toList(),
+            json.get("forgotten_accesses").countOrZero()));
+  }
+
+  private static Finding finding(Json json) {
+    long allocated = json.get("alloc_line").countOrZero();
+    return new Finding(
+        named(FindingKind.values(), json.get("kind")),
+        named(Severity.values(), json.get("severity")),
+        Boolean.TRUE.equals(json.get("assumed").value()),
+        json.get("message").string(),
+        call(json, ""),
+        json.get("other_line").isNull() ? null : call(json, "other_"),
+        json.get("buffer").optionalString(),
+        json.get("offset").isNull()
+            ? null
+            : new Finding.Range(json.get("offset").count(), json.get("bytes").count()),
+        allocated == 0
+            ? null
+            : new Finding.Allocation(
+                json.get("alloc_bytes").count(),
+                new Call(
+                    "alloc", allocated, allocated, null, null, json.get("alloc_site").strings())),
+        json.get("fix").optionalString(),
+        json.get("count").count());
+  }
+
+  private static Call call(Json json, String prefix) {
+    long line = json.get(prefix + "line").count();
+    Json first = json.get(prefix + "first_line");
+    return new Call(
+        json.get(prefix + "action").string(),
+        line,
+        first.isNull() ? line : first.count(),
+        json.get(prefix + "name").optionalString(),
+        json.get(prefix + "stream").optionalString(),
+        json.get(prefix + "site").strings());
+  }
+
+  private static <T> T named(T[] constants, Json name) {
+    return Arrays.stream(constants)
+        .filter(each -> each.toString().equals(name.string()))
+        .findFirst()
+        .orElseThrow(() -> name.refusal("one of " + Arrays.toString(constants)));
+  }
+}

@@ -1,0 +1,93 @@
+package dev.weir.run.shake;
+
+import dev.weir.runtime.shake.Label;
+import dev.weir.runtime.shake.Plan;
+import dev.weir.sanitizer.Call;
+import dev.weir.sanitizer.Finding;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * The findings of program order that another schedule could turn round, in the order of their
+ * seeds.
+ */
+final class Races {
+  private final Map<Plan.Race, Finding> known = new LinkedHashMap<>();
+  private final Set<Plan.Race> reversed = new HashSet<>();
+
+  Races(Trial inOrder) {
+    for (Finding finding : in(inOrder)) {
+      if (known.size() < Plan.MAX_RACES) {
+        known.putIfAbsent(raceOf(finding), finding);
+      }
+    }
+  }
+
+  List<Plan.Race> all() {
+    return List.copyOf(known.keySet());
+  }
+
+  void note(Trial trial) {
+    List<Plan.Race> all = all();
+    trial.reversed().forEach(index -> reversed.add(all.get(index)));
+  }
+
+  /** Those that some schedule has turned round, or those that none has. */
+  List<Finding> reversed(boolean wanted) {
+    return known.entrySet().stream()
+        .filter(each -> reversed.contains(each.getKey()) == wanted)
+        .map(Map.Entry::getValue)
+        .toList();
+  }
+
+  /** The races that a run turned round, its seed's own first; and then those that only it had. */
+  List<Finding> behind(Trial trial) {
+    List<Finding> findings = List.copyOf(known.values());
+    return Stream.concat(
+            trial.reversed().stream()
+                .sorted(Comparator.comparing(index -> index != trial.seed() - 1))
+                .map(findings::get),
+            newIn(trial).stream())
+        .toList();
+  }
+
+  /** Either side may be the first that a run sees, so they are told apart without their order. */
+  List<Finding> newIn(Trial trial) {
+    Set<Set<Integer>> seen =
+        known.values().stream().map(Races::sides).collect(Collectors.toCollection(HashSet::new));
+    return in(trial).stream().filter(finding -> seen.add(sides(finding))).toList();
+  }
+
+  private static List<Finding> in(Trial trial) {
+    return trial.outcome().traces().stream()
+        .flatMap(trace -> trace.verdict().findings().stream())
+        .filter(finding -> Shake.canReverse(finding))
+        .sorted(Comparator.comparing(Finding::severity))
+        .toList();
+  }
+
+  private static Set<Integer> sides(Finding finding) {
+    return Set.copyOf(List.of(key(finding.call()), key(Objects.requireNonNull(finding.other()))));
+  }
+
+  /** What an allocation waits for is all that its stream was given before. */
+  private static Plan.Race raceOf(Finding finding) {
+    Call earlier = Objects.requireNonNull(finding.other());
+    return new Plan.Race(
+        Label.key(earlier.stream(), List.of()),
+        earlier.action().equals("alloc") ? Plan.Race.ANY : key(earlier),
+        key(finding.call()));
+  }
+
+  private static int key(Call call) {
+    boolean isCommand = call.stream() != null && !call.action().equals("free");
+    return Label.key(isCommand ? call.name() : null, call.site());
+  }
+}

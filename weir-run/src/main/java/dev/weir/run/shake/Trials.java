@@ -1,0 +1,126 @@
+package dev.weir.run.shake;
+
+import dev.weir.run.Program;
+import dev.weir.run.Run;
+import dev.weir.run.RunDirectory;
+import dev.weir.run.RunInfo;
+import dev.weir.run.scratch.Scratch;
+import dev.weir.runtime.shake.Journal;
+import dev.weir.runtime.shake.Plan;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs the program under one schedule after another, each in a folder of its own and with its
+ * output kept there.
+ */
+public final class Trials implements Closeable {
+  /** Stores a run's findings, which this module cannot render. */
+  @FunctionalInterface
+  public interface Findings {
+    /** The caller closes the stream. */
+    void write(Run.Outcome outcome, OutputStream out) throws IOException;
+  }
+
+  private static final Duration LEAST_TIMEOUT = Duration.ofSeconds(60);
+  private static final int SLOWDOWN = 10;
+
+  private final Program program;
+  private final Run.Options options;
+  private final RunInfo info;
+  private final Path root;
+  private final Findings findings;
+  private final Scratch scratch = Scratch.create();
+  private final Input input;
+  private @Nullable Duration timeout;
+  private int count;
+  private volatile @Nullable Run current;
+  private volatile boolean interrupted;
+
+  /** Keeps its runs under {@code root}, and gives each all of {@code in}. */
+  public Trials(
+      Program program,
+      Run.Options options,
+      RunInfo info,
+      Path root,
+      InputStream in,
+      Findings findings)
+      throws IOException {
+    this.program = program;
+    this.options = options;
+    this.info = info;
+    this.root = root;
+    this.findings = findings;
+    timeout = options.timeout();
+    input = new Input(in, scratch.folder().resolve("input"));
+  }
+
+  /** Stops the run in hand, from any thread, and every later one. */
+  public void interrupt() {
+    interrupted = true;
+    Run run = current;
+    if (run != null) {
+      run.interrupt();
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    try (scratch) {
+      input.close();
+    }
+  }
+
+  int ranks() {
+    return options.workers() == null ? 1 : options.workers().seats().ranks();
+  }
+
+  int count() {
+    return count;
+  }
+
+  /** A race can make a program hang, so the first run's time bounds the others'. */
+  Trial run(long seed, List<Plan.Race> races, String name) throws IOException {
+    Path journal = Files.createFile(scratch.folder().resolve("journal" + ++count));
+    var directory = RunDirectory.create(root.resolve(name), info);
+    Run.Workers workers = options.workers();
+    var unheard = new PrintStream(OutputStream.nullOutputStream(), false, StandardCharsets.UTF_8);
+    var run =
+        new Run(
+            program,
+            directory,
+            new Run.Options(
+                options.suppressions(),
+                timeout,
+                options.traceLimit(),
+                options.layer().following(new Plan(seed, races, journal)),
+                options.torch(),
+                options.dump(),
+                workers == null ? null : new Run.Workers(workers.seats(), unheard, unheard),
+                input::feed),
+            _ -> {});
+    current = run;
+    if (interrupted) {
+      run.interrupt();
+    }
+    long start = System.nanoTime();
+    Run.Outcome outcome = run.execute();
+    if (timeout == null) {
+      timeout = LEAST_TIMEOUT.plusNanos(SLOWDOWN * (System.nanoTime() - start));
+    }
+    directory.finish(outcome.ending(), out -> findings.write(outcome, out));
+    if (!outcome.unreadable().isEmpty()) {
+      throw new IOException(outcome.unreadable().getFirst());
+    }
+    return new Trial(seed, directory.root(), outcome, Journal.read(journal));
+  }
+}

@@ -1,0 +1,29 @@
+package dev.weir.runtime.shake;
+
+import java.time.Duration;
+
+/**
+ * A time limit that halves whenever it runs out, so that a program which always meets it is not
+ * slow for long.
+ */
+final class Patience {
+  private static final long LEAST_NANOS = 2_000_000;
+
+  private long nanos;
+
+  Patience(Duration first) {
+    nanos = first.toNanos();
+  }
+
+  boolean runsOut(long waitedNanos) {
+    if (waitedNanos < nanos) {
+      return false;
+    }
+    nanos = Math.max(LEAST_NANOS, nanos / 2);
+    return true;
+  }
+
+  void limitTo(Duration most) {
+    nanos = Math.min(nanos, most.toNanos());
+  }
+}

@@ -1,0 +1,98 @@
+package dev.weir.runtime.shake;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One schedule of {@code weir shake}. The seed and the races that program order showed decide all
+ * of it, so the same seed is the same schedule.
+ *
+ * @param seed 0 for program order; then one for each race; then those that need no race
+ * @param journal where each process says what it did
+ */
+public record Plan(long seed, List<Race> races, Path journal) {
+  /** The most races that a plan can name, since it travels in the environment. */
+  public static final int MAX_RACES = 1_000;
+
+  private static final String VARIABLE = "WEIR_SHAKE";
+
+  /** What a schedule does with a command that is ready. */
+  public enum Kind {
+    /** Runs it before its call returns. */
+    ORDER,
+    /** The same, but the earlier side of one race runs only when it must. */
+    REVERSE,
+    /** Runs it only when the host waits for it. */
+    LAZY,
+    /** Holds it until the host waits for anything, and then runs the newest first. */
+    BACKWARD,
+    /** Draws how long each is held, and in what order they then go. */
+    RANDOM
+  }
+
+  /**
+   * Two calls that nothing orders, by their {@link Label#key}s.
+   *
+   * @param stream the earlier one's
+   * @param earlier {@link #ANY} where it stands for all the commands of that stream
+   */
+  public record Race(int stream, int earlier, int later) {
+    /** Matches every command. */
+    public static final int ANY = 0;
+
+    boolean startsWith(Label label) {
+      return label.stream() == stream && (earlier == ANY || label.keys().contains(earlier));
+    }
+  }
+
+  /** Copies the list. */
+  public Plan {
+    races = List.copyOf(races);
+  }
+
+  /** The plan that {@code weir shake} gave this process, if it did. */
+  public static @Nullable Plan from(Map<String, String> environment) {
+    String[] lines = environment.getOrDefault(VARIABLE, "").split("\n", 3);
+    if (lines.length < 3) {
+      return null;
+    }
+    var races = new ArrayList<Race>();
+    int[] keys =
+        Pattern.compile(" ")
+            .splitAsStream(lines[1])
+            .filter(word -> !word.isEmpty())
+            .mapToInt(Integer::parseInt)
+            .toArray();
+    for (int i = 0; i + 2 < keys.length; i += 3) {
+      races.add(new Race(keys[i], keys[i + 1], keys[i + 2]));
+    }
+    return new Plan(Long.parseLong(lines[0]), races, Path.of(lines[2]));
+  }
+
+  /** Gives a program this plan, or with null, none, whatever it would have inherited. */
+  public static void handOver(@Nullable Plan plan, Map<String, String> environment) {
+    environment.compute(VARIABLE, (_, _) -> plan == null ? null : plan.encode());
+  }
+
+  private String encode() {
+    String keys =
+        races.stream()
+            .map(race -> race.stream + " " + race.earlier + " " + race.later)
+            .collect(Collectors.joining(" "));
+    return seed + "\n" + keys + "\n" + journal;
+  }
+
+  /** What its seed stands for. */
+  public Kind kind() {
+    long past = seed - races.size();
+    if (past <= 0) {
+      return seed == 0 ? Kind.ORDER : Kind.REVERSE;
+    }
+    return past == 1 ? Kind.LAZY : past == 2 ? Kind.BACKWARD : Kind.RANDOM;
+  }
+}

@@ -1,0 +1,41 @@
+package dev.weir.runtime.shake;
+
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.SequencedSet;
+
+/** Notices when the later side of a race goes ahead of an earlier one that has not started. */
+final class Reversals {
+  private final List<Plan.Race> races;
+  private final Journal journal;
+
+  /** For each race, the commands of its earlier side that have not started, oldest first. */
+  private final List<SequencedSet<Task>> waiting = new ArrayList<>();
+
+  Reversals(List<Plan.Race> races, Journal journal) {
+    this.races = races;
+    this.journal = journal;
+    races.forEach(_ -> waiting.add(new LinkedHashSet<>()));
+  }
+
+  void given(Task task) {
+    for (int i = 0; i < races.size(); i++) {
+      if (races.get(i).startsWith(task.label)) {
+        waiting.get(i).add(task);
+      }
+    }
+  }
+
+  void starts(Task task) {
+    for (int i = 0; i < races.size(); i++) {
+      SequencedSet<Task> earlier = waiting.get(i);
+      earlier.remove(task);
+      if (!earlier.isEmpty()
+          && earlier.getFirst().number < task.number
+          && task.label.keys().contains(races.get(i).later())) {
+        journal.note(Journal.Fact.REVERSED, i);
+      }
+    }
+  }
+}

@@ -1,0 +1,339 @@
+package dev.weir.runtime.shake;
+
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.NavigableSet;
+import java.util.PriorityQueue;
+import java.util.Queue;
+import java.util.SequencedSet;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs one process's commands one at a time, in the order that a {@link Plan} chooses among those
+ * that their waits allow. For one thread at a time.
+ *
+ * <p>After each call the host is held until the scheduler {@linkplain #isSettled has settled}. So
+ * what runs next depends on the calls so far and on no clock, and a seed replays. Clocks only keep
+ * a program alive that waits where no call shows it: held commands are let go when the host falls
+ * quiet, and a command that seems blocked is overtaken.
+ */
+public final class Scheduler {
+  private static final Duration QUIET = Duration.ofSeconds(3);
+  private static final Duration QUIET_WITH_CALLBACKS = Duration.ofMillis(500);
+  private static final Duration BLOCKED = Duration.ofMillis(250);
+  private static final Duration ENDLESS = Duration.ofSeconds(30);
+  private static final Duration IN_THE_WAY = Duration.ofSeconds(10);
+
+  /**
+   * A host that keeps giving work may still be waiting, so a hold ends after this many quiet
+   * spells.
+   */
+  private static final int SPELLS = 10;
+
+  private static final Comparator<Task> TURN =
+      Comparator.<Task, Boolean>comparing(task -> task.late)
+          .thenComparingLong(task -> task.late ? task.rank : 0)
+          .thenComparingLong(task -> task.number);
+
+  private final Policy policy;
+  private final Journal journal;
+  private final Reversals reversals;
+  private final Patience quiet = new Patience(QUIET);
+  private final Patience blocked = new Patience(BLOCKED);
+  private final Patience endless = new Patience(ENDLESS);
+  private final Patience inTheWay = new Patience(IN_THE_WAY);
+
+  /** Commands and host's calls that are not finished, oldest first. */
+  private final SequencedSet<Task> unfinished = new LinkedHashSet<>();
+
+  /** Ready, and either prompt or needed. */
+  private final NavigableSet<Task> due = new TreeSet<>(TURN);
+
+  /** Ready, and held back; the longest held first. */
+  private final SequencedSet<Task> idle = new LinkedHashSet<>();
+
+  private final Queue<Task> expiring =
+      new PriorityQueue<>(Comparator.comparingLong(task -> task.heldUntil));
+
+  /** Commands that seemed blocked, and are still running. */
+  private final Set<Task> overtaken = new HashSet<>();
+
+  private @Nullable Task running;
+  private long given;
+  private long waitedNanos;
+  private long hostNanos;
+  private int callbacks;
+  private boolean off;
+
+  /** Writes to the plan's journal in the name of a process. */
+  public Scheduler(Plan plan, long pid) {
+    policy = new Policy(plan);
+    journal = new Journal(plan.journal(), pid);
+    reversals = new Reversals(plan.races(), journal);
+  }
+
+  /**
+   * Takes a command. {@code start} lets it go, and the caller then tells when it is {@link
+   * #finish}ed.
+   */
+  public Task give(Task.Sort sort, Label label, Collection<Task> after, Runnable start) {
+    var task = new Task(++given, label, sort, start);
+    if (off) {
+      start.run();
+      return Task.DONE;
+    }
+    unfinished.add(task);
+    if (sort != Task.Sort.HOST_CALL) {
+      journal.note(Journal.Fact.HELD);
+      reversals.given(task);
+      policy.place(task);
+    }
+    if (task.late) {
+      expiring.add(task);
+    }
+    while (!expiring.isEmpty() && expiring.element().heldUntil <= given) {
+      Task expired = expiring.remove();
+      change(expired, () -> expired.late = false);
+    }
+    follow(task, after);
+    file(task);
+    waitedNanos = running == null ? 0 : waitedNanos;
+    advance();
+    return task;
+  }
+
+  /** The host is about to touch or free memory. */
+  public void hostCalls(Label label) {
+    var _ = give(Task.Sort.HOST_CALL, label, List.of(), () -> {});
+  }
+
+  /** A point that is reached when all of these are. */
+  public Task join(Collection<Task> tasks) {
+    var point = new Task(given, Label.NONE, Task.Sort.POINT, () -> {});
+    List<Task> open = tasks.stream().filter(task -> !task.finished).distinct().toList();
+    if (open.size() < 2) {
+      return open.isEmpty() ? Task.DONE : open.getFirst();
+    }
+    follow(point, open);
+    return point;
+  }
+
+  /** The host waits for it. */
+  public void need(Task task) {
+    markNeeded(List.of(task));
+    advance();
+  }
+
+  /** The host asks whether it is done. Says whether it will be, once the scheduler has settled. */
+  public boolean poll(Task task) {
+    if (!task.finished && !task.needed && policy.refusesPoll()) {
+      journal.note(Journal.Fact.REFUSED);
+      return false;
+    }
+    need(task);
+    return true;
+  }
+
+  /** A command has ended. One that had not started is let go, and holds nothing back any more. */
+  public void finish(Task task) {
+    if (task.finished) {
+      return;
+    }
+    if (!task.started) {
+      due.remove(task);
+      idle.remove(task);
+      unfinished.remove(task);
+      start(task);
+      task.sort = Task.Sort.POINT;
+    }
+    if (task.missing == 0) {
+      complete(task);
+    }
+    advance();
+  }
+
+  /** Commands can no longer be held back: all are let go, now and from now on. */
+  public void giveUp() {
+    off = true;
+    journal.note(Journal.Fact.UNHELD);
+    List.copyOf(unfinished).forEach(this::finish);
+  }
+
+  /** A command has gone to the device without being held. */
+  public void missed() {
+    journal.note(Journal.Fact.UNHELD);
+  }
+
+  /** The program can be woken by a callback, so a quiet host is likely to be waiting for one. */
+  public void expectCallbacks() {
+    if (policy.kind != Plan.Kind.REVERSE) {
+      quiet.limitTo(QUIET_WITH_CALLBACKS);
+    }
+  }
+
+  /** A callback that is no command starts or ends. While it runs, it may hold up the driver. */
+  public void countCallback(boolean starts) {
+    callbacks += starts ? 1 : -1;
+  }
+
+  /** Whether nothing more will run until the host does something, so that the host may go on. */
+  public boolean isSettled() {
+    return running == null && due.isEmpty();
+  }
+
+  /** Call every millisecond or so, with the time since the last call. */
+  public void tick(long nanos) {
+    waitedNanos += nanos;
+    if (running != null) {
+      boolean mayBlock = running.sort == Task.Sort.MAY_BLOCK || callbacks > 0;
+      if ((mayBlock ? blocked : endless).runsOut(waitedNanos)) {
+        if (!mayBlock) {
+          journal.note(Journal.Fact.OVERRAN);
+        }
+        overtaken.add(running);
+        running = null;
+        waitedNanos = 0;
+      }
+    } else if (!due.isEmpty()) {
+      if (inTheWay.runsOut(waitedNanos)) {
+        journal.note(Journal.Fact.OVERRAN);
+        run(choose());
+      }
+    } else if (!idle.isEmpty()) {
+      hostNanos += nanos;
+      if (quiet.runsOut(Math.max(waitedNanos, (hostNanos - idle.getFirst().idleSince) / SPELLS))) {
+        markNeeded(unfinished);
+      }
+    }
+    advance();
+  }
+
+  private void advance() {
+    while (running == null && !due.isEmpty() && !off) {
+      Task next = choose();
+      if (mustWait(next)) {
+        return;
+      }
+      run(next);
+    }
+  }
+
+  private Task choose() {
+    Task first = due.first();
+    if (first.late && policy.generous && !idle.isEmpty()) {
+      return Collections.min(List.of(first, Collections.min(idle, TURN)), TURN);
+    }
+    return first;
+  }
+
+  /**
+   * An overtaken command may only be slow, and then the order of a race must still be the plan's. A
+   * correct program has no such pair, so it never waits here.
+   */
+  private boolean mustWait(Task next) {
+    if (overtaken.isEmpty()) {
+      return false;
+    }
+    return (next.late && policy.kind == Plan.Kind.REVERSE)
+        || unfinished.stream()
+            .anyMatch(
+                other ->
+                    (other.started
+                            || (other.number < next.number
+                                && !other.late
+                                && !next.late
+                                && policy.kind == Plan.Kind.ORDER))
+                        && other.label.conflictsWith(next.label));
+  }
+
+  private void run(Task task) {
+    due.remove(task);
+    idle.remove(task);
+    waitedNanos = 0;
+    running = task;
+    start(task);
+    if (task.sort == Task.Sort.HOST_CALL) {
+      complete(task);
+    }
+  }
+
+  private void start(Task task) {
+    task.started = true;
+    reversals.starts(task);
+    task.start.run();
+  }
+
+  private void complete(Task task) {
+    if (task.equals(running)) {
+      running = null;
+      waitedNanos = 0;
+    }
+    overtaken.remove(task);
+    unfinished.remove(task);
+    var done = new ArrayDeque<>(List.of(task));
+    while (!done.isEmpty()) {
+      Task each = done.remove();
+      each.finished = true;
+      for (Task next : each.after) {
+        if (--next.missing == 0 && next.sort == Task.Sort.POINT) {
+          done.add(next);
+        } else {
+          file(next);
+        }
+      }
+      each.before.clear();
+      each.after.clear();
+    }
+  }
+
+  private static void follow(Task task, Collection<Task> earlier) {
+    for (Task each : earlier) {
+      if (!each.finished) {
+        task.before.add(each);
+        each.after.add(task);
+        task.missing++;
+      }
+    }
+  }
+
+  private void markNeeded(Collection<Task> tasks) {
+    var open = new ArrayDeque<>(tasks);
+    while (!open.isEmpty()) {
+      Task task = open.remove();
+      if (!task.needed && !task.finished) {
+        change(task, () -> task.needed = true);
+        open.addAll(task.before);
+      }
+    }
+  }
+
+  /** A task must be out of the sorted set while what sorts it changes. */
+  private void change(Task task, Runnable change) {
+    if (task.sort != Task.Sort.POINT) {
+      due.remove(task);
+      idle.remove(task);
+    }
+    change.run();
+    file(task);
+  }
+
+  private void file(Task task) {
+    if (task.missing > 0 || task.started || task.sort == Task.Sort.POINT) {
+      return;
+    }
+    if (task.late && !task.needed) {
+      task.idleSince = hostNanos;
+      idle.add(task);
+    } else {
+      due.add(task);
+    }
+  }
+}

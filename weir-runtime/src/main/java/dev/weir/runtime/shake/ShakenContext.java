@@ -1,0 +1,41 @@
+package dev.weir.runtime.shake;
+
+import dev.weir.runtime.Priority;
+import dev.weir.runtime.spi.CommandQueue;
+import dev.weir.runtime.spi.Context;
+import dev.weir.runtime.wrap.ForwardingContext;
+import java.lang.foreign.MemorySegment;
+import java.util.Set;
+import java.util.function.Supplier;
+
+/**
+ * Any driver's device, whose commands run when a {@link Shaker} says. It has no graphs of its own,
+ * so that a replay's branches are shaken too.
+ */
+public final class ShakenContext extends ForwardingContext {
+  private final Shaker shaker;
+
+  /** Wraps a device. */
+  public ShakenContext(Context device, Shaker shaker) {
+    super(device);
+    this.shaker = shaker;
+  }
+
+  @Override
+  public CommandQueue createQueue(Priority priority, boolean unordered, Set<String> flags) {
+    Supplier<ShakenQueue> make =
+        () -> new ShakenQueue(device.createQueue(priority, false, flags), shaker, work());
+    return unordered ? new UnorderedQueue(make) : make.get();
+  }
+
+  /** It may be busy with work that is not known here. */
+  @Override
+  public CommandQueue wrapQueue(MemorySegment handle) {
+    return new ShakenQueue(device.wrapQueue(handle), shaker, Task.Sort.MAY_BLOCK);
+  }
+
+  /** Where kernels are host code, they can block as a callback can. */
+  private Task.Sort work() {
+    return device.usesHostAddresses() ? Task.Sort.MAY_BLOCK : Task.Sort.DEVICE_WORK;
+  }
+}

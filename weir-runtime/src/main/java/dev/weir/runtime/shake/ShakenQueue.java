@@ -1,0 +1,163 @@
+package dev.weir.runtime.shake;
+
+import dev.weir.runtime.Grid;
+import dev.weir.runtime.spi.CommandQueue;
+import dev.weir.runtime.spi.Fence;
+import dev.weir.runtime.spi.Observer;
+import dev.weir.runtime.spi.Program;
+import dev.weir.runtime.spi.Region;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.concurrent.Semaphore;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A driver's in-order queue, in which each command stands between a callback that waits for its
+ * turn and one that tells of its end. The driver gets every command and every wait at once, as it
+ * would have, so holding back can only add order to the program's own.
+ */
+final class ShakenQueue implements CommandQueue {
+  /** Keeps the shaker's own callbacks running on a stream that has failed. */
+  private record Always(Runnable instead) implements Observer {
+    @Override
+    public boolean starting() {
+      return true;
+    }
+
+    @Override
+    public void failed(Throwable cause) {
+      instead.run();
+    }
+
+    @Override
+    public void lost(Throwable cause) {
+      instead.run();
+    }
+
+    @Override
+    public void finished() {}
+  }
+
+  /** One command's turn. */
+  private final class Turn {
+    private final Semaphore come = new Semaphore(0);
+    private volatile @Nullable Thread giver = Thread.currentThread();
+
+    /** A synchronous device runs a callback inside the call that gives it, and cannot be held. */
+    void await() {
+      if (Thread.currentThread().equals(giver)) {
+        shaker.tell(Scheduler::giveUp);
+      }
+      come.acquireUninterruptibly();
+    }
+  }
+
+  private final CommandQueue queue;
+  private final Shaker shaker;
+  private final Task.Sort work;
+  private Task tail = Task.DONE;
+
+  /**
+   * The stream of its last traced command, with which those that the trace leaves out keep pace.
+   */
+  private int stream;
+
+  ShakenQueue(CommandQueue queue, Shaker shaker, Task.Sort work) {
+    this.queue = queue;
+    this.shaker = shaker;
+    this.work = work;
+  }
+
+  @Override
+  public void launch(Program program, Grid grid, List<Object> arguments, Observer observer) {
+    give(work, () -> queue.launch(program, grid, arguments, observer));
+  }
+
+  @Override
+  public void copy(Region from, Region to, Observer observer) {
+    give(work, () -> queue.copy(from, to, observer));
+  }
+
+  @Override
+  public void fill(Region region, byte[] pattern, Observer observer) {
+    give(work, () -> queue.fill(region, pattern, observer));
+  }
+
+  @Override
+  public void callback(Runnable action, Observer observer) {
+    give(Task.Sort.MAY_BLOCK, () -> queue.callback(action, observer));
+  }
+
+  @Override
+  public void call(Runnable library, Observer observer) {
+    give(Task.Sort.MAY_BLOCK, () -> queue.call(library, observer));
+  }
+
+  @Override
+  public Fence mark() {
+    return new ShakenFence(queue.mark(), tail, shaker);
+  }
+
+  @Override
+  public void await(Fence fence) {
+    if (fence instanceof ShakenFence known) {
+      queue.await(known.fence());
+      tail = shaker.ask(scheduler -> scheduler.join(List.of(tail, known.task())));
+    } else {
+      give(Task.Sort.MAY_BLOCK, () -> queue.await(fence));
+    }
+  }
+
+  @Override
+  public boolean isIdle() {
+    return shaker.look(tail) && ShakenFence.soon(queue::isIdle);
+  }
+
+  @Override
+  public MemorySegment nativeHandle() {
+    return queue.nativeHandle();
+  }
+
+  @Override
+  public OptionalLong id() {
+    return queue.id();
+  }
+
+  @Override
+  public void closeByForce() {
+    shaker.tell(Scheduler::giveUp);
+    queue.closeByForce();
+  }
+
+  @Override
+  public void close() {
+    queue.close();
+  }
+
+  private void give(Task.Sort sort, Runnable command) {
+    Label label = shaker.label();
+    stream = label.stream() == 0 ? stream : label.stream();
+    var turn = new Turn();
+    Task task =
+        shaker.give(
+            sort,
+            new Label(stream, label.keys(), label.spans()),
+            List.of(tail),
+            turn.come::release);
+    tail = task;
+    Runnable finish = () -> shaker.tell(scheduler -> scheduler.finish(task));
+    boolean given = false;
+    try {
+      queue.callback(turn::await, new Always(finish));
+      turn.giver = null;
+      command.run();
+      queue.callback(finish, new Always(finish));
+      given = true;
+    } finally {
+      if (!given) {
+        finish.run();
+      }
+    }
+  }
+}
