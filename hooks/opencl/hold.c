@@ -144,6 +144,11 @@ static void CL_CALLBACK on_finish(cl_event event, cl_int status, void *ticket) {
   record_note(FINISHED, (word)ticket, (word)status);
 }
 
+static void CL_CALLBACK on_start(cl_event event, cl_int status, void *ticket) {
+  (void)event;
+  record_note(RUNNING, (word)ticket, (word)status);
+}
+
 // The wait that a blocking call would have made.
 static void block(struct call *call, cl_event event) {
   cl_int status = below->clWaitForEvents(1, &event);
@@ -184,6 +189,7 @@ void hold_call(struct call *call, struct record *record) {
   if (!call_succeeded(call)) return;
 
   cl_event made = *(cl_event *)*event;
+  if (pausing) below->clSetEventCallback(made, CL_RUNNING, on_start, (void *)call->ticket);
   if (below->clSetEventCallback(made, CL_COMPLETE, on_finish, (void *)call->ticket) != CL_SUCCESS) {
     on_finish(made, CL_COMPLETE, (void *)call->ticket);
   }

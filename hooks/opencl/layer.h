@@ -29,7 +29,7 @@ cl_int answer(const void *known, size_t needed, size_t room, void *value, size_t
 // record.c: a record is built on its caller's stack, and then published whole.
 
 // `RecordKind.java` has the same list, with what each holds.
-enum kind { CALL, RETURN, UNBLOCKED, CALLBACK, CALLBACK_END, FINISHED, MODULES, PAUSE };
+enum kind { CALL, RETURN, UNBLOCKED, CALLBACK, CALLBACK_END, FINISHED, MODULES, PAUSE, RUNNING };
 
 struct record {
   word *words;

@@ -9,6 +9,7 @@ module dev.weir.trace {
   exports dev.weir.trace;
   exports dev.weir.trace.file;
   exports dev.weir.trace.host to
+      dev.weir.cli,
       dev.weir.dump,
       dev.weir.run,
       dev.weir.runtime;

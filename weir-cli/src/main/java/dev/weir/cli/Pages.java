@@ -8,17 +8,22 @@ import java.util.concurrent.Callable;
 
 /** Leaves a page in a run's folder. The verdict stands without it, so a failure is only told. */
 final class Pages {
+  static final String NAME = "report.html";
+
   private Pages() {}
 
-  static void leave(Path root, Callable<Page> page, Console console) {
-    Path file = root.resolve("report.html");
+  /** Says whether it did. */
+  static boolean leave(Path root, Callable<Page> page, Console console) {
+    Path file = root.resolve(NAME);
     try {
       RunDirectory.replace(file, page.call()::write);
+      return true;
     } catch (Exception failure) {
       console.say(
           file
               + " cannot be written: "
               + (failure instanceof IOException io ? Console.describe(io) : failure));
+      return false;
     }
   }
 }

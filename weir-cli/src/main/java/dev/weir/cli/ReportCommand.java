@@ -1,5 +1,6 @@
 package dev.weir.cli;
 
+import dev.weir.trace.host.PrivateFiles;
 import dev.weir.diff.judge.Comparison;
 import dev.weir.diff.judge.Wording;
 import dev.weir.dump.format.DumpLayout;
@@ -122,7 +123,7 @@ final class ReportCommand implements Callable<Integer> {
       contents.writeTo(console.out());
     } else {
       requireWritable(file, all);
-      RunDirectory.replace(file, contents);
+      RunDirectory.replace(file, contents, PrivateFiles.shared(file));
       announce(file, all);
     }
     all.unreadable().forEach(console::say);

@@ -135,10 +135,13 @@ final class RunCommand implements Callable<Integer> {
     // Of ranks that share the folder, one that ends when the run has ended writes the page.
     if (!RunDirectory.readInfo(directory.root()).orElse(info).status().equals("running")) {
       var reader = new Subjects(flags.shared, console);
-      Pages.leave(
+      boolean written = Pages.leave(
           directory.root(),
           () -> new Page(List.of(reader.read(directory.root().toString())), null, List.of()),
           console);
+      if (written && !findings.isEmpty()) {
+        console.say("the findings are drawn in " + directory.root().resolve(Pages.NAME));
+      }
     }
     if (part == null || part.rank() == 0 || exit != Exit.CLEAN) {
       console.say("the run is kept in " + directory.root());

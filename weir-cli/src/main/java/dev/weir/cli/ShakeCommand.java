@@ -129,7 +129,7 @@ final class ShakeCommand implements Callable<Integer> {
       }
       console.out().flush();
       RunDirectory.replace(root.resolve("shake.json"), report::json);
-      Pages.leave(root, () -> pageOf(shaken, report), console);
+      var _ = Pages.leave(root, () -> pageOf(shaken, report), console);
     }
     console.say("the runs are kept in " + root);
     if (shaken.proof() != null) {

@@ -12,6 +12,7 @@ import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.FileAttribute;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -184,8 +185,10 @@ public final class RunDirectory {
   }
 
   /** Writes a file so that a reader sees the old one or all of the new. */
-  public static void replace(Path file, Contents contents) throws IOException {
-    Path partial = Files.createTempFile(file.toAbsolutePath().resolveSibling(""), ".", ".partial");
+  public static void replace(Path file, Contents contents, FileAttribute<?>... mode)
+      throws IOException {
+    Path partial =
+        Files.createTempFile(file.toAbsolutePath().resolveSibling(""), ".", ".partial", mode);
     try {
       try (var out = new BufferedOutputStream(Files.newOutputStream(partial))) {
         contents.writeTo(out);

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * arrow. A finding's two sides are marked, with the arrow that is missing between them.
  */
 final class Lanes {
-  private static final int LANE = 46;
+  private static final int LANE = 52;
   private static final int TOP = 24;
   private static final int BOX = 24;
   private static final int SPACE = 12;
@@ -34,6 +34,9 @@ final class Lanes {
   /** A wait for many streams brings in at most so many lanes that have no step here. */
   private static final int MOST_LANES = 24;
 
+  /** Arrows that leave one lane take so many heights in turn, to be told apart. */
+  private static final int TRACKS = 3;
+
   private record Box(Step step, double left, double right, double middle) {}
 
   private final Markup page;
@@ -43,6 +46,9 @@ final class Lanes {
   private final List<Optional<String>> lanes = new ArrayList<>();
   private final NavigableMap<Long, Box> boxes = new TreeMap<>();
   private final double width;
+
+  /** How many arrows have left each lane. */
+  private final int[] arrows;
 
   Lanes(Markup page, List<Step> steps, @Nullable Step earlier, @Nullable Step later) {
     this.page = page;
@@ -57,6 +63,7 @@ final class Lanes {
           .forEach(point -> named.add(Optional.of(point.lane())));
     }
     named.stream().sorted(Comparator.comparing(Optional::isPresent)).forEach(lanes::add);
+    arrows = new int[lanes.size()];
     double x = 0;
     long next = 0;
     for (Step step : steps) {
@@ -117,7 +124,7 @@ final class Lanes {
               });
           page.put(
               "figcaption",
-              "Calls in the order in which they were made. Select one for its details.",
+              "Calls in the order in which they were made: a dot is a wait, and a square an allocation or a free. Select one for its details.",
               "aria-live",
               "polite");
         });
@@ -190,7 +197,7 @@ final class Lanes {
     double base = tip - direction * 6;
     boolean level = y == to.middle;
     double bend = Math.min(10, Math.max(0, centre - x));
-    double run = level ? tip - 9 : y + direction * (BOX / 2.0 + (sort.equals("wait") ? 5 : 9));
+    double run = level ? tip - 9 : y + direction * (BOX / 2.0 + (sort.equals("wait") ? 4 + 4 * (arrows[lane(y)]++ % TRACKS) : 9));
     page.shape(
         "path." + sort,
         "d",
@@ -277,6 +284,10 @@ final class Lanes {
 
   private double middle(@Nullable String lane) {
     return TOP + LANE * (lanes.indexOf(Optional.ofNullable(lane)) + 0.5);
+  }
+
+  private static int lane(double middle) {
+    return (int) ((middle - TOP) / LANE);
   }
 
   private static String path(String command, double... numbers) {

@@ -3,7 +3,7 @@ package dev.weir.report.page;
 /** The frame of a chart: it maps values to places, and draws the axes. */
 record Plot(Markup page, double left, double right, double bottom, double top) {
   private static final int WIDTH = 960;
-  private static final int HEIGHT = 190;
+  private static final int HEIGHT = 160;
   private static final int LEFT = 76;
   private static final int RIGHT = 16;
   private static final int ABOVE = 22;

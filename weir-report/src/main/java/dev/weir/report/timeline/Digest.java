@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 public final class Digest {
   private static final int OPENING = 120;
   private static final int BEFORE = 7;
-  private static final int AFTER = 5;
+  private static final int AFTER = 7;
 
   private final List<Step> opening = new ArrayList<>();
   private final NavigableMap<Long, Step> kept = new TreeMap<>();

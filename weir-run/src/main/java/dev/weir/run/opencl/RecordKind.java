@@ -22,5 +22,7 @@ enum RecordKind {
   /**
    * The gate at which a thread waits for the schedule to settle, and the event that it polls or 0.
    */
-  PAUSE
+  PAUSE,
+  /** A ticket whose command has begun. Only under {@code weir shake}. */
+  RUNNING
 }

@@ -1,8 +1,8 @@
 package dev.weir.run.opencl;
 
-import dev.weir.runtime.shake.Label;
-import dev.weir.runtime.shake.Labels;
 import dev.weir.runtime.shake.Scheduler;
+import dev.weir.runtime.shake.Tag;
+import dev.weir.runtime.shake.Tags;
 import dev.weir.runtime.shake.Task;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
@@ -12,6 +12,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -26,20 +27,20 @@ final class Shaking {
   private record Given(boolean inOrder, List<Task> tasks) {}
 
   /** A command of the trace that may yet turn out to have a gate. */
-  private record Written(TraceEvent.Launch launch, Label label, List<Task> after) {}
+  private record Written(TraceEvent.Launch launch, Tag tag, List<Task> after) {}
 
   private final Scheduler scheduler;
   private final LongConsumer gates;
-  private final Labels labels = new Labels();
+  private final Tags tags = new Tags();
   private final Map<String, Given> queues = new HashMap<>();
   private final Map<String, Task> events = new HashMap<>();
-  private final Map<Calls.Entry, Task> unfinished = new HashMap<>();
+  private final Map<Long, Task> unfinished = new HashMap<>();
 
   /** Events that the host waits for, whose commands still wait for a user event. */
   private final Set<String> awaited = new HashSet<>();
 
-  /** The latest labels, among which are those of a command buffer's parts. */
-  private final List<Label> ungated = new ArrayList<>();
+  /** The latest tags, among which are those of a command buffer's parts. */
+  private final List<Tag> ungated = new ArrayList<>();
 
   private final List<Long> paused = new ArrayList<>();
   private @Nullable Written last;
@@ -51,7 +52,7 @@ final class Shaking {
   }
 
   void hear(TraceEvent event) {
-    Label label = labels.hear(event);
+    Tag tag = tags.hear(event);
     switch (event) {
       case TraceEvent.StreamCreate made ->
           queues.put(
@@ -62,8 +63,9 @@ final class Shaking {
         awaited.remove(ended.event());
       }
       case TraceEvent.EventRecord mark -> events.put(mark.event(), all(mark.stream()));
-      case TraceEvent.Launch launch -> write(launch, Objects.requireNonNull(label));
-      case TraceEvent.Free _ -> scheduler.hostCalls(Objects.requireNonNull(label));
+      case TraceEvent.Launch launch -> write(launch, Objects.requireNonNull(tag));
+      case TraceEvent.Free _, TraceEvent.HostAccess _ ->
+          scheduler.hostCalls(Objects.requireNonNull(tag));
       default -> {}
     }
   }
@@ -78,7 +80,7 @@ final class Shaking {
       return;
     }
     boolean isSequence = !works.contains(command.work);
-    List<Label> parts =
+    List<Tag> parts =
         ungated.subList(
             Math.max(0, ungated.size() - 1 - (isSequence ? works.size() : 0)), ungated.size() - 1);
     boolean isHostCode =
@@ -89,19 +91,23 @@ final class Shaking {
     Task task =
         scheduler.give(
             isHostCode ? Task.Sort.MAY_BLOCK : Task.Sort.DEVICE_WORK,
-            written.label.with(parts),
+            written.tag.with(parts),
             written.after,
             start);
     ungated.clear();
-    unfinished.put(entry, task);
+    unfinished.put(entry.ticket(), task);
     place(written.launch, task);
     if (entry.blocks()) {
       scheduler.need(task);
     }
   }
 
+  void seeRunning(long ticket) {
+    Optional.ofNullable(unfinished.get(ticket)).ifPresent(scheduler::seeRunning);
+  }
+
   void finish(Calls.Entry entry) {
-    Task task = unfinished.remove(entry);
+    Task task = unfinished.remove(entry.ticket());
     if (task != null) {
       scheduler.finish(task);
     }
@@ -152,15 +158,15 @@ final class Shaking {
   }
 
   /** Until it is given a gate, it is a marker: a point that is reached with what it follows. */
-  private void write(TraceEvent.Launch launch, Label label) {
+  private void write(TraceEvent.Launch launch, Tag tag) {
     var after = new ArrayList<Task>();
     launch.waits().forEach(event -> after.add(events.getOrDefault(event, Task.DONE)));
     Given given = queues.get(launch.stream());
     if (given != null && given.inOrder) {
       after.addAll(given.tasks);
     }
-    last = new Written(launch, label, after);
-    ungated.add(label);
+    last = new Written(launch, tag, after);
+    ungated.add(tag);
     place(launch, scheduler.join(after));
   }
 

@@ -76,6 +76,7 @@ final class Translator implements AutoCloseable {
       }
       case MODULES -> origins.readModules(in);
       case PAUSE -> Objects.requireNonNull(shaking).pause(in.word(), events.table.find(in.word()));
+      case RUNNING -> Objects.requireNonNull(shaking).seeRunning(in.word());
       default -> {
         if (shaking != null && (kind == RecordKind.CALLBACK || kind == RecordKind.CALLBACK_END)) {
           shaking.countCallback(kind == RecordKind.CALLBACK);

@@ -1,18 +1,18 @@
 package dev.weir.run.shake;
 
-import dev.weir.runtime.shake.Label;
 import dev.weir.runtime.shake.Plan;
+import dev.weir.runtime.shake.Tag;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * The findings of program order that another schedule could turn round, in the order of their
@@ -50,12 +50,16 @@ final class Races {
   /** The races that a run turned round, its seed's own first; and then those that only it had. */
   List<Finding> behind(Trial trial) {
     List<Finding> findings = List.copyOf(known.values());
-    return Stream.concat(
-            trial.reversed().stream()
-                .sorted(Comparator.comparing(index -> index != trial.seed() - 1))
-                .map(findings::get),
-            newIn(trial).stream())
-        .toList();
+    var behind = new LinkedHashSet<Finding>();
+    // A program that dies of its seed's race may do so before the later side has ended.
+    if (trial.seed() <= findings.size()
+        && (trial.reversed().contains((int) trial.seed() - 1)
+            || !trial.outcome().ending().succeeded())) {
+      behind.add(findings.get((int) trial.seed() - 1));
+    }
+    trial.reversed().forEach(index -> behind.add(findings.get(index)));
+    behind.addAll(newIn(trial));
+    return List.copyOf(behind);
   }
 
   /** Either side may be the first that a run sees, so they are told apart without their order. */
@@ -81,13 +85,13 @@ final class Races {
   private static Plan.Race raceOf(Finding finding) {
     Call earlier = Objects.requireNonNull(finding.other());
     return new Plan.Race(
-        Label.key(earlier.stream(), List.of()),
+        Tag.key(earlier.stream(), List.of()),
         earlier.action().equals("alloc") ? Plan.Race.ANY : key(earlier),
         key(finding.call()));
   }
 
   private static int key(Call call) {
     boolean isCommand = call.stream() != null && !call.action().equals("free");
-    return Label.key(isCommand ? call.name() : null, call.site());
+    return Tag.key(isCommand ? call.name() : null, call.site());
   }
 }

@@ -92,7 +92,7 @@ public final class Shake {
           "nothing can be shaken, since no command could be held back: "
               + (inOrder.did(Journal.Fact.UNHELD)
                   ? "the device runs each on the thread that gives it, as Oclgrind and PoCL's basic device do"
-                  : "the program must use Weir's runtime or OpenCL; PyTorch's streams can be checked by `weir run`, and not shaken"));
+                  : "the program must give commands through Weir's runtime or OpenCL; PyTorch's streams can be checked by `weir run`, and not shaken"));
     }
     var shake = new Shake(trials, inOrder);
     int count =
@@ -137,7 +137,8 @@ public final class Shake {
 
   private Shaken.@Nullable Proof confirm(Trial trial) throws IOException, Stopped {
     List<Finding> behind = races.behind(trial);
-    if (trial.outcome().ending().status() == Ending.Status.TIMED_OUT && behind.isEmpty()) {
+    if (trial.outcome().ending().status() == Ending.Status.TIMED_OUT
+        && (trial.reversed().isEmpty() || trial.did(Journal.Fact.OVERRAN))) {
       throw new Stopped(trial);
     }
     if (trial.did(Journal.Fact.REFUSED) && races.newIn(trial).isEmpty()) {

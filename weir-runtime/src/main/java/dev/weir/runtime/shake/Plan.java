@@ -36,7 +36,7 @@ public record Plan(long seed, List<Race> races, Path journal) {
   }
 
   /**
-   * Two calls that nothing orders, by their {@link Label#key}s.
+   * Two calls that nothing orders, by their {@link Tag#key}s.
    *
    * @param stream the earlier one's
    * @param earlier {@link #ANY} where it stands for all the commands of that stream
@@ -45,8 +45,8 @@ public record Plan(long seed, List<Race> races, Path journal) {
     /** Matches every command. */
     public static final int ANY = 0;
 
-    boolean startsWith(Label label) {
-      return label.stream() == stream && (earlier == ANY || label.keys().contains(earlier));
+    boolean startsWith(Tag tag) {
+      return tag.stream() == stream && (earlier == ANY || tag.keys().contains(earlier));
     }
   }
 

@@ -39,13 +39,13 @@ final class Policy {
         switch (kind) {
           case ORDER -> 0;
           case REVERSE ->
-              plan.races().get((int) plan.seed() - 1).startsWith(task.label) ? LONGEST_HOLD : 0;
+              plan.races().get((int) plan.seed() - 1).startsWith(task.tag) ? LONGEST_HOLD : 0;
           case LAZY, BACKWARD -> LONGEST_HOLD;
-          case RANDOM -> drawHold(task.label.stream());
+          case RANDOM -> drawHold(task.tag.stream());
         };
     task.late = hold > 0;
     task.heldUntil = task.number + hold;
-    task.rank = kind == Plan.Kind.RANDOM ? drawsOf(task.label.stream()).nextLong() : -task.number;
+    task.rank = kind == Plan.Kind.RANDOM ? drawsOf(task.tag.stream()).nextLong() : -task.number;
   }
 
   /** Only a few polls in a row fail, so a loop that polls always ends. */

@@ -5,7 +5,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.SequencedSet;
 
-/** Notices when the later side of a race goes ahead of an earlier one that has not started. */
+/** Notices when the later side of a race ends before an earlier one has started. */
 final class Reversals {
   private final List<Plan.Race> races;
   private final Journal journal;
@@ -21,19 +21,22 @@ final class Reversals {
 
   void given(Task task) {
     for (int i = 0; i < races.size(); i++) {
-      if (races.get(i).startsWith(task.label)) {
+      if (races.get(i).startsWith(task.tag)) {
         waiting.get(i).add(task);
       }
     }
   }
 
   void starts(Task task) {
+    waiting.forEach(earlier -> earlier.remove(task));
+  }
+
+  void ends(Task task) {
     for (int i = 0; i < races.size(); i++) {
       SequencedSet<Task> earlier = waiting.get(i);
-      earlier.remove(task);
       if (!earlier.isEmpty()
           && earlier.getFirst().number < task.number
-          && task.label.keys().contains(races.get(i).later())) {
+          && task.tag.keys().contains(races.get(i).later())) {
         journal.note(Journal.Fact.REVERSED, i);
       }
     }

@@ -29,6 +29,7 @@ public final class Scheduler {
   private static final Duration QUIET = Duration.ofSeconds(3);
   private static final Duration QUIET_WITH_CALLBACKS = Duration.ofMillis(500);
   private static final Duration BLOCKED = Duration.ofMillis(250);
+  private static final Duration BEHIND_HELD = Duration.ofSeconds(1);
   private static final Duration ENDLESS = Duration.ofSeconds(30);
   private static final Duration IN_THE_WAY = Duration.ofSeconds(10);
 
@@ -48,6 +49,7 @@ public final class Scheduler {
   private final Reversals reversals;
   private final Patience quiet = new Patience(QUIET);
   private final Patience blocked = new Patience(BLOCKED);
+  private final Patience behindHeld = new Patience(BEHIND_HELD);
   private final Patience endless = new Patience(ENDLESS);
   private final Patience inTheWay = new Patience(IN_THE_WAY);
 
@@ -84,8 +86,8 @@ public final class Scheduler {
    * Takes a command. {@code start} lets it go, and the caller then tells when it is {@link
    * #finish}ed.
    */
-  public Task give(Task.Sort sort, Label label, Collection<Task> after, Runnable start) {
-    var task = new Task(++given, label, sort, start);
+  public Task give(Task.Sort sort, Tag tag, Collection<Task> after, Runnable start) {
+    var task = new Task(++given, tag, sort, start);
     if (off) {
       start.run();
       return Task.DONE;
@@ -111,13 +113,13 @@ public final class Scheduler {
   }
 
   /** The host is about to touch or free memory. */
-  public void hostCalls(Label label) {
-    var _ = give(Task.Sort.HOST_CALL, label, List.of(), () -> {});
+  public void hostCalls(Tag tag) {
+    var _ = give(Task.Sort.HOST_CALL, tag, List.of(), () -> {});
   }
 
   /** A point that is reached when all of these are. */
   public Task join(Collection<Task> tasks) {
-    var point = new Task(given, Label.NONE, Task.Sort.POINT, () -> {});
+    var point = new Task(given, Tag.NONE, Task.Sort.POINT, () -> {});
     List<Task> open = tasks.stream().filter(task -> !task.finished).distinct().toList();
     if (open.size() < 2) {
       return open.isEmpty() ? Task.DONE : open.getFirst();
@@ -140,6 +142,11 @@ public final class Scheduler {
     }
     need(task);
     return true;
+  }
+
+  /** The driver says that a command has begun, so it is behind no other. */
+  public void seeRunning(Task task) {
+    task.seenRunning = true;
   }
 
   /** A command has ended. One that had not started is let go, and holds nothing back any more. */
@@ -193,9 +200,9 @@ public final class Scheduler {
   public void tick(long nanos) {
     waitedNanos += nanos;
     if (running != null) {
-      boolean mayBlock = running.sort == Task.Sort.MAY_BLOCK || callbacks > 0;
-      if ((mayBlock ? blocked : endless).runsOut(waitedNanos)) {
-        if (!mayBlock) {
+      Patience patience = patienceWith(running);
+      if (patience.runsOut(waitedNanos)) {
+        if (patience.equals(endless)) {
           journal.note(Journal.Fact.OVERRAN);
         }
         overtaken.add(running);
@@ -214,6 +221,17 @@ public final class Scheduler {
       }
     }
     advance();
+  }
+
+  /**
+   * A driver may keep more order than it was asked for, and so put a command behind one that is
+   * held.
+   */
+  private Patience patienceWith(Task task) {
+    if (task.sort == Task.Sort.MAY_BLOCK || callbacks > 0) {
+      return blocked;
+    }
+    return task.seenRunning || unfinished.getFirst().equals(task) ? endless : behindHeld;
   }
 
   private void advance() {
@@ -251,7 +269,7 @@ public final class Scheduler {
                                 && !other.late
                                 && !next.late
                                 && policy.kind == Plan.Kind.ORDER))
-                        && other.label.conflictsWith(next.label));
+                        && other.tag.conflictsWith(next.tag));
   }
 
   private void run(Task task) {
@@ -272,6 +290,9 @@ public final class Scheduler {
   }
 
   private void complete(Task task) {
+    if (task.sort != Task.Sort.POINT) {
+      reversals.ends(task);
+    }
     if (task.equals(running)) {
       running = null;
       waitedNanos = 0;

@@ -136,15 +136,12 @@ final class ShakenQueue implements CommandQueue {
   }
 
   private void give(Task.Sort sort, Runnable command) {
-    Label label = shaker.label();
-    stream = label.stream() == 0 ? stream : label.stream();
+    Tag tag = shaker.tag();
+    stream = tag.stream() == 0 ? stream : tag.stream();
     var turn = new Turn();
     Task task =
         shaker.give(
-            sort,
-            new Label(stream, label.keys(), label.spans()),
-            List.of(tail),
-            turn.come::release);
+            sort, new Tag(stream, tag.keys(), tag.spans()), List.of(tail), turn.come::release);
     tail = task;
     Runnable finish = () -> shaker.tell(scheduler -> scheduler.finish(task));
     boolean given = false;

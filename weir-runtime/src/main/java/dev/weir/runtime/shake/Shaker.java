@@ -24,7 +24,7 @@ public final class Shaker {
 
   /** What one thread's call in progress has done. */
   private static final class Call {
-    Label label = Label.NONE;
+    Tag tag = Tag.NONE;
     boolean changed;
     boolean polling;
     boolean granted;
@@ -33,7 +33,7 @@ public final class Shaker {
   private final Scheduler scheduler;
   private final ReentrantLock lock = new ReentrantLock();
   private final Condition settled = lock.newCondition();
-  private final Labels labels = new Labels();
+  private final Tags tags = new Tags();
 
   @SuppressWarnings("ThreadLocalUsage") // A process has one shaker, but a test has many.
   private final ThreadLocal<Call> calls = ThreadLocal.withInitial(Call::new);
@@ -61,21 +61,21 @@ public final class Shaker {
     if (event instanceof TraceEvent.KernelStart || event instanceof TraceEvent.KernelFinish) {
       return;
     }
-    Label label;
-    synchronized (labels) {
-      label = labels.hear(event);
+    Tag tag;
+    synchronized (tags) {
+      tag = tags.hear(event);
     }
-    if (label != null && event instanceof TraceEvent.Launch) {
-      calls.get().label = label;
-    } else if (label != null) {
-      change(scheduler -> scheduler.hostCalls(label));
+    if (tag != null && event instanceof TraceEvent.Launch) {
+      calls.get().tag = tag;
+    } else if (tag != null) {
+      change(scheduler -> scheduler.hostCalls(tag));
     }
   }
 
   /** At the end of a call, waits until all that the call has let go has run. */
   public void pause() {
     Call call = calls.get();
-    call.label = Label.NONE;
+    call.tag = Tag.NONE;
     if (!call.changed) {
       return;
     }
@@ -115,9 +115,9 @@ public final class Shaker {
     return finished;
   }
 
-  /** The label of the command that this thread is giving. */
-  Label label() {
-    return calls.get().label;
+  /** The tag of the command that this thread is giving. */
+  Tag tag() {
+    return calls.get().tag;
   }
 
   /** Does something after which this thread must {@link #pause}. */
@@ -135,9 +135,9 @@ public final class Shaker {
             });
   }
 
-  Task give(Task.Sort sort, Label label, List<Task> after, Runnable start) {
+  Task give(Task.Sort sort, Tag tag, List<Task> after, Runnable start) {
     calls.get().changed = true;
-    return ask(scheduler -> scheduler.give(sort, label, after, start));
+    return ask(scheduler -> scheduler.give(sort, tag, after, start));
   }
 
   <T> T ask(Function<Scheduler, T> question) {

@@ -6,7 +6,7 @@ import java.util.List;
 /** A command in a {@link Scheduler}, or a point that is reached when some commands are done. */
 public final class Task {
   /** Done from the start. */
-  public static final Task DONE = new Task(0, Label.NONE, Sort.POINT, () -> {});
+  public static final Task DONE = new Task(0, Tag.NONE, Sort.POINT, () -> {});
 
   static {
     DONE.finished = true;
@@ -25,7 +25,7 @@ public final class Task {
   }
 
   final long number;
-  final Label label;
+  final Tag tag;
   final Runnable start;
   final List<Task> before = new ArrayList<>(1);
   final List<Task> after = new ArrayList<>(1);
@@ -43,14 +43,15 @@ public final class Task {
   boolean late;
   boolean needed;
   boolean started;
+  boolean seenRunning;
   boolean finished;
 
   /** The host's own time at which it began to be held back. */
   long idleSince;
 
-  Task(long number, Label label, Sort sort, Runnable start) {
+  Task(long number, Tag tag, Sort sort, Runnable start) {
     this.number = number;
-    this.label = label;
+    this.tag = tag;
     this.sort = sort;
     this.start = start;
   }

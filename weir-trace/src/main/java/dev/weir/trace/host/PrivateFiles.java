@@ -57,6 +57,11 @@ public final class PrivateFiles {
     }
   }
 
+  /** The mode of a file that is meant to be passed on: whatever the umask allows. */
+  public static FileAttribute<?>[] shared(Path file) {
+    return mode(file, "rw-rw-rw-");
+  }
+
   private static FileAttribute<?>[] mode(Path path, String permissions) {
     return path.getFileSystem().supportedFileAttributeViews().contains("posix")
         ? new FileAttribute<?>[] {

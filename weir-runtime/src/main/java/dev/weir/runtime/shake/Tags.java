@@ -9,17 +9,17 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Follows a trace, to give its events their {@link Label}s. For one thread at a time. */
-public final class Labels {
+/** Follows a trace, to give its events their {@link Tag}s. For one thread at a time. */
+public final class Tags {
   private final Map<String, TraceEvent.Alloc> buffers = new HashMap<>();
 
-  /** The label of a command, a host's access or a free; null for any other event. */
-  public @Nullable Label hear(TraceEvent event) {
+  /** The tag of a command, a host's access or a free; null for any other event. */
+  public @Nullable Tag hear(TraceEvent event) {
     switch (event) {
       case TraceEvent.Launch launch -> {
-        return new Label(
-            Label.key(launch.stream(), List.of()),
-            List.of(Label.key(launch.name(), event.origin().site())),
+        return new Tag(
+            Tag.key(launch.stream(), List.of()),
+            List.of(Tag.key(launch.name(), event.origin().site())),
             spans(launch.reads(), launch.writes()));
       }
       case TraceEvent.HostAccess access -> {
@@ -35,18 +35,18 @@ public final class Labels {
     return null;
   }
 
-  private static Label ofHost(TraceEvent event, List<Label.Span> spans) {
-    return new Label(0, List.of(Label.key(null, event.origin().site())), spans);
+  private static Tag ofHost(TraceEvent event, List<Tag.Span> spans) {
+    return new Tag(0, List.of(Tag.key(null, event.origin().site())), spans);
   }
 
-  private List<Label.Span> spans(List<Access> reads, List<Access> writes) {
-    var spans = new ArrayList<Label.Span>();
+  private List<Tag.Span> spans(List<Access> reads, List<Access> writes) {
+    var spans = new ArrayList<Tag.Span>();
     reads.forEach(access -> add(access, false, spans));
     writes.forEach(access -> add(access, true, spans));
     return spans;
   }
 
-  private void add(Access access, boolean write, List<Label.Span> spans) {
+  private void add(Access access, boolean write, List<Tag.Span> spans) {
     TraceEvent.Alloc buffer = buffers.get(access.buffer());
     if (buffer == null) {
       return;
@@ -57,6 +57,6 @@ public final class Labels {
             : buffer.space() == Space.HOST ? "host" : "device " + buffer.device();
     long bytes =
         access.bytes() == Access.TO_END ? buffer.bytes() - access.offset() : access.bytes();
-    spans.add(new Label.Span(space, buffer.address().orElse(0) + access.offset(), bytes, write));
+    spans.add(new Tag.Span(space, buffer.address().orElse(0) + access.offset(), bytes, write));
   }
 }

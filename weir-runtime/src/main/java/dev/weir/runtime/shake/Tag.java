@@ -11,9 +11,9 @@ import org.jspecify.annotations.Nullable;
  * @param keys its own, or for a recorded sequence, those of its parts
  * @param spans the memory that it touches
  */
-public record Label(int stream, List<Integer> keys, List<Span> spans) {
+public record Tag(int stream, List<Integer> keys, List<Span> spans) {
   /** That of a command which the trace does not show. */
-  public static final Label NONE = new Label(0, List.of(), List.of());
+  public static final Tag NONE = new Tag(0, List.of(), List.of());
 
   /** Bytes of an address space, or of a buffer whose address is not known. */
   public record Span(String space, long from, long bytes, boolean write) {
@@ -33,17 +33,17 @@ public record Label(int stream, List<Integer> keys, List<Span> spans) {
   }
 
   /** That of one command which runs all these, on this one's stream. */
-  public Label with(List<Label> parts) {
+  public Tag with(List<Tag> parts) {
     var allKeys = new ArrayList<>(keys);
     var allSpans = new ArrayList<>(spans);
-    for (Label part : parts) {
+    for (Tag part : parts) {
       allKeys.addAll(part.keys);
       allSpans.addAll(part.spans);
     }
-    return new Label(stream, allKeys, allSpans);
+    return new Tag(stream, allKeys, allSpans);
   }
 
-  boolean conflictsWith(Label other) {
+  boolean conflictsWith(Tag other) {
     return spans.stream().anyMatch(span -> other.spans.stream().anyMatch(span::conflictsWith));
   }
 }
