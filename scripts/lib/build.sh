@@ -71,7 +71,8 @@ make_build() {
   mv "$work/weir-cli/target/lib" "$build/lib"
   mv "$work/weir-cli/target/weir-cli.jar" "$build/lib"
   mkdir -p "$build/hooks"
-  cp -R "$root/hooks/torch/src" "$build/hooks/torch"
+  mkdir "$build/hooks/torch"
+  tar -C "$root/hooks/torch/src" --exclude __pycache__ --exclude '*.egg-info' -cf - . | tar -C "$build/hooks/torch" -xf -
   train "$work" </dev/null >>"$build/log" 2>&1
   rm -rf "$work"
   touch "$build/ready"
@@ -79,11 +80,12 @@ make_build() {
 }
 
 # Records the classes that commands need, which cuts the start-up of each; the JVM does without where
-# it could not be made. Method profiles are left out: replaying them made a long check slower.
+# it could not be made. Method profiles are left out: replaying them made a long check slower. So is
+# machine code, since an archive may be unpacked on another kind of processor.
 train() {
   unset "${java_variables[@]}"
   "$jdk/bin/java" "${jvm_options[@]}" "-XX:AOTCacheOutput=$build/weir.aot" -XX:+UnlockDiagnosticVMOptions \
-    -XX:-AOTRecordTraining -cp "$build/lib/*" dev.weir.cli.Training "$1" || true
+    -XX:-AOTRecordTraining -XX:-AOTAdapterCaching -cp "$build/lib/*" dev.weir.cli.Training "$1" || true
 }
 
 # Removes the builds that are a week older than this one, and so unlikely to be running still.

@@ -6,6 +6,6 @@ module dev.weir.sanitizer {
   requires transitive dev.weir.trace;
 
   exports dev.weir.sanitizer;
-  exports dev.weir.sanitizer.rules to
+  exports dev.weir.sanitizer.input to
       dev.weir.run;
 }

@@ -13,7 +13,13 @@ module dev.weir.trace {
       dev.weir.dump,
       dev.weir.run,
       dev.weir.runtime;
-  exports dev.weir.trace.process;
+  exports dev.weir.trace.process to
+      dev.weir.cli,
+      dev.weir.dump,
+      dev.weir.junit,
+      dev.weir.run,
+      dev.weir.runtime,
+      dev.weir.sanitizer;
   exports dev.weir.trace.text to
       dev.weir.cli,
       dev.weir.diff,

@@ -2,10 +2,10 @@ package dev.weir.cli;
 
 import dev.weir.report.Report;
 import dev.weir.report.Sources;
+import dev.weir.run.CheckedTrace;
 import dev.weir.run.RunDirectory;
 import dev.weir.run.RunInfo;
 import dev.weir.run.SharedRun;
-import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.trace.text.Ranks;

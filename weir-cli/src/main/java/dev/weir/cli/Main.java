@@ -76,7 +76,7 @@ public final class Main {
     return code;
   }
 
-  private static CommandLine parser(Console console) {
+  static CommandLine parser(Console console) {
     return new CommandLine(new Main())
         .addSubcommand(new CommandLine(new RunCommand(console)).setStopAtPositional(true))
         .addSubcommand(new CheckCommand(console))

@@ -1,6 +1,5 @@
 package dev.weir.cli;
 
-import dev.weir.trace.host.PrivateFiles;
 import dev.weir.diff.judge.Comparison;
 import dev.weir.diff.judge.Wording;
 import dev.weir.dump.format.DumpLayout;
@@ -13,6 +12,7 @@ import dev.weir.report.page.Page;
 import dev.weir.report.timeline.Perfetto;
 import dev.weir.run.RunDirectory;
 import dev.weir.trace.Severity;
+import dev.weir.trace.host.PrivateFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

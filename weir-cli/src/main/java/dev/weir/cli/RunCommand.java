@@ -135,10 +135,11 @@ final class RunCommand implements Callable<Integer> {
     // Of ranks that share the folder, one that ends when the run has ended writes the page.
     if (!RunDirectory.readInfo(directory.root()).orElse(info).status().equals("running")) {
       var reader = new Subjects(flags.shared, console);
-      boolean written = Pages.leave(
-          directory.root(),
-          () -> new Page(List.of(reader.read(directory.root().toString())), null, List.of()),
-          console);
+      boolean written =
+          Pages.leave(
+              directory.root(),
+              () -> new Page(List.of(reader.read(directory.root().toString())), null, List.of()),
+              console);
       if (written && !findings.isEmpty()) {
         console.say("the findings are drawn in " + directory.root().resolve(Pages.NAME));
       }

@@ -62,6 +62,7 @@ final class Training {
             List.of("diff", "--atol", "0", arrays, work.resolve("b").toString()),
             List.of("diff", "--format", "json", dumps.toString(), dumps.toString()),
             List.of("show", arrays),
+            List.of("report", "--out", work.resolve("page.html").toString(), faulty),
             List.of("run", "--out", work.resolve("run").toString(), "--", "true"),
             List.of(
                 "run",

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weir.dump.json.Json;
+import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -111,6 +113,10 @@ final class Weir {
                 terminal,
                 terminal));
     return new Result(exit, out.toString(UTF_8), err.toString(UTF_8));
+  }
+
+  static Json json(String text) {
+    return Json.parse(new ByteArrayInputStream(text.getBytes(UTF_8)));
   }
 
   static String read(Path file) {

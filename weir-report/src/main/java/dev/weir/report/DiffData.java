@@ -8,7 +8,7 @@ import dev.weir.diff.source.Entry;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.json.JsonText;
-import dev.weir.sanitizer.CheckedTrace;
+import dev.weir.run.CheckedTrace;
 import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

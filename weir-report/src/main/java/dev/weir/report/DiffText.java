@@ -5,7 +5,7 @@ import dev.weir.diff.judge.Comparison;
 import dev.weir.diff.judge.Difference;
 import dev.weir.diff.judge.Divergence;
 import dev.weir.diff.judge.Wording;
-import dev.weir.sanitizer.CheckedTrace;
+import dev.weir.run.CheckedTrace;
 import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.Arrays;

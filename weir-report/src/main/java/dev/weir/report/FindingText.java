@@ -2,8 +2,8 @@ package dev.weir.report;
 
 import static dev.weir.report.Terminal.safe;
 
+import dev.weir.run.CheckedTrace;
 import dev.weir.sanitizer.Call;
-import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import dev.weir.trace.Severity;
 import dev.weir.trace.text.Ranks;

@@ -1,7 +1,7 @@
 package dev.weir.report;
 
+import dev.weir.run.CheckedTrace;
 import dev.weir.sanitizer.Call;
-import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;

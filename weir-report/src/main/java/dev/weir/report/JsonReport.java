@@ -2,8 +2,8 @@ package dev.weir.report;
 
 import dev.weir.dump.json.JsonText;
 import dev.weir.dump.json.JsonText.Members;
+import dev.weir.run.CheckedTrace;
 import dev.weir.sanitizer.Call;
-import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.Verdict;

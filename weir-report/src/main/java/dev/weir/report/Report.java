@@ -1,7 +1,7 @@
 package dev.weir.report;
 
+import dev.weir.run.CheckedTrace;
 import dev.weir.run.Run;
-import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.trace.Severity;
 import java.util.LinkedHashSet;
 import java.util.List;

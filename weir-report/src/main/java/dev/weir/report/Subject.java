@@ -1,7 +1,7 @@
 package dev.weir.report;
 
+import dev.weir.run.CheckedTrace;
 import dev.weir.run.RunInfo;
-import dev.weir.sanitizer.CheckedTrace;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 

@@ -2,7 +2,7 @@ package dev.weir.report;
 
 import static dev.weir.report.Terminal.safe;
 
-import dev.weir.sanitizer.CheckedTrace;
+import dev.weir.run.CheckedTrace;
 import dev.weir.trace.Severity;
 import java.io.PrintStream;
 import java.util.List;

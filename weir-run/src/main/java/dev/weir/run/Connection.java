@@ -2,11 +2,10 @@ package dev.weir.run;
 
 import dev.weir.run.opencl.Layer;
 import dev.weir.run.opencl.Recording;
-import dev.weir.sanitizer.CheckedTrace;
-import dev.weir.sanitizer.EmptyTraceException;
 import dev.weir.sanitizer.LimitException;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Verdict;
+import dev.weir.sanitizer.input.EmptyTraceException;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;

@@ -1,7 +1,6 @@
 package dev.weir.run;
 
 import dev.weir.run.direction.Directions;
-import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.Verdict;

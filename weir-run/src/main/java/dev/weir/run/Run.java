@@ -4,7 +4,6 @@ import dev.weir.dump.writer.Settings;
 import dev.weir.run.crew.Crew;
 import dev.weir.run.crew.Seats;
 import dev.weir.run.opencl.Layer;
-import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Suppressions;

@@ -2,7 +2,6 @@ package dev.weir.run;
 
 import dev.weir.dump.json.Json;
 import dev.weir.sanitizer.Call;
-import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.Verdict;

@@ -3,7 +3,6 @@ package dev.weir.run;
 import dev.weir.diff.source.Entry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.sanitizer.Call;
-import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import java.util.ArrayList;

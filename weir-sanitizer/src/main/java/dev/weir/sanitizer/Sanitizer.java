@@ -2,6 +2,7 @@ package dev.weir.sanitizer;
 
 import dev.weir.sanitizer.check.Budget;
 import dev.weir.sanitizer.check.Checker;
+import dev.weir.sanitizer.input.EmptyTraceException;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceException;
 import dev.weir.trace.file.TraceReader;

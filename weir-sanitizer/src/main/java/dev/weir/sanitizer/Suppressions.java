@@ -1,7 +1,7 @@
 package dev.weir.sanitizer;
 
 import dev.weir.sanitizer.finding.Rule;
-import dev.weir.sanitizer.rules.RuleFile;
+import dev.weir.sanitizer.input.RuleFile;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

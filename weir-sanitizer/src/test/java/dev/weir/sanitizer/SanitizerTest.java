@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
+import dev.weir.sanitizer.input.EmptyTraceException;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;

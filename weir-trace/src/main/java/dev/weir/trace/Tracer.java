@@ -1,5 +1,6 @@
 package dev.weir.trace;
 
+import dev.weir.trace.process.ProcessTrace;
 import java.lang.System.Logger.Level;
 import java.util.ArrayDeque;
 import java.util.Arrays;
@@ -30,6 +31,15 @@ public final class Tracer {
 
   /** Makes a tracer with no listener. */
   public Tracer() {}
+
+  /**
+   * This process's own, which devices use unless they are handed another, and which {@code weir
+   * run} listens to. It emits {@link TraceEvent.Exit} when the JVM shuts down other than by a
+   * signal.
+   */
+  public static Tracer ofProcess() {
+    return ProcessTrace.tracer();
+  }
 
   /**
    * Subscribes to one type of event, to a family such as {@link TraceEvent.Sync}, or with {@code

@@ -197,7 +197,13 @@ final class Lanes {
     double base = tip - direction * 6;
     boolean level = y == to.middle;
     double bend = Math.min(10, Math.max(0, centre - x));
-    double run = level ? tip - 9 : y + direction * (BOX / 2.0 + (sort.equals("wait") ? 4 + 4 * (arrows[lane(y)]++ % TRACKS) : 9));
+    double run =
+        level
+            ? tip - 9
+            : y
+                + direction
+                    * (BOX / 2.0
+                        + (sort.equals("wait") ? 4 + 4 * (arrows[lane(y)]++ % TRACKS) : 9));
     page.shape(
         "path." + sort,
         "d",

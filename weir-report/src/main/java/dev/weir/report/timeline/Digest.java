@@ -1,6 +1,6 @@
 package dev.weir.report.timeline;
 
-import dev.weir.sanitizer.CheckedTrace;
+import dev.weir.run.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;

@@ -2,7 +2,7 @@ package dev.weir.report.timeline;
 
 import dev.weir.dump.json.JsonText;
 import dev.weir.dump.json.JsonText.Members;
-import dev.weir.sanitizer.CheckedTrace;
+import dev.weir.run.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import java.io.IOException;
 import java.io.OutputStream;

@@ -1,6 +1,6 @@
 package dev.weir.run.direction;
 
-import dev.weir.sanitizer.rules.RuleFile;
+import dev.weir.sanitizer.input.RuleFile;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -1,10 +1,10 @@
 package dev.weir.run.shake;
 
 import dev.weir.diff.judge.Difference;
+import dev.weir.run.CheckedTrace;
 import dev.weir.run.Ending;
 import dev.weir.run.Touching;
 import dev.weir.runtime.shake.Journal;
-import dev.weir.sanitizer.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.trace.TraceEvent;

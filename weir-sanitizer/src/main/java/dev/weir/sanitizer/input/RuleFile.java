@@ -1,4 +1,4 @@
-package dev.weir.sanitizer.rules;
+package dev.weir.sanitizer.input;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;

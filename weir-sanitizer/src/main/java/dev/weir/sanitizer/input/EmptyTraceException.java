@@ -1,4 +1,4 @@
-package dev.weir.sanitizer;
+package dev.weir.sanitizer.input;
 
 import dev.weir.trace.file.TraceException;
 
@@ -6,7 +6,8 @@ import dev.weir.trace.file.TraceException;
 public final class EmptyTraceException extends TraceException {
   private static final long serialVersionUID = 1;
 
-  EmptyTraceException(String file, String cause) {
+  /** Names the trace and the cause. */
+  public EmptyTraceException(String file, String cause) {
     super(file, cause);
   }
 }

@@ -1,5 +1,6 @@
-package dev.weir.sanitizer;
+package dev.weir.run;
 
+import dev.weir.sanitizer.Verdict;
 import dev.weir.trace.TraceEvent;
 import org.jspecify.annotations.Nullable;
 

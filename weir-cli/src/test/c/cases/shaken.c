@@ -1,0 +1,77 @@
+// Programs for `ShakeTest`. Each prints 7 when it is run plainly, with or without `fixed`.
+#include "rig.h"
+
+#include <semaphore.h>
+#include <unistd.h>
+
+// Long enough for a quiet machine to hide a missing wait.
+static void dawdle(cl_command_queue queue) {
+  OK(clFlush(queue));
+  await_sleep_of_others();
+}
+
+static void clear(cl_mem memory) {
+  OK(clEnqueueWriteBuffer(a, memory, CL_TRUE, 0, BYTES, other, NO_LIST, NULL));
+}
+
+static void print(cl_command_queue queue, cl_mem memory, cl_event after) {
+  OK(clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, BYTES, host, LIST(after), NULL));
+  printf("%d\n", host[0]);
+}
+
+SCENE(shaken_out_of_order) {
+  clear(x);
+  cl_event made = put(loose, x, NO_LIST);
+  dawdle(loose);
+  print(a, y, copy(loose, x, y, fixed, fixed ? &made : NULL));
+}
+
+SCENE(shaken_overwritten_input) {
+  OK(clWaitForEvents(1, (cl_event[]){put(a, x, NO_LIST)}));
+  cl_event copied = copy(a, x, y, NO_LIST);
+  dawdle(a);
+  OK(clEnqueueWriteBuffer(b, x, CL_TRUE, 0, BYTES, other, fixed, fixed ? &copied : NULL, NULL));
+  print(a, y, copied);
+}
+
+// The sanitizer cannot see the host's side of these two.
+
+SCENE(shaken_early_load) {
+  put(a, x, NO_LIST);
+  OK(clEnqueueReadBuffer(a, x, fixed, 0, BYTES, host, NO_LIST, NULL));
+  dawdle(a);
+  printf("%d\n", host[0]);
+}
+
+SCENE(shaken_early_store) {
+  cl_event *sent = slot();
+  other[0] = 7;
+  OK(clEnqueueWriteBuffer(a, x, fixed, 0, BYTES, other, NO_LIST, sent));
+  dawdle(a);
+  other[0] = -1;
+  print(a, x, *sent);
+}
+
+static void CL_CALLBACK wake(cl_event event, cl_int status, void *semaphore) {
+  (void)event;
+  (void)status;
+  sem_post(semaphore);
+}
+
+// This is correct. It counts its polls, sleeps until a callback, and sets a user event late.
+SCENE(shaken_waits) {
+  (void)fixed;
+  static sem_t woken;
+  int polls = 0;
+  cl_event go = user_event();
+  cl_event made = put(a, x, LIST(go));
+  OK(clSetUserEventStatus(go, CL_COMPLETE));
+  for (cl_int status = CL_QUEUED; status != CL_COMPLETE; polls++) {
+    OK(clGetEventInfo(made, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+  }
+  sem_init(&woken, 0, 0);
+  OK(clSetEventCallback(copy(b, x, y, NO_LIST), CL_COMPLETE, wake, &woken));
+  sem_wait(&woken);
+  print(a, z, copy(a, y, z, NO_LIST));
+  printf("after %d polls\n", polls);
+}

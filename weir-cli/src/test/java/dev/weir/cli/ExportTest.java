@@ -1,0 +1,129 @@
+package dev.weir.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.weir.dump.json.Json;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** {@code weir report}, where no browser is needed. */
+class ExportTest {
+  static final String RACE =
+      """
+      {"op":"alloc","buffer":"x","bytes":4096,"site":"src/P 1.java:1"}
+      {"op":"launch","stream":"copy","name":"upload","writes":[{"buffer":"x"}],"site":"src/P 1.java:2"}
+      {"op":"event_record","event":"e","stream":"copy"}
+      {"op":"event_wait","event":"e","stream":"other"}
+      {"op":"launch","stream":"compute","name":"blur{0}","reads":[{"buffer":"x"}],"site":"src/P 1.java:3"}
+      {"op":"free","buffer":"x","deferred":true}
+      """;
+
+  @TempDir Path folder;
+
+  @BeforeEach
+  void writeTrace() throws IOException {
+    Files.writeString(folder.resolve("t.jsonl"), RACE);
+  }
+
+  @Test
+  void sarifPutsBothSidesOnTheirLinesAndItsTextMakesNoLink() {
+    Weir.Result result = Weir.inProcess(folder, "check --format sarif /t.jsonl", false);
+    Json finding =
+        Weir.json(result.out()).get("runs").items().getFirst().get("results").items().getFirst();
+
+    Json place = finding.get("locations").items().getFirst().get("physicalLocation");
+    assertThat(place.get("artifactLocation").get("uri").string()).isEqualTo("src/P%201.java");
+    assertThat(place.get("region").get("startLine").count()).isEqualTo(3);
+    assertThat(finding.get("relatedLocations").items())
+        .extracting(each -> each.get("physicalLocation").get("region").get("startLine").count())
+        .containsExactly(2L, 1L);
+    assertThat(finding.get("message").get("text").string())
+        .startsWith("`blur{{0}}` reads x\\[0, 4096)");
+    assertThat(List.of(finding.get("ruleId").string(), finding.get("level").string()))
+        .containsExactly("race", "error");
+    assertThat(Weir.inProcess(folder, "report --as sarif --out - /t.jsonl", false))
+        .isEqualTo(result);
+  }
+
+  @Test
+  void theTimelineHasEachStepEachWaitTheRaceAndTheMemory() {
+    List<Json> events =
+        Weir.json(Weir.inProcess(folder, "report --as perfetto --out - /t.jsonl", false).out())
+            .get("traceEvents")
+            .items();
+    Map<String, List<Json>> byPhase =
+        events.stream().collect(Collectors.groupingBy(each -> each.get("ph").string()));
+
+    assertThat(byPhase.get("X"))
+        .extracting(each -> each.get("name").string())
+        .containsExactly("alloc x", "upload", "wait for e", "blur{0}", "free x");
+    assertThat(byPhase.get("C"))
+        .extracting(each -> each.get("args").get("bytes").count())
+        .containsExactly(4096L, 0L);
+    assertThat(byPhase.get("s"))
+        .extracting(each -> each.get("name").string() + " from " + sliceAt(each, byPhase))
+        .containsExactly("wait from upload", "race from upload");
+    assertThat(byPhase.get("f"))
+        .extracting(each -> sliceAt(each, byPhase))
+        .containsExactly("wait for e", "blur{0}");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          --out /t.jsonl /t.jsonl                    | is what the report is made from
+          --out /no/page.html /t.jsonl               | its folder does not exist
+          --out / /t.jsonl                           | is no plain file
+          --out /page.html /absent                   | no such file
+          --out /page.html -                         | needs a file
+          --out /page.sarif /t.jsonl /t.jsonl        | only a page compares
+          """)
+  void badUseLosesNothing(String arguments, String said) {
+    Weir.Result result = Weir.inProcess(folder, "report " + arguments, false);
+
+    assertThat(result.err()).contains(said).hasLineCount(1);
+    assertThat(result.exit()).isEqualTo(2);
+    assertThat(folder.toFile().list()).containsExactly("t.jsonl");
+    assertThat(folder.resolve("t.jsonl")).hasContent(RACE);
+  }
+
+  @Test
+  void aMovedRunsPageKeepsItsSuppressionsAndSaysThatTheProgramFailed() throws IOException {
+    Path run = Files.createDirectories(folder.resolve("run/rank0")).getParent();
+    Files.copy(folder.resolve("t.jsonl"), run.resolve("rank0/process-1.jsonl"));
+    Files.writeString(
+        run.resolve("run.json"), "{\"version\":1,\"status\":\"exited\",\"exit_code\":9}");
+    Files.writeString(
+        run.resolve("findings.json"),
+        "{\"traces\":[{\"file\":\"elsewhere/rank0/process-1.jsonl\",\"rank\":0,\"events\":6,\"findings\":[],\"suppressed\":1}]}");
+
+    assertThat(Weir.inProcess(folder, "report --out - /run", false).out())
+        .contains("1 suppressed", "failed with exit code 9", "upload on stream copy")
+        .doesNotContain("error[race]", "badge good");
+  }
+
+  private static String sliceAt(Json flow, Map<String, List<Json>> byPhase) {
+    long time = flow.get("ts").count();
+    return byPhase.get("X").stream()
+        .filter(each -> each.get("tid").count() == flow.get("tid").count())
+        .filter(
+            each ->
+                each.get("ts").count() <= time
+                    && time < each.get("ts").count() + each.get("dur").count())
+        .findFirst()
+        .orElseThrow()
+        .get("name")
+        .string();
+  }
+}
