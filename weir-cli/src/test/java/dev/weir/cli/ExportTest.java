@@ -35,7 +35,7 @@ class ExportTest {
   }
 
   @Test
-  void sarifPutsBothSidesOnTheirLinesAndItsTextMakesNoLink() {
+  void sarifPutsBothSidesOnTheirLinesAndItsBracesStayText() {
     Weir.Result result = Weir.inProcess(folder, "check --format sarif /t.jsonl", false);
     Json finding =
         Weir.json(result.out()).get("runs").items().getFirst().get("results").items().getFirst();
@@ -47,7 +47,7 @@ class ExportTest {
         .extracting(each -> each.get("physicalLocation").get("region").get("startLine").count())
         .containsExactly(2L, 1L);
     assertThat(finding.get("message").get("text").string())
-        .startsWith("`blur{{0}}` reads x\\[0, 4096)");
+        .startsWith("`blur{{0}}` reads x[0, 4096)");
     assertThat(List.of(finding.get("ruleId").string(), finding.get("level").string()))
         .containsExactly("race", "error");
     assertThat(Weir.inProcess(folder, "report --as sarif --out - /t.jsonl", false))

@@ -153,11 +153,11 @@ public record Sarif(Subject subject) {
         .put("region", Map.of("startLine", line));
   }
 
-  /** In SARIF's plain text, brackets make a link and braces a placeholder. */
+  /** In SARIF's plain text, {@code [text](target)} is a link and braces are a placeholder. */
   private static Members message(String text) {
     String plain =
         Terminal.safe(text)
-            .replaceAll("[\\\\\\[\\]]", "\\\\$0")
+            .replace("](", "] (")
             .replace("{", "{{")
             .replace("}", "}}");
     return new Members().put("message", Map.of("text", plain));
