@@ -166,8 +166,12 @@
           <configuration>
             <doclint>all,-missing</doclint>
             <quiet>true</quiet>
+            <!-- Given packages, javadoc would document the hidden ones too. Given a module, it takes what that exports. -->
+            <sourceFileIncludes>
+              <include>module-info.java</include>
+            </sourceFileIncludes>
             <detectOfflineLinks>false</detectOfflineLinks>
-            <additionalJOptions>-J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC</additionalJOptions>
+            <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
             <additionalOptions>--no-fonts</additionalOptions>
           </configuration>
         </plugin>

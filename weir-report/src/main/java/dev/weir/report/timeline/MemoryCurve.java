@@ -15,7 +15,7 @@ public final class MemoryCurve {
    * A stretch of changes.
    *
    * @param line where its highest lies
-   * @param time the same in nanoseconds, or {@link Origin#NO_TIME}
+   * @param time the same in nanoseconds, or {@link dev.weir.trace.Origin#NO_TIME}
    * @param last what is live at its end
    */
   public record Sample(long line, long time, long highest, long last) {
