@@ -127,6 +127,7 @@ static word record_after(struct call *call) {
     if (call->hook->result == 'h') record_word(&record, call->result);
     finish(&record, call);
   }
+  if (polls(call)) hold_pause(NULL);
   return call->result;
 }
 

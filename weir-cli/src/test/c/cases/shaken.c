@@ -1,4 +1,4 @@
-// Programs for `ShakeTest`. Each prints 7 when it is run plainly, with or without `fixed`.
+// Programs for `ShakeTest`. Each gets 7 when it is run plainly, with or without `fixed`.
 #include "rig.h"
 
 #include <semaphore.h>
@@ -50,6 +50,29 @@ SCENE(shaken_early_store) {
   dawdle(a);
   other[0] = -1;
   print(a, x, *sent);
+}
+
+// It polls once, and goes on whatever the answer.
+SCENE(shaken_careless_poll) {
+  cl_event *read = slot();
+  cl_int status;
+  put(a, x, NO_LIST);
+  OK(clEnqueueReadBuffer(a, x, fixed, 0, BYTES, host, NO_LIST, read));
+  OK(clGetEventInfo(*read, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+  dawdle(a);
+  printf("%d\n", host[0]);
+}
+
+// Holding the first race's earlier side reverses the second too, and only the second matters.
+SCENE(shaken_two_races) {
+  (void)fixed;
+  clear(x);
+  put(a, z, NO_LIST);
+  OK(clEnqueueFillBuffer(a, x, (int[]){7}, sizeof(int), 0, BYTES, NO_LIST, NULL));
+  dawdle(a);
+  cl_event copied = copy(b, x, y, NO_LIST);
+  copy(b, y, z, NO_LIST);
+  print(b, y, copied);
 }
 
 static void CL_CALLBACK wake(cl_event event, cl_int status, void *semaphore) {

@@ -7,7 +7,7 @@ import picocli.CommandLine.Command;
 @Command(
     name = "classpath",
     description = "Prints the class path on which a Java program finds Weir.",
-    footer = {"", "Example:", "  javac -cp \"$(weir classpath)\" Program.java"})
+    footer = {"", "Example, with a JDK 25:", "  javac -cp \"$(weir classpath)\" Program.java"})
 final class ClasspathCommand implements Runnable {
   private final Console console;
 

@@ -1,7 +1,14 @@
 package dev.weir.cli;
 
+import java.util.Locale;
+
 /** How a command prints its result. */
 enum Format {
   TEXT,
-  JSON
+  JSON;
+
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT);
+  }
 }

@@ -57,6 +57,11 @@ public final class Main {
   }
 
   static int execute(String[] arguments, Console console) {
+    if (arguments.length > 0 && arguments[0].equals("help")) {
+      return execute(
+          arguments.length > 1 ? new String[] {arguments[1], "--help"} : new String[] {"--help"},
+          console);
+    }
     int code;
     try {
       Callable<Integer> plain = CheckCommand.ifPlain(arguments, console);

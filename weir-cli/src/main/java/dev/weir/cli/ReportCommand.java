@@ -1,6 +1,5 @@
 package dev.weir.cli;
 
-import dev.weir.diff.judge.Comparison;
 import dev.weir.diff.judge.Wording;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.json.JsonText;
@@ -8,6 +7,7 @@ import dev.weir.report.Report;
 import dev.weir.report.Sarif;
 import dev.weir.report.Subject;
 import dev.weir.report.Terminal;
+import dev.weir.report.page.Compared;
 import dev.weir.report.page.Page;
 import dev.weir.report.timeline.Perfetto;
 import dev.weir.run.RunDirectory;
@@ -18,8 +18,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -49,6 +51,11 @@ final class ReportCommand implements Callable<Integer> {
 
     Kind(String usualFile) {
       this.usualFile = usualFile;
+    }
+
+    @Override
+    public String toString() {
+      return name().toLowerCase(Locale.ROOT);
     }
   }
 
@@ -90,7 +97,7 @@ final class ReportCommand implements Callable<Integer> {
 
   private final Console console;
   private final List<Subject> subjects = new ArrayList<>();
-  private @Nullable Comparison comparison;
+  private @Nullable Compared compared;
 
   ReportCommand(Console console) {
     this.console = console;
@@ -105,8 +112,11 @@ final class ReportCommand implements Callable<Integer> {
                 ? Kind.SARIF
                 : Kind.HTML;
     Path file = Objects.requireNonNullElse(out, Path.of(chosen.usualFile));
-    if (first.toString().equals("-")) {
-      throw new IOException("-: a report reads a trace twice, so it needs a file");
+    for (Path side : sides()) {
+      if (side.toString().equals("-")
+          || (Files.exists(side) && !Files.isRegularFile(side) && !Files.isDirectory(side))) {
+        throw new IOException(side + ": a report reads its input twice, so it needs a file");
+      }
     }
     if (second != null && chosen != Kind.HTML) {
       throw new IOException("only a page compares two runs; give one for SARIF or Perfetto");
@@ -114,39 +124,61 @@ final class ReportCommand implements Callable<Integer> {
     List<String> notes = read();
     RunDirectory.Contents contents =
         switch (chosen) {
-          case HTML -> new Page(subjects, comparison, notes)::write;
+          case HTML -> new Page(subjects, compared, notes)::write;
           case SARIF -> new Sarif(subjects.getFirst())::write;
-          case PERFETTO -> new Perfetto(subjects.getFirst().report().traces())::write;
+          case PERFETTO ->
+              new Perfetto(
+                      subjects.getFirst().report().traces(),
+                      each -> console.say("warning: " + each))
+                  ::write;
         };
-    Report all = Report.joining(subjects.stream().map(Subject::report).toList());
+    Report all =
+        Report.joining(
+            Stream.concat(
+                    subjects.stream().map(Subject::report),
+                    Stream.of(new Report(List.of(), notes, List.of())))
+                .toList());
     if (file.toString().equals("-")) {
       contents.writeTo(console.out());
     } else {
-      requireWritable(file, all);
+      requireWritable(file);
       RunDirectory.replace(file, contents, PrivateFiles.shared(file));
       announce(file, all);
     }
     all.unreadable().forEach(console::say);
-    int exit = Exit.of(all, shared.strict, false);
-    return exit == Exit.CLEAN && comparison != null && comparison.first() != null
-        ? Exit.FINDINGS
-        : exit;
+    mishaps().forEach(console::say);
+    boolean different = compared != null && compared.comparison().first() != null;
+    int exit = Exit.of(all, shared.strict, subjects.stream().anyMatch(Subject::failed));
+    return different && exit != Exit.BAD_INPUT ? Exit.FINDINGS : exit;
+  }
+
+  private List<Path> sides() {
+    return second == null ? List.of(first) : List.of(first, second);
+  }
+
+  private List<String> mishaps() {
+    return subjects.stream().flatMap(subject -> subject.mishaps().stream()).toList();
   }
 
   /** Gives what the page should say first. */
   private List<String> read() throws IOException {
     var reader = new Subjects(shared, console);
     if (second == null) {
+      if (first.toString().matches("(?s).*\\.(np[yz]|safetensors|pth?|ckpt)")) {
+        throw new IOException(
+            first
+                + ": holds tensors and no trace; give a second to compare it with, or use `weir show`");
+      }
       subjects.add(reader.read(first.toString()));
       return List.of();
     }
-    boolean undumped = false;
+    boolean undumped = true;
     for (Path side : List.of(first, second)) {
       Subject subject = reader.readIfTraced(side);
       if (subject != null) {
         subjects.add(subject);
-        undumped |= DumpLayout.places(side).isEmpty();
       }
+      undumped &= subject != null && DumpLayout.places(side).isEmpty();
     }
     if (undumped) {
       String note =
@@ -154,11 +186,11 @@ final class ReportCommand implements Callable<Integer> {
       console.say("warning: " + note);
       return List.of(note);
     }
-    comparison = tolerance.compare(first, second, choice, console);
+    compared = new Compared(first, second, tolerance.compare(first, second, choice, console));
     return List.of();
   }
 
-  private void requireWritable(Path file, Report all) throws IOException {
+  private void requireWritable(Path file) throws IOException {
     Path folder = file.toAbsolutePath().resolveSibling("");
     if (!Files.isDirectory(folder)) {
       throw new IOException(file + ": its folder does not exist");
@@ -169,28 +201,26 @@ final class ReportCommand implements Callable<Integer> {
     if (!Files.isRegularFile(file)) {
       throw new IOException(file + ": is no plain file, so a report cannot take its place");
     }
-    var inputs = new ArrayList<>(List.of(first, Objects.requireNonNullElse(second, first)));
-    all.traces().forEach(trace -> inputs.add(Path.of(trace.file())));
-    for (Path input : List.copyOf(inputs)) {
-      List.of("run.json", "findings.json", DumpLayout.INFO)
-          .forEach(own -> inputs.add(input.resolve(own)));
-    }
-    for (Path input : inputs) {
-      if (Files.exists(input) && Files.isSameFile(input, file)) {
+    boolean isReport =
+        file.getFileName().toString().matches("(?s).*\\.(html|sarif)|weir-timeline\\.json");
+    for (Path input : sides()) {
+      if (Files.isSameFile(input, file)
+          || (!isReport && file.toRealPath().startsWith(input.toRealPath()))) {
         throw new IOException(file + ": is what the report is made from; choose another --out");
       }
     }
   }
 
   private void announce(Path file, Report all) {
-    String verdict = comparison == null ? null : comparison.verdict().toString();
+    String verdict = compared == null ? null : compared.comparison().verdict().toString();
     if (format == Format.JSON) {
       JsonText.write(
           new JsonText.Members()
               .put("file", file.toString())
               .put("errors", all.count(Severity.ERROR))
               .put("warnings", all.count(Severity.WARNING))
-              .putAny("verdict", verdict),
+              .putAny("verdict", verdict)
+              .put("failed", subjects.stream().anyMatch(Subject::failed)),
           console.out());
     } else {
       console

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
@@ -20,6 +21,13 @@ import picocli.CommandLine.Parameters;
 /** What to run and how to watch it, for {@code weir run} and {@code weir shake}. */
 final class RunFlags {
   static final Path USUAL_PARENT = Path.of("weir-out");
+
+  static final class Drivers implements Iterable<String> {
+    @Override
+    public Iterator<String> iterator() {
+      return List.of("cpu", "opencl", "cuda", "ascend").iterator();
+    }
+  }
 
   @Mixin final SharedOptions shared = new SharedOptions();
   @Mixin final DumpFlags dump = new DumpFlags();
@@ -34,6 +42,7 @@ final class RunFlags {
   @Option(
       names = "--device",
       paramLabel = "NAME",
+      completionCandidates = Drivers.class,
       description =
           "What Device.open() opens, such as cpu, opencl or opencl:1; see `weir devices`.")
   @Nullable String device;

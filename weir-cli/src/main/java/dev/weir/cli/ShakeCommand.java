@@ -9,21 +9,26 @@ import dev.weir.report.Report;
 import dev.weir.report.ShakeReport;
 import dev.weir.report.Sources;
 import dev.weir.report.Subject;
+import dev.weir.report.page.Compared;
 import dev.weir.report.page.Page;
 import dev.weir.run.Program;
 import dev.weir.run.Run;
 import dev.weir.run.RunDirectory;
 import dev.weir.run.RunInfo;
 import dev.weir.run.shake.Change;
+import dev.weir.run.shake.Ignored;
 import dev.weir.run.shake.Shake;
 import dev.weir.run.shake.Shaken;
 import dev.weir.run.shake.Trials;
 import dev.weir.trace.process.Rank;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
+import java.util.regex.PatternSyntaxException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -40,6 +45,12 @@ import picocli.CommandLine.Option;
     customSynopsis = {
       "weir shake [OPTIONS] Program.java [ARGS...]",
       "       weir shake [OPTIONS] -- COMMAND..."
+    },
+    exitCodeList = {
+      "0:stable (findings and warnings allowed, unless --strict)",
+      "1:unstable",
+      "2:bad usage, or no command could be held back",
+      "3:the program fails in program order too, or there is no verdict"
     },
     footer = {
       "",
@@ -65,6 +76,15 @@ final class ShakeCommand implements Callable<Integer> {
       description = "Replay this schedule. With --runs, start from it.")
   @Nullable Long seed;
 
+  @Option(
+      names = "--ignore",
+      paramLabel = "REGEX",
+      description = "Do not compare output that matches, within a line. May be repeated.")
+  List<String> ignored = new ArrayList<>();
+
+  @Option(names = "--keep-timings", description = "Compare numbers that look like timings too.")
+  boolean keepTimings;
+
   @Option(names = "--format", paramLabel = "FORMAT", description = "text (the default) or json.")
   Format format = Format.TEXT;
 
@@ -87,6 +107,12 @@ final class ShakeCommand implements Callable<Integer> {
       throw new IOException(
           "each rank would be shaken by itself; put the launcher inside, as in `weir shake -- mpirun ...`, or use -n");
     }
+    var plan =
+        new Shake.Options(
+            runs == null && seed != null ? Integer.valueOf(1) : runs,
+            Objects.requireNonNullElse(seed, 1L),
+            new Ignored(!keepTimings, patterns()),
+            flags.dump.settings().isOn());
     flags.dump.turnOn();
     Program program = flags.program();
     Run.Options options = flags.options(program, console);
@@ -103,19 +129,14 @@ final class ShakeCommand implements Callable<Integer> {
             root,
             console.in(),
             (outcome, out) -> JsonReport.write(Report.of(outcome), out));
-    return Interruptible.run(trials::interrupt, () -> shake(trials, root, info));
+    return Interruptible.run(trials::interrupt, () -> shake(trials, plan, root, info));
   }
 
-  private int shake(Trials trials, Path root, RunInfo info) throws IOException {
+  private int shake(Trials trials, Shake.Options plan, Path root, RunInfo info) throws IOException {
     Shaken shaken;
     try (trials;
         var status = new StatusLine(console)) {
-      shaken =
-          Shake.of(
-              trials,
-              runs == null && seed != null ? Integer.valueOf(1) : runs,
-              Objects.requireNonNullElse(seed, 1L),
-              status::show);
+      shaken = Shake.of(trials, plan, status::show);
     }
     var sources = new Sources(info.sources(), info.started());
     var report = new ShakeReport(shaken, sources);
@@ -128,6 +149,9 @@ final class ShakeCommand implements Callable<Integer> {
         report.text(flags.shared.terminal(console.outShowsColour()), console.out());
       }
       console.out().flush();
+      if (!shaken.inOrder().outcome().ending().succeeded()) {
+        shaken.inOrder().lastWords().forEach(line -> console.say("  | " + line));
+      }
       RunDirectory.replace(root.resolve("shake.json"), report::json);
       var _ = Pages.leave(root, () -> pageOf(shaken, report), console);
     }
@@ -139,6 +163,15 @@ final class ShakeCommand implements Callable<Integer> {
       return Exit.PROGRAM_FAILED;
     }
     return flags.shared.strict && report.hasDoubts() ? Exit.FINDINGS : Exit.CLEAN;
+  }
+
+  private List<Pattern> patterns() throws IOException {
+    try {
+      return ignored.stream().map(Pattern::compile).toList();
+    } catch (PatternSyntaxException broken) {
+      throw new IOException(
+          "--ignore " + broken.getPattern() + ": " + broken.getDescription(), broken);
+    }
   }
 
   private Page pageOf(Shaken shaken, ShakeReport report) throws IOException {
@@ -154,7 +187,10 @@ final class ShakeCommand implements Callable<Integer> {
     return new Page(
         List.of(inOrder, reader.read(changed.toString())),
         proof.trial().hasDumps()
-            ? judge.compare(Side.read(shaken.inOrder().folder()), Side.read(changed))
+            ? new Compared(
+                shaken.inOrder().folder(),
+                changed,
+                judge.compare(Side.read(shaken.inOrder().folder()), Side.read(changed)))
             : null,
         report.summary());
   }

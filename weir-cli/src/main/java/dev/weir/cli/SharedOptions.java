@@ -7,6 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import picocli.CommandLine.Option;
 
 /** The options of every command that reports findings. */
@@ -15,6 +16,11 @@ final class SharedOptions {
     AUTO,
     ALWAYS,
     NEVER;
+
+    @Override
+    public String toString() {
+      return name().toLowerCase(Locale.ROOT);
+    }
 
     Terminal terminal(boolean showsColour) {
       return new Terminal(this == ALWAYS || (this == AUTO && showsColour));

@@ -1,5 +1,6 @@
 package dev.weir.cli;
 
+import java.util.Locale;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
@@ -9,7 +10,12 @@ final class TensorOptions {
   enum Format {
     TEXT,
     JSON,
-    CSV
+    CSV;
+
+    @Override
+    public String toString() {
+      return name().toLowerCase(Locale.ROOT);
+    }
   }
 
   @Mixin final TensorChoice choice = new TensorChoice();

@@ -99,7 +99,7 @@ class CompatibilityTest {
   void everyCommandsHelpHasAnExample() {
     for (String command : Main.parser(Console.standard()).getSubcommands().keySet()) {
       assertThat(Weir.inProcess(folder, command + " --help", false).out())
-          .containsPattern("(?s)Examples?:.*weir " + command);
+          .containsPattern("(?s)Example.*weir " + command);
     }
   }
 

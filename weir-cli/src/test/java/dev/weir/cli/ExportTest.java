@@ -2,13 +2,17 @@ package dev.weir.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weir.dump.Dump;
+import dev.weir.dump.DumpOptions;
 import dev.weir.dump.json.Json;
+import dev.weir.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -111,6 +115,76 @@ class ExportTest {
     assertThat(Weir.inProcess(folder, "report --out - /run", false).out())
         .contains("1 suppressed", "failed with exit code 9", "upload on stream copy")
         .doesNotContain("error[race]", "badge good");
+    Weir.Result sarif = Weir.inProcess(folder, "report --as sarif --out - /run", false);
+    assertThat(sarif.out()).contains("\"executionSuccessful\":false", "failed with exit code 9");
+    assertThat(sarif.exit()).isEqualTo(3);
+
+    Files.write(run.resolve("rank0/process-1.jsonl"), RACE.lines().limit(2).toList());
+    assertThat(Weir.inProcess(folder, "report --out - /run", false).out())
+        .contains("stored only up to line 2 of 6")
+        .doesNotContain("live at the end");
+    assertThat(Weir.inProcess(folder, "report --as perfetto --out - /run", false).err())
+        .contains("stored only up to line 2");
+  }
+
+  @Test
+  void twoSidesThatCouldNotBeComparedAreNeverClean() throws IOException {
+    Files.writeString(folder.resolve("t.jsonl"), "{\"op\":\"device_sync\"}\n");
+    try (Dump dump = Dump.open(folder.resolve("dumped"), DumpOptions.steps("1"))) {
+      dump.add("x", Tensor.of(new float[1]));
+    }
+
+    assertThat(Weir.inProcess(folder, "report --strict --out - /t.jsonl /t.jsonl", false).exit())
+        .isOne();
+    assertThat(Weir.inProcess(folder, "report --out - /dumped /t.jsonl", false).exit())
+        .isEqualTo(2);
+  }
+
+  @Test
+  void aLongPlateauOfMemoryIsDrawnAsWideAsItLastedHoweverManyChangesFollow() throws IOException {
+    var trace =
+        new StringBuilder(
+            "{\"op\":\"alloc\",\"buffer\":\"big\",\"bytes\":1000000,\"time\":0}\n{\"op\":\"free\",\"buffer\":\"big\",\"time\":900000}\n");
+    for (int time = 900_000; time <= 1_000_000; time += 20) {
+      trace.append(
+          "{\"op\":\"alloc\",\"buffer\":\"t\",\"bytes\":1,\"time\":%s}\n{\"op\":\"free\",\"buffer\":\"t\",\"time\":%<s}\n"
+              .formatted(time));
+    }
+    Files.writeString(folder.resolve("t.jsonl"), trace);
+    String page = Weir.inProcess(folder, "report --out - /t.jsonl", false).out();
+
+    List<double[]> points =
+        Stream.of(page.replaceFirst("(?s).*class=\"area\" points=\"([^\"]*).*", "$1").split(" "))
+            .map(point -> Stream.of(point.split(",")).mapToDouble(Double::parseDouble).toArray())
+            .toList();
+    double left = points.getFirst()[0];
+    double high =
+        points.stream()
+            .filter(point -> point[1] == points.get(1)[1])
+            .mapToDouble(point -> point[0])
+            .max()
+            .orElseThrow();
+    assertThat((high - left) / (points.getLast()[0] - left)).isBetween(0.89, 0.91);
+  }
+
+  @Test
+  void aWaitThatCameTooSoonIsShownHoweverFarBackItLies() throws IOException {
+    List<String> lines = RACE.lines().toList();
+    String idle = "{\"op\":\"launch\",\"stream\":\"idle\"}\n".repeat(200);
+    Files.writeString(
+        folder.resolve("t.jsonl"),
+        String.join(
+            "\n",
+            lines.get(0),
+            lines.get(2),
+            lines.get(1),
+            idle,
+            lines.get(3).replace("other", "compute"),
+            idle,
+            lines.get(4)));
+
+    assertThat(Weir.inProcess(folder, "report --out - /t.jsonl", false).out())
+        .contains("wait for e on stream compute");
   }
 
   private static String sliceAt(Json flow, Map<String, List<Json>> byPhase) {

@@ -144,6 +144,38 @@ class ShakeTest {
   }
 
   @Test
+  void usingWorkAfterAFailedPollIsUnstable() throws IOException {
+    Json json =
+        shake(
+            new Weir(folder),
+            1,
+            "--runs=3",
+            "--",
+            programs.resolve("cases").toString(),
+            "shaken_careless_poll",
+            "bug");
+
+    assertThat(json.get("first").get("actual").string()).isEqualTo("0");
+  }
+
+  @Test
+  void ofTwoRacesThatOneScheduleReversesTheOneThatMattersIsNamed() throws IOException {
+    Json json =
+        shake(
+            new Weir(folder),
+            1,
+            "--",
+            programs.resolve("cases").toString(),
+            "shaken_two_races",
+            "bug");
+
+    assertThat(json.get("findings").items())
+        .filteredOn(finding -> finding.get("behind").value().equals(true))
+        .extracting(finding -> finding.get("other_name").string())
+        .containsExactly("clEnqueueFillBuffer");
+  }
+
+  @Test
   void aCorrectProgramThatPollsAndSleepsIsStableAndEveryRunGetsTheInput() throws IOException {
     var weir = new Weir(folder);
     weir.input = "shaken_waits\n";
@@ -160,7 +192,7 @@ class ShakeTest {
             programs.resolve("cases").toString());
 
     assertThat(json.get("set_aside").strings())
-        .anyMatch(note -> note.contains("a poll was made to fail"));
+        .anyMatch(note -> note.contains("may count its polls"));
   }
 
   @Test
@@ -187,6 +219,7 @@ class ShakeTest {
           -- ls absent            | 3 | absent
           --timeout=0.2 -- sleep 9| 3 | timed out
           --runs=0 -- true        | 2 | --runs must be
+          --ignore=( -- true      | 2 | --ignore (: Unclosed group
           --seed=0 -- true        | 2 | --seed must be
           --out=. -- true         | 2 | holds other files
           """)

@@ -19,11 +19,19 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Findings as SARIF 2.1.0, which code review shows on their source lines. */
-public record Sarif(Subject subject) {
+public final class Sarif {
   private static final String SCHEMA =
       "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
   private static final Pattern FRAME = Pattern.compile("(?s)(.+?):([1-9][0-9]{0,8})(?:[: ].*)?");
   private static final String ROOT = "SRCROOT";
+
+  private final Subject subject;
+  private final SourceTree tree = new SourceTree(here());
+
+  /** Describes one trace or run. */
+  public Sarif(Subject subject) {
+    this.subject = subject;
+  }
 
   /** Writes it, with paths from the working directory, and leaves the stream open. */
   public void write(OutputStream out) throws IOException {
@@ -31,6 +39,7 @@ public record Sarif(Subject subject) {
     List<Folded> findings = Folded.of(report.traces());
     var problems = new ArrayList<Members>();
     report.unreadable().forEach(each -> problems.add(message(each).put("level", "error")));
+    subject.mishaps().forEach(each -> problems.add(message(each).put("level", "error")));
     report.warnings().forEach(each -> problems.add(message(each).put("level", "warning")));
     Members driver =
         new Members()
@@ -50,7 +59,9 @@ public record Sarif(Subject subject) {
                 "invocations",
                 List.of(
                     new Members()
-                        .put("executionSuccessful", report.unreadable().isEmpty())
+                        .put(
+                            "executionSuccessful",
+                            report.unreadable().isEmpty() && !subject.failed())
                         .put("toolExecutionNotifications", problems)))
             .put("results", findings.stream().map(this::result).toList());
     JsonReport.write(
@@ -107,7 +118,6 @@ public record Sarif(Subject subject) {
         .put("locations", List.of(locate(new Members(), finding.call(), trace)))
         .put("relatedLocations", related)
         .put("occurrenceCount", finding.count())
-        .put("partialFingerprints", Map.of("weirFinding/v1", folded.key()))
         .put(
             "properties",
             new Members()
@@ -125,7 +135,12 @@ public record Sarif(Subject subject) {
     for (String frame : call.site()) {
       Matcher parts = FRAME.matcher(frame);
       if (parts.matches()) {
-        Optional<Path> file = sources.file(frame);
+        Optional<Path> file =
+            sources
+                .file(frame)
+                .filter(found -> found.startsWith(here()))
+                .or(() -> tree.find(parts.group(1)))
+                .or(() -> sources.file(frame));
         Members place =
             place(file.map(Path::toString).orElse(parts.group(1)), Long.parseLong(parts.group(2)));
         if (file.isPresent() && file.get().startsWith(here())) {
@@ -155,11 +170,7 @@ public record Sarif(Subject subject) {
 
   /** In SARIF's plain text, {@code [text](target)} is a link and braces are a placeholder. */
   private static Members message(String text) {
-    String plain =
-        Terminal.safe(text)
-            .replace("](", "] (")
-            .replace("{", "{{")
-            .replace("}", "}}");
+    String plain = Terminal.safe(text).replace("](", "] (").replace("{", "{{").replace("}", "}}");
     return new Members().put("message", Map.of("text", plain));
   }
 

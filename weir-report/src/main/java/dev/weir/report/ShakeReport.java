@@ -70,7 +70,7 @@ public record ShakeReport(Shaken shaken, Sources sources) {
       List<Folded> idle = among(shaken.reversed());
       if (!idle.isEmpty()) {
         out.println(
-            "\nReversing %s changed nothing that was compared. %s still unordered; --dump and --dump-kernels compare more.\n"
+            "\nReversing %s changed nothing that was compared. %s still unordered. Printing more results, or on Weir's runtime --dump-kernels, compares more.\n"
                 .formatted(
                     TextReport.counted(idle.size(), "race"),
                     idle.size() == 1 ? "It is" : "They are"));
@@ -81,10 +81,10 @@ public record ShakeReport(Shaken shaken, Sources sources) {
       List<Folded> behind = among(proof.behind());
       out.println(
           behind.isEmpty()
-              ? "\nNo reported race explains it. Look for what the sanitizer cannot see: the host using memory before a transfer is done, or a kernel's marks being wrong.\n"
+              ? "\nNo reported race explains it. Look for what the sanitizer cannot see: the host using memory before a transfer is done, or a kernel's marks being wrong. If it is only a timing, --ignore leaves it out.\n"
               : behind.size() == 1
                   ? "\nThat schedule reverses this race:\n"
-                  : "\nThat schedule reverses " + behind.size() + " races, the likeliest first:\n");
+                  : "\nThat schedule reverses " + behind.size() + " races:\n");
       behind.stream().limit(MOST_RACES).forEach(race -> out.println(finding.render(race)));
     }
     shaken.setAside().forEach(note -> out.println(Terminal.safe("note: " + note)));
@@ -239,18 +239,19 @@ public record ShakeReport(Shaken shaken, Sources sources) {
     if (!ending.succeeded()) {
       warnings.addFirst("in program order too, " + ending.describe().getFirst());
     }
-    long others =
-        folded(shaken.inOrder()).stream()
-            .filter(
-                each ->
-                    each.finding().severity() == Severity.ERROR
-                        && !Shake.canReverse(each.finding()))
-            .count();
-    if (others > 0) {
-      warnings.add(
-          "program order has "
-              + TextReport.counted(others, "error")
-              + " besides races, which `weir run` shows");
+    for (Severity severity : Severity.values()) {
+      long others =
+          folded(shaken.inOrder()).stream()
+              .filter(
+                  each ->
+                      each.finding().severity() == severity && !Shake.canReverse(each.finding()))
+              .count();
+      if (others > 0) {
+        warnings.add(
+            "program order has "
+                + TextReport.counted(others, severity.toString())
+                + " besides races, which report.html shows");
+      }
     }
     return warnings;
   }

@@ -75,6 +75,13 @@ public final class Sources {
         .toList();
   }
 
+  /** Whether a frame's file is there, and is not quoted because it is newer than the run. */
+  public boolean hasChanged(String frame) {
+    return file(frame)
+        .filter(file -> Instant.ofEpochMilli(file.toFile().lastModified()).isAfter(notAfter))
+        .isPresent();
+  }
+
   /** The file that a frame names, as an absolute path, whether or not it has changed. */
   Optional<Path> file(String frame) {
     Matcher parts = Frame.PATTERN.matcher(frame);

@@ -135,10 +135,17 @@ public final class RunDirectory {
     return traces;
   }
 
-  /** The folders in a folder that {@link #traces} does not look into. */
+  /**
+   * The folders in a folder that {@link #traces} does not look into, less a dump's, whose index is
+   * no trace.
+   */
   public static List<Path> otherFolders(Path root) throws IOException {
     return list(root, "(?s)(?!" + RANK_FOLDER + "$).*").stream()
         .filter(Files::isDirectory)
+        .filter(
+            folder ->
+                !(folder.getFileName().toString().matches("step[0-9]+")
+                    && Files.exists(folder.resolve(DumpLayout.INDEX))))
         .toList();
   }
 

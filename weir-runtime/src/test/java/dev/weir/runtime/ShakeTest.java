@@ -16,6 +16,7 @@ import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -273,7 +274,7 @@ class ShakeTest {
   private Result run(long seed, List<Plan.Race> races, Body body) throws Exception {
     Path journal = Files.createTempFile(folder, "journal", "");
     var environment = new HashMap<String, String>();
-    Plan.handOver(new Plan(seed, races, journal), environment);
+    Plan.handOver(new Plan(seed, races, false, Duration.ZERO, journal), environment);
     var driver = new StrictDriver();
     var tracer = new Tracer();
     var sanitizer = new Sanitizer();

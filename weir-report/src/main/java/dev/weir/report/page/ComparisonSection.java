@@ -17,28 +17,36 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Two runs' tensors: the first divergence and where in it they part, and each rank's errors. */
-record ComparisonSection(Markup page, Comparison comparison, Sources sources) {
+record ComparisonSection(Markup page, Compared sides, Sources sources) {
   private static final int MOST_RANKS = 64;
   private static final int MOST_ROWS = 200;
 
   /** {@code touching} adds the links to the findings that concern the first divergence. */
   void draw(Runnable touching) {
-    Divergence first = comparison.first();
+    Divergence first = comparison().first();
     page.in(
-        "section.comparison",
+        "section.comparison." + (first == null ? "good" : "error"),
         () -> {
-          page.sentence("h2", Wording.headline(comparison));
+          page.sentence("h2", Wording.headline(comparison()));
+          page.put(
+              "p.facts", "Expected: " + sides.expected() + " \u00B7 actual: " + sides.actual());
           if (first != null) {
             Wording.details(first.difference()).forEach(line -> page.sentence("p", line));
-            Wording.cause(first).ifPresent(line -> page.sentence("p.fix", line));
+            Wording.cause(first).ifPresent(line -> page.sentence("p.cause", line));
             touching.run();
           }
-          comparison.notes().forEach(note -> page.sentence("p.notice", "note: " + note));
-          comparison.warnings().forEach(each -> page.sentence("p.notice", "warning: " + each));
-          page.put("h3", "Error along execution order");
-          charts(first == null ? null : first.difference());
+          comparison().notes().forEach(note -> page.sentence("p.notice", "note: " + note));
+          comparison().warnings().forEach(each -> page.sentence("p.notice", "warning: " + each));
+          if (comparison().tensors().size() > 1) {
+            page.put("h3", "Error along execution order");
+            charts(first == null ? null : first.difference());
+          }
           if (first != null) {
-            page.sentence("h3", "Where in `" + first.difference().name() + "`");
+            page.sentence(
+                "h3",
+                comparison().tensors().size() > 1
+                    ? "Where in `" + first.difference().name() + "`"
+                    : "Where in the tensor");
             picture(first.difference());
             page.in(
                 "div.sides",
@@ -56,9 +64,13 @@ record ComparisonSection(Markup page, Comparison comparison, Sources sources) {
         -1);
   }
 
+  private Comparison comparison() {
+    return sides.comparison();
+  }
+
   private void charts(@Nullable Difference first) {
     var ranks = new TreeMap<Integer, List<Difference>>();
-    for (Difference each : comparison.tensors()) {
+    for (Difference each : comparison().tensors()) {
       ranks
           .computeIfAbsent(
               Objects.requireNonNullElse(each.place().rank(), -1), _ -> new ArrayList<>())
@@ -85,12 +97,13 @@ record ComparisonSection(Markup page, Comparison comparison, Sources sources) {
   private void picture(Difference first) {
     try {
       ErrorMap.of(first)
+          .filter(map -> map.largest() > 0 || map.hasNonFinite())
           .ifPresentOrElse(
               map -> new HeatMap(page, map).draw(),
               () ->
                   page.put(
                       "p.facts",
-                      "There is no picture: that needs the elements of both sides, in one shape and order."));
+                      "There is no picture: that needs the elements of both sides, in one shape and order, and values that differ."));
     } catch (IOException broken) {
       page.put("p.notice", "There is no picture: " + broken.getMessage());
     }
@@ -98,7 +111,9 @@ record ComparisonSection(Markup page, Comparison comparison, Sources sources) {
 
   private void table() {
     List<Difference> listed =
-        comparison.tensors().stream().filter(each -> each.verdict() != Verdict.IDENTICAL).toList();
+        comparison().tensors().stream()
+            .filter(each -> each.verdict() != Verdict.IDENTICAL)
+            .toList();
     List<Difference> wrong = listed.stream().filter(each -> !each.verdict().agrees()).toList();
     List<Difference> rows = wrong.isEmpty() ? listed : wrong;
     if (!rows.isEmpty()) {

@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
  */
 final class Markup {
   private static final int MOST_CHARS = 2_000;
-  private static final Pattern QUOTED = Pattern.compile("`([^`]+)`");
+  private static final Pattern QUOTED = Pattern.compile("(?<![\\w`])`([^`]+)`(?![\\w`])");
 
   private final StringBuilder out = new StringBuilder();
 

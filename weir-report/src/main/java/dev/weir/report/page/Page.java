@@ -1,6 +1,5 @@
 package dev.weir.report.page;
 
-import dev.weir.diff.judge.Comparison;
 import dev.weir.diff.judge.Difference;
 import dev.weir.diff.judge.Divergence;
 import dev.weir.report.Sources;
@@ -29,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * @param subjects with a comparison, the expected side's first
  * @param preface lines to start with, of which the first is a headline
  */
-public record Page(List<Subject> subjects, @Nullable Comparison comparison, List<String> preface) {
+public record Page(List<Subject> subjects, @Nullable Compared compared, List<String> preface) {
   /** Reads each trace once, writes the page, and leaves the stream open. */
   public void write(OutputStream out) throws IOException {
     String style = resource("page.css");
@@ -46,9 +45,10 @@ public record Page(List<Subject> subjects, @Nullable Comparison comparison, List
         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\"><link rel=\"icon\" href=\"data:,\">");
     page.put(
         "title",
-        subjects.stream()
-            .map(Subject::name)
-            .collect(Collectors.joining(" and ", "Weir report ", "")));
+        "Weir: "
+            + (compared != null
+                ? compared.expected() + " and " + compared.actual()
+                : subjects.stream().map(Subject::name).collect(Collectors.joining(" and "))));
     page.raw("<style>" + style + "</style></head>\n");
     page.in(
         "body",
@@ -82,9 +82,9 @@ public record Page(List<Subject> subjects, @Nullable Comparison comparison, List
             preface.stream().skip(1).forEach(line -> page.put("pre.rule", line));
           }
           sections.forEach(SubjectSections::summary);
-          if (comparison != null) {
-            Divergence first = comparison.first();
-            new ComparisonSection(page, comparison, sources())
+          if (compared != null) {
+            Divergence first = compared.comparison().first();
+            new ComparisonSection(page, compared, sources())
                 .draw(
                     () ->
                         sections.forEach(

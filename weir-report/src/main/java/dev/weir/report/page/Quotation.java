@@ -21,6 +21,9 @@ record Quotation(Markup page, Sources sources) {
               });
           if (!site.isEmpty()) {
             excerpt(sources.around(site.getFirst(), CONTEXT));
+            if (sources.hasChanged(site.getFirst())) {
+              page.put("p.facts", "Its file has changed since the run, so it is not quoted.");
+            }
           }
           site.stream().skip(1).limit(MOST_CALLERS).forEach(this::caller);
         });

@@ -13,6 +13,7 @@ import dev.weir.run.CheckedTrace;
 import dev.weir.run.RunInfo;
 import dev.weir.trace.Severity;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -50,7 +51,7 @@ final class SubjectSections {
   void summary() {
     Report report = subject.report();
     RunInfo info = subject.info();
-    boolean failed = info != null && !info.succeeded();
+    boolean failed = !subject.mishaps().isEmpty();
     String tone =
         report.count(Severity.ERROR) > 0
             ? "error"
@@ -67,18 +68,9 @@ final class SubjectSections {
             page.put("code", String.join(" ", info.command()));
           }
         });
-    if (info != null && failed) {
-      page.put(
-          "p.notice",
-          info.ranToItsEnd()
-              ? "The program failed with exit code " + info.exitCode() + "."
-              : "The run did not come to its end; its status is " + info.status() + ".");
-    }
+    subject.mishaps().forEach(each -> page.sentence("p.notice", each));
     report.unreadable().forEach(each -> page.put("p.notice", "Not wholly checked: " + each));
     report.warnings().forEach(each -> page.sentence("p.notice", "warning: " + each));
-    for (CheckedTrace trace : report.traces()) {
-      TextReport.notes(trace).forEach(note -> page.sentence("p.notice", note));
-    }
   }
 
   /** Links to those of its findings that a test accepts, if there are any. */
@@ -165,8 +157,19 @@ final class SubjectSections {
     }
     new Lanes(page, digest.opening(), null, null).draw(null);
     digest.memory().entrySet().stream()
+        .sorted(Comparator.comparingLong(space -> -space.getValue().peak()))
         .limit(MOST_SPACES)
-        .forEach(space -> new MemoryChart(page, space.getKey(), space.getValue(), last).draw());
+        .forEach(
+            space ->
+                new MemoryChart(
+                        page, space.getKey(), space.getValue(), last, digest.failure().isEmpty())
+                    .draw());
+    if (digest.memory().size() > MOST_SPACES) {
+      page.put(
+          "p.facts",
+          "Of %s memories, these %s had the highest peaks."
+              .formatted(digest.memory().size(), MOST_SPACES));
+    }
   }
 
   private Digest digest(CheckedTrace trace) {

@@ -1,6 +1,7 @@
 package dev.weir.report.timeline;
 
 import dev.weir.run.CheckedTrace;
+import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
@@ -25,23 +26,43 @@ public final class Digest {
   private static final int BEFORE = 7;
   private static final int AFTER = 7;
 
+  /** A lane, or null for the host, and a stream that it should have waited for. */
+  private record Pair(@Nullable String waiter, String awaited) {}
+
   private final List<Step> opening = new ArrayList<>();
   private final NavigableMap<Long, Step> kept = new TreeMap<>();
   private final Map<Long, Step> byLine = new HashMap<>();
   private final Map<String, MemoryCurve> memory = new TreeMap<>();
   private final Deque<Step> recent = new ArrayDeque<>();
   private final Set<Long> marked;
+  private final Map<Long, List<Pair>> pairs = new HashMap<>();
+  private final Map<Pair, Optional<Step>> lastWaits = new HashMap<>();
+
+  /**
+   * For a finding's line, the last wait between its two lanes: often the one that came too soon.
+   */
+  private final Map<Long, List<Step>> nearMisses = new HashMap<>();
+
   private long keepUntil = -1;
   private @Nullable Step last;
   private @Nullable String failure;
 
-  private Digest(Set<Long> marked) {
-    this.marked = marked;
+  private Digest(List<Finding> findings) {
+    marked = StepReader.linesOf(findings);
+    for (Finding finding : findings) {
+      Call other = finding.other();
+      if (other != null && other.stream() != null) {
+        pairs
+            .computeIfAbsent(finding.call().line(), _ -> new ArrayList<>())
+            .add(new Pair(finding.call().stream(), other.stream()));
+      }
+    }
+    pairs.values().forEach(each -> each.forEach(pair -> lastWaits.put(pair, Optional.empty())));
   }
 
   /** Reads as much of a trace as can be read, for these of its findings. */
   public static Digest of(CheckedTrace trace, List<Finding> findings) {
-    var digest = new Digest(StepReader.linesOf(findings));
+    var digest = new Digest(findings);
     var listener =
         new StepReader.Listener() {
           @Override
@@ -55,7 +76,7 @@ public final class Digest {
           }
         };
     try {
-      new StepReader(digest.marked, listener).read(trace);
+      digest.failure = new StepReader(digest.marked, listener).read(trace).orElse(null);
     } catch (NoSuchFileException _) {
       digest.failure = trace.file() + " is not there";
     } catch (IOException broken) {
@@ -84,6 +105,11 @@ public final class Digest {
     var near = new TreeMap<Long, Step>();
     centres.forEach(
         step -> near.putAll(kept.subMap(step.index() - BEFORE, true, step.index() + AFTER, true)));
+    centres.forEach(
+        step ->
+            nearMisses
+                .getOrDefault(step.line(), List.of())
+                .forEach(wait -> near.put(wait.index(), wait)));
     return List.copyOf(near.values());
   }
 
@@ -102,7 +128,15 @@ public final class Digest {
     if (step.index() < OPENING) {
       opening.add(step);
     }
+    for (Step.Point point : lastWaits.isEmpty() ? List.<Step.Point>of() : step.follows()) {
+      lastWaits.computeIfPresent(new Pair(step.lane(), point.lane()), (_, _) -> Optional.of(step));
+    }
     if (marked.contains(step.line())) {
+      nearMisses.put(
+          step.line(),
+          pairs.getOrDefault(step.line(), List.of()).stream()
+              .flatMap(pair -> lastWaits.getOrDefault(pair, Optional.empty()).stream())
+              .toList());
       byLine.put(step.line(), step);
       recent.forEach(earlier -> kept.put(earlier.index(), earlier));
       keepUntil = step.index() + AFTER;

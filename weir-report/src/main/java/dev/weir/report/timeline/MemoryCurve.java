@@ -1,5 +1,6 @@
 package dev.weir.report.timeline;
 
+import dev.weir.trace.Origin;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -12,43 +13,76 @@ public final class MemoryCurve {
   private static final int MOST_SAMPLES = 800;
 
   /**
-   * A stretch of changes.
+   * The changes within one narrow stretch of the axis.
    *
-   * @param line where its highest lies
-   * @param time the same in nanoseconds, or {@link dev.weir.trace.Origin#NO_TIME}
-   * @param last what is live at its end
+   * @param at where the first of them lies
+   * @param last what is live after them
    */
-  public record Sample(long line, long time, long highest, long last) {
-    Sample and(Sample next) {
-      return next.highest > highest ? next : new Sample(line, time, highest, next.last);
+  public record Sample(long at, long highest, long last) {}
+
+  /** Stretches are equally wide, and double whenever the axis outgrows them. */
+  private static final class Series {
+    List<Sample> samples = new ArrayList<>();
+    long peakAt;
+    private double width = 1;
+
+    void add(long place, long bytes) {
+      // Threads take their times before their turns, so these may be a little out of order.
+      long at = samples.isEmpty() ? place : Math.max(place, samples.getLast().at);
+      while (!samples.isEmpty() && stretchOf(at) >= MOST_SAMPLES) {
+        width *= 2;
+        List<Sample> finer = samples;
+        samples = new ArrayList<>();
+        finer.forEach(this::merge);
+      }
+      merge(new Sample(at, bytes, bytes));
+    }
+
+    private void merge(Sample next) {
+      if (samples.isEmpty() || stretchOf(samples.getLast().at) != stretchOf(next.at)) {
+        samples.add(next);
+      } else {
+        Sample last = samples.getLast();
+        samples.set(
+            samples.size() - 1,
+            new Sample(last.at, Math.max(last.highest, next.highest), next.last));
+      }
+    }
+
+    private long stretchOf(long at) {
+      return (long) (((double) at - (double) samples.getFirst().at) / width);
     }
   }
 
-  private final List<Sample> samples = new ArrayList<>();
-  private long changesPerSample = 1;
-  private long changes;
+  private final Series byLine = new Series();
+  private final Series byTime = new Series();
+  private boolean timed = true;
   private long peak = -1;
   private @Nullable Step peakStep;
 
   void add(long bytes, Step step) {
-    var sample = new Sample(step.line(), step.event().origin().timeNanos(), bytes, bytes);
-    if (changes++ % changesPerSample != 0) {
-      samples.add(samples.removeLast().and(sample));
-    } else {
-      if (samples.size() == MOST_SAMPLES) {
-        halve();
-      }
-      samples.add(sample);
+    long time = step.event().origin().timeNanos();
+    timed &= time != Origin.NO_TIME;
+    byLine.add(step.line(), bytes);
+    if (timed) {
+      byTime.add(time, bytes);
     }
     if (bytes > peak) {
       peak = bytes;
       peakStep = step;
+      byLine.peakAt = step.line();
+      byTime.peakAt = timed ? Math.max(time, byTime.samples.getLast().at) : 0;
     }
   }
 
-  /** In the trace's order; never empty. */
+  /** Whether its axis is in nanoseconds, and not in lines of the trace. */
+  public boolean isTimed() {
+    return timed && byTime.samples.size() > 1;
+  }
+
+  /** In order; never empty. */
   public List<Sample> samples() {
-    return samples;
+    return (isTimed() ? byTime : byLine).samples;
   }
 
   /** The most that was ever live. */
@@ -56,16 +90,13 @@ public final class MemoryCurve {
     return peak;
   }
 
-  /** The allocation that first reached it. */
-  public Step peakStep() {
-    return Objects.requireNonNull(peakStep);
+  /** Where on the axis that was first reached. */
+  public long peakAt() {
+    return (isTimed() ? byTime : byLine).peakAt;
   }
 
-  private void halve() {
-    for (int i = 0; i < MOST_SAMPLES / 2; i++) {
-      samples.set(i, samples.get(2 * i).and(samples.get(2 * i + 1)));
-    }
-    samples.subList(MOST_SAMPLES / 2, MOST_SAMPLES).clear();
-    changesPerSample *= 2;
+  /** The allocation that reached it. */
+  public Step peakStep() {
+    return Objects.requireNonNull(peakStep);
   }
 }

@@ -15,13 +15,14 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Whole traces in the JSON trace event format, which Perfetto opens. A trace says when a call was
  * made and not when it ran, so the axis is the order of the calls, with one slot for each.
  */
-public record Perfetto(List<CheckedTrace> traces) {
+public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
   private static final int SLOT_MICROS = 10;
   private static final int BUSY_MICROS = 8;
 
@@ -32,7 +33,9 @@ public record Perfetto(List<CheckedTrace> traces) {
       writer.raw("{\"traceEvents\":[\n");
       for (CheckedTrace trace : traces) {
         writer.start(trace);
-        new StepReader(StepReader.linesOf(trace.verdict().findings()), writer).read(trace);
+        new StepReader(StepReader.linesOf(trace.verdict().findings()), writer)
+            .read(trace)
+            .ifPresent(warnings);
       }
       writer.raw("]}\n");
     } catch (UncheckedIOException failure) {

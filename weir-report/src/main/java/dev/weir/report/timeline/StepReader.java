@@ -62,10 +62,13 @@ final class StepReader {
     return lines;
   }
 
-  void read(CheckedTrace trace) throws IOException {
+  /** Gives a warning if the file holds less than was checked, as that of a run may. */
+  Optional<String> read(CheckedTrace trace) throws IOException {
+    long count = 0;
     try (InputStream in = Files.newInputStream(Path.of(trace.file()))) {
       var reader = new TraceReader(in, trace.file());
       for (TraceEvent event = reader.next(); event != null; event = reader.next()) {
+        count++;
         line = reader.line();
         long before = steps;
         hear(event);
@@ -74,6 +77,11 @@ final class StepReader {
         }
       }
     }
+    return count < trace.verdict().events()
+        ? Optional.of(
+            "%s is stored only up to line %s of %s, and the timeline and the memory stop there; --trace-limit keeps more"
+                .formatted(trace.file(), line, trace.verdict().events()))
+        : Optional.empty();
   }
 
   private void hear(TraceEvent event) {

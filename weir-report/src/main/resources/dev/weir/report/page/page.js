@@ -45,9 +45,9 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "t") switchTheme();
 });
 
-// A timeline that is wider than the window starts where its finding's later side shows.
-for (const side of document.querySelectorAll('.side[tabindex="0"]')) {
-  const frame = side.closest(".scroll");
-  const box = side.getBBox();
-  frame.scrollLeft = box.x + box.width + 120 - frame.clientWidth;
+// A picture that is wider than the window starts where its point shows: a finding's later side, a
+// peak, or the first tensor that differs.
+for (const frame of document.querySelectorAll(".scroll")) {
+  const point = frame.querySelector('.side[tabindex="0"], circle.marked, circle.differs');
+  if (point) frame.scrollLeft = point.getBoundingClientRect().right + 120 - frame.getBoundingClientRect().right;
 }

@@ -130,6 +130,8 @@ final class Shaking {
   void pause(long gate, @Nullable Event polled) {
     if (polled != null) {
       var _ = scheduler.poll(events.getOrDefault(polled.id, Task.DONE));
+    } else {
+      scheduler.polled();
     }
     paused.add(gate);
   }

@@ -31,11 +31,11 @@ final class Baseline {
 
   private boolean endingVaries;
 
-  Baseline(Trial first, int ranks) throws IOException {
+  Baseline(Trial first, int ranks, Ignored ignored) throws IOException {
     this.first = first;
     dumps = first.hasDumps();
     for (int rank = 0; rank < ranks; rank++) {
-      transcripts.add(new Transcript(rank));
+      transcripts.add(new Transcript(rank, ignored));
       transcripts.getLast().learn(first.output(rank));
     }
   }
@@ -85,11 +85,12 @@ final class Baseline {
       Set<Integer> lines = transcripts.get(rank).setAside();
       if (!lines.isEmpty()) {
         notes.add(
-            "timings, and words that differ between runs in program order, are set aside in %s %s of the output%s"
+            "timings, and words that differ between runs in program order, are set aside in %s %s of the output%s%s"
                 .formatted(
                     lines.size() == 1 ? "line" : "lines",
                     some(lines.stream().map(String::valueOf).toList()),
-                    transcripts.size() == 1 ? "" : " of rank " + rank));
+                    transcripts.size() == 1 ? "" : " of rank " + rank,
+                    transcripts.get(rank).example().map(each -> ", as in " + each).orElse("")));
       }
     }
     for (boolean close : List.of(false, true)) {

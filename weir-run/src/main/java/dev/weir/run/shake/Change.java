@@ -3,6 +3,8 @@ package dev.weir.run.shake;
 import dev.weir.diff.judge.Difference;
 import dev.weir.run.Ending;
 import java.util.Arrays;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The first thing that a schedule changed. */
@@ -34,6 +36,17 @@ public sealed interface Change {
     @Override
     public Object place() {
       return Arrays.asList(rank, expected);
+    }
+
+    /** Two forms of a line, for a sentence. */
+    static String spell(@Nullable String one, @Nullable String other) {
+      return Stream.of(one, other)
+          .map(
+              line ->
+                  line == null
+                      ? "no line"
+                      : '"' + line.replaceFirst("(?s)(.{80}).+", "$1...") + '"')
+          .collect(Collectors.joining(" against "));
     }
   }
 

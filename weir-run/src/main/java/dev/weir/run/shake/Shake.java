@@ -37,12 +37,28 @@ public final class Shake {
   private static final int BLIND_RUNS = 4;
 
   /**
-   * How often a change is tried again, beside program order, where a race explains it and where
+   * How often a change must come again, beside program order, where a race explains it and where
    * none does.
    */
-  private static final int FEWEST_ROUNDS = 2;
+  private static final int EXPLAINED_ROUNDS = 3;
 
-  private static final int MOST_ROUNDS = 4;
+  private static final int UNEXPLAINED_ROUNDS = 5;
+
+  /** One that a race explains may come only mostly, if program order stays steady for so long. */
+  private static final int MOST_ROUNDS = 12;
+
+  /** How many other races' seeds are tried, to tell which of several matters. */
+  private static final int MOST_RIVALS = 4;
+
+  /**
+   * What to try.
+   *
+   * @param runs how many schedules; null for eight, or more where there are many races
+   * @param firstSeed that of the first; the others follow it
+   * @param wantsDumps whether it is worth a warning if nothing is dumped
+   */
+  public record Options(
+      @Nullable Integer runs, long firstSeed, Ignored ignored, boolean wantsDumps) {}
 
   /** Ends a shake at a run that gives no result. */
   private static final class Stopped extends Exception {
@@ -61,10 +77,14 @@ public final class Shake {
   private final Set<String> warnings = new LinkedHashSet<>();
   private final Set<String> setAside = new LinkedHashSet<>();
   private int schedules;
+  private boolean excused;
 
-  private Shake(Trials trials, Trial inOrder) throws IOException {
+  private Shake(Trials trials, Trial inOrder, Options options) throws IOException {
     this.trials = trials;
-    baseline = new Baseline(inOrder, trials.ranks());
+    baseline = new Baseline(inOrder, trials.ranks(), options.ignored());
+    if (options.wantsDumps() && !inOrder.hasDumps()) {
+      warnings.add("no tensor was dumped; only a program on Weir's runtime has dumps to compare");
+    }
     races = new Races(inOrder);
     review(inOrder);
   }
@@ -72,16 +92,14 @@ public final class Shake {
   /**
    * Shakes a program.
    *
-   * @param runs how many schedules to try; null for eight, or more where there are many races
-   * @param firstSeed that of the first; the others follow it
    * @param progress is told of each run before it starts
    * @throws IOException if the program cannot be started, or has no command that can be held back
    */
-  public static Shaken of(
-      Trials trials, @Nullable Integer runs, long firstSeed, Consumer<String> progress)
+  public static Shaken of(Trials trials, Options options, Consumer<String> progress)
       throws IOException {
+    Integer runs = options.runs();
     progress.accept("program order");
-    Trial inOrder = trials.run(0, List.of(), "program-order");
+    Trial inOrder = trials.run(0, List.of(), false, "program-order");
     Ending ending = inOrder.outcome().ending();
     boolean held = inOrder.did(Journal.Fact.HELD);
     if (ending.status() != Ending.Status.EXITED || !(held || ending.succeeded())) {
@@ -94,7 +112,7 @@ public final class Shake {
                   ? "the device runs each on the thread that gives it, as Oclgrind and PoCL's basic device do"
                   : "the program must give commands through Weir's runtime or OpenCL; PyTorch's streams can be checked by `weir run`, and not shaken"));
     }
-    var shake = new Shake(trials, inOrder);
+    var shake = new Shake(trials, inOrder, options);
     int count =
         runs != null
             ? runs
@@ -102,7 +120,8 @@ public final class Shake {
     try {
       for (int i = 0; i < count; i++) {
         progress.accept("schedule " + (i + 1) + " of " + count);
-        Shaken.Proof proof = shake.attempt(firstSeed + i, progress);
+        Shaken.Proof proof =
+            shake.attempt(options.firstSeed() + i, options.firstSeed() + count - 1, progress);
         if (proof != null) {
           return shake.result(proof, null);
         }
@@ -118,12 +137,10 @@ public final class Shake {
     return KINDS.contains(finding.kind()) && finding.other() != null;
   }
 
-  private Shaken.@Nullable Proof attempt(long seed, Consumer<String> progress)
+  private Shaken.@Nullable Proof attempt(long seed, long lastSeed, Consumer<String> progress)
       throws IOException, Stopped {
-    Trial trial = run(seed, "seed-" + seed);
+    Trial trial = tryOut(seed);
     schedules++;
-    races.note(trial);
-    review(trial);
     Shaken.Proof proof = null;
     if (baseline.firstChange(trial) != null) {
       progress.accept("seed " + seed + " changed something; trying it and program order again");
@@ -131,6 +148,35 @@ public final class Shake {
     }
     if (proof == null) {
       trial.discard();
+      return null;
+    }
+    return narrow(proof, lastSeed);
+  }
+
+  /**
+   * Holding one command holds all behind it. Where that reversed several races, another's seed may
+   * do with fewer.
+   */
+  private Shaken.Proof narrow(Shaken.Proof proof, long lastSeed) throws IOException, Stopped {
+    List<Integer> reversed = proof.trial().reversed();
+    List<Long> rivals =
+        reversed.stream()
+            .map(race -> race + 1L)
+            .filter(seed -> seed > proof.trial().seed() && seed <= lastSeed)
+            .limit(MOST_RIVALS)
+            .toList();
+    for (long seed : rivals) {
+      Trial rival = tryOut(seed);
+      boolean narrower =
+          rival.reversed().size() < reversed.size()
+              && !rival.reversed().isEmpty()
+              && baseline.firstChange(rival) != null;
+      Shaken.Proof better = narrower ? confirm(rival) : null;
+      if (better != null) {
+        proof.trial().discard();
+        return narrow(better, lastSeed);
+      }
+      rival.discard();
     }
     return proof;
   }
@@ -141,56 +187,75 @@ public final class Shake {
         && (trial.reversed().isEmpty() || trial.did(Journal.Fact.OVERRAN))) {
       throw new Stopped(trial);
     }
-    if (trial.did(Journal.Fact.REFUSED) && races.newIn(trial).isEmpty()) {
-      return unlessPolled(trial);
-    }
-    boolean replays = true;
+    int misses = 0;
     for (int round = 1; ; round++) {
-      Change change = changeAfterAnotherBaseline(trial);
-      if (change == null) {
+      Trial inOrder = run(0, "again");
+      baseline.learn(inOrder);
+      inOrder.discard();
+      Change change = baseline.firstChange(trial);
+      if (change == null || comesOfPolls(trial, change)) {
         return null;
       }
       Trial replay = run(trial.seed(), "again");
       Change again = baseline.firstChange(replay);
       replay.discard();
-      replays &= again != null && again.place().equals(change.place());
-      if (round < (replays && !behind.isEmpty() ? FEWEST_ROUNDS : MOST_ROUNDS)) {
-        continue;
+      misses += again != null && again.place().equals(change.place()) ? 0 : 1;
+      if (misses > (behind.isEmpty() ? 0 : MOST_ROUNDS / 3)) {
+        warnings.add(
+            "seed "
+                + trial.seed()
+                + " changed the result, but seldom when it was tried again; that is taken for noise");
+        return null;
       }
-      if (replays || !behind.isEmpty()) {
-        return new Shaken.Proof(trial, change, likeliestFirst(behind, change), replays);
+      if (round
+          >= (misses > 0
+              ? MOST_ROUNDS
+              : behind.isEmpty() ? UNEXPLAINED_ROUNDS : EXPLAINED_ROUNDS)) {
+        return new Shaken.Proof(trial, change, likeliestFirst(behind, change), misses == 0);
       }
-      warnings.add(
-          "seed "
-              + trial.seed()
-              + " changed the result, but not each time, and no reported race explains it; it is taken for noise");
-      return null;
     }
   }
 
   /**
-   * A correct program may count its polls. What else the schedule changed, one without failed polls
-   * can show.
+   * Whether a change comes of the answers that polls got, as a count of them does. The control
+   * gives the same answers with the work done, so using that work too soon changes nothing there.
    */
-  private Shaken.@Nullable Proof unlessPolled(Trial trial) throws IOException, Stopped {
-    if (changeAfterAnotherBaseline(trial) != null) {
-      setAside.add(
-          "what changed only where a poll was made to fail is set aside, since no new race came of that");
+  private boolean comesOfPolls(Trial trial, Change change) throws IOException, Stopped {
+    if (!trial.did(Journal.Fact.REFUSED) || !races.newIn(trial).isEmpty()) {
+      return false;
     }
-    return null;
+    Trial control = checked(trials.run(trial.seed(), races.all(), true, "again"));
+    Change also = baseline.firstChange(control);
+    control.discard();
+    if (also == null || !also.place().equals(change.place())) {
+      return false;
+    }
+    if (!excused) {
+      setAside.add(
+          "what comes of a poll's failing is set aside, since a correct program may count its polls"
+              + (change instanceof Change.Line line
+                  ? ", as in " + Change.Line.spell(line.expected(), line.actual())
+                  : ""));
+    }
+    excused = true;
+    return true;
   }
 
-  private @Nullable Change changeAfterAnotherBaseline(Trial trial) throws IOException, Stopped {
-    Trial inOrder = run(0, "again");
-    baseline.learn(inOrder);
-    inOrder.discard();
-    return baseline.firstChange(trial);
+  private Trial tryOut(long seed) throws IOException, Stopped {
+    Trial trial = run(seed, "seed-" + seed);
+    races.note(trial);
+    review(trial);
+    return trial;
   }
 
   private Trial run(long seed, String name) throws IOException, Stopped {
-    Trial trial = trials.run(seed, races.all(), name);
+    return checked(trials.run(seed, races.all(), false, name));
+  }
+
+  private static Trial checked(Trial trial) throws Stopped {
     Ending.Status status = trial.outcome().ending().status();
-    if (status == Ending.Status.INTERRUPTED || (seed == 0 && status == Ending.Status.TIMED_OUT)) {
+    if (status == Ending.Status.INTERRUPTED
+        || (trial.seed() == 0 && status == Ending.Status.TIMED_OUT)) {
       throw new Stopped(trial);
     }
     return trial;

@@ -7,12 +7,15 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableSet;
-import java.util.Set;
+import java.util.Optional;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.zip.CRC32;
 import java.util.zip.CheckedInputStream;
 import org.jspecify.annotations.Nullable;
@@ -21,9 +24,9 @@ import org.jspecify.annotations.Nullable;
  * One rank's standard output, as the runs in program order had it. Only what they all agree on is
  * asked of another run.
  *
- * <p>While they have equally many lines, a line is compared with those in its place. Otherwise that
- * holds for the lines of like shape at either end, and between these a line that every run has must
- * only be somewhere.
+ * <p>While they have equally many lines, a line is compared with those in its place. Where lines
+ * move, or come and go, it is compared with those of its shape, if every run has equally many of
+ * that. And a line that every run has must be somewhere.
  */
 final class Transcript {
   /** Output past this is compared as one line, by its checksum. */
@@ -32,12 +35,16 @@ final class Transcript {
   private static final int MAX_LINES = 1 << 18;
 
   private final int rank;
+  private final Ignored ignored;
   private final List<List<String>> runs = new ArrayList<>();
 
   /** The lines, counted from 1, that were not wholly compared. */
   private final NavigableSet<Integer> setAside = new TreeSet<>();
 
-  Transcript(int rank) {
+  private @Nullable String example;
+
+  Transcript(int rank, Ignored ignored) {
+    this.ignored = ignored;
     this.rank = rank;
   }
 
@@ -80,87 +87,102 @@ final class Transcript {
     return runs.getFirst().isEmpty();
   }
 
+  /** One of those lines, as two runs had it. */
+  Optional<String> example() {
+    return Optional.ofNullable(example);
+  }
+
   NavigableSet<Integer> setAside() {
     return setAside;
   }
 
   /** Its first line that no run in program order could have printed. */
   Change.@Nullable Line firstChange(List<String> lines) {
+    int length = runs.getFirst().size();
+    boolean even = runs.stream().allMatch(run -> run.size() == length);
+    Change.Line byPlace = even ? byPlace(lines) : null;
+    if (even && lines.size() == length && (byPlace != null || lines.equals(runs.getFirst()))) {
+      return byPlace;
+    }
+    Change.Line byShape = byShape(lines, even);
+    return byShape != null && (byPlace == null || byShape.actual() != null) ? byShape : byPlace;
+  }
+
+  private Change.@Nullable Line byPlace(List<String> lines) {
     List<String> first = runs.getFirst();
-    boolean even = runs.stream().allMatch(run -> run.size() == first.size());
-    int shortest = runs.stream().mapToInt(List::size).min().orElseThrow();
-    int head = even ? first.size() : alike(runs, shortest);
-    int tail = alike(runs.stream().map(List::reversed).toList(), shortest - head);
-    Set<String> printed = lines.stream().map(Words::untimed).collect(Collectors.toSet());
-    Set<String> always = always();
-    for (int i = 0; i < first.size(); i++) {
-      int fromEnd = first.size() - i;
-      int at = i < head ? i : lines.size() - fromEnd;
-      String actual = at >= 0 && at < lines.size() ? lines.get(at) : null;
-      boolean anywhere = i >= head && fromEnd > tail;
-      boolean fits = anywhere || (actual != null && fits(actual, i, i < head ? 0 : fromEnd));
-      String untimed = Words.untimed(first.get(i));
-      if (!fits || (always.contains(untimed) && !printed.contains(untimed))) {
-        return anywhere
-            ? new Change.Line(rank, i + 1L, first.get(i), likeOf(first.get(i), lines))
-            : new Change.Line(rank, Math.max(at, 0) + 1L, first.get(i), actual);
+    for (int i = 0; i < Math.max(first.size(), lines.size()); i++) {
+      int at = i;
+      if (i >= Math.min(first.size(), lines.size())
+          || !fits(lines.get(i), runs.stream().map(run -> run.get(at)).toList(), i)) {
+        return new Change.Line(
+            rank,
+            i + 1L,
+            i < first.size() ? first.get(i) : null,
+            i < lines.size() ? lines.get(i) : null);
       }
-      if (anywhere && !always.contains(untimed)) {
+    }
+    return null;
+  }
+
+  private Change.@Nullable Line byShape(List<String> lines, boolean even) {
+    List<Map<String, List<Integer>>> known = runs.stream().map(this::placesByShape).toList();
+    Map<String, List<Integer>> own = placesByShape(lines);
+    var gone = new HashSet<>(runs.getFirst());
+    runs.forEach(run -> gone.retainAll(new HashSet<>(run)));
+    gone.removeIf(line -> !ignored.strike(line).equals(line));
+    gone.removeAll(new HashSet<>(lines));
+    var seen = new HashMap<String, Integer>();
+    for (int i = 0; i < runs.getFirst().size(); i++) {
+      String line = runs.getFirst().get(i);
+      String shape = Words.shape(ignored.strike(line));
+      int nth = seen.merge(shape, 1, Integer::sum) - 1;
+      List<Integer> places = own.getOrDefault(shape, List.of());
+      String actual = nth < places.size() ? lines.get(places.get(nth)) : null;
+      boolean steady =
+          known.stream().map(run -> run.getOrDefault(shape, List.of()).size()).distinct().count()
+              == 1;
+      if (gone.contains(line)
+          || (steady && (actual == null || !fits(actual, nthOf(shape, nth, known), i)))) {
+        return new Change.Line(rank, (actual == null ? i : places.get(nth)) + 1L, line, actual);
+      }
+      if (!steady && !even) {
         setAside.add(i + 1);
       }
     }
-    if (!even && head + tail == first.size()) {
-      setAside.add(head + 1);
+    if (!even && setAside.isEmpty()) {
+      setAside.add(runs.getFirst().size() + 1);
     }
-    return even && lines.size() > head
-        ? new Change.Line(rank, head + 1L, null, lines.get(head))
-        : null;
+    return null;
   }
 
-  /** Counts from the end, unless {@code fromEnd} is 0. */
-  private boolean fits(String line, int index, int fromEnd) {
-    List<String> known =
-        runs.stream().map(run -> run.get(fromEnd == 0 ? index : run.size() - fromEnd)).toList();
+  private List<String> nthOf(String shape, int nth, List<Map<String, List<Integer>>> known) {
+    return IntStream.range(0, runs.size())
+        .mapToObj(run -> runs.get(run).get(known.get(run).getOrDefault(shape, List.of()).get(nth)))
+        .toList();
+  }
+
+  private boolean fits(String line, List<String> known, int index) {
     if (known.stream().allMatch(line::equals)) {
       return true;
     }
-    List<String> untimed = known.stream().map(Words::untimed).distinct().toList();
-    String own = Words.untimed(line);
+    List<String> struck = known.stream().map(ignored::strike).distinct().toList();
+    String own = ignored.strike(line);
     // A timing that grows by a digit takes a space from its column.
-    boolean fits = (untimed.size() > 1 || !own.equals(line)) && Words.fit(own, untimed);
+    boolean fits = (struck.size() > 1 || !own.equals(line)) && Words.fit(own, struck);
     if (fits) {
       setAside.add(index + 1);
+      example =
+          example == null && !line.equals(known.getFirst())
+              ? Change.Line.spell(known.getFirst(), line)
+              : example;
     }
     return fits;
   }
 
-  /** The lines with no timing that every run has, wherever it has them. */
-  private Set<String> always() {
-    var always = new HashSet<>(runs.getFirst());
-    runs.forEach(run -> always.retainAll(new HashSet<>(run)));
-    always.removeIf(line -> !Words.untimed(line).equals(line));
-    return always;
-  }
-
-  private @Nullable String likeOf(String wanted, List<String> lines) {
-    var known = new HashSet<>(runs.getFirst());
-    List<String> shape = Words.shape(wanted);
-    return lines.stream()
-        .filter(line -> !known.contains(line) && Words.shape(line).equals(shape))
-        .findFirst()
-        .orElse(null);
-  }
-
-  /** How many lines at the start have one shape in every run. */
-  private static int alike(List<List<String>> runs, int most) {
-    int count = 0;
-    for (; count < most; count++) {
-      int at = count;
-      if (runs.stream().map(run -> Words.shape(run.get(at))).distinct().count() > 1) {
-        break;
-      }
-    }
-    return count;
+  private Map<String, List<Integer>> placesByShape(List<String> lines) {
+    return IntStream.range(0, lines.size())
+        .boxed()
+        .collect(Collectors.groupingBy(i -> Words.shape(ignored.strike(lines.get(i)))));
   }
 
   private static String decode(byte[] bytes, int from, int to) {

@@ -42,6 +42,7 @@ public final class Trials implements Closeable {
   private final Scratch scratch = Scratch.create();
   private final Input input;
   private @Nullable Duration timeout;
+  private Duration usual = Duration.ZERO;
   private int count;
   private volatile @Nullable Run current;
   private volatile boolean interrupted;
@@ -89,7 +90,7 @@ public final class Trials implements Closeable {
   }
 
   /** A race can make a program hang, so the first run's time bounds the others'. */
-  Trial run(long seed, List<Plan.Race> races, String name) throws IOException {
+  Trial run(long seed, List<Plan.Race> races, boolean control, String name) throws IOException {
     Path journal = Files.createFile(scratch.folder().resolve("journal" + ++count));
     var directory = RunDirectory.create(root.resolve(name), info);
     Run.Workers workers = options.workers();
@@ -102,7 +103,7 @@ public final class Trials implements Closeable {
                 options.suppressions(),
                 timeout,
                 options.traceLimit(),
-                options.layer().following(new Plan(seed, races, journal)),
+                options.layer().following(new Plan(seed, races, control, usual, journal)),
                 options.torch(),
                 options.dump(),
                 workers == null ? null : new Run.Workers(workers.seats(), unheard, unheard),
@@ -114,8 +115,9 @@ public final class Trials implements Closeable {
     }
     long start = System.nanoTime();
     Run.Outcome outcome = run.execute();
-    if (timeout == null) {
-      timeout = LEAST_TIMEOUT.plusNanos(SLOWDOWN * (System.nanoTime() - start));
+    if (count == 1) {
+      usual = Duration.ofNanos(System.nanoTime() - start);
+      timeout = timeout == null ? LEAST_TIMEOUT.plus(usual.multipliedBy(SLOWDOWN)) : timeout;
     }
     directory.finish(outcome.ending(), out -> findings.write(outcome, out));
     if (!outcome.unreadable().isEmpty()) {

@@ -3,32 +3,17 @@ package dev.weir.run.shake;
 import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** A line of output as words, of which those that vary between runs can be left open. */
 final class Words {
-  private static final String NUMBER =
-      "[-+]?(?:[0-9]++(?:[.,:][0-9]++)*+|\\.[0-9]++)(?:[eE][-+]?[0-9]++)?";
-
-  /** A number with a unit of time or of rate after it, or a word for time before it. */
-  private static final Pattern TIMING =
-      Pattern.compile(
-          ("(?i)(?<![\\w.])%1$s ?(?:[nuµμm]s|[nuµμm]?secs?|s|(?:nano|micro|milli)?seconds?|millis|nanos|min|[kmgt]?flops|fps|[a-z]{0,12}/s(?:ec)?)(?![\\w=])"
-                  + "|(?<=\\b(?:time|elapsed|took|duration|latency))[ :=]{1,8}%1$s")
-              .formatted(NUMBER));
+  static final String NUMBER = "[-+]?(?:[0-9]++(?:[.,:][0-9]++)*+|\\.[0-9]++)(?:[eE][-+]?[0-9]++)?";
 
   private static final Pattern WORD =
       Pattern.compile("0[xX]\\p{XDigit}++|" + NUMBER + "|[\\p{L}_]++|\\S");
 
   private Words() {}
-
-  /**
-   * The line with its timings struck out. Two runs can agree on one by chance, and shaking changes
-   * it.
-   */
-  static String untimed(String line) {
-    return TIMING.matcher(line).replaceAll("\u23F1");
-  }
 
   static List<String> of(String line) {
     return WORD.matcher(line).results().map(MatchResult::group).toList();
@@ -52,8 +37,10 @@ final class Words {
   }
 
   /** Equal for lines that differ only in their numbers and their spacing. */
-  static List<String> shape(String line) {
-    return of(line).stream().filter(word -> word.chars().noneMatch(Character::isDigit)).toList();
+  static String shape(String line) {
+    return of(line).stream()
+        .filter(word -> word.chars().noneMatch(Character::isDigit))
+        .collect(Collectors.joining(" "));
   }
 
   private static boolean startsAlike(List<String> words, List<List<String>> known) {

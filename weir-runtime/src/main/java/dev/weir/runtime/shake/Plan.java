@@ -1,6 +1,7 @@
 package dev.weir.runtime.shake;
 
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -13,9 +14,12 @@ import org.jspecify.annotations.Nullable;
  * of it, so the same seed is the same schedule.
  *
  * @param seed 0 for program order; then one for each race; then those that need no race
+ * @param control a poll that fails is followed at once by its work, so that only its answer can
+ *     matter
+ * @param usual how long program order took, or zero
  * @param journal where each process says what it did
  */
-public record Plan(long seed, List<Race> races, Path journal) {
+public record Plan(long seed, List<Race> races, boolean control, Duration usual, Path journal) {
   /** The most races that a plan can name, since it travels in the environment. */
   public static final int MAX_RACES = 1_000;
 
@@ -57,8 +61,8 @@ public record Plan(long seed, List<Race> races, Path journal) {
 
   /** The plan that {@code weir shake} gave this process, if it did. */
   public static @Nullable Plan from(Map<String, String> environment) {
-    String[] lines = environment.getOrDefault(VARIABLE, "").split("\n", 3);
-    if (lines.length < 3) {
+    String[] lines = environment.getOrDefault(VARIABLE, "").split("\n", 5);
+    if (lines.length < 5) {
       return null;
     }
     var races = new ArrayList<Race>();
@@ -71,7 +75,12 @@ public record Plan(long seed, List<Race> races, Path journal) {
     for (int i = 0; i + 2 < keys.length; i += 3) {
       races.add(new Race(keys[i], keys[i + 1], keys[i + 2]));
     }
-    return new Plan(Long.parseLong(lines[0]), races, Path.of(lines[2]));
+    return new Plan(
+        Long.parseLong(lines[0]),
+        races,
+        Boolean.parseBoolean(lines[2]),
+        Duration.parse(lines[3]),
+        Path.of(lines[4]));
   }
 
   /** Gives a program this plan, or with null, none, whatever it would have inherited. */
@@ -84,7 +93,7 @@ public record Plan(long seed, List<Race> races, Path journal) {
         races.stream()
             .map(race -> race.stream + " " + race.earlier + " " + race.later)
             .collect(Collectors.joining(" "));
-    return seed + "\n" + keys + "\n" + journal;
+    return seed + "\n" + keys + "\n" + control + "\n" + usual + "\n" + journal;
   }
 
   /** What its seed stands for. */

@@ -9,17 +9,15 @@ final class Policy {
   /** No command is held back for more than so many later ones, since each costs memory. */
   static final int LONGEST_HOLD = 10_000;
 
-  private static final int MOST_REFUSALS = 3;
-
   final Plan.Kind kind;
 
   /** Whether a wait of the host's also lets commands go that it does not wait for. */
   final boolean generous;
 
   private final Plan plan;
-  private final int refusals;
+  private final boolean refuses;
   private final Map<Integer, SplittableRandom> draws = new HashMap<>();
-  private int refused;
+  private boolean refused;
 
   Policy(Plan plan) {
     this.plan = plan;
@@ -27,10 +25,7 @@ final class Policy {
     boolean random = kind == Plan.Kind.RANDOM;
     var whole = new SplittableRandom(plan.seed());
     generous = kind == Plan.Kind.BACKWARD || (random && whole.nextBoolean());
-    refusals =
-        random && (plan.seed() - plan.races().size()) % 2 == 1
-            ? whole.nextInt(1, MOST_REFUSALS + 1)
-            : 0;
+    refuses = random && (plan.seed() - plan.races().size()) % 2 == 1;
   }
 
   /** Decides how long a command is held, and its rank. */
@@ -38,8 +33,7 @@ final class Policy {
     int hold =
         switch (kind) {
           case ORDER -> 0;
-          case REVERSE ->
-              plan.races().get((int) plan.seed() - 1).startsWith(task.tag) ? LONGEST_HOLD : 0;
+          case REVERSE -> plan.races().get(reversing()).startsWith(task.tag) ? LONGEST_HOLD : 0;
           case LAZY, BACKWARD -> LONGEST_HOLD;
           case RANDOM -> drawHold(task.tag.stream());
         };
@@ -48,10 +42,15 @@ final class Policy {
     task.rank = kind == Plan.Kind.RANDOM ? drawsOf(task.tag.stream()).nextLong() : -task.number;
   }
 
-  /** Only a few polls in a row fail, so a loop that polls always ends. */
+  /** The place in the plan of the race that it is to reverse, or -1. */
+  int reversing() {
+    return kind == Plan.Kind.REVERSE ? (int) plan.seed() - 1 : -1;
+  }
+
+  /** Two polls in a row never fail, so a loop that polls always ends. */
   boolean refusesPoll() {
-    refused = refused < refusals ? refused + 1 : 0;
-    return refused > 0;
+    refused = refuses && !refused;
+    return refused;
   }
 
   /** A stream is prompt, slow or erratic for a whole run, so that one can fall far behind. */

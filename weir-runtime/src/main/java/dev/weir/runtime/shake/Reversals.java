@@ -1,12 +1,16 @@
 package dev.weir.runtime.shake;
 
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.SequencedSet;
 
 /** Notices when the later side of a race ends before an earlier one has started. */
 final class Reversals {
+  private static final int MOST_COMPARED = 2_000;
+
+  private final BitSet noted = new BitSet();
   private final List<Plan.Race> races;
   private final Journal journal;
 
@@ -31,14 +35,26 @@ final class Reversals {
     waiting.forEach(earlier -> earlier.remove(task));
   }
 
-  void ends(Task task) {
+  /** Gives the commands of one race that this has overtaken, and shares memory with. */
+  List<Task> ends(Task task, int wanted) {
+    List<Task> overtaken = List.of();
     for (int i = 0; i < races.size(); i++) {
-      SequencedSet<Task> earlier = waiting.get(i);
-      if (!earlier.isEmpty()
-          && earlier.getFirst().number < task.number
-          && task.tag.keys().contains(races.get(i).later())) {
-        journal.note(Journal.Fact.REVERSED, i);
+      if (task.tag.keys().contains(races.get(i).later()) && (i == wanted || !noted.get(i))) {
+        boolean bySpans = !task.tag.spans().isEmpty() && races.get(i).earlier() != Plan.Race.ANY;
+        List<Task> passed =
+            waiting.get(i).reversed().stream()
+                .filter(earlier -> earlier.number < task.number)
+                .limit(MOST_COMPARED)
+                .filter(earlier -> !bySpans || earlier.tag.conflictsWith(task.tag))
+                .toList();
+        if (!passed.isEmpty()) {
+          noted.set(i);
+          journal.note(Journal.Fact.REVERSED, i);
+        }
+        // The host makes its access only after the pause that follows its call.
+        overtaken = i == wanted && bySpans && task.sort != Task.Sort.HOST_CALL ? passed : overtaken;
       }
     }
+    return overtaken;
   }
 }

@@ -47,7 +47,7 @@ public final class Scheduler {
   private final Policy policy;
   private final Journal journal;
   private final Reversals reversals;
-  private final Patience quiet = new Patience(QUIET);
+  private final Patience quiet;
   private final Patience blocked = new Patience(BLOCKED);
   private final Patience behindHeld = new Patience(BEHIND_HELD);
   private final Patience endless = new Patience(ENDLESS);
@@ -68,6 +68,11 @@ public final class Scheduler {
   /** Commands that seemed blocked, and are still running. */
   private final Set<Task> overtaken = new HashSet<>();
 
+  private final boolean control;
+
+  /** In a control, the work of the polls that failed. */
+  private Task owed = Task.DONE;
+
   private @Nullable Task running;
   private long given;
   private long waitedNanos;
@@ -77,7 +82,10 @@ public final class Scheduler {
 
   /** Writes to the plan's journal in the name of a process. */
   public Scheduler(Plan plan, long pid) {
+    // No pause of the host's own is longer than its whole run was.
+    quiet = new Patience(QUIET.plus(plan.usual()));
     policy = new Policy(plan);
+    control = plan.control();
     journal = new Journal(plan.journal(), pid);
     reversals = new Reversals(plan.races(), journal);
   }
@@ -138,10 +146,16 @@ public final class Scheduler {
   public boolean poll(Task task) {
     if (!task.finished && !task.needed && policy.refusesPoll()) {
       journal.note(Journal.Fact.REFUSED);
+      owed = control ? join(List.of(owed, task)) : owed;
       return false;
     }
     need(task);
     return true;
+  }
+
+  /** The host has had the answer to its poll. */
+  public void polled() {
+    need(owed);
   }
 
   /** The driver says that a command has begun, so it is behind no other. */
@@ -291,7 +305,10 @@ public final class Scheduler {
 
   private void complete(Task task) {
     if (task.sort != Task.Sort.POINT) {
-      reversals.ends(task);
+      // Holding these any longer would delay what is behind them, and blur which race did what.
+      for (Task passed : reversals.ends(task, policy.reversing())) {
+        change(passed, () -> passed.late = false);
+      }
     }
     if (task.equals(running)) {
       running = null;

@@ -102,6 +102,8 @@ public final class Shaker {
     } finally {
       call.polling = false;
     }
+    change(Scheduler::polled);
+    pause();
     return call.granted && query.getAsBoolean();
   }
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -100,13 +101,35 @@ class SchedulerTest {
     assertThat(started).containsExactly("beside", "upon");
   }
 
+  @Test
+  void aRacesEarlierSideIsHeldForAsLongAsTheHostUsuallyTakesAndOnlyUntilItIsOvertaken()
+      throws IOException {
+    Path journal = Files.createFile(folder.resolve("journal"));
+    scheduler =
+        new Scheduler(
+            new Plan(1, List.of(new Plan.Race(1, 1, 2)), false, Duration.ofSeconds(20), journal),
+            1);
+    give("earlier", touching(0, 8));
+    scheduler.tick(20 * SECOND);
+    scheduler.finish(give("elsewhere", new Tag(2, List.of(2), touching(8, 8).spans())));
+    assertThat(facts()).doesNotContain(Journal.Fact.REVERSED);
+
+    scheduler.finish(give("later", new Tag(2, List.of(2), touching(0, 8).spans())));
+
+    assertThat(started).containsExactly("elsewhere", "later", "earlier");
+    assertThat(facts()).contains(Journal.Fact.REVERSED);
+  }
+
   private static Tag touching(long from, long bytes) {
     return new Tag(1, List.of(1), List.of(new Tag.Span("host", from, bytes, true)));
   }
 
   private void plan(long seed) throws IOException {
     scheduler =
-        new Scheduler(new Plan(seed, List.of(), Files.createFile(folder.resolve("journal"))), 1);
+        new Scheduler(
+            new Plan(
+                seed, List.of(), false, Duration.ZERO, Files.createFile(folder.resolve("journal"))),
+            1);
   }
 
   private Task give(String name, Tag tag) {
