@@ -149,3 +149,11 @@ CUresult cuCtxSetCurrent(CUcontext context) { API(SURE, set_current((Device *)co
 CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest) {
   API(NEEDS_CONTEXT, priority_range(least, greatest));
 }
+
+// The real NVRTC looks for the driver's private tables, and calls this without testing that it is
+// there.
+CUresult cuGetExportTable(const void **table, const CUuuid *id) {
+  (void)id;
+  *table = NULL;
+  return CUDA_ERROR_NOT_FOUND;
+}

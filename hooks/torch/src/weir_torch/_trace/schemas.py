@@ -128,7 +128,7 @@ def _study(operator: Any) -> Plan:
         and not any(argument.write for argument in arguments)
     )
     return Plan(
-        name=own or f"{namespace}.{name}",
+        name="item" if own == "_local_scalar_dense" else own or f"{namespace}.{name}",
         namespace=namespace,
         places={argument.name: place for place, argument in enumerate(schema.arguments)},
         arguments=() if empty else arguments,

@@ -50,7 +50,7 @@ final class AscendFunction implements Vendor.Code {
     image = Arena.ofAuto().allocate(body.image().byteSize(), Long.BYTES).copyFrom(body.image());
     binary = Acl.LOAD_BINARY.ask(image.address(), image.byteSize(), 0);
     try (Arena arena = Arena.ofConfined()) {
-      function = Acl.GET_FUNCTION.ask(binary, arena.allocateFrom(body.entry()).address());
+      function = find(binary, body.entry(), arena);
       // A binary that does not describe its parameters is said to have none.
       long count = Acl.PARAMETER_COUNT.exists() ? Acl.PARAMETER_COUNT.ask(function) : 0;
       if (count > 0) {
@@ -64,6 +64,15 @@ final class AscendFunction implements Vendor.Code {
     } catch (DeviceException refusal) {
       var _ = Acl.UNLOAD_BINARY.attempt(binary);
       throw refusal;
+    }
+  }
+
+  private static long find(long binary, String entry, Arena arena) {
+    try {
+      return Acl.GET_FUNCTION.ask(binary, arena.allocateFrom(entry).address());
+    } catch (DeviceException refusal) {
+      throw new DeviceException(
+          "its binary gives no function `" + entry + "`: " + refusal.getMessage(), refusal);
     }
   }
 

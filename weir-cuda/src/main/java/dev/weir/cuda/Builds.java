@@ -10,12 +10,16 @@ import dev.weir.runtime.Kernel;
 import dev.weir.runtime.spi.Body;
 import dev.weir.vendor.binding.Library;
 import java.io.File;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -96,7 +100,22 @@ final class Builds {
       int known = newestKnownUpTo(key.architecture);
       options.add("--gpu-architecture=" + (known == key.architecture ? "sm_" : "compute_") + known);
     }
+    headers().ifPresent(folder -> options.add("--include-path=" + folder));
     return options;
+  }
+
+  /** Those of the toolkit that NVRTC comes from, which by itself has none. */
+  private static Optional<Path> headers() {
+    Path library = Path.of(Libraries.NVRTC.require());
+    try {
+      Path toolkit =
+          library.getParent() == null
+              ? Path.of(System.getenv().getOrDefault("CUDA_HOME", "/usr/local/cuda"))
+              : library.toRealPath().resolveSibling("..").normalize();
+      return Optional.of(toolkit.resolve("include")).filter(Files::isDirectory);
+    } catch (IOException _) {
+      return Optional.empty();
+    }
   }
 
   private static int newestKnownUpTo(int architecture) {

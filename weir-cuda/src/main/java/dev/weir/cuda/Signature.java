@@ -13,29 +13,32 @@ import java.util.regex.Pattern;
  * tells only their sizes, and so cannot tell a float from an int.
  */
 record Signature(Kernel kernel, String entry) {
-  /** A number's kind is twice its size, plus one if it is floating. Any other type's is 0. */
+  /**
+   * A number's kind is twice its size, plus one if it is floating. Any other type's is 0. Each
+   * {@code $} becomes a prefix, which keeps the user's macros off these names.
+   */
   private static final String TRAITS =
 """
 
 #line 1 "weir-signature"
 namespace weir_signature {
-template <class F> struct count;
-template <class... P> struct count<void(P...)> { enum { value = sizeof...(P) }; };
-template <int I, class F> struct at { typedef void type; };
-template <class H, class... P> struct at<0, void(H, P...)> { typedef H type; };
-template <int I, class H, class... P> struct at<I, void(H, P...)> : at<I - 1, void(P...)> {};
-template <class T> struct of { enum { kind = 0, pointer = 0, fixed = 0 }; };
-template <class T> struct of<T*> { enum { kind = of<T>::pointer ? 0 : of<T>::kind, pointer = 1, fixed = 0 }; };
-template <class T> struct of<const T*> { enum { kind = of<T*>::kind, pointer = 1, fixed = 1 }; };
-template <class T> struct of<T* __restrict__> : of<T*> {};
-#define WEIR_KIND(T, floating) \\
-  template <> struct of<T> { enum { kind = 2 * sizeof(T) + floating, pointer = 0, fixed = 0 }; };
-#define WEIR_KINDS(T) WEIR_KIND(signed T, 0) WEIR_KIND(unsigned T, 0)
+template <class $F> struct $count;
+template <class... $P> struct $count<void($P...)> { enum { $value = sizeof...($P) }; };
+template <int $I, class $F> struct $at { typedef void $type; };
+template <class $H, class... $P> struct $at<0, void($H, $P...)> { typedef $H $type; };
+template <int $I, class $H, class... $P> struct $at<$I, void($H, $P...)> : $at<$I - 1, void($P...)> {};
+template <class $T> struct $of { enum { $kind = 0, $pointer = 0, $fixed = 0 }; };
+template <class $T> struct $of<$T*> { enum { $kind = $of<$T>::$pointer ? 0 : $of<$T>::$kind, $pointer = 1, $fixed = 0 }; };
+template <class $T> struct $of<const $T*> { enum { $kind = $of<$T*>::$kind, $pointer = 1, $fixed = 1 }; };
+template <class $T> struct $of<$T* __restrict__> : $of<$T*> {};
+#define WEIR_KIND($T, $floating) \\
+  template <> struct $of<$T> { enum { $kind = 2 * sizeof($T) + $floating, $pointer = 0, $fixed = 0 }; };
+#define WEIR_KINDS($T) WEIR_KIND(signed $T, 0) WEIR_KIND(unsigned $T, 0)
 WEIR_KIND(float, 1) WEIR_KIND(double, 1) WEIR_KIND(bool, 0) WEIR_KIND(char, 0)
 WEIR_KINDS(char) WEIR_KINDS(short) WEIR_KINDS(int) WEIR_KINDS(long) WEIR_KINDS(long long)
-template <int I, class F, int Pointer, int Kind> struct parameter {
-  typedef of<typename at<I, F>::type> it;
-  enum { fixed = it::fixed, fits = I >= count<F>::value || (Pointer == it::pointer && (it::kind == 0 || it::kind == Kind)) };
+template <int $I, class $F, int $Pointer, int $Kind> struct $parameter {
+  typedef $of<typename $at<$I, $F>::$type> $it;
+  enum { $fixed = $it::$fixed, $fits = $I >= $count<$F>::$value || ($Pointer == $it::$pointer && ($it::$kind == 0 || $it::$kind == $Kind)) };
 };
 }
 """;
@@ -46,26 +49,35 @@ template <int I, class F, int Pointer, int Kind> struct parameter {
   /** What to add to the source. */
   String check() {
     List<Kernel.Parameter> parameters = kernel.parameters();
-    var text = new StringBuilder(TRAITS);
+    var text = new StringBuilder(prefixed(TRAITS));
     text.append("typedef decltype(%s) weir_entry;\n".formatted(entry));
-    require(text, "count<weir_entry>::value == " + parameters.size(), "count", 0);
+    require(text, "$count<weir_entry>::$value == " + parameters.size(), "count", 0);
     for (int i = 0; i < parameters.size(); i++) {
       Kernel.Role role = parameters.get(i).role();
       DataType type = parameters.get(i).type();
       int kind = 2 * type.bytes() + (type == DataType.FLOAT32 || type == DataType.FLOAT64 ? 1 : 0);
       String subject =
-          "parameter<%s, weir_entry, %s, %s>::"
+          "$parameter<%s, weir_entry, %s, %s>::"
               .formatted(i, role == Kernel.Role.SCALAR ? 0 : 1, kind);
-      require(text, subject + "fits != 0", "type", i);
+      require(text, subject + "$fits != 0", "type", i);
       if (role.writes()) {
-        require(text, subject + "fixed == 0", "const", i);
+        require(text, subject + "$fixed == 0", "const", i);
       }
     }
     return text.toString();
   }
 
-  /** The first of those checks that a compiler's log shows to have failed. */
+  /**
+   * The first of those checks that a compiler's log shows to have failed, unless the source itself
+   * is at fault.
+   */
   Optional<String> mismatchIn(String log) {
+    if (log.matches("(?s).*source\\.cu\\([0-9]+\\): [a-z ]*error.*")) {
+      return Optional.empty();
+    }
+    if (log.contains("identifier \"" + entry + "\" is undefined")) {
+      return Optional.of("its source has no function `" + entry + "`");
+    }
     Matcher failed = FAILED.matcher(log);
     if (!failed.find()) {
       return Optional.empty();
@@ -83,8 +95,13 @@ template <int I, class F, int Pointer, int Kind> struct parameter {
         });
   }
 
+  private static String prefixed(String code) {
+    return code.replace("$", "weir_");
+  }
+
   private static void require(StringBuilder text, String condition, String check, int index) {
     text.append(
-        "static_assert(weir_signature::%s, \"weir-%s-%s\");\n".formatted(condition, check, index));
+        "static_assert(weir_signature::%s, \"weir-%s-%s\");\n"
+            .formatted(prefixed(condition), check, index));
   }
 }

@@ -126,7 +126,7 @@ class ToolkitTest {
         90);
     compile(
         k(
-            "namespace n { template <class T> __global__ void k(const T*, T*, int) {} }",
+            "#include <cuda_fp16.h>\nnamespace n { template <class T> __global__ void k(const T*, T*, int) {} }\n#define H 2\n#define P 7\n#define value 0",
             "n::k<float>"),
         75);
     for (String parameters :

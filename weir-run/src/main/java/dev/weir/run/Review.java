@@ -41,7 +41,7 @@ record Review(Run.Options options, RunDirectory directory, List<String> warnings
     }
     if (unreadable.isEmpty() && traces.stream().noneMatch(Review::showsWork)) {
       warnings.add(
-          "no event arrived, so nothing was checked"
+          "no event arrived, so nothing was checked for races"
               + (ending.succeeded() ? whySilent(traces) : ""));
     }
     warnOfSilentRanks(ending, traces);
