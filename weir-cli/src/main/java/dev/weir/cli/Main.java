@@ -4,8 +4,11 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.InvalidPathException;
+import java.util.LinkedHashMap;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ScopeType;
@@ -66,7 +69,10 @@ public final class Main {
     try {
       Callable<Integer> plain = CheckCommand.ifPlain(arguments, console);
       plain = plain == null ? DiffCommand.ifPlain(arguments, console) : plain;
-      code = plain == null ? parser(console).execute(arguments) : plain.call();
+      code =
+          plain == null
+              ? parser(console, arguments.length == 0 ? "" : arguments[0]).execute(arguments)
+              : plain.call();
     } catch (Exception failure) {
       code = fail(failure, console);
     } catch (OutOfMemoryError _) {
@@ -81,17 +87,31 @@ public final class Main {
     return code;
   }
 
-  static CommandLine parser(Console console) {
-    return new CommandLine(new Main())
-        .addSubcommand(new CommandLine(new RunCommand(console)).setStopAtPositional(true))
-        .addSubcommand(new CheckCommand(console))
-        .addSubcommand(new DiffCommand(console))
-        .addSubcommand(new ShowCommand(console))
-        .addSubcommand(new CommandLine(new ShakeCommand(console)).setStopAtPositional(true))
-        .addSubcommand(new ReportCommand(console))
-        .addSubcommand(new DevicesCommand(console))
-        .addSubcommand(new ClasspathCommand(console))
-        .addSubcommand(new CompletionCommand(console))
+  /**
+   * Describing a command takes picocli longer than many a run does, so only the one that is named
+   * is.
+   */
+  static CommandLine parser(Console console, String named) {
+    var commands = new LinkedHashMap<String, Function<Console, Object>>();
+    commands.put("run", RunCommand::new);
+    commands.put("check", CheckCommand::new);
+    commands.put("diff", DiffCommand::new);
+    commands.put("show", ShowCommand::new);
+    commands.put("shake", ShakeCommand::new);
+    commands.put("report", ReportCommand::new);
+    commands.put("devices", DevicesCommand::new);
+    commands.put("classpath", ClasspathCommand::new);
+    commands.put("completion", CompletionCommand::new);
+    if (commands.containsKey(named) && !named.equals("completion")) {
+      commands.keySet().retainAll(Set.of(named));
+    }
+    var parser = new CommandLine(new Main());
+    commands.forEach(
+        (name, command) ->
+            parser.addSubcommand(
+                new CommandLine(command.apply(console))
+                    .setStopAtPositional(name.matches("run|shake"))));
+    return parser
         .setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setOut(new PrintWriter(console.out(), true, StandardCharsets.UTF_8))

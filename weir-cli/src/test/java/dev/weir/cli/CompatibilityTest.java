@@ -55,7 +55,7 @@ class CompatibilityTest {
   @MethodSource("releases")
   void itsCommandsAndOptionsAreStillThere(Path release) throws IOException {
     var now = new ArrayList<String>();
-    Main.parser(Console.standard())
+    Main.parser(Console.standard(), "")
         .getSubcommands()
         .forEach(
             (name, command) ->
@@ -97,7 +97,7 @@ class CompatibilityTest {
 
   @Test
   void everyCommandsHelpHasAnExample() {
-    for (String command : Main.parser(Console.standard()).getSubcommands().keySet()) {
+    for (String command : Main.parser(Console.standard(), "").getSubcommands().keySet()) {
       assertThat(Weir.inProcess(folder, command + " --help", false).out())
           .containsPattern("(?s)Example.*weir " + command);
     }
