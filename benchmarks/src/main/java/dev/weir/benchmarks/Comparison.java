@@ -42,7 +42,7 @@ public final class Comparison {
     double shallow = peer(trace, "shallow");
     double stubbed = peer(trace, "stubbed");
     double inProcess =
-        Measure.jmh(SanitizerBenchmark.class, new OptionsBuilder().param("workload", workload))
+        Jmh.run(SanitizerBenchmark.class, new OptionsBuilder().param("workload", workload))
             .iterator()
             .next()
             .getPrimaryResult()
@@ -69,7 +69,7 @@ public final class Comparison {
   private static void launch() throws RunnerException {
     System.out.println("\n| Launch | ns | Bytes allocated |\n|---|--:|--:|");
     for (RunResult result :
-        Measure.jmh(LaunchBenchmark.class, new OptionsBuilder().addProfiler(GCProfiler.class))) {
+        Jmh.run(LaunchBenchmark.class, new OptionsBuilder().addProfiler(GCProfiler.class))) {
       System.out.printf(
           "| %s | %,.0f | %,.0f |%n",
           Boolean.parseBoolean(result.getParams().getParam("listener"))

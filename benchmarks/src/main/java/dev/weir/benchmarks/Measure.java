@@ -3,31 +3,10 @@ package dev.weir.benchmarks;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
-import java.util.Collection;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.Objects;
-import org.openjdk.jmh.results.RunResult;
-import org.openjdk.jmh.runner.Runner;
-import org.openjdk.jmh.runner.RunnerException;
-import org.openjdk.jmh.runner.options.ChainedOptionsBuilder;
-import org.openjdk.jmh.runner.options.OptionsBuilder;
-import org.openjdk.jmh.runner.options.VerboseMode;
 
-/** Runs benchmarks and peers. */
+/** Runs and times commands. It needs no JMH, which the GPU bundle lacks. */
 final class Measure {
   private Measure() {}
-
-  static Collection<RunResult> jmh(Class<?> benchmark, ChainedOptionsBuilder options)
-      throws RunnerException {
-    return new Runner(
-            options
-                .include(benchmark.getName())
-                .shouldFailOnError(true)
-                .verbosity(VerboseMode.SILENT)
-                .build())
-        .run();
-  }
 
   static String run(String... command) throws IOException {
     Process process =
@@ -62,21 +41,5 @@ final class Measure {
       values[i] = Double.parseDouble(run(command));
     }
     return median(values);
-  }
-
-  /** By method name, followed by the count of live blocks where there is one. */
-  static Map<String, Double> scores(Class<?> benchmark) throws RunnerException {
-    var scores = new HashMap<String, Double>();
-    for (RunResult result : jmh(benchmark, new OptionsBuilder())) {
-      scores.put(
-          result.getPrimaryResult().getLabel()
-              + Objects.toString(result.getParams().getParam("live"), ""),
-          result.getPrimaryResult().getScore());
-    }
-    return scores;
-  }
-
-  static double score(Map<String, Double> scores, String name) {
-    return Objects.requireNonNull(scores.get(name), name);
   }
 }

@@ -32,7 +32,7 @@ public final class OpenClComparison {
         c = Math.min(c, Double.parseDouble(Measure.run(arguments[0])));
         likeWeir = Math.min(likeWeir, Double.parseDouble(Measure.run(arguments[0], "like-weir")));
       }
-      for (RunResult run : Measure.jmh(OpenClBenchmark.class, new OptionsBuilder().forks(1))) {
+      for (RunResult run : Jmh.run(OpenClBenchmark.class, new OptionsBuilder().forks(1))) {
         java.merge(
             run.getPrimaryResult().getLabel(),
             run.getPrimaryResult().getStatistics().getMin(),
@@ -44,10 +44,10 @@ public final class OpenClComparison {
         List.of(
             Map.entry("C", c),
             Map.entry("C, with a second thread, profiling, sub-buffers and a flush", likeWeir),
-            Map.entry("Weir", Measure.score(java, "weir")),
-            Map.entry("Weir, with other buffers each time", Measure.score(java, "weirRotating")),
-            Map.entry("LWJGL", Measure.score(java, "lwjgl")),
-            Map.entry("JOCL", Measure.score(java, "jocl")))) {
+            Map.entry("Weir", Jmh.score(java, "weir")),
+            Map.entry("Weir, with other buffers each time", Jmh.score(java, "weirRotating")),
+            Map.entry("LWJGL", Jmh.score(java, "lwjgl")),
+            Map.entry("JOCL", Jmh.score(java, "jocl")))) {
       System.out.printf(
           "| %s | %,.0f | %.2f |%n", row.getKey(), row.getValue(), row.getValue() / c);
     }

@@ -20,14 +20,14 @@ public final class PoolComparison {
   }
 
   private static void allocation() throws RunnerException {
-    Map<String, Double> nanos = Measure.scores(PoolBenchmark.class);
-    double arena = Measure.score(nanos, "sharedArena");
+    Map<String, Double> nanos = Jmh.scores(PoolBenchmark.class);
+    double arena = Jmh.score(nanos, "sharedArena");
     System.out.println(
         "\n| Allocate and free | Live blocks | ns | Of the arena's |\n|---|--:|--:|--:|");
     System.out.printf("| `Arena.ofShared()` | | %,.0f | 1 |%n", arena);
     for (String pattern : List.of("temporary", "replacement")) {
       for (int live : new int[] {1_000, 10_000, 100_000}) {
-        double pool = Measure.score(nanos, pattern + live);
+        double pool = Jmh.score(nanos, pattern + live);
         System.out.printf(
             "| Pool, %s | %,d | %,.0f | 1/%.0f |%n", pattern, live, pool, arena / pool);
       }
@@ -35,7 +35,7 @@ public final class PoolComparison {
     for (int live : new int[] {1_000, 100_000}) {
       System.out.printf(
           "| Replacing a plain 272-byte object | %,d | %,.0f | |%n",
-          live, Measure.score(nanos, "plainObjects" + live));
+          live, Jmh.score(nanos, "plainObjects" + live));
     }
   }
 
@@ -60,15 +60,15 @@ public final class PoolComparison {
   }
 
   private static void replay() throws RunnerException {
-    Map<String, Double> nanos = Measure.scores(ReplayBenchmark.class);
-    double afresh = Measure.score(nanos, "afresh");
+    Map<String, Double> nanos = Jmh.scores(ReplayBenchmark.class);
+    double afresh = Jmh.score(nanos, "afresh");
     System.out.println("\n| 100 launches | Host's ns | Of afresh |\n|---|--:|--:|");
     for (var row :
         List.of(
             Map.entry("afresh", "Launched afresh"),
             Map.entry("stepByStep", "Replayed step by step"),
             Map.entry("driversGraph", "Replayed as the driver's graph"))) {
-      double own = Measure.score(nanos, row.getKey());
+      double own = Jmh.score(nanos, row.getKey());
       System.out.printf("| %s | %,.0f | %.3f |%n", row.getValue(), own, own / afresh);
     }
   }
