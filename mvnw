@@ -34,4 +34,11 @@ fetch_maven() {
 
 find_jdk
 [[ -d $maven ]] || locked "$maven.lock" fetch_maven
+# A fetched JDK should trust what the system's own would, such as a company's proxy.
+for store in /etc/ssl/certs/java/cacerts /etc/pki/java/cacerts; do
+  if [[ $jdk == "$weir_cache"/* && -r $store ]]; then
+    export MAVEN_OPTS="-Djavax.net.ssl.trustStore=$store ${MAVEN_OPTS:-}"
+    break
+  fi
+done
 JAVA_HOME=$jdk exec "$maven/bin/mvn" "$@"
