@@ -171,7 +171,7 @@
               <include>module-info.java</include>
             </sourceFileIncludes>
             <detectOfflineLinks>false</detectOfflineLinks>
-            <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
+            <additionalJOptions>-J-XX:TieredStopAtLevel=1,-J-XX:+UseSerialGC</additionalJOptions>
             <additionalOptions>--no-fonts</additionalOptions>
           </configuration>
         </plugin>
