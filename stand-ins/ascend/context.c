@@ -17,6 +17,7 @@ const int code_of[OUTCOMES] = {
     [BAD_IMAGE] = 107000,
     [MISALIGNED] = 107008,
     [NOT_FOUND] = 507027,
+    [UNSUPPORTED] = 207000,
     [NO_MEMORY] = 207001,
     [NO_STREAM] = 207008,
     [NO_EVENT] = 207007,

@@ -27,6 +27,15 @@ static Outcome launch(Module *module, uint32_t blocks, Stream *stream, const voi
   return submit(stream, work);
 }
 
+// A binary need not describe its parameters, and asking for them is then an error.
+static Outcome require_described(Module *function) {
+  TRY(check(function, MODULE));
+  if (lacks("parameter queries")) return UNSUPPORTED;
+  if (!lacks("parameter descriptions")) return FINE;
+  strcpy(last_message, "that binary does not describe its parameters");
+  return BAD_VALUE;
+}
+
 ACL aclrtBinaryLoadFromData(const void *image, size_t bytes, const void *options, Module **binary) {
   API(NEEDS_CONTEXT, options || !bytes ? BAD_VALUE : load_image(image, bytes, binary));
 }
@@ -38,11 +47,12 @@ ACL aclrtBinaryGetFunction(Module *binary, const char *name, Module **function) 
 ACL aclrtBinaryUnLoad(Module *binary) { API(NEEDS_CONTEXT | ENDS, unload(binary)); }
 
 ACL aclrtFunctionGetParamCount(Module *function, size_t *count) {
-  API(NEEDS_CONTEXT, check(function, MODULE) ?: (*count = function->kernel->count, FINE));
+  API(NEEDS_CONTEXT, require_described(function) ?: (*count = function->kernel->count, FINE));
 }
 
 ACL aclrtFunctionGetParamInfo(Module *function, size_t index, size_t *offset, size_t *bytes) {
-  API(NEEDS_CONTEXT, describe_parameter(function, index, offset, bytes));
+  API(NEEDS_CONTEXT,
+      require_described(function) ?: describe_parameter(function, index, offset, bytes));
 }
 
 ACL aclrtLaunchKernelWithHostArgs(Module *function, uint32_t blocks, Stream *stream,

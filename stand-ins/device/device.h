@@ -25,6 +25,7 @@ typedef enum {
   BAD_IMAGE,
   MISALIGNED,
   NOT_FOUND,
+  UNSUPPORTED,
   NO_MEMORY,
   NO_STREAM,
   NO_EVENT,
@@ -87,6 +88,8 @@ void end(Object *object);
 Outcome retain(int index);
 Outcome release(int index);
 Outcome set_current(Device *device);
+// Whether a test has made this a product, or its binaries ones, without some feature.
+bool lacks(const char *feature);
 uint32_t random_below(uint32_t bound);
 
 // The body of an exported call, where `code_of` gives the vendor's number for an outcome.

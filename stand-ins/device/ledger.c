@@ -18,7 +18,7 @@ __thread char last_message[256];
 
 static __thread const char *this_call = "a kernel";
 static __thread int calls_since_fault = PAUSE_AFTER_FAULT;
-static char misuses[4096];
+static char misuses[4096], lacking[64];
 static int live[KINDS], limits[KINDS];
 static _Alignas(16) char arena[ARENA_BYTES];
 static size_t arena_used;
@@ -37,6 +37,8 @@ uint32_t random_below(uint32_t bound) {
   seed = seed * 6364136223846793005u + 1442695040888963407u;
   return (uint32_t)(seed >> 33) % bound;
 }
+
+bool lacks(const char *feature) { return !strcmp(feature, lacking); }
 
 static int count_call(const char *call) {
   int i = 0;
@@ -187,6 +189,7 @@ EXPORT int stand_in_reset(void) {
   memset(&fault, 0, sizeof fault);
   memset(limits, 0, sizeof limits);
   memset(calls, 0, sizeof calls);
+  lacking[0] = 0;
   pthread_mutex_unlock(&the_lock);
   return struck;
 }
@@ -205,6 +208,11 @@ EXPORT int stand_in_fail_randomly(uint64_t new_seed, int one_in) {
 
 EXPORT int stand_in_limit(const char *kind, int most) {
   LOCKED(for (int i = 0; i < KINDS; i++) if (!strcmp(kind, kind_names[i])) limits[i] = most);
+  return 0;
+}
+
+EXPORT int stand_in_lack(const char *feature) {
+  LOCKED(snprintf(lacking, sizeof lacking, "%s", feature));
   return 0;
 }
 

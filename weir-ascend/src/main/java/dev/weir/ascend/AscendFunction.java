@@ -51,8 +51,7 @@ final class AscendFunction implements Vendor.Code {
     binary = Acl.LOAD_BINARY.ask(image.address(), image.byteSize(), 0);
     try (Arena arena = Arena.ofConfined()) {
       function = find(binary, body.entry(), arena);
-      // A binary that does not describe its parameters is said to have none.
-      long count = Acl.PARAMETER_COUNT.exists() ? Acl.PARAMETER_COUNT.ask(function) : 0;
+      long count = describedParameters(function, arena);
       if (count > 0) {
         long offset = arena.allocate(JAVA_LONG).address();
         arguments.requireSizes(
@@ -74,6 +73,21 @@ final class AscendFunction implements Vendor.Code {
       throw new DeviceException(
           "its binary gives no function `" + entry + "`: " + refusal.getMessage(), refusal);
     }
+  }
+
+  /** Zero if the binary does not describe them, or this release or product cannot tell. */
+  private static long describedParameters(long function, Arena arena) {
+    if (!Acl.PARAMETER_COUNT.exists()) {
+      return 0;
+    }
+    MemorySegment count = arena.allocate(JAVA_LONG);
+    int status = Acl.PARAMETER_COUNT.status(function, count.address());
+    if (Codes.isInvalid(status) || Codes.isUnsupported(status)) {
+      var _ = Acl.takeMessage();
+      return 0;
+    }
+    Acl.PARAMETER_COUNT.check(status);
+    return count.get(JAVA_LONG, 0);
   }
 
   static AscendFunction load(Kernel kernel) {

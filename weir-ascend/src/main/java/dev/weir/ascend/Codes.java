@@ -47,6 +47,19 @@ final class Codes {
     return NAMES.containsKey(code) ? NAMES.get(code) + " (" + code + ")" : "code " + code;
   }
 
+  /** Whether a call is refused because this product lacks it. */
+  static boolean isUnsupported(int code) {
+    return code == Constants.ACL_ERROR_RT_FEATURE_NOT_SUPPORT
+        || code == Constants.ACL_ERROR_API_NOT_SUPPORT
+        || code == Constants.ACL_ERROR_FEATURE_UNSUPPORTED;
+  }
+
+  /** Whether it is refused for an argument. */
+  static boolean isInvalid(int code) {
+    return code == Constants.ACL_ERROR_RT_PARAM_INVALID
+        || code == Constants.ACL_ERROR_INVALID_PARAM;
+  }
+
   private static void run(String family, int first, String names) {
     String[] each = names.split(" ", -1);
     for (int i = 0; i < each.length; i++) {

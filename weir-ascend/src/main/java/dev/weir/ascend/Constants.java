@@ -2,8 +2,13 @@ package dev.weir.ascend;
 
 /** Named as in ACL's headers. */
 final class Constants {
+  static final int ACL_ERROR_INVALID_PARAM = 100_000;
   static final int ACL_ERROR_REPEAT_INITIALIZE = 100_002;
+  static final int ACL_ERROR_RT_PARAM_INVALID = 107_000;
   static final int ACL_ERROR_RT_EVENT_TIMESTAMP_REVERSAL = 107_007;
+  static final int ACL_ERROR_API_NOT_SUPPORT = 200_001;
+  static final int ACL_ERROR_FEATURE_UNSUPPORTED = 200_006;
+  static final int ACL_ERROR_RT_FEATURE_NOT_SUPPORT = 207_000;
   static final int ACL_ERROR_RT_REPORT_TIMEOUT = 507_012;
 
   static final int ACL_STREAM_FAST_LAUNCH = 1;

@@ -1,5 +1,6 @@
 package dev.weir.ascend;
 
+import static dev.weir.runtime.conformance.Kernels.ADD;
 import static dev.weir.tensor.DataType.INT32;
 import static dev.weir.tensor.DataType.INT64;
 import static dev.weir.tensor.DataType.INT8;
@@ -25,6 +26,8 @@ import dev.weir.vendor.kit.VendorContract;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class AscendContractTest extends VendorContract {
   private static final String SPILL =
@@ -105,6 +108,19 @@ class AscendContractTest extends VendorContract {
     assertThatThrownBy(
             () -> device.stream("s").launch(spill().build(), Grid.of(256, 256).inGroupsOf(1), x, 1))
         .hasMessageContaining("it has 65536 groups, and a launch at most 65535");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"parameter descriptions", "parameter queries"})
+  void anOperatorWhoseParametersCannotBeLearnedIsTakenOnTrust(String feature) {
+    standIn().lack(feature);
+    Stream stream = device.stream("s");
+    var x = device.buffer("x", INT32, 1);
+    stream.fill(x, 1);
+    stream.launch(ADD, Grid.of(1), x, x, 2);
+
+    assertThat(Acl.takeMessage()).isEmpty();
+    assertThat(download(stream, x).toIntArray()).containsExactly(3);
   }
 
   @Test
