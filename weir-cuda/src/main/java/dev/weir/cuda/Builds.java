@@ -9,17 +9,12 @@ import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Kernel;
 import dev.weir.runtime.spi.Body;
 import dev.weir.vendor.binding.Library;
-import java.io.File;
-import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -55,7 +50,7 @@ final class Builds {
   }
 
   private static Image compile(Key key, Signature signature) {
-    preloadBuiltins(new File(Libraries.NVRTC.require()).getParentFile());
+    Toolkit.preloadBuiltins();
     try (Arena arena = Arena.ofConfined()) {
       long source = arena.allocateFrom(key.source).address();
       long program = Rtc.CREATE.make(source, arena.allocateFrom("source.cu").address(), 0, 0, 0);
@@ -100,22 +95,8 @@ final class Builds {
       int known = newestKnownUpTo(key.architecture);
       options.add("--gpu-architecture=" + (known == key.architecture ? "sm_" : "compute_") + known);
     }
-    headers().ifPresent(folder -> options.add("--include-path=" + folder));
+    Toolkit.headers().forEach(folder -> options.add("--include-path=" + folder));
     return options;
-  }
-
-  /** Those of the toolkit that NVRTC comes from, which by itself has none. */
-  private static Optional<Path> headers() {
-    Path library = Path.of(Libraries.NVRTC.require());
-    try {
-      Path toolkit =
-          library.getParent() == null
-              ? Path.of(System.getenv().getOrDefault("CUDA_HOME", "/usr/local/cuda"))
-              : library.toRealPath().resolveSibling("..").normalize();
-      return Optional.of(toolkit.resolve("include")).filter(Files::isDirectory);
-    } catch (IOException _) {
-      return Optional.empty();
-    }
   }
 
   private static int newestKnownUpTo(int architecture) {
@@ -130,17 +111,6 @@ final class Builds {
                   new DeviceException(
                       "%s no longer compiles for sm_%s; set WEIR_NVRTC_LIBRARY to an older one"
                           .formatted(Libraries.NVRTC.require(), architecture)));
-    }
-  }
-
-  /** NVRTC asks the loader for them by name, which fails in a folder that is not on its path. */
-  private static void preloadBuiltins(@Nullable File folder) {
-    File[] builtins =
-        folder == null
-            ? null
-            : folder.listFiles((_, name) -> name.startsWith("libnvrtc-builtins.so."));
-    for (File file : builtins == null ? new File[0] : builtins) {
-      var _ = Library.preload(file.getPath());
     }
   }
 

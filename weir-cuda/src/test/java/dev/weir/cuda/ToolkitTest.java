@@ -60,14 +60,21 @@ class ToolkitTest {
   }
 
   @Test
-  void nvrtcCompilesTheKernelsAndChecksTheirParameters() {
-    String library = toolkit(Files.exists(toolkit("lib64")) ? "lib64" : "lib") + "/libnvrtc.so.13";
+  void nvrtcCompilesTheKernelsWithItsOwnHeadersAndChecksTheirParameters(@TempDir Path other)
+      throws IOException {
+    Files.writeString(
+        Files.createDirectory(other.resolve("include")).resolve("cuda_fp16.h"),
+        "#error another toolkit's\n");
+    var environment =
+        Map.of(
+            "WEIR_NVRTC_LIBRARY",
+            "libnvrtc.so.13",
+            "LD_LIBRARY_PATH",
+            toolkit(Files.exists(toolkit("lib64")) ? "lib64" : "lib").toString(),
+            "CUDA_HOME",
+            other.toString());
 
-    assertThat(
-            Shell.java(Map.of("WEIR_NVRTC_LIBRARY", library), ToolkitTest.class)
-                .succeeded()
-                .out()
-                .lines())
+    assertThat(Shell.java(environment, ToolkitTest.class).succeeded().out().lines())
         .containsExactly(
             "cubin _Z3addPKiPii",
             "PTX _Z3addPKiPii",
@@ -126,7 +133,7 @@ class ToolkitTest {
         90);
     compile(
         k(
-            "#include <cuda_fp16.h>\nnamespace n { template <class T> __global__ void k(const T*, T*, int) {} }\n#define H 2\n#define P 7\n#define value 0",
+            "#include <cuda_fp16.h>\n#include <cuda/std/cstdint>\nnamespace n { template <class T> __global__ void k(const T*, T*, int) {} }\n#define H 2\n#define P 7\n#define value 0",
             "n::k<float>"),
         75);
     for (String parameters :
