@@ -199,6 +199,28 @@ def test_parameters_keep_their_paths_under_a_closure_and_a_second_optimizer(tmp_
     assert names(tmp_path, 4) == ["1.weight", "1.weight.grad", "1.weight.updated"]
 
 
+def test_gradients_that_the_program_assigns_are_kept(tmp_path):
+    model = nn.Linear(2, 2, bias=False)
+    optimizer = torch.optim.SGD(model.parameters())
+    with weir_torch.watch(tmp_path, dump="1"):
+        [model.weight.grad] = torch.autograd.grad(model(torch.ones(2)).sum(), [model.weight])
+        optimizer.step()
+    assert names(tmp_path, 1)[-2:] == ["weight.grad", "weight.updated"]
+
+
+@pytest.mark.parametrize("forwards", [0, 5])
+def test_forwards_that_use_up_the_chosen_steps_are_pointed_out(tmp_path, capsys, forwards):
+    model = nn.Linear(2, 2)
+    with weir_torch.watch(tmp_path, dump="1,2"):
+        for _ in range(forwards):
+            model(torch.ones(2))
+        optimizer = torch.optim.SGD(model.parameters())
+        for _ in range(4):
+            model(torch.ones(2)).sum().backward()
+            optimizer.step()
+    assert ("no training was dumped" in capsys.readouterr().err) == bool(forwards)
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("statistics", [False, True])
 def test_torchscript_and_transforms_do_not_stop_a_dump(tmp_path, statistics):

@@ -56,6 +56,8 @@ class Recorder:
         self._fresh = False
         self._called: set[int] = set()
         self._state: dict[int, tuple[str, torch.Tensor, str | None]] = {}
+        self._with_gradient: set[int] = set()
+        self._has_optimized = False
         self._reported: set[str] = set()
 
     def entering(
@@ -116,11 +118,11 @@ class Recorder:
     def backward_ended(self) -> None:
         """Only now has DDP or FSDP reduced the gradients."""
         for name, tensor, _ in reversed(list(self._state.values())):
-            if tensor.is_leaf and tensor.grad is not None:
-                self.add(f"{name}.grad", tensor.grad)
+            if tensor.is_leaf:
+                self._add_gradient(name, tensor)
 
     def optimizing(self, optimizer: Optimizer, has_closure: bool) -> None:
-        """Takes up the parameters that this step has not met. A closure's gradients come later."""
+        """Takes up the parameters and gradients that this step has not met, but not a closure's."""
         tensors = _parameters(optimizer) if self.store.keeps_step else []
         unmet = [tensor for tensor in tensors if id(tensor) not in self._state]
         known = self._names.of_parameters(unmet) if unmet else {}
@@ -128,11 +130,14 @@ class Recorder:
             if id(tensor) not in self._state:
                 name = known.get(id(tensor), f"optimizer.{place}")
                 self._state[id(tensor)] = name, tensor, self.add(name, tensor)
-                if tensor.grad is not None and not has_closure:
-                    self.add(f"{name}.grad", tensor.grad)
+            if id(tensor) not in self._with_gradient and not has_closure:
+                self._add_gradient(self._state[id(tensor)][0], tensor)
 
     def optimized(self, optimizer: Optimizer) -> None:
         self.has_optimizer = True
+        if not self._has_optimized:
+            self._has_optimized = True
+            self._tell_if_missed()
         for tensor in _parameters(optimizer) if self.store.keeps_step else ():
             if id(tensor) in self._state:
                 self.add(f"{self._state[id(tensor)][0]}.updated", tensor)
@@ -166,6 +171,20 @@ class Recorder:
                     tracer.warn(f"`{name}` and its like are not dumped, since {reason}")
                 return None
             return self.store.add(name, values, {"site": _sites.here(), **details})
+
+    def _add_gradient(self, name: str, parameter: torch.Tensor) -> None:
+        if parameter.grad is not None:
+            self._with_gradient.add(id(parameter))
+            self.add(f"{name}.grad", parameter.grad)
+
+    def _tell_if_missed(self) -> None:
+        """Forwards from before the optimizer was made, as for a baseline, are steps too."""
+        step = self.store.step
+        if not self.manual and step > max(self.store.settings.steps):
+            _process.say(
+                f"no training was dumped, since the first optimizer step ends step {step}; "
+                f"for that, use --dump {step},{step + 1}"
+            )
 
     def _await_gradient(
         self, forward: Forward, tensor: torch.Tensor, name: str, site: list[str]
@@ -210,6 +229,7 @@ class Recorder:
     def _end_step(self) -> None:
         self._called = set()
         self._state = {}
+        self._with_gradient = set()
         self.store.end_step()
 
 
