@@ -6,6 +6,7 @@ sanitizer says of the same program, for the cases in the manual's table.
 
 import _thread
 import contextlib
+import copy
 import gc
 import inspect
 import io
@@ -404,17 +405,101 @@ def backward_is_traced(cured):
 
 @case()
 def autograd_records_the_gradients_that_it_hands_over():
-    weight, side = ones(1024).requires_grad_(), cuda.Stream()
-    hidden = weight * 2
-
-    def on_the_side(gradient):
-        side.wait_stream(cuda.current_stream())
-        with cuda.stream(side):
-            gradient.sum()
-
-    hidden.register_hook(on_the_side)
+    weight = ones(1024).requires_grad_()
+    with cuda.stream(side := fork()):
+        hidden = weight * 2
+    join(side)
+    if not REAL:  # there the engine changes streams, and here it knows of none
+        hidden.register_hook(lambda gradient: as_the_engine_would(side, gradient.sum))
     (hidden * 3).sum().backward()
     ones(1024), ones(1024), ones(1024)
+    cuda.synchronize()
+
+
+def as_the_engine_would(stream, work):
+    stream.wait_stream(cuda.current_stream())
+    torch._C._cuda_setStream(stream_id=stream.stream_id)
+    work()
+    torch._C._cuda_setStream(stream_id=0)
+
+
+def in_backward(body):
+    weight = ones(1).requires_grad_()
+    weight.register_hook(lambda _: body())
+    weight.sum().backward()
+    cuda.synchronize()
+
+
+@case(EARLY_FREE, REUSE)
+def a_hook_must_record_its_own_side_stream(cured):
+    def body():
+        x = ones(1024)
+        with cuda.stream(side := fork()):
+            x.sum()
+        if cured:
+            x.record_stream(side)
+        del x
+        ones(1024)
+
+    in_backward(body)
+
+
+@case(EARLY_FREE, REUSE)
+def and_so_must_a_prefetch_in_backward(cured):
+    def body():
+        with cuda.stream(side := fork()):
+            x = ones(1024)
+        join(side)
+        x.sum()
+        if cured:
+            x.record_stream(cuda.current_stream())
+        del x
+        with cuda.stream(side):
+            ones(1024)
+
+    in_backward(body)
+
+
+@torch.library.custom_op("weir_test::add_aside", mutates_args=["x"])
+def add_aside(x: torch.Tensor, forks: bool, joins: bool) -> None:
+    with cuda.stream(side := fork() if forks else cuda.Stream()):
+        x.add_(1)
+    join(side, joins)
+
+
+@case(UNSEEN)
+def an_operator_that_leaves_work_on_another_stream(cured):
+    x = ones(8)
+    add_aside(x, True, cured)  # here
+    x.sum()
+    cuda.synchronize()
+
+
+@case(UNSEEN, GUESS)
+def an_operator_that_changes_streams_causes_no_error():
+    x = ones(8)
+    cuda.synchronize()
+    add_aside(x, False, False)  # here
+    with cuda.stream(cuda.Stream()):
+        x.sum()  # here
+    cuda.synchronize()
+
+
+@case(RACE)
+def a_tensor_made_of_tensors_reads_them(cured):
+    x, side = written_on_a_side_stream(2)
+    join(side, cured)
+    with on_host():
+        torch.tensor([x[0], x[1]])  # here
+    cuda.synchronize()
+
+
+@case()
+def a_shallow_copy_reads_nothing():
+    pinned = host(8, pinned=True)
+    pinned.copy_(ones(8), non_blocking=True)
+    copy.copy(pinned)
+    cuda.synchronize()
 
 
 def captured(body):

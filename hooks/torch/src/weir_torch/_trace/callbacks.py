@@ -18,6 +18,7 @@ from weir_torch import _sites
 from weir_torch._patching import never_compiled, surround
 from weir_torch._trace import backend, tracer
 from weir_torch._trace.backend import Backend
+from weir_torch._trace.switches import switches
 from weir_torch._trace.timeline import muted, this_thread
 from weir_torch._trace.tracer import Tracer, entry
 
@@ -86,6 +87,7 @@ def _surround_silent_calls(device: Backend, graph_class: str) -> None:
     surround(api.Event, "query", after=partial(_event_queried, device))
     surround(api.Event, "elapsed_time", after=partial(_events_timed, device))
     surround(api.Stream, "query", after=partial(_stream_queried, device))
+    surround(api, "set_stream", before=partial(_stream_chosen, device))
     for owner in (api, api.memory):
         surround(owner, "empty_cache", after=entry(lambda t, *_: t.memory.cache_emptied()))
     if graph is not None:
@@ -125,6 +127,18 @@ def _deallocated(start: int, *_: object) -> None:
             current.timeline.channel.flush()
     except Exception as fault:
         current.lose_order(fault)
+
+
+@entry
+def _stream_chosen(tracer: Tracer, device: Backend, stream: Any) -> None:
+    if stream is None or (this_thread.held is None and not _sites.in_backward()):
+        return
+    old = tracer.order.current(device, stream.device_index)
+    new = tracer.order.stream(device, device.handle_of(stream), stream.device_index)
+    if old != new and this_thread.held is not None:
+        switches.in_operator = True
+    elif old != new:
+        switches.switched(old, new)
 
 
 @entry

@@ -12,6 +12,7 @@ import torch
 from weir_torch._imports import when_imported
 from weir_torch._patching import surround
 from weir_torch._trace import callbacks, gpu_trace, threads, tracer
+from weir_torch._trace.timeline import this_thread
 from weir_torch._trace.tracer import Tracer, entry
 
 _COMPILED = "a compiled region"
@@ -50,7 +51,9 @@ def _attempt(part: Callable[[], None]) -> None:
 
 def _listen_to_tensors() -> None:
     surround(torch.Tensor, "tolist", before=functools.partial(_read, "tolist"))
-    surround(torch.Tensor, "__reduce_ex__", before=functools.partial(_read, "save"))
+    surround(torch.Tensor, "__reduce_ex__", before=_pickled)
+    for name in ("__float__", "__index__", "__complex__"):
+        surround(torch.Tensor, name, before=_converted)
     surround(torch.Tensor, "__repr__", before=_printed)
     surround(torch.Tensor, "record_stream", after=_stream_recorded)
     shared = entry(lambda t, array, tensor, **_: t.views.shared_with_numpy(tensor, array))
@@ -84,10 +87,29 @@ def _read(tracer: Tracer, name: str, tensor: torch.Tensor, *_: Any, **__: Any) -
 
 
 @entry
+def _pickled(tracer: Tracer, tensor: torch.Tensor, *_: Any) -> None:
+    """`copy.copy` comes this way too, and reads no element."""
+    if sys._getframe(3).f_globals.get("__name__") != "copy":
+        tracer.views.read_by_host("save", tensor)
+
+
+@entry
 def _printed(tracer: Tracer, tensor: torch.Tensor, **_: Any) -> None:
-    # A transform's wrapper has no memory, and prints what it wraps.
-    if torch._C._has_storage(tensor) and not torch._is_functional_tensor(tensor):
+    if _has_memory(tensor):
         tracer.views.printed(tensor)
+
+
+@entry
+def _converted(tracer: Tracer, tensor: torch.Tensor) -> None:
+    """`torch.tensor` reads the tensors in a list so, with dispatch off."""
+    unseen = _python_dispatch_is_off() and this_thread.held is None and not this_thread.muted
+    if unseen and _has_memory(tensor) and tensor.numel() == 1:
+        tracer.views.fetched("item", tensor)
+
+
+def _has_memory(tensor: torch.Tensor) -> bool:
+    """A transform's wrapper has none, and passes on to what it wraps."""
+    return bool(torch._C._has_storage(tensor) and not torch._is_functional_tensor(tensor))
 
 
 @entry

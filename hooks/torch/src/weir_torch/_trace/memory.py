@@ -14,6 +14,7 @@ from weir_torch import _sites
 from weir_torch._trace import extent, gpu_trace
 from weir_torch._trace.channel import Event
 from weir_torch._trace.extent import Touch
+from weir_torch._trace.switches import switches
 from weir_torch._trace.timeline import Timeline
 
 # The allocator keeps a pool for each stream, and memory passes between pools only through the
@@ -38,6 +39,8 @@ class Buffer:
     used_on: frozenset[str] = frozenset()
     """The streams besides its own on which it has been used."""
     recorded: bool = False
+    handed_from: str | None = None
+    """If it was made in backward, the stream on which autograd ran that part."""
     freed_as: int = 0
     """0 while it lives, and then its place among the releases."""
 
@@ -110,6 +113,8 @@ class Memory:
                         "the allocator does not tell of its blocks, so their reuse is not checked",
                         at_each_site=False,
                     )
+                if buffer.stream is not None and _sites.in_backward():
+                    buffer.handed_from = switches.autograds(buffer.stream)
                 gpu_trace.guard(tensor, storage)
                 self._enter(self.device, buffer, storage, site)
             return self.device[start]
@@ -135,8 +140,8 @@ class Memory:
         """Notes a use on another stream than its own."""
         if stream not in buffer.used_on:
             buffer.used_on |= {stream}
-            # Autograd records the stream of a gradient that it hands over, and fires nothing.
-            if _sites.in_backward():
+            # Autograd records a gradient that it hands between its own streams, and fires nothing.
+            if _sites.in_backward() and switches.autograds(stream) == stream != buffer.handed_from:
                 self.record_stream(buffer, stream)
 
     def release(self, buffer: Buffer) -> None:

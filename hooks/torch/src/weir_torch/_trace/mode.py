@@ -10,10 +10,11 @@ from torch._subclasses import FakeTensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from weir_torch._patching import never_compiled
-from weir_torch._trace import collectives, extent, shortcut, tracer
+from weir_torch._trace import collectives, extent, keys, shortcut, tracer
 from weir_torch._trace.channel import Event
 from weir_torch._trace.operators import Call
 from weir_torch._trace.schemas import plan_of
+from weir_torch._trace.switches import switches
 from weir_torch._trace.timeline import this_thread
 from weir_torch._trace.tracer import Tracer, entry, report
 
@@ -41,19 +42,19 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
         args: Sequence[Any] = (),
         kwargs: Mapping[str, Any] | None = None,
     ) -> Any:
-        kwargs = kwargs or {}
+        run, kwargs = keys.restored(func), kwargs or {}
         if tracer.current is None or this_thread.muted:
-            return func(*args, **kwargs)
+            return run(*args, **kwargs)
         if types and not all(map(extent.is_plain, types)):
             # A wrapper, such as DTensor, goes first, and its own operators come back here.
             if torch._C._len_torch_dispatch_stack() == 0 and FakeTensor not in types:
                 return NotImplemented
-            return func(*args, **kwargs)
+            return run(*args, **kwargs)
         held: list[Event] = []
         outer, this_thread.held = this_thread.held, held
         result = _FAILED
         try:
-            result = func(*args, **kwargs)
+            result = run(*args, **kwargs)
             return result
         finally:
             this_thread.held = outer
@@ -71,6 +72,9 @@ def _ran(
 ) -> None:
     tracer.saw_operators = True
     tracer.collectives.just_made.work = None
+    switched = switches.in_operator
+    if switched:
+        switches.in_operator = False
     try:
         if result is _FAILED:
             return
@@ -82,9 +86,9 @@ def _ran(
             tracer.collectives.describe(Call(plan, args, kwargs, result, held))
         elif not plan.inert:
             try:
-                usual = plan.usual and not kwargs and not held
+                usual = plan.usual and not kwargs and not held and not switched
                 if not usual or not shortcut.describe(tracer, plan, args, result):
-                    tracer.operators.describe(Call(plan, args, kwargs, result, held))
+                    tracer.operators.describe(Call(plan, args, kwargs, result, held, switched))
             except Exception as fault:
                 report(fault, f"so `{plan.name}` is not checked")
     finally:

@@ -30,6 +30,8 @@ class Call:
     result: Any
     held: list[Event]
     """The order that it made while it ran. Its own events are put in among these."""
+    switched: bool = False
+    """Whether it was seen to change streams."""
     _site: list[str] | None = None
 
     def site(self) -> list[str]:
@@ -42,6 +44,15 @@ class Call:
 
     def command(self, op: str, **fields: object) -> Event:
         return {"op": op, "name": self.plan.name, **fields, "site": self.site()}
+
+    def strays_from(self, stream: str) -> bool:
+        """Whether it is an extension's, and used other streams without forking and joining them."""
+        if self.plan.namespace == "aten":
+            return False
+        waits = [event["stream"] for event in self.held if event["op"] == "event_wait"]
+        forked = any(waiter != stream for waiter in waits)
+        joined = forked and (waits[-1] == stream or self.held[-1]["op"].endswith("_sync"))
+        return (forked or self.switched) and not joined
 
     def place(self, launch: Event) -> None:
         """Its work comes after its own waits, and before it first hands on or awaits that work."""
@@ -127,7 +138,14 @@ class Operators:
     ) -> None:
         launch = call.command("launch", stream=stream)
         on_host = []
+        strays = call.strays_from(stream)
+        if strays:
+            self._timeline.not_modelled(
+                f"`{call.plan.name}` uses another stream than its caller's, "
+                "and what it does there is not checked"
+            )
         for touch in touches:
+            touch.assumed |= strays
             if not touch.start:
                 continue
             if touch.owner is None:

@@ -31,14 +31,17 @@ class Views:
 
     def printed(self, tensor: torch.Tensor) -> None:
         """PyTorch turns dispatch modes off to print. Of a long tensor it reads only the edges."""
-        partly = tensor.numel() > torch._tensor_str.PRINT_OPTS.threshold
-        self.read_by_host("repr", tensor, assumed=partly)
+        self.fetched("repr", tensor, tensor.numel() > torch._tensor_str.PRINT_OPTS.threshold)
+
+    def fetched(self, name: str, tensor: torch.Tensor, partly: bool = False) -> None:
+        """The host reads it, wherever it is, and no mode is told."""
+        self.read_by_host(name, tensor, assumed=partly)
         for part in extent.gather(tensor, []):
             touch = extent.Touch(part, assumed=partly)
             if touch.owner is not None and touch.start:
                 stream = self._order.current_for(touch.owner, part)
                 reads = [access(self._memory.on_device(part, touch.start), touch)]
-                self._order.tell("launch", name="repr", stream=stream, reads=reads)
+                self._order.tell("launch", name=name, stream=stream, reads=reads)
                 self._order.tell("stream_sync", stream=stream)
 
     def shared_with_numpy(self, tensor: torch.Tensor, array: object) -> None:

@@ -30,7 +30,7 @@ class Stream:
         fire("npu_stream_creation", handle)
 
     def __enter__(self):
-        state.stream = self.npu_stream
+        npu.set_stream(self)
 
     def __exit__(self, *_):
         state.stream = DEFAULT_STREAM
@@ -59,6 +59,7 @@ _C = types.SimpleNamespace(
 npu = torch.npu = types.SimpleNamespace(
     Stream=Stream,
     Event=Event,
+    set_stream=lambda stream: setattr(state, "stream", stream.npu_stream),
     empty_cache=lambda: None,
     memory=types.SimpleNamespace(empty_cache=lambda: None),
 )

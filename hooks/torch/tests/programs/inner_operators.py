@@ -1,0 +1,42 @@
+"""Prints what depends on the dispatch keys inside a kernel, unwatched and then watched."""
+
+import sys
+
+import torch
+
+import weir_torch
+
+
+@torch.library.custom_op("weir_test::square", mutates_args=())
+def square(x: torch.Tensor) -> torch.Tensor:
+    return x @ x
+
+
+@torch.library.custom_op("weir_test::slope", mutates_args=())
+def slope(x: torch.Tensor) -> torch.Tensor:
+    return torch.vmap(torch.func.grad(torch.sin))(x)
+
+
+def show():
+    torch.manual_seed(0)
+    layer, x = torch.nn.Conv1d(1, 2, 3), torch.randn(1, 1, 5)
+    print("traced", torch.equal(torch.jit.trace(layer, x * 2)(x), layer(x)))
+
+    z, real = torch.randn(3, 3, dtype=torch.complex64), torch.randn(3, 3)
+    print("pinv", torch.linalg.pinv(z).tolist())
+    with torch.inference_mode():
+        print("hfft", torch.fft.hfft(z).tolist())
+        print("view", real.reshape(-1)._is_view())
+        with torch.autocast("cpu"):
+            print("whole", torch.inner(real, real).dtype, torch.linalg.matrix_power(real, 2).dtype)
+
+    with torch.autocast("cpu"):
+        print("autocast", square(real).dtype)
+    print("transforms", slope(real[0]).tolist())
+    torch._foreach_add_([real], 1)
+    print("version", real._version)
+
+
+show()
+with weir_torch.watch(sys.argv[1]):
+    show()

@@ -1,0 +1,11 @@
+"""Operators whose kernels call others do under the mode just what they do without it."""
+
+from commands import PROGRAMS, python
+
+
+def test_what_a_kernel_calls_keeps_conjugation_autocast_versions_and_tracing(tmp_path):
+    lines = python(PROGRAMS / "inner_operators.py", tmp_path / "out").stdout.splitlines()
+    plain, watched = lines[: len(lines) // 2], lines[len(lines) // 2 :]
+
+    assert watched == plain
+    assert {"traced True", "autocast torch.bfloat16", "version 1", "view True"} <= set(plain)
