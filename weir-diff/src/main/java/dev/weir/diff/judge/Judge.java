@@ -66,6 +66,10 @@ public record Judge(Rules rules, int threads, Progress progress) {
     var notes = new ArrayList<>(changedItems(expected, actual));
     if (first != null) {
       first.rivals().forEach(rival -> notes.add(Wording.rival(rival)));
+      tensors.subList(0, first.before()).stream()
+          .filter(each -> each.verdict() == Verdict.CLOSE)
+          .findFirst()
+          .ifPresent(earlier -> notes.add(Wording.firstUnequal(earlier)));
     }
     return new Comparison(tensors, first, warnings.stream().distinct().toList(), notes);
   }

@@ -192,6 +192,16 @@ public final class Wording {
         + subject(difference);
   }
 
+  /** A coarse type's tolerance lets a real fault pass, and a later tensor is then named for it. */
+  static String firstUnequal(Difference difference) {
+    Difference.Figures figures = difference.outcome().figures();
+    return "the runs part earlier, within tolerance, at "
+        + subject(difference)
+        + places(difference).stream().findFirst().map(place -> ", " + place).orElse("")
+        + (figures == null ? "" : " (rel L2 " + number(figures.relativeL2()) + ")")
+        + "; if they should round alike, look there, or use --exact";
+  }
+
   static String sample(Side side) {
     if (side.entries.isEmpty()) {
       return side.path + " has none that the filters choose";
