@@ -92,7 +92,8 @@ ACL aclrtMemsetAsync(void *to, size_t room, int32_t value, size_t bytes, Stream 
 }
 
 ACL aclrtMemsetD32Async(void *to, size_t room, uint32_t value, size_t count, Stream *stream) {
-  API(NEEDS_CONTEXT, set(to, room, value, sizeof value, count, stream));
+  API(NEEDS_CONTEXT,
+      lacks("wide sets") ? UNSUPPORTED : set(to, room, value, sizeof value, count, stream));
 }
 
 ACL aclrtMemset(void *to, size_t room, int32_t value, size_t bytes) {

@@ -58,7 +58,7 @@ public final class AscendDriver implements Driver {
             context,
             new AscendStreams(context, events, quiet),
             events,
-            new AscendMemories(),
+            new AscendMemories(index),
             new AscendGraphs(quiet),
             AscendFunction::load));
   }

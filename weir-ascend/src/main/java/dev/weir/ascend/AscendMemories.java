@@ -9,9 +9,10 @@ import java.lang.foreign.MemorySegment;
 
 /** ACL's memory. Its frees wait for nothing, which the pools above take care of. */
 final class AscendMemories implements Vendor.Memories {
-  /** Of {@code aclrtPtrAttributes}, and the offset in it of {@code location.type}. */
+  /** Of {@code aclrtPtrAttributes}, and the offsets in it of its location's two parts. */
   static final int ATTRIBUTES_BYTES = 28;
 
+  static final int LOCATION_ID_AT = 0;
   static final int LOCATION_TYPE_AT = 4;
 
   private static final int ALIGNMENT = 64;
@@ -64,6 +65,15 @@ final class AscendMemories implements Vendor.Memories {
     }
   }
 
+  private final int device;
+
+  /** A release may lack the call, and a product refuse it. */
+  private volatile boolean setsWords = Acl.SET_32.exists();
+
+  AscendMemories(int device) {
+    this.device = device;
+  }
+
   @Override
   public int alignment() {
     return ALIGNMENT;
@@ -72,11 +82,6 @@ final class AscendMemories implements Vendor.Memories {
   @Override
   public int padding() {
     return PADDING;
-  }
-
-  @Override
-  public boolean sets(int width) {
-    return width == 1 || (width == Integer.BYTES && Acl.SET_32.exists());
   }
 
   @Override
@@ -112,8 +117,22 @@ final class AscendMemories implements Vendor.Memories {
   }
 
   @Override
-  public void set(long stream, long address, int value, int width, long count) {
-    (width == 1 ? Acl.SET_8 : Acl.SET_32).call(address, width * count, value, count, stream);
+  public boolean set(long stream, long address, int value, int width, long count) {
+    if (width == 1) {
+      Acl.SET_8.call(address, count, value, count, stream);
+      return true;
+    }
+    if (width != Integer.BYTES || !setsWords) {
+      return false;
+    }
+    int status = Acl.SET_32.status(address, width * count, value, count, stream);
+    if (Codes.isUnsupported(status)) {
+      var _ = Acl.takeMessage();
+      setsWords = false;
+      return false;
+    }
+    Acl.SET_32.check(status);
+    return true;
   }
 
   @Override
@@ -126,14 +145,19 @@ final class AscendMemories implements Vendor.Memories {
     // It keeps nothing.
   }
 
-  private static void requireOnDevice(long address, String which) {
+  private void requireOnDevice(long address, String which) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment attributes = arena.allocate(ATTRIBUTES_BYTES, Integer.BYTES);
       Acl.POINTER_ATTRIBUTES.call(address, attributes.address());
       int type = attributes.get(JAVA_INT, LOCATION_TYPE_AT);
-      if (type == Constants.ACL_MEM_LOCATION_TYPE_HOST
-          || type == Constants.ACL_MEM_LOCATION_TYPE_UNREGISTERED) {
+      if (type != Constants.ACL_MEM_LOCATION_TYPE_DEVICE
+          && type != Constants.ACL_MEM_LOCATION_TYPE_MANAGED) {
         throw new DeviceException("the " + which + " of them is not in a device's memory");
+      }
+      // Managed memory moves to whichever device uses it.
+      int owner = attributes.get(JAVA_INT, LOCATION_ID_AT);
+      if (type == Constants.ACL_MEM_LOCATION_TYPE_DEVICE && owner != device) {
+        throw new DeviceException("the " + which + " of them is memory of device ascend:" + owner);
       }
     }
   }

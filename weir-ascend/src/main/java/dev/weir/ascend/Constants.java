@@ -24,8 +24,8 @@ final class Constants {
 
   static final int ACL_MEM_MALLOC_HUGE_FIRST = 0;
   static final int ACL_HOST_REGISTER_MAPPED = 0;
-  static final int ACL_MEM_LOCATION_TYPE_HOST = 0;
-  static final int ACL_MEM_LOCATION_TYPE_UNREGISTERED = 2;
+  static final int ACL_MEM_LOCATION_TYPE_DEVICE = 1;
+  static final int ACL_MEM_LOCATION_TYPE_MANAGED = 3;
   static final int ACL_MEMCPY_HOST_TO_DEVICE = 1;
   static final int ACL_MEMCPY_DEVICE_TO_HOST = 2;
   static final int ACL_MEMCPY_DEVICE_TO_DEVICE = 3;

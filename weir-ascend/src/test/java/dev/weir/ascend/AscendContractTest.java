@@ -67,6 +67,18 @@ class AscendContractTest extends VendorContract {
   }
 
   @Test
+  void aProductThatSetsOnlyBytesIsAskedOnceAndFilledAllTheSame() {
+    Stream stream = device.stream("s");
+    DeviceBuffer x = device.buffer("x", INT32, 7);
+    standIn().lack("wide sets");
+    stream.fill(x, 1);
+    stream.fill(x, 0x01020304);
+
+    assertThat(download(stream, x).toIntArray()).containsOnly(0x01020304);
+    assertThat(standIn().calls("aclrtMemsetD32Async")).isOne();
+  }
+
+  @Test
   void aKernelThatWritesEachBuffersPaddingHarmsNoNeighbour() {
     Kernel spill = spill().build();
     Stream stream = device.stream("s");

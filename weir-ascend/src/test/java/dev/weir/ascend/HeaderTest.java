@@ -23,6 +23,8 @@ class HeaderTest {
     Codes.NAMES.forEach((code, name) -> check.constant(name, code));
     check.constant("sizeof(aclrtPtrAttributes)", AscendMemories.ATTRIBUTES_BYTES);
     check.constant(
+        "__builtin_offsetof(aclrtPtrAttributes, location.id)", AscendMemories.LOCATION_ID_AT);
+    check.constant(
         "__builtin_offsetof(aclrtPtrAttributes, location.type)", AscendMemories.LOCATION_TYPE_AT);
 
     assertThat(check.objections(Path.of(includes))).isEmpty();

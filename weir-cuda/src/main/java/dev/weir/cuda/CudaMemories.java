@@ -45,11 +45,6 @@ final class CudaMemories implements Vendor.Memories {
   }
 
   @Override
-  public boolean sets(int width) {
-    return width <= Integer.BYTES;
-  }
-
-  @Override
   public long allocate(long bytes) {
     return Cu.ALLOCATE.make(bytes);
   }
@@ -88,9 +83,10 @@ final class CudaMemories implements Vendor.Memories {
   }
 
   @Override
-  public void set(long stream, long address, int value, int width, long count) {
+  public boolean set(long stream, long address, int value, int width, long count) {
     Cu call = width == Integer.BYTES ? Cu.SET_32 : width == Short.BYTES ? Cu.SET_16 : Cu.SET_8;
     call.call(address, value, count, stream);
+    return true;
   }
 
   /** The plain {@code cuMemset} would wait for the NULL stream, and return before it is done. */
