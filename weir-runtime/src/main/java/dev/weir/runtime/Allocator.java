@@ -128,6 +128,7 @@ final class Allocator {
         return block;
       }
       if (exhausted) {
+        requireLiveDevice(refusal);
         throw outOfMemory(name, owner, bytes, refusal);
       }
       if (pressed) {
@@ -208,6 +209,16 @@ final class Allocator {
   /** On some devices both pools draw on one memory. */
   private Allocator sibling() {
     return space == Space.HOST ? core.memory : core.hostMemory;
+  }
+
+  /** A device that has failed refuses memory too, and any of its streams says so. */
+  private void requireLiveDevice(@Nullable DeviceException refusal) {
+    if (refusal != null) {
+      core.owners().stream()
+          .flatMap(owner -> owner.lanes.stream())
+          .findAny()
+          .ifPresent(lane -> lane.progress.queue().isIdle());
+    }
   }
 
   private DeviceException outOfMemory(

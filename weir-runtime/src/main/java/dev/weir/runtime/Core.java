@@ -26,6 +26,7 @@ final class Core {
   final String driver;
   final String name;
   final Context context;
+  final int queueDepth;
   final Recorder recorder;
   final Gate gate;
   final HostWaits waits;
@@ -49,6 +50,7 @@ final class Core {
     this.driver = driver;
     this.shaker = shaker;
     context = shaker == null ? device : new ShakenContext(device, shaker);
+    queueDepth = context.queueDepth();
     name = driver + ":" + index;
     leases = new Leases(name, context);
 

@@ -65,6 +65,22 @@ final class Lane {
     }
   }
 
+  /** Call before a command's checks, since it lets go of the gate while the queue is full. */
+  void awaitRoom() {
+    requireOpen();
+    while (capture == null) {
+      Point obstacle = progress.obstacle(core.queueDepth);
+      if (obstacle == null) {
+        return;
+      }
+      try (HostWaits.Wait wait = core.waits.begin(null)) {
+        wait.addEvent(null, obstacle);
+        var _ = wait.finish(_ -> progress.fate().isAborted());
+      }
+      requireOpen();
+    }
+  }
+
   /** The capture that takes what this thread gives it. Refuses to mix captured and real work. */
   @Nullable Capture capturing() {
     Capture mine = core.capture();

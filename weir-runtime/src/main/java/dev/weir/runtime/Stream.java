@@ -78,7 +78,7 @@ public final class Stream implements AutoCloseable {
     Origin origin = core.recorder.origin();
     core.gate.enter();
     try {
-      lane.requireOpen();
+      lane.awaitRoom();
       Launcher launcher = launchers.get(kernel);
       if (launcher == null) {
         launcher = new Launcher(lane, kernel);
@@ -143,7 +143,8 @@ public final class Stream implements AutoCloseable {
    * }
    *
    * @param library is handed this stream's {@link #nativeHandle}. Where a device's libraries
-   *     enqueue their work it runs at once; on the CPU it runs in its turn, on another thread
+   *     enqueue their work it runs at once, under the device's lock and pinned to a virtual
+   *     thread's carrier, so it must not block; on the CPU it runs in its turn, on another thread
    */
   public void call(String name, Consumer<MemorySegment> library, Use... uses) {
     Objects.requireNonNull(library, "library");
@@ -198,7 +199,7 @@ public final class Stream implements AutoCloseable {
     Origin origin = core.dumps.isActive() ? core.recorder.origin() : null;
     core.gate.run(
         () -> {
-          lane.requireOpen();
+          lane.awaitRoom();
           lane.dump(new Dumps.Request(heading, List.of(parts)), origin);
         });
   }
@@ -269,7 +270,7 @@ public final class Stream implements AutoCloseable {
    */
   public void replay(Graph graph) {
     core.requireOwn(graph.replayer.core, graph);
-    inGate(origin -> graph.replayer.replay(lane, origin));
+    enqueue(origin -> graph.replayer.replay(lane, origin));
   }
 
   /** A new event that stands for all that this stream has been given. It needs no closing. */
@@ -305,7 +306,7 @@ public final class Stream implements AutoCloseable {
               .formatted(this, event, other.name));
     }
     try {
-      inGate(origin -> event.marker.holdBack(lane, origin));
+      enqueue(origin -> event.marker.holdBack(lane, origin));
     } finally {
       Reference.reachabilityFence(event);
     }
@@ -378,7 +379,15 @@ public final class Stream implements AutoCloseable {
   }
 
   private void submit(Job job) {
-    inGate(origin -> lane.submit(job, origin));
+    enqueue(origin -> lane.submit(job, origin));
+  }
+
+  private void enqueue(Consumer<@Nullable Origin> command) {
+    inGate(
+        origin -> {
+          lane.awaitRoom();
+          command.accept(origin);
+        });
   }
 
   private void inGate(Consumer<@Nullable Origin> body) {

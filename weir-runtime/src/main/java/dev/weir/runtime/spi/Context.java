@@ -23,6 +23,14 @@ public interface Context extends AutoCloseable {
   /** How many queues the device can have at once, of which other processes may hold some. */
   int streamLimit();
 
+  /**
+   * How many pending commands a queue surely takes without blocking its caller. At that many the
+   * runtime waits in the driver's place, where it holds no other thread up.
+   */
+  default int queueDepth() {
+    return Integer.MAX_VALUE;
+  }
+
   /** The power of two, 8 or more, at a multiple of which a buffer must start in an allocation. */
   int alignment();
 

@@ -80,6 +80,17 @@ public final class Progress {
     return physical.queue;
   }
 
+  /**
+   * With so many ticks pending, the point to wait for and release. It fences each quarter of that
+   * many, so the device still has the others to do when the wait ends.
+   */
+  public @Nullable Point obstacle(int depth) {
+    if (given - fenced >= depth / 4) {
+      fence();
+    }
+    return given - reached < depth ? null : pointPast(reached + 1);
+  }
+
   /** A new point after all that it has been given, for the caller to release. */
   public Point mark() {
     return fence().retain();
