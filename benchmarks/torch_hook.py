@@ -46,7 +46,8 @@ def operators() -> None:
         ([], ["operators", "device"]),
     )
     print("| | Unwatched | CSAN | `weir run` | Weir / CSAN |\n|---|--:|--:|--:|--:|")
-    for name, label in (("in_place", "`x.add_(w)`"), ("allocating", "`x * w`")):
+    labels = {"in_place": "`x.add_(w)`", "allocating": "`x * w`", "reducing": "`x @ w`"}
+    for name, label in labels.items():
         times = " | ".join(f"{way[name]:.1f} µs" for way in (plain, csan, weir))
         print(f"| {label} | {times} | {weir[name] / csan[name]:.2f} |")
     growths = " | ".join(f"{way['growth']:.1f} MiB" for way in (plain, csan, weir))

@@ -44,7 +44,14 @@ def operators() -> dict[str, float]:
         for weight in weights:
             x * weight
 
-    found = {"allocating": best_seconds(allocating, 100) / len(weights) * 1e6}
+    def reducing() -> None:
+        for weight in weights:
+            x @ weight
+
+    found = {
+        work.__name__: best_seconds(work, 100) / len(weights) * 1e6
+        for work in (allocating, reducing)
+    }
     before = resident_mib()
     found["in_place"] = best_seconds(in_place, 400) / len(weights) * 1e6
     return found | {"growth": resident_mib() - before}
