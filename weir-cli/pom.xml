@@ -15,8 +15,8 @@
     <maven.install.skip>true</maven.install.skip>
     <maven.source.skip>true</maven.source.skip>
     <maven.javadoc.skip>true</maven.javadoc.skip>
-    <!-- These tests spend their time in starting JVMs, which the optimizing compiler only slows. -->
-    <test.jvm>-XX:+UseSerialGC -XX:TieredStopAtLevel=1</test.jvm>
+    <!-- The longest class, ShakeTest, then starts early, and the two forks end together. -->
+    <surefire.runOrder>reversealphabetical</surefire.runOrder>
     <forkCount>2</forkCount>
   </properties>
 

@@ -11,6 +11,11 @@
   <artifactId>weir-diff</artifactId>
   <description>Reads tensor files and runs, compares them, and finds the first divergence.</description>
 
+  <properties>
+    <!-- The comparison loops are tested as the optimizing compiler leaves them. -->
+    <test.jvm/>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.weir</groupId>

@@ -11,11 +11,6 @@
   <artifactId>weir-junit</artifactId>
   <description>JUnit tests on a sanitized device, on every driver, and on many ranks.</description>
 
-  <properties>
-    <!-- These tests spend their time in starting JVMs, which the optimizing compiler only slows. -->
-    <test.jvm>-XX:+UseSerialGC -XX:TieredStopAtLevel=1</test.jvm>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>dev.weir</groupId>

@@ -11,6 +11,11 @@
   <artifactId>weir-runtime</artifactId>
   <description>Devices, models, streams, events, buffers, kernels, pools and graphs; the driver SPI; the CPU driver.</description>
 
+  <properties>
+    <!-- Some faults between threads show only in optimized code. -->
+    <test.jvm/>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.weir</groupId>

@@ -11,6 +11,11 @@
   <artifactId>weir-sanitizer</artifactId>
   <description>Trace events in, findings out.</description>
 
+  <properties>
+    <!-- GrowthTest weighs the heap, so a full collection must leave no dead objects in it. -->
+    <test.jvm>-XX:+UseSerialGC -XX:MarkSweepDeadRatio=0</test.jvm>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.weir</groupId>
