@@ -5,6 +5,8 @@ import torch.distributed as dist
 from torch.distributed import _functional_collectives as functional
 from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import allreduce_hook
 
+import gloo_threads
+
 dist.init_process_group("gloo")
 rank = dist.get_rank()
 
@@ -62,7 +64,7 @@ def exercise():
             model(torch.ones(2, 4)).sum().backward()
 
 
-def as_nccl_does():
+def as_nccl_does(alone):
     """It forks a stream of its own through events, and C++ may join that unseen by Python."""
     own, done = torch.cuda.Stream(), torch.cuda.Event()
 
@@ -88,5 +90,6 @@ if rank == 1:  # so that one rank has the host's tensors, and the other a device
     from stand_in import cuda
 exercise()
 if rank == 1:
-    as_nccl_does()
-dist.destroy_process_group()
+    as_nccl_does(alone)
+del alone
+gloo_threads.end()

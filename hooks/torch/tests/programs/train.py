@@ -7,6 +7,8 @@ import torch
 import torch.distributed as dist
 from torch import nn
 
+import gloo_threads
+
 
 class Net(nn.Module):
     def __init__(self):
@@ -37,4 +39,5 @@ for step in range(1, 4):
     optimizer.step()
     print(loss.item().hex(), torch.rand(1).item().hex())
 if ranks > 1:
-    dist.destroy_process_group()
+    del model, loss
+    gloo_threads.end()
