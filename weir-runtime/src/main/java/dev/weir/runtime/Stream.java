@@ -29,10 +29,10 @@ import org.jspecify.annotations.Nullable;
  * compute.synchronize();
  * }
  *
- * <p>Any thread may use it. Only {@link #synchronize} and {@link #close} block, and {@link
- * #allocate} when memory runs out. When a command fails, the failure sticks: later commands are
- * skipped, and every synchronisation with this stream, or with one that waited for it, throws a
- * {@link DeviceException}.
+ * <p>Any thread may use it. Only {@link #synchronize} and {@link #close} wait for its work. {@link
+ * #allocate} blocks when memory runs out, and any command while the driver's queue is full. When a
+ * command fails, the failure sticks: later commands are skipped, and every synchronisation with
+ * this stream, or with one that waited for it, throws a {@link DeviceException}.
  *
  * <p>A model's stream may share its {@link #physical} stream with other models' streams. They then
  * take turns, but share no failure, and the sanitizer sees no order between them.
