@@ -111,6 +111,19 @@ def test_the_probe_and_the_checksum_follow_their_definitions(kept):
     assert line["statistics"]["checksum"] == f"crc32:{zlib.crc32(values.numpy().tobytes()):08x}"
 
 
+def test_a_tensor_that_comes_again_is_summed_up_as_it_is_then(tmp_path):
+    x, wanted = torch.zeros(1000), []
+    with weir_torch.watch(tmp_path, dump="1", statistics=True):
+        for last in (0, 0, 1, 1, 2, 0):
+            x.numpy()[-1] = last  # which changes no version
+            for tensor in (x, x.view(torch.int32)):
+                weir_torch.dump("x", tensor)
+                wanted.append((f"crc32:{zlib.crc32(x.numpy()):08x}", tensor.sum().item()))
+
+    said = [line["statistics"] for line in index(tmp_path, 1) if "name" in line]
+    assert [(each["checksum"], each["sum"]) for each in said] == wanted
+
+
 class Pair(nn.Module):
     Result = collections.namedtuple("Result", "logits extra")
 

@@ -25,15 +25,19 @@ class Summarizer:
     def __init__(self) -> None:
         self._signs = torch.empty(0, dtype=torch.float64, device="cpu")
         self._recent: dict[tuple[int, int, torch.dtype], Statistics] = {}
+        self._last = bytearray()
+        self._last_checksum = 0
 
     def of(self, tensor: torch.Tensor) -> Statistics:
         figures = _Figures(tensor)
         checksum = 0
         key = None
         for piece in elements.pieces(tensor):
-            checksum = zlib.crc32(elements.bytes_of(piece), checksum)
-            if piece.numel() == tensor.numel():
+            if piece.numel() != tensor.numel():
+                checksum = zlib.crc32(elements.bytes_of(piece), checksum)
+            else:
                 # One module's output is the next one's input.
+                checksum = self._checksum(elements.bytes_of(piece))
                 key = checksum, piece.numel(), piece.dtype
                 if key in self._recent:
                     return self._recent[key]
@@ -45,6 +49,16 @@ class Summarizer:
             if len(self._recent) > 8:
                 del self._recent[next(iter(self._recent))]
         return statistics
+
+    def _checksum(self, data: memoryview) -> int:
+        """Comparing is quicker than a CRC. A tensor's version would miss a write by pointer."""
+        if self._last != data:
+            checksum = zlib.crc32(data)
+            if len(self._last) != len(data):
+                self._last = bytearray(len(data))
+            memoryview(self._last)[:] = data
+            self._last_checksum = checksum
+        return self._last_checksum
 
     def _signs_from(self, first: int, count: int) -> torch.Tensor:
         end = first + count
