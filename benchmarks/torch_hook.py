@@ -46,7 +46,14 @@ def operators() -> None:
         ([], ["operators", "device"]),
     )
     print("| | Unwatched | CSAN | `weir run` | Weir / CSAN |\n|---|--:|--:|--:|--:|")
-    labels = {"in_place": "`x.add_(w)`", "allocating": "`x * w`", "reducing": "`x @ w`"}
+    labels = {
+        "in_place": "`x.add_(w)`",
+        "allocating": "`x * w`",
+        "reducing": "`x @ w`",
+        "listing": "`torch.cat([x, w])`",
+        "splitting": "`w.max(0)`",
+        "normalising": "`native_batch_norm`",
+    }
     for name, label in labels.items():
         times = " | ".join(f"{way[name]:.1f} µs" for way in (plain, csan, weir))
         print(f"| {label} | {times} | {weir[name] / csan[name]:.2f} |")

@@ -34,7 +34,7 @@ def resident_mib() -> float:
 
 def operators() -> dict[str, float]:
     weights = [torch.ones(8) for _ in range(500)]
-    x = torch.ones(8)
+    x, mean, variance, rows = torch.ones(8), torch.ones(8), torch.ones(8), torch.ones(2, 8)
 
     def in_place() -> None:
         for weight in weights:
@@ -48,12 +48,30 @@ def operators() -> dict[str, float]:
         for weight in weights:
             x @ weight
 
+    def listing() -> None:
+        for weight in weights:
+            torch.cat([x, weight])
+
+    def splitting() -> None:
+        for weight in weights:
+            weight.max(0)
+
+    def normalising() -> None:
+        for weight in weights:
+            torch.native_batch_norm(rows, weight, None, mean, variance, True, 0.1, 1e-5)
+
+    def microseconds(work: Callable[[], None], rounds: int = 100) -> float:
+        return best_seconds(work, rounds) / len(weights) * 1e6
+
     found = {
-        work.__name__: best_seconds(work, 100) / len(weights) * 1e6
-        for work in (allocating, reducing)
+        "allocating": microseconds(allocating),
+        "reducing": microseconds(reducing),
+        "listing": microseconds(listing),
+        "splitting": microseconds(splitting),
+        "normalising": microseconds(normalising),
     }
     before = resident_mib()
-    found["in_place"] = best_seconds(in_place, 400) / len(weights) * 1e6
+    found["in_place"] = microseconds(in_place, 400)
     return found | {"growth": resident_mib() - before}
 
 

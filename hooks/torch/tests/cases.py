@@ -336,6 +336,27 @@ def lists_and_outs_are_written(cured):
 
 
 @case(RACE)
+def every_member_of_a_list_is_read(cured):
+    x, y = ones(8), ones(8)
+    with cuda.stream(side := fork()):
+        y.add_(1)
+    join(side, cured)
+    torch.cat([x, y])  # here
+    cuda.synchronize()
+
+
+@case(RACE)
+def every_result_is_written(cured):
+    x, side = ones(4, 4), fork()
+    _, places = x.max(0)
+    if cured:
+        side.wait_stream(cuda.current_stream())
+    with cuda.stream(side):
+        places.neg()  # here
+    cuda.synchronize()
+
+
+@case(RACE)
 def composites_in_inference_mode(cured):
     with torch.inference_mode():
         x, _ = written_on_a_side_stream(4, 4)

@@ -86,8 +86,8 @@ def _ran(
             tracer.collectives.describe(Call(plan, args, kwargs, result, held))
         elif not plan.inert:
             try:
-                usual = plan.usual and not kwargs and not held and not switched
-                if not usual or not shortcut.describe(tracer, plan, args, result):
+                usual = plan.usual and not held and not switched
+                if not usual or not shortcut.describe(tracer, plan, args, kwargs, result):
                     tracer.operators.describe(Call(plan, args, kwargs, result, held, switched))
             except Exception as fault:
                 report(fault, f"so `{plan.name}` is not checked")

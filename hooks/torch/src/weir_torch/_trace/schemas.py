@@ -70,7 +70,7 @@ class Plan:
     waits_midway: bool
     """Whether work follows a wait that it makes, as for its result's size or a host's indices."""
     usual: bool
-    """Whether its schema says all that there is to say."""
+    """Whether it always reads and writes the same arguments, fills its results, and no more."""
 
     def value(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         """An argument, or None if it was left out."""
@@ -135,7 +135,7 @@ def _study(operator: Any) -> Plan:
         inert=asks_of_shape or torch.Tag.inplace_view in operator.tags or _is_view(operator),
         fills_results=not empty,
         waits_midway=torch.Tag.dynamic_output_shape in operator.tags or "index_put" in own,
-        usual=not empty and not hidden and not any(argument.assumed for argument in arguments),
+        usual=not empty and not hidden and own != "record_stream",
     )
 
 
