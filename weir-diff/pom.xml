@@ -13,7 +13,7 @@
 
   <properties>
     <!-- The comparison loops are tested as the optimizing compiler leaves them. -->
-    <test.jvm/>
+    <test.jvm>-XX:+UseSerialGC -XX:FreqInlineSize=100</test.jvm>
   </properties>
 
   <dependencies>

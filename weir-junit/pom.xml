@@ -39,4 +39,18 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- The ranks' JVMs are short-lived too, and take no -XX option from the test's. -->
+          <environmentVariables>
+            <JAVA_TOOL_OPTIONS>${test.jvm}</JAVA_TOOL_OPTIONS>
+          </environmentVariables>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

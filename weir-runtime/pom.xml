@@ -13,7 +13,7 @@
 
   <properties>
     <!-- Some faults between threads show only in optimized code. -->
-    <test.jvm/>
+    <test.jvm>-XX:+UseSerialGC -XX:FreqInlineSize=100</test.jvm>
   </properties>
 
   <dependencies>

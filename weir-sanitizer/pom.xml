@@ -13,7 +13,7 @@
 
   <properties>
     <!-- GrowthTest weighs the heap, so a full collection must leave no dead objects in it. -->
-    <test.jvm>-XX:+UseSerialGC -XX:MarkSweepDeadRatio=0</test.jvm>
+    <test.jvm>-XX:+UseSerialGC -XX:MarkSweepDeadRatio=0 -Xmn512m -XX:FreqInlineSize=100</test.jvm>
   </properties>
 
   <dependencies>

@@ -28,7 +28,8 @@ def run(*command, exits=(0,), cwd=None, **variables):
 
 
 def weir(*arguments, **options):
-    return run(ROOT / "weir", *arguments, **options)
+    """Weir ends here before its optimizing compiler would have paid."""
+    return run(ROOT / "weir", *arguments, WEIR_JAVA_OPTIONS="-XX:TieredStopAtLevel=1", **options)
 
 
 def python(*arguments, **options):

@@ -15,6 +15,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 @Timeout(300)
 class OpenClTest {
+  private static String devices;
+
   @TempDir Path folder;
 
   private Weir weir;
@@ -153,7 +155,9 @@ class OpenClTest {
   }
 
   private void needOpenCl() throws IOException {
-    String devices = weir.run("devices").out();
+    if (devices == null) {
+      devices = weir.run("devices").out();
+    }
     if ("true".equals(System.getenv("CI"))) {
       assertThat(devices).contains("opencl:0");
     }

@@ -66,10 +66,11 @@ class ShakeTest {
 
   @Test
   void missingWaitIsUnstableAsTheReadmeShows() throws IOException {
+    var weir = new Weir(folder);
+    weir.optimizes = true;
     Weir.Result result =
-        new Weir(folder)
-            .run(
-                "shake", "--out", "out", Weir.ROOT.resolve("examples/MissingWait.java").toString());
+        weir.run(
+            "shake", "--out", "out", Weir.ROOT.resolve("examples/MissingWait.java").toString());
 
     String shown = result.out().substring(0, result.out().indexOf("\n\n"));
     assertThat(Weir.read(Weir.ROOT.resolve("README.md"))).contains(shown);

@@ -19,17 +19,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
-import java.util.regex.Pattern;
 
 /** Drives the real launcher, in a folder of the test's. */
 final class Weir {
   static final Path ROOT = Path.of(System.getProperty("weir.root"));
-
-  /** Each JVM here is short-lived, and the optimizing compiler would take a third of its time. */
-  private static final String QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
-
-  private static final Pattern QUICK_JVM_NOTICE =
-      Pattern.compile("(?m)^.*Picked up JAVA_TOOL_OPTIONS: " + Pattern.quote(QUICK_JVM) + "\n");
 
   record Result(int exit, String out, String err) {}
 
@@ -54,6 +47,9 @@ final class Weir {
 
   final Map<String, String> environment = new HashMap<>();
   String input = "";
+
+  /** Whether the program computes enough for the optimizing compiler to pay. */
+  boolean optimizes;
 
   private final Path launcher;
   private final Path folder;
@@ -88,8 +84,8 @@ final class Weir {
             .redirectOutput(out.toFile())
             .redirectError(err.toFile())
             .redirectInput(Files.writeString(streams.resolve("in"), input).toFile());
-    builder.environment().put("JAVA_TOOL_OPTIONS", QUICK_JVM);
-    builder.environment().put("WEIR_JAVA_OPTIONS", QUICK_JVM);
+    builder.environment().put("JAVA_TOOL_OPTIONS", QuickJvm.forPrograms(optimizes));
+    builder.environment().put("WEIR_JAVA_OPTIONS", QuickJvm.OPTIONS);
     builder.environment().putAll(environment);
     return new Started(builder.start(), out, err);
   }
@@ -121,7 +117,7 @@ final class Weir {
 
   static String read(Path file) {
     try {
-      return QUICK_JVM_NOTICE.matcher(Files.readString(file)).replaceAll("");
+      return QuickJvm.withoutNotices(Files.readString(file));
     } catch (IOException failure) {
       throw new UncheckedIOException(failure);
     }
