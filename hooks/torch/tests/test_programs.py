@@ -38,6 +38,7 @@ def test_a_script_run_twice_is_identical_and_a_fault_is_traced_to_its_layer(tmp_
     assert "so look at `middle (Linear)`" in told
 
 
+@pytest.mark.slow
 def test_so_it_is_for_two_ranks_under_either_launcher(tmp_path):
     ways = {
         "weir": ["-n", "2", "--", sys.executable],
@@ -57,6 +58,7 @@ def test_so_it_is_for_two_ranks_under_either_launcher(tmp_path):
     assert {tensor["rank"] for tensor in across["tensors"]} == {0, 1}
 
 
+@pytest.mark.slow
 def test_pytorchs_features_give_the_same_numbers_and_no_alarm(tmp_path):
     program, cache = PROGRAMS / "features.py", {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "inductor"}
     out = tmp_path / "out"

@@ -7,6 +7,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -16,6 +17,7 @@ class InstallTest {
   @TempDir Path folder;
 
   @Test
+  @Tag("slow")
   void anUnpackedArchiveRunsJavaOpenClAndPyTorchAndKnowsNothingOfTheCheckout() throws IOException {
     String two =
         NativePrograms.compile(

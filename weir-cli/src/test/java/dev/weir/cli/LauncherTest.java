@@ -10,6 +10,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -19,6 +20,7 @@ class LauncherTest {
   @TempDir Path folder;
 
   @Test
+  @Tag("slow")
   void copiesThatStartAtOnceShareOneSilentBuildAndAChangeCausesAnother() throws IOException {
     Path checkout = copySources(folder.resolve("a fresh clone"));
     var weir = new Weir(checkout, folder);

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -36,6 +37,7 @@ class OpenClTest {
           MissingWait | 1 | blurred 64 images                                           | error[race]: `blur` reads
           EarlyFree   | 1 | summed 32 batches                                           | error[early-free]
           """)
+  @Tag("slow")
   void theExamplesDoTheSameAsOnTheCpu(String example, int exit, String out, String err)
       throws IOException {
     needOpenCl();

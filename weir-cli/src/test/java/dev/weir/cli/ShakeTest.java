@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -65,6 +66,7 @@ class ShakeTest {
   }
 
   @Test
+  @Tag("slow")
   void missingWaitIsUnstableAsTheReadmeShows() throws IOException {
     var weir = new Weir(folder);
     weir.optimizes = true;
@@ -113,14 +115,24 @@ class ShakeTest {
   }
 
   @Test
-  void anOpenClProgramsSeedReplaysAndItsFixIsStableOverAHundredSchedules() throws IOException {
+  void anOpenClProgramsSeedReplaysAndItsFixIsStable() throws IOException {
     String two = programs.resolve("two").toString();
     Json found = shake(new Weir(folder), 1, "--", two);
     Json replayed = shake(new Weir(folder), 1, "--seed=" + found.get("seed").count(), "--", two);
-    Json fixed = shake(new Weir(folder), 0, "--strict", "--runs=100", "--", two, "fixed");
+    Json fixed = shake(new Weir(folder), 0, "--strict", "--runs=5", "--", two, "fixed");
 
     assertThat(List.of(found, replayed))
         .allMatch(each -> each.get("first").get("expected").string().equals("42"));
+    assertThat(fixed.get("verdict").string()).isEqualTo("stable");
+    assertThat(fixed.get("runs").count()).isEqualTo(5);
+  }
+
+  @Test
+  @Tag("slow")
+  void thatFixIsStableOverAHundredSchedules() throws IOException {
+    String two = programs.resolve("two").toString();
+    Json fixed = shake(new Weir(folder), 0, "--strict", "--runs=100", "--", two, "fixed");
+
     assertThat(fixed.get("verdict").string()).isEqualTo("stable");
     assertThat(fixed.get("runs").count()).isEqualTo(100);
   }

@@ -19,6 +19,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -214,6 +215,7 @@ class FilesTest {
   }
 
   @Test
+  @Tag("slow")
   void theEndOfAFileOfMoreThanTwoGibibytesIsRead() throws IOException {
     long length = (1L << 29) + 1000;
     String header = npy("<f4", false, length + ",", "");

@@ -18,6 +18,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiPredicate;
 import java.util.function.Predicate;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -60,6 +61,7 @@ class ChurnTest {
   private StrictDriver driver = new StrictDriver().withStreamLimit(STREAMS);
 
   @Test
+  @Tag("slow")
   void tenThousandCyclesOnEightThreadsAreRightCleanAndLeaveNothing() throws InterruptedException {
     var tracer = new Tracer();
     var sanitizer = new Sanitizer();

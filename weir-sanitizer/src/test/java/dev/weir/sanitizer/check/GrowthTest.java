@@ -16,12 +16,14 @@ import java.util.List;
 import java.util.OptionalLong;
 import java.util.SplittableRandom;
 import java.util.function.IntConsumer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
  * Memory follows what is alive, and pending commands cost no square. Each test ends with a planted
  * fault, to show that what was dropped on the way was not needed.
  */
+@Tag("slow")
 class GrowthTest {
   private static final int PENDING = 100_000;
   private static final Origin NONE = Origin.NONE;
