@@ -15,6 +15,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -54,6 +55,7 @@ class LayerCasesTest {
   }
 
   @TestFactory
+  @Tag("slow")
   Stream<DynamicTest> holdingCommandsBackChangesNoVerdict() throws IOException {
     return runAll("--kernel-check --out=held", folder.resolve("held"));
   }

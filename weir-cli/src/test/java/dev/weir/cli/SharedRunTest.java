@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import javax.tools.ToolProvider;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -33,6 +34,7 @@ class SharedRunTest {
   }
 
   @Test
+  @Tag("slow")
   void theExampleIsTheSameUnderEveryLauncherAndItsFaultsAreTracedToTheirRank() throws IOException {
     assertThat(
             ToolProvider.getSystemJavaCompiler()
