@@ -119,22 +119,24 @@ class ShakeTest {
     String two = programs.resolve("two").toString();
     Json found = shake(new Weir(folder), 1, "--", two);
     Json replayed = shake(new Weir(folder), 1, "--seed=" + found.get("seed").count(), "--", two);
-    Json fixed = shake(new Weir(folder), 0, "--strict", "--runs=5", "--", two, "fixed");
 
     assertThat(List.of(found, replayed))
         .allMatch(each -> each.get("first").get("expected").string().equals("42"));
-    assertThat(fixed.get("verdict").string()).isEqualTo("stable");
-    assertThat(fixed.get("runs").count()).isEqualTo(5);
+    assertTheFixIsStable(5);
   }
 
   @Test
   @Tag("slow")
   void thatFixIsStableOverAHundredSchedules() throws IOException {
+    assertTheFixIsStable(100);
+  }
+
+  private void assertTheFixIsStable(int runs) throws IOException {
     String two = programs.resolve("two").toString();
-    Json fixed = shake(new Weir(folder), 0, "--strict", "--runs=100", "--", two, "fixed");
+    Json fixed = shake(new Weir(folder), 0, "--strict", "--runs=" + runs, "--", two, "fixed");
 
     assertThat(fixed.get("verdict").string()).isEqualTo("stable");
-    assertThat(fixed.get("runs").count()).isEqualTo(100);
+    assertThat(fixed.get("runs").count()).isEqualTo(runs);
   }
 
   @ParameterizedTest
