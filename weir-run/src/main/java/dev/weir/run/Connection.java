@@ -79,7 +79,7 @@ final class Connection {
       }
       Recording recording = setting.layer.accept(head, channel);
       following = recording;
-      int rank = recording == null ? rankIn(head) : setting.rank;
+      int rank = recording == null ? rankIn(head) : recording.rankOr(setting.rank);
       try {
         file = setting.directory.traceFile(rank, number);
         store = new TraceStore(file, setting.limit);

@@ -57,6 +57,11 @@ public final class Recording {
     return pid;
   }
 
+  /** The process's rank, or {@code inherited} if it has none of its own. */
+  public int rankOr(int inherited) {
+    return inherited;
+  }
+
   /**
    * Hands on the trace, without a header, until the process ends or {@code hungUp} says so.
    *

@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.stream.Stream;
 
 /** Learns a process's rank, and how many there are, from whichever launcher started it. */
 public final class Rank {
@@ -26,9 +27,23 @@ public final class Rank {
 
   private Rank() {}
 
+  /** Every variable that this class reads, for a hook that must pass on another process's. */
+  public static List<String> variables() {
+    return Stream.concat(
+            LAUNCHERS.stream().flatMap(each -> Stream.of(each.rank, each.count, each.local)),
+            Stream.of("SLURM_JOB_ID", "SLURM_JOB_NODELIST", "SLURM_STEP_ID"))
+        .distinct()
+        .toList();
+  }
+
+  /** The rank, if a launcher gave one. */
+  public static Optional<Integer> stated(Map<String, String> environment) {
+    return launcher(environment).flatMap(found -> number(environment, found.rank));
+  }
+
   /** The first launcher's variable that holds a rank, or 0 where none does. */
   public static int of(Map<String, String> environment) {
-    return launcher(environment).flatMap(found -> number(environment, found.rank)).orElse(0);
+    return stated(environment).orElse(0);
   }
 
   /** How many ranks that launcher says there are, and at least enough to hold this one. */
