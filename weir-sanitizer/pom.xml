@@ -21,5 +21,9 @@
       <groupId>dev.weir</groupId>
       <artifactId>weir-trace</artifactId>
     </dependency>
+    <dependency>
+      <groupId>commons-io</groupId>
+      <artifactId>commons-io</artifactId>
+    </dependency>
   </dependencies>
 </project>

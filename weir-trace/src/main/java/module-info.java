@@ -4,6 +4,7 @@ import org.jspecify.annotations.NullMarked;
 @NullMarked
 module dev.weir.trace {
   requires static transitive org.jspecify;
+  requires org.apache.commons.io;
   requires tools.jackson.core;
 
   exports dev.weir.trace;

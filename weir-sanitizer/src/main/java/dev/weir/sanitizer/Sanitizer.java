@@ -32,7 +32,7 @@ public final class Sanitizer implements Consumer<TraceEvent> {
 
   private final Checker checker;
   private long line;
-  private @Nullable RuntimeException failure;
+  private @Nullable Throwable failure;
   private @Nullable Verdict verdict;
 
   /** Makes one that suppresses nothing. */
@@ -57,7 +57,7 @@ public final class Sanitizer implements Consumer<TraceEvent> {
     if (failure == null) {
       try {
         checker.check(event, ++line);
-      } catch (RuntimeException stop) {
+      } catch (RuntimeException | Error stop) {
         failure = stop;
         throw stop;
       }

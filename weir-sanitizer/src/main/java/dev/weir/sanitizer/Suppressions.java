@@ -21,12 +21,15 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Suppressions {
   /** Silences nothing. */
-  public static final Suppressions NONE = new Suppressions(List.of());
+  public static final Suppressions NONE = new Suppressions(List.of(), "");
 
   private final List<Rule> rules;
 
-  private Suppressions(List<Rule> rules) {
+  private final String text;
+
+  private Suppressions(List<Rule> rules, String text) {
     this.rules = rules;
+    this.text = text;
   }
 
   /**
@@ -45,15 +48,25 @@ public final class Suppressions {
    */
   public static Suppressions parse(String text, String name) {
     var rules = new ArrayList<Rule>();
-    RuleFile.forEachLine(text, name, (line, _) -> Rule.parse(line).ifPresent(rules::add));
-    return new Suppressions(List.copyOf(rules));
+    var lines = new StringBuilder();
+    RuleFile.forEachLine(
+        text,
+        name,
+        (line, _) ->
+            Rule.parse(line)
+                .ifPresent(
+                    rule -> {
+                      rules.add(rule);
+                      lines.append(line).append('\n');
+                    }));
+    return new Suppressions(List.copyOf(rules), lines.toString());
   }
 
   /** The rules of both. */
   public Suppressions and(Suppressions other) {
     var both = new ArrayList<>(rules);
     both.addAll(other.rules);
-    return new Suppressions(List.copyOf(both));
+    return new Suppressions(List.copyOf(both), text + other.text);
   }
 
   /** Whether a rule silences a finding with these parts. */
@@ -70,5 +83,11 @@ public final class Suppressions {
   /** A rule that silences this finding, and as little else as its sites and names allow. */
   public static String ruleFor(Finding finding) {
     return Rule.describing(finding);
+  }
+
+  /** The rules, one to a line, as {@link #parse} reads them. */
+  @Override
+  public String toString() {
+    return text;
   }
 }

@@ -7,6 +7,7 @@ import dev.weir.sanitizer.Suppressions;
 import dev.weir.trace.Severity;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -14,7 +15,10 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Collects sightings: drops the suppressed, and counts those between the same two sites as one. */
+/**
+ * Collects sightings: drops the suppressed, and counts those between the same two sites as one. It
+ * lists a bounded number, and past each bound one finding counts all the rest and says so.
+ */
 public final class Findings {
   /** What became of a sighting. */
   public enum Fate {
@@ -51,17 +55,19 @@ public final class Findings {
           seen.assumed,
           one.equals(two) ? Set.of(one) : Set.of(one, two),
           sited ? null : seen.buffer,
-          seen.topic);
+          seen.isNotModelled() ? SourcePair.wording(seen.describe()) : seen.topic);
     }
   }
 
   private static final class Tally {
     final Finding first;
+    final String remark;
     long count;
     long countedLine;
 
-    Tally(Finding first) {
+    Tally(Finding first, String remark) {
       this.first = first;
+      this.remark = remark;
       count = first.count();
       countedLine = first.call().line();
     }
@@ -71,7 +77,7 @@ public final class Findings {
           first.kind(),
           first.severity(),
           first.assumed(),
-          first.message(),
+          first.message() + remark,
           first.call(),
           first.other(),
           first.buffer(),
@@ -82,9 +88,22 @@ public final class Findings {
     }
   }
 
+  /** The findings of one {@link SourcePair}, or past the last pair, of one kind and severity. */
+  private static final class Group {
+    int listed;
+    @Nullable Tally rest;
+  }
+
+  /** Past this many findings, a new pair of lines lists only its first. */
+  public static final int MAX_LISTED = 10_000;
+
+  private static final int MAX_PAIRS = 10_000;
+
   private final Suppressions suppressions;
   private final Consumer<Finding> onFirstSight;
   private final Map<Key, Tally> tallies = new LinkedHashMap<>();
+  private final Map<SourcePair, Group> groups = new HashMap<>();
+  private final List<Tally> rests = new ArrayList<>();
   private long suppressed;
 
   /** Hands each finding to {@code onFirstSight} when it is first seen. */
@@ -103,9 +122,11 @@ public final class Findings {
     Tally tally = tallies.get(key);
     if (tally == null) {
       Finding finding = seen.describe();
-      tallies.put(key, new Tally(finding));
-      onFirstSight.accept(finding);
-      return Fate.NEW;
+      tally = place(key, finding);
+      if (tally == null) {
+        onFirstSight.accept(finding);
+        return Fate.NEW;
+      }
     }
     // An event counts once however many ranges it conflicts in; but each leaked object counts.
     if (tally.countedLine != seen.call.line() || seen.kind == FindingKind.LEAK) {
@@ -113,6 +134,34 @@ public final class Findings {
       tally.count += seen.times;
     }
     return Fate.REPEAT;
+  }
+
+  /** Starts a tally for a finding that has none, or gives the one that counts it with others. */
+  private @Nullable Tally place(Key key, Finding finding) {
+    SourcePair pair = SourcePair.of(finding);
+    boolean crowded = groups.size() >= MAX_PAIRS && !groups.containsKey(pair);
+    Group group =
+        groups.computeIfAbsent(
+            crowded ? new SourcePair(pair.kind(), pair.severity(), List.of(), "") : pair,
+            _ -> new Group());
+    if (group.rest != null) {
+      return group.rest;
+    }
+    int room = crowded ? 0 : tallies.size() < MAX_LISTED ? SourcePair.MAX_LISTED : 1;
+    if (group.listed < room) {
+      group.listed++;
+      tallies.put(key, new Tally(finding, ""));
+    } else {
+      group.rest =
+          new Tally(
+              finding,
+              crowded
+                  ? "; past %s pairs of source lines, this counts all others of its kind"
+                      .formatted(MAX_PAIRS)
+                  : "; this also counts all further callers and buffers of these lines");
+      rests.add(group.rest);
+    }
+    return null;
   }
 
   /** How many sightings were suppressed. */
@@ -123,9 +172,8 @@ public final class Findings {
   /** The findings, in the order of their lines. */
   public List<Finding> toList() {
     var findings = new ArrayList<Finding>(tallies.size());
-    for (Tally tally : tallies.values()) {
-      findings.add(tally.total());
-    }
+    tallies.values().forEach(tally -> findings.add(tally.total()));
+    rests.forEach(tally -> findings.add(tally.total()));
     findings.sort(Comparator.comparingLong(finding -> finding.call().line()));
     return findings;
   }

@@ -81,6 +81,11 @@ public final class Sighting {
     return this;
   }
 
+  /** Whether a producer says that it could not follow something, which only its words identify. */
+  boolean isNotModelled() {
+    return kind == FindingKind.NOT_MODELLED && !call.site().isEmpty();
+  }
+
   Finding describe() {
     return new Finding(
         kind,

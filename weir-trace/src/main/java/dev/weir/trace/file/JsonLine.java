@@ -104,7 +104,7 @@ final class JsonLine {
     CharBuffer out = CharBuffer.allocate(to - from);
     if (StandardCharsets.UTF_8.newDecoder().decode(in, out, true).isError()) {
       throw new BadLine(
-          "byte %s of the line, 0x%02X, is not UTF-8; save the trace as UTF-8"
+          "byte %s of the line, 0x%02X, is not UTF-8; save the trace as UTF-8, and not as UTF-16 or in a code page"
               .formatted(in.position() - from + 1, bytes[in.position()]));
     }
     return out;

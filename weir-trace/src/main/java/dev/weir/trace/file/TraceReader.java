@@ -1,9 +1,11 @@
 package dev.weir.trace.file;
 
 import dev.weir.trace.TraceEvent;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.zip.ZipException;
+import org.apache.commons.io.input.BOMInputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,7 +53,7 @@ public final class TraceReader {
   public @Nullable TraceEvent next() throws TraceException {
     try {
       if (lines == null) {
-        lines = new Lines(Encoding.unwrap(in));
+        lines = new Lines(text());
       }
       return next(lines);
     } catch (BadLine bad) {
@@ -71,6 +73,17 @@ public final class TraceReader {
   /** Whether the trace was cut short. Known once {@link #next} has returned null. */
   public boolean isTruncated() {
     return truncated;
+  }
+
+  /** The UTF-8 text, without what may wrap it: gzip, and a byte-order mark. */
+  private InputStream text() throws IOException, BadLine {
+    try {
+      var text = BOMInputStream.builder().setInputStream(WholeGzip.ifPacked(in)).get();
+      var _ = text.hasBOM();
+      return text;
+    } catch (EOFException _) {
+      throw new BadLine("the gzip data ends before its first event");
+    }
   }
 
   private @Nullable TraceEvent next(Lines lines) throws IOException, BadLine {

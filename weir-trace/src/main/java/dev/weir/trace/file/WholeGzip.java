@@ -4,6 +4,8 @@ import java.io.EOFException;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.PushbackInputStream;
+import java.util.Arrays;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.ZipException;
 
@@ -12,6 +14,7 @@ import java.util.zip.ZipException;
  * but a whole header, which would pass the first part of a damaged trace for all of it.
  */
 final class WholeGzip extends GZIPInputStream {
+  private static final byte[] MAGIC = {0x1F, (byte) 0x8B};
   private static final int TRAILER_BYTES = 8;
 
   private final Counted source;
@@ -22,8 +25,12 @@ final class WholeGzip extends GZIPInputStream {
     this.source = source;
   }
 
-  static InputStream of(InputStream packed) throws IOException {
-    return new WholeGzip(new Counted(packed));
+  /** Unpacks a stream that starts with gzip's magic number, and leaves any other as it is. */
+  static InputStream ifPacked(InputStream raw) throws IOException {
+    var in = new PushbackInputStream(raw, MAGIC.length);
+    byte[] head = in.readNBytes(MAGIC.length);
+    in.unread(head);
+    return Arrays.equals(head, MAGIC) ? new WholeGzip(new Counted(in)) : in;
   }
 
   @Override
