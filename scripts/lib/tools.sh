@@ -1,14 +1,35 @@
 # shellcheck shell=bash
 # Finds or fetches the programs that Weir's scripts need. Nothing here writes to standard output.
 
-weir_cache=${WEIR_CACHE:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/weir}
-
 say() { printf 'weir: %s\n' "$*" >&2; }
 
 die() {
   say "$@"
   exit 2
 }
+
+# Sets $weir_cache. Weir runs and believes what is in it, so unless the user names it, it lies where
+# no other user can write: in the user's home, or else in a private folder among the temporary ones.
+find_cache() {
+  local home=~
+  if [[ -n ${WEIR_CACHE:-} ]]; then
+    weir_cache=$WEIR_CACHE
+  elif [[ -n ${XDG_CACHE_HOME:-} ]] && is_unshared "$XDG_CACHE_HOME"; then
+    weir_cache=$XDG_CACHE_HOME/weir
+  elif [[ $home == /* && -d $home && -O $home ]] && is_unshared "$home"; then
+    weir_cache=$home/.cache/weir
+  else
+    weir_cache=${TMPDIR:-/tmp}/weir-cache-$EUID
+    [[ -e $weir_cache ]] || mkdir -m 700 "$weir_cache" 2>/dev/null || true
+    [[ ! -L $weir_cache && -n $(find "$weir_cache" -prune -type d -user "$EUID" -perm 700 2>/dev/null) ]] ||
+      die "$weir_cache is not a folder that only you can open, and you have no home; set WEIR_CACHE to a folder of your own"
+  fi
+}
+
+# A folder that everyone may write in, such as /tmp, has the sticky bit.
+is_unshared() { [[ ! -k $1 && (-O $1 || ! -e $1) ]]; }
+
+find_cache
 
 have() { command -v "$1" >/dev/null 2>&1; }
 

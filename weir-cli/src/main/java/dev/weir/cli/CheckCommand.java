@@ -4,6 +4,7 @@ import dev.weir.report.JsonReport;
 import dev.weir.report.Report;
 import dev.weir.report.Sarif;
 import dev.weir.report.Subject;
+import dev.weir.report.Terminal;
 import dev.weir.report.TextReport;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -88,21 +89,23 @@ final class CheckCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    var checks = new Checks(shared, console.in());
+    var checks = new Checks(shared, console);
     paths.forEach(checks::add);
     Report report = checks.report();
-    if (!report.traces().isEmpty()) {
+    if (checks.hasVerdict()) {
       switch (format) {
         case JSON -> JsonReport.write(report, console.out());
         case SARIF ->
             new Sarif(new Subject("", report, null, checks::sourcesOf)).write(console.out());
-        case TEXT ->
-            new TextReport(shared.terminal(console.outShowsColour()), checks::sourcesOf)
-                .print(report, console.out());
+        case TEXT -> {
+          report.failures().forEach(each -> console.out().println("weir: " + Terminal.safe(each)));
+          new TextReport(shared.terminal(console.outShowsColour()), checks::sourcesOf)
+              .print(report, console.out());
+        }
       }
       console.out().flush();
     }
     report.unreadable().forEach(console::say);
-    return Exit.of(report, shared.strict, false);
+    return Exit.of(report, shared.strict);
   }
 }

@@ -2,15 +2,14 @@ package dev.weir.cli;
 
 import dev.weir.report.Report;
 import dev.weir.report.Sources;
+import dev.weir.run.Causes;
 import dev.weir.run.CheckedTrace;
 import dev.weir.run.RunDirectory;
 import dev.weir.run.RunInfo;
-import dev.weir.run.SharedRun;
-import dev.weir.sanitizer.Sanitizer;
+import dev.weir.run.StoredRun;
+import dev.weir.run.TraceCheck;
 import dev.weir.sanitizer.Suppressions;
-import dev.weir.trace.text.Ranks;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -25,21 +24,21 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Checks stored traces, and keeps what comes of them. One unreadable path does not stop the others.
+ * Checks stored traces and runs, and keeps what comes of them. One unreadable path does not stop
+ * the others.
  */
 final class Checks {
   private final SharedOptions shared;
-  private final InputStream in;
+  private final Console console;
   private final Suppressions suppressions;
-  private final List<CheckedTrace> traces = new ArrayList<>();
-  private final List<String> warnings = new ArrayList<>();
-  private final List<String> unreadable = new ArrayList<>();
+  private final List<Report> reports = new ArrayList<>();
   private final Map<String, Sources> sources = new HashMap<>();
   private final Set<Path> entered = new HashSet<>();
+  private boolean hasVerdict;
 
-  Checks(SharedOptions shared, InputStream in) throws IOException {
+  Checks(SharedOptions shared, Console console) throws IOException {
     this.shared = shared;
-    this.in = in;
+    this.console = console;
     suppressions = shared.suppressions();
   }
 
@@ -48,12 +47,17 @@ final class Checks {
     try {
       check(path);
     } catch (IOException failure) {
-      unreadable.add(Console.describe(failure));
+      addUnreadable(Causes.describe(failure));
     }
   }
 
   Report report() {
-    return new Report(traces, warnings, unreadable);
+    return Report.joining(reports);
+  }
+
+  /** Whether there is more to report than why nothing could be read. */
+  boolean hasVerdict() {
+    return hasVerdict;
   }
 
   Sources sourcesOf(CheckedTrace trace) {
@@ -62,61 +66,69 @@ final class Checks {
 
   private void check(String name) throws IOException {
     if (name.equals("-")) {
-      check(in, name, null, near(Path.of("")));
+      var check = new TraceCheck(name, suppressions, _ -> {});
+      check.read(console.in());
+      addTrace(check, null, near(Path.of("")));
       return;
     }
     Path path = Path.of(name);
-    if (Files.isDirectory(path)) {
-      if (!checkDirectory(path)) {
-        throw new IOException(path + ": holds no trace (*.jsonl or *.jsonl.gz)");
-      }
-    } else {
-      try (InputStream trace = Files.newInputStream(path)) {
-        check(trace, name, null, near(path.resolveSibling("")));
-      }
+    if (!Files.isDirectory(path)) {
+      addTrace(TraceCheck.of(path, suppressions), null, near(path.resolveSibling("")));
+    } else if (!checkDirectory(path)) {
+      throw new IOException(path + ": holds no trace (*.jsonl or *.jsonl.gz)");
     }
   }
 
-  /** Checks a run, or a plain folder and every folder under it. Says whether it met a trace. */
+  /** Checks a run, or a plain folder and every folder under it. Says whether it met either. */
   private boolean checkDirectory(Path root) throws IOException {
-    Optional<RunInfo> run = RunDirectory.readInfo(root);
-    Sources quoted =
-        run.isPresent()
-            ? new Sources(shared.sourcesBefore(run.get().sources()), run.get().started())
-            : near(root);
-    if (run.isPresent() && !run.get().ranToItsEnd()) {
-      warnings.add(
-          root + " is a run that has not come to its end; its status is " + run.get().status());
-    }
-    List<Integer> unended = run.isPresent() ? SharedRun.unended(root, run.get()) : List.of();
-    if (!unended.isEmpty()) {
-      warnings.add(root + " has no end of " + Ranks.spell(unended));
-    }
-    List<RunDirectory.StoredTrace> stored = RunDirectory.traces(root);
-    for (RunDirectory.StoredTrace trace : stored) {
-      try (InputStream file = Files.newInputStream(trace.file())) {
-        check(file, trace.file().toString(), trace.rank(), quoted);
-      } catch (IOException failure) {
-        unreadable.add(Console.describe(failure));
-      }
-    }
-    boolean met = !stored.isEmpty();
     entered.add(root.toRealPath());
-    for (Path folder : run.isPresent() ? List.<Path>of() : RunDirectory.otherFolders(root)) {
-      met |= !entered.contains(folder.toRealPath()) && checkDirectory(folder);
+    Optional<RunInfo> run = RunDirectory.readInfo(root);
+    if (run.isPresent()) {
+      StoredRun stored = StoredRun.check(root, run.get(), suppressions);
+      stored.notes().forEach(console::say);
+      addVerdict(
+          Report.of(stored),
+          new Sources(shared.sourcesBefore(run.get().sources()), run.get().started()));
+      return true;
+    }
+    List<RunDirectory.StoredTrace> traces = RunDirectory.traces(root);
+    Sources quoted = near(root);
+    for (RunDirectory.StoredTrace trace : traces) {
+      addTrace(TraceCheck.of(trace.file(), suppressions), trace.rank(), quoted);
+    }
+    for (Path file : RunDirectory.nearlyTraces(root)) {
+      String warning = file + " is not checked, since its name does not end in .jsonl or .jsonl.gz";
+      reports.add(new Report(List.of(), List.of(warning), List.of()));
+    }
+    boolean met = !traces.isEmpty();
+    for (Path folder : RunDirectory.otherFolders(root)) {
+      try {
+        met |= !entered.contains(folder.toRealPath()) && checkDirectory(folder);
+      } catch (IOException failure) {
+        addUnreadable(Causes.describe(failure));
+        met = true;
+      }
     }
     return met;
   }
 
-  private void check(InputStream trace, String name, @Nullable Integer rank, Sources quoted)
-      throws IOException {
-    try {
-      traces.add(
-          CheckedTrace.of(name, new Sanitizer(suppressions, _ -> {}).check(trace, name), rank));
-    } catch (OutOfMemoryError full) {
-      throw new IOException(name + ": " + Main.OUT_OF_MEMORY, full);
+  /** What was found before a broken line is still reported. */
+  private void addTrace(TraceCheck check, @Nullable Integer rank, Sources quoted) {
+    CheckedTrace trace = check.result(rank);
+    check.failure().ifPresent(this::addUnreadable);
+    if (check.failure().isEmpty() || !trace.verdict().findings().isEmpty()) {
+      addVerdict(new Report(List.of(trace), List.of(), List.of()), quoted);
     }
-    sources.put(name, quoted);
+  }
+
+  private void addVerdict(Report report, Sources quoted) {
+    hasVerdict = true;
+    reports.add(report);
+    report.traces().forEach(trace -> sources.put(trace.file(), quoted));
+  }
+
+  private void addUnreadable(String message) {
+    reports.add(new Report(List.of(), List.of(), List.of(message)));
   }
 
   private Sources near(Path folder) throws IOException {

@@ -1,6 +1,7 @@
 package dev.weir.cli;
 
 import dev.weir.report.Terminal;
+import dev.weir.run.Causes;
 import java.io.BufferedOutputStream;
 import java.io.FileDescriptor;
 import java.io.FileInputStream;
@@ -9,11 +10,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.AccessDeniedException;
-import java.nio.file.FileAlreadyExistsException;
-import java.nio.file.FileSystemException;
-import java.nio.file.NoSuchFileException;
-import java.nio.file.NotDirectoryException;
 
 /**
  * The standard streams, in UTF-8 whatever the locale, and whether each is one that shows colour.
@@ -46,16 +42,8 @@ record Console(
     err.flush();
   }
 
-  /** The file and the cause, which the JDK's exceptions leave to their class names. */
   static String describe(IOException failure) {
-    return switch (failure) {
-      case NoSuchFileException absent -> absent.getFile() + ": no such file or directory";
-      case AccessDeniedException denied -> denied.getFile() + ": permission denied";
-      case NotDirectoryException file -> file.getFile() + ": is not a directory";
-      case FileAlreadyExistsException file -> file.getFile() + ": is in the way";
-      case FileSystemException other -> other.getFile() + ": " + other.getReason();
-      default -> String.valueOf(failure.getMessage());
-    };
+    return Causes.describe(failure);
   }
 
   static PrintStream open(FileDescriptor descriptor) {

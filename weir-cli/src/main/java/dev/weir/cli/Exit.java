@@ -12,7 +12,7 @@ final class Exit {
 
   private Exit() {}
 
-  static int of(Report report, boolean strict, boolean programFailed) {
+  static int of(Report report, boolean strict) {
     if (!report.unreadable().isEmpty()) {
       return BAD_INPUT;
     }
@@ -20,7 +20,7 @@ final class Exit {
       return FINDINGS;
     }
     // A failed program leaks and truncates, and those warnings must not hide that it failed.
-    if (programFailed) {
+    if (report.failed()) {
       return PROGRAM_FAILED;
     }
     return strict && report.count(Severity.WARNING) > 0 ? FINDINGS : CLEAN;

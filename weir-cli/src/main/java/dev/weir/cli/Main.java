@@ -1,7 +1,9 @@
 package dev.weir.cli;
 
+import dev.weir.run.Causes;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.InvalidPathException;
 import java.util.LinkedHashMap;
@@ -38,9 +40,6 @@ import picocli.CommandLine.ScopeType;
       "3:the program failed or timed out, and Weir found no error"
     })
 public final class Main {
-  static final String OUT_OF_MEMORY =
-      "out of memory; give Weir more with WEIR_JAVA_OPTIONS=-Xmx16g";
-
   static final class Version implements CommandLine.IVersionProvider {
     @Override
     public String[] getVersion() {
@@ -73,11 +72,8 @@ public final class Main {
           plain == null
               ? parser(console, arguments.length == 0 ? "" : arguments[0]).execute(arguments)
               : plain.call();
-    } catch (Exception failure) {
+    } catch (Exception | Error failure) {
       code = fail(failure, console);
-    } catch (OutOfMemoryError _) {
-      console.say(OUT_OF_MEMORY);
-      code = Exit.BAD_INPUT;
     }
     if (console.out().checkError()) {
       console.say("standard output cannot be written");
@@ -129,9 +125,13 @@ public final class Main {
   }
 
   /** Never exit code 1, which would pass a fault of Weir's own for a finding. */
-  private static int fail(Exception failure, Console console) {
+  private static int fail(Throwable failure, Console console) {
     switch (failure) {
-      case IOException io -> console.say(Console.describe(io));
+      case IOException _, UncheckedIOException _, OutOfMemoryError _ ->
+          console.say(Causes.describe(failure));
+      case StackOverflowError _ ->
+          console.say(
+              "out of stack, on input that is too long or too deep; give Weir more with WEIR_JAVA_OPTIONS=-Xss512m");
       case InvalidPathException path ->
           console.say(path.getInput() + ": is no path (" + path.getReason() + ")");
       default -> {

@@ -1,8 +1,8 @@
 package dev.weir.cli;
 
 import dev.weir.report.page.Page;
+import dev.weir.run.Causes;
 import dev.weir.run.RunDirectory;
-import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 
@@ -18,11 +18,8 @@ final class Pages {
     try {
       RunDirectory.replace(file, page.call()::write);
       return true;
-    } catch (Exception failure) {
-      console.say(
-          file
-              + " cannot be written: "
-              + (failure instanceof IOException io ? Console.describe(io) : failure));
+    } catch (Exception | OutOfMemoryError failure) {
+      console.say("the run has no page: " + Causes.describe(failure));
       return false;
     }
   }

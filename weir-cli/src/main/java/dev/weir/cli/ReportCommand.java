@@ -1,12 +1,13 @@
 package dev.weir.cli;
 
-import dev.weir.diff.judge.Wording;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.json.JsonText;
+import dev.weir.report.Folded;
 import dev.weir.report.Report;
 import dev.weir.report.Sarif;
 import dev.weir.report.Subject;
 import dev.weir.report.Terminal;
+import dev.weir.report.TextReport;
 import dev.weir.report.page.Compared;
 import dev.weir.report.page.Page;
 import dev.weir.report.timeline.Perfetto;
@@ -148,7 +149,7 @@ final class ReportCommand implements Callable<Integer> {
     all.unreadable().forEach(console::say);
     mishaps().forEach(console::say);
     boolean different = compared != null && compared.comparison().first() != null;
-    int exit = Exit.of(all, shared.strict, subjects.stream().anyMatch(Subject::failed));
+    int exit = Exit.of(all, shared.strict);
     return different && exit != Exit.BAD_INPUT ? Exit.FINDINGS : exit;
   }
 
@@ -220,18 +221,17 @@ final class ReportCommand implements Callable<Integer> {
               .put("errors", all.count(Severity.ERROR))
               .put("warnings", all.count(Severity.WARNING))
               .putAny("verdict", verdict)
-              .put("failed", subjects.stream().anyMatch(Subject::failed)),
+              .put("failed", all.failed()),
           console.out());
     } else {
       console
           .out()
           .println(
               Terminal.safe(
-                  "wrote %s: %s, %s%s"
+                  "wrote %s: %s%s"
                       .formatted(
                           file,
-                          Wording.count(all.count(Severity.ERROR), "error"),
-                          Wording.count(all.count(Severity.WARNING), "warning"),
+                          TextReport.counts(all, Folded.of(all.traces())),
                           verdict == null ? "" : "; the two sides are " + verdict)));
     }
   }

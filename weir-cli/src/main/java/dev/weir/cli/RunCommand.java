@@ -4,8 +4,10 @@ import dev.weir.report.Folded;
 import dev.weir.report.JsonReport;
 import dev.weir.report.Report;
 import dev.weir.report.Sources;
+import dev.weir.report.Subject;
 import dev.weir.report.TextReport;
 import dev.weir.report.page.Page;
+import dev.weir.run.Causes;
 import dev.weir.run.Ending;
 import dev.weir.run.JobId;
 import dev.weir.run.Program;
@@ -13,6 +15,7 @@ import dev.weir.run.Run;
 import dev.weir.run.RunDirectory;
 import dev.weir.run.RunInfo;
 import dev.weir.run.SharedRun;
+import dev.weir.run.StoredRun;
 import dev.weir.trace.process.Rank;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -77,6 +80,10 @@ final class RunCommand implements Callable<Integer> {
               ? SharedRun.joinUnder(RunFlags.USUAL_PARENT, info, rank)
               : SharedRun.join(out, info, rank);
     }
+    if (launched && part == null) {
+      // This rank has a folder to itself, where no other is awaited.
+      info = flags.info(program, ranks, null);
+    }
     RunDirectory directory =
         part != null
             ? part.directory()
@@ -86,17 +93,18 @@ final class RunCommand implements Callable<Integer> {
     var run = new Run(program, directory, options, console::say);
 
     SharedRun joined = part;
-    return Interruptible.run(run::interrupt, () -> report(run, directory, joined, info));
+    RunInfo started = info;
+    return Interruptible.run(run::interrupt, () -> report(run, directory, joined, started));
   }
 
   private int report(Run run, RunDirectory directory, @Nullable SharedRun part, RunInfo info)
       throws IOException {
     Run.Outcome outcome = run.execute();
     Ending ending = outcome.ending();
-    var report = Report.of(outcome);
-    List<Folded> findings = Folded.of(report.traces());
-    int exit = Exit.of(report, flags.shared.strict, !ending.succeeded());
     String who = part == null ? "" : "rank " + part.rank() + ": ";
+    var report = Report.of(outcome, who);
+    List<Folded> findings = Folded.of(report.traces());
+    int exit = Exit.of(report, flags.shared.strict);
     IOException unstored = null;
     try {
       if (part == null) {
@@ -125,21 +133,15 @@ final class RunCommand implements Callable<Integer> {
     report.unreadable().forEach(console::say);
     if (unstored != null) {
       throw new IOException(
-          "the findings cannot be stored in "
-              + directory.root()
-              + ": "
-              + Console.describe(unstored),
+          "the findings cannot be stored in " + directory.root() + ": " + Causes.describe(unstored),
           unstored);
     }
     console.err().flush();
     // Of ranks that share the folder, one that ends when the run has ended writes the page.
-    if (!RunDirectory.readInfo(directory.root()).orElse(info).status().equals("running")) {
-      var reader = new Subjects(flags.shared, console);
+    RunInfo ended = RunDirectory.readInfo(directory.root()).orElse(info);
+    if (!ended.status().equals("running")) {
       boolean written =
-          Pages.leave(
-              directory.root(),
-              () -> new Page(List.of(reader.read(directory.root().toString())), null, List.of()),
-              console);
+          Pages.leave(directory.root(), () -> pageOf(directory.root(), ended, sources), console);
       if (written && !findings.isEmpty()) {
         console.say("the findings are drawn in " + directory.root().resolve(Pages.NAME));
       }
@@ -149,5 +151,11 @@ final class RunCommand implements Callable<Integer> {
     }
     console.err().flush();
     return exit;
+  }
+
+  private static Page pageOf(Path root, RunInfo info, Sources sources) throws IOException {
+    Report report = Report.of(StoredRun.asRecorded(root, info));
+    return new Page(
+        List.of(new Subject(root.toString(), report, info, _ -> sources)), null, List.of());
   }
 }

@@ -21,12 +21,19 @@ class CheckTest {
         folder.resolve("warning"), "{\"op\":\"event_wait\",\"event\":1,\"stream\":1}\n");
     Files.writeString(folder.resolve("error"), "{\"op\":\"free\",\"buffer\":\"x\"}\n");
     Files.writeString(folder.resolve("broken"), "{\"op\":\"exit\"}\n{\"op\":\"\\u001b[2J\"}\n");
+    Files.writeString(folder.resolve("error-then-broken"), "{\"op\":\"free\",\"buffer\":1}\n]\n");
     Files.writeString(folder.resolve("empty"), "");
     Files.writeString(folder.resolve("rules"), "name=x\n");
     Files.createDirectory(folder.resolve("bare"));
     Path deep = Files.createDirectories(folder.resolve("tree/a/b"));
     Files.copy(folder.resolve("clean"), folder.resolve("tree/top.jsonl"));
     Files.copy(folder.resolve("error"), deep.resolve("deep.jsonl"));
+    Path underRank = Files.createDirectories(folder.resolve("ranks/rank0/older"));
+    Files.copy(folder.resolve("clean"), folder.resolve("ranks/rank0/top.jsonl"));
+    Files.copy(folder.resolve("error"), underRank.resolve("deep.jsonl"));
+    Path packed = Files.createDirectory(folder.resolve("packed"));
+    Files.copy(folder.resolve("clean"), packed.resolve("a.jsonl"));
+    Files.copy(folder.resolve("error"), packed.resolve("b.jsonl.zst"));
     Files.createSymbolicLink(deep.resolve("loop"), folder.resolve("tree"));
     Files.writeString(
         Files.createDirectory(folder.resolve("future")).resolve("run.json"),
@@ -46,6 +53,9 @@ class CheckTest {
       /error --format json     | 1 | "kind":"invalid-handle"
       --suppress /rules /error | 0 | 1 suppressed
       /broken /error           | 2 | error[invalid-handle]
+      /error-then-broken       | 2 | 1 error, 0 warnings in 1 event; 1 trace not wholly checked
+      /ranks                   | 1 | 1 error, 0 warnings in 2 events from 2 traces
+      --strict /packed         | 1 | b.jsonl.zst is not checked
       """)
   void theExitCodeFollowsTheWorstOutcomeWithOrWithoutTheArgumentParser(
       String arguments, int exit, String output) {

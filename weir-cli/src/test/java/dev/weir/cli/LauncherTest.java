@@ -9,6 +9,7 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -80,6 +81,29 @@ class LauncherTest {
 
     assertThat(result.out()).isEqualTo("started\n");
     assertThat(result.err()).contains("--channel conda-forge openjdk=25");
+  }
+
+  @Test
+  void withNoHomeOfItsOwnTheCacheIsPrivateOrRefused() throws IOException {
+    var weir = new Weir(folder);
+    Path shared = Files.createDirectory(folder.resolve("shared"));
+    weir.environment.putAll(
+        Map.of(
+            "HOME", "/tmp", "TMPDIR", shared.toString(), "WEIR_CACHE", "", "XDG_CACHE_HOME", ""));
+    List<String> printCache =
+        List.of("bash", "-c", "source \"${0%/*}/scripts/lib/tools.sh\"; printf %s \"$weir_cache\"");
+
+    Path cache = Path.of(weir.startUnder(printCache).finish().out());
+
+    assertThat(cache).hasParent(shared);
+    assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(cache)))
+        .isEqualTo("rwx------");
+
+    Files.setPosixFilePermissions(cache, PosixFilePermissions.fromString("rwxrwxrwx"));
+    Weir.Result refused = weir.run("--version");
+
+    assertThat(refused.err()).contains(cache + " is not a folder that only you can open");
+    assertThat(refused.exit()).isEqualTo(2);
   }
 
   private Weir withoutJdk() throws IOException {

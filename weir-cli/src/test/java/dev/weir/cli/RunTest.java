@@ -150,6 +150,8 @@ class RunTest {
     assertThat(result.err()).contains("error[race]", "stored only in part");
     assertThat(Files.size(folder.resolve("out/rank0/process-1.jsonl"))).isBetween(7_000L, 8_192L);
     assertThat(weir.run("check", "out"))
+        .matches(check -> check.exit() == 1 && check.out().contains("error[race]"));
+    assertThat(weir.run("check", "out/rank0/process-1.jsonl"))
         .matches(check -> check.exit() == 1 && check.out().contains("error[not-modelled]"));
   }
 

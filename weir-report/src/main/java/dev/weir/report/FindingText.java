@@ -9,12 +9,17 @@ import dev.weir.trace.Severity;
 import dev.weir.trace.text.Ranks;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Collectors;
 
 /**
  * Lays out one finding: what is wrong, both sides with their source, the allocation and the fix.
  */
 public record FindingText(Terminal terminal, Sources sources) {
+  /** The most of a bug's other callers that are shown. */
+  public static final int MAX_CALLERS = 10;
+
+  private static final int MAX_NAMES = 5;
   private static final int MAX_FRAMES = 8;
   private static final int MAX_CELL_CHARS = 200;
   private static final List<String> UNITS = List.of("KiB", "MiB", "GiB", "TiB", "PiB", "EiB");
@@ -58,9 +63,10 @@ public record FindingText(Terminal terminal, Sources sources) {
           .append(safe(finding.fix()))
           .append('\n');
     }
-    if (finding.count() > 1) {
-      text.append("  seen ").append(finding.count()).append(" times\n");
+    if (folded.count() > 1) {
+      text.append("  seen ").append(folded.count()).append(" times\n");
     }
+    appendOthers(folded, text);
     if (folded.ranks().size() > 1) {
       text.append("  on ").append(Ranks.spell(folded.ranks())).append('\n');
     }
@@ -68,6 +74,29 @@ public record FindingText(Terminal terminal, Sources sources) {
         .append(terminal.faint("in " + process(trace) + trace.file() + ":" + finding.call().line()))
         .append('\n')
         .toString();
+  }
+
+  /** Such as {@code also with y, z}: the commands and buffers that a bug has besides its first. */
+  public static Optional<String> otherNames(Folded folded) {
+    List<String> names = folded.otherNames();
+    String listed =
+        names.stream().limit(MAX_NAMES).map(FindingText::cell).collect(Collectors.joining(", "));
+    return Optional.of("also with " + listed + (names.size() > MAX_NAMES ? " and others" : ""))
+        .filter(_ -> !names.isEmpty());
+  }
+
+  private void appendOthers(Folded folded, StringBuilder text) {
+    List<String> callers = folded.otherCallers();
+    appendTable(
+        callers.stream()
+            .limit(MAX_CALLERS)
+            .map(frame -> new Row("also called from", "", cell(frame), source(frame)))
+            .toList(),
+        text);
+    if (callers.size() > MAX_CALLERS) {
+      text.append("  and from other lines, which the JSON report lists\n");
+    }
+    otherNames(folded).ifPresent(names -> text.append("  ").append(names).append('\n'));
   }
 
   /** Such as {@code rank 0, process 4242: }, or nothing where neither is known. */

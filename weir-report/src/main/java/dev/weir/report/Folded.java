@@ -3,37 +3,43 @@ package dev.weir.report;
 import dev.weir.run.CheckedTrace;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.Suppressions;
+import dev.weir.sanitizer.finding.SourcePair;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Set;
 import java.util.UUID;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * A finding as one rank had it, and all the ranks that had the same.
+ * One bug, as people are shown it: the findings of one {@link SourcePair}, from all of its callers,
+ * buffers, processes and ranks.
  *
- * @param key the same on each of them, on whichever machine
+ * @param key the same on each rank, on whichever machine
+ * @param finding the first of them, which is spelled out
+ * @param trace that one's
  */
-public record Folded(String key, Finding finding, CheckedTrace trace, List<Integer> ranks) {
-  /** Only the ranks of one run are folded together. */
+public record Folded(
+    String key, Finding finding, CheckedTrace trace, List<Integer> ranks, List<Finding> all) {
+  /** Only the traces of one run are folded together. */
   public static List<Folded> of(List<CheckedTrace> traces) {
-    var folded = new LinkedHashMap<List<String>, Folded>();
-    var seen = new HashMap<String, Integer>();
+    var folded = new LinkedHashMap<List<Object>, Folded>();
     for (CheckedTrace trace : traces) {
-      String run = trace.rank() == null ? trace.file() : runOf(trace.file());
+      Integer rank = trace.rank();
+      String run = rank == null ? trace.file() : runOf(trace.file());
       for (Finding finding : trace.verdict().findings()) {
-        String identity = identity(finding);
-        // Two that one rank keeps apart stay apart.
-        identity += seen.merge(run + "\0" + trace.rank() + "\0" + identity, 1, Integer::sum);
-        String key = UUID.nameUUIDFromBytes(identity.getBytes(StandardCharsets.UTF_8)).toString();
+        SourcePair pair = SourcePair.of(finding);
         Folded same =
             folded.computeIfAbsent(
-                List.of(run, key), _ -> new Folded(key, finding, trace, new ArrayList<>()));
-        if (trace.rank() != null) {
-          same.ranks.add(trace.rank());
+                List.of(run, pair),
+                _ -> new Folded(keyOf(pair), finding, trace, new ArrayList<>(), new ArrayList<>()));
+        same.all.add(finding);
+        if (rank != null && !same.ranks.contains(rank)) {
+          same.ranks.add(rank);
         }
       }
     }
@@ -42,25 +48,71 @@ public record Folded(String key, Finding finding, CheckedTrace trace, List<Integ
 
   /** The same, as these ranks had it. */
   public Folded on(List<Integer> others) {
-    return new Folded(key, finding, trace, others);
+    return new Folded(key, finding, trace, others, all);
+  }
+
+  /** How many times it was seen in all. */
+  public long count() {
+    return all.stream().mapToLong(Finding::count).sum();
+  }
+
+  /** For each of its other call stacks, the innermost frame that the first finding's lack. */
+  public List<String> otherCallers() {
+    Set<String> shown =
+        calls(finding).flatMap(call -> call.site().stream()).collect(Collectors.toSet());
+    return all.stream()
+        .flatMap(Folded::calls)
+        .flatMap(call -> call.site().stream().filter(frame -> !shown.contains(frame)).limit(1))
+        .distinct()
+        .toList();
+  }
+
+  /** The commands and buffers of its other findings, where the first does not name them. */
+  public List<String> otherNames() {
+    List<String> shown = names(finding).toList();
+    return all.stream()
+        .flatMap(Folded::names)
+        .filter(name -> !shown.contains(name))
+        .distinct()
+        .toList();
+  }
+
+  /** A rule that silences all of it. With no sites, one finding's rule would name its buffer. */
+  public String suppression() {
+    Finding first = finding;
+    boolean oneBuffer = all.stream().map(Finding::buffer).distinct().count() == 1;
+    return Suppressions.ruleFor(
+        oneBuffer
+            ? first
+            : new Finding(
+                first.kind(),
+                first.severity(),
+                first.assumed(),
+                first.message(),
+                first.call(),
+                first.other(),
+                null,
+                null,
+                null,
+                null,
+                first.count()));
+  }
+
+  private static Stream<Call> calls(Finding finding) {
+    return Stream.concat(Stream.of(finding.call()), Stream.ofNullable(finding.other()));
+  }
+
+  private static Stream<String> names(Finding finding) {
+    return Stream.concat(
+        calls(finding).flatMap(call -> Stream.ofNullable(call.name())),
+        Stream.ofNullable(finding.buffer()));
   }
 
   private static String runOf(String file) {
     return String.valueOf(Path.of(file).getParent()).replaceFirst("rank[0-9]+$", "");
   }
 
-  /**
-   * Either of two racing calls may be the later. With no site, only the words tell findings apart.
-   */
-  private static String identity(Finding finding) {
-    List<Call> calls =
-        Stream.concat(Stream.of(finding.call()), Stream.ofNullable(finding.other())).toList();
-    boolean sited = calls.stream().anyMatch(call -> !call.site().isEmpty());
-    return List.of(
-            finding.kind(),
-            finding.severity(),
-            calls.stream().map(call -> call.name() + call.site()).sorted().toList(),
-            sited ? "" : finding.message())
-        .toString();
+  private static String keyOf(SourcePair pair) {
+    return UUID.nameUUIDFromBytes(pair.toString().getBytes(StandardCharsets.UTF_8)).toString();
   }
 }

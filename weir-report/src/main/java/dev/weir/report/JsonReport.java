@@ -29,7 +29,8 @@ public final class JsonReport {
             .put("errors", report.count(Severity.ERROR))
             .put("warnings", report.count(Severity.WARNING))
             .putAny("run_warnings", unlessEmpty(report.warnings()))
-            .putAny("unreadable", unlessEmpty(report.unreadable())),
+            .putAny("unreadable", unlessEmpty(report.unreadable()))
+            .putAny("failed", report.failed() ? true : null),
         out);
   }
 
@@ -82,6 +83,8 @@ public final class JsonReport {
             "findings",
             verdict.findings().stream().map(finding -> fieldsOf(finding, trace)).toList())
         .put("suppressed", verdict.suppressed())
+        .putAny("suppressions", unlessEmpty(trace.rules()))
+        .putAny("stored", trace.stored() ? null : false)
         .putAny(
             "forgotten_accesses",
             verdict.forgottenAccesses() == 0 ? null : verdict.forgottenAccesses())

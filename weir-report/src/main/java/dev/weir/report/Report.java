@@ -2,6 +2,7 @@ package dev.weir.report;
 
 import dev.weir.run.CheckedTrace;
 import dev.weir.run.Run;
+import dev.weir.run.StoredRun;
 import dev.weir.trace.Severity;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -11,8 +12,13 @@ import java.util.List;
  *
  * @param warnings about the command as a whole, such as that no event arrived
  * @param unreadable why each trace that could not be checked to its end could not
+ * @param failures how each program that did not end well did end
  */
-public record Report(List<CheckedTrace> traces, List<String> warnings, List<String> unreadable) {
+public record Report(
+    List<CheckedTrace> traces,
+    List<String> warnings,
+    List<String> unreadable,
+    List<String> failures) {
   /** Copies the lists, and adds a warning for each trace in which an error may have been missed. */
   public Report {
     traces = List.copyOf(traces);
@@ -28,11 +34,32 @@ public record Report(List<CheckedTrace> traces, List<String> warnings, List<Stri
     }
     warnings = List.copyOf(all);
     unreadable = List.copyOf(unreadable);
+    failures = List.copyOf(failures);
+  }
+
+  /** One with no program that failed. */
+  public Report(List<CheckedTrace> traces, List<String> warnings, List<String> unreadable) {
+    this(traces, warnings, unreadable, List.of());
   }
 
   /** That of a run which has just ended. */
   public static Report of(Run.Outcome outcome) {
-    return new Report(outcome.traces(), outcome.warnings(), outcome.unreadable());
+    return of(outcome, "");
+  }
+
+  /** The same for one rank of many, whose warnings say whose they are. */
+  public static Report of(Run.Outcome outcome, String who) {
+    return new Report(
+        outcome.traces(),
+        outcome.warnings().stream().map(warning -> who + warning).toList(),
+        outcome.unreadable(),
+        outcome.ending().describe().stream().limit(1).toList());
+  }
+
+  /** That of a run directory. */
+  public static Report of(StoredRun run) {
+    return new Report(
+        run.traces(), run.warnings(), run.unreadable(), run.failure().stream().toList());
   }
 
   /** All that several have. */
@@ -40,7 +67,13 @@ public record Report(List<CheckedTrace> traces, List<String> warnings, List<Stri
     return new Report(
         reports.stream().flatMap(each -> each.traces.stream()).toList(),
         reports.stream().flatMap(each -> each.warnings.stream()).toList(),
-        reports.stream().flatMap(each -> each.unreadable.stream()).toList());
+        reports.stream().flatMap(each -> each.unreadable.stream()).toList(),
+        reports.stream().flatMap(each -> each.failures.stream()).toList());
+  }
+
+  /** Whether a program did not end well. */
+  public boolean failed() {
+    return !failures.isEmpty();
   }
 
   /** How many findings have this severity; for warnings, with the command's own. */

@@ -5,7 +5,6 @@ import dev.weir.run.CheckedTrace;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
-import dev.weir.sanitizer.Suppressions;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.URLEncoder;
@@ -61,7 +60,7 @@ public final class Sarif {
                     new Members()
                         .put(
                             "executionSuccessful",
-                            report.unreadable().isEmpty() && !subject.failed())
+                            report.unreadable().isEmpty() && !report.failed())
                         .put("toolExecutionNotifications", problems)))
             .put("results", findings.stream().map(this::result).toList());
     JsonReport.write(
@@ -112,17 +111,21 @@ public final class Sarif {
       related.add(
           locate(message("The allocation").put("id", 2), finding.allocation().call(), trace));
     }
+    for (String caller : folded.otherCallers()) {
+      Call later = finding.call();
+      var call = new Call(later.action(), later.line(), later.line(), null, null, List.of(caller));
+      related.add(
+          locate(message("Also called from here").put("id", related.size() + 3), call, trace));
+    }
     return message(finding.message() + (finding.fix() == null ? "" : ". Fix: " + finding.fix()))
         .put("ruleId", finding.kind().toString())
         .put("level", finding.severity().toString())
         .put("locations", List.of(locate(new Members(), finding.call(), trace)))
         .put("relatedLocations", related)
-        .put("occurrenceCount", finding.count())
+        .put("occurrenceCount", folded.count())
         .put(
             "properties",
-            new Members()
-                .put("ranks", folded.ranks())
-                .put("suppression", Suppressions.ruleFor(finding)));
+            new Members().put("ranks", folded.ranks()).put("suppression", folded.suppression()));
   }
 
   /**

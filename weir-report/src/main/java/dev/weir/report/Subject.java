@@ -15,22 +15,11 @@ import org.jspecify.annotations.Nullable;
  */
 public record Subject(
     String name, Report report, @Nullable RunInfo info, Function<CheckedTrace, Sources> sources) {
-  /** Whether it is a run whose program did not end well. */
-  public boolean failed() {
-    return info != null && !info.succeeded();
-  }
-
   /**
    * How its program failed, and in which kernels: what no finding says, and a report must not hide.
    */
   public List<String> mishaps() {
-    var mishaps = new ArrayList<String>();
-    if (info != null && failed()) {
-      mishaps.add(
-          info.ranToItsEnd()
-              ? "the program of " + name + " failed with exit code " + info.exitCode()
-              : name + " did not come to its end; its status is " + info.status());
-    }
+    var mishaps = new ArrayList<>(report.failures());
     report.traces().forEach(trace -> mishaps.addAll(TextReport.notes(trace)));
     return mishaps;
   }

@@ -11,7 +11,7 @@ import java.util.function.Predicate;
 
 /** A report for people: errors, then warnings, then notes, then a line that sums them up. */
 public final class TextReport {
-  /** The most findings of each severity that are spelled out. JSON has them all. */
+  /** The most findings of each severity that are spelled out. JSON lists the rest. */
   public static final int MAX_SHOWN = 100;
 
   private final Terminal terminal;
@@ -89,16 +89,15 @@ public final class TextReport {
       events += trace.verdict().events();
       suppressed += trace.verdict().suppressed();
     }
-    long errors =
-        findings.stream().filter(each -> each.finding().severity() == Severity.ERROR).count();
-    long warnings = findings.size() - errors + report.warnings().size();
-    String counts = counted(errors, "error") + ", " + counted(warnings, "warning");
+    long errors = errorsIn(findings);
+    long warnings = findings.size() + report.warnings().size() - errors;
+    String counts = counts(report, findings);
     String verdict;
     if (errors > 0) {
       verdict = terminal.error(counts);
     } else {
       verdict =
-          warnings > 0 || !report.unreadable().isEmpty()
+          warnings > 0 || !report.unreadable().isEmpty() || report.failed()
               ? terminal.warning(counts)
               : terminal.good("no findings");
     }
@@ -109,7 +108,20 @@ public final class TextReport {
         + (suppressed > 0 ? "; " + suppressed + " suppressed" : "")
         + (report.unreadable().isEmpty()
             ? ""
-            : "; " + counted(report.unreadable().size(), "trace") + " not wholly checked");
+            : "; " + counted(report.unreadable().size(), "trace") + " not wholly checked")
+        + (report.failed() ? "; the program did not end well" : "");
+  }
+
+  /** Such as {@code 1 error, 0 warnings}, where each bug counts once. */
+  public static String counts(Report report, List<Folded> findings) {
+    long errors = errorsIn(findings);
+    return counted(errors, "error")
+        + ", "
+        + counted(findings.size() + report.warnings().size() - errors, "warning");
+  }
+
+  private static long errorsIn(List<Folded> findings) {
+    return findings.stream().filter(each -> each.finding().severity() == Severity.ERROR).count();
   }
 
   static String counted(long count, String noun) {

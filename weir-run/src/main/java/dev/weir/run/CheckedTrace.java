@@ -1,15 +1,26 @@
 package dev.weir.run;
 
+import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.Verdict;
 import dev.weir.trace.TraceEvent;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A verdict and the trace that it is about.
  *
  * @param rank its process's rank, where that is known
+ * @param stored whether its file holds all that was checked
+ * @param rules the suppressions that it was checked with, if they silenced anything
  */
-public record CheckedTrace(String file, @Nullable Integer rank, Verdict verdict) {
+public record CheckedTrace(
+    String file, @Nullable Integer rank, Verdict verdict, boolean stored, List<String> rules) {
+  /** One that was checked whole, with no suppressions. */
+  public CheckedTrace(String file, @Nullable Integer rank, Verdict verdict) {
+    this(file, rank, verdict, true, List.of());
+  }
+
   /** Takes the rank from the trace's header, or failing that, the one given. */
   public static CheckedTrace of(String file, Verdict verdict, @Nullable Integer fallbackRank) {
     TraceEvent.Header header = verdict.header();
@@ -21,5 +32,40 @@ public record CheckedTrace(String file, @Nullable Integer rank, Verdict verdict)
   public @Nullable Long pid() {
     TraceEvent.Header header = verdict.header();
     return header == null ? null : header.pid();
+  }
+
+  /** The same, with only some of its findings. The rest count as suppressed. */
+  @SuppressWarnings("NullAway") // It misses that a header may be null, in a compiled record.
+  CheckedTrace keeping(List<Finding> findings) {
+    long dropped = sightings(verdict.findings()) - sightings(findings);
+    return new CheckedTrace(
+        file,
+        rank,
+        new Verdict(
+            verdict.header(),
+            verdict.events(),
+            verdict.complete(),
+            findings,
+            verdict.suppressed() + dropped,
+            verdict.interrupted(),
+            verdict.forgottenAccesses()),
+        stored,
+        rules);
+  }
+
+  /** The same, as checked with these suppressions. */
+  CheckedTrace under(Suppressions suppressions) {
+    List<String> lines =
+        verdict.suppressed() == 0 ? List.of() : suppressions.toString().lines().toList();
+    return new CheckedTrace(file, rank, verdict, stored, lines);
+  }
+
+  /** The same, where its file holds less than was checked. */
+  CheckedTrace partlyStored() {
+    return new CheckedTrace(file, rank, verdict, false, rules);
+  }
+
+  private static long sightings(List<Finding> findings) {
+    return findings.stream().mapToLong(Finding::count).sum();
   }
 }

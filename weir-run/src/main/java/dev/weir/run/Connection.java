@@ -1,11 +1,7 @@
 package dev.weir.run;
 
-import dev.weir.run.opencl.Layer;
 import dev.weir.run.opencl.Recording;
-import dev.weir.sanitizer.LimitException;
-import dev.weir.sanitizer.Sanitizer;
-import dev.weir.sanitizer.Verdict;
-import dev.weir.sanitizer.input.EmptyTraceException;
+import dev.weir.sanitizer.Finding;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
@@ -37,15 +33,26 @@ final class Connection {
    * @param unreadable why it could not be checked to its end
    * @param note why less of it is stored than was checked
    */
-  record Result(@Nullable CheckedTrace trace, @Nullable String unreadable, @Nullable String note) {}
+  record Result(@Nullable CheckedTrace trace, @Nullable String unreadable, @Nullable String note) {
+    static final Result LOST = unchecked("a process's trace could not be checked: out of memory");
+
+    static Result unchecked(String why) {
+      return new Result(null, why, null);
+    }
+  }
 
   /**
-   * What a run's connections share.
+   * What a connection needs of its run.
    *
    * @param rank that of a process which does not give its own
-   * @param limit the most bytes of a trace that are stored
+   * @param keepsFileOpen whether there are descriptors enough for it to hold its trace's file
    */
-  record Setting(RunDirectory directory, Layer layer, int rank, long limit) {}
+  record Setting(
+      RunDirectory directory,
+      Run.Options options,
+      int rank,
+      boolean keepsFileOpen,
+      Consumer<Finding> onFirstSight) {}
 
   private static final int HEADER_BYTES = 4096;
 
@@ -69,26 +76,30 @@ final class Connection {
   }
 
   /** Reads to the end whatever goes wrong, since a producer that is not read would block. */
-  Result check(Sanitizer sanitizer) throws IOException {
+  Result check() throws IOException {
     try (channel) {
       channel.configureBlocking(false);
-      InputStream arriving = new Arriving();
+      var arriving = new Arriving();
       byte[] head = firstLine(arriving);
       if (head.length == 0) {
         return new Result(null, null, null);
       }
-      Recording recording = setting.layer.accept(head, channel);
+      Recording recording = setting.options.layer().accept(head, channel);
       following = recording;
       int rank = recording == null ? rankIn(head) : recording.rankOr(setting.rank);
       try {
-        file = setting.directory.traceFile(rank, number);
-        store = new TraceStore(file, setting.limit);
+        file = setting.directory.createTraceFile(rank, number);
+        store = new TraceStore(file, setting.options.traceLimit(), setting.keepsFileOpen);
       } catch (IOException failure) {
-        note = "the trace of process " + number + " is not stored: " + failure;
+        note = "the trace of process " + number + " is not stored: " + Causes.describe(failure);
       }
-      return recording == null
-          ? checkTrace(head, arriving, sanitizer, rank)
-          : checkRecording(recording, sanitizer, rank);
+      var check = new TraceCheck(name(), setting.options.suppressions(), setting.onFirstSight);
+      if (recording == null) {
+        checkTrace(head, arriving, check);
+      } else {
+        checkRecording(recording, check, rank);
+      }
+      return finish(check, rank);
     }
   }
 
@@ -103,42 +114,32 @@ final class Connection {
     hungUp = true;
   }
 
-  private Result checkTrace(byte[] head, InputStream rest, Sanitizer sanitizer, int rank)
-      throws IOException {
+  private void checkTrace(byte[] head, Arriving rest, TraceCheck check) {
     keep(head, 0, head.length);
-    String unreadable = null;
-    boolean empty = false;
+    rest.checking = true;
+    check.read(new SequenceInputStream(new ByteArrayInputStream(head), rest));
+    rest.checking = false;
     try {
-      sanitizer.check(new SequenceInputStream(new ByteArrayInputStream(head), rest), name());
-    } catch (EmptyTraceException _) {
-      empty = true;
-    } catch (TraceException broken) {
-      unreadable = broken.getMessage();
+      rest.transferTo(OutputStream.nullOutputStream());
+    } catch (IOException | OutOfMemoryError failure) {
+      check.stop(failure);
     }
-    rest.transferTo(OutputStream.nullOutputStream());
-    return finish(empty ? null : sanitizer.finish(), unreadable, rank);
   }
 
-  private Result checkRecording(Recording recording, Sanitizer sanitizer, int rank)
-      throws IOException {
-    String unreadable = null;
+  private void checkRecording(Recording recording, TraceCheck check, int rank) {
     try (var writer = new TraceWriter(new Keeping())) {
       Consumer<TraceEvent> listener =
           event -> {
             write(writer, event);
-            sanitizer.accept(event);
+            check.accept(event);
           };
       listener.accept(
           new TraceEvent.Header(
               TraceEvent.VERSION, ProcessTrace.OPENCL_SOURCE, rank, recording.pid(), Origin.NONE));
       recording.follow(listener, writer, () -> hungUp);
-    } catch (LimitException limit) {
-      return finish(null, name() + ": " + limit.getMessage(), rank);
-    } catch (IOException failure) {
-      unreadable = "process " + recording.pid() + " is not wholly checked: " + failure.getMessage();
+    } catch (IOException | RuntimeException | Error failure) {
+      check.stop(failure);
     }
-    Verdict verdict = sanitizer.finish();
-    return finish(verdict.events() > 1 ? verdict : null, unreadable, rank);
   }
 
   private void write(TraceWriter writer, TraceEvent event) {
@@ -151,19 +152,21 @@ final class Connection {
     }
   }
 
-  private Result finish(@Nullable Verdict verdict, @Nullable String unreadable, int rank)
-      throws IOException {
+  private Result finish(TraceCheck check, int rank) throws IOException {
+    CheckedTrace trace = check.result(rank);
     if (store != null && file != null) {
-      store.close(unreadable != null || (verdict != null && verdict.count(Severity.ERROR) > 0));
-      if (store.cutReason() != null) {
-        note = name() + " was checked whole, but is stored only in part: " + store.cutReason();
-      }
-      if (verdict == null && unreadable == null) {
-        Files.delete(file);
+      store.close(check.failure().isPresent() || trace.verdict().count(Severity.ERROR) > 0);
+      if (check.isEmpty()) {
+        Files.deleteIfExists(file);
+      } else if (store.cutReason() != null) {
+        note = name() + " is stored only in part: " + store.cutReason();
       }
     }
+    if (check.isEmpty()) {
+      return new Result(null, null, null);
+    }
     return new Result(
-        verdict == null ? null : CheckedTrace.of(name(), verdict, rank), unreadable, note);
+        note == null ? trace : trace.partlyStored(), check.failure().orElse(null), note);
   }
 
   private String name() {
@@ -221,6 +224,8 @@ final class Connection {
 
   /** The socket's bytes, stored on their way. */
   private final class Arriving extends InputStream {
+    boolean checking;
+
     @Override
     public int read() throws IOException {
       byte[] one = new byte[1];
@@ -229,6 +234,9 @@ final class Connection {
 
     @Override
     public int read(byte[] bytes, int offset, int length) throws IOException {
+      if (checking) {
+        HeapReserve.require();
+      }
       int count = length == 0 ? 0 : await(ByteBuffer.wrap(bytes, offset, length));
       if (count > 0) {
         keep(bytes, offset, count);

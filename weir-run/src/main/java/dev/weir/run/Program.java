@@ -50,13 +50,6 @@ public final class Program {
    */
   public static Program of(List<String> words, @Nullable String device, boolean kernelCheck)
       throws IOException {
-    for (String word : words) {
-      if (word.indexOf('\uFFFD') >= 0) {
-        throw new IOException(
-            word
-                + ": is not text in this locale, so it cannot be passed on unchanged; put the command in a script");
-      }
-    }
     Path source = words.getFirst().endsWith(".java") ? Path.of(words.getFirst()) : null;
     if (source != null && !Files.isRegularFile(source)) {
       throw new IOException(source + ": no such file");
@@ -139,9 +132,8 @@ public final class Program {
         environment.keySet().stream().filter(name -> name.startsWith(USERS)).toList()) {
       String name = kept.substring(USERS.length());
       String value = environment.remove(kept);
-      // A source file keeps the UTF-8 locale, without which its JVM could not read its own
-      // arguments.
-      if (source == null || !name.equals("LC_ALL")) {
+      // In an ASCII locale a source file's JVM could not read its own arguments.
+      if (source == null || !name.equals("LC_ALL") || !Boolean.getBoolean("weir.asciiLocale")) {
         environment.compute(name, (_, _) -> value == null || value.isEmpty() ? null : value);
       }
     }

@@ -4,41 +4,46 @@ import dev.weir.sanitizer.Verdict;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.process.ProcessTrace;
 import dev.weir.trace.text.Ranks;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
+import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
  * Gathers the verdicts of a run that has ended, and says what they leave out.
  *
- * @param warnings those that there are already, to which it adds
+ * @param warnings those that there are already, to which it adds; and so for {@code unreadable}
  */
-record Review(Run.Options options, RunDirectory directory, List<String> warnings) {
-  Run.Outcome of(
-      Ending ending, List<CompletableFuture<Connection.Result>> results, List<String> crewsNotes) {
+record Review(
+    Run.Options options, RunDirectory directory, List<String> warnings, List<String> unreadable) {
+  /** The producers that end each trace with {@code exit} unless their process is killed. */
+  private static final Set<String> ALWAYS_EXITING =
+      Set.of(ProcessTrace.SOURCE, ProcessTrace.OPENCL_SOURCE, ProcessTrace.TORCH_SOURCE);
+
+  Run.Outcome of(Ending ending, List<Connection.Result> results, List<String> crewsNotes) {
     var traces = new ArrayList<CheckedTrace>();
-    var unreadable = new ArrayList<String>();
     var notes = new ArrayList<>(crewsNotes);
-    for (int i = 0; i < results.size(); i++) {
-      try {
-        Connection.Result result = results.get(i).join();
-        Optional.ofNullable(result.trace()).ifPresent(traces::add);
-        Optional.ofNullable(result.unreadable()).ifPresent(unreadable::add);
-        Optional.ofNullable(result.note()).ifPresent(notes::add);
-      } catch (CompletionException failure) {
-        unreadable.add(
-            "the trace of process " + (i + 1) + " could not be checked: " + failure.getCause());
-      }
+    for (Connection.Result result : results) {
+      Optional.ofNullable(result.trace()).ifPresent(traces::add);
+      Optional.ofNullable(result.unreadable()).ifPresent(unreadable::add);
+      Optional.ofNullable(result.note()).ifPresent(notes::add);
     }
+    addUnreachable(traces);
     if (unreadable.isEmpty() && traces.stream().noneMatch(Review::showsWork)) {
-      warnings.add(
-          "no event arrived, so nothing was checked for races"
-              + (ending.succeeded() ? "; " + whySilent(traces) : ""));
+      // A run that is made for its dumps needs no device, if the hook was there to see none used.
+      boolean onlyDumps = options.dump().isOn() && (!traces.isEmpty() || !options.torch().traces());
+      String why = ending.succeeded() ? "; " + whySilent(traces) : "";
+      if (onlyDumps) {
+        notes.add("nothing was checked for races" + why);
+      } else {
+        warnings.add(
+            "no event arrived%s, so nothing was checked for races%s"
+                .formatted(traces.isEmpty() ? "" : " but a process's start and end", why));
+      }
     }
     warnOfSilentRanks(ending, traces);
     if (options.dump().isOn()) {
@@ -46,24 +51,52 @@ record Review(Run.Options options, RunDirectory directory, List<String> warnings
     }
     new OpenClDiagnostics(options.layer()).review(ending, traces, warnings, notes);
     options.torch().review(traces, warnings, notes);
-    for (CheckedTrace trace : traces) {
-      // Weir's runtime writes its exit without fail, so this process died where nobody noticed.
-      TraceEvent.Header header = trace.verdict().header();
-      if (ending.succeeded()
-          && !trace.verdict().complete()
-          && header != null
-          && ProcessTrace.SOURCE.equals(header.source())) {
-        warnings.add(
-            "process "
-                + header.pid()
-                + " did not end normally; "
-                + trace.file()
-                + " has what it did until then");
-      }
+    if (ending.succeeded()) {
+      warnOfUnnoticedDeaths(traces);
     }
     traces.sort(
         Comparator.comparing(CheckedTrace::rank, Comparator.nullsFirst(Comparator.naturalOrder())));
     return new Run.Outcome(ending, traces, unreadable, warnings, notes);
+  }
+
+  /** A process that cannot reach its socket leaves a short trace that says so. */
+  private void addUnreachable(List<CheckedTrace> traces) {
+    try {
+      for (RunDirectory.StoredTrace left : RunDirectory.traces(directory.root())) {
+        Integer rank = left.rank();
+        if (left.file().getFileName().toString().startsWith("unreachable-")
+            && rank != null
+            && directory.isOwn(rank)) {
+          TraceCheck check = TraceCheck.of(left.file(), options.suppressions());
+          traces.add(check.result(rank));
+          check.failure().ifPresent(unreadable::add);
+        }
+      }
+    } catch (IOException failure) {
+      unreadable.add(Causes.describe(failure));
+    }
+  }
+
+  private void warnOfUnnoticedDeaths(List<CheckedTrace> traces) {
+    List<CheckedTrace> dead = traces.stream().filter(this::died).toList();
+    if (!dead.isEmpty()) {
+      warnings.add(
+          "process %s did not end normally%s (killed, crashed, or lost from sight); %s has what it did until then"
+              .formatted(
+                  dead.getFirst().pid(),
+                  dead.size() == 1 ? "" : ", nor did " + (dead.size() - 1) + " more",
+                  dead.getFirst().file()));
+    }
+  }
+
+  /** A check that stopped early did not see the end, and has said so. */
+  private boolean died(CheckedTrace trace) {
+    TraceEvent.Header header = trace.verdict().header();
+    return !trace.verdict().complete()
+        && header != null
+        && header.source() != null
+        && ALWAYS_EXITING.contains(header.source())
+        && unreadable.stream().noneMatch(message -> message.startsWith(trace.file()));
   }
 
   private void warnOfSilentRanks(Ending ending, List<CheckedTrace> traces) {

@@ -4,12 +4,12 @@ import dev.weir.dump.writer.Settings;
 import dev.weir.run.crew.Crew;
 import dev.weir.run.crew.Seats;
 import dev.weir.run.opencl.Layer;
+import dev.weir.run.posix.OpenFiles;
 import dev.weir.sanitizer.Finding;
-import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Suppressions;
+import dev.weir.sanitizer.finding.SourcePair;
 import dev.weir.trace.Severity;
 import dev.weir.trace.host.PrivateFiles;
-import dev.weir.trace.process.Rank;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintStream;
@@ -19,12 +19,9 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.locks.LockSupport;
@@ -70,8 +67,6 @@ public final class Run {
       List<String> warnings,
       List<String> notes) {}
 
-  private record Watched(Connection connection, CompletableFuture<Connection.Result> result) {}
-
   private static final long TICK_MILLIS = 50;
 
   /**
@@ -81,18 +76,23 @@ public final class Run {
   private static final Duration PATIENCE = Duration.ofSeconds(5);
 
   private static final int MAX_NEWS = 10;
+
+  /** A rank's socket, pipes and logs, and the trace of one process. */
+  private static final int DESCRIPTORS_PER_RANK = 12;
+
+  private static final int RANKS_UNDER_ANY_LIMIT = 16;
   private static final int KILLED_BY_CTRL_C = 130;
 
   private final Program program;
   private final RunDirectory directory;
   private final Options options;
   private final Consumer<String> news;
-  private final List<Watched> watched = new ArrayList<>();
   private final BlockingQueue<String> untold = new LinkedBlockingQueue<>(MAX_NEWS);
   private final List<String> warnings = new ArrayList<>();
-  private final Map<Integer, Integer> connections = new HashMap<>();
-  private final Set<List<Object>> heard = ConcurrentHashMap.newKeySet();
+  private final List<String> unreadable = new ArrayList<>();
+  private final Set<SourcePair> heard = ConcurrentHashMap.newKeySet();
   private int told;
+  private boolean lostFolder;
   private volatile boolean interrupted;
 
   /**
@@ -106,39 +106,68 @@ public final class Run {
   }
 
   /**
-   * Runs until the program and every process that is tracing have ended.
+   * Runs until the program and every process that is tracing have ended. If Weir itself cannot go
+   * on, it stops the program, and the outcome has the cause and what was found until then.
    *
    * @throws IOException if the program cannot be started; the run directory is then given up
    */
   public Outcome execute() throws IOException {
-    Workers workers = options.workers;
-    try (var socket = new TraceSocket(workers == null ? 1 : workers.seats.ranks());
+    int ranks = options.workers == null ? 1 : options.workers.seats.ranks();
+    if (ranks > RANKS_UNDER_ANY_LIMIT) {
+      OpenFiles.raiseLimitFor((long) ranks * DESCRIPTORS_PER_RANK);
+    }
+    Outcome outcome = null;
+    try (var _ = new DiskReserve(directory.root());
+        var socket = new TraceSocket(ranks);
         var simulator = program.oclgrind == null ? null : new Oclgrind(program.oclgrind);
         var crew = new Crew(socket::wake)) {
       start(crew, socket, simulator);
-      Ending.Status status = watch(crew, socket);
-      boolean broken =
-          workers != null && (status != Ending.Status.EXITED || crew.firstFailure().isPresent());
-      if (broken) {
-        crew.inspectAndStop();
-      } else if (status != Ending.Status.EXITED) {
-        crew.stop();
+      outcome = follow(crew, socket, simulator);
+    } catch (IOException failure) {
+      if (outcome == null) {
+        directory.abandon();
+        throw failure;
       }
-      int code = crew.finish(() -> interrupted || status != Ending.Status.EXITED);
-      if (simulator != null && simulator.finish()) {
-        // Its reports come in as one more trace, to be stored and suppressed like any other.
+      news.accept("a temporary folder is left behind: " + Causes.describe(failure));
+    } finally {
+      OpenFiles.restoreLimit();
+    }
+    return outcome;
+  }
+
+  private Outcome follow(Crew crew, TraceSocket socket, @Nullable Oclgrind simulator) {
+    var connections = new Connections(socket, directory, options, this::sighted);
+    Ending.Status status = watchSafely(crew, socket, connections);
+    boolean cutShort = status != Ending.Status.EXITED;
+    boolean broken = options.workers != null && (cutShort || crew.firstFailure().isPresent());
+    if (broken) {
+      crew.inspectAndStop();
+    } else if (cutShort) {
+      crew.stop();
+    }
+    int code = crew.finish(() -> interrupted || cutShort);
+    repair(socket);
+    if (simulator != null) {
+      addReports(simulator, socket, connections);
+    }
+    return new Review(options, directory, warnings, unreadable)
+        .of(
+            new Ending(status, code, broken ? crew.account() : null),
+            connections.finish(),
+            crew.notes());
+  }
+
+  /** Oclgrind's reports come in as one more trace, to be stored and suppressed like any other. */
+  private void addReports(Oclgrind simulator, TraceSocket socket, Connections connections) {
+    try {
+      if (simulator.finish()) {
         try (var channel = SocketChannel.open(UnixDomainSocketAddress.of(socket.path(0)))) {
-          acceptAll(socket);
+          connections.acceptAll();
           simulator.writeTrace(Channels.newOutputStream(channel));
         }
       }
-      acceptAll(socket);
-      watched.forEach(each -> each.connection.hangUp());
-      return new Review(options, directory, warnings)
-          .of(
-              new Ending(status, code, broken ? crew.account() : null),
-              watched.stream().map(Watched::result).toList(),
-              crew.notes());
+    } catch (IOException failure) {
+      unreadable.add("Oclgrind's reports cannot be read: " + Causes.describe(failure));
     }
   }
 
@@ -160,6 +189,7 @@ public final class Run {
       for (int worker = 0; worker < socket.workers(); worker++) {
         builders.add(program.builder(socket.path(worker), directory.root(), options, simulator));
       }
+      socket.rememberLinks();
       if (options.input != null) {
         crew.feed(options.input);
       }
@@ -174,7 +204,6 @@ public final class Run {
       }
     } catch (IOException failure) {
       crew.stop();
-      directory.abandon();
       throw failure;
     }
   }
@@ -194,30 +223,37 @@ public final class Run {
     return interrupted ? Ending.Status.INTERRUPTED : Ending.Status.EXITED;
   }
 
-  private Ending.Status watch(Crew crew, TraceSocket socket) throws IOException {
+  private Ending.Status watchSafely(Crew crew, TraceSocket socket, Connections connections) {
+    try {
+      return watch(crew, socket, connections);
+    } catch (IOException | RuntimeException | Error failure) {
+      unreadable.add("Weir could not go on watching the program: " + Causes.describe(failure));
+      return Ending.Status.INTERRUPTED;
+    }
+  }
+
+  private Ending.Status watch(Crew crew, TraceSocket socket, Connections connections)
+      throws IOException {
     long start = System.nanoTime();
     Duration busyUntil = Duration.ZERO;
     Duration aliveUntil = Duration.ZERO;
     boolean saidWaiting = false;
     while (true) {
       Duration elapsed = Duration.ofNanos(System.nanoTime() - start);
+      repair(socket);
       boolean alive = crew.isAlive();
       if (options.workers != null && crew.firstFailure().isPresent()) {
         return afterFailure(crew.firstFailure().get());
       }
-      boolean busy = alive || !watched.stream().allMatch(each -> each.result.isDone());
-      boolean behind =
-          busy
-              && !alive
-              && watched.stream()
-                  .allMatch(each -> each.result.isDone() || each.connection.isCatchingUp());
+      boolean busy = connections.isBusy() || alive;
+      boolean behind = busy && !alive && connections.isOnlyCatchingUp();
       boolean late = options.timeout() != null && elapsed.compareTo(options.timeout()) >= 0;
       if (interrupted || (late && (busy ? !behind : !crew.orphans().isEmpty()))) {
         return interrupted ? Ending.Status.INTERRUPTED : Ending.Status.TIMED_OUT;
       }
       List<ProcessHandle> orphans = busy ? List.of() : crew.orphans();
       // Accepting comes last, so that a process which connected before it ended is never missed.
-      if (acceptAll(socket) || busy) {
+      if (connections.acceptAll() || busy) {
         busyUntil = elapsed;
       } else if (orphans.isEmpty() || elapsed.minus(busyUntil).compareTo(PATIENCE) >= 0) {
         orphans.forEach(
@@ -241,44 +277,30 @@ public final class Run {
                 ? "the program has ended, and its calls are still being checked"
                 : "the program has ended, but a process that it started is still tracing; Ctrl-C stops it");
       }
-      socket.pause(TICK_MILLIS);
-    }
-  }
-
-  private boolean acceptAll(TraceSocket socket) throws IOException {
-    int before = watched.size();
-    for (int worker = 0; worker < socket.workers(); worker++) {
-      for (SocketChannel channel = socket.accept(worker);
-          channel != null;
-          channel = socket.accept(worker)) {
-        follow(channel, options.workers == null ? Rank.of(System.getenv()) : worker, socket);
+      if (connections.isDeferring()) {
+        LockSupport.parkNanos(TICK_MILLIS * 1_000_000);
+      } else {
+        socket.pause(TICK_MILLIS);
       }
     }
-    return watched.size() > before;
   }
 
-  private void follow(SocketChannel channel, int rank, TraceSocket socket) {
-    int number = connections.merge(rank, 1, Integer::sum);
-    var connection =
-        new Connection(
-            channel,
-            number,
-            new Connection.Setting(directory, options.layer, rank, options.traceLimit));
-    var result = new CompletableFuture<Connection.Result>();
-    Thread.ofPlatform()
-        .daemon()
-        .name("weir-trace-" + number)
-        .start(
-            () -> {
-              try {
-                result.complete(
-                    connection.check(new Sanitizer(options.suppressions(), this::sighted)));
-              } catch (Throwable failure) {
-                result.completeExceptionally(failure);
-              }
-              socket.wake();
-            });
-    watched.add(new Watched(connection, result));
+  /** A cleaner of temporary files, or the program, may remove what new processes connect to. */
+  private void repair(TraceSocket socket) {
+    if (socket.isIntact()) {
+      return;
+    }
+    if (!lostFolder) {
+      lostFolder = true;
+      warnings.add(
+          "Weir's temporary files in %s were removed during the run, so a process that started then was not checked; set TMPDIR to a folder that nothing cleans"
+              .formatted(socket.folder()));
+    }
+    try {
+      socket.repair();
+    } catch (IOException _) {
+      // The warning stands, and the next tick tries again.
+    }
   }
 
   private void sighted(Finding finding) {
@@ -298,8 +320,7 @@ public final class Run {
 
   /** Every rank may have the same one. */
   private boolean isFirstOfItsKind(Finding finding) {
-    return heard.size() < MAX_NEWS
-        && heard.add(List.of(finding.kind(), finding.call().site(), finding.message()));
+    return heard.size() < MAX_NEWS && heard.add(SourcePair.of(finding));
   }
 
   private void tellNews() {

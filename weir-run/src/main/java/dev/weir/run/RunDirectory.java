@@ -34,6 +34,7 @@ public final class RunDirectory {
 
   static final String INFO = "run.json";
   static final String FINDINGS = "findings.json";
+  private static final String TRACE = "(?s).*\\.jsonl(?:\\.gz)?";
   private static final String RANK_FOLDER = "rank[0-9]{1,9}";
 
   /** Shorter names first puts {@code rank2} before {@code rank10}. */
@@ -62,6 +63,9 @@ public final class RunDirectory {
       info.write(PrivateFiles.create(root.resolve(INFO)), null);
     } catch (FileAlreadyExistsException _) {
       throw taken(root, "another run");
+    } catch (IOException failure) {
+      Files.deleteIfExists(root.resolve(INFO));
+      throw Causes.at(root.resolve(INFO), failure);
     }
     return new RunDirectory(root, info, null);
   }
@@ -125,28 +129,45 @@ public final class RunDirectory {
 
   /** The traces in a folder and in its ranks' folders. */
   public static List<StoredTrace> traces(Path root) throws IOException {
-    String trace = "(?s).*\\.jsonl(\\.gz)?";
     var traces = new ArrayList<StoredTrace>();
-    list(root, trace).forEach(file -> traces.add(new StoredTrace(file, null)));
-    for (Path folder : list(root, RANK_FOLDER)) {
+    list(root, TRACE).forEach(file -> traces.add(new StoredTrace(file, null)));
+    for (Path folder : rankFolders(root)) {
       int rank = Integer.parseInt(folder.getFileName().toString().substring("rank".length()));
-      list(folder, trace).forEach(file -> traces.add(new StoredTrace(file, rank)));
+      list(folder, TRACE).forEach(file -> traces.add(new StoredTrace(file, rank)));
     }
     return traces;
   }
 
   /**
-   * The folders in a folder that {@link #traces} does not look into, less a dump's, whose index is
-   * no trace.
+   * The folders in a folder, and in its ranks' folders, that {@link #traces} does not look into,
+   * less a dump's, whose index is no trace.
    */
   public static List<Path> otherFolders(Path root) throws IOException {
-    return list(root, "(?s)(?!" + RANK_FOLDER + "$).*").stream()
+    var entries = new ArrayList<>(list(root, "(?s)(?!" + RANK_FOLDER + "$).*"));
+    for (Path rank : rankFolders(root)) {
+      entries.addAll(list(rank, "(?s).*"));
+    }
+    return entries.stream()
         .filter(Files::isDirectory)
         .filter(
             folder ->
                 !(folder.getFileName().toString().matches("step[0-9]+")
                     && Files.exists(folder.resolve(DumpLayout.INDEX))))
         .toList();
+  }
+
+  /** The files beside those of {@link #traces} that are named like traces, and are not taken. */
+  public static List<Path> nearlyTraces(Path root) throws IOException {
+    String name = "(?s)(?!" + TRACE + "$)(?i).*\\.(jsonl|ndjson)(\\..*)?";
+    var files = new ArrayList<>(list(root, name));
+    for (Path rank : rankFolders(root)) {
+      files.addAll(list(rank, name));
+    }
+    return files.stream().filter(Files::isRegularFile).toList();
+  }
+
+  private static List<Path> rankFolders(Path root) throws IOException {
+    return list(root, RANK_FOLDER).stream().filter(Files::isDirectory).toList();
   }
 
   /** Its path. */
@@ -156,8 +177,11 @@ public final class RunDirectory {
 
   /** Stores the findings and how the program ended. A reader sees each file whole or not at all. */
   public void finish(Ending ending, Contents findings) throws IOException {
-    replace(root.resolve(FINDINGS), findings);
-    replace(root.resolve(INFO), out -> info.write(out, ending));
+    try {
+      replace(root.resolve(FINDINGS), findings);
+    } finally {
+      replace(root.resolve(INFO), out -> info.write(out, ending));
+    }
     new Scratch(Exchange.folderOf(root)).close();
   }
 
@@ -185,10 +209,19 @@ public final class RunDirectory {
     return shared == null || shared.rank() == rank;
   }
 
-  /** Where the trace of a rank's process goes. Makes the rank's folder. */
-  Path traceFile(int rank, int process) throws IOException {
-    return PrivateFiles.createFolders(root.resolve("rank" + rank))
-        .resolve("process-" + process + ".jsonl");
+  /**
+   * Makes the file for the trace of a rank's process. Processes of one rank may reach Weir by
+   * several sockets, so it takes the next number that is free.
+   */
+  Path createTraceFile(int rank, int process) throws IOException {
+    Path folder = PrivateFiles.createFolders(root.resolve("rank" + rank));
+    for (int number = process; ; number++) {
+      try {
+        return PrivateFiles.touch(folder.resolve("process-" + number + ".jsonl"));
+      } catch (FileAlreadyExistsException _) {
+        // Another process has that number.
+      }
+    }
   }
 
   /** Writes a file so that a reader sees the old one or all of the new. */
@@ -201,6 +234,8 @@ public final class RunDirectory {
         contents.writeTo(out);
       }
       Files.move(partial, file, StandardCopyOption.ATOMIC_MOVE);
+    } catch (IOException failure) {
+      throw Causes.at(file, failure);
     } finally {
       Files.deleteIfExists(partial);
     }

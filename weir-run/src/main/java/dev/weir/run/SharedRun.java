@@ -55,7 +55,7 @@ public final class SharedRun {
     info.write(first, null);
     boolean foreign = RunDirectory.hasTracesOfARun(root) && RunDirectory.readInfo(root).isEmpty();
     if (!foreign) {
-      var _ = PrivateFiles.publish(root.resolve(RunDirectory.INFO), first.toByteArray());
+      var _ = claim(root.resolve(RunDirectory.INFO), first.toByteArray());
     }
     RunInfo known = foreign ? null : RunDirectory.readInfo(root).orElse(null);
     if (known == null
@@ -65,8 +65,7 @@ public final class SharedRun {
     }
     var shared = new SharedRun(root, known, rank);
     byte[] running = JsonText.line(new Members().put("status", "running"));
-    if (!PrivateFiles.publish(
-        PrivateFiles.createFolders(shared.folder()).resolve(RANK_INFO), running)) {
+    if (!claim(PrivateFiles.createFolders(shared.folder()).resolve(RANK_INFO), running)) {
       throw RunDirectory.taken(root, "a run of rank " + rank);
     }
     return shared;
@@ -162,6 +161,14 @@ public final class SharedRun {
     }
   }
 
+  private static boolean claim(Path file, byte[] contents) throws IOException {
+    try {
+      return PrivateFiles.publish(file, contents);
+    } catch (IOException failure) {
+      throw Causes.at(file, failure);
+    }
+  }
+
   void abandon() throws IOException {
     Files.delete(folder().resolve(RANK_INFO));
     Files.delete(folder());
@@ -203,9 +210,10 @@ public final class SharedRun {
     for (String list : List.of("run_warnings", "unreadable")) {
       all.putAny(list, joined(reports, list).isEmpty() ? null : joined(reports, list));
     }
+    Ending ending = endingOf(ended);
+    all.putAny("failed", ending.succeeded() ? null : true);
     RunDirectory.replace(
         directory.root().resolve(RunDirectory.FINDINGS), out -> out.write(JsonText.line(all)));
-    Ending ending = endingOf(ended);
     boolean known = isOver(ended) || !ending.succeeded();
     RunDirectory.replace(
         directory.root().resolve(RunDirectory.INFO), out -> info.write(out, known ? ending : null));

@@ -11,20 +11,19 @@ import dev.weir.trace.TraceEvent;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 
-/**
- * A run's {@code findings.json}, read back. Unlike checking its traces again, that keeps its
- * suppressions and what was found past a trace's limit.
- */
+/** A run's {@code findings.json}, read back. {@link StoredRun} judges the run. */
 public record StoredFindings(
     List<CheckedTrace> traces, List<String> warnings, List<String> unreadable) {
   /**
    * Nothing if the folder is no run, or one that has not ended. Each trace is named by where it
-   * lies now.
+   * lies now, also in the messages that start with its name.
    */
   public static Optional<StoredFindings> read(Path root) throws IOException {
     Path file = root.resolve(RunDirectory.FINDINGS);
@@ -33,31 +32,24 @@ public record StoredFindings(
     }
     try {
       Json json = Json.read(file);
-      return Optional.of(
-          new StoredFindings(
-              json.get("traces").items().stream().map(trace -> trace(trace, root)).toList(),
-              json.get("run_warnings").strings(),
-              json.get("unreadable").strings()));
+      var traces = new ArrayList<CheckedTrace>();
+      var warnings = new ArrayList<>(json.get("run_warnings").strings());
+      var unreadable = new ArrayList<>(json.get("unreadable").strings());
+      for (Json trace : json.get("traces").items()) {
+        traces.add(trace(trace, root));
+        String then = trace.get("file").string();
+        UnaryOperator<String> relocate =
+            message ->
+                message.startsWith(then)
+                    ? traces.getLast().file() + message.substring(then.length())
+                    : message;
+        warnings.replaceAll(relocate);
+        unreadable.replaceAll(relocate);
+      }
+      return Optional.of(new StoredFindings(traces, warnings, unreadable));
     } catch (IllegalArgumentException broken) {
       throw new IOException(file + ": " + broken.getMessage(), broken);
     }
-  }
-
-  /** A trace with only some of its findings. */
-  @SuppressWarnings("NullAway") // It misses that a header may be null, in a compiled record.
-  public static CheckedTrace with(CheckedTrace trace, List<Finding> findings) {
-    Verdict old = trace.verdict();
-    return new CheckedTrace(
-        trace.file(),
-        trace.rank(),
-        new Verdict(
-            old.header(),
-            old.events(),
-            old.complete(),
-            findings,
-            old.suppressed(),
-            old.interrupted(),
-            old.forgottenAccesses()));
   }
 
   private static CheckedTrace trace(Json json, Path root) {
@@ -77,7 +69,9 @@ public record StoredFindings(
             json.get("findings").items().stream().map(StoredFindings::finding).toList(),
             json.get("suppressed").countOrZero(),
             json.get("interrupted").items().stream().map(kernel -> call(kernel, "")).toList(),
-            json.get("forgotten_accesses").countOrZero()));
+            json.get("forgotten_accesses").countOrZero()),
+        !Boolean.FALSE.equals(json.get("stored").value()),
+        json.get("suppressions").strings());
   }
 
   private static Finding finding(Json json) {

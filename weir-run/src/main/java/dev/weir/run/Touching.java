@@ -22,7 +22,7 @@ public final class Touching {
       List<Finding> found =
           trace.verdict().findings().stream().filter(finding -> touches(finding, tensor)).toList();
       if (!found.isEmpty() && (rank == null || trace.rank() == null || rank.equals(trace.rank()))) {
-        touching.add(StoredFindings.with(trace, found));
+        touching.add(trace.keeping(found));
       }
     }
     return touching;

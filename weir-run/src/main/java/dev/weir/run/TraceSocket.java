@@ -1,6 +1,7 @@
 package dev.weir.run;
 
 import dev.weir.run.scratch.Scratch;
+import dev.weir.trace.host.PrivateFiles;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.StandardProtocolFamily;
@@ -9,9 +10,14 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.attribute.UserPrincipal;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,15 +28,23 @@ final class TraceSocket implements Closeable {
   private static final int BACKLOG = 4096;
 
   private final Scratch scratch = Scratch.create();
-  private final List<ServerSocketChannel> servers = new ArrayList<>();
+  private final UserPrincipal owner = Files.getOwner(scratch.folder());
   private final Selector selector = Selector.open();
 
+  /** A worker's socket that was removed stays open, since processes may be waiting on it. */
+  private final List<List<ServerSocketChannel>> servers = new ArrayList<>();
+
+  private final Map<Path, Path> links = new HashMap<>();
+
   TraceSocket(int workers) throws IOException {
-    for (int worker = 0; worker < workers; worker++) {
-      ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
-      servers.add(server);
-      server.bind(UnixDomainSocketAddress.of(path(worker)), BACKLOG).configureBlocking(false);
-      server.register(selector, SelectionKey.OP_ACCEPT);
+    try {
+      for (int worker = 0; worker < workers; worker++) {
+        servers.add(new ArrayList<>());
+        listen(worker);
+      }
+    } catch (IOException failure) {
+      close();
+      throw failure;
     }
   }
 
@@ -38,13 +52,62 @@ final class TraceSocket implements Closeable {
     return servers.size();
   }
 
+  Path folder() {
+    return scratch.folder();
+  }
+
   Path path(int worker) {
-    return scratch.folder().resolve("trace" + worker);
+    return folder().resolve("trace" + worker);
+  }
+
+  /** Takes note of the links that hooks have put beside the sockets, for {@link #repair}. */
+  void rememberLinks() throws IOException {
+    try (var entries = Files.newDirectoryStream(folder(), Files::isSymbolicLink)) {
+      for (Path link : entries) {
+        links.put(link, Files.readSymbolicLink(link));
+      }
+    }
+  }
+
+  /** Whether a process that starts now would find its socket and its hook. */
+  boolean isIntact() {
+    for (int worker = 0; worker < workers(); worker++) {
+      if (!Files.exists(path(worker))) {
+        return false;
+      }
+    }
+    return links.keySet().stream().allMatch(Files::isSymbolicLink);
+  }
+
+  /** Puts back what was removed, unless another user has taken the folder's name. */
+  void repair() throws IOException {
+    if (!Files.exists(folder(), LinkOption.NOFOLLOW_LINKS)) {
+      PrivateFiles.createFolders(folder());
+    }
+    if (!Files.getOwner(folder(), LinkOption.NOFOLLOW_LINKS).equals(owner)) {
+      throw new IOException(folder() + ": is another user's");
+    }
+    for (int worker = 0; worker < workers(); worker++) {
+      if (!Files.exists(path(worker))) {
+        listen(worker);
+      }
+    }
+    for (Map.Entry<Path, Path> link : links.entrySet()) {
+      if (!Files.isSymbolicLink(link.getKey())) {
+        Files.createSymbolicLink(link.getKey(), link.getValue());
+      }
+    }
   }
 
   /** A process that has connected, if one is waiting. */
   @Nullable SocketChannel accept(int worker) throws IOException {
-    return servers.get(worker).accept();
+    for (ServerSocketChannel server : servers.get(worker)) {
+      SocketChannel channel = server.accept();
+      if (channel != null) {
+        return channel;
+      }
+    }
+    return null;
   }
 
   /** Waits for a connection, for {@link #wake}, or for some time. */
@@ -61,9 +124,23 @@ final class TraceSocket implements Closeable {
   public void close() throws IOException {
     try (scratch;
         selector) {
-      for (ServerSocketChannel server : servers) {
-        server.close();
+      for (List<ServerSocketChannel> ofWorker : servers) {
+        for (ServerSocketChannel server : ofWorker) {
+          server.close();
+        }
       }
     }
+  }
+
+  private void listen(int worker) throws IOException {
+    ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
+    try {
+      server.bind(UnixDomainSocketAddress.of(path(worker)), BACKLOG).configureBlocking(false);
+      server.register(selector, SelectionKey.OP_ACCEPT);
+    } catch (IOException failure) {
+      server.close();
+      throw Causes.at(path(worker), failure);
+    }
+    servers.get(worker).add(server);
   }
 }

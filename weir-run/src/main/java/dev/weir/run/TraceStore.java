@@ -1,17 +1,19 @@
 package dev.weir.run;
 
+import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.FindingKind;
 import dev.weir.trace.Fault;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceWriter;
-import dev.weir.trace.host.PrivateFiles;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,15 +25,28 @@ final class TraceStore {
   /** Room kept under the limit for the last line. */
   private static final int LAST_LINE_BYTES = 256;
 
-  private final FileChannel file;
+  private static final String CUT = "the stored trace stops here";
+
+  /** Bounds the descriptors of the stores that open their file for each write. */
+  private static final Semaphore OPENINGS = new Semaphore(4);
+
+  private final Path path;
+  private final @Nullable FileChannel file;
   private final long limit;
   private long written;
   private long wholeLines;
   private @Nullable String cutReason;
 
-  TraceStore(Path path, long limit) throws IOException {
-    file = FileChannel.open(PrivateFiles.touch(path), StandardOpenOption.WRITE);
+  /** Takes an empty file, which it holds open only if there are descriptors to spare. */
+  TraceStore(Path path, long limit, boolean keepsOpen) throws IOException {
+    this.path = path;
+    file = keepsOpen ? FileChannel.open(path, StandardOpenOption.WRITE) : null;
     this.limit = limit;
+  }
+
+  /** Whether a finding is the report with which a cut file ends. */
+  static boolean marksACut(Finding finding) {
+    return finding.kind() == FindingKind.NOT_MODELLED && finding.message().startsWith(CUT);
   }
 
   void append(byte[] bytes, int offset, int length) {
@@ -40,7 +55,7 @@ final class TraceStore {
     }
     int fits = Math.clamp(limit - LAST_LINE_BYTES - written, 0, length);
     try {
-      write(ByteBuffer.wrap(bytes, offset, fits));
+      writeLast(written, ByteBuffer.wrap(bytes, offset, fits));
       int end = fits;
       while (end > 0 && bytes[offset + end - 1] != '\n') {
         end--;
@@ -51,7 +66,7 @@ final class TraceStore {
         cut("it reached the limit of " + limit + " bytes, which --trace-limit raises");
       }
     } catch (IOException failure) {
-      cut("it could not be written (" + failure.getMessage() + ")");
+      cut("it could not be written (" + Causes.describe(failure) + ")");
     }
   }
 
@@ -61,19 +76,19 @@ final class TraceStore {
   }
 
   /** Closes it. If it was cut and the whole trace had errors, its last line becomes an error. */
-  void close(boolean hadErrors) throws IOException {
+  void close(boolean hadErrors) {
     try (file) {
       if (cutReason != null && hadErrors) {
-        endWith(
-            Severity.ERROR,
-            "the stored trace stops here, and the whole run had errors; see findings.json");
+        endWith(Severity.ERROR, CUT + ", and the whole run had errors; see findings.json");
       }
+    } catch (IOException failure) {
+      cutReason = "it could not be written (" + Causes.describe(failure) + ")";
     }
   }
 
   private void cut(String reason) {
     cutReason = reason;
-    endWith(Severity.WARNING, "the stored trace stops here; findings.json covers the whole run");
+    endWith(Severity.WARNING, CUT + "; findings.json covers the whole run");
   }
 
   private void endWith(Severity severity, String message) {
@@ -83,16 +98,32 @@ final class TraceStore {
         writer.write(
             new TraceEvent.Report(Fault.NOT_MODELLED, severity, message, null, Origin.NONE));
       }
-      file.truncate(wholeLines).position(wholeLines);
-      write(ByteBuffer.wrap(line.toByteArray()));
+      writeLast(wholeLines, ByteBuffer.wrap(line.toByteArray()));
     } catch (IOException _) {
       // The disk is full. The run's summary still gives the reason for the cut.
     }
   }
 
-  private void write(ByteBuffer bytes) throws IOException {
-    while (bytes.hasRemaining()) {
-      file.write(bytes);
+  /** Makes these bytes the file's end, from a position on. */
+  private void writeLast(long position, ByteBuffer bytes) throws IOException {
+    if (file != null) {
+      writeLast(file, position, bytes);
+      return;
+    }
+    OPENINGS.acquireUninterruptibly();
+    try (FileChannel opened = FileChannel.open(path, StandardOpenOption.WRITE)) {
+      writeLast(opened, position, bytes);
+    } finally {
+      OPENINGS.release();
+    }
+  }
+
+  private void writeLast(FileChannel channel, long position, ByteBuffer bytes) throws IOException {
+    if (cutReason != null) {
+      channel.truncate(position);
+    }
+    for (long at = position; bytes.hasRemaining(); ) {
+      at += channel.write(bytes, at);
     }
   }
 }

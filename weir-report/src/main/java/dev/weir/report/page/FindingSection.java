@@ -9,7 +9,6 @@ import dev.weir.report.timeline.Step;
 import dev.weir.run.shake.Shake;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
-import dev.weir.sanitizer.Suppressions;
 import dev.weir.trace.text.Ranks;
 import java.util.ArrayList;
 import java.util.List;
@@ -39,12 +38,13 @@ record FindingSection(Markup page, Folded folded, Digest digest, Sources sources
                 Optional.ofNullable(finding.other()).ifPresent(this::side);
                 side(finding.call());
               });
+          otherCallers();
           page.put("p.facts", String.join(" \u00B7 ", facts(finding)));
           page.in(
               "details",
               () -> {
                 page.put("summary", "A rule that suppresses it");
-                page.put("pre.rule", Suppressions.ruleFor(finding));
+                page.put("pre.rule", folded.suppression());
               });
         },
         "id",
@@ -82,6 +82,17 @@ record FindingSection(Markup page, Folded folded, Digest digest, Sources sources
             FindingText.place(call));
   }
 
+  private void otherCallers() {
+    List<String> callers = folded.otherCallers();
+    var quotation = new Quotation(page, sources);
+    callers.stream()
+        .limit(FindingText.MAX_CALLERS)
+        .forEach(frame -> quotation.caller("also called from ", frame));
+    if (callers.size() > FindingText.MAX_CALLERS) {
+      page.put("p.facts", "The JSON report lists more callers.");
+    }
+  }
+
   private List<String> facts(Finding finding) {
     var facts = new ArrayList<String>();
     Finding.Allocation allocation = finding.allocation();
@@ -96,9 +107,10 @@ record FindingSection(Markup page, Folded folded, Digest digest, Sources sources
     if (finding.assumed()) {
       facts.add("the range or the direction of an access was guessed");
     }
-    if (finding.count() > 1) {
-      facts.add("seen " + Wording.count(finding.count(), "time"));
+    if (folded.count() > 1) {
+      facts.add("seen " + Wording.count(folded.count(), "time"));
     }
+    FindingText.otherNames(folded).ifPresent(facts::add);
     if (!folded.ranks().isEmpty()) {
       facts.add("on " + Ranks.spell(folded.ranks()));
     }

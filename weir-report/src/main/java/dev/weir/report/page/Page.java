@@ -102,7 +102,7 @@ public record Page(List<Subject> subjects, @Nullable Compared compared, List<Str
         "Findings of " + sections.subject.name() + " that touch it",
         folded ->
             (rank == null || folded.ranks().isEmpty() || folded.ranks().contains(rank))
-                && Touching.touches(folded.finding(), first.witness()));
+                && folded.all().stream().anyMatch(each -> Touching.touches(each, first.witness())));
   }
 
   private Sources sources() {

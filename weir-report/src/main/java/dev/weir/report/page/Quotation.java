@@ -25,7 +25,7 @@ record Quotation(Markup page, Sources sources) {
               page.put("p.facts", "Its file has changed since the run, so it is not quoted.");
             }
           }
-          site.stream().skip(1).limit(MOST_CALLERS).forEach(this::caller);
+          site.stream().skip(1).limit(MOST_CALLERS).forEach(frame -> caller("called from ", frame));
         });
   }
 
@@ -53,11 +53,11 @@ record Quotation(Markup page, Sources sources) {
     }
   }
 
-  private void caller(String frame) {
+  void caller(String lead, String frame) {
     page.in(
         "p.caller",
         () -> {
-          page.text("called from ");
+          page.text(lead);
           page.put("span.place", frame);
           sources.line(frame).ifPresent(code -> page.put("code", code));
         });

@@ -1,6 +1,7 @@
 package dev.weir.run.crew;
 
 import dev.weir.run.Ending;
+import dev.weir.run.posix.Spawner;
 import dev.weir.run.scratch.Scratch;
 import dev.weir.trace.host.Exchange;
 import dev.weir.trace.host.PrivateFiles;
@@ -230,17 +231,7 @@ public final class Crew implements Closeable {
     if (writer != null) {
       builder.redirectInput(ProcessBuilder.Redirect.PIPE);
     }
-    Process process;
-    try {
-      process = builder.start();
-    } catch (IOException failure) {
-      Throwable cause = failure.getCause() == null ? failure : failure.getCause();
-      String reason =
-          String.valueOf(cause.getMessage())
-              .replaceFirst(".*error(?:=[0-9]+,|: [0-9]+) \\(?([^)]*)\\)?\\s*", "$1");
-      throw new IOException(
-          builder.command().getFirst() + ": cannot be run (" + reason + ")", failure);
-    }
+    Process process = Spawner.start(builder);
     if (writer != null) {
       writer.accept(process.getOutputStream());
     }

@@ -1,0 +1,166 @@
+package dev.weir.cli;
+
+import static dev.weir.cli.ScriptedProgram.EXIT;
+import static dev.weir.cli.ScriptedProgram.SYNC;
+import static dev.weir.cli.ScriptedProgram.race;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Whatever Weir runs out of, it reports what it found, names the cause, and closes the run. */
+@Timeout(300)
+class ShortageTest {
+  private static final String RACE = race("x", "main.c:5");
+
+  @TempDir Path folder;
+  private Weir weir;
+  private ScriptedProgram program;
+
+  @BeforeEach
+  void prepare() throws IOException {
+    weir = new Weir(folder);
+    program = new ScriptedProgram(folder);
+    // The build must not be made under a limit.
+    weir.run("--version");
+  }
+
+  @Test
+  void outOfHeap() throws IOException {
+    String hoard =
+        IntStream.range(0, 300_000)
+            .mapToObj("{\"op\":\"alloc\",\"buffer\":\"live%s\",\"bytes\":8}\n"::formatted)
+            .collect(joining());
+    program.send(RACE + hoard + EXIT).then("echo ended").write();
+    weir.environment.put("WEIR_JAVA_OPTIONS", "-Xmx40m");
+
+    Weir.Result run = runUnder("true");
+
+    assertThat(run.out()).isEqualTo("ended\n");
+    assertThat(run.err()).contains("error[race]", "process-1.jsonl: out of memory");
+    assertThat(run.exit()).isEqualTo(2);
+    assertClosed();
+    assertThat(folder.resolve("out/rank0/process-1.jsonl")).hasContent(RACE + hoard + EXIT);
+    for (String path : List.of("out", "out/rank0/process-1.jsonl")) {
+      Weir.Result check = weir.run("check", path);
+      assertThat(check.out() + check.err()).contains("error[race]", "out of memory");
+      assertThat(check.exit()).isEqualTo(2);
+    }
+  }
+
+  @Test
+  void manyProcessesAtOnceFitInFewDescriptors() throws IOException {
+    startAtOnce(150, 2);
+
+    Weir.Result run = runUnder("ulimit -n 256");
+
+    assertThat(run.err()).containsOnlyOnce("error[race]").contains("from 150 traces");
+    assertThat(run.exit()).isEqualTo(1);
+  }
+
+  @Test
+  void processesThatDoNotFitWaitForOthersToEnd() throws IOException {
+    startAtOnce(100, 1);
+
+    assertThat(runUnder("ulimit -n 100").err()).contains("seen 100 times", "from 100 traces");
+  }
+
+  @Test
+  @Tag("slow")
+  void outOfDescriptors() throws IOException {
+    startAtOnce(100, 9);
+
+    Weir.Result run = runUnder("ulimit -n 100");
+
+    assertThat(run.err()).contains("error[race]", "went unchecked: out of file descriptors");
+    assertThat(run.exit()).isEqualTo(2);
+    assertClosed();
+    assertThat(weir.run("check", "out").exit()).isEqualTo(2);
+  }
+
+  @Test
+  void aRaceThatCannotBeStoredIsStillInTheRun() throws IOException {
+    program.send(SYNC.repeat(10_000) + RACE + EXIT).write();
+
+    Weir.Result run = runUnder("ulimit -f 64");
+
+    assertThat(run.err()).contains("error[race]", "could not be written (File too large)");
+    assertClosed();
+    assertThat(weir.run("check", "out"))
+        .matches(check -> check.exit() == 1 && check.out().contains("error[race]"));
+  }
+
+  @Test
+  void noRoomAtTheStartNamesTheFileAndLeavesTheFolderFree() throws IOException {
+    program.then("echo ran").write();
+
+    // Weir's own message goes through a pipe, which the limit does not reach.
+    Weir.Result run =
+        weir.startUnder(
+                List.of("bash", "-c", "(ulimit -f 0; exec \"$@\") 2>&1 | cat", "-"),
+                "run",
+                "--out",
+                "out",
+                "--",
+                "sh",
+                "program.sh")
+            .finish();
+
+    assertThat(run.out()).isEqualTo("weir: out/run.json: File too large\n");
+    assertThat(runUnder("true").out()).isEqualTo("ran\n");
+  }
+
+  @Test
+  void outOfStackIsExit2() throws IOException {
+    var out = new ByteArrayOutputStream();
+    var overflowing =
+        new PrintStream(out, true, UTF_8) {
+          @Override
+          public void println(String line) {
+            throw new StackOverflowError();
+          }
+        };
+    var err = new PrintStream(out, true, UTF_8);
+    var console = new Console(InputStream.nullInputStream(), overflowing, err, false, false, false);
+    String trace = Files.writeString(folder.resolve("t.jsonl"), SYNC).toString();
+
+    assertThat(Main.execute(new String[] {"check", trace}, console)).isEqualTo(2);
+    assertThat(Main.execute(new String[] {"check", "--color", "never", trace}, console))
+        .isEqualTo(2);
+    assertThat(out.toString(UTF_8)).contains("out of stack");
+  }
+
+  private void startAtOnce(int processes, int seconds) throws IOException {
+    String sender = program.sender(RACE + EXIT, seconds);
+    program.then("for i in $(seq %s); do %s & done; wait".formatted(processes, sender)).write();
+  }
+
+  private Weir.Result runUnder(String limit) throws IOException {
+    return weir.startUnder(
+            List.of("bash", "-c", limit + "; exec \"$@\"", "-"),
+            "run",
+            "--out",
+            "out",
+            "--",
+            "sh",
+            "program.sh")
+        .finish();
+  }
+
+  private void assertClosed() {
+    assertThat(Weir.read(folder.resolve("out/run.json"))).contains("\"status\":\"exited\"");
+  }
+}

@@ -1,0 +1,118 @@
+package dev.weir.run;
+
+import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.Sanitizer;
+import dev.weir.sanitizer.Suppressions;
+import dev.weir.sanitizer.Verdict;
+import dev.weir.sanitizer.input.EmptyTraceException;
+import dev.weir.trace.TraceEvent;
+import dev.weir.trace.file.TraceException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The check of one trace, live or stored. Whatever stops it, it keeps the findings so far and the
+ * cause, and gives up the sanitizer's memory. For one thread.
+ */
+public final class TraceCheck {
+  private final String name;
+  private final Suppressions suppressions;
+  private final List<Finding> firstSights = new ArrayList<>();
+  private @Nullable Sanitizer sanitizer;
+  private @Nullable Verdict verdict;
+  private @Nullable Throwable failure;
+  private TraceEvent.@Nullable Header header;
+  private long accepted;
+
+  /** Starts one for the trace that messages call {@code name}. */
+  public TraceCheck(String name, Suppressions suppressions, Consumer<Finding> onFirstSight) {
+    this.name = name;
+    this.suppressions = suppressions;
+    sanitizer = new Sanitizer(suppressions, onFirstSight.andThen(firstSights::add));
+  }
+
+  /** Checks a whole file. */
+  public static TraceCheck of(Path file, Suppressions suppressions) {
+    var check = new TraceCheck(file.toString(), suppressions, _ -> {});
+    try (InputStream in = Files.newInputStream(file)) {
+      check.read(in);
+    } catch (IOException unopened) {
+      check.stop(unopened);
+    }
+    return check;
+  }
+
+  /** Checks a whole trace. The caller closes the stream. */
+  public void read(InputStream trace) {
+    try {
+      if (sanitizer != null) {
+        var _ = sanitizer.check(trace, name);
+      }
+    } catch (TraceException | RuntimeException | Error cause) {
+      stop(cause);
+    }
+    finish();
+  }
+
+  /** Checks the next event, unless the check has stopped. */
+  void accept(TraceEvent event) {
+    try {
+      if (sanitizer != null) {
+        header = event instanceof TraceEvent.Header first ? first : header;
+        HeapReserve.require();
+        sanitizer.accept(event);
+        accepted++;
+      }
+    } catch (RuntimeException | Error cause) {
+      stop(cause);
+    }
+  }
+
+  /** Ends it early. The first cause is the one that is kept. */
+  void stop(Throwable cause) {
+    failure = failure == null ? cause : failure;
+    finish();
+  }
+
+  /** Ends it, and gives the verdict on all that was checked. */
+  public CheckedTrace result(@Nullable Integer fallbackRank) {
+    return CheckedTrace.of(name, finish(), fallbackRank).under(suppressions);
+  }
+
+  /** Whether the trace had no event but its header. */
+  boolean isEmpty() {
+    return failure instanceof EmptyTraceException || (failure == null && accepted == 1);
+  }
+
+  /** Why it was not checked to its end, with its name. */
+  public Optional<String> failure() {
+    return Optional.ofNullable(failure)
+        .map(Causes::describe)
+        .map(cause -> cause.startsWith(name) ? cause : name + ": " + cause);
+  }
+
+  @SuppressWarnings("NullAway") // It misses that a header may be null, in a compiled record.
+  private Verdict finish() {
+    if (verdict == null) {
+      try {
+        verdict = sanitizer == null ? null : sanitizer.finish();
+      } catch (RuntimeException | Error cause) {
+        failure = failure == null ? cause : failure;
+      }
+      sanitizer = null;
+    }
+    if (verdict == null) {
+      long events =
+          Math.max(accepted, firstSights.isEmpty() ? 0 : firstSights.getLast().call().line());
+      verdict = new Verdict(header, events, false, firstSights, 0, List.of(), 0);
+    }
+    return verdict;
+  }
+}

@@ -1,0 +1,77 @@
+package dev.weir.run.posix;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.io.File;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.stream.IntStream;
+
+/**
+ * This process's file descriptors, and their limit. A JVM usually raises the soft limit at its
+ * start, and its children inherit that. Weir's starts with the user's own, and raises it only while
+ * a run needs more.
+ */
+public final class OpenFiles {
+  private static final int RLIMIT_NOFILE = 7;
+
+  /** The soft limit before it was raised, or 0 while it is the user's. */
+  private static long usersLimit;
+
+  private static long limit;
+
+  private OpenFiles() {}
+
+  /** How many more can be opened, once the limit has been raised as far as it goes. */
+  public static synchronized long spare() {
+    if (!LibC.IS_LINUX) {
+      return Integer.MAX_VALUE;
+    }
+    raiseLimitFor(Long.MAX_VALUE);
+    long open = descriptors().count();
+    // Listing them takes one too.
+    return open == 0 ? 0 : limit - open;
+  }
+
+  /** Raises the soft limit to the hard one, if it is less than this. */
+  public static synchronized void raiseLimitFor(long needed) {
+    if (LibC.IS_LINUX && usersLimit == 0) {
+      try (Arena arena = Arena.ofConfined()) {
+        MemorySegment limits = limits(arena);
+        limit = limits.getAtIndex(JAVA_LONG, 0);
+        if (limit < needed) {
+          usersLimit = limit;
+          setSoft(limits, limits.getAtIndex(JAVA_LONG, 1));
+        }
+      }
+    }
+  }
+
+  /** Gives the next program the user's limit again. */
+  public static synchronized void restoreLimit() {
+    if (usersLimit != 0) {
+      try (Arena arena = Arena.ofConfined()) {
+        setSoft(limits(arena), usersLimit);
+      }
+      usersLimit = 0;
+    }
+  }
+
+  /** The numbers that are open. */
+  static IntStream descriptors() {
+    String[] names = new File("/proc/self/fd").list();
+    return names == null ? IntStream.empty() : Arrays.stream(names).mapToInt(Integer::parseInt);
+  }
+
+  private static MemorySegment limits(Arena arena) {
+    MemorySegment limits = arena.allocate(JAVA_LONG, 2);
+    LibC.call("getrlimit", RLIMIT_NOFILE, limits);
+    return limits;
+  }
+
+  private static void setSoft(MemorySegment limits, long soft) {
+    limits.setAtIndex(JAVA_LONG, 0, soft);
+    limit = LibC.call("setrlimit", RLIMIT_NOFILE, limits) == 0 ? soft : limit;
+  }
+}
