@@ -117,7 +117,12 @@ final class Checks {
     CheckedTrace trace = check.result(rank);
     check.failure().ifPresent(this::addUnreadable);
     if (check.failure().isEmpty() || !trace.verdict().findings().isEmpty()) {
-      addVerdict(new Report(List.of(trace), List.of(), List.of()), quoted);
+      List<String> warnings =
+          check.failure().isEmpty() && trace.lacksItsExit()
+              ? List.of(
+                  trace.file() + " stops before its process's end, so the rest is not checked")
+              : List.of();
+      addVerdict(new Report(List.of(trace), warnings, List.of()), quoted);
     }
   }
 

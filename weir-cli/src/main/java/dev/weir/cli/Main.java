@@ -36,7 +36,7 @@ import picocli.CommandLine.ScopeType;
     exitCodeList = {
       "0:nothing wrong (warnings allowed, unless --strict)",
       "1:errors found, the two sides differ, or the program is unstable",
-      "2:bad usage or unreadable input",
+      "2:bad usage, or input that could not be read, checked or compared",
       "3:the program failed or timed out, and Weir found no error"
     })
 public final class Main {

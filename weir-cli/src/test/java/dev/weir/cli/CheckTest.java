@@ -22,6 +22,8 @@ class CheckTest {
     Files.writeString(folder.resolve("error"), "{\"op\":\"free\",\"buffer\":\"x\"}\n");
     Files.writeString(folder.resolve("broken"), "{\"op\":\"exit\"}\n{\"op\":\"\\u001b[2J\"}\n");
     Files.writeString(folder.resolve("error-then-broken"), "{\"op\":\"free\",\"buffer\":1}\n]\n");
+    Files.writeString(
+        folder.resolve("killed"), ScriptedProgram.header("weir-torch") + ScriptedProgram.SYNC);
     Files.writeString(folder.resolve("empty"), "");
     Files.writeString(folder.resolve("rules"), "name=x\n");
     Files.createDirectory(folder.resolve("bare"));
@@ -54,6 +56,7 @@ class CheckTest {
       --suppress /rules /error | 0 | 1 suppressed
       /broken /error           | 2 | error[invalid-handle]
       /error-then-broken       | 2 | 1 error, 0 warnings in 1 event; 1 trace not wholly checked
+      --strict /killed         | 1 | stops before its process
       /ranks                   | 1 | 1 error, 0 warnings in 2 events from 2 traces
       --strict /packed         | 1 | b.jsonl.zst is not checked
       """)

@@ -4,7 +4,9 @@ import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.Verdict;
 import dev.weir.trace.TraceEvent;
+import dev.weir.trace.process.ProcessTrace;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,6 +18,10 @@ import org.jspecify.annotations.Nullable;
  */
 public record CheckedTrace(
     String file, @Nullable Integer rank, Verdict verdict, boolean stored, List<String> rules) {
+  /** The producers that end each trace with {@code exit} unless their process is killed. */
+  private static final Set<String> ALWAYS_EXITING =
+      Set.of(ProcessTrace.SOURCE, ProcessTrace.OPENCL_SOURCE, ProcessTrace.TORCH_SOURCE);
+
   /** One that was checked whole, with no suppressions. */
   public CheckedTrace(String file, @Nullable Integer rank, Verdict verdict) {
     this(file, rank, verdict, true, List.of());
@@ -32,6 +38,16 @@ public record CheckedTrace(
   public @Nullable Long pid() {
     TraceEvent.Header header = verdict.header();
     return header == null ? null : header.pid();
+  }
+
+  /** Whether it is of a process whose normal end would have been traced, and was not. */
+  public boolean lacksItsExit() {
+    TraceEvent.Header header = verdict.header();
+    return !verdict.complete()
+        && header != null
+        && header.pid() != null
+        && header.source() != null
+        && ALWAYS_EXITING.contains(header.source());
   }
 
   /** The same, with only some of its findings. The rest count as suppressed. */

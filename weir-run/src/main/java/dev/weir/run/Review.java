@@ -1,7 +1,6 @@
 package dev.weir.run;
 
 import dev.weir.sanitizer.Verdict;
-import dev.weir.trace.TraceEvent;
 import dev.weir.trace.process.ProcessTrace;
 import dev.weir.trace.text.Ranks;
 import java.io.IOException;
@@ -9,7 +8,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -20,10 +18,6 @@ import java.util.stream.Stream;
  */
 record Review(
     Run.Options options, RunDirectory directory, List<String> warnings, List<String> unreadable) {
-  /** The producers that end each trace with {@code exit} unless their process is killed. */
-  private static final Set<String> ALWAYS_EXITING =
-      Set.of(ProcessTrace.SOURCE, ProcessTrace.OPENCL_SOURCE, ProcessTrace.TORCH_SOURCE);
-
   Run.Outcome of(Ending ending, List<Connection.Result> results, List<String> crewsNotes) {
     var traces = new ArrayList<CheckedTrace>();
     var notes = new ArrayList<>(crewsNotes);
@@ -33,6 +27,8 @@ record Review(
       Optional.ofNullable(result.note()).ifPresent(notes::add);
     }
     addUnreachable(traces);
+    // This comes first, since it may move a trace to another rank.
+    options.torch().review(traces, warnings, notes);
     if (unreadable.isEmpty() && traces.stream().noneMatch(Review::showsWork)) {
       // A run that is made for its dumps needs no device, if the hook was there to see none used.
       boolean onlyDumps = options.dump().isOn() && (!traces.isEmpty() || !options.torch().traces());
@@ -50,7 +46,6 @@ record Review(
       DumpSurvey.report(directory, options.dump(), !ending.succeeded(), warnings, notes);
     }
     new OpenClDiagnostics(options.layer()).review(ending, traces, warnings, notes);
-    options.torch().review(traces, warnings, notes);
     if (ending.succeeded()) {
       warnOfUnnoticedDeaths(traces);
     }
@@ -91,11 +86,7 @@ record Review(
 
   /** A check that stopped early did not see the end, and has said so. */
   private boolean died(CheckedTrace trace) {
-    TraceEvent.Header header = trace.verdict().header();
-    return !trace.verdict().complete()
-        && header != null
-        && header.source() != null
-        && ALWAYS_EXITING.contains(header.source())
+    return trace.lacksItsExit()
         && unreadable.stream().noneMatch(message -> message.startsWith(trace.file()));
   }
 
