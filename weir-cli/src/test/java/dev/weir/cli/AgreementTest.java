@@ -106,6 +106,20 @@ class AgreementTest {
   }
 
   @Test
+  void aTraceThatTheProgramLeavesInItsRanksFolderCountsAndAFileBesideTheRunDoesNot()
+      throws IOException {
+    Files.writeString(folder.resolve("left"), race("x", "main.c:5"));
+    new ScriptedProgram(folder)
+        .then("cd \"$WEIR_RUN_DIR\"; mkdir rank0; cp ../left rank0/own.jsonl; echo 1 >loss.jsonl")
+        .write();
+
+    Said run = said("run --strict --out /run -- sh /program.sh");
+
+    assertThat(run).isEqualTo(new Said(1, "1 error, 0 warnings"));
+    assertAllSay(run, " /run");
+  }
+
+  @Test
   void aCrashedRunIsNeverSaidToHaveNoFindings() throws IOException {
     new ScriptedProgram(folder).send(SYNC + EXIT).then("kill -SEGV $$").write();
 

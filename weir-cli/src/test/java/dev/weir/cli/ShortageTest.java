@@ -92,6 +92,14 @@ class ShortageTest {
   }
 
   @Test
+  void manyRanksGetPastTheSoftLimit() throws IOException {
+    List<String> limited = List.of("bash", "-c", "ulimit -Sn 64; exec \"$@\"", "-");
+
+    assertThat(weir.startUnder(limited, "run", "-n", "70", "--no-slice", "--", "echo").finish().out())
+        .hasLineCount(70);
+  }
+
+  @Test
   void aRaceThatCannotBeStoredIsStillInTheRun() throws IOException {
     program.send(SYNC.repeat(10_000) + RACE + EXIT).write();
 

@@ -26,7 +26,7 @@ record Review(
       Optional.ofNullable(result.unreadable()).ifPresent(unreadable::add);
       Optional.ofNullable(result.note()).ifPresent(notes::add);
     }
-    addUnreachable(traces);
+    addLeftBehind(traces);
     // This comes first, since it may move a trace to another rank.
     options.torch().review(traces, warnings, notes);
     if (unreadable.isEmpty() && traces.stream().noneMatch(Review::showsWork)) {
@@ -54,17 +54,19 @@ record Review(
     return new Run.Outcome(ending, traces, unreadable, warnings, notes);
   }
 
-  /** A process that cannot reach its socket leaves a short trace that says so. */
-  private void addUnreachable(List<CheckedTrace> traces) {
+  /** Traces that the program wrote into its rank's folder, as one that cannot reach Weir does. */
+  private void addLeftBehind(List<CheckedTrace> traces) {
     try {
       for (RunDirectory.StoredTrace left : RunDirectory.traces(directory.root())) {
         Integer rank = left.rank();
-        if (left.file().getFileName().toString().startsWith("unreachable-")
+        if (!RunDirectory.isSentTrace(left.file())
             && rank != null
             && directory.isOwn(rank)) {
           TraceCheck check = TraceCheck.of(left.file(), options.suppressions());
-          traces.add(check.result(rank));
-          check.failure().ifPresent(unreadable::add);
+          if (!check.isEmpty()) {
+            traces.add(check.result(rank));
+            check.failure().ifPresent(unreadable::add);
+          }
         }
       }
     } catch (IOException failure) {

@@ -77,10 +77,6 @@ public final class Run {
 
   private static final int MAX_NEWS = 10;
 
-  /** A rank's socket, pipes and logs, and the trace of one process. */
-  private static final int DESCRIPTORS_PER_RANK = 12;
-
-  private static final int RANKS_UNDER_ANY_LIMIT = 16;
   private static final int KILLED_BY_CTRL_C = 130;
 
   private final Program program;
@@ -113,9 +109,7 @@ public final class Run {
    */
   public Outcome execute() throws IOException {
     int ranks = options.workers == null ? 1 : options.workers.seats.ranks();
-    if (ranks > RANKS_UNDER_ANY_LIMIT) {
-      OpenFiles.raiseLimitFor((long) ranks * DESCRIPTORS_PER_RANK);
-    }
+    Seats.allowDescriptorsFor(ranks);
     Outcome outcome = null;
     try (var _ = new DiskReserve(directory.root());
         var socket = new TraceSocket(ranks);

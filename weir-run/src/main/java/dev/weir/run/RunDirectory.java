@@ -224,6 +224,11 @@ public final class RunDirectory {
     }
   }
 
+  /** Whether a trace's file is one that Weir made, of what a process sent. */
+  static boolean isSentTrace(Path file) {
+    return file.getFileName().toString().matches("process-[0-9]+\\.jsonl");
+  }
+
   /** Writes a file so that a reader sees the old one or all of the new. */
   public static void replace(Path file, Contents contents, FileAttribute<?>... mode)
       throws IOException {

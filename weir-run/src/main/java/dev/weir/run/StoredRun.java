@@ -47,7 +47,9 @@ public final class StoredRun {
       run.traces.add(run.checkAgain(recorded));
     }
     for (RunDirectory.StoredTrace stored : RunDirectory.traces(root)) {
-      if (!recordedFiles.contains(stored.file().toString())) {
+      if (stored.rank() == null) {
+        run.notes.add(stored.file() + " is no part of the run, and is checked only if it is named");
+      } else if (!recordedFiles.contains(stored.file().toString())) {
         run.checkUnrecorded(stored);
       }
     }

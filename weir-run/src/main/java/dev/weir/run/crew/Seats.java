@@ -1,5 +1,6 @@
 package dev.weir.run.crew;
 
+import dev.weir.run.posix.OpenFiles;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -16,6 +17,11 @@ public final class Seats {
 
   private static final String LOOPBACK = "127.0.0.1";
 
+  /** A rank's socket, pipes and logs, and the trace of one process. */
+  private static final int DESCRIPTORS_PER_RANK = 12;
+
+  private static final int RANKS_UNDER_ANY_LIMIT = 16;
+
   private final int ranks;
   private final DeviceSlices devices;
   private final List<String> ports = new ArrayList<>();
@@ -24,6 +30,7 @@ public final class Seats {
   public Seats(int ranks, DeviceSlices devices) throws IOException {
     this.ranks = ranks;
     this.devices = devices;
+    allowDescriptorsFor(ranks);
     var held = new ArrayList<SocketChannel>();
     try {
       while (held.size() <= ranks) {
@@ -39,6 +46,13 @@ public final class Seats {
       for (SocketChannel channel : held) {
         channel.close();
       }
+    }
+  }
+
+  /** Raises Weir's limit on open files, if so many ranks need that. */
+  public static void allowDescriptorsFor(int ranks) {
+    if (ranks > RANKS_UNDER_ANY_LIMIT) {
+      OpenFiles.raiseLimitFor((long) ranks * DESCRIPTORS_PER_RANK);
     }
   }
 
