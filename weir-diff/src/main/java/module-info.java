@@ -8,6 +8,10 @@ module dev.weir.diff {
   requires org.apache.commons.compress;
 
   exports dev.weir.diff;
+  exports dev.weir.diff.file to
+      dev.weir.cli,
+      dev.weir.report,
+      dev.weir.run;
   exports dev.weir.diff.judge to
       dev.weir.cli,
       dev.weir.report,

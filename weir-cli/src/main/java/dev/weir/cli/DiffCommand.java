@@ -1,7 +1,10 @@
 package dev.weir.cli;
 
+import dev.weir.diff.Verdict;
 import dev.weir.diff.judge.Comparison;
 import dev.weir.diff.judge.Divergence;
+import dev.weir.diff.judge.PassedOverText;
+import dev.weir.diff.judge.Wording;
 import dev.weir.diff.source.Entry;
 import dev.weir.report.DiffData;
 import dev.weir.report.DiffText;
@@ -40,7 +43,7 @@ final class DiffCommand implements Callable<Integer> {
   @Mixin final TensorOptions options = new TensorOptions();
   @Mixin final ToleranceFlags tolerance = new ToleranceFlags();
 
-  @Option(names = "--all", description = "List every tensor in the table.")
+  @Option(names = "--all", description = "List every tensor, and everything that was passed over.")
   boolean all;
 
   @Option(names = "--strict", description = "Exit with 1 for warnings too.")
@@ -80,11 +83,25 @@ final class DiffCommand implements Callable<Integer> {
       case JSON -> DiffData.json(comparison, touching, console.out());
       case CSV -> {
         DiffData.csv(comparison, console.out());
+        PassedOverText.notes(comparison.passedOver(), all)
+            .forEach(note -> console.say("note: " + note));
         comparison.warnings().forEach(warning -> console.say("warning: " + warning));
       }
       case TEXT ->
           new DiffText(options.colour.terminal(console.outShowsColour()), sources(), all)
               .print(comparison, touching, console.out());
+    }
+    if (options.format != TensorOptions.Format.TEXT
+        && comparison.verdict() == Verdict.INCONCLUSIVE) {
+      console.say(Wording.headline(comparison));
+    }
+    return exitOf(comparison, strict);
+  }
+
+  /** A difference outranks what could not be compared, and that outranks a warning. */
+  static int exitOf(Comparison comparison, boolean strict) {
+    if (comparison.verdict() == Verdict.INCONCLUSIVE) {
+      return Exit.BAD_INPUT;
     }
     boolean failed = comparison.first() != null || (strict && !comparison.warnings().isEmpty());
     return failed ? Exit.FINDINGS : Exit.CLEAN;

@@ -1,6 +1,7 @@
 package dev.weir.cli;
 
 import dev.weir.diff.judge.Overview;
+import dev.weir.diff.judge.PassedOver;
 import dev.weir.diff.judge.Progress;
 import dev.weir.diff.source.Side;
 import dev.weir.dump.format.Steps;
@@ -46,13 +47,18 @@ final class ShowCommand implements Callable<Integer> {
     var progress = new Progress();
     ShowReport report;
     try (var _ = new ProgressBar(progress, console)) {
-      report = new ShowReport(Overview.of(side, options.choice.threads(), progress), side.warnings);
+      report =
+          new ShowReport(
+              Overview.of(side, options.choice.threads(), progress),
+              side.passedOver(options.choice.names()).stream().map(PassedOver::of).toList(),
+              side.warnings);
     }
     switch (options.format) {
       case JSON -> report.json(console.out());
       case CSV -> {
         report.csv(console.out());
-        side.warnings.forEach(warning -> console.say("warning: " + warning));
+        report.notes().forEach(note -> console.say("note: " + note));
+        report.allWarnings().forEach(warning -> console.say("warning: " + warning));
       }
       case TEXT -> report.text(options.colour.terminal(console.outShowsColour()), console.out());
     }

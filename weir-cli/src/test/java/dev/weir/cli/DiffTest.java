@@ -2,6 +2,7 @@ package dev.weir.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.nio.file.Files;
 import dev.weir.diff.judge.Progress;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
@@ -112,7 +113,60 @@ class DiffTest {
   }
 
   @Test
-  void theProgressBarIsDrawnOnATerminalAndThenWiped() {
+  void unreadDataThatDiffersIsExitTwoAndIsNamedInEveryFormat() throws IOException {
+    writeFolder("one", "\0first");
+    writeFolder("other", "\0second");
+
+    Weir.Result text = weir("diff /one /other");
+    assertThat(text.out())
+        .startsWith("inconclusive")
+        .contains("not compared: `=m.gguf`", "its bytes differ", "`train.log` (differs)");
+    assertThat(text.exit()).isEqualTo(2);
+    Json json = json(weir("diff --format json /one /other"));
+    assertThat(json.get("verdict").string()).isEqualTo("inconclusive");
+    assertThat(json.get("passed_over").items())
+        .map(each -> each.get("name").string() + " " + each.get("bytes").string() + " " + each.get("could_hold_tensors").value())
+        .containsExactly("q equal true", "=m.gguf different true", "train.log different false");
+    Weir.Result csv = weir("diff --strict --format csv /one /other");
+    assertThat(csv.out()).contains("\n'=m.gguf,,,inconclusive,").hasLineCount(3);
+    assertThat(csv.exit()).isEqualTo(2);
+    assertThat(weir("report --out - /one /other").out())
+        .contains("comparison error", "inconclusive", "m.gguf", "train.log");
+  }
+
+  @Test
+  void equalUnreadDataAndLogsPassUnderStrictWithNotes() throws IOException {
+    writeFolder("one", "\0same");
+    writeFolder("other", "\0same");
+
+    Weir.Result result = weir("diff --strict /one /other");
+    assertThat(result.out()).startsWith("identical").contains("note: not read, but equal byte for byte: `q`, `=m.gguf`");
+    assertThat(result.exit()).isZero();
+  }
+
+  @Test
+  void showListsTheRestOfAFileThatHasAnUnknownType() throws IOException {
+    writeFolder("one", "\0");
+
+    Weir.Result result = weir("show /one");
+    assertThat(result.out()).contains("uint8", "not listed: `q`", "F8_E8M0", "not listed: `=m.gguf`", "`train.log`");
+    assertThat(result.exit()).isZero();
+    assertThat(json(weir("show --format json --exclude *.gguf /one")).get("passed_over").items())
+        .map(each -> each.get("name").string())
+        .containsExactly("q", "train.log");
+  }
+
+  private void writeFolder(String name, String unread) throws IOException {
+    Path side = Files.createDirectory(folder.resolve(name));
+    String header =
+        "{'q':{'dtype':'F8_E8M0','shape':[1],'data_offsets':[0,1]},'w':{'dtype':'U8','shape':[1],'data_offsets':[1,2]}}"
+            .replace('\'', '"');
+    Files.writeString(side.resolve("model.safetensors"), (char) header.length() + "\0".repeat(7) + header + "ab", StandardCharsets.ISO_8859_1);
+    Files.writeString(side.resolve("=m.gguf"), unread);
+    Files.writeString(side.resolve("train.log"), name);
+  }
+
+  @Test void theProgressBarIsDrawnOnATerminalAndThenWiped() {
     var err = new ByteArrayOutputStream();
     var stream = new PrintStream(err, true, StandardCharsets.UTF_8);
     try (var _ =

@@ -3,6 +3,7 @@ package dev.weir.diff;
 import dev.weir.diff.judge.Comparison;
 import dev.weir.diff.judge.Difference;
 import dev.weir.diff.judge.Judge;
+import dev.weir.diff.judge.PassedOverText;
 import dev.weir.diff.judge.Progress;
 import dev.weir.diff.judge.Rename;
 import dev.weir.diff.judge.Rules;
@@ -15,6 +16,7 @@ import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -26,8 +28,9 @@ import java.util.List;
  * }
  *
  * <p>It is immutable, and each option gives a changed copy. A failed assertion throws an {@link
- * AssertionError} that names the first divergence. Input that is broken, or in which no tensor has
- * a partner, throws an {@link UncheckedIOException}.
+ * AssertionError} that names the first divergence. Input that is broken, or in which no tensor can
+ * be compared, throws an {@link UncheckedIOException}. An assertion that passes gives its warnings
+ * to the {@link System.Logger} {@code dev.weir.diff}.
  */
 public final class Diff {
   private static final Diff STANDARD = new Diff(Rules.STANDARD);
@@ -82,7 +85,7 @@ public final class Diff {
     return new Diff(rules.choosing(rules.names(), Steps.parse(steps, 0)));
   }
 
-  /** How two files, folders or runs compare: identical, close or different. */
+  /** How two files, folders or runs compare: identical, close, different or inconclusive. */
   public Verdict verdict(Path expected, Path actual) {
     return compare(expected, actual).verdict();
   }
@@ -126,17 +129,22 @@ public final class Diff {
   }
 
   private static void require(Comparison comparison) {
-    if (comparison.first() == null) {
+    if (comparison.verdict().agrees()) {
+      for (String warning : comparison.warnings()) {
+        System.getLogger("dev.weir.diff").log(System.Logger.Level.WARNING, warning);
+      }
       return;
     }
-    Difference first = comparison.first().difference();
-    var message = new StringBuilder(Wording.headline(comparison));
-    Wording.details(first).forEach(line -> message.append("\n  ").append(line));
-    Wording.places(first).forEach(place -> message.append("\n  ").append(place));
-    Wording.cause(comparison.first()).ifPresent(line -> message.append("\n  ").append(line));
-    Wording.passing(first)
-        .ifPresent(line -> message.append("\n  it would pass with ").append(line));
-    comparison.warnings().forEach(line -> message.append("\n  warning: ").append(line));
-    throw new AssertionError(message.toString());
+    var lines = new ArrayList<>(List.of(Wording.headline(comparison)));
+    if (comparison.first() != null) {
+      Difference first = comparison.first().difference();
+      lines.addAll(Wording.details(first));
+      Wording.places(first).forEach(place -> lines.add(place.toString()));
+      Wording.cause(comparison.first()).ifPresent(lines::add);
+      Wording.passing(first).ifPresent(line -> lines.add("it would pass with " + line));
+    }
+    PassedOverText.doubts(comparison, false).forEach(line -> lines.add("not compared: " + line));
+    comparison.warnings().forEach(line -> lines.add("warning: " + line));
+    throw new AssertionError(String.join("\n  ", lines));
   }
 }

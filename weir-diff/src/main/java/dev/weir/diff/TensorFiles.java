@@ -1,12 +1,15 @@
 package dev.weir.diff;
 
+import dev.weir.diff.judge.PassedOver;
 import dev.weir.diff.source.Entry;
 import dev.weir.diff.source.Side;
+import dev.weir.dump.format.NameFilter;
 import dev.weir.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.SequencedMap;
 
 /** Opens tensors in any format that {@code weir diff} reads. */
@@ -17,11 +20,28 @@ public final class TensorFiles {
    * The tensors of a file, a folder, or one step of one rank, by the names that {@code weir show}
    * gives them. Only headers are read until a tensor is used. A table gives its rows.
    *
-   * @throws IOException if it is broken, holds only statistics, or has a name twice, as runs do
+   * @throws IOException if it is broken, holds only statistics, has a name twice, as runs do, or
+   *     has something that could hold tensors and that Weir does not read
    */
   public static SequencedMap<String, Tensor> read(Path path) throws IOException {
+    return read(path, new String[0]);
+  }
+
+  /**
+   * The same as {@link #read(Path)}, less the tensors and the unread files whose names match a
+   * pattern, in which {@code *} is any text.
+   */
+  public static SequencedMap<String, Tensor> read(Path path, String... excluded)
+      throws IOException {
+    var names = new NameFilter(List.of(), List.of(excluded));
+    Side side = Side.read(path).select(names::takes, null);
+    for (Entry entry : side.passedOver(names)) {
+      if (PassedOver.of(entry).couldHoldTensors()) {
+        throw Side.refusal(entry, "; TensorFiles.read(path, pattern) can leave it out");
+      }
+    }
     var tensors = new LinkedHashMap<String, Tensor>();
-    for (Entry entry : Side.read(path).select(_ -> true, null).entries) {
+    for (Entry entry : side.entries) {
       if (!(entry.content() instanceof Entry.Elements elements)) {
         throw new IOException(path + ": has only the statistics of `" + entry.name() + "`");
       }

@@ -13,7 +13,12 @@ public enum Verdict {
   /** A tensor is only on the expected side. */
   MISSING,
   /** A tensor is only on the actual side. */
-  EXTRA;
+  EXTRA,
+  /**
+   * Nothing that was compared differs, but something that could hold tensors was not compared, and
+   * is not known to be the same on both sides.
+   */
+  INCONCLUSIVE;
 
   /** Whether it is identical or close. */
   public boolean agrees() {

@@ -162,18 +162,6 @@ class FilesTest {
   }
 
   @Test
-  void whatHasNoNumbersIsAnErrorUntilItIsLeftOut() throws IOException {
-    Path file =
-        write(
-            "x.npz",
-            zip(false, Map.of("x.npy", npy(1), "label.npy", npy("<U1", false, "1,", "a\0\0\0"))));
-
-    assertThatThrownBy(() -> Diff.standard().verdict(file, file))
-        .hasMessageContainingAll("x.npz", "`label`", "U1", "--exclude");
-    assertThat(Diff.standard().exclude("label").verdict(file, file)).isEqualTo(Verdict.IDENTICAL);
-  }
-
-  @Test
   void noSizeIsBelievedAndEachRefusalNamesItsCause() throws IOException {
     String one = safetensors(Map.of("x", TWO));
     assertRefused("only 4 follow the header", npy("<f4", false, "99999999999,", floats(1)));

@@ -255,4 +255,14 @@ class JudgeTest {
     return new Judge(rules, threads, new Progress())
         .compare(Side.of("e", (StoredTensor) expected), Side.of("a", (StoredTensor) actual));
   }
+
+  @Test
+  void aComplexNumberWhoseMagnitudeOverflowsDoesNotPassEverything() {
+    Tensor huge =
+        Tensor.of(DataType.COMPLEX128, MemorySegment.ofArray(new double[] {1.5e308, 1.5e308}));
+    Tensor other =
+        Tensor.of(DataType.COMPLEX128, MemorySegment.ofArray(new double[] {1.5e308, 1e308}));
+
+    assertThat(Diff.standard().verdict(huge, other)).isEqualTo(Verdict.DIFFERENT);
+  }
 }

@@ -12,6 +12,7 @@ import dev.weir.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -64,6 +65,10 @@ class MsprobeTest {
           DIFFERENT | 'md5': -12345               | 'md5': 12345
           IDENTICAL | 'Norm': 5.0, 'md5': 'aa'    | 'Norm': 5.1, 'md5': 'aa'
           CLOSE     | 'Max': 4, 'Norm': Infinity  | 'Max': 4.00001, 'Norm': 5.0
+          INCONCLUSIVE | 'Max': null, 'Mean': null | 'Max': null, 'Mean': null
+          INCONCLUSIVE | 'Max': 4.0               | 'Max': null
+          INCONCLUSIVE | 'Max': 4.0               | 'md5': 12345
+          IDENTICAL | 'Max': null, 'md5': 'aa'    | 'Max': null, 'md5': 'aa'
           """)
   void statisticsAndChecksumsAreJudged(Verdict verdict, String expected, String actual)
       throws IOException {
@@ -119,5 +124,80 @@ class MsprobeTest {
         .singleElement()
         .asString()
         .contains("as after a crash");
+  }
+
+  @Test
+  void aComplexTensorsFiguresAreThoseOfItsMagnitudes() throws IOException {
+    Path figures = writeOne("complex64", "'Max': 13.0, 'Min': 5.0, 'Mean': 9.0, 'Norm': null");
+    Path own =
+        write(folder.resolve("own.npy"), npy("<c8", false, "2,", Samples.floats(3, -4, -5, 12)));
+    Path other =
+        write(folder.resolve("other.npy"), npy("<c8", false, "2,", Samples.floats(3, -4, -5, 11)));
+    try (Dump dump =
+        Dump.open(folder.resolve("w"), DumpOptions.steps("1").rank(0, 1).statistics())) {
+      dump.add("z", TensorFiles.read(own).firstEntry().getValue());
+    }
+
+    assertThat(Diff.standard().verdict(figures, own)).isEqualTo(Verdict.IDENTICAL);
+    assertThat(Diff.standard().verdict(own, figures)).isEqualTo(Verdict.IDENTICAL);
+    assertThat(Diff.standard().verdict(figures, other)).isEqualTo(Verdict.DIFFERENT);
+    assertThatThrownBy(() -> Diff.standard().verdict(figures, folder.resolve("w")))
+        .hasMessageContaining("no statistic and no checksum that both sides give");
+  }
+
+  @Test
+  void anEqualXorDoesNotShowThatTheBitsAreEqual() throws IOException {
+    Path xor = writeOne("float32", "'md5': 0");
+
+    assertThat(Samples.compare(Rules.STANDARD, xor, xor).warnings())
+        .singleElement()
+        .asString()
+        .contains("by statistics alone");
+  }
+
+  @Test
+  void anUnknownTypeIsComparedByItsCrcIfItHasOne() throws IOException {
+    Path one = writeRun(folder.resolve("e"), "step0/rank0", FIGURES);
+    Path other = writeRun(folder.resolve("a"), "step0/rank0", FIGURES);
+    for (String digest : new String[] {"null", "'0000abcd'"}) {
+      Files.copy(
+          writeOne("float8_e8m0fnu", "'md5': " + digest),
+          Files.createDirectories(one.resolve("step1/rank0")).resolve("dump.json"),
+          StandardCopyOption.REPLACE_EXISTING);
+      Files.copy(
+          one.resolve("step1/rank0/dump.json"),
+          Files.createDirectories(other.resolve("step1/rank0")).resolve("dump.json"),
+          StandardCopyOption.REPLACE_EXISTING);
+
+      assertThat(Diff.standard().verdict(one, other))
+          .isEqualTo(digest.equals("null") ? Verdict.INCONCLUSIVE : Verdict.IDENTICAL);
+    }
+  }
+
+  @Test
+  void aFileThatTheIndexDoesNotListBelongsToItsStepWhateverTheProcessId() throws IOException {
+    Path one = writeRun(folder.resolve("e"), "step0/proc12", FIGURES);
+    Path other = writeRun(folder.resolve("a"), "step0/proc34", FIGURES);
+    writeRun(one, "step1/proc12", FIGURES);
+    writeRun(other, "step1/proc34", FIGURES);
+    write(one.resolve("step1/proc12/dump_tensor_data/late.npy"), npy(1));
+    Path late = write(other.resolve("step1/proc34/dump_tensor_data/late.npy"), npy(1));
+    assertThat(Diff.standard().verdict(one, other)).isEqualTo(Verdict.IDENTICAL);
+
+    write(late, npy(2));
+    assertThat(Samples.passedOver(one, other))
+        .contains("dump_tensor_data/late.npy different!", "Torch.empty.0.forward.output.0 unknown");
+    assertThat(Diff.standard().steps("0").verdict(one, other)).isEqualTo(Verdict.IDENTICAL);
+    assertThat(
+            Diff.standard().verdict(one.resolve("step1/proc12/dump.json"), other.resolve("step1")))
+        .isEqualTo(Verdict.INCONCLUSIVE);
+  }
+
+  private Path writeOne(String type, String figures) throws IOException {
+    return write(
+        folder.resolve("one/dump.json"),
+        "{'data': {'Torch.f.0.forward': {'output': [{'type': 'torch.Tensor', 'dtype': 'torch.%s', 'shape': [2], %s}]}}}"
+            .formatted(type, figures)
+            .replace('\'', '"'));
   }
 }

@@ -14,6 +14,8 @@ import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The layout is from reading mxRec's source; no run of it was at hand. */
 class MxRecTest {
@@ -121,6 +123,41 @@ class MxRecTest {
     assertThat(Diff.standard().verdict(expected.resolve(TABLE), torch.getParent()))
         .isEqualTo(Verdict.IDENTICAL);
     assertThat(Diff.standard().verdict(expected.resolve(TABLE), old)).isEqualTo(Verdict.IDENTICAL);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "01dump_dataset/batch.npy",
+        "02dump_model/other-1.ckpt",
+        TABLE + "/embedding/slice_1.data",
+        OPS + "/unknown",
+        "weights.safetensors"
+      })
+  void aFileThatTheLayoutDoesNotHaveIsComparedByItsBytes(String name) throws IOException {
+    write(expected.resolve(name), floats(1));
+    write(actual.resolve(name), floats(1));
+    assertThat(Diff.standard().verdict(expected.getParent(), actual.getParent()))
+        .isEqualTo(Verdict.IDENTICAL);
+
+    write(actual.resolve(name), floats(2));
+    assertFails("inconclusive");
+  }
+
+  @Test
+  void whatFollowsAnOperatorsOrABatchsTensorsIsComparedByItsBytes() throws IOException {
+    for (Path run : new Path[] {expected, actual}) {
+      String more = run.equals(expected) ? floats(1) : floats(2);
+      write(
+          run.resolve(OPS).resolve(LOOKUP),
+          Samples.operator(new float[] {1}, new float[] {2}) + more);
+      write(run.resolve("01dump_dataset/data_rank_0_batch_1_item_ids.npy"), npy(1) + more);
+    }
+
+    assertThat(Samples.passedOver(expected, actual))
+        .containsExactly(
+            "dataset/item_ids/(extra bytes) different!",
+            "op/users__lookup/(extra bytes) different!");
   }
 
   private void assertFails(String words) {

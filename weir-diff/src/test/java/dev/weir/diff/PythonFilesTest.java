@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.weir.diff.judge.Rules;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
 import dev.weir.dump.json.Json;
@@ -46,6 +47,27 @@ class PythonFilesTest {
     assertThat(folder.resolve("executed")).doesNotExist();
     assertThatThrownBy(() -> TensorFiles.read(folder.resolve("sparse.pt")))
         .hasMessageContaining("`sparse` is a kind of tensor that Weir does not read");
+  }
+
+  @Test
+  void twoSavesOfWhatIsNotReadAreIdenticalAndAChangeInItIsNoPass() throws IOException {
+    python("write_unread.py", folder);
+    String[] names = folder.resolve("first").toFile().list();
+
+    assertThat(names).hasSizeGreaterThan(25);
+    for (String name : names) {
+      Path first = folder.resolve("first").resolve(name);
+      assertThat(Diff.standard().verdict(first, folder.resolve("again").resolve(name)))
+          .as(name)
+          .isEqualTo(Verdict.IDENTICAL);
+      assertThat(Diff.standard().verdict(first, folder.resolve("other").resolve(name)))
+          .as(name)
+          .isEqualTo(name.startsWith("read_") ? Verdict.DIFFERENT : Verdict.INCONCLUSIVE);
+    }
+    assertThat(
+            Samples.compare(Rules.STANDARD, folder.resolve("first"), folder.resolve("again"))
+                .warnings())
+        .isEmpty();
   }
 
   @Test

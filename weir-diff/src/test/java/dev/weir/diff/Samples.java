@@ -42,6 +42,13 @@ final class Samples {
         .toList();
   }
 
+  /** Each thing that was passed over as {@code name bytes}, with a {@code !} if it is a doubt. */
+  static List<String> passedOver(Path expected, Path actual) throws IOException {
+    return compare(Rules.STANDARD, expected, actual).passedOver().stream()
+        .map(each -> each.name() + " " + each.bytes() + (each.isDoubt() ? "!" : ""))
+        .toList();
+  }
+
   static Path write(Path file, String bytes) throws IOException {
     Files.createDirectories(file.getParent());
     return Files.writeString(file, bytes, ISO_8859_1);
@@ -144,9 +151,15 @@ final class Samples {
   /** A TensorFlow checkpoint of one vector, under a prefix. Gives its index. */
   static Path checkpoint(Path prefix, boolean snappy, String name, float... values)
       throws IOException {
+    return checkpoint(prefix, snappy, 1, name, values);
+  }
+
+  /** The same, where the bytes are said to be of one of TensorFlow's types. */
+  static Path checkpoint(Path prefix, boolean snappy, int type, String name, float... values)
+      throws IOException {
     String data = floats(values);
     String entry =
-        field(1, 1)
+        field(1, type)
             + field(2, field(2, field(1, values.length)))
             + field(5, data.length())
             + "5"

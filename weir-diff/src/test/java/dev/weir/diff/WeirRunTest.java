@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
@@ -153,6 +154,59 @@ class WeirRunTest {
     Files.writeString(index, whole.replace("\"version\":1", "\"version\":2"));
     assertThatThrownBy(() -> Diff.standard().verdict(run, run))
         .hasMessageContaining("index.jsonl: line 1: field `version` must be 1");
+  }
+
+  @Test
+  void twoDumpsThatStoppedAtTheirLimitAreNotIdentical() throws IOException {
+    var both = new ArrayList<Path>();
+    for (float last : new float[] {1, 2}) {
+      float[] large = new float[10_000];
+      large[0] = last;
+      both.add(
+          run(
+              STEPS.limit(10_000),
+              dump -> {
+                dump.add("x", floats(1));
+                dump.endStep();
+                dump.add("large", floats(large));
+              }));
+    }
+
+    assertThatThrownBy(() -> Diff.standard().assertClose(both.getFirst(), both.getLast()))
+        .hasMessageContainingAll("inconclusive", "at step 2 on rank 0", "raise --dump-limit");
+    assertThat(Diff.standard().steps("1").verdict(both.getFirst(), both.getLast()))
+        .isEqualTo(Verdict.IDENTICAL);
+  }
+
+  @Test
+  void aRunsOwnRecordsAreNotNamedAndAnyOtherFileIs() throws IOException {
+    Path expected = run(STEPS, dump -> dump.add("x", floats(1)));
+    Path actual = run(STEPS, dump -> dump.add("x", floats(1)));
+    for (String name :
+        new String[] {
+          "report.html", "rank0/process-1.jsonl.gz", "rank0/stdout.log", ".exchange/ended-0"
+        }) {
+      Samples.write(actual.resolve(name), "\0");
+    }
+    assertThat(Samples.passedOver(expected, actual)).isEmpty();
+
+    Samples.write(actual.resolve("final.npy"), Samples.npy(1));
+    Samples.write(actual.resolve("rank0/dump/step1/000001-y.safetensors"), "\0");
+    assertThat(Samples.passedOver(expected, actual))
+        .containsExactly("final.npy only_actual!", "000001-y.safetensors only_actual!");
+    assertThat(Samples.passedOver(expected.resolve("rank0"), actual.resolve("rank0")))
+        .containsExactly("000001-y.safetensors only_actual!");
+  }
+
+  @Test
+  void aRunThatTimedOutAndKeysOnOneSideGetWarnings() throws IOException {
+    Path expected = run(STEPS, dump -> dump.addTable("t", Tensor.of(new int[] {5}), floats(1)));
+    Path actual = run(STEPS, dump -> dump.add("t", floats(1)));
+    Files.writeString(actual.resolve("run.json"), "{\"status\": \"timed-out\", \"exit_code\": 0}");
+
+    assertThat(Samples.compare(Rules.STANDARD, expected, actual).warnings())
+        .anyMatch(warning -> warning.contains("failed or was stopped"))
+        .anyMatch(warning -> warning.contains("only one side has keys"));
   }
 
   private Path run(DumpOptions options, Consumer<Dump> program) throws IOException {

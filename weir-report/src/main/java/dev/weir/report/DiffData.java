@@ -1,8 +1,11 @@
 package dev.weir.report;
 
+import dev.weir.diff.Verdict;
 import dev.weir.diff.judge.Comparison;
 import dev.weir.diff.judge.Difference;
 import dev.weir.diff.judge.Divergence;
+import dev.weir.diff.judge.PassedOver;
+import dev.weir.diff.judge.PassedOverText;
 import dev.weir.diff.judge.Wording;
 import dev.weir.diff.source.Entry;
 import dev.weir.dump.format.IndexEntry;
@@ -15,6 +18,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,17 +47,43 @@ public final class DiffData {
                                             .put("file", trace.file())))
                     .toList())
             .put("tensors", comparison.tensors().stream().map(DiffData::fieldsOf).toList())
+            .put("passed_over", comparison.passedOver().stream().map(DiffData::fieldsOf).toList())
             .put("warnings", comparison.warnings())
-            .put("notes", comparison.notes()),
+            .put(
+                "notes",
+                Stream.concat(
+                        comparison.notes().stream(),
+                        PassedOverText.notes(comparison.passedOver(), false).stream())
+                    .toList()),
         out);
   }
 
-  /** A head, and a row for each tensor. */
+  /** A head, a row for each tensor, and one for each thing that may hide a difference. */
   public static void csv(Comparison comparison, PrintStream out) {
-    Csv.row(out, new ArrayList<>(fieldsOf(comparison.tensors().getFirst()).keySet()));
+    List<String> head = List.copyOf(fieldsOf(comparison.tensors().getFirst()).keySet());
+    Csv.row(out, head);
     comparison
         .tensors()
         .forEach(each -> Csv.row(out, new ArrayList<@Nullable Object>(fieldsOf(each).values())));
+    for (PassedOver doubt : comparison.doubts()) {
+      Map<String, @Nullable Object> fields = fieldsOf(doubt);
+      fields.put("verdict", Verdict.INCONCLUSIVE.toString());
+      var cells = new ArrayList<@Nullable Object>();
+      head.forEach(column -> cells.add(fields.get(column)));
+      Csv.row(out, cells);
+    }
+  }
+
+  static Map<String, @Nullable Object> fieldsOf(PassedOver thing) {
+    var fields = new LinkedHashMap<String, @Nullable Object>();
+    fields.put("name", thing.name());
+    fields.put("step", thing.place().step());
+    fields.put("rank", thing.place().rank());
+    fields.put("file", thing.file().toString());
+    fields.put("reason", PassedOverText.reason(thing));
+    fields.put("could_hold_tensors", thing.couldHoldTensors());
+    fields.put("bytes", of(thing.bytes(), Object::toString));
+    return fields;
   }
 
   private static Map<String, @Nullable Object> fieldsOf(Divergence first) {

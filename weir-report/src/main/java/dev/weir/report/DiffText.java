@@ -4,6 +4,7 @@ import dev.weir.diff.Verdict;
 import dev.weir.diff.judge.Comparison;
 import dev.weir.diff.judge.Difference;
 import dev.weir.diff.judge.Divergence;
+import dev.weir.diff.judge.PassedOverText;
 import dev.weir.diff.judge.Wording;
 import dev.weir.run.CheckedTrace;
 import java.io.PrintStream;
@@ -44,22 +45,33 @@ public record DiffText(Terminal terminal, Sources sources, boolean all) {
   /** Prints it, with the findings that touch the first divergence. */
   public void print(Comparison comparison, List<CheckedTrace> touching, PrintStream out) {
     String headline = Wording.headline(comparison);
-    out.println(comparison.first() == null ? terminal.good(headline) : terminal.error(headline));
+    out.println(comparison.verdict().agrees() ? terminal.good(headline) : terminal.error(headline));
     if (comparison.first() != null) {
       explain(comparison.first(), out);
     }
     point(touching, out);
     table(comparison, out);
-    comparison.notes().forEach(note -> out.println(Terminal.safe("note: " + note)));
+    PassedOverText.doubts(comparison, all)
+        .forEach(
+            each -> out.println(terminal.warning("not compared") + ": " + Terminal.safe(each)));
+    var notes = new ArrayList<>(comparison.notes());
+    notes.addAll(PassedOverText.notes(comparison.passedOver(), all));
+    if (comparison.verdict() == Verdict.INCONCLUSIVE) {
+      notes.add("to judge the rest alone, leave out what was not compared with --exclude NAME");
+    }
+    notes.forEach(note -> out.println(Terminal.safe("note: " + note)));
     comparison
         .warnings()
         .forEach(each -> out.println(terminal.warning("warning") + ": " + Terminal.safe(each)));
     if (comparison.first() != null && comparison.tensors().size() > 1) {
       out.println(
           Arrays.stream(Verdict.values())
-              .filter(verdict -> comparison.count(verdict) > 0)
-              .map(verdict -> comparison.count(verdict) + " " + verdict)
-              .collect(Collectors.joining(", ", "weir: ", "")));
+                  .filter(verdict -> comparison.count(verdict) > 0)
+                  .map(verdict -> comparison.count(verdict) + " " + verdict)
+                  .collect(Collectors.joining(", ", "weir: ", ""))
+              + (comparison.doubts().isEmpty()
+                  ? ""
+                  : ", " + comparison.doubts().size() + " not compared"));
     }
   }
 

@@ -1,6 +1,8 @@
 package dev.weir.report;
 
 import dev.weir.diff.judge.Overview;
+import dev.weir.diff.judge.PassedOver;
+import dev.weir.diff.judge.PassedOverText;
 import dev.weir.diff.judge.Wording;
 import dev.weir.diff.source.Entry;
 import dev.weir.dump.format.IndexEntry;
@@ -17,10 +19,25 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What {@code weir show} prints, of one tensor or more. */
-public record ShowReport(List<Overview> tensors, List<String> warnings) {
+public record ShowReport(
+    List<Overview> tensors, List<PassedOver> passedOver, List<String> warnings) {
+  /** The warnings, and one for each thing that could hold tensors and was not read. */
+  public List<String> allWarnings() {
+    return Stream.concat(
+            PassedOverText.doubts(passedOver, false).stream().map(each -> "not listed: " + each),
+            warnings.stream())
+        .toList();
+  }
+
+  /** What else was passed over. */
+  public List<String> notes() {
+    return PassedOverText.notes(passedOver, false);
+  }
+
   /** A table for people. */
   public void text(Terminal terminal, PrintStream out) {
     var columns =
@@ -30,7 +47,9 @@ public record ShowReport(List<Overview> tensors, List<String> warnings) {
                 "inf", "head"));
     tensors.forEach(each -> columns.add(row(each)));
     columns.print(terminal, out);
-    warnings.forEach(each -> out.println(terminal.warning("warning") + ": " + Terminal.safe(each)));
+    notes().forEach(note -> out.println(Terminal.safe("note: " + note)));
+    allWarnings()
+        .forEach(each -> out.println(terminal.warning("warning") + ": " + Terminal.safe(each)));
   }
 
   /** One line of JSON. */
@@ -46,7 +65,12 @@ public record ShowReport(List<Overview> tensors, List<String> warnings) {
       fields.put("producer", known.producer() == null ? null : IndexEntry.toJson(known.producer()));
       all.add(fields);
     }
-    JsonText.write(new JsonText.Members().put("tensors", all).put("warnings", warnings), out);
+    JsonText.write(
+        new JsonText.Members()
+            .put("tensors", all)
+            .put("passed_over", passedOver.stream().map(DiffData::fieldsOf).toList())
+            .put("warnings", allWarnings()),
+        out);
   }
 
   /** A head, and a row for each tensor. */

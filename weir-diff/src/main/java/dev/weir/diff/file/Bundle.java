@@ -5,10 +5,14 @@ import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.Storage;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -30,6 +34,12 @@ final class Bundle {
   private static final int SIZE = 5;
   private static final int CHECKSUM = 6;
   private static final int SLICES = 7;
+
+  /** It describes how the variables were organised, and holds none. */
+  private static final String OBJECT_GRAPH = "_CHECKPOINTABLE_OBJECT_GRAPH";
+
+  /** A writer may align variables with zeros. */
+  private static final int MAX_PADDING_BYTES = 4096;
 
   private static final long STRING = 7;
   private static final Map<Long, DataType> TYPES =
@@ -55,6 +65,9 @@ final class Bundle {
   private final String prefix;
   private final Proto header;
 
+  /** The stretches of each data file that the index lists. */
+  private final Map<Path, List<FileStorage>> listed = new HashMap<>();
+
   private Bundle(Path index, Proto header) {
     prefix = prefixOf(index);
     this.header = header;
@@ -75,10 +88,19 @@ final class Bundle {
 
   /** Other programs write files named so too, and theirs neither have data files nor end so. */
   static boolean hasData(Path index) throws IOException {
-    String start = Path.of(prefixOf(index) + ".data-").getFileName().toString();
-    try (Stream<Path> beside = Files.list(index.toAbsolutePath().resolveSibling(""))) {
-      return LevelTable.isOne(FileStorage.of(index))
-          || beside.anyMatch(file -> file.getFileName().toString().startsWith(start));
+    return LevelTable.isOne(FileStorage.of(index)) || !dataFiles(prefixOf(index)).isEmpty();
+  }
+
+  private static List<Path> dataFiles(String prefix) throws IOException {
+    Path stem = Path.of(prefix + ".data-");
+    String start = stem.getFileName().toString();
+    try (Stream<Path> beside = Files.list(stem.toAbsolutePath().resolveSibling(""))) {
+      return beside
+          .map(Path::getFileName)
+          .filter(name -> name.toString().startsWith(start))
+          .sorted()
+          .map(stem::resolveSibling)
+          .toList();
     }
   }
 
@@ -105,34 +127,70 @@ final class Bundle {
         continue;
       }
       String name = names.unique(nameOf(row.key()));
-      if (entry.number(TYPE) != STRING) {
-        contents.members().add(Broken.within("`" + name + "`", () -> member(name, entry)));
-      } else if (!name.equals("_CHECKPOINTABLE_OBJECT_GRAPH")) {
-        contents.warnings().add("`" + name + "` holds strings, and is passed over");
+      Contents.Member member = Broken.within("`" + name + "`", () -> member(name, entry));
+      if (!name.equals(OBJECT_GRAPH)) {
+        contents.members().add(member);
       }
     }
+    contents.skip(
+        Contents.EXTRA_BYTES,
+        "lies in a data file, and belongs to no variable",
+        unlisted(contents.companions()));
     return contents;
   }
 
-  private Contents.Member member(String name, Proto entry) throws IOException {
-    DataType type = TYPES.get(entry.number(TYPE));
-    if (type == null) {
-      return new Contents.Unreadable(
-          name, "has TensorFlow's type " + entry.number(TYPE) + ", which Weir does not read");
+  /** What the data files hold besides the variables and their padding. It notes those files. */
+  private List<FileStorage> unlisted(List<Path> files) throws IOException {
+    var gaps = new ArrayList<FileStorage>();
+    for (Path file : dataFiles(prefix)) {
+      if (!file.toString().matches("(?s).*\\.data-[0-9]{5}-of-[0-9]{5}")) {
+        continue;
+      }
+      files.add(file);
+      FileStorage whole = FileStorage.of(file);
+      var stretches = new ArrayList<>(listed.getOrDefault(file, List.of()));
+      stretches.add(whole.slice(whole.size(), 0));
+      stretches.sort(Comparator.comparingLong(FileStorage::start));
+      long end = 0;
+      for (FileStorage stretch : stretches) {
+        FileStorage gap = whole.slice(end, Math.max(0, stretch.start() - end));
+        if (gap.size() > 0 && !isPadding(gap)) {
+          gaps.add(gap);
+        }
+        end = Math.max(end, stretch.start() + stretch.size());
+      }
     }
+    return gaps;
+  }
+
+  private static boolean isPadding(FileStorage gap) throws IOException {
+    return gap.size() < MAX_PADDING_BYTES
+        && gap.bytes().equals(ByteBuffer.allocate((int) gap.size()));
+  }
+
+  private Contents.Member member(String name, Proto entry) throws IOException {
     Path shard =
         Path.of(
             prefix
                 + String.format(
                     Locale.ROOT, ".data-%05d-of-%05d", entry.number(SHARD), header.number(SHARDS)));
     FileStorage bytes = FileStorage.of(shard).slice(entry.number(OFFSET), entry.number(SIZE));
+    listed.computeIfAbsent(shard, _ -> new ArrayList<>()).add(bytes);
+    List<Long> shape =
+        entry.message(SHAPE).messages(2).stream().map(axis -> axis.number(1)).toList();
+    DataType type = TYPES.get(entry.number(TYPE));
+    if (type == null) {
+      String kind = entry.number(TYPE) == STRING ? "string type" : "type " + entry.number(TYPE);
+      return new Contents.Unreadable(
+          name,
+          "has TensorFlow's " + kind + ", which Weir does not read",
+          new RawBytes(kind + " " + shape, List.of(bytes)));
+    }
     int stored = (int) entry.number(CHECKSUM);
     Storage storage =
         stored == 0
             ? bytes
             : new CheckedStorage(bytes, bytes, CRC32C::new, LevelTable.unmask(stored), name);
-    List<Long> shape =
-        entry.message(SHAPE).messages(2).stream().map(axis -> axis.number(1)).toList();
     ByteOrder order =
         header.number(BIG_ENDIAN) == 1 ? ByteOrder.BIG_ENDIAN : ByteOrder.LITTLE_ENDIAN;
     return new Contents.Found(name, StoredTensor.packed(type, shape, storage, order, false));

@@ -12,6 +12,9 @@ import java.util.Map;
 public final class CannDump {
   private static final long MAX_HEADER_BYTES = 16 << 20;
 
+  /** The device aligns a tensor's bytes to no more than this. */
+  private static final long MAX_PADDING_BYTES = 512;
+
   // The fields of the header, and of an input or an output.
   private static final int OUTPUTS = 3;
   private static final int INPUTS = 4;
@@ -60,6 +63,10 @@ public final class CannDump {
     var header = new Proto(take(length).bytes());
     add("input", header.messages(INPUTS), INPUT_SIZE);
     add("output", header.messages(OUTPUTS), OUTPUT_SIZE);
+    contents.skip(
+        Contents.EXTRA_BYTES,
+        "follows the operator's last output",
+        List.of(take(file.size() - position)));
     return contents;
   }
 
@@ -80,14 +87,21 @@ public final class CannDump {
   }
 
   /** The device may pad the bytes. */
-  private static Contents.Member member(
-      String name, Proto tensor, List<Long> shape, FileStorage bytes) {
+  private Contents.Member member(String name, Proto tensor, List<Long> shape, FileStorage bytes) {
     DataType type = TYPES.get(tensor.number(TYPE));
     if (type == null) {
       return new Contents.Unreadable(
-          name, "has CANN's type " + tensor.number(TYPE) + ", which Weir does not read");
+          name,
+          "has CANN's type " + tensor.number(TYPE) + ", which Weir does not read",
+          new RawBytes("CANN " + tensor.number(TYPE) + " " + shape, List.of(bytes)));
     }
     long used = Math.min(bytes.size(), Shapes.length(shape) * type.bytes());
+    if (bytes.size() - used >= MAX_PADDING_BYTES) {
+      contents.skip(
+          name + "/" + Contents.EXTRA_BYTES,
+          "is more than the tensor's shape takes",
+          List.of(bytes.slice(used, bytes.size() - used)));
+    }
     return new Contents.Found(name, StoredTensor.packed(type, shape, bytes.slice(0, used)));
   }
 

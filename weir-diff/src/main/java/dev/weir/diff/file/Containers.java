@@ -41,6 +41,9 @@ public final class Containers {
     if (name.contains(".") && EXTENSIONS.contains(extension)) {
       return true;
     }
+    if (!Files.isRegularFile(file) || !Files.isReadable(file)) {
+      return false;
+    }
     if (name.endsWith(".index")) {
       return Bundle.hasData(file);
     }
@@ -65,10 +68,17 @@ public final class Containers {
   }
 
   private static Contents readZip(FileStorage file) throws IOException {
-    List<Zip.Member> members = Zip.members(file);
+    Zip.Archive archive = Zip.read(file);
+    List<Zip.Member> members = archive.members();
     Optional<Zip.Member> pickle =
         members.stream().filter(each -> each.name().matches("[^/]*/data\\.pkl")).findFirst();
-    return pickle.isPresent() ? TorchFile.readZip(pickle.get(), members) : Npy.readZip(members);
+    Contents contents =
+        pickle.isPresent() ? TorchFile.readZip(pickle.get(), members) : Npy.readZip(members);
+    contents.skip(
+        Contents.EXTRA_BYTES,
+        "lies outside the zip archive that was read, and may be another",
+        archive.gaps());
+    return contents;
   }
 
   private static Format formatOf(FileStorage file) throws IOException {

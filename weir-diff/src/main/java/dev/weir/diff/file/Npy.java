@@ -65,7 +65,7 @@ final class Npy {
     var contents = new Contents();
     for (Zip.Member member : members) {
       if (!member.name().endsWith(".npy")) {
-        contents.warnings().add("`" + member.name() + "` is no array, and is passed over");
+        contents.skipMember(member.name(), member.from(0, true));
         continue;
       }
       String name = member.name().substring(0, member.name().length() - ".npy".length());
@@ -100,16 +100,23 @@ final class Npy {
               .formatted(length, size));
     }
     String header = new String(take(in, (int) length), StandardCharsets.UTF_8);
-    contents.members().add(member(name, header, from.apply(start), contents.warnings()));
+    Contents.Member member = member(name, header, from.apply(start));
+    contents.members().add(member);
+    if (member instanceof Contents.Found(_, StoredTensor tensor)) {
+      contents.skip(
+          name.equals(Contents.NAMELESS) ? Contents.EXTRA_BYTES : name + "/" + Contents.EXTRA_BYTES,
+          "follows the end of an array, and may be another",
+          List.of(from.apply(start + tensor.length() * tensor.type().bytes())));
+    }
     return contents;
   }
 
-  private static Contents.Member member(
-      String name, String header, Storage data, List<String> warnings) {
+  private static Contents.Member member(String name, String header, Storage data) {
     Matcher descr = find(DESCR, header, "descr");
     DataType type = descr.group(2) == null ? null : TYPES.get(descr.group(2));
     if (type == null) {
-      return new Contents.Unreadable(name, whyUnreadable(descr.group(2)));
+      return new Contents.Unreadable(
+          name, whyUnreadable(descr.group(2)), new RawBytes(header.strip(), List.of(data)));
     }
     var shape = new ArrayList<Long>();
     for (String axis : find(SHAPE, header, "shape").group(1).split(",", -1)) {
@@ -123,10 +130,7 @@ final class Npy {
           "%s %s takes %s bytes, and only %s follow the header; it may be cut short"
               .formatted(type, shape, bytes, data.size()));
     }
-    if (bytes < data.size()) {
-      warnings.add(
-          (data.size() - bytes) + " bytes follow the end of an array, and are passed over");
-    }
+
     ByteOrder order = descr.group(1).equals(">") ? ByteOrder.BIG_ENDIAN : ByteOrder.LITTLE_ENDIAN;
     boolean fortran = find(FORTRAN, header, "fortran_order").group(1).equals("True");
     return new Contents.Found(

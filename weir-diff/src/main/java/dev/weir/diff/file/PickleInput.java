@@ -5,10 +5,13 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.HexFormat;
 
 /** The bytes of pickles, which never reads or allocates past what there is. */
 final class PickleInput {
-  /** No name is longer, and a longer text is passed over. */
+  /** No name is longer, and a longer text is kept as a digest. */
   private static final int MAX_TEXT_BYTES = 1 << 16;
 
   private final InputStream in;
@@ -53,20 +56,44 @@ final class PickleInput {
 
   Object text(long bytes) throws IOException {
     if (bytes > MAX_TEXT_BYTES) {
-      return skip(bytes);
+      return blob(bytes);
     }
     require(bytes);
-    return new String(in.readNBytes((int) bytes), StandardCharsets.UTF_8);
+    return textOf(in.readNBytes((int) bytes));
   }
 
+  /** A line that must be short, such as a number or a name. */
   String line() throws IOException {
+    return textLine() instanceof String text ? text : "";
+  }
+
+  /** A line of any length, which is a text or a blob. */
+  Object textLine() throws IOException {
     var line = new ByteArrayOutputStream();
+    MessageDigest sum = null;
     for (int next = next(); next != '\n'; next = next()) {
-      if (line.size() < MAX_TEXT_BYTES) {
-        line.write(next);
+      if (line.size() == MAX_TEXT_BYTES) {
+        sum = sum == null ? sha256() : sum;
+        sum.update(line.toByteArray());
+        line.reset();
       }
+      line.write(next);
     }
-    return line.toString(StandardCharsets.UTF_8);
+    return sum == null ? textOf(line.toByteArray()) : blobOf(sum.digest(line.toByteArray()));
+  }
+
+  Object blob(long bytes) throws IOException {
+    require(bytes);
+    MessageDigest sum = sha256();
+    byte[] buffer = new byte[(int) Math.min(bytes, MAX_TEXT_BYTES)];
+    for (long left = bytes; left > 0; left -= buffer.length) {
+      int count = (int) Math.min(left, buffer.length);
+      if (in.readNBytes(buffer, 0, count) < count) {
+        throw cutShort();
+      }
+      sum.update(buffer, 0, count);
+    }
+    return bytes == 0 ? Pickled.OPAQUE : blobOf(sum.digest());
   }
 
   Object skip(long bytes) throws IOException {
@@ -77,6 +104,24 @@ final class PickleInput {
       throw cutShort();
     }
     return Pickled.OPAQUE;
+  }
+
+  static MessageDigest sha256() {
+    try {
+      return MessageDigest.getInstance("SHA-256");
+    } catch (NoSuchAlgorithmException absent) {
+      throw new AssertionError("every JDK has SHA-256", absent);
+    }
+  }
+
+  /** Python 2 kept an array's bytes in a string, and decoding those would lose some. */
+  private static Object textOf(byte[] bytes) {
+    String text = new String(bytes, StandardCharsets.UTF_8);
+    return text.indexOf('\uFFFD') < 0 ? text : blobOf(sha256().digest(bytes));
+  }
+
+  private static Pickled.Blob blobOf(byte[] digest) {
+    return new Pickled.Blob(HexFormat.of().formatHex(digest));
   }
 
   private void require(long bytes) {

@@ -5,15 +5,18 @@ import java.util.List;
 
 /**
  * What a pickle would have made, as data: nothing in it is looked up or called. It may contain
- * itself, so it has only identity. Its parts are other such, {@link Name}s, strings, numbers and
- * booleans, or else {@link #OPAQUE}.
+ * itself, so it has only identity. Its parts are other such, {@link Name}s, {@link Blob}s, strings,
+ * numbers and booleans, or else {@link #OPAQUE}.
  */
 final class Pickled {
-  /** None, bytes, or anything else that says nothing about a tensor. */
+  /** None, or anything else that says nothing about a tensor. */
   static final Object OPAQUE = new Object();
 
   /** A class or a function. */
   record Name(String module, String name) {}
+
+  /** Bytes, or a text that is too long to keep or is no UTF-8, by its SHA-256. */
+  record Blob(String digest) {}
 
   /** What would have been called to make it; for a plain list, tuple or dict, nothing. */
   final Object callee;

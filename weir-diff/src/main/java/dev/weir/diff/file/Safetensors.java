@@ -71,7 +71,9 @@ final class Safetensors {
     Optional<DataType> type = SafetensorsTypes.typeOf(name);
     return type.isEmpty()
         ? new Contents.Unreadable(
-            each.name, "has the type `" + name + "`, which Weir does not read")
+            each.name,
+            "has the type `" + name + "`, which Weir does not read",
+            new RawBytes(name + " " + each.json.get("shape").counts(), List.of(bytes)))
         : new Contents.Found(
             each.name, StoredTensor.packed(type.get(), each.json.get("shape").counts(), bytes));
   }

@@ -2,9 +2,11 @@ package dev.weir.diff.file;
 
 import dev.weir.dump.json.Json;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -23,7 +25,7 @@ public final class Shards {
   private Shards() {}
 
   /** The files that an index names, in the order in which it first does. */
-  public static List<Path> listedIn(Path index) throws IOException {
+  private static List<Path> listedIn(Path index) throws IOException {
     return List.copyOf(new LinkedHashSet<>(homes(index).values()));
   }
 
@@ -66,13 +68,22 @@ public final class Shards {
         }
       }
       contents.members().addAll(part.members());
-      contents.warnings().addAll(part.warnings());
+      contents.items().putAll(part.items());
+      contents.companions().add(shard);
+      for (Contents.Skipped each : part.skipped()) {
+        String name = shard.getFileName() + "/" + each.name();
+        contents
+            .skipped()
+            .add(new Contents.Skipped(name, each.why(), each.bytes(), each.couldHoldTensors()));
+      }
     }
     return contents;
   }
 
   static Contents read(Path index) throws IOException {
-    Contents contents = join(listedIn(index));
+    List<Path> listed = listedIn(index);
+    Contents contents = join(listed);
+    skipUnlisted(listed, contents);
     Map<String, Path> lacking = homes(index);
     contents.members().forEach(member -> lacking.remove(member.name()));
     if (!lacking.isEmpty()) {
@@ -80,6 +91,23 @@ public final class Shards {
       throw new Broken(each.getValue(), "lacks `" + each.getKey() + "`, which " + index + " lists");
     }
     return contents;
+  }
+
+  /** The numbers in the shards' names may tell of one that the index leaves out. */
+  private static void skipUnlisted(List<Path> listed, Contents contents) throws IOException {
+    var seen = new HashSet<Path>();
+    var inIndex = new HashSet<>(listed);
+    for (Path shard : listed) {
+      for (Path sibling : seen.contains(shard) ? List.<Path>of() : siblingsOf(shard)) {
+        if (seen.add(sibling) && !inIndex.contains(sibling) && Files.exists(sibling)) {
+          contents.companions().add(sibling);
+          contents.skip(
+              "(unlisted " + sibling.getFileName() + ")",
+              "is a shard that the index does not list",
+              List.of(FileStorage.of(sibling)));
+        }
+      }
+    }
   }
 
   private static Map<String, Path> homes(Path index) throws IOException {

@@ -8,13 +8,28 @@ import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Set;
 
 /** Finds the pickle and the storages in what {@code torch.save} writes. */
 final class TorchFile {
   /** The number that a legacy file starts with, as a pickle has it in binary and in text. */
   private static final List<String> LEGACY_MAGIC =
       List.of("\u008a\nl\u00fc\u009cF\u00f9 j\u00a8P\u0019", "L119547037146038801333356L");
+
+  /** The members that only describe the archive. */
+  private static final Set<String> BOOKKEEPING =
+      Set.of(
+          "data.pkl",
+          "version",
+          ".format_version",
+          ".storage_alignment",
+          ".data/version",
+          ".data/serialization_id");
+
+  /** TorchScript's {@code constants.pkl} has so many bytes when it lists none. */
+  private static final int EMPTY_PICKLE_BYTES = 4;
 
   private TorchFile() {}
 
@@ -25,8 +40,9 @@ final class TorchFile {
   /** Stored members' checksums are not verified: PyTorch can leave them out, and ignores them. */
   static Contents readZip(Zip.Member pickle, List<Zip.Member> members) throws IOException {
     String root = pickle.name().substring(0, pickle.name().indexOf('/') + 1);
-    var storages = new HashMap<String, Storage>();
+    var storages = new LinkedHashMap<String, Storage>();
     ByteOrder order = ByteOrder.LITTLE_ENDIAN;
+    var others = new Contents();
     for (Zip.Member member : members) {
       if (member.name().startsWith(root + "data/")) {
         storages.put(member.name().substring((root + "data/").length()), member.from(0, false));
@@ -35,12 +51,28 @@ final class TorchFile {
           boolean big = new String(in.readNBytes(3), StandardCharsets.US_ASCII).equals("big");
           order = big ? ByteOrder.BIG_ENDIAN : order;
         }
+      } else if (!member.name().startsWith(root)) {
+        others.skipMember(member.name(), member.from(0, false));
+      } else if (!isBookkeeping(member.name().substring(root.length()), member.size())) {
+        others.skipMember(member.name().substring(root.length()), member.from(0, false));
       }
     }
-    try (InputStream in = pickle.open()) {
-      Object saved = new Unpickler(new PickleInput(in, pickle.size())).load();
-      return TorchWalk.of(saved, new TorchTensors(storages, order));
+    try (InputStream stream = pickle.open()) {
+      var in = new PickleInput(stream, pickle.size());
+      Object saved = new Unpickler(in).load();
+      Contents contents = TorchWalk.of(saved, in.position(), new TorchTensors(storages, order));
+      contents.skipped().addAll(others.skipped());
+      contents.skip(
+          "(extra pickle bytes)",
+          "follows the end of the pickle",
+          List.of(pickle.from(in.position(), false)));
+      return contents;
     }
+  }
+
+  private static boolean isBookkeeping(String name, long size) {
+    return BOOKKEEPING.contains(name)
+        || (name.equals("constants.pkl") && size <= EMPTY_PICKLE_BYTES);
   }
 
   /** After three pickles about the writer come the object, its storages' keys, and their bytes. */
@@ -52,11 +84,12 @@ final class TorchFile {
       }
       var unpickler = new Unpickler(in);
       Object saved = unpickler.load();
+      long pickleBytes = in.position();
       var widths = new HashMap<String, Integer>();
       for (Pickled reference : unpickler.references) {
-        TorchStorage.of(reference).ifPresent(each -> widths.put(each.key(), each.type().bytes()));
+        TorchStorage.of(reference).ifPresent(each -> widths.put(each.key(), widthOf(each)));
       }
-      var storages = new HashMap<String, Storage>();
+      var storages = new LinkedHashMap<String, Storage>();
       for (Object key : Pickled.itemsOf(new Unpickler(in).load())) {
         Integer width = widths.get(key instanceof String text ? text : "");
         if (width == null) {
@@ -67,7 +100,24 @@ final class TorchFile {
         storages.put((String) key, file.slice(in.position(), bytes));
         var _ = in.skip(bytes);
       }
-      return TorchWalk.of(saved, new TorchTensors(storages, ByteOrder.LITTLE_ENDIAN));
+      Contents contents =
+          TorchWalk.of(saved, pickleBytes, new TorchTensors(storages, ByteOrder.LITTLE_ENDIAN));
+      contents.skip(
+          Contents.EXTRA_BYTES,
+          "follows the last storage, and may be another save",
+          List.of(file.slice(in.position(), file.size() - in.position())));
+      return contents;
     }
+  }
+
+  /** A legacy file gives lengths in elements, so what follows an unknown type cannot be found. */
+  private static int widthOf(TorchStorage storage) {
+    return storage
+        .type()
+        .orElseThrow(
+            () ->
+                new IllegalArgumentException(
+                    "`" + storage.kind() + "` is no storage that Weir knows"))
+        .bytes();
   }
 }

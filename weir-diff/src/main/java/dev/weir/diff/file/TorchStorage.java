@@ -8,9 +8,10 @@ import java.util.Optional;
 /**
  * A pickle's reference to one of PyTorch's storages.
  *
+ * @param kind its class
  * @param start in a legacy file, where this view of the storage starts
  */
-record TorchStorage(String key, DataType type, long start, long length) {
+record TorchStorage(String key, String kind, long start, long length) {
   private static final Map<String, DataType> TYPES =
       Map.ofEntries(
           Map.entry("Bool", DataType.BOOL),
@@ -47,14 +48,16 @@ record TorchStorage(String key, DataType type, long start, long length) {
         || !(id.get(4) instanceof Long length)) {
       throw new IllegalArgumentException("a reference to a storage is damaged");
     }
-    DataType type = TYPES.get(kind.name().replace("Storage", ""));
-    if (type == null) {
-      throw new IllegalArgumentException("`" + kind.name() + "` is no storage that Weir knows");
-    }
+
     List<Object> view = id.size() > 5 ? Pickled.itemsOf(id.get(5)) : List.of();
     return Optional.of(
         view.size() == 3 && view.get(1) instanceof Long start && view.get(2) instanceof Long size
-            ? new TorchStorage(key, type, start, size)
-            : new TorchStorage(key, type, 0, length));
+            ? new TorchStorage(key, kind.name(), start, size)
+            : new TorchStorage(key, kind.name(), 0, length));
+  }
+
+  /** The type of its elements, if Weir knows its class. */
+  Optional<DataType> type() {
+    return Optional.ofNullable(TYPES.get(kind.replace("Storage", "")));
   }
 }

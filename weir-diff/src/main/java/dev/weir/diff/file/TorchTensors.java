@@ -5,27 +5,58 @@ import dev.weir.tensor.data.Arrangement;
 import dev.weir.tensor.data.Storage;
 import dev.weir.tensor.data.StoredTensor;
 import java.nio.ByteOrder;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
 
 /** Makes tensors from the arguments that PyTorch's {@code _rebuild} functions would be given. */
-record TorchTensors(Map<String, Storage> storages, ByteOrder order) {
+final class TorchTensors {
   /** Storage, offset, shape, strides, requires_grad and hooks come before it. */
   private static final int AFTER_HOOKS = 6;
 
-  /** A storage that was saved by itself is a vector. */
-  Contents.Member ofStorage(String name, TorchStorage storage) {
-    var arrangement = new Arrangement(storage.start(), List.of(1L), order, false, false, null);
-    return new Contents.Found(
-        name,
-        StoredTensor.of(storage.type(), List.of(storage.length()), find(storage), arrangement));
+  private final Map<String, Storage> storages;
+  private final ByteOrder order;
+  private final Set<String> used = new HashSet<>();
+
+  TorchTensors(Map<String, Storage> storages, ByteOrder order) {
+    this.storages = storages;
+    this.order = order;
   }
 
-  Contents.Member rebuild(String name, String function, List<Object> arguments) {
+  ByteOrder order() {
+    return order;
+  }
+
+  /** Lists the storages that nothing has used as skipped. */
+  void skipUnused(Contents contents) {
+    storages.forEach(
+        (key, storage) -> {
+          if (!used.contains(key)) {
+            contents.skip(
+                "(storage " + key + ")", "belongs to no tensor that Weir found", List.of(storage));
+          }
+        });
+  }
+
+  /** A storage that was saved by itself is a vector. */
+  Contents.Member ofStorage(String name, TorchStorage storage, Supplier<RawBytes> bytes) {
+    Optional<DataType> type = storage.type();
+    if (type.isEmpty()) {
+      return ofUnknownType(name, storage.kind(), bytes);
+    }
+    var arrangement = new Arrangement(storage.start(), List.of(1L), order, false, false, null);
+    return new Contents.Found(
+        name, StoredTensor.of(type.get(), List.of(storage.length()), find(storage), arrangement));
+  }
+
+  Contents.Member rebuild(
+      String name, String function, List<Object> arguments, Supplier<RawBytes> bytes) {
     if (!function.matches("_rebuild_(npu_)?tensor(_v[23])?")) {
       return new Contents.Unreadable(
-          name, "is a kind of tensor that Weir does not read (" + function + ")");
+          name, "is a kind of tensor that Weir does not read (" + function + ")", bytes.get());
     }
     Optional<TorchStorage> storage =
         arguments.size() < 4 ? Optional.empty() : TorchStorage.of(arguments.getFirst());
@@ -36,11 +67,12 @@ record TorchTensors(Map<String, Storage> storages, ByteOrder order) {
     String typeName =
         typed && optional(arguments, AFTER_HOOKS) instanceof Pickled.Name own
             ? own.name()
-            : typed ? "unknown" : storage.get().type().toString();
+            : typed
+                ? "unknown"
+                : storage.get().type().map(DataType::toString).orElse(storage.get().kind());
     Optional<DataType> type = DataType.named(typeName);
     if (type.isEmpty()) {
-      return new Contents.Unreadable(
-          name, "has the type " + typeName + ", which Weir does not read");
+      return ofUnknownType(name, typeName, bytes);
     }
     Object flags = optional(arguments, typed ? AFTER_HOOKS + 1 : AFTER_HOOKS);
     var arrangement =
@@ -56,12 +88,18 @@ record TorchTensors(Map<String, Storage> storages, ByteOrder order) {
         StoredTensor.of(type.get(), numbers(arguments.get(2)), find(storage.get()), arrangement));
   }
 
-  private Storage find(TorchStorage storage) {
+  Storage find(TorchStorage storage) {
     Storage found = storages.get(storage.key());
     if (found == null) {
       throw new IllegalArgumentException("its storage `" + storage.key() + "` is not in the file");
     }
+    used.add(storage.key());
     return found;
+  }
+
+  private static Contents.Member ofUnknownType(String name, String type, Supplier<RawBytes> bytes) {
+    return new Contents.Unreadable(
+        name, "has the type " + type + ", which Weir does not read", bytes.get());
   }
 
   private static Object optional(List<Object> arguments, int index) {

@@ -4,8 +4,10 @@ import dev.weir.dump.format.Repeats;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.StringJoiner;
@@ -14,12 +16,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds the tensors in whatever was saved, and names each by the keys that lead to it. */
 final class TorchWalk {
-  private static final int MAX_DEPTH = 200;
-  private static final int MAX_TENSORS = 1_000_000;
   private static final int MAX_NAME_CHARS = 4096;
 
-  /** A pickle may refer to one part many times over, and so stand for far more than it holds. */
-  private static final long MAX_VISITS = 50_000_000;
+  /** A list of so many numbers is taken for an array, and a shorter one for settings. */
+  private static final int ARRAY_NUMBERS = 100;
+
+  /** Items only explain a difference, so a file's first will do. */
+  private static final int MAX_ITEMS = 10_000;
 
   /** Where a module keeps its attributes. */
   private static final Set<String> UNNAMED = Set.of("_modules", "_parameters", "_buffers");
@@ -32,34 +35,41 @@ final class TorchWalk {
   /** Those that are being walked, and those that were found to hold no tensor. */
   private final Set<Pickled> closed = Collections.newSetFromMap(new IdentityHashMap<>());
 
-  private long visits;
-  private int arrays;
+  /**
+   * How many numbers each list holds, up to {@link #ARRAY_NUMBERS}; -1 if it holds more besides.
+   */
+  private final Map<Pickled, Integer> numberCounts = new HashMap<>();
 
-  private TorchWalk(TorchTensors tensors) {
+  private final PickleBudget budget;
+  private final PickleDigest digest;
+
+  private TorchWalk(TorchTensors tensors, long pickleBytes) {
     this.tensors = tensors;
+    budget = new PickleBudget(pickleBytes);
+    digest = new PickleDigest(tensors, budget);
   }
 
-  static Contents of(Object saved, TorchTensors tensors) throws IOException {
-    var walk = new TorchWalk(tensors);
+  static Contents of(Object saved, long pickleBytes, TorchTensors tensors) throws IOException {
+    var walk = new TorchWalk(tensors, pickleBytes);
     walk.visit(saved, 0);
-    if (walk.arrays > 0) {
-      walk.contents.warnings().add("numpy arrays within it are passed over: " + walk.arrays);
-    }
+    tensors.skipUnused(walk.contents);
     return walk.contents;
   }
 
   private void visit(Object value, int depth) throws IOException {
-    if (++visits > MAX_VISITS || depth > MAX_DEPTH || contents.members().size() > MAX_TENSORS) {
-      throw new IllegalArgumentException(
-          "is past a limit: %s tensors, %s objects, or a depth of %s"
-              .formatted(MAX_TENSORS, MAX_VISITS, MAX_DEPTH));
-    }
+    budget.countVisit(depth);
     if (value instanceof Pickled object && closed.add(object)) {
-      int before = contents.members().size();
+      long before = budget.tensors();
       enter(object, object.callee, object.arguments, depth + 1);
-      if (contents.members().size() > before) {
+      if (budget.tensors() > before) {
         closed.remove(object);
       }
+    } else if (value instanceof Pickled.Blob) {
+      skip(value, "is a string of bytes within a pickle");
+    } else if (isPlain(value) && contents.items().size() < MAX_ITEMS && hasShortName()) {
+      contents
+          .items()
+          .put(name(), value instanceof String ? "\"" + value + "\"" : value.toString());
     }
   }
 
@@ -69,23 +79,78 @@ final class TorchWalk {
     String function = called.module().startsWith("torch") ? called.name() : "";
     Optional<TorchStorage> storage = TorchStorage.of(object);
     if (storage.isPresent()) {
-      add(name -> tensors.ofStorage(name, storage.get()));
-    } else if (function.matches("_rebuild_from_type(_v2)?")
-        && arguments.size() > 2
-        && depth <= MAX_DEPTH) {
+      add(name -> tensors.ofStorage(name, storage.get(), () -> digest.of(object)));
+    } else if (function.startsWith("_rebuild_from_type") && arguments.size() > 2) {
+      budget.countVisit(depth);
       enter(object, arguments.getFirst(), Pickled.itemsOf(arguments.get(2)), depth + 1);
       visit(arguments.getLast(), depth);
-    } else if (function.matches("_rebuild_(parameter.*|device_tensor_from_cpu_tensor)")
+    } else if ((function.startsWith("_rebuild_parameter")
+            || function.equals("_rebuild_device_tensor_from_cpu_tensor"))
         && !arguments.isEmpty()) {
       visit(arguments.getFirst(), depth);
+      if (function.endsWith("_with_state")) {
+        visit(arguments.getLast(), depth);
+      }
     } else if (function.startsWith("_rebuild_") && !function.equals("_rebuild_wrapper_subclass")) {
-      add(name -> tensors.rebuild(name, function, arguments));
-    } else if (called.module().startsWith("numpy")
-        && called.name().matches("_reconstruct|_frombuffer")) {
-      arrays++;
-    } else {
+      add(name -> tensors.rebuild(name, function, arguments, () -> digest.of(object)));
+    } else if (isArray(called)) {
+      String why =
+          "is a pickled %s array, which Weir does not read"
+              .formatted(called.module().equals("array") ? "Python" : "numpy");
+      add(name -> new Contents.Unreadable(name, why, digest.of(object)));
+    } else if (called.module().equals("_codecs")) {
+      // This is how the protocols before 3 write bytes.
+      skip(object, "is a string of bytes within a pickle");
+    } else if (countNumbers(object, depth) == ARRAY_NUMBERS && !isParameterIndex()) {
+      skip(object, "is a long list of plain numbers");
+    } else if (!isSingleValue(called)) {
       visitParts(object, called, arguments, depth);
     }
+  }
+
+  private static boolean isArray(Pickled.Name called) {
+    return called.module().equals("array")
+        || (called.module().startsWith("numpy")
+            && called.name().matches("_reconstruct|_frombuffer"));
+  }
+
+  /** These are made from bytes, which hold one number or one time. */
+  private static boolean isSingleValue(Pickled.Name called) {
+    return called.module().equals("datetime")
+        || (called.module().startsWith("numpy") && called.name().equals("scalar"));
+  }
+
+  private static boolean isPlain(Object value) {
+    return value instanceof String || value instanceof Number || value instanceof Boolean;
+  }
+
+  /** An optimizer numbers its parameters in such a list. */
+  private boolean isParameterIndex() {
+    return path.contains("param_groups") && path.getLast().equals("params");
+  }
+
+  private int countNumbers(Pickled list, int depth) {
+    if (!list.callee.equals(Pickled.OPAQUE) || !list.pairs.isEmpty() || !list.arguments.isEmpty()) {
+      return -1;
+    }
+    Integer known = numberCounts.putIfAbsent(list, -1);
+    if (known != null) {
+      return known;
+    }
+    int count = 0;
+    for (Object item : list.items) {
+      budget.countVisit(depth);
+      int more =
+          item instanceof Pickled inner
+              ? countNumbers(inner, depth + 1)
+              : item instanceof Number ? 1 : -1;
+      if (more < 0) {
+        return -1;
+      }
+      count = Math.min(ARRAY_NUMBERS, count + more);
+    }
+    numberCounts.put(list, count);
+    return count;
   }
 
   private void visitParts(Pickled object, Pickled.Name called, List<Object> arguments, int depth)
@@ -101,6 +166,9 @@ final class TorchWalk {
     visitItems(object.items, depth);
     visitPairs(object.pairs, depth);
     visit(object.state, depth);
+    if (object.callee instanceof Pickled) {
+      visitUnder("(callee)", object.callee, depth);
+    }
   }
 
   private void visitItems(List<Object> items, int depth) throws IOException {
@@ -112,13 +180,16 @@ final class TorchWalk {
   private void visitPairs(List<Object> pairs, int depth) throws IOException {
     for (int i = 0; i + 1 < pairs.size(); i += 2) {
       String key = spell(pairs.get(i), true);
+      if (key == null) {
+        visitUnder("(key " + i / 2 + ")", pairs.get(i), depth);
+      }
       visitUnder(key == null ? Integer.toString(i / 2) : key, pairs.get(i + 1), depth);
     }
   }
 
   /** A plain value, or a tuple of some; any other key has only its position. */
   private static @Nullable String spell(Object key, boolean mayBeTuple) {
-    if (key instanceof String || key instanceof Number || key instanceof Boolean) {
+    if (isPlain(key)) {
       return key.toString();
     }
     var parts = new StringJoiner(",", "(", ")");
@@ -133,15 +204,34 @@ final class TorchWalk {
   }
 
   private void visitUnder(String key, Object value, int depth) throws IOException {
+    budget.countText(key);
     path.add(key);
     visit(value, depth);
     path.removeLast();
   }
 
   private void add(Function<String, Contents.Member> make) throws IOException {
-    if (path.stream().mapToInt(String::length).sum() > MAX_NAME_CHARS) {
+    String name = newName();
+    contents.members().add(Broken.within("`" + name + "`", () -> make.apply(name)));
+  }
+
+  private void skip(Object value, String why) {
+    contents.skipped().add(new Contents.Skipped(newName(), why, digest.of(value), true));
+  }
+
+  private String newName() {
+    budget.countTensor();
+    if (!hasShortName()) {
       throw new IllegalArgumentException("a name has more than " + MAX_NAME_CHARS + " characters");
     }
+    return names.unique(name());
+  }
+
+  private boolean hasShortName() {
+    return path.stream().mapToInt(String::length).sum() <= MAX_NAME_CHARS;
+  }
+
+  private String name() {
     var joined = new StringBuilder();
     for (int i = 0; i < path.size(); i++) {
       if (!UNNAMED.contains(path.get(i))) {
@@ -153,7 +243,8 @@ final class TorchWalk {
         joined.append(joined.isEmpty() ? "" : nested ? "." : "/").append(path.get(i));
       }
     }
-    String name = names.unique(joined.isEmpty() ? Contents.NAMELESS : joined.toString());
-    contents.members().add(Broken.within("`" + name + "`", () -> make.apply(name)));
+    String name = joined.isEmpty() ? Contents.NAMELESS : joined.toString();
+    budget.countText(name);
+    return name;
   }
 }

@@ -62,15 +62,16 @@ final class Unpickler {
           case 'J' /* BININT */ -> in.signed(4);
           case 0x8A /* LONG1 */ -> in.signed(in.number(1));
           case 0x8B /* LONG4 */ -> in.signed(in.number(4));
-          case 'F' /* FLOAT */, 'V' /* UNICODE */ -> in.line();
+          case 'F' /* FLOAT */ -> in.line();
+          case 'V' /* UNICODE */ -> in.textLine();
           case 'G' /* BINFLOAT */ -> Double.longBitsToDouble(Long.reverseBytes(in.number(8)));
-          case 'S' /* STRING */ -> in.line().replaceAll("^['\"]|['\"]$", "");
+          case 'S' /* STRING */ -> unquoted(in.textLine());
           case 'U' /* SHORT_BINSTRING */, 0x8C /* SHORT_BINUNICODE */ -> in.text(in.number(1));
           case 'T' /* BINSTRING */, 'X' /* BINUNICODE */ -> in.text(in.number(4));
           case 0x8D /* BINUNICODE8 */ -> in.text(in.number(8));
-          case 'C' /* SHORT_BINBYTES */ -> in.skip(in.number(1));
-          case 'B' /* BINBYTES */ -> in.skip(in.number(4));
-          case 0x8E /* BINBYTES8 */, 0x96 /* BYTEARRAY8 */ -> in.skip(in.number(8));
+          case 'C' /* SHORT_BINBYTES */ -> in.blob(in.number(1));
+          case 'B' /* BINBYTES */ -> in.blob(in.number(4));
+          case 0x8E /* BINBYTES8 */, 0x96 /* BYTEARRAY8 */ -> in.blob(in.number(8));
           case 0x82 /* EXT1 */, 0x83 /* EXT2 */, 0x84 /* EXT4 */ -> in.skip(1L << (opcode - 0x82));
           case 'c' /* GLOBAL */ -> new Pickled.Name(in.line(), in.line());
           case 'g' /* GET */ -> recall(decimal(in.line()));
@@ -95,7 +96,7 @@ final class Unpickler {
           case 'd' /* DICT */ -> addPairs(popToMark(), Pickled.of(List.of()));
           case 0x93 /* STACK_GLOBAL */ -> name(pop(2));
           case 'R' /* REDUCE */, 0x81 /* NEWOBJ */ -> call(pop(2));
-          case 0x92 /* NEWOBJ_EX */ -> call(pop(3));
+          case 0x92 /* NEWOBJ_EX */ -> callWithKeywords(pop(3));
           case 'i' /* INST */ -> new Pickled(new Pickled.Name(in.line(), in.line()), popToMark());
           case 'o' /* OBJ */ -> new Pickled(OPAQUE, popToMark());
           case 'Q' /* BINPERSID */ -> refer(pop());
@@ -123,7 +124,9 @@ final class Unpickler {
       case 'u' /* SETITEMS */ -> addPairs(popToMark(), container());
       case 'b' /* BUILD */ -> {
         Object state = pop();
-        container().state = state;
+        Pickled object = container();
+        object.state =
+            object.state.equals(OPAQUE) ? state : Pickled.of(List.of(object.state, state));
       }
       default -> throw new IllegalArgumentException("0x%02x is no opcode".formatted(opcode));
     }
@@ -143,6 +146,16 @@ final class Unpickler {
 
   private static Pickled call(List<Object> parts) {
     return new Pickled(parts.getFirst(), Pickled.itemsOf(parts.get(1)));
+  }
+
+  private static Pickled callWithKeywords(List<Object> parts) {
+    Pickled object = call(parts);
+    object.items.add(parts.getLast());
+    return object;
+  }
+
+  private static Object unquoted(Object line) {
+    return line instanceof String text ? text.replaceAll("^['\"]|['\"]$", "") : line;
   }
 
   private Pickled refer(Object id) {

@@ -51,12 +51,20 @@ final class Zip {
     }
   }
 
+  /**
+   * All of a zip file.
+   *
+   * @param gaps the stretches that belong to no member
+   */
+  record Archive(List<Member> members, List<FileStorage> gaps) {}
+
   private Zip() {}
 
-  static List<Member> members(FileStorage file) throws IOException {
+  static Archive read(FileStorage file) throws IOException {
+    List<ZipArchiveEntry> entries = entries(file);
     var members = new ArrayList<Member>();
     var names = new HashSet<String>();
-    for (ZipArchiveEntry entry : entries(file)) {
+    for (ZipArchiveEntry entry : entries) {
       if (!names.add(entry.getName())) {
         throw new IllegalArgumentException("has two members named `" + entry.getName() + "`");
       }
@@ -64,7 +72,7 @@ final class Zip {
         members.add(Broken.within("`" + entry.getName() + "`", () -> member(file, entry)));
       }
     }
-    return members;
+    return new Archive(members, ZipGaps.of(file, entries));
   }
 
   private static List<ZipArchiveEntry> entries(FileStorage file) throws IOException {

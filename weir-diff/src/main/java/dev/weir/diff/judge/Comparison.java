@@ -9,19 +9,30 @@ import org.jspecify.annotations.Nullable;
  *
  * @param tensors in execution order
  * @param first null if they agree
+ * @param passedOver all whose values were not compared
  * @param warnings what could make the verdict mislead
  * @param notes what could explain it
  */
 public record Comparison(
     List<Difference> tensors,
     @Nullable Divergence first,
+    List<PassedOver> passedOver,
     List<String> warnings,
     List<String> notes) {
-  /** Identical, close or different. */
+  /** Identical, close, different or inconclusive. */
   public Verdict verdict() {
-    return first != null
-        ? Verdict.DIFFERENT
-        : count(Verdict.CLOSE) > 0 ? Verdict.CLOSE : Verdict.IDENTICAL;
+    if (first != null) {
+      return Verdict.DIFFERENT;
+    }
+    if (passedOver.stream().anyMatch(PassedOver::isDoubt)) {
+      return Verdict.INCONCLUSIVE;
+    }
+    return count(Verdict.CLOSE) > 0 ? Verdict.CLOSE : Verdict.IDENTICAL;
+  }
+
+  /** What was passed over, and may hide a difference. */
+  public List<PassedOver> doubts() {
+    return passedOver.stream().filter(PassedOver::isDoubt).toList();
   }
 
   /** How many tensors have a verdict. */

@@ -21,11 +21,13 @@ final class ElementJudge {
   private final Entry.Elements expected;
   private final @Nullable KeyJoin join;
   private final Sweep sweep;
+  private final boolean oneHasKeys;
 
   /** They {@link #fit}. */
   ElementJudge(Entry.Elements expected, Entry.Elements actual, Workers workers, Progress progress)
       throws IOException {
     this.expected = expected;
+    oneHasKeys = (expected.keys() == null) != (actual.keys() == null);
     join = areTables(expected, actual) ? KeyJoin.of(expected, actual) : null;
     sweep =
         join == null
@@ -92,7 +94,9 @@ final class ElementJudge {
         figures(errors, mismatches, bound.rtol(), atol, curable),
         errors.firstNan < 0 ? null : indexOf(errors.firstNan),
         false,
-        null);
+        oneHasKeys
+            ? "only one side has keys, so they are not compared, and the rows pair by position"
+            : null);
   }
 
   private Errors errors(double rtol) throws IOException {

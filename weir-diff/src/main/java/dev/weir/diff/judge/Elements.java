@@ -13,8 +13,9 @@ final class Elements {
     return modulus(real, actual.imaginary(i) - expected.imaginary(i));
   }
 
+  /** A finite complex number's may overflow, and would then make every tolerance infinite. */
   static double magnitude(Block block, int i) {
-    return modulus(block.real(i), block.imaginary(i));
+    return Math.min(modulus(block.real(i), block.imaginary(i)), Double.MAX_VALUE);
   }
 
   /** One is not finite. NaN matches NaN, and an infinity the one of its sign. */

@@ -6,28 +6,48 @@ import dev.weir.diff.judge.Pairing.Pair;
 import dev.weir.diff.source.Entry;
 import dev.weir.diff.source.Side;
 import dev.weir.diff.source.Spread;
+import dev.weir.diff.source.UnreadFilter;
 import dev.weir.tensor.DataType;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.IntPredicate;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Compares two sides, on so many threads. */
 public record Judge(Rules rules, int threads, Progress progress) {
+  private static final int MOST_NAMED = 20;
+
   /**
    * Reads every tensor that has a partner.
    *
-   * @throws IOException if one cannot be read, or none has a partner
+   * @throws IOException if a file is broken, or no tensor's values could be compared
    */
   public Comparison compare(Side expected, Side actual) throws IOException {
+    try {
+      return compareChosen(expected, actual);
+    } catch (UncheckedIOException failure) {
+      throw failure.getCause();
+    }
+  }
+
+  private Comparison compareChosen(Side expected, Side actual) throws IOException {
     expected.select(rules.names()::takes, stepsOf(expected, expected));
     actual.select(name -> rules.names().takes(rules.renamed(name)), stepsOf(actual, expected));
     var warnings = new ArrayList<String>();
     for (String pattern :
-        rules.names().unmatched(expected.entries.stream().map(Entry::name).toList())) {
+        rules
+            .names()
+            .unmatched(
+                Stream.concat(expected.entries.stream(), expected.unread.stream())
+                    .map(Entry::name)
+                    .toList())) {
       warnings.add("no tensor of " + expected.path + " matches `" + pattern + "`");
     }
     Spread.gather(expected);
@@ -53,7 +73,27 @@ public record Judge(Rules rules, int threads, Progress progress) {
                     good.path, Wording.count(expected.entries.size() - noise.count(), "tensor")));
       }
     }
-    List<Difference> tensors = judgeAll(pairing.pairs(), noise);
+    Map<Boolean, List<Pair>> byUnread =
+        pairing.pairs().stream().collect(Collectors.partitioningBy(PassedOverJudge::takes));
+    var unread = new ArrayList<>(byUnread.getOrDefault(true, List.of()));
+    pairing.unreadPairs(rules::renamed).stream().filter(this::isChosen).forEach(unread::add);
+    var tensors = new ArrayList<Difference>();
+    var passedOver = new ArrayList<PassedOver>();
+    try (var workers = new Workers(threads)) {
+      for (Difference each : judgeAll(byUnread.getOrDefault(false, List.of()), noise, workers)) {
+        if (each.verdict() == Verdict.INCONCLUSIVE) {
+          String why = String.valueOf(each.outcome().reason());
+          passedOver.add(
+              new PassedOver(
+                  each.name(), each.place(), expected.path, why, true, PassedOver.Bytes.UNKNOWN));
+        } else {
+          tensors.add(each);
+        }
+      }
+      var bytes = new PassedOverJudge();
+      passedOver.addAll(workers.map(unread.size(), number -> bytes.judge(unread.get(number))));
+    }
+    requireSomeCompared(tensors, passedOver);
     Wording.nanWarning(tensors).ifPresent(warnings::add);
     Wording.firstOddity(tensors).ifPresent(warnings::add);
     long unsure = tensors.stream().filter(each -> each.outcome().unsure()).count();
@@ -63,18 +103,52 @@ public record Judge(Rules rules, int threads, Progress progress) {
               + " passed by statistics alone, which can miss an error in a few elements");
     }
     Divergence first = Divergence.in(tensors);
-    var notes = new ArrayList<>(changedItems(expected, actual));
+    var notes = new ArrayList<>(Wording.changedItems(expected, actual));
     if (first != null) {
+      if (passedOver.stream().anyMatch(PassedOver::isDoubt)) {
+        notes.add("what could not be compared may diverge earlier");
+      }
       first.rivals().forEach(rival -> notes.add(Wording.rival(rival)));
       tensors.subList(0, first.before()).stream()
           .filter(each -> each.verdict() == Verdict.CLOSE)
           .findFirst()
           .ifPresent(earlier -> notes.add(Wording.firstUnequal(earlier)));
     }
-    return new Comparison(tensors, first, warnings.stream().distinct().toList(), notes);
+    return new Comparison(tensors, first, passedOver, warnings.stream().distinct().toList(), notes);
   }
 
-  private List<Difference> judgeAll(List<Pair> pairs, @Nullable Pairing noise) throws IOException {
+  /** Both sides' names count, so that a pair is never chosen on one side alone. */
+  private boolean isChosen(Pair unread) {
+    var names = new ArrayList<String>();
+    if (unread.expected() != null) {
+      names.addAll(unread.expected().names());
+    }
+    if (unread.actual() != null) {
+      names.addAll(unread.actual().names());
+      unread.actual().names().forEach(name -> names.add(rules.renamed(name)));
+    }
+    return new UnreadFilter(rules.names()).takes(names);
+  }
+
+  private static void requireSomeCompared(List<Difference> tensors, List<PassedOver> passedOver)
+      throws IOException {
+    if (tensors.stream().allMatch(each -> each.expected() == null || each.actual() == null)) {
+      List<String> unread =
+          passedOver.stream()
+              .filter(PassedOver::couldHoldTensors)
+              .map(PassedOverText::sentence)
+              .toList();
+      throw new IOException(
+          "no tensor's values could be compared: "
+              + String.join(". ", unread.subList(0, Math.min(unread.size(), MOST_NAMED)))
+              + (unread.size() > MOST_NAMED
+                  ? ". So are " + (unread.size() - MOST_NAMED) + " more"
+                  : ""));
+    }
+  }
+
+  private List<Difference> judgeAll(List<Pair> pairs, @Nullable Pairing noise, Workers workers)
+      throws IOException {
     for (Pair pair : pairs) {
       if (pair.actual() != null
           && pair.expected() != null
@@ -82,11 +156,9 @@ public record Judge(Rules rules, int threads, Progress progress) {
         progress.expect(elements.values().length());
       }
     }
-    try (var workers = new Workers(threads)) {
-      return workers.map(pairs.size(), number -> judge(pairs.get(number), noise, workers)).stream()
-          .flatMap(List::stream)
-          .toList();
-    }
+    return workers.map(pairs.size(), number -> judge(pairs.get(number), noise, workers)).stream()
+        .flatMap(List::stream)
+        .toList();
   }
 
   private List<Difference> judge(Pair pair, @Nullable Pairing noise, Workers workers)
@@ -99,7 +171,8 @@ public record Judge(Rules rules, int threads, Progress progress) {
           new Difference(
               pair.place(), SpreadJudge.whole(expected), SpreadJudge.whole(actual), lone));
     }
-    Entry good = noise == null ? null : noise.partnerOf(expected);
+    Entry partner = noise == null ? null : noise.partnerOf(expected);
+    Entry good = partner != null && partner.isReadable() ? partner : null;
     if (expected.content() instanceof Spread || actual.content() instanceof Spread) {
       return new SpreadJudge((one, other, third) -> judge(one, other, third, workers))
           .judge(pair.place(), expected, actual, good);
@@ -144,13 +217,21 @@ public record Judge(Rules rules, int threads, Progress progress) {
     boolean exact = rules.tolerance() instanceof Tolerance.Bits;
     Tolerance tolerance = exact ? new Tolerance.ByType() : rules.tolerance();
     boolean integral = expected.type().isIntegral() && actual.type().isIntegral();
+    boolean magnitudes =
+        Stream.of(expected, actual)
+            .anyMatch(each -> each instanceof Entry.Statistics kept && kept.ofMagnitudes());
     return new SummaryJudge(
-            Overview.statistics(expected, progress),
-            Overview.statistics(actual, progress),
-            good == null ? null : Overview.statistics(good, progress))
+            statistics(expected, magnitudes),
+            statistics(actual, magnitudes),
+            good == null ? null : statistics(good, magnitudes))
         // Tools take the mean and the norm of integers in float32.
         .judge(
             tolerance.between(integral ? DataType.FLOAT32 : expected.type(), actual.type()), exact);
+  }
+
+  private Entry.Statistics statistics(Entry.Known known, boolean ofMagnitudes) throws IOException {
+    Entry.Statistics own = Overview.statistics(known, progress);
+    return ofMagnitudes ? Magnitudes.of(known, own) : own;
   }
 
   /** The chosen steps are as the expected side counts them. */
@@ -168,21 +249,9 @@ public record Judge(Rules rules, int threads, Progress progress) {
     if (pairing.count() == 0) {
       throw new IOException(
           "no tensor has a partner, so nothing was compared: %s, and %s. Names, steps and ranks must match; see --rename and --steps"
-              .formatted(Wording.sample(expected), Wording.sample(other)));
+                  .formatted(Wording.sample(expected), Wording.sample(other))
+              + Stream.of(expected, other).map(Wording::unreadIn).collect(Collectors.joining()));
     }
     return pairing;
-  }
-
-  private static List<String> changedItems(Side expected, Side actual) {
-    var notes = new ArrayList<String>();
-    expected.items.forEach(
-        (key, value) -> {
-          String other = actual.items.getOrDefault(key, value);
-          if (!other.equals(value)) {
-            notes.add(
-                "the runs' item `" + key + "` differs: expected " + value + ", actual " + other);
-          }
-        });
-    return notes;
   }
 }

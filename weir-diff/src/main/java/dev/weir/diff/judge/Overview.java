@@ -20,18 +20,26 @@ import org.jspecify.annotations.Nullable;
 public record Overview(Entry entry, Summary summary, @Nullable List<Value> head) {
   private static final int HEAD = 4;
 
-  /** Reads every tensor of a side, on so many threads. */
+  /**
+   * Reads every tensor of a side that has numbers, on so many threads.
+   *
+   * @throws IOException if there are tensors, and none has any
+   */
   public static List<Overview> of(Side side, int threads, Progress progress) throws IOException {
-    for (Entry entry : side.entries) {
+    List<Entry> readable = side.entries.stream().filter(Entry::isReadable).toList();
+    if (readable.isEmpty() && !side.entries.isEmpty()) {
+      throw Side.refusal(side.entries.getFirst(), "");
+    }
+    for (Entry entry : readable) {
       if (entry.content() instanceof Entry.Elements elements) {
         progress.expect(elements.values().length());
       }
     }
     try (var workers = new Workers(threads)) {
       return workers.map(
-          side.entries.size(),
+          readable.size(),
           number -> {
-            Entry entry = side.entries.get(number);
+            Entry entry = readable.get(number);
             return new Overview(
                 entry,
                 statistics(entry.known(), progress).summary(),

@@ -3,11 +3,15 @@ package dev.weir.diff.judge;
 import dev.weir.diff.source.Entry;
 import dev.weir.diff.source.Side;
 import java.io.IOException;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -87,6 +91,42 @@ final class Pairing {
         Comparator.<Pair>comparingInt(
                 pair -> anyStep || pair.place.step() == null ? -1 : pair.place.step())
             .thenComparingLong(pair -> pair.place.order()));
+    return pairs;
+  }
+
+  /** What is unread on the two sides, by step, rank and name, and then by the aliases. */
+  List<Pair> unreadPairs(UnaryOperator<String> rename) {
+    var free = new HashMap<Key, Deque<Entry>>();
+    // A rule that is meant for tensors may spoil a file's name, so that is tried as it is too.
+    for (UnaryOperator<String> form : List.of(rename, UnaryOperator.<String>identity())) {
+      for (Entry entry : actual.unread) {
+        for (String name : entry.names()) {
+          free.computeIfAbsent(keyOf(entry, actual, form.apply(name)), _ -> new ArrayDeque<>())
+              .add(entry);
+        }
+      }
+    }
+    Set<Entry> taken = Collections.newSetFromMap(new IdentityHashMap<>());
+    var pairs = new ArrayList<Pair>();
+    for (Entry entry : expected.unread) {
+      Entry partner = null;
+      for (String name : entry.names()) {
+        Deque<Entry> candidates =
+            free.getOrDefault(keyOf(entry, expected, name), new ArrayDeque<>(0));
+        while (partner == null && !candidates.isEmpty()) {
+          Entry next = candidates.remove();
+          partner = taken.add(next) ? next : null;
+        }
+      }
+      pairs.add(new Pair(entry.place(), entry, partner));
+    }
+    for (Entry entry : actual.unread) {
+      if (!taken.contains(entry)) {
+        var place =
+            new Entry.Place(stepOf(entry, actual), entry.place().rank(), entry.place().order());
+        pairs.add(new Pair(place, null, entry));
+      }
+    }
     return pairs;
   }
 

@@ -54,7 +54,7 @@ public record Rules(
   String renamed(String name) {
     String renamed = name;
     for (Rename rename : renames) {
-      renamed = rename.pattern().matcher(renamed).replaceAll(rename.replacement());
+      renamed = rename.apply(renamed);
     }
     return renamed;
   }

@@ -90,16 +90,16 @@ final class SpreadJudge {
     var drifted = new ArrayList<Integer>();
     for (int device : replicas) {
       Verdict verdict = Verdict.DIFFERENT;
-      for (int i = 0; i < groups.size() && !verdict.agrees(); i++) {
+      for (int i = 0; i < groups.size() && verdict == Verdict.DIFFERENT; i++) {
         verdict =
             plain
                 .judge(part(spread, groups.get(i).getFirst()), part(spread, device), null)
                 .verdict();
-        if (verdict.agrees()) {
+        if (verdict != Verdict.DIFFERENT) {
           groups.get(i).add(device);
         }
       }
-      if (!verdict.agrees()) {
+      if (verdict == Verdict.DIFFERENT) {
         groups.add(new ArrayList<>(List.of(device)));
       } else if (verdict == Verdict.CLOSE) {
         drifted.add(device);

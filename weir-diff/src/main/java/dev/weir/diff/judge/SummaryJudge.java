@@ -35,6 +35,7 @@ final class SummaryJudge {
   private final boolean integral;
   private final double length;
   private boolean equal = true;
+  private boolean anyFigure;
   private @Nullable String beyond;
 
   SummaryJudge(Statistics one, Statistics other, @Nullable Statistics noise) {
@@ -56,7 +57,7 @@ final class SummaryJudge {
    */
   Outcome judge(Tolerance.Bound bound, boolean exact) {
     if (length > 0) {
-      compareFigures(bound, checksums() == Checksums.SAME);
+      compareFigures(bound, areBitsTheSame());
     }
     Checksums checksums = checksums();
     String reason = beyond;
@@ -73,6 +74,10 @@ final class SummaryJudge {
         && isLikeForLike()) {
       reason = "its statistics are not equal";
     }
+    if (reason == null && length > 0 && !anyFigure && checksums == Checksums.UNKNOWN) {
+      return Outcome.of(
+          Verdict.INCONCLUSIVE, "has no statistic and no checksum that both sides give");
+    }
     boolean same =
         checksums == Checksums.SAME
             || (checksums == Checksums.UNKNOWN && (equal || (integral && noise == null)));
@@ -83,8 +88,13 @@ final class SummaryJudge {
             : reason,
         null,
         hasNan(expected) && hasNan(actual) ? List.of() : null,
-        reason == null && checksums != Checksums.SAME && length > 0,
+        reason == null && !areBitsTheSame() && length > 0,
         null);
+  }
+
+  private boolean areBitsTheSame() {
+    return checksums() == Checksums.SAME
+        && !String.valueOf(expected.checksum()).startsWith(Summary.XOR);
   }
 
   /** Whether one tool summed both up, so that equal tensors have equal figures. */
@@ -137,6 +147,7 @@ final class SummaryJudge {
     if (wanted == null || given == null) {
       return;
     }
+    anyFigure = true;
     boolean whole = wanted instanceof Value.Whole && given instanceof Value.Whole;
     Value good = noise == null ? null : figure.apply(noise);
     double spread = good == null ? 0 : distance(wanted, good);

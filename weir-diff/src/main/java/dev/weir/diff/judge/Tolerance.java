@@ -30,7 +30,7 @@ public sealed interface Tolerance {
 
     /** The part that is the same for every element. */
     double absolute(double rms) {
-      return (k == 0 ? 0 : k * rms) + atol;
+      return (k == 0 ? 0 : k * Math.min(rms, Double.MAX_VALUE)) + atol;
     }
   }
 

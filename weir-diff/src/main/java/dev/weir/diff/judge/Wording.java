@@ -18,6 +18,8 @@ import java.util.stream.Collectors;
 public final class Wording {
   private static final MathContext THREE_DIGITS = new MathContext(3);
   private static final int MOST_INPUTS = 4;
+  private static final int MOST_ITEMS = 10;
+  private static final int MOST_ITEM_CHARS = 200;
 
   /** Something that happened to a tensor, and the frames at which it did. */
   public record Place(String what, List<String> site) {
@@ -31,6 +33,11 @@ public final class Wording {
 
   /** The verdict, and where the two sides first part. */
   public static String headline(Comparison comparison) {
+    if (comparison.verdict() == Verdict.INCONCLUSIVE) {
+      return "inconclusive: %s that could hold tensors could not be compared; what was compared agrees (%s)"
+          .formatted(
+              count(comparison.doubts().size(), "item"), count(comparison.compared(), "tensor"));
+    }
     if (comparison.first() == null) {
       long close = comparison.count(Verdict.CLOSE);
       return close == 0
@@ -40,7 +47,9 @@ public final class Wording {
                   close, count(comparison.compared(), "tensor") + (close == 1 ? " is" : " are"));
     }
     Difference first = comparison.first().difference();
-    return comparison.tensors().size() == 1 && first.place().step() == null
+    return comparison.tensors().size() == 1
+            && comparison.doubts().isEmpty()
+            && first.place().step() == null
         ? "different: "
             + (first.name().equals(Contents.NAMELESS) ? "the tensor" : subject(first))
             + " is not as expected"
@@ -202,6 +211,44 @@ public final class Wording {
         + "; if they should round alike, look there, or use --exact";
   }
 
+  /** A note for each of the first items that both sides have, with other values. */
+  static List<String> changedItems(Side expected, Side actual) {
+    var notes = new ArrayList<String>();
+    String whose =
+        expected.entries.stream().anyMatch(each -> each.place().step() != null)
+            ? "the runs' item"
+            : "the plain value";
+    expected.items.forEach(
+        (key, value) -> {
+          String other = actual.items.getOrDefault(key, value);
+          if (!other.equals(value)) {
+            notes.add(
+                "%s `%s` differs: expected %s, actual %s"
+                    .formatted(whose, key, cut(value), cut(other)));
+          }
+        });
+    if (notes.size() > MOST_ITEMS + 1) {
+      int more = notes.size() - MOST_ITEMS;
+      notes.subList(MOST_ITEMS, notes.size()).clear();
+      notes.add(more + " more such values differ");
+    }
+    return notes;
+  }
+
+  private static String cut(String item) {
+    return item.length() > MOST_ITEM_CHARS ? item.substring(0, MOST_ITEM_CHARS) + "..." : item;
+  }
+
+  /** A sentence to append, if a side has something that could hold the tensors which it lacks. */
+  static String unreadIn(Side side) {
+    return side.unread.stream()
+        .map(PassedOver::of)
+        .filter(PassedOver::couldHoldTensors)
+        .limit(MOST_ITEMS)
+        .map(each -> ". In " + side.path + ", " + PassedOverText.sentence(each))
+        .collect(Collectors.joining());
+  }
+
   static String sample(Side side) {
     if (side.entries.isEmpty()) {
       return side.path + " has none that the filters choose";
@@ -226,7 +273,7 @@ public final class Wording {
     return "`" + difference.name() + "`" + when(difference.place());
   }
 
-  private static String when(Entry.Place place) {
+  static String when(Entry.Place place) {
     return (place.step() == null ? "" : " at step " + place.step())
         + (place.rank() == null ? "" : " on rank " + place.rank());
   }

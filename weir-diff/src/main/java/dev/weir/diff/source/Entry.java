@@ -1,5 +1,6 @@
 package dev.weir.diff.source;
 
+import dev.weir.diff.file.RawBytes;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.Shard;
 import dev.weir.tensor.DataType;
@@ -76,21 +77,48 @@ public record Entry(
     }
   }
 
-  /** Only statistics. */
-  public record Statistics(DataType type, List<Long> shape, Summary summary) implements Known {}
+  /**
+   * Only statistics.
+   *
+   * @param ofMagnitudes whether they are those of a complex tensor's magnitudes
+   */
+  public record Statistics(DataType type, List<Long> shape, Summary summary, boolean ofMagnitudes)
+      implements Known {
+    /** Those of the elements themselves. */
+    public Statistics(DataType type, List<Long> shape, Summary summary) {
+      this(type, shape, summary, false);
+    }
+  }
 
   /** A tensor whose parts cannot be put together. Its type and shape are those of one part. */
   public record Incomplete(DataType type, List<Long> shape, String why) implements Known {}
 
-  /** Nothing; it is an error unless it is left out. */
-  public record Unreadable(Path file, String why) implements Content {}
+  /**
+   * No numbers, so that at most its bytes can be compared.
+   *
+   * @param why what it is, as a predicate
+   * @param bytes null if there are none to be had
+   */
+  public record Unreadable(
+      Path file, String why, @Nullable RawBytes bytes, boolean couldHoldTensors)
+      implements Content {}
 
   /** One with no alias. */
   public Entry(String name, Place place, Content content, Provenance provenance) {
     this(name, null, place, content, provenance, null);
   }
 
-  /** Its numbers, which {@link Side#select} has made sure that it has. */
+  /** Whether its content is anything but {@link Unreadable}. */
+  public boolean isReadable() {
+    return !(content instanceof Unreadable);
+  }
+
+  /** Its name, and its alias if it has one. */
+  public List<String> names() {
+    return alias == null ? List.of(name) : List.of(name, alias);
+  }
+
+  /** Its numbers, which it must have. */
   public Known known() {
     return (Known) content;
   }

@@ -2,6 +2,9 @@ package dev.weir.diff.source;
 
 import dev.weir.diff.file.Containers;
 import dev.weir.diff.file.Contents;
+import dev.weir.diff.file.FileStorage;
+import dev.weir.diff.file.LogsAndConfig;
+import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.Shards;
 import dev.weir.dump.format.Repeats;
 import java.io.IOException;
@@ -9,9 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
 
 /** Reads a folder of tensor files and runs, and names each tensor by the path to it. */
 final class Folder {
@@ -24,24 +25,39 @@ final class Folder {
   private record Unit(String file, String stem, Side side) {}
 
   private final List<Unit> units = new ArrayList<>();
-  private final Set<Path> entered = new HashSet<>();
+  private final Side into;
+  private final FolderWalk walk;
 
-  private Folder() {}
+  private Folder(Side into, FolderWalk walk) {
+    this.into = into;
+    this.walk = walk;
+  }
 
-  static void read(Path top, Side into) throws IOException {
-    var folder = new Folder();
-    folder.enter(top, "");
+  static void read(Path top, Side into, FolderWalk walk) throws IOException {
+    var folder = new Folder(into, walk);
+    walk.enter(top, entries -> folder.read(entries, ""));
+    folder.join();
+  }
+
+  private void join() {
     var stems = new HashMap<String, Integer>();
-    for (Unit unit : folder.units) {
-      into.warnings.addAll(unit.side.warnings);
-      stems.merge(unit.stem, 1, Integer::sum);
-    }
-    folder.units.removeIf(unit -> unit.side.entries.isEmpty());
+    units.forEach(unit -> stems.merge(unit.stem, 1, Integer::sum));
+    List<Side> readable =
+        units.stream()
+            .map(Unit::side)
+            .filter(side -> side.entries.stream().anyMatch(Entry::isReadable))
+            .toList();
     var names = new Repeats();
-    for (Unit unit : folder.units) {
+    for (Unit unit : units) {
       String prefix = stems.getOrDefault(unit.stem, 0) > 1 ? unit.file : unit.stem;
+      boolean sole = readable.equals(List.of(unit.side));
+      into.warnings.addAll(unit.side.warnings);
+      unit.side.items.forEach((key, item) -> into.items.put(sole ? key : prefix + "/" + key, item));
+      for (Entry entry : unit.side.unread) {
+        into.unread.add(entry.named(prefix + "/" + entry.name(), sole ? entry.name() : null));
+      }
       for (Entry entry : unit.side.entries) {
-        Entry named = folder.name(entry, prefix, unit.side.entries.size() == 1);
+        Entry named = name(entry, prefix, sole, unit.side.entries.size() == 1);
         Entry.Place place = entry.place();
         into.entries.add(
             place.step() == null && place.rank() == null
@@ -50,68 +66,84 @@ final class Folder {
                     .at(new Entry.Place(null, null, into.entries.size()))
                 : named);
       }
-    }
-    if (folder.units.size() == 1) {
-      Side only = folder.units.getFirst().side;
-      into.firstStep = only.firstStep;
-      into.isOneStep = only.isOneStep;
-      into.items.putAll(only.items);
+      if (sole) {
+        into.firstStep = unit.side.firstStep;
+        into.isOneStep = unit.side.isOneStep;
+      }
     }
   }
 
   /**
-   * The one unit of a folder reads as it would by itself, so that a model's folder is its model.
+   * The sole unit of a folder reads as it would by itself, so that a model's folder is its model.
    */
-  private Entry name(Entry entry, String prefix, boolean alone) {
+  private static Entry name(Entry entry, String prefix, boolean sole, boolean alone) {
     if (entry.name().equals(Contents.NAMELESS)) {
       return entry.named(prefix, null);
     }
     String full = prefix + "/" + entry.name();
-    return units.size() == 1
-        ? entry.named(entry.name(), full)
-        : entry.named(full, alone ? prefix : null);
+    return sole ? entry.named(entry.name(), full) : entry.named(full, alone ? prefix : null);
   }
 
-  private void enter(Path folder, String prefix) throws IOException {
-    Path real = folder.toRealPath();
-    if (!entered.add(real)) {
-      return;
-    }
-    List<Path> entries = Listing.of(folder);
-    var taken = new HashSet<Path>();
+  private void read(List<Path> entries, String prefix) throws IOException {
     for (Path entry : entries) {
-      String name = Listing.nameOf(entry);
-      if (name.endsWith(Shards.INDEX)
-          && name.matches("(?s).*\\.(safetensors|bin|pt|pth)\\.index\\.json")) {
-        taken.addAll(Shards.listedIn(entry));
+      String name = entry.getFileName().toString();
+      if (name.matches("(?s)[^.].*\\.(safetensors|bin|pt|pth)\\.index\\.json")) {
         String whole = name.substring(0, name.length() - Shards.INDEX.length());
         add(prefix + whole, entry, Containers.read(entry));
       }
     }
+    var rest = new ArrayList<Path>();
     for (Path entry : entries) {
-      String name = prefix + Listing.nameOf(entry);
-      if (Files.isDirectory(entry)) {
-        Side run = Side.part(entry);
-        if (run.readRun(entry)) {
-          units.add(new Unit(name, name, run));
-        } else {
-          enter(entry, name + "/");
-        }
-      } else if (!taken.contains(entry) && Containers.isTensorFile(entry)) {
-        List<Path> shards = Shards.siblingsOf(entry);
-        taken.addAll(shards);
-        Contents contents = shards.size() == 1 ? Containers.read(entry) : Shards.join(shards);
-        add(prefix + Shards.wholeName(entry), entry, contents);
+      String name = entry.getFileName().toString();
+      if (!into.files.isClaimed(entry) && (Listing.isHidden(name) || !read(entry, prefix))) {
+        rest.add(entry);
       }
     }
-    entered.remove(real);
+    for (Path entry : rest) {
+      // A checkpoint's data file comes before the index that claims it.
+      if (!into.files.isClaimed(entry)) {
+        String name = entry.getFileName().toString();
+        String why =
+            Listing.isHidden(name)
+                ? "is hidden, and so is not read"
+                : "is in no format that Weir reads";
+        into.files.list(entry, prefix + name, why, walk);
+      }
+    }
   }
 
-  private void add(String name, Path file, Contents contents) {
+  /** Reads a folder, a run or a file of tensors, and returns false for anything else. */
+  private boolean read(Path entry, String prefix) throws IOException {
+    if (Files.isDirectory(entry)) {
+      if (LogsAndConfig.isToolFolder(entry) || walk.isWithin(entry)) {
+        return false;
+      }
+      String name = prefix + entry.getFileName();
+      Side run = Side.part(entry);
+      if (run.readRun(entry, walk)) {
+        units.add(new Unit(name, name, run));
+      } else {
+        walk.enter(entry, entries -> read(entries, name + "/"));
+      }
+      return true;
+    }
+    if (!Containers.isTensorFile(entry)) {
+      return false;
+    }
+    List<Path> shards = Shards.siblingsOf(entry);
+    Contents contents = shards.size() == 1 ? Containers.read(entry) : Shards.join(shards);
+    add(prefix + Shards.wholeName(entry), entry, contents);
+    return true;
+  }
+
+  private void add(String name, Path file, Contents contents) throws IOException {
     Side side = Side.part(file);
     side.add(file, contents);
-    if (side.entries.isEmpty()) {
-      side.warnings.add(file + ": holds no tensors, and is passed over");
+    into.files.claimAll(side.files);
+    if (side.entries.isEmpty() && side.unread.isEmpty()) {
+      RawBytes bytes = RawBytes.of(FileStorage.of(file));
+      into.addUnread(
+          name, null, null, new Entry.Unreadable(file, "holds no tensors", bytes, false));
     }
     units.add(new Unit(name, name.substring(0, name.lastIndexOf('.')), side));
   }

@@ -25,13 +25,22 @@ final class Listing {
 
   /** What is in a folder, but for hidden files; nothing if it is no folder. */
   static List<Path> of(Path folder) throws IOException {
+    return list(folder, name -> !isHidden(name));
+  }
+
+  /** The same with the hidden files. */
+  static List<Path> all(Path folder) throws IOException {
     return list(folder, _ -> true);
+  }
+
+  static boolean isHidden(String name) {
+    return name.startsWith(".");
   }
 
   static List<Match> matching(Path folder, String pattern) throws IOException {
     Pattern compiled = Pattern.compile(pattern);
     var matches = new ArrayList<Match>();
-    for (Path entry : list(folder, compiled.asMatchPredicate())) {
+    for (Path entry : list(folder, name -> !isHidden(name) && compiled.matcher(name).matches())) {
       Matcher name = compiled.matcher(entry.getFileName().toString());
       if (name.matches()) {
         matches.add(new Match(entry, name));
@@ -56,7 +65,7 @@ final class Listing {
       try (DirectoryStream<Path> entries = Files.newDirectoryStream(folder)) {
         for (Path entry : entries) {
           String name = entry.getFileName().toString();
-          if (!name.startsWith(".") && wanted.test(name)) {
+          if (wanted.test(name)) {
             // Two names that are not text may read the same.
             sorted.put(sortKey(name) + '\0' + sorted.size(), entry);
           }

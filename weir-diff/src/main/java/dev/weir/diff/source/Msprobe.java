@@ -1,6 +1,8 @@
 package dev.weir.diff.source;
 
 import dev.weir.diff.file.Broken;
+import dev.weir.diff.file.FileStorage;
+import dev.weir.diff.file.RawBytes;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.json.Json;
 import java.io.IOException;
@@ -22,6 +24,7 @@ final class Msprobe {
   static final String TENSORS = "dump_tensor_data";
 
   private static final String INDEX = "dump.json";
+  private static final String DEBUG = "debug.json";
   private static final String STEP = "step([0-9]{1,9})";
   private static final String RANK = "rank([0-9]{1,9})?|proc[0-9]+";
   private static final Pattern FRAME =
@@ -98,6 +101,23 @@ final class Msprobe {
   private static void readRank(Path folder, Path index, @Nullable Integer step, int rank, Side into)
       throws IOException {
     int before = into.entries.size();
+    into.files.scope(folder, step, rank, "");
+    into.files.scope(index.resolveSibling(TENSORS), step, rank, TENSORS + "/");
+    into.files.claimAll(
+        List.of(index, folder.resolve("stack.json"), folder.resolve("construct.json")));
+    Path debug = folder.resolve(DEBUG);
+    if (Files.isRegularFile(debug) && !index.endsWith(DEBUG)) {
+      into.files.claim(debug);
+      into.addUnread(
+          DEBUG,
+          step,
+          rank,
+          new Entry.Unreadable(
+              debug,
+              "has statistics of variables that the program saved, which Weir does not read",
+              RawBytes.of(FileStorage.of(debug)),
+              true));
+    }
     if (Files.exists(index) && Files.size(index) > 0) {
       Json dump = Broken.in(index, () -> Json.read(index));
       if (!(dump.value() instanceof Map<?, ?> top && top.containsKey("data"))) {
@@ -112,10 +132,12 @@ final class Msprobe {
     if (into.entries.size() == before) {
       into.warnings.add(
           folder + ": its index lists nothing, as after a crash, so its order is not known");
-      for (Listing.Match file : Listing.matching(folder.resolve(TENSORS), "(.+)\\.(pt|npy)")) {
+      for (Listing.Match file :
+          Listing.matching(index.resolveSibling(TENSORS), "(.+)\\.(pt|npy)")) {
         var place = new Entry.Place(step, rank, into.entries.size() - before);
+        String name = file.name().group(1);
         into.entries.add(
-            new Entry(file.name().group(1), place, Side.lone(file.path()), Provenance.NONE));
+            new Entry(name, place, into.readLone(file.path(), name, step, rank), Provenance.NONE));
       }
     }
   }

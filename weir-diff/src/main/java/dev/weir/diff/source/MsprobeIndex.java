@@ -1,5 +1,6 @@
 package dev.weir.diff.source;
 
+import dev.weir.diff.file.RawBytes;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.Repeats;
@@ -19,6 +20,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
@@ -78,15 +80,25 @@ final class MsprobeIndex {
       } else if (role.equals("output") && UNINITIALISED.matcher(key).matches()) {
         var fresh = new LinkedHashMap<String, Json>();
         collect(role, part.getValue(), fresh);
-        fresh.values().forEach(tensor -> unwritten.add(figuresOf(tensor)));
+        fresh.forEach(
+            (path, tensor) -> {
+              unwritten.add(figuresOf(tensor));
+              passOver(name + "." + path, tensor);
+            });
       } else if (role.equals("output")) {
         collect(role, part.getValue(), outputs);
-      } else if (role.matches("input(_args|_kwargs)?|parameters")) {
+      } else {
         collect(role.startsWith("input") ? "input" : role, part.getValue(), inputs);
       }
     }
     if (FILLS.matcher(key).matches()) {
-      inputs.values().removeIf(input -> unwritten.remove(figuresOf(input)));
+      for (String path : List.copyOf(inputs.keySet())) {
+        Json input = Objects.requireNonNull(inputs.get(path));
+        if (isTensor(input) && unwritten.remove(figuresOf(input))) {
+          passOver(name + "." + path, input);
+          inputs.remove(path);
+        }
+      }
     }
     var given = new ArrayList<Provenance.Input>();
     var others = new ArrayList<String>();
@@ -140,7 +152,7 @@ final class MsprobeIndex {
   }
 
   private static String figuresOf(Json tensor) {
-    return Stream.of("dtype", "shape", "Max", "Min", "Mean", "Norm")
+    return Stream.of("dtype", "shape", "Max", "Min", "Mean", "Norm", "md5")
         .map(field -> String.valueOf(tensor.get(field).value()))
         .toList()
         .toString();
@@ -161,30 +173,53 @@ final class MsprobeIndex {
   private String add(String name, Json tensor, Provenance provenance) throws IOException {
     String unique = names.unique(name);
     into.entries.add(
-        new Entry(unique, new Entry.Place(step, rank, order++), contentOf(tensor), provenance));
+        new Entry(
+            unique, new Entry.Place(step, rank, order++), contentOf(unique, tensor), provenance));
     return unique;
   }
 
-  /** The folder that the index names is the writer's, so only the file's own name is used. */
-  private Entry.Content contentOf(Json tensor) throws IOException {
-    if (tensor.get("data_name").value() instanceof String stored && !stored.matches("|-1")) {
-      String file = stored.substring(stored.lastIndexOf('/') + 1);
-      for (Path place :
-          List.of(
-              index.resolveSibling(Msprobe.TENSORS).resolve(file), index.resolveSibling(file))) {
-        if (Files.isRegularFile(place)) {
-          return Side.lone(place);
-        }
-      }
-      absentFiles++;
-    }
-    String dtype = tensor.get("dtype").string();
-    Optional<DataType> type = typeOf(dtype);
-    return type.isEmpty()
-        ? new Entry.Unreadable(index, "has the type " + dtype + ", which Weir does not read")
-        : statisticsOf(tensor, type.get());
+  /** Lists a tensor whose values mean nothing. */
+  private void passOver(String name, Json tensor) {
+    filesOf(tensor).forEach(into.files::claim);
+    into.addUnread(
+        name,
+        step,
+        rank,
+        new Entry.Unreadable(index, "is memory that nothing has written", null, false));
   }
 
+  /** The folder that the index names is the writer's, so only the file's own name is used. */
+  private List<Path> filesOf(Json tensor) {
+    if (!(tensor.get("data_name").value() instanceof String stored) || stored.matches("|-1")) {
+      return List.of();
+    }
+    String file = stored.substring(stored.lastIndexOf('/') + 1);
+    return List.of(index.resolveSibling(Msprobe.TENSORS).resolve(file), index.resolveSibling(file));
+  }
+
+  private Entry.Content contentOf(String name, Json tensor) throws IOException {
+    List<Path> files = filesOf(tensor);
+    for (Path file : files) {
+      if (Files.isRegularFile(file)) {
+        return into.readLone(file, name, step, rank);
+      }
+    }
+    absentFiles += files.isEmpty() ? 0 : 1;
+    String dtype = tensor.get("dtype").string();
+    Optional<DataType> type = typeOf(dtype);
+    if (type.isPresent()) {
+      return statisticsOf(tensor, type.get());
+    }
+    // A CRC of its bytes stands for them.
+    boolean hasCrc = tensor.get("md5").value() instanceof String digits && !digits.isEmpty();
+    return new Entry.Unreadable(
+        index,
+        "has the type " + dtype + ", which Weir does not read",
+        hasCrc ? new RawBytes(figuresOf(tensor), List.of()) : null,
+        true);
+  }
+
+  /** For a complex tensor msprobe gives the figures of its magnitudes. */
   private static Entry.Statistics statisticsOf(Json tensor, DataType type) {
     List<Long> shape = tensor.get("shape").counts();
     long length = Shapes.length(shape);
@@ -202,7 +237,8 @@ final class MsprobeIndex {
             norm == null ? null : norm.real(),
             null,
             null,
-            checksumOf(tensor.get("md5").value(), type)));
+            checksumOf(tensor.get("md5").value(), type)),
+        type.isComplex());
   }
 
   /**
@@ -216,7 +252,7 @@ final class MsprobeIndex {
         digest instanceof String digits
             && digits.matches("[0-9a-f]{8}")
             && type != DataType.BFLOAT16;
-    return (crc ? "crc32:" : "msprobe:") + digest;
+    return (crc ? "crc32:" : digest instanceof Number ? Summary.XOR : "msprobe:") + digest;
   }
 
   /** Python's own spellings occur as strings too; any other string says that there is no figure. */

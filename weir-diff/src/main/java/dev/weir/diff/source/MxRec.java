@@ -32,7 +32,7 @@ final class MxRec {
   private static final String NUMBER = "([0-9]{1,9})";
   private static final int PHASE_SHIFT = 40;
 
-  private final Side into;
+  final Side into;
   private final Map<Entry.Place, Integer> counts = new HashMap<>();
 
   private MxRec(Side into) {
@@ -49,19 +49,22 @@ final class MxRec {
         Listing.matching(
             run.resolve("01dump_dataset"),
             "data_rank_" + NUMBER + "_batch_" + NUMBER + "_(.+)\\.npy")) {
+      String name = "dataset/" + file.name().group(3);
       reader.add(
-          "dataset/" + file.name().group(3),
+          name,
           Phase.BATCH,
           file.number(2),
           file.number(1),
-          Side.lone(file.path()),
+          into.readLone(file.path(), name, file.number(2), file.number(1)),
           Provenance.NONE);
     }
     for (Listing.Match file :
         Listing.matching(run.resolve("03dump_loss"), NUMBER + "_rank_loss\\.json")) {
+      into.files.claim(file.path());
       var _ =
           Broken.in(file.path(), () -> reader.readLosses(Json.read(file.path()), file.number(1)));
     }
+    into.files.claim(run.resolve("dump_info.json"));
     new OpDumps(reader, updateOps(run.resolve("dump_info.json"))).read(run.resolve("04dump_op"));
     return true;
   }
@@ -84,7 +87,7 @@ final class MxRec {
     for (Listing.Match index :
         Listing.matching(folder, "model(?:\\.ckpt)?-" + NUMBER + "\\.index")) {
       Contents contents = Containers.read(index.path());
-      contents.warnings().forEach(warning -> into.warnings.add(index.path() + ": " + warning));
+      into.addSkipped(index.path(), contents, "model/", index.number(1), null);
       for (Contents.Member member : contents.members()) {
         add(
             "model/" + member.name(),
@@ -96,11 +99,13 @@ final class MxRec {
       }
     }
     for (Listing.Match model : Listing.matching(folder, "sparse-model(?:\\.ckpt)?-" + NUMBER)) {
+      into.files.scope(model.path(), model.number(1), null, "sparse/");
       for (Path table : Listing.of(model.path())) {
         Side parts = Side.part(table);
         if (!SparseTable.read(table, parts) && Files.isDirectory(table)) {
           throw new Broken(table, "is no sparse table: it has no key/slice.data");
         }
+        into.files.claimAll(parts.files);
         for (Entry part : parts.entries) {
           String name = "sparse/" + Listing.nameOf(table) + "/" + part.name();
           add(

@@ -1,6 +1,7 @@
 package dev.weir.diff.source;
 
 import dev.weir.diff.file.CannDump;
+import dev.weir.diff.file.Containers;
 import dev.weir.diff.file.Contents;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.Repeats;
@@ -24,7 +25,8 @@ final class OpDumps {
 
   private record Scope(int rank, int step) {}
 
-  private record Call(String op, BigInteger time, Map<String, Entry.Content> tensors) {}
+  private record Call(
+      String op, BigInteger time, Map<String, Entry.Content> tensors, Map<Path, Contents> files) {}
 
   private final MxRec run;
   private final Set<String> updates;
@@ -42,6 +44,7 @@ final class OpDumps {
         for (Path graph : Listing.of(rank.path())) {
           for (Path model : Listing.of(graph)) {
             for (Listing.Match step : Listing.matching(model, NUMBER)) {
+              run.into.files.scope(step.path(), step.number(0) + 1, rank.number(0), "op/");
               calls
                   .computeIfAbsent(
                       new Scope(rank.number(0), step.number(0) + 1), _ -> new ArrayList<>())
@@ -55,24 +58,30 @@ final class OpDumps {
   }
 
   /** A converted file is read only if the raw one is gone, so either gives the same names. */
-  private static List<Call> callsIn(Path folder) throws IOException {
+  private List<Call> callsIn(Path folder) throws IOException {
     var found = new LinkedHashMap<String, Call>();
     for (Listing.Match raw : Listing.matching(folder, CALL)) {
       Call call = callOf(raw);
-      for (Contents.Member member : CannDump.read(raw.path()).members()) {
+      Contents contents = CannDump.read(raw.path());
+      call.files.put(raw.path(), contents);
+      for (Contents.Member member : contents.members()) {
         call.tensors.put(member.name(), Side.contentOf(raw.path(), member));
       }
       found.put(raw.name().group(1), call);
     }
     Set<String> raws = Set.copyOf(found.keySet());
-    for (Path place : List.of(folder.resolve("dump_op_np"), folder)) {
+    for (Path place : List.of(folder, folder.resolve("dump_op_np"))) {
       for (Listing.Match npy :
           Listing.matching(place, CALL + "\\.((?:in|out)put\\.[0-9]+)\\.npy")) {
-        if (!raws.contains(npy.name().group(1))) {
-          found
-              .computeIfAbsent(npy.name().group(1), _ -> callOf(npy))
-              .tensors
-              .put(npy.name().group(4), Side.lone(npy.path()));
+        if (raws.contains(npy.name().group(1))) {
+          run.into.files.claim(npy.path());
+          continue;
+        }
+        Call call = found.computeIfAbsent(npy.name().group(1), _ -> callOf(npy));
+        if (!call.tensors.containsKey(npy.name().group(4))) {
+          Contents contents = Containers.read(npy.path());
+          call.files.put(npy.path(), contents);
+          call.tensors.put(npy.name().group(4), Side.lone(npy.path(), contents));
         }
       }
     }
@@ -81,7 +90,10 @@ final class OpDumps {
 
   private static Call callOf(Listing.Match file) {
     return new Call(
-        file.name().group(2), new BigInteger(file.name().group(3)), new LinkedHashMap<>());
+        file.name().group(2),
+        new BigInteger(file.name().group(3)),
+        new LinkedHashMap<>(),
+        new LinkedHashMap<>());
   }
 
   private void add(Scope scope, List<Call> all) {
@@ -90,6 +102,9 @@ final class OpDumps {
     for (Call call : all) {
       boolean updating = updates.contains(call.op) || call.op.matches("(?is).*update.*");
       String op = names.unique(call.op);
+      call.files.forEach(
+          (file, contents) ->
+              run.into.addSkipped(file, contents, "op/" + op + "/", scope.step, scope.rank));
       var inputs = new ArrayList<Provenance.Input>();
       call.tensors.forEach(
           (role, content) -> {

@@ -3,6 +3,8 @@ package dev.weir.diff.source;
 import dev.weir.diff.file.Broken;
 import dev.weir.diff.file.Containers;
 import dev.weir.diff.file.Contents;
+import dev.weir.diff.file.RawBytes;
+import dev.weir.dump.format.NameFilter;
 import dev.weir.dump.format.Provenance;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
@@ -13,22 +15,33 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.IntPredicate;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The tensors of a file, a folder or a run, of which only the headers have been read. */
 public final class Side {
+  private static final int MOST_NAMED = 100;
+
   /** What the user called it. */
   public final Path path;
 
   /** In execution order, once it is read. */
   public final List<Entry> entries = new ArrayList<>();
 
+  /**
+   * The files, archive members and stretches of bytes that were not looked into. Each is {@link
+   * Entry.Unreadable}. A tensor that has no numbers is among the {@link #entries} instead, since
+   * its partner may have some.
+   */
+  public final List<Entry> unread = new ArrayList<>();
+
   /** What may be lacking from it. */
   public final List<String> warnings = new ArrayList<>();
 
-  /** The items that its program gave, each as JSON. */
+  /** The items that its program gave, or a file's plain values, each as text. */
   public final Map<String, String> items = new LinkedHashMap<>();
 
   /** The number that its tool gives to the first step. */
@@ -43,6 +56,8 @@ public final class Side {
   /** Whether all its tensors have one name, before any are left out. */
   public boolean hasOneName;
 
+  final UnreadFiles files = new UnreadFiles(this);
+
   private Side(Path path) {
     this.path = path;
   }
@@ -54,10 +69,11 @@ public final class Side {
    */
   public static Side read(Path path) throws IOException {
     var side = new Side(path);
+    var walk = new FolderWalk(path);
     try {
-      if (!side.readRun(path)) {
+      if (!side.readRun(path, walk)) {
         if (Files.isDirectory(path)) {
-          Folder.read(path, side);
+          Folder.read(path, side, walk);
         } else {
           side.add(path, Containers.read(path));
         }
@@ -66,9 +82,7 @@ public final class Side {
       throw failure.getCause();
     }
     if (side.entries.isEmpty()) {
-      throw new Broken(
-          path,
-          "holds no tensors" + (side.warnings.isEmpty() ? "" : "; " + side.warnings.getFirst()));
+      throw new Broken(path, side.whyEmpty());
     }
     side.entries.sort(Entry.ORDER);
     return side;
@@ -77,33 +91,44 @@ public final class Side {
   /** One tensor, under a name that stands for it in messages. */
   public static Side of(String name, StoredTensor tensor) {
     var side = new Side(Path.of(name));
-    side.add(side.path, new Contents(List.of(new Contents.Found("tensor", tensor)), List.of()));
+    var contents = new Contents();
+    contents.members().add(new Contents.Found("tensor", tensor));
+    side.add(side.path, contents);
     return side;
   }
 
   /**
-   * Drops all but some tensors. A tensor with no step is in every one.
-   *
-   * @throws IOException if one that is left cannot be read
+   * Drops all but some tensors, and what is unread in other steps. What has no step is in every
+   * one.
    */
-  public Side select(Predicate<String> names, @Nullable IntPredicate steps) throws IOException {
-    hasOneName = entries.stream().map(Entry::name).distinct().count() == 1;
-    entries.removeIf(
+  public Side select(Predicate<String> names, @Nullable IntPredicate steps) {
+    hasOneName =
+        entries.stream().filter(Entry::isReadable).map(Entry::name).distinct().count() <= 1;
+    Predicate<Entry> inOtherStep =
         entry -> {
           Integer step = entry.place().step();
-          return !names.test(entry.name()) || (steps != null && step != null && !steps.test(step));
-        });
-    for (Entry entry : entries) {
-      if (entry.content() instanceof Entry.Unreadable(Path file, String why)) {
-        String name = "`" + entry.name() + "` ";
-        throw new Broken(
-            file,
-            (entry.name().equals(Contents.NAMELESS) ? "" : name)
-                + why
-                + (hasOneName ? "" : "; --exclude can leave it out"));
-      }
-    }
+          return steps != null && step != null && !steps.test(step);
+        };
+    entries.removeIf(inOtherStep.or(entry -> !names.test(entry.name())));
+    unread.removeIf(inOtherStep);
     return this;
+  }
+
+  /** The tensors that have no numbers, and those of the {@link #unread} that a filter chooses. */
+  public List<Entry> passedOver(NameFilter names) {
+    var filter = new UnreadFilter(names);
+    return Stream.concat(
+            entries.stream().filter(entry -> !entry.isReadable()),
+            unread.stream().filter(entry -> filter.takes(entry.names())))
+        .toList();
+  }
+
+  /** The error for an {@link Entry.Unreadable} whose values are needed. */
+  public static Broken refusal(Entry entry, String remedy) {
+    var content = (Entry.Unreadable) entry.content();
+    return entry.name().equals(Contents.NAMELESS)
+        ? new Broken(content.file(), content.why())
+        : new Broken(content.file(), "`" + entry.name() + "` " + content.why() + remedy);
   }
 
   /** An empty one, for a part of this to be read into. */
@@ -112,25 +137,63 @@ public final class Side {
   }
 
   /** Reads a run of a tool that it knows, if that is what is there. */
-  boolean readRun(Path place) throws IOException {
-    return MxRec.read(place, this)
-        || Msprobe.read(place, this)
-        || WeirRun.read(place, this)
-        || SparseTable.read(place, this);
+  boolean readRun(Path place, FolderWalk walk) throws IOException {
+    if (MxRec.read(place, this) || Msprobe.read(place, this)) {
+      Path folder = Files.isDirectory(place) ? place : place.resolveSibling(Msprobe.TENSORS);
+      if (Files.isDirectory(folder)) {
+        files.listRest(folder, walk);
+      }
+      return true;
+    }
+    Optional<Path> folder = WeirRun.read(place, this);
+    if (folder.isEmpty() && !SparseTable.read(place, this)) {
+      return false;
+    }
+    files.listRest(folder.orElse(place), walk);
+    return true;
   }
 
   /** Adds a file's tensors, under their own names. */
   void add(Path file, Contents contents) {
-    contents.warnings().forEach(warning -> warnings.add(file + ": " + warning));
+    addSkipped(file, contents, "", null, null);
+    items.putAll(contents.items());
     for (Contents.Member member : contents.members()) {
       var place = new Entry.Place(null, null, entries.size());
       entries.add(new Entry(member.name(), place, contentOf(file, member), Provenance.NONE));
     }
   }
 
+  /** Claims a file, and adds what it holds besides its tensors, under names with a prefix. */
+  void addSkipped(
+      Path file, Contents contents, String prefix, @Nullable Integer step, @Nullable Integer rank) {
+    files.claim(file);
+    files.claimAll(contents.companions());
+    for (Contents.Skipped each : contents.skipped()) {
+      addUnread(
+          prefix + each.name(),
+          step,
+          rank,
+          new Entry.Unreadable(file, each.why(), each.bytes(), each.couldHoldTensors()));
+    }
+  }
+
+  void addUnread(
+      String name, @Nullable Integer step, @Nullable Integer rank, Entry.Unreadable content) {
+    unread.add(
+        new Entry(name, new Entry.Place(step, rank, unread.size()), content, Provenance.NONE));
+  }
+
+  /** Reads the file of a run that should have one tensor, whose name and place are given. */
+  Entry.Content readLone(Path file, String name, @Nullable Integer step, @Nullable Integer rank)
+      throws IOException {
+    Contents contents = Containers.read(file);
+    addSkipped(file, contents, name + "/", step, rank);
+    return lone(file, contents);
+  }
+
   /** The one tensor of a file that should have one. */
-  static Entry.Content lone(Path file) throws IOException {
-    List<Contents.Member> members = Containers.read(file).members();
+  static Entry.Content lone(Path file, Contents contents) throws IOException {
+    List<Contents.Member> members = contents.members();
     if (members.size() != 1) {
       throw new Broken(file, "should hold one tensor, and holds " + members.size());
     }
@@ -138,8 +201,26 @@ public final class Side {
   }
 
   static Entry.Content contentOf(Path file, Contents.Member member) {
-    return member instanceof Contents.Found found
-        ? new Entry.Elements(found.tensor(), null)
-        : new Entry.Unreadable(file, ((Contents.Unreadable) member).why());
+    return switch (member) {
+      case Contents.Found(_, StoredTensor tensor) -> new Entry.Elements(tensor, null);
+      case Contents.Unreadable(_, String why, RawBytes bytes) ->
+          new Entry.Unreadable(file, why, bytes, true);
+    };
+  }
+
+  private String whyEmpty() {
+    List<String> names =
+        unread.stream()
+            .filter(entry -> ((Entry.Unreadable) entry.content()).couldHoldTensors())
+            .map(entry -> "`" + entry.name() + "`")
+            .toList();
+    String cause = warnings.isEmpty() ? "" : "; " + warnings.getFirst();
+    return names.isEmpty()
+        ? "holds no tensors" + cause
+        : "holds no tensors that Weir reads%s; it does not read %s%s"
+            .formatted(
+                cause,
+                String.join(", ", names.subList(0, Math.min(names.size(), MOST_NAMED))),
+                names.size() > MOST_NAMED ? " and " + (names.size() - MOST_NAMED) + " more" : "");
   }
 }

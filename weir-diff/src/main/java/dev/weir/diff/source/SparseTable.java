@@ -38,13 +38,13 @@ final class SparseTable {
     for (Listing.Match slice : slices) {
       String name = slice.name().group(1);
       Integer whose = slice.name().group(2) == null ? rank : Integer.valueOf(slice.number(2));
-      StoredTensor keys = tensor(folder.resolve(KEYS), name, true, rank != null);
+      StoredTensor keys = tensor(folder.resolve(KEYS), name, true, rank != null, into);
       List<Path> parts =
           Listing.of(folder).stream()
               .filter(part -> Files.isDirectory(part) && !part.endsWith(KEYS))
               .toList();
       for (Path part : parts.isEmpty() ? List.of(folder.resolve(KEYS)) : parts) {
-        StoredTensor rows = parts.isEmpty() ? keys : tensor(part, name, false, rank != null);
+        StoredTensor rows = parts.isEmpty() ? keys : tensor(part, name, false, rank != null, into);
         into.entries.add(
             new Entry(
                 Listing.nameOf(part),
@@ -56,8 +56,8 @@ final class SparseTable {
     return !slices.isEmpty();
   }
 
-  private static StoredTensor tensor(Path part, String slice, boolean keys, boolean sizeFirst)
-      throws IOException {
+  private static StoredTensor tensor(
+      Path part, String slice, boolean keys, boolean sizeFirst, Side into) throws IOException {
     record Attributes(DataType type, List<Long> shape) {}
     Path file = part.resolve(slice + ".attribute");
     Attributes attributes =
@@ -89,6 +89,7 @@ final class SparseTable {
                   numbers);
             });
     Path data = part.resolve(slice + ".data");
+    into.files.claimAll(List.of(file, data));
     return Broken.in(
         data, () -> StoredTensor.packed(attributes.type, attributes.shape, FileStorage.of(data)));
   }

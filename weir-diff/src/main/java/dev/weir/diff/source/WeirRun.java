@@ -18,7 +18,9 @@ import java.nio.file.Path;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** Reads the dumps of a Weir run, or of one of its ranks or steps. */
@@ -32,11 +34,15 @@ final class WeirRun {
   private static final Pattern PART =
       Pattern.compile("(?s).*/rank[0-9]+(/dump[0-9]*(/step[0-9]+)?)?");
 
+  private static final String RECORD =
+      "(run|rank|findings|dump_info)\\.json|report\\.html|std(out|err)\\.log|process-[0-9]+\\.jsonl(\\.gz)?";
+
   private WeirRun() {}
 
-  static boolean read(Path path, Side into) throws IOException {
+  /** If it is a run or a part of one, gives its folder as the files in it were claimed. */
+  static Optional<Path> read(Path path, Side into) throws IOException {
     if (!Files.isDirectory(path)) {
-      return false;
+      return Optional.empty();
     }
     Path real = path.toRealPath();
     Path run = path;
@@ -49,7 +55,7 @@ final class WeirRun {
         into.isOneStep = up == DEPTH;
         into.isOneRank = !whole;
         read(run, places, into);
-        return true;
+        return Optional.of(whole ? path : real);
       }
       run = whole ? real.getParent() : run.getParent();
     }
@@ -57,9 +63,20 @@ final class WeirRun {
       into.warnings.add(
           path
               + " is a run that dumped nothing; run it with --dump, and with --dump-kernels unless the program calls dump");
-      return true;
+      claimRecords(path, into);
+      return Optional.of(path);
     }
-    return false;
+    return Optional.empty();
+  }
+
+  /** Claims what Weir keeps in a run besides the dumps. */
+  private static void claimRecords(Path run, Side into) throws IOException {
+    into.files.claim(run.resolve(".exchange"));
+    Listing.matching(run, RECORD).forEach(file -> into.files.claim(file.path()));
+    for (Map.Entry<Integer, Path> rank : DumpLayout.numbered(run, "rank").entrySet()) {
+      into.files.scope(rank.getValue(), null, rank.getKey(), "");
+      Listing.matching(rank.getValue(), RECORD).forEach(file -> into.files.claim(file.path()));
+    }
   }
 
   private static boolean hasIndex(DumpLayout.Place place) {
@@ -67,6 +84,7 @@ final class WeirRun {
   }
 
   private static void read(Path run, List<DumpLayout.Place> places, Side into) throws IOException {
+    claimRecords(run, into);
     readInfo(run.resolve(DumpLayout.INFO), into);
     boolean failed = hasFailed(run.resolve("run.json"));
     if (failed) {
@@ -84,25 +102,39 @@ final class WeirRun {
       if (step.unfinished() != null) {
         into.warnings.add(into.path + ": " + place + " is unfinished: " + step.unfinished());
       }
+      Path index = place.folder().resolve(DumpLayout.INDEX);
+      into.files.claim(index);
+      into.files.scope(place.folder(), place.step(), place.rank(), prefixOf(place));
+      if (step.cut()) {
+        into.addUnread(
+            prefixOf(place) + "(rest of the step)",
+            place.step(),
+            place.rank(),
+            new Entry.Unreadable(place.folder(), "was not dumped", null, true));
+      }
       var names = new HashSet<String>();
       for (IndexEntry entry : step.entries()) {
         if (!names.add(entry.name())) {
-          throw new Broken(
-              place.folder().resolve(DumpLayout.INDEX), "lists `" + entry.name() + "` twice");
+          throw new Broken(index, "lists `" + entry.name() + "` twice");
         }
-        into.entries.add(entryOf(entry, place));
+        into.entries.add(entryOf(entry, place, into));
       }
     }
   }
 
-  private static Entry entryOf(IndexEntry entry, DumpLayout.Place place) throws IOException {
-    String prefix = place.process() == 1 ? "" : "process" + place.process() + "/";
+  private static String prefixOf(DumpLayout.Place place) {
+    return place.process() == 1 ? "" : "process" + place.process() + "/";
+  }
+
+  private static Entry entryOf(IndexEntry entry, DumpLayout.Place place, Side into)
+      throws IOException {
+    String prefix = prefixOf(place);
     long order = ((long) place.process() << PROCESS_SHIFT) + entry.order();
     Entry.Content content =
         entry.file() == null
             ? new Entry.Statistics(
                 entry.type(), entry.shape(), Objects.requireNonNull(entry.statistics()))
-            : elementsOf(entry, place.folder().resolve(entry.file()));
+            : elementsOf(entry, place.folder().resolve(entry.file()), into);
     return new Entry(
         prefix + entry.name(),
         null,
@@ -112,8 +144,13 @@ final class WeirRun {
         entry.shard());
   }
 
-  private static Entry.Elements elementsOf(IndexEntry entry, Path file) throws IOException {
+  private static Entry.Elements elementsOf(IndexEntry entry, Path file, Side into)
+      throws IOException {
     Contents contents = Containers.read(file);
+    // A file that holds more than its index says is also compared by its bytes.
+    if (contents.members().size() == (entry.keyed() ? 2 : 1) && contents.skipped().isEmpty()) {
+      into.files.claim(file);
+    }
     return Broken.in(
         file,
         () -> {
@@ -182,8 +219,10 @@ final class WeirRun {
         && Broken.in(
             file,
             () -> {
-              Json code = Json.read(file).get("exit_code");
-              return !code.isNull() && code.number() != 0;
+              Json info = Json.read(file);
+              Json code = info.get("exit_code");
+              return (!code.isNull() && code.number() != 0)
+                  || String.valueOf(info.get("status").value()).matches("timed-out|interrupted");
             });
   }
 }

@@ -16,8 +16,9 @@ import org.jspecify.annotations.Nullable;
  *
  * @param entries in execution order
  * @param unfinished why tensors may be lacking, if any may
+ * @param cut whether the program gave it a tensor that it lacks
  */
-public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished) {
+public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished, boolean cut) {
   /** How a step ends when the program ends it. */
   public static final String BY_PROGRAM = "step";
 
@@ -42,6 +43,7 @@ public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished) 
     byte[] text = Files.notExists(file) ? new byte[0] : Files.readAllBytes(file);
     var entries = new ArrayList<IndexEntry>();
     String unfinished = "the program was stopped in it, is still in it, or ran out of disk";
+    boolean cut = false;
     int number = 0;
     for (int start = 0, end = 0; end < text.length; end++) {
       if (text[end] != '\n') {
@@ -64,6 +66,7 @@ public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished) 
             throw count.refusal(entries.size() + ", which is how many are listed");
           }
           unfinished = whyUnfinished(line, programFailed);
+          cut = CUT.equals(line.get("end").value());
         }
       } catch (IllegalArgumentException broken) {
         throw new IOException(file + ": line " + number + ": " + broken.getMessage(), broken);
@@ -71,7 +74,7 @@ public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished) 
       start = end + 1;
     }
     entries.sort(Comparator.comparingLong(IndexEntry::order));
-    return new StoredStep(entries, unfinished);
+    return new StoredStep(entries, unfinished, cut);
   }
 
   private static @Nullable String whyUnfinished(Json last, boolean programFailed) {

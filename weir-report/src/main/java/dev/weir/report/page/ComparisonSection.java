@@ -5,6 +5,7 @@ import dev.weir.diff.judge.Comparison;
 import dev.weir.diff.judge.Difference;
 import dev.weir.diff.judge.Divergence;
 import dev.weir.diff.judge.ErrorMap;
+import dev.weir.diff.judge.PassedOverText;
 import dev.weir.diff.judge.Wording;
 import dev.weir.report.DiffText;
 import dev.weir.report.Sources;
@@ -25,7 +26,7 @@ record ComparisonSection(Markup page, Compared sides, Sources sources) {
   void draw(Runnable touching) {
     Divergence first = comparison().first();
     page.in(
-        "section.comparison." + (first == null ? "good" : "error"),
+        "section.comparison." + (comparison().verdict().agrees() ? "good" : "error"),
         () -> {
           page.sentence("h2", Wording.headline(comparison()));
           page.put(
@@ -35,7 +36,11 @@ record ComparisonSection(Markup page, Compared sides, Sources sources) {
             Wording.cause(first).ifPresent(line -> page.sentence("p.cause", line));
             touching.run();
           }
+          PassedOverText.doubts(comparison(), false)
+              .forEach(each -> page.sentence("p.notice", "not compared: " + each));
           comparison().notes().forEach(note -> page.sentence("p.notice", "note: " + note));
+          PassedOverText.notes(comparison().passedOver(), false)
+              .forEach(note -> page.sentence("p.facts", "note: " + note));
           comparison().warnings().forEach(each -> page.sentence("p.notice", "warning: " + each));
           if (comparison().tensors().size() > 1) {
             page.put("h3", "Error along execution order");

@@ -19,6 +19,9 @@ public record Summary(
     @Nullable Double probe,
     @Nullable NonFinite nonFinite,
     @Nullable String checksum) {
+  /** How a checksum starts that does not change when elements change places, or change in pairs. */
+  public static final String XOR = "xor:";
+
   /** How many elements are NaN, and how many are infinite with each sign. */
   public record NonFinite(long nan, long positive, long negative) {
     /** How many are infinite. */
