@@ -2,7 +2,6 @@ package dev.weir.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.nio.file.Files;
 import dev.weir.diff.judge.Progress;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
@@ -14,6 +13,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.junit.jupiter.api.BeforeEach;
@@ -125,7 +125,13 @@ class DiffTest {
     Json json = json(weir("diff --format json /one /other"));
     assertThat(json.get("verdict").string()).isEqualTo("inconclusive");
     assertThat(json.get("passed_over").items())
-        .map(each -> each.get("name").string() + " " + each.get("bytes").string() + " " + each.get("could_hold_tensors").value())
+        .map(
+            each ->
+                each.get("name").string()
+                    + " "
+                    + each.get("bytes").string()
+                    + " "
+                    + each.get("could_hold_tensors").value())
         .containsExactly("q equal true", "=m.gguf different true", "train.log different false");
     Weir.Result csv = weir("diff --strict --format csv /one /other");
     assertThat(csv.out()).contains("\n'=m.gguf,,,inconclusive,").hasLineCount(3);
@@ -140,7 +146,9 @@ class DiffTest {
     writeFolder("other", "\0same");
 
     Weir.Result result = weir("diff --strict /one /other");
-    assertThat(result.out()).startsWith("identical").contains("note: not read, but equal byte for byte: `q`, `=m.gguf`");
+    assertThat(result.out())
+        .startsWith("identical")
+        .contains("note: not read, but equal byte for byte: `q`, `=m.gguf`");
     assertThat(result.exit()).isZero();
   }
 
@@ -149,7 +157,8 @@ class DiffTest {
     writeFolder("one", "\0");
 
     Weir.Result result = weir("show /one");
-    assertThat(result.out()).contains("uint8", "not listed: `q`", "F8_E8M0", "not listed: `=m.gguf`", "`train.log`");
+    assertThat(result.out())
+        .contains("uint8", "not listed: `q`", "F8_E8M0", "not listed: `=m.gguf`", "`train.log`");
     assertThat(result.exit()).isZero();
     assertThat(json(weir("show --format json --exclude *.gguf /one")).get("passed_over").items())
         .map(each -> each.get("name").string())
@@ -161,12 +170,16 @@ class DiffTest {
     String header =
         "{'q':{'dtype':'F8_E8M0','shape':[1],'data_offsets':[0,1]},'w':{'dtype':'U8','shape':[1],'data_offsets':[1,2]}}"
             .replace('\'', '"');
-    Files.writeString(side.resolve("model.safetensors"), (char) header.length() + "\0".repeat(7) + header + "ab", StandardCharsets.ISO_8859_1);
+    Files.writeString(
+        side.resolve("model.safetensors"),
+        (char) header.length() + "\0".repeat(7) + header + "ab",
+        StandardCharsets.ISO_8859_1);
     Files.writeString(side.resolve("=m.gguf"), unread);
     Files.writeString(side.resolve("train.log"), name);
   }
 
-  @Test void theProgressBarIsDrawnOnATerminalAndThenWiped() {
+  @Test
+  void theProgressBarIsDrawnOnATerminalAndThenWiped() {
     var err = new ByteArrayOutputStream();
     var stream = new PrintStream(err, true, StandardCharsets.UTF_8);
     try (var _ =

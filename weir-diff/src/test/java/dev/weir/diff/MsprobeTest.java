@@ -13,6 +13,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.util.ArrayList;
+import java.util.logging.Logger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -153,6 +155,21 @@ class MsprobeTest {
         .singleElement()
         .asString()
         .contains("by statistics alone");
+  }
+
+  @Test
+  void anAssertionThatPassesLogsItsWarnings() throws IOException {
+    Path run = writeOne("float32", FIGURES);
+    var logged = new ArrayList<String>();
+    Logger logger = Logger.getLogger("dev.weir.diff");
+    logger.setFilter(entry -> !logged.add(entry.getMessage()));
+    try {
+      Diff.standard().assertClose(run, run);
+    } finally {
+      logger.setFilter(null);
+    }
+
+    assertThat(logged).singleElement().asString().contains("by statistics alone");
   }
 
   @Test

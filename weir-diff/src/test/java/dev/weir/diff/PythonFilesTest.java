@@ -68,6 +68,13 @@ class PythonFilesTest {
             Samples.compare(Rules.STANDARD, folder.resolve("first"), folder.resolve("again"))
                 .warnings())
         .isEmpty();
+    assertThat(
+            Samples.compare(
+                    Rules.STANDARD,
+                    folder.resolve("first/list2.pt"),
+                    folder.resolve("other/list2.pt"))
+                .notes())
+        .anyMatch(note -> note.startsWith("the plain value `score` differs"));
   }
 
   @Test

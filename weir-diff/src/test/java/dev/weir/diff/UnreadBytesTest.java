@@ -89,6 +89,10 @@ class UnreadBytesTest {
             "a second legacy save", "(extra bytes)", x -> Samples.torchLegacy(PICKLE) + floats(x)),
         new Case("bytes in a pickle", "x", x -> torchZip(with("C\4" + floats(x)))),
         new Case("a string of Python 2", "x", x -> torchZip(with("U\5\u00ff" + floats(x)))),
+        new Case(
+            "a wide integer in an array",
+            "x",
+            x -> torchZip(with("cnumpy\n_reconstruct\n)R\u008a\14" + floats(1, x, 1) + "b"))),
         new Case("a long line", "x", x -> torchZip(with("V" + "a".repeat(70_000) + x + "\n"))),
         new Case(
             "a keyword argument",

@@ -83,7 +83,7 @@ class UnreadFilesTest {
           IDENTICAL    | all_results.json         | {"runtime": 1.%s, "epoch": 2.0, "loss": 0.5}
           IDENTICAL    | logs/train.log.1         | 1.0 2.0 3.0 %s
           IDENTICAL    | hparams.yaml             | lr: 0.%s
-          IDENTICAL    | results.csv              | epoch,loss\\n0.0,1.0,0.%s
+          IDENTICAL    | results.csv              | Run 7\\nepoch,loss\\n0.0,1.0,0.%s
           IDENTICAL    | notes.txt                | run %s
           IDENTICAL    | iteration.txt            | 10%s
           IDENTICAL    | latest                   | global_step%s

@@ -19,6 +19,9 @@ public final class LogsAndConfig {
 
   private static final int HEAD_BYTES = 64 << 10;
 
+  /** A table's header may have a title above it. */
+  private static final int HEADER_LINES = 8;
+
   /** These are binary, so only their names tell. */
   private static final Pattern BINARY =
       Pattern.compile(
@@ -79,7 +82,7 @@ public final class LogsAndConfig {
     return !mayBeArray
         || TELLING_WORD.matcher(name).find()
         || (name.matches("(?s).*\\.([ct]sv|jsonl)")
-            && TELLING_COLUMN.matcher(head.lines().findFirst().orElse("")).find())
+            && head.lines().limit(HEADER_LINES).anyMatch(TELLING_COLUMN.asPredicate()))
         || !ARRAY.matcher(head).find();
   }
 

@@ -9,7 +9,7 @@ import java.util.Locale;
 final class PickleBudget {
   static final int MAX_DEPTH = 200;
 
-  private static final long BASE_TENSORS = 50_000;
+  private static final long BASE_TENSORS = 10_000;
   private static final long MAX_TENSORS = 1_000_000;
   private static final long BASE_VISITS = 2_000_000;
   private static final long VISITS_PER_BYTE = 50;

@@ -4,6 +4,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.math.BigInteger;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -13,6 +14,8 @@ import java.util.HexFormat;
 final class PickleInput {
   /** No name is longer, and a longer text is kept as a digest. */
   private static final int MAX_TEXT_BYTES = 1 << 16;
+
+  private static final int MAX_NUMBER_BYTES = 64;
 
   private final InputStream in;
   private final long size;
@@ -45,10 +48,17 @@ final class PickleInput {
     return value;
   }
 
-  /** A signed number of any width; one too wide for a long is opaque. */
+  /** A signed number of any width; one that is wider than any setting is a blob. */
   Object signed(long bytes) throws IOException {
+    if (bytes > MAX_NUMBER_BYTES) {
+      return blob(bytes);
+    }
     if (bytes > Long.BYTES) {
-      return skip(bytes);
+      byte[] bigEndian = new byte[(int) bytes];
+      for (int i = bigEndian.length - 1; i >= 0; i--) {
+        bigEndian[i] = (byte) next();
+      }
+      return new BigInteger(bigEndian);
     }
     int spare = Long.SIZE - Byte.SIZE * (int) bytes;
     return number((int) bytes) << spare >> spare;

@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HexFormat;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
@@ -66,10 +67,14 @@ final class TorchWalk {
       }
     } else if (value instanceof Pickled.Blob) {
       skip(value, "is a string of bytes within a pickle");
-    } else if (isPlain(value) && contents.items().size() < MAX_ITEMS && hasShortName()) {
-      contents
-          .items()
-          .put(name(), value instanceof String ? "\"" + value + "\"" : value.toString());
+    } else if (isPlain(value)) {
+      addItem(value instanceof String ? "\"" + value + "\"" : value.toString());
+    }
+  }
+
+  private void addItem(String text) {
+    if (contents.items().size() < MAX_ITEMS && hasShortName()) {
+      contents.items().put(name(), text);
     }
   }
 
@@ -103,7 +108,10 @@ final class TorchWalk {
       skip(object, "is a string of bytes within a pickle");
     } else if (countNumbers(object, depth) == ARRAY_NUMBERS && !isParameterIndex()) {
       skip(object, "is a long list of plain numbers");
-    } else if (!isSingleValue(called)) {
+    } else if (isSingleValue(called)) {
+      String hash = HexFormat.of().toHexDigits(digest.of(object).description().hashCode());
+      addItem("a " + called.name() + " with the hash " + hash);
+    } else {
       visitParts(object, called, arguments, depth);
     }
   }

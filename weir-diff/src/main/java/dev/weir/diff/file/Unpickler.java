@@ -132,9 +132,9 @@ final class Unpickler {
     }
   }
 
-  /** The first protocols wrote true as 01, and a long with an L. */
+  /** The first protocols wrote true as 01, and a long with an L. A wider one stays text. */
   private static Object decimal(String line) {
-    return line.matches("-?[0-9]{1,18}L?") ? Long.valueOf(line.replace("L", "")) : OPAQUE;
+    return line.matches("-?[0-9]{1,18}L?") ? Long.valueOf(line.replace("L", "")) : line;
   }
 
   private static Pickled.Name name(List<Object> parts) {

@@ -12,7 +12,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 
 /** Reads a folder of tensor files and runs, and names each tensor by the path to it. */
 final class Folder {
@@ -25,6 +27,10 @@ final class Folder {
   private record Unit(String file, String stem, Side side) {}
 
   private final List<Unit> units = new ArrayList<>();
+
+  /** The real paths of those that are known to be no runs, since links may lead to them again. */
+  private final Set<Path> plainFolders = new HashSet<>();
+
   private final Side into;
   private final FolderWalk walk;
 
@@ -120,9 +126,11 @@ final class Folder {
       }
       String name = prefix + entry.getFileName();
       Side run = Side.part(entry);
-      if (run.readRun(entry, walk)) {
+      Path real = entry.toRealPath();
+      if (!plainFolders.contains(real) && run.readRun(entry, walk)) {
         units.add(new Unit(name, name, run));
       } else {
+        plainFolders.add(real);
         walk.enter(entry, entries -> read(entries, name + "/"));
       }
       return true;
