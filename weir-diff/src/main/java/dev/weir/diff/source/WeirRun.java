@@ -35,7 +35,7 @@ final class WeirRun {
       Pattern.compile("(?s).*/rank[0-9]+(/dump[0-9]*(/step[0-9]+)?)?");
 
   private static final String RECORD =
-      "(run|rank|findings|dump_info)\\.json|report\\.html|std(out|err)\\.log|process-[0-9]+\\.jsonl(\\.gz)?";
+      "(run|rank|findings|dump_info)\\.json|report\\.html|std(out|err)\\.log|(process|unreachable)-[0-9]+\\.jsonl(\\.gz)?";
 
   private WeirRun() {}
 
