@@ -1,5 +1,7 @@
 package dev.weir.cli;
 
+import dev.weir.diff.judge.Comparison;
+import dev.weir.diff.judge.PassedOverText;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.json.JsonText;
 import dev.weir.report.Folded;
@@ -148,9 +150,21 @@ final class ReportCommand implements Callable<Integer> {
     }
     all.unreadable().forEach(console::say);
     mishaps().forEach(console::say);
-    boolean different = compared != null && compared.comparison().first() != null;
     int exit = Exit.of(all, shared.strict);
-    return different && exit != Exit.BAD_INPUT ? Exit.FINDINGS : exit;
+    if (compared == null) {
+      return exit;
+    }
+    PassedOverText.doubts(compared.comparison(), false).forEach(console::say);
+    return worseOf(exit, compared.comparison());
+  }
+
+  /** The exit code that both halves deserve, in the order that holds for every command. */
+  private int worseOf(int ofTraces, Comparison comparison) {
+    int ofTensors = DiffCommand.exitOf(comparison, shared.strict);
+    boolean onlyWarned = comparison.verdict().agrees();
+    return ofTraces == Exit.BAD_INPUT || (onlyWarned && ofTraces != Exit.CLEAN)
+        ? ofTraces
+        : ofTensors;
   }
 
   private List<Path> sides() {

@@ -138,6 +138,7 @@ class DiffTest {
     assertThat(csv.exit()).isEqualTo(2);
     assertThat(weir("report --out - /one /other").out())
         .contains("comparison error", "inconclusive", "m.gguf", "train.log");
+    assertThat(weir("report --out /page.html /one /other").exit()).isEqualTo(2);
   }
 
   @Test

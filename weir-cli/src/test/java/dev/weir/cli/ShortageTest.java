@@ -95,7 +95,8 @@ class ShortageTest {
   void manyRanksGetPastTheSoftLimit() throws IOException {
     List<String> limited = List.of("bash", "-c", "ulimit -Sn 64; exec \"$@\"", "-");
 
-    assertThat(weir.startUnder(limited, "run", "-n", "70", "--no-slice", "--", "echo").finish().out())
+    assertThat(
+            weir.startUnder(limited, "run", "-n", "70", "--no-slice", "--", "echo").finish().out())
         .hasLineCount(70);
   }
 

@@ -20,8 +20,11 @@ public final class TensorFiles {
    * The tensors of a file, a folder, or one step of one rank, by the names that {@code weir show}
    * gives them. Only headers are read until a tensor is used. A table gives its rows.
    *
+   * <p>Whatever else could hold tensors, such as a file in another format or a numpy array in a
+   * pickle, is named in a warning to the {@link System.Logger} {@code dev.weir.diff}.
+   *
    * @throws IOException if it is broken, holds only statistics, has a name twice, as runs do, or
-   *     has something that could hold tensors and that Weir does not read
+   *     has a tensor of a type that Weir does not read
    */
   public static SequencedMap<String, Tensor> read(Path path) throws IOException {
     return read(path, new String[0]);
@@ -35,11 +38,18 @@ public final class TensorFiles {
       throws IOException {
     var names = new NameFilter(List.of(), List.of(excluded));
     Side side = Side.read(path).select(names::takes, null);
-    for (Entry entry : side.passedOver(names)) {
-      if (PassedOver.of(entry).couldHoldTensors()) {
+    for (Entry entry : side.entries) {
+      if (entry.content() instanceof Entry.Unreadable content && !content.auxiliary()) {
         throw Side.refusal(entry, "; TensorFiles.read(path, pattern) can leave it out");
       }
     }
+    for (Entry entry : side.passedOver(names)) {
+      if (PassedOver.of(entry).couldHoldTensors()) {
+        System.getLogger("dev.weir.diff")
+            .log(System.Logger.Level.WARNING, Side.refusal(entry, "").getMessage());
+      }
+    }
+    side.entries.removeIf(entry -> !entry.isReadable());
     var tensors = new LinkedHashMap<String, Tensor>();
     for (Entry entry : side.entries) {
       if (!(entry.content() instanceof Entry.Elements elements)) {

@@ -127,7 +127,7 @@ class UnreadBytesTest {
         .isEqualTo(Verdict.INCONCLUSIVE);
     assertThat(Diff.standard().exclude(each.part).verdict(expected, other))
         .isEqualTo(Verdict.IDENTICAL);
-    assertThatThrownBy(() -> TensorFiles.read(expected)).hasMessageContaining(each.part);
+    assertThat(Complaints.ofReading(expected)).contains(each.part);
   }
 
   @Test

@@ -65,7 +65,8 @@ class UnreadFilesTest {
     assertThatThrownBy(() -> Diff.standard().assertClose(expected, actual))
         .isInstanceOf(AssertionError.class)
         .hasMessageContainingAll("inconclusive", "`" + name + "`", "its bytes differ");
-    assertThatThrownBy(() -> TensorFiles.read(actual)).hasMessageContaining(name);
+    assertThat(Complaints.ofReading(actual)).contains(name);
+    assertThat(TensorFiles.read(actual)).containsOnlyKeys("input");
     assertThat(TensorFiles.read(actual, name)).containsOnlyKeys("input");
 
     write("a/input.npy", npy(2));

@@ -59,9 +59,7 @@ record Review(
     try {
       for (RunDirectory.StoredTrace left : RunDirectory.traces(directory.root())) {
         Integer rank = left.rank();
-        if (!RunDirectory.isSentTrace(left.file())
-            && rank != null
-            && directory.isOwn(rank)) {
+        if (!RunDirectory.isSentTrace(left.file()) && rank != null && directory.isOwn(rank)) {
           TraceCheck check = TraceCheck.of(left.file(), options.suppressions());
           if (!check.isEmpty()) {
             traces.add(check.result(rank));

@@ -184,7 +184,8 @@ final class Bundle {
       return new Contents.Unreadable(
           name,
           "has TensorFlow's " + kind + ", which Weir does not read",
-          new RawBytes(kind + " " + shape, List.of(bytes)));
+          new RawBytes(kind + " " + shape, List.of(bytes)),
+          entry.number(TYPE) == STRING);
     }
     int stored = (int) entry.number(CHECKSUM);
     Storage storage =

@@ -34,8 +34,17 @@ public record Contents(
   /** One that can be read. */
   public record Found(String name, StoredTensor tensor) implements Member {}
 
-  /** One of a kind that Weir has no numbers for. The others in its file are still of use. */
-  public record Unreadable(String name, String why, RawBytes bytes) implements Member {}
+  /**
+   * One of a kind that Weir has no numbers for. The others in its file are still of use.
+   *
+   * @param auxiliary it is of a kind that ordinary checkpoints have beside their weights
+   */
+  public record Unreadable(String name, String why, RawBytes bytes, boolean auxiliary)
+      implements Member {
+    Unreadable(String name, String why, RawBytes bytes) {
+      this(name, why, bytes, false);
+    }
+  }
 
   /** An archive member or a stretch of bytes that was not looked into. */
   public record Skipped(String name, String why, RawBytes bytes, boolean couldHoldTensors) {}

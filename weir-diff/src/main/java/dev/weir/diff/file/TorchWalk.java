@@ -102,7 +102,7 @@ final class TorchWalk {
       String why =
           "is a pickled %s array, which Weir does not read"
               .formatted(called.module().equals("array") ? "Python" : "numpy");
-      add(name -> new Contents.Unreadable(name, why, digest.of(object)));
+      add(name -> new Contents.Unreadable(name, why, digest.of(object), true));
     } else if (called.module().equals("_codecs")) {
       // This is how the protocols before 3 write bytes.
       skip(object, "is a string of bytes within a pickle");

@@ -98,10 +98,16 @@ public record Entry(
    *
    * @param why what it is, as a predicate
    * @param bytes null if there are none to be had
+   * @param auxiliary it is of a kind that ordinary checkpoints have beside their weights
    */
   public record Unreadable(
-      Path file, String why, @Nullable RawBytes bytes, boolean couldHoldTensors)
-      implements Content {}
+      Path file, String why, @Nullable RawBytes bytes, boolean couldHoldTensors, boolean auxiliary)
+      implements Content {
+    /** One that is not known to be auxiliary. */
+    public Unreadable(Path file, String why, @Nullable RawBytes bytes, boolean couldHoldTensors) {
+      this(file, why, bytes, couldHoldTensors, false);
+    }
+  }
 
   /** One with no alias. */
   public Entry(String name, Place place, Content content, Provenance provenance) {

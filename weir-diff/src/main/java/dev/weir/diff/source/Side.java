@@ -203,8 +203,8 @@ public final class Side {
   static Entry.Content contentOf(Path file, Contents.Member member) {
     return switch (member) {
       case Contents.Found(_, StoredTensor tensor) -> new Entry.Elements(tensor, null);
-      case Contents.Unreadable(_, String why, RawBytes bytes) ->
-          new Entry.Unreadable(file, why, bytes, true);
+      case Contents.Unreadable(_, String why, RawBytes bytes, boolean auxiliary) ->
+          new Entry.Unreadable(file, why, bytes, true, auxiliary);
     };
   }
 
