@@ -13,6 +13,14 @@ import java.util.List;
 final class Layout {
   static final int GUARD_BYTES = 4_096;
 
+  /** A larger island's guards are this part of it, which holds a whole row of nearly any matrix. */
+  private static final int GUARD_SHARE = 8;
+
+  private static final int MOST_GUARD_BYTES = 4 << 20;
+
+  /** How many bytes with the sign bit clear repeat to a floating number of at most about 1. */
+  private static final int SMALL_BYTES = 0x3C;
+
   /** A buffer argument, and where its copy starts. */
   record Argument(int index, Kernel.Parameter parameter, Region region, long start) {
     long end() {
@@ -30,8 +38,8 @@ final class Layout {
    *
    * @param from where its lower guard starts
    * @param to where its upper guard ends
-   * @param guard its guards' byte; no two islands have the same, or a copy between guards would
-   *     pass
+   * @param guard its guards' byte; no two of 120 islands have the same, or a copy between guards
+   *     would pass
    */
   record Island(
       Region original, long from, long start, long to, byte guard, List<Argument> arguments) {
@@ -69,26 +77,38 @@ final class Layout {
   /** Takes the lowest argument that is left, and all that overlap it directly or through others. */
   private void addIsland(List<Argument> left) {
     Region lowest = left.getFirst().region;
-    long from = bytes();
-    long start = from + aligned(GUARD_BYTES);
+
     long end = lowest.offset();
     var members = new ArrayList<Argument>();
     for (var each = left.iterator(); each.hasNext(); ) {
       Argument next = each.next();
       Region region = next.region;
       if (members.isEmpty() || (region.memory().equals(lowest.memory()) && region.offset() < end)) {
-        members.add(
-            new Argument(
-                next.index, next.parameter, region, start + region.offset() - lowest.offset()));
+        members.add(next);
         end = Math.max(end, region.offset() + region.bytes());
         each.remove();
       }
     }
     var original =
         new Region(lowest.memory(), lowest.offset(), end - lowest.offset(), lowest.name());
-    long to = aligned(start + original.bytes() + GUARD_BYTES);
-    islands.add(
-        new Island(original, from, start, to, (byte) (0xA5 + 2 * (islands.size() % 40)), members));
+    long guardBytes = Math.clamp(original.bytes() / GUARD_SHARE, GUARD_BYTES, MOST_GUARD_BYTES);
+    long from = bytes();
+    long start = from + aligned(guardBytes);
+    members.replaceAll(
+        each ->
+            new Argument(
+                each.index,
+                each.parameter,
+                each.region,
+                start + each.region.offset() - lowest.offset()));
+    long to = aligned(start + original.bytes() + guardBytes);
+    islands.add(new Island(original, from, start, to, guardOf(islands.size()), members));
+  }
+
+  /** A guard reads as a small number, since adding to a large one would change no byte. */
+  private static byte guardOf(int island) {
+    int magnitude = 1 + (0x24 + island) % SMALL_BYTES;
+    return (byte) (island / SMALL_BYTES % 2 == 0 ? 0x80 | magnitude : magnitude);
   }
 
   private long aligned(long offset) {
