@@ -54,6 +54,9 @@ final class Lineage {
     final Deque<Write> writes = new ArrayDeque<>(2);
     final Deque<Dumped> dumps = new ArrayDeque<>(2);
 
+    /** The clock of the latest write that was forgotten, which may have been to any part. */
+    long forgottenAt;
+
     @Nullable Write lastWrite(Range range) {
       return writes.stream().filter(write -> write.range.overlaps(range)).findFirst().orElse(null);
     }
@@ -111,7 +114,10 @@ final class Lineage {
       Range range = Range.of(buffer);
       history.dumps.removeIf(each -> each.range.overlaps(range));
       history.writes.removeIf(each -> range.contains(each.range));
-      push(history.writes, new Write(range, clock, command));
+      Write forgotten = push(history.writes, new Write(range, clock, command));
+      if (forgotten != null) {
+        history.forgottenAt = forgotten.clock;
+      }
     }
   }
 
@@ -119,7 +125,7 @@ final class Lineage {
     Deque<Dumped> dumps = historyOf(buffer).dumps;
     Range range = Range.of(buffer);
     dumps.removeIf(each -> range.equals(each.range));
-    push(dumps, new Dumped(range, dump));
+    var _ = push(dumps, new Dumped(range, dump));
   }
 
   boolean isDumpedIn(int inStep, Buffer buffer) {
@@ -152,17 +158,17 @@ final class Lineage {
       return null;
     }
     Write last = history.lastWrite(read.range);
-    return last == null || last.clock <= read.clock ? history.dumpOf(read.range) : null;
+    long writtenAt = last == null ? history.forgottenAt : last.clock;
+    return writtenAt <= read.clock ? history.dumpOf(read.range) : null;
   }
 
   private History historyOf(Buffer buffer) {
     return histories.computeIfAbsent(buffer.allocation, _ -> new History());
   }
 
-  private static <T> void push(Deque<T> newestFirst, T item) {
+  /** Returns the item that made room for it, if one had to. */
+  private static <T> @Nullable T push(Deque<T> newestFirst, T item) {
     newestFirst.addFirst(item);
-    if (newestFirst.size() > MOST_PARTS) {
-      newestFirst.removeLast();
-    }
+    return newestFirst.size() > MOST_PARTS ? newestFirst.removeLast() : null;
   }
 }
