@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class Replay {
   private final String graph;
   private final Script script;
-  private final String events;
+  private final IntFunction<String> markEvents;
   private final List<String> sideIds;
   private final Lane lane;
   private final @Nullable Origin origin;
@@ -33,22 +34,18 @@ final class Replay {
   Replay(
       String graph,
       Script script,
-      String events,
+      IntFunction<String> markEvents,
       List<String> sideIds,
       Lane lane,
       @Nullable Origin origin) {
     this.graph = graph;
     this.script = script;
-    this.events = events;
+    this.markEvents = markEvents;
     this.sideIds = sideIds;
     this.lane = lane;
     this.origin = origin;
     queue = lane.progress.give();
     place = lane.place();
-  }
-
-  static String eventOf(String events, int mark) {
-    return events + "." + mark;
   }
 
   /** The captured line, as if the replay had called it. */
@@ -143,9 +140,9 @@ final class Replay {
     switch (step.action()) {
       case Step.Run _, Step.Dump _ -> {}
       case Step.Mark _ ->
-          recorder.emit(new TraceEvent.EventRecord(eventOf(events, index), stream, at));
+          recorder.emit(new TraceEvent.EventRecord(markEvents.apply(index), stream, at));
       case Step.Wait(int mark) ->
-          recorder.emit(new TraceEvent.EventWait(eventOf(events, mark), stream, at));
+          recorder.emit(new TraceEvent.EventWait(markEvents.apply(mark), stream, at));
       case Step.Allocate(Allocation allocation, _) -> allocation.traceBirth(stream, at);
       case Step.TakeOver(Allocation allocation) -> {
         // The buffer outlives the replay, so this is traced as a write, which every use must

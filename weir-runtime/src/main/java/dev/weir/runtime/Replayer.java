@@ -10,7 +10,9 @@ import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +25,8 @@ import org.jspecify.annotations.Nullable;
  * captured stream is given. Where the driver has no graphs, it runs on that stream's physical one.
  */
 final class Replayer {
+  private static final int END = -1;
+
   final Core core;
   final String id;
 
@@ -36,8 +40,10 @@ final class Replayer {
   private final List<String> sideIds = new ArrayList<>();
   private final List<Lease> sideLeases = new ArrayList<>();
 
-  /** Starts the ids of the trace's events for its marks, and is the one for its latest replay. */
-  private final String events;
+  /**
+   * The trace's event for each mark, by its step, and for the {@link #END} of the latest replay.
+   */
+  private final Map<Integer, String> events = new LinkedHashMap<>();
 
   private @Nullable Progress lastStream;
   private long lastTick;
@@ -58,7 +64,7 @@ final class Replayer {
     this.memory = memory;
     core = owner.core;
     driverFlags = branches.getFirst().options.driverFlags();
-    events = core.recorder.names.anonymous();
+
     executable =
         script.isForDriver()
             ? core.context
@@ -97,7 +103,7 @@ final class Replayer {
             .toList();
     lane.prepare();
     followLastReplay(lane, origin);
-    var replay = new Replay(id, script, events, sideIds, lane, origin);
+    var replay = new Replay(id, script, this::eventOf, sideIds, lane, origin);
     boolean whole = false;
     try {
       if (executable == null) {
@@ -120,8 +126,8 @@ final class Replayer {
       lastStream = stream;
       lastTick = stream.given();
       if (origin != null) {
-        core.waits.beforeChangeOfEvent(events);
-        core.recorder.emit(new TraceEvent.EventRecord(events, lane.id, origin));
+        core.waits.beforeChangeOfEvent(eventOf(END));
+        core.recorder.emit(new TraceEvent.EventRecord(eventOf(END), lane.id, origin));
         traced = true;
       }
     }
@@ -141,7 +147,7 @@ final class Replayer {
       core.waits.settle(work);
     } finally {
       if (origin != null && traced && !released) {
-        core.recorder.emit(new TraceEvent.EventSync(events, origin));
+        core.recorder.emit(new TraceEvent.EventSync(eventOf(END), origin));
       }
     }
   }
@@ -213,19 +219,22 @@ final class Replayer {
     }
     lane.progress.holdBack(lastStream, lastTick);
     if (origin != null && traced) {
-      core.recorder.emit(new TraceEvent.EventWait(events, lane.id, origin));
+      core.recorder.emit(new TraceEvent.EventWait(eventOf(END), lane.id, origin));
     }
   }
 
+  /**
+   * An id is taken at its first use, so that ids enter the trace in order and cost a sanitizer
+   * little to remember.
+   */
+  private String eventOf(int step) {
+    return events.computeIfAbsent(step, _ -> core.recorder.names.anonymous());
+  }
+
   private void traceEnd(Origin origin) {
-    if (traced) {
-      core.recorder.emit(new TraceEvent.EventDestroy(events, origin));
-      for (int i = 0; i < script.steps.size(); i++) {
-        if (script.steps.get(i).action() instanceof Step.Mark) {
-          core.recorder.emit(new TraceEvent.EventDestroy(Replay.eventOf(events, i), origin));
-        }
-      }
-    }
+    events
+        .values()
+        .forEach(event -> core.recorder.emit(new TraceEvent.EventDestroy(event, origin)));
     sideIds.forEach(side -> core.recorder.emit(new TraceEvent.StreamDestroy(side, origin)));
   }
 }

@@ -6,6 +6,7 @@ import dev.weir.sanitizer.handle.Lifetimes;
 import dev.weir.sanitizer.memory.Buffer;
 import dev.weir.sanitizer.memory.Command;
 import dev.weir.sanitizer.memory.Conflict;
+import dev.weir.sanitizer.memory.ConflictLimit;
 import dev.weir.sanitizer.memory.Memory;
 import dev.weir.sanitizer.order.Census;
 import dev.weir.sanitizer.order.Frontier;
@@ -22,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  * Applies the rules on allocating, touching and freeing buffers. {@link BufferFaults} words them.
  */
 final class BufferChecks {
+  private final Context context;
   private final Budget budget;
   private final Timeline timeline;
   private final Order order;
@@ -30,19 +32,23 @@ final class BufferChecks {
   private final StreamChecks streams;
   private final BufferFaults faults;
   private final Handles<Buffer> buffers;
+  private final ConflictLimit conflictLimit;
   private final Memory memory;
+  private boolean warnedOfLimit;
   private long recordings;
 
   BufferChecks(Context context, StreamChecks streams) {
+    this.context = context;
     budget = context.budget();
     timeline = context.timeline();
     order = context.order();
     cursor = context.cursor();
     lifetimes = context.lifetimes();
     this.streams = streams;
-    faults = new BufferFaults(context);
-    buffers = lifetimes.newTable();
-    memory = new Memory(timeline);
+    buffers = lifetimes.newBufferTable();
+    faults = new BufferFaults(context, buffers);
+    conflictLimit = new ConflictLimit(faults::isSuppressed);
+    memory = new Memory(timeline, conflictLimit);
   }
 
   void alloc(TraceEvent.Alloc alloc) {
@@ -81,6 +87,7 @@ final class BufferChecks {
         covered.include(awaited);
       }
       faults.earlyFree(buffer, memory.uncovered(buffer, covered), free.cached());
+      warnIfLimitExhausted();
     }
     memory.free(buffer, awaitsAll, awaited);
     lifetimes.end(buffers, buffer, "free");
@@ -133,8 +140,21 @@ final class BufferChecks {
         memory.access(buffer, first, first + bytes - 1, write, access.assumed(), after, command);
     boolean raced =
         !conflicts.isEmpty() && faults.races(buffer, conflicts, write, access.assumed());
+    if (!conflicts.isEmpty()) {
+      warnIfLimitExhausted();
+    }
     if (buffer.ready != null && !raced && !after.covers(buffer.ready)) {
       faults.useBeforeAlloc(buffer, access, write);
+    }
+  }
+
+  private void warnIfLimitExhausted() {
+    if (conflictLimit.wasExhausted() && !warnedOfLimit) {
+      warnedOfLimit = true;
+      context.warnUnchecked(
+          "suppressed",
+          "line %s has more than %s suppressed conflicts, which from here on may hide others; fix that race instead of suppressing it"
+              .formatted(cursor.line(), ConflictLimit.MOST_SUPPRESSED));
     }
   }
 

@@ -7,10 +7,12 @@ import static dev.weir.sanitizer.finding.Words.where;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
+import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.finding.Findings;
 import dev.weir.sanitizer.finding.Fixes;
 import dev.weir.sanitizer.finding.Sighting;
 import dev.weir.sanitizer.handle.Cursor;
+import dev.weir.sanitizer.handle.Handles;
 import dev.weir.sanitizer.memory.Buffer;
 import dev.weir.sanitizer.memory.Conflict;
 import dev.weir.trace.Access;
@@ -34,11 +36,25 @@ final class BufferFaults {
   private final Cursor cursor;
   private final Findings findings;
   private final Fixes fixes;
+  private final Suppressions suppressions;
+  private final Handles<Buffer> buffers;
 
-  BufferFaults(Context context) {
+  BufferFaults(Context context, Handles<Buffer> buffers) {
+    this.buffers = buffers;
+    suppressions = context.suppressions();
     cursor = context.cursor();
     findings = context.findings();
     fixes = context.fixes();
+  }
+
+  /** Whether the finding that {@link #races} or {@link #earlyFree} would make is suppressed. */
+  boolean isSuppressed(Buffer buffer, String action, Conflict conflict) {
+    FindingKind kind = action.equals("free") ? FindingKind.EARLY_FREE : kindOfRace(conflict);
+    return suppressions.matches(kind, cursor.call(action), conflict.earlier(), buffer.id());
+  }
+
+  private static FindingKind kindOfRace(Conflict conflict) {
+    return conflict.through().end() == null ? FindingKind.RACE : FindingKind.REUSE_RACE;
   }
 
   /** Returns whether an error was reported. */
@@ -68,7 +84,7 @@ final class BufferFaults {
               + " "
               + what;
         };
-    return sighting(free == null ? FindingKind.RACE : FindingKind.REUSE_RACE, call, buffer, message)
+    return sighting(kindOfRace(conflict), call, buffer, message)
         .fix(
             () ->
                 free == null
@@ -201,7 +217,13 @@ final class BufferFaults {
         new Sighting(
                 FindingKind.INVALID_HANDLE,
                 cursor.call(action),
-                () -> "buffer " + brief(id) + " is used, but was never allocated")
+                () ->
+                    "buffer "
+                        + brief(id)
+                        + " is used, but was never allocated"
+                        + (buffers.hasForgotten()
+                            ? ", or was freed before the latest " + Handles.REMEMBERED + " frees"
+                            : ""))
             .in(id, null)
             .about("buffer")
             .fix(

@@ -36,9 +36,12 @@ public final class Checker {
   private long events;
   private long censusAt;
 
+  /** What ended the checking, and may have left its state half changed. */
+  private @Nullable Error stop;
+
   /** Hands each finding that is not suppressed to {@code onFirstSight} when it is first seen. */
   public Checker(Suppressions suppressions, Consumer<Finding> onFirstSight, Budget budget) {
-    context = Context.of(budget, new Findings(suppressions, onFirstSight));
+    context = Context.of(budget, suppressions, new Findings(suppressions, onFirstSight));
     cursor = context.cursor();
     order = context.order();
     streams = new StreamChecks(context);
@@ -47,8 +50,23 @@ public final class Checker {
     censusAt = budget.minGrowth();
   }
 
-  /** Checks the event at a line, which must be past the line before. */
+  /**
+   * Checks the event at a line, which must be past the line before. After an {@link Error}, such as
+   * a full heap, later events are ignored and the verdict says so, since a tracer only logs what
+   * its listeners throw.
+   */
   public void check(TraceEvent event, long line) {
+    if (stop == null) {
+      try {
+        dispatch(event, line);
+      } catch (Error failure) {
+        stop = failure;
+        throw failure;
+      }
+    }
+  }
+
+  private void dispatch(TraceEvent event, long line) {
     events++;
     cursor.moveTo(event, line);
     // Most events are of three types, and a test for each is quicker than the switch's lookup.
@@ -187,6 +205,15 @@ public final class Checker {
 
   /** Ends the trace. */
   public Verdict finish() {
+    if (stop != null) {
+      context.warnUnchecked(
+          "stop",
+          "checking stopped at line "
+              + cursor.line()
+              + " ("
+              + stop
+              + "), and the rest is unchecked");
+    }
     // A Python program leaves what it still holds to the end of its process, by design.
     if (exit != null && (header == null || !ProcessTrace.TORCH_SOURCE.equals(header.source()))) {
       context.lifetimes().reportLeaksAt(exit);

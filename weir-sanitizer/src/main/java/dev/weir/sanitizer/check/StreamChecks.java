@@ -104,6 +104,7 @@ final class StreamChecks {
     }
   }
 
+  private final Context context;
   private final Timeline timeline;
   private final Order order;
   private final Cursor cursor;
@@ -117,6 +118,7 @@ final class StreamChecks {
   private boolean approximate;
 
   StreamChecks(Context context) {
+    this.context = context;
     timeline = context.timeline();
     order = context.order();
     cursor = context.cursor();
@@ -211,10 +213,12 @@ final class StreamChecks {
   private Stream findUnusualStream(String id, String action) {
     Stream stream = streams.ended(id);
     if (stream == null) {
-      stream = lifetimes.adopt(streams, new Stream(id, 0, StreamKind.INDEPENDENT, cursor));
+      stream = lifetimes.adopt(streams, new Stream(id, 0, StreamKind.INDEPENDENT, cursor), action);
       requireRoom();
-    } else {
-      lifetimes.reportDestroyed(stream, action);
+    } else if (lifetimes.reportDestroyed(stream, action)
+        && stream.order == null
+        && !action.equals("destroy")) {
+      warnApproximate(stream);
     }
     return stream;
   }
@@ -227,10 +231,23 @@ final class StreamChecks {
   private Event findUnusualEvent(String id, String action) {
     Event event = events.ended(id);
     if (event == null) {
-      return lifetimes.adopt(events, new Event(id, cursor));
+      return lifetimes.adopt(events, new Event(id, cursor), action);
     }
-    lifetimes.reportDestroyed(event, action);
+    if (lifetimes.reportDestroyed(event, action)
+        && event.frontier == null
+        && event.recorded
+        && !action.equals("destroy")) {
+      warnApproximate(event);
+    }
     return event;
+  }
+
+  /** The error that would have stood for what is hidden is suppressed. */
+  private void warnApproximate(Ordered handle) {
+    context.warnUnchecked(
+        "approximate",
+        "%s was destroyed too long ago for its order to be known, so its use at line %s may hide a race or an early free"
+            .formatted(brief(handle.id()), cursor.line()));
   }
 
   private StreamOrder orderOf(Stream stream) {

@@ -20,6 +20,25 @@ public final class Handles<T extends Handle> {
   private final Map<String, T> live = new HashMap<>();
   private final LinkedHashMap<String, T> ended = new LinkedHashMap<>();
 
+  /** The ids that have left {@link #ended}; null where an unknown id is an error in any case. */
+  private final @Nullable EndedIds longEnded;
+
+  private boolean hasForgotten;
+
+  Handles(@Nullable EndedIds longEnded) {
+    this.longEnded = longEnded;
+  }
+
+  /** Whether more have ended than are remembered. */
+  public boolean hasForgotten() {
+    return hasForgotten;
+  }
+
+  /** Whether an id that is neither alive nor remembered was that of an object. */
+  EndedIds.Answer endedLongAgo(String id) {
+    return hasForgotten && longEnded != null ? longEnded.find(id) : EndedIds.Answer.NO;
+  }
+
   /** The living object of this id. */
   public @Nullable T live(String id) {
     int place = id.hashCode() & (HOT - 1);
@@ -53,7 +72,11 @@ public final class Handles<T extends Handle> {
     hot[handle.id().hashCode() & (HOT - 1)] = null;
     ended.put(handle.id(), handle);
     if (ended.size() > REMEMBERED) {
-      ended.pollFirstEntry();
+      String oldest = ended.pollFirstEntry().getKey();
+      hasForgotten = true;
+      if (longEnded != null) {
+        longEnded.add(oldest);
+      }
     }
   }
 }

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 public final class Lifetimes {
   private final Cursor cursor;
   private final Findings findings;
-  private final Handles<Model> models = new Handles<>();
+  private final Handles<Model> models = new Handles<>(new EndedIds());
   private final List<Handles<?>> tables = new ArrayList<>(List.of(models));
   private final Holdings program = new Holdings();
 
@@ -30,9 +30,17 @@ public final class Lifetimes {
     this.findings = findings;
   }
 
-  /** Makes the table for one sort of object. */
+  /** Makes the table for a sort of object that a trace may use without creating it. */
   public <T extends Handle> Handles<T> newTable() {
-    var table = new Handles<T>();
+    return register(new Handles<>(new EndedIds()));
+  }
+
+  /** Makes the table for buffers, which a trace must allocate. */
+  public <T extends Handle> Handles<T> newBufferTable() {
+    return register(new Handles<>(null));
+  }
+
+  private <T extends Handle> Handles<T> register(Handles<T> table) {
     tables.add(table);
     return table;
   }
@@ -56,10 +64,39 @@ public final class Lifetimes {
     return displaced;
   }
 
-  /** The trace uses an object that it never created, which therefore cannot leak. */
-  public <T extends Handle> T adopt(Handles<T> table, T handle) {
+  /**
+   * The trace uses an object that it never created, which therefore cannot leak; or else one that
+   * it destroyed long ago.
+   */
+  public <T extends Handle> T adopt(Handles<T> table, T handle, String action) {
+    EndedIds.Answer ended = table.endedLongAgo(handle.id());
+    if (ended != EndedIds.Answer.NO) {
+      reportLongDestroyed(handle, action, ended == EndedIds.Answer.YES);
+    }
     table.add(handle);
     return handle;
+  }
+
+  private void reportLongDestroyed(Handle handle, String action, boolean certain) {
+    String what = handle.sort() + " " + brief(handle.id());
+    Call call = cursor.call(action);
+    Sighting sighting =
+        certain
+            ? new Sighting(FindingKind.INVALID_HANDLE, call, () -> what + misuse(action))
+                .fix(() -> "destroy it once, after its last use")
+            : new Sighting(
+                    FindingKind.NOT_MODELLED,
+                    call,
+                    () ->
+                        what
+                            + " is either new or was destroyed too long ago to be remembered, so a use after that would be missed")
+                .warningIf(true)
+                .fix(() -> "write a `" + handle.sort() + "_create` for each new one");
+    findings.add(sighting.about(handle.sort()));
+  }
+
+  private static String misuse(String action) {
+    return action.equals("destroy") ? " is destroyed twice" : " is used after it was destroyed";
   }
 
   /** The trace destroys or frees a living object. */
@@ -69,22 +106,19 @@ public final class Lifetimes {
     table.end(handle);
   }
 
-  /** Reports that the current event names a destroyed object. */
-  public void reportDestroyed(Handle handle, String action) {
+  /**
+   * Reports that the current event names a destroyed object, and says whether that is suppressed.
+   */
+  public boolean reportDestroyed(Handle handle, String action) {
     Call end = Objects.requireNonNull(handle.end());
     String what = handle.sort() + " " + brief(handle.id());
-    findings.add(
-        new Sighting(
-                FindingKind.INVALID_HANDLE,
-                cursor.call(action),
-                () ->
-                    what
-                        + (action.equals("destroy")
-                            ? " is destroyed twice"
-                            : " is used after it was destroyed"))
-            .against(end)
-            .about(handle.sort())
-            .fix(() -> "destroy it once, after its last use, and not at " + where(end)));
+    return Findings.Fate.SUPPRESSED
+        == findings.add(
+            new Sighting(
+                    FindingKind.INVALID_HANDLE, cursor.call(action), () -> what + misuse(action))
+                .against(end)
+                .about(handle.sort())
+                .fix(() -> "destroy it once, after its last use, and not at " + where(end)));
   }
 
   /** Handles {@code model_create}. */
@@ -138,7 +172,7 @@ public final class Lifetimes {
     }
     model = models.ended(id);
     if (model == null) {
-      return adopt(models, new Model(id, cursor));
+      return adopt(models, new Model(id, cursor), action);
     }
     reportDestroyed(model, action);
     return model;

@@ -21,14 +21,16 @@ public final class Memory {
 
   private final Timeline timeline;
   private final History.Tally tally = new History.Tally();
+  private final ConflictLimit limit;
   private final Sweep sweep;
   private final Map<Integer, AddressSpace> spaces = new HashMap<>();
   private long ended;
 
   /** Keeps the accesses of one timeline's commands. */
-  public Memory(Timeline timeline) {
+  public Memory(Timeline timeline, ConflictLimit limit) {
+    this.limit = limit;
     this.timeline = timeline;
-    sweep = new Sweep(timeline, tally);
+    sweep = new Sweep(timeline, tally, limit);
   }
 
   /** Gives a new buffer an address, at which it shares bytes with others. */
@@ -63,7 +65,7 @@ public final class Memory {
       recent = new RecentUses();
       buffer.recent = recent;
     }
-    sweep.begin(after, tree);
+    sweep.begin(buffer, after, tree);
     recent.sweep(first, last, tree, after, buffer, sweep.conflicts);
     if (buffer.history != null) {
       sweep.through(buffer.history, first, last, 0, true);
@@ -124,12 +126,16 @@ public final class Memory {
     History history = wholeHistory(buffer);
     for (int each = 0; each < History.TREES; each++) {
       int tree = each;
-      int enough = uncovered.size() + Sweep.MAX_CONFLICTS;
+      limit.startSearch();
       Span.forEach(
           history.trees[tree],
           use -> {
-            if (uncovered.size() < enough && !covered.covers(use.slot, use.epoch)) {
-              uncovered.add(Conflict.with(use.command, buffer, tree, use.first, use.last));
+            if (!limit.isReached() && !covered.covers(use.slot, use.epoch)) {
+              limit.add(
+                  buffer,
+                  "free",
+                  Conflict.with(use.command, buffer, tree, use.first, use.last),
+                  uncovered);
             }
           });
     }

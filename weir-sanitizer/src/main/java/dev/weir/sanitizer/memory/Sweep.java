@@ -5,6 +5,7 @@ import dev.weir.sanitizer.order.Frontier;
 import dev.weir.sanitizer.order.Timeline;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,8 +16,6 @@ import org.jspecify.annotations.Nullable;
  * race with that use races with the write too.
  */
 final class Sweep {
-  /** Past this many conflicts in one tree the access is racy enough, and the search stops. */
-  static final int MAX_CONFLICTS = 32;
 
   private static final int SHORT_SEARCH = 64;
 
@@ -24,6 +23,9 @@ final class Sweep {
 
   private final Timeline timeline;
   private final History.Tally tally;
+  private final ConflictLimit limit;
+
+  private @Nullable Buffer buffer;
   private Frontier frontier;
   private int access;
   private @Nullable Clock clock;
@@ -36,16 +38,17 @@ final class Sweep {
   private int tree;
   private boolean supersedes;
   private int harmless;
-  private int found;
 
-  Sweep(Timeline timeline, History.Tally tally) {
+  Sweep(Timeline timeline, History.Tally tally, ConflictLimit limit) {
+    this.limit = limit;
     this.timeline = timeline;
     this.tally = tally;
     frontier = new Frontier(timeline);
   }
 
   /** Starts on an access that belongs in the tree {@code kind}, and follows {@code after}. */
-  void begin(Frontier after, int kind) {
+  void begin(Buffer accessed, Frontier after, int kind) {
+    buffer = accessed;
     frontier = after;
     access = kind;
     if (clock != null) {
@@ -75,7 +78,7 @@ final class Sweep {
         tree = each;
         supersedes = replaceable && History.outranks(access, each);
         harmless = 0;
-        found = 0;
+        limit.startSearch();
         long before = tally.uses;
         root = sweep(root);
         if (tally.uses != before) {
@@ -109,7 +112,7 @@ final class Sweep {
 
   private @Nullable Use sweep(Use node) {
     if (node.reach < first
-        || found >= MAX_CONFLICTS
+        || limit.isReached()
         || (harmless >= timeline.longSearch() && followsAll(node))) {
       return node;
     }
@@ -128,14 +131,16 @@ final class Sweep {
 
   private boolean isSpent(Use use) {
     if (!frontier.covers(use.slot, use.epoch)) {
-      found++;
-      conflicts.add(
+      limit.add(
+          Objects.requireNonNull(buffer),
+          History.writes(access) ? "write" : "read",
           Conflict.with(
               use.command,
               use.buffer,
               tree,
               Math.max(first, use.first) + toOffset,
-              Math.min(last, use.last) + toOffset));
+              Math.min(last, use.last) + toOffset),
+          conflicts);
       return false;
     }
     if ((supersedes && first <= use.first && use.last <= last)
