@@ -3,11 +3,7 @@ package dev.weir.trace.process;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
-import dev.weir.trace.file.TraceWriter;
 import dev.weir.trace.host.Shutdown;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.util.function.Consumer;
 
 /**
  * This process's own tracer, which devices use unless they are handed another. Under {@code weir
@@ -51,19 +47,15 @@ public final class ProcessTrace {
   private static Tracer start(String socket) {
     var tracer = new Tracer();
     if (!socket.isEmpty()) {
-      try {
-        var sender = new Sender(new TraceWriter(SocketOutput.connect(Path.of(socket))));
-        sender.accept(
-            new TraceEvent.Header(
-                TraceEvent.VERSION,
-                SOURCE,
-                Rank.of(System.getenv()),
-                ProcessHandle.current().pid(),
-                Origin.NONE));
-        tracer.subscribe("weir run", TraceEvent.class, sender);
-      } catch (IOException failure) {
-        warnUnchecked(failure);
-      }
+      var header =
+          new TraceEvent.Header(
+              TraceEvent.VERSION,
+              SOURCE,
+              Rank.of(System.getenv()),
+              ProcessHandle.current().pid(),
+              Origin.NONE);
+      TraceSender.connect(socket, System.getenv().getOrDefault(RUN_VARIABLE, ""), header)
+          .ifPresent(sender -> tracer.subscribe("weir run", TraceEvent.class, sender));
     }
     Shutdown.unlessSignalled("weir-exit", () -> exit(tracer));
     return tracer;
@@ -78,37 +70,6 @@ public final class ProcessTrace {
         emitter.join(EXIT_WAIT_MILLIS);
       } catch (InterruptedException _) {
         Thread.currentThread().interrupt();
-      }
-    }
-  }
-
-  private static void warnUnchecked(IOException failure) {
-    System.err.println(
-        "weir: cannot reach `weir run` ("
-            + failure.getMessage()
-            + "); this process goes on unchecked");
-  }
-
-  /** Flushes each event, so that a kill loses nothing that the program has done. */
-  private static final class Sender implements Consumer<TraceEvent> {
-    private final TraceWriter writer;
-    private boolean broken;
-
-    Sender(TraceWriter writer) {
-      this.writer = writer;
-    }
-
-    @Override
-    public void accept(TraceEvent event) {
-      if (broken) {
-        return;
-      }
-      try {
-        writer.write(event);
-        writer.flush();
-      } catch (IOException failure) {
-        broken = true;
-        warnUnchecked(failure);
       }
     }
   }
