@@ -80,19 +80,7 @@ final class Sanitized {
     }
     listeners.forEach(Subscription::close);
     var trace = new CheckedTrace("the test's trace", null, sanitizer.finish());
-    List<Folded> findings = Folded.of(List.of(trace));
-    var faults = new ArrayList<>(expected.contains(FindingKind.LEAK) ? List.of() : leaks);
-    List<Folded> unexpected =
-        findings.stream().filter(each -> !expected.contains(each.finding().kind())).toList();
-    if (!unexpected.isEmpty()) {
-      faults.add(render(trace, unexpected));
-    }
-    for (FindingKind kind : failed ? List.<FindingKind>of() : expected) {
-      if (findings.stream().noneMatch(each -> each.finding().kind() == kind)
-          && !(kind == FindingKind.LEAK && !leaks.isEmpty())) {
-        faults.add("the test expects a finding of the kind " + kind + ", and there was none");
-      }
-    }
+    var faults = new ArrayList<>(faultsOf(trace, leaks, failed, expected));
     if (closing instanceof TimeoutException) {
       faults.add(
           "device "
@@ -101,13 +89,37 @@ final class Sanitized {
               + CLOSE_SECONDS
               + " seconds, and is left open");
     } else if (closing != null
-        && findings.stream().noneMatch(each -> expected.contains(each.finding().kind()))) {
+        && trace.verdict().findings().stream().noneMatch(each -> expected.contains(each.kind()))) {
       faults.add("closing device " + device.name() + " failed: " + closing.getMessage());
     }
     if (!faults.isEmpty()) {
       throw new AssertionError(
           String.join("\n", faults), closing instanceof TimeoutException ? null : closing);
     }
+  }
+
+  /** What a trace has against its test, including that some of it went unchecked. */
+  static List<String> faultsOf(
+      CheckedTrace trace, List<String> leaks, boolean failed, List<FindingKind> expected) {
+    List<Folded> findings = Folded.of(List.of(trace));
+    List<String> unchecked = new Report(List.of(trace), List.of(), List.of()).warnings();
+    var faults = new ArrayList<>(expected.contains(FindingKind.LEAK) ? List.of() : leaks);
+    List<Folded> unexpected =
+        findings.stream().filter(each -> !expected.contains(each.finding().kind())).toList();
+    if (!unexpected.isEmpty()) {
+      faults.add(render(trace, unexpected));
+    }
+    if (!expected.contains(FindingKind.NOT_MODELLED)) {
+      faults.addAll(unchecked);
+    }
+    for (FindingKind kind : failed ? List.<FindingKind>of() : expected) {
+      if (findings.stream().noneMatch(each -> each.finding().kind() == kind)
+          && !(kind == FindingKind.LEAK && !leaks.isEmpty())
+          && !(kind == FindingKind.NOT_MODELLED && !unchecked.isEmpty())) {
+        faults.add("the test expects a finding of the kind " + kind + ", and there was none");
+      }
+    }
+    return faults;
   }
 
   private @Nullable Throwable close() {
