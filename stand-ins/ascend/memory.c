@@ -91,9 +91,9 @@ ACL aclrtMemsetAsync(void *to, size_t room, int32_t value, size_t bytes, Stream 
   API(NEEDS_CONTEXT, set(to, room, (uint32_t)value, 1, bytes, stream));
 }
 
+// Where a product cannot do this, CANN 9.1 sets nothing and reports success.
 ACL aclrtMemsetD32Async(void *to, size_t room, uint32_t value, size_t count, Stream *stream) {
-  API(NEEDS_CONTEXT,
-      lacks("wide sets") ? UNSUPPORTED : set(to, room, value, sizeof value, count, stream));
+  API(NEEDS_CONTEXT, lacks("wide sets") ? FINE : set(to, room, value, sizeof value, count, stream));
 }
 
 ACL aclrtMemset(void *to, size_t room, int32_t value, size_t bytes) {

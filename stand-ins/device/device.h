@@ -11,7 +11,7 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-enum { DEVICES = 2, MOST_BRANCHES = 64 };
+enum { DEVICES = 2, MOST_BRANCHES = 64, MOST_CONNECTIONS = 32 };
 
 typedef enum {
   FINE,
@@ -52,6 +52,8 @@ typedef struct {
   bool dead;
   bool stops_on_failure;
   int captures;
+  // How many live streams each hardware connection has.
+  int connection_users[MOST_CONNECTIONS];
 } Device;
 
 // A handle is never used again, so that a stale one is caught.
@@ -73,6 +75,8 @@ enum {
 extern pthread_mutex_t the_lock;
 extern Device devices[DEVICES];
 extern int visible_devices;
+// How many hardware connections a device's streams share; with 0 they share none.
+extern int connections;
 extern __thread Device *current;
 extern __thread bool in_callback;
 extern __thread char last_message[256];
@@ -120,6 +124,7 @@ typedef struct {
   const StandInKernel *kernel;
   int pending;
   unsigned most_shared;
+  int core;
 } Module;
 
 // An image is a shared object of this machine's, from stand-ins/kernel/compile.
@@ -165,7 +170,7 @@ typedef struct Stream {
   Object object;
   struct Stream *next_busy;
   Work *first, *last;
-  int depth, id, priority;
+  int depth, id, priority, connection;
   unsigned flags;
   int64_t due;
   bool running, hidden, has_failure_mode;

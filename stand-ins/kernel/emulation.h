@@ -11,6 +11,13 @@
 #define __device__
 #define __shared__ static
 
+#ifndef CORE
+#define CORE VECTOR_CORE
+#endif
+#ifndef SYNCS_ACROSS_CORES
+#define SYNCS_ACROSS_CORES 0
+#endif
+
 extern "C" float tanhf(float);
 
 template <class T>
@@ -32,7 +39,11 @@ static Triple threadIdx, blockIdx, blockDim, gridDim;
 namespace stand_in {
 
 constexpr unsigned kMostWaiting = BARRIERS ? 1024 : 1;
+#ifdef NO_GRID
+constexpr size_t kGridValues = 0;
+#else
 constexpr size_t kGridValues = ASCEND ? 7 : 0;
+#endif
 
 alignas(16) static char shared[256 << 10];
 static const StandInKernel *kernel;
@@ -111,9 +122,9 @@ static int run(const StandInKernel *which, const StandInLaunch *how) {
   launch = how;
   trapped = false;
   Triple blocks = gridDim = {how->blocks[0], how->blocks[1], how->blocks[2]};
-  blockDim = {how->threads[0], how->threads[1], how->threads[2]};
+  blockDim = ASCEND ? Triple{1, 1, 1} : Triple{how->threads[0], how->threads[1], how->threads[2]};
   for (uint64_t i = 0; i < volume(blocks); i++)
-    ASCEND ? run_ascend_block(unsigned(i)) : run_block(i);
+    kGridValues ? run_ascend_block(unsigned(i)) : run_block(i);
   return trapped;
 }
 
@@ -133,7 +144,7 @@ static void call(void (*function)(P...), Indices<I...>) {
 template <auto Function, class... P>
 static StandInKernel describe(const char *name, void (*)(P...)) {
   body = [] { call(Function, Indices<__integer_pack(sizeof...(P))...>{}); };
-  StandInKernel made = {name, 0, {}, run, nullptr};
+  StandInKernel made = {name, 0, {}, run, nullptr, CORE, SYNCS_ACROSS_CORES};
   size_t end = 0;
   auto add = [&](size_t bytes, bool is_pointer) {
     end = (end + bytes - 1) / bytes * bytes;

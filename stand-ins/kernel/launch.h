@@ -5,6 +5,9 @@
 
 enum { MOST_PARAMETERS = 24 };
 
+// Numbered as ACL numbers its types of kernel.
+enum { BOTH_CORES, CUBE_CORE, VECTOR_CORE };
+
 typedef struct {
   unsigned blocks[3], threads[3], shared_bytes;
   char arguments[8 * MOST_PARAMETERS];
@@ -22,4 +25,6 @@ typedef struct StandInKernel {
   // Returns whether it trapped.
   int (*run)(const struct StandInKernel *kernel, const StandInLaunch *launch);
   const char *text;
+  // For Ascend: the cores that it is for, and whether it takes their sync address first.
+  int core, syncs_across_cores;
 } StandInKernel;

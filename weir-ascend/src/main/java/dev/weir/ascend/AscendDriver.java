@@ -34,6 +34,7 @@ public final class AscendDriver implements Driver {
   @Override
   public List<String> devices() {
     String library = LIBRARY.require();
+    Release.requireStreams();
     var visible = VisibleList.of("ASCEND_RT_VISIBLE_DEVICES");
     int count;
     try {
@@ -43,7 +44,8 @@ public final class AscendDriver implements Driver {
       throw visible.explain(new DeviceException(library + ": " + refusal.getMessage(), refusal));
     }
     String chip = Library.textAt(Acl.CHIP_NAME.function().invoke());
-    return visible.label(Collections.nCopies(count, chip.isEmpty() ? "Ascend NPU" : chip));
+    String description = (chip.isEmpty() ? "Ascend NPU" : chip) + Release.caveat();
+    return visible.label(Collections.nCopies(count, description));
   }
 
   @Override

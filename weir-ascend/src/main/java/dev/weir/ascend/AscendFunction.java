@@ -5,15 +5,14 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.Kernel;
+import dev.weir.runtime.failure.Failures;
 import dev.weir.runtime.spi.Body;
 import dev.weir.vendor.Arguments;
 import dev.weir.vendor.Vendor;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
-import java.lang.ref.Reference;
 import java.util.List;
-import java.util.stream.LongStream;
 
 /**
  * A kernel's function, in a binary of its own. A block runs one group and loops over its items, as
@@ -21,9 +20,12 @@ import java.util.stream.LongStream;
  * the local bytes, each in 64 bits. A function that has no use for them need not declare them.
  */
 final class AscendFunction implements Vendor.Code {
-  /** Linked apart, so that a release without it gets an error and not a broken class. */
-  private static final class Launch {
-    static final MethodHandle HANDLE = Acl.LAUNCH.function().link();
+  /** Linked apart, so that a release without them gets an error and not a broken class. */
+  private static final class Calls {
+    static final MethodHandle START = Acl.START_ARGUMENTS.function().link();
+    static final MethodHandle APPEND = Acl.APPEND_ARGUMENT.function().link();
+    static final MethodHandle FINALIZE = Acl.FINALIZE_ARGUMENTS.function().link();
+    static final MethodHandle LAUNCH = Acl.LAUNCH.function().link();
   }
 
   private static final int AXES = 3;
@@ -38,60 +40,34 @@ final class AscendFunction implements Vendor.Code {
 
   private final Kernel kernel;
   private final Arguments arguments;
-  private final long binary;
-  private final long function;
+  private final AscendBinary binary;
 
-  /** ACL is not said to copy it. */
-  private final MemorySegment image;
+  /** How many bytes of arguments the function takes, which CANN's overflow address must follow. */
+  private final long argumentBytes;
+
+  /** Where CANN puts the handles of a launch's arguments. */
+  private final MemorySegment handles = Arena.ofAuto().allocate(JAVA_LONG, 2);
 
   private AscendFunction(Kernel kernel, Body.Binary body) {
     this.kernel = kernel;
     arguments = new Arguments(kernel, GRID_VALUES);
-    image = Arena.ofAuto().allocate(body.image().byteSize(), Long.BYTES).copyFrom(body.image());
-    binary = Acl.LOAD_BINARY.ask(image.address(), image.byteSize(), 0);
-    try (Arena arena = Arena.ofConfined()) {
-      function = find(binary, body.entry(), arena);
-      long count = describedParameters(function, arena);
-      if (count > 0) {
-        long offset = arena.allocate(JAVA_LONG).address();
-        arguments.requireSizes(
-            LongStream.range(0, count)
-                .mapToObj(i -> Acl.PARAMETER_INFO.ask(function, i, offset))
-                .toList(),
-            body.entry());
+    binary = new AscendBinary(body, kernel.ascendCore().orElse(null));
+    try {
+      List<Long> sizes = binary.parameterSizes();
+      if (!sizes.isEmpty()) {
+        arguments.requireSizes(sizes, body.entry());
       }
+      argumentBytes =
+          arguments.bytesOfFirst(
+              sizes.isEmpty() ? kernel.parameters().size() + GRID_VALUES : sizes.size());
     } catch (DeviceException refusal) {
-      var _ = Acl.UNLOAD_BINARY.attempt(binary);
+      new Failures().attempt(binary::unload);
       throw refusal;
     }
   }
 
-  private static long find(long binary, String entry, Arena arena) {
-    try {
-      return Acl.GET_FUNCTION.ask(binary, arena.allocateFrom(entry).address());
-    } catch (DeviceException refusal) {
-      throw new DeviceException(
-          "its binary gives no function `" + entry + "`: " + refusal.getMessage(), refusal);
-    }
-  }
-
-  /** Zero if the binary does not describe them, or this release or product cannot tell. */
-  private static long describedParameters(long function, Arena arena) {
-    if (!Acl.PARAMETER_COUNT.exists()) {
-      return 0;
-    }
-    MemorySegment count = arena.allocate(JAVA_LONG);
-    int status = Acl.PARAMETER_COUNT.status(function, count.address());
-    if (Codes.isInvalid(status) || Codes.isUnsupported(status)) {
-      var _ = Acl.takeMessage();
-      return 0;
-    }
-    Acl.PARAMETER_COUNT.check(status);
-    return count.get(JAVA_LONG, 0);
-  }
-
   static AscendFunction load(Kernel kernel) {
-    var _ = AscendDriver.LIBRARY.addressOf(Acl.LAUNCH.function().symbol);
+    Release.requireKernels();
     return new AscendFunction(
         kernel,
         kernel
@@ -127,7 +103,7 @@ final class AscendFunction implements Vendor.Code {
         arguments.set(values.size() + AXES + axis, groupSize(grid, axis));
       }
       arguments.set(values.size() + 2 * AXES, grid.localBytes());
-      Acl.LAUNCH.check(enqueue(stream, blocks(grid)));
+      enqueue(stream, blocks(grid));
     } catch (DeviceException refusal) {
       throw cannotRun(grid, String.valueOf(refusal.getMessage()));
     }
@@ -135,19 +111,31 @@ final class AscendFunction implements Vendor.Code {
 
   @Override
   public void unload() {
-    try {
-      Acl.UNLOAD_BINARY.call(binary);
-    } finally {
-      Reference.reachabilityFence(image);
-    }
+    binary.unload();
   }
 
-  private int enqueue(long stream, long blocks) {
+  /**
+   * CANN adds a kernel's hidden parameters only to arguments that are built through its handle. It
+   * aligns each that is appended to 8 bytes, so all go in as one, which keeps their layout.
+   */
+  private void enqueue(long stream, long blocks) {
     try {
-      return (int)
-          (long)
-              Launch.HANDLE.invokeExact(
-                  function, blocks, stream, 0L, arguments.addressOf(0), arguments.size(), 0L, 0L);
+      Acl.START_ARGUMENTS.check(
+          (int) (long) Calls.START.invokeExact(binary.function, handles.address()));
+      long handle = handles.get(JAVA_LONG, 0);
+      Acl.APPEND_ARGUMENT.check(
+          (int)
+              (long)
+                  Calls.APPEND.invokeExact(
+                      handle,
+                      arguments.addressOf(0),
+                      argumentBytes,
+                      handles.address() + Long.BYTES));
+      Acl.FINALIZE_ARGUMENTS.check((int) (long) Calls.FINALIZE.invokeExact(handle));
+      Acl.LAUNCH.check(
+          (int) (long) Calls.LAUNCH.invokeExact(binary.function, blocks, stream, 0L, handle, 0L));
+    } catch (DeviceException refusal) {
+      throw refusal;
     } catch (Throwable impossible) {
       throw new AssertionError(impossible);
     }

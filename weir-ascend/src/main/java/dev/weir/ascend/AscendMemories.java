@@ -67,9 +67,6 @@ final class AscendMemories implements Vendor.Memories {
 
   private final int device;
 
-  /** A release may lack the call, and a product refuse it. */
-  private volatile boolean setsWords = Acl.SET_32.exists();
-
   AscendMemories(int device) {
     this.device = device;
   }
@@ -116,23 +113,16 @@ final class AscendMemories implements Vendor.Memories {
     Acl.COPY.call(to, bytes, from, bytes, kind, stream);
   }
 
+  /**
+   * It sets only bytes. Where {@code aclrtMemsetD32Async} is unsupported, that sets nothing and
+   * reports success.
+   */
   @Override
   public boolean set(long stream, long address, int value, int width, long count) {
     if (width == 1) {
       Acl.SET_8.call(address, count, value, count, stream);
-      return true;
     }
-    if (width != Integer.BYTES || !setsWords) {
-      return false;
-    }
-    int status = Acl.SET_32.status(address, width * count, value, count, stream);
-    if (Codes.isUnsupported(status)) {
-      var _ = Acl.takeMessage();
-      setsWords = false;
-      return false;
-    }
-    Acl.SET_32.check(status);
-    return true;
+    return width == 1;
   }
 
   @Override

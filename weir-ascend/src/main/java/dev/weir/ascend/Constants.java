@@ -30,6 +30,13 @@ final class Constants {
   static final int ACL_MEMCPY_DEVICE_TO_HOST = 2;
   static final int ACL_MEMCPY_DEVICE_TO_DEVICE = 3;
 
+  static final int ACL_RT_BINARY_LOAD_OPT_MAGIC = 2;
+  static final int ACL_RT_BINARY_MAGIC_ELF_AICORE = 0x4355_4245;
+  static final int ACL_RT_BINARY_MAGIC_ELF_VECTOR_CORE = 0x4141_5246;
+  static final int ACL_RT_BINARY_MAGIC_ELF_CUBE_CORE = 0x4149_4343;
+  static final int ACL_FUNC_ATTR_KERNEL_TYPE = 1;
+  static final int ACL_KERNEL_TYPE_AICORE = 0;
+
   static final int ACL_MODEL_RI_CAPTURE_MODE_RELAXED = 2;
 
   private Constants() {}

@@ -67,7 +67,7 @@ class AscendContractTest extends VendorContract {
   }
 
   @Test
-  void aProductThatSetsOnlyBytesIsAskedOnceAndFilledAllTheSame() {
+  void aProductThatOnlyClaimsToSetWordsIsFilledAllTheSame() {
     Stream stream = device.stream("s");
     DeviceBuffer x = device.buffer("x", INT32, 7);
     standIn().lack("wide sets");
@@ -75,7 +75,6 @@ class AscendContractTest extends VendorContract {
     stream.fill(x, 0x01020304);
 
     assertThat(download(stream, x).toIntArray()).containsOnly(0x01020304);
-    assertThat(standIn().calls("aclrtMemsetD32Async")).isOne();
   }
 
   @Test

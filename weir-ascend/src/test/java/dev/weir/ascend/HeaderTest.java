@@ -21,6 +21,9 @@ class HeaderTest {
       check.function(call.function().symbol, call.function().signature);
     }
     Codes.NAMES.forEach((code, name) -> check.constant(name, code));
+    check.constant("sizeof(aclrtBinaryLoadOption)", AscendBinary.OPTION_BYTES);
+    check.constant("__builtin_offsetof(aclrtBinaryLoadOption, value.magic)", AscendBinary.MAGIC_AT);
+    check.constant("__builtin_offsetof(aclrtBinaryLoadOptions, numOpt)", Long.BYTES);
     check.constant("sizeof(aclrtPtrAttributes)", AscendMemories.ATTRIBUTES_BYTES);
     check.constant(
         "__builtin_offsetof(aclrtPtrAttributes, location.id)", AscendMemories.LOCATION_ID_AT);

@@ -76,8 +76,12 @@ class MisuseTest {
 
   @Test
   void anAddressThatIsMisaligned() {
+    var setWords = new Function(AscendDriver.LIBRARY, "aclrtMemsetD32Async", "ippipp");
+
     assertRefused(
-        "not aligned", "ADDR_UNALIGNED", () -> Acl.SET_32.call(memory + 2, 4, 0, 1, stream));
+        "not aligned",
+        "ADDR_UNALIGNED",
+        () -> Acl.SET_8.check((int) setWords.invoke(memory + 2, 4, 0, 1, stream)));
   }
 
   @Test

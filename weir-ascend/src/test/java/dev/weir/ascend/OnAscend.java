@@ -8,6 +8,7 @@ import dev.weir.vendor.kit.Shell;
 import dev.weir.vendor.kit.StandIn;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -26,11 +27,14 @@ final class OnAscend implements Driver {
     return STAND_IN.under(new OnAscend());
   }
 
-  static byte[] compile(String source, String entry) {
+  /** The macros are those that stand-ins/kernel/compile lists. */
+  static byte[] compile(String source, String entry, String... macros) {
     String compiler = StandIn.source().resolve("kernel/compile").toString();
+    var command = new ArrayList<>(List.of(compiler, "ascend", entry, entry));
+    command.addAll(List.of(macros));
     return COMPILED.computeIfAbsent(
-        new Body.CudaSource(source, entry, ""),
-        _ -> Shell.run(source, Map.of(), compiler, "ascend", entry, entry).succeeded().bytes());
+        new Body.CudaSource(source, entry, String.join(" ", macros)),
+        _ -> Shell.run(source, Map.of(), command.toArray(String[]::new)).succeeded().bytes());
   }
 
   @Override

@@ -47,6 +47,16 @@ public final class Kernel {
     }
   }
 
+  /** The cores of an Ascend chip that an object file was compiled for. */
+  public enum AscendCore {
+    /** The cube cores, on a chip that has them apart from its vector cores. */
+    CUBE,
+    /** The vector cores of such a chip. */
+    VECTOR,
+    /** Cores that are both, or on such a chip, both kinds together. */
+    AI_CORE
+  }
+
   /** A buffer of elements of a type, or one number of it. */
   public record Parameter(String name, Role role, DataType type) {}
 
@@ -56,6 +66,7 @@ public final class Kernel {
   private final Body.@Nullable OpenCl openclBody;
   private final Body.@Nullable Cuda cudaBody;
   private final Body.@Nullable Binary ascendBody;
+  private final @Nullable AscendCore ascendCore;
 
   private Kernel(Builder builder) {
     name = builder.name;
@@ -64,6 +75,7 @@ public final class Kernel {
     openclBody = builder.openclBody;
     cudaBody = builder.cudaBody;
     ascendBody = builder.ascendBody;
+    ascendCore = builder.ascendCore;
   }
 
   /** Starts a kernel that findings and errors call by this name. */
@@ -101,6 +113,11 @@ public final class Kernel {
     return Optional.ofNullable(ascendBody);
   }
 
+  /** The cores that its Ascend body is for, if those were named. */
+  public Optional<AscendCore> ascendCore() {
+    return Optional.ofNullable(ascendCore);
+  }
+
   @Override
   public String toString() {
     return "kernel `" + name + "`";
@@ -117,6 +134,7 @@ public final class Kernel {
     private Body.@Nullable OpenCl openclBody;
     private Body.@Nullable Cuda cudaBody;
     private Body.@Nullable Binary ascendBody;
+    private @Nullable AscendCore ascendCore;
 
     private Builder(String name) {
       this.name = name;
@@ -204,6 +222,15 @@ public final class Kernel {
     /** Gives the body for the Ascend driver: a compiled operator's object file, which is copied. */
     public Builder ascend(byte[] image, String entry) {
       ascendBody = new Body.Binary(MemorySegment.ofArray(image), entry);
+      ascendCore = null;
+      return this;
+    }
+
+    /** The same for an object file that has no metadata to say which cores it is for. */
+    public Builder ascend(byte[] image, String entry, AscendCore core) {
+      Objects.requireNonNull(core, "core");
+      ascend(image, entry);
+      ascendCore = core;
       return this;
     }
 
