@@ -1,7 +1,10 @@
 // A stand-in for libcuda: errors, devices and contexts.
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "stand_in.h"
+
+enum { DEFAULT_CONNECTIONS = 8 };
 
 const CUresult code_of[OUTCOMES] = {
     [FINE] = CUDA_SUCCESS,
@@ -71,6 +74,9 @@ static Outcome start(unsigned flags) {
   if (flags) return misuse(BAD_VALUE, "the flags are not 0");
   if (visible_devices >= 0) return FINE;
   TRY(initialize("CUDA_VISIBLE_DEVICES", false));
+  const char *asked = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+  connections = asked ? atoi(asked) : DEFAULT_CONNECTIONS;
+  if (connections < 1 || connections > MOST_CONNECTIONS) connections = DEFAULT_CONNECTIONS;
   return pthread_create(&thread, NULL, serve, NULL) ? NO_MEMORY : FINE;
 }
 
@@ -112,7 +118,9 @@ static Outcome priority_range(int *least, int *greatest) {
 
 CUresult cuInit(unsigned flags) { API(SURE, start(flags)); }
 
-CUresult cuDriverGetVersion(int *version) { API(SURE, (*version = CUDA_VERSION, FINE)); }
+CUresult cuDriverGetVersion(int *version) {
+  API(SURE, (*version = lacks("CUDA 12") ? 11080 : CUDA_VERSION, FINE));
+}
 
 CUresult cuDeviceGetCount(int *count) { API(SURE, (*count = visible_devices, exists(0))); }
 

@@ -123,9 +123,26 @@ static bool execute(Work *work) {
   return work->action == RUN && work->module->kernel->run(work->module->kernel, &work->launch);
 }
 
+// A wait on a value holds up what its connection is given after it, on any stream.
+static bool is_behind_wait(const Stream *stream) {
+  if (!connections || stream->hidden) return false;
+  for (const Stream *other = busy; other; other = other->next_busy) {
+    if (other == stream || other->hidden || other->connection != stream->connection ||
+        other->object.device != stream->object.device) {
+      continue;
+    }
+    for (const Work *work = other->first; work && work->serial < stream->first->serial;
+         work = work->next) {
+      if (work->action == WAIT_FOR_VALUE) return true;
+    }
+  }
+  return false;
+}
+
 static bool can_run(const Stream *stream, int64_t time, int64_t *look_again) {
   const Work *work = stream->first;
   if (work->action == HOST || (work->action == WAIT && !work->point->done)) return false;
+  if (is_behind_wait(stream)) return false;
   bool early = stream->due > time;
   if (early ||
       (work->action == WAIT_FOR_VALUE &&

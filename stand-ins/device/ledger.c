@@ -12,6 +12,7 @@ static const char *const kind_names[KINDS] = {"stream", "event", "memory", "modu
 pthread_mutex_t the_lock = PTHREAD_MUTEX_INITIALIZER;
 Device devices[DEVICES];
 int visible_devices = -1;
+int connections;
 __thread Device *current;
 __thread bool in_callback;
 __thread char last_message[256];

@@ -14,6 +14,11 @@ Outcome create_stream(unsigned flags, int priority, void *result) {
   stream->flags = flags;
   stream->priority = priority;
   stream->id = ++last_id;
+  int *users = current->connection_users;
+  for (int i = 1; i < connections; i++) {
+    if (users[i] < users[stream->connection]) stream->connection = i;
+  }
+  users[stream->connection]++;
   return FINE;
 }
 
@@ -22,6 +27,7 @@ Outcome destroy_stream(Stream *stream, bool dropping_work) {
   TRY(require_not_captured(stream->capture));
   if (stream->subscriber) return misuse(BAD_VALUE, "a thread still subscribes to that stream");
   if (dropping_work) drop_work(stream);
+  current->connection_users[stream->connection]--;
   end(&stream->object);
   return FINE;
 }

@@ -1,6 +1,7 @@
 package dev.weir.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weir.runtime.Stream;
 import dev.weir.runtime.StreamOptions;
@@ -43,5 +44,14 @@ class CudaContractTest extends VendorContract {
 
     assertThat(standIn().flagsOf(flagged)).isEqualTo(Constants.CU_STREAM_DEFAULT);
     assertThat(standIn().flagsOf(device.stream("s"))).isEqualTo(Constants.CU_STREAM_NON_BLOCKING);
+  }
+
+  @Test
+  void aDriverThatIsTooOldIsNamedAndNotInitialized() {
+    standIn().lack("CUDA 12");
+
+    assertThatThrownBy(new CudaDriver()::devices)
+        .hasMessageEndingWith("is of CUDA 11.8; install a driver for CUDA 12 or later");
+    assertThat(standIn().calls("cuInit")).isZero();
   }
 }
