@@ -4,10 +4,13 @@ import dev.weir.runtime.caller.Enclosure;
 import dev.weir.runtime.leak.Watch;
 import dev.weir.runtime.spi.Memory;
 import dev.weir.runtime.stream.Progress;
+import dev.weir.runtime.stream.TracedProgress;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import java.lang.foreign.MemorySegment;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
@@ -44,6 +47,9 @@ final class Allocation {
 
   /** Made when its native handle is first asked for. */
   private volatile @Nullable Memory part;
+
+  /** For a traced host buffer, its last use on each stream that the trace may not show complete. */
+  private @Nullable Map<TracedProgress, Long> tracedUses;
 
   private long commands;
   private int hostAccesses;
@@ -124,6 +130,14 @@ final class Allocation {
   void usedBy(Progress stream) {
     commands++;
     ground.users().add(stream, stream.given());
+    if (core.recorder.isActive() && pool() == core.hostMemory) {
+      if (tracedUses == null) {
+        tracedUses = new HashMap<>();
+      }
+      if (tracedUses.put(stream.traced(), stream.given()) == null) {
+        tracedUses.entrySet().removeIf(use -> use.getKey().isPast(use.getValue()));
+      }
+    }
   }
 
   /**
@@ -139,8 +153,8 @@ final class Allocation {
             () -> {
               core.gate.requireOpen();
               if (origin != null) {
-                if (commands > 0) {
-                  core.recorder.believeCallbacks();
+                if (tracedUses != null) {
+                  core.recorder.believeCallbacks(tracedUses);
                 }
                 core.recorder.hostAccess(use, origin);
               }

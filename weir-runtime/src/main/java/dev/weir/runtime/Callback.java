@@ -1,6 +1,8 @@
 package dev.weir.runtime;
 
 import dev.weir.runtime.caller.Enclosure;
+import dev.weir.runtime.stream.Progress;
+import dev.weir.runtime.stream.TracedProgress;
 import dev.weir.trace.Origin;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,14 +23,20 @@ final class Callback implements Runnable {
   private final @Nullable Origin traced;
   private final String before;
   private final String itself;
+  private final @Nullable TracedProgress stream;
+  private final long tick;
 
+  /** Call under the gate, once its stream has counted it. */
   Callback(
-      Recorder recorder,
+      Witness.Place place,
       String name,
       Runnable action,
       List<Use> declared,
       @Nullable Origin traced) {
-    this.recorder = recorder;
+    recorder = place.recorder();
+    Progress inOrder = place.inOrder();
+    stream = inOrder == null ? null : inOrder.traced();
+    tick = inOrder == null ? 0 : inOrder.given();
     this.name = name;
     this.action = action;
     this.declared = declared;
@@ -48,12 +56,12 @@ final class Callback implements Runnable {
 
   @Override
   public void run() {
-    tell(before);
+    tell(before, declared.isEmpty() ? tick : tick - 1);
     try {
       new Enclosure("callback `" + name + "`", declared, this::used).run(action);
     } finally {
       if (!unused.isEmpty()) {
-        tell(itself);
+        tell(itself, tick);
       }
     }
   }
@@ -62,13 +70,13 @@ final class Callback implements Runnable {
     if (unused.removeIf(
             use -> use.buffer().contains(made.buffer()) && (made.writes() || !use.writes()))
         && unused.isEmpty()) {
-      tell(itself);
+      tell(itself, tick);
     }
   }
 
-  private void tell(String event) {
+  private void tell(String event, long upTo) {
     if (traced != null) {
-      recorder.hear(event, traced);
+      recorder.hear(new Hearsay.News(event, recorder.device, stream, upTo, traced));
     }
   }
 }

@@ -94,6 +94,9 @@ final class HostWaits {
         for (Point point : goal.points) {
           if (goal.reached) {
             point.confirm();
+            if (origin != null && (goal.stream != null || goal.event != null)) {
+              point.confirmTraced();
+            }
           }
           failure = failure != null || goal.quiet ? failure : point.failure();
         }

@@ -51,7 +51,7 @@ sealed interface Job {
 
     @Override
     public void give(CommandQueue queue, Witness witness, @Nullable Origin origin) {
-      var callback = new Callback(witness.place.recorder(), name, action, uses, origin);
+      var callback = new Callback(witness.place, name, action, uses, origin);
       if (origin != null) {
         callback.trace(witness.place.stream(), origin);
       }

@@ -163,7 +163,12 @@ final class Lane {
 
   /** Where the command that was just given lies. */
   Witness.Place place() {
-    return new Witness.Place(core.recorder, id, progress.fate(), progress.stretch());
+    return new Witness.Place(
+        core.recorder,
+        id,
+        progress.fate(),
+        progress.stretch(),
+        progress.isInOrder() ? progress : null);
   }
 
   boolean query(@Nullable Origin origin) {
@@ -177,6 +182,7 @@ final class Lane {
     }
     if (origin != null) {
       core.recorder.emit(new TraceEvent.StreamSync(id, origin));
+      progress.traced().advanceTo(progress.given());
     }
     core.rethrow(failure());
     return true;

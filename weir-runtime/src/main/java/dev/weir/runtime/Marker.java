@@ -90,6 +90,9 @@ final class Marker {
     }
     if (origin != null && !foreign) {
       core.recorder.emit(new TraceEvent.EventWait(id, lane.id, origin));
+      if (recorded != null) {
+        lane.progress.traced().addWait(lane.progress.given(), recorded);
+      }
     }
   }
 
@@ -106,6 +109,7 @@ final class Marker {
     now.confirm();
     if (origin != null && !foreign) {
       core.recorder.emit(new TraceEvent.EventSync(id, origin));
+      now.confirmTraced();
     }
     core.rethrow(now.failure());
     return true;

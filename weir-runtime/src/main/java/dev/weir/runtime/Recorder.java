@@ -1,6 +1,7 @@
 package dev.weir.runtime;
 
 import dev.weir.runtime.shake.Shaker;
+import dev.weir.runtime.stream.TracedProgress;
 import dev.weir.trace.Access;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
@@ -90,12 +91,12 @@ final class Recorder {
             : new TraceEvent.EraseStream(buffer, stream, origin));
   }
 
-  void hear(String event, Origin origin) {
-    hearsay.hear(event, origin, tracer);
+  void hear(Hearsay.News news) {
+    hearsay.hear(news, names, tracer);
   }
 
-  void believeCallbacks() {
-    hearsay.believeAll(tracer);
+  void believeCallbacks(Map<TracedProgress, Long> uses) {
+    hearsay.believeFor(uses, tracer);
   }
 
   void hostAccess(Use use, Origin origin) {

@@ -3,6 +3,7 @@ package dev.weir.runtime;
 import dev.weir.runtime.memory.BoundedView;
 import dev.weir.runtime.spi.Observer;
 import dev.weir.runtime.stream.Fate;
+import dev.weir.runtime.stream.Progress;
 import dev.weir.trace.Fault;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
@@ -19,10 +20,13 @@ final class Witness implements Observer {
    * @param stream its stream in the trace
    * @param fate whose failure it is; for a graph's branch, that of the stream that replays it
    * @param stretch its place in that fate
+   * @param inOrder the stream, if all its earlier ticks happen before the command in the trace;
+   *     they do not on an unordered stream or on a graph's side branch
    */
-  record Place(Recorder recorder, String stream, Fate fate, long stretch) {
+  record Place(
+      Recorder recorder, String stream, Fate fate, long stretch, @Nullable Progress inOrder) {
     Place on(String branch) {
-      return new Place(recorder, branch, fate, stretch);
+      return new Place(recorder, branch, fate, stretch, null);
     }
   }
 

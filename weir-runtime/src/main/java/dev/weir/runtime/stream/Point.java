@@ -91,6 +91,13 @@ public final class Point {
     }
   }
 
+  /** Takes note that the trace has a sync which covers it. */
+  public void confirmTraced() {
+    if (progress != null) {
+      progress.traced().advanceTo(tick);
+    }
+  }
+
   /** What failed before it, as far as is known; all is known once it is done. */
   public @Nullable DeviceException failure() {
     return progress == null ? null : progress.fate.failureAt(tick);

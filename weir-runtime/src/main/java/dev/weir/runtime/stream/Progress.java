@@ -19,6 +19,7 @@ public final class Progress {
   final Physical physical;
   final Fate fate = new Fate();
 
+  private final TracedProgress traced = new TracedProgress();
   private long given;
   private long fenced;
   private long reached;
@@ -37,6 +38,11 @@ public final class Progress {
   /** Its failures. */
   public Fate fate() {
     return fate;
+  }
+
+  /** How much of it the trace shows complete. */
+  public TracedProgress traced() {
+    return traced;
   }
 
   /** The driver's stream, for questions about it; commands go through {@link #give}. */
