@@ -36,9 +36,6 @@ public final class Checker {
   private long events;
   private long censusAt;
 
-  /** What ended the checking, and may have left its state half changed. */
-  private @Nullable Error stop;
-
   /** Hands each finding that is not suppressed to {@code onFirstSight} when it is first seen. */
   public Checker(Suppressions suppressions, Consumer<Finding> onFirstSight, Budget budget) {
     context = Context.of(budget, suppressions, new Findings(suppressions, onFirstSight));
@@ -50,23 +47,8 @@ public final class Checker {
     censusAt = budget.minGrowth();
   }
 
-  /**
-   * Checks the event at a line, which must be past the line before. After an {@link Error}, such as
-   * a full heap, later events are ignored and the verdict says so, since a tracer only logs what
-   * its listeners throw.
-   */
+  /** Checks the event at a line, which must be past the line before. */
   public void check(TraceEvent event, long line) {
-    if (stop == null) {
-      try {
-        dispatch(event, line);
-      } catch (Error failure) {
-        stop = failure;
-        throw failure;
-      }
-    }
-  }
-
-  private void dispatch(TraceEvent event, long line) {
     events++;
     cursor.moveTo(event, line);
     // Most events are of three types, and a test for each is quicker than the switch's lookup.
@@ -205,15 +187,6 @@ public final class Checker {
 
   /** Ends the trace. */
   public Verdict finish() {
-    if (stop != null) {
-      context.warnUnchecked(
-          "stop",
-          "checking stopped at line "
-              + cursor.line()
-              + " ("
-              + stop
-              + "), and the rest is unchecked");
-    }
     // A Python program leaves what it still holds to the end of its process, by design.
     if (exit != null && (header == null || !ProcessTrace.TORCH_SOURCE.equals(header.source()))) {
       context.lifetimes().reportLeaksAt(exit);

@@ -7,6 +7,7 @@ import static dev.weir.sanitizer.FindingKind.OUT_OF_BOUNDS;
 import static dev.weir.sanitizer.FindingKind.RACE;
 import static dev.weir.trace.Origin.NONE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
@@ -114,7 +115,7 @@ class BoundsTest {
   }
 
   @Test
-  void anErrorThatATracerSwallowsLeavesTheFindingsSoFarAndAWarning() {
+  void anErrorThatATracerSwallowsLeavesNoVerdict() {
     sanitizer =
         new Sanitizer(
             Suppressions.NONE,
@@ -130,8 +131,7 @@ class BoundsTest {
       tracer.emit(new TraceEvent.Exit(NONE));
     }
 
-    assertThat(kinds()).containsExactly(OUT_OF_BOUNDS, NOT_MODELLED);
-    assertThat(sanitizer.finish().complete()).isFalse();
+    assertThatThrownBy(sanitizer::finish).hasRootCauseMessage("planted");
   }
 
   @Test
