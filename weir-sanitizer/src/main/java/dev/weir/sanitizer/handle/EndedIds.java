@@ -3,6 +3,7 @@ package dev.weir.sanitizer.handle;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The ids of objects that ended long ago, in bounded memory.
@@ -32,39 +33,50 @@ final class EndedIds {
     }
   }
 
-  /** For each stem, the last serial of each run by its first. */
-  private final Map<String, TreeMap<Long, Long>> runsByStem = new HashMap<>();
+  /** Consecutive serials of one stem, from its key in a tree up to here. */
+  private static final class Run {
+    final String stem;
+    long last;
 
+    Run(String stem, long last) {
+      this.stem = stem;
+      this.last = last;
+    }
+  }
+
+  private final Map<String, TreeMap<Long, Run>> runsByStem = new HashMap<>();
   private final Map<Integer, Bounds> boundsByGroup = new HashMap<>();
   private int runCount;
+
+  // Ids mostly come in order, and these two spare those a search: the highest serial of any stem,
+  // and the run that last grew, if it is its stem's highest.
+  private long highest;
+  private @Nullable Run growing;
 
   void add(String id) {
     int split = stemLength(id);
     long serial = serialOf(id, split);
-    TreeMap<Long, Long> runs =
-        runsByStem.computeIfAbsent(id.substring(0, split), _ -> new TreeMap<>());
-    Map.Entry<Long, Long> below = runs.floorEntry(serial);
-    if (below != null && serial <= below.getValue()) {
-      return;
-    }
-    Long endAbove = runs.remove(serial + 1);
-    boolean extendsBelow = below != null && below.getValue() == serial - 1;
-    runs.put(
-        below != null && extendsBelow ? below.getKey() : serial,
-        endAbove == null ? serial : endAbove);
-    runCount += (extendsBelow ? 0 : 1) - (endAbove == null ? 0 : 1);
-    if (runCount > MOST_RUNS) {
-      keepOnlyBounds();
+    highest = Math.max(highest, serial);
+    if (growing != null
+        && growing.last == serial - 1
+        && growing.stem.length() == split
+        && id.startsWith(growing.stem)) {
+      growing.last = serial;
+    } else {
+      insert(id.substring(0, split), serial);
     }
   }
 
   Answer find(String id) {
     int split = stemLength(id);
     long serial = serialOf(id, split);
+    if (serial > highest) {
+      return Answer.NO;
+    }
     String stem = id.substring(0, split);
-    TreeMap<Long, Long> runs = runsByStem.get(stem);
-    Map.Entry<Long, Long> below = runs == null ? null : runs.floorEntry(serial);
-    if (below != null && serial <= below.getValue()) {
+    TreeMap<Long, Run> runs = runsByStem.get(stem);
+    Map.Entry<Long, Run> below = runs == null ? null : runs.floorEntry(serial);
+    if (below != null && serial <= below.getValue().last) {
       return Answer.YES;
     }
     Bounds bounds = boundsByGroup.get(groupOf(stem));
@@ -73,15 +85,37 @@ final class EndedIds {
         : Answer.NO;
   }
 
+  private void insert(String stem, long serial) {
+    TreeMap<Long, Run> runs = runsByStem.computeIfAbsent(stem, _ -> new TreeMap<>());
+    Map.Entry<Long, Run> below = runs.floorEntry(serial);
+    if (below == null || below.getValue().last < serial - 1) {
+      below = Map.entry(serial, new Run(stem, serial));
+      runs.put(serial, below.getValue());
+      runCount++;
+    }
+    Run run = below.getValue();
+    run.last = Math.max(run.last, serial);
+    Run above = runs.remove(run.last + 1);
+    if (above != null) {
+      run.last = above.last;
+      runCount--;
+    }
+    growing = runs.higherKey(run.last) == null ? run : null;
+    if (runCount > MOST_RUNS) {
+      keepOnlyBounds();
+    }
+  }
+
   private void keepOnlyBounds() {
     runsByStem.forEach(
         (stem, runs) ->
             boundsByGroup.merge(
                 groupOf(stem),
-                new Bounds(runs.firstKey(), runs.lastEntry().getValue()),
+                new Bounds(runs.firstKey(), runs.lastEntry().getValue().last),
                 Bounds::join));
     runsByStem.clear();
     runCount = 0;
+    growing = null;
   }
 
   private static int groupOf(String stem) {

@@ -26,6 +26,18 @@ class EndedIdsTest {
   }
 
   @Test
+  void idsInOrderAreKeptExactlyHoweverMany() {
+    for (int i = 1; i <= 200_000; i++) {
+      ids.add("e" + i);
+    }
+    ids.add("f200001");
+
+    assertThat(ids.find("e1")).isEqualTo(Answer.YES);
+    assertThat(ids.find("e200000")).isEqualTo(Answer.YES);
+    assertThat(ids.find("e200001")).isEqualTo(Answer.NO);
+  }
+
+  @Test
   void withTooManyRunsItDeniesNoneAndStillKnowsAHigherSerialForNew() {
     for (int i = 1; i <= 70_000; i++) {
       ids.add("e" + 2 * i);
