@@ -58,7 +58,8 @@ class ApiTest {
     assertThat(released.stream().filter(line -> !API.contains(line))).as("what is gone").isEmpty();
     assertThat(API.stream().filter(line -> !released.contains(line)))
         .as("what is new, and must be recorded as docs/compatibility.md says")
-        .isEmpty();
+        .containsExactlyInAnyOrderElementsOf(
+            Files.readAllLines(ROOT.resolve("compatibility/unreleased-api.txt")));
   }
 
   private static void describe(Path folder, String name)

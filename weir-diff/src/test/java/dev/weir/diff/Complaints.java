@@ -1,0 +1,30 @@
+package dev.weir.diff;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.logging.Logger;
+import java.util.logging.SimpleFormatter;
+import java.util.logging.StreamHandler;
+
+final class Complaints {
+  private Complaints() {}
+
+  /** What {@link TensorFiles#read} logs or throws. */
+  static String ofReading(Path path) {
+    var logged = new ByteArrayOutputStream();
+    var handler = new StreamHandler(logged, new SimpleFormatter());
+    Logger logger = Logger.getLogger("dev.weir.diff");
+    logger.addHandler(handler);
+    try {
+      TensorFiles.read(path);
+      handler.flush();
+      return logged.toString(StandardCharsets.UTF_8);
+    } catch (IOException refusal) {
+      return refusal.getMessage();
+    } finally {
+      logger.removeHandler(handler);
+    }
+  }
+}
