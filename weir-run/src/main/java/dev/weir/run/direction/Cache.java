@@ -3,8 +3,10 @@ package dev.weir.run.direction;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFileAttributes;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
@@ -15,11 +17,14 @@ import java.util.Map;
 
 /**
  * What has been learned of kernels, in a file for each source. A line is a kernel's name and then a
- * name and a direction for each parameter, with tabs between. The last is the others' hash.
+ * name and a direction for each parameter, with tabs between. The last is the hash of the key and
+ * the others, so an entry is believed only under its own name.
  */
 record Cache(Path folder) {
   /** Raise this when the analysis would give another answer. */
-  private static final String VERSION = "2";
+  private static final String VERSION = "3";
+
+  private static final int MOST_BYTES = 64 << 20;
 
   static String key(List<String> inputs) {
     try {
@@ -34,17 +39,30 @@ record Cache(Path folder) {
     }
   }
 
-  /** An entry that is missing or damaged has no kernels. */
+  /** An entry that is missing, damaged or another user's has no kernels. */
   Map<String, List<Parameter>> read(String key) {
-    List<String> lines;
+    Path entry = folder.resolve(key);
     try {
-      lines = new ArrayList<>(Files.readAllLines(folder.resolve(key)));
-    } catch (IOException _) {
+      var file = Files.readAttributes(entry, PosixFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
+      if (!file.isRegularFile()
+          || file.size() > MOST_BYTES
+          || !file.owner().equals(Files.getOwner(folder))) {
+        return Map.of();
+      }
+      var lines = new ArrayList<>(Files.readAllLines(entry));
+      return !lines.isEmpty() && lines.removeLast().equals(checksum(key, lines))
+          ? parse(lines)
+          : Map.of();
+    } catch (IOException | IllegalArgumentException _) {
       return Map.of();
     }
-    if (lines.isEmpty() || !lines.removeLast().equals(key(lines))) {
-      return Map.of();
-    }
+  }
+
+  private static String checksum(String key, List<String> lines) {
+    return key(List.of(key, key(lines)));
+  }
+
+  private static Map<String, List<Parameter>> parse(List<String> lines) {
     var kernels = new HashMap<String, List<Parameter>>();
     for (String line : lines) {
       String[] cells = line.split("\t", -1);
@@ -66,7 +84,7 @@ record Cache(Path folder) {
               each -> line.append('\t').append(each.name()).append('\t').append(each.direction()));
           lines.add(line.toString());
         });
-    lines.add(key(lines));
+    lines.add(checksum(key, lines));
     try {
       Path draft = Files.createTempFile(Files.createDirectories(folder), key, ".new");
       Files.move(Files.write(draft, lines), folder.resolve(key), StandardCopyOption.ATOMIC_MOVE);

@@ -19,13 +19,26 @@ import java.util.regex.Pattern;
  * Compiles OpenCL C to LLVM's text form. An {@link IOException}'s message says why it could not.
  */
 record Clang(Path program) {
+  /** Clang has read the source, and found an error in it. */
+  static final class RejectedException extends IOException {
+    private static final long serialVersionUID = 1;
+
+    RejectedException(String message) {
+      super(message);
+    }
+  }
+
   private static final String VARIABLE = "WEIR_CLANG";
   private static final int PATIENCE_SECONDS = 120;
 
   /** The preprocessor's mark on entering a file, unless that is one of clang's own. */
   private static final Pattern ENTERED = Pattern.compile("(?m)^# 1 \"(.+)\" 1$");
 
-  private static final Pattern INCLUDE = Pattern.compile("#\\s*include");
+  private static final Pattern AT_LINE = Pattern.compile(":[0-9]+:[0-9]+: ");
+  private static final Pattern MARK = Pattern.compile("(?m)^# [0-9]+ \".*\n");
+
+  /** It takes in {@code __has_include}, and a directive with a comment inside it. */
+  private static final Pattern INCLUDE = Pattern.compile("(?:#|%:|\\*/|__has_)\\s*include");
 
   /** The one that the environment names, or else the newest on the path. */
   static Clang find(Map<String, String> environment) throws IOException {
@@ -41,7 +54,8 @@ record Clang(Path program) {
   }
 
   static boolean includesFiles(Source source) {
-    return source.options().contains("-include") || INCLUDE.matcher(source.text()).find();
+    return source.options().contains("-include")
+        || INCLUDE.matcher(Dialect.joinLines(source.text())).find();
   }
 
   /** All that decides what {@link #compile} gives, which ends in the text with all it includes. */
@@ -49,7 +63,21 @@ record Clang(Path program) {
     var inputs = new ArrayList<>(BuildOptions.forClang(source.options()));
     inputs.add(program.toRealPath() + " " + Files.getLastModifiedTime(program));
     inputs.add(BuildOptions.prelude(source));
-    inputs.add(includesFiles(source) ? source.text() + included(source) : source.text());
+    var text = new StringBuilder(source.text());
+    if (includesFiles(source)) {
+      source.headers().forEach((name, header) -> text.append('\n').append(header));
+      inputs.add(preprocess(source, Dialect.CLANGS, text));
+      // Another dialect may include other files.
+      List<Dialect> dialects = Dialect.of(text.toString(), source.options()).dialects();
+      for (Dialect dialect : dialects.subList(1, dialects.size())) {
+        try {
+          inputs.add(preprocess(source, dialect, text));
+        } catch (RejectedException _) {
+          inputs.add("rejected");
+        }
+      }
+    }
+    inputs.add(text.toString());
     return inputs;
   }
 
@@ -60,10 +88,12 @@ record Clang(Path program) {
     return run(source, dialect, "-O1", "-S", "-emit-llvm", "-fno-discard-value-names");
   }
 
-  /** This is read after the build, so a file that is newer than that may not be what was built. */
-  private String included(Source source) throws IOException {
-    var text = new StringBuilder(String.join("\n", source.headers().values()));
-    String marked = run(source, Dialect.CLANGS, "-E");
+  /**
+   * Gives the preprocessor's output, and appends the files that it read to {@code text}. They are
+   * read after the build, so one that is newer than that may not be what was built.
+   */
+  private String preprocess(Source source, Dialect dialect, StringBuilder text) throws IOException {
+    String marked = run(source, dialect, "-E");
     for (String name :
         ENTERED.matcher(marked).results().map(line -> line.group(1)).distinct().toList()) {
       String decoded =
@@ -76,7 +106,7 @@ record Clang(Path program) {
         text.append('\n').append(Files.readString(file, ISO_8859_1));
       }
     }
-    return text.toString();
+    return MARK.matcher(marked).replaceAll("");
   }
 
   private String run(Source source, Dialect dialect, String... mode) throws IOException {
@@ -132,8 +162,12 @@ record Clang(Path program) {
               .filter(line -> line.contains("error"))
               .findFirst()
               .orElse("exit code " + process.exitValue());
-      throw new IOException(
-          "clang cannot compile its source (" + first.replace("<stdin>:", "line ") + ")");
+      String message =
+          "clang cannot compile its source (" + first.replace("<stdin>:", "line ") + ")";
+      // A crash, or a lack of memory or space, says nothing of the source.
+      throw process.exitValue() == 1 && AT_LINE.matcher(first).find()
+          ? new RejectedException(message)
+          : new IOException(message);
     }
   }
 }

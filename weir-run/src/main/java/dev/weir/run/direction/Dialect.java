@@ -6,6 +6,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * One guess at the macros that a device's compiler defines and that OpenCL will not tell. A
@@ -19,8 +20,11 @@ record Dialect(Set<String> flipped) {
   /** With no {@code -cl-std}, clang compiles OpenCL C 1.2, and PoCL a later one. */
   private static final String VERSION = "__OPENCL_C_VERSION__";
 
-  /** Each costs one more compilation; past so many, they are only tried all at once. */
-  private static final int MOST_APART = 6;
+  /** Each doubles the number of compilations. */
+  static final int MOST_MACROS = 4;
+
+  private static final Pattern CONNECTIVE = Pattern.compile("&&|\\|\\|");
+  private static final Pattern EXACT_TEST = Pattern.compile("[=!]=");
 
   private static final Pattern CONDITION = Pattern.compile("(?m)^[ \\t]*#[ \\t]*(?:if|elif).*");
   private static final Pattern DEFINED = Pattern.compile("(?:#[ \\t]*define[ \\t]+|-D *)(\\w+)");
@@ -29,26 +33,55 @@ record Dialect(Set<String> flipped) {
       Pattern.compile(
           "__(?:has_\\w+|cplusplus|(?:OPENCL_\\w*VERSION|IMAGE_SUPPORT|FAST_RELAXED_MATH|ENDIAN_LITTLE|LINE|FILE)__)");
 
-  /** Those worth trying on a source, which is given with all that it includes. Clang's is first. */
-  static List<Dialect> of(String text, String options) {
+  /**
+   * The dialects to try on a source.
+   *
+   * @param dialects clang's is first
+   * @param exhaustive no device can compile code that none of them does
+   */
+  record Choice(List<Dialect> dialects, boolean exhaustive) {}
+
+  /** Takes a source with all that it includes. */
+  static Choice of(String text, String options) {
+    List<String> conditions =
+        CONDITION.matcher(joinLines(text)).results().map(MatchResult::group).toList();
     var doubtful = new TreeSet<String>();
-    CONDITION
-        .matcher(text.replaceAll("\\\\\\r?\\n", ""))
-        .results()
-        .flatMap(line -> RESERVED.matcher(line.group()).results())
-        .map(MatchResult::group)
+    conditions.stream()
+        .flatMap(Dialect::reservedIn)
         .filter(SETTLED.asMatchPredicate().negate())
         .forEach(doubtful::add);
     DEFINED.matcher(text + " " + options).results().forEach(own -> doubtful.remove(own.group(1)));
     if (text.contains(VERSION) && !options.contains("-cl-std=")) {
       doubtful.add(VERSION);
     }
-    var dialects = new ArrayList<>(List.of(CLANGS));
-    doubtful.stream().limit(MOST_APART).forEach(one -> dialects.add(new Dialect(Set.of(one))));
-    if (doubtful.size() > 1) {
-      dialects.add(new Dialect(doubtful));
+    if (doubtful.size() > MOST_MACROS) {
+      return new Choice(List.of(CLANGS, new Dialect(doubtful)), false);
     }
-    return dialects;
+    var dialects = new ArrayList<>(List.of(CLANGS));
+    for (String macro : doubtful) {
+      dialects.addAll(dialects.stream().map(dialect -> dialect.flipping(macro)).toList());
+    }
+    return new Choice(
+        dialects,
+        conditions.stream()
+            .flatMap(CONNECTIVE::splitAsStream)
+            .filter(EXACT_TEST.asPredicate())
+            .flatMap(Dialect::reservedIn)
+            .noneMatch(doubtful::contains));
+  }
+
+  static String joinLines(String text) {
+    return text.replaceAll("\\\\\\r?\\n", "");
+  }
+
+  private static Stream<String> reservedIn(String condition) {
+    return RESERVED.matcher(condition).results().map(MatchResult::group);
+  }
+
+  private Dialect flipping(String macro) {
+    var more = new TreeSet<>(flipped);
+    more.add(macro);
+    return new Dialect(more);
   }
 
   List<String> options() {

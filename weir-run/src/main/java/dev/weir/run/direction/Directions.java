@@ -154,20 +154,23 @@ public final class Directions {
 
   /** A dialect that does not compile is taken to be no device's, unless none does. */
   private static Map<String, List<Parameter>> inEveryDialect(
-      Clang clang, Source source, List<Dialect> dialects) throws IOException {
+      Clang clang, Source source, Dialect.Choice choice) throws IOException {
     var kernels = new HashMap<String, List<Parameter>>();
     IOException first = null;
-    for (Dialect dialect : dialects) {
+    for (Dialect dialect : choice.dialects()) {
       try {
         new PointerFlow(IrFunction.parse(clang.compile(source, dialect)))
             .kernels()
             .forEach((name, found) -> kernels.merge(name, found, Directions::agreed));
-      } catch (IOException failure) {
+      } catch (Clang.RejectedException failure) {
         first = first == null ? failure : first;
       }
     }
     if (first != null && kernels.isEmpty()) {
       throw first;
+    }
+    if (!choice.exhaustive()) {
+      kernels.replaceAll((_, parameters) -> parameters.stream().map(Parameter::doubted).toList());
     }
     return kernels;
   }

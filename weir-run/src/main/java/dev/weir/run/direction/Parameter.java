@@ -32,6 +32,13 @@ public record Parameter(String name, Direction direction, boolean memory) {
     return new Parameter(name, read ? Direction.READ : Direction.UNKNOWN);
   }
 
+  /** Code that was not seen may write it. */
+  Parameter doubted() {
+    return direction == Direction.WRITE || direction == Direction.UNKNOWN
+        ? this
+        : new Parameter(name, direction == Direction.NONE ? Direction.UNTYPED : Direction.UNKNOWN);
+  }
+
   Parameter stated(Direction truth) {
     return new Parameter(name, truth, memory);
   }

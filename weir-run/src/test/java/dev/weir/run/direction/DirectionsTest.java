@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class DirectionsTest {
   private static final String HELPERS =
@@ -149,6 +150,33 @@ class DirectionsTest {
     assertThat(directions(source, 2)).isEqualTo("READ WRITE");
   }
 
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "#ifdef __VENDOR\\n#include <body.h>\\n#endif",
+        "#/* a comment */include <body.h>",
+        "#inc\\\\\\nlude <body.h>"
+      })
+  void norIsOneThatIsIncludedInAnUnusualWay(String lines) throws IOException {
+    Source source =
+        source("kernel void k(global int *a) {\n" + lines.translateEscapes() + "\n}", "");
+
+    Files.writeString(folder.resolve("body.h"), "");
+    assertThat(directions(source, 1)).isEqualTo("NONE");
+    Files.writeString(folder.resolve("body.h"), "*a = 1;");
+    assertThat(directions(source, 1)).isIn("WRITE", "UNKNOWN");
+  }
+
+  @Test
+  void anEntryIsBelievedOnlyUnderItsOwnName() throws IOException {
+    var cache = new Cache(folder);
+    cache.write("own", Map.of("k", List.of(new Parameter("a", Direction.READ))));
+    Files.copy(folder.resolve("own"), folder.resolve("other"));
+
+    assertThat(cache.read("own")).containsKey("k");
+    assertThat(cache.read("other")).isEmpty();
+  }
+
   @Test
   void aFileThatIsNewerThanTheBuildIsNotBelieved() throws IOException {
     Path header = Files.writeString(folder.resolve("body.h"), "*a = 1;");
@@ -171,6 +199,10 @@ class DirectionsTest {
     UNKNOWN | defined(__x86_64__)                       | ''
     UNKNOWN | defined(__SPIR__)                         | ''
     UNKNOWN | __NV_CL_C_VERSION >= 120 && defined(__A)  | ''
+    UNKNOWN | __A && __B && !__C                        | ''
+    UNKNOWN | __A && __B && __C && __D && !__E          | ''
+    UNKNOWN | __GENERATION == 9                         | ''
+    READ    | __A && __B && 1 == 0                      | ''
     WRITE   | __MINE                                    | -D __MINE=1
     """)
   void whatDependsOnTheDevicesOwnMacrosIsAGuess(String expected, String condition, String options) {
