@@ -1,6 +1,7 @@
 // Records one call as its shape says, and passes it on.
 #include "layer.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,9 +18,11 @@ word *call_argument(struct call *call, char letter) {
 
 word call_forward(struct call *call) {
   const word *a = call->arguments;
+  *call->errno_at = call->error;
   call->result =
       ((any_function *)call->hook->target)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8],
                                            a[9], a[10], a[11], a[12], a[13], a[14], a[15]);
+  call->error = *call->errno_at;
   return call->result;
 }
 
@@ -185,16 +188,30 @@ static word record_around(struct call *call) {
   return call->result;
 }
 
-word call_intercept(const struct hook *hook, word first, va_list rest) {
-  struct call call = {.hook = hook, .arguments = {first}};
-  for (size_t i = 1; hook->parameters[i] != '\0'; i++) call.arguments[i] = va_arg(rest, word);
-  if (claim_covers(&call)) return call_forward(&call);
-  switch (hook->function->timing) {
+static word dispatch(struct call *call) {
+  if (claim_covers(call)) return call_forward(call);
+  switch (call->hook->function->timing) {
     case AFTER:
-      return record_after(&call);
+      return record_after(call);
     case BEFORE:
-      return record_before(&call);
+      return record_before(call);
     default:
-      return record_around(&call);
+      return record_around(call);
   }
+}
+
+word call_intercept(const struct hook *hook, word first, va_list rest) {
+  // Clearing more at once is compiled to a string instruction, which is slow to start.
+  struct call call;
+  call.hook = hook;
+  call.ticket = call.result = 0;
+  call.errno_at = &errno;
+  call.error = errno;
+  memset(call.arguments, 0, sizeof call.arguments / 2);
+  memset(&call.arguments[MOST_ARGUMENTS / 2], 0, sizeof call.arguments / 2);
+  call.arguments[0] = first;
+  for (size_t i = 1; hook->parameters[i] != '\0'; i++) call.arguments[i] = va_arg(rest, word);
+  word result = dispatch(&call);
+  *call.errno_at = call.error;
+  return result;
 }

@@ -29,6 +29,8 @@ bool describe_queue(struct record *record, const struct call *call) {
   cl_device_id device = (cl_device_id)call->arguments[1];
   record_word(record, NUMBER(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES));
   record_word(record, NUMBER(clGetDeviceInfo, device, CL_DEVICE_SVM_CAPABILITIES));
+  cl_platform_id platform = (cl_platform_id)NUMBER(clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
+  RECORD_TEXT(record, clGetPlatformInfo, platform, CL_PLATFORM_VERSION);
   return true;
 }
 

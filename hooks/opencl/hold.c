@@ -4,6 +4,7 @@
 #include "layer.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -12,7 +13,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-enum { RECORDERS = 4093 };
+enum { RECORDERS = 4093, RECHECK_MILLIS = 100 };
 
 struct gate {
   void *handle;
@@ -58,11 +59,18 @@ static void add_gate(struct gate *gate, void *handle, bool pauses) {
   closed_end = &gate->next;
 }
 
-static void *listen_to_weir(void *socket) {
-  void *handle;
-  while (recv((int)(intptr_t)socket, &handle, sizeof handle, MSG_WAITALL) == sizeof handle) {
-    open_gate(handle);
+static bool receive_handle(void **handle) {
+  enum socket_state state;
+  while ((state = socket_await(POLLIN, RECHECK_MILLIS)) == QUIET) {
+    if (!ring_is_read()) return false;
   }
+  return state == READABLE &&
+         recv(socket_descriptor(), handle, sizeof *handle, MSG_WAITALL) == sizeof *handle;
+}
+
+static void *listen_to_weir(void *unused) {
+  (void)unused;
+  for (void *handle; receive_handle(&handle);) open_gate(handle);
   pthread_mutex_lock(&listing);
   on = false;
   pthread_mutex_unlock(&listing);
@@ -71,12 +79,12 @@ static void *listen_to_weir(void *socket) {
 }
 
 // The thread blocks every signal, so that the program's own threads still get them all.
-static bool start_listening(int socket) {
+static bool start_listening(void) {
   sigset_t all, before;
   pthread_t thread;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  bool started = pthread_create(&thread, NULL, listen_to_weir, (void *)(intptr_t)socket) == 0;
+  bool started = pthread_create(&thread, NULL, listen_to_weir, NULL) == 0;
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   if (started) pthread_detach(thread);
   return started;
@@ -94,12 +102,12 @@ static bool is_synchronous(cl_command_queue queue) {
 
 static cl_event close_gate(cl_command_queue queue) {
   cl_context context = NULL;
-  int socket = ring_socket();
+  bool connected = ring_connect();
   below->clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL);
   struct gate *gate = calloc(1, sizeof *gate);
   pthread_mutex_lock(&listing);
-  listening = listening || (socket >= 0 && start_listening(socket));
-  cl_event event = gate && on && listening && socket >= 0 && context != NULL
+  listening = listening || (connected && start_listening());
+  cl_event event = gate && on && listening && connected && context != NULL
                        ? below->clCreateUserEvent(context, NULL)
                        : NULL;
   if (event == NULL) {
@@ -183,6 +191,7 @@ void hold_call(struct call *call, struct record *record) {
   }
   call_record_entry(record, call, gate);
   call->result = call_forward(&changed);
+  call->error = changed.error;
   call_record_return(call);
   if (gate != NULL) pthread_mutex_unlock(&enqueuing);
   free(longer);
@@ -199,7 +208,7 @@ void hold_call(struct call *call, struct record *record) {
 }
 
 void hold_pause(cl_event polled) {
-  if (!pausing || callbacks > 0 || ring_socket() < 0) return;
+  if (!pausing || callbacks > 0 || !ring_connect()) return;
   int saved = errno;
   int cancellation;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
@@ -228,8 +237,9 @@ static void after_fork(void) {
 }
 
 void hold_start(void) {
-  on = getenv("WEIR_OPENCL_HOLD") != NULL;
-  pausing = on && getenv("WEIR_SHAKE") != NULL;
+  const char *mode = getenv("WEIR_OPENCL_HOLD");
+  on = mode != NULL;
+  pausing = on && strcmp(mode, "shake") == 0;
   pthread_atfork(NULL, NULL, after_fork);
 }
 

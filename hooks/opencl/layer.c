@@ -1,11 +1,10 @@
-// What the ICD loader sees: the two entry points, and a hook in place of each recorded function.
+// What the ICD loader sees: the entry points, and a hook in place of each recorded function.
 #include "layer.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define EXPORTED __attribute__((visibility("default")))
 
 // From cl_layer.h, which older header packages lack.
 enum { LAYER_API_VERSION = 0x4240, LAYER_NAME = 0x4241, API_VERSION_100 = 100 };
@@ -132,8 +131,8 @@ EXPORTED cl_int CL_API_CALL clGetLayerInfo(cl_uint name, size_t room, void *valu
 
 // Entries that are left null go straight to what is below. A second loader in one process is
 // refused, since there is one table to call down through.
-EXPORTED cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatch *target,
-                                        cl_uint *own_count, const cl_icd_dispatch **own) {
+static cl_int start(cl_uint count, const cl_icd_dispatch *target, cl_uint *own_count,
+                    const cl_icd_dispatch **own) {
   if (target == NULL || own_count == NULL || own == NULL || getenv("WEIR_TRACE_SOCKET") == NULL) {
     return CL_INVALID_VALUE;
   }
@@ -141,6 +140,7 @@ EXPORTED cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatch *ta
     ring_give_up("it has two OpenCL loaders");
     return CL_INVALID_OPERATION;
   }
+  int saved = errno;
   below = target;
   for (const struct function *function = functions; function->name != NULL; function++) {
     size_t index = function->entry / sizeof(void *);
@@ -157,9 +157,25 @@ EXPORTED cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatch *ta
   table.clGetExtensionFunctionAddressForPlatform = find_for_platform;
   mend_layer_list();
   ring_start();
+  ending_start();
   site_start();
   hold_start();
+  errno = saved;
   *own = &table;
   *own_count = sizeof table / sizeof(void *);
   return CL_SUCCESS;
+}
+
+EXPORTED cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatch *target,
+                                        cl_uint *own_count, const cl_icd_dispatch **own) {
+  return start(count, target, own_count, own);
+}
+
+// Khronos's newest loader passes over a layer that lacks this.
+EXPORTED cl_int CL_API_CALL clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *target,
+                                                      cl_uint *own_count,
+                                                      const cl_icd_dispatch **own,
+                                                      const cl_ulong *properties) {
+  (void)properties;
+  return start(count, target, own_count, own);
 }

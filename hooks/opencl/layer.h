@@ -18,6 +18,8 @@
 #error "the layer needs Linux on x86-64 or aarch64"
 #endif
 
+#define EXPORTED __attribute__((visibility("default")))
+
 typedef uint64_t word;
 
 // The next layer, or the loader's own table.
@@ -49,14 +51,50 @@ word hash_bytes(const void *bytes, size_t count);
 
 // ring.c: the way to Weir.
 
+// How long a process waits for Weir to take its connection.
+enum { PATIENCE_SECONDS = 20 };
+
+// `Ring.java` has the same list. A process that ends at once skips its clean-up on purpose.
+enum ending { NOT_ENDED, EXITED, EXITED_AT_ONCE };
+
 void ring_start(void);
 void ring_write(const word *words, size_t count);
 // Stops recording for good, and tells both the user and Weir.
 void ring_give_up(const char *reason);
-// The connected socket, or -1.
-int ring_socket(void);
+// Connects if need be, and says whether calls are being recorded.
+bool ring_connect(void);
+// Whether Weir reads the ring, or may still start to. Whoever waits for Weir must keep asking.
+bool ring_is_read(void);
 // Changes whenever what was recorded before went to another trace.
 word ring_generation(void);
+// Safe in a signal handler, and in a child of vfork.
+void ring_note_end(enum ending how);
+
+// socket.c
+
+// It is LOST once the program has closed its descriptor.
+enum socket_state { QUIET, READABLE, HUNG_UP, LOST };
+
+void socket_start(void);
+const char *socket_path(void);
+// These two set errno if they fail.
+bool socket_connect(void);
+bool socket_greet(const char *ring_name, const char *failure);
+// The descriptor, or -1 if it is lost.
+int socket_descriptor(void);
+enum socket_state socket_await(short events, int millis);
+void socket_hang_up(void);
+void socket_close(void);
+
+// notice.c
+
+void notice_leave(const char *kind, const char *text);
+// Passing the limit on a file's size would raise SIGXFSZ.
+bool may_write_file(size_t bytes);
+
+// ending.c
+
+void ending_start(void);
 
 // functions.c: what is recorded of each function.
 
@@ -104,6 +142,9 @@ struct call {
   word arguments[MOST_ARGUMENTS];
   word ticket;
   word result;
+  // The caller's errno, and then the driver's.
+  int error;
+  int *errno_at;
 };
 
 word call_intercept(const struct hook *hook, word first, va_list rest);

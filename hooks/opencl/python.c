@@ -41,7 +41,7 @@ static bool caller_is_pyopencl(void *const *frames, int count) {
     Dl_info file;
     if (dladdr(frames[i], &file) == 0 || file.dli_fname == NULL) return false;
     if (!strstr(file.dli_fname, "/libweir-opencl") && !strstr(file.dli_fname, "/libOpenCL")) {
-      return strstr(file.dli_fname, "/pyopencl/") != NULL;
+      return strstr(file.dli_fname, "/pyopencl/_cl.") != NULL;
     }
   }
   return false;

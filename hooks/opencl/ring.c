@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -11,46 +12,75 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { CAPACITY = 1 << 20 };
+
+// What Weir says of its own side.
+enum reader {
+  NOT_YET_READING,
+  READING,
+  // It saw the socket close. If this process is still here, its program closed it.
+  ABANDONED,
+  // It has failed, or its run is over.
+  STOPPED,
+};
 
 // `Ring.java` has the same layout. The counts are of words, and never wrap.
 struct ring {
   _Alignas(64) _Atomic word written;
   _Alignas(64) _Atomic word read;
-  _Alignas(64) _Atomic word exited;
+  _Alignas(64) _Atomic word ending;
   _Atomic word gave_up;
-  // Weir saw the socket close. If this process is still here, its program closed it.
-  _Atomic word abandoned;
+  _Atomic word reader;
+  _Alignas(64) char why_given_up[128];
   _Alignas(64) word words[CAPACITY];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct sockaddr_un address = {.sun_family = AF_UNIX};
 static struct ring *_Atomic ring;
-static int connection = -1;
+// A child of vfork shares the ring with this process, and must not end its trace.
+static pid_t owner;
+static time_t connected_at;
 // How far `written` may go before `read` must be looked at again.
 static word limit;
 static _Atomic word generation;
 static atomic_bool off;
+// A later destructor than the layer's may make the process's first call.
+static atomic_bool exiting;
 // A signal handler may call OpenCL, by way of exit(), on a thread that holds the lock.
 static _Thread_local bool inside;
 
-void ring_give_up(const char *reason) {
+// Hanging up opens all gates, whose commands Weir will not hear of.
+static void stop(const char *reason, bool weir_knows) {
   if (atomic_exchange(&off, true)) return;
-  if (ring != NULL) ring->gave_up = 1;
-  fprintf(stderr, "weir: OpenCL calls cannot be recorded (%s); this process goes on unchecked\n",
-          reason);
+  struct ring *current = ring;
+  if (!weir_knows && current != NULL) {
+    snprintf(current->why_given_up, sizeof current->why_given_up, "%s", reason);
+    current->gave_up = 1;
+  }
+  if (!weir_knows && (current == NULL || current->reader != READING)) {
+    notice_leave("unrecorded", reason);
+  }
+  socket_hang_up();
+  // Writing to a pipe that nobody reads would raise SIGPIPE.
+  struct pollfd errors = {.fd = STDERR_FILENO, .events = POLLOUT};
+  if (poll(&errors, 1, 0) == 1 && errors.revents == POLLOUT) {
+    dprintf(STDERR_FILENO,
+            "weir: OpenCL calls cannot be recorded (%s); this process goes on unchecked\n", reason);
+  }
 }
+
+void ring_give_up(const char *reason) { stop(reason, false); }
 
 // The space is taken at once, since a full disk would later be a SIGBUS.
 static struct ring *map_file(char *path) {
-  int file = mkostemp(path, O_CLOEXEC);
+  errno = EFBIG;
+  int file = may_write_file(sizeof(struct ring)) ? mkostemp(path, O_CLOEXEC) : -1;
   if (file < 0) return NULL;
-  int failure = posix_fallocate(file, 0, sizeof(struct ring));
+  int failure;
+  while ((failure = posix_fallocate(file, 0, sizeof(struct ring))) == EINTR) continue;
   void *mapped = MAP_FAILED;
   if (failure == 0) {
     mapped = mmap(NULL, sizeof(struct ring), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
@@ -63,53 +93,65 @@ static struct ring *map_file(char *path) {
   return NULL;
 }
 
-// It keeps off the standard streams' numbers, which a program may have closed and still write to.
-static int open_socket(void) {
-  int low = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (low < 0 || low > STDERR_FILENO) return low;
-  int high = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  close(low);
-  return high;
+static time_t seconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec;
+}
+
+static void fail_to_connect(void) {
+  char reason[128];
+  snprintf(reason, sizeof reason, "it cannot connect to Weir: %m");
+  ring_give_up(reason);
 }
 
 // A greeting without a file tells Weir that this process is not being recorded.
 static void connect_to_weir(void) {
-  connection = open_socket();
-  if (connection < 0 ||
-      TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, sizeof address)) != 0) {
-    ring_give_up(strerror(errno));
+  if (!socket_connect()) {
+    fail_to_connect();
     return;
   }
-  char path[sizeof address.sun_path + 8];
-  snprintf(path, sizeof path, "%s-XXXXXX", address.sun_path);
-  ring = map_file(path);
-  if (ring == NULL) ring_give_up(strerror(errno));
-  limit = CAPACITY;
-  char greeting[64];
-  int length = snprintf(greeting, sizeof greeting, "weir-opencl %d %s\n", (int)getpid(),
-                        ring == NULL ? "-" : strrchr(path, '-') + 1);
-  if (TEMP_FAILURE_RETRY(send(connection, greeting, (size_t)length, MSG_NOSIGNAL)) != length) {
-    ring_give_up(strerror(errno));
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s-XXXXXX", socket_path());
+  struct ring *made = map_file(path);
+  if (made == NULL) {
+    const char *reason = strerror(errno);
+    stop(reason, socket_greet("-", reason));
+    return;
   }
+  made->ending = exiting ? EXITED : NOT_ENDED;
+  owner = getpid();
+  connected_at = seconds_now();
+  limit = CAPACITY;
+  ring = made;
+  if (!socket_greet(strrchr(path, '-') + 1, NULL)) fail_to_connect();
 }
 
-static void forget_ring(void) {
-  struct ring *old = atomic_exchange(&ring, NULL);
-  if (old != NULL) munmap(old, sizeof *old);
-  connection = -1;
-  generation++;
+bool ring_is_read(void) {
+  struct ring *current = ring;
+  if (current != NULL && current->reader == NOT_YET_READING &&
+      seconds_now() - connected_at > PATIENCE_SECONDS) {
+    ring_give_up("Weir did not take its connection");
+  }
+  return !off;
 }
 
 static bool await_room(word written) {
   while ((limit = ring->read + CAPACITY) == written) {
-    struct pollfd weir = {.fd = connection};
-    if (ring->abandoned) return false;
-    if (poll(&weir, 1, 1) > 0 && (weir.revents & POLLHUP)) {
-      ring_give_up("`weir run` has ended");
-      return false;
-    }
+    if (ring->reader >= ABANDONED || !ring_is_read()) return false;
+    enum socket_state state = socket_await(0, 1);
+    if (state == LOST) ring_give_up("it closed the descriptor of its connection to Weir");
+    if (state == HUNG_UP) stop("`weir run` has ended", ring->reader != NOT_YET_READING);
   }
   return true;
+}
+
+// Other threads may still read the old ring's header, so it stays mapped.
+static void reconnect(void) {
+  ring = NULL;
+  generation++;
+  socket_close();
+  connect_to_weir();
 }
 
 // The slow paths make system calls, which must not change errno or cancel a thread in the lock.
@@ -120,9 +162,12 @@ static bool make_ready(bool full) {
   bool ready = true;
   if (full) {
     ready = await_room(ring->written);
-  } else {
-    if (ring != NULL) forget_ring();
+  } else if (ring == NULL) {
     connect_to_weir();
+  } else if (ring->reader == STOPPED) {
+    stop("Weir has stopped checking it", true);
+  } else {
+    reconnect();
   }
   pthread_setcancelstate(cancellation, NULL);
   errno = saved;
@@ -130,7 +175,7 @@ static bool make_ready(bool full) {
 }
 
 static bool is_connected(void) {
-  return !off && ((ring != NULL && !ring->abandoned) || make_ready(false));
+  return !off && ((ring != NULL && ring->reader < ABANDONED) || make_ready(false));
 }
 
 // A record longer than the free space passes through in pieces.
@@ -147,9 +192,14 @@ static void append(const word *words, size_t count) {
   atomic_store_explicit(&to->written, at, memory_order_release);
 }
 
-static void enter(void) {
+static bool enter(void) {
+  if (inside) {
+    ring_give_up("a signal handler called OpenCL in the middle of another call");
+    return false;
+  }
   inside = true;
   pthread_mutex_lock(&lock);
+  return true;
 }
 
 static void leave(void) {
@@ -158,34 +208,38 @@ static void leave(void) {
 }
 
 void ring_write(const word *words, size_t count) {
-  if (inside) return;
-  enter();
+  if (!enter()) return;
   if (is_connected()) append(words, count);
   leave();
 }
 
-int ring_socket(void) {
-  if (inside) return -1;
-  enter();
-  int socket = is_connected() ? connection : -1;
+bool ring_connect(void) {
+  if (!enter()) return false;
+  bool connected = is_connected();
   leave();
-  return socket;
+  return connected;
 }
 
 word ring_generation(void) { return generation; }
 
+void ring_note_end(enum ending how) {
+  if (how == EXITED) exiting = true;
+  struct ring *current = ring;
+  if (current != NULL && owner == getpid()) current->ending = how;
+}
+
 // The child has only the thread that forked, so the lock is made anew, whoever held it.
 static void after_fork(void) {
+  int saved = errno;
   lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-  if (ring != NULL && !ring->abandoned) close(connection);
-  forget_ring();
+  socket_close();
+  struct ring *parents = atomic_exchange(&ring, NULL);
+  if (parents != NULL) munmap(parents, sizeof *parents);
+  generation++;
+  errno = saved;
 }
 
 void ring_start(void) {
-  snprintf(address.sun_path, sizeof address.sun_path, "%s", getenv("WEIR_TRACE_SOCKET"));
+  socket_start();
   pthread_atfork(NULL, NULL, after_fork);
-}
-
-__attribute__((destructor)) static void note_exit(void) {
-  if (ring != NULL) ring->exited = 1;
 }

@@ -39,7 +39,7 @@ SCENE(starts_another) {
 
 SCENE(closes_every_file) {
   (void)fixed;
-  for (int file = 3; file < 64; file++) close(file);
+  for (int file = 3; file < 1024; file++) close(file);
   sleep(1);
   put(a, x, NO_LIST);
 }
@@ -100,4 +100,11 @@ SCENE(semaphore) {
   OK(later("clEnqueueSignalSemaphoresKHR")(a));
   OK(later("clEnqueueWaitSemaphoresKHR")(b));
   copy(b, x, y, NO_LIST);
+}
+
+// Whether `b` must wait depends on what the platform promises of a blocking write.
+SCENE(reads_after_blocking_write) {
+  OK(clEnqueueWriteBuffer(a, x, CL_TRUE, 0, BYTES, host, NO_LIST, NULL));
+  if (fixed) OK(clFinish(a));
+  OK(clEnqueueReadBuffer(b, x, CL_TRUE, 0, BYTES, host, NO_LIST, NULL));
 }

@@ -2,6 +2,7 @@
 #include "rig.h"
 
 #include <semaphore.h>
+#include <time.h>
 #include <unistd.h>
 
 // Long enough for a quiet machine to hide a missing wait.
@@ -97,4 +98,30 @@ SCENE(shaken_waits) {
   sem_wait(&woken);
   print(a, z, copy(a, y, z, NO_LIST));
   printf("after %d polls\n", polls);
+}
+
+static double seconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static void CL_CALLBACK take_a_while(void *unused) {
+  (void)unused;
+  usleep(200000);
+}
+
+// This is correct. In program order neither wait takes any time, in every run.
+SCENE(shaken_coarse_timings) {
+  (void)fixed;
+  static sem_t woken;
+  OK(clEnqueueNativeKernel(a, take_a_while, NULL, 0, 0, NULL, NULL, NO_LIST, NULL));
+  double start = seconds();
+  OK(clFinish(a));
+  printf("first %.1f\n", seconds() - start);
+  sem_init(&woken, 0, 0);
+  OK(clSetEventCallback(put(a, x, NO_LIST), CL_COMPLETE, wake, &woken));
+  start = seconds();
+  sem_wait(&woken);
+  printf("second %.1f\n", seconds() - start);
 }

@@ -6,6 +6,7 @@ import dev.weir.run.RunInfo;
 import dev.weir.run.TorchHook;
 import dev.weir.run.direction.Directions;
 import dev.weir.run.direction.Statements;
+import dev.weir.run.opencl.BlockingWrites;
 import dev.weir.run.opencl.Layer;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -59,6 +60,13 @@ final class RunFlags {
       description =
           "Take from this file which arguments an OpenCL program's kernels read and write. May be repeated.")
   List<Path> statementFiles = new ArrayList<>();
+
+  @Option(
+      names = "--blocking-writes",
+      paramLabel = "RULE",
+      description =
+          "What an OpenCL program's blocking write is when its call returns: complete, enqueued (as before OpenCL 2.2), or auto (the default), which goes by the platform's version.")
+  BlockingWrites blockingWrites = BlockingWrites.AUTO;
 
   @Option(
       names = "--no-sites",
@@ -133,6 +141,6 @@ final class RunFlags {
       }
     }
     Path cache = Path.of(System.getProperty("weir.cache", ".weir"), "kernels");
-    return new Layer(new Directions(statements, cache), !noSites, kernelCheck);
+    return new Layer(new Directions(statements, cache), !noSites, kernelCheck).with(blockingWrites);
   }
 }

@@ -69,16 +69,19 @@ class LayerTest {
   @Test
   void aPyOpenClRaceIsNamedByItsPythonLines() throws IOException {
     NativePrograms.need("/usr/lib/python3/dist-packages/pyopencl");
-    Files.copy(Weir.ROOT.resolve("weir-cli/src/test/python/two_queues.py"), folder.resolve("q.py"));
+    // Only the installed package's lines are left out, and not those of any folder of its name.
+    Files.copy(
+        Weir.ROOT.resolve("weir-cli/src/test/python/two_queues.py"),
+        Files.createDirectory(folder.resolve("pyopencl")).resolve("q.py"));
 
-    Weir.Result racy = weir.run("run", "--", "/usr/bin/python3", "q.py");
+    Weir.Result racy = weir.run("run", "--", "/usr/bin/python3", "pyopencl/q.py");
     assertThat(racy.err())
         .contains(
             "`clEnqueueReadBuffer` reads buffer2[0, 4) while `add`",
             "q.py:17   cl.enqueue_copy(second",
             "q.py:15   made = add(",
             "1 error");
-    assertThat(weir.run("run", "--", "/usr/bin/python3", "q.py", "fixed"))
+    assertThat(weir.run("run", "--", "/usr/bin/python3", "pyopencl/q.py", "fixed"))
         .extracting(Weir.Result::exit, Weir.Result::out)
         .containsExactly(0, "41\n");
   }
@@ -174,7 +177,7 @@ class LayerTest {
       LockSupport.parkNanos(10_000_000);
     }
 
-    // A killed run leaves its temporary folder, with a link out of the test's.
+    // A killed run leaves its temporary folder, which may have a link out of the test's.
     try (var left = Files.find(folder, 2, (_, attributes) -> attributes.isSymbolicLink())) {
       for (Path link : left.toList()) {
         Files.delete(link);
@@ -210,6 +213,41 @@ class LayerTest {
         .contains(
             "clEnqueueWaitSemaphoresKHR is an extension that Weir cannot model",
             "0 errors, 2 warnings");
+  }
+
+  @Test
+  void aBlockingWriteIsCompleteOnlyWhereThePlatformsVersionSaysSo() throws IOException {
+    String[] asked = {
+      "run",
+      "--blocking-writes=enqueued",
+      "--kernel-check",
+      "--",
+      "./cases",
+      "reads_after_blocking_write",
+      "bug"
+    };
+    assertThat(weir.run(asked).err()).contains("0 errors, 1 warning", "enqueued is given");
+
+    String old =
+        NativePrograms.compile(folder.resolve("old.so"), "-shared", "-fPIC", "old_platform.c");
+    String script =
+        "./cases $0 bug; export OPENCL_LAYERS=$1:$OPENCL_LAYERS; ./cases $0 fixed; ./cases $0 bug";
+    Weir.Result result =
+        weir.run("run", "--out=run", "--", "sh", "-c", script, "reads_after_blocking_write", old);
+    assertThat(result.err())
+        .contains("warning[race]", "since the platform has OpenCL 1.2")
+        .doesNotContain("weir shake");
+    assertThat(NativePrograms.verdicts(folder.resolve("run")))
+        .extracting(verdict -> verdict.findings().size())
+        .containsExactly(0, 0, 1);
+  }
+
+  @Test
+  void aNonBlockingTransferGetsANoteThatIsNoWarning() throws IOException {
+    Weir.Result result = weir.run("run", "--strict", "--", "./cases", "shaken_early_load", "bug");
+
+    assertThat(result.err()).contains("`clEnqueueReadBuffer` is non-blocking", "only `weir shake`");
+    assertThat(result.exit()).isZero();
   }
 
   @Test

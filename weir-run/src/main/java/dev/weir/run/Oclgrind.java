@@ -1,5 +1,6 @@
 package dev.weir.run;
 
+import dev.weir.run.opencl.Layer;
 import dev.weir.run.scratch.Scratch;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
@@ -72,7 +73,7 @@ final class Oclgrind implements Closeable {
 
   void addTo(Map<String, String> environment) {
     environment.put("OCL_ICD_VENDORS", folder.toString());
-    environment.remove("OCL_ICD_FILENAMES");
+    Layer.removeListedDrivers(environment);
     environment.put("OCLGRIND_LOG", log.toString());
     environment.putIfAbsent("OCLGRIND_GLOBAL_MEM_SIZE", Integer.toString(1 << 30));
   }
@@ -101,6 +102,7 @@ final class Oclgrind implements Closeable {
     }
   }
 
+  /** Reads to the end whatever goes wrong, since a program whose log is not read would block. */
   private List<TraceEvent.Report> read() {
     var parsed = new OclgrindLog();
     try (var lines =
@@ -109,7 +111,11 @@ final class Oclgrind implements Closeable {
       for (String line = lines.readLine();
           line != null && !line.equals(END);
           line = lines.readLine()) {
-        parsed.accept(line);
+        try {
+          parsed.accept(line);
+        } catch (OutOfMemoryError _) {
+          parsed.stopKeeping();
+        }
       }
     } catch (IOException failure) {
       throw new UncheckedIOException(failure);

@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
  */
 final class OclgrindLog {
   /** Oclgrind stops at 1,000 for each process, unless it is told otherwise. */
-  private static final int MOST_REPORTS = 100_000;
+  static final int MOST_REPORTS = 100_000;
 
   private static final Pattern KERNEL = Pattern.compile("Kernel: +(.*)");
   private static final Pattern LINE = Pattern.compile("At line ([0-9]+) .*?(?: of (.*))?:");
@@ -23,6 +23,9 @@ final class OclgrindLog {
 
   private final List<TraceEvent.Report> reports = new ArrayList<>();
   private final List<String> message = new ArrayList<>();
+
+  private boolean full;
+  private long dropped;
 
   void accept(String line) {
     if (!line.isEmpty() && !line.startsWith("\t")) {
@@ -33,14 +36,34 @@ final class OclgrindLog {
     }
   }
 
+  /** Only counts the messages from the one in hand on. */
+  void stopKeeping() {
+    full = true;
+    dropped++;
+    message.clear();
+  }
+
   List<TraceEvent.Report> finish() {
     endMessage();
+    if (dropped > 0) {
+      reports.add(
+          new TraceEvent.Report(
+              Fault.NOT_MODELLED,
+              Severity.WARNING,
+              "Oclgrind made %s more reports after the first %s, and those were not read"
+                  .formatted(dropped, reports.size()),
+              null,
+              Origin.NONE));
+    }
     return reports;
   }
 
   private void endMessage() {
-    if (!message.isEmpty() && reports.size() < MOST_REPORTS) {
+    if (!message.isEmpty() && full) {
+      dropped++;
+    } else if (!message.isEmpty()) {
       reports.add(report());
+      full = reports.size() == MOST_REPORTS;
     }
     message.clear();
   }

@@ -2,19 +2,31 @@ package dev.weir.run;
 
 import dev.weir.run.direction.Directions;
 import dev.weir.run.opencl.Layer;
+import dev.weir.run.opencl.Observations;
+import dev.weir.run.opencl.Untraced;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.process.ProcessTrace;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The warnings and notes about a run that only the OpenCL layer can give. */
 record OpenClDiagnostics(Layer layer) {
   /** Adds to the warnings and notes of a run that has ended. */
   void review(Ending ending, List<CheckedTrace> traces, List<String> warnings, List<String> notes) {
+    warnOfUntraced(traces, warnings);
+    if (traces.stream().anyMatch(trace -> isFrom(trace, ProcessTrace.OPENCL_SOURCE))) {
+      layer.loaderReplacement().ifPresent(notes::add);
+    }
+    noteObservations(traces, notes);
     notes.addAll(layer.directions().unusedStatements());
     Directions directions = layer.directions();
     notes.addAll(directions.explain(commandsOf(traces, Finding::assumed)));
@@ -32,15 +44,76 @@ record OpenClDiagnostics(Layer layer) {
   /** Why an OpenCL program would have sent no event, if the layer knows a reason. */
   Optional<String> whySilent() {
     return Optional.ofNullable(layer.absence())
-        .map(why -> "if this is an OpenCL program, Weir's layer for those is not built: " + why);
+        .map(why -> "Weir's layer for those is not built: " + why)
+        .or(layer::loaderFault)
+        .map(why -> "if this is an OpenCL program, " + why)
+        .or(this::firstUntraced);
+  }
+
+  private Optional<String> firstUntraced() {
+    try {
+      return layer.untraced().stream()
+          .findFirst()
+          .map(first -> "process " + first.pid() + " used OpenCL, and could not be traced");
+    } catch (IOException _) {
+      // The review warns of it.
+      return Optional.empty();
+    }
+  }
+
+  private void warnOfUntraced(List<CheckedTrace> traces, List<String> warnings) {
+    // Weir's own driver traces itself on any loader.
+    Set<Long> onRuntime =
+        traces.stream()
+            .filter(trace -> isFrom(trace, ProcessTrace.SOURCE))
+            .flatMap(trace -> Stream.ofNullable(trace.pid()))
+            .collect(Collectors.toSet());
+    var pids = new LinkedHashMap<String, List<Long>>();
+    try {
+      for (Untraced each : layer.untraced()) {
+        if (!each.byLoader() || !onRuntime.contains(each.pid())) {
+          pids.computeIfAbsent(each.reason(), _ -> new ArrayList<>()).add(each.pid());
+        }
+      }
+    } catch (IOException failure) {
+      warnings.add("whether every process that used OpenCL was traced is not known: " + failure);
+    }
+    pids.forEach(
+        (reason, all) ->
+            warnings.add(
+                "the OpenCL calls of process %s%s were not checked, since %s"
+                    .formatted(
+                        all.getFirst(),
+                        all.size() == 1 ? "" : " (and of " + (all.size() - 1) + " more)",
+                        reason)));
+  }
+
+  private void noteObservations(List<CheckedTrace> traces, List<String> notes) {
+    Observations seen = layer.observations();
+    if (commandsOf(traces, Finding::assumed).stream()
+        .anyMatch(name -> name.startsWith("clEnqueueWrite"))) {
+      seen.whyWritesAreIncomplete()
+          .map(
+              "a blocking write is assumed to go on after its call returns, since %s; before OpenCL 2.2 it only promises that the host's bytes can be reused. Wait for its event, or give --blocking-writes complete"
+                  ::formatted)
+          .ifPresent(notes::add);
+    }
+    seen.hostMemoryCommand()
+        .map(
+            "`%s` is non-blocking and uses the host's memory; the host's own reads and writes are not checked, and only `weir shake` shows one that comes too soon"
+                ::formatted)
+        .ifPresent(notes::add);
   }
 
   private boolean diedInOpenCl(CheckedTrace trace) {
-    TraceEvent.Header header = trace.verdict().header();
     return !layer.isHolding()
         && !trace.verdict().complete()
-        && header != null
-        && ProcessTrace.OPENCL_SOURCE.equals(header.source());
+        && isFrom(trace, ProcessTrace.OPENCL_SOURCE);
+  }
+
+  private static boolean isFrom(CheckedTrace trace, String source) {
+    TraceEvent.Header header = trace.verdict().header();
+    return header != null && source.equals(header.source());
   }
 
   private static List<String> commandsOf(List<CheckedTrace> traces, Predicate<Finding> which) {

@@ -69,7 +69,7 @@ final class Calls {
   }
 
   /** FNV-1a, as in {@code record.c}. */
-  private static long hash(String name) {
+  static long hash(String name) {
     long hash = 0xcbf29ce484222325L;
     for (byte each : name.getBytes(StandardCharsets.UTF_8)) {
       hash = (hash ^ (each & 0xFF)) * 0x100000001b3L;

@@ -76,8 +76,8 @@ final class CommandBuffers {
     doubted = true;
   }
 
-  void endReleased() {
-    table.endReleased();
+  void endAtExit(boolean leaksCount) {
+    table.endAtExit(leaksCount);
   }
 
   private List<Queue> readQueues(Call call) {
@@ -152,7 +152,7 @@ final class CommandBuffers {
     }
     var whole = new Command(used.getFirst(), new Work(call), all);
     turns.enter(entry, whole, parts.stream().map(part -> part.work).toList());
-    commands.enter(entry, whole, parts);
+    commands.enter(entry, whole, parts, null);
   }
 
   /** The line that recorded a command, as if the enqueue had called it. */

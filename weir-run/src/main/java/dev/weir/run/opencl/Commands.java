@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Takes each enqueue from its entry to its return. */
 final class Commands {
@@ -13,11 +14,20 @@ final class Commands {
   private final Queues queues;
   private final Events events;
   private final Turns turns;
+  private final Observations observations;
 
   /** How to submit each command whose call has not returned. */
   private final Map<Calls.Entry, Runnable> unreturned = new LinkedHashMap<>();
 
-  Commands(Calls calls, Output out, Order order, Queues queues, Events events, Turns turns) {
+  Commands(
+      Calls calls,
+      Output out,
+      Order order,
+      Queues queues,
+      Events events,
+      Turns turns,
+      Observations observations) {
+    this.observations = observations;
     this.calls = calls;
     this.out = out;
     this.order = order;
@@ -45,20 +55,31 @@ final class Commands {
           Work work = reader.read(call, queue);
           var command = new Command(queue, work, events.read(call));
           turns.enter(entry, command, List.of(work));
-          enter(entry, command, List.of());
+          enter(entry, command, List.of(), remainderOf(entry, command));
         });
   }
 
-  /** The parts come before the command, which gives the event and completes after them all. */
-  void enter(Calls.Entry entry, Command command, List<Command> parts) {
+  /**
+   * Takes a command, and those that its call enqueues along with it.
+   *
+   * @param parts come before the command, which completes after them all
+   * @param remainder follows the command and gives the event; a blocking call does not wait for it
+   */
+  void enter(Calls.Entry entry, Command command, List<Command> parts, @Nullable Command remainder) {
     Runnable submit =
         () -> {
           parts.forEach(order::submit);
           order.submit(command);
+          if (remainder != null) {
+            order.submit(remainder);
+          }
         };
     unreturned.put(entry, submit);
     if (entry.blocks()) {
       command.queue.entered.add(command);
+      if (remainder != null) {
+        command.queue.entered.add(remainder);
+      }
       await(RecordKind.UNBLOCKED, entry, command, () -> {});
     } else if (command.work.callsBack) {
       await(RecordKind.CALLBACK, entry, command, submit);
@@ -70,13 +91,20 @@ final class Commands {
           unreturned.remove(entry);
           if (in.integer() != 0) {
             parts.forEach(order::withdraw);
+            if (remainder != null) {
+              order.withdraw(remainder);
+            }
             refuse(entry, command);
             return;
           }
           command.work.effect.accepted(in.word());
           long handle = in.word();
           if (handle != 0) {
-            handOut(handle, command);
+            handOut(handle, remainder == null ? command : remainder);
+          }
+          if (!entry.blocks()) {
+            observe(command);
+            parts.forEach(this::observe);
           }
           submit.run();
         });
@@ -96,13 +124,32 @@ final class Commands {
     unreturned.values().forEach(Runnable::run);
   }
 
+  /**
+   * A blocking write that may outlast its call is traced twice: as complete, and then as a guess
+   * that the host does not wait for. So a race that only this allows is a warning.
+   */
+  private @Nullable Command remainderOf(Calls.Entry entry, Command command) {
+    String why = command.queue.whyWritesAreIncomplete;
+    if (!entry.blocks() || !command.work.upload || why.isEmpty()) {
+      return null;
+    }
+    observations.seeIncompleteWrite(why);
+    return new Command(command.queue, command.work.remainder(), List.of(command.signal(out)));
+  }
+
+  private void observe(Command command) {
+    if (command.work.usesHostMemory()) {
+      observations.seeHostMemoryCommand(command.work.name);
+    }
+  }
+
   private void mark(Call call, Calls.Entry entry, boolean barrier, boolean allIfNoList) {
     Queue queue = queues.find(call.in().word(), call);
     List<Event> waits = call.in().hasMore() ? events.read(call) : List.of();
     var command = new Command(queue, new Work(call), waits);
     command.barrier = barrier;
     command.followsAll = allIfNoList && waits.isEmpty();
-    enter(entry, command, List.of());
+    enter(entry, command, List.of(), null);
   }
 
   private void await(RecordKind kind, Calls.Entry entry, Command command, Runnable first) {

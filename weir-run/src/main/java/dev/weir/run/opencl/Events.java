@@ -21,7 +21,7 @@ final class Events {
     this.calls = calls;
     this.out = out;
     this.turns = turns;
-    table = new Table<>(calls, "Event", 16_384);
+    table = new Table<>(calls, "Event", 16_384, out);
     calls.on("clCreateUserEvent", this::createUser);
     // The graphics API completes these, after no command of OpenCL's.
     calls.on(

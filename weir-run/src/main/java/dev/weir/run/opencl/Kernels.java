@@ -109,6 +109,8 @@ final class Kernels {
       Place place = memories.pointers.svm(pointer);
       if (place != null) {
         work.touch(place.object(), place.object().all(), true, true);
+      } else if (pointer != 0) {
+        reportSystemSvm(work);
       }
     }
     return work;
@@ -131,15 +133,19 @@ final class Kernels {
   private void touchSvm(Work work, Queue queue, long pointer, Direction direction) {
     Place place = memories.pointers.svm(pointer);
     if (place == null || (queue.systemSvm && place.object().isFreed())) {
-      out.notModelled(
-          "`%s` is given a pointer that is not from clSVMAlloc, so what it touches there is not checked"
-              .formatted(work.name),
-          work.origin);
+      reportSystemSvm(work);
       return;
     }
     MemoryObject object = place.object();
     Box rest = Box.range(place.offset(), object.bytes - place.offset());
     touch(work, object, rest, direction, place.offset() > 0 || object.hasAtomics());
+  }
+
+  private void reportSystemSvm(Work work) {
+    out.notModelled(
+        "`%s` is given a pointer that is not from clSVMAlloc, so what it touches there is not checked"
+            .formatted(work.name),
+        work.origin);
   }
 
   private static void touch(
@@ -179,6 +185,11 @@ final class Kernels {
     long value = svm || in.integer() == 1 ? in.word() : 0;
     if (kernel != null && index < kernel.arguments.length) {
       kernel.arguments[index] = new Argument(value, svm, svm ? null : memories.table.find(value));
+    } else if (kernel != null) {
+      out.notModelled(
+          "the driver does not describe argument %s of `%s`, so it is not checked"
+              .formatted(index, kernel.name),
+          call.origin());
     }
   }
 }

@@ -27,7 +27,7 @@ final class Maps {
         "MapBuffer", (call, _) -> mapBuffer(call),
         "MapImage", (call, _) -> mapImage(call),
         "UnmapMemObject", (call, _) -> unmap(call, memories.read(call), call.in().word()),
-        "SVMMap", (call, _) -> mapSvm(call),
+        "SVMMap", this::mapSvm,
         "SVMUnmap", (call, _) -> unmapSvm(call));
   }
 
@@ -44,11 +44,14 @@ final class Maps {
         call, image, Pixels.of(image).inside(call.in().triple(), call.in().triple()), flags, 0);
   }
 
-  private Work mapSvm(Call call) {
+  private Work mapSvm(Call call, Queue queue) {
     long flags = call.in().word();
     long pointer = call.in().word();
     long bytes = call.in().word();
     Place place = pointers.svm(pointer);
+    if (place == null && !queue.systemSvm) {
+      out.unknown("a pointer", call);
+    }
     return place == null
         ? new Work(call)
         : map(call, place.object(), Box.range(place.offset(), bytes), flags, pointer);
@@ -68,6 +71,7 @@ final class Maps {
     }
     var mapping = new Mapping(object, region, (flags & ~READ) != 0, call.origin());
     work.touchAsHost(new Place(object, 0), region, mapping.write);
+    work.givesHostPointer = true;
     work.effect =
         new Work.Effect() {
           @Override

@@ -24,7 +24,7 @@ final class Memories {
   Memories(Calls calls, Output out) {
     this.calls = calls;
     this.out = out;
-    table = new Table<>(calls, "MemObject", 16_384);
+    table = new Table<>(calls, "MemObject", 16_384, out);
     pointers = new Pointers(out);
     calls.on(
         "clCreateBuffer clCreateBufferWithProperties",
@@ -61,6 +61,21 @@ final class Memories {
     return object;
   }
 
+  /** The SVM allocation that starts at a pointer. Any other pointer but null is reported. */
+  @Nullable MemoryObject findSvmToFree(long pointer, Call call) {
+    Place place = pointers.svm(pointer);
+    if (place != null && place.offset() == 0) {
+      return place.object();
+    }
+    if (pointer != 0) {
+      out.notModelled(
+          call.name()
+              + " is given a pointer that is not the start of a known SVM allocation, so that free is not checked",
+          call.origin());
+    }
+    return null;
+  }
+
   private void create(Call call, long rowPitch, long slicePitch, long hostPointer) {
     Fields in = call.in();
     long handle = in.word();
@@ -93,6 +108,11 @@ final class Memories {
             ? "image"
             : sort == Sort.PIPE ? "pipe" : parentHandle == 0 ? "buffer" : "subbuffer";
     var object = new MemoryObject(out, out.newId(name), sort, bytes, flags, call.origin());
+    if (bytes == 0 && sort != Sort.PIPE) {
+      out.notModelled(
+          "the driver does not give the size of " + object.id + ", so its uses are not checked",
+          call.origin());
+    }
     object.pixels = pixels;
     object.vague = vague;
     table.add(handle, object);
@@ -148,10 +168,10 @@ final class Memories {
 
   private void freeSvm(Call call) {
     long pointer = call.in().word();
-    Place place = pointers.svm(pointer);
-    if (place != null && place.offset() == 0) {
-      place.object().free(null, false, call.origin());
-      pointers.noteFreed(pointer, place.object());
+    MemoryObject object = findSvmToFree(pointer, call);
+    if (object != null) {
+      object.free(null, false, call.origin());
+      pointers.noteFreed(pointer, object);
     }
   }
 }

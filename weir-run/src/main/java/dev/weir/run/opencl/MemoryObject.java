@@ -6,7 +6,7 @@ import dev.weir.trace.Space;
 import dev.weir.trace.TraceEvent;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -32,6 +32,9 @@ final class MemoryObject extends Counted {
   private static final long FINE_GRAINED = 1 << 10;
   private static final long ATOMICS = 1 << 11;
 
+  /** Past this many queues, those that have ended are forgotten. */
+  static final int MOST_USERS = 1_024;
+
   final String id;
   final Sort sort;
   final long bytes;
@@ -51,7 +54,7 @@ final class MemoryObject extends Counted {
 
   private final Output out;
   private final long flags;
-  private final Set<Queue> users = new HashSet<>(2);
+  private final Set<Queue> users = new LinkedHashSet<>(2);
 
   /** While a destructor callback is awaited, a mark on each queue after its last use there. */
   private final Map<Queue, Event> lastUses = new HashMap<>(0);
@@ -106,6 +109,11 @@ final class MemoryObject extends Counted {
     return sort == Sort.SVM && (flags & FINE_GRAINED) != 0;
   }
 
+  /** The host can read and write its bytes at any time, with no call. */
+  boolean isHostMemory() {
+    return sort == Sort.HOST || isFineGrained() || root().backing != null;
+  }
+
   /** Kernels may order their use of it among themselves. */
   boolean hasAtomics() {
     return sort == Sort.SVM && (flags & ATOMICS) != 0;
@@ -131,11 +139,14 @@ final class MemoryObject extends Counted {
   }
 
   void noteUser(Queue queue) {
-    if (queue != lastUser && sort != Sort.HOST) {
+    if (queue != lastUser && sort != Sort.HOST && sort != Sort.SVM && !freed && !queue.isEnded()) {
       lastUser = queue;
-      // Tidying at each power of two keeps the set small at a constant cost.
-      if (users.add(queue) && Integer.bitCount(users.size()) == 1) {
-        lostUsers |= users.removeIf(Queue::isEnded);
+      if (users.add(queue)) {
+        queue.addUsedObject();
+        // Tidying at each power of two keeps the set small at a constant cost.
+        if (users.size() > MOST_USERS && Integer.bitCount(users.size() - 1) == 1) {
+          forgetEndedUsers();
+        }
       }
       if (parent != null) {
         parent.noteUser(queue);
@@ -143,10 +154,19 @@ final class MemoryObject extends Counted {
     }
   }
 
+  private void forgetEndedUsers() {
+    for (Queue queue : List.copyOf(users)) {
+      if (queue.isEnded()) {
+        users.remove(queue);
+        queue.removeUsedObject();
+        lostUsers |= watchers == 0;
+      }
+    }
+  }
+
   /** Starts to mark its uses. Those so far are covered by all that their queues have been given. */
   void watch() {
     if (watchers++ == 0) {
-      lostUsers |= users.removeIf(Queue::isEnded);
       users.forEach(queue -> lastUses.put(queue, queue.record()));
     }
   }
@@ -165,6 +185,10 @@ final class MemoryObject extends Counted {
   /** The host has learned that all its uses are complete. */
   void seeUses(Origin origin) {
     if (lostUsers) {
+      out.notModelled(
+          "%s was used by more than %s queues, so its destructor callback is taken to mean that all work is complete"
+              .formatted(id, MOST_USERS),
+          origin);
       out.assumeAllComplete(origin);
     }
     lastUses.values().forEach(mark -> mark.see(origin));
@@ -194,6 +218,9 @@ final class MemoryObject extends Counted {
       return;
     }
 
+    users.forEach(Queue::removeUsedObject);
+    users.clear();
+    lastUser = null;
     root().mappings.removeIf(mapping -> mapping.object() == this);
     free(null, true, origin);
     if (parent != null) {

@@ -9,7 +9,7 @@ import java.util.Map;
 
 /** Reads the sites that {@code site.c} records, and works out each distinct one once. */
 final class Origins implements AutoCloseable {
-  private static final int MOST_KEPT = 65_536;
+  private static final int MOST_KEPT = 16_384;
 
   private final Sites sites;
   private final Map<LongBuffer, Origin> known = new HashMap<>();

@@ -27,6 +27,9 @@ final class Pointers {
   private final NavigableMap<Long, List<Mapping>> mapped = new TreeMap<>();
   private @Nullable MemoryObject host;
 
+  /** No mapping reaches further than this from its start. */
+  private long longestMapping;
+
   Pointers(Output out) {
     this.out = out;
   }
@@ -57,7 +60,10 @@ final class Pointers {
   }
 
   void map(long pointer, Mapping mapping) {
-    mapped.computeIfAbsent(pointer, _ -> new ArrayList<>()).add(mapping);
+    longestMapping = Math.max(mapped.isEmpty() ? 0 : longestMapping, mapping.region.span());
+    List<Mapping> here = mapped.computeIfAbsent(pointer, _ -> new ArrayList<>());
+    here.removeIf(old -> old.object().isFreed());
+    here.add(mapping);
   }
 
   /** The latest mapping of an object at this address. */
@@ -80,8 +86,10 @@ final class Pointers {
     if (shared != null && !shared.object().isFreed()) {
       return shared;
     }
-    Map.Entry<Long, List<Mapping>> below = mapped.floorEntry(pointer);
-    if (below != null) {
+    // Mappings may nest, so the nearest need not be the one.
+    for (Map.Entry<Long, List<Mapping>> below = mapped.floorEntry(pointer);
+        below != null && pointer - below.getKey() < longestMapping;
+        below = mapped.lowerEntry(below.getKey())) {
       long into = pointer - below.getKey();
       for (Mapping mapping : below.getValue()) {
         MemoryObject object = mapping.object();
@@ -101,7 +109,12 @@ final class Pointers {
   }
 
   /** Host memory is not the program's to leak. */
-  void finish() {
+  void endAtExit(boolean leaksCount) {
+    for (MemoryObject object : svm.values()) {
+      if (!leaksCount && !object.isFreed()) {
+        object.free(null, true, Origin.NONE);
+      }
+    }
     if (host != null) {
       host.free(null, true, Origin.NONE);
     }

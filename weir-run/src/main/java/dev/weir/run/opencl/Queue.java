@@ -28,7 +28,16 @@ final class Queue extends Counted {
    */
   @Nullable Event fence;
 
+  /** Why its blocking writes may go on after their calls, or empty if they cannot. */
+  String whyWritesAreIncomplete = "";
+
   private final Output out;
+
+  /** How many memory objects, on which a destructor callback may yet be set, it has used. */
+  private int used;
+
+  /** Stands for all its work once it has ended, while it has used any such object. */
+  private @Nullable Event lastMark;
 
   Queue(Output out, boolean inOrder, boolean systemSvm, Origin origin) {
     this.out = out;
@@ -52,15 +61,31 @@ final class Queue extends Counted {
 
   /** An event, held once, for all that the trace has of this queue so far. */
   Event record() {
+    if (lastMark != null) {
+      lastMark.hold();
+      return lastMark;
+    }
     Event mark = Event.mark(out);
     mark.written = true;
     out.write(new TraceEvent.EventRecord(mark.id, id, Origin.NONE));
     return mark;
   }
 
+  void addUsedObject() {
+    used++;
+  }
+
+  void removeUsedObject() {
+    if (--used == 0 && lastMark != null) {
+      lastMark.drop();
+      lastMark = null;
+    }
+  }
+
   @Override
   void end(Origin origin) {
     setFence(null);
+    lastMark = used > 0 ? record() : null;
     out.write(new TraceEvent.StreamDestroy(id, origin));
   }
 

@@ -15,19 +15,20 @@ final class Queues {
   private final Order order;
   private final Turns turns;
 
-  Queues(Calls calls, Output out, Order order, Turns turns) {
+  Queues(Calls calls, Output out, Order order, Turns turns, BlockingWrites blockingWrites) {
     this.turns = turns;
     this.calls = calls;
     this.out = out;
     this.order = order;
-    table = new Table<>(calls, "CommandQueue", 1_024);
+    table = new Table<>(calls, "CommandQueue", 1_024, out);
     calls.on(
         "clCreateCommandQueue clCreateCommandQueueWithProperties clCreateCommandQueueWithPropertiesKHR",
         call -> {
           long handle = call.in().word();
           boolean inOrder = (call.in().word() & OUT_OF_ORDER) == 0;
-          table.add(
-              handle, new Queue(out, inOrder, (call.in().word() & SYSTEM_SVM) != 0, call.origin()));
+          var queue = new Queue(out, inOrder, (call.in().word() & SYSTEM_SVM) != 0, call.origin());
+          queue.whyWritesAreIncomplete = blockingWrites.whyIncomplete(call.in().text());
+          table.add(handle, queue);
         });
     calls.on("clSetCommandQueueProperty", this::setProperty);
     calls.around("clFinish", this::finish);

@@ -1,9 +1,9 @@
 package dev.weir.run.opencl;
 
-import dev.weir.run.direction.Directions;
 import dev.weir.runtime.shake.Plan;
 import dev.weir.runtime.shake.Scheduler;
 import dev.weir.trace.TraceEvent;
+import dev.weir.trace.process.Rank;
 import java.io.Flushable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -27,83 +27,99 @@ public final class Recording {
 
   private static final long STUCK_NANOS = 500_000_000;
 
-  private final long pid;
-  private final Path file;
+  private final Greeting greeting;
   private final SocketChannel channel;
-  private final Directions directions;
+  private final RunContext context;
   private final boolean holding;
-  private final @Nullable Shaking shaking;
+  private final @Nullable Plan plan;
+  private final ByteBuffer unexpected = ByteBuffer.allocate(1);
 
   /** Gates wait here while the socket is full, since the layer may itself be waiting for room. */
   private final Deque<ByteBuffer> unsent = new ArrayDeque<>();
 
   Recording(
-      long pid,
-      Path file,
+      Greeting greeting,
       SocketChannel channel,
-      Directions directions,
+      RunContext context,
       boolean holding,
       @Nullable Plan plan) {
-    shaking = plan == null ? null : new Shaking(new Scheduler(plan, pid), this::open);
-    this.pid = pid;
-    this.file = file;
+    this.greeting = greeting;
     this.channel = channel;
-    this.directions = directions;
+    this.context = context;
     this.holding = holding;
+    this.plan = plan;
   }
 
   /** Whose it is. */
   public long pid() {
-    return pid;
+    return greeting.pid();
   }
 
   /** The process's rank, or {@code inherited} if it has none of its own. */
   public int rankOr(int inherited) {
-    return inherited;
+    return Rank.stated(greeting.variables()).orElse(inherited);
   }
 
   /**
-   * Hands on the trace, without a header, until the process ends or {@code hungUp} says so.
+   * Hands on the trace, without a header, until the process ends or {@code hungUp} says so. If this
+   * throws anything, the process goes on unrecorded, and is never held up again.
    *
    * @param idle flushed whenever nothing more has arrived
    * @throws IOException if the process could not be recorded to its end
    */
   public void follow(Consumer<TraceEvent> listener, Flushable idle, BooleanSupplier hungUp)
       throws IOException {
-    try (var ring = new Ring(file);
-        var translator =
-            new Translator(listener, directions, holding ? this::open : null, shaking)) {
+    if (greeting.failure() != null) {
+      throw new IOException(
+          "the OpenCL layer cannot make its 8 MiB file beside %s: %s"
+              .formatted(channel.getLocalAddress(), greeting.failure()));
+    }
+    try (var ring = new Ring(Path.of(channel.getLocalAddress() + "-" + greeting.ring()))) {
       try {
-        translate(ring, translator, idle, hungUp);
+        translate(ring, listener, idle, hungUp);
       } catch (RuntimeException | IOException | Error failure) {
-        // The program goes on: closing this side opens its gates, and its records are passed over.
-        channel.shutdownOutput();
-        while (!hasEnded(hungUp)) {
-          ring.discard();
-          LockSupport.parkNanos(MIN_PAUSE_NANOS);
-        }
+        ring.tell(Ring.Reader.STOPPED);
         throw failure;
       }
-      if (ring.gaveUp()) {
-        throw new IOException("the OpenCL layer stopped recording");
+      String reason = ring.whyGivenUp();
+      if (reason != null) {
+        throw new IOException("the OpenCL layer stopped recording, since " + reason);
       }
+    } finally {
+      openAllGates();
     }
   }
 
-  private void translate(Ring ring, Translator translator, Flushable idle, BooleanSupplier hungUp)
+  private void translate(
+      Ring ring, Consumer<TraceEvent> listener, Flushable idle, BooleanSupplier hungUp)
+      throws IOException {
+    Shaking shaking = plan == null ? null : new Shaking(new Scheduler(plan, pid()), this::open);
+    try (var translator = new Translator(listener, context, holding ? this::open : null, shaking)) {
+      translate(ring, translator, shaking, idle, hungUp);
+    }
+  }
+
+  private void translate(
+      Ring ring,
+      Translator translator,
+      @Nullable Shaking shaking,
+      Flushable idle,
+      BooleanSupplier hungUp)
       throws IOException {
     long quiet = 0;
     while (true) {
-      boolean last = hasEnded(hungUp);
+      boolean stopped = hungUp.getAsBoolean();
+      boolean last = stopped || hasClosed();
       if (last) {
-        ring.abandon();
+        ring.tell(stopped ? Ring.Reader.STOPPED : Ring.Reader.ABANDONED);
       }
       for (Fields in = ring.next(); in != null; in = ring.next()) {
         translator.accept(ring.kind(), in);
         quiet = 0;
       }
       if (last) {
-        translator.finish(ring.exited());
+        // Where calls are missing, so may their releases be.
+        translator.finish(ring.whyGivenUp() == null ? ring.ending() : Ring.Ending.NOT_ENDED);
         return;
       }
       if (quiet >= STUCK_NANOS) {
@@ -121,9 +137,17 @@ public final class Recording {
     }
   }
 
-  private boolean hasEnded(BooleanSupplier hungUp) {
+  private void openAllGates() {
     try {
-      return hungUp.getAsBoolean() || channel.read(ByteBuffer.allocate(1)) < 0;
+      channel.shutdownOutput();
+    } catch (IOException _) {
+      // The process has ended.
+    }
+  }
+
+  private boolean hasClosed() {
+    try {
+      return channel.read(unexpected.clear()) < 0;
     } catch (IOException _) {
       // It ended with a gate unread, which resets the connection.
       return true;

@@ -14,12 +14,37 @@ import org.jspecify.annotations.Nullable;
 
 /** The reading end of the file that one process's layer writes. {@code ring.c} has its layout. */
 final class Ring implements AutoCloseable {
+  /** How its process has ended. {@code layer.h} has the same list. */
+  enum Ending {
+    /** It is still running, or was killed. */
+    NOT_ENDED,
+    EXITED,
+    /** By {@code _exit} or {@code exec}, which skip the program's clean-up on purpose. */
+    EXITED_AT_ONCE
+  }
+
+  /** What the layer is told of this side. {@code ring.c} has the same list. */
+  enum Reader {
+    NOT_YET_READING,
+    READING,
+    /** The socket has closed, so a process that is still there must connect again. */
+    ABANDONED,
+    /** The process must go on unrecorded. */
+    STOPPED
+  }
+
   private static final long WRITTEN = 0;
   private static final long READ = 64;
-  private static final long EXITED = 128;
+  private static final long ENDING = 128;
   private static final long GAVE_UP = 136;
-  private static final long ABANDONED = 144;
-  private static final long WORDS = 192;
+  private static final long READER = 144;
+  private static final long WHY_GIVEN_UP = 192;
+  private static final long WORDS = 320;
+  private static final int USUAL_WORDS = 256;
+
+  /** A buffer that has grown past this, as for a kernel's source, is not kept. */
+  private static final int MOST_KEPT_WORDS = 8_192;
+
   private static final int CAPACITY = 1 << 20;
   private static final int KIND_BITS = 8;
   private static final RecordKind[] KINDS = RecordKind.values();
@@ -31,7 +56,7 @@ final class Ring implements AutoCloseable {
   private long written;
 
   // The record being taken, which may be longer than the ring and so arrive in pieces.
-  private long[] record = new long[256];
+  private long[] record = new long[USUAL_WORDS];
   private int length;
   private int taken;
 
@@ -42,7 +67,8 @@ final class Ring implements AutoCloseable {
           channel.map(
               FileChannel.MapMode.READ_WRITE, 0, WORDS + (long) CAPACITY * Long.BYTES, arena);
     }
-    Files.delete(file);
+    Files.deleteIfExists(file);
+    tell(Reader.READING);
   }
 
   /** The next record's fields, if the whole of it has been written. */
@@ -53,7 +79,9 @@ final class Ring implements AutoCloseable {
     if (taken == length) {
       length = Math.toIntExact(wordAt(read) >>> KIND_BITS);
       taken = 0;
-      record = length <= record.length ? record : new long[length];
+      if (length > record.length || record.length > MOST_KEPT_WORDS) {
+        record = new long[Math.max(length, USUAL_WORDS)];
+      }
     }
     while (taken < length) {
       if (read == written && !refresh()) {
@@ -70,24 +98,18 @@ final class Ring implements AutoCloseable {
     return KINDS[(int) record[0] & ((1 << KIND_BITS) - 1)];
   }
 
-  /** Passes over all that has been written, so that the program is not held up. */
-  void discard() {
-    refresh();
-    read = written;
-    refresh();
+  Ending ending() {
+    return Ending.values()[(int) (long) WORD.getAcquire(memory, ENDING)];
   }
 
-  boolean exited() {
-    return (long) WORD.getAcquire(memory, EXITED) != 0;
+  /** Why the layer stopped recording, if it did. */
+  @Nullable String whyGivenUp() {
+    return (long) WORD.getVolatile(memory, GAVE_UP) == 0 ? null : memory.getString(WHY_GIVEN_UP);
   }
 
-  boolean gaveUp() {
-    return (long) WORD.getAcquire(memory, GAVE_UP) != 0;
-  }
-
-  /** Tells a process that is still there to connect again. */
-  void abandon() {
-    WORD.setVolatile(memory, ABANDONED, 1L);
+  @SuppressWarnings("EnumOrdinal") // The order is the layer's.
+  void tell(Reader state) {
+    WORD.setVolatile(memory, READER, (long) state.ordinal());
   }
 
   @Override

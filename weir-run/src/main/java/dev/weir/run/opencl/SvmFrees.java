@@ -5,7 +5,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 
 /** Reads the work of {@code clEnqueueSVMFree}. */
-record SvmFrees(Pointers pointers) implements WorkReader {
+record SvmFrees(Memories memories) implements WorkReader {
   @Override
   public Work read(Call call, Queue queue) {
     long[] addresses = call.in().list();
@@ -17,13 +17,13 @@ record SvmFrees(Pointers pointers) implements WorkReader {
     }
     Map<Long, MemoryObject> objects = new LinkedHashMap<>();
     for (long address : addresses) {
-      Place place = pointers.svm(address);
-      if (place != null && place.offset() == 0) {
-        objects.put(address, place.object());
+      MemoryObject object = memories.findSvmToFree(address, call);
+      if (object != null) {
+        objects.put(address, object);
         // A free follows a stream's position and no wait list, so out of order it stands as a
         // write.
-        if (!queue.inOrder && !place.object().isFreed()) {
-          work.touchAsHost(place, place.object().all(), true);
+        if (!queue.inOrder && !object.isFreed()) {
+          work.touchAsHost(new Place(object, 0), object.all(), true);
         }
       }
     }
@@ -35,7 +35,7 @@ record SvmFrees(Pointers pointers) implements WorkReader {
             objects.forEach(
                 (address, object) -> {
                   object.free(on.inOrder ? on : null, !on.inOrder, origin);
-                  pointers.noteFreed(address, object);
+                  memories.pointers.noteFreed(address, object);
                 });
           }
         };

@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +16,11 @@ final class Table<T extends Counted> {
   private final Map<Long, T> objects = new HashMap<>();
   private final Queue<Map.Entry<Long, T>> ended = new ArrayDeque<>();
   private final int remembered;
+  private Consumer<Call> whenLateRelease = _ -> {};
+  private boolean forgot;
+
+  /** An unknown extension may have made objects, whose release is no fault. */
+  private boolean hasStrangers;
 
   /** Also handles {@code clRetain<suffix>} and {@code clRelease<suffix>}. */
   Table(Calls calls, String suffix, int remembered) {
@@ -30,11 +36,25 @@ final class Table<T extends Counted> {
     calls.on(
         "clRelease" + suffix,
         call -> {
-          T object = find(call.in().word());
+          long handle = call.in().word();
+          T object = find(handle);
           if (object != null) {
             object.release(call.origin());
+          } else if (handle != 0 && forgot && !hasStrangers) {
+            whenLateRelease.accept(call);
           }
         });
+  }
+
+  /** The same, and it reports a release that may be a second one, of an object long ended. */
+  Table(Calls calls, String suffix, int remembered, Output out) {
+    this(calls, suffix, remembered);
+    whenLateRelease =
+        call ->
+            out.notModelled(
+                "%s is given an object that is neither alive nor among the last %s that were released, so it may be released twice"
+                    .formatted(call.name(), remembered),
+                call.origin());
   }
 
   void add(long handle, T object) {
@@ -58,13 +78,14 @@ final class Table<T extends Counted> {
 
   /** For when an ended object's handle may have been given to one that is not known here. */
   void forgetEnded() {
+    hasStrangers = true;
     keepEnded(0);
   }
 
   /** At the exit, what the program has released is no leak of its own, whatever holds it. */
-  void endReleased() {
+  void endAtExit(boolean leaksCount) {
     for (T object : List.copyOf(objects.values())) {
-      if (object.isReleased()) {
+      if (!leaksCount || object.isReleased()) {
         object.endNow();
       }
     }
@@ -73,7 +94,7 @@ final class Table<T extends Counted> {
   private void keepEnded(int count) {
     while (ended.size() > count) {
       Map.Entry<Long, T> oldest = ended.remove();
-      objects.remove(oldest.getKey(), oldest.getValue());
+      forgot |= objects.remove(oldest.getKey(), oldest.getValue());
     }
   }
 }

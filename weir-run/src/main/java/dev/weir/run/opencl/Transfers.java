@@ -76,6 +76,8 @@ final class Transfers {
       Call call, @Nullable MemoryObject object, Box box, Box host, boolean toDevice) {
     var work = new Work(call);
     touch(work, object, box, toDevice);
+    work.givesHostPointer = true;
+    work.upload = toDevice;
     work.touchAsHost(
         memories.pointers.host(call.in().word(), host.start() + host.span()), host, !toDevice);
     return work;

@@ -1,6 +1,5 @@
 package dev.weir.run.opencl;
 
-import dev.weir.run.direction.Directions;
 import dev.weir.run.site.Sites;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
@@ -15,12 +14,13 @@ import org.jspecify.annotations.Nullable;
 final class Translator implements AutoCloseable {
   /** Extensions that touch no memory and order nothing. What they make is reported at its use. */
   private static final Pattern HARMLESS =
-      Pattern.compile("cl(Create|Retain|Release|Finalize|Import|Unload|SetProgram).*|.*Alloc.*");
+      Pattern.compile(
+          "cl(Create|Retain|Release|Finalize|Import|Unload|SetProgram).*|(?!clEnqueue).*Alloc.*");
 
   private static final Pattern MAY_ORDER = Pattern.compile("clEnqueue.*|.*(Wait|Blocking).*");
 
   private final Calls calls = new Calls();
-  private final Origins origins = new Origins(new Sites());
+  private final Origins origins;
   private final @Nullable Shaking shaking;
   private final Output out;
   private final Order order;
@@ -39,25 +39,26 @@ final class Translator implements AutoCloseable {
    */
   Translator(
       Consumer<TraceEvent> listener,
-      Directions directions,
+      RunContext context,
       @Nullable LongConsumer gates,
       @Nullable Shaking shaking) {
     this.shaking = shaking;
+    origins = new Origins(new Sites(context.binaries()));
     out = new Output(shaking == null ? listener : listener.andThen(shaking::hear));
     order = new Order(out);
     turns = new Turns(calls, out, gates, shaking);
-    queues = new Queues(calls, out, order, turns);
+    queues = new Queues(calls, out, order, turns, context.blockingWrites());
     events = new Events(calls, out, order, turns);
     memories = new Memories(calls, out);
-    commands = new Commands(calls, out, order, queues, events, turns);
+    commands = new Commands(calls, out, order, queues, events, turns, context.observations());
     commandBuffers = new CommandBuffers(calls, out, queues, events, commands, turns);
 
-    var kernels = new Kernels(calls, out, memories, directions);
+    var kernels = new Kernels(calls, out, memories, context.directions());
     var transfers = new Transfers(memories, out);
     commands.add("NDRangeKernel", kernels::launch);
     commands.add("Task", kernels::launch);
     commands.add("NativeKernel", (call, _) -> kernels.launchNative(call));
-    commands.add("SVMFree", new SvmFrees(memories.pointers));
+    commands.add("SVMFree", new SvmFrees(memories));
     new Maps(memories, out).readers().forEach(commands::add);
     transfers.direct().forEach(commands::add);
     transfers.recordable().forEach(commands::add);
@@ -92,15 +93,16 @@ final class Translator implements AutoCloseable {
   }
 
   /** Ends the trace, as complete if the process exited normally. */
-  void finish(boolean exited) {
+  void finish(Ring.Ending ending) {
     commands.finish();
     order.finish();
-    if (exited && !out.isEmpty()) {
-      commandBuffers.endReleased();
-      events.table.endReleased();
-      memories.table.endReleased();
-      queues.table.endReleased();
-      memories.pointers.finish();
+    if (ending != Ring.Ending.NOT_ENDED && !out.isEmpty()) {
+      boolean leaksCount = ending == Ring.Ending.EXITED;
+      commandBuffers.endAtExit(leaksCount);
+      events.table.endAtExit(leaksCount);
+      memories.table.endAtExit(leaksCount);
+      queues.table.endAtExit(leaksCount);
+      memories.pointers.endAtExit(leaksCount);
       out.write(new TraceEvent.Exit(Origin.NONE));
     }
   }

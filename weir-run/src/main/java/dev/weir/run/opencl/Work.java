@@ -37,6 +37,12 @@ final class Work {
   /** The driver runs a callback of the program's when it gets to it. */
   boolean callsBack;
 
+  /** It is a transfer or a map, so the host has a pointer to bytes that it uses. */
+  boolean givesHostPointer;
+
+  /** It writes a buffer or an image from the host's memory. */
+  boolean upload;
+
   Work(String name, Origin origin) {
     this.name = name;
     this.origin = origin;
@@ -55,6 +61,28 @@ final class Work {
           new Touch(touch.object, touch.box, touch.write, touch.assumed || doubted, touch.asHost));
     }
     return copy;
+  }
+
+  /** What may be left of an upload once the host's bytes have been copied, as a guess. */
+  Work remainder() {
+    var rest = new Work(name, origin);
+    for (Touch touch : touches) {
+      if (touch.write) {
+        // The upload itself is checked against mappings.
+        rest.touches.add(new Touch(touch.object, touch.box, true, true, true));
+      }
+    }
+    return rest;
+  }
+
+  /** Whether the host could race with it by a plain load or store. */
+  boolean usesHostMemory() {
+    for (Touch touch : touches) {
+      if (touch.object.isHostMemory()) {
+        return true;
+      }
+    }
+    return givesHostPointer;
   }
 
   void touch(MemoryObject object, Box box, boolean write, boolean assumed) {

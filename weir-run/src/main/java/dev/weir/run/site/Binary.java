@@ -21,19 +21,19 @@ final class Binary implements AutoCloseable {
   }
 
   /** The line at an address, and then those into which it was inlined; or none. */
-  List<Sites.Line> lines(long address) {
+  synchronized List<Sites.Line> lines(long address) {
     return elf.hasLines()
         ? lines.computeIfAbsent(address, _ -> tool().ask(address).lines())
         : List.of();
   }
 
   /** Such as {@code libblur.so(blur+0x1c)}, or with no symbol, {@code libblur.so+0x11c4}. */
-  String symbol(long address) {
+  synchronized String symbol(long address) {
     return symbols.computeIfAbsent(address, this::spell);
   }
 
   @Override
-  public void close() {
+  public synchronized void close() {
     if (tool != null) {
       tool.close();
     }

@@ -8,8 +8,10 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * addr2line} would not do for these: in a stripped file it names the nearest symbol, however far
  * away.
  */
-record ElfFile(ByteBuffer symbols, ByteBuffer names, boolean hasLines) {
+public record ElfFile(ByteBuffer symbols, ByteBuffer names, boolean hasLines) {
   record Symbol(String name, long start) {}
 
   private record Section(long offset, long size) {}
@@ -28,6 +30,7 @@ record ElfFile(ByteBuffer symbols, ByteBuffer names, boolean hasLines) {
   private static final int SECTION_BYTES = 64;
   private static final int SYMBOL_BYTES = 24;
   private static final int FUNCTION = 2;
+  private static final int LOCAL = 0;
   private static final int NOTE_HEADER_BYTES = 16;
 
   /** A file that is gone, or is not one of these, has no symbols. */
@@ -47,6 +50,19 @@ record ElfFile(ByteBuffer symbols, ByteBuffer names, boolean hasLines) {
     } catch (IOException | IndexOutOfBoundsException | IllegalArgumentException _) {
       return new ElfFile(EMPTY, EMPTY, false);
     }
+  }
+
+  /** The functions that a library defines for others to call, without their versions. */
+  public static Set<String> exports(Path library) {
+    ElfFile elf = read(library.toString());
+    var exports = new HashSet<String>();
+    for (int at = 0; at + SYMBOL_BYTES <= elf.symbols.limit(); at += SYMBOL_BYTES) {
+      int info = elf.symbols.get(at + 4);
+      if ((info & 0xF) == FUNCTION && info >> 4 != LOCAL && elf.symbols.getLong(at + 8) != 0) {
+        exports.add(text(elf.names, elf.symbols.getInt(at)).replaceFirst("@.*", ""));
+      }
+    }
+    return exports;
   }
 
   @Nullable Symbol functionAt(long address) {

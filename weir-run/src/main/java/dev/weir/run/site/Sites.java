@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Turns one process's return addresses into the frames that its author would recognise. */
@@ -27,26 +28,43 @@ public final class Sites implements AutoCloseable {
   /** Of the frames before the first that has a line, the first ones and the last are kept. */
   private static final int MOST_LEADING = 3;
 
-  private static final Pattern PLUMBING = Pattern.compile(".*/lib(weir-opencl|OpenCL)[.-][^/]*");
-  private static final Pattern C_LIBRARY = Pattern.compile(".*/(libc|libpthread|ld)[.-][^/]*");
+  private static final Pattern PLUMBING =
+      Pattern.compile(".*/lib(weir-opencl|OpenCL(-\\p{XDigit}+)?)\\.so[.0-9]*");
+  private static final Pattern C_LIBRARY =
+      Pattern.compile(".*/(libc|libpthread|ld|ld-(linux|musl)[-\\w]*)(-[.0-9]+)?\\.so[.0-9]*");
 
   /** Wrappers and standard libraries, whose lines are not the caller's to change. */
   private static final Pattern WRAPPER =
       Pattern.compile(
-          "/usr/(local/)?include/.*|.*/CL/(opencl|cl2?)\\.hpp|.*/(pyopencl|pytools)/.*|<.*>|");
+          "/usr/(local/)?include/.*|.*/CL/(opencl|cl2?)\\.hpp|.*/(site|dist)-packages/(pyopencl|pytools)/.*|<.*>|");
+
+  /** PyOpenCL's compiled module, and the folder into which the package is installed. */
+  private static final Pattern PYOPENCL = Pattern.compile("(.*)/pyopencl/_cl\\.[^/]*so");
 
   private final NavigableMap<Long, Loaded> ranges = new TreeMap<>();
+  private final Binaries shared;
   private final Map<String, Binary> binaries = new HashMap<>();
+  private final List<String> wrapperFolders = new ArrayList<>();
   private String folder = "";
 
   /** Starts with nothing loaded. */
-  public Sites() {}
+  public Sites(Binaries shared) {
+    this.shared = shared;
+  }
 
   /** Takes the working directory, and all the code that is loaded now. */
   public void load(String workingDirectory, List<Loaded> loaded) {
     folder = workingDirectory;
     ranges.clear();
-    loaded.forEach(range -> ranges.put(range.start, range));
+    wrapperFolders.clear();
+    for (Loaded range : loaded) {
+      ranges.put(range.start, range);
+      Matcher module = PYOPENCL.matcher(range.file);
+      if (module.matches()) {
+        wrapperFolders.add(module.group(1) + "/pyopencl/");
+        wrapperFolders.add(module.group(1) + "/pytools/");
+      }
+    }
   }
 
   /** The frames of a stack, innermost first; those of the script, if the caller is running one. */
@@ -68,7 +86,7 @@ public final class Sites implements AutoCloseable {
       if (range == null || afterLibrary || entryPoint || PLUMBING.matcher(range.file).matches()) {
         continue;
       }
-      Binary binary = binaries.computeIfAbsent(absolute(range.file), Binary::new);
+      Binary binary = binaries.computeIfAbsent(absolute(range.file), shared::acquire);
       List<Line> found = binary.lines(address - range.bias);
       if (found.isEmpty()) {
         frames.add(binary.symbol(address - range.bias));
@@ -86,12 +104,14 @@ public final class Sites implements AutoCloseable {
 
   @Override
   public void close() {
-    binaries.values().forEach(Binary::close);
+    binaries.values().forEach(shared::release);
+    binaries.clear();
   }
 
   private List<String> spell(List<Line> lines) {
     return lines.stream()
         .filter(line -> !WRAPPER.matcher(line.file).matches())
+        .filter(line -> wrapperFolders.stream().noneMatch(line.file::startsWith))
         .map(line -> shorten(line.file) + ":" + line.number)
         .toList();
   }

@@ -17,7 +17,11 @@ class TranslatorTest {
   @Test
   void itHandlesExactlyTheFunctionsThatTheLayerRecords() throws IOException {
     try (var translator =
-        new Translator(_ -> {}, new Directions(new Statements(), Path.of("")), null, null)) {
+        new Translator(
+            _ -> {},
+            new RunContext(new Directions(new Statements(), Path.of("")), BlockingWrites.AUTO),
+            null,
+            null)) {
       assertThat(translator.functions())
           .filteredOn(name -> !name.isEmpty())
           .containsExactlyInAnyOrderElementsOf(
