@@ -82,7 +82,10 @@ final class ShakeCommand implements Callable<Integer> {
       description = "Do not compare output that matches, within a line. May be repeated.")
   List<String> ignored = new ArrayList<>();
 
-  @Option(names = "--keep-timings", description = "Compare numbers that look like timings too.")
+  @Option(
+      names = "--keep-timings",
+      description =
+          "Make no slowed run, so that a timing which program order repeats is compared too.")
   boolean keepTimings;
 
   @Option(names = "--format", paramLabel = "FORMAT", description = "text (the default) or json.")

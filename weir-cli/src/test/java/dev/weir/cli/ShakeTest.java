@@ -28,8 +28,8 @@ class ShakeTest {
           try (var device = Device.open()) {
             var a = device.stream("a");
             var b = device.stream("b");
-            var x = device.buffer("x", INT32, 4);
-            var y = device.buffer("y", INT32, 4);
+            var x = device.buffer("x", INT32, 1024);
+            var y = device.buffer("y", INT32, 1024);
             a.fill(x, 0);
             a.synchronize();
             a.fill(x, 7);
@@ -115,6 +115,26 @@ class ShakeTest {
   }
 
   @Test
+  void aDumpThatIsCutShortIsAWarning() throws IOException {
+    String script = "\"$WEIR_JAVA\" -cp \"$CLASSPATH:$0\" Racy 1";
+    Json json =
+        shake(
+            new Weir(folder),
+            1,
+            "--strict",
+            "--runs=1",
+            "--dump-limit=1K",
+            "--",
+            "sh",
+            "-c",
+            script,
+            programs.toString());
+
+    assertThat(json.get("verdict").string()).isEqualTo("stable");
+    assertThat(json.get("warnings").strings()).anyMatch(warning -> warning.contains("unfinished"));
+  }
+
+  @Test
   void anOpenClProgramsSeedReplaysAndItsFixIsStable() throws IOException {
     String two = programs.resolve("two").toString();
     Json found = shake(new Weir(folder), 1, "--", two);
@@ -156,6 +176,33 @@ class ShakeTest {
         .singleElement()
         .asString()
         .contains("line 2");
+  }
+
+  @Test
+  void aResultThatIsWordedLikeATimingIsCompared() throws IOException {
+    String two = programs.resolve("two").toString();
+    Json json =
+        shake(new Weir(folder), 1, "--", "sh", "-c", "echo time series total: $(\"$0\") ms", two);
+
+    assertThat(json.get("first").get("expected").string()).isEqualTo("time series total: 42 ms");
+  }
+
+  @Test
+  @Tag("slow")
+  void timingsThatProgramOrderRepeatsAreSetAsideAndNamed() throws IOException {
+    String cases = programs.resolve("cases").toString();
+    Json json =
+        shake(
+            new Weir(folder),
+            0,
+            "--strict",
+            "--runs=1",
+            "--",
+            cases,
+            "shaken_coarse_timings",
+            "bug");
+
+    assertThat(json.get("set_aside").strings()).anyMatch(note -> note.contains("lines 1, 2, 3"));
   }
 
   @Test

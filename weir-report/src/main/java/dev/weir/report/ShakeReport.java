@@ -178,15 +178,30 @@ public record ShakeReport(Shaken shaken, Sources sources) {
         Wording.places(difference).forEach(place -> lines.add(place.toString()));
         yield lines;
       }
-      case Change.Line(_, _, String expected, String actual) -> {
-        int same =
-            expected == null || actual == null
-                ? 0
-                : Arrays.mismatch(expected.toCharArray(), actual.toCharArray());
-        yield sides(around(expected, same), around(actual, same));
-      }
+      case Change.Line line -> lineDetails(line);
       case Change.Exit(Ending expected, Ending actual) -> sides(spell(expected), spell(actual));
     };
+  }
+
+  private static List<String> lineDetails(Change.Line line) {
+    String expected = line.expected();
+    String actual = line.actual();
+    int same =
+        expected == null || actual == null
+            ? 0
+            : Arrays.mismatch(expected.toCharArray(), actual.toCharArray());
+    var lines = new ArrayList<>(sides(around(expected, same), around(actual, same)));
+    if (same < 0) {
+      String one = Objects.requireNonNull(line.expectedBytes());
+      String other = Objects.requireNonNull(line.actualBytes());
+      int at = Math.max(0, Arrays.mismatch(one.toCharArray(), other.toCharArray()));
+      lines.add("byte %s is %s against %s".formatted(at + 1, byteAt(one, at), byteAt(other, at)));
+    }
+    return lines;
+  }
+
+  private static String byteAt(String bytes, int at) {
+    return at < bytes.length() ? "0x%02x".formatted((int) bytes.charAt(at)) : "missing";
   }
 
   private static List<String> sides(String expected, String actual) {

@@ -1,8 +1,10 @@
 package dev.weir.run.shake;
 
 import dev.weir.diff.Verdict;
+import dev.weir.diff.judge.Comparison;
 import dev.weir.diff.judge.Difference;
 import dev.weir.diff.judge.Judge;
+import dev.weir.diff.judge.PassedOverText;
 import dev.weir.diff.judge.Progress;
 import dev.weir.diff.judge.Rules;
 import dev.weir.diff.source.Entry;
@@ -22,6 +24,11 @@ import org.jspecify.annotations.Nullable;
 final class Baseline {
   private static final int MOST_NAMED = 6;
 
+  /** With so many exit codes in program order, any other is taken for one more of the kind. */
+  private static final int MANY_EXIT_CODES = 3;
+
+  private static final int FIRST_SIGNAL_CODE = 129;
+
   final Trial first;
   private final List<Transcript> transcripts = new ArrayList<>();
   private final boolean dumps;
@@ -29,20 +36,51 @@ final class Baseline {
   /** The tensors that vary, each with the furthest that program order has strayed. */
   private final Map<Object, Difference> varying = new LinkedHashMap<>();
 
-  private boolean endingVaries;
+  /** What a comparison of dumps could not read or tell. */
+  private final List<String> dumpDoubts;
+
+  /** How those runs ended, without the details. */
+  private final Set<Ending> endings = new HashSet<>();
 
   Baseline(Trial first, int ranks, Ignored ignored) throws IOException {
     this.first = first;
     dumps = first.hasDumps();
+    dumpDoubts = new ArrayList<>();
+    endings.add(endingOf(first));
     for (int rank = 0; rank < ranks; rank++) {
       transcripts.add(new Transcript(rank, ignored));
       transcripts.getLast().learn(first.output(rank));
     }
   }
 
+  private Baseline(Baseline original) {
+    first = original.first;
+    dumps = original.dumps;
+    dumpDoubts = original.dumpDoubts;
+    original.transcripts.forEach(transcript -> transcripts.add(transcript.copy()));
+    varying.putAll(original.varying);
+    endings.addAll(original.endings);
+  }
+
+  /** One that knows the same runs, and learns apart from this. */
+  Baseline copy() {
+    return new Baseline(this);
+  }
+
+  /** Sets aside the numbers that grow from each of these runs to the next. */
+  void learnGrowing(List<Trial> slower) throws IOException {
+    for (int rank = 0; rank < transcripts.size(); rank++) {
+      var outputs = new ArrayList<Output>();
+      for (Trial trial : slower) {
+        outputs.add(trial.output(rank));
+      }
+      transcripts.get(rank).learnGrowing(outputs);
+    }
+  }
+
   /** Takes one more run in program order. */
   void learn(Trial again) throws IOException {
-    endingVaries |= !endsAlike(again);
+    endings.add(endingOf(again));
     for (int rank = 0; rank < transcripts.size(); rank++) {
       transcripts.get(rank).learn(again.output(rank));
     }
@@ -56,7 +94,7 @@ final class Baseline {
   /** A tensor comes first, since it is nearest to the cause; but where the program died, that. */
   @Nullable Change firstChange(Trial trial) throws IOException {
     Change ending =
-        endingVaries || endsAlike(trial)
+        endsAlike(trial) || isOneMoreCode(endingOf(trial))
             ? null
             : new Change.Exit(first.outcome().ending(), trial.outcome().ending());
     for (Difference difference : compareDumps(trial)) {
@@ -74,8 +112,29 @@ final class Baseline {
   }
 
   /** Whether the exit code is all that there is to compare. */
-  boolean isBlind() {
-    return !dumps && transcripts.stream().allMatch(Transcript::isEmpty);
+  private boolean isBlind() throws IOException {
+    long useless = varying.values().stream().filter(each -> !each.verdict().agrees()).count();
+    return transcripts.stream().allMatch(Transcript::isBlind)
+        && (!dumps || (useless > 0 && useless >= Side.read(first.folder()).entries.size()));
+  }
+
+  /** Why agreeing with these runs says less than it seems to. */
+  List<String> warnings() throws IOException {
+    var warnings = new ArrayList<>(dumpDoubts);
+    if (isBlind()) {
+      warnings.add(
+          "the program prints and dumps nothing that repeats, so only its exit code was compared");
+    }
+    if (transcripts.stream().anyMatch(Transcript::restVaries)) {
+      warnings.add(
+          "the output past %s MiB or %s lines differs between runs in program order, so none of that part was compared"
+              .formatted(Output.MAX_BYTES >> 20, Output.MAX_LINES));
+    }
+    if (endings.size() > 1) {
+      warnings.add(
+          "runs in program order end in different ways, so neither those endings nor what they cut short was compared");
+    }
+    return warnings;
   }
 
   /** A sentence for each thing that is not wholly compared. */
@@ -85,7 +144,7 @@ final class Baseline {
       Set<Integer> lines = transcripts.get(rank).setAside();
       if (!lines.isEmpty()) {
         notes.add(
-            "timings, and words that differ between runs in program order, are set aside in %s %s of the output%s%s"
+            "words that --ignore matches, or that vary while the order stays the same (such as timings), are set aside in %s %s of the output%s%s"
                 .formatted(
                     lines.size() == 1 ? "line" : "lines",
                     some(lines.stream().map(String::valueOf).toList()),
@@ -108,16 +167,26 @@ final class Baseline {
                 + some(names));
       }
     }
-    if (endingVaries) {
+    if (endings.size() > 1) {
       notes.add("the exit code differs between runs in program order, and is set aside");
     }
     return notes;
   }
 
-  private boolean endsAlike(Trial trial) {
-    Ending expected = first.outcome().ending();
-    Ending actual = trial.outcome().ending();
-    return expected.status() == actual.status() && expected.exitCode() == actual.exitCode();
+  /** Whether some run in program order ended as it did. */
+  boolean endsAlike(Trial trial) {
+    return endings.contains(endingOf(trial));
+  }
+
+  private boolean isOneMoreCode(Ending ending) {
+    return endings.size() >= MANY_EXIT_CODES
+        && ending.status() == Ending.Status.EXITED
+        && ending.exitCode() < FIRST_SIGNAL_CODE;
+  }
+
+  private static Ending endingOf(Trial trial) {
+    Ending ending = trial.outcome().ending();
+    return new Ending(ending.status(), ending.exitCode(), null);
   }
 
   private boolean strays(Difference difference) {
@@ -141,9 +210,17 @@ final class Baseline {
         || expected.entries.stream().map(Baseline::identity).noneMatch(theirs::contains)) {
       return expected.entries.stream().map(Difference::missing).toList();
     }
-    return new Judge(Rules.STANDARD, Runtime.getRuntime().availableProcessors(), new Progress())
-        .compare(expected, actual)
-        .tensors();
+    Comparison comparison =
+        new Judge(Rules.STANDARD, Runtime.getRuntime().availableProcessors(), new Progress())
+            .compare(expected, actual);
+    // Every run has much the same doubts, so the first that has any speaks for all.
+    if (dumpDoubts.isEmpty()) {
+      dumpDoubts.addAll(PassedOverText.doubts(comparison, false));
+      dumpDoubts.addAll(comparison.warnings());
+    }
+    return comparison.tensors().stream()
+        .filter(each -> each.verdict() != Verdict.INCONCLUSIVE)
+        .toList();
   }
 
   private static List<?> identity(Entry entry) {

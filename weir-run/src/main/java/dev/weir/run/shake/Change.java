@@ -28,24 +28,34 @@ public sealed interface Change {
    * A line of standard output.
    *
    * @param number counted from 1
-   * @param expected null where the schedule added a line
-   * @param actual null where it lost one
+   * @param expectedBytes a char for each byte; null where the schedule added a line
+   * @param actualBytes the same; null where it lost one
    */
-  record Line(int rank, long number, @Nullable String expected, @Nullable String actual)
+  record Line(int rank, long number, @Nullable String expectedBytes, @Nullable String actualBytes)
       implements Change {
     @Override
     public Object place() {
-      return Arrays.asList(rank, expected);
+      return Arrays.asList(rank, expectedBytes);
     }
 
-    /** Two forms of a line, for a sentence. */
+    /** Program order's line as text, or null where the schedule added one. */
+    public @Nullable String expected() {
+      return expectedBytes == null ? null : Output.text(expectedBytes);
+    }
+
+    /** The schedule's, or null where it lost one. */
+    public @Nullable String actual() {
+      return actualBytes == null ? null : Output.text(actualBytes);
+    }
+
+    /** Two forms of a line's bytes, for a sentence. */
     static String spell(@Nullable String one, @Nullable String other) {
       return Stream.of(one, other)
           .map(
               line ->
                   line == null
                       ? "no line"
-                      : '"' + line.replaceFirst("(?s)(.{80}).+", "$1...") + '"')
+                      : '"' + Output.text(line).replaceFirst("(?s)(.{80}).+", "$1...") + '"')
           .collect(Collectors.joining(" against "));
     }
   }

@@ -1,47 +1,42 @@
 package dev.weir.run.shake;
 
+import java.util.BitSet;
 import java.util.List;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * The text of a program's output that is never compared.
+ * The text of a program's output that is not compared, though program order repeats it.
  *
- * @param timings whether what looks like one is among it. Runs in program order can agree on a
- *     timing, such as a wait of no time, and shaking changes it
+ * @param timings whether words are among it that change when a run is only slowed. Runs in program
+ *     order can agree on a timing, such as a wait of no time, and shaking changes it
  * @param patterns the user's own
  */
 public record Ignored(boolean timings, List<Pattern> patterns) {
-  private static final String TIME =
-      "[nuµμm]s|[nuµμm]?secs?|(?:nano|micro|milli)?seconds?|millis|nanos";
-  private static final String UNIT =
-      " ?(?:"
-          + TIME
-          + "|s|minutes?|[kmgt]?flops|fps|(?:[kmgt]?i?b|it|[a-z]{3,12})/s(?:ec)?)(?![\\w=/])";
+  /** No byte has this value. */
+  private static final char STRUCK = '\u23F1';
 
-  /** A word starts after what is no letter, or with a capital after a small one. */
-  private static final String START = "(?:(?<!\\p{L})|(?-i:(?<=[a-z])(?=[A-Z])))";
-
-  /** A word for time and a few more, or a unit and only punctuation. */
-  private static final String LABEL =
-      START
-          + "(?:(?:(?:run)?time|elapsed|took|duration|latency|throughput)(?-i:(?![a-z]))[^0-9,;|]{0,24}?|(?:"
-          + TIME
-          + "|\\(s)[)\\]\"']* ?[:=] *)";
-
-  /** A number with a unit of time or of rate after it, or such a label before it. */
-  private static final Pattern TIMING =
-      Pattern.compile(
-          "(?i)(?<![\\w.])%1$s%2$s|(?<label>%3$s)%1$s(?:%2$s)?"
-              .formatted(Words.NUMBER, UNIT, LABEL));
-
-  private static final String STRUCK = "\u23F1";
-
-  /** The line with all that is ignored struck out. */
+  /** A line of {@link Output}, with each byte that a pattern matches struck out. */
   String strike(String line) {
-    String struck = line;
-    for (Pattern pattern : patterns) {
-      struck = pattern.matcher(struck).replaceAll(STRUCK);
+    if (patterns.isEmpty()) {
+      return line;
     }
-    return timings ? TIMING.matcher(struck).replaceAll("${label}" + STRUCK) : struck;
+    String text = Output.text(line);
+    var matched = new BitSet();
+    for (Pattern pattern : patterns) {
+      var offsets = new Output.Offsets(line);
+      for (Matcher match = pattern.matcher(text); match.find(); ) {
+        matched.set(offsets.ofChar(match.start()), offsets.ofChar(match.end()));
+      }
+    }
+    var struck = new StringBuilder();
+    for (int at = 0; at < line.length(); at++) {
+      if (!matched.get(at)) {
+        struck.append(line.charAt(at));
+      } else if (at == 0 || !matched.get(at - 1)) {
+        struck.append(STRUCK);
+      }
+    }
+    return struck.toString();
   }
 }

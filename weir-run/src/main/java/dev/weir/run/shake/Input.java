@@ -6,6 +6,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.RandomAccessFile;
 import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gives every run the same standard input. It is read only as fast as a run takes it, and kept in a
@@ -18,6 +19,7 @@ final class Input implements Closeable {
   private final RandomAccessFile kept;
   private final Object reading = new Object();
   private volatile long length;
+  private volatile @Nullable IOException lost;
   private boolean ended;
 
   Input(InputStream source, Path file) throws IOException {
@@ -46,6 +48,15 @@ final class Input implements Closeable {
             });
   }
 
+  /** Throws if a run got less than all of it. */
+  void requireWhole() throws IOException {
+    IOException failure = lost;
+    if (failure != null) {
+      throw new IOException(
+          "standard input cannot be kept for every run: " + failure.getMessage(), failure);
+    }
+  }
+
   @Override
   public void close() throws IOException {
     synchronized (kept) {
@@ -59,13 +70,22 @@ final class Input implements Closeable {
       while (at == length && !ended) {
         int count = source.read(chunk);
         ended = count < 0;
-        synchronized (kept) {
-          kept.seek(at);
-          kept.write(chunk, 0, Math.max(count, 0));
-          length = kept.length();
-        }
+        keep(at, chunk, Math.max(count, 0));
       }
       return at < length;
+    }
+  }
+
+  private void keep(long at, byte[] chunk, int count) throws IOException {
+    synchronized (kept) {
+      try {
+        kept.seek(at);
+        kept.write(chunk, 0, count);
+        length = at + count;
+      } catch (IOException failure) {
+        lost = failure;
+        throw failure;
+      }
     }
   }
 

@@ -12,7 +12,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /**
  * The findings of program order that another schedule could turn round, in the order of their
@@ -22,12 +21,22 @@ final class Races {
   private final Map<Plan.Race, Finding> known = new LinkedHashMap<>();
   private final Set<Plan.Race> reversed = new HashSet<>();
 
+  private final Set<Set<Integer>> inProgramOrder = new HashSet<>();
+  private boolean tooMany;
+
   Races(Trial inOrder) {
     for (Finding finding : in(inOrder)) {
+      inProgramOrder.add(sides(finding));
       if (known.size() < Plan.MAX_RACES) {
         known.putIfAbsent(raceOf(finding), finding);
       }
+      tooMany |= !known.containsKey(raceOf(finding));
     }
+  }
+
+  /** Whether some have no seed. */
+  boolean areTooMany() {
+    return tooMany;
   }
 
   List<Plan.Race> all() {
@@ -64,8 +73,7 @@ final class Races {
 
   /** Either side may be the first that a run sees, so they are told apart without their order. */
   List<Finding> newIn(Trial trial) {
-    Set<Set<Integer>> seen =
-        known.values().stream().map(Races::sides).collect(Collectors.toCollection(HashSet::new));
+    var seen = new HashSet<>(inProgramOrder);
     return in(trial).stream().filter(finding -> seen.add(sides(finding))).toList();
   }
 

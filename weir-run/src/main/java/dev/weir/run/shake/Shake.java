@@ -1,20 +1,19 @@
 package dev.weir.run.shake;
 
 import dev.weir.diff.judge.Difference;
-import dev.weir.run.CheckedTrace;
 import dev.weir.run.Ending;
 import dev.weir.run.Touching;
 import dev.weir.runtime.shake.Journal;
+import dev.weir.runtime.shake.Plan;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
-import dev.weir.trace.TraceEvent;
-import dev.weir.trace.process.ProcessTrace;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -50,6 +49,9 @@ public final class Shake {
   /** How many other races' seeds are tried, to tell which of several matters. */
   private static final int MOST_RIVALS = 4;
 
+  /** How much slower each slowed run is than the one before it. */
+  private static final int SLOWNESS = 3;
+
   /**
    * What to try.
    *
@@ -71,22 +73,30 @@ public final class Shake {
     }
   }
 
-  private final Trials trials;
+  private final Runner trials;
   private final Baseline baseline;
   private final Races races;
   private final Set<String> warnings = new LinkedHashSet<>();
   private final Set<String> setAside = new LinkedHashSet<>();
+  private final Coverage coverage;
+  private final boolean setsTimingsAside;
   private int schedules;
   private boolean excused;
+  private boolean slowed;
 
-  private Shake(Trials trials, Trial inOrder, Options options) throws IOException {
+  private Shake(Runner trials, Trial inOrder, Options options) throws IOException {
     this.trials = trials;
     baseline = new Baseline(inOrder, trials.ranks(), options.ignored());
     if (options.wantsDumps() && !inOrder.hasDumps()) {
       warnings.add("no tensor was dumped; only a program on Weir's runtime has dumps to compare");
     }
     races = new Races(inOrder);
-    review(inOrder);
+    if (races.areTooMany()) {
+      warnings.add("only the first " + Plan.MAX_RACES + " races have seeds");
+    }
+    setsTimingsAside = options.ignored().timings();
+    coverage = new Coverage(trials);
+    coverage.review(inOrder);
   }
 
   /**
@@ -95,11 +105,11 @@ public final class Shake {
    * @param progress is told of each run before it starts
    * @throws IOException if the program cannot be started, or has no command that can be held back
    */
-  public static Shaken of(Trials trials, Options options, Consumer<String> progress)
+  public static Shaken of(Runner trials, Options options, Consumer<String> progress)
       throws IOException {
     Integer runs = options.runs();
     progress.accept("program order");
-    Trial inOrder = trials.run(0, List.of(), false, "program-order");
+    Trial inOrder = trials.run(0, List.of(), false, 1, "program-order");
     Ending ending = inOrder.outcome().ending();
     boolean held = inOrder.did(Journal.Fact.HELD);
     if (ending.status() != Ending.Status.EXITED || !(held || ending.succeeded())) {
@@ -117,6 +127,11 @@ public final class Shake {
         runs != null
             ? runs
             : Math.clamp(shake.races.all().size() + (long) BLIND_RUNS, USUAL_RUNS, MOST_USUAL_RUNS);
+    if (runs == null && count < shake.races.all().size() + BLIND_RUNS) {
+      shake.warnings.add(
+          "there are too many races for %s schedules to include those that need no race; give --runs %s"
+              .formatted(count, shake.races.all().size() + BLIND_RUNS));
+    }
     try {
       for (int i = 0; i < count; i++) {
         progress.accept("schedule " + (i + 1) + " of " + count);
@@ -187,24 +202,24 @@ public final class Shake {
         && (trial.reversed().isEmpty() || trial.did(Journal.Fact.OVERRAN))) {
       throw new Stopped(trial);
     }
+    Baseline known = baseline;
     int misses = 0;
     for (int round = 1; ; round++) {
-      Trial inOrder = run(0, "again");
-      baseline.learn(inOrder);
-      inOrder.discard();
-      Change change = baseline.firstChange(trial);
-      if (change == null || comesOfPolls(trial, change)) {
+      learnProgramOrder(known, 1);
+      if (round == 1) {
+        learnTimings(trial);
+        known = allowingForPolls(trial);
+      }
+      Change change = known.firstChange(trial);
+      if (change == null) {
         return null;
       }
-      Trial replay = run(trial.seed(), "again");
-      Change again = baseline.firstChange(replay);
+      Trial replay = run(trial.seed(), 1, "again");
+      Change again = known.firstChange(replay);
       replay.discard();
       misses += again != null && again.place().equals(change.place()) ? 0 : 1;
       if (misses > (behind.isEmpty() ? 0 : MOST_ROUNDS / 3)) {
-        warnings.add(
-            "seed "
-                + trial.seed()
-                + " changed the result, but seldom when it was tried again; that is taken for noise");
+        warnOfNoise(trial, known, UNEXPLAINED_ROUNDS - round);
         return null;
       }
       if (round
@@ -216,40 +231,107 @@ public final class Shake {
     }
   }
 
+  /** A change that does not come again is still a doubt, unless program order varies there too. */
+  private void warnOfNoise(Trial trial, Baseline known, int rounds) throws IOException, Stopped {
+    for (int i = 0; i < rounds && known.firstChange(trial) != null; i++) {
+      learnProgramOrder(known, 1);
+    }
+    if (known.firstChange(trial) != null) {
+      warnings.add(
+          "seed "
+              + trial.seed()
+              + " changed the result, but seldom when it was tried again; that is taken for noise");
+    }
+  }
+
+  /** A slowed run that fails may have missed a deadline of the program's, and shows nothing. */
+  private void learnProgramOrder(Baseline known, int slowness) throws IOException, Stopped {
+    Trial inOrder = run(0, slowness, "again");
+    if (slowness == 1 || baseline.endsAlike(inOrder)) {
+      coverage.review(inOrder);
+      baseline.learn(inOrder);
+      if (!known.equals(baseline)) {
+        known.learn(inOrder);
+      }
+    }
+    inOrder.discard();
+  }
+
   /**
-   * Whether a change comes of the answers that polls got, as a count of them does. The control
-   * gives the same answers with the work done, so using that work too soon changes nothing there.
+   * A timing is what changes with time while the order stays the same. Slowing program order shows
+   * all but the time that a host spends in a wait that no call shows, since there it never waits.
+   * That one grows with the time for which the schedule holds commands back from a quiet host.
    */
-  private boolean comesOfPolls(Trial trial, Change change) throws IOException, Stopped {
-    if (!trial.did(Journal.Fact.REFUSED) || !races.newIn(trial).isEmpty()) {
-      return false;
+  private void learnTimings(Trial trial) throws IOException, Stopped {
+    if (setsTimingsAside && !slowed && changesOutput(baseline, trial)) {
+      slowed = true;
+      learnProgramOrder(baseline, SLOWNESS);
     }
-    Trial control = checked(trials.run(trial.seed(), races.all(), true, "again"));
+    if (!setsTimingsAside || !trial.did(Journal.Fact.IDLED) || !changesOutput(baseline, trial)) {
+      return;
+    }
+    Trial slower = run(trial.seed(), SLOWNESS, "slower");
+    Baseline hoped = baseline.copy();
+    hoped.learnGrowing(List.of(trial, slower));
+    if (!Objects.equals(hoped.firstChange(trial), baseline.firstChange(trial))) {
+      Trial slowest = run(trial.seed(), SLOWNESS * SLOWNESS, "again");
+      baseline.learnGrowing(List.of(trial, slower, slowest));
+      slowest.discard();
+    }
+    slower.discard();
+  }
+
+  private static boolean changesOutput(Baseline known, Trial trial) throws IOException {
+    return known.firstChange(trial) instanceof Change.Line;
+  }
+
+  /**
+   * What a trial is held to, given the answers that its polls got. The control gives the same
+   * answers with the work done, so a count of polls changes there, and using work too soon does
+   * not.
+   */
+  private Baseline allowingForPolls(Trial trial) throws IOException, Stopped {
+    Change change = baseline.firstChange(trial);
+    if (change == null || !trial.did(Journal.Fact.REFUSED) || !races.newIn(trial).isEmpty()) {
+      return baseline;
+    }
+    Trial control = checked(trials.run(trial.seed(), races.all(), true, 1, "again"));
     Change also = baseline.firstChange(control);
+    Baseline known = baseline;
+    if (also != null && also.place().equals(change.place()) && baseline.endsAlike(control)) {
+      known = baseline.copy();
+      known.learn(control);
+      if (!excused) {
+        setAside.add(
+            "what comes of a poll's failing is set aside, since a correct program may count its polls"
+                + (also instanceof Change.Line line
+                    ? ", as in " + Change.Line.spell(line.expectedBytes(), line.actualBytes())
+                    : ""));
+      }
+      excused = true;
+    }
     control.discard();
-    if (also == null || !also.place().equals(change.place())) {
-      return false;
-    }
-    if (!excused) {
-      setAside.add(
-          "what comes of a poll's failing is set aside, since a correct program may count its polls"
-              + (change instanceof Change.Line line
-                  ? ", as in " + Change.Line.spell(line.expected(), line.actual())
-                  : ""));
-    }
-    excused = true;
-    return true;
+    return known;
   }
 
   private Trial tryOut(long seed) throws IOException, Stopped {
-    Trial trial = run(seed, "seed-" + seed);
+    Trial trial = run(seed, 1, "seed-" + seed);
     races.note(trial);
-    review(trial);
+    coverage.review(trial);
+    if (trial.hasDumps() && !baseline.first.hasDumps()) {
+      warnings.add("only other schedules than program order dump tensors, so none was compared");
+    }
+    for (Finding finding : races.newIn(trial)) {
+      warnings.add("a race appears only under other schedules: " + spell(finding));
+    }
     return trial;
   }
 
-  private Trial run(long seed, String name) throws IOException, Stopped {
-    return checked(trials.run(seed, races.all(), false, name));
+  private Trial run(long seed, int slowness, String name) throws IOException, Stopped {
+    Trial trial = trials.run(seed, races.all(), false, slowness, name);
+    return slowness > 1 && trial.outcome().ending().status() == Ending.Status.TIMED_OUT
+        ? trial
+        : checked(trial);
   }
 
   private static Trial checked(Trial trial) throws Stopped {
@@ -261,35 +343,16 @@ public final class Shake {
     return trial;
   }
 
-  private void review(Trial trial) {
-    if (trial.did(Journal.Fact.UNHELD)) {
-      warnings.add(
-          "some commands could not be held back, and ran in whatever order the driver chose");
-    }
-    if (trial.did(Journal.Fact.OVERRAN)) {
-      warnings.add(
-          "a command ran or was blocked for so long that others were let past it, so a schedule was not as planned");
-    }
-    for (CheckedTrace trace : trial.outcome().traces()) {
-      TraceEvent.Header header = trace.verdict().header();
-      String source = header == null ? null : header.source();
-      if (!ProcessTrace.SOURCE.equals(source) && !ProcessTrace.OPENCL_SOURCE.equals(source)) {
-        warnings.add(
-            "a process that uses neither Weir's runtime nor OpenCL was checked, and not shaken");
-      }
-    }
-    for (Finding finding : races.newIn(trial)) {
-      warnings.add("a race appears only under other schedules: " + spell(finding));
-    }
-  }
-
-  private Shaken result(Shaken.@Nullable Proof proof, @Nullable Trial stopped) {
+  private Shaken result(Shaken.@Nullable Proof proof, @Nullable Trial stopped) throws IOException {
+    warnings.addAll(coverage.warnings());
     if (proof == null && stopped == null) {
       races
           .reversed(false)
           .forEach(race -> warnings.add("no schedule reversed this race: " + spell(race)));
-      if (baseline.isBlind()) {
-        warnings.add("the program prints and dumps nothing, so only its exit code was compared");
+      warnings.addAll(baseline.warnings());
+      if (coverage.idled()) {
+        setAside.add(
+            "some held commands were let go because the host made no call for a while, so what it did after that pause was not shaken");
       }
     } else {
       warnings.removeIf(warning -> warning.startsWith("a race appears"));
@@ -315,7 +378,7 @@ public final class Shake {
         : races;
   }
 
-  private static String spell(Finding finding) {
+  static String spell(Finding finding) {
     List<String> site = finding.call().site();
     return finding.message() + (site.isEmpty() ? "" : " (" + site.getFirst() + ")");
   }

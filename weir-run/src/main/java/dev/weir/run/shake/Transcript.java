@@ -1,23 +1,20 @@
 package dev.weir.run.shake;
 
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.IntSummaryStatistics;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.zip.CRC32;
-import java.util.zip.CheckedInputStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,17 +23,15 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>While they have equally many lines, a line is compared with those in its place. Where lines
  * move, or come and go, it is compared with those of its shape, if every run has equally many of
- * that. And a line that every run has must be somewhere.
+ * that. A line that every run has must be somewhere, and one of a shape that none has must not.
  */
 final class Transcript {
-  /** Output past this is compared as one line, by its checksum. */
-  static final int MAX_BYTES = 16 << 20;
-
-  private static final int MAX_LINES = 1 << 18;
-
   private final int rank;
   private final Ignored ignored;
   private final List<List<String>> runs = new ArrayList<>();
+
+  /** The checksums of what those runs wrote past the limits. */
+  private final Set<String> rests = new LinkedHashSet<>();
 
   /** The lines, counted from 1, that were not wholly compared. */
   private final NavigableSet<Integer> setAside = new TreeSet<>();
@@ -48,43 +43,57 @@ final class Transcript {
     this.rank = rank;
   }
 
-  /**
-   * A byte that is no UTF-8 is spelled out, so that two such stay apart. A last line is what
-   * follows the last line feed.
-   */
-  static List<String> read(Path file) throws IOException {
-    var lines = new ArrayList<String>();
-    try (InputStream in =
-        Files.exists(file) ? Files.newInputStream(file) : InputStream.nullInputStream()) {
-      byte[] head = in.readNBytes(MAX_BYTES);
-      int start = 0;
-      for (int at = 0; at < head.length && lines.size() < MAX_LINES; at++) {
-        if (head[at] == '\n') {
-          lines.add(decode(head, start, at));
-          start = at + 1;
-        }
-      }
-      if (head.length == MAX_BYTES || lines.size() == MAX_LINES) {
-        var sum = new CRC32();
-        sum.update(head, start, head.length - start);
-        var _ = new CheckedInputStream(in, sum).transferTo(OutputStream.nullOutputStream());
-        lines.add("(all the rest, whose checksum is 0x" + Long.toHexString(sum.getValue()) + ")");
-      } else if (start < head.length) {
-        lines.add(decode(head, start, head.length));
-      }
-    }
-    return lines;
+  /** One that knows the same runs, and learns apart from this. */
+  Transcript copy() {
+    var copy = new Transcript(rank, ignored);
+    copy.runs.addAll(runs);
+    copy.rests.addAll(rests);
+    return copy;
   }
 
-  void learn(List<String> lines) {
+  void learn(Output output) {
+    rests.add(output.rest());
+    if (runs.contains(output.lines())) {
+      return;
+    }
+    List<String> first = runs.isEmpty() ? List.of() : runs.getFirst();
+    var lines = new ArrayList<>(output.lines());
+    // Runs mostly agree, and then share their lines.
+    for (int i = 0; i < Math.min(first.size(), lines.size()); i++) {
+      lines.set(i, first.get(i).equals(lines.get(i)) ? first.get(i) : lines.get(i));
+    }
     runs.add(lines);
-    if (runs.size() > 1) {
-      var _ = firstChange(lines);
+    var _ = firstChange(lines);
+  }
+
+  /**
+   * Sets aside the numbers that grow from each of these runs to the next, in which one schedule was
+   * slower and slower.
+   */
+  void learnGrowing(List<Output> slower) {
+    var lines = new ArrayList<>(runs.getFirst());
+    if (slower.stream().allMatch(each -> each.lines().size() == lines.size())) {
+      for (int i = 0; i < lines.size(); i++) {
+        int at = i;
+        lines.set(
+            i,
+            Words.withGrowing(
+                lines.get(i), slower.stream().map(each -> each.lines().get(at)).toList()));
+      }
+      learn(new Output(lines, rests.iterator().next()));
     }
   }
 
-  boolean isEmpty() {
-    return runs.getFirst().isEmpty();
+  /** Whether no word is left to compare. */
+  boolean isBlind() {
+    var steady = new HashSet<>(wordsOf(runs.getFirst()));
+    runs.stream().skip(1).forEach(run -> steady.retainAll(wordsOf(run)));
+    return steady.isEmpty() && (restVaries() || rests.contains(""));
+  }
+
+  /** Whether what is past the limits varies, so that none of it can be compared. */
+  boolean restVaries() {
+    return rests.size() > 1;
   }
 
   /** One of those lines, as two runs had it. */
@@ -97,7 +106,18 @@ final class Transcript {
   }
 
   /** Its first line that no run in program order could have printed. */
-  Change.@Nullable Line firstChange(List<String> lines) {
+  Change.@Nullable Line firstChange(Output output) {
+    Change.Line line = firstChange(output.lines());
+    return line != null || restVaries() || rests.contains(output.rest())
+        ? line
+        : new Change.Line(
+            rank,
+            output.lines().size() + 1L,
+            describeRest(rests.iterator().next()),
+            describeRest(output.rest()));
+  }
+
+  private Change.@Nullable Line firstChange(List<String> lines) {
     int length = runs.getFirst().size();
     boolean even = runs.stream().allMatch(run -> run.size() == length);
     Change.Line byPlace = even ? byPlace(lines) : null;
@@ -152,7 +172,52 @@ final class Transcript {
     if (!even && setAside.isEmpty()) {
       setAside.add(runs.getFirst().size() + 1);
     }
-    return null;
+    return even ? null : firstAdded(lines, own, known);
+  }
+
+  /** A line beyond those of the first run must be like some that program order adds. */
+  private Change.@Nullable Line firstAdded(
+      List<String> lines, Map<String, List<Integer>> own, List<Map<String, List<Integer>>> known) {
+    var runsWith = new HashMap<String, Integer>();
+    known.forEach(run -> run.keySet().forEach(shape -> runsWith.merge(shape, 1, Integer::sum)));
+    // As where a line has a random name in it.
+    boolean inventsShapes =
+        known.stream()
+            .allMatch(
+                run ->
+                    run.keySet().stream().anyMatch(shape -> runsWith.getOrDefault(shape, 0) == 1));
+    return own.entrySet().stream()
+        .filter(each -> !inventsShapes || runsWith.containsKey(each.getKey()))
+        .flatMap(each -> strangers(each.getKey(), each.getValue(), lines, known))
+        .min(Comparator.naturalOrder())
+        .map(at -> new Change.Line(rank, at + 1L, null, lines.get(at)))
+        .orElse(null);
+  }
+
+  /** Of the places of one shape's lines, those that program order does not account for. */
+  private Stream<Integer> strangers(
+      String shape,
+      List<Integer> places,
+      List<String> lines,
+      List<Map<String, List<Integer>>> known) {
+    IntSummaryStatistics counts =
+        known.stream()
+            .mapToInt(run -> run.getOrDefault(shape, List.of()).size())
+            .summaryStatistics();
+    if (counts.getMin() == counts.getMax()) {
+      return places.stream().skip(counts.getMax());
+    }
+    if (counts.getMax() == 1) {
+      return Stream.empty();
+    }
+    var alike = new LinkedHashSet<String>();
+    for (int run = 0; run < runs.size(); run++) {
+      for (int at : known.get(run).getOrDefault(shape, List.of())) {
+        alike.add(ignored.strike(runs.get(run).get(at)));
+      }
+    }
+    var common = new Words.Common(alike);
+    return places.stream().filter(at -> !common.isIn(ignored.strike(lines.get(at))));
   }
 
   private List<String> nthOf(String shape, int nth, List<Map<String, List<Integer>>> known) {
@@ -168,7 +233,7 @@ final class Transcript {
     List<String> struck = known.stream().map(ignored::strike).distinct().toList();
     String own = ignored.strike(line);
     // A timing that grows by a digit takes a space from its column.
-    boolean fits = (struck.size() > 1 || !own.equals(line)) && Words.fit(own, struck);
+    boolean fits = (struck.size() > 1 || !own.equals(line)) && new Words.Common(struck).isIn(own);
     if (fits) {
       setAside.add(index + 1);
       example =
@@ -185,16 +250,13 @@ final class Transcript {
         .collect(Collectors.groupingBy(i -> Words.shape(ignored.strike(lines.get(i)))));
   }
 
-  private static String decode(byte[] bytes, int from, int to) {
-    String text = new String(bytes, from, to - from, StandardCharsets.UTF_8);
-    if (text.indexOf('\uFFFD') < 0) {
-      return text;
-    }
-    var spelled = new StringBuilder();
-    for (int at = from; at < to; at++) {
-      spelled.append(
-          bytes[at] >= 0 ? String.valueOf((char) bytes[at]) : "\\x%02x".formatted(bytes[at]));
-    }
-    return spelled.toString();
+  private Set<String> wordsOf(List<String> lines) {
+    return lines.stream()
+        .flatMap(line -> Words.of(ignored.strike(line)).stream())
+        .collect(Collectors.toSet());
+  }
+
+  private static @Nullable String describeRest(String checksum) {
+    return checksum.isEmpty() ? null : "(all the rest, whose SHA-256 is " + checksum + ")";
   }
 }

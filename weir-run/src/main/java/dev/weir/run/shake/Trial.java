@@ -47,8 +47,12 @@ public record Trial(long seed, Path folder, Run.Outcome outcome, List<Journal.En
         .toList();
   }
 
-  List<String> output(int rank) throws IOException {
-    return Transcript.read(log(rank, "stdout"));
+  Output output(int rank) throws IOException {
+    return Output.read(log(rank, "stdout"));
+  }
+
+  long outputBytes(int rank) throws IOException {
+    return Files.size(log(rank, "stdout"));
   }
 
   /** Whether it dumped a tensor. A process that crashed may have left a step with nothing in it. */

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * Runs the program under one schedule after another, each in a folder of its own and with its
  * output kept there.
  */
-public final class Trials implements Closeable {
+public final class Trials implements Closeable, Runner {
   /** Stores a run's findings, which this module cannot render. */
   @FunctionalInterface
   public interface Findings {
@@ -81,16 +81,25 @@ public final class Trials implements Closeable {
     }
   }
 
-  int ranks() {
+  @Override
+  public int ranks() {
     return options.workers() == null ? 1 : options.workers().seats().ranks();
   }
 
-  int count() {
+  @Override
+  public long outputLimit() {
+    return options.workers() == null ? Long.MAX_VALUE : options.traceLimit();
+  }
+
+  @Override
+  public int count() {
     return count;
   }
 
   /** A race can make a program hang, so the first run's time bounds the others'. */
-  Trial run(long seed, List<Plan.Race> races, boolean control, String name) throws IOException {
+  @Override
+  public Trial run(long seed, List<Plan.Race> races, boolean control, int slowness, String name)
+      throws IOException {
     Path journal = Files.createFile(scratch.folder().resolve("journal" + ++count));
     var directory = RunDirectory.create(root.resolve(name), info);
     Run.Workers workers = options.workers();
@@ -101,9 +110,9 @@ public final class Trials implements Closeable {
             directory,
             new Run.Options(
                 options.suppressions(),
-                timeout,
+                timeout == null || slowness == 1 ? timeout : timeout.multipliedBy(SLOWDOWN),
                 options.traceLimit(),
-                options.layer().following(new Plan(seed, races, control, usual, journal)),
+                options.layer().following(new Plan(seed, races, control, slowness, usual, journal)),
                 options.torch(),
                 options.dump(),
                 workers == null ? null : new Run.Workers(workers.seats(), unheard, unheard),
@@ -123,6 +132,7 @@ public final class Trials implements Closeable {
     if (!outcome.unreadable().isEmpty()) {
       throw new IOException(outcome.unreadable().getFirst());
     }
+    input.requireWhole();
     return new Trial(seed, directory.root(), outcome, Journal.read(journal));
   }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
@@ -13,6 +14,11 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class TranscriptTest {
+  private final Transcript transcript =
+      new Transcript(0, new Ignored(true, List.of(Pattern.compile("job-\\p{L}?\\d"))));
+
+  @TempDir Path folder;
+
   /**
    * The runs in program order are apart by {@code ~}, and lines by {@code /}; 0 stands for no
    * change.
@@ -28,21 +34,20 @@ class TranscriptTest {
           a/b                                | a/b/c                     | 3
           a/b                                | b/a                       | 1
           x 1                                | x  1                      | 1
-          sum 42 in 12 ms                    | sum 42 in 130 ms          | 0
-          sum 42 in 12 ms                    | sum 41 in 12 ms           | 1
-          took   9.5 here                    | took 110.25 here          | 0
-          Elapsed: 0.01                      | Elapsed: 2.5              | 0
-          wait time (sec): 0.00              | wait time (sec): 0.40     | 0
-          upload (s): 0.0                    | upload (s): 0.5           | 0
-          wait_ms=0 sum=4                    | wait_ms=9 sum=4           | 0
-          wait_ms=0 sum=4                    | wait_ms=9 sum=5           | 1
-          {"waitTime": 0, "sum": 4}          | {"waitTime": 3, "sum": 4} | 0
-          {"waitTime": 0, "sum": 4}          | {"waitTime": 0, "sum": 5} | 1
-          time 12 ms sum 42                  | time 12 ms sum 41         | 1
-          time step 3: sum 42                | time step 3: sum 41       | 1
-          2 times: 42                        | 2 times: 41               | 1
-          items: 42                          | items: 41                 | 1
-          max 42 min 0                       | max 41 min 0              | 1
+          sum 42 in 12 ms                    | sum 42 in 130 ms          | 1
+          time series total: 42              | time series total: 0      | 1
+          took 3~took 4                      | took 110.25               | 0
+          sum 42 in 12 ms~sum 42 in 13 ms    | sum 41 in 12 ms           | 1
+          0.5,42~0.6,42                      | 0.7,42                    | 0
+          0.5,42~0.6,42                      | 0.7,41                    | 1
+          17:42~18:42                        | 19:41                     | 1
+          a1 sum 42 b2c~d3e4 sum 42 f5       | 6g sum 42 h7i8j           | 0
+          a1 sum 42 b2c~d3e4 sum 42 f5       | 6g sum 41 h7i8j           | 1
+          ./end~././end                      | ./MISMATCH/end            | 2
+          ./bad 1~././bad 1                  | ./bad 1/bad 2             | 3
+          ./id a1b~././id c2d                | ./id e3f                  | 0
+          1 is 7/2 is 7~3 is 7               | 4 is 7/5 is 7/6 is 7      | 0
+          1 is 7/2 is 7~3 is 7               | 4 is 7/5 is 0/6 is 7      | 2
           job-a1 ok                          | job-b2 ok                 | 0
           3 sums                             | 4 sums                    | 1
           a=1 s=2                            | a=7 s=2                   | 1
@@ -63,45 +68,64 @@ class TranscriptTest {
           one 1/two 2~two 2/one 1            | two 3/one 1               | 1
           """)
   void onlyWhatProgramOrderAgreesOnIsCompared(String inOrder, String shaken, long line) {
-    var transcript = new Transcript(0, new Ignored(true, List.of(Pattern.compile("job-\\w+"))));
     for (String run : inOrder.split("~", -1)) {
-      transcript.learn(List.of(run.split("/", -1)));
+      transcript.learn(output(run.split("/", -1)));
     }
 
-    Change.Line change = transcript.firstChange(List.of(shaken.split("/", -1)));
+    Change.Line change = transcript.firstChange(output(shaken.split("/", -1)));
 
     assertThat(change == null ? 0 : change.number()).isEqualTo(line);
   }
 
   @Test
   void whatIsLetPassIsListed() {
-    var transcript = new Transcript(0, new Ignored(true, List.of(Pattern.compile("job-\\w+"))));
-    transcript.learn(List.of("same", "pid 1", "5 GB/s", "7 ms"));
-    transcript.learn(List.of("same", "pid 2", "5 GB/s", "7 ms"));
+    transcript.learn(output("same", "pid 1", "job-1", "7 ms"));
+    transcript.learn(output("same", "pid 2", "job-1", "7 ms"));
 
-    assertThat(transcript.firstChange(List.of("same", "pid 3", "6 GB/s", "7 ms"))).isNull();
+    assertThat(transcript.firstChange(output("same", "pid 3", "job-2", "7 ms"))).isNull();
     assertThat(transcript.setAside()).containsExactly(2, 3);
   }
 
-  @Test
-  void bytesThatAreNoTextAndBytesPastTheLimitStillCount(@TempDir Path folder) throws IOException {
-    byte[] bytes = new byte[Transcript.MAX_BYTES + 2];
-    bytes[0] = (byte) 0xFE;
-    bytes[1] = '\n';
-    var transcript = new Transcript(0, new Ignored(true, List.of(Pattern.compile("job-\\w+"))));
-    transcript.learn(Transcript.read(Files.write(folder.resolve("a"), bytes)));
+  /** In hexadecimal. {@code 6a6f622d} is {@code job-}, and {@code c3a9} a letter. */
+  @ParameterizedTest
+  @CsvSource({
+    "fe0a, ff0a, true",
+    "ff0a, efbfbd0a, true",
+    "ff, 5c786666, true",
+    "610a, 61, true",
+    "610a, 610d0a, true",
+    "ff6a6f622dc3a931fe, ff6a6f622d6132fe, false",
+    "e2826a6f622d31f09f9880, e2826a6f622d32f09f9880, false",
+    "ff6a6f622dc3a931fe, ff6a6f622d6132fd, true",
+    "fe6a6f622d31, ff6a6f622d31, true"
+  })
+  void everyByteCountsThatIsNotIgnored(String inOrder, String shaken, boolean differs)
+      throws IOException {
+    transcript.learn(read(HexFormat.of().parseHex(inOrder)));
 
+    assertThat(transcript.firstChange(read(HexFormat.of().parseHex(shaken))) != null)
+        .isEqualTo(differs);
+  }
+
+  @Test
+  void bytesPastTheLimitCountUntilProgramOrderVariesThere() throws IOException {
+    byte[] bytes = new byte[Output.MAX_BYTES + 2];
+    bytes[1] = '\n';
+    transcript.learn(read(bytes));
     bytes[bytes.length - 1] = 1;
-    assertThat(
-            transcript
-                .firstChange(Transcript.read(Files.write(folder.resolve("a"), bytes)))
-                .number())
-        .isEqualTo(2);
-    bytes[0] = (byte) 0xFF;
-    assertThat(
-            transcript
-                .firstChange(Transcript.read(Files.write(folder.resolve("a"), bytes)))
-                .actual())
-        .isEqualTo("\\xff");
+    Output changed = read(bytes);
+    assertThat(transcript.firstChange(changed).number()).isEqualTo(2);
+    assertThat(transcript.restVaries()).isFalse();
+
+    transcript.learn(changed);
+    assertThat(transcript.restVaries()).isTrue();
+  }
+
+  private Output read(byte[] bytes) throws IOException {
+    return Output.read(Files.write(folder.resolve("stdout"), bytes));
+  }
+
+  private static Output output(String... lines) {
+    return new Output(List.of(lines), "");
   }
 }

@@ -26,7 +26,11 @@ public final class Journal {
     /** It let a poll fail. */
     REFUSED,
     /** It gave up waiting for a command, and let others overtake it. */
-    OVERRAN
+    OVERRAN,
+    /** It let held commands go because the host was quiet, and not because it waited for them. */
+    IDLED,
+    /** It was there, whether or not it was given a command. */
+    STARTED
   }
 
   /**

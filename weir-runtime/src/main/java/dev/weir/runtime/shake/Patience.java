@@ -9,14 +9,21 @@ import java.time.Duration;
 final class Patience {
   private static final long LEAST_NANOS = 2_000_000;
 
+  private final int factor;
   private long nanos;
 
   Patience(Duration first) {
+    this(first, 1);
+  }
+
+  /** One whose every limit is so many times as long. */
+  Patience(Duration first, int factor) {
+    this.factor = factor;
     nanos = first.toNanos();
   }
 
   boolean runsOut(long waitedNanos) {
-    if (waitedNanos < nanos) {
+    if (waitedNanos < nanos * factor) {
       return false;
     }
     nanos = Math.max(LEAST_NANOS, nanos / 2);

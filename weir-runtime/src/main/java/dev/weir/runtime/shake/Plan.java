@@ -16,14 +16,21 @@ import org.jspecify.annotations.Nullable;
  * @param seed 0 for program order; then one for each race; then those that need no race
  * @param control a poll that fails is followed at once by its work, so that only its answer can
  *     matter
+ * @param slowness 1 as a rule. With more the order is the same and time is not, which shows what is
+ *     a timing: program order holds the host longer at each call, and any other schedule waits this
+ *     many times as long for a quiet host
  * @param usual how long program order took, or zero
  * @param journal where each process says what it did
  */
-public record Plan(long seed, List<Race> races, boolean control, Duration usual, Path journal) {
+public record Plan(
+    long seed, List<Race> races, boolean control, int slowness, Duration usual, Path journal) {
   /** The most races that a plan can name, since it travels in the environment. */
   public static final int MAX_RACES = 1_000;
 
   private static final String VARIABLE = "WEIR_SHAKE";
+
+  /** It stands apart, so that a program on an older runtime can still read the rest. */
+  private static final String SLOWNESS_VARIABLE = "WEIR_SHAKE_SLOWNESS";
 
   /** What a schedule does with a command that is ready. */
   public enum Kind {
@@ -59,6 +66,11 @@ public record Plan(long seed, List<Race> races, boolean control, Duration usual,
     races = List.copyOf(races);
   }
 
+  /** One at the usual speed. */
+  public Plan(long seed, List<Race> races, boolean control, Duration usual, Path journal) {
+    this(seed, races, control, 1, usual, journal);
+  }
+
   /** The plan that {@code weir shake} gave this process, if it did. */
   public static @Nullable Plan from(Map<String, String> environment) {
     String[] lines = environment.getOrDefault(VARIABLE, "").split("\n", 5);
@@ -79,6 +91,7 @@ public record Plan(long seed, List<Race> races, boolean control, Duration usual,
         Long.parseLong(lines[0]),
         races,
         Boolean.parseBoolean(lines[2]),
+        Integer.parseInt(environment.getOrDefault(SLOWNESS_VARIABLE, "1")),
         Duration.parse(lines[3]),
         Path.of(lines[4]));
   }
@@ -86,6 +99,8 @@ public record Plan(long seed, List<Race> races, boolean control, Duration usual,
   /** Gives a program this plan, or with null, none, whatever it would have inherited. */
   public static void handOver(@Nullable Plan plan, Map<String, String> environment) {
     environment.compute(VARIABLE, (_, _) -> plan == null ? null : plan.encode());
+    environment.compute(
+        SLOWNESS_VARIABLE, (_, _) -> plan == null ? null : Integer.toString(plan.slowness));
   }
 
   private String encode() {

@@ -47,6 +47,7 @@ public final class Scheduler {
   private final Policy policy;
   private final Journal journal;
   private final Reversals reversals;
+  private final Slowdown slowdown;
   private final Patience quiet;
   private final Patience blocked = new Patience(BLOCKED);
   private final Patience behindHeld = new Patience(BEHIND_HELD);
@@ -83,11 +84,13 @@ public final class Scheduler {
   /** Writes to the plan's journal in the name of a process. */
   public Scheduler(Plan plan, long pid) {
     // No pause of the host's own is longer than its whole run was.
-    quiet = new Patience(QUIET.plus(plan.usual()));
+    quiet = new Patience(QUIET.plus(plan.usual()), plan.slowness());
+    slowdown = new Slowdown(plan.kind() == Plan.Kind.ORDER ? plan.slowness() : 1);
     policy = new Policy(plan);
     control = plan.control();
     journal = new Journal(plan.journal(), pid);
     reversals = new Reversals(plan.races(), journal);
+    journal.note(Journal.Fact.STARTED);
   }
 
   /**
@@ -103,6 +106,7 @@ public final class Scheduler {
     unfinished.add(task);
     if (sort != Task.Sort.HOST_CALL) {
       journal.note(Journal.Fact.HELD);
+      slowdown.enqueue();
       reversals.given(task);
       policy.place(task);
     }
@@ -138,6 +142,11 @@ public final class Scheduler {
 
   /** The host waits for it. */
   public void need(Task task) {
+    slowdown.await();
+    hurry(task);
+  }
+
+  private void hurry(Task task) {
     markNeeded(List.of(task));
     advance();
   }
@@ -155,7 +164,7 @@ public final class Scheduler {
 
   /** The host has had the answer to its poll. */
   public void polled() {
-    need(owed);
+    hurry(owed);
   }
 
   /** The driver says that a command has begun, so it is behind no other. */
@@ -207,11 +216,16 @@ public final class Scheduler {
 
   /** Whether nothing more will run until the host does something, so that the host may go on. */
   public boolean isSettled() {
-    return running == null && due.isEmpty();
+    return running == null && due.isEmpty() && !slowdown.isDelaying();
   }
 
   /** Call every millisecond or so, with the time since the last call. */
   public void tick(long nanos) {
+    if (running == null && slowdown.isDelaying()) {
+      slowdown.tick(nanos);
+      advance();
+      return;
+    }
     waitedNanos += nanos;
     if (running != null) {
       Patience patience = patienceWith(running);
@@ -231,6 +245,7 @@ public final class Scheduler {
     } else if (!idle.isEmpty()) {
       hostNanos += nanos;
       if (quiet.runsOut(Math.max(waitedNanos, (hostNanos - idle.getFirst().idleSince) / SPELLS))) {
+        journal.note(Journal.Fact.IDLED);
         markNeeded(unfinished);
       }
     }
@@ -249,7 +264,7 @@ public final class Scheduler {
   }
 
   private void advance() {
-    while (running == null && !due.isEmpty() && !off) {
+    while (running == null && !due.isEmpty() && !off && !slowdown.isDelaying()) {
       Task next = choose();
       if (mustWait(next)) {
         return;
@@ -311,6 +326,7 @@ public final class Scheduler {
       }
     }
     if (task.equals(running)) {
+      slowdown.commandTook(waitedNanos);
       running = null;
       waitedNanos = 0;
     }

@@ -29,7 +29,49 @@ class SchedulerTest {
     scheduler.tick(SECOND);
 
     assertThat(scheduler.isSettled()).isTrue();
-    assertThat(facts()).containsExactly(Journal.Fact.HELD, Journal.Fact.OVERRAN);
+    assertThat(facts())
+        .containsExactly(Journal.Fact.STARTED, Journal.Fact.HELD, Journal.Fact.OVERRAN);
+  }
+
+  @Test
+  void aSlowedProgramOrderHoldsAWaitLongerThanTheWorkThatItMightHaveWaitedFor() {
+    scheduler =
+        new Scheduler(
+            new Plan(0, List.of(), false, 3, Duration.ZERO, folder.resolve("journal")), 1);
+    Task work = give("work", Tag.NONE);
+    while (started.isEmpty()) {
+      scheduler.tick(SECOND / 1_000);
+    }
+    scheduler.tick(SECOND);
+    scheduler.finish(work);
+    assertThat(millisToSettle()).isBetween(2_000, 2_100);
+
+    scheduler.need(work);
+
+    assertThat(millisToSettle()).isBetween(2_000, 2_100);
+  }
+
+  @Test
+  void anyOtherSlowedScheduleWaitsLongerForAQuietHost() throws IOException {
+    scheduler =
+        new Scheduler(
+            new Plan(1, List.of(), false, 3, Duration.ZERO, folder.resolve("journal")), 1);
+    give("held", Tag.NONE);
+    scheduler.tick(8 * SECOND);
+    assertThat(started).isEmpty();
+
+    scheduler.tick(SECOND);
+
+    assertThat(started).containsExactly("held");
+    assertThat(facts()).contains(Journal.Fact.IDLED);
+  }
+
+  private int millisToSettle() {
+    int millis = 0;
+    for (; !scheduler.isSettled(); millis++) {
+      scheduler.tick(SECOND / 1_000);
+    }
+    return millis;
   }
 
   @Test
