@@ -278,7 +278,8 @@ public record ShakeReport(Shaken shaken, Sources sources) {
       all.addAll(folded(shaken.proof().trial()));
     }
     return findings.stream()
-        .flatMap(finding -> all.stream().filter(each -> each.finding().equals(finding)).limit(1))
+        .flatMap(finding -> all.stream().filter(each -> each.all().contains(finding)).limit(1))
+        .distinct()
         .toList();
   }
 

@@ -26,6 +26,9 @@ record Cache(Path folder) {
 
   private static final int MOST_BYTES = 64 << 20;
 
+  /** Its owner is this user, who may have no name. OpenCL is traced on Linux alone. */
+  private static final Path THIS_PROCESS = Path.of("/proc/self");
+
   static String key(List<String> inputs) {
     try {
       var digest = MessageDigest.getInstance("SHA-256");
@@ -46,7 +49,7 @@ record Cache(Path folder) {
       var file = Files.readAttributes(entry, PosixFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
       if (!file.isRegularFile()
           || file.size() > MOST_BYTES
-          || !file.owner().equals(Files.getOwner(folder))) {
+          || !file.owner().equals(Files.getOwner(THIS_PROCESS))) {
         return Map.of();
       }
       var lines = new ArrayList<>(Files.readAllLines(entry));

@@ -2,6 +2,7 @@ package dev.weir.run.direction;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.abort;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -175,6 +176,18 @@ class DirectionsTest {
 
     assertThat(cache.read("own")).containsKey("k");
     assertThat(cache.read("other")).isEmpty();
+  }
+
+  @Test
+  void anEntryInAFolderOfAnotherUsersIsNotBelieved() throws IOException {
+    assumeTrue("root".equals(System.getProperty("user.name")), "only root can give a file away");
+    var cache = new Cache(Files.createDirectory(folder.resolve("theirs")));
+    cache.write("key", Map.of("k", List.of(new Parameter("a", Direction.READ))));
+    var other = folder.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName("1");
+    Files.setOwner(cache.folder(), other);
+    Files.setOwner(cache.folder().resolve("key"), other);
+
+    assertThat(cache.read("key")).isEmpty();
   }
 
   @Test
