@@ -1,17 +1,31 @@
 package dev.weir.trace.process;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.stream.Stream;
 
-/** Learns a process's rank, and how many there are, from whichever launcher started it. */
+/**
+ * Learns a process's rank, and how many there are, from whichever launcher started it. The PyTorch
+ * hook has the same rule in Python, and one table tests both.
+ */
 public final class Rank {
   /** A launcher's variables. */
   private record Launcher(String rank, String count, String local) {}
 
   private static final String SLURM = "SLURM_PROCID";
+  private static final String SLURM_LOCAL = "SLURM_LOCALID";
+  private static final String SLURM_JOB = "SLURM_JOB_ID";
+  private static final String SLURM_NODES = "SLURM_JOB_NODELIST";
+  private static final String SLURM_STEP = "SLURM_STEP_ID";
+  private static final String SLURM_PTY = "SLURM_PTY_PORT";
+  private static final String SLURM_TASK = "SLURM_TASK_PID";
+  private static final String PMI = "PMI_RANK";
+  private static final String HYDRA_LOCAL = "MPI_LOCALRANKID";
   private static final String DTENSOR_JOBS = "DTENSOR_JOBS";
 
   // Innermost launcher first: torchrun under srun sets RANK afresh and leaves SLURM_PROCID alone.
@@ -20,10 +34,10 @@ public final class Rank {
           new Launcher("RANK", "WORLD_SIZE", "LOCAL_RANK"),
           new Launcher(
               "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"),
-          new Launcher("PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"),
+          new Launcher(PMI, "PMI_SIZE", HYDRA_LOCAL),
           new Launcher("RANK_ID", "RANK_SIZE", "LOCAL_RANK"),
           new Launcher("DTENSOR_CLIENT_ID", DTENSOR_JOBS, "LOCAL_RANK"),
-          new Launcher(SLURM, "SLURM_NTASKS", "SLURM_LOCALID"));
+          new Launcher(SLURM, "SLURM_NTASKS", SLURM_LOCAL));
 
   private Rank() {}
 
@@ -31,7 +45,7 @@ public final class Rank {
   public static List<String> variables() {
     return Stream.concat(
             LAUNCHERS.stream().flatMap(each -> Stream.of(each.rank, each.count, each.local)),
-            Stream.of("SLURM_JOB_ID", "SLURM_JOB_NODELIST", "SLURM_STEP_ID"))
+            Stream.of(SLURM_JOB, SLURM_NODES, SLURM_STEP, SLURM_PTY, SLURM_TASK))
         .distinct()
         .toList();
   }
@@ -66,24 +80,66 @@ public final class Rank {
         .orElse(OptionalInt.empty());
   }
 
-  /** Its place among the ranks on its machine, or its rank where the launcher does not say. */
+  /** Its place among the ranks on its machine, or its rank where no launcher says. */
   public static int local(Map<String, String> environment) {
     return launcher(environment)
-        .flatMap(found -> number(environment, found.local))
+        .flatMap(found -> number(environment, found.local).or(() -> localBySlurm(environment)))
         .orElse(of(environment));
   }
 
-  /** Slurm also gives a rank to the batch script itself, which is no rank of anything. */
+  /** Slurm's PMI plugins, and scripts that copy its rank, give no local rank of their own. */
+  private static Optional<Integer> localBySlurm(Map<String, String> environment) {
+    int rank = of(environment);
+    boolean sameTask = number(environment, SLURM).orElse(rank) == rank;
+    return sameTask && !isNoRank(environment, SLURM)
+        ? number(environment, SLURM_LOCAL)
+        : Optional.empty();
+  }
+
   private static Optional<Launcher> launcher(Map<String, String> environment) {
-    boolean script =
-        environment.containsKey("SLURM_JOB_ID")
-            && environment.containsKey("SLURM_JOB_NODELIST")
-            && !environment.containsKey("SLURM_STEP_ID");
     return LAUNCHERS.stream()
         .filter(
-            each ->
-                number(environment, each.rank).isPresent() && !(script && each.rank.equals(SLURM)))
+            each -> number(environment, each.rank).isPresent() && !isNoRank(environment, each.rank))
         .findFirst();
+  }
+
+  /** Slurm also gives a rank to a batch script and to a shell, which are no rank of anything. */
+  private static boolean isNoRank(Map<String, String> environment, String variable) {
+    return switch (variable) {
+      case SLURM -> isOutsideAStep(environment) || isSlurmShell(environment);
+      case PMI ->
+          !environment.containsKey(HYDRA_LOCAL)
+              && number(environment, PMI).equals(Optional.of(0))
+              && isSlurmShell(environment);
+      default -> false;
+    };
+  }
+
+  /** A batch script has no step up to Slurm 25.11, and later a negative one, as has salloc. */
+  private static boolean isOutsideAStep(Map<String, String> environment) {
+    return environment.containsKey(SLURM_STEP)
+        ? number(environment, SLURM_STEP).isEmpty()
+        : environment.containsKey(SLURM_JOB) && environment.containsKey(SLURM_NODES);
+  }
+
+  /**
+   * Whether the task is the one to which {@code srun --pty} gives its terminal. The steps that are
+   * started from that shell inherit its port, so only their standard input tells them from it.
+   */
+  private static boolean isSlurmShell(Map<String, String> environment) {
+    return environment.containsKey(SLURM_PTY)
+        && number(environment, SLURM).equals(Optional.of(0))
+        && number(environment, SLURM_TASK).map(Rank::readsATerminal).orElse(true);
+  }
+
+  private static boolean readsATerminal(int process) {
+    try {
+      Path input = Files.readSymbolicLink(Path.of("/proc/" + process + "/fd/0"));
+      return input.toString().startsWith("/dev/pt");
+    } catch (IOException _) {
+      // It is hidden, as from a container. To split a real job would be the worse mistake.
+      return false;
+    }
   }
 
   private static Optional<Integer> number(Map<String, String> environment, String variable) {
