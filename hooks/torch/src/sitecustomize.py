@@ -8,9 +8,39 @@ import sys
 
 
 def _wake() -> None:
-    from weir_torch import _session
+    from weir_torch import _startup
 
-    _session.start_from_environment()
+    _startup.from_environment()
+
+
+def _configure_npu() -> None:
+    if os.environ.get("WEIR_TRACE_SOCKET") and os.environ.get("WEIR_TORCH_NO_TRACE") != "1":
+        from weir_torch import _npu_settings
+
+        _npu_settings.apply()
+
+
+def _warn_of_this_python() -> None:
+    """Sends a trace by itself, since the hook's package may not even compile here."""
+    path = os.environ.get("WEIR_TRACE_SOCKET")
+    if not path or sys.modules.get("torch") is None:
+        return
+    import json
+    import socket
+
+    message = "Python " + sys.version.split()[0] + " is older than 3.10, the oldest that Weir "
+    message += "supports, so this process's use of PyTorch is neither checked nor dumped"
+    events = [
+        {"op": "trace", "version": 1, "source": "weir-torch", "pid": os.getpid()},
+        {"op": "report", "kind": "not-modelled", "severity": "warning", "message": message},
+        {"op": "exit"},
+    ]
+    try:
+        with socket.socket(socket.AF_UNIX) as weir:
+            weir.connect(path)
+            weir.sendall("".join(json.dumps(event) + "\n" for event in events).encode())
+    except OSError:
+        print("weir:", message, file=sys.stderr)
 
 
 def _run_the_users_own() -> None:
@@ -31,8 +61,12 @@ def _run_the_users_own() -> None:
 
 
 if sys.hexversion >= 0x030A0000:
-    from weir_torch._imports import expect, when_imported
+    from weir_torch._imports import before_import, when_imported
 
-    expect("torch_npu")  # it imports torch, and so may be only begun when the hook wakes
+    before_import("torch_npu", _configure_npu)
     when_imported("torch", _wake)
+else:
+    import atexit
+
+    atexit.register(_warn_of_this_python)
 _run_the_users_own()

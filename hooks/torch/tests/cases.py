@@ -10,8 +10,10 @@ import copy
 import gc
 import inspect
 import io
+import sys
 import threading
 from typing import NamedTuple
+from unittest import mock
 
 import torch
 import torch.nn.functional as F
@@ -52,6 +54,7 @@ def case(*findings, csan=None, real=True):
 
 RACE, GUESS = "error race", "warning race"
 EARLY_FREE, REUSE, UNSEEN = "warning early-free", "error reuse-race", "warning not-modelled"
+INDUCTORS_GRAPHS = "torch._inductor.cudagraph_trees"
 
 
 def fork():
@@ -591,6 +594,24 @@ def a_graph_whose_input_was_freed():
     cuda.synchronize()
 
 
+@case("warning use-after-free", real=False)
+def also_where_inductors_graphs_are_in_use():
+    with mock.patch.dict(sys.modules, {INDUCTORS_GRAPHS: object()}):
+        inputs = [ones(8)]
+        graph, _ = captured(lambda: inputs[0] * 2)
+        inputs.clear()
+        graph.replay()  # here
+
+
+@case(real=False)
+def but_inductor_frees_the_inputs_of_its_own_graphs_on_purpose():
+    inputs = [ones(8)]
+    inductor = {"__name__": INDUCTORS_GRAPHS, "captured": captured}
+    graph, _ = eval("lambda body: captured(body)", inductor)(lambda: inputs[0] * 2)
+    inputs.clear()
+    graph.replay()
+
+
 @case(UNSEEN)
 def a_raw_pointer():
     ones(8).data_ptr()  # here
@@ -641,6 +662,28 @@ def a_dump_hides_no_race():
 def an_exception_survives_the_frees_that_it_causes():
     with contextlib.suppress(KeyError):
         (ones(8) * 2) + {}["absent"]
+
+
+@case()
+def a_tensor_outlives_the_collection_of_its_storages_object():
+    x = ones(8)
+    cycle = [x.untyped_storage()]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    assert x.untyped_storage().nbytes() == 32
+
+
+class Image(torch.Tensor):
+    pass
+
+
+@case(RACE)
+def a_subclass_can_be_made_and_is_traced(cured):
+    x, side = written_on_a_side_stream(8)
+    join(side, cured)
+    assert type(x.as_subclass(Image).neg()) is type(Image(host(2))) is Image  # here
+    cuda.synchronize()
 
 
 def settle():

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -47,3 +48,13 @@ def diff(expected, actual, *options):
 def findings_of(run_directory):
     report = json.loads((run_directory / "findings.json").read_text())
     return [finding for trace in report["traces"] for finding in trace["findings"]]
+
+
+def marked(program, mark="found"):
+    """The kinds and lines of the findings that a program's comments expect."""
+    lines = enumerate(program.read_text().splitlines(), 1)
+    return {(found[1], n) for n, line in lines if (found := re.search(rf"# {mark}: (.*)", line))}
+
+
+def reported(findings):
+    return {(each["kind"], int(each["site"][0].rpartition(":")[2])) for each in findings}

@@ -11,7 +11,10 @@ def findings(folder):
     """Each case's findings, by its name."""
     traces = folder.glob("*/rank0/*.jsonl")
     report = json.loads(weir("check", "--format", "json", *traces, exits=(0, 1)).stdout)
-    return {Path(trace["file"]).parts[-3]: trace["findings"] for trace in report["traces"]}
+    found = {}
+    for trace in report["traces"]:
+        found.setdefault(Path(trace["file"]).parts[-3], []).extend(trace["findings"])
+    return found
 
 
 def mistakes(folder, found):

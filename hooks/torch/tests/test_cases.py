@@ -2,6 +2,7 @@ import json
 import re
 
 import pytest
+import torch
 
 import judge
 from commands import ROOT, TESTS, python
@@ -41,6 +42,10 @@ def test_a_range_is_in_bytes_of_the_storage_and_a_site_has_no_frame_of_pytorchs(
     assert all(re.search(r"cases\.py:\d+$", frame) for frame in statistics["other_site"])
 
 
+@pytest.mark.skipif(
+    torch.__version__ < "2.7",
+    reason="the manual lists what a later PyTorch's sanitizer says",
+)
 def test_csan_says_what_is_recorded_of_it_here_and_in_the_manual(tmp_path):
     python(TESTS / "run_cases.py", "csan", tmp_path)
     verdicts = json.loads((tmp_path / "csan.json").read_text())

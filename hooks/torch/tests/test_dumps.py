@@ -1,15 +1,18 @@
 """Dumps through the context manager, in this process."""
 
 import collections
+import gc
 import json
 import math
 import os
 import zlib
+from unittest import mock
 
 import pytest
 import safetensors.torch
 import torch
 from torch import nn
+from torch.distributed._functional_collectives import AsyncCollectiveTensor
 
 import weir_torch
 from commands import diff, weir
@@ -223,6 +226,7 @@ def test_gradients_that_the_program_assigns_are_kept(tmp_path):
 
 @pytest.mark.parametrize("forwards", [0, 5])
 def test_forwards_that_use_up_the_chosen_steps_are_pointed_out(tmp_path, capsys, forwards):
+    gc.collect()  # another test's optimizer would count as this program's
     model = nn.Linear(2, 2)
     with weir_torch.watch(tmp_path, dump="1,2"):
         for _ in range(forwards):
@@ -300,10 +304,75 @@ def test_a_tensor_that_cannot_be_read_is_a_warning(tmp_path):
         weir_torch.dump("next", torch.ones(1))
     assert names(tmp_path, 1) == ["next"]
     assert "`released` and its like are not dumped" in weir("check", tmp_path).stdout
+    assert "`released` is not dumped" in weir("diff", tmp_path, tmp_path, exits=(2,)).stdout
+
+
+def test_a_collectives_result_is_dumped_and_still_left_to_the_program_to_wait_for(tmp_path):
+    result = AsyncCollectiveTensor(torch.ones(2))
+    with weir_torch.watch(tmp_path, dump="1", statistics=True):
+        weir_torch.dump("x", result)
+
+    assert index(tmp_path, 1)[1]["statistics"]["sum"] == 2
+    assert not result.completed
+
+
+def nested(value, depth):
+    return nested([value], depth - 1) if depth else value
+
+
+@pytest.mark.parametrize(
+    ("nest", "reason"),
+    [
+        (lambda x: nested(x, 9), "nested more than 8 deep"),
+        (lambda x: {(0, 1): x}, "its key is a tuple"),
+        (lambda x: [x.to(torch.uint8).view(torch.bits8)], "its type is bits8"),
+        (lambda x: [nested(x, 7), nested("no tensor", 20), {(0, 1): None}], None),
+    ],
+)
+def test_a_step_that_lacks_a_tensor_says_so(tmp_path, nest, reason):
+    with weir_torch.watch(tmp_path, trace=False, dump="1"):
+        nn.Identity()(nest(torch.ones(1)))
+
+    last = index(tmp_path, 1)[-1]
+    assert last["end"] == "exit" if reason is None else reason in last["reason"]
+
+
+def test_a_nest_that_holds_itself_is_dumped_once(tmp_path):
+    nest = [torch.ones(1)]
+    nest.append(nest)
+    with weir_torch.watch(tmp_path, dump="1"):
+        nn.Identity()(nest)
+
+    assert names(tmp_path, 1) == ["Identity.input.0", "Identity.output.0"]
+    assert index(tmp_path, 1)[-1]["end"] == "exit"
+
+
+def test_a_fault_before_a_chosen_step_marks_that_step(tmp_path):
+    planted = mock.patch("weir_torch._dump.names.has_parameters", side_effect=ValueError("planted"))
+    with weir_torch.watch(tmp_path, dump="3"), planted:
+        nn.Identity()(torch.ones(1))
+
+    assert "planted" in index(tmp_path, 3)[-1]["reason"]
+
+
+def test_tensors_with_one_crc_have_their_own_statistics(tmp_path):
+    twins = [b"plumless", b"buckeroo"]
+    assert zlib.crc32(twins[0]) == zlib.crc32(twins[1])
+    with weir_torch.watch(tmp_path, dump="1", statistics=True):
+        for twin in twins:
+            weir_torch.dump("x", torch.tensor(list(twin), dtype=torch.uint8))
+
+    assert [line["statistics"]["sum"] for line in index(tmp_path, 1)[1:-1]] == list(map(sum, twins))
+
+
+def test_a_filter_sees_the_whole_of_a_long_name(tmp_path):
+    with weir_torch.watch(tmp_path, dump="1", only="*z"):
+        weir_torch.dump("a" * 5000 + "z", torch.ones(1))
+    assert names(tmp_path, 1) == ["a" * 4000]
 
 
 def test_misuse_is_refused_and_nothing_is_overwritten(tmp_path):
-    for wrong in ("0", "2-1", "a", "", "1-2000000"):
+    for wrong in ("0", "2-1", "a", "", "1-2000000", "100000001"):
         with pytest.raises(ValueError, match="step"):
             weir_torch.watch(tmp_path, dump=wrong)
     with pytest.raises(TypeError, match="only tensors"):

@@ -6,18 +6,9 @@ import sys
 
 import pytest
 
-from commands import PROGRAMS, ROOT, TESTS, diff, findings_of, run, weir
+from commands import PROGRAMS, ROOT, TESTS, diff, findings_of, marked, reported, run, weir
 
 TRAIN = PROGRAMS / "train.py"
-
-
-def marked(program, mark="found"):
-    lines = enumerate(program.read_text().splitlines(), 1)
-    return {(found[1], n) for n, line in lines if (found := re.search(rf"# {mark}: (.*)", line))}
-
-
-def reported(findings):
-    return {(each["kind"], int(each["site"][0].rpartition(":")[2])) for each in findings}
 
 
 def train(out, *command):
@@ -90,26 +81,6 @@ def test_collectives_race_until_they_are_waited_for(tmp_path):
     on_the_device = marked(program) | marked(program, "found on the device")
     assert reported(each for each in findings if each["rank"] == 1) == on_the_device
     assert all(each["fix"].endswith("work.wait()") for each in findings)
-
-
-ASCEND = {"PYTHONPATH": TESTS / "stand_in/ascend"}
-
-
-def test_torch_npus_stream_callbacks_are_all_followed(tmp_path):
-    program = PROGRAMS / "ascend.py"
-    done = weir("run", "--out", tmp_path, "--", sys.executable, program, exits=(1,), **ASCEND)
-
-    assert done.stdout == "14 callbacks\n"
-    assert reported(findings_of(tmp_path)) == marked(program)
-
-
-def test_its_kernel_check_mode_names_the_kernel_of_a_crash_and_seeks_no_race(tmp_path):
-    command = ["--", sys.executable, PROGRAMS / "ascend.py", "crash"]
-    weir("run", "--out", tmp_path, "--kernel-check", *command, exits=(3,), **ASCEND)
-
-    [trace] = json.loads((tmp_path / "findings.json").read_text())["traces"]
-    assert [kernel["name"] for kernel in trace["interrupted"]] == ["aclnnMatmul"]
-    assert [each["kind"] for each in trace["findings"]] == ["not-modelled"]
 
 
 def test_threads_from_before_the_import_forks_and_faults_of_the_hook(tmp_path):

@@ -22,11 +22,23 @@ def expect(name: str) -> None:
         sys.meta_path.insert(0, _watchers[name])
 
 
+def before_import(name: str, action: Callable[[], None]) -> None:
+    """Runs `action` just before the module's own code, unless that has begun."""
+    expect(name)
+    if name in _watchers:
+        _watchers[name].preparations.append(action)
+
+
+def is_importing(name: str) -> bool:
+    """Whether an expected module's own code is running."""
+    return name in _watchers and _watchers[name].running
+
+
 def when_imported(name: str, action: Callable[[], None]) -> None:
     """Runs `action` when the module's own code has run, or now if it has. It cannot fail that."""
     expect(name)
     watcher = _watchers.get(name)
-    if name in sys.modules and (watcher is None or not watcher.running):
+    if name in sys.modules and not is_importing(name):
         _attempt(name, action)
     elif watcher is not None:
         watcher.actions.append(action)
@@ -42,6 +54,7 @@ def _attempt(name: str, action: Callable[[], None]) -> None:
 class _Watcher:
     def __init__(self, name: str) -> None:
         self.name = name
+        self.preparations: list[Callable[[], None]] = []
         self.actions: list[Callable[[], None]] = []
         self.running = False
         self._asking = False
@@ -81,6 +94,8 @@ class _Announcing:
 
     def exec_module(self, module: ModuleType) -> None:
         self._spec.loader = module.__loader__ = self._loader
+        for action in self._watcher.preparations:
+            _attempt(self._watcher.name, action)
         self._watcher.running = True
         try:
             self._loader.exec_module(module)

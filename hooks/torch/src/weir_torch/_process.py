@@ -2,42 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 from pathlib import Path
 
 import torch
-
-# Innermost launcher first, as in Weir's own runtime.
-_LAUNCHERS = (
-    ("RANK", "WORLD_SIZE"),
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-    ("PMI_RANK", "PMI_SIZE"),
-    ("RANK_ID", "RANK_SIZE"),
-    ("SLURM_PROCID", "SLURM_NTASKS"),
-)
-
-_last_in_group: tuple[int, int] | None = None
-
-
-def place() -> tuple[int, int]:
-    """Its rank and the count of ranks: by its process group, or else by its launcher."""
-    note_group()
-    if _last_in_group is not None:
-        return _last_in_group
-    for rank_name, count_name in _LAUNCHERS:
-        rank, count = os.environ.get(rank_name, ""), os.environ.get(count_name, "")
-        if rank.isdecimal():
-            return int(rank), max(int(count) if count.isdecimal() else 1, int(rank) + 1)
-    return 0, 1
-
-
-def note_group() -> None:
-    """Remembers its place in the process group, which may be gone by the time that is needed."""
-    global _last_in_group
-    group = torch.distributed
-    if group.is_available() and group.is_initialized() and group.get_world_size() > 1:
-        _last_in_group = group.get_rank(), group.get_world_size()
 
 
 def loads_data() -> bool:
@@ -49,6 +19,19 @@ def make_folders(folder: Path) -> None:
     if not folder.is_dir():
         make_folders(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def claim_folder(run: str | os.PathLike[str], rank: int) -> Path:
+    """Makes a rank's folder, which must be new."""
+    folder = Path(run).absolute() / f"rank{rank}"
+    make_folders(folder.parent)
+    try:
+        folder.mkdir(mode=0o700)
+    except FileExistsError:
+        raise FileExistsError(
+            f"{folder}: holds another run, which Weir never overwrites; remove it or choose another"
+        ) from None
+    return folder
 
 
 def create(file: Path) -> int:
@@ -65,4 +48,5 @@ def write_all(descriptor: int, data: bytes | memoryview) -> None:
 def say(message: str) -> None:
     shown = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in message)
     if sys.stderr is not None:
-        print(f"weir: {shown}", file=sys.stderr)
+        with contextlib.suppress(OSError, ValueError):  # the program has closed it
+            print(f"weir: {shown}", file=sys.stderr)

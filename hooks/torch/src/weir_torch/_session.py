@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import atexit
 import contextlib
 import functools
-import multiprocessing.util
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from weir_torch import _process, _sites
+from weir_torch import _endings, _npu_settings, _process, _rank, _sites, _warnings
 from weir_torch._dump import training
 from weir_torch._dump.settings import Settings
 from weir_torch._dump.store import Store
@@ -20,93 +19,96 @@ from weir_torch._patching import never_compiled, surround
 from weir_torch._trace import install, tracer
 from weir_torch._trace.channel import Channel, FileChannel, SocketChannel
 
-_watching = False
+_start_in_child: Callable[[], None] | None = None
+"""While this process is watched, how a forked child starts a trace and a dump of its own."""
+
 _from_environment = False
 
 
 def start_from_environment() -> None:
     """Watches the rest of this process, as `weir run` asks."""
-    global _from_environment
-    socket, run = os.environ.get("WEIR_TRACE_SOCKET"), os.environ.get("WEIR_RUN_DIR")
-    if socket and run:
-        _from_environment = True
-        settings = Settings.from_environment()
-        traced = os.environ.get("WEIR_TORCH_NO_TRACE") != "1"
-        _start(
-            SocketChannel(socket) if traced else None,
-            None if settings is None else Store(Path(run), settings),
-            late=False,
-        )
+    global _from_environment, _start_in_child
+    socket, run = os.environ["WEIR_TRACE_SOCKET"], Path(os.environ["WEIR_RUN_DIR"])
+    settings = Settings.from_environment()
+    traced = os.environ.get("WEIR_TORCH_NO_TRACE") != "1"
+
+    def start() -> None:
+        _start(SocketChannel(socket) if traced else None, run, settings, late=False)
+
+    _from_environment, _start_in_child = True, start
+    start()
+    if traced:
+        install.everything()
+    if not traced and _npu_settings.checks_kernels():
+        _warnings.warn("--kernel-check does nothing for PyTorch under --no-torch-trace")
 
 
 @contextlib.contextmanager
 def watch(out: str | os.PathLike[str], trace: bool, dump: Settings | None) -> Iterator[None]:
-    if _watching:
+    global _start_in_child
+    if _start_in_child is not None:
         _process.say(f"this process is watched already, so nothing is kept in {os.fspath(out)}")
         yield
         return
-    run = Path(out).absolute()
-    folder = run / f"rank{_process.place()[0]}"
-    _process.make_folders(run)
+    rank = _rank.place().rank
+    folder = _process.claim_folder(out, rank)
+
+    def start(process: int) -> None:
+        channel = FileChannel(folder / f"process-{process}.jsonl") if trace else None
+        _start(channel, folder.parent, dump, late=True)
+
+    _rank.claimed, _start_in_child = rank, lambda: start(os.getpid())
     try:
-        folder.mkdir(mode=0o700)
-    except FileExistsError:
-        raise FileExistsError(
-            f"{folder}: holds another run, which Weir never overwrites; remove it or choose another"
-        ) from None
-    _start(
-        FileChannel(folder / "process-1.jsonl") if trace else None,
-        None if dump is None else Store(run, dump),
-        late=True,
-    )
-    try:
+        start(1)
+        if trace:
+            install.everything()
         yield
     finally:
-        _stop()
+        _stop(even_if_empty=True)
 
 
-def _start(channel: Channel | None, store: Store | None, late: bool) -> None:
-    global _watching
+def _start(channel: Channel | None, run: Path, dump: Settings | None, late: bool) -> None:
     _prepare()
-    _watching = True
-    if store is not None:
-        training.start(store, late)
+    if dump is not None:
+        training.start(Store(run, dump), late)
     if channel is not None:
         tracer.start(channel)
-        install.everything()
 
 
-def _stop() -> None:
-    global _watching
-    _watching = False
+def _stop(even_if_empty: bool = False) -> None:
+    global _start_in_child
+    if _start_in_child is None:
+        return
+    _start_in_child = None
+    _follow_rank()
     training.stop()
     if tracer.current is not None:
-        tracer.stop()
+        tracer.stop(even_if_empty)
         install.withdraw()
+    _rank.claimed = None
 
 
 @functools.cache
 def _prepare() -> None:
-    atexit.register(_stop)
+    _endings.at_normal_end(_stop)
+    _endings.when_worker_delivers(tracer.mark_complete)
     os.register_at_fork(after_in_child=_forked)
-    # A forked child of multiprocessing leaves through os._exit, past atexit.
-    multiprocessing.util.register_after_fork(
-        _stop, lambda stop: multiprocessing.util.Finalize(None, stop, exitpriority=-100)
-    )
     for name in ("backward", "grad"):
         surround(torch.autograd, name, before=_note_backward)
+    surround(torch.multiprocessing.ProcessContext, "__init__", before=_note_spawn)
     if torch.distributed.is_available():
-        surround(torch.distributed, "destroy_process_group", before=_note_group)
+        # Every way to make the default group passes here, whatever name the program knows it by.
+        surround(torch.distributed.distributed_c10d, "_update_default_pg", after=_follow_rank)
 
 
 def _forked() -> None:
-    """What is open belongs to the parent. Under `weir run` the child has a trace of its own."""
-    global _watching
-    _watching = False
+    """What is open belongs to the parent."""
     training.abandon()
     tracer.abandon()
-    if _from_environment:
-        start_from_environment()
+    if _start_in_child is not None:
+        _start_in_child()
+        if tracer.current is not None:
+            install.after_fork()
 
 
 @never_compiled
@@ -116,5 +118,22 @@ def _note_backward(*_: object, **__: object) -> None:
 
 
 @never_compiled
-def _note_group(*_: object, **__: object) -> None:
-    _process.note_group()
+def _note_spawn(_: object, processes: list[Any], *__: object, **___: object) -> None:
+    unwatched = any(getattr(each, "_start_method", "fork") != "fork" for each in processes)
+    if unwatched and _start_in_child is not None and not _from_environment:
+        _warnings.warn(
+            "`watch` does not reach the processes that are spawned inside it; "
+            "call it in each of them, or use `weir run`"
+        )
+
+
+@never_compiled
+def _follow_rank(*_: object) -> None:
+    """What a process did before it learned its rank goes under that rank too."""
+    try:
+        rank = _rank.place().rank
+        training.refile()
+        if tracer.current is not None:
+            tracer.current.timeline.channel.refile(rank)
+    except Exception as fault:
+        tracer.report(fault, "so this process may be listed under the wrong rank")

@@ -1,11 +1,9 @@
 """Plays torch_npu's callbacks around real operators. Only the lines marked `found` are wrong."""
 
-import os
-import sys
+import torch_npu  # noqa: F401
 
-if "crash" not in sys.argv:  # either may be imported first
-    import torch_npu  # noqa: F401
-
+# isort: split
+# The hook wakes in the midst of that import, which imports PyTorch.
 import torch
 from torch_npu import DEFAULT_STREAM, Event, Stream, fire
 from torch_npu.utils import _npu_trace
@@ -55,9 +53,3 @@ start = written_on_the_side().untyped_storage().data_ptr()
 fire("npu_record_stream", start, SIDE)
 fire("npu_erase_stream", start, SIDE)
 fire("npu_memory_deallocation", start)  # found: early-free
-
-fire("acl_start_execution", "aclnnAdd")
-fire("acl_finish_execution", "aclnnAdd")
-fire("acl_start_execution", "aclnnMatmul")
-if "crash" in sys.argv:
-    os._exit(9)

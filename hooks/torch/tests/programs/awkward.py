@@ -2,9 +2,12 @@
 
 import importlib
 import multiprocessing
+import sys
 import threading
 from unittest import mock
 
+if sys.version_info < (3, 12):  # there the hook cannot enter a thread that is running
+    importlib.import_module("stand_in.cuda")
 importer = threading.Thread(target=importlib.import_module, args=["stand_in.cuda"])
 importer.start()
 importer.join()

@@ -39,6 +39,8 @@ def exercise():
     parts[1].sum()  # found: race
     work.wait()
 
+    dist.reduce_scatter_tensor(torch.ones(4), x)
+
     work = dist.broadcast(x, 0, async_op=True)
     if rank == 0:
         x.sum()

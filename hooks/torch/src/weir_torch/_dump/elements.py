@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import torch
 
+from weir_torch._program_errors import through_task_queue
 from weir_torch._trace import extent
 
 _PIECE = 1 << 22
@@ -28,6 +29,10 @@ class Unreadable(Exception):
     """Says why a tensor cannot be dumped."""
 
 
+class Intermediate(Unreadable):
+    """It lies inside a transform or a capture, whose results can be dumped."""
+
+
 def is_real(tensor: torch.Tensor) -> bool:
     """Whether it has values at all, and is not one with which a compiler or a planner works."""
     return not (
@@ -45,13 +50,17 @@ def type_name(tensor: torch.Tensor) -> str:
 def plain(tensor: torch.Tensor) -> torch.Tensor:
     """The same values as a strided tensor. Of a DTensor, that is this rank's part."""
     tensor = getattr(tensor, "_local_tensor", tensor)
+    if type(tensor).__name__ == "AsyncCollectiveTensor":
+        # Its own method would mark it as awaited, and take the program's wait out of the trace.
+        tensor = torch.ops._c10d_functional.wait_tensor(tensor.elem)
     if tensor.layout is torch.jagged:
         tensor = tensor._values
     if not extent.is_plain(type(tensor)):
         raise Unreadable(f"it is a {type(tensor).__name__}")
     functorch = torch._C._functorch
     if functorch.is_functorch_wrapped_tensor(tensor) or functorch.is_legacy_batchedtensor(tensor):
-        raise Unreadable("it is inside a torch.func transform")
+        raise Intermediate("it is inside a torch.func transform")
+    _await_device(tensor.device)
     if tensor.is_nested:
         return tensor.to_padded_tensor(0.0)
     if tensor.layout is not torch.strided:
@@ -60,9 +69,6 @@ def plain(tensor: torch.Tensor) -> torch.Tensor:
         return tensor.dequantize()
     if tensor.numel() and not tensor._is_zerotensor() and not tensor.untyped_storage().nbytes():
         raise Unreadable("its storage has been released")
-    device = tensor.device.type
-    if device in ("cuda", "npu") and getattr(torch, device).is_current_stream_capturing():
-        raise Unreadable("a graph is being captured")
     if type_name(tensor) in SAFETENSORS_TYPES:
         return tensor.clone() if tensor._is_zerotensor() else tensor
     if tensor.is_complex():
@@ -70,6 +76,17 @@ def plain(tensor: torch.Tensor) -> torch.Tensor:
     if type_name(tensor).startswith("float8"):
         return tensor.to(torch.float32)
     raise Unreadable(f"its type is {type_name(tensor)}")
+
+
+def _await_device(device: torch.device) -> None:
+    """An NPU's first wait gets any error of the program's operators, which must not be lost."""
+    if device.type not in ("cuda", "npu"):
+        return
+    api = getattr(torch, device.type)
+    if getattr(api, "is_current_stream_capturing", bool)():  # torch_npu 2.4 has no graphs
+        raise Intermediate("a graph is being captured")
+    if device.type == "npu":
+        through_task_queue(api.current_stream(device.index).synchronize)
 
 
 def pieces(tensor: torch.Tensor) -> Iterator[torch.Tensor]:

@@ -6,7 +6,7 @@ import dataclasses
 import gc
 import weakref
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 import torch
@@ -50,20 +50,44 @@ def all_alive(kind: type[Kind]) -> list[Kind]:
     return [each for each in gc.get_objects() if issubclass(type(each), kind)]
 
 
-def tensors_in(name: str, value: object, depth: int = 0) -> Iterator[tuple[str, torch.Tensor]]:
+def tensors_in(
+    name: str, value: object, left_out: Callable[[str, str], None], above: tuple[int, ...] = ()
+) -> Iterator[tuple[str, torch.Tensor]]:
+    """`left_out` is told the name of each part whose tensors are not given, and why."""
     if isinstance(value, torch.Tensor):
         yield name, value
         return
-    if isinstance(value, Mapping):
-        items = [(key, item) for key, item in value.items() if isinstance(key, (str, int))]
-    elif isinstance(value, (list, tuple)):
-        items = list(zip(getattr(value, "_fields", range(len(value))), value, strict=False))
-    elif dataclasses.is_dataclass(value):
-        items = [(each.name, getattr(value, each.name, None)) for each in dataclasses.fields(value)]
-    else:
+    if id(value) in above:
         return
-    for key, item in items if depth < _DEEPEST else ():
-        yield from tensors_in(f"{name}.{key}", item, depth + 1)
+    inside = (*above, id(value))
+    for key, item in _parts(value):
+        nameable = isinstance(key, (str, int))
+        if nameable and len(above) < _DEEPEST:
+            yield from tensors_in(f"{name}.{key}", item, left_out, inside)
+        elif _holds_a_tensor(item, set(inside)):
+            deep = f"it is nested more than {_DEEPEST} deep"
+            left_out(f"{name}.*", deep if nameable else f"its key is a {type(key).__name__}")
+
+
+def _parts(value: object) -> list[tuple[object, object]]:
+    if isinstance(value, Mapping):
+        return list(value.items())
+    if isinstance(value, (list, tuple)):
+        return list(zip(getattr(value, "_fields", range(len(value))), value, strict=False))
+    if dataclasses.is_dataclass(value):
+        return [(each.name, getattr(value, each.name, None)) for each in dataclasses.fields(value)]
+    return []
+
+
+def _holds_a_tensor(value: object, seen: set[int]) -> bool:
+    values = [value]
+    for each in values:
+        if isinstance(each, torch.Tensor):
+            return True
+        if id(each) not in seen:
+            seen.add(id(each))
+            values += [item for _, item in _parts(each)]
+    return False
 
 
 class Names:

@@ -11,10 +11,10 @@ import torch
 from torch.nn import Module
 from torch.optim import Optimizer
 
-from weir_torch import _process, _sites
+from weir_torch import _process, _sites, _warnings
 from weir_torch._dump import elements, names
 from weir_torch._dump.store import Store
-from weir_torch._trace import timeline, tracer
+from weir_torch._trace import timeline
 
 _LONGEST_NAME = 4000
 
@@ -81,7 +81,7 @@ class Recorder:
                     self._state[id(tensor)] = name, tensor, self.add(name, tensor)
         given = args[0] if len(args) == 1 else args
         for value in (given, kwargs):
-            for name, tensor in names.tensors_in(names.join(path, "input"), value):
+            for name, tensor in names.tensors_in(names.join(path, "input"), value, self._lacks):
                 forward.inputs.append(self.add(name, tensor))
         inner = names.unwrapped(module)
         for tensor in (*inner._parameters.values(), *inner._buffers.values()):
@@ -101,7 +101,8 @@ class Recorder:
             "other_inputs": len(forward.inputs) - len(known),
         }
         caller = next((each for each in reversed(self.calls.open) if each.path is not None), None)
-        for name, tensor in names.tensors_in(names.join(forward.path, "output"), result):
+        output = names.join(forward.path, "output")
+        for name, tensor in names.tensors_in(output, result, self._lacks):
             kept = self.add(name, tensor, producer=producer)
             if caller is not None:
                 caller.inputs.append(kept)
@@ -112,7 +113,8 @@ class Recorder:
     def backward_begins(self, losses: object) -> None:
         self._fresh = False
         one = isinstance(losses, (list, tuple)) and len(losses) == 1
-        for name, tensor in names.tensors_in("loss", losses[0] if one else losses):  # type: ignore[index]
+        loss = losses[0] if one else losses  # type: ignore[index]
+        for name, tensor in names.tensors_in("loss", loss, self._lacks):
             self.add(name, tensor)
 
     def backward_ended(self) -> None:
@@ -152,11 +154,9 @@ class Recorder:
         self.manual = True
 
     def add(self, name: str, tensor: torch.Tensor, **details: object) -> str | None:
+        if not self._keeps(name) or not elements.is_real(tensor):
+            return None
         name = name[:_LONGEST_NAME]
-        if not self.store.keeps_step or not self.store.settings.takes(name):
-            return None
-        if _process.loads_data() or not elements.is_real(tensor):
-            return None
         with (
             timeline.muted(),
             torch._C._DisableTorchDispatch(),
@@ -165,12 +165,28 @@ class Recorder:
         ):
             try:
                 values = elements.plain(tensor)
+            except elements.Intermediate as reason:
+                self._warn(name, str(reason))
+                return None
             except elements.Unreadable as reason:
-                if str(reason) not in self._reported:
-                    self._reported.add(str(reason))
-                    tracer.warn(f"`{name}` and its like are not dumped, since {reason}")
+                self._lacks(name, str(reason))
                 return None
             return self.store.add(name, values, {"site": _sites.here(), **details})
+
+    def _keeps(self, name: str) -> bool:
+        store = self.store
+        return store.keeps_step and store.settings.takes(name) and not _process.loads_data()
+
+    def _lacks(self, name: str, reason: str) -> None:
+        """Marks the step too, or two runs that both lack a tensor would pass as identical."""
+        if self._keeps(name):
+            self.store.mark_incomplete(f"`{name}` is not dumped, since {reason}")
+            self._warn(name, reason)
+
+    def _warn(self, name: str, reason: str) -> None:
+        if reason not in self._reported:
+            self._reported.add(reason)
+            _warnings.warn(f"`{name}` and its like are not dumped, since {reason}")
 
     def _add_gradient(self, name: str, parameter: torch.Tensor) -> None:
         if parameter.grad is not None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 _MOST_STEPS = 1_000_000
-_LAST_STEP = 2**31 - 1
+_LAST_STEP = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def _steps(text: str) -> frozenset[int]:
         if not 1 <= first <= last <= _LAST_STEP:
             raise ValueError(
                 f"{part.strip()!r} in {text!r} is no step or range of steps; "
-                'they are counted from 1, as in "1,2" or "10-12"'
+                f'they are counted from 1, up to {_LAST_STEP:,}, as in "1,2" or "10-12"'
             )
         steps.update(range(first, min(last, first + _MOST_STEPS) + 1))
         if len(steps) > _MOST_STEPS:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import json
 import os
 import re
@@ -15,7 +14,7 @@ from pathlib import Path
 
 import torch
 
-from weir_torch import _process
+from weir_torch import _process, _program_errors, _rank, _warnings
 from weir_torch._dump import elements
 from weir_torch._dump.settings import Settings
 from weir_torch._dump.summary import Summarizer
@@ -32,6 +31,8 @@ class _Step:
         folder.mkdir(mode=0o700)
         self.folder = folder
         self.count = 0
+        self.lacks: str | None = None
+        """Why a tensor is not in it, if one is not."""
         self.index = _process.create(folder / "index.jsonl")
         self._uses: dict[str, int] = {}
         self._torn = False
@@ -65,7 +66,8 @@ class Store:
         self._folder: Path | None = None
         self._open: _Step | None = None
         self._device = "cpu"
-        self._described = False
+        self._described: int | None = None
+        """The count of ranks with which it has described the run."""
         self._charged = 0
         self._stopped = False
 
@@ -74,7 +76,7 @@ class Store:
         with self._lock, self._stopping_on_failure():
             if not self.keeps_step:
                 return None
-            step = self._open = self._open or _Step(self._own_folder() / f"step{self.step}")
+            step = self._open_step()
             size = 0 if self.settings.statistics else tensor.numel() * tensor.element_size()
             self._charged += _OVERHEAD_BYTES + size
             if self._charged > self.settings.limit:
@@ -99,6 +101,28 @@ class Store:
             return name
         return None
 
+    def has_steps_left(self) -> bool:
+        return not self._stopped and self.step <= max(self.settings.steps)
+
+    def mark_incomplete(self, reason: str) -> None:
+        with self._lock, self._stopping_on_failure():
+            if self.keeps_step:
+                step = self._open_step()
+                step.lacks = step.lacks or reason
+
+    def refile(self) -> None:
+        """Moves its folder to the first free place under its rank, which may have changed."""
+        with self._lock, self._stopping_on_failure():
+            if self._folder is None:
+                return
+            old, self._folder = self._folder, self._claim_folder()
+            if self._folder != old:
+                old.rename(self._folder)
+            if self._open is not None:
+                self._open.folder = self._folder / self._open.folder.name
+            if self._described not in (None, _rank.place().ranks):
+                self._describe()
+
     def end_step(self) -> None:
         with self._lock:
             with self._stopping_on_failure():
@@ -112,12 +136,19 @@ class Store:
             self._finish({"end": "exit"})
 
     def stop(self, reason: str) -> None:
-        """Marks the open step as unfinished, and keeps no more."""
+        """Keeps no more, and marks the open step as unfinished, or else the next that is chosen."""
         with self._lock:
+            later = [] if self._stopped else [s for s in self.settings.steps if s >= self.step]
             self._stopped, self.keeps_step = True, False
             _process.say(reason)
-            with contextlib.suppress(OSError):
-                self._finish({"end": "cut", "reason": reason})
+            if self._open is None and not later:
+                return
+            try:
+                self.step = min(later, default=self.step)
+                self._open_step().lacks = reason
+                self._finish({})
+            except OSError:
+                _warnings.warn(reason)
 
     def abandon(self) -> None:
         """For a forked child, whose lock may be held by a thread that it does not have."""
@@ -132,42 +163,52 @@ class Store:
         try:
             yield
         except OSError as failure:
+            if _program_errors.is_programs(failure):
+                raise
             self.stop(f"dumping stopped, since {self._run} cannot be written ({failure.strerror})")
 
-    def _own_folder(self) -> Path:
-        rank = self._run / f"rank{_process.place()[0]}"
-        numbers = itertools.count(1)
-        while self._folder is None:
-            number = next(numbers)
-            wanted = rank / ("dump" if number == 1 else f"dump{number}")
-            _process.make_folders(rank)
+    def _open_step(self) -> _Step:
+        if self._open is None:
+            self._folder = self._folder or self._claim_folder()
+            self._open = _Step(self._folder / f"step{self.step}")
+        return self._open
+
+    def _claim_folder(self) -> Path:
+        """The first of its rank's that is its own, or that no other process has."""
+        rank = self._run / f"rank{_rank.place().rank}"
+        _process.make_folders(rank)
+        number = 1
+        while (wanted := rank / ("dump" if number == 1 else f"dump{number}")) != self._folder:
             with contextlib.suppress(FileExistsError):
                 wanted.mkdir(mode=0o700)
-                self._folder = wanted
-        return self._folder
+                break
+            number += 1
+        return wanted
 
     def _finish(self, ending: Mapping[str, object]) -> None:
         step, self._open = self._open, None
         if step is not None:
+            if step.lacks is not None:
+                ending = {"end": "cut", "reason": step.lacks}
             try:
                 step.append({**ending, "tensors": step.count})
             finally:
                 os.close(step.index)
-            if not self._described:
-                self._described = True
+            if self._described is None:
                 self._describe()
 
     def _describe(self) -> None:
-        """The first rank's link makes the file; a link never replaces one."""
+        """The first rank's link makes the file. Only a corrected count of ranks replaces it."""
+        corrects, self._described = self._described is not None, _rank.place().ranks
         info = {"version": _VERSION, "steps": sorted(self.settings.steps)}
-        info |= {"ranks": _process.place()[1], "device": self._device}
+        info |= {"ranks": self._described, "device": self._device}
         info |= {"statistics": self.settings.statistics, "items": {}}
         draft = self._run / f".dump_info-{uuid.uuid4().hex}"
         try:
             with open(_process.create(draft), "wb") as out:
                 out.write(_json(info) + b"\n")
             with contextlib.suppress(FileExistsError):
-                os.link(draft, self._run / "dump_info.json")
+                (os.replace if corrects else os.link)(draft, self._run / "dump_info.json")
         finally:
             draft.unlink(missing_ok=True)
 

@@ -12,6 +12,7 @@ from weir_torch._dump import elements
 _BLOCK = 1 << 16
 """So few that a block stays in the processor's cache from one pass to the next."""
 
+_RECENT, _RECENT_BYTES = 8, 64 << 20
 _KEPT_SIGNS = 1 << 22
 _SPREAD = 0x9E3779B97F4A7C15 - (1 << 64)
 _TOP_BIT = -(1 << 63)
@@ -24,7 +25,7 @@ class Summarizer:
 
     def __init__(self) -> None:
         self._signs = torch.empty(0, dtype=torch.float64, device="cpu")
-        self._recent: dict[tuple[int, int, torch.dtype], Statistics] = {}
+        self._recent: dict[tuple[int, int, torch.dtype], tuple[bytearray, Statistics]] = {}
         self._last = bytearray()
         self._last_checksum = 0
 
@@ -39,25 +40,28 @@ class Summarizer:
                 # One module's output is the next one's input.
                 checksum = self._checksum(elements.bytes_of(piece))
                 key = checksum, piece.numel(), piece.dtype
-                if key in self._recent:
-                    return self._recent[key]
+                known = self._recent.get(key)
+                if known is not None and (known[0] is self._last or known[0] == self._last):
+                    return known[1]
             for block in piece.split(_BLOCK) if piece.numel() > _BLOCK else (piece,):
                 figures.add(block, self._signs_from(figures.seen, block.numel()))
         statistics = figures.result() | {"checksum": f"crc32:{checksum:08x}"}
         if key is not None:
-            self._recent[key] = statistics
-            if len(self._recent) > 8:
-                del self._recent[next(iter(self._recent))]
+            self._remember(key, statistics)
         return statistics
+
+    def _remember(self, key: tuple[int, int, torch.dtype], statistics: Statistics) -> None:
+        """The bytes are kept too, since different ones may have one CRC."""
+        self._recent[key] = self._last, statistics
+        while len(self._recent) > _RECENT or (
+            sum(len(data) for data, _ in self._recent.values()) > _RECENT_BYTES
+        ):
+            del self._recent[next(iter(self._recent))]
 
     def _checksum(self, data: memoryview) -> int:
         """Comparing is quicker than a CRC. A tensor's version would miss a write by pointer."""
         if self._last != data:
-            checksum = zlib.crc32(data)
-            if len(self._last) != len(data):
-                self._last = bytearray(len(data))
-            memoryview(self._last)[:] = data
-            self._last_checksum = checksum
+            self._last, self._last_checksum = bytearray(data), zlib.crc32(data)
         return self._last_checksum
 
     def _signs_from(self, first: int, count: int) -> torch.Tensor:

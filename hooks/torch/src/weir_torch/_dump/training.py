@@ -17,7 +17,7 @@ from torch.optim.optimizer import (
     register_optimizer_step_pre_hook,
 )
 
-from weir_torch import _sites
+from weir_torch import _process, _program_errors, _sites
 from weir_torch._dump import names
 from weir_torch._dump.recorder import Forward, Recorder
 from weir_torch._dump.store import Store
@@ -41,6 +41,11 @@ def stop() -> None:
         ended.store.close()
 
 
+def refile() -> None:
+    if _current is not None:
+        _current.store.refile()
+
+
 def abandon() -> None:
     global _current
     ended, _current = _current, None
@@ -57,7 +62,7 @@ def add(name: str, tensor: torch.Tensor) -> None:
 
 
 def _entry(record: Callable[..., object]) -> Callable[..., None]:
-    """Makes a way in from PyTorch, which gives `record` the recorder and never raises."""
+    """Makes a way in from PyTorch, which gives `record` the recorder and raises no fault of it."""
 
     @never_compiled
     def entered(*args: Any, **kwargs: Any) -> None:
@@ -70,7 +75,12 @@ def _entry(record: Callable[..., object]) -> Callable[..., None]:
             with torch._C.DisableTorchFunction():
                 record(recorder, *args, **kwargs)
         except Exception as fault:
-            if recorder.store.keeps_step:
+            if _program_errors.is_programs(fault):
+                recorder.store.mark_incomplete(
+                    f"the program's {type(fault).__name__} interrupted a dump"
+                )
+                raise
+            if recorder.store.has_steps_left() and not _process.loads_data():
                 recorder.store.stop(f"dumping stopped, since Weir's hook failed: {fault!r:.300}")
 
     return entered
@@ -127,6 +137,7 @@ def _open_calls(module: Module) -> list[Forward] | None:
         _sites.in_backward()
         or torch._C._get_tracing_state()
         or torch.compiler.is_compiling()
+        or torch._guards.TracingContext.try_get() is not None  # all that older releases set
         or "_is_replica" in vars(module)
     )
     return None if recorder is None or aside else recorder.calls.open

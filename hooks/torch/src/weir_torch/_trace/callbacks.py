@@ -1,4 +1,4 @@
-"""Listens to the callbacks of CUDA and of torch_npu, and to the calls that fire none.
+"""Listens to the callbacks that CUDA and torch_npu have in common, and to the calls that fire none.
 
 Each takes extra arguments, since PyTorch is adding some.
 """
@@ -6,15 +6,14 @@ Each takes extra arguments, since PyTorch is adding some.
 from __future__ import annotations
 
 import importlib
-import os
-import sys
+import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import torch
 
-from weir_torch import _sites
+from weir_torch import _sites, _warnings
 from weir_torch._patching import never_compiled, surround
 from weir_torch._trace import backend, tracer
 from weir_torch._trace.backend import Backend
@@ -22,48 +21,20 @@ from weir_torch._trace.switches import switches
 from weir_torch._trace.timeline import muted, this_thread
 from weir_torch._trace.tracer import Tracer, entry
 
-_STREAM_MODE, _KERNEL_MODE = 0, 1
-
 
 def listen_to_cuda() -> None:
     cuda = Backend("cuda", torch._C, "_cuda_getCurrentRawStream")
     registry = importlib.import_module("torch.cuda._gpu_trace")
-    for name, callback in _shared(cuda).items():
+    for name, callback in shared(cuda).items():
         getattr(registry, f"register_callback_for_{name}")(callback)
-    _surround_silent_calls(cuda, "CUDAGraph")
-    backend.known.append(cuda)
+    # `transfer_to_npu` fills `torch.cuda` with the NPU's classes and functions.
+    npu = getattr(torch, "npu", None)
+    if not any(getattr(torch.cuda, n) is getattr(npu, n, None) for n in ("Stream", "Event")):
+        surround_silent_calls(cuda, "CUDAGraph")
+    backend.claim("is_cuda", cuda)
 
 
-def listen_to_npu() -> None:
-    native = sys.modules["torch_npu"]._C
-    registry = importlib.import_module("torch_npu.utils._npu_trace")
-    # The other getter empties the task queue, which a callback must not wait for.
-    npu = Backend("npu", native, "_npu_getCurrentRawStreamNoWait")
-    callbacks = {f"npu_{name}": callback for name, callback in _shared(npu).items()} | {
-        "npu_record_stream": partial(_stream_recorded, npu, "record_stream"),
-        "npu_erase_stream": partial(_stream_recorded, npu, "erase_stream"),
-        "acl_start_execution": partial(_kernel, "kernel_start"),
-        "acl_finish_execution": partial(_kernel, "kernel_finish"),
-    }
-    for name, callback in callbacks.items():
-        register = getattr(registry, f"register_callback_for_{name}", None)
-        if register is None:
-            tracer.warn(f"this torch_npu has no callback for {name}")
-        else:
-            register(callback, f"weir_{name}")
-    mode = _KERNEL_MODE if os.environ.get("WEIR_KERNEL_CHECK") == "1" else _STREAM_MODE
-    stock = getattr(sys.modules.get("torch_npu.npu._sanitizer"), "npu_sanitizer", None)
-    if stock is not None and stock.enabled:  # the first to choose a mode decides
-        mode = stock.mode
-    native._activate_npu_trace(mode)
-    if mode == _KERNEL_MODE:
-        tracer.warn("torch_npu tells of no streams in its kernel-check mode, so no race is sought")
-    else:
-        _surround_silent_calls(npu, "NPUGraph")
-        backend.known.append(npu)
-
-
-def _shared(device: Backend) -> dict[str, Callable[..., None]]:
+def shared(device: Backend) -> dict[str, Callable[..., None]]:
     return {
         "event_creation": entry(lambda t, event, *_: t.order.event_ended(event)),
         "event_deletion": entry(lambda t, event, *_: t.order.event_ended(event)),
@@ -82,12 +53,12 @@ def _shared(device: Backend) -> dict[str, Callable[..., None]]:
     }
 
 
-def _surround_silent_calls(device: Backend, graph_class: str) -> None:
+def surround_silent_calls(device: Backend, graph_class: str) -> None:
     api, graph = device.api, getattr(device.api, graph_class, None)
     surround(api.Event, "query", after=partial(_event_queried, device))
     surround(api.Event, "elapsed_time", after=partial(_events_timed, device))
     surround(api.Stream, "query", after=partial(_stream_queried, device))
-    surround(api, "set_stream", before=partial(_stream_chosen, device))
+    _surround_set_stream(device)
     for owner in (api, api.memory):
         surround(owner, "empty_cache", after=entry(lambda t, *_: t.memory.cache_emptied()))
     if graph is not None:
@@ -107,9 +78,9 @@ def _allocated(device: Backend, start: int, *_: object) -> None:
     if current is None or this_thread.muted:
         return
     try:
-        current.memory.allocated(start, current.order.current(device))
+        current.memory.allocated(start, current.order.current_in_callback(device))
         if not this_thread.watched and not _sites.in_backward() and _sites.here():
-            tracer.warn(
+            _warnings.warn(
                 "this thread did not start through `threading` after the hook woke, "
                 "so its operators are not checked"
             )
@@ -129,30 +100,25 @@ def _deallocated(start: int, *_: object) -> None:
         current.lose_order(fault)
 
 
-@entry
-def _stream_chosen(tracer: Tracer, device: Backend, stream: Any) -> None:
-    if stream is None or (this_thread.held is None and not _sites.in_backward()):
-        return
-    old = tracer.order.current(device, stream.device_index)
-    new = tracer.order.stream(device, device.handle_of(stream), stream.device_index)
-    if old != new and this_thread.held is not None:
-        switches.in_operator = True
-    elif old != new:
-        switches.switched(old, new)
+def _surround_set_stream(device: Backend) -> None:
+    """It compares current streams, whose handles torch_npu gives without waiting."""
+    left = threading.local()
 
+    @entry
+    def leaving(tracer: Tracer, stream: Any) -> None:
+        matters = stream is not None and (this_thread.held is not None or _sites.in_backward())
+        left.stream = tracer.order.current(device, stream.device_index) if matters else None
 
-@entry
-def _stream_recorded(
-    tracer: Tracer, device: Backend, op: str, start: int, stream: int, *_: object
-) -> None:
-    buffer = tracer.memory.device.get(start)
-    if buffer is not None:
-        tracer.memory.record_stream(buffer, tracer.order.stream(device, stream), op)
+    @entry
+    def chosen(tracer: Tracer, _: None, stream: Any) -> None:
+        old, left.stream = getattr(left, "stream", None), None
+        new = old and tracer.order.current(device, stream.device_index)
+        if old != new and this_thread.held is not None:
+            switches.in_operator = True
+        elif old and new and old != new:
+            switches.switched(old, new)
 
-
-@entry
-def _kernel(tracer: Tracer, op: str, name: str, *_: object) -> None:
-    tracer.timeline.state({"op": op, "name": name, "site": _sites.here()})
+    surround(device.api, "set_stream", before=leaving, after=chosen)
 
 
 @entry

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import json
 import os
 import socket
@@ -11,11 +12,15 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-from weir_torch import _process
+from weir_torch import _process, _program_errors, _rank
 
 Event = dict[str, Any]
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def not_modelled(message: str) -> Event:
+    return {"op": "report", "kind": "not-modelled", "severity": "warning", "message": message}
 
 
 class Channel(abc.ABC):
@@ -29,6 +34,8 @@ class Channel(abc.ABC):
         self._sending = threading.Lock()
         self._opened = False
         self._closed = False
+        self._complete = False
+        self._rank = 0
 
     def add(self, event: Event | str) -> None:
         """Takes an event, or its line."""
@@ -42,9 +49,20 @@ class Channel(abc.ABC):
             finally:
                 self._sending.release()
 
-    def close(self, even_if_empty: bool) -> None:
-        if self._opened or even_if_empty:
+    def mark_complete(self, even_if_empty: bool = False) -> None:
+        """Says that the process may end from here on. Events may still follow."""
+        if not self._complete and (self._opened or self._waiting or even_if_empty):
+            self._complete = True
             self.add({"op": "exit"})
+
+    def refile(self, rank: int) -> None:
+        """For a process that may have learned its rank only after its first event."""
+        if self._opened and rank != self._rank:
+            self._ask_to_move(rank)
+            self._rank = rank
+
+    def close(self, even_if_empty: bool) -> None:
+        self.mark_complete(even_if_empty)
         with self._sending:
             self._drain()
             self.abandon()
@@ -53,7 +71,8 @@ class Channel(abc.ABC):
         if not self._closed:
             self._closed = True
             self._waiting.clear()
-            self._release()
+            with contextlib.suppress(OSError):  # the program has closed the descriptor
+                self._release()
 
     def _drain(self) -> None:
         events = []
@@ -64,14 +83,23 @@ class Channel(abc.ABC):
         try:
             if not self._opened:
                 self._opened = True
+                self._rank = _rank.place().rank
                 self._open()
                 header = {"op": "trace", "version": 1, "source": "weir-torch", "pid": os.getpid()}
-                events.insert(0, header | {"rank": _process.place()[0]})
+                events.insert(0, header | {"rank": self._rank})
             lines = [each if isinstance(each, str) else _encode(each) for each in events]
             self._send(("\n".join(lines) + "\n").encode())
-        except OSError as failure:
-            _process.say(f"tracing stopped, so the rest of this process is not checked: {failure}")
-            self.abandon()
+        except Exception as failure:
+            self.abandon()  # a line may be torn
+            self._lost(f"tracing stopped, so the rest of this process is not checked: {failure}")
+            if _program_errors.is_from_signal_handler(failure):
+                raise
+
+    def _lost(self, message: str) -> None:
+        _process.say(message)
+
+    @abc.abstractmethod
+    def _ask_to_move(self, rank: int) -> None: ...
 
     @abc.abstractmethod
     def _open(self) -> None: ...
@@ -89,9 +117,26 @@ class SocketChannel(Channel):
     def __init__(self, path: str) -> None:
         super().__init__()
         self._path = path
+        self._run = Path(os.environ.get("WEIR_RUN_DIR", os.devnull))
         self._socket: socket.socket | None = None
+        self._folder = self._run
+
+    def _lost(self, message: str) -> None:
+        """Weir may never have heard of this process, so the warning is left in the run."""
+        super()._lost(message)
+        with contextlib.suppress(OSError):
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            note = FileChannel(self._folder / f"unreachable-{os.getpid()}.jsonl")
+            note.add(not_modelled(message))
+            note.close(even_if_empty=True)
+
+    def _ask_to_move(self, rank: int) -> None:
+        """`weir run` finds this note beside the trace when the run ends."""
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        (self._folder / f".rank-of-{os.getpid()}").write_text(str(rank))
 
     def _open(self) -> None:
+        self._folder = self._run / f"rank{self._rank}"
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.settimeout(None)  # whatever default the program has set
         self._socket.connect(self._path)
@@ -110,6 +155,9 @@ class FileChannel(Channel):
         super().__init__()
         self._file = file
         self._descriptor = -1
+
+    def _ask_to_move(self, rank: int) -> None:
+        """It stays in the folder that `watch` has taken."""
 
     def _open(self) -> None:
         self._descriptor = _process.create(self._file)

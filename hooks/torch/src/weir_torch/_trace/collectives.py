@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 import weakref
 from dataclasses import dataclass
-from types import FrameType
-from typing import Any
+from typing import Any, cast
 
 import torch
 
+from weir_torch import _sites
 from weir_torch._trace import backend, extent
 from weir_torch._trace.channel import Event
 from weir_torch._trace.extent import Touch
@@ -19,7 +18,10 @@ from weir_torch._trace.operators import Call, Operators, add
 from weir_torch._trace.order import Order
 from weir_torch._trace.views import Views
 
-NAMESPACES = ("c10d", "_c10d_functional")
+HCCL = "npu_custom_dist"
+"""That of torch_npu's batched and uneven calls."""
+
+NAMESPACES = ("c10d", "_c10d_functional", HCCL)
 
 _NO_DEVICE = 1 << 30
 """Where the host's collectives run, so that no device's synchronization ends them."""
@@ -60,7 +62,7 @@ class Collectives:
                 self._await(self._results.pop(tensor.untyped_storage(), None))
             return
         communicates = "process_group" in call.plan.places or "group_name" in call.plan.places
-        touches = self._touches(call) if communicates else []
+        touches = self._touches(call) if communicates or call.plan.namespace == HCCL else []
         if not touches:
             return
         tensor = touches[0].tensor
@@ -69,9 +71,10 @@ class Collectives:
         if call.plan.name in _WORK_ON_A_COPY:
             self._in_order(call, current, [touch for touch in touches if not touch.write])
             touches = [touch for touch in touches if touch.write]
-        functional = call.plan.namespace != "c10d"
+        functional = call.plan.namespace == "_c10d_functional"
         work = None if functional else _work_of(call)
-        awaitable = functional or (work is not None and _called_from_python())
+        from_python = call.plan.namespace == HCCL or _called_from_python()
+        awaitable = functional or (work is not None and from_python)
         goes_on = awaitable and call.value("async_op") is not False
         barrier = call.plan.name in _BARRIERS
         # NCCL and HCCL make their stream wait for the current one, and so give it away.
@@ -117,7 +120,10 @@ class Collectives:
 
     def _touches(self, call: Call) -> list[Touch]:
         plan = call.plan
-        if plan.namespace != "c10d":
+        if "op_type" in plan.places:
+            batch = zip(call.value("op_type"), call.value("tensors"), strict=True)
+            return [Touch(tensor, kind == "irecv") for kind, tensor in batch]
+        if plan.namespace == "_c10d_functional":
             touches = plan.touches(call.args, call.kwargs)
             if plan.name == "_c10d_functional.irecv":
                 return [Touch(touch.tensor, True) for touch in touches]
@@ -184,15 +190,14 @@ def _group_of(call: Call) -> Any:
 
 def _work_of(call: Call) -> object | None:
     boxed = call.result[-1] if isinstance(call.result, tuple) else call.result
-    if boxed is None or call.value("async_op") is False:
+    if isinstance(boxed, torch.distributed.Work):
+        return cast(object, boxed)
+    if not isinstance(boxed, torch.ScriptObject) or call.value("async_op") is False:
         return None
     work: object = torch.distributed.Work.unbox(boxed)
     return work
 
 
 def _called_from_python() -> bool:
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None and frame.f_code.co_name != "__torch_dispatch__":
-        frame = frame.f_back
-    caller = None if frame is None else frame.f_back
+    caller = next(_sites.callers(), None)
     return caller is not None and caller.f_code.co_filename.endswith(_PYTHON_API)

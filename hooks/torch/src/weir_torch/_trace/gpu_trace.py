@@ -30,10 +30,9 @@ def turn_off() -> None:
         switch.value = _was_on
 
 
-def guard(tensor: torch.Tensor, storage: torch.UntypedStorage) -> None:
-    """Marks a storage whose release will call into Python."""
-    if tensor.is_cuda:  # on an NPU, resizing may launch work
-        setattr(storage, _GUARDED, True)
+def guard(storage: torch.UntypedStorage) -> None:
+    """Marks a CUDA storage, whose release will call into Python. Resizing an NPU's may launch."""
+    setattr(storage, _GUARDED, True)
 
 
 def _switch() -> ctypes.c_bool | None:
@@ -45,15 +44,26 @@ def _switch() -> ctypes.c_bool | None:
     return None
 
 
+def _is_dying(storage: torch.UntypedStorage) -> bool:
+    """The collector also finalizes the Python object of a storage that a tensor still uses.
+
+    In older releases, that object ends inside the storage's destructor, with no holder left.
+    """
+    holders = getattr(torch._C, "_storage_Use_Count", None)  # older CPU builds lack it
+    if holders is None:
+        return bool(torch.UntypedStorage._expired(storage._cdata))
+    return bool(holders(storage._cdata) <= 1)
+
+
 @never_compiled
 def _free_in_safety(storage: torch.UntypedStorage, mark: str = _GUARDED) -> None:
     """Frees a dying storage's memory a moment early, while Python has put any exception aside.
 
     PyTorch calls into Python at each free without doing that. An exception that is unwinding past
-    a temporary tensor would be lost, and the program would get a SystemError in its place.
+    a temporary tensor would be lost, and the program would get a SystemError, or crash.
     """
     try:
-        if hasattr(storage, mark) and torch._C._storage_Use_Count(storage._cdata) == 1:
+        if hasattr(storage, mark) and _is_dying(storage):
             storage.resize_(0)
     except Exception:
         return  # it cannot be resized, or the interpreter is going

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import sys
 import weakref
 from dataclasses import dataclass, field
 
@@ -17,12 +16,16 @@ from weir_torch._trace.timeline import Timeline
 _REMEMBERED_RELEASES = 60_000
 """The sanitizer knows a freed buffer's name for a little longer than this."""
 
+_GRAPH_TREES = ("torch._inductor.cudagraph_trees", "torch_npu.npu._graph_tree")
+"""These free the inputs of their graphs on purpose, within a pool that they keep."""
+
 
 @dataclass(eq=False)
 class _Capture:
     number: int
     origin: str
     device: int
+    by_compiler: bool
     steps: list[Event] = field(default_factory=list)
     buffers: dict[str, Buffer] = field(default_factory=dict)
     streams: set[str] = field(default_factory=set)
@@ -40,7 +43,9 @@ class Graphs:
 
     def begin(self, backend: Backend, graph: object) -> None:
         origin = self._order.current(backend)
-        capture = _Capture(next(self._numbers), origin, backend.current_device(), streams={origin})
+        by_compiler = any(f.f_globals.get("__name__") in _GRAPH_TREES for f in _sites.callers())
+        capture = _Capture(next(self._numbers), origin, backend.current_device(), by_compiler)
+        capture.streams.add(origin)
         self._graphs[graph] = capture
         self._open.append(capture)
         self._memory.has_graphs = True
@@ -88,13 +93,9 @@ class Graphs:
                 found.append(access)
                 continue
             del capture.buffers[buffer.name]
-            recent = self._memory.releases - buffer.freed_as < _REMEMBERED_RELEASES
-            # Inductor frees the inputs of its graphs on purpose, within a pool that it keeps.
-            if (
-                recent
-                and not buffer.in_graph
-                and "torch._inductor.cudagraph_trees" not in sys.modules
-            ):
+            if not buffer.in_graph and not capture.by_compiler:
+                if self._memory.releases - buffer.freed_as >= _REMEMBERED_RELEASES:
+                    self._memory.restate_release(buffer)
                 found.append(access | {"assumed": True})
         return found
 

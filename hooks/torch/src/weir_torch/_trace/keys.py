@@ -13,6 +13,8 @@ from typing import Any
 import torch
 from torch._C import DispatchKey, DispatchKeySet
 
+from weir_torch._trace.tracer import report
+
 _ALWAYS = (DispatchKey.Conjugate, DispatchKey.Negative, DispatchKey.ZeroTensor)
 _AUTOCAST = (DispatchKey.AutocastCPU, DispatchKey.AutocastCUDA, DispatchKey.AutocastPrivateUse1)
 _TRANSFORMS = (
@@ -37,7 +39,11 @@ def restored(operator: Any) -> Callable[..., Any]:
     """What a mode calls in the operator's place."""
     runner = _runners.get(id(operator))
     if runner is None:
-        keys = _wanted_by(operator)
+        try:
+            keys = _wanted_by(operator)
+        except Exception as fault:
+            keys = None
+            report(fault, f"so what `{operator}` calls may ignore autocast and conjugation")
         runner = operator if keys is None else functools.partial(_run, operator, keys)
         _runners[id(operator)] = runner
     return runner

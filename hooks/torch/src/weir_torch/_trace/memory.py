@@ -7,11 +7,12 @@ import threading
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
+from json.encoder import encode_basestring_ascii as quoted
 
 import torch
 
-from weir_torch import _sites
-from weir_torch._trace import extent, gpu_trace
+from weir_torch import _sites, _warnings
+from weir_torch._trace import backend, extent, gpu_trace
 from weir_torch._trace.channel import Event
 from weir_torch._trace.extent import Touch
 from weir_torch._trace.switches import switches
@@ -43,12 +44,15 @@ class Buffer:
     """If it was made in backward, the stream on which autograd ran that part."""
     freed_as: int = 0
     """0 while it lives, and then its place among the releases."""
+    freed_at: list[str] | None = None
+    device: int = 0
 
 
 class Memory:
     """A buffer enters the trace at its first operator, since a callback gives no size.
 
     Host memory enters only once it is in a copy or a collective that the host does not wait for.
+    Nearly every operator allocates and frees, so those lines are written without an encoder.
     """
 
     def __init__(self, timeline: Timeline, finalizer: Callable[[Buffer], None]) -> None:
@@ -56,7 +60,9 @@ class Memory:
         self._finalizer = finalizer
         self._entering = threading.RLock()
         self._numbers = itertools.count(1)
-        self._unused: dict[int, tuple[str, bool]] = {}
+        self._unused: dict[int, tuple[str | Callable[[], str], bool]] = {}
+        self._unused_records: dict[int, set[str]] = {}
+        self._devices: set[int] = set()
         self._pools: dict[str, int] = {}
         self.device: dict[int, Buffer] = {}
         self.host: dict[int, Buffer] = {}
@@ -64,9 +70,12 @@ class Memory:
         self.releases = 0
         self.has_graphs = False
 
-    def allocated(self, start: int, stream: str) -> None:
+    def allocated(self, start: int, stream: str | Callable[[], str]) -> None:
+        """`stream` may be what gives the name later, outside any callback."""
         if start in self.device:
             self.release(self.device[start])
+        if self._unused_records:
+            self._unused_records.pop(start, None)
         self._unused[start] = stream, self._timeline.capture is not None
 
     def deallocated(self, start: int) -> bool:
@@ -74,6 +83,7 @@ class Memory:
         self._unused.pop(start, None)
         buffer = self.device.get(start)
         if buffer is None:
+            self._unused_records.pop(start, None)
             return False
         self.release(buffer)
         return self._may_be_in_use(buffer)
@@ -84,8 +94,8 @@ class Memory:
 
     def cache_emptied(self) -> None:
         """The driver has waited for whatever used the blocks that were free."""
-        if self._pools:
-            self._timeline.state({"op": "reclaim", "address": 0, "bytes": (1 << 63) - 1})
+        for device in sorted(self._devices):
+            self._reclaim(0, (1 << 63) - 1, device)
 
     def on_device(
         self,
@@ -100,13 +110,19 @@ class Memory:
             buffer = self._find(self.device, start)
         if buffer is not None:
             return buffer
+        owner, device = backend.of(tensor), tensor.get_device()
+        if device < 0:
+            device = 0 if owner is None else owner.current_device()
         with self._entering:
             if start not in self.device:
                 storage = tensor.untyped_storage()
                 buffer = Buffer(f"tensor#{next(self._numbers)}", start, storage.nbytes())
+                buffer.device = device
                 if start in self._unused:
-                    buffer.stream, buffer.in_graph = self._unused.pop(start)
-                    buffer.announced = True
+                    stream, buffer.in_graph = self._unused.pop(start)
+                    if not isinstance(stream, str):  # a capture would take in the question
+                        stream = made_on if buffer.in_graph and made_on else stream()
+                    buffer.stream, buffer.announced = stream, True
                 elif made_on is not None:
                     buffer.stream, buffer.in_graph = made_on, self._timeline.capture is not None
                     self._timeline.not_modelled(
@@ -115,8 +131,12 @@ class Memory:
                     )
                 if buffer.stream is not None and _sites.in_backward():
                     buffer.handed_from = switches.autograds(buffer.stream)
-                gpu_trace.guard(tensor, storage)
+                if owner is not None and owner.name == "cuda":
+                    gpu_trace.guard(storage)
                 self._enter(self.device, buffer, storage, site)
+                if start in self._unused_records:
+                    for recorded in sorted(self._unused_records.pop(start)):
+                        self.record_stream(buffer, recorded)
             return self.device[start]
 
     def on_host(self, start: int) -> Buffer | None:
@@ -136,6 +156,15 @@ class Memory:
         buffer.recorded = True
         self._timeline.state({"op": op, "buffer": buffer.name, "stream": stream})
 
+    def record_block(self, start: int, stream: str, op: str) -> None:
+        """For the allocator's own word, which may come inside the operator that makes the block."""
+        if start in self.device:
+            self.record_stream(self.device[start], stream, op)
+        elif start in self._unused and op == "record_stream":
+            self._unused_records.setdefault(start, set()).add(stream)
+        elif start in self._unused_records:
+            self._unused_records[start].discard(stream)
+
     def used(self, buffer: Buffer, stream: str) -> None:
         """Notes a use on another stream than its own."""
         if stream not in buffer.used_on:
@@ -151,18 +180,30 @@ class Memory:
         del table[buffer.start]
         self.releases += 1
         buffer.freed_as = self.releases
-        event: Event = {"op": "free", "buffer": buffer.name}
+        line = f'{{"op":"free","buffer":"{buffer.name}"'
         if buffer.stream is None or buffer.in_graph:
             # Pinned memory is held until its copies end, and a graph's stays in the graph's own
             # pool. Of the rest too little is known.
-            self._timeline.state(event | {"deferred": True})
+            self._timeline.state(line + ',"deferred":true}')
             return
-        event["stream"], event["cached"] = buffer.stream, True
+        line += f',"stream":"{buffer.stream}","cached":true'
         if self._may_be_in_use(buffer):
-            event["site"] = _sites.here()
-        self._timeline.state(event)
+            buffer.freed_at = _sites.here()
+            line += _site_field(buffer.freed_at)
+        self._timeline.state(line + "}")
         if not buffer.announced:
-            self._timeline.state({"op": "reclaim", "address": buffer.start, "bytes": buffer.size})
+            self._reclaim(buffer.start, buffer.size, buffer.device)
+
+    def restate_release(self, buffer: Buffer) -> None:
+        """Tells again of a buffer that was freed so long ago that the sanitizer may not know it."""
+        named = {"buffer": buffer.name}
+        self._timeline.state(
+            {"op": "alloc", **named, "bytes": buffer.size, "device": buffer.device}
+        )
+        self._timeline.state({"op": "free", **named, "deferred": True, "site": buffer.freed_at})
+
+    def _reclaim(self, address: int, size: int, device: int) -> None:
+        self._timeline.state({"op": "reclaim", "address": address, "bytes": size, "device": device})
 
     def _find(self, table: dict[int, Buffer], start: int) -> Buffer | None:
         buffer = table.get(start)
@@ -189,20 +230,32 @@ class Memory:
             buffer.storage = weakref.ref(storage, lambda _: self._finalizer(buffer))
         elif buffer.stream is not None:
             address |= self._pool(buffer.stream) << _POOL_SHIFT
-        event = {"op": "alloc", "buffer": buffer.name, "bytes": buffer.size, "address": address}
+        line = f'{{"op":"alloc","buffer":"{buffer.name}","bytes":{buffer.size},"address":{address}'
         if table is self.host:
-            event["space"] = "host"
+            line += ',"space":"host"'
+        else:
+            line += f',"device":{buffer.device}'
+            self._devices.add(buffer.device)
         if buffer.stream is not None:
-            event["site"] = site or _sites.here()
-        self._timeline.state(event)
+            line += _site_field(site or _sites.here())
+        self._timeline.state(line + "}")
         table[buffer.start] = self.by_name[buffer.name] = buffer
 
     def _pool(self, stream: str) -> int:
         """The default stream's is 0, and so can be seen to overlap memory that came from DLPack."""
         if stream not in self._pools:
+            if len(self._pools) == _POOLS - 1:
+                self._timeline.not_modelled(
+                    f"more than {_POOLS - 1:,} streams have allocated, so some are taken to share "
+                    "their cached blocks, and a reuse-race between two streams' blocks may be false"
+                )
             own = 1 + len(self._pools) % (_POOLS - 1)
             self._pools[stream] = 0 if stream.startswith("default") else own
         return self._pools[stream]
+
+
+def _site_field(site: list[str]) -> str:
+    return f',"site":[{",".join(map(quoted, site))}]'
 
 
 def access(buffer: Buffer, touch: Touch) -> Event:
@@ -210,6 +263,10 @@ def access(buffer: Buffer, touch: Touch) -> Event:
     offset = touch.offset
     size, exact = extent.span(touch.tensor)
     if offset + size > buffer.size:
+        _warnings.warn(
+            "a tensor reaches past the storage that was first seen at its address, "
+            "and the rest of it is not checked"
+        )
         offset = min(offset, buffer.size)
         size = buffer.size - offset
     event = {"buffer": buffer.name, "offset": offset, "bytes": size}

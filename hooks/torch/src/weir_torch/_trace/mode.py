@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from torch._subclasses import FakeTensor
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
-from weir_torch._patching import never_compiled
+from weir_torch import _npu_settings, _process, _warnings
+from weir_torch._patching import never_compiled, surround
 from weir_torch._trace import collectives, extent, keys, shortcut, tracer
 from weir_torch._trace.channel import Event
 from weir_torch._trace.operators import Call
@@ -61,6 +64,31 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
             _ran(func, args, kwargs, result, held)
 
 
+def accept_higher_order_operators() -> None:
+    """Before PyTorch 2.9, each of them refuses a mode for which it has no rule of its own."""
+    if not hasattr(TorchDispatchMode, "supports_higher_order_operators"):
+        surround(torch._ops.HigherOrderOperator, "dispatch", before=_add_rule)
+
+
+@never_compiled
+def _add_rule(operator: Any, /, *_: object, **__: object) -> None:
+    rules = getattr(operator, "python_key_table", None)
+    rules = operator.python_key_mode_table if rules is None else rules  # its name in 2.4
+    if Mode not in rules:
+        rules[Mode] = lambda mode, /, *args, **kwargs: mode.__torch_dispatch__(
+            operator, (), args, kwargs
+        )
+
+
+def _warn_of_kernel_check() -> None:
+    on_npu = "torch_npu" in sys.modules
+    if _npu_settings.checks_kernels() and not on_npu and not _process.loads_data():
+        _warnings.warn(
+            "--kernel-check does nothing for PyTorch on CUDA or the CPU; on CUDA, "
+            "CUDA_LAUNCH_BLOCKING=1 makes a kernel's error appear at its own line"
+        )
+
+
 @entry
 def _ran(
     tracer: Tracer,
@@ -70,7 +98,9 @@ def _ran(
     result: object,
     held: list[Event],
 ) -> None:
-    tracer.saw_operators = True
+    if not tracer.saw_operators:
+        tracer.saw_operators = True
+        _warn_of_kernel_check()
     tracer.collectives.just_made.work = None
     switched = switches.in_operator
     if switched:
@@ -80,8 +110,8 @@ def _ran(
             return
         plan = plan_of(func)
         if plan is None:
-            tracer.views.opaque(func.name(), args, "reads")
-            tracer.views.opaque(func.name(), result, "writes")
+            tracer.views.opaque(func.name(), tree_leaves((args, kwargs)), "reads")
+            tracer.views.opaque(func.name(), tree_leaves(result), "writes")
         elif plan.namespace in collectives.NAMESPACES:
             tracer.collectives.describe(Call(plan, args, kwargs, result, held))
         elif not plan.inert:

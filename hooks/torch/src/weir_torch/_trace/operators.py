@@ -105,7 +105,11 @@ class Operators:
             return  # a view, though its schema does not say so
         for touch in made:
             if touch.owner is not None and touch.start:
-                self._memory.on_device(touch.tensor, touch.start, stream, call.site())
+                buffer = self._memory.on_device(touch.tensor, touch.start, stream, call.site())
+                # Dropout makes its mask on a second stream, and records the caller's.
+                elsewhere = buffer.stream not in (None, stream) and not call.switched
+                if elsewhere and touch.owner.hides_records and stream is not None:
+                    self._memory.record_stream(buffer, stream)
         if call.plan.fills_results:
             touches += made
         if stream is None:

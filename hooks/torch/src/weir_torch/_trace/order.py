@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 from collections import deque
+from collections.abc import Callable
 
 import torch
 
@@ -56,6 +57,15 @@ class Order:
     def current(self, backend: Backend, device: int = -1) -> str:
         device = backend.current_device() if device < 0 else device
         return self.stream(backend, backend.current_handle(device), device)
+
+    def current_in_callback(self, backend: Backend) -> str | Callable[[], str]:
+        """Its name, or what gives that once the callback is over."""
+        device = backend.current_device()
+        handle = backend.known_current_handle(device)
+        if handle is not None:
+            return self.stream(backend, handle, device)
+        stream = backend.api.current_stream(device)
+        return lambda: self.stream(backend, backend.handle_of(stream), device)
 
     def current_for(self, backend: Backend, tensor: torch.Tensor) -> str:
         return self.current(backend, tensor.get_device())

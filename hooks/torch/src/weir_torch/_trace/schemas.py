@@ -100,6 +100,21 @@ def plan_of(operator: Any) -> Plan | None:
     return known[0]
 
 
+def plan_of_method(namespace: str, name: str, parameters: Sequence[str]) -> Plan:
+    """For a call that is no operator, given its first parameters."""
+    places = {parameter: place for place, parameter in enumerate(parameters)}
+    return Plan(
+        name=name,
+        namespace=namespace,
+        places=places,
+        arguments=[_Argument(*each, False, False, None) for each in places.items()],
+        inert=False,
+        fills_results=True,
+        waits_midway=False,
+        usual=False,
+    )
+
+
 def _study(operator: Any) -> Plan:
     schema = operator._schema
     namespace, _, name = schema.name.partition("::")

@@ -5,15 +5,18 @@ from __future__ import annotations
 import functools
 import sys
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.compiler import is_dynamo_compiling
 
+from weir_torch._patching import never_compiled, only_passes_on
 from weir_torch._trace import tracer
 from weir_torch._trace.mode import Mode
 from weir_torch._trace.timeline import this_thread
 
-_MODE = Mode()
+MODE = Mode()
 
 
 def watch_this() -> None:
@@ -24,15 +27,36 @@ def watch_this() -> None:
     if not this_thread.watched:
         this_thread.watched = True
         above = [torch._C._pop_torch_dispatch_stack(None) for _ in range(_count_users_modes())]
-        for mode in [_MODE, *reversed(above)]:
+        for mode in [MODE, *reversed(above)]:
             torch._C._push_on_torch_dispatch_stack(mode)
 
 
 def leave_this() -> None:
     """A thread's state is destroyed when the interpreter may be gone, so it must hold nothing."""
-    if _modes()[-1:] == [_MODE]:
+    if _is_on_top():
         torch._C._pop_torch_dispatch_stack(None)
         this_thread.watched = False
+
+
+def has_mode() -> bool:
+    return MODE in _modes()
+
+
+def without_mode(original: Callable[..., Any]) -> Callable[..., Any]:
+    """The same function, whose operators are not traced. Its callbacks still are."""
+
+    @functools.wraps(original)
+    @only_passes_on
+    def untraced(*args: Any, **kwargs: Any) -> Any:
+        if is_dynamo_compiling() or not _is_on_top():
+            return original(*args, **kwargs)
+        torch._C._pop_torch_dispatch_stack(None)
+        try:
+            return original(*args, **kwargs)
+        finally:
+            torch._C._push_on_torch_dispatch_stack(MODE)
+
+    return untraced
 
 
 def watch_all() -> None:
@@ -62,6 +86,11 @@ def _watch_new_threads() -> None:
 def _once(*_: Any) -> None:
     sys.setprofile(None)
     watch_this()
+
+
+@never_compiled
+def _is_on_top() -> bool:
+    return _modes()[-1:] == [MODE]
 
 
 def _modes() -> list[object]:

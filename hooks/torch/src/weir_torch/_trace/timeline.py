@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 
 from weir_torch import _sites
-from weir_torch._trace.channel import Channel, Event
+from weir_torch._trace.channel import Channel, Event, not_modelled
 
 _MOST_WARNINGS = 1000
 
@@ -45,8 +45,8 @@ class Timeline:
         """Whether a wait may be missing, after which no access is sure to race."""
         self._warned: set[tuple[str, ...]] = set()
 
-    def state(self, event: Event) -> None:
-        """Adds an event that is about a lifetime, and so is true at once."""
+    def state(self, event: Event | str) -> None:
+        """Adds an event, or its line, that is about a lifetime and so is true at once."""
         self.channel.add(event)
 
     def enqueue(self, event: Event) -> None:
@@ -63,7 +63,12 @@ class Timeline:
     def not_modelled(self, message: str, at_each_site: bool = True) -> None:
         site = _sites.here()
         key = (message, *site[:1]) if at_each_site else (message,)
-        if key not in self._warned and len(self._warned) < _MOST_WARNINGS:
-            self._warned.add(key)
-            warning = {"op": "report", "kind": "not-modelled", "severity": "warning"}
-            self.state(warning | {"message": message, "site": site})
+        if key in self._warned or len(self._warned) > _MOST_WARNINGS:
+            return
+        self._warned.add(key)
+        if len(self._warned) > _MOST_WARNINGS:
+            message = (
+                f"more than {_MOST_WARNINGS:,} things are not checked; the rest are not listed"
+            )
+            site = []
+        self.state(not_modelled(message) | {"site": site})

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import functools
-import os
-import traceback
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from weir_torch import _process
+from weir_torch import _process, _program_errors, _warnings
 from weir_torch._patching import never_compiled
-from weir_torch._trace.channel import Channel, FileChannel
+from weir_torch._trace.channel import Channel
 from weir_torch._trace.collectives import Collectives
 from weir_torch._trace.graphs import Graphs
 from weir_torch._trace.memory import Buffer, Memory
@@ -34,8 +32,15 @@ class Tracer:
         self.saw_operators = False
 
     def lose_order(self, fault: Exception) -> None:
-        self.timeline.lost_order = True
-        report(fault, "so races from here on are only warnings")
+        consequence = "so races from here on are only warnings"
+        self.timeline.lost_order |= not _program_errors.is_from_task_queue(fault)
+        if _program_errors.is_from_signal_handler(fault):
+            self.warn(f"a signal handler's exception interrupted Weir's hook, {consequence}")
+        report(fault, consequence)
+
+    def warn(self, message: str) -> None:
+        self.timeline.not_modelled(message, at_each_site=False)
+        self.timeline.channel.flush()
 
 
 current: Tracer | None = None
@@ -44,26 +49,30 @@ current: Tracer | None = None
 def start(channel: Channel) -> None:
     global current
     current = Tracer(channel)
+    _warnings.into_trace = current.warn
 
 
-def stop() -> None:
-    global current
-    ended, current = current, None
+def stop(even_if_empty: bool) -> None:
+    ended = _detach()
     if ended is not None:
-        channel = ended.timeline.channel
         worked = ended.saw_operators and not _process.loads_data()
-        channel.close(even_if_empty=worked or isinstance(channel, FileChannel))
+        ended.timeline.channel.close(even_if_empty or worked)
 
 
 def abandon() -> None:
-    global current
-    ended, current = current, None
+    ended = _detach()
     if ended is not None:
         ended.timeline.channel.abandon()
 
 
+def _detach() -> Tracer | None:
+    global current
+    ended, current, _warnings.into_trace = current, None, None
+    return ended
+
+
 def entry(describe: Callable[..., None]) -> Callable[..., None]:
-    """Makes a way in from PyTorch, which gives `describe` the tracer and never raises."""
+    """Makes a way in from PyTorch, which gives `describe` the tracer and raises no fault of it."""
 
     @functools.wraps(describe)
     @never_compiled
@@ -82,22 +91,15 @@ def entry(describe: Callable[..., None]) -> Callable[..., None]:
 
 
 def report(fault: Exception, consequence: str) -> None:
-    """Turns a fault of the hook into a warning, since what it was describing is lost."""
-    place = traceback.extract_tb(fault.__traceback__)[-1]
-    first_line = str(fault).partition("\n")[0]
-    warn(
-        f"Weir's hook failed at {os.path.basename(place.filename)}:{place.lineno} "
-        f"({type(fault).__name__}: {first_line:.200}), {consequence}"
-    )
+    """Turns a fault of the hook into a warning, and raises what is the program's own."""
+    if _program_errors.is_programs(fault):
+        raise fault
+    _warnings.warn(_warnings.of_fault(fault, consequence))
 
 
-def warn(message: str) -> None:
-    tracer = current
-    if tracer is None:
-        _process.say(message)
-    else:
-        tracer.timeline.not_modelled(message, at_each_site=False)
-        tracer.timeline.channel.flush()
+@entry
+def mark_complete(tracer: Tracer) -> None:
+    tracer.timeline.channel.mark_complete()
 
 
 @entry

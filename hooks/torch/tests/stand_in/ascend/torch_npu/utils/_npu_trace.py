@@ -1,6 +1,8 @@
-"""The fourteen registering functions of torch_npu, which take a callback and a name."""
+"""The registering functions of torch_npu, which take a callback and a name."""
 
 from collections import defaultdict
+
+from torch_npu import release
 
 STREAM_CHECK = (
     "npu_event_creation",
@@ -13,9 +15,9 @@ STREAM_CHECK = (
     "npu_device_synchronization",
     "npu_stream_synchronization",
     "npu_event_synchronization",
-    "npu_record_stream",
-    "npu_erase_stream",
 )
+if release.TELLS_OF_RECORDS:
+    STREAM_CHECK += ("npu_record_stream", "npu_erase_stream")
 KERNEL_CHECK = ("acl_start_execution", "acl_finish_execution")
 
 registered = defaultdict(list)

@@ -1,12 +1,20 @@
 package dev.weir.run;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.weir.trace.TraceEvent;
+import dev.weir.trace.host.PrivateFiles;
 import dev.weir.trace.process.ProcessTrace;
+import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
+import java.io.OutputStreamWriter;
+import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 
 /**
@@ -32,17 +40,61 @@ public record TorchHook(boolean traces) {
     environment.compute("WEIR_TORCH_NO_TRACE", (_, _) -> traces ? null : "1");
   }
 
-  /** Adds to the warnings and notes of a run that has ended. */
-  void review(List<CheckedTrace> checked, List<String> warnings, List<String> notes) {}
+  /**
+   * Puts each trace of a run that has ended under its true rank. A process may do device work
+   * before it joins its process group, and then leaves its rank in a file beside its trace.
+   */
+  void review(List<CheckedTrace> checked, List<String> warnings, List<String> notes) {
+    for (int i = 0; i < checked.size(); i++) {
+      CheckedTrace trace = checked.get(i);
+      Path stated = Path.of(trace.file()).resolveSibling(".rank-of-" + trace.pid());
+      try {
+        if (isFromHook(trace) && Files.exists(stated)) {
+          checked.set(i, moved(trace, Integer.parseInt(Files.readString(stated))));
+          Files.delete(stated);
+        }
+      } catch (IOException | NumberFormatException failure) {
+        notes.add(trace.file() + " could not be moved to its process's rank: " + failure);
+      }
+    }
+  }
+
+  private static CheckedTrace moved(CheckedTrace trace, int rank) throws IOException {
+    Path old = Path.of(trace.file());
+    Path folder = old.resolveSibling("").resolveSibling("rank" + rank);
+    Path file = PrivateFiles.createFolders(folder).resolve(old.getFileName());
+    if (file.equals(old)) {
+      return trace;
+    }
+    if (Files.exists(file)) {
+      throw new FileAlreadyExistsException(file.toString());
+    }
+    RunDirectory.replace(
+        file,
+        out -> {
+          try (BufferedReader lines = Files.newBufferedReader(old, ISO_8859_1)) {
+            String header = Objects.requireNonNullElse(lines.readLine(), "");
+            var writer = new OutputStreamWriter(out, ISO_8859_1);
+            writer.write(header.replaceFirst("\"rank\":[0-9]+", "\"rank\":" + rank) + "\n");
+            lines.transferTo(writer);
+            writer.flush();
+          }
+        });
+    Files.delete(old);
+    return new CheckedTrace(file.toString(), rank, trace.verdict(), trace.stored(), trace.rules());
+  }
+
+  private static boolean isFromHook(CheckedTrace trace) {
+    TraceEvent.Header header = trace.verdict().header();
+    return header != null && ProcessTrace.TORCH_SOURCE.equals(header.source());
+  }
 
   /** Why PyTorch sent no event, if the hook knows a reason. */
   Optional<String> whySilent(List<CheckedTrace> checked) {
     if (!traces) {
       return Optional.of("--no-torch-trace leaves PyTorch's operators alone");
     }
-    return checked.stream()
-            .map(trace -> trace.verdict().header())
-            .anyMatch(header -> header != null && ProcessTrace.TORCH_SOURCE.equals(header.source()))
+    return checked.stream().anyMatch(TorchHook::isFromHook)
         ? Optional.of("PyTorch ran no operator on a CUDA or NPU device")
         : Optional.empty();
   }

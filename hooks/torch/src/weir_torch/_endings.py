@@ -1,0 +1,52 @@
+"""Notices each way in which a process ends normally, so that the rest can be taken for kills."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import multiprocessing.connection
+import multiprocessing.util
+import os
+import threading
+from collections.abc import Callable
+
+from weir_torch import _process
+from weir_torch._patching import never_compiled, surround
+
+_PATIENCE_SECONDS = 5
+
+
+def at_normal_end(stop: Callable[[], None]) -> None:
+    """`stop` may be called more than once."""
+
+    @never_compiled
+    def before_exit(status: object = None) -> None:
+        # A watchdog or a signal handler may be leaving because a thread is stuck with a lock.
+        if status == 0:
+            with contextlib.suppress(RuntimeError):  # the interpreter is going, and has stopped it
+                stopping = threading.Thread(target=stop, daemon=True)
+                stopping.start()
+                stopping.join(_PATIENCE_SECONDS)
+
+    atexit.register(stop)
+    surround(os, "_exit", before=before_exit)
+    # A forked child of multiprocessing leaves past atexit, even when an exception ends it.
+    multiprocessing.util.register_after_fork(stop, _finalize_with)
+    if multiprocessing.parent_process() is not None:
+        _finalize_with(stop)
+
+
+def when_worker_delivers(action: Callable[[], None]) -> None:
+    """A pool or a DataLoader ends its workers by SIGTERM, at any time after a result."""
+
+    @never_compiled
+    def sending(*_: object, **__: object) -> None:
+        target = vars(multiprocessing.current_process()).get("_target")
+        if getattr(target, "__module__", None) == "multiprocessing.pool" or _process.loads_data():
+            action()
+
+    surround(multiprocessing.connection.Connection, "send_bytes", before=sending)
+
+
+def _finalize_with(stop: Callable[[], None]) -> None:
+    multiprocessing.util.Finalize(None, stop, exitpriority=-100)

@@ -1,0 +1,36 @@
+"""Tells the program's own exceptions, which must reach it, from faults of the hook, which must not.
+
+Two kinds can be raised while the hook's code is running: the error of an operator that torch_npu's
+task queue ran later, and whatever a signal handler raises.
+"""
+
+from __future__ import annotations
+
+import signal
+import traceback
+from collections.abc import Callable
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+
+def through_task_queue(call: Callable[[], Result]) -> Result:
+    """Marks a call that may be given an earlier operator's error, which is thrown only once."""
+    return call()
+
+
+def is_from_task_queue(error: BaseException) -> bool:
+    return isinstance(error, RuntimeError) and _passed_through(error, [through_task_queue])
+
+
+def is_from_signal_handler(error: BaseException) -> bool:
+    return _passed_through(error, list(map(signal.getsignal, signal.valid_signals())))
+
+
+def is_programs(error: BaseException) -> bool:
+    return is_from_task_queue(error) or is_from_signal_handler(error)
+
+
+def _passed_through(error: BaseException, functions: list[object]) -> bool:
+    codes = [getattr(function, "__code__", None) for function in functions]
+    return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))
