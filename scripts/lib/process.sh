@@ -1,6 +1,16 @@
 # shellcheck shell=bash disable=SC2034
 # What the launcher must learn of its own process, since the JVM cannot, or must keep from the JVM.
 
+# Java 25 needs glibc 2.17, and would fail in the dynamic linker. Every glibc before 2.34 has a file
+# that is named for its version, and the shell's memory map, which is the argument, shows it.
+require_glibc() {
+  local maps
+  [[ -r $1 ]] || return 0
+  maps=$(<"$1")
+  [[ ! $maps =~ /libc-2\.([0-9]+)[.0-9]*\.so ]] || ((BASH_REMATCH[1] >= 17)) ||
+    die "this system has glibc 2.${BASH_REMATCH[1]}, and Weir needs 2.17 or later; nothing was run"
+}
+
 # Sets $utf8_locale to one that is installed. In any other the JVM cannot name every file.
 find_utf8_locale() {
   for utf8_locale in C.UTF-8 en_US.UTF-8 "${LC_ALL:-${LC_CTYPE:-${LANG:-C}}}"; do

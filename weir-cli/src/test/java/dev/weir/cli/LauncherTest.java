@@ -15,6 +15,8 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 @Timeout(300)
 class LauncherTest {
@@ -104,6 +106,19 @@ class LauncherTest {
 
     assertThat(refused.err()).contains(cache + " is not a folder that only you can open");
     assertThat(refused.exit()).isEqualTo(2);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"libc-2.12.so, 2", "libc-2.9.so, 2", "libc-2.17.so, 0", "libc.so.6, 0"})
+  void aGlibcThatIsTooOldIsNamed(String library, int exit) throws IOException {
+    Files.writeString(folder.resolve("maps"), "7f00-7f01 r-xp 0 fd:00 1 /lib64/" + library + "\n");
+    String script =
+        "cd \"${0%/*}/scripts/lib\"; source tools.sh; source process.sh; require_glibc ~-/maps";
+
+    Weir.Result result = new Weir(folder).startUnder(List.of("bash", "-c", script)).finish();
+
+    assertThat(result.exit()).isEqualTo(exit);
+    assertThat(result.err().contains("needs 2.17 or later")).isEqualTo(exit != 0);
   }
 
   private Weir withoutJdk() throws IOException {

@@ -14,6 +14,8 @@ public final class JobId {
 
   private static final String OWN = "WEIR_JOB_ID";
 
+  private static final String STEP = "SLURM_STEP_ID";
+
   /** Innermost launcher first; the first variable of each must be there. */
   private static final List<List<String>> SIGNS =
       List.of(
@@ -22,7 +24,7 @@ public final class JobId {
               "TORCHELASTIC_RUN_ID", "MASTER_ADDR", "MASTER_PORT", "TORCHELASTIC_RESTART_COUNT"),
           List.of(
               "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"),
-          List.of("SLURM_STEP_ID", "SLURM_JOB_ID"));
+          List.of(STEP, "SLURM_JOB_ID"));
 
   private JobId() {}
 
@@ -31,6 +33,10 @@ public final class JobId {
     Optional<String> sign =
         SIGNS.stream()
             .filter(names -> environment.containsKey(names.getFirst()))
+            // Slurm's batch script has a negative step, which all that it launches would share.
+            .filter(
+                names ->
+                    !names.contains(STEP) || !environment.getOrDefault(STEP, "").startsWith("-"))
             .findFirst()
             .map(names -> valuesOf(names, environment))
             .or(() -> environment.containsKey("PMI_RANK") ? hydrasPort() : Optional.empty());
