@@ -32,7 +32,8 @@ def write(folder: Path, value: float) -> None:
         "in_object": argparse.Namespace(inner=changed.numpy()),
         "array": array.array("f", changed.tolist()),
         "buffer": io.BytesIO(changed.numpy().tobytes()),
-        "list": [changed.tolist() for _ in range(25)],
+        "list": [changed.tolist() for _ in range(8)],
+        "dictionary": {f"image{i}": i * value for i in range(100)},
     }
     # These differ between any two saves, and are no tensors.
     incidental = {"path": str(folder), "at": datetime.datetime.now(), "score": np.float64(value)}

@@ -235,6 +235,7 @@ final class ReportCommand implements Callable<Integer> {
               .put("errors", all.count(Severity.ERROR))
               .put("warnings", all.count(Severity.WARNING))
               .putAny("verdict", verdict)
+              .putAny("unreadable", all.unreadable().isEmpty() ? null : all.unreadable())
               .put("failed", all.failed()),
           console.out());
     } else {
@@ -246,7 +247,8 @@ final class ReportCommand implements Callable<Integer> {
                       .formatted(
                           file,
                           TextReport.counts(all, Folded.of(all.traces())),
-                          verdict == null ? "" : "; the two sides are " + verdict)));
+                          (all.unreadable().isEmpty() ? "" : "; not wholly checked")
+                              + (verdict == null ? "" : "; the two sides are " + verdict))));
     }
   }
 }

@@ -61,6 +61,19 @@ class OneErrorPerBugTest {
   }
 
   @Test
+  void norAnotherKernelThatIsLaunchedFromTheSameLine() throws IOException {
+    write(
+        301,
+        i ->
+            i < 300
+                ? race("x" + i, "main.c:" + i)
+                : race("weights", "opt.c:7").replace("fill", "adam"));
+
+    assertThat(text()).contains("also called from  opt.c:7", "also with adam, weights, x1");
+    assertThat(findings().getLast().get("name").string()).isEqualTo("adam");
+  }
+
+  @Test
   void withNoSitesBuffersOfDifferentNamesStayApart() throws IOException {
     write(2, i -> race(List.of("known", "weights").get(i), null));
 

@@ -62,6 +62,37 @@ class ShortageTest {
   }
 
   @Test
+  void outOfHeapWhileAnOpenClProgramsCallsAreRead() throws IOException {
+    Path source =
+        Files.writeString(
+            folder.resolve("hoard.c"),
+            """
+            #define CL_TARGET_OPENCL_VERSION 120
+            #include <CL/cl.h>
+            #include <stdio.h>
+            int main(void) {
+              cl_context context = clCreateContextFromType(0, CL_DEVICE_TYPE_ALL, 0, 0, 0);
+              cl_device_id device;
+              clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof device, &device, 0);
+              cl_mem x = clCreateBuffer(context, 0, 4, 0, 0);
+              for (int i = 0; i < 2; i++) {
+                clEnqueueFillBuffer(clCreateCommandQueue(context, device, 0, 0), x, &i, 4, 0, 4, 0, 0, 0);
+              }
+              for (int i = 0; i < 300000; i++) clCreateBuffer(context, 0, 4, 0, 0);
+              puts("ended");
+            }
+            """);
+    program.then(NativePrograms.compile(folder.resolve("hoard"), source.toString())).write();
+    weir.environment.put("WEIR_JAVA_OPTIONS", "-Xmx48m");
+
+    Weir.Result run = runUnder("true");
+
+    assertThat(run.out()).isEqualTo("ended\n");
+    assertThat(run.err()).contains("error[race]", "out of memory", "1 trace not wholly checked");
+    assertClosed();
+  }
+
+  @Test
   void manyProcessesAtOnceFitInFewDescriptors() throws IOException {
     startAtOnce(150, 2);
 
@@ -81,9 +112,9 @@ class ShortageTest {
   @Test
   @Tag("slow")
   void outOfDescriptors() throws IOException {
-    startAtOnce(100, 9);
+    startAtOnce(60, 9);
 
-    Weir.Result run = runUnder("ulimit -n 100");
+    Weir.Result run = runUnder("ulimit -n 48");
 
     assertThat(run.err()).contains("error[race]", "went unchecked: out of file descriptors");
     assertThat(run.exit()).isEqualTo(2);
@@ -117,16 +148,7 @@ class ShortageTest {
     program.then("echo ran").write();
 
     // Weir's own message goes through a pipe, which the limit does not reach.
-    Weir.Result run =
-        weir.startUnder(
-                List.of("bash", "-c", "(ulimit -f 0; exec \"$@\") 2>&1 | cat", "-"),
-                "run",
-                "--out",
-                "out",
-                "--",
-                "sh",
-                "program.sh")
-            .finish();
+    Weir.Result run = runIn("(ulimit -f 0; exec \"$@\") 2>&1 | cat");
 
     assertThat(run.out()).isEqualTo("weir: out/run.json: File too large\n");
     assertThat(runUnder("true").out()).isEqualTo("ran\n");
@@ -158,14 +180,12 @@ class ShortageTest {
   }
 
   private Weir.Result runUnder(String limit) throws IOException {
+    return runIn(limit + "; exec \"$@\"");
+  }
+
+  private Weir.Result runIn(String script) throws IOException {
     return weir.startUnder(
-            List.of("bash", "-c", limit + "; exec \"$@\"", "-"),
-            "run",
-            "--out",
-            "out",
-            "--",
-            "sh",
-            "program.sh")
+            List.of("bash", "-c", script, "-"), "run", "--out", "out", "--", "sh", "program.sh")
         .finish();
   }
 

@@ -90,6 +90,13 @@ class UnreadFilesTest {
           IDENTICAL    | latest                   | global_step%s
           IDENTICAL    | events.out.tfevents.1.h  | \\0\\0%s
           IDENTICAL    | .git/objects/ab          | \\0%s
+          IDENTICAL    | log_rank0.txt            | 1.0 2.0 3.%s
+          IDENTICAL    | options.json             | {"betas": [0.9, 0.99, 0.%s]}
+          IDENTICAL    | train.log.rank0          | run %s
+          IDENTICAL    | workerlog.0              | run %s
+          IDENTICAL    | job.o1234                | run %s
+          INCONCLUSIVE | log_probs.txt            | 1.0 2.0 3.%s
+          INCONCLUSIVE | vocab_embeddings.txt     | 1.0 2.0 3.%s
           INCONCLUSIVE | logits.txt               | 1.0e+00\\n2.0e+0%s
           INCONCLUSIVE | ids.csv                  | a,b\\n1,2\\n3,4\\n5,6\\n7,%s
           INCONCLUSIVE | weights.json             | {"w": [[0.5, 1.5], [2.5, %s]]}
@@ -103,6 +110,29 @@ class UnreadFilesTest {
     assertThat(Diff.standard().verdict(expected, actual)).isEqualTo(verdict);
     assertThat(passedOver(expected, actual)).hasSize(1);
     assertThat(Samples.compare(Rules.STANDARD, expected, actual).warnings()).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          INCONCLUSIVE | out.txt     | 0     | out[7] = 0.%s
+          INCONCLUSIVE | out.txt     | 0     | (1.0e+00+2.%se+00j)
+          INCONCLUSIVE | out.csv     | 0     | image,0.%s
+          INCONCLUSIVE | out.txt     | 10000 | 0.%s
+          INCONCLUSIVE | out.txt     | 90000 | 0.%s
+          INCONCLUSIVE | weights.yml | 0     | 0.%s,
+          IDENTICAL    | train.txt   | 0     | 12:00:01 INFO loss 0.%s
+          IDENTICAL    | run.yml     | 0     | - rate: 0.%s
+          """)
+  void manyNumbersAreAnArrayInAnyLayoutButALogs(
+      Verdict verdict, String name, int comments, String line) throws IOException {
+    String preamble = "# some remark\n".repeat(comments);
+    write("e/" + name, preamble + (line.formatted(1) + "\n").repeat(40));
+    write("a/" + name, preamble + (line.formatted(2) + "\n").repeat(40));
+
+    assertThat(Diff.standard().verdict(expected, actual)).isEqualTo(verdict);
   }
 
   @Test

@@ -94,7 +94,7 @@ public record FindingText(Terminal terminal, Sources sources) {
             .toList(),
         text);
     if (callers.size() > MAX_CALLERS) {
-      text.append("  and from other lines, which the JSON report lists\n");
+      text.append("  and from other lines; the JSON report lists more\n");
     }
     otherNames(folded).ifPresent(names -> text.append("  ").append(names).append('\n'));
   }

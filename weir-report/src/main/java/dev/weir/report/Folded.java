@@ -8,6 +8,7 @@ import dev.weir.sanitizer.finding.SourcePair;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Set;
@@ -60,7 +61,7 @@ public record Folded(
   public List<String> otherCallers() {
     Set<String> shown =
         calls(finding).flatMap(call -> call.site().stream()).collect(Collectors.toSet());
-    return all.stream()
+    return mostTellingFirst()
         .flatMap(Folded::calls)
         .flatMap(call -> call.site().stream().filter(frame -> !shown.contains(frame)).limit(1))
         .distinct()
@@ -70,7 +71,7 @@ public record Folded(
   /** The commands and buffers of its other findings, where the first does not name them. */
   public List<String> otherNames() {
     List<String> shown = names(finding).toList();
-    return all.stream()
+    return mostTellingFirst()
         .flatMap(Folded::names)
         .filter(name -> !shown.contains(name))
         .distinct()
@@ -96,6 +97,18 @@ public record Folded(
                 null,
                 null,
                 first.count()));
+  }
+
+  /** A finding on other commands or buffers may be a second bug, so it goes before the repeats. */
+  private Stream<Finding> mostTellingFirst() {
+    var seen = new HashSet<List<String>>();
+    var novel = new ArrayList<Finding>();
+    for (Finding each : all) {
+      if (seen.add(SourcePair.subject(each))) {
+        novel.add(each);
+      }
+    }
+    return Stream.concat(novel.stream(), all.stream());
   }
 
   private static Stream<Call> calls(Finding finding) {

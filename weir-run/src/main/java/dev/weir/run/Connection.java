@@ -132,6 +132,7 @@ final class Connection {
           event -> {
             write(writer, event);
             check.accept(event);
+            HeapReserve.require();
           };
       listener.accept(
           new TraceEvent.Header(

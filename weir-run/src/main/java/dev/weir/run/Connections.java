@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -22,10 +23,9 @@ import org.jspecify.annotations.Nullable;
 final class Connections {
   private record Accepted(Connection connection, CompletableFuture<Connection.Result> result) {}
 
-  /** So few processes fit under any limit, and each keeps its trace's file open. */
-  private static final int FEW = 16;
+  /** For the symbolizer, the compiler, files that are open for a moment, and ending the run. */
+  private static final int SPARE_DESCRIPTORS = 32;
 
-  private static final int SPARE_DESCRIPTORS = 40;
   private static final Duration LONGEST_WAIT = Duration.ofSeconds(5);
 
   private final TraceSocket socket;
@@ -54,8 +54,8 @@ final class Connections {
   /** Takes the processes that have connected, and says whether there were or may be any. */
   boolean acceptAll() throws IOException {
     int before = all.size();
+    long spare = spareDescriptors();
     for (int worker = 0; worker < socket.workers(); worker++) {
-      long spare = spareDescriptors();
       while (!deferring) {
         SocketChannel channel = socket.accept(worker);
         if (channel == null) {
@@ -88,6 +88,18 @@ final class Connections {
     return live.stream().allMatch(each -> each.result.isDone() || each.connection.isCatchingUp());
   }
 
+  /** Ends each check once it has read what has arrived. It allocates nothing. */
+  void hangUp() {
+    for (int i = 0; i < live.size(); i++) {
+      live.get(i).connection.hangUp();
+    }
+    for (int i = 0; i < live.size(); i++) {
+      while (!live.get(i).result.isDone()) {
+        LockSupport.parkNanos(200_000);
+      }
+    }
+  }
+
   /** Reads what has arrived, and gives what came of each process. */
   List<Connection.Result> finish() {
     boolean more = true;
@@ -100,8 +112,7 @@ final class Connections {
         turnedAway++;
         shortage = Causes.describe(failure);
       }
-      live.forEach(each -> each.connection.hangUp());
-      live.forEach(each -> each.result.join());
+      hangUp();
     }
     var results = new ArrayList<>(all.stream().map(each -> each.result.join()).toList());
     if (turnedAway > 0) {
@@ -113,7 +124,7 @@ final class Connections {
   }
 
   private long spareDescriptors() {
-    long spare = isBusy() && live.size() >= FEW ? OpenFiles.spare() - SPARE_DESCRIPTORS : FEW;
+    long spare = Math.max(OpenFiles.spare() - SPARE_DESCRIPTORS, isBusy() ? 0 : 1);
     lastRoom = spare > 0 ? System.nanoTime() : lastRoom;
     deferring = spare <= 0 && System.nanoTime() - lastRoom < LONGEST_WAIT.toNanos();
     return spare;
@@ -121,7 +132,7 @@ final class Connections {
 
   private void follow(SocketChannel channel, int rank, long spare) throws IOException {
     int number = countByRank.merge(rank, 1, Integer::sum);
-    boolean keepsFileOpen = live.size() < FEW || spare > 16L * live.size();
+    boolean keepsFileOpen = spare > 16L * (live.size() + 1);
     var connection =
         new Connection(
             channel,

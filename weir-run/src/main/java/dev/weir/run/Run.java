@@ -134,10 +134,8 @@ public final class Run {
     Ending.Status status = watchSafely(crew, socket, connections);
     boolean cutShort = status != Ending.Status.EXITED;
     boolean broken = options.workers != null && (cutShort || crew.firstFailure().isPresent());
-    if (broken) {
-      crew.inspectAndStop();
-    } else if (cutShort) {
-      crew.stop();
+    if (broken || cutShort) {
+      stop(crew, broken, connections);
     }
     int code = crew.finish(() -> interrupted || cutShort);
     repair(socket);
@@ -149,6 +147,20 @@ public final class Run {
             new Ending(status, code, broken ? crew.account() : null),
             connections.finish(),
             crew.notes());
+  }
+
+  private void stop(Crew crew, boolean inspecting, Connections connections) {
+    try {
+      if (inspecting) {
+        crew.inspectAndStop();
+      } else {
+        crew.stop();
+      }
+    } catch (RuntimeException | Error _) {
+      // The checks hold the memory or the descriptors that it lacked.
+      connections.hangUp();
+      crew.stop();
+    }
   }
 
   /** Oclgrind's reports come in as one more trace, to be stored and suppressed like any other. */
@@ -221,6 +233,7 @@ public final class Run {
     try {
       return watch(crew, socket, connections);
     } catch (IOException | RuntimeException | Error failure) {
+      connections.hangUp();
       unreadable.add("Weir could not go on watching the program: " + Causes.describe(failure));
       return Ending.Status.INTERRUPTED;
     }

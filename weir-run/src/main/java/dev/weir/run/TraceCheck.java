@@ -66,7 +66,6 @@ public final class TraceCheck {
     try {
       if (sanitizer != null) {
         header = event instanceof TraceEvent.Header first ? first : header;
-        HeapReserve.require();
         sanitizer.accept(event);
         accepted++;
       }

@@ -17,7 +17,10 @@ public final class LogsAndConfig {
   /** Why such a file is passed over. */
   public static final String REASON = "is a log or configuration";
 
-  private static final int HEAD_BYTES = 64 << 10;
+  private static final int HEAD_BYTES = 1 << 20;
+
+  /** So many numbers with fractions are data, however they are laid out. */
+  private static final int MANY_FRACTIONS = 32;
 
   /** A table's header may have a title above it. */
   private static final int HEADER_LINES = 8;
@@ -32,20 +35,28 @@ public final class LogsAndConfig {
   /** Text in which numbers are settings or messages. */
   private static final Pattern TEXT =
       Pattern.compile(
-          "(?s).*\\.(log(\\.[0-9-]+)?|err|ya?ml|toml|ini|cfg|conf|properties|env|lock|pid|gin"
+          "(?s).*\\.(log([._-].*)?|[oe][0-9]+(\\.[0-9]+)?|err|ya?ml|toml|ini|cfg|conf|properties|env|lock|pid|gin"
               + "|jinja|md|rst|html|py|sh|sbatch|slurm|java|c|cc|cpp|cu|cl|h|patch|diff|tiktoken)"
               + "|\\.git[a-z]+|checkpoint|latest|license|notice|readme|version|makefile|dockerfile"
-              + "|log|stdout|stderr|nohup\\.out|slurm-.*\\.out|graph\\.pbtxt");
+              + "|(.*log\\.[0-9]+)|log|stdout|stderr|nohup\\.out|slurm-.*\\.out|graph\\.pbtxt");
 
   /** Text in which people also store arrays. */
   private static final Pattern TEXT_OR_ARRAY =
       Pattern.compile("(?s).*\\.(txt|out|csv|tsv|jsonl?|xml)");
 
-  /** A word in a file's name, or in a table's header, that marks a log or configuration. */
+  /** Settings and source, into which tools also export whole matrices. */
+  private static final Pattern SETTINGS_OR_MATRIX = Pattern.compile("(?s).*\\.(ya?ml|toml|h)");
+
+  /** The last word of a name that marks a log or configuration, as in {@code log_rank0.txt}. */
   private static final Pattern TELLING_WORD =
       Pattern.compile(
           "(?<![a-z])(config|args|hparams|settings|tokenizer|vocab|merges|trainer_state|logs?"
-              + "|metrics|history|progress)(?![a-z])");
+              + "|metrics|history|progress|options|opts|summary|metadata)"
+              + "([^a-z]|rank|worker|node|gpu|train|eval|test|val)*\\.[a-z]+$");
+
+  private static final Pattern LOG_WORD =
+      Pattern.compile(
+          "(?<![A-Za-z])((?i:step|epoch|iter|iteration|loss|elapsed)|INFO|DEBUG|WARNING)(?![a-z])");
 
   private static final Pattern TELLING_COLUMN =
       Pattern.compile("(?i)(?<![a-z])(step|epoch|iter|iteration|time|timestamp)(?![a-z])");
@@ -63,6 +74,11 @@ public final class LogsAndConfig {
           "(?i)(?<![\\w.])(?:(?:%2$s%1$s){7}%2$s|(?:%3$s%1$s){2}%3$s)|\\A(?:%1$s)?%2$s%1$s%2$s(?:%1$s|\\z)"
               .formatted(GAP, NUMBER, FRACTION));
 
+  private static final Pattern MATRIX =
+      Pattern.compile("(?i)(?<![\\w.])(?:%2$s%1$s){31}%2$s".formatted(GAP, NUMBER));
+
+  private static final Pattern A_FRACTION = Pattern.compile("(?<![0-9.])[0-9]++\\.[0-9]++(?!\\.)");
+
   private LogsAndConfig() {}
 
   /** Whether a file or an archive member is one, by its name and its first bytes. */
@@ -79,11 +95,20 @@ public final class LogsAndConfig {
     if (CONTROL.matcher(head).find()) {
       return false;
     }
-    return !mayBeArray
-        || TELLING_WORD.matcher(name).find()
-        || (name.matches("(?s).*\\.([ct]sv|jsonl)")
-            && head.lines().limit(HEADER_LINES).anyMatch(TELLING_COLUMN.asPredicate()))
-        || !ARRAY.matcher(head).find();
+    if (TELLING_WORD.matcher(name).find()) {
+      return true;
+    }
+    if (!mayBeArray) {
+      return !SETTINGS_OR_MATRIX.matcher(name).matches() || !MATRIX.matcher(head).find();
+    }
+    if (name.matches("(?s).*\\.([ct]sv|jsonl)")
+        && head.lines().limit(HEADER_LINES).anyMatch(TELLING_COLUMN.asPredicate())) {
+      return true;
+    }
+    boolean ample =
+        bytes.size() > HEAD_BYTES
+            || A_FRACTION.matcher(head).results().skip(MANY_FRACTIONS - 1).findAny().isPresent();
+    return !ARRAY.matcher(head).find() && (!ample || LOG_WORD.matcher(head).find());
   }
 
   /** Whether something that cannot be opened is one, by its name alone. */

@@ -13,6 +13,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the tensors in whatever was saved, and names each by the keys that lead to it. */
@@ -20,7 +21,10 @@ final class TorchWalk {
   private static final int MAX_NAME_CHARS = 4096;
 
   /** A list of so many numbers is taken for an array, and a shorter one for settings. */
-  private static final int ARRAY_NUMBERS = 100;
+  private static final int ARRAY_NUMBERS = 32;
+
+  /** Settings are often a dictionary of numbers, so it takes more to make one of those data. */
+  private static final int TABLE_NUMBERS = 100;
 
   /** Items only explain a difference, so a file's first will do. */
   private static final int MAX_ITEMS = 10_000;
@@ -108,6 +112,8 @@ final class TorchWalk {
       skip(object, "is a string of bytes within a pickle");
     } else if (countNumbers(object, depth) == ARRAY_NUMBERS && !isParameterIndex()) {
       skip(object, "is a long list of plain numbers");
+    } else if (isTableOfNumbers(object)) {
+      skip(object, "is a large dictionary of plain numbers");
     } else if (isSingleValue(called)) {
       String hash = HexFormat.of().toHexDigits(digest.of(object).description().hashCode());
       addItem("a " + called.name() + " with the hash " + hash);
@@ -130,6 +136,14 @@ final class TorchWalk {
 
   private static boolean isPlain(Object value) {
     return value instanceof String || value instanceof Number || value instanceof Boolean;
+  }
+
+  private static boolean isTableOfNumbers(Pickled object) {
+    List<Object> pairs = object.pairs;
+    return pairs.size() >= 2 * TABLE_NUMBERS
+        && object.items.isEmpty()
+        && IntStream.range(0, pairs.size())
+            .allMatch(i -> i % 2 == 0 ? isPlain(pairs.get(i)) : pairs.get(i) instanceof Double);
   }
 
   /** An optimizer numbers its parameters in such a list. */

@@ -20,8 +20,6 @@ public final class Seats {
   /** A rank's socket, pipes and logs, and the trace of one process. */
   private static final int DESCRIPTORS_PER_RANK = 12;
 
-  private static final int RANKS_UNDER_ANY_LIMIT = 16;
-
   private final int ranks;
   private final DeviceSlices devices;
   private final List<String> ports = new ArrayList<>();
@@ -51,9 +49,7 @@ public final class Seats {
 
   /** Raises Weir's limit on open files, if so many ranks need that. */
   public static void allowDescriptorsFor(int ranks) {
-    if (ranks > RANKS_UNDER_ANY_LIMIT) {
-      OpenFiles.raiseLimitFor((long) ranks * DESCRIPTORS_PER_RANK);
-    }
+    OpenFiles.raiseLimitFor((long) ranks * DESCRIPTORS_PER_RANK);
   }
 
   /** How many there are. */

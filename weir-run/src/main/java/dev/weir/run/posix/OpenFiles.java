@@ -3,9 +3,14 @@ package dev.weir.run.posix;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.io.File;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /**
@@ -15,6 +20,8 @@ import java.util.stream.IntStream;
  */
 public final class OpenFiles {
   private static final int RLIMIT_NOFILE = 7;
+  private static final int FEW = 256;
+  private static final Pattern SOFT_LIMIT = Pattern.compile("Max open files +([0-9]{1,18})");
 
   /** The soft limit before it was raised, or 0 while it is the user's. */
   private static long usersLimit;
@@ -23,27 +30,27 @@ public final class OpenFiles {
 
   private OpenFiles() {}
 
-  /** How many more can be opened, once the limit has been raised as far as it goes. */
+  /**
+   * How many more can be opened. Where that is few, the limit is first raised as far as it goes.
+   */
   public static synchronized long spare() {
     if (!LibC.IS_LINUX) {
       return Integer.MAX_VALUE;
     }
-    raiseLimitFor(Long.MAX_VALUE);
     long open = descriptors().count();
+    raiseLimitFor(open + FEW);
     // Listing them takes one too.
     return open == 0 ? 0 : limit - open;
   }
 
   /** Raises the soft limit to the hard one, if it is less than this. */
   public static synchronized void raiseLimitFor(long needed) {
-    if (LibC.IS_LINUX && usersLimit == 0) {
+    if (LibC.IS_LINUX && usersLimit == 0 && softLimit() < needed) {
       try (Arena arena = Arena.ofConfined()) {
         MemorySegment limits = limits(arena);
-        limit = limits.getAtIndex(JAVA_LONG, 0);
-        if (limit < needed) {
-          usersLimit = limit;
-          setSoft(limits, limits.getAtIndex(JAVA_LONG, 1));
-        }
+        usersLimit = limits.getAtIndex(JAVA_LONG, 0);
+        limit = usersLimit;
+        setSoft(limits, limits.getAtIndex(JAVA_LONG, 1));
       }
     }
   }
@@ -62,6 +69,19 @@ public final class OpenFiles {
   static IntStream descriptors() {
     String[] names = new File("/proc/self/fd").list();
     return names == null ? IntStream.empty() : Arrays.stream(names).mapToInt(Integer::parseInt);
+  }
+
+  /** From /proc, which spares most runs the linker; 0 if it cannot be read there. */
+  private static long softLimit() {
+    if (limit == 0) {
+      try {
+        Matcher row = SOFT_LIMIT.matcher(Files.readString(Path.of("/proc/self/limits")));
+        limit = row.find() ? Long.parseLong(row.group(1)) : 0;
+      } catch (IOException _) {
+        // The C library is asked instead.
+      }
+    }
+    return limit;
   }
 
   private static MemorySegment limits(Arena arena) {

@@ -1,6 +1,7 @@
 package dev.weir.run.shake;
 
 import java.util.Collection;
+import java.util.DoubleSummaryStatistics;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -22,6 +23,13 @@ final class Words {
 
   /** How much a number must grow from one run to the next to count as growing with time. */
   private static final double GROWTH = 1.5;
+
+  /**
+   * A result that varies by so little in program order is still held to within {@link #FAR_OFF}.
+   */
+  private static final double ROUND_OFF = 1e-4;
+
+  private static final double FAR_OFF = 1e-2;
 
   /** What some lines have in common. */
   static final class Common {
@@ -52,11 +60,29 @@ final class Words {
       if (equallyLong) {
         return words.size() == first.size()
             && IntStream.range(0, first.size())
-                .allMatch(i -> !fromStart[i] || first.get(i).equals(words.get(i)));
+                .allMatch(
+                    i ->
+                        fromStart[i]
+                            ? first.get(i).equals(words.get(i))
+                            : !exceedsRoundOff(i, words.get(i)));
       }
       return startsAlike(words, first, fromStart)
           && startsAlike(words.reversed(), first.reversed(), fromEnd)
           && phrases(line).containsAll(phrases);
+    }
+
+    /** Whether the lines differ here only in a fraction's last digits, and a word is far off. */
+    private boolean exceedsRoundOff(int place, String word) {
+      List<String> seen = known.stream().map(words -> words.get(place)).toList();
+      if (!seen.stream().allMatch(each -> each.contains(".") && A_NUMBER.matcher(each).matches())) {
+        return false;
+      }
+      DoubleSummaryStatistics values =
+          seen.stream().mapToDouble(Double::parseDouble).summaryStatistics();
+      double size = Math.abs(values.getAverage());
+      return values.getMax() - values.getMin() <= ROUND_OFF * size
+          && (!A_NUMBER.matcher(word).matches()
+              || Math.abs(Double.parseDouble(word) - values.getAverage()) > FAR_OFF * size);
     }
 
     private static boolean[] agreement(List<List<String>> lines) {

@@ -38,6 +38,10 @@ class TranscriptTest {
           time series total: 42              | time series total: 0      | 1
           took 3~took 4                      | took 110.25               | 0
           sum 42 in 12 ms~sum 42 in 13 ms    | sum 41 in 12 ms           | 1
+          loss 0.500000~loss 0.500002        | loss 0.500031             | 0
+          loss 0.500000~loss 0.500002        | loss -999.500000          | 1
+          loss 0.500000~loss 0.500002        | loss nan                  | 1
+          at 1798500000.1~at 1798500000.7    | at 1798500931.2           | 0
           0.5,42~0.6,42                      | 0.7,42                    | 0
           0.5,42~0.6,42                      | 0.7,41                    | 1
           17:42~18:42                        | 19:41                     | 1

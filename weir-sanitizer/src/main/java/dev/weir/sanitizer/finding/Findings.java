@@ -8,6 +8,7 @@ import dev.weir.trace.Severity;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -90,6 +91,7 @@ public final class Findings {
 
   /** The findings of one {@link SourcePair}, or past the last pair, of one kind and severity. */
   private static final class Group {
+    final Set<List<String>> subjects = new HashSet<>();
     int listed;
     @Nullable Tally rest;
   }
@@ -144,13 +146,14 @@ public final class Findings {
         groups.computeIfAbsent(
             crowded ? new SourcePair(pair.kind(), pair.severity(), List.of(), "") : pair,
             _ -> new Group());
-    if (group.rest != null) {
-      return group.rest;
-    }
     int room = crowded ? 0 : tallies.size() < MAX_LISTED ? SourcePair.MAX_LISTED : 1;
-    if (group.listed < room) {
+    // Many kernels may be launched from one line, and a flood from one must not hide another.
+    boolean novel = group.subjects.size() < room && group.subjects.add(SourcePair.subject(finding));
+    if (novel || group.listed < room) {
       group.listed++;
       tallies.put(key, new Tally(finding, ""));
+    } else if (group.rest != null) {
+      return group.rest;
     } else {
       group.rest =
           new Tally(

@@ -17,7 +17,7 @@ import java.util.stream.Stream;
  * @param detail what else tells two bugs apart, where the lines do not
  */
 public record SourcePair(FindingKind kind, Severity severity, List<String> sides, String detail) {
-  /** The most findings of one pair that a trace lists. One more stands for the rest. */
+  /** The most findings of one pair that a trace lists, and again the most {@link #subject}s. */
   public static final int MAX_LISTED = 100;
 
   private static final Pattern NUMBER = Pattern.compile("0x\\p{XDigit}+|#?[0-9]+");
@@ -28,7 +28,7 @@ public record SourcePair(FindingKind kind, Severity severity, List<String> sides
         Stream.concat(Stream.of(finding.call()), Stream.ofNullable(finding.other())).toList();
     boolean sited = calls.stream().anyMatch(call -> !call.site().isEmpty());
     String buffer = Objects.requireNonNullElse(finding.buffer(), "");
-    String subject =
+    String topic =
         switch (finding.kind()) {
           case LEAK -> sited ? finding.message().split(" ", 2)[0] : wording(finding);
           case INVALID_HANDLE, NOT_MODELLED, KERNEL_FAULT -> wording(finding);
@@ -38,7 +38,17 @@ public record SourcePair(FindingKind kind, Severity severity, List<String> sides
         finding.kind(),
         finding.severity(),
         calls.stream().map(SourcePair::side).sorted().toList(),
-        subject + "\0" + (sited ? "" : withoutNumbers(buffer)));
+        topic + "\0" + (sited ? "" : withoutNumbers(buffer)));
+  }
+
+  /** Its commands' names and its buffer's, less their numbers. */
+  public static List<String> subject(Finding finding) {
+    Call other = finding.other();
+    return Stream.of(finding.call().name(), other == null ? null : other.name(), finding.buffer())
+        .filter(Objects::nonNull)
+        .map(SourcePair::withoutNumbers)
+        .sorted()
+        .toList();
   }
 
   /** With no site a call is known by its name, and with no name by its stream. */
