@@ -6,11 +6,29 @@ Every Python that the command starts runs this, however old, so it keeps to old 
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 
 def _wake() -> None:
     from weir_torch import _startup
 
     _startup.from_environment()
+
+
+def _end() -> None:
+    session = sys.modules.get("weir_torch._session")
+    if session is not None:
+        session.end_of_process()
+
+
+def _at_exit(action: "Callable[[], None]") -> None:
+    """The first handler to be registered runs last, after all of the program's."""
+    imported = "atexit" in sys.modules
+    __import__("atexit").register(action)
+    if not imported and sys.hexversion >= 0x030A0000:  # from then on the interpreter keeps them
+        del sys.modules["atexit"]
 
 
 def _configure_npu() -> None:
@@ -65,8 +83,7 @@ if sys.hexversion >= 0x030A0000:
 
     before_import("torch_npu", _configure_npu)
     when_imported("torch", _wake)
+    _at_exit(_end)
 else:
-    import atexit
-
-    atexit.register(_warn_of_this_python)
+    _at_exit(_warn_of_this_python)
 _run_the_users_own()

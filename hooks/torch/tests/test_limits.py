@@ -74,8 +74,7 @@ def test_a_fault_before_an_operator_does_not_reach_the_program(folder, found):
 
 def test_a_signal_handlers_exception_does(folder, found):
     assert output(folder, "a_signal_handlers_exception") == "timed out\n"
-    [finding] = found["a_signal_handlers_exception"]
-    assert finding["message"].startswith("a signal handler's exception interrupted")
+    assert found["a_signal_handlers_exception"] == []
 
 
 def test_a_trace_that_cannot_be_written_has_no_end_and_the_program_goes_on(folder):

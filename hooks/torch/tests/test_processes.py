@@ -21,6 +21,25 @@ def test_only_a_process_that_did_not_end_normally_has_no_exit(tmp_path):
     assert {way for way in complete if not complete[way]} == {"killed", "gave up"}
 
 
+def test_signals_reach_the_program_and_only_a_killed_daemon_and_a_late_race_are_reported(tmp_path):
+    done = weir(
+        "run", "--out", tmp_path, "--", sys.executable, PROGRAMS / "interrupted.py", exits=(1,)
+    )
+
+    assert done.stdout == "arrived\n" * 60
+    killed, race = findings_of(tmp_path)
+    assert "was killed by signal 9" in killed["message"]
+    assert race["kind"] == "race"
+    assert "1 error, 1 warning" in done.stderr
+
+
+def test_a_watched_block_that_raises_fails_strict(tmp_path):
+    script = "import sys, weir_torch\nwith weir_torch.watch(sys.argv[1]): raise KeyError"
+    run(sys.executable, "-c", script, tmp_path, PYTHONPATH=HOOK, exits=(1,))
+
+    assert "ended with KeyError" in weir("check", "--strict", tmp_path, exits=(1,)).stdout
+
+
 def test_a_process_that_cannot_reach_weir_leaves_a_warning_in_the_run(tmp_path):
     script = "import torch, stand_in.cuda; print(torch.ones(2).sum().item())"
     given = {"WEIR_TRACE_SOCKET": tmp_path / "removed", "WEIR_RUN_DIR": tmp_path}

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-import atexit
 import contextlib
 import multiprocessing.connection
 import multiprocessing.util
 import os
+import signal
 import threading
 from collections.abc import Callable
+from multiprocessing.process import BaseProcess
 
 from weir_torch import _process
 from weir_torch._patching import never_compiled, surround
 
 _PATIENCE_SECONDS = 5
+_ACCOUNTED_FOR = "_weir_accounted_for"
 
 
 def at_normal_end(stop: Callable[[], None]) -> None:
-    """`stop` may be called more than once."""
+    """Covers the ends that pass `atexit` by. `stop` may be called more than once."""
 
     @never_compiled
     def before_exit(status: object = None) -> None:
@@ -28,7 +30,6 @@ def at_normal_end(stop: Callable[[], None]) -> None:
                 stopping.start()
                 stopping.join(_PATIENCE_SECONDS)
 
-    atexit.register(stop)
     surround(os, "_exit", before=before_exit)
     # A forked child of multiprocessing leaves past atexit, even when an exception ends it.
     multiprocessing.util.register_after_fork(stop, _finalize_with)
@@ -46,6 +47,24 @@ def when_worker_delivers(action: Callable[[], None]) -> None:
             action()
 
     surround(multiprocessing.connection.Connection, "send_bytes", before=sending)
+
+
+def when_daemon_is_killed(action: Callable[[int, int], None]) -> None:
+    """Gives a child's id and the signal. A pool's workers are daemons, whose traces cannot tell."""
+
+    @never_compiled
+    def accounted_for(child: BaseProcess) -> None:
+        vars(child)[_ACCOUNTED_FOR] = True
+
+    @never_compiled
+    def joined(_: None, child: BaseProcess, *__: object, **___: object) -> None:
+        number = -(child.exitcode or 0)
+        if child.daemon and 0 < number != signal.SIGTERM and _ACCOUNTED_FOR not in vars(child):
+            accounted_for(child)
+            action(child.pid or 0, number)
+
+    surround(BaseProcess, "kill", before=accounted_for)
+    surround(BaseProcess, "join", after=joined)
 
 
 def _finalize_with(stop: Callable[[], None]) -> None:

@@ -6,7 +6,6 @@ task queue ran later, and whatever a signal handler raises.
 
 from __future__ import annotations
 
-import signal
 import traceback
 from collections.abc import Callable
 from typing import TypeVar
@@ -19,12 +18,17 @@ def through_task_queue(call: Callable[[], Result]) -> Result:
     return call()
 
 
+def run_signal_handler(handler: Callable[..., object], *arguments: object) -> None:
+    """Marks what one raises, whatever kind of callable it is."""
+    handler(*arguments)
+
+
 def is_from_task_queue(error: BaseException) -> bool:
     return isinstance(error, RuntimeError) and _passed_through(error, [through_task_queue])
 
 
 def is_from_signal_handler(error: BaseException) -> bool:
-    return _passed_through(error, list(map(signal.getsignal, signal.valid_signals())))
+    return _passed_through(error, [run_signal_handler])
 
 
 def is_programs(error: BaseException) -> bool:

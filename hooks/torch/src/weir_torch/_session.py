@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import functools
+import multiprocessing.util
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,7 +13,7 @@ from typing import Any
 
 import torch
 
-from weir_torch import _endings, _npu_settings, _process, _rank, _sites, _warnings
+from weir_torch import _endings, _npu_settings, _process, _rank, _signals, _sites, _warnings
 from weir_torch._dump import training
 from weir_torch._dump.settings import Settings
 from weir_torch._dump.store import Store
@@ -43,6 +45,11 @@ def start_from_environment() -> None:
         _warnings.warn("--kernel-check does nothing for PyTorch under --no-torch-trace")
 
 
+def end_of_process() -> None:
+    """`sitecustomize` calls it after the program's own `atexit` handlers."""
+    _stop()
+
+
 @contextlib.contextmanager
 def watch(out: str | os.PathLike[str], trace: bool, dump: Settings | None) -> Iterator[None]:
     global _start_in_child
@@ -63,6 +70,13 @@ def watch(out: str | os.PathLike[str], trace: bool, dump: Settings | None) -> It
         if trace:
             install.everything()
         yield
+    except BaseException as failure:
+        if not isinstance(failure, SystemExit) or failure.code not in (0, None):
+            _warnings.warn(
+                f"the watched block ended with {type(failure).__name__}, "
+                "so what it had yet to do is not checked"
+            )
+        raise
     finally:
         _stop(even_if_empty=True)
 
@@ -75,6 +89,7 @@ def _start(channel: Channel | None, run: Path, dump: Settings | None, late: bool
         tracer.start(channel)
 
 
+@_signals.uninterrupted
 def _stop(even_if_empty: bool = False) -> None:
     global _start_in_child
     if _start_in_child is None:
@@ -90,8 +105,13 @@ def _stop(even_if_empty: bool = False) -> None:
 
 @functools.cache
 def _prepare() -> None:
+    _signals.defer_handlers()
+    _endings.when_daemon_is_killed(_warn_of_kill)
+    if not _from_environment:
+        atexit.register(_stop)
     _endings.at_normal_end(_stop)
     _endings.when_worker_delivers(tracer.mark_complete)
+    multiprocessing.util.register_after_fork(_as_daemon, _as_daemon)
     os.register_at_fork(after_in_child=_forked)
     for name in ("backward", "grad"):
         surround(torch.autograd, name, before=_note_backward)
@@ -99,6 +119,17 @@ def _prepare() -> None:
     if torch.distributed.is_available():
         # Every way to make the default group passes here, whatever name the program knows it by.
         surround(torch.distributed.distributed_c10d, "_update_default_pg", after=_follow_rank)
+
+
+def _warn_of_kill(pid: int, signal: int) -> None:
+    if _from_environment or _start_in_child is not None:
+        _warnings.warn(f"process {pid} was killed by signal {signal}, so its trace may stop early")
+
+
+def _as_daemon(_: object) -> None:
+    """Its parent ends it by SIGTERM as a matter of course, and warns of any other signal."""
+    if tracer.current is not None:
+        tracer.current.timeline.channel.complete_at_once = multiprocessing.current_process().daemon
 
 
 def _forked() -> None:

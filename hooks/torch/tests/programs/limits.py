@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import time
 from pathlib import Path
 from unittest import mock
 
@@ -14,7 +15,7 @@ import cases
 import forks
 import weir_torch
 from gpu import ones
-from weir_torch._trace import tracer
+from weir_torch._trace import shortcut, tracer
 
 CASES = []
 case = CASES.append
@@ -83,11 +84,16 @@ def a_signal_handlers_exception():
 
     signal.signal(signal.SIGUSR1, expire)
     x = ones(8)
+    span = shortcut.span
+
+    def interrupted(tensor):
+        signal.raise_signal(signal.SIGUSR1)
+        return span(tensor)
+
     try:
-        with mock.patch(
-            "weir_torch._trace.shortcut.span", lambda _: signal.raise_signal(signal.SIGUSR1)
-        ):
+        with mock.patch.object(shortcut, "span", interrupted):
             x.neg()
+        time.sleep(60)
     except TimeoutError:
         print("timed out")
 

@@ -22,6 +22,7 @@ from weir_torch._dump import names
 from weir_torch._dump.recorder import Forward, Recorder
 from weir_torch._dump.store import Store
 from weir_torch._patching import never_compiled, only_passes_on, surround
+from weir_torch._signals import uninterrupted
 
 _current: Recorder | None = None
 
@@ -65,6 +66,7 @@ def _entry(record: Callable[..., object]) -> Callable[..., None]:
     """Makes a way in from PyTorch, which gives `record` the recorder and raises no fault of it."""
 
     @never_compiled
+    @uninterrupted
     def entered(*args: Any, **kwargs: Any) -> None:
         if is_dynamo_compiling():
             return
@@ -139,8 +141,14 @@ def _open_calls(module: Module) -> list[Forward] | None:
         or torch.compiler.is_compiling()
         or torch._guards.TracingContext.try_get() is not None  # all that older releases set
         or "_is_replica" in vars(module)
+        or (isinstance(module, torch.fx.GraphModule) and _is_in_a_transform())
     )
     return None if recorder is None or aside else recorder.calls.open
+
+
+def _is_in_a_transform() -> bool:
+    """`flex_attention` runs a graph of its own making under `vmap`."""
+    return torch._C._functorch.peek_interpreter_stack() is not None
 
 
 @never_compiled

@@ -15,6 +15,7 @@ import torch
 
 from weir_torch import _sites, _warnings
 from weir_torch._patching import never_compiled, surround
+from weir_torch._signals import uninterrupted
 from weir_torch._trace import backend, tracer
 from weir_torch._trace.backend import Backend
 from weir_torch._trace.switches import switches
@@ -73,6 +74,7 @@ def surround_silent_calls(device: Backend, graph_class: str) -> None:
 
 # These two are called for nearly every operator, so they do without `entry`'s cost.
 @never_compiled
+@uninterrupted
 def _allocated(device: Backend, start: int, *_: object) -> None:
     current = tracer.current
     if current is None or this_thread.muted:
@@ -89,6 +91,7 @@ def _allocated(device: Backend, start: int, *_: object) -> None:
 
 
 @never_compiled
+@uninterrupted
 def _deallocated(start: int, *_: object) -> None:
     current = tracer.current
     if current is None:

@@ -16,6 +16,8 @@ from weir_torch import _process, _program_errors, _rank
 
 Event = dict[str, Any]
 
+_PATIENCE_SECONDS = 30
+
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -35,6 +37,8 @@ class Channel(abc.ABC):
         self._opened = False
         self._closed = False
         self._complete = False
+        self.complete_at_once = False
+        """Whether the process may end at any time, and another will tell if that was a kill."""
         self._rank = 0
 
     def add(self, event: Event | str) -> None:
@@ -63,9 +67,13 @@ class Channel(abc.ABC):
 
     def close(self, even_if_empty: bool) -> None:
         self.mark_complete(even_if_empty)
-        with self._sending:
-            self._drain()
-            self.abandon()
+        # A trace that cannot be ended lacks its exit, which is better than a program that hangs.
+        if self._sending.acquire(timeout=_PATIENCE_SECONDS):
+            try:
+                self._drain()
+                self.abandon()
+            finally:
+                self._sending.release()
 
     def abandon(self) -> None:
         if not self._closed:
@@ -87,6 +95,9 @@ class Channel(abc.ABC):
                 self._open()
                 header = {"op": "trace", "version": 1, "source": "weir-torch", "pid": os.getpid()}
                 events.insert(0, header | {"rank": self._rank})
+                if self.complete_at_once and not self._complete:
+                    self._complete = True
+                    events.append({"op": "exit"})
             lines = [each if isinstance(each, str) else _encode(each) for each in events]
             self._send(("\n".join(lines) + "\n").encode())
         except Exception as failure:

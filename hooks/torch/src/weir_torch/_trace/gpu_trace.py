@@ -8,6 +8,7 @@ import ctypes
 import torch
 
 from weir_torch._patching import never_compiled
+from weir_torch._signals import uninterrupted
 
 _GUARDED = "_weir_guarded"
 _was_on = True
@@ -15,6 +16,7 @@ _was_on = True
 
 def turn_on() -> None:
     global _was_on
+    uninterrupted(torch._utils.CallbackRegistry.fire_callbacks)
     switch = _switch()
     _was_on = switch is None or switch.value
     if not hasattr(torch.UntypedStorage, "__del__"):
@@ -56,6 +58,7 @@ def _is_dying(storage: torch.UntypedStorage) -> bool:
 
 
 @never_compiled
+@uninterrupted
 def _free_in_safety(storage: torch.UntypedStorage, mark: str = _GUARDED) -> None:
     """Frees a dying storage's memory a moment early, while Python has put any exception aside.
 

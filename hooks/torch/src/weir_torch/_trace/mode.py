@@ -11,7 +11,7 @@ from torch._subclasses import FakeTensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from weir_torch import _npu_settings, _process, _warnings
+from weir_torch import _npu_settings, _process, _signals, _warnings
 from weir_torch._patching import never_compiled, surround
 from weir_torch._trace import collectives, extent, keys, shortcut, tracer
 from weir_torch._trace.channel import Event
@@ -38,6 +38,7 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
         return False
 
     @never_compiled
+    @_signals.uninterrupted
     def __torch_dispatch__(
         self,
         func: Any,

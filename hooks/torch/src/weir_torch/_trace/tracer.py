@@ -10,6 +10,7 @@ import torch
 
 from weir_torch import _process, _program_errors, _warnings
 from weir_torch._patching import never_compiled
+from weir_torch._signals import uninterrupted
 from weir_torch._trace.channel import Channel
 from weir_torch._trace.collectives import Collectives
 from weir_torch._trace.graphs import Graphs
@@ -76,6 +77,7 @@ def entry(describe: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(describe)
     @never_compiled
+    @uninterrupted
     def entered(*args: Any, **kwargs: Any) -> None:
         tracer = current
         if tracer is None:

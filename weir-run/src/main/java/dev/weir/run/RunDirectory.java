@@ -214,6 +214,11 @@ public final class RunDirectory {
    * several sockets, so it takes the next number that is free.
    */
   Path createTraceFile(int rank, int process) throws IOException {
+    return createTraceFile(root, rank, process);
+  }
+
+  /** The same in any run. */
+  static Path createTraceFile(Path root, int rank, int process) throws IOException {
     Path folder = PrivateFiles.createFolders(root.resolve("rank" + rank));
     for (int number = process; ; number++) {
       try {

@@ -3,13 +3,11 @@ package dev.weir.run;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.weir.trace.TraceEvent;
-import dev.weir.trace.host.PrivateFiles;
 import dev.weir.trace.process.ProcessTrace;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStreamWriter;
-import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -50,25 +48,22 @@ public record TorchHook(boolean traces) {
       Path stated = Path.of(trace.file()).resolveSibling(".rank-of-" + trace.pid());
       try {
         if (isFromHook(trace) && Files.exists(stated)) {
-          checked.set(i, moved(trace, Integer.parseInt(Files.readString(stated))));
+          int rank = Integer.parseInt(Files.readString(stated));
           Files.delete(stated);
+          checked.set(i, moved(trace, rank));
         }
       } catch (IOException | NumberFormatException failure) {
-        notes.add(trace.file() + " could not be moved to its process's rank: " + failure);
+        warnings.add(trace.file() + " is listed under the wrong rank: " + Causes.describe(failure));
       }
     }
   }
 
   private static CheckedTrace moved(CheckedTrace trace, int rank) throws IOException {
     Path old = Path.of(trace.file());
-    Path folder = old.resolveSibling("").resolveSibling("rank" + rank);
-    Path file = PrivateFiles.createFolders(folder).resolve(old.getFileName());
-    if (file.equals(old)) {
+    if (Objects.equals(trace.rank(), rank)) {
       return trace;
     }
-    if (Files.exists(file)) {
-      throw new FileAlreadyExistsException(file.toString());
-    }
+    Path file = RunDirectory.createTraceFile(old.resolveSibling("").resolveSibling(""), rank, 1);
     RunDirectory.replace(
         file,
         out -> {
