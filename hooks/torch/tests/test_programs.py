@@ -15,6 +15,7 @@ def train(out, *command):
     return weir("run", "--out", out, "--dump", "1,2", *command)
 
 
+@pytest.mark.slow
 def test_a_script_run_twice_is_identical_and_a_fault_is_traced_to_its_layer(tmp_path):
     dumped = train(tmp_path / "a", "--", sys.executable, TRAIN)
     train(tmp_path / "b", "--no-torch-trace", "--", sys.executable, TRAIN)

@@ -7,6 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -96,6 +97,7 @@ class DocumentedCodeTest {
         "workers | [rank 0 has 10];",
         "graphs | [0, -1];[1, -1];"
       })
+  @Tag("slow")
   void theManualsProgramsRunClean(String page, String lines) throws IOException {
     assertThat(run("Program.java", blocks("docs/" + page + ".md", "java").getFirst()))
         .extracting(Weir.Result::exit, Weir.Result::out)

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -51,6 +52,7 @@ class DumpRunTest {
   }
 
   @Test
+  @Tag("slow")
   void aPlantedFaultIsNamedAsTheManualShowsAndAnotherSummationOrderIsClose() throws IOException {
     Weir.Result good = train("good", "--dump", TRAIN);
     train("bad", "--dump", "1,2", TRAIN, "fault");
@@ -79,6 +81,7 @@ class DumpRunTest {
   }
 
   @Test
+  @Tag("slow")
   void kernelsAloneNameTheFaultAcrossDevicesAndFromStatistics() throws IOException {
     NativePrograms.need("/etc/OpenCL/vendors/pocl.icd");
     train("cpu", "--dump-kernels", "--dump-only", "product.*", "--dump-only", "activate.*", TRAIN);

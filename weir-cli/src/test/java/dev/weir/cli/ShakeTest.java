@@ -86,6 +86,7 @@ class ShakeTest {
   }
 
   @Test
+  @Tag("slow")
   void aTensorOfOneRankIsNamedOnAnotherDriverAndDiffPointsToItsRace() throws IOException {
     var weir = new Weir(folder);
     Json json =
@@ -161,6 +162,7 @@ class ShakeTest {
 
   @ParameterizedTest
   @CsvSource({"out_of_order, 1", "overwritten_input, 1", "early_load, 0", "early_store, 0"})
+  @Tag("slow")
   void aRaceThatAPlainRunHidesIsShownWhetherOrNotTheSanitizerSeesIt(String scene, int races)
       throws IOException {
     String[] command = {
@@ -238,6 +240,7 @@ class ShakeTest {
   }
 
   @Test
+  @Tag("slow")
   void aCorrectProgramThatPollsAndSleepsIsStableAndEveryRunGetsTheInput() throws IOException {
     var weir = new Weir(folder);
     weir.input = "shaken_waits\n";

@@ -62,6 +62,7 @@ class ShortageTest {
   }
 
   @Test
+  @Tag("slow")
   void outOfHeapWhileAnOpenClProgramsCallsAreRead() throws IOException {
     Path source =
         Files.writeString(

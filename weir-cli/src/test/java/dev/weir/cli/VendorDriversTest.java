@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -37,6 +38,7 @@ class VendorDriversTest {
   }
 
   @Test
+  @Tag("slow")
   void theManualsCudaProgramRunsOnTwoRanksWithADeviceEach() throws IOException {
     Weir weir = onStandIns();
     Files.writeString(
@@ -49,6 +51,7 @@ class VendorDriversTest {
   }
 
   @Test
+  @Tag("slow")
   void theManualsAscendProgramRuns() throws IOException {
     Weir weir = onStandIns();
     Path source =

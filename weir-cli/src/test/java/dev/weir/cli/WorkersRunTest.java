@@ -13,6 +13,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -190,6 +191,7 @@ class WorkersRunTest {
   }
 
   @Test
+  @Tag("slow")
   void sixteenRanksMeetAndTheFindingThatTheyShareIsPrintedOnce() throws IOException {
     Weir.Result result = shell(16, JAVA + "Member && " + JAVA + "Subject race close").finish();
 
