@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import threading
 import time
 from pathlib import Path
 
@@ -19,8 +20,26 @@ def running():
     return False
 
 
+def others_are_busy():
+    for task in Path("/proc/self/task").iterdir():
+        with contextlib.suppress(OSError):
+            state = (task / "stat").read_text().rpartition(")")[2].split()[0]
+            if state != "S" and int(task.name) != threading.get_native_id():
+                return True
+    return False
+
+
+def await_idle():
+    """PyTorch 2.4 holds the GIL while it ends a group, whose threads need that to drop a tensor."""
+    deadline, idle = time.monotonic() + 5, 0
+    while idle < 5 and time.monotonic() < deadline:
+        time.sleep(0.03)
+        idle = 0 if others_are_busy() else idle + 1
+
+
 def end():
     """A group joins its threads only when its last holder, such as a model, has gone."""
+    await_idle()
     dist.destroy_process_group()
     gc.collect()
     deadline = time.monotonic() + 30

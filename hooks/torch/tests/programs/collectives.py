@@ -93,5 +93,6 @@ if rank == 1:  # so that one rank has the host's tensors, and the other a device
 exercise()
 if rank == 1:
     as_nccl_does(alone)
+gloo_threads.await_idle()
 del alone
 gloo_threads.end()
