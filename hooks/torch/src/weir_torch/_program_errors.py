@@ -24,17 +24,17 @@ def run_signal_handler(handler: Callable[..., object], *arguments: object) -> No
 
 
 def is_from_task_queue(error: BaseException) -> bool:
-    return isinstance(error, RuntimeError) and _passed_through(error, [through_task_queue])
+    return isinstance(error, RuntimeError) and _passed_through(error, through_task_queue)
 
 
 def is_from_signal_handler(error: BaseException) -> bool:
-    return _passed_through(error, [run_signal_handler])
+    return _passed_through(error, run_signal_handler)
 
 
 def is_programs(error: BaseException) -> bool:
     return is_from_task_queue(error) or is_from_signal_handler(error)
 
 
-def _passed_through(error: BaseException, functions: list[object]) -> bool:
-    codes = [getattr(function, "__code__", None) for function in functions]
-    return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))
+def _passed_through(error: BaseException, function: Callable[..., object]) -> bool:
+    code = function.__code__
+    return any(frame.f_code is code for frame, _ in traceback.walk_tb(error.__traceback__))

@@ -1,12 +1,10 @@
 package dev.weir.cli;
 
 import dev.weir.report.Terminal;
-import dev.weir.run.Causes;
 import java.io.BufferedOutputStream;
 import java.io.FileDescriptor;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
-import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
@@ -40,10 +38,6 @@ record Console(
   void say(String message) {
     err.println("weir: " + Terminal.safe(message));
     err.flush();
-  }
-
-  static String describe(IOException failure) {
-    return Causes.describe(failure);
   }
 
   static PrintStream open(FileDescriptor descriptor) {

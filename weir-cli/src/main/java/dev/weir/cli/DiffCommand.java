@@ -9,6 +9,7 @@ import dev.weir.diff.source.Entry;
 import dev.weir.report.DiffData;
 import dev.weir.report.DiffText;
 import dev.weir.report.Sources;
+import dev.weir.run.Causes;
 import dev.weir.run.CheckedTrace;
 import dev.weir.run.RunDirectory;
 import dev.weir.run.RunInfo;
@@ -126,7 +127,7 @@ final class DiffCommand implements Callable<Integer> {
             .ifPresent(stored -> touching.addAll(Touching.among(stored.traces(), tensor)));
       }
     } catch (IOException broken) {
-      console.say("warning: " + Console.describe(broken));
+      console.say("warning: " + Causes.describe(broken));
     }
   }
 

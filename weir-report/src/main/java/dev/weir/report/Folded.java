@@ -80,23 +80,22 @@ public record Folded(
 
   /** A rule that silences all of it. With no sites, one finding's rule would name its buffer. */
   public String suppression() {
-    Finding first = finding;
     boolean oneBuffer = all.stream().map(Finding::buffer).distinct().count() == 1;
     return Suppressions.ruleFor(
         oneBuffer
-            ? first
+            ? finding
             : new Finding(
-                first.kind(),
-                first.severity(),
-                first.assumed(),
-                first.message(),
-                first.call(),
-                first.other(),
+                finding.kind(),
+                finding.severity(),
+                finding.assumed(),
+                finding.message(),
+                finding.call(),
+                finding.other(),
                 null,
                 null,
                 null,
                 null,
-                first.count()));
+                finding.count()));
   }
 
   /** A finding on other commands or buffers may be a second bug, so it goes before the repeats. */

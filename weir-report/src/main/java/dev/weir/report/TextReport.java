@@ -89,15 +89,14 @@ public final class TextReport {
       events += trace.verdict().events();
       suppressed += trace.verdict().suppressed();
     }
-    long errors = errorsIn(findings);
-    long warnings = findings.size() + report.warnings().size() - errors;
+    boolean warned = !findings.isEmpty() || !report.warnings().isEmpty();
     String counts = counts(report, findings);
     String verdict;
-    if (errors > 0) {
+    if (errorsIn(findings) > 0) {
       verdict = terminal.error(counts);
     } else {
       verdict =
-          warnings > 0 || !report.unreadable().isEmpty() || report.failed()
+          warned || !report.unreadable().isEmpty() || report.failed()
               ? terminal.warning(counts)
               : terminal.good("no findings");
     }

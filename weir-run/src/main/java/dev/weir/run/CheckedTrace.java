@@ -40,14 +40,15 @@ public record CheckedTrace(
     return header == null ? null : header.pid();
   }
 
+  /** Whether its header names this producer. */
+  public boolean isFrom(String source) {
+    TraceEvent.Header header = verdict.header();
+    return header != null && source.equals(header.source());
+  }
+
   /** Whether it is of a process whose normal end would have been traced, and was not. */
   public boolean lacksItsExit() {
-    TraceEvent.Header header = verdict.header();
-    return !verdict.complete()
-        && header != null
-        && header.pid() != null
-        && header.source() != null
-        && ALWAYS_EXITING.contains(header.source());
+    return !verdict.complete() && pid() != null && ALWAYS_EXITING.stream().anyMatch(this::isFrom);
   }
 
   /** The same, with only some of its findings. The rest count as suppressed. */

@@ -6,7 +6,6 @@ import dev.weir.run.opencl.Observations;
 import dev.weir.run.opencl.Untraced;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
-import dev.weir.trace.TraceEvent;
 import dev.weir.trace.process.ProcessTrace;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -23,7 +22,7 @@ record OpenClDiagnostics(Layer layer) {
   /** Adds to the warnings and notes of a run that has ended. */
   void review(Ending ending, List<CheckedTrace> traces, List<String> warnings, List<String> notes) {
     warnOfUntraced(traces, warnings);
-    if (traces.stream().anyMatch(trace -> isFrom(trace, ProcessTrace.OPENCL_SOURCE))) {
+    if (traces.stream().anyMatch(trace -> trace.isFrom(ProcessTrace.OPENCL_SOURCE))) {
       layer.loaderReplacement().ifPresent(notes::add);
     }
     noteObservations(traces, notes);
@@ -65,7 +64,7 @@ record OpenClDiagnostics(Layer layer) {
     // Weir's own driver traces itself on any loader.
     Set<Long> onRuntime =
         traces.stream()
-            .filter(trace -> isFrom(trace, ProcessTrace.SOURCE))
+            .filter(trace -> trace.isFrom(ProcessTrace.SOURCE))
             .flatMap(trace -> Stream.ofNullable(trace.pid()))
             .collect(Collectors.toSet());
     var pids = new LinkedHashMap<String, List<Long>>();
@@ -108,12 +107,7 @@ record OpenClDiagnostics(Layer layer) {
   private boolean diedInOpenCl(CheckedTrace trace) {
     return !layer.isHolding()
         && !trace.verdict().complete()
-        && isFrom(trace, ProcessTrace.OPENCL_SOURCE);
-  }
-
-  private static boolean isFrom(CheckedTrace trace, String source) {
-    TraceEvent.Header header = trace.verdict().header();
-    return header != null && source.equals(header.source());
+        && trace.isFrom(ProcessTrace.OPENCL_SOURCE);
   }
 
   private static List<String> commandsOf(List<CheckedTrace> traces, Predicate<Finding> which) {

@@ -28,7 +28,7 @@ record Review(
     }
     addLeftBehind(traces);
     // This comes first, since it may move a trace to another rank.
-    options.torch().review(traces, warnings, notes);
+    options.torch().review(traces, warnings);
     if (unreadable.isEmpty() && traces.stream().noneMatch(Review::showsWork)) {
       // A run that is made for its dumps needs no device, if the hook was there to see none used.
       boolean onlyDumps = options.dump().isOn() && (!traces.isEmpty() || !options.torch().traces());

@@ -2,7 +2,6 @@ package dev.weir.run;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.weir.trace.TraceEvent;
 import dev.weir.trace.process.ProcessTrace;
 import java.io.BufferedReader;
 import java.io.File;
@@ -42,12 +41,12 @@ public record TorchHook(boolean traces) {
    * Puts each trace of a run that has ended under its true rank. A process may do device work
    * before it joins its process group, and then leaves its rank in a file beside its trace.
    */
-  void review(List<CheckedTrace> checked, List<String> warnings, List<String> notes) {
+  void review(List<CheckedTrace> checked, List<String> warnings) {
     for (int i = 0; i < checked.size(); i++) {
       CheckedTrace trace = checked.get(i);
       Path stated = Path.of(trace.file()).resolveSibling(".rank-of-" + trace.pid());
       try {
-        if (isFromHook(trace) && Files.exists(stated)) {
+        if (trace.isFrom(ProcessTrace.TORCH_SOURCE) && Files.exists(stated)) {
           int rank = Integer.parseInt(Files.readString(stated));
           Files.delete(stated);
           checked.set(i, moved(trace, rank));
@@ -79,17 +78,12 @@ public record TorchHook(boolean traces) {
     return new CheckedTrace(file.toString(), rank, trace.verdict(), trace.stored(), trace.rules());
   }
 
-  private static boolean isFromHook(CheckedTrace trace) {
-    TraceEvent.Header header = trace.verdict().header();
-    return header != null && ProcessTrace.TORCH_SOURCE.equals(header.source());
-  }
-
   /** Why PyTorch sent no event, if the hook knows a reason. */
   Optional<String> whySilent(List<CheckedTrace> checked) {
     if (!traces) {
       return Optional.of("--no-torch-trace leaves PyTorch's operators alone");
     }
-    return checked.stream().anyMatch(TorchHook::isFromHook)
+    return checked.stream().anyMatch(trace -> trace.isFrom(ProcessTrace.TORCH_SOURCE))
         ? Optional.of("PyTorch ran no operator on a CUDA or NPU device")
         : Optional.empty();
   }

@@ -28,7 +28,7 @@ class TorchHookTest {
     Files.writeString(other, "another machine's");
     var traces = new ArrayList<>(List.of(TraceCheck.of(old, Suppressions.NONE).result(0)));
 
-    new TorchHook(true).review(traces, List.of(), List.of());
+    new TorchHook(true).review(traces, List.of());
 
     assertThat(traces.getFirst().rank()).isEqualTo(1);
     assertThat(Path.of(traces.getFirst().file())).content().contains("\"rank\":1");

@@ -3,7 +3,6 @@ package dev.weir.run.shake;
 import dev.weir.run.CheckedTrace;
 import dev.weir.runtime.shake.Journal;
 import dev.weir.sanitizer.Finding;
-import dev.weir.trace.TraceEvent;
 import dev.weir.trace.process.ProcessTrace;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -64,9 +63,7 @@ final class Coverage {
   }
 
   private void review(Trial trial, CheckedTrace trace) {
-    TraceEvent.Header header = trace.verdict().header();
-    String source = header == null ? null : header.source();
-    if (!ProcessTrace.SOURCE.equals(source) && !ProcessTrace.OPENCL_SOURCE.equals(source)) {
+    if (!trace.isFrom(ProcessTrace.SOURCE) && !trace.isFrom(ProcessTrace.OPENCL_SOURCE)) {
       warn("a process that uses neither Weir's runtime nor OpenCL was checked, and not shaken");
     } else if (trial.facts().stream()
         .noneMatch(fact -> Long.valueOf(fact.pid()).equals(trace.pid()))) {
