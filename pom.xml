@@ -17,19 +17,19 @@
   </licenses>
 
   <modules>
-    <module>weir-trace</module>
-    <module>weir-tensor</module>
-    <module>weir-dump</module>
-    <module>weir-diff</module>
-    <module>weir-sanitizer</module>
-    <module>weir-runtime</module>
-    <module>weir-opencl</module>
-    <module>weir-vendor</module>
-    <module>weir-cuda</module>
-    <module>weir-ascend</module>
-    <module>weir-run</module>
-    <module>weir-report</module>
-    <module>weir-cli</module>
+    <module>core/weir-trace</module>
+    <module>core/weir-tensor</module>
+    <module>core/weir-dump</module>
+    <module>analysis/weir-diff</module>
+    <module>analysis/weir-sanitizer</module>
+    <module>runtime/weir-runtime</module>
+    <module>runtime/weir-opencl</module>
+    <module>runtime/weir-vendor</module>
+    <module>runtime/weir-cuda</module>
+    <module>runtime/weir-ascend</module>
+    <module>tools/weir-run</module>
+    <module>analysis/weir-report</module>
+    <module>tools/weir-cli</module>
   </modules>
 
   <properties>
@@ -238,8 +238,8 @@
         <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
       </properties>
       <modules>
-        <module>weir-junit</module>
-        <module>weir-bom</module>
+        <module>tools/weir-junit</module>
+        <module>tools/weir-bom</module>
         <module>examples</module>
         <module>benchmarks</module>
       </modules>

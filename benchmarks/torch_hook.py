@@ -1,4 +1,4 @@
-"""Prints the PyTorch hook's tables of docs/performance.md: its cost beside CSAN's, and a dump's."""
+"""Prints the PyTorch hook's tables of docs/reference/performance.md: its cost beside CSAN's, and a dump's."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-// What the parts of the layer share. docs/architecture.md has the whole picture.
+// What the parts of the layer share. docs/internals/architecture.md has the whole picture.
 //
 // Every argument of an OpenCL function is an integer or a pointer, and on 64-bit Linux each takes
 // one register or stack slot, variadic or not. So one routine serves all functions: it takes the

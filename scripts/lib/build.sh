@@ -16,7 +16,7 @@ java_variables=(JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS)
 find_build() {
   local builds=$root/.build sum
   [[ -w $root ]] || builds=$weir_cache/builds
-  sum=$(cd "$root" && find pom.xml .mvn scripts/lib weir-*/pom.xml weir-*/src/main hooks/opencl hooks/torch/src \
+  sum=$(cd "$root" && find pom.xml .mvn scripts/lib */weir-*/pom.xml */weir-*/src/main hooks/opencl hooks/torch/src \
     -name __pycache__ -prune -o -type f -exec cksum {} + |
     cksum_with "$PWD" "$jdk" "$(<"$jdk/release")")
   build=$builds/${sum// /-}
@@ -61,15 +61,15 @@ make_build() {
   local work=$build/work
   rm -rf "$build"
   mkdir -p "$work"
-  (cd "$root" && tar -cf - pom.xml .mvn weir-*/pom.xml weir-*/src/main) | tar -xf - -C "$work"
+  (cd "$root" && tar -cf - pom.xml .mvn */weir-*/pom.xml */weir-*/src/main) | tar -xf - -C "$work"
   # Weir may itself be what is being run under `weir run`, and its build is no part of that trace.
   if ! (cd "$work" && env -u WEIR_TRACE_SOCKET -u CLASSPATH "$root/mvnw" --batch-mode --no-transfer-progress -Dquick \
     -Dmaven.test.skip package) </dev/null >"$build/log" 2>&1; then
     { grep -E '^(\[ERROR\]|weir:)' "$build/log" || tail -n 20 "$build/log"; } | sed -e "s|$work/||" -e 30q >&2
     die "the build failed; its whole log is $build/log"
   fi
-  mv "$work/weir-cli/target/lib" "$build/lib"
-  mv "$work/weir-cli/target/weir-cli.jar" "$build/lib"
+  mv "$work/tools/weir-cli/target/lib" "$build/lib"
+  mv "$work/tools/weir-cli/target/weir-cli.jar" "$build/lib"
   mkdir -p "$build/hooks"
   mkdir "$build/hooks/torch"
   tar -C "$root/hooks/torch/src" --exclude __pycache__ --exclude '*.egg-info' -cf - . | tar -C "$build/hooks/torch" -xf -

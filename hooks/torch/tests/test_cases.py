@@ -49,7 +49,7 @@ def test_a_range_is_in_bytes_of_the_storage_and_a_site_has_no_frame_of_pytorchs(
 def test_csan_says_what_is_recorded_of_it_here_and_in_the_manual(tmp_path):
     python(TESTS / "run_cases.py", "csan", tmp_path)
     verdicts = json.loads((tmp_path / "csan.json").read_text())
-    manual = (ROOT / "docs/pytorch.md").read_text()
+    manual = (ROOT / "docs/guides/pytorch.md").read_text()
     assert len(verdicts) == 9
     for case, verdict in verdicts.items():
         assert verdict["said"] == verdict["recorded"], case

@@ -105,7 +105,7 @@ def test_threads_from_before_the_import_forks_and_faults_of_the_hook(tmp_path):
 
 
 def test_the_manuals_program_gives_the_manuals_finding(tmp_path):
-    page = (ROOT / "docs/pytorch.md").read_text()
+    page = (ROOT / "docs/guides/pytorch.md").read_text()
     script = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
     shown = re.search(r"\$ \./weir run -- python train.py\n(.*?)```", page, re.DOTALL)[1]
     script = script.replace('"cuda"', '"cpu"').replace("torch\n", "torch, stand_in.cuda\n", 1)

@@ -1,1 +1,1 @@
-"""Keeps the tensors of chosen training steps, in the form of docs/dump-format.md."""
+"""Keeps the tensors of chosen training steps, in the form of docs/reference/formats/dump.md."""

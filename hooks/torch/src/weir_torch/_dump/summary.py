@@ -1,4 +1,4 @@
-"""Sums a tensor up, by the definitions of docs/dump-format.md."""
+"""Sums a tensor up, by the definitions of docs/reference/formats/dump.md."""
 
 from __future__ import annotations
 

@@ -10,7 +10,7 @@ import org.openjdk.jmh.results.RunResult;
 import org.openjdk.jmh.runner.RunnerException;
 import org.openjdk.jmh.runner.options.OptionsBuilder;
 
-/** Measures Weir and its peer in one run, and prints the tables of {@code docs/performance.md}. */
+/** Measures Weir and its peer in one run, and prints the tables of {@code docs/reference/performance.md}. */
 public final class Comparison {
   private static final int PEER_RUNS = 3;
   private static final int PROCESS_RUNS = 11;

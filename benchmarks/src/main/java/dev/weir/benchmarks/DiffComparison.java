@@ -6,7 +6,7 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * Measures {@code weir diff} beside numpy, and prints that table of {@code docs/performance.md}.
+ * Measures {@code weir diff} beside numpy, and prints that table of {@code docs/reference/performance.md}.
  */
 public final class DiffComparison {
   private static final int ROUNDS = 15;

@@ -9,7 +9,7 @@ import java.util.List;
 
 /**
  * Measures what the OpenCL layer costs a program, and prints that table of {@code
- * docs/performance.md}.
+ * docs/reference/performance.md}.
  */
 public final class LayerComparison {
   private static final int RUNS = 7;

@@ -10,7 +10,7 @@ import org.openjdk.jmh.runner.options.OptionsBuilder;
 
 /**
  * Measures a launch on OpenCL beside its peers, and prints that table of {@code
- * docs/performance.md}.
+ * docs/reference/performance.md}.
  */
 public final class OpenClComparison {
   /** The rows take turns, since the machine has slow spells that outlast one row's runs. */

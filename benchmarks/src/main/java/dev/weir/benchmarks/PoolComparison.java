@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 import org.openjdk.jmh.runner.RunnerException;
 
-/** Measures the memory pool and graphs, and prints their tables of {@code docs/performance.md}. */
+/** Measures the memory pool and graphs, and prints their tables of {@code docs/reference/performance.md}. */
 public final class PoolComparison {
   private PoolComparison() {}
 

@@ -8,7 +8,7 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * Measures how long workers take to start, and prints that table of {@code docs/performance.md}.
+ * Measures how long workers take to start, and prints that table of {@code docs/reference/performance.md}.
  */
 public final class WorkersComparison {
   private static final int ROUNDS = 7;

@@ -1,0 +1,117 @@
+package dev.weir.sanitizer;
+
+import dev.weir.sanitizer.check.Budget;
+import dev.weir.sanitizer.check.Checker;
+import dev.weir.sanitizer.input.EmptyTraceException;
+import dev.weir.trace.TraceEvent;
+import dev.weir.trace.file.TraceException;
+import dev.weir.trace.file.TraceReader;
+import java.io.InputStream;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Checks one process's events against the rules of {@code docs/reference/formats/trace.md}. The first error is
+ * always found, on its exact line, and every finding is true by those rules.
+ *
+ * {@snippet :
+ * var tracer = new Tracer();
+ * var sanitizer = new Sanitizer();
+ * try (var _ = tracer.subscribe("sanitizer", TraceEvent.class, sanitizer);
+ *     var device = Device.open("cpu", tracer)) {
+ *   runModel(device);
+ * }
+ * sanitizer.finish().findings().forEach(System.out::println);
+ * }
+ *
+ * <p>It must see the trace from its start, and is for one thread at a time, which a tracer ensures.
+ */
+public final class Sanitizer implements Consumer<TraceEvent> {
+  /** The most streams that may be alive at once in a trace. */
+  public static final int MAX_LIVE_STREAMS = 65_536;
+
+  private final Checker checker;
+  private long line;
+  private @Nullable Throwable failure;
+  private @Nullable Verdict verdict;
+
+  /** Makes one that suppresses nothing. */
+  public Sanitizer() {
+    this(Suppressions.NONE, _ -> {});
+  }
+
+  /** Makes one that hands each finding to {@code onFirstSight} when it is first seen. */
+  public Sanitizer(Suppressions suppressions, Consumer<Finding> onFirstSight) {
+    checker = new Checker(suppressions, onFirstSight, Budget.STANDARD);
+  }
+
+  /**
+   * Checks the next event.
+   *
+   * @throws LimitException if it passes a limit; later events are then ignored, and {@link #finish}
+   *     throws too, so that a tracer which only logs the failure cannot lead to a clean verdict
+   */
+  @Override
+  public void accept(TraceEvent event) {
+    requireUnfinished();
+    if (failure == null) {
+      try {
+        checker.check(event, ++line);
+      } catch (RuntimeException | Error stop) {
+        failure = stop;
+        throw stop;
+      }
+    }
+  }
+
+  /**
+   * Checks a whole trace, as it arrives, and finishes. The caller closes the stream.
+   *
+   * @param name what error messages call the trace
+   * @throws TraceException if it is unreadable, holds no event, or passes a limit; {@link #finish}
+   *     then gives the verdict on what came before
+   */
+  public Verdict check(InputStream trace, String name) throws TraceException {
+    requireUnfinished();
+    var reader = new TraceReader(trace, name);
+    try {
+      for (TraceEvent event = reader.next(); event != null; event = reader.next()) {
+        checker.check(event, reader.line());
+      }
+    } catch (LimitException limit) {
+      throw new TraceException(name, reader.line(), String.valueOf(limit.getMessage()));
+    }
+    if (!checker.sawWork()) {
+      String cut =
+          reader.isTruncated()
+              ? "line " + Math.max(1, reader.line()) + ": is cut short, and the trace "
+              : "";
+      throw new EmptyTraceException(name, cut + "holds no event, so there is nothing to check");
+    }
+    if (reader.isTruncated()) {
+      checker.truncated(reader.line());
+    }
+    return finish();
+  }
+
+  private void requireUnfinished() {
+    if (verdict != null) {
+      throw new IllegalStateException(
+          "this sanitizer has finished; make a new one for a new trace");
+    }
+  }
+
+  /** Ends the trace and gives the verdict; the same one, if it is called again. */
+  public Verdict finish() {
+    if (failure instanceof LimitException limit) {
+      throw limit;
+    }
+    if (failure != null) {
+      throw new IllegalStateException("checking stopped at event " + line, failure);
+    }
+    if (verdict == null) {
+      verdict = checker.finish();
+    }
+    return verdict;
+  }
+}

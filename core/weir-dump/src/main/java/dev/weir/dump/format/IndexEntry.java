@@ -1,0 +1,153 @@
+package dev.weir.dump.format;
+
+import dev.weir.dump.format.Provenance.Input;
+import dev.weir.dump.format.Provenance.Producer;
+import dev.weir.dump.json.Json;
+import dev.weir.dump.json.JsonText.Members;
+import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Shapes;
+import dev.weir.tensor.data.Summary;
+import dev.weir.tensor.data.Value;
+import java.math.BigInteger;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One tensor's line in a step's index; see {@code docs/reference/formats/dump.md}.
+ *
+ * @param order its place among the step's dumps, as the program made the calls
+ * @param file the safetensors file beside the index, unless there are only statistics
+ */
+public record IndexEntry(
+    long order,
+    String name,
+    DataType type,
+    List<Long> shape,
+    boolean keyed,
+    @Nullable String file,
+    @Nullable Summary statistics,
+    Provenance provenance,
+    @Nullable Shard shard) {
+  /** What a table's keys are called in its file, after its own name. */
+  public static final String KEYS = ".keys";
+
+  /** Its JSON. */
+  public Members toJson() {
+    Producer producer = provenance.producer();
+    return new Members()
+        .put("order", order)
+        .put("name", name)
+        .put("dtype", type.toString())
+        .put("shape", shape)
+        .putAny("keyed", keyed ? true : null)
+        .putAny("layout", shard == null ? null : shard.toJson())
+        .putAny("file", file)
+        .putAny("statistics", statistics == null ? null : toJson(statistics))
+        .put("site", provenance.site())
+        .putAny("buffer", provenance.buffer())
+        .putAny("offset", provenance.buffer() == null ? null : provenance.offset())
+        .putAny("stream", provenance.stream())
+        .putAny("trace_line", provenance.traceLine() == 0 ? null : provenance.traceLine())
+        .putAny("producer", producer == null ? null : toJson(producer));
+  }
+
+  /** The JSON of a producer. */
+  public static Members toJson(Producer producer) {
+    return new Members()
+        .put("name", producer.name())
+        .put("site", producer.site())
+        .putAny("trace_line", producer.traceLine() == 0 ? null : producer.traceLine())
+        .put(
+            "inputs",
+            producer.inputs().stream()
+                .map(input -> new Members().put("step", input.step()).put("name", input.name()))
+                .toList())
+        .put("other_inputs", producer.otherInputs())
+        .putAny("arguments", producer.arguments());
+  }
+
+  static IndexEntry from(Json line) {
+    String file = line.get("file").optionalString();
+    Json statistics = line.get("statistics");
+    if (file == null ? statistics.isNull() : !file.matches("[^/\\\\\0]+\\.safetensors")) {
+      throw line.get("file").refusal("the name of a safetensors file beside the index");
+    }
+    List<Long> shape = line.get("shape").counts();
+    var _ = Shapes.length(shape);
+    return new IndexEntry(
+        line.get("order").count(),
+        line.get("name").string(),
+        type(line.get("dtype")),
+        shape,
+        Boolean.TRUE.equals(line.get("keyed").value()),
+        file,
+        statistics.isNull() ? null : summary(statistics),
+        new Provenance(
+            line.get("site").strings(),
+            line.get("buffer").optionalString(),
+            line.get("offset").countOrZero(),
+            line.get("stream").optionalString(),
+            line.get("trace_line").countOrZero(),
+            line.get("producer").isNull() ? null : producer(line.get("producer"))),
+        line.get("layout").isNull() ? null : Shard.from(line.get("layout"), shape));
+  }
+
+  /** A number of any kind, a boolean, or a complex number's two parts; null for null. */
+  public static @Nullable Value value(Json json) {
+    return switch (json.value()) {
+      case null -> null;
+      case BigInteger whole -> new Value.Whole(whole);
+      case Boolean truth -> new Value.Whole(truth ? BigInteger.ONE : BigInteger.ZERO);
+      case List<?> parts when parts.size() == 2 ->
+          new Value.Complex(json.items().getFirst().number(), json.items().getLast().number());
+      default -> new Value.Real(json.number());
+    };
+  }
+
+  private static Members toJson(Summary summary) {
+    Members members =
+        new Members()
+            .putAny("min", summary.min())
+            .putAny("max", summary.max())
+            .putAny("sum", summary.sum())
+            .putAny("norm", summary.norm())
+            .putAny("probe", summary.probe())
+            .putAny("checksum", summary.checksum());
+    Summary.NonFinite odd = summary.nonFinite();
+    return odd == null
+        ? members
+        : members.put("nan", odd.nan()).put("inf", odd.positive()).put("minus_inf", odd.negative());
+  }
+
+  /** A data type, by its name. */
+  public static DataType type(Json name) {
+    return DataType.named(name.string())
+        .orElseThrow(() -> name.refusal("a data type, such as float32"));
+  }
+
+  private static Summary summary(Json json) {
+    return new Summary(
+        value(json.get("min")),
+        value(json.get("max")),
+        value(json.get("sum")),
+        json.get("norm").isNull() ? null : json.get("norm").number(),
+        json.get("probe").isNull() ? null : json.get("probe").number(),
+        json.get("nan").isNull()
+            ? null
+            : new Summary.NonFinite(
+                json.get("nan").count(), json.get("inf").count(), json.get("minus_inf").count()),
+        json.get("checksum").optionalString());
+  }
+
+  private static Producer producer(Json json) {
+    return new Producer(
+        json.get("name").string(),
+        json.get("site").strings(),
+        json.get("trace_line").countOrZero(),
+        json.get("inputs").items().stream()
+            .map(input -> new Input(input.get("step").smallCount(), input.get("name").string()))
+            .toList(),
+        json.get("other_inputs").isNull() ? 0 : json.get("other_inputs").smallCount(),
+        json.get("arguments").optionalString());
+  }
+}

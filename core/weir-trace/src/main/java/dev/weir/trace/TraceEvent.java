@@ -1,0 +1,161 @@
+package dev.weir.trace;
+
+import java.util.List;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One accelerator call, as the host made it. {@code docs/reference/formats/trace.md} defines each.
+ *
+ * <p>Events are immutable and only describe; they pass no verdict. Streams, events, buffers and
+ * models are named by ids, each sort in its own namespace. Addresses are unsigned.
+ */
+public sealed interface TraceEvent {
+  /** The version of the format that these types stand for. */
+  int VERSION = 1;
+
+  /** Where, on which thread and when the call was made. */
+  Origin origin();
+
+  /** The optional first event, which says who produced the trace. */
+  record Header(
+      int version,
+      @Nullable String source,
+      @Nullable Integer rank,
+      @Nullable Long pid,
+      Origin origin)
+      implements TraceEvent {}
+
+  /** A stream was made. */
+  record StreamCreate(
+      String stream, int device, StreamKind kind, @Nullable String model, Origin origin)
+      implements TraceEvent {}
+
+  /** A stream was destroyed, which waits for nothing. */
+  record StreamDestroy(String stream, Origin origin) implements TraceEvent {}
+
+  /** An event was made. */
+  record EventCreate(String event, @Nullable String model, Origin origin) implements TraceEvent {}
+
+  /** An event was destroyed. */
+  record EventDestroy(String event, Origin origin) implements TraceEvent {}
+
+  /** The event now stands for all that the stream has been given. */
+  record EventRecord(String event, String stream, Origin origin) implements TraceEvent {}
+
+  /** The stream's later commands follow what the event stands for now. */
+  record EventWait(String event, String stream, Origin origin) implements TraceEvent {}
+
+  /** The host has seen some work complete. */
+  sealed interface Sync extends TraceEvent {}
+
+  /** The host has seen all that the stream was given complete. */
+  record StreamSync(String stream, Origin origin) implements Sync {}
+
+  /** The host has seen what the event stands for complete. */
+  record EventSync(String event, Origin origin) implements Sync {}
+
+  /** The host has seen one device's work complete, or with no device, every device's. */
+  record DeviceSync(@Nullable Integer device, Origin origin) implements Sync {}
+
+  /** A buffer was allocated. With a stream, it is not valid until that stream gets here. */
+  record Alloc(
+      String buffer,
+      long bytes,
+      @Nullable String stream,
+      OptionalLong address,
+      Space space,
+      int device,
+      @Nullable String model,
+      Origin origin)
+      implements TraceEvent {
+    /** Refuses a size that is negative or runs past the end of the address space. */
+    public Alloc {
+      requireRange(address.orElse(0), bytes);
+    }
+  }
+
+  /**
+   * A buffer was freed: in order on the stream, or with none, at once.
+   *
+   * @param deferred the driver waits for the buffer's users
+   * @param cached the memory stays valid until it is reused
+   */
+  record Free(
+      String buffer, @Nullable String stream, boolean deferred, boolean cached, Origin origin)
+      implements TraceEvent {}
+
+  /** An allocator saw the users of an address range finish. */
+  record Reclaim(long address, long bytes, Space space, int device, Origin origin)
+      implements TraceEvent {
+    /** Refuses a size that is negative or runs past the end of the address space. */
+    public Reclaim {
+      requireRange(address, bytes);
+    }
+  }
+
+  /** The allocator will wait for the stream before it reuses the buffer. */
+  record RecordStream(String buffer, String stream, Origin origin) implements TraceEvent {}
+
+  /** The allocator will no longer wait for the stream before it reuses the buffer. */
+  record EraseStream(String buffer, String stream, Origin origin) implements TraceEvent {}
+
+  /** One command: a kernel, copy, fill, marker or host callback. */
+  record Launch(
+      String stream,
+      @Nullable String name,
+      List<Access> reads,
+      List<Access> writes,
+      List<String> waits,
+      @Nullable String signals,
+      Origin origin)
+      implements TraceEvent {
+    /** Copies the lists. */
+    public Launch {
+      reads = List.copyOf(reads);
+      writes = List.copyOf(writes);
+      waits = List.copyOf(waits);
+    }
+  }
+
+  /** The host touches memory, now. */
+  record HostAccess(@Nullable String name, List<Access> reads, List<Access> writes, Origin origin)
+      implements TraceEvent {
+    /** Copies the lists. */
+    public HostAccess {
+      reads = List.copyOf(reads);
+      writes = List.copyOf(writes);
+    }
+  }
+
+  /** A kernel was seen to start. */
+  record KernelStart(String name, @Nullable String stream, Origin origin) implements TraceEvent {}
+
+  /** A kernel was seen to finish. */
+  record KernelFinish(String name, @Nullable String stream, Origin origin) implements TraceEvent {}
+
+  /** A fault that the producer saw for itself. */
+  record Report(
+      Fault kind, Severity severity, String message, @Nullable String buffer, Origin origin)
+      implements TraceEvent {}
+
+  /** An owner of resources was made. */
+  record ModelCreate(String model, Origin origin) implements TraceEvent {}
+
+  /** An owner of resources was destroyed. */
+  record ModelDestroy(String model, Origin origin) implements TraceEvent {}
+
+  /** The program ended normally. */
+  record Exit(Origin origin) implements TraceEvent {}
+
+  private static void requireRange(long address, long bytes) {
+    if (bytes < 0) {
+      throw new IllegalArgumentException("`bytes` must not be negative, but is " + bytes);
+    }
+    if (bytes > 0 && Long.compareUnsigned(address + (bytes - 1), address) < 0) {
+      throw new IllegalArgumentException(
+          "`address` %s plus `bytes` %s runs past 2^64"
+              .formatted(Long.toUnsignedString(address), bytes));
+    }
+  }
+}

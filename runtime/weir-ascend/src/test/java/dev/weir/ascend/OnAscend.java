@@ -1,0 +1,84 @@
+package dev.weir.ascend;
+
+import dev.weir.runtime.Kernel;
+import dev.weir.runtime.spi.Body;
+import dev.weir.runtime.spi.Context;
+import dev.weir.runtime.spi.Driver;
+import dev.weir.vendor.kit.Shell;
+import dev.weir.vendor.kit.StandIn;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * The driver on its stand-in. A kernel with no binary gets one that is made from its CUDA source.
+ */
+final class OnAscend implements Driver {
+  static final StandIn STAND_IN = new StandIn(AscendDriver.LIBRARY);
+
+  private static final Map<Body.CudaSource, byte[]> COMPILED = new ConcurrentHashMap<>();
+
+  private final Driver driver = new AscendDriver();
+
+  static Driver driver() {
+    return STAND_IN.under(new OnAscend());
+  }
+
+  /** The macros are those that virtual-gpu/kernel/compile lists. */
+  static byte[] compile(String source, String entry, String... macros) {
+    String compiler = StandIn.source().resolve("kernel/compile").toString();
+    var command = new ArrayList<>(List.of(compiler, "ascend", entry, entry));
+    command.addAll(List.of(macros));
+    return COMPILED.computeIfAbsent(
+        new Body.CudaSource(source, entry, String.join(" ", macros)),
+        _ -> Shell.run(source, Map.of(), command.toArray(String[]::new)).succeeded().bytes());
+  }
+
+  @Override
+  public String name() {
+    return driver.name();
+  }
+
+  @Override
+  public List<String> devices() {
+    return driver.devices();
+  }
+
+  @Override
+  public Context open(int index) {
+    Context context = driver.open(index);
+    return (Context)
+        Proxy.newProxyInstance(
+            Context.class.getClassLoader(),
+            new Class<?>[] {Context.class},
+            (_, method, arguments) -> {
+              try {
+                return method.getName().equals("load")
+                    ? context.load(withBinary((Kernel) arguments[0]))
+                    : method.invoke(context, arguments);
+              } catch (InvocationTargetException failure) {
+                throw failure.getCause();
+              }
+            });
+  }
+
+  private static Kernel withBinary(Kernel kernel) {
+    if (!(kernel.cudaBody().orElse(null) instanceof Body.CudaSource body)) {
+      return kernel;
+    }
+    Kernel.Builder builder = Kernel.named(kernel.name());
+    for (Kernel.Parameter each : kernel.parameters()) {
+      builder =
+          switch (each.role()) {
+            case READ -> builder.reads(each.name(), each.type());
+            case WRITE -> builder.writes(each.name(), each.type());
+            case READ_WRITE -> builder.updates(each.name(), each.type());
+            case SCALAR -> builder.scalar(each.name(), each.type());
+          };
+    }
+    return builder.ascend(compile(body.source(), body.entry()), body.entry()).build();
+  }
+}
