@@ -17,18 +17,22 @@
   </licenses>
 
   <modules>
+    <module>core/weir-base</module>
     <module>core/weir-trace</module>
     <module>core/weir-tensor</module>
     <module>core/weir-dump</module>
-    <module>analysis/weir-diff</module>
+    <module>core/weir-schedule</module>
     <module>analysis/weir-sanitizer</module>
+    <module>analysis/weir-diff</module>
+    <module>analysis/weir-results</module>
+    <module>analysis/weir-report</module>
     <module>runtime/weir-runtime</module>
-    <module>runtime/weir-opencl</module>
     <module>runtime/weir-vendor</module>
+    <module>runtime/weir-opencl</module>
     <module>runtime/weir-cuda</module>
     <module>runtime/weir-ascend</module>
+    <module>tools/weir-intercept</module>
     <module>tools/weir-run</module>
-    <module>analysis/weir-report</module>
     <module>tools/weir-cli</module>
   </modules>
 
@@ -45,6 +49,26 @@
 
   <dependencyManagement>
     <dependencies>
+      <dependency>
+        <groupId>dev.weir</groupId>
+        <artifactId>weir-intercept</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.weir</groupId>
+        <artifactId>weir-results</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.weir</groupId>
+        <artifactId>weir-schedule</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.weir</groupId>
+        <artifactId>weir-base</artifactId>
+        <version>${project.version}</version>
+      </dependency>
       <dependency>
         <groupId>dev.weir</groupId>
         <artifactId>weir-trace</artifactId>
@@ -212,7 +236,7 @@
             <java>
               <includes>
                 <include>src/*/java/**/*.java</include>
-                <include>src/it/src/**/*.java</include>
+                <include>user-project/src/**/*.java</include>
                 <include>*.java</include>
               </includes>
               <googleJavaFormat>
@@ -240,6 +264,7 @@
       <modules>
         <module>tools/weir-junit</module>
         <module>tools/weir-bom</module>
+        <module>tests</module>
         <module>examples</module>
         <module>benchmarks</module>
       </modules>
@@ -324,6 +349,35 @@
                   <compilerArgs combine.children="append">
                     <arg>${errorprone} -Xep:NullAway:OFF -Xep:RequireExplicitNullMarking:OFF -XepOpt:NullAway:OnlyNullMarked=true</arg>
                   </compilerArgs>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
+      <id>older-java</id>
+      <activation>
+        <jdk>(,25)</jdk>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-enforcer-plugin</artifactId>
+            <version>3.7.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>enforce</goal>
+                </goals>
+                <configuration>
+                  <rules>
+                    <requireJavaVersion>
+                      <version>25</version>
+                      <message>Weir builds on JDK 25, and this is Java ${java.version}. Set JAVA_HOME, or run scripts/maven, which finds a JDK 25 and takes the same arguments.</message>
+                    </requireJavaVersion>
+                  </rules>
                 </configuration>
               </execution>
             </executions>

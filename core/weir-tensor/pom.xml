@@ -11,4 +11,10 @@
 
   <artifactId>weir-tensor</artifactId>
   <description>Data types and tensors.</description>
+  <dependencies>
+    <dependency>
+      <groupId>dev.weir</groupId>
+      <artifactId>weir-base</artifactId>
+    </dependency>
+  </dependencies>
 </project>

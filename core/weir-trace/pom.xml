@@ -14,6 +14,10 @@
 
   <dependencies>
     <dependency>
+      <groupId>dev.weir</groupId>
+      <artifactId>weir-base</artifactId>
+    </dependency>
+    <dependency>
       <groupId>tools.jackson.core</groupId>
       <artifactId>jackson-core</artifactId>
     </dependency>

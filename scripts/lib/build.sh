@@ -8,8 +8,8 @@
 # JVM logging would go to standard output. A diff's inner loops are compiled early and once, since it is short.
 jvm_options=(-XX:+UseSerialGC -Xms32m -Xmn16m -XX:FreqInlineSize=100 -XX:-UsePerfData -Xlog:disable
   -XX:+DisplayVMOutputToStderr --enable-native-access=ALL-UNNAMED
-  -XX:CompileCommand=quiet '-XX:CompileCommand=CompileThresholdScaling,dev.weir.diff.judge.Lanes::*,0.05'
-  '-XX:CompileCommand=dontinline,dev.weir.diff.judge.Lanes::*')
+  -XX:CompileCommand=quiet '-XX:CompileCommand=CompileThresholdScaling,dev.weir.diff.compare.VectorizedScan::*,0.05'
+  '-XX:CompileCommand=dontinline,dev.weir.diff.compare.VectorizedScan::*')
 java_variables=(JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS)
 
 # Sets $build to the folder of an up-to-date build.
@@ -63,7 +63,7 @@ make_build() {
   mkdir -p "$work"
   (cd "$root" && tar -cf - pom.xml .mvn */weir-*/pom.xml */weir-*/src/main) | tar -xf - -C "$work"
   # Weir may itself be what is being run under `weir run`, and its build is no part of that trace.
-  if ! (cd "$work" && env -u WEIR_TRACE_SOCKET -u CLASSPATH "$root/mvnw" --batch-mode --no-transfer-progress -Dquick \
+  if ! (cd "$work" && env -u WEIR_TRACE_SOCKET -u CLASSPATH "$root/scripts/maven" --batch-mode --no-transfer-progress -Dquick \
     -Dmaven.test.skip package) </dev/null >"$build/log" 2>&1; then
     { grep -E '^(\[ERROR\]|weir:)' "$build/log" || tail -n 20 "$build/log"; } | sed -e "s|$work/||" -e 30q >&2
     die "the build failed; its whole log is $build/log"
@@ -85,7 +85,7 @@ make_build() {
 train() {
   unset "${java_variables[@]}"
   "$jdk/bin/java" "${jvm_options[@]}" "-XX:AOTCacheOutput=$build/weir.aot" -XX:+UnlockDiagnosticVMOptions \
-    -XX:-AOTRecordTraining -XX:-AOTAdapterCaching -cp "$build/lib/*" dev.weir.cli.Training "$1" || true
+    -XX:-AOTRecordTraining -XX:-AOTAdapterCaching -cp "$build/lib/*" dev.weir.cli.AotWarmup "$1" || true
 }
 
 # Removes the builds that are a week older than this one, and so unlikely to be running still.

@@ -16,9 +16,6 @@
     <maven.install.skip>true</maven.install.skip>
     <maven.source.skip>true</maven.source.skip>
     <maven.javadoc.skip>true</maven.javadoc.skip>
-    <!-- The longest class, ShakeTest, then starts early, and the two forks end together. -->
-    <surefire.runOrder>reversealphabetical</surefire.runOrder>
-    <forkCount>2</forkCount>
   </properties>
 
   <dependencies>
@@ -91,14 +88,28 @@
           <name>!quick</name>
         </property>
       </activation>
-      <dependencies>
-        <dependency>
-          <groupId>org.seleniumhq.selenium</groupId>
-          <artifactId>selenium-chrome-driver</artifactId>
-          <version>4.53.0</version>
-          <scope>test</scope>
-        </dependency>
-      </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-jar-plugin</artifactId>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>test-jar</goal>
+                </goals>
+                <configuration>
+                  <includes>
+                    <include>**/CommandResult*</include>
+                    <include>**/InProcessWeir*</include>
+                    <include>**/SampleTraces*</include>
+                    <include>**/ScriptedProgram*</include>
+                  </includes>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
   </profiles>
 </project>

@@ -11,7 +11,7 @@ import torch
 import weir_torch
 from commands import PROGRAMS, ROOT, findings_of, python, weir
 
-TABLE = ROOT / "core/weir-trace/src/test/resources/dev/weir/trace/process/ranks.txt"
+TABLE = ROOT / "core/weir-base/src/test/resources/dev/weir/base/rank/ranks.txt"
 ROWS = [line for line in TABLE.read_text("utf-8").splitlines() if line[:1].isdigit()]
 
 

@@ -1,6 +1,6 @@
 """This process's rank, and the count of ranks.
 
-The rule for the environment is that of `dev.weir.trace.process.Rank`. One table tests both.
+The rule for the environment is that of Java's `LauncherEnvironment`. One table tests both.
 """
 
 from __future__ import annotations

@@ -6,6 +6,8 @@ import org.jspecify.annotations.NullMarked;
  */
 @NullMarked
 module dev.weir.runtime {
+  requires dev.weir.base;
+  requires dev.weir.schedule;
   requires transitive dev.weir.dump;
   requires transitive dev.weir.tensor;
   requires transitive dev.weir.trace;
@@ -14,10 +16,22 @@ module dev.weir.runtime {
   exports dev.weir.runtime;
   exports dev.weir.runtime.spi;
   exports dev.weir.runtime.shake to
-      dev.weir.run;
-  exports dev.weir.runtime.failure to
       dev.weir.ascend,
+      dev.weir.base,
+      dev.weir.cli,
       dev.weir.cuda,
+      dev.weir.diff,
+      dev.weir.dump,
+      dev.weir.intercept,
+      dev.weir.junit,
+      dev.weir.opencl,
+      dev.weir.report,
+      dev.weir.results,
+      dev.weir.run,
+      dev.weir.sanitizer,
+      dev.weir.schedule,
+      dev.weir.tensor,
+      dev.weir.trace,
       dev.weir.vendor;
 
   uses dev.weir.runtime.spi.Driver;

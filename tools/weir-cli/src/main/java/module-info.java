@@ -5,6 +5,7 @@ import org.jspecify.annotations.NullMarked;
  */
 @NullMarked
 module dev.weir.cli {
+  requires dev.weir.base;
   requires dev.weir.report;
   requires dev.weir.run;
   requires dev.weir.runtime;

@@ -3,6 +3,7 @@ import org.jspecify.annotations.NullMarked;
 /** JUnit tests on a sanitized device, on every driver, and on many ranks. */
 @NullMarked
 module dev.weir.junit {
+  requires dev.weir.base;
   requires transitive dev.weir.runtime;
   requires transitive dev.weir.sanitizer;
   requires transitive org.junit.jupiter.api;

@@ -3,6 +3,8 @@ import org.jspecify.annotations.NullMarked;
 /** Runs a program under watch, and keeps its run directory. */
 @NullMarked
 module dev.weir.run {
+  requires dev.weir.base;
+  requires transitive dev.weir.intercept;
   requires transitive dev.weir.sanitizer;
   requires transitive dev.weir.dump;
   requires transitive dev.weir.diff;
@@ -10,19 +12,57 @@ module dev.weir.run {
   requires tools.jackson.core;
 
   exports dev.weir.run to
+      dev.weir.ascend,
+      dev.weir.base,
       dev.weir.cli,
+      dev.weir.cuda,
+      dev.weir.diff,
+      dev.weir.dump,
+      dev.weir.intercept,
       dev.weir.junit,
-      dev.weir.report;
+      dev.weir.opencl,
+      dev.weir.report,
+      dev.weir.results,
+      dev.weir.runtime,
+      dev.weir.sanitizer,
+      dev.weir.schedule,
+      dev.weir.tensor,
+      dev.weir.trace,
+      dev.weir.vendor;
+  exports dev.weir.run.rank to
+      dev.weir.ascend,
+      dev.weir.base,
+      dev.weir.cli,
+      dev.weir.cuda,
+      dev.weir.diff,
+      dev.weir.dump,
+      dev.weir.intercept,
+      dev.weir.junit,
+      dev.weir.opencl,
+      dev.weir.report,
+      dev.weir.results,
+      dev.weir.runtime,
+      dev.weir.sanitizer,
+      dev.weir.schedule,
+      dev.weir.tensor,
+      dev.weir.trace,
+      dev.weir.vendor;
   exports dev.weir.run.shake to
+      dev.weir.ascend,
+      dev.weir.base,
       dev.weir.cli,
-      dev.weir.report;
-  exports dev.weir.run.crew to
-      dev.weir.cli,
-      dev.weir.junit;
-  exports dev.weir.run.scratch to
-      dev.weir.junit;
-  exports dev.weir.run.direction to
-      dev.weir.cli;
-  exports dev.weir.run.opencl to
-      dev.weir.cli;
+      dev.weir.cuda,
+      dev.weir.diff,
+      dev.weir.dump,
+      dev.weir.intercept,
+      dev.weir.junit,
+      dev.weir.opencl,
+      dev.weir.report,
+      dev.weir.results,
+      dev.weir.runtime,
+      dev.weir.sanitizer,
+      dev.weir.schedule,
+      dev.weir.tensor,
+      dev.weir.trace,
+      dev.weir.vendor;
 }

@@ -1,16 +1,16 @@
 package dev.weir.diff;
 
-import dev.weir.diff.judge.Comparison;
-import dev.weir.diff.judge.Difference;
-import dev.weir.diff.judge.Judge;
-import dev.weir.diff.judge.PassedOverText;
-import dev.weir.diff.judge.Progress;
-import dev.weir.diff.judge.Rename;
-import dev.weir.diff.judge.Rules;
-import dev.weir.diff.judge.Tolerance;
-import dev.weir.diff.judge.Wording;
-import dev.weir.diff.source.Side;
-import dev.weir.dump.format.Steps;
+import dev.weir.diff.compare.CompareOptions;
+import dev.weir.diff.compare.Comparison;
+import dev.weir.diff.compare.DiffMessages;
+import dev.weir.diff.compare.Difference;
+import dev.weir.diff.compare.ReadProgress;
+import dev.weir.diff.compare.Rename;
+import dev.weir.diff.compare.RunComparer;
+import dev.weir.diff.compare.Tolerance;
+import dev.weir.diff.compare.UnreadMessages;
+import dev.weir.diff.source.TensorSet;
+import dev.weir.dump.format.StepSelection;
 import dev.weir.tensor.Tensor;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
@@ -33,11 +33,11 @@ import java.util.List;
  * to the {@link System.Logger} {@code dev.weir.diff}.
  */
 public final class Diff {
-  private static final Diff STANDARD = new Diff(Rules.STANDARD);
+  private static final Diff STANDARD = new Diff(CompareOptions.STANDARD);
 
-  private final Rules rules;
+  private final CompareOptions rules;
 
-  private Diff(Rules rules) {
+  private Diff(CompareOptions rules) {
     this.rules = rules;
   }
 
@@ -82,7 +82,7 @@ public final class Diff {
 
   /** Compares only these steps, such as {@code 1,2} or {@code 10-12}. */
   public Diff steps(String steps) {
-    return new Diff(rules.choosing(rules.names(), Steps.parse(steps, 0)));
+    return new Diff(rules.choosing(rules.names(), StepSelection.parse(steps, 0)));
   }
 
   /** How two files, folders or runs compare: identical, close, different or inconclusive. */
@@ -107,7 +107,7 @@ public final class Diff {
 
   private Comparison compare(Path expected, Path actual) {
     try {
-      return judge().compare(Side.read(expected), Side.read(actual));
+      return judge().compare(TensorSet.read(expected), TensorSet.read(actual));
     } catch (IOException failure) {
       throw new UncheckedIOException(failure.getMessage(), failure);
     }
@@ -117,15 +117,15 @@ public final class Diff {
     try {
       return judge()
           .compare(
-              Side.of("expected", (StoredTensor) expected),
-              Side.of("actual", (StoredTensor) actual));
+              TensorSet.of("expected", (StoredTensor) expected),
+              TensorSet.of("actual", (StoredTensor) actual));
     } catch (IOException failure) {
       throw new UncheckedIOException(failure.getMessage(), failure);
     }
   }
 
-  private Judge judge() {
-    return new Judge(rules, Runtime.getRuntime().availableProcessors(), new Progress());
+  private RunComparer judge() {
+    return new RunComparer(rules, Runtime.getRuntime().availableProcessors(), new ReadProgress());
   }
 
   private static void require(Comparison comparison) {
@@ -135,15 +135,15 @@ public final class Diff {
       }
       return;
     }
-    var lines = new ArrayList<>(List.of(Wording.headline(comparison)));
+    var lines = new ArrayList<>(List.of(DiffMessages.headline(comparison)));
     if (comparison.first() != null) {
       Difference first = comparison.first().difference();
-      lines.addAll(Wording.details(first));
-      Wording.places(first).forEach(place -> lines.add(place.toString()));
-      Wording.cause(comparison.first()).ifPresent(lines::add);
-      Wording.passing(first).ifPresent(line -> lines.add("it would pass with " + line));
+      lines.addAll(DiffMessages.details(first));
+      DiffMessages.places(first).forEach(place -> lines.add(place.toString()));
+      DiffMessages.cause(comparison.first()).ifPresent(lines::add);
+      DiffMessages.passing(first).ifPresent(line -> lines.add("it would pass with " + line));
     }
-    PassedOverText.doubts(comparison, false).forEach(line -> lines.add("not compared: " + line));
+    UnreadMessages.doubts(comparison, false).forEach(line -> lines.add("not compared: " + line));
     comparison.warnings().forEach(line -> lines.add("warning: " + line));
     throw new AssertionError(String.join("\n  ", lines));
   }

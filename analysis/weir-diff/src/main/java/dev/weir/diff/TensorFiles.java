@@ -1,8 +1,8 @@
 package dev.weir.diff;
 
-import dev.weir.diff.judge.PassedOver;
-import dev.weir.diff.source.Entry;
-import dev.weir.diff.source.Side;
+import dev.weir.diff.compare.UnreadInput;
+import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.source.TensorSet;
 import dev.weir.dump.format.NameFilter;
 import dev.weir.tensor.Tensor;
 import java.io.IOException;
@@ -37,22 +37,22 @@ public final class TensorFiles {
   public static SequencedMap<String, Tensor> read(Path path, String... excluded)
       throws IOException {
     var names = new NameFilter(List.of(), List.of(excluded));
-    Side side = Side.read(path).select(names::takes, null);
-    for (Entry entry : side.entries) {
-      if (entry.content() instanceof Entry.Unreadable content && !content.auxiliary()) {
-        throw Side.refusal(entry, "; TensorFiles.read(path, pattern) can leave it out");
+    TensorSet side = TensorSet.read(path).select(names::takes, null);
+    for (TensorEntry entry : side.entries) {
+      if (entry.content() instanceof TensorEntry.Unreadable content && !content.auxiliary()) {
+        throw TensorSet.refusal(entry, "; TensorFiles.read(path, pattern) can leave it out");
       }
     }
-    for (Entry entry : side.passedOver(names)) {
-      if (PassedOver.of(entry).couldHoldTensors()) {
+    for (TensorEntry entry : side.passedOver(names)) {
+      if (UnreadInput.of(entry).couldHoldTensors()) {
         System.getLogger("dev.weir.diff")
-            .log(System.Logger.Level.WARNING, Side.refusal(entry, "").getMessage());
+            .log(System.Logger.Level.WARNING, TensorSet.refusal(entry, "").getMessage());
       }
     }
     side.entries.removeIf(entry -> !entry.isReadable());
     var tensors = new LinkedHashMap<String, Tensor>();
-    for (Entry entry : side.entries) {
-      if (!(entry.content() instanceof Entry.Elements elements)) {
+    for (TensorEntry entry : side.entries) {
+      if (!(entry.content() instanceof TensorEntry.Elements elements)) {
         throw new IOException(path + ": has only the statistics of `" + entry.name() + "`");
       }
       if (tensors.put(entry.name(), elements.values()) != null) {

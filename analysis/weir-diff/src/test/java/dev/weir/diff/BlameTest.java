@@ -3,7 +3,7 @@ package dev.weir.diff;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.weir.diff.judge.Rules;
+import dev.weir.diff.compare.CompareOptions;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
@@ -59,7 +59,7 @@ class BlameTest {
     }
 
     assertThat(
-            Samples.compare(Rules.STANDARD, folder.resolve("run1"), folder.resolve("run2"))
+            Samples.compare(CompareOptions.STANDARD, folder.resolve("run1"), folder.resolve("run2"))
                 .first()
                 .difference()
                 .name())
@@ -74,11 +74,11 @@ class BlameTest {
     Path earlier = step("a", 0, same, half.formatted("y", 1.01), half.formatted("z", 2));
     Path later = step("b", 0, same, half.formatted("y", 2), half.formatted("z", 1.01));
 
-    assertThat(Samples.compare(Rules.STANDARD, expected, earlier).notes())
+    assertThat(Samples.compare(CompareOptions.STANDARD, expected, earlier).notes())
         .singleElement()
         .asString()
         .startsWith("the runs part earlier, within tolerance, at `y` at step 1 on rank 0");
-    assertThat(Samples.compare(Rules.STANDARD, expected, later).notes()).isEmpty();
+    assertThat(Samples.compare(CompareOptions.STANDARD, expected, later).notes()).isEmpty();
   }
 
   private static String producer(String name, String input, String arguments) {

@@ -9,8 +9,8 @@ import static dev.weir.diff.Samples.zip;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.weir.diff.judge.Rename;
-import dev.weir.diff.judge.Rules;
+import dev.weir.diff.compare.CompareOptions;
+import dev.weir.diff.compare.Rename;
 import dev.weir.tensor.Tensor;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -70,7 +70,7 @@ class FilesTest {
     Path actual =
         write("a.npz", zip(true, Map.of("a.npy", npy(1), "b.npy", npy(1), "d.npy", npy(2, 2))));
 
-    assertThat(verdicts(Samples.compare(Rules.STANDARD, expected, actual)))
+    assertThat(verdicts(Samples.compare(CompareOptions.STANDARD, expected, actual)))
         .containsExactly("a identical", "b extra", "c missing", "d different");
     assertThat(Diff.standard().only("a").verdict(expected, actual)).isEqualTo(Verdict.IDENTICAL);
   }
@@ -87,7 +87,9 @@ class FilesTest {
     Path last = write("a/deep/m-00002-of-00002.safetensors", safetensors(Map.of("y", TWO)));
     Files.createSymbolicLink(folder.resolve("a/deep/loop"), folder.resolve("a"));
 
-    assertThat(verdicts(Samples.compare(Rules.STANDARD, folder.resolve("e"), folder.resolve("a"))))
+    assertThat(
+            verdicts(
+                Samples.compare(CompareOptions.STANDARD, folder.resolve("e"), folder.resolve("a"))))
         .containsExactly("2 different", "10 identical", "deep/m/x identical", "deep/m/y identical");
     assertThat(Diff.standard().verdict(folder.resolve("e/deep/m.npz"), folder.resolve("e/deep")))
         .isEqualTo(Verdict.IDENTICAL);

@@ -8,13 +8,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
-import dev.weir.diff.judge.Comparison;
-import dev.weir.diff.judge.Difference.Figures;
-import dev.weir.diff.judge.Judge;
-import dev.weir.diff.judge.Progress;
-import dev.weir.diff.judge.Rules;
-import dev.weir.diff.judge.Tolerance;
-import dev.weir.diff.source.Side;
+import dev.weir.diff.compare.CompareOptions;
+import dev.weir.diff.compare.Comparison;
+import dev.weir.diff.compare.Difference.Figures;
+import dev.weir.diff.compare.ReadProgress;
+import dev.weir.diff.compare.RunComparer;
+import dev.weir.diff.compare.Tolerance;
+import dev.weir.diff.source.TensorSet;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.Tensor;
 import dev.weir.tensor.data.StoredTensor;
@@ -60,7 +60,7 @@ class JudgeTest {
     Tensor expected = doubles(scale, 2 * scale, 0);
 
     assertThat(DIFF.verdict(expected, doubles(scale, 2 * scale, 1e-8 * scale))).isEqualTo(CLOSE);
-    Figures wrong = figures(Rules.STANDARD, expected, doubles(-scale, -scale, 0), 1);
+    Figures wrong = figures(CompareOptions.STANDARD, expected, doubles(-scale, -scale, 0), 1);
     assertThat(wrong.mismatched()).isEqualTo(2);
     assertThat(wrong.cosine()).isCloseTo(-3 / Math.sqrt(10), within(1e-9));
     assertThat(wrong.relativeL2()).isCloseTo(Math.sqrt(13.0 / 5), within(1e-9));
@@ -90,7 +90,7 @@ class JudgeTest {
   @Test
   void infinitiesMatchBySignAndNanInItsPlaceWithAWarning() throws IOException {
     Tensor odd = doubles(1, INFINITY, NAN, -INFINITY);
-    Comparison same = compare(Rules.STANDARD, odd, odd, 1);
+    Comparison same = compare(CompareOptions.STANDARD, odd, odd, 1);
 
     assertThat(same.verdict()).isEqualTo(IDENTICAL);
     assertThat(same.warnings())
@@ -102,7 +102,7 @@ class JudgeTest {
             doubles(NAN, INFINITY, NAN, -INFINITY),
             doubles(1, 1e308, NAN, -INFINITY),
             doubles(1.1, INFINITY, NAN, -INFINITY))) {
-      assertThat(figures(Rules.STANDARD, odd, other, 1).mismatched()).isOne();
+      assertThat(figures(CompareOptions.STANDARD, odd, other, 1).mismatched()).isOne();
     }
     assertThat(DIFF.tolerance(1e300, 1e300).verdict(doubles(1e300), doubles(NAN)))
         .isEqualTo(DIFFERENT);
@@ -185,10 +185,11 @@ class JudgeTest {
       actual[i] = expected[i] + 1e-5f * random.nextFloat();
     }
     actual[8_999_999] = 7;
-    Figures alone = figures(Rules.STANDARD, Tensor.of(expected), Tensor.of(actual), 1);
+    Figures alone = figures(CompareOptions.STANDARD, Tensor.of(expected), Tensor.of(actual), 1);
 
     assertThat(alone.worst().index()).containsExactly(8_999_999L);
-    assertThat(figures(Rules.STANDARD, Tensor.of(expected), Tensor.of(actual), 5)).isEqualTo(alone);
+    assertThat(figures(CompareOptions.STANDARD, Tensor.of(expected), Tensor.of(actual), 5))
+        .isEqualTo(alone);
   }
 
   private static void checkAgainstPlainLoop(float[] expected, float[] actual, String seed)
@@ -197,7 +198,7 @@ class JudgeTest {
     double[] a = Tensor.of(actual).toDoubleArray();
     double[] d = IntStream.range(0, e.length).mapToDouble(i -> Math.abs(a[i] - e[i])).toArray();
     double atol = 1e-5 * Math.sqrt(dot(e, e) / e.length);
-    Figures found = figures(Rules.STANDARD, Tensor.of(expected), Tensor.of(actual), 1);
+    Figures found = figures(CompareOptions.STANDARD, Tensor.of(expected), Tensor.of(actual), 1);
 
     assertThat(found.atol()).as(seed).isCloseTo(atol, withinPercentage(1e-5));
     assertThat(found.mismatched())
@@ -224,13 +225,15 @@ class JudgeTest {
     assertThat(found.relativeL2())
         .as(seed)
         .isCloseTo(Math.sqrt(dot(d, d) / dot(e, e)), withinPercentage(1e-4));
-    Rules enough = Rules.STANDARD.with(new Tolerance.Fixed(found.rtol(), found.passingAtol()));
+    CompareOptions enough =
+        CompareOptions.STANDARD.with(new Tolerance.Fixed(found.rtol(), found.passingAtol()));
     assertThat(figures(enough, Tensor.of(expected), Tensor.of(actual), 1).mismatched())
         .as(seed)
         .isZero();
     if (found.passingAtol() > 0) {
-      Rules less =
-          Rules.STANDARD.with(new Tolerance.Fixed(found.rtol(), 0.9 * found.passingAtol()));
+      CompareOptions less =
+          CompareOptions.STANDARD.with(
+              new Tolerance.Fixed(found.rtol(), 0.9 * found.passingAtol()));
       assertThat(figures(less, Tensor.of(expected), Tensor.of(actual), 1).mismatched())
           .as(seed)
           .isPositive();
@@ -245,15 +248,16 @@ class JudgeTest {
     return Tensor.of(values);
   }
 
-  private static Figures figures(Rules rules, Tensor expected, Tensor actual, int threads)
+  private static Figures figures(CompareOptions rules, Tensor expected, Tensor actual, int threads)
       throws IOException {
     return compare(rules, expected, actual, threads).tensors().getFirst().outcome().figures();
   }
 
-  private static Comparison compare(Rules rules, Tensor expected, Tensor actual, int threads)
-      throws IOException {
-    return new Judge(rules, threads, new Progress())
-        .compare(Side.of("e", (StoredTensor) expected), Side.of("a", (StoredTensor) actual));
+  private static Comparison compare(
+      CompareOptions rules, Tensor expected, Tensor actual, int threads) throws IOException {
+    return new RunComparer(rules, threads, new ReadProgress())
+        .compare(
+            TensorSet.of("e", (StoredTensor) expected), TensorSet.of("a", (StoredTensor) actual));
   }
 
   @Test

@@ -5,7 +5,7 @@ import static dev.weir.diff.Samples.write;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.weir.diff.judge.Rules;
+import dev.weir.diff.compare.CompareOptions;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
 import dev.weir.tensor.Tensor;
@@ -117,12 +117,12 @@ class MsprobeTest {
 
     assertThat(Diff.standard().verdict(statistics, files)).isEqualTo(Verdict.IDENTICAL);
     assertThat(renaming.verdict(files, folder.resolve("w"))).isEqualTo(Verdict.DIFFERENT);
-    assertThat(Samples.compare(Rules.STANDARD, statistics, statistics).warnings())
+    assertThat(Samples.compare(CompareOptions.STANDARD, statistics, statistics).warnings())
         .containsExactly(
             "3 tensors passed by statistics alone, which can miss an error in a few elements");
 
     Files.delete(files.resolve("step0/rank0/dump.json"));
-    assertThat(Samples.compare(Rules.STANDARD, files, files).warnings())
+    assertThat(Samples.compare(CompareOptions.STANDARD, files, files).warnings())
         .singleElement()
         .asString()
         .contains("as after a crash");
@@ -151,7 +151,7 @@ class MsprobeTest {
   void anEqualXorDoesNotShowThatTheBitsAreEqual() throws IOException {
     Path xor = writeOne("float32", "'md5': 0");
 
-    assertThat(Samples.compare(Rules.STANDARD, xor, xor).warnings())
+    assertThat(Samples.compare(CompareOptions.STANDARD, xor, xor).warnings())
         .singleElement()
         .asString()
         .contains("by statistics alone");

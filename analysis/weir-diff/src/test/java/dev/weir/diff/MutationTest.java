@@ -7,10 +7,10 @@ import static dev.weir.diff.Samples.zip;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
-import dev.weir.diff.judge.Overview;
-import dev.weir.diff.judge.Progress;
-import dev.weir.diff.judge.Rules;
-import dev.weir.diff.source.Side;
+import dev.weir.diff.compare.CompareOptions;
+import dev.weir.diff.compare.ReadProgress;
+import dev.weir.diff.compare.TensorSummary;
+import dev.weir.diff.source.TensorSet;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
 import dev.weir.tensor.Tensor;
@@ -87,8 +87,8 @@ class MutationTest {
               : mutate(original, random));
       long before = threads.getTotalThreadAllocatedBytes();
       try {
-        Overview.of(Side.read(target).select(_ -> true, null), 1, new Progress());
-        Samples.compare(Rules.STANDARD, good, target);
+        TensorSummary.of(TensorSet.read(target).select(_ -> true, null), 1, new ReadProgress());
+        Samples.compare(CompareOptions.STANDARD, good, target);
       } catch (IOException refusal) {
         refused++;
         assertThat(refusal.getMessage())

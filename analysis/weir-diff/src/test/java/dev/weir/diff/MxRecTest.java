@@ -7,7 +7,7 @@ import static dev.weir.diff.Samples.write;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.weir.diff.judge.Rules;
+import dev.weir.diff.compare.CompareOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -57,7 +57,8 @@ class MxRecTest {
 
   @Test
   void aStepIsItsCheckpointBatchLookupLossAndUpdate() throws IOException {
-    var comparison = Samples.compare(Rules.STANDARD, expected.getParent(), actual.getParent());
+    var comparison =
+        Samples.compare(CompareOptions.STANDARD, expected.getParent(), actual.getParent());
 
     assertThat(Samples.verdicts(comparison))
         .containsExactly(

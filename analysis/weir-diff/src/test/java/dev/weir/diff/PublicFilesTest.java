@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.weir.diff.judge.Overview;
-import dev.weir.diff.judge.Progress;
-import dev.weir.diff.source.Side;
-import dev.weir.dump.json.Json;
-import dev.weir.tensor.data.Value;
+import dev.weir.base.json.Json;
+import dev.weir.diff.compare.ReadProgress;
+import dev.weir.diff.compare.TensorSummary;
+import dev.weir.diff.source.TensorSet;
+import dev.weir.tensor.data.Scalar;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -50,7 +50,7 @@ class PublicFilesTest {
               file.toString(), contents.startsWith("numpy") ? "object array" : "holds no tensors");
       return;
     }
-    List<Overview> tensors = read(file);
+    List<TensorSummary> tensors = read(file);
     if (contents.startsWith("task=")) {
       assertThat(tensors).hasSize(Files.readString(file).split("\"shape\"", -1).length - 1);
       assertThat(Json.read(file).get("data").members())
@@ -58,7 +58,7 @@ class PublicFilesTest {
       assertThat(Diff.standard().verdict(file, file)).isEqualTo(Verdict.IDENTICAL);
       return;
     }
-    Map<String, Overview> named =
+    Map<String, TensorSummary> named =
         tensors.stream().collect(Collectors.toMap(each -> each.entry().name(), each -> each));
     int listed = 0;
     for (String item : contents.split("; ", -1)) {
@@ -73,7 +73,7 @@ class PublicFilesTest {
     assertThat(tensors).hasSize(listed);
   }
 
-  private static void check(Overview tensor, Matcher listed) {
+  private static void check(TensorSummary tensor, Matcher listed) {
     String type = listed.group(2);
     if (type.matches("[<>|].[0-9]+")) {
       type =
@@ -100,7 +100,7 @@ class PublicFilesTest {
     }
   }
 
-  private static void assertNumber(Value value, String python, double slack) {
+  private static void assertNumber(Scalar value, String python, double slack) {
     Matcher complex = Pattern.compile("\\(?([0-9]*)(-[0-9]+)?j\\)?").matcher(python);
     String real =
         complex.matches()
@@ -119,7 +119,7 @@ class PublicFilesTest {
             within(slack));
   }
 
-  private static List<Overview> read(Path file) throws IOException {
-    return Overview.of(Side.read(file).select(_ -> true, null), 1, new Progress());
+  private static List<TensorSummary> read(Path file) throws IOException {
+    return TensorSummary.of(TensorSet.read(file).select(_ -> true, null), 1, new ReadProgress());
   }
 }

@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.weir.diff.judge.Rules;
+import dev.weir.base.json.Json;
+import dev.weir.diff.compare.CompareOptions;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
-import dev.weir.dump.json.Json;
 import dev.weir.tensor.Tensor;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -65,12 +65,13 @@ class PythonFilesTest {
           .isEqualTo(name.startsWith("read_") ? Verdict.DIFFERENT : Verdict.INCONCLUSIVE);
     }
     assertThat(
-            Samples.compare(Rules.STANDARD, folder.resolve("first"), folder.resolve("again"))
+            Samples.compare(
+                    CompareOptions.STANDARD, folder.resolve("first"), folder.resolve("again"))
                 .warnings())
         .isEmpty();
     assertThat(
             Samples.compare(
-                    Rules.STANDARD,
+                    CompareOptions.STANDARD,
                     folder.resolve("first/list2.pt"),
                     folder.resolve("other/list2.pt"))
                 .notes())

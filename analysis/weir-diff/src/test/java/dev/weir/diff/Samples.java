@@ -3,11 +3,11 @@ package dev.weir.diff;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.weir.diff.judge.Comparison;
-import dev.weir.diff.judge.Judge;
-import dev.weir.diff.judge.Progress;
-import dev.weir.diff.judge.Rules;
-import dev.weir.diff.source.Side;
+import dev.weir.diff.compare.CompareOptions;
+import dev.weir.diff.compare.Comparison;
+import dev.weir.diff.compare.ReadProgress;
+import dev.weir.diff.compare.RunComparer;
+import dev.weir.diff.source.TensorSet;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -26,8 +26,9 @@ import java.util.zip.ZipOutputStream;
 final class Samples {
   private Samples() {}
 
-  static Comparison compare(Rules rules, Path expected, Path actual) throws IOException {
-    return new Judge(rules, 2, new Progress()).compare(Side.read(expected), Side.read(actual));
+  static Comparison compare(CompareOptions rules, Path expected, Path actual) throws IOException {
+    return new RunComparer(rules, 2, new ReadProgress())
+        .compare(TensorSet.read(expected), TensorSet.read(actual));
   }
 
   /** Each tensor as {@code step/rank name verdict}. */
@@ -44,7 +45,7 @@ final class Samples {
 
   /** Each thing that was passed over as {@code name bytes}, with a {@code !} if it is a doubt. */
   static List<String> passedOver(Path expected, Path actual) throws IOException {
-    return compare(Rules.STANDARD, expected, actual).passedOver().stream()
+    return compare(CompareOptions.STANDARD, expected, actual).passedOver().stream()
         .map(each -> each.name() + " " + each.bytes() + (each.isDoubt() ? "!" : ""))
         .toList();
   }

@@ -3,8 +3,8 @@ package dev.weir.diff;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.weir.diff.judge.Comparison;
-import dev.weir.diff.judge.Rules;
+import dev.weir.diff.compare.CompareOptions;
+import dev.weir.diff.compare.Comparison;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
 import dev.weir.tensor.Layout;
@@ -56,11 +56,20 @@ class SpreadTest {
                   .agrees())
           .as("seed %s", seed)
           .isTrue();
-      assertThat(Samples.compare(Rules.STANDARD, right, wrong).first().difference().place().rank())
+      assertThat(
+              Samples.compare(CompareOptions.STANDARD, right, wrong)
+                  .first()
+                  .difference()
+                  .place()
+                  .rank())
           .as("seed %s", seed)
           .isEqualTo(rank);
       Integer blamed =
-          Samples.compare(Rules.STANDARD, whole, wrong).first().difference().place().rank();
+          Samples.compare(CompareOptions.STANDARD, whole, wrong)
+              .first()
+              .difference()
+              .place()
+              .rank();
       assertThat(blamed)
           .as("seed %s", seed)
           .isIn(rank, layout.partialDimensions().isEmpty() ? Integer.valueOf(rank) : null);
@@ -77,7 +86,7 @@ class SpreadTest {
         .hasMessageContainingAll(
             "`w` at step 1 on rank 0",
             "its replicas disagree in the actual run: rank 0 against ranks 1-3");
-    assertThat(Samples.compare(Rules.STANDARD, drifting, drifting).warnings())
+    assertThat(Samples.compare(CompareOptions.STANDARD, drifting, drifting).warnings())
         .singleElement()
         .asString()
         .contains("close but not equal");
@@ -154,7 +163,7 @@ class SpreadTest {
                 dump.add(rank == 0 ? "sent" : "received", floats(value));
               });
     }
-    Comparison comparison = Samples.compare(Rules.STANDARD, both[0], both[1]);
+    Comparison comparison = Samples.compare(CompareOptions.STANDARD, both[0], both[1]);
 
     assertThat(comparison.notes())
         .singleElement()

@@ -9,7 +9,7 @@ import static dev.weir.diff.Samples.zip;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.weir.diff.judge.Rules;
+import dev.weir.diff.compare.CompareOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -157,7 +157,7 @@ class UnreadBytesTest {
     Path one = write("e.npz", zip(true, Map.of("w.npy", npy(1), "config.json", "{}")));
     Path other = write("a.npz", zip(true, Map.of("w.npy", npy(1), "config.json", "{ }")));
 
-    assertThat(Samples.compare(Rules.STANDARD, expected, actual).notes())
+    assertThat(Samples.compare(CompareOptions.STANDARD, expected, actual).notes())
         .containsExactly("the plain value `x` differs: expected 3, actual 4");
     assertThat(Diff.standard().verdict(expected, actual)).isEqualTo(Verdict.IDENTICAL);
     assertThat(passedOver(one, other)).containsExactly("config.json different");

@@ -7,7 +7,7 @@ import static dev.weir.diff.Samples.safetensors;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.weir.diff.judge.Rules;
+import dev.weir.diff.compare.CompareOptions;
 import java.io.IOException;
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
@@ -109,7 +109,7 @@ class UnreadFilesTest {
 
     assertThat(Diff.standard().verdict(expected, actual)).isEqualTo(verdict);
     assertThat(passedOver(expected, actual)).hasSize(1);
-    assertThat(Samples.compare(Rules.STANDARD, expected, actual).warnings()).isEmpty();
+    assertThat(Samples.compare(CompareOptions.STANDARD, expected, actual).warnings()).isEmpty();
   }
 
   @ParameterizedTest

@@ -3,8 +3,8 @@ package dev.weir.diff;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.weir.diff.judge.Comparison;
-import dev.weir.diff.judge.Rules;
+import dev.weir.diff.compare.CompareOptions;
+import dev.weir.diff.compare.Comparison;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
 import dev.weir.tensor.DataType;
@@ -66,7 +66,7 @@ class WeirRunTest {
     assertThatThrownBy(() -> Diff.standard().assertClose(expected, actual))
         .hasMessageContainingAll(
             "`gradient` at step 2 on rank 2", "dumped at dev/weir/diff/WeirRunTest.java:");
-    assertThat(Samples.compare(Rules.STANDARD, expected, actual).notes())
+    assertThat(Samples.compare(CompareOptions.STANDARD, expected, actual).notes())
         .containsExactly("the runs' item `seed` differs: expected \"e\", actual \"a\"");
     assertThat(Diff.standard().steps("1").verdict(expected, actual)).isEqualTo(Verdict.IDENTICAL);
     assertThat(
@@ -143,7 +143,7 @@ class WeirRunTest {
     String whole = Files.readString(index);
     for (int length = 0; length < whole.length(); length += 7) {
       Files.writeString(index, whole.substring(0, length));
-      Comparison comparison = Samples.compare(Rules.STANDARD, run, run);
+      Comparison comparison = Samples.compare(CompareOptions.STANDARD, run, run);
 
       assertThat(Samples.verdicts(comparison)).contains("1/0 x identical");
       assertThat(comparison.warnings())
@@ -204,7 +204,7 @@ class WeirRunTest {
     Path actual = run(STEPS, dump -> dump.add("t", floats(1)));
     Files.writeString(actual.resolve("run.json"), "{\"status\": \"timed-out\", \"exit_code\": 0}");
 
-    assertThat(Samples.compare(Rules.STANDARD, expected, actual).warnings())
+    assertThat(Samples.compare(CompareOptions.STANDARD, expected, actual).warnings())
         .anyMatch(warning -> warning.contains("failed or was stopped"))
         .anyMatch(warning -> warning.contains("only one side has keys"));
   }

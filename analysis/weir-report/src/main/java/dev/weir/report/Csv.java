@@ -1,7 +1,7 @@
 package dev.weir.report;
 
 import dev.weir.tensor.DataType;
-import dev.weir.tensor.data.Value;
+import dev.weir.tensor.data.Scalar;
 import java.io.PrintStream;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -19,8 +19,8 @@ final class Csv {
     return switch (value) {
       case null -> "";
       case Number number -> number.toString();
-      case Value.Complex complex -> cell(complex.text(DataType.COMPLEX128));
-      case Value number -> number.text(DataType.FLOAT64);
+      case Scalar.Complex complex -> cell(complex.text(DataType.COMPLEX128));
+      case Scalar number -> number.text(DataType.FLOAT64);
       default -> {
         String text = Terminal.safe(value.toString());
         String inert = text.matches("(?s)\\s*[=+\\-@].*") ? "'" + text : text;

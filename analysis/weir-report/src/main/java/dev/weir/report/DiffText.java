@@ -1,11 +1,11 @@
 package dev.weir.report;
 
 import dev.weir.diff.Verdict;
-import dev.weir.diff.judge.Comparison;
-import dev.weir.diff.judge.Difference;
-import dev.weir.diff.judge.Divergence;
-import dev.weir.diff.judge.PassedOverText;
-import dev.weir.diff.judge.Wording;
+import dev.weir.diff.compare.Comparison;
+import dev.weir.diff.compare.DiffMessages;
+import dev.weir.diff.compare.Difference;
+import dev.weir.diff.compare.Divergence;
+import dev.weir.diff.compare.UnreadMessages;
 import dev.weir.run.CheckedTrace;
 import java.io.PrintStream;
 import java.util.ArrayList;
@@ -24,7 +24,7 @@ import java.util.stream.IntStream;
  *
  * @param all whether the table has every tensor
  */
-public record DiffText(Terminal terminal, Sources sources, boolean all) {
+public record DiffText(Terminal terminal, SourceLocator sources, boolean all) {
   /** The columns of {@link #row}. */
   public static final List<String> HEAD =
       List.of(
@@ -44,18 +44,18 @@ public record DiffText(Terminal terminal, Sources sources, boolean all) {
 
   /** Prints it, with the findings that touch the first divergence. */
   public void print(Comparison comparison, List<CheckedTrace> touching, PrintStream out) {
-    String headline = Wording.headline(comparison);
+    String headline = DiffMessages.headline(comparison);
     out.println(comparison.verdict().agrees() ? terminal.good(headline) : terminal.error(headline));
     if (comparison.first() != null) {
       explain(comparison.first(), out);
     }
     point(touching, out);
     table(comparison, out);
-    PassedOverText.doubts(comparison, all)
+    UnreadMessages.doubts(comparison, all)
         .forEach(
             each -> out.println(terminal.warning("not compared") + ": " + Terminal.safe(each)));
     var notes = new ArrayList<>(comparison.notes());
-    notes.addAll(PassedOverText.notes(comparison.passedOver(), all));
+    notes.addAll(UnreadMessages.notes(comparison.passedOver(), all));
     if (comparison.verdict() == Verdict.INCONCLUSIVE) {
       notes.add("to judge the rest alone, leave out what was not compared with --exclude NAME");
     }
@@ -76,8 +76,9 @@ public record DiffText(Terminal terminal, Sources sources, boolean all) {
   }
 
   private void explain(Divergence first, PrintStream out) {
-    Wording.details(first.difference()).forEach(line -> out.println("  " + Terminal.safe(line)));
-    for (Wording.Place place : Wording.places(first.difference())) {
+    DiffMessages.details(first.difference())
+        .forEach(line -> out.println("  " + Terminal.safe(line)));
+    for (DiffMessages.Place place : DiffMessages.places(first.difference())) {
       for (int i = 0; i < Math.max(1, Math.min(2, place.site().size())); i++) {
         var line =
             new StringBuilder("  ").append(Terminal.safe(i == 0 ? place.what() : "  called from"));
@@ -89,14 +90,14 @@ public record DiffText(Terminal terminal, Sources sources, boolean all) {
         out.println(line);
       }
     }
-    Wording.cause(first).ifPresent(line -> out.println("  " + terminal.strong(line)));
+    DiffMessages.cause(first).ifPresent(line -> out.println("  " + terminal.strong(line)));
   }
 
   /** Two runs of one program have the same findings, so each is shown once. */
   private void point(List<CheckedTrace> touching, PrintStream out) {
     var keys = new HashSet<String>();
-    List<Folded> findings =
-        Folded.of(touching).stream()
+    List<MergedFinding> findings =
+        MergedFinding.of(touching).stream()
             .filter(each -> keys.add(each.key()))
             .sorted(Comparator.comparing(each -> each.finding().severity()))
             .toList();
@@ -137,7 +138,7 @@ public record DiffText(Terminal terminal, Sources sources, boolean all) {
                 : first)
         .limit(all ? listed.size() : ROWS)
         .forEach(shown::add);
-    var columns = new Columns(HEAD);
+    var columns = new TextTable(HEAD);
     shown.stream().sorted().forEach(i -> columns.add(row(listed.get(i))));
     out.println();
     columns.print(terminal, out);
@@ -172,11 +173,11 @@ public record DiffText(Terminal terminal, Sources sources, boolean all) {
     cells.addAll(
         List.of(
             figures.mismatched() + "/" + figures.elements(),
-            Wording.number(figures.maxAbs()),
-            Wording.number(figures.maxRel()),
+            DiffMessages.number(figures.maxAbs()),
+            DiffMessages.number(figures.maxRel()),
             String.format(Locale.ROOT, "%.6f", figures.cosine()),
-            Wording.number(figures.relativeL2()),
-            difference.verdict().agrees() ? "" : Wording.passing(difference).orElse("")));
+            DiffMessages.number(figures.relativeL2()),
+            difference.verdict().agrees() ? "" : DiffMessages.passing(difference).orElse("")));
     return cells;
   }
 }

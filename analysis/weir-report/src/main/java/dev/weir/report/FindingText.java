@@ -2,11 +2,11 @@ package dev.weir.report;
 
 import static dev.weir.report.Terminal.safe;
 
+import dev.weir.base.rank.RankFormat;
 import dev.weir.run.CheckedTrace;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.trace.Severity;
-import dev.weir.trace.text.Ranks;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -15,7 +15,7 @@ import java.util.stream.Collectors;
 /**
  * Lays out one finding: what is wrong, both sides with their source, the allocation and the fix.
  */
-public record FindingText(Terminal terminal, Sources sources) {
+public record FindingText(Terminal terminal, SourceLocator sources) {
   /** The most of a bug's other callers that are shown. */
   public static final int MAX_CALLERS = 10;
 
@@ -26,7 +26,7 @@ public record FindingText(Terminal terminal, Sources sources) {
 
   private record Row(String action, String actor, String place, String source) {}
 
-  String render(Folded folded) {
+  String render(MergedFinding folded) {
     Finding finding = folded.finding();
     CheckedTrace trace = folded.trace();
     var text = new StringBuilder();
@@ -68,7 +68,7 @@ public record FindingText(Terminal terminal, Sources sources) {
     }
     appendOthers(folded, text);
     if (folded.ranks().size() > 1) {
-      text.append("  on ").append(Ranks.spell(folded.ranks())).append('\n');
+      text.append("  on ").append(RankFormat.format(folded.ranks())).append('\n');
     }
     return text.append("  ")
         .append(terminal.faint("in " + process(trace) + trace.file() + ":" + finding.call().line()))
@@ -77,7 +77,7 @@ public record FindingText(Terminal terminal, Sources sources) {
   }
 
   /** Such as {@code also with y, z}: the commands and buffers that a bug has besides its first. */
-  public static Optional<String> otherNames(Folded folded) {
+  public static Optional<String> otherNames(MergedFinding folded) {
     List<String> names = folded.otherNames();
     String listed =
         names.stream().limit(MAX_NAMES).map(FindingText::cell).collect(Collectors.joining(", "));
@@ -85,7 +85,7 @@ public record FindingText(Terminal terminal, Sources sources) {
         .filter(_ -> !names.isEmpty());
   }
 
-  private void appendOthers(Folded folded, StringBuilder text) {
+  private void appendOthers(MergedFinding folded, StringBuilder text) {
     List<String> callers = folded.otherCallers();
     appendTable(
         callers.stream()

@@ -1,7 +1,7 @@
 package dev.weir.report;
 
-import dev.weir.dump.json.JsonText;
-import dev.weir.dump.json.JsonText.Members;
+import dev.weir.base.json.JsonWriter;
+import dev.weir.base.json.JsonWriter.Members;
 import dev.weir.run.CheckedTrace;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.core.exc.JacksonIOException;
 
 /**
- * A report for programs, whose fields {@code docs/reference/cli.md} lists. A field with no value is left
- * out.
+ * A report for programs, whose fields {@code docs/reference/cli.md} lists. A field with no value is
+ * left out.
  */
 public final class JsonReport {
   private JsonReport() {}
@@ -28,15 +28,15 @@ public final class JsonReport {
             .put("traces", report.traces().stream().map(JsonReport::fieldsOf).toList())
             .put("errors", report.count(Severity.ERROR))
             .put("warnings", report.count(Severity.WARNING))
-            .putAny("run_warnings", unlessEmpty(report.warnings()))
-            .putAny("unreadable", unlessEmpty(report.unreadable()))
-            .putAny("failed", report.failed() ? true : null),
+            .putIfNotNull("run_warnings", unlessEmpty(report.warnings()))
+            .putIfNotNull("unreadable", unlessEmpty(report.unreadable()))
+            .putIfNotNull("failed", report.failed() ? true : null),
         out);
   }
 
   static void write(Members document, OutputStream out) throws IOException {
     try {
-      JsonText.write(document, out);
+      JsonWriter.write(document, out);
     } catch (JacksonIOException failure) {
       throw failure.getCause();
     }
@@ -47,13 +47,13 @@ public final class JsonReport {
         new Members()
             .put("kind", finding.kind().toString())
             .put("severity", finding.severity().toString())
-            .putAny("assumed", finding.assumed() ? true : null)
+            .putIfNotNull("assumed", finding.assumed() ? true : null)
             .put("message", finding.message());
     add("", finding.call(), fields);
     if (finding.other() != null) {
       add("other_", finding.other(), fields);
     }
-    fields.putAny("buffer", finding.buffer());
+    fields.putIfNotNull("buffer", finding.buffer());
     if (finding.range() != null) {
       fields.put("offset", finding.range().offset()).put("bytes", finding.range().bytes());
     }
@@ -61,34 +61,34 @@ public final class JsonReport {
       fields
           .put("alloc_line", finding.allocation().call().line())
           .put("alloc_bytes", finding.allocation().bytes())
-          .putAny("alloc_site", unlessEmpty(finding.allocation().call().site()));
+          .putIfNotNull("alloc_site", unlessEmpty(finding.allocation().call().site()));
     }
     return fields
         .put("count", finding.count())
-        .putAny("fix", finding.fix())
+        .putIfNotNull("fix", finding.fix())
         .put("suppression", Suppressions.ruleFor(finding))
-        .putAny("rank", trace.rank())
-        .putAny("pid", trace.pid());
+        .putIfNotNull("rank", trace.rank())
+        .putIfNotNull("pid", trace.pid());
   }
 
   private static Members fieldsOf(CheckedTrace trace) {
     Verdict verdict = trace.verdict();
     return new Members()
         .put("file", trace.file())
-        .putAny("rank", trace.rank())
-        .putAny("pid", trace.pid())
+        .putIfNotNull("rank", trace.rank())
+        .putIfNotNull("pid", trace.pid())
         .put("events", verdict.events())
         .put("complete", verdict.complete())
         .put(
             "findings",
             verdict.findings().stream().map(finding -> fieldsOf(finding, trace)).toList())
         .put("suppressed", verdict.suppressed())
-        .putAny("suppressions", unlessEmpty(trace.rules()))
-        .putAny("stored", trace.stored() ? null : false)
-        .putAny(
+        .putIfNotNull("suppressions", unlessEmpty(trace.rules()))
+        .putIfNotNull("stored", trace.stored() ? null : false)
+        .putIfNotNull(
             "forgotten_accesses",
             verdict.forgottenAccesses() == 0 ? null : verdict.forgottenAccesses())
-        .putAny(
+        .putIfNotNull(
             "interrupted",
             unlessEmpty(
                 verdict.interrupted().stream()
@@ -99,11 +99,12 @@ public final class JsonReport {
   private static Members add(String prefix, Call call, Members fields) {
     return fields
         .put(prefix + "line", call.line())
-        .putAny(prefix + "first_line", call.firstLine() == call.line() ? null : call.firstLine())
+        .putIfNotNull(
+            prefix + "first_line", call.firstLine() == call.line() ? null : call.firstLine())
         .put(prefix + "action", call.action())
-        .putAny(prefix + "name", call.name())
-        .putAny(prefix + "stream", call.stream())
-        .putAny(prefix + "site", unlessEmpty(call.site()));
+        .putIfNotNull(prefix + "name", call.name())
+        .putIfNotNull(prefix + "stream", call.stream())
+        .putIfNotNull(prefix + "site", unlessEmpty(call.site()));
   }
 
   private static @Nullable List<?> unlessEmpty(List<?> items) {

@@ -1,7 +1,7 @@
 package dev.weir.report;
 
 import dev.weir.run.CheckedTrace;
-import dev.weir.run.Run;
+import dev.weir.run.RunSession;
 import dev.weir.run.StoredRun;
 import dev.weir.trace.Severity;
 import java.util.LinkedHashSet;
@@ -43,12 +43,12 @@ public record Report(
   }
 
   /** That of a run which has just ended. */
-  public static Report of(Run.Outcome outcome) {
+  public static Report of(RunSession.Outcome outcome) {
     return of(outcome, "");
   }
 
   /** The same for one rank of many, whose warnings say whose they are. */
-  public static Report of(Run.Outcome outcome, String who) {
+  public static Report of(RunSession.Outcome outcome, String who) {
     return new Report(
         outcome.traces(),
         outcome.warnings().stream().map(warning -> who + warning).toList(),

@@ -1,6 +1,6 @@
 package dev.weir.report;
 
-import dev.weir.dump.json.JsonText.Members;
+import dev.weir.base.json.JsonWriter.Members;
 import dev.weir.run.CheckedTrace;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
@@ -35,7 +35,7 @@ public final class Sarif {
   /** Writes it, with paths from the working directory, and leaves the stream open. */
   public void write(OutputStream out) throws IOException {
     Report report = subject.report();
-    List<Folded> findings = Folded.of(report.traces());
+    List<MergedFinding> findings = MergedFinding.of(report.traces());
     var problems = new ArrayList<Members>();
     report.unreadable().forEach(each -> problems.add(message(each).put("level", "error")));
     subject.mishaps().forEach(each -> problems.add(message(each).put("level", "error")));
@@ -95,7 +95,7 @@ public final class Sarif {
     };
   }
 
-  private Members result(Folded folded) {
+  private Members result(MergedFinding folded) {
     Finding finding = folded.finding();
     CheckedTrace trace = folded.trace();
     var related = new ArrayList<Members>();
@@ -133,7 +133,7 @@ public final class Sarif {
    * trace.
    */
   private Members locate(Members location, Call call, CheckedTrace trace) {
-    Sources sources = subject.sources().apply(trace);
+    SourceLocator sources = subject.sources().apply(trace);
     Members fallback = null;
     for (String frame : call.site()) {
       Matcher parts = FRAME.matcher(frame);

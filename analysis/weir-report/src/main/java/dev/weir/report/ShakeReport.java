@@ -1,12 +1,12 @@
 package dev.weir.report;
 
-import dev.weir.diff.judge.Difference;
-import dev.weir.diff.judge.Wording;
-import dev.weir.dump.json.JsonText;
-import dev.weir.run.Ending;
+import dev.weir.base.json.JsonWriter;
+import dev.weir.diff.compare.DiffMessages;
+import dev.weir.diff.compare.Difference;
+import dev.weir.run.ExitStatus;
 import dev.weir.run.shake.Change;
-import dev.weir.run.shake.Shake;
-import dev.weir.run.shake.Shaken;
+import dev.weir.run.shake.ScheduleSearch;
+import dev.weir.run.shake.ShakeResult;
 import dev.weir.run.shake.Trial;
 import dev.weir.sanitizer.Finding;
 import dev.weir.trace.Severity;
@@ -21,8 +21,10 @@ import java.util.Objects;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** What came of a shake, for people and for programs; {@code docs/guides/shake.md} lists the fields. */
-public record ShakeReport(Shaken shaken, Sources sources) {
+/**
+ * What came of a shake, for people and for programs; {@code docs/guides/shake.md} lists the fields.
+ */
+public record ShakeReport(ShakeResult shaken, SourceLocator sources) {
   private static final int MOST_RACES = 3;
   private static final int MOST_WARNINGS = 12;
   private static final int SHOWN_CHARS = 160;
@@ -30,18 +32,18 @@ public record ShakeReport(Shaken shaken, Sources sources) {
   /** Why there is no verdict, a line at a time. */
   public List<String> whyStopped() throws IOException {
     Trial stopped = Objects.requireNonNull(shaken.stopped());
-    Ending ending = stopped.outcome().ending();
+    ExitStatus ending = stopped.outcome().ending();
     var lines = new ArrayList<String>();
     lines.add(
         "no verdict: "
             + (stopped.seed() == 0 ? "in program order, " : "with seed " + stopped.seed() + ", ")
             + ending.describe().getFirst());
-    if (ending.workers() == null && ending.status() != Ending.Status.INTERRUPTED) {
+    if (ending.workers() == null && ending.status() != ExitStatus.Status.INTERRUPTED) {
       stopped.lastWords().forEach(line -> lines.add("  | " + line));
     } else {
       lines.addAll(ending.describe().subList(1, ending.describe().size()));
     }
-    if (ending.status() == Ending.Status.TIMED_OUT) {
+    if (ending.status() == ExitStatus.Status.TIMED_OUT) {
       lines.add("a shaken program is slower; --timeout gives it longer");
     }
     return lines;
@@ -63,11 +65,11 @@ public record ShakeReport(Shaken shaken, Sources sources) {
 
   /** Prints it. */
   public void text(Terminal terminal, PrintStream out) {
-    Shaken.Proof proof = shaken.proof();
+    ShakeResult.Proof proof = shaken.proof();
     out.println(proof == null ? terminal.good(headline()) : terminal.error(headline()));
     var finding = new FindingText(terminal, sources);
     if (proof == null) {
-      List<Folded> idle = among(shaken.reversed());
+      List<MergedFinding> idle = among(shaken.reversed());
       if (!idle.isEmpty()) {
         out.println(
             "\nReversing %s changed nothing that was compared. %s still unordered. Printing more results, or on Weir's runtime --dump-kernels, compares more.\n"
@@ -78,7 +80,7 @@ public record ShakeReport(Shaken shaken, Sources sources) {
       }
     } else {
       details(proof.change()).forEach(line -> out.println("  " + Terminal.safe(line)));
-      List<Folded> behind = among(proof.behind());
+      List<MergedFinding> behind = among(proof.behind());
       out.println(
           behind.isEmpty()
               ? "\nNo reported race explains it. Look for what the sanitizer cannot see: the host using memory before a transfer is done, or a kernel's marks being wrong. If it is only a timing, --ignore leaves it out.\n"
@@ -110,7 +112,7 @@ public record ShakeReport(Shaken shaken, Sources sources) {
 
   /** Writes one line of JSON. */
   public void json(OutputStream out) {
-    Shaken.Proof proof = shaken.proof();
+    ShakeResult.Proof proof = shaken.proof();
     List<Finding> behind = proof == null ? List.of() : proof.behind();
     var findings = new ArrayList<>(among(behind));
     int explaining = findings.size();
@@ -118,9 +120,9 @@ public record ShakeReport(Shaken shaken, Sources sources) {
         .filter(each -> !findings.contains(each))
         .toList()
         .forEach(findings::add);
-    List<Folded> reversed = among(shaken.reversed());
-    JsonText.write(
-        new JsonText.Members()
+    List<MergedFinding> reversed = among(shaken.reversed());
+    JsonWriter.write(
+        new JsonWriter.Members()
             .put("verdict", proof == null ? "stable" : "unstable")
             .put("runs", shaken.schedules())
             .put("executions", shaken.executions())
@@ -144,7 +146,7 @@ public record ShakeReport(Shaken shaken, Sources sources) {
   }
 
   private String headline() {
-    Shaken.Proof proof = shaken.proof();
+    ShakeResult.Proof proof = shaken.proof();
     if (proof == null) {
       return "stable: "
           + TextReport.counted(shaken.schedules(), "schedule")
@@ -154,7 +156,7 @@ public record ShakeReport(Shaken shaken, Sources sources) {
         + proof.trial().seed()
         + " changes "
         + switch (proof.change()) {
-          case Change.Tensor(Difference difference) -> Wording.subject(difference);
+          case Change.Tensor(Difference difference) -> DiffMessages.subject(difference);
           case Change.Line line ->
               "line "
                   + line.number()
@@ -171,15 +173,16 @@ public record ShakeReport(Shaken shaken, Sources sources) {
   private List<String> details(Change change) {
     return switch (change) {
       case Change.Tensor(Difference difference) -> {
-        var lines = new ArrayList<>(Wording.details(difference));
+        var lines = new ArrayList<>(DiffMessages.details(difference));
         if (difference.verdict().agrees()) {
           lines.add("it differs only by round-off, which program order does not");
         }
-        Wording.places(difference).forEach(place -> lines.add(place.toString()));
+        DiffMessages.places(difference).forEach(place -> lines.add(place.toString()));
         yield lines;
       }
       case Change.Line line -> lineDetails(line);
-      case Change.Exit(Ending expected, Ending actual) -> sides(spell(expected), spell(actual));
+      case Change.Exit(ExitStatus expected, ExitStatus actual) ->
+          sides(spell(expected), spell(actual));
     };
   }
 
@@ -208,7 +211,7 @@ public record ShakeReport(Shaken shaken, Sources sources) {
     return List.of("in program order:  " + expected, "shaken:            " + actual);
   }
 
-  private static String spell(Ending ending) {
+  private static String spell(ExitStatus ending) {
     return ending.succeeded() ? "exit code 0" : ending.describe().getFirst();
   }
 
@@ -223,11 +226,11 @@ public record ShakeReport(Shaken shaken, Sources sources) {
   }
 
   private static Object fieldsOf(Change change) {
-    var fields = new JsonText.Members();
+    var fields = new JsonWriter.Members();
     return switch (change) {
       case Change.Tensor(Difference difference) -> {
         fields.put("kind", "tensor");
-        DiffData.fieldsOf(difference).forEach(fields::put);
+        DiffExport.fieldsOf(difference).forEach(fields::put);
         yield fields;
       }
       case Change.Line line ->
@@ -238,7 +241,7 @@ public record ShakeReport(Shaken shaken, Sources sources) {
               .put("line", line.number())
               .put("expected", line.expected())
               .put("actual", line.actual());
-      case Change.Exit(Ending expected, Ending actual) ->
+      case Change.Exit(ExitStatus expected, ExitStatus actual) ->
           fields
               .put("kind", "exit")
               .put("name", "exit code")
@@ -250,7 +253,7 @@ public record ShakeReport(Shaken shaken, Sources sources) {
 
   private List<String> warnings() {
     var warnings = new ArrayList<>(shaken.warnings());
-    Ending ending = shaken.inOrder().outcome().ending();
+    ExitStatus ending = shaken.inOrder().outcome().ending();
     if (!ending.succeeded()) {
       warnings.addFirst("in program order too, " + ending.describe().getFirst());
     }
@@ -259,7 +262,8 @@ public record ShakeReport(Shaken shaken, Sources sources) {
           folded(shaken.inOrder()).stream()
               .filter(
                   each ->
-                      each.finding().severity() == severity && !Shake.canReverse(each.finding()))
+                      each.finding().severity() == severity
+                          && !ScheduleSearch.canReverse(each.finding()))
               .count();
       if (others > 0) {
         warnings.add(
@@ -272,7 +276,7 @@ public record ShakeReport(Shaken shaken, Sources sources) {
   }
 
   /** These findings, each with the trace that has it, from program order where that does. */
-  private List<Folded> among(List<Finding> findings) {
+  private List<MergedFinding> among(List<Finding> findings) {
     var all = new ArrayList<>(folded(shaken.inOrder()));
     if (shaken.proof() != null) {
       all.addAll(folded(shaken.proof().trial()));
@@ -283,7 +287,7 @@ public record ShakeReport(Shaken shaken, Sources sources) {
         .toList();
   }
 
-  private static List<Folded> folded(Trial trial) {
-    return Folded.of(trial.outcome().traces());
+  private static List<MergedFinding> folded(Trial trial) {
+    return MergedFinding.of(trial.outcome().traces());
   }
 }

@@ -1,17 +1,17 @@
 package dev.weir.report;
 
-import dev.weir.diff.judge.Overview;
-import dev.weir.diff.judge.PassedOver;
-import dev.weir.diff.judge.PassedOverText;
-import dev.weir.diff.judge.Wording;
-import dev.weir.diff.source.Entry;
+import dev.weir.base.json.JsonWriter;
+import dev.weir.diff.compare.DiffMessages;
+import dev.weir.diff.compare.TensorSummary;
+import dev.weir.diff.compare.UnreadInput;
+import dev.weir.diff.compare.UnreadMessages;
+import dev.weir.diff.source.TensorEntry;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.Shard;
-import dev.weir.dump.json.JsonText;
+import dev.weir.tensor.data.Scalar;
 import dev.weir.tensor.data.Shapes;
 import dev.weir.tensor.data.Summary;
-import dev.weir.tensor.data.Value;
 import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -24,24 +24,24 @@ import org.jspecify.annotations.Nullable;
 
 /** What {@code weir show} prints, of one tensor or more. */
 public record ShowReport(
-    List<Overview> tensors, List<PassedOver> passedOver, List<String> warnings) {
+    List<TensorSummary> tensors, List<UnreadInput> passedOver, List<String> warnings) {
   /** The warnings, and one for each thing that could hold tensors and was not read. */
   public List<String> allWarnings() {
     return Stream.concat(
-            PassedOverText.doubts(passedOver, false).stream().map(each -> "not listed: " + each),
+            UnreadMessages.doubts(passedOver, false).stream().map(each -> "not listed: " + each),
             warnings.stream())
         .toList();
   }
 
   /** What else was passed over. */
   public List<String> notes() {
-    return PassedOverText.notes(passedOver, false);
+    return UnreadMessages.notes(passedOver, false);
   }
 
   /** A table for people. */
   public void text(Terminal terminal, PrintStream out) {
     var columns =
-        new Columns(
+        new TextTable(
             List.of(
                 "step", "rank", "name", "dtype", "shape", "min", "max", "mean", "norm", "nan",
                 "inf", "head"));
@@ -55,7 +55,7 @@ public record ShowReport(
   /** One line of JSON. */
   public void json(PrintStream out) {
     var all = new ArrayList<Map<String, @Nullable Object>>();
-    for (Overview tensor : tensors) {
+    for (TensorSummary tensor : tensors) {
       Map<String, @Nullable Object> fields = fieldsOf(tensor);
       Provenance known = tensor.entry().provenance();
       fields.put("head", tensor.head());
@@ -65,10 +65,10 @@ public record ShowReport(
       fields.put("producer", known.producer() == null ? null : IndexEntry.toJson(known.producer()));
       all.add(fields);
     }
-    JsonText.write(
-        new JsonText.Members()
+    JsonWriter.write(
+        new JsonWriter.Members()
             .put("tensors", all)
-            .put("passed_over", passedOver.stream().map(DiffData::fieldsOf).toList())
+            .put("passed_over", passedOver.stream().map(DiffExport::fieldsOf).toList())
             .put("warnings", allWarnings()),
         out);
   }
@@ -79,8 +79,8 @@ public record ShowReport(
     tensors.forEach(each -> Csv.row(out, new ArrayList<@Nullable Object>(fieldsOf(each).values())));
   }
 
-  private static Map<String, @Nullable Object> fieldsOf(Overview tensor) {
-    Entry entry = tensor.entry();
+  private static Map<String, @Nullable Object> fieldsOf(TensorSummary tensor) {
+    TensorEntry entry = tensor.entry();
     Summary summary = tensor.summary();
     var fields = new LinkedHashMap<String, @Nullable Object>();
     fields.put("name", entry.name());
@@ -93,14 +93,14 @@ public record ShowReport(
     fields.put("max", summary.max());
     fields.put("mean", meanOf(tensor));
     fields.put("norm", summary.norm());
-    fields.put("nan", DiffData.of(summary.nonFinite(), Summary.NonFinite::nan));
-    fields.put("inf", DiffData.of(summary.nonFinite(), Summary.NonFinite::infinite));
+    fields.put("nan", DiffExport.of(summary.nonFinite(), Summary.NonFinite::nan));
+    fields.put("inf", DiffExport.of(summary.nonFinite(), Summary.NonFinite::infinite));
     fields.put("checksum", summary.checksum());
     return fields;
   }
 
-  private static List<String> row(Overview tensor) {
-    Entry entry = tensor.entry();
+  private static List<String> row(TensorSummary tensor) {
+    TensorEntry entry = tensor.entry();
     Summary summary = tensor.summary();
     Summary.NonFinite odd = summary.nonFinite();
     return List.of(
@@ -112,7 +112,7 @@ public record ShowReport(
         brief(summary.min()),
         brief(summary.max()),
         brief(meanOf(tensor)),
-        summary.norm() == null ? "" : Wording.number(summary.norm()),
+        summary.norm() == null ? "" : DiffMessages.number(summary.norm()),
         odd == null || odd.nan() == 0 ? "" : Long.toString(odd.nan()),
         odd == null || odd.infinite() == 0 ? "" : Long.toString(odd.infinite()),
         tensor.head() == null
@@ -120,28 +120,28 @@ public record ShowReport(
             : tensor.head().stream().map(ShowReport::brief).collect(Collectors.joining(" ")));
   }
 
-  private static @Nullable Value meanOf(Overview tensor) {
+  private static @Nullable Scalar meanOf(TensorSummary tensor) {
     Summary summary = tensor.summary();
-    Value sum = summary.sum();
+    Scalar sum = summary.sum();
     long odd = summary.nonFinite() == null ? 0 : summary.nonFinite().all();
     double count = (double) (Shapes.length(tensor.entry().known().shape()) - odd);
     if (sum == null || count <= 0) {
       return null;
     }
-    return sum instanceof Value.Complex
-        ? new Value.Complex(sum.real() / count, sum.imaginary() / count)
-        : new Value.Real(sum.real() / count);
+    return sum instanceof Scalar.Complex
+        ? new Scalar.Complex(sum.real() / count, sum.imaginary() / count)
+        : new Scalar.Real(sum.real() / count);
   }
 
-  private static String brief(@Nullable Value value) {
+  private static String brief(@Nullable Scalar value) {
     return switch (value) {
       case null -> "";
-      case Value.Whole whole -> whole.value().toString();
-      case Value.Real real -> Wording.number(real.value());
-      case Value.Complex(double real, double imaginary) ->
-          Wording.number(real)
+      case Scalar.Whole whole -> whole.value().toString();
+      case Scalar.Real real -> DiffMessages.number(real.value());
+      case Scalar.Complex(double real, double imaginary) ->
+          DiffMessages.number(real)
               + (imaginary < 0 ? "-" : "+")
-              + Wording.number(Math.abs(imaginary))
+              + DiffMessages.number(Math.abs(imaginary))
               + "j";
     };
   }

@@ -14,7 +14,10 @@ import org.jspecify.annotations.Nullable;
  * @param info null unless it is a run
  */
 public record Subject(
-    String name, Report report, @Nullable RunInfo info, Function<CheckedTrace, Sources> sources) {
+    String name,
+    Report report,
+    @Nullable RunInfo info,
+    Function<CheckedTrace, SourceLocator> sources) {
   /**
    * How its program failed, and in which kernels: what no finding says, and a report must not hide.
    */

@@ -15,25 +15,28 @@ public final class TextReport {
   public static final int MAX_SHOWN = 100;
 
   private final Terminal terminal;
-  private final Function<CheckedTrace, Sources> sources;
+  private final Function<CheckedTrace, SourceLocator> sources;
 
   /** Quotes each trace's source lines from wherever {@code sources} says that they are. */
-  public TextReport(Terminal terminal, Function<CheckedTrace, Sources> sources) {
+  public TextReport(Terminal terminal, Function<CheckedTrace, SourceLocator> sources) {
     this.terminal = terminal;
     this.sources = sources;
   }
 
   /** Prints it. Why a trace was unreadable is left to the caller, for standard error. */
   public void print(Report report, PrintStream out) {
-    print(report, Folded.of(report.traces()), _ -> true, out);
+    print(report, MergedFinding.of(report.traces()), _ -> true, out);
   }
 
   /**
    * The same with the report's findings as other ranks have them too, of which it spells out some.
    */
   public void print(
-      Report report, List<Folded> findings, Predicate<Folded> chosen, PrintStream out) {
-    List<Folded> shown = findings.stream().filter(chosen).toList();
+      Report report,
+      List<MergedFinding> findings,
+      Predicate<MergedFinding> chosen,
+      PrintStream out) {
+    List<MergedFinding> shown = findings.stream().filter(chosen).toList();
     for (Severity severity : List.of(Severity.ERROR, Severity.WARNING)) {
       printFindings(shown, severity, out);
     }
@@ -51,9 +54,9 @@ public final class TextReport {
                 : ""));
   }
 
-  private void printFindings(List<Folded> findings, Severity severity, PrintStream out) {
+  private void printFindings(List<MergedFinding> findings, Severity severity, PrintStream out) {
     int seen = 0;
-    for (Folded each : findings) {
+    for (MergedFinding each : findings) {
       if (each.finding().severity() == severity && ++seen <= MAX_SHOWN) {
         out.println(new FindingText(terminal, sources.apply(each.trace())).render(each));
       }
@@ -82,7 +85,7 @@ public final class TextReport {
   }
 
   /** Such as {@code 1 error, 0 warnings in 5 events}. */
-  public static String summary(Terminal terminal, Report report, List<Folded> findings) {
+  public static String summary(Terminal terminal, Report report, List<MergedFinding> findings) {
     long events = 0;
     long suppressed = 0;
     for (CheckedTrace trace : report.traces()) {
@@ -112,14 +115,14 @@ public final class TextReport {
   }
 
   /** Such as {@code 1 error, 0 warnings}, where each bug counts once. */
-  public static String counts(Report report, List<Folded> findings) {
+  public static String counts(Report report, List<MergedFinding> findings) {
     long errors = errorsIn(findings);
     return counted(errors, "error")
         + ", "
         + counted(findings.size() + report.warnings().size() - errors, "warning");
   }
 
-  private static long errorsIn(List<Folded> findings) {
+  private static long errorsIn(List<MergedFinding> findings) {
     return findings.stream().filter(each -> each.finding().severity() == Severity.ERROR).count();
   }
 

@@ -92,13 +92,15 @@ class ReportTest {
     Files.writeString(
         Files.createDirectories(folder.resolve("src/main/java/a")).resolve("B.java"), "code();");
 
-    assertThat(new Sources(List.of(folder), Instant.MAX).line("secret.txt:1")).isEmpty();
-    assertThat(new Sources(List.of(folder), Instant.MAX).line("a/B.java:1")).contains("code();");
-    assertThat(
-            new Sources(List.of(folder.resolve("src/main/java/a")), Instant.MAX).line("a/B.java:1"))
+    assertThat(new SourceLocator(List.of(folder), Instant.MAX).line("secret.txt:1")).isEmpty();
+    assertThat(new SourceLocator(List.of(folder), Instant.MAX).line("a/B.java:1"))
         .contains("code();");
-    assertThat(new Sources(List.of(folder), Instant.MAX).line("a/B.java:2")).isEmpty();
-    assertThat(new Sources(List.of(folder), Instant.EPOCH).line("a/B.java:1")).isEmpty();
+    assertThat(
+            new SourceLocator(List.of(folder.resolve("src/main/java/a")), Instant.MAX)
+                .line("a/B.java:1"))
+        .contains("code();");
+    assertThat(new SourceLocator(List.of(folder), Instant.MAX).line("a/B.java:2")).isEmpty();
+    assertThat(new SourceLocator(List.of(folder), Instant.EPOCH).line("a/B.java:1")).isEmpty();
   }
 
   @Test
@@ -118,7 +120,7 @@ class ReportTest {
 
   private String text(String trace, boolean colour) throws IOException {
     var out = new ByteArrayOutputStream();
-    var sources = new Sources(List.of(folder), Instant.MAX);
+    var sources = new SourceLocator(List.of(folder), Instant.MAX);
     new TextReport(new Terminal(colour), _ -> sources)
         .print(report(trace), new PrintStream(out, true, UTF_8));
     return out.toString(UTF_8);

@@ -1,7 +1,7 @@
 package dev.weir.sanitizer;
 
-import dev.weir.sanitizer.check.Budget;
 import dev.weir.sanitizer.check.Checker;
+import dev.weir.sanitizer.check.CompactionLimits;
 import dev.weir.sanitizer.input.EmptyTraceException;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceException;
@@ -11,8 +11,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Checks one process's events against the rules of {@code docs/reference/formats/trace.md}. The first error is
- * always found, on its exact line, and every finding is true by those rules.
+ * Checks one process's events against the rules of {@code docs/reference/formats/trace.md}. The
+ * first error is always found, on its exact line, and every finding is true by those rules.
  *
  * {@snippet :
  * var tracer = new Tracer();
@@ -42,7 +42,7 @@ public final class Sanitizer implements Consumer<TraceEvent> {
 
   /** Makes one that hands each finding to {@code onFirstSight} when it is first seen. */
   public Sanitizer(Suppressions suppressions, Consumer<Finding> onFirstSight) {
-    checker = new Checker(suppressions, onFirstSight, Budget.STANDARD);
+    checker = new Checker(suppressions, onFirstSight, CompactionLimits.STANDARD);
   }
 
   /**

@@ -1,7 +1,7 @@
 package dev.weir.sanitizer;
 
-import dev.weir.sanitizer.finding.Rule;
-import dev.weir.sanitizer.input.RuleFile;
+import dev.weir.base.file.RuleFile;
+import dev.weir.sanitizer.finding.SuppressionRule;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -9,7 +9,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Rules that silence known findings, one to a line; {@code docs/reference/suppressions.md} has the details.
+ * Rules that silence known findings, one to a line; {@code docs/reference/suppressions.md} has the
+ * details.
  *
  * <pre>
  * # Every term of a rule must match.
@@ -23,11 +24,11 @@ public final class Suppressions {
   /** Silences nothing. */
   public static final Suppressions NONE = new Suppressions(List.of(), "");
 
-  private final List<Rule> rules;
+  private final List<SuppressionRule> rules;
 
   private final String text;
 
-  private Suppressions(List<Rule> rules, String text) {
+  private Suppressions(List<SuppressionRule> rules, String text) {
     this.rules = rules;
     this.text = text;
   }
@@ -47,13 +48,13 @@ public final class Suppressions {
    * @throws IllegalArgumentException naming the line and the cause, if a rule is broken
    */
   public static Suppressions parse(String text, String name) {
-    var rules = new ArrayList<Rule>();
+    var rules = new ArrayList<SuppressionRule>();
     var lines = new StringBuilder();
     RuleFile.forEachLine(
         text,
         name,
         (line, _) ->
-            Rule.parse(line)
+            SuppressionRule.parse(line)
                 .ifPresent(
                     rule -> {
                       rules.add(rule);
@@ -72,7 +73,7 @@ public final class Suppressions {
   /** Whether a rule silences a finding with these parts. */
   public boolean matches(
       FindingKind kind, Call call, @Nullable Call other, @Nullable String buffer) {
-    for (Rule rule : rules) {
+    for (SuppressionRule rule : rules) {
       if (rule.matches(kind, call, other, buffer)) {
         return true;
       }
@@ -82,7 +83,7 @@ public final class Suppressions {
 
   /** A rule that silences this finding, and as little else as its sites and names allow. */
   public static String ruleFor(Finding finding) {
-    return Rule.describing(finding);
+    return SuppressionRule.describing(finding);
   }
 
   /** The rules, one to a line, as {@link #parse} reads them. */

@@ -1,9 +1,9 @@
 package dev.weir.dump;
 
+import dev.weir.base.rank.LauncherEnvironment;
 import dev.weir.dump.format.NameFilter;
-import dev.weir.dump.format.Steps;
-import dev.weir.dump.writer.Settings;
-import dev.weir.trace.process.Rank;
+import dev.weir.dump.format.StepSelection;
+import dev.weir.dump.writer.DumpSettings;
 import java.util.List;
 
 /**
@@ -14,9 +14,9 @@ import java.util.List;
  * }
  */
 public final class DumpOptions {
-  final Settings settings;
+  final DumpSettings settings;
 
-  private DumpOptions(Settings settings) {
+  private DumpOptions(DumpSettings settings) {
     this.settings = settings;
   }
 
@@ -25,14 +25,14 @@ public final class DumpOptions {
    */
   public static DumpOptions steps(String steps) {
     return new DumpOptions(
-        new Settings(
-            Steps.parse(steps, 1),
+        new DumpSettings(
+            StepSelection.parse(steps, 1),
             NameFilter.ALL,
             false,
             false,
-            Settings.DEFAULT_LIMIT,
-            Rank.of(System.getenv()),
-            Rank.count(System.getenv())));
+            DumpSettings.DEFAULT_LIMIT,
+            LauncherEnvironment.of(System.getenv()),
+            LauncherEnvironment.count(System.getenv())));
   }
 
   /** Also keeps what every kernel writes, and those of its inputs that are not kept yet. */
@@ -71,7 +71,7 @@ public final class DumpOptions {
 
   private DumpOptions with(NameFilter filter, boolean kernels, boolean statistics, long limit) {
     return new DumpOptions(
-        new Settings(
+        new DumpSettings(
             settings.steps(),
             filter,
             kernels,

@@ -3,10 +3,10 @@ package dev.weir.dump;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.weir.base.json.Json;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.StoredStep;
-import dev.weir.dump.json.Json;
 import dev.weir.tensor.Tensor;
 import java.io.IOException;
 import java.io.UncheckedIOException;

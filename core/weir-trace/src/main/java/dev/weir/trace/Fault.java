@@ -18,6 +18,6 @@ public enum Fault {
   /** The name in a trace. */
   @Override
   public String toString() {
-    return Labels.of(this);
+    return WireNames.of(this);
   }
 }

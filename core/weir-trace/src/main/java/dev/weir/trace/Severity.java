@@ -10,6 +10,6 @@ public enum Severity {
   /** The name in a trace. */
   @Override
   public String toString() {
-    return Labels.of(this);
+    return WireNames.of(this);
   }
 }

@@ -10,6 +10,6 @@ public enum Space {
   /** The name in a trace. */
   @Override
   public String toString() {
-    return Labels.of(this);
+    return WireNames.of(this);
   }
 }

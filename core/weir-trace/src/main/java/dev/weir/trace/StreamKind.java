@@ -14,6 +14,6 @@ public enum StreamKind {
   /** The name in a trace. */
   @Override
   public String toString() {
-    return Labels.of(this);
+    return WireNames.of(this);
   }
 }

@@ -1,15 +1,15 @@
 package dev.weir.ascend;
 
-import dev.weir.vendor.binding.Call;
-import dev.weir.vendor.binding.Function;
-import dev.weir.vendor.binding.Library;
+import dev.weir.vendor.binding.NativeCall;
+import dev.weir.vendor.binding.NativeFunction;
+import dev.weir.vendor.binding.NativeLibrary;
 
 /**
  * The functions of {@code libacl_rt} that Weir calls. They came in different releases of CANN, so
  * each is looked up only when it is needed.
  */
 @SuppressWarnings("ImmutableEnumChecker") // A function only remembers that it is linked.
-enum Acl implements Call {
+enum Acl implements NativeCall {
   INIT("aclInit", "ip"),
   RECENT_ERROR("aclGetRecentErrMsg", "p"),
   CHIP_NAME("aclrtGetSocName", "p"),
@@ -62,26 +62,26 @@ enum Acl implements Call {
   EXECUTE("aclmdlRIExecuteAsync", "ipp"),
   DESTROY_MODEL("aclmdlRIDestroy", "ip");
 
-  private final Function function;
+  private final NativeFunction function;
 
   Acl(String symbol, String signature) {
-    function = new Function(AscendDriver.LIBRARY, symbol, signature);
+    function = new NativeFunction(AscendDriver.LIBRARY, symbol, signature);
   }
 
   /** ACL keeps a thread's messages until they are read, and would add them to the next failure. */
   static String takeMessage() {
-    return Library.textAt(RECENT_ERROR.function.invoke()).strip();
+    return NativeLibrary.textAt(RECENT_ERROR.function.invoke()).strip();
   }
 
   @Override
-  public Function function() {
+  public NativeFunction function() {
     return function;
   }
 
   @Override
   public String explain(int status) {
     String message = takeMessage();
-    return Codes.name(status) + (message.isEmpty() ? "" : ": " + message);
+    return AclErrors.name(status) + (message.isEmpty() ? "" : ": " + message);
   }
 
   /** For a call whose failure changes nothing. Returns the status. */

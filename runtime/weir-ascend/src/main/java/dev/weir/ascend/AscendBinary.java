@@ -65,7 +65,7 @@ final class AscendBinary {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment count = arena.allocate(JAVA_LONG);
       int status = Acl.PARAMETER_COUNT.status(function, count.address());
-      if (Codes.isInvalid(status) || Codes.isUnsupported(status)) {
+      if (AclErrors.isInvalid(status) || AclErrors.isUnsupported(status)) {
         var _ = Acl.takeMessage();
         return List.of();
       }

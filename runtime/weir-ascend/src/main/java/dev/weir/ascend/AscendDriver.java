@@ -3,10 +3,10 @@ package dev.weir.ascend;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;
-import dev.weir.vendor.Vendor;
+import dev.weir.vendor.VendorApi;
 import dev.weir.vendor.VendorContext;
-import dev.weir.vendor.VisibleList;
-import dev.weir.vendor.binding.Library;
+import dev.weir.vendor.VisibleDevices;
+import dev.weir.vendor.binding.NativeLibrary;
 import dev.weir.vendor.binding.Upcalls;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -14,8 +14,8 @@ import java.util.List;
 
 /** Huawei's Ascend NPUs, through ACL's runtime. */
 public final class AscendDriver implements Driver {
-  static final Library LIBRARY =
-      new Library(
+  static final NativeLibrary LIBRARY =
+      new NativeLibrary(
           "libacl_rt",
           "WEIR_ASCEND_LIBRARY",
           AscendDriver::places,
@@ -35,7 +35,7 @@ public final class AscendDriver implements Driver {
   public List<String> devices() {
     String library = LIBRARY.require();
     Release.requireStreams();
-    var visible = VisibleList.of("ASCEND_RT_VISIBLE_DEVICES");
+    var visible = VisibleDevices.of("ASCEND_RT_VISIBLE_DEVICES");
     int count;
     try {
       initialize();
@@ -43,7 +43,7 @@ public final class AscendDriver implements Driver {
     } catch (DeviceException refusal) {
       throw visible.explain(new DeviceException(library + ": " + refusal.getMessage(), refusal));
     }
-    String chip = Library.textAt(Acl.CHIP_NAME.function().invoke());
+    String chip = NativeLibrary.textAt(Acl.CHIP_NAME.function().invoke());
     String description = (chip.isEmpty() ? "Ascend NPU" : chip) + Release.caveat();
     return visible.label(Collections.nCopies(count, description));
   }
@@ -52,10 +52,10 @@ public final class AscendDriver implements Driver {
   public Context open(int index) {
     initialize();
     DefaultContext context = DefaultContext.open(index);
-    var quiet = Quiet.of(index);
+    var quiet = CaptureLock.of(index);
     var events = new AscendEvents(quiet);
     return new VendorContext(
-        new Vendor(
+        new VendorApi(
             "ascend:" + index,
             context,
             new AscendStreams(context, events, quiet),
@@ -87,7 +87,7 @@ public final class AscendDriver implements Driver {
     for (String file : List.of("libacl_rt.so", "libascendcl.so")) {
       places.add(file);
       places.addAll(
-          Library.under(List.of("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME"), "lib64/" + file));
+          NativeLibrary.under(List.of("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME"), "lib64/" + file));
       places.add("/usr/local/Ascend/cann/lib64/" + file);
       places.add("/usr/local/Ascend/ascend-toolkit/latest/lib64/" + file);
     }

@@ -2,12 +2,12 @@ package dev.weir.ascend;
 
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 
-import dev.weir.vendor.Vendor;
+import dev.weir.vendor.VendorApi;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /** ACL's events, of the one kind that can be recorded again, waited for and timed. */
-record AscendEvents(Quiet quiet) implements Vendor.Events {
+record AscendEvents(CaptureLock quiet) implements VendorApi.Events {
   @Override
   public boolean crossDevices() {
     return false;

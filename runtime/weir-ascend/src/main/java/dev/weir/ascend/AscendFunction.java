@@ -2,13 +2,13 @@ package dev.weir.ascend;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.Kernel;
-import dev.weir.runtime.failure.Failures;
 import dev.weir.runtime.spi.Body;
 import dev.weir.vendor.Arguments;
-import dev.weir.vendor.Vendor;
+import dev.weir.vendor.VendorApi;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
@@ -19,7 +19,7 @@ import java.util.List;
  * a CPU body does. So after its own arguments it gets the grid: three sizes, three of a group, and
  * the local bytes, each in 64 bits. A function that has no use for them need not declare them.
  */
-final class AscendFunction implements Vendor.Code {
+final class AscendFunction implements VendorApi.Code {
   /** Linked apart, so that a release without them gets an error and not a broken class. */
   private static final class Calls {
     static final MethodHandle START = Acl.START_ARGUMENTS.function().link();
@@ -61,7 +61,7 @@ final class AscendFunction implements Vendor.Code {
           arguments.bytesOfFirst(
               sizes.isEmpty() ? kernel.parameters().size() + GRID_VALUES : sizes.size());
     } catch (DeviceException refusal) {
-      new Failures().attempt(binary::unload);
+      new FailureCollector().attempt(binary::unload);
       throw refusal;
     }
   }

@@ -1,10 +1,10 @@
 package dev.weir.ascend;
 
-import dev.weir.runtime.failure.Failures;
-import dev.weir.vendor.Vendor;
+import dev.weir.base.failure.FailureCollector;
+import dev.weir.vendor.VendorApi;
 
 /** ACL's captured models, which it calls {@code aclmdlRI}. */
-record AscendGraphs(Quiet quiet) implements Vendor.Graphs {
+record AscendGraphs(CaptureLock quiet) implements VendorApi.Graphs {
   @Override
   public boolean exist() {
     return Acl.BEGIN_CAPTURE.exists();
@@ -16,7 +16,7 @@ record AscendGraphs(Quiet quiet) implements Vendor.Graphs {
         () -> {
           // The other modes would refuse other threads' plain copies meanwhile.
           Acl.BEGIN_CAPTURE.call(stream, Constants.ACL_MODEL_RI_CAPTURE_MODE_RELAXED);
-          var failures = new Failures();
+          var failures = new FailureCollector();
           long[] model = new long[1];
           failures.attempt(body);
           failures.attempt(() -> model[0] = Acl.END_CAPTURE.ask(stream));

@@ -3,12 +3,12 @@ package dev.weir.ascend;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import dev.weir.runtime.DeviceException;
-import dev.weir.vendor.Vendor;
+import dev.weir.vendor.VendorApi;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /** ACL's memory. Its frees wait for nothing, which the pools above take care of. */
-final class AscendMemories implements Vendor.Memories {
+final class AscendMemories implements VendorApi.Memories {
   /** Of {@code aclrtPtrAttributes}, and the offsets in it of its location's two parts. */
   static final int ATTRIBUTES_BYTES = 28;
 
@@ -23,7 +23,7 @@ final class AscendMemories implements Vendor.Memories {
   private static final int PAGE = 4_096;
 
   /** It is mapped only if a kernel takes it, since some products cannot map. That needs pages. */
-  private static final class Pinned implements Vendor.Pinned {
+  private static final class Pinned implements VendorApi.Pinned {
     private final long allocation;
     private final long bytes;
     private long mapped;
@@ -92,7 +92,7 @@ final class AscendMemories implements Vendor.Memories {
   }
 
   @Override
-  public Vendor.Pinned allocateHost(long bytes) {
+  public VendorApi.Pinned allocateHost(long bytes) {
     return new Pinned(bytes);
   }
 

@@ -2,7 +2,7 @@ package dev.weir.ascend;
 
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Priority;
-import dev.weir.vendor.Vendor;
+import dev.weir.vendor.VendorApi;
 import java.time.Duration;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -11,7 +11,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
 
 /** ACL's streams. */
-final class AscendStreams implements Vendor.Streams {
+final class AscendStreams implements VendorApi.Streams {
   private static final Map<String, Integer> FLAGS =
       Map.of(
           "fast-launch",
@@ -26,10 +26,10 @@ final class AscendStreams implements Vendor.Streams {
 
   private final DefaultContext context;
   private final AscendEvents events;
-  private final Quiet quiet;
+  private final CaptureLock quiet;
   private final Set<Thread> reporters = ConcurrentHashMap.newKeySet();
 
-  AscendStreams(DefaultContext context, AscendEvents events, Quiet quiet) {
+  AscendStreams(DefaultContext context, AscendEvents events, CaptureLock quiet) {
     this.context = context;
     this.events = events;
     this.quiet = quiet;
@@ -90,9 +90,9 @@ final class AscendStreams implements Vendor.Streams {
   }
 
   @Override
-  public Vendor.HostSteps hostSteps(long stream) {
+  public VendorApi.HostSteps hostSteps(long stream) {
     reporters.removeIf(thread -> !thread.isAlive());
-    var steps = new ReportedSteps(context, stream);
+    var steps = new AscendHostCallbacks(context, stream);
     reporters.add(steps.thread);
     steps.subscribe();
     return steps;

@@ -3,7 +3,7 @@ package dev.weir.ascend;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.weir.runtime.DeviceException;
-import dev.weir.vendor.Vendor;
+import dev.weir.vendor.VendorApi;
 import dev.weir.vendor.binding.Upcalls;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -13,7 +13,7 @@ import java.lang.foreign.MemorySegment;
  *
  * @param streamsLeft how many streams the device had free when it was opened
  */
-record DefaultContext(int device, long handle, int streamsLeft) implements Vendor.Current {
+record DefaultContext(int device, long handle, int streamsLeft) implements VendorApi.Current {
   /** The fewest that any product has, for a release that cannot say. */
   private static final int FEWEST_STREAMS = 512;
 

@@ -20,7 +20,7 @@ import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;
 import dev.weir.runtime.spi.Memory;
 import dev.weir.trace.Tracer;
-import dev.weir.vendor.binding.Call;
+import dev.weir.vendor.binding.NativeCall;
 import dev.weir.vendor.kit.StandIn;
 import dev.weir.vendor.kit.VendorContract;
 import java.util.List;
@@ -44,7 +44,7 @@ class AscendContractTest extends VendorContract {
   }
 
   @Override
-  protected List<Call> calls() {
+  protected List<NativeCall> calls() {
     return List.of(Acl.values());
   }
 

@@ -20,7 +20,7 @@ class HeaderTest {
     for (Acl call : Acl.values()) {
       check.function(call.function().symbol, call.function().signature);
     }
-    Codes.NAMES.forEach((code, name) -> check.constant(name, code));
+    AclErrors.NAMES.forEach((code, name) -> check.constant(name, code));
     check.constant("sizeof(aclrtBinaryLoadOption)", AscendBinary.OPTION_BYTES);
     check.constant("__builtin_offsetof(aclrtBinaryLoadOption, value.magic)", AscendBinary.MAGIC_AT);
     check.constant("__builtin_offsetof(aclrtBinaryLoadOptions, numOpt)", Long.BYTES);

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weir.runtime.Priority;
-import dev.weir.vendor.Vendor;
-import dev.weir.vendor.binding.Function;
+import dev.weir.vendor.VendorApi;
+import dev.weir.vendor.binding.NativeFunction;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -23,7 +23,7 @@ class MisuseTest {
   private final CountDownLatch released = new CountDownLatch(1);
   private DefaultContext context;
   private AscendStreams streams;
-  private Vendor.HostSteps host;
+  private VendorApi.HostSteps host;
   private long stream;
   private long memory;
 
@@ -33,7 +33,7 @@ class MisuseTest {
     OnAscend.driver();
     context = DefaultContext.open(0);
     var _ = context.enter();
-    streams = new AscendStreams(context, new AscendEvents(Quiet.of(0)), Quiet.of(0));
+    streams = new AscendStreams(context, new AscendEvents(CaptureLock.of(0)), CaptureLock.of(0));
     stream = streams.create(Priority.NORMAL, Set.of());
     host = streams.hostSteps(stream);
     memory = Acl.ALLOCATE.make(64, 0);
@@ -76,7 +76,7 @@ class MisuseTest {
 
   @Test
   void anAddressThatIsMisaligned() {
-    var setWords = new Function(AscendDriver.LIBRARY, "aclrtMemsetD32Async", "ippipp");
+    var setWords = new NativeFunction(AscendDriver.LIBRARY, "aclrtMemsetD32Async", "ippipp");
 
     assertRefused(
         "not aligned",
@@ -104,7 +104,9 @@ class MisuseTest {
 
   private void synchronize() {
     Acl.QUERY_STREAM.check(
-        (int) new Function(AscendDriver.LIBRARY, "aclrtSynchronizeStream", "ip").invoke(stream));
+        (int)
+            new NativeFunction(AscendDriver.LIBRARY, "aclrtSynchronizeStream", "ip")
+                .invoke(stream));
   }
 
   private static void assertRefused(String misuse, String code, Runnable call) {

@@ -2,15 +2,15 @@ package dev.weir.cuda;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import dev.weir.vendor.binding.Call;
-import dev.weir.vendor.binding.Function;
-import dev.weir.vendor.binding.Library;
+import dev.weir.vendor.binding.NativeCall;
+import dev.weir.vendor.binding.NativeFunction;
+import dev.weir.vendor.binding.NativeLibrary;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /** The functions of {@code libcuda} that Weir calls, by the symbols that {@code cuda.h} maps to. */
 @SuppressWarnings("ImmutableEnumChecker") // A function only remembers that it is linked.
-enum Cu implements Call {
+enum Cu implements NativeCall {
   INIT("cuInit", "ii"),
   VERSION("cuDriverGetVersion", "ip"),
   ERROR_NAME("cuGetErrorName", "iip"),
@@ -65,14 +65,14 @@ enum Cu implements Call {
   LAUNCH_GRAPH("cuGraphLaunch", "ipp"),
   DESTROY_EXECUTABLE("cuGraphExecDestroy", "ip");
 
-  private final Function function;
+  private final NativeFunction function;
 
   Cu(String symbol, String signature) {
-    function = new Function(Libraries.CUDA, symbol, signature);
+    function = new NativeFunction(Libraries.CUDA, symbol, signature);
   }
 
   @Override
-  public Function function() {
+  public NativeFunction function() {
     return function;
   }
 
@@ -97,7 +97,7 @@ enum Cu implements Call {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment text = arena.allocate(JAVA_LONG);
       return getter.status(status, text.address()) == 0
-          ? Library.textAt(text.get(JAVA_LONG, 0))
+          ? NativeLibrary.textAt(text.get(JAVA_LONG, 0))
           : "";
     }
   }

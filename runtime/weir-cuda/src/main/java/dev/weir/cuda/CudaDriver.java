@@ -3,11 +3,11 @@ package dev.weir.cuda;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;
-import dev.weir.vendor.Vendor;
+import dev.weir.vendor.VendorApi;
 import dev.weir.vendor.VendorContext;
-import dev.weir.vendor.VisibleList;
-import dev.weir.vendor.binding.Function;
-import dev.weir.vendor.binding.Library;
+import dev.weir.vendor.VisibleDevices;
+import dev.weir.vendor.binding.NativeFunction;
+import dev.weir.vendor.binding.NativeLibrary;
 import java.lang.foreign.Arena;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -16,7 +16,8 @@ import java.util.stream.IntStream;
 public final class CudaDriver implements Driver {
   private static final int OLDEST = 12_000;
   private static final String MOST_CONNECTIONS = "32";
-  private static final Function SET_VARIABLE = new Function(Library.C, "setenv", "ippi");
+  private static final NativeFunction SET_VARIABLE =
+      new NativeFunction(NativeLibrary.C, "setenv", "ippi");
 
   /** For {@link java.util.ServiceLoader}. Nothing native is loaded until devices are asked for. */
   public CudaDriver() {}
@@ -29,7 +30,7 @@ public final class CudaDriver implements Driver {
   @Override
   public List<String> devices() {
     String library = Libraries.CUDA.require();
-    var visible = VisibleList.of("CUDA_VISIBLE_DEVICES");
+    var visible = VisibleDevices.of("CUDA_VISIBLE_DEVICES");
 
     int version = (int) Cu.VERSION.make();
     if (version < OLDEST) {
@@ -58,7 +59,7 @@ public final class CudaDriver implements Driver {
     }
     var context = new PrimaryContext(gpu);
     return new VendorContext(
-        new Vendor(
+        new VendorApi(
             "cuda:" + index,
             context,
             new CudaStreams(context.handle()),

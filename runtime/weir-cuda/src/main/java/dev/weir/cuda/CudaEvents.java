@@ -1,9 +1,9 @@
 package dev.weir.cuda;
 
-import dev.weir.vendor.Vendor;
+import dev.weir.vendor.VendorApi;
 
 /** CUDA's events. Each has a time, since any two may be asked for the time between them. */
-final class CudaEvents implements Vendor.Events {
+final class CudaEvents implements VendorApi.Events {
   @Override
   public boolean crossDevices() {
     return true;

@@ -7,7 +7,7 @@ import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.Kernel;
 import dev.weir.vendor.Arguments;
-import dev.weir.vendor.Vendor;
+import dev.weir.vendor.VendorApi;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
@@ -17,14 +17,14 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A kernel's function, in a module of its own. */
-final class CudaFunction implements Vendor.Code {
+final class CudaFunction implements VendorApi.Code {
   private static final MethodHandle LAUNCH = Cu.LAUNCH.function().link();
   private static final int LOG_BYTES = 16 << 10;
 
   private final Kernel kernel;
   private final long module;
   private final long function;
-  private final Blocks blocks;
+  private final LaunchGeometry blocks;
   private final Arguments arguments;
   private final MemorySegment pointers;
 
@@ -52,7 +52,7 @@ final class CudaFunction implements Vendor.Code {
                     .toArray());
     allowedLocalBytes = attribute(Constants.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
     blocks =
-        new Blocks(
+        new LaunchGeometry(
             attribute(Constants.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
             new int[] {
               gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
@@ -69,7 +69,7 @@ final class CudaFunction implements Vendor.Code {
   }
 
   static CudaFunction load(Gpu gpu, Kernel kernel) {
-    Image image = Image.of(kernel, gpu.architecture());
+    ModuleImage image = ModuleImage.of(kernel, gpu.architecture());
     long module = loadModule(image.bytes());
     try {
       return new CudaFunction(gpu, kernel, module, image.entry());
@@ -159,7 +159,7 @@ final class CudaFunction implements Vendor.Code {
   }
 
   private static boolean isAlike(Grid one, Grid other) {
-    for (int axis = 0; axis < Blocks.AXES; axis++) {
+    for (int axis = 0; axis < LaunchGeometry.AXES; axis++) {
       if (one.size(axis) != other.size(axis) || one.groupSize(axis) != other.groupSize(axis)) {
         return false;
       }

@@ -1,11 +1,11 @@
 package dev.weir.cuda;
 
-import dev.weir.runtime.failure.Failures;
-import dev.weir.vendor.Vendor;
+import dev.weir.base.failure.FailureCollector;
+import dev.weir.vendor.VendorApi;
 import java.lang.invoke.MethodHandle;
 
 /** CUDA's graphs, of which only the executable form is kept. */
-final class CudaGraphs implements Vendor.Graphs {
+final class CudaGraphs implements VendorApi.Graphs {
   private static final MethodHandle LAUNCH = Cu.LAUNCH_GRAPH.function().link();
 
   @Override
@@ -17,7 +17,7 @@ final class CudaGraphs implements Vendor.Graphs {
   @Override
   public long capture(long stream, Runnable body) {
     Cu.BEGIN_CAPTURE.call(stream, Constants.CU_STREAM_CAPTURE_MODE_RELAXED);
-    var failures = new Failures();
+    var failures = new FailureCollector();
     long[] made = new long[1];
     failures.attempt(body);
     failures.attempt(() -> made[0] = Cu.END_CAPTURE.ask(stream));

@@ -1,14 +1,14 @@
 package dev.weir.cuda;
 
 import dev.weir.runtime.DeviceException;
-import dev.weir.vendor.Vendor;
+import dev.weir.vendor.VendorApi;
 
 /** CUDA's memory, all of which is in one address space with the host's. */
-final class CudaMemories implements Vendor.Memories {
+final class CudaMemories implements VendorApi.Memories {
   /** What {@code cuMemAlloc} gives, and libraries count on. */
   private static final int ALIGNMENT = 256;
 
-  private record Pinned(long address) implements Vendor.Pinned {
+  private record Pinned(long address) implements VendorApi.Pinned {
     @Override
     public long addressForKernels() {
       return address;
@@ -55,7 +55,7 @@ final class CudaMemories implements Vendor.Memories {
   }
 
   @Override
-  public Vendor.Pinned allocateHost(long bytes) {
+  public VendorApi.Pinned allocateHost(long bytes) {
     return new Pinned(pin(bytes));
   }
 

@@ -2,12 +2,12 @@ package dev.weir.cuda;
 
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Priority;
-import dev.weir.vendor.Vendor;
+import dev.weir.vendor.VendorApi;
 import java.util.OptionalLong;
 import java.util.Set;
 
 /** CUDA's streams. */
-final class CudaStreams implements Vendor.Streams {
+final class CudaStreams implements VendorApi.Streams {
   /** Orders a stream with CUDA's own NULL stream, on which some libraries work. */
   private static final String BLOCKING = "blocking";
 
@@ -15,7 +15,7 @@ final class CudaStreams implements Vendor.Streams {
   private static final int MOST_STREAMS = 2_048;
 
   private final long context;
-  private final Counters counters = new Counters();
+  private final WaitFlagPool counters = new WaitFlagPool();
 
   CudaStreams(long context) {
     this.context = context;
@@ -66,8 +66,8 @@ final class CudaStreams implements Vendor.Streams {
   }
 
   @Override
-  public Vendor.HostSteps hostSteps(long stream) {
-    return new CountedSteps(stream, counters);
+  public VendorApi.HostSteps hostSteps(long stream) {
+    return new CudaHostCallbacks(stream, counters);
   }
 
   /** CUDA never waits here, and lets the pending work run. */

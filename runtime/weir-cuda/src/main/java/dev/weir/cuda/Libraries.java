@@ -1,13 +1,13 @@
 package dev.weir.cuda;
 
-import dev.weir.vendor.binding.Library;
+import dev.weir.vendor.binding.NativeLibrary;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Where NVIDIA's two libraries are looked for. */
 final class Libraries {
-  static final Library CUDA =
-      new Library(
+  static final NativeLibrary CUDA =
+      new NativeLibrary(
           "libcuda",
           "WEIR_CUDA_LIBRARY",
           () ->
@@ -17,8 +17,8 @@ final class Libraries {
                   "/usr/lib/wsl/lib/libcuda.so.1"),
           "Install NVIDIA's driver");
 
-  static final Library NVRTC =
-      new Library(
+  static final NativeLibrary NVRTC =
+      new NativeLibrary(
           "libnvrtc",
           "WEIR_NVRTC_LIBRARY",
           Libraries::placesOfNvrtc,
@@ -34,8 +34,8 @@ final class Libraries {
     for (int major = (int) Cu.VERSION.make() / 1_000; major >= OLDEST_NVRTC; major--) {
       String file = "libnvrtc.so." + (major == OLDEST_NVRTC ? "11.2" : major);
       places.add(file);
-      places.addAll(Library.under(List.of("CUDA_HOME", "CUDA_PATH"), "lib64/" + file));
-      places.addAll(Library.under(List.of("CONDA_PREFIX"), "lib/" + file));
+      places.addAll(NativeLibrary.under(List.of("CUDA_HOME", "CUDA_PATH"), "lib64/" + file));
+      places.addAll(NativeLibrary.under(List.of("CONDA_PREFIX"), "lib/" + file));
       places.add("/usr/local/cuda/lib64/" + file);
     }
     return places;

@@ -3,7 +3,7 @@ package dev.weir.cuda;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
-import dev.weir.vendor.Vendor;
+import dev.weir.vendor.VendorApi;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
@@ -11,7 +11,7 @@ import java.lang.invoke.MethodHandle;
 
 /** One reference to the context that the CUDA runtime uses too, and so cuBLAS and its kin. */
 @SuppressWarnings("restricted")
-final class PrimaryContext implements Vendor.Current {
+final class PrimaryContext implements VendorApi.Current {
   /** It only reads a thread's variable, so it may be handed an array on the heap. */
   private static final MethodHandle GET_CURRENT =
       Linker.nativeLinker()

@@ -1,12 +1,12 @@
 package dev.weir.cuda;
 
-import dev.weir.vendor.binding.Call;
-import dev.weir.vendor.binding.Function;
-import dev.weir.vendor.binding.Library;
+import dev.weir.vendor.binding.NativeCall;
+import dev.weir.vendor.binding.NativeFunction;
+import dev.weir.vendor.binding.NativeLibrary;
 
 /** The functions of {@code libnvrtc} that Weir calls. */
 @SuppressWarnings("ImmutableEnumChecker") // A function only remembers that it is linked.
-enum Rtc implements Call {
+enum Rtc implements NativeCall {
   ERROR_TEXT("nvrtcGetErrorString", "pi"),
   ARCHITECTURE_COUNT("nvrtcGetNumSupportedArchs", "ip"),
   ARCHITECTURES("nvrtcGetSupportedArchs", "ip"),
@@ -22,19 +22,19 @@ enum Rtc implements Call {
   PTX("nvrtcGetPTX", "ipp"),
   DESTROY("nvrtcDestroyProgram", "ip");
 
-  private final Function function;
+  private final NativeFunction function;
 
   Rtc(String symbol, String signature) {
-    function = new Function(Libraries.NVRTC, symbol, signature);
+    function = new NativeFunction(Libraries.NVRTC, symbol, signature);
   }
 
   @Override
-  public Function function() {
+  public NativeFunction function() {
     return function;
   }
 
   @Override
   public String explain(int status) {
-    return Library.textAt(ERROR_TEXT.function.invoke(status)) + " (" + status + ")";
+    return NativeLibrary.textAt(ERROR_TEXT.function.invoke(status)) + " (" + status + ")";
   }
 }

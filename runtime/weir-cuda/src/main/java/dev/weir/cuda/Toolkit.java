@@ -1,6 +1,6 @@
 package dev.weir.cuda;
 
-import dev.weir.vendor.binding.Library;
+import dev.weir.vendor.binding.NativeLibrary;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -31,7 +31,7 @@ final class Toolkit {
                         .listFiles((_, name) -> name.startsWith("libnvrtc-builtins.so.")))
             .orElse(new File[0]);
     for (File file : builtins) {
-      var _ = Library.preload(file.getPath());
+      var _ = NativeLibrary.preload(file.getPath());
     }
   }
 

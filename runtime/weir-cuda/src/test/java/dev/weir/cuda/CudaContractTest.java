@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.weir.runtime.Stream;
 import dev.weir.runtime.StreamOptions;
 import dev.weir.runtime.spi.Driver;
-import dev.weir.vendor.binding.Call;
+import dev.weir.vendor.binding.NativeCall;
 import dev.weir.vendor.kit.StandIn;
 import dev.weir.vendor.kit.VendorContract;
 import java.util.List;
@@ -24,7 +24,7 @@ class CudaContractTest extends VendorContract {
   }
 
   @Override
-  protected List<Call> calls() {
+  protected List<NativeCall> calls() {
     return List.of(Cu.values());
   }
 

@@ -63,7 +63,7 @@ class CudaKernelTest extends SanitizedDevice {
 
   @Test
   void aCubinRunsAndOneThatIsCutShortIsRefused() {
-    Image image = Image.of(template().build(), Gpu.at(0).architecture());
+    ModuleImage image = ModuleImage.of(template().build(), Gpu.at(0).architecture());
     byte[] cubin = image.bytes().toArray(JAVA_BYTE);
 
     assertShifts(shift().cubin(cubin, image.entry()));

@@ -4,7 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.weir.vendor.binding.Library;
+import dev.weir.vendor.binding.NativeLibrary;
 import dev.weir.vendor.binding.Upcalls;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -54,7 +54,7 @@ class MisuseTest {
 
   @Test
   void aFreeUnderPendingWork() {
-    MemorySegment word = Library.view(memory, 4, Arena.global()).fill((byte) 0);
+    MemorySegment word = NativeLibrary.view(memory, 4, Arena.global()).fill((byte) 0);
     Cu.WAIT_FOR_VALUE.call(stream, memory, 1, 0);
 
     assertRefused("pending work uses", () -> Cu.FREE_HOST.call(memory));

@@ -120,7 +120,7 @@ class ToolkitTest {
 
     assertThat(count).isEqualTo(11);
     Kernel kernel = Kernel.named("k").cubin(Files.readAllBytes(cubin), "k").build();
-    assertThat(Image.of(kernel, 0).bytes().byteSize()).isEqualTo(Files.size(cubin));
+    assertThat(ModuleImage.of(kernel, 0).bytes().byteSize()).isEqualTo(Files.size(cubin));
   }
 
   public static void main(String[] args) {
@@ -159,7 +159,7 @@ class ToolkitTest {
 
   private static void compile(Kernel kernel, int architecture) {
     try {
-      Image image = Image.of(kernel, architecture);
+      ModuleImage image = ModuleImage.of(kernel, architecture);
       System.out.println(
           (image.bytes().get(JAVA_BYTE, 1) == 'E' ? "cubin " : "PTX ") + image.entry());
     } catch (DeviceException refusal) {

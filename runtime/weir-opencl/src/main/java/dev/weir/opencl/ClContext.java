@@ -49,7 +49,7 @@ final class ClContext implements Context {
   /** For the driver's own commands, which must wait for no stream. */
   final long serviceQueue;
 
-  private final Builds builds = new Builds(this);
+  private final ProgramCache builds = new ProgramCache(this);
   private final long largestAllocation;
   private final long globalBytes;
   private long heldBytes;
@@ -71,7 +71,7 @@ final class ClContext implements Context {
               0,
               0);
     }
-    Layer.claim(device, handle, true);
+    HookOptOut.claim(device, handle, true);
     try {
       serviceQueue = Cl.CREATE_QUEUE.make(handle, device.id(), 0);
     } catch (DeviceException failure) {
@@ -190,7 +190,7 @@ final class ClContext implements Context {
   }
 
   private void release() {
-    Layer.claim(device, handle, false);
+    HookOptOut.claim(device, handle, false);
     Cl.RELEASE_CONTEXT.release(handle);
   }
 

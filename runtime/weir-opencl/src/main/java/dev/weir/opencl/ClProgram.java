@@ -35,7 +35,7 @@ final class ClProgram implements Program {
   private final @Nullable Object[] given;
   private final ClMemory.@Nullable View[] views;
 
-  ClProgram(ClContext context, Builds builds, Kernel kernel) {
+  ClProgram(ClContext context, ProgramCache builds, Kernel kernel) {
     given = new Object[kernel.parameters().size()];
     views = new ClMemory.View[given.length];
     this.context = context;

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 final class ClQueue implements CommandQueue {
   private final ClContext context;
   private final long queue;
-  private final HostSteps host;
+  private final ClHostCallbacks host;
 
   /** OpenCL cannot be asked whether a queue is idle, only whether its last marker is done. */
   private @Nullable ClFence tail;
@@ -29,8 +29,8 @@ final class ClQueue implements CommandQueue {
   ClQueue(ClContext context, long queue) {
     this.context = context;
     this.queue = queue;
-    host = new HostSteps(context, queue);
-    OpenQueues.add(this, context, queue);
+    host = new ClHostCallbacks(context, queue);
+    ExitDrain.add(this, context, queue);
   }
 
   @Override
@@ -85,7 +85,7 @@ final class ClQueue implements CommandQueue {
   public void await(Fence fence) {
     ClFence other = (ClFence) fence;
     if (other.context == context) {
-      HostSteps.barrier(queue, other.event);
+      ClHostCallbacks.barrier(queue, other.event);
     } else {
       host.runAfter(Cl.RETAIN_EVENT.retain(other.event), () -> {});
     }
@@ -105,7 +105,7 @@ final class ClQueue implements CommandQueue {
 
   @Override
   public void close() {
-    OpenQueues.remove(this);
+    ExitDrain.remove(this);
     try (var _ = tail) {
       Cl.RELEASE_QUEUE.release(queue);
     }

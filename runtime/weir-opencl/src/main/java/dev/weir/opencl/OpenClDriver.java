@@ -44,7 +44,7 @@ public final class OpenClDriver implements Driver {
   private static synchronized List<ClDevice> all() {
     if (found == null) {
       Library.require();
-      found = visible(Signals.keepingHandlers(OpenClDriver::search), System.getenv(VISIBLE));
+      found = visible(SignalChaining.keepingHandlers(OpenClDriver::search), System.getenv(VISIBLE));
     }
     return found;
   }

@@ -150,7 +150,7 @@ class ProgramTest extends OnOpenCl {
   @Test
   void aModelThatIsLoadedAgainBuildsNothing() {
     try (Context context = driver().open(0)) {
-      var builds = new Builds((ClContext) context);
+      var builds = new ProgramCache((ClContext) context);
       long[] programs = new long[2];
       for (int i = 0; i < programs.length; i++) {
         long kernel = builds.kernel(ADD, ADD.openclBody().orElseThrow());

@@ -1,7 +1,7 @@
 package dev.weir.runtime;
 
+import dev.weir.base.text.Units;
 import dev.weir.runtime.check.CheckedContext;
-import dev.weir.runtime.failure.Words;
 import dev.weir.runtime.pool.Block;
 import dev.weir.runtime.pool.Heap;
 import dev.weir.runtime.pool.Sizes;
@@ -231,17 +231,17 @@ final class Allocator {
                 space == Space.HOST ? "pinned host" : "device",
                 name,
                 owner.model == null ? "" : " of " + owner,
-                Words.size(bytes),
+                Units.size(bytes),
                 bytes,
                 refusal == null
-                    ? "the pool's limit is " + Words.size(limit)
+                    ? "the pool's limit is " + Units.size(limit)
                     : "the driver says: " + refusal.getMessage(),
-                Words.size(books.liveBytes()),
-                Words.count(books.liveBuffers(), "buffer"),
-                Words.size(books.cachedBytes()),
+                Units.size(books.liveBytes()),
+                Units.count(books.liveBuffers(), "buffer"),
+                Units.size(books.cachedBytes()),
                 books.cachedBytes() == 0
                     ? ""
-                    : ", in pieces of at most " + Words.size(heap.largestFreeBytes()),
+                    : ", in pieces of at most " + Units.size(heap.largestFreeBytes()),
                 MemoryHolders.of(core.owners(), this::equals, " The most is held by:"));
     return refusal == null ? new DeviceException(message) : new DeviceException(message, refusal);
   }

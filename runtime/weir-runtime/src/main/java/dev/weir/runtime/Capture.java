@@ -1,8 +1,8 @@
 package dev.weir.runtime;
 
+import dev.weir.base.process.CallSites;
 import dev.weir.trace.Origin;
 import dev.weir.trace.StreamKind;
-import dev.weir.trace.host.Sites;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -191,7 +191,7 @@ final class Capture {
   }
 
   private void step(Lane lane, Step.Action action) {
-    steps.add(new Step(branches.indexOf(lane), Sites.here(), action));
+    steps.add(new Step(branches.indexOf(lane), CallSites.capture(), action));
   }
 
   /** Walks back from the end, to find for each branch the last step that the first one follows. */

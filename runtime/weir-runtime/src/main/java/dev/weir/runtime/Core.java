@@ -1,7 +1,7 @@
 package dev.weir.runtime;
 
+import dev.weir.runtime.shake.InProcessScheduler;
 import dev.weir.runtime.shake.ShakenContext;
-import dev.weir.runtime.shake.Shaker;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.stream.Leases;
 import dev.weir.trace.Space;
@@ -43,10 +43,15 @@ final class Core {
   final SequencedSet<Holdings> models = new LinkedHashSet<>();
   final Map<Thread, Capture> captures = new HashMap<>();
 
-  private final @Nullable Shaker shaker;
+  private final @Nullable InProcessScheduler shaker;
   private final Set<DeviceException> thrown = Collections.newSetFromMap(new WeakHashMap<>());
 
-  Core(String driver, int index, Context device, Tracer tracer, @Nullable Shaker shaker) {
+  Core(
+      String driver,
+      int index,
+      Context device,
+      Tracer tracer,
+      @Nullable InProcessScheduler shaker) {
     this.driver = driver;
     this.shaker = shaker;
     context = shaker == null ? device : new ShakenContext(device, shaker);

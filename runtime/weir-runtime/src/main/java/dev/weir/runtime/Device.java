@@ -1,14 +1,14 @@
 package dev.weir.runtime;
 
+import dev.weir.base.process.CallSites;
 import dev.weir.dump.Dump;
 import dev.weir.dump.writer.Dumper;
 import dev.weir.runtime.check.CheckedContext;
-import dev.weir.runtime.shake.Shaker;
+import dev.weir.runtime.shake.InProcessScheduler;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
-import dev.weir.trace.host.Sites;
 import dev.weir.trace.process.ProcessTrace;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -59,10 +59,10 @@ public final class Device extends Owner {
 
   /** Opens a device of a driver that the caller made. */
   public static Device open(Driver driver, int index, Tracer tracer) {
-    return open(driver, index, tracer, Shaker.OF_PROCESS);
+    return open(driver, index, tracer, InProcessScheduler.OF_PROCESS);
   }
 
-  static Device open(Driver driver, int index, Tracer tracer, @Nullable Shaker shaker) {
+  static Device open(Driver driver, int index, Tracer tracer, @Nullable InProcessScheduler shaker) {
     Objects.requireNonNull(tracer, "tracer");
     int count = driver.devices().size();
     if (index < 0 || index >= count) {
@@ -82,7 +82,7 @@ public final class Device extends Owner {
         throw failure;
       }
     }
-    Leaks.OfOwner.watch(device, Sites.line());
+    Leaks.OfOwner.watch(device, CallSites.callerLine());
     return device;
   }
 
@@ -112,7 +112,7 @@ public final class Device extends Owner {
 
   /** Makes a model, which this device closes if nobody has by then. */
   public Model model(String name) {
-    String site = Sites.line();
+    String site = CallSites.callerLine();
     return make(
         name,
         "a model",

@@ -1,16 +1,16 @@
 package dev.weir.runtime;
 
+import dev.weir.base.process.CallSites;
 import dev.weir.dump.format.Provenance;
-import dev.weir.dump.writer.Arrival;
 import dev.weir.dump.writer.Dumper;
-import dev.weir.dump.writer.Heading;
+import dev.weir.dump.writer.PendingTensor;
 import dev.weir.dump.writer.ProcessDump;
+import dev.weir.dump.writer.TensorHeader;
 import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.stream.Progress;
 import dev.weir.tensor.Layout;
 import dev.weir.trace.Origin;
-import dev.weir.trace.host.Sites;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** Decides what a device dumps, and says where each tensor came from. Guarded by the gate. */
 final class Dumps {
   /** A call of {@link Stream#dump}; a table has its keys and then its rows. */
-  record Request(Heading heading, List<Buffer> parts) {
+  record Request(TensorHeader heading, List<Buffer> parts) {
     List<Use> uses() {
       return parts.stream().map(Buffer::reading).toList();
     }
@@ -56,7 +56,7 @@ final class Dumps {
   }
 
   /** Any thread may ask. */
-  Heading laidOut(Heading heading, Layout layout) {
+  TensorHeader laidOut(TensorHeader heading, Layout layout) {
     return dumper.laidOut(heading, layout, index);
   }
 
@@ -73,7 +73,7 @@ final class Dumps {
 
   /** With an origin, it is traced as a read, so that a dump of racing data is a finding. */
   void dump(Request request, Outlet outlet, List<String> site, @Nullable Origin origin) {
-    Arrival arrival = dumper.begin(request.heading);
+    PendingTensor arrival = dumper.begin(request.heading);
     if (arrival != null) {
       lineage.enter(arrival.asInput().step());
       if (origin != null) {
@@ -122,7 +122,7 @@ final class Dumps {
 
   /** The frames of a call, which are looked up if nobody listens. */
   static List<String> siteOf(@Nullable Origin origin) {
-    return origin == null ? Sites.here() : origin.site();
+    return origin == null ? CallSites.capture() : origin.site();
   }
 
   /** Call once all the device's work is done. */
@@ -131,13 +131,14 @@ final class Dumps {
   }
 
   private void dumpWhole(String name, Buffer buffer, Outlet outlet, List<String> site) {
-    Arrival arrival = dumper.begin(new Heading(name, buffer.type(), List.of(buffer.length())));
+    PendingTensor arrival =
+        dumper.begin(new TensorHeader(name, buffer.type(), List.of(buffer.length())));
     if (arrival != null) {
       send(arrival, List.of(buffer), outlet, site);
     }
   }
 
-  private void send(Arrival arrival, List<Buffer> parts, Outlet outlet, List<String> site) {
+  private void send(PendingTensor arrival, List<Buffer> parts, Outlet outlet, List<String> site) {
     Buffer values = parts.getLast();
     try {
       CommandQueue queue = outlet.progress.give();

@@ -1,7 +1,7 @@
 package dev.weir.runtime;
 
 import dev.weir.runtime.caller.Enclosure;
-import dev.weir.runtime.shake.Shaker;
+import dev.weir.runtime.shake.InProcessScheduler;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
@@ -17,13 +17,13 @@ import org.jspecify.annotations.Nullable;
 final class Gate {
   private final String device;
   private final Recorder recorder;
-  private final @Nullable Shaker shaker;
+  private final @Nullable InProcessScheduler shaker;
   private final ReentrantLock lock = new ReentrantLock();
   private final Condition changed = lock.newCondition();
   private int away;
   private volatile boolean closed;
 
-  Gate(String device, Recorder recorder, @Nullable Shaker shaker) {
+  Gate(String device, Recorder recorder, @Nullable InProcessScheduler shaker) {
     this.shaker = shaker;
     this.device = device;
     this.recorder = recorder;

@@ -1,6 +1,6 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.failure.Failures;
+import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.pool.Block;
 import dev.weir.trace.Origin;
 import java.util.ArrayDeque;
@@ -93,7 +93,7 @@ final class GraphMemory {
 
   /** Closes the buffers that are left, and gives the memory back for when its users are done. */
   void release(@Nullable Origin origin) {
-    var failures = new Failures();
+    var failures = new FailureCollector();
     failures.attemptEach(open.keySet(), allocation -> allocation.close(origin));
     open.clear();
     spares.clear();

@@ -1,6 +1,6 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.failure.Failures;
+import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.stream.Backlog;
 import dev.weir.runtime.stream.Point;
 import dev.weir.runtime.stream.Progress;
@@ -112,7 +112,7 @@ final class HostWaits {
     @Override
     public void close() {
       unpinned.remove(this);
-      var failures = new Failures();
+      var failures = new FailureCollector();
       for (Goal goal : goals) {
         if (goal.pin != null && origin != null) {
           recorder.emit(new TraceEvent.EventDestroy(goal.pin, origin));
@@ -201,14 +201,14 @@ final class HostWaits {
   void settle(Backlog work) {
     Map<Progress, Long> ticks = new LinkedHashMap<>();
     work.forEach(ticks::put);
-    var failures = new Failures();
+    var failures = new FailureCollector();
     ticks.forEach(
         (progress, tick) -> {
           for (int left = ATTEMPTS; left > 0 && !progress.isKnownPast(tick); left--) {
             failures.attempt(() -> awaitUntraced(progress, tick));
             while (!progress.isKnownPast(tick) && isStillBusy(progress)) {
               gate.runOutside(() -> LockSupport.parkNanos(RETRY_NANOS));
-              new Failures().attempt(() -> awaitUntraced(progress, tick));
+              new FailureCollector().attempt(() -> awaitUntraced(progress, tick));
             }
           }
           if (!progress.isKnownPast(tick)) {

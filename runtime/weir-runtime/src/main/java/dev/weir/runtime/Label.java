@@ -1,7 +1,7 @@
 package dev.weir.runtime;
 
+import dev.weir.base.process.CallSites;
 import dev.weir.trace.Origin;
-import dev.weir.trace.host.Sites;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.atomic.AtomicLong;
@@ -52,7 +52,7 @@ final class Label {
     if (origin != null && !origin.site().isEmpty()) {
       site = origin.site().getFirst();
     } else if (serial <= SITED || serial % SAMPLED_EVERY == 0) {
-      site = Sites.line();
+      site = CallSites.callerLine();
     } else {
       return null;
     }

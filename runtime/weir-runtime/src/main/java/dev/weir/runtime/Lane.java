@@ -1,6 +1,6 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.failure.Failures;
+import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.stream.Backlog;
 import dev.weir.runtime.stream.Lease;
@@ -235,7 +235,7 @@ final class Lane {
       return;
     }
     closing = true;
-    var failures = new Failures();
+    var failures = new FailureCollector();
     HostWaits.Wait wait = core.waits.begin(origin);
 
     failures.attempt(
@@ -258,7 +258,7 @@ final class Lane {
       return;
     }
     closing = true;
-    var failures = new Failures();
+    var failures = new FailureCollector();
     failures.attempt(
         () ->
             progress.abort(
@@ -292,7 +292,7 @@ final class Lane {
     if (origin != null) {
       core.recorder.emit(new TraceEvent.StreamDestroy(id, origin));
     }
-    var failures = new Failures();
+    var failures = new FailureCollector();
     failures.attempt(() -> core.leases.release(lease));
     failures.attempt(() -> core.memory.heap.forget(progress));
     failures.attempt(() -> core.hostMemory.heap.forget(progress));

@@ -1,12 +1,12 @@
 package dev.weir.runtime;
 
+import dev.weir.base.process.CallSites;
 import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Observer;
 import dev.weir.runtime.spi.Program;
 import dev.weir.tensor.DataType;
 import dev.weir.trace.Origin;
-import dev.weir.trace.host.Sites;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -106,7 +106,7 @@ final class Launcher {
     }
     if (sitesLeft > 0) {
       sitesLeft--;
-      String site = Sites.line();
+      String site = CallSites.callerLine();
       earlySites.add(site);
       return new Witness(
           lane.place(), "kernel", kernel.name(), null, () -> Witness.launchedAt(List.of(site)));

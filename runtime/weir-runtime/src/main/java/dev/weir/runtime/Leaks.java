@@ -1,6 +1,6 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.failure.Words;
+import dev.weir.base.text.Units;
 import dev.weir.runtime.leak.Watch;
 import java.util.List;
 import java.util.Set;
@@ -61,8 +61,8 @@ final class Leaks {
               owner.model == null
                   ? "Until the process ends"
                   : "Until " + owner.core.root + " is closed",
-              Words.count(owners.stream().mapToInt(each -> each.lanes.size()).sum(), "stream"),
-              Words.count(owners.stream().mapToInt(each -> each.graphs.size()).sum(), "graph"),
+              Units.count(owners.stream().mapToInt(each -> each.lanes.size()).sum(), "stream"),
+              Units.count(owners.stream().mapToInt(each -> each.graphs.size()).sum(), "graph"),
               MemoryHolders.of(owners, _ -> true, " and:"));
     }
   }
@@ -89,7 +89,7 @@ final class Leaks {
       }
       return "buffer %s, %s, was collected without being freed. It keeps %s until %s is closed"
           .formatted(
-              allocation.id(), allocation.madeAt(), Words.size(allocation.bytes), allocation.owner);
+              allocation.id(), allocation.madeAt(), Units.size(allocation.bytes), allocation.owner);
     }
   }
 

@@ -2,7 +2,7 @@ package dev.weir.runtime;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.weir.runtime.failure.Words;
+import dev.weir.base.text.Units;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -69,8 +69,8 @@ final class MemoryHolders {
   private static String line(String madeAt, Holding holding) {
     return "\n  %s in %s (%s)%s, %s"
         .formatted(
-            Words.size(holding.bytes),
-            Words.count(holding.count, "buffer"),
+            Units.size(holding.bytes),
+            Units.count(holding.count, "buffer"),
             some(holding.names),
             holding.models.isEmpty() ? "" : " of model " + some(holding.models),
             madeAt);

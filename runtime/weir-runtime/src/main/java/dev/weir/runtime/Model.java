@@ -1,8 +1,8 @@
 package dev.weir.runtime;
 
+import dev.weir.base.process.CallSites;
 import dev.weir.tensor.DataType;
 import dev.weir.trace.Origin;
-import dev.weir.trace.host.Sites;
 import java.util.Objects;
 
 /**
@@ -111,7 +111,7 @@ public final class Model extends Owner {
   public Graph capture(String name, Stream stream, Runnable body) {
     Objects.requireNonNull(body, "body");
     core.requireOwn(stream.lane.core, stream);
-    String site = Sites.line();
+    String site = CallSites.callerLine();
     Capture capture = make(name, "a graph", _ -> new Capture(holdings, name, site, stream.lane));
     Origin origin = core.recorder.origin();
     try (var _ = capture.asScope(origin)) {

@@ -1,12 +1,12 @@
 package dev.weir.runtime;
 
+import dev.weir.base.process.CallSites;
 import dev.weir.runtime.stream.Backlog;
 import dev.weir.runtime.stream.Lease;
 import dev.weir.runtime.stream.Point;
 import dev.weir.tensor.DataType;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
-import dev.weir.trace.host.Sites;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.List;
@@ -227,7 +227,7 @@ public abstract sealed class Owner implements AutoCloseable permits Device, Mode
   @Override
   public final void close() {
     try {
-      Teardown.close(holdings, Sites.line());
+      Teardown.close(holdings, CallSites.callerLine());
     } finally {
       Reference.reachabilityFence(this);
     }

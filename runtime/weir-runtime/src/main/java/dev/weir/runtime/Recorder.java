@@ -1,12 +1,12 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.shake.Shaker;
+import dev.weir.base.process.CallSites;
+import dev.weir.runtime.shake.InProcessScheduler;
 import dev.weir.runtime.stream.TracedProgress;
 import dev.weir.trace.Access;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
-import dev.weir.trace.host.Sites;
 import dev.weir.trace.process.ProcessTrace;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -34,10 +34,10 @@ final class Recorder {
   long lastLaunchLine;
 
   private final Tracer tracer;
-  private final @Nullable Shaker shaker;
+  private final @Nullable InProcessScheduler shaker;
   private final Hearsay hearsay;
 
-  Recorder(Tracer tracer, int index, @Nullable Shaker shaker) {
+  Recorder(Tracer tracer, int index, @Nullable InProcessScheduler shaker) {
     this.shaker = shaker;
     this.tracer = tracer;
     Shared shared = BY_TRACER.computeIfAbsent(tracer, _ -> new Shared(new Names(), new Hearsay()));
@@ -47,7 +47,7 @@ final class Recorder {
   }
 
   @Nullable Origin origin() {
-    return tracer.isActive() ? now(Sites.here()) : null;
+    return tracer.isActive() ? now(CallSites.capture()) : null;
   }
 
   static Origin now(List<String> site) {

@@ -1,6 +1,6 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.failure.Failures;
+import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.stream.Backlog;
 import dev.weir.trace.Origin;
 import dev.weir.trace.StreamKind;
@@ -46,7 +46,7 @@ final class Remains {
 
   /** Waits for the work, once no stream is left to add to it. */
   void close(@Nullable Origin origin) {
-    var failures = new Failures();
+    var failures = new FailureCollector();
     failures.attempt(() -> core.waits.settle(work));
     if (heir != null && origin != null) {
       core.waits.beforeChange(heir, false);

@@ -1,6 +1,6 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.failure.Failures;
+import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Executable;
 import dev.weir.runtime.stream.Point;
@@ -79,7 +79,7 @@ final class Replay {
   /** If the driver refuses a step, the stream fails, since part of a graph is of no use. */
   void giveStepByStep(List<Progress> sides) {
     Map<Integer, Point> marks = new HashMap<>();
-    var failures = new Failures();
+    var failures = new FailureCollector();
     boolean broken = false;
     for (int i = 0; i < script.steps.size(); i++) {
       if (!broken) {

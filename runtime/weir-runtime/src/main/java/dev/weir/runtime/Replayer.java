@@ -1,6 +1,6 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.failure.Failures;
+import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.spi.Executable;
 import dev.weir.runtime.stream.Backlog;
 import dev.weir.runtime.stream.Lease;
@@ -154,7 +154,7 @@ final class Replayer {
 
   /** Every thread that closes it waits; the first one back releases it. */
   void close(@Nullable Origin origin) {
-    var failures = new Failures();
+    var failures = new FailureCollector();
     failures.attempt(() -> drain(origin));
     if (!released) {
       released = true;

@@ -1,6 +1,6 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.failure.Failures;
+import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.pool.Block;
 import dev.weir.runtime.spi.Memory;
 import dev.weir.runtime.stream.Backlog;
@@ -52,7 +52,7 @@ final class Reserve {
       own.addAll(users);
       owner.core.memory.heap.free(blocks.removeLast(), own);
     }
-    var failures = new Failures();
+    var failures = new FailureCollector();
     for (Memory part = parts.poll(); part != null; part = parts.poll()) {
       failures.attempt(part::close);
     }

@@ -1,7 +1,7 @@
 package dev.weir.runtime;
 
-import dev.weir.dump.writer.Arrival;
-import dev.weir.runtime.failure.Failures;
+import dev.weir.base.failure.FailureCollector;
+import dev.weir.dump.writer.PendingTensor;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Fence;
@@ -36,7 +36,8 @@ final class Stagings {
   }
 
   /** Watches the callback for one piece. */
-  private record Piece(Staging staging, Arrival arrival, Observer stream) implements Observer {
+  private record Piece(Staging staging, PendingTensor arrival, Observer stream)
+      implements Observer {
     @Override
     public boolean starting() {
       boolean runs = stream.starting();
@@ -66,7 +67,11 @@ final class Stagings {
   }
 
   void send(
-      List<Region> parts, Arrival arrival, CommandQueue queue, boolean inOrder, Observer stream) {
+      List<Region> parts,
+      PendingTensor arrival,
+      CommandQueue queue,
+      boolean inOrder,
+      Observer stream) {
     Staging staging;
     try {
       staging = stagingFor(queue);
@@ -95,7 +100,7 @@ final class Stagings {
   }
 
   void close() {
-    var failures = new Failures();
+    var failures = new FailureCollector();
     failures.attemptEach(stagings, staging -> staging.memory.close());
     stagings.clear();
     failures.throwIfAny();

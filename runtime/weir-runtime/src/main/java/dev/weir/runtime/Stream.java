@@ -1,6 +1,7 @@
 package dev.weir.runtime;
 
-import dev.weir.dump.writer.Heading;
+import dev.weir.base.process.CallSites;
+import dev.weir.dump.writer.TensorHeader;
 import dev.weir.runtime.memory.FillPattern;
 import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.stream.Leases;
@@ -8,7 +9,6 @@ import dev.weir.tensor.DataType;
 import dev.weir.tensor.Layout;
 import dev.weir.tensor.data.Shapes;
 import dev.weir.trace.Origin;
-import dev.weir.trace.host.Sites;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.HashMap;
@@ -159,7 +159,7 @@ public final class Stream implements AutoCloseable {
    * @param shape in row-major order; with none, a vector's
    */
   public void dump(String name, Buffer buffer, long... shape) {
-    dump(new Heading(name, buffer.type(), Shapes.fitting(buffer.length(), shape)), buffer);
+    dump(new TensorHeader(name, buffer.type(), Shapes.fitting(buffer.length(), shape)), buffer);
   }
 
   /**
@@ -171,7 +171,7 @@ public final class Stream implements AutoCloseable {
   public void dump(String name, Buffer buffer, Layout layout, long... shape) {
     dump(
         core.dumps.laidOut(
-            new Heading(name, buffer.type(), Shapes.fitting(buffer.length(), shape)), layout),
+            new TensorHeader(name, buffer.type(), Shapes.fitting(buffer.length(), shape)), layout),
         buffer);
   }
 
@@ -185,17 +185,17 @@ public final class Stream implements AutoCloseable {
     dump(core.dumps.laidOut(tableOf(name, keys, rows), layout), keys, rows);
   }
 
-  private static Heading tableOf(String name, Buffer keys, Buffer rows) {
+  private static TensorHeader tableOf(String name, Buffer keys, Buffer rows) {
     long count = keys.length();
     if (count == 0 ? rows.length() > 0 : rows.length() % count != 0) {
       throw new IllegalArgumentException(
           rows + " does not divide into a row for each key in " + keys);
     }
     List<Long> shape = List.of(count, rows.length() / Math.max(count, 1));
-    return Heading.ofTable(name, rows.type(), shape, keys.type(), count);
+    return TensorHeader.ofTable(name, rows.type(), shape, keys.type(), count);
   }
 
-  private void dump(Heading heading, Buffer... parts) {
+  private void dump(TensorHeader heading, Buffer... parts) {
     Origin origin = core.dumps.isActive() ? core.recorder.origin() : null;
     core.gate.run(
         () -> {
@@ -368,7 +368,7 @@ public final class Stream implements AutoCloseable {
    * again does nothing.
    */
   public void abort() {
-    String site = Sites.line();
+    String site = CallSites.callerLine();
     Origin origin = core.recorder.origin();
     core.gate.run(() -> lane.abort(site, origin));
   }

@@ -1,6 +1,6 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.failure.Failures;
+import dev.weir.base.failure.FailureCollector;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import org.jspecify.annotations.Nullable;
@@ -12,7 +12,7 @@ final class Teardown {
   private final Core core;
   private final String site;
   private final @Nullable Origin origin;
-  private final Failures failures = new Failures();
+  private final FailureCollector failures = new FailureCollector();
 
   private Teardown(Core core, String site, @Nullable Origin origin) {
     this.core = core;

@@ -1,9 +1,9 @@
 package dev.weir.runtime;
 
+import dev.weir.base.process.CallSites;
 import dev.weir.runtime.pool.Block;
 import dev.weir.runtime.spi.Region;
 import dev.weir.trace.Origin;
-import dev.weir.trace.host.Sites;
 import org.jspecify.annotations.Nullable;
 
 /** Deals a model's values out of slabs that are zeroed whole. Guarded by the gate. */
@@ -22,7 +22,7 @@ final class Values {
   Allocation allocate(String name, long bytes, @Nullable Origin origin) {
     Core core = owner.core;
     if (reserve == null) {
-      reserve = new Reserve(owner, "values", Sites.line());
+      reserve = new Reserve(owner, "values", CallSites.callerLine());
     }
     Reserve slabs = reserve;
     long span = core.memory.sizes.block(bytes);

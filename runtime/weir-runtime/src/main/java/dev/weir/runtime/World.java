@@ -1,10 +1,10 @@
 package dev.weir.runtime;
 
+import dev.weir.base.process.CallSites;
+import dev.weir.base.rank.FileRendezvous;
+import dev.weir.base.rank.LauncherEnvironment;
 import dev.weir.tensor.Mesh;
-import dev.weir.trace.host.Exchange;
-import dev.weir.trace.host.Sites;
 import dev.weir.trace.process.ProcessTrace;
-import dev.weir.trace.process.Rank;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -55,13 +55,13 @@ public final class World {
     final Map<String, String> environment;
     final int rank;
     final int size;
-    @Nullable Exchange exchange;
+    @Nullable FileRendezvous exchange;
     @Nullable WorldException failure;
 
     Link(Map<String, String> environment) {
       this.environment = environment;
-      rank = Rank.of(environment);
-      size = Rank.count(environment);
+      rank = LauncherEnvironment.of(environment);
+      size = LauncherEnvironment.count(environment);
     }
   }
 
@@ -98,7 +98,7 @@ public final class World {
 
   /** Its place among the ranks on its machine, from 0. */
   public int localRank() {
-    return Rank.local(link.environment);
+    return LauncherEnvironment.local(link.environment);
   }
 
   /** The mesh's devices that this rank holds; its own devices 0, 1 and so on stand for them. */
@@ -157,25 +157,25 @@ public final class World {
         link.failure =
             new WorldException(
                 "%s at %s failed on rank %s: %s"
-                    .formatted(call.words, Sites.line(), rank(), cause.getMessage()),
+                    .formatted(call.words, CallSites.callerLine(), rank(), cause.getMessage()),
                 null);
         throw link.failure;
       }
     }
   }
 
-  private Exchange exchange() throws IOException {
+  private FileRendezvous exchange() throws IOException {
     if (link.exchange == null) {
       String run = link.environment.getOrDefault(ProcessTrace.RUN_VARIABLE, "");
       if (run.isEmpty()) {
         throw new IOException(
             "the ranks share no run directory; start each with `weir run --out DIR`");
       }
-      if (Rank.statedCount(link.environment).orElse(0) != size()) {
+      if (LauncherEnvironment.statedCount(link.environment).orElse(0) != size()) {
         throw new IOException(
             "the launcher gives no number of ranks that holds this one, as WORLD_SIZE would");
       }
-      link.exchange = new Exchange(Path.of(run), rank(), size());
+      link.exchange = new FileRendezvous(Path.of(run), rank(), size());
     }
     return link.exchange;
   }

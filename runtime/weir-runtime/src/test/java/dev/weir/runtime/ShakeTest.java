@@ -4,13 +4,13 @@ import static dev.weir.runtime.conformance.Kernels.ADD;
 import static dev.weir.tensor.DataType.INT32;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.weir.runtime.shake.Journal;
-import dev.weir.runtime.shake.Plan;
-import dev.weir.runtime.shake.Shaker;
-import dev.weir.runtime.shake.Tag;
+import dev.weir.runtime.shake.InProcessScheduler;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Sanitizer;
+import dev.weir.schedule.CommandKey;
+import dev.weir.schedule.ScheduleLog;
+import dev.weir.schedule.SchedulePlan;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
@@ -39,7 +39,7 @@ class ShakeTest {
     int run(Device device) throws InterruptedException;
   }
 
-  private record Result(int value, List<Finding> findings, List<Journal.Fact> facts) {}
+  private record Result(int value, List<Finding> findings, List<ScheduleLog.Fact> facts) {}
 
   @TempDir Path folder;
 
@@ -59,8 +59,8 @@ class ShakeTest {
       assertThat(result.findings).as("seed %s", seed).isEmpty();
       assertThat(result.facts)
           .as("seed %s", seed)
-          .contains(Journal.Fact.HELD)
-          .doesNotContain(Journal.Fact.OVERRAN, Journal.Fact.UNHELD);
+          .contains(ScheduleLog.Fact.HELD)
+          .doesNotContain(ScheduleLog.Fact.OVERRAN, ScheduleLog.Fact.UNHELD);
     }
   }
 
@@ -130,7 +130,7 @@ class ShakeTest {
 
     assertThat(results.getFirst().value).isEqualTo(8);
     assertThat(results.get(1).value).isNotEqualTo(8).isEqualTo(results.get(2).value);
-    assertThat(results.get(1).facts).contains(Journal.Fact.REVERSED);
+    assertThat(results.get(1).facts).contains(ScheduleLog.Fact.REVERSED);
   }
 
   @Test
@@ -234,7 +234,8 @@ class ShakeTest {
       Result result = run(seed, List.of(), careless);
       values.add(result.value);
 
-      assertThat(result.findings.isEmpty()).isEqualTo(!result.facts.contains(Journal.Fact.REFUSED));
+      assertThat(result.findings.isEmpty())
+          .isEqualTo(!result.facts.contains(ScheduleLog.Fact.REFUSED));
     }
     assertThat(values).containsExactlyInAnyOrder(0, 8);
   }
@@ -263,24 +264,26 @@ class ShakeTest {
     return host;
   }
 
-  private static Plan.Race raceOf(Finding finding) {
+  private static SchedulePlan.Race raceOf(Finding finding) {
     Call earlier = finding.other();
-    return new Plan.Race(
-        Tag.key(earlier.stream(), List.of()),
-        Tag.key(earlier.name(), earlier.site()),
-        Tag.key(finding.call().name(), finding.call().site()));
+    return new SchedulePlan.Race(
+        CommandKey.key(earlier.stream(), List.of()),
+        CommandKey.key(earlier.name(), earlier.site()),
+        CommandKey.key(finding.call().name(), finding.call().site()));
   }
 
-  private Result run(long seed, List<Plan.Race> races, Body body) throws Exception {
+  private Result run(long seed, List<SchedulePlan.Race> races, Body body) throws Exception {
     Path journal = Files.createTempFile(folder, "journal", "");
     var environment = new HashMap<String, String>();
-    Plan.handOver(new Plan(seed, races, false, Duration.ZERO, journal), environment);
+    SchedulePlan.handOver(
+        new SchedulePlan(seed, races, false, Duration.ZERO, journal), environment);
     var driver = new StrictDriver();
     var tracer = new Tracer();
     var sanitizer = new Sanitizer();
     tracer.subscribe("sanitizer", TraceEvent.class, sanitizer);
     int value;
-    try (Device device = Device.open(driver, 0, tracer, Shaker.start(Plan.from(environment)))) {
+    try (Device device =
+        Device.open(driver, 0, tracer, InProcessScheduler.start(SchedulePlan.from(environment)))) {
       value = body.run(device);
     }
     assertThat(driver.violations).isEmpty();
@@ -288,6 +291,6 @@ class ShakeTest {
     return new Result(
         value,
         sanitizer.finish().findings(),
-        Journal.read(journal).stream().map(Journal.Entry::fact).toList());
+        ScheduleLog.read(journal).stream().map(ScheduleLog.Entry::fact).toList());
   }
 }

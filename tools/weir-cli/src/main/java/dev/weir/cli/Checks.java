@@ -1,8 +1,8 @@
 package dev.weir.cli;
 
 import dev.weir.report.Report;
-import dev.weir.report.Sources;
-import dev.weir.run.Causes;
+import dev.weir.report.SourceLocator;
+import dev.weir.results.FailureMessages;
 import dev.weir.run.CheckedTrace;
 import dev.weir.run.RunDirectory;
 import dev.weir.run.RunInfo;
@@ -32,7 +32,7 @@ final class Checks {
   private final Console console;
   private final Suppressions suppressions;
   private final List<Report> reports = new ArrayList<>();
-  private final Map<String, Sources> sources = new HashMap<>();
+  private final Map<String, SourceLocator> sources = new HashMap<>();
   private final Set<Path> entered = new HashSet<>();
   private boolean hasVerdict;
 
@@ -47,7 +47,7 @@ final class Checks {
     try {
       check(path);
     } catch (IOException failure) {
-      addUnreadable(Causes.describe(failure));
+      addUnreadable(FailureMessages.describe(failure));
     }
   }
 
@@ -60,7 +60,7 @@ final class Checks {
     return hasVerdict;
   }
 
-  Sources sourcesOf(CheckedTrace trace) {
+  SourceLocator sourcesOf(CheckedTrace trace) {
     return Objects.requireNonNull(sources.get(trace.file()));
   }
 
@@ -88,11 +88,11 @@ final class Checks {
       stored.notes().forEach(console::say);
       addVerdict(
           Report.of(stored),
-          new Sources(shared.sourcesBefore(run.get().sources()), run.get().started()));
+          new SourceLocator(shared.sourcesBefore(run.get().sources()), run.get().started()));
       return true;
     }
     List<RunDirectory.StoredTrace> traces = RunDirectory.traces(root);
-    Sources quoted = near(root);
+    SourceLocator quoted = near(root);
     for (RunDirectory.StoredTrace trace : traces) {
       addTrace(TraceCheck.of(trace.file(), suppressions), trace.rank(), quoted);
     }
@@ -105,7 +105,7 @@ final class Checks {
       try {
         met |= !entered.contains(folder.toRealPath()) && checkDirectory(folder);
       } catch (IOException failure) {
-        addUnreadable(Causes.describe(failure));
+        addUnreadable(FailureMessages.describe(failure));
         met = true;
       }
     }
@@ -113,7 +113,7 @@ final class Checks {
   }
 
   /** What was found before a broken line is still reported. */
-  private void addTrace(TraceCheck check, @Nullable Integer rank, Sources quoted) {
+  private void addTrace(TraceCheck check, @Nullable Integer rank, SourceLocator quoted) {
     CheckedTrace trace = check.result(rank);
     check.failure().ifPresent(this::addUnreadable);
     if (check.failure().isEmpty() || !trace.verdict().findings().isEmpty()) {
@@ -126,7 +126,7 @@ final class Checks {
     }
   }
 
-  private void addVerdict(Report report, Sources quoted) {
+  private void addVerdict(Report report, SourceLocator quoted) {
     hasVerdict = true;
     reports.add(report);
     report.traces().forEach(trace -> sources.put(trace.file(), quoted));
@@ -136,8 +136,8 @@ final class Checks {
     reports.add(new Report(List.of(), List.of(), List.of(message)));
   }
 
-  private Sources near(Path folder) throws IOException {
-    return new Sources(
+  private SourceLocator near(Path folder) throws IOException {
+    return new SourceLocator(
         shared.sourcesBefore(List.of(folder.toAbsolutePath(), Path.of("").toAbsolutePath())),
         Instant.MAX);
   }

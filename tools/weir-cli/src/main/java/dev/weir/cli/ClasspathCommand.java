@@ -1,6 +1,6 @@
 package dev.weir.cli;
 
-import dev.weir.run.Program;
+import dev.weir.run.TargetCommand;
 import picocli.CommandLine.Command;
 
 /** {@code weir classpath}. */
@@ -17,6 +17,6 @@ final class ClasspathCommand implements Runnable {
 
   @Override
   public void run() {
-    console.out().println(Program.libraries());
+    console.out().println(TargetCommand.libraries());
   }
 }

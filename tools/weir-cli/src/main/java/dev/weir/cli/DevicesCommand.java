@@ -1,7 +1,7 @@
 package dev.weir.cli;
 
-import dev.weir.dump.json.JsonText;
-import dev.weir.dump.json.JsonText.Members;
+import dev.weir.base.json.JsonWriter;
+import dev.weir.base.json.JsonWriter.Members;
 import dev.weir.report.Terminal;
 import dev.weir.runtime.Device;
 import dev.weir.runtime.DriverStatus;
@@ -59,9 +59,9 @@ final class DevicesCommand implements Runnable {
       listed.add(
           new Members()
               .put("name", driver.name())
-              .putAny("unavailable", driver.absence())
+              .putIfNotNull("unavailable", driver.absence())
               .put("devices", devices));
     }
-    JsonText.write(new Members().put("drivers", listed), console.out());
+    JsonWriter.write(new Members().put("drivers", listed), console.out());
   }
 }

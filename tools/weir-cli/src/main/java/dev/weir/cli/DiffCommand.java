@@ -1,20 +1,20 @@
 package dev.weir.cli;
 
 import dev.weir.diff.Verdict;
-import dev.weir.diff.judge.Comparison;
-import dev.weir.diff.judge.Divergence;
-import dev.weir.diff.judge.PassedOverText;
-import dev.weir.diff.judge.Wording;
-import dev.weir.diff.source.Entry;
-import dev.weir.report.DiffData;
+import dev.weir.diff.compare.Comparison;
+import dev.weir.diff.compare.DiffMessages;
+import dev.weir.diff.compare.Divergence;
+import dev.weir.diff.compare.UnreadMessages;
+import dev.weir.diff.source.TensorEntry;
+import dev.weir.report.DiffExport;
 import dev.weir.report.DiffText;
-import dev.weir.report.Sources;
-import dev.weir.run.Causes;
+import dev.weir.report.SourceLocator;
+import dev.weir.results.FailureMessages;
 import dev.weir.run.CheckedTrace;
+import dev.weir.run.RelatedFindings;
 import dev.weir.run.RunDirectory;
 import dev.weir.run.RunInfo;
 import dev.weir.run.StoredFindings;
-import dev.weir.run.Touching;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -81,10 +81,10 @@ final class DiffCommand implements Callable<Integer> {
     Comparison comparison = tolerance.compare(expected, actual, options.choice, console);
     List<CheckedTrace> touching = touching(comparison.first());
     switch (options.format) {
-      case JSON -> DiffData.json(comparison, touching, console.out());
+      case JSON -> DiffExport.json(comparison, touching, console.out());
       case CSV -> {
-        DiffData.csv(comparison, console.out());
-        PassedOverText.notes(comparison.passedOver(), all)
+        DiffExport.csv(comparison, console.out());
+        UnreadMessages.notes(comparison.passedOver(), all)
             .forEach(note -> console.say("note: " + note));
         comparison.warnings().forEach(warning -> console.say("warning: " + warning));
       }
@@ -94,7 +94,7 @@ final class DiffCommand implements Callable<Integer> {
     }
     if (options.format != TensorOptions.Format.TEXT
         && comparison.verdict() == Verdict.INCONCLUSIVE) {
-      console.say(Wording.headline(comparison));
+      console.say(DiffMessages.headline(comparison));
     }
     return exitOf(comparison, strict);
   }
@@ -120,23 +120,23 @@ final class DiffCommand implements Callable<Integer> {
     return touching;
   }
 
-  private void addTouching(Path run, @Nullable Entry tensor, List<CheckedTrace> touching) {
+  private void addTouching(Path run, @Nullable TensorEntry tensor, List<CheckedTrace> touching) {
     try {
       if (tensor != null) {
         StoredFindings.read(run)
-            .ifPresent(stored -> touching.addAll(Touching.among(stored.traces(), tensor)));
+            .ifPresent(stored -> touching.addAll(RelatedFindings.among(stored.traces(), tensor)));
       }
     } catch (IOException broken) {
-      console.say("warning: " + Causes.describe(broken));
+      console.say("warning: " + FailureMessages.describe(broken));
     }
   }
 
-  private Sources sources() throws IOException {
+  private SourceLocator sources() throws IOException {
     Optional<RunInfo> run =
         Files.exists(actual.resolve("findings.json"))
             ? RunDirectory.readInfo(actual)
             : Optional.empty();
-    return run.map(info -> new Sources(info.sources(), info.started()))
-        .orElseGet(() -> new Sources(List.of(Path.of("").toAbsolutePath()), Instant.MAX));
+    return run.map(info -> new SourceLocator(info.sources(), info.started()))
+        .orElseGet(() -> new SourceLocator(List.of(Path.of("").toAbsolutePath()), Instant.MAX));
   }
 }

@@ -1,8 +1,8 @@
 package dev.weir.cli;
 
 import dev.weir.dump.format.NameFilter;
-import dev.weir.dump.format.Steps;
-import dev.weir.dump.writer.Settings;
+import dev.weir.dump.format.StepSelection;
+import dev.weir.dump.writer.DumpSettings;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -68,7 +68,7 @@ final class DumpFlags {
   @Option(
       names = "--dump-limit",
       paramLabel = "SIZE",
-      converter = Quantities.Bytes.class,
+      converter = UnitConverters.Bytes.class,
       description =
           "Stop dumping, and let the program go on, before a process has stored more. Default: 16G.")
   @Nullable Long limit;
@@ -78,18 +78,18 @@ final class DumpFlags {
     steps = Objects.requireNonNullElse(steps, USUAL_STEPS);
   }
 
-  Settings settings() throws IOException {
+  DumpSettings settings() throws IOException {
     var names = new NameFilter(only, excluded);
     if (steps == null && !kernels && !statistics && limit == null && names.equals(NameFilter.ALL)) {
-      return Settings.OFF;
+      return DumpSettings.OFF;
     }
     try {
-      return new Settings(
-          Steps.parse(Objects.requireNonNullElse(steps, USUAL_STEPS), 1),
+      return new DumpSettings(
+          StepSelection.parse(Objects.requireNonNullElse(steps, USUAL_STEPS), 1),
           names,
           kernels,
           statistics,
-          Objects.requireNonNullElse(limit, Settings.DEFAULT_LIMIT),
+          Objects.requireNonNullElse(limit, DumpSettings.DEFAULT_LIMIT),
           0,
           1);
     } catch (IllegalArgumentException broken) {

@@ -1,6 +1,6 @@
 package dev.weir.cli;
 
-import dev.weir.run.Causes;
+import dev.weir.results.FailureMessages;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
@@ -54,7 +54,7 @@ public final class Main {
 
   /** Runs one command and exits with its code. */
   public static void main(String[] arguments) {
-    HeapKeeper.start();
+    HeapTrimmer.start();
     System.exit(execute(arguments, Console.standard()));
   }
 
@@ -128,7 +128,7 @@ public final class Main {
   private static int fail(Throwable failure, Console console) {
     switch (failure) {
       case IOException _, UncheckedIOException _, OutOfMemoryError _ ->
-          console.say(Causes.describe(failure));
+          console.say(FailureMessages.describe(failure));
       case StackOverflowError _ ->
           console.say(
               "out of stack, on input that is too long or too deep; give Weir more with WEIR_JAVA_OPTIONS=-Xss512m");

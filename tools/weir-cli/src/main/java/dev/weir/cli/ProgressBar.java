@@ -1,6 +1,6 @@
 package dev.weir.cli;
 
-import dev.weir.diff.judge.Progress;
+import dev.weir.diff.compare.ReadProgress;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 
@@ -10,15 +10,15 @@ final class ProgressBar implements AutoCloseable {
   private static final Duration TICK = Duration.ofMillis(200);
   private static final int CELLS = 30;
 
-  private final Progress progress;
+  private final ReadProgress progress;
   private final StatusLine line;
   private boolean closed;
 
-  ProgressBar(Progress progress, Console console) {
+  ProgressBar(ReadProgress progress, Console console) {
     this(progress, console, PATIENCE);
   }
 
-  ProgressBar(Progress progress, Console console, Duration patience) {
+  ProgressBar(ReadProgress progress, Console console, Duration patience) {
     this.progress = progress;
     line = new StatusLine(console);
     if (console.errIsTerminal()) {

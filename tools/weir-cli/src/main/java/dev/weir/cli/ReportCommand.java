@@ -1,21 +1,21 @@
 package dev.weir.cli;
 
-import dev.weir.diff.judge.Comparison;
-import dev.weir.diff.judge.PassedOverText;
+import dev.weir.base.file.PrivateFiles;
+import dev.weir.base.json.JsonWriter;
+import dev.weir.diff.compare.Comparison;
+import dev.weir.diff.compare.UnreadMessages;
 import dev.weir.dump.format.DumpLayout;
-import dev.weir.dump.json.JsonText;
-import dev.weir.report.Folded;
+import dev.weir.report.MergedFinding;
 import dev.weir.report.Report;
 import dev.weir.report.Sarif;
 import dev.weir.report.Subject;
 import dev.weir.report.Terminal;
 import dev.weir.report.TextReport;
-import dev.weir.report.page.Compared;
+import dev.weir.report.page.ComparedRuns;
 import dev.weir.report.page.Page;
 import dev.weir.report.timeline.Perfetto;
 import dev.weir.run.RunDirectory;
 import dev.weir.trace.Severity;
-import dev.weir.trace.host.PrivateFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -63,7 +63,7 @@ final class ReportCommand implements Callable<Integer> {
   }
 
   @Mixin final SharedOptions shared = new SharedOptions();
-  @Mixin final TensorChoice choice = new TensorChoice();
+  @Mixin final TensorSelectionOptions choice = new TensorSelectionOptions();
   @Mixin final ToleranceFlags tolerance = new ToleranceFlags();
 
   @Option(
@@ -100,7 +100,7 @@ final class ReportCommand implements Callable<Integer> {
 
   private final Console console;
   private final List<Subject> subjects = new ArrayList<>();
-  private @Nullable Compared compared;
+  private @Nullable ComparedRuns compared;
 
   ReportCommand(Console console) {
     this.console = console;
@@ -154,7 +154,7 @@ final class ReportCommand implements Callable<Integer> {
     if (compared == null) {
       return exit;
     }
-    PassedOverText.doubts(compared.comparison(), false).forEach(console::say);
+    UnreadMessages.doubts(compared.comparison(), false).forEach(console::say);
     return worseOf(exit, compared.comparison());
   }
 
@@ -201,7 +201,7 @@ final class ReportCommand implements Callable<Integer> {
       console.say("warning: " + note);
       return List.of(note);
     }
-    compared = new Compared(first, second, tolerance.compare(first, second, choice, console));
+    compared = new ComparedRuns(first, second, tolerance.compare(first, second, choice, console));
     return List.of();
   }
 
@@ -229,13 +229,13 @@ final class ReportCommand implements Callable<Integer> {
   private void announce(Path file, Report all) {
     String verdict = compared == null ? null : compared.comparison().verdict().toString();
     if (format == Format.JSON) {
-      JsonText.write(
-          new JsonText.Members()
+      JsonWriter.write(
+          new JsonWriter.Members()
               .put("file", file.toString())
               .put("errors", all.count(Severity.ERROR))
               .put("warnings", all.count(Severity.WARNING))
-              .putAny("verdict", verdict)
-              .putAny("unreadable", all.unreadable().isEmpty() ? null : all.unreadable())
+              .putIfNotNull("verdict", verdict)
+              .putIfNotNull("unreadable", all.unreadable().isEmpty() ? null : all.unreadable())
               .put("failed", all.failed()),
           console.out());
     } else {
@@ -246,7 +246,7 @@ final class ReportCommand implements Callable<Integer> {
                   "wrote %s: %s%s"
                       .formatted(
                           file,
-                          TextReport.counts(all, Folded.of(all.traces())),
+                          TextReport.counts(all, MergedFinding.of(all.traces())),
                           (all.unreadable().isEmpty() ? "" : "; not wholly checked")
                               + (verdict == null ? "" : "; the two sides are " + verdict))));
     }

@@ -1,22 +1,22 @@
 package dev.weir.cli;
 
-import dev.weir.report.Folded;
+import dev.weir.base.rank.JobId;
+import dev.weir.base.rank.LauncherEnvironment;
 import dev.weir.report.JsonReport;
+import dev.weir.report.MergedFinding;
 import dev.weir.report.Report;
-import dev.weir.report.Sources;
+import dev.weir.report.SourceLocator;
 import dev.weir.report.Subject;
 import dev.weir.report.TextReport;
 import dev.weir.report.page.Page;
-import dev.weir.run.Causes;
-import dev.weir.run.Ending;
-import dev.weir.run.JobId;
-import dev.weir.run.Program;
-import dev.weir.run.Run;
+import dev.weir.results.FailureMessages;
+import dev.weir.run.ExitStatus;
 import dev.weir.run.RunDirectory;
 import dev.weir.run.RunInfo;
+import dev.weir.run.RunSession;
 import dev.weir.run.SharedRun;
 import dev.weir.run.StoredRun;
-import dev.weir.trace.process.Rank;
+import dev.weir.run.TargetCommand;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -64,17 +64,20 @@ final class RunCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    Program program = flags.program();
-    Run.Options options = flags.options(program, console);
-    Run.Workers crew = options.workers();
+    TargetCommand program = flags.program();
+    RunSession.Options options = flags.options(program, console);
+    RunSession.Workers crew = options.workers();
     Path out = flags.out;
     Map<String, String> environment = System.getenv();
-    int ranks = crew == null ? Rank.statedCount(environment).orElse(0) : crew.seats().ranks();
+    int ranks =
+        crew == null
+            ? LauncherEnvironment.statedCount(environment).orElse(0)
+            : crew.seats().ranks();
     boolean launched = crew == null && ranks != 1;
     RunInfo info = flags.info(program, ranks, launched ? JobId.of(environment) : null);
     SharedRun part = null;
     if (launched) {
-      int rank = Rank.of(environment);
+      int rank = LauncherEnvironment.of(environment);
       part =
           out == null
               ? SharedRun.joinUnder(RunFlags.USUAL_PARENT, info, rank)
@@ -90,20 +93,20 @@ final class RunCommand implements Callable<Integer> {
             : out == null
                 ? RunDirectory.createUnder(RunFlags.USUAL_PARENT, info)
                 : RunDirectory.create(out, info);
-    var run = new Run(program, directory, options, console::say);
+    var run = new RunSession(program, directory, options, console::say);
 
     SharedRun joined = part;
     RunInfo started = info;
     return Interruptible.run(run::interrupt, () -> report(run, directory, joined, started));
   }
 
-  private int report(Run run, RunDirectory directory, @Nullable SharedRun part, RunInfo info)
+  private int report(RunSession run, RunDirectory directory, @Nullable SharedRun part, RunInfo info)
       throws IOException {
-    Run.Outcome outcome = run.execute();
-    Ending ending = outcome.ending();
+    RunSession.Outcome outcome = run.execute();
+    ExitStatus ending = outcome.ending();
     String who = part == null ? "" : "rank " + part.rank() + ": ";
     var report = Report.of(outcome, who);
-    List<Folded> findings = Folded.of(report.traces());
+    List<MergedFinding> findings = MergedFinding.of(report.traces());
     int exit = Exit.of(report, flags.shared.strict);
     IOException unstored = null;
     try {
@@ -113,7 +116,7 @@ final class RunCommand implements Callable<Integer> {
         part.finish(
             ending,
             file -> JsonReport.write(report, file),
-            findings.stream().map(Folded::key).toList());
+            findings.stream().map(MergedFinding::key).toList());
         boolean waits = ending.succeeded() && (exit != Exit.CLEAN || !findings.isEmpty());
         var ranks =
             part.awaitOthers(waits ? PATIENCE_WITH_FINDINGS : Duration.ZERO, run::isInterrupted);
@@ -127,13 +130,16 @@ final class RunCommand implements Callable<Integer> {
     }
     ending.describe().forEach(line -> console.say(who + line));
     outcome.notes().forEach(note -> console.say(who + note));
-    var sources = new Sources(info.sources(), info.started());
+    var sources = new SourceLocator(info.sources(), info.started());
     new TextReport(flags.shared.terminal(console.errShowsColour()), _ -> sources)
         .print(report, findings, each -> part == null || part.mayPrint(each.key()), console.err());
     report.unreadable().forEach(console::say);
     if (unstored != null) {
       throw new IOException(
-          "the findings cannot be stored in " + directory.root() + ": " + Causes.describe(unstored),
+          "the findings cannot be stored in "
+              + directory.root()
+              + ": "
+              + FailureMessages.describe(unstored),
           unstored);
     }
     console.err().flush();
@@ -141,9 +147,10 @@ final class RunCommand implements Callable<Integer> {
     RunInfo ended = RunDirectory.readInfo(directory.root()).orElse(info);
     if (!ended.status().equals("running")) {
       boolean written =
-          Pages.leave(directory.root(), () -> pageOf(directory.root(), ended, sources), console);
+          ReportPageWriter.leave(
+              directory.root(), () -> pageOf(directory.root(), ended, sources), console);
       if (written && !findings.isEmpty()) {
-        console.say("the findings are drawn in " + directory.root().resolve(Pages.NAME));
+        console.say("the findings are drawn in " + directory.root().resolve(ReportPageWriter.NAME));
       }
     }
     if (part == null || part.rank() == 0 || exit != Exit.CLEAN) {
@@ -153,7 +160,7 @@ final class RunCommand implements Callable<Integer> {
     return exit;
   }
 
-  private static Page pageOf(Path root, RunInfo info, Sources sources) throws IOException {
+  private static Page pageOf(Path root, RunInfo info, SourceLocator sources) throws IOException {
     Report report = Report.of(StoredRun.asRecorded(root, info));
     return new Page(
         List.of(new Subject(root.toString(), report, info, _ -> sources)), null, List.of());

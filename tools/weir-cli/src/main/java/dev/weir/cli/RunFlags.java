@@ -1,13 +1,13 @@
 package dev.weir.cli;
 
-import dev.weir.run.Program;
-import dev.weir.run.Run;
+import dev.weir.intercept.opencl.BlockingWrites;
+import dev.weir.intercept.opencl.OpenClHook;
+import dev.weir.intercept.opencl.kernelargs.ArgumentAccessAnalysis;
+import dev.weir.intercept.opencl.kernelargs.ArgumentOverrides;
 import dev.weir.run.RunInfo;
+import dev.weir.run.RunSession;
+import dev.weir.run.TargetCommand;
 import dev.weir.run.TorchHook;
-import dev.weir.run.direction.Directions;
-import dev.weir.run.direction.Statements;
-import dev.weir.run.opencl.BlockingWrites;
-import dev.weir.run.opencl.Layer;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -89,14 +89,14 @@ final class RunFlags {
   @Option(
       names = "--timeout",
       paramLabel = "SECONDS",
-      converter = Quantities.Seconds.class,
+      converter = UnitConverters.Seconds.class,
       description = "Stop the program, and all that it started, after this long.")
   @Nullable Duration timeout;
 
   @Option(
       names = "--trace-limit",
       paramLabel = "SIZE",
-      converter = Quantities.Bytes.class,
+      converter = UnitConverters.Bytes.class,
       description =
           "Store at most this much of each process's trace, such as 64M; all of it is checked. Default: 1G.")
   long traceLimit = 1L << 30;
@@ -107,16 +107,16 @@ final class RunFlags {
       description = "A .java file or a command, and its arguments.")
   List<String> words = new ArrayList<>();
 
-  Program program() throws IOException {
+  TargetCommand program() throws IOException {
     if (oclgrind && device != null) {
       throw new IOException("--oclgrind chooses the device, so it cannot be given with --device");
     }
-    Program program = Program.of(words, device, kernelCheck);
+    TargetCommand program = TargetCommand.of(words, device, kernelCheck);
     return oclgrind ? program.onOclgrind() : program;
   }
 
-  Run.Options options(Program program, Console console) throws IOException {
-    return new Run.Options(
+  RunSession.Options options(TargetCommand program, Console console) throws IOException {
+    return new RunSession.Options(
         shared.suppressions(),
         timeout,
         traceLimit,
@@ -127,12 +127,12 @@ final class RunFlags {
         null);
   }
 
-  RunInfo info(Program program, int ranks, @Nullable String job) throws IOException {
+  RunInfo info(TargetCommand program, int ranks, @Nullable String job) throws IOException {
     return RunInfo.starting(words, shared.sourcesBefore(program.sourceFolders()), ranks, job);
   }
 
-  private Layer layer() throws IOException {
-    var statements = new Statements();
+  private OpenClHook layer() throws IOException {
+    var statements = new ArgumentOverrides();
     for (Path file : statementFiles) {
       try {
         statements.read(file);
@@ -141,6 +141,7 @@ final class RunFlags {
       }
     }
     Path cache = Path.of(System.getProperty("weir.cache", ".weir"), "kernels");
-    return new Layer(new Directions(statements, cache), !noSites, kernelCheck).with(blockingWrites);
+    return new OpenClHook(new ArgumentAccessAnalysis(statements, cache), !noSites, kernelCheck)
+        .with(blockingWrites);
   }
 }

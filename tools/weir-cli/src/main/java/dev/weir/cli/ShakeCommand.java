@@ -1,26 +1,26 @@
 package dev.weir.cli;
 
-import dev.weir.diff.judge.Judge;
-import dev.weir.diff.judge.Progress;
-import dev.weir.diff.judge.Rules;
-import dev.weir.diff.source.Side;
+import dev.weir.base.rank.LauncherEnvironment;
+import dev.weir.diff.compare.CompareOptions;
+import dev.weir.diff.compare.ReadProgress;
+import dev.weir.diff.compare.RunComparer;
+import dev.weir.diff.source.TensorSet;
 import dev.weir.report.JsonReport;
 import dev.weir.report.Report;
 import dev.weir.report.ShakeReport;
-import dev.weir.report.Sources;
+import dev.weir.report.SourceLocator;
 import dev.weir.report.Subject;
-import dev.weir.report.page.Compared;
+import dev.weir.report.page.ComparedRuns;
 import dev.weir.report.page.Page;
-import dev.weir.run.Program;
-import dev.weir.run.Run;
 import dev.weir.run.RunDirectory;
 import dev.weir.run.RunInfo;
+import dev.weir.run.RunSession;
+import dev.weir.run.TargetCommand;
 import dev.weir.run.shake.Change;
-import dev.weir.run.shake.Ignored;
-import dev.weir.run.shake.Shake;
-import dev.weir.run.shake.Shaken;
-import dev.weir.run.shake.Trials;
-import dev.weir.trace.process.Rank;
+import dev.weir.run.shake.OutputFilter;
+import dev.weir.run.shake.ScheduleSearch;
+import dev.weir.run.shake.ShakeResult;
+import dev.weir.run.shake.TrialRunner;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -106,26 +106,27 @@ final class ShakeCommand implements Callable<Integer> {
       throw new IOException(
           "--seed must be from 1 to " + (Long.MAX_VALUE - MOST_RUNS) + ", and is " + seed);
     }
-    if (Rank.statedCount(System.getenv()).orElse(1) > 1 && flags.workers.count == null) {
+    if (LauncherEnvironment.statedCount(System.getenv()).orElse(1) > 1
+        && flags.workers.count == null) {
       throw new IOException(
           "each rank would be shaken by itself; put the launcher inside, as in `weir shake -- mpirun ...`, or use -n");
     }
     var plan =
-        new Shake.Options(
+        new ScheduleSearch.Options(
             runs == null && seed != null ? Integer.valueOf(1) : runs,
             Objects.requireNonNullElse(seed, 1L),
-            new Ignored(!keepTimings, patterns()),
+            new OutputFilter(!keepTimings, patterns()),
             flags.dump.settings().isOn());
     flags.dump.turnOn();
-    Program program = flags.program();
-    Run.Options options = flags.options(program, console);
+    TargetCommand program = flags.program();
+    RunSession.Options options = flags.options(program, console);
     RunInfo info = flags.info(program, Objects.requireNonNullElse(flags.workers.count, 1), null);
     Path root =
         flags.out == null
             ? RunDirectory.newFolderUnder(RunFlags.USUAL_PARENT, info)
             : RunDirectory.emptyFolder(flags.out);
     var trials =
-        new Trials(
+        new TrialRunner(
             program,
             options,
             info,
@@ -135,13 +136,14 @@ final class ShakeCommand implements Callable<Integer> {
     return Interruptible.run(trials::interrupt, () -> shake(trials, plan, root, info));
   }
 
-  private int shake(Trials trials, Shake.Options plan, Path root, RunInfo info) throws IOException {
-    Shaken shaken;
+  private int shake(TrialRunner trials, ScheduleSearch.Options plan, Path root, RunInfo info)
+      throws IOException {
+    ShakeResult shaken;
     try (trials;
         var status = new StatusLine(console)) {
-      shaken = Shake.of(trials, plan, status::show);
+      shaken = ScheduleSearch.of(trials, plan, status::show);
     }
-    var sources = new Sources(info.sources(), info.started());
+    var sources = new SourceLocator(info.sources(), info.started());
     var report = new ShakeReport(shaken, sources);
     if (shaken.stopped() != null) {
       report.whyStopped().forEach(console::say);
@@ -156,7 +158,7 @@ final class ShakeCommand implements Callable<Integer> {
         shaken.inOrder().lastWords().forEach(line -> console.say("  | " + line));
       }
       RunDirectory.replace(root.resolve("shake.json"), report::json);
-      var _ = Pages.leave(root, () -> pageOf(shaken, report), console);
+      var _ = ReportPageWriter.leave(root, () -> pageOf(shaken, report), console);
     }
     console.say("the runs are kept in " + root);
     if (shaken.proof() != null) {
@@ -177,23 +179,26 @@ final class ShakeCommand implements Callable<Integer> {
     }
   }
 
-  private Page pageOf(Shaken shaken, ShakeReport report) throws IOException {
+  private Page pageOf(ShakeResult shaken, ShakeReport report) throws IOException {
     var reader = new Subjects(flags.shared, console);
     Subject inOrder = reader.read(shaken.inOrder().folder().toString());
-    Shaken.Proof proof = shaken.proof();
+    ShakeResult.Proof proof = shaken.proof();
     if (proof == null || !(proof.change() instanceof Change.Tensor)) {
       return new Page(List.of(inOrder), null, report.summary());
     }
     Path changed = proof.trial().folder();
     var judge =
-        new Judge(Rules.STANDARD, Runtime.getRuntime().availableProcessors(), new Progress());
+        new RunComparer(
+            CompareOptions.STANDARD,
+            Runtime.getRuntime().availableProcessors(),
+            new ReadProgress());
     return new Page(
         List.of(inOrder, reader.read(changed.toString())),
         proof.trial().hasDumps()
-            ? new Compared(
+            ? new ComparedRuns(
                 shaken.inOrder().folder(),
                 changed,
-                judge.compare(Side.read(shaken.inOrder().folder()), Side.read(changed)))
+                judge.compare(TensorSet.read(shaken.inOrder().folder()), TensorSet.read(changed)))
             : null,
         report.summary());
   }

@@ -1,10 +1,10 @@
 package dev.weir.cli;
 
-import dev.weir.diff.judge.Overview;
-import dev.weir.diff.judge.PassedOver;
-import dev.weir.diff.judge.Progress;
-import dev.weir.diff.source.Side;
-import dev.weir.dump.format.Steps;
+import dev.weir.diff.compare.ReadProgress;
+import dev.weir.diff.compare.TensorSummary;
+import dev.weir.diff.compare.UnreadInput;
+import dev.weir.diff.source.TensorSet;
+import dev.weir.dump.format.StepSelection;
 import dev.weir.report.ShowReport;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -37,20 +37,20 @@ final class ShowCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    Steps steps = options.choice.steps();
-    Side side =
-        Side.read(path)
+    StepSelection steps = options.choice.steps();
+    TensorSet side =
+        TensorSet.read(path)
             .select(options.choice.names()::takes, steps == null ? null : steps::contains);
     if (side.entries.isEmpty()) {
       throw new IOException(path + ": has no tensor that the filters choose");
     }
-    var progress = new Progress();
+    var progress = new ReadProgress();
     ShowReport report;
     try (var _ = new ProgressBar(progress, console)) {
       report =
           new ShowReport(
-              Overview.of(side, options.choice.threads(), progress),
-              side.passedOver(options.choice.names()).stream().map(PassedOver::of).toList(),
+              TensorSummary.of(side, options.choice.threads(), progress),
+              side.passedOver(options.choice.names()).stream().map(UnreadInput::of).toList(),
               side.warnings);
     }
     switch (options.format) {

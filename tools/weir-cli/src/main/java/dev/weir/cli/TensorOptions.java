@@ -18,7 +18,7 @@ final class TensorOptions {
     }
   }
 
-  @Mixin final TensorChoice choice = new TensorChoice();
+  @Mixin final TensorSelectionOptions choice = new TensorSelectionOptions();
 
   @Option(
       names = "--format",

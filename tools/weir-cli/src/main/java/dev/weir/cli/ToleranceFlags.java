@@ -1,12 +1,12 @@
 package dev.weir.cli;
 
-import dev.weir.diff.judge.Comparison;
-import dev.weir.diff.judge.Judge;
-import dev.weir.diff.judge.Progress;
-import dev.weir.diff.judge.Rename;
-import dev.weir.diff.judge.Rules;
-import dev.weir.diff.judge.Tolerance;
-import dev.weir.diff.source.Side;
+import dev.weir.diff.compare.CompareOptions;
+import dev.weir.diff.compare.Comparison;
+import dev.weir.diff.compare.ReadProgress;
+import dev.weir.diff.compare.Rename;
+import dev.weir.diff.compare.RunComparer;
+import dev.weir.diff.compare.Tolerance;
+import dev.weir.diff.source.TensorSet;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -45,15 +45,15 @@ final class ToleranceFlags {
       description = "Rewrite ACTUAL's names before pairing; $1 is a group. May be repeated.")
   List<String> renames = new ArrayList<>();
 
-  Comparison compare(Path expected, Path actual, TensorChoice choice, Console console)
+  Comparison compare(Path expected, Path actual, TensorSelectionOptions choice, Console console)
       throws IOException {
-    var judge = new Judge(rules(choice), choice.threads(), new Progress());
+    var judge = new RunComparer(rules(choice), choice.threads(), new ReadProgress());
     try (var _ = new ProgressBar(judge.progress(), console)) {
-      return judge.compare(Side.read(expected), Side.read(actual));
+      return judge.compare(TensorSet.read(expected), TensorSet.read(actual));
     }
   }
 
-  private Rules rules(TensorChoice choice) throws IOException {
+  private CompareOptions rules(TensorSelectionOptions choice) throws IOException {
     boolean fixed = rtol != null || atol != null;
     if (exact && (fixed || noise != null)) {
       throw new IOException(
@@ -65,7 +65,7 @@ final class ToleranceFlags {
               ? new Tolerance.Fixed(
                   Objects.requireNonNullElse(rtol, 0.0), Objects.requireNonNullElse(atol, 0.0))
               : exact ? new Tolerance.Bits() : new Tolerance.ByType();
-      return new Rules(
+      return new CompareOptions(
           tolerance,
           noise,
           renames.stream().map(ToleranceFlags::rename).toList(),

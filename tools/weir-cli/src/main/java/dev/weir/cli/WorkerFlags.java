@@ -1,10 +1,10 @@
 package dev.weir.cli;
 
-import dev.weir.run.Program;
-import dev.weir.run.Run;
-import dev.weir.run.crew.DeviceSlices;
-import dev.weir.run.crew.DeviceSlices.Policy;
-import dev.weir.run.crew.Seats;
+import dev.weir.run.RunSession;
+import dev.weir.run.TargetCommand;
+import dev.weir.run.rank.DeviceSlices;
+import dev.weir.run.rank.DeviceSlices.Policy;
+import dev.weir.run.rank.RankEnvironment;
 import java.io.FileDescriptor;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -31,20 +31,22 @@ final class WorkerFlags {
   boolean whole;
 
   /** Null without {@code -n}. */
-  Run.@Nullable Workers plan(Program program, Console console) throws IOException {
+  RunSession.@Nullable Workers plan(TargetCommand program, Console console) throws IOException {
     if (count == null) {
       if (share || whole) {
         throw new IOException((share ? "--share-devices" : "--no-slice") + " needs -n");
       }
       return null;
     }
-    if (count < 1 || count > Seats.MAX_RANKS) {
-      throw new IOException("-n must be from 1 to " + Seats.MAX_RANKS + ", and is " + count);
+    if (count < 1 || count > RankEnvironment.MAX_RANKS) {
+      throw new IOException(
+          "-n must be from 1 to " + RankEnvironment.MAX_RANKS + ", and is " + count);
     }
     Policy policy = whole ? Policy.ALL : share ? Policy.SHARE : Policy.SLICE;
     var seats =
-        new Seats(count, DeviceSlices.plan(program.environment(), Path.of("/"), count, policy));
+        new RankEnvironment(
+            count, DeviceSlices.plan(program.environment(), Path.of("/"), count, policy));
     // A stream of their own, so that a reader who stalls it does not hold up Weir's own exit.
-    return new Run.Workers(seats, Console.open(FileDescriptor.out), console.err());
+    return new RunSession.Workers(seats, Console.open(FileDescriptor.out), console.err());
   }
 }

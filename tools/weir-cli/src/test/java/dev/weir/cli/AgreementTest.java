@@ -6,7 +6,7 @@ import static dev.weir.cli.ScriptedProgram.header;
 import static dev.weir.cli.ScriptedProgram.race;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.weir.dump.json.Json;
+import dev.weir.base.json.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -60,7 +60,9 @@ class AgreementTest {
     assertAllSay(run, rules + " /run");
     Json recorded = Json.read(folder.resolve("run/findings.json"));
     for (String command : List.of("check", "report --out /page.html")) {
-      Json json = Weir.json(Weir.inProcess(folder, command + " --format json /run", false).out());
+      Json json =
+          InProcessWeir.json(
+              InProcessWeir.run(folder, command + " --format json /run", false).out());
       assertThat(json.get("errors").count()).isEqualTo(recorded.get("errors").count());
       assertThat(json.get("warnings").count()).isEqualTo(recorded.get("warnings").count());
     }
@@ -124,12 +126,12 @@ class AgreementTest {
     new ScriptedProgram(folder).send(SYNC + EXIT).then("kill -SEGV $$").write();
 
     for (String command : List.of("run --out /run -- sh /program.sh", "check /run")) {
-      Weir.Result result = Weir.inProcess(folder, command, false);
+      CommandResult result = InProcessWeir.run(folder, command, false);
 
       assertThat(result.out() + result.err()).contains("139").doesNotContain("no findings");
       assertThat(result.exit()).isEqualTo(3);
     }
-    assertThat(Weir.inProcess(folder, "check --format sarif /run", false).out())
+    assertThat(InProcessWeir.run(folder, "check --format sarif /run", false).out())
         .contains("\"executionSuccessful\":false");
   }
 
@@ -141,7 +143,8 @@ class AgreementTest {
         .send(race("x", "main.c:5") + EXIT)
         .write();
 
-    assertThat(Weir.inProcess(folder, "run --out /run --timeout 60 -- sh /program.sh", false).err())
+    assertThat(
+            InProcessWeir.run(folder, "run --out /run --timeout 60 -- sh /program.sh", false).err())
         .contains("error[race]", "were removed during the run");
   }
 
@@ -186,18 +189,19 @@ class AgreementTest {
         };
   }
 
-  private void assertAllSay(Said expected, String arguments) {
+  private void assertAllSay(Said expected, String arguments) throws IOException {
     assertThat(said("check --strict" + arguments)).as("check%s", arguments).isEqualTo(expected);
     assertThat(said("report --strict --out /page.html" + arguments))
         .as("report%s", arguments)
         .isEqualTo(expected);
     assertThat(
-            Weir.read(folder.resolve("page.html")).replace("no findings", "0 errors, 0 warnings"))
+            Files.readString(folder.resolve("page.html"))
+                .replace("no findings", "0 errors, 0 warnings"))
         .contains(expected.counts());
   }
 
   private Said said(String command) {
-    Weir.Result result = Weir.inProcess(folder, command, false);
+    CommandResult result = InProcessWeir.run(folder, command, false);
     Matcher counts = COUNTS.matcher(result.out() + result.err());
     assertThat(counts.find()).as("%s gave %s", command, result).isTrue();
     return new Said(result.exit(), counts.group(1).replace("no findings", "0 errors, 0 warnings"));

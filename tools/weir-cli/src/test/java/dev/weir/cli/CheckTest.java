@@ -62,7 +62,7 @@ class CheckTest {
       """)
   void theExitCodeFollowsTheWorstOutcomeWithOrWithoutTheArgumentParser(
       String arguments, int exit, String output) {
-    Weir.Result result = check(arguments, false);
+    CommandResult result = check(arguments, false);
 
     assertThat(result.exit()).isEqualTo(exit);
     assertThat(result.out()).contains(output);
@@ -85,7 +85,7 @@ class CheckTest {
       --strict                 | Missing required parameter
       """)
   void badInputIsExit2AndOneMessage(String arguments, String message) {
-    Weir.Result result = check(arguments, false);
+    CommandResult result = check(arguments, false);
 
     assertThat(result.exit()).isEqualTo(2);
     assertThat(result.out()).isEmpty();
@@ -100,7 +100,7 @@ class CheckTest {
         .doesNotContain("\033");
   }
 
-  private Weir.Result check(String arguments, boolean terminal) {
-    return Weir.inProcess(folder, "check " + arguments, terminal);
+  private CommandResult check(String arguments, boolean terminal) {
+    return InProcessWeir.run(folder, "check " + arguments, terminal);
   }
 }

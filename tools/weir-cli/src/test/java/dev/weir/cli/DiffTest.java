@@ -2,10 +2,10 @@ package dev.weir.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.weir.diff.judge.Progress;
+import dev.weir.base.json.Json;
+import dev.weir.diff.compare.ReadProgress;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
-import dev.weir.dump.json.Json;
 import dev.weir.tensor.Tensor;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -42,7 +42,7 @@ class DiffTest {
 
   @Test
   void jsonIsStrictAndHasTheFirstDivergence() {
-    Weir.Result result = weir("diff --format json /e /a");
+    CommandResult result = weir("diff --format json /e /a");
     Json first = json(result).get("first");
 
     assertThat(result.out())
@@ -105,7 +105,7 @@ class DiffTest {
           run --dump 0 -- true          | counted from 1
           """)
   void badUsageIsOneLineAndExitTwo(String arguments, String cause) {
-    Weir.Result result = weir(arguments);
+    CommandResult result = weir(arguments);
 
     assertThat(result.err()).contains(cause).hasLineCount(1);
     assertThat(result.out()).isEmpty();
@@ -117,7 +117,7 @@ class DiffTest {
     writeFolder("one", "\0first");
     writeFolder("other", "\0second");
 
-    Weir.Result text = weir("diff /one /other");
+    CommandResult text = weir("diff /one /other");
     assertThat(text.out())
         .startsWith("inconclusive")
         .contains("not compared: `=m.gguf`", "its bytes differ", "`train.log` (differs)");
@@ -133,7 +133,7 @@ class DiffTest {
                     + " "
                     + each.get("could_hold_tensors").value())
         .containsExactly("q equal true", "=m.gguf different true", "train.log different false");
-    Weir.Result csv = weir("diff --strict --format csv /one /other");
+    CommandResult csv = weir("diff --strict --format csv /one /other");
     assertThat(csv.out()).contains("\n'=m.gguf,,,inconclusive,").hasLineCount(3);
     assertThat(csv.exit()).isEqualTo(2);
     assertThat(weir("report --out - /one /other").out())
@@ -146,7 +146,7 @@ class DiffTest {
     writeFolder("one", "\0same");
     writeFolder("other", "\0same");
 
-    Weir.Result result = weir("diff --strict /one /other");
+    CommandResult result = weir("diff --strict /one /other");
     assertThat(result.out())
         .startsWith("identical")
         .contains("note: not read, but equal byte for byte: `q`, `=m.gguf`");
@@ -157,7 +157,7 @@ class DiffTest {
   void showListsTheRestOfAFileThatHasAnUnknownType() throws IOException {
     writeFolder("one", "\0");
 
-    Weir.Result result = weir("show /one");
+    CommandResult result = weir("show /one");
     assertThat(result.out())
         .contains("uint8", "not listed: `q`", "F8_E8M0", "not listed: `=m.gguf`", "`train.log`");
     assertThat(result.exit()).isZero();
@@ -185,7 +185,7 @@ class DiffTest {
     var stream = new PrintStream(err, true, StandardCharsets.UTF_8);
     try (var _ =
         new ProgressBar(
-            new Progress(),
+            new ReadProgress(),
             new Console(InputStream.nullInputStream(), stream, stream, false, false, true),
             Duration.ZERO)) {
       while (err.size() == 0) {
@@ -196,11 +196,11 @@ class DiffTest {
     assertThat(err.toString(StandardCharsets.UTF_8)).matches("(\rreading \\[-{30}] +0%)+\r {45}\r");
   }
 
-  private static Json json(Weir.Result result) {
+  private static Json json(CommandResult result) {
     return Json.parse(new ByteArrayInputStream(result.out().getBytes(StandardCharsets.UTF_8)));
   }
 
-  private Weir.Result weir(String arguments) {
-    return Weir.inProcess(folder, arguments, false);
+  private CommandResult weir(String arguments) {
+    return InProcessWeir.run(folder, arguments, false);
   }
 }

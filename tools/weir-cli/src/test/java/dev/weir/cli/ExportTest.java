@@ -1,10 +1,11 @@
 package dev.weir.cli;
 
+import static dev.weir.cli.SampleTraces.RACE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weir.base.json.Json;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
-import dev.weir.dump.json.Json;
 import dev.weir.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -21,15 +22,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** {@code weir report}, where no browser is needed. */
 class ExportTest {
-  static final String RACE =
-      """
-      {"op":"alloc","buffer":"x","bytes":4096,"site":"src/P 1.java:1"}
-      {"op":"launch","stream":"copy","name":"upload","writes":[{"buffer":"x"}],"site":"src/P 1.java:2"}
-      {"op":"event_record","event":"e","stream":"copy"}
-      {"op":"event_wait","event":"e","stream":"other"}
-      {"op":"launch","stream":"compute","name":"blur{0}","reads":[{"buffer":"x"}],"site":"src/P 1.java:3"}
-      {"op":"free","buffer":"x","deferred":true}
-      """;
 
   @TempDir Path folder;
 
@@ -40,9 +32,15 @@ class ExportTest {
 
   @Test
   void sarifPutsBothSidesOnTheirLinesAndItsBracesStayText() {
-    Weir.Result result = Weir.inProcess(folder, "check --format sarif /t.jsonl", false);
+    CommandResult result = InProcessWeir.run(folder, "check --format sarif /t.jsonl", false);
     Json finding =
-        Weir.json(result.out()).get("runs").items().getFirst().get("results").items().getFirst();
+        InProcessWeir.json(result.out())
+            .get("runs")
+            .items()
+            .getFirst()
+            .get("results")
+            .items()
+            .getFirst();
 
     Json place = finding.get("locations").items().getFirst().get("physicalLocation");
     assertThat(place.get("artifactLocation").get("uri").string()).isEqualTo("src/P%201.java");
@@ -54,14 +52,15 @@ class ExportTest {
         .startsWith("`blur{{0}}` reads x[0, 4096)");
     assertThat(List.of(finding.get("ruleId").string(), finding.get("level").string()))
         .containsExactly("race", "error");
-    assertThat(Weir.inProcess(folder, "report --as sarif --out - /t.jsonl", false))
+    assertThat(InProcessWeir.run(folder, "report --as sarif --out - /t.jsonl", false))
         .isEqualTo(result);
   }
 
   @Test
   void theTimelineHasEachStepEachWaitTheRaceAndTheMemory() {
     List<Json> events =
-        Weir.json(Weir.inProcess(folder, "report --as perfetto --out - /t.jsonl", false).out())
+        InProcessWeir.json(
+                InProcessWeir.run(folder, "report --as perfetto --out - /t.jsonl", false).out())
             .get("traceEvents")
             .items();
     Map<String, List<Json>> byPhase =
@@ -94,7 +93,7 @@ class ExportTest {
           --out /page.sarif /t.jsonl /t.jsonl        | only a page compares
           """)
   void badUseLosesNothing(String arguments, String said) {
-    Weir.Result result = Weir.inProcess(folder, "report " + arguments, false);
+    CommandResult result = InProcessWeir.run(folder, "report " + arguments, false);
 
     assertThat(result.err()).contains(said).hasLineCount(1);
     assertThat(result.exit()).isEqualTo(2);
@@ -112,18 +111,18 @@ class ExportTest {
         run.resolve("findings.json"),
         "{\"traces\":[{\"file\":\"elsewhere/rank0/process-1.jsonl\",\"rank\":0,\"events\":6,\"findings\":[],\"suppressed\":1}]}");
 
-    assertThat(Weir.inProcess(folder, "report --out - /run", false).out())
+    assertThat(InProcessWeir.run(folder, "report --out - /run", false).out())
         .contains("1 suppressed", "failed with exit code 9", "upload on stream copy")
         .doesNotContain("error[race]", "badge good");
-    Weir.Result sarif = Weir.inProcess(folder, "report --as sarif --out - /run", false);
+    CommandResult sarif = InProcessWeir.run(folder, "report --as sarif --out - /run", false);
     assertThat(sarif.out()).contains("\"executionSuccessful\":false", "failed with exit code 9");
     assertThat(sarif.exit()).isEqualTo(3);
 
     Files.write(run.resolve("rank0/process-1.jsonl"), RACE.lines().limit(2).toList());
-    assertThat(Weir.inProcess(folder, "report --out - /run", false).out())
+    assertThat(InProcessWeir.run(folder, "report --out - /run", false).out())
         .contains("stored only up to line 2 of 6")
         .doesNotContain("live at the end");
-    assertThat(Weir.inProcess(folder, "report --as perfetto --out - /run", false).err())
+    assertThat(InProcessWeir.run(folder, "report --as perfetto --out - /run", false).err())
         .contains("stored only up to line 2");
   }
 
@@ -134,9 +133,9 @@ class ExportTest {
       dump.add("x", Tensor.of(new float[1]));
     }
 
-    assertThat(Weir.inProcess(folder, "report --strict --out - /t.jsonl /t.jsonl", false).exit())
+    assertThat(InProcessWeir.run(folder, "report --strict --out - /t.jsonl /t.jsonl", false).exit())
         .isOne();
-    assertThat(Weir.inProcess(folder, "report --out - /dumped /t.jsonl", false).exit())
+    assertThat(InProcessWeir.run(folder, "report --out - /dumped /t.jsonl", false).exit())
         .isEqualTo(2);
   }
 
@@ -151,7 +150,7 @@ class ExportTest {
               .formatted(time));
     }
     Files.writeString(folder.resolve("t.jsonl"), trace);
-    String page = Weir.inProcess(folder, "report --out - /t.jsonl", false).out();
+    String page = InProcessWeir.run(folder, "report --out - /t.jsonl", false).out();
 
     List<double[]> points =
         Stream.of(page.replaceFirst("(?s).*class=\"area\" points=\"([^\"]*).*", "$1").split(" "))
@@ -183,7 +182,7 @@ class ExportTest {
             idle,
             lines.get(4)));
 
-    assertThat(Weir.inProcess(folder, "report --out - /t.jsonl", false).out())
+    assertThat(InProcessWeir.run(folder, "report --out - /t.jsonl", false).out())
         .contains("wait for e on stream compute");
   }
 

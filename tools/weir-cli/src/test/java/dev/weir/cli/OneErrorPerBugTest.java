@@ -4,7 +4,7 @@ import static dev.weir.cli.ScriptedProgram.race;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.weir.dump.json.Json;
+import dev.weir.base.json.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,7 +22,7 @@ class OneErrorPerBugTest {
     write(5, i -> race("x" + i, "main.c:" + (10 + i)));
 
     for (String command : List.of("check /t.jsonl", "report --out - /t.jsonl")) {
-      assertThat(Weir.inProcess(folder, command, false).out())
+      assertThat(InProcessWeir.run(folder, command, false).out())
           .containsOnlyOnce("error[race]")
           .contains("1 error, 0 warnings", "seen 5 times", "also with x1, x2, x3, x4")
           .contains("main.c:10", "main.c:11", "main.c:12", "main.c:13", "main.c:14");
@@ -46,7 +46,7 @@ class OneErrorPerBugTest {
   void thePagesRuleSilencesEveryBufferOfSuchAnError() throws IOException {
     write(3, i -> race("buffer" + i, null));
 
-    assertThat(Weir.inProcess(folder, "report --out - /t.jsonl", false).out())
+    assertThat(InProcessWeir.run(folder, "report --out - /t.jsonl", false).out())
         .contains(">kind=race name=fill<");
   }
 
@@ -106,11 +106,12 @@ class OneErrorPerBugTest {
   }
 
   private String text() {
-    return Weir.inProcess(folder, "check /t.jsonl", false).out();
+    return InProcessWeir.run(folder, "check /t.jsonl", false).out();
   }
 
   private List<Json> findings() {
-    Json report = Weir.json(Weir.inProcess(folder, "check --format json /t.jsonl", false).out());
+    Json report =
+        InProcessWeir.json(InProcessWeir.run(folder, "check --format json /t.jsonl", false).out());
     return report.get("traces").items().getFirst().get("findings").items();
   }
 }

@@ -5,9 +5,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** Builds a shell script whose processes send ready-made traces, which is quicker than any JVM. */
-final class ScriptedProgram {
-  static final String EXIT = "{\"op\":\"exit\"}\n";
-  static final String SYNC = "{\"op\":\"device_sync\"}\n";
+public final class ScriptedProgram {
+  public static final String EXIT = "{\"op\":\"exit\"}\n";
+  public static final String SYNC = "{\"op\":\"device_sync\"}\n";
 
   /** Sends a file, and then stays connected for as many seconds as it is told. */
   private static final String SENDER =
@@ -24,7 +24,7 @@ final class ScriptedProgram {
   private final Path folder;
   private final StringBuilder script = new StringBuilder();
 
-  ScriptedProgram(Path folder) throws IOException {
+  public ScriptedProgram(Path folder) throws IOException {
     this.folder = folder;
     Files.writeString(folder.resolve("send.pl"), SENDER);
   }
@@ -34,7 +34,7 @@ final class ScriptedProgram {
   }
 
   /** Two writes that nothing orders, at two lines of a helper; with no caller, at no site. */
-  static String race(String buffer, String caller) {
+  public static String race(String buffer, String caller) {
     String launch =
         "{\"op\":\"launch\",\"name\":\"fill\",\"stream\":\"%s\",\"writes\":[{\"buffer\":\"%s\"}]%s}\n";
     String site = caller == null ? "" : ",\"site\":[\"helper.c:%s\",\"" + caller + "\"]";
@@ -46,22 +46,22 @@ final class ScriptedProgram {
   }
 
   /** The command that sends a trace. */
-  String sender(String trace, int lingerSeconds) throws IOException {
+  public String sender(String trace, int lingerSeconds) throws IOException {
     Path file = Files.writeString(Files.createTempFile(folder, "trace", ".txt"), trace);
     return "perl '%s' '%s' %s".formatted(folder.resolve("send.pl"), file, lingerSeconds);
   }
 
-  ScriptedProgram send(String trace) throws IOException {
+  public ScriptedProgram send(String trace) throws IOException {
     return then(sender(trace, 0));
   }
 
-  ScriptedProgram then(String line) {
+  public ScriptedProgram then(String line) {
     script.append(line).append('\n');
     return this;
   }
 
   /** Writes it as {@code program.sh}. */
-  void write() throws IOException {
+  public void write() throws IOException {
     Files.writeString(folder.resolve("program.sh"), script);
   }
 }

@@ -46,12 +46,12 @@ final class EachDriverExtension implements TestTemplateInvocationContextProvider
 
     @Override
     public Object resolveParameter(ParameterContext parameter, ExtensionContext test) {
-      return Sanitized.of(test, driver.name()).device;
+      return DeviceUnderTest.of(test, driver.name()).device;
     }
 
     @Override
     public void afterEach(ExtensionContext test) {
-      Sanitized.finish(
+      DeviceUnderTest.finish(
           test, List.of(SanitizedExtension.annotation(test, EachDriverTest.class).expect()));
     }
   }

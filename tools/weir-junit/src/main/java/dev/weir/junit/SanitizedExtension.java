@@ -22,11 +22,11 @@ final class SanitizedExtension implements ParameterResolver, AfterEachCallback {
 
   @Override
   public Object resolveParameter(ParameterContext parameter, ExtensionContext test) {
-    return Sanitized.of(test, annotation(test, SanitizedTest.class).device()).device;
+    return DeviceUnderTest.of(test, annotation(test, SanitizedTest.class).device()).device;
   }
 
   @Override
   public void afterEach(ExtensionContext test) {
-    Sanitized.finish(test, List.of(annotation(test, SanitizedTest.class).expect()));
+    DeviceUnderTest.finish(test, List.of(annotation(test, SanitizedTest.class).expect()));
   }
 }

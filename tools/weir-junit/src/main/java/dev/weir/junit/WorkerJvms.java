@@ -1,11 +1,11 @@
 package dev.weir.junit;
 
-import dev.weir.run.Ending;
-import dev.weir.run.crew.Crew;
-import dev.weir.run.crew.DeviceSlices;
-import dev.weir.run.crew.DeviceSlices.Policy;
-import dev.weir.run.crew.Seats;
-import dev.weir.run.scratch.Scratch;
+import dev.weir.base.file.TempDirectory;
+import dev.weir.run.ExitStatus;
+import dev.weir.run.rank.DeviceSlices;
+import dev.weir.run.rank.DeviceSlices.Policy;
+import dev.weir.run.rank.RankEnvironment;
+import dev.weir.run.rank.RankSupervisor;
 import dev.weir.runtime.WorldException;
 import dev.weir.trace.process.ProcessTrace;
 import java.io.File;
@@ -36,14 +36,14 @@ final class WorkerJvms {
 
   static void run(WorkersTest wishes, String test) throws IOException, InterruptedException {
     int count = wishes.value();
-    if (count > Seats.MAX_RANKS) {
+    if (count > RankEnvironment.MAX_RANKS) {
       throw new IllegalArgumentException(
-          "a test can have up to " + Seats.MAX_RANKS + " workers, and not " + count);
+          "a test can have up to " + RankEnvironment.MAX_RANKS + " workers, and not " + count);
     }
     var environment = new HashMap<>(System.getenv());
-    environment.put("WEIR_DEVICE", Sanitized.deviceNamed(wishes.device()));
+    environment.put("WEIR_DEVICE", DeviceUnderTest.deviceNamed(wishes.device()));
     var seats =
-        new Seats(
+        new RankEnvironment(
             count,
             DeviceSlices.plan(
                 environment,
@@ -51,13 +51,13 @@ final class WorkerJvms {
                 count,
                 wishes.shareDevices() ? Policy.SHARE : Policy.SLICE));
     var changes = new Semaphore(0);
-    try (Scratch run = Scratch.create();
-        var crew = new Crew(changes::release)) {
+    try (TempDirectory run = TempDirectory.create();
+        var crew = new RankSupervisor(changes::release)) {
       Path options = writeOptions(run.folder(), test);
       crew.startAll(
           seats,
           _ -> builder(options, run.folder(), wishes),
-          new Crew.Output(System.out, System.err, run.folder(), LOG_BYTES));
+          new RankSupervisor.Output(System.out, System.err, run.folder(), LOG_BYTES));
       long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(wishes.timeoutSeconds());
       boolean late = false;
       while (crew.isAlive() && crew.firstFailure().isEmpty() && !late) {
@@ -72,7 +72,10 @@ final class WorkerJvms {
       int code = crew.finish(() -> broken);
       if (broken) {
         fail(
-            new Ending(late ? Ending.Status.TIMED_OUT : Ending.Status.EXITED, code, crew.account()),
+            new ExitStatus(
+                late ? ExitStatus.Status.TIMED_OUT : ExitStatus.Status.EXITED,
+                code,
+                crew.account()),
             crew.account(),
             run.folder(),
             wishes);
@@ -87,10 +90,11 @@ final class WorkerJvms {
     }
   }
 
-  private static void fail(Ending ending, Ending.Workers workers, Path run, WorkersTest wishes)
+  private static void fail(
+      ExitStatus ending, ExitStatus.Workers workers, Path run, WorkersTest wishes)
       throws IOException {
     var lines = new ArrayList<>(ending.describe());
-    if (ending.status() == Ending.Status.TIMED_OUT) {
+    if (ending.status() == ExitStatus.Status.TIMED_OUT) {
       lines.set(0, "the workers did not finish within " + wishes.timeoutSeconds() + " seconds");
     }
     Integer rank = workers.failed();
@@ -129,7 +133,7 @@ final class WorkerJvms {
         new ProcessBuilder(
             Path.of(System.getProperty("java.home"), "bin", "java").toString(), "@" + options);
     builder.environment().put(ProcessTrace.RUN_VARIABLE, run.toString());
-    builder.environment().put("WEIR_DEVICE", Sanitized.deviceNamed(wishes.device()));
+    builder.environment().put("WEIR_DEVICE", DeviceUnderTest.deviceNamed(wishes.device()));
     builder.environment().keySet().removeIf(name -> name.startsWith("WEIR_DUMP"));
     return builder;
   }

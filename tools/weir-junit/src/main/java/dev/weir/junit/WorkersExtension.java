@@ -33,7 +33,7 @@ final class WorkersExtension
     Class<?> type = parameter.getParameter().getType();
     return type == World.class
         ? World.current()
-        : type == Mesh.class ? meshOf(wishes) : Sanitized.of(test, wishes.device()).device;
+        : type == Mesh.class ? meshOf(wishes) : DeviceUnderTest.of(test, wishes.device()).device;
   }
 
   @Override
@@ -70,7 +70,7 @@ final class WorkersExtension
 
   @Override
   public void afterEach(ExtensionContext test) {
-    Sanitized.finish(test, List.of());
+    DeviceUnderTest.finish(test, List.of());
   }
 
   private static void inWorkersOnly(Invocation<@Nullable Void> invocation, ExtensionContext test)

@@ -1,8 +1,9 @@
 package dev.weir.run;
 
+import dev.weir.base.rank.LauncherEnvironment;
+import dev.weir.results.FailureMessages;
 import dev.weir.run.posix.OpenFiles;
 import dev.weir.sanitizer.Finding;
-import dev.weir.trace.process.Rank;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
@@ -21,7 +22,8 @@ import org.jspecify.annotations.Nullable;
  * backlog for another to end, and if none does it is turned away, since they may be waiting for it.
  */
 final class Connections {
-  private record Accepted(Connection connection, CompletableFuture<Connection.Result> result) {}
+  private record Accepted(
+      LiveTraceCheck connection, CompletableFuture<LiveTraceCheck.Result> result) {}
 
   /** For the symbolizer, the compiler, files that are open for a moment, and ending the run. */
   private static final int SPARE_DESCRIPTORS = 32;
@@ -30,7 +32,7 @@ final class Connections {
 
   private final TraceSocket socket;
   private final RunDirectory directory;
-  private final Run.Options options;
+  private final RunSession.Options options;
   private final Consumer<Finding> onFirstSight;
   private final List<Accepted> all = new ArrayList<>();
   private final List<Accepted> live = new ArrayList<>();
@@ -43,7 +45,7 @@ final class Connections {
   Connections(
       TraceSocket socket,
       RunDirectory directory,
-      Run.Options options,
+      RunSession.Options options,
       Consumer<Finding> onFirstSight) {
     this.socket = socket;
     this.directory = directory;
@@ -62,7 +64,10 @@ final class Connections {
           break;
         }
         if (spare > 0) {
-          follow(channel, options.workers() == null ? Rank.of(System.getenv()) : worker, spare);
+          follow(
+              channel,
+              options.workers() == null ? LauncherEnvironment.of(System.getenv()) : worker,
+              spare);
         } else {
           turnAway(channel, "out of file descriptors; raise `ulimit -n`");
         }
@@ -101,7 +106,7 @@ final class Connections {
   }
 
   /** Reads what has arrived, and gives what came of each process. */
-  List<Connection.Result> finish() {
+  List<LiveTraceCheck.Result> finish() {
     boolean more = true;
     while (more) {
       try {
@@ -110,14 +115,14 @@ final class Connections {
       } catch (IOException | RuntimeException | Error failure) {
         more = false;
         turnedAway++;
-        shortage = Causes.describe(failure);
+        shortage = FailureMessages.describe(failure);
       }
       hangUp();
     }
     var results = new ArrayList<>(all.stream().map(each -> each.result.join()).toList());
     if (turnedAway > 0) {
       results.add(
-          Connection.Result.unchecked(
+          LiveTraceCheck.Result.unchecked(
               "%s of the program's processes went unchecked: %s".formatted(turnedAway, shortage)));
     }
     return results;
@@ -134,30 +139,30 @@ final class Connections {
     int number = countByRank.merge(rank, 1, Integer::sum);
     boolean keepsFileOpen = spare > 16L * (live.size() + 1);
     var connection =
-        new Connection(
+        new LiveTraceCheck(
             channel,
             number,
-            new Connection.Setting(directory, options, rank, keepsFileOpen, onFirstSight));
-    var result = new CompletableFuture<Connection.Result>();
+            new LiveTraceCheck.Setting(directory, options, rank, keepsFileOpen, onFirstSight));
+    var result = new CompletableFuture<LiveTraceCheck.Result>();
     Runnable check =
         () -> {
           try {
             result.complete(connection.check());
           } catch (IOException | RuntimeException | Error failure) {
             result.complete(
-                Connection.Result.unchecked(
+                LiveTraceCheck.Result.unchecked(
                     "the trace of process %s could not be checked: %s"
-                        .formatted(number, Causes.describe(failure))));
+                        .formatted(number, FailureMessages.describe(failure))));
           } finally {
             // Even the message may not fit in the heap.
-            result.complete(Connection.Result.LOST);
+            result.complete(LiveTraceCheck.Result.LOST);
             socket.wake();
           }
         };
     try {
       Thread.ofPlatform().daemon().name("weir-trace-" + number).start(check);
     } catch (OutOfMemoryError noThread) {
-      turnAway(channel, Causes.describe(noThread));
+      turnAway(channel, FailureMessages.describe(noThread));
       return;
     }
     all.add(new Accepted(connection, result));

@@ -1,9 +1,9 @@
 package dev.weir.run;
 
-import dev.weir.run.direction.Directions;
-import dev.weir.run.opencl.Layer;
-import dev.weir.run.opencl.Observations;
-import dev.weir.run.opencl.Untraced;
+import dev.weir.intercept.opencl.Observations;
+import dev.weir.intercept.opencl.OpenClHook;
+import dev.weir.intercept.opencl.Untraced;
+import dev.weir.intercept.opencl.kernelargs.ArgumentAccessAnalysis;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.trace.process.ProcessTrace;
@@ -18,16 +18,17 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The warnings and notes about a run that only the OpenCL layer can give. */
-record OpenClDiagnostics(Layer layer) {
+record OpenClDiagnostics(OpenClHook layer) {
   /** Adds to the warnings and notes of a run that has ended. */
-  void review(Ending ending, List<CheckedTrace> traces, List<String> warnings, List<String> notes) {
+  void review(
+      ExitStatus ending, List<CheckedTrace> traces, List<String> warnings, List<String> notes) {
     warnOfUntraced(traces, warnings);
     if (traces.stream().anyMatch(trace -> trace.isFrom(ProcessTrace.OPENCL_SOURCE))) {
       layer.loaderReplacement().ifPresent(notes::add);
     }
     noteObservations(traces, notes);
     notes.addAll(layer.directions().unusedStatements());
-    Directions directions = layer.directions();
+    ArgumentAccessAnalysis directions = layer.directions();
     notes.addAll(directions.explain(commandsOf(traces, Finding::assumed)));
     if (commandsOf(traces, finding -> finding.kind() == FindingKind.RACE && !finding.assumed())
         .stream()

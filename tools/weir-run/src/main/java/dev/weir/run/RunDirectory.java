@@ -1,9 +1,10 @@
 package dev.weir.run;
 
+import dev.weir.base.file.PrivateFiles;
+import dev.weir.base.file.TempDirectory;
+import dev.weir.base.rank.FileRendezvous;
 import dev.weir.dump.format.DumpLayout;
-import dev.weir.run.scratch.Scratch;
-import dev.weir.trace.host.Exchange;
-import dev.weir.trace.host.PrivateFiles;
+import dev.weir.results.FailureMessages;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -65,7 +66,7 @@ public final class RunDirectory {
       throw taken(root, "another run");
     } catch (IOException failure) {
       Files.deleteIfExists(root.resolve(INFO));
-      throw Causes.at(root.resolve(INFO), failure);
+      throw FailureMessages.at(root.resolve(INFO), failure);
     }
     return new RunDirectory(root, info, null);
   }
@@ -176,13 +177,13 @@ public final class RunDirectory {
   }
 
   /** Stores the findings and how the program ended. A reader sees each file whole or not at all. */
-  public void finish(Ending ending, Contents findings) throws IOException {
+  public void finish(ExitStatus ending, Contents findings) throws IOException {
     try {
       replace(root.resolve(FINDINGS), findings);
     } finally {
       replace(root.resolve(INFO), out -> info.write(out, ending));
     }
-    new Scratch(Exchange.folderOf(root)).close();
+    new TempDirectory(FileRendezvous.folderOf(root)).close();
   }
 
   /**
@@ -193,7 +194,7 @@ public final class RunDirectory {
       shared.abandon();
     } else {
       for (Path folder : list(root, RANK_FOLDER)) {
-        new Scratch(folder).close();
+        new TempDirectory(folder).close();
       }
     }
     if (list(root, RANK_FOLDER).isEmpty()) {
@@ -245,7 +246,7 @@ public final class RunDirectory {
       }
       Files.move(partial, file, StandardCopyOption.ATOMIC_MOVE);
     } catch (IOException failure) {
-      throw Causes.at(file, failure);
+      throw FailureMessages.at(file, failure);
     } finally {
       Files.deleteIfExists(partial);
     }

@@ -54,7 +54,7 @@ public record RunInfo(
 
   /** Whether the program came to its own end, and Weir saw it do so. */
   public boolean ranToItsEnd() {
-    return status.equals(Ending.Status.EXITED.toString());
+    return status.equals(ExitStatus.Status.EXITED.toString());
   }
 
   /** Whether that end was a good one. */
@@ -63,7 +63,7 @@ public record RunInfo(
   }
 
   /** Writes it, with how the program ended once that is known, and closes the stream. */
-  void write(OutputStream out, @Nullable Ending ending) throws IOException {
+  void write(OutputStream out, @Nullable ExitStatus ending) throws IOException {
     try (JsonGenerator json = JSON.createGenerator(ObjectWriteContext.empty(), out)) {
       json.writeStartObject();
       json.writeNumberProperty("version", VERSION);

@@ -1,11 +1,13 @@
 package dev.weir.run;
 
+import dev.weir.base.file.PrivateFiles;
+import dev.weir.base.json.Json;
+import dev.weir.base.json.JsonWriter;
+import dev.weir.base.json.JsonWriter.Members;
+import dev.weir.base.rank.FileRendezvous;
+import dev.weir.base.rank.JobId;
 import dev.weir.dump.format.DumpLayout;
-import dev.weir.dump.json.Json;
-import dev.weir.dump.json.JsonText;
-import dev.weir.dump.json.JsonText.Members;
-import dev.weir.trace.host.Exchange;
-import dev.weir.trace.host.PrivateFiles;
+import dev.weir.results.FailureMessages;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -64,7 +66,7 @@ public final class SharedRun {
       throw RunDirectory.taken(root, "another job's run");
     }
     var shared = new SharedRun(root, known, rank);
-    byte[] running = JsonText.line(new Members().put("status", "running"));
+    byte[] running = JsonWriter.line(new Members().put("status", "running"));
     if (!claim(PrivateFiles.createFolders(shared.folder()).resolve(RANK_INFO), running)) {
       throw RunDirectory.taken(root, "a run of rank " + rank);
     }
@@ -112,7 +114,7 @@ public final class SharedRun {
    *
    * @param keys by which other ranks know the findings that they have too
    */
-  public void finish(Ending ending, RunDirectory.Contents findings, List<String> keys)
+  public void finish(ExitStatus ending, RunDirectory.Contents findings, List<String> keys)
       throws IOException {
     RunDirectory.replace(folder().resolve(RunDirectory.FINDINGS), findings);
     Members own =
@@ -121,8 +123,8 @@ public final class SharedRun {
             .put("exit_code", ending.exitCode())
             .put("ended", System.currentTimeMillis())
             .put("findings", keys);
-    RunDirectory.replace(folder().resolve(RANK_INFO), out -> out.write(JsonText.line(own)));
-    Exchange.markEnded(directory.root(), rank);
+    RunDirectory.replace(folder().resolve(RANK_INFO), out -> out.write(JsonWriter.line(own)));
+    FileRendezvous.markEnded(directory.root(), rank);
     // Whoever renames last looks again afterwards, so the last word has every rank that has ended.
     for (SortedMap<Integer, Json> merged = new TreeMap<>(), ended = ended();
         !ended.keySet().equals(merged.keySet());
@@ -154,7 +156,7 @@ public final class SharedRun {
   /** Whether this rank is the first to ask to print a finding. If that cannot be told, it is. */
   public boolean mayPrint(String key) {
     try {
-      Path folder = PrivateFiles.createFolders(Exchange.folderOf(directory.root()));
+      Path folder = PrivateFiles.createFolders(FileRendezvous.folderOf(directory.root()));
       return PrivateFiles.publish(folder.resolve("printed-" + key), new byte[0]);
     } catch (IOException _) {
       return true;
@@ -165,7 +167,7 @@ public final class SharedRun {
     try {
       return PrivateFiles.publish(file, contents);
     } catch (IOException failure) {
-      throw Causes.at(file, failure);
+      throw FailureMessages.at(file, failure);
     }
   }
 
@@ -208,35 +210,35 @@ public final class SharedRun {
             .put(
                 "warnings", reports.stream().mapToLong(each -> each.get("warnings").count()).sum());
     for (String list : List.of("run_warnings", "unreadable")) {
-      all.putAny(list, joined(reports, list).isEmpty() ? null : joined(reports, list));
+      all.putIfNotNull(list, joined(reports, list).isEmpty() ? null : joined(reports, list));
     }
-    Ending ending = endingOf(ended);
-    all.putAny("failed", ending.succeeded() ? null : true);
+    ExitStatus ending = endingOf(ended);
+    all.putIfNotNull("failed", ending.succeeded() ? null : true);
     RunDirectory.replace(
-        directory.root().resolve(RunDirectory.FINDINGS), out -> out.write(JsonText.line(all)));
+        directory.root().resolve(RunDirectory.FINDINGS), out -> out.write(JsonWriter.line(all)));
     boolean known = isOver(ended) || !ending.succeeded();
     RunDirectory.replace(
         directory.root().resolve(RunDirectory.INFO), out -> info.write(out, known ? ending : null));
   }
 
   /** That of the first rank to end badly, by the machines' own clocks. */
-  private static Ending endingOf(SortedMap<Integer, Json> ended) {
+  private static ExitStatus endingOf(SortedMap<Integer, Json> ended) {
     return ended.entrySet().stream()
         .sorted(Comparator.comparingLong(each -> each.getValue().get("ended").count()))
         .map(
             each ->
-                new Ending(
-                    Ending.Status.valueOf(
+                new ExitStatus(
+                    ExitStatus.Status.valueOf(
                         each.getValue()
                             .get("status")
                             .string()
                             .toUpperCase(Locale.ROOT)
                             .replace('-', '_')),
                     each.getValue().get("exit_code").smallCount(),
-                    new Ending.Workers(each.getKey(), List.of(), List.of(), List.of())))
+                    new ExitStatus.Workers(each.getKey(), List.of(), List.of(), List.of())))
         .filter(ending -> !ending.succeeded())
         .findFirst()
-        .orElse(new Ending(Ending.Status.EXITED, 0, null));
+        .orElse(new ExitStatus(ExitStatus.Status.EXITED, 0, null));
   }
 
   private static List<Object> joined(List<Json> reports, String list) {

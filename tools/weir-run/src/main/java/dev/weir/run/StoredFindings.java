@@ -1,6 +1,6 @@
 package dev.weir.run;
 
-import dev.weir.dump.json.Json;
+import dev.weir.base.json.Json;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;

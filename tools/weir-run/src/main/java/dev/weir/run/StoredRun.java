@@ -1,11 +1,12 @@
 package dev.weir.run;
 
+import dev.weir.base.rank.RankFormat;
+import dev.weir.results.FailureMessages;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.finding.Findings;
 import dev.weir.sanitizer.finding.SourcePair;
-import dev.weir.trace.text.Ranks;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -97,13 +98,13 @@ public final class StoredRun {
   private List<CheckedTrace> readRecord() throws IOException {
     List<Integer> unended = SharedRun.unended(root, info);
     if (!unended.isEmpty()) {
-      warnings.add(root + " has no end of " + Ranks.spell(unended));
+      warnings.add(root + " has no end of " + RankFormat.format(unended));
     }
     Optional<StoredFindings> record;
     try {
       record = StoredFindings.read(root);
     } catch (IOException broken) {
-      unreadable.add(Causes.describe(broken));
+      unreadable.add(FailureMessages.describe(broken));
       return List.of();
     }
     if (record.isEmpty()) {

@@ -2,6 +2,7 @@ package dev.weir.run;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.weir.results.FailureMessages;
 import dev.weir.trace.process.ProcessTrace;
 import java.io.BufferedReader;
 import java.io.File;
@@ -52,7 +53,8 @@ public record TorchHook(boolean traces) {
           checked.set(i, moved(trace, rank));
         }
       } catch (IOException | NumberFormatException failure) {
-        warnings.add(trace.file() + " is listed under the wrong rank: " + Causes.describe(failure));
+        warnings.add(
+            trace.file() + " is listed under the wrong rank: " + FailureMessages.describe(failure));
       }
     }
   }

@@ -1,5 +1,6 @@
 package dev.weir.run;
 
+import dev.weir.results.FailureMessages;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Suppressions;
@@ -93,7 +94,7 @@ public final class TraceCheck {
   /** Why it was not checked to its end, with its name. */
   public Optional<String> failure() {
     return Optional.ofNullable(failure)
-        .map(Causes::describe)
+        .map(FailureMessages::describe)
         .map(cause -> cause.startsWith(name) ? cause : name + ": " + cause);
   }
 

@@ -1,7 +1,8 @@
 package dev.weir.run;
 
-import dev.weir.run.scratch.Scratch;
-import dev.weir.trace.host.PrivateFiles;
+import dev.weir.base.file.PrivateFiles;
+import dev.weir.base.file.TempDirectory;
+import dev.weir.results.FailureMessages;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.StandardProtocolFamily;
@@ -27,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 final class TraceSocket implements Closeable {
   private static final int BACKLOG = 4096;
 
-  private final Scratch scratch = Scratch.create();
+  private final TempDirectory scratch = TempDirectory.create();
   private final UserPrincipal owner = Files.getOwner(scratch.folder());
   private final Selector selector = Selector.open();
 
@@ -139,7 +140,7 @@ final class TraceSocket implements Closeable {
       server.register(selector, SelectionKey.OP_ACCEPT);
     } catch (IOException failure) {
       server.close();
-      throw Causes.at(path(worker), failure);
+      throw FailureMessages.at(path(worker), failure);
     }
     servers.get(worker).add(server);
   }

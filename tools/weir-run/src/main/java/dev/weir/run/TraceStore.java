@@ -1,5 +1,6 @@
 package dev.weir.run;
 
+import dev.weir.results.FailureMessages;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.trace.Fault;
@@ -66,7 +67,7 @@ final class TraceStore {
         cut("it reached the limit of " + limit + " bytes, which --trace-limit raises");
       }
     } catch (IOException failure) {
-      cut("it could not be written (" + Causes.describe(failure) + ")");
+      cut("it could not be written (" + FailureMessages.describe(failure) + ")");
     }
   }
 
@@ -82,7 +83,7 @@ final class TraceStore {
         endWith(Severity.ERROR, CUT + ", and the whole run had errors; see findings.json");
       }
     } catch (IOException failure) {
-      cutReason = "it could not be written (" + Causes.describe(failure) + ")";
+      cutReason = "it could not be written (" + FailureMessages.describe(failure) + ")";
     }
   }
 

@@ -40,7 +40,7 @@ public final class CannDump {
           Map.entry(27L, DataType.BFLOAT16));
 
   private final FileStorage file;
-  private final Contents contents = new Contents();
+  private final TensorFileContents contents = new TensorFileContents();
   private long position;
 
   private CannDump(FileStorage file) {
@@ -50,11 +50,11 @@ public final class CannDump {
   /**
    * The members are named as {@code input.0} and {@code output.0}, and keep the device's layout.
    */
-  public static Contents read(Path file) throws IOException {
-    return Broken.in(file, () -> new CannDump(FileStorage.of(file)).read());
+  public static TensorFileContents read(Path file) throws IOException {
+    return MalformedFileException.in(file, () -> new CannDump(FileStorage.of(file)).read());
   }
 
-  private Contents read() throws IOException {
+  private TensorFileContents read() throws IOException {
     long length = take(Long.BYTES).bytes().getLong();
     if (length > MAX_HEADER_BYTES) {
       throw new IllegalArgumentException(
@@ -64,7 +64,7 @@ public final class CannDump {
     add("input", header.messages(INPUTS), INPUT_SIZE);
     add("output", header.messages(OUTPUTS), OUTPUT_SIZE);
     contents.skip(
-        Contents.EXTRA_BYTES,
+        TensorFileContents.EXTRA_BYTES,
         "follows the operator's last output",
         List.of(take(file.size() - position)));
     return contents;
@@ -80,17 +80,18 @@ public final class CannDump {
         contents
             .members()
             .add(
-                Broken.within(
+                MalformedFileException.within(
                     name, () -> member(name, tensor, shape, take(tensor.number(sizeField)))));
       }
     }
   }
 
   /** The device may pad the bytes. */
-  private Contents.Member member(String name, Proto tensor, List<Long> shape, FileStorage bytes) {
+  private TensorFileContents.Member member(
+      String name, Proto tensor, List<Long> shape, FileStorage bytes) {
     DataType type = TYPES.get(tensor.number(TYPE));
     if (type == null) {
-      return new Contents.Unreadable(
+      return new TensorFileContents.Unreadable(
           name,
           "has CANN's type " + tensor.number(TYPE) + ", which Weir does not read",
           new RawBytes("CANN " + tensor.number(TYPE) + " " + shape, List.of(bytes)));
@@ -98,11 +99,12 @@ public final class CannDump {
     long used = Math.min(bytes.size(), Shapes.length(shape) * type.bytes());
     if (bytes.size() - used >= MAX_PADDING_BYTES) {
       contents.skip(
-          name + "/" + Contents.EXTRA_BYTES,
+          name + "/" + TensorFileContents.EXTRA_BYTES,
           "is more than the tensor's shape takes",
           List.of(bytes.slice(used, bytes.size() - used)));
     }
-    return new Contents.Found(name, StoredTensor.packed(type, shape, bytes.slice(0, used)));
+    return new TensorFileContents.Found(
+        name, StoredTensor.packed(type, shape, bytes.slice(0, used)));
   }
 
   private FileStorage take(long bytes) {

@@ -53,7 +53,8 @@ final class CheckedStorage implements Storage {
       }
     }
     if ((int) sum.getValue() != expected) {
-      throw new Broken(covered.file(), "`" + name + "` is damaged: its checksum does not match");
+      throw new MalformedFileException(
+          covered.file(), "`" + name + "` is damaged: its checksum does not match");
     }
     verified = true;
   }

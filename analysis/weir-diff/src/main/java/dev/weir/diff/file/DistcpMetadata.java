@@ -12,8 +12,8 @@ public final class DistcpMetadata {
   /** The file's name. */
   public static final String NAME = ".metadata";
 
-  private static final Pickled.Name CLASS =
-      new Pickled.Name("torch.distributed.checkpoint.metadata", "Metadata");
+  private static final PickleValue.Name CLASS =
+      new PickleValue.Name("torch.distributed.checkpoint.metadata", "Metadata");
 
   private DistcpMetadata() {}
 
@@ -24,13 +24,13 @@ public final class DistcpMetadata {
   public static RawBytes bytesOf(FileStorage file) throws IOException {
     try (InputStream stream = new BufferedInputStream(Files.newInputStream(file.file()))) {
       var in = new PickleInput(stream, file.size());
-      if (new Unpickler(in).load() instanceof Pickled root
+      if (new Unpickler(in).load() instanceof PickleValue root
           && root.callee.equals(CLASS)
-          && root.state instanceof Pickled fields
+          && root.state instanceof PickleValue fields
           && in.position() == file.size()) {
         int at = fields.pairs.indexOf("storage_meta");
         if (at % 2 == 0) {
-          fields.pairs.set(at + 1, Pickled.OPAQUE);
+          fields.pairs.set(at + 1, PickleValue.OPAQUE);
         }
         var noStorages = new TorchTensors(new HashMap<>(), ByteOrder.LITTLE_ENDIAN);
         return new PickleDigest(noStorages, new PickleBudget(file.size())).of(root);

@@ -17,7 +17,8 @@ public record FileStorage(Path file, long start, long size) implements Storage {
   /** All of a file. */
   public static FileStorage of(Path file) throws IOException {
     if (Files.exists(file) && !Files.isRegularFile(file)) {
-      throw new Broken(file, "is not a regular file; save what it gives to one first");
+      throw new MalformedFileException(
+          file, "is not a regular file; save what it gives to one first");
     }
     return new FileStorage(file, 0, Files.size(file));
   }
@@ -75,7 +76,7 @@ public record FileStorage(Path file, long start, long size) implements Storage {
       unmap();
       Arena fresh = Arena.ofConfined();
       arena = fresh;
-      return Broken.in(
+      return MalformedFileException.in(
           file, () -> channel.map(FileChannel.MapMode.READ_ONLY, start + offset, bytes, fresh));
     }
 
@@ -103,7 +104,7 @@ public record FileStorage(Path file, long start, long size) implements Storage {
         }
       }
     } catch (IOException failure) {
-      throw new Broken(file, String.valueOf(failure.getMessage()));
+      throw new MalformedFileException(file, String.valueOf(failure.getMessage()));
     }
   }
 }

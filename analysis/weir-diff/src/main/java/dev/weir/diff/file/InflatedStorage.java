@@ -52,7 +52,8 @@ record InflatedStorage(Zip.Member member, long start) implements Storage {
         at += count;
       }
       if (position == size() && (int) in.getChecksum().getValue() != member.crc()) {
-        throw new Broken(file, "`" + member.name() + "` is damaged: its checksum does not match");
+        throw new MalformedFileException(
+            file, "`" + member.name() + "` is damaged: its checksum does not match");
       }
     }
 
@@ -73,10 +74,12 @@ record InflatedStorage(Zip.Member member, long start) implements Storage {
       try {
         count = from.read(buffer, 0, (int) Math.min(most, buffer.length));
       } catch (IOException failure) {
-        throw new Broken(file, "`" + member.name() + "` is damaged: " + failure.getMessage());
+        throw new MalformedFileException(
+            file, "`" + member.name() + "` is damaged: " + failure.getMessage());
       }
       if (count < 0) {
-        throw new Broken(file, "`" + member.name() + "` is shorter than its stated size");
+        throw new MalformedFileException(
+            file, "`" + member.name() + "` is shorter than its stated size");
       }
       position += count;
       return count;

@@ -1,10 +1,10 @@
 package dev.weir.diff.file;
 
 import dev.weir.tensor.DataType;
-import dev.weir.tensor.data.Arrangement;
 import dev.weir.tensor.data.Shapes;
 import dev.weir.tensor.data.Storage;
 import dev.weir.tensor.data.StoredTensor;
+import dev.weir.tensor.data.StridedLayout;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -53,16 +53,21 @@ final class Npy {
 
   private Npy() {}
 
-  static Contents read(FileStorage file) throws IOException {
-    var contents = new Contents();
+  static TensorFileContents read(FileStorage file) throws IOException {
+    var contents = new TensorFileContents();
     try (InputStream in = Files.newInputStream(file.file())) {
-      add(contents, Contents.NAMELESS, in, file.size(), at -> file.slice(at, file.size() - at));
+      add(
+          contents,
+          TensorFileContents.NAMELESS,
+          in,
+          file.size(),
+          at -> file.slice(at, file.size() - at));
     }
     return contents;
   }
 
-  static Contents readZip(List<Zip.Member> members) throws IOException {
-    var contents = new Contents();
+  static TensorFileContents readZip(List<Zip.Member> members) throws IOException {
+    var contents = new TensorFileContents();
     for (Zip.Member member : members) {
       if (!member.name().endsWith(".npy")) {
         contents.skipMember(member.name(), member.from(0, true));
@@ -71,7 +76,7 @@ final class Npy {
       String name = member.name().substring(0, member.name().length() - ".npy".length());
       try (InputStream in = member.open()) {
         var _ =
-            Broken.within(
+            MalformedFileException.within(
                 "`" + member.name() + "`",
                 () -> add(contents, name, in, member.size(), at -> member.from(at, true)));
       }
@@ -79,8 +84,12 @@ final class Npy {
     return contents;
   }
 
-  private static Contents add(
-      Contents contents, String name, InputStream in, long size, LongFunction<Storage> from)
+  private static TensorFileContents add(
+      TensorFileContents contents,
+      String name,
+      InputStream in,
+      long size,
+      LongFunction<Storage> from)
       throws IOException {
     byte[] lead = take(in, MAGIC.length() + 2);
     if (!new String(lead, StandardCharsets.ISO_8859_1).startsWith(MAGIC)) {
@@ -100,22 +109,24 @@ final class Npy {
               .formatted(length, size));
     }
     String header = new String(take(in, (int) length), StandardCharsets.UTF_8);
-    Contents.Member member = member(name, header, from.apply(start));
+    TensorFileContents.Member member = member(name, header, from.apply(start));
     contents.members().add(member);
-    if (member instanceof Contents.Found(_, StoredTensor tensor)) {
+    if (member instanceof TensorFileContents.Found(_, StoredTensor tensor)) {
       contents.skip(
-          name.equals(Contents.NAMELESS) ? Contents.EXTRA_BYTES : name + "/" + Contents.EXTRA_BYTES,
+          name.equals(TensorFileContents.NAMELESS)
+              ? TensorFileContents.EXTRA_BYTES
+              : name + "/" + TensorFileContents.EXTRA_BYTES,
           "follows the end of an array, and may be another",
           List.of(from.apply(start + tensor.length() * tensor.type().bytes())));
     }
     return contents;
   }
 
-  private static Contents.Member member(String name, String header, Storage data) {
+  private static TensorFileContents.Member member(String name, String header, Storage data) {
     Matcher descr = find(DESCR, header, "descr");
     DataType type = descr.group(2) == null ? null : TYPES.get(descr.group(2));
     if (type == null) {
-      return new Contents.Unreadable(
+      return new TensorFileContents.Unreadable(
           name, whyUnreadable(descr.group(2)), new RawBytes(header.strip(), List.of(data)));
     }
     var shape = new ArrayList<Long>();
@@ -133,8 +144,8 @@ final class Npy {
 
     ByteOrder order = descr.group(1).equals(">") ? ByteOrder.BIG_ENDIAN : ByteOrder.LITTLE_ENDIAN;
     boolean fortran = find(FORTRAN, header, "fortran_order").group(1).equals("True");
-    return new Contents.Found(
-        name, StoredTensor.of(type, shape, data, Arrangement.packed(shape, order, fortran)));
+    return new TensorFileContents.Found(
+        name, StoredTensor.of(type, shape, data, StridedLayout.packed(shape, order, fortran)));
   }
 
   private static String whyUnreadable(@Nullable String code) {

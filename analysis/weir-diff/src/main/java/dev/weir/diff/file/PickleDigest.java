@@ -19,7 +19,7 @@ final class PickleDigest {
   private final PickleBudget budget;
 
   /** The digests of objects that use no storage, and a mark for those that are being digested. */
-  private final Map<Pickled, String> known = new HashMap<>();
+  private final Map<PickleValue, String> known = new HashMap<>();
 
   PickleDigest(TorchTensors tensors, PickleBudget budget) {
     this.tensors = tensors;
@@ -34,11 +34,11 @@ final class PickleDigest {
   private String describe(Object value, List<Storage> storages, int depth) {
     budget.countVisit(depth);
     return switch (value) {
-      case Pickled object -> digest(object, storages, depth + 1);
+      case PickleValue object -> digest(object, storages, depth + 1);
       // numpy 2 renamed the module.
-      case Pickled.Name(String module, String name) ->
+      case PickleValue.Name(String module, String name) ->
           "name " + module.replace("numpy._core", "numpy.core") + " " + name;
-      case Pickled.Blob(String digest) -> "bytes " + digest;
+      case PickleValue.Blob(String digest) -> "bytes " + digest;
       case String text -> "text " + text;
       case Number number -> "number " + number;
       case Boolean truth -> truth.toString();
@@ -46,7 +46,7 @@ final class PickleDigest {
     };
   }
 
-  private String digest(Pickled object, List<Storage> storages, int depth) {
+  private String digest(PickleValue object, List<Storage> storages, int depth) {
     Optional<TorchStorage> stored = TorchStorage.of(object);
     if (stored.isPresent()) {
       TorchStorage storage = stored.get();

@@ -103,7 +103,7 @@ final class PickleInput {
       }
       sum.update(buffer, 0, count);
     }
-    return bytes == 0 ? Pickled.OPAQUE : blobOf(sum.digest());
+    return bytes == 0 ? PickleValue.OPAQUE : blobOf(sum.digest());
   }
 
   Object skip(long bytes) throws IOException {
@@ -113,7 +113,7 @@ final class PickleInput {
     } catch (EOFException _) {
       throw cutShort();
     }
-    return Pickled.OPAQUE;
+    return PickleValue.OPAQUE;
   }
 
   static MessageDigest sha256() {
@@ -130,8 +130,8 @@ final class PickleInput {
     return text.indexOf('\uFFFD') < 0 ? text : blobOf(sha256().digest(bytes));
   }
 
-  private static Pickled.Blob blobOf(byte[] digest) {
-    return new Pickled.Blob(HexFormat.of().formatHex(digest));
+  private static PickleValue.Blob blobOf(byte[] digest) {
+    return new PickleValue.Blob(HexFormat.of().formatHex(digest));
   }
 
   private void require(long bytes) {

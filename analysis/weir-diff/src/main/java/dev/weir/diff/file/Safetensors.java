@@ -1,7 +1,7 @@
 package dev.weir.diff.file;
 
+import dev.weir.base.json.Json;
 import dev.weir.dump.format.SafetensorsTypes;
-import dev.weir.dump.json.Json;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.ByteArrayInputStream;
@@ -20,7 +20,7 @@ final class Safetensors {
 
   private Safetensors() {}
 
-  static Contents read(FileStorage file) throws IOException {
+  static TensorFileContents read(FileStorage file) throws IOException {
     long length = file.slice(0, Long.BYTES).bytes().getLong();
     if (length < 0 || length > Math.min(MAX_HEADER_BYTES, file.size() - Long.BYTES)) {
       throw new IllegalArgumentException(
@@ -29,16 +29,18 @@ final class Safetensors {
     }
     byte[] text = file.slice(Long.BYTES, length).bytes().array();
     FileStorage data = file.slice(Long.BYTES + length, file.size() - Long.BYTES - length);
-    var contents = new Contents();
+    var contents = new TensorFileContents();
     long end = 0;
-    for (Described each : Broken.within("its header", () -> describe(text))) {
+    for (Described each : MalformedFileException.within("its header", () -> describe(text))) {
       if (each.from != end) {
         throw new IllegalArgumentException(
             "`%s` starts at byte %s of the data, but what comes before it ends at %s"
                 .formatted(each.name, each.from, end));
       }
       end = each.to;
-      contents.members().add(Broken.within("`" + each.name + "`", () -> member(each, data)));
+      contents
+          .members()
+          .add(MalformedFileException.within("`" + each.name + "`", () -> member(each, data)));
     }
     if (end != data.size()) {
       throw new IllegalArgumentException(
@@ -65,16 +67,16 @@ final class Safetensors {
     return all;
   }
 
-  private static Contents.Member member(Described each, FileStorage data) {
+  private static TensorFileContents.Member member(Described each, FileStorage data) {
     FileStorage bytes = data.slice(each.from, each.to - each.from);
     String name = each.json.get("dtype").string();
     Optional<DataType> type = SafetensorsTypes.typeOf(name);
     return type.isEmpty()
-        ? new Contents.Unreadable(
+        ? new TensorFileContents.Unreadable(
             each.name,
             "has the type `" + name + "`, which Weir does not read",
             new RawBytes(name + " " + each.json.get("shape").counts(), List.of(bytes)))
-        : new Contents.Found(
+        : new TensorFileContents.Found(
             each.name, StoredTensor.packed(type.get(), each.json.get("shape").counts(), bytes));
   }
 }

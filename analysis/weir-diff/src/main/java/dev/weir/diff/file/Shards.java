@@ -1,6 +1,6 @@
 package dev.weir.diff.file;
 
-import dev.weir.dump.json.Json;
+import dev.weir.base.json.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -56,45 +56,50 @@ public final class Shards {
   }
 
   /** Reads them as one. */
-  public static Contents join(List<Path> shards) throws IOException {
-    var contents = new Contents();
+  public static TensorFileContents join(List<Path> shards) throws IOException {
+    var contents = new TensorFileContents();
     var homes = new HashMap<String, Path>();
     for (Path shard : shards) {
-      Contents part = Containers.readOne(shard);
-      for (Contents.Member member : part.members()) {
+      TensorFileContents part = TensorFileFormats.readOne(shard);
+      for (TensorFileContents.Member member : part.members()) {
         Path other = homes.put(member.name(), shard);
         if (other != null && !other.equals(shard)) {
-          throw new Broken(shard, "`" + member.name() + "` is also in " + other.getFileName());
+          throw new MalformedFileException(
+              shard, "`" + member.name() + "` is also in " + other.getFileName());
         }
       }
       contents.members().addAll(part.members());
       contents.items().putAll(part.items());
       contents.companions().add(shard);
-      for (Contents.Skipped each : part.skipped()) {
+      for (TensorFileContents.Skipped each : part.skipped()) {
         String name = shard.getFileName() + "/" + each.name();
         contents
             .skipped()
-            .add(new Contents.Skipped(name, each.why(), each.bytes(), each.couldHoldTensors()));
+            .add(
+                new TensorFileContents.Skipped(
+                    name, each.why(), each.bytes(), each.couldHoldTensors()));
       }
     }
     return contents;
   }
 
-  static Contents read(Path index) throws IOException {
+  static TensorFileContents read(Path index) throws IOException {
     List<Path> listed = listedIn(index);
-    Contents contents = join(listed);
+    TensorFileContents contents = join(listed);
     skipUnlisted(listed, contents);
     Map<String, Path> lacking = homes(index);
     contents.members().forEach(member -> lacking.remove(member.name()));
     if (!lacking.isEmpty()) {
       Map.Entry<String, Path> each = lacking.entrySet().iterator().next();
-      throw new Broken(each.getValue(), "lacks `" + each.getKey() + "`, which " + index + " lists");
+      throw new MalformedFileException(
+          each.getValue(), "lacks `" + each.getKey() + "`, which " + index + " lists");
     }
     return contents;
   }
 
   /** The numbers in the shards' names may tell of one that the index leaves out. */
-  private static void skipUnlisted(List<Path> listed, Contents contents) throws IOException {
+  private static void skipUnlisted(List<Path> listed, TensorFileContents contents)
+      throws IOException {
     var seen = new HashSet<Path>();
     var inIndex = new HashSet<>(listed);
     for (Path shard : listed) {
@@ -111,7 +116,7 @@ public final class Shards {
   }
 
   private static Map<String, Path> homes(Path index) throws IOException {
-    return Broken.in(
+    return MalformedFileException.in(
         index,
         () -> {
           Json map = Json.read(index).get("weight_map");

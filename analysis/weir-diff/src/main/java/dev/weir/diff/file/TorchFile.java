@@ -38,11 +38,12 @@ final class TorchFile {
   }
 
   /** Stored members' checksums are not verified: PyTorch can leave them out, and ignores them. */
-  static Contents readZip(Zip.Member pickle, List<Zip.Member> members) throws IOException {
+  static TensorFileContents readZip(Zip.Member pickle, List<Zip.Member> members)
+      throws IOException {
     String root = pickle.name().substring(0, pickle.name().indexOf('/') + 1);
     var storages = new LinkedHashMap<String, Storage>();
     ByteOrder order = ByteOrder.LITTLE_ENDIAN;
-    var others = new Contents();
+    var others = new TensorFileContents();
     for (Zip.Member member : members) {
       if (member.name().startsWith(root + "data/")) {
         storages.put(member.name().substring((root + "data/").length()), member.from(0, false));
@@ -60,7 +61,8 @@ final class TorchFile {
     try (InputStream stream = pickle.open()) {
       var in = new PickleInput(stream, pickle.size());
       Object saved = new Unpickler(in).load();
-      Contents contents = TorchWalk.of(saved, in.position(), new TorchTensors(storages, order));
+      TensorFileContents contents =
+          StateDictFlattener.of(saved, in.position(), new TorchTensors(storages, order));
       contents.skipped().addAll(others.skipped());
       contents.skip(
           "(extra pickle bytes)",
@@ -76,7 +78,7 @@ final class TorchFile {
   }
 
   /** After three pickles about the writer come the object, its storages' keys, and their bytes. */
-  static Contents readLegacy(FileStorage file) throws IOException {
+  static TensorFileContents readLegacy(FileStorage file) throws IOException {
     try (InputStream stream = new BufferedInputStream(Files.newInputStream(file.file()))) {
       var in = new PickleInput(stream, file.size());
       for (int i = 0; i < 3; i++) {
@@ -86,11 +88,11 @@ final class TorchFile {
       Object saved = unpickler.load();
       long pickleBytes = in.position();
       var widths = new HashMap<String, Integer>();
-      for (Pickled reference : unpickler.references) {
+      for (PickleValue reference : unpickler.references) {
         TorchStorage.of(reference).ifPresent(each -> widths.put(each.key(), widthOf(each)));
       }
       var storages = new LinkedHashMap<String, Storage>();
-      for (Object key : Pickled.itemsOf(new Unpickler(in).load())) {
+      for (Object key : PickleValue.itemsOf(new Unpickler(in).load())) {
         Integer width = widths.get(key instanceof String text ? text : "");
         if (width == null) {
           throw new IllegalArgumentException("lists a storage that no tensor uses");
@@ -100,10 +102,11 @@ final class TorchFile {
         storages.put((String) key, file.slice(in.position(), bytes));
         var _ = in.skip(bytes);
       }
-      Contents contents =
-          TorchWalk.of(saved, pickleBytes, new TorchTensors(storages, ByteOrder.LITTLE_ENDIAN));
+      TensorFileContents contents =
+          StateDictFlattener.of(
+              saved, pickleBytes, new TorchTensors(storages, ByteOrder.LITTLE_ENDIAN));
       contents.skip(
-          Contents.EXTRA_BYTES,
+          TensorFileContents.EXTRA_BYTES,
           "follows the last storage, and may be another save",
           List.of(file.slice(in.position(), file.size() - in.position())));
       return contents;

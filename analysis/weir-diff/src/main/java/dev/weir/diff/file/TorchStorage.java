@@ -37,19 +37,19 @@ record TorchStorage(String key, String kind, long start, long length) {
    * The id is ("storage", class, key, device, length), and in a legacy file then a view or None.
    */
   static Optional<TorchStorage> of(Object value) {
-    List<Object> id = Pickled.itemsOf(value);
-    if (!(value instanceof Pickled reference && reference.persistent)
+    List<Object> id = PickleValue.itemsOf(value);
+    if (!(value instanceof PickleValue reference && reference.persistent)
         || (!id.isEmpty() && id.getFirst().equals("module"))) {
       return Optional.empty();
     }
     if (id.size() < 5
-        || !(id.get(1) instanceof Pickled.Name kind)
+        || !(id.get(1) instanceof PickleValue.Name kind)
         || !(id.get(2) instanceof String key)
         || !(id.get(4) instanceof Long length)) {
       throw new IllegalArgumentException("a reference to a storage is damaged");
     }
 
-    List<Object> view = id.size() > 5 ? Pickled.itemsOf(id.get(5)) : List.of();
+    List<Object> view = id.size() > 5 ? PickleValue.itemsOf(id.get(5)) : List.of();
     return Optional.of(
         view.size() == 3 && view.get(1) instanceof Long start && view.get(2) instanceof Long size
             ? new TorchStorage(key, kind.name(), start, size)

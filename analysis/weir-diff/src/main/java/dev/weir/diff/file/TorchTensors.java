@@ -1,9 +1,9 @@
 package dev.weir.diff.file;
 
 import dev.weir.tensor.DataType;
-import dev.weir.tensor.data.Arrangement;
 import dev.weir.tensor.data.Storage;
 import dev.weir.tensor.data.StoredTensor;
+import dev.weir.tensor.data.StridedLayout;
 import java.nio.ByteOrder;
 import java.util.HashSet;
 import java.util.List;
@@ -31,7 +31,7 @@ final class TorchTensors {
   }
 
   /** Lists the storages that nothing has used as skipped. */
-  void skipUnused(Contents contents) {
+  void skipUnused(TensorFileContents contents) {
     storages.forEach(
         (key, storage) -> {
           if (!used.contains(key)) {
@@ -42,20 +42,20 @@ final class TorchTensors {
   }
 
   /** A storage that was saved by itself is a vector. */
-  Contents.Member ofStorage(String name, TorchStorage storage, Supplier<RawBytes> bytes) {
+  TensorFileContents.Member ofStorage(String name, TorchStorage storage, Supplier<RawBytes> bytes) {
     Optional<DataType> type = storage.type();
     if (type.isEmpty()) {
       return ofUnknownType(name, storage.kind(), bytes);
     }
-    var arrangement = new Arrangement(storage.start(), List.of(1L), order, false, false, null);
-    return new Contents.Found(
+    var arrangement = new StridedLayout(storage.start(), List.of(1L), order, false, false, null);
+    return new TensorFileContents.Found(
         name, StoredTensor.of(type.get(), List.of(storage.length()), find(storage), arrangement));
   }
 
-  Contents.Member rebuild(
+  TensorFileContents.Member rebuild(
       String name, String function, List<Object> arguments, Supplier<RawBytes> bytes) {
     if (!function.matches("_rebuild_(npu_)?tensor(_v[23])?")) {
-      return new Contents.Unreadable(
+      return new TensorFileContents.Unreadable(
           name, "is a kind of tensor that Weir does not read (" + function + ")", bytes.get());
     }
     Optional<TorchStorage> storage =
@@ -65,7 +65,7 @@ final class TorchTensors {
     }
     boolean typed = function.endsWith("_v3");
     String typeName =
-        typed && optional(arguments, AFTER_HOOKS) instanceof Pickled.Name own
+        typed && optional(arguments, AFTER_HOOKS) instanceof PickleValue.Name own
             ? own.name()
             : typed
                 ? "unknown"
@@ -76,14 +76,14 @@ final class TorchTensors {
     }
     Object flags = optional(arguments, typed ? AFTER_HOOKS + 1 : AFTER_HOOKS);
     var arrangement =
-        new Arrangement(
+        new StridedLayout(
             storage.get().start() + offset,
             numbers(arguments.get(3)),
             order,
             isSet(flags, "neg"),
             isSet(flags, "conj"),
             null);
-    return new Contents.Found(
+    return new TensorFileContents.Found(
         name,
         StoredTensor.of(type.get(), numbers(arguments.get(2)), find(storage.get()), arrangement));
   }
@@ -97,17 +97,18 @@ final class TorchTensors {
     return found;
   }
 
-  private static Contents.Member ofUnknownType(String name, String type, Supplier<RawBytes> bytes) {
-    return new Contents.Unreadable(
+  private static TensorFileContents.Member ofUnknownType(
+      String name, String type, Supplier<RawBytes> bytes) {
+    return new TensorFileContents.Unreadable(
         name, "has the type " + type + ", which Weir does not read", bytes.get());
   }
 
   private static Object optional(List<Object> arguments, int index) {
-    return index < arguments.size() ? arguments.get(index) : Pickled.OPAQUE;
+    return index < arguments.size() ? arguments.get(index) : PickleValue.OPAQUE;
   }
 
   private static boolean isSet(Object flags, String flag) {
-    List<Object> pairs = flags instanceof Pickled mapping ? mapping.pairs : List.of();
+    List<Object> pairs = flags instanceof PickleValue mapping ? mapping.pairs : List.of();
     int at = pairs.indexOf(flag);
     return at % 2 == 0 && (pairs.get(at + 1).equals(true) || pairs.get(at + 1).equals(1L));
   }
@@ -115,10 +116,10 @@ final class TorchTensors {
   /** A tuple of them, or a {@code torch.Size} of one. */
   private static List<Long> numbers(Object value) {
     Object tuple =
-        value instanceof Pickled size && size.arguments.size() == 1
+        value instanceof PickleValue size && size.arguments.size() == 1
             ? size.arguments.getFirst()
             : value;
-    if (!(tuple instanceof Pickled sequence)
+    if (!(tuple instanceof PickleValue sequence)
         || !sequence.items.stream().allMatch(Long.class::isInstance)) {
       throw new IllegalArgumentException("its shape or its strides are damaged");
     }

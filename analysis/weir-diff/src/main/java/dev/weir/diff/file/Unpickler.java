@@ -1,6 +1,6 @@
 package dev.weir.diff.file;
 
-import static dev.weir.diff.file.Pickled.OPAQUE;
+import static dev.weir.diff.file.PickleValue.OPAQUE;
 
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -11,15 +11,15 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Follows a pickle of any protocol to the {@link Pickled} that describes it. The opcodes' names are
- * pickletools'.
+ * Follows a pickle of any protocol to the {@link PickleValue} that describes it. The opcodes' names
+ * are pickletools'.
  */
 final class Unpickler {
   /** Enough for a million tensors. */
   private static final int MAX_OPCODES = 40_000_000;
 
   /** Every reference to something outside the pickle. */
-  final List<Pickled> references = new ArrayList<>();
+  final List<PickleValue> references = new ArrayList<>();
 
   private final PickleInput in;
   private final List<Object> stack = new ArrayList<>();
@@ -73,7 +73,7 @@ final class Unpickler {
           case 'B' /* BINBYTES */ -> in.blob(in.number(4));
           case 0x8E /* BINBYTES8 */, 0x96 /* BYTEARRAY8 */ -> in.blob(in.number(8));
           case 0x82 /* EXT1 */, 0x83 /* EXT2 */, 0x84 /* EXT4 */ -> in.skip(1L << (opcode - 0x82));
-          case 'c' /* GLOBAL */ -> new Pickled.Name(in.line(), in.line());
+          case 'c' /* GLOBAL */ -> new PickleValue.Name(in.line(), in.line());
           case 'g' /* GET */ -> recall(decimal(in.line()));
           case 'h' /* BINGET */ -> recall(in.number(1));
           case 'j' /* LONG_BINGET */ -> recall(in.number(4));
@@ -89,16 +89,17 @@ final class Unpickler {
               ')' /* EMPTY_TUPLE */,
               '}' /* EMPTY_DICT */,
               0x8F /* EMPTY_SET */ ->
-              Pickled.of(List.of());
-          case 'l' /* LIST */, 't' /* TUPLE */, 0x91 /* FROZENSET */ -> Pickled.of(popToMark());
+              PickleValue.of(List.of());
+          case 'l' /* LIST */, 't' /* TUPLE */, 0x91 /* FROZENSET */ -> PickleValue.of(popToMark());
           case 0x85 /* TUPLE1 */, 0x86 /* TUPLE2 */, 0x87 /* TUPLE3 */ ->
-              Pickled.of(pop(opcode - 0x84));
-          case 'd' /* DICT */ -> addPairs(popToMark(), Pickled.of(List.of()));
+              PickleValue.of(pop(opcode - 0x84));
+          case 'd' /* DICT */ -> addPairs(popToMark(), PickleValue.of(List.of()));
           case 0x93 /* STACK_GLOBAL */ -> name(pop(2));
           case 'R' /* REDUCE */, 0x81 /* NEWOBJ */ -> call(pop(2));
           case 0x92 /* NEWOBJ_EX */ -> callWithKeywords(pop(3));
-          case 'i' /* INST */ -> new Pickled(new Pickled.Name(in.line(), in.line()), popToMark());
-          case 'o' /* OBJ */ -> new Pickled(OPAQUE, popToMark());
+          case 'i' /* INST */ ->
+              new PickleValue(new PickleValue.Name(in.line(), in.line()), popToMark());
+          case 'o' /* OBJ */ -> new PickleValue(OPAQUE, popToMark());
           case 'Q' /* BINPERSID */ -> refer(pop());
           case 'P' /* PERSID */ -> refer(in.line());
           default -> null;
@@ -124,9 +125,9 @@ final class Unpickler {
       case 'u' /* SETITEMS */ -> addPairs(popToMark(), container());
       case 'b' /* BUILD */ -> {
         Object state = pop();
-        Pickled object = container();
+        PickleValue object = container();
         object.state =
-            object.state.equals(OPAQUE) ? state : Pickled.of(List.of(object.state, state));
+            object.state.equals(OPAQUE) ? state : PickleValue.of(List.of(object.state, state));
       }
       default -> throw new IllegalArgumentException("0x%02x is no opcode".formatted(opcode));
     }
@@ -137,19 +138,19 @@ final class Unpickler {
     return line.matches("-?[0-9]{1,18}L?") ? Long.valueOf(line.replace("L", "")) : line;
   }
 
-  private static Pickled.Name name(List<Object> parts) {
+  private static PickleValue.Name name(List<Object> parts) {
     if (parts.getFirst() instanceof String module && parts.getLast() instanceof String name) {
-      return new Pickled.Name(module, name);
+      return new PickleValue.Name(module, name);
     }
     throw new IllegalArgumentException("a class's name is no text");
   }
 
-  private static Pickled call(List<Object> parts) {
-    return new Pickled(parts.getFirst(), Pickled.itemsOf(parts.get(1)));
+  private static PickleValue call(List<Object> parts) {
+    return new PickleValue(parts.getFirst(), PickleValue.itemsOf(parts.get(1)));
   }
 
-  private static Pickled callWithKeywords(List<Object> parts) {
-    Pickled object = call(parts);
+  private static PickleValue callWithKeywords(List<Object> parts) {
+    PickleValue object = call(parts);
     object.items.add(parts.getLast());
     return object;
   }
@@ -158,9 +159,9 @@ final class Unpickler {
     return line instanceof String text ? text.replaceAll("^['\"]|['\"]$", "") : line;
   }
 
-  private Pickled refer(Object id) {
-    List<Object> parts = Pickled.itemsOf(id);
-    Pickled reference = Pickled.of(parts.subList(0, Math.min(parts.size(), 8)));
+  private PickleValue refer(Object id) {
+    List<Object> parts = PickleValue.itemsOf(id);
+    PickleValue reference = PickleValue.of(parts.subList(0, Math.min(parts.size(), 8)));
     reference.persistent = true;
     references.add(reference);
     return reference;
@@ -178,7 +179,7 @@ final class Unpickler {
     container().items.addAll(items);
   }
 
-  private static Pickled addPairs(List<Object> pairs, Pickled mapping) {
+  private static PickleValue addPairs(List<Object> pairs, PickleValue mapping) {
     if (pairs.size() % 2 != 0) {
       throw new IllegalArgumentException("a key has no value");
     }
@@ -186,8 +187,8 @@ final class Unpickler {
     return mapping;
   }
 
-  private Pickled container() {
-    if (top() instanceof Pickled container) {
+  private PickleValue container() {
+    if (top() instanceof PickleValue container) {
       return container;
     }
     throw new IllegalArgumentException("it adds to what is no container");

@@ -69,7 +69,8 @@ final class Zip {
         throw new IllegalArgumentException("has two members named `" + entry.getName() + "`");
       }
       if (!entry.isDirectory()) {
-        members.add(Broken.within("`" + entry.getName() + "`", () -> member(file, entry)));
+        members.add(
+            MalformedFileException.within("`" + entry.getName() + "`", () -> member(file, entry)));
       }
     }
     return new Archive(members, ZipGaps.of(file, entries));

@@ -1,12 +1,12 @@
 package dev.weir.diff.source;
 
-import dev.weir.diff.file.Containers;
-import dev.weir.diff.file.Contents;
 import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.LogsAndConfig;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.Shards;
-import dev.weir.dump.format.Repeats;
+import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.file.TensorFileFormats;
+import dev.weir.dump.format.UniqueNames;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,22 +24,22 @@ final class Folder {
    * @param file its path from the top folder
    * @param stem the same with no extension
    */
-  private record Unit(String file, String stem, Side side) {}
+  private record Unit(String file, String stem, TensorSet side) {}
 
   private final List<Unit> units = new ArrayList<>();
 
   /** The real paths of those that are known to be no runs, since links may lead to them again. */
   private final Set<Path> plainFolders = new HashSet<>();
 
-  private final Side into;
+  private final TensorSet into;
   private final FolderWalk walk;
 
-  private Folder(Side into, FolderWalk walk) {
+  private Folder(TensorSet into, FolderWalk walk) {
     this.into = into;
     this.walk = walk;
   }
 
-  static void read(Path top, Side into, FolderWalk walk) throws IOException {
+  static void read(Path top, TensorSet into, FolderWalk walk) throws IOException {
     var folder = new Folder(into, walk);
     walk.enter(top, entries -> folder.read(entries, ""));
     folder.join();
@@ -48,28 +48,28 @@ final class Folder {
   private void join() {
     var stems = new HashMap<String, Integer>();
     units.forEach(unit -> stems.merge(unit.stem, 1, Integer::sum));
-    List<Side> readable =
+    List<TensorSet> readable =
         units.stream()
             .map(Unit::side)
-            .filter(side -> side.entries.stream().anyMatch(Entry::isReadable))
+            .filter(side -> side.entries.stream().anyMatch(TensorEntry::isReadable))
             .toList();
-    var names = new Repeats();
+    var names = new UniqueNames();
     for (Unit unit : units) {
       String prefix = stems.getOrDefault(unit.stem, 0) > 1 ? unit.file : unit.stem;
       boolean sole = readable.equals(List.of(unit.side));
       into.warnings.addAll(unit.side.warnings);
       unit.side.items.forEach((key, item) -> into.items.put(sole ? key : prefix + "/" + key, item));
-      for (Entry entry : unit.side.unread) {
+      for (TensorEntry entry : unit.side.unread) {
         into.unread.add(entry.named(prefix + "/" + entry.name(), sole ? entry.name() : null));
       }
-      for (Entry entry : unit.side.entries) {
-        Entry named = name(entry, prefix, sole, unit.side.entries.size() == 1);
-        Entry.Place place = entry.place();
+      for (TensorEntry entry : unit.side.entries) {
+        TensorEntry named = name(entry, prefix, sole, unit.side.entries.size() == 1);
+        TensorEntry.Place place = entry.place();
         into.entries.add(
             place.step() == null && place.rank() == null
                 ? named
                     .named(names.unique(named.name()), named.alias())
-                    .at(new Entry.Place(null, null, into.entries.size()))
+                    .at(new TensorEntry.Place(null, null, into.entries.size()))
                 : named);
       }
       if (sole) {
@@ -82,8 +82,8 @@ final class Folder {
   /**
    * The sole unit of a folder reads as it would by itself, so that a model's folder is its model.
    */
-  private static Entry name(Entry entry, String prefix, boolean sole, boolean alone) {
-    if (entry.name().equals(Contents.NAMELESS)) {
+  private static TensorEntry name(TensorEntry entry, String prefix, boolean sole, boolean alone) {
+    if (entry.name().equals(TensorFileContents.NAMELESS)) {
       return entry.named(prefix, null);
     }
     String full = prefix + "/" + entry.name();
@@ -95,7 +95,7 @@ final class Folder {
       String name = entry.getFileName().toString();
       if (name.matches("(?s)[^.].*\\.(safetensors|bin|pt|pth)\\.index\\.json")) {
         String whole = name.substring(0, name.length() - Shards.INDEX.length());
-        add(prefix + whole, entry, Containers.read(entry));
+        add(prefix + whole, entry, TensorFileFormats.read(entry));
       }
     }
     var rest = new ArrayList<Path>();
@@ -125,7 +125,7 @@ final class Folder {
         return false;
       }
       String name = prefix + entry.getFileName();
-      Side run = Side.part(entry);
+      TensorSet run = TensorSet.part(entry);
       Path real = entry.toRealPath();
       if (!plainFolders.contains(real) && run.readRun(entry, walk)) {
         units.add(new Unit(name, name, run));
@@ -135,23 +135,24 @@ final class Folder {
       }
       return true;
     }
-    if (!Containers.isTensorFile(entry)) {
+    if (!TensorFileFormats.isTensorFile(entry)) {
       return false;
     }
     List<Path> shards = Shards.siblingsOf(entry);
-    Contents contents = shards.size() == 1 ? Containers.read(entry) : Shards.join(shards);
+    TensorFileContents contents =
+        shards.size() == 1 ? TensorFileFormats.read(entry) : Shards.join(shards);
     add(prefix + Shards.wholeName(entry), entry, contents);
     return true;
   }
 
-  private void add(String name, Path file, Contents contents) throws IOException {
-    Side side = Side.part(file);
+  private void add(String name, Path file, TensorFileContents contents) throws IOException {
+    TensorSet side = TensorSet.part(file);
     side.add(file, contents);
     into.files.claimAll(side.files);
     if (side.entries.isEmpty() && side.unread.isEmpty()) {
       RawBytes bytes = RawBytes.of(FileStorage.of(file));
       into.addUnread(
-          name, null, null, new Entry.Unreadable(file, "holds no tensors", bytes, false));
+          name, null, null, new TensorEntry.Unreadable(file, "holds no tensors", bytes, false));
     }
     units.add(new Unit(name, name.substring(0, name.lastIndexOf('.')), side));
   }

@@ -1,6 +1,6 @@
 package dev.weir.diff.source;
 
-import dev.weir.diff.file.Broken;
+import dev.weir.diff.file.MalformedFileException;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -62,8 +62,8 @@ final class FolderWalk {
     }
   }
 
-  private Broken exceeded(String what, int limit) {
-    return new Broken(
+  private MalformedFileException exceeded(String what, int limit) {
+    return new MalformedFileException(
         top,
         String.format(Locale.ROOT, what, limit) + ", which is the limit; name a folder within it");
   }

@@ -1,10 +1,10 @@
 package dev.weir.diff.source;
 
-import dev.weir.diff.file.Broken;
+import dev.weir.base.json.Json;
 import dev.weir.diff.file.FileStorage;
+import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.dump.format.Provenance;
-import dev.weir.dump.json.Json;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -33,7 +33,7 @@ final class Msprobe {
 
   private Msprobe() {}
 
-  static boolean read(Path path, Side into) throws IOException {
+  static boolean read(Path path, TensorSet into) throws IOException {
     String name = Listing.nameOf(path);
     boolean isIndex =
         name.toLowerCase(Locale.ROOT).endsWith(".json")
@@ -78,7 +78,7 @@ final class Msprobe {
   }
 
   /** Processes with no rank are numbered in the order of their ids. */
-  private static boolean readStep(Path folder, @Nullable Integer step, Side into)
+  private static boolean readStep(Path folder, @Nullable Integer step, TensorSet into)
       throws IOException {
     List<Path> ranks =
         Listing.matching(folder, RANK).stream()
@@ -98,7 +98,8 @@ final class Msprobe {
     return !ranks.isEmpty();
   }
 
-  private static void readRank(Path folder, Path index, @Nullable Integer step, int rank, Side into)
+  private static void readRank(
+      Path folder, Path index, @Nullable Integer step, int rank, TensorSet into)
       throws IOException {
     int before = into.entries.size();
     into.files.scope(folder, step, rank, "");
@@ -112,21 +113,21 @@ final class Msprobe {
           DEBUG,
           step,
           rank,
-          new Entry.Unreadable(
+          new TensorEntry.Unreadable(
               debug,
               "has statistics of variables that the program saved, which Weir does not read",
               RawBytes.of(FileStorage.of(debug)),
               true));
     }
     if (Files.exists(index) && Files.size(index) > 0) {
-      Json dump = Broken.in(index, () -> Json.read(index));
+      Json dump = MalformedFileException.in(index, () -> Json.read(index));
       if (!(dump.value() instanceof Map<?, ?> top && top.containsKey("data"))) {
-        throw new Broken(
+        throw new MalformedFileException(
             index, "holds no tensors: it is JSON, but no msprobe dump, which has `data`");
       }
       Map<String, List<String>> sites = sites(folder.resolve("stack.json"));
       var _ =
-          Broken.in(
+          MalformedFileException.in(
               index, () -> new MsprobeIndex(index, step, rank, into).read(dump.get("data"), sites));
     }
     if (into.entries.size() == before) {
@@ -134,10 +135,11 @@ final class Msprobe {
           folder + ": its index lists nothing, as after a crash, so its order is not known");
       for (Listing.Match file :
           Listing.matching(index.resolveSibling(TENSORS), "(.+)\\.(pt|npy)")) {
-        var place = new Entry.Place(step, rank, into.entries.size() - before);
+        var place = new TensorEntry.Place(step, rank, into.entries.size() - before);
         String name = file.name().group(1);
         into.entries.add(
-            new Entry(name, place, into.readLone(file.path(), name, step, rank), Provenance.NONE));
+            new TensorEntry(
+                name, place, into.readLone(file.path(), name, step, rank), Provenance.NONE));
       }
     }
   }
@@ -148,7 +150,7 @@ final class Msprobe {
     if (!Files.exists(file) || Files.size(file) == 0) {
       return sites;
     }
-    return Broken.in(
+    return MalformedFileException.in(
         file,
         () -> {
           for (Map.Entry<String, Json> member : Json.read(file).members().entrySet()) {

@@ -1,14 +1,14 @@
 package dev.weir.diff.source;
 
+import dev.weir.base.json.Json;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
-import dev.weir.dump.format.Repeats;
-import dev.weir.dump.json.Json;
+import dev.weir.dump.format.UniqueNames;
 import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Scalar;
 import dev.weir.tensor.data.Shapes;
 import dev.weir.tensor.data.Summary;
-import dev.weir.tensor.data.Value;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -45,20 +45,20 @@ final class MsprobeIndex {
   private final Path index;
   private final @Nullable Integer step;
   private final int rank;
-  private final Side into;
-  private final Repeats names = new Repeats();
+  private final TensorSet into;
+  private final UniqueNames names = new UniqueNames();
   private final Map<String, Integer> gradients = new HashMap<>();
   private long order;
   private int absentFiles;
 
-  MsprobeIndex(Path index, @Nullable Integer step, int rank, Side into) {
+  MsprobeIndex(Path index, @Nullable Integer step, int rank, TensorSet into) {
     this.index = index;
     this.step = step;
     this.rank = rank;
     this.into = into;
   }
 
-  Side read(Json data, Map<String, List<String>> sites) throws IOException {
+  TensorSet read(Json data, Map<String, List<String>> sites) throws IOException {
     for (Map.Entry<String, Json> call : data.members().entrySet()) {
       readCall(call.getKey(), call.getValue(), sites.getOrDefault(call.getKey(), List.of()));
     }
@@ -173,8 +173,11 @@ final class MsprobeIndex {
   private String add(String name, Json tensor, Provenance provenance) throws IOException {
     String unique = names.unique(name);
     into.entries.add(
-        new Entry(
-            unique, new Entry.Place(step, rank, order++), contentOf(unique, tensor), provenance));
+        new TensorEntry(
+            unique,
+            new TensorEntry.Place(step, rank, order++),
+            contentOf(unique, tensor),
+            provenance));
     return unique;
   }
 
@@ -185,7 +188,7 @@ final class MsprobeIndex {
         name,
         step,
         rank,
-        new Entry.Unreadable(index, "is memory that nothing has written", null, false));
+        new TensorEntry.Unreadable(index, "is memory that nothing has written", null, false));
   }
 
   /** The folder that the index names is the writer's, so only the file's own name is used. */
@@ -197,7 +200,7 @@ final class MsprobeIndex {
     return List.of(index.resolveSibling(Msprobe.TENSORS).resolve(file), index.resolveSibling(file));
   }
 
-  private Entry.Content contentOf(String name, Json tensor) throws IOException {
+  private TensorEntry.Content contentOf(String name, Json tensor) throws IOException {
     List<Path> files = filesOf(tensor);
     for (Path file : files) {
       if (Files.isRegularFile(file)) {
@@ -212,7 +215,7 @@ final class MsprobeIndex {
     }
     // A CRC of its bytes stands for them.
     boolean hasCrc = tensor.get("md5").value() instanceof String digits && !digits.isEmpty();
-    return new Entry.Unreadable(
+    return new TensorEntry.Unreadable(
         index,
         "has the type " + dtype + ", which Weir does not read",
         hasCrc ? new RawBytes(figuresOf(tensor), List.of()) : null,
@@ -220,19 +223,19 @@ final class MsprobeIndex {
   }
 
   /** For a complex tensor msprobe gives the figures of its magnitudes. */
-  private static Entry.Statistics statisticsOf(Json tensor, DataType type) {
+  private static TensorEntry.Statistics statisticsOf(Json tensor, DataType type) {
     List<Long> shape = tensor.get("shape").counts();
     long length = Shapes.length(shape);
-    Value mean = figure(tensor.get("Mean"));
-    Value norm = figure(tensor.get("Norm"));
-    return new Entry.Statistics(
+    Scalar mean = figure(tensor.get("Mean"));
+    Scalar norm = figure(tensor.get("Norm"));
+    return new TensorEntry.Statistics(
         type,
         shape,
         new Summary(
             figure(tensor.get("Min")),
             figure(tensor.get("Max")),
-            mean instanceof Value.Real || mean instanceof Value.Whole
-                ? new Value.Real(mean.real() * (double) length)
+            mean instanceof Scalar.Real || mean instanceof Scalar.Whole
+                ? new Scalar.Real(mean.real() * (double) length)
                 : null,
             norm == null ? null : norm.real(),
             null,
@@ -256,14 +259,14 @@ final class MsprobeIndex {
   }
 
   /** Python's own spellings occur as strings too; any other string says that there is no figure. */
-  private static @Nullable Value figure(Json json) {
+  private static @Nullable Scalar figure(Json json) {
     if (!(json.value() instanceof String text)) {
       return IndexEntry.value(json);
     }
     return switch (text.toLowerCase(Locale.ROOT)) {
-      case "nan" -> new Value.Real(Double.NaN);
-      case "inf", "infinity" -> new Value.Real(Double.POSITIVE_INFINITY);
-      case "-inf", "-infinity" -> new Value.Real(Double.NEGATIVE_INFINITY);
+      case "nan" -> new Scalar.Real(Double.NaN);
+      case "inf", "infinity" -> new Scalar.Real(Double.POSITIVE_INFINITY);
+      case "-inf", "-infinity" -> new Scalar.Real(Double.NEGATIVE_INFINITY);
       default -> null;
     };
   }

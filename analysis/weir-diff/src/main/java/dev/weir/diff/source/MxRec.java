@@ -1,10 +1,10 @@
 package dev.weir.diff.source;
 
-import dev.weir.diff.file.Broken;
-import dev.weir.diff.file.Containers;
-import dev.weir.diff.file.Contents;
+import dev.weir.base.json.Json;
+import dev.weir.diff.file.MalformedFileException;
+import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.file.TensorFileFormats;
 import dev.weir.dump.format.Provenance;
-import dev.weir.dump.json.Json;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
@@ -32,14 +32,14 @@ final class MxRec {
   private static final String NUMBER = "([0-9]{1,9})";
   private static final int PHASE_SHIFT = 40;
 
-  final Side into;
-  private final Map<Entry.Place, Integer> counts = new HashMap<>();
+  final TensorSet into;
+  private final Map<TensorEntry.Place, Integer> counts = new HashMap<>();
 
-  private MxRec(Side into) {
+  private MxRec(TensorSet into) {
     this.into = into;
   }
 
-  static boolean read(Path run, Side into) throws IOException {
+  static boolean read(Path run, TensorSet into) throws IOException {
     if (Listing.matching(run, "01dump_dataset|02dump_model|03dump_loss|04dump_op").isEmpty()) {
       return false;
     }
@@ -62,7 +62,8 @@ final class MxRec {
         Listing.matching(run.resolve("03dump_loss"), NUMBER + "_rank_loss\\.json")) {
       into.files.claim(file.path());
       var _ =
-          Broken.in(file.path(), () -> reader.readLosses(Json.read(file.path()), file.number(1)));
+          MalformedFileException.in(
+              file.path(), () -> reader.readLosses(Json.read(file.path()), file.number(1)));
     }
     into.files.claim(run.resolve("dump_info.json"));
     new OpDumps(reader, updateOps(run.resolve("dump_info.json"))).read(run.resolve("04dump_op"));
@@ -74,39 +75,40 @@ final class MxRec {
       Phase phase,
       int step,
       @Nullable Integer rank,
-      Entry.Content content,
+      TensorEntry.Content content,
       Provenance provenance) {
     @SuppressWarnings("EnumOrdinal") // The phases are declared in their order.
     long start = (long) phase.ordinal() << PHASE_SHIFT;
-    int count = counts.merge(new Entry.Place(step, rank, start), 1, Integer::sum);
+    int count = counts.merge(new TensorEntry.Place(step, rank, start), 1, Integer::sum);
     into.entries.add(
-        new Entry(name, new Entry.Place(step, rank, start + count), content, provenance));
+        new TensorEntry(
+            name, new TensorEntry.Place(step, rank, start + count), content, provenance));
   }
 
   private void readModels(Path folder) throws IOException {
     for (Listing.Match index :
         Listing.matching(folder, "model(?:\\.ckpt)?-" + NUMBER + "\\.index")) {
-      Contents contents = Containers.read(index.path());
+      TensorFileContents contents = TensorFileFormats.read(index.path());
       into.addSkipped(index.path(), contents, "model/", index.number(1), null);
-      for (Contents.Member member : contents.members()) {
+      for (TensorFileContents.Member member : contents.members()) {
         add(
             "model/" + member.name(),
             Phase.CHECKPOINT,
             index.number(1),
             null,
-            Side.contentOf(index.path(), member),
+            TensorSet.contentOf(index.path(), member),
             Provenance.NONE);
       }
     }
     for (Listing.Match model : Listing.matching(folder, "sparse-model(?:\\.ckpt)?-" + NUMBER)) {
       into.files.scope(model.path(), model.number(1), null, "sparse/");
       for (Path table : Listing.of(model.path())) {
-        Side parts = Side.part(table);
+        TensorSet parts = TensorSet.part(table);
         if (!SparseTable.read(table, parts) && Files.isDirectory(table)) {
-          throw new Broken(table, "is no sparse table: it has no key/slice.data");
+          throw new MalformedFileException(table, "is no sparse table: it has no key/slice.data");
         }
         into.files.claimAll(parts.files);
-        for (Entry part : parts.entries) {
+        for (TensorEntry part : parts.entries) {
           String name = "sparse/" + Listing.nameOf(table) + "/" + part.name();
           add(
               name,
@@ -143,7 +145,7 @@ final class MxRec {
                   Phase.LOSS,
                   Integer.parseInt(step),
                   rank,
-                  new Entry.Elements(tensor, null),
+                  new TensorEntry.Elements(tensor, null),
                   Provenance.NONE);
             });
     return this;
@@ -155,7 +157,7 @@ final class MxRec {
     if (!Files.exists(info)) {
       return names;
     }
-    return Broken.in(
+    return MalformedFileException.in(
         info,
         () -> {
           for (Json table : Json.read(info).get("dump_emb_op_info").members().values()) {

@@ -1,10 +1,10 @@
 package dev.weir.diff.source;
 
 import dev.weir.diff.file.CannDump;
-import dev.weir.diff.file.Containers;
-import dev.weir.diff.file.Contents;
+import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.file.TensorFileFormats;
 import dev.weir.dump.format.Provenance;
-import dev.weir.dump.format.Repeats;
+import dev.weir.dump.format.UniqueNames;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.file.Path;
@@ -26,7 +26,10 @@ final class OpDumps {
   private record Scope(int rank, int step) {}
 
   private record Call(
-      String op, BigInteger time, Map<String, Entry.Content> tensors, Map<Path, Contents> files) {}
+      String op,
+      BigInteger time,
+      Map<String, TensorEntry.Content> tensors,
+      Map<Path, TensorFileContents> files) {}
 
   private final MxRec run;
   private final Set<String> updates;
@@ -62,10 +65,10 @@ final class OpDumps {
     var found = new LinkedHashMap<String, Call>();
     for (Listing.Match raw : Listing.matching(folder, CALL)) {
       Call call = callOf(raw);
-      Contents contents = CannDump.read(raw.path());
+      TensorFileContents contents = CannDump.read(raw.path());
       call.files.put(raw.path(), contents);
-      for (Contents.Member member : contents.members()) {
-        call.tensors.put(member.name(), Side.contentOf(raw.path(), member));
+      for (TensorFileContents.Member member : contents.members()) {
+        call.tensors.put(member.name(), TensorSet.contentOf(raw.path(), member));
       }
       found.put(raw.name().group(1), call);
     }
@@ -79,9 +82,9 @@ final class OpDumps {
         }
         Call call = found.computeIfAbsent(npy.name().group(1), _ -> callOf(npy));
         if (!call.tensors.containsKey(npy.name().group(4))) {
-          Contents contents = Containers.read(npy.path());
+          TensorFileContents contents = TensorFileFormats.read(npy.path());
           call.files.put(npy.path(), contents);
-          call.tensors.put(npy.name().group(4), Side.lone(npy.path(), contents));
+          call.tensors.put(npy.name().group(4), TensorSet.lone(npy.path(), contents));
         }
       }
     }
@@ -97,7 +100,7 @@ final class OpDumps {
   }
 
   private void add(Scope scope, List<Call> all) {
-    var names = new Repeats();
+    var names = new UniqueNames();
     all.sort(Comparator.comparing(Call::time).thenComparing(Call::op));
     for (Call call : all) {
       boolean updating = updates.contains(call.op) || call.op.matches("(?is).*update.*");

@@ -1,10 +1,10 @@
 package dev.weir.diff.source;
 
-import dev.weir.diff.file.Broken;
+import dev.weir.base.json.Json;
 import dev.weir.diff.file.FileStorage;
+import dev.weir.diff.file.MalformedFileException;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
-import dev.weir.dump.json.Json;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
@@ -23,7 +23,7 @@ final class SparseTable {
   private SparseTable() {}
 
   /** The PyTorch side has a folder for each rank, and an old saver a file for each. */
-  static boolean read(Path table, Side into) throws IOException {
+  static boolean read(Path table, TensorSet into) throws IOException {
     boolean found = readSlices(table, null, into);
     for (Listing.Match rank : Listing.matching(table, "rank([0-9]{1,9})")) {
       found |= readSlices(rank.path(), rank.number(1), into);
@@ -31,7 +31,7 @@ final class SparseTable {
     return found;
   }
 
-  private static boolean readSlices(Path folder, @Nullable Integer rank, Side into)
+  private static boolean readSlices(Path folder, @Nullable Integer rank, TensorSet into)
       throws IOException {
     List<Listing.Match> slices =
         Listing.matching(folder.resolve(KEYS), "(slice(?:_([0-9]{1,9}))?)\\.data");
@@ -46,10 +46,11 @@ final class SparseTable {
       for (Path part : parts.isEmpty() ? List.of(folder.resolve(KEYS)) : parts) {
         StoredTensor rows = parts.isEmpty() ? keys : tensor(part, name, false, rank != null, into);
         into.entries.add(
-            new Entry(
+            new TensorEntry(
                 Listing.nameOf(part),
-                new Entry.Place(null, whose, into.entries.size()),
-                Broken.in(part.resolve(name + ".data"), () -> new Entry.Elements(rows, keys)),
+                new TensorEntry.Place(null, whose, into.entries.size()),
+                MalformedFileException.in(
+                    part.resolve(name + ".data"), () -> new TensorEntry.Elements(rows, keys)),
                 Provenance.NONE));
       }
     }
@@ -57,11 +58,11 @@ final class SparseTable {
   }
 
   private static StoredTensor tensor(
-      Path part, String slice, boolean keys, boolean sizeFirst, Side into) throws IOException {
+      Path part, String slice, boolean keys, boolean sizeFirst, TensorSet into) throws IOException {
     record Attributes(DataType type, List<Long> shape) {}
     Path file = part.resolve(slice + ".attribute");
     Attributes attributes =
-        Broken.in(
+        MalformedFileException.in(
             file,
             () -> {
               FileStorage stored = FileStorage.of(file);
@@ -90,7 +91,7 @@ final class SparseTable {
             });
     Path data = part.resolve(slice + ".data");
     into.files.claimAll(List.of(file, data));
-    return Broken.in(
+    return MalformedFileException.in(
         data, () -> StoredTensor.packed(attributes.type, attributes.shape, FileStorage.of(data)));
   }
 

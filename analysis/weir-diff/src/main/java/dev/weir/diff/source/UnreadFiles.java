@@ -23,11 +23,11 @@ final class UnreadFiles {
   /** Where in a run something lies, and what the names of the files there start with. */
   private record Scope(@Nullable Integer step, @Nullable Integer rank, String prefix) {}
 
-  private final Side into;
+  private final TensorSet into;
   private final Set<Path> claimed = new HashSet<>();
   private final Map<Path, Scope> scopes = new HashMap<>();
 
-  UnreadFiles(Side into) {
+  UnreadFiles(TensorSet into) {
     this.into = into;
   }
 
@@ -81,14 +81,15 @@ final class UnreadFiles {
 
   private void list(Path path, String name, Scope scope, String why, FolderWalk walk)
       throws IOException {
-    Entry.Unreadable content;
+    TensorEntry.Unreadable content;
     try {
       if (!Files.isDirectory(path)) {
         content = describe(path, why);
       } else if (LogsAndConfig.isToolFolder(path)) {
-        content = new Entry.Unreadable(path, LogsAndConfig.REASON, null, false);
+        content = new TensorEntry.Unreadable(path, LogsAndConfig.REASON, null, false);
       } else if (walk.isWithin(path)) {
-        content = new Entry.Unreadable(path, "is a link to a folder that holds it", null, false);
+        content =
+            new TensorEntry.Unreadable(path, "is a link to a folder that holds it", null, false);
       } else {
         listIn(path, new Scope(scope.step, scope.rank, name + "/"), why, walk);
         return;
@@ -99,7 +100,7 @@ final class UnreadFiles {
     into.addUnread(name, scope.step, scope.rank, content);
   }
 
-  private static Entry.Unreadable describe(Path file, String why) throws IOException {
+  private static TensorEntry.Unreadable describe(Path file, String why) throws IOException {
     if (!Files.isRegularFile(file)) {
       return unopened(
           file,
@@ -112,15 +113,16 @@ final class UnreadFiles {
     String name = file.getFileName().toString();
     FileStorage bytes = FileStorage.of(file);
     if (name.equals(DistcpMetadata.NAME)) {
-      return new Entry.Unreadable(file, why, DistcpMetadata.bytesOf(bytes), true);
+      return new TensorEntry.Unreadable(file, why, DistcpMetadata.bytesOf(bytes), true);
     }
     boolean harmless = isMetaGraph(file) || LogsAndConfig.isOne(name, bytes);
-    return new Entry.Unreadable(
+    return new TensorEntry.Unreadable(
         file, harmless ? LogsAndConfig.REASON : why, RawBytes.of(bytes), !harmless);
   }
 
-  private static Entry.Unreadable unopened(Path path, String why) {
-    return new Entry.Unreadable(path, why, null, !LogsAndConfig.isNamedAsOne(path.toString()));
+  private static TensorEntry.Unreadable unopened(Path path, String why) {
+    return new TensorEntry.Unreadable(
+        path, why, null, !LogsAndConfig.isNamedAsOne(path.toString()));
   }
 
   /** TensorFlow 1 saves the graph beside each checkpoint, and the variables in the checkpoint. */

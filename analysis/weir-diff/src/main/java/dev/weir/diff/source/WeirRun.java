@@ -1,14 +1,14 @@
 package dev.weir.diff.source;
 
-import dev.weir.diff.file.Broken;
-import dev.weir.diff.file.Containers;
-import dev.weir.diff.file.Contents;
+import dev.weir.base.json.Json;
+import dev.weir.base.json.JsonWriter;
+import dev.weir.diff.file.MalformedFileException;
+import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.file.TensorFileFormats;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.StoredStep;
-import dev.weir.dump.json.Json;
-import dev.weir.dump.json.JsonText;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
@@ -40,7 +40,7 @@ final class WeirRun {
   private WeirRun() {}
 
   /** If it is a run or a part of one, gives its folder as the files in it were claimed. */
-  static Optional<Path> read(Path path, Side into) throws IOException {
+  static Optional<Path> read(Path path, TensorSet into) throws IOException {
     if (!Files.isDirectory(path)) {
       return Optional.empty();
     }
@@ -70,7 +70,7 @@ final class WeirRun {
   }
 
   /** Claims what Weir keeps in a run besides the dumps. */
-  private static void claimRecords(Path run, Side into) throws IOException {
+  private static void claimRecords(Path run, TensorSet into) throws IOException {
     into.files.claim(run.resolve(".exchange"));
     Listing.matching(run, RECORD).forEach(file -> into.files.claim(file.path()));
     for (Map.Entry<Integer, Path> rank : DumpLayout.numbered(run, "rank").entrySet()) {
@@ -83,7 +83,8 @@ final class WeirRun {
     return Files.exists(place.folder().resolve(DumpLayout.INDEX));
   }
 
-  private static void read(Path run, List<DumpLayout.Place> places, Side into) throws IOException {
+  private static void read(Path run, List<DumpLayout.Place> places, TensorSet into)
+      throws IOException {
     claimRecords(run, into);
     readInfo(run.resolve(DumpLayout.INFO), into);
     boolean failed = hasFailed(run.resolve("run.json"));
@@ -93,7 +94,8 @@ final class WeirRun {
     }
     Path info = run.resolve("run.json");
     if (Files.exists(info)
-        && Broken.in(info, () -> "running".equals(Json.read(info).get("status").value()))) {
+        && MalformedFileException.in(
+            info, () -> "running".equals(Json.read(info).get("status").value()))) {
       into.warnings.add(
           into.path + ": the run has not come to its end, so ranks or steps may be lacking");
     }
@@ -110,12 +112,12 @@ final class WeirRun {
             prefixOf(place) + "(rest of the step)",
             place.step(),
             place.rank(),
-            new Entry.Unreadable(place.folder(), "was not dumped", null, true));
+            new TensorEntry.Unreadable(place.folder(), "was not dumped", null, true));
       }
       var names = new HashSet<String>();
       for (IndexEntry entry : step.entries()) {
         if (!names.add(entry.name())) {
-          throw new Broken(index, "lists `" + entry.name() + "` twice");
+          throw new MalformedFileException(index, "lists `" + entry.name() + "` twice");
         }
         into.entries.add(entryOf(entry, place, into));
       }
@@ -126,32 +128,32 @@ final class WeirRun {
     return place.process() == 1 ? "" : "process" + place.process() + "/";
   }
 
-  private static Entry entryOf(IndexEntry entry, DumpLayout.Place place, Side into)
+  private static TensorEntry entryOf(IndexEntry entry, DumpLayout.Place place, TensorSet into)
       throws IOException {
     String prefix = prefixOf(place);
     long order = ((long) place.process() << PROCESS_SHIFT) + entry.order();
-    Entry.Content content =
+    TensorEntry.Content content =
         entry.file() == null
-            ? new Entry.Statistics(
+            ? new TensorEntry.Statistics(
                 entry.type(), entry.shape(), Objects.requireNonNull(entry.statistics()))
             : elementsOf(entry, place.folder().resolve(entry.file()), into);
-    return new Entry(
+    return new TensorEntry(
         prefix + entry.name(),
         null,
-        new Entry.Place(place.step(), place.rank(), order),
+        new TensorEntry.Place(place.step(), place.rank(), order),
         content,
         prefixed(entry.provenance(), prefix),
         entry.shard());
   }
 
-  private static Entry.Elements elementsOf(IndexEntry entry, Path file, Side into)
+  private static TensorEntry.Elements elementsOf(IndexEntry entry, Path file, TensorSet into)
       throws IOException {
-    Contents contents = Containers.read(file);
+    TensorFileContents contents = TensorFileFormats.read(file);
     // A file that holds more than its index says is also compared by its bytes.
     if (contents.members().size() == (entry.keyed() ? 2 : 1) && contents.skipped().isEmpty()) {
       into.files.claim(file);
     }
-    return Broken.in(
+    return MalformedFileException.in(
         file,
         () -> {
           StoredTensor values = find(contents, entry.name());
@@ -164,14 +166,14 @@ final class WeirRun {
                 "holds %s, and its index says %s %s"
                     .formatted(values, entry.type(), entry.shape()));
           }
-          return new Entry.Elements(
+          return new TensorEntry.Elements(
               values, entry.keyed() ? find(contents, entry.name() + IndexEntry.KEYS) : null);
         });
   }
 
-  private static StoredTensor find(Contents contents, String name) {
-    for (Contents.Member member : contents.members()) {
-      if (member instanceof Contents.Found found && found.name().equals(name)) {
+  private static StoredTensor find(TensorFileContents contents, String name) {
+    for (TensorFileContents.Member member : contents.members()) {
+      if (member instanceof TensorFileContents.Found found && found.name().equals(name)) {
         return found.tensor();
       }
     }
@@ -193,9 +195,9 @@ final class WeirRun {
   }
 
   /** A program that is killed in its first step leaves none. */
-  private static void readInfo(Path file, Side into) throws IOException {
+  private static void readInfo(Path file, TensorSet into) throws IOException {
     if (Files.exists(file)) {
-      Broken.in(
+      MalformedFileException.in(
               file,
               () -> {
                 Json info = Json.read(file);
@@ -206,7 +208,7 @@ final class WeirRun {
               (key, item) -> {
                 String list =
                     new String(
-                            JsonText.line(Collections.singletonList(item.value())),
+                            JsonWriter.line(Collections.singletonList(item.value())),
                             StandardCharsets.US_ASCII)
                         .strip();
                 into.items.put(key, list.substring(1, list.length() - 1));
@@ -216,7 +218,7 @@ final class WeirRun {
 
   private static boolean hasFailed(Path file) throws IOException {
     return Files.exists(file)
-        && Broken.in(
+        && MalformedFileException.in(
             file,
             () -> {
               Json info = Json.read(file);

@@ -1,14 +1,14 @@
 package dev.weir.report.page;
 
 import dev.weir.diff.Verdict;
-import dev.weir.diff.judge.Comparison;
-import dev.weir.diff.judge.Difference;
-import dev.weir.diff.judge.Divergence;
-import dev.weir.diff.judge.ErrorMap;
-import dev.weir.diff.judge.PassedOverText;
-import dev.weir.diff.judge.Wording;
+import dev.weir.diff.compare.Comparison;
+import dev.weir.diff.compare.DiffMessages;
+import dev.weir.diff.compare.Difference;
+import dev.weir.diff.compare.Divergence;
+import dev.weir.diff.compare.ErrorMap;
+import dev.weir.diff.compare.UnreadMessages;
 import dev.weir.report.DiffText;
-import dev.weir.report.Sources;
+import dev.weir.report.SourceLocator;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,7 +18,7 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Two runs' tensors: the first divergence and where in it they part, and each rank's errors. */
-record ComparisonSection(Markup page, Compared sides, Sources sources) {
+record ComparisonSection(Markup page, ComparedRuns sides, SourceLocator sources) {
   private static final int MOST_RANKS = 64;
   private static final int MOST_ROWS = 200;
 
@@ -28,18 +28,18 @@ record ComparisonSection(Markup page, Compared sides, Sources sources) {
     page.in(
         "section.comparison." + (comparison().verdict().agrees() ? "good" : "error"),
         () -> {
-          page.sentence("h2", Wording.headline(comparison()));
+          page.sentence("h2", DiffMessages.headline(comparison()));
           page.put(
               "p.facts", "Expected: " + sides.expected() + " \u00B7 actual: " + sides.actual());
           if (first != null) {
-            Wording.details(first.difference()).forEach(line -> page.sentence("p", line));
-            Wording.cause(first).ifPresent(line -> page.sentence("p.cause", line));
+            DiffMessages.details(first.difference()).forEach(line -> page.sentence("p", line));
+            DiffMessages.cause(first).ifPresent(line -> page.sentence("p.cause", line));
             touching.run();
           }
-          PassedOverText.doubts(comparison(), false)
+          UnreadMessages.doubts(comparison(), false)
               .forEach(each -> page.sentence("p.notice", "not compared: " + each));
           comparison().notes().forEach(note -> page.sentence("p.notice", "note: " + note));
-          PassedOverText.notes(comparison().passedOver(), false)
+          UnreadMessages.notes(comparison().passedOver(), false)
               .forEach(note -> page.sentence("p.facts", "note: " + note));
           comparison().warnings().forEach(each -> page.sentence("p.notice", "warning: " + each));
           if (comparison().tensors().size() > 1) {
@@ -56,10 +56,11 @@ record ComparisonSection(Markup page, Compared sides, Sources sources) {
             page.in(
                 "div.sides",
                 () ->
-                    Wording.places(first.difference())
+                    DiffMessages.places(first.difference())
                         .forEach(
                             place ->
-                                new Quotation(page, sources).draw(place.what(), place.site(), "")));
+                                new SourceSnippet(page, sources)
+                                    .draw(place.what(), place.site(), "")));
           }
           table();
         },
@@ -127,7 +128,7 @@ record ComparisonSection(Markup page, Compared sides, Sources sources) {
           () -> {
             page.put(
                 "summary",
-                Wording.count(rows.size(), "tensor")
+                DiffMessages.count(rows.size(), "tensor")
                     + (wrong.isEmpty() ? " within tolerance" : " in disagreement")
                     + (rows.size() > MOST_ROWS ? "; the first " + MOST_ROWS : ""));
             page.table(

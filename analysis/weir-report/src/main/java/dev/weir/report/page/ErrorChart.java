@@ -1,8 +1,8 @@
 package dev.weir.report.page;
 
 import dev.weir.diff.Verdict;
-import dev.weir.diff.judge.Difference;
-import dev.weir.diff.judge.Wording;
+import dev.weir.diff.compare.DiffMessages;
+import dev.weir.diff.compare.Difference;
 import java.util.Comparator;
 import java.util.List;
 import java.util.StringJoiner;
@@ -28,7 +28,7 @@ record ErrorChart(Markup page, String title, List<Difference> tensors, @Nullable
         "%s: relative L2 error of %s, of which %s not agree"
             .formatted(
                 title,
-                Wording.count(tensors.size(), "tensor"),
+                DiffMessages.count(tensors.size(), "tensor"),
                 wrong + (wrong == 1 ? " does" : " do"));
     page.in(
         "figure.errors",
@@ -53,7 +53,9 @@ record ErrorChart(Markup page, String title, List<Difference> tensors, @Nullable
       Difference each = tensors.get(i);
       page.in(
           each.verdict().agrees() ? "circle.agrees" : "circle.differs",
-          () -> page.put("title", Markup.cut(Wording.subject(each), 200) + ": " + each.verdict()),
+          () ->
+              page.put(
+                  "title", Markup.cut(DiffMessages.subject(each), 200) + ": " + each.verdict()),
           "cx",
           plot.x(i),
           "cy",

@@ -1,21 +1,22 @@
 package dev.weir.report.page;
 
-import dev.weir.diff.judge.Wording;
+import dev.weir.base.rank.RankFormat;
+import dev.weir.diff.compare.DiffMessages;
 import dev.weir.report.FindingText;
-import dev.weir.report.Folded;
-import dev.weir.report.Sources;
-import dev.weir.report.timeline.Digest;
-import dev.weir.report.timeline.Step;
-import dev.weir.run.shake.Shake;
+import dev.weir.report.MergedFinding;
+import dev.weir.report.SourceLocator;
+import dev.weir.report.timeline.TimelineEvent;
+import dev.weir.report.timeline.TimelineSample;
+import dev.weir.run.shake.ScheduleSearch;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
-import dev.weir.trace.text.Ranks;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
 /** One finding: what is wrong, the fix, the timeline around it, and both sides' source. */
-record FindingSection(Markup page, Folded folded, Digest digest, Sources sources) {
+record FindingSection(
+    Markup page, MergedFinding folded, TimelineSample digest, SourceLocator sources) {
   void draw(String id) {
     Finding finding = folded.finding();
     page.in(
@@ -60,20 +61,22 @@ record FindingSection(Markup page, Folded folded, Digest digest, Sources sources
   }
 
   private void timeline(Finding finding) {
-    Step later = digest.at(finding.call().line()).orElse(null);
-    Step earlier = finding.other() == null ? null : digest.at(finding.other().line()).orElse(null);
+    TimelineEvent later = digest.at(finding.call().line()).orElse(null);
+    TimelineEvent earlier =
+        finding.other() == null ? null : digest.at(finding.other().line()).orElse(null);
     if (later == null) {
       page.put("p.facts", "It has no timeline, since the stored trace does not have its line.");
       return;
     }
-    List<Step> steps = digest.around(earlier == null ? List.of(later) : List.of(earlier, later));
-    boolean unordered = Shake.canReverse(finding) && !later.equals(earlier);
-    new Lanes(page, steps, earlier, later).draw(unordered ? "missing wait" : null);
+    List<TimelineEvent> steps =
+        digest.around(earlier == null ? List.of(later) : List.of(earlier, later));
+    boolean unordered = ScheduleSearch.canReverse(finding) && !later.equals(earlier);
+    new SwimlaneChart(page, steps, earlier, later).draw(unordered ? "missing wait" : null);
   }
 
   private void side(Call call) {
     String who = call.name() == null ? "" : " by `" + call.name() + "`";
-    new Quotation(page, sources)
+    new SourceSnippet(page, sources)
         .draw(
             call.action()
                 + who
@@ -84,7 +87,7 @@ record FindingSection(Markup page, Folded folded, Digest digest, Sources sources
 
   private void otherCallers() {
     List<String> callers = folded.otherCallers();
-    var quotation = new Quotation(page, sources);
+    var quotation = new SourceSnippet(page, sources);
     callers.stream()
         .limit(FindingText.MAX_CALLERS)
         .forEach(frame -> quotation.caller("also called from ", frame));
@@ -108,11 +111,11 @@ record FindingSection(Markup page, Folded folded, Digest digest, Sources sources
       facts.add("the range or the direction of an access was guessed");
     }
     if (folded.count() > 1) {
-      facts.add("seen " + Wording.count(folded.count(), "time"));
+      facts.add("seen " + DiffMessages.count(folded.count(), "time"));
     }
     FindingText.otherNames(folded).ifPresent(facts::add);
     if (!folded.ranks().isEmpty()) {
-      facts.add("on " + Ranks.spell(folded.ranks()));
+      facts.add("on " + RankFormat.format(folded.ranks()));
     }
     facts.add(folded.trace().file() + ":" + finding.call().line());
     return facts;

@@ -1,7 +1,7 @@
 package dev.weir.report.page;
 
-import dev.weir.diff.judge.ErrorMap;
-import dev.weir.diff.judge.Wording;
+import dev.weir.diff.compare.DiffMessages;
+import dev.weir.diff.compare.ErrorMap;
 
 /** Draws where in a tensor its mismatches lie. */
 record HeatMap(Markup page, ErrorMap map) {
@@ -91,7 +91,7 @@ record HeatMap(Markup page, ErrorMap map) {
   private void legend() {
     key(0, "within tolerance");
     for (int shade = 1; shade <= SHADES && map.largest() > 0; shade++) {
-      key(shade, "error up to " + Wording.number(map.largest() * shade / SHADES));
+      key(shade, "error up to " + DiffMessages.number(map.largest() * shade / SHADES));
     }
     if (map.hasNonFinite()) {
       key(SHADES + 1, "NaN or infinity on one side");

@@ -1,9 +1,9 @@
 package dev.weir.report.page;
 
-import dev.weir.diff.judge.Wording;
+import dev.weir.diff.compare.DiffMessages;
 import dev.weir.report.FindingText;
 import dev.weir.report.timeline.MemoryCurve;
-import dev.weir.report.timeline.Step;
+import dev.weir.report.timeline.TimelineEvent;
 import java.util.List;
 import java.util.Locale;
 import java.util.StringJoiner;
@@ -16,7 +16,8 @@ import java.util.stream.IntStream;
  *
  * @param whole whether the trace was read to its end
  */
-record MemoryChart(Markup page, String space, MemoryCurve curve, Step last, boolean whole) {
+record MemoryChart(
+    Markup page, String space, MemoryCurve curve, TimelineEvent last, boolean whole) {
   private static final int TICKS = 4;
 
   void draw() {
@@ -66,12 +67,12 @@ record MemoryChart(Markup page, String space, MemoryCurve curve, Step last, bool
                 plot.tick(
                     at,
                     curve.isTimed()
-                        ? Wording.number((at - plot.left()) / 1e6) + " ms"
+                        ? DiffMessages.number((at - plot.left()) / 1e6) + " ms"
                         : String.format(Locale.ROOT, "line %,.0f", at)));
   }
 
   private String caption() {
-    Step reached = curve.peakStep();
+    TimelineEvent reached = curve.peakStep();
     return "%s memory%s: peak %s, at %s (%s)%s"
         .formatted(
             space,

@@ -1,11 +1,11 @@
 package dev.weir.report.page;
 
-import dev.weir.diff.judge.Difference;
-import dev.weir.diff.judge.Divergence;
-import dev.weir.report.Sources;
+import dev.weir.diff.compare.Difference;
+import dev.weir.diff.compare.Divergence;
+import dev.weir.report.SourceLocator;
 import dev.weir.report.Subject;
+import dev.weir.run.RelatedFindings;
 import dev.weir.run.RunInfo;
-import dev.weir.run.Touching;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * @param subjects with a comparison, the expected side's first
  * @param preface lines to start with, of which the first is a headline
  */
-public record Page(List<Subject> subjects, @Nullable Compared compared, List<String> preface) {
+public record Page(List<Subject> subjects, @Nullable ComparedRuns compared, List<String> preface) {
   /** Reads each trace once, writes the page, and leaves the stream open. */
   public void write(OutputStream out) throws IOException {
     String style = resource("page.css");
@@ -102,14 +102,15 @@ public record Page(List<Subject> subjects, @Nullable Compared compared, List<Str
         "Findings of " + sections.subject.name() + " that touch it",
         folded ->
             (rank == null || folded.ranks().isEmpty() || folded.ranks().contains(rank))
-                && folded.all().stream().anyMatch(each -> Touching.touches(each, first.witness())));
+                && folded.all().stream()
+                    .anyMatch(each -> RelatedFindings.touches(each, first.witness())));
   }
 
-  private Sources sources() {
+  private SourceLocator sources() {
     RunInfo info = subjects.isEmpty() ? null : subjects.getLast().info();
     return info == null
-        ? new Sources(List.of(Path.of("").toAbsolutePath()), Instant.MAX)
-        : new Sources(info.sources(), info.started());
+        ? new SourceLocator(List.of(Path.of("").toAbsolutePath()), Instant.MAX)
+        : new SourceLocator(info.sources(), info.started());
   }
 
   /** A browser hashes what it has parsed, in which every line ends in a line feed. */

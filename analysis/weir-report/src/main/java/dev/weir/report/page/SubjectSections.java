@@ -1,14 +1,14 @@
 package dev.weir.report.page;
 
-import dev.weir.diff.judge.Wording;
+import dev.weir.diff.compare.DiffMessages;
 import dev.weir.report.FindingText;
-import dev.weir.report.Folded;
+import dev.weir.report.MergedFinding;
 import dev.weir.report.Report;
 import dev.weir.report.Subject;
 import dev.weir.report.Terminal;
 import dev.weir.report.TextReport;
-import dev.weir.report.timeline.Digest;
-import dev.weir.report.timeline.Step;
+import dev.weir.report.timeline.TimelineEvent;
+import dev.weir.report.timeline.TimelineSample;
 import dev.weir.run.CheckedTrace;
 import dev.weir.run.RunInfo;
 import dev.weir.trace.Severity;
@@ -30,15 +30,15 @@ final class SubjectSections {
   final Subject subject;
   private final Markup page;
   private final String id;
-  private final List<Folded> all;
-  private final List<Folded> shown = new ArrayList<>();
-  private final Map<String, Digest> digests = new HashMap<>();
+  private final List<MergedFinding> all;
+  private final List<MergedFinding> shown = new ArrayList<>();
+  private final Map<String, TimelineSample> digests = new HashMap<>();
 
   SubjectSections(Markup page, Subject subject, String id) {
     this.page = page;
     this.subject = subject;
     this.id = id;
-    all = Folded.of(subject.report().traces());
+    all = MergedFinding.of(subject.report().traces());
     for (Severity severity : Severity.values()) {
       all.stream()
           .filter(each -> each.finding().severity() == severity)
@@ -74,7 +74,7 @@ final class SubjectSections {
   }
 
   /** Links to those of its findings that a test accepts, if there are any. */
-  void links(String label, Predicate<Folded> chosen) {
+  void links(String label, Predicate<MergedFinding> chosen) {
     List<Integer> numbers =
         IntStream.range(0, shown.size()).filter(i -> chosen.test(shown.get(i))).boxed().toList();
     if (!numbers.isEmpty()) {
@@ -133,7 +133,7 @@ final class SubjectSections {
   }
 
   private void process(CheckedTrace trace) {
-    Digest digest = digest(trace);
+    TimelineSample digest = digest(trace);
     page.in(
         "section.process",
         () -> {
@@ -148,14 +148,14 @@ final class SubjectSections {
         -1);
   }
 
-  private void charts(Digest digest, Step last) {
+  private void charts(TimelineSample digest, TimelineEvent last) {
     if (last.index() >= digest.opening().size()) {
       page.put(
           "p.facts",
           "The first %s of %s. weir report --as perfetto exports them all."
-              .formatted(digest.opening().size(), Wording.count(last.index() + 1, "call")));
+              .formatted(digest.opening().size(), DiffMessages.count(last.index() + 1, "call")));
     }
-    new Lanes(page, digest.opening(), null, null).draw(null);
+    new SwimlaneChart(page, digest.opening(), null, null).draw(null);
     digest.memory().entrySet().stream()
         .sorted(Comparator.comparingLong(space -> -space.getValue().peak()))
         .limit(MOST_SPACES)
@@ -172,15 +172,15 @@ final class SubjectSections {
     }
   }
 
-  private Digest digest(CheckedTrace trace) {
+  private TimelineSample digest(CheckedTrace trace) {
     return digests.computeIfAbsent(
         trace.file(),
         file ->
-            Digest.of(
+            TimelineSample.of(
                 trace,
                 shown.stream()
                     .filter(each -> each.trace().file().equals(file))
-                    .map(Folded::finding)
+                    .map(MergedFinding::finding)
                     .toList()));
   }
 }

@@ -58,9 +58,9 @@ public final class MemoryCurve {
   private final Series byTime = new Series();
   private boolean timed = true;
   private long peak = -1;
-  private @Nullable Step peakStep;
+  private @Nullable TimelineEvent peakStep;
 
-  void add(long bytes, Step step) {
+  void add(long bytes, TimelineEvent step) {
     long time = step.event().origin().timeNanos();
     timed &= time != Origin.NO_TIME;
     byLine.add(step.line(), bytes);
@@ -96,7 +96,7 @@ public final class MemoryCurve {
   }
 
   /** The allocation that reached it. */
-  public Step peakStep() {
+  public TimelineEvent peakStep() {
     return Objects.requireNonNull(peakStep);
   }
 }

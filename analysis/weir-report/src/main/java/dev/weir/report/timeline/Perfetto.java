@@ -1,7 +1,7 @@
 package dev.weir.report.timeline;
 
-import dev.weir.dump.json.JsonText;
-import dev.weir.dump.json.JsonText.Members;
+import dev.weir.base.json.JsonWriter;
+import dev.weir.base.json.JsonWriter.Members;
 import dev.weir.run.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import java.io.IOException;
@@ -33,7 +33,7 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
       writer.raw("{\"traceEvents\":[\n");
       for (CheckedTrace trace : traces) {
         writer.start(trace);
-        new StepReader(StepReader.linesOf(trace.verdict().findings()), writer)
+        new TimelineReader(TimelineReader.linesOf(trace.verdict().findings()), writer)
             .read(trace)
             .ifPresent(warnings);
       }
@@ -43,11 +43,11 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
     }
   }
 
-  private static final class Writer implements StepReader.Listener {
+  private static final class Writer implements TimelineReader.Listener {
     private final OutputStream out;
     private final Map<Optional<String>, Integer> lanes = new HashMap<>();
     private final Map<Long, List<Finding>> findings = new HashMap<>();
-    private final Map<Long, Step> earlierSides = new HashMap<>();
+    private final Map<Long, TimelineEvent> earlierSides = new HashMap<>();
     private Set<Long> marked = Set.of();
 
     /**
@@ -69,7 +69,7 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
       lanes.clear();
       findings.clear();
       earlierSides.clear();
-      marked = StepReader.linesOf(trace.verdict().findings());
+      marked = TimelineReader.linesOf(trace.verdict().findings());
       for (Finding finding : trace.verdict().findings()) {
         findings.computeIfAbsent(finding.call().line(), _ -> new ArrayList<>()).add(finding);
       }
@@ -78,7 +78,7 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
     }
 
     @Override
-    public void step(Step step) {
+    public void step(TimelineEvent step) {
       int lane = lane(step.lane());
       long time = step.index() * SLOT_MICROS;
       Members details =
@@ -91,7 +91,7 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
               .put("dur", BUSY_MICROS)
               .put("cat", step.kind().name().toLowerCase(Locale.ROOT))
               .put("args", details));
-      for (Step.Point point : step.follows()) {
+      for (TimelineEvent.Point point : step.follows()) {
         if (point.index() >= 0) {
           flow("wait", lane(point.lane()), point.index(), lane, step.index());
         }
@@ -103,13 +103,13 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
     }
 
     @Override
-    public void memory(String space, long bytes, Step step) {
+    public void memory(String space, long bytes, TimelineEvent step) {
       write(
           event("C", space + " memory", process, step.index() * SLOT_MICROS)
               .put("args", Map.of("bytes", bytes)));
     }
 
-    private void mark(Finding finding, Step step) {
+    private void mark(Finding finding, TimelineEvent step) {
       int lane = lane(step.lane());
       write(
           event(
@@ -121,8 +121,11 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
               .put("cat", "finding")
               .put(
                   "args",
-                  new Members().put("message", finding.message()).putAny("fix", finding.fix())));
-      Step earlier = finding.other() == null ? null : earlierSides.get(finding.other().line());
+                  new Members()
+                      .put("message", finding.message())
+                      .putIfNotNull("fix", finding.fix())));
+      TimelineEvent earlier =
+          finding.other() == null ? null : earlierSides.get(finding.other().line());
       if (earlier != null && earlier.index() < step.index()) {
         flow(finding.kind().toString(), lane(earlier.lane()), earlier.index(), lane, step.index());
       }
@@ -166,7 +169,7 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
       raw(any ? "," : "");
       any = true;
       try {
-        out.write(JsonText.line(event));
+        out.write(JsonWriter.line(event));
       } catch (IOException failure) {
         throw new UncheckedIOException(failure);
       }

@@ -1,19 +1,19 @@
 package dev.weir.sanitizer.check;
 
-import dev.weir.sanitizer.handle.Cursor;
+import dev.weir.sanitizer.handle.CurrentEvent;
 import dev.weir.sanitizer.handle.Handles;
 import dev.weir.sanitizer.handle.Lifetimes;
-import dev.weir.sanitizer.memory.Buffer;
-import dev.weir.sanitizer.memory.Command;
+import dev.weir.sanitizer.memory.CommandInfo;
 import dev.weir.sanitizer.memory.Conflict;
 import dev.weir.sanitizer.memory.ConflictLimit;
-import dev.weir.sanitizer.memory.Memory;
-import dev.weir.sanitizer.order.Census;
-import dev.weir.sanitizer.order.Frontier;
-import dev.weir.sanitizer.order.Order;
+import dev.weir.sanitizer.memory.ShadowMemory;
+import dev.weir.sanitizer.memory.TrackedBuffer;
+import dev.weir.sanitizer.order.CausalPast;
+import dev.weir.sanitizer.order.ClockCompactor;
+import dev.weir.sanitizer.order.EpochTable;
+import dev.weir.sanitizer.order.HappensBefore;
 import dev.weir.sanitizer.order.RecordedStreams;
 import dev.weir.sanitizer.order.StreamOrder;
-import dev.weir.sanitizer.order.Timeline;
 import dev.weir.trace.Access;
 import dev.weir.trace.TraceEvent;
 import java.util.List;
@@ -23,21 +23,21 @@ import org.jspecify.annotations.Nullable;
  * Applies the rules on allocating, touching and freeing buffers. {@link BufferFaults} words them.
  */
 final class BufferChecks {
-  private final Context context;
-  private final Budget budget;
-  private final Timeline timeline;
-  private final Order order;
-  private final Cursor cursor;
+  private final CheckState context;
+  private final CompactionLimits budget;
+  private final EpochTable timeline;
+  private final HappensBefore order;
+  private final CurrentEvent cursor;
   private final Lifetimes lifetimes;
   private final StreamChecks streams;
   private final BufferFaults faults;
-  private final Handles<Buffer> buffers;
+  private final Handles<TrackedBuffer> buffers;
   private final ConflictLimit conflictLimit;
-  private final Memory memory;
+  private final ShadowMemory memory;
   private boolean warnedOfLimit;
   private long recordings;
 
-  BufferChecks(Context context, StreamChecks streams) {
+  BufferChecks(CheckState context, StreamChecks streams) {
     this.context = context;
     budget = context.budget();
     timeline = context.timeline();
@@ -48,16 +48,16 @@ final class BufferChecks {
     buffers = lifetimes.newBufferTable();
     faults = new BufferFaults(context, buffers);
     conflictLimit = new ConflictLimit(faults::isSuppressed);
-    memory = new Memory(timeline, conflictLimit);
+    memory = new ShadowMemory(timeline, conflictLimit);
   }
 
   void alloc(TraceEvent.Alloc alloc) {
-    var buffer = new Buffer(alloc.buffer(), alloc.bytes(), alloc.stream(), cursor);
+    var buffer = new TrackedBuffer(alloc.buffer(), alloc.bytes(), alloc.stream(), cursor);
     if (alloc.stream() != null) {
-      Frontier position = order.position(streams.stream(alloc.stream(), "alloc"));
+      CausalPast position = order.position(streams.stream(alloc.stream(), "alloc"));
       buffer.ready = streams.isApproximate() ? null : position;
     }
-    Buffer displaced = lifetimes.create(buffers, buffer, alloc.model());
+    TrackedBuffer displaced = lifetimes.create(buffers, buffer, alloc.model());
     if (displaced != null) {
       memory.abandon(displaced);
     }
@@ -68,9 +68,9 @@ final class BufferChecks {
 
   void free(TraceEvent.Free free) {
     StreamOrder stream = free.stream() == null ? null : streams.stream(free.stream(), "free");
-    Buffer buffer = buffers.live(free.buffer());
+    TrackedBuffer buffer = buffers.live(free.buffer());
     if (buffer == null) {
-      Buffer freed = buffers.ended(free.buffer());
+      TrackedBuffer freed = buffers.ended(free.buffer());
       if (freed == null) {
         faults.neverAllocated(free.buffer(), "free");
       } else {
@@ -78,11 +78,11 @@ final class BufferChecks {
       }
       return;
     }
-    Frontier awaited = buffer.recorded == null ? null : buffer.recorded.given();
+    CausalPast awaited = buffer.recorded == null ? null : buffer.recorded.given();
     // A recorded stream that was used long after its destruction has been given more than it shows.
     boolean awaitsAll = free.deferred() || (awaited != null && streams.isApproximate());
     if (!awaitsAll) {
-      Frontier covered = stream == null ? new Frontier(timeline) : order.position(stream);
+      CausalPast covered = stream == null ? new CausalPast(timeline) : order.position(stream);
       if (awaited != null) {
         covered.include(awaited);
       }
@@ -104,7 +104,7 @@ final class BufferChecks {
     }
     String action = record ? "record" : "erase";
     StreamOrder stream = streams.stream(streamId, action);
-    Buffer buffer = buffers.live(id);
+    TrackedBuffer buffer = buffers.live(id);
     if (buffer == null) {
       faults.neverAllocated(id, action);
     } else if (record) {
@@ -118,14 +118,16 @@ final class BufferChecks {
   }
 
   /** Checks the accesses of a command, or with none, of the host. */
-  void access(List<Access> accesses, boolean write, Frontier after, @Nullable Command command) {
+  void access(
+      List<Access> accesses, boolean write, CausalPast after, @Nullable CommandInfo command) {
     for (int i = 0; i < accesses.size(); i++) {
       access(accesses.get(i), write, after, command);
     }
   }
 
-  private void access(Access access, boolean write, Frontier after, @Nullable Command command) {
-    Buffer buffer = buffers.live(access.buffer());
+  private void access(
+      Access access, boolean write, CausalPast after, @Nullable CommandInfo command) {
+    TrackedBuffer buffer = buffers.live(access.buffer());
     if (buffer == null) {
       faults.deadAccess(buffers.ended(access.buffer()), access, write);
       return;
@@ -159,8 +161,8 @@ final class BufferChecks {
   }
 
   /** The buffer of this id, living or lately freed. */
-  @Nullable Buffer find(String id) {
-    Buffer buffer = buffers.live(id);
+  @Nullable TrackedBuffer find(String id) {
+    TrackedBuffer buffer = buffers.live(id);
     return buffer != null ? buffer : buffers.ended(id);
   }
 
@@ -173,9 +175,9 @@ final class BufferChecks {
     return memory.forgotten();
   }
 
-  void addTo(Census census) {
+  void addTo(ClockCompactor census) {
     census.charge(buffers.allLive().size());
-    for (Buffer buffer : buffers.allLive()) {
+    for (TrackedBuffer buffer : buffers.allLive()) {
       if (buffer.ready != null && buffer.ready.isComplete()) {
         buffer.ready = null;
       }
@@ -188,7 +190,7 @@ final class BufferChecks {
     }
   }
 
-  void compact(Census census) {
+  void compact(ClockCompactor census) {
     recordings = 0;
     memory.compact(census, buffers.allLive(), budget.foldAbove(), budget.forgetAbove());
   }

@@ -1,20 +1,20 @@
 package dev.weir.sanitizer.check;
 
-import static dev.weir.sanitizer.finding.Words.actor;
-import static dev.weir.sanitizer.finding.Words.brief;
-import static dev.weir.sanitizer.finding.Words.where;
+import static dev.weir.sanitizer.finding.Phrases.actor;
+import static dev.weir.sanitizer.finding.Phrases.brief;
+import static dev.weir.sanitizer.finding.Phrases.where;
 
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.finding.Findings;
-import dev.weir.sanitizer.finding.Fixes;
-import dev.weir.sanitizer.finding.Sighting;
-import dev.weir.sanitizer.handle.Cursor;
+import dev.weir.sanitizer.finding.FixSuggestions;
+import dev.weir.sanitizer.finding.Occurrence;
+import dev.weir.sanitizer.handle.CurrentEvent;
 import dev.weir.sanitizer.handle.Handles;
-import dev.weir.sanitizer.memory.Buffer;
 import dev.weir.sanitizer.memory.Conflict;
+import dev.weir.sanitizer.memory.TrackedBuffer;
 import dev.weir.trace.Access;
 import java.util.Comparator;
 import java.util.List;
@@ -33,13 +33,13 @@ final class BufferFaults {
       Comparator.comparing(Conflict::assumed)
           .thenComparingLong(conflict -> -conflict.earlier().line());
 
-  private final Cursor cursor;
+  private final CurrentEvent cursor;
   private final Findings findings;
-  private final Fixes fixes;
+  private final FixSuggestions fixes;
   private final Suppressions suppressions;
-  private final Handles<Buffer> buffers;
+  private final Handles<TrackedBuffer> buffers;
 
-  BufferFaults(Context context, Handles<Buffer> buffers) {
+  BufferFaults(CheckState context, Handles<TrackedBuffer> buffers) {
     this.buffers = buffers;
     suppressions = context.suppressions();
     cursor = context.cursor();
@@ -48,7 +48,7 @@ final class BufferFaults {
   }
 
   /** Whether the finding that {@link #races} or {@link #earlyFree} would make is suppressed. */
-  boolean isSuppressed(Buffer buffer, String action, Conflict conflict) {
+  boolean isSuppressed(TrackedBuffer buffer, String action, Conflict conflict) {
     FindingKind kind = action.equals("free") ? FindingKind.EARLY_FREE : kindOfRace(conflict);
     return suppressions.matches(kind, cursor.call(action), conflict.earlier(), buffer.id());
   }
@@ -58,14 +58,14 @@ final class BufferFaults {
   }
 
   /** Returns whether an error was reported. */
-  boolean races(Buffer buffer, List<Conflict> conflicts, boolean write, boolean assumed) {
+  boolean races(TrackedBuffer buffer, List<Conflict> conflicts, boolean write, boolean assumed) {
     Call call = accessCall(write);
     return report(conflicts, conflict -> race(buffer, call, conflict).assumedIf(assumed))
         && !assumed;
   }
 
-  private Sighting race(Buffer buffer, Call call, Conflict conflict) {
-    Buffer through = conflict.through();
+  private Occurrence race(TrackedBuffer buffer, Call call, Conflict conflict) {
+    TrackedBuffer through = conflict.through();
     Call free = through.end();
     Supplier<String> message =
         () -> {
@@ -92,7 +92,7 @@ final class BufferFaults {
                     : fixes.reuse(call, conflict.earlier(), through.id(), free));
   }
 
-  void earlyFree(Buffer buffer, List<Conflict> users, boolean cached) {
+  void earlyFree(TrackedBuffer buffer, List<Conflict> users, boolean cached) {
     if (users.isEmpty()) {
       return;
     }
@@ -114,7 +114,7 @@ final class BufferFaults {
                                 : fixes.orRecordStream(buffer.id(), user.earlier()))));
   }
 
-  private boolean report(List<Conflict> conflicts, Function<Conflict, Sighting> describe) {
+  private boolean report(List<Conflict> conflicts, Function<Conflict, Occurrence> describe) {
     conflicts.sort(MOST_TELLING);
     int started = 0;
     boolean firm = false;
@@ -136,7 +136,7 @@ final class BufferFaults {
     return firm;
   }
 
-  void useBeforeAlloc(Buffer buffer, Access access, boolean write) {
+  void useBeforeAlloc(TrackedBuffer buffer, Access access, boolean write) {
     Call call = accessCall(write);
     Call alloc = buffer.creation();
     Finding.Range range = range(buffer, access);
@@ -156,7 +156,7 @@ final class BufferFaults {
             .fix(() -> fixes.order(call, alloc)));
   }
 
-  void outOfBounds(Buffer buffer, Access access, boolean write) {
+  void outOfBounds(TrackedBuffer buffer, Access access, boolean write) {
     Call call = accessCall(write);
     Finding.Range range = range(buffer, access);
     findings.add(
@@ -181,7 +181,7 @@ final class BufferFaults {
   }
 
   /** An access through a buffer that was freed, or with none, never allocated. */
-  void deadAccess(@Nullable Buffer buffer, Access access, boolean write) {
+  void deadAccess(@Nullable TrackedBuffer buffer, Access access, boolean write) {
     Call call = accessCall(write);
     if (buffer == null) {
       neverAllocated(access.buffer(), call.action());
@@ -201,7 +201,7 @@ final class BufferFaults {
             .fix(() -> "move the free at " + where(free) + " to after the buffer's last use"));
   }
 
-  void doubleFree(Buffer buffer) {
+  void doubleFree(TrackedBuffer buffer) {
     findings.add(
         sighting(
                 FindingKind.DOUBLE_FREE,
@@ -214,7 +214,7 @@ final class BufferFaults {
 
   void neverAllocated(String id, String action) {
     findings.add(
-        new Sighting(
+        new Occurrence(
                 FindingKind.INVALID_HANDLE,
                 cursor.call(action),
                 () ->
@@ -235,12 +235,12 @@ final class BufferFaults {
     return cursor.call(write ? "write" : "read");
   }
 
-  private static Sighting sighting(
-      FindingKind kind, Call call, Buffer buffer, Supplier<String> message) {
-    return new Sighting(kind, call, message).in(buffer.id(), buffer.allocation());
+  private static Occurrence sighting(
+      FindingKind kind, Call call, TrackedBuffer buffer, Supplier<String> message) {
+    return new Occurrence(kind, call, message).in(buffer.id(), buffer.allocation());
   }
 
-  private static String touches(Call call, Buffer buffer, Finding.Range range) {
+  private static String touches(Call call, TrackedBuffer buffer, Finding.Range range) {
     String where =
         buffer.isAddressSpace()
             ? " [0x%x, 0x%x)".formatted(range.offset(), range.offset() + range.bytes())
@@ -254,7 +254,7 @@ final class BufferFaults {
         + (conflict.wrote() ? "writing" : "reading");
   }
 
-  private static Finding.Range range(Buffer buffer, Access access) {
+  private static Finding.Range range(TrackedBuffer buffer, Access access) {
     long toEnd = Math.max(0, buffer.bytes() - access.offset());
     return new Finding.Range(
         access.offset(), access.bytes() == Access.TO_END ? toEnd : access.bytes());

@@ -6,13 +6,13 @@ import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.Verdict;
 import dev.weir.sanitizer.finding.Findings;
-import dev.weir.sanitizer.finding.Sighting;
-import dev.weir.sanitizer.handle.Cursor;
-import dev.weir.sanitizer.memory.Buffer;
-import dev.weir.sanitizer.memory.Command;
-import dev.weir.sanitizer.order.Census;
-import dev.weir.sanitizer.order.Frontier;
-import dev.weir.sanitizer.order.Order;
+import dev.weir.sanitizer.finding.Occurrence;
+import dev.weir.sanitizer.handle.CurrentEvent;
+import dev.weir.sanitizer.memory.CommandInfo;
+import dev.weir.sanitizer.memory.TrackedBuffer;
+import dev.weir.sanitizer.order.CausalPast;
+import dev.weir.sanitizer.order.ClockCompactor;
+import dev.weir.sanitizer.order.HappensBefore;
 import dev.weir.sanitizer.order.StreamOrder;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
@@ -24,26 +24,27 @@ import org.jspecify.annotations.Nullable;
 
 /** Hands each event to the checks that it concerns, and keeps their memory bounded. */
 public final class Checker {
-  private final Context context;
-  private final Cursor cursor;
-  private final Order order;
+  private final CheckState context;
+  private final CurrentEvent cursor;
+  private final HappensBefore order;
   private final StreamChecks streams;
   private final BufferChecks buffers;
   private final RunningKernels kernels = new RunningKernels();
-  private final Frontier host;
+  private final CausalPast host;
   private TraceEvent.@Nullable Header header;
   private @Nullable Call exit;
   private long events;
   private long censusAt;
 
   /** Hands each finding that is not suppressed to {@code onFirstSight} when it is first seen. */
-  public Checker(Suppressions suppressions, Consumer<Finding> onFirstSight, Budget budget) {
-    context = Context.of(budget, suppressions, new Findings(suppressions, onFirstSight));
+  public Checker(
+      Suppressions suppressions, Consumer<Finding> onFirstSight, CompactionLimits budget) {
+    context = CheckState.of(budget, suppressions, new Findings(suppressions, onFirstSight));
     cursor = context.cursor();
     order = context.order();
     streams = new StreamChecks(context);
     buffers = new BufferChecks(context, streams);
-    host = new Frontier(context.timeline());
+    host = new CausalPast(context.timeline());
     censusAt = budget.minGrowth();
   }
 
@@ -104,9 +105,9 @@ public final class Checker {
 
   private void launch(TraceEvent.Launch launch) {
     StreamOrder stream = streams.stream(launch.stream(), "launch");
-    Frontier after = order.launch(stream, launch.waits().isEmpty() ? List.of() : awaited(launch));
+    CausalPast after = order.launch(stream, launch.waits().isEmpty() ? List.of() : awaited(launch));
     var command =
-        new Command(
+        new CommandInfo(
             cursor.line(),
             cursor.line(),
             launch.name(),
@@ -120,8 +121,8 @@ public final class Checker {
     }
   }
 
-  private List<Frontier> awaited(TraceEvent.Launch launch) {
-    var waits = new ArrayList<Frontier>(launch.waits().size());
+  private List<CausalPast> awaited(TraceEvent.Launch launch) {
+    var waits = new ArrayList<CausalPast>(launch.waits().size());
     for (String event : launch.waits()) {
       waits.add(streams.awaitedEvent(event, launch.stream()));
     }
@@ -129,12 +130,12 @@ public final class Checker {
   }
 
   private void passOn(TraceEvent.Report report) {
-    Buffer buffer = report.buffer() == null ? null : buffers.find(report.buffer());
+    TrackedBuffer buffer = report.buffer() == null ? null : buffers.find(report.buffer());
     Call call = cursor.call("report");
     context
         .findings()
         .add(
-            new Sighting(FindingKind.valueOf(report.kind().name()), call, report::message)
+            new Occurrence(FindingKind.valueOf(report.kind().name()), call, report::message)
                 .warningIf(report.severity() == Severity.WARNING)
                 .in(report.buffer(), buffer == null ? null : buffer.allocation())
                 .about(call.site().isEmpty() ? report.message() : "report"));
@@ -147,13 +148,13 @@ public final class Checker {
     if (load() < censusAt) {
       return;
     }
-    var census = new Census(context.timeline());
+    var census = new ClockCompactor(context.timeline());
     order.addTo(census);
     streams.addTo(census);
     buffers.addTo(census);
     census.settle();
     buffers.compact(census);
-    Budget budget = context.budget();
+    CompactionLimits budget = context.budget();
     censusAt =
         load() + budget.minGrowth() + (load() + census.effort()) * budget.growthPercent() / 100;
   }
@@ -177,7 +178,7 @@ public final class Checker {
     context
         .findings()
         .add(
-            new Sighting(
+            new Occurrence(
                     FindingKind.TRUNCATED,
                     call,
                     () ->

@@ -1,21 +1,21 @@
 package dev.weir.sanitizer.check;
 
-import static dev.weir.sanitizer.finding.Words.brief;
+import static dev.weir.sanitizer.finding.Phrases.brief;
 
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.LimitException;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.finding.Findings;
-import dev.weir.sanitizer.finding.Sighting;
-import dev.weir.sanitizer.handle.Cursor;
+import dev.weir.sanitizer.finding.Occurrence;
+import dev.weir.sanitizer.handle.CurrentEvent;
 import dev.weir.sanitizer.handle.Handle;
 import dev.weir.sanitizer.handle.Handles;
 import dev.weir.sanitizer.handle.Lifetimes;
-import dev.weir.sanitizer.order.Census;
-import dev.weir.sanitizer.order.Frontier;
-import dev.weir.sanitizer.order.Order;
+import dev.weir.sanitizer.order.CausalPast;
+import dev.weir.sanitizer.order.ClockCompactor;
+import dev.weir.sanitizer.order.EpochTable;
+import dev.weir.sanitizer.order.HappensBefore;
 import dev.weir.sanitizer.order.StreamOrder;
-import dev.weir.sanitizer.order.Timeline;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
 import java.util.ArrayDeque;
@@ -31,14 +31,14 @@ import org.jspecify.annotations.Nullable;
  */
 final class StreamChecks {
   private abstract static class Ordered extends Handle {
-    Ordered(String id, Cursor cursor) {
+    Ordered(String id, CurrentEvent cursor) {
       super(id, cursor);
     }
 
-    abstract void addTo(Census census);
+    abstract void addTo(ClockCompactor census);
 
     /** Gives up its own place, and returns what it stood for. */
-    abstract @Nullable Frontier forget();
+    abstract @Nullable CausalPast forget();
   }
 
   private static final class Stream extends Ordered {
@@ -46,7 +46,7 @@ final class StreamChecks {
     final StreamKind kind;
     @Nullable StreamOrder order;
 
-    Stream(String id, int device, StreamKind kind, Cursor cursor) {
+    Stream(String id, int device, StreamKind kind, CurrentEvent cursor) {
       super(id, cursor);
       this.device = device;
       this.kind = kind;
@@ -58,14 +58,14 @@ final class StreamChecks {
     }
 
     @Override
-    void addTo(Census census) {
+    void addTo(ClockCompactor census) {
       if (order != null) {
         order.addTo(census);
       }
     }
 
     @Override
-    @Nullable Frontier forget() {
+    @Nullable CausalPast forget() {
       StreamOrder had = order;
       order = null;
       if (had == null) {
@@ -77,10 +77,10 @@ final class StreamChecks {
   }
 
   private static final class Event extends Ordered {
-    @Nullable Frontier frontier;
+    @Nullable CausalPast frontier;
     boolean recorded;
 
-    Event(String id, Cursor cursor) {
+    Event(String id, CurrentEvent cursor) {
       super(id, cursor);
     }
 
@@ -90,34 +90,34 @@ final class StreamChecks {
     }
 
     @Override
-    void addTo(Census census) {
+    void addTo(ClockCompactor census) {
       if (frontier != null) {
         census.add(frontier);
       }
     }
 
     @Override
-    @Nullable Frontier forget() {
-      Frontier had = frontier;
+    @Nullable CausalPast forget() {
+      CausalPast had = frontier;
       frontier = null;
       return had;
     }
   }
 
-  private final Context context;
-  private final Timeline timeline;
-  private final Order order;
-  private final Cursor cursor;
+  private final CheckState context;
+  private final EpochTable timeline;
+  private final HappensBefore order;
+  private final CurrentEvent cursor;
   private final Findings findings;
   private final Lifetimes lifetimes;
   private final int exactDestroyed;
   private final Handles<Stream> streams;
   private final Handles<Event> events;
   private final Queue<Ordered> lately = new ArrayDeque<>();
-  private final Frontier longDestroyed;
+  private final CausalPast longDestroyed;
   private boolean approximate;
 
-  StreamChecks(Context context) {
+  StreamChecks(CheckState context) {
     this.context = context;
     timeline = context.timeline();
     order = context.order();
@@ -127,7 +127,7 @@ final class StreamChecks {
     exactDestroyed = context.budget().exactDestroyed();
     streams = lifetimes.newTable();
     events = lifetimes.newTable();
-    longDestroyed = new Frontier(timeline);
+    longDestroyed = new CausalPast(timeline);
   }
 
   void create(TraceEvent.StreamCreate create) {
@@ -171,20 +171,20 @@ final class StreamChecks {
   }
 
   /** An event that the host synchronises with. */
-  Frontier syncedEvent(String id) {
+  CausalPast syncedEvent(String id) {
     return frontierOf(findEvent(id, "sync"));
   }
 
   /** An event that is about to be made to stand for something. */
-  Frontier recordedEvent(String id) {
+  CausalPast recordedEvent(String id) {
     Event event = findEvent(id, "record");
-    Frontier frontier = frontierOf(event);
+    CausalPast frontier = frontierOf(event);
     event.recorded = true;
     return frontier;
   }
 
   /** An event that a stream waits for. */
-  Frontier awaitedEvent(String id, String stream) {
+  CausalPast awaitedEvent(String id, String stream) {
     Event event = findEvent(id, "wait");
     if (!event.recorded) {
       reportUnrecorded(id, stream);
@@ -197,7 +197,7 @@ final class StreamChecks {
     return approximate;
   }
 
-  void addTo(Census census) {
+  void addTo(ClockCompactor census) {
     streams.allLive().forEach(stream -> stream.addTo(census));
     events.allLive().forEach(event -> event.addTo(census));
     lately.forEach(handle -> handle.addTo(census));
@@ -265,10 +265,10 @@ final class StreamChecks {
     return place;
   }
 
-  private Frontier frontierOf(Event event) {
-    Frontier frontier = event.frontier;
+  private CausalPast frontierOf(Event event) {
+    CausalPast frontier = event.frontier;
     if (frontier == null) {
-      frontier = new Frontier(timeline);
+      frontier = new CausalPast(timeline);
       event.frontier = frontier;
       if (event.end() != null) {
         lately.add(event);
@@ -285,7 +285,7 @@ final class StreamChecks {
   private void keepExact(Ordered handle) {
     lately.add(handle);
     while (lately.size() > exactDestroyed) {
-      Frontier had = lately.remove().forget();
+      CausalPast had = lately.remove().forget();
       if (had != null) {
         longDestroyed.include(had);
       }
@@ -294,7 +294,7 @@ final class StreamChecks {
 
   private void reportUnrecorded(String event, String stream) {
     findings.add(
-        new Sighting(
+        new Occurrence(
                 FindingKind.UNRECORDED_WAIT,
                 cursor.call("wait"),
                 () ->

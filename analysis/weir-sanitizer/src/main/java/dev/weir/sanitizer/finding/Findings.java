@@ -46,7 +46,7 @@ public final class Findings {
       Set<Side> sides,
       @Nullable String buffer,
       @Nullable String topic) {
-    static Key of(Sighting seen) {
+    static Key of(Occurrence seen) {
       Side one = Side.of(seen.call);
       Side two = Side.of(seen.other);
       boolean sited = !one.site.isEmpty() || !two.site.isEmpty();
@@ -115,7 +115,7 @@ public final class Findings {
   }
 
   /** Suppression comes before counting, so that a rule for one name hides no other at that site. */
-  public Fate add(Sighting seen) {
+  public Fate add(Occurrence seen) {
     if (suppressions.matches(seen.kind, seen.call, seen.other, seen.buffer)) {
       suppressed += seen.times;
       return Fate.SUPPRESSED;

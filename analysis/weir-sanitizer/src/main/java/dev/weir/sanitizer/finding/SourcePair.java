@@ -56,7 +56,7 @@ public record SourcePair(FindingKind kind, Severity severity, List<String> sides
     if (!call.site().isEmpty()) {
       return call.site().getFirst();
     }
-    return call.name() != null ? Words.withoutSerial(call.name()) : "on " + call.stream();
+    return call.name() != null ? Phrases.withoutSerial(call.name()) : "on " + call.stream();
   }
 
   /** Its message, less what changes from one occurrence to the next. */
@@ -67,7 +67,7 @@ public record SourcePair(FindingKind kind, Severity severity, List<String> sides
             ? finding.message()
             : finding
                 .message()
-                .replaceAll("(?<!\\w)" + Pattern.quote(Words.brief(buffer)) + "(?!\\w)", ""));
+                .replaceAll("(?<!\\w)" + Pattern.quote(Phrases.brief(buffer)) + "(?!\\w)", ""));
   }
 
   private static String withoutNumbers(String text) {

@@ -15,10 +15,10 @@ public abstract class Handle {
   /** Whether the trace created it and it has not been reported as leaked yet. */
   boolean accountable;
 
-  @Nullable Model owner;
+  @Nullable TrackedModel owner;
 
   /** Notes the current event as the place where it was made. */
-  protected Handle(String id, Cursor cursor) {
+  protected Handle(String id, CurrentEvent cursor) {
     this.id = id;
     line = cursor.line();
     site = cursor.site();

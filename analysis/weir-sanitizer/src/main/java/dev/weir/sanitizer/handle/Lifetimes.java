@@ -1,12 +1,12 @@
 package dev.weir.sanitizer.handle;
 
-import static dev.weir.sanitizer.finding.Words.brief;
-import static dev.weir.sanitizer.finding.Words.where;
+import static dev.weir.sanitizer.finding.Phrases.brief;
+import static dev.weir.sanitizer.finding.Phrases.where;
 
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.finding.Findings;
-import dev.weir.sanitizer.finding.Sighting;
+import dev.weir.sanitizer.finding.Occurrence;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -18,14 +18,14 @@ import org.jspecify.annotations.Nullable;
  * invalid-handle}.
  */
 public final class Lifetimes {
-  private final Cursor cursor;
+  private final CurrentEvent cursor;
   private final Findings findings;
-  private final Handles<Model> models = new Handles<>(new EndedIds());
+  private final Handles<TrackedModel> models = new Handles<>(new EndedIds());
   private final List<Handles<?>> tables = new ArrayList<>(List.of(models));
-  private final Holdings program = new Holdings();
+  private final OwnedHandles program = new OwnedHandles();
 
   /** Reports at the cursor's event. */
-  public Lifetimes(Cursor cursor, Findings findings) {
+  public Lifetimes(CurrentEvent cursor, Findings findings) {
     this.cursor = cursor;
     this.findings = findings;
   }
@@ -49,7 +49,7 @@ public final class Lifetimes {
   public <T extends Handle> @Nullable T create(Handles<T> table, T handle, @Nullable String model) {
     handle.accountable = true;
     if (model != null) {
-      Model owner = useModel(model, "create");
+      TrackedModel owner = useModel(model, "create");
       if (owner.end() == null) {
         handle.owner = owner;
         owner.holdings.live.add(handle);
@@ -57,7 +57,7 @@ public final class Lifetimes {
     }
     T displaced = table.add(handle);
     if (displaced != null && displaced.accountable) {
-      Model owner = displaced.owner;
+      TrackedModel owner = displaced.owner;
       disown(displaced);
       (owner == null ? program : owner.holdings).lose(displaced, 1);
     }
@@ -80,11 +80,11 @@ public final class Lifetimes {
   private void reportLongDestroyed(Handle handle, String action, boolean certain) {
     String what = handle.sort() + " " + brief(handle.id());
     Call call = cursor.call(action);
-    Sighting sighting =
+    Occurrence sighting =
         certain
-            ? new Sighting(FindingKind.INVALID_HANDLE, call, () -> what + misuse(action))
+            ? new Occurrence(FindingKind.INVALID_HANDLE, call, () -> what + misuse(action))
                 .fix(() -> "destroy it once, after its last use")
-            : new Sighting(
+            : new Occurrence(
                     FindingKind.NOT_MODELLED,
                     call,
                     () ->
@@ -114,7 +114,7 @@ public final class Lifetimes {
     String what = handle.sort() + " " + brief(handle.id());
     return Findings.Fate.SUPPRESSED
         == findings.add(
-            new Sighting(
+            new Occurrence(
                     FindingKind.INVALID_HANDLE, cursor.call(action), () -> what + misuse(action))
                 .against(end)
                 .about(handle.sort())
@@ -123,7 +123,7 @@ public final class Lifetimes {
 
   /** Handles {@code model_create}. */
   public void createModel(String id) {
-    Model displaced = create(models, new Model(id, cursor), null);
+    TrackedModel displaced = create(models, new TrackedModel(id, cursor), null);
     if (displaced != null) {
       List.copyOf(displaced.holdings.live).forEach(Lifetimes::disown);
       displaced.holdings.lost.values().forEach(lost -> program.lose(lost.first(), lost.count()));
@@ -132,7 +132,7 @@ public final class Lifetimes {
 
   /** Handles {@code model_destroy}. */
   public void destroyModel(String id) {
-    Model model = useModel(id, "destroy");
+    TrackedModel model = useModel(id, "destroy");
     if (model.end() == null) {
       end(models, model, "destroy");
       Call call = cursor.call("destroy");
@@ -165,20 +165,20 @@ public final class Lifetimes {
     models.allLive().forEach(model -> reportLost(model.holdings, exit, when));
   }
 
-  private Model useModel(String id, String action) {
-    Model model = models.live(id);
+  private TrackedModel useModel(String id, String action) {
+    TrackedModel model = models.live(id);
     if (model != null) {
       return model;
     }
     model = models.ended(id);
     if (model == null) {
-      return adopt(models, new Model(id, cursor), action);
+      return adopt(models, new TrackedModel(id, cursor), action);
     }
     reportDestroyed(model, action);
     return model;
   }
 
-  private void reportLost(Holdings holdings, Call call, String when) {
+  private void reportLost(OwnedHandles holdings, Call call, String when) {
     holdings.lost.values().forEach(lost -> reportLeak(lost.first(), lost.count(), call, when));
     holdings.lost.clear();
   }
@@ -187,7 +187,7 @@ public final class Lifetimes {
     handle.accountable = false;
     var allocation = handle.allocation();
     findings.add(
-        new Sighting(
+        new Occurrence(
                 FindingKind.LEAK,
                 call,
                 () -> handle.sort() + " " + brief(handle.id()) + " is still alive when " + when)

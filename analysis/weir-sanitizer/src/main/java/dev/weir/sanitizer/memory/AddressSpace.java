@@ -5,15 +5,15 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The host's memory, or one device's, as {@link Zone}s that do not overlap. Addresses are kept with
- * their top bit flipped, so that they sort as signed numbers.
+ * The host's memory, or one device's, as {@link AddressRegion}s that do not overlap. Addresses are
+ * kept with their top bit flipped, so that they sort as signed numbers.
  */
 final class AddressSpace {
   /** Where a zone lies. */
-  private static final class Plot extends Span<Plot> {
-    final Zone zone;
+  private static final class Plot extends IntervalNode<Plot> {
+    final AddressRegion zone;
 
-    Plot(Zone zone, long first, long last) {
+    Plot(AddressRegion zone, long first, long last) {
       super(first, last, first);
       this.zone = zone;
     }
@@ -25,9 +25,9 @@ final class AddressSpace {
   }
 
   /** Accesses through buffers that lost their id while they lived, and so can never be freed. */
-  final History abandoned;
+  final AccessHistory abandoned;
 
-  private final History.Tally tally;
+  private final AccessHistory.Tally tally;
   private @Nullable Plot plots;
   private long placed;
 
@@ -38,25 +38,25 @@ final class AddressSpace {
   private long droppedLast = Long.MIN_VALUE;
   private boolean droppedReused;
 
-  AddressSpace(History.Tally tally) {
+  AddressSpace(AccessHistory.Tally tally) {
     this.tally = tally;
-    abandoned = new History(tally);
+    abandoned = new AccessHistory(tally);
   }
 
   static long sortable(long address) {
     return address ^ Long.MIN_VALUE;
   }
 
-  Zone.Extent place(Buffer buffer, long address) {
+  AddressRegion.Extent place(TrackedBuffer buffer, long address) {
     long first = sortable(address);
-    Zone zone = zoneOver(first, first + (buffer.bytes() - 1));
-    var extent = new Zone.Extent(this, zone, buffer, first, ++placed);
+    AddressRegion zone = zoneOver(first, first + (buffer.bytes() - 1));
+    var extent = new AddressRegion.Extent(this, zone, buffer, first, ++placed);
     zone.add(extent);
     droppedReused |= extent.overlaps(droppedFirst, droppedLast);
     return extent;
   }
 
-  void remove(Zone.Extent extent) {
+  void remove(AddressRegion.Extent extent) {
     extent.zone.remove(extent);
     if (extent.zone.isEmpty()) {
       plotsOver(extent.first, extent.last).forEach(this::dropIfEmpty);
@@ -72,7 +72,7 @@ final class AddressSpace {
   }
 
   /** All that is kept of buffers that are gone. */
-  List<History> histories() {
+  List<AccessHistory> histories() {
     var histories = new ArrayList<>(List.of(abandoned));
     for (Plot plot : plotsOver(Long.MIN_VALUE, Long.MAX_VALUE)) {
       dropIfEmpty(plot);
@@ -85,9 +85,9 @@ final class AddressSpace {
 
   /** Drops the accesses of buffers that ended long ago, which can lose a {@code reuse-race}. */
   void dropEndedBy(long ordinal) {
-    for (History history : histories()) {
-      for (int tree = 0; tree < History.TREES; tree++) {
-        for (Use use : history.drain(tree)) {
+    for (AccessHistory history : histories()) {
+      for (int tree = 0; tree < AccessHistory.TREES; tree++) {
+        for (AccessRecord use : history.drain(tree)) {
           if (use.buffer.endOrdinal > ordinal) {
             history.add(tree, use.first, use.last, use);
           } else {
@@ -107,24 +107,24 @@ final class AddressSpace {
   }
 
   /** The one zone that holds a range, after all that the range touches are joined. */
-  private Zone zoneOver(long first, long last) {
+  private AddressRegion zoneOver(long first, long last) {
     List<Plot> touched = plotsOver(first, last);
     if (touched.isEmpty()) {
-      var plot = new Plot(new Zone(tally), first, last);
-      plots = Span.insert(plots, plot);
+      var plot = new Plot(new AddressRegion(tally), first, last);
+      plots = IntervalNode.insert(plots, plot);
       return plot.zone;
     }
     Plot lowest = touched.getFirst();
     if (lowest.first <= first && last <= lowest.last) {
       return lowest.zone;
     }
-    Zone zone = lowest.zone;
+    AddressRegion zone = lowest.zone;
     for (Plot plot : touched) {
-      plots = Span.remove(plots, plot);
-      zone = plot == lowest ? zone : Zone.merge(zone, plot.zone);
+      plots = IntervalNode.remove(plots, plot);
+      zone = plot == lowest ? zone : AddressRegion.merge(zone, plot.zone);
     }
     plots =
-        Span.insert(
+        IntervalNode.insert(
             plots,
             new Plot(zone, Math.min(first, lowest.first), Math.max(last, touched.getLast().last)));
     return zone;
@@ -137,13 +137,13 @@ final class AddressSpace {
 
   private void dropIfEmpty(Plot plot) {
     if (plot.zone.isEmpty()) {
-      plots = Span.remove(plots, plot);
+      plots = IntervalNode.remove(plots, plot);
     }
   }
 
   private List<Plot> plotsOver(long first, long last) {
     var found = new ArrayList<Plot>();
-    Span.forEachOverlapping(plots, first, last, found::add);
+    IntervalNode.forEachOverlapping(plots, first, last, found::add);
     return found;
   }
 }

@@ -1,7 +1,7 @@
 package dev.weir.sanitizer.memory;
 
-import dev.weir.sanitizer.order.Census;
-import dev.weir.sanitizer.order.Census.Stamp;
+import dev.weir.sanitizer.order.ClockCompactor;
+import dev.weir.sanitizer.order.ClockCompactor.Stamp;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -16,19 +16,19 @@ final class Compaction {
    * Loses no race. Drops what is complete, and each use that lies inside another which no frontier
    * can tell from it. Returns how many uses are left.
    */
-  static long restamp(History history, Census census) {
+  static long restamp(AccessHistory history, ClockCompactor census) {
     long left = 0;
-    for (int tree = 0; tree < History.TREES; tree++) {
+    for (int tree = 0; tree < AccessHistory.TREES; tree++) {
       if (history.trees[tree] == null) {
         continue;
       }
-      Map<Stamp, Use> furthest = new HashMap<>();
-      for (Use use : history.drain(tree)) {
+      Map<Stamp, AccessRecord> furthest = new HashMap<>();
+      for (AccessRecord use : history.drain(tree)) {
         Stamp stamp = census.standIn(use.slot, use.epoch);
         if (stamp == null) {
           continue;
         }
-        Use kept = furthest.get(stamp);
+        AccessRecord kept = furthest.get(stamp);
         if (kept != null && isRedundant(use, kept)) {
           // It now speaks for the other too, and so must be remembered for as long.
           kept.buffer.endOrdinal = Math.max(kept.buffer.endOrdinal, use.buffer.endOrdinal);
@@ -46,7 +46,7 @@ final class Compaction {
   }
 
   /** Of two with one range the later is the better to quote. */
-  private static boolean isRedundant(Use use, Use kept) {
+  private static boolean isRedundant(AccessRecord use, AccessRecord kept) {
     if (use.last > kept.last) {
       return false;
     }
@@ -59,13 +59,13 @@ final class Compaction {
    * Loses no race and no site, only the exact line of the earlier side. Joins neighbouring ranges
    * that like commands of an in-order stream touched, as a sliding window leaves them.
    */
-  static void fold(History history) {
+  static void fold(AccessHistory history) {
     record Likeness(int slot, long epoch, String stream, String name, List<String> site) {}
-    for (int tree = 0; tree < History.TREES; tree++) {
-      Map<Likeness, Use> runs = new HashMap<>();
-      var finished = new ArrayList<Use>();
-      for (Use use : history.drain(tree)) {
-        Command command = use.command;
+    for (int tree = 0; tree < AccessHistory.TREES; tree++) {
+      Map<Likeness, AccessRecord> runs = new HashMap<>();
+      var finished = new ArrayList<AccessRecord>();
+      for (AccessRecord use : history.drain(tree)) {
+        CommandInfo command = use.command;
         if (!command.inOrder()) {
           finished.add(use);
           continue;
@@ -77,7 +77,7 @@ final class Compaction {
                 command.stream(),
                 Objects.toString(command.name(), ""),
                 command.site());
-        Use run = runs.get(likeness);
+        AccessRecord run = runs.get(likeness);
         boolean touches = run != null && use.first - 1 <= run.last;
         if (run != null && !touches) {
           finished.add(run);
@@ -85,23 +85,24 @@ final class Compaction {
         runs.put(likeness, run != null && touches ? joined(run, use) : use);
       }
       finished.addAll(runs.values());
-      for (Use use : finished) {
+      for (AccessRecord use : finished) {
         history.add(tree, use.first, use.last, use);
       }
     }
   }
 
-  private static Use joined(Use run, Use next) {
-    Command a = run.command;
-    Command b = next.command;
+  private static AccessRecord joined(AccessRecord run, AccessRecord next) {
+    CommandInfo a = run.command;
+    CommandInfo b = next.command;
     var both =
-        new Command(
+        new CommandInfo(
             Math.min(a.firstLine(), b.firstLine()),
             Math.max(a.line(), b.line()),
             a.name(),
             a.stream(),
             a.site(),
             true);
-    return new Use(run.first, Math.max(run.last, next.last), run.slot, run.epoch, both, run.buffer);
+    return new AccessRecord(
+        run.first, Math.max(run.last, next.last), run.slot, run.epoch, both, run.buffer);
   }
 }

@@ -11,7 +11,7 @@ import java.util.Objects;
  * @param range the bytes at stake, within the later buffer
  */
 public record Conflict(
-    Call earlier, boolean wrote, boolean assumed, Buffer through, Finding.Range range) {
+    Call earlier, boolean wrote, boolean assumed, TrackedBuffer through, Finding.Range range) {
   /** Whether the two can only ever make the same finding. */
   public boolean isLike(Conflict other) {
     return assumed == other.assumed
@@ -20,12 +20,13 @@ public record Conflict(
         && earlier.site().equals(other.earlier.site());
   }
 
-  static Conflict with(Command command, Buffer through, int tree, long first, long last) {
-    boolean wrote = History.writes(tree);
+  static Conflict with(
+      CommandInfo command, TrackedBuffer through, int tree, long first, long last) {
+    boolean wrote = AccessHistory.writes(tree);
     return new Conflict(
         command.call(wrote ? "write" : "read"),
         wrote,
-        History.isAssumed(tree),
+        AccessHistory.isAssumed(tree),
         through,
         new Finding.Range(first, last - first + 1));
   }

@@ -17,7 +17,7 @@ public final class ConflictLimit {
   @FunctionalInterface
   public interface Filter {
     /** The action is the current event's on the buffer: a read, a write or a free. */
-    boolean suppresses(Buffer buffer, String action, Conflict conflict);
+    boolean suppresses(TrackedBuffer buffer, String action, Conflict conflict);
   }
 
   private final Filter filter;
@@ -47,7 +47,7 @@ public final class ConflictLimit {
   }
 
   /** Counts a conflict, and keeps it unless enough like it are suppressed already. */
-  void add(Buffer buffer, String action, Conflict conflict, List<Conflict> kept) {
+  void add(TrackedBuffer buffer, String action, Conflict conflict, List<Conflict> kept) {
     boolean isRepeat = suppressed > 0 && lastSuppressed != null && conflict.isLike(lastSuppressed);
     if (!isRepeat && !filter.suppresses(buffer, action, conflict)) {
       reportable++;

@@ -5,16 +5,16 @@ import java.util.Set;
 
 /** The streams that an allocator will wait for before it reuses one buffer. */
 public final class RecordedStreams {
-  private final Timeline timeline;
+  private final EpochTable timeline;
   private final Set<StreamOrder> streams = new LinkedHashSet<>();
 
   /** Streams that nothing can name any more are summed here, so that the set follows what lives. */
-  private final Frontier givenToForgotten;
+  private final CausalPast givenToForgotten;
 
   /** None yet. */
-  public RecordedStreams(Timeline timeline) {
+  public RecordedStreams(EpochTable timeline) {
     this.timeline = timeline;
-    givenToForgotten = new Frontier(timeline);
+    givenToForgotten = new CausalPast(timeline);
   }
 
   /** Adds a stream, and says whether it is new here. */
@@ -28,15 +28,15 @@ public final class RecordedStreams {
   }
 
   /** All that these streams have been given. */
-  public Frontier given() {
-    var given = new Frontier(timeline);
+  public CausalPast given() {
+    var given = new CausalPast(timeline);
     given.include(givenToForgotten);
     streams.forEach(stream -> given.include(stream.given));
     return given;
   }
 
   /** Counts the frontiers that only this keeps alive. */
-  public void addTo(Census census) {
+  public void addTo(ClockCompactor census) {
     for (var each = streams.iterator(); each.hasNext(); ) {
       StreamOrder stream = each.next();
       if (stream.forgotten) {

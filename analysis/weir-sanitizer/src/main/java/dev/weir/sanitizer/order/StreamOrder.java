@@ -2,7 +2,7 @@ package dev.weir.sanitizer.order;
 
 import dev.weir.trace.StreamKind;
 
-/** One stream's place in the order. {@link Order} changes it. */
+/** One stream's place in the order. {@link HappensBefore} changes it. */
 public final class StreamOrder {
   static final int NO_SLOT = -1;
 
@@ -10,10 +10,10 @@ public final class StreamOrder {
   final StreamKind kind;
 
   /** Its commands, its waits, and whatever those follow. */
-  final Frontier given;
+  final CausalPast given;
 
   /** What its next command follows, rule 4 aside: {@link #given} itself, unless it is unordered. */
-  final Frontier position;
+  final CausalPast position;
 
   int slot = NO_SLOT;
   boolean retired;
@@ -22,15 +22,15 @@ public final class StreamOrder {
   /** Whether it is among its device's busy streams. */
   boolean busy;
 
-  StreamOrder(Timeline timeline, DeviceOrder device, StreamKind kind) {
+  StreamOrder(EpochTable timeline, DeviceOrder device, StreamKind kind) {
     this.device = device;
     this.kind = kind;
-    given = new Frontier(timeline);
-    position = kind == StreamKind.UNORDERED ? new Frontier(timeline) : given;
+    given = new CausalPast(timeline);
+    position = kind == StreamKind.UNORDERED ? new CausalPast(timeline) : given;
   }
 
   /** All that it has been given. The frontier is live; do not change it. */
-  public Frontier given() {
+  public CausalPast given() {
     return given;
   }
 
@@ -45,7 +45,7 @@ public final class StreamOrder {
   }
 
   /** Counts its frontiers. */
-  public void addTo(Census census) {
+  public void addTo(ClockCompactor census) {
     census.add(given);
     if (!isInOrder()) {
       census.add(position);

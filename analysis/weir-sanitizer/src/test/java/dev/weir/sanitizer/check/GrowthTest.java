@@ -28,7 +28,8 @@ class GrowthTest {
   private static final int PENDING = 100_000;
   private static final Origin NONE = Origin.NONE;
 
-  private final Checker checker = new Checker(Suppressions.NONE, _ -> {}, Budget.STANDARD);
+  private final Checker checker =
+      new Checker(Suppressions.NONE, _ -> {}, CompactionLimits.STANDARD);
   private long line;
 
   @Test

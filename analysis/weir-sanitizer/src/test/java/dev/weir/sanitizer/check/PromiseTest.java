@@ -26,12 +26,12 @@ class PromiseTest {
   /**
    * The standard one; a census after nearly every event; memos at once; and every bound at once.
    */
-  private static final List<Budget> BUDGETS =
+  private static final List<CompactionLimits> BUDGETS =
       List.of(
-          Budget.STANDARD,
-          new Budget(0, 0, Long.MAX_VALUE, Long.MAX_VALUE, 1024, 24),
-          new Budget(20, 0, Long.MAX_VALUE, Long.MAX_VALUE, 1024, 0),
-          new Budget(3, 0, 0, 0, 1, 0));
+          CompactionLimits.STANDARD,
+          new CompactionLimits(0, 0, Long.MAX_VALUE, Long.MAX_VALUE, 1024, 24),
+          new CompactionLimits(20, 0, Long.MAX_VALUE, Long.MAX_VALUE, 1024, 0),
+          new CompactionLimits(3, 0, 0, 0, 1, 0));
 
   @Property(tries = 1500, seed = "20261225", shrinking = ShrinkingMode.OFF)
   void theFirstErrorIsFoundOnItsLineAndEveryFindingIsTrue(@ForAll("seeds") long seed) {
@@ -40,7 +40,7 @@ class PromiseTest {
     Optional<Truth> firstError =
         truths.stream().filter(truth -> truth.severity() == Severity.ERROR).findFirst();
 
-    for (Budget budget : BUDGETS) {
+    for (CompactionLimits budget : BUDGETS) {
       List<Finding> findings = check(trace, budget);
       assertThat(
               findings.stream()
@@ -134,7 +134,7 @@ class PromiseTest {
         && shared.nextClearBit((int) range.offset()) >= range.offset() + range.bytes();
   }
 
-  private static List<Finding> check(List<TraceEvent> trace, Budget budget) {
+  private static List<Finding> check(List<TraceEvent> trace, CompactionLimits budget) {
     var checker = new Checker(Suppressions.NONE, _ -> {}, budget);
     for (int i = 0; i < trace.size(); i++) {
       checker.check(trace.get(i), i + 1L);

@@ -1,13 +1,13 @@
 package dev.weir.dump.format;
 
+import dev.weir.base.json.Json;
+import dev.weir.base.json.JsonWriter.Members;
 import dev.weir.dump.format.Provenance.Input;
 import dev.weir.dump.format.Provenance.Producer;
-import dev.weir.dump.json.Json;
-import dev.weir.dump.json.JsonText.Members;
 import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Scalar;
 import dev.weir.tensor.data.Shapes;
 import dev.weir.tensor.data.Summary;
-import dev.weir.tensor.data.Value;
 import java.math.BigInteger;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -39,16 +39,16 @@ public record IndexEntry(
         .put("name", name)
         .put("dtype", type.toString())
         .put("shape", shape)
-        .putAny("keyed", keyed ? true : null)
-        .putAny("layout", shard == null ? null : shard.toJson())
-        .putAny("file", file)
-        .putAny("statistics", statistics == null ? null : toJson(statistics))
+        .putIfNotNull("keyed", keyed ? true : null)
+        .putIfNotNull("layout", shard == null ? null : shard.toJson())
+        .putIfNotNull("file", file)
+        .putIfNotNull("statistics", statistics == null ? null : toJson(statistics))
         .put("site", provenance.site())
-        .putAny("buffer", provenance.buffer())
-        .putAny("offset", provenance.buffer() == null ? null : provenance.offset())
-        .putAny("stream", provenance.stream())
-        .putAny("trace_line", provenance.traceLine() == 0 ? null : provenance.traceLine())
-        .putAny("producer", producer == null ? null : toJson(producer));
+        .putIfNotNull("buffer", provenance.buffer())
+        .putIfNotNull("offset", provenance.buffer() == null ? null : provenance.offset())
+        .putIfNotNull("stream", provenance.stream())
+        .putIfNotNull("trace_line", provenance.traceLine() == 0 ? null : provenance.traceLine())
+        .putIfNotNull("producer", producer == null ? null : toJson(producer));
   }
 
   /** The JSON of a producer. */
@@ -56,14 +56,14 @@ public record IndexEntry(
     return new Members()
         .put("name", producer.name())
         .put("site", producer.site())
-        .putAny("trace_line", producer.traceLine() == 0 ? null : producer.traceLine())
+        .putIfNotNull("trace_line", producer.traceLine() == 0 ? null : producer.traceLine())
         .put(
             "inputs",
             producer.inputs().stream()
                 .map(input -> new Members().put("step", input.step()).put("name", input.name()))
                 .toList())
         .put("other_inputs", producer.otherInputs())
-        .putAny("arguments", producer.arguments());
+        .putIfNotNull("arguments", producer.arguments());
   }
 
   static IndexEntry from(Json line) {
@@ -93,26 +93,26 @@ public record IndexEntry(
   }
 
   /** A number of any kind, a boolean, or a complex number's two parts; null for null. */
-  public static @Nullable Value value(Json json) {
+  public static @Nullable Scalar value(Json json) {
     return switch (json.value()) {
       case null -> null;
-      case BigInteger whole -> new Value.Whole(whole);
-      case Boolean truth -> new Value.Whole(truth ? BigInteger.ONE : BigInteger.ZERO);
+      case BigInteger whole -> new Scalar.Whole(whole);
+      case Boolean truth -> new Scalar.Whole(truth ? BigInteger.ONE : BigInteger.ZERO);
       case List<?> parts when parts.size() == 2 ->
-          new Value.Complex(json.items().getFirst().number(), json.items().getLast().number());
-      default -> new Value.Real(json.number());
+          new Scalar.Complex(json.items().getFirst().number(), json.items().getLast().number());
+      default -> new Scalar.Real(json.number());
     };
   }
 
   private static Members toJson(Summary summary) {
     Members members =
         new Members()
-            .putAny("min", summary.min())
-            .putAny("max", summary.max())
-            .putAny("sum", summary.sum())
-            .putAny("norm", summary.norm())
-            .putAny("probe", summary.probe())
-            .putAny("checksum", summary.checksum());
+            .putIfNotNull("min", summary.min())
+            .putIfNotNull("max", summary.max())
+            .putIfNotNull("sum", summary.sum())
+            .putIfNotNull("norm", summary.norm())
+            .putIfNotNull("probe", summary.probe())
+            .putIfNotNull("checksum", summary.checksum());
     Summary.NonFinite odd = summary.nonFinite();
     return odd == null
         ? members

@@ -1,6 +1,6 @@
 package dev.weir.dump.format;
 
-import dev.weir.trace.text.Glob;
+import dev.weir.base.text.Glob;
 import java.util.List;
 import java.util.stream.Stream;
 

@@ -1,7 +1,7 @@
 package dev.weir.dump.format;
 
-import dev.weir.dump.json.Json;
-import dev.weir.dump.json.JsonText.Members;
+import dev.weir.base.json.Json;
+import dev.weir.base.json.JsonWriter.Members;
 import dev.weir.tensor.Layout;
 import dev.weir.tensor.Mesh;
 import java.util.List;

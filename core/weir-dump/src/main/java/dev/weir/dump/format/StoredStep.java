@@ -1,6 +1,6 @@
 package dev.weir.dump.format;
 
-import dev.weir.dump.json.Json;
+import dev.weir.base.json.Json;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;

@@ -1,9 +1,9 @@
 package dev.weir.dump.writer;
 
+import dev.weir.base.file.PrivateFiles;
+import dev.weir.base.json.Json;
+import dev.weir.base.json.JsonWriter;
 import dev.weir.dump.format.DumpLayout;
-import dev.weir.dump.json.Json;
-import dev.weir.dump.json.JsonText;
-import dev.weir.trace.host.PrivateFiles;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -15,18 +15,18 @@ import org.jspecify.annotations.Nullable;
 
 /** The contents of {@code dump_info.json}, until they are written. Guarded by the dumper. */
 final class DumpInfo {
-  private final Settings settings;
+  private final DumpSettings settings;
   private final Map<String, @Nullable Object> items = new LinkedHashMap<>();
   private @Nullable String device;
   private boolean sealed;
 
-  DumpInfo(Settings settings) {
+  DumpInfo(DumpSettings settings) {
     this.settings = settings;
   }
 
   void put(String key, Object value) {
     Objects.requireNonNull(key, "key");
-    byte[] text = JsonText.line(Objects.requireNonNull(value, "value"));
+    byte[] text = JsonWriter.line(Objects.requireNonNull(value, "value"));
     if (items.containsKey(key)) {
       throw new IllegalStateException("the dump's item `" + key + "` is already set");
     }
@@ -51,8 +51,8 @@ final class DumpInfo {
       var _ =
           PrivateFiles.publish(
               run.resolve(DumpLayout.INFO),
-              JsonText.line(
-                  new JsonText.Members()
+              JsonWriter.line(
+                  new JsonWriter.Members()
                       .put("version", DumpLayout.VERSION)
                       .put("steps", settings.steps().toList())
                       .put("ranks", settings.ranks())

@@ -1,5 +1,7 @@
 package dev.weir.dump.writer;
 
+import dev.weir.base.file.PrivateFiles;
+import dev.weir.base.process.CallSites;
 import dev.weir.dump.Dump;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.IndexEntry;
@@ -8,10 +10,8 @@ import dev.weir.dump.format.Shard;
 import dev.weir.dump.format.StoredStep;
 import dev.weir.tensor.Layout;
 import dev.weir.tensor.Tensor;
-import dev.weir.tensor.data.Cursor;
 import dev.weir.tensor.data.StoredTensor;
-import dev.weir.trace.host.PrivateFiles;
-import dev.weir.trace.host.Sites;
+import dev.weir.tensor.data.TensorReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
@@ -28,7 +28,7 @@ public final class Dumper implements Dump {
   private static final long EXIT_WAIT_MILLIS = 5000;
 
   private final Path run;
-  private final Settings settings;
+  private final DumpSettings settings;
   private final DumpInfo info;
 
   private volatile int step = 1;
@@ -41,7 +41,7 @@ public final class Dumper implements Dump {
   private boolean warned;
 
   /** Takes the first folder of its rank that no other process has, when it first needs one. */
-  Dumper(Path run, Settings settings) {
+  Dumper(Path run, DumpSettings settings) {
     this.run = run;
     this.settings = settings;
     info = new DumpInfo(settings);
@@ -49,7 +49,7 @@ public final class Dumper implements Dump {
   }
 
   /** See {@link Dump#open}. */
-  public static Dumper open(Path run, Settings settings) throws IOException {
+  public static Dumper open(Path run, DumpSettings settings) throws IOException {
     var dumper = new Dumper(run, settings);
     if (Files.exists(run) && !Files.isDirectory(run)) {
       throw new IOException(run + ": is a file, so a dump cannot be kept in it");
@@ -99,19 +99,19 @@ public final class Dumper implements Dump {
 
   @Override
   public void add(String name, Tensor tensor) {
-    add(new Heading(name, tensor.type(), tensor.shape()), tensor);
+    add(new TensorHeader(name, tensor.type(), tensor.shape()), tensor);
   }
 
   @Override
   public void add(String name, Tensor tensor, Layout layout) {
-    add(laidOut(new Heading(name, tensor.type(), tensor.shape()), layout, -1), tensor);
+    add(laidOut(new TensorHeader(name, tensor.type(), tensor.shape()), layout, -1), tensor);
   }
 
   @Override
   public void addTable(String name, Tensor keys, Tensor rows, Layout layout) {
     add(
         laidOut(
-            Heading.ofTable(name, rows.type(), rows.shape(), keys.type(), keys.length()),
+            TensorHeader.ofTable(name, rows.type(), rows.shape(), keys.type(), keys.length()),
             layout,
             -1),
         keys,
@@ -120,19 +120,22 @@ public final class Dumper implements Dump {
 
   @Override
   public void addTable(String name, Tensor keys, Tensor rows) {
-    add(Heading.ofTable(name, rows.type(), rows.shape(), keys.type(), keys.length()), keys, rows);
+    add(
+        TensorHeader.ofTable(name, rows.type(), rows.shape(), keys.type(), keys.length()),
+        keys,
+        rows);
   }
 
   /**
    * The same tensor as a part of a larger one, on this rank's device of some index, or -1 for none.
    */
-  public Heading laidOut(Heading heading, Layout layout, int localDevice) {
+  public TensorHeader laidOut(TensorHeader heading, Layout layout, int localDevice) {
     return heading.of(
         Shard.of(layout, heading.shape(), settings.rank(), settings.ranks(), localDevice));
   }
 
   /** Gives a tensor its place in this step, or returns null if it is not to be kept. */
-  public synchronized @Nullable Arrival begin(Heading heading) {
+  public synchronized @Nullable PendingTensor begin(TensorHeader heading) {
     if (!dumping || !settings.filter().takes(heading.name())) {
       return null;
     }
@@ -155,8 +158,8 @@ public final class Dumper implements Dump {
     charged += cost;
     pending++;
     String suffix = heading.shard() == null ? "" : heading.shard().suffix();
-    Heading unique = heading.named(current.names.unique(heading.name() + suffix));
-    return new Arrival(this, current, current.expect(), unique, settings.statistics());
+    TensorHeader unique = heading.named(current.names.unique(heading.name() + suffix));
+    return new PendingTensor(this, current, current.expect(), unique, settings.statistics());
   }
 
   @Override
@@ -193,16 +196,16 @@ public final class Dumper implements Dump {
     stop("dumping stopped, since " + run + " cannot be written (" + failure.getMessage() + ")");
   }
 
-  private void add(Heading heading, Tensor... parts) {
-    Arrival arrival = dumping ? begin(heading) : null;
+  private void add(TensorHeader heading, Tensor... parts) {
+    PendingTensor arrival = dumping ? begin(heading) : null;
     if (arrival == null) {
       return;
     }
-    arrival.describe(Provenance.of(Sites.here(), null));
+    arrival.describe(Provenance.of(CallSites.capture(), null));
     try {
       arrival.write(MemorySegment.NULL);
       for (Tensor part : parts) {
-        try (var cursor = new Cursor((StoredTensor) part, 0, part.length())) {
+        try (var cursor = new TensorReader((StoredTensor) part, 0, part.length())) {
           while (cursor.advance()) {
             arrival.write(cursor.block.bytes);
           }

@@ -1,11 +1,11 @@
 package dev.weir.dump.writer;
 
+import dev.weir.base.file.PrivateFiles;
+import dev.weir.base.json.JsonWriter;
+import dev.weir.base.json.JsonWriter.Members;
 import dev.weir.dump.format.DumpLayout;
-import dev.weir.dump.format.Repeats;
 import dev.weir.dump.format.StoredStep;
-import dev.weir.dump.json.JsonText;
-import dev.weir.dump.json.JsonText.Members;
-import dev.weir.trace.host.PrivateFiles;
+import dev.weir.dump.format.UniqueNames;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class OpenStep {
   final int number;
   final Path folder;
-  final Repeats names = new Repeats();
+  final UniqueNames names = new UniqueNames();
 
   private long begun;
   private long pending;
@@ -36,7 +36,7 @@ final class OpenStep {
     PrivateFiles.createFolder(folder);
     try (OutputStream index = PrivateFiles.create(folder.resolve(DumpLayout.INDEX))) {
       index.write(
-          JsonText.line(
+          JsonWriter.line(
               new Members()
                   .put("version", DumpLayout.VERSION)
                   .put("pid", ProcessHandle.current().pid())));
@@ -74,7 +74,7 @@ final class OpenStep {
           new Members()
               .put("end", cutReason == null ? ending : StoredStep.CUT)
               .put("tensors", stored)
-              .putAny("reason", cutReason));
+              .putIfNotNull("reason", cutReason));
     }
   }
 
@@ -82,7 +82,8 @@ final class OpenStep {
   private void append(Members line) throws IOException {
     if (!torn) {
       torn = true;
-      Files.write(folder.resolve(DumpLayout.INDEX), JsonText.line(line), StandardOpenOption.APPEND);
+      Files.write(
+          folder.resolve(DumpLayout.INDEX), JsonWriter.line(line), StandardOpenOption.APPEND);
       torn = false;
     }
   }

@@ -1,6 +1,6 @@
 package dev.weir.dump.writer;
 
-import dev.weir.trace.host.Shutdown;
+import dev.weir.base.process.ExitHook;
 import dev.weir.trace.process.ProcessTrace;
 import java.nio.file.Path;
 
@@ -17,9 +17,9 @@ public final class ProcessDump {
 
   private static Dumper start() {
     String run = System.getenv().getOrDefault(ProcessTrace.RUN_VARIABLE, "");
-    Settings settings = Settings.OFF;
+    DumpSettings settings = DumpSettings.OFF;
     try {
-      Settings asked = Settings.from(System.getenv());
+      DumpSettings asked = DumpSettings.from(System.getenv());
       if (asked.isOn() && run.isEmpty()) {
         throw new IllegalArgumentException(ProcessTrace.RUN_VARIABLE + " is not set");
       }
@@ -29,7 +29,7 @@ public final class ProcessDump {
     }
     var dumper = new Dumper(Path.of(run), settings);
     if (settings.isOn()) {
-      Shutdown.unlessSignalled("weir-dump-exit", dumper::exit);
+      ExitHook.unlessSignalled("weir-dump-exit", dumper::exit);
     }
     return dumper;
   }

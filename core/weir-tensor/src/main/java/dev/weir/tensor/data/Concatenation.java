@@ -29,7 +29,7 @@ public record Concatenation(List<StoredTensor> parts, int axis) implements Stora
             .mapToLong(part -> Shapes.length(part.shape().subList(axis, part.shape().size())))
             .toArray();
     long round = Arrays.stream(runs).sum();
-    return new Combined(parts, size()) {
+    return new DerivedStorage(parts, size()) {
       @Override
       public void read(long offset, MemorySegment into) throws IOException {
         for (long done = 0; done < into.byteSize(); ) {
@@ -40,7 +40,7 @@ public record Concatenation(List<StoredTensor> parts, int axis) implements Stora
             inRun -= runs[part];
           }
           long place = element / round * runs[part] + inRun;
-          Block block = blockAt(part, place);
+          ElementBlock block = blockAt(part, place);
           int first = within(part, place);
           long bytes =
               Math.min(

@@ -15,13 +15,14 @@ public final class StoredTensor implements Tensor {
   private static final long MAX_REPEATS = 1L << 30;
 
   final Storage storage;
-  final Arrangement arrangement;
+  final StridedLayout arrangement;
 
   private final DataType type;
   private final List<Long> shape;
   private final long length;
 
-  private StoredTensor(DataType type, List<Long> shape, Storage storage, Arrangement arrangement) {
+  private StoredTensor(
+      DataType type, List<Long> shape, Storage storage, StridedLayout arrangement) {
     this.type = type;
     this.shape = List.copyOf(shape);
     this.storage = storage;
@@ -35,7 +36,7 @@ public final class StoredTensor implements Tensor {
    * @throws IllegalArgumentException if it does not lie within that
    */
   public static StoredTensor of(
-      DataType type, List<Long> shape, Storage storage, Arrangement arrangement) {
+      DataType type, List<Long> shape, Storage storage, StridedLayout arrangement) {
     var tensor = new StoredTensor(type, shape, storage, arrangement);
     long stored = storage.size() / type.bytes();
     if (tensor.length > 0 && arrangement.reach(shape) > stored) {
@@ -59,7 +60,7 @@ public final class StoredTensor implements Tensor {
       throw new IllegalArgumentException(
           "%s %s takes %s bytes, and there are %s".formatted(type, shape, bytes, storage.size()));
     }
-    return new StoredTensor(type, shape, storage, Arrangement.packed(shape, order, fortran));
+    return new StoredTensor(type, shape, storage, StridedLayout.packed(shape, order, fortran));
   }
 
   /** The same in little-endian, row-major order. */
@@ -96,12 +97,12 @@ public final class StoredTensor implements Tensor {
   public StoredTensor rows(int[] rows) {
     var chosen = new ArrayList<>(shape);
     chosen.set(0, (long) rows.length);
-    Arrangement old = arrangement;
+    StridedLayout old = arrangement;
     return new StoredTensor(
         type,
         chosen,
         storage,
-        new Arrangement(
+        new StridedLayout(
             old.start(), old.strides(), old.order(), old.negated(), old.conjugated(), rows));
   }
 
@@ -111,8 +112,8 @@ public final class StoredTensor implements Tensor {
   }
 
   /** The element at a place in row-major order. */
-  public Value at(long place) throws IOException {
-    try (var cursor = new Cursor(this, place, place + 1)) {
+  public Scalar at(long place) throws IOException {
+    try (var cursor = new TensorReader(this, place, place + 1)) {
       var _ = cursor.advance();
       return cursor.block.value(0);
     }
@@ -121,7 +122,7 @@ public final class StoredTensor implements Tensor {
   /** The bits of each element of an integral tensor, with a signed type's sign extended. */
   public long[] toLongArray() throws IOException {
     long[] values = new long[Math.toIntExact(length)];
-    try (var cursor = new Cursor(this, 0, length)) {
+    try (var cursor = new TensorReader(this, 0, length)) {
       for (int at = 0; cursor.advance(); ) {
         for (int i = 0; i < cursor.block.length; i++) {
           values[at++] = cursor.block.integer(i);
@@ -134,7 +135,7 @@ public final class StoredTensor implements Tensor {
   @Override
   public double[] toDoubleArray() {
     double[] values = new double[Math.toIntExact(type.isComplex() ? 2 * length : length)];
-    try (var cursor = new Cursor(this, 0, length)) {
+    try (var cursor = new TensorReader(this, 0, length)) {
       for (int at = 0; cursor.advance(); ) {
         for (int i = 0; i < cursor.block.length; i++) {
           values[at++] = cursor.block.real(i);

@@ -47,7 +47,7 @@ public final class Summarizer {
       throws IOException {
     var summarizer =
         new Summarizer(tensor.type(), tensor.length(), keys == null ? null : keys.toLongArray());
-    try (var cursor = new Cursor(tensor, 0, tensor.length())) {
+    try (var cursor = new TensorReader(tensor, 0, tensor.length())) {
       while (cursor.advance()) {
         summarizer.add(cursor.block);
         progress.accept(cursor.block.length);
@@ -57,7 +57,7 @@ public final class Summarizer {
   }
 
   /** Takes the next elements, whose bytes must be native memory. */
-  public void add(Block block) {
+  public void add(ElementBlock block) {
     crc.update(block.bytes.asByteBuffer());
     double real = 0;
     double imaginary = 0;
@@ -85,7 +85,7 @@ public final class Summarizer {
     realSum += real;
     imaginarySum += imaginary;
     probe += signed;
-    norm = Math.hypot(norm, Scale.isSafe(squares) ? Math.sqrt(squares) : scaledNorm(block));
+    norm = Math.hypot(norm, NormScaling.isSafe(squares) ? Math.sqrt(squares) : scaledNorm(block));
     if (type.isIntegral()) {
       addExactly(block);
     }
@@ -94,10 +94,12 @@ public final class Summarizer {
 
   /** The figures of what it has taken. */
   public Summary summary() {
-    Value sum =
+    Scalar sum =
         type.isIntegral()
-            ? new Value.Whole(wholeSum)
-            : type.isComplex() ? new Value.Complex(realSum, imaginarySum) : new Value.Real(realSum);
+            ? new Scalar.Whole(wholeSum)
+            : type.isComplex()
+                ? new Scalar.Complex(realSum, imaginarySum)
+                : new Scalar.Real(realSum);
     return new Summary(
         least.value(),
         greatest.value(),
@@ -111,7 +113,7 @@ public final class Summarizer {
   }
 
   /** Also adds the element to the table's checksum. */
-  private long placeInTable(long[] rowKeys, Block block, int i) {
+  private long placeInTable(long[] rowKeys, ElementBlock block, int i) {
     long place = rowKeys[(int) ((seen + i) / width)] * width + (seen + i) % width;
     long bits =
         type.isIntegral()
@@ -127,7 +129,7 @@ public final class Summarizer {
     return (mixed ^ (mixed >>> 32)) * SPREAD;
   }
 
-  private void addExactly(Block block) {
+  private void addExactly(ElementBlock block) {
     long high = 0;
     long low = 0;
     for (int i = 0; i < block.length; i++) {
@@ -138,8 +140,8 @@ public final class Summarizer {
     wholeSum = wholeSum.add(BigInteger.valueOf(high).shiftLeft(32)).add(BigInteger.valueOf(low));
   }
 
-  private static double scaledNorm(Block block) {
-    double scale = Scale.of(block);
+  private static double scaledNorm(ElementBlock block) {
+    double scale = NormScaling.of(block);
     double squares = 0;
     for (int i = 0; i < block.length; i++) {
       if (block.isFinite(i)) {
@@ -156,13 +158,13 @@ public final class Summarizer {
     private final double direction;
     private double bound = Double.NEGATIVE_INFINITY;
     private double residue;
-    private @Nullable Value value;
+    private @Nullable Scalar value;
 
     Extreme(double direction) {
       this.direction = direction;
     }
 
-    void offer(Block block, int i) {
+    void offer(ElementBlock block, int i) {
       double x = direction * block.real(i);
       if (x > bound || (x == bound && direction * block.residue(i) > residue)) {
         bound = x;
@@ -171,8 +173,8 @@ public final class Summarizer {
       }
     }
 
-    @Nullable Value value() {
-      return value instanceof Value.Complex ? null : value;
+    @Nullable Scalar value() {
+      return value instanceof Scalar.Complex ? null : value;
     }
   }
 }

@@ -12,9 +12,9 @@ import org.jspecify.annotations.Nullable;
  * @param checksum of the elements' bits, as {@code kind:digits}
  */
 public record Summary(
-    @Nullable Value min,
-    @Nullable Value max,
-    @Nullable Value sum,
+    @Nullable Scalar min,
+    @Nullable Scalar max,
+    @Nullable Scalar sum,
     @Nullable Double norm,
     @Nullable Double probe,
     @Nullable NonFinite nonFinite,

@@ -1,15 +1,15 @@
 package dev.weir.trace.file;
 
-import static dev.weir.trace.file.Field.ADDRESS;
-import static dev.weir.trace.file.Field.BUFFER;
-import static dev.weir.trace.file.Field.BYTES;
-import static dev.weir.trace.file.Field.EVENT;
-import static dev.weir.trace.file.Field.KIND;
-import static dev.weir.trace.file.Field.MODEL;
-import static dev.weir.trace.file.Field.NAME;
-import static dev.weir.trace.file.Field.READS;
-import static dev.weir.trace.file.Field.STREAM;
-import static dev.weir.trace.file.Field.WRITES;
+import static dev.weir.trace.file.EventField.ADDRESS;
+import static dev.weir.trace.file.EventField.BUFFER;
+import static dev.weir.trace.file.EventField.BYTES;
+import static dev.weir.trace.file.EventField.EVENT;
+import static dev.weir.trace.file.EventField.KIND;
+import static dev.weir.trace.file.EventField.MODEL;
+import static dev.weir.trace.file.EventField.NAME;
+import static dev.weir.trace.file.EventField.READS;
+import static dev.weir.trace.file.EventField.STREAM;
+import static dev.weir.trace.file.EventField.WRITES;
 
 import dev.weir.trace.Fault;
 import dev.weir.trace.Origin;
@@ -23,16 +23,17 @@ import java.util.List;
 final class EventDecoder {
   private EventDecoder() {}
 
-  static TraceEvent decode(Fields line) throws BadLine {
-    String op = line.text(Field.OP);
+  static TraceEvent decode(EventFields line) throws MalformedLineException {
+    String op = line.text(EventField.OP);
     try {
       return decode(op, line, origin(line));
     } catch (IllegalArgumentException refused) {
-      throw new BadLine(op + ": " + refused.getMessage());
+      throw new MalformedLineException(op + ": " + refused.getMessage());
     }
   }
 
-  private static TraceEvent decode(String op, Fields line, Origin origin) throws BadLine {
+  private static TraceEvent decode(String op, EventFields line, Origin origin)
+      throws MalformedLineException {
     return switch (op) {
       case "trace" -> header(line, origin);
       case "stream_create" ->
@@ -50,7 +51,8 @@ final class EventDecoder {
       case "event_wait" -> new TraceEvent.EventWait(line.id(EVENT), line.id(STREAM), origin);
       case "stream_sync" -> new TraceEvent.StreamSync(line.id(STREAM), origin);
       case "event_sync" -> new TraceEvent.EventSync(line.id(EVENT), origin);
-      case "device_sync" -> new TraceEvent.DeviceSync(line.optionalIndex(Field.DEVICE), origin);
+      case "device_sync" ->
+          new TraceEvent.DeviceSync(line.optionalIndex(EventField.DEVICE), origin);
       case "alloc" ->
           new TraceEvent.Alloc(
               line.id(BUFFER),
@@ -65,8 +67,8 @@ final class EventDecoder {
           new TraceEvent.Free(
               line.id(BUFFER),
               line.optionalId(STREAM),
-              line.flag(Field.DEFERRED),
-              line.flag(Field.CACHED),
+              line.flag(EventField.DEFERRED),
+              line.flag(EventField.CACHED),
               origin);
       case "reclaim" ->
           new TraceEvent.Reclaim(
@@ -79,8 +81,8 @@ final class EventDecoder {
               line.optionalText(NAME),
               line.accesses(READS),
               line.accesses(WRITES),
-              line.ids(Field.WAITS),
-              line.optionalId(Field.SIGNALS),
+              line.ids(EventField.WAITS),
+              line.optionalId(EventField.SIGNALS),
               origin);
       case "host_access" ->
           new TraceEvent.HostAccess(
@@ -92,52 +94,54 @@ final class EventDecoder {
       case "report" ->
           new TraceEvent.Report(
               line.choice(KIND, Fault.values()),
-              line.choice(Field.SEVERITY, Severity.values()),
-              line.text(Field.MESSAGE),
+              line.choice(EventField.SEVERITY, Severity.values()),
+              line.text(EventField.MESSAGE),
               line.optionalId(BUFFER),
               origin);
       case "model_create" -> new TraceEvent.ModelCreate(line.id(MODEL), origin);
       case "model_destroy" -> new TraceEvent.ModelDestroy(line.id(MODEL), origin);
       case "exit" -> new TraceEvent.Exit(origin);
-      default -> throw new BadLine("field `op` has the unknown value " + Fields.show(op));
+      default ->
+          throw new MalformedLineException(
+              "field `op` has the unknown value " + EventFields.show(op));
     };
   }
 
-  private static TraceEvent header(Fields line, Origin origin) throws BadLine {
-    long version = line.size(Field.VERSION);
+  private static TraceEvent header(EventFields line, Origin origin) throws MalformedLineException {
+    long version = line.size(EventField.VERSION);
     if (version > TraceEvent.VERSION) {
-      throw new BadLine(
+      throw new MalformedLineException(
           "field `version` is %s, but this Weir reads traces up to version %s; use a newer Weir"
               .formatted(version, TraceEvent.VERSION));
     }
     if (version == 0) {
-      throw Fields.bad(Field.VERSION, "at least 1", version);
+      throw EventFields.bad(EventField.VERSION, "at least 1", version);
     }
     // The pid only labels findings, so one in another form is no reason to refuse a trace.
-    Long pid = line.get(Field.PID) instanceof Long number ? number : null;
+    Long pid = line.get(EventField.PID) instanceof Long number ? number : null;
     return new TraceEvent.Header(
         (int) version,
-        line.optionalText(Field.SOURCE),
-        line.optionalIndex(Field.RANK),
+        line.optionalText(EventField.SOURCE),
+        line.optionalIndex(EventField.RANK),
         pid,
         origin);
   }
 
-  private static Origin origin(Fields line) throws BadLine {
-    List<String> site = line.frames(Field.SITE);
-    String thread = line.optionalId(Field.THREAD);
-    long time = line.number(Field.TIME, Origin.NO_TIME);
+  private static Origin origin(EventFields line) throws MalformedLineException {
+    List<String> site = line.frames(EventField.SITE);
+    String thread = line.optionalId(EventField.THREAD);
+    long time = line.number(EventField.TIME, Origin.NO_TIME);
     return site.isEmpty() && thread == null && time == Origin.NO_TIME
         ? Origin.NONE
         : new Origin(site, thread, time);
   }
 
-  private static int device(Fields line) throws BadLine {
-    Integer device = line.optionalIndex(Field.DEVICE);
+  private static int device(EventFields line) throws MalformedLineException {
+    Integer device = line.optionalIndex(EventField.DEVICE);
     return device == null ? 0 : device;
   }
 
-  private static Space space(Fields line) throws BadLine {
-    return line.choice(Field.SPACE, Space.values(), Space.DEVICE);
+  private static Space space(EventFields line) throws MalformedLineException {
+    return line.choice(EventField.SPACE, Space.values(), Space.DEVICE);
   }
 }

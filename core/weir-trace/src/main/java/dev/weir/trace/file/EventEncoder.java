@@ -1,12 +1,12 @@
 package dev.weir.trace.file;
 
-import static dev.weir.trace.file.Field.BUFFER;
-import static dev.weir.trace.file.Field.BYTES;
-import static dev.weir.trace.file.Field.EVENT;
-import static dev.weir.trace.file.Field.KIND;
-import static dev.weir.trace.file.Field.MODEL;
-import static dev.weir.trace.file.Field.NAME;
-import static dev.weir.trace.file.Field.STREAM;
+import static dev.weir.trace.file.EventField.BUFFER;
+import static dev.weir.trace.file.EventField.BYTES;
+import static dev.weir.trace.file.EventField.EVENT;
+import static dev.weir.trace.file.EventField.KIND;
+import static dev.weir.trace.file.EventField.MODEL;
+import static dev.weir.trace.file.EventField.NAME;
+import static dev.weir.trace.file.EventField.STREAM;
 
 import dev.weir.trace.Access;
 import dev.weir.trace.Origin;
@@ -31,8 +31,8 @@ final class EventEncoder {
     Origin origin = event.origin();
     body(event)
         .site(origin.site())
-        .text(Field.THREAD, origin.thread())
-        .number(Field.TIME, origin.timeNanos(), Origin.NO_TIME);
+        .text(EventField.THREAD, origin.thread())
+        .number(EventField.TIME, origin.timeNanos(), Origin.NO_TIME);
     json.writeEndObject();
   }
 
@@ -40,14 +40,14 @@ final class EventEncoder {
     return switch (event) {
       case TraceEvent.Header e ->
           op("trace")
-              .number(Field.VERSION, e.version())
-              .text(Field.SOURCE, e.source())
-              .number(Field.RANK, e.rank())
-              .number(Field.PID, e.pid());
+              .number(EventField.VERSION, e.version())
+              .text(EventField.SOURCE, e.source())
+              .number(EventField.RANK, e.rank())
+              .number(EventField.PID, e.pid());
       case TraceEvent.StreamCreate e ->
           op("stream_create")
               .text(STREAM, e.stream())
-              .number(Field.DEVICE, e.device(), 0)
+              .number(EventField.DEVICE, e.device(), 0)
               .text(KIND, e.kind() == StreamKind.INDEPENDENT ? null : e.kind().toString())
               .text(MODEL, e.model());
       case TraceEvent.StreamDestroy e -> op("stream_destroy").text(STREAM, e.stream());
@@ -60,7 +60,7 @@ final class EventEncoder {
           op("event_wait").text(EVENT, e.event()).text(STREAM, e.stream());
       case TraceEvent.StreamSync e -> op("stream_sync").text(STREAM, e.stream());
       case TraceEvent.EventSync e -> op("event_sync").text(EVENT, e.event());
-      case TraceEvent.DeviceSync e -> op("device_sync").number(Field.DEVICE, e.device());
+      case TraceEvent.DeviceSync e -> op("device_sync").number(EventField.DEVICE, e.device());
       case TraceEvent.Alloc e ->
           op("alloc")
               .text(BUFFER, e.buffer())
@@ -72,8 +72,8 @@ final class EventEncoder {
           op("free")
               .text(BUFFER, e.buffer())
               .text(STREAM, e.stream())
-              .flag(Field.DEFERRED, e.deferred())
-              .flag(Field.CACHED, e.cached());
+              .flag(EventField.DEFERRED, e.deferred())
+              .flag(EventField.CACHED, e.cached());
       case TraceEvent.Reclaim e ->
           op("reclaim")
               .place(OptionalLong.of(e.address()), e.space(), e.device())
@@ -86,15 +86,15 @@ final class EventEncoder {
           op("launch")
               .text(STREAM, e.stream())
               .text(NAME, e.name())
-              .accesses(Field.READS, e.reads())
-              .accesses(Field.WRITES, e.writes())
-              .texts(Field.WAITS, e.waits())
-              .text(Field.SIGNALS, e.signals());
+              .accesses(EventField.READS, e.reads())
+              .accesses(EventField.WRITES, e.writes())
+              .texts(EventField.WAITS, e.waits())
+              .text(EventField.SIGNALS, e.signals());
       case TraceEvent.HostAccess e ->
           op("host_access")
               .text(NAME, e.name())
-              .accesses(Field.READS, e.reads())
-              .accesses(Field.WRITES, e.writes());
+              .accesses(EventField.READS, e.reads())
+              .accesses(EventField.WRITES, e.writes());
       case TraceEvent.KernelStart e ->
           op("kernel_start").text(NAME, e.name()).text(STREAM, e.stream());
       case TraceEvent.KernelFinish e ->
@@ -102,8 +102,8 @@ final class EventEncoder {
       case TraceEvent.Report e ->
           op("report")
               .text(KIND, e.kind().toString())
-              .text(Field.SEVERITY, e.severity().toString())
-              .text(Field.MESSAGE, e.message())
+              .text(EventField.SEVERITY, e.severity().toString())
+              .text(EventField.MESSAGE, e.message())
               .text(BUFFER, e.buffer());
       case TraceEvent.ModelCreate e -> op("model_create").text(MODEL, e.model());
       case TraceEvent.ModelDestroy e -> op("model_destroy").text(MODEL, e.model());
@@ -112,17 +112,17 @@ final class EventEncoder {
   }
 
   private EventEncoder op(String op) {
-    return text(Field.OP, op);
+    return text(EventField.OP, op);
   }
 
-  private EventEncoder text(Field field, @Nullable String value) {
+  private EventEncoder text(EventField field, @Nullable String value) {
     if (value != null) {
       json.writeStringProperty(field.key, value);
     }
     return this;
   }
 
-  private EventEncoder texts(Field field, List<String> values) {
+  private EventEncoder texts(EventField field, List<String> values) {
     if (!values.isEmpty()) {
       json.writeArrayPropertyStart(field.key);
       values.forEach(json::writeString);
@@ -133,22 +133,22 @@ final class EventEncoder {
 
   private EventEncoder site(List<String> frames) {
     return frames.size() == 1 && !frames.getFirst().isEmpty()
-        ? text(Field.SITE, frames.getFirst())
-        : texts(Field.SITE, frames);
+        ? text(EventField.SITE, frames.getFirst())
+        : texts(EventField.SITE, frames);
   }
 
-  private EventEncoder number(Field field, @Nullable Number value) {
+  private EventEncoder number(EventField field, @Nullable Number value) {
     if (value != null) {
       json.writeNumberProperty(field.key, value.longValue());
     }
     return this;
   }
 
-  private EventEncoder number(Field field, long value, long fallback) {
+  private EventEncoder number(EventField field, long value, long fallback) {
     return value == fallback ? this : number(field, value);
   }
 
-  private EventEncoder flag(Field field, boolean value) {
+  private EventEncoder flag(EventField field, boolean value) {
     if (value) {
       json.writeBooleanProperty(field.key, true);
     }
@@ -157,22 +157,22 @@ final class EventEncoder {
 
   private EventEncoder place(OptionalLong address, Space space, int device) {
     if (address.isPresent()) {
-      json.writeName(Field.ADDRESS.key);
+      json.writeName(EventField.ADDRESS.key);
       json.writeNumber(Long.toUnsignedString(address.getAsLong()));
     }
-    return text(Field.SPACE, space == Space.DEVICE ? null : space.toString())
-        .number(Field.DEVICE, device, 0);
+    return text(EventField.SPACE, space == Space.DEVICE ? null : space.toString())
+        .number(EventField.DEVICE, device, 0);
   }
 
-  private EventEncoder accesses(Field field, List<Access> accesses) {
+  private EventEncoder accesses(EventField field, List<Access> accesses) {
     if (!accesses.isEmpty()) {
       json.writeArrayPropertyStart(field.key);
       for (Access access : accesses) {
         json.writeStartObject();
         text(BUFFER, access.buffer())
-            .number(Field.OFFSET, access.offset(), 0)
+            .number(EventField.OFFSET, access.offset(), 0)
             .number(BYTES, access.bytes(), Access.TO_END)
-            .flag(Field.ASSUMED, access.assumed());
+            .flag(EventField.ASSUMED, access.assumed());
         json.writeEndObject();
       }
       json.writeEndArray();

@@ -31,9 +31,9 @@ public final class TraceReader {
 
   private final InputStream in;
   private final String name;
-  private final PlainLine plain = new PlainLine();
-  private final Fields fields = new Fields();
-  private @Nullable Lines lines;
+  private final FastLineParser plain = new FastLineParser();
+  private final EventFields fields = new EventFields();
+  private @Nullable LineBuffer lines;
   private long line;
   private boolean started;
   private boolean truncated;
@@ -53,10 +53,10 @@ public final class TraceReader {
   public @Nullable TraceEvent next() throws TraceException {
     try {
       if (lines == null) {
-        lines = new Lines(text());
+        lines = new LineBuffer(text());
       }
       return next(lines);
-    } catch (BadLine bad) {
+    } catch (MalformedLineException bad) {
       throw failure(bad.reason());
     } catch (ZipException broken) {
       throw failure("the gzip data is damaged (" + broken.getMessage() + ")");
@@ -76,26 +76,26 @@ public final class TraceReader {
   }
 
   /** The UTF-8 text, without what may wrap it: gzip, and a byte-order mark. */
-  private InputStream text() throws IOException, BadLine {
+  private InputStream text() throws IOException, MalformedLineException {
     try {
-      var text = BOMInputStream.builder().setInputStream(WholeGzip.ifPacked(in)).get();
+      var text = BOMInputStream.builder().setInputStream(StrictGzipInputStream.ifPacked(in)).get();
       var _ = text.hasBOM();
       return text;
     } catch (EOFException _) {
-      throw new BadLine("the gzip data ends before its first event");
+      throw new MalformedLineException("the gzip data ends before its first event");
     }
   }
 
-  private @Nullable TraceEvent next(Lines lines) throws IOException, BadLine {
+  private @Nullable TraceEvent next(LineBuffer lines) throws IOException, MalformedLineException {
     int newline = plain.parse(lines.bytes(), lines.nextFrom(), fields);
-    Fields parsed =
-        newline != PlainLine.DECLINED && lines.advanceTo(newline) ? fields : nextSlowly(lines);
+    EventFields parsed =
+        newline != FastLineParser.DECLINED && lines.advanceTo(newline) ? fields : nextSlowly(lines);
     if (parsed == null) {
       return null;
     }
     TraceEvent event = EventDecoder.decode(parsed);
     if (started && event instanceof TraceEvent.Header) {
-      throw new BadLine(
+      throw new MalformedLineException(
           "`trace` may only be the first event; keep each process's trace in a file of its own");
     }
     started = true;
@@ -104,9 +104,10 @@ public final class TraceReader {
   }
 
   /** For a line that is unusual, or has not arrived whole. */
-  private @Nullable Fields nextSlowly(Lines lines) throws IOException, BadLine {
+  private @Nullable EventFields nextSlowly(LineBuffer lines)
+      throws IOException, MalformedLineException {
     while (lines.advance()) {
-      Fields parsed =
+      EventFields parsed =
           plain.parse(lines.bytes(), lines.from(), fields) == lines.to()
               ? fields
               : parseUnusual(lines);
@@ -119,7 +120,7 @@ public final class TraceReader {
   }
 
   /** Gives null for a line that holds no event: a blank one, or the last one cut short. */
-  private @Nullable Fields parseUnusual(Lines lines) throws BadLine {
+  private @Nullable EventFields parseUnusual(LineBuffer lines) throws MalformedLineException {
     byte[] bytes = lines.bytes();
     int from = lines.from();
     int to = lines.to();
@@ -131,15 +132,15 @@ public final class TraceReader {
       while (from < to && bytes[to - 1] == 0) {
         to--;
       }
-      if (to < lines.to() || (from < to && JsonLine.isCutShort(bytes, from, to))) {
+      if (to < lines.to() || (from < to && JacksonLineParser.isCutShort(bytes, from, to))) {
         truncated = true;
         line = lines.number();
-        if (from == to || JsonLine.isCutShort(bytes, from, to)) {
+        if (from == to || JacksonLineParser.isCutShort(bytes, from, to)) {
           return null;
         }
       }
     }
-    return from == to ? null : JsonLine.parse(bytes, lines.from(), to);
+    return from == to ? null : JacksonLineParser.parse(bytes, lines.from(), to);
   }
 
   private TraceException failure(String cause) {

@@ -1,9 +1,10 @@
 package dev.weir.trace.process;
 
+import dev.weir.base.process.ExitHook;
+import dev.weir.base.rank.LauncherEnvironment;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
-import dev.weir.trace.host.Shutdown;
 
 /**
  * This process's own tracer, which devices use unless they are handed another. Under {@code weir
@@ -51,13 +52,13 @@ public final class ProcessTrace {
           new TraceEvent.Header(
               TraceEvent.VERSION,
               SOURCE,
-              Rank.of(System.getenv()),
+              LauncherEnvironment.of(System.getenv()),
               ProcessHandle.current().pid(),
               Origin.NONE);
       TraceSender.connect(socket, System.getenv().getOrDefault(RUN_VARIABLE, ""), header)
           .ifPresent(sender -> tracer.subscribe("weir run", TraceEvent.class, sender));
     }
-    Shutdown.unlessSignalled("weir-exit", () -> exit(tracer));
+    ExitHook.unlessSignalled("weir-exit", () -> exit(tracer));
     return tracer;
   }
 

@@ -1,11 +1,11 @@
 package dev.weir.trace.process;
 
+import dev.weir.base.file.PrivateFiles;
 import dev.weir.trace.Fault;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceWriter;
-import dev.weir.trace.host.PrivateFiles;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.InvalidPathException;

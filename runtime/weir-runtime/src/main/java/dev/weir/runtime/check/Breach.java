@@ -11,7 +11,7 @@ final class Breach extends RuntimeException implements BoundedView.Violation {
   private final String buffer;
 
   /** It has no stack, since the checking thread's would say nothing. */
-  Breach(Fault fault, Layout.Argument argument, String message) {
+  Breach(Fault fault, RedZoneLayout.Argument argument, String message) {
     super(message, null, true, false);
     this.fault = fault;
     buffer = argument.region().name();

@@ -51,14 +51,15 @@ final class CheckedLaunch implements Observer {
   }
 
   private final AtomicReference<Stage> stage = new AtomicReference<>(Stage.WAITING);
-  private final Layout layout;
-  private final Scratch scratch;
+  private final RedZoneLayout layout;
+  private final ShadowBuffers scratch;
   private final List<Object> values;
   private final Observer observer;
   private volatile boolean started;
   private volatile boolean sound;
 
-  CheckedLaunch(Layout layout, Scratch scratch, List<Object> values, Observer observer) {
+  CheckedLaunch(
+      RedZoneLayout layout, ShadowBuffers scratch, List<Object> values, Observer observer) {
     this.layout = layout;
     this.scratch = scratch;
     this.values = values;
@@ -70,7 +71,7 @@ final class CheckedLaunch implements Observer {
     boolean whole = false;
     try {
       var copies = new ArrayList<>(values);
-      for (Layout.Island island : layout.islands) {
+      for (RedZoneLayout.Island island : layout.islands) {
         queue.fill(onDevice(island.from(), island.to(), ""), new byte[] {island.guard()}, this);
         queue.copy(island.original(), onDevice(island.start(), island.end(), ""), this);
         island.arguments().forEach(argument -> copies.set(argument.index(), copyOf(argument)));
@@ -78,7 +79,7 @@ final class CheckedLaunch implements Observer {
       snapshot(queue, scratch.before());
       queue.launch(program.program(), grid, copies, this);
       snapshot(queue, scratch.after());
-      for (Layout.Argument argument : layout.arguments()) {
+      for (RedZoneLayout.Argument argument : layout.arguments()) {
         if (argument.parameter().role().writes()) {
           queue.copy(copyOf(argument), argument.region(), this);
         }
@@ -154,7 +155,7 @@ final class CheckedLaunch implements Observer {
     queue.copy(onDevice(0, layout.bytes(), ""), new Region(into, 0, layout.bytes(), ""), this);
   }
 
-  private Region copyOf(Layout.Argument argument) {
+  private Region copyOf(RedZoneLayout.Argument argument) {
     return onDevice(argument.start(), argument.end(), argument.region().name());
   }
 

@@ -1,8 +1,8 @@
 package dev.weir.runtime.check;
 
+import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Grid;
-import dev.weir.runtime.failure.Failures;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Fence;
@@ -22,7 +22,7 @@ final class CheckedQueue implements CommandQueue {
   private final CommandQueue queue;
 
   /** The last is the largest. The others may still have launches pending. */
-  private final List<Scratch> scratches = new ArrayList<>();
+  private final List<ShadowBuffers> scratches = new ArrayList<>();
 
   CheckedQueue(Context device, CommandQueue queue) {
     this.device = device;
@@ -32,7 +32,7 @@ final class CheckedQueue implements CommandQueue {
   @Override
   public void launch(Program program, Grid grid, List<Object> arguments, Observer observer) {
     var checked = (CheckedProgram) program;
-    var layout = new Layout(checked.kernel(), arguments, device.alignment());
+    var layout = new RedZoneLayout(checked.kernel(), arguments, device.alignment());
     new CheckedLaunch(layout, scratchFor(layout.bytes()), arguments, observer)
         .enqueue(queue, checked, grid);
   }
@@ -93,9 +93,9 @@ final class CheckedQueue implements CommandQueue {
   }
 
   private void end(Runnable closing) {
-    var failures = new Failures();
+    var failures = new FailureCollector();
     failures.attempt(closing);
-    failures.attemptEach(scratches, Scratch::close);
+    failures.attemptEach(scratches, ShadowBuffers::close);
     failures.throwIfAny();
   }
 
@@ -103,17 +103,17 @@ final class CheckedQueue implements CommandQueue {
    * Where there is room it at least doubles, so that all the smaller ones together are no larger
    * than the last.
    */
-  private Scratch scratchFor(long bytes) {
+  private ShadowBuffers scratchFor(long bytes) {
     long held = scratches.isEmpty() ? 0 : scratches.getLast().bytes();
     if (held == 0 || held < bytes) {
       long roomy = Math.max(bytes, Math.max(LEAST_SCRATCH, 2 * held));
       try {
-        scratches.add(Scratch.allocate(device, roomy));
+        scratches.add(ShadowBuffers.allocate(device, roomy));
       } catch (DeviceException full) {
         if (roomy == bytes) {
           throw full;
         }
-        scratches.add(Scratch.allocate(device, bytes));
+        scratches.add(ShadowBuffers.allocate(device, bytes));
       }
     }
     return scratches.getLast();

@@ -1,8 +1,8 @@
 package dev.weir.runtime.check;
 
 import dev.weir.runtime.Kernel;
-import dev.weir.runtime.check.Layout.Argument;
-import dev.weir.runtime.check.Layout.Island;
+import dev.weir.runtime.check.RedZoneLayout.Argument;
+import dev.weir.runtime.check.RedZoneLayout.Island;
 import dev.weir.tensor.DataType;
 import dev.weir.trace.Fault;
 import java.lang.foreign.MemorySegment;
@@ -11,7 +11,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Compares a launch's scratch memory before and after it. */
-record Inspection(Layout layout, List<Object> values, MemorySegment before, MemorySegment after) {
+record Inspection(
+    RedZoneLayout layout, List<Object> values, MemorySegment before, MemorySegment after) {
   @FunctionalInterface
   private interface Choice {
     boolean takes(long at, long bits);

@@ -1,7 +1,7 @@
 package dev.weir.runtime.pool;
 
+import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.MemoryStatistics;
-import dev.weir.runtime.failure.Failures;
 import dev.weir.runtime.spi.Memory;
 import dev.weir.runtime.stream.Backlog;
 import dev.weir.runtime.stream.Progress;
@@ -117,7 +117,7 @@ public final class Heap {
     small.sweep();
     large.sweep();
     long before = reservedBytes;
-    var failures = new Failures();
+    var failures = new FailureCollector();
     failures.attemptEach(
         segments.reversed(),
         segment -> {
@@ -135,7 +135,7 @@ public final class Heap {
 
   /** Releases every segment, once no work is left. */
   public void close() {
-    var failures = new Failures();
+    var failures = new FailureCollector();
     failures.attemptEach(List.copyOf(segments), this::release);
     failures.throwIfAny();
   }

@@ -4,19 +4,20 @@ import dev.weir.runtime.Priority;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.wrap.ForwardingContext;
+import dev.weir.schedule.ScheduledCommand;
 import java.lang.foreign.MemorySegment;
 import java.util.Set;
 import java.util.function.Supplier;
 
 /**
- * Any driver's device, whose commands run when a {@link Shaker} says. It has no graphs of its own,
- * so that a replay's branches are shaken too.
+ * Any driver's device, whose commands run when a {@link InProcessScheduler} says. It has no graphs
+ * of its own, so that a replay's branches are shaken too.
  */
 public final class ShakenContext extends ForwardingContext {
-  private final Shaker shaker;
+  private final InProcessScheduler shaker;
 
   /** Wraps a device. */
-  public ShakenContext(Context device, Shaker shaker) {
+  public ShakenContext(Context device, InProcessScheduler shaker) {
     super(device);
     this.shaker = shaker;
   }
@@ -31,11 +32,13 @@ public final class ShakenContext extends ForwardingContext {
   /** It may be busy with work that is not known here. */
   @Override
   public CommandQueue wrapQueue(MemorySegment handle) {
-    return new ShakenQueue(device.wrapQueue(handle), shaker, Task.Sort.MAY_BLOCK);
+    return new ShakenQueue(device.wrapQueue(handle), shaker, ScheduledCommand.Sort.MAY_BLOCK);
   }
 
   /** Where kernels are host code, they can block as a callback can. */
-  private Task.Sort work() {
-    return device.usesHostAddresses() ? Task.Sort.MAY_BLOCK : Task.Sort.DEVICE_WORK;
+  private ScheduledCommand.Sort work() {
+    return device.usesHostAddresses()
+        ? ScheduledCommand.Sort.MAY_BLOCK
+        : ScheduledCommand.Sort.DEVICE_WORK;
   }
 }

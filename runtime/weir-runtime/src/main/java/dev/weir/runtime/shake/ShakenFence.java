@@ -1,12 +1,13 @@
 package dev.weir.runtime.shake;
 
 import dev.weir.runtime.spi.Fence;
+import dev.weir.schedule.ScheduledCommand;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
 /** A driver's fence, and the task that it follows. Waiting for it lets that task run. */
-record ShakenFence(Fence fence, Task task, Shaker shaker) implements Fence {
+record ShakenFence(Fence fence, ScheduledCommand task, InProcessScheduler shaker) implements Fence {
   private static final long LAG_NANOS = 100_000_000;
 
   /**

@@ -6,6 +6,9 @@ import dev.weir.runtime.spi.Fence;
 import dev.weir.runtime.spi.Observer;
 import dev.weir.runtime.spi.Program;
 import dev.weir.runtime.spi.Region;
+import dev.weir.schedule.CommandKey;
+import dev.weir.schedule.ScheduledCommand;
+import dev.weir.schedule.Scheduler;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.OptionalLong;
@@ -54,16 +57,16 @@ final class ShakenQueue implements CommandQueue {
   }
 
   private final CommandQueue queue;
-  private final Shaker shaker;
-  private final Task.Sort work;
-  private Task tail = Task.DONE;
+  private final InProcessScheduler shaker;
+  private final ScheduledCommand.Sort work;
+  private ScheduledCommand tail = ScheduledCommand.DONE;
 
   /**
    * The stream of its last traced command, with which those that the trace leaves out keep pace.
    */
   private int stream;
 
-  ShakenQueue(CommandQueue queue, Shaker shaker, Task.Sort work) {
+  ShakenQueue(CommandQueue queue, InProcessScheduler shaker, ScheduledCommand.Sort work) {
     this.queue = queue;
     this.shaker = shaker;
     this.work = work;
@@ -86,12 +89,12 @@ final class ShakenQueue implements CommandQueue {
 
   @Override
   public void callback(Runnable action, Observer observer) {
-    give(Task.Sort.MAY_BLOCK, () -> queue.callback(action, observer));
+    give(ScheduledCommand.Sort.MAY_BLOCK, () -> queue.callback(action, observer));
   }
 
   @Override
   public void call(Runnable library, Observer observer) {
-    give(Task.Sort.MAY_BLOCK, () -> queue.call(library, observer));
+    give(ScheduledCommand.Sort.MAY_BLOCK, () -> queue.call(library, observer));
   }
 
   @Override
@@ -105,7 +108,7 @@ final class ShakenQueue implements CommandQueue {
       queue.await(known.fence());
       tail = shaker.ask(scheduler -> scheduler.join(List.of(tail, known.task())));
     } else {
-      give(Task.Sort.MAY_BLOCK, () -> queue.await(fence));
+      give(ScheduledCommand.Sort.MAY_BLOCK, () -> queue.await(fence));
     }
   }
 
@@ -135,13 +138,16 @@ final class ShakenQueue implements CommandQueue {
     queue.close();
   }
 
-  private void give(Task.Sort sort, Runnable command) {
-    Tag tag = shaker.tag();
+  private void give(ScheduledCommand.Sort sort, Runnable command) {
+    CommandKey tag = shaker.tag();
     stream = tag.stream() == 0 ? stream : tag.stream();
     var turn = new Turn();
-    Task task =
+    ScheduledCommand task =
         shaker.give(
-            sort, new Tag(stream, tag.keys(), tag.spans()), List.of(tail), turn.come::release);
+            sort,
+            new CommandKey(stream, tag.keys(), tag.spans()),
+            List.of(tail),
+            turn.come::release);
     tail = task;
     Runnable finish = () -> shaker.tell(scheduler -> scheduler.finish(task));
     boolean given = false;

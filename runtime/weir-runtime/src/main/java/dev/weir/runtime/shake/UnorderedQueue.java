@@ -1,8 +1,8 @@
 package dev.weir.runtime.shake;
 
+import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Grid;
-import dev.weir.runtime.failure.Failures;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Fence;
 import dev.weir.runtime.spi.Observer;
@@ -123,7 +123,7 @@ final class UnorderedQueue implements CommandQueue {
   }
 
   private void end(Consumer<CommandQueue> closing) {
-    var failures = new Failures();
+    var failures = new FailureCollector();
     failures.attemptEach(sides, closing::accept);
     failures.attempt(() -> closing.accept(main));
     failures.throwIfAny();

@@ -1,9 +1,9 @@
 package dev.weir.runtime.stream;
 
+import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.PhysicalStream;
 import dev.weir.runtime.StreamOptions;
-import dev.weir.runtime.failure.Failures;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Context;
 import dev.weir.trace.StreamKind;
@@ -120,7 +120,7 @@ public final class Leases {
     lingering.remove(lease);
     physical.leases.remove(lease);
     physical.lastGiver = physical.lastGiver == progress ? null : physical.lastGiver;
-    var failures = new Failures();
+    var failures = new FailureCollector();
     progress.end(failures);
     if (physical.leases.isEmpty()) {
       physical.exclusive = false;
@@ -133,7 +133,7 @@ public final class Leases {
 
   /** Ends the leases of destroyed streams whose work is done. */
   public void reap() {
-    var failures = new Failures();
+    var failures = new FailureCollector();
     for (Lease lease : List.copyOf(lingering)) {
       failures.attempt(lease.progress::poll);
       failures.attempt(() -> release(lease));
@@ -143,7 +143,7 @@ public final class Leases {
 
   /** Destroys the streams that nobody holds, and says how many those were. */
   public int trim() {
-    var failures = new Failures();
+    var failures = new FailureCollector();
     failures.attempt(this::reap);
     List<Physical> idle = idle();
     failures.attemptEach(idle, this::destroy);
@@ -233,7 +233,7 @@ public final class Leases {
   }
 
   private void tidy() {
-    var failures = new Failures();
+    var failures = new FailureCollector();
     for (Physical physical : idle()) {
       if (!isWorthKeeping(physical)) {
         failures.attempt(() -> destroy(physical));

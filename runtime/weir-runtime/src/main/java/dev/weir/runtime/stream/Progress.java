@@ -1,7 +1,7 @@
 package dev.weir.runtime.stream;
 
+import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.DeviceException;
-import dev.weir.runtime.failure.Failures;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.trace.StreamKind;
 import java.util.HashMap;
@@ -230,7 +230,7 @@ public final class Progress {
   }
 
   /** Lets go of its fences, once all its work is done. */
-  void end(Failures failures) {
+  void end(FailureCollector failures) {
     ended = true;
     followed = null;
     while (!fate.outstanding.isEmpty()) {

@@ -19,24 +19,24 @@ import org.junit.jupiter.api.Test;
 class InspectionTest {
   @Test
   void addingOneBehindAnyOfManyArgumentsIsSeen() {
-    Layout layout = layoutOf(100, 16);
+    RedZoneLayout layout = layoutOf(100, 16);
 
-    for (Layout.Argument argument : layout.arguments()) {
+    for (RedZoneLayout.Argument argument : layout.arguments()) {
       assertThat(afterAddingOne(layout, argument.end())).hasMessageContaining(argument.toString());
     }
-    assertThat(layout.islands).extracting(Layout.Island::guard).doesNotHaveDuplicates();
+    assertThat(layout.islands).extracting(RedZoneLayout.Island::guard).doesNotHaveDuplicates();
   }
 
   @Test
   void soIsTheLastElementOfOneRowTooMany() {
     long rowBytes = 4_096 * Float.BYTES;
-    Layout layout = layoutOf(1, 16 * rowBytes);
+    RedZoneLayout layout = layoutOf(1, 16 * rowBytes);
     long at = layout.arguments().getFirst().end() + rowBytes - Float.BYTES;
 
     assertThat(afterAddingOne(layout, at)).hasMessageContaining("index 69631 is written");
   }
 
-  private static Layout layoutOf(int count, long bytes) {
+  private static RedZoneLayout layoutOf(int count, long bytes) {
     try (Context context = new CpuDriver().open(0);
         Memory memory = context.allocate(count * bytes)) {
       Kernel.Builder kernel = Kernel.named("k");
@@ -45,13 +45,13 @@ class InspectionTest {
         kernel = kernel.updates("p" + i, FLOAT32);
         values.add(new Region(memory, i * bytes, bytes, "x"));
       }
-      return new Layout(kernel.build(), values, context.alignment());
+      return new RedZoneLayout(kernel.build(), values, context.alignment());
     }
   }
 
-  private static @Nullable Breach afterAddingOne(Layout layout, long at) {
+  private static @Nullable Breach afterAddingOne(RedZoneLayout layout, long at) {
     MemorySegment before = MemorySegment.ofArray(new byte[(int) layout.bytes()]);
-    for (Layout.Island island : layout.islands) {
+    for (RedZoneLayout.Island island : layout.islands) {
       before.asSlice(island.from(), island.to() - island.from()).fill(island.guard());
     }
     MemorySegment after = MemorySegment.ofArray(new byte[(int) layout.bytes()]).copyFrom(before);

@@ -6,7 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.weir.run.scratch.Tools;
+import dev.weir.base.process.Executables;
 import java.io.File;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -128,7 +128,7 @@ public final class Spawner {
             "posix_spawnp", pid, argv.get(ADDRESS, 0), actions, attributes, argv, environment);
     if (error == ENOEXEC) {
       // A shell runs a file with no #! line as a script.
-      Tools.find(builder.command().subList(0, 1), System.getenv())
+      Executables.find(builder.command().subList(0, 1), System.getenv())
           .ifPresent(script -> words.set(0, script.toString().getBytes(UTF_8)));
       words.addFirst("/bin/sh".getBytes(UTF_8));
       argv = strings(words);

@@ -1,15 +1,15 @@
 package dev.weir.run.shake;
 
 import dev.weir.diff.Verdict;
-import dev.weir.diff.judge.Comparison;
-import dev.weir.diff.judge.Difference;
-import dev.weir.diff.judge.Judge;
-import dev.weir.diff.judge.PassedOverText;
-import dev.weir.diff.judge.Progress;
-import dev.weir.diff.judge.Rules;
-import dev.weir.diff.source.Entry;
-import dev.weir.diff.source.Side;
-import dev.weir.run.Ending;
+import dev.weir.diff.compare.CompareOptions;
+import dev.weir.diff.compare.Comparison;
+import dev.weir.diff.compare.Difference;
+import dev.weir.diff.compare.ReadProgress;
+import dev.weir.diff.compare.RunComparer;
+import dev.weir.diff.compare.UnreadMessages;
+import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.source.TensorSet;
+import dev.weir.run.ExitStatus;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -30,7 +30,7 @@ final class Baseline {
   private static final int FIRST_SIGNAL_CODE = 129;
 
   final Trial first;
-  private final List<Transcript> transcripts = new ArrayList<>();
+  private final List<OutputBaseline> transcripts = new ArrayList<>();
   private final boolean dumps;
 
   /** The tensors that vary, each with the furthest that program order has strayed. */
@@ -40,15 +40,15 @@ final class Baseline {
   private final List<String> dumpDoubts;
 
   /** How those runs ended, without the details. */
-  private final Set<Ending> endings = new HashSet<>();
+  private final Set<ExitStatus> endings = new HashSet<>();
 
-  Baseline(Trial first, int ranks, Ignored ignored) throws IOException {
+  Baseline(Trial first, int ranks, OutputFilter ignored) throws IOException {
     this.first = first;
     dumps = first.hasDumps();
     dumpDoubts = new ArrayList<>();
     endings.add(endingOf(first));
     for (int rank = 0; rank < ranks; rank++) {
-      transcripts.add(new Transcript(rank, ignored));
+      transcripts.add(new OutputBaseline(rank, ignored));
       transcripts.getLast().learn(first.output(rank));
     }
   }
@@ -70,7 +70,7 @@ final class Baseline {
   /** Sets aside the numbers that grow from each of these runs to the next. */
   void learnGrowing(List<Trial> slower) throws IOException {
     for (int rank = 0; rank < transcripts.size(); rank++) {
-      var outputs = new ArrayList<Output>();
+      var outputs = new ArrayList<CapturedOutput>();
       for (Trial trial : slower) {
         outputs.add(trial.output(rank));
       }
@@ -114,8 +114,8 @@ final class Baseline {
   /** Whether the exit code is all that there is to compare. */
   private boolean isBlind() throws IOException {
     long useless = varying.values().stream().filter(each -> !each.verdict().agrees()).count();
-    return transcripts.stream().allMatch(Transcript::isBlind)
-        && (!dumps || (useless > 0 && useless >= Side.read(first.folder()).entries.size()));
+    return transcripts.stream().allMatch(OutputBaseline::isBlind)
+        && (!dumps || (useless > 0 && useless >= TensorSet.read(first.folder()).entries.size()));
   }
 
   /** Why agreeing with these runs says less than it seems to. */
@@ -125,10 +125,10 @@ final class Baseline {
       warnings.add(
           "the program prints and dumps nothing that repeats, so only its exit code was compared");
     }
-    if (transcripts.stream().anyMatch(Transcript::restVaries)) {
+    if (transcripts.stream().anyMatch(OutputBaseline::restVaries)) {
       warnings.add(
           "the output past %s MiB or %s lines differs between runs in program order, so none of that part was compared"
-              .formatted(Output.MAX_BYTES >> 20, Output.MAX_LINES));
+              .formatted(CapturedOutput.MAX_BYTES >> 20, CapturedOutput.MAX_LINES));
     }
     if (endings.size() > 1) {
       warnings.add(
@@ -178,15 +178,15 @@ final class Baseline {
     return endings.contains(endingOf(trial));
   }
 
-  private boolean isOneMoreCode(Ending ending) {
+  private boolean isOneMoreCode(ExitStatus ending) {
     return endings.size() >= MANY_EXIT_CODES
-        && ending.status() == Ending.Status.EXITED
+        && ending.status() == ExitStatus.Status.EXITED
         && ending.exitCode() < FIRST_SIGNAL_CODE;
   }
 
-  private static Ending endingOf(Trial trial) {
-    Ending ending = trial.outcome().ending();
-    return new Ending(ending.status(), ending.exitCode(), null);
+  private static ExitStatus endingOf(Trial trial) {
+    ExitStatus ending = trial.outcome().ending();
+    return new ExitStatus(ending.status(), ending.exitCode(), null);
   }
 
   private boolean strays(Difference difference) {
@@ -200,8 +200,8 @@ final class Baseline {
     if (!dumps) {
       return List.of();
     }
-    Side expected = Side.read(first.folder());
-    Side actual = trial.hasDumps() ? Side.read(trial.folder()) : null;
+    TensorSet expected = TensorSet.read(first.folder());
+    TensorSet actual = trial.hasDumps() ? TensorSet.read(trial.folder()) : null;
     Set<List<?>> theirs = new HashSet<>();
     if (actual != null) {
       actual.entries.forEach(entry -> theirs.add(identity(entry)));
@@ -211,11 +211,14 @@ final class Baseline {
       return expected.entries.stream().map(Difference::missing).toList();
     }
     Comparison comparison =
-        new Judge(Rules.STANDARD, Runtime.getRuntime().availableProcessors(), new Progress())
+        new RunComparer(
+                CompareOptions.STANDARD,
+                Runtime.getRuntime().availableProcessors(),
+                new ReadProgress())
             .compare(expected, actual);
     // Every run has much the same doubts, so the first that has any speaks for all.
     if (dumpDoubts.isEmpty()) {
-      dumpDoubts.addAll(PassedOverText.doubts(comparison, false));
+      dumpDoubts.addAll(UnreadMessages.doubts(comparison, false));
       dumpDoubts.addAll(comparison.warnings());
     }
     return comparison.tensors().stream()
@@ -223,7 +226,7 @@ final class Baseline {
         .toList();
   }
 
-  private static List<?> identity(Entry entry) {
+  private static List<?> identity(TensorEntry entry) {
     return Arrays.asList(entry.name(), entry.place().step(), entry.place().rank());
   }
 

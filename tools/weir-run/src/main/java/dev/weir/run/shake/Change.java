@@ -1,7 +1,7 @@
 package dev.weir.run.shake;
 
-import dev.weir.diff.judge.Difference;
-import dev.weir.run.Ending;
+import dev.weir.diff.compare.Difference;
+import dev.weir.run.ExitStatus;
 import java.util.Arrays;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -40,12 +40,12 @@ public sealed interface Change {
 
     /** Program order's line as text, or null where the schedule added one. */
     public @Nullable String expected() {
-      return expectedBytes == null ? null : Output.text(expectedBytes);
+      return expectedBytes == null ? null : CapturedOutput.text(expectedBytes);
     }
 
     /** The schedule's, or null where it lost one. */
     public @Nullable String actual() {
-      return actualBytes == null ? null : Output.text(actualBytes);
+      return actualBytes == null ? null : CapturedOutput.text(actualBytes);
     }
 
     /** Two forms of a line's bytes, for a sentence. */
@@ -55,13 +55,15 @@ public sealed interface Change {
               line ->
                   line == null
                       ? "no line"
-                      : '"' + Output.text(line).replaceFirst("(?s)(.{80}).+", "$1...") + '"')
+                      : '"'
+                          + CapturedOutput.text(line).replaceFirst("(?s)(.{80}).+", "$1...")
+                          + '"')
           .collect(Collectors.joining(" against "));
     }
   }
 
   /** How the program ended. */
-  record Exit(Ending expected, Ending actual) implements Change {
+  record Exit(ExitStatus expected, ExitStatus actual) implements Change {
     @Override
     public Object place() {
       return Exit.class;

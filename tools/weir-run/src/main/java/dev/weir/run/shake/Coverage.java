@@ -1,8 +1,8 @@
 package dev.weir.run.shake;
 
 import dev.weir.run.CheckedTrace;
-import dev.weir.runtime.shake.Journal;
 import dev.weir.sanitizer.Finding;
+import dev.weir.schedule.ScheduleLog;
 import dev.weir.trace.process.ProcessTrace;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -28,17 +28,17 @@ final class Coverage {
 
   /** Takes program order first. */
   void review(Trial trial) throws IOException {
-    if (trial.did(Journal.Fact.UNHELD)) {
+    if (trial.did(ScheduleLog.Fact.UNHELD)) {
       warn("some commands could not be held back, and ran in whatever order the driver chose");
     }
-    if (trial.did(Journal.Fact.OVERRAN)) {
+    if (trial.did(ScheduleLog.Fact.OVERRAN)) {
       warn(
           "a command ran or was blocked for so long that others were let past it, so a schedule was not as planned");
     }
-    if (!trial.did(Journal.Fact.HELD)) {
+    if (!trial.did(ScheduleLog.Fact.HELD)) {
       warn("with seed " + trial.seed() + " the program gave no command, so nothing was shaken");
     }
-    idled |= trial.did(Journal.Fact.IDLED);
+    idled |= trial.did(ScheduleLog.Fact.IDLED);
     // Every shake asks for dumps, and `Shake` knows whether the user did.
     trial.outcome().warnings().stream()
         .filter(warning -> !warning.startsWith("no tensor was dumped"))
@@ -70,12 +70,12 @@ final class Coverage {
       warn("process " + trace.pid() + " was checked, and not shaken; it must keep $WEIR_SHAKE");
     }
     for (Finding finding : trace.verdict().findings()) {
-      if (!Shake.canReverse(finding)
+      if (!ScheduleSearch.canReverse(finding)
           && faults.add(List.of(finding.kind(), finding.call().site()))
           && trial.seed() != 0) {
         warn(
             "%s[%s] appears only under other schedules: %s"
-                .formatted(finding.severity(), finding.kind(), Shake.spell(finding)));
+                .formatted(finding.severity(), finding.kind(), ScheduleSearch.spell(finding)));
       }
     }
   }

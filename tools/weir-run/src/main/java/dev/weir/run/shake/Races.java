@@ -1,9 +1,9 @@
 package dev.weir.run.shake;
 
-import dev.weir.runtime.shake.Plan;
-import dev.weir.runtime.shake.Tag;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
+import dev.weir.schedule.CommandKey;
+import dev.weir.schedule.SchedulePlan;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -18,8 +18,8 @@ import java.util.Set;
  * seeds.
  */
 final class Races {
-  private final Map<Plan.Race, Finding> known = new LinkedHashMap<>();
-  private final Set<Plan.Race> reversed = new HashSet<>();
+  private final Map<SchedulePlan.Race, Finding> known = new LinkedHashMap<>();
+  private final Set<SchedulePlan.Race> reversed = new HashSet<>();
 
   private final Set<Set<Integer>> inProgramOrder = new HashSet<>();
   private boolean tooMany;
@@ -27,7 +27,7 @@ final class Races {
   Races(Trial inOrder) {
     for (Finding finding : in(inOrder)) {
       inProgramOrder.add(sides(finding));
-      if (known.size() < Plan.MAX_RACES) {
+      if (known.size() < SchedulePlan.MAX_RACES) {
         known.putIfAbsent(raceOf(finding), finding);
       }
       tooMany |= !known.containsKey(raceOf(finding));
@@ -39,12 +39,12 @@ final class Races {
     return tooMany;
   }
 
-  List<Plan.Race> all() {
+  List<SchedulePlan.Race> all() {
     return List.copyOf(known.keySet());
   }
 
   void note(Trial trial) {
-    List<Plan.Race> all = all();
+    List<SchedulePlan.Race> all = all();
     trial.reversed().forEach(index -> reversed.add(all.get(index)));
   }
 
@@ -80,7 +80,7 @@ final class Races {
   private static List<Finding> in(Trial trial) {
     return trial.outcome().traces().stream()
         .flatMap(trace -> trace.verdict().findings().stream())
-        .filter(finding -> Shake.canReverse(finding))
+        .filter(finding -> ScheduleSearch.canReverse(finding))
         .sorted(Comparator.comparing(Finding::severity))
         .toList();
   }
@@ -90,16 +90,16 @@ final class Races {
   }
 
   /** What an allocation waits for is all that its stream was given before. */
-  private static Plan.Race raceOf(Finding finding) {
+  private static SchedulePlan.Race raceOf(Finding finding) {
     Call earlier = Objects.requireNonNull(finding.other());
-    return new Plan.Race(
-        Tag.key(earlier.stream(), List.of()),
-        earlier.action().equals("alloc") ? Plan.Race.ANY : key(earlier),
+    return new SchedulePlan.Race(
+        CommandKey.key(earlier.stream(), List.of()),
+        earlier.action().equals("alloc") ? SchedulePlan.Race.ANY : key(earlier),
         key(finding.call()));
   }
 
   private static int key(Call call) {
     boolean isCommand = call.stream() != null && !call.action().equals("free");
-    return Tag.key(isCommand ? call.name() : null, call.site());
+    return CommandKey.key(isCommand ? call.name() : null, call.site());
   }
 }

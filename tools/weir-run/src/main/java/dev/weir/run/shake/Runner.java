@@ -1,13 +1,13 @@
 package dev.weir.run.shake;
 
-import dev.weir.runtime.shake.Plan;
+import dev.weir.schedule.SchedulePlan;
 import java.io.IOException;
 import java.util.List;
 
-/** What runs the program for a {@link Shake}. */
+/** What runs the program for a {@link ScheduleSearch}. */
 public interface Runner {
-  /** Runs it once under the {@link Plan} with these parts, in a new folder of this name. */
-  Trial run(long seed, List<Plan.Race> races, boolean control, int slowness, String name)
+  /** Runs it once under the {@link SchedulePlan} with these parts, in a new folder of this name. */
+  Trial run(long seed, List<SchedulePlan.Race> races, boolean control, int slowness, String name)
       throws IOException;
 
   /** How many ranks each run has. */

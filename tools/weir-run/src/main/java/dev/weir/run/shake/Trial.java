@@ -1,11 +1,11 @@
 package dev.weir.run.shake;
 
+import dev.weir.base.file.TempDirectory;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.StoredStep;
-import dev.weir.run.Ending;
-import dev.weir.run.Run;
-import dev.weir.run.scratch.Scratch;
-import dev.weir.runtime.shake.Journal;
+import dev.weir.run.ExitStatus;
+import dev.weir.run.RunSession;
+import dev.weir.schedule.ScheduleLog;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -19,13 +19,14 @@ import java.util.Objects;
  *
  * @param facts what its processes' schedules did
  */
-public record Trial(long seed, Path folder, Run.Outcome outcome, List<Journal.Entry> facts) {
+public record Trial(
+    long seed, Path folder, RunSession.Outcome outcome, List<ScheduleLog.Entry> facts) {
   private static final int LAST_WORDS_BYTES = 2_000;
   private static final int LAST_LINES = 8;
 
   /** The end of what it wrote to standard error. */
   public List<String> lastWords() throws IOException {
-    Ending.Workers workers = outcome.ending().workers();
+    ExitStatus.Workers workers = outcome.ending().workers();
     Path log = log(workers == null ? 0 : Objects.requireNonNullElse(workers.failed(), 0), "stderr");
     try (InputStream in = Files.newInputStream(log)) {
       in.skipNBytes(Math.max(0, Files.size(log) - LAST_WORDS_BYTES));
@@ -34,21 +35,21 @@ public record Trial(long seed, Path folder, Run.Outcome outcome, List<Journal.En
     }
   }
 
-  boolean did(Journal.Fact fact) {
+  boolean did(ScheduleLog.Fact fact) {
     return facts.stream().anyMatch(entry -> entry.fact() == fact);
   }
 
   /** The places in the plan of the races that it reversed, as they came. */
   List<Integer> reversed() {
     return facts.stream()
-        .filter(entry -> entry.fact() == Journal.Fact.REVERSED)
-        .map(Journal.Entry::race)
+        .filter(entry -> entry.fact() == ScheduleLog.Fact.REVERSED)
+        .map(ScheduleLog.Entry::race)
         .distinct()
         .toList();
   }
 
-  Output output(int rank) throws IOException {
-    return Output.read(log(rank, "stdout"));
+  CapturedOutput output(int rank) throws IOException {
+    return CapturedOutput.read(log(rank, "stdout"));
   }
 
   long outputBytes(int rank) throws IOException {
@@ -66,7 +67,7 @@ public record Trial(long seed, Path folder, Run.Outcome outcome, List<Journal.En
   }
 
   void discard() throws IOException {
-    new Scratch(folder).close();
+    new TempDirectory(folder).close();
   }
 
   private Path log(int rank, String stream) {

@@ -1,0 +1,59 @@
+package dev.weir.diff.compare;
+
+import dev.weir.tensor.DataType;
+
+/** How far an element may be from the expected one. */
+public sealed interface Tolerance {
+  /** By the coarser type, and the expected tensor's scale. */
+  record ByType() implements Tolerance {}
+
+  /** Not by a bit. */
+  record Bits() implements Tolerance {}
+
+  /** By numpy's rule. */
+  record Fixed(double rtol, double atol) implements Tolerance {
+    /** Refuses what is negative or not finite. */
+    public Fixed {
+      if (!(rtol >= 0 && atol >= 0 && Double.isFinite(rtol + atol))) {
+        throw new IllegalArgumentException(
+            "a tolerance must be finite and not negative, but rtol is "
+                + rtol
+                + " and atol "
+                + atol);
+      }
+    }
+  }
+
+  /** That for one pair: {@code rtol * |expected| + k * rms(expected) + atol}. */
+  record Bound(double rtol, double k, double atol) {
+    static final Bound NONE = new Bound(0, 0, 0);
+
+    /** The part that is the same for every element. */
+    double absolute(double rms) {
+      return (k == 0 ? 0 : k * Math.min(rms, Double.MAX_VALUE)) + atol;
+    }
+  }
+
+  /** Integers are exact whatever is asked, since an id that is nearly right is wrong. */
+  default Bound between(DataType one, DataType other) {
+    if (this instanceof Bits || (one.isIntegral() && other.isIntegral())) {
+      return Bound.NONE;
+    }
+    if (this instanceof Fixed(double rtol, double atol)) {
+      return new Bound(rtol, 0, atol);
+    }
+    return of(one).rtol > of(other).rtol ? of(one) : of(other);
+  }
+
+  private static Bound of(DataType type) {
+    return switch (type) {
+      case FLOAT64, COMPLEX128 -> new Bound(1e-7, 1e-7, 0);
+      case FLOAT32, COMPLEX64 -> new Bound(1.3e-6, 1e-5, 0);
+      case FLOAT16 -> new Bound(1e-3, 1e-3, 0);
+      case BFLOAT16 -> new Bound(1.6e-2, 1.6e-2, 0);
+      case FLOAT8_E4M3FN -> new Bound(0x1p-3, 0x1p-3, 0);
+      case FLOAT8_E5M2 -> new Bound(0x1p-2, 0x1p-2, 0);
+      case BOOL, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64 -> Bound.NONE;
+    };
+  }
+}

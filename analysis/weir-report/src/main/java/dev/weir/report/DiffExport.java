@@ -1,0 +1,139 @@
+package dev.weir.report;
+
+import dev.weir.base.json.JsonWriter;
+import dev.weir.diff.Verdict;
+import dev.weir.diff.compare.Comparison;
+import dev.weir.diff.compare.DiffMessages;
+import dev.weir.diff.compare.Difference;
+import dev.weir.diff.compare.Divergence;
+import dev.weir.diff.compare.UnreadInput;
+import dev.weir.diff.compare.UnreadMessages;
+import dev.weir.diff.source.TensorEntry;
+import dev.weir.dump.format.IndexEntry;
+import dev.weir.dump.format.Provenance;
+import dev.weir.run.CheckedTrace;
+import java.io.PrintStream;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A comparison for programs, whose fields {@code docs/guides/comparing-runs.md} lists. One with no
+ * value is null.
+ */
+public final class DiffExport {
+  private DiffExport() {}
+
+  /** One line of JSON, with the findings that touch the first divergence. */
+  public static void json(Comparison comparison, List<CheckedTrace> touching, PrintStream out) {
+    Divergence first = comparison.first();
+    JsonWriter.write(
+        new JsonWriter.Members()
+            .put("verdict", comparison.verdict().toString())
+            .put("compared", comparison.compared())
+            .put("first", first == null ? null : fieldsOf(first))
+            .put(
+                "findings",
+                touching.stream()
+                    .flatMap(
+                        trace ->
+                            trace.verdict().findings().stream()
+                                .map(
+                                    finding ->
+                                        JsonReport.fieldsOf(finding, trace)
+                                            .put("file", trace.file())))
+                    .toList())
+            .put("tensors", comparison.tensors().stream().map(DiffExport::fieldsOf).toList())
+            .put("passed_over", comparison.passedOver().stream().map(DiffExport::fieldsOf).toList())
+            .put("warnings", comparison.warnings())
+            .put(
+                "notes",
+                Stream.concat(
+                        comparison.notes().stream(),
+                        UnreadMessages.notes(comparison.passedOver(), false).stream())
+                    .toList()),
+        out);
+  }
+
+  /** A head, a row for each tensor, and one for each thing that may hide a difference. */
+  public static void csv(Comparison comparison, PrintStream out) {
+    List<String> head = List.copyOf(fieldsOf(comparison.tensors().getFirst()).keySet());
+    Csv.row(out, head);
+    comparison
+        .tensors()
+        .forEach(each -> Csv.row(out, new ArrayList<@Nullable Object>(fieldsOf(each).values())));
+    for (UnreadInput doubt : comparison.doubts()) {
+      Map<String, @Nullable Object> fields = fieldsOf(doubt);
+      fields.put("verdict", Verdict.INCONCLUSIVE.toString());
+      var cells = new ArrayList<@Nullable Object>();
+      head.forEach(column -> cells.add(fields.get(column)));
+      Csv.row(out, cells);
+    }
+  }
+
+  static Map<String, @Nullable Object> fieldsOf(UnreadInput thing) {
+    var fields = new LinkedHashMap<String, @Nullable Object>();
+    fields.put("name", thing.name());
+    fields.put("step", thing.place().step());
+    fields.put("rank", thing.place().rank());
+    fields.put("file", thing.file().toString());
+    fields.put("reason", UnreadMessages.reason(thing));
+    fields.put("could_hold_tensors", thing.couldHoldTensors());
+    fields.put("bytes", of(thing.bytes(), Object::toString));
+    return fields;
+  }
+
+  private static Map<String, @Nullable Object> fieldsOf(Divergence first) {
+    Map<String, @Nullable Object> fields = fieldsOf(first.difference());
+    Provenance known = first.difference().witness().provenance();
+    fields.put("site", known.site());
+    fields.put("buffer", known.buffer());
+    fields.put("stream", known.stream());
+    fields.put("trace_line", known.traceLine() == 0 ? null : known.traceLine());
+    fields.put("producer", known.producer() == null ? null : IndexEntry.toJson(known.producer()));
+    fields.put("inputs_agreed", first.inputsAgreed());
+    fields.put("explanation", DiffMessages.cause(first).orElse(null));
+    return fields;
+  }
+
+  static Map<String, @Nullable Object> fieldsOf(Difference difference) {
+    Difference.Figures figures = difference.outcome().figures();
+    Difference.Worst worst = figures == null ? null : figures.worst();
+    Difference.Shares shares = figures == null ? null : figures.shares();
+    var fields = new LinkedHashMap<String, @Nullable Object>();
+    fields.put("name", difference.name());
+    fields.put("step", difference.place().step());
+    fields.put("rank", difference.place().rank());
+    fields.put("verdict", difference.verdict().toString());
+    fields.put("mismatched", of(figures, Difference.Figures::mismatched));
+    fields.put("elements", of(figures, Difference.Figures::elements));
+    fields.put("max_abs", of(figures, Difference.Figures::maxAbs));
+    fields.put("max_rel", of(figures, Difference.Figures::maxRel));
+    fields.put("cosine", of(figures, Difference.Figures::cosine));
+    fields.put("rel_l2", of(figures, Difference.Figures::relativeL2));
+    fields.put("index", of(worst, Difference.Worst::index));
+    fields.put("key", worst == null ? null : worst.key());
+    fields.put("expected", of(worst, Difference.Worst::expected));
+    fields.put("actual", of(worst, Difference.Worst::actual));
+    fields.put("rtol", of(figures, Difference.Figures::rtol));
+    fields.put("atol", of(figures, Difference.Figures::atol));
+    fields.put("passing_atol", figures == null ? null : figures.passingAtol());
+    fields.put("within_0_1_percent", of(shares, Difference.Shares::withinTenth));
+    fields.put("within_0_5_percent", of(shares, Difference.Shares::withinHalf));
+    fields.put("reason", difference.outcome().reason());
+    fields.put("dtype", of(difference.expected(), entry -> entry.known().type().toString()));
+    fields.put("shape", of(difference.expected(), entry -> entry.known().shape()));
+    fields.put("actual_name", of(difference.actual(), TensorEntry::name));
+    fields.put("actual_dtype", of(difference.actual(), entry -> entry.known().type().toString()));
+    fields.put("actual_shape", of(difference.actual(), entry -> entry.known().shape()));
+    return fields;
+  }
+
+  static <T> @Nullable Object of(@Nullable T whole, Function<T, Object> part) {
+    return whole == null ? null : part.apply(whole);
+  }
+}

@@ -1,0 +1,313 @@
+package dev.weir.report.page;
+
+import dev.weir.diff.compare.DiffMessages;
+import dev.weir.report.Terminal;
+import dev.weir.report.timeline.TimelineEvent;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.NavigableMap;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Draws some steps of a trace: a lane for each stream, a column for each step, and each wait as an
+ * arrow. A finding's two sides are marked, with the arrow that is missing between them.
+ */
+final class SwimlaneChart {
+  private static final int LANE = 52;
+  private static final int TOP = 24;
+  private static final int BOX = 24;
+  private static final int SPACE = 12;
+  private static final int DOT = 10;
+  private static final int GAP = 96;
+  private static final double CHAR = 7.3;
+  private static final int MOST_LABEL = 20;
+
+  /** A wait for many streams brings in at most so many lanes that have no step here. */
+  private static final int MOST_LANES = 24;
+
+  /** Arrows that leave one lane take so many heights in turn, to be told apart. */
+  private static final int TRACKS = 3;
+
+  private record Box(TimelineEvent step, double left, double right, double middle) {}
+
+  private final Markup page;
+  private final List<TimelineEvent> steps;
+  private final @Nullable TimelineEvent earlier;
+  private final @Nullable TimelineEvent later;
+  private final List<Optional<String>> lanes = new ArrayList<>();
+  private final NavigableMap<Long, Box> boxes = new TreeMap<>();
+  private final double width;
+
+  /** How many arrows have left each lane. */
+  private final int[] arrows;
+
+  SwimlaneChart(
+      Markup page,
+      List<TimelineEvent> steps,
+      @Nullable TimelineEvent earlier,
+      @Nullable TimelineEvent later) {
+    this.page = page;
+    this.steps = steps;
+    this.earlier = earlier;
+    this.later = later;
+    var named = new LinkedHashSet<Optional<String>>();
+    steps.forEach(step -> named.add(Optional.ofNullable(step.lane())));
+    for (TimelineEvent step : steps) {
+      step.follows().stream()
+          .filter(_ -> named.size() < MOST_LANES)
+          .forEach(point -> named.add(Optional.of(point.lane())));
+    }
+    named.stream().sorted(Comparator.comparing(Optional::isPresent)).forEach(lanes::add);
+    arrows = new int[lanes.size()];
+    double x = 0;
+    long next = 0;
+    for (TimelineEvent step : steps) {
+      x += step.index() > next ? GAP : SPACE;
+      double wide = isDot(step) ? DOT : Math.ceil(label(step).length() * CHAR) + 14;
+      boxes.put(step.index(), new Box(step, x, x + wide, middle(step.lane())));
+      x += wide;
+      next = step.index() + 1;
+    }
+    width = x + 2 * SPACE;
+  }
+
+  /** Labels the arrow between the two sides with {@code missing}, or with null draws none. */
+  void draw(@Nullable String missing) {
+    int height = TOP + LANE * lanes.size();
+    page.in(
+        "figure.lanes",
+        () -> {
+          page.in(
+              "div.frame",
+              () -> {
+                page.in("div.names", () -> lanes.forEach(this::name), "aria-hidden", true);
+                page.in(
+                    "div.scroll",
+                    () ->
+                        page.in(
+                            "svg",
+                            () -> {
+                              lanes.forEach(
+                                  lane ->
+                                      page.shape(
+                                          "line.lane",
+                                          "x1",
+                                          0,
+                                          "x2",
+                                          "100%",
+                                          "y1",
+                                          middle(lane.orElse(null)),
+                                          "y2",
+                                          middle(lane.orElse(null))));
+                              drawGaps(height);
+                              boxes.values().forEach(this::drawWaits);
+                              boxes.values().forEach(this::drawStep);
+                              if (missing != null && earlier != null && later != null) {
+                                drawMissing(boxOf(earlier), boxOf(later), missing);
+                              }
+                            },
+                            "width",
+                            width,
+                            "height",
+                            height,
+                            "role",
+                            "group",
+                            "aria-label",
+                            "Timeline. The left and right arrow keys move between its steps."),
+                    "tabindex",
+                    -1);
+              });
+          page.put(
+              "figcaption",
+              "Calls in the order in which they were made: a dot is a wait, and a square an allocation or a free. Select one for its details.",
+              "aria-live",
+              "polite");
+        });
+  }
+
+  private void name(Optional<String> lane) {
+    page.in(
+        "div",
+        () ->
+            page.put(
+                lane.isEmpty() ? "em" : "span",
+                lane.orElse("host"),
+                "title",
+                Markup.cut(lane.orElse("host"), 200)));
+  }
+
+  private void drawGaps(int height) {
+    long next = 0;
+    for (Box box : boxes.values()) {
+      long skipped = box.step.index() - next;
+      if (skipped > 0) {
+        page.shape(
+            "rect.gap",
+            "x",
+            box.left - GAP + SPACE,
+            "y",
+            TOP - 4,
+            "width",
+            GAP - 2 * SPACE,
+            "height",
+            height - TOP);
+        page.put(
+            "text.note",
+            DiffMessages.count(skipped, "call"),
+            "x",
+            box.left - GAP / 2.0,
+            "y",
+            TOP - 9);
+      }
+      next = box.step.index() + 1;
+    }
+  }
+
+  /** An arrow from a step that is not shown starts in the gap where that lies. */
+  private void drawWaits(Box box) {
+    for (TimelineEvent.Point point : box.step.follows()) {
+      Box from = boxes.get(point.index());
+      if (lanes.contains(Optional.of(point.lane())) && point.index() >= 0) {
+        double x =
+            from != null
+                ? from.right
+                : Objects.requireNonNull(boxes.ceilingEntry(point.index())).getValue().left
+                    - GAP / 2.0;
+        arrow("wait", x, middle(point.lane()), box);
+      }
+    }
+  }
+
+  private void drawMissing(Box from, Box to, String label) {
+    arrow("missing", from.right, from.middle, to);
+    boolean down = from.middle < to.middle;
+    double y =
+        from.middle == to.middle
+            ? to.middle - BOX + 2
+            : to.middle + (down ? -BOX / 2.0 - 8 : BOX / 2.0 + 16);
+    page.put("text.missing", label, "x", (to.left + to.right) / 2 + 8, "y", y);
+  }
+
+  /** It leaves along its lane and turns into the top or the bottom of its target. */
+  private void arrow(String sort, double x, double y, Box to) {
+    double centre = (to.left + to.right) / 2;
+    double half = (isDot(to.step) ? DOT : BOX) / 2.0;
+    int direction = y > to.middle ? -1 : 1;
+    double tip = to.middle - direction * (half + 1);
+    double base = tip - direction * 6;
+    boolean level = y == to.middle;
+    double bend = Math.min(10, Math.max(0, centre - x));
+    double run =
+        level
+            ? tip - 9
+            : y
+                + direction
+                    * (BOX / 2.0
+                        + (sort.equals("wait") ? 4 + 4 * (arrows[lane(y)]++ % TRACKS) : 9));
+    page.shape(
+        "path." + sort,
+        "d",
+        path("M", x, y)
+            + path("Q", x + Math.min(6, bend), y, x + Math.min(6, bend), run)
+            + path("L", centre, run)
+            + path("L", centre, base));
+    page.shape(
+        "path.head." + sort,
+        "d",
+        path("M", centre, tip)
+            + path("L", centre - 3.5, base)
+            + path("L", centre + 3.5, base)
+            + "Z");
+  }
+
+  private void drawStep(Box box) {
+    TimelineEvent step = box.step;
+    boolean side = step.equals(earlier) || step.equals(later);
+    boolean first = step.equals(later == null ? steps.getFirst() : later);
+    String detail = detail(step);
+    page.in(
+        "g.step." + step.kind().name().toLowerCase(Locale.ROOT) + (side ? ".side" : ""),
+        () -> {
+          page.put("title", detail);
+          if (isDot(step)) {
+            page.shape(
+                "rect",
+                "x",
+                box.left,
+                "y",
+                box.middle - DOT / 2.0,
+                "width",
+                DOT,
+                "height",
+                DOT,
+                "rx",
+                step.kind() == TimelineEvent.Kind.WAIT ? DOT / 2 : 1);
+          } else {
+            page.shape(
+                "rect",
+                "x",
+                box.left,
+                "y",
+                box.middle - BOX / 2.0,
+                "width",
+                box.right - box.left,
+                "height",
+                BOX,
+                "rx",
+                4);
+            page.put("text", label(step), "x", (box.left + box.right) / 2, "y", box.middle + 4);
+          }
+        },
+        "tabindex",
+        first ? 0 : -1,
+        "role",
+        "img");
+  }
+
+  private static String detail(TimelineEvent step) {
+    List<String> site = step.event().origin().site();
+    return Stream.of(
+            step.name() + (step.lane() == null ? " on the host" : " on stream " + step.lane()),
+            step.accesses(),
+            site.isEmpty() ? "" : site.getFirst(),
+            "trace line " + step.line())
+        .filter(part -> !part.isEmpty())
+        .map(part -> Markup.cut(part, 300))
+        .collect(Collectors.joining(" \u00B7 "));
+  }
+
+  private boolean isDot(TimelineEvent step) {
+    return step.kind() != TimelineEvent.Kind.WORK && !step.equals(earlier) && !step.equals(later);
+  }
+
+  private static String label(TimelineEvent step) {
+    return Markup.cut(Terminal.safe(step.name().replaceFirst("^clEnqueue", "")), MOST_LABEL);
+  }
+
+  private Box boxOf(TimelineEvent step) {
+    return Objects.requireNonNull(boxes.get(step.index()));
+  }
+
+  private double middle(@Nullable String lane) {
+    return TOP + LANE * (lanes.indexOf(Optional.ofNullable(lane)) + 0.5);
+  }
+
+  private static int lane(double middle) {
+    return (int) ((middle - TOP) / LANE);
+  }
+
+  private static String path(String command, double... numbers) {
+    return Arrays.stream(numbers)
+        .mapToObj(Markup::round)
+        .collect(Collectors.joining(" ", command, ""));
+  }
+}

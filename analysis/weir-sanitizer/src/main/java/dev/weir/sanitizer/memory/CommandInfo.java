@@ -1,0 +1,22 @@
+package dev.weir.sanitizer.memory;
+
+import dev.weir.sanitizer.Call;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a finding needs to know of a past launch, or of a run of like launches that were folded.
+ *
+ * @param inOrder whether its stream runs commands in order
+ */
+public record CommandInfo(
+    long firstLine,
+    long line,
+    @Nullable String name,
+    String stream,
+    List<String> site,
+    boolean inOrder) {
+  Call call(String action) {
+    return new Call(action, line, firstLine, name, stream, site);
+  }
+}

@@ -1,0 +1,36 @@
+package dev.weir.base.file;
+
+import java.nio.file.Path;
+import java.util.OptionalInt;
+
+/** The names in a run directory; see {@code docs/reference/formats/run.md}. */
+public final class RunLayout {
+  /** The version of the run format. */
+  public static final int VERSION = 1;
+
+  /** The file that says what was run, and how it ended. */
+  public static final String RUN_INFO = "run.json";
+
+  /** The file that holds the findings. */
+  public static final String FINDINGS = "findings.json";
+
+  private static final String RANK = "rank";
+
+  /** A regular expression for the name of a rank's folder. Its one group is the rank. */
+  public static final String RANK_FOLDER = RANK + "([0-9]{1,9})";
+
+  private RunLayout() {}
+
+  /** The folder that holds one rank's traces, logs and dumps. */
+  public static Path rankFolder(Path run, int rank) {
+    return run.resolve(RANK + rank);
+  }
+
+  /** The rank that a folder belongs to, if it is named as a rank's folder is. */
+  public static OptionalInt rankOf(Path folder) {
+    String name = String.valueOf(folder.getFileName());
+    return name.matches(RANK_FOLDER)
+        ? OptionalInt.of(Integer.parseInt(name.substring(RANK.length())))
+        : OptionalInt.empty();
+  }
+}

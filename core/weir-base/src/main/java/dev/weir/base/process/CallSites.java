@@ -1,0 +1,83 @@
+package dev.weir.base.process;
+
+import java.security.CodeSource;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the lines of the user's program from which Weir was called. */
+public final class CallSites {
+  /** Enough to tell the callers of a helper apart; each frame costs time on every traced call. */
+  private static final int FRAMES = 4;
+
+  private static final StackWalker WALKER =
+      StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE);
+
+  private static final String WEIR = "dev.weir.";
+
+  private static final ClassValue<Boolean> IS_USERS =
+      new ClassValue<>() {
+        @Override
+        protected Boolean computeValue(Class<?> type) {
+          String module = Objects.toString(type.getModule().getName(), "");
+          return !isWeirs(type)
+              && !type.getName().startsWith("org.junit.")
+              && !module.startsWith("java.")
+              && !module.startsWith("jdk.");
+        }
+      };
+
+  private CallSites() {}
+
+  /** The caller's frames, innermost first, such as {@code com/acme/Model.java:31}. */
+  public static List<String> capture() {
+    return WALKER.walk(
+        frames ->
+            frames
+                .filter(frame -> IS_USERS.get(frame.getDeclaringClass()))
+                .limit(FRAMES)
+                .map(CallSites::describe)
+                .toList());
+  }
+
+  /** The caller's innermost frame, or a few words in its place. */
+  public static String callerLine() {
+    return WALKER.walk(
+        frames ->
+            frames
+                .filter(frame -> IS_USERS.get(frame.getDeclaringClass()))
+                .findFirst()
+                .map(CallSites::describe)
+                .orElse("an unknown line"));
+  }
+
+  private static String describe(StackWalker.StackFrame frame) {
+    String file = frame.getFileName();
+    if (file == null || frame.getLineNumber() <= 0) {
+      return frame.getClassName() + "." + frame.getMethodName();
+    }
+    String folder = frame.getDeclaringClass().getPackageName().replace('.', '/');
+    return (folder.isEmpty() ? file : folder + "/" + file) + ":" + frame.getLineNumber();
+  }
+
+  /** The package alone would take in Weir's tests, and the jar alone a whole shaded program. */
+  private static boolean isWeirs(Class<?> type) {
+    String name = type.getName();
+    int rootEnd = name.startsWith(WEIR) ? name.indexOf('.', WEIR.length()) : -1;
+    if (rootEnd < 0) {
+      return false;
+    }
+    try {
+      Class<?> root =
+          Class.forName(name.substring(0, rootEnd) + ".package-info", false, type.getClassLoader());
+      return root.isAnnotationPresent(HiddenFromCallSites.class)
+          && Objects.equals(source(type), source(root));
+    } catch (ClassNotFoundException _) {
+      return false;
+    }
+  }
+
+  private static @Nullable CodeSource source(Class<?> type) {
+    return type.getProtectionDomain().getCodeSource();
+  }
+}

@@ -1,0 +1,149 @@
+package dev.weir.base.rank;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.stream.Stream;
+
+/**
+ * Learns a process's rank, and how many there are, from whichever launcher started it. The PyTorch
+ * hook has the same rule in Python, and one table tests both.
+ */
+public final class LauncherEnvironment {
+  /** A launcher's variables. */
+  private record Launcher(String rank, String count, String local) {}
+
+  private static final String SLURM = "SLURM_PROCID";
+  private static final String SLURM_LOCAL = "SLURM_LOCALID";
+  private static final String SLURM_JOB = "SLURM_JOB_ID";
+  private static final String SLURM_NODES = "SLURM_JOB_NODELIST";
+  private static final String SLURM_STEP = "SLURM_STEP_ID";
+  private static final String SLURM_PTY = "SLURM_PTY_PORT";
+  private static final String SLURM_TASK = "SLURM_TASK_PID";
+  private static final String PMI = "PMI_RANK";
+  private static final String HYDRA_LOCAL = "MPI_LOCALRANKID";
+  private static final String DTENSOR_JOBS = "DTENSOR_JOBS";
+
+  // Innermost launcher first: torchrun under srun sets RANK afresh and leaves SLURM_PROCID alone.
+  private static final List<Launcher> LAUNCHERS =
+      List.of(
+          new Launcher("RANK", "WORLD_SIZE", "LOCAL_RANK"),
+          new Launcher(
+              "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"),
+          new Launcher(PMI, "PMI_SIZE", HYDRA_LOCAL),
+          new Launcher("RANK_ID", "RANK_SIZE", "LOCAL_RANK"),
+          new Launcher("DTENSOR_CLIENT_ID", DTENSOR_JOBS, "LOCAL_RANK"),
+          new Launcher(SLURM, "SLURM_NTASKS", SLURM_LOCAL));
+
+  private LauncherEnvironment() {}
+
+  /** Every variable that this class reads, for a hook that must pass on another process's. */
+  public static List<String> variables() {
+    return Stream.concat(
+            LAUNCHERS.stream().flatMap(each -> Stream.of(each.rank, each.count, each.local)),
+            Stream.of(SLURM_JOB, SLURM_NODES, SLURM_STEP, SLURM_PTY, SLURM_TASK))
+        .distinct()
+        .toList();
+  }
+
+  /** The rank, if a launcher gave one. */
+  public static Optional<Integer> stated(Map<String, String> environment) {
+    return launcher(environment).flatMap(found -> number(environment, found.rank));
+  }
+
+  /** The first launcher's variable that holds a rank, or 0 where none does. */
+  public static int of(Map<String, String> environment) {
+    return stated(environment).orElse(0);
+  }
+
+  /** How many ranks that launcher says there are, and at least enough to hold this one. */
+  public static int count(Map<String, String> environment) {
+    return Math.max(statedCount(environment).orElse(1), of(environment) + 1);
+  }
+
+  /** How many it says, if it says; 1 with no launcher. */
+  public static OptionalInt statedCount(Map<String, String> environment) {
+    Optional<Launcher> launcher = launcher(environment);
+    if (launcher.isEmpty()) {
+      return OptionalInt.of(1);
+    }
+    String value = environment.getOrDefault(launcher.get().count, "");
+    if (launcher.get().count.equals(DTENSOR_JOBS) && !value.isBlank()) {
+      return OptionalInt.of(value.split(",", -1).length);
+    }
+    return number(environment, launcher.get().count)
+        .map(OptionalInt::of)
+        .orElse(OptionalInt.empty());
+  }
+
+  /** Its place among the ranks on its machine, or its rank where no launcher says. */
+  public static int local(Map<String, String> environment) {
+    return launcher(environment)
+        .flatMap(found -> number(environment, found.local).or(() -> localBySlurm(environment)))
+        .orElse(of(environment));
+  }
+
+  /** Slurm's PMI plugins, and scripts that copy its rank, give no local rank of their own. */
+  private static Optional<Integer> localBySlurm(Map<String, String> environment) {
+    int rank = of(environment);
+    boolean sameTask = number(environment, SLURM).orElse(rank) == rank;
+    return sameTask && !isNoRank(environment, SLURM)
+        ? number(environment, SLURM_LOCAL)
+        : Optional.empty();
+  }
+
+  private static Optional<Launcher> launcher(Map<String, String> environment) {
+    return LAUNCHERS.stream()
+        .filter(
+            each -> number(environment, each.rank).isPresent() && !isNoRank(environment, each.rank))
+        .findFirst();
+  }
+
+  /** Slurm also gives a rank to a batch script and to a shell, which are no rank of anything. */
+  private static boolean isNoRank(Map<String, String> environment, String variable) {
+    return switch (variable) {
+      case SLURM -> isOutsideAStep(environment) || isSlurmShell(environment);
+      case PMI ->
+          !environment.containsKey(HYDRA_LOCAL)
+              && number(environment, PMI).equals(Optional.of(0))
+              && isSlurmShell(environment);
+      default -> false;
+    };
+  }
+
+  /** A batch script has no step up to Slurm 25.11, and later a negative one, as has salloc. */
+  private static boolean isOutsideAStep(Map<String, String> environment) {
+    return environment.containsKey(SLURM_STEP)
+        ? number(environment, SLURM_STEP).isEmpty()
+        : environment.containsKey(SLURM_JOB) && environment.containsKey(SLURM_NODES);
+  }
+
+  /**
+   * Whether the task is the one to which {@code srun --pty} gives its terminal. The steps that are
+   * started from that shell inherit its port, so only their standard input tells them from it.
+   */
+  private static boolean isSlurmShell(Map<String, String> environment) {
+    return environment.containsKey(SLURM_PTY)
+        && number(environment, SLURM).equals(Optional.of(0))
+        && number(environment, SLURM_TASK).map(LauncherEnvironment::readsATerminal).orElse(true);
+  }
+
+  private static boolean readsATerminal(int process) {
+    try {
+      Path input = Files.readSymbolicLink(Path.of("/proc/" + process + "/fd/0"));
+      return input.toString().startsWith("/dev/pt");
+    } catch (IOException _) {
+      // It is hidden, as from a container. To split a real job would be the worse mistake.
+      return false;
+    }
+  }
+
+  private static Optional<Integer> number(Map<String, String> environment, String variable) {
+    String value = environment.getOrDefault(variable, "");
+    return value.matches("[0-9]{1,9}") ? Optional.of(Integer.parseInt(value)) : Optional.empty();
+  }
+}

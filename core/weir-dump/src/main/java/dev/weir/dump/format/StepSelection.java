@@ -1,0 +1,65 @@
+package dev.weir.dump.format;
+
+import java.util.BitSet;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A choice of steps, as {@code 1,2,10-12} gives it. Immutable. */
+public final class StepSelection {
+  /** No step. */
+  public static final StepSelection NONE = new StepSelection(new BitSet(), "");
+
+  private static final int LAST = 100_000_000;
+  private static final int MOST = 1_000_000;
+  private static final Pattern RANGE = Pattern.compile("([0-9]{1,9})(?: *- *([0-9]{1,9}))?");
+
+  private final BitSet steps;
+  private final String text;
+
+  private StepSelection(BitSet steps, String text) {
+    this.steps = steps;
+    this.text = text;
+  }
+
+  /** Refuses a step before {@code first}. */
+  public static StepSelection parse(String text, int first) {
+    var steps = new BitSet();
+    for (String part : text.split(",", -1)) {
+      Matcher range = RANGE.matcher(part.strip());
+      if (!range.matches()) {
+        throw new IllegalArgumentException("`" + text + "` is not steps, such as 1,2 or 10-12");
+      }
+      int from = Integer.parseInt(range.group(1));
+      int to = range.group(2) == null ? from : Integer.parseInt(range.group(2));
+      if (from < first || to > LAST) {
+        throw new IllegalArgumentException(
+            "`%s` is out of range: steps are counted from %s, up to %s"
+                .formatted(part, first, LAST));
+      }
+      if (to < from) {
+        throw new IllegalArgumentException("the steps `" + part + "` run backwards");
+      }
+      steps.set(from, to + 1);
+    }
+    if (steps.cardinality() > MOST) {
+      throw new IllegalArgumentException("`" + text + "` is more than " + MOST + " steps");
+    }
+    return new StepSelection(steps, text.replace(" ", ""));
+  }
+
+  /** Whether a step is chosen. */
+  public boolean contains(int step) {
+    return step >= 0 && steps.get(step);
+  }
+
+  /** Each, in order. */
+  public List<Integer> toList() {
+    return steps.stream().boxed().toList();
+  }
+
+  @Override
+  public String toString() {
+    return text;
+  }
+}

@@ -1,0 +1,104 @@
+package dev.weir.dump.writer;
+
+import dev.weir.base.json.JsonWriter;
+import dev.weir.base.json.JsonWriter.Members;
+import dev.weir.dump.format.IndexEntry;
+import dev.weir.dump.format.SafetensorsTypes;
+import dev.weir.dump.format.Shard;
+import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Shapes;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What is known of a tensor before its bytes arrive. It is checked whether or not its step is kept,
+ * so that dumping changes nothing about which programs work.
+ *
+ * @param keyType for a table, the type of its keys, whose bytes come before the rows'
+ */
+public record TensorHeader(
+    String name,
+    DataType type,
+    List<Long> shape,
+    @Nullable DataType keyType,
+    @Nullable Shard shard) {
+  private static final int MAX_NAME_CHARS = 4096;
+
+  /** Refuses a name that cannot be stored. */
+  public TensorHeader {
+    if (name.isEmpty()
+        || (name.length() > MAX_NAME_CHARS
+            && name.replaceFirst("(@[0-9]+)?(#[0-9]+)?$", "").length() > MAX_NAME_CHARS)
+        || name.equals("__metadata__")) {
+      throw new IllegalArgumentException(
+          "a dump's name must have 1 to "
+              + MAX_NAME_CHARS
+              + " characters, and not be __metadata__");
+    }
+  }
+
+  /** That of a plain tensor. */
+  public TensorHeader(String name, DataType type, List<Long> shape) {
+    this(name, type, shape, null, null);
+  }
+
+  /** That of a table, whose keys are checked against its rows. */
+  public static TensorHeader ofTable(
+      String name, DataType type, List<Long> shape, DataType keyType, long keys) {
+    if (!keyType.isIntegral() || shape.isEmpty() || shape.getFirst() != keys) {
+      throw new IllegalArgumentException(
+          "table `%s` needs an integer key for each row, but has %s keys of %s and the shape %s"
+              .formatted(name, keys, keyType, shape));
+    }
+    return new TensorHeader(name, type, shape, keyType, null);
+  }
+
+  TensorHeader named(String other) {
+    return new TensorHeader(other, type, shape, keyType, shard);
+  }
+
+  TensorHeader of(Shard part) {
+    if (keyType != null && !part.layout().partialDimensions().isEmpty()) {
+      throw new IllegalArgumentException("table `" + name + "` cannot be a partial sum");
+    }
+    return new TensorHeader(name, type, shape, keyType, part);
+  }
+
+  long keyBytes() {
+    return keyType == null ? 0 : shape.getFirst() * keyType.bytes();
+  }
+
+  long bytes() {
+    return keyBytes() + Shapes.length(shape) * type.bytes();
+  }
+
+  /** All that comes before the bytes in its safetensors file, padded to keep them aligned. */
+  byte[] safetensorsHeader() {
+    var header = new Members();
+    if (keyType != null) {
+      header.put(name + IndexEntry.KEYS, describe(keyType, shape.subList(0, 1), 0, keyBytes()));
+    }
+    var stored = new ArrayList<>(shape);
+    if (type == DataType.COMPLEX128) {
+      stored.add(2L);
+    }
+    byte[] text = JsonWriter.line(header.put(name, describe(type, stored, keyBytes(), bytes())));
+    int padded = Math.ceilDiv(text.length, Long.BYTES) * Long.BYTES;
+    ByteBuffer bytes = ByteBuffer.allocate(Long.BYTES + padded).order(ByteOrder.LITTLE_ENDIAN);
+    bytes.putLong(padded).put(text, 0, text.length - 1);
+    while (bytes.hasRemaining()) {
+      bytes.put((byte) ' ');
+    }
+    return bytes.array();
+  }
+
+  private static Members describe(DataType type, List<Long> shape, long from, long to) {
+    return new Members()
+        .put("dtype", SafetensorsTypes.nameOf(type))
+        .put("shape", shape)
+        .put("data_offsets", List.of(from, to));
+  }
+}

@@ -1,0 +1,63 @@
+package dev.weir.schedule;
+
+import dev.weir.trace.Access;
+import dev.weir.trace.Space;
+import dev.weir.trace.TraceEvent;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Follows a trace, to give its events their {@link CommandKey}s. For one thread at a time. */
+public final class CommandKeys {
+  private final Map<String, TraceEvent.Alloc> buffers = new HashMap<>();
+
+  /** The tag of a command, a host's access or a free; null for any other event. */
+  public @Nullable CommandKey hear(TraceEvent event) {
+    switch (event) {
+      case TraceEvent.Launch launch -> {
+        return new CommandKey(
+            CommandKey.key(launch.stream(), List.of()),
+            List.of(CommandKey.key(launch.name(), event.origin().site())),
+            spans(launch.reads(), launch.writes()));
+      }
+      case TraceEvent.HostAccess access -> {
+        return ofHost(event, spans(access.reads(), access.writes()));
+      }
+      case TraceEvent.Free free -> {
+        buffers.remove(free.buffer());
+        return ofHost(event, List.of());
+      }
+      case TraceEvent.Alloc alloc -> buffers.put(alloc.buffer(), alloc);
+      default -> {}
+    }
+    return null;
+  }
+
+  private static CommandKey ofHost(TraceEvent event, List<CommandKey.Span> spans) {
+    return new CommandKey(0, List.of(CommandKey.key(null, event.origin().site())), spans);
+  }
+
+  private List<CommandKey.Span> spans(List<Access> reads, List<Access> writes) {
+    var spans = new ArrayList<CommandKey.Span>();
+    reads.forEach(access -> add(access, false, spans));
+    writes.forEach(access -> add(access, true, spans));
+    return spans;
+  }
+
+  private void add(Access access, boolean write, List<CommandKey.Span> spans) {
+    TraceEvent.Alloc buffer = buffers.get(access.buffer());
+    if (buffer == null) {
+      return;
+    }
+    String space =
+        buffer.address().isEmpty()
+            ? "buffer " + buffer.buffer()
+            : buffer.space() == Space.HOST ? "host" : "device " + buffer.device();
+    long bytes =
+        access.bytes() == Access.TO_END ? buffer.bytes() - access.offset() : access.bytes();
+    spans.add(
+        new CommandKey.Span(space, buffer.address().orElse(0) + access.offset(), bytes, write));
+  }
+}

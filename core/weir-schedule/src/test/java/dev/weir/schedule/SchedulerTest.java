@@ -1,0 +1,189 @@
+package dev.weir.schedule;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The scheduler's clocks, which these tests turn by hand. */
+class SchedulerTest {
+  private static final long SECOND = 1_000_000_000;
+
+  @TempDir Path folder;
+  private final List<String> started = new ArrayList<>();
+  private Scheduler scheduler;
+
+  @Test
+  void aLongCommandHoldsTheHostAndIsReportedIfItIsGivenUpOn() throws IOException {
+    plan(0);
+    give("long", CommandKey.NONE);
+    scheduler.tick(29 * SECOND);
+    assertThat(scheduler.isSettled()).isFalse();
+
+    scheduler.tick(SECOND);
+
+    assertThat(scheduler.isSettled()).isTrue();
+    assertThat(facts())
+        .containsExactly(ScheduleLog.Fact.STARTED, ScheduleLog.Fact.HELD, ScheduleLog.Fact.OVERRAN);
+  }
+
+  @Test
+  void aSlowedProgramOrderHoldsAWaitLongerThanTheWorkThatItMightHaveWaitedFor() {
+    scheduler =
+        new Scheduler(
+            new SchedulePlan(0, List.of(), false, 3, Duration.ZERO, folder.resolve("journal")), 1);
+    ScheduledCommand work = give("work", CommandKey.NONE);
+    while (started.isEmpty()) {
+      scheduler.tick(SECOND / 1_000);
+    }
+    scheduler.tick(SECOND);
+    scheduler.finish(work);
+    assertThat(millisToSettle()).isBetween(2_000, 2_100);
+
+    scheduler.need(work);
+
+    assertThat(millisToSettle()).isBetween(2_000, 2_100);
+  }
+
+  @Test
+  void anyOtherSlowedScheduleWaitsLongerForAQuietHost() throws IOException {
+    scheduler =
+        new Scheduler(
+            new SchedulePlan(1, List.of(), false, 3, Duration.ZERO, folder.resolve("journal")), 1);
+    give("held", CommandKey.NONE);
+    scheduler.tick(8 * SECOND);
+    assertThat(started).isEmpty();
+
+    scheduler.tick(SECOND);
+
+    assertThat(started).containsExactly("held");
+    assertThat(facts()).contains(ScheduleLog.Fact.IDLED);
+  }
+
+  private int millisToSettle() {
+    int millis = 0;
+    for (; !scheduler.isSettled(); millis++) {
+      scheduler.tick(SECOND / 1_000);
+    }
+    return millis;
+  }
+
+  @Test
+  void aCommandThatTheDriverPutsBehindAHeldOneGetsThatReleased() throws IOException {
+    plan(1);
+    give("held", CommandKey.NONE);
+    scheduler.need(give("stuck", CommandKey.NONE));
+    scheduler.tick(SECOND);
+    assertThat(started).containsExactly("stuck");
+
+    scheduler.tick(3 * SECOND);
+
+    assertThat(started).containsExactly("stuck", "held");
+  }
+
+  @Test
+  void butOneThatIsSeenRunningIsWaitedFor() throws IOException {
+    plan(1);
+    give("held", CommandKey.NONE);
+    ScheduledCommand slow = give("slow", CommandKey.NONE);
+    scheduler.need(slow);
+    scheduler.seeRunning(slow);
+    for (int i = 0; i < 20; i++) {
+      scheduler.tick(SECOND);
+    }
+
+    assertThat(started).containsExactly("slow");
+  }
+
+  @Test
+  void aHostThatKeepsGivingWorkWhileItWaitsUnseenIsNotStarved() throws IOException {
+    plan(1);
+    give("awaited", CommandKey.NONE);
+    for (int i = 0; i < 31; i++) {
+      ScheduledCommand busy = give("busy", CommandKey.NONE);
+      scheduler.need(busy);
+      scheduler.finish(busy);
+      scheduler.tick(SECOND);
+    }
+
+    assertThat(started).contains("awaited");
+  }
+
+  @Test
+  void noMoreThanTheStatedNumberAreHeld() throws IOException {
+    plan(1);
+    for (int i = 0; i < SchedulePolicy.LONGEST_HOLD; i++) {
+      give("held", CommandKey.NONE);
+    }
+    assertThat(started).isEmpty();
+
+    give("one more", CommandKey.NONE);
+
+    assertThat(started).containsExactly("held");
+  }
+
+  @Test
+  void inProgramOrderOnlyWhatSharesNoMemoryOvertakesABlockedCommand() throws IOException {
+    plan(0);
+    ScheduledCommand blocked =
+        scheduler.give(ScheduledCommand.Sort.MAY_BLOCK, touching(0, 8), List.of(), () -> {});
+    scheduler.tick(SECOND);
+    scheduler.finish(give("beside", touching(8, 8)));
+    give("upon", touching(7, 1));
+    scheduler.tick(5 * SECOND);
+    assertThat(started).containsExactly("beside");
+
+    scheduler.finish(blocked);
+
+    assertThat(started).containsExactly("beside", "upon");
+  }
+
+  @Test
+  void aRacesEarlierSideIsHeldForAsLongAsTheHostUsuallyTakesAndOnlyUntilItIsOvertaken()
+      throws IOException {
+    Path journal = Files.createFile(folder.resolve("journal"));
+    scheduler =
+        new Scheduler(
+            new SchedulePlan(
+                1, List.of(new SchedulePlan.Race(1, 1, 2)), false, Duration.ofSeconds(20), journal),
+            1);
+    give("earlier", touching(0, 8));
+    scheduler.tick(20 * SECOND);
+    scheduler.finish(give("elsewhere", new CommandKey(2, List.of(2), touching(8, 8).spans())));
+    assertThat(facts()).doesNotContain(ScheduleLog.Fact.REVERSED);
+
+    scheduler.finish(give("later", new CommandKey(2, List.of(2), touching(0, 8).spans())));
+
+    assertThat(started).containsExactly("elsewhere", "later", "earlier");
+    assertThat(facts()).contains(ScheduleLog.Fact.REVERSED);
+  }
+
+  private static CommandKey touching(long from, long bytes) {
+    return new CommandKey(1, List.of(1), List.of(new CommandKey.Span("host", from, bytes, true)));
+  }
+
+  private void plan(long seed) throws IOException {
+    scheduler =
+        new Scheduler(
+            new SchedulePlan(
+                seed, List.of(), false, Duration.ZERO, Files.createFile(folder.resolve("journal"))),
+            1);
+  }
+
+  private ScheduledCommand give(String name, CommandKey tag) {
+    return scheduler.give(
+        ScheduledCommand.Sort.DEVICE_WORK, tag, List.of(), () -> started.add(name));
+  }
+
+  private List<ScheduleLog.Fact> facts() throws IOException {
+    return ScheduleLog.read(folder.resolve("journal")).stream()
+        .map(ScheduleLog.Entry::fact)
+        .toList();
+  }
+}

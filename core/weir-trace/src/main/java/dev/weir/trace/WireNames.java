@@ -1,0 +1,12 @@
+package dev.weir.trace;
+
+import java.util.Locale;
+
+/** Spells constants as traces do: {@code OUT_OF_BOUNDS} is {@code out-of-bounds}. */
+final class WireNames {
+  private WireNames() {}
+
+  static String of(Enum<?> constant) {
+    return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+}

@@ -1,0 +1,263 @@
+package dev.weir.trace.file;
+
+import dev.weir.trace.Access;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The known keys of one JSON object, read by type. A value is checked only when an event asks for
+ * it, so a key that means nothing to this {@code op} is ignored like any unknown one.
+ *
+ * <p>A value is a String, Boolean, Long, BigDecimal, List or Fields, or an Access that is already
+ * checked. A JSON {@code null} counts as absent.
+ */
+final class EventFields {
+  private static final int COUNT = EventField.values().length;
+  private static final int SHOWN_CHARS = 60;
+  private static final BigDecimal MAX_UNSIGNED = new BigDecimal("18446744073709551615");
+
+  private final @Nullable Object[] values = new Object[COUNT];
+  private int present;
+  private int repeated;
+
+  void clear() {
+    present = 0;
+    repeated = 0;
+  }
+
+  @SuppressWarnings("EnumOrdinal") // An EnumMap would have to be wiped for every line.
+  void put(EventField field, Object value) {
+    int bit = 1 << field.ordinal();
+    repeated |= present & bit;
+    present |= bit;
+    values[field.ordinal()] = value;
+  }
+
+  @SuppressWarnings("EnumOrdinal")
+  @Nullable Object get(EventField field) throws MalformedLineException {
+    int bit = 1 << field.ordinal();
+    if ((repeated & bit) != 0) {
+      throw new MalformedLineException("field `" + field.key + "` is given twice");
+    }
+    return (present & bit) == 0 ? null : values[field.ordinal()];
+  }
+
+  String text(EventField field) throws MalformedLineException {
+    return asText(field, required(field));
+  }
+
+  @Nullable String optionalText(EventField field) throws MalformedLineException {
+    Object value = get(field);
+    return value == null ? null : asText(field, value);
+  }
+
+  String id(EventField field) throws MalformedLineException {
+    return asId(field, required(field));
+  }
+
+  @Nullable String optionalId(EventField field) throws MalformedLineException {
+    Object value = get(field);
+    return value == null ? null : asId(field, value);
+  }
+
+  List<String> ids(EventField field) throws MalformedLineException {
+    Object value = get(field);
+    if (value == null) {
+      return List.of();
+    }
+    var ids = new ArrayList<String>();
+    for (Object each : asList(field, value)) {
+      ids.add(asId(field, each));
+    }
+    return ids;
+  }
+
+  long size(EventField field) throws MalformedLineException {
+    return asCount(field, required(field), Long.MAX_VALUE);
+  }
+
+  long size(EventField field, long fallback) throws MalformedLineException {
+    Object value = get(field);
+    return value == null ? fallback : asCount(field, value, Long.MAX_VALUE);
+  }
+
+  @Nullable Integer optionalIndex(EventField field) throws MalformedLineException {
+    Object value = get(field);
+    return value == null ? null : (int) asCount(field, value, Integer.MAX_VALUE);
+  }
+
+  long address(EventField field) throws MalformedLineException {
+    return asUnsigned(field, required(field), "an integer from 0 to 2^64-1");
+  }
+
+  OptionalLong optionalAddress(EventField field) throws MalformedLineException {
+    return get(field) == null ? OptionalLong.empty() : OptionalLong.of(address(field));
+  }
+
+  boolean flag(EventField field) throws MalformedLineException {
+    Object value = get(field);
+    if (value == null || value instanceof Boolean) {
+      return Boolean.TRUE.equals(value);
+    }
+    throw bad(field, "true or false", value);
+  }
+
+  /** Any number, rounded toward zero and held to the range of a long. */
+  long number(EventField field, long fallback) throws MalformedLineException {
+    Object value = get(field);
+    if (value == null) {
+      return fallback;
+    }
+    if (value instanceof Number number) {
+      return number instanceof Long whole ? whole : (long) number.doubleValue();
+    }
+    throw bad(field, "a number", value);
+  }
+
+  <E extends Enum<E>> E choice(EventField field, E[] choices) throws MalformedLineException {
+    Object value = required(field);
+    for (E choice : choices) {
+      if (choice.toString().equals(value)) {
+        return choice;
+      }
+    }
+    String known = Arrays.stream(choices).map(Enum::toString).collect(Collectors.joining(", "));
+    throw bad(field, "one of " + known, value);
+  }
+
+  <E extends Enum<E>> E choice(EventField field, E[] choices, E fallback)
+      throws MalformedLineException {
+    return get(field) == null ? fallback : choice(field, choices);
+  }
+
+  /** A string, or a list of strings. */
+  List<String> frames(EventField field) throws MalformedLineException {
+    Object value = get(field);
+    if (value == null) {
+      return List.of();
+    }
+    if (value instanceof String frame) {
+      return frame.isEmpty() ? List.of() : List.of(frame);
+    }
+    if (!(value instanceof List<?> list)) {
+      throw bad(field, "a string or a list of strings", value);
+    }
+    String[] frames = new String[list.size()];
+    for (int i = 0; i < frames.length; i++) {
+      frames[i] = asText(field, list.get(i));
+    }
+    return List.of(frames);
+  }
+
+  List<Access> accesses(EventField field) throws MalformedLineException {
+    Object value = get(field);
+    if (value == null) {
+      return List.of();
+    }
+    List<?> list = asList(field, value);
+    Access[] accesses = new Access[list.size()];
+    for (int i = 0; i < accesses.length; i++) {
+      Object each = list.get(i);
+      accesses[i] = each instanceof Access access ? access : asAccess(field, i, each);
+    }
+    return List.of(accesses);
+  }
+
+  Access toAccess() throws MalformedLineException {
+    return new Access(
+        id(EventField.BUFFER),
+        size(EventField.OFFSET, 0),
+        size(EventField.BYTES, Access.TO_END),
+        flag(EventField.ASSUMED));
+  }
+
+  private static Access asAccess(EventField field, int index, Object value)
+      throws MalformedLineException {
+    if (!(value instanceof EventFields fields)) {
+      throw bad(field, "a list of objects such as {\"buffer\":\"x\"}", value);
+    }
+    try {
+      return fields.toAccess();
+    } catch (MalformedLineException bad) {
+      throw new MalformedLineException("in `" + field.key + "`[" + index + "], " + bad.reason());
+    }
+  }
+
+  private Object required(EventField field) throws MalformedLineException {
+    Object value = get(field);
+    if (value == null) {
+      throw new MalformedLineException("field `" + field.key + "` is missing");
+    }
+    return value;
+  }
+
+  private static String asText(EventField field, Object value) throws MalformedLineException {
+    if (value instanceof String text) {
+      return text;
+    }
+    throw bad(field, "a string", value);
+  }
+
+  private static String asId(EventField field, Object value) throws MalformedLineException {
+    return value instanceof String text
+        ? text
+        : Long.toUnsignedString(
+            asUnsigned(field, value, "a string or an integer from 0 to 2^64-1"));
+  }
+
+  private static List<?> asList(EventField field, Object value) throws MalformedLineException {
+    if (value instanceof List<?> list) {
+      return list;
+    }
+    throw bad(field, "a list", value);
+  }
+
+  private static long asCount(EventField field, Object value, long max)
+      throws MalformedLineException {
+    String wanted =
+        max == Long.MAX_VALUE ? "an integer from 0 to 2^63-1" : "an integer from 0 to 2^31-1";
+    long count = asUnsigned(field, value, wanted);
+    if (count < 0 || count > max) {
+      throw bad(field, wanted, value);
+    }
+    return count;
+  }
+
+  private static long asUnsigned(EventField field, Object value, String wanted)
+      throws MalformedLineException {
+    if (value instanceof Long number && number >= 0) {
+      return number;
+    }
+    // Both bounds come before the conversion, whose cost grows with the exponent.
+    if (value instanceof BigDecimal number
+        && number.signum() >= 0
+        && number.compareTo(MAX_UNSIGNED) <= 0
+        && number.stripTrailingZeros().scale() <= 0) {
+      return (number.signum() == 0 ? BigInteger.ZERO : number.toBigInteger()).longValue();
+    }
+    throw bad(field, wanted, value);
+  }
+
+  static MalformedLineException bad(EventField field, String wanted, Object value) {
+    return new MalformedLineException(
+        "field `" + field.key + "` must be " + wanted + ", but is " + show(value));
+  }
+
+  static String show(Object value) {
+    if (value instanceof List<?>) {
+      return "a list";
+    }
+    if (value instanceof EventFields || value instanceof Access) {
+      return "an object";
+    }
+    String text = value.toString();
+    String shown = text.length() <= SHOWN_CHARS ? text : text.substring(0, SHOWN_CHARS) + "...";
+    return value instanceof String ? '"' + shown + '"' : shown;
+  }
+}

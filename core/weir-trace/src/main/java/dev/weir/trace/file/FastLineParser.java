@@ -1,0 +1,155 @@
+package dev.weir.trace.file;
+
+import java.util.ArrayList;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A quick parser for the lines that programs usually write: ASCII with no escapes, plain integers,
+ * and no nesting beyond a list of accesses. It declines everything else, broken lines included, and
+ * {@link JacksonLineParser} takes over; on a line that it accepts, the two give the same event.
+ *
+ * <p>It tests no bounds: the text ends in a newline, which no rule here steps over, and then {@link
+ * LineBuffer#PADDING} readable bytes. Each rule takes a position and returns the next, or {@link
+ * #DECLINED}.
+ */
+final class FastLineParser {
+  static final int DECLINED = -1;
+
+  private static final int MAX_DIGITS = 19;
+  private static final long TRUE = word("true");
+  private static final long FALSE = word("false");
+
+  // Every known key fits one word, and is at or just after its place in this table.
+  private static final int KEY_BITS = 8;
+  private static final long[] KEY_WORDS = new long[2 << KEY_BITS];
+  private static final @Nullable EventField[] KEY_FIELDS = new EventField[2 << KEY_BITS];
+
+  static {
+    for (EventField field : EventField.values()) {
+      int place = keyPlace(word(field.key));
+      KEY_WORDS[place] = word(field.key);
+      KEY_FIELDS[place] = field;
+    }
+  }
+
+  private final StringInterner strings = new StringInterner();
+  private final EventFields access = new EventFields();
+
+  /** What the latest of {@link #literal}, {@link #list} and {@link #access} read. */
+  private Object value = "";
+
+  /** Fills {@code fields} from the line that starts here, and returns the index of its newline. */
+  int parse(byte[] bytes, int from, EventFields fields) {
+    int at = skipSpace(bytes, from);
+    at = bytes[at] == '{' ? members(bytes, at, fields, true) : DECLINED;
+    if (at == DECLINED) {
+      return DECLINED;
+    }
+    at = skipSpace(bytes, at);
+    return bytes[at] == '\n' ? at : DECLINED;
+  }
+
+  private int members(byte[] bytes, int brace, EventFields fields, boolean outermost) {
+    fields.clear();
+    int at = brace;
+    do {
+      at = skipSpace(bytes, at + 1);
+      if (bytes[at] != '"') {
+        return DECLINED;
+      }
+      int end = Swar.findStringEnd(bytes, ++at);
+      if (bytes[end] != '"' || bytes[end + 1] != ':') {
+        return DECLINED;
+      }
+      EventField field =
+          end - at > Long.BYTES ? null : KEY_FIELDS[keyPlace(Swar.at(bytes, at, end - at))];
+      at = skipSpace(bytes, end + 2);
+      Object read;
+      if (bytes[at] == '"') {
+        end = Swar.findStringEnd(bytes, ++at);
+        read = strings.of(bytes, at, end - at);
+        at = bytes[end] == '"' ? end + 1 : DECLINED;
+      } else {
+        boolean ids = field != null && field.holdsIds();
+        at = outermost && bytes[at] == '[' ? list(bytes, at, ids) : literal(bytes, at, ids);
+        read = value;
+      }
+      if (at == DECLINED) {
+        return DECLINED;
+      }
+      if (field != null) {
+        fields.put(field, read);
+      }
+    } while (bytes[at] == ',');
+    return bytes[at] == '}' ? at + 1 : DECLINED;
+  }
+
+  private int list(byte[] bytes, int bracket, boolean ids) {
+    var list = new ArrayList<Object>(2);
+    int at = bytes[bracket + 1] == ']' ? bracket + 1 : bracket;
+    while (at == bracket || bytes[at] == ',') {
+      at = skipSpace(bytes, at + 1);
+      at = bytes[at] == '{' ? access(bytes, at) : literal(bytes, at, ids);
+      if (at == DECLINED) {
+        return DECLINED;
+      }
+      list.add(value);
+    }
+    value = list;
+    return bytes[at] == ']' ? at + 1 : DECLINED;
+  }
+
+  private int access(byte[] bytes, int brace) {
+    int at = members(bytes, brace, access, false);
+    try {
+      value = at == DECLINED ? value : access.toAccess();
+      return at;
+    } catch (MalformedLineException _) {
+      return DECLINED;
+    }
+  }
+
+  private int literal(byte[] bytes, int start, boolean id) {
+    if (bytes[start] == '"') {
+      int end = Swar.findStringEnd(bytes, start + 1);
+      value = strings.of(bytes, start + 1, end - start - 1);
+      return bytes[end] == '"' ? end + 1 : DECLINED;
+    }
+    int end = start;
+    long number = 0;
+    for (int digit = bytes[end] - '0'; digit >= 0 && digit <= 9; digit = bytes[++end] - '0') {
+      number = number * 10 + digit;
+    }
+    int digits = end - start;
+    if (digits == 0) {
+      boolean isTrue = Swar.at(bytes, start, 4) == TRUE;
+      value = isTrue;
+      return isTrue ? start + 4 : Swar.at(bytes, start, 5) == FALSE ? start + 5 : DECLINED;
+    }
+    value = id ? strings.of(bytes, start, digits) : (Object) number;
+    return digits > MAX_DIGITS || number < 0 || (digits > 1 && bytes[start] == '0')
+        ? DECLINED
+        : end;
+  }
+
+  private static int skipSpace(byte[] bytes, int at) {
+    // One test settles the usual case; one space or CR is all that programs write.
+    return bytes[at] > ' ' || (bytes[at] != ' ' && bytes[at] != '\r') ? at : at + 1;
+  }
+
+  private static int keyPlace(long word) {
+    int place = (int) ((word * 0x9E37_79B9_7F4A_7C15L) >>> -KEY_BITS);
+    while (KEY_WORDS[place] != word && KEY_WORDS[place] != 0) {
+      place++;
+    }
+    return place;
+  }
+
+  private static long word(String text) {
+    long word = 0;
+    for (int i = 0; i < text.length(); i++) {
+      word |= (long) text.charAt(i) << (Byte.SIZE * i);
+    }
+    return word;
+  }
+}

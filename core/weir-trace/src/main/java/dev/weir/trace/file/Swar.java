@@ -1,0 +1,65 @@
+package dev.weir.trace.file;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+
+/**
+ * Reads and searches text eight bytes at a time. Each search flags bytes by their top bit; a borrow
+ * can flag only bytes after the first true hit, so the first flag is always exact.
+ */
+final class Swar {
+  private static final VarHandle LONGS =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+  private static final long ONES = 0x0101_0101_0101_0101L;
+  private static final long TOPS = ONES << 7;
+
+  private Swar() {}
+
+  static long at(byte[] bytes, int start) {
+    return (long) LONGS.get(bytes, start);
+  }
+
+  /** Only the first {@code length} bytes, if that is fewer than eight, padded with zeros. */
+  static long at(byte[] bytes, int start, int length) {
+    int halfBits = 4 * Math.max(0, Math.min(length, Long.BYTES));
+    // Two shifts, since one of 64 would shift nothing.
+    return at(bytes, start) & ~(-1L << halfBits << halfBits);
+  }
+
+  /** The index of the first newline from {@code start} on; there must be one. */
+  static int findNewline(byte[] bytes, int start) {
+    for (int at = start; ; at += Long.BYTES) {
+      long word = at(bytes, at) ^ ('\n' * ONES);
+      long hits = (word - ONES) & ~word & TOPS;
+      if (hits != 0) {
+        return at + (Long.numberOfTrailingZeros(hits) >>> 3);
+      }
+    }
+  }
+
+  /** The index of the first quote, backslash, control or non-ASCII byte; there must be one. */
+  static int findStringEnd(byte[] bytes, int start) {
+    long hits = stringEnds(at(bytes, start));
+    return hits != 0
+        ? start + (Long.numberOfTrailingZeros(hits) >>> 3)
+        : findLongStringEnd(bytes, start + Long.BYTES);
+  }
+
+  private static int findLongStringEnd(byte[] bytes, int start) {
+    for (int at = start; ; at += Long.BYTES) {
+      long hits = stringEnds(at(bytes, at));
+      if (hits != 0) {
+        return at + (Long.numberOfTrailingZeros(hits) >>> 3);
+      }
+    }
+  }
+
+  private static long stringEnds(long word) {
+    return (((word ^ ('"' * ONES)) - ONES)
+            | ((word ^ ('\\' * ONES)) - ONES)
+            | (word - ' ' * ONES)
+            | word)
+        & TOPS;
+  }
+}

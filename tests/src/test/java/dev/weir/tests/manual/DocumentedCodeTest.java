@@ -1,0 +1,130 @@
+package dev.weir.tests.manual;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.weir.cli.CommandResult;
+import dev.weir.tests.support.Manual;
+import dev.weir.tests.support.Weir;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The examples, and the code in the README and the manual, do what those say. */
+@Timeout(300)
+class DocumentedCodeTest {
+  @TempDir Path folder;
+
+  @Test
+  void pipelineIsRightAndCleanWithNoWordFromTheJvm() throws IOException {
+    CommandResult result =
+        new Weir(folder)
+            .run("run", "--strict", Weir.ROOT.resolve("examples/Pipeline.java").toString());
+
+    assertThat(result.out()).isEqualTo("blurred 64 images; 0 pixels are wrong\n");
+    assertThat(result.err().lines())
+        .allMatch(line -> line.startsWith("weir: "))
+        .anyMatch(line -> line.contains("no findings"));
+    assertThat(result.exit()).isZero();
+  }
+
+  @Test
+  void missingWaitGivesTheFindingThatTheReadmeShowsAndSoDoesItsStoredRun() throws IOException {
+    String shown = Manual.blocks("README.md", "").getFirst().replaceFirst("\\$ .*\n", "");
+    var weir = new Weir(folder);
+
+    CommandResult run =
+        weir.run("run", "--out", "out", Weir.ROOT.resolve("examples/MissingWait.java").toString());
+    CommandResult check = weir.run("check", "out");
+
+    assertThat(shown).startsWith("error[race]").contains("compute.launch(BLUR", "upload.copy(");
+    assertThat(run.err()).contains(shown, "1 error, 0 warnings");
+    assertThat(check.out()).startsWith(shown);
+    assertThat(List.of(run.exit(), check.exit())).containsOnly(1);
+    assertThat(weir.run("check", "--format", "json", "out").out())
+        .isEqualTo(Files.readString(folder.resolve("out/findings.json")));
+  }
+
+  @Test
+  void modelsIsRightAndCleanAndLeavesNothing() throws IOException {
+    CommandResult result =
+        new Weir(folder)
+            .run("run", "--strict", Weir.ROOT.resolve("examples/Models.java").toString());
+
+    assertThat(result.out())
+        .isEqualTo(
+            "served 480 requests on 24 models; 0 answers are wrong; 0 bytes are still live\n");
+    assertThat(result.err().lines()).allMatch(line -> line.startsWith("weir: "));
+    assertThat(result.exit()).isZero();
+  }
+
+  @Test
+  void earlyFreeIsReportedAndTheLineThatTheFindingAsksForCuresIt() throws IOException {
+    String program = Weir.read(Weir.ROOT.resolve("examples/EarlyFree.java"));
+    CommandResult broken = run("EarlyFree.java", program);
+
+    assertThat(broken.err())
+        .contains("error[early-free]", "upload.free(batch);", "waits: batch.recordStream(compute)");
+    assertThat(broken.exit()).isOne();
+    assertThat(run("EarlyFree.java", program.replace("// Missing here: ", "")))
+        .extracting(CommandResult::exit, CommandResult::out)
+        .containsExactly(0, "summed 32 batches; 0 sums are wrong\n");
+  }
+
+  @Test
+  void theReadmesProgramRunsAndRacesWithoutItsWait() throws IOException {
+    String program = Manual.blocks("README.md", "java").getFirst();
+
+    assertThat(run("Scale.java", program))
+        .extracting(CommandResult::exit, CommandResult::out)
+        .containsExactly(0, "[2.0, 4.0, 6.0, 8.0]\n");
+    assertThat(run("Scale.java", program.replaceFirst(".*delete this line.*", "")).err())
+        .contains("error[race]", "compute.waitFor(upload.record())");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "runtime/overview | main;",
+        "runtime/models | [net] 12;unloaded;0;",
+        "runtime/memory | 7;",
+        "runtime/dumps | 4;",
+        "guides/multi-rank | [rank 0 has 10];",
+        "runtime/graphs | [0, -1];[1, -1];"
+      })
+  @Tag("slow")
+  void theManualsProgramsRunClean(String page, String lines) throws IOException {
+    assertThat(run("Program.java", Manual.blocks("docs/" + page + ".md", "java").getFirst()))
+        .extracting(CommandResult::exit, CommandResult::out)
+        .containsExactly(0, lines.replace(';', '\n'));
+  }
+
+  @Test
+  void theManualsAssertionHolds() throws IOException {
+    assertThat(
+            run("Check.java", Manual.blocks("docs/guides/comparing-runs.md", "java").getFirst())
+                .out())
+        .isEqualTo("different\n");
+  }
+
+  @Test
+  void theFormatsFirstTraceRacesOnTheLineThatItSays() throws IOException {
+    var weir = new Weir(folder);
+    weir.input = Manual.blocks("docs/reference/formats/trace.md", "json").getFirst();
+
+    assertThat(weir.run("check", "--format", "json", "-").out())
+        .contains("\"kind\":\"race\"", "\"line\":3,", "\"other_line\":2,");
+  }
+
+  private CommandResult run(String file, String source) throws IOException {
+    Files.writeString(folder.resolve(file), source);
+    return new Weir(folder).run("run", "--strict", file);
+  }
+}

@@ -1,0 +1,79 @@
+package dev.weir.cli;
+
+import dev.weir.dump.Dump;
+import dev.weir.dump.DumpOptions;
+import dev.weir.tensor.Tensor;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+
+/** What the launcher runs once after a build, for the JVM to record what commands need at start. */
+final class AotWarmup {
+  private static final String TRACE =
+      """
+      {"op":"trace","version":1,"source":"weir-java","unknown":null}
+      {"op":"stream_create","stream":"a"}
+      {"op":"event_create","event":"e"}
+      {"op":"alloc","buffer":"x","bytes":8,"address":0,"site":"Main.java:1"}
+      {"op":"launch","stream":"a","writes":[{"buffer":"x"}],"site":["Main.java:2"]}
+      {"op":"event_record","event":"e","stream":"a"}
+      {"op":"event_wait","event":"e","stream":"b"}
+      {"op":"launch","stream":"c","reads":[{"buffer":"x"}],"site":["Main.java:3"]}
+      {"op":"free","buffer":"x"}
+      {"op":"device_sync"}
+      {"op":"exit"}
+      """;
+
+  private AotWarmup() {}
+
+  /** Takes a folder to work in. */
+  public static void main(String[] arguments) throws IOException {
+    HeapTrimmer.start();
+    Path work = Path.of(arguments[0]);
+    String faulty = Files.writeString(work.resolve("faulty.jsonl"), TRACE).toString();
+    String clean =
+        Files.write(work.resolve("clean.jsonl"), TRACE.lines().limit(7).toList()).toString();
+    Path dumps = work.resolve("dumps");
+    try (Dump dump = Dump.open(dumps, DumpOptions.steps("1"))) {
+      dump.add("x", Tensor.of(new float[] {1, 2}));
+    }
+    for (String side : List.of("a", "b")) {
+      Path folder = Files.createDirectory(work.resolve(side));
+      String header = "{'descr': '<f4', 'fortran_order': False, 'shape': (65536,), }";
+      String array =
+          "\u0093NUMPY\1\0"
+              + (char) header.length()
+              + "\0"
+              + header
+              + (side + "aaA").repeat(65_536);
+      Files.writeString(folder.resolve("1.npy"), array, StandardCharsets.ISO_8859_1);
+      Files.writeString(folder.resolve("y.npy"), array, StandardCharsets.ISO_8859_1);
+    }
+    String arrays = work.resolve("a").toString();
+    Console console = Console.standard();
+    for (List<String> command :
+        List.of(
+            List.of("check", clean),
+            List.of("check", "--format", "json", faulty),
+            List.of("check", "--color", "never", faulty),
+            List.of("diff", arrays, work.resolve("b").toString()),
+            List.of("diff", "--atol", "0", arrays, work.resolve("b").toString()),
+            List.of("diff", "--format", "json", dumps.toString(), dumps.toString()),
+            List.of("show", arrays),
+            List.of("report", "--out", work.resolve("page.html").toString(), faulty),
+            List.of("run", "--out", work.resolve("run").toString(), "--", "true"),
+            List.of(
+                "run",
+                "--out",
+                work.resolve("crew").toString(),
+                "-n",
+                "2",
+                "--no-slice",
+                "--",
+                "echo"))) {
+      Main.execute(command.toArray(String[]::new), console);
+    }
+  }
+}

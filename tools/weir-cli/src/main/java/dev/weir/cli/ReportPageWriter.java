@@ -1,0 +1,26 @@
+package dev.weir.cli;
+
+import dev.weir.report.page.Page;
+import dev.weir.results.FailureMessages;
+import dev.weir.run.RunDirectory;
+import java.nio.file.Path;
+import java.util.concurrent.Callable;
+
+/** Leaves a page in a run's folder. The verdict stands without it, so a failure is only told. */
+final class ReportPageWriter {
+  static final String NAME = "report.html";
+
+  private ReportPageWriter() {}
+
+  /** Says whether it did. */
+  static boolean leave(Path root, Callable<Page> page, Console console) {
+    Path file = root.resolve(NAME);
+    try {
+      RunDirectory.replace(file, page.call()::write);
+      return true;
+    } catch (Exception | OutOfMemoryError failure) {
+      console.say("the run has no page: " + FailureMessages.describe(failure));
+      return false;
+    }
+  }
+}

@@ -1,0 +1,89 @@
+package dev.weir.intercept.opencl;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A loader with no layers that the dynamic linker may give a program, as CUDA's toolkit has.
+ *
+ * @param replacement one with layers that can be put ahead of it, if there is one
+ */
+record LoaderChoice(Loader layerless, @Nullable Loader replacement) {
+  static final Path LINKER_CACHE = Path.of("/etc/ld.so.cache");
+
+  private static final String NAME = "libOpenCL.so.1";
+  private static final String SEARCH_PATH = "LD_LIBRARY_PATH";
+
+  /** Empty if a program with this environment gets a loader with layers, or none at all. */
+  static Optional<LoaderChoice> of(Map<String, String> environment, Path cache, String machine) {
+    List<Loader> onPath =
+        read(
+            Stream.of(environment.getOrDefault(SEARCH_PATH, "").split("[:;]", -1))
+                .filter(folder -> !folder.isEmpty())
+                .map(folder -> folder + "/" + NAME),
+            machine);
+    List<Loader> cached = read(pathsIn(cache).stream(), machine);
+    boolean fileNamesAreSet = !environment.getOrDefault(Loader.FILE_NAMES, "").isEmpty();
+    return (onPath.isEmpty() ? cached.stream() : onPath.stream().limit(1))
+        .filter(loader -> !loader.hasLayers())
+        .findFirst()
+        .map(
+            layerless ->
+                new LoaderChoice(
+                    layerless,
+                    Stream.concat(onPath.stream(), cached.stream())
+                        .filter(other -> other.canReplace(layerless, fileNamesAreSet))
+                        .findFirst()
+                        .orElse(null)));
+  }
+
+  /** Puts the replacement first, by way of a folder that holds no other library. */
+  void addTo(Map<String, String> environment, Path folder) throws IOException {
+    if (replacement == null) {
+      return;
+    }
+    for (String name : List.of(NAME, "libOpenCL.so")) {
+      Path link = Files.createDirectories(folder).resolve(name);
+      if (!Files.isSymbolicLink(link)) {
+        Files.createSymbolicLink(link, replacement.file());
+      }
+    }
+    environment.merge(
+        SEARCH_PATH, folder.toString(), (old, own) -> old.isEmpty() ? own : own + ":" + old);
+    // Unlike Khronos's loader and those made from it, ocl-icd would reorder the platforms.
+    if (layerless.takesFileNames()) {
+      environment.putIfAbsent("OCL_ICD_PLATFORM_SORT", "none");
+    }
+  }
+
+  private static List<Loader> read(Stream<String> paths, String machine) {
+    return paths
+        .flatMap(path -> Loader.read(path).stream())
+        .filter(loader -> loader.machine().equals(machine))
+        .toList();
+  }
+
+  /** Every format of the cache has its paths as C strings, though not in order of preference. */
+  private static List<String> pathsIn(Path cache) {
+    String text;
+    try {
+      text = new String(Files.readAllBytes(cache), StandardCharsets.UTF_8);
+    } catch (IOException _) {
+      return List.of();
+    }
+    var paths = new ArrayList<String>();
+    String end = "/" + NAME + "\0";
+    for (int at = text.indexOf(end); at >= 0; at = text.indexOf(end, at + 1)) {
+      paths.add(text.substring(text.lastIndexOf('\0', at) + 1, at + end.length() - 1));
+    }
+    return paths;
+  }
+}

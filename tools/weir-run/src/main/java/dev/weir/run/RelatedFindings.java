@@ -1,0 +1,72 @@
+package dev.weir.run;
+
+import dev.weir.diff.source.TensorEntry;
+import dev.weir.dump.format.Provenance;
+import dev.weir.sanitizer.Call;
+import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.FindingKind;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Joins the two halves of Weir: which findings concern a dumped tensor. */
+public final class RelatedFindings {
+  private RelatedFindings() {}
+
+  /** The findings of a tensor's rank that concern it, errors first. */
+  public static List<CheckedTrace> among(List<CheckedTrace> traces, TensorEntry tensor) {
+    Integer rank = tensor.place().rank();
+    var touching = new ArrayList<CheckedTrace>();
+    for (CheckedTrace trace : traces) {
+      List<Finding> found =
+          trace.verdict().findings().stream().filter(finding -> touches(finding, tensor)).toList();
+      if (!found.isEmpty() && (rank == null || trace.rank() == null || rank.equals(trace.rank()))) {
+        touching.add(trace.keeping(found));
+      }
+    }
+    return touching;
+  }
+
+  /**
+   * Whether it is about the tensor's buffer, or about the command that wrote or dumped it. A leak
+   * changes no number.
+   */
+  public static boolean touches(Finding finding, TensorEntry tensor) {
+    Provenance known = tensor.provenance();
+    if (finding.kind() == FindingKind.LEAK) {
+      return false;
+    }
+    Provenance.Producer producer = known.producer();
+    return isAboutItsBytes(finding, tensor)
+        || Stream.concat(Stream.of(finding.call()), Stream.ofNullable(finding.other()))
+            .anyMatch(
+                call ->
+                    isAt(call, known.site()) || (producer != null && isAt(call, producer.site())));
+  }
+
+  /** A finding that was seen many times gives only the first of its ranges. */
+  private static boolean isAboutItsBytes(Finding finding, TensorEntry tensor) {
+    Provenance known = tensor.provenance();
+    Finding.Range range = finding.range();
+    if (known.buffer() == null || !known.buffer().equals(finding.buffer())) {
+      return false;
+    }
+    if (range == null
+        || finding.count() > 1
+        || !(tensor.content() instanceof TensorEntry.Known numbers)) {
+      return true;
+    }
+    long bytes = numbers.shape().stream().reduce((long) numbers.type().bytes(), (a, b) -> a * b);
+    return range.offset() - known.offset() < bytes
+        && known.offset() - range.offset() < range.bytes();
+  }
+
+  /**
+   * A PyTorch module's site is the line that called it, which is an outer frame of its operators.
+   */
+  private static boolean isAt(Call call, List<String> site) {
+    return !site.isEmpty()
+        && Collections.indexOfSubList(call.site(), site.subList(0, Math.min(2, site.size()))) >= 0;
+  }
+}

@@ -1,4 +1,0 @@
-package dev.weir.run.opencl;
-
-/** What a pointer points at. */
-record Place(MemoryObject object, long offset) {}
