@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-class DriverGraphTest extends GraphContract {
+class DriverGraphTest extends CpuGraphConformance {
   DriverGraphTest() {
     super(new StrictDriver());
   }

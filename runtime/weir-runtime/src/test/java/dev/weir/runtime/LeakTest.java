@@ -1,5 +1,6 @@
 package dev.weir.runtime;
 
+import static dev.weir.runtime.conformance.CallStacks.thisLine;
 import static dev.weir.tensor.DataType.INT8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;

@@ -1,5 +1,7 @@
 package dev.weir.runtime;
 
+import static dev.weir.runtime.conformance.CallStacks.blockedIn;
+import static dev.weir.runtime.conformance.CallStacks.thisLine;
 import static dev.weir.tensor.DataType.INT32;
 import static dev.weir.tensor.DataType.INT8;
 import static org.assertj.core.api.Assertions.assertThat;

@@ -1,5 +1,7 @@
 package dev.weir.runtime;
 
+import static dev.weir.runtime.conformance.CallStacks.blockedIn;
+import static dev.weir.runtime.conformance.CallStacks.thisLine;
 import static dev.weir.runtime.conformance.Kernels.ADD;
 import static dev.weir.tensor.DataType.FLOAT32;
 import static dev.weir.tensor.DataType.INT32;

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-class StepByStepGraphTest extends GraphContract {
+class StepByStepGraphTest extends CpuGraphConformance {
   StepByStepGraphTest() {
     super(new StrictDriver().withoutGraphs());
   }

@@ -1,5 +1,6 @@
 package dev.weir.runtime;
 
+import static dev.weir.runtime.conformance.CallStacks.thisLine;
 import static dev.weir.runtime.conformance.Kernels.ADD;
 import static dev.weir.tensor.DataType.INT32;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -22,7 +23,7 @@ class UntracedTest {
 
   @Test
   void anEarlyFailureNamesItsLine() {
-    int line = OnCpu.thisLine() + 1;
+    int line = thisLine() + 1;
     stream.launch(ADD, Grid.of(2), x, x, 1);
 
     assertThatThrownBy(stream::synchronize)
@@ -31,7 +32,7 @@ class UntracedTest {
 
   @Test
   void aLateFailureNamesTheLinesOfTheEarlyLaunches() {
-    int line = OnCpu.thisLine() + 2;
+    int line = thisLine() + 2;
     for (int i = 0; i <= Launcher.SITED_LAUNCHES; i++) {
       stream.launch(ADD, Grid.of(i < Launcher.SITED_LAUNCHES ? 1 : 2), x, x, 1);
     }

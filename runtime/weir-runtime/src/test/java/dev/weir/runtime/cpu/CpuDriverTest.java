@@ -1,5 +1,6 @@
 package dev.weir.runtime.cpu;
 
+import static dev.weir.runtime.conformance.CallStacks.thisLine;
 import static dev.weir.runtime.conformance.Kernels.ADD;
 import static dev.weir.tensor.DataType.INT32;
 import static org.assertj.core.api.Assertions.assertThat;

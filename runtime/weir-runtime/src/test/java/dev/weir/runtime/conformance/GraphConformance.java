@@ -1,36 +1,51 @@
-package dev.weir.runtime;
+package dev.weir.runtime.conformance;
 
+import static dev.weir.runtime.conformance.CallStacks.blockedIn;
+import static dev.weir.runtime.conformance.CallStacks.thisLine;
 import static dev.weir.runtime.conformance.Kernels.ADD;
 import static dev.weir.tensor.DataType.INT32;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import dev.weir.runtime.Buffer;
+import dev.weir.runtime.DeviceBuffer;
+import dev.weir.runtime.Event;
+import dev.weir.runtime.Graph;
+import dev.weir.runtime.Grid;
+import dev.weir.runtime.HostBuffer;
+import dev.weir.runtime.Model;
+import dev.weir.runtime.Stream;
+import dev.weir.runtime.StreamOptions;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
+import java.util.Collections;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
-/** What graphs do, whether or not the driver has its own. */
-abstract class GraphContract extends OnStrictDriver {
-  static final Grid ONE = Grid.of(1);
+/**
+ * What graphs must do on every driver, whether or not the driver has graphs of its own. A driver's
+ * test extends this class and supplies the driver.
+ */
+@Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+public abstract class GraphConformance extends SanitizedDevice {
+  protected static final Grid ONE = Grid.of(1);
 
-  Model model;
-  Stream main;
-  Stream side;
-  DeviceBuffer x;
-
-  GraphContract(StrictDriver driver) {
-    super(driver);
-  }
+  protected Model model;
+  protected Stream main;
+  protected Stream side;
+  protected DeviceBuffer x;
 
   @BeforeEach
-  void makeModel() {
+  final void createModel() {
+    loadBeforeAnyHold();
     model = device.model("m");
     main = model.stream("main");
     side = model.stream("side");
@@ -52,24 +67,6 @@ abstract class GraphContract extends OnStrictDriver {
         .extracting(launch -> launch.origin().site().subList(0, 2))
         .containsExactly(List.of(here(line), here(line + 3)), List.of(here(line), here(line + 4)));
     assertThat(read(x)).isEqualTo(2);
-    assertThat(traced(TraceEvent.KernelFinish.class)).hasSize(2);
-  }
-
-  @Test
-  void branchesRunAtOnce() {
-    var together = new CountDownLatch(2);
-    Kernel meet =
-        Kernel.named("meet")
-            .cpu(
-                _ -> {
-                  together.countDown();
-                  await(together);
-                })
-            .build();
-    main.replay(forked(() -> List.of(main, side).forEach(stream -> stream.launch(meet, ONE))));
-    main.synchronize();
-
-    assertThat(together.getCount()).isZero();
   }
 
   @Test
@@ -81,7 +78,7 @@ abstract class GraphContract extends OnStrictDriver {
   }
 
   @Test
-  void aReplayFollowsNothingThatTheCapturedSideStreamWasGiven() {
+  void aReplayIsNotOrderedAfterWorkEnqueuedOnACapturedSideStream() {
     expectFindings(FindingKind.RACE);
     Graph graph = forked(() -> side.fill(x, 1));
     side.fill(x, 1);
@@ -92,7 +89,7 @@ abstract class GraphContract extends OnStrictDriver {
   }
 
   @Test
-  void replaysOnDifferentStreamsAndModelsFollowEachOther() {
+  void replaysOnDifferentStreamsAndModelsAreOrdered() {
     Graph graph = forked(() -> side.launch(ADD, ONE, x, x, 1));
     Stream other = device.model("other").stream("other");
     Hold hold = hold(main);
@@ -109,7 +106,7 @@ abstract class GraphContract extends OnStrictDriver {
   }
 
   @Test
-  void capturedMemoryIsReusedInsideAndStaysPutUntilTheGraphCloses() {
+  void capturedMemoryIsReusedInsideAndKeepsItsAddressUntilTheGraphCloses() {
     long before = device.memoryPool().statistics().liveBytes();
     var output = new AtomicReference<DeviceBuffer>();
     Graph graph =
@@ -146,20 +143,20 @@ abstract class GraphContract extends OnStrictDriver {
   }
 
   @Test
-  void aCapturedEarlyFreeIsFoundAndRecordStreamCuresIt() {
+  void aCapturedEarlyFreeIsFoundAndRecordStreamFixesIt() {
     expectFindings(FindingKind.EARLY_FREE);
-    for (boolean cured : new boolean[] {true, false}) {
+    for (boolean fixed : new boolean[] {true, false}) {
       main.replay(
           forked(
               () -> {
                 var t = main.allocate("t", INT32, 1);
                 side.waitFor(main.record());
                 side.fill(t, 1);
-                if (cured) {
+                if (fixed) {
                   t.recordStream(side);
                 }
                 main.free(t);
-                if (cured) {
+                if (fixed) {
                   main.fill(main.allocate("u", INT32, 1), 2);
                 }
               }));
@@ -169,7 +166,7 @@ abstract class GraphContract extends OnStrictDriver {
   }
 
   @Test
-  void aBlockServesAnyBranchThatFollowsItsFree() {
+  void aBlockIsReusedOnAnyBranchThatIsOrderedAfterItsFree() {
     long before = device.memoryPool().statistics().liveBytes();
     main.replay(
         forked(
@@ -189,7 +186,7 @@ abstract class GraphContract extends OnStrictDriver {
   }
 
   @Test
-  void anOutputInASecondHandBlockIsCheckedAgainstItsAllocation() {
+  void anOutputInAReusedBlockIsCheckedAgainstItsAllocation() {
     expectFindings(FindingKind.RACE);
     main.replay(
         forked(
@@ -215,34 +212,7 @@ abstract class GraphContract extends OnStrictDriver {
   }
 
   @Test
-  void anAbortInTheMiddleOfAReplayDropsTheRest() {
-    var started = new CountDownLatch(1);
-    var aborted = new CountDownLatch(1);
-    Kernel stall =
-        Kernel.named("stall")
-            .cpu(
-                _ -> {
-                  started.countDown();
-                  await(aborted);
-                })
-            .build();
-    Stream doomed = model.stream("doomed");
-    doomed.replay(
-        forked(
-            () -> {
-              side.launch(stall, ONE);
-              side.fill(x, 1);
-            }));
-    await(started);
-    doomed.abort();
-    aborted.countDown();
-    model.synchronize();
-
-    assertThat(read(x)).isZero();
-  }
-
-  @Test
-  void destroyCallbacksFollowAReplayOnAnotherOwnersStream() {
+  void destroyCallbacksRunAfterAReplayOnAnotherOwnersStream() {
     HostBuffer host = model.hostBuffer("host", INT32, 1);
     Stream other = device.stream("other");
     Hold hold = hold(other);
@@ -276,8 +246,7 @@ abstract class GraphContract extends OnStrictDriver {
             () -> {
               var t = side.allocate("t", INT32, 1);
               main.callback("tick", count::incrementAndGet);
-              side.call(
-                  "lib", _ -> count.addAndGet((int) t.nativeHandle().byteSize()), t.writing());
+              side.call("lib", _ -> count.addAndGet(4), t.writing());
               side.free(t);
             });
     main.replay(graph);
@@ -312,7 +281,7 @@ abstract class GraphContract extends OnStrictDriver {
                       other::close,
                       () -> main.replay(other),
                       () -> model.capture("inner", side, () -> {}),
-                      () -> elsewhere(main::synchronize))) {
+                      () -> onAnotherThread(main::synchronize))) {
                 assertThatThrownBy(call::run)
                     .hasMessageContaining("while graph g#2 is being captured, at dev/weir/");
               }
@@ -342,18 +311,26 @@ abstract class GraphContract extends OnStrictDriver {
               refused(() -> main.free(loose), "a second replay would free it again");
               refused(() -> foreign.waitFor(inside), "can capture only streams of model m");
               refused(() -> unordered.waitFor(inside), "only independent and blocking streams");
-              refused(() -> elsewhere(() -> main.fill(x, 1)), "by another thread");
-              refused(() -> elsewhere(() -> side.fill(t, 1)), "only when its capture has ended");
-              elsewhere(() -> side.fill(x, 9));
-              elsewhere(device::synchronize);
+              refused(() -> onAnotherThread(() -> main.fill(x, 1)), "by another thread");
+              refused(
+                  () -> onAnotherThread(() -> side.fill(t, 1)), "only when its capture has ended");
+              onAnotherThread(() -> side.fill(x, 9));
+              onAnotherThread(device::synchronize);
             });
 
     refused(() -> side.waitFor(inside), "means nothing outside it");
     refused(() -> unordered.replay(graph), "which is unordered");
-    refused(
-        () -> device.stream("s", StreamOptions.STANDARD.withFlags("serial")).replay(graph),
-        "has [serial]");
     assertThat(read(x)).isEqualTo(9);
+  }
+
+  @Test
+  void aReplayOnAStreamWithOtherFlagsIsRefused() {
+    assumeFalse(device.streamFlags().isEmpty(), "the driver has no stream flags");
+    String flag = Collections.min(device.streamFlags());
+    Stream flagged = device.stream("s", StreamOptions.STANDARD.withFlags(flag));
+    Graph graph = forked(() -> side.fill(x, 1));
+
+    refused(() -> flagged.replay(graph), "has [" + flag + "]");
   }
 
   @Test
@@ -393,7 +370,7 @@ abstract class GraphContract extends OnStrictDriver {
     Graph graph = forked(() -> side.launch(ADD, ONE, x, y, 1));
     Hold hold = hold(main);
     main.replay(graph);
-    long address = address(y);
+    OptionalLong address = address(y);
     y.close();
 
     assertThat(address(side.allocate("next", INT32, 1))).isNotEqualTo(address);
@@ -406,43 +383,8 @@ abstract class GraphContract extends OnStrictDriver {
     hold.release();
   }
 
-  @Test
-  void aFailureOnABranchIsTheReplayingStreamsAndTheGraphStaysGood() {
-    expectFindings(FindingKind.KERNEL_FAULT);
-    var runs = new AtomicInteger();
-    Kernel once =
-        Kernel.named("once").cpu(_ -> assertThat(runs.incrementAndGet()).isNotEqualTo(1)).build();
-    int line = thisLine() + 4;
-    Graph graph =
-        forked(
-            () -> {
-              side.launch(once, ONE);
-              side.launch(ADD, ONE, x, x, 1);
-            });
-    Stream first = model.stream("first");
-    first.replay(graph);
-    main.replay(graph);
-
-    refused(
-        first::synchronize,
-        "kernel `once` of graph g, captured at " + here(line) + ", failed on stream side#2");
-    assertThat(read(x)).isOne();
-  }
-
-  @Test
-  void abortingTheReplayingStreamDropsEveryBranch() {
-    Graph graph = forked(() -> side.fill(x, 1));
-    Stream doomed = model.stream("doomed");
-    Hold hold = hold(doomed);
-    doomed.replay(graph);
-    doomed.abort();
-    hold.release();
-    model.synchronize();
-
-    assertThat(read(x)).isZero();
-  }
-
-  final Graph forked(Runnable work) {
+  /** Captures a graph in which {@link #side} forks from {@link #main} and joins it again. */
+  protected final Graph forked(Runnable work) {
     return model.capture(
         "g",
         main,
@@ -453,19 +395,32 @@ abstract class GraphContract extends OnStrictDriver {
         });
   }
 
-  final int read(Buffer buffer) {
+  protected final int read(Buffer buffer) {
     return download(main, buffer).toIntArray()[0];
   }
 
-  private static void elsewhere(Runnable call) {
+  protected final <E extends TraceEvent> List<E> traced(Class<E> type) {
+    return List.copyOf(events).stream().filter(type::isInstance).map(type::cast).toList();
+  }
+
+  /** The address in the trace, since a native handle need not be an address. */
+  private OptionalLong address(Buffer buffer) {
+    return traced(TraceEvent.Alloc.class).stream()
+        .filter(alloc -> alloc.buffer().equals(buffer.name()))
+        .findFirst()
+        .orElseThrow()
+        .address();
+  }
+
+  private static void onAnotherThread(Runnable call) {
     CompletableFuture.runAsync(call).join();
   }
 
-  private static void refused(Runnable call, String message) {
+  protected static void refused(Runnable call, String message) {
     assertThatThrownBy(call::run).hasMessageContaining(message);
   }
 
   private static String here(int line) {
-    return "dev/weir/runtime/GraphContract.java:" + line;
+    return "dev/weir/runtime/conformance/GraphConformance.java:" + line;
   }
 }
