@@ -9,7 +9,7 @@ module dev.weir.run {
   requires transitive dev.weir.dump;
   requires transitive dev.weir.diff;
   requires transitive dev.weir.runtime;
-  requires tools.jackson.core;
+  requires transitive dev.weir.results;
 
   exports dev.weir.run to
       dev.weir.ascend,

@@ -11,7 +11,7 @@ import dev.weir.diff.compare.UnreadMessages;
 import dev.weir.diff.source.TensorEntry;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
-import dev.weir.run.CheckedTrace;
+import dev.weir.results.check.CheckedTrace;
 import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

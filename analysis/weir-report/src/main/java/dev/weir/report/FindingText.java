@@ -3,7 +3,8 @@ package dev.weir.report;
 import static dev.weir.report.Terminal.safe;
 
 import dev.weir.base.rank.RankFormat;
-import dev.weir.run.CheckedTrace;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.MergedFinding;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.trace.Severity;

@@ -1,8 +1,8 @@
 package dev.weir.report;
 
-import dev.weir.run.CheckedTrace;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.run.StoredRun;
 import dev.weir.run.RunSession;
-import dev.weir.run.StoredRun;
 import dev.weir.trace.Severity;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -53,7 +53,7 @@ public record Report(
         outcome.traces(),
         outcome.warnings().stream().map(warning -> who + warning).toList(),
         outcome.unreadable(),
-        outcome.ending().describe().stream().limit(1).toList());
+        outcome.exitStatus().describe().stream().limit(1).toList());
   }
 
   /** That of a run directory. */

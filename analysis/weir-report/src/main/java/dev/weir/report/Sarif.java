@@ -1,7 +1,8 @@
 package dev.weir.report;
 
 import dev.weir.base.json.JsonWriter.Members;
-import dev.weir.run.CheckedTrace;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.MergedFinding;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;

@@ -3,7 +3,8 @@ package dev.weir.report;
 import dev.weir.base.json.JsonWriter;
 import dev.weir.diff.compare.DiffMessages;
 import dev.weir.diff.compare.Difference;
-import dev.weir.run.ExitStatus;
+import dev.weir.results.check.MergedFinding;
+import dev.weir.results.run.ExitStatus;
 import dev.weir.run.shake.Change;
 import dev.weir.run.shake.ScheduleSearch;
 import dev.weir.run.shake.ShakeResult;
@@ -32,18 +33,18 @@ public record ShakeReport(ShakeResult shaken, SourceLocator sources) {
   /** Why there is no verdict, a line at a time. */
   public List<String> whyStopped() throws IOException {
     Trial stopped = Objects.requireNonNull(shaken.stopped());
-    ExitStatus ending = stopped.outcome().ending();
+    ExitStatus ending = stopped.outcome().exitStatus();
     var lines = new ArrayList<String>();
     lines.add(
         "no verdict: "
             + (stopped.seed() == 0 ? "in program order, " : "with seed " + stopped.seed() + ", ")
             + ending.describe().getFirst());
-    if (ending.workers() == null && ending.status() != ExitStatus.Status.INTERRUPTED) {
+    if (ending.ranks() == null && ending.reason() != ExitStatus.Reason.INTERRUPTED) {
       stopped.lastWords().forEach(line -> lines.add("  | " + line));
     } else {
       lines.addAll(ending.describe().subList(1, ending.describe().size()));
     }
-    if (ending.status() == ExitStatus.Status.TIMED_OUT) {
+    if (ending.reason() == ExitStatus.Reason.TIMED_OUT) {
       lines.add("a shaken program is slower; --timeout gives it longer");
     }
     return lines;
@@ -247,13 +248,13 @@ public record ShakeReport(ShakeResult shaken, SourceLocator sources) {
               .put("name", "exit code")
               .put("expected", expected.exitCode())
               .put("actual", actual.exitCode())
-              .put("status", actual.status().toString());
+              .put("status", actual.reason().toString());
     };
   }
 
   private List<String> warnings() {
     var warnings = new ArrayList<>(shaken.warnings());
-    ExitStatus ending = shaken.inOrder().outcome().ending();
+    ExitStatus ending = shaken.inOrder().outcome().exitStatus();
     if (!ending.succeeded()) {
       warnings.addFirst("in program order too, " + ending.describe().getFirst());
     }

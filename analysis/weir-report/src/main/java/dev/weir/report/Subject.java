@@ -1,7 +1,7 @@
 package dev.weir.report;
 
-import dev.weir.run.CheckedTrace;
-import dev.weir.run.RunInfo;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.run.RunInfo;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;

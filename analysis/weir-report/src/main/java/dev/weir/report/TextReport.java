@@ -2,7 +2,8 @@ package dev.weir.report;
 
 import static dev.weir.report.Terminal.safe;
 
-import dev.weir.run.CheckedTrace;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.MergedFinding;
 import dev.weir.trace.Severity;
 import java.io.PrintStream;
 import java.util.List;

@@ -3,7 +3,7 @@ package dev.weir.report;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.weir.run.CheckedTrace;
+import dev.weir.results.check.CheckedTrace;
 import dev.weir.sanitizer.Sanitizer;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;

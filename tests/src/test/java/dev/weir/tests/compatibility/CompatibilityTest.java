@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.weir.base.json.Json;
 import dev.weir.cli.InProcessWeir;
 import dev.weir.dump.format.DumpLayout;
-import dev.weir.run.RunInfo;
+import dev.weir.results.run.RunInfo;
 import dev.weir.tests.support.Weir;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceReader;

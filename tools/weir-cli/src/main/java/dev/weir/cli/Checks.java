@@ -3,11 +3,12 @@ package dev.weir.cli;
 import dev.weir.report.Report;
 import dev.weir.report.SourceLocator;
 import dev.weir.results.FailureMessages;
-import dev.weir.run.CheckedTrace;
-import dev.weir.run.RunDirectory;
-import dev.weir.run.RunInfo;
-import dev.weir.run.StoredRun;
-import dev.weir.run.TraceCheck;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.TraceCheck;
+import dev.weir.results.run.RunDirectory;
+import dev.weir.results.run.RunInfo;
+import dev.weir.results.run.StoredRun;
+import dev.weir.results.run.TraceFiles;
 import dev.weir.sanitizer.Suppressions;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -91,17 +92,17 @@ final class Checks {
           new SourceLocator(shared.sourcesBefore(run.get().sources()), run.get().started()));
       return true;
     }
-    List<RunDirectory.StoredTrace> traces = RunDirectory.traces(root);
+    List<TraceFiles.StoredTrace> traces = TraceFiles.in(root);
     SourceLocator quoted = near(root);
-    for (RunDirectory.StoredTrace trace : traces) {
+    for (TraceFiles.StoredTrace trace : traces) {
       addTrace(TraceCheck.of(trace.file(), suppressions), trace.rank(), quoted);
     }
-    for (Path file : RunDirectory.nearlyTraces(root)) {
+    for (Path file : TraceFiles.misnamed(root)) {
       String warning = file + " is not checked, since its name does not end in .jsonl or .jsonl.gz";
       reports.add(new Report(List.of(), List.of(warning), List.of()));
     }
     boolean met = !traces.isEmpty();
-    for (Path folder : RunDirectory.otherFolders(root)) {
+    for (Path folder : TraceFiles.unsearchedFolders(root)) {
       try {
         met |= !entered.contains(folder.toRealPath()) && checkDirectory(folder);
       } catch (IOException failure) {
@@ -118,7 +119,7 @@ final class Checks {
     check.failure().ifPresent(this::addUnreadable);
     if (check.failure().isEmpty() || !trace.verdict().findings().isEmpty()) {
       List<String> warnings =
-          check.failure().isEmpty() && trace.lacksItsExit()
+          check.failure().isEmpty() && trace.isMissingExit()
               ? List.of(
                   trace.file() + " stops before its process's end, so the rest is not checked")
               : List.of();

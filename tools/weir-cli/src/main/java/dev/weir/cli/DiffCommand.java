@@ -10,11 +10,11 @@ import dev.weir.report.DiffExport;
 import dev.weir.report.DiffText;
 import dev.weir.report.SourceLocator;
 import dev.weir.results.FailureMessages;
-import dev.weir.run.CheckedTrace;
-import dev.weir.run.RelatedFindings;
-import dev.weir.run.RunDirectory;
-import dev.weir.run.RunInfo;
-import dev.weir.run.StoredFindings;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.RelatedFindings;
+import dev.weir.results.run.FindingsFile;
+import dev.weir.results.run.RunDirectory;
+import dev.weir.results.run.RunInfo;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -123,7 +123,7 @@ final class DiffCommand implements Callable<Integer> {
   private void addTouching(Path run, @Nullable TensorEntry tensor, List<CheckedTrace> touching) {
     try {
       if (tensor != null) {
-        StoredFindings.read(run)
+        FindingsFile.read(run)
             .ifPresent(stored -> touching.addAll(RelatedFindings.among(stored.traces(), tensor)));
       }
     } catch (IOException broken) {

@@ -5,7 +5,6 @@ import dev.weir.base.json.JsonWriter;
 import dev.weir.diff.compare.Comparison;
 import dev.weir.diff.compare.UnreadMessages;
 import dev.weir.dump.format.DumpLayout;
-import dev.weir.report.MergedFinding;
 import dev.weir.report.Report;
 import dev.weir.report.Sarif;
 import dev.weir.report.Subject;
@@ -14,7 +13,8 @@ import dev.weir.report.TextReport;
 import dev.weir.report.page.ComparedRuns;
 import dev.weir.report.page.Page;
 import dev.weir.report.timeline.Perfetto;
-import dev.weir.run.RunDirectory;
+import dev.weir.results.AtomicFile;
+import dev.weir.results.check.MergedFinding;
 import dev.weir.trace.Severity;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -125,7 +125,7 @@ final class ReportCommand implements Callable<Integer> {
       throw new IOException("only a page compares two runs; give one for SARIF or Perfetto");
     }
     List<String> notes = read();
-    RunDirectory.Contents contents =
+    AtomicFile.ContentWriter contents =
         switch (chosen) {
           case HTML -> new Page(subjects, compared, notes)::write;
           case SARIF -> new Sarif(subjects.getFirst())::write;
@@ -145,7 +145,7 @@ final class ReportCommand implements Callable<Integer> {
       contents.writeTo(console.out());
     } else {
       requireWritable(file);
-      RunDirectory.replace(file, contents, PrivateFiles.shared(file));
+      AtomicFile.replace(file, contents, PrivateFiles.shared(file));
       announce(file, all);
     }
     all.unreadable().forEach(console::say);

@@ -1,8 +1,8 @@
 package dev.weir.cli;
 
 import dev.weir.report.page.Page;
+import dev.weir.results.AtomicFile;
 import dev.weir.results.FailureMessages;
-import dev.weir.run.RunDirectory;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 
@@ -16,7 +16,7 @@ final class ReportPageWriter {
   static boolean leave(Path root, Callable<Page> page, Console console) {
     Path file = root.resolve(NAME);
     try {
-      RunDirectory.replace(file, page.call()::write);
+      AtomicFile.replace(file, page.call()::write);
       return true;
     } catch (Exception | OutOfMemoryError failure) {
       console.say("the run has no page: " + FailureMessages.describe(failure));

@@ -3,19 +3,19 @@ package dev.weir.cli;
 import dev.weir.base.rank.JobId;
 import dev.weir.base.rank.LauncherEnvironment;
 import dev.weir.report.JsonReport;
-import dev.weir.report.MergedFinding;
 import dev.weir.report.Report;
 import dev.weir.report.SourceLocator;
 import dev.weir.report.Subject;
 import dev.weir.report.TextReport;
 import dev.weir.report.page.Page;
 import dev.weir.results.FailureMessages;
-import dev.weir.run.ExitStatus;
-import dev.weir.run.RunDirectory;
-import dev.weir.run.RunInfo;
+import dev.weir.results.check.MergedFinding;
+import dev.weir.results.run.ExitStatus;
+import dev.weir.results.run.RunDirectory;
+import dev.weir.results.run.RunInfo;
+import dev.weir.results.run.SharedRun;
+import dev.weir.results.run.StoredRun;
 import dev.weir.run.RunSession;
-import dev.weir.run.SharedRun;
-import dev.weir.run.StoredRun;
 import dev.weir.run.TargetCommand;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -103,7 +103,7 @@ final class RunCommand implements Callable<Integer> {
   private int report(RunSession run, RunDirectory directory, @Nullable SharedRun part, RunInfo info)
       throws IOException {
     RunSession.Outcome outcome = run.execute();
-    ExitStatus ending = outcome.ending();
+    ExitStatus ending = outcome.exitStatus();
     String who = part == null ? "" : "rank " + part.rank() + ": ";
     var report = Report.of(outcome, who);
     List<MergedFinding> findings = MergedFinding.of(report.traces());
@@ -122,7 +122,7 @@ final class RunCommand implements Callable<Integer> {
             part.awaitOthers(waits ? PATIENCE_WITH_FINDINGS : Duration.ZERO, run::isInterrupted);
         findings =
             findings.stream()
-                .map(each -> each.on(ranks.getOrDefault(each.key(), each.ranks())))
+                .map(each -> each.withRanks(ranks.getOrDefault(each.key(), each.ranks())))
                 .toList();
       }
     } catch (IOException failure) {

@@ -4,7 +4,7 @@ import dev.weir.intercept.opencl.BlockingWrites;
 import dev.weir.intercept.opencl.OpenClHook;
 import dev.weir.intercept.opencl.kernelargs.ArgumentAccessAnalysis;
 import dev.weir.intercept.opencl.kernelargs.ArgumentOverrides;
-import dev.weir.run.RunInfo;
+import dev.weir.results.run.RunInfo;
 import dev.weir.run.RunSession;
 import dev.weir.run.TargetCommand;
 import dev.weir.run.TorchHook;

@@ -12,8 +12,9 @@ import dev.weir.report.SourceLocator;
 import dev.weir.report.Subject;
 import dev.weir.report.page.ComparedRuns;
 import dev.weir.report.page.Page;
-import dev.weir.run.RunDirectory;
-import dev.weir.run.RunInfo;
+import dev.weir.results.AtomicFile;
+import dev.weir.results.run.RunDirectory;
+import dev.weir.results.run.RunInfo;
 import dev.weir.run.RunSession;
 import dev.weir.run.TargetCommand;
 import dev.weir.run.shake.Change;
@@ -124,7 +125,7 @@ final class ShakeCommand implements Callable<Integer> {
     Path root =
         flags.out == null
             ? RunDirectory.newFolderUnder(RunFlags.USUAL_PARENT, info)
-            : RunDirectory.emptyFolder(flags.out);
+            : RunDirectory.requireEmptyFolder(flags.out);
     var trials =
         new TrialRunner(
             program,
@@ -154,17 +155,17 @@ final class ShakeCommand implements Callable<Integer> {
         report.text(flags.shared.terminal(console.outShowsColour()), console.out());
       }
       console.out().flush();
-      if (!shaken.inOrder().outcome().ending().succeeded()) {
+      if (!shaken.inOrder().outcome().exitStatus().succeeded()) {
         shaken.inOrder().lastWords().forEach(line -> console.say("  | " + line));
       }
-      RunDirectory.replace(root.resolve("shake.json"), report::json);
+      AtomicFile.replace(root.resolve("shake.json"), report::json);
       var _ = ReportPageWriter.leave(root, () -> pageOf(shaken, report), console);
     }
     console.say("the runs are kept in " + root);
     if (shaken.proof() != null) {
       return Exit.FINDINGS;
     }
-    if (shaken.stopped() != null || !shaken.inOrder().outcome().ending().succeeded()) {
+    if (shaken.stopped() != null || !shaken.inOrder().outcome().exitStatus().succeeded()) {
       return Exit.PROGRAM_FAILED;
     }
     return flags.shared.strict && report.hasDoubts() ? Exit.FINDINGS : Exit.CLEAN;

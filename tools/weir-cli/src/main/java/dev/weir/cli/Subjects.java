@@ -2,8 +2,8 @@ package dev.weir.cli;
 
 import dev.weir.report.Report;
 import dev.weir.report.Subject;
-import dev.weir.run.RunDirectory;
-import dev.weir.run.RunInfo;
+import dev.weir.results.run.RunDirectory;
+import dev.weir.results.run.RunInfo;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,11 +1,11 @@
 package dev.weir.junit;
 
-import dev.weir.report.MergedFinding;
 import dev.weir.report.Report;
 import dev.weir.report.SourceLocator;
 import dev.weir.report.Terminal;
 import dev.weir.report.TextReport;
-import dev.weir.run.CheckedTrace;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.MergedFinding;
 import dev.weir.runtime.Device;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.Sanitizer;

@@ -1,7 +1,7 @@
 package dev.weir.junit;
 
 import dev.weir.base.file.TempDirectory;
-import dev.weir.run.ExitStatus;
+import dev.weir.results.run.ExitStatus;
 import dev.weir.run.rank.DeviceSlices;
 import dev.weir.run.rank.DeviceSlices.Policy;
 import dev.weir.run.rank.RankEnvironment;
@@ -73,7 +73,7 @@ final class WorkerJvms {
       if (broken) {
         fail(
             new ExitStatus(
-                late ? ExitStatus.Status.TIMED_OUT : ExitStatus.Status.EXITED,
+                late ? ExitStatus.Reason.TIMED_OUT : ExitStatus.Reason.EXITED,
                 code,
                 crew.account()),
             crew.account(),
@@ -91,10 +91,10 @@ final class WorkerJvms {
   }
 
   private static void fail(
-      ExitStatus ending, ExitStatus.Workers workers, Path run, WorkersTest wishes)
+      ExitStatus ending, ExitStatus.RankStates workers, Path run, WorkersTest wishes)
       throws IOException {
     var lines = new ArrayList<>(ending.describe());
-    if (ending.status() == ExitStatus.Status.TIMED_OUT) {
+    if (ending.reason() == ExitStatus.Reason.TIMED_OUT) {
       lines.set(0, "the workers did not finish within " + wishes.timeoutSeconds() + " seconds");
     }
     Integer rank = workers.failed();

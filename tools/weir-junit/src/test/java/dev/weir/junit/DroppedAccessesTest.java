@@ -2,7 +2,7 @@ package dev.weir.junit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.weir.run.CheckedTrace;
+import dev.weir.results.check.CheckedTrace;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.Verdict;
 import java.util.List;

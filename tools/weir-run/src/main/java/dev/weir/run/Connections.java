@@ -2,6 +2,7 @@ package dev.weir.run;
 
 import dev.weir.base.rank.LauncherEnvironment;
 import dev.weir.results.FailureMessages;
+import dev.weir.results.run.RunDirectory;
 import dev.weir.run.posix.OpenFiles;
 import dev.weir.sanitizer.Finding;
 import java.io.IOException;

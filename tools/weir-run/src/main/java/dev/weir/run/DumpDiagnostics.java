@@ -3,6 +3,7 @@ package dev.weir.run;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.StoredStep;
 import dev.weir.dump.writer.DumpSettings;
+import dev.weir.results.run.RunDirectory;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,7 +25,9 @@ final class DumpDiagnostics {
     int wanted = absent.size();
     try {
       for (DumpLayout.Place place :
-          DumpLayout.places(run.root()).stream().filter(each -> run.isOwn(each.rank())).toList()) {
+          DumpLayout.places(run.root()).stream()
+              .filter(each -> run.ownsRank(each.rank()))
+              .toList()) {
         StoredStep step = StoredStep.read(place.folder(), failed);
         tensors += step.entries().size();
         absent.remove(place.step());

@@ -2,6 +2,11 @@ package dev.weir.run;
 
 import dev.weir.intercept.opencl.LayerSession;
 import dev.weir.results.FailureMessages;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.TraceCheck;
+import dev.weir.results.run.RunDirectory;
+import dev.weir.results.run.TraceFiles;
+import dev.weir.results.run.TraceStore;
 import dev.weir.sanitizer.Finding;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
@@ -89,7 +94,7 @@ final class LiveTraceCheck {
       following = recording;
       int rank = recording == null ? rankIn(head) : recording.rankOr(setting.rank);
       try {
-        file = setting.directory.createTraceFile(rank, number);
+        file = TraceFiles.create(setting.directory.root(), rank, number);
         store = new TraceStore(file, setting.options.traceLimit(), setting.keepsFileOpen);
       } catch (IOException failure) {
         note =

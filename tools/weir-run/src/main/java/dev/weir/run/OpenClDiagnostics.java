@@ -4,6 +4,8 @@ import dev.weir.intercept.opencl.Observations;
 import dev.weir.intercept.opencl.OpenClHook;
 import dev.weir.intercept.opencl.Untraced;
 import dev.weir.intercept.opencl.kernelargs.ArgumentAccessAnalysis;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.run.ExitStatus;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.trace.process.ProcessTrace;

@@ -2,6 +2,11 @@ package dev.weir.run;
 
 import dev.weir.base.rank.RankFormat;
 import dev.weir.results.FailureMessages;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.TraceCheck;
+import dev.weir.results.run.ExitStatus;
+import dev.weir.results.run.RunDirectory;
+import dev.weir.results.run.TraceFiles;
 import dev.weir.sanitizer.Verdict;
 import dev.weir.trace.process.ProcessTrace;
 import java.io.IOException;
@@ -62,9 +67,9 @@ record RunDiagnostics(
   /** Traces that the program wrote into its rank's folder, as one that cannot reach Weir does. */
   private void addLeftBehind(List<CheckedTrace> traces) {
     try {
-      for (RunDirectory.StoredTrace left : RunDirectory.traces(directory.root())) {
+      for (TraceFiles.StoredTrace left : TraceFiles.in(directory.root())) {
         Integer rank = left.rank();
-        if (!RunDirectory.isSentTrace(left.file()) && rank != null && directory.isOwn(rank)) {
+        if (!TraceFiles.wasReceivedLive(left.file()) && rank != null && directory.ownsRank(rank)) {
           TraceCheck check = TraceCheck.of(left.file(), options.suppressions());
           if (!check.isEmpty()) {
             traces.add(check.result(rank));
@@ -91,7 +96,7 @@ record RunDiagnostics(
 
   /** A check that stopped early did not see the end, and has said so. */
   private boolean died(CheckedTrace trace) {
-    return trace.lacksItsExit()
+    return trace.isMissingExit()
         && unreadable.stream().noneMatch(message -> message.startsWith(trace.file()));
   }
 

@@ -5,6 +5,9 @@ import dev.weir.dump.writer.DumpSettings;
 import dev.weir.intercept.opencl.OpenClHook;
 import dev.weir.intercept.opencl.oclgrind.Oclgrind;
 import dev.weir.results.FailureMessages;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.run.ExitStatus;
+import dev.weir.results.run.RunDirectory;
 import dev.weir.run.posix.OpenFiles;
 import dev.weir.run.rank.RankEnvironment;
 import dev.weir.run.rank.RankSupervisor;
@@ -63,7 +66,7 @@ public final class RunSession {
    * @param notes what else the user should know
    */
   public record Outcome(
-      ExitStatus ending,
+      ExitStatus exitStatus,
       List<CheckedTrace> traces,
       List<String> unreadable,
       List<String> warnings,
@@ -134,8 +137,8 @@ public final class RunSession {
 
   private Outcome follow(RankSupervisor crew, TraceSocket socket, @Nullable Oclgrind simulator) {
     var connections = new Connections(socket, directory, options, this::sighted);
-    ExitStatus.Status status = watchSafely(crew, socket, connections);
-    boolean cutShort = status != ExitStatus.Status.EXITED;
+    ExitStatus.Reason status = watchSafely(crew, socket, connections);
+    boolean cutShort = status != ExitStatus.Reason.EXITED;
     boolean broken = options.workers != null && (cutShort || crew.firstFailure().isPresent());
     if (broken || cutShort) {
       stop(crew, broken, connections);
@@ -226,14 +229,14 @@ public final class RunSession {
   }
 
   /** Ctrl-C reaches the workers too, and one may die of it before Weir hears of it. */
-  private ExitStatus.Status afterFailure(RankSupervisor.Failure failure) {
+  private ExitStatus.Reason afterFailure(RankSupervisor.Failure failure) {
     for (int i = 0; i < 10 && failure.exitCode() == KILLED_BY_CTRL_C && !interrupted; i++) {
       LockSupport.parkNanos(TICK_MILLIS * 1_000_000);
     }
-    return interrupted ? ExitStatus.Status.INTERRUPTED : ExitStatus.Status.EXITED;
+    return interrupted ? ExitStatus.Reason.INTERRUPTED : ExitStatus.Reason.EXITED;
   }
 
-  private ExitStatus.Status watchSafely(
+  private ExitStatus.Reason watchSafely(
       RankSupervisor crew, TraceSocket socket, Connections connections) {
     try {
       return watch(crew, socket, connections);
@@ -241,11 +244,11 @@ public final class RunSession {
       connections.hangUp();
       unreadable.add(
           "Weir could not go on watching the program: " + FailureMessages.describe(failure));
-      return ExitStatus.Status.INTERRUPTED;
+      return ExitStatus.Reason.INTERRUPTED;
     }
   }
 
-  private ExitStatus.Status watch(RankSupervisor crew, TraceSocket socket, Connections connections)
+  private ExitStatus.Reason watch(RankSupervisor crew, TraceSocket socket, Connections connections)
       throws IOException {
     long start = System.nanoTime();
     Duration busyUntil = Duration.ZERO;
@@ -262,7 +265,7 @@ public final class RunSession {
       boolean behind = busy && !alive && connections.isOnlyCatchingUp();
       boolean late = options.timeout() != null && elapsed.compareTo(options.timeout()) >= 0;
       if (interrupted || (late && (busy ? !behind : !crew.orphans().isEmpty()))) {
-        return interrupted ? ExitStatus.Status.INTERRUPTED : ExitStatus.Status.TIMED_OUT;
+        return interrupted ? ExitStatus.Reason.INTERRUPTED : ExitStatus.Reason.TIMED_OUT;
       }
       List<ProcessHandle> orphans = busy ? List.of() : crew.orphans();
       // Accepting comes last, so that a process which connected before it ended is never missed.
@@ -277,7 +280,7 @@ public final class RunSession {
                         + " ("
                         + orphan.info().command().orElse("unknown")
                         + ") was left running, and whatever it does from now on is not checked"));
-        return ExitStatus.Status.EXITED;
+        return ExitStatus.Reason.EXITED;
       }
       aliveUntil = alive ? elapsed : aliveUntil;
       if (busy && elapsed.compareTo(PATIENCE) >= 0) {

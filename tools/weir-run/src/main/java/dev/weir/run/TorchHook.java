@@ -2,7 +2,10 @@ package dev.weir.run;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.weir.results.AtomicFile;
 import dev.weir.results.FailureMessages;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.run.TraceFiles;
 import dev.weir.trace.process.ProcessTrace;
 import java.io.BufferedReader;
 import java.io.File;
@@ -64,8 +67,8 @@ public record TorchHook(boolean traces) {
     if (Objects.equals(trace.rank(), rank)) {
       return trace;
     }
-    Path file = RunDirectory.createTraceFile(old.resolveSibling("").resolveSibling(""), rank, 1);
-    RunDirectory.replace(
+    Path file = TraceFiles.create(old.resolveSibling("").resolveSibling(""), rank, 1);
+    AtomicFile.replace(
         file,
         out -> {
           try (BufferedReader lines = Files.newBufferedReader(old, ISO_8859_1)) {

@@ -2,6 +2,7 @@ package dev.weir.run;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weir.results.check.TraceCheck;
 import dev.weir.sanitizer.Suppressions;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -2,15 +2,15 @@ package dev.weir.report.page;
 
 import dev.weir.diff.compare.DiffMessages;
 import dev.weir.report.FindingText;
-import dev.weir.report.MergedFinding;
 import dev.weir.report.Report;
 import dev.weir.report.Subject;
 import dev.weir.report.Terminal;
 import dev.weir.report.TextReport;
 import dev.weir.report.timeline.TimelineEvent;
 import dev.weir.report.timeline.TimelineSample;
-import dev.weir.run.CheckedTrace;
-import dev.weir.run.RunInfo;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.MergedFinding;
+import dev.weir.results.run.RunInfo;
 import dev.weir.trace.Severity;
 import java.util.ArrayList;
 import java.util.Comparator;

@@ -1,6 +1,6 @@
 package dev.weir.report.timeline;
 
-import dev.weir.run.CheckedTrace;
+import dev.weir.results.check.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import dev.weir.trace.Space;
 import dev.weir.trace.TraceEvent;

@@ -3,7 +3,7 @@ package dev.weir.run.rank;
 import dev.weir.base.file.PrivateFiles;
 import dev.weir.base.file.TempDirectory;
 import dev.weir.base.rank.FileRendezvous;
-import dev.weir.run.ExitStatus;
+import dev.weir.results.run.ExitStatus;
 import dev.weir.run.posix.Spawner;
 import java.io.Closeable;
 import java.io.File;
@@ -161,7 +161,7 @@ public final class RankSupervisor implements Closeable {
   }
 
   /** How a crew that was stopped, or had a failure, came to that. Call it after {@link #finish}. */
-  public ExitStatus.Workers account() {
+  public ExitStatus.RankStates account() {
     Optional<Integer> failed = firstFailure().map(Failure::rank);
     var others = new ArrayList<>(whereabouts);
     for (int rank = 0;
@@ -174,7 +174,7 @@ public final class RankSupervisor implements Closeable {
                 .formatted(rank, uncaught.get()));
       }
     }
-    return new ExitStatus.Workers(
+    return new ExitStatus.RankStates(
         failed.orElse(null),
         failed.map(rank -> tails.get(rank).lines()).orElse(List.of()),
         stopped,

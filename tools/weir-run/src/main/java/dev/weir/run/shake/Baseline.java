@@ -9,7 +9,7 @@ import dev.weir.diff.compare.RunComparer;
 import dev.weir.diff.compare.UnreadMessages;
 import dev.weir.diff.source.TensorEntry;
 import dev.weir.diff.source.TensorSet;
-import dev.weir.run.ExitStatus;
+import dev.weir.results.run.ExitStatus;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -96,7 +96,7 @@ final class Baseline {
     Change ending =
         endsAlike(trial) || isOneMoreCode(endingOf(trial))
             ? null
-            : new Change.Exit(first.outcome().ending(), trial.outcome().ending());
+            : new Change.Exit(first.outcome().exitStatus(), trial.outcome().exitStatus());
     for (Difference difference : compareDumps(trial)) {
       if (strays(difference) && (ending == null || difference.actual() != null)) {
         return new Change.Tensor(difference);
@@ -180,13 +180,13 @@ final class Baseline {
 
   private boolean isOneMoreCode(ExitStatus ending) {
     return endings.size() >= MANY_EXIT_CODES
-        && ending.status() == ExitStatus.Status.EXITED
+        && ending.reason() == ExitStatus.Reason.EXITED
         && ending.exitCode() < FIRST_SIGNAL_CODE;
   }
 
   private static ExitStatus endingOf(Trial trial) {
-    ExitStatus ending = trial.outcome().ending();
-    return new ExitStatus(ending.status(), ending.exitCode(), null);
+    ExitStatus ending = trial.outcome().exitStatus();
+    return new ExitStatus(ending.reason(), ending.exitCode(), null);
   }
 
   private boolean strays(Difference difference) {

@@ -1,7 +1,7 @@
 package dev.weir.run.shake;
 
 import dev.weir.diff.compare.Difference;
-import dev.weir.run.ExitStatus;
+import dev.weir.results.run.ExitStatus;
 import java.util.Arrays;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;

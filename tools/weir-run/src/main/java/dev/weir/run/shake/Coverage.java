@@ -1,6 +1,6 @@
 package dev.weir.run.shake;
 
-import dev.weir.run.CheckedTrace;
+import dev.weir.results.check.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import dev.weir.schedule.ScheduleLog;
 import dev.weir.trace.process.ProcessTrace;

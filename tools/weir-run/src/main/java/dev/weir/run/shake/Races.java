@@ -63,7 +63,7 @@ final class Races {
     // A program that dies of its seed's race may do so before the later side has ended.
     if (trial.seed() <= findings.size()
         && (trial.reversed().contains((int) trial.seed() - 1)
-            || !trial.outcome().ending().succeeded())) {
+            || !trial.outcome().exitStatus().succeeded())) {
       behind.add(findings.get((int) trial.seed() - 1));
     }
     trial.reversed().forEach(index -> behind.add(findings.get(index)));

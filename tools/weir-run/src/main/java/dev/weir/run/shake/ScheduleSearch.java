@@ -1,8 +1,8 @@
 package dev.weir.run.shake;
 
 import dev.weir.diff.compare.Difference;
-import dev.weir.run.ExitStatus;
-import dev.weir.run.RelatedFindings;
+import dev.weir.results.check.RelatedFindings;
+import dev.weir.results.run.ExitStatus;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.schedule.ScheduleLog;
@@ -110,9 +110,9 @@ public final class ScheduleSearch {
     Integer runs = options.runs();
     progress.accept("program order");
     Trial inOrder = trials.run(0, List.of(), false, 1, "program-order");
-    ExitStatus ending = inOrder.outcome().ending();
+    ExitStatus ending = inOrder.outcome().exitStatus();
     boolean held = inOrder.did(ScheduleLog.Fact.HELD);
-    if (ending.status() != ExitStatus.Status.EXITED || !(held || ending.succeeded())) {
+    if (ending.reason() != ExitStatus.Reason.EXITED || !(held || ending.succeeded())) {
       return new ShakeResult(inOrder, 0, 1, null, inOrder, List.of(), List.of(), List.of());
     }
     if (!held) {
@@ -199,7 +199,7 @@ public final class ScheduleSearch {
 
   private ShakeResult.@Nullable Proof confirm(Trial trial) throws IOException, Stopped {
     List<Finding> behind = races.behind(trial);
-    if (trial.outcome().ending().status() == ExitStatus.Status.TIMED_OUT
+    if (trial.outcome().exitStatus().reason() == ExitStatus.Reason.TIMED_OUT
         && (trial.reversed().isEmpty() || trial.did(ScheduleLog.Fact.OVERRAN))) {
       throw new Stopped(trial);
     }
@@ -332,15 +332,15 @@ public final class ScheduleSearch {
 
   private Trial run(long seed, int slowness, String name) throws IOException, Stopped {
     Trial trial = trials.run(seed, races.all(), false, slowness, name);
-    return slowness > 1 && trial.outcome().ending().status() == ExitStatus.Status.TIMED_OUT
+    return slowness > 1 && trial.outcome().exitStatus().reason() == ExitStatus.Reason.TIMED_OUT
         ? trial
         : checked(trial);
   }
 
   private static Trial checked(Trial trial) throws Stopped {
-    ExitStatus.Status status = trial.outcome().ending().status();
-    if (status == ExitStatus.Status.INTERRUPTED
-        || (trial.seed() == 0 && status == ExitStatus.Status.TIMED_OUT)) {
+    ExitStatus.Reason status = trial.outcome().exitStatus().reason();
+    if (status == ExitStatus.Reason.INTERRUPTED
+        || (trial.seed() == 0 && status == ExitStatus.Reason.TIMED_OUT)) {
       throw new Stopped(trial);
     }
     return trial;

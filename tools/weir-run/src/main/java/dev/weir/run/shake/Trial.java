@@ -3,7 +3,7 @@ package dev.weir.run.shake;
 import dev.weir.base.file.TempDirectory;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.StoredStep;
-import dev.weir.run.ExitStatus;
+import dev.weir.results.run.ExitStatus;
 import dev.weir.run.RunSession;
 import dev.weir.schedule.ScheduleLog;
 import java.io.IOException;
@@ -26,7 +26,7 @@ public record Trial(
 
   /** The end of what it wrote to standard error. */
   public List<String> lastWords() throws IOException {
-    ExitStatus.Workers workers = outcome.ending().workers();
+    ExitStatus.RankStates workers = outcome.exitStatus().ranks();
     Path log = log(workers == null ? 0 : Objects.requireNonNullElse(workers.failed(), 0), "stderr");
     try (InputStream in = Files.newInputStream(log)) {
       in.skipNBytes(Math.max(0, Files.size(log) - LAST_WORDS_BYTES));

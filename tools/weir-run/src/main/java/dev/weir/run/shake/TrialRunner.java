@@ -1,8 +1,8 @@
 package dev.weir.run.shake;
 
 import dev.weir.base.file.TempDirectory;
-import dev.weir.run.RunDirectory;
-import dev.weir.run.RunInfo;
+import dev.weir.results.run.RunDirectory;
+import dev.weir.results.run.RunInfo;
 import dev.weir.run.RunSession;
 import dev.weir.run.TargetCommand;
 import dev.weir.schedule.ScheduleLog;
@@ -131,7 +131,7 @@ public final class TrialRunner implements Closeable, Runner {
       usual = Duration.ofNanos(System.nanoTime() - start);
       timeout = timeout == null ? LEAST_TIMEOUT.plus(usual.multipliedBy(SLOWDOWN)) : timeout;
     }
-    directory.finish(outcome.ending(), out -> findings.write(outcome, out));
+    directory.finish(outcome.exitStatus(), out -> findings.write(outcome, out));
     if (!outcome.unreadable().isEmpty()) {
       throw new IOException(outcome.unreadable().getFirst());
     }

@@ -2,8 +2,8 @@ package dev.weir.run.shake;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.weir.run.CheckedTrace;
-import dev.weir.run.ExitStatus;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.run.ExitStatus;
 import dev.weir.run.RunSession;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.schedule.ScheduleLog;
@@ -169,7 +169,7 @@ class ScheduleSearchTest {
       run.events.forEach(sanitizer);
       var outcome =
           new RunSession.Outcome(
-              new ExitStatus(ExitStatus.Status.EXITED, run.exit, null),
+              new ExitStatus(ExitStatus.Reason.EXITED, run.exit, null),
               List.of(CheckedTrace.of("trace", sanitizer.finish(), 0)),
               List.of(),
               run.warnings,

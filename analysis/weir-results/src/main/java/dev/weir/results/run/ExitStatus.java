@@ -1,4 +1,4 @@
-package dev.weir.run;
+package dev.weir.results.run;
 
 import dev.weir.base.rank.RankFormat;
 import java.util.ArrayList;
@@ -12,12 +12,12 @@ import org.jspecify.annotations.Nullable;
  * @param exitCode its own, or 128 plus the number of the signal that ended it
  * @param workers what became of its workers, if it had any and they did not all end well
  */
-public record ExitStatus(Status status, int exitCode, @Nullable Workers workers) {
+public record ExitStatus(Reason reason, int exitCode, @Nullable RankStates ranks) {
   private static final int SIGNAL_BASE = 128;
   private static final int LAST_SIGNAL = 64;
 
   /** Who ended it. */
-  public enum Status {
+  public enum Reason {
     /** It ended without Weir's doing. */
     EXITED,
     /** Weir stopped it at its deadline. */
@@ -40,15 +40,15 @@ public record ExitStatus(Status status, int exitCode, @Nullable Workers workers)
    * @param stopped the ranks that were still running
    * @param whereabouts a line for each place at which some of those were, and for what others threw
    */
-  public record Workers(
+  public record RankStates(
       @Nullable Integer failed,
       List<String> lastLines,
       List<Integer> stopped,
-      List<String> whereabouts) {}
+      List<String> stackSummaries) {}
 
   /** Whether it ended by itself, with code 0. */
   public boolean succeeded() {
-    return status == Status.EXITED && exitCode == 0;
+    return reason == Reason.EXITED && exitCode == 0;
   }
 
   /** What went wrong, a line at a time; nothing if it succeeded. */
@@ -59,30 +59,30 @@ public record ExitStatus(Status status, int exitCode, @Nullable Workers workers)
         "exit code "
             + exitCode
             + (signal > 0 && signal <= LAST_SIGNAL ? ", as if killed by signal " + signal : "");
-    if (status == Status.EXITED && workers != null && workers.failed != null) {
+    if (reason == Reason.EXITED && ranks != null && ranks.failed != null) {
       lines.add(
           "rank "
-              + workers.failed
+              + ranks.failed
               + " failed first, with "
               + code
-              + (workers.lastLines.isEmpty() ? "" : "; its last lines were:"));
-      workers.lastLines.forEach(line -> lines.add("  | " + line));
+              + (ranks.lastLines.isEmpty() ? "" : "; its last lines were:"));
+      ranks.lastLines.forEach(line -> lines.add("  | " + line));
     } else if (!succeeded()) {
       lines.add(
-          switch (status) {
+          switch (reason) {
             case TIMED_OUT -> "the program timed out, and was stopped";
             case INTERRUPTED -> "interrupted; the program was stopped";
             case EXITED -> "the program failed with " + code;
           });
     }
-    if (workers != null && !workers.stopped.isEmpty()) {
+    if (ranks != null && !ranks.stopped.isEmpty()) {
       lines.add(
-          RankFormat.format(workers.stopped)
-              + (workers.stopped.size() == 1 ? " was" : " were")
+          RankFormat.format(ranks.stopped)
+              + (ranks.stopped.size() == 1 ? " was" : " were")
               + " still running, and had to be stopped");
     }
-    if (workers != null) {
-      lines.addAll(workers.whereabouts);
+    if (ranks != null) {
+      lines.addAll(ranks.stackSummaries);
     }
     return lines;
   }

@@ -1,4 +1,4 @@
-package dev.weir.run;
+package dev.weir.results.check;
 
 import dev.weir.diff.source.TensorEntry;
 import dev.weir.dump.format.Provenance;
@@ -22,7 +22,7 @@ public final class RelatedFindings {
       List<Finding> found =
           trace.verdict().findings().stream().filter(finding -> touches(finding, tensor)).toList();
       if (!found.isEmpty() && (rank == null || trace.rank() == null || rank.equals(trace.rank()))) {
-        touching.add(trace.keeping(found));
+        touching.add(trace.withFindings(found));
       }
     }
     return touching;

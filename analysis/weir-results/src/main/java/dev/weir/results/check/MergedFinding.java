@@ -1,6 +1,5 @@
-package dev.weir.report;
+package dev.weir.results.check;
 
-import dev.weir.run.CheckedTrace;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Suppressions;
@@ -50,7 +49,7 @@ public record MergedFinding(
   }
 
   /** The same, as these ranks had it. */
-  public MergedFinding on(List<Integer> others) {
+  public MergedFinding withRanks(List<Integer> others) {
     return new MergedFinding(key, finding, trace, others, all);
   }
 

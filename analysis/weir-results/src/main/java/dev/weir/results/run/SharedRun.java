@@ -1,12 +1,14 @@
-package dev.weir.run;
+package dev.weir.results.run;
 
 import dev.weir.base.file.PrivateFiles;
+import dev.weir.base.file.RunLayout;
 import dev.weir.base.json.Json;
 import dev.weir.base.json.JsonWriter;
 import dev.weir.base.json.JsonWriter.Members;
 import dev.weir.base.rank.FileRendezvous;
 import dev.weir.base.rank.JobId;
 import dev.weir.dump.format.DumpLayout;
+import dev.weir.results.AtomicFile;
 import dev.weir.results.FailureMessages;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -57,7 +59,7 @@ public final class SharedRun {
     info.write(first, null);
     boolean foreign = RunDirectory.hasTracesOfARun(root) && RunDirectory.readInfo(root).isEmpty();
     if (!foreign) {
-      var _ = claim(root.resolve(RunDirectory.INFO), first.toByteArray());
+      var _ = claim(root.resolve(RunLayout.RUN_INFO), first.toByteArray());
     }
     RunInfo known = foreign ? null : RunDirectory.readInfo(root).orElse(null);
     if (known == null
@@ -114,16 +116,16 @@ public final class SharedRun {
    *
    * @param keys by which other ranks know the findings that they have too
    */
-  public void finish(ExitStatus ending, RunDirectory.Contents findings, List<String> keys)
+  public void finish(ExitStatus ending, AtomicFile.ContentWriter findings, List<String> keys)
       throws IOException {
-    RunDirectory.replace(folder().resolve(RunDirectory.FINDINGS), findings);
+    AtomicFile.replace(folder().resolve(RunLayout.FINDINGS), findings);
     Members own =
         new Members()
-            .put("status", ending.status().toString())
+            .put("status", ending.reason().toString())
             .put("exit_code", ending.exitCode())
             .put("ended", System.currentTimeMillis())
             .put("findings", keys);
-    RunDirectory.replace(folder().resolve(RANK_INFO), out -> out.write(JsonWriter.line(own)));
+    AtomicFile.replace(folder().resolve(RANK_INFO), out -> out.write(JsonWriter.line(own)));
     FileRendezvous.markEnded(directory.root(), rank);
     // Whoever renames last looks again afterwards, so the last word has every rank that has ended.
     for (SortedMap<Integer, Json> merged = new TreeMap<>(), ended = ended();
@@ -201,7 +203,7 @@ public final class SharedRun {
   private void merge(SortedMap<Integer, Json> ended) throws IOException {
     var reports = new ArrayList<Json>();
     for (int other : ended.keySet()) {
-      reports.add(read(directory.root().resolve("rank" + other).resolve(RunDirectory.FINDINGS)));
+      reports.add(read(directory.root().resolve("rank" + other).resolve(RunLayout.FINDINGS)));
     }
     Members all =
         new Members()
@@ -214,11 +216,12 @@ public final class SharedRun {
     }
     ExitStatus ending = endingOf(ended);
     all.putIfNotNull("failed", ending.succeeded() ? null : true);
-    RunDirectory.replace(
-        directory.root().resolve(RunDirectory.FINDINGS), out -> out.write(JsonWriter.line(all)));
+    AtomicFile.replace(
+        directory.root().resolve(RunLayout.FINDINGS), out -> out.write(JsonWriter.line(all)));
     boolean known = isOver(ended) || !ending.succeeded();
-    RunDirectory.replace(
-        directory.root().resolve(RunDirectory.INFO), out -> info.write(out, known ? ending : null));
+    AtomicFile.replace(
+        directory.root().resolve(RunLayout.RUN_INFO),
+        out -> info.write(out, known ? ending : null));
   }
 
   /** That of the first rank to end badly, by the machines' own clocks. */
@@ -228,17 +231,17 @@ public final class SharedRun {
         .map(
             each ->
                 new ExitStatus(
-                    ExitStatus.Status.valueOf(
+                    ExitStatus.Reason.valueOf(
                         each.getValue()
                             .get("status")
                             .string()
                             .toUpperCase(Locale.ROOT)
                             .replace('-', '_')),
                     each.getValue().get("exit_code").smallCount(),
-                    new ExitStatus.Workers(each.getKey(), List.of(), List.of(), List.of())))
+                    new ExitStatus.RankStates(each.getKey(), List.of(), List.of(), List.of())))
         .filter(ending -> !ending.succeeded())
         .findFirst()
-        .orElse(new ExitStatus(ExitStatus.Status.EXITED, 0, null));
+        .orElse(new ExitStatus(ExitStatus.Reason.EXITED, 0, null));
   }
 
   private static List<Object> joined(List<Json> reports, String list) {

@@ -1,4 +1,4 @@
-package dev.weir.run;
+package dev.weir.results.run;
 
 import java.io.IOException;
 import java.io.OutputStream;
@@ -53,13 +53,13 @@ public record RunInfo(
   }
 
   /** Whether the program came to its own end, and Weir saw it do so. */
-  public boolean ranToItsEnd() {
-    return status.equals(ExitStatus.Status.EXITED.toString());
+  public boolean exitedByItself() {
+    return status.equals(ExitStatus.Reason.EXITED.toString());
   }
 
   /** Whether that end was a good one. */
   public boolean succeeded() {
-    return ranToItsEnd() && exitCode == 0;
+    return exitedByItself() && exitCode == 0;
   }
 
   /** Writes it, with how the program ended once that is known, and closes the stream. */
@@ -80,11 +80,11 @@ public record RunInfo(
       if (job != null) {
         json.writeStringProperty("job", job);
       }
-      json.writeStringProperty("status", ending == null ? status : ending.status().toString());
+      json.writeStringProperty("status", ending == null ? status : ending.reason().toString());
       if (ending != null) {
         json.writeNumberProperty("exit_code", ending.exitCode());
-        if (ending.workers() != null && ending.workers().failed() != null) {
-          json.writeNumberProperty("failed_rank", ending.workers().failed());
+        if (ending.ranks() != null && ending.ranks().failed() != null) {
+          json.writeNumberProperty("failed_rank", ending.ranks().failed());
         }
       }
       json.writeEndObject();

@@ -1,6 +1,8 @@
-package dev.weir.run;
+package dev.weir.results.run;
 
+import dev.weir.base.file.RunLayout;
 import dev.weir.base.json.Json;
+import dev.weir.results.check.CheckedTrace;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
@@ -19,14 +21,14 @@ import java.util.Optional;
 import java.util.function.UnaryOperator;
 
 /** A run's {@code findings.json}, read back. {@link StoredRun} judges the run. */
-public record StoredFindings(
+public record FindingsFile(
     List<CheckedTrace> traces, List<String> warnings, List<String> unreadable) {
   /**
    * Nothing if the folder is no run, or one that has not ended. Each trace is named by where it
    * lies now, also in the messages that start with its name.
    */
-  public static Optional<StoredFindings> read(Path root) throws IOException {
-    Path file = root.resolve(RunDirectory.FINDINGS);
+  public static Optional<FindingsFile> read(Path root) throws IOException {
+    Path file = root.resolve(RunLayout.FINDINGS);
     if (!Files.isRegularFile(file) || RunDirectory.readInfo(root).isEmpty()) {
       return Optional.empty();
     }
@@ -46,7 +48,7 @@ public record StoredFindings(
         warnings.replaceAll(relocate);
         unreadable.replaceAll(relocate);
       }
-      return Optional.of(new StoredFindings(traces, warnings, unreadable));
+      return Optional.of(new FindingsFile(traces, warnings, unreadable));
     } catch (IllegalArgumentException broken) {
       throw new IOException(file + ": " + broken.getMessage(), broken);
     }
@@ -66,7 +68,7 @@ public record StoredFindings(
             new TraceEvent.Header(TraceEvent.VERSION, null, rank, pid, Origin.NONE),
             json.get("events").count(),
             Boolean.TRUE.equals(json.get("complete").value()),
-            json.get("findings").items().stream().map(StoredFindings::finding).toList(),
+            json.get("findings").items().stream().map(FindingsFile::finding).toList(),
             json.get("suppressed").countOrZero(),
             json.get("interrupted").items().stream().map(kernel -> call(kernel, "")).toList(),
             json.get("forgotten_accesses").countOrZero()),

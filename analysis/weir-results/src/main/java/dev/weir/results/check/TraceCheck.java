@@ -1,4 +1,4 @@
-package dev.weir.run;
+package dev.weir.results.check;
 
 import dev.weir.results.FailureMessages;
 import dev.weir.sanitizer.Finding;
@@ -63,7 +63,7 @@ public final class TraceCheck {
   }
 
   /** Checks the next event, unless the check has stopped. */
-  void accept(TraceEvent event) {
+  public void accept(TraceEvent event) {
     try {
       if (sanitizer != null) {
         header = event instanceof TraceEvent.Header first ? first : header;
@@ -76,18 +76,18 @@ public final class TraceCheck {
   }
 
   /** Ends it early. The first cause is the one that is kept. */
-  void stop(Throwable cause) {
+  public void stop(Throwable cause) {
     failure = failure == null ? cause : failure;
     finish();
   }
 
   /** Ends it, and gives the verdict on all that was checked. */
   public CheckedTrace result(@Nullable Integer fallbackRank) {
-    return CheckedTrace.of(name, finish(), fallbackRank).under(suppressions);
+    return CheckedTrace.of(name, finish(), fallbackRank).checkedWith(suppressions);
   }
 
   /** Whether the trace had no event but its header. */
-  boolean isEmpty() {
+  public boolean isEmpty() {
     return failure instanceof EmptyTraceException || (failure == null && accepted == 1);
   }
 

@@ -1,4 +1,4 @@
-package dev.weir.run;
+package dev.weir.results.run;
 
 import dev.weir.results.FailureMessages;
 import dev.weir.sanitizer.Finding;
@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * size limit, or when the disk fails, it ends the file on a whole line and ignores the rest. A cut
  * file ends with a report that says so, and is never later taken for a clean one.
  */
-final class TraceStore {
+public final class TraceStore {
   /** Room kept under the limit for the last line. */
   private static final int LAST_LINE_BYTES = 256;
 
@@ -39,18 +39,18 @@ final class TraceStore {
   private @Nullable String cutReason;
 
   /** Takes an empty file, which it holds open only if there are descriptors to spare. */
-  TraceStore(Path path, long limit, boolean keepsOpen) throws IOException {
+  public TraceStore(Path path, long limit, boolean keepsOpen) throws IOException {
     this.path = path;
     file = keepsOpen ? FileChannel.open(path, StandardOpenOption.WRITE) : null;
     this.limit = limit;
   }
 
   /** Whether a finding is the report with which a cut file ends. */
-  static boolean marksACut(Finding finding) {
+  static boolean isCutMarker(Finding finding) {
     return finding.kind() == FindingKind.NOT_MODELLED && finding.message().startsWith(CUT);
   }
 
-  void append(byte[] bytes, int offset, int length) {
+  public void append(byte[] bytes, int offset, int length) {
     if (cutReason != null) {
       return;
     }
@@ -72,12 +72,12 @@ final class TraceStore {
   }
 
   /** Why the file holds less than arrived, if it does. */
-  @Nullable String cutReason() {
+  public @Nullable String cutReason() {
     return cutReason;
   }
 
   /** Closes it. If it was cut and the whole trace had errors, its last line becomes an error. */
-  void close(boolean hadErrors) {
+  public void close(boolean hadErrors) {
     try (file) {
       if (cutReason != null && hadErrors) {
         endWith(Severity.ERROR, CUT + ", and the whole run had errors; see findings.json");

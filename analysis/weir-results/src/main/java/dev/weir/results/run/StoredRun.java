@@ -1,7 +1,10 @@
-package dev.weir.run;
+package dev.weir.results.run;
 
+import dev.weir.base.file.RunLayout;
 import dev.weir.base.rank.RankFormat;
 import dev.weir.results.FailureMessages;
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.TraceCheck;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Suppressions;
@@ -47,7 +50,7 @@ public final class StoredRun {
       recordedFiles.add(recorded.file());
       run.traces.add(run.checkAgain(recorded));
     }
-    for (RunDirectory.StoredTrace stored : RunDirectory.traces(root)) {
+    for (TraceFiles.StoredTrace stored : TraceFiles.in(root)) {
       if (stored.rank() == null) {
         run.notes.add(stored.file() + " is no part of the run, and is checked only if it is named");
       } else if (!recordedFiles.contains(stored.file().toString())) {
@@ -90,7 +93,7 @@ public final class StoredRun {
       return Optional.empty();
     }
     return Optional.of(
-        info.ranToItsEnd()
+        info.exitedByItself()
             ? "the program of " + root + " failed with exit code " + info.exitCode()
             : root + " did not come to its end; its status is " + info.status());
   }
@@ -100,9 +103,9 @@ public final class StoredRun {
     if (!unended.isEmpty()) {
       warnings.add(root + " has no end of " + RankFormat.format(unended));
     }
-    Optional<StoredFindings> record;
+    Optional<FindingsFile> record;
     try {
-      record = StoredFindings.read(root);
+      record = FindingsFile.read(root);
     } catch (IOException broken) {
       unreadable.add(FailureMessages.describe(broken));
       return List.of();
@@ -110,7 +113,7 @@ public final class StoredRun {
     if (record.isEmpty()) {
       warnings.add(
           "%s has no %s, so only its stored traces are checked"
-              .formatted(root, RunDirectory.FINDINGS));
+              .formatted(root, RunLayout.FINDINGS));
       return List.of();
     }
     warnings.addAll(record.get().warnings());
@@ -133,7 +136,7 @@ public final class StoredRun {
     CheckedTrace fresh = check.result(recorded.rank());
     boolean known = unreadable.stream().anyMatch(message -> message.contains(recorded.file()));
     check.failure().filter(_ -> !known).ifPresent(unreadable::add);
-    if (fresh.verdict().findings().stream().anyMatch(TraceStore::marksACut)) {
+    if (fresh.verdict().findings().stream().anyMatch(TraceStore::isCutMarker)) {
       return withoutSuppressed(recorded.partlyStored(), rules);
     }
     long gained = fresh.verdict().events() - recorded.verdict().events();
@@ -147,7 +150,7 @@ public final class StoredRun {
     return withoutSuppressed(recorded, rules);
   }
 
-  private void checkUnrecorded(RunDirectory.StoredTrace stored) {
+  private void checkUnrecorded(TraceFiles.StoredTrace stored) {
     TraceCheck check = TraceCheck.of(stored.file(), further);
     if (!check.isEmpty()) {
       traces.add(check.result(stored.rank()));
@@ -159,7 +162,7 @@ public final class StoredRun {
     try {
       return Suppressions.parse(
           String.join("\n", recorded.rules()),
-          root.resolve(RunDirectory.FINDINGS) + ": field `suppressions`");
+          root.resolve(RunLayout.FINDINGS) + ": field `suppressions`");
     } catch (IllegalArgumentException broken) {
       throw new IOException(broken.getMessage(), broken);
     }
@@ -191,7 +194,7 @@ public final class StoredRun {
           recorded.file()
               + " cannot be checked again, so a finding is kept where a rule may match only part of it; give the rule to `weir run`");
     }
-    return recorded.keeping(kept).under(rules);
+    return recorded.withFindings(kept).checkedWith(rules);
   }
 
   /** What every sighting that a finding counts has in common with this side of it. */

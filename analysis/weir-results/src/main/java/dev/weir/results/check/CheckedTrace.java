@@ -1,4 +1,4 @@
-package dev.weir.run;
+package dev.weir.results.check;
 
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Suppressions;
@@ -47,13 +47,14 @@ public record CheckedTrace(
   }
 
   /** Whether it is of a process whose normal end would have been traced, and was not. */
-  public boolean lacksItsExit() {
+  public boolean isMissingExit() {
     return !verdict.complete() && pid() != null && ALWAYS_EXITING.stream().anyMatch(this::isFrom);
   }
 
   /** The same, with only some of its findings. The rest count as suppressed. */
-  @SuppressWarnings("NullAway") // It misses that a header may be null, in a compiled record.
-  CheckedTrace keeping(List<Finding> findings) {
+  @SuppressWarnings("NullAway")
+  public // It misses that a header may be null, in a compiled record.
+  CheckedTrace withFindings(List<Finding> findings) {
     long dropped = sightings(verdict.findings()) - sightings(findings);
     return new CheckedTrace(
         file,
@@ -71,14 +72,14 @@ public record CheckedTrace(
   }
 
   /** The same, as checked with these suppressions. */
-  CheckedTrace under(Suppressions suppressions) {
+  public CheckedTrace checkedWith(Suppressions suppressions) {
     List<String> lines =
         verdict.suppressed() == 0 ? List.of() : suppressions.toString().lines().toList();
     return new CheckedTrace(file, rank, verdict, stored, lines);
   }
 
   /** The same, where its file holds less than was checked. */
-  CheckedTrace partlyStored() {
+  public CheckedTrace partlyStored() {
     return new CheckedTrace(file, rank, verdict, false, rules);
   }
 
