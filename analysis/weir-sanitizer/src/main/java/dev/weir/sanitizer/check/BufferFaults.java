@@ -88,8 +88,8 @@ final class BufferFaults {
         .fix(
             () ->
                 free == null
-                    ? fixes.order(call, conflict.earlier())
-                    : fixes.reuse(call, conflict.earlier(), through.id(), free));
+                    ? fixes.addWait(call, conflict.earlier())
+                    : fixes.preventReuse(call, conflict.earlier(), through.id(), free));
   }
 
   void earlyFree(TrackedBuffer buffer, List<Conflict> users, boolean cached) {
@@ -108,7 +108,7 @@ final class BufferFaults {
                 .warningIf(cached)
                 .fix(
                     () ->
-                        fixes.order(call, user.earlier())
+                        fixes.addWait(call, user.earlier())
                             + (call.stream() == null
                                 ? ""
                                 : fixes.orRecordStream(buffer.id(), user.earlier()))));
@@ -153,7 +153,7 @@ final class BufferFaults {
             .against(alloc)
             .over(range)
             .assumedIf(access.assumed())
-            .fix(() -> fixes.order(call, alloc)));
+            .fix(() -> fixes.addWait(call, alloc)));
   }
 
   void outOfBounds(TrackedBuffer buffer, Access access, boolean write) {

@@ -16,7 +16,7 @@ import dev.weir.sanitizer.order.HappensBefore;
 import dev.weir.sanitizer.order.StreamOrder;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
-import dev.weir.trace.process.ProcessTrace;
+import dev.weir.trace.producer.Producer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -32,6 +32,7 @@ public final class Checker {
   private final RunningKernels kernels = new RunningKernels();
   private final CausalPast host;
   private TraceEvent.@Nullable Header header;
+  private Producer producer = Producer.UNKNOWN;
   private @Nullable Call exit;
   private long events;
   private long censusAt;
@@ -95,7 +96,8 @@ public final class Checker {
       case TraceEvent.Report report -> passOn(report);
       case TraceEvent.Header first -> {
         header = first;
-        context.fixes().producedBy(first.source());
+        producer = Producer.of(first.source());
+        context.fixes().setProducer(producer);
       }
       case TraceEvent.Exit _ -> exit = cursor.call("exit");
       case TraceEvent.EventRecord _, TraceEvent.EventWait _, TraceEvent.Launch _ ->
@@ -188,8 +190,7 @@ public final class Checker {
 
   /** Ends the trace. */
   public Verdict finish() {
-    // A Python program leaves what it still holds to the end of its process, by design.
-    if (exit != null && (header == null || !ProcessTrace.TORCH_SOURCE.equals(header.source()))) {
+    if (exit != null && producer.releasesBeforeExit()) {
       context.lifetimes().reportLeaksAt(exit);
     }
     return new Verdict(

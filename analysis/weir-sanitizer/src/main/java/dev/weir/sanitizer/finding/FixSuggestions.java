@@ -3,106 +3,111 @@ package dev.weir.sanitizer.finding;
 import static dev.weir.sanitizer.finding.Phrases.brief;
 
 import dev.weir.sanitizer.Call;
-import dev.weir.trace.process.ProcessTrace;
+import dev.weir.trace.producer.FixTemplates;
+import dev.weir.trace.producer.Producer;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Objects;
-import org.jspecify.annotations.Nullable;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
-/** Words the smallest missing order, with code in the producer's own API where that is known. */
+/**
+ * Words the fix of a finding: the smallest synchronization that is missing, followed by what to
+ * type where the producer's {@link FixTemplates} say.
+ */
 public final class FixSuggestions {
-  private boolean java;
-  private boolean openCl;
-  private boolean torch;
+  private static final Pattern PLACEHOLDER = Pattern.compile("\\{(\\w+)}");
 
-  /** Takes the {@code source} of the trace's header. */
-  public void producedBy(@Nullable String source) {
-    java = ProcessTrace.SOURCE.equals(source);
-    openCl = ProcessTrace.OPENCL_SOURCE.equals(source);
-    torch = ProcessTrace.TORCH_SOURCE.equals(source);
+  private Producer producer = Producer.UNKNOWN;
+
+  /** Words later fixes for the API that this producer traces. */
+  public void setProducer(Producer producer) {
+    this.producer = producer;
   }
 
-  /** How to make {@code later} follow {@code earlier}, which is on a stream. */
-  public String order(Call later, Call earlier) {
-    String from = Objects.requireNonNull(earlier.stream());
-    String to = later.stream();
+  /** How to make {@code later} happen after {@code earlier}, which is on a stream. */
+  public String addWait(Call later, Call earlier) {
+    FixTemplates templates = producer.fixes();
     String before = "before " + Phrases.whereApart(later, earlier) + ", ";
-    if (torch && isCollective(earlier)) {
-      return before + "wait for " + Phrases.actor(earlier) + " to finish: work.wait()";
+    if (producer.isCollective(earlier.name())) {
+      return before
+          + "wait for "
+          + Phrases.actor(earlier)
+          + " to finish"
+          + code(templates.collectiveWait(), earlier, Map.of());
     }
-    if (to == null) {
+    String earlierStream = streamOf(earlier);
+    String laterStream = later.stream();
+    if (laterStream == null) {
       return before
           + "make the host wait for "
-          + brief(from)
-          + (openCl
-              ? ": clFinish it, or clWaitForEvents on " + eventOf(earlier)
-              : code(variable(from) + ".synchronize()"));
+          + brief(earlierStream)
+          + code(templates.hostWait(), earlier, Map.of());
     }
-    String wait =
-        openCl
-            ? ": put "
-                + eventOf(earlier)
-                + " in the wait list"
-                + (to.equals(from) ? ", or enqueue a barrier" : "")
-            : torch
-                ? code(
-                    variable(isCollective(later) ? "current_stream" : to)
-                        + ".wait_stream("
-                        + variable(from)
-                        + ")")
-                : code(variable(to) + ".waitFor(" + variable(from) + ".record())");
-    return to.equals(from)
-        ? before
-            + "make "
-            + brief(to)
-            + " wait for its own earlier commands, which it does not do by itself"
-            + wait
-        : before + "make " + brief(to) + " wait for " + brief(from) + wait;
+    boolean sameStream = laterStream.equals(earlierStream);
+    String template =
+        producer.isCollective(later.name())
+            ? templates.waitBeforeCollective()
+            : sameStream ? templates.sameStreamWait() : templates.streamWait();
+    return before
+        + "make "
+        + brief(laterStream)
+        + " wait for "
+        + (sameStream
+            ? "its own earlier commands, which it does not do by itself"
+            : brief(earlierStream))
+        + code(template, earlier, Map.of("laterStream", variable(laterStream)));
   }
 
-  /** The same, where {@code earlier} used the memory through a buffer that has been freed. */
-  public String reuse(Call later, Call earlier, String freed, Call free) {
-    return torch && !isCollective(earlier)
-        ? "before "
-            + brief(freed)
-            + " is freed at "
-            + Phrases.where(free)
-            + ", tell the allocator of its use on "
-            + brief(Objects.requireNonNull(earlier.stream()))
-            + recordStream(freed, earlier)
-            + "; or "
-            + order(later, earlier)
-        : order(later, earlier);
+  /** Like {@link #addWait}, where {@code earlier} used the memory through a freed buffer. */
+  public String preventReuse(Call later, Call earlier, String freedBuffer, Call free) {
+    if (!producer.fixes().recordStreamOnReuse() || producer.isCollective(earlier.name())) {
+      return addWait(later, earlier);
+    }
+    return "before "
+        + brief(freedBuffer)
+        + " is freed at "
+        + Phrases.where(free)
+        + ", tell the allocator of its use on "
+        + brief(streamOf(earlier))
+        + recordStream(freedBuffer, earlier)
+        + "; or "
+        + addWait(later, earlier);
   }
 
-  /** Another way to make a free on a stream wait for an earlier use on another, or nothing. */
+  /** A second fix for a stream-ordered free that is too early, or "" if the API has none. */
   public String orRecordStream(String buffer, Call earlier) {
-    return openCl
-        ? ""
-        : "; or record that stream on the buffer, so that its allocator waits"
-            + recordStream(buffer, earlier);
+    return producer.fixes().hasRecordStream()
+        ? "; or record that stream on the buffer, so that its allocator waits"
+            + recordStream(buffer, earlier)
+        : "";
   }
 
   private String recordStream(String buffer, Call earlier) {
-    return code(
-        variable(buffer)
-            + (torch ? ".record_stream(" : ".recordStream(")
-            + variable(Objects.requireNonNull(earlier.stream()))
-            + ")");
+    return code(producer.fixes().recordStream(), earlier, Map.of("buffer", variable(buffer)));
   }
 
-  /** The program has no hold of a collective's stream. */
-  private static boolean isCollective(Call call) {
-    return call.name() != null && call.name().matches("(c10d|_c10d_functional)\\..*");
+  /** Fills a template in one pass, since a name in the trace may look like a placeholder. */
+  private static String code(String template, Call earlier, Map<String, String> otherValues) {
+    if (template.isEmpty()) {
+      return "";
+    }
+    var values = new HashMap<>(otherValues);
+    values.put("earlierCommand", Phrases.actor(earlier));
+    values.put("earlierStream", variable(streamOf(earlier)));
+    return ": "
+        + PLACEHOLDER
+            .matcher(template)
+            .replaceAll(
+                match ->
+                    Matcher.quoteReplacement(values.getOrDefault(match.group(1), match.group())));
   }
 
-  private static String eventOf(Call earlier) {
-    return "the event of " + Phrases.actor(earlier);
+  private static String streamOf(Call command) {
+    return Objects.requireNonNull(command.stream());
   }
 
-  private String code(String code) {
-    return java || torch ? ": " + code : "";
-  }
-
-  /** Programs usually name a variable as they name its stream or buffer. */
+  /** Programs usually give a variable the name of the stream or buffer that it holds. */
   private static String variable(String id) {
     String name = Phrases.withoutSerial(id);
     return name.matches("\\p{javaJavaIdentifierStart}\\p{javaJavaIdentifierPart}*")
