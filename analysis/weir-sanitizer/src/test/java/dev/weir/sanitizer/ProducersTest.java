@@ -3,7 +3,7 @@ package dev.weir.sanitizer;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.trace.file.TraceException;
-import dev.weir.trace.producer.Producer;
+import dev.weir.trace.producer.TraceProducer;
 import java.io.ByteArrayInputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
@@ -114,10 +114,10 @@ class ProducersTest {
 
   @ParameterizedTest
   @EnumSource
-  void everyProducerButPyTorchLeaksWhatIsAliveAtExit(Producer producer) throws TraceException {
+  void everyProducerButPyTorchLeaksWhatIsAliveAtExit(TraceProducer producer) throws TraceException {
     assertThat(findings(producer.source(), ALLOC, "{'op':'exit'}"))
         .extracting(Finding::kind)
-        .isEqualTo(producer == Producer.TORCH ? List.of() : List.of(FindingKind.LEAK));
+        .isEqualTo(producer == TraceProducer.TORCH ? List.of() : List.of(FindingKind.LEAK));
   }
 
   private static String write(String stream, String name) {

@@ -16,7 +16,7 @@ import dev.weir.sanitizer.order.HappensBefore;
 import dev.weir.sanitizer.order.StreamOrder;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
-import dev.weir.trace.producer.Producer;
+import dev.weir.trace.producer.TraceProducer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -32,7 +32,7 @@ public final class Checker {
   private final RunningKernels kernels = new RunningKernels();
   private final CausalPast host;
   private TraceEvent.@Nullable Header header;
-  private Producer producer = Producer.UNKNOWN;
+  private TraceProducer producer = TraceProducer.UNKNOWN;
   private @Nullable Call exit;
   private long events;
   private long censusAt;
@@ -96,7 +96,7 @@ public final class Checker {
       case TraceEvent.Report report -> passOn(report);
       case TraceEvent.Header first -> {
         header = first;
-        producer = Producer.of(first.source());
+        producer = TraceProducer.of(first.source());
         context.fixes().setProducer(producer);
       }
       case TraceEvent.Exit _ -> exit = cursor.call("exit");

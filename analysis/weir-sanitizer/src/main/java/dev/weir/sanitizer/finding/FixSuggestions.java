@@ -4,7 +4,7 @@ import static dev.weir.sanitizer.finding.Phrases.brief;
 
 import dev.weir.sanitizer.Call;
 import dev.weir.trace.producer.FixTemplates;
-import dev.weir.trace.producer.Producer;
+import dev.weir.trace.producer.TraceProducer;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -18,10 +18,10 @@ import java.util.regex.Pattern;
 public final class FixSuggestions {
   private static final Pattern PLACEHOLDER = Pattern.compile("\\{(\\w+)}");
 
-  private Producer producer = Producer.UNKNOWN;
+  private TraceProducer producer = TraceProducer.UNKNOWN;
 
   /** Words later fixes for the API that this producer traces. */
-  public void setProducer(Producer producer) {
+  public void setProducer(TraceProducer producer) {
     this.producer = producer;
   }
 

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * look the producer up here and read its properties, so a new hook needs one more entry in this
  * table and no change to them.
  */
-public enum Producer {
+public enum TraceProducer {
   /** Weir's Java runtime. */
   JAVA(
       "weir-java",
@@ -71,7 +71,8 @@ public enum Producer {
   @SuppressWarnings("ImmutableEnumChecker") // A record of strings and booleans.
   private final FixTemplates fixes;
 
-  Producer(String source, Set<Trait> traits, List<String> collectivePrefixes, FixTemplates fixes) {
+  TraceProducer(
+      String source, Set<Trait> traits, List<String> collectivePrefixes, FixTemplates fixes) {
     this.source = source;
     this.traits = traits;
     this.collectivePrefixes = collectivePrefixes;
@@ -79,8 +80,8 @@ public enum Producer {
   }
 
   /** The producer that a header's {@code source} names, or {@link #UNKNOWN}. */
-  public static Producer of(@Nullable String source) {
-    for (Producer producer : values()) {
+  public static TraceProducer of(@Nullable String source) {
+    for (TraceProducer producer : values()) {
       if (producer.source.equals(source)) {
         return producer;
       }
