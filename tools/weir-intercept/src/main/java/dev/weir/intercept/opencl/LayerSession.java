@@ -1,9 +1,11 @@
 package dev.weir.intercept.opencl;
 
 import dev.weir.base.rank.LauncherEnvironment;
+import dev.weir.intercept.RecordedProcess;
 import dev.weir.schedule.SchedulePlan;
 import dev.weir.schedule.Scheduler;
 import dev.weir.trace.TraceEvent;
+import dev.weir.trace.producer.TraceProducer;
 import java.io.Flushable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -18,7 +20,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Follows the layer of one process until that process ends. */
-public final class LayerSession {
+public final class LayerSession implements RecordedProcess {
   private static final long MIN_PAUSE_NANOS = 50_000;
   private static final long MAX_PAUSE_NANOS = 5_000_000;
 
@@ -50,23 +52,22 @@ public final class LayerSession {
     this.plan = plan;
   }
 
-  /** Whose it is. */
+  @Override
+  public String source() {
+    return TraceProducer.OPENCL.source();
+  }
+
+  @Override
   public long pid() {
     return greeting.pid();
   }
 
-  /** The process's rank, or {@code inherited} if it has none of its own. */
+  @Override
   public int rankOr(int inherited) {
     return LauncherEnvironment.stated(greeting.variables()).orElse(inherited);
   }
 
-  /**
-   * Hands on the trace, without a header, until the process ends or {@code hungUp} says so. If this
-   * throws anything, the process goes on unrecorded, and is never held up again.
-   *
-   * @param idle flushed whenever nothing more has arrived
-   * @throws IOException if the process could not be recorded to its end
-   */
+  @Override
   public void follow(Consumer<TraceEvent> listener, Flushable idle, BooleanSupplier hungUp)
       throws IOException {
     if (greeting.failure() != null) {

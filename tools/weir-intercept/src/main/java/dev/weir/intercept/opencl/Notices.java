@@ -1,5 +1,6 @@
 package dev.weir.intercept.opencl;
 
+import dev.weir.intercept.opencl.loader.IcdLoader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -66,10 +67,10 @@ record Notices(Path folder, String prefix) {
   }
 
   private static Optional<String> faultOfLoader(String path) {
-    Optional<Loader> loader = Loader.read(path);
+    Optional<IcdLoader> loader = IcdLoader.read(path);
     if (loader.isEmpty()) {
       return Optional.of("its OpenCL loader did not start Weir's layer: " + path);
     }
-    return loader.filter(each -> !each.hasLayers()).map(Loader::lack);
+    return loader.filter(each -> !each.hasLayers()).map(IcdLoader::explainMissingLayers);
   }
 }

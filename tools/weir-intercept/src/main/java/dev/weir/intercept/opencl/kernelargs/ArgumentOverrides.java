@@ -28,6 +28,23 @@ public final class ArgumentOverrides {
   public ArgumentOverrides() {}
 
   /**
+   * Reads files in order.
+   *
+   * @throws IOException naming the file, the line and the cause, if one is malformed
+   */
+  public static ArgumentOverrides read(List<Path> files) throws IOException {
+    var overrides = new ArgumentOverrides();
+    try {
+      for (Path file : files) {
+        overrides.read(file);
+      }
+    } catch (IllegalArgumentException malformed) {
+      throw new IOException(malformed.getMessage(), malformed);
+    }
+    return overrides;
+  }
+
+  /**
    * Adds a file's.
    *
    * @throws IllegalArgumentException naming the file, the line and the cause, if one is broken

@@ -1,4 +1,4 @@
-package dev.weir.intercept.opencl;
+package dev.weir.intercept.opencl.loader;
 
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -12,32 +12,34 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A loader with no layers that the dynamic linker may give a program, as CUDA's toolkit has.
+ * A loader with no layers that the dynamic linker may choose for a program, such as the one in the
+ * CUDA toolkit, and what can replace it.
  *
- * @param replacement one with layers that can be put ahead of it, if there is one
+ * @param replacement a loader with layers that can be put ahead of it, if there is one
  */
-record LoaderChoice(Loader layerless, @Nullable Loader replacement) {
+record LoaderSubstitution(IcdLoader layerless, @Nullable IcdLoader replacement) {
   static final Path LINKER_CACHE = Path.of("/etc/ld.so.cache");
 
   private static final String NAME = "libOpenCL.so.1";
   private static final String SEARCH_PATH = "LD_LIBRARY_PATH";
 
   /** Empty if a program with this environment gets a loader with layers, or none at all. */
-  static Optional<LoaderChoice> of(Map<String, String> environment, Path cache, String machine) {
-    List<Loader> onPath =
+  static Optional<LoaderSubstitution> of(
+      Map<String, String> environment, Path cache, String machine) {
+    List<IcdLoader> onPath =
         read(
             Stream.of(environment.getOrDefault(SEARCH_PATH, "").split("[:;]", -1))
                 .filter(folder -> !folder.isEmpty())
                 .map(folder -> folder + "/" + NAME),
             machine);
-    List<Loader> cached = read(pathsIn(cache).stream(), machine);
-    boolean fileNamesAreSet = !environment.getOrDefault(Loader.FILE_NAMES, "").isEmpty();
+    List<IcdLoader> cached = read(pathsIn(cache).stream(), machine);
+    boolean fileNamesAreSet = !environment.getOrDefault(IcdLoader.FILE_NAMES, "").isEmpty();
     return (onPath.isEmpty() ? cached.stream() : onPath.stream().limit(1))
         .filter(loader -> !loader.hasLayers())
         .findFirst()
         .map(
             layerless ->
-                new LoaderChoice(
+                new LoaderSubstitution(
                     layerless,
                     Stream.concat(onPath.stream(), cached.stream())
                         .filter(other -> other.canReplace(layerless, fileNamesAreSet))
@@ -45,8 +47,8 @@ record LoaderChoice(Loader layerless, @Nullable Loader replacement) {
                         .orElse(null)));
   }
 
-  /** Puts the replacement first, by way of a folder that holds no other library. */
-  void addTo(Map<String, String> environment, Path folder) throws IOException {
+  /** Puts the replacement first, through a folder that holds no other library. */
+  void apply(Map<String, String> environment, Path folder) throws IOException {
     if (replacement == null) {
       return;
     }
@@ -58,15 +60,15 @@ record LoaderChoice(Loader layerless, @Nullable Loader replacement) {
     }
     environment.merge(
         SEARCH_PATH, folder.toString(), (old, own) -> old.isEmpty() ? own : own + ":" + old);
-    // Unlike Khronos's loader and those made from it, ocl-icd would reorder the platforms.
+    // Unlike Khronos's loader and those derived from it, ocl-icd would reorder the platforms.
     if (layerless.takesFileNames()) {
       environment.putIfAbsent("OCL_ICD_PLATFORM_SORT", "none");
     }
   }
 
-  private static List<Loader> read(Stream<String> paths, String machine) {
+  private static List<IcdLoader> read(Stream<String> paths, String machine) {
     return paths
-        .flatMap(path -> Loader.read(path).stream())
+        .flatMap(path -> IcdLoader.read(path).stream())
         .filter(loader -> loader.machine().equals(machine))
         .toList();
   }

@@ -1,0 +1,50 @@
+package dev.weir.intercept.torch;
+
+import dev.weir.intercept.Attachment;
+import dev.weir.intercept.Hook;
+import dev.weir.intercept.HookFiles;
+import dev.weir.intercept.ShakeSupport;
+import dev.weir.schedule.SchedulePlan;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Loads the Python package of {@code hooks/torch}, which traces and dumps PyTorch programs. */
+public final class TorchHook implements Hook {
+  /**
+   * How the package is to work.
+   *
+   * @param tracesOperators false to leave PyTorch's operators alone, and only make dumps
+   */
+  public record Options(boolean tracesOperators) {}
+
+  private final HookFiles files;
+  private final Options options;
+
+  /** Takes the package from {@code files}. */
+  public TorchHook(HookFiles files, Options options) {
+    this.files = files;
+    this.options = options;
+  }
+
+  @Override
+  public Attachment attach(@Nullable SchedulePlan plan) {
+    return new TorchAttachment(files, options.tracesOperators());
+  }
+
+  @Override
+  public Optional<String> requirement() {
+    return Optional.of("import torch in a Python 3.10 or later that keeps $PYTHONPATH");
+  }
+
+  @Override
+  public boolean isTracingOff() {
+    return !options.tracesOperators();
+  }
+
+  @Override
+  public Optional<ShakeSupport> shakeSupport() {
+    return Optional.of(
+        new ShakeSupport.Unsupported(
+            "PyTorch's streams can be checked by `weir run`, and not shaken"));
+  }
+}
