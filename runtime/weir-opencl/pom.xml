@@ -15,7 +15,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.weir</groupId>
-      <artifactId>weir-runtime</artifactId>
+      <artifactId>weir-vendor</artifactId>
     </dependency>
   </dependencies>
 

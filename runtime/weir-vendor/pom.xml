@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>weir-vendor</artifactId>
-  <description>What the CUDA and Ascend drivers share.</description>
+  <description>The native binding of all three drivers, and what CUDA and Ascend share.</description>
 
   <dependencies>
     <dependency>

@@ -1,12 +1,12 @@
-// A stand-in for libacl_rt: errors, devices and contexts.
+// The virtual libacl_rt: errors, devices and contexts.
 #include <string.h>
 
-#include "stand_in.h"
+#include "virtual_acl.h"
 
 enum { ALREADY_INITIALIZED = 100002, STREAMS = 512 };
 
-const int code_of[OUTCOMES] = {
-    [FINE] = 0,
+const int vendor_code[STATUS_COUNT] = {
+    [OK] = 0,
     [NOT_READY] = 107006,
     [NOT_INITIALIZED] = 100001,
     [NO_DEVICE] = 107001,
@@ -24,30 +24,32 @@ const int code_of[OUTCOMES] = {
     [FORBIDDEN] = 207006,
     [CAPTURING] = 107027,
     [UNJOINED] = 107025,
-    [DEAD] = 507015,
-    [INJECTED] = 507000,
+    [DEVICE_LOST] = 507015,
+    [INJECTED_FAULT] = 507000,
 };
 
-static Outcome set_device(int index) {
-  if (visible_devices < 0) return misuse(NOT_INITIALIZED, "before aclInit");
-  TRY(retain(index));
+static Status set_device(int index) {
+  if (visible_devices < 0) return report_misuse(NOT_INITIALIZED, "before aclInit");
+  TRY(retain_device(index));
   return set_current(&devices[index]);
 }
 
-static Outcome get_context(Device **context) {
-  *context = current;
-  return current && current->references ? FINE : NO_CONTEXT;
+static Status get_context(Device **context) {
+  *context = current_device;
+  return current_device && current_device->references ? OK : NO_CONTEXT;
 }
 
-static Outcome set_context(Device *context) {
+static Status set_context(Device *context) {
   TRY(set_current(context));
-  return context && context->references ? FINE
-                                        : misuse(NO_CONTEXT, "that context's device was reset");
+  return context && context->references
+             ? OK
+             : report_misuse(NO_CONTEXT, "that context's device was reset");
 }
 
 ACL aclInit(const char *configuration) {
   if (visible_devices >= 0) return ALREADY_INITIALIZED;
-  API(SURE, configuration ? BAD_VALUE : initialize("ASCEND_RT_VISIBLE_DEVICES", true));
+  API(NEVER_FAULTS,
+      configuration ? BAD_VALUE : initialize_devices("ASCEND_RT_VISIBLE_DEVICES", true));
 }
 
 EXPORT const char *aclGetRecentErrMsg(void) {
@@ -57,22 +59,23 @@ EXPORT const char *aclGetRecentErrMsg(void) {
   return taken[0] ? taken : NULL;
 }
 
-EXPORT const char *aclrtGetSocName(void) { return "Ascend stand-in"; }
+EXPORT const char *aclrtGetSocName(void) { return "Virtual Ascend device"; }
 
 ACL aclrtGetDeviceCount(uint32_t *count) {
-  API(SURE, visible_devices < 0 ? NOT_INITIALIZED : (*count = (uint32_t)visible_devices, FINE));
+  API(NEVER_FAULTS,
+      visible_devices < 0 ? NOT_INITIALIZED : (*count = (uint32_t)visible_devices, OK));
 }
 
 ACL aclrtSetDevice(int32_t index) { API(0, set_device(index)); }
 
-ACL aclrtResetDevice(int32_t index) { API(ENDS, release(index)); }
+ACL aclrtResetDevice(int32_t index) { API(ALWAYS_RUNS, release_device(index)); }
 
 ACL aclrtGetCurrentContext(Device **context) {
-  API(SURE | ALLOWED_IN_CALLBACK, get_context(context));
+  API(NEVER_FAULTS | ALLOWED_IN_CALLBACK, get_context(context));
 }
 
 ACL aclrtSetCurrentContext(Device *context) {
-  API(SURE | ALLOWED_IN_CALLBACK, set_context(context));
+  API(NEVER_FAULTS | ALLOWED_IN_CALLBACK, set_context(context));
 }
 
-ACL aclrtGetStreamAvailableNum(uint32_t *count) { API(NEEDS_CONTEXT, (*count = STREAMS, FINE)); }
+ACL aclrtGetStreamAvailableNum(uint32_t *count) { API(NEEDS_CONTEXT, (*count = STREAMS, OK)); }

@@ -1,12 +1,12 @@
-// A stand-in for libcuda: modules and launches.
+// The virtual libcuda: modules and launches.
 #include <elf.h>
 #include <string.h>
 
-#include "stand_in.h"
+#include "virtual_cuda.h"
 
-// Loading and unloading may wait for the whole device, and so these do.
-static Outcome load(void *module, const char *image, unsigned count, CUjit_option *options,
-                    void **values) {
+// Loading and unloading wait for the whole device, as they may on CUDA.
+static Status load(void *module, const char *image, unsigned count, CUjit_option *options,
+                   void **values) {
   char *log = NULL;
   size_t log_bytes = 0;
   for (unsigned i = 0; i < count; i++) {
@@ -15,58 +15,58 @@ static Outcome load(void *module, const char *image, unsigned count, CUjit_optio
     } else if (options[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES) {
       log_bytes = (size_t)values[i];
     } else {
-      return misuse(BAD_VALUE, "the stand-in lacks that option");
+      return report_misuse(BAD_VALUE, "the virtual device lacks that option");
     }
   }
   drain_device();
   if (strncmp(image, ELFMAG, SELFMAG)) {
-    const StandInKernel *kernel = read_ptx(image, log, log_bytes);
-    return kernel ? adopt_kernel(kernel, module) : BAD_IMAGE;
+    const VirtualKernel *kernel = read_ptx(image, log, log_bytes);
+    return kernel ? create_module(kernel, module) : BAD_IMAGE;
   }
   const Elf64_Ehdr *header = (const Elf64_Ehdr *)image;
   return load_image(image, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize, module);
 }
 
-static Outcome get_attribute(int *value, CUfunction_attribute which, Module *module) {
-  TRY(check(module, MODULE));
+static Status get_attribute(int *value, CUfunction_attribute which, Module *module) {
+  TRY(check_handle(module, MODULE));
   switch (which) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
-      *value = MOST_THREADS;
-      return FINE;
+      *value = MAX_THREADS;
+      return OK;
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
       *value = 0;
-      return FINE;
+      return OK;
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
-      *value = (int)module->most_shared;
-      return FINE;
+      *value = (int)module->max_shared;
+      return OK;
     default:
-      return misuse(BAD_VALUE, "the stand-in lacks that attribute");
+      return report_misuse(BAD_VALUE, "the virtual device lacks that attribute");
   }
 }
 
-static Outcome set_attribute(Module *module, CUfunction_attribute which, unsigned value) {
-  TRY(check(module, MODULE));
-  if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > MOST_SHARED) {
-    return misuse(BAD_VALUE, "that cannot be set");
+static Status set_attribute(Module *module, CUfunction_attribute which, unsigned value) {
+  TRY(check_handle(module, MODULE));
+  if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > MAX_SHARED) {
+    return report_misuse(BAD_VALUE, "that cannot be set");
   }
-  module->most_shared = value;
-  return FINE;
+  module->max_shared = value;
+  return OK;
 }
 
-static Outcome launch(Module *module, StandInLaunch shape, Stream *stream, void **parameters) {
-  TRY(check_own(module, MODULE));
+static Status launch(Module *module, VirtualLaunch shape, Stream *stream, void **parameters) {
+  TRY(check_own_handle(module, MODULE));
   uint64_t threads = (uint64_t)shape.threads[0] * shape.threads[1] * shape.threads[2];
-  if (!threads || threads > MOST_THREADS || shape.threads[2] > 64 ||
+  if (!threads || threads > MAX_THREADS || shape.threads[2] > 64 ||
       shape.blocks[0] - 1 >= INT32_MAX || shape.blocks[1] - 1 >= UINT16_MAX ||
-      shape.blocks[2] - 1 >= UINT16_MAX || shape.shared_bytes > module->most_shared) {
-    return misuse(BAD_VALUE, "that launch is past a limit");
+      shape.blocks[2] - 1 >= UINT16_MAX || shape.shared_bytes > module->max_shared) {
+    return report_misuse(BAD_VALUE, "that launch is past a limit");
   }
-  const StandInKernel *kernel = module->kernel;
+  const VirtualKernel *kernel = module->kernel;
   for (size_t i = 0; i < kernel->count; i++) {
     memcpy(shape.arguments + kernel->parameters[i].offset, parameters[i],
            kernel->parameters[i].bytes);
   }
-  return submit(stream, (Work){.action = RUN, .module = module, .launch = shape});
+  return submit(stream, (Command){.type = LAUNCH, .module = module, .launch = shape});
 }
 
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
@@ -79,7 +79,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 }
 
 CUresult cuModuleUnload(CUmodule module) {
-  API(NEEDS_CONTEXT | ENDS, unload((Module *)module) ?: (drain_device(), FINE));
+  API(NEEDS_CONTEXT | ALWAYS_RUNS, unload_module((Module *)module) ?: (drain_device(), OK));
 }
 
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction function) {
@@ -98,9 +98,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_
                         unsigned blocks_z, unsigned threads_x, unsigned threads_y,
                         unsigned threads_z, unsigned shared_bytes, CUstream stream,
                         void **parameters, void **extra) {
-  StandInLaunch shape = {.blocks = {blocks_x, blocks_y, blocks_z},
+  VirtualLaunch shape = {.blocks = {blocks_x, blocks_y, blocks_z},
                          .threads = {threads_x, threads_y, threads_z},
                          .shared_bytes = shared_bytes};
-  API(NEEDS_CONTEXT, extra ? misuse(BAD_VALUE, "the stand-in takes no extra")
+  API(NEEDS_CONTEXT, extra ? report_misuse(BAD_VALUE, "the virtual device takes no extra")
                            : launch((Module *)function, shape, (Stream *)stream, parameters));
 }

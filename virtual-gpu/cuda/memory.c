@@ -1,46 +1,47 @@
-// A stand-in for libcuda: memory.
-#include "stand_in.h"
+// The virtual libcuda: memory.
+#include "virtual_cuda.h"
 
 enum { ALIGNMENT = 256 };
 
-// A free may wait for the whole device, and may not. So it is wrong under pending work, and then
-// waits.
-static Outcome free_and_wait(const void *start, bool on_host) {
-  TRY(free_block(start, on_host));
+// CUDA's free may or may not wait for the device. This one has the drawbacks of both: freeing
+// memory that pending commands use is a misuse, and any other free waits.
+static Status free_and_wait(const void *start, bool on_host) {
+  TRY(free_allocation(start, on_host));
   drain_device();
-  return FINE;
+  return OK;
 }
 
-static Outcome copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, Stream *stream) {
-  const Block *target = block_at((void *)to, bytes), *source = block_at((void *)from, bytes);
+static Status copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, Stream *stream) {
+  const Allocation *target = find_allocation((void *)to, bytes),
+                   *source = find_allocation((void *)from, bytes);
   if (target && source && target->on_host && source->on_host) {
-    return misuse(BAD_VALUE, "a copy within the host blocks its caller");
+    return report_misuse(BAD_VALUE, "a copy within the host blocks its caller");
   }
   return submit(stream,
-                (Work){.action = COPY, .to = (char *)to, .from = (char *)from, .bytes = bytes});
+                (Command){.type = COPY, .to = (char *)to, .from = (char *)from, .bytes = bytes});
 }
 
-static Outcome set(CUdeviceptr to, uint32_t value, uint32_t width, size_t count, CUstream stream) {
-  Work work = {
-      .action = SET, .to = (char *)to, .bytes = count * width, .value = value, .width = width};
-  return submit((Stream *)stream, work);
+static Status set(CUdeviceptr to, uint32_t value, uint32_t width, size_t count, CUstream stream) {
+  Command command = {
+      .type = SET, .to = (char *)to, .bytes = count * width, .value = value, .width = width};
+  return submit((Stream *)stream, command);
 }
 
-static Outcome describe(void *value, CUpointer_attribute which, CUdeviceptr address) {
-  const Block *block = block_at((void *)address, 1);
-  if (!block) return BAD_VALUE;
+static Status describe(void *value, CUpointer_attribute which, CUdeviceptr address) {
+  const Allocation *allocation = find_allocation((void *)address, 1);
+  if (!allocation) return BAD_VALUE;
   switch (which) {
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-      *(int *)value = (int)(block->object.device - devices);
-      return FINE;
+      *(int *)value = (int)(allocation->object.device - devices);
+      return OK;
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-      *(void **)value = block->start;
-      return FINE;
+      *(void **)value = allocation->start;
+      return OK;
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
-      *(size_t *)value = block->bytes;
-      return FINE;
+      *(size_t *)value = allocation->bytes;
+      return OK;
     default:
-      return misuse(BAD_VALUE, "the stand-in lacks that attribute");
+      return report_misuse(BAD_VALUE, "the virtual device lacks that attribute");
   }
 }
 
@@ -50,23 +51,27 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
 
 CUresult cuMemHostAlloc(void **address, size_t bytes, unsigned flags) {
   bool mapped = flags & CU_MEMHOSTALLOC_DEVICEMAP;
-  API(NEEDS_CONTEXT, mapped ? allocate(bytes, ALIGNMENT, true, address)
-                            : misuse(BAD_VALUE, "the stand-in has only mapped memory"));
+  API(NEEDS_CONTEXT, mapped
+                         ? allocate(bytes, ALIGNMENT, true, address)
+                         : report_misuse(BAD_VALUE, "the virtual device has only mapped memory"));
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
-  API(NEEDS_CONTEXT | ENDS, free_and_wait((void *)address, false));
+  API(NEEDS_CONTEXT | ALWAYS_RUNS, free_and_wait((void *)address, false));
 }
 
-CUresult cuMemFreeHost(void *address) { API(NEEDS_CONTEXT | ENDS, free_and_wait(address, true)); }
+CUresult cuMemFreeHost(void *address) {
+  API(NEEDS_CONTEXT | ALWAYS_RUNS, free_and_wait(address, true));
+}
 
-// These two are only for the benchmark's peer, and have no pool.
+// Only benchmarks/cuda_peer.c calls these two. There is no pool behind them.
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream) {
-  API(NEEDS_CONTEXT, check_own(stream, STREAM) ?: allocate(bytes, ALIGNMENT, false, address));
+  API(NEEDS_CONTEXT,
+      check_own_handle(stream, STREAM) ?: allocate(bytes, ALIGNMENT, false, address));
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
-  API(NEEDS_CONTEXT, check_own(stream, STREAM) ?: free_block((void *)address, false));
+  API(NEEDS_CONTEXT, check_own_handle(stream, STREAM) ?: free_allocation((void *)address, false));
 }
 
 CUresult cuPointerGetAttribute(void *value, CUpointer_attribute which, CUdeviceptr address) {

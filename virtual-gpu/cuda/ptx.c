@@ -1,36 +1,36 @@
-// Runs just enough PTX to show that a driver passes it on whole: no branches, and one axis.
+// Interprets just enough PTX to show that a driver passes it on intact: no branches, and one axis.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "stand_in.h"
+#include "virtual_cuda.h"
 
-enum { MOST_NAMES = 64, NAME_BYTES = 48 };
+enum { MAX_NAMES = 64, NAME_BYTES = 48 };
 
 typedef struct {
   int count;
-  char names[MOST_NAMES][NAME_BYTES];
-  uint64_t values[MOST_NAMES];
+  char names[MAX_NAMES][NAME_BYTES];
+  uint64_t values[MAX_NAMES];
 } Registers;
 
-static uint64_t *named(Registers *registers, const char *name) {
+static uint64_t *register_named(Registers *registers, const char *name) {
   int i = 0;
   while (i < registers->count && strcmp(registers->names[i], name)) i++;
   if (i == registers->count) strcpy(registers->names[registers->count++], name);
   return &registers->values[i];
 }
 
-// With no memory, it only says whether it knows the instruction.
+// Returns whether the instruction is known. Without with_memory, it does not load or store.
 static bool execute(Registers *registers, const char *line, bool with_memory) {
   char op[NAME_BYTES], words[4][NAME_BYTES] = {"", "", "", ""};
   const char *format =
       " %47[a-z0-9.]%*[][ \t,]%47[^][,;]%*[][ ,]%47[^][,;]%*[][ ,]%47[^][,;]%*[][ ,]%47[^][,;]";
   if (sscanf(line, format, op, words[0], words[1], words[2], words[3]) < 1) return true;
   if (op[0] == '.' || !strcmp(op, "ret")) return true;
-  uint64_t *target = named(registers, words[0]), in[3];
+  uint64_t *target = register_named(registers, words[0]), in[3];
   for (int i = 0; i < 3; i++) {
     in[i] = strchr("0123456789", words[i + 1][0]) ? strtoull(words[i + 1], NULL, 0)
-                                                  : *named(registers, words[i + 1]);
+                                                  : *register_named(registers, words[i + 1]);
   }
   if (!strncmp(op, "ld.param.", 9) || !strncmp(op, "cvta.", 5) || !strncmp(op, "mov.", 4)) {
     *target = in[0];
@@ -63,25 +63,25 @@ static const char *next_parameter(const char *from, int *bits, char *name) {
                                                                                   : NULL;
 }
 
-static int run(const StandInKernel *kernel, const StandInLaunch *launch) {
+static int run(const VirtualKernel *kernel, const VirtualLaunch *launch) {
   Registers registers = {0};
   const char *at = kernel->text;
   char name[NAME_BYTES];
   int bits;
   for (size_t i = 0; (at = next_parameter(at, &bits, name)); i++) {
-    memcpy(named(&registers, name), launch->arguments + kernel->parameters[i].offset,
+    memcpy(register_named(&registers, name), launch->arguments + kernel->parameters[i].offset,
            (size_t)bits / 8);
   }
-  *named(&registers, "%ntid.x") = launch->threads[0];
+  *register_named(&registers, "%ntid.x") = launch->threads[0];
   for (unsigned item = 0; item < launch->blocks[0] * launch->threads[0]; item++) {
-    *named(&registers, "%ctaid.x") = item / launch->threads[0];
-    *named(&registers, "%tid.x") = item % launch->threads[0];
+    *register_named(&registers, "%ctaid.x") = item / launch->threads[0];
+    *register_named(&registers, "%tid.x") = item % launch->threads[0];
     execute_all(&registers, kernel->text, true);
   }
   return 0;
 }
 
-const StandInKernel *read_ptx(const char *text, char *log, size_t log_bytes) {
+const VirtualKernel *read_ptx(const char *text, char *log, size_t log_bytes) {
   char name[NAME_BYTES];
   const char *entry = strstr(text, ".entry"), *unknown = "no entry";
   Registers registers = {0};
@@ -90,8 +90,8 @@ const StandInKernel *read_ptx(const char *text, char *log, size_t log_bytes) {
     snprintf(log, log_bytes, "ptxas error: %.*s", (int)strcspn(unknown, "\n"), unknown);
     return NULL;
   }
-  StandInKernel *kernel = malloc(sizeof *kernel);
-  *kernel = (StandInKernel){.name = strdup(name), .run = run, .text = strdup(entry)};
+  VirtualKernel *kernel = malloc(sizeof *kernel);
+  *kernel = (VirtualKernel){.name = strdup(name), .run = run, .text = strdup(entry)};
   int bits;
   for (; (entry = next_parameter(entry, &bits, name)); kernel->count++) {
     kernel->parameters[kernel->count].offset = 8 * kernel->count;

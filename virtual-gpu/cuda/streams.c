@@ -1,21 +1,21 @@
-// A stand-in for libcuda: streams, events and graphs. It has no NULL stream.
-#include "stand_in.h"
+// The virtual libcuda: streams, events and graphs. It has no NULL stream.
+#include "virtual_cuda.h"
 
-static Outcome require_at_most(unsigned flags, unsigned known) {
-  return flags > known ? misuse(BAD_VALUE, "the stand-in lacks that flag") : FINE;
+static Status require_at_most(unsigned flags, unsigned known) {
+  return flags > known ? report_misuse(BAD_VALUE, "the virtual device lacks that flag") : OK;
 }
 
-static Outcome wait_for_value(Stream *stream, CUdeviceptr address, uint32_t value, unsigned flags) {
+static Status wait_for_value(Stream *stream, CUdeviceptr address, uint32_t value, unsigned flags) {
   TRY(require_at_most(flags, CU_STREAM_WAIT_VALUE_GEQ));
-  Work work = {.action = WAIT_FOR_VALUE, .to = (char *)address, .value = value};
-  work.bytes = work.width = sizeof value;
-  return submit(stream, work);
+  Command command = {.type = WAIT_FOR_VALUE, .to = (char *)address, .value = value};
+  command.bytes = command.width = sizeof value;
+  return submit(stream, command);
 }
 
-static Outcome time_events(float *millis, Event *start, Event *stop) {
+static Status time_events(float *millis, Event *start, Event *stop) {
   TRY(time_between(millis, start, stop));
   bool untimed = (start->flags | stop->flags) & CU_EVENT_DISABLE_TIMING;
-  return untimed ? misuse(BAD_HANDLE, "that event has no time") : FINE;
+  return untimed ? report_misuse(BAD_HANDLE, "that event has no timing") : OK;
 }
 
 CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority) {
@@ -25,18 +25,18 @@ CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priori
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
   API(NEEDS_CONTEXT,
-      check(stream, STREAM) ?: (*context = (CUcontext)((Object *)stream)->device, FINE));
+      check_handle(stream, STREAM) ?: (*context = (CUcontext)((Object *)stream)->device, OK));
 }
 
 CUresult cuStreamGetId(CUstream stream, unsigned long long *id) {
-  API(NEEDS_CONTEXT, check(stream, STREAM) ?: (*id = (unsigned)((Stream *)stream)->id, FINE));
+  API(NEEDS_CONTEXT, check_handle(stream, STREAM) ?: (*id = (unsigned)((Stream *)stream)->id, OK));
 }
 
 CUresult cuStreamQuery(CUstream stream) { API(NEEDS_CONTEXT, query_stream((Stream *)stream)); }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-  // The work is waited for even so, since after a real failure none of it goes on.
-  API(NEEDS_CONTEXT | ENDS, synchronize_stream((Stream *)stream));
+  // Waits even when it fails, since after a real failure none of the work would still be running.
+  API(NEEDS_CONTEXT | ALWAYS_RUNS, synchronize_stream((Stream *)stream));
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
@@ -50,11 +50,12 @@ CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr address, cuuint32_t va
 
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *argument) {
   API(NEEDS_CONTEXT,
-      submit((Stream *)stream, (Work){.action = HOST, .function = function, .to = argument}));
+      submit((Stream *)stream,
+             (Command){.type = HOST_CALLBACK, .function = function, .to = argument}));
 }
 
 CUresult cuStreamDestroy(CUstream stream) {
-  API(NEEDS_CONTEXT | ENDS, destroy_stream((Stream *)stream, false));
+  API(NEEDS_CONTEXT | ALWAYS_RUNS, destroy_stream((Stream *)stream, false));
 }
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
@@ -71,7 +72,9 @@ CUresult cuEventElapsedTime(float *millis, CUevent start, CUevent stop) {
   API(NEEDS_CONTEXT, time_events(millis, (Event *)start, (Event *)stop));
 }
 
-CUresult cuEventDestroy(CUevent event) { API(NEEDS_CONTEXT | ENDS, destroy_event((Event *)event)); }
+CUresult cuEventDestroy(CUevent event) {
+  API(NEEDS_CONTEXT | ALWAYS_RUNS, destroy_event((Event *)event));
+}
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
   API(NEEDS_CONTEXT,
@@ -79,7 +82,7 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
-  API(NEEDS_CONTEXT | ENDS, end_capture((Stream *)stream, entered == FINE ? graph : NULL));
+  API(NEEDS_CONTEXT | ALWAYS_RUNS, end_capture((Stream *)stream, entered == OK ? graph : NULL));
 }
 
 CUresult cuGraphInstantiate(CUgraphExec *executable, CUgraph graph, unsigned long long flags) {
@@ -91,10 +94,12 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
   API(NEEDS_CONTEXT, replay((Graph *)executable, (Stream *)stream));
 }
 
-CUresult cuGraphDestroy(CUgraph graph) { API(NEEDS_CONTEXT | ENDS, destroy_graph((Graph *)graph)); }
+CUresult cuGraphDestroy(CUgraph graph) {
+  API(NEEDS_CONTEXT | ALWAYS_RUNS, destroy_graph((Graph *)graph));
+}
 
 CUresult cuGraphExecDestroy(CUgraphExec executable) {
-  API(NEEDS_CONTEXT | ENDS, destroy_graph((Graph *)executable));
+  API(NEEDS_CONTEXT | ALWAYS_RUNS, destroy_graph((Graph *)executable));
 }
 
 // The name that drivers before 12.8 have.

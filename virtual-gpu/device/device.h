@@ -1,5 +1,8 @@
-// A made-up device under both stand-ins. It runs work late and out of step, and notes each misuse.
-// Unless it says otherwise, a function is called between enter and leave, which hold the one lock.
+// The device model under both vendors' APIs. It runs commands late and interleaves streams at
+// random, so that a missing wait has consequences.
+//
+// Unless its comment says otherwise, a function must be called between enter_call and leave_call,
+// which hold the global lock.
 #pragma once
 
 #include <pthread.h>
@@ -11,10 +14,10 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-enum { DEVICES = 2, MOST_BRANCHES = 64, MOST_CONNECTIONS = 32 };
+enum { DEVICE_COUNT = 2, MAX_BRANCHES = 64, MAX_CONNECTIONS = 32 };
 
 typedef enum {
-  FINE,
+  OK,
   NOT_READY,
   NOT_INITIALIZED,
   NO_DEVICE,
@@ -32,148 +35,154 @@ typedef enum {
   FORBIDDEN,
   CAPTURING,
   UNJOINED,
-  DEAD,
-  INJECTED,
-  OUTCOMES
-} Outcome;
+  DEVICE_LOST,
+  INJECTED_FAULT,
+  STATUS_COUNT
+} Status;
 
-#define TRY(step)                    \
-  do {                               \
-    Outcome tried = (step);          \
-    if (tried != FINE) return tried; \
+#define TRY(step)                  \
+  do {                             \
+    Status tried = (step);         \
+    if (tried != OK) return tried; \
   } while (0)
 
-// ledger.c: calls, objects, misuse and injected faults.
-
-typedef enum { STREAM, EVENT, MEMORY, MODULE, GRAPH, KINDS } Kind;
+// context.c
 
 typedef struct {
   int references;
-  bool dead;
+  bool lost;
   bool stops_on_failure;
   int captures;
   // How many live streams each hardware connection has.
-  int connection_users[MOST_CONNECTIONS];
+  int connection_users[MAX_CONNECTIONS];
 } Device;
 
-// A handle is never used again, so that a stale one is caught.
+// Flags of an API call.
+enum {
+  NEEDS_CONTEXT = 1,
+  // It takes effect even when it reports an injected fault or a lost device, as a free does.
+  ALWAYS_RUNS = 2,
+  // Neither an injected fault nor a lost device makes it fail.
+  NEVER_FAULTS = 4,
+  ALLOWED_IN_CALLBACK = 8,
+};
+
+extern pthread_mutex_t global_lock;
+extern Device devices[DEVICE_COUNT];
+extern int visible_devices;
+// How many hardware connections a device's streams share, or 0 if each has its own.
+extern int connections;
+extern __thread Device *current_device;
+extern __thread bool in_callback;
+extern __thread char last_message[256];
+extern __thread const char *current_call;
+
+Status enter_call(const char *call, int flags);
+Status leave_call(Status status);
+// Counts the devices that an environment variable, such as CUDA_VISIBLE_DEVICES, selects.
+Status initialize_devices(const char *visible_list, bool ascending);
+Status retain_device(int index);
+Status release_device(int index);
+Status set_current(Device *device);
+
+// The body of an exported function. Each vendor's `vendor_code` maps a Status to its error code.
+#define API(flags, step)                                                                   \
+  Status entered = enter_call(__func__, flags), done = OK;                                 \
+  if (entered == OK || (((flags) & ALWAYS_RUNS) && entered >= DEVICE_LOST)) done = (step); \
+  return vendor_code[leave_call(entered != OK ? entered : done)]
+
+// object.c
+
+typedef enum { STREAM, EVENT, MEMORY, MODULE, GRAPH, KIND_COUNT } ObjectKind;
+
+// The header of every handle. A handle is never reused, so a stale one is always detected.
 typedef struct {
-  Kind kind;
+  ObjectKind kind;
   bool alive;
   Device *device;
 } Object;
 
-enum {
-  NEEDS_CONTEXT = 1,
-  // It takes effect even if it fails by an injected fault, or on a dead device.
-  ENDS = 2,
-  // No fault is injected into it, and a dead device does not fail it.
-  SURE = 4,
-  ALLOWED_IN_CALLBACK = 8,
-};
+extern int live_objects[KIND_COUNT];
 
-extern pthread_mutex_t the_lock;
-extern Device devices[DEVICES];
-extern int visible_devices;
-// How many hardware connections a device's streams share; with 0 they share none.
-extern int connections;
-extern __thread Device *current;
-extern __thread bool in_callback;
-extern __thread char last_message[256];
-
-Outcome enter(const char *call, int flags);
-Outcome leave(Outcome outcome);
-Outcome misuse(Outcome outcome, const char *what);
-Outcome initialize(const char *visible_list, bool ascending);
-Outcome make(Kind kind, size_t bytes, void *result);
-Outcome check(const void *handle, Kind kind);
-Outcome check_own(const void *handle, Kind kind);
-void end(Object *object);
-Outcome retain(int index);
-Outcome release(int index);
-Outcome set_current(Device *device);
-// Whether a test has made this a product, or its binaries ones, without some feature.
-bool lacks(const char *feature);
-uint32_t random_below(uint32_t bound);
-
-// The body of an exported call, where `code_of` gives the vendor's number for an outcome.
-#define API(flags, step)                                                       \
-  Outcome entered = enter(__func__, flags), done = FINE;                       \
-  if (entered == FINE || (((flags) & ENDS) && entered >= DEAD)) done = (step); \
-  return code_of[leave(entered != FINE ? entered : done)]
+Status create_object(ObjectKind kind, size_t bytes, void *result);
+Status check_handle(const void *handle, ObjectKind kind);
+// Also requires that the object belongs to the current context.
+Status check_own_handle(const void *handle, ObjectKind kind);
+void destroy_object(Object *object);
 
 // memory.c
 
-typedef struct Block {
+typedef struct Allocation {
   Object object;
-  struct Block *next;
+  struct Allocation *next;
   char *raw, *start;
   size_t bytes;
   bool on_host, mapped;
   int pending;
-} Block;
+} Allocation;
 
-Outcome allocate(size_t bytes, size_t alignment, bool on_host, void *result);
-Outcome free_block(const void *start, bool on_host);
-Block *block_at(const void *address, size_t bytes);
+Status allocate(size_t bytes, size_t alignment, bool on_host, void *result);
+Status free_allocation(const void *start, bool on_host);
+Allocation *find_allocation(const void *address, size_t bytes);
 
 // module.c
 
 typedef struct {
   Object object;
-  const StandInKernel *kernel;
+  const VirtualKernel *kernel;
   int pending;
-  unsigned most_shared;
+  unsigned max_shared;
   int core;
 } Module;
 
-// An image is a shared object of this machine's, from virtual-gpu/kernel/compile.
-Outcome load_image(const void *image, size_t bytes, void *result);
-Outcome adopt_kernel(const StandInKernel *kernel, void *result);
-Outcome find_kernel(Module *module, const char *name, void *result);
-Outcome unload(Module *module);
-Outcome describe_parameter(Module *module, size_t index, size_t *offset, size_t *bytes);
+// An image is a shared object for the host, built by virtual-gpu/kernel/compile.
+Status load_image(const void *image, size_t bytes, void *result);
+Status create_module(const VirtualKernel *kernel, void *result);
+Status find_kernel(Module *module, const char *name, void *result);
+Status unload_module(Module *module);
+Status describe_parameter(Module *module, size_t index, size_t *offset, size_t *bytes);
 
 // stream.c
 
+// A position in a stream, which one record of an event marks.
 typedef struct {
   int references;
   bool done;
   int64_t nanos;
-} Point;
+} Timepoint;
 
-typedef enum { RUN, COPY, SET, RECORD, WAIT, WAIT_FOR_VALUE, HOST } Action;
+typedef enum { LAUNCH, COPY, SET, RECORD, WAIT, WAIT_FOR_VALUE, HOST_CALLBACK } CommandType;
 
 typedef struct Event Event;
 typedef struct Graph Graph;
 
-typedef struct Work {
-  struct Work *next;
+typedef struct Command {
+  struct Command *next;
   uint64_t serial;
-  Action action;
+  CommandType type;
   char *to;
   const char *from;
   size_t bytes;
   uint32_t value, width;
-  Point *point;
+  Timepoint *point;
   void (*function)(void *);
   Module *module;
-  StandInLaunch launch;
-  Block *blocks[MOST_PARAMETERS];
+  VirtualLaunch launch;
+  Allocation *allocations[MAX_PARAMETERS];
   // In a graph: its branch, and for a record or a wait, the event and the record's index.
   int branch, mark;
   Event *event;
   bool replayed;
-} Work;
+} Command;
 
 typedef struct Stream {
   Object object;
   struct Stream *next_busy;
-  Work *first, *last;
+  Command *first, *last;
   int depth, id, priority, connection;
   unsigned flags;
-  int64_t due;
-  bool running, hidden, has_failure_mode;
+  int64_t start_time;
+  bool running, is_graph_branch, has_failure_mode;
   uint64_t subscriber;
   Graph *capture;
   int branch;
@@ -182,58 +191,80 @@ typedef struct Stream {
 struct Event {
   Object object;
   unsigned flags;
-  Point *point;
-  // While its latest record is in a capture.
+  Timepoint *point;
+  // Set while its latest record is part of a capture.
   Graph *capture;
-  int mark, clock[MOST_BRANCHES];
+  int mark, clock[MAX_BRANCHES];
   int graphs;
 };
 
-Outcome create_stream(unsigned flags, int priority, void *result);
-Outcome destroy_stream(Stream *stream, bool dropping_work);
-Outcome query_stream(Stream *stream);
-Outcome synchronize_stream(Stream *stream);
-Outcome create_event(unsigned flags, void *result);
-Outcome destroy_event(Event *event);
-Outcome record_event(Event *event, Stream *stream);
-Outcome wait_for_event(Stream *stream, Event *event);
-Outcome query_event(Event *event);
-Outcome time_between(float *millis, Event *start, Event *stop);
-Outcome submit(Stream *stream, Work work);
+Status create_stream(unsigned flags, int priority, void *result);
+Status destroy_stream(Stream *stream, bool discard_pending);
+Status query_stream(Stream *stream);
+Status synchronize_stream(Stream *stream);
+Status create_event(unsigned flags, void *result);
+Status destroy_event(Event *event);
+Status record_event(Event *event, Stream *stream);
+Status wait_for_event(Stream *stream, Event *event);
+Status query_event(Event *event);
+Status time_between(float *millis, Event *start, Event *stop);
+Status submit(Stream *stream, Command command);
 
 // engine.c
 
-Point *new_point(void);
-Point *hold(Point *point);
-void drop(Point *point);
-// Gives it to the device, which takes over its point.
-Outcome enqueue(Stream *stream, Work work);
-void drop_work(Stream *stream);
+void seed_random(uint64_t seed);
+uint32_t random_below(uint32_t bound);
+Timepoint *new_timepoint(void);
+Timepoint *retain_timepoint(Timepoint *point);
+void release_timepoint(Timepoint *point);
+// Queues a command for execution, and takes over the reference to its timepoint.
+Status enqueue(Stream *stream, Command command);
+void discard_commands(Stream *stream);
 void await_progress(void);
 void drain_device(void);
 void kill_device(Device *device);
-// Runs one host step of a stream with this subscriber, if one is due in time. A negative time is
-// for ever.
-bool serve_host_step(uint64_t subscriber, int millis);
+// Runs one host callback of a stream that has this subscriber, if one becomes ready within the
+// timeout. A negative timeout waits for ever.
+bool run_host_callback(uint64_t subscriber, int millis);
 
 // graph.c
 
 struct Graph {
   Object object;
-  Work *nodes;
+  Command *nodes;
   int count, branches;
-  Stream *streams[MOST_BRANCHES];
-  // For each branch, how much of each branch's work it follows.
-  int (*clocks)[MOST_BRANCHES];
-  bool spoiled;
-  Point *last_replay;
+  Stream *streams[MAX_BRANCHES];
+  // A vector clock for each branch: how many commands of each branch happen before its next one.
+  int (*clocks)[MAX_BRANCHES];
+  bool invalidated;
+  Timepoint *last_replay;
   void (*on_destroy)(void *);
   void *on_destroy_argument;
 };
 
-Outcome begin_capture(Stream *stream);
-Outcome capture(Stream *stream, Work work);
-Outcome end_capture(Stream *stream, void *result);
-Outcome copy_graph(Graph *graph, void *result);
-Outcome replay(Graph *graph, Stream *stream);
-Outcome destroy_graph(Graph *graph);
+Status begin_capture(Stream *stream);
+Status capture(Stream *stream, Command command);
+Status end_capture(Stream *stream, void *result);
+Status copy_graph(Graph *graph, void *result);
+Status replay(Graph *graph, Stream *stream);
+Status destroy_graph(Graph *graph);
+
+// What the model needs from ../testing, which holds all the state that only tests use.
+
+// testing/misuse.c
+
+extern const char *const kind_names[KIND_COUNT];
+
+// Logs that the current call broke a rule of the API, and returns `status`.
+Status report_misuse(Status status, const char *what);
+
+// testing/faults.c
+
+// Returns how many times the function has been called, including this time.
+int count_call(const char *call);
+// Returns whether this call is to fail. A fatal fault also kills `device`, unless that is NULL.
+bool inject_fault(const char *call, int ordinal, Device *device);
+int injected_faults(void);
+bool at_object_limit(ObjectKind kind);
+// Whether a test has taken away a feature that some products or binaries lack.
+bool feature_disabled(const char *feature);

@@ -4,42 +4,42 @@
 
 #include "device.h"
 
-static void join(Graph *graph, Stream *stream) {
+static void add_branch(Graph *graph, Stream *stream) {
   stream->capture = graph;
   stream->branch = graph->branches++;
   graph->streams[stream->branch] = stream;
 }
 
-Outcome begin_capture(Stream *stream) {
-  TRY(check_own(stream, STREAM));
-  if (stream->capture) return misuse(CAPTURING, "that is being captured");
+Status begin_capture(Stream *stream) {
+  TRY(check_own_handle(stream, STREAM));
+  if (stream->capture) return report_misuse(CAPTURING, "that is being captured");
   Graph *graph;
-  TRY(make(GRAPH, sizeof *graph, &graph));
-  graph->clocks = calloc(MOST_BRANCHES, sizeof *graph->clocks);
-  join(graph, stream);
-  current->captures++;
-  return FINE;
+  TRY(create_object(GRAPH, sizeof *graph, &graph));
+  graph->clocks = calloc(MAX_BRANCHES, sizeof *graph->clocks);
+  add_branch(graph, stream);
+  current_device->captures++;
+  return OK;
 }
 
-Outcome capture(Stream *stream, Work work) {
-  Event *event = work.event;
-  if (work.action == WAIT && !stream->capture) {
-    if (event->capture->branches == MOST_BRANCHES) return NO_STREAM;
-    join(event->capture, stream);
+Status capture(Stream *stream, Command command) {
+  Event *event = command.event;
+  if (command.type == WAIT && !stream->capture) {
+    if (event->capture->branches == MAX_BRANCHES) return NO_STREAM;
+    add_branch(event->capture, stream);
   }
   Graph *graph = stream->capture;
   int *clock = graph->clocks[stream->branch];
-  if (work.action == WAIT) {
+  if (command.type == WAIT) {
     if (event->capture != graph) {
-      graph->spoiled = true;
-      return misuse(CAPTURING, "that event is from outside the capture");
+      graph->invalidated = true;
+      return report_misuse(CAPTURING, "that event is from outside the capture");
     }
-    for (int i = 0; i < MOST_BRANCHES; i++) {
+    for (int i = 0; i < MAX_BRANCHES; i++) {
       clock[i] = event->clock[i] > clock[i] ? event->clock[i] : clock[i];
     }
-    work.mark = event->mark;
+    command.mark = event->mark;
   }
-  if (work.action == RECORD) {
+  if (command.type == RECORD) {
     event->capture = graph;
     event->mark = graph->count;
     memcpy(event->clock, clock, sizeof event->clock);
@@ -47,85 +47,85 @@ Outcome capture(Stream *stream, Work work) {
     clock[stream->branch]++;
   }
   if (event) event->graphs++;
-  work.branch = stream->branch;
-  graph->nodes = realloc(graph->nodes, (size_t)(graph->count + 1) * sizeof work);
-  graph->nodes[graph->count++] = work;
-  return FINE;
+  command.branch = stream->branch;
+  graph->nodes = realloc(graph->nodes, (size_t)(graph->count + 1) * sizeof command);
+  graph->nodes[graph->count++] = command;
+  return OK;
 }
 
-// A graph that is made by a call that fails is destroyed.
-Outcome end_capture(Stream *stream, void *result) {
-  TRY(check_own(stream, STREAM));
+// A NULL result means that the call is failing, and the graph is then destroyed.
+Status end_capture(Stream *stream, void *result) {
+  TRY(check_own_handle(stream, STREAM));
   Graph *graph = stream->capture;
-  if (!graph || stream->branch) return misuse(BAD_VALUE, "no capture began on that stream");
-  Outcome outcome = graph->spoiled ? CAPTURING : !result ? INJECTED : FINE;
+  if (!graph || stream->branch) return report_misuse(BAD_VALUE, "no capture began on that stream");
+  Status status = graph->invalidated ? CAPTURING : !result ? INJECTED_FAULT : OK;
   for (int i = 0; i < graph->branches; i++) {
     graph->streams[i]->capture = NULL;
-    if (graph->clocks[0][i] != graph->clocks[i][i] && outcome == FINE) outcome = UNJOINED;
+    if (graph->clocks[0][i] != graph->clocks[i][i] && status == OK) status = UNJOINED;
   }
   for (int i = 0; i < graph->count; i++) {
     if (graph->nodes[i].event) graph->nodes[i].event->capture = NULL;
   }
   free(graph->clocks);
-  current->captures--;
-  if (outcome != FINE) {
+  current_device->captures--;
+  if (status != OK) {
     destroy_graph(graph);
-    return outcome;
+    return status;
   }
   *(Graph **)result = graph;
-  return FINE;
+  return OK;
 }
 
-Outcome copy_graph(Graph *graph, void *result) {
-  TRY(check_own(graph, GRAPH));
-  TRY(make(GRAPH, sizeof *graph, result));
+Status copy_graph(Graph *graph, void *result) {
+  TRY(check_own_handle(graph, GRAPH));
+  TRY(create_object(GRAPH, sizeof *graph, result));
   Graph *copy = *(Graph **)result;
   copy->count = graph->count;
   copy->branches = graph->branches;
-  copy->nodes = malloc((size_t)graph->count * sizeof(Work));
+  copy->nodes = malloc((size_t)graph->count * sizeof(Command));
   for (int i = 0; i < graph->count; i++) {
     copy->nodes[i] = graph->nodes[i];
     copy->nodes[i].event = NULL;
   }
-  return FINE;
+  return OK;
 }
 
 // The lock is held throughout, so that a side stream lasts until it has all its work.
-Outcome replay(Graph *graph, Stream *stream) {
-  TRY(check_own(graph, GRAPH));
-  TRY(check_own(stream, STREAM));
-  Stream *branches[MOST_BRANCHES] = {stream};
-  Point **points = calloc((size_t)graph->count + 1, sizeof *points);
-  Outcome outcome = FINE;
-  for (int i = 0; i < graph->count && outcome == FINE; i++) {
-    Work work = graph->nodes[i];
-    if (work.module && (outcome = check(work.module, MODULE)) != FINE) break;
-    if (!branches[work.branch]) {
-      branches[work.branch] = calloc(1, sizeof(Stream));
-      *branches[work.branch] = (Stream){.object = stream->object, .hidden = true};
+Status replay(Graph *graph, Stream *stream) {
+  TRY(check_own_handle(graph, GRAPH));
+  TRY(check_own_handle(stream, STREAM));
+  Stream *branches[MAX_BRANCHES] = {stream};
+  Timepoint **points = calloc((size_t)graph->count + 1, sizeof *points);
+  Status status = OK;
+  for (int i = 0; i < graph->count && status == OK; i++) {
+    Command command = graph->nodes[i];
+    if (command.module && (status = check_handle(command.module, MODULE)) != OK) break;
+    if (!branches[command.branch]) {
+      branches[command.branch] = calloc(1, sizeof(Stream));
+      *branches[command.branch] = (Stream){.object = stream->object, .is_graph_branch = true};
     }
-    if (work.action == RECORD) points[i] = new_point();
-    if (work.action == RECORD || work.action == WAIT) {
-      work.point = hold(points[work.action == WAIT ? work.mark : i]);
+    if (command.type == RECORD) points[i] = new_timepoint();
+    if (command.type == RECORD || command.type == WAIT) {
+      command.point = retain_timepoint(points[command.type == WAIT ? command.mark : i]);
     }
-    work.replayed = true;
-    outcome = enqueue(branches[work.branch], work);
+    command.replayed = true;
+    status = enqueue(branches[command.branch], command);
   }
-  for (int i = 0; i < graph->count; i++) drop(points[i]);
+  for (int i = 0; i < graph->count; i++) release_timepoint(points[i]);
   free(points);
-  TRY(outcome);
-  drop(graph->last_replay);
-  graph->last_replay = new_point();
-  return enqueue(stream, (Work){.action = RECORD, .point = hold(graph->last_replay)});
+  TRY(status);
+  release_timepoint(graph->last_replay);
+  graph->last_replay = new_timepoint();
+  return enqueue(stream, (Command){.type = RECORD, .point = retain_timepoint(graph->last_replay)});
 }
 
-Outcome destroy_graph(Graph *graph) {
-  TRY(check_own(graph, GRAPH));
+Status destroy_graph(Graph *graph) {
+  TRY(check_own_handle(graph, GRAPH));
   for (int i = 0; i < graph->count; i++) {
     if (graph->nodes[i].event) graph->nodes[i].event->graphs--;
   }
   free(graph->nodes);
-  drop(graph->last_replay);
-  end(&graph->object);
-  return FINE;
+  release_timepoint(graph->last_replay);
+  destroy_object(&graph->object);
+  return OK;
 }

@@ -1,4 +1,4 @@
-// Kernels. A module holds one, and its handle stands for that function too.
+// Modules. Each holds one kernel, and its handle is also that function's.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdio.h>
@@ -11,23 +11,24 @@
 
 typedef struct Image {
   struct Image *next;
-  const StandInKernel *kernel;
+  const VirtualKernel *kernel;
   size_t bytes;
   char content[];
 } Image;
 
 static Image *images;
 
-// The file stays open, since the loader would take another with its number for the same.
-static const StandInKernel *open_image(const void *image, size_t bytes) {
+// The file stays open: if its descriptor were reused, dlopen would take the next image for this
+// one.
+static const VirtualKernel *open_image(const void *image, size_t bytes) {
   int file = memfd_create("kernel", MFD_CLOEXEC);
   char path[32];
   snprintf(path, sizeof path, "/proc/self/fd/%d", file);
   void *library = write(file, image, bytes) == (ssize_t)bytes ? dlopen(path, RTLD_NOW) : NULL;
-  return library ? dlsym(library, "stand_in_kernel") : NULL;
+  return library ? dlsym(library, "vgpu_kernel") : NULL;
 }
 
-Outcome load_image(const void *image, size_t bytes, void *result) {
+Status load_image(const void *image, size_t bytes, void *result) {
   Image *known = images;
   while (known && (known->bytes != bytes || memcmp(known->content, image, bytes))) {
     known = known->next;
@@ -38,34 +39,34 @@ Outcome load_image(const void *image, size_t bytes, void *result) {
     memcpy(known->content, image, bytes);
     images = known;
   }
-  return known->kernel ? adopt_kernel(known->kernel, result) : BAD_IMAGE;
+  return known->kernel ? create_module(known->kernel, result) : BAD_IMAGE;
 }
 
-Outcome adopt_kernel(const StandInKernel *kernel, void *result) {
-  TRY(make(MODULE, sizeof(Module), result));
+Status create_module(const VirtualKernel *kernel, void *result) {
+  TRY(create_object(MODULE, sizeof(Module), result));
   Module *module = *(Module **)result;
   module->kernel = kernel;
-  module->most_shared = 48 << 10;
-  return FINE;
+  module->max_shared = 48 << 10;
+  return OK;
 }
 
-Outcome find_kernel(Module *module, const char *name, void *result) {
-  TRY(check_own(module, MODULE));
+Status find_kernel(Module *module, const char *name, void *result) {
+  TRY(check_own_handle(module, MODULE));
   *(Module **)result = module;
-  return strcmp(name, module->kernel->name) ? NOT_FOUND : FINE;
+  return strcmp(name, module->kernel->name) ? NOT_FOUND : OK;
 }
 
-Outcome unload(Module *module) {
-  TRY(check_own(module, MODULE));
-  if (module->pending) return misuse(BAD_VALUE, "a launch of that is pending");
-  end(&module->object);
-  return FINE;
+Status unload_module(Module *module) {
+  TRY(check_own_handle(module, MODULE));
+  if (module->pending) return report_misuse(BAD_VALUE, "a launch of that is pending");
+  destroy_object(&module->object);
+  return OK;
 }
 
-Outcome describe_parameter(Module *module, size_t index, size_t *offset, size_t *bytes) {
-  TRY(check(module, MODULE));
+Status describe_parameter(Module *module, size_t index, size_t *offset, size_t *bytes) {
+  TRY(check_handle(module, MODULE));
   if (index >= module->kernel->count) return BAD_VALUE;
   *offset = module->kernel->parameters[index].offset;
   *bytes = module->kernel->parameters[index].bytes;
-  return FINE;
+  return OK;
 }

@@ -1,5 +1,5 @@
-// Lets this machine's compiler take a simple CUDA kernel, and runs its threads one after another.
-// For the Ascend stand-in it also takes the grid from behind the arguments, as a real kernel would.
+// Lets the host's C++ compiler build a simple CUDA kernel, and runs its threads one after another.
+// For Ascend it reads the grid from the values after the arguments, as a real kernel would.
 #pragma once
 
 #include <stdint.h>
@@ -36,9 +36,9 @@ struct Triple {
 
 static Triple threadIdx, blockIdx, blockDim, gridDim;
 
-namespace stand_in {
+namespace vgpu {
 
-constexpr unsigned kMostWaiting = BARRIERS ? 1024 : 1;
+constexpr unsigned kMaxWaiting = BARRIERS ? 1024 : 1;
 #ifdef NO_GRID
 constexpr size_t kGridValues = 0;
 #else
@@ -46,13 +46,13 @@ constexpr size_t kGridValues = ASCEND ? 7 : 0;
 #endif
 
 alignas(16) static char shared[256 << 10];
-static const StandInKernel *kernel;
-static const StandInLaunch *launch;
+static const VirtualKernel *kernel;
+static const VirtualLaunch *launch;
 static void (*body)();
 static bool trapped;
 static ucontext_t scheduler, *running;
 
-static Triple place(uint64_t index, Triple in) {
+static Triple coordinates(uint64_t index, Triple in) {
   return {unsigned(index % in.x), unsigned(index / in.x % in.y), unsigned(index / in.x / in.y)};
 }
 
@@ -67,8 +67,8 @@ static T argument(size_t index) {
 
 // Each thread has a stack, and they take turns from barrier to barrier.
 static void run_with_barriers() {
-  static ucontext_t threads[kMostWaiting];
-  static char stacks[kMostWaiting][16 << 10];
+  static ucontext_t threads[kMaxWaiting];
+  static char stacks[kMaxWaiting][16 << 10];
   static unsigned finished;
   unsigned count = unsigned(volume(blockDim));
   for (unsigned i = 0; i < count; i++) {
@@ -79,22 +79,22 @@ static void run_with_barriers() {
   }
   for (finished = 0; finished == 0;) {
     for (unsigned i = 0; i < count; i++) {
-      threadIdx = place(i, blockDim);
+      threadIdx = coordinates(i, blockDim);
       swapcontext(&scheduler, running = &threads[i]);
     }
   }
 }
 
 static void run_block(uint64_t index) {
-  blockIdx = place(index, gridDim);
+  blockIdx = coordinates(index, gridDim);
   if (BARRIERS) return run_with_barriers();
   for (uint64_t i = 0; i < volume(blockDim); i++) {
-    threadIdx = place(i, blockDim);
+    threadIdx = coordinates(i, blockDim);
     body();
   }
 }
 
-// A last group may be short, so without barriers each item passes for a block of its own.
+// A last group may be short, so without barriers each item is run as a block of its own.
 static void run_ascend_block(unsigned index) {
   auto triple = [](size_t first) {
     auto value = [=](size_t i) {
@@ -109,15 +109,15 @@ static void run_ascend_block(unsigned index) {
   gridDim = BARRIERS ? groups : size;
   blockDim = BARRIERS ? group : Triple{1, 1, 1};
   if (BARRIERS) return run_block(index);
-  Triple first = place(index, groups);
+  Triple first = coordinates(index, groups);
   for (uint64_t i = 0; i < volume(group); i++) {
-    Triple item = place(i, group);
+    Triple item = coordinates(i, group);
     blockIdx = {first.x * group.x + item.x, first.y * group.y + item.y, first.z * group.z + item.z};
     if (blockIdx.x < size.x && blockIdx.y < size.y && blockIdx.z < size.z) body();
   }
 }
 
-static int run(const StandInKernel *which, const StandInLaunch *how) {
+static int run(const VirtualKernel *which, const VirtualLaunch *how) {
   kernel = which;
   launch = how;
   trapped = false;
@@ -142,29 +142,29 @@ static void call(void (*function)(P...), Indices<I...>) {
 }
 
 template <auto Function, class... P>
-static StandInKernel describe(const char *name, void (*)(P...)) {
+static VirtualKernel describe(const char *name, void (*)(P...)) {
   body = [] { call(Function, Indices<__integer_pack(sizeof...(P))...>{}); };
-  StandInKernel made = {name, 0, {}, run, nullptr, CORE, SYNCS_ACROSS_CORES};
+  VirtualKernel described = {name, 0, {}, run, nullptr, CORE, SYNCS_ACROSS_CORES};
   size_t end = 0;
   auto add = [&](size_t bytes, bool is_pointer) {
     end = (end + bytes - 1) / bytes * bytes;
-    made.parameters[made.count++] = {end, bytes, is_pointer};
+    described.parameters[described.count++] = {end, bytes, is_pointer};
     end += bytes;
   };
   (add(sizeof(P), kIsPointer<P>), ...);
   for (size_t i = 0; i != kGridValues; i++) add(sizeof(uint64_t), false);
-  return made;
+  return described;
 }
 
 template <auto Function>
-static StandInKernel describe(const char *name) {
+static VirtualKernel describe(const char *name) {
   return describe<Function>(name, Function);
 }
 
-}  // namespace stand_in
+}  // namespace vgpu
 
-static inline void __syncthreads() { swapcontext(stand_in::running, &stand_in::scheduler); }
-static inline void __trap() { stand_in::trapped = true; }
-static inline void stand_in_spill(void *buffer, size_t bytes) {
-  stand_in::launch->spill(buffer, bytes);
+static inline void __syncthreads() { swapcontext(vgpu::running, &vgpu::scheduler); }
+static inline void __trap() { vgpu::trapped = true; }
+static inline void vgpu_write_padding(void *buffer, size_t bytes) {
+  vgpu::launch->write_padding(buffer, bytes);
 }

@@ -1,4 +1,4 @@
-// A stand-in for libnvrtc, whose "cubin" is code for this machine that the stand-in for libcuda
+// The virtual libnvrtc. Its "cubin" is a shared object for the host, which the virtual libcuda
 // runs.
 #define _GNU_SOURCE
 #pragma GCC visibility push(default)
@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_OPTIONS = 32 };
+enum { MAX_OPTIONS = 32 };
 
 struct _nvrtcProgram {
   // Files in memory.
@@ -59,8 +59,8 @@ nvrtcResult nvrtcAddNameExpression(nvrtcProgram program, const char *const expre
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *options) {
-  const char *words[MOST_OPTIONS + 5] = {COMPILER, "cuda", program->entry, "lowered"};
-  for (int i = 0, kept = 4; i < count && i < MOST_OPTIONS; i++) {
+  const char *words[MAX_OPTIONS + 5] = {COMPILER, "cuda", program->entry, "lowered"};
+  for (int i = 0, kept = 4; i < count && i < MAX_OPTIONS; i++) {
     if (!strncmp(options[i], "-D", 2)) words[kept++] = options[i];
   }
   posix_spawn_file_actions_t files;

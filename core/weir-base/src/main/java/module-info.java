@@ -7,6 +7,10 @@ module dev.weir.base {
   requires org.apache.commons.io;
   requires tools.jackson.core;
 
+  exports dev.weir.base.cache to
+      dev.weir.cuda,
+      dev.weir.intercept,
+      dev.weir.opencl;
   exports dev.weir.base.failure to
       dev.weir.ascend,
       dev.weir.cli,

@@ -1,6 +1,6 @@
 import org.jspecify.annotations.NullMarked;
 
-/** The Ascend driver. It exports nothing, and needs native access. */
+/** The Ascend driver. It exports nothing, and calls native code through {@code dev.weir.vendor}. */
 @NullMarked
 module dev.weir.ascend {
   requires dev.weir.base;

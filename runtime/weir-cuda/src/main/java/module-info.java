@@ -1,6 +1,6 @@
 import org.jspecify.annotations.NullMarked;
 
-/** The CUDA driver. It exports nothing, and needs native access. */
+/** The CUDA driver. It exports nothing, and calls native code through {@code dev.weir.vendor}. */
 @NullMarked
 module dev.weir.cuda {
   requires dev.weir.base;

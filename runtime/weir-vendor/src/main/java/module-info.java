@@ -1,6 +1,9 @@
 import org.jspecify.annotations.NullMarked;
 
-/** What the CUDA and Ascend drivers share. It needs native access. */
+/**
+ * The native binding of the OpenCL, CUDA and Ascend drivers, and the code that the last two share.
+ * It has no public API. It makes every restricted call for the drivers, so it needs native access.
+ */
 @NullMarked
 module dev.weir.vendor {
   requires dev.weir.base;
@@ -8,38 +11,14 @@ module dev.weir.vendor {
 
   exports dev.weir.vendor to
       dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
-      dev.weir.results,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace;
+      dev.weir.cuda;
+  exports dev.weir.vendor.api to
+      dev.weir.ascend,
+      dev.weir.cuda;
   exports dev.weir.vendor.binding to
       dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
       dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
-      dev.weir.results,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace;
+      dev.weir.opencl;
+  exports dev.weir.vendor.memory to
+      dev.weir.opencl;
 }

@@ -2,13 +2,13 @@ package dev.weir.ascend;
 
 import dev.weir.vendor.binding.NativeCall;
 import dev.weir.vendor.binding.NativeFunction;
-import dev.weir.vendor.binding.NativeLibrary;
+import dev.weir.vendor.binding.NativeMemory;
 
 /**
  * The functions of {@code libacl_rt} that Weir calls. They came in different releases of CANN, so
  * each is looked up only when it is needed.
  */
-@SuppressWarnings("ImmutableEnumChecker") // A function only remembers that it is linked.
+@SuppressWarnings("ImmutableEnumChecker") // The only state is the lazily linked handle.
 enum Acl implements NativeCall {
   INIT("aclInit", "ip"),
   RECENT_ERROR("aclGetRecentErrMsg", "p"),
@@ -25,7 +25,7 @@ enum Acl implements NativeCall {
   QUERY_STREAM("aclrtStreamQuery", "ipp"),
   WAIT_FOR_EVENT("aclrtStreamWaitEvent", "ipp"),
   DESTROY_STREAM("aclrtDestroyStream", "ip"),
-  FORCE_STREAM("aclrtDestroyStreamForce", "ip"),
+  DESTROY_STREAM_FORCE("aclrtDestroyStreamForce", "ip"),
   SUBSCRIBE("aclrtSubscribeReport", "ipp"),
   UNSUBSCRIBE("aclrtUnSubscribeReport", "ipp"),
   LAUNCH_CALLBACK("aclrtLaunchCallback", "ippip"),
@@ -44,8 +44,7 @@ enum Acl implements NativeCall {
   POINTER_ATTRIBUTES("aclrtPointerGetAttributes", "ipp"),
   COPY("aclrtMemcpyAsync", "ippppip"),
   SET_8("aclrtMemsetAsync", "ippipp"),
-
-  SET_NOW("aclrtMemset", "ippip"),
+  SET_BLOCKING("aclrtMemset", "ippip"),
   LOAD_BINARY("aclrtBinaryLoadFromData", "ipppp"),
   GET_FUNCTION("aclrtBinaryGetFunction", "ippp"),
   UNLOAD_BINARY("aclrtBinaryUnLoad", "ip"),
@@ -58,19 +57,22 @@ enum Acl implements NativeCall {
   LAUNCH("aclrtLaunchKernelWithConfig", "ipipppp"),
   BEGIN_CAPTURE("aclmdlRICaptureBegin", "ipi"),
   END_CAPTURE("aclmdlRICaptureEnd", "ipp"),
-  WHEN_DESTROYED("aclmdlRIDestroyRegisterCallback", "ippp"),
+  SET_DESTROY_CALLBACK("aclmdlRIDestroyRegisterCallback", "ippp"),
   EXECUTE("aclmdlRIExecuteAsync", "ipp"),
   DESTROY_MODEL("aclmdlRIDestroy", "ip");
 
   private final NativeFunction function;
 
   Acl(String symbol, String signature) {
-    function = new NativeFunction(AscendDriver.LIBRARY, symbol, signature);
+    function = new NativeFunction(AclLibrary.INSTANCE, symbol, signature);
   }
 
-  /** ACL keeps a thread's messages until they are read, and would add them to the next failure. */
-  static String takeMessage() {
-    return NativeLibrary.textAt(RECENT_ERROR.function.invoke()).strip();
+  /**
+   * Reads and clears this thread's error messages. ACL keeps them until they are read, and would
+   * add them to the next failure.
+   */
+  static String takeErrorMessage() {
+    return NativeMemory.stringAt(RECENT_ERROR.function.invoke()).strip();
   }
 
   @Override
@@ -79,16 +81,18 @@ enum Acl implements NativeCall {
   }
 
   @Override
-  public String explain(int status) {
-    String message = takeMessage();
+  public String describeStatus(int status) {
+    String message = takeErrorMessage();
     return AclErrors.name(status) + (message.isEmpty() ? "" : ": " + message);
   }
 
-  /** For a call whose failure changes nothing. Returns the status. */
-  int attempt(long... arguments) {
+  /**
+   * Makes a call whose failure can be ignored: returns the status, and discards any error message.
+   */
+  int tryCall(long... arguments) {
     int status = status(arguments);
     if (status != 0) {
-      var _ = takeMessage();
+      var _ = takeErrorMessage();
     }
     return status;
   }

@@ -16,14 +16,14 @@ import java.util.regex.Pattern;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
-/** An object file that is loaded for the right cores, and one function in it. */
+/** An object file, loaded for the right kind of core, and the kernel's function in it. */
 final class AscendBinary {
-  /** Of {@code aclrtBinaryLoadOption}, and the offset in it of the magic number. */
+  /** The size of {@code aclrtBinaryLoadOption}, and the offset of its magic number. */
   static final int OPTION_BYTES = 20;
 
-  static final int MAGIC_AT = 4;
+  static final int MAGIC_OFFSET = 4;
 
-  private static final String NAME_THE_CORES =
+  private static final String UNKNOWN_CORES_MESSAGE =
       "its object file has no metadata that says which cores it is for; name them, as in"
           + " ascend(bytes, entry, Kernel.AscendCore.VECTOR)";
 
@@ -31,7 +31,7 @@ final class AscendBinary {
 
   private final long handle;
 
-  /** ACL is not said to copy it. */
+  /** Kept until the unload, since ACL does not promise to copy it. */
   private final MemorySegment image;
 
   AscendBinary(Body.Binary body, @Nullable AscendCore core) {
@@ -39,25 +39,28 @@ final class AscendBinary {
     boolean coreIsKnown = core != null || hasMetadata(body);
     try (Arena arena = Arena.ofConfined()) {
       handle =
-          Acl.LOAD_BINARY.ask(
+          Acl.LOAD_BINARY.callOutLast(
               image.address(), image.byteSize(), core == null ? 0 : optionsFor(core, arena));
-    } catch (DeviceException refusal) {
+    } catch (DeviceException failure) {
       throw coreIsKnown
-          ? refusal
-          : new DeviceException(refusal.getMessage() + "; " + NAME_THE_CORES, refusal);
+          ? failure
+          : new DeviceException(failure.getMessage() + "; " + UNKNOWN_CORES_MESSAGE, failure);
     }
     try {
-      function = find(handle, body.entry());
+      function = findFunction(handle, body.entry());
       if (!coreIsKnown && !hasUnifiedCores(function)) {
-        throw new DeviceException(NAME_THE_CORES);
+        throw new DeviceException(UNKNOWN_CORES_MESSAGE);
       }
-    } catch (DeviceException refusal) {
-      var _ = Acl.UNLOAD_BINARY.attempt(handle);
-      throw refusal;
+    } catch (DeviceException failure) {
+      var _ = Acl.UNLOAD_BINARY.tryCall(handle);
+      throw failure;
     }
   }
 
-  /** None if the binary does not describe them, or this release or product cannot tell. */
+  /**
+   * The sizes of the function's parameters. The list is empty if the binary does not describe them,
+   * or this release or product cannot report them.
+   */
   List<Long> parameterSizes() {
     if (!Acl.PARAMETER_COUNT.exists()) {
       return List.of();
@@ -66,13 +69,13 @@ final class AscendBinary {
       MemorySegment count = arena.allocate(JAVA_LONG);
       int status = Acl.PARAMETER_COUNT.status(function, count.address());
       if (AclErrors.isInvalid(status) || AclErrors.isUnsupported(status)) {
-        var _ = Acl.takeMessage();
+        var _ = Acl.takeErrorMessage();
         return List.of();
       }
       Acl.PARAMETER_COUNT.check(status);
       long offset = arena.allocate(JAVA_LONG).address();
       return LongStream.range(0, count.get(JAVA_LONG, 0))
-          .mapToObj(i -> Acl.PARAMETER_INFO.ask(function, i, offset))
+          .mapToObj(i -> Acl.PARAMETER_INFO.callOutLast(function, i, offset))
           .toList();
     }
   }
@@ -85,41 +88,43 @@ final class AscendBinary {
     }
   }
 
-  /** Whether it names a section of metadata for the entry, or for the halves of a mixed kernel. */
+  /** Whether the file has a metadata section for the entry, or for the halves of a mixed kernel. */
   private static boolean hasMetadata(Body.Binary body) {
     return Pattern.compile(Pattern.quote(".ascend.meta." + body.entry()) + "(_mix_ai[cv])?\\x00")
         .matcher(new String(body.image().toArray(JAVA_BYTE), ISO_8859_1))
         .find();
   }
 
-  /** Where a chip has two kinds, CANN 9.1 guesses the cube cores, and says nothing. */
+  /**
+   * Whether the chip has one kind of core. If it has two, CANN 9.1 silently guesses the cube cores.
+   */
   private static boolean hasUnifiedCores(long function) {
     return Acl.FUNCTION_ATTRIBUTE.exists()
-        && Acl.FUNCTION_ATTRIBUTE.ask(function, Constants.ACL_FUNC_ATTR_KERNEL_TYPE)
-            == Constants.ACL_KERNEL_TYPE_AICORE;
+        && Acl.FUNCTION_ATTRIBUTE.callOutLast(function, AclConstants.ACL_FUNC_ATTR_KERNEL_TYPE)
+            == AclConstants.ACL_KERNEL_TYPE_AICORE;
   }
 
   /** The address of an {@code aclrtBinaryLoadOptions}, which is a pointer and a count. */
   private static long optionsFor(AscendCore core, Arena arena) {
     MemorySegment option = arena.allocate(OPTION_BYTES, Integer.BYTES);
-    option.set(JAVA_INT, 0, Constants.ACL_RT_BINARY_LOAD_OPT_MAGIC);
+    option.set(JAVA_INT, 0, AclConstants.ACL_RT_BINARY_LOAD_OPT_MAGIC);
     option.set(
         JAVA_INT,
-        MAGIC_AT,
+        MAGIC_OFFSET,
         switch (core) {
-          case CUBE -> Constants.ACL_RT_BINARY_MAGIC_ELF_CUBE_CORE;
-          case VECTOR -> Constants.ACL_RT_BINARY_MAGIC_ELF_VECTOR_CORE;
-          case AI_CORE -> Constants.ACL_RT_BINARY_MAGIC_ELF_AICORE;
+          case CUBE -> AclConstants.ACL_RT_BINARY_MAGIC_ELF_CUBE_CORE;
+          case VECTOR -> AclConstants.ACL_RT_BINARY_MAGIC_ELF_VECTOR_CORE;
+          case AI_CORE -> AclConstants.ACL_RT_BINARY_MAGIC_ELF_AICORE;
         });
     return arena.allocateFrom(JAVA_LONG, option.address(), 1).address();
   }
 
-  private static long find(long binary, String entry) {
+  private static long findFunction(long binary, String entry) {
     try (Arena arena = Arena.ofConfined()) {
-      return Acl.GET_FUNCTION.ask(binary, arena.allocateFrom(entry).address());
-    } catch (DeviceException refusal) {
+      return Acl.GET_FUNCTION.callOutLast(binary, arena.allocateFrom(entry).address());
+    } catch (DeviceException failure) {
       throw new DeviceException(
-          "its binary gives no function `" + entry + "`: " + refusal.getMessage(), refusal);
+          "its binary gives no function `" + entry + "`: " + failure.getMessage(), failure);
     }
   }
 }

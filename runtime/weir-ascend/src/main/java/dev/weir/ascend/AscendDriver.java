@@ -3,24 +3,16 @@ package dev.weir.ascend;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;
-import dev.weir.vendor.VendorApi;
 import dev.weir.vendor.VendorContext;
 import dev.weir.vendor.VisibleDevices;
-import dev.weir.vendor.binding.NativeLibrary;
+import dev.weir.vendor.api.VendorApi;
+import dev.weir.vendor.binding.NativeMemory;
 import dev.weir.vendor.binding.Upcalls;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 
-/** Huawei's Ascend NPUs, through ACL's runtime. */
+/** The driver for Huawei's Ascend NPUs, on ACL's runtime. */
 public final class AscendDriver implements Driver {
-  static final NativeLibrary LIBRARY =
-      new NativeLibrary(
-          "libacl_rt",
-          "WEIR_ASCEND_LIBRARY",
-          AscendDriver::places,
-          "Install CANN and source its set_env.sh");
-
   private static boolean initialized;
 
   /** For {@link java.util.ServiceLoader}. Nothing native is loaded until devices are asked for. */
@@ -33,18 +25,18 @@ public final class AscendDriver implements Driver {
 
   @Override
   public List<String> devices() {
-    String library = LIBRARY.require();
-    Release.requireStreams();
+    String library = AclLibrary.INSTANCE.require();
+    CannRelease.requireStreams();
     var visible = VisibleDevices.of("ASCEND_RT_VISIBLE_DEVICES");
     int count;
     try {
       initialize();
-      count = (int) Acl.DEVICE_COUNT.make();
-    } catch (DeviceException refusal) {
-      throw visible.explain(new DeviceException(library + ": " + refusal.getMessage(), refusal));
+      count = (int) Acl.DEVICE_COUNT.callOutFirst();
+    } catch (DeviceException failure) {
+      throw visible.explain(new DeviceException(library + ": " + failure.getMessage(), failure));
     }
-    String chip = NativeLibrary.textAt(Acl.CHIP_NAME.function().invoke());
-    String description = (chip.isEmpty() ? "Ascend NPU" : chip) + Release.caveat();
+    String chip = NativeMemory.stringAt(Acl.CHIP_NAME.function().invoke());
+    String description = (chip.isEmpty() ? "Ascend NPU" : chip) + CannRelease.deviceNote();
     return visible.label(Collections.nCopies(count, description));
   }
 
@@ -52,45 +44,35 @@ public final class AscendDriver implements Driver {
   public Context open(int index) {
     initialize();
     DefaultContext context = DefaultContext.open(index);
-    var quiet = CaptureLock.of(index);
-    var events = new AscendEvents(quiet);
+    var captureLock = CaptureLock.of(index);
+    var events = new AscendEventApi(captureLock);
     return new VendorContext(
         new VendorApi(
             "ascend:" + index,
             context,
-            new AscendStreams(context, events, quiet),
+            new AscendStreamApi(context, events, captureLock),
             events,
-            new AscendMemories(index),
-            new AscendGraphs(quiet),
+            new AscendMemoryApi(index),
+            new AscendGraphApi(captureLock),
             AscendFunction::load));
   }
 
-  /** It is never finalized, since other code in the process may use it too. */
+  /**
+   * Initializes ACL once. It is never finalized, since other code in the process may use it too.
+   */
   private static synchronized void initialize() {
     if (!initialized) {
       var _ =
-          Upcalls.pinned(
+          Upcalls.runPinned(
               () -> {
                 int status = Acl.INIT.status(0);
-                if (status != Constants.ACL_ERROR_REPEAT_INITIALIZE) {
+                if (status != AclConstants.ACL_ERROR_REPEAT_INITIALIZE) {
                   Acl.INIT.check(status);
                 }
-                var _ = Acl.takeMessage();
+                var _ = Acl.takeErrorMessage();
                 return status;
               });
       initialized = true;
     }
-  }
-
-  private static List<String> places() {
-    var places = new ArrayList<String>();
-    for (String file : List.of("libacl_rt.so", "libascendcl.so")) {
-      places.add(file);
-      places.addAll(
-          NativeLibrary.under(List.of("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME"), "lib64/" + file));
-      places.add("/usr/local/Ascend/cann/lib64/" + file);
-      places.add("/usr/local/Ascend/ascend-toolkit/latest/lib64/" + file);
-    }
-    return places;
   }
 }

@@ -7,21 +7,26 @@ import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.Kernel;
 import dev.weir.runtime.spi.Body;
-import dev.weir.vendor.Arguments;
-import dev.weir.vendor.VendorApi;
+import dev.weir.vendor.ArgumentBlock;
+import dev.weir.vendor.api.NativeKernel;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.util.List;
 
 /**
- * A kernel's function, in a binary of its own. A block runs one group and loops over its items, as
- * a CPU body does. So after its own arguments it gets the grid: three sizes, three of a group, and
- * the local bytes, each in 64 bits. A function that has no use for them need not declare them.
+ * A kernel's function on Ascend, in a binary of its own.
+ *
+ * <p>A block runs one group and loops over its items, as a CPU body does. So the kernel's own
+ * arguments are followed by seven 64-bit values: the grid's three sizes, a group's three, and the
+ * local bytes. A function that does not use them need not declare them.
  */
-final class AscendFunction implements VendorApi.Code {
-  /** Linked apart, so that a release without them gets an error and not a broken class. */
-  private static final class Calls {
+final class AscendFunction implements NativeKernel {
+  /**
+   * In a holder class, so that a release without these functions gets a clear error and not a
+   * failed class initialization.
+   */
+  private static final class LaunchHandles {
     static final MethodHandle START = Acl.START_ARGUMENTS.function().link();
     static final MethodHandle APPEND = Acl.APPEND_ARGUMENT.function().link();
     static final MethodHandle FINALIZE = Acl.FINALIZE_ARGUMENTS.function().link();
@@ -30,27 +35,30 @@ final class AscendFunction implements VendorApi.Code {
 
   private static final int AXES = 3;
   private static final int GRID_VALUES = 2 * AXES + 1;
-  private static final int MOST_BLOCKS = 65_535;
+  private static final int MAX_BLOCKS = 65_535;
 
-  /** Into how many groups the driver cuts a grid, which is about as many as a chip has cores. */
-  private static final int CHOSEN_BLOCKS = 64;
+  /** The default number of groups, which is about the number of cores on a chip. */
+  private static final int DEFAULT_BLOCKS = 64;
 
   /** The largest Unified Buffer of any core. */
-  private static final int MOST_LOCAL_BYTES = 256 << 10;
+  private static final int MAX_LOCAL_BYTES = 256 << 10;
 
   private final Kernel kernel;
-  private final Arguments arguments;
+  private final ArgumentBlock arguments;
   private final AscendBinary binary;
 
-  /** How many bytes of arguments the function takes, which CANN's overflow address must follow. */
+  /**
+   * The size of the arguments that the function takes. CANN's overflow address must come right
+   * after them.
+   */
   private final long argumentBytes;
 
-  /** Where CANN puts the handles of a launch's arguments. */
+  /** Receives the two handles that CANN returns while it builds a launch's arguments. */
   private final MemorySegment handles = Arena.ofAuto().allocate(JAVA_LONG, 2);
 
   private AscendFunction(Kernel kernel, Body.Binary body) {
     this.kernel = kernel;
-    arguments = new Arguments(kernel, GRID_VALUES);
+    arguments = new ArgumentBlock(kernel, GRID_VALUES);
     binary = new AscendBinary(body, kernel.ascendCore().orElse(null));
     try {
       List<Long> sizes = binary.parameterSizes();
@@ -60,14 +68,14 @@ final class AscendFunction implements VendorApi.Code {
       argumentBytes =
           arguments.bytesOfFirst(
               sizes.isEmpty() ? kernel.parameters().size() + GRID_VALUES : sizes.size());
-    } catch (DeviceException refusal) {
+    } catch (DeviceException failure) {
       new FailureCollector().attempt(binary::unload);
-      throw refusal;
+      throw failure;
     }
   }
 
   static AscendFunction load(Kernel kernel) {
-    Release.requireKernels();
+    CannRelease.requireKernels();
     return new AscendFunction(
         kernel,
         kernel
@@ -80,15 +88,15 @@ final class AscendFunction implements VendorApi.Code {
 
   @Override
   public void check(Grid grid) {
-    if (blocks(grid) > MOST_BLOCKS) {
+    if (blocks(grid) > MAX_BLOCKS) {
       throw cannotRun(
-          grid, "it has " + blocks(grid) + " groups, and a launch at most " + MOST_BLOCKS);
+          grid, "it has " + blocks(grid) + " groups, and a launch at most " + MAX_BLOCKS);
     }
-    if (grid.localBytes() > MOST_LOCAL_BYTES) {
+    if (grid.localBytes() > MAX_LOCAL_BYTES) {
       throw cannotRun(
           grid,
           "a core has at most "
-              + MOST_LOCAL_BYTES
+              + MAX_LOCAL_BYTES
               + " bytes of local memory, not "
               + grid.localBytes());
     }
@@ -104,8 +112,8 @@ final class AscendFunction implements VendorApi.Code {
       }
       arguments.set(values.size() + 2 * AXES, grid.localBytes());
       enqueue(stream, blocks(grid));
-    } catch (DeviceException refusal) {
-      throw cannotRun(grid, String.valueOf(refusal.getMessage()));
+    } catch (DeviceException failure) {
+      throw cannotRun(grid, String.valueOf(failure.getMessage()));
     }
   }
 
@@ -115,27 +123,31 @@ final class AscendFunction implements VendorApi.Code {
   }
 
   /**
-   * CANN adds a kernel's hidden parameters only to arguments that are built through its handle. It
-   * aligns each that is appended to 8 bytes, so all go in as one, which keeps their layout.
+   * Builds the arguments through CANN's handle, since only then does CANN add the kernel's hidden
+   * parameters. It aligns each appended value to 8 bytes, so all are appended as one to keep their
+   * layout.
    */
   private void enqueue(long stream, long blocks) {
     try {
       Acl.START_ARGUMENTS.check(
-          (int) (long) Calls.START.invokeExact(binary.function, handles.address()));
+          (int) (long) LaunchHandles.START.invokeExact(binary.function, handles.address()));
       long handle = handles.get(JAVA_LONG, 0);
       Acl.APPEND_ARGUMENT.check(
           (int)
               (long)
-                  Calls.APPEND.invokeExact(
+                  LaunchHandles.APPEND.invokeExact(
                       handle,
                       arguments.addressOf(0),
                       argumentBytes,
                       handles.address() + Long.BYTES));
-      Acl.FINALIZE_ARGUMENTS.check((int) (long) Calls.FINALIZE.invokeExact(handle));
+      Acl.FINALIZE_ARGUMENTS.check((int) (long) LaunchHandles.FINALIZE.invokeExact(handle));
       Acl.LAUNCH.check(
-          (int) (long) Calls.LAUNCH.invokeExact(binary.function, blocks, stream, 0L, handle, 0L));
-    } catch (DeviceException refusal) {
-      throw refusal;
+          (int)
+              (long)
+                  LaunchHandles.LAUNCH.invokeExact(
+                      binary.function, blocks, stream, 0L, handle, 0L));
+    } catch (DeviceException failure) {
+      throw failure;
     } catch (Throwable impossible) {
       throw new AssertionError(impossible);
     }
@@ -153,13 +165,15 @@ final class AscendFunction implements VendorApi.Code {
     return blocks;
   }
 
-  /** Left to itself it cuts the longest axis, where the last group may then be short. */
+  /**
+   * If the grid states no group size, the longest axis is split, and its last group may be short.
+   */
   private static long groupSize(Grid grid, int axis) {
     if (grid.groupSize(axis) != 0) {
       return grid.groupSize(axis);
     }
     int longest = grid.size(1) > grid.size(0) ? 1 : 0;
     longest = grid.size(2) > grid.size(longest) ? 2 : longest;
-    return Math.ceilDiv(grid.size(axis), axis == longest ? CHOSEN_BLOCKS : 1);
+    return Math.ceilDiv(grid.size(axis), axis == longest ? DEFAULT_BLOCKS : 1);
   }
 }

@@ -1,9 +1,9 @@
 package dev.weir.ascend;
 
 import dev.weir.runtime.DeviceException;
-import dev.weir.vendor.VendorApi;
+import dev.weir.vendor.api.HostCallbackQueue;
+import dev.weir.vendor.binding.CLibrary;
 import dev.weir.vendor.binding.NativeFunction;
-import dev.weir.vendor.binding.NativeLibrary;
 import dev.weir.vendor.binding.Upcalls;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -11,22 +11,21 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * One stream's host code, which ACL runs on a thread that has subscribed to the stream. Each stream
- * has its own, so that a callback which blocks holds up no other.
+ * Runs host callbacks in one ACL stream's order, on a thread that is subscribed to the stream. Each
+ * stream has its own thread, so a callback that blocks delays no other stream.
  */
-final class AscendHostCallbacks implements VendorApi.HostSteps {
-  private static final NativeFunction THREAD_ID =
-      new NativeFunction(NativeLibrary.C, "pthread_self", "p");
+final class AscendHostCallbacks implements HostCallbackQueue {
+  private static final NativeFunction PTHREAD_SELF = CLibrary.function("pthread_self", "p");
 
-  /** How soon the thread notices that it is to end. */
-  private static final int PATIENCE_MILLIS = 20;
+  /** How often the thread checks whether it should end. */
+  private static final int POLL_MILLIS = 20;
 
   final Thread thread;
 
   private final long stream;
   private final CompletableFuture<Long> threadId = new CompletableFuture<>();
   private final CompletableFuture<Boolean> subscribed = new CompletableFuture<>();
-  private final Queue<Long> tickets = new ConcurrentLinkedQueue<>();
+  private final Queue<Long> tokens = new ConcurrentLinkedQueue<>();
   private volatile boolean closed;
 
   AscendHostCallbacks(DefaultContext context, long stream) {
@@ -35,10 +34,10 @@ final class AscendHostCallbacks implements VendorApi.HostSteps {
         Thread.ofPlatform()
             .daemon()
             .name("weir-ascend:" + context.device() + "-callbacks")
-            .start(() -> report(context));
+            .start(() -> processReports(context));
   }
 
-  /** If this throws, the thread ends. */
+  /** Subscribes the thread to the stream. If this throws, the thread ends. */
   void subscribe() {
     try {
       Acl.SUBSCRIBE.call(threadId.join(), stream);
@@ -49,38 +48,38 @@ final class AscendHostCallbacks implements VendorApi.HostSteps {
   }
 
   @Override
-  public void add(Runnable code) {
-    long ticket =
-        Upcalls.ticket(
+  public void enqueue(Runnable code) {
+    long token =
+        Upcalls.register(
             () -> {
-              tickets.poll();
+              tokens.poll();
               code.run();
             });
-    tickets.add(ticket);
+    tokens.add(token);
     try {
-      Acl.LAUNCH_CALLBACK.call(Upcalls.FUNCTION, ticket, Constants.ACL_CALLBACK_BLOCK, stream);
-    } catch (DeviceException refusal) {
-      tickets.remove(ticket);
-      Upcalls.cancel(ticket);
-      throw refusal;
+      Acl.LAUNCH_CALLBACK.call(Upcalls.ENTRY_POINT, token, AclConstants.ACL_CALLBACK_BLOCK, stream);
+    } catch (DeviceException failure) {
+      tokens.remove(token);
+      Upcalls.cancel(token);
+      throw failure;
     }
   }
 
   @Override
   public void close() {
     closed = true;
-    tickets.forEach(Upcalls::cancel);
+    tokens.forEach(Upcalls::cancel);
     Acl.UNSUBSCRIBE.call(threadId.join(), stream);
   }
 
-  private void report(DefaultContext context) {
-    threadId.complete(THREAD_ID.invoke());
+  private void processReports(DefaultContext context) {
+    threadId.complete(PTHREAD_SELF.invoke());
     if (subscribed.join()) {
-      var _ = Acl.SET_CURRENT.attempt(context.handle());
+      var _ = Acl.SET_CURRENT.tryCall(context.handle());
       while (!closed) {
-        int status = Acl.PROCESS_REPORT.attempt(PATIENCE_MILLIS);
-        if (status != 0 && status != Constants.ACL_ERROR_RT_REPORT_TIMEOUT && !closed) {
-          // Whoever waits for the stream will be told what is wrong.
+        int status = Acl.PROCESS_REPORT.tryCall(POLL_MILLIS);
+        if (status != 0 && status != AclConstants.ACL_ERROR_RT_REPORT_TIMEOUT && !closed) {
+          // A thread that waits for the stream reports the failure; this one only avoids spinning.
           LockSupport.parkNanos(1_000_000);
         }
       }

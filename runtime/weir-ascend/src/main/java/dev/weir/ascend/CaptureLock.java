@@ -7,9 +7,9 @@ import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.LongSupplier;
 
-/** Keeps queries and captures apart on one device, since ACL forbids any query during a capture. */
+/** Excludes queries during a capture on the same device, which ACL forbids. */
 final class CaptureLock {
-  /** All openings of a device share its context. */
+  /** One lock for each device, since all its openings share one context. */
   private static final Map<Integer, CaptureLock> BY_DEVICE = new ConcurrentHashMap<>();
 
   private final ReadWriteLock lock = new ReentrantReadWriteLock();
@@ -20,20 +20,20 @@ final class CaptureLock {
     return BY_DEVICE.computeIfAbsent(device, _ -> new CaptureLock());
   }
 
-  long query(LongSupplier question) {
-    return holding(lock.readLock(), question);
+  long query(LongSupplier query) {
+    return withLock(lock.readLock(), query);
   }
 
   long capture(LongSupplier capture) {
-    return holding(lock.writeLock(), capture);
+    return withLock(lock.writeLock(), capture);
   }
 
-  private static long holding(Lock held, LongSupplier code) {
-    held.lock();
+  private static long withLock(Lock lock, LongSupplier code) {
+    lock.lock();
     try {
       return code.getAsLong();
     } finally {
-      held.unlock();
+      lock.unlock();
     }
   }
 }

@@ -6,11 +6,11 @@ import dev.weir.runtime.spi.Driver;
 class AscendConformanceTest extends DriverConformance {
   @Override
   protected Driver driver() {
-    return OnAscend.driver();
+    return AscendFixture.driver();
   }
 
   @Override
   protected void afterClose() {
-    OnAscend.STAND_IN.assertClean();
+    AscendFixture.VIRTUAL_DEVICE.assertClean();
   }
 }

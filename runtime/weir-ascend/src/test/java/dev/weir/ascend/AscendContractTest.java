@@ -21,8 +21,8 @@ import dev.weir.runtime.spi.Driver;
 import dev.weir.runtime.spi.Memory;
 import dev.weir.trace.Tracer;
 import dev.weir.vendor.binding.NativeCall;
-import dev.weir.vendor.kit.StandIn;
 import dev.weir.vendor.kit.VendorContract;
+import dev.weir.vendor.kit.VirtualDevice;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -31,16 +31,16 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class AscendContractTest extends VendorContract {
   private static final String SPILL =
-      "__global__ void spill(char* x, long bytes) { stand_in_spill(x, bytes); }";
+      "__global__ void spill(char* x, long bytes) { vgpu_write_padding(x, bytes); }";
 
   @Override
   protected Driver driver() {
-    return OnAscend.driver();
+    return AscendFixture.driver();
   }
 
   @Override
-  protected StandIn standIn() {
-    return OnAscend.STAND_IN;
+  protected VirtualDevice virtualDevice() {
+    return AscendFixture.VIRTUAL_DEVICE;
   }
 
   @Override
@@ -50,12 +50,17 @@ class AscendContractTest extends VendorContract {
 
   @Override
   protected long currentContext() {
-    return Acl.GET_CURRENT.make();
+    return Acl.GET_CURRENT.callOutFirst();
   }
 
   @Override
-  protected List<String> variables() {
-    return List.of("WEIR_ASCEND_LIBRARY", "ASCEND_RT_VISIBLE_DEVICES");
+  protected String libraryVariable() {
+    return "WEIR_ASCEND_LIBRARY";
+  }
+
+  @Override
+  protected String visibleDevicesVariable() {
+    return "ASCEND_RT_VISIBLE_DEVICES";
   }
 
   @Test
@@ -63,14 +68,14 @@ class AscendContractTest extends VendorContract {
     Stream stream =
         device.stream("s", StreamOptions.STANDARD.withFlags("fast-launch", "fast-sync"));
 
-    assertThat(standIn().flagsOf(stream)).isEqualTo(3);
+    assertThat(virtualDevice().flagsOf(stream)).isEqualTo(3);
   }
 
   @Test
-  void aProductThatOnlyClaimsToSetWordsIsFilledAllTheSame() {
+  void fillsWorkOnAProductWhoseWideMemsetDoesNothing() {
     Stream stream = device.stream("s");
     DeviceBuffer x = device.buffer("x", INT32, 7);
-    standIn().lack("wide sets");
+    virtualDevice().disableFeature("wide sets");
     stream.fill(x, 1);
     stream.fill(x, 0x01020304);
 
@@ -90,7 +95,7 @@ class AscendContractTest extends VendorContract {
   }
 
   @Test
-  void theStandInNoticesBadAlignmentAndPadding() {
+  void theVirtualDeviceDetectsBadAlignmentAndPadding() {
     Kernel spill = spill().build();
     Stream stream = device.stream("s");
     stream.launch(spill, Grid.of(1), device.buffer("x", INT8, 64).slice(32, 1), 1);
@@ -100,15 +105,15 @@ class AscendContractTest extends VendorContract {
       stream.launch(spill, Grid.of(1), wrapped, 64);
     }
 
-    assertThat(standIn().misuses())
+    assertThat(virtualDevice().misuses())
         .containsExactly(
             "a kernel: that buffer does not start on a 64-byte boundary",
             "a kernel: that buffer lacks its padding");
   }
 
   @Test
-  void aBinaryMustHaveTheEntryAndTheParametersAndAGridFewEnoughGroups() {
-    byte[] binary = OnAscend.compile(SPILL, "spill");
+  void aMissingEntryWrongParametersOrTooManyGroupsAreRefused() {
+    byte[] binary = AscendFixture.compile(SPILL, "spill");
     var x = device.buffer("x", INT8, 1);
 
     assertThatThrownBy(() -> device.load(spill().ascend(binary, "other").build()))
@@ -123,14 +128,14 @@ class AscendContractTest extends VendorContract {
 
   @ParameterizedTest
   @ValueSource(strings = {"parameter descriptions", "parameter queries"})
-  void anOperatorWhoseParametersCannotBeLearnedIsTakenOnTrust(String feature) {
-    standIn().lack(feature);
+  void anOperatorWhoseParametersCannotBeQueriedRunsUnchecked(String feature) {
+    virtualDevice().disableFeature(feature);
     Stream stream = device.stream("s");
     var x = device.buffer("x", INT32, 1);
     stream.fill(x, 1);
     stream.launch(ADD, Grid.of(1), x, x, 2);
 
-    assertThat(Acl.takeMessage()).isEmpty();
+    assertThat(Acl.takeErrorMessage()).isEmpty();
     assertThat(download(stream, x).toIntArray()).containsExactly(3);
   }
 
@@ -141,8 +146,8 @@ class AscendContractTest extends VendorContract {
       Stream main = model.stream("main");
       Stream side = model.stream("side");
       var x = model.buffer("x", INT32, 1);
-      standIn().reset();
-      standIn().fail("aclmdlRIDestroyRegisterCallback", registered ? 0 : 1, false);
+      virtualDevice().reset();
+      virtualDevice().failCall("aclmdlRIDestroyRegisterCallback", registered ? 0 : 1, false);
       Graph graph =
           model.capture(
               "g",
@@ -153,13 +158,13 @@ class AscendContractTest extends VendorContract {
                 main.waitFor(side.record());
               });
       main.replay(graph);
-      assertThat(standIn().calls("aclrtDestroyEvent")).isZero();
+      assertThat(virtualDevice().callCount("aclrtDestroyEvent")).isZero();
       graph.close();
-      assertThat(standIn().calls("aclrtDestroyEvent")).isEqualTo(2);
+      assertThat(virtualDevice().callCount("aclrtDestroyEvent")).isEqualTo(2);
       model.close();
 
-      assertThat(standIn().calls("aclrtDestroyEvent")).isEqualTo(2);
-      assertThat(standIn().calls("aclmdlRIDestroy")).isOne();
+      assertThat(virtualDevice().callCount("aclrtDestroyEvent")).isEqualTo(2);
+      assertThat(virtualDevice().callCount("aclmdlRIDestroy")).isOne();
     }
   }
 
@@ -186,6 +191,6 @@ class AscendContractTest extends VendorContract {
     return Kernel.named("spill")
         .updates("x", INT8)
         .scalar("bytes", INT64)
-        .ascend(OnAscend.compile(SPILL, "spill"), "spill");
+        .ascend(AscendFixture.compile(SPILL, "spill"), "spill");
   }
 }

@@ -7,11 +7,11 @@ import dev.weir.runtime.spi.Driver;
 class AscendKernelCheckTest extends KernelCheckConformance {
   @Override
   protected Driver driver() {
-    return new CheckedDriver(OnAscend.driver());
+    return new CheckedDriver(AscendFixture.driver());
   }
 
   @Override
   protected void afterClose() {
-    OnAscend.STAND_IN.assertClean();
+    AscendFixture.VIRTUAL_DEVICE.assertClean();
   }
 }

@@ -22,18 +22,18 @@ class AscendKernelTest extends SanitizedDevice {
 
   @Override
   protected Driver driver() {
-    return OnAscend.driver();
+    return AscendFixture.driver();
   }
 
   @Override
   protected void afterClose() {
-    OnAscend.STAND_IN.assertClean();
+    AscendFixture.VIRTUAL_DEVICE.assertClean();
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"-DSYNCS_ACROSS_CORES", "-DNO_GRID"})
   void aKernelGetsItsHiddenParametersAroundItsOwn(String macro) {
-    assertRuns(sum().ascend(OnAscend.compile(SOURCE, "sum", macro), "sum"));
+    assertRuns(sum().ascend(AscendFixture.compile(SOURCE, "sum", macro), "sum"));
   }
 
   @ParameterizedTest
@@ -44,8 +44,8 @@ class AscendKernelTest extends SanitizedDevice {
 
   @ParameterizedTest
   @ValueSource(strings = {"nothing", "a default core"})
-  void andIsRefusedIfNoneAreNamedWhetherCannWouldGuessOrNot(String lacking) {
-    OnAscend.STAND_IN.lack(lacking);
+  void anObjectFileWithNoMetadataIsRefusedIfNoCoresAreNamed(String disabled) {
+    AscendFixture.VIRTUAL_DEVICE.disableFeature(disabled);
     Kernel kernel = sum().ascend(withoutMetadata("VECTOR_CORE"), "sum").build();
 
     assertThatThrownBy(() -> device.load(kernel))
@@ -53,8 +53,8 @@ class AscendKernelTest extends SanitizedDevice {
   }
 
   @Test
-  void unlessTheChipHasOneKindOfCore() {
-    OnAscend.STAND_IN.lack("separate cores");
+  void anObjectFileWithNoMetadataRunsOnAChipWithOneKindOfCore() {
+    AscendFixture.VIRTUAL_DEVICE.disableFeature("separate cores");
 
     assertRuns(sum().ascend(withoutMetadata("BOTH_CORES"), "sum"));
   }
@@ -68,7 +68,7 @@ class AscendKernelTest extends SanitizedDevice {
   }
 
   private static byte[] withoutMetadata(String core) {
-    return OnAscend.compile(SOURCE, "sum", "-DNO_METADATA", "-DCORE=" + core);
+    return AscendFixture.compile(SOURCE, "sum", "-DNO_METADATA", "-DCORE=" + core);
   }
 
   private static Kernel.Builder sum() {

@@ -4,12 +4,12 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.weir.vendor.binding.NativeCall;
 import dev.weir.vendor.binding.NativeFunction;
-import dev.weir.vendor.binding.NativeLibrary;
+import dev.weir.vendor.binding.NativeMemory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /** The functions of {@code libcuda} that Weir calls, by the symbols that {@code cuda.h} maps to. */
-@SuppressWarnings("ImmutableEnumChecker") // A function only remembers that it is linked.
+@SuppressWarnings("ImmutableEnumChecker") // The only state is the lazily linked handle.
 enum Cu implements NativeCall {
   INIT("cuInit", "ii"),
   VERSION("cuDriverGetVersion", "ip"),
@@ -68,7 +68,7 @@ enum Cu implements NativeCall {
   private final NativeFunction function;
 
   Cu(String symbol, String signature) {
-    function = new NativeFunction(Libraries.CUDA, symbol, signature);
+    function = new NativeFunction(CudaLibrary.INSTANCE, symbol, signature);
   }
 
   @Override
@@ -77,27 +77,29 @@ enum Cu implements NativeCall {
   }
 
   @Override
-  public String explain(int status) {
-    String name = text(ERROR_NAME, status);
+  public String describeStatus(int status) {
+    String name = lookUpText(ERROR_NAME, status);
     return name.isEmpty()
         ? "code " + status
-        : name + " (" + status + "): " + text(ERROR_TEXT, status);
+        : name + " (" + status + "): " + lookUpText(ERROR_TEXT, status);
   }
 
-  /** Asks a query whether its work is done. */
+  /**
+   * Calls a query function, for which {@code CUDA_ERROR_NOT_READY} is an answer and not an error.
+   */
   boolean isDone(long handle) {
     int status = status(handle);
-    if (status != Constants.CUDA_ERROR_NOT_READY) {
+    if (status != CudaConstants.CUDA_ERROR_NOT_READY) {
       check(status);
     }
     return status == 0;
   }
 
-  private static String text(Cu getter, int status) {
+  private static String lookUpText(Cu getter, int status) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment text = arena.allocate(JAVA_LONG);
       return getter.status(status, text.address()) == 0
-          ? NativeLibrary.textAt(text.get(JAVA_LONG, 0))
+          ? NativeMemory.stringAt(text.get(JAVA_LONG, 0))
           : "";
     }
   }

@@ -6,8 +6,9 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.Kernel;
-import dev.weir.vendor.Arguments;
-import dev.weir.vendor.VendorApi;
+import dev.weir.runtime.spi.Body;
+import dev.weir.vendor.ArgumentBlock;
+import dev.weir.vendor.api.NativeKernel;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
@@ -16,76 +17,92 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** A kernel's function, in a module of its own. */
-final class CudaFunction implements VendorApi.Code {
+/** A kernel's {@code CUfunction}, in a module of its own. */
+final class CudaFunction implements NativeKernel {
   private static final MethodHandle LAUNCH = Cu.LAUNCH.function().link();
   private static final int LOG_BYTES = 16 << 10;
 
   private final Kernel kernel;
   private final long module;
   private final long function;
-  private final LaunchGeometry blocks;
-  private final Arguments arguments;
-  private final MemorySegment pointers;
+  private final LaunchGeometry geometry;
+  private final ArgumentBlock arguments;
+  private final MemorySegment argumentPointers;
 
-  /** How much shared memory it may be launched with; more than at first must be asked for. */
+  /** The function's current limit on dynamic shared memory. A launch that needs more raises it. */
   private long allowedLocalBytes;
 
-  // The latest grid, and its block.
+  // The latest grid, and the block size chosen for it.
   private @Nullable Grid lastGrid;
   private int[] block = {};
 
-  private CudaFunction(Gpu gpu, Kernel kernel, long module, String entry) {
+  private CudaFunction(CudaDevice device, Kernel kernel, long module, String entry) {
     this.kernel = kernel;
     this.module = module;
-    function = find(module, entry);
-    arguments = new Arguments(kernel, 0);
+    function = findFunction(module, entry);
+    arguments = new ArgumentBlock(kernel, 0);
     if (Cu.PARAMETER_INFO.exists()) {
       arguments.requireSizes(parameterSizes(), entry);
     }
-    pointers =
+    argumentPointers =
         Arena.ofAuto()
             .allocateFrom(
                 JAVA_LONG,
                 IntStream.range(0, kernel.parameters().size())
                     .mapToLong(arguments::addressOf)
                     .toArray());
-    allowedLocalBytes = attribute(Constants.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-    blocks =
+    allowedLocalBytes = attribute(CudaConstants.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    geometry =
         new LaunchGeometry(
-            attribute(Constants.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+            attribute(CudaConstants.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
             new int[] {
-              gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
-              gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
-              gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)
+              device.attribute(CudaConstants.CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
+              device.attribute(CudaConstants.CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
+              device.attribute(CudaConstants.CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)
             },
             new int[] {
-              gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
-              gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
-              gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)
+              device.attribute(CudaConstants.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
+              device.attribute(CudaConstants.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
+              device.attribute(CudaConstants.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)
             },
-            gpu.attribute(Constants.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
-                - (long) attribute(Constants.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
+            device.attribute(CudaConstants.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
+                - (long) attribute(CudaConstants.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
   }
 
-  static CudaFunction load(Gpu gpu, Kernel kernel) {
-    ModuleImage image = ModuleImage.of(kernel, gpu.architecture());
+  static CudaFunction load(CudaDevice device, Kernel kernel) {
+    ModuleImage image = imageOf(kernel, device.architecture());
     long module = loadModule(image.bytes());
     try {
-      return new CudaFunction(gpu, kernel, module, image.entry());
-    } catch (DeviceException refusal) {
+      return new CudaFunction(device, kernel, module, image.entry());
+    } catch (DeviceException failure) {
       var _ = Cu.UNLOAD_MODULE.status(module);
-      throw refusal;
+      throw failure;
     }
+  }
+
+  /** Returns what to load for a kernel, and compiles it if its body is source code. */
+  static ModuleImage imageOf(Kernel kernel, int architecture) {
+    Body.Cuda body =
+        kernel
+            .cudaBody()
+            .orElseThrow(
+                () ->
+                    new DeviceException(
+                        "it has no body for CUDA; give it one with cuda(...), ptx(...) or cubin(...)"));
+    return switch (body) {
+      case Body.CudaSource source -> NvrtcCache.imageOf(kernel, source, architecture);
+      case Body.Ptx(String text, String entry) -> ModuleImage.ofPtx(text, entry);
+      case Body.Binary(MemorySegment bytes, String entry) -> ModuleImage.ofBinary(bytes, entry);
+    };
   }
 
   @Override
   public void check(Grid grid) {
-    if (lastGrid == null || !isAlike(grid, lastGrid)) {
+    if (lastGrid == null || !hasSameShape(grid, lastGrid)) {
       try {
-        block = blocks.of(grid);
-      } catch (DeviceException refusal) {
-        throw cannotRun(grid, refusal);
+        block = geometry.blockFor(grid);
+      } catch (DeviceException failure) {
+        throw cannotRun(grid, failure);
       }
       lastGrid = grid;
     }
@@ -98,12 +115,14 @@ final class CudaFunction implements VendorApi.Code {
     try {
       if (grid.localBytes() > allowedLocalBytes) {
         Cu.SET_FUNCTION_ATTRIBUTE.call(
-            function, Constants.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, grid.localBytes());
+            function,
+            CudaConstants.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+            grid.localBytes());
         allowedLocalBytes = grid.localBytes();
       }
       Cu.LAUNCH.check(enqueue(stream, grid, block[0], block[1], block[2]));
-    } catch (DeviceException refusal) {
-      throw cannotRun(grid, refusal);
+    } catch (DeviceException failure) {
+      throw cannotRun(grid, failure);
     }
   }
 
@@ -126,7 +145,7 @@ final class CudaFunction implements VendorApi.Code {
                   z,
                   grid.localBytes(),
                   stream,
-                  pointers.byteSize() == 0 ? 0 : pointers.address(),
+                  argumentPointers.byteSize() == 0 ? 0 : argumentPointers.address(),
                   0L);
     } catch (Throwable impossible) {
       throw new AssertionError(impossible);
@@ -138,10 +157,10 @@ final class CudaFunction implements VendorApi.Code {
   }
 
   private int attribute(int which) {
-    return (int) Cu.FUNCTION_ATTRIBUTE.make(which, function);
+    return (int) Cu.FUNCTION_ATTRIBUTE.callOutFirst(which, function);
   }
 
-  /** CUDA tells their number only by refusing the index after the last. */
+  /** CUDA reveals the number of parameters only by rejecting the index after the last. */
   private List<Long> parameterSizes() {
     var sizes = new ArrayList<Long>();
     try (Arena arena = Arena.ofConfined()) {
@@ -149,7 +168,7 @@ final class CudaFunction implements VendorApi.Code {
       MemorySegment size = arena.allocate(JAVA_LONG);
       while (true) {
         int status = Cu.PARAMETER_INFO.status(function, sizes.size(), offset, size.address());
-        if (status == Constants.CUDA_ERROR_INVALID_VALUE) {
+        if (status == CudaConstants.CUDA_ERROR_INVALID_VALUE) {
           return sizes;
         }
         Cu.PARAMETER_INFO.check(status);
@@ -158,7 +177,7 @@ final class CudaFunction implements VendorApi.Code {
     }
   }
 
-  private static boolean isAlike(Grid one, Grid other) {
+  private static boolean hasSameShape(Grid one, Grid other) {
     for (int axis = 0; axis < LaunchGeometry.AXES; axis++) {
       if (one.size(axis) != other.size(axis) || one.groupSize(axis) != other.groupSize(axis)) {
         return false;
@@ -175,24 +194,24 @@ final class CudaFunction implements VendorApi.Code {
       MemorySegment options =
           arena.allocateFrom(
               JAVA_INT,
-              Constants.CU_JIT_ERROR_LOG_BUFFER,
-              Constants.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
+              CudaConstants.CU_JIT_ERROR_LOG_BUFFER,
+              CudaConstants.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
       MemorySegment values = arena.allocateFrom(JAVA_LONG, log.address(), LOG_BYTES);
       try {
-        return Cu.LOAD_MODULE.make(bytes.address(), 2, options.address(), values.address());
-      } catch (DeviceException refusal) {
+        return Cu.LOAD_MODULE.callOutFirst(bytes.address(), 2, options.address(), values.address());
+      } catch (DeviceException failure) {
         throw new DeviceException(
-            (refusal.getMessage() + "\n" + log.getString(0)).strip(), refusal);
+            (failure.getMessage() + "\n" + log.getString(0)).strip(), failure);
       }
     }
   }
 
-  private static long find(long module, String entry) {
+  private static long findFunction(long module, String entry) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment found = arena.allocate(JAVA_LONG);
       int status =
           Cu.GET_FUNCTION.status(found.address(), module, arena.allocateFrom(entry).address());
-      if (status == Constants.CUDA_ERROR_NOT_FOUND) {
+      if (status == CudaConstants.CUDA_ERROR_NOT_FOUND) {
         throw new DeviceException(
             "its code has no entry `%s`; a function that is not extern \"C\" goes by its mangled name"
                 .formatted(entry));

@@ -2,9 +2,9 @@ package dev.weir.cuda;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
-import dev.weir.vendor.VendorApi;
+import dev.weir.vendor.api.HostCallbackQueue;
+import dev.weir.vendor.binding.CLibrary;
 import dev.weir.vendor.binding.NativeFunction;
-import dev.weir.vendor.binding.NativeLibrary;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -16,104 +16,107 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 
 /**
- * One stream's host code. CUDA may run all streams' host functions on one thread, where one that
- * blocks would stop the rest. So the host function is only libc's {@code sem_post}. That wakes a
- * thread of this stream's, which runs the code and then raises a counter that the stream waits on.
+ * Runs host callbacks in one CUDA stream's order.
+ *
+ * <p>CUDA may run the host functions of all streams on one thread, where one that blocks would stop
+ * the rest. So the host function is only libc's {@code sem_post}. It wakes a thread for this
+ * stream, which runs the callback and then increments a counter that the stream waits on.
  *
  * <p>That thread never calls CUDA, whose locks may be held by a call that waits for this stream.
  */
-final class CudaHostCallbacks implements VendorApi.HostSteps {
-  private static final NativeFunction SEM_INIT =
-      new NativeFunction(NativeLibrary.C, "sem_init", "ipii");
-  private static final NativeFunction SEM_WAIT =
-      new NativeFunction(NativeLibrary.C, "sem_wait", "ip");
-  private static final NativeFunction SEM_POST =
-      new NativeFunction(NativeLibrary.C, "sem_post", "ip");
-  private static final long POST = NativeLibrary.C.addressOf(SEM_POST.symbol).address();
+final class CudaHostCallbacks implements HostCallbackQueue {
+  private static final NativeFunction SEM_INIT = CLibrary.function("sem_init", "ipii");
+  private static final NativeFunction SEM_WAIT = CLibrary.function("sem_wait", "ip");
+  private static final NativeFunction SEM_POST = CLibrary.function("sem_post", "ip");
+  private static final long SEM_POST_ADDRESS = SEM_POST.address();
 
-  /** More than any libc's {@code sem_t}. */
+  /** Larger than any libc's {@code sem_t}. */
   private static final int SEMAPHORE_BYTES = 128;
 
-  private static final VarHandle WORD = JAVA_INT.varHandle();
+  private static final VarHandle COUNTER = JAVA_INT.varHandle();
 
   private static final Executor THREADS =
       Executors.newCachedThreadPool(Thread.ofPlatform().daemon().name("weir-cuda-", 0).factory());
 
-  /** The semaphores of streams that were destroyed while a post might still come. */
+  /** Keeps alive the semaphores of streams that were destroyed while a post might still come. */
   private static final Set<MemorySegment> ABANDONED = ConcurrentHashMap.newKeySet();
 
   private final long stream;
-  private final WaitFlagPool counters;
+  private final WaitCounterPool counters;
   private final MemorySegment counter;
   private final MemorySegment semaphore = Arena.ofAuto().allocate(SEMAPHORE_BYTES, Long.BYTES);
 
-  // Guarded by this. The first step is running or about to; the counter is short by their number.
-  private final Queue<Runnable> steps = new ArrayDeque<>();
-  private int given;
+  // Guarded by this. The first pending callback is running or about to run. Until the close, the
+  // counter equals target - pending.size().
+  private final Queue<Runnable> pending = new ArrayDeque<>();
+  private int target;
   private boolean closed;
 
-  CudaHostCallbacks(long stream, WaitFlagPool counters) {
+  CudaHostCallbacks(long stream, WaitCounterPool counters) {
     this.stream = stream;
     this.counters = counters;
     var _ = SEM_INIT.invoke(semaphore.address(), 0, 0);
-    counter = counters.take();
-    given = counter.get(JAVA_INT, 0);
+    counter = counters.acquire();
+    target = counter.get(JAVA_INT, 0);
   }
 
   @Override
-  public void add(Runnable code) {
-    Cu.LAUNCH_HOST_FUNCTION.call(stream, POST, semaphore.address());
-    Runnable step = () -> {};
+  public void enqueue(Runnable code) {
+    Cu.LAUNCH_HOST_FUNCTION.call(stream, SEM_POST_ADDRESS, semaphore.address());
+    Runnable callback = () -> {};
     try {
       Cu.WAIT_FOR_VALUE.call(
-          stream, counter.address(), given + 1, Constants.CU_STREAM_WAIT_VALUE_GEQ);
-      step = code;
+          stream, counter.address(), target + 1, CudaConstants.CU_STREAM_WAIT_VALUE_GEQ);
+      callback = code;
     } finally {
-      // The post will come in any case, and must not be taken for the next step's.
-      expect(step);
+      // The post comes even if enqueueing the wait failed. An empty callback then consumes it.
+      addPending(callback);
     }
   }
 
-  /** Lets the stream past whatever has not run. */
+  /** Unblocks the stream. Callbacks that have not started never run. */
   @Override
   public synchronized void close() {
     closed = true;
-    WORD.setVolatile(counter, 0L, given);
-    counters.giveBack(counter);
-    if (!steps.isEmpty()) {
+    COUNTER.setVolatile(counter, 0L, target);
+    counters.release(counter);
+    if (!pending.isEmpty()) {
       ABANDONED.add(semaphore);
       var _ = SEM_POST.invoke(semaphore.address());
     }
   }
 
-  private synchronized void expect(Runnable step) {
-    given++;
-    steps.add(step);
-    if (steps.size() == 1) {
-      THREADS.execute(this::work);
+  private synchronized void addPending(Runnable callback) {
+    target++;
+    pending.add(callback);
+    if (pending.size() == 1) {
+      THREADS.execute(this::drain);
     }
   }
 
-  private void work() {
+  private void drain() {
     do {
       while (SEM_WAIT.invoke(semaphore.address()) != 0) {
-        // A signal ended the wait.
+        // A signal interrupted the wait.
       }
-      next().run();
-    } while (advance());
+      nextCallback().run();
+    } while (completeCallback());
   }
 
-  private synchronized Runnable next() {
-    return closed ? () -> {} : steps.element();
+  private synchronized Runnable nextCallback() {
+    return closed ? () -> {} : pending.element();
   }
 
-  /** Says whether another step is to come. */
-  private synchronized boolean advance() {
+  /**
+   * Lets the stream continue past the callback that has just run. Returns whether another is
+   * pending.
+   */
+  private synchronized boolean completeCallback() {
     if (closed) {
       return false;
     }
-    steps.remove();
-    WORD.setVolatile(counter, 0L, given - steps.size());
-    return !steps.isEmpty();
+    pending.remove();
+    COUNTER.setVolatile(counter, 0L, target - pending.size());
+    return !pending.isEmpty();
   }
 }

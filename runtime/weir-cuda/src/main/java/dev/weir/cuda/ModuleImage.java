@@ -4,47 +4,45 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.weir.runtime.DeviceException;
-import dev.weir.runtime.Kernel;
-import dev.weir.runtime.spi.Body;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/** What a module is loaded from, and the name of the kernel's function in it. */
+/**
+ * The PTX, cubin or fatbin from which a module is loaded, and the name of the kernel's function in
+ * it.
+ */
 record ModuleImage(MemorySegment bytes, String entry) {
-  private static final int ELF = 0x464C_457F;
-  private static final int FATBIN = 0xBA55_ED50;
+  private static final int ELF_MAGIC = 0x464C_457F;
+  private static final int FATBIN_MAGIC = 0xBA55_ED50;
   private static final int ELF_HEADER_BYTES = 64;
   private static final int FATBIN_HEADER_BYTES = 16;
 
-  static ModuleImage of(Kernel kernel, int architecture) {
-    Body.Cuda body =
-        kernel
-            .cudaBody()
-            .orElseThrow(
-                () ->
-                    new DeviceException(
-                        "it has no body for CUDA; give it one with cuda(...), ptx(...) or cubin(...)"));
-    return switch (body) {
-      case Body.CudaSource source -> NvrtcCache.of(kernel, source, architecture);
-      case Body.Ptx(String text, String entry) ->
-          new ModuleImage(MemorySegment.ofArray(text.getBytes(UTF_8)), entry);
-      case Body.Binary(MemorySegment bytes, String entry) -> {
-        requireWhole(ByteBuffer.wrap(bytes.toArray(JAVA_BYTE)).order(ByteOrder.LITTLE_ENDIAN));
-        yield new ModuleImage(bytes, entry);
-      }
-    };
+  static ModuleImage ofPtx(String text, String entry) {
+    return new ModuleImage(MemorySegment.ofArray(text.getBytes(UTF_8)), entry);
   }
 
-  /** CUDA is told no length, and reads as far as an image's header says. */
-  private static void requireWhole(ByteBuffer image) {
+  /** Throws unless the bytes are a complete cubin or fatbin. */
+  static ModuleImage ofBinary(MemorySegment bytes, String entry) {
+    requireComplete(ByteBuffer.wrap(bytes.toArray(JAVA_BYTE)).order(ByteOrder.LITTLE_ENDIAN));
+    return new ModuleImage(bytes, entry);
+  }
+
+  /**
+   * CUDA takes no length and reads as far as the header says, so it would overrun a truncated
+   * image.
+   */
+  private static void requireComplete(ByteBuffer image) {
     int size = image.limit();
     long needed;
-    if (size >= ELF_HEADER_BYTES && image.getInt(0) == ELF) {
-      long programs = image.getLong(32) + (long) image.getChar(54) * image.getChar(56);
-      long sections = image.getLong(40) + (long) image.getChar(58) * image.getChar(60);
-      needed = Long.compareUnsigned(programs, sections) > 0 ? programs : sections;
-    } else if (size >= FATBIN_HEADER_BYTES && image.getInt(0) == FATBIN) {
+    if (size >= ELF_HEADER_BYTES && image.getInt(0) == ELF_MAGIC) {
+      long programHeadersEnd = image.getLong(32) + (long) image.getChar(54) * image.getChar(56);
+      long sectionHeadersEnd = image.getLong(40) + (long) image.getChar(58) * image.getChar(60);
+      needed =
+          Long.compareUnsigned(programHeadersEnd, sectionHeadersEnd) > 0
+              ? programHeadersEnd
+              : sectionHeadersEnd;
+    } else if (size >= FATBIN_HEADER_BYTES && image.getInt(0) == FATBIN_MAGIC) {
       needed = image.getChar(6) + image.getLong(8);
     } else {
       throw new DeviceException(

@@ -1,31 +1,23 @@
 package dev.weir.cuda;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-
-import dev.weir.vendor.VendorApi;
-import java.lang.foreign.FunctionDescriptor;
-import java.lang.foreign.Linker;
+import dev.weir.vendor.api.ContextBinding;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
-/** One reference to the context that the CUDA runtime uses too, and so cuBLAS and its kin. */
-@SuppressWarnings("restricted")
-final class PrimaryContext implements VendorApi.Current {
-  /** It only reads a thread's variable, so it may be handed an array on the heap. */
-  private static final MethodHandle GET_CURRENT =
-      Linker.nativeLinker()
-          .downcallHandle(
-              Libraries.CUDA.addressOf(Cu.GET_CURRENT.function().symbol),
-              FunctionDescriptor.of(JAVA_INT, ADDRESS),
-              Linker.Option.critical(true));
+/**
+ * One reference to a device's primary context, which the CUDA runtime and libraries such as cuBLAS
+ * use too.
+ */
+final class PrimaryContext implements ContextBinding {
+  /** It only reads a thread-local variable, so it may write its result to an array on the heap. */
+  private static final MethodHandle GET_CURRENT = Cu.GET_CURRENT.function().linkCritical();
 
-  private final Gpu gpu;
+  private final CudaDevice device;
   private final long handle;
 
-  PrimaryContext(Gpu gpu) {
-    this.gpu = gpu;
-    handle = Cu.RETAIN_CONTEXT.make(gpu.handle());
+  PrimaryContext(CudaDevice device) {
+    this.device = device;
+    handle = Cu.RETAIN_CONTEXT.callOutFirst(device.handle());
   }
 
   @Override
@@ -35,23 +27,23 @@ final class PrimaryContext implements VendorApi.Current {
 
   @Override
   public long enter() {
-    long before = current();
-    if (before == handle) {
+    long previous = current();
+    if (previous == handle) {
       return 0;
     }
     Cu.SET_CURRENT.call(handle);
-    return before;
+    return previous;
   }
 
   @Override
-  public void restore(long other) {
+  public void restore(long previous) {
     // If its owner has destroyed it, there is nothing to go back to.
-    var _ = Cu.SET_CURRENT.status(other);
+    var _ = Cu.SET_CURRENT.status(previous);
   }
 
   @Override
   public void release() {
-    Cu.RELEASE_CONTEXT.call(gpu.handle());
+    Cu.RELEASE_CONTEXT.call(device.handle());
   }
 
   private static long current() {

@@ -2,10 +2,10 @@ package dev.weir.cuda;
 
 import dev.weir.vendor.binding.NativeCall;
 import dev.weir.vendor.binding.NativeFunction;
-import dev.weir.vendor.binding.NativeLibrary;
+import dev.weir.vendor.binding.NativeMemory;
 
 /** The functions of {@code libnvrtc} that Weir calls. */
-@SuppressWarnings("ImmutableEnumChecker") // A function only remembers that it is linked.
+@SuppressWarnings("ImmutableEnumChecker") // The only state is the lazily linked handle.
 enum Rtc implements NativeCall {
   ERROR_TEXT("nvrtcGetErrorString", "pi"),
   ARCHITECTURE_COUNT("nvrtcGetNumSupportedArchs", "ip"),
@@ -25,7 +25,7 @@ enum Rtc implements NativeCall {
   private final NativeFunction function;
 
   Rtc(String symbol, String signature) {
-    function = new NativeFunction(Libraries.NVRTC, symbol, signature);
+    function = new NativeFunction(NvrtcLibrary.INSTANCE, symbol, signature);
   }
 
   @Override
@@ -34,7 +34,7 @@ enum Rtc implements NativeCall {
   }
 
   @Override
-  public String explain(int status) {
-    return NativeLibrary.textAt(ERROR_TEXT.function.invoke(status)) + " (" + status + ")";
+  public String describeStatus(int status) {
+    return NativeMemory.stringAt(ERROR_TEXT.function.invoke(status)) + " (" + status + ")";
   }
 }

@@ -13,24 +13,24 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** A callback that blocks holds up at most the streams that share its hardware connection. */
+/** A callback that blocks delays at most the streams that share its hardware connection. */
 class CudaConnectionsTest extends SanitizedDevice {
   @Override
   protected Driver driver() {
-    return OnCuda.driver();
+    return CudaFixture.driver();
   }
 
   @Override
   protected void afterClose() {
-    OnCuda.STAND_IN.assertClean();
+    CudaFixture.VIRTUAL_DEVICE.assertClean();
   }
 
   @ParameterizedTest
   @CsvSource({"24, 0", "40, 1"})
-  void otherStreamsGoOnPastABlockedCallback(int count, int mostHeldUp) {
+  void otherStreamsContinuePastABlockedCallback(int count, int maxBlocked) {
     List<Stream> streams = IntStream.range(0, count).mapToObj(_ -> device.stream("s")).toList();
     DeviceBuffer cells = device.buffer("cells", INT32, count);
-    var finished = new CountDownLatch(count - 1 - mostHeldUp);
+    var finished = new CountDownLatch(count - 1 - maxBlocked);
     Hold hold = hold(streams.getFirst());
     for (int i = 0; i < count; i++) {
       streams.get(i).fill(cells.slice(i, 1), i);

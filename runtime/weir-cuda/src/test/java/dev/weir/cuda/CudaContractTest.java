@@ -7,20 +7,20 @@ import dev.weir.runtime.Stream;
 import dev.weir.runtime.StreamOptions;
 import dev.weir.runtime.spi.Driver;
 import dev.weir.vendor.binding.NativeCall;
-import dev.weir.vendor.kit.StandIn;
 import dev.weir.vendor.kit.VendorContract;
+import dev.weir.vendor.kit.VirtualDevice;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class CudaContractTest extends VendorContract {
   @Override
   protected Driver driver() {
-    return OnCuda.driver();
+    return CudaFixture.driver();
   }
 
   @Override
-  protected StandIn standIn() {
-    return OnCuda.STAND_IN;
+  protected VirtualDevice virtualDevice() {
+    return CudaFixture.VIRTUAL_DEVICE;
   }
 
   @Override
@@ -30,28 +30,34 @@ class CudaContractTest extends VendorContract {
 
   @Override
   protected long currentContext() {
-    return Cu.GET_CURRENT.make();
+    return Cu.GET_CURRENT.callOutFirst();
   }
 
   @Override
-  protected List<String> variables() {
-    return List.of("WEIR_CUDA_LIBRARY", "CUDA_VISIBLE_DEVICES");
+  protected String libraryVariable() {
+    return "WEIR_CUDA_LIBRARY";
+  }
+
+  @Override
+  protected String visibleDevicesVariable() {
+    return "CUDA_VISIBLE_DEVICES";
   }
 
   @Test
   void onlyAStreamWithTheFlagIsOrderedWithTheNullStream() {
     Stream flagged = device.stream("flagged", StreamOptions.STANDARD.withFlags("blocking"));
 
-    assertThat(standIn().flagsOf(flagged)).isEqualTo(Constants.CU_STREAM_DEFAULT);
-    assertThat(standIn().flagsOf(device.stream("s"))).isEqualTo(Constants.CU_STREAM_NON_BLOCKING);
+    assertThat(virtualDevice().flagsOf(flagged)).isEqualTo(CudaConstants.CU_STREAM_DEFAULT);
+    assertThat(virtualDevice().flagsOf(device.stream("s")))
+        .isEqualTo(CudaConstants.CU_STREAM_NON_BLOCKING);
   }
 
   @Test
   void aDriverThatIsTooOldIsNamedAndNotInitialized() {
-    standIn().lack("CUDA 12");
+    virtualDevice().disableFeature("CUDA 12");
 
     assertThatThrownBy(new CudaDriver()::devices)
         .hasMessageEndingWith("is of CUDA 11.8; install a driver for CUDA 12 or later");
-    assertThat(standIn().calls("cuInit")).isZero();
+    assertThat(virtualDevice().callCount("cuInit")).isZero();
   }
 }

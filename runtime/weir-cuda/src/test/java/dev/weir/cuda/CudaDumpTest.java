@@ -6,11 +6,11 @@ import dev.weir.runtime.spi.Driver;
 class CudaDumpTest extends DumpConformance {
   @Override
   protected Driver driver() {
-    return OnCuda.driver();
+    return CudaFixture.driver();
   }
 
   @Override
   protected void afterClose() {
-    OnCuda.STAND_IN.assertClean();
+    CudaFixture.VIRTUAL_DEVICE.assertClean();
   }
 }

@@ -7,11 +7,11 @@ import dev.weir.runtime.spi.Driver;
 class CudaKernelCheckTest extends KernelCheckConformance {
   @Override
   protected Driver driver() {
-    return new CheckedDriver(OnCuda.driver());
+    return new CheckedDriver(CudaFixture.driver());
   }
 
   @Override
   protected void afterClose() {
-    OnCuda.STAND_IN.assertClean();
+    CudaFixture.VIRTUAL_DEVICE.assertClean();
   }
 }

@@ -48,12 +48,12 @@ class CudaKernelTest extends SanitizedDevice {
 
   @Override
   protected Driver driver() {
-    return OnCuda.driver();
+    return CudaFixture.driver();
   }
 
   @Override
   protected void afterClose() {
-    OnCuda.STAND_IN.assertClean();
+    CudaFixture.VIRTUAL_DEVICE.assertClean();
   }
 
   @Test
@@ -63,7 +63,7 @@ class CudaKernelTest extends SanitizedDevice {
 
   @Test
   void aCubinRunsAndOneThatIsCutShortIsRefused() {
-    ModuleImage image = ModuleImage.of(template().build(), Gpu.at(0).architecture());
+    ModuleImage image = CudaFunction.imageOf(template().build(), CudaDevice.at(0).architecture());
     byte[] cubin = image.bytes().toArray(JAVA_BYTE);
 
     assertShifts(shift().cubin(cubin, image.entry()));
@@ -109,7 +109,7 @@ class CudaKernelTest extends SanitizedDevice {
   }
 
   @Test
-  void aBlockGetsMoreSharedMemoryThanAtFirstUpToTheLimit() {
+  void aBlockMayExceedTheDefaultSharedMemoryUpToTheLimit() {
     Kernel kernel =
         shift()
             .cuda(

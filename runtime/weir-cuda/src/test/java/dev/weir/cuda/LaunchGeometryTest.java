@@ -9,7 +9,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class LaunchGeometryTest {
-  private static final LaunchGeometry BLOCKS =
+  private static final LaunchGeometry GEOMETRY =
       new LaunchGeometry(
           1_024, new int[] {1_024, 1_024, 64}, new int[] {Integer.MAX_VALUE, 65_535, 65_535}, 0);
 
@@ -26,12 +26,12 @@ class LaunchGeometryTest {
   })
   void aBlockIsLargeDividesTheGridAndKeepsToTheLimits(
       long x, long y, long z, int bx, int by, int bz) {
-    assertThat(BLOCKS.of(Grid.of(x, y, z))).containsExactly(bx, by, bz);
+    assertThat(GEOMETRY.blockFor(Grid.of(x, y, z))).containsExactly(bx, by, bz);
   }
 
   @Test
   void anAxisThatNoBlockDividesIntoFewEnoughIsRefused() {
-    assertThatThrownBy(() -> BLOCKS.of(Grid.of(1, 65_537)))
+    assertThatThrownBy(() -> GEOMETRY.blockFor(Grid.of(1, 65_537)))
         .hasMessageContaining("axis 1 can have 65535 blocks, and needs 65537");
   }
 }

@@ -3,20 +3,19 @@ package dev.weir.opencl;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import dev.weir.vendor.binding.NativeCall;
+import dev.weir.vendor.binding.NativeFunction;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
-import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /**
- * The OpenCL 1.2 functions that the driver calls, with their signatures as {@link Library#link}
- * takes them. Objects and pointers are longs. Those on a launch's path are in {@link LaunchCalls}.
+ * The OpenCL 1.2 functions that the driver calls. Objects and pointers are longs. A kernel launch
+ * goes through the faster handles in {@link LaunchCalls}.
  */
-@SuppressWarnings("ImmutableEnumChecker") // A function is linked at its first call.
-enum Cl {
+@SuppressWarnings("ImmutableEnumChecker") // The only state is the lazily linked handle.
+enum Cl implements NativeCall {
   GET_PLATFORM_IDS("clGetPlatformIDs", "iipp"),
   GET_PLATFORM_INFO("clGetPlatformInfo", "ipippp"),
   FIND_EXTENSION("clGetExtensionFunctionAddressForPlatform", "ppp"),
@@ -28,6 +27,7 @@ enum Cl {
   GET_QUEUE_INFO("clGetCommandQueueInfo", "ipippp"),
   RETAIN_QUEUE("clRetainCommandQueue", "ip"),
   RELEASE_QUEUE("clReleaseCommandQueue", "ip"),
+  FLUSH("clFlush", "ip"),
   FINISH("clFinish", "ip"),
   CREATE_BUFFER("clCreateBuffer", "pppppp"),
   CREATE_SUB_BUFFER("clCreateSubBuffer", "pppipp"),
@@ -44,6 +44,8 @@ enum Cl {
   GET_ARGUMENT_INFO("clGetKernelArgInfo", "ipiippp"),
   GET_GROUP_INFO("clGetKernelWorkGroupInfo", "ippippp"),
   RELEASE_KERNEL("clReleaseKernel", "ip"),
+  SET_ARGUMENT("clSetKernelArg", "ipipp"),
+  LAUNCH("clEnqueueNDRangeKernel", "ippipppipp"),
   READ("clEnqueueReadBuffer", "ippipppipp"),
   WRITE("clEnqueueWriteBuffer", "ippipppipp"),
   COPY("clEnqueueCopyBuffer", "ippppppipp"),
@@ -60,61 +62,61 @@ enum Cl {
   RETAIN_EVENT("clRetainEvent", "ip"),
   RELEASE_EVENT("clReleaseEvent", "ip");
 
-  /** The references that this process holds through the driver, which tests expect to balance. */
-  static final AtomicLong HELD = new AtomicLong();
+  /** How many OpenCL references the driver holds. Tests check that it returns to zero. */
+  static final AtomicLong LIVE_REFERENCES = new AtomicLong();
 
-  final String symbol;
-  private final String signature;
-  private volatile @Nullable MethodHandle handle;
+  private final NativeFunction function;
 
   Cl(String symbol, String signature) {
-    this.symbol = symbol;
-    this.signature = signature;
+    function = new NativeFunction(ClLibrary.INSTANCE, symbol, signature);
   }
 
-  /** Calls a function that returns a status, and returns that. */
-  int status(long... arguments) {
-    return (int) invoke(arguments);
+  @Override
+  public NativeFunction function() {
+    return function;
   }
 
-  /** Calls a function that returns a status, and throws unless that is success. */
-  void call(long... arguments) {
-    Status.check(symbol, status(arguments));
+  @Override
+  public String describeStatus(int status) {
+    return ClErrors.name(status);
   }
 
-  /** Calls a function whose last parameter, which is left out here, is for its status. */
-  long make(long... arguments) {
+  /**
+   * Calls a function that returns an object, and whose last parameter, left out here, receives its
+   * status.
+   */
+  long create(long... arguments) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment status = arena.allocate(JAVA_INT);
-      long result = invoke(with(arguments, status.address()));
-      Status.check(symbol, status.get(JAVA_INT, 0));
-      HELD.addAndGet(this == MAP ? 0 : 1);
+      long result = function.invoke(NativeFunction.append(arguments, status.address()));
+      check(status.get(JAVA_INT, 0));
+      LIVE_REFERENCES.addAndGet(this == MAP ? 0 : 1);
       return result;
     }
   }
 
-  /** Calls a function whose last parameter, which is left out here, is for its event. */
+  /**
+   * Calls a function whose last parameter, left out here, receives an event, and returns the event.
+   */
   long enqueue(long... arguments) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment event = arena.allocate(JAVA_LONG);
-      call(with(arguments, event.address()));
-      HELD.incrementAndGet();
-      return event.get(JAVA_LONG, 0);
-    }
+    long event = callOutLast(arguments);
+    LIVE_REFERENCES.incrementAndGet();
+    return event;
   }
 
   long retain(long object) {
     call(object);
-    HELD.incrementAndGet();
+    LIVE_REFERENCES.incrementAndGet();
     return object;
   }
 
   void release(long object) {
-    HELD.decrementAndGet();
+    LIVE_REFERENCES.decrementAndGet();
     call(object);
   }
 
-  // The queries, less the three parameters in which each ends.
+  // Calls of the clGet*Info functions, without their last three parameters: the size of the
+  // buffer, the buffer, and the size of the value.
 
   int queryInt(long... subject) {
     return query(subject, Integer.BYTES, value -> value.get(JAVA_INT, 0));
@@ -133,37 +135,14 @@ enum Cl {
   }
 
   private long sizeOf(long[] subject) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment size = arena.allocate(JAVA_LONG);
-      call(with(subject, 0, 0, size.address()));
-      return size.get(JAVA_LONG, 0);
-    }
+    return callOutLast(NativeFunction.append(subject, 0, 0));
   }
 
   private <T> T query(long[] subject, long bytes, Function<MemorySegment, T> read) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment value = arena.allocate(bytes, Long.BYTES);
-      call(with(subject, bytes, value.address(), 0));
+      call(NativeFunction.append(subject, bytes, value.address(), 0));
       return read.apply(value);
     }
-  }
-
-  long invoke(long... arguments) {
-    MethodHandle linked = handle;
-    if (linked == null) {
-      linked = Library.link(symbol, signature).asSpreader(long[].class, signature.length() - 1);
-      handle = linked;
-    }
-    try {
-      return (long) linked.invokeExact(arguments);
-    } catch (Throwable failure) {
-      throw new AssertionError("a call of " + symbol + " does not fit its signature", failure);
-    }
-  }
-
-  static long[] with(long[] first, long... last) {
-    long[] all = Arrays.copyOf(first, first.length + last.length);
-    System.arraycopy(last, 0, all, first.length, last.length);
-    return all;
   }
 }

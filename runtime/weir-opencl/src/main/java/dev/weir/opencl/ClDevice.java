@@ -1,6 +1,6 @@
 package dev.weir.opencl;
 
-/** A device, and the questions that the driver has about it. */
+/** An OpenCL device, and the queries that the driver makes about it. */
 record ClDevice(long platform, long id) {
   private static final int PLATFORM_NAME = 0x0902;
   private static final int COMPUTE_UNITS = 0x1002;
@@ -25,8 +25,8 @@ record ClDevice(long platform, long id) {
   }
 
   /**
-   * Whether it runs commands on the thread that gives or awaits them. Those that do hang on a user
-   * event: PoCL's `basic` device, later named `cpu-minimal`, and Oclgrind.
+   * Whether it runs commands on the thread that enqueues or waits for them. Such devices hang on a
+   * user event. They are Oclgrind and PoCL's {@code basic} device, later named {@code cpu-minimal}.
    */
   boolean isSynchronous() {
     return isOclgrind()
@@ -38,7 +38,7 @@ record ClDevice(long platform, long id) {
     return platformName(platform).equals("Oclgrind");
   }
 
-  /** Where a sub-buffer may start. */
+  /** The alignment in bytes at which a sub-buffer must start. */
   int alignment() {
     return Math.max(Long.BYTES, Cl.GET_DEVICE_INFO.queryInt(id, BASE_ALIGNMENT_BITS) / Byte.SIZE);
   }

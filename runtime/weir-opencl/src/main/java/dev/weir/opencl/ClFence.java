@@ -10,25 +10,25 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** One reference to an event. */
+/** A fence that is one reference to a {@code cl_event}. */
 final class ClFence implements Fence {
   private static final int EXECUTION_STATUS = 0x11D3;
   private static final int COMMAND_END = 0x1283;
 
-  final ClContext context;
+  final NativeContext context;
   final long event;
 
-  private @Nullable CountDownLatch watched;
+  private @Nullable CountDownLatch waiterDone;
   private volatile boolean done;
 
-  /** Takes over the reference. */
-  ClFence(ClContext context, long event) {
+  /** Takes ownership of the reference. */
+  ClFence(NativeContext context, long event) {
     this.context = context;
     this.event = event;
   }
 
-  /** Blocks in OpenCL until an event is over, and returns the status of that wait. */
-  static int block(long event) {
+  /** Blocks in OpenCL until an event completes or fails, and returns the status of the wait. */
+  static int waitFor(long event) {
     try (Arena arena = Arena.ofConfined()) {
       return Cl.WAIT_FOR_EVENTS.status(1, arena.allocateFrom(JAVA_LONG, event).address());
     }
@@ -40,18 +40,18 @@ final class ClFence implements Fence {
       int status = Cl.GET_EVENT_INFO.queryInt(event, EXECUTION_STATUS);
       if (status < 0) {
         throw new DeviceException(
-            "a command on device " + context.name + " failed with " + Status.name(status));
+            "a command on device " + context.deviceName + " failed with " + ClErrors.name(status));
       }
       if (status == 0) {
-        // Only a wait is a synchronisation point, after which the host may read what was written.
-        Status.check(Cl.WAIT_FOR_EVENTS.symbol, block(event));
+        // A query is not a synchronization point: the host may read the results only after a wait.
+        Cl.WAIT_FOR_EVENTS.check(waitFor(event));
         done = true;
       }
     }
     return done;
   }
 
-  /** OpenCL has no wait with a timeout, so another thread makes the wait. */
+  /** OpenCL has no timed wait, so a waiter thread blocks in OpenCL and this one waits for it. */
   @Override
   public boolean await(long timeoutNanos) {
     if (isDone()) {
@@ -60,7 +60,7 @@ final class ClFence implements Fence {
     boolean interrupted = Thread.interrupted();
     try {
       // A platform's wait can return while the event is not complete, and that must not spin.
-      if (watch().await(timeoutNanos, TimeUnit.NANOSECONDS) && !isDone()) {
+      if (startWaiter().await(timeoutNanos, TimeUnit.NANOSECONDS) && !isDone()) {
         TimeUnit.NANOSECONDS.sleep(timeoutNanos);
       }
     } catch (InterruptedException _) {
@@ -88,21 +88,21 @@ final class ClFence implements Fence {
     Cl.RELEASE_EVENT.release(event);
   }
 
-  private synchronized CountDownLatch watch() {
-    if (watched == null) {
-      var over = new CountDownLatch(1);
+  private synchronized CountDownLatch startWaiter() {
+    if (waiterDone == null) {
+      var finished = new CountDownLatch(1);
       Cl.RETAIN_EVENT.retain(event);
-      context.threads.execute(
+      context.waiterThreads.execute(
           () -> {
             try {
-              var _ = block(event);
+              var _ = waitFor(event);
               Cl.RELEASE_EVENT.release(event);
             } finally {
-              over.countDown();
+              finished.countDown();
             }
           });
-      watched = over;
+      waiterDone = finished;
     }
-    return watched;
+    return waiterDone;
   }
 }

@@ -7,90 +7,96 @@ import java.util.ArrayDeque;
 import java.util.Queue;
 
 /**
- * Puts host code into one queue's order. The queue gets a barrier on a user event, and a thread
- * waits for what must come first, runs the code, and sets the event. On a synchronous device the
- * caller does the waiting and runs the code.
+ * Runs host callbacks in one queue's order.
+ *
+ * <p>The queue gets a barrier on a user event. A waiter thread waits for the earlier commands, runs
+ * the callback, and then sets the event. On a synchronous device, the caller waits and runs the
+ * callback itself.
  */
 final class ClHostCallbacks {
-  /** The status of a user event whose code did not run, because what came first failed. */
+  /** The status of a user event whose callback did not run, because an earlier command failed. */
   private static final int FAILED = -14;
 
-  private record Step(long after, Runnable code, long release) {}
+  /** Code to run once {@code after} completes, and the user event that then unblocks the queue. */
+  private record QueuedCallback(long after, Runnable code, long userEvent) {}
 
-  private final ClContext context;
+  private final NativeContext context;
   private final long queue;
 
-  // Guarded by this. The first step is running or about to.
-  private final Queue<Step> steps = new ArrayDeque<>();
+  // Guarded by this. The first callback is running or about to run.
+  private final Queue<QueuedCallback> pending = new ArrayDeque<>();
 
-  ClHostCallbacks(ClContext context, long queue) {
+  ClHostCallbacks(NativeContext context, long queue) {
     this.context = context;
     this.queue = queue;
   }
 
-  /** Holds a queue's later commands back until an event of its context is complete. */
-  static void barrier(long queue, long event) {
+  /** Makes a queue's later commands wait for an event of the same context. */
+  static void enqueueBarrier(long queue, long event) {
     try (Arena arena = Arena.ofConfined()) {
       Cl.BARRIER.call(queue, 1, arena.allocateFrom(JAVA_LONG, event).address(), 0);
     }
   }
 
-  /** Runs code, which must not throw, after the queue's earlier commands. */
-  void run(Runnable code) {
-    runAfter(Cl.MARKER.enqueue(queue, 0, 0), code);
+  /** Enqueues code, which must not throw, after the queue's earlier commands. */
+  void enqueue(Runnable code) {
+    enqueueAfter(Cl.MARKER.enqueue(queue, 0, 0), code);
   }
 
-  /** Holds the queue back for an event of any context, and takes over the reference to that. */
-  void runAfter(long event, Runnable code) {
+  /**
+   * Enqueues code to run after an event of any context, and blocks the queue until it has run.
+   * Takes ownership of the reference to the event.
+   */
+  void enqueueAfter(long event, Runnable code) {
     if (context.synchronous) {
       runNow(event, code);
       return;
     }
-    long release = 0;
+    long userEvent = 0;
     try {
       LaunchCalls.flush(queue);
-      release = Cl.CREATE_USER_EVENT.make(context.handle);
-      barrier(queue, release);
+      userEvent = Cl.CREATE_USER_EVENT.create(context.handle);
+      enqueueBarrier(queue, userEvent);
     } catch (RuntimeException failure) {
       Cl.RELEASE_EVENT.release(event);
-      if (release != 0) {
-        Cl.RELEASE_EVENT.release(release);
+      if (userEvent != 0) {
+        Cl.RELEASE_EVENT.release(userEvent);
       }
       throw failure;
     }
     synchronized (this) {
-      steps.add(new Step(event, code, release));
-      if (steps.size() == 1) {
-        context.threads.execute(this::work);
+      pending.add(new QueuedCallback(event, code, userEvent));
+      if (pending.size() == 1) {
+        context.waiterThreads.execute(this::drain);
       }
     }
   }
 
   private static void runNow(long event, Runnable code) {
-    int status = ClFence.block(event);
+    int status = ClFence.waitFor(event);
     Cl.RELEASE_EVENT.release(event);
-    Status.check(Cl.WAIT_FOR_EVENTS.symbol, status);
+    Cl.WAIT_FOR_EVENTS.check(status);
     code.run();
   }
 
-  private void work() {
-    Step step;
+  private void drain() {
+    QueuedCallback callback;
     synchronized (this) {
-      step = steps.peek();
+      callback = pending.peek();
     }
-    while (step != null) {
-      boolean ready = ClFence.block(step.after) == 0;
-      Cl.RELEASE_EVENT.release(step.after);
+    while (callback != null) {
+      boolean ready = ClFence.waitFor(callback.after) == 0;
+      Cl.RELEASE_EVENT.release(callback.after);
       if (ready) {
-        step.code.run();
-        // The code may leave its thread interrupted, which must not reach the next step.
+        callback.code.run();
+        // The code may leave its thread interrupted, which must not reach the next callback.
         var _ = Thread.interrupted();
       }
-      Cl.SET_USER_EVENT.call(step.release, ready ? 0 : FAILED);
-      Cl.RELEASE_EVENT.release(step.release);
+      Cl.SET_USER_EVENT.call(callback.userEvent, ready ? 0 : FAILED);
+      Cl.RELEASE_EVENT.release(callback.userEvent);
       synchronized (this) {
-        steps.remove();
-        step = steps.peek();
+        pending.remove();
+        callback = pending.peek();
       }
     }
   }

@@ -3,15 +3,14 @@ package dev.weir.opencl;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import dev.weir.base.cache.LruCache;
 import dev.weir.runtime.spi.Memory;
 import dev.weir.runtime.spi.Region;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.LinkedHashMap;
 import java.util.OptionalLong;
-import java.util.SequencedMap;
 
-/** One reference to a buffer or a sub-buffer. */
+/** Device memory that is one reference to an OpenCL buffer or sub-buffer. */
 final class ClMemory implements Memory {
   private static final long READ_WRITE = 1;
   private static final long READ_ONLY = 4;
@@ -19,17 +18,17 @@ final class ClMemory implements Memory {
   private static final int PARENT = 0x1107;
   private static final int OFFSET = 0x1108;
 
-  /** How many sub-buffers are kept for later launches. Releasing one that is in flight is legal. */
-  private static final int VIEWS_KEPT = 1_024;
+  /** Evicting a sub-buffer that pending launches use is safe, since OpenCL keeps it for them. */
+  private static final int MAX_CACHED_SUB_BUFFERS = 1_024;
 
-  private record Range(long offset, long bytes) {}
+  private record SubBufferRange(long offset, long bytes) {}
 
-  /** A sub-buffer for launches. Once it is released, its handle may be given to another. */
-  static final class View {
+  /** A cached sub-buffer. Once it is released, OpenCL may reuse its handle for another. */
+  static final class SubBuffer {
     final long handle;
     volatile boolean released;
 
-    private View(long handle) {
+    private SubBuffer(long handle) {
       this.handle = handle;
     }
 
@@ -39,59 +38,54 @@ final class ClMemory implements Memory {
     }
   }
 
-  /** The buffer that it is, or is part of; a sub-buffer can have none of its own. */
-  final long whole;
+  /** The top-level buffer that this is, or is part of. OpenCL has no sub-buffer of a sub-buffer. */
+  final long root;
 
-  /** Where it starts in that. */
+  /** Its offset in {@link #root}. */
   final long start;
 
-  private final Addresses addresses;
+  private final SyntheticAddresses addresses;
   private final long handle;
   private final Runnable onClose;
-  private final SequencedMap<Range, View> views = new LinkedHashMap<>(16, 0.75f, true);
+  private final LruCache<SubBufferRange, SubBuffer> subBuffers =
+      new LruCache<>(MAX_CACHED_SUB_BUFFERS, SubBuffer::release);
 
   private OptionalLong address = OptionalLong.empty();
 
-  private ClMemory(Addresses addresses, long handle, long whole, long start, Runnable onClose) {
+  private ClMemory(
+      SyntheticAddresses addresses, long handle, long root, long start, Runnable onClose) {
     this.addresses = addresses;
     this.handle = handle;
-    this.whole = whole;
+    this.root = root;
     this.start = start;
     this.onClose = onClose;
   }
 
-  static ClMemory allocate(ClContext context, long bytes, boolean writable, Runnable onClose) {
-    long buffer =
-        Cl.CREATE_BUFFER.make(context.handle, writable ? READ_WRITE : READ_ONLY, bytes, 0);
-    return new ClMemory(context.addresses, buffer, buffer, 0, onClose);
+  static ClMemory allocate(
+      long context, SyntheticAddresses addresses, long bytes, boolean writable, Runnable onClose) {
+    long buffer = Cl.CREATE_BUFFER.create(context, writable ? READ_WRITE : READ_ONLY, bytes, 0);
+    return new ClMemory(addresses, buffer, buffer, 0, onClose);
   }
 
-  static ClMemory wrap(ClContext context, long buffer) {
+  static ClMemory wrap(SyntheticAddresses addresses, long buffer) {
     long parent = Cl.GET_MEMORY_INFO.queryLong(buffer, PARENT);
     long start = Cl.GET_MEMORY_INFO.queryLong(buffer, OFFSET);
     return new ClMemory(
-        context.addresses,
-        Cl.RETAIN_MEMORY.retain(buffer),
-        parent == 0 ? buffer : parent,
-        start,
-        () -> {});
+        addresses, Cl.RETAIN_MEMORY.retain(buffer), parent == 0 ? buffer : parent, start, () -> {});
   }
 
   /**
-   * A sub-buffer for a launch, from an aligned offset. It lasts until a thousand others have been
-   * asked for.
+   * A sub-buffer to pass to a kernel. The offset must be aligned. The result is valid until it is
+   * evicted from the cache.
    */
-  synchronized View view(long offset, long bytes) {
-    var range = new Range(offset, bytes);
-    View view = views.get(range);
-    if (view == null) {
-      view = new View(subBuffer(offset, bytes));
-      views.put(range, view);
-      if (views.size() > VIEWS_KEPT) {
-        views.pollFirstEntry().getValue().release();
-      }
+  synchronized SubBuffer cachedSubBuffer(long offset, long bytes) {
+    var range = new SubBufferRange(offset, bytes);
+    SubBuffer subBuffer = subBuffers.get(range);
+    if (subBuffer == null) {
+      subBuffer = new SubBuffer(createSubBuffer(offset, bytes));
+      subBuffers.put(range, subBuffer);
     }
-    return view;
+    return subBuffer;
   }
 
   void fill(long queue, Region region, byte[] pattern) {
@@ -99,7 +93,7 @@ final class ClMemory implements Memory {
       try (Arena arena = Arena.ofConfined()) {
         long copied = arena.allocateFrom(JAVA_BYTE, pattern).address();
         Cl.FILL.call(
-            queue, whole, copied, pattern.length, start + region.offset(), region.bytes(), 0, 0, 0);
+            queue, root, copied, pattern.length, start + region.offset(), region.bytes(), 0, 0, 0);
       }
     }
   }
@@ -107,7 +101,7 @@ final class ClMemory implements Memory {
   @Override
   public synchronized OptionalLong address() {
     if (address.isEmpty()) {
-      address = OptionalLong.of(addresses.acquire(whole) + start);
+      address = OptionalLong.of(addresses.acquire(root) + start);
     }
     return address;
   }
@@ -120,23 +114,23 @@ final class ClMemory implements Memory {
   @Override
   public Memory part(long offset, long bytes) {
     return new ClMemory(
-        addresses, subBuffer(offset, Math.max(1, bytes)), whole, start + offset, () -> {});
+        addresses, createSubBuffer(offset, Math.max(1, bytes)), root, start + offset, () -> {});
   }
 
   @Override
   public synchronized void close() {
     onClose.run();
     if (address.isPresent()) {
-      addresses.release(whole);
+      addresses.release(root);
     }
-    views.values().forEach(View::release);
+    subBuffers.clear();
     Cl.RELEASE_MEMORY.release(handle);
   }
 
-  private long subBuffer(long offset, long bytes) {
+  private long createSubBuffer(long offset, long bytes) {
     try (Arena arena = Arena.ofConfined()) {
-      return Cl.CREATE_SUB_BUFFER.make(
-          whole, 0, REGION, arena.allocateFrom(JAVA_LONG, start + offset, bytes).address());
+      return Cl.CREATE_SUB_BUFFER.create(
+          root, 0, REGION, arena.allocateFrom(JAVA_LONG, start + offset, bytes).address());
     }
   }
 }

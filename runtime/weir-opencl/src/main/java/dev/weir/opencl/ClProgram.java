@@ -17,30 +17,33 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A built kernel. Its arguments are state of OpenCL's, so one thread launches it at a time. */
+/**
+ * A built OpenCL kernel. Its arguments are state of the {@code cl_kernel}, so its launches are
+ * serialized.
+ */
 final class ClProgram implements Program {
-  private final ClContext context;
-
+  private final String deviceName;
+  private final ArgumentStaging staging;
   private final Kernel kernel;
-
   private final long handle;
-  private final Signature signature;
+  private final ClSignature signature;
   private final GroupLimits limits;
   private final boolean takesLocalMemory;
 
-  /** One argument's value, and later the grid's sizes and its groups'. */
+  /** Holds each argument's value while it is set, and then the global and local work sizes. */
   private final MemorySegment scratch = Arena.ofAuto().allocate(JAVA_LONG, 2 * AXES);
 
-  // The values that OpenCL's kernel has now, which need not be set again, and the views among them.
-  private final @Nullable Object[] given;
-  private final ClMemory.@Nullable View[] views;
+  // The arguments that the cl_kernel already has, which need not be set again, and the sub-buffer
+  // behind each one that is a buffer.
+  private final @Nullable Object[] boundArguments;
+  private final ClMemory.@Nullable SubBuffer[] boundSubBuffers;
 
-  ClProgram(ClContext context, ProgramCache builds, Kernel kernel) {
-    given = new Object[kernel.parameters().size()];
-    views = new ClMemory.View[given.length];
-    this.context = context;
-
+  ClProgram(NativeContext context, ProgramCache programs, ArgumentStaging staging, Kernel kernel) {
+    deviceName = context.deviceName;
+    this.staging = staging;
     this.kernel = kernel;
+    boundArguments = new Object[kernel.parameters().size()];
+    boundSubBuffers = new ClMemory.SubBuffer[boundArguments.length];
     Body.OpenCl body =
         kernel
             .openclBody()
@@ -49,11 +52,11 @@ final class ClProgram implements Program {
                     new DeviceException(
                         kernel
                             + " has no body for device "
-                            + context.name
+                            + deviceName
                             + "; give it one with opencl(...)"));
-    handle = builds.kernel(kernel, body);
+    handle = programs.createKernel(kernel, body);
     try {
-      signature = Signature.of(handle);
+      signature = ClSignature.of(handle);
       signature.check(kernel);
       limits = new GroupLimits(context, kernel, handle, signature);
     } catch (RuntimeException failure) {
@@ -73,10 +76,10 @@ final class ClProgram implements Program {
       return;
     }
     for (int i = 0; i < arguments.size(); i++) {
-      if (Staging.isNeeded(arguments.get(i), context)) {
-        try (var staging = new Staging(context, queue, kernel, arguments)) {
-          enqueue(queue, grid, staging.bringIn());
-          staging.bringBack();
+      if (staging.isNeeded(arguments.get(i))) {
+        try (var staged = staging.begin(queue, kernel, arguments)) {
+          enqueue(queue, grid, staged.copyIn());
+          staged.copyOut();
         }
         return;
       }
@@ -86,7 +89,6 @@ final class ClProgram implements Program {
 
   @Override
   public synchronized void close() {
-
     Cl.RELEASE_KERNEL.release(handle);
   }
 
@@ -94,15 +96,15 @@ final class ClProgram implements Program {
     int count = arguments.size();
     for (int i = 0; i < count; i++) {
       Object argument = arguments.get(i);
-      ClMemory.View view = views[i];
-      if (!argument.equals(given[i]) || (view != null && view.released)) {
-        given[i] = null;
-        set(i, store(i, argument), scratch.address());
-        given[i] = argument;
+      ClMemory.SubBuffer subBuffer = boundSubBuffers[i];
+      if (!argument.equals(boundArguments[i]) || (subBuffer != null && subBuffer.released)) {
+        boundArguments[i] = null;
+        setArgument(i, storeInScratch(i, argument), scratch.address());
+        boundArguments[i] = argument;
       }
     }
     if (takesLocalMemory) {
-      set(count, grid.localBytes(), 0);
+      setArgument(count, grid.localBytes(), 0);
     }
     for (int axis = 0; axis < AXES; axis++) {
       scratch.setAtIndex(JAVA_LONG, axis, grid.size(axis));
@@ -114,19 +116,19 @@ final class ClProgram implements Program {
     if (status != 0) {
       throw new DeviceException(
           "device %s refuses to run %s on %s: %s"
-              .formatted(context.name, kernel, grid, Status.name(status)));
+              .formatted(deviceName, kernel, grid, ClErrors.name(status)));
     }
   }
 
-  /** Puts a value in the scratch memory, and returns its size. */
-  private int store(int index, Object argument) {
+  /** Writes an argument's value to the scratch memory, and returns its size. */
+  private int storeInScratch(int index, Object argument) {
     if (argument instanceof Region region) {
-      ClMemory.View view =
+      ClMemory.SubBuffer subBuffer =
           region.bytes() == 0
               ? null
-              : ((ClMemory) region.memory()).view(region.offset(), region.bytes());
-      views[index] = view;
-      scratch.set(JAVA_LONG, 0, view == null ? 0 : view.handle);
+              : ((ClMemory) region.memory()).cachedSubBuffer(region.offset(), region.bytes());
+      boundSubBuffers[index] = subBuffer;
+      scratch.set(JAVA_LONG, 0, subBuffer == null ? 0 : subBuffer.handle);
       return Long.BYTES;
     }
     switch (argument) {
@@ -138,13 +140,12 @@ final class ClProgram implements Program {
     return argument instanceof Integer || argument instanceof Float ? Integer.BYTES : Long.BYTES;
   }
 
-  private void set(int index, long bytes, long value) {
+  private void setArgument(int index, long bytes, long value) {
     int status = LaunchCalls.setArgument(handle, index, bytes, value);
     if (status != 0) {
-
       throw new DeviceException(
           "%s cannot take a value of %s bytes for `%s`: %s"
-              .formatted(kernel, bytes, signature.arguments().get(index), Status.name(status)));
+              .formatted(kernel, bytes, signature.parameters().get(index), ClErrors.name(status)));
     }
   }
 }

@@ -3,39 +3,40 @@ package dev.weir.opencl;
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Fence;
-import dev.weir.runtime.spi.HostMemory;
 import dev.weir.runtime.spi.Observer;
 import dev.weir.runtime.spi.Program;
 import dev.weir.runtime.spi.Region;
+import dev.weir.vendor.memory.PinnedMemory;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One reference to an in-order queue. What the device has been given cannot be taken back or
- * watched, so only host code is ever skipped, or observed.
+ * A command queue that is one reference to an in-order {@code cl_command_queue}. Work enqueued on
+ * the device cannot be cancelled or observed, so only host code is ever skipped or reported to its
+ * {@link Observer}.
  */
 final class ClQueue implements CommandQueue {
-  private final ClContext context;
+  private final NativeContext context;
   private final long queue;
-  private final ClHostCallbacks host;
+  private final ClHostCallbacks callbacks;
 
   /** OpenCL cannot be asked whether a queue is idle, only whether its last marker is done. */
-  private @Nullable ClFence tail;
+  private @Nullable ClFence lastMarker;
 
-  private boolean pastTail;
+  private boolean enqueuedSinceMarker;
 
-  /** Takes over the reference. */
-  ClQueue(ClContext context, long queue) {
+  /** Takes ownership of the reference. */
+  ClQueue(NativeContext context, long queue) {
     this.context = context;
     this.queue = queue;
-    host = new ClHostCallbacks(context, queue);
+    callbacks = new ClHostCallbacks(context, queue);
     ExitDrain.add(this, context, queue);
   }
 
   @Override
   public void launch(Program program, Grid grid, List<Object> arguments, Observer observer) {
-    pastTail = true;
+    enqueuedSinceMarker = true;
     ((ClProgram) program).launch(queue, grid, arguments);
     LaunchCalls.flush(queue);
   }
@@ -45,11 +46,11 @@ final class ClQueue implements CommandQueue {
     if (from.bytes() == 0) {
       return;
     }
-    if (from.memory() instanceof PinnedMemory && to.memory() instanceof PinnedMemory) {
-      callback(() -> PinnedMemory.bytesOf(to).copyFrom(PinnedMemory.bytesOf(from)), observer);
+    if (PinnedMemory.isPinned(from) && PinnedMemory.isPinned(to)) {
+      callback(() -> PinnedMemory.copy(from, to), observer);
     } else {
-      Transfers.copy(queue, from, to);
-      given();
+      ClCopies.copy(queue, from, to);
+      flushEnqueued();
     }
   }
 
@@ -57,27 +58,27 @@ final class ClQueue implements CommandQueue {
   public void fill(Region region, byte[] pattern, Observer observer) {
     if (region.memory() instanceof ClMemory memory) {
       memory.fill(queue, region, pattern);
-      given();
+      flushEnqueued();
     } else {
-      callback(() -> HostMemory.fill(PinnedMemory.bytesOf(region), pattern), observer);
+      callback(() -> PinnedMemory.fill(region, pattern), observer);
     }
   }
 
   @Override
   public void callback(Runnable action, Observer observer) {
-    host.run(() -> observer.watch(action::run));
-    given();
+    callbacks.enqueue(() -> observer.watch(action::run));
+    flushEnqueued();
   }
 
   @Override
   public void call(Runnable library, Observer observer) {
     observer.watch(library::run);
-    given();
+    flushEnqueued();
   }
 
   @Override
   public Fence mark() {
-    return new ClFence(context, Cl.RETAIN_EVENT.retain(newTail().event));
+    return new ClFence(context, Cl.RETAIN_EVENT.retain(enqueueMarker().event));
   }
 
   /** OpenCL lets a queue wait only for events of its own context. */
@@ -85,16 +86,16 @@ final class ClQueue implements CommandQueue {
   public void await(Fence fence) {
     ClFence other = (ClFence) fence;
     if (other.context == context) {
-      ClHostCallbacks.barrier(queue, other.event);
+      ClHostCallbacks.enqueueBarrier(queue, other.event);
     } else {
-      host.runAfter(Cl.RETAIN_EVENT.retain(other.event), () -> {});
+      callbacks.enqueueAfter(Cl.RETAIN_EVENT.retain(other.event), () -> {});
     }
-    given();
+    flushEnqueued();
   }
 
   @Override
   public boolean isIdle() {
-    ClFence last = pastTail ? newTail() : tail;
+    ClFence last = enqueuedSinceMarker ? enqueueMarker() : lastMarker;
     return last == null || last.isDone();
   }
 
@@ -106,23 +107,23 @@ final class ClQueue implements CommandQueue {
   @Override
   public void close() {
     ExitDrain.remove(this);
-    try (var _ = tail) {
+    try (var _ = lastMarker) {
       Cl.RELEASE_QUEUE.release(queue);
     }
   }
 
-  private ClFence newTail() {
+  private ClFence enqueueMarker() {
     var next = new ClFence(context, Cl.MARKER.enqueue(queue, 0, 0));
-    try (var _ = tail) {
-      tail = next;
-      pastTail = false;
+    try (var _ = lastMarker) {
+      lastMarker = next;
+      enqueuedSinceMarker = false;
       LaunchCalls.flush(queue);
     }
     return next;
   }
 
-  private void given() {
-    pastTail = true;
+  private void flushEnqueued() {
+    enqueuedSinceMarker = true;
     LaunchCalls.flush(queue);
   }
 }

@@ -5,7 +5,7 @@ import dev.weir.runtime.Grid;
 import dev.weir.runtime.Kernel;
 import java.util.Arrays;
 
-/** What grids one kernel can have on one device. */
+/** The limits on work-group size and local memory for one kernel on one device. */
 final class GroupLimits {
   static final int AXES = 3;
 
@@ -22,9 +22,9 @@ final class GroupLimits {
   /** The source's {@code reqd_work_group_size}, or zeros. */
   private final long[] required;
 
-  GroupLimits(ClContext context, Kernel kernel, long handle, Signature signature) {
+  GroupLimits(NativeContext context, Kernel kernel, long handle, ClSignature signature) {
     long device = context.device.id();
-    subject = kernel + " on device " + context.name;
+    subject = kernel + " on device " + context.deviceName;
     largestGroup = Cl.GET_GROUP_INFO.queryLong(handle, device, GROUP_SIZE);
     largestSizes = context.device.largestGroupSizes();
     localBytes =
@@ -33,18 +33,18 @@ final class GroupLimits {
     required = Cl.GET_GROUP_INFO.queryLongs(handle, device, REQUIRED_GROUP_SIZE);
   }
 
-  /** Zero if OpenCL is to choose. */
+  /** The work-group size along an axis, or 0 if OpenCL is to choose it. */
   long groupSize(Grid grid, int axis) {
     return grid.groupSize(axis) == 0 ? required[axis] : grid.groupSize(axis);
   }
 
   void check(Grid grid) {
     if (grid.localBytes() > 0 && !takesLocalMemory) {
-      throw refusal(
+      throw cannotRun(
           grid, "it has no last parameter that is a `local` pointer, to take the local memory");
     }
     if (takesLocalMemory && (grid.localBytes() == 0 || grid.localBytes() > localBytes)) {
-      throw refusal(
+      throw cannotRun(
           grid,
           "it needs from 1 to %s bytes of local memory, from withLocalBytes, and is given %s"
               .formatted(localBytes, grid.localBytes()));
@@ -53,10 +53,10 @@ final class GroupLimits {
     for (int axis = 0; axis < AXES && groupSize(grid, 0) != 0; axis++) {
       long size = groupSize(grid, axis);
       if (required[0] != 0 && (size != required[axis] || grid.size(axis) % size != 0)) {
-        throw refusal(grid, "its source requires groups of " + Arrays.toString(required));
+        throw cannotRun(grid, "its source requires groups of " + Arrays.toString(required));
       }
       if (size > largestSizes[axis] || size > largestGroup / items) {
-        throw refusal(
+        throw cannotRun(
             grid,
             "a group has at most %s items, and along its axes %s"
                 .formatted(largestGroup, Arrays.toString(largestSizes)));
@@ -65,7 +65,7 @@ final class GroupLimits {
     }
   }
 
-  private DeviceException refusal(Grid grid, String reason) {
+  private DeviceException cannotRun(Grid grid, String reason) {
     return new DeviceException(subject + " cannot run " + grid + ": " + reason);
   }
 }

@@ -2,11 +2,14 @@ package dev.weir.opencl;
 
 import java.lang.invoke.MethodHandle;
 
-/** The calls of a launch, through constant handles, which the compiler turns into plain calls. */
+/**
+ * The three OpenCL calls of a kernel launch. Their handles are constants, which the JIT compiles to
+ * direct calls with no array of arguments.
+ */
 final class LaunchCalls {
-  private static final MethodHandle SET_ARGUMENT = Library.link("clSetKernelArg", "ipipp");
-  private static final MethodHandle ENQUEUE = Library.link("clEnqueueNDRangeKernel", "ippipppipp");
-  private static final MethodHandle FLUSH = Library.link("clFlush", "ip");
+  private static final MethodHandle SET_ARGUMENT = Cl.SET_ARGUMENT.function().link();
+  private static final MethodHandle ENQUEUE = Cl.LAUNCH.function().link();
+  private static final MethodHandle FLUSH = Cl.FLUSH.function().link();
 
   private LaunchCalls() {}
 
@@ -36,6 +39,6 @@ final class LaunchCalls {
     } catch (Throwable failure) {
       throw new AssertionError(failure);
     }
-    Status.check("clFlush", status);
+    Cl.FLUSH.check(status);
   }
 }

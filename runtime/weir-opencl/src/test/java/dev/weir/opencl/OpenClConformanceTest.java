@@ -12,6 +12,6 @@ class OpenClConformanceTest extends DriverConformance {
 
   @Override
   protected void afterClose() {
-    OnOpenCl.assertEveryObjectIsReleased();
+    OpenClTestBase.assertEveryObjectIsReleased();
   }
 }

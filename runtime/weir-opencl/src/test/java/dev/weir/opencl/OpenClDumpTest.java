@@ -12,6 +12,6 @@ class OpenClDumpTest extends DumpConformance {
 
   @Override
   protected void afterClose() {
-    OnOpenCl.assertEveryObjectIsReleased();
+    OpenClTestBase.assertEveryObjectIsReleased();
   }
 }

@@ -13,6 +13,6 @@ class OpenClKernelCheckTest extends KernelCheckConformance {
 
   @Override
   protected void afterClose() {
-    OnOpenCl.assertEveryObjectIsReleased();
+    OpenClTestBase.assertEveryObjectIsReleased();
   }
 }

@@ -1,8 +1,8 @@
 package dev.weir.tests.drivers;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.weir.base.testing.Prerequisites;
 import dev.weir.cli.CommandResult;
 import dev.weir.tests.support.Manual;
 import dev.weir.tests.support.Weir;
@@ -43,7 +43,7 @@ class OpenClTest {
   @Tag("slow")
   void theExamplesDoTheSameAsOnTheCpu(String example, int exit, String out, String err)
       throws IOException {
-    needOpenCl();
+    requireOpenCl();
     CommandResult result =
         weir.run(
             "run",
@@ -59,7 +59,7 @@ class OpenClTest {
 
   @Test
   void theManualsProgramRuns() throws IOException {
-    needOpenCl();
+    requireOpenCl();
     Files.writeString(
         folder.resolve("Scale.java"),
         Manual.blocks("docs/runtime/drivers/opencl.md", "java").getFirst());
@@ -71,7 +71,7 @@ class OpenClTest {
 
   @Test
   void underKernelCheckACrashNamesItsKernelAndItsLaunch() throws IOException {
-    needOpenCl();
+    requireOpenCl();
     String program = Manual.blocks("docs/runtime/drivers/opencl.md", "java").getFirst();
     Files.writeString(
         folder.resolve("Scale.java"), program.replace("x[get_global_id(0)] *=", "x[1L << 60] ="));
@@ -84,7 +84,7 @@ class OpenClTest {
 
   @Test
   void poclsBasicDeviceRunsHostCodeThoughItHangsOnUserEvents() throws IOException {
-    needOpenCl();
+    requireOpenCl();
     weir.environment.put("POCL_DEVICES", "basic");
     CommandResult result =
         weir.run(
@@ -103,7 +103,7 @@ class OpenClTest {
 
   @Test
   void anExitWaitsALittleForPendingWork() throws IOException {
-    needOpenCl();
+    requireOpenCl();
     String program = Manual.blocks("docs/runtime/drivers/opencl.md", "java").getFirst();
     Files.writeString(
         folder.resolve("Scale.java"),
@@ -123,7 +123,7 @@ class OpenClTest {
 
   @Test
   void underKernelCheckAStrayWriteIsAFinding() throws IOException {
-    needOpenCl();
+    requireOpenCl();
     String program = Manual.blocks("docs/runtime/drivers/opencl.md", "java").getFirst();
     Files.writeString(folder.resolve("Scale.java"), program.replace("Grid.of(2)", "Grid.of(3)"));
     CommandResult result = weir.run("run", "--kernel-check", "Scale.java");
@@ -134,7 +134,7 @@ class OpenClTest {
   }
 
   @Test
-  void withNoLoaderTheReasonIsGivenAndTheRestWorks() throws IOException {
+  void aMissingLoaderIsReportedAndOtherDriversWork() throws IOException {
     weir.environment.put("WEIR_OPENCL_LIBRARY", "libAbsent.so");
     weir.environment.put("WEIR_CPU_DEVICES", "1");
 
@@ -150,8 +150,8 @@ class OpenClTest {
   }
 
   @Test
-  void withNoPlatformTheReasonIsGivenToo() throws IOException {
-    needOpenCl();
+  void aMissingPlatformIsReported() throws IOException {
+    requireOpenCl();
     weir.environment.put(
         "OCL_ICD_VENDORS", Files.createDirectory(folder.resolve("none")).toString());
 
@@ -159,13 +159,10 @@ class OpenClTest {
         .contains("unavailable: the OpenCL loader finds no platform");
   }
 
-  private void needOpenCl() throws IOException {
+  private void requireOpenCl() throws IOException {
     if (devices == null) {
       devices = weir.run("devices").out();
     }
-    if ("true".equals(System.getenv("CI"))) {
-      assertThat(devices).contains("opencl:0");
-    }
-    assumeTrue(devices.contains("opencl:0"), devices);
+    Prerequisites.require(devices.contains("opencl:0"), devices);
   }
 }

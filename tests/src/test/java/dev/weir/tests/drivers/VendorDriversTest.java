@@ -3,6 +3,7 @@ package dev.weir.tests.drivers;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.weir.base.testing.Prerequisites;
 import dev.weir.cli.CommandResult;
 import dev.weir.tests.support.Manual;
 import dev.weir.tests.support.Weir;
@@ -23,7 +24,7 @@ class VendorDriversTest {
 
   @ParameterizedTest
   @CsvSource({"cuda, libcuda, libcuda.so.1", "ascend, libacl_rt, libacl_rt.so"})
-  void anAbsentLibraryIsNamedWithWhereItWasSought(String driver, String library, String file)
+  void aMissingLibraryIsReportedWithTheLocationsTried(String driver, String library, String file)
       throws IOException {
     var weir = new Weir(folder);
     String devices = weir.run("devices").out();
@@ -43,7 +44,7 @@ class VendorDriversTest {
   @Test
   @Tag("slow")
   void theManualsCudaProgramRunsOnTwoRanksWithADeviceEach() throws IOException {
-    Weir weir = onStandIns();
+    Weir weir = onVirtualDevices();
     Files.writeString(
         folder.resolve("Scale.java"),
         Manual.blocks("docs/runtime/drivers/cuda.md", "java").getFirst());
@@ -57,7 +58,7 @@ class VendorDriversTest {
   @Test
   @Tag("slow")
   void theManualsAscendProgramRuns() throws IOException {
-    Weir weir = onStandIns();
+    Weir weir = onVirtualDevices();
     Path source =
         Files.writeString(
             folder.resolve("scale.cu"),
@@ -77,15 +78,15 @@ class VendorDriversTest {
         .containsExactly(0, "[3.0, 6.0]\n");
   }
 
-  private Weir onStandIns() throws IOException {
+  private Weir onVirtualDevices() throws IOException {
     int built =
         new ProcessBuilder(Weir.ROOT + "/virtual-gpu/build").start().onExit().join().exitValue();
-    assumeTrue(built == 0 || "true".equals(System.getenv("CI")), "virtual-gpu/build fails");
+    Prerequisites.require(built == 0, "virtual-gpu/build fails");
     var weir = new Weir(folder);
-    Path standIns = Weir.ROOT.resolve("target/virtual-gpu");
-    weir.environment.put("WEIR_CUDA_LIBRARY", standIns + "/libcuda.so.1");
-    weir.environment.put("WEIR_NVRTC_LIBRARY", standIns + "/libnvrtc.so");
-    weir.environment.put("WEIR_ASCEND_LIBRARY", standIns + "/libacl_rt.so");
+    Path libraries = Weir.ROOT.resolve("target/virtual-gpu");
+    weir.environment.put("WEIR_CUDA_LIBRARY", libraries + "/libcuda.so.1");
+    weir.environment.put("WEIR_NVRTC_LIBRARY", libraries + "/libnvrtc.so");
+    weir.environment.put("WEIR_ASCEND_LIBRARY", libraries + "/libacl_rt.so");
     return weir;
   }
 }

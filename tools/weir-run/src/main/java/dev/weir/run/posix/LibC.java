@@ -13,8 +13,10 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Calls the C library of Linux. Linking takes about as long as a short run, so only what the JDK
- * cannot do comes here, and only when it is needed.
+ * Calls Linux's C library for what the JDK cannot do. Linking takes about as long as a short run,
+ * so each function is linked only when it is first called.
+ *
+ * <p>A function's parameter types are inferred from the arguments of that first call.
  */
 @SuppressWarnings("restricted")
 final class LibC {

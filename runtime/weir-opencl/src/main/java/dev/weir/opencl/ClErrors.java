@@ -1,0 +1,56 @@
+package dev.weir.opencl;
+
+import java.util.List;
+
+/** The names of OpenCL's error codes. */
+final class ClErrors {
+  static final int DEVICE_NOT_FOUND = -1;
+
+  static final int PLATFORM_NOT_FOUND = -1001;
+
+  private static final int FIRST_INVALID = 30;
+
+  /** The names of -1, -2 and so on. */
+  private static final List<String> FAILURES =
+      split(
+          """
+          DEVICE_NOT_FOUND DEVICE_NOT_AVAILABLE COMPILER_NOT_AVAILABLE
+          MEM_OBJECT_ALLOCATION_FAILURE OUT_OF_RESOURCES OUT_OF_HOST_MEMORY
+          PROFILING_INFO_NOT_AVAILABLE MEM_COPY_OVERLAP IMAGE_FORMAT_MISMATCH
+          IMAGE_FORMAT_NOT_SUPPORTED BUILD_PROGRAM_FAILURE MAP_FAILURE
+          MISALIGNED_SUB_BUFFER_OFFSET EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+          COMPILE_PROGRAM_FAILURE LINKER_NOT_AVAILABLE LINK_PROGRAM_FAILURE
+          DEVICE_PARTITION_FAILED KERNEL_ARG_INFO_NOT_AVAILABLE
+          """);
+
+  /** The names of -30, -31 and so on. */
+  private static final List<String> INVALIDS =
+      split(
+          """
+          INVALID_VALUE INVALID_DEVICE_TYPE INVALID_PLATFORM INVALID_DEVICE INVALID_CONTEXT
+          INVALID_QUEUE_PROPERTIES INVALID_COMMAND_QUEUE INVALID_HOST_PTR INVALID_MEM_OBJECT
+          INVALID_IMAGE_FORMAT_DESCRIPTOR INVALID_IMAGE_SIZE INVALID_SAMPLER INVALID_BINARY
+          INVALID_BUILD_OPTIONS INVALID_PROGRAM INVALID_PROGRAM_EXECUTABLE INVALID_KERNEL_NAME
+          INVALID_KERNEL_DEFINITION INVALID_KERNEL INVALID_ARG_INDEX INVALID_ARG_VALUE
+          INVALID_ARG_SIZE INVALID_KERNEL_ARGS INVALID_WORK_DIMENSION INVALID_WORK_GROUP_SIZE
+          INVALID_WORK_ITEM_SIZE INVALID_GLOBAL_OFFSET INVALID_EVENT_WAIT_LIST INVALID_EVENT
+          INVALID_OPERATION INVALID_GL_OBJECT INVALID_BUFFER_SIZE INVALID_MIP_LEVEL
+          INVALID_GLOBAL_WORK_SIZE INVALID_PROPERTY INVALID_IMAGE_DESCRIPTOR
+          INVALID_COMPILER_OPTIONS INVALID_LINKER_OPTIONS INVALID_DEVICE_PARTITION_COUNT
+          """);
+
+  private ClErrors() {}
+
+  /** Formats a code, as in {@code CL_INVALID_VALUE (-30)}. */
+  static String name(int status) {
+    List<String> names = -status < FIRST_INVALID ? FAILURES : INVALIDS;
+    int index = -status - (-status < FIRST_INVALID ? 1 : FIRST_INVALID);
+    return index >= 0 && index < names.size()
+        ? "CL_" + names.get(index) + " (" + status + ")"
+        : "code " + status;
+  }
+
+  private static List<String> split(String text) {
+    return List.of(text.strip().split("\\s+"));
+  }
+}

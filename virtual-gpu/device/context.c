@@ -1,0 +1,78 @@
+// Devices and their contexts, and the checks at the start and end of every API call.
+#include <stdlib.h>
+#include <string.h>
+
+#include "device.h"
+
+pthread_mutex_t global_lock = PTHREAD_MUTEX_INITIALIZER;
+Device devices[DEVICE_COUNT];
+int visible_devices = -1;
+int connections;
+__thread Device *current_device;
+__thread bool in_callback;
+__thread char last_message[256];
+__thread const char *current_call = "a kernel";
+
+Status enter_call(const char *call, int flags) {
+  pthread_mutex_lock(&global_lock);
+  current_call = call;
+  int ordinal = count_call(call);
+  if (in_callback && !(flags & ALLOWED_IN_CALLBACK))
+    return report_misuse(FORBIDDEN, "in a callback");
+  if (flags & NEEDS_CONTEXT) {
+    if (visible_devices < 0)
+      return report_misuse(NOT_INITIALIZED, "before the library is initialized");
+    if (!current_device || !current_device->references)
+      return report_misuse(NO_CONTEXT, "no context is current");
+  }
+  if (flags & NEVER_FAULTS) return OK;
+  if (inject_fault(call, ordinal, flags & NEEDS_CONTEXT ? current_device : NULL))
+    return INJECTED_FAULT;
+  return (flags & NEEDS_CONTEXT) && current_device->lost ? DEVICE_LOST : OK;
+}
+
+Status leave_call(Status status) {
+  if (status == INJECTED_FAULT || (status == DEVICE_LOST && injected_faults())) {
+    strcpy(last_message, "injected fault");
+  } else if (status == DEVICE_LOST) {
+    strcpy(last_message, "a kernel trapped");
+  }
+  pthread_mutex_unlock(&global_lock);
+  return status;
+}
+
+Status initialize_devices(const char *visible_list, bool ascending) {
+  const char *rest = getenv(visible_list);
+  int count = rest ? 0 : DEVICE_COUNT;
+  for (int last = -1; rest && *rest >= '0' && *rest < '0' + DEVICE_COUNT && count < DEVICE_COUNT;
+       count++) {
+    if (ascending && *rest - '0' <= last) return NO_DEVICE;
+    last = *rest - '0';
+    rest = rest[1] == ',' ? rest + 2 : NULL;
+  }
+  if (count == 0) return NO_DEVICE;
+  visible_devices = count;
+  return OK;
+}
+
+Status retain_device(int index) {
+  if (index < 0 || index >= visible_devices) return NO_DEVICE;
+  devices[index].references++;
+  return OK;
+}
+
+Status release_device(int index) {
+  if (index < 0 || index >= DEVICE_COUNT || !devices[index].references) {
+    return report_misuse(NO_CONTEXT, "that device is not retained");
+  }
+  if (--devices[index].references == 0) devices[index] = (Device){0};
+  return OK;
+}
+
+Status set_current(Device *device) {
+  if (device && (uintptr_t)device - (uintptr_t)devices >= sizeof devices) {
+    return report_misuse(BAD_HANDLE, "that is not a context");
+  }
+  current_device = device;
+  return OK;
+}
