@@ -1,6 +1,6 @@
-"""Wakes Weir's hook when PyTorch is imported. `weir run` puts this folder first in PYTHONPATH.
+"""Starts Weir's hook when PyTorch is imported. `weir run` puts this folder first in PYTHONPATH.
 
-Every Python that the command starts runs this, however old, so it keeps to old syntax.
+Every Python that the command starts runs this file, however old it is, so the syntax stays old.
 """
 
 import os
@@ -11,35 +11,35 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 
-def _wake() -> None:
+def _start_hook() -> None:
     from weir_torch import _startup
 
     _startup.from_environment()
 
 
-def _end() -> None:
+def _stop_hook() -> None:
     session = sys.modules.get("weir_torch._session")
     if session is not None:
         session.end_of_process()
 
 
-def _at_exit(action: "Callable[[], None]") -> None:
-    """The first handler to be registered runs last, after all of the program's."""
+def _register_at_exit(action: "Callable[[], None]") -> None:
+    """Registers an exit handler. It is the first, so it runs after all of the program's."""
     imported = "atexit" in sys.modules
     __import__("atexit").register(action)
-    if not imported and sys.hexversion >= 0x030A0000:  # from then on the interpreter keeps them
+    if not imported and sys.hexversion >= 0x030A0000:  # since 3.10, handlers outlive the module
         del sys.modules["atexit"]
 
 
 def _configure_npu() -> None:
     if os.environ.get("WEIR_TRACE_SOCKET") and os.environ.get("WEIR_TORCH_NO_TRACE") != "1":
-        from weir_torch import _npu_settings
+        from weir_torch import _npu_environment
 
-        _npu_settings.apply()
+        _npu_environment.apply()
 
 
-def _warn_of_this_python() -> None:
-    """Sends a trace by itself, since the hook's package may not even compile here."""
+def _warn_unsupported_python() -> None:
+    """Sends a trace of one warning directly, since the package may not compile on this Python."""
     path = os.environ.get("WEIR_TRACE_SOCKET")
     if not path or sys.modules.get("torch") is None:
         return
@@ -54,36 +54,36 @@ def _warn_of_this_python() -> None:
         {"op": "exit"},
     ]
     try:
-        with socket.socket(socket.AF_UNIX) as weir:
-            weir.connect(path)
-            weir.sendall("".join(json.dumps(event) + "\n" for event in events).encode())
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(path)
+            connection.sendall("".join(json.dumps(event) + "\n" for event in events).encode())
     except OSError:
         print("weir:", message, file=sys.stderr)
 
 
-def _run_the_users_own() -> None:
-    """Imports the sitecustomize that this one hides, which then takes its place."""
+def _import_user_sitecustomize() -> None:
+    """Imports the sitecustomize that this one shadows, which then replaces it in `sys.modules`."""
     here = os.path.dirname(os.path.abspath(__file__))
-    ours = [(place, entry) for place, entry in enumerate(sys.path) if entry == here]
-    myself = sys.modules.pop(__name__)
+    our_entries = [(index, entry) for index, entry in enumerate(sys.path) if entry == here]
+    this_module = sys.modules.pop(__name__)
     sys.path[:] = [entry for entry in sys.path if entry != here]
     try:
         __import__(__name__)
-    except ImportError as absent:
-        if absent.name != __name__:
+    except ImportError as error:
+        if error.name != __name__:
             raise
     finally:
-        sys.modules.setdefault(__name__, myself)
-        for place, entry in ours:
-            sys.path.insert(place, entry)
+        sys.modules.setdefault(__name__, this_module)
+        for index, entry in our_entries:
+            sys.path.insert(index, entry)
 
 
 if sys.hexversion >= 0x030A0000:
-    from weir_torch._imports import before_import, when_imported
+    from weir_torch._import_hooks import after_import, before_import
 
     before_import("torch_npu", _configure_npu)
-    when_imported("torch", _wake)
-    _at_exit(_end)
+    after_import("torch", _start_hook)
+    _register_at_exit(_stop_hook)
 else:
-    _at_exit(_warn_of_this_python)
-_run_the_users_own()
+    _register_at_exit(_warn_unsupported_python)
+_import_user_sitecustomize()

@@ -1,7 +1,7 @@
-"""Small programs with known verdicts. One that takes `cured` is clean when that is true.
+"""Small programs with known verdicts. One that takes `fixed` is clean when that is true.
 
-A finding must be reported at the line that is marked `# here`. `csan` is what PyTorch's own
-sanitizer says of the same program, for the cases in the manual's table.
+A finding must be reported at the line that is marked `# here`. `csan` is the verdict of PyTorch's
+own sanitizer on the same program, for the cases in the manual's table.
 """
 
 import _thread
@@ -42,9 +42,9 @@ def case(*findings, csan=None, real=True):
         name = function.__name__
         if REAL and not real:
             pass
-        elif "cured" in inspect.signature(function).parameters:
+        elif "fixed" in inspect.signature(function).parameters:
             CASES.append(Case(name, lambda: function(False), frozenset(findings), csan, lines))
-            CASES.append(Case(f"{name}_cured", lambda: function(True), frozenset(), None, lines))
+            CASES.append(Case(f"{name}_fixed", lambda: function(True), frozenset(), None, lines))
         else:
             CASES.append(Case(name, function, frozenset(findings), csan, lines))
         return function
@@ -52,13 +52,13 @@ def case(*findings, csan=None, real=True):
     return add
 
 
-RACE, GUESS = "error race", "warning race"
-EARLY_FREE, REUSE, UNSEEN = "warning early-free", "error reuse-race", "warning not-modelled"
-INDUCTORS_GRAPHS = "torch._inductor.cudagraph_trees"
+RACE, ASSUMED_RACE = "error race", "warning race"
+EARLY_FREE, REUSE, NOT_MODELLED = "warning early-free", "error reuse-race", "warning not-modelled"
+INDUCTOR_GRAPH_TREES = "torch._inductor.cudagraph_trees"
 
 
 def fork():
-    """A stream that follows all that has been done so far."""
+    """A new stream whose work happens after everything enqueued so far on the current one."""
     side = cuda.Stream()
     side.wait_stream(cuda.current_stream())
     return side
@@ -77,28 +77,28 @@ def written_on_a_side_stream(*shape):
 
 
 @case(RACE, csan="reported")
-def missing_wait(cured):
+def missing_wait(fixed):
     x, side = written_on_a_side_stream(8)
-    join(side, cured)
+    join(side, fixed)
     x.mul_(2)  # here
     cuda.synchronize()
 
 
 @case(RACE, csan="silent")
-def overlapping_views(cured):
+def overlapping_views(fixed):
     x = ones(8)
     with cuda.stream(fork()):
         x[0:6].add_(1)
-    x[6 if cured else 2 : 8].add_(1)  # here
+    x[6 if fixed else 2 : 8].add_(1)  # here
     cuda.synchronize()
 
 
 @case(EARLY_FREE, REUSE, csan="silent")
-def freed_and_reused(cured):
+def freed_and_reused(fixed):
     x = ones(1024)
     with cuda.stream(side := fork()):
         total = x.sum()
-    if cured:
+    if fixed:
         x.record_stream(side)
     del x  # here
     y = torch.ones(1024, device=DEVICE)  # here
@@ -107,11 +107,11 @@ def freed_and_reused(cured):
 
 
 @case(RACE, csan="silent")
-def second_thread(cured):
+def second_thread(fixed):
     x, side = written_on_a_side_stream(8)
 
     def work():
-        join(side, cured)
+        join(side, fixed)
         x.mul_(2)  # here
 
     thread = threading.Thread(target=work)
@@ -121,29 +121,29 @@ def second_thread(cured):
 
 
 @case(RACE, csan="silent")
-def zeros_like_writes(cured):
+def zeros_like_writes(fixed):
     x = ones(8)
     with cuda.stream(side := fork()):
         zeros = torch.zeros_like(x)
-    join(side, cured)
+    join(side, fixed)
     x.add_(zeros)  # here
     cuda.synchronize()
 
 
 @case(RACE, csan="silent")
-def running_statistics(cured):
+def running_statistics(fixed):
     x, mean, variance = ones(4, 3), ones(3), ones(3)
     with cuda.stream(fork()):
-        F.batch_norm(x, mean, variance, training=not cured)
+        F.batch_norm(x, mean, variance, training=not fixed)
     mean.sum()  # here
     cuda.synchronize()
 
 
 @case(RACE, csan="silent")
-def pinned_read_too_soon(cured):
+def pinned_read_too_soon(fixed):
     x, pinned = ones(8), host(8, pinned=True)
     pinned.copy_(x, non_blocking=True)
-    if cured:
+    if fixed:
         cuda.current_stream().synchronize()
     with on_host():
         pinned.sum()  # here
@@ -175,22 +175,22 @@ def order_from_polling_a_stream():
 
 
 @case(RACE, real=False)
-def a_query_that_fails_is_no_order(cured):
+def a_query_that_fails_is_no_order(fixed):
     x, side = written_on_a_side_stream(8)
     done = side.record_event()
-    done.complete = cured
+    done.complete = fixed
     done.query()
     x.mul_(2)  # here
     cuda.synchronize()
 
 
 @case(RACE)
-def an_event_stands_for_what_came_before_it(cured):
+def an_event_stands_for_what_came_before_it(fixed):
     x, done = ones(8), cuda.Event()
     with cuda.stream(fork()):
         done.record()
         x.add_(1)
-        if cured:
+        if fixed:
             done.record()
     done.synchronize()
     x.mul_(2)  # here
@@ -198,9 +198,9 @@ def an_event_stands_for_what_came_before_it(cured):
 
 
 @case(RACE)
-def item_waits_for_its_own_stream_only(cured):
+def item_waits_for_its_own_stream_only(fixed):
     x, side = written_on_a_side_stream(1)
-    with cuda.stream(side if cured else cuda.current_stream()):
+    with cuda.stream(side if fixed else cuda.current_stream()):
         x.item()  # here
     ones(1).item()
     cuda.synchronize()
@@ -215,29 +215,29 @@ def a_blocking_copy_is_complete_when_it_returns():
 
 
 @case(RACE)
-def nonzero_writes_after_its_wait(cured):
+def nonzero_writes_after_its_wait(fixed):
     x = ones(8)
     with cuda.stream(side := fork()):
-        places = x.nonzero()
-    join(side, cured)
-    places.sum()  # here
+        indices = x.nonzero()
+    join(side, fixed)
+    indices.sum()  # here
     cuda.synchronize()
 
 
-@case(GUESS)
-def and_may_still_read_its_argument(cured):
+@case(ASSUMED_RACE)
+def nonzero_may_read_its_argument_after_its_wait(fixed):
     x = ones(8)
     with cuda.stream(side := fork()):
         x.nonzero()
-    join(side, cured)
+    join(side, fixed)
     x.zero_()  # here
     cuda.synchronize()
 
 
 @case(RACE)
-def printing_reads(cured):
+def printing_reads(fixed):
     x, side = written_on_a_side_stream(8)
-    join(side, cured)
+    join(side, fixed)
     str(x)  # here
     with cuda.stream(side):
         x.add_(1)
@@ -246,8 +246,8 @@ def printing_reads(cured):
 
 
 @case(RACE)
-def pinned_saved_too_soon(cured):
-    pinned = host(8, pinned=True).copy_(ones(8), non_blocking=not cured)
+def pinned_saved_too_soon(fixed):
+    pinned = host(8, pinned=True).copy_(ones(8), non_blocking=not fixed)
     with on_host():
         torch.save({"weight": pinned}, io.BytesIO())  # here
     cuda.synchronize()
@@ -263,8 +263,8 @@ def fsdp_records_a_stream_with_dispatch_off():
 
 
 @case(RACE)
-def pinned_overwritten_too_soon(cured):
-    x, pinned = ones(8), host(8, pinned=not cured)
+def pinned_overwritten_too_soon(fixed):
+    x, pinned = ones(8), host(8, pinned=not fixed)
     x.copy_(pinned, non_blocking=True)
     with on_host():
         pinned.zero_()  # here
@@ -272,20 +272,20 @@ def pinned_overwritten_too_soon(cured):
 
 
 @case(RACE)
-def pinned_listed_too_soon(cured):
-    pinned = host(8, pinned=True).copy_(ones(8), non_blocking=not cured)
+def pinned_listed_too_soon(fixed):
+    pinned = host(8, pinned=True).copy_(ones(8), non_blocking=not fixed)
     pinned.tolist()  # here
     cuda.synchronize()
 
 
-@case(GUESS)
-def pinned_viewed_by_numpy_too_soon(cured):
-    pinned = host(8, pinned=True).copy_(ones(8), non_blocking=not cured)
+@case(ASSUMED_RACE)
+def pinned_viewed_by_numpy_too_soon(fixed):
+    pinned = host(8, pinned=True).copy_(ones(8), non_blocking=not fixed)
     pinned.numpy()  # here
     cuda.synchronize()
 
 
-@case(UNSEEN)
+@case(NOT_MODELLED)
 def a_numpy_view_of_memory_in_flight():
     pinned = host(8, pinned=True)
     array = pinned.numpy()
@@ -301,7 +301,7 @@ def pinned_memory_may_be_dropped_in_flight():
         x.copy_(host(8, pinned=True), non_blocking=True)
 
 
-@case(GUESS)
+@case(ASSUMED_RACE)
 def a_strided_span_is_only_a_bound():
     x = ones(4, 4)
     with cuda.stream(fork()):
@@ -311,15 +311,15 @@ def a_strided_span_is_only_a_bound():
 
 
 @case(RACE)
-def a_transposed_or_expanded_view_is_exact(cured):
+def a_transposed_or_expanded_view_is_exact(fixed):
     x = ones(4, 4)
     with cuda.stream(fork()):
         x[:2].t().add_(1)
-    x[2 if cured else 1].expand(3, 4).sum()  # here
+    x[2 if fixed else 1].expand(3, 4).sum()  # here
     cuda.synchronize()
 
 
-@case(GUESS)
+@case(ASSUMED_RACE)
 def an_index_touches_only_some_rows():
     cache, first, second = ones(4, 4), ones(1).long(), 2 * ones(1).long()
     with cuda.stream(fork()):
@@ -329,60 +329,60 @@ def an_index_touches_only_some_rows():
 
 
 @case(RACE)
-def lists_and_outs_are_written(cured):
+def lists_and_outs_are_written(fixed):
     x, y = ones(8), ones(8)
     with cuda.stream(side := fork()):
         torch._foreach_add_([x], 1)
-    join(side, cured)
+    join(side, fixed)
     torch.add(y, y, out=x)  # here
     cuda.synchronize()
 
 
 @case(RACE)
-def every_member_of_a_list_is_read(cured):
+def every_member_of_a_list_is_read(fixed):
     x, y = ones(8), ones(8)
     with cuda.stream(side := fork()):
         y.add_(1)
-    join(side, cured)
+    join(side, fixed)
     torch.cat([x, y])  # here
     cuda.synchronize()
 
 
 @case(RACE)
-def every_result_is_written(cured):
+def every_result_is_written(fixed):
     x, side = ones(4, 4), fork()
-    _, places = x.max(0)
-    if cured:
+    _, indices = x.max(0)
+    if fixed:
         side.wait_stream(cuda.current_stream())
     with cuda.stream(side):
-        places.neg()  # here
+        indices.neg()  # here
     cuda.synchronize()
 
 
 @case(RACE)
-def composites_in_inference_mode(cured):
+def composites_in_inference_mode(fixed):
     with torch.inference_mode():
         x, _ = written_on_a_side_stream(4, 4)
         x.to(torch.float32), x.contiguous(), F.dropout(x, training=False)
         F.dropout(x, training=False, inplace=True), x.narrow(0, 0, 0), x.tensor_split([0, 2])
-        (x if cured else x.t()).reshape(16)  # here
+        (x if fixed else x.t()).reshape(16)  # here
         cuda.synchronize()
 
 
 @case(RACE)
-def sparse_tensors(cured):
+def sparse_tensors(fixed):
     x = ones(4, 4).to_sparse()
     with cuda.stream(side := fork()):
         x.values().add_(1)
-    join(side, cured)
+    join(side, fixed)
     x.to_dense()  # here
     cuda.synchronize()
 
 
 @case(EARLY_FREE)
-def a_storage_resized_to_nothing(cured):
+def a_storage_resized_to_nothing(fixed):
     x, side = written_on_a_side_stream(8)
-    join(side, cured)
+    join(side, fixed)
     x.untyped_storage().resize_(0)  # here
     cuda.synchronize()
 
@@ -395,34 +395,34 @@ def emptying_the_cache_waits_for_freed_blocks():
     ones(1024)
 
 
-EARLIER = [ones(8), ones(1024)]
+MADE_BEFORE_THE_HOOK = [ones(8), ones(1024)]
 
 
 @case(RACE)
-def a_tensor_made_before_the_hook_woke(cured):
-    x = EARLIER[0]
+def a_tensor_made_before_the_hook_started(fixed):
+    x = MADE_BEFORE_THE_HOOK[0]
     with cuda.stream(side := fork()):
         x.add_(1)
-    join(side, cured)
+    join(side, fixed)
     x.mul_(2)  # here
     cuda.synchronize()
 
 
 @case()
-def and_its_free_is_not_judged_since_its_recorded_streams_are_unknown():
+def the_free_of_a_tensor_made_before_the_hook_started_is_not_checked():
     with cuda.stream(fork()):
-        EARLIER[1].add_(1)
-    del EARLIER[1]
+        MADE_BEFORE_THE_HOOK[1].add_(1)
+    del MADE_BEFORE_THE_HOOK[1]
     ones(1024)
 
 
 @case(RACE)
-def backward_is_traced(cured):
+def backward_is_traced(fixed):
     weight = ones(8).requires_grad_()
     with cuda.stream(side := fork()):
         loss = (weight * weight).sum()
         loss.backward()
-    join(side, cured)
+    join(side, fixed)
     weight.grad.sum()  # here
     cuda.synchronize()
 
@@ -433,14 +433,14 @@ def autograd_records_the_gradients_that_it_hands_over():
     with cuda.stream(side := fork()):
         hidden = weight * 2
     join(side)
-    if not REAL:  # there the engine changes streams, and here it knows of none
-        hidden.register_hook(lambda gradient: as_the_engine_would(side, gradient.sum))
+    if not REAL:  # the real engine switches streams; with the mock it knows of none
+        hidden.register_hook(lambda gradient: run_as_the_autograd_engine_would(side, gradient.sum))
     (hidden * 3).sum().backward()
     ones(1024), ones(1024), ones(1024)
     cuda.synchronize()
 
 
-def as_the_engine_would(stream, work):
+def run_as_the_autograd_engine_would(stream, work):
     stream.wait_stream(cuda.current_stream())
     torch._C._cuda_setStream(stream_id=stream.stream_id)
     work()
@@ -455,12 +455,12 @@ def in_backward(body):
 
 
 @case(EARLY_FREE, REUSE)
-def a_hook_must_record_its_own_side_stream(cured):
+def a_hook_must_record_its_own_side_stream(fixed):
     def body():
         x = ones(1024)
         with cuda.stream(side := fork()):
             x.sum()
-        if cured:
+        if fixed:
             x.record_stream(side)
         del x
         ones(1024)
@@ -469,13 +469,13 @@ def a_hook_must_record_its_own_side_stream(cured):
 
 
 @case(EARLY_FREE, REUSE)
-def and_so_must_a_prefetch_in_backward(cured):
+def a_prefetch_in_backward_must_record_the_stream_that_uses_it(fixed):
     def body():
         with cuda.stream(side := fork()):
             x = ones(1024)
         join(side)
         x.sum()
-        if cured:
+        if fixed:
             x.record_stream(cuda.current_stream())
         del x
         with cuda.stream(side):
@@ -484,35 +484,35 @@ def and_so_must_a_prefetch_in_backward(cured):
     in_backward(body)
 
 
-@torch.library.custom_op("weir_test::add_aside", mutates_args=["x"])
-def add_aside(x: torch.Tensor, forks: bool, joins: bool) -> None:
+@torch.library.custom_op("weir_test::add_on_side_stream", mutates_args=["x"])
+def add_on_side_stream(x: torch.Tensor, forks: bool, joins: bool) -> None:
     with cuda.stream(side := fork() if forks else cuda.Stream()):
         x.add_(1)
     join(side, joins)
 
 
-@case(UNSEEN)
-def an_operator_that_leaves_work_on_another_stream(cured):
+@case(NOT_MODELLED)
+def an_operator_that_leaves_work_on_another_stream(fixed):
     x = ones(8)
-    add_aside(x, True, cured)  # here
+    add_on_side_stream(x, True, fixed)  # here
     x.sum()
     cuda.synchronize()
 
 
-@case(UNSEEN, GUESS)
+@case(NOT_MODELLED, ASSUMED_RACE)
 def an_operator_that_changes_streams_causes_no_error():
     x = ones(8)
     cuda.synchronize()
-    add_aside(x, False, False)  # here
+    add_on_side_stream(x, False, False)  # here
     with cuda.stream(cuda.Stream()):
         x.sum()  # here
     cuda.synchronize()
 
 
 @case(RACE)
-def a_tensor_made_of_tensors_reads_them(cured):
+def a_tensor_made_of_tensors_reads_them(fixed):
     x, side = written_on_a_side_stream(2)
-    join(side, cured)
+    join(side, fixed)
     with on_host():
         torch.tensor([x[0], x[1]])  # here
     cuda.synchronize()
@@ -534,13 +534,13 @@ def captured(body):
 
 
 @case(RACE)
-def a_graph_reads_at_each_replay(cured):
+def a_graph_reads_at_each_replay(fixed):
     x = ones(8)
     graph, _ = captured(lambda: x * 2 + 1)
     graph.replay()
     with cuda.stream(side := fork()):
         x.add_(1)
-    join(side, cured)
+    join(side, fixed)
     graph.replay()  # here
     cuda.synchronize()
 
@@ -567,13 +567,13 @@ def a_graphs_result_may_be_dropped_in_flight():
 
 
 @case(RACE)
-def branches_of_a_graph(cured):
+def branches_of_a_graph(fixed):
     x = ones(8)
 
     def body():
         with cuda.stream(side := fork()):
             x.add_(1)
-        join(side, cured)
+        join(side, fixed)
         x.mul_(2)  # here
         join(side)
 
@@ -595,8 +595,8 @@ def a_graph_whose_input_was_freed():
 
 
 @case("warning use-after-free", real=False)
-def also_where_inductors_graphs_are_in_use():
-    with mock.patch.dict(sys.modules, {INDUCTORS_GRAPHS: object()}):
+def a_graph_whose_input_was_freed_while_inductor_is_loaded():
+    with mock.patch.dict(sys.modules, {INDUCTOR_GRAPH_TREES: object()}):
         inputs = [ones(8)]
         graph, _ = captured(lambda: inputs[0] * 2)
         inputs.clear()
@@ -604,31 +604,31 @@ def also_where_inductors_graphs_are_in_use():
 
 
 @case(real=False)
-def but_inductor_frees_the_inputs_of_its_own_graphs_on_purpose():
+def inductor_frees_the_inputs_of_its_own_graphs_on_purpose():
     inputs = [ones(8)]
-    inductor = {"__name__": INDUCTORS_GRAPHS, "captured": captured}
+    inductor = {"__name__": INDUCTOR_GRAPH_TREES, "captured": captured}
     graph, _ = eval("lambda body: captured(body)", inductor)(lambda: inputs[0] * 2)
     inputs.clear()
     graph.replay()
 
 
-@case(UNSEEN)
+@case(NOT_MODELLED)
 def a_raw_pointer():
     ones(8).data_ptr()  # here
 
 
-@case(UNSEEN)
+@case(NOT_MODELLED)
 def a_pointer_for_cupy_or_numba():
     assert ones(8).__cuda_array_interface__  # here
 
 
-@case(UNSEEN)
+@case(NOT_MODELLED)
 def a_pointer_through_dlpack():
     torch.from_dlpack(ones(8))
     ones(8).__dlpack__()  # here
 
 
-@case(UNSEEN)
+@case(NOT_MODELLED)
 def a_thread_that_threading_did_not_start():
     done = threading.Lock()
     done.acquire()
@@ -679,14 +679,14 @@ class Image(torch.Tensor):
 
 
 @case(RACE)
-def a_subclass_can_be_made_and_is_traced(cured):
+def a_subclass_can_be_made_and_is_traced(fixed):
     x, side = written_on_a_side_stream(8)
-    join(side, cured)
+    join(side, fixed)
     assert type(x.as_subclass(Image).neg()) is type(Image(host(2))) is Image  # here
     cuda.synchronize()
 
 
-def settle():
+def reset_device():
     gc.collect(0)
     cuda.synchronize()
     if REAL:

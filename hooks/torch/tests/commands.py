@@ -13,7 +13,7 @@ PROGRAMS = TESTS / "programs"
 
 
 def run(*command, exits=(0,), cwd=None, **variables):
-    """The tests' folder is on the path, for the stand-ins, and the hook's is not."""
+    """Runs a command with the tests' folder on the path, for the mocks, but not the hook's."""
     environment = os.environ | {"PYTHONPATH": str(TESTS), "OMP_NUM_THREADS": "1"} | variables
     done = subprocess.run(
         list(map(str, command)),
@@ -29,12 +29,12 @@ def run(*command, exits=(0,), cwd=None, **variables):
 
 
 def weir(*arguments, **options):
-    """Weir ends here before its optimizing compiler would have paid."""
+    """Runs Weir without the optimizing JIT compiler, which does not pay off in so short a run."""
     return run(ROOT / "weir", *arguments, WEIR_JAVA_OPTIONS="-XX:TieredStopAtLevel=1", **options)
 
 
 def python(*arguments, **options):
-    """With the package at hand, as if it were installed."""
+    """Runs Python with the hook's package on the path, as if it were installed."""
     path = f"{TESTS}{os.pathsep}{TESTS.parent / 'src'}"
     return run(sys.executable, *arguments, PYTHONPATH=path, **options)
 
@@ -50,11 +50,11 @@ def findings_of(run_directory):
     return [finding for trace in report["traces"] for finding in trace["findings"]]
 
 
-def marked(program, mark="found"):
+def expected_findings(program, mark="found"):
     """The kinds and lines of the findings that a program's comments expect."""
     lines = enumerate(program.read_text().splitlines(), 1)
     return {(found[1], n) for n, line in lines if (found := re.search(rf"# {mark}: (.*)", line))}
 
 
-def reported(findings):
+def reported_findings(findings):
     return {(each["kind"], int(each["site"][0].rpartition(":")[2])) for each in findings}

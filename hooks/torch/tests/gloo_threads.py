@@ -8,11 +8,11 @@ from pathlib import Path
 
 import torch.distributed as dist
 
-# Its default arguments would hold the first group for good, if DDP imported it once there is one.
+# This module's default arguments would hold the first group for ever if DDP imported it later.
 import torch.distributed.nn  # noqa: F401
 
 
-def running():
+def has_gloo_threads():
     for name in Path("/proc/self/task").glob("*/comm"):
         with contextlib.suppress(OSError):
             if "pt_gloo" in name.read_text():
@@ -29,20 +29,20 @@ def others_are_busy():
     return False
 
 
-def await_idle():
-    """PyTorch 2.4 holds the GIL while it ends a group, whose threads need that to drop a tensor."""
+def wait_until_idle():
+    """PyTorch 2.4 holds the GIL to destroy a group, whose threads need it to drop a tensor."""
     deadline, idle = time.monotonic() + 5, 0
     while idle < 5 and time.monotonic() < deadline:
         time.sleep(0.03)
         idle = 0 if others_are_busy() else idle + 1
 
 
-def end():
+def destroy_group():
     """A group joins its threads only when its last holder, such as a model, has gone."""
-    await_idle()
+    wait_until_idle()
     dist.destroy_process_group()
     gc.collect()
     deadline = time.monotonic() + 30
-    while running():  # Linux lists a joined thread a little longer
+    while has_gloo_threads():  # Linux lists a joined thread a little longer
         assert time.monotonic() < deadline, "something still holds a process group"
         time.sleep(0.01)

@@ -1,4 +1,4 @@
-"""The device of the cases: a real GPU under scripts/gpu-check, and otherwise the stand-in."""
+"""The device that the cases run on: a real GPU under scripts/gpu-check, and otherwise the mock."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ if REAL:
     def on_host(pinned=False):
         return contextlib.nullcontext()
 else:
-    from stand_in.cuda import on_host
+    from mock_devices.cuda import on_host
 
 
 def ones(*shape):

@@ -1,4 +1,4 @@
-"""Runs every case, and keeps what is needed to judge them on a machine with Weir.
+"""Runs every case, and stores what is needed to check them on a machine with Weir.
 
 run_cases.py weir FOLDER    a run directory for each case, and expected.json
 run_cases.py csan FOLDER    csan.json, with what PyTorch's own sanitizer said
@@ -20,11 +20,11 @@ def with_weir(folder):
     for case in cases.CASES:
         with weir_torch.watch(folder / case.name, dump="1" if "dump" in case.name else None):
             case.run()
-        cases.settle()
+        cases.reset_device()
         expected[case.name] = {"findings": sorted(case.findings), "lines": sorted(case.lines)}
     (folder / "expected.json").write_text(json.dumps(expected))
     print(f"ran {len(expected)} cases with PyTorch {torch.__version__} on", end=" ")
-    print(torch.cuda.get_device_name() if gpu.REAL else "the stand-in")
+    print(torch.cuda.get_device_name() if gpu.REAL else "the mock")
 
 
 def with_csan(folder):
@@ -38,7 +38,7 @@ def with_csan(folder):
         errors.clear()
         with mode:
             case.run()
-        cases.settle()
+        cases.reset_device()
         verdicts[case.name] = {"recorded": case.csan, "said": "reported" if errors else "silent"}
     (folder / "csan.json").write_text(json.dumps(verdicts))
 

@@ -1,4 +1,4 @@
-"""The hook on the torch_npu stand-in, in each release and at each level of the task queue."""
+"""Tests the hook on the torch_npu mock, in each release and at each level of the task queue."""
 
 import json
 import os
@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-import judge
-from commands import PROGRAMS, TESTS, findings_of, marked, reported, run, weir
+import check_cases
+from commands import PROGRAMS, TESTS, expected_findings, findings_of, reported_findings, run, weir
 
-STAND_IN = TESTS / "stand_in/ascend"
+MOCK_ASCEND = TESTS / "mock_devices/ascend"
 CASES = PROGRAMS / "ascend_cases.py"
 
 each_release = pytest.mark.parametrize("release", ["7.3", "26.0", "26.1"])
@@ -20,9 +20,9 @@ each_level = pytest.mark.parametrize("level", "012")
 def watched(tmp_path_factory):
     """Gives the output and the findings of a case."""
     folder = tmp_path_factory.mktemp("ascend")
-    path = os.pathsep.join(map(str, [STAND_IN, TESTS, TESTS.parent / "src"]))
+    path = os.pathsep.join(map(str, [MOCK_ASCEND, TESTS, TESTS.parent / "src"]))
     run(sys.executable, CASES, "--watch", folder, PYTHONPATH=path)
-    found = judge.findings(folder)
+    found = check_cases.findings(folder)
 
     def outcome(case, release, level="1"):
         name = f"{case}-{release}-{level}"
@@ -33,7 +33,7 @@ def watched(tmp_path_factory):
 
 def under_weir(out, *cases, options=(), exits=(1,), release="7.3", **variables):
     command = ["--", sys.executable, CASES, *cases]
-    variables |= {"PYTHONPATH": STAND_IN, "STAND_IN_NPU_RELEASE": release}
+    variables |= {"PYTHONPATH": MOCK_ASCEND, "MOCK_NPU_RELEASE": release}
     return weir("run", "--out", out, *options, *command, exits=exits, **variables)
 
 
@@ -43,7 +43,7 @@ def test_the_hook_finds_a_race_and_never_waits_for_the_queue(watched, release, l
     output, findings = watched("healthy", release, level)
 
     assert output == f"level {level} drains 0\n"
-    assert reported(findings) == marked(CASES, "found in healthy")
+    assert reported_findings(findings) == expected_findings(CASES, "found in healthy")
 
 
 @each_release
@@ -57,11 +57,11 @@ def test_an_operators_error_reaches_the_program(watched, case, release, level):
 
 @each_release
 @pytest.mark.parametrize("case", ["dropout", "hccl"])
-def test_only_real_faults_are_found_around_the_vendors_own_streams(watched, case, release):
+def test_only_real_bugs_are_found_around_the_vendors_own_streams(watched, case, release):
     output, findings = watched(case, release)
 
     assert output == ""
-    assert reported(findings) == marked(CASES, f"found in {case}")
+    assert reported_findings(findings) == expected_findings(CASES, f"found in {case}")
 
 
 @each_release
@@ -69,7 +69,7 @@ def test_a_script_that_was_transferred_before_the_hook_started_is_checked(watche
     output, findings = watched("ported", release)
 
     assert output == "would be resized False\n"
-    assert reported(findings) == marked(CASES, "found in ported")
+    assert reported_findings(findings) == expected_findings(CASES, "found in ported")
 
 
 def test_a_torch_npu_that_is_too_old_is_left_alone_with_a_warning(watched, tmp_path):
@@ -91,8 +91,10 @@ def test_weir_run_turns_the_queue_off_whoever_turned_it_on_and_says_so(tmp_path)
     assert done.stdout == "level 0 drains 0\nwould be resized False\n"
     for old in "12":
         assert f"weir: set TASK_QUEUE_ENABLE=0 in place of '{old}', since" in done.stderr
-    wrong = marked(CASES, "found in healthy") | marked(CASES, "found in ported")
-    assert reported(findings_of(tmp_path)) == wrong
+    expected = expected_findings(CASES, "found in healthy") | expected_findings(
+        CASES, "found in ported"
+    )
+    assert reported_findings(findings_of(tmp_path)) == expected
 
 
 def test_the_queue_is_left_on_where_nothing_is_traced(tmp_path):
@@ -104,7 +106,7 @@ def test_the_queue_is_left_on_where_nothing_is_traced(tmp_path):
     assert finding["message"] == "--kernel-check does nothing for PyTorch under --no-torch-trace"
 
 
-def test_kernel_check_names_the_kernel_of_a_crash_and_seeks_no_race(tmp_path):
+def test_kernel_check_names_the_kernel_of_a_crash_and_checks_no_races(tmp_path):
     cases = ["transfer", "healthy", "crashes"]
     done = under_weir(tmp_path, *cases, options=["--kernel-check"], exits=(3,))
 
@@ -115,10 +117,10 @@ def test_kernel_check_names_the_kernel_of_a_crash_and_seeks_no_race(tmp_path):
     assert finding["message"].endswith("so no race is sought")
 
 
-def test_every_stream_callback_is_followed(tmp_path):
+def test_every_stream_callback_is_traced(tmp_path):
     program = PROGRAMS / "ascend.py"
     command = ["--", sys.executable, program]
-    done = weir("run", "--out", tmp_path, *command, exits=(1,), PYTHONPATH=STAND_IN)
+    done = weir("run", "--out", tmp_path, *command, exits=(1,), PYTHONPATH=MOCK_ASCEND)
 
     assert done.stdout == "14 callbacks\n"
-    assert reported(findings_of(tmp_path)) == marked(program)
+    assert reported_findings(findings_of(tmp_path)) == expected_findings(program)

@@ -4,7 +4,7 @@ import re
 import pytest
 import torch
 
-import judge
+import check_cases
 from commands import ROOT, TESTS, python
 
 
@@ -17,25 +17,25 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def found(folder):
-    return judge.findings(folder)
+    return check_cases.findings(folder)
 
 
 def test_every_case_has_its_verdict_on_its_line(folder, found):
     assert len(found) > 60
-    assert list(judge.mistakes(folder, found)) == []
+    assert list(check_cases.mismatches(folder, found)) == []
 
 
-def test_the_cures_are_in_pytorchs_words(found):
-    def cure(case, kind):
+def test_the_fixes_use_pytorchs_api(found):
+    def fix(case, kind):
         return next(each["fix"] for each in found[case] if each["kind"] == kind)
 
-    assert cure("missing_wait", "race").endswith("default_stream.wait_stream(stream1)")
-    assert cure("pinned_read_too_soon", "race").endswith("default_stream.synchronize()")
-    assert "tensor.record_stream(stream1)" in cure("freed_and_reused", "early-free")
-    assert "tensor.record_stream(stream1)" in cure("freed_and_reused", "reuse-race")
+    assert fix("missing_wait", "race").endswith("default_stream.wait_stream(stream1)")
+    assert fix("pinned_read_too_soon", "race").endswith("default_stream.synchronize()")
+    assert "tensor.record_stream(stream1)" in fix("freed_and_reused", "early-free")
+    assert "tensor.record_stream(stream1)" in fix("freed_and_reused", "reuse-race")
 
 
-def test_a_range_is_in_bytes_of_the_storage_and_a_site_has_no_frame_of_pytorchs(found):
+def test_a_range_is_in_bytes_of_the_storage_and_a_call_stack_has_no_pytorch_frame(found):
     [overlap] = found["overlapping_views"]
     assert (overlap["offset"], overlap["bytes"]) == (8, 16)
     [statistics] = found["running_statistics"]
@@ -46,7 +46,7 @@ def test_a_range_is_in_bytes_of_the_storage_and_a_site_has_no_frame_of_pytorchs(
     torch.__version__ < "2.7",
     reason="the manual lists what a later PyTorch's sanitizer says",
 )
-def test_csan_says_what_is_recorded_of_it_here_and_in_the_manual(tmp_path):
+def test_csans_verdicts_match_the_cases_and_the_manual(tmp_path):
     python(TESTS / "run_cases.py", "csan", tmp_path)
     verdicts = json.loads((tmp_path / "csan.json").read_text())
     manual = (ROOT / "docs/guides/pytorch.md").read_text()
@@ -56,10 +56,10 @@ def test_csan_says_what_is_recorded_of_it_here_and_in_the_manual(tmp_path):
         assert re.search(rf"^\| `{case}` .*\| {verdict['said']} \|$", manual, re.MULTILINE), case
 
 
-def test_the_shortcut_says_exactly_what_the_general_way_does(folder, tmp_path):
+def test_the_fast_path_emits_the_same_launches_as_the_general_path(folder, tmp_path):
     script = (
-        "import runpy, sys, gpu; from weir_torch._trace import shortcut;"
-        "shortcut.describe = lambda *_: False; del sys.argv[0];"
+        "import runpy, sys, gpu; from weir_torch._trace import fast_path;"
+        "fast_path.trace = lambda *_: False; del sys.argv[0];"
         "runpy.run_path(sys.argv[0], run_name='__main__')"
     )
     python("-c", script, TESTS / "run_cases.py", "weir", tmp_path)
@@ -68,9 +68,9 @@ def test_the_shortcut_says_exactly_what_the_general_way_does(folder, tmp_path):
         text = "".join(trace.read_text() for trace in sorted(run.glob("*/rank0/*.jsonl")))
         events = [json.loads(line) for line in text.splitlines() if '"op":"launch"' in line]
         fields = ("name", "stream", "reads", "writes")
-        said = [[each["site"][:1], *(each.get(key, []) for key in fields)] for each in events]
-        return said, text.count('"reads":[]')
+        compared = [[each["site"][:1], *(each.get(key, []) for key in fields)] for each in events]
+        return compared, text.count('"reads":[]')
 
-    (quick, taken), (general, not_taken) = launches(folder), launches(tmp_path)
-    assert taken > not_taken
-    assert quick == general
+    (fast, fast_lines), (general, general_lines) = launches(folder), launches(tmp_path)
+    assert fast_lines > general_lines
+    assert fast == general

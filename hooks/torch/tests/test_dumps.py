@@ -69,7 +69,7 @@ def samples():
 
 
 @pytest.fixture(scope="module")
-def kept(tmp_path_factory):
+def dumps(tmp_path_factory):
     folder = tmp_path_factory.mktemp("samples")
     for name in ("elements", "statistics"):
         with weir_torch.watch(folder / name, dump="1", statistics=name == "statistics"):
@@ -78,34 +78,34 @@ def kept(tmp_path_factory):
     return folder
 
 
-def test_every_type_and_layout_is_stored_as_it_is_and_privately(kept):
-    step = kept / "elements/rank0/dump/step1"
-    lines = {line["name"]: line for line in index(kept / "elements", 1)[1:-1]}
+def test_every_type_and_layout_is_stored_as_it_is_and_privately(dumps):
+    step = dumps / "elements/rank0/dump/step1"
+    lines = {line["name"]: line for line in index(dumps / "elements", 1)[1:-1]}
     for name, tensor in samples().items():
         stored = safetensors.torch.load_file(step / lines[name]["file"])[name]
         wanted = tensor.to_dense().resolve_conj().resolve_neg().contiguous()
         assert lines[name]["shape"] == list(tensor.shape)
         assert torch.equal(*(t.reshape(-1).view(torch.uint8) for t in (stored, wanted))), name
-    assert all(path.stat().st_mode & 0o077 == 0 for path in (kept / "elements").rglob("*"))
+    assert all(path.stat().st_mode & 0o077 == 0 for path in (dumps / "elements").rglob("*"))
 
 
-def test_its_statistics_are_those_that_weir_finds_in_the_elements(kept):
+def test_the_statistics_match_those_that_weir_computes_from_the_elements(dumps):
     def shown(name):
-        return json.loads(weir("show", "--format", "json", kept / name).stdout)["tensors"]
+        return json.loads(weir("show", "--format", "json", dumps / name).stdout)["tensors"]
 
-    assert diff(kept / "elements", kept / "statistics")["verdict"] == "identical"
-    for whole, summed in zip(shown("elements"), shown("statistics"), strict=True):
+    assert diff(dumps / "elements", dumps / "statistics")["verdict"] == "identical"
+    for whole, summary in zip(shown("elements"), shown("statistics"), strict=True):
         for figure in ("min", "max", "sum", "norm", "nan", "inf"):
             wanted = whole.get(figure)
             wanted = (
                 pytest.approx(wanted, rel=1e-9, abs=0) if type(wanted) in (float, list) else wanted
             )
-            assert summed.get(figure) == wanted, (whole["name"], figure)
+            assert summary.get(figure) == wanted, (whole["name"], figure)
 
 
-def test_the_probe_and_the_checksum_follow_their_definitions(kept):
+def test_the_probe_and_the_checksum_follow_their_definitions(dumps):
     values = samples()["transposed"].contiguous()
-    [line] = [line for line in index(kept / "statistics", 1) if line.get("name") == "transposed"]
+    [line] = [line for line in index(dumps / "statistics", 1) if line.get("name") == "transposed"]
     probe = sum(
         -value if (i + 1) ** 2 * 0x9E3779B97F4A7C15 >> 63 & 1 else value
         for i, value in enumerate(values.flatten().tolist())
@@ -114,7 +114,7 @@ def test_the_probe_and_the_checksum_follow_their_definitions(kept):
     assert line["statistics"]["checksum"] == f"crc32:{zlib.crc32(values.numpy().tobytes()):08x}"
 
 
-def test_a_tensor_that_comes_again_is_summed_up_as_it_is_then(tmp_path):
+def test_a_repeated_tensor_gets_the_statistics_of_its_current_values(tmp_path):
     x, wanted = torch.zeros(1000), []
     with weir_torch.watch(tmp_path, dump="1", statistics=True):
         for last in (0, 0, 1, 1, 2, 0):
@@ -123,8 +123,8 @@ def test_a_tensor_that_comes_again_is_summed_up_as_it_is_then(tmp_path):
                 weir_torch.dump("x", tensor)
                 wanted.append((f"crc32:{zlib.crc32(x.numpy()):08x}", tensor.sum().item()))
 
-    said = [line["statistics"] for line in index(tmp_path, 1) if "name" in line]
-    assert [(each["checksum"], each["sum"]) for each in said] == wanted
+    statistics = [line["statistics"] for line in index(tmp_path, 1) if "name" in line]
+    assert [(each["checksum"], each["sum"]) for each in statistics] == wanted
 
 
 class Pair(nn.Module):
@@ -158,7 +158,7 @@ def test_a_step_is_dumped_in_the_order_of_its_execution(tmp_path):
 
 
 @pytest.mark.parametrize("call", [Pair.__call__, Pair.forward], ids=["call", "forward"])
-def test_with_no_optimizer_each_forward_is_a_step_and_a_loss_is_none(tmp_path, call):
+def test_with_no_optimizer_each_forward_is_a_step_and_a_loss_module_starts_none(tmp_path, call):
     model, criterion = nn.ModuleDict({"a": Pair()}), nn.MSELoss()
     model.a.forward = lambda x: model.a.layer(x)
     with weir_torch.watch(tmp_path, dump="1-9"):
@@ -215,7 +215,7 @@ def test_parameters_keep_their_paths_under_a_closure_and_a_second_optimizer(tmp_
     assert names(tmp_path, 4) == ["1.weight", "1.weight.grad", "1.weight.updated"]
 
 
-def test_gradients_that_the_program_assigns_are_kept(tmp_path):
+def test_gradients_that_the_program_assigns_are_dumped(tmp_path):
     model = nn.Linear(2, 2, bias=False)
     optimizer = torch.optim.SGD(model.parameters())
     with weir_torch.watch(tmp_path, dump="1"):
@@ -252,7 +252,7 @@ def test_torchscript_and_transforms_do_not_stop_a_dump(tmp_path, statistics):
     assert index(tmp_path, 1)[-1]["end"] == "exit"
 
 
-def test_an_outputs_gradient_is_kept_though_the_next_module_works_in_place(tmp_path):
+def test_an_outputs_gradient_is_dumped_though_the_next_module_works_in_place(tmp_path):
     for in_place in (False, True):
         torch.manual_seed(0)
         model = nn.Sequential(nn.Linear(2, 3), nn.ReLU(in_place), nn.Linear(3, 2))
@@ -303,7 +303,7 @@ def test_a_tensor_that_cannot_be_read_is_a_warning(tmp_path):
         weir_torch.dump("released", released)
         weir_torch.dump("next", torch.ones(1))
     assert names(tmp_path, 1) == ["next"]
-    assert "`released` and its like are not dumped" in weir("check", tmp_path).stdout
+    assert "`released` and similar tensors are not dumped" in weir("check", tmp_path).stdout
     assert "`released` is not dumped" in weir("diff", tmp_path, tmp_path, exits=(2,)).stdout
 
 
@@ -321,7 +321,7 @@ def nested(value, depth):
 
 
 @pytest.mark.parametrize(
-    ("nest", "reason"),
+    ("container", "reason"),
     [
         (lambda x: nested(x, 9), "nested more than 8 deep"),
         (lambda x: {(0, 1): x}, "its key is a tuple"),
@@ -329,26 +329,28 @@ def nested(value, depth):
         (lambda x: [nested(x, 7), nested("no tensor", 20), {(0, 1): None}], None),
     ],
 )
-def test_a_step_that_lacks_a_tensor_says_so(tmp_path, nest, reason):
+def test_a_step_that_lacks_a_tensor_says_so(tmp_path, container, reason):
     with weir_torch.watch(tmp_path, trace=False, dump="1"):
-        nn.Identity()(nest(torch.ones(1)))
+        nn.Identity()(container(torch.ones(1)))
 
     last = index(tmp_path, 1)[-1]
     assert last["end"] == "exit" if reason is None else reason in last["reason"]
 
 
-def test_a_nest_that_holds_itself_is_dumped_once(tmp_path):
-    nest = [torch.ones(1)]
-    nest.append(nest)
+def test_a_container_that_holds_itself_is_dumped_once(tmp_path):
+    container = [torch.ones(1)]
+    container.append(container)
     with weir_torch.watch(tmp_path, dump="1"):
-        nn.Identity()(nest)
+        nn.Identity()(container)
 
     assert names(tmp_path, 1) == ["Identity.input.0", "Identity.output.0"]
     assert index(tmp_path, 1)[-1]["end"] == "exit"
 
 
-def test_a_fault_before_a_chosen_step_marks_that_step(tmp_path):
-    planted = mock.patch("weir_torch._dump.names.has_parameters", side_effect=ValueError("planted"))
+def test_a_hook_failure_before_a_selected_step_marks_that_step(tmp_path):
+    planted = mock.patch(
+        "weir_torch._dump.naming.has_parameters", side_effect=ValueError("planted")
+    )
     with weir_torch.watch(tmp_path, dump="3"), planted:
         nn.Identity()(torch.ones(1))
 

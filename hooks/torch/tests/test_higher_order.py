@@ -1,15 +1,15 @@
-"""Operators that take functions work as without the hook, which says that it cannot see inside."""
+"""Higher-order operators give the same results under the hook, which warns of unseen kernels."""
 
 import pytest
 
-import judge
+import check_cases
 from commands import PROGRAMS, python
 
 
 @pytest.mark.slow
-def test_they_give_the_same_results_and_a_warning(tmp_path):
+def test_higher_order_operators_give_the_same_results_and_a_warning(tmp_path):
     lines = python(PROGRAMS / "higher_order.py", tmp_path).stdout.splitlines()
-    found = judge.findings(tmp_path)
+    found = check_cases.findings(tmp_path)
 
     assert lines[::2] == lines[1::2]
     assert len(found) == 4

@@ -1,10 +1,10 @@
-"""Each bound and guess of the tracer is safe, or says what it has lost."""
+"""At each of its limits, the tracer either stays correct or warns of what it has lost."""
 
 import json
 
 import pytest
 
-import judge
+import check_cases
 from commands import PROGRAMS, python
 
 pytestmark = pytest.mark.slow
@@ -19,7 +19,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def found(folder):
-    return judge.findings(folder)
+    return check_cases.findings(folder)
 
 
 def events(folder, case):
@@ -38,9 +38,11 @@ def test_a_replay_on_a_freed_tensor_is_found_however_long_ago_it_was_freed(found
 
 
 def test_the_last_warning_says_that_there_are_more(folder):
-    told = [each["message"] for each in events(folder, "many_warnings") if each["op"] == "report"]
-    assert len(told) == 1001
-    assert told[-1].startswith("more than 1,000 things are not checked")
+    warnings = [
+        each["message"] for each in events(folder, "many_warnings") if each["op"] == "report"
+    ]
+    assert len(warnings) == 1001
+    assert warnings[-1].startswith("more than 1,000 things are not checked")
 
 
 @pytest.mark.parametrize(
@@ -51,7 +53,7 @@ def test_the_last_warning_says_that_there_are_more(folder):
         ("spawned_children", "does not reach the processes that are spawned"),
     ],
 )
-def test_what_is_beyond_the_hook_is_a_warning(found, case, warning):
+def test_what_the_hook_cannot_trace_is_a_warning(found, case, warning):
     [finding] = found[case]
     assert warning in finding["message"]
 
@@ -66,13 +68,13 @@ def test_memory_is_allocated_and_reclaimed_on_its_own_device(folder, found):
     assert [each["kind"] for each in found["two_devices"]] == ["early-free"]
 
 
-def test_a_fault_before_an_operator_does_not_reach_the_program(folder, found):
-    case = "a_fault_in_choosing_dispatch_keys"
+def test_a_hook_failure_before_an_operator_does_not_reach_the_program(folder, found):
+    case = "a_failure_in_choosing_dispatch_keys"
     assert output(folder, case) == "[1.0, 2.0]\n"
     assert any("(AttributeError: planted)" in each["message"] for each in found[case])
 
 
-def test_a_signal_handlers_exception_does(folder, found):
+def test_a_signal_handlers_exception_reaches_the_program(folder, found):
     assert output(folder, "a_signal_handlers_exception") == "timed out\n"
     assert found["a_signal_handlers_exception"] == []
 
@@ -89,6 +91,6 @@ def test_watch_follows_a_forked_child(found):
     assert [each["kind"] for each in found["a_forked_child"]] == ["race"]
 
 
-def test_only_the_libraries_own_files_are_left_out_of_a_site(found):
+def test_only_the_libraries_own_files_are_left_out_of_a_call_stack(found):
     sites = {each["site"][0] for each in found["folders_named_like_libraries"]}
     assert sites == {"/work/torch_npu/mine.py:1", "/work/torchinductor_notes/mine.py:1"}

@@ -1,4 +1,4 @@
-"""A run learns how each process ended, and of each that the hook could not or would not watch."""
+"""A run reports how each process ended, and each process that the hook could not watch."""
 
 import json
 import sys
@@ -12,7 +12,7 @@ HOOK = TESTS.parent / "src"
 
 @pytest.mark.slow
 def test_only_a_process_that_did_not_end_normally_has_no_exit(tmp_path):
-    done = weir("run", "--out", tmp_path, "--", sys.executable, PROGRAMS / "endings.py")
+    done = weir("run", "--out", tmp_path, "--", sys.executable, PROGRAMS / "process_exits.py")
 
     ways = dict(line.split(" ", 1) for line in done.stdout.splitlines())
     traces = json.loads((tmp_path / "findings.json").read_text())["traces"]
@@ -41,9 +41,9 @@ def test_a_watched_block_that_raises_fails_strict(tmp_path):
 
 
 def test_a_process_that_cannot_reach_weir_leaves_a_warning_in_the_run(tmp_path):
-    script = "import torch, stand_in.cuda; print(torch.ones(2).sum().item())"
-    given = {"WEIR_TRACE_SOCKET": tmp_path / "removed", "WEIR_RUN_DIR": tmp_path}
-    done = run(sys.executable, "-c", script, PYTHONPATH=f"{HOOK}:{TESTS}", **given)
+    script = "import torch, mock_devices.cuda; print(torch.ones(2).sum().item())"
+    variables = {"WEIR_TRACE_SOCKET": tmp_path / "removed", "WEIR_RUN_DIR": tmp_path}
+    done = run(sys.executable, "-c", script, PYTHONPATH=f"{HOOK}:{TESTS}", **variables)
 
     assert done.stdout == "2.0\n"
     [note] = tmp_path.glob("rank0/unreachable-*.jsonl")
@@ -52,7 +52,7 @@ def test_a_process_that_cannot_reach_weir_leaves_a_warning_in_the_run(tmp_path):
 
 def test_kernel_check_says_that_it_does_nothing_on_cuda_even_if_the_program_crashes(tmp_path):
     script = (
-        "import os, torch, stand_in.cuda; torch.ones(1);"
+        "import os, torch, mock_devices.cuda; torch.ones(1);"
         "print([name for name in os.environ if 'QUEUE' in name or 'ASCEND' in name], flush=True);"
         "os._exit(9)"
     )
@@ -74,7 +74,7 @@ USES_THE_API = (
 
 
 def bare_torch(folder, version):
-    """It has nothing for the hook to touch."""
+    """Writes a `torch` module that has a version, and nothing for the hook to patch."""
     (folder / "torch.py").write_text(
         f"__version__ = {version!r}\nclass distributed: is_available = staticmethod(bool)"
     )
@@ -100,7 +100,7 @@ def test_a_pytorch_that_cannot_be_watched_fails_strict(tmp_path, version, script
     assert all(warning in trace.read_text() for trace in tmp_path.glob("watched/*/*"))
 
 
-def test_so_does_a_python_that_is_too_old(tmp_path):
+def test_a_python_that_is_too_old_fails_strict(tmp_path):
     older = "sys.hexversion, sys.version = 0x030912F0, '3.9.18 (main)'"
     script = f"import sys; {older}; import sitecustomize, torch"
     command = ["--strict", "--", sys.executable, "-S", "-c", script]

@@ -6,7 +6,17 @@ import sys
 
 import pytest
 
-from commands import PROGRAMS, ROOT, TESTS, diff, findings_of, marked, reported, run, weir
+from commands import (
+    PROGRAMS,
+    ROOT,
+    TESTS,
+    diff,
+    expected_findings,
+    findings_of,
+    reported_findings,
+    run,
+    weir,
+)
 
 TRAIN = PROGRAMS / "train.py"
 
@@ -26,12 +36,12 @@ def test_a_script_run_twice_is_identical_and_a_fault_is_traced_to_its_layer(tmp_
     assert diff(tmp_path / "a", tmp_path / "b")["verdict"] == "identical"
     first = diff(tmp_path / "a", tmp_path / "c")["first"]
     assert (first["name"], first["step"], first["rank"]) == ("middle.output", 2, 0)
-    told = weir("diff", tmp_path / "a", tmp_path / "c", exits=(1,)).stdout
-    assert "so look at `middle (Linear)`" in told
+    output = weir("diff", tmp_path / "a", tmp_path / "c", exits=(1,)).stdout
+    assert "so look at `middle (Linear)`" in output
 
 
 @pytest.mark.slow
-def test_so_it_is_for_two_ranks_under_either_launcher(tmp_path):
+def test_a_fault_on_one_of_two_ranks_is_traced_to_its_layer_under_either_launcher(tmp_path):
     ways = {
         "weir": ["-n", "2", "--", sys.executable],
         "torchrun": ["--", sys.executable, "-m", "torch.distributed.run", "--standalone"]
@@ -78,25 +88,27 @@ def test_collectives_race_until_they_are_waited_for(tmp_path):
 
     assert "failed" not in done.stderr
     findings = findings_of(tmp_path)
-    assert reported(each for each in findings if each["rank"] == 0) == marked(program)
-    on_the_device = marked(program) | marked(program, "found on the device")
-    assert reported(each for each in findings if each["rank"] == 1) == on_the_device
+    assert reported_findings(each for each in findings if each["rank"] == 0) == expected_findings(
+        program
+    )
+    on_the_device = expected_findings(program) | expected_findings(program, "found on the device")
+    assert reported_findings(each for each in findings if each["rank"] == 1) == on_the_device
     assert all(each["fix"].endswith("work.wait()") for each in findings)
 
 
-def test_threads_from_before_the_import_forks_and_faults_of_the_hook(tmp_path):
-    program = PROGRAMS / "awkward.py"
+def test_early_threads_and_forks_are_traced_and_a_hook_failure_is_a_warning(tmp_path):
+    program = PROGRAMS / "threads_forks_failures.py"
     done = weir("run", "--out", tmp_path, "--", sys.executable, program, exits=(1,))
 
     assert done.stdout == "went on\n"
     findings = findings_of(tmp_path)
     errors = [each for each in findings if each["severity"] == "error"]
-    assert reported(errors) == marked(program)
-    assert reported(e for e in findings if e["kind"] == "race" and e not in errors) == marked(
-        program, "guessed"
-    )
-    faults = [each["message"] for each in findings if each["kind"] == "not-modelled"]
-    assert [fault.partition("planted), ")[2] for fault in faults] == [
+    assert reported_findings(errors) == expected_findings(program)
+    assert reported_findings(
+        e for e in findings if e["kind"] == "race" and e not in errors
+    ) == expected_findings(program, "assumed")
+    failures = [each["message"] for each in findings if each["kind"] == "not-modelled"]
+    assert [failure.partition("planted), ")[2] for failure in failures] == [
         "so `neg` is not checked",
         "so races from here on are only warnings",
     ]
@@ -108,7 +120,7 @@ def test_the_manuals_program_gives_the_manuals_finding(tmp_path):
     page = (ROOT / "docs/guides/pytorch.md").read_text()
     script = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
     shown = re.search(r"\$ \./weir run -- python train.py\n(.*?)```", page, re.DOTALL)[1]
-    script = script.replace('"cuda"', '"cpu"').replace("torch\n", "torch, stand_in.cuda\n", 1)
+    script = script.replace('"cuda"', '"cpu"').replace("torch\n", "torch, mock_devices.cuda\n", 1)
     (tmp_path / "train.py").write_text(script)
 
     done = weir("run", "--", sys.executable, "train.py", cwd=tmp_path, exits=(1,))
@@ -129,7 +141,7 @@ def test_a_python_without_torch_is_left_as_it_was(tmp_path, own):
     )
 
     added = set(watched.stdout.split()) - set(plain.stdout.split())
-    assert added <= {"__future__", "weir_torch", "weir_torch._imports"}
+    assert added <= {"__future__", "weir_torch", "weir_torch._import_hooks"}
     assert watched.stdout[0] == plain.stdout[0] == ("1" if "mine" in own else "0")
     assert ("absent" in watched.stderr) == ("absent" in own)
 

@@ -1,7 +1,8 @@
 """Traces and dumps a PyTorch program for Weir.
 
-`weir run -- python train.py` needs none of this. These are for a program that is started in some
-other way, or that marks its own steps. With nothing watching, all but `watch` do nothing.
+`weir run -- python train.py` needs none of these functions. They are for a program that is started
+in some other way, or that marks its own steps. Outside `weir run` and `watch`, the others do
+nothing.
 """
 
 # Every Python under `weir run` imports this file, so it imports nothing until it is used.
@@ -28,49 +29,50 @@ def watch(
     exclude: Sequence[str] = (),
     limit: int = 16 << 30,
 ) -> AbstractContextManager[None]:
-    """Keeps a block's trace and dumps in the folder `out`, for `weir check` and `weir diff`.
+    """Writes a block's trace and dumps to the folder `out`, for `weir check` and `weir diff`.
 
-    It covers every thread. `dump` gives the steps, such as "1,2" or "10-12", and the arguments
-    after it are those of `weir run --dump-...`. Ranks may share a folder, but one that holds this
-    rank already is refused with FileExistsError. Under `weir run`, or inside another such block,
-    the outer one goes on and this one only says so. On a PyTorch that is too old, the folder gets
-    only a warning.
+    It covers every thread. `dump` selects the steps, such as "1,2" or "10-12", and the arguments
+    after it match the options `weir run --dump-...`.
+
+    Ranks may share a folder, but one that already holds this rank is refused with FileExistsError.
+    Under `weir run`, or inside another `watch` block, the outer session continues and this call
+    only prints a message. On a PyTorch that is too old, the folder gets only a warning.
     """
     from weir_torch import _versions
 
-    refusal = _versions.PYTHON_REFUSAL
-    if refusal is not None:
+    unsupported = _versions.UNSUPPORTED_PYTHON_REASON
+    if unsupported is not None:
         import contextlib
         import sys
 
-        print(f"weir: {refusal}, so nothing is kept in {out}", file=sys.stderr)
+        print(f"weir: {unsupported}, so nothing is kept in {out}", file=sys.stderr)
         return contextlib.nullcontext()
     from weir_torch import _startup
-    from weir_torch._dump.settings import Settings
+    from weir_torch._dump.settings import DumpSettings
 
-    wanted = None if dump is None else Settings.of(dump, statistics, only, exclude, limit)
-    return _startup.watch(out, trace, wanted)
+    settings = None if dump is None else DumpSettings.parse(dump, statistics, only, exclude, limit)
+    return _startup.watch(out, trace, settings)
 
 
 def dump(name: str, tensor: Tensor) -> None:
-    """Adds a tensor to this step's dump, if the step is kept."""
-    _tell_training("add", name, tensor)
+    """Adds a tensor to the current step's dump, if that step is selected."""
+    _call_training_hooks("add", name, tensor)
 
 
 def end_step() -> None:
-    """Ends a step. From the first call on, nothing else does."""
-    _tell_training("end_step")
+    """Ends the current step. After the first call, steps end only here."""
+    _call_training_hooks("end_step")
 
 
 def manual_steps() -> None:
-    """Leaves the ends of steps to `end_step`, even before its first call."""
-    _tell_training("manual_steps")
+    """Makes `end_step` the only way to end a step, even before its first call."""
+    _call_training_hooks("manual_steps")
 
 
-def _tell_training(function: str, *arguments: object) -> None:
+def _call_training_hooks(function: str, *arguments: object) -> None:
     from weir_torch import _versions
 
-    if _versions.REFUSAL is None:
-        from weir_torch._dump import training
+    if _versions.UNSUPPORTED_REASON is None:
+        from weir_torch._dump import training_hooks
 
-        getattr(training, function)(*arguments)
+        getattr(training_hooks, function)(*arguments)

@@ -1,7 +1,7 @@
-"""Puts the hook's code into PyTorch, where torch.compile must not take it for the user's.
+"""Patches the hook's code into PyTorch, and hides that code from torch.compile.
 
-A frame that Dynamo compiles counts against its limits, and a call that it cannot follow splits the
-graph; either could change the program's numbers.
+A frame that Dynamo compiles counts against its limits, and a call that it cannot trace breaks the
+graph. Either could change the program's results.
 """
 
 from __future__ import annotations
@@ -15,39 +15,39 @@ from torch.compiler import is_dynamo_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_frames = torch._C._dynamo.eval_frame
-_HAS_STRATEGIES = hasattr(_frames, "set_code_exec_strategy")
+_eval_frame = torch._C._dynamo.eval_frame
+_HAS_STRATEGIES = hasattr(_eval_frame, "set_code_exec_strategy")
 
 
 def never_compiled(function: Function) -> Function:
-    """Dynamo leaves it alone, and all that it calls."""
-    _skip(function, callees=True)
+    """Makes Dynamo skip the function and everything that it calls."""
+    _skip_in_dynamo(function, callees=True)
     return function if _HAS_STRATEGIES else _with_dynamo_off(function)
 
 
-def only_passes_on(function: Function) -> Function:
-    """Dynamo leaves it alone, but still compiles what it calls."""
-    _skip(function, callees=False)
+def only_callees_compiled(function: Function) -> Function:
+    """Makes Dynamo skip the function's own frame, but still compile what it calls."""
+    _skip_in_dynamo(function, callees=False)
     return function
 
 
-def _skip(function: Callable[..., Any], callees: bool) -> None:
+def _skip_in_dynamo(function: Callable[..., Any], callees: bool) -> None:
     if _HAS_STRATEGIES:
-        action = _frames._FrameAction
-        strategy = _frames._FrameExecStrategy(
+        action = _eval_frame._FrameAction
+        strategy = _eval_frame._FrameExecStrategy(
             action.SKIP, action.SKIP if callees else action.DEFAULT
         )
-        _frames.set_code_exec_strategy(function.__code__, strategy)
+        _eval_frame.set_code_exec_strategy(function.__code__, strategy)
     else:
-        _frames.skip_code(function.__code__)
+        _eval_frame.skip_code(function.__code__)
 
 
 def _with_dynamo_off(function: Function) -> Function:
-    """Before PyTorch 2.7, skipping a function does not skip what it calls."""
-    set_callback, is_compiling = _frames.set_eval_frame, is_dynamo_compiling
+    """Turns Dynamo off during each call. Before PyTorch 2.7, a skip does not cover the callees."""
+    set_callback, is_compiling = _eval_frame.set_eval_frame, is_dynamo_compiling
 
     @functools.wraps(function)
-    @only_passes_on
+    @only_callees_compiled
     def uncompiled(*args: Any, **kwargs: Any) -> Any:
         if is_compiling():
             return function(*args, **kwargs)
@@ -60,18 +60,21 @@ def _with_dynamo_off(function: Function) -> Function:
     return cast(Function, uncompiled)
 
 
-def surround(
+def intercept(
     owner: object,
     name: str,
     before: Callable[..., None] | None = None,
     after: Callable[..., None] | None = None,
 ) -> None:
-    """Tells `before` a function's arguments, and `after` its result and then its arguments."""
+    """Replaces the function `owner.name` with one that calls `before` and `after` around it.
+
+    `before` receives the function's arguments. `after` receives its result and then its arguments.
+    """
     original = getattr(owner, name)
 
     @functools.wraps(original)
-    @only_passes_on
-    def surrounded(*args: Any, **kwargs: Any) -> Any:
+    @only_callees_compiled
+    def intercepted(*args: Any, **kwargs: Any) -> Any:
         if is_dynamo_compiling():
             return original(*args, **kwargs)
         if before is not None:
@@ -81,4 +84,4 @@ def surround(
             after(result, *args, **kwargs)
         return result
 
-    setattr(owner, name, surrounded)
+    setattr(owner, name, intercepted)

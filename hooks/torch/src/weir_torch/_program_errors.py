@@ -1,7 +1,8 @@
-"""Tells the program's own exceptions, which must reach it, from faults of the hook, which must not.
+"""Distinguishes the program's exceptions, which must reach it, from the hook's, which must not.
 
-Two kinds can be raised while the hook's code is running: the error of an operator that torch_npu's
-task queue ran later, and whatever a signal handler raises.
+Two kinds of the program's exceptions can be raised while the hook's code runs: the error of an
+operator that torch_npu's task queue ran later, and whatever a signal handler raises. Each is
+recognized by a marker function in its traceback.
 """
 
 from __future__ import annotations
@@ -13,25 +14,25 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 
-def through_task_queue(call: Callable[[], Result]) -> Result:
-    """Marks a call that may be given an earlier operator's error, which is thrown only once."""
+def call_through_task_queue(call: Callable[[], Result]) -> Result:
+    """Marks a call that may raise an earlier operator's error, which torch_npu raises only once."""
     return call()
 
 
 def run_signal_handler(handler: Callable[..., object], *arguments: object) -> None:
-    """Marks what one raises, whatever kind of callable it is."""
+    """Calls a signal handler from a marker frame, which works for any kind of callable."""
     handler(*arguments)
 
 
 def is_from_task_queue(error: BaseException) -> bool:
-    return isinstance(error, RuntimeError) and _passed_through(error, through_task_queue)
+    return isinstance(error, RuntimeError) and _passed_through(error, call_through_task_queue)
 
 
 def is_from_signal_handler(error: BaseException) -> bool:
     return _passed_through(error, run_signal_handler)
 
 
-def is_programs(error: BaseException) -> bool:
+def belongs_to_program(error: BaseException) -> bool:
     return is_from_task_queue(error) or is_from_signal_handler(error)
 
 

@@ -1,4 +1,4 @@
-"""Starts and ends the watching of a process."""
+"""Starts and stops tracing and dumping in a process, and restarts them in a forked child."""
 
 from __future__ import annotations
 
@@ -13,62 +13,73 @@ from typing import Any
 
 import torch
 
-from weir_torch import _endings, _npu_settings, _process, _rank, _signals, _sites, _warnings
-from weir_torch._dump import training
-from weir_torch._dump.settings import Settings
-from weir_torch._dump.store import Store
-from weir_torch._patching import never_compiled, surround
-from weir_torch._trace import install, tracer
-from weir_torch._trace.channel import Channel, FileChannel, SocketChannel
+from weir_torch import (
+    _call_stack,
+    _exit_hooks,
+    _npu_environment,
+    _private_files,
+    _process,
+    _rank,
+    _signals,
+    _warnings,
+)
+from weir_torch._channel import Channel, FileChannel, SocketChannel
+from weir_torch._dump import training_hooks
+from weir_torch._dump.settings import DumpSettings
+from weir_torch._dump.writer import DumpWriter
+from weir_torch._patching import intercept, never_compiled
+from weir_torch._trace import installer, tracer
 
 _start_in_child: Callable[[], None] | None = None
-"""While this process is watched, how a forked child starts a trace and a dump of its own."""
+"""Starts a forked child's own trace and dump. It is None unless this process is being watched."""
 
 _from_environment = False
 
 
 def start_from_environment() -> None:
-    """Watches the rest of this process, as `weir run` asks."""
+    """Watches the rest of this process, with the settings from `weir run`'s environment."""
     global _from_environment, _start_in_child
     socket, run = os.environ["WEIR_TRACE_SOCKET"], Path(os.environ["WEIR_RUN_DIR"])
-    settings = Settings.from_environment()
+    settings = DumpSettings.from_environment()
     traced = os.environ.get("WEIR_TORCH_NO_TRACE") != "1"
 
     def start() -> None:
-        _start(SocketChannel(socket) if traced else None, run, settings, late=False)
+        _start(SocketChannel(socket) if traced else None, run, settings, started_late=False)
 
     _from_environment, _start_in_child = True, start
     start()
     if traced:
-        install.everything()
-    if not traced and _npu_settings.checks_kernels():
+        installer.enable()
+    if not traced and _npu_environment.kernel_check_requested():
         _warnings.warn("--kernel-check does nothing for PyTorch under --no-torch-trace")
 
 
 def end_of_process() -> None:
-    """`sitecustomize` calls it after the program's own `atexit` handlers."""
+    """Ends the session. `sitecustomize` calls this after the program's own `atexit` handlers."""
     _stop()
 
 
 @contextlib.contextmanager
-def watch(out: str | os.PathLike[str], trace: bool, dump: Settings | None) -> Iterator[None]:
+def watch(out: str | os.PathLike[str], trace: bool, dump: DumpSettings | None) -> Iterator[None]:
     global _start_in_child
     if _start_in_child is not None:
-        _process.say(f"this process is watched already, so nothing is kept in {os.fspath(out)}")
+        _process.print_message(
+            f"this process is watched already, so nothing is kept in {os.fspath(out)}"
+        )
         yield
         return
-    rank = _rank.place().rank
-    folder = _process.claim_folder(out, rank)
+    rank = _rank.current().rank
+    folder = _private_files.create_rank_folder(out, rank)
 
     def start(process: int) -> None:
         channel = FileChannel(folder / f"process-{process}.jsonl") if trace else None
-        _start(channel, folder.parent, dump, late=True)
+        _start(channel, folder.parent, dump, started_late=True)
 
-    _rank.claimed, _start_in_child = rank, lambda: start(os.getpid())
+    _rank.pinned_rank, _start_in_child = rank, lambda: start(os.getpid())
     try:
         start(1)
         if trace:
-            install.everything()
+            installer.enable()
         yield
     except BaseException as failure:
         if not isinstance(failure, SystemExit) or failure.code not in (0, None):
@@ -81,75 +92,78 @@ def watch(out: str | os.PathLike[str], trace: bool, dump: Settings | None) -> It
         _stop(even_if_empty=True)
 
 
-def _start(channel: Channel | None, run: Path, dump: Settings | None, late: bool) -> None:
-    _prepare()
+def _start(
+    channel: Channel | None, run: Path, dump: DumpSettings | None, started_late: bool
+) -> None:
+    _install_process_hooks()
     if dump is not None:
-        training.start(Store(run, dump), late)
+        training_hooks.start(DumpWriter(run, dump), started_late)
     if channel is not None:
         tracer.start(channel)
 
 
-@_signals.uninterrupted
+@_signals.defers_signals
 def _stop(even_if_empty: bool = False) -> None:
     global _start_in_child
     if _start_in_child is None:
         return
     _start_in_child = None
-    _follow_rank()
-    training.stop()
+    _update_rank()
+    training_hooks.stop()
     if tracer.current is not None:
         tracer.stop(even_if_empty)
-        install.withdraw()
-    _rank.claimed = None
+        installer.disable()
+    _rank.pinned_rank = None
 
 
 @functools.cache
-def _prepare() -> None:
-    _signals.defer_handlers()
-    _endings.when_daemon_is_killed(_warn_of_kill)
+def _install_process_hooks() -> None:
+    _signals.install()
+    _exit_hooks.on_daemon_killed(_warn_daemon_killed)
     if not _from_environment:
         atexit.register(_stop)
-    _endings.at_normal_end(_stop)
-    _endings.when_worker_delivers(tracer.mark_complete)
-    multiprocessing.util.register_after_fork(_as_daemon, _as_daemon)
-    os.register_at_fork(after_in_child=_forked)
+    _exit_hooks.on_normal_exit(_stop)
+    _exit_hooks.on_worker_result(tracer.mark_complete)
+    multiprocessing.util.register_after_fork(_complete_early_if_daemon, _complete_early_if_daemon)
+    os.register_at_fork(after_in_child=_restart_after_fork)
     for name in ("backward", "grad"):
-        surround(torch.autograd, name, before=_note_backward)
-    surround(torch.multiprocessing.ProcessContext, "__init__", before=_note_spawn)
+        intercept(torch.autograd, name, before=_remember_backward_stack)
+    intercept(torch.multiprocessing.ProcessContext, "__init__", before=_warn_if_spawned)
     if torch.distributed.is_available():
-        # Every way to make the default group passes here, whatever name the program knows it by.
-        surround(torch.distributed.distributed_c10d, "_update_default_pg", after=_follow_rank)
+        # Every way to create the default group calls this, whatever name the program imported.
+        intercept(torch.distributed.distributed_c10d, "_update_default_pg", after=_update_rank)
 
 
-def _warn_of_kill(pid: int, signal: int) -> None:
+def _warn_daemon_killed(pid: int, signal: int) -> None:
     if _from_environment or _start_in_child is not None:
         _warnings.warn(f"process {pid} was killed by signal {signal}, so its trace may stop early")
 
 
-def _as_daemon(_: object) -> None:
-    """Its parent ends it by SIGTERM as a matter of course, and warns of any other signal."""
+def _complete_early_if_daemon(_: object) -> None:
+    """A daemon's parent routinely ends it with SIGTERM, and itself warns of any other signal."""
     if tracer.current is not None:
-        tracer.current.timeline.channel.complete_at_once = multiprocessing.current_process().daemon
+        channel = tracer.current.emitter.channel
+        channel.complete_from_start = multiprocessing.current_process().daemon
 
 
-def _forked() -> None:
-    """What is open belongs to the parent."""
-    training.abandon()
+def _restart_after_fork() -> None:
+    """Drops the parent's open trace and dump, and starts the child's own."""
+    training_hooks.abandon()
     tracer.abandon()
     if _start_in_child is not None:
         _start_in_child()
         if tracer.current is not None:
-            install.after_fork()
+            installer.after_fork()
 
 
 @never_compiled
-def _note_backward(*_: object, **__: object) -> None:
-    if not _sites.in_backward():
-        _sites.last_backward = _sites.here()
+def _remember_backward_stack(*_: object, **__: object) -> None:
+    if not _call_stack.in_backward():
+        _call_stack.last_backward_stack = _call_stack.user_frames()
 
 
 @never_compiled
-def _note_spawn(_: object, processes: list[Any], *__: object, **___: object) -> None:
+def _warn_if_spawned(_: object, processes: list[Any], *__: object, **___: object) -> None:
     unwatched = any(getattr(each, "_start_method", "fork") != "fork" for each in processes)
     if unwatched and _start_in_child is not None and not _from_environment:
         _warnings.warn(
@@ -159,12 +173,12 @@ def _note_spawn(_: object, processes: list[Any], *__: object, **___: object) -> 
 
 
 @never_compiled
-def _follow_rank(*_: object) -> None:
-    """What a process did before it learned its rank goes under that rank too."""
+def _update_rank(*_: object) -> None:
+    """Moves what this process has written so far to its rank, which it may just have learned."""
     try:
-        rank = _rank.place().rank
-        training.refile()
+        rank = _rank.current().rank
+        training_hooks.move_to_rank()
         if tracer.current is not None:
-            tracer.current.timeline.channel.refile(rank)
-    except Exception as fault:
-        tracer.report(fault, "so this process may be listed under the wrong rank")
+            tracer.current.emitter.channel.move_to_rank(rank)
+    except Exception as failure:
+        tracer.report_failure(failure, "so this process may be listed under the wrong rank")

@@ -1,9 +1,9 @@
-"""Keeps the program's signal handlers from running inside the hook.
+"""Defers the program's signal handlers while the hook's code is running.
 
-Python runs a handler between any two of its steps. An exception from one would tear the trace, or
-be lost in a finalizer or in a callback from PyTorch. So such a signal is raised again at the next
-line of the calling code, which a trace function catches. In case that code blocks first, or a
-debugger has the trace function, the signal is also sent again until it has been handled.
+Python can run a handler between any two bytecodes. An exception from one would corrupt the trace,
+or be lost in a finalizer or in a callback from PyTorch. So the signal is raised again at the next
+line of the calling code, which a `sys.settrace` function detects. In case that code blocks first,
+or a debugger owns the trace function, the signal is also resent until it has been handled.
 """
 
 from __future__ import annotations
@@ -20,69 +20,72 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any, TypeVar
 
-from weir_torch._patching import never_compiled, only_passes_on
+from weir_torch._patching import never_compiled, only_callees_compiled
 from weir_torch._program_errors import run_signal_handler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _RESEND_SECONDS = 0.05
-_RAISING_SECONDS = 0.04
-"""After so long the program seems to reach no safe place outside the hook, and any line will do."""
+_ANY_LINE_AFTER_SECONDS = 0.04
+"""After this long without a safe point outside the hook, the handler runs at any line there."""
 
-_PATIENCE_SECONDS = 10
-"""After so long the hook may be stuck, and the handler runs wherever that is."""
+_MAX_DEFERRAL_SECONDS = 10
+"""After this long the hook may be stuck, so the handler runs even inside it."""
 
-_guarded: set[CodeType] = set()
+_deferring_code: set[CodeType] = set()
 _deferred: dict[int, float] = {}
-"""When each signal that is still to be handled first came."""
+"""The time at which each deferred signal first arrived."""
 
-_resending = threading.RLock()
-_install, _installed = _signal.signal, _signal.getsignal
+_resend_lock = threading.RLock()
+_real_signal, _real_getsignal = _signal.signal, _signal.getsignal
 
 
-def uninterrupted(function: Function) -> Function:
-    """No handler runs while it is on the stack. This costs its calls nothing."""
-    _guarded.add(function.__code__)
+def defers_signals(function: Function) -> Function:
+    """Defers signal handlers while the function is on the stack. Its calls cost nothing extra."""
+    _deferring_code.add(function.__code__)
     return function
 
 
-class Handler:
-    def __init__(self, own: Callable[[int, FrameType | None], object]) -> None:
-        self.own = own
+class _DeferringHandler:
+    """Wraps one of the program's handlers, and runs it unless the signal must be deferred."""
 
-    @only_passes_on
+    def __init__(self, user_handler: Callable[[int, FrameType | None], object]) -> None:
+        self.user_handler = user_handler
+
+    @only_callees_compiled
     def __call__(self, number: int, frame: FrameType | None) -> None:
-        if not _defer(number, frame):
+        if not _try_defer(number, frame):
             _deferred.pop(number, None)
-            run_signal_handler(self.own, number, frame)
+            run_signal_handler(self.user_handler, number, frame)
 
 
-def defer_handlers() -> None:
-    """The program still sets and gets its own handlers."""
-    uninterrupted(never_compiled(lambda: None))  # on an older PyTorch, a wrapper that all share
+def install() -> None:
+    """Wraps all present and future handlers. `signal.getsignal` still returns the program's own."""
+    defers_signals(never_compiled(lambda: None))  # covers the wrapper used before PyTorch 2.7
     _signal.signal = _set_handler
-    _signal.getsignal = lambda number: _unwrapped(_installed(number))
+    _signal.getsignal = lambda number: _unwrap(_real_getsignal(number))
     if threading.current_thread() is threading.main_thread():
         for number in _signal.valid_signals():
-            if callable(_installed(number)):
-                _install(number, _wrapped(_installed(number)))
-    os.register_at_fork(after_in_child=_forked)
+            if callable(_real_getsignal(number)):
+                _real_signal(number, _wrap(_real_getsignal(number)))
+    os.register_at_fork(after_in_child=_reset_after_fork)
     atexit.register(_deferred.clear)
 
 
-@only_passes_on
-def _defer(number: int, frame: FrameType | None) -> bool:
+@only_callees_compiled
+def _try_defer(number: int, frame: FrameType | None) -> bool:
+    """Defers a signal that has interrupted the hook, and returns whether it did."""
     callers: list[FrameType] | None = None
     while frame is not None:
-        if frame.f_code in _guarded:
+        if frame.f_code in _deferring_code:
             callers = []
         elif callers is not None:
             callers.append(frame)
         frame = frame.f_back
     now = time.monotonic()
-    if callers is None or now - _deferred.setdefault(number, now) > _PATIENCE_SECONDS:
+    if callers is None or now - _deferred.setdefault(number, now) > _MAX_DEFERRAL_SECONDS:
         return False
-    with contextlib.suppress(RuntimeError):  # the interpreter is going
+    with contextlib.suppress(RuntimeError):  # the interpreter is shutting down
         _thread.start_new_thread(_resend, (number, threading.get_ident()))
     if sys.gettrace() in (None, _on_call):
         for caller in callers:
@@ -91,13 +94,14 @@ def _defer(number: int, frame: FrameType | None) -> bool:
     return True
 
 
-@only_passes_on
+@only_callees_compiled
 def _on_call(*_: object) -> None:
-    """Frames that start later are not traced."""
+    """The global trace function. It returns None, so frames that start later are not traced."""
 
 
-@only_passes_on
+@only_callees_compiled
 def _on_line(frame: FrameType, event: str, _: object) -> Any:
+    """The callers' trace function, which raises the deferred signals at their next line."""
     if event != "line":
         return _on_line
     sys.settrace(None)
@@ -105,47 +109,52 @@ def _on_line(frame: FrameType, event: str, _: object) -> Any:
     while caller is not None:
         caller.f_trace, caller = None, caller.f_back
     for number, since in list(_deferred.items()):
-        if time.monotonic() - since > _RAISING_SECONDS:
+        if time.monotonic() - since > _ANY_LINE_AFTER_SECONDS:
             _run_deferred(number, frame)
-    # Not every line is a safe place for an exception, so Python is left to choose the next that is.
-    # It looks for signals after a call, and not after unpacking, so this must come last.
+    # Not every line is a safe point for an exception, so Python is left to choose the next one. It
+    # checks for signals after a call, but not after unpacking, so this must come last.
     _ = [*map(_thread.interrupt_main, list(_deferred))]  # type: ignore[arg-type]
     return None
 
 
-@only_passes_on
+@only_callees_compiled
 def _run_deferred(number: int, frame: FrameType) -> None:
-    with _resending:
+    with _resend_lock:
         pending = _deferred.pop(number, None) is not None
-    if pending and isinstance(handler := _installed(number), Handler):
-        run_signal_handler(handler.own, number, frame)
+    if pending and isinstance(handler := _real_getsignal(number), _DeferringHandler):
+        run_signal_handler(handler.user_handler, number, frame)
 
 
 def _resend(number: int, thread: int) -> None:
     time.sleep(_RESEND_SECONDS)
-    with _resending:
+    with _resend_lock:
         if number in _deferred:
             _signal.pthread_kill(thread, number)
 
 
 def _set_handler(number: int, handler: Any) -> Any:
-    """A signal that is deferred is the old handler's; under the new one it might be fatal."""
+    """Replaces `signal.signal`.
+
+    A deferred signal goes to the old handler first, since under the new one it might be fatal.
+    """
     if threading.current_thread() is threading.main_thread():
         _run_deferred(number, sys._getframe())
-    return _unwrapped(_install(number, _wrapped(handler)))
+    return _unwrap(_real_signal(number, _wrap(handler)))
 
 
-def _wrapped(handler: Any) -> Any:
-    """asyncio's handlers raise nothing, and it would count a signal that is sent again."""
-    plain = not callable(handler) or getattr(handler, "__name__", "") == "_sighandler_noop"
-    return handler if plain or isinstance(handler, Handler) else Handler(handler)
+def _wrap(handler: Any) -> Any:
+    """asyncio's handler is left alone: it raises nothing, and would count a resent signal twice."""
+    unchanged = not callable(handler) or getattr(handler, "__name__", "") == "_sighandler_noop"
+    if unchanged or isinstance(handler, _DeferringHandler):
+        return handler
+    return _DeferringHandler(handler)
 
 
-def _unwrapped(handler: Any) -> Any:
-    return handler.own if isinstance(handler, Handler) else handler
+def _unwrap(handler: Any) -> Any:
+    return handler.user_handler if isinstance(handler, _DeferringHandler) else handler
 
 
-def _forked() -> None:
-    global _resending
-    _resending = threading.RLock()
+def _reset_after_fork() -> None:
+    global _resend_lock
+    _resend_lock = threading.RLock()
     _deferred.clear()

@@ -6,39 +6,41 @@ import contextlib
 import os
 from collections.abc import Iterator
 
-from weir_torch import _process, _rank, _versions, _warnings
-from weir_torch._dump.settings import Settings
-from weir_torch._trace.channel import FileChannel
+from weir_torch import _private_files, _process, _rank, _versions, _warnings
+from weir_torch._channel import FileChannel
+from weir_torch._dump.settings import DumpSettings
 
-_UNWATCHED = "so this process is neither checked nor dumped"
+_NOT_WATCHED = "so this process is neither checked nor dumped"
 
 
 def from_environment() -> None:
-    """Watches the rest of this process, as `weir run` asks."""
+    """Watches the rest of this process, if it was started by `weir run`."""
     if not (os.environ.get("WEIR_TRACE_SOCKET") and os.environ.get("WEIR_RUN_DIR")):
         return
-    refusal = _versions.REFUSAL
-    if refusal is not None:
-        _warnings.warn(f"{refusal}, {_UNWATCHED}")
+    unsupported = _versions.UNSUPPORTED_REASON
+    if unsupported is not None:
+        _warnings.warn(f"{unsupported}, {_NOT_WATCHED}")
         return
     try:
         from weir_torch import _session
 
         _session.start_from_environment()
-    except Exception as fault:
-        _warnings.warn(_warnings.of_fault(fault, _UNWATCHED))
+    except Exception as failure:
+        _warnings.warn(_warnings.format_failure(failure, _NOT_WATCHED))
 
 
 @contextlib.contextmanager
-def watch(out: str | os.PathLike[str], trace: bool, dump: Settings | None) -> Iterator[None]:
-    refusal = _versions.REFUSAL
-    if refusal is None:
+def watch(out: str | os.PathLike[str], trace: bool, dump: DumpSettings | None) -> Iterator[None]:
+    unsupported = _versions.UNSUPPORTED_REASON
+    if unsupported is None:
         from weir_torch import _session
 
         with _session.watch(out, trace, dump):
             yield
         return
-    folder = _process.claim_folder(out, _rank.place().rank)
-    _process.say(f"{refusal}, {_UNWATCHED}")
-    _warnings.send_alone(f"{refusal}, {_UNWATCHED}", FileChannel(folder / "process-1.jsonl"))
+    folder = _private_files.create_rank_folder(out, _rank.current().rank)
+    _process.print_message(f"{unsupported}, {_NOT_WATCHED}")
+    _warnings.send_as_trace(
+        f"{unsupported}, {_NOT_WATCHED}", FileChannel(folder / "process-1.jsonl")
+    )
     yield

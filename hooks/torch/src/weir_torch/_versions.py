@@ -10,20 +10,20 @@ import torch
 _OLDEST = {"Python": (3, 10), "PyTorch": (2, 4), "torch_npu": (2, 4)}
 
 
-def release(version: str) -> tuple[int, ...]:
+def major_minor(version: str) -> tuple[int, ...]:
     """The first two numbers of a version such as `2.4.0a0+git1234`."""
     return tuple(map(int, re.findall(r"[0-9]+", version)[:2]))
 
 
-def too_old(name: str, version: str) -> str | None:
-    """Says so, if it is."""
-    if not () < release(version) < _OLDEST[name]:
+def too_old_reason(name: str, version: str) -> str | None:
+    """A message if the version is older than the oldest supported one, and otherwise None."""
+    if not () < major_minor(version) < _OLDEST[name]:
         return None
     oldest = ".".join(map(str, _OLDEST[name]))
     return f"{name} {version} is older than {oldest}, the oldest that Weir supports"
 
 
-PYTHON_REFUSAL = too_old("Python", sys.version.split()[0])
+UNSUPPORTED_PYTHON_REASON = too_old_reason("Python", sys.version.split()[0])
 
-REFUSAL = PYTHON_REFUSAL or too_old("PyTorch", str(torch.__version__))
-"""Why nothing more of the hook may be imported, if that is so."""
+UNSUPPORTED_REASON = UNSUPPORTED_PYTHON_REASON or too_old_reason("PyTorch", str(torch.__version__))
+"""Why the rest of the hook must not be imported, or None if it may be."""

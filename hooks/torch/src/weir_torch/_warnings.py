@@ -1,4 +1,4 @@
-"""Gets the hook's warnings into the run's findings, whether or not this process is traced."""
+"""Delivers the hook's warnings to the run's findings, whether or not this process is traced."""
 
 from __future__ import annotations
 
@@ -7,35 +7,36 @@ import traceback
 from collections.abc import Callable
 
 from weir_torch import _process
-from weir_torch._trace.channel import Channel, SocketChannel, not_modelled
+from weir_torch._channel import Channel, SocketChannel, not_modelled
 
-into_trace: Callable[[str], None] | None = None
-"""Takes them while there is a trace."""
+trace_sink: Callable[[str], None] | None = None
+"""Receives the warnings while a trace is open."""
 
 _sent: set[str] = set()
 
 
 def warn(message: str) -> None:
     socket = os.environ.get("WEIR_TRACE_SOCKET")
-    if into_trace is not None:
-        into_trace(message)
+    if trace_sink is not None:
+        trace_sink(message)
     elif not socket:
-        _process.say(message)
+        _process.print_message(message)
     elif message not in _sent:
         _sent.add(message)
-        send_alone(message, SocketChannel(socket))
+        send_as_trace(message, SocketChannel(socket))
 
 
-def send_alone(message: str, channel: Channel) -> None:
-    """Makes a whole trace of one warning."""
+def send_as_trace(message: str, channel: Channel) -> None:
+    """Sends a complete trace that holds only this warning."""
     channel.add(not_modelled(message))
     channel.close(even_if_empty=True)
 
 
-def of_fault(fault: Exception, consequence: str) -> str:
-    place = traceback.extract_tb(fault.__traceback__)[-1]
-    first_line = str(fault).partition("\n")[0]
+def format_failure(failure: Exception, consequence: str) -> str:
+    """The warning for an exception in the hook: where it was raised, and what is lost."""
+    frame = traceback.extract_tb(failure.__traceback__)[-1]
+    first_line = str(failure).partition("\n")[0]
     return (
-        f"Weir's hook failed at {os.path.basename(place.filename)}:{place.lineno} "
-        f"({type(fault).__name__}: {first_line:.200}), {consequence}"
+        f"Weir's hook failed at {os.path.basename(frame.filename)}:{frame.lineno} "
+        f"({type(failure).__name__}: {first_line:.200}), {consequence}"
     )

@@ -1,9 +1,9 @@
-"""Plays torch_npu's callbacks around real operators. Only the lines marked `found` are wrong."""
+"""Fires torch_npu's callbacks around real operators. Only the lines marked `found` are wrong."""
 
 import torch_npu  # noqa: F401
 
 # isort: split
-# The hook wakes in the midst of that import, which imports PyTorch.
+# The hook starts in the middle of that import, which imports PyTorch.
 import torch
 from torch_npu import DEFAULT_STREAM, Event, Stream, fire
 from torch_npu.utils import _npu_trace
@@ -15,7 +15,7 @@ kept = []
 
 
 def written_on_the_side():
-    """Its memory is never reused, since the real allocator here is not the one that is played."""
+    """The tensor is never freed, since the real allocator is not the one whose callbacks fire."""
     x = torch.frombuffer(bytearray(32), dtype=torch.float32)
     kept.append(x)
     fire("npu_memory_allocation", x.untyped_storage().data_ptr())

@@ -1,4 +1,4 @@
-"""Programs on the torch_npu stand-in. Only the lines marked `found` are wrong.
+"""Programs on the torch_npu mock. Only the lines marked `found` are wrong.
 
 ascend_cases.py NAME...         runs them, as under `weir run`
 ascend_cases.py --watch FOLDER  watches each on each release, once the queue has started at each
@@ -39,7 +39,7 @@ def healthy():
     torch.npu.synchronize()
 
 
-def gets_its_error(then):
+def catch_operator_error(then):
     x = npu.empty()
     try:
         npu.matmul(x, "fails")
@@ -51,11 +51,11 @@ def gets_its_error(then):
 
 
 def failing():
-    gets_its_error(lambda x: x.mul_(2))
+    catch_operator_error(lambda x: x.mul_(2))
 
 
 def failing_before_a_new_stream():
-    gets_its_error(lambda _: torch.npu.set_stream(torch.npu.Stream(0x7100)))
+    catch_operator_error(lambda _: torch.npu.set_stream(torch.npu.Stream(0x7100)))
 
 
 def failing_before_a_dump():
@@ -69,7 +69,7 @@ def failing_before_a_dump():
             return self
 
     dumped = torch.Tensor._make_subclass(OnTheNpu, npu.empty())
-    gets_its_error(lambda _: weir_torch.dump("x", dumped))
+    catch_operator_error(lambda _: weir_torch.dump("x", dumped))
 
 
 def dropout():
@@ -114,7 +114,7 @@ def ported():
     x.mul_(2)  # found in ported: race
     done.query()
     x.mul_(2)
-    print("would be resized", hasattr(x.untyped_storage(), "_weir_guarded"))
+    print("would be resized", hasattr(x.untyped_storage(), "_weir_release_early"))
 
 
 def sets_level_2():
@@ -129,7 +129,7 @@ def crashes():
 def watch(out, case, release, level):
     import weir_torch
 
-    os.environ |= {"STAND_IN_NPU_RELEASE": release, "TASK_QUEUE_ENABLE": level}
+    os.environ |= {"MOCK_NPU_RELEASE": release, "TASK_QUEUE_ENABLE": level}
     load()
     torch.npu.current_stream()
     if case is ported:
@@ -139,7 +139,7 @@ def watch(out, case, release, level):
 
 
 def watch_all(folder):
-    import forks
+    import forked_programs
 
     cases = [healthy, failing, failing_before_a_new_stream, failing_before_a_dump]
     runs = [(case, release, level) for case in cases for release in RELEASES for level in "012"]
@@ -147,7 +147,9 @@ def watch_all(folder):
     for case, release, level in [*runs, (healthy, "5.0", "1")]:
         out = folder / f"{case.__name__}-{release}-{level}"
         out.mkdir()
-        forks.run(functools.partial(watch, out, case, release, level), out / "output")
+        forked_programs.run_in_child(
+            functools.partial(watch, out, case, release, level), out / "output"
+        )
 
 
 if sys.argv[1] == "--watch":

@@ -89,10 +89,10 @@ def as_nccl_does(alone):
 
 alone = dist.new_group([1])
 if rank == 1:  # so that one rank has the host's tensors, and the other a device's
-    from stand_in import cuda
+    from mock_devices import cuda
 exercise()
 if rank == 1:
     as_nccl_does(alone)
-gloo_threads.await_idle()
+gloo_threads.wait_until_idle()
 del alone
-gloo_threads.end()
+gloo_threads.destroy_group()

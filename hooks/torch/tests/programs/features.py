@@ -13,7 +13,7 @@ from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader
 
 import gloo_threads
-import stand_in.cuda  # noqa: F401
+import mock_devices.cuda  # noqa: F401
 
 
 class Net(nn.Module):
@@ -71,7 +71,7 @@ dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
 # Before 2.6, FSDP2 fails on the CPU even with no hook.
 train("FSDP2", sharded if torch.__version__ >= "2.6" else Net)
 train("FSDP1", lambda: FullyShardedDataParallel(Net(), device_id=torch.device("cpu")))
-gloo_threads.await_idle()
+gloo_threads.wait_until_idle()
 dist.destroy_process_group()
 backend = os.environ.get("WEIR_TEST_COMPILER", "inductor")
 train("compile", lambda: torch.compile(Net(), backend=backend, fullgraph=True))

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch._higher_order_ops.while_loop import while_loop
 
-import stand_in.cuda  # noqa: F401
+import mock_devices.cuda  # noqa: F401
 import weir_torch
 
 try:
@@ -18,8 +18,8 @@ except ImportError:  # its place in PyTorch 2.4
 class ByKeyword(torch._ops.HigherOrderOperator):
     """Takes its tensors in a dictionary, as the one for Triton's kernels does."""
 
-    def __call__(self, **given):
-        return super().__call__(**given)
+    def __call__(self, **kwargs):
+        return super().__call__(**kwargs)
 
 
 by_keyword = ByKeyword("weir_test_by_keyword")

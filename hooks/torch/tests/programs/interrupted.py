@@ -19,7 +19,7 @@ def race():
 
 import torch  # noqa: E402
 
-import stand_in.cuda  # noqa: E402, F401
+import mock_devices.cuda  # noqa: E402, F401
 
 
 def stop(error, *_):

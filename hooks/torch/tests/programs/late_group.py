@@ -13,7 +13,7 @@ import torch
 import torch.distributed as dist
 
 import gloo_threads
-import stand_in.cuda  # noqa: F401
+import mock_devices.cuda  # noqa: F401
 import weir_torch
 
 rendezvous, way, *folder = sys.argv[1:]
@@ -36,7 +36,7 @@ def work(rank):
         dist.init_process_group("gloo", f"file://{rendezvous}", rank=rank, world_size=2)
         weir_torch.dump(f"late{rank}", x)
         dist.monitored_barrier()
-        gloo_threads.end()
+        gloo_threads.destroy_group()
 
 
 if way == "spawn":

@@ -12,10 +12,10 @@ from unittest import mock
 import torch
 
 import cases
-import forks
+import forked_programs
 import weir_torch
 from gpu import ones
-from weir_torch._trace import shortcut, tracer
+from weir_torch._trace import fast_path, tracer
 
 CASES = []
 case = CASES.append
@@ -72,8 +72,10 @@ def two_devices():
 
 
 @case
-def a_fault_in_choosing_dispatch_keys():
-    with mock.patch("weir_torch._trace.keys._wanted_by", side_effect=AttributeError("planted")):
+def a_failure_in_choosing_dispatch_keys():
+    with mock.patch(
+        "weir_torch._trace.dispatch_keys._keys_to_restore", side_effect=AttributeError("planted")
+    ):
         print(ones(2).cumsum(0).tolist())
 
 
@@ -84,14 +86,14 @@ def a_signal_handlers_exception():
 
     signal.signal(signal.SIGUSR1, expire)
     x = ones(8)
-    span = shortcut.span
+    span = fast_path.byte_span
 
     def interrupted(tensor):
         signal.raise_signal(signal.SIGUSR1)
         return span(tensor)
 
     try:
-        with mock.patch.object(shortcut, "span", interrupted):
+        with mock.patch.object(fast_path, "byte_span", interrupted):
             x.neg()
         time.sleep(60)
     except TimeoutError:
@@ -101,7 +103,7 @@ def a_signal_handlers_exception():
 @case
 def a_file_that_cannot_be_written():
     ones(8)
-    os.close(tracer.current.timeline.channel._descriptor)
+    os.close(tracer.current.emitter.channel._descriptor)
     print(ones(2).tolist())
 
 
@@ -132,4 +134,4 @@ def watch(out, body):
 for each in CASES:
     out = Path(sys.argv[1], each.__name__)
     out.mkdir()
-    forks.run(functools.partial(watch, out, each), out / "output")
+    forked_programs.run_in_child(functools.partial(watch, out, each), out / "output")

@@ -40,4 +40,4 @@ for step in range(1, 4):
     print(loss.item().hex(), torch.rand(1).item().hex())
 if ranks > 1:
     del model, loss
-    gloo_threads.end()
+    gloo_threads.destroy_group()

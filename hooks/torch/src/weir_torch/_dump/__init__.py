@@ -1,1 +1,1 @@
-"""Keeps the tensors of chosen training steps, in the form of docs/reference/formats/dump.md."""
+"""Dumps the tensors of selected training steps, as docs/reference/formats/dump.md specifies."""

@@ -1,4 +1,4 @@
-"""Chooses what a training step dumps, and when a step ends."""
+"""Decides which tensors a training step dumps, and when a step ends."""
 
 from __future__ import annotations
 
@@ -11,27 +11,27 @@ import torch
 from torch.nn import Module
 from torch.optim import Optimizer
 
-from weir_torch import _process, _sites, _warnings
-from weir_torch._dump import elements, names
-from weir_torch._dump.store import Store
-from weir_torch._trace import timeline
+from weir_torch import _call_stack, _process, _warnings
+from weir_torch._dump import host_copy, naming
+from weir_torch._dump.writer import DumpWriter
+from weir_torch._trace import emitter
 
-_LONGEST_NAME = 4000
+_MAX_NAME_LENGTH = 4000
 
 
 @dataclass(eq=False)
-class Forward:
-    """A module's call that has not returned. Its path is None if nothing of it is dumped."""
+class ForwardCall:
+    """A module call that has not returned yet. Its path is None if nothing of it is dumped."""
 
     path: str | None = None
     inputs: list[str | None] = field(default_factory=list)
     first_node: int = 0
-    """The number of the first node of autograd's that it could make."""
+    """The sequence number of the first autograd node that this call could create."""
 
 
 @dataclass(eq=False)
-class _Gradient:
-    """That of a module's output."""
+class _ExpectedGradient:
+    """The gradient of a module's output, which backward is expected to produce."""
 
     name: str
     shape: torch.Size
@@ -39,218 +39,246 @@ class _Gradient:
     arrived: bool = False
 
 
-class _Calls(threading.local):
+class _ForwardStack(threading.local):
+    """The module calls in progress on one thread, outermost first."""
+
     def __init__(self) -> None:
-        self.open: list[Forward] = []
+        self.calls: list[ForwardCall] = []
 
 
-class Recorder:
-    def __init__(self, store: Store, guard: Callable[..., Callable[..., None]]) -> None:
-        self.store = store
-        self.calls = _Calls()
+class StepRecorder:
+    """Follows forward, backward and optimizer calls, and passes their tensors to the writer."""
+
+    def __init__(self, writer: DumpWriter, entry_point: Callable[..., Callable[..., None]]) -> None:
+        self.writer = writer
+        self.forward_stack = _ForwardStack()
         self.has_optimizer = False
         self.has_parameters = False
-        self.manual = False
-        self._guard = guard
-        self._names = names.Names()
-        self._fresh = False
-        self._called: set[int] = set()
-        self._state: dict[int, tuple[str, torch.Tensor, str | None]] = {}
-        self._with_gradient: set[int] = set()
+        self.manual_steps = False
+        self._entry_point = entry_point
+        self._names = naming.ModuleNames()
+        self._optimizer_just_ended_step = False
+        self._called_modules: set[int] = set()
+        self._parameters_and_buffers: dict[int, tuple[str, torch.Tensor, str | None]] = {}
+        """Those seen in this step, by id: the name, the tensor, and its name in the dump if any."""
+        self._gradients_dumped: set[int] = set()
         self._has_optimized = False
-        self._reported: set[str] = set()
+        self._warned_reasons: set[str] = set()
 
-    def entering(
-        self, forward: Forward, module: Module, args: Sequence[object], kwargs: Mapping[str, object]
+    def before_forward(
+        self,
+        forward: ForwardCall,
+        module: Module,
+        args: Sequence[object],
+        kwargs: Mapping[str, object],
     ) -> None:
-        """`forward` is the last of this thread's open calls."""
-        outer = self.calls.open[:-1]
+        """Dumps a module's parameters and inputs. `forward` is the top of this thread's stack."""
+        outer = self.forward_stack.calls[:-1]
         if not outer:
-            self._top_level(module)
-        if not self.store.keeps_step:
+            self._on_top_level_call(module)
+        if not self.writer.step_selected:
             return
         caller = next((each.path for each in reversed(outer) if each.path is not None), None)
-        path = self._names.path(module, caller)
-        if path == caller:  # what a wrapper holds
+        path = self._names.path_of(module, caller)
+        if path == caller:  # the module inside a wrapper
             return
         forward.path = path
         forward.first_node = torch._C._autograd._get_sequence_nr()
         if caller is None:
-            for name, tensor in self._names.state(module, path):
-                if id(tensor) not in self._state:
-                    self._state[id(tensor)] = name, tensor, self.add(name, tensor)
-        given = args[0] if len(args) == 1 else args
-        for value in (given, kwargs):
-            for name, tensor in names.tensors_in(names.join(path, "input"), value, self._lacks):
+            for name, tensor in self._names.parameters_and_buffers(module, path):
+                if id(tensor) not in self._parameters_and_buffers:
+                    self._parameters_and_buffers[id(tensor)] = name, tensor, self.add(name, tensor)
+        positional = args[0] if len(args) == 1 else args
+        input_name = naming.join(path, "input")
+        for value in (positional, kwargs):
+            for name, tensor in naming.tensors_in(input_name, value, self._skip_tensor):
                 forward.inputs.append(self.add(name, tensor))
-        inner = names.unwrapped(module)
+        inner = naming.unwrap(module)
         for tensor in (*inner._parameters.values(), *inner._buffers.values()):
             if tensor is not None:
-                forward.inputs.append(self._state.get(id(tensor), (None,) * 3)[2])
+                forward.inputs.append(self._parameters_and_buffers.get(id(tensor), (None,) * 3)[2])
 
-    def left(self, forward: Forward, module: Module, result: object) -> None:
+    def after_forward(self, forward: ForwardCall, module: Module, result: object) -> None:
+        """Dumps a module's outputs, and arranges for their gradients to be dumped."""
         if forward.path is None:
             return
-        kind = names.class_of(module)
+        module_class = naming.class_name(module)
         known = [name for name in forward.inputs if name is not None]
-        site = _sites.here()
+        site = _call_stack.user_frames()
+        has_own_path = forward.path not in ("", module_class)
         producer = {
-            "name": f"{forward.path} ({kind})" if forward.path not in ("", kind) else kind,
+            "name": f"{forward.path} ({module_class})" if has_own_path else module_class,
             "site": site,
-            "inputs": [{"step": self.store.step, "name": name} for name in known],
+            "inputs": [{"step": self.writer.step, "name": name} for name in known],
             "other_inputs": len(forward.inputs) - len(known),
         }
-        caller = next((each for each in reversed(self.calls.open) if each.path is not None), None)
-        output = names.join(forward.path, "output")
-        for name, tensor in names.tensors_in(output, result, self._lacks):
-            kept = self.add(name, tensor, producer=producer)
+        caller = next(
+            (each for each in reversed(self.forward_stack.calls) if each.path is not None), None
+        )
+        output = naming.join(forward.path, "output")
+        for name, tensor in naming.tensors_in(output, result, self._skip_tensor):
+            dumped_name = self.add(name, tensor, producer=producer)
             if caller is not None:
-                caller.inputs.append(kept)
-            gradient = f"{kept or name}.grad"
-            if tensor.grad_fn is not None and self.store.settings.takes(gradient):
-                self._await_gradient(forward, tensor, gradient, site)
+                caller.inputs.append(dumped_name)
+            gradient = f"{dumped_name or name}.grad"
+            if tensor.grad_fn is not None and self.writer.settings.selects(gradient):
+                self._expect_gradient(forward, tensor, gradient, site)
 
-    def backward_begins(self, losses: object) -> None:
-        self._fresh = False
-        one = isinstance(losses, (list, tuple)) and len(losses) == 1
-        loss = losses[0] if one else losses  # type: ignore[index]
-        for name, tensor in names.tensors_in("loss", loss, self._lacks):
+    def before_backward(self, losses: object) -> None:
+        self._optimizer_just_ended_step = False
+        single = isinstance(losses, (list, tuple)) and len(losses) == 1
+        loss = losses[0] if single else losses  # type: ignore[index]
+        for name, tensor in naming.tensors_in("loss", loss, self._skip_tensor):
             self.add(name, tensor)
 
-    def backward_ended(self) -> None:
-        """Only now has DDP or FSDP reduced the gradients."""
-        for name, tensor, _ in reversed(list(self._state.values())):
+    def after_backward(self) -> None:
+        """Dumps the parameters' gradients, which DDP or FSDP has reduced only by now."""
+        for name, tensor, _ in reversed(list(self._parameters_and_buffers.values())):
             if tensor.is_leaf:
                 self._add_gradient(name, tensor)
 
-    def optimizing(self, optimizer: Optimizer, has_closure: bool) -> None:
-        """Takes up the parameters and gradients that this step has not met, but not a closure's."""
-        tensors = _parameters(optimizer) if self.store.keeps_step else []
-        unmet = [tensor for tensor in tensors if id(tensor) not in self._state]
-        known = self._names.of_parameters(unmet) if unmet else {}
-        for place, tensor in enumerate(tensors):
-            if id(tensor) not in self._state:
-                name = known.get(id(tensor), f"optimizer.{place}")
-                self._state[id(tensor)] = name, tensor, self.add(name, tensor)
-            if id(tensor) not in self._with_gradient and not has_closure:
-                self._add_gradient(self._state[id(tensor)][0], tensor)
+    def before_optimizer_step(self, optimizer: Optimizer, has_closure: bool) -> None:
+        """Dumps the parameters and gradients that this step has not seen yet.
 
-    def optimized(self, optimizer: Optimizer) -> None:
+        With a closure, the gradients are still to be computed, so they are left out here.
+        """
+        tensors = _optimizer_parameters(optimizer) if self.writer.step_selected else []
+        unseen = [tensor for tensor in tensors if id(tensor) not in self._parameters_and_buffers]
+        known = self._names.parameter_names(unseen) if unseen else {}
+        for index, tensor in enumerate(tensors):
+            if id(tensor) not in self._parameters_and_buffers:
+                name = known.get(id(tensor), f"optimizer.{index}")
+                self._parameters_and_buffers[id(tensor)] = name, tensor, self.add(name, tensor)
+            if id(tensor) not in self._gradients_dumped and not has_closure:
+                self._add_gradient(self._parameters_and_buffers[id(tensor)][0], tensor)
+
+    def after_optimizer_step(self, optimizer: Optimizer) -> None:
         self.has_optimizer = True
         if not self._has_optimized:
             self._has_optimized = True
-            self._tell_if_missed()
-        for tensor in _parameters(optimizer) if self.store.keeps_step else ():
-            if id(tensor) in self._state:
-                self.add(f"{self._state[id(tensor)][0]}.updated", tensor)
-        if not self.manual:
+            self._warn_if_training_missed()
+        for tensor in _optimizer_parameters(optimizer) if self.writer.step_selected else ():
+            if id(tensor) in self._parameters_and_buffers:
+                self.add(f"{self._parameters_and_buffers[id(tensor)][0]}.updated", tensor)
+        if not self.manual_steps:
             self._end_step()
-            self._fresh = True
+            self._optimizer_just_ended_step = True
 
-    def end_by_hand(self) -> None:
-        # The first mark usually comes right after the optimizer has ended that very step.
-        if self.manual or not self._fresh:
+    def end_step_manually(self) -> None:
+        # The first `end_step` usually comes right after the optimizer has ended that same step.
+        if self.manual_steps or not self._optimizer_just_ended_step:
             self._end_step()
-        self.manual = True
+        self.manual_steps = True
 
     def add(self, name: str, tensor: torch.Tensor, **details: object) -> str | None:
-        if not self._keeps(name) or not elements.is_real(tensor):
+        """Dumps a tensor. Returns its name in the dump, or None if it was left out."""
+        if not self._is_selected(name) or not host_copy.has_values(tensor):
             return None
-        name = name[:_LONGEST_NAME]
+        name = name[:_MAX_NAME_LENGTH]
         with (
-            timeline.muted(),
+            emitter.muted(),
             torch._C._DisableTorchDispatch(),
             torch._C._DisableFuncTorch(),
             torch.no_grad(),
         ):
             try:
-                values = elements.plain(tensor)
-            except elements.Intermediate as reason:
-                self._warn(name, str(reason))
+                values = host_copy.to_strided(tensor)
+            except host_copy.IntermediateTensorError as reason:
+                self._warn_skipped(name, str(reason))
                 return None
-            except elements.Unreadable as reason:
-                self._lacks(name, str(reason))
+            except host_copy.UnreadableTensorError as reason:
+                self._skip_tensor(name, str(reason))
                 return None
-            return self.store.add(name, values, {"site": _sites.here(), **details})
+            return self.writer.add(name, values, {"site": _call_stack.user_frames(), **details})
 
-    def _keeps(self, name: str) -> bool:
-        store = self.store
-        return store.keeps_step and store.settings.takes(name) and not _process.loads_data()
+    def _is_selected(self, name: str) -> bool:
+        writer = self.writer
+        return (
+            writer.step_selected
+            and writer.settings.selects(name)
+            and not _process.is_dataloader_worker()
+        )
 
-    def _lacks(self, name: str, reason: str) -> None:
-        """Marks the step too, or two runs that both lack a tensor would pass as identical."""
-        if self._keeps(name):
-            self.store.mark_incomplete(f"`{name}` is not dumped, since {reason}")
-            self._warn(name, reason)
+    def _skip_tensor(self, name: str, reason: str) -> None:
+        """Warns, and marks the step so that two runs that both lack a tensor do not pass a diff."""
+        if self._is_selected(name):
+            self.writer.mark_incomplete(f"`{name}` is not dumped, since {reason}")
+            self._warn_skipped(name, reason)
 
-    def _warn(self, name: str, reason: str) -> None:
-        if reason not in self._reported:
-            self._reported.add(reason)
-            _warnings.warn(f"`{name}` and its like are not dumped, since {reason}")
+    def _warn_skipped(self, name: str, reason: str) -> None:
+        if reason not in self._warned_reasons:
+            self._warned_reasons.add(reason)
+            _warnings.warn(f"`{name}` and similar tensors are not dumped, since {reason}")
 
     def _add_gradient(self, name: str, parameter: torch.Tensor) -> None:
         if parameter.grad is not None:
-            self._with_gradient.add(id(parameter))
+            self._gradients_dumped.add(id(parameter))
             self.add(f"{name}.grad", parameter.grad)
 
-    def _tell_if_missed(self) -> None:
-        """Forwards from before the optimizer was made, as for a baseline, are steps too."""
-        step = self.store.step
-        if not self.manual and step > max(self.store.settings.steps):
-            _process.say(
+    def _warn_if_training_missed(self) -> None:
+        """Forward passes before the optimizer exists, such as a baseline, count as steps too."""
+        step = self.writer.step
+        if not self.manual_steps and step > max(self.writer.settings.steps):
+            _process.print_message(
                 f"no training was dumped, since the first optimizer step ends step {step}; "
                 f"for that, use --dump {step},{step + 1}"
             )
 
-    def _await_gradient(
-        self, forward: Forward, tensor: torch.Tensor, name: str, site: list[str]
+    def _expect_gradient(
+        self, forward: ForwardCall, tensor: torch.Tensor, name: str, site: list[str]
     ) -> None:
-        """An in-place operator cuts a view's node out of the graph, so its base's stands by."""
-        base = _reshaped_from(tensor, forward.first_node)
-        wanted = _Gradient(name, torch.Size() if base is None else tensor.shape, site)
-        for source, flowed in ((tensor, Recorder._flowed), (base, Recorder._flowed_to_base)):
+        """Hooks the output's autograd node, and its base's node as a fallback.
+
+        The fallback is for an in-place operator, which removes a view's node from the graph.
+        """
+        base = _reshape_base(tensor, forward.first_node)
+        expected = _ExpectedGradient(name, torch.Size() if base is None else tensor.shape, site)
+        for source, on_gradient in (
+            (tensor, StepRecorder._on_gradient),
+            (base, StepRecorder._on_base_gradient),
+        ):
             if source is not None:
-                hook = partial(flowed, wanted=wanted, place=source.output_nr)
-                source.grad_fn.register_prehook(self._guard(hook))
+                hook = partial(on_gradient, expected=expected, index=source.output_nr)
+                source.grad_fn.register_prehook(self._entry_point(hook))
 
-    def _flowed(
-        self, gradients: Sequence[torch.Tensor | None], wanted: _Gradient, place: int
+    def _on_gradient(
+        self, gradients: Sequence[torch.Tensor | None], expected: _ExpectedGradient, index: int
     ) -> None:
-        wanted.arrived = True
-        gradient = gradients[place]
+        expected.arrived = True
+        gradient = gradients[index]
         if gradient is not None:
-            self.add(wanted.name, gradient, site=wanted.site)
+            self.add(expected.name, gradient, site=expected.site)
 
-    def _flowed_to_base(
-        self, gradients: Sequence[torch.Tensor | None], wanted: _Gradient, place: int
+    def _on_base_gradient(
+        self, gradients: Sequence[torch.Tensor | None], expected: _ExpectedGradient, index: int
     ) -> None:
-        gradient = gradients[place]
-        if gradient is not None and not wanted.arrived:
-            with torch._C._DisableTorchDispatch(), timeline.muted(), torch.no_grad():
-                gradient = gradient.reshape(wanted.shape)
-            self.add(wanted.name, gradient, site=wanted.site)
+        gradient = gradients[index]
+        if gradient is not None and not expected.arrived:
+            with torch._C._DisableTorchDispatch(), emitter.muted(), torch.no_grad():
+                gradient = gradient.reshape(expected.shape)
+            self.add(expected.name, gradient, site=expected.site)
 
-    def _top_level(self, module: Module) -> None:
-        """With no optimizer, a model that is called again begins a step. A loss is no model."""
-        self._fresh = False
-        if self.manual or self.has_optimizer:
+    def _on_top_level_call(self, module: Module) -> None:
+        """With no optimizer, calling a model again starts a step. A loss module is not a model."""
+        self._optimizer_just_ended_step = False
+        if self.manual_steps or self.has_optimizer:
             return
-        owns = names.has_parameters(module)
-        self.has_parameters |= owns
-        if owns or not self.has_parameters:
-            if id(module) in self._called:
+        has_parameters = naming.has_parameters(module)
+        self.has_parameters |= has_parameters
+        if has_parameters or not self.has_parameters:
+            if id(module) in self._called_modules:
                 self._end_step()
-            self._called.add(id(module))
+            self._called_modules.add(id(module))
 
     def _end_step(self) -> None:
-        self._called = set()
-        self._state = {}
-        self._with_gradient = set()
-        self.store.end_step()
+        self._called_modules = set()
+        self._parameters_and_buffers = {}
+        self._gradients_dumped = set()
+        self.writer.end_step()
 
 
-def _reshaped_from(tensor: torch.Tensor, first_node: int) -> torch.Tensor | None:
-    """The tensor, made in this call, of which it is only another shape, as a `Linear`'s may be."""
+def _reshape_base(tensor: torch.Tensor, first_node: int) -> torch.Tensor | None:
+    """The tensor created in this call of which `tensor` is only a reshape, as in a `Linear`."""
     base = tensor._base
     if type(tensor) is not torch.Tensor or base is None or base.grad_fn is None or tensor.is_nested:
         return None
@@ -259,5 +287,5 @@ def _reshaped_from(tensor: torch.Tensor, first_node: int) -> torch.Tensor | None
     return base if same and dense and base.grad_fn._sequence_nr() >= first_node else None
 
 
-def _parameters(optimizer: Optimizer) -> list[torch.Tensor]:
+def _optimizer_parameters(optimizer: Optimizer) -> list[torch.Tensor]:
     return [tensor for group in optimizer.param_groups for tensor in group["params"]]

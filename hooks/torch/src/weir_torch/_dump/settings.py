@@ -1,4 +1,4 @@
-"""What a dump keeps."""
+"""Parses the dump options: which steps and tensors to dump, in what form, and up to what size."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_MOST_STEPS = 1_000_000
+_MAX_STEP_COUNT = 1_000_000
 _LAST_STEP = 100_000_000
 
 
 @dataclass(frozen=True)
-class Settings:
+class DumpSettings:
     steps: frozenset[int]
     statistics: bool
     only: re.Pattern[str] | None
@@ -21,51 +21,53 @@ class Settings:
     limit: int
 
     @staticmethod
-    def of(
+    def parse(
         steps: str, statistics: bool, only: Sequence[str], exclude: Sequence[str], limit: int
-    ) -> Settings:
+    ) -> DumpSettings:
         if limit < 0:
             raise ValueError(f"a dump's limit cannot be {limit} bytes")
-        return Settings(_steps(steps), statistics, _any_of(only), _any_of(exclude), limit)
-
-    @staticmethod
-    def from_environment() -> Settings | None:
-        given = os.environ
-        if not given.get("WEIR_DUMP"):
-            return None
-        return Settings.of(
-            given["WEIR_DUMP"],
-            given.get("WEIR_DUMP_STATISTICS") == "1",
-            [line for line in given.get("WEIR_DUMP_ONLY", "").split("\n") if line],
-            [line for line in given.get("WEIR_DUMP_EXCLUDE", "").split("\n") if line],
-            int(given.get("WEIR_DUMP_LIMIT", 16 << 30)),
+        return DumpSettings(
+            _parse_steps(steps), statistics, _compile_globs(only), _compile_globs(exclude), limit
         )
 
-    def takes(self, name: str) -> bool:
-        chosen = self.only is None or self.only.match(name)
-        return bool(chosen and not (self.excluded and self.excluded.match(name)))
+    @staticmethod
+    def from_environment() -> DumpSettings | None:
+        environment = os.environ
+        if not environment.get("WEIR_DUMP"):
+            return None
+        return DumpSettings.parse(
+            environment["WEIR_DUMP"],
+            environment.get("WEIR_DUMP_STATISTICS") == "1",
+            [line for line in environment.get("WEIR_DUMP_ONLY", "").split("\n") if line],
+            [line for line in environment.get("WEIR_DUMP_EXCLUDE", "").split("\n") if line],
+            int(environment.get("WEIR_DUMP_LIMIT", 16 << 30)),
+        )
+
+    def selects(self, name: str) -> bool:
+        included = self.only is None or self.only.match(name)
+        return bool(included and not (self.excluded and self.excluded.match(name)))
 
 
-def _steps(text: str) -> frozenset[int]:
+def _parse_steps(text: str) -> frozenset[int]:
     if not isinstance(text, str):
         raise TypeError(f'the steps to dump are text, such as "1,2" or "10-12", and not {text!r}')
     steps: set[int] = set()
     for part in text.split(","):
-        ends = re.fullmatch(r"\s*([0-9]{1,10})\s*(?:-\s*([0-9]{1,10})\s*)?", part)
-        first, last = (int(ends[1]), int(ends[2] or ends[1])) if ends else (0, 0)
+        bounds = re.fullmatch(r"\s*([0-9]{1,10})\s*(?:-\s*([0-9]{1,10})\s*)?", part)
+        first, last = (int(bounds[1]), int(bounds[2] or bounds[1])) if bounds else (0, 0)
         if not 1 <= first <= last <= _LAST_STEP:
             raise ValueError(
                 f"{part.strip()!r} in {text!r} is no step or range of steps; "
                 f'they are counted from 1, up to {_LAST_STEP:,}, as in "1,2" or "10-12"'
             )
-        steps.update(range(first, min(last, first + _MOST_STEPS) + 1))
-        if len(steps) > _MOST_STEPS:
-            raise ValueError(f"{text!r} is more than {_MOST_STEPS:,} steps")
+        steps.update(range(first, min(last, first + _MAX_STEP_COUNT) + 1))
+        if len(steps) > _MAX_STEP_COUNT:
+            raise ValueError(f"{text!r} is more than {_MAX_STEP_COUNT:,} steps")
     return frozenset(steps)
 
 
-def _any_of(patterns: Sequence[str]) -> re.Pattern[str] | None:
-    """Only `*` is special."""
+def _compile_globs(patterns: Sequence[str]) -> re.Pattern[str] | None:
+    """One expression that matches any of the patterns, in which only `*` is special."""
     listed = [patterns] if isinstance(patterns, str) else patterns
-    plain = [re.sub(r"[?\[]", r"[\g<0>]", pattern) for pattern in listed]
-    return re.compile("|".join(map(fnmatch.translate, plain))) if plain else None
+    escaped = [re.sub(r"[?\[]", r"[\g<0>]", pattern) for pattern in listed]
+    return re.compile("|".join(map(fnmatch.translate, escaped))) if escaped else None

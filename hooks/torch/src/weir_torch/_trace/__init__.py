@@ -1,1 +1,1 @@
-"""Describes what a program does on its streams, as the events of docs/reference/formats/trace.md."""
+"""Traces what a program does on its streams, as the events of docs/reference/formats/trace.md."""

@@ -1,4 +1,4 @@
-"""Follows HCCL's batched and uneven calls, which before torch_npu 26.0 are no operators."""
+"""Traces HCCL's batched and uneven collectives, which are not operators before torch_npu 26.0."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from typing import Any
 
 import torch
 
-from weir_torch._patching import only_passes_on, surround
+from weir_torch._channel import TraceEvent
+from weir_torch._patching import intercept, only_callees_compiled
 from weir_torch._trace import collectives, schemas, tracer
-from weir_torch._trace.channel import Event
-from weir_torch._trace.operators import Call
-from weir_torch._trace.schemas import Plan
-from weir_torch._trace.timeline import this_thread
-from weir_torch._trace.tracer import Tracer, entry
+from weir_torch._trace.emitter import thread_state
+from weir_torch._trace.operators import OperatorCall
+from weir_torch._trace.schemas import OperatorEffects
+from weir_torch._trace.tracer import Tracer, entry_point
 
 _PARAMETERS = {
     "batch_isend_irecv": ("op_type", "tensors"),
@@ -22,47 +22,48 @@ _PARAMETERS = {
 }
 
 
-def listen(native: Any) -> None:
+def connect(native: Any) -> None:
     group = getattr(getattr(native, "_distributed_c10d", None), "ProcessGroupHCCL", None)
     for name, parameters in _PARAMETERS.items():
         if hasattr(group, name):
-            _follow(group, name, schemas.plan_of_method(collectives.HCCL, name, parameters))
+            effects = schemas.effects_of_method(collectives.HCCL_NAMESPACE, name, parameters)
+            _intercept_method(group, name, effects)
     batched = getattr(torch.distributed, "batch_isend_irecv", None)
     if group is None and getattr(batched, "__module__", "").startswith("torch_npu"):
-        unseen = "this torch_npu's batched sends and receives are not checked"
-        warn = entry(lambda t, *_, **__: t.timeline.not_modelled(unseen))
-        surround(torch.distributed, "batch_isend_irecv", before=warn)
+        message = "this torch_npu's batched sends and receives are not checked"
+        warn = entry_point(lambda t, *_, **__: t.emitter.not_modelled(message))
+        intercept(torch.distributed, "batch_isend_irecv", before=warn)
 
 
-def _follow(group: Any, name: str, plan: Plan) -> None:
+def _intercept_method(group: Any, name: str, effects: OperatorEffects) -> None:
     original = getattr(group, name)
 
     @functools.wraps(original)
-    @only_passes_on
-    def followed(self: object, /, *args: Any, **kwargs: Any) -> Any:
-        operators = getattr(torch.ops, collectives.HCCL)
+    @only_callees_compiled
+    def traced(self: object, /, *args: Any, **kwargs: Any) -> Any:
+        operators = getattr(torch.ops, collectives.HCCL_NAMESPACE)
         if tracer.current is None or hasattr(operators, "wrap_batch_isend_irecv_inner"):
             return original(self, *args, **kwargs)
-        held: list[Event] = []
-        call = Call(plan, args, kwargs, None, held)
-        outer, this_thread.held = this_thread.held, held
+        inner_events: list[TraceEvent] = []
+        call = OperatorCall(effects, args, kwargs, None, inner_events)
+        outer, thread_state.inner_events = thread_state.inner_events, inner_events
         returned = False
         try:
             call.result = original(self, *args, **kwargs)
             returned = True
             return call.result
         finally:
-            this_thread.held = outer
-            _ran(call, returned)
+            thread_state.inner_events = outer
+            _trace_method_call(call, returned)
 
-    setattr(group, name, followed)
+    setattr(group, name, traced)
 
 
-@entry
-def _ran(tracer: Tracer, call: Call, returned: bool) -> None:
+@entry_point
+def _trace_method_call(tracer: Tracer, call: OperatorCall, returned: bool) -> None:
     try:
         if returned:
-            tracer.collectives.describe(call)
+            tracer.collectives.trace(call)
     finally:
-        for event in call.held:
-            tracer.timeline.enqueue(event)
+        for event in call.inner_events:
+            tracer.emitter.emit(event)

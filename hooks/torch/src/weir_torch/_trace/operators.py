@@ -1,4 +1,4 @@
-"""Describes an operator that has just run."""
+"""Traces an operator that has just run. This is the general path, beside `fast_path`."""
 
 from __future__ import annotations
 
@@ -8,199 +8,232 @@ from typing import Any
 
 import torch
 
-from weir_torch import _sites
-from weir_torch._trace import backend, extent
-from weir_torch._trace.channel import Event
-from weir_torch._trace.extent import Touch
-from weir_torch._trace.memory import Buffer, Memory, access
-from weir_torch._trace.order import Order
-from weir_torch._trace.schemas import Plan
-from weir_torch._trace.timeline import Timeline
-from weir_torch._trace.views import Views
+from weir_torch import _call_stack
+from weir_torch._channel import TraceEvent
+from weir_torch._trace import backends, byte_ranges
+from weir_torch._trace.buffers import BufferTracker, TrackedBuffer, encode_access
+from weir_torch._trace.byte_ranges import TensorAccess
+from weir_torch._trace.emitter import EventEmitter
+from weir_torch._trace.schemas import OperatorEffects
+from weir_torch._trace.streams import StreamTracker
+from weir_torch._trace.undispatched import UndispatchedTracer
 
-_OWN_FRAMES = 5
-"""From `Call.site` up to the dispatch mode there are at least so many, and none is the user's."""
+_HOOK_FRAMES = 5
+"""At least this many frames lie between `OperatorCall.site` and the user's code."""
 
 
 @dataclass(slots=True)
-class Call:
-    plan: Plan
+class OperatorCall:
+    """One finished call of an operator."""
+
+    effects: OperatorEffects
     args: Sequence[Any]
     kwargs: Mapping[str, Any]
     result: Any
-    held: list[Event]
-    """The order that it made while it ran. Its own events are put in among these."""
-    switched: bool = False
-    """Whether it was seen to change streams."""
+    inner_events: list[TraceEvent]
+    """The waits and records that fired while it ran. Its own events are inserted among them."""
+    switched_streams: bool = False
+    """Whether it was seen to change the current stream."""
     _site: list[str] | None = None
 
     def site(self) -> list[str]:
         if self._site is None:
-            self._site = _sites.here(_OWN_FRAMES)
+            self._site = _call_stack.user_frames(_HOOK_FRAMES)
         return self._site
 
     def value(self, name: str) -> Any:
-        return self.plan.value(name, self.args, self.kwargs)
+        return self.effects.value(name, self.args, self.kwargs)
 
-    def command(self, op: str, **fields: object) -> Event:
-        return {"op": op, "name": self.plan.name, **fields, "site": self.site()}
+    def command(self, op: str, **fields: object) -> TraceEvent:
+        return {"op": op, "name": self.effects.name, **fields, "site": self.site()}
 
-    def strays_from(self, stream: str) -> bool:
-        """Whether it is an extension's, and used other streams without forking and joining them."""
-        if self.plan.namespace == "aten":
+    def uses_unjoined_stream(self, stream: str) -> bool:
+        """Whether an extension's operator used another stream without forking and joining it."""
+        if self.effects.namespace == "aten":
             return False
-        waits = [event["stream"] for event in self.held if event["op"] == "event_wait"]
+        waits = [event["stream"] for event in self.inner_events if event["op"] == "event_wait"]
         forked = any(waiter != stream for waiter in waits)
-        joined = forked and (waits[-1] == stream or self.held[-1]["op"].endswith("_sync"))
-        return (forked or self.switched) and not joined
+        joined = forked and (waits[-1] == stream or self.inner_events[-1]["op"].endswith("_sync"))
+        return (forked or self.switched_streams) and not joined
 
-    def place(self, launch: Event) -> None:
-        """Its work comes after its own waits, and before it first hands on or awaits that work."""
-        for index, event in enumerate(self.held):
+    def insert_launch(self, launch: TraceEvent) -> None:
+        """Inserts the launch after the operator's waits, and before its first record or sync."""
+        for index, event in enumerate(self.inner_events):
             if event["op"] == "device_sync" or (
                 event["op"] in ("event_record", "stream_sync")
                 and event["stream"] == launch["stream"]
             ):
-                self.held.insert(index, launch)
+                self.inner_events.insert(index, launch)
                 return
-        self.held.append(launch)
+        self.inner_events.append(launch)
 
 
-def add(command: Event, buffer: Buffer, touch: Touch) -> None:
-    side = "writes" if touch.write else "reads"
-    command.setdefault(side, []).append(access(buffer, touch))
+def add_access(command: TraceEvent, buffer: TrackedBuffer, access: TensorAccess) -> None:
+    access_mode = "writes" if access.write else "reads"
+    command.setdefault(access_mode, []).append(encode_access(buffer, access))
 
 
-def _not_among(given: Sequence[Touch], results: Sequence[torch.Tensor]) -> list[Touch]:
-    """The results that have a storage of their own."""
-    made = []
+def _new_results(
+    arguments: Sequence[TensorAccess], results: Sequence[torch.Tensor]
+) -> list[TensorAccess]:
+    """The results whose storage is not that of an argument."""
+    new_results = []
     for tensor in results:
-        if not given or tensor is not given[0].tensor:
-            touch = Touch(tensor, True)
+        if not arguments or tensor is not arguments[0].tensor:
+            access = TensorAccess(tensor, True)
             # An empty view has no pointer of its own.
-            start = touch.start if tensor.numel() else tensor.untyped_storage().data_ptr()
-            if start not in [each.start for each in given]:
-                made.append(touch)
-    return made
+            start = access.start if tensor.numel() else tensor.untyped_storage().data_ptr()
+            if start not in [each.start for each in arguments]:
+                new_results.append(access)
+    return new_results
 
 
-class Operators:
-    def __init__(self, timeline: Timeline, order: Order, memory: Memory, views: Views) -> None:
-        self._timeline = timeline
-        self._order = order
-        self._memory = memory
-        self._views = views
+class OperatorTracer:
+    """Turns an operator call into a `launch` on a device or a `host_access`."""
 
-    def describe(self, call: Call) -> None:
-        if call.plan.name == "record_stream":
+    def __init__(
+        self,
+        emitter: EventEmitter,
+        streams: StreamTracker,
+        buffers: BufferTracker,
+        undispatched: UndispatchedTracer,
+    ) -> None:
+        self._emitter = emitter
+        self._streams = streams
+        self._buffers = buffers
+        self._undispatched = undispatched
+
+    def trace(self, call: OperatorCall) -> None:
+        if call.effects.name == "record_stream":
             self.record_stream(*call.args)
             return
-        touches = call.plan.touches(call.args, call.kwargs)
-        results = extent.gather(call.result, [])
-        made = _not_among(touches, results)
-        stream = self.stream_of(touches + made)
-        if stream is None and not self._memory.host:
+        accesses = call.effects.accesses(call.args, call.kwargs)
+        results = byte_ranges.strided_tensors(call.result, [])
+        new_results = _new_results(accesses, results)
+        stream = self.stream_of(accesses + new_results)
+        if stream is None and not self._buffers.host_buffers:
             return
-        if results and not made and not any([touch.write for touch in touches]):
+        if results and not new_results and not any([access.write for access in accesses]):
             return  # a view, though its schema does not say so
-        for touch in made:
-            if touch.owner is not None and touch.start:
-                buffer = self._memory.on_device(touch.tensor, touch.start, stream, call.site())
-                # Dropout makes its mask on a second stream, and records the caller's.
-                elsewhere = buffer.stream not in (None, stream) and not call.switched
-                if elsewhere and touch.owner.hides_records and stream is not None:
-                    self._memory.record_stream(buffer, stream)
-        if call.plan.fills_results:
-            touches += made
+        for access in new_results:
+            if access.backend is not None and access.start:
+                buffer = self._buffers.device_buffer(
+                    access.tensor, access.start, stream, call.site()
+                )
+                # torch_npu's dropout creates its mask on a second stream, and records the caller's.
+                on_other_stream = buffer.stream not in (None, stream) and not call.switched_streams
+                silent = access.backend.records_streams_silently
+                if on_other_stream and silent and stream is not None:
+                    self._buffers.record_stream(buffer, stream)
+        if call.effects.writes_results:
+            accesses += new_results
         if stream is None:
-            self.on_host(call, touches)
+            self.trace_host_access(call, accesses)
         else:
-            self._launch(call, stream, touches, made)
+            self._trace_launch(call, stream, accesses, new_results)
 
-    def stream_of(self, touches: Sequence[Touch]) -> str | None:
-        """A copy between devices runs on its source's stream, so what is read decides."""
-        owner = tensor = None
-        for touch in touches:
-            if touch.owner is not None and (owner is None or not touch.write):
-                owner, tensor = touch.owner, touch.tensor
-                if not touch.write:
+    def stream_of(self, accesses: Sequence[TensorAccess]) -> str | None:
+        """The operator's stream, or None on the host.
+
+        A copy between devices runs on its source's stream, so the tensor that is read decides.
+        """
+        backend = tensor = None
+        for access in accesses:
+            if access.backend is not None and (backend is None or not access.write):
+                backend, tensor = access.backend, access.tensor
+                if not access.write:
                     break
-        return None if owner is None else self._order.current_for(owner, tensor)
+        return None if backend is None else self._streams.current_stream_for(backend, tensor)
 
-    def on_host(self, call: Call, touches: Sequence[Touch]) -> None:
+    def trace_host_access(self, call: OperatorCall, accesses: Sequence[TensorAccess]) -> None:
         command = None
-        for touch in touches:
-            buffer = self._memory.on_host(touch.start)
+        for access in accesses:
+            buffer = self._buffers.find_host_buffer(access.start)
             if buffer is not None:
                 command = command or call.command("host_access")
-                add(command, buffer, touch)
+                add_access(command, buffer, access)
         if command is not None:
-            call.held.append(command)
+            call.inner_events.append(command)
 
-    def _launch(
-        self, call: Call, stream: str, touches: Sequence[Touch], made: Sequence[Touch]
+    def _trace_launch(
+        self,
+        call: OperatorCall,
+        stream: str,
+        accesses: Sequence[TensorAccess],
+        new_results: Sequence[TensorAccess],
     ) -> None:
         launch = call.command("launch", stream=stream)
-        on_host = []
-        strays = call.strays_from(stream)
-        if strays:
-            self._timeline.not_modelled(
-                f"`{call.plan.name}` uses another stream than its caller's, "
+        host_accesses = []
+        unjoined = call.uses_unjoined_stream(stream)
+        if unjoined:
+            self._emitter.not_modelled(
+                f"`{call.effects.name}` uses another stream than its caller's, "
                 "and what it does there is not checked"
             )
-        for touch in touches:
-            touch.assumed |= strays
-            if not touch.start:
+        for access in accesses:
+            access.assumed |= unjoined
+            if not access.start:
                 continue
-            if touch.owner is None:
-                on_host.append(touch)
+            if access.backend is None:
+                host_accesses.append(access)
                 continue
-            buffer = self._memory.on_device(touch.tensor, touch.start)
+            buffer = self._buffers.device_buffer(access.tensor, access.start)
             if buffer.stream is not None and buffer.stream != stream:
-                self._memory.used(buffer, stream)
-            add(launch, buffer, touch)
+                self._buffers.on_cross_stream_use(buffer, stream)
+            add_access(launch, buffer, access)
         if "reads" not in launch and "writes" not in launch:
             return
-        if on_host and "non_blocking" in call.plan.places:
-            self._cross(call, launch, on_host, alike=len({t.tensor.dtype for t in touches}) == 1)
-        elif on_host:
-            self.on_host(call, on_host)
-        call.place(launch)
-        if call.plan.waits_midway and call.held[-1] is not launch:
-            # Only then does it write its results. Which arguments it still uses is not known.
-            rest = call.command("launch", stream=stream)
-            for touch in touches:
-                if touch.owner is not None and touch.start:
-                    touch.assumed = touch not in made
-                    add(rest, self._memory.on_device(touch.tensor, touch.start), touch)
-            call.held.append(rest)
+        if host_accesses and "non_blocking" in call.effects.positions:
+            same_dtype = len({access.tensor.dtype for access in accesses}) == 1
+            self._trace_host_device_copy(call, launch, host_accesses, same_dtype)
+        elif host_accesses:
+            self.trace_host_access(call, host_accesses)
+        call.insert_launch(launch)
+        if call.effects.waits_midway and call.inner_events[-1] is not launch:
+            # The operator writes its results only after its wait. Which arguments it still uses
+            # then is unknown.
+            second_launch = call.command("launch", stream=stream)
+            for access in accesses:
+                if access.backend is not None and access.start:
+                    access.assumed = access not in new_results
+                    buffer = self._buffers.device_buffer(access.tensor, access.start)
+                    add_access(second_launch, buffer, access)
+            call.inner_events.append(second_launch)
 
-    def _cross(self, call: Call, launch: Event, on_host: Sequence[Touch], alike: bool) -> None:
-        """Adds the host's side of a copy between it and a device."""
+    def _trace_host_device_copy(
+        self,
+        call: OperatorCall,
+        launch: TraceEvent,
+        host_accesses: Sequence[TensorAccess],
+        same_dtype: bool,
+    ) -> None:
+        """Adds the host's side of a copy between the host and a device."""
         waits = not call.value("non_blocking")
-        for touch in on_host:
-            tensor, start = touch.tensor, touch.start
-            buffer = self._memory.on_host(start)
+        for access in host_accesses:
+            tensor, start = access.tensor, access.start
+            buffer = self._buffers.find_host_buffer(start)
             with torch._C._DisableTorchDispatch():
-                lasts = not waits and tensor.is_pinned()
-            if lasts:
-                buffer = self._memory.follow_on_host(tensor, start, pinned=True)
-                self._views.in_flight(start)
+                asynchronous = not waits and tensor.is_pinned()
+            if asynchronous:
+                buffer = self._buffers.track_host_buffer(tensor, start, pinned=True)
+                self._undispatched.warn_if_shared_with_numpy(start)
             if buffer is not None and buffer.pinned:
-                # One that changes the type or the layout may go through a temporary on the host.
-                direct = alike and tensor.is_contiguous()
-                add(launch, buffer, Touch(tensor, touch.write, assumed=not direct))
+                # A copy that changes the type or the layout may use a temporary on the host.
+                direct = same_dtype and tensor.is_contiguous()
+                add_access(launch, buffer, TensorAccess(tensor, access.write, assumed=not direct))
             else:
                 # The driver stages pageable memory, and waits for a copy into it.
-                self.on_host(call, [touch])
-                waits = waits or touch.write
-        if waits and not any(event["op"] == "stream_sync" for event in call.held):
-            call.held.append({"op": "stream_sync", "stream": launch["stream"]})
+                self.trace_host_access(call, [access])
+                waits = waits or access.write
+        if waits and not any(event["op"] == "stream_sync" for event in call.inner_events):
+            call.inner_events.append({"op": "stream_sync", "stream": launch["stream"]})
 
     def record_stream(self, tensor: torch.Tensor, stream: Any) -> None:
-        for part in extent.gather(tensor, []):
-            owner = backend.of(part)
+        for part in byte_ranges.strided_tensors(tensor, []):
+            backend = backends.for_tensor(part)
             start = part.untyped_storage().data_ptr()  # an empty view records its storage too
-            if owner is not None and start:
-                name = self._order.stream(owner, owner.handle_of(stream), stream.device_index)
-                self._memory.record_stream(self._memory.on_device(part, start), name)
+            if backend is not None and start:
+                name = self._streams.stream_name(
+                    backend, backend.handle_of(stream), stream.device_index
+                )
+                self._buffers.record_stream(self._buffers.device_buffer(part, start), name)

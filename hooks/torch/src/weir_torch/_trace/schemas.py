@@ -1,4 +1,4 @@
-"""Learns from an operator's schema what it reads and writes, and corrects the schema's silences."""
+"""Derives what an operator reads and writes from its schema, and corrects what schemas omit."""
 
 from __future__ import annotations
 
@@ -9,24 +9,26 @@ from typing import Any, NamedTuple
 
 import torch
 
-from weir_torch._trace.extent import Touch, gather
+from weir_torch._trace.byte_ranges import TensorAccess, strided_tensors
 
-# These are written when the argument named last is true, or with none, always.
-_STATISTICS = ("running_mean", "running_var")
+_RUNNING_STATISTICS = ("running_mean", "running_var")
+
+# For each operator, the arguments that it writes and the name of a flag argument. They are written
+# when that flag is true, or always if there is no flag.
 _HIDDEN_WRITES: dict[str, tuple[tuple[str, ...], str | None]] = {
-    "batch_norm": (_STATISTICS, "training"),
-    "native_batch_norm": (_STATISTICS, "training"),
-    "cudnn_batch_norm": (_STATISTICS, "training"),
-    "miopen_batch_norm": (_STATISTICS, "training"),
-    "_batch_norm_impl_index": (_STATISTICS, "training"),
-    "_native_batch_norm_legit": (_STATISTICS, "training"),
-    "instance_norm": (_STATISTICS, "use_input_stats"),
-    "batch_norm_update_stats": (_STATISTICS, None),
-    "batch_norm_gather_stats": (_STATISTICS, None),
-    "batch_norm_gather_stats_with_counts": (_STATISTICS, None),
+    "batch_norm": (_RUNNING_STATISTICS, "training"),
+    "native_batch_norm": (_RUNNING_STATISTICS, "training"),
+    "cudnn_batch_norm": (_RUNNING_STATISTICS, "training"),
+    "miopen_batch_norm": (_RUNNING_STATISTICS, "training"),
+    "_batch_norm_impl_index": (_RUNNING_STATISTICS, "training"),
+    "_native_batch_norm_legit": (_RUNNING_STATISTICS, "training"),
+    "instance_norm": (_RUNNING_STATISTICS, "use_input_stats"),
+    "batch_norm_update_stats": (_RUNNING_STATISTICS, None),
+    "batch_norm_gather_stats": (_RUNNING_STATISTICS, None),
+    "batch_norm_gather_stats_with_counts": (_RUNNING_STATISTICS, None),
     "_cudnn_rnn_backward": (("reserve",), None),
     "miopen_rnn_backward": (("reserve",), None),
-    # In inference mode these arrive whole, though in evaluation they do nothing.
+    # In inference mode these are not decomposed, and in evaluation they write nothing.
     "dropout_": (("self",), "train"),
     "feature_dropout_": (("self",), "train"),
     "alpha_dropout_": (("self",), "train"),
@@ -34,123 +36,130 @@ _HIDDEN_WRITES: dict[str, tuple[tuple[str, ...], str | None]] = {
 }
 
 # Each of these is matched against OPERATOR.ARGUMENT.
-_ONLY_ITS_SHAPE = re.compile(
+_SHAPE_ONLY_ARGUMENT = re.compile(
     r"(\w+_like|new_\w+|_new_zeros_with_same_feature_meta|fill|zero)\.self"
     r"|(type_as|to|view_as|expand_as|reshape_as|_new_zeros_with_same_feature_meta)\.other"
 )
-_ONLY_SOME_OF_IT = re.compile(
+_PARTLY_ACCESSED_ARGUMENT = re.compile(
     r"(_?index_put(_impl)?_|index_(add|copy|fill|reduce)_|scatter(_add|_reduce)?_|put_"
     r"|masked_(fill|scatter)_|embedding_renorm_"
     r"|(_unsafe_)?index|index_select|gather|take|take_along_dim|masked_select)\.self"
     r"|_?embedding(_bag(_forward_only)?)?\.weight"
     r"|_fused_(adamw?|sgd|adagrad)_\.grads"
 )
-_LEAVES_ITS_RESULT_UNWRITTEN = re.compile(r"(new_)?empty(_like|_strided|_permuted|_quantized)?")
-_READS_FOR_A_NUMBER = frozenset({"item", "_local_scalar_dense", "is_nonzero", "equal", "allclose"})
+_UNINITIALIZED_FACTORY = re.compile(r"(new_)?empty(_like|_strided|_permuted|_quantized)?")
+_SCALAR_READERS = frozenset({"item", "_local_scalar_dense", "is_nonzero", "equal", "allclose"})
 
 
-class _Argument(NamedTuple):
+class _TensorArgument(NamedTuple):
+    """An argument that holds tensors. If `writes_if` names a flag, that flag decides `write`."""
+
     name: str
-    place: int
+    position: int
     write: bool
     assumed: bool
-    only_if: str | None
+    writes_if: str | None
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
-    """What one overload does with memory, whatever its arguments."""
+class OperatorEffects:
+    """What one operator overload does with memory, whatever its arguments are."""
 
     name: str
     namespace: str
-    places: Mapping[str, int]
-    arguments: Sequence[_Argument]
-    inert: bool
-    fills_results: bool
+    positions: Mapping[str, int]
+    arguments: Sequence[_TensorArgument]
+    accesses_no_data: bool
+    """Whether it only creates a view or reads metadata, and so needs no trace event."""
+    writes_results: bool
     waits_midway: bool
-    """Whether work follows a wait that it makes, as for its result's size or a host's indices."""
-    usual: bool
-    """Whether it always reads and writes the same arguments, fills its results, and no more."""
+    """Whether it waits and then continues, as for its result's size or for indices on the host."""
+    allows_fast_path: bool
+    """Whether it always reads and writes the same arguments, writes its results, and no more."""
 
     def value(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-        """An argument, or None if it was left out."""
-        place = self.places.get(name, len(args))
-        return args[place] if place < len(args) else kwargs.get(name)
+        """The argument of this name, or None if it was omitted."""
+        position = self.positions.get(name, len(args))
+        return args[position] if position < len(args) else kwargs.get(name)
 
-    def touches(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Touch]:
+    def accesses(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[TensorAccess]:
         found = []
-        for name, place, write, assumed, only_if in self.arguments:
-            if only_if is not None:
-                write = bool(self.value(only_if, args, kwargs))
-            for tensor in gather(args[place] if place < len(args) else kwargs.get(name), []):
-                found.append(Touch(tensor, write, assumed))
+        for name, position, write, assumed, writes_if in self.arguments:
+            if writes_if is not None:
+                write = bool(self.value(writes_if, args, kwargs))
+            value = args[position] if position < len(args) else kwargs.get(name)
+            for tensor in strided_tensors(value, []):
+                found.append(TensorAccess(tensor, write, assumed))
         return found
 
 
-# By identity, since an operator's hash is slow. An entry keeps its operator alive.
-_plans: dict[int, tuple[Plan | None, object]] = {}
+# Keyed by id, since an operator's hash is slow. An entry keeps its operator alive.
+_effects_cache: dict[int, tuple[OperatorEffects | None, object]] = {}
 
 
-def plan_of(operator: Any) -> Plan | None:
-    """None for a higher-order operator, which has no schema."""
-    known = _plans.get(id(operator))
+def effects_of(operator: Any) -> OperatorEffects | None:
+    """An operator's cached effects, or None for a higher-order operator, which has no schema."""
+    known = _effects_cache.get(id(operator))
     if known is None:
-        plan = None if isinstance(operator, torch._ops.HigherOrderOperator) else _study(operator)
-        known = _plans[id(operator)] = plan, operator
+        higher_order = isinstance(operator, torch._ops.HigherOrderOperator)
+        effects = None if higher_order else _analyze_schema(operator)
+        known = _effects_cache[id(operator)] = effects, operator
     return known[0]
 
 
-def plan_of_method(namespace: str, name: str, parameters: Sequence[str]) -> Plan:
-    """For a call that is no operator, given its first parameters."""
-    places = {parameter: place for place, parameter in enumerate(parameters)}
-    return Plan(
+def effects_of_method(namespace: str, name: str, parameters: Sequence[str]) -> OperatorEffects:
+    """The effects of a method that is not an operator, from the names of its first parameters."""
+    positions = {parameter: position for position, parameter in enumerate(parameters)}
+    return OperatorEffects(
         name=name,
         namespace=namespace,
-        places=places,
-        arguments=[_Argument(*each, False, False, None) for each in places.items()],
-        inert=False,
-        fills_results=True,
+        positions=positions,
+        arguments=[_TensorArgument(*each, False, False, None) for each in positions.items()],
+        accesses_no_data=False,
+        writes_results=True,
         waits_midway=False,
-        usual=False,
+        allows_fast_path=False,
     )
 
 
-def _study(operator: Any) -> Plan:
+def _analyze_schema(operator: Any) -> OperatorEffects:
     schema = operator._schema
     namespace, _, name = schema.name.partition("::")
-    own = name if namespace in ("aten", "prim") else ""
-    hidden, only_if = _HIDDEN_WRITES.get(own, ((), None))
+    builtin_name = name if namespace in ("aten", "prim") else ""
+    hidden, writes_if = _HIDDEN_WRITES.get(builtin_name, ((), None))
     arguments = []
-    for place, argument in enumerate(schema.arguments):
-        full = f"{own}.{argument.name}"
+    for position, argument in enumerate(schema.arguments):
+        qualified = f"{builtin_name}.{argument.name}"
         declared = argument.alias_info is not None and argument.alias_info.is_write
-        if _holds_tensors(argument) and not _ONLY_ITS_SHAPE.fullmatch(full):
+        if _holds_tensors(argument) and not _SHAPE_ONLY_ARGUMENT.fullmatch(qualified):
             arguments.append(
-                _Argument(
+                _TensorArgument(
                     argument.name,
-                    place,
+                    position,
                     write=declared or argument.name in hidden,
-                    assumed=bool(_ONLY_SOME_OF_IT.fullmatch(full)),
-                    only_if=only_if if argument.name in hidden else None,
+                    assumed=bool(_PARTLY_ACCESSED_ARGUMENT.fullmatch(qualified)),
+                    writes_if=writes_if if argument.name in hidden else None,
                 )
             )
-    empty = bool(_LEAVES_ITS_RESULT_UNWRITTEN.fullmatch(own))
-    asks_of_shape = (
-        own != ""
-        and own not in _READS_FOR_A_NUMBER
+    uninitialized = bool(_UNINITIALIZED_FACTORY.fullmatch(builtin_name))
+    queries_metadata = (
+        builtin_name != ""
+        and builtin_name not in _SCALAR_READERS
         and len(schema.returns) > 0
         and not any(_holds_tensors(result) for result in schema.returns)
         and not any(argument.write for argument in arguments)
     )
-    return Plan(
-        name="item" if own == "_local_scalar_dense" else own or f"{namespace}.{name}",
+    no_data = queries_metadata or torch.Tag.inplace_view in operator.tags or _is_view(operator)
+    trace_name = builtin_name or f"{namespace}.{name}"
+    return OperatorEffects(
+        name="item" if builtin_name == "_local_scalar_dense" else trace_name,
         namespace=namespace,
-        places={argument.name: place for place, argument in enumerate(schema.arguments)},
-        arguments=() if empty else arguments,
-        inert=asks_of_shape or torch.Tag.inplace_view in operator.tags or _is_view(operator),
-        fills_results=not empty,
-        waits_midway=torch.Tag.dynamic_output_shape in operator.tags or "index_put" in own,
-        usual=not empty and not hidden and own != "record_stream",
+        positions={argument.name: position for position, argument in enumerate(schema.arguments)},
+        arguments=() if uninitialized else arguments,
+        accesses_no_data=no_data,
+        writes_results=not uninitialized,
+        waits_midway=torch.Tag.dynamic_output_shape in operator.tags or "index_put" in builtin_name,
+        allows_fast_path=not uninitialized and not hidden and builtin_name != "record_stream",
     )
 
 
@@ -159,7 +168,7 @@ def _holds_tensors(argument: Any) -> bool:
 
 
 def _is_view(operator: Any) -> bool:
-    """A composite, such as `reshape` in inference mode, has a view's schema and may yet copy."""
+    """Excludes a composite, such as `reshape` in inference mode, which may copy after all."""
     return bool(
         operator.is_view
         and operator.namespace == "aten"

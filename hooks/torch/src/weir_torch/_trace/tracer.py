@@ -1,4 +1,4 @@
-"""Holds the trace that is being made, and keeps its faults from the program."""
+"""Holds the current trace, and keeps the hook's own exceptions from reaching the program."""
 
 from __future__ import annotations
 
@@ -9,39 +9,44 @@ from typing import Any
 import torch
 
 from weir_torch import _process, _program_errors, _warnings
+from weir_torch._channel import Channel
 from weir_torch._patching import never_compiled
-from weir_torch._signals import uninterrupted
-from weir_torch._trace.channel import Channel
-from weir_torch._trace.collectives import Collectives
-from weir_torch._trace.graphs import Graphs
-from weir_torch._trace.memory import Buffer, Memory
-from weir_torch._trace.operators import Operators
-from weir_torch._trace.order import Order
-from weir_torch._trace.timeline import Timeline
-from weir_torch._trace.views import Views
+from weir_torch._signals import defers_signals
+from weir_torch._trace.buffers import BufferTracker, TrackedBuffer
+from weir_torch._trace.collectives import CollectiveTracer
+from weir_torch._trace.emitter import EventEmitter
+from weir_torch._trace.graphs import GraphTracer
+from weir_torch._trace.operators import OperatorTracer
+from weir_torch._trace.streams import StreamTracker
+from weir_torch._trace.undispatched import UndispatchedTracer
 
 
 class Tracer:
+    """The state of one trace: the trackers and tracers that share its emitter."""
+
     def __init__(self, channel: Channel) -> None:
-        self.timeline = Timeline(channel)
-        self.order = Order(self.timeline)
-        self.memory = Memory(self.timeline, _storage_died)
-        self.views = Views(self.timeline, self.order, self.memory)
-        self.operators = Operators(self.timeline, self.order, self.memory, self.views)
-        self.collectives = Collectives(self.order, self.memory, self.operators, self.views)
-        self.graphs = Graphs(self.timeline, self.order, self.memory)
+        self.emitter = EventEmitter(channel)
+        self.streams = StreamTracker(self.emitter)
+        self.buffers = BufferTracker(self.emitter, _on_storage_finalized)
+        self.undispatched = UndispatchedTracer(self.emitter, self.streams, self.buffers)
+        self.operators = OperatorTracer(self.emitter, self.streams, self.buffers, self.undispatched)
+        self.collectives = CollectiveTracer(
+            self.streams, self.buffers, self.operators, self.undispatched
+        )
+        self.graphs = GraphTracer(self.emitter, self.streams, self.buffers)
         self.saw_operators = False
 
-    def lose_order(self, fault: Exception) -> None:
+    def handle_failure(self, failure: Exception) -> None:
+        """Handles an exception that may have cost the trace a wait."""
         consequence = "so races from here on are only warnings"
-        self.timeline.lost_order |= not _program_errors.is_from_task_queue(fault)
-        if _program_errors.is_from_signal_handler(fault):
+        self.emitter.may_lack_waits |= not _program_errors.is_from_task_queue(failure)
+        if _program_errors.is_from_signal_handler(failure):
             self.warn(f"a signal handler's exception interrupted Weir's hook, {consequence}")
-        report(fault, consequence)
+        report_failure(failure, consequence)
 
     def warn(self, message: str) -> None:
-        self.timeline.not_modelled(message, at_each_site=False)
-        self.timeline.channel.flush()
+        self.emitter.not_modelled(message, per_call_site=False)
+        self.emitter.channel.flush()
 
 
 current: Tracer | None = None
@@ -50,61 +55,65 @@ current: Tracer | None = None
 def start(channel: Channel) -> None:
     global current
     current = Tracer(channel)
-    _warnings.into_trace = current.warn
+    _warnings.trace_sink = current.warn
 
 
 def stop(even_if_empty: bool) -> None:
     ended = _detach()
     if ended is not None:
-        worked = ended.saw_operators and not _process.loads_data()
-        ended.timeline.channel.close(even_if_empty or worked)
+        ran_operators = ended.saw_operators and not _process.is_dataloader_worker()
+        ended.emitter.channel.close(even_if_empty or ran_operators)
 
 
 def abandon() -> None:
     ended = _detach()
     if ended is not None:
-        ended.timeline.channel.abandon()
+        ended.emitter.channel.abandon()
 
 
 def _detach() -> Tracer | None:
     global current
-    ended, current, _warnings.into_trace = current, None, None
+    ended, current, _warnings.trace_sink = current, None, None
     return ended
 
 
-def entry(describe: Callable[..., None]) -> Callable[..., None]:
-    """Makes a way in from PyTorch, which gives `describe` the tracer and raises no fault of it."""
+def entry_point(handler: Callable[..., None]) -> Callable[..., None]:
+    """Wraps a handler for PyTorch to call.
 
-    @functools.wraps(describe)
+    The wrapper passes the current tracer as the first argument, turns an exception from the hook
+    into a warning, and flushes the trace. It does nothing while no trace is open.
+    """
+
+    @functools.wraps(handler)
     @never_compiled
-    @uninterrupted
-    def entered(*args: Any, **kwargs: Any) -> None:
+    @defers_signals
+    def guarded_call(*args: Any, **kwargs: Any) -> None:
         tracer = current
         if tracer is None:
             return
         try:
             with torch._C.DisableTorchFunction():
-                describe(tracer, *args, **kwargs)
-        except Exception as fault:
-            tracer.lose_order(fault)
-        tracer.timeline.channel.flush()
+                handler(tracer, *args, **kwargs)
+        except Exception as failure:
+            tracer.handle_failure(failure)
+        tracer.emitter.channel.flush()
 
-    return entered
-
-
-def report(fault: Exception, consequence: str) -> None:
-    """Turns a fault of the hook into a warning, and raises what is the program's own."""
-    if _program_errors.is_programs(fault):
-        raise fault
-    _warnings.warn(_warnings.of_fault(fault, consequence))
+    return guarded_call
 
 
-@entry
+def report_failure(failure: Exception, consequence: str) -> None:
+    """Turns an exception from the hook into a warning, and re-raises one that is the program's."""
+    if _program_errors.belongs_to_program(failure):
+        raise failure
+    _warnings.warn(_warnings.format_failure(failure, consequence))
+
+
+@entry_point
 def mark_complete(tracer: Tracer) -> None:
-    tracer.timeline.channel.mark_complete()
+    tracer.emitter.channel.mark_complete()
 
 
-@entry
-def _storage_died(tracer: Tracer, buffer: Buffer) -> None:
-    if tracer.memory.by_name.get(buffer.name) is buffer:
-        tracer.memory.release(buffer)
+@entry_point
+def _on_storage_finalized(tracer: Tracer, buffer: TrackedBuffer) -> None:
+    if tracer.buffers.by_name.get(buffer.name) is buffer:
+        tracer.buffers.release(buffer)

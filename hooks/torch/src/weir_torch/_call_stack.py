@@ -1,0 +1,71 @@
+"""Captures the call stack of the user's own code, which a trace event carries as its `site`."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from types import FrameType
+
+import torch
+
+_MAX_FRAMES = 6
+_ROOT = os.path.join(os.environ.get("WEIR_TORCH_ROOT") or os.path.abspath(os.curdir), "")
+_STDLIB_FOLDER = os.path.join(os.path.dirname(os.__file__), "")
+_HOOK_FOLDER = os.path.join(os.path.dirname(__file__), "")
+_HIDDEN_PREFIXES = (
+    os.path.join(os.path.dirname(torch.__file__), ""),
+    _HOOK_FOLDER,
+    "<frozen ",
+    "<eval_with_key>",
+)
+_INDUCTOR_FILE = re.compile(r"/([a-z2-7]{2})/c\1[a-z2-7]{49}\.py$")
+
+_display_paths: dict[str, str] = {}
+
+last_backward_stack: list[str] = []
+"""The call stack of the last `backward`, for autograd's own threads, which have no user frames."""
+
+
+def user_frames(skip: int = 1) -> list[str]:
+    """The user's frames on this thread, innermost first, as `file:line`.
+
+    Inspecting a frame is slow, so a caller may `skip` the nearest ones if they are the hook's.
+    """
+    frames: list[str] = []
+    frame: FrameType | None = sys._getframe(skip)
+    while frame is not None:
+        file = frame.f_code.co_filename
+        path = _display_paths.get(file)
+        if path is None:
+            path = _display_paths[file] = _display_path(file)
+        if path:
+            frames.append(f"{path}:{frame.f_lineno}")
+            if len(frames) == _MAX_FRAMES:
+                break
+        frame = frame.f_back
+    return last_backward_stack if not frames and in_backward() else frames
+
+
+def caller_frames() -> Iterator[FrameType]:
+    """This thread's frames outside the hook, innermost first."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        if not frame.f_code.co_filename.startswith(_HOOK_FOLDER):
+            yield frame
+        frame = frame.f_back
+
+
+def in_backward() -> bool:
+    return bool(torch._C._current_graph_task_id() != -1)
+
+
+def _display_path(file: str) -> str:
+    """A file's path as a finding shows it, or "" if the file's frames are hidden."""
+    in_stdlib = file.startswith(_STDLIB_FOLDER) and "-packages" not in file[len(_STDLIB_FOLDER) :]
+    torch_npu = [os.path.join(f, "") for f in getattr(sys.modules.get("torch_npu"), "__path__", ())]
+    if in_stdlib or file.startswith((*_HIDDEN_PREFIXES, *torch_npu)) or _INDUCTOR_FILE.search(file):
+        return ""
+    path = file if file.startswith("<") else os.path.abspath(file).removeprefix(_ROOT)
+    return path.encode(errors="replace").decode()

@@ -1,0 +1,241 @@
+"""Writes a process's dumps into a run directory."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import struct
+import threading
+import uuid
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import torch
+
+from weir_torch import _private_files, _process, _program_errors, _rank, _warnings
+from weir_torch._dump import host_copy
+from weir_torch._dump.settings import DumpSettings
+from weir_torch._dump.tensor_statistics import Summarizer
+
+_VERSION = 1
+_OVERHEAD_BYTES = 1024
+"""What a tensor's header and its line in the index count against the size limit."""
+
+
+class _StepFolder:
+    """One step's folder and index.
+
+    A tensor's line is appended only after its file is complete, so the index is valid after a kill.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(mode=0o700)
+        self.folder = folder
+        self.count = 0
+        self.incomplete_reason: str | None = None
+        """Why a tensor is missing from this step, if one is."""
+        self.index = _private_files.create_file(folder / "index.jsonl")
+        self._name_counts: dict[str, int] = {}
+        self._torn = False
+        self.append({"version": _VERSION, "pid": os.getpid()})
+
+    def unique_name(self, name: str) -> str:
+        candidate = name
+        while candidate in self._name_counts:
+            self._name_counts[name] += 1
+            candidate = f"{name}#{self._name_counts[name]}"
+        self._name_counts[candidate] = 1
+        return candidate
+
+    def append(self, line: Mapping[str, object]) -> None:
+        if not self._torn:
+            self._torn = True
+            _private_files.write_all(self.index, _to_json(line) + b"\n")
+            self._torn = False
+
+
+class DumpWriter:
+    """Writes the selected steps. It is thread-safe, and creates its folder at first use."""
+
+    def __init__(self, run: Path, settings: DumpSettings) -> None:
+        self.settings = settings
+        self.step = 1
+        self.step_selected = 1 in settings.steps
+        self._run = run
+        self._lock = threading.RLock()
+        self._summarizer = Summarizer()
+        self._folder: Path | None = None
+        self._current_step: _StepFolder | None = None
+        self._device = "cpu"
+        self._written_world_size: int | None = None
+        """The world size that this writer put in dump_info.json, once it has written that."""
+        self._used_bytes = 0
+        self._stopped = False
+
+    def add(self, name: str, tensor: torch.Tensor, details: Mapping[str, object]) -> str | None:
+        """Writes a tensor. Returns its name with any `#n` suffix, or None if it was left out."""
+        with self._lock, self._stopping_on_failure():
+            if not self.step_selected:
+                return None
+            step = self._open_step()
+            size = 0 if self.settings.statistics else tensor.numel() * tensor.element_size()
+            self._used_bytes += _OVERHEAD_BYTES + size
+            if self._used_bytes > self.settings.limit:
+                self.stop(
+                    f"dumping stopped at `{name}`, which would pass the limit of "
+                    f"{self.settings.limit} bytes; raise --dump-limit, or use --dump-statistics"
+                )
+                return None
+            if tensor.device.type != "cpu":
+                self._device = tensor.device.type
+            name = step.unique_name(name)
+            line: dict[str, object] = {"order": step.count, "name": name}
+            line["dtype"], line["shape"] = host_copy.type_name(tensor), list(tensor.shape)
+            if self.settings.statistics:
+                line["statistics"] = self._summarizer.summarize(tensor)
+            else:
+                file = f"{step.count:06}-{re.sub(r'[^A-Za-z0-9._-]', '_', name):.100}.safetensors"
+                _write_safetensors(step.folder / file, name, tensor, size)
+                line["file"] = file
+            step.append({**line, **details})
+            step.count += 1
+            return name
+        return None
+
+    def has_steps_left(self) -> bool:
+        return not self._stopped and self.step <= max(self.settings.steps)
+
+    def mark_incomplete(self, reason: str) -> None:
+        with self._lock, self._stopping_on_failure():
+            if self.step_selected:
+                step = self._open_step()
+                step.incomplete_reason = step.incomplete_reason or reason
+
+    def move_to_rank(self) -> None:
+        """Moves the dump to the first free folder of the process's rank, which may have changed."""
+        with self._lock, self._stopping_on_failure():
+            if self._folder is None:
+                return
+            old, self._folder = self._folder, self._claim_folder()
+            if self._folder != old:
+                old.rename(self._folder)
+            if self._current_step is not None:
+                self._current_step.folder = self._folder / self._current_step.folder.name
+            if self._written_world_size not in (None, _rank.current().world_size):
+                self._write_dump_info()
+
+    def end_step(self) -> None:
+        with self._lock:
+            with self._stopping_on_failure():
+                self._finish_step({"end": "step"})
+            self.step += 1
+            self.step_selected = not self._stopped and self.step in self.settings.steps
+
+    def close(self) -> None:
+        with self._lock, self._stopping_on_failure():
+            self._stopped, self.step_selected = True, False
+            self._finish_step({"end": "exit"})
+
+    def stop(self, reason: str) -> None:
+        """Stops dumping. Marks the open step as incomplete, or else the next selected step."""
+        with self._lock:
+            remaining_steps = (
+                [] if self._stopped else [s for s in self.settings.steps if s >= self.step]
+            )
+            self._stopped, self.step_selected = True, False
+            _process.print_message(reason)
+            if self._current_step is None and not remaining_steps:
+                return
+            try:
+                self.step = min(remaining_steps, default=self.step)
+                self._open_step().incomplete_reason = reason
+                self._finish_step({})
+            except OSError:
+                _warnings.warn(reason)
+
+    def abandon(self) -> None:
+        """Drops the open step in a forked child, where the lock may be held for ever."""
+        self._lock = threading.RLock()
+        self._stopped, self.step_selected = True, False
+        if self._current_step is not None:
+            os.close(self._current_step.index)
+            self._current_step = None
+
+    @contextlib.contextmanager
+    def _stopping_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as failure:
+            if _program_errors.belongs_to_program(failure):
+                raise
+            self.stop(f"dumping stopped, since {self._run} cannot be written ({failure.strerror})")
+
+    def _open_step(self) -> _StepFolder:
+        if self._current_step is None:
+            self._folder = self._folder or self._claim_folder()
+            self._current_step = _StepFolder(self._folder / f"step{self.step}")
+        return self._current_step
+
+    def _claim_folder(self) -> Path:
+        """The first of the rank's `dump`, `dump2`, ... that is this writer's or is still free."""
+        rank = self._run / f"rank{_rank.current().rank}"
+        _private_files.create_folders(rank)
+        number = 1
+        while (candidate := rank / ("dump" if number == 1 else f"dump{number}")) != self._folder:
+            with contextlib.suppress(FileExistsError):
+                candidate.mkdir(mode=0o700)
+                break
+            number += 1
+        return candidate
+
+    def _finish_step(self, last_line: Mapping[str, object]) -> None:
+        step, self._current_step = self._current_step, None
+        if step is not None:
+            if step.incomplete_reason is not None:
+                last_line = {"end": "cut", "reason": step.incomplete_reason}
+            try:
+                step.append({**last_line, "tensors": step.count})
+            finally:
+                os.close(step.index)
+            if self._written_world_size is None:
+                self._write_dump_info()
+
+    def _write_dump_info(self) -> None:
+        """Writes dump_info.json. The first rank wins; only a corrected world size replaces it."""
+        is_correction = self._written_world_size is not None
+        self._written_world_size = _rank.current().world_size
+        info = {"version": _VERSION, "steps": sorted(self.settings.steps)}
+        info |= {"ranks": self._written_world_size, "device": self._device}
+        info |= {"statistics": self.settings.statistics, "items": {}}
+        temporary = self._run / f".dump_info-{uuid.uuid4().hex}"
+        try:
+            with open(_private_files.create_file(temporary), "wb") as out:
+                out.write(_to_json(info) + b"\n")
+            with contextlib.suppress(FileExistsError):
+                (os.replace if is_correction else os.link)(temporary, self._run / "dump_info.json")
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def _write_safetensors(file: Path, name: str, tensor: torch.Tensor, size: int) -> None:
+    dtype = host_copy.type_name(tensor)
+    shape = [*tensor.shape, 2] if dtype == "complex128" else list(tensor.shape)
+    entry = {"dtype": host_copy.SAFETENSORS_TYPES[dtype], "shape": shape, "data_offsets": [0, size]}
+    header = _to_json({name: entry})
+    header += b" " * (-len(header) % 8)
+    descriptor = _private_files.create_file(file)
+    try:
+        _private_files.write_all(descriptor, struct.pack("<Q", len(header)) + header)
+        for chunk in host_copy.host_chunks(tensor):
+            _private_files.write_all(descriptor, host_copy.bytes_of(chunk))
+    except BaseException:
+        file.unlink()
+        raise
+    finally:
+        os.close(descriptor)
+
+
+def _to_json(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False).encode()

@@ -1,0 +1,162 @@
+"""Handles the callbacks that CUDA and torch_npu share, and intercepts the calls that fire none.
+
+Each handler accepts extra arguments, since newer PyTorch releases add some.
+"""
+
+from __future__ import annotations
+
+import importlib
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+
+from weir_torch import _call_stack, _warnings
+from weir_torch._patching import intercept, never_compiled
+from weir_torch._signals import defers_signals
+from weir_torch._trace import backends, tracer
+from weir_torch._trace.backends import Backend
+from weir_torch._trace.emitter import muted, thread_state
+from weir_torch._trace.stream_switches import switch_tracker
+from weir_torch._trace.tracer import Tracer, entry_point
+
+
+def connect_cuda() -> None:
+    cuda = Backend("cuda", torch._C, "_cuda_getCurrentRawStream")
+    registry = importlib.import_module("torch.cuda._gpu_trace")
+    for name, callback in common_callbacks(cuda).items():
+        getattr(registry, f"register_callback_for_{name}")(callback)
+    # `transfer_to_npu` fills `torch.cuda` with the NPU's classes and functions.
+    npu = getattr(torch, "npu", None)
+    if not any(getattr(torch.cuda, n) is getattr(npu, n, None) for n in ("Stream", "Event")):
+        intercept_calls_without_callbacks(cuda, "CUDAGraph")
+    backends.register("is_cuda", cuda)
+
+
+def common_callbacks(backend: Backend) -> dict[str, Callable[..., None]]:
+    return {
+        "event_creation": entry_point(lambda t, event, *_: t.streams.on_event_deleted(event)),
+        "event_deletion": entry_point(lambda t, event, *_: t.streams.on_event_deleted(event)),
+        "event_record": entry_point(
+            lambda t, event, stream, *_: t.streams.on_event_record(backend, event, stream)
+        ),
+        "event_wait": entry_point(
+            lambda t, event, stream, *_: t.streams.on_event_wait(backend, event, stream)
+        ),
+        "event_synchronization": entry_point(
+            lambda t, event, *_: t.streams.on_event_complete(event)
+        ),
+        "stream_creation": entry_point(lambda t, stream, *_: t.streams.on_stream_created(stream)),
+        "stream_synchronization": entry_point(
+            lambda t, stream, *_: t.streams.on_stream_complete(backend, stream)
+        ),
+        "device_synchronization": entry_point(
+            lambda t, *_: t.streams.emit("device_sync", device=backend.current_device())
+        ),
+        "memory_allocation": partial(_on_allocation, backend),
+        "memory_deallocation": _on_deallocation,
+    }
+
+
+def intercept_calls_without_callbacks(backend: Backend, graph_class: str) -> None:
+    api, graph = backend.api, getattr(backend.api, graph_class, None)
+    intercept(api.Event, "query", after=partial(_after_event_query, backend))
+    intercept(api.Event, "elapsed_time", after=partial(_after_elapsed_time, backend))
+    intercept(api.Stream, "query", after=partial(_after_stream_query, backend))
+    _intercept_set_stream(backend)
+    after_empty_cache = entry_point(lambda t, *_: t.buffers.on_cache_emptied())
+    for module in (api, api.memory):
+        intercept(module, "empty_cache", after=after_empty_cache)
+    if graph is not None:
+        # These also set the generator's state, through operators that are not the program's.
+        graph.capture_begin = muted()(graph.capture_begin)
+        graph.replay = muted()(graph.replay)
+        begin = entry_point(lambda t, _, graph, *__, **___: t.graphs.begin_capture(backend, graph))
+        end = entry_point(lambda t, graph: t.graphs.end_capture(graph))
+        replay = entry_point(lambda t, _, graph: t.graphs.replay(backend, graph))
+        intercept(graph, "capture_begin", after=begin)
+        intercept(graph, "capture_end", before=end)
+        intercept(graph, "replay", after=replay)
+
+
+# These two run for nearly every operator, so they avoid the cost of `entry_point`.
+@never_compiled
+@defers_signals
+def _on_allocation(backend: Backend, start: int, *_: object) -> None:
+    current = tracer.current
+    if current is None or thread_state.muted:
+        return
+    try:
+        current.buffers.on_allocation(start, current.streams.current_stream_in_callback(backend))
+        if (
+            not thread_state.has_mode
+            and not _call_stack.in_backward()
+            and _call_stack.user_frames()
+        ):
+            _warnings.warn(
+                "this thread did not start through `threading` after the hook started, "
+                "so its operators are not checked"
+            )
+    except Exception as failure:
+        current.handle_failure(failure)
+
+
+@never_compiled
+@defers_signals
+def _on_deallocation(start: int, *_: object) -> None:
+    current = tracer.current
+    if current is None:
+        return
+    try:
+        if current.buffers.on_deallocation(start):  # other frees can wait for the next flush
+            current.emitter.channel.flush()
+    except Exception as failure:
+        current.handle_failure(failure)
+
+
+def _intercept_set_stream(backend: Backend) -> None:
+    """Compares the current stream before and after, since torch_npu need not wait to give it."""
+    previous = threading.local()
+
+    @entry_point
+    def before_set_stream(tracer: Tracer, stream: Any) -> None:
+        matters = stream is not None and (
+            thread_state.inner_events is not None or _call_stack.in_backward()
+        )
+        previous.stream = (
+            tracer.streams.current_stream(backend, stream.device_index) if matters else None
+        )
+
+    @entry_point
+    def after_set_stream(tracer: Tracer, _: None, stream: Any) -> None:
+        old, previous.stream = getattr(previous, "stream", None), None
+        new = old and tracer.streams.current_stream(backend, stream.device_index)
+        if old != new and thread_state.inner_events is not None:
+            switch_tracker.switched_in_operator = True
+        elif old and new and old != new:
+            switch_tracker.on_switch(old, new)
+
+    intercept(backend.api, "set_stream", before=before_set_stream, after=after_set_stream)
+
+
+@entry_point
+def _after_event_query(tracer: Tracer, backend: Backend, complete: bool, event: object) -> None:
+    if complete:
+        tracer.streams.on_event_complete(backend.event_handle(event))
+
+
+@entry_point
+def _after_elapsed_time(
+    tracer: Tracer, backend: Backend, _: float, start: object, end_event: object
+) -> None:
+    """`elapsed_time` raises unless both events are complete, so it counts as a wait for both."""
+    for event in (start, end_event):
+        tracer.streams.on_event_complete(backend.event_handle(event))
+
+
+@entry_point
+def _after_stream_query(tracer: Tracer, backend: Backend, complete: bool, stream: Any) -> None:
+    if complete:
+        tracer.streams.on_stream_complete(backend, backend.handle_of(stream), stream.device_index)

@@ -1,0 +1,138 @@
+"""The dispatch mode, which sees every operator and passes it to the code that traces it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch._subclasses import FakeTensor
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from weir_torch import _npu_environment, _process, _signals, _warnings
+from weir_torch._channel import TraceEvent
+from weir_torch._patching import intercept, never_compiled
+from weir_torch._trace import byte_ranges, collectives, dispatch_keys, fast_path, tracer
+from weir_torch._trace.emitter import thread_state
+from weir_torch._trace.operators import OperatorCall
+from weir_torch._trace.schemas import effects_of
+from weir_torch._trace.stream_switches import switch_tracker
+from weir_torch._trace.tracer import Tracer, entry_point, report_failure
+
+_FAILED = object()
+
+
+class TracingMode(TorchDispatchMode):  # type: ignore[misc]
+    """Runs each operator unchanged, and traces it after it returns."""
+
+    supports_higher_order_operators = True
+
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        """Without this, torch.compile would fall back to eager operators and give other results."""
+        return True
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """PyTorch's default imports Dynamo, which takes seconds, and slows every call."""
+        return False
+
+    @never_compiled
+    @_signals.defers_signals
+    def __torch_dispatch__(
+        self,
+        func: Any,
+        types: Sequence[type],
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        run, kwargs = dispatch_keys.with_restored_keys(func), kwargs or {}
+        if tracer.current is None or thread_state.muted:
+            return run(*args, **kwargs)
+        if types and not all(map(byte_ranges.is_plain_tensor_class, types)):
+            # A wrapper subclass, such as DTensor, runs first. Its inner operators come back here.
+            if torch._C._len_torch_dispatch_stack() == 0 and FakeTensor not in types:
+                return NotImplemented
+            return run(*args, **kwargs)
+        inner_events: list[TraceEvent] = []
+        outer, thread_state.inner_events = thread_state.inner_events, inner_events
+        result = _FAILED
+        try:
+            result = run(*args, **kwargs)
+            return result
+        finally:
+            thread_state.inner_events = outer
+            _trace_operator(func, args, kwargs, result, inner_events)
+
+
+def accept_higher_order_operators() -> None:
+    """Before PyTorch 2.9, a higher-order operator rejects a mode for which it has no rule."""
+    if not hasattr(TorchDispatchMode, "supports_higher_order_operators"):
+        intercept(torch._ops.HigherOrderOperator, "dispatch", before=_add_mode_rule)
+
+
+@never_compiled
+def _add_mode_rule(operator: Any, /, *_: object, **__: object) -> None:
+    rules = getattr(operator, "python_key_table", None)
+    rules = operator.python_key_mode_table if rules is None else rules  # its name in 2.4
+    if TracingMode not in rules:
+        rules[TracingMode] = lambda mode, /, *args, **kwargs: mode.__torch_dispatch__(
+            operator, (), args, kwargs
+        )
+
+
+def _warn_if_kernel_check_ignored() -> None:
+    on_npu = "torch_npu" in sys.modules
+    if (
+        _npu_environment.kernel_check_requested()
+        and not on_npu
+        and not _process.is_dataloader_worker()
+    ):
+        _warnings.warn(
+            "--kernel-check does nothing for PyTorch on CUDA or the CPU; on CUDA, "
+            "CUDA_LAUNCH_BLOCKING=1 makes a kernel's error appear at its own line"
+        )
+
+
+@entry_point
+def _trace_operator(
+    tracer: Tracer,
+    func: Any,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    result: object,
+    inner_events: list[TraceEvent],
+) -> None:
+    """Traces an operator that has run, together with the events that it fired."""
+    if not tracer.saw_operators:
+        tracer.saw_operators = True
+        _warn_if_kernel_check_ignored()
+    tracer.collectives.latest.work = None
+    switched_streams = switch_tracker.switched_in_operator
+    if switched_streams:
+        switch_tracker.switched_in_operator = False
+    try:
+        if result is _FAILED:
+            return
+        effects = effects_of(func)
+        if effects is None:
+            tracer.undispatched.trace_opaque(func.name(), tree_leaves((args, kwargs)), "reads")
+            tracer.undispatched.trace_opaque(func.name(), tree_leaves(result), "writes")
+        elif effects.namespace in collectives.NAMESPACES:
+            tracer.collectives.trace(OperatorCall(effects, args, kwargs, result, inner_events))
+        elif not effects.accesses_no_data:
+            try:
+                try_fast_path = (
+                    effects.allows_fast_path and not inner_events and not switched_streams
+                )
+                if not try_fast_path or not fast_path.trace(tracer, effects, args, kwargs, result):
+                    tracer.operators.trace(
+                        OperatorCall(effects, args, kwargs, result, inner_events, switched_streams)
+                    )
+            except Exception as failure:
+                report_failure(failure, f"so `{effects.name}` is not checked")
+    finally:
+        for event in inner_events:
+            tracer.emitter.emit(event)

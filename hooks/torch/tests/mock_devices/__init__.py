@@ -1,0 +1,1 @@
+"""Mocks of CUDA and torch_npu. They run real CPU operators synchronously, and use no hardware."""

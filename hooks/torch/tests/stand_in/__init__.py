@@ -1,1 +1,0 @@
-"""Stand-ins for devices. They run real CPU operators at once, and are never hardware."""
