@@ -40,13 +40,15 @@ class RankRuleTest {
                     .split(" "))
             .map(each -> each.split("=", 2))
             .collect(Collectors.toMap(each -> each[0], each -> each[1]));
-    assertThat(place(environment)).isEqualTo(expected);
+    assertThat(describeRank(environment)).isEqualTo(expected);
 
     environment.keySet().retainAll(LauncherEnvironment.variables());
-    assertThat(place(environment)).as("from the variables that it names").isEqualTo(expected);
+    assertThat(describeRank(environment))
+        .as("from the variables that it names")
+        .isEqualTo(expected);
   }
 
-  private static String place(Map<String, String> environment) {
+  private static String describeRank(Map<String, String> environment) {
     return LauncherEnvironment.of(environment)
         + " "
         + LauncherEnvironment.count(environment)

@@ -1,0 +1,22 @@
+package dev.weir.base.rank;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class RankFormatTest {
+  @Test
+  void threeOrMoreConsecutiveRanksBecomeARange() {
+    assertThat(RankFormat.format(List.of(0, 1))).isEqualTo("ranks 0, 1");
+    assertThat(RankFormat.format(List.of(0, 1, 2))).isEqualTo("ranks 0-2");
+    assertThat(RankFormat.format(List.of(0, 1, 3, 4, 5, 9))).isEqualTo("ranks 0, 1, 3-5, 9");
+    assertThat(RankFormat.format(List.of(1000, 1001, 1002))).isEqualTo("ranks 1000-1002");
+  }
+
+  @Test
+  void orderAndRepeatsDoNotMatter() {
+    assertThat(RankFormat.format(List.of(2, 2))).isEqualTo("rank 2");
+    assertThat(RankFormat.format(List.of(10, 2, 10))).isEqualTo("ranks 2, 10");
+  }
+}
