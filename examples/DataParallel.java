@@ -1,11 +1,11 @@
-// Fits a linear model with the batch shared out among the ranks.
+// Fits a linear model with the batch split among the ranks.
 //
 //   ./weir run --out one --dump 1,2 examples/DataParallel.java
 //   ./weir run --out four --dump 1,2 -n 4 examples/DataParallel.java
 //   ./weir diff one four
 //
-// With `fault` the last rank but one predicts slightly wrongly from step 2 on. With `drift` it
-// updates its copy of the weights at another rate.
+// With `fault`, the second-to-last rank makes slightly wrong predictions from step 2 on. With
+// `drift`, that rank updates its copy of the weights with a different learning rate.
 
 import static dev.weir.tensor.DataType.FLOAT32;
 import static dev.weir.tensor.DataType.INT32;
@@ -26,7 +26,7 @@ import java.util.Locale;
 import java.util.SplittableRandom;
 import org.jspecify.annotations.NullMarked;
 
-/** Each rank has some rows of the batch, a copy of the weights, and a term of the gradient. */
+/** Each rank has some rows of the batch, a copy of the weights, and a partial gradient. */
 @NullMarked
 public final class DataParallel {
   private static final int STEPS = 3;
@@ -136,7 +136,7 @@ __global__ void gradient(const float* x, const float* error, float* out, int row
     }
   }
 
-  /** Every rank adds the terms in one order, so all get the same bits. */
+  /** Every rank adds the partial gradients in the same order, so all get the same bits. */
   private float[] sumOverRanks(float[] mine) {
     float[] sum = new float[mine.length];
     for (float[] term : world.allGather(mine)) {
@@ -163,7 +163,7 @@ __global__ void gradient(const float* x, const float* error, float* out, int row
   }
 
   /**
-   * Gives each row's prediction less its target, for which the right weights are 1, 2, 3 and so on.
+   * Computes each row's prediction minus its target. The correct weights are 1, 2, 3, and so forth.
    */
   private static Kernel predict(float gain) {
     return Kernel.named("predict")

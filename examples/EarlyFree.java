@@ -16,7 +16,7 @@ import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.NullMarked;
 
-/** Stream-ordered memory that lacks one {@code recordStream}. */
+/** Stream-ordered allocation with a bug: one {@code recordStream} is missing. */
 @NullMarked
 public final class EarlyFree {
   private static final int BATCHES = 32;

@@ -1,4 +1,4 @@
-// Pipeline.java less one wait. Its pixels may even come out right; Weir names the race every time.
+// Pipeline.java with one wait removed. Its output may be right by luck; Weir always finds the race.
 //
 //   ./weir run examples/MissingWait.java
 
@@ -89,7 +89,7 @@ __global__ void blur(const float* in, float* out, int side) {
         var in = inputs.slice((long) half * PIXELS, PIXELS);
         var out = outputs.slice((long) half * PIXELS, PIXELS);
 
-        if (image >= 2) { // This half is free once the image before last has left it.
+        if (image >= 2) { // Wait until image - 2 is done with this half of the buffers.
           upload.waitFor(filtered.get(half));
           compute.waitFor(downloaded.get(half));
         }
@@ -128,7 +128,7 @@ __global__ void blur(const float* in, float* out, int side) {
         + in.getFloat(start + Math.min(x + 1, side - 1));
   }
 
-  /** Compares with a plain loop. The sums are small whole numbers, so the results must be equal. */
+  /** Compares with a plain loop. The sums are small integers, so the results must be equal. */
   private static int countWrong(float[] images, float[] blurred) {
     int wrong = 0;
     for (int i = 0; i < images.length; i++) {

@@ -113,7 +113,7 @@ __global__ void join(
     }
   }
 
-  /** One model's life. Closing it is all the cleaning up that there is. */
+  /** Loads, serves and unloads one model. Closing the model releases everything that it owns. */
   private static void host(Device device, int number) {
     var random = new SplittableRandom(number);
     int[] left = random.ints((long) WIDTH * WIDTH, -3, 4).toArray();
@@ -134,7 +134,7 @@ __global__ void join(
     }
   }
 
-  /** Two layers side by side, and their sum. It is library code, and is never handed its model. */
+  /** The sum of two parallel layers. Like library code, it finds its model with Model.current(). */
   private static final class Network {
     private final Model model = Model.current();
     private final Stream main = model.stream("main", StreamOptions.STANDARD.withTasks(4));
@@ -182,7 +182,7 @@ __global__ void join(
       return count.toLongArray()[0];
     }
 
-    /** The staging memory goes back to its pool for when the copy has run. */
+    /** Closing the staging buffer is safe: its pool reuses it only after the copy has run. */
     private DeviceBuffer upload(String name, int[] values) {
       DeviceBuffer weights = model.buffer(name, INT32, values.length);
       try (HostBuffer staging = model.hostBuffer("staging", INT32, values.length)) {
@@ -217,7 +217,7 @@ __global__ void join(
     }
   }
 
-  /** A layer on plain arrays, to compare with. */
+  /** The same layer on plain arrays, to check the device's answers. */
   private static int[] apply(int[] weights, int[] input) {
     return IntStream.range(0, WIDTH)
         .map(row -> IntStream.range(0, WIDTH).map(i -> weights[row * WIDTH + i] * input[i]).sum())

@@ -1,4 +1,4 @@
-// Blurs a sequence of images. While one is filtered, the next is uploaded and the last downloaded.
+// Blurs a sequence of images. Uploads, filtering and downloads of different images overlap.
 //
 //   ./weir run examples/Pipeline.java
 
@@ -92,7 +92,7 @@ __global__ void blur(const float* in, float* out, int side) {
         var in = inputs.slice((long) half * PIXELS, PIXELS);
         var out = outputs.slice((long) half * PIXELS, PIXELS);
 
-        if (image >= 2) { // This half is free once the image before last has left it.
+        if (image >= 2) { // Wait until image - 2 is done with this half of the buffers.
           upload.waitFor(filtered.get(half));
           compute.waitFor(downloaded.get(half));
         }
@@ -132,7 +132,7 @@ __global__ void blur(const float* in, float* out, int side) {
         + in.getFloat(start + Math.min(x + 1, side - 1));
   }
 
-  /** Compares with a plain loop. The sums are small whole numbers, so the results must be equal. */
+  /** Compares with a plain loop. The sums are small integers, so the results must be equal. */
   private static int countWrong(float[] images, float[] blurred) {
     int wrong = 0;
     for (int i = 0; i < images.length; i++) {

@@ -4,8 +4,8 @@
 //   ./weir run --out bad --dump 1-3 examples/Train.java fault
 //   ./weir diff good bad
 //
-// With `fault` one kernel goes slightly wrong from step 2 on. With `reorder` every sum is taken
-// backwards, which changes only the round-off.
+// With `fault`, one kernel gives slightly wrong results from step 2 on. With `reorder`, every sum
+// is added up in reverse order, which changes only the round-off.
 
 import static dev.weir.tensor.DataType.FLOAT32;
 import static dev.weir.tensor.DataType.INT32;
@@ -33,7 +33,7 @@ public final class Train {
   private static final int OUT = 4;
   private static final float RATE = 0.5f;
 
-  /** Gives {@code out = a + by * b}; {@code out} may be {@code a}. */
+  /** Computes {@code out = a + by * b}; {@code out} may be {@code a}. */
   private static final Kernel ADD =
       Kernel.named("add")
           .reads("a", FLOAT32)
@@ -64,7 +64,7 @@ __global__ void add(const float* a, const float* b, float* out, float by) {
 """)
           .build();
 
-  /** Takes a gradient back through the tanh. */
+  /** Backpropagates a gradient through the tanh. */
   private static final Kernel ACTIVATE_BACK =
       Kernel.named("activate_back")
           .reads("y", FLOAT32)

@@ -1,5 +1,5 @@
 // An ordinary OpenCL program with a race: its kernel does not wait for the upload on the other
-// queue. It usually prints the right answer all the same. With the argument `fixed`, it waits.
+// queue. It usually prints the right answer anyway. With the argument `fixed`, it waits.
 //
 //   cc -g examples/two_queues.c -o two_queues -lOpenCL && ./weir run -- ./two_queues
 #define CL_TARGET_OPENCL_VERSION 120
