@@ -22,9 +22,5 @@
       <groupId>dev.weir</groupId>
       <artifactId>weir-trace</artifactId>
     </dependency>
-    <dependency>
-      <groupId>commons-io</groupId>
-      <artifactId>commons-io</artifactId>
-    </dependency>
   </dependencies>
 </project>

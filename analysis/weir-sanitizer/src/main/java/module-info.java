@@ -5,7 +5,6 @@ import org.jspecify.annotations.NullMarked;
 module dev.weir.sanitizer {
   requires dev.weir.base;
   requires transitive dev.weir.trace;
-  requires org.apache.commons.io;
 
   exports dev.weir.sanitizer;
   exports dev.weir.sanitizer.finding to

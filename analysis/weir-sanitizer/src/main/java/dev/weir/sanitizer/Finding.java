@@ -4,15 +4,16 @@ import dev.weir.trace.Severity;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One fault, described as it was first seen.
+ * One fault in the checked program, described as it first occurred.
  *
- * @param assumed it rests on an access whose range or direction its producer had to guess
+ * @param assumed whether it depends on an access whose range or access mode the producer had to
+ *     guess
  * @param call the event at which it is reported
  * @param other the earlier event that makes it a fault
- * @param range one overlap, within {@code buffer}
- * @param allocation where {@code buffer} came from
- * @param fix the smallest change that cures it
- * @param count how many times it was seen between the same two sites
+ * @param range one range of bytes that is affected, within {@code buffer}
+ * @param allocation where {@code buffer} was allocated
+ * @param fix the smallest change that fixes it
+ * @param count how many times it occurred between the same two call sites
  */
 public record Finding(
     FindingKind kind,
@@ -27,7 +28,7 @@ public record Finding(
     @Nullable String fix,
     long count) {
 
-  /** Bytes of a buffer. */
+  /** A range of bytes in a buffer. */
   public record Range(long offset, long bytes) {
     /** As a half-open interval, {@code [0, 4096)}. */
     @Override
@@ -36,6 +37,6 @@ public record Finding(
     }
   }
 
-  /** A buffer's size and the call that made it. */
+  /** A buffer's size and the call that allocated it. */
   public record Allocation(long bytes, Call call) {}
 }

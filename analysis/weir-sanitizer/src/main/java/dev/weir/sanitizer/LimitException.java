@@ -1,6 +1,9 @@
 package dev.weir.sanitizer;
 
-/** A trace went past one of the sanitizer's stated limits, and cannot be checked further. */
+/**
+ * Thrown when a trace exceeds one of the sanitizer's documented limits, and cannot be checked
+ * further.
+ */
 public final class LimitException extends RuntimeException {
   private static final long serialVersionUID = 1;
 

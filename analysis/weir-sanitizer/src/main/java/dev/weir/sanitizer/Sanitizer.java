@@ -1,7 +1,8 @@
 package dev.weir.sanitizer;
 
-import dev.weir.sanitizer.check.Checker;
 import dev.weir.sanitizer.check.CompactionLimits;
+import dev.weir.sanitizer.check.EventChecker;
+import dev.weir.sanitizer.check.StreamChecks;
 import dev.weir.sanitizer.input.EmptyTraceException;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceException;
@@ -11,8 +12,9 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Checks one process's events against the rules of {@code docs/reference/formats/trace.md}. The
- * first error is always found, on its exact line, and every finding is true by those rules.
+ * Finds races and lifetime errors in one process's trace, by the happens-before rules of {@code
+ * docs/reference/formats/trace.md}. The first error is always found, on its exact line, and every
+ * finding is true by those rules.
  *
  * {@snippet :
  * var tracer = new Tracer();
@@ -24,32 +26,34 @@ import org.jspecify.annotations.Nullable;
  * sanitizer.finish().findings().forEach(System.out::println);
  * }
  *
- * <p>It must see the trace from its start, and is for one thread at a time, which a tracer ensures.
+ * <p>It must see the trace from its start. Only one thread may use it at a time, which a tracer
+ * ensures.
  */
 public final class Sanitizer implements Consumer<TraceEvent> {
   /** The most streams that may be alive at once in a trace. */
-  public static final int MAX_LIVE_STREAMS = 65_536;
+  public static final int MAX_LIVE_STREAMS = StreamChecks.MAX_LIVE_STREAMS;
 
-  private final Checker checker;
+  private final EventChecker checker;
   private long line;
   private @Nullable Throwable failure;
   private @Nullable Verdict verdict;
 
-  /** Makes one that suppresses nothing. */
+  /** Creates a sanitizer that suppresses nothing. */
   public Sanitizer() {
     this(Suppressions.NONE, _ -> {});
   }
 
-  /** Makes one that hands each finding to {@code onFirstSight} when it is first seen. */
+  /** Creates a sanitizer that passes each finding to {@code onFirstSight} when it first occurs. */
   public Sanitizer(Suppressions suppressions, Consumer<Finding> onFirstSight) {
-    checker = new Checker(suppressions, onFirstSight, CompactionLimits.STANDARD);
+    checker = new EventChecker(suppressions, onFirstSight, CompactionLimits.STANDARD);
   }
 
   /**
    * Checks the next event.
    *
-   * @throws LimitException if it passes a limit; later events are then ignored, and {@link #finish}
-   *     throws too, so that a tracer which only logs the failure cannot lead to a clean verdict
+   * @throws LimitException if the event exceeds a limit. Later events are then ignored, and {@link
+   *     #finish} throws too, so that a tracer which only logs the failure cannot lead to a clean
+   *     verdict
    */
   @Override
   public void accept(TraceEvent event) {
@@ -65,11 +69,11 @@ public final class Sanitizer implements Consumer<TraceEvent> {
   }
 
   /**
-   * Checks a whole trace, as it arrives, and finishes. The caller closes the stream.
+   * Checks a whole trace as it arrives, and returns the verdict. The caller closes the stream.
    *
    * @param name what error messages call the trace
-   * @throws TraceException if it is unreadable, holds no event, or passes a limit; {@link #finish}
-   *     then gives the verdict on what came before
+   * @throws TraceException if the trace is unreadable, holds no event, or exceeds a limit. {@link
+   *     #finish} then returns the verdict on what came before
    */
   public Verdict check(InputStream trace, String name) throws TraceException {
     requireUnfinished();
@@ -81,7 +85,7 @@ public final class Sanitizer implements Consumer<TraceEvent> {
     } catch (LimitException limit) {
       throw new TraceException(name, reader.line(), String.valueOf(limit.getMessage()));
     }
-    if (!checker.sawWork()) {
+    if (!checker.hasEventsBeyondHeader()) {
       String cut =
           reader.isTruncated()
               ? "line " + Math.max(1, reader.line()) + ": is cut short, and the trace "
@@ -101,7 +105,7 @@ public final class Sanitizer implements Consumer<TraceEvent> {
     }
   }
 
-  /** Ends the trace and gives the verdict; the same one, if it is called again. */
+  /** Ends the trace and returns the verdict. Later calls return the same verdict. */
   public Verdict finish() {
     if (failure instanceof LimitException limit) {
       throw limit;

@@ -6,15 +6,17 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the sanitizer made of one trace.
+ * The result of checking one trace.
  *
- * @param header the trace's first event, where that says who produced it
- * @param complete the trace reached its {@code exit}
- * @param findings in the order of their lines
- * @param suppressed how many sightings the suppressions silenced
- * @param interrupted kernels that started and never finished, in a trace that is not complete
- * @param forgottenAccesses pending accesses through long-freed buffers that were dropped to bound
- *     memory, if later buffers lay among them; a {@code reuse-race} with one would have been missed
+ * @param header the trace's header, which names its producer, if it has one
+ * @param events how many events were checked
+ * @param complete whether the trace reached its {@code exit}
+ * @param findings the findings, in the order of their lines
+ * @param suppressed how many occurrences the suppressions silenced
+ * @param interrupted the kernels that started and never finished, if the trace is not complete
+ * @param forgottenAccesses how many pending accesses through long-freed buffers were dropped to
+ *     bound memory, if later buffers occupied their addresses. A {@code reuse-race} with one of
+ *     them would have been missed
  */
 public record Verdict(
     TraceEvent.@Nullable Header header,

@@ -9,7 +9,10 @@ import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvFileSource;
 
-/** Traces with known verdicts; the table says which public bug report each was reduced from. */
+/**
+ * Checks traces with known verdicts. The table names the public bug report that each was reduced
+ * from.
+ */
 class CasesTest {
   @ParameterizedTest(name = "{0}")
   @CsvFileSource(resources = "/cases/expected.tsv", delimiter = '\t', numLinesToSkip = 1)

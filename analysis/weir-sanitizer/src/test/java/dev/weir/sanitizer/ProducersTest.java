@@ -4,8 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.trace.file.TraceException;
 import dev.weir.trace.producer.TraceProducer;
-import java.io.ByteArrayInputStream;
-import java.nio.charset.StandardCharsets;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -132,7 +130,6 @@ class ProducersTest {
   private static List<Finding> findings(String source, String... events) throws TraceException {
     String trace =
         "{'op':'trace','version':1,'source':'" + source + "'}\n" + String.join("\n", events);
-    byte[] bytes = trace.replace('\'', '"').getBytes(StandardCharsets.UTF_8);
-    return new Sanitizer().check(new ByteArrayInputStream(bytes), "trace").findings();
+    return Traces.check(trace).findings();
   }
 }

@@ -17,7 +17,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What the reference cannot judge: wording, counting, notes and limits. */
+/** Tests what the reference sanitizer cannot check: wording, counting, notes and limits. */
 class SanitizerTest {
   private static final String X = "{'op':'alloc','buffer':'x','bytes':64}\n";
 
@@ -45,7 +45,7 @@ class SanitizerTest {
   }
 
   @Test
-  void twoSitesAreOneFindingWhicheverComesSecond() throws TraceException {
+  void twoCallSitesAreOneFindingWhicheverComesSecond() throws TraceException {
     String pass =
         """
         {'op':'launch','stream':'a','writes':[{'buffer':'x'}],'site':'A.java:1'}
@@ -58,7 +58,7 @@ class SanitizerTest {
   }
 
   @Test
-  void withoutSitesEachBufferHasItsOwnFinding() throws TraceException {
+  void withoutCallSitesEachBufferHasItsOwnFinding() throws TraceException {
     String both =
         "{'op':'launch','stream':'%s','name':'k','writes':[{'buffer':'x'},{'buffer':'y'}]}\n";
 
@@ -69,8 +69,8 @@ class SanitizerTest {
   }
 
   @Test
-  void manyGuessesCrowdOutNoError() throws TraceException {
-    String guesses =
+  void manyAssumedAccessesHideNoError() throws TraceException {
+    String assumedWrites =
         IntStream.range(0, 100)
             .mapToObj(
                 i ->
@@ -80,9 +80,11 @@ class SanitizerTest {
                         + i
                         + "'}\n")
             .collect(Collectors.joining());
-    String firm = "{'op':'launch','stream':'%s','writes':[{'buffer':'x'}]}\n";
+    String knownWrite = "{'op':'launch','stream':'%s','writes':[{'buffer':'x'}]}\n";
 
-    assertThat(check(X + firm.formatted("a") + guesses + firm.formatted("b")).findings())
+    assertThat(
+            check(X + knownWrite.formatted("a") + assumedWrites + knownWrite.formatted("b"))
+                .findings())
         .filteredOn(f -> f.severity() == Severity.ERROR)
         .extracting(f -> f.call().line(), f -> f.other().line())
         .containsExactly(tuple(103L, 2L));
@@ -153,7 +155,7 @@ class SanitizerTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"", "\n\n", "{'op':'trace','version':1}\n", "{'op':'al"})
-  void nothingIsNeverClean(String trace) {
+  void aTraceWithNoEventIsNeverClean(String trace) {
     assertThatThrownBy(() -> check(trace))
         .isInstanceOf(EmptyTraceException.class)
         .hasMessageContaining("holds no event");

@@ -1,14 +1,14 @@
 package dev.weir.trace;
 
-/** What a producer can see for itself and report. */
+/** The kinds of fault that a producer detects itself, and sends as a {@link TraceEvent.Report}. */
 public enum Fault {
-  /** A kernel went outside an argument. */
+  /** A kernel accessed memory outside an argument. */
   OUT_OF_BOUNDS,
   /** A kernel wrote an argument that is marked read-only. */
   READ_ONLY_WRITE,
-  /** A kernel made a NaN or an infinity from finite inputs. */
+  /** A kernel produced a NaN or an infinity from finite inputs. */
   NON_FINITE,
-  /** A command touched memory that is mapped to the host. */
+  /** A command accessed memory that is mapped to the host. */
   MAPPED_ACCESS,
   /** A command failed on the device. */
   KERNEL_FAULT,

@@ -1,6 +1,6 @@
 package dev.weir.trace;
 
-/** How much a finding weighs. */
+/** How serious a finding is. */
 public enum Severity {
   /** The program is wrong. */
   ERROR,

@@ -1,10 +1,10 @@
 package dev.weir.trace;
 
-/** Whose memory an address is in. */
+/** The address space that an address belongs to. */
 public enum Space {
-  /** One device's own. */
+  /** The memory of one device. */
   DEVICE,
-  /** The host's, which all devices share. */
+  /** The host's memory, which all devices share. */
   HOST;
 
   /** The name in a trace. */

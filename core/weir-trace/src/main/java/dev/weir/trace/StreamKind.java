@@ -4,9 +4,12 @@ package dev.weir.trace;
 public enum StreamKind {
   /** In order, and ordered with other streams only by waits. */
   INDEPENDENT,
-  /** In order, and after all that the device's blocking streams have been given. */
+  /**
+   * In order, and after everything enqueued on the device's blocking streams, like CUDA's legacy
+   * default stream.
+   */
   DEFAULT,
-  /** In order, and after all that the device's default stream has been given. */
+  /** In order, and after everything enqueued on the device's default stream. */
   BLOCKING,
   /** Ordered only by waits, like an out-of-order OpenCL queue. */
   UNORDERED;

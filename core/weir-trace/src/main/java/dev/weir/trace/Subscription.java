@@ -1,6 +1,6 @@
 package dev.weir.trace;
 
-/** A listener's place on a {@link Tracer}. */
+/** A listener's registration with a {@link Tracer}. */
 public interface Subscription extends AutoCloseable {
   /**
    * Unsubscribes. Waits for a call in progress on another thread, so that the listener is never

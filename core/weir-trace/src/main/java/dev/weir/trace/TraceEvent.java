@@ -5,19 +5,21 @@ import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One accelerator call, as the host made it. {@code docs/reference/formats/trace.md} defines each.
+ * One accelerator call, as the host made it. {@code docs/reference/formats/trace.md} defines each
+ * type.
  *
- * <p>Events are immutable and only describe; they pass no verdict. Streams, events, buffers and
- * models are named by ids, each sort in its own namespace. Addresses are unsigned.
+ * <p>Events are immutable, and only describe what happened: the sanitizer decides whether it is
+ * wrong. Streams, events, buffers and models are named by ids, and each of the four has its own
+ * namespace. Addresses are unsigned.
  */
 public sealed interface TraceEvent {
-  /** The version of the format that these types stand for. */
+  /** The version of the trace format that these types represent. */
   int VERSION = 1;
 
   /** Where, on which thread and when the call was made. */
   Origin origin();
 
-  /** The optional first event, which says who produced the trace. */
+  /** The optional first event, which names the trace's producer and process. */
   record Header(
       int version,
       @Nullable String source,
@@ -26,39 +28,42 @@ public sealed interface TraceEvent {
       Origin origin)
       implements TraceEvent {}
 
-  /** A stream was made. */
+  /** A stream was created. */
   record StreamCreate(
       String stream, int device, StreamKind kind, @Nullable String model, Origin origin)
       implements TraceEvent {}
 
-  /** A stream was destroyed, which waits for nothing. */
+  /** A stream was destroyed. This does not wait for its work. */
   record StreamDestroy(String stream, Origin origin) implements TraceEvent {}
 
-  /** An event was made. */
+  /** An event was created. */
   record EventCreate(String event, @Nullable String model, Origin origin) implements TraceEvent {}
 
   /** An event was destroyed. */
   record EventDestroy(String event, Origin origin) implements TraceEvent {}
 
-  /** The event now stands for all that the stream has been given. */
+  /** The event now stands for everything that has been enqueued on the stream. */
   record EventRecord(String event, String stream, Origin origin) implements TraceEvent {}
 
-  /** The stream's later commands follow what the event stands for now. */
+  /** The stream's later commands happen after the work that the event stands for now. */
   record EventWait(String event, String stream, Origin origin) implements TraceEvent {}
 
   /** The host has seen some work complete. */
   sealed interface Sync extends TraceEvent {}
 
-  /** The host has seen all that the stream was given complete. */
+  /** The host has seen everything enqueued on the stream complete. */
   record StreamSync(String stream, Origin origin) implements Sync {}
 
-  /** The host has seen what the event stands for complete. */
+  /** The host has seen the work that the event stands for complete. */
   record EventSync(String event, Origin origin) implements Sync {}
 
-  /** The host has seen one device's work complete, or with no device, every device's. */
+  /** The host has seen one device's work complete, or every device's if {@code device} is null. */
   record DeviceSync(@Nullable Integer device, Origin origin) implements Sync {}
 
-  /** A buffer was allocated. With a stream, it is not valid until that stream gets here. */
+  /**
+   * A buffer was allocated. With a stream, the allocation is stream-ordered: the memory is not
+   * valid until that stream reaches this point.
+   */
   record Alloc(
       String buffer,
       long bytes,
@@ -69,26 +74,26 @@ public sealed interface TraceEvent {
       @Nullable String model,
       Origin origin)
       implements TraceEvent {
-    /** Refuses a size that is negative or runs past the end of the address space. */
+    /** Rejects a size that is negative or runs past the end of the address space. */
     public Alloc {
       requireRange(address.orElse(0), bytes);
     }
   }
 
   /**
-   * A buffer was freed: in order on the stream, or with none, at once.
+   * A buffer was freed: in stream order, or immediately if {@code stream} is null.
    *
-   * @param deferred the driver waits for the buffer's users
-   * @param cached the memory stays valid until it is reused
+   * @param deferred whether the driver waits for the commands that use the buffer
+   * @param cached whether the memory stays valid until it is reused
    */
   record Free(
       String buffer, @Nullable String stream, boolean deferred, boolean cached, Origin origin)
       implements TraceEvent {}
 
-  /** An allocator saw the users of an address range finish. */
+  /** An allocator has seen the commands that used an address range finish. */
   record Reclaim(long address, long bytes, Space space, int device, Origin origin)
       implements TraceEvent {
-    /** Refuses a size that is negative or runs past the end of the address space. */
+    /** Rejects a size that is negative or runs past the end of the address space. */
     public Reclaim {
       requireRange(address, bytes);
     }
@@ -100,7 +105,7 @@ public sealed interface TraceEvent {
   /** The allocator will no longer wait for the stream before it reuses the buffer. */
   record EraseStream(String buffer, String stream, Origin origin) implements TraceEvent {}
 
-  /** One command: a kernel, copy, fill, marker or host callback. */
+  /** One command was enqueued: a kernel, copy, fill, marker or host callback. */
   record Launch(
       String stream,
       @Nullable String name,
@@ -118,7 +123,7 @@ public sealed interface TraceEvent {
     }
   }
 
-  /** The host touches memory, now. */
+  /** The host accesses memory, immediately. */
   record HostAccess(@Nullable String name, List<Access> reads, List<Access> writes, Origin origin)
       implements TraceEvent {
     /** Copies the lists. */
@@ -134,15 +139,15 @@ public sealed interface TraceEvent {
   /** A kernel was seen to finish. */
   record KernelFinish(String name, @Nullable String stream, Origin origin) implements TraceEvent {}
 
-  /** A fault that the producer saw for itself. */
+  /** A fault that the producer detected itself. */
   record Report(
       Fault kind, Severity severity, String message, @Nullable String buffer, Origin origin)
       implements TraceEvent {}
 
-  /** An owner of resources was made. */
+  /** A model, which owns streams, events and buffers, was created. */
   record ModelCreate(String model, Origin origin) implements TraceEvent {}
 
-  /** An owner of resources was destroyed. */
+  /** A model was destroyed. */
   record ModelDestroy(String model, Origin origin) implements TraceEvent {}
 
   /** The program ended normally. */

@@ -10,7 +10,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 
 /**
- * A registry of listeners, and the one timeline on which they receive a program's events.
+ * Delivers a program's trace events to its listeners, in one order for all threads.
  *
  * {@snippet :
  * try (var _ = tracer.subscribe("waits", TraceEvent.EventWait.class, System.out::println)) {
@@ -24,17 +24,17 @@ import java.util.function.Consumer;
  * dev.weir.trace} logger and stays subscribed; the emitter and the other listeners go on.
  */
 public final class Tracer {
-  private final ReentrantLock timeline = new ReentrantLock();
-  private final Queue<TraceEvent> backlog = new ArrayDeque<>();
-  private volatile Listener<?>[] listeners = {};
+  private final ReentrantLock deliveryLock = new ReentrantLock();
+  private final Queue<TraceEvent> reentrantEvents = new ArrayDeque<>();
+  private volatile RegisteredListener<?>[] listeners = {};
   private long emitted;
 
-  /** Makes a tracer with no listener. */
+  /** Creates a tracer with no listener. */
   public Tracer() {}
 
   /**
-   * This process's own, which devices use unless they are handed another, and which {@code weir
-   * run} listens to. It emits {@link TraceEvent.Exit} when the JVM shuts down other than by a
+   * The process-wide tracer. Devices use it unless they are opened with another, and {@code weir
+   * run} listens to it. It emits {@link TraceEvent.Exit} when the JVM shuts down other than by a
    * signal.
    */
   public static Tracer ofProcess() {
@@ -50,65 +50,68 @@ public final class Tracer {
   public <E extends TraceEvent> Subscription subscribe(
       String name, Class<E> type, Consumer<? super E> action) {
     var listener =
-        new Listener<E>(
+        new RegisteredListener<E>(
             Objects.requireNonNull(name, "name"),
             Objects.requireNonNull(type, "type"),
             Objects.requireNonNull(action, "action"));
-    timeline.lock();
+    deliveryLock.lock();
     try {
-      Listener<?>[] more = Arrays.copyOf(listeners, listeners.length + 1);
+      RegisteredListener<?>[] more = Arrays.copyOf(listeners, listeners.length + 1);
       more[more.length - 1] = listener;
       listeners = more;
     } finally {
-      timeline.unlock();
+      deliveryLock.unlock();
     }
     return listener;
   }
 
-  /** Whether anyone listens. A producer asks first, so that it builds no event for nobody. */
+  /**
+   * Whether it has a listener. A producer checks this first, to avoid building events that nobody
+   * receives.
+   */
   public boolean isActive() {
     return listeners.length > 0;
   }
 
   /** Whether the current thread is inside one of this tracer's listeners. */
   public boolean isInListener() {
-    return timeline.isHeldByCurrentThread();
+    return deliveryLock.isHeldByCurrentThread();
   }
 
   /**
-   * Delivers an event. One emitted by a listener is delivered after the event in hand.
+   * Delivers an event. An event that a listener emits is delivered after the current one.
    *
    * @return its number among this tracer's events, from 1
    */
   public long emit(TraceEvent event) {
     Objects.requireNonNull(event, "event");
     if (isInListener()) {
-      backlog.add(event);
+      reentrantEvents.add(event);
       return ++emitted;
     }
-    timeline.lock();
+    deliveryLock.lock();
     try {
       long number = ++emitted;
-      for (TraceEvent next = event; next != null; next = backlog.poll()) {
-        for (Listener<?> listener : listeners) {
+      for (TraceEvent next = event; next != null; next = reentrantEvents.poll()) {
+        for (RegisteredListener<?> listener : listeners) {
           listener.deliver(next);
         }
       }
       return number;
     } finally {
-      timeline.unlock();
+      deliveryLock.unlock();
     }
   }
 
-  /** Its mutable fields are guarded by the timeline's lock. */
-  private final class Listener<E extends TraceEvent> implements Subscription {
+  /** A listener and its failure count. The mutable fields are guarded by the delivery lock. */
+  private final class RegisteredListener<E extends TraceEvent> implements Subscription {
     private final String name;
     private final Class<E> type;
     private final Consumer<? super E> action;
     private boolean closed;
     private long failures;
 
-    Listener(String name, Class<E> type, Consumer<? super E> action) {
+    RegisteredListener(String name, Class<E> type, Consumer<? super E> action) {
       this.name = name;
       this.type = type;
       this.action = action;
@@ -125,7 +128,10 @@ public final class Tracer {
       }
     }
 
-    /** Logs failures 1, 2, 4, 8 and so on, so that one that always fails floods nothing. */
+    /**
+     * Logs failures 1, 2, 4, 8 and so on, so that a listener that always fails does not flood the
+     * log.
+     */
     private void log(TraceEvent event, Throwable failure) {
       if (Long.bitCount(++failures) == 1) {
         String message =
@@ -146,13 +152,15 @@ public final class Tracer {
 
     @Override
     public void close() {
-      timeline.lock();
+      deliveryLock.lock();
       try {
         closed = true;
         listeners =
-            Arrays.stream(listeners).filter(each -> !each.closed).toArray(Listener<?>[]::new);
+            Arrays.stream(listeners)
+                .filter(each -> !each.closed)
+                .toArray(RegisteredListener<?>[]::new);
       } finally {
-        timeline.unlock();
+        deliveryLock.unlock();
       }
     }
   }

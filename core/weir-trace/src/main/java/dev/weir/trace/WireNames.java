@@ -2,7 +2,7 @@ package dev.weir.trace;
 
 import java.util.Locale;
 
-/** Spells constants as traces do: {@code OUT_OF_BOUNDS} is {@code out-of-bounds}. */
+/** Formats enum constants as traces write them: {@code OUT_OF_BOUNDS} is {@code out-of-bounds}. */
 final class WireNames {
   private WireNames() {}
 

@@ -32,7 +32,7 @@ class TracerTest {
   }
 
   @Test
-  void subscribingCanBeUndoneTwiceAndLeavesANamesakeAlone() {
+  void closingTwiceIsHarmlessAndKeepsAListenerOfTheSameName() {
     Subscription first = tracer.subscribe("same", TraceEvent.class, seen::add);
     Subscription second = tracer.subscribe("same", TraceEvent.class, seen::add);
     first.close();
@@ -69,7 +69,7 @@ class TracerTest {
   }
 
   @Test
-  void whatAListenerEmitsComesAfterTheEventInHandForEveryone() {
+  void whatAListenerEmitsComesAfterTheCurrentEventForEveryone() {
     tracer.subscribe("echo", TraceEvent.ModelCreate.class, _ -> tracer.emit(STREAM_SYNC));
     tracer.subscribe("all", TraceEvent.class, seen::add);
 

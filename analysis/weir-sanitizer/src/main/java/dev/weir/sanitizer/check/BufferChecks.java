@@ -1,7 +1,7 @@
 package dev.weir.sanitizer.check;
 
 import dev.weir.sanitizer.handle.CurrentEvent;
-import dev.weir.sanitizer.handle.Handles;
+import dev.weir.sanitizer.handle.HandleRegistry;
 import dev.weir.sanitizer.handle.Lifetimes;
 import dev.weir.sanitizer.memory.CommandInfo;
 import dev.weir.sanitizer.memory.Conflict;
@@ -20,49 +20,50 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Applies the rules on allocating, touching and freeing buffers. {@link BufferFaults} words them.
+ * Checks the allocation, use and free of buffers. {@link BufferReporter} turns what it detects into
+ * findings.
  */
 final class BufferChecks {
-  private final CheckState context;
-  private final CompactionLimits budget;
-  private final EpochTable timeline;
-  private final HappensBefore order;
-  private final CurrentEvent cursor;
+  private final CheckState state;
+  private final CompactionLimits limits;
+  private final EpochTable epochTable;
+  private final HappensBefore happensBefore;
+  private final CurrentEvent currentEvent;
   private final Lifetimes lifetimes;
   private final StreamChecks streams;
-  private final BufferFaults faults;
-  private final Handles<TrackedBuffer> buffers;
+  private final BufferReporter reporter;
+  private final HandleRegistry<TrackedBuffer> buffers;
   private final ConflictLimit conflictLimit;
-  private final ShadowMemory memory;
+  private final ShadowMemory shadowMemory;
   private boolean warnedOfLimit;
-  private long recordings;
+  private long recordedStreamCount;
 
-  BufferChecks(CheckState context, StreamChecks streams) {
-    this.context = context;
-    budget = context.budget();
-    timeline = context.timeline();
-    order = context.order();
-    cursor = context.cursor();
-    lifetimes = context.lifetimes();
+  BufferChecks(CheckState state, StreamChecks streams) {
+    this.state = state;
+    limits = state.limits();
+    epochTable = state.epochTable();
+    happensBefore = state.happensBefore();
+    currentEvent = state.currentEvent();
+    lifetimes = state.lifetimes();
     this.streams = streams;
-    buffers = lifetimes.newBufferTable();
-    faults = new BufferFaults(context, buffers);
-    conflictLimit = new ConflictLimit(faults::isSuppressed);
-    memory = new ShadowMemory(timeline, conflictLimit);
+    buffers = lifetimes.newBufferRegistry();
+    reporter = new BufferReporter(state, buffers);
+    conflictLimit = new ConflictLimit(reporter::isSuppressed);
+    shadowMemory = new ShadowMemory(epochTable, conflictLimit);
   }
 
   void alloc(TraceEvent.Alloc alloc) {
-    var buffer = new TrackedBuffer(alloc.buffer(), alloc.bytes(), alloc.stream(), cursor);
+    var buffer = new TrackedBuffer(alloc.buffer(), alloc.bytes(), alloc.stream(), currentEvent);
     if (alloc.stream() != null) {
-      CausalPast position = order.position(streams.stream(alloc.stream(), "alloc"));
-      buffer.ready = streams.isApproximate() ? null : position;
+      CausalPast position = happensBefore.position(streams.stream(alloc.stream(), "alloc"));
+      buffer.allocationPast = streams.isApproximate() ? null : position;
     }
     TrackedBuffer displaced = lifetimes.create(buffers, buffer, alloc.model());
     if (displaced != null) {
-      memory.abandon(displaced);
+      shadowMemory.abandon(displaced);
     }
     if (alloc.address().isPresent()) {
-      memory.place(buffer, alloc.address().getAsLong(), alloc.space(), alloc.device());
+      shadowMemory.place(buffer, alloc.address().getAsLong(), alloc.space(), alloc.device());
     }
   }
 
@@ -72,29 +73,31 @@ final class BufferChecks {
     if (buffer == null) {
       TrackedBuffer freed = buffers.ended(free.buffer());
       if (freed == null) {
-        faults.neverAllocated(free.buffer(), "free");
+        reporter.neverAllocated(free.buffer(), "free");
       } else {
-        faults.doubleFree(freed);
+        reporter.doubleFree(freed);
       }
       return;
     }
-    CausalPast awaited = buffer.recorded == null ? null : buffer.recorded.given();
-    // A recorded stream that was used long after its destruction has been given more than it shows.
+    CausalPast awaited = buffer.recordedStreams == null ? null : buffer.recordedStreams.enqueued();
+    // A recorded stream that was used long after its destruction has more work enqueued than its
+    // state shows, so assume that the allocator waits for everything.
     boolean awaitsAll = free.deferred() || (awaited != null && streams.isApproximate());
     if (!awaitsAll) {
-      CausalPast covered = stream == null ? new CausalPast(timeline) : order.position(stream);
+      CausalPast covered =
+          stream == null ? new CausalPast(epochTable) : happensBefore.position(stream);
       if (awaited != null) {
-        covered.include(awaited);
+        covered.join(awaited);
       }
-      faults.earlyFree(buffer, memory.uncovered(buffer, covered), free.cached());
+      reporter.earlyFree(buffer, shadowMemory.unorderedAccesses(buffer, covered), free.cached());
       warnIfLimitExhausted();
     }
-    memory.free(buffer, awaitsAll, awaited);
+    shadowMemory.free(buffer, awaitsAll, awaited);
     lifetimes.end(buffers, buffer, "free");
   }
 
   void reclaim(TraceEvent.Reclaim reclaim) {
-    memory.reclaim(reclaim.address(), reclaim.bytes(), reclaim.space(), reclaim.device());
+    shadowMemory.reclaim(reclaim.address(), reclaim.bytes(), reclaim.space(), reclaim.device());
   }
 
   /** Handles {@code record_stream}, or with {@code record} false, {@code erase_stream}. */
@@ -106,18 +109,18 @@ final class BufferChecks {
     StreamOrder stream = streams.stream(streamId, action);
     TrackedBuffer buffer = buffers.live(id);
     if (buffer == null) {
-      faults.neverAllocated(id, action);
+      reporter.neverAllocated(id, action);
     } else if (record) {
-      if (buffer.recorded == null) {
-        buffer.recorded = new RecordedStreams(timeline);
+      if (buffer.recordedStreams == null) {
+        buffer.recordedStreams = new RecordedStreams(epochTable);
       }
-      recordings += buffer.recorded.add(stream) ? 1 : 0;
-    } else if (buffer.recorded != null) {
-      buffer.recorded.remove(stream);
+      recordedStreamCount += buffer.recordedStreams.add(stream) ? 1 : 0;
+    } else if (buffer.recordedStreams != null) {
+      buffer.recordedStreams.remove(stream);
     }
   }
 
-  /** Checks the accesses of a command, or with none, of the host. */
+  /** Checks the accesses of a command, or those of the host if {@code command} is null. */
   void access(
       List<Access> accesses, boolean write, CausalPast after, @Nullable CommandInfo command) {
     for (int i = 0; i < accesses.size(); i++) {
@@ -129,69 +132,71 @@ final class BufferChecks {
       Access access, boolean write, CausalPast after, @Nullable CommandInfo command) {
     TrackedBuffer buffer = buffers.live(access.buffer());
     if (buffer == null) {
-      faults.deadAccess(buffers.ended(access.buffer()), access, write);
+      reporter.accessToDeadBuffer(buffers.ended(access.buffer()), access, write);
       return;
     }
     long first = Math.min(access.offset(), buffer.bytes());
-    long room = buffer.bytes() - first;
-    if (access.offset() > buffer.bytes() || access.bytes() > room) {
-      faults.outOfBounds(buffer, access, write);
+    long bytesToEnd = buffer.bytes() - first;
+    if (access.offset() > buffer.bytes() || access.bytes() > bytesToEnd) {
+      reporter.outOfBounds(buffer, access, write);
     }
-    long bytes = access.bytes() == Access.TO_END ? room : Math.min(access.bytes(), room);
+    long bytes =
+        access.bytes() == Access.TO_END ? bytesToEnd : Math.min(access.bytes(), bytesToEnd);
     List<Conflict> conflicts =
-        memory.access(buffer, first, first + bytes - 1, write, access.assumed(), after, command);
+        shadowMemory.access(
+            buffer, first, first + bytes - 1, write, access.assumed(), after, command);
     boolean raced =
-        !conflicts.isEmpty() && faults.races(buffer, conflicts, write, access.assumed());
+        !conflicts.isEmpty() && reporter.races(buffer, conflicts, write, access.assumed());
     if (!conflicts.isEmpty()) {
       warnIfLimitExhausted();
     }
-    if (buffer.ready != null && !raced && !after.covers(buffer.ready)) {
-      faults.useBeforeAlloc(buffer, access, write);
+    if (buffer.allocationPast != null && !raced && !after.contains(buffer.allocationPast)) {
+      reporter.useBeforeAlloc(buffer, access, write);
     }
   }
 
   private void warnIfLimitExhausted() {
     if (conflictLimit.wasExhausted() && !warnedOfLimit) {
       warnedOfLimit = true;
-      context.warnUnchecked(
+      state.warnUnchecked(
           "suppressed",
           "line %s has more than %s suppressed conflicts, which from here on may hide others; fix that race instead of suppressing it"
-              .formatted(cursor.line(), ConflictLimit.MOST_SUPPRESSED));
+              .formatted(currentEvent.line(), ConflictLimit.MAX_SUPPRESSED));
     }
   }
 
-  /** The buffer of this id, living or lately freed. */
+  /** The live or recently freed buffer with this id. */
   @Nullable TrackedBuffer find(String id) {
     TrackedBuffer buffer = buffers.live(id);
     return buffer != null ? buffer : buffers.ended(id);
   }
 
-  /** How much is kept here that a census could shrink. */
-  long load() {
-    return memory.size() + recordings;
+  /** How many access records and recorded streams are stored, which a compaction could reduce. */
+  long footprint() {
+    return shadowMemory.size() + recordedStreamCount;
   }
 
   long forgottenAccesses() {
-    return memory.forgotten();
+    return shadowMemory.forgottenAccesses();
   }
 
-  void addTo(ClockCompactor census) {
-    census.charge(buffers.allLive().size());
+  void addRoots(ClockCompactor compactor) {
+    compactor.addEffort(buffers.allLive().size());
     for (TrackedBuffer buffer : buffers.allLive()) {
-      if (buffer.ready != null && buffer.ready.isComplete()) {
-        buffer.ready = null;
+      if (buffer.allocationPast != null && buffer.allocationPast.isComplete()) {
+        buffer.allocationPast = null;
       }
-      if (buffer.ready != null) {
-        census.add(buffer.ready);
+      if (buffer.allocationPast != null) {
+        compactor.addRoot(buffer.allocationPast);
       }
-      if (buffer.recorded != null) {
-        buffer.recorded.addTo(census);
+      if (buffer.recordedStreams != null) {
+        buffer.recordedStreams.addRoots(compactor);
       }
     }
   }
 
-  void compact(ClockCompactor census) {
-    recordings = 0;
-    memory.compact(census, buffers.allLive(), budget.foldAbove(), budget.forgetAbove());
+  void compact(ClockCompactor compactor) {
+    recordedStreamCount = 0;
+    shadowMemory.compact(compactor, buffers.allLive(), limits.mergeAbove(), limits.forgetAbove());
   }
 }

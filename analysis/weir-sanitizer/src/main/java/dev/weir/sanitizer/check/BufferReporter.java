@@ -12,7 +12,7 @@ import dev.weir.sanitizer.finding.Findings;
 import dev.weir.sanitizer.finding.FixSuggestions;
 import dev.weir.sanitizer.finding.Occurrence;
 import dev.weir.sanitizer.handle.CurrentEvent;
-import dev.weir.sanitizer.handle.Handles;
+import dev.weir.sanitizer.handle.HandleRegistry;
 import dev.weir.sanitizer.memory.Conflict;
 import dev.weir.sanitizer.memory.TrackedBuffer;
 import dev.weir.trace.Access;
@@ -23,41 +23,47 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Words and reports what {@link BufferChecks} finds, at the current event. */
-final class BufferFaults {
+/**
+ * Builds the message and the fix for each fault that {@link BufferChecks} detects, and reports it
+ * at the current event.
+ */
+final class BufferReporter {
   /** One access or free starts at most this many findings; more would only bury the first. */
   private static final int MAX_NEW_FINDINGS = 4;
 
-  /** Facts before guesses, and then the nearest first, since following it often cures the rest. */
-  private static final Comparator<Conflict> MOST_TELLING =
+  /**
+   * Known accesses come before assumed ones. Then the latest comes first, since waiting for it
+   * often fixes the rest.
+   */
+  private static final Comparator<Conflict> MOST_USEFUL_FIRST =
       Comparator.comparing(Conflict::assumed)
           .thenComparingLong(conflict -> -conflict.earlier().line());
 
-  private final CurrentEvent cursor;
+  private final CurrentEvent currentEvent;
   private final Findings findings;
   private final FixSuggestions fixes;
   private final Suppressions suppressions;
-  private final Handles<TrackedBuffer> buffers;
+  private final HandleRegistry<TrackedBuffer> buffers;
 
-  BufferFaults(CheckState context, Handles<TrackedBuffer> buffers) {
+  BufferReporter(CheckState state, HandleRegistry<TrackedBuffer> buffers) {
     this.buffers = buffers;
-    suppressions = context.suppressions();
-    cursor = context.cursor();
-    findings = context.findings();
-    fixes = context.fixes();
+    suppressions = state.suppressions();
+    currentEvent = state.currentEvent();
+    findings = state.findings();
+    fixes = state.fixes();
   }
 
   /** Whether the finding that {@link #races} or {@link #earlyFree} would make is suppressed. */
   boolean isSuppressed(TrackedBuffer buffer, String action, Conflict conflict) {
     FindingKind kind = action.equals("free") ? FindingKind.EARLY_FREE : kindOfRace(conflict);
-    return suppressions.matches(kind, cursor.call(action), conflict.earlier(), buffer.id());
+    return suppressions.matches(kind, currentEvent.call(action), conflict.earlier(), buffer.id());
   }
 
   private static FindingKind kindOfRace(Conflict conflict) {
     return conflict.through().end() == null ? FindingKind.RACE : FindingKind.REUSE_RACE;
   }
 
-  /** Returns whether an error was reported. */
+  /** Reports an access's conflicts as races, and returns whether any was reported as an error. */
   boolean races(TrackedBuffer buffer, List<Conflict> conflicts, boolean write, boolean assumed) {
     Call call = accessCall(write);
     return report(conflicts, conflict -> race(buffer, call, conflict).assumedIf(assumed))
@@ -78,14 +84,14 @@ final class BufferFaults {
             what =
                 "the same memory as " + brief(through.id()) + ", which was freed at " + where(free);
           }
-          return touches(call, buffer, conflict.range())
+          return describeAccess(call, buffer, conflict.range())
               + " while "
-              + mayStill(conflict)
+              + describePending(conflict)
               + " "
               + what;
         };
-    return sighting(kindOfRace(conflict), call, buffer, message)
-        .fix(
+    return occurrence(kindOfRace(conflict), call, buffer, message)
+        .withFix(
             () ->
                 free == null
                     ? fixes.addWait(call, conflict.earlier())
@@ -96,17 +102,17 @@ final class BufferFaults {
     if (users.isEmpty()) {
       return;
     }
-    Call call = cursor.call("free");
+    Call call = currentEvent.call("free");
     report(
         users,
         user ->
-            sighting(
+            occurrence(
                     FindingKind.EARLY_FREE,
                     call,
                     buffer,
-                    () -> brief(buffer.id()) + " is freed while " + mayStill(user) + " it")
+                    () -> brief(buffer.id()) + " is freed while " + describePending(user) + " it")
                 .warningIf(cached)
-                .fix(
+                .withFix(
                     () ->
                         fixes.addWait(call, user.earlier())
                             + (call.stream() == null
@@ -115,25 +121,25 @@ final class BufferFaults {
   }
 
   private boolean report(List<Conflict> conflicts, Function<Conflict, Occurrence> describe) {
-    conflicts.sort(MOST_TELLING);
-    int started = 0;
-    boolean firm = false;
-    for (int i = 0; i < conflicts.size() && started < MAX_NEW_FINDINGS; i++) {
+    conflicts.sort(MOST_USEFUL_FIRST);
+    int newFindings = 0;
+    boolean reportedKnown = false;
+    for (int i = 0; i < conflicts.size() && newFindings < MAX_NEW_FINDINGS; i++) {
       Conflict conflict = conflicts.get(i);
-      if (i > 0 && conflict.isLike(conflicts.get(i - 1))) {
+      if (i > 0 && conflict.isEquivalentTo(conflicts.get(i - 1))) {
         continue;
       }
       Findings.Fate fate =
           findings.add(
               describe
                   .apply(conflict)
-                  .against(conflict.earlier())
-                  .over(conflict.range())
+                  .withOther(conflict.earlier())
+                  .withRange(conflict.range())
                   .assumedIf(conflict.assumed()));
-      started += fate == Findings.Fate.NEW ? 1 : 0;
-      firm |= fate != Findings.Fate.SUPPRESSED && !conflict.assumed();
+      newFindings += fate == Findings.Fate.NEW ? 1 : 0;
+      reportedKnown |= fate != Findings.Fate.SUPPRESSED && !conflict.assumed();
     }
-    return firm;
+    return reportedKnown;
   }
 
   void useBeforeAlloc(TrackedBuffer buffer, Access access, boolean write) {
@@ -141,47 +147,50 @@ final class BufferFaults {
     Call alloc = buffer.creation();
     Finding.Range range = range(buffer, access);
     findings.add(
-        sighting(
+        occurrence(
                 FindingKind.USE_BEFORE_ALLOC,
                 call,
                 buffer,
                 () ->
-                    touches(call, buffer, range)
+                    describeAccess(call, buffer, range)
                         + " before "
                         + brief(Objects.requireNonNull(alloc.stream()))
                         + " is sure to have reached its allocation")
-            .against(alloc)
-            .over(range)
+            .withOther(alloc)
+            .withRange(range)
             .assumedIf(access.assumed())
-            .fix(() -> fixes.addWait(call, alloc)));
+            .withFix(() -> fixes.addWait(call, alloc)));
   }
 
   void outOfBounds(TrackedBuffer buffer, Access access, boolean write) {
     Call call = accessCall(write);
     Finding.Range range = range(buffer, access);
     findings.add(
-        sighting(
+        occurrence(
                 FindingKind.OUT_OF_BOUNDS,
                 call,
                 buffer,
                 () ->
-                    touches(call, buffer, range)
+                    describeAccess(call, buffer, range)
                         + ", but "
                         + brief(buffer.id())
                         + " has only "
                         + buffer.bytes()
                         + " bytes")
-            .over(range)
+            .withRange(range)
             .assumedIf(access.assumed())
-            .fix(
+            .withFix(
                 () ->
                     "shorten the range, or allocate at least "
                         + Long.toUnsignedString(range.offset() + range.bytes())
                         + " bytes"));
   }
 
-  /** An access through a buffer that was freed, or with none, never allocated. */
-  void deadAccess(@Nullable TrackedBuffer buffer, Access access, boolean write) {
+  /**
+   * Reports an access to a freed buffer, or to one that was never allocated if {@code buffer} is
+   * null.
+   */
+  void accessToDeadBuffer(@Nullable TrackedBuffer buffer, Access access, boolean write) {
     Call call = accessCall(write);
     if (buffer == null) {
       neverAllocated(access.buffer(), call.action());
@@ -190,57 +199,59 @@ final class BufferFaults {
     Call free = Objects.requireNonNull(buffer.end());
     Finding.Range range = range(buffer, access);
     findings.add(
-        sighting(
+        occurrence(
                 FindingKind.USE_AFTER_FREE,
                 call,
                 buffer,
-                () -> touches(call, buffer, range) + " after it was freed")
-            .against(free)
-            .over(range)
+                () -> describeAccess(call, buffer, range) + " after it was freed")
+            .withOther(free)
+            .withRange(range)
             .assumedIf(access.assumed())
-            .fix(() -> "move the free at " + where(free) + " to after the buffer's last use"));
+            .withFix(() -> "move the free at " + where(free) + " to after the buffer's last use"));
   }
 
   void doubleFree(TrackedBuffer buffer) {
     findings.add(
-        sighting(
+        occurrence(
                 FindingKind.DOUBLE_FREE,
-                cursor.call("free"),
+                currentEvent.call("free"),
                 buffer,
                 () -> brief(buffer.id()) + " is freed twice")
-            .against(Objects.requireNonNull(buffer.end()))
-            .fix(() -> "give the buffer one owner, and remove the other free"));
+            .withOther(Objects.requireNonNull(buffer.end()))
+            .withFix(() -> "give the buffer one owner, and remove the other free"));
   }
 
   void neverAllocated(String id, String action) {
     findings.add(
         new Occurrence(
                 FindingKind.INVALID_HANDLE,
-                cursor.call(action),
+                currentEvent.call(action),
                 () ->
                     "buffer "
                         + brief(id)
                         + " is used, but was never allocated"
                         + (buffers.hasForgotten()
-                            ? ", or was freed before the latest " + Handles.REMEMBERED + " frees"
+                            ? ", or was freed before the latest "
+                                + HandleRegistry.MAX_REMEMBERED
+                                + " frees"
                             : ""))
-            .in(id, null)
-            .about("buffer")
-            .fix(
+            .withBuffer(id, null)
+            .withTopic("buffer")
+            .withFix(
                 () ->
                     "allocate it first; a trace that starts late needs an `alloc` for each buffer that exists already"));
   }
 
   private Call accessCall(boolean write) {
-    return cursor.call(write ? "write" : "read");
+    return currentEvent.call(write ? "write" : "read");
   }
 
-  private static Occurrence sighting(
+  private static Occurrence occurrence(
       FindingKind kind, Call call, TrackedBuffer buffer, Supplier<String> message) {
-    return new Occurrence(kind, call, message).in(buffer.id(), buffer.allocation());
+    return new Occurrence(kind, call, message).withBuffer(buffer.id(), buffer.allocation());
   }
 
-  private static String touches(Call call, TrackedBuffer buffer, Finding.Range range) {
+  private static String describeAccess(Call call, TrackedBuffer buffer, Finding.Range range) {
     String where =
         buffer.isAddressSpace()
             ? " [0x%x, 0x%x)".formatted(range.offset(), range.offset() + range.bytes())
@@ -248,7 +259,7 @@ final class BufferFaults {
     return actor(call) + " " + call.action() + "s " + brief(buffer.id()) + where;
   }
 
-  private static String mayStill(Conflict conflict) {
+  private static String describePending(Conflict conflict) {
     return actor(conflict.earlier())
         + " may still be "
         + (conflict.wrote() ? "writing" : "reading");

@@ -12,35 +12,40 @@ import dev.weir.sanitizer.order.EpochTable;
 import dev.weir.sanitizer.order.HappensBefore;
 import java.util.List;
 
-/** What the checks of one trace share. */
+/** The state that the checks of one trace share. */
 record CheckState(
-    CompactionLimits budget,
-    CurrentEvent cursor,
-    EpochTable timeline,
-    HappensBefore order,
+    CompactionLimits limits,
+    CurrentEvent currentEvent,
+    EpochTable epochTable,
+    HappensBefore happensBefore,
     Lifetimes lifetimes,
     Suppressions suppressions,
     Findings findings,
     FixSuggestions fixes) {
-  static CheckState of(CompactionLimits budget, Suppressions suppressions, Findings findings) {
-    var cursor = new CurrentEvent();
-    var timeline = new EpochTable(budget.longSearch());
+  static CheckState of(CompactionLimits limits, Suppressions suppressions, Findings findings) {
+    var currentEvent = new CurrentEvent();
+    var epochTable = new EpochTable(limits.longSearchSteps());
     return new CheckState(
-        budget,
-        cursor,
-        timeline,
-        new HappensBefore(timeline),
-        new Lifetimes(cursor, findings),
+        limits,
+        currentEvent,
+        epochTable,
+        new HappensBefore(epochTable),
+        new Lifetimes(currentEvent, findings),
         suppressions,
         findings,
         new FixSuggestions());
   }
 
-  /** Warns, at the current event, that a bound may have hidden a fault; once for each topic. */
+  /**
+   * Warns, at the current event, that one of the sanitizer's limits may have hidden a fault. Each
+   * topic gives one finding.
+   */
   void warnUnchecked(String topic, String message) {
-    long line = cursor.line();
+    long line = currentEvent.line();
     var call = new Call("check", line, line, null, null, List.of());
     findings.add(
-        new Occurrence(FindingKind.NOT_MODELLED, call, () -> message).warningIf(true).about(topic));
+        new Occurrence(FindingKind.NOT_MODELLED, call, () -> message)
+            .warningIf(true)
+            .withTopic(topic));
   }
 }

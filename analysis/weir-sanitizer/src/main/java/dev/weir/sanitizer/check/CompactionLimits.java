@@ -1,23 +1,29 @@
 package dev.weir.sanitizer.check;
 
 /**
- * When the sanitizer tidies up. Tests shrink it, to reach on short traces what long ones do.
+ * The thresholds at which the sanitizer compacts its state. Tests lower them, so that short traces
+ * reach the code that long ones do.
  *
- * @param minGrowth how many slots and accesses may pile up between two censuses, at least
- * @param growthPercent and how many more, in proportion to what the last census cost
- * @param foldAbove how many accesses of living buffers are kept before runs of them are folded
- * @param forgetAbove how many accesses of freed buffers are kept before the oldest are dropped
- * @param exactDestroyed how many destroyed streams and events keep their exact place in the order
- * @param longSearch after how many steps a search starts to use and leave memos
+ * @param minGrowth the least number of slots and access records that accumulate between two
+ *     compactions
+ * @param growthPercent how many more may accumulate, as a percentage of what the last compaction
+ *     cost and left
+ * @param mergeAbove how many access records of live buffers are kept before adjacent ones are
+ *     merged
+ * @param forgetAbove how many access records of freed buffers are kept before the oldest are
+ *     dropped
+ * @param maxExactDestroyed how many destroyed streams and events keep their exact happens-before
+ *     state
+ * @param longSearchSteps after how many steps a search starts to memoize what it learns
  */
 public record CompactionLimits(
     long minGrowth,
     int growthPercent,
-    long foldAbove,
+    long mergeAbove,
     long forgetAbove,
-    int exactDestroyed,
-    int longSearch) {
-  /** What users get. */
+    int maxExactDestroyed,
+    int longSearchSteps) {
+  /** The thresholds that {@code Sanitizer} uses. */
   public static final CompactionLimits STANDARD =
       new CompactionLimits(16_384, 50, 262_144, 131_072, 1_024, 24);
 }

@@ -22,50 +22,54 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Hands each event to the checks that it concerns, and keeps their memory bounded. */
-public final class Checker {
-  private final CheckState context;
-  private final CurrentEvent cursor;
-  private final HappensBefore order;
+/**
+ * Dispatches each trace event to the checks that it concerns, and compacts their state to keep
+ * memory bounded.
+ */
+public final class EventChecker {
+  private final CheckState state;
+  private final CurrentEvent currentEvent;
+  private final HappensBefore happensBefore;
   private final StreamChecks streams;
   private final BufferChecks buffers;
   private final RunningKernels kernels = new RunningKernels();
-  private final CausalPast host;
+  private final CausalPast hostPast;
   private TraceEvent.@Nullable Header header;
   private TraceProducer producer = TraceProducer.UNKNOWN;
   private @Nullable Call exit;
   private long events;
-  private long censusAt;
+  private long nextCompactionAt;
+  private long compactionSteps;
 
-  /** Hands each finding that is not suppressed to {@code onFirstSight} when it is first seen. */
-  public Checker(
-      Suppressions suppressions, Consumer<Finding> onFirstSight, CompactionLimits budget) {
-    context = CheckState.of(budget, suppressions, new Findings(suppressions, onFirstSight));
-    cursor = context.cursor();
-    order = context.order();
-    streams = new StreamChecks(context);
-    buffers = new BufferChecks(context, streams);
-    host = new CausalPast(context.timeline());
-    censusAt = budget.minGrowth();
+  /** Passes each finding that is not suppressed to {@code onFirstSight} when it first occurs. */
+  public EventChecker(
+      Suppressions suppressions, Consumer<Finding> onFirstSight, CompactionLimits limits) {
+    state = CheckState.of(limits, suppressions, new Findings(suppressions, onFirstSight));
+    currentEvent = state.currentEvent();
+    happensBefore = state.happensBefore();
+    streams = new StreamChecks(state);
+    buffers = new BufferChecks(state, streams);
+    hostPast = new CausalPast(state.epochTable());
+    nextCompactionAt = limits.minGrowth();
   }
 
-  /** Checks the event at a line, which must be past the line before. */
+  /** Checks the event at a line. Lines must increase from one call to the next. */
   public void check(TraceEvent event, long line) {
     events++;
-    cursor.moveTo(event, line);
+    currentEvent.moveTo(event, line);
     // Most events are of three types, and a test for each is quicker than the switch's lookup.
     if (event instanceof TraceEvent.EventRecord record) {
-      order.record(
+      happensBefore.record(
           streams.recordedEvent(record.event()), streams.stream(record.stream(), "record"));
     } else if (event instanceof TraceEvent.EventWait wait) {
-      order.await(
+      happensBefore.await(
           streams.stream(wait.stream(), "wait"), streams.awaitedEvent(wait.event(), wait.stream()));
     } else if (event instanceof TraceEvent.Launch launch) {
       launch(launch);
-      tidy();
+      compactIfDue();
     } else {
       checkOther(event);
-      tidy();
+      compactIfDue();
     }
   }
 
@@ -75,14 +79,14 @@ public final class Checker {
       case TraceEvent.Free free -> buffers.free(free);
       case TraceEvent.EventCreate create -> streams.create(create);
       case TraceEvent.EventDestroy destroy -> streams.destroyEvent(destroy.event());
-      case TraceEvent.StreamSync sync -> order.sync(streams.stream(sync.stream(), "sync"));
-      case TraceEvent.EventSync sync -> order.sync(streams.syncedEvent(sync.event()));
-      case TraceEvent.DeviceSync sync -> order.syncDevice(sync.device());
+      case TraceEvent.StreamSync sync -> happensBefore.sync(streams.stream(sync.stream(), "sync"));
+      case TraceEvent.EventSync sync -> happensBefore.sync(streams.syncedEvent(sync.event()));
+      case TraceEvent.DeviceSync sync -> happensBefore.syncDevice(sync.device());
       case TraceEvent.HostAccess access -> {
-        buffers.access(access.writes(), true, host, null);
-        buffers.access(access.reads(), false, host, null);
+        buffers.access(access.writes(), true, hostPast, null);
+        buffers.access(access.reads(), false, hostPast, null);
       }
-      case TraceEvent.KernelStart _ -> kernels.start(cursor.call("start"));
+      case TraceEvent.KernelStart _ -> kernels.start(currentEvent.call("start"));
       case TraceEvent.KernelFinish finish -> kernels.finish(finish.name(), finish.stream());
       case TraceEvent.RecordStream record ->
           buffers.recordStream(record.buffer(), record.stream(), true);
@@ -91,15 +95,15 @@ public final class Checker {
       case TraceEvent.Reclaim reclaim -> buffers.reclaim(reclaim);
       case TraceEvent.StreamCreate create -> streams.create(create);
       case TraceEvent.StreamDestroy destroy -> streams.destroyStream(destroy.stream());
-      case TraceEvent.ModelCreate create -> context.lifetimes().createModel(create.model());
-      case TraceEvent.ModelDestroy destroy -> context.lifetimes().destroyModel(destroy.model());
-      case TraceEvent.Report report -> passOn(report);
+      case TraceEvent.ModelCreate create -> state.lifetimes().createModel(create.model());
+      case TraceEvent.ModelDestroy destroy -> state.lifetimes().destroyModel(destroy.model());
+      case TraceEvent.Report report -> forwardReport(report);
       case TraceEvent.Header first -> {
         header = first;
         producer = TraceProducer.of(first.source());
-        context.fixes().setProducer(producer);
+        state.fixes().setProducer(producer);
       }
-      case TraceEvent.Exit _ -> exit = cursor.call("exit");
+      case TraceEvent.Exit _ -> exit = currentEvent.call("exit");
       case TraceEvent.EventRecord _, TraceEvent.EventWait _, TraceEvent.Launch _ ->
           throw new AssertionError("checked already: " + event);
     }
@@ -107,11 +111,12 @@ public final class Checker {
 
   private void launch(TraceEvent.Launch launch) {
     StreamOrder stream = streams.stream(launch.stream(), "launch");
-    CausalPast after = order.launch(stream, launch.waits().isEmpty() ? List.of() : awaited(launch));
+    CausalPast after =
+        happensBefore.launch(stream, launch.waits().isEmpty() ? List.of() : awaited(launch));
     var command =
         new CommandInfo(
-            cursor.line(),
-            cursor.line(),
+            currentEvent.line(),
+            currentEvent.line(),
             launch.name(),
             launch.stream(),
             launch.origin().site(),
@@ -119,7 +124,7 @@ public final class Checker {
     buffers.access(launch.writes(), true, after, command);
     buffers.access(launch.reads(), false, after, command);
     if (launch.signals() != null) {
-      order.signal(streams.recordedEvent(launch.signals()), after);
+      happensBefore.signal(streams.recordedEvent(launch.signals()), after);
     }
   }
 
@@ -131,53 +136,63 @@ public final class Checker {
     return waits;
   }
 
-  private void passOn(TraceEvent.Report report) {
+  private void forwardReport(TraceEvent.Report report) {
     TrackedBuffer buffer = report.buffer() == null ? null : buffers.find(report.buffer());
-    Call call = cursor.call("report");
-    context
+    Call call = currentEvent.call("report");
+    state
         .findings()
         .add(
             new Occurrence(FindingKind.valueOf(report.kind().name()), call, report::message)
                 .warningIf(report.severity() == Severity.WARNING)
-                .in(report.buffer(), buffer == null ? null : buffer.allocation())
-                .about(call.site().isEmpty() ? report.message() : "report"));
+                .withBuffer(report.buffer(), buffer == null ? null : buffer.allocation())
+                .withTopic(call.site().isEmpty() ? report.message() : "report"));
   }
 
   /**
-   * Takes a census once enough has piled up to pay for it, so that its cost per event is constant.
+   * Compacts once the state has grown in proportion to the last compaction's cost, so that the
+   * amortized cost for each event is constant.
    */
-  private void tidy() {
-    if (load() < censusAt) {
+  private void compactIfDue() {
+    if (footprint() < nextCompactionAt) {
       return;
     }
-    var census = new ClockCompactor(context.timeline());
-    order.addTo(census);
-    streams.addTo(census);
-    buffers.addTo(census);
-    census.settle();
-    buffers.compact(census);
-    CompactionLimits budget = context.budget();
-    censusAt =
-        load() + budget.minGrowth() + (load() + census.effort()) * budget.growthPercent() / 100;
+    compactionSteps += footprint();
+    var compactor = new ClockCompactor(state.epochTable());
+    happensBefore.addRoots(compactor);
+    streams.addRoots(compactor);
+    buffers.addRoots(compactor);
+    compactor.chooseRepresentatives();
+    buffers.compact(compactor);
+    compactionSteps += compactor.effort();
+    CompactionLimits limits = state.limits();
+    nextCompactionAt =
+        footprint()
+            + limits.minGrowth()
+            + (footprint() + compactor.effort()) * limits.growthPercent() / 100;
   }
 
   /**
-   * How many slots, accesses and recorded streams are kept: what grows with the trace if anything
-   * does.
+   * How many slots, lazy joins, access records and recorded streams are stored. These are what
+   * could grow with the trace.
    */
-  long load() {
-    return order.load() + buffers.load();
+  long footprint() {
+    return happensBefore.footprint() + buffers.footprint();
+  }
+
+  /** How many steps the searches, joins and compactions have taken: what could be quadratic. */
+  long steps() {
+    return state.epochTable().steps() + compactionSteps;
   }
 
   /** Whether any event but the header has arrived. */
-  public boolean sawWork() {
+  public boolean hasEventsBeyondHeader() {
     return events > (header == null ? 0 : 1);
   }
 
-  /** The trace was cut short in this line. */
+  /** Reports that the trace was cut short in this line. */
   public void truncated(long line) {
     var call = new Call("end", line, line, null, null, List.of());
-    context
+    state
         .findings()
         .add(
             new Occurrence(
@@ -188,17 +203,17 @@ public final class Checker {
                 .warningIf(true));
   }
 
-  /** Ends the trace. */
+  /** Reports leaks, and returns the verdict. */
   public Verdict finish() {
     if (exit != null && producer.releasesBeforeExit()) {
-      context.lifetimes().reportLeaksAt(exit);
+      state.lifetimes().reportLeaksAt(exit);
     }
     return new Verdict(
         header,
         events,
         exit != null,
-        context.findings().toList(),
-        context.findings().suppressed(),
+        state.findings().toList(),
+        state.findings().suppressed(),
         exit == null ? kernels.toList() : List.of(),
         buffers.forgottenAccesses());
   }

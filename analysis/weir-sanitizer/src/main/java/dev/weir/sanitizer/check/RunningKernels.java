@@ -6,28 +6,31 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The kernels that have started and not finished, which are the suspects after a crash. */
+/** Tracks the kernels that have started and not finished, which are the suspects after a crash. */
 final class RunningKernels {
-  /** A producer that never writes a finish must not make this grow. */
-  private static final int REMEMBERED = 1_024;
+  /** Bounds memory for a producer that never writes a {@code kernel_finish}. */
+  private static final int MAX_KERNELS = 1_024;
 
-  private record Key(String name, @Nullable String stream) {}
+  private record KernelKey(String name, @Nullable String stream) {}
 
-  private record Running(Call latest, long count) {}
+  private record OpenStarts(Call latest, long count) {}
 
-  private final LinkedHashMap<Key, Running> running = new LinkedHashMap<>();
+  private final LinkedHashMap<KernelKey, OpenStarts> running = new LinkedHashMap<>();
 
   void start(Call call) {
-    var key = new Key(Objects.requireNonNull(call.name()), call.stream());
-    running.merge(key, new Running(call, 1), (old, _) -> new Running(call, old.count + 1));
-    if (running.size() > REMEMBERED) {
+    var key = new KernelKey(Objects.requireNonNull(call.name()), call.stream());
+    running.merge(key, new OpenStarts(call, 1), (old, _) -> new OpenStarts(call, old.count + 1));
+    if (running.size() > MAX_KERNELS) {
       running.pollFirstEntry();
     }
   }
 
-  /** The stream is optional on both events, so a finish that matches none exactly goes by name. */
+  /**
+   * The stream is optional on both events, so a finish that matches no start exactly is matched by
+   * name.
+   */
   void finish(String name, @Nullable String stream) {
-    var key = new Key(name, stream);
+    var key = new KernelKey(name, stream);
     if (!running.containsKey(key)) {
       key =
           running.keySet().stream()
@@ -36,10 +39,10 @@ final class RunningKernels {
               .orElse(key);
     }
     running.computeIfPresent(
-        key, (_, old) -> old.count == 1 ? null : new Running(old.latest, old.count - 1));
+        key, (_, old) -> old.count == 1 ? null : new OpenStarts(old.latest, old.count - 1));
   }
 
   List<Call> toList() {
-    return running.values().stream().map(Running::latest).toList();
+    return running.values().stream().map(OpenStarts::latest).toList();
   }
 }

@@ -4,12 +4,11 @@ import static dev.weir.sanitizer.finding.Phrases.brief;
 
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.LimitException;
-import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.finding.Findings;
 import dev.weir.sanitizer.finding.Occurrence;
 import dev.weir.sanitizer.handle.CurrentEvent;
 import dev.weir.sanitizer.handle.Handle;
-import dev.weir.sanitizer.handle.Handles;
+import dev.weir.sanitizer.handle.HandleRegistry;
 import dev.weir.sanitizer.handle.Lifetimes;
 import dev.weir.sanitizer.order.CausalPast;
 import dev.weir.sanitizer.order.ClockCompactor;
@@ -23,144 +22,148 @@ import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Resolves the ids of streams and events to their places in the order, and reports their misuse.
+ * Resolves the ids of streams and events to their happens-before state, and reports their misuse.
  *
- * <p>A destroyed one still takes effect. The latest keep their exact place; older ones share one
- * frontier that covers them all. Using one of those is an error already, and the extra order can
- * only hide a later error.
+ * <p>A destroyed stream or event still takes effect when it is used. The most recently destroyed
+ * ones keep their exact state. Older ones share one causal past that contains them all. Using one
+ * of those is an error already, and the extra ordering can only hide a later error.
  */
-final class StreamChecks {
-  private abstract static class Ordered extends Handle {
-    Ordered(String id, CurrentEvent cursor) {
-      super(id, cursor);
+public final class StreamChecks {
+  /** The most streams that may be alive at once. */
+  public static final int MAX_LIVE_STREAMS = 65_536;
+
+  private abstract static class OrderedHandle extends Handle {
+    OrderedHandle(String id, CurrentEvent currentEvent) {
+      super(id, currentEvent);
     }
 
-    abstract void addTo(ClockCompactor census);
+    abstract void addRoots(ClockCompactor compactor);
 
-    /** Gives up its own place, and returns what it stood for. */
-    abstract @Nullable CausalPast forget();
+    /** Drops its happens-before state, and returns the commands that it stood for. */
+    abstract @Nullable CausalPast releaseOrder();
   }
 
-  private static final class Stream extends Ordered {
+  private static final class TrackedStream extends OrderedHandle {
     final int device;
     final StreamKind kind;
     @Nullable StreamOrder order;
 
-    Stream(String id, int device, StreamKind kind, CurrentEvent cursor) {
-      super(id, cursor);
+    TrackedStream(String id, int device, StreamKind kind, CurrentEvent currentEvent) {
+      super(id, currentEvent);
       this.device = device;
       this.kind = kind;
     }
 
     @Override
-    protected String sort() {
+    protected String typeName() {
       return "stream";
     }
 
     @Override
-    void addTo(ClockCompactor census) {
+    void addRoots(ClockCompactor compactor) {
       if (order != null) {
-        order.addTo(census);
+        order.addRoots(compactor);
       }
     }
 
     @Override
-    @Nullable CausalPast forget() {
-      StreamOrder had = order;
+    @Nullable CausalPast releaseOrder() {
+      StreamOrder previous = order;
       order = null;
-      if (had == null) {
+      if (previous == null) {
         return null;
       }
-      had.forget();
-      return had.given();
+      previous.forget();
+      return previous.enqueued();
     }
   }
 
-  private static final class Event extends Ordered {
-    @Nullable CausalPast frontier;
+  private static final class TrackedEvent extends OrderedHandle {
+    @Nullable CausalPast past;
     boolean recorded;
 
-    Event(String id, CurrentEvent cursor) {
-      super(id, cursor);
+    TrackedEvent(String id, CurrentEvent currentEvent) {
+      super(id, currentEvent);
     }
 
     @Override
-    protected String sort() {
+    protected String typeName() {
       return "event";
     }
 
     @Override
-    void addTo(ClockCompactor census) {
-      if (frontier != null) {
-        census.add(frontier);
+    void addRoots(ClockCompactor compactor) {
+      if (past != null) {
+        compactor.addRoot(past);
       }
     }
 
     @Override
-    @Nullable CausalPast forget() {
-      CausalPast had = frontier;
-      frontier = null;
-      return had;
+    @Nullable CausalPast releaseOrder() {
+      CausalPast previous = past;
+      past = null;
+      return previous;
     }
   }
 
-  private final CheckState context;
-  private final EpochTable timeline;
-  private final HappensBefore order;
-  private final CurrentEvent cursor;
+  private final CheckState state;
+  private final EpochTable epochTable;
+  private final HappensBefore happensBefore;
+  private final CurrentEvent currentEvent;
   private final Findings findings;
   private final Lifetimes lifetimes;
-  private final int exactDestroyed;
-  private final Handles<Stream> streams;
-  private final Handles<Event> events;
-  private final Queue<Ordered> lately = new ArrayDeque<>();
+  private final int maxExactDestroyed;
+  private final HandleRegistry<TrackedStream> streams;
+  private final HandleRegistry<TrackedEvent> events;
+  private final Queue<OrderedHandle> recentlyDestroyed = new ArrayDeque<>();
   private final CausalPast longDestroyed;
   private boolean approximate;
 
-  StreamChecks(CheckState context) {
-    this.context = context;
-    timeline = context.timeline();
-    order = context.order();
-    cursor = context.cursor();
-    findings = context.findings();
-    lifetimes = context.lifetimes();
-    exactDestroyed = context.budget().exactDestroyed();
-    streams = lifetimes.newTable();
-    events = lifetimes.newTable();
-    longDestroyed = new CausalPast(timeline);
+  StreamChecks(CheckState state) {
+    this.state = state;
+    epochTable = state.epochTable();
+    happensBefore = state.happensBefore();
+    currentEvent = state.currentEvent();
+    findings = state.findings();
+    lifetimes = state.lifetimes();
+    maxExactDestroyed = state.limits().maxExactDestroyed();
+    streams = lifetimes.newRegistry();
+    events = lifetimes.newRegistry();
+    longDestroyed = new CausalPast(epochTable);
   }
 
   void create(TraceEvent.StreamCreate create) {
-    var stream = new Stream(create.stream(), create.device(), create.kind(), cursor);
-    Stream displaced = lifetimes.create(streams, stream, create.model());
+    var stream = new TrackedStream(create.stream(), create.device(), create.kind(), currentEvent);
+    TrackedStream displaced = lifetimes.create(streams, stream, create.model());
     if (displaced != null) {
-      order.retire(orderOf(displaced));
-      displaced.forget();
+      happensBefore.retire(orderOf(displaced));
+      displaced.releaseOrder();
     }
-    requireRoom();
+    checkStreamLimit();
   }
 
   void create(TraceEvent.EventCreate create) {
-    Event displaced = lifetimes.create(events, new Event(create.event(), cursor), create.model());
+    TrackedEvent displaced =
+        lifetimes.create(events, new TrackedEvent(create.event(), currentEvent), create.model());
     if (displaced != null) {
-      displaced.forget();
+      displaced.releaseOrder();
     }
   }
 
   void destroyStream(String id) {
-    Stream stream = findStream(id, "destroy");
+    TrackedStream stream = findStream(id, "destroy");
     if (stream.end() == null) {
-      order.retire(orderOf(stream));
+      happensBefore.retire(orderOf(stream));
       lifetimes.end(streams, stream, "destroy");
       keepExact(stream);
     }
   }
 
   void destroyEvent(String id) {
-    Event event = findEvent(id, "destroy");
+    TrackedEvent event = findEvent(id, "destroy");
     if (event.end() == null) {
       lifetimes.end(events, event, "destroy");
-      if (event.frontier != null) {
+      if (event.past != null) {
         keepExact(event);
       }
     }
@@ -170,51 +173,56 @@ final class StreamChecks {
     return orderOf(findStream(id, action));
   }
 
-  /** An event that the host synchronises with. */
+  /** Resolves an event that the host synchronizes with. */
   CausalPast syncedEvent(String id) {
-    return frontierOf(findEvent(id, "sync"));
+    return pastOf(findEvent(id, "sync"));
   }
 
-  /** An event that is about to be made to stand for something. */
+  /** Resolves an event that is about to be recorded or signalled. */
   CausalPast recordedEvent(String id) {
-    Event event = findEvent(id, "record");
-    CausalPast frontier = frontierOf(event);
+    TrackedEvent event = findEvent(id, "record");
+    CausalPast past = pastOf(event);
     event.recorded = true;
-    return frontier;
+    return past;
   }
 
-  /** An event that a stream waits for. */
+  /** Resolves an event that a stream waits for, and warns if it was never recorded. */
   CausalPast awaitedEvent(String id, String stream) {
-    Event event = findEvent(id, "wait");
+    TrackedEvent event = findEvent(id, "wait");
     if (!event.recorded) {
       reportUnrecorded(id, stream);
     }
-    return frontierOf(event);
+    return pastOf(event);
   }
 
-  /** Whether a long-destroyed stream or event was used, so that frontiers may hold too much. */
+  /**
+   * Whether a long-destroyed stream or event was used, so that causal pasts may contain too many
+   * commands.
+   */
   boolean isApproximate() {
     return approximate;
   }
 
-  void addTo(ClockCompactor census) {
-    streams.allLive().forEach(stream -> stream.addTo(census));
-    events.allLive().forEach(event -> event.addTo(census));
-    lately.forEach(handle -> handle.addTo(census));
-    census.add(longDestroyed);
-    census.charge(streams.allLive().size() + (long) events.allLive().size());
+  void addRoots(ClockCompactor compactor) {
+    streams.allLive().forEach(stream -> stream.addRoots(compactor));
+    events.allLive().forEach(event -> event.addRoots(compactor));
+    recentlyDestroyed.forEach(handle -> handle.addRoots(compactor));
+    compactor.addRoot(longDestroyed);
+    compactor.addEffort(streams.allLive().size() + (long) events.allLive().size());
   }
 
-  private Stream findStream(String id, String action) {
-    Stream stream = streams.live(id);
-    return stream != null ? stream : findUnusualStream(id, action);
+  private TrackedStream findStream(String id, String action) {
+    TrackedStream stream = streams.live(id);
+    return stream != null ? stream : findNonLiveStream(id, action);
   }
 
-  private Stream findUnusualStream(String id, String action) {
-    Stream stream = streams.ended(id);
+  private TrackedStream findNonLiveStream(String id, String action) {
+    TrackedStream stream = streams.ended(id);
     if (stream == null) {
-      stream = lifetimes.adopt(streams, new Stream(id, 0, StreamKind.INDEPENDENT, cursor), action);
-      requireRoom();
+      stream =
+          lifetimes.createImplicitly(
+              streams, new TrackedStream(id, 0, StreamKind.INDEPENDENT, currentEvent), action);
+      checkStreamLimit();
     } else if (lifetimes.reportDestroyed(stream, action)
         && stream.order == null
         && !action.equals("destroy")) {
@@ -223,18 +231,18 @@ final class StreamChecks {
     return stream;
   }
 
-  private Event findEvent(String id, String action) {
-    Event event = events.live(id);
-    return event != null ? event : findUnusualEvent(id, action);
+  private TrackedEvent findEvent(String id, String action) {
+    TrackedEvent event = events.live(id);
+    return event != null ? event : findNonLiveEvent(id, action);
   }
 
-  private Event findUnusualEvent(String id, String action) {
-    Event event = events.ended(id);
+  private TrackedEvent findNonLiveEvent(String id, String action) {
+    TrackedEvent event = events.ended(id);
     if (event == null) {
-      return lifetimes.adopt(events, new Event(id, cursor), action);
+      return lifetimes.createImplicitly(events, new TrackedEvent(id, currentEvent), action);
     }
     if (lifetimes.reportDestroyed(event, action)
-        && event.frontier == null
+        && event.past == null
         && event.recorded
         && !action.equals("destroy")) {
       warnApproximate(event);
@@ -242,52 +250,58 @@ final class StreamChecks {
     return event;
   }
 
-  /** The error that would have stood for what is hidden is suppressed. */
-  private void warnApproximate(Ordered handle) {
-    context.warnUnchecked(
+  /**
+   * Warns that errors may be hidden. It is needed only where the {@code invalid-handle} error is
+   * suppressed, since the trace could then pass as clean.
+   */
+  private void warnApproximate(OrderedHandle handle) {
+    state.warnUnchecked(
         "approximate",
         "%s was destroyed too long ago for its order to be known, so its use at line %s may hide a race or an early free"
-            .formatted(brief(handle.id()), cursor.line()));
+            .formatted(brief(handle.id()), currentEvent.line()));
   }
 
-  private StreamOrder orderOf(Stream stream) {
-    StreamOrder place = stream.order;
-    if (place == null) {
-      place = order.newStream(stream.device, stream.kind);
-      stream.order = place;
+  private StreamOrder orderOf(TrackedStream stream) {
+    StreamOrder streamOrder = stream.order;
+    if (streamOrder == null) {
+      streamOrder = happensBefore.newStream(stream.device, stream.kind);
+      stream.order = streamOrder;
       if (stream.end() != null) {
         approximate = true;
-        order.retire(place);
-        order.await(place, longDestroyed);
-        lately.add(stream);
+        happensBefore.retire(streamOrder);
+        happensBefore.await(streamOrder, longDestroyed);
+        recentlyDestroyed.add(stream);
       }
     }
-    return place;
+    return streamOrder;
   }
 
-  private CausalPast frontierOf(Event event) {
-    CausalPast frontier = event.frontier;
-    if (frontier == null) {
-      frontier = new CausalPast(timeline);
-      event.frontier = frontier;
+  private CausalPast pastOf(TrackedEvent event) {
+    CausalPast past = event.past;
+    if (past == null) {
+      past = new CausalPast(epochTable);
+      event.past = past;
       if (event.end() != null) {
-        lately.add(event);
+        recentlyDestroyed.add(event);
         if (event.recorded) {
           approximate = true;
-          frontier.include(longDestroyed);
+          past.join(longDestroyed);
         }
       }
     }
-    return frontier;
+    return past;
   }
 
-  /** Only a destroy trims the queue, so nothing is forgotten while an event is still using it. */
-  private void keepExact(Ordered handle) {
-    lately.add(handle);
-    while (lately.size() > exactDestroyed) {
-      CausalPast had = lately.remove().forget();
-      if (had != null) {
-        longDestroyed.include(had);
+  /**
+   * Keeps a destroyed handle's exact state for a while. Only a destroy trims the queue, so no state
+   * is dropped while the current event is using it.
+   */
+  private void keepExact(OrderedHandle handle) {
+    recentlyDestroyed.add(handle);
+    while (recentlyDestroyed.size() > maxExactDestroyed) {
+      CausalPast previous = recentlyDestroyed.remove().releaseOrder();
+      if (previous != null) {
+        longDestroyed.join(previous);
       }
     }
   }
@@ -296,23 +310,23 @@ final class StreamChecks {
     findings.add(
         new Occurrence(
                 FindingKind.UNRECORDED_WAIT,
-                cursor.call("wait"),
+                currentEvent.call("wait"),
                 () ->
                     "%s waits for event %s, which was never recorded, so it waits for nothing"
                         .formatted(brief(stream), brief(event)))
             .warningIf(true)
-            .fix(
+            .withFix(
                 () ->
                     "record "
                         + brief(event)
                         + " before this wait, on the stream whose work it should stand for"));
   }
 
-  private void requireRoom() {
-    if (streams.allLive().size() > Sanitizer.MAX_LIVE_STREAMS) {
+  private void checkStreamLimit() {
+    if (streams.allLive().size() > MAX_LIVE_STREAMS) {
       throw new LimitException(
           "more than the limit of "
-              + Sanitizer.MAX_LIVE_STREAMS
+              + MAX_LIVE_STREAMS
               + " streams are alive at once; write a `stream_destroy` for each that is finished");
     }
   }

@@ -28,7 +28,7 @@ public final class FixSuggestions {
   /** How to make {@code later} happen after {@code earlier}, which is on a stream. */
   public String addWait(Call later, Call earlier) {
     FixTemplates templates = producer.fixes();
-    String before = "before " + Phrases.whereApart(later, earlier) + ", ";
+    String before = "before " + Phrases.whereStacksDiverge(later, earlier) + ", ";
     if (producer.isCollective(earlier.name())) {
       return before
           + "wait for "

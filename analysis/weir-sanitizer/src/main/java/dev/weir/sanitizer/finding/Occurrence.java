@@ -8,8 +8,8 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One occurrence of a fault, on its way to {@link Findings}. Its sentences are suppliers, since
- * most occurrences only add to a count.
+ * One occurrence of a fault, built by a check and passed to {@link Findings}. Its message and fix
+ * are suppliers, since most occurrences only add to the count of an existing finding.
  */
 public final class Occurrence {
   final FindingKind kind;
@@ -25,7 +25,7 @@ public final class Occurrence {
   private Finding.@Nullable Range range;
   private Finding.@Nullable Allocation allocation;
 
-  /** An error, reported at {@code call}. */
+  /** Creates an error that is reported at {@code call}. */
   public Occurrence(FindingKind kind, Call call, Supplier<String> message) {
     this.kind = kind;
     this.call = call;
@@ -38,50 +38,56 @@ public final class Occurrence {
     return this;
   }
 
-  /** Makes it a warning that rests on a guess, if the condition holds. */
+  /** Makes it a warning that depends on an assumed access, if the condition holds. */
   public Occurrence assumedIf(boolean condition) {
     assumed |= condition;
     return warningIf(condition);
   }
 
-  /** Names the earlier event. */
-  public Occurrence against(Call earlier) {
+  /** Sets the earlier event that makes this one a fault. */
+  public Occurrence withOther(Call earlier) {
     other = earlier;
     return this;
   }
 
-  /** Names the buffer, and where it is known, its origin. */
-  public Occurrence in(@Nullable String id, Finding.@Nullable Allocation origin) {
+  /** Sets the buffer and, where it is known, its allocation. */
+  public Occurrence withBuffer(@Nullable String id, Finding.@Nullable Allocation origin) {
     buffer = id;
     allocation = origin;
     return this;
   }
 
-  /** Names the bytes. */
-  public Occurrence over(Finding.Range bytes) {
+  /** Sets the range of bytes. */
+  public Occurrence withRange(Finding.Range bytes) {
     range = bytes;
     return this;
   }
 
-  /** Keeps it apart from others of its kind that have the same sites and another topic. */
-  public Occurrence about(@Nullable String subject) {
+  /**
+   * Sets a topic. Occurrences of one kind at the same call sites stay separate findings if their
+   * topics differ.
+   */
+  public Occurrence withTopic(@Nullable String subject) {
     topic = subject;
     return this;
   }
 
-  /** Makes it stand for several occurrences. */
-  public Occurrence times(long count) {
+  /** Makes it count as several occurrences. */
+  public Occurrence withCount(long count) {
     times = count;
     return this;
   }
 
-  /** Gives the cure. */
-  public Occurrence fix(Supplier<String> cure) {
-    fix = cure;
+  /** Sets the suggested fix. */
+  public Occurrence withFix(Supplier<String> suggestion) {
+    fix = suggestion;
     return this;
   }
 
-  /** Whether a producer says that it could not follow something, which only its words identify. */
+  /**
+   * Whether a producer reports something that it could not model. Only the message tells such
+   * reports apart.
+   */
   boolean isNotModelled() {
     return kind == FindingKind.NOT_MODELLED && !call.site().isEmpty();
   }

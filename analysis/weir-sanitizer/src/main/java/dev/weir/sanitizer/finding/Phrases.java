@@ -2,13 +2,13 @@ package dev.weir.sanitizer.finding;
 
 import dev.weir.sanitizer.Call;
 
-/** The phrases that messages share. */
+/** Formats the calls and names that findings mention. */
 public final class Phrases {
   private static final int MAX_NAME_CHARS = 200;
 
   private Phrases() {}
 
-  /** Who made a call: its name, or else a description. */
+  /** The subject of a sentence about a call: its command's name, or else a description. */
   public static String actor(Call call) {
     if (call.name() != null) {
       return "`" + brief(call.name()) + "`";
@@ -21,8 +21,11 @@ public final class Phrases {
     return call.site().isEmpty() ? "trace line " + call.line() : brief(call.site().getFirst());
   }
 
-  /** Where a call was made, past the frames of any helper through which the other was made too. */
-  static String whereApart(Call call, Call other) {
+  /**
+   * The innermost frame at which a call's stack differs from another's. This skips a helper
+   * function through which both were made.
+   */
+  static String whereStacksDiverge(Call call, Call other) {
     for (int i = 0; i < Math.min(call.site().size(), other.site().size()); i++) {
       if (!call.site().get(i).equals(other.site().get(i))) {
         return brief(call.site().get(i));
@@ -31,12 +34,12 @@ public final class Phrases {
     return where(call);
   }
 
-  /** A name cut to a length that fits a sentence. */
+  /** A name, shortened if it is too long for a message. */
   public static String brief(String name) {
     return name.length() <= MAX_NAME_CHARS ? name : name.substring(0, MAX_NAME_CHARS) + "...";
   }
 
-  /** The name that the user gave, without the {@code #2} that tells namesakes apart. */
+  /** The name that the user chose, without the {@code #2} that makes a repeated name unique. */
   static String withoutSerial(String id) {
     return withoutNumberAfter('#', id);
   }

@@ -5,7 +5,7 @@ import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import java.util.List;
 
-/** The event that is being checked. */
+/** The trace event that is being checked, and its line. Findings are reported at it. */
 public final class CurrentEvent {
   private TraceEvent event = new TraceEvent.Exit(Origin.NONE);
   private long line;
@@ -21,12 +21,12 @@ public final class CurrentEvent {
     return line;
   }
 
-  /** The event's source frames. */
+  /** The event's call stack, innermost frame first. */
   public List<String> site() {
     return event.origin().site();
   }
 
-  /** The event as one side of a finding. */
+  /** Describes the event as one side of a finding. */
   public Call call(String action) {
     String name =
         switch (event) {

@@ -6,126 +6,127 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The ids of objects that ended long ago, in bounded memory.
+ * The set of ids whose objects were destroyed long ago, in bounded memory.
  *
- * <p>Producers number their ids, as in {@code 17} or {@code e#17}, so they are kept exactly as runs
- * of serials for each stem. When there are too many runs, only the lowest and the highest serial
- * are kept, for each of a fixed number of groups of stems. A producer that counts upwards never
- * makes a new id between those.
+ * <p>Producers number their ids, so an id splits into a prefix and a serial: {@code e#17} is {@code
+ * e#} and 17. The set is stored exactly, as runs of consecutive serials for each prefix. When there
+ * are too many runs, it keeps only the lowest and highest serial for each of a fixed number of
+ * groups of prefixes, and an id between those bounds is a {@link Membership#MAYBE}. A producer that
+ * counts upwards never creates a new id between them.
  */
 final class EndedIds {
-  /** Whether an id is one of them. */
-  enum Answer {
+  /** Whether an id is in the set. */
+  enum Membership {
     NO,
     MAYBE,
     YES
   }
 
-  private static final int MOST_RUNS = 65_536;
+  private static final int MAX_RUNS = 65_536;
   private static final int GROUPS = 16_381;
 
-  /** So many digits always fit a long. */
-  private static final int MOST_DIGITS = 18;
+  /** A number with this many digits always fits a long. */
+  private static final int MAX_DIGITS = 18;
 
-  private record Bounds(long lowest, long highest) {
-    Bounds join(Bounds other) {
-      return new Bounds(Math.min(lowest, other.lowest), Math.max(highest, other.highest));
+  private record SerialBounds(long lowest, long highest) {
+    SerialBounds join(SerialBounds other) {
+      return new SerialBounds(Math.min(lowest, other.lowest), Math.max(highest, other.highest));
     }
   }
 
-  /** Consecutive serials of one stem, from its key in a tree up to here. */
-  private static final class Run {
-    final String stem;
+  /** Consecutive serials with one prefix, from the run's key in its map up to {@link #last}. */
+  private static final class SerialRun {
+    final String prefix;
     long last;
 
-    Run(String stem, long last) {
-      this.stem = stem;
+    SerialRun(String prefix, long last) {
+      this.prefix = prefix;
       this.last = last;
     }
   }
 
-  private final Map<String, TreeMap<Long, Run>> runsByStem = new HashMap<>();
-  private final Map<Integer, Bounds> boundsByGroup = new HashMap<>();
+  private final Map<String, TreeMap<Long, SerialRun>> runsByPrefix = new HashMap<>();
+  private final Map<Integer, SerialBounds> boundsByGroup = new HashMap<>();
   private int runCount;
 
-  // Ids mostly come in order, and these two spare those a search: the highest serial of any stem,
-  // and the run that last grew, if it is its stem's highest.
+  // Ids mostly arrive in order, and these two fields save those a search: the highest serial of any
+  // prefix, and the run that was last extended, if it is the highest run of its prefix.
   private long highest;
-  private @Nullable Run growing;
+  private @Nullable SerialRun lastExtended;
 
   void add(String id) {
-    int split = stemLength(id);
+    int split = prefixLength(id);
     long serial = serialOf(id, split);
     highest = Math.max(highest, serial);
-    if (growing != null
-        && growing.last == serial - 1
-        && growing.stem.length() == split
-        && id.startsWith(growing.stem)) {
-      growing.last = serial;
+    if (lastExtended != null
+        && lastExtended.last == serial - 1
+        && lastExtended.prefix.length() == split
+        && id.startsWith(lastExtended.prefix)) {
+      lastExtended.last = serial;
     } else {
       insert(id.substring(0, split), serial);
     }
   }
 
-  Answer find(String id) {
-    int split = stemLength(id);
+  Membership find(String id) {
+    int split = prefixLength(id);
     long serial = serialOf(id, split);
     if (serial > highest) {
-      return Answer.NO;
+      return Membership.NO;
     }
-    String stem = id.substring(0, split);
-    TreeMap<Long, Run> runs = runsByStem.get(stem);
-    Map.Entry<Long, Run> below = runs == null ? null : runs.floorEntry(serial);
+    String prefix = id.substring(0, split);
+    TreeMap<Long, SerialRun> runs = runsByPrefix.get(prefix);
+    Map.Entry<Long, SerialRun> below = runs == null ? null : runs.floorEntry(serial);
     if (below != null && serial <= below.getValue().last) {
-      return Answer.YES;
+      return Membership.YES;
     }
-    Bounds bounds = boundsByGroup.get(groupOf(stem));
+    SerialBounds bounds = boundsByGroup.get(groupOf(prefix));
     return bounds != null && bounds.lowest <= serial && serial <= bounds.highest
-        ? Answer.MAYBE
-        : Answer.NO;
+        ? Membership.MAYBE
+        : Membership.NO;
   }
 
-  private void insert(String stem, long serial) {
-    TreeMap<Long, Run> runs = runsByStem.computeIfAbsent(stem, _ -> new TreeMap<>());
-    Map.Entry<Long, Run> below = runs.floorEntry(serial);
+  private void insert(String prefix, long serial) {
+    TreeMap<Long, SerialRun> runs = runsByPrefix.computeIfAbsent(prefix, _ -> new TreeMap<>());
+    Map.Entry<Long, SerialRun> below = runs.floorEntry(serial);
     if (below == null || below.getValue().last < serial - 1) {
-      below = Map.entry(serial, new Run(stem, serial));
+      below = Map.entry(serial, new SerialRun(prefix, serial));
       runs.put(serial, below.getValue());
       runCount++;
     }
-    Run run = below.getValue();
+    SerialRun run = below.getValue();
     run.last = Math.max(run.last, serial);
-    Run above = runs.remove(run.last + 1);
+    SerialRun above = runs.remove(run.last + 1);
     if (above != null) {
       run.last = above.last;
       runCount--;
     }
-    growing = runs.higherKey(run.last) == null ? run : null;
-    if (runCount > MOST_RUNS) {
+    lastExtended = runs.higherKey(run.last) == null ? run : null;
+    if (runCount > MAX_RUNS) {
       keepOnlyBounds();
     }
   }
 
   private void keepOnlyBounds() {
-    runsByStem.forEach(
-        (stem, runs) ->
+    runsByPrefix.forEach(
+        (prefix, runs) ->
             boundsByGroup.merge(
-                groupOf(stem),
-                new Bounds(runs.firstKey(), runs.lastEntry().getValue().last),
-                Bounds::join));
-    runsByStem.clear();
+                groupOf(prefix),
+                new SerialBounds(runs.firstKey(), runs.lastEntry().getValue().last),
+                SerialBounds::join));
+    runsByPrefix.clear();
     runCount = 0;
-    growing = null;
+    lastExtended = null;
   }
 
-  private static int groupOf(String stem) {
-    return Math.floorMod(stem.hashCode(), GROUPS);
+  private static int groupOf(String prefix) {
+    return Math.floorMod(prefix.hashCode(), GROUPS);
   }
 
-  /** Leading zeros belong to the stem, so that no two ids have the same stem and serial. */
-  private static int stemLength(String id) {
+  /** Leading zeros belong to the prefix, so that no two ids have the same prefix and serial. */
+  private static int prefixLength(String id) {
     int split = id.length();
-    for (int at = id.length() - 1; at >= Math.max(0, id.length() - MOST_DIGITS); at--) {
+    for (int at = id.length() - 1; at >= Math.max(0, id.length() - MAX_DIGITS); at--) {
       char digit = id.charAt(at);
       if (digit < '0' || digit > '9') {
         break;

@@ -12,16 +12,16 @@ public abstract class Handle {
   private final List<String> site;
   private @Nullable Call end;
 
-  /** Whether the trace created it and it has not been reported as leaked yet. */
-  boolean accountable;
+  /** Whether the trace created it explicitly, and it has not been reported as leaked yet. */
+  boolean mayLeak;
 
   @Nullable TrackedModel owner;
 
-  /** Notes the current event as the place where it was made. */
-  protected Handle(String id, CurrentEvent cursor) {
+  /** Records the current event as its creation. */
+  protected Handle(String id, CurrentEvent currentEvent) {
     this.id = id;
-    line = cursor.line();
-    site = cursor.site();
+    line = currentEvent.line();
+    site = currentEvent.site();
   }
 
   /** Its id in the trace. */
@@ -29,23 +29,23 @@ public abstract class Handle {
     return id;
   }
 
-  /** The call that made it. */
+  /** The call that created it. */
   public Call creation() {
     return new Call("create", line, line, null, null, site);
   }
 
-  /** The call that destroyed or freed it, or null while it lives. */
+  /** The call that destroyed or freed it, or null while it is live. */
   public final @Nullable Call end() {
     return end;
   }
 
-  /** Its size and origin, if it is a buffer. */
+  /** Its size and the call that allocated it, if it is a buffer. */
   public Finding.@Nullable Allocation allocation() {
     return null;
   }
 
-  /** What it is, in a word. */
-  protected abstract String sort();
+  /** The name of its type in messages, such as {@code stream}. */
+  protected abstract String typeName();
 
   final long line() {
     return line;

@@ -6,72 +6,75 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The ids of one sort: all that live, and the latest that ended. */
-public final class Handles<T extends Handle> {
-  /** How many freed or destroyed ids of each sort are remembered. */
-  public static final int REMEMBERED = 65_536;
+/** The handles of one type, by id: all the live ones, and those that ended most recently. */
+public final class HandleRegistry<T extends Handle> {
+  /** How many freed or destroyed handles of each type are remembered. */
+  public static final int MAX_REMEMBERED = 65_536;
 
-  private static final int HOT = 8_192;
+  private static final int CACHE_SIZE = 8_192;
 
-  /** Living handles by their ids' hash codes: a lookup in half the loads that the map takes. */
+  /** A direct-mapped cache of {@link #live}, whose lookup takes half as many memory loads. */
   @SuppressWarnings("unchecked")
-  private final @Nullable T[] hot = (T[]) new Handle[HOT];
+  private final @Nullable T[] cache = (T[]) new Handle[CACHE_SIZE];
 
   private final Map<String, T> live = new HashMap<>();
   private final LinkedHashMap<String, T> ended = new LinkedHashMap<>();
 
-  /** The ids that have left {@link #ended}; null where an unknown id is an error in any case. */
+  /**
+   * The ids evicted from {@link #ended}. Null for buffers, where an unknown id is an error in any
+   * case.
+   */
   private final @Nullable EndedIds longEnded;
 
   private boolean hasForgotten;
 
-  Handles(@Nullable EndedIds longEnded) {
+  HandleRegistry(@Nullable EndedIds longEnded) {
     this.longEnded = longEnded;
   }
 
-  /** Whether more have ended than are remembered. */
+  /** Whether more handles have ended than are remembered. */
   public boolean hasForgotten() {
     return hasForgotten;
   }
 
-  /** Whether an id that is neither alive nor remembered was that of an object. */
-  EndedIds.Answer endedLongAgo(String id) {
-    return hasForgotten && longEnded != null ? longEnded.find(id) : EndedIds.Answer.NO;
+  /** Whether an id that is neither live nor remembered once named a handle. */
+  EndedIds.Membership endedLongAgo(String id) {
+    return hasForgotten && longEnded != null ? longEnded.find(id) : EndedIds.Membership.NO;
   }
 
-  /** The living object of this id. */
+  /** The live handle with this id, or null. */
   public @Nullable T live(String id) {
-    int place = id.hashCode() & (HOT - 1);
-    T handle = hot[place];
+    int index = id.hashCode() & (CACHE_SIZE - 1);
+    T handle = cache[index];
     if (handle == null || !handle.id().equals(id)) {
       handle = live.get(id);
-      hot[place] = handle;
+      cache[index] = handle;
     }
     return handle;
   }
 
-  /** The object of this id that has ended, if it is still remembered. */
+  /** The freed or destroyed handle with this id, if it is still remembered. */
   public @Nullable T ended(String id) {
     return ended.get(id);
   }
 
-  /** All that live. */
+  /** All the live handles. */
   public Collection<T> allLive() {
     return live.values();
   }
 
-  /** Gives the handle its id, and returns the living one that had it. */
+  /** Registers a handle, and returns the live one that had its id, if any. */
   @Nullable T add(T handle) {
     ended.remove(handle.id());
-    hot[handle.id().hashCode() & (HOT - 1)] = handle;
+    cache[handle.id().hashCode() & (CACHE_SIZE - 1)] = handle;
     return live.put(handle.id(), handle);
   }
 
   void end(T handle) {
     live.remove(handle.id());
-    hot[handle.id().hashCode() & (HOT - 1)] = null;
+    cache[handle.id().hashCode() & (CACHE_SIZE - 1)] = null;
     ended.put(handle.id(), handle);
-    if (ended.size() > REMEMBERED) {
+    if (ended.size() > MAX_REMEMBERED) {
       String oldest = ended.pollFirstEntry().getKey();
       hasForgotten = true;
       if (longEnded != null) {

@@ -14,76 +14,83 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * When objects begin and end, and who owns them: the source of {@code leak} and {@code
- * invalid-handle}.
+ * Tracks when handles are created and destroyed, and which model owns them. It reports {@code leak}
+ * and {@code invalid-handle}.
  */
 public final class Lifetimes {
-  private final CurrentEvent cursor;
+  private final CurrentEvent currentEvent;
   private final Findings findings;
-  private final Handles<TrackedModel> models = new Handles<>(new EndedIds());
-  private final List<Handles<?>> tables = new ArrayList<>(List.of(models));
-  private final OwnedHandles program = new OwnedHandles();
+  private final HandleRegistry<TrackedModel> models = new HandleRegistry<>(new EndedIds());
+  private final List<HandleRegistry<?>> registries = new ArrayList<>(List.of(models));
+  private final OwnedHandles ownedByProgram = new OwnedHandles();
 
-  /** Reports at the cursor's event. */
-  public Lifetimes(CurrentEvent cursor, Findings findings) {
-    this.cursor = cursor;
+  /** Reports its findings at the current event. */
+  public Lifetimes(CurrentEvent currentEvent, Findings findings) {
+    this.currentEvent = currentEvent;
     this.findings = findings;
   }
 
-  /** Makes the table for a sort of object that a trace may use without creating it. */
-  public <T extends Handle> Handles<T> newTable() {
-    return register(new Handles<>(new EndedIds()));
+  /** Creates the registry for a type of handle that a trace may use without creating it. */
+  public <T extends Handle> HandleRegistry<T> newRegistry() {
+    return register(new HandleRegistry<>(new EndedIds()));
   }
 
-  /** Makes the table for buffers, which a trace must allocate. */
-  public <T extends Handle> Handles<T> newBufferTable() {
-    return register(new Handles<>(null));
+  /** Creates the registry for buffers, which a trace must allocate before it uses them. */
+  public <T extends Handle> HandleRegistry<T> newBufferRegistry() {
+    return register(new HandleRegistry<>(null));
   }
 
-  private <T extends Handle> Handles<T> register(Handles<T> table) {
-    tables.add(table);
-    return table;
+  private <T extends Handle> HandleRegistry<T> register(HandleRegistry<T> registry) {
+    registries.add(registry);
+    return registry;
   }
 
-  /** The trace creates an object. Returns the living one whose id it took, which is now leaked. */
-  public <T extends Handle> @Nullable T create(Handles<T> table, T handle, @Nullable String model) {
-    handle.accountable = true;
+  /**
+   * Registers a handle that the trace creates. If a live handle had the same id, that one is
+   * <em>displaced</em>: nothing can release it any more, so it leaks.
+   *
+   * @return the displaced handle, or null
+   */
+  public <T extends Handle> @Nullable T create(
+      HandleRegistry<T> registry, T handle, @Nullable String model) {
+    handle.mayLeak = true;
     if (model != null) {
       TrackedModel owner = useModel(model, "create");
       if (owner.end() == null) {
         handle.owner = owner;
-        owner.holdings.live.add(handle);
+        owner.owned.live.add(handle);
       }
     }
-    T displaced = table.add(handle);
-    if (displaced != null && displaced.accountable) {
+    T displaced = registry.add(handle);
+    if (displaced != null && displaced.mayLeak) {
       TrackedModel owner = displaced.owner;
       disown(displaced);
-      (owner == null ? program : owner.holdings).lose(displaced, 1);
+      (owner == null ? ownedByProgram : owner.owned).addDisplaced(displaced, 1);
     }
     return displaced;
   }
 
   /**
-   * The trace uses an object that it never created, which therefore cannot leak; or else one that
-   * it destroyed long ago.
+   * Registers a handle that the trace uses without having created it, and which therefore cannot
+   * leak. Reports the use if the id was destroyed long ago.
    */
-  public <T extends Handle> T adopt(Handles<T> table, T handle, String action) {
-    EndedIds.Answer ended = table.endedLongAgo(handle.id());
-    if (ended != EndedIds.Answer.NO) {
-      reportLongDestroyed(handle, action, ended == EndedIds.Answer.YES);
+  public <T extends Handle> T createImplicitly(
+      HandleRegistry<T> registry, T handle, String action) {
+    EndedIds.Membership ended = registry.endedLongAgo(handle.id());
+    if (ended != EndedIds.Membership.NO) {
+      reportLongDestroyed(handle, action, ended == EndedIds.Membership.YES);
     }
-    table.add(handle);
+    registry.add(handle);
     return handle;
   }
 
   private void reportLongDestroyed(Handle handle, String action, boolean certain) {
-    String what = handle.sort() + " " + brief(handle.id());
-    Call call = cursor.call(action);
-    Occurrence sighting =
+    String what = handle.typeName() + " " + brief(handle.id());
+    Call call = currentEvent.call(action);
+    Occurrence occurrence =
         certain
-            ? new Occurrence(FindingKind.INVALID_HANDLE, call, () -> what + misuse(action))
-                .fix(() -> "destroy it once, after its last use")
+            ? new Occurrence(FindingKind.INVALID_HANDLE, call, () -> what + describeMisuse(action))
+                .withFix(() -> "destroy it once, after its last use")
             : new Occurrence(
                     FindingKind.NOT_MODELLED,
                     call,
@@ -91,42 +98,49 @@ public final class Lifetimes {
                         what
                             + " is either new or was destroyed too long ago to be remembered, so a use after that would be missed")
                 .warningIf(true)
-                .fix(() -> "write a `" + handle.sort() + "_create` for each new one");
-    findings.add(sighting.about(handle.sort()));
+                .withFix(() -> "write a `" + handle.typeName() + "_create` for each new one");
+    findings.add(occurrence.withTopic(handle.typeName()));
   }
 
-  private static String misuse(String action) {
+  private static String describeMisuse(String action) {
     return action.equals("destroy") ? " is destroyed twice" : " is used after it was destroyed";
   }
 
-  /** The trace destroys or frees a living object. */
-  public <T extends Handle> void end(Handles<T> table, T handle, String action) {
-    handle.endAt(cursor.call(action));
+  /** Records that the current event destroys or frees a live handle. */
+  public <T extends Handle> void end(HandleRegistry<T> registry, T handle, String action) {
+    handle.endAt(currentEvent.call(action));
     disown(handle);
-    table.end(handle);
+    registry.end(handle);
   }
 
   /**
-   * Reports that the current event names a destroyed object, and says whether that is suppressed.
+   * Reports that the current event names a destroyed handle, and returns whether that finding is
+   * suppressed.
    */
   public boolean reportDestroyed(Handle handle, String action) {
     Call end = Objects.requireNonNull(handle.end());
-    String what = handle.sort() + " " + brief(handle.id());
+    String what = handle.typeName() + " " + brief(handle.id());
     return Findings.Fate.SUPPRESSED
         == findings.add(
             new Occurrence(
-                    FindingKind.INVALID_HANDLE, cursor.call(action), () -> what + misuse(action))
-                .against(end)
-                .about(handle.sort())
-                .fix(() -> "destroy it once, after its last use, and not at " + where(end)));
+                    FindingKind.INVALID_HANDLE,
+                    currentEvent.call(action),
+                    () -> what + describeMisuse(action))
+                .withOther(end)
+                .withTopic(handle.typeName())
+                .withFix(() -> "destroy it once, after its last use, and not at " + where(end)));
   }
 
   /** Handles {@code model_create}. */
   public void createModel(String id) {
-    TrackedModel displaced = create(models, new TrackedModel(id, cursor), null);
+    TrackedModel displaced = create(models, new TrackedModel(id, currentEvent), null);
     if (displaced != null) {
-      List.copyOf(displaced.holdings.live).forEach(Lifetimes::disown);
-      displaced.holdings.lost.values().forEach(lost -> program.lose(lost.first(), lost.count()));
+      List.copyOf(displaced.owned.live).forEach(Lifetimes::disown);
+      displaced
+          .owned
+          .displacedGroups
+          .values()
+          .forEach(group -> ownedByProgram.addDisplaced(group.first(), group.count()));
     }
   }
 
@@ -135,34 +149,34 @@ public final class Lifetimes {
     TrackedModel model = useModel(id, "destroy");
     if (model.end() == null) {
       end(models, model, "destroy");
-      Call call = cursor.call("destroy");
+      Call call = currentEvent.call("destroy");
       String when = "model " + brief(id) + " is destroyed";
-      for (Handle handle : List.copyOf(model.holdings.live)) {
+      for (Handle handle : List.copyOf(model.owned.live)) {
         disown(handle);
         reportLeak(handle, 1, call, when);
       }
-      reportLost(model.holdings, call, when);
+      reportDisplaced(model.owned, call, when);
     }
   }
 
   /**
-   * Reports what was made before the exit and never released. It is called at the trace's end,
-   * since a program's shutdown hooks may release things after its {@code exit} is written.
+   * Reports what was created before the exit and never released. It is called at the end of the
+   * trace, since a program's shutdown hooks may release things after its {@code exit} is written.
    */
   public void reportLeaksAt(Call exit) {
     String when = "the program exits";
     var leaked = new ArrayList<Handle>();
-    for (Handles<?> table : tables) {
-      for (Handle handle : table.allLive()) {
-        if (handle.accountable && handle.line() < exit.line()) {
+    for (HandleRegistry<?> registry : registries) {
+      for (Handle handle : registry.allLive()) {
+        if (handle.mayLeak && handle.line() < exit.line()) {
           leaked.add(handle);
         }
       }
     }
     leaked.sort(Comparator.comparingLong(Handle::line));
     leaked.forEach(handle -> reportLeak(handle, 1, exit, when));
-    reportLost(program, exit, when);
-    models.allLive().forEach(model -> reportLost(model.holdings, exit, when));
+    reportDisplaced(ownedByProgram, exit, when);
+    models.allLive().forEach(model -> reportDisplaced(model.owned, exit, when));
   }
 
   private TrackedModel useModel(String id, String action) {
@@ -172,36 +186,39 @@ public final class Lifetimes {
     }
     model = models.ended(id);
     if (model == null) {
-      return adopt(models, new TrackedModel(id, cursor), action);
+      return createImplicitly(models, new TrackedModel(id, currentEvent), action);
     }
     reportDestroyed(model, action);
     return model;
   }
 
-  private void reportLost(OwnedHandles holdings, Call call, String when) {
-    holdings.lost.values().forEach(lost -> reportLeak(lost.first(), lost.count(), call, when));
-    holdings.lost.clear();
+  private void reportDisplaced(OwnedHandles owned, Call call, String when) {
+    owned
+        .displacedGroups
+        .values()
+        .forEach(group -> reportLeak(group.first(), group.count(), call, when));
+    owned.displacedGroups.clear();
   }
 
   private void reportLeak(Handle handle, long count, Call call, String when) {
-    handle.accountable = false;
+    handle.mayLeak = false;
     var allocation = handle.allocation();
     findings.add(
         new Occurrence(
                 FindingKind.LEAK,
                 call,
-                () -> handle.sort() + " " + brief(handle.id()) + " is still alive when " + when)
+                () -> handle.typeName() + " " + brief(handle.id()) + " is still alive when " + when)
             .warningIf(true)
-            .against(handle.creation())
-            .in(allocation == null ? null : handle.id(), allocation)
-            .about(handle.sort())
-            .times(count)
-            .fix(() -> "release it before " + when));
+            .withOther(handle.creation())
+            .withBuffer(allocation == null ? null : handle.id(), allocation)
+            .withTopic(handle.typeName())
+            .withCount(count)
+            .withFix(() -> "release it before " + when));
   }
 
   private static void disown(Handle handle) {
     if (handle.owner != null) {
-      handle.owner.holdings.live.remove(handle);
+      handle.owner.owned.live.remove(handle);
       handle.owner = null;
     }
   }

@@ -7,27 +7,32 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** What one model must release, or for the program as a whole, what it no longer can. */
+/**
+ * The handles that one model owns. For the program as a whole, it holds only the displaced ones.
+ */
 final class OwnedHandles {
-  /** One object that stands for all that were lost alike. */
-  record Lost(Handle first, long count) {}
+  /** Displaced handles of one type from one call site: the first, and how many there are. */
+  record DisplacedGroup(Handle first, long count) {}
 
-  record Likeness(String sort, List<String> site, @Nullable String buffer) {}
+  record GroupKey(String typeName, List<String> site, @Nullable String buffer) {}
 
   final Set<Handle> live = new LinkedHashSet<>();
 
-  /** Objects whose id was given to another while they lived. Counted, so that they take no room. */
-  final Map<Likeness, Lost> lost = new LinkedHashMap<>();
+  /**
+   * Handles whose id was reused while they were live. They are only counted, so that they take no
+   * memory.
+   */
+  final Map<GroupKey, DisplacedGroup> displacedGroups = new LinkedHashMap<>();
 
-  void lose(Handle handle, long count) {
-    var likeness =
-        new Likeness(
-            handle.sort(),
+  void addDisplaced(Handle handle, long count) {
+    var key =
+        new GroupKey(
+            handle.typeName(),
             handle.creation().site(),
             handle.allocation() == null ? null : handle.id());
-    lost.merge(
-        likeness,
-        new Lost(handle, count),
-        (old, more) -> new Lost(old.first, old.count + more.count));
+    displacedGroups.merge(
+        key,
+        new DisplacedGroup(handle, count),
+        (old, more) -> new DisplacedGroup(old.first, old.count + more.count));
   }
 }

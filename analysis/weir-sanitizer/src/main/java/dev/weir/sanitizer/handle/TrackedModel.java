@@ -1,15 +1,15 @@
 package dev.weir.sanitizer.handle;
 
-/** An owner of other objects. */
+/** A model: an owner of other handles, which leak if they outlive it. */
 final class TrackedModel extends Handle {
-  final OwnedHandles holdings = new OwnedHandles();
+  final OwnedHandles owned = new OwnedHandles();
 
-  TrackedModel(String id, CurrentEvent cursor) {
-    super(id, cursor);
+  TrackedModel(String id, CurrentEvent currentEvent) {
+    super(id, currentEvent);
   }
 
   @Override
-  protected String sort() {
+  protected String typeName() {
     return "model";
   }
 }

@@ -2,7 +2,7 @@ package dev.weir.sanitizer.input;
 
 import dev.weir.trace.file.TraceException;
 
-/** A trace holds nothing to check, which must never pass for clean. */
+/** Thrown for a trace that holds nothing to check, which must never be reported as clean. */
 public final class EmptyTraceException extends TraceException {
   private static final long serialVersionUID = 1;
 

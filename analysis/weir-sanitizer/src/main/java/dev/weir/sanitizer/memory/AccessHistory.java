@@ -6,26 +6,27 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The accesses to some memory that a later one could still race with.
+ * The past accesses to some memory that a later access could still race with.
  *
- * <p>There are four trees. Reads are apart from writes, so that a read never looks at other reads;
- * and guesses are apart from facts, so that no guess displaces or crowds out a fact.
+ * <p>They are kept in four interval trees, indexed by the bits {@link #WRITE} and {@link #ASSUMED}.
+ * Reads are separate from writes, so that a read never searches other reads. Assumed accesses are
+ * separate from known ones, so that a producer's guess never replaces or hides a known access.
  */
 final class AccessHistory {
   static final int TREES = 4;
   static final int WRITE = 1;
   static final int ASSUMED = 2;
 
-  /** Counts the uses in all histories. */
-  static final class Tally {
-    long uses;
+  /** Counts the access records in all the histories of one trace. */
+  static final class RecordCounter {
+    long count;
   }
 
   final @Nullable AccessRecord[] trees = new AccessRecord[TREES];
-  private final Tally tally;
+  private final RecordCounter counter;
 
-  AccessHistory(Tally tally) {
-    this.tally = tally;
+  AccessHistory(RecordCounter counter) {
+    this.counter = counter;
   }
 
   static int tree(boolean write, boolean assumed) {
@@ -37,10 +38,11 @@ final class AccessHistory {
   }
 
   /**
-   * Whether whatever conflicts with a use of the second kind does, as firmly, with one of the
-   * first.
+   * Whether an access of the first kind can replace one of the second: whatever conflicts with the
+   * second also conflicts with the first, at no lower severity. A write can replace a read, and a
+   * known access an assumed one, but not the other way round.
    */
-  static boolean outranks(int tree, int other) {
+  static boolean isAtLeastAsStrong(int tree, int other) {
     return ((other ^ ASSUMED) & ~(tree ^ ASSUMED)) == 0;
   }
 
@@ -57,7 +59,10 @@ final class AccessHistory {
     return true;
   }
 
-  /** Of two uses with one range and one slot, the later follows the earlier and takes its place. */
+  /**
+   * Records an access. Of two with the same range and slot, the later happens after the earlier,
+   * and replaces it.
+   */
   void add(
       int tree,
       long first,
@@ -71,59 +76,63 @@ final class AccessHistory {
       trees[tree] =
           IntervalNode.insert(
               trees[tree], new AccessRecord(first, last, slot, epoch, command, buffer));
-      tally.uses++;
+      counter.count++;
     } else if (epoch >= same.epoch) {
       same.epoch = epoch;
       same.command = command;
       same.buffer = buffer;
-      dropWitnessesAbove(tree, same);
+      clearUpperBoundsAbove(tree, same);
     }
   }
 
-  void add(int tree, long first, long last, AccessRecord like) {
-    add(tree, first, last, like.slot, like.epoch, like.command, like.buffer);
+  void add(int tree, long first, long last, AccessRecord original) {
+    add(tree, first, last, original.slot, original.epoch, original.command, original.buffer);
   }
 
-  /** Empties a tree, and gives its uses in the order of their ranges. */
+  /** Empties a tree, and returns its records in the order of their ranges. */
   List<AccessRecord> drain(int tree) {
     if (trees[tree] == null) {
       return List.of();
     }
-    var uses = new ArrayList<AccessRecord>();
-    IntervalNode.forEach(trees[tree], uses::add);
+    var records = new ArrayList<AccessRecord>();
+    IntervalNode.forEach(trees[tree], records::add);
     trees[tree] = null;
-    tally.uses -= uses.size();
-    return uses;
+    counter.count -= records.size();
+    return records;
   }
 
-  /** Forgets, in exactly this range, the uses that a frontier covers, or with none, all of them. */
-  void forget(long first, long last, @Nullable CausalPast covered) {
+  /**
+   * Forgets the accesses to a range, and keeps the parts of them that lie outside it.
+   *
+   * @param only the commands whose accesses are forgotten, or null for all
+   */
+  void forget(long first, long last, @Nullable CausalPast only) {
     for (int tree = 0; tree < TREES; tree++) {
       if (trees[tree] == null) {
         continue;
       }
-      var hit = new ArrayList<AccessRecord>();
-      IntervalNode.forEachOverlapping(trees[tree], first, last, hit::add);
-      hit.removeIf(use -> covered != null && !covered.covers(use.slot, use.epoch));
-      for (AccessRecord use : hit) {
-        trees[tree] = IntervalNode.remove(trees[tree], use);
-        tally.uses--;
+      var overlapping = new ArrayList<AccessRecord>();
+      IntervalNode.forEachOverlapping(trees[tree], first, last, overlapping::add);
+      overlapping.removeIf(record -> only != null && !only.contains(record.slot, record.epoch));
+      for (AccessRecord record : overlapping) {
+        trees[tree] = IntervalNode.remove(trees[tree], record);
+        counter.count--;
       }
-      for (AccessRecord use : hit) {
-        if (use.first < first) {
-          add(tree, use.first, first - 1, use);
+      for (AccessRecord record : overlapping) {
+        if (record.first < first) {
+          add(tree, record.first, first - 1, record);
         }
-        if (use.last > last) {
-          add(tree, last + 1, use.last, use);
+        if (record.last > last) {
+          add(tree, last + 1, record.last, record);
         }
       }
     }
   }
 
-  private void dropWitnessesAbove(int tree, AccessRecord use) {
+  private void clearUpperBoundsAbove(int tree, AccessRecord record) {
     for (AccessRecord node = trees[tree]; node != null; ) {
-      node.witness = null;
-      int order = node.compare(use.first, use.last, use.slot);
+      node.upperBound = null;
+      int order = node.compare(record.first, record.last, record.slot);
       node = order == 0 ? null : order > 0 ? node.left : node.right;
     }
   }

@@ -3,15 +3,15 @@ package dev.weir.sanitizer.memory;
 import dev.weir.sanitizer.order.VectorClock;
 import org.jspecify.annotations.Nullable;
 
-/** One past access of a command, as a node in one of a {@link AccessHistory}'s trees. */
+/** One past access by a command, as a node in one of an {@link AccessHistory}'s trees. */
 final class AccessRecord extends IntervalNode<AccessRecord> {
   final int slot;
   long epoch;
   CommandInfo command;
   TrackedBuffer buffer;
 
-  /** A memo: a clock that covers every use in this subtree. */
-  @Nullable VectorClock witness;
+  /** Memoized: a clock that contains the command of every record in this subtree. */
+  @Nullable VectorClock upperBound;
 
   AccessRecord(
       long first, long last, int slot, long epoch, CommandInfo command, TrackedBuffer buffer) {
@@ -23,13 +23,13 @@ final class AccessRecord extends IntervalNode<AccessRecord> {
   }
 
   @Override
-  long rank() {
+  long tiebreak() {
     return slot;
   }
 
   @Override
   void link(@Nullable AccessRecord newLeft, @Nullable AccessRecord newRight) {
     super.link(newLeft, newRight);
-    witness = null;
+    upperBound = null;
   }
 }

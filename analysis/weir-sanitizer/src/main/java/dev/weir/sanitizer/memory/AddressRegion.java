@@ -5,76 +5,83 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A stretch of addresses that no buffer crosses the ends of: its living buffers, and what was done
- * there through freed ones. An access searches only its own zone, which is seldom more than one
- * allocator's segment.
+ * A maximal range of addresses that overlapping buffers have occupied, at once or in turn. It holds
+ * the live buffers there, and the pending accesses that were made there through freed buffers. No
+ * buffer crosses a region's ends, so an access searches only its own region, which is seldom larger
+ * than one segment of an allocator.
  */
 final class AddressRegion {
-  /** Where a living buffer lies. */
-  static final class Extent extends IntervalNode<Extent> {
+  /** The addresses of one live buffer. */
+  static final class BufferExtent extends IntervalNode<BufferExtent> {
     final AddressSpace space;
     final TrackedBuffer buffer;
-    AddressRegion zone;
+    AddressRegion region;
     private final long serial;
 
-    // A memo: the stamp of a command that follows all that was done here through freed buffers, so
-    // that whatever follows that command need not look. Only an alias's free could add more.
-    int clearedSlot;
-    long clearedEpoch;
+    // Memoized: the timestamp of a command that happens after every access made here through a
+    // freed buffer. An access that happens after that command can skip the search. Only the free of
+    // an alias could add more such accesses. Epoch 0 means none.
+    int checkedSlot;
+    long checkedEpoch;
 
-    Extent(AddressSpace space, AddressRegion zone, TrackedBuffer buffer, long first, long serial) {
+    BufferExtent(
+        AddressSpace space, AddressRegion region, TrackedBuffer buffer, long first, long serial) {
       super(first, first + (buffer.bytes() - 1), serial);
       this.space = space;
-      this.zone = zone;
+      this.region = region;
       this.buffer = buffer;
       this.serial = serial;
     }
 
     @Override
-    long rank() {
+    long tiebreak() {
       return serial;
     }
   }
 
-  /** Accesses through buffers since freed. */
+  /** The pending accesses that were made through buffers that have been freed. */
   final AccessHistory freed;
 
-  private @Nullable Extent extents;
-  private long everPlaced;
-  private boolean everShared;
+  private @Nullable BufferExtent extents;
+  private long buffersPlaced;
+  private boolean hasHadAliases;
 
-  AddressRegion(AccessHistory.Tally tally) {
-    freed = new AccessHistory(tally);
+  AddressRegion(AccessHistory.RecordCounter counter) {
+    freed = new AccessHistory(counter);
   }
 
-  /** Moves the younger into the older, so that nothing moves more than logarithmically often. */
+  /**
+   * Moves the region that has had fewer buffers into the other, so that nothing moves more than a
+   * logarithmic number of times.
+   */
   static AddressRegion merge(AddressRegion one, AddressRegion other) {
-    AddressRegion kept = one.everPlaced >= other.everPlaced ? one : other;
+    AddressRegion kept = one.buffersPlaced >= other.buffersPlaced ? one : other;
     AddressRegion moved = kept == one ? other : one;
     for (int tree = 0; tree < AccessHistory.TREES; tree++) {
-      for (AccessRecord use : moved.freed.drain(tree)) {
-        kept.freed.add(tree, use.first, use.last, use);
+      for (AccessRecord record : moved.freed.drain(tree)) {
+        kept.freed.add(tree, record.first, record.last, record);
       }
     }
-    for (Extent extent : moved.overlapping(Long.MIN_VALUE, Long.MAX_VALUE)) {
-      extent.zone = kept;
+    for (BufferExtent extent : moved.overlapping(Long.MIN_VALUE, Long.MAX_VALUE)) {
+      extent.region = kept;
       extent.link(null, null);
       kept.extents = IntervalNode.insert(kept.extents, extent);
     }
-    kept.everPlaced += moved.everPlaced;
-    kept.everShared |= moved.everShared;
+    kept.buffersPlaced += moved.buffersPlaced;
+    kept.hasHadAliases |= moved.hasHadAliases;
     return kept;
   }
 
-  void add(Extent extent) {
-    if (!everShared) {
-      IntervalNode.forEachOverlapping(extents, extent.first, extent.last, _ -> everShared = true);
+  void add(BufferExtent extent) {
+    if (!hasHadAliases) {
+      IntervalNode.forEachOverlapping(
+          extents, extent.first, extent.last, _ -> hasHadAliases = true);
     }
-    everPlaced++;
+    buffersPlaced++;
     extents = IntervalNode.insert(extents, extent);
   }
 
-  void remove(Extent extent) {
+  void remove(BufferExtent extent) {
     extents = IntervalNode.remove(extents, extent);
   }
 
@@ -82,13 +89,13 @@ final class AddressRegion {
     return extents == null && freed.isEmpty();
   }
 
-  /** Whether two living buffers ever overlapped here. In most programs none do. */
-  boolean everShared() {
-    return everShared;
+  /** Whether two live buffers have ever overlapped here. In most programs none do. */
+  boolean hasHadAliases() {
+    return hasHadAliases;
   }
 
-  List<Extent> overlapping(long first, long last) {
-    var found = new ArrayList<Extent>();
+  List<BufferExtent> overlapping(long first, long last) {
+    var found = new ArrayList<BufferExtent>();
     IntervalNode.forEachOverlapping(extents, first, last, found::add);
     return found;
   }

@@ -5,96 +5,102 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The host's memory, or one device's, as {@link AddressRegion}s that do not overlap. Addresses are
- * kept with their top bit flipped, so that they sort as signed numbers.
+ * The address space of the host or of one device, as disjoint {@link AddressRegion}s. Addresses are
+ * stored with their top bit flipped, so that they sort correctly as signed numbers.
  */
 final class AddressSpace {
-  /** Where a zone lies. */
-  private static final class Plot extends IntervalNode<Plot> {
-    final AddressRegion zone;
+  /** The addresses of one region. */
+  private static final class RegionNode extends IntervalNode<RegionNode> {
+    final AddressRegion region;
 
-    Plot(AddressRegion zone, long first, long last) {
+    RegionNode(AddressRegion region, long first, long last) {
       super(first, last, first);
-      this.zone = zone;
+      this.region = region;
     }
 
     @Override
-    long rank() {
+    long tiebreak() {
       return 0;
     }
   }
 
-  /** Accesses through buffers that lost their id while they lived, and so can never be freed. */
+  /**
+   * Accesses through buffers whose id was reused while they were live, so that they can never be
+   * freed.
+   */
   final AccessHistory abandoned;
 
-  private final AccessHistory.Tally tally;
-  private @Nullable Plot plots;
-  private long placed;
+  private final AccessHistory.RecordCounter counter;
+  private @Nullable RegionNode regions;
+  private long buffersPlaced;
 
-  // The pending accesses that were dropped: how many, their hull, and whether a buffer lay in it
-  // since.
+  // The pending accesses that were dropped to bound memory: how many, the range that spans them,
+  // and whether a buffer has occupied any of that range since.
   private long dropped;
   private long droppedFirst = Long.MAX_VALUE;
   private long droppedLast = Long.MIN_VALUE;
   private boolean droppedReused;
 
-  AddressSpace(AccessHistory.Tally tally) {
-    this.tally = tally;
-    abandoned = new AccessHistory(tally);
+  AddressSpace(AccessHistory.RecordCounter counter) {
+    this.counter = counter;
+    abandoned = new AccessHistory(counter);
   }
 
   static long sortable(long address) {
     return address ^ Long.MIN_VALUE;
   }
 
-  AddressRegion.Extent place(TrackedBuffer buffer, long address) {
+  AddressRegion.BufferExtent place(TrackedBuffer buffer, long address) {
     long first = sortable(address);
-    AddressRegion zone = zoneOver(first, first + (buffer.bytes() - 1));
-    var extent = new AddressRegion.Extent(this, zone, buffer, first, ++placed);
-    zone.add(extent);
+    AddressRegion region = regionSpanning(first, first + (buffer.bytes() - 1));
+    var extent = new AddressRegion.BufferExtent(this, region, buffer, first, ++buffersPlaced);
+    region.add(extent);
     droppedReused |= extent.overlaps(droppedFirst, droppedLast);
     return extent;
   }
 
-  void remove(AddressRegion.Extent extent) {
-    extent.zone.remove(extent);
-    if (extent.zone.isEmpty()) {
-      plotsOver(extent.first, extent.last).forEach(this::dropIfEmpty);
+  void remove(AddressRegion.BufferExtent extent) {
+    extent.region.remove(extent);
+    if (extent.region.isEmpty()) {
+      regionsOverlapping(extent.first, extent.last).forEach(this::dropIfEmpty);
     }
   }
 
-  /** Forgets what was done in a range through freed buffers. */
+  /** Forgets the accesses that were made to a range through freed buffers. */
   void forget(long first, long last) {
-    for (Plot plot : plotsOver(first, last)) {
-      plot.zone.freed.forget(first, last, null);
-      dropIfEmpty(plot);
+    for (RegionNode node : regionsOverlapping(first, last)) {
+      node.region.freed.forget(first, last, null);
+      dropIfEmpty(node);
     }
   }
 
-  /** All that is kept of buffers that are gone. */
+  /** The histories of all the buffers that are no longer live. */
   List<AccessHistory> histories() {
     var histories = new ArrayList<>(List.of(abandoned));
-    for (Plot plot : plotsOver(Long.MIN_VALUE, Long.MAX_VALUE)) {
-      dropIfEmpty(plot);
-      if (!plot.zone.freed.isEmpty()) {
-        histories.add(plot.zone.freed);
+    for (RegionNode node : regionsOverlapping(Long.MIN_VALUE, Long.MAX_VALUE)) {
+      dropIfEmpty(node);
+      if (!node.region.freed.isEmpty()) {
+        histories.add(node.region.freed);
       }
     }
     return histories;
   }
 
-  /** Drops the accesses of buffers that ended long ago, which can lose a {@code reuse-race}. */
-  void dropEndedBy(long ordinal) {
+  /**
+   * Drops the accesses of the buffers that ended up to this ordinal. A {@code reuse-race} with one
+   * of them will be missed.
+   */
+  void dropFreedUpTo(long ordinal) {
     for (AccessHistory history : histories()) {
       for (int tree = 0; tree < AccessHistory.TREES; tree++) {
-        for (AccessRecord use : history.drain(tree)) {
-          if (use.buffer.endOrdinal > ordinal) {
-            history.add(tree, use.first, use.last, use);
+        for (AccessRecord record : history.drain(tree)) {
+          if (record.buffer.endOrdinal > ordinal) {
+            history.add(tree, record.first, record.last, record);
           } else {
             dropped++;
-            droppedFirst = Math.min(droppedFirst, use.first);
-            droppedLast = Math.max(droppedLast, use.last);
-            droppedReused = droppedReused || isOccupied(use.first, use.last);
+            droppedFirst = Math.min(droppedFirst, record.first);
+            droppedLast = Math.max(droppedLast, record.last);
+            droppedReused = droppedReused || isOccupied(record.first, record.last);
           }
         }
       }
@@ -102,48 +108,49 @@ final class AddressSpace {
   }
 
   /** How many accesses were dropped, or zero if no buffer can have raced with one since. */
-  long regretted() {
+  long droppedInReusedMemory() {
     return droppedReused ? dropped : 0;
   }
 
-  /** The one zone that holds a range, after all that the range touches are joined. */
-  private AddressRegion zoneOver(long first, long last) {
-    List<Plot> touched = plotsOver(first, last);
+  /** The one region that holds a range, after merging all the regions that overlap it. */
+  private AddressRegion regionSpanning(long first, long last) {
+    List<RegionNode> touched = regionsOverlapping(first, last);
     if (touched.isEmpty()) {
-      var plot = new Plot(new AddressRegion(tally), first, last);
-      plots = IntervalNode.insert(plots, plot);
-      return plot.zone;
+      var node = new RegionNode(new AddressRegion(counter), first, last);
+      regions = IntervalNode.insert(regions, node);
+      return node.region;
     }
-    Plot lowest = touched.getFirst();
+    RegionNode lowest = touched.getFirst();
     if (lowest.first <= first && last <= lowest.last) {
-      return lowest.zone;
+      return lowest.region;
     }
-    AddressRegion zone = lowest.zone;
-    for (Plot plot : touched) {
-      plots = IntervalNode.remove(plots, plot);
-      zone = plot == lowest ? zone : AddressRegion.merge(zone, plot.zone);
+    AddressRegion region = lowest.region;
+    for (RegionNode node : touched) {
+      regions = IntervalNode.remove(regions, node);
+      region = node == lowest ? region : AddressRegion.merge(region, node.region);
     }
-    plots =
+    regions =
         IntervalNode.insert(
-            plots,
-            new Plot(zone, Math.min(first, lowest.first), Math.max(last, touched.getLast().last)));
-    return zone;
+            regions,
+            new RegionNode(
+                region, Math.min(first, lowest.first), Math.max(last, touched.getLast().last)));
+    return region;
   }
 
   private boolean isOccupied(long first, long last) {
-    return plotsOver(first, last).stream()
-        .anyMatch(plot -> !plot.zone.overlapping(first, last).isEmpty());
+    return regionsOverlapping(first, last).stream()
+        .anyMatch(node -> !node.region.overlapping(first, last).isEmpty());
   }
 
-  private void dropIfEmpty(Plot plot) {
-    if (plot.zone.isEmpty()) {
-      plots = IntervalNode.remove(plots, plot);
+  private void dropIfEmpty(RegionNode node) {
+    if (node.region.isEmpty()) {
+      regions = IntervalNode.remove(regions, node);
     }
   }
 
-  private List<Plot> plotsOver(long first, long last) {
-    var found = new ArrayList<Plot>();
-    IntervalNode.forEachOverlapping(plots, first, last, found::add);
+  private List<RegionNode> regionsOverlapping(long first, long last) {
+    var found = new ArrayList<RegionNode>();
+    IntervalNode.forEachOverlapping(regions, first, last, found::add);
     return found;
   }
 }

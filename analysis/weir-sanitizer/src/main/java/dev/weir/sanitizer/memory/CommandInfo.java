@@ -5,8 +5,11 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a finding needs to know of a past launch, or of a run of like launches that were folded.
+ * What a finding quotes of a past launch, or of a run of similar launches that compaction merged.
  *
+ * @param firstLine the trace line of the first launch of the run
+ * @param line the trace line of the last
+ * @param site the call stack, innermost frame first
  * @param inOrder whether its stream runs commands in order
  */
 public record CommandInfo(

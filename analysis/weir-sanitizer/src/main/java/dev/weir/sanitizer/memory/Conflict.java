@@ -5,15 +5,15 @@ import dev.weir.sanitizer.Finding;
 import java.util.Objects;
 
 /**
- * An earlier access that an access or a free should follow, and does not.
+ * An earlier access that should happen before the current access or free, and does not.
  *
  * @param through the buffer through which the earlier access was made
- * @param range the bytes at stake, within the later buffer
+ * @param range the overlapping bytes, as offsets in the current access's buffer
  */
 public record Conflict(
     Call earlier, boolean wrote, boolean assumed, TrackedBuffer through, Finding.Range range) {
-  /** Whether the two can only ever make the same finding. */
-  public boolean isLike(Conflict other) {
+  /** Whether the two conflicts would always be reported as the same finding. */
+  public boolean isEquivalentTo(Conflict other) {
     return assumed == other.assumed
         && through == other.through
         && Objects.equals(earlier.name(), other.earlier.name())

@@ -4,34 +4,36 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Ends a search through one tree once it has enough conflicts to report. Suppressed conflicts are
- * not enough, or they would hide the others. One instance serves every search in turn.
+ * Stops the search of one tree once it has found enough conflicts to report. Suppressed conflicts
+ * do not count, or they would hide the others. One instance is reused for every search.
  */
 public final class ConflictLimit {
   /** How many suppressed conflicts a search looks past. */
-  public static final int MOST_SUPPRESSED = 16_384;
+  public static final int MAX_SUPPRESSED = 16_384;
 
-  private static final int ENOUGH = 32;
+  private static final int MAX_KEPT = 32;
 
-  /** Says whether the finding that a conflict would make is suppressed. */
+  /** Decides whether the finding for a conflict would be suppressed. */
   @FunctionalInterface
-  public interface Filter {
-    /** The action is the current event's on the buffer: a read, a write or a free. */
+  public interface SuppressionFilter {
+    /** The action is what the current event does to the buffer: read, write or free. */
     boolean suppresses(TrackedBuffer buffer, String action, Conflict conflict);
   }
 
-  private final Filter filter;
+  private final SuppressionFilter filter;
   private int reportable;
   private int suppressed;
   private @Nullable Conflict lastSuppressed;
   private boolean exhausted;
 
-  /** Asks the filter about each conflict. */
-  public ConflictLimit(Filter filter) {
+  /** Creates a limit that tests each conflict with {@code filter}. */
+  public ConflictLimit(SuppressionFilter filter) {
     this.filter = filter;
   }
 
-  /** Whether a search has ever ended among suppressed conflicts, with others left unseen. */
+  /**
+   * Whether a search has ever stopped among suppressed conflicts, and so may have missed others.
+   */
   public boolean wasExhausted() {
     return exhausted;
   }
@@ -41,23 +43,30 @@ public final class ConflictLimit {
     suppressed = 0;
   }
 
-  /** Once one search is exhausted the verdict says so, and long ones are not worth their time. */
+  /**
+   * After one search is exhausted the verdict has a warning, so further long searches would add
+   * nothing.
+   */
   boolean isReached() {
-    return reportable >= ENOUGH || (exhausted && suppressed >= ENOUGH);
+    return reportable >= MAX_KEPT || (exhausted && suppressed >= MAX_KEPT);
   }
 
-  /** Counts a conflict, and keeps it unless enough like it are suppressed already. */
+  /**
+   * Counts a conflict, and adds it to {@code kept} unless it is suppressed and enough suppressed
+   * ones are there already.
+   */
   void add(TrackedBuffer buffer, String action, Conflict conflict, List<Conflict> kept) {
-    boolean isRepeat = suppressed > 0 && lastSuppressed != null && conflict.isLike(lastSuppressed);
+    boolean isRepeat =
+        suppressed > 0 && lastSuppressed != null && conflict.isEquivalentTo(lastSuppressed);
     if (!isRepeat && !filter.suppresses(buffer, action, conflict)) {
       reportable++;
       kept.add(conflict);
       return;
     }
     lastSuppressed = conflict;
-    if (++suppressed <= ENOUGH) {
+    if (++suppressed <= MAX_KEPT) {
       kept.add(conflict);
     }
-    exhausted |= suppressed > MOST_SUPPRESSED;
+    exhausted |= suppressed > MAX_SUPPRESSED;
   }
 }

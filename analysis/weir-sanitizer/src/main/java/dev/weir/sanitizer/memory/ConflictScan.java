@@ -9,52 +9,57 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Compares one access with histories: collects the uses that it conflicts with and does not follow,
- * and drops the uses that no longer matter. One instance serves every access in turn.
+ * Checks one access against access histories. It collects the conflicting accesses that do not
+ * happen before this one, and removes the records that no longer matter. One instance is reused for
+ * every access.
  *
- * <p>A write <em>supersedes</em> a use that it follows and wholly contains, since whatever would
- * race with that use races with the write too.
+ * <p>A write <em>supersedes</em> an access that happens before it and whose range it contains,
+ * since whatever would race with that access races with the write too. FastTrack forgets earlier
+ * accesses at a write for the same reason.
  */
 final class ConflictScan {
 
-  private static final int SHORT_SEARCH = 64;
+  private static final int SHORT_SEARCH_STEPS = 64;
 
   final List<Conflict> conflicts = new ArrayList<>();
 
-  private final EpochTable timeline;
-  private final AccessHistory.Tally tally;
+  private final EpochTable epochTable;
+  private final AccessHistory.RecordCounter counter;
   private final ConflictLimit limit;
 
   private @Nullable TrackedBuffer buffer;
-  private CausalPast frontier;
-  private int access;
+  private CausalPast past;
+  private int accessTree;
   private @Nullable VectorClock clock;
-  private @Nullable VectorClock lastWitness;
-  private @Nullable VectorClock lastRefinement;
+  private @Nullable VectorClock lastBound;
+  private @Nullable VectorClock lastTightened;
 
   private long first;
   private long last;
   private long toOffset;
   private int tree;
   private boolean supersedes;
-  private int harmless;
+  private int orderedSeen;
 
-  ConflictScan(EpochTable timeline, AccessHistory.Tally tally, ConflictLimit limit) {
+  ConflictScan(EpochTable epochTable, AccessHistory.RecordCounter counter, ConflictLimit limit) {
     this.limit = limit;
-    this.timeline = timeline;
-    this.tally = tally;
-    frontier = new CausalPast(timeline);
+    this.epochTable = epochTable;
+    this.counter = counter;
+    past = new CausalPast(epochTable);
   }
 
-  /** Starts on an access that belongs in the tree {@code kind}, and follows {@code after}. */
+  /**
+   * Starts checking an access, which belongs in the tree {@code kind} and has the causal past
+   * {@code after}.
+   */
   void begin(TrackedBuffer accessed, CausalPast after, int kind) {
     buffer = accessed;
-    frontier = after;
-    access = kind;
+    past = after;
+    accessTree = kind;
     if (clock != null) {
       clock = null;
-      lastWitness = null;
-      lastRefinement = null;
+      lastBound = null;
+      lastTightened = null;
     }
     if (!conflicts.isEmpty()) {
       conflicts.clear();
@@ -64,123 +69,140 @@ final class ConflictScan {
   /**
    * Searches a range of one history.
    *
-   * @param shift what turns the history's coordinates into offsets in the accessed buffer
-   * @param replaceable whether this access's record will last as long as the uses there matter
+   * @param shift what to add to a position in the history to get an offset in the accessed buffer
+   * @param replaceable whether this access may supersede records there, which it may only if its
+   *     own record will last as long as they would
    */
-  void through(AccessHistory history, long from, long to, long shift, boolean replaceable) {
+  void scan(AccessHistory history, long from, long to, long shift, boolean replaceable) {
     first = from;
     last = to;
     toOffset = shift;
-    boolean write = AccessHistory.writes(access);
+    boolean write = AccessHistory.writes(accessTree);
     for (int each = write ? 0 : AccessHistory.WRITE;
         each < AccessHistory.TREES;
         each += write ? 1 : 2) {
       AccessRecord root = history.trees[each];
       if (root != null) {
         tree = each;
-        supersedes = replaceable && AccessHistory.outranks(access, each);
-        harmless = 0;
+        supersedes = replaceable && AccessHistory.isAtLeastAsStrong(accessTree, each);
+        orderedSeen = 0;
         limit.startSearch();
-        long before = tally.uses;
-        root = sweep(root);
-        if (tally.uses != before) {
+        long before = counter.count;
+        root = scanSubtree(root);
+        if (counter.count != before) {
           history.trees[each] = root;
         }
       }
     }
   }
 
-  /** Whether the access follows every use in a range, as far as a short search can tell. */
-  boolean followsAll(AccessHistory history, long from, long to) {
-    harmless = 0;
+  /**
+   * Whether the access happens after every record in a range. It gives up, and answers no, after a
+   * short search.
+   */
+  boolean happensAfterAll(AccessHistory history, long from, long to) {
+    orderedSeen = 0;
     for (AccessRecord root : history.trees) {
-      if (!followsAll(root, from, to)) {
+      if (!happensAfterAll(root, from, to)) {
         return false;
       }
     }
     return true;
   }
 
-  private boolean followsAll(@Nullable AccessRecord node, long from, long to) {
-    if (node == null || node.reach < from) {
+  private boolean happensAfterAll(@Nullable AccessRecord node, long from, long to) {
+    if (node == null || node.subtreeLast < from) {
       return true;
     }
     if (node.overlaps(from, to)
-        && (++harmless > SHORT_SEARCH || !frontier.plainlyCovers(node.slot, node.epoch))) {
+        && (++orderedSeen > SHORT_SEARCH_STEPS
+            || !past.containsWithoutSearch(node.slot, node.epoch))) {
       return false;
     }
-    return followsAll(node.left, from, to) && (node.first > to || followsAll(node.right, from, to));
+    return happensAfterAll(node.left, from, to)
+        && (node.first > to || happensAfterAll(node.right, from, to));
   }
 
-  private @Nullable AccessRecord sweep(AccessRecord node) {
-    if (node.reach < first
+  private @Nullable AccessRecord scanSubtree(AccessRecord node) {
+    epochTable.countStep();
+    if (node.subtreeLast < first
         || limit.isReached()
-        || (harmless >= timeline.longSearch() && followsAll(node))) {
+        || (orderedSeen >= epochTable.longSearchSteps() && happensAfterSubtree(node))) {
       return node;
     }
-    long before = tally.uses;
-    AccessRecord left = node.left == null ? null : sweep(node.left);
-    AccessRecord right = node.right == null || node.first > last ? node.right : sweep(node.right);
-    if (node.overlaps(first, last) && isSpent(node)) {
-      tally.uses--;
+    long before = counter.count;
+    AccessRecord left = node.left == null ? null : scanSubtree(node.left);
+    AccessRecord right =
+        node.right == null || node.first > last ? node.right : scanSubtree(node.right);
+    if (node.overlaps(first, last) && checkRecord(node)) {
+      counter.count--;
       return IntervalNode.concat(left, right);
     }
-    if (tally.uses != before) {
+    if (counter.count != before) {
       node.link(left, right);
     }
     return node;
   }
 
-  private boolean isSpent(AccessRecord use) {
-    if (!frontier.covers(use.slot, use.epoch)) {
+  /** Notes a conflict with an overlapping record, or returns whether the record can be removed. */
+  private boolean checkRecord(AccessRecord record) {
+    if (!past.contains(record.slot, record.epoch)) {
       limit.add(
           Objects.requireNonNull(buffer),
-          AccessHistory.writes(access) ? "write" : "read",
+          AccessHistory.writes(accessTree) ? "write" : "read",
           Conflict.with(
-              use.command,
-              use.buffer,
+              record.command,
+              record.buffer,
               tree,
-              Math.max(first, use.first) + toOffset,
-              Math.min(last, use.last) + toOffset),
+              Math.max(first, record.first) + toOffset,
+              Math.min(last, record.last) + toOffset),
           conflicts);
       return false;
     }
-    if ((supersedes && first <= use.first && use.last <= last)
-        || timeline.isComplete(use.slot, use.epoch)) {
+    if ((supersedes && first <= record.first && record.last <= last)
+        || epochTable.isComplete(record.slot, record.epoch)) {
       return true;
     }
-    harmless++;
+    orderedSeen++;
     return false;
   }
 
-  /** Keeps 100,000 reads that each follow the same 100,000 writes from costing their product. */
-  private boolean followsAll(@Nullable AccessRecord node) {
+  /**
+   * Whether the access happens after every record of a subtree. The answer is memoized in the
+   * subtree's upper bound, so that 100,000 reads that each happen after the same 100,000 writes do
+   * not take quadratic time.
+   */
+  private boolean happensAfterSubtree(@Nullable AccessRecord node) {
     if (node == null) {
       return true;
     }
+    epochTable.countStep();
     if (clock == null) {
-      clock = frontier.toClock();
+      clock = past.toClock();
     }
-    VectorClock now = clock;
-    VectorClock witness = node.witness;
-    if (witness != null && timeline.covers(now, witness)) {
+    VectorClock current = clock;
+    VectorClock upperBound = node.upperBound;
+    if (upperBound != null && epochTable.dominates(current, upperBound)) {
       return true;
     }
-    if (!frontier.covers(node.slot, node.epoch)
-        || !followsAll(node.left)
-        || !followsAll(node.right)) {
+    if (!past.contains(node.slot, node.epoch)
+        || !happensAfterSubtree(node.left)
+        || !happensAfterSubtree(node.right)) {
       return false;
     }
-    node.witness = witness == null ? now : refine(witness, now);
+    node.upperBound = upperBound == null ? current : tighten(upperBound, current);
     return true;
   }
 
-  /** Both cover the subtree, so what they share does too, and more commands will cover that. */
-  private VectorClock refine(VectorClock witness, VectorClock now) {
-    if (witness != lastWitness || lastRefinement == null) {
-      lastWitness = witness;
-      lastRefinement = timeline.meet(witness, now);
+  /**
+   * Both clocks contain the subtree's commands, so their meet does too, and more later accesses
+   * will dominate the meet.
+   */
+  private VectorClock tighten(VectorClock upperBound, VectorClock current) {
+    if (upperBound != lastBound || lastTightened == null) {
+      lastBound = upperBound;
+      lastTightened = epochTable.meet(upperBound, current);
     }
-    return lastRefinement;
+    return lastTightened;
   }
 }

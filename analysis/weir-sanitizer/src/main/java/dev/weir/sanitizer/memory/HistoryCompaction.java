@@ -1,97 +1,107 @@
 package dev.weir.sanitizer.memory;
 
 import dev.weir.sanitizer.order.ClockCompactor;
-import dev.weir.sanitizer.order.ClockCompactor.Stamp;
+import dev.weir.sanitizer.order.ClockCompactor.Timestamp;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
-/** The two ways to shrink a history that lose no race. */
-final class Compaction {
-  private Compaction() {}
+/** The two ways to shrink an {@link AccessHistory} without losing a race. */
+final class HistoryCompaction {
+  private HistoryCompaction() {}
 
   /**
-   * Loses no race. Drops what is complete, and each use that lies inside another which no frontier
-   * can tell from it. Returns how many uses are left.
+   * Gives each record its representative timestamp. Drops the records of completed commands, and
+   * each record whose range lies inside that of another with the same representative. Returns how
+   * many records remain.
    */
-  static long restamp(AccessHistory history, ClockCompactor census) {
-    long left = 0;
+  static long retimestamp(AccessHistory history, ClockCompactor compactor) {
+    long remaining = 0;
     for (int tree = 0; tree < AccessHistory.TREES; tree++) {
       if (history.trees[tree] == null) {
         continue;
       }
-      Map<Stamp, AccessRecord> furthest = new HashMap<>();
-      for (AccessRecord use : history.drain(tree)) {
-        Stamp stamp = census.standIn(use.slot, use.epoch);
-        if (stamp == null) {
+      Map<Timestamp, AccessRecord> furthest = new HashMap<>();
+      for (AccessRecord record : history.drain(tree)) {
+        Timestamp timestamp = compactor.representative(record.slot, record.epoch);
+        if (timestamp == null) {
           continue;
         }
-        AccessRecord kept = furthest.get(stamp);
-        if (kept != null && isRedundant(use, kept)) {
-          // It now speaks for the other too, and so must be remembered for as long.
-          kept.buffer.endOrdinal = Math.max(kept.buffer.endOrdinal, use.buffer.endOrdinal);
+        AccessRecord kept = furthest.get(timestamp);
+        if (kept != null && isRedundant(record, kept)) {
+          // The kept record now represents the dropped one too, so it must be remembered for as
+          // long.
+          kept.buffer.endOrdinal = Math.max(kept.buffer.endOrdinal, record.buffer.endOrdinal);
         } else {
           history.add(
-              tree, use.first, use.last, stamp.slot(), stamp.epoch(), use.command, use.buffer);
-          left += kept != null && kept.first == use.first && kept.last == use.last ? 0 : 1;
-          if (kept == null || use.last >= kept.last) {
-            furthest.put(stamp, use);
+              tree,
+              record.first,
+              record.last,
+              timestamp.slot(),
+              timestamp.epoch(),
+              record.command,
+              record.buffer);
+          remaining +=
+              kept != null && kept.first == record.first && kept.last == record.last ? 0 : 1;
+          if (kept == null || record.last >= kept.last) {
+            furthest.put(timestamp, record);
           }
         }
       }
     }
-    return left;
+    return remaining;
   }
 
-  /** Of two with one range the later is the better to quote. */
-  private static boolean isRedundant(AccessRecord use, AccessRecord kept) {
-    if (use.last > kept.last) {
+  /** Of two records with the same range, the later is the more useful in a finding. */
+  private static boolean isRedundant(AccessRecord record, AccessRecord kept) {
+    if (record.last > kept.last) {
       return false;
     }
-    return use.first > kept.first
-        || use.last < kept.last
-        || use.command.line() <= kept.command.line();
+    return record.first > kept.first
+        || record.last < kept.last
+        || record.command.line() <= kept.command.line();
   }
 
   /**
-   * Loses no race and no site, only the exact line of the earlier side. Joins neighbouring ranges
-   * that like commands of an in-order stream touched, as a sliding window leaves them.
+   * Merges adjacent ranges that were accessed by commands with the same timestamp, in-order stream,
+   * name and call stack, as a sliding window leaves them. A finding then loses only the exact trace
+   * line of its earlier access.
    */
-  static void fold(AccessHistory history) {
-    record Likeness(int slot, long epoch, String stream, String name, List<String> site) {}
+  static void mergeAdjacent(AccessHistory history) {
+    record RunKey(int slot, long epoch, String stream, String name, List<String> site) {}
     for (int tree = 0; tree < AccessHistory.TREES; tree++) {
-      Map<Likeness, AccessRecord> runs = new HashMap<>();
+      Map<RunKey, AccessRecord> runs = new HashMap<>();
       var finished = new ArrayList<AccessRecord>();
-      for (AccessRecord use : history.drain(tree)) {
-        CommandInfo command = use.command;
+      for (AccessRecord record : history.drain(tree)) {
+        CommandInfo command = record.command;
         if (!command.inOrder()) {
-          finished.add(use);
+          finished.add(record);
           continue;
         }
-        var likeness =
-            new Likeness(
-                use.slot,
-                use.epoch,
+        var key =
+            new RunKey(
+                record.slot,
+                record.epoch,
                 command.stream(),
                 Objects.toString(command.name(), ""),
                 command.site());
-        AccessRecord run = runs.get(likeness);
-        boolean touches = run != null && use.first - 1 <= run.last;
-        if (run != null && !touches) {
+        AccessRecord run = runs.get(key);
+        boolean adjacent = run != null && record.first - 1 <= run.last;
+        if (run != null && !adjacent) {
           finished.add(run);
         }
-        runs.put(likeness, run != null && touches ? joined(run, use) : use);
+        runs.put(key, run != null && adjacent ? merged(run, record) : record);
       }
       finished.addAll(runs.values());
-      for (AccessRecord use : finished) {
-        history.add(tree, use.first, use.last, use);
+      for (AccessRecord record : finished) {
+        history.add(tree, record.first, record.last, record);
       }
     }
   }
 
-  private static AccessRecord joined(AccessRecord run, AccessRecord next) {
+  private static AccessRecord merged(AccessRecord run, AccessRecord next) {
     CommandInfo a = run.command;
     CommandInfo b = next.command;
     var both =

@@ -4,17 +4,18 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A range of bytes that is also a node of an interval tree: a treap, ordered by {@link #compare},
- * in which each node knows how far its subtree reaches. A tree is its root, or null.
+ * A range of bytes that is also a node of an interval tree. The tree is a treap, ordered by {@link
+ * #compare}, in which each node stores the last byte of any range in its subtree. A tree is
+ * represented by its root, or by null.
  *
- * <p>Ranges include their {@code last} byte, so that one can end at the very top of memory. An
- * empty range has {@code last == first - 1} and overlaps nothing.
+ * <p>Ranges include their {@code last} byte, so that one can end at the highest address. An empty
+ * range has {@code last == first - 1} and overlaps nothing.
  */
 abstract class IntervalNode<N extends IntervalNode<N>> {
   final long first;
   final long last;
   final int priority;
-  long reach;
+  long subtreeLast;
   @Nullable N left;
   @Nullable N right;
 
@@ -22,31 +23,31 @@ abstract class IntervalNode<N extends IntervalNode<N>> {
   IntervalNode(long first, long last, long serial) {
     this.first = first;
     this.last = last;
-    reach = last;
+    subtreeLast = last;
     long mixed = serial * 0x9E37_79B9_7F4A_7C15L;
     priority = (int) (((mixed ^ (mixed >>> 32)) * 0xD6E8_FEB8_6659_FD93L) >>> 32);
   }
 
   /** Orders nodes that have the same range. */
-  abstract long rank();
+  abstract long tiebreak();
 
   final int compare(long otherFirst, long otherLast, long otherRank) {
     if (first != otherFirst) {
       return Long.compare(first, otherFirst);
     }
-    return last != otherLast ? Long.compare(last, otherLast) : Long.compare(rank(), otherRank);
+    return last != otherLast ? Long.compare(last, otherLast) : Long.compare(tiebreak(), otherRank);
   }
 
   final boolean overlaps(long from, long to) {
     return Math.max(first, from) <= Math.min(last, to);
   }
 
-  /** Sets its children, or takes note that their subtrees changed. */
+  /** Sets its children. Must also be called when their subtrees have changed. */
   void link(@Nullable N newLeft, @Nullable N newRight) {
     left = newLeft;
     right = newRight;
-    long furthest = newLeft == null ? last : Math.max(last, newLeft.reach);
-    reach = newRight == null ? furthest : Math.max(furthest, newRight.reach);
+    long furthest = newLeft == null ? last : Math.max(last, newLeft.subtreeLast);
+    subtreeLast = newRight == null ? furthest : Math.max(furthest, newRight.subtreeLast);
   }
 
   /** Adds a childless node that equals none in the tree. */
@@ -54,7 +55,7 @@ abstract class IntervalNode<N extends IntervalNode<N>> {
     if (tree == null) {
       return node;
     }
-    if (tree.compare(node.first, node.last, node.rank()) > 0) {
+    if (tree.compare(node.first, node.last, node.tiebreak()) > 0) {
       N child = insert(tree.left, node);
       if (child.priority > tree.priority) {
         tree.link(child.right, tree.right);
@@ -75,10 +76,10 @@ abstract class IntervalNode<N extends IntervalNode<N>> {
   }
 
   static <N extends IntervalNode<N>> @Nullable N find(
-      @Nullable N tree, long first, long last, long rank) {
+      @Nullable N tree, long first, long last, long tiebreak) {
     N node = tree;
     while (node != null) {
-      int order = node.compare(first, last, rank);
+      int order = node.compare(first, last, tiebreak);
       if (order == 0) {
         break;
       }
@@ -91,7 +92,7 @@ abstract class IntervalNode<N extends IntervalNode<N>> {
     if (tree == null) {
       return null;
     }
-    int order = tree.compare(node.first, node.last, node.rank());
+    int order = tree.compare(node.first, node.last, node.tiebreak());
     if (order == 0) {
       return concat(tree.left, tree.right);
     }
@@ -124,7 +125,7 @@ abstract class IntervalNode<N extends IntervalNode<N>> {
 
   static <N extends IntervalNode<N>> void forEachOverlapping(
       @Nullable N tree, long from, long to, Consumer<? super N> action) {
-    if (tree == null || tree.reach < from) {
+    if (tree == null || tree.subtreeLast < from) {
       return;
     }
     forEachOverlapping(tree.left, from, to, action);

@@ -5,50 +5,58 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * A living buffer's latest accesses, in flat arrays, in front of its {@link AccessHistory}. Most
- * buffers only ever have a last write and a read or two that matter, and then no tree is touched.
+ * A live buffer's latest accesses, in flat arrays, as a cache in front of its {@link
+ * AccessHistory}. For most buffers only the last write and a read or two ever matter, and then no
+ * tree is touched.
  */
 final class RecentAccesses {
   private static final int FIRST_CAPACITY = 2;
   private static final int MAX_CAPACITY = 16;
 
-  // A use is four longs: its first and last byte, its epoch, and its slot and tree together.
+  // A record is four longs: its first byte, its last byte, its epoch, and its slot and tree packed
+  // together.
   private static final int STRIDE = 4;
   private static final int TREE_BITS = 2;
 
-  private long[] uses = new long[FIRST_CAPACITY * STRIDE];
+  private long[] records = new long[FIRST_CAPACITY * STRIDE];
   private CommandInfo[] commands = new CommandInfo[FIRST_CAPACITY];
   private int size;
 
   /**
-   * Collects an access's conflicts, and drops the uses that it supersedes. Here a read supersedes
-   * too: an earlier read that it follows and contains.
+   * Collects an access's conflicts, and removes the records that it supersedes. Here a read
+   * supersedes too: an earlier read that happens before it and whose range it contains.
    */
-  void sweep(
+  void scan(
       long first,
       long last,
-      int access,
+      int accessTree,
       CausalPast after,
       TrackedBuffer buffer,
       List<Conflict> conflicts) {
-    long[] all = uses;
+    long[] all = records;
     int kept = 0;
     for (int i = 0; i < size; i++) {
       int at = i * STRIDE;
-      long useFirst = all[at];
-      long useLast = all[at + 1];
+      long recordFirst = all[at];
+      long recordLast = all[at + 1];
       int tree = (int) all[at + 3] & (AccessHistory.TREES - 1);
-      if (Math.max(first, useFirst) <= Math.min(last, useLast)) {
+      if (Math.max(first, recordFirst) <= Math.min(last, recordLast)) {
         int slot = (int) (all[at + 3] >>> TREE_BITS);
-        boolean conflicting = AccessHistory.writes(tree | access);
-        if (!after.plainlyCovers(slot, all[at + 2])
-            && !(conflicting && after.covers(slot, all[at + 2]))) {
+        boolean conflicting = AccessHistory.writes(tree | accessTree);
+        if (!after.containsWithoutSearch(slot, all[at + 2])
+            && !(conflicting && after.contains(slot, all[at + 2]))) {
           if (conflicting) {
             conflicts.add(
                 Conflict.with(
-                    commands[i], buffer, tree, Math.max(first, useFirst), Math.min(last, useLast)));
+                    commands[i],
+                    buffer,
+                    tree,
+                    Math.max(first, recordFirst),
+                    Math.min(last, recordLast)));
           }
-        } else if (AccessHistory.outranks(access, tree) && first <= useFirst && useLast <= last) {
+        } else if (AccessHistory.isAtLeastAsStrong(accessTree, tree)
+            && first <= recordFirst
+            && recordLast <= last) {
           continue;
         }
       }
@@ -61,34 +69,34 @@ final class RecentAccesses {
     size = kept;
   }
 
-  /** Adds a use, or returns false if there is no room until it is flushed. */
+  /** Adds a record, or returns false if there is no room until the next {@link #flush}. */
   boolean add(long first, long last, int tree, CausalPast after, CommandInfo command) {
     if (size == commands.length) {
       if (size == MAX_CAPACITY) {
         return false;
       }
-      uses = Arrays.copyOf(uses, 2 * size * STRIDE);
+      records = Arrays.copyOf(records, 2 * size * STRIDE);
       commands = Arrays.copyOf(commands, 2 * size);
     }
     int at = size * STRIDE;
-    uses[at] = first;
-    uses[at + 1] = last;
-    uses[at + 2] = after.epoch();
-    uses[at + 3] = (long) after.slot() << TREE_BITS | tree;
+    records[at] = first;
+    records[at + 1] = last;
+    records[at + 2] = after.epoch();
+    records[at + 3] = (long) after.slot() << TREE_BITS | tree;
     commands[size++] = command;
     return true;
   }
 
-  /** Moves every use into the history. */
+  /** Moves every record into the history. */
   void flush(AccessHistory history, TrackedBuffer buffer) {
     for (int i = 0; i < size; i++) {
       int at = i * STRIDE;
       history.add(
-          (int) uses[at + 3] & (AccessHistory.TREES - 1),
-          uses[at],
-          uses[at + 1],
-          (int) (uses[at + 3] >>> TREE_BITS),
-          uses[at + 2],
+          (int) records[at + 3] & (AccessHistory.TREES - 1),
+          records[at],
+          records[at + 1],
+          (int) (records[at + 3] >>> TREE_BITS),
+          records[at + 2],
           commands[i],
           buffer);
     }

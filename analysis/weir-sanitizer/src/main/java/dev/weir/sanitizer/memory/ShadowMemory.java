@@ -1,6 +1,6 @@
 package dev.weir.sanitizer.memory;
 
-import dev.weir.sanitizer.handle.Handles;
+import dev.weir.sanitizer.handle.HandleRegistry;
 import dev.weir.sanitizer.order.CausalPast;
 import dev.weir.sanitizer.order.ClockCompactor;
 import dev.weir.sanitizer.order.EpochTable;
@@ -13,42 +13,46 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Who has touched which bytes. Each living buffer has its own history, which its free needs whole;
- * when it ends, what still matters moves to its address space, for {@code reuse-race}.
+ * The shadow memory: which commands have accessed which bytes.
+ *
+ * <p>Each live buffer has its own history, because its free must be checked against every pending
+ * access. When the buffer is freed, its pending accesses move to its address space, where a later
+ * buffer at the same addresses can have a {@code reuse-race} with them.
  */
 public final class ShadowMemory {
   private static final int HOST = -1;
 
-  private final EpochTable timeline;
-  private final AccessHistory.Tally tally = new AccessHistory.Tally();
+  private final EpochTable epochTable;
+  private final AccessHistory.RecordCounter counter = new AccessHistory.RecordCounter();
   private final ConflictLimit limit;
-  private final ConflictScan sweep;
+  private final ConflictScan conflictScan;
   private final Map<Integer, AddressSpace> spaces = new HashMap<>();
-  private long ended;
+  private long endedBuffers;
 
-  /** Keeps the accesses of one timeline's commands. */
-  public ShadowMemory(EpochTable timeline, ConflictLimit limit) {
+  /** Records the accesses of the commands whose timestamps come from this table. */
+  public ShadowMemory(EpochTable epochTable, ConflictLimit limit) {
     this.limit = limit;
-    this.timeline = timeline;
-    sweep = new ConflictScan(timeline, tally, limit);
+    this.epochTable = epochTable;
+    conflictScan = new ConflictScan(epochTable, counter, limit);
   }
 
-  /** Gives a new buffer an address, at which it shares bytes with others. */
+  /** Gives a new buffer an address, at which it may overlap other buffers. */
   public void place(TrackedBuffer buffer, long address, Space space, int device) {
     if (buffer.bytes() > 0) {
       buffer.extent =
           spaces
-              .computeIfAbsent(space == Space.HOST ? HOST : device, _ -> new AddressSpace(tally))
+              .computeIfAbsent(space == Space.HOST ? HOST : device, _ -> new AddressSpace(counter))
               .place(buffer, address);
     }
   }
 
   /**
-   * Checks an access, and remembers it if a command makes it. The host's need no record, since
-   * every later command follows them.
+   * Checks an access, and records it if a command makes it. The host's accesses need no record,
+   * since every later command happens after them.
    *
    * @param last the last byte's offset, which is {@code first - 1} for an empty range
-   * @param after the command with all that it follows
+   * @param after the causal past of the access, which includes its command
+   * @param command null for an access by the host
    * @return the conflicts, in a list that is valid until the next call
    */
   public List<Conflict> access(
@@ -65,25 +69,25 @@ public final class ShadowMemory {
       recent = new RecentAccesses();
       buffer.recent = recent;
     }
-    sweep.begin(buffer, after, tree);
-    recent.sweep(first, last, tree, after, buffer, sweep.conflicts);
+    conflictScan.begin(buffer, after, tree);
+    recent.scan(first, last, tree, after, buffer, conflictScan.conflicts);
     if (buffer.history != null) {
-      sweep.through(buffer.history, first, last, 0, true);
+      conflictScan.scan(buffer.history, first, last, 0, true);
     }
     if (buffer.extent != null && first <= last) {
-      sweepAddresses(buffer.extent, buffer.extent.first + first, buffer.extent.first + last, after);
+      scanAddresses(buffer.extent, buffer.extent.first + first, buffer.extent.first + last, after);
     }
     if (command != null && !recent.add(first, last, tree, after, command)) {
       wholeHistory(buffer).add(tree, first, last, after.slot(), after.epoch(), command, buffer);
     }
-    return sweep.conflicts;
+    return conflictScan.conflicts;
   }
 
-  /** A living buffer's history, with its recent uses moved in. */
+  /** A live buffer's history, after flushing its recent accesses into it. */
   private AccessHistory wholeHistory(TrackedBuffer buffer) {
     AccessHistory history = buffer.history;
     if (history == null) {
-      history = new AccessHistory(tally);
+      history = new AccessHistory(counter);
       buffer.history = history;
     }
     if (buffer.recent != null) {
@@ -92,25 +96,26 @@ public final class ShadowMemory {
     return history;
   }
 
-  private void sweepAddresses(
-      AddressRegion.Extent extent, long first, long last, CausalPast after) {
-    AddressRegion zone = extent.zone;
-    if (zone.everShared()
-        || extent.clearedEpoch == 0
-        || !after.plainlyCovers(extent.clearedSlot, extent.clearedEpoch)) {
-      sweep.through(zone.freed, first, last, -extent.first, true);
-      if (extent.clearedEpoch == 0
+  /** Checks an access against those made to the same addresses through other buffers. */
+  private void scanAddresses(
+      AddressRegion.BufferExtent extent, long first, long last, CausalPast after) {
+    AddressRegion region = extent.region;
+    if (region.hasHadAliases()
+        || extent.checkedEpoch == 0
+        || !after.containsWithoutSearch(extent.checkedSlot, extent.checkedEpoch)) {
+      conflictScan.scan(region.freed, first, last, -extent.first, true);
+      if (extent.checkedEpoch == 0
           && after.epoch() > 0
-          && sweep.followsAll(zone.freed, extent.first, extent.last)) {
-        extent.clearedSlot = after.slot();
-        extent.clearedEpoch = after.epoch();
+          && conflictScan.happensAfterAll(region.freed, extent.first, extent.last)) {
+        extent.checkedSlot = after.slot();
+        extent.checkedEpoch = after.epoch();
       }
     }
-    sweep.through(extent.space.abandoned, first, last, -extent.first, false);
-    if (zone.everShared()) {
-      for (AddressRegion.Extent alias : zone.overlapping(first, last)) {
+    conflictScan.scan(extent.space.abandoned, first, last, -extent.first, false);
+    if (region.hasHadAliases()) {
+      for (AddressRegion.BufferExtent alias : region.overlapping(first, last)) {
         if (alias != extent) {
-          sweep.through(
+          conflictScan.scan(
               wholeHistory(alias.buffer),
               Math.max(first, alias.first) - alias.first,
               Math.min(last, alias.last) - alias.first,
@@ -121,52 +126,55 @@ public final class ShadowMemory {
     }
   }
 
-  /** The accesses through a living buffer that a frontier does not cover, or enough of them. */
-  public List<Conflict> uncovered(TrackedBuffer buffer, CausalPast covered) {
-    var uncovered = new ArrayList<Conflict>();
+  /**
+   * The accesses through a live buffer whose commands are not in {@code covered}, up to the
+   * conflict limit.
+   */
+  public List<Conflict> unorderedAccesses(TrackedBuffer buffer, CausalPast covered) {
+    var unorderedAccesses = new ArrayList<Conflict>();
     AccessHistory history = wholeHistory(buffer);
     for (int each = 0; each < AccessHistory.TREES; each++) {
       int tree = each;
       limit.startSearch();
       IntervalNode.forEach(
           history.trees[tree],
-          use -> {
-            if (!limit.isReached() && !covered.covers(use.slot, use.epoch)) {
+          record -> {
+            if (!limit.isReached() && !covered.contains(record.slot, record.epoch)) {
               limit.add(
                   buffer,
                   "free",
-                  Conflict.with(use.command, buffer, tree, use.first, use.last),
-                  uncovered);
+                  Conflict.with(record.command, buffer, tree, record.first, record.last),
+                  unorderedAccesses);
             }
           });
     }
-    return uncovered;
+    return unorderedAccesses;
   }
 
   /** Frees a buffer whose allocator waits for all its users, or for those in {@code awaited}. */
   public void free(TrackedBuffer buffer, boolean awaitsAll, @Nullable CausalPast awaited) {
-    AddressRegion.Extent extent = buffer.extent;
-    end(buffer, extent == null || awaitsAll ? null : extent.zone.freed);
+    AddressRegion.BufferExtent extent = buffer.extent;
+    end(buffer, extent == null || awaitsAll ? null : extent.region.freed);
     if (extent != null && (awaitsAll || (awaited != null && !awaited.isComplete()))) {
-      extent.zone.freed.forget(extent.first, extent.last, awaitsAll ? null : awaited);
+      extent.region.freed.forget(extent.first, extent.last, awaitsAll ? null : awaited);
     }
   }
 
-  /** Ends a buffer whose id was taken by another. */
+  /** Ends a live buffer whose id has been reused for another. */
   public void abandon(TrackedBuffer buffer) {
     end(buffer, buffer.extent == null ? null : buffer.extent.space.abandoned);
   }
 
-  private void end(TrackedBuffer buffer, @Nullable AccessHistory heir) {
-    AddressRegion.Extent extent = buffer.extent;
+  private void end(TrackedBuffer buffer, @Nullable AccessHistory destination) {
+    AddressRegion.BufferExtent extent = buffer.extent;
     AccessHistory history = wholeHistory(buffer);
     for (int tree = 0; tree < AccessHistory.TREES; tree++) {
-      for (AccessRecord use : history.drain(tree)) {
-        if (heir != null
+      for (AccessRecord record : history.drain(tree)) {
+        if (destination != null
             && extent != null
-            && use.first <= use.last
-            && !timeline.isComplete(use.slot, use.epoch)) {
-          heir.add(tree, extent.first + use.first, extent.first + use.last, use);
+            && record.first <= record.last
+            && !epochTable.isComplete(record.slot, record.epoch)) {
+          destination.add(tree, extent.first + record.first, extent.first + record.last, record);
         }
       }
     }
@@ -176,12 +184,12 @@ public final class ShadowMemory {
     buffer.recent = null;
     buffer.history = null;
     buffer.extent = null;
-    buffer.ready = null;
-    buffer.recorded = null;
-    buffer.endOrdinal = ++ended;
+    buffer.allocationPast = null;
+    buffer.recordedStreams = null;
+    buffer.endOrdinal = ++endedBuffers;
   }
 
-  /** Forgets what was done in a range through freed buffers. */
+  /** Forgets the accesses that were made to a range through freed buffers. */
   public void reclaim(long address, long bytes, Space space, int device) {
     AddressSpace addresses = spaces.get(space == Space.HOST ? HOST : device);
     if (addresses != null && bytes > 0) {
@@ -190,50 +198,55 @@ public final class ShadowMemory {
     }
   }
 
-  /** How many accesses are remembered. */
+  /** How many access records the histories hold. */
   public long size() {
-    return tally.uses;
+    return counter.count;
   }
 
   /**
-   * How many pending accesses through long-freed buffers were dropped where memory is used again.
+   * How many pending accesses through long-freed buffers were dropped, in address spaces where that
+   * memory is in use again.
    */
-  public long forgotten() {
-    return spaces.values().stream().mapToLong(AddressSpace::regretted).sum();
+  public long forgottenAccesses() {
+    return spaces.values().stream().mapToLong(AddressSpace::droppedInReusedMemory).sum();
   }
 
   /**
-   * Gives every access its stamp from a settled census, and drops those that say nothing new.
+   * Gives every record its representative timestamp, and drops the redundant ones.
    *
-   * @param foldAbove with more accesses than this left, runs of like commands are folded
-   * @param forgetAbove with more than this left from ended buffers, the long-ended ones' are
+   * @param compactor one that has chosen its representatives
+   * @param mergeAbove if more records of live buffers remain, adjacent ranges of similar commands
+   *     are merged
+   * @param forgetAbove if more records of freed buffers remain, those of long-freed buffers are
    *     dropped
    */
   public void compact(
-      ClockCompactor census, Collection<TrackedBuffer> live, long foldAbove, long forgetAbove) {
-    var living = new ArrayList<AccessHistory>();
+      ClockCompactor compactor, Collection<TrackedBuffer> live, long mergeAbove, long forgetAbove) {
+    var liveHistories = new ArrayList<AccessHistory>();
     for (TrackedBuffer buffer : live) {
       if (buffer.recent != null) {
-        living.add(wholeHistory(buffer));
+        liveHistories.add(wholeHistory(buffer));
       }
       if (buffer.extent != null) {
-        buffer.extent.clearedEpoch = 0;
+        buffer.extent.checkedEpoch = 0;
       }
     }
-    var gone = new ArrayList<AccessHistory>();
+    var freedHistories = new ArrayList<AccessHistory>();
     for (AddressSpace space : spaces.values()) {
-      gone.addAll(space.histories());
+      freedHistories.addAll(space.histories());
     }
-    living.forEach(history -> Compaction.restamp(history, census));
-    long fromGone = 0;
-    for (AccessHistory history : gone) {
-      fromGone += Compaction.restamp(history, census);
+    liveHistories.forEach(history -> HistoryCompaction.retimestamp(history, compactor));
+    long freedRecords = 0;
+    for (AccessHistory history : freedHistories) {
+      freedRecords += HistoryCompaction.retimestamp(history, compactor);
     }
-    if (tally.uses - fromGone > foldAbove) {
-      living.forEach(Compaction::fold);
+    if (counter.count - freedRecords > mergeAbove) {
+      liveHistories.forEach(HistoryCompaction::mergeAdjacent);
     }
-    if (fromGone > forgetAbove) {
-      spaces.values().forEach(space -> space.dropEndedBy(ended - Handles.REMEMBERED));
+    if (freedRecords > forgetAbove) {
+      spaces
+          .values()
+          .forEach(space -> space.dropFreedUpTo(endedBuffers - HandleRegistry.MAX_REMEMBERED));
     }
   }
 }

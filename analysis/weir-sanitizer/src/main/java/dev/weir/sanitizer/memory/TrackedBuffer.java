@@ -8,39 +8,48 @@ import dev.weir.sanitizer.order.CausalPast;
 import dev.weir.sanitizer.order.RecordedStreams;
 import org.jspecify.annotations.Nullable;
 
-/** One allocation. Once it is freed it keeps only what a finding would quote. */
+/**
+ * One allocation, with its shadow state. Once it is freed it keeps only what a finding would quote.
+ */
 public final class TrackedBuffer extends Handle {
   private final long bytes;
   private final @Nullable String stream;
 
-  /** What an access must follow for the memory to be valid; null once nothing need be. */
-  public @Nullable CausalPast ready;
+  /**
+   * For a stream-ordered allocation, what an access must happen after for the memory to be valid.
+   * Null if there is no such work, or it is complete.
+   */
+  public @Nullable CausalPast allocationPast;
 
-  /** The streams that its allocator will wait for; null if there never was one. */
-  public @Nullable RecordedStreams recorded;
+  /** The streams that its allocator will wait for; null if none was ever recorded. */
+  public @Nullable RecordedStreams recordedStreams;
 
-  // The accesses made through it, by offset, while it lives: the latest, and the rest.
+  // The accesses made through it while it is live, by offset: the latest ones, and the rest.
   @Nullable RecentAccesses recent;
   @Nullable AccessHistory history;
 
-  AddressRegion.@Nullable Extent extent;
+  /** Its addresses, while it is live and if the trace gave them. */
+  AddressRegion.@Nullable BufferExtent extent;
 
-  /** How many buffers had ended when this one did. */
+  /** Its position in the order in which buffers ended, from 1. */
   long endOrdinal;
 
-  /** A buffer allocated by the current event, on a stream or on none. */
-  public TrackedBuffer(String id, long bytes, @Nullable String stream, CurrentEvent cursor) {
-    super(id, cursor);
+  /** Creates the buffer that the current event allocates, on a stream or on none. */
+  public TrackedBuffer(String id, long bytes, @Nullable String stream, CurrentEvent currentEvent) {
+    super(id, currentEvent);
     this.bytes = bytes;
     this.stream = stream;
   }
 
-  /** Its size. */
+  /** Its size in bytes. */
   public long bytes() {
     return bytes;
   }
 
-  /** Whether it has the largest size, and so stands for all memory, with addresses as offsets. */
+  /**
+   * Whether it has the largest possible size, which means that it stands for a whole address space
+   * and its offsets are addresses.
+   */
   public boolean isAddressSpace() {
     return bytes == Long.MAX_VALUE;
   }
@@ -57,7 +66,7 @@ public final class TrackedBuffer extends Handle {
   }
 
   @Override
-  protected String sort() {
+  protected String typeName() {
     return "buffer";
   }
 }

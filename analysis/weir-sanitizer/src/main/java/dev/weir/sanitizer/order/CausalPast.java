@@ -3,94 +3,99 @@ package dev.weir.sanitizer.order;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A set of commands that is closed under "follows", and always includes what is complete.
+ * A set of commands together with everything that happens before them. It describes what a stream
+ * has had enqueued, what an event stands for, and what one command happens after. Completed
+ * commands belong to every causal past.
  *
- * <p>It is a clock and one stamp beside it. Keeping the newest stamp out of the clock is what lets
- * a launch and an event record allocate nothing. One that stands for a command of an unordered
- * stream may also have {@link LazyJoin}.
+ * <p>It is stored as a vector clock plus one timestamp. Keeping the newest timestamp outside the
+ * immutable clock lets a launch and an event record allocate nothing. The causal past of a command
+ * on an unordered stream may also hold a {@link LazyJoin}.
  */
 public final class CausalPast {
-  private final EpochTable timeline;
+  private final EpochTable epochTable;
   VectorClock base = VectorClock.EMPTY;
   int slot;
   long epoch;
-  @Nullable LazyJoin links;
+  @Nullable LazyJoin lazyJoin;
 
-  /** Only what is complete. */
-  public CausalPast(EpochTable timeline) {
-    this.timeline = timeline;
+  /** Creates one that contains only the completed commands. */
+  public CausalPast(EpochTable epochTable) {
+    this.epochTable = epochTable;
   }
 
-  /** The slot of its newest stamp. */
+  /** The slot of its newest timestamp. */
   public int slot() {
     return slot;
   }
 
-  /** The epoch of its newest stamp. */
+  /** The epoch of its newest timestamp. */
   public long epoch() {
     return epoch;
   }
 
-  /** Whether it holds the command with this stamp. */
-  public boolean covers(int stampSlot, long stampEpoch) {
-    return plainlyCovers(stampSlot, stampEpoch)
-        || (links != null && links.covers(stampSlot, stampEpoch, timeline));
+  /** Whether it contains the command with this timestamp: the happens-before test. */
+  public boolean contains(int commandSlot, long commandEpoch) {
+    return containsWithoutSearch(commandSlot, commandEpoch)
+        || (lazyJoin != null && lazyJoin.contains(commandSlot, commandEpoch, epochTable));
   }
 
-  /** Whether it holds all that the other, which has no links, does. */
-  public boolean covers(CausalPast other) {
-    return covers(other.slot, other.epoch)
-        && (timeline.covers(base, other.base) || timeline.covers(toClock(), other.base));
+  /** Whether it contains every command of {@code other}, which must have no lazy join. */
+  public boolean contains(CausalPast other) {
+    return contains(other.slot, other.epoch)
+        && (epochTable.dominates(base, other.base) || epochTable.dominates(toClock(), other.base));
   }
 
-  /** The same with no search, for a caller that can do with a false "no". */
-  public boolean plainlyCovers(int stampSlot, long stampEpoch) {
-    long covered = Math.max(base.get(stampSlot), stampSlot == slot ? epoch : 0);
-    return stampEpoch <= covered || timeline.isComplete(stampSlot, stampEpoch);
+  /** Like {@link #contains(int, long)}, but ignores the lazy join, so it may wrongly answer no. */
+  public boolean containsWithoutSearch(int commandSlot, long commandEpoch) {
+    long latest = Math.max(base.get(commandSlot), commandSlot == slot ? epoch : 0);
+    return commandEpoch <= latest || epochTable.isComplete(commandSlot, commandEpoch);
   }
 
-  /** Whether it holds nothing that the host has not seen complete. */
+  /** Whether the host has seen every command in it complete. */
   public boolean isComplete() {
-    return timeline.isComplete(slot, epoch) && timeline.covers(VectorClock.EMPTY, base);
+    return epochTable.isComplete(slot, epoch) && epochTable.dominates(VectorClock.EMPTY, base);
   }
 
-  /** The same set as one clock. */
+  /** The same set of commands as a single vector clock. */
   public VectorClock toClock() {
-    VectorClock clock = links == null ? base : timeline.clocks.join(base, links.toClock(timeline));
-    return timeline.clocks.with(clock, slot, epoch);
+    VectorClock clock =
+        lazyJoin == null ? base : epochTable.clocks.join(base, lazyJoin.toClock(epochTable));
+    return epochTable.clocks.with(clock, slot, epoch);
   }
 
-  /** Adds all that the other holds. */
-  public void include(CausalPast other) {
-    base = other.addPlainlyTo(other.links == null ? base : other.links.addTo(base, timeline));
+  /** Adds every command of {@code other}. */
+  public void join(CausalPast other) {
+    base =
+        other.joinClockAndTimestampInto(
+            other.lazyJoin == null ? base : other.lazyJoin.joinInto(base, epochTable));
   }
 
-  /** Adds its clock and its stamp, but not its links. */
-  VectorClock addPlainlyTo(VectorClock clock) {
+  /** Joins its clock and its newest timestamp into {@code clock}, leaving out its lazy join. */
+  VectorClock joinClockAndTimestampInto(VectorClock clock) {
     return epoch == 0
-        ? timeline.clocks.join(clock, base)
-        : timeline.clocks.join(clock, base, slot, epoch);
+        ? epochTable.clocks.join(clock, base)
+        : epochTable.clocks.join(clock, base, slot, epoch);
   }
 
   void set(CausalPast other) {
     base = other.base;
     slot = other.slot;
     epoch = other.epoch;
-    links = other.links;
+    lazyJoin = other.lazyJoin;
   }
 
   CausalPast copy() {
-    var copy = new CausalPast(timeline);
+    var copy = new CausalPast(epochTable);
     copy.set(this);
     return copy;
   }
 
-  /** Adds a new command, which follows all that is here and is the next in its slot. */
+  /** Adds a new command, which happens after everything here and is the next in its slot. */
   void advance(int commandSlot) {
     if (commandSlot != slot) {
       base = toClock();
       slot = commandSlot;
     }
-    epoch = timeline.advance(commandSlot);
+    epoch = epochTable.advance(commandSlot);
   }
 }

@@ -11,190 +11,207 @@ import java.util.SplittableRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the commands that nothing can tell apart any more, so that one stamp can stand for them all
- * and their slots can be freed. It is to stamps what a tracing collector is to objects.
+ * One garbage collection of vector-clock slots. It finds the commands that no happens-before test
+ * can distinguish any more, gives them one timestamp, and frees the slots that are left unused.
  *
- * <p>Every future frontier is a union of today's and of future commands. So two past commands that
- * lie in exactly the same of today's frontiers will lie in the same ones for ever. To find those
- * without listing each frontier's members, each frontier gets a random 128-bit weight. Weights flow
- * down the shared tries, and a command's <em>signature</em> is the sum over the frontiers that hold
- * it. Two different sets have the same sum with a chance of 2^-128.
+ * <p>The <em>roots</em> are the causal pasts that can still be read: those of streams, events and
+ * buffers. Every future causal past is a union of today's roots and of future commands. So two
+ * commands that lie in exactly the same roots today will lie in the same causal pasts for ever. For
+ * example, if {@code main} has waited for two short-lived streams that are now destroyed, then
+ * whatever happens after one of their commands happens after both, and one timestamp serves for the
+ * two.
  *
- * <p>Use: {@link #add} every frontier that can still be read, {@link #settle}, then replace every
- * stamp that is kept outside a frontier by its {@link #standIn}.
+ * <p>Listing the members of each root would cost roots times commands. Instead each root gets a
+ * random 128-bit weight, and the weights are summed down the clocks' shared tries. A command's
+ * <em>signature</em> is the sum over the roots that contain it. Two different sets of roots have
+ * the same sum with a probability of 2^-128.
+ *
+ * <p>To use it, call {@link #addRoot} for every root, then {@link #chooseRepresentatives}, and then
+ * replace every timestamp that is stored outside a root with its {@link #representative}.
  */
 public final class ClockCompactor {
-  /** A command's place in the timeline. */
-  public record Stamp(int slot, long epoch) {}
+  /** Identifies a command; see {@link EpochTable}. */
+  public record Timestamp(int slot, long epoch) {}
 
+  /** A 128-bit number, as two halves that are summed separately. */
   private record Weight(long high, long low) {
     Weight plus(Weight other) {
       return new Weight(high + other.high, low + other.low);
     }
   }
 
-  private record Placed(int firstSlot, Weight weight) {
-    Placed plus(Placed other) {
-      return new Placed(firstSlot, weight.plus(other.weight));
+  /** The first slot that a trie node describes, and the total weight of the roots that reach it. */
+  private record WeightedNode(int firstSlot, Weight weight) {
+    WeightedNode plus(WeightedNode other) {
+      return new WeightedNode(firstSlot, weight.plus(other.weight));
     }
   }
 
-  /** An epoch at which some frontier stops. It stands for the commands back to the mark before. */
-  private static final class Mark {
+  /**
+   * The latest epoch that some root has in one slot. The commands after the slot's previous
+   * boundary, up to this one, all lie in the same roots.
+   */
+  private static final class Boundary {
     final int slot;
     final long epoch;
     long high;
     long low;
 
-    Mark(int slot, long epoch) {
+    Boundary(int slot, long epoch) {
       this.slot = slot;
       this.epoch = epoch;
     }
   }
 
-  private final EpochTable timeline;
+  private final EpochTable epochTable;
   private final SplittableRandom random = new SplittableRandom(0);
-  private final List<IdentityHashMap<VectorClock, Placed>> levels = new ArrayList<>();
-  private final Map<Long, Mark> marks = new HashMap<>();
+  private final List<IdentityHashMap<VectorClock, WeightedNode>> levels = new ArrayList<>();
+  private final Map<Long, Boundary> boundaries = new HashMap<>();
   private long[] epochs = {};
-  private Stamp[] standIns = {};
-  private final int[] firstMark;
-  private final long[] doneBefore;
-  private final boolean[] needed;
-  private final long walk;
+  private Timestamp[] representatives = {};
+  private final int[] firstBoundary;
+  private final long[] completedAtStart;
+  private final boolean[] slotNeeded;
+  private final long traversal;
   private long effort;
 
-  /** Starts a census of the timeline as it is now. */
-  public ClockCompactor(EpochTable timeline) {
-    this.timeline = timeline;
-    firstMark = new int[timeline.slots() + 1];
-    needed = new boolean[timeline.slots()];
-    walk = timeline.newWalk();
-    doneBefore = timeline.copyOfDone();
+  /** Starts a compaction of the table's present state. */
+  public ClockCompactor(EpochTable epochTable) {
+    this.epochTable = epochTable;
+    firstBoundary = new int[epochTable.slotCount() + 1];
+    slotNeeded = new boolean[epochTable.slotCount()];
+    traversal = epochTable.newTraversal();
+    completedAtStart = epochTable.copyCompletedEpochs();
     for (int shift = 0; shift < Integer.SIZE; shift += VectorClock.BITS) {
       levels.add(new IdentityHashMap<>());
     }
   }
 
-  /** Counts a frontier that can still be read. */
-  public void add(CausalPast frontier) {
-    add(frontier.base, frontier.slot, frontier.epoch);
-    if (frontier.links != null) {
-      frontier.links.addTo(this, walk, timeline);
+  /** Registers a causal past that can still be read. */
+  public void addRoot(CausalPast past) {
+    addRoot(past.base, past.slot, past.epoch);
+    if (past.lazyJoin != null) {
+      past.lazyJoin.addRoots(this, traversal, epochTable);
     }
   }
 
-  void add(VectorClock clock, int slot, long epoch) {
+  void addRoot(VectorClock clock, int slot, long epoch) {
     effort++;
     var weight = new Weight(random.nextLong(), random.nextLong());
-    // One frontier must weigh on a slot once, so its stamp counts only for what its clock lacks.
+    // A root must add its weight to each command only once, so its timestamp counts only for the
+    // commands that its clock lacks.
     long inClock = clock.get(slot);
     if (epoch > inClock) {
-      mark(slot, epoch, weight);
-      mark(slot, inClock, new Weight(-weight.high, -weight.low));
+      weighBoundary(slot, epoch, weight);
+      weighBoundary(slot, inClock, new Weight(-weight.high, -weight.low));
     }
-    place(clock, 0, weight);
+    weighNode(clock, 0, weight);
   }
 
-  /** Keeps a pending command's slot from being freed, even if another stamp can stand in for it. */
-  void keep(int slot, long epoch) {
-    needed[slot] |= !timeline.isComplete(slot, epoch);
+  /** Keeps a pending command's slot allocated, even if another timestamp can represent it. */
+  void keepSlot(int slot, long epoch) {
+    slotNeeded[slot] |= !epochTable.isComplete(slot, epoch);
   }
 
-  /** Chooses the stand-ins, and frees each slot that has none and that no stream holds. */
-  public void settle() {
-    flowDown();
-    Mark[] sorted = marks.values().toArray(Mark[]::new);
+  /**
+   * Chooses one timestamp for each signature, and frees every slot that provides none and that no
+   * stream holds.
+   */
+  public void chooseRepresentatives() {
+    propagateWeights();
+    Boundary[] sorted = boundaries.values().toArray(Boundary[]::new);
     Arrays.sort(
         sorted,
-        Comparator.<Mark>comparingInt(mark -> mark.slot).thenComparingLong(mark -> mark.epoch));
+        Comparator.<Boundary>comparingInt(boundary -> boundary.slot)
+            .thenComparingLong(boundary -> boundary.epoch));
     epochs = new long[sorted.length];
-    standIns = new Stamp[sorted.length];
+    representatives = new Timestamp[sorted.length];
     for (int i = sorted.length - 1; i >= 0; i--) {
       epochs[i] = sorted[i].epoch;
-      firstMark[sorted[i].slot + 1]++;
+      firstBoundary[sorted[i].slot + 1]++;
       if (i + 1 < sorted.length && sorted[i + 1].slot == sorted[i].slot) {
         sorted[i].high += sorted[i + 1].high;
         sorted[i].low += sorted[i + 1].low;
       }
     }
-    for (int slot = 1; slot < firstMark.length; slot++) {
-      firstMark[slot] += firstMark[slot - 1];
+    for (int slot = 1; slot < firstBoundary.length; slot++) {
+      firstBoundary[slot] += firstBoundary[slot - 1];
     }
 
-    // Slots that are held stay anyway, so they have the first claim to stand in for others.
-    var bySignature = new HashMap<Weight, Stamp>();
+    // Held slots stay allocated anyway, so they are the first choice of representative.
+    var bySignature = new HashMap<Weight, Timestamp>();
     for (boolean held : new boolean[] {true, false}) {
       for (int i = 0; i < sorted.length; i++) {
-        Mark mark = sorted[i];
-        if ((timeline.use(mark.slot) == EpochTable.Use.HELD) == held) {
-          standIns[i] =
+        Boundary boundary = sorted[i];
+        if ((epochTable.stateOf(boundary.slot) == EpochTable.SlotState.HELD) == held) {
+          representatives[i] =
               bySignature.computeIfAbsent(
-                  new Weight(mark.high, mark.low), _ -> new Stamp(mark.slot, mark.epoch));
-          needed[standIns[i].slot] = true;
+                  new Weight(boundary.high, boundary.low),
+                  _ -> new Timestamp(boundary.slot, boundary.epoch));
+          slotNeeded[representatives[i].slot] = true;
         }
       }
     }
-    for (int slot = 0; slot < needed.length; slot++) {
-      if (!needed[slot] && timeline.use(slot) == EpochTable.Use.OPEN) {
-        timeline.free(slot);
+    for (int slot = 0; slot < slotNeeded.length; slot++) {
+      if (!slotNeeded[slot] && epochTable.stateOf(slot) == EpochTable.SlotState.OPEN) {
+        epochTable.freeSlot(slot);
       }
     }
-    timeline.clocks.forget();
+    epochTable.clocks.clearMemo();
   }
 
-  /** The stamp that now stands for a command, or null if the command is complete. */
-  public @Nullable Stamp standIn(int slot, long epoch) {
-    if (epoch <= doneBefore[slot]) {
+  /** The timestamp that now represents a command, or null if the command is complete. */
+  public @Nullable Timestamp representative(int slot, long epoch) {
+    if (epoch <= completedAtStart[slot]) {
       return null;
     }
-    int found = Arrays.binarySearch(epochs, firstMark[slot], firstMark[slot + 1], epoch);
+    int found = Arrays.binarySearch(epochs, firstBoundary[slot], firstBoundary[slot + 1], epoch);
     int index = found >= 0 ? found : -found - 1;
-    if (index == firstMark[slot + 1]) {
-      throw new IllegalStateException("no frontier holds epoch " + epoch + " of slot " + slot);
+    if (index == firstBoundary[slot + 1]) {
+      throw new IllegalStateException("no root contains epoch " + epoch + " of slot " + slot);
     }
-    return standIns[index];
+    return representatives[index];
   }
 
-  /** Counts other work that taking it needed. */
-  public void charge(long steps) {
+  /** Adds work that a caller did for this compaction to {@link #effort}. */
+  public void addEffort(long steps) {
     effort += steps;
   }
 
-  /** What taking it cost: about a step for each frontier and trie node. */
+  /** What this compaction cost: about one step for each root and each trie node. */
   public long effort() {
     return effort;
   }
 
-  private void flowDown() {
-    for (IdentityHashMap<VectorClock, Placed> level : levels.reversed()) {
+  private void propagateWeights() {
+    for (IdentityHashMap<VectorClock, WeightedNode> level : levels.reversed()) {
       effort += level.size();
       level.forEach(
-          (clock, placed) -> {
+          (clock, node) -> {
             for (int i = 0; i < clock.children.length; i++) {
-              place(clock.children[i], placed.firstSlot + (i << clock.shift), placed.weight);
+              weighNode(clock.children[i], node.firstSlot + (i << clock.shift), node.weight);
             }
             for (int i = 0; i < clock.epochs.length; i++) {
-              mark(placed.firstSlot + i, clock.epochs[i], placed.weight);
+              weighBoundary(node.firstSlot + i, clock.epochs[i], node.weight);
             }
           });
       level.clear();
     }
   }
 
-  private void place(VectorClock clock, int firstSlot, Weight weight) {
+  private void weighNode(VectorClock clock, int firstSlot, Weight weight) {
     if (!clock.complete) {
       levels
           .get(clock.shift / VectorClock.BITS)
-          .merge(clock, new Placed(firstSlot, weight), Placed::plus);
+          .merge(clock, new WeightedNode(firstSlot, weight), WeightedNode::plus);
     }
   }
 
-  private void mark(int slot, long epoch, Weight weight) {
-    if (!timeline.isComplete(slot, epoch)) {
-      Mark mark = marks.computeIfAbsent(epoch, _ -> new Mark(slot, epoch));
-      mark.high += weight.high;
-      mark.low += weight.low;
+  private void weighBoundary(int slot, long epoch, Weight weight) {
+    if (!epochTable.isComplete(slot, epoch)) {
+      Boundary boundary = boundaries.computeIfAbsent(epoch, _ -> new Boundary(slot, epoch));
+      boundary.high += weight.high;
+      boundary.low += weight.low;
     }
   }
 }

@@ -3,20 +3,26 @@ package dev.weir.sanitizer.order;
 import java.util.LinkedHashSet;
 import java.util.Set;
 
-/** What a device's streams have been given, summed as rule 4 and {@code device_sync} need it. */
+/**
+ * The work enqueued on one device, joined by kind of stream. The legacy default-stream rule and
+ * {@code device_sync} read it.
+ */
 final class DeviceOrder {
-  final CausalPast givenToDefault;
-  final CausalPast givenToBlocking;
-  final CausalPast givenToRetired;
+  final CausalPast enqueuedOnDefault;
+  final CausalPast enqueuedOnBlocking;
+
+  /** The work of streams that have been destroyed. */
+  final CausalPast enqueuedOnRetired;
 
   /**
-   * The live streams that were given something since the last sync, so that a sync visits no more.
+   * The live streams with work enqueued since the last device sync, so that a sync visits no
+   * others.
    */
   final Set<StreamOrder> busy = new LinkedHashSet<>();
 
-  DeviceOrder(EpochTable timeline) {
-    givenToDefault = new CausalPast(timeline);
-    givenToBlocking = new CausalPast(timeline);
-    givenToRetired = new CausalPast(timeline);
+  DeviceOrder(EpochTable epochTable) {
+    enqueuedOnDefault = new CausalPast(epochTable);
+    enqueuedOnBlocking = new CausalPast(epochTable);
+    enqueuedOnRetired = new CausalPast(epochTable);
   }
 }

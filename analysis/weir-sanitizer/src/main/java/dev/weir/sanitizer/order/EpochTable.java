@@ -3,162 +3,180 @@ package dev.weir.sanitizer.order;
 import java.util.Arrays;
 
 /**
- * Hands out stamps, and knows which of them the host has seen complete.
+ * Assigns timestamps to commands, and records which commands the host has seen complete.
  *
- * <p>A command's <em>stamp</em> is a slot and an epoch. Epochs are unique and rise across the whole
- * trace. The commands of one slot form a chain, each following the one before, so one epoch for
- * each slot describes any set of commands that is closed under "follows". A slot is taken again
- * only once all its stamps count as complete, so what old clocks say of it is harmless.
+ * <p>A command's <em>timestamp</em> is a slot and an epoch, as in ThreadSanitizer. A slot is an
+ * index into the vector clocks, and plays the part of a thread: each of its commands happens after
+ * the one before. Epochs are unique, and increase over the whole trace. So a vector clock, with one
+ * epoch for each slot, can describe any {@link CausalPast}.
+ *
+ * <p>A slot is reused only once all its timestamps count as complete, so the entries that old
+ * clocks still have for it are harmless.
  */
 public final class EpochTable {
-  /** What a slot is used for. */
-  enum Use {
+  /** Which commands may be appended to a slot. */
+  enum SlotState {
     FREE,
-    /** An in-order stream is still adding to it. */
+    /** Only those of the in-order stream that holds it. */
     HELD,
-    /** Any command that follows its last may add to it. */
+    /** Any command that happens after the slot's last one. */
     OPEN
   }
 
   final VectorClocks clocks = new VectorClocks();
 
-  private final int longSearch;
-  private long[] done = new long[VectorClock.WIDTH];
-  private long[] last = new long[VectorClock.WIDTH];
-  private Use[] uses = new Use[VectorClock.WIDTH];
-  private int slots;
+  private final int longSearchSteps;
+  private long[] completedEpochs = new long[VectorClock.WIDTH];
+  private long[] lastEpochs = new long[VectorClock.WIDTH];
+  private SlotState[] states = new SlotState[VectorClock.WIDTH];
+  private int slotCount;
   private int slotsInUse;
   private int firstMaybeFree;
-  private long epoch;
-  private long walks;
+  private long latestEpoch;
+  private long traversals;
+  private long steps;
 
-  /** After {@code longSearch} steps, a search over its commands starts to use and leave memos. */
-  public EpochTable(int longSearch) {
-    this.longSearch = longSearch;
+  /** Creates an empty table, with the given {@link #longSearchSteps}. */
+  public EpochTable(int longSearchSteps) {
+    this.longSearchSteps = longSearchSteps;
   }
 
-  /** The figure that it was made with. */
-  public int longSearch() {
-    return longSearch;
+  /** After how many steps a search over commands starts to memoize what it learns. */
+  public int longSearchSteps() {
+    return longSearchSteps;
+  }
+
+  /** Counts one visit to a node of a clock, a wait graph or an access history. */
+  public void countStep() {
+    steps++;
+  }
+
+  /** How many nodes have been visited. Tests use it to show that no work is quadratic. */
+  public long steps() {
+    return steps + clocks.branchesCombined();
   }
 
   /** Whether the host has seen this command complete. */
-  public boolean isComplete(int slot, long stampEpoch) {
-    return stampEpoch <= done[slot];
+  public boolean isComplete(int slot, long commandEpoch) {
+    return commandEpoch <= completedEpochs[slot];
   }
 
-  /** How many slots are taken. */
+  /** How many slots are allocated. */
   int slotsInUse() {
     return slotsInUse;
   }
 
-  /** Whether {@code a}, together with what is complete, covers all of {@code b}. */
-  public boolean covers(VectorClock a, VectorClock b) {
-    return covers(a, b, 0);
+  /** Whether every command in {@code b} is in {@code a} or is complete. */
+  public boolean dominates(VectorClock a, VectorClock b) {
+    return dominates(a, b, 0);
   }
 
-  private boolean covers(VectorClock a, VectorClock b, int firstSlot) {
-    if (a == b || b.complete || b.coveredBy == a.id) {
+  private boolean dominates(VectorClock a, VectorClock b, int firstSlot) {
+    if (a == b || b.complete || b.dominatedBy == a.id) {
       return true;
     }
+    countStep();
     int level = Math.max(a.shift, b.shift);
     if (level == 0) {
       for (int i = 0; i < b.epochs.length; i++) {
-        if (b.epochs[i] > a.epoch(i) && b.epochs[i] > done[firstSlot + i]) {
+        if (b.epochs[i] > a.epoch(i) && b.epochs[i] > completedEpochs[firstSlot + i]) {
           return false;
         }
       }
     } else {
       for (int i = 0; i < b.width(level); i++) {
-        if (!covers(a.child(i, level), b.child(i, level), firstSlot + (i << level))) {
+        if (!dominates(a.child(i, level), b.child(i, level), firstSlot + (i << level))) {
           return false;
         }
       }
     }
-    b.coveredBy = a.id;
+    b.dominatedBy = a.id;
     return true;
   }
 
-  /** What both cover. */
+  /** The commands that are in both clocks. */
   public VectorClock meet(VectorClock a, VectorClock b) {
     return clocks.meet(a, b);
   }
 
-  /** The host has seen all this complete. */
-  void complete(CausalPast frontier) {
-    complete(frontier.links == null ? frontier.base : frontier.links.addTo(frontier.base, this), 0);
-    done[frontier.slot] = Math.max(done[frontier.slot], frontier.epoch);
+  /** Records that the host has seen every command of a causal past complete. */
+  void markComplete(CausalPast past) {
+    markComplete(past.lazyJoin == null ? past.base : past.lazyJoin.joinInto(past.base, this), 0);
+    completedEpochs[past.slot] = Math.max(completedEpochs[past.slot], past.epoch);
   }
 
-  private void complete(VectorClock clock, int firstSlot) {
+  private void markComplete(VectorClock clock, int firstSlot) {
     if (clock.complete) {
       return;
     }
+    countStep();
     clock.complete = true;
     for (int i = 0; i < clock.epochs.length; i++) {
-      done[firstSlot + i] = Math.max(done[firstSlot + i], clock.epochs[i]);
+      completedEpochs[firstSlot + i] = Math.max(completedEpochs[firstSlot + i], clock.epochs[i]);
     }
     for (int i = 0; i < clock.children.length; i++) {
-      complete(clock.children[i], firstSlot + (i << clock.shift));
+      markComplete(clock.children[i], firstSlot + (i << clock.shift));
     }
   }
 
-  /** Gives the next epoch to a slot's next command. */
+  /** Appends a command to a slot, and returns its epoch. */
   long advance(int slot) {
-    last[slot] = ++epoch;
-    return epoch;
+    lastEpochs[slot] = ++latestEpoch;
+    return latestEpoch;
   }
 
-  /** Whether a command that follows this stamp may be the next in its slot. */
-  boolean canExtend(int slot, long stampEpoch) {
-    return uses[slot] == Use.OPEN && last[slot] == stampEpoch;
+  /** Whether a command that happens after this timestamp may be appended to the same slot. */
+  boolean canExtend(int slot, long commandEpoch) {
+    return states[slot] == SlotState.OPEN && lastEpochs[slot] == commandEpoch;
   }
 
-  /** Takes the lowest free slot, which keeps clocks shallow. */
-  int take(Use use) {
+  /** Allocates the lowest free slot, which keeps the clocks' tries shallow. */
+  int allocateSlot(SlotState state) {
     int slot = firstMaybeFree;
-    while (slot < slots && uses[slot] != Use.FREE) {
+    while (slot < slotCount && states[slot] != SlotState.FREE) {
       slot++;
     }
-    if (slot == uses.length) {
-      done = Arrays.copyOf(done, 2 * slot);
-      last = Arrays.copyOf(last, 2 * slot);
-      uses = Arrays.copyOf(uses, 2 * slot);
+    if (slot == states.length) {
+      completedEpochs = Arrays.copyOf(completedEpochs, 2 * slot);
+      lastEpochs = Arrays.copyOf(lastEpochs, 2 * slot);
+      states = Arrays.copyOf(states, 2 * slot);
     }
-    slots = Math.max(slots, slot + 1);
+    slotCount = Math.max(slotCount, slot + 1);
     firstMaybeFree = slot + 1;
     slotsInUse++;
-    uses[slot] = use;
+    states[slot] = state;
     return slot;
   }
 
-  /** A stream will add no more to its slot. */
-  void open(int slot) {
-    uses[slot] = Use.OPEN;
+  /** Records that a stream no longer holds its slot. */
+  void openSlot(int slot) {
+    states[slot] = SlotState.OPEN;
   }
 
-  /** Frees a slot whose stamps are all complete, or all stood in for by others. */
-  void free(int slot) {
-    done[slot] = last[slot];
-    uses[slot] = Use.FREE;
+  /** Frees a slot whose timestamps are all complete, or all represented by others. */
+  void freeSlot(int slot) {
+    completedEpochs[slot] = lastEpochs[slot];
+    states[slot] = SlotState.FREE;
     slotsInUse--;
     firstMaybeFree = Math.min(firstMaybeFree, slot);
   }
 
-  /** A mark that no earlier walk over {@link LazyJoin} has left. */
-  long newWalk() {
-    return ++walks;
+  /**
+   * A fresh mark with which a traversal of {@link LazyJoin}s can label those that it has visited.
+   */
+  long newTraversal() {
+    return ++traversals;
   }
 
-  long[] copyOfDone() {
-    return done.clone();
+  long[] copyCompletedEpochs() {
+    return completedEpochs.clone();
   }
 
-  int slots() {
-    return slots;
+  int slotCount() {
+    return slotCount;
   }
 
-  Use use(int slot) {
-    return uses[slot];
+  SlotState stateOf(int slot) {
+    return states[slot];
   }
 }

@@ -8,155 +8,172 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The "Order" section of the trace format: which commands follow which. An event is a frontier. */
+/**
+ * The happens-before relation: applies the "Order" section of {@code
+ * docs/reference/formats/trace.md} to launches, event records, waits and syncs. A stream is a
+ * {@link StreamOrder} here, and an event is the {@link CausalPast} that it stands for.
+ */
 public final class HappensBefore {
-  private final EpochTable timeline;
+  private final EpochTable epochTable;
   private final Map<Integer, DeviceOrder> devices = new HashMap<>();
   private final Set<DeviceOrder> busyDevices = new LinkedHashSet<>();
   private final CausalPast command;
-  private long linksSinceCensus;
+  private long lazyJoinsSinceCompaction;
 
-  /** Keeps the order of one timeline's commands. */
-  public HappensBefore(EpochTable timeline) {
-    this.timeline = timeline;
-    command = new CausalPast(timeline);
+  /** Orders the commands whose timestamps come from this table. */
+  public HappensBefore(EpochTable epochTable) {
+    this.epochTable = epochTable;
+    command = new CausalPast(epochTable);
   }
 
-  /** Makes a stream that has been given nothing. */
+  /** Creates a stream with nothing enqueued. */
   public StreamOrder newStream(int device, StreamKind kind) {
     return new StreamOrder(
-        timeline, devices.computeIfAbsent(device, _ -> new DeviceOrder(timeline)), kind);
+        epochTable, devices.computeIfAbsent(device, _ -> new DeviceOrder(epochTable)), kind);
   }
 
-  /** Destroys a stream. Its work stays its device's, and it may still be given more. */
+  /**
+   * Handles the destruction of a stream. A device sync still waits for its work, and a faulty
+   * program may still enqueue more.
+   */
   public void retire(StreamOrder stream) {
     stream.retired = true;
     if (stream.slot != StreamOrder.NO_SLOT) {
-      timeline.open(stream.slot);
+      epochTable.openSlot(stream.slot);
       stream.slot = StreamOrder.NO_SLOT;
     }
     if (stream.busy) {
       stream.busy = false;
       stream.device.busy.remove(stream);
-      stream.device.givenToRetired.include(stream.given);
+      stream.device.enqueuedOnRetired.join(stream.enqueued);
     }
   }
 
-  /** Adds a command, and gives it with all it follows. The result is valid until the next call. */
+  /**
+   * Enqueues a command, and returns its causal past, which includes the command itself. The result
+   * is valid until the next call.
+   */
   public CausalPast launch(StreamOrder stream, List<CausalPast> waits) {
-    takeLegacyOrder(stream);
+    applyLegacyOrder(stream);
     CausalPast launched =
         stream.isInOrder() ? launchInOrder(stream, waits) : launchUnordered(stream, waits);
-    gave(stream);
+    noteEnqueued(stream);
     return launched;
   }
 
   private CausalPast launchInOrder(StreamOrder stream, List<CausalPast> waits) {
     for (int i = 0; i < waits.size(); i++) {
-      stream.given.include(waits.get(i));
+      stream.enqueued.join(waits.get(i));
     }
     int slot = stream.slot;
     if (slot == StreamOrder.NO_SLOT) {
-      slot = timeline.take(stream.retired ? EpochTable.Use.OPEN : EpochTable.Use.HELD);
+      slot =
+          epochTable.allocateSlot(
+              stream.retired ? EpochTable.SlotState.OPEN : EpochTable.SlotState.HELD);
       stream.slot = stream.retired ? StreamOrder.NO_SLOT : slot;
     }
-    stream.given.advance(slot);
-    return stream.given;
+    stream.enqueued.advance(slot);
+    return stream.enqueued;
   }
 
   private CausalPast launchUnordered(StreamOrder stream, List<CausalPast> waits) {
     command.set(stream.position);
-    // One plain wait costs nothing to sum, and leaves a chain of any length with nothing to keep.
-    boolean linked = waits.size() > 1 || (waits.size() == 1 && waits.getFirst().links != null);
+    // A single wait with no lazy join is cheap to join now, and then a chain of any length keeps no
+    // edges.
+    boolean lazy = waits.size() > 1 || (waits.size() == 1 && waits.getFirst().lazyJoin != null);
     int slot = StreamOrder.NO_SLOT;
     for (CausalPast event : waits) {
-      slot = timeline.canExtend(event.slot, event.epoch) ? event.slot : slot;
-      if (!linked) {
-        command.include(event);
+      slot = epochTable.canExtend(event.slot, event.epoch) ? event.slot : slot;
+      if (!lazy) {
+        command.join(event);
       }
     }
-    command.advance(slot == StreamOrder.NO_SLOT ? timeline.take(EpochTable.Use.OPEN) : slot);
-    if (linked) {
-      command.links =
+    command.advance(
+        slot == StreamOrder.NO_SLOT ? epochTable.allocateSlot(EpochTable.SlotState.OPEN) : slot);
+    if (lazy) {
+      command.lazyJoin =
           new LazyJoin(command.slot, command.epoch, waits.stream().map(CausalPast::copy).toList());
-      linksSinceCensus++;
+      lazyJoinsSinceCompaction++;
     }
-    stream.given.include(command);
+    stream.enqueued.join(command);
     return command;
   }
 
-  /** Makes an event stand for a command that {@link #launch} gave. */
+  /** Makes an event stand for a command that {@link #launch} returned. */
   public void signal(CausalPast event, CausalPast launched) {
     event.set(launched);
   }
 
-  /** Makes an event stand for all that a stream has been given. */
+  /** Makes an event stand for everything enqueued on a stream. */
   public void record(CausalPast event, StreamOrder stream) {
-    if (takeLegacyOrder(stream)) {
-      gave(stream);
+    if (applyLegacyOrder(stream)) {
+      noteEnqueued(stream);
     }
-    event.set(stream.given);
+    event.set(stream.enqueued);
   }
 
-  /** Makes a stream's later commands follow an event. */
+  /** Makes a stream's later commands happen after an event. */
   public void await(StreamOrder stream, CausalPast event) {
-    takeLegacyOrder(stream);
-    stream.given.include(event);
+    applyLegacyOrder(stream);
+    stream.enqueued.join(event);
     if (!stream.isInOrder()) {
-      stream.position.include(event);
+      stream.position.join(event);
     }
-    gave(stream);
+    noteEnqueued(stream);
   }
 
-  /** The host has seen a stream's work complete. */
+  /** Records that the host has seen a stream's work complete. */
   public void sync(StreamOrder stream) {
     if (stream.kind == StreamKind.DEFAULT) {
-      timeline.complete(stream.device.givenToBlocking);
+      epochTable.markComplete(stream.device.enqueuedOnBlocking);
     }
-    timeline.complete(stream.given);
+    epochTable.markComplete(stream.enqueued);
   }
 
-  /** The host has seen an event's work complete. */
+  /** Records that the host has seen an event's work complete. */
   public void sync(CausalPast event) {
-    timeline.complete(event);
+    epochTable.markComplete(event);
   }
 
-  /** The host has seen a device's work complete, or with none, every device's. */
+  /** Records that the host has seen a device's work complete; null means every device. */
   public void syncDevice(@Nullable Integer index) {
     for (DeviceOrder device : index == null ? List.copyOf(busyDevices) : busyDevice(index)) {
       busyDevices.remove(device);
-      timeline.complete(device.givenToRetired);
+      epochTable.markComplete(device.enqueuedOnRetired);
       for (var streams = device.busy.iterator(); streams.hasNext(); ) {
         StreamOrder stream = streams.next();
-        timeline.complete(stream.given);
+        epochTable.markComplete(stream.enqueued);
         stream.busy = false;
         streams.remove();
       }
     }
   }
 
-  /** A copy of what a command given to the stream now would follow. Takes no order for good. */
+  /**
+   * A copy of what a command would happen after if it were enqueued on the stream now. Unlike a
+   * launch, this leaves the stream's order unchanged.
+   */
   public CausalPast position(StreamOrder stream) {
     CausalPast position = stream.position.copy();
     CausalPast legacy = legacyOrder(stream);
     if (legacy != null) {
-      position.include(legacy);
+      position.join(legacy);
     }
     return position;
   }
 
-  /** How much is kept here that a census could shrink. */
-  public long load() {
-    return timeline.slotsInUse() + linksSinceCensus;
+  /** How many slots and lazy joins are stored, which a compaction could reduce. */
+  public long footprint() {
+    return epochTable.slotsInUse() + lazyJoinsSinceCompaction;
   }
 
-  /** Counts the devices' frontiers. Streams and events are counted by whoever names them. */
-  public void addTo(ClockCompactor census) {
-    linksSinceCensus = 0;
+  /** Registers the devices' roots. The owners of streams and events register theirs. */
+  public void addRoots(ClockCompactor compactor) {
+    lazyJoinsSinceCompaction = 0;
     for (DeviceOrder device : devices.values()) {
-      census.add(device.givenToDefault);
-      census.add(device.givenToBlocking);
-      census.add(device.givenToRetired);
+      compactor.addRoot(device.enqueuedOnDefault);
+      compactor.addRoot(device.enqueuedOnBlocking);
+      compactor.addRoot(device.enqueuedOnRetired);
     }
   }
 
@@ -165,33 +182,37 @@ public final class HappensBefore {
     return device == null ? List.of() : List.of(device);
   }
 
+  /**
+   * What CUDA's legacy default-stream rule makes a stream wait for: the default stream and the
+   * blocking streams each wait for the other's work.
+   */
   private static @Nullable CausalPast legacyOrder(StreamOrder stream) {
     if (stream.kind == StreamKind.DEFAULT) {
-      return stream.device.givenToBlocking;
+      return stream.device.enqueuedOnBlocking;
     }
-    return stream.kind == StreamKind.BLOCKING ? stream.device.givenToDefault : null;
+    return stream.kind == StreamKind.BLOCKING ? stream.device.enqueuedOnDefault : null;
   }
 
-  private static boolean takeLegacyOrder(StreamOrder stream) {
+  private static boolean applyLegacyOrder(StreamOrder stream) {
     CausalPast legacy = legacyOrder(stream);
     if (legacy != null) {
-      stream.given.include(legacy);
+      stream.enqueued.join(legacy);
     }
     return legacy != null;
   }
 
-  /** Tells the device that a stream was given something. */
-  private void gave(StreamOrder stream) {
+  /** Updates the device's totals after something was enqueued on a stream. */
+  private void noteEnqueued(StreamOrder stream) {
     DeviceOrder device = stream.device;
     if (stream.kind == StreamKind.DEFAULT) {
-      device.givenToDefault.include(stream.given);
+      device.enqueuedOnDefault.join(stream.enqueued);
     } else if (stream.kind == StreamKind.BLOCKING) {
-      device.givenToBlocking.include(stream.given);
+      device.enqueuedOnBlocking.join(stream.enqueued);
     }
     if (!stream.busy) {
       busyDevices.add(device);
       if (stream.retired) {
-        device.givenToRetired.include(stream.given);
+        device.enqueuedOnRetired.join(stream.enqueued);
       } else {
         stream.busy = true;
         device.busy.add(stream);

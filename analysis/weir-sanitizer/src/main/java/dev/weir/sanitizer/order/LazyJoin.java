@@ -4,32 +4,37 @@ import java.util.ArrayDeque;
 import java.util.List;
 
 /**
- * What one command of an unordered stream waited for, kept as edges and not yet summed into a
- * clock.
+ * The events that one command of an unordered stream waited for, stored as graph edges and not yet
+ * joined into a vector clock.
  *
- * <p>In a large task graph each command follows a different large set, and a clock for each would
- * cost the square of their number. But a command nearly always conflicts with ones that are only a
- * few edges away, so a short search answers it. The clock is made only when that search runs long.
+ * <p>In a large task graph each command happens after a different large set of commands, so a clock
+ * for each would take quadratic memory. But a command nearly always conflicts only with commands
+ * that are a few edges away, so a short search answers the happens-before test. The clock is built
+ * only when that search runs long.
  *
  * <p>The graph can be as deep as the trace is long, so nothing here recurses.
  */
 final class LazyJoin {
-  /** Giving up is dear here, so a search runs this many times as long as one through a history. */
-  private static final int PATIENCE = 20;
+  /**
+   * Building the clock is costly, so this search may run this many times as long as a search of an
+   * access history.
+   */
+  private static final int SEARCH_FACTOR = 20;
 
-  // The command's own stamp. A census keeps its slot, so what clocks say of it stays true.
+  // The command's own timestamp. Compaction keeps its slot, so the clocks' entries for it stay
+  // valid.
   private final int slot;
   private final long epoch;
 
-  // What it follows is these frontiers, which never change, together with the sum.
+  // The command happens after the union of these two. The awaited causal pasts never change.
   private List<CausalPast> awaited;
-  private VectorClock sum = VectorClock.EMPTY;
+  private VectorClock joined = VectorClock.EMPTY;
 
-  /** The latest walk that came by. */
-  private long visit;
+  /** The latest traversal that visited it. */
+  private long lastTraversal;
 
-  /** A memo: the epoch of a command that it follows. */
-  private long confirmed;
+  /** Memoized: the epoch of one command that happens before this one. */
+  private long knownPredecessor;
 
   LazyJoin(int slot, long epoch, List<CausalPast> awaited) {
     this.slot = slot;
@@ -37,104 +42,122 @@ final class LazyJoin {
     this.awaited = awaited;
   }
 
-  boolean covers(int stampSlot, long stampEpoch, EpochTable timeline) {
-    long walk = timeline.newWalk();
-    var ahead = new ArrayDeque<LazyJoin>(List.of(this));
-    for (int steps = 0; !ahead.isEmpty(); steps++) {
-      if (steps > PATIENCE * timeline.longSearch()) {
-        return stampEpoch <= toClock(timeline).get(stampSlot);
+  boolean contains(int commandSlot, long commandEpoch, EpochTable epochTable) {
+    long traversal = epochTable.newTraversal();
+    var toVisit = new ArrayDeque<LazyJoin>(List.of(this));
+    for (int steps = 0; !toVisit.isEmpty(); steps++) {
+      if (steps > SEARCH_FACTOR * epochTable.longSearchSteps()) {
+        return commandEpoch <= toClock(epochTable).get(commandSlot);
       }
-      LazyJoin next = ahead.pop();
-      boolean found = next.confirmed == stampEpoch || stampEpoch <= next.sum.get(stampSlot);
+      LazyJoin next = toVisit.pop();
+      epochTable.countStep();
+      boolean found =
+          next.knownPredecessor == commandEpoch || commandEpoch <= next.joined.get(commandSlot);
       for (CausalPast event : next.awaited) {
-        found |= event.plainlyCovers(stampSlot, stampEpoch);
-        // A command follows nothing that is newer than itself.
-        if (event.links != null && event.epoch > stampEpoch && event.links.firstVisit(walk)) {
-          ahead.push(event.links);
+        found |= event.containsWithoutSearch(commandSlot, commandEpoch);
+        // A command cannot happen after one with a later epoch.
+        if (event.lazyJoin != null
+            && event.epoch > commandEpoch
+            && event.lazyJoin.firstVisit(traversal)) {
+          toVisit.push(event.lazyJoin);
         }
       }
       if (found) {
-        confirmed = stampEpoch;
+        knownPredecessor = commandEpoch;
         return true;
       }
     }
     return false;
   }
 
-  /** Sums it, and all that it leads to, for good. */
-  VectorClock toClock(EpochTable timeline) {
+  /**
+   * Joins its edges, and those of every lazy join that they reach, into clocks that replace the
+   * edges.
+   */
+  VectorClock toClock(EpochTable epochTable) {
     var path = new ArrayDeque<LazyJoin>(List.of(this));
     while (!path.isEmpty()) {
       LazyJoin next = path.element();
-      next.dropIfComplete(timeline);
+      epochTable.countStep();
+      next.dropIfComplete(epochTable);
       int depth = path.size();
       for (CausalPast event : next.awaited) {
-        if (event.links != null && !event.links.awaited.isEmpty()) {
-          path.push(event.links);
+        if (event.lazyJoin != null && !event.lazyJoin.awaited.isEmpty()) {
+          path.push(event.lazyJoin);
         }
       }
       if (path.size() == depth) {
         for (CausalPast event : path.pop().awaited) {
-          next.sum =
-              event.addPlainlyTo(
-                  event.links == null ? next.sum : timeline.clocks.join(next.sum, event.links.sum));
+          next.joined =
+              event.joinClockAndTimestampInto(
+                  event.lazyJoin == null
+                      ? next.joined
+                      : epochTable.clocks.join(next.joined, event.lazyJoin.joined));
         }
         next.awaited = List.of();
       }
     }
-    return sum;
+    return joined;
   }
 
-  /** Adds it to a clock, visiting only the commands that the clock lacks. */
-  VectorClock addTo(VectorClock closed, EpochTable timeline) {
-    long walk = timeline.newWalk();
-    VectorClock clock = closed;
-    var ahead = new ArrayDeque<LazyJoin>(List.of(this));
-    while (!ahead.isEmpty()) {
-      LazyJoin next = ahead.pop();
-      next.dropIfComplete(timeline);
-      clock = timeline.clocks.join(clock, next.sum);
+  /**
+   * Joins it into {@code target}, visiting only the commands that the target lacks. The target must
+   * contain whatever happens before its commands.
+   */
+  VectorClock joinInto(VectorClock target, EpochTable epochTable) {
+    long traversal = epochTable.newTraversal();
+    VectorClock clock = target;
+    var toVisit = new ArrayDeque<LazyJoin>(List.of(this));
+    while (!toVisit.isEmpty()) {
+      LazyJoin next = toVisit.pop();
+      epochTable.countStep();
+      next.dropIfComplete(epochTable);
+      clock = epochTable.clocks.join(clock, next.joined);
       for (CausalPast event : next.awaited) {
-        if (event.links == null) {
-          clock = event.addPlainlyTo(clock);
-        } else if (event.epoch > closed.get(event.slot) && event.links.firstVisit(walk)) {
-          clock = event.addPlainlyTo(clock);
-          ahead.push(event.links);
+        if (event.lazyJoin == null) {
+          clock = event.joinClockAndTimestampInto(clock);
+        } else if (event.epoch > target.get(event.slot) && event.lazyJoin.firstVisit(traversal)) {
+          clock = event.joinClockAndTimestampInto(clock);
+          toVisit.push(event.lazyJoin);
         }
       }
     }
     return clock;
   }
 
-  /** Counts each part as a frontier of its own, which can only tell more commands apart. */
-  void addTo(ClockCompactor census, long walk, EpochTable timeline) {
-    var ahead = new ArrayDeque<LazyJoin>(firstVisit(walk) ? List.of(this) : List.of());
-    while (!ahead.isEmpty()) {
-      LazyJoin next = ahead.pop();
-      next.dropIfComplete(timeline);
-      census.keep(next.slot, next.epoch);
-      census.add(next.sum, 0, 0);
+  /**
+   * Registers each edge as a separate root. That is safe, since more roots can only distinguish
+   * more commands.
+   */
+  void addRoots(ClockCompactor compactor, long traversal, EpochTable epochTable) {
+    var toVisit = new ArrayDeque<LazyJoin>(firstVisit(traversal) ? List.of(this) : List.of());
+    while (!toVisit.isEmpty()) {
+      LazyJoin next = toVisit.pop();
+      epochTable.countStep();
+      next.dropIfComplete(epochTable);
+      compactor.keepSlot(next.slot, next.epoch);
+      compactor.addRoot(next.joined, 0, 0);
       for (CausalPast event : next.awaited) {
-        if (event.links == null || event.links.firstVisit(walk)) {
-          census.add(event.base, event.slot, event.epoch);
-          if (event.links != null) {
-            ahead.push(event.links);
+        if (event.lazyJoin == null || event.lazyJoin.firstVisit(traversal)) {
+          compactor.addRoot(event.base, event.slot, event.epoch);
+          if (event.lazyJoin != null) {
+            toVisit.push(event.lazyJoin);
           }
         }
       }
     }
   }
 
-  private void dropIfComplete(EpochTable timeline) {
-    if (timeline.isComplete(slot, epoch)) {
+  private void dropIfComplete(EpochTable epochTable) {
+    if (epochTable.isComplete(slot, epoch)) {
       awaited = List.of();
-      sum = VectorClock.EMPTY;
+      joined = VectorClock.EMPTY;
     }
   }
 
-  private boolean firstVisit(long walk) {
-    boolean first = visit != walk;
-    visit = walk;
+  private boolean firstVisit(long traversal) {
+    boolean first = lastTraversal != traversal;
+    lastTraversal = traversal;
     return first;
   }
 }

@@ -3,21 +3,27 @@ package dev.weir.sanitizer.order;
 import java.util.LinkedHashSet;
 import java.util.Set;
 
-/** The streams that an allocator will wait for before it reuses one buffer. */
+/**
+ * The streams that {@code record_stream} has named for one buffer. The allocator waits for them
+ * before it reuses the buffer's memory.
+ */
 public final class RecordedStreams {
-  private final EpochTable timeline;
+  private final EpochTable epochTable;
   private final Set<StreamOrder> streams = new LinkedHashSet<>();
 
-  /** Streams that nothing can name any more are summed here, so that the set follows what lives. */
-  private final CausalPast givenToForgotten;
+  /**
+   * The work of streams that the trace can no longer name, joined so that the set holds only live
+   * ones.
+   */
+  private final CausalPast enqueuedOnForgotten;
 
-  /** None yet. */
-  public RecordedStreams(EpochTable timeline) {
-    this.timeline = timeline;
-    givenToForgotten = new CausalPast(timeline);
+  /** Creates an empty set. */
+  public RecordedStreams(EpochTable epochTable) {
+    this.epochTable = epochTable;
+    enqueuedOnForgotten = new CausalPast(epochTable);
   }
 
-  /** Adds a stream, and says whether it is new here. */
+  /** Adds a stream, and returns whether it was absent. */
   public boolean add(StreamOrder stream) {
     return streams.add(stream);
   }
@@ -27,24 +33,24 @@ public final class RecordedStreams {
     streams.remove(stream);
   }
 
-  /** All that these streams have been given. */
-  public CausalPast given() {
-    var given = new CausalPast(timeline);
-    given.include(givenToForgotten);
-    streams.forEach(stream -> given.include(stream.given));
-    return given;
+  /** Everything enqueued on these streams. */
+  public CausalPast enqueued() {
+    var enqueued = new CausalPast(epochTable);
+    enqueued.join(enqueuedOnForgotten);
+    streams.forEach(stream -> enqueued.join(stream.enqueued));
+    return enqueued;
   }
 
-  /** Counts the frontiers that only this keeps alive. */
-  public void addTo(ClockCompactor census) {
+  /** Registers the root that only this set keeps alive. */
+  public void addRoots(ClockCompactor compactor) {
     for (var each = streams.iterator(); each.hasNext(); ) {
       StreamOrder stream = each.next();
       if (stream.forgotten) {
-        givenToForgotten.include(stream.given);
+        enqueuedOnForgotten.join(stream.enqueued);
         each.remove();
       }
     }
-    census.add(givenToForgotten);
-    census.charge(streams.size());
+    compactor.addRoot(enqueuedOnForgotten);
+    compactor.addEffort(streams.size());
   }
 }

@@ -2,17 +2,21 @@ package dev.weir.sanitizer.order;
 
 import dev.weir.trace.StreamKind;
 
-/** One stream's place in the order. {@link HappensBefore} changes it. */
+/** One stream's happens-before state. {@link HappensBefore} updates it. */
 public final class StreamOrder {
   static final int NO_SLOT = -1;
 
   final DeviceOrder device;
   final StreamKind kind;
 
-  /** Its commands, its waits, and whatever those follow. */
-  final CausalPast given;
+  /** Its commands, the events that it waited for, and whatever happens before those. */
+  final CausalPast enqueued;
 
-  /** What its next command follows, rule 4 aside: {@link #given} itself, unless it is unordered. */
+  /**
+   * What its next command happens after, apart from the legacy default-stream rule. For an in-order
+   * stream this is the same object as {@link #enqueued}; for an unordered one it holds only the
+   * waits.
+   */
   final CausalPast position;
 
   int slot = NO_SLOT;
@@ -22,33 +26,33 @@ public final class StreamOrder {
   /** Whether it is among its device's busy streams. */
   boolean busy;
 
-  StreamOrder(EpochTable timeline, DeviceOrder device, StreamKind kind) {
+  StreamOrder(EpochTable epochTable, DeviceOrder device, StreamKind kind) {
     this.device = device;
     this.kind = kind;
-    given = new CausalPast(timeline);
-    position = kind == StreamKind.UNORDERED ? new CausalPast(timeline) : given;
+    enqueued = new CausalPast(epochTable);
+    position = kind == StreamKind.UNORDERED ? new CausalPast(epochTable) : enqueued;
   }
 
-  /** All that it has been given. The frontier is live; do not change it. */
-  public CausalPast given() {
-    return given;
+  /** Everything enqueued on it. The result is the stream's own state, and must not be modified. */
+  public CausalPast enqueued() {
+    return enqueued;
   }
 
-  /** Whether its commands follow each other. */
+  /** Whether each of its commands happens after the one before. */
   public boolean isInOrder() {
     return kind != StreamKind.UNORDERED;
   }
 
-  /** No id leads to it any more, so it will be given nothing further. */
+  /** Records that no id names it any more, so nothing further will be enqueued. */
   public void forget() {
     forgotten = true;
   }
 
-  /** Counts its frontiers. */
-  public void addTo(ClockCompactor census) {
-    census.add(given);
+  /** Registers its roots. */
+  public void addRoots(ClockCompactor compactor) {
+    compactor.addRoot(enqueued);
     if (!isInOrder()) {
-      census.add(position);
+      compactor.addRoot(position);
     }
   }
 }

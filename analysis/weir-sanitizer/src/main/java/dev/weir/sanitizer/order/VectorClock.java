@@ -1,12 +1,12 @@
 package dev.weir.sanitizer.order;
 
 /**
- * An immutable vector clock: for each slot, the latest epoch that it covers.
+ * An immutable vector clock: for each slot, the epoch of the latest command that it contains.
  *
- * <p>It is a 16-way trie whose versions share structure, so that 100,000 clocks over 100,000 slots
- * cost their differences and not their product. A leaf holds epochs. Child {@code i} of a branch is
- * a clock over the slots from {@code i << shift}, and may be shallower than its place allows. A
- * program with up to 16 streams only ever makes leaves.
+ * <p>It is a persistent 16-way trie whose versions share structure, so 100,000 clocks over 100,000
+ * slots take memory only for their differences. A leaf holds epochs. Child {@code i} of a branch is
+ * a clock over the slots from {@code i << shift}, and may be shallower than its level allows. A
+ * program with up to 16 streams only ever creates leaves.
  */
 public final class VectorClock {
   static final int BITS = 4;
@@ -17,20 +17,20 @@ public final class VectorClock {
 
   static final VectorClock EMPTY = new VectorClock(0, NO_EPOCHS);
 
-  /** Unique within a timeline; lets a memo name a clock without keeping it alive. */
+  /** Unique within a trace. It lets a memo refer to a clock without keeping the clock alive. */
   final long id;
 
-  /** Zero for a leaf. */
+  /** How many bits of a slot number its children resolve; zero for a leaf. */
   final int shift;
 
   final long[] epochs;
   final VectorClock[] children;
 
-  /** A memo: the host has seen all of this complete. */
+  /** Memoized: the host has seen every command in this clock complete. */
   boolean complete;
 
-  /** A memo: the id of a clock that covers this one. */
-  long coveredBy;
+  /** Memoized: the id of a clock that dominates this one. */
+  long dominatedBy;
 
   VectorClock(long id, long[] epochs) {
     this.id = id;
@@ -38,7 +38,7 @@ public final class VectorClock {
     this.epochs = epochs;
     this.children = NO_CHILDREN;
     this.complete = epochs.length == 0;
-    this.coveredBy = id;
+    this.dominatedBy = id;
   }
 
   VectorClock(long id, int shift, VectorClock[] children) {
@@ -46,7 +46,7 @@ public final class VectorClock {
     this.shift = shift;
     this.epochs = NO_EPOCHS;
     this.children = children;
-    this.coveredBy = id;
+    this.dominatedBy = id;
   }
 
   long get(int slot) {
@@ -67,7 +67,9 @@ public final class VectorClock {
     return index < epochs.length ? epochs[index] : 0;
   }
 
-  /** Its child, were it a branch at a level no lower than its own. */
+  /**
+   * A child of this clock, viewed as a branch at {@code level}, which is at least its own shift.
+   */
   VectorClock child(int index, int level) {
     if (shift < level) {
       return index == 0 ? this : EMPTY;
@@ -75,7 +77,7 @@ public final class VectorClock {
     return index < children.length ? children[index] : EMPTY;
   }
 
-  /** How many children it would have as a branch at that level. */
+  /** How many children this clock has, viewed as a branch at {@code level}. */
   int width(int level) {
     return shift < level ? 1 : children.length;
   }

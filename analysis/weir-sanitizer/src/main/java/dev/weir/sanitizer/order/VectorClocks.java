@@ -4,20 +4,22 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes clocks from clocks. Each operation returns an operand, or shares its parts, where it can.
+ * The operations on {@link VectorClock}s: join (the entrywise maximum) and meet (the minimum). Each
+ * returns one of its operands, or shares their nodes, where it can.
  *
- * <p>Joins of branches are remembered, so joining two large clocks again after a small change to
+ * <p>Joins of branches are memoized, so joining two large clocks again after a small change to
  * either costs only that change.
  */
 final class VectorClocks {
   private static final int MEMO_BITS = 13;
 
-  private record Joined(long a, long b, VectorClock result) {}
+  private record JoinMemo(long a, long b, VectorClock result) {}
 
-  private final @Nullable Joined[] memo = new Joined[1 << MEMO_BITS];
-  private long made;
+  private final @Nullable JoinMemo[] memo = new JoinMemo[1 << MEMO_BITS];
+  private long created;
+  private long branchesCombined;
 
-  /** The clock that also covers one stamp. */
+  /** A clock that also contains the command with this timestamp. */
   VectorClock with(VectorClock clock, int slot, long epoch) {
     if (clock.get(slot) >= epoch) {
       return clock;
@@ -27,7 +29,7 @@ final class VectorClocks {
     if (level == 0) {
       long[] epochs = Arrays.copyOf(clock.epochs, Math.max(clock.epochs.length, slot + 1));
       epochs[slot] = epoch;
-      return new VectorClock(++made, epochs);
+      return new VectorClock(++created, epochs);
     }
     int index = slot >>> level;
     VectorClock[] children = new VectorClock[Math.max(clock.width(level), index + 1)];
@@ -35,10 +37,12 @@ final class VectorClocks {
       children[i] = clock.child(i, level);
     }
     children[index] = with(children[index], slot & ((1 << level) - 1), epoch);
-    return new VectorClock(++made, level, children);
+    return new VectorClock(++created, level, children);
   }
 
-  /** The join of two clocks and a stamp: what every wait does, so small ones take one step. */
+  /**
+   * Joins two clocks and a timestamp. Every wait does this, so equal-sized leaves take one pass.
+   */
   VectorClock join(VectorClock a, VectorClock b, int slot, long epoch) {
     if (slot >= a.epochs.length || a.epochs.length != b.epochs.length) {
       return with(join(a, b), slot, epoch);
@@ -47,21 +51,22 @@ final class VectorClocks {
     long[] those = b.epochs;
     long[] epochs = new long[these.length];
     for (int i = 0; i < epochs.length; i++) {
-      epochs[i] = later(these[i], those[i]);
+      epochs[i] = max(these[i], those[i]);
     }
-    epochs[slot] = later(epochs[slot], epoch);
-    return new VectorClock(++made, epochs);
+    epochs[slot] = max(epochs[slot], epoch);
+    return new VectorClock(++created, epochs);
   }
 
   /**
-   * With no branch, which would be taken at random. Epochs are not negative, so nothing overflows.
+   * A maximum with no branch, which the processor would mispredict. Epochs are not negative, so
+   * nothing overflows.
    */
-  private static long later(long a, long b) {
+  private static long max(long a, long b) {
     long lead = a - b;
     return a - (lead & (lead >> 63));
   }
 
-  /** What either covers, though it may leave out what is complete. */
+  /** The commands that are in either clock. Completed ones may be left out. */
   VectorClock join(VectorClock a, VectorClock b) {
     if (a == b || b.complete) {
       return a;
@@ -72,17 +77,17 @@ final class VectorClocks {
     if ((a.shift | b.shift) == 0) {
       return combineLeaves(a, b, true);
     }
-    int place =
+    int index =
         (int) (((a.id * 0x9E37_79B9_7F4A_7C15L + b.id) * 0x9E37_79B9_7F4A_7C15L) >>> -MEMO_BITS);
-    Joined known = memo[place];
+    JoinMemo known = memo[index];
     if (known == null || known.a != a.id || known.b != b.id) {
-      known = new Joined(a.id, b.id, combineBranches(a, b, true));
-      memo[place] = known;
+      known = new JoinMemo(a.id, b.id, combineBranches(a, b, true));
+      memo[index] = known;
     }
     return known.result;
   }
 
-  /** What both cover, though it may leave out what is complete. */
+  /** The commands that are in both clocks. Completed ones may be left out. */
   VectorClock meet(VectorClock a, VectorClock b) {
     if (a == b) {
       return a;
@@ -93,9 +98,14 @@ final class VectorClocks {
     return (a.shift | b.shift) == 0 ? combineLeaves(a, b, false) : combineBranches(a, b, false);
   }
 
-  /** Lets go of the clocks that the memo keeps alive. */
-  void forget() {
+  /** Releases the clocks that the memo keeps alive. */
+  void clearMemo() {
     Arrays.fill(memo, null);
+  }
+
+  /** How many pairs of branches have been joined or met. */
+  long branchesCombined() {
+    return branchesCombined;
   }
 
   private VectorClock combineLeaves(VectorClock a, VectorClock b, boolean join) {
@@ -116,10 +126,11 @@ final class VectorClocks {
     for (int i = 0; i < length; i++) {
       epochs[i] = join ? Math.max(a.epoch(i), b.epoch(i)) : Math.min(a.epoch(i), b.epoch(i));
     }
-    return new VectorClock(++made, epochs);
+    return new VectorClock(++created, epochs);
   }
 
   private VectorClock combineBranches(VectorClock a, VectorClock b, boolean join) {
+    branchesCombined++;
     int level = Math.max(a.shift, b.shift);
     VectorClock[] children = new VectorClock[Math.max(a.width(level), b.width(level))];
     boolean isA = true;
@@ -134,6 +145,6 @@ final class VectorClocks {
     if (isA || isB) {
       return isA ? a : b;
     }
-    return new VectorClock(++made, level, children);
+    return new VectorClock(++created, level, children);
   }
 }

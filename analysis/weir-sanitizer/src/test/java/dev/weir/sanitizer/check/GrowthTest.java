@@ -20,16 +20,19 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
- * Memory follows what is alive, and pending commands cost no square. Each test ends with a planted
- * fault, to show that what was dropped on the way was not needed.
+ * On long traces, memory depends only on what is alive, and work is linear in the number of events.
+ * Each test ends with a planted fault, to show that nothing that was dropped on the way was needed.
  */
 @Tag("slow")
 class GrowthTest {
   private static final int PENDING = 100_000;
   private static final Origin NONE = Origin.NONE;
 
-  private final Checker checker =
-      new Checker(Suppressions.NONE, _ -> {}, CompactionLimits.STANDARD);
+  /** The costliest trace here takes about 120. Quadratic work would take tens of thousands. */
+  private static final long MAX_STEPS_PER_EVENT = 500;
+
+  private final EventChecker checker =
+      new EventChecker(Suppressions.NONE, _ -> {}, CompactionLimits.STANDARD);
   private long line;
 
   @Test
@@ -45,7 +48,7 @@ class GrowthTest {
     for (int i = 0; i < 1_500_000; i++) {
       read("s", Access.of("w", 64L * i, 64));
     }
-    assertThat(checker.load()).isLessThan(450_000);
+    assertThat(checker.footprint()).isLessThan(450_000);
     Finding race = endsInOneRace(Access.of("w", 64 * 777, 1));
     assertThat(779L).isBetween(race.other().firstLine(), race.other().line());
   }
@@ -91,7 +94,7 @@ class GrowthTest {
       write("s", Access.of("b" + i));
       emit(new TraceEvent.Free("b" + i, "s", false, false, NONE));
     }
-    assertThat(checker.load()).isLessThan(250_000);
+    assertThat(checker.footprint()).isLessThan(250_000);
     alloc("last", 64, 128L * (count - 65_000));
     write("other", Access.of("last"));
     assertThat(onlyFinding().kind()).isEqualTo(FindingKind.REUSE_RACE);
@@ -174,7 +177,7 @@ class GrowthTest {
   }
 
   @Test
-  void aPendingTaskGraphInWhichNoTwoCommandsFollowTheSameSet() {
+  void aPendingTaskGraphInWhichNoTwoCommandsHaveTheSamePredecessors() {
     unordered("q");
     alloc("w", 8, 0);
     alloc("x", PENDING, 8);
@@ -240,7 +243,10 @@ class GrowthTest {
     assertThat(onlyFinding().count()).isEqualTo(PENDING - 1);
   }
 
-  /** The heap in use after 450,000 steps is that after 150,000, give or take one census's worth. */
+  /**
+   * Asserts that the heap in use after 450,000 steps is that after 150,000, to within what
+   * accumulates between two compactions.
+   */
   private void staysFlat(IntConsumer step) {
     long early = 0;
     for (int i = 0; i < 450_000; i++) {
@@ -249,7 +255,7 @@ class GrowthTest {
         early = heapInUse();
       }
     }
-    assertThat(checker.load()).isLessThan(40_000);
+    assertThat(checker.footprint()).isLessThan(40_000);
     assertThat(heapInUse() - early).isLessThan(8L << 20);
   }
 
@@ -303,5 +309,8 @@ class GrowthTest {
 
   private void emit(TraceEvent event) {
     checker.check(event, ++line);
+    if (checker.steps() > MAX_STEPS_PER_EVENT * line) {
+      throw new AssertionError(checker.steps() + " steps for " + line + " events is not linear");
+    }
   }
 }

@@ -27,9 +27,10 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * Past each of the sanitizer's bounds, a fault is still found, or the verdict says it may not be.
+ * Past each of the sanitizer's limits, either a fault is still found or the verdict warns that it
+ * may be missed.
  */
-class BoundsTest {
+class LimitsTest {
   private static final int MORE_THAN_REMEMBERED = 70_000;
 
   private Sanitizer sanitizer = new Sanitizer();
@@ -44,7 +45,7 @@ class BoundsTest {
   }
 
   @Test
-  void norAnEarlyFree() {
+  void suppressedConflictsHideNoEarlyFree() {
     writeSlicesOfWhichOneIsNotSuppressed(500, 499);
     sanitizer.accept(new TraceEvent.Free("x", "other", false, false, NONE));
 
@@ -52,7 +53,7 @@ class BoundsTest {
   }
 
   @Test
-  void andAloneTheyAreNoFinding() {
+  void suppressedConflictsAloneAreNoFinding() {
     writeSlicesOfWhichOneIsNotSuppressed(500, -1);
     write("other", "whole", Access.of("x"));
 
@@ -60,7 +61,7 @@ class BoundsTest {
   }
 
   @Test
-  void tooManyToLookPastAreAWarning() {
+  void tooManySuppressedConflictsAreAWarning() {
     writeSlicesOfWhichOneIsNotSuppressed(20_000, -1);
     write("other", "whole", Access.of("x"));
 

@@ -11,15 +11,15 @@ import java.util.OptionalLong;
 import java.util.SplittableRandom;
 
 /**
- * Makes a trace from a seed. Wholly random events would err within a few lines, so each trace first
- * runs clean for a while, as the reference judges, and only then is let go.
+ * Generates a trace from a seed. Fully random events would cause an error within a few lines, so
+ * each trace starts with a prefix that the reference finds clean, and only then allows errors.
  */
 final class RandomTrace {
   private static final Origin NONE = Origin.NONE;
   private static final long[] BASES = {0, 4096, Long.MAX_VALUE - 15, -64};
 
   private final SplittableRandom random;
-  private final Reference reference = new Reference();
+  private final ReferenceSanitizer reference = new ReferenceSanitizer();
   private final List<TraceEvent> trace = new ArrayList<>();
   private final List<String> streams = new ArrayList<>();
   private final List<String> events = new ArrayList<>();
@@ -33,7 +33,7 @@ final class RandomTrace {
   private final int unorderedPercent;
   private final int waitPercent;
   private final long base;
-  private boolean careless;
+  private boolean misusesHandles;
   private int serial;
 
   private RandomTrace(long seed) {
@@ -59,10 +59,10 @@ final class RandomTrace {
     // Half the traces keep their handles and frees right, so that races come first more often.
     boolean racesOnly = chance(50);
     while (trace.size() < length) {
-      careless = trace.size() >= clean && !racesOnly;
+      misusesHandles = trace.size() >= clean && !racesOnly;
       TraceEvent event = next();
       boolean mayRace = trace.size() >= clean && !(event instanceof TraceEvent.Free);
-      if (careless || mayRace || !reference.wouldBeError(event)) {
+      if (misusesHandles || mayRace || !reference.wouldBeError(event)) {
         add(event);
       }
     }
@@ -113,7 +113,7 @@ final class RandomTrace {
       return new TraceEvent.EventWait(event(), stream(), NONE);
     } else if (roll < 82) {
       return new TraceEvent.Free(
-          careless ? bufferId() : pick(buffers).buffer(),
+          misusesHandles ? bufferId() : pick(buffers).buffer(),
           chance(85) ? stream() : null,
           chance(12),
           chance(20),
@@ -132,7 +132,7 @@ final class RandomTrace {
     } else if (roll < 96) {
       return new TraceEvent.EventDestroy(event(), NONE);
     } else if (roll < 100) {
-      return rarity();
+      return rareEvent();
     }
     return switch (roll % 3) {
       case 0 -> new TraceEvent.StreamSync(stream(), NONE);
@@ -142,11 +142,11 @@ final class RandomTrace {
     };
   }
 
-  private TraceEvent rarity() {
+  private TraceEvent rareEvent() {
     return switch (random.nextInt(6)) {
       case 0 -> new TraceEvent.EventCreate(event(), model(), NONE);
       case 1 -> new TraceEvent.ModelCreate("m", NONE);
-      case 2 -> careless ? new TraceEvent.ModelDestroy("m", NONE) : next();
+      case 2 -> misusesHandles ? new TraceEvent.ModelDestroy("m", NONE) : next();
       case 3 -> streamCreate();
       default -> alloc();
     };
@@ -181,12 +181,12 @@ final class RandomTrace {
     while (accesses.size() < 2 && chance(percent)) {
       TraceEvent.Alloc buffer = pick(buffers);
       long offset =
-          chance(30) ? 0 : random.nextLong(buffer.bytes() + (careless && chance(5) ? 4 : 1));
-      long room = Math.max(0, buffer.bytes() - offset) + (careless && chance(5) ? 2 : 0);
+          chance(30) ? 0 : random.nextLong(buffer.bytes() + (misusesHandles && chance(5) ? 4 : 1));
+      long room = Math.max(0, buffer.bytes() - offset) + (misusesHandles && chance(5) ? 2 : 0);
       long bytes = chance(30) ? Access.TO_END : random.nextLong(Math.min(room, oneOf(2, 32)) + 1);
       accesses.add(
           new Access(
-              careless && chance(10) ? bufferId() : buffer.buffer(),
+              misusesHandles && chance(10) ? bufferId() : buffer.buffer(),
               offset,
               bytes,
               chance(assumedPercent)));
@@ -195,11 +195,11 @@ final class RandomTrace {
   }
 
   private String stream() {
-    return careless && chance(4) ? "s" + random.nextInt(serial + 1) : pick(streams);
+    return misusesHandles && chance(4) ? "s" + random.nextInt(serial + 1) : pick(streams);
   }
 
   private String event() {
-    if (careless && chance(4)) {
+    if (misusesHandles && chance(4)) {
       return "e" + random.nextInt(serial + 1);
     }
     if (events.isEmpty() || (events.size() < maxEvents && chance(30))) {
@@ -210,7 +210,7 @@ final class RandomTrace {
   }
 
   private String bufferId() {
-    return careless && chance(20) ? "b" + random.nextInt(serial + 1) : pick(buffers).buffer();
+    return misusesHandles && chance(20) ? "b" + random.nextInt(serial + 1) : pick(buffers).buffer();
   }
 
   private String model() {

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.Suppressions;
-import dev.weir.sanitizer.check.Reference.Truth;
+import dev.weir.sanitizer.check.ReferenceSanitizer.TrueFinding;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
 import java.util.BitSet;
@@ -21,12 +21,16 @@ import net.jqwik.api.Provide;
 import net.jqwik.api.ShrinkingMode;
 import net.jqwik.api.statistics.Statistics;
 
-/** Holds the sanitizer to the format's promise, against {@link Reference}. */
-class PromiseTest {
+/**
+ * Checks the sanitizer against {@link ReferenceSanitizer} on random traces: the first error is
+ * found on its exact line, and every finding is true.
+ */
+class ReferenceAgreementTest {
   /**
-   * The standard one; a census after nearly every event; memos at once; and every bound at once.
+   * The standard limits; a compaction after nearly every event; memoization from the first step;
+   * and every limit at its lowest.
    */
-  private static final List<CompactionLimits> BUDGETS =
+  private static final List<CompactionLimits> LIMITS =
       List.of(
           CompactionLimits.STANDARD,
           new CompactionLimits(0, 0, Long.MAX_VALUE, Long.MAX_VALUE, 1024, 24),
@@ -36,28 +40,33 @@ class PromiseTest {
   @Property(tries = 1500, seed = "20261225", shrinking = ShrinkingMode.OFF)
   void theFirstErrorIsFoundOnItsLineAndEveryFindingIsTrue(@ForAll("seeds") long seed) {
     List<TraceEvent> trace = RandomTrace.of(seed);
-    List<Truth> truths = Reference.of(trace).truths;
-    Optional<Truth> firstError =
-        truths.stream().filter(truth -> truth.severity() == Severity.ERROR).findFirst();
+    List<TrueFinding> trueFindings = ReferenceSanitizer.of(trace).trueFindings;
+    Optional<TrueFinding> firstError =
+        trueFindings.stream()
+            .filter(trueFinding -> trueFinding.severity() == Severity.ERROR)
+            .findFirst();
 
-    for (CompactionLimits budget : BUDGETS) {
-      List<Finding> findings = check(trace, budget);
+    for (CompactionLimits limits : LIMITS) {
+      List<Finding> findings = check(trace, limits);
       assertThat(
               findings.stream()
                   .filter(f -> f.severity() == Severity.ERROR)
                   .map(f -> f.call().line())
                   .findFirst())
-          .as("the first error's line, under %s", budget)
-          .isEqualTo(firstError.map(Truth::line));
+          .as("the first error's line, under %s", limits)
+          .isEqualTo(firstError.map(TrueFinding::line));
       for (Finding finding : findings) {
-        assertThat(isTrue(finding, truths)).as("%s is true, under %s", finding, budget).isTrue();
+        assertThat(isTrue(finding, trueFindings))
+            .as("%s is true, under %s", finding, limits)
+            .isTrue();
       }
       if (firstError.isEmpty()) {
-        assertNoWarningIsMissed(truths, findings);
+        assertNoWarningIsMissed(trueFindings, findings);
       }
     }
 
-    Statistics.collect(firstError.map(Truth::kind).map(FindingKind::toString).orElse("clean"));
+    Statistics.collect(
+        firstError.map(TrueFinding::kind).map(FindingKind::toString).orElse("clean"));
     Statistics.coverage(
         seen -> {
           for (String outcome :
@@ -82,60 +91,67 @@ class PromiseTest {
   }
 
   /**
-   * A guessed write may take the place of a guess before it, so only the first guess is promised.
+   * An assumed write may supersede an earlier assumed access, so only the first assumed finding is
+   * guaranteed.
    */
-  private static void assertNoWarningIsMissed(List<Truth> truths, List<Finding> findings) {
+  private static void assertNoWarningIsMissed(
+      List<TrueFinding> trueFindings, List<Finding> findings) {
     assertThat(
             findings.stream()
                 .filter(f -> f.assumed() && f.kind() != FindingKind.EARLY_FREE)
                 .map(f -> f.call().line())
                 .findFirst())
         .isEqualTo(
-            truths.stream()
+            trueFindings.stream()
                 .filter(t -> t.assumed() && t.kind() != FindingKind.EARLY_FREE)
-                .map(Truth::line)
+                .map(TrueFinding::line)
                 .findFirst());
     for (FindingKind kind :
         List.of(FindingKind.EARLY_FREE, FindingKind.UNRECORDED_WAIT, FindingKind.LEAK)) {
       assertThat(
               findings.stream().filter(f -> f.kind() == kind).map(f -> f.call().line()).findFirst())
           .as("the first %s", kind)
-          .isEqualTo(truths.stream().filter(t -> t.kind() == kind).map(Truth::line).findFirst());
+          .isEqualTo(
+              trueFindings.stream()
+                  .filter(t -> t.kind() == kind)
+                  .map(TrueFinding::line)
+                  .findFirst());
     }
     assertThat(
             findings.stream()
                 .filter(f -> f.kind() == FindingKind.LEAK)
                 .mapToLong(Finding::count)
                 .sum())
-        .isEqualTo(truths.stream().filter(t -> t.kind() == FindingKind.LEAK).count());
+        .isEqualTo(trueFindings.stream().filter(t -> t.kind() == FindingKind.LEAK).count());
   }
 
-  private static boolean states(Truth truth, Finding finding) {
+  private static boolean matches(TrueFinding trueFinding, Finding finding) {
     long from = finding.other() == null ? 0 : finding.other().firstLine();
     long to = finding.other() == null ? 0 : finding.other().line();
-    return truth.kind() == finding.kind()
-        && truth.severity() == finding.severity()
-        && truth.assumed() == finding.assumed()
-        && truth.line() == finding.call().line()
-        && from <= truth.otherLine()
-        && truth.otherLine() <= to
-        && Objects.equals(truth.buffer(), finding.buffer());
+    return trueFinding.kind() == finding.kind()
+        && trueFinding.severity() == finding.severity()
+        && trueFinding.assumed() == finding.assumed()
+        && trueFinding.line() == finding.call().line()
+        && from <= trueFinding.otherLine()
+        && trueFinding.otherLine() <= to
+        && Objects.equals(trueFinding.buffer(), finding.buffer());
   }
 
-  private static boolean isTrue(Finding finding, List<Truth> truths) {
-    List<Truth> stated = truths.stream().filter(truth -> states(truth, finding)).toList();
-    if (stated.isEmpty() || stated.getFirst().bytes() == null) {
-      return !stated.isEmpty();
+  private static boolean isTrue(Finding finding, List<TrueFinding> trueFindings) {
+    List<TrueFinding> matching =
+        trueFindings.stream().filter(trueFinding -> matches(trueFinding, finding)).toList();
+    if (matching.isEmpty() || matching.getFirst().bytes() == null) {
+      return !matching.isEmpty();
     }
     var shared = new BitSet();
-    stated.forEach(truth -> shared.or(truth.bytes()));
+    matching.forEach(trueFinding -> shared.or(trueFinding.bytes()));
     Finding.Range range = finding.range();
     return range.bytes() > 0
         && shared.nextClearBit((int) range.offset()) >= range.offset() + range.bytes();
   }
 
-  private static List<Finding> check(List<TraceEvent> trace, CompactionLimits budget) {
-    var checker = new Checker(Suppressions.NONE, _ -> {}, budget);
+  private static List<Finding> check(List<TraceEvent> trace, CompactionLimits limits) {
+    var checker = new EventChecker(Suppressions.NONE, _ -> {}, limits);
     for (int i = 0; i < trace.size(); i++) {
       checker.check(trace.get(i), i + 1L);
     }

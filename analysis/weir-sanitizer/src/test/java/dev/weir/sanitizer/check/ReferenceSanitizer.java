@@ -16,12 +16,13 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * The trace format's rules, read as literally as possible and sharing no code with the sanitizer:
- * sets of commands instead of clocks, sets of bytes instead of ranges, and nothing ever dropped.
+ * The test oracle: the trace format's rules, implemented as literally as possible and sharing no
+ * code with the sanitizer. It uses sets of commands instead of vector clocks and sets of bytes
+ * instead of ranges, and never drops anything.
  */
-final class Reference {
+final class ReferenceSanitizer {
   /** A finding that is true by the rules. {@code bytes} are offsets in the later buffer. */
-  record Truth(
+  record TrueFinding(
       FindingKind kind,
       Severity severity,
       boolean assumed,
@@ -30,30 +31,30 @@ final class Reference {
       String buffer,
       BitSet bytes) {}
 
-  private static class Thing {
+  private static class Resource {
     long created;
     boolean declared;
     long ended;
-    Thing owner;
+    Resource owner;
     String bufferId;
   }
 
-  private static final class Stream extends Thing {
+  private static final class Stream extends Resource {
     int device;
     StreamKind kind = StreamKind.INDEPENDENT;
     final BitSet commands = new BitSet();
     final BitSet waits = new BitSet();
 
-    BitSet given() {
+    BitSet enqueued() {
       return union(commands, waits);
     }
   }
 
-  private static final class Event extends Thing {
+  private static final class Event extends Resource {
     BitSet standsFor;
   }
 
-  private static final class Buffer extends Thing {
+  private static final class Buffer extends Resource {
     TraceEvent.Alloc alloc;
     BitSet ready = new BitSet();
     final Set<Stream> recorded = new HashSet<>();
@@ -68,23 +69,23 @@ final class Reference {
     }
   }
 
-  private record Touch(
+  private record PastAccess(
       int line, Buffer buffer, boolean write, boolean assumed, Set<BigInteger> bytes) {}
 
-  final List<Truth> truths = new ArrayList<>();
+  final List<TrueFinding> trueFindings = new ArrayList<>();
 
   private final Map<String, Stream> streams = new HashMap<>();
   private final Map<String, Event> events = new HashMap<>();
   private final Map<String, Buffer> buffers = new HashMap<>();
-  private final Map<String, Thing> models = new HashMap<>();
+  private final Map<String, Resource> models = new HashMap<>();
   private final List<Stream> allStreams = new ArrayList<>();
-  private final List<Thing> things = new ArrayList<>();
-  private final List<Touch> touches = new ArrayList<>();
+  private final List<Resource> resources = new ArrayList<>();
+  private final List<PastAccess> pastAccesses = new ArrayList<>();
   private final BitSet host = new BitSet();
   private int line;
 
-  static Reference of(List<TraceEvent> trace) {
-    var reference = new Reference();
+  static ReferenceSanitizer of(List<TraceEvent> trace) {
+    var reference = new ReferenceSanitizer();
     trace.forEach(reference::accept);
     return reference;
   }
@@ -101,17 +102,18 @@ final class Reference {
       case TraceEvent.EventCreate e -> events.put(e.event(), declare(new Event(), e.model()));
       case TraceEvent.EventDestroy e -> end(event(e.event()));
       case TraceEvent.EventRecord e ->
-          event(e.event()).standsFor = takeLegacy(stream(e.stream())).given();
-      case TraceEvent.EventWait e -> takeLegacy(stream(e.stream())).waits.or(awaited(e.event()));
+          event(e.event()).standsFor = applyLegacyOrder(stream(e.stream())).enqueued();
+      case TraceEvent.EventWait e ->
+          applyLegacyOrder(stream(e.stream())).waits.or(awaited(e.event()));
       case TraceEvent.StreamSync e -> {
         Stream stream = stream(e.stream());
-        host.or((stream.kind == StreamKind.DEFAULT ? takeLegacy(stream) : stream).given());
+        host.or((stream.kind == StreamKind.DEFAULT ? applyLegacyOrder(stream) : stream).enqueued());
       }
       case TraceEvent.EventSync e -> host.or(union(event(e.event()).standsFor));
       case TraceEvent.DeviceSync e ->
           allStreams.stream()
               .filter(s -> e.device() == null || e.device() == s.device)
-              .forEach(s -> host.or(s.given()));
+              .forEach(s -> host.or(s.enqueued()));
       case TraceEvent.Alloc e -> alloc(e);
       case TraceEvent.Free e -> free(e);
       case TraceEvent.Reclaim e ->
@@ -119,40 +121,42 @@ final class Reference {
       case TraceEvent.RecordStream e -> recordStream(e.buffer(), e.stream(), true);
       case TraceEvent.EraseStream e -> recordStream(e.buffer(), e.stream(), false);
       case TraceEvent.Launch e -> launch(e);
-      case TraceEvent.HostAccess e -> touch(e.reads(), e.writes(), host);
-      case TraceEvent.ModelCreate e -> models.put(e.model(), declare(new Thing(), null));
+      case TraceEvent.HostAccess e -> checkAccesses(e.reads(), e.writes(), host);
+      case TraceEvent.ModelCreate e -> models.put(e.model(), declare(new Resource(), null));
       case TraceEvent.ModelDestroy e -> {
-        Thing model = model(e.model());
+        Resource model = model(e.model());
         if (model.ended == 0) {
-          things.stream().filter(thing -> thing.owner == model).forEach(this::leakIfAlive);
+          resources.stream().filter(resource -> resource.owner == model).forEach(this::leakIfAlive);
         }
         end(model);
       }
-      case TraceEvent.Exit _ -> things.forEach(this::leakIfAlive);
+      case TraceEvent.Exit _ -> resources.forEach(this::leakIfAlive);
       default -> {}
     }
   }
 
   private void launch(TraceEvent.Launch launch) {
-    Stream stream = takeLegacy(stream(launch.stream()));
-    BitSet follows = position(stream);
-    launch.waits().forEach(event -> follows.or(awaited(event)));
-    touches.addAll(touch(launch.reads(), launch.writes(), follows));
-    follows.set(line);
-    stream.commands.or(follows);
+    Stream stream = applyLegacyOrder(stream(launch.stream()));
+    BitSet happensAfter = position(stream);
+    launch.waits().forEach(event -> happensAfter.or(awaited(event)));
+    pastAccesses.addAll(checkAccesses(launch.reads(), launch.writes(), happensAfter));
+    happensAfter.set(line);
+    stream.commands.or(happensAfter);
     if (launch.signals() != null) {
-      event(launch.signals()).standsFor = follows;
+      event(launch.signals()).standsFor = happensAfter;
     }
   }
 
-  private List<Touch> touch(List<Access> reads, List<Access> writes, BitSet follows) {
-    var made = new ArrayList<Touch>();
-    reads.forEach(access -> touch(access, false, follows, made));
-    writes.forEach(access -> touch(access, true, follows, made));
+  private List<PastAccess> checkAccesses(
+      List<Access> reads, List<Access> writes, BitSet happensAfter) {
+    var made = new ArrayList<PastAccess>();
+    reads.forEach(access -> checkAccess(access, false, happensAfter, made));
+    writes.forEach(access -> checkAccess(access, true, happensAfter, made));
     return made;
   }
 
-  private void touch(Access access, boolean write, BitSet follows, List<Touch> made) {
+  private void checkAccess(
+      Access access, boolean write, BitSet happensAfter, List<PastAccess> made) {
     Buffer buffer = buffers.get(access.buffer());
     if (buffer == null || buffer.ended != 0) {
       error(
@@ -171,16 +175,16 @@ final class Reference {
     if (end > size) {
       error(FindingKind.OUT_OF_BOUNDS, access.assumed(), 0, access.buffer(), null);
     }
-    if (!contains(follows, buffer.ready)) {
+    if (!contains(happensAfter, buffer.ready)) {
       error(FindingKind.USE_BEFORE_ALLOC, access.assumed(), buffer.created, access.buffer(), null);
     }
     var bytes = new HashSet<BigInteger>();
     for (long offset = access.offset(); offset < Math.min(end, size); offset++) {
       bytes.add(buffer.byteAt(offset));
     }
-    for (Touch earlier : touches) {
+    for (PastAccess earlier : pastAccesses) {
       if ((write || earlier.write)
-          && !follows.get(earlier.line)
+          && !happensAfter.get(earlier.line)
           && earlier.buffer.space().equals(buffer.space())) {
         var shared = new BitSet();
         bytes.stream()
@@ -196,7 +200,7 @@ final class Reference {
         }
       }
     }
-    made.add(new Touch(line, buffer, write, access.assumed(), bytes));
+    made.add(new PastAccess(line, buffer, write, access.assumed(), bytes));
   }
 
   private void alloc(TraceEvent.Alloc alloc) {
@@ -222,18 +226,18 @@ final class Reference {
       return;
     }
     var awaited = new BitSet();
-    buffer.recorded.forEach(stream -> awaited.or(stream.given()));
+    buffer.recorded.forEach(stream -> awaited.or(stream.enqueued()));
     covered.or(awaited);
-    for (Touch touch : touches) {
-      if (touch.buffer == buffer && !free.deferred() && !covered.get(touch.line)) {
-        Severity severity = free.cached() || touch.assumed ? Severity.WARNING : Severity.ERROR;
-        truths.add(
-            new Truth(
+    for (PastAccess past : pastAccesses) {
+      if (past.buffer == buffer && !free.deferred() && !covered.get(past.line)) {
+        Severity severity = free.cached() || past.assumed ? Severity.WARNING : Severity.ERROR;
+        trueFindings.add(
+            new TrueFinding(
                 FindingKind.EARLY_FREE,
                 severity,
-                touch.assumed,
+                past.assumed,
                 line,
-                touch.line,
+                past.line,
                 free.buffer(),
                 null));
       }
@@ -244,12 +248,12 @@ final class Reference {
   }
 
   private void forget(Object space, BigInteger first, long count, BitSet commands) {
-    for (Touch touch : touches) {
-      if (touch.buffer.ended != 0
-          && touch.buffer.space().equals(space)
-          && (commands == null || commands.get(touch.line))) {
+    for (PastAccess past : pastAccesses) {
+      if (past.buffer.ended != 0
+          && past.buffer.space().equals(space)
+          && (commands == null || commands.get(past.line))) {
         for (long i = 0; i < count; i++) {
-          touch.bytes.remove(first.add(BigInteger.valueOf(i)));
+          past.bytes.remove(first.add(BigInteger.valueOf(i)));
         }
       }
     }
@@ -285,13 +289,13 @@ final class Reference {
           (stream.kind == StreamKind.DEFAULT && other.kind == StreamKind.BLOCKING)
               || (stream.kind == StreamKind.BLOCKING && other.kind == StreamKind.DEFAULT);
       if (paired && other.device == stream.device) {
-        order.or(other.given());
+        order.or(other.enqueued());
       }
     }
     return order;
   }
 
-  private Stream takeLegacy(Stream stream) {
+  private Stream applyLegacyOrder(Stream stream) {
     stream.waits.or(legacy(stream));
     return stream;
   }
@@ -299,8 +303,9 @@ final class Reference {
   private BitSet awaited(String id) {
     Event event = event(id);
     if (event.standsFor == null) {
-      truths.add(
-          new Truth(FindingKind.UNRECORDED_WAIT, Severity.WARNING, false, line, 0, null, null));
+      trueFindings.add(
+          new TrueFinding(
+              FindingKind.UNRECORDED_WAIT, Severity.WARNING, false, line, 0, null, null));
     }
     return union(event.standsFor);
   }
@@ -320,48 +325,48 @@ final class Reference {
     return valid(events.computeIfAbsent(id, _ -> new Event()));
   }
 
-  private Thing model(String id) {
-    return valid(models.computeIfAbsent(id, _ -> new Thing()));
+  private Resource model(String id) {
+    return valid(models.computeIfAbsent(id, _ -> new Resource()));
   }
 
-  private <T extends Thing> T valid(T thing) {
-    if (thing.ended != 0) {
-      error(FindingKind.INVALID_HANDLE, false, thing.ended, null, null);
+  private <T extends Resource> T valid(T resource) {
+    if (resource.ended != 0) {
+      error(FindingKind.INVALID_HANDLE, false, resource.ended, null, null);
     }
-    return thing;
+    return resource;
   }
 
-  private <T extends Thing> T declare(T thing, String model) {
-    thing.created = line;
-    thing.declared = true;
-    thing.owner = model == null ? null : model(model);
-    things.add(thing);
-    return thing;
+  private <T extends Resource> T declare(T resource, String model) {
+    resource.created = line;
+    resource.declared = true;
+    resource.owner = model == null ? null : model(model);
+    resources.add(resource);
+    return resource;
   }
 
-  private void end(Thing thing) {
-    thing.ended = thing.ended == 0 ? line : thing.ended;
+  private void end(Resource resource) {
+    resource.ended = resource.ended == 0 ? line : resource.ended;
   }
 
-  private void leakIfAlive(Thing thing) {
-    if (thing.declared && thing.ended == 0) {
-      thing.declared = false;
-      truths.add(
-          new Truth(
+  private void leakIfAlive(Resource resource) {
+    if (resource.declared && resource.ended == 0) {
+      resource.declared = false;
+      trueFindings.add(
+          new TrueFinding(
               FindingKind.LEAK,
               Severity.WARNING,
               false,
               line,
-              thing.created,
-              thing.bufferId,
+              resource.created,
+              resource.bufferId,
               null));
     }
   }
 
   private void error(
       FindingKind kind, boolean assumed, long otherLine, String buffer, BitSet bytes) {
-    truths.add(
-        new Truth(
+    trueFindings.add(
+        new TrueFinding(
             kind,
             assumed ? Severity.WARNING : Severity.ERROR,
             assumed,
@@ -398,36 +403,36 @@ final class Reference {
    * see.
    */
   boolean wouldBeError(TraceEvent event) {
-    int before = truths.size();
+    int before = trueFindings.size();
     switch (event) {
       case TraceEvent.Launch e -> {
-        BitSet follows =
+        BitSet happensAfter =
             streams.containsKey(e.stream())
                 ? position(valid(streams.get(e.stream())))
                 : union(host);
-        e.waits().stream().filter(events::containsKey).forEach(id -> follows.or(awaited(id)));
+        e.waits().stream().filter(events::containsKey).forEach(id -> happensAfter.or(awaited(id)));
         if (e.signals() != null && events.containsKey(e.signals())) {
           valid(events.get(e.signals()));
         }
-        touch(e.reads(), e.writes(), follows);
+        checkAccesses(e.reads(), e.writes(), happensAfter);
       }
-      case TraceEvent.HostAccess e -> touch(e.reads(), e.writes(), host);
+      case TraceEvent.HostAccess e -> checkAccesses(e.reads(), e.writes(), host);
       case TraceEvent.Free e -> {
         Buffer buffer = buffers.get(e.buffer());
         BitSet covered =
             streams.containsKey(e.stream()) ? position(streams.get(e.stream())) : union(host);
-        buffer.recorded.forEach(stream -> covered.or(stream.given()));
+        buffer.recorded.forEach(stream -> covered.or(stream.enqueued()));
         return !e.deferred()
             && !e.cached()
-            && touches.stream()
+            && pastAccesses.stream()
                 .anyMatch(t -> t.buffer == buffer && !t.assumed && !covered.get(t.line));
       }
       default -> {}
     }
     boolean error =
-        truths.subList(before, truths.size()).stream()
-            .anyMatch(truth -> truth.severity == Severity.ERROR);
-    truths.subList(before, truths.size()).clear();
+        trueFindings.subList(before, trueFindings.size()).stream()
+            .anyMatch(trueFinding -> trueFinding.severity == Severity.ERROR);
+    trueFindings.subList(before, trueFindings.size()).clear();
     return error;
   }
 }

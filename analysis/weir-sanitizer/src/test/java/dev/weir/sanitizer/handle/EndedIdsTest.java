@@ -2,7 +2,7 @@ package dev.weir.sanitizer.handle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.weir.sanitizer.handle.EndedIds.Answer;
+import dev.weir.sanitizer.handle.EndedIds.Membership;
 import java.util.HashSet;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -15,11 +15,13 @@ class EndedIdsTest {
   void itAgreesWithASetWhileItsRunsAreFew() {
     var random = new SplittableRandom(14);
     var added = new HashSet<String>();
-    List<String> stems = List.of("", "e", "e0", "e00", "#", "18446744073709551");
+    List<String> prefixes = List.of("", "e", "e0", "e00", "#", "18446744073709551");
     for (int i = 0; i < 5_000; i++) {
       String id =
-          stems.get(random.nextInt(stems.size())) + (i % 50 == 0 ? "" : random.nextInt(400));
-      assertThat(ids.find(id)).as(id).isEqualTo(added.contains(id) ? Answer.YES : Answer.NO);
+          prefixes.get(random.nextInt(prefixes.size())) + (i % 50 == 0 ? "" : random.nextInt(400));
+      assertThat(ids.find(id))
+          .as(id)
+          .isEqualTo(added.contains(id) ? Membership.YES : Membership.NO);
       ids.add(id);
       added.add(id);
     }
@@ -32,19 +34,19 @@ class EndedIdsTest {
     }
     ids.add("f200001");
 
-    assertThat(ids.find("e1")).isEqualTo(Answer.YES);
-    assertThat(ids.find("e200000")).isEqualTo(Answer.YES);
-    assertThat(ids.find("e200001")).isEqualTo(Answer.NO);
+    assertThat(ids.find("e1")).isEqualTo(Membership.YES);
+    assertThat(ids.find("e200000")).isEqualTo(Membership.YES);
+    assertThat(ids.find("e200001")).isEqualTo(Membership.NO);
   }
 
   @Test
-  void withTooManyRunsItDeniesNoneAndStillKnowsAHigherSerialForNew() {
+  void withTooManyRunsNoEndedIdIsDeniedAndAHigherSerialIsStillNew() {
     for (int i = 1; i <= 70_000; i++) {
       ids.add("e" + 2 * i);
     }
 
-    assertThat(ids.find("e2")).isEqualTo(Answer.MAYBE);
-    assertThat(ids.find("e140000")).isEqualTo(Answer.YES);
-    assertThat(ids.find("e140001")).isEqualTo(Answer.NO);
+    assertThat(ids.find("e2")).isEqualTo(Membership.MAYBE);
+    assertThat(ids.find("e140000")).isEqualTo(Membership.YES);
+    assertThat(ids.find("e140001")).isEqualTo(Membership.NO);
   }
 }

@@ -6,11 +6,14 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Goes on past failures, and in the end throws the first with the rest attached. */
+/**
+ * Runs steps that must all be attempted even if some fail, such as releasing resources. In the end
+ * it throws the first failure, with the others attached as suppressed exceptions.
+ */
 public final class FailureCollector {
   private @Nullable Throwable first;
 
-  /** Runs a step, and keeps what it throws. */
+  /** Runs a step, and collects what it throws. */
   public void attempt(Runnable step) {
     try {
       step.run();
@@ -19,12 +22,12 @@ public final class FailureCollector {
     }
   }
 
-  /** Runs a step for each item that a collection has now. */
+  /** Runs a step for each item of a snapshot of the collection, so the step may modify it. */
   public <T> void attemptEach(Collection<T> items, Consumer<T> step) {
     List.copyOf(items).forEach(item -> attempt(() -> step.accept(item)));
   }
 
-  /** Throws what it has kept. */
+  /** Throws the first failure, if there was one. */
   public void throwIfAny() {
     if (first instanceof Error error) {
       throw error;
@@ -34,7 +37,7 @@ public final class FailureCollector {
     }
   }
 
-  /** Keeps a failure. */
+  /** Collects a failure, which must be unchecked. One that is already collected is ignored. */
   public void add(Throwable failure) {
     if (first == null) {
       first = failure;

@@ -10,35 +10,35 @@ import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFilePermissions;
 
-/** Makes files and folders that only their owner can open, and never replaces one. */
+/** Creates files and folders that only their owner can open. It never replaces an existing one. */
 public final class PrivateFiles {
   private PrivateFiles() {}
 
-  /** A new, empty file. */
+  /** Creates an empty file. */
   public static Path touch(Path file) throws IOException {
     return Files.createFile(file, mode(file, "rw-------"));
   }
 
-  /** A new file. An interrupt does not close its stream. */
+  /** Creates a file and opens it. An interrupt does not close the stream. */
   public static OutputStream create(Path file) throws IOException {
     return Files.newOutputStream(touch(file), StandardOpenOption.WRITE);
   }
 
-  /** A new folder. */
+  /** Creates a folder. */
   public static Path createFolder(Path folder) throws IOException {
     return Files.createDirectory(folder, mode(folder, "rwx------"));
   }
 
-  /** A folder that may be there already. Those above it are made as any other would be. */
+  /** Creates a folder unless it exists. Missing parents get the default permissions. */
   public static Path createFolders(Path folder) throws IOException {
-    Path above = folder.toAbsolutePath().normalize().getParent();
-    if (above != null && !Files.isDirectory(above)) {
-      Files.createDirectories(above);
+    Path parent = folder.toAbsolutePath().normalize().getParent();
+    if (parent != null && !Files.isDirectory(parent)) {
+      Files.createDirectories(parent);
     }
     return Files.createDirectories(folder, mode(folder, "rwx------"));
   }
 
-  /** Makes a whole file appear at once, unless there is one, and says whether it did. */
+  /** Creates a file with its contents atomically, unless it exists, and returns whether it did. */
   public static boolean publish(Path file, byte[] contents) throws IOException {
     Path draft = Files.createTempFile(file.toAbsolutePath().resolveSibling(""), ".", ".partial");
     try {
@@ -46,7 +46,7 @@ public final class PrivateFiles {
       try {
         Files.createLink(file, draft);
       } catch (FileSystemException | UnsupportedOperationException _) {
-        // Without hard links, two that come at the very same time may both succeed.
+        // Without hard links, two simultaneous callers may both succeed.
         Files.move(draft, file);
       }
       return true;
@@ -57,7 +57,7 @@ public final class PrivateFiles {
     }
   }
 
-  /** The mode of a file that is meant to be passed on: whatever the umask allows. */
+  /** The permissions for a file that is meant to be shared: whatever the umask allows. */
   public static FileAttribute<?>[] shared(Path file) {
     return mode(file, "rw-rw-rw-");
   }

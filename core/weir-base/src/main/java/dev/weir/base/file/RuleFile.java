@@ -16,7 +16,7 @@ import java.util.function.BiConsumer;
 import org.apache.commons.io.input.BOMInputStream;
 
 /**
- * A file that a user writes by hand, with one rule to a line. What is wrong with it is an {@link
+ * Reads a file that a user writes by hand, with one rule on each line. A mistake in it is an {@link
  * IllegalArgumentException} that names the file, the line and the cause.
  */
 public final class RuleFile {
@@ -52,15 +52,18 @@ public final class RuleFile {
     return text.flip().toString();
   }
 
-  /** Hands over each line and its place, and puts that place before any complaint. */
+  /**
+   * Passes each line and its location, such as {@code rules.txt: line 3}, to a parser. The location
+   * is also prefixed to the message of an {@link IllegalArgumentException} that the parser throws.
+   */
   public static void forEachLine(String text, String name, BiConsumer<String, String> parser) {
     List<String> lines = text.replace("\uFEFF", "").lines().toList();
     for (int i = 0; i < lines.size(); i++) {
-      String place = name + ": line " + (i + 1);
+      String location = name + ": line " + (i + 1);
       try {
-        parser.accept(lines.get(i), place);
-      } catch (IllegalArgumentException broken) {
-        throw new IllegalArgumentException(place + ": " + broken.getMessage(), broken);
+        parser.accept(lines.get(i), location);
+      } catch (IllegalArgumentException invalid) {
+        throw new IllegalArgumentException(location + ": " + invalid.getMessage(), invalid);
       }
     }
   }

@@ -8,7 +8,7 @@ public final class RunLayout {
   /** The version of the run format. */
   public static final int VERSION = 1;
 
-  /** The file that says what was run, and how it ended. */
+  /** The file that records what was run, and how it ended. */
   public static final String RUN_INFO = "run.json";
 
   /** The file that holds the findings. */
@@ -26,7 +26,7 @@ public final class RunLayout {
     return run.resolve(RANK + rank);
   }
 
-  /** The rank that a folder belongs to, if it is named as a rank's folder is. */
+  /** The rank that a folder belongs to, or empty if it is not named like a rank's folder. */
   public static OptionalInt rankOf(Path folder) {
     String name = String.valueOf(folder.getFileName());
     return name.matches(RANK_FOLDER)

@@ -6,12 +6,15 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Comparator;
 
-/** A temporary folder, private to the user, that is removed with all that is in it. */
+/** A temporary folder, private to the user, that is deleted with its contents when it is closed. */
 public record TempDirectory(Path folder) implements Closeable {
   /** A socket's whole path must fit in about a hundred bytes. */
   private static final int MAX_PARENT_CHARS = 48;
 
-  /** Makes one under {@code TMPDIR}, unless a socket or a list of paths could not name it there. */
+  /**
+   * Creates one under {@code TMPDIR}. It uses the JVM's default instead if that path is too long
+   * for a socket, or could not appear in a colon-separated list of paths.
+   */
   public static TempDirectory create() throws IOException {
     String parent = System.getenv().getOrDefault("TMPDIR", "");
     boolean usable =

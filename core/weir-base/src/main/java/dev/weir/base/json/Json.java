@@ -20,8 +20,9 @@ import tools.jackson.core.json.JsonFactory;
 import tools.jackson.core.json.JsonReadFeature;
 
 /**
- * A value in a JSON document, and its place there. Asking for what it is not throws an {@link
- * IllegalArgumentException} that names that place. An absent member reads as null.
+ * A value in a JSON document, together with its path. An accessor that finds the wrong type throws
+ * an {@link IllegalArgumentException} that names the path, such as {@code ranks[2].pid}. An absent
+ * member reads as null.
  */
 public final class Json {
   /** Python writes bare NaN and Infinity. */
@@ -80,7 +81,7 @@ public final class Json {
     return value == null;
   }
 
-  /** It as a map, list, string, boolean, {@link BigInteger} or double. */
+  /** The value as a map, list, string, boolean, {@link BigInteger} or double. */
   public @Nullable Object value() {
     return value;
   }
@@ -90,7 +91,7 @@ public final class Json {
     return new Json(as(Map.class, "an object").get(name), this, name);
   }
 
-  /** An object's members in their order; null has none. */
+  /** An object's members in document order, or none if it is null. */
   public Map<String, Json> members() {
     var members = new LinkedHashMap<String, Json>();
     if (value != null) {
@@ -100,7 +101,7 @@ public final class Json {
     return members;
   }
 
-  /** A list's items; null has none. */
+  /** A list's items, or none if it is null. */
   public List<Json> items() {
     var items = new ArrayList<Json>();
     if (value != null) {
@@ -126,7 +127,7 @@ public final class Json {
     return items().stream().map(Json::string).toList();
   }
 
-  /** A whole number from zero up. */
+  /** A non-negative integer that fits a long. */
   public long count() {
     if (value instanceof BigInteger whole && whole.signum() >= 0 && whole.bitLength() < Long.SIZE) {
       return whole.longValue();
@@ -134,12 +135,12 @@ public final class Json {
     throw refusal("a whole number from 0 to 2^63");
   }
 
-  /** The same, or zero for null. */
+  /** A {@link #count}, or zero if it is null. */
   public long countOrZero() {
     return value == null ? 0 : count();
   }
 
-  /** The same, where it must fit an int. */
+  /** A {@link #count} that must fit an int. */
   public int smallCount() {
     if (count() > Integer.MAX_VALUE) {
       throw refusal("less than 2^31");
@@ -147,13 +148,16 @@ public final class Json {
     return (int) count();
   }
 
-  /** A list of such numbers, which must be there. */
+  /** A list of {@link #count}s, which must be present. */
   public List<Long> counts() {
     var _ = as(List.class, "a list");
     return items().stream().map(Json::count).toList();
   }
 
-  /** A number, or one of the strings by which strict JSON says that it is not finite. */
+  /**
+   * A number. Strict JSON has no non-finite numbers, so the strings {@code NaN}, {@code Infinity}
+   * and {@code -Infinity} count too.
+   */
   public double number() {
     return switch (value) {
       case Number number -> number.doubleValue();
@@ -162,7 +166,7 @@ public final class Json {
     };
   }
 
-  /** The error for a value that should have been something else. */
+  /** The exception that says that this value should have been {@code wanted}, such as "a list". */
   public IllegalArgumentException refusal(String wanted) {
     String shown =
         switch (value) {

@@ -1,6 +1,6 @@
 package dev.weir.base.json;
 
-/** A type that {@link JsonWriter} can write, since it says what stands for it in JSON. */
+/** A type that converts itself to something that {@link JsonWriter} can write. */
 public interface JsonValue {
   /** A string, number, boolean, list or map. */
   Object toJson();

@@ -17,7 +17,7 @@ import tools.jackson.core.json.JsonWriteFeature;
 
 /** Writes maps, lists and plain values as one line of strict JSON, in ASCII. */
 public final class JsonWriter {
-  /** An object that is being built, in the order of its members. */
+  /** A builder for a JSON object, which keeps its members in the order in which they are added. */
   public static final class Members {
     private final Map<String, @Nullable Object> members = new LinkedHashMap<>();
 
@@ -43,9 +43,9 @@ public final class JsonWriter {
   private JsonWriter() {}
 
   /**
-   * A value and a line feed.
+   * Formats a value, followed by a line feed.
    *
-   * @throws IllegalArgumentException if JSON has no form for it
+   * @throws IllegalArgumentException if JSON cannot represent it
    */
   public static byte[] line(Object value) {
     var bytes = new ByteArrayOutputStream();
@@ -53,7 +53,7 @@ public final class JsonWriter {
     return bytes.toByteArray();
   }
 
-  /** The same to a stream, which is left open. */
+  /** Writes a value and a line feed to a stream, which is left open. */
   public static void write(Object value, OutputStream out) {
     try (JsonGenerator json = FACTORY.createGenerator(ObjectWriteContext.empty(), out)) {
       write(value, json);

@@ -5,22 +5,22 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Finds the lines of the user's program from which Weir was called. */
+/** Captures the call stack of the user's program, without the frames of Weir, JUnit and the JDK. */
 public final class CallSites {
   /** Enough to tell the callers of a helper apart; each frame costs time on every traced call. */
-  private static final int FRAMES = 4;
+  private static final int MAX_FRAMES = 4;
 
   private static final StackWalker WALKER =
       StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE);
 
   private static final String WEIR = "dev.weir.";
 
-  private static final ClassValue<Boolean> IS_USERS =
+  private static final ClassValue<Boolean> IS_USER_CODE =
       new ClassValue<>() {
         @Override
         protected Boolean computeValue(Class<?> type) {
           String module = Objects.toString(type.getModule().getName(), "");
-          return !isWeirs(type)
+          return !isWeirCode(type)
               && !type.getName().startsWith("org.junit.")
               && !module.startsWith("java.")
               && !module.startsWith("jdk.");
@@ -34,18 +34,18 @@ public final class CallSites {
     return WALKER.walk(
         frames ->
             frames
-                .filter(frame -> IS_USERS.get(frame.getDeclaringClass()))
-                .limit(FRAMES)
+                .filter(frame -> IS_USER_CODE.get(frame.getDeclaringClass()))
+                .limit(MAX_FRAMES)
                 .map(CallSites::describe)
                 .toList());
   }
 
-  /** The caller's innermost frame, or a few words in its place. */
+  /** The caller's innermost frame, or "an unknown line" if there is none. */
   public static String callerLine() {
     return WALKER.walk(
         frames ->
             frames
-                .filter(frame -> IS_USERS.get(frame.getDeclaringClass()))
+                .filter(frame -> IS_USER_CODE.get(frame.getDeclaringClass()))
                 .findFirst()
                 .map(CallSites::describe)
                 .orElse("an unknown line"));
@@ -60,8 +60,11 @@ public final class CallSites {
     return (folder.isEmpty() ? file : folder + "/" + file) + ":" + frame.getLineNumber();
   }
 
-  /** The package alone would take in Weir's tests, and the jar alone a whole shaded program. */
-  private static boolean isWeirs(Class<?> type) {
+  /**
+   * Tests both the package and the jar. The package alone would also match Weir's tests, and the
+   * jar alone would match a whole program that is shaded together with Weir.
+   */
+  private static boolean isWeirCode(Class<?> type) {
     String name = type.getName();
     int rootEnd = name.startsWith(WEIR) ? name.indexOf('.', WEIR.length()) : -1;
     if (rootEnd < 0) {

@@ -8,14 +8,17 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Finds the programs to which Weir hands work. */
+/** Finds the external programs that Weir runs. */
 public final class Executables {
   private static final int OLDEST_LLVM = 11;
   private static final int NEWEST_LLVM = 40;
 
   private Executables() {}
 
-  /** What one of LLVM's programs may be called: its plain name, and then from the newest down. */
+  /**
+   * The names that an LLVM tool may have: the plain one, then the versioned ones from the newest
+   * down.
+   */
   public static List<String> namesInLlvm(String name) {
     var names = new ArrayList<>(List.of(name));
     for (int version = NEWEST_LLVM; version >= OLDEST_LLVM; version--) {
@@ -24,7 +27,9 @@ public final class Executables {
     return names;
   }
 
-  /** The first of these that is a path to a program, or a program on the {@code PATH}. */
+  /**
+   * The first of these names that is a path to an executable, or an executable on the {@code PATH}.
+   */
   public static Optional<Path> find(List<String> names, Map<String, String> environment) {
     for (String name : names) {
       for (String folder : environment.getOrDefault("PATH", "").split(File.pathSeparator, -1)) {

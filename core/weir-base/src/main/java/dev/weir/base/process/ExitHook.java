@@ -2,7 +2,7 @@ package dev.weir.base.process;
 
 import java.util.Set;
 
-/** Tells a JVM that ends by itself from one that a signal ends. */
+/** Registers shutdown hooks that run when the JVM exits normally, and not when a signal ends it. */
 public final class ExitHook {
   private static final Set<String> SIGNAL_THREADS =
       Set.of("SIGTERM handler", "SIGINT handler", "SIGHUP handler");
@@ -10,7 +10,8 @@ public final class ExitHook {
   private ExitHook() {}
 
   /**
-   * Hooks run on SIGTERM too, and only the name of the JVM's handler thread tells the two apart.
+   * Runs an action at a normal exit. The JVM runs its hooks on SIGTERM too, and only the name of
+   * its signal-handler thread distinguishes the two cases.
    */
   public static void unlessSignalled(String name, Runnable action) {
     Runnable hook =

@@ -18,13 +18,13 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 
 /**
- * Lets ranks swap bytes through the run directory, which is all that they are sure to share. In
- * each round a rank leaves a file, and waits for every other rank's. For one thread at a time.
+ * An all-gather through the run directory, which is the only thing that ranks are sure to share. In
+ * each round a rank writes a file, and waits for every other rank's. It is not thread-safe.
  */
 public final class FileRendezvous {
   private static final String FOLDER = ".exchange";
-  private static final long LEAST_PAUSE_NANOS = 100_000;
-  private static final long MOST_PAUSE_NANOS = 20_000_000;
+  private static final long MIN_PAUSE_NANOS = 100_000;
+  private static final long MAX_PAUSE_NANOS = 20_000_000;
 
   private final Path folder;
   private final int rank;
@@ -32,7 +32,10 @@ public final class FileRendezvous {
   private final String prefix;
   private long round;
 
-  /** The processes that a rank runs one after another each meet their own like on the others. */
+  /**
+   * Joins the rendezvous. If each rank runs several processes one after another, the n-th process
+   * of one rank meets the n-th of the others.
+   */
   public FileRendezvous(Path run, int rank, int size) throws IOException {
     folder = PrivateFiles.createFolders(folderOf(run));
     this.rank = rank;
@@ -44,41 +47,42 @@ public final class FileRendezvous {
     prefix = process + "-";
   }
 
-  /** Where its files are. */
+  /** The folder that holds the rendezvous files of a run. */
   public static Path folderOf(Path run) {
     return run.resolve(FOLDER);
   }
 
-  /** Tells those who wait for a rank that it will never come. */
+  /** Records that a rank has ended, so that the others stop waiting for it. */
   public static void markEnded(Path run, int rank) throws IOException {
     var _ = create(PrivateFiles.createFolders(folderOf(run)).resolve("ended-" + rank));
   }
 
   /**
-   * Every rank's bytes, in order. An interrupt ends the wait, and stays set.
+   * Contributes this rank's bytes, and returns every rank's in rank order. An interrupt ends the
+   * wait, and stays set.
    *
-   * @throws IOException if some rank does not come
+   * @throws IOException if some rank has ended, or does not arrive in time
    */
-  public List<byte[]> swap(byte[] mine, Duration patience) throws IOException {
+  public List<byte[]> swap(byte[] contribution, Duration timeout) throws IOException {
     round++;
     Path draft = folder.resolve(name(round, rank) + ".partial");
     try (OutputStream out = PrivateFiles.create(draft)) {
-      out.write(mine);
+      out.write(contribution);
     }
     Files.move(draft, folder.resolve(name(round, rank)), StandardCopyOption.ATOMIC_MOVE);
-    await(patience);
-    var all = new ArrayList<>(Collections.nCopies(size, mine));
+    await(timeout);
+    var all = new ArrayList<>(Collections.nCopies(size, contribution));
     for (int other = 0; other < size; other++) {
       if (other != rank) {
         all.set(other, Files.readAllBytes(folder.resolve(name(round, other))));
       }
     }
-    // Whoever has come to this round has read the one before.
+    // Every rank has reached this round, so each has read the files of the previous one.
     Files.deleteIfExists(folder.resolve(name(round - 1, rank)));
     return all;
   }
 
-  private void await(Duration patience) throws IOException {
+  private void await(Duration timeout) throws IOException {
     long start = System.nanoTime();
     Set<String> before = Set.of();
     while (true) {
@@ -91,19 +95,20 @@ public final class FileRendezvous {
       if (absent.isEmpty()) {
         return;
       }
-      // A listing is no snapshot, so a mark counts only against a listing that began after it.
-      Set<String> marks = before;
+      // A listing is not atomic, so an end mark counts only against a listing that began after it
+      // was seen.
+      Set<String> earlierListing = before;
       List<Integer> ended =
-          absent.stream().filter(other -> marks.contains("ended-" + other)).toList();
+          absent.stream().filter(other -> earlierListing.contains("ended-" + other)).toList();
       Duration waited = Duration.ofNanos(System.nanoTime() - start);
       if (!ended.isEmpty()) {
         throw new IOException(RankFormat.format(ended) + " ended without coming to it");
       }
-      if (waited.compareTo(patience) >= 0) {
+      if (waited.compareTo(timeout) >= 0) {
         throw new IOException(
             RankFormat.format(absent)
                 + " did not come to it within "
-                + patience.toMillis() / 1000.0
+                + timeout.toMillis() / 1000.0
                 + " s");
       }
       if (Thread.currentThread().isInterrupted()) {
@@ -111,11 +116,11 @@ public final class FileRendezvous {
             "its thread was interrupted while it waited for " + RankFormat.format(absent));
       }
       before = present;
-      LockSupport.parkNanos(Math.clamp(waited.toNanos() / 8, LEAST_PAUSE_NANOS, MOST_PAUSE_NANOS));
+      LockSupport.parkNanos(Math.clamp(waited.toNanos() / 8, MIN_PAUSE_NANOS, MAX_PAUSE_NANOS));
     }
   }
 
-  /** Listing, unlike asking for one name, makes an NFS client look again. */
+  /** Lists the folder. Unlike a lookup of one name, that makes an NFS client refresh its cache. */
   private Set<String> list() throws IOException {
     var names = new HashSet<String>();
     try (DirectoryStream<Path> entries = Files.newDirectoryStream(folder)) {

@@ -10,12 +10,15 @@ import java.util.OptionalInt;
 import java.util.stream.Stream;
 
 /**
- * Learns a process's rank, and how many there are, from whichever launcher started it. The PyTorch
- * hook has the same rule in Python, and one table tests both.
+ * Reads a process's rank, and the number of ranks, from the environment of whichever launcher
+ * started it: torchrun, mpirun, srun and others. The PyTorch hook has the same rule in Python, and
+ * one table tests both.
  */
 public final class LauncherEnvironment {
-  /** A launcher's variables. */
-  private record Launcher(String rank, String count, String local) {}
+  /**
+   * The names of the variables in which one launcher gives the rank, the count and the local rank.
+   */
+  private record RankVariables(String rank, String count, String local) {}
 
   private static final String SLURM = "SLURM_PROCID";
   private static final String SLURM_LOCAL = "SLURM_LOCALID";
@@ -29,15 +32,15 @@ public final class LauncherEnvironment {
   private static final String DTENSOR_JOBS = "DTENSOR_JOBS";
 
   // Innermost launcher first: torchrun under srun sets RANK afresh and leaves SLURM_PROCID alone.
-  private static final List<Launcher> LAUNCHERS =
+  private static final List<RankVariables> LAUNCHERS =
       List.of(
-          new Launcher("RANK", "WORLD_SIZE", "LOCAL_RANK"),
-          new Launcher(
+          new RankVariables("RANK", "WORLD_SIZE", "LOCAL_RANK"),
+          new RankVariables(
               "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"),
-          new Launcher(PMI, "PMI_SIZE", HYDRA_LOCAL),
-          new Launcher("RANK_ID", "RANK_SIZE", "LOCAL_RANK"),
-          new Launcher("DTENSOR_CLIENT_ID", DTENSOR_JOBS, "LOCAL_RANK"),
-          new Launcher(SLURM, "SLURM_NTASKS", SLURM_LOCAL));
+          new RankVariables(PMI, "PMI_SIZE", HYDRA_LOCAL),
+          new RankVariables("RANK_ID", "RANK_SIZE", "LOCAL_RANK"),
+          new RankVariables("DTENSOR_CLIENT_ID", DTENSOR_JOBS, "LOCAL_RANK"),
+          new RankVariables(SLURM, "SLURM_NTASKS", SLURM_LOCAL));
 
   private LauncherEnvironment() {}
 
@@ -55,19 +58,19 @@ public final class LauncherEnvironment {
     return launcher(environment).flatMap(found -> number(environment, found.rank));
   }
 
-  /** The first launcher's variable that holds a rank, or 0 where none does. */
+  /** The rank, or 0 if no launcher gave one. */
   public static int of(Map<String, String> environment) {
     return stated(environment).orElse(0);
   }
 
-  /** How many ranks that launcher says there are, and at least enough to hold this one. */
+  /** The number of ranks that the launcher gave, raised if necessary to include this rank. */
   public static int count(Map<String, String> environment) {
     return Math.max(statedCount(environment).orElse(1), of(environment) + 1);
   }
 
-  /** How many it says, if it says; 1 with no launcher. */
+  /** The number of ranks, if the launcher gave it. With no launcher it is 1. */
   public static OptionalInt statedCount(Map<String, String> environment) {
-    Optional<Launcher> launcher = launcher(environment);
+    Optional<RankVariables> launcher = launcher(environment);
     if (launcher.isEmpty()) {
       return OptionalInt.of(1);
     }
@@ -80,7 +83,7 @@ public final class LauncherEnvironment {
         .orElse(OptionalInt.empty());
   }
 
-  /** Its place among the ranks on its machine, or its rank where no launcher says. */
+  /** The process's index among the ranks on its machine, or its rank if no launcher gave that. */
   public static int local(Map<String, String> environment) {
     return launcher(environment)
         .flatMap(found -> number(environment, found.local).or(() -> localBySlurm(environment)))
@@ -91,20 +94,25 @@ public final class LauncherEnvironment {
   private static Optional<Integer> localBySlurm(Map<String, String> environment) {
     int rank = of(environment);
     boolean sameTask = number(environment, SLURM).orElse(rank) == rank;
-    return sameTask && !isNoRank(environment, SLURM)
+    return sameTask && !isSpuriousRank(environment, SLURM)
         ? number(environment, SLURM_LOCAL)
         : Optional.empty();
   }
 
-  private static Optional<Launcher> launcher(Map<String, String> environment) {
+  private static Optional<RankVariables> launcher(Map<String, String> environment) {
     return LAUNCHERS.stream()
         .filter(
-            each -> number(environment, each.rank).isPresent() && !isNoRank(environment, each.rank))
+            each ->
+                number(environment, each.rank).isPresent()
+                    && !isSpuriousRank(environment, each.rank))
         .findFirst();
   }
 
-  /** Slurm also gives a rank to a batch script and to a shell, which are no rank of anything. */
-  private static boolean isNoRank(Map<String, String> environment, String variable) {
+  /**
+   * Slurm also gives a rank to a batch script and to an interactive shell, which are not ranks of a
+   * job.
+   */
+  private static boolean isSpuriousRank(Map<String, String> environment, String variable) {
     return switch (variable) {
       case SLURM -> isOutsideAStep(environment) || isSlurmShell(environment);
       case PMI ->
@@ -115,7 +123,10 @@ public final class LauncherEnvironment {
     };
   }
 
-  /** A batch script has no step up to Slurm 25.11, and later a negative one, as has salloc. */
+  /**
+   * Up to Slurm 25.11 a batch script has no step id. Later it has a negative one, as salloc's shell
+   * does.
+   */
   private static boolean isOutsideAStep(Map<String, String> environment) {
     return environment.containsKey(SLURM_STEP)
         ? number(environment, SLURM_STEP).isEmpty()
@@ -123,8 +134,9 @@ public final class LauncherEnvironment {
   }
 
   /**
-   * Whether the task is the one to which {@code srun --pty} gives its terminal. The steps that are
-   * started from that shell inherit its port, so only their standard input tells them from it.
+   * Whether the task is the shell to which {@code srun --pty} gives its terminal. Steps that are
+   * started from that shell inherit its port, so only their standard input distinguishes them from
+   * it.
    */
   private static boolean isSlurmShell(Map<String, String> environment) {
     return environment.containsKey(SLURM_PTY)
@@ -137,7 +149,8 @@ public final class LauncherEnvironment {
       Path input = Files.readSymbolicLink(Path.of("/proc/" + process + "/fd/0"));
       return input.toString().startsWith("/dev/pt");
     } catch (IOException _) {
-      // It is hidden, as from a container. To split a real job would be the worse mistake.
+      // The task is hidden, for example from a container. Assume a real job, since splitting one
+      // would be the worse mistake.
       return false;
     }
   }

@@ -4,7 +4,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.StringJoiner;
 
-/** Spells a set of ranks. */
+/** Formats a set of ranks for a message. */
 public final class RankFormat {
   private RankFormat() {}
 

@@ -2,7 +2,10 @@ package dev.weir.base.text;
 
 import java.util.List;
 
-/** A pattern that is its literal {@code parts} with any text between each two of them. */
+/**
+ * A pattern with {@code *} wildcards, stored as the literal {@code parts} between them. So {@code
+ * a*b*} has the parts "a", "b" and "".
+ */
 public record Glob(List<String> parts) {
   /** Whether it matches all of {@code text} from {@code start} on. */
   public boolean matches(String text, int start) {

@@ -13,7 +13,7 @@ public final class Units {
     return count + " " + plural(count, noun);
   }
 
-  /** The same with a thousands separator, such as {@code 2,000 elements}. */
+  /** A count with a thousands separator and its noun, such as {@code 2,000 elements}. */
   public static String groupedCount(long count, String noun) {
     return String.format(Locale.ROOT, "%,d %s", count, plural(count, noun));
   }

@@ -19,7 +19,7 @@ import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
 import java.util.List;
 
-/** Turns one line's fields into its event. */
+/** Builds an event from the fields of one line: the inverse of {@link EventEncoder}. */
 final class EventDecoder {
   private EventDecoder() {}
 
@@ -27,8 +27,8 @@ final class EventDecoder {
     String op = line.text(EventField.OP);
     try {
       return decode(op, line, origin(line));
-    } catch (IllegalArgumentException refused) {
-      throw new MalformedLineException(op + ": " + refused.getMessage());
+    } catch (IllegalArgumentException rejected) {
+      throw new MalformedLineException(op + ": " + rejected.getMessage());
     }
   }
 
@@ -103,7 +103,7 @@ final class EventDecoder {
       case "exit" -> new TraceEvent.Exit(origin);
       default ->
           throw new MalformedLineException(
-              "field `op` has the unknown value " + EventFields.show(op));
+              "field `op` has the unknown value " + EventFields.describeValue(op));
     };
   }
 
@@ -115,9 +115,9 @@ final class EventDecoder {
               .formatted(version, TraceEvent.VERSION));
     }
     if (version == 0) {
-      throw EventFields.bad(EventField.VERSION, "at least 1", version);
+      throw EventFields.invalidValue(EventField.VERSION, "at least 1", version);
     }
-    // The pid only labels findings, so one in another form is no reason to refuse a trace.
+    // The pid only labels findings, so a pid of another type is no reason to reject a trace.
     Long pid = line.get(EventField.PID) instanceof Long number ? number : null;
     return new TraceEvent.Header(
         (int) version,

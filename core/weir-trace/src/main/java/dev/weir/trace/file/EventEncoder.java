@@ -66,7 +66,7 @@ final class EventEncoder {
               .text(BUFFER, e.buffer())
               .number(BYTES, e.bytes())
               .text(STREAM, e.stream())
-              .place(e.address(), e.space(), e.device())
+              .address(e.address(), e.space(), e.device())
               .text(MODEL, e.model());
       case TraceEvent.Free e ->
           op("free")
@@ -76,7 +76,7 @@ final class EventEncoder {
               .flag(EventField.CACHED, e.cached());
       case TraceEvent.Reclaim e ->
           op("reclaim")
-              .place(OptionalLong.of(e.address()), e.space(), e.device())
+              .address(OptionalLong.of(e.address()), e.space(), e.device())
               .number(BYTES, e.bytes());
       case TraceEvent.RecordStream e ->
           op("record_stream").text(BUFFER, e.buffer()).text(STREAM, e.stream());
@@ -155,7 +155,7 @@ final class EventEncoder {
     return this;
   }
 
-  private EventEncoder place(OptionalLong address, Space space, int device) {
+  private EventEncoder address(OptionalLong address, Space space, int device) {
     if (address.isPresent()) {
       json.writeName(EventField.ADDRESS.key);
       json.writeNumber(Long.toUnsignedString(address.getAsLong()));

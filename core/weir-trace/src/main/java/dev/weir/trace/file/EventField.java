@@ -2,7 +2,12 @@ package dev.weir.trace.file;
 
 import java.util.Locale;
 
-/** The keys that the format knows, in an event or in an access. */
+/**
+ * The JSON keys of the trace format, in an event or in an access.
+ *
+ * <p>{@link FastLineParser} needs each key to be at most eight characters long, and {@link
+ * EventFields} needs there to be at most 32.
+ */
 enum EventField {
   OP,
   STREAM,
@@ -35,7 +40,7 @@ enum EventField {
 
   final String key = name().toLowerCase(Locale.ROOT);
 
-  /** Whether an integer here stands for its decimal text. */
+  /** Whether this field holds ids, for which an integer means the same as its decimal text. */
   boolean holdsIds() {
     return switch (this) {
       case STREAM, EVENT, BUFFER, MODEL, WAITS, SIGNALS, THREAD -> true;

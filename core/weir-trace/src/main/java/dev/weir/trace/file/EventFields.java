@@ -11,11 +11,11 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The known keys of one JSON object, read by type. A value is checked only when an event asks for
- * it, so a key that means nothing to this {@code op} is ignored like any unknown one.
+ * The known fields of one JSON object, with typed accessors. A value is validated only when the
+ * decoder asks for it, so a key that this {@code op} does not use is ignored like any unknown one.
  *
- * <p>A value is a String, Boolean, Long, BigDecimal, List or Fields, or an Access that is already
- * checked. A JSON {@code null} counts as absent.
+ * <p>A value is a String, Boolean, Long, BigDecimal, List or EventFields, or an Access that is
+ * already validated. A JSON {@code null} counts as absent.
  */
 final class EventFields {
   private static final int COUNT = EventField.values().length;
@@ -105,10 +105,10 @@ final class EventFields {
     if (value == null || value instanceof Boolean) {
       return Boolean.TRUE.equals(value);
     }
-    throw bad(field, "true or false", value);
+    throw invalidValue(field, "true or false", value);
   }
 
-  /** Any number, rounded toward zero and held to the range of a long. */
+  /** Any number, rounded toward zero and clamped to the range of a long. */
   long number(EventField field, long fallback) throws MalformedLineException {
     Object value = get(field);
     if (value == null) {
@@ -117,7 +117,7 @@ final class EventFields {
     if (value instanceof Number number) {
       return number instanceof Long whole ? whole : (long) number.doubleValue();
     }
-    throw bad(field, "a number", value);
+    throw invalidValue(field, "a number", value);
   }
 
   <E extends Enum<E>> E choice(EventField field, E[] choices) throws MalformedLineException {
@@ -128,7 +128,7 @@ final class EventFields {
       }
     }
     String known = Arrays.stream(choices).map(Enum::toString).collect(Collectors.joining(", "));
-    throw bad(field, "one of " + known, value);
+    throw invalidValue(field, "one of " + known, value);
   }
 
   <E extends Enum<E>> E choice(EventField field, E[] choices, E fallback)
@@ -146,7 +146,7 @@ final class EventFields {
       return frame.isEmpty() ? List.of() : List.of(frame);
     }
     if (!(value instanceof List<?> list)) {
-      throw bad(field, "a string or a list of strings", value);
+      throw invalidValue(field, "a string or a list of strings", value);
     }
     String[] frames = new String[list.size()];
     for (int i = 0; i < frames.length; i++) {
@@ -180,12 +180,13 @@ final class EventFields {
   private static Access asAccess(EventField field, int index, Object value)
       throws MalformedLineException {
     if (!(value instanceof EventFields fields)) {
-      throw bad(field, "a list of objects such as {\"buffer\":\"x\"}", value);
+      throw invalidValue(field, "a list of objects such as {\"buffer\":\"x\"}", value);
     }
     try {
       return fields.toAccess();
-    } catch (MalformedLineException bad) {
-      throw new MalformedLineException("in `" + field.key + "`[" + index + "], " + bad.reason());
+    } catch (MalformedLineException malformed) {
+      throw new MalformedLineException(
+          "in `" + field.key + "`[" + index + "], " + malformed.reason());
     }
   }
 
@@ -201,7 +202,7 @@ final class EventFields {
     if (value instanceof String text) {
       return text;
     }
-    throw bad(field, "a string", value);
+    throw invalidValue(field, "a string", value);
   }
 
   private static String asId(EventField field, Object value) throws MalformedLineException {
@@ -215,7 +216,7 @@ final class EventFields {
     if (value instanceof List<?> list) {
       return list;
     }
-    throw bad(field, "a list", value);
+    throw invalidValue(field, "a list", value);
   }
 
   private static long asCount(EventField field, Object value, long max)
@@ -224,7 +225,7 @@ final class EventFields {
         max == Long.MAX_VALUE ? "an integer from 0 to 2^63-1" : "an integer from 0 to 2^31-1";
     long count = asUnsigned(field, value, wanted);
     if (count < 0 || count > max) {
-      throw bad(field, wanted, value);
+      throw invalidValue(field, wanted, value);
     }
     return count;
   }
@@ -241,15 +242,15 @@ final class EventFields {
         && number.stripTrailingZeros().scale() <= 0) {
       return (number.signum() == 0 ? BigInteger.ZERO : number.toBigInteger()).longValue();
     }
-    throw bad(field, wanted, value);
+    throw invalidValue(field, wanted, value);
   }
 
-  static MalformedLineException bad(EventField field, String wanted, Object value) {
+  static MalformedLineException invalidValue(EventField field, String wanted, Object value) {
     return new MalformedLineException(
-        "field `" + field.key + "` must be " + wanted + ", but is " + show(value));
+        "field `" + field.key + "` must be " + wanted + ", but is " + describeValue(value));
   }
 
-  static String show(Object value) {
+  static String describeValue(Object value) {
     if (value instanceof List<?>) {
       return "a list";
     }

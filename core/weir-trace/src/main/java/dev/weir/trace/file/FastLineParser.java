@@ -4,13 +4,14 @@ import java.util.ArrayList;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A quick parser for the lines that programs usually write: ASCII with no escapes, plain integers,
- * and no nesting beyond a list of accesses. It declines everything else, broken lines included, and
- * {@link JacksonLineParser} takes over; on a line that it accepts, the two give the same event.
+ * The fast path for the lines that producers usually write: ASCII with no escapes, plain integers,
+ * and no nesting beyond a list of accesses. It declines everything else, including malformed lines,
+ * and {@link JacksonLineParser} takes over. On a line that it accepts, the two give the same event.
+ * {@code scripts/bench parser} measures what it gains.
  *
- * <p>It tests no bounds: the text ends in a newline, which no rule here steps over, and then {@link
- * LineBuffer#PADDING} readable bytes. Each rule takes a position and returns the next, or {@link
- * #DECLINED}.
+ * <p>It checks no bounds. The text ends in a newline, which no method here steps over, and then
+ * {@link LineBuffer#PADDING} readable bytes. Each method takes a position and returns the next, or
+ * {@link #DECLINED}.
  */
 final class FastLineParser {
   static final int DECLINED = -1;
@@ -19,23 +20,24 @@ final class FastLineParser {
   private static final long TRUE = word("true");
   private static final long FALSE = word("false");
 
-  // Every known key fits one word, and is at or just after its place in this table.
+  // A hash table with linear probing, from a key's bytes to its field. Every known key fits one
+  // long.
   private static final int KEY_BITS = 8;
   private static final long[] KEY_WORDS = new long[2 << KEY_BITS];
   private static final @Nullable EventField[] KEY_FIELDS = new EventField[2 << KEY_BITS];
 
   static {
     for (EventField field : EventField.values()) {
-      int place = keyPlace(word(field.key));
-      KEY_WORDS[place] = word(field.key);
-      KEY_FIELDS[place] = field;
+      int index = keyIndex(word(field.key));
+      KEY_WORDS[index] = word(field.key);
+      KEY_FIELDS[index] = field;
     }
   }
 
   private final StringInterner strings = new StringInterner();
   private final EventFields access = new EventFields();
 
-  /** What the latest of {@link #literal}, {@link #list} and {@link #access} read. */
+  /** The value that {@link #literal}, {@link #list} or {@link #access} read last. */
   private Object value = "";
 
   /** Fills {@code fields} from the line that starts here, and returns the index of its newline. */
@@ -62,7 +64,7 @@ final class FastLineParser {
         return DECLINED;
       }
       EventField field =
-          end - at > Long.BYTES ? null : KEY_FIELDS[keyPlace(Swar.at(bytes, at, end - at))];
+          end - at > Long.BYTES ? null : KEY_FIELDS[keyIndex(Swar.at(bytes, at, end - at))];
       at = skipSpace(bytes, end + 2);
       Object read;
       if (bytes[at] == '"') {
@@ -133,16 +135,16 @@ final class FastLineParser {
   }
 
   private static int skipSpace(byte[] bytes, int at) {
-    // One test settles the usual case; one space or CR is all that programs write.
+    // One test decides the usual case. Producers write at most one space or CR.
     return bytes[at] > ' ' || (bytes[at] != ' ' && bytes[at] != '\r') ? at : at + 1;
   }
 
-  private static int keyPlace(long word) {
-    int place = (int) ((word * 0x9E37_79B9_7F4A_7C15L) >>> -KEY_BITS);
-    while (KEY_WORDS[place] != word && KEY_WORDS[place] != 0) {
-      place++;
+  private static int keyIndex(long word) {
+    int index = (int) ((word * 0x9E37_79B9_7F4A_7C15L) >>> -KEY_BITS);
+    while (KEY_WORDS[index] != word && KEY_WORDS[index] != 0) {
+      index++;
     }
-    return place;
+    return index;
   }
 
   private static long word(String text) {

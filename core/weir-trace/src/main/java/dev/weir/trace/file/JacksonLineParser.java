@@ -41,7 +41,7 @@ final class JacksonLineParser {
           .collect(Collectors.toMap(field -> field.key, field -> field));
 
   /** Stands for a JSON null inside a list, where it cannot count as absent. */
-  private enum Null {
+  private enum JsonNull {
     VALUE;
 
     @Override
@@ -86,7 +86,7 @@ final class JacksonLineParser {
     }
   }
 
-  /** Whether more bytes could still make these a JSON object: what a crash leaves behind. */
+  /** Whether these bytes are an incomplete JSON object, such as a crash leaves behind. */
   static boolean isCutShort(byte[] bytes, int from, int to) {
     try (JsonParser json = JSON.createNonBlockingByteArrayParser(ObjectReadContext.empty())) {
       ((ByteArrayFeeder) json.nonBlockingInputFeeder()).feedInput(bytes, from, to);
@@ -116,7 +116,7 @@ final class JacksonLineParser {
   }
 
   private static String excerpt(CharBuffer text) {
-    return EventFields.show(new String(text.array(), 0, text.position()).strip());
+    return EventFields.describeValue(new String(text.array(), 0, text.position()).strip());
   }
 
   private static EventFields object(JsonParser json) {
@@ -140,7 +140,7 @@ final class JacksonLineParser {
     var list = new ArrayList<Object>();
     while (json.nextToken() != JsonToken.END_ARRAY) {
       Object value = value(json);
-      list.add(value == null ? Null.VALUE : value);
+      list.add(value == null ? JsonNull.VALUE : value);
     }
     return list;
   }

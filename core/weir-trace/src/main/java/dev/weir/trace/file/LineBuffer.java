@@ -18,7 +18,7 @@ final class LineBuffer {
   private byte[] bytes = new byte[FIRST_CAPACITY + 1 + PADDING];
   private int from;
   private int to = -1;
-  // bytes[filled] is a newline that is not the input's, so a search needs no bound.
+  // bytes[filled] is a sentinel newline, so a search needs no bound.
   private int filled;
   private long number;
   private boolean ended;
@@ -42,12 +42,15 @@ final class LineBuffer {
     return from < filled;
   }
 
-  /** Where the next line starts, though it may not have arrived whole. */
+  /** Where the next line starts, though it may not have arrived completely. */
   int nextFrom() {
     return Math.min(to + 1, filled);
   }
 
-  /** Moves to the next line, whose end the caller has found, unless more of it is still to come. */
+  /**
+   * Moves to the next line, whose newline the caller has found. Returns false if that is the
+   * sentinel, since more of the line may be still to come.
+   */
   boolean advanceTo(int newline) {
     if (newline == filled) {
       return false;

@@ -1,6 +1,6 @@
 package dev.weir.trace.file;
 
-/** Why one line is no event. The reader adds the file and the line number. */
+/** Thrown for a line that is not a valid event. The reader adds the file and the line number. */
 final class MalformedLineException extends Exception {
   private static final long serialVersionUID = 1;
 

@@ -10,27 +10,27 @@ import java.util.zip.GZIPInputStream;
 import java.util.zip.ZipException;
 
 /**
- * Gzip that accounts for every byte. The JDK's ends quietly where a member is followed by anything
- * but a whole header, which would pass the first part of a damaged trace for all of it.
+ * A gzip stream that accounts for every byte. The JDK's ends silently where a member is followed by
+ * anything but a whole header, so the first part of a damaged trace would pass for all of it.
  */
 final class StrictGzipInputStream extends GZIPInputStream {
   private static final byte[] MAGIC = {0x1F, (byte) 0x8B};
   private static final int TRAILER_BYTES = 8;
 
-  private final Counted source;
+  private final CountingInputStream source;
   private long countAtFill;
 
-  private StrictGzipInputStream(Counted source) throws IOException {
+  private StrictGzipInputStream(CountingInputStream source) throws IOException {
     super(source, 1 << 16);
     this.source = source;
   }
 
-  /** Unpacks a stream that starts with gzip's magic number, and leaves any other as it is. */
-  static InputStream ifPacked(InputStream raw) throws IOException {
+  /** Decompresses a stream that starts with gzip's magic number, and leaves any other as it is. */
+  static InputStream decompressIfGzip(InputStream raw) throws IOException {
     var in = new PushbackInputStream(raw, MAGIC.length);
     byte[] head = in.readNBytes(MAGIC.length);
     in.unread(head);
-    return Arrays.equals(head, MAGIC) ? new StrictGzipInputStream(new Counted(in)) : in;
+    return Arrays.equals(head, MAGIC) ? new StrictGzipInputStream(new CountingInputStream(in)) : in;
   }
 
   @Override
@@ -50,11 +50,11 @@ final class StrictGzipInputStream extends GZIPInputStream {
     return count;
   }
 
-  private static final class Counted extends FilterInputStream {
+  private static final class CountingInputStream extends FilterInputStream {
     long count;
     boolean ended;
 
-    Counted(InputStream in) {
+    CountingInputStream(InputStream in) {
       super(in);
     }
 

@@ -5,13 +5,14 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gives the same String for the same short ASCII text. Ids and sites repeat, and a shared String
- * costs no allocation, keeps its hash code and compares by identity. When full it starts afresh.
+ * Interns short ASCII strings directly from bytes. Ids and frames repeat, and a shared String costs
+ * no allocation, keeps its hash code and compares by identity. When the table is full it is
+ * cleared.
  */
 final class StringInterner {
   private static final int WORDS = 4;
   private static final int BITS = 13;
-  private static final int MOST = 1 << (BITS - 1);
+  private static final int MAX_ENTRIES = 1 << (BITS - 1);
   private static final long MIX = 0x9E37_79B9_7F4A_7C15L;
 
   // Text is padded with zeros, which no plain string holds, so equal words mean equal text.
@@ -39,28 +40,28 @@ final class StringInterner {
   }
 
   private String find(long a, long b, long c, long d, byte[] bytes, int start, int length) {
-    int place = (int) (((a + 31 * b + 961 * c + 29_791 * d) * MIX) >>> -BITS);
-    for (String known = strings[place]; known != null; known = strings[place]) {
-      int at = place * WORDS;
+    int index = (int) (((a + 31 * b + 961 * c + 29_791 * d) * MIX) >>> -BITS);
+    for (String known = strings[index]; known != null; known = strings[index]) {
+      int at = index * WORDS;
       if (((words[at] ^ a) | (words[at + 1] ^ b) | (words[at + 2] ^ c) | (words[at + 3] ^ d))
           == 0) {
         return known;
       }
-      place = (place + 1) & (strings.length - 1);
+      index = (index + 1) & (strings.length - 1);
     }
-    return add(place, a, b, c, d, new String(bytes, start, length, StandardCharsets.ISO_8859_1));
+    return add(index, a, b, c, d, new String(bytes, start, length, StandardCharsets.ISO_8859_1));
   }
 
-  private String add(int place, long a, long b, long c, long d, String text) {
-    if (++size > MOST) {
+  private String add(int index, long a, long b, long c, long d, String text) {
+    if (++size > MAX_ENTRIES) {
       size = 0;
       Arrays.fill(strings, null);
     } else {
-      strings[place] = text;
-      words[place * WORDS] = a;
-      words[place * WORDS + 1] = b;
-      words[place * WORDS + 2] = c;
-      words[place * WORDS + 3] = d;
+      strings[index] = text;
+      words[index * WORDS] = a;
+      words[index * WORDS + 1] = b;
+      words[index * WORDS + 2] = c;
+      words[index * WORDS + 3] = d;
     }
     return text;
   }

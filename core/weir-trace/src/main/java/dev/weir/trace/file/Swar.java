@@ -5,8 +5,9 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 
 /**
- * Reads and searches text eight bytes at a time. Each search flags bytes by their top bit; a borrow
- * can flag only bytes after the first true hit, so the first flag is always exact.
+ * Reads and searches text eight bytes at a time, in one long: SIMD within a register (SWAR). Each
+ * search flags bytes by their top bit. A borrow can flag only bytes after the first true hit, so
+ * the first flag is always exact.
  */
 final class Swar {
   private static final VarHandle LONGS =

@@ -2,7 +2,7 @@ package dev.weir.trace.file;
 
 import java.io.IOException;
 
-/** A trace cannot be read. The message names the file, the place and the cause. */
+/** Thrown when a trace cannot be read. The message names the file, the line and the cause. */
 public class TraceException extends IOException {
   private static final long serialVersionUID = 1;
 

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * }
  * }
  *
- * <p>For one thread. The caller closes the stream.
+ * <p>It is not thread-safe. The caller closes the stream.
  */
 public final class TraceReader {
   /** The longest line that is read. */
@@ -31,7 +31,7 @@ public final class TraceReader {
 
   private final InputStream in;
   private final String name;
-  private final FastLineParser plain = new FastLineParser();
+  private final FastLineParser fastParser = new FastLineParser();
   private final EventFields fields = new EventFields();
   private @Nullable LineBuffer lines;
   private long line;
@@ -45,10 +45,10 @@ public final class TraceReader {
   }
 
   /**
-   * Gives the next event as soon as its line has arrived, or null at the end.
+   * Returns the next event as soon as its line has arrived, or null at the end.
    *
-   * @throws TraceException if the input cannot be read, or a line is broken other than by being the
-   *     last and cut short
+   * @throws TraceException if the input cannot be read or a line is malformed. A last line that is
+   *     cut short is not an error; see {@link #isTruncated}
    */
   public @Nullable TraceEvent next() throws TraceException {
     try {
@@ -56,8 +56,8 @@ public final class TraceReader {
         lines = new LineBuffer(text());
       }
       return next(lines);
-    } catch (MalformedLineException bad) {
-      throw failure(bad.reason());
+    } catch (MalformedLineException malformed) {
+      throw failure(malformed.reason());
     } catch (ZipException broken) {
       throw failure("the gzip data is damaged (" + broken.getMessage() + ")");
     } catch (IOException broken) {
@@ -65,7 +65,10 @@ public final class TraceReader {
     }
   }
 
-  /** The line, counted from 1, of the latest event, or of the cut once the trace is truncated. */
+  /**
+   * The line of the latest event, counted from 1, or the line that was cut once the trace is
+   * truncated.
+   */
   public long line() {
     return line;
   }
@@ -78,7 +81,8 @@ public final class TraceReader {
   /** The UTF-8 text, without what may wrap it: gzip, and a byte-order mark. */
   private InputStream text() throws IOException, MalformedLineException {
     try {
-      var text = BOMInputStream.builder().setInputStream(StrictGzipInputStream.ifPacked(in)).get();
+      var text =
+          BOMInputStream.builder().setInputStream(StrictGzipInputStream.decompressIfGzip(in)).get();
       var _ = text.hasBOM();
       return text;
     } catch (EOFException _) {
@@ -87,7 +91,7 @@ public final class TraceReader {
   }
 
   private @Nullable TraceEvent next(LineBuffer lines) throws IOException, MalformedLineException {
-    int newline = plain.parse(lines.bytes(), lines.nextFrom(), fields);
+    int newline = fastParser.parse(lines.bytes(), lines.nextFrom(), fields);
     EventFields parsed =
         newline != FastLineParser.DECLINED && lines.advanceTo(newline) ? fields : nextSlowly(lines);
     if (parsed == null) {
@@ -103,14 +107,14 @@ public final class TraceReader {
     return event;
   }
 
-  /** For a line that is unusual, or has not arrived whole. */
+  /** Handles a line that the fast parser declined, or that has not arrived completely. */
   private @Nullable EventFields nextSlowly(LineBuffer lines)
       throws IOException, MalformedLineException {
     while (lines.advance()) {
       EventFields parsed =
-          plain.parse(lines.bytes(), lines.from(), fields) == lines.to()
+          fastParser.parse(lines.bytes(), lines.from(), fields) == lines.to()
               ? fields
-              : parseUnusual(lines);
+              : parseWithJackson(lines);
       if (parsed != null) {
         return parsed;
       }
@@ -119,8 +123,8 @@ public final class TraceReader {
     return null;
   }
 
-  /** Gives null for a line that holds no event: a blank one, or the last one cut short. */
-  private @Nullable EventFields parseUnusual(LineBuffer lines) throws MalformedLineException {
+  /** Returns null for a line that holds no event: a blank one, or a last one that is cut short. */
+  private @Nullable EventFields parseWithJackson(LineBuffer lines) throws MalformedLineException {
     byte[] bytes = lines.bytes();
     int from = lines.from();
     int to = lines.to();

@@ -11,8 +11,8 @@ import tools.jackson.core.exc.JacksonIOException;
 import tools.jackson.core.json.JsonFactory;
 
 /**
- * Writes events as JSON Lines, leaving out fields that have their defaults. It buffers until {@link
- * #flush}, is for one thread at a time, and closes its stream when it is closed.
+ * Writes events as JSON Lines, leaving out fields that have their default values. It buffers until
+ * {@link #flush}, is not thread-safe, and closes its stream when it is closed.
  */
 public final class TraceWriter implements Closeable, Flushable {
   private static final JsonFactory JSON = JsonFactory.builder().rootValueSeparator("").build();
@@ -20,7 +20,7 @@ public final class TraceWriter implements Closeable, Flushable {
   private final JsonGenerator json;
   private final EventEncoder encoder;
 
-  /** Writes to a stream; hand it a {@code GZIPOutputStream} for a compressed trace. */
+  /** Writes to a stream. Pass a {@code GZIPOutputStream} for a compressed trace. */
   public TraceWriter(OutputStream out) {
     json = JSON.createGenerator(ObjectWriteContext.empty(), out);
     encoder = new EventEncoder(json);

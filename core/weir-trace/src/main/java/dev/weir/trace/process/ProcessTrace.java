@@ -5,10 +5,12 @@ import dev.weir.base.rank.LauncherEnvironment;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
+import dev.weir.trace.producer.TraceProducer;
 
 /**
- * This process's own tracer, which devices use unless they are handed another. Under {@code weir
- * run} it starts with one listener, which sends every event to Weir; otherwise with none.
+ * Holds the process-wide tracer, which devices use unless they are opened with another. Under
+ * {@code weir run} it starts with one listener, which sends every event to Weir. Otherwise it
+ * starts with none.
  */
 public final class ProcessTrace {
   /** The environment variable that names the Unix socket on which {@code weir run} listens. */
@@ -40,7 +42,10 @@ public final class ProcessTrace {
     return TRACER;
   }
 
-  /** The line of the stored trace that holds an event, by what {@link Tracer#emit} gave; or 0. */
+  /**
+   * The line of the stored trace that holds an event, from the number that {@link Tracer#emit}
+   * returned. It is 0 if the tracer's events are not stored.
+   */
   public static long lineOf(Tracer tracer, long number) {
     return tracer == TRACER && !SOCKET.isEmpty() ? number + 1 : 0;
   }
@@ -51,7 +56,7 @@ public final class ProcessTrace {
       var header =
           new TraceEvent.Header(
               TraceEvent.VERSION,
-              SOURCE,
+              TraceProducer.JAVA.source(),
               LauncherEnvironment.of(System.getenv()),
               ProcessHandle.current().pid(),
               Origin.NONE);
@@ -64,7 +69,8 @@ public final class ProcessTrace {
 
   private static void exit(Tracer tracer) {
     if (tracer.isActive()) {
-      // A listener that called System.exit still holds the timeline, and must not hold up the JVM.
+      // A listener that called System.exit still holds the tracer's lock, and must not keep the JVM
+      // from exiting.
       var emitter =
           Thread.ofPlatform().daemon().start(() -> tracer.emit(new TraceEvent.Exit(Origin.NONE)));
       try {

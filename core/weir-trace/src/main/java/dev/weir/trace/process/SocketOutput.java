@@ -9,8 +9,9 @@ import java.nio.file.Path;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * Writes to a Unix socket from the program's own threads. A blocking channel closes for good when
- * an interrupted thread uses it, so this one does not block, and waits by itself when it is full.
+ * Writes to a Unix socket from the program's own threads. A blocking channel is closed permanently
+ * when an interrupted thread uses it, so this channel is non-blocking, and a write polls while the
+ * socket is full.
  */
 final class SocketOutput extends OutputStream {
   private static final long FULL_WAIT_NANOS = 100_000;

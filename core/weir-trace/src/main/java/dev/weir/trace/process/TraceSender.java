@@ -1,6 +1,7 @@
 package dev.weir.trace.process;
 
 import dev.weir.base.file.PrivateFiles;
+import dev.weir.base.file.RunLayout;
 import dev.weir.trace.Fault;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
@@ -10,13 +11,14 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 
 /**
- * Sends a process's events to {@code weir run}. It flushes each, so that a kill loses nothing that
- * the program has done. Once one is lost it sends no more, so a trace with a gap has no {@code
- * exit}, and never passes for complete.
+ * Sends a process's events to {@code weir run}. It flushes each one, so that a kill loses nothing
+ * that the program has done. After losing an event it sends no more, so a trace with a gap has no
+ * {@code exit} and is never taken for complete.
  */
 final class TraceSender implements Consumer<TraceEvent> {
   private final TraceWriter writer;
@@ -27,10 +29,10 @@ final class TraceSender implements Consumer<TraceEvent> {
   }
 
   /**
-   * Connects and sends the header. If it cannot, it says so in the run's directory, where the other
-   * processes' traces would otherwise pass for the whole run.
+   * Connects and sends the header. If it cannot, it stores a warning in the run directory, since
+   * the other processes' traces would otherwise be taken for the whole run.
    *
-   * @param run that directory, or empty if there is none
+   * @param run the run directory, or empty if there is none
    */
   static Optional<TraceSender> connect(String socket, String run, TraceEvent.Header header) {
     try {
@@ -51,7 +53,7 @@ final class TraceSender implements Consumer<TraceEvent> {
     if (broken) {
       return;
     }
-    // It stays set whatever is thrown, as when the program has filled the heap.
+    // The flag stays set whatever is thrown, such as an OutOfMemoryError.
     broken = true;
     try {
       send(event);
@@ -71,7 +73,7 @@ final class TraceSender implements Consumer<TraceEvent> {
         "process %s could not reach `weir run` (%s), so none of its work was checked"
             .formatted(header.pid(), cause.getMessage());
     try {
-      Path folder = Path.of(run, "rank" + header.rank());
+      Path folder = RunLayout.rankFolder(Path.of(run), Objects.requireNonNull(header.rank()));
       PrivateFiles.createFolders(folder);
       Path file = folder.resolve("unreachable-" + header.pid() + ".jsonl");
       try (var stored = new TraceWriter(PrivateFiles.create(file))) {

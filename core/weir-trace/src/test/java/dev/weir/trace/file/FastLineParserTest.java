@@ -10,7 +10,7 @@ import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 
 class FastLineParserTest {
-  private static final List<String> SCRAPS =
+  private static final List<String> FRAGMENTS =
       List.of(
           "",
           " ",
@@ -45,7 +45,7 @@ class FastLineParserTest {
           ",\"site\":[{\"buffer\":1}]",
           ",\"deferredly\":true");
 
-  private final FastLineParser plain = new FastLineParser();
+  private final FastLineParser fastParser = new FastLineParser();
 
   @Test
   void whateverItAcceptsJacksonReadsTheSameWay() throws IOException {
@@ -56,13 +56,13 @@ class FastLineParserTest {
       var line = new StringBuilder(lines.get(random.nextInt(lines.size())));
       for (int edits = random.nextInt(3); edits > 0; edits--) {
         int at = random.nextInt(line.length());
-        line.replace(at, at + random.nextInt(3), SCRAPS.get(random.nextInt(SCRAPS.size())));
+        line.replace(at, at + random.nextInt(3), FRAGMENTS.get(random.nextInt(FRAGMENTS.size())));
       }
       byte[] bytes =
           Arrays.copyOf((line + "\n").getBytes(ISO_8859_1), line.length() + 1 + LineBuffer.PADDING);
       var fields = new EventFields();
       String byJackson = outcome(() -> JacksonLineParser.parse(bytes, 0, line.length()));
-      if (plain.parse(bytes, 0, fields) != FastLineParser.DECLINED) {
+      if (fastParser.parse(bytes, 0, fields) != FastLineParser.DECLINED) {
         accepted++;
         assertThat(outcome(() -> fields)).as("%s", line).isEqualTo(byJackson);
       }
@@ -77,7 +77,16 @@ class FastLineParserTest {
     byte[] bytes =
         Arrays.copyOf((line + "\n").getBytes(ISO_8859_1), line.length() + 1 + LineBuffer.PADDING);
 
-    assertThat(plain.parse(bytes, 0, new EventFields())).isEqualTo(line.length());
+    assertThat(fastParser.parse(bytes, 0, new EventFields())).isEqualTo(line.length());
+  }
+
+  /** The parser benchmark relies on this to measure Jackson alone. */
+  @Test
+  void itDeclinesALineThatStartsWithATab() {
+    byte[] bytes =
+        Arrays.copyOf("\t{\"op\":\"exit\"}\n".getBytes(ISO_8859_1), 2 * LineBuffer.PADDING);
+
+    assertThat(fastParser.parse(bytes, 0, new EventFields())).isEqualTo(FastLineParser.DECLINED);
   }
 
   private interface Parse {
@@ -87,8 +96,8 @@ class FastLineParserTest {
   private static String outcome(Parse parse) {
     try {
       return EventDecoder.decode(parse.get()).toString();
-    } catch (MalformedLineException bad) {
-      return bad.reason();
+    } catch (MalformedLineException malformed) {
+      return malformed.reason();
     }
   }
 }

@@ -65,7 +65,8 @@ class TraceFileTest {
   }
 
   @Test
-  void aMarkCrlfBlankLinesKeyOrderAndUnknownFieldsAreFineAndLinesStillCount() throws IOException {
+  void aByteOrderMarkCrlfBlankLinesKeyOrderAndUnknownFieldsAreAcceptedAndLinesStillCount()
+      throws IOException {
     String text =
         """
         \uFEFF{"stream":7,"op":"stream_sync"}\r

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
+import dev.weir.trace.producer.TraceProducer;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,7 +17,8 @@ import org.junit.jupiter.api.io.TempDir;
 class TraceSenderTest {
   @Test
   void aProcessThatCannotConnectLeavesAWarningInTheRun(@TempDir Path run) throws IOException {
-    var header = new TraceEvent.Header(TraceEvent.VERSION, ProcessTrace.SOURCE, 3, 77L, NONE);
+    var header =
+        new TraceEvent.Header(TraceEvent.VERSION, TraceProducer.JAVA.source(), 3, 77L, NONE);
 
     assertThat(TraceSender.connect(run.resolve("gone").toString(), run.toString(), header))
         .isEmpty();

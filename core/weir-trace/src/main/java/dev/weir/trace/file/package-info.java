@@ -1,0 +1,2 @@
+/** Reads and writes traces as JSON Lines. */
+package dev.weir.trace.file;
