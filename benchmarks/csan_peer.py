@@ -62,7 +62,7 @@ def main(trace: str, stacks: str) -> None:
     if stacks == "stubbed":
         empty = traceback.StackSummary()
         mock.patch.object(traceback.StackSummary, "extract", lambda *_, **__: empty).start()
-    # The prepared calls are no part of the peer's heap, so its collector is spared them.
+    # The prepared calls are not part of the peer's heap, so hide them from the garbage collector.
     gc.freeze()
     start = time.perf_counter()
     for function, arguments in calls:

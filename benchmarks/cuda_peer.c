@@ -77,7 +77,7 @@ int main(int count, char **arguments) {
   CHECK(cuModuleLoadDataEx(&module, arguments[1], 0, NULL, NULL));
   CHECK(cuModuleGetFunction(&function, module, "nothing"));
   for (int i = 0; i < 3; i++) CHECK(cuMemAlloc(&buffers[i], sizeof(float)));
-  // It keeps the pool from giving its memory back at each wait.
+  // A live allocation keeps the pool from releasing its memory at each sync.
   CHECK(cuMemAllocAsync(&resident, 4096, stream));
   CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
   for (int i = atoi(arguments[5]); i > 0; i--) launch();

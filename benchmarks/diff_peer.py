@@ -1,4 +1,4 @@
-"""Makes the folders on which `weir diff` is measured, and is the two numpy scripts beside it.
+"""Writes the data on which `weir diff` is measured, and holds its two numpy peers.
 
 diff_peer.py make FOLDER
 diff_peer.py plain|tuned EXPECTED ACTUAL
@@ -44,7 +44,7 @@ def plain(expected: Path, actual: Path) -> Figures:
 
 
 def tuned(expected: Path, actual: Path) -> Figures:
-    """Mapped, in blocks, with no temporaries, float32 sums and no care for NaN."""
+    """Maps the files and works in blocks, with no temporaries, float32 sums and no NaN handling."""
     one = np.asarray(np.load(expected, mmap_mode="r"))
     other = np.asarray(np.load(actual, mmap_mode="r"))
     error, bound = np.empty(BLOCK, np.float32), np.empty(BLOCK, np.float32)

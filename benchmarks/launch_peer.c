@@ -1,7 +1,7 @@
 // Prints the nanoseconds that C takes to set three buffer arguments and launch an empty kernel, on
-// the first OpenCL device. With the argument `like-weir` it asks of OpenCL what Weir's driver does:
-// a queue with profiling, sub-buffers of one pool, and a flush after each launch; and like a JVM it
-// has a second thread, which makes every lock and every malloc in the driver dearer.
+// the first OpenCL device. With the argument `like-weir` it uses OpenCL as Weir's driver does: a
+// queue with profiling, sub-buffers of one pool, and a flush after each launch. Like a JVM, it then
+// also has a second thread, which makes every lock and every malloc in the driver slower.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <pthread.h>

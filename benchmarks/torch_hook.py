@@ -1,4 +1,7 @@
-"""Prints the PyTorch hook's tables of docs/reference/performance.md: its cost beside CSAN's, and a dump's."""
+"""Prints the PyTorch hook's tables of docs/reference/performance.md.
+
+They give the cost of tracing beside that of PyTorch's own sanitizer (CSAN), and the cost of a dump.
+"""
 
 import json
 import os
@@ -30,9 +33,9 @@ def measure(weir: list[str] | None, *arguments: str) -> Figures:
     return figures
 
 
-def in_turn(*ways: tuple[list[str] | None, list[str]]) -> list[Figures]:
-    """The best of each way's rounds, which are taken in turn so that drift falls on all alike."""
-    rounds = [[measure(weir, *arguments) for weir, arguments in ways] for _ in range(ROUNDS)]
+def in_turn(*setups: tuple[list[str] | None, list[str]]) -> list[Figures]:
+    """The best round of each configuration. They take turns, so that drift affects all alike."""
+    rounds = [[measure(weir, *arguments) for weir, arguments in setups] for _ in range(ROUNDS)]
     return [
         {name: min(each[name] for each in runs) for name in runs[0]}
         for runs in zip(*rounds, strict=True)
@@ -45,7 +48,7 @@ def operators() -> None:
         (None, ["operators", "device", "csan"]),
         ([], ["operators", "device"]),
     )
-    print("| | Unwatched | CSAN | `weir run` | Weir / CSAN |\n|---|--:|--:|--:|--:|")
+    print("| | Untraced | CSAN | `weir run` | Weir / CSAN |\n|---|--:|--:|--:|--:|")
     labels = {
         "in_place": "`x.add_(w)`",
         "allocating": "`x * w`",
@@ -55,20 +58,20 @@ def operators() -> None:
         "normalising": "`native_batch_norm`",
     }
     for name, label in labels.items():
-        times = " | ".join(f"{way[name]:.1f} µs" for way in (plain, csan, weir))
+        times = " | ".join(f"{each[name]:.1f} µs" for each in (plain, csan, weir))
         print(f"| {label} | {times} | {weir[name] / csan[name]:.2f} |")
-    growths = " | ".join(f"{way['growth']:.1f} MiB" for way in (plain, csan, weir))
+    growths = " | ".join(f"{each['growth']:.1f} MiB" for each in (plain, csan, weir))
     print(f"| Growth over 200,000 operators | {growths} | |\n")
 
 
 def steps() -> None:
     dump = ["--dump", "1-100", "--dump-statistics"]
-    print("| Model | A step | With statistics | And `--no-torch-trace` | Traced on the stand-in |")
+    print("| Model | A step | With statistics | And `--no-torch-trace` | Traced on mock CUDA |")
     print("|---|--:|--:|--:|--:|")
     for model in ("transformer", "convolutions", "tiny"):
         plain, dumped, untraced, device, traced = (
-            way["step"]
-            for way in in_turn(
+            each["step"]
+            for each in in_turn(
                 (None, [model]),
                 (dump, [model]),
                 ([*dump, "--no-torch-trace"], [model]),

@@ -1,7 +1,7 @@
 """One measurement for torch_hook.py, printed as JSON: torch_work.py WORK [device] [csan]
 
 WORK is `operators`, for a tiny operator and the memory after many, or a model, for a training step.
-`device` puts the tensors on the tests' stand-in for CUDA.
+`device` puts the tensors on the tests' mock CUDA device.
 """
 
 import importlib

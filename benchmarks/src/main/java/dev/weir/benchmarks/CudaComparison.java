@@ -14,14 +14,15 @@ import java.util.Arrays;
 import java.util.stream.IntStream;
 
 /**
- * Times what a launch, a pooled allocation and a replay cost the host on CUDA, beside {@code
- * cuda_peer.c}. It keeps to that program's loops, and needs no JMH, so that it fits in a bundle.
+ * Measures what a launch, a pooled allocation and a graph replay cost the host on CUDA, beside
+ * {@code cuda_peer.c}. It uses the same loops as that program, and does not use JMH, so that it
+ * fits in the GPU bundle.
  */
 public final class CudaComparison {
   private static final int ROUNDS = 3;
   private static final int GRAPH_LAUNCHES = 100;
 
-  /** So few that the stream's queue never fills, and the host never waits for the GPU. */
+  /** Small enough that the stream's queue never fills, so the host never waits for the GPU. */
   private static final int BATCH = 200;
 
   private static final int REPLAY_BATCH = 5;
@@ -63,7 +64,7 @@ public final class CudaComparison {
       keepBest(weir, measure(batches));
     }
     if (trial) {
-      System.out.println("Both programs ran. A stand-in gives no speed figure.");
+      System.out.println("Both programs ran. A virtual GPU gives no speed figure.");
       return;
     }
     System.out.println("| Host's ns | C | Weir | Of C's |\n|---|--:|--:|--:|");

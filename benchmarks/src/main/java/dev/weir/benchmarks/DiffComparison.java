@@ -6,7 +6,8 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * Measures {@code weir diff} beside numpy, and prints that table of {@code docs/reference/performance.md}.
+ * Measures {@code weir diff} beside numpy, and prints that table of {@code
+ * docs/reference/performance.md}.
  */
 public final class DiffComparison {
   private static final int ROUNDS = 15;
@@ -16,20 +17,23 @@ public final class DiffComparison {
    *
    * @param verdict what its output must start with
    */
-  private record Row(String label, String command, String verdict) {}
+  private record DiffCommandRow(String label, String command, String verdict) {}
 
   private static final String NUMPY = "\"$python\" \"$peer\" ";
   private static final String WEIR = "\"$weir\" diff ";
-  private static final List<Row> ROWS =
+  private static final List<DiffCommandRow> ROWS =
       List.of(
-          new Row("numpy, tuned by hand", NUMPY + "tuned expected close", "close"),
-          new Row("numpy, plain", NUMPY + "plain expected close", "close"),
-          new Row("`cat` of both", "cat expected/* close/* >/dev/null", ""),
-          new Row("`weir diff`", WEIR + "expected close", "close"),
-          new Row("`weir diff --threads 1`", WEIR + "--threads 1 expected close", "close"),
-          new Row("`weir diff`, identical folders", WEIR + "expected expected", "identical"),
-          new Row("`weir diff`, every element wrong", WEIR + "expected wrong || true", "different"),
-          new Row(
+          new DiffCommandRow("numpy, tuned by hand", NUMPY + "tuned expected close", "close"),
+          new DiffCommandRow("numpy, plain", NUMPY + "plain expected close", "close"),
+          new DiffCommandRow("`cat` of both", "cat expected/* close/* >/dev/null", ""),
+          new DiffCommandRow("`weir diff`", WEIR + "expected close", "close"),
+          new DiffCommandRow(
+              "`weir diff --threads 1`", WEIR + "--threads 1 expected close", "close"),
+          new DiffCommandRow(
+              "`weir diff`, identical folders", WEIR + "expected expected", "identical"),
+          new DiffCommandRow(
+              "`weir diff`, every element wrong", WEIR + "expected wrong || true", "different"),
+          new DiffCommandRow(
               "`weir diff`, one tensor of 1 GiB, `-Xmx32m`",
               "WEIR_JAVA_OPTIONS=-Xmx32m " + WEIR + "expected.npy close.npy",
               "close"));

@@ -17,8 +17,8 @@ import java.util.ServiceLoader;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The CPU driver, but for queues that drop their launches and device memory that has no bytes
- * behind it, so that only the runtime is measured.
+ * Wraps the CPU driver with queues that drop their launches and device memory that has no storage,
+ * so that only the runtime is measured.
  */
 final class DroppingDriver implements Driver {
   private final Driver cpu =
@@ -47,14 +47,14 @@ final class DroppingDriver implements Driver {
             new Class<?>[] {Context.class},
             (_, method, arguments) -> {
               if (method.getName().equals("allocate")) {
-                return new Unbacked();
+                return new UnbackedMemory();
               }
               Object result = method.invoke(context, arguments);
-              return result instanceof CommandQueue queue ? new Dropping(queue) : result;
+              return result instanceof CommandQueue queue ? new DroppingQueue(queue) : result;
             });
   }
 
-  private static final class Unbacked implements Memory {
+  private static final class UnbackedMemory implements Memory {
     @Override
     public OptionalLong address() {
       return OptionalLong.empty();
@@ -74,14 +74,14 @@ final class DroppingDriver implements Driver {
     public void close() {}
   }
 
-  private static final class Dropping implements CommandQueue {
+  private static final class DroppingQueue implements CommandQueue {
     private final CommandQueue queue;
 
     /** Where the arguments escape to, as they would into a real driver. */
     @SuppressWarnings("UnusedVariable")
     @Nullable List<Object> lastArguments;
 
-    Dropping(CommandQueue queue) {
+    DroppingQueue(CommandQueue queue) {
       this.queue = queue;
     }
 

@@ -26,7 +26,10 @@ final class Jmh {
         .run();
   }
 
-  /** By method name, followed by the count of live blocks where there is one. */
+  /**
+   * Runs a benchmark class. Its scores are keyed by method name, followed by the {@code live}
+   * parameter where there is one.
+   */
   static Map<String, Double> scores(Class<?> benchmark) throws RunnerException {
     var scores = new HashMap<String, Double>();
     for (RunResult result : run(benchmark, new OptionsBuilder())) {

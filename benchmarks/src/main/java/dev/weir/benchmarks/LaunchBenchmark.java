@@ -23,7 +23,7 @@ import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
 
-/** The time and the garbage of a launch with three buffers, above a driver that drops it. */
+/** The time and the allocation of a launch with three buffers, on a driver that drops it. */
 @State(Scope.Thread)
 @Fork(value = 1, jvmArgs = "--sun-misc-unsafe-memory-access=allow")
 @BenchmarkMode(Mode.AverageTime)

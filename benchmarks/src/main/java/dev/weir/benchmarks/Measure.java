@@ -4,7 +4,7 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 
-/** Runs and times commands. It needs no JMH, which the GPU bundle lacks. */
+/** Runs and times commands. It does not use JMH, which the GPU bundle does not include. */
 final class Measure {
   private Measure() {}
 
@@ -19,13 +19,13 @@ final class Measure {
   }
 
   /** Something that runs a command. */
-  interface Job {
+  interface TimedCommand {
     String run() throws IOException;
   }
 
-  static double seconds(Job job) throws IOException {
+  static double seconds(TimedCommand command) throws IOException {
     long start = System.nanoTime();
-    var _ = job.run();
+    var _ = command.run();
     return (System.nanoTime() - start) / 1e9;
   }
 

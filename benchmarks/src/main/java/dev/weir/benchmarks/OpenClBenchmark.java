@@ -37,8 +37,9 @@ import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
 
 /**
- * An empty kernel with three buffer arguments on the first OpenCL device, in batches that end in a
- * sync, as {@code launch_peer.c} launches it. The peers' objects go with their process.
+ * Launches an empty kernel with three buffer arguments on the first OpenCL device, in batches that
+ * end in a sync, as {@code launch_peer.c} does. The peers' objects are released when their process
+ * ends.
  */
 @Fork(
     value = 2,
@@ -149,51 +150,56 @@ public class OpenClBenchmark {
   }
 
   @Benchmark
-  public void weir(Weir own) {
+  public void weir(Weir state) {
     for (int i = 0; i < BATCH; i++) {
-      own.stream.launch(ADD, GRID, own.buffers[0], own.buffers[1], own.buffers[2]);
+      state.stream.launch(ADD, GRID, state.buffers[0], state.buffers[1], state.buffers[2]);
     }
-    own.stream.synchronize();
+    state.stream.synchronize();
   }
 
-  /** No argument is what it was at the launch before, so the driver must set all three. */
+  /** Every argument differs from the previous launch's, so the driver must set all three. */
   @Benchmark
-  public void weirRotating(Weir own) {
+  public void weirRotating(Weir state) {
     for (int i = 0; i < BATCH; i++) {
-      own.stream.launch(
+      state.stream.launch(
           ADD,
           GRID,
-          own.buffers[i % BUFFERS],
-          own.buffers[(i + 1) % BUFFERS],
-          own.buffers[(i + 2) % BUFFERS]);
+          state.buffers[i % BUFFERS],
+          state.buffers[(i + 1) % BUFFERS],
+          state.buffers[(i + 2) % BUFFERS]);
     }
-    own.stream.synchronize();
+    state.stream.synchronize();
   }
 
   @Benchmark
-  public void jocl(Jocl own) {
+  public void jocl(Jocl state) {
     for (int i = 0; i < BATCH; i++) {
       for (int index = 0; index < BUFFERS; index++) {
-        CL.clSetKernelArg(own.kernel, index, Sizeof.cl_mem, own.buffers[index]);
+        CL.clSetKernelArg(state.kernel, index, Sizeof.cl_mem, state.buffers[index]);
       }
-      CL.clEnqueueNDRangeKernel(own.queue, own.kernel, 1, null, own.items, null, 0, null, null);
+      CL.clEnqueueNDRangeKernel(
+          state.queue, state.kernel, 1, null, state.items, null, 0, null, null);
     }
-    CL.clFinish(own.queue);
+    CL.clFinish(state.queue);
   }
 
   @Benchmark
-  public void lwjgl(Lwjgl own) {
+  public void lwjgl(Lwjgl state) {
     for (int i = 0; i < BATCH; i++) {
       for (int index = 0; index < BUFFERS; index++) {
-        check(CL10.clSetKernelArg1p(own.kernel, index, own.buffers[index]));
+        check(CL10.clSetKernelArg1p(state.kernel, index, state.buffers[index]));
       }
       check(
-          CL10.clEnqueueNDRangeKernel(own.queue, own.kernel, 1, null, own.items, null, null, null));
+          CL10.clEnqueueNDRangeKernel(
+              state.queue, state.kernel, 1, null, state.items, null, null, null));
     }
-    check(CL10.clFinish(own.queue));
+    check(CL10.clFinish(state.queue));
   }
 
-  /** Has Weir start the platform, since a peer would let it kill the JVM. */
+  /**
+   * Lets Weir initialize the OpenCL platform first. Weir keeps the JVM's signal handlers working,
+   * and a peer would let the platform replace them and crash the JVM.
+   */
   private static void keepSignalHandlers() {
     var _ = Device.drivers();
   }

@@ -13,7 +13,9 @@ import org.openjdk.jmh.runner.options.OptionsBuilder;
  * docs/reference/performance.md}.
  */
 public final class OpenClComparison {
-  /** The rows take turns, since the machine has slow spells that outlast one row's runs. */
+  /**
+   * The rows are measured in turn, since a machine can be slow for longer than one row's runs take.
+   */
   private static final int ROUNDS = 6;
 
   /** As many as JMH's measured iterations. */
@@ -23,7 +25,8 @@ public final class OpenClComparison {
 
   /** Takes the built {@code launch_peer.c}. */
   public static void main(String[] arguments) throws IOException, RunnerException {
-    // The rows differ by less than a shared machine's noise, which only adds; so each has its best.
+    // The rows differ by less than a shared machine's noise. Noise only adds time, so take each
+    // row's minimum.
     double c = Double.MAX_VALUE;
     double likeWeir = Double.MAX_VALUE;
     Map<String, Double> java = new HashMap<>();

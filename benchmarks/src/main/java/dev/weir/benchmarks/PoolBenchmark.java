@@ -51,7 +51,7 @@ public class PoolBenchmark {
     }
   }
 
-  /** A pool with many live blocks, which have been replaced at random until it is full of holes. */
+  /** A pool with many live blocks, which have been replaced at random until it is fragmented. */
   @State(Scope.Thread)
   @SuppressWarnings("NullAway.Init") // JMH calls open() first.
   public static class Pool {
@@ -85,7 +85,7 @@ public class PoolBenchmark {
     }
   }
 
-  /** As many objects of the size of a buffer's own, in no pool. */
+  /** The same number of plain Java objects, each as large as the objects behind one buffer. */
   @State(Scope.Thread)
   public static class Plain {
     private static final int LONGS = 32;
@@ -116,7 +116,7 @@ public class PoolBenchmark {
     }
   }
 
-  /** A temporary, among the live blocks. */
+  /** Allocates a block and frees it at once, among the live blocks. */
   @Benchmark
   public DeviceBuffer temporary(Pool pool, Dice dice) {
     DeviceBuffer buffer = pool.stream.allocate("t", INT8, dice.bytes());
@@ -124,7 +124,7 @@ public class PoolBenchmark {
     return buffer;
   }
 
-  /** A live block that is picked at random, and so is seldom in any cache. */
+  /** Replaces a live block that is picked at random, and so is seldom in any cache. */
   @Benchmark
   public void replacement(Pool pool, Dice dice) {
     pool.replace(dice);

@@ -8,14 +8,17 @@ import java.util.List;
 import java.util.Map;
 import org.openjdk.jmh.runner.RunnerException;
 
-/** Measures the memory pool and graphs, and prints their tables of {@code docs/reference/performance.md}. */
+/**
+ * Measures the memory pool and graphs, and prints their tables of {@code
+ * docs/reference/performance.md}.
+ */
 public final class PoolComparison {
   private PoolComparison() {}
 
   /** Takes the folder of the recorded allocations, which may be absent. */
   public static void main(String[] arguments) throws IOException, RunnerException {
     allocation();
-    fit(Path.of(arguments[0]));
+    packing(Path.of(arguments[0]));
     replay();
   }
 
@@ -39,7 +42,7 @@ public final class PoolComparison {
     }
   }
 
-  private static void fit(Path folder) throws IOException {
+  private static void packing(Path folder) throws IOException {
     System.out.println(
         "\n| Recording | Peak use | Peak reserved | Share | Driver calls |\n|---|--:|--:|--:|--:|");
     for (String name : List.of("transformer-training.csv", "transformer-inference.csv")) {
@@ -47,15 +50,15 @@ public final class PoolComparison {
         System.out.printf("| `%s` is not in %s, so it is skipped | | | | |%n", name, folder);
         continue;
       }
-      MemoryStatistics books = RecordedAllocations.replay(folder.resolve(name));
+      MemoryStatistics statistics = RecordedAllocations.replay(folder.resolve(name));
       System.out.printf(
           "| `%s` | %,d MiB | %,d MiB | %.1f%% | %,d for %,d buffers |%n",
           name,
-          books.peakLiveBytes() >> 20,
-          books.peakReservedBytes() >> 20,
-          100.0 * books.peakLiveBytes() / books.peakReservedBytes(),
-          books.driverAllocations(),
-          books.allocations());
+          statistics.peakLiveBytes() >> 20,
+          statistics.peakReservedBytes() >> 20,
+          100.0 * statistics.peakLiveBytes() / statistics.peakReservedBytes(),
+          statistics.driverAllocations(),
+          statistics.allocations());
     }
   }
 

@@ -14,7 +14,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Runs a real model's allocations and frees, rows of {@code action,id,bytes}, on one stream. */
+/**
+ * Replays a real model's allocations and frees on one stream, from CSV rows of {@code
+ * action,id,bytes}.
+ */
 final class RecordedAllocations {
   private RecordedAllocations() {}
 

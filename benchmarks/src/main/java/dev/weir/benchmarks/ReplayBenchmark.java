@@ -27,8 +27,8 @@ import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
 
 /**
- * What it costs the host to give the CPU driver 100 launches on two streams. The streams are held
- * meanwhile, so that running the work is no part of the time.
+ * What it costs the host to enqueue 100 launches on two streams of the CPU driver. The streams are
+ * blocked meanwhile, so that running the kernels is not part of the time.
  */
 @State(Scope.Thread)
 @Fork(
@@ -116,7 +116,7 @@ public class ReplayBenchmark {
     replay(graph);
   }
 
-  /** A callback keeps a graph from its driver, as if that had no graphs. */
+  /** A graph with a callback is replayed node by node, as on a driver that has no graphs. */
   @Benchmark
   public void stepByStep() {
     replay(graphWithCallback);

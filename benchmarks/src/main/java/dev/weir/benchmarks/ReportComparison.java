@@ -7,7 +7,10 @@ import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Measures the page and a shake, and prints those tables of {@code docs/reference/performance.md}. */
+/**
+ * Measures {@code weir report} and {@code weir shake}, and prints those tables of {@code
+ * docs/reference/performance.md}.
+ */
 public final class ReportComparison {
   private static final int RUNS = 5;
   private static final int LAUNCHES = 250_000;

@@ -18,7 +18,10 @@ import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.Warmup;
 
-/** Launches a second through a new sanitizer, from events that are in memory, as the peer's are. */
+/**
+ * The launches that a new sanitizer checks in a second, from events that are already in memory, as
+ * the peer's are.
+ */
 @State(Scope.Thread)
 @Fork(
     value = 2,

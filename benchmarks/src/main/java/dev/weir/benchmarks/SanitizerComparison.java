@@ -11,8 +11,8 @@ import org.openjdk.jmh.runner.RunnerException;
 import org.openjdk.jmh.runner.options.OptionsBuilder;
 
 /**
- * Measures Weir and its peer in one run, and prints the tables of {@code
- * docs/reference/performance.md}.
+ * Measures the sanitizer beside PyTorch's, and the cost of a launch, and prints those tables of
+ * {@code docs/reference/performance.md}.
  */
 public final class SanitizerComparison {
   private static final int PEER_RUNS = 3;

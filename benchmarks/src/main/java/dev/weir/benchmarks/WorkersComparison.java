@@ -8,24 +8,27 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * Measures how long workers take to start, and prints that table of {@code docs/reference/performance.md}.
+ * Measures how long workers take to start, and prints that table of {@code
+ * docs/reference/performance.md}.
  */
 public final class WorkersComparison {
   private static final int ROUNDS = 7;
   private static final List<Integer> COUNTS = List.of(1, 4, 16);
   private static final String WEIR = "\"$weir\" run --out \"$out\" -n $n -- ";
   private static final String MPI = "mpirun.openmpi --allow-run-as-root --oversubscribe -n $n ";
-  private static final String JVM = "\"$java\" -cp \"$classes\" '" + Rank.class.getName() + "'";
+  private static final String JVM =
+      "\"$java\" -cp \"$classes\" '" + BarrierProgram.class.getName() + "'";
 
   /**
-   * Each pair is Weir's and then its peer's. With no Weir the ranks meet in a folder of their own.
+   * Pairs of commands: Weir's, and then its peer's. Without {@code weir run} the ranks need a
+   * folder to meet in.
    */
   private static final List<String> COMMANDS =
       List.of(WEIR + "true", MPI + "true", WEIR + JVM, "WEIR_RUN_DIR=$out " + MPI + JVM);
 
-  /** Opens a device, and meets the other ranks. */
-  public static final class Rank {
-    private Rank() {}
+  /** Opens a device, and waits for the other ranks at a barrier. */
+  public static final class BarrierProgram {
+    private BarrierProgram() {}
 
     /** Takes no arguments. */
     public static void main(String[] arguments) {

@@ -22,8 +22,8 @@ import org.jspecify.annotations.Nullable;
  * stream, reads two random buffers and writes a third, after a record and a wait for each other
  * stream that used one of them last. The host never synchronises.
  *
- * <p>The <em>pooled</em> form adds addresses, ranges and sites, and at every other launch frees the
- * output and allocates it anew from its stream's pool, so that addresses are reused.
+ * <p>The <em>pooled</em> form adds addresses, ranges and call stacks. At every second launch it
+ * frees the output and allocates it again from its stream's pool, so that addresses are reused.
  */
 final class Workload {
   static final int LAUNCHES = 200_000;
@@ -34,7 +34,7 @@ final class Workload {
   private static final int TILES = 16;
   private static final int SITES = 50;
 
-  private static final class Tensor {
+  private static final class LiveBuffer {
     String id = "";
     long address;
     int lastStream = -1;
@@ -43,10 +43,10 @@ final class Workload {
   private final TraceWriter out;
   private final boolean pooled;
   private final SplittableRandom random = new SplittableRandom(1);
-  private final List<Tensor> tensors = new ArrayList<>();
+  private final List<LiveBuffer> buffers = new ArrayList<>();
   private final List<Queue<Long>> pools = new ArrayList<>();
   private long allocations;
-  private long fresh = 0x7F00_0000_0000L;
+  private long nextAddress = 0x7F00_0000_0000L;
 
   private Workload(TraceWriter out, boolean pooled) {
     this.out = out;
@@ -64,6 +64,16 @@ final class Workload {
     return file;
   }
 
+  /**
+   * Copies a trace with a tab before each line. The events are the same, but the reader's fast
+   * parser declines each line at its first byte, so Jackson parses them all.
+   */
+  static Path indent(Path trace, Path copy) throws IOException {
+    try (var lines = Files.lines(trace)) {
+      return Files.write(copy, lines.map(line -> "\t" + line).toList());
+    }
+  }
+
   private void setUp() throws IOException {
     for (int stream = 0; stream < STREAMS; stream++) {
       out.write(
@@ -72,27 +82,28 @@ final class Workload {
       pools.add(new ArrayDeque<>());
     }
     for (int i = 0; i < BUFFERS; i++) {
-      tensors.add(new Tensor());
-      allocate(tensors.getLast(), null);
+      buffers.add(new LiveBuffer());
+      allocate(buffers.getLast(), null);
     }
   }
 
   private void launch(int number) throws IOException {
     int stream = random.nextInt(STREAMS);
-    List<Tensor> used = random.ints(0, BUFFERS).distinct().limit(3).mapToObj(tensors::get).toList();
-    Tensor output = used.getLast();
+    List<LiveBuffer> used =
+        random.ints(0, BUFFERS).distinct().limit(3).mapToObj(buffers::get).toList();
+    LiveBuffer output = used.getLast();
     if (pooled && number % 2 == 0 && output.lastStream >= 0) {
       out.write(new TraceEvent.Free(output.id, "s" + output.lastStream, false, true, origin()));
       pools.get(output.lastStream).add(output.address);
       allocate(output, pools.get(stream).poll());
     }
-    for (int other : used.stream().mapToInt(tensor -> tensor.lastStream).distinct().toArray()) {
+    for (int other : used.stream().mapToInt(buffer -> buffer.lastStream).distinct().toArray()) {
       if (other >= 0 && other != stream) {
         out.write(new TraceEvent.EventRecord("e" + other, "s" + other, origin()));
         out.write(new TraceEvent.EventWait("e" + other, "s" + stream, origin()));
       }
     }
-    used.forEach(tensor -> tensor.lastStream = stream);
+    used.forEach(buffer -> buffer.lastStream = stream);
     out.write(
         new TraceEvent.Launch(
             "s" + stream,
@@ -104,23 +115,23 @@ final class Workload {
             origin()));
   }
 
-  private void allocate(Tensor tensor, @Nullable Long reused) throws IOException {
-    tensor.id = "b" + allocations++;
-    tensor.lastStream = -1;
-    tensor.address = reused == null ? fresh : reused;
-    fresh += reused == null ? BYTES : 0;
-    OptionalLong address = pooled ? OptionalLong.of(tensor.address) : OptionalLong.empty();
+  private void allocate(LiveBuffer buffer, @Nullable Long reused) throws IOException {
+    buffer.id = "b" + allocations++;
+    buffer.lastStream = -1;
+    buffer.address = reused == null ? nextAddress : reused;
+    nextAddress += reused == null ? BYTES : 0;
+    OptionalLong address = pooled ? OptionalLong.of(buffer.address) : OptionalLong.empty();
     out.write(
-        new TraceEvent.Alloc(tensor.id, BYTES, null, address, Space.DEVICE, 0, null, origin()));
+        new TraceEvent.Alloc(buffer.id, BYTES, null, address, Space.DEVICE, 0, null, origin()));
   }
 
-  private Access access(Tensor tensor) {
+  private Access access(LiveBuffer buffer) {
     if (!pooled) {
-      return Access.of(tensor.id);
+      return Access.of(buffer.id);
     }
     long first = random.nextInt(TILES);
     return Access.of(
-        tensor.id, first * BYTES / TILES, random.nextLong(1, TILES - first + 1) * BYTES / TILES);
+        buffer.id, first * BYTES / TILES, random.nextLong(1, TILES - first + 1) * BYTES / TILES);
   }
 
   private Origin origin() {

@@ -14,7 +14,9 @@ import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** How tightly the pool packs is a count and no timing, so it is a test too. */
+/**
+ * How tightly the pool packs is a count and not a timing, so it can be tested as well as measured.
+ */
 class RecordedAllocationsTest {
   @Test
   void aTransformersTrainingUsesNineTenthsOfWhatIsReserved() throws IOException {
@@ -26,9 +28,10 @@ class RecordedAllocationsTest {
     assertPacksTightly(file);
   }
 
-  /** Each layer keeps an activation for the way back, and frees a temporary at once. */
+  /** Each layer keeps an activation for the backward pass, and frees a temporary at once. */
   @Test
-  void soDoMadeUpStepsOfChangingLength(@TempDir Path folder) throws IOException {
+  void syntheticStepsOfChangingLengthUseNineTenthsOfWhatIsReserved(@TempDir Path folder)
+      throws IOException {
     var random = new SplittableRandom(1);
     var rows = new ArrayList<>(List.of("action,id,bytes"));
     var kept = new ArrayDeque<Integer>();
@@ -50,8 +53,9 @@ class RecordedAllocationsTest {
   }
 
   private static void assertPacksTightly(Path file) throws IOException {
-    MemoryStatistics books = RecordedAllocations.replay(file);
+    MemoryStatistics statistics = RecordedAllocations.replay(file);
 
-    assertThat((double) books.peakLiveBytes() / books.peakReservedBytes()).isBetween(0.9, 1.0);
+    assertThat((double) statistics.peakLiveBytes() / statistics.peakReservedBytes())
+        .isBetween(0.9, 1.0);
   }
 }
