@@ -29,6 +29,10 @@
     </dependency>
     <dependency>
       <groupId>dev.weir</groupId>
+      <artifactId>weir-runtime</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.weir</groupId>
       <artifactId>weir-opencl</artifactId>
       <scope>runtime</scope>
     </dependency>

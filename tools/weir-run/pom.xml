@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>weir-run</artifactId>
-  <description>Runs a program under watch and keeps its run directory.</description>
+  <description>Starts programs and their ranks, checks their traces live, and searches schedules.</description>
 
   <dependencies>
     <dependency>
@@ -19,19 +19,7 @@
     </dependency>
     <dependency>
       <groupId>dev.weir</groupId>
-      <artifactId>weir-sanitizer</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>dev.weir</groupId>
-      <artifactId>weir-runtime</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>dev.weir</groupId>
-      <artifactId>weir-diff</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>tools.jackson.core</groupId>
-      <artifactId>jackson-core</artifactId>
+      <artifactId>weir-results</artifactId>
     </dependency>
   </dependencies>
 </project>

@@ -5,8 +5,7 @@ import org.jspecify.annotations.NullMarked;
 module dev.weir.report {
   requires dev.weir.base;
   requires transitive dev.weir.diff;
-  requires transitive dev.weir.run;
-  requires transitive tools.jackson.core;
+  requires transitive dev.weir.results;
 
   exports dev.weir.report to
       dev.weir.ascend,

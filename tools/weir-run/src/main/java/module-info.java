@@ -1,14 +1,11 @@
 import org.jspecify.annotations.NullMarked;
 
-/** Runs a program under watch, and keeps its run directory. */
+/** Starts programs and their ranks, checks their traces live, and searches schedules. */
 @NullMarked
 module dev.weir.run {
-  requires dev.weir.base;
-  requires transitive dev.weir.intercept;
-  requires transitive dev.weir.sanitizer;
+  requires transitive dev.weir.base;
   requires transitive dev.weir.dump;
-  requires transitive dev.weir.diff;
-  requires transitive dev.weir.runtime;
+  requires transitive dev.weir.intercept;
   requires transitive dev.weir.results;
 
   exports dev.weir.run to

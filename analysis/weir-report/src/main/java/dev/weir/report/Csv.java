@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Rows for a spreadsheet, in which no name can become a formula or a new row. */
+/** Writes CSV rows. No name can become a spreadsheet formula, or start a new row. */
 final class Csv {
   private Csv() {}
 
@@ -22,7 +22,7 @@ final class Csv {
       case Scalar.Complex complex -> cell(complex.text(DataType.COMPLEX128));
       case Scalar number -> number.text(DataType.FLOAT64);
       default -> {
-        String text = Terminal.safe(value.toString());
+        String text = Terminal.escape(value.toString());
         String inert = text.matches("(?s)\\s*[=+\\-@].*") ? "'" + text : text;
         yield inert.matches("[^,;\"]*") ? inert : '"' + inert.replace("\"", "\"\"") + '"';
       }

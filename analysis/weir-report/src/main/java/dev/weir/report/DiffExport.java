@@ -12,6 +12,7 @@ import dev.weir.diff.source.TensorEntry;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.FindingsJson;
 import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -22,14 +23,14 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A comparison for programs, whose fields {@code docs/guides/comparing-runs.md} lists. One with no
- * value is null.
+ * Writes a comparison as JSON or CSV. {@code docs/guides/comparing-runs.md} lists the fields. A
+ * field with no value is null.
  */
 public final class DiffExport {
   private DiffExport() {}
 
   /** One line of JSON, with the findings that touch the first divergence. */
-  public static void json(Comparison comparison, List<CheckedTrace> touching, PrintStream out) {
+  public static void json(Comparison comparison, List<CheckedTrace> related, PrintStream out) {
     Divergence first = comparison.first();
     JsonWriter.write(
         new JsonWriter.Members()
@@ -38,13 +39,13 @@ public final class DiffExport {
             .put("first", first == null ? null : fieldsOf(first))
             .put(
                 "findings",
-                touching.stream()
+                related.stream()
                     .flatMap(
                         trace ->
                             trace.verdict().findings().stream()
                                 .map(
                                     finding ->
-                                        JsonReport.fieldsOf(finding, trace)
+                                        FindingsJson.fieldsOf(finding, trace)
                                             .put("file", trace.file())))
                     .toList())
             .put("tensors", comparison.tensors().stream().map(DiffExport::fieldsOf).toList())
@@ -59,42 +60,44 @@ public final class DiffExport {
         out);
   }
 
-  /** A head, a row for each tensor, and one for each thing that may hide a difference. */
+  /** A header, a row for each tensor, and one for each thing that may hide a difference. */
   public static void csv(Comparison comparison, PrintStream out) {
-    List<String> head = List.copyOf(fieldsOf(comparison.tensors().getFirst()).keySet());
-    Csv.row(out, head);
+    List<String> header = List.copyOf(fieldsOf(comparison.tensors().getFirst()).keySet());
+    Csv.row(out, header);
     comparison
         .tensors()
         .forEach(each -> Csv.row(out, new ArrayList<@Nullable Object>(fieldsOf(each).values())));
-    for (UnreadInput doubt : comparison.doubts()) {
-      Map<String, @Nullable Object> fields = fieldsOf(doubt);
+    for (UnreadInput unread : comparison.doubts()) {
+      Map<String, @Nullable Object> fields = fieldsOf(unread);
       fields.put("verdict", Verdict.INCONCLUSIVE.toString());
       var cells = new ArrayList<@Nullable Object>();
-      head.forEach(column -> cells.add(fields.get(column)));
+      header.forEach(column -> cells.add(fields.get(column)));
       Csv.row(out, cells);
     }
   }
 
-  static Map<String, @Nullable Object> fieldsOf(UnreadInput thing) {
+  static Map<String, @Nullable Object> fieldsOf(UnreadInput input) {
     var fields = new LinkedHashMap<String, @Nullable Object>();
-    fields.put("name", thing.name());
-    fields.put("step", thing.place().step());
-    fields.put("rank", thing.place().rank());
-    fields.put("file", thing.file().toString());
-    fields.put("reason", UnreadMessages.reason(thing));
-    fields.put("could_hold_tensors", thing.couldHoldTensors());
-    fields.put("bytes", of(thing.bytes(), Object::toString));
+    fields.put("name", input.name());
+    fields.put("step", input.place().step());
+    fields.put("rank", input.place().rank());
+    fields.put("file", input.file().toString());
+    fields.put("reason", UnreadMessages.reason(input));
+    fields.put("could_hold_tensors", input.couldHoldTensors());
+    fields.put("bytes", of(input.bytes(), Object::toString));
     return fields;
   }
 
   private static Map<String, @Nullable Object> fieldsOf(Divergence first) {
     Map<String, @Nullable Object> fields = fieldsOf(first.difference());
-    Provenance known = first.difference().witness().provenance();
-    fields.put("site", known.site());
-    fields.put("buffer", known.buffer());
-    fields.put("stream", known.stream());
-    fields.put("trace_line", known.traceLine() == 0 ? null : known.traceLine());
-    fields.put("producer", known.producer() == null ? null : IndexEntry.toJson(known.producer()));
+    Provenance provenance = first.difference().witness().provenance();
+    fields.put("site", provenance.site());
+    fields.put("buffer", provenance.buffer());
+    fields.put("stream", provenance.stream());
+    fields.put("trace_line", provenance.traceLine() == 0 ? null : provenance.traceLine());
+    fields.put(
+        "producer",
+        provenance.producer() == null ? null : IndexEntry.toJson(provenance.producer()));
     fields.put("inputs_agreed", first.inputsAgreed());
     fields.put("explanation", DiffMessages.cause(first).orElse(null));
     return fields;

@@ -21,13 +21,13 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * A comparison for people: the first divergence, and then a short table.
+ * Prints a comparison for people: the first divergence, and then a short table.
  *
  * @param all whether the table has every tensor
  */
 public record DiffText(Terminal terminal, SourceLocator sources, boolean all) {
   /** The columns of {@link #row}. */
-  public static final List<String> HEAD =
+  public static final List<String> HEADER =
       List.of(
           "step",
           "rank",
@@ -44,26 +44,26 @@ public record DiffText(Terminal terminal, SourceLocator sources, boolean all) {
   private static final int FINDINGS = 3;
 
   /** Prints it, with the findings that touch the first divergence. */
-  public void print(Comparison comparison, List<CheckedTrace> touching, PrintStream out) {
+  public void print(Comparison comparison, List<CheckedTrace> related, PrintStream out) {
     String headline = DiffMessages.headline(comparison);
     out.println(comparison.verdict().agrees() ? terminal.good(headline) : terminal.error(headline));
     if (comparison.first() != null) {
-      explain(comparison.first(), out);
+      printDivergence(comparison.first(), out);
     }
-    point(touching, out);
-    table(comparison, out);
+    printRelatedFindings(related, out);
+    printTable(comparison, out);
     UnreadMessages.doubts(comparison, all)
         .forEach(
-            each -> out.println(terminal.warning("not compared") + ": " + Terminal.safe(each)));
+            each -> out.println(terminal.warning("not compared") + ": " + Terminal.escape(each)));
     var notes = new ArrayList<>(comparison.notes());
     notes.addAll(UnreadMessages.notes(comparison.passedOver(), all));
     if (comparison.verdict() == Verdict.INCONCLUSIVE) {
       notes.add("to judge the rest alone, leave out what was not compared with --exclude NAME");
     }
-    notes.forEach(note -> out.println(Terminal.safe("note: " + note)));
+    notes.forEach(note -> out.println(Terminal.escape("note: " + note)));
     comparison
         .warnings()
-        .forEach(each -> out.println(terminal.warning("warning") + ": " + Terminal.safe(each)));
+        .forEach(each -> out.println(terminal.warning("warning") + ": " + Terminal.escape(each)));
     if (comparison.first() != null && comparison.tensors().size() > 1) {
       out.println(
           Arrays.stream(Verdict.values())
@@ -76,17 +76,18 @@ public record DiffText(Terminal terminal, SourceLocator sources, boolean all) {
     }
   }
 
-  private void explain(Divergence first, PrintStream out) {
+  private void printDivergence(Divergence first, PrintStream out) {
     DiffMessages.details(first.difference())
-        .forEach(line -> out.println("  " + Terminal.safe(line)));
+        .forEach(line -> out.println("  " + Terminal.escape(line)));
     for (DiffMessages.Place place : DiffMessages.places(first.difference())) {
       for (int i = 0; i < Math.max(1, Math.min(2, place.site().size())); i++) {
         var line =
-            new StringBuilder("  ").append(Terminal.safe(i == 0 ? place.what() : "  called from"));
+            new StringBuilder("  ")
+                .append(Terminal.escape(i == 0 ? place.what() : "  called from"));
         if (i < place.site().size()) {
           String frame = place.site().get(i);
-          line.append(i == 0 ? " at " : " ").append(terminal.place(frame));
-          sources.line(frame).ifPresent(code -> line.append("   ").append(Terminal.safe(code)));
+          line.append(i == 0 ? " at " : " ").append(terminal.location(frame));
+          sources.line(frame).ifPresent(code -> line.append("   ").append(Terminal.escape(code)));
         }
         out.println(line);
       }
@@ -95,10 +96,10 @@ public record DiffText(Terminal terminal, SourceLocator sources, boolean all) {
   }
 
   /** Two runs of one program have the same findings, so each is shown once. */
-  private void point(List<CheckedTrace> touching, PrintStream out) {
+  private void printRelatedFindings(List<CheckedTrace> related, PrintStream out) {
     var keys = new HashSet<String>();
     List<MergedFinding> findings =
-        MergedFinding.of(touching).stream()
+        MergedFinding.of(related).stream()
             .filter(each -> keys.add(each.key()))
             .sorted(Comparator.comparing(each -> each.finding().severity()))
             .toList();
@@ -115,8 +116,8 @@ public record DiffText(Terminal terminal, SourceLocator sources, boolean all) {
     }
   }
 
-  /** It has the first tensors that do not agree; or if all do, those that are furthest off. */
-  private void table(Comparison comparison, PrintStream out) {
+  /** Lists the first tensors that do not agree; or if all do, those that are furthest off. */
+  private void printTable(Comparison comparison, PrintStream out) {
     List<Difference> listed =
         comparison.tensors().stream()
             .filter(
@@ -139,10 +140,10 @@ public record DiffText(Terminal terminal, SourceLocator sources, boolean all) {
                 : first)
         .limit(all ? listed.size() : ROWS)
         .forEach(shown::add);
-    var columns = new TextTable(HEAD);
-    shown.stream().sorted().forEach(i -> columns.add(row(listed.get(i))));
+    var table = new TextTable(HEADER);
+    shown.stream().sorted().forEach(i -> table.add(row(listed.get(i))));
     out.println();
-    columns.print(terminal, out);
+    table.print(terminal, out);
     if (shown.size() < listed.size()) {
       out.println(
           terminal.faint(

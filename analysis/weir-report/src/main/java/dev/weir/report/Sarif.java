@@ -1,8 +1,11 @@
 package dev.weir.report;
 
+import dev.weir.base.json.JsonWriter;
 import dev.weir.base.json.JsonWriter.Members;
+import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.MergedFinding;
+import dev.weir.results.load.RunResults;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
@@ -15,32 +18,36 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Findings as SARIF 2.1.0, which code review shows on their source lines. */
+/** Writes findings as SARIF 2.1.0, which code review tools show on their source lines. */
 public final class Sarif {
   private static final String SCHEMA =
       "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
   private static final Pattern FRAME = Pattern.compile("(?s)(.+?):([1-9][0-9]{0,8})(?:[: ].*)?");
   private static final String ROOT = "SRCROOT";
 
-  private final Subject subject;
-  private final SourceTree tree = new SourceTree(here());
+  private final RunResults results;
+  private final Function<CheckedTrace, SourceLocator> locators;
+  private final SourceTree tree = new SourceTree(workingDirectory());
 
   /** Describes one trace or run. */
-  public Sarif(Subject subject) {
-    this.subject = subject;
+  public Sarif(RunResults results) {
+    this.results = results;
+    locators = SourceLocator.forTracesOf(results);
   }
 
   /** Writes it, with paths from the working directory, and leaves the stream open. */
   public void write(OutputStream out) throws IOException {
-    Report report = subject.report();
-    List<MergedFinding> findings = MergedFinding.of(report.traces());
+    CheckResults checks = results.checks();
+    List<MergedFinding> findings = MergedFinding.of(checks.traces());
     var problems = new ArrayList<Members>();
-    report.unreadable().forEach(each -> problems.add(message(each).put("level", "error")));
-    subject.mishaps().forEach(each -> problems.add(message(each).put("level", "error")));
-    report.warnings().forEach(each -> problems.add(message(each).put("level", "warning")));
+    checks.unreadable().forEach(each -> problems.add(message(each).put("level", "error")));
+    TextReport.failures(results.checks())
+        .forEach(each -> problems.add(message(each).put("level", "error")));
+    checks.warnings().forEach(each -> problems.add(message(each).put("level", "warning")));
     Members driver =
         new Members()
             .put("name", "Weir")
@@ -54,19 +61,24 @@ public final class Sarif {
     Members run =
         new Members()
             .put("tool", Map.of("driver", driver))
-            .put("originalUriBaseIds", Map.of(ROOT, Map.of("uri", here().toUri().toASCIIString())))
+            .put(
+                "originalUriBaseIds",
+                Map.of(ROOT, Map.of("uri", workingDirectory().toUri().toASCIIString())))
             .put(
                 "invocations",
                 List.of(
                     new Members()
                         .put(
                             "executionSuccessful",
-                            report.unreadable().isEmpty() && !report.failed())
+                            checks.unreadable().isEmpty() && !checks.failed())
                         .put("toolExecutionNotifications", problems)))
             .put("results", findings.stream().map(this::result).toList());
-    JsonReport.write(
-        new Members().put("$schema", SCHEMA).put("version", "2.1.0").put("runs", List.of(run)),
-        out);
+    out.write(
+        JsonWriter.line(
+            new Members()
+                .put("$schema", SCHEMA)
+                .put("version", "2.1.0")
+                .put("runs", List.of(run))));
   }
 
   private static Members rule(FindingKind kind) {
@@ -96,9 +108,9 @@ public final class Sarif {
     };
   }
 
-  private Members result(MergedFinding folded) {
-    Finding finding = folded.finding();
-    CheckedTrace trace = folded.trace();
+  private Members result(MergedFinding merged) {
+    Finding finding = merged.finding();
+    CheckedTrace trace = merged.trace();
     var related = new ArrayList<Members>();
     Call other = finding.other();
     if (other != null) {
@@ -112,7 +124,7 @@ public final class Sarif {
       related.add(
           locate(message("The allocation").put("id", 2), finding.allocation().call(), trace));
     }
-    for (String caller : folded.otherCallers()) {
+    for (String caller : merged.otherCallers()) {
       Call later = finding.call();
       var call = new Call(later.action(), later.line(), later.line(), null, null, List.of(caller));
       related.add(
@@ -123,10 +135,10 @@ public final class Sarif {
         .put("level", finding.severity().toString())
         .put("locations", List.of(locate(new Members(), finding.call(), trace)))
         .put("relatedLocations", related)
-        .put("occurrenceCount", folded.count())
+        .put("occurrenceCount", merged.count())
         .put(
             "properties",
-            new Members().put("ranks", folded.ranks()).put("suppression", folded.suppression()));
+            new Members().put("ranks", merged.ranks()).put("suppression", merged.suppression()));
   }
 
   /**
@@ -134,7 +146,7 @@ public final class Sarif {
    * trace.
    */
   private Members locate(Members location, Call call, CheckedTrace trace) {
-    SourceLocator sources = subject.sources().apply(trace);
+    SourceLocator sources = locators.apply(trace);
     Members fallback = null;
     for (String frame : call.site()) {
       Matcher parts = FRAME.matcher(frame);
@@ -142,24 +154,25 @@ public final class Sarif {
         Optional<Path> file =
             sources
                 .file(frame)
-                .filter(found -> found.startsWith(here()))
+                .filter(found -> found.startsWith(workingDirectory()))
                 .or(() -> tree.find(parts.group(1)))
                 .or(() -> sources.file(frame));
-        Members place =
-            place(file.map(Path::toString).orElse(parts.group(1)), Long.parseLong(parts.group(2)));
-        if (file.isPresent() && file.get().startsWith(here())) {
-          return location.put("physicalLocation", place);
+        Members physicalLocation =
+            physicalLocation(
+                file.map(Path::toString).orElse(parts.group(1)), Long.parseLong(parts.group(2)));
+        if (file.isPresent() && file.get().startsWith(workingDirectory())) {
+          return location.put("physicalLocation", physicalLocation);
         }
-        fallback = fallback == null ? place : fallback;
+        fallback = fallback == null ? physicalLocation : fallback;
       }
     }
     return location.put(
         "physicalLocation",
-        fallback == null ? place(trace.file(), Math.max(1, call.line())) : fallback);
+        fallback == null ? physicalLocation(trace.file(), Math.max(1, call.line())) : fallback);
   }
 
-  private static Members place(String file, long line) {
-    String root = here().toString().replaceFirst("/?$", "/");
+  private static Members physicalLocation(String file, long line) {
+    String root = workingDirectory().toString().replaceFirst("/?$", "/");
     String path = file.startsWith(root) ? file.substring(root.length()) : file;
     String uri =
         URLEncoder.encode(path, StandardCharsets.UTF_8).replace("+", "%20").replace("%2F", "/");
@@ -174,11 +187,11 @@ public final class Sarif {
 
   /** In SARIF's plain text, {@code [text](target)} is a link and braces are a placeholder. */
   private static Members message(String text) {
-    String plain = Terminal.safe(text).replace("](", "] (").replace("{", "{{").replace("}", "}}");
+    String plain = Terminal.escape(text).replace("](", "] (").replace("{", "{{").replace("}", "}}");
     return new Members().put("message", Map.of("text", plain));
   }
 
-  private static Path here() {
+  private static Path workingDirectory() {
     return Path.of("").toAbsolutePath();
   }
 }

@@ -1,20 +1,21 @@
 package dev.weir.report;
 
 import dev.weir.base.json.JsonWriter;
+import dev.weir.base.text.Units;
 import dev.weir.diff.compare.DiffMessages;
 import dev.weir.diff.compare.Difference;
+import dev.weir.results.check.FindingsJson;
 import dev.weir.results.check.MergedFinding;
 import dev.weir.results.run.ExitStatus;
-import dev.weir.run.shake.Change;
-import dev.weir.run.shake.ScheduleSearch;
-import dev.weir.run.shake.ShakeResult;
-import dev.weir.run.shake.Trial;
+import dev.weir.results.shake.ResultChange;
+import dev.weir.results.shake.ReversibleFindings;
+import dev.weir.results.shake.ShakeResult;
+import dev.weir.results.shake.ShakenRun;
 import dev.weir.sanitizer.Finding;
 import dev.weir.trace.Severity;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintStream;
-import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -22,179 +23,174 @@ import java.util.Objects;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What came of a shake, for people and for programs; {@code docs/guides/shake.md} lists the fields.
- */
-public record ShakeReport(ShakeResult shaken, SourceLocator sources) {
-  private static final int MOST_RACES = 3;
-  private static final int MOST_WARNINGS = 12;
+/** Prints the result of a shake as text or JSON. {@code docs/guides/shake.md} lists the fields. */
+public record ShakeReport(ShakeResult result, SourceLocator sources) {
+  private static final int MAX_RACES = 3;
+  private static final int MAX_WARNINGS = 12;
   private static final int SHOWN_CHARS = 160;
 
   /** Why there is no verdict, a line at a time. */
   public List<String> whyStopped() throws IOException {
-    Trial stopped = Objects.requireNonNull(shaken.stopped());
-    ExitStatus ending = stopped.outcome().exitStatus();
+    ShakenRun stopped = Objects.requireNonNull(result.stopped());
+    ExitStatus exit = stopped.exitStatus();
     var lines = new ArrayList<String>();
     lines.add(
         "no verdict: "
             + (stopped.seed() == 0 ? "in program order, " : "with seed " + stopped.seed() + ", ")
-            + ending.describe().getFirst());
-    if (ending.ranks() == null && ending.reason() != ExitStatus.Reason.INTERRUPTED) {
-      stopped.lastWords().forEach(line -> lines.add("  | " + line));
+            + exit.describe().getFirst());
+    if (exit.ranks() == null && exit.reason() != ExitStatus.Reason.INTERRUPTED) {
+      stopped.stderrTail().forEach(line -> lines.add("  | " + line));
     } else {
-      lines.addAll(ending.describe().subList(1, ending.describe().size()));
+      lines.addAll(exit.describe().subList(1, exit.describe().size()));
     }
-    if (ending.reason() == ExitStatus.Reason.TIMED_OUT) {
+    if (exit.reason() == ExitStatus.Reason.TIMED_OUT) {
       lines.add("a shaken program is slower; --timeout gives it longer");
     }
     return lines;
   }
 
   /** Whether a stable verdict comes with a finding or a warning. */
-  public boolean hasDoubts() {
-    return !warnings().isEmpty() || !folded(shaken.inOrder()).isEmpty();
+  public boolean hasFindingsOrWarnings() {
+    return !warnings().isEmpty() || !findingsOf(result.programOrder()).isEmpty();
   }
 
   /** The verdict and what changed, as plain lines. */
   public List<String> summary() {
     var lines = new ArrayList<>(List.of(headline()));
-    if (shaken.proof() != null) {
-      lines.addAll(details(shaken.proof().change()));
+    if (result.counterexample() != null) {
+      lines.addAll(details(result.counterexample().change()));
     }
     return lines;
   }
 
   /** Prints it. */
   public void text(Terminal terminal, PrintStream out) {
-    ShakeResult.Proof proof = shaken.proof();
-    out.println(proof == null ? terminal.good(headline()) : terminal.error(headline()));
+    ShakeResult.Counterexample counterexample = result.counterexample();
+    out.println(counterexample == null ? terminal.good(headline()) : terminal.error(headline()));
     var finding = new FindingText(terminal, sources);
-    if (proof == null) {
-      List<MergedFinding> idle = among(shaken.reversed());
-      if (!idle.isEmpty()) {
+    if (counterexample == null) {
+      List<MergedFinding> harmless = mergedContaining(result.reversed());
+      if (!harmless.isEmpty()) {
         out.println(
             "\nReversing %s changed nothing that was compared. %s still unordered. Printing more results, or on Weir's runtime --dump-kernels, compares more.\n"
                 .formatted(
-                    TextReport.counted(idle.size(), "race"),
-                    idle.size() == 1 ? "It is" : "They are"));
-        idle.stream().limit(MOST_RACES).forEach(race -> out.println(finding.render(race)));
+                    Units.count(harmless.size(), "race"),
+                    harmless.size() == 1 ? "It is" : "They are"));
+        harmless.stream().limit(MAX_RACES).forEach(race -> out.println(finding.render(race)));
       }
     } else {
-      details(proof.change()).forEach(line -> out.println("  " + Terminal.safe(line)));
-      List<MergedFinding> behind = among(proof.behind());
+      details(counterexample.change()).forEach(line -> out.println("  " + Terminal.escape(line)));
+      List<MergedFinding> suspects = mergedContaining(counterexample.suspects());
       out.println(
-          behind.isEmpty()
+          suspects.isEmpty()
               ? "\nNo reported race explains it. Look for what the sanitizer cannot see: the host using memory before a transfer is done, or a kernel's marks being wrong. If it is only a timing, --ignore leaves it out.\n"
-              : behind.size() == 1
+              : suspects.size() == 1
                   ? "\nThat schedule reverses this race:\n"
-                  : "\nThat schedule reverses " + behind.size() + " races:\n");
-      behind.stream().limit(MOST_RACES).forEach(race -> out.println(finding.render(race)));
+                  : "\nThat schedule reverses " + suspects.size() + " races:\n");
+      suspects.stream().limit(MAX_RACES).forEach(race -> out.println(finding.render(race)));
     }
-    shaken.setAside().forEach(note -> out.println(Terminal.safe("note: " + note)));
+    result.setAside().forEach(note -> out.println(Terminal.escape("note: " + note)));
     List<String> warnings = warnings();
     warnings.stream()
-        .limit(MOST_WARNINGS)
-        .forEach(each -> out.println(terminal.warning("warning") + ": " + Terminal.safe(each)));
-    if (warnings.size() > MOST_WARNINGS) {
+        .limit(MAX_WARNINGS)
+        .forEach(each -> out.println(terminal.warning("warning") + ": " + Terminal.escape(each)));
+    if (warnings.size() > MAX_WARNINGS) {
       out.println(
           "... and "
-              + TextReport.counted(warnings.size() - MOST_WARNINGS, "more warning")
+              + Units.count(warnings.size() - MAX_WARNINGS, "more warning")
               + ", which shake.json lists");
     }
-    if (proof != null) {
+    if (counterexample != null) {
       out.println(
-          proof.replays()
-              ? "weir: replay it with " + terminal.strong("--seed " + proof.trial().seed())
+          counterexample.reproducible()
+              ? "weir: replay it with " + terminal.strong("--seed " + counterexample.run().seed())
               : "weir: --seed "
-                  + proof.trial().seed()
+                  + counterexample.run().seed()
                   + " does not change it every time; the program's threads or processes may decide too");
     }
   }
 
   /** Writes one line of JSON. */
   public void json(OutputStream out) {
-    ShakeResult.Proof proof = shaken.proof();
-    List<Finding> behind = proof == null ? List.of() : proof.behind();
-    var findings = new ArrayList<>(among(behind));
+    ShakeResult.Counterexample counterexample = result.counterexample();
+    List<Finding> suspects = counterexample == null ? List.of() : counterexample.suspects();
+    var findings = new ArrayList<>(mergedContaining(suspects));
     int explaining = findings.size();
-    folded(shaken.inOrder()).stream()
+    findingsOf(result.programOrder()).stream()
         .filter(each -> !findings.contains(each))
         .toList()
         .forEach(findings::add);
-    List<MergedFinding> reversed = among(shaken.reversed());
+    List<MergedFinding> reversed = mergedContaining(result.reversed());
     JsonWriter.write(
         new JsonWriter.Members()
-            .put("verdict", proof == null ? "stable" : "unstable")
-            .put("runs", shaken.schedules())
-            .put("executions", shaken.executions())
-            .put("seed", proof == null ? null : proof.trial().seed())
-            .put("replays", proof == null ? null : proof.replays())
-            .put("first", proof == null ? null : fieldsOf(proof.change()))
+            .put("verdict", counterexample == null ? "stable" : "unstable")
+            .put("runs", result.schedules())
+            .put("executions", result.executions())
+            .put("seed", counterexample == null ? null : counterexample.run().seed())
+            .put("replays", counterexample == null ? null : counterexample.reproducible())
+            .put("first", counterexample == null ? null : fieldsOf(counterexample.change()))
             .put(
                 "findings",
                 IntStream.range(0, findings.size())
                     .mapToObj(
                         i ->
-                            JsonReport.fieldsOf(findings.get(i).finding(), findings.get(i).trace())
+                            FindingsJson.fieldsOf(
+                                    findings.get(i).finding(), findings.get(i).trace())
                                 .put("behind", i < explaining)
                                 .put(
                                     "reversed",
                                     i < explaining || reversed.contains(findings.get(i))))
                     .toList())
-            .put("set_aside", shaken.setAside())
+            .put("set_aside", result.setAside())
             .put("warnings", warnings()),
         out);
   }
 
   private String headline() {
-    ShakeResult.Proof proof = shaken.proof();
-    if (proof == null) {
+    ShakeResult.Counterexample counterexample = result.counterexample();
+    if (counterexample == null) {
       return "stable: "
-          + TextReport.counted(shaken.schedules(), "schedule")
+          + Units.count(result.schedules(), "schedule")
           + " gave what program order gives";
     }
     return "unstable: seed "
-        + proof.trial().seed()
+        + counterexample.run().seed()
         + " changes "
-        + switch (proof.change()) {
-          case Change.Tensor(Difference difference) -> DiffMessages.subject(difference);
-          case Change.Line line ->
+        + switch (counterexample.change()) {
+          case ResultChange.TensorChange(Difference difference) -> DiffMessages.subject(difference);
+          case ResultChange.OutputChange line ->
               "line "
                   + line.number()
                   + " of the output"
-                  + (hasRanks() ? " of rank " + line.rank() : "");
-          case Change.Exit _ -> "how the program ends";
+                  + (result.ranks() > 1 ? " of rank " + line.rank() : "");
+          case ResultChange.ExitChange _ -> "how the program ends";
         };
   }
 
-  private boolean hasRanks() {
-    return Files.exists(shaken.inOrder().folder().resolve("rank1").resolve("stdout.log"));
-  }
-
-  private List<String> details(Change change) {
+  private List<String> details(ResultChange change) {
     return switch (change) {
-      case Change.Tensor(Difference difference) -> {
+      case ResultChange.TensorChange(Difference difference) -> {
         var lines = new ArrayList<>(DiffMessages.details(difference));
         if (difference.verdict().agrees()) {
           lines.add("it differs only by round-off, which program order does not");
         }
-        DiffMessages.places(difference).forEach(place -> lines.add(place.toString()));
+        DiffMessages.places(difference).forEach(position -> lines.add(position.toString()));
         yield lines;
       }
-      case Change.Line line -> lineDetails(line);
-      case Change.Exit(ExitStatus expected, ExitStatus actual) ->
-          sides(spell(expected), spell(actual));
+      case ResultChange.OutputChange line -> lineDetails(line);
+      case ResultChange.ExitChange(ExitStatus expected, ExitStatus actual) ->
+          sideBySide(describe(expected), describe(actual));
     };
   }
 
-  private static List<String> lineDetails(Change.Line line) {
+  private static List<String> lineDetails(ResultChange.OutputChange line) {
     String expected = line.expected();
     String actual = line.actual();
     int same =
         expected == null || actual == null
             ? 0
             : Arrays.mismatch(expected.toCharArray(), actual.toCharArray());
-    var lines = new ArrayList<>(sides(around(expected, same), around(actual, same)));
+    var lines = new ArrayList<>(sideBySide(around(expected, same), around(actual, same)));
     if (same < 0) {
       String one = Objects.requireNonNull(line.expectedBytes());
       String other = Objects.requireNonNull(line.actualBytes());
@@ -208,33 +204,34 @@ public record ShakeReport(ShakeResult shaken, SourceLocator sources) {
     return at < bytes.length() ? "0x%02x".formatted((int) bytes.charAt(at)) : "missing";
   }
 
-  private static List<String> sides(String expected, String actual) {
+  private static List<String> sideBySide(String expected, String actual) {
     return List.of("in program order:  " + expected, "shaken:            " + actual);
   }
 
-  private static String spell(ExitStatus ending) {
-    return ending.succeeded() ? "exit code 0" : ending.describe().getFirst();
+  private static String describe(ExitStatus exit) {
+    return exit.succeeded() ? "exit code 0" : exit.describe().getFirst();
   }
 
-  /** A long line is shown where it parts from the other. */
-  private static String around(@Nullable String line, int place) {
+  /** A long line is shown where it diverges from the other. */
+  private static String around(@Nullable String line, int position) {
     if (line == null) {
       return "(no such line)";
     }
-    int from = place > SHOWN_CHARS / 2 && line.length() > SHOWN_CHARS ? place - SHOWN_CHARS / 2 : 0;
+    int from =
+        position > SHOWN_CHARS / 2 && line.length() > SHOWN_CHARS ? position - SHOWN_CHARS / 2 : 0;
     int to = Math.min(line.length(), from + SHOWN_CHARS);
     return (from > 0 ? "..." : "") + line.substring(from, to) + (to < line.length() ? "..." : "");
   }
 
-  private static Object fieldsOf(Change change) {
+  private static Object fieldsOf(ResultChange change) {
     var fields = new JsonWriter.Members();
     return switch (change) {
-      case Change.Tensor(Difference difference) -> {
+      case ResultChange.TensorChange(Difference difference) -> {
         fields.put("kind", "tensor");
         DiffExport.fieldsOf(difference).forEach(fields::put);
         yield fields;
       }
-      case Change.Line line ->
+      case ResultChange.OutputChange line ->
           fields
               .put("kind", "output")
               .put("name", "stdout")
@@ -242,7 +239,7 @@ public record ShakeReport(ShakeResult shaken, SourceLocator sources) {
               .put("line", line.number())
               .put("expected", line.expected())
               .put("actual", line.actual());
-      case Change.Exit(ExitStatus expected, ExitStatus actual) ->
+      case ResultChange.ExitChange(ExitStatus expected, ExitStatus actual) ->
           fields
               .put("kind", "exit")
               .put("name", "exit code")
@@ -253,34 +250,34 @@ public record ShakeReport(ShakeResult shaken, SourceLocator sources) {
   }
 
   private List<String> warnings() {
-    var warnings = new ArrayList<>(shaken.warnings());
-    ExitStatus ending = shaken.inOrder().outcome().exitStatus();
-    if (!ending.succeeded()) {
-      warnings.addFirst("in program order too, " + ending.describe().getFirst());
+    var warnings = new ArrayList<>(result.warnings());
+    ExitStatus exit = result.programOrder().exitStatus();
+    if (!exit.succeeded()) {
+      warnings.addFirst("in program order too, " + exit.describe().getFirst());
     }
     for (Severity severity : Severity.values()) {
       long others =
-          folded(shaken.inOrder()).stream()
+          findingsOf(result.programOrder()).stream()
               .filter(
                   each ->
                       each.finding().severity() == severity
-                          && !ScheduleSearch.canReverse(each.finding()))
+                          && !ReversibleFindings.includes(each.finding()))
               .count();
       if (others > 0) {
         warnings.add(
             "program order has "
-                + TextReport.counted(others, severity.toString())
+                + Units.count(others, severity.toString())
                 + " besides races, which report.html shows");
       }
     }
     return warnings;
   }
 
-  /** These findings, each with the trace that has it, from program order where that does. */
-  private List<MergedFinding> among(List<Finding> findings) {
-    var all = new ArrayList<>(folded(shaken.inOrder()));
-    if (shaken.proof() != null) {
-      all.addAll(folded(shaken.proof().trial()));
+  /** The merged findings that contain these, from program order where that has them. */
+  private List<MergedFinding> mergedContaining(List<Finding> findings) {
+    var all = new ArrayList<>(findingsOf(result.programOrder()));
+    if (result.counterexample() != null) {
+      all.addAll(findingsOf(result.counterexample().run()));
     }
     return findings.stream()
         .flatMap(finding -> all.stream().filter(each -> each.all().contains(finding)).limit(1))
@@ -288,7 +285,7 @@ public record ShakeReport(ShakeResult shaken, SourceLocator sources) {
         .toList();
   }
 
-  private static List<MergedFinding> folded(Trial trial) {
-    return MergedFinding.of(trial.outcome().traces());
+  private static List<MergedFinding> findingsOf(ShakenRun run) {
+    return MergedFinding.of(run.outcome().traces());
   }
 }

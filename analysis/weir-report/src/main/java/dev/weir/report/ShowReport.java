@@ -22,7 +22,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What {@code weir show} prints, of one tensor or more. */
+/** Prints what {@code weir show} lists, for one tensor or more, as text, JSON or CSV. */
 public record ShowReport(
     List<TensorSummary> tensors, List<UnreadInput> passedOver, List<String> warnings) {
   /** The warnings, and one for each thing that could hold tensors and was not read. */
@@ -40,16 +40,16 @@ public record ShowReport(
 
   /** A table for people. */
   public void text(Terminal terminal, PrintStream out) {
-    var columns =
+    var table =
         new TextTable(
             List.of(
                 "step", "rank", "name", "dtype", "shape", "min", "max", "mean", "norm", "nan",
                 "inf", "head"));
-    tensors.forEach(each -> columns.add(row(each)));
-    columns.print(terminal, out);
-    notes().forEach(note -> out.println(Terminal.safe("note: " + note)));
+    tensors.forEach(each -> table.add(row(each)));
+    table.print(terminal, out);
+    notes().forEach(note -> out.println(Terminal.escape("note: " + note)));
     allWarnings()
-        .forEach(each -> out.println(terminal.warning("warning") + ": " + Terminal.safe(each)));
+        .forEach(each -> out.println(terminal.warning("warning") + ": " + Terminal.escape(each)));
   }
 
   /** One line of JSON. */
@@ -57,12 +57,14 @@ public record ShowReport(
     var all = new ArrayList<Map<String, @Nullable Object>>();
     for (TensorSummary tensor : tensors) {
       Map<String, @Nullable Object> fields = fieldsOf(tensor);
-      Provenance known = tensor.entry().provenance();
+      Provenance provenance = tensor.entry().provenance();
       fields.put("head", tensor.head());
       Shard shard = tensor.entry().shard();
       fields.put("layout", shard == null ? null : shard.toJson());
-      fields.put("site", known.site());
-      fields.put("producer", known.producer() == null ? null : IndexEntry.toJson(known.producer()));
+      fields.put("site", provenance.site());
+      fields.put(
+          "producer",
+          provenance.producer() == null ? null : IndexEntry.toJson(provenance.producer()));
       all.add(fields);
     }
     JsonWriter.write(
@@ -73,7 +75,7 @@ public record ShowReport(
         out);
   }
 
-  /** A head, and a row for each tensor. */
+  /** A header, and a row for each tensor. */
   public void csv(PrintStream out) {
     Csv.row(out, new ArrayList<>(fieldsOf(tensors.getFirst()).keySet()));
     tensors.forEach(each -> Csv.row(out, new ArrayList<@Nullable Object>(fieldsOf(each).values())));
@@ -102,7 +104,7 @@ public record ShowReport(
   private static List<String> row(TensorSummary tensor) {
     TensorEntry entry = tensor.entry();
     Summary summary = tensor.summary();
-    Summary.NonFinite odd = summary.nonFinite();
+    Summary.NonFinite nonFinite = summary.nonFinite();
     return List.of(
         Objects.toString(entry.place().step(), ""),
         Objects.toString(entry.place().rank(), ""),
@@ -113,8 +115,8 @@ public record ShowReport(
         brief(summary.max()),
         brief(meanOf(tensor)),
         summary.norm() == null ? "" : DiffMessages.number(summary.norm()),
-        odd == null || odd.nan() == 0 ? "" : Long.toString(odd.nan()),
-        odd == null || odd.infinite() == 0 ? "" : Long.toString(odd.infinite()),
+        nonFinite == null || nonFinite.nan() == 0 ? "" : Long.toString(nonFinite.nan()),
+        nonFinite == null || nonFinite.infinite() == 0 ? "" : Long.toString(nonFinite.infinite()),
         tensor.head() == null
             ? ""
             : tensor.head().stream().map(ShowReport::brief).collect(Collectors.joining(" ")));
@@ -123,8 +125,8 @@ public record ShowReport(
   private static @Nullable Scalar meanOf(TensorSummary tensor) {
     Summary summary = tensor.summary();
     Scalar sum = summary.sum();
-    long odd = summary.nonFinite() == null ? 0 : summary.nonFinite().all();
-    double count = (double) (Shapes.length(tensor.entry().known().shape()) - odd);
+    long nonFinite = summary.nonFinite() == null ? 0 : summary.nonFinite().all();
+    double count = (double) (Shapes.length(tensor.entry().known().shape()) - nonFinite);
     if (sum == null || count <= 0) {
       return null;
     }

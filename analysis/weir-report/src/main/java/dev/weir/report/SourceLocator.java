@@ -1,5 +1,8 @@
 package dev.weir.report;
 
+import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.load.RunResults;
+import dev.weir.results.run.SourceRoots;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -10,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -24,33 +28,37 @@ public final class SourceLocator {
   /**
    * Only source files are quoted, so that a trace from elsewhere cannot print any file it likes.
    */
-  private static final class Frame {
+  private static final class FrameSyntax {
     static final Pattern PATTERN =
         Pattern.compile(
             "(.+?\\.(?:java|kt|scala|groovy|clj|py|c|cc|cpp|cxx|h|hpp|cu|cuh|cl|rs|go|f90|jl)):([0-9]{1,9})(?:[: ].*)?");
 
-    private Frame() {}
+    private FrameSyntax() {}
   }
 
   /**
    * A line of source.
    *
-   * @param meant it is the one that was asked for
+   * @param requested whether it is the one that was asked for
    */
-  public record Line(int number, String text, boolean meant) {}
+  public record SourceLine(int number, String text, boolean requested) {}
 
   private final List<Path> roots;
   private final Instant notAfter;
   private final Map<String, List<String>> files = new HashMap<>();
 
+  /** Looks under some folders, and under their usual source subfolders. */
+  public SourceLocator(SourceRoots sources) {
+    roots = List.copyOf(sources.folders());
+    notAfter = sources.notAfter();
+  }
+
   /**
-   * Looks under some folders, and under their usual source folders.
-   *
-   * @param notAfter a file changed after this is not quoted, since its lines may have moved
+   * A locator for each of a run's traces. Traces with the same roots share one, and so its cache.
    */
-  public SourceLocator(List<Path> roots, Instant notAfter) {
-    this.roots = List.copyOf(roots);
-    this.notAfter = notAfter;
+  public static Function<CheckedTrace, SourceLocator> forTracesOf(RunResults run) {
+    var locators = new HashMap<SourceRoots, SourceLocator>();
+    return trace -> locators.computeIfAbsent(run.sourcesOf(trace), SourceLocator::new);
   }
 
   /** The line that a frame names, without its indent. */
@@ -58,20 +66,21 @@ public final class SourceLocator {
     return around(frame, 0).stream().findFirst().map(line -> line.text.strip());
   }
 
-  /** That line, with so many on either side; or none. */
-  public List<Line> around(String frame, int context) {
-    Matcher parts = Frame.PATTERN.matcher(frame);
+  /** That line, with {@code context} more on either side. Empty if it cannot be quoted. */
+  public List<SourceLine> around(String frame, int context) {
+    Matcher parts = FrameSyntax.PATTERN.matcher(frame);
     if (frame.length() > MAX_FRAME_CHARS || !parts.matches()) {
       return List.of();
     }
     List<String> lines = files.computeIfAbsent(parts.group(1), this::read);
-    int meant = Integer.parseInt(parts.group(2));
-    if (meant < 1 || meant > lines.size()) {
+    int requested = Integer.parseInt(parts.group(2));
+    if (requested < 1 || requested > lines.size()) {
       return List.of();
     }
     return IntStream.rangeClosed(
-            Math.max(1, meant - context), Math.min(lines.size(), meant + context))
-        .mapToObj(number -> new Line(number, shortened(lines.get(number - 1)), number == meant))
+            Math.max(1, requested - context), Math.min(lines.size(), requested + context))
+        .mapToObj(
+            number -> new SourceLine(number, shortened(lines.get(number - 1)), number == requested))
         .toList();
   }
 
@@ -84,7 +93,7 @@ public final class SourceLocator {
 
   /** The file that a frame names, as an absolute path, whether or not it has changed. */
   Optional<Path> file(String frame) {
-    Matcher parts = Frame.PATTERN.matcher(frame);
+    Matcher parts = FrameSyntax.PATTERN.matcher(frame);
     try {
       return frame.length() <= MAX_FRAME_CHARS && parts.matches()
           ? find(Path.of(parts.group(1))).map(file -> file.toAbsolutePath().normalize())
@@ -110,7 +119,7 @@ public final class SourceLocator {
       }
       return new String(Files.readAllBytes(file.get()), StandardCharsets.UTF_8).lines().toList();
     } catch (IOException | InvalidPathException _) {
-      // The finding stands without its quotation.
+      // The finding is still reported, without its source.
       return List.of();
     }
   }

@@ -16,11 +16,11 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The files under a folder, by name, for a frame that gives only the end of its path. It is walked
- * once, when first asked.
+ * Finds a file under a folder from only the end of its path, which is all that some frames have.
+ * The folder is walked once, on the first request.
  */
 final class SourceTree {
-  private static final int MOST_FILES = 200_000;
+  private static final int MAX_FILES = 200_000;
   private static final Pattern SKIPPED =
       Pattern.compile("(?s)\\..*|target|build|node_modules|weir-out|site-packages");
 
@@ -46,7 +46,7 @@ final class SourceTree {
   private Map<String, List<Path>> walk() {
     var found = new HashMap<String, List<Path>>();
     var folders = new ArrayDeque<>(List.of(root));
-    for (int seen = 0; !folders.isEmpty() && seen < MOST_FILES; ) {
+    for (int seen = 0; !folders.isEmpty() && seen < MAX_FILES; ) {
       try (DirectoryStream<Path> entries = Files.newDirectoryStream(folders.remove())) {
         for (Path entry : entries) {
           seen++;
@@ -58,7 +58,7 @@ final class SourceTree {
           }
         }
       } catch (IOException | DirectoryIteratorException _) {
-        // A folder that cannot be read has nothing to offer.
+        // An unreadable folder is skipped.
       }
     }
     return found;

@@ -1,20 +1,20 @@
 package dev.weir.report;
 
-/** Writes for a terminal: Weir's own colours, and never a control sequence from a trace. */
+/** Styles text for a terminal. It adds Weir's own colours, and escapes any control character. */
 public record Terminal(boolean colour) {
-  /** Text in which whatever could move the cursor or reorder the line is spelled out instead. */
-  public static String safe(String text) {
-    var safe = new StringBuilder(text.length());
+  /** Escapes every character that could move the cursor or reorder the line. */
+  public static String escape(String text) {
+    var escaped = new StringBuilder(text.length());
     for (int at = 0; at < text.length(); ) {
       int c = text.codePointAt(at);
       at += Character.charCount(c);
       if (isUnsafe(c)) {
-        safe.append(c == '\n' ? "\\n" : c == '\t' ? "\\t" : "\\u%04x".formatted(c));
+        escaped.append(c == '\n' ? "\\n" : c == '\t' ? "\\t" : "\\u%04x".formatted(c));
       } else {
-        safe.appendCodePoint(c);
+        escaped.appendCodePoint(c);
       }
     }
-    return safe.toString();
+    return escaped.toString();
   }
 
   private static boolean isUnsafe(int c) {
@@ -40,7 +40,7 @@ public record Terminal(boolean colour) {
     return paint("1", text);
   }
 
-  String place(String text) {
+  String location(String text) {
     return paint("36", text);
   }
 
@@ -49,6 +49,6 @@ public record Terminal(boolean colour) {
   }
 
   private String paint(String style, String text) {
-    return colour ? "\033[" + style + "m" + safe(text) + "\033[0m" : safe(text);
+    return colour ? "\033[" + style + "m" + escape(text) + "\033[0m" : escape(text);
   }
 }

@@ -1,39 +1,47 @@
 package dev.weir.report;
 
-import static dev.weir.report.Terminal.safe;
+import static dev.weir.report.Terminal.escape;
 
+import dev.weir.base.text.Units;
+import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.MergedFinding;
 import dev.weir.trace.Severity;
 import java.io.PrintStream;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
-/** A report for people: errors, then warnings, then notes, then a line that sums them up. */
+/**
+ * Prints check results for people: errors, then warnings, then notes, then a line that sums them
+ * up.
+ */
 public final class TextReport {
-  /** The most findings of each severity that are spelled out. JSON lists the rest. */
+  /** The most findings of each severity that are printed in full. JSON lists the rest. */
   public static final int MAX_SHOWN = 100;
 
   private final Terminal terminal;
   private final Function<CheckedTrace, SourceLocator> sources;
 
-  /** Quotes each trace's source lines from wherever {@code sources} says that they are. */
+  /** Quotes each trace's source lines with the locator that {@code sources} returns for it. */
   public TextReport(Terminal terminal, Function<CheckedTrace, SourceLocator> sources) {
     this.terminal = terminal;
     this.sources = sources;
   }
 
   /** Prints it. Why a trace was unreadable is left to the caller, for standard error. */
-  public void print(Report report, PrintStream out) {
-    print(report, MergedFinding.of(report.traces()), _ -> true, out);
+  public void print(CheckResults results, PrintStream out) {
+    print(results, MergedFinding.of(results.traces()), _ -> true, out);
   }
 
   /**
-   * The same with the report's findings as other ranks have them too, of which it spells out some.
+   * The same, for findings that were merged with those of other ranks.
+   *
+   * @param chosen selects the findings to print in full; another rank prints the rest
    */
   public void print(
-      Report report,
+      CheckResults results,
       List<MergedFinding> findings,
       Predicate<MergedFinding> chosen,
       PrintStream out) {
@@ -41,15 +49,15 @@ public final class TextReport {
     for (Severity severity : List.of(Severity.ERROR, Severity.WARNING)) {
       printFindings(shown, severity, out);
     }
-    for (String warning : report.warnings()) {
-      out.println(terminal.warning("warning") + ": " + safe(warning));
+    for (String warning : results.warnings()) {
+      out.println(terminal.warning("warning") + ": " + escape(warning));
     }
-    for (CheckedTrace trace : report.traces()) {
-      notes(trace).forEach(note -> out.println(safe(note)));
+    for (CheckedTrace trace : results.traces()) {
+      interruptedKernels(trace).forEach(note -> out.println(escape(note)));
     }
     out.println(
         "weir: "
-            + summary(terminal, report, findings)
+            + summary(terminal, results, findings)
             + (shown.size() < findings.size()
                 ? "; another rank shows " + (findings.size() - shown.size()) + " of them"
                 : ""));
@@ -65,69 +73,75 @@ public final class TextReport {
     if (seen > MAX_SHOWN) {
       out.println(
           "... and "
-              + counted(seen - MAX_SHOWN, "more " + severity)
+              + Units.count(seen - MAX_SHOWN, "more " + severity)
               + ", which the JSON report lists\n");
     }
   }
 
+  /**
+   * How the program failed, and in which kernels. No finding says that, and no report may hide it.
+   */
+  public static List<String> failures(CheckResults results) {
+    var failures = new ArrayList<>(results.failures());
+    results.traces().forEach(trace -> failures.addAll(interruptedKernels(trace)));
+    return failures;
+  }
+
   /** A line for each kernel that was running when a trace ended. */
-  public static List<String> notes(CheckedTrace trace) {
+  public static List<String> interruptedKernels(CheckedTrace trace) {
     return trace.verdict().interrupted().stream()
         .map(
             kernel ->
                 "note: %s%s ends while kernel `%s` (%s) is running%s"
                     .formatted(
-                        FindingText.process(trace),
+                        FindingText.processPrefix(trace),
                         trace.file(),
                         kernel.name(),
-                        FindingText.places(kernel),
+                        FindingText.callChain(kernel),
                         kernel.stream() == null ? "" : " on stream " + kernel.stream()))
         .toList();
   }
 
   /** Such as {@code 1 error, 0 warnings in 5 events}. */
-  public static String summary(Terminal terminal, Report report, List<MergedFinding> findings) {
+  public static String summary(
+      Terminal terminal, CheckResults results, List<MergedFinding> findings) {
     long events = 0;
     long suppressed = 0;
-    for (CheckedTrace trace : report.traces()) {
+    for (CheckedTrace trace : results.traces()) {
       events += trace.verdict().events();
       suppressed += trace.verdict().suppressed();
     }
-    boolean warned = !findings.isEmpty() || !report.warnings().isEmpty();
-    String counts = counts(report, findings);
+    boolean warned = !findings.isEmpty() || !results.warnings().isEmpty();
+    String counts = counts(results, findings);
     String verdict;
     if (errorsIn(findings) > 0) {
       verdict = terminal.error(counts);
     } else {
       verdict =
-          warned || !report.unreadable().isEmpty() || report.failed()
+          warned || !results.unreadable().isEmpty() || results.failed()
               ? terminal.warning(counts)
               : terminal.good("no findings");
     }
     return verdict
         + " in "
-        + counted(events, "event")
-        + (report.traces().size() > 1 ? " from " + report.traces().size() + " traces" : "")
+        + Units.count(events, "event")
+        + (results.traces().size() > 1 ? " from " + results.traces().size() + " traces" : "")
         + (suppressed > 0 ? "; " + suppressed + " suppressed" : "")
-        + (report.unreadable().isEmpty()
+        + (results.unreadable().isEmpty()
             ? ""
-            : "; " + counted(report.unreadable().size(), "trace") + " not wholly checked")
-        + (report.failed() ? "; the program did not end well" : "");
+            : "; " + Units.count(results.unreadable().size(), "trace") + " not wholly checked")
+        + (results.failed() ? "; the program did not end well" : "");
   }
 
   /** Such as {@code 1 error, 0 warnings}, where each bug counts once. */
-  public static String counts(Report report, List<MergedFinding> findings) {
+  public static String counts(CheckResults results, List<MergedFinding> findings) {
     long errors = errorsIn(findings);
-    return counted(errors, "error")
+    return Units.count(errors, "error")
         + ", "
-        + counted(findings.size() + report.warnings().size() - errors, "warning");
+        + Units.count(findings.size() + results.warnings().size() - errors, "warning");
   }
 
   private static long errorsIn(List<MergedFinding> findings) {
     return findings.stream().filter(each -> each.finding().severity() == Severity.ERROR).count();
-  }
-
-  static String counted(long count, String noun) {
-    return count + " " + noun + (count == 1 ? "" : "s");
   }
 }

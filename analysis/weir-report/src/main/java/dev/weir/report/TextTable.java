@@ -4,22 +4,22 @@ import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A table for a terminal. A row that is shorter than the head ends in a cell that runs on. */
+/** A table for a terminal. A row that is shorter than the header ends in a cell of any width. */
 final class TextTable {
   /** A longer cell pushes its own row out, and not every row. */
-  private static final int WIDEST = 72;
+  private static final int MAX_COLUMN_WIDTH = 72;
 
   private final List<List<String>> rows = new ArrayList<>();
 
-  TextTable(List<String> head) {
-    add(head);
+  TextTable(List<String> header) {
+    add(header);
   }
 
   void add(List<String> cells) {
-    rows.add(cells.stream().map(Terminal::safe).toList());
+    rows.add(cells.stream().map(Terminal::escape).toList());
   }
 
-  /** A column that only the head fills is left out. */
+  /** A column that only the header fills is left out. */
   void print(Terminal terminal, PrintStream out) {
     int[] widths = new int[rows.getFirst().size()];
     for (List<String> row : rows.subList(1, rows.size())) {
@@ -27,7 +27,7 @@ final class TextTable {
       for (int i = 0; i < aligned; i++) {
         if (!row.get(i).isEmpty()) {
           int width = Math.max(row.get(i).length(), rows.getFirst().get(i).length());
-          widths[i] = Math.max(widths[i], Math.min(width, WIDEST));
+          widths[i] = Math.max(widths[i], Math.min(width, MAX_COLUMN_WIDTH));
         }
       }
     }

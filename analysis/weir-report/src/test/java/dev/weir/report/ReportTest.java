@@ -3,7 +3,10 @@ package dev.weir.report;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.FindingsJson;
+import dev.weir.results.run.SourceRoots;
 import dev.weir.sanitizer.Sanitizer;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -92,15 +95,12 @@ class ReportTest {
     Files.writeString(
         Files.createDirectories(folder.resolve("src/main/java/a")).resolve("B.java"), "code();");
 
-    assertThat(new SourceLocator(List.of(folder), Instant.MAX).line("secret.txt:1")).isEmpty();
-    assertThat(new SourceLocator(List.of(folder), Instant.MAX).line("a/B.java:1"))
+    assertThat(locator(folder, Instant.MAX).line("secret.txt:1")).isEmpty();
+    assertThat(locator(folder, Instant.MAX).line("a/B.java:1")).contains("code();");
+    assertThat(locator(folder.resolve("src/main/java/a"), Instant.MAX).line("a/B.java:1"))
         .contains("code();");
-    assertThat(
-            new SourceLocator(List.of(folder.resolve("src/main/java/a")), Instant.MAX)
-                .line("a/B.java:1"))
-        .contains("code();");
-    assertThat(new SourceLocator(List.of(folder), Instant.MAX).line("a/B.java:2")).isEmpty();
-    assertThat(new SourceLocator(List.of(folder), Instant.EPOCH).line("a/B.java:1")).isEmpty();
+    assertThat(locator(folder, Instant.MAX).line("a/B.java:2")).isEmpty();
+    assertThat(locator(folder, Instant.EPOCH).line("a/B.java:1")).isEmpty();
   }
 
   @Test
@@ -118,9 +118,13 @@ class ReportTest {
         .endsWith("1 error, 150 warnings in 151 events\n");
   }
 
+  private static SourceLocator locator(Path root, Instant notAfter) {
+    return new SourceLocator(new SourceRoots(List.of(root), notAfter));
+  }
+
   private String text(String trace, boolean colour) throws IOException {
     var out = new ByteArrayOutputStream();
-    var sources = new SourceLocator(List.of(folder), Instant.MAX);
+    var sources = locator(folder, Instant.MAX);
     new TextReport(new Terminal(colour), _ -> sources)
         .print(report(trace), new PrintStream(out, true, UTF_8));
     return out.toString(UTF_8);
@@ -128,12 +132,13 @@ class ReportTest {
 
   private static String json(String trace) throws IOException {
     var out = new ByteArrayOutputStream();
-    JsonReport.write(report(trace), out);
+    FindingsJson.write(report(trace), out);
     return out.toString(UTF_8);
   }
 
-  private static Report report(String trace) throws IOException {
+  private static CheckResults report(String trace) throws IOException {
     var verdict = new Sanitizer().check(new ByteArrayInputStream(trace.getBytes(UTF_8)), "t.jsonl");
-    return new Report(List.of(CheckedTrace.of("t.jsonl", verdict, null)), List.of(), List.of());
+    return new CheckResults(
+        List.of(CheckedTrace.of("t.jsonl", verdict, null)), List.of(), List.of());
   }
 }

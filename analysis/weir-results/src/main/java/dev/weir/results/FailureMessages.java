@@ -10,11 +10,14 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.NotDirectoryException;
 import java.nio.file.Path;
 
-/** Says why something failed, in words that a user can act on. */
+/** Turns exceptions into messages that a user can act on. */
 public final class FailureMessages {
   private FailureMessages() {}
 
-  /** The cause, with the file where there is one. The JDK often leaves it to a class's name. */
+  /**
+   * The cause, with the file where there is one. The JDK often puts the cause only in the
+   * exception's class.
+   */
   public static String describe(Throwable failure) {
     String message = String.valueOf(failure.getMessage());
     return switch (failure) {

@@ -36,7 +36,8 @@ public final class Suppressions {
   /**
    * Reads a file of rules: UTF-8, or UTF-16 with a byte-order mark.
    *
-   * @throws IllegalArgumentException naming the file, the line and the cause, if a rule is broken
+   * @throws IllegalArgumentException naming the file, the line and the cause, if a rule is
+   *     malformed
    */
   public static Suppressions read(Path file) throws IOException {
     return parse(RuleFile.read(file), file.toString());
@@ -45,7 +46,7 @@ public final class Suppressions {
   /**
    * Parses rules from a text that error messages call {@code name}.
    *
-   * @throws IllegalArgumentException naming the line and the cause, if a rule is broken
+   * @throws IllegalArgumentException naming the line and the cause, if a rule is malformed
    */
   public static Suppressions parse(String text, String name) {
     var rules = new ArrayList<SuppressionRule>();
@@ -81,9 +82,9 @@ public final class Suppressions {
     return false;
   }
 
-  /** A rule that silences this finding, and as little else as its sites and names allow. */
+  /** A rule that silences this finding, and as little else as its call sites and names allow. */
   public static String ruleFor(Finding finding) {
-    return SuppressionRule.describing(finding);
+    return SuppressionRule.textFor(finding);
   }
 
   /** The rules, one to a line, as {@link #parse} reads them. */

@@ -82,7 +82,7 @@ class SuppressionsTest {
       name="open           | never closed
       kind=race kind=leak  | a finding has one kind
       """)
-  void aBrokenRuleIsRefusedWithItsLine(String rule, String cause) {
+  void aMalformedRuleIsRefusedWithItsLine(String rule, String cause) {
     assertThatThrownBy(() -> Suppressions.parse("# first\n" + rule, "rules.txt"))
         .hasMessageStartingWith("rules.txt: line 2: ")
         .hasMessageContaining(cause);

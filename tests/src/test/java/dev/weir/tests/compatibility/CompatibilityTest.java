@@ -2,10 +2,10 @@ package dev.weir.tests.compatibility;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weir.base.file.RunLayout;
 import dev.weir.base.json.Json;
 import dev.weir.cli.InProcessWeir;
 import dev.weir.dump.format.DumpLayout;
-import dev.weir.results.run.RunInfo;
 import dev.weir.tests.support.Weir;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceReader;
@@ -92,7 +92,9 @@ class CompatibilityTest {
 
     assertThat(versions)
         .contains(
-            "run " + RunInfo.VERSION, "dump " + DumpLayout.VERSION, "trace " + TraceEvent.VERSION);
+            "run " + RunLayout.VERSION,
+            "dump " + DumpLayout.VERSION,
+            "trace " + TraceEvent.VERSION);
     assertThat(ops)
         .containsAll(Arrays.stream(TraceEvent.class.getClasses()).filter(Class::isRecord).toList());
   }

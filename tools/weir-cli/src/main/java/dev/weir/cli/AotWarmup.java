@@ -9,7 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** What the launcher runs once after a build, for the JVM to record what commands need at start. */
+/** Runs the common commands once after a build, so that the JVM's AOT cache holds their classes. */
 final class AotWarmup {
   private static final String TRACE =
       """
@@ -67,7 +67,7 @@ final class AotWarmup {
             List.of(
                 "run",
                 "--out",
-                work.resolve("crew").toString(),
+                work.resolve("ranks").toString(),
                 "-n",
                 "2",
                 "--no-slice",

@@ -1,12 +1,15 @@
 package dev.weir.cli;
 
-import dev.weir.report.JsonReport;
-import dev.weir.report.Report;
 import dev.weir.report.Sarif;
-import dev.weir.report.Subject;
+import dev.weir.report.SourceLocator;
 import dev.weir.report.Terminal;
 import dev.weir.report.TextReport;
+import dev.weir.results.check.CheckResults;
+import dev.weir.results.check.FindingsJson;
+import dev.weir.results.load.RunResults;
+import dev.weir.results.load.StoredTraceChecker;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -29,7 +32,7 @@ import picocli.CommandLine.Parameters;
       "  my-tool | weir check -"
     })
 final class CheckCommand implements Callable<Integer> {
-  enum Format {
+  enum CheckFormat {
     TEXT,
     JSON,
     SARIF;
@@ -40,13 +43,13 @@ final class CheckCommand implements Callable<Integer> {
     }
   }
 
-  @Mixin final SharedOptions shared = new SharedOptions();
+  @Mixin final FindingFlags findingFlags = new FindingFlags();
 
   @Option(
       names = "--format",
       paramLabel = "FORMAT",
       description = "text (the default), json or sarif.")
-  Format format = Format.TEXT;
+  CheckFormat format = CheckFormat.TEXT;
 
   @Parameters(
       paramLabel = "PATH",
@@ -70,14 +73,14 @@ final class CheckCommand implements Callable<Integer> {
     boolean formatted = false;
     for (int i = 1; i < arguments.length; i++) {
       String word = arguments[i];
-      if (word.equals("--strict") && !command.shared.strict) {
-        command.shared.strict = true;
+      if (word.equals("--strict") && !command.findingFlags.strict) {
+        command.findingFlags.strict = true;
       } else if (word.equals("--format")
           && !formatted
           && i + 1 < arguments.length
           && List.of("json", "text").contains(arguments[i + 1])) {
         formatted = true;
-        command.format = arguments[++i].equals("json") ? Format.JSON : Format.TEXT;
+        command.format = arguments[++i].equals("json") ? CheckFormat.JSON : CheckFormat.TEXT;
       } else if (word.equals("-") || !word.startsWith("-")) {
         command.paths.add(word);
       } else {
@@ -89,23 +92,35 @@ final class CheckCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    var checks = new Checks(shared, console);
-    paths.forEach(checks::add);
-    Report report = checks.report();
-    if (checks.hasVerdict()) {
+    var checker =
+        new StoredTraceChecker(
+            findingFlags.suppressions(), findingFlags.extraSources(), console::printMessage);
+    for (String path : paths) {
+      if (path.equals("-")) {
+        checker.add(console.in(), path);
+      } else {
+        checker.add(Path.of(path));
+      }
+    }
+    RunResults results = checker.results("", null);
+    CheckResults checks = results.checks();
+    if (checker.hasVerdict()) {
       switch (format) {
-        case JSON -> JsonReport.write(report, console.out());
-        case SARIF ->
-            new Sarif(new Subject("", report, null, checks::sourcesOf)).write(console.out());
+        case JSON -> FindingsJson.write(checks, console.out());
+        case SARIF -> new Sarif(results).write(console.out());
         case TEXT -> {
-          report.failures().forEach(each -> console.out().println("weir: " + Terminal.safe(each)));
-          new TextReport(shared.terminal(console.outShowsColour()), checks::sourcesOf)
-              .print(report, console.out());
+          checks
+              .failures()
+              .forEach(each -> console.out().println("weir: " + Terminal.escape(each)));
+          new TextReport(
+                  findingFlags.terminal(console.outShowsColour()),
+                  SourceLocator.forTracesOf(results))
+              .print(checks, console.out());
         }
       }
       console.out().flush();
     }
-    report.unreadable().forEach(console::say);
-    return Exit.of(report, shared.strict);
+    checks.unreadable().forEach(console::printMessage);
+    return ExitCodes.of(checks, findingFlags.strict);
   }
 }

@@ -1,6 +1,9 @@
 package dev.weir.cli;
 
-import dev.weir.run.TargetCommand;
+import java.io.File;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 
 /** {@code weir classpath}. */
@@ -17,6 +20,16 @@ final class ClasspathCommand implements Runnable {
 
   @Override
   public void run() {
-    console.out().println(TargetCommand.libraries());
+    console.out().println(libraries());
+  }
+
+  /** The class path on which a program finds Weir's libraries: Weir's own, without picocli. */
+  static String libraries() {
+    return Pattern.compile(File.pathSeparator)
+        .splitAsStream(System.getProperty("java.class.path"))
+        .map(entry -> Path.of(entry).toAbsolutePath())
+        .filter(entry -> !String.valueOf(entry.getFileName()).startsWith("picocli"))
+        .map(Path::toString)
+        .collect(Collectors.joining(File.pathSeparator));
   }
 }

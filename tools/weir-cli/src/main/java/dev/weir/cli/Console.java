@@ -19,7 +19,9 @@ record Console(
     boolean outShowsColour,
     boolean errShowsColour,
     boolean errIsTerminal) {
-  /** Java cannot ask about each stream, so the launcher lists those that are terminals. */
+  /**
+   * Java cannot ask about each stream, so the {@code weir} script lists those that are terminals.
+   */
   static Console standard() {
     String terminals = System.getProperty("weir.terminals", "");
     boolean wanted =
@@ -34,9 +36,9 @@ record Console(
         terminals.contains("2"));
   }
 
-  /** One line on standard error. */
-  void say(String message) {
-    err.println("weir: " + Terminal.safe(message));
+  /** Prints one line on standard error, with Weir's name before it. */
+  void printMessage(String message) {
+    err.println("weir: " + Terminal.escape(message));
     err.flush();
   }
 

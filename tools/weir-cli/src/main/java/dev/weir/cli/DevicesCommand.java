@@ -17,7 +17,7 @@ import picocli.CommandLine.Option;
     footer = {"", "Example:", "  weir devices --format json"})
 final class DevicesCommand implements Runnable {
   @Option(names = "--format", paramLabel = "FORMAT", description = "text or json.")
-  Format format = Format.TEXT;
+  OutputFormat format = OutputFormat.TEXT;
 
   private final Console console;
 
@@ -28,7 +28,7 @@ final class DevicesCommand implements Runnable {
   @Override
   public void run() {
     List<DriverStatus> drivers = Device.drivers();
-    if (format == Format.JSON) {
+    if (format == OutputFormat.JSON) {
       printJson(drivers);
       return;
     }
@@ -43,7 +43,7 @@ final class DevicesCommand implements Runnable {
   }
 
   private void print(String name, String text) {
-    console.out().printf("%-10s %s%n", name, Terminal.safe(text));
+    console.out().printf("%-10s %s%n", name, Terminal.escape(text));
   }
 
   private void printJson(List<DriverStatus> drivers) {

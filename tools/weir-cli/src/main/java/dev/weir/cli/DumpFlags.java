@@ -17,18 +17,18 @@ import picocli.CommandLine.Option;
 
 /** The options of {@code weir run} that dump tensors. Each of them turns dumping on. */
 final class DumpFlags {
-  private static final String USUAL_STEPS = "1,2";
+  private static final String DEFAULT_STEPS = "1,2";
 
   /** Keeps {@code --dump} from taking the program for its steps. */
   @SuppressWarnings("JdkObsolete") // picocli's interface has a Stack.
-  static final class UsualSteps implements IParameterPreprocessor {
+  static final class DefaultStepsPreprocessor implements IParameterPreprocessor {
     @Override
     public boolean preprocess(
         Stack<String> rest, CommandSpec command, ArgSpec option, Map<String, Object> info) {
       boolean attached = !" ".equals(info.get("separator"));
       if (!attached
           && (rest.isEmpty() || rest.peek().matches("(?s)--.*|-[a-zA-Z].*|.*(\\.java|/.*)"))) {
-        rest.push(USUAL_STEPS);
+        rest.push(DEFAULT_STEPS);
       }
       return false;
     }
@@ -38,7 +38,7 @@ final class DumpFlags {
       names = "--dump",
       paramLabel = "STEPS",
       arity = "0..1",
-      preprocessor = UsualSteps.class,
+      preprocessor = DefaultStepsPreprocessor.class,
       description =
           "Keep the tensors of these steps, such as 10-12, for `weir diff`. Default: 1,2.")
   @Nullable String steps;
@@ -68,14 +68,14 @@ final class DumpFlags {
   @Option(
       names = "--dump-limit",
       paramLabel = "SIZE",
-      converter = UnitConverters.Bytes.class,
+      converter = UnitConverters.SizeConverter.class,
       description =
           "Stop dumping, and let the program go on, before a process has stored more. Default: 16G.")
   @Nullable Long limit;
 
-  /** Dumps the usual steps, unless others were asked for. */
+  /** Dumps the default steps, unless others were asked for. */
   void turnOn() {
-    steps = Objects.requireNonNullElse(steps, USUAL_STEPS);
+    steps = Objects.requireNonNullElse(steps, DEFAULT_STEPS);
   }
 
   DumpSettings settings() throws IOException {
@@ -85,15 +85,15 @@ final class DumpFlags {
     }
     try {
       return new DumpSettings(
-          StepSelection.parse(Objects.requireNonNullElse(steps, USUAL_STEPS), 1),
+          StepSelection.parse(Objects.requireNonNullElse(steps, DEFAULT_STEPS), 1),
           names,
           kernels,
           statistics,
           Objects.requireNonNullElse(limit, DumpSettings.DEFAULT_LIMIT),
           0,
           1);
-    } catch (IllegalArgumentException broken) {
-      throw new IOException("--dump: " + broken.getMessage(), broken);
+    } catch (IllegalArgumentException invalid) {
+      throw new IOException("--dump: " + invalid.getMessage(), invalid);
     }
   }
 }

@@ -19,9 +19,9 @@ import picocli.CommandLine.ScopeType;
 @Command(
     name = "weir",
     description =
-        "Finds races between accelerator streams, and where two runs' numbers first part, by source line.",
+        "Finds races between accelerator streams, and the first tensor where two runs diverge, by source line.",
     mixinStandardHelpOptions = true,
-    versionProvider = Main.Version.class,
+    versionProvider = Main.VersionProvider.class,
     scope = ScopeType.INHERIT,
     footer = {
       "",
@@ -40,7 +40,7 @@ import picocli.CommandLine.ScopeType;
       "3:the program failed or timed out, and Weir found no error"
     })
 public final class Main {
-  static final class Version implements CommandLine.IVersionProvider {
+  static final class VersionProvider implements CommandLine.IVersionProvider {
     @Override
     public String[] getVersion() {
       return new String[] {
@@ -76,16 +76,16 @@ public final class Main {
       code = fail(failure, console);
     }
     if (console.out().checkError()) {
-      console.say("standard output cannot be written");
-      code = Exit.BAD_INPUT;
+      console.printMessage("standard output cannot be written");
+      code = ExitCodes.BAD_INPUT;
     }
     console.err().flush();
     return code;
   }
 
   /**
-   * Describing a command takes picocli longer than many a run does, so only the one that is named
-   * is.
+   * Builds only the command that is named, since picocli takes longer to build all than many runs
+   * take.
    */
   static CommandLine parser(Console console, String named) {
     var commands = new LinkedHashMap<String, Function<Console, Object>>();
@@ -113,32 +113,34 @@ public final class Main {
         .setOut(new PrintWriter(console.out(), true, StandardCharsets.UTF_8))
         .setErr(new PrintWriter(console.err(), true, StandardCharsets.UTF_8))
         .setParameterExceptionHandler(
-            (misuse, _) -> {
-              console.say(
-                  misuse.getMessage()
+            (usageError, _) -> {
+              console.printMessage(
+                  usageError.getMessage()
                       + "; see `"
-                      + misuse.getCommandLine().getCommandSpec().qualifiedName()
+                      + usageError.getCommandLine().getCommandSpec().qualifiedName()
                       + " --help`");
-              return Exit.BAD_INPUT;
+              return ExitCodes.BAD_INPUT;
             })
         .setExecutionExceptionHandler((failure, _, _) -> fail(failure, console));
   }
 
-  /** Never exit code 1, which would pass a fault of Weir's own for a finding. */
+  /**
+   * Prints a failure. The code is never 1, which would make a fault of Weir's look like a finding.
+   */
   private static int fail(Throwable failure, Console console) {
     switch (failure) {
       case IOException _, UncheckedIOException _, OutOfMemoryError _ ->
-          console.say(FailureMessages.describe(failure));
+          console.printMessage(FailureMessages.describe(failure));
       case StackOverflowError _ ->
-          console.say(
+          console.printMessage(
               "out of stack, on input that is too long or too deep; give Weir more with WEIR_JAVA_OPTIONS=-Xss512m");
       case InvalidPathException path ->
-          console.say(path.getInput() + ": is no path (" + path.getReason() + ")");
+          console.printMessage(path.getInput() + ": is no path (" + path.getReason() + ")");
       default -> {
-        console.say("this is a bug in Weir; please report it with what follows");
+        console.printMessage("this is a bug in Weir; please report it with what follows");
         failure.printStackTrace(console.err());
       }
     }
-    return Exit.BAD_INPUT;
+    return ExitCodes.BAD_INPUT;
   }
 }

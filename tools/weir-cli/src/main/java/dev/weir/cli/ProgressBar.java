@@ -4,9 +4,9 @@ import dev.weir.diff.compare.ReadProgress;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 
-/** One line on a terminal's standard error, for work that lasts, which is wiped when that ends. */
+/** Shows the progress of a long read on a terminal's standard error, and erases it at the end. */
 final class ProgressBar implements AutoCloseable {
-  private static final Duration PATIENCE = Duration.ofSeconds(1);
+  private static final Duration DELAY = Duration.ofSeconds(1);
   private static final Duration TICK = Duration.ofMillis(200);
   private static final int CELLS = 30;
 
@@ -15,10 +15,10 @@ final class ProgressBar implements AutoCloseable {
   private boolean closed;
 
   ProgressBar(ReadProgress progress, Console console) {
-    this(progress, console, PATIENCE);
+    this(progress, console, DELAY);
   }
 
-  ProgressBar(ReadProgress progress, Console console, Duration patience) {
+  ProgressBar(ReadProgress progress, Console console, Duration delay) {
     this.progress = progress;
     line = new StatusLine(console);
     if (console.errIsTerminal()) {
@@ -27,7 +27,7 @@ final class ProgressBar implements AutoCloseable {
           .name("weir-progress")
           .start(
               () -> {
-                LockSupport.parkNanos(patience.toNanos());
+                LockSupport.parkNanos(delay.toNanos());
                 while (draw()) {
                   LockSupport.parkNanos(TICK.toNanos());
                 }

@@ -1,30 +1,26 @@
 package dev.weir.cli;
 
-import dev.weir.base.file.PrivateFiles;
 import dev.weir.base.json.JsonWriter;
-import dev.weir.diff.compare.Comparison;
 import dev.weir.diff.compare.UnreadMessages;
-import dev.weir.dump.format.DumpLayout;
-import dev.weir.report.Report;
 import dev.weir.report.Sarif;
-import dev.weir.report.Subject;
 import dev.weir.report.Terminal;
 import dev.weir.report.TextReport;
-import dev.weir.report.page.ComparedRuns;
 import dev.weir.report.page.Page;
 import dev.weir.report.timeline.Perfetto;
 import dev.weir.results.AtomicFile;
+import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.MergedFinding;
+import dev.weir.results.load.ComparedRuns;
+import dev.weir.results.load.ReportInput;
+import dev.weir.results.load.ResultsLoader;
 import dev.weir.trace.Severity;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -45,15 +41,15 @@ import picocli.CommandLine.Parameters;
       "  weir report --as perfetto weir-out/run"
     })
 final class ReportCommand implements Callable<Integer> {
-  enum Kind {
+  enum ReportKind {
     HTML("weir-report.html"),
     SARIF("weir-report.sarif"),
     PERFETTO("weir-timeline.json");
 
-    final String usualFile;
+    final String defaultFile;
 
-    Kind(String usualFile) {
-      this.usualFile = usualFile;
+    ReportKind(String defaultFile) {
+      this.defaultFile = defaultFile;
     }
 
     @Override
@@ -62,15 +58,16 @@ final class ReportCommand implements Callable<Integer> {
     }
   }
 
-  @Mixin final SharedOptions shared = new SharedOptions();
-  @Mixin final TensorSelectionOptions choice = new TensorSelectionOptions();
+  @Mixin final FindingFlags findingFlags = new FindingFlags();
+  @Mixin final TensorSelectionFlags selection = new TensorSelectionFlags();
   @Mixin final ToleranceFlags tolerance = new ToleranceFlags();
 
   @Option(
       names = "--as",
       paramLabel = "KIND",
-      description = "html, sarif or perfetto. Default: sarif if --out ends so, and otherwise html.")
-  @Nullable Kind kind;
+      description =
+          "html, sarif or perfetto. Default: sarif if --out ends in .sarif, and otherwise html.")
+  @Nullable ReportKind kind;
 
   @Option(
       names = "--out",
@@ -82,13 +79,14 @@ final class ReportCommand implements Callable<Integer> {
   @Option(
       names = "--format",
       paramLabel = "FORMAT",
-      description = "How to say what was written: text (the default) or json.")
-  Format format = Format.TEXT;
+      description = "The format of the summary line: text (the default) or json.")
+  OutputFormat format = OutputFormat.TEXT;
 
   @Parameters(
       index = "0",
       paramLabel = "RUN",
-      description = "A run, a trace or a folder of traces; of two, the one taken to be right.")
+      description =
+          "A run, a trace or a folder of traces; of two, the one that is known to be right.")
   Path first = Path.of("");
 
   @Parameters(
@@ -99,8 +97,6 @@ final class ReportCommand implements Callable<Integer> {
   @Nullable Path second;
 
   private final Console console;
-  private final List<Subject> subjects = new ArrayList<>();
-  private @Nullable ComparedRuns compared;
 
   ReportCommand(Console console) {
     this.console = console;
@@ -108,127 +104,72 @@ final class ReportCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    Kind chosen =
-        kind != null
-            ? kind
-            : out != null && out.toString().matches("(?s).*\\.sarif(\\.json)?")
-                ? Kind.SARIF
-                : Kind.HTML;
-    Path file = Objects.requireNonNullElse(out, Path.of(chosen.usualFile));
-    for (Path side : sides()) {
-      if (side.toString().equals("-")
-          || (Files.exists(side) && !Files.isRegularFile(side) && !Files.isDirectory(side))) {
-        throw new IOException(side + ": a report reads its input twice, so it needs a file");
+    ReportKind chosen = chooseKind();
+    List<Path> inputs = second == null ? List.of(first) : List.of(first, second);
+    for (Path input : inputs) {
+      if (input.toString().equals("-")
+          || (Files.exists(input) && !Files.isRegularFile(input) && !Files.isDirectory(input))) {
+        throw new IOException(input + ": a report reads its input twice, so it needs a file");
       }
     }
-    if (second != null && chosen != Kind.HTML) {
+    if (second != null && chosen != ReportKind.HTML) {
       throw new IOException("only a page compares two runs; give one for SARIF or Perfetto");
     }
-    List<String> notes = read();
+
+    ReportInput input = load();
+    input.warnings().forEach(this::warn);
     AtomicFile.ContentWriter contents =
         switch (chosen) {
-          case HTML -> new Page(subjects, compared, notes)::write;
-          case SARIF -> new Sarif(subjects.getFirst())::write;
+          case HTML -> new Page(input, input.warnings())::write;
+          case SARIF -> new Sarif(input.runs().getFirst())::write;
           case PERFETTO ->
-              new Perfetto(
-                      subjects.getFirst().report().traces(),
-                      each -> console.say("warning: " + each))
-                  ::write;
+              new Perfetto(input.runs().getFirst().checks().traces(), this::warn)::write;
         };
-    Report all =
-        Report.joining(
-            Stream.concat(
-                    subjects.stream().map(Subject::report),
-                    Stream.of(new Report(List.of(), notes, List.of())))
-                .toList());
+    Path file = Objects.requireNonNullElse(out, Path.of(chosen.defaultFile));
+    CheckResults all = input.combinedChecks();
+    ComparedRuns compared = input.compared();
     if (file.toString().equals("-")) {
       contents.writeTo(console.out());
     } else {
-      requireWritable(file);
-      AtomicFile.replace(file, contents, PrivateFiles.shared(file));
-      announce(file, all);
+      ReportFile.write(file, inputs, contents);
+      printSummary(file, all, compared);
     }
-    all.unreadable().forEach(console::say);
-    mishaps().forEach(console::say);
-    int exit = Exit.of(all, shared.strict);
-    if (compared == null) {
-      return exit;
+
+    all.unreadable().forEach(console::printMessage);
+    input.runs().forEach(run -> TextReport.failures(run.checks()).forEach(console::printMessage));
+    if (compared != null) {
+      UnreadMessages.doubts(compared.comparison(), false).forEach(console::printMessage);
     }
-    UnreadMessages.doubts(compared.comparison(), false).forEach(console::say);
-    return worseOf(exit, compared.comparison());
+    return ExitCodes.of(input, findingFlags.strict);
   }
 
-  /** The exit code that both halves deserve, in the order that holds for every command. */
-  private int worseOf(int ofTraces, Comparison comparison) {
-    int ofTensors = DiffCommand.exitOf(comparison, shared.strict);
-    boolean onlyWarned = comparison.verdict().agrees();
-    return ofTraces == Exit.BAD_INPUT || (onlyWarned && ofTraces != Exit.CLEAN)
-        ? ofTraces
-        : ofTensors;
+  private ReportKind chooseKind() {
+    if (kind != null) {
+      return kind;
+    }
+    boolean namedSarif = out != null && out.toString().matches("(?s).*\\.sarif(\\.json)?");
+    return namedSarif ? ReportKind.SARIF : ReportKind.HTML;
   }
 
-  private List<Path> sides() {
-    return second == null ? List.of(first) : List.of(first, second);
+  private ReportInput load() throws IOException {
+    var loader =
+        new ResultsLoader(
+            findingFlags.suppressions(), findingFlags.extraSources(), console::printMessage);
+    return second == null
+        ? ReportInput.of(loader.load(first))
+        : loader.loadPair(
+            first,
+            second,
+            (expected, actual) -> tolerance.compare(expected, actual, selection, console));
   }
 
-  private List<String> mishaps() {
-    return subjects.stream().flatMap(subject -> subject.mishaps().stream()).toList();
+  private void warn(String message) {
+    console.printMessage("warning: " + message);
   }
 
-  /** Gives what the page should say first. */
-  private List<String> read() throws IOException {
-    var reader = new Subjects(shared, console);
-    if (second == null) {
-      if (first.toString().matches("(?s).*\\.(np[yz]|safetensors|pth?|ckpt)")) {
-        throw new IOException(
-            first
-                + ": holds tensors and no trace; give a second to compare it with, or use `weir show`");
-      }
-      subjects.add(reader.read(first.toString()));
-      return List.of();
-    }
-    boolean undumped = true;
-    for (Path side : List.of(first, second)) {
-      Subject subject = reader.readIfTraced(side);
-      if (subject != null) {
-        subjects.add(subject);
-      }
-      undumped &= subject != null && DumpLayout.places(side).isEmpty();
-    }
-    if (undumped) {
-      String note =
-          "no tensors were compared, since that needs two runs that were made with --dump";
-      console.say("warning: " + note);
-      return List.of(note);
-    }
-    compared = new ComparedRuns(first, second, tolerance.compare(first, second, choice, console));
-    return List.of();
-  }
-
-  private void requireWritable(Path file) throws IOException {
-    Path folder = file.toAbsolutePath().resolveSibling("");
-    if (!Files.isDirectory(folder)) {
-      throw new IOException(file + ": its folder does not exist");
-    }
-    if (!Files.exists(file)) {
-      return;
-    }
-    if (!Files.isRegularFile(file)) {
-      throw new IOException(file + ": is no plain file, so a report cannot take its place");
-    }
-    boolean isReport =
-        file.getFileName().toString().matches("(?s).*\\.(html|sarif)|weir-timeline\\.json");
-    for (Path input : sides()) {
-      if (Files.isSameFile(input, file)
-          || (!isReport && file.toRealPath().startsWith(input.toRealPath()))) {
-        throw new IOException(file + ": is what the report is made from; choose another --out");
-      }
-    }
-  }
-
-  private void announce(Path file, Report all) {
+  private void printSummary(Path file, CheckResults all, @Nullable ComparedRuns compared) {
     String verdict = compared == null ? null : compared.comparison().verdict().toString();
-    if (format == Format.JSON) {
+    if (format == OutputFormat.JSON) {
       JsonWriter.write(
           new JsonWriter.Members()
               .put("file", file.toString())
@@ -242,7 +183,7 @@ final class ReportCommand implements Callable<Integer> {
       console
           .out()
           .println(
-              Terminal.safe(
+              Terminal.escape(
                   "wrote %s: %s%s"
                       .formatted(
                           file,

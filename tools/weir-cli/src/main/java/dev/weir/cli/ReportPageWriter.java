@@ -6,20 +6,23 @@ import dev.weir.results.FailureMessages;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 
-/** Leaves a page in a run's folder. The verdict stands without it, so a failure is only told. */
+/**
+ * Writes the page into a run's folder. The verdict is valid without it, so a failure is only
+ * printed.
+ */
 final class ReportPageWriter {
   static final String NAME = "report.html";
 
   private ReportPageWriter() {}
 
-  /** Says whether it did. */
-  static boolean leave(Path root, Callable<Page> page, Console console) {
+  /** Returns whether the page was written. */
+  static boolean tryWrite(Path root, Callable<Page> page, Console console) {
     Path file = root.resolve(NAME);
     try {
       AtomicFile.replace(file, page.call()::write);
       return true;
     } catch (Exception | OutOfMemoryError failure) {
-      console.say("the run has no page: " + FailureMessages.describe(failure));
+      console.printMessage("the run has no page: " + FailureMessages.describe(failure));
       return false;
     }
   }

@@ -1,38 +1,34 @@
 package dev.weir.cli;
 
-import dev.weir.base.rank.JobId;
-import dev.weir.base.rank.LauncherEnvironment;
-import dev.weir.report.JsonReport;
-import dev.weir.report.Report;
 import dev.weir.report.SourceLocator;
-import dev.weir.report.Subject;
 import dev.weir.report.TextReport;
 import dev.weir.report.page.Page;
 import dev.weir.results.FailureMessages;
+import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.MergedFinding;
-import dev.weir.results.run.ExitStatus;
-import dev.weir.results.run.RunDirectory;
+import dev.weir.results.load.ReportInput;
+import dev.weir.results.load.ResultsLoader;
 import dev.weir.results.run.RunInfo;
-import dev.weir.results.run.SharedRun;
-import dev.weir.results.run.StoredRun;
+import dev.weir.results.run.RunOutcome;
+import dev.weir.results.run.RunRecorder;
+import dev.weir.results.run.SourceRoots;
+import dev.weir.run.RunOptions;
 import dev.weir.run.RunSession;
 import dev.weir.run.TargetCommand;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
 /**
- * {@code weir run}. The program keeps the standard streams, so all that Weir says goes to error.
+ * {@code weir run}. The program keeps the standard streams, so Weir prints only to standard error.
  */
 @Command(
     name = "run",
-    description = "Runs a program under the sanitizer.",
+    description = "Runs a program under the sanitizer, and reports its races and lifetime errors.",
     customSynopsis = {
       "weir run [OPTIONS] Program.java [ARGS...]",
       "       weir run [OPTIONS] -- COMMAND..."
@@ -48,11 +44,6 @@ import picocli.CommandLine.Mixin;
       "  weir run --strict --timeout 60 -- ./mvnw test"
     })
 final class RunCommand implements Callable<Integer> {
-  /**
-   * A launcher stops every rank when one exits with an error, so one with findings waits for the
-   * rest.
-   */
-  private static final Duration PATIENCE_WITH_FINDINGS = Duration.ofSeconds(10);
 
   @Mixin final RunFlags flags = new RunFlags();
 
@@ -65,104 +56,76 @@ final class RunCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     TargetCommand program = flags.program();
-    RunSession.Options options = flags.options(program, console);
-    RunSession.Workers crew = options.workers();
-    Path out = flags.out;
-    Map<String, String> environment = System.getenv();
-    int ranks =
-        crew == null
-            ? LauncherEnvironment.statedCount(environment).orElse(0)
-            : crew.seats().ranks();
-    boolean launched = crew == null && ranks != 1;
-    RunInfo info = flags.info(program, ranks, launched ? JobId.of(environment) : null);
-    SharedRun part = null;
-    if (launched) {
-      int rank = LauncherEnvironment.of(environment);
-      part =
-          out == null
-              ? SharedRun.joinUnder(RunFlags.USUAL_PARENT, info, rank)
-              : SharedRun.join(out, info, rank);
-    }
-    if (launched && part == null) {
-      // This rank has a folder to itself, where no other is awaited.
-      info = flags.info(program, ranks, null);
-    }
-    RunDirectory directory =
-        part != null
-            ? part.directory()
-            : out == null
-                ? RunDirectory.createUnder(RunFlags.USUAL_PARENT, info)
-                : RunDirectory.create(out, info);
-    var run = new RunSession(program, directory, options, console::say);
-
-    SharedRun joined = part;
-    RunInfo started = info;
-    return Interruptible.run(run::interrupt, () -> report(run, directory, joined, started));
+    RunOptions options = flags.options(console);
+    RunRecorder recorder =
+        RunRecorder.open(
+            flags.out,
+            RunFlags.DEFAULT_PARENT,
+            program.words(),
+            flags.sourceFolders(program),
+            flags.workers.count,
+            System.getenv());
+    var session = new RunSession(program, recorder.directory(), options, console::printMessage);
+    return Interruptible.run(session::interrupt, () -> runAndReport(session, recorder));
   }
 
-  private int report(RunSession run, RunDirectory directory, @Nullable SharedRun part, RunInfo info)
-      throws IOException {
-    RunSession.Outcome outcome = run.execute();
-    ExitStatus ending = outcome.exitStatus();
-    String who = part == null ? "" : "rank " + part.rank() + ": ";
-    var report = Report.of(outcome, who);
-    List<MergedFinding> findings = MergedFinding.of(report.traces());
-    int exit = Exit.of(report, flags.shared.strict);
-    IOException unstored = null;
+  private int runAndReport(RunSession session, RunRecorder recorder) throws IOException {
+    RunOutcome outcome = session.execute();
+    CheckResults results = outcome.toResults(recorder.messagePrefix());
+    int exitCode = ExitCodes.of(results, flags.findingFlags.strict);
+    Path root = recorder.directory().root();
+
+    List<MergedFinding> findings;
     try {
-      if (part == null) {
-        directory.finish(ending, file -> JsonReport.write(report, file));
-      } else {
-        part.finish(
-            ending,
-            file -> JsonReport.write(report, file),
-            findings.stream().map(MergedFinding::key).toList());
-        boolean waits = ending.succeeded() && (exit != Exit.CLEAN || !findings.isEmpty());
-        var ranks =
-            part.awaitOthers(waits ? PATIENCE_WITH_FINDINGS : Duration.ZERO, run::isInterrupted);
-        findings =
-            findings.stream()
-                .map(each -> each.withRanks(ranks.getOrDefault(each.key(), each.ranks())))
-                .toList();
-      }
+      findings =
+          recorder.store(
+              outcome.exitStatus(), results, exitCode != ExitCodes.CLEAN, session::isInterrupted);
     } catch (IOException failure) {
-      unstored = failure;
-    }
-    ending.describe().forEach(line -> console.say(who + line));
-    outcome.notes().forEach(note -> console.say(who + note));
-    var sources = new SourceLocator(info.sources(), info.started());
-    new TextReport(flags.shared.terminal(console.errShowsColour()), _ -> sources)
-        .print(report, findings, each -> part == null || part.mayPrint(each.key()), console.err());
-    report.unreadable().forEach(console::say);
-    if (unstored != null) {
+      print(outcome, results, MergedFinding.of(results.traces()), recorder);
       throw new IOException(
-          "the findings cannot be stored in "
-              + directory.root()
-              + ": "
-              + FailureMessages.describe(unstored),
-          unstored);
+          "the findings cannot be stored in " + root + ": " + FailureMessages.describe(failure),
+          failure);
     }
-    console.err().flush();
-    // Of ranks that share the folder, one that ends when the run has ended writes the page.
-    RunInfo ended = RunDirectory.readInfo(directory.root()).orElse(info);
-    if (!ended.status().equals("running")) {
-      boolean written =
-          ReportPageWriter.leave(
-              directory.root(), () -> pageOf(directory.root(), ended, sources), console);
-      if (written && !findings.isEmpty()) {
-        console.say("the findings are drawn in " + directory.root().resolve(ReportPageWriter.NAME));
-      }
+    print(outcome, results, findings, recorder);
+
+    if (writePage(recorder) && !findings.isEmpty()) {
+      console.printMessage("the findings are drawn in " + root.resolve(ReportPageWriter.NAME));
     }
-    if (part == null || part.rank() == 0 || exit != Exit.CLEAN) {
-      console.say("the run is kept in " + directory.root());
+    if (recorder.isFirstRank() || exitCode != ExitCodes.CLEAN) {
+      console.printMessage("the run is kept in " + root);
     }
-    console.err().flush();
-    return exit;
+    return exitCode;
   }
 
-  private static Page pageOf(Path root, RunInfo info, SourceLocator sources) throws IOException {
-    Report report = Report.of(StoredRun.asRecorded(root, info));
-    return new Page(
-        List.of(new Subject(root.toString(), report, info, _ -> sources)), null, List.of());
+  private void print(
+      RunOutcome outcome,
+      CheckResults results,
+      List<MergedFinding> findings,
+      RunRecorder recorder) {
+    String prefix = recorder.messagePrefix();
+    outcome.exitStatus().describe().forEach(line -> console.printMessage(prefix + line));
+    outcome.notes().forEach(note -> console.printMessage(prefix + note));
+    var sources = new SourceLocator(recorder.info().sourceRoots());
+    new TextReport(flags.findingFlags.terminal(console.errShowsColour()), _ -> sources)
+        .print(results, findings, recorder::claimPrinting, console.err());
+    results.unreadable().forEach(console::printMessage);
+    console.err().flush();
+  }
+
+  /**
+   * Of ranks that share a run directory, only one that sees the whole run ended writes the page.
+   */
+  private boolean writePage(RunRecorder recorder) throws IOException {
+    Optional<RunInfo> ended = recorder.infoIfEnded();
+    Path root = recorder.directory().root();
+    SourceRoots sources = recorder.info().sourceRoots();
+    return ended.isPresent()
+        && ReportPageWriter.tryWrite(
+            root,
+            () ->
+                new Page(
+                    ReportInput.of(ResultsLoader.loadRecorded(root, ended.get(), sources)),
+                    List.of()),
+            console);
   }
 }

@@ -1,13 +1,18 @@
 package dev.weir.cli;
 
+import dev.weir.intercept.Hook;
+import dev.weir.intercept.HookFiles;
+import dev.weir.intercept.HookSet;
 import dev.weir.intercept.opencl.BlockingWrites;
 import dev.weir.intercept.opencl.OpenClHook;
-import dev.weir.intercept.opencl.kernelargs.ArgumentAccessAnalysis;
-import dev.weir.intercept.opencl.kernelargs.ArgumentOverrides;
-import dev.weir.results.run.RunInfo;
-import dev.weir.run.RunSession;
+import dev.weir.intercept.opencl.oclgrind.OclgrindHook;
+import dev.weir.intercept.runtime.JavaRuntimeHook;
+import dev.weir.intercept.torch.TorchHook;
+import dev.weir.run.RunOptions;
 import dev.weir.run.TargetCommand;
-import dev.weir.run.TorchHook;
+import dev.weir.runtime.Device;
+import dev.weir.runtime.DeviceException;
+import dev.weir.trace.Tracer;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -19,18 +24,21 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** What to run and how to watch it, for {@code weir run} and {@code weir shake}. */
+/**
+ * The options that say what to run and how to check it, for {@code weir run} and {@code weir
+ * shake}.
+ */
 final class RunFlags {
-  static final Path USUAL_PARENT = Path.of("weir-out");
+  static final Path DEFAULT_PARENT = Path.of("weir-out");
 
-  static final class Drivers implements Iterable<String> {
+  static final class DriverNames implements Iterable<String> {
     @Override
     public Iterator<String> iterator() {
       return List.of("cpu", "opencl", "cuda", "ascend").iterator();
     }
   }
 
-  @Mixin final SharedOptions shared = new SharedOptions();
+  @Mixin final FindingFlags findingFlags = new FindingFlags();
   @Mixin final DumpFlags dump = new DumpFlags();
   @Mixin final WorkerFlags workers = new WorkerFlags();
 
@@ -43,9 +51,9 @@ final class RunFlags {
   @Option(
       names = "--device",
       paramLabel = "NAME",
-      completionCandidates = Drivers.class,
+      completionCandidates = DriverNames.class,
       description =
-          "What Device.open() opens, such as cpu, opencl or opencl:1; see `weir devices`.")
+          "The device that Device.open() opens, such as cpu, opencl or opencl:1; see `weir devices`.")
   @Nullable String device;
 
   @Option(
@@ -58,20 +66,20 @@ final class RunFlags {
       names = "--kernel-args",
       paramLabel = "FILE",
       description =
-          "Take from this file which arguments an OpenCL program's kernels read and write. May be repeated.")
-  List<Path> statementFiles = new ArrayList<>();
+          "A file that states which arguments an OpenCL program's kernels read and write. May be repeated.")
+  List<Path> kernelArgsFiles = new ArrayList<>();
 
   @Option(
       names = "--blocking-writes",
       paramLabel = "RULE",
       description =
-          "What an OpenCL program's blocking write is when its call returns: complete, enqueued (as before OpenCL 2.2), or auto (the default), which goes by the platform's version.")
+          "The state of an OpenCL program's blocking write when its call returns: complete, enqueued (as before OpenCL 2.2), or auto (the default), which goes by the platform's version.")
   BlockingWrites blockingWrites = BlockingWrites.AUTO;
 
   @Option(
       names = "--no-sites",
       description =
-          "Do not record where an OpenCL program makes its calls, which is most of what tracing costs it.")
+          "Do not record an OpenCL program's call stacks, which are most of the cost of tracing it.")
   boolean noSites;
 
   @Option(
@@ -89,14 +97,14 @@ final class RunFlags {
   @Option(
       names = "--timeout",
       paramLabel = "SECONDS",
-      converter = UnitConverters.Seconds.class,
+      converter = UnitConverters.SecondsConverter.class,
       description = "Stop the program, and all that it started, after this long.")
   @Nullable Duration timeout;
 
   @Option(
       names = "--trace-limit",
       paramLabel = "SIZE",
-      converter = UnitConverters.Bytes.class,
+      converter = UnitConverters.SizeConverter.class,
       description =
           "Store at most this much of each process's trace, such as 64M; all of it is checked. Default: 1G.")
   long traceLimit = 1L << 30;
@@ -111,37 +119,59 @@ final class RunFlags {
     if (oclgrind && device != null) {
       throw new IOException("--oclgrind chooses the device, so it cannot be given with --device");
     }
-    TargetCommand program = TargetCommand.of(words, device, kernelCheck);
-    return oclgrind ? program.onOclgrind() : program;
+    return TargetCommand.of(words);
   }
 
-  RunSession.Options options(TargetCommand program, Console console) throws IOException {
-    return new RunSession.Options(
-        shared.suppressions(),
+  RunOptions options(Console console) throws IOException {
+    if (device != null) {
+      requireDevice(device);
+    }
+    HookSet hooks = hooks();
+    return new RunOptions(
+        findingFlags.suppressions(),
         timeout,
         traceLimit,
-        layer(),
-        new TorchHook(!noTorchTrace),
+        hooks,
         dump.settings(),
-        workers.plan(program, console),
+        workers.options(hooks, console),
+        null,
         null);
   }
 
-  RunInfo info(TargetCommand program, int ranks, @Nullable String job) throws IOException {
-    return RunInfo.starting(words, shared.sourcesBefore(program.sourceFolders()), ranks, job);
+  /** Where to look for a program's source files: under {@code --source}, and then near it. */
+  List<Path> sourceFolders(TargetCommand program) throws IOException {
+    var folders = new ArrayList<>(findingFlags.extraSources());
+    folders.addAll(program.sourceFolders());
+    return folders;
   }
 
-  private OpenClHook layer() throws IOException {
-    var statements = new ArgumentOverrides();
-    for (Path file : statementFiles) {
-      try {
-        statements.read(file);
-      } catch (IllegalArgumentException broken) {
-        throw new IOException(broken.getMessage(), broken);
-      }
+  /** Every producer that Weir can attach to. Their order is the order of their messages. */
+  private HookSet hooks() throws IOException {
+    HookFiles files = HookFiles.installed();
+    Path analysisCache = Path.of(System.getProperty("weir.cache", ".weir"), "kernels");
+    var hooks = new ArrayList<Hook>();
+    hooks.add(
+        new JavaRuntimeHook(
+            new JavaRuntimeHook.Options(
+                device, kernelCheck, TargetCommand.java(), ClasspathCommand.libraries())));
+    hooks.add(new TorchHook(files, new TorchHook.Options(!noTorchTrace)));
+    hooks.add(
+        new OpenClHook(
+            files,
+            new OpenClHook.Options(
+                !noSites, kernelCheck, blockingWrites, kernelArgsFiles, analysisCache)));
+    if (oclgrind) {
+      hooks.add(OclgrindHook.find(System.getenv()));
     }
-    Path cache = Path.of(System.getProperty("weir.cache", ".weir"), "kernels");
-    return new OpenClHook(new ArgumentAccessAnalysis(statements, cache), !noSites, kernelCheck)
-        .with(blockingWrites);
+    return new HookSet(hooks);
+  }
+
+  /** Opens the device once, so that a wrong name is reported before the program starts. */
+  private static void requireDevice(String name) throws IOException {
+    try {
+      Device.open(name, new Tracer()).close();
+    } catch (DeviceException absent) {
+      throw new IOException("--device " + name + ": " + absent.getMessage(), absent);
+    }
   }
 }

@@ -1,27 +1,20 @@
 package dev.weir.cli;
 
 import dev.weir.base.rank.LauncherEnvironment;
-import dev.weir.diff.compare.CompareOptions;
-import dev.weir.diff.compare.ReadProgress;
-import dev.weir.diff.compare.RunComparer;
-import dev.weir.diff.source.TensorSet;
-import dev.weir.report.JsonReport;
-import dev.weir.report.Report;
 import dev.weir.report.ShakeReport;
 import dev.weir.report.SourceLocator;
-import dev.weir.report.Subject;
-import dev.weir.report.page.ComparedRuns;
 import dev.weir.report.page.Page;
 import dev.weir.results.AtomicFile;
+import dev.weir.results.load.ResultsLoader;
 import dev.weir.results.run.RunDirectory;
 import dev.weir.results.run.RunInfo;
-import dev.weir.run.RunSession;
+import dev.weir.results.shake.ShakeResult;
+import dev.weir.run.RunOptions;
 import dev.weir.run.TargetCommand;
-import dev.weir.run.shake.Change;
 import dev.weir.run.shake.OutputFilter;
+import dev.weir.run.shake.ProcessTrialRunner;
 import dev.weir.run.shake.ScheduleSearch;
-import dev.weir.run.shake.ShakeResult;
-import dev.weir.run.shake.TrialRunner;
+import dev.weir.run.shake.SearchOptions;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -36,13 +29,13 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /**
- * {@code weir shake}. The program's own output is kept in files, so the verdict has standard
- * output.
+ * {@code weir shake}. The program's own output is kept in files, so the verdict is printed to
+ * standard output.
  */
 @Command(
     name = "shake",
     description =
-        "Reruns a program under other schedules that its own waits allow, and shows what changes.",
+        "Reruns a program under other schedules that its synchronization allows, and shows what changes.",
     customSynopsis = {
       "weir shake [OPTIONS] Program.java [ARGS...]",
       "       weir shake [OPTIONS] -- COMMAND..."
@@ -61,7 +54,7 @@ import picocli.CommandLine.Option;
       "  weir shake --seed 3 --dump 1-5 --dump-kernels Program.java"
     })
 final class ShakeCommand implements Callable<Integer> {
-  private static final int MOST_RUNS = 1_000_000;
+  private static final int MAX_RUNS = 1_000_000;
 
   @Mixin final RunFlags flags = new RunFlags();
 
@@ -86,11 +79,11 @@ final class ShakeCommand implements Callable<Integer> {
   @Option(
       names = "--keep-timings",
       description =
-          "Make no slowed run, so that a timing which program order repeats is compared too.")
+          "Compare timings too, if program order repeats them. No slowed run is made to detect them.")
   boolean keepTimings;
 
   @Option(names = "--format", paramLabel = "FORMAT", description = "text (the default) or json.")
-  Format format = Format.TEXT;
+  OutputFormat format = OutputFormat.TEXT;
 
   private final Console console;
 
@@ -100,107 +93,90 @@ final class ShakeCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    if (runs != null && (runs < 1 || runs > MOST_RUNS)) {
-      throw new IOException("--runs must be from 1 to " + MOST_RUNS + ", and is " + runs);
-    }
-    if (seed != null && (seed < 1 || seed > Long.MAX_VALUE - MOST_RUNS)) {
-      throw new IOException(
-          "--seed must be from 1 to " + (Long.MAX_VALUE - MOST_RUNS) + ", and is " + seed);
-    }
-    if (LauncherEnvironment.statedCount(System.getenv()).orElse(1) > 1
-        && flags.workers.count == null) {
-      throw new IOException(
-          "each rank would be shaken by itself; put the launcher inside, as in `weir shake -- mpirun ...`, or use -n");
-    }
-    var plan =
-        new ScheduleSearch.Options(
+    validate();
+    var search =
+        new SearchOptions(
             runs == null && seed != null ? Integer.valueOf(1) : runs,
             Objects.requireNonNullElse(seed, 1L),
             new OutputFilter(!keepTimings, patterns()),
             flags.dump.settings().isOn());
     flags.dump.turnOn();
     TargetCommand program = flags.program();
-    RunSession.Options options = flags.options(program, console);
-    RunInfo info = flags.info(program, Objects.requireNonNullElse(flags.workers.count, 1), null);
+    RunOptions options = flags.options(console);
+    RunInfo info =
+        RunInfo.starting(program.words(), flags.sourceFolders(program), options.ranks(), null);
     Path root =
         flags.out == null
-            ? RunDirectory.newFolderUnder(RunFlags.USUAL_PARENT, info)
+            ? RunDirectory.newFolderUnder(RunFlags.DEFAULT_PARENT, info)
             : RunDirectory.requireEmptyFolder(flags.out);
-    var trials =
-        new TrialRunner(
-            program,
-            options,
-            info,
-            root,
-            console.in(),
-            (outcome, out) -> JsonReport.write(Report.of(outcome), out));
-    return Interruptible.run(trials::interrupt, () -> shake(trials, plan, root, info));
+    var trials = new ProcessTrialRunner(program, options, info, root, console.in());
+    return Interruptible.run(
+        trials::interrupt,
+        () -> {
+          ShakeResult result;
+          try (trials;
+              var status = new StatusLine(console)) {
+            result = ScheduleSearch.run(trials, options.hooks(), search, status::show);
+          }
+          return report(result, options, root, info);
+        });
   }
 
-  private int shake(TrialRunner trials, ScheduleSearch.Options plan, Path root, RunInfo info)
+  private int report(ShakeResult result, RunOptions options, Path root, RunInfo info)
       throws IOException {
-    ShakeResult shaken;
-    try (trials;
-        var status = new StatusLine(console)) {
-      shaken = ScheduleSearch.of(trials, plan, status::show);
-    }
-    var sources = new SourceLocator(info.sources(), info.started());
-    var report = new ShakeReport(shaken, sources);
-    if (shaken.stopped() != null) {
-      report.whyStopped().forEach(console::say);
+    var report = new ShakeReport(result, new SourceLocator(info.sourceRoots()));
+    boolean programOrderFailed = !result.programOrder().exitStatus().succeeded();
+    if (result.stopped() != null) {
+      report.whyStopped().forEach(console::printMessage);
     } else {
-      if (format == Format.JSON) {
+      if (format == OutputFormat.JSON) {
         report.json(console.out());
       } else {
-        report.text(flags.shared.terminal(console.outShowsColour()), console.out());
+        report.text(flags.findingFlags.terminal(console.outShowsColour()), console.out());
       }
       console.out().flush();
-      if (!shaken.inOrder().outcome().exitStatus().succeeded()) {
-        shaken.inOrder().lastWords().forEach(line -> console.say("  | " + line));
+      if (programOrderFailed) {
+        result.programOrder().stderrTail().forEach(line -> console.printMessage("  | " + line));
       }
       AtomicFile.replace(root.resolve("shake.json"), report::json);
-      var _ = ReportPageWriter.leave(root, () -> pageOf(shaken, report), console);
+      var loader = new ResultsLoader(options.suppressions(), List.of(), console::printMessage);
+      var _ =
+          ReportPageWriter.tryWrite(
+              root, () -> new Page(loader.loadShake(result), report.summary()), console);
     }
-    console.say("the runs are kept in " + root);
-    if (shaken.proof() != null) {
-      return Exit.FINDINGS;
+    console.printMessage("the runs are kept in " + root);
+    if (result.counterexample() != null) {
+      return ExitCodes.FINDINGS;
     }
-    if (shaken.stopped() != null || !shaken.inOrder().outcome().exitStatus().succeeded()) {
-      return Exit.PROGRAM_FAILED;
+    if (result.stopped() != null || programOrderFailed) {
+      return ExitCodes.PROGRAM_FAILED;
     }
-    return flags.shared.strict && report.hasDoubts() ? Exit.FINDINGS : Exit.CLEAN;
+    return flags.findingFlags.strict && report.hasFindingsOrWarnings()
+        ? ExitCodes.FINDINGS
+        : ExitCodes.CLEAN;
+  }
+
+  private void validate() throws IOException {
+    if (runs != null && (runs < 1 || runs > MAX_RUNS)) {
+      throw new IOException("--runs must be from 1 to " + MAX_RUNS + ", and is " + runs);
+    }
+    if (seed != null && (seed < 1 || seed > Long.MAX_VALUE - MAX_RUNS)) {
+      throw new IOException(
+          "--seed must be from 1 to " + (Long.MAX_VALUE - MAX_RUNS) + ", and is " + seed);
+    }
+    if (LauncherEnvironment.statedCount(System.getenv()).orElse(1) > 1
+        && flags.workers.count == null) {
+      throw new IOException(
+          "each rank would be shaken by itself; put the launcher inside, as in `weir shake -- mpirun ...`, or use -n");
+    }
   }
 
   private List<Pattern> patterns() throws IOException {
     try {
       return ignored.stream().map(Pattern::compile).toList();
-    } catch (PatternSyntaxException broken) {
+    } catch (PatternSyntaxException invalid) {
       throw new IOException(
-          "--ignore " + broken.getPattern() + ": " + broken.getDescription(), broken);
+          "--ignore " + invalid.getPattern() + ": " + invalid.getDescription(), invalid);
     }
-  }
-
-  private Page pageOf(ShakeResult shaken, ShakeReport report) throws IOException {
-    var reader = new Subjects(flags.shared, console);
-    Subject inOrder = reader.read(shaken.inOrder().folder().toString());
-    ShakeResult.Proof proof = shaken.proof();
-    if (proof == null || !(proof.change() instanceof Change.Tensor)) {
-      return new Page(List.of(inOrder), null, report.summary());
-    }
-    Path changed = proof.trial().folder();
-    var judge =
-        new RunComparer(
-            CompareOptions.STANDARD,
-            Runtime.getRuntime().availableProcessors(),
-            new ReadProgress());
-    return new Page(
-        List.of(inOrder, reader.read(changed.toString())),
-        proof.trial().hasDumps()
-            ? new ComparedRuns(
-                shaken.inOrder().folder(),
-                changed,
-                judge.compare(TensorSet.read(shaken.inOrder().folder()), TensorSet.read(changed)))
-            : null,
-        report.summary());
   }
 }

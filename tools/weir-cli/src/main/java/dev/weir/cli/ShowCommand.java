@@ -24,7 +24,7 @@ import picocli.CommandLine.Parameters;
       "  weir show --steps 2 --only '*.weight' weir-out/run"
     })
 final class ShowCommand implements Callable<Integer> {
-  @Mixin final TensorOptions options = new TensorOptions();
+  @Mixin final TensorOutputFlags options = new TensorOutputFlags();
 
   @Parameters(paramLabel = "PATH", description = "Anything that `weir diff` reads.")
   Path path = Path.of("");
@@ -37,10 +37,10 @@ final class ShowCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    StepSelection steps = options.choice.steps();
+    StepSelection steps = options.selection.steps();
     TensorSet side =
         TensorSet.read(path)
-            .select(options.choice.names()::takes, steps == null ? null : steps::contains);
+            .select(options.selection.names()::takes, steps == null ? null : steps::contains);
     if (side.entries.isEmpty()) {
       throw new IOException(path + ": has no tensor that the filters choose");
     }
@@ -49,19 +49,19 @@ final class ShowCommand implements Callable<Integer> {
     try (var _ = new ProgressBar(progress, console)) {
       report =
           new ShowReport(
-              TensorSummary.of(side, options.choice.threads(), progress),
-              side.passedOver(options.choice.names()).stream().map(UnreadInput::of).toList(),
+              TensorSummary.of(side, options.selection.threads(), progress),
+              side.passedOver(options.selection.names()).stream().map(UnreadInput::of).toList(),
               side.warnings);
     }
     switch (options.format) {
       case JSON -> report.json(console.out());
       case CSV -> {
         report.csv(console.out());
-        report.notes().forEach(note -> console.say("note: " + note));
-        report.allWarnings().forEach(warning -> console.say("warning: " + warning));
+        report.notes().forEach(note -> console.printMessage("note: " + note));
+        report.allWarnings().forEach(warning -> console.printMessage("warning: " + warning));
       }
       case TEXT -> report.text(options.colour.terminal(console.outShowsColour()), console.out());
     }
-    return Exit.CLEAN;
+    return ExitCodes.CLEAN;
   }
 }

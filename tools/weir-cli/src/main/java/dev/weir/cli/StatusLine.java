@@ -1,9 +1,6 @@
 package dev.weir.cli;
 
-/**
- * One line on a terminal's standard error that is written over, and wiped in the end. Elsewhere it
- * is nothing.
- */
+/** A line on standard error that is overwritten, and erased at the end. It needs a terminal. */
 final class StatusLine implements AutoCloseable {
   private final Console console;
   private int drawn;

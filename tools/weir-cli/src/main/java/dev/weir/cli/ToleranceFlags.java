@@ -21,7 +21,7 @@ final class ToleranceFlags {
       names = "--rtol",
       paramLabel = "X",
       description =
-          "Judge by numpy's rule, |actual - expected| <= atol + rtol * |expected|. Integers stay exact.")
+          "Compare by numpy's rule, |actual - expected| <= atol + rtol * |expected|. Integers stay exact.")
   @Nullable Double rtol;
 
   @Option(
@@ -45,15 +45,16 @@ final class ToleranceFlags {
       description = "Rewrite ACTUAL's names before pairing; $1 is a group. May be repeated.")
   List<String> renames = new ArrayList<>();
 
-  Comparison compare(Path expected, Path actual, TensorSelectionOptions choice, Console console)
+  Comparison compare(Path expected, Path actual, TensorSelectionFlags selection, Console console)
       throws IOException {
-    var judge = new RunComparer(rules(choice), choice.threads(), new ReadProgress());
-    try (var _ = new ProgressBar(judge.progress(), console)) {
-      return judge.compare(TensorSet.read(expected), TensorSet.read(actual));
+    var comparer =
+        new RunComparer(compareOptions(selection), selection.threads(), new ReadProgress());
+    try (var _ = new ProgressBar(comparer.progress(), console)) {
+      return comparer.compare(TensorSet.read(expected), TensorSet.read(actual));
     }
   }
 
-  private CompareOptions rules(TensorSelectionOptions choice) throws IOException {
+  private CompareOptions compareOptions(TensorSelectionFlags selection) throws IOException {
     boolean fixed = rtol != null || atol != null;
     if (exact && (fixed || noise != null)) {
       throw new IOException(
@@ -69,14 +70,14 @@ final class ToleranceFlags {
           tolerance,
           noise,
           renames.stream().map(ToleranceFlags::rename).toList(),
-          choice.names(),
-          choice.steps());
-    } catch (IllegalArgumentException broken) {
-      throw new IOException(broken.getMessage(), broken);
+          selection.names(),
+          selection.steps());
+    } catch (IllegalArgumentException invalid) {
+      throw new IOException(invalid.getMessage(), invalid);
     }
   }
 
-  /** The last sign splits it, since a regular expression may have one of its own. */
+  /** The last equals sign splits it, since a regular expression may have one of its own. */
   private static Rename rename(String rule) {
     int sign = rule.lastIndexOf('=');
     if (sign < 1) {

@@ -8,12 +8,12 @@ import java.util.regex.Pattern;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
-/** Reads options that have units. */
+/** Parses option values that have units. */
 final class UnitConverters {
   private UnitConverters() {}
 
   /** A positive number of seconds, perhaps with a fraction. */
-  static final class Seconds implements ITypeConverter<Duration> {
+  static final class SecondsConverter implements ITypeConverter<Duration> {
     @Override
     public Duration convert(String text) {
       if (!text.matches("[0-9]{1,9}(\\.[0-9]{1,9})?|\\.[0-9]{1,9}")
@@ -26,8 +26,8 @@ final class UnitConverters {
   }
 
   /** A size, with K, M, G or T for powers of 1024. */
-  static final class Bytes implements ITypeConverter<Long> {
-    private static final long LEAST = 1024;
+  static final class SizeConverter implements ITypeConverter<Long> {
+    private static final long MIN_BYTES = 1024;
 
     @Override
     public Long convert(String text) {
@@ -38,7 +38,7 @@ final class UnitConverters {
         int power = parts.group(2) == null ? 0 : "KMGT".indexOf(parts.group(2)) + 1;
         BigDecimal bytes =
             new BigDecimal(parts.group(1)).multiply(BigDecimal.valueOf(1L << (10 * power)));
-        if (bytes.compareTo(BigDecimal.valueOf(LEAST)) >= 0) {
+        if (bytes.compareTo(BigDecimal.valueOf(MIN_BYTES)) >= 0) {
           return bytes.min(BigDecimal.valueOf(Long.MAX_VALUE)).longValue();
         }
       }

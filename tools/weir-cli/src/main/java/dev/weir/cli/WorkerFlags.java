@@ -1,13 +1,15 @@
 package dev.weir.cli;
 
-import dev.weir.run.RunSession;
-import dev.weir.run.TargetCommand;
-import dev.weir.run.rank.DeviceSlices;
-import dev.weir.run.rank.DeviceSlices.Policy;
+import dev.weir.base.rank.DeviceSlices;
+import dev.weir.base.rank.DeviceSlices.SlicePolicy;
+import dev.weir.intercept.HookSet;
+import dev.weir.run.WorkerOptions;
 import dev.weir.run.rank.RankEnvironment;
+import dev.weir.runtime.Device;
 import java.io.FileDescriptor;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.HashMap;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -16,7 +18,7 @@ final class WorkerFlags {
   @Option(
       names = {"-n", "--workers"},
       paramLabel = "WORKERS",
-      description = "Start so many ranks, each with an even slice of the devices.")
+      description = "Start this many ranks, each with an even slice of the devices.")
   @Nullable Integer count;
 
   @Option(
@@ -28,12 +30,12 @@ final class WorkerFlags {
       names = "--no-slice",
       description =
           "With -n, let every rank see every device, as a program that chooses by LOCAL_RANK needs.")
-  boolean whole;
+  boolean noSlice;
 
   /** Null without {@code -n}. */
-  RunSession.@Nullable Workers plan(TargetCommand program, Console console) throws IOException {
+  @Nullable WorkerOptions options(HookSet hooks, Console console) throws IOException {
     if (count == null) {
-      if (share || whole) {
+      if (share || noSlice) {
         throw new IOException((share ? "--share-devices" : "--no-slice") + " needs -n");
       }
       return null;
@@ -42,11 +44,20 @@ final class WorkerFlags {
       throw new IOException(
           "-n must be from 1 to " + RankEnvironment.MAX_RANKS + ", and is " + count);
     }
-    Policy policy = whole ? Policy.ALL : share ? Policy.SHARE : Policy.SLICE;
-    var seats =
-        new RankEnvironment(
-            count, DeviceSlices.plan(program.environment(), Path.of("/"), count, policy));
-    // A stream of their own, so that a reader who stalls it does not hold up Weir's own exit.
-    return new RunSession.Workers(seats, Console.open(FileDescriptor.out), console.err());
+    SlicePolicy policy = noSlice ? SlicePolicy.ALL : share ? SlicePolicy.SHARE : SlicePolicy.SLICE;
+    var environment = new HashMap<>(System.getenv());
+    environment.putAll(hooks.variables());
+    DeviceSlices devices =
+        DeviceSlices.plan(environment, Path.of("/"), count, policy, WorkerFlags::countDevices);
+    // The ranks get a stream of their own, so that a reader who stalls it cannot block Weir's exit.
+    return new WorkerOptions(
+        new RankEnvironment(count, devices), Console.open(FileDescriptor.out), console.err());
+  }
+
+  private static int countDevices(String driver) {
+    return Device.drivers().stream()
+        .filter(each -> each.name().equals(driver))
+        .mapToInt(each -> each.devices().size())
+        .sum();
   }
 }

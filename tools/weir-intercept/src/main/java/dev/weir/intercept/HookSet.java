@@ -49,7 +49,7 @@ public record HookSet(List<Hook> hooks) {
 
   /** Whether a trace comes from a producer whose commands {@code weir shake} can reorder. */
   public boolean canShake(CheckedTrace trace) {
-    return shakeable().anyMatch(support -> trace.isFrom(support.producer().source()));
+    return shakeable().anyMatch(support -> trace.producer() == support.producer());
   }
 
   /** The warning for a run that has a trace which {@link #canShake} rejects. */
@@ -68,9 +68,9 @@ public record HookSet(List<Hook> hooks) {
           .flatMap(support -> support.synchronousDevices().stream())
           .collect(
               Collectors.joining(
-                  " and ", "the device runs each on the thread that gives it, as ", " do"));
+                  " and ", "the device runs each on the thread that enqueues it, as ", " do"));
     }
-    return "the program must give commands through "
+    return "the program must enqueue commands through "
         + shakeableApis(" or ")
         + shakeSupport(ShakeSupport.Unsupported.class)
             .map(support -> "; " + support.explanation())

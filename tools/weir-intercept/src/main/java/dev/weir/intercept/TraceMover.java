@@ -26,7 +26,7 @@ final class TraceMover {
     Path file = TraceFiles.create(run, rank, 1);
     AtomicFile.replace(file, out -> copyWithRank(old, rank, out));
     Files.delete(old);
-    return new CheckedTrace(file.toString(), rank, trace.verdict(), trace.stored(), trace.rules());
+    return trace.movedTo(file, rank);
   }
 
   /** ISO 8859-1 carries every byte unchanged. */

@@ -147,10 +147,10 @@ class HookSetTest {
             "a process that uses neither Weir's runtime nor OpenCL was checked, and not shaken");
     assertThat(hooks.whyNothingWasHeld(false))
         .isEqualTo(
-            "the program must give commands through Weir's runtime or OpenCL; PyTorch's streams can be checked by `weir run`, and not shaken");
+            "the program must enqueue commands through Weir's runtime or OpenCL; PyTorch's streams can be checked by `weir run`, and not shaken");
     assertThat(hooks.whyNothingWasHeld(true))
         .isEqualTo(
-            "the device runs each on the thread that gives it, as Oclgrind and PoCL's basic device do");
+            "the device runs each on the thread that enqueues it, as Oclgrind and PoCL's basic device do");
   }
 
   @Test

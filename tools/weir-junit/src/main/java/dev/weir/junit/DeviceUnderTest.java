@@ -1,11 +1,12 @@
 package dev.weir.junit;
 
-import dev.weir.report.Report;
 import dev.weir.report.SourceLocator;
 import dev.weir.report.Terminal;
 import dev.weir.report.TextReport;
+import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.MergedFinding;
+import dev.weir.results.run.SourceRoots;
 import dev.weir.runtime.Device;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.Sanitizer;
@@ -16,8 +17,6 @@ import dev.weir.trace.Tracer;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Path;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -27,7 +26,7 @@ import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
-/** One test's device, and its verdict. */
+/** One test's device, with the sanitizer that watches it. It fails the test on any finding. */
 final class DeviceUnderTest {
   private static final ExtensionContext.Namespace NAMESPACE =
       ExtensionContext.Namespace.create(DeviceUnderTest.class);
@@ -39,18 +38,18 @@ final class DeviceUnderTest {
 
   private final Tracer tracer = new Tracer();
   private final Sanitizer sanitizer = new Sanitizer();
-  private final UnclosedResources leftovers = new UnclosedResources();
+  private final UnclosedResources unclosed = new UnclosedResources();
   private final List<Subscription> listeners;
 
   private DeviceUnderTest(String name) {
     listeners =
         List.of(
             tracer.subscribe("sanitizer", TraceEvent.class, sanitizer),
-            tracer.subscribe("leaks", TraceEvent.class, leftovers));
+            tracer.subscribe("leaks", TraceEvent.class, unclosed));
     device = Device.open(name, tracer);
   }
 
-  /** The test's own, which is opened when it is first asked for. */
+  /** The test's device, which is opened when it is first asked for. */
   static DeviceUnderTest of(ExtensionContext test, String device) {
     return test.getStore(NAMESPACE)
         .computeIfAbsent(
@@ -60,8 +59,8 @@ final class DeviceUnderTest {
   }
 
   static String deviceNamed(String name) {
-    String usual = System.getenv().getOrDefault("WEIR_DEVICE", "");
-    return !name.isEmpty() ? name : usual.isEmpty() ? "cpu" : usual;
+    String fromEnvironment = System.getenv().getOrDefault("WEIR_DEVICE", "");
+    return !name.isEmpty() ? name : fromEnvironment.isEmpty() ? "cpu" : fromEnvironment;
   }
 
   /** Shuts the test's device down, if it has one, and throws what is wrong. */
@@ -77,16 +76,16 @@ final class DeviceUnderTest {
 
   /** A test that has failed is not blamed for what it had no time to close or to cause. */
   private void finish(boolean failed, List<FindingKind> expected) {
-    List<String> leaks = failed ? List.of() : leftovers.lines();
+    List<String> leaks = failed ? List.of() : unclosed.lines();
     Throwable closing = close();
     if (closing == null) {
       tracer.emit(new TraceEvent.Exit(Origin.NONE));
     }
     listeners.forEach(Subscription::close);
     var trace = new CheckedTrace("the test's trace", null, sanitizer.finish());
-    var faults = new ArrayList<>(faultsOf(trace, leaks, failed, expected));
+    var failures = new ArrayList<>(failuresOf(trace, leaks, failed, expected));
     if (closing instanceof TimeoutException) {
-      faults.add(
+      failures.add(
           "device "
               + device.name()
               + " still has work after "
@@ -94,36 +93,36 @@ final class DeviceUnderTest {
               + " seconds, and is left open");
     } else if (closing != null
         && trace.verdict().findings().stream().noneMatch(each -> expected.contains(each.kind()))) {
-      faults.add("closing device " + device.name() + " failed: " + closing.getMessage());
+      failures.add("closing device " + device.name() + " failed: " + closing.getMessage());
     }
-    if (!faults.isEmpty()) {
+    if (!failures.isEmpty()) {
       throw new AssertionError(
-          String.join("\n", faults), closing instanceof TimeoutException ? null : closing);
+          String.join("\n", failures), closing instanceof TimeoutException ? null : closing);
     }
   }
 
-  /** What a trace has against its test, including that some of it went unchecked. */
-  static List<String> faultsOf(
+  /** Why a trace fails its test, including that some of it went unchecked. */
+  static List<String> failuresOf(
       CheckedTrace trace, List<String> leaks, boolean failed, List<FindingKind> expected) {
     List<MergedFinding> findings = MergedFinding.of(List.of(trace));
-    List<String> unchecked = new Report(List.of(trace), List.of(), List.of()).warnings();
-    var faults = new ArrayList<>(expected.contains(FindingKind.LEAK) ? List.of() : leaks);
+    List<String> unchecked = new CheckResults(List.of(trace), List.of(), List.of()).warnings();
+    var failures = new ArrayList<>(expected.contains(FindingKind.LEAK) ? List.of() : leaks);
     List<MergedFinding> unexpected =
         findings.stream().filter(each -> !expected.contains(each.finding().kind())).toList();
     if (!unexpected.isEmpty()) {
-      faults.add(render(trace, unexpected));
+      failures.add(render(trace, unexpected));
     }
     if (!expected.contains(FindingKind.NOT_MODELLED)) {
-      faults.addAll(unchecked);
+      failures.addAll(unchecked);
     }
     for (FindingKind kind : failed ? List.<FindingKind>of() : expected) {
       if (findings.stream().noneMatch(each -> each.finding().kind() == kind)
           && !(kind == FindingKind.LEAK && !leaks.isEmpty())
           && !(kind == FindingKind.NOT_MODELLED && !unchecked.isEmpty())) {
-        faults.add("the test expects a finding of the kind " + kind + ", and there was none");
+        failures.add("the test expects a finding of the kind " + kind + ", and there was none");
       }
     }
-    return faults;
+    return failures;
   }
 
   private @Nullable Throwable close() {
@@ -140,10 +139,10 @@ final class DeviceUnderTest {
 
   private static String render(CheckedTrace trace, List<MergedFinding> findings) {
     var text = new ByteArrayOutputStream();
-    var sources = new SourceLocator(List.of(Path.of("").toAbsolutePath()), Instant.MAX);
+    var sources = new SourceLocator(SourceRoots.workingDirectory());
     new TextReport(new Terminal(false), _ -> sources)
         .print(
-            new Report(List.of(trace), List.of(), List.of()),
+            new CheckResults(List.of(trace), List.of(), List.of()),
             findings,
             _ -> true,
             new PrintStream(text, true, StandardCharsets.UTF_8));

@@ -14,9 +14,9 @@ import org.junit.jupiter.api.extension.ParameterResolver;
 import org.junit.jupiter.api.extension.TestTemplateInvocationContext;
 import org.junit.jupiter.api.extension.TestTemplateInvocationContextProvider;
 
-/** Does what {@link EachDriverTest} says. */
+/** Implements {@link EachDriverTest}. */
 final class EachDriverExtension implements TestTemplateInvocationContextProvider {
-  private record OnDriver(DriverStatus driver)
+  private record DriverInvocation(DriverStatus driver)
       implements TestTemplateInvocationContext,
           ExecutionCondition,
           ParameterResolver,
@@ -64,6 +64,6 @@ final class EachDriverExtension implements TestTemplateInvocationContextProvider
   @Override
   public Stream<TestTemplateInvocationContext> provideTestTemplateInvocationContexts(
       ExtensionContext test) {
-    return Device.drivers().stream().map(OnDriver::new);
+    return Device.drivers().stream().map(DriverInvocation::new);
   }
 }

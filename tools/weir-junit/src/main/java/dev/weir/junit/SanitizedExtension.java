@@ -9,7 +9,7 @@ import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
 import org.junit.platform.commons.support.AnnotationSupport;
 
-/** Does what {@link SanitizedTest} says. */
+/** Implements {@link SanitizedTest}. */
 final class SanitizedExtension implements ParameterResolver, AfterEachCallback {
   static <A extends Annotation> A annotation(ExtensionContext test, Class<A> type) {
     return AnnotationSupport.findAnnotation(test.getRequiredTestMethod(), type).orElseThrow();

@@ -7,17 +7,21 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 
-/** Follows what a program must end itself, since closing the device would hide that it did not. */
+/**
+ * Tracks the models and stream-ordered buffers that a test must release itself. The sanitizer's
+ * leak check cannot replace this. After the device is closed it sees no leak, and before that it
+ * would also report everything that the device owns and releases.
+ */
 final class UnclosedResources implements Consumer<TraceEvent> {
   private final Map<String, String> open = new LinkedHashMap<>();
 
   @Override
   public synchronized void accept(TraceEvent event) {
     switch (event) {
-      case TraceEvent.ModelCreate made -> note("model " + made.model(), "closed", made.origin());
+      case TraceEvent.ModelCreate made -> track("model " + made.model(), "closed", made.origin());
       case TraceEvent.ModelDestroy ended -> open.remove("model " + ended.model());
       case TraceEvent.Alloc made when made.stream() != null && made.model() == null ->
-          note("buffer " + made.buffer(), "freed", made.origin());
+          track("buffer " + made.buffer(), "freed", made.origin());
       case TraceEvent.Free ended -> open.remove("buffer " + ended.buffer());
       default -> {}
     }
@@ -27,7 +31,7 @@ final class UnclosedResources implements Consumer<TraceEvent> {
     return List.copyOf(open.values());
   }
 
-  private void note(String what, String verb, Origin origin) {
+  private void track(String what, String verb, Origin origin) {
     open.put(
         what,
         "leak: "

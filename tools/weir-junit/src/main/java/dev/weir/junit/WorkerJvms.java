@@ -1,11 +1,13 @@
 package dev.weir.junit;
 
 import dev.weir.base.file.TempDirectory;
+import dev.weir.base.rank.DeviceSlices;
+import dev.weir.base.rank.DeviceSlices.SlicePolicy;
 import dev.weir.results.run.ExitStatus;
-import dev.weir.run.rank.DeviceSlices;
-import dev.weir.run.rank.DeviceSlices.Policy;
+import dev.weir.run.TargetCommand;
 import dev.weir.run.rank.RankEnvironment;
 import dev.weir.run.rank.RankSupervisor;
+import dev.weir.runtime.Device;
 import dev.weir.runtime.WorldException;
 import dev.weir.trace.process.ProcessTrace;
 import java.io.File;
@@ -23,9 +25,9 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.opentest4j.TestAbortedException;
 
-/** The parent's side of a {@link WorkersTest}. */
+/** Starts the worker JVMs of a {@link WorkersTest}, and turns their results into the test's. */
 final class WorkerJvms {
-  /** The output is passed on, and the folder does not outlive the test. */
+  /** No log is kept: the output is forwarded, and the folder does not outlive the test. */
   private static final long LOG_BYTES = 0;
 
   /** Agents and debuggers are left out, since they would clash over their ports and files. */
@@ -34,55 +36,56 @@ final class WorkerJvms {
 
   private WorkerJvms() {}
 
-  static void run(WorkersTest wishes, String test) throws IOException, InterruptedException {
-    int count = wishes.value();
+  static void run(WorkersTest annotation, String test) throws IOException, InterruptedException {
+    int count = annotation.value();
     if (count > RankEnvironment.MAX_RANKS) {
       throw new IllegalArgumentException(
           "a test can have up to " + RankEnvironment.MAX_RANKS + " workers, and not " + count);
     }
     var environment = new HashMap<>(System.getenv());
-    environment.put("WEIR_DEVICE", DeviceUnderTest.deviceNamed(wishes.device()));
-    var seats =
+    environment.put("WEIR_DEVICE", DeviceUnderTest.deviceNamed(annotation.device()));
+    var ranks =
         new RankEnvironment(
             count,
             DeviceSlices.plan(
                 environment,
                 Path.of("/"),
                 count,
-                wishes.shareDevices() ? Policy.SHARE : Policy.SLICE));
+                annotation.shareDevices() ? SlicePolicy.SHARE : SlicePolicy.SLICE,
+                WorkerJvms::countDevices));
     var changes = new Semaphore(0);
     try (TempDirectory run = TempDirectory.create();
-        var crew = new RankSupervisor(changes::release)) {
+        var supervisor = new RankSupervisor(changes::release)) {
       Path options = writeOptions(run.folder(), test);
-      crew.startAll(
-          seats,
-          _ -> builder(options, run.folder(), wishes),
-          new RankSupervisor.Output(System.out, System.err, run.folder(), LOG_BYTES));
-      long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(wishes.timeoutSeconds());
-      boolean late = false;
-      while (crew.isAlive() && crew.firstFailure().isEmpty() && !late) {
-        late = !changes.tryAcquire(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+      supervisor.startAll(
+          ranks,
+          _ -> builder(options, run.folder(), annotation),
+          new RankSupervisor.OutputTargets(System.out, System.err, run.folder(), LOG_BYTES));
+      long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(annotation.timeoutSeconds());
+      boolean timedOut = false;
+      while (supervisor.isAlive() && supervisor.firstFailure().isEmpty() && !timedOut) {
+        timedOut = !changes.tryAcquire(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
       }
-      boolean broken = late || crew.firstFailure().isPresent();
-      if (broken) {
-        crew.inspectAndStop();
+      boolean mustStop = timedOut || supervisor.firstFailure().isPresent();
+      if (mustStop) {
+        supervisor.inspectAndStop();
       } else {
-        crew.stop();
+        supervisor.stop();
       }
-      int code = crew.finish(() -> broken);
-      if (broken) {
+      int code = supervisor.finish(() -> mustStop);
+      if (mustStop) {
         fail(
             new ExitStatus(
-                late ? ExitStatus.Reason.TIMED_OUT : ExitStatus.Reason.EXITED,
+                timedOut ? ExitStatus.Reason.TIMED_OUT : ExitStatus.Reason.EXITED,
                 code,
-                crew.account()),
-            crew.account(),
+                supervisor.rankStates()),
+            supervisor.rankStates(),
             run.folder(),
-            wishes);
+            annotation);
       }
       for (int rank = 0; rank < count; rank++) {
-        if (!Files.exists(Worker.passed(run.folder(), rank))
-            && !Files.exists(Worker.skip(run.folder(), rank))) {
+        if (!Files.exists(WorkerMain.passedMarker(run.folder(), rank))
+            && !Files.exists(WorkerMain.skipFile(run.folder(), rank))) {
           throw new AssertionError("rank " + rank + " exited before its test had ended");
         }
       }
@@ -90,23 +93,30 @@ final class WorkerJvms {
     }
   }
 
+  private static int countDevices(String driver) {
+    return Device.drivers().stream()
+        .filter(each -> each.name().equals(driver))
+        .mapToInt(each -> each.devices().size())
+        .sum();
+  }
+
   private static void fail(
-      ExitStatus ending, ExitStatus.RankStates workers, Path run, WorkersTest wishes)
+      ExitStatus exit, ExitStatus.RankStates workers, Path run, WorkersTest annotation)
       throws IOException {
-    var lines = new ArrayList<>(ending.describe());
-    if (ending.reason() == ExitStatus.Reason.TIMED_OUT) {
-      lines.set(0, "the workers did not finish within " + wishes.timeoutSeconds() + " seconds");
+    var lines = new ArrayList<>(exit.describe());
+    if (exit.reason() == ExitStatus.Reason.TIMED_OUT) {
+      lines.set(0, "the workers did not finish within " + annotation.timeoutSeconds() + " seconds");
     }
     Integer rank = workers.failed();
-    if (rank == null || !Files.exists(Worker.failure(run, rank))) {
+    if (rank == null || !Files.exists(WorkerMain.failureFile(run, rank))) {
       throw new AssertionError(String.join("\n", lines));
     }
-    RemoteFailure remote = RemoteFailure.read(Worker.failure(run, rank));
+    RemoteFailure remote = RemoteFailure.read(WorkerMain.failureFile(run, rank));
     if (remote.isA(WorldException.class)) {
       // It may only have missed a rank that was skipped.
-      skipIfAnyDid(run, wishes.value());
+      skipIfAnyDid(run, annotation.value());
     }
-    List<String> others = lines.subList(1 + workers.lastLines().size(), lines.size());
+    List<String> others = workers.describeOtherRanks();
     var failure =
         new AssertionError(
             "rank "
@@ -121,19 +131,17 @@ final class WorkerJvms {
 
   private static void skipIfAnyDid(Path run, int count) throws IOException {
     for (int rank = 0; rank < count; rank++) {
-      if (Files.exists(Worker.skip(run, rank))) {
-        RemoteFailure reason = RemoteFailure.read(Worker.skip(run, rank));
+      if (Files.exists(WorkerMain.skipFile(run, rank))) {
+        RemoteFailure reason = RemoteFailure.read(WorkerMain.skipFile(run, rank));
         throw new TestAbortedException("rank " + rank + ": " + reason.getMessage(), reason);
       }
     }
   }
 
-  private static ProcessBuilder builder(Path options, Path run, WorkersTest wishes) {
-    var builder =
-        new ProcessBuilder(
-            Path.of(System.getProperty("java.home"), "bin", "java").toString(), "@" + options);
+  private static ProcessBuilder builder(Path options, Path run, WorkersTest annotation) {
+    var builder = new ProcessBuilder(TargetCommand.java(), "@" + options);
     builder.environment().put(ProcessTrace.RUN_VARIABLE, run.toString());
-    builder.environment().put("WEIR_DEVICE", DeviceUnderTest.deviceNamed(wishes.device()));
+    builder.environment().put("WEIR_DEVICE", DeviceUnderTest.deviceNamed(annotation.device()));
     builder.environment().keySet().removeIf(name -> name.startsWith("WEIR_DUMP"));
     return builder;
   }
@@ -150,8 +158,9 @@ final class WorkerJvms {
             .filter(path -> !path.isEmpty())
             .collect(Collectors.joining(File.pathSeparator));
     words.addAll(
-        List.of("--enable-native-access=ALL-UNNAMED", "-cp", classPath, Worker.class.getName()));
-    Worker.writeOrders(run, test);
+        List.of(
+            "--enable-native-access=ALL-UNNAMED", "-cp", classPath, WorkerMain.class.getName()));
+    WorkerMain.writeProperties(run, test);
     return Files.write(
         run.resolve("options"),
         words.stream().map(WorkerJvms::quoted).toList(),

@@ -14,7 +14,7 @@ import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
 import org.junit.jupiter.api.extension.ReflectiveInvocationContext;
 
-/** Does what {@link WorkersTest} says, in the parent and in each worker. */
+/** Implements {@link WorkersTest}, in the parent and in each worker. */
 final class WorkersExtension
     implements InvocationInterceptor, ParameterResolver, AfterEachCallback {
   @Override
@@ -26,14 +26,16 @@ final class WorkersExtension
   /** The parent calls none of the methods, and so opens no device for them. */
   @Override
   public @Nullable Object resolveParameter(ParameterContext parameter, ExtensionContext test) {
-    if (!Worker.isRunning(test)) {
+    if (!WorkerMain.isRunning(test)) {
       return null;
     }
-    WorkersTest wishes = SanitizedExtension.annotation(test, WorkersTest.class);
+    WorkersTest annotation = SanitizedExtension.annotation(test, WorkersTest.class);
     Class<?> type = parameter.getParameter().getType();
     return type == World.class
         ? World.current()
-        : type == Mesh.class ? meshOf(wishes) : DeviceUnderTest.of(test, wishes.device()).device;
+        : type == Mesh.class
+            ? meshOf(annotation)
+            : DeviceUnderTest.of(test, annotation.device()).device;
   }
 
   @Override
@@ -52,10 +54,10 @@ final class WorkersExtension
       ExtensionContext test)
       throws Throwable {
     inWorkersOnly(invocation, test);
-    if (!Worker.isRunning(test)) {
-      WorkersTest wishes = SanitizedExtension.annotation(test, WorkersTest.class);
-      var _ = meshOf(wishes).devicesOf(0, wishes.value());
-      WorkerJvms.run(wishes, test.getUniqueId());
+    if (!WorkerMain.isRunning(test)) {
+      WorkersTest annotation = SanitizedExtension.annotation(test, WorkersTest.class);
+      var _ = meshOf(annotation).devicesOf(0, annotation.value());
+      WorkerJvms.run(annotation, test.getUniqueId());
     }
   }
 
@@ -75,14 +77,16 @@ final class WorkersExtension
 
   private static void inWorkersOnly(Invocation<@Nullable Void> invocation, ExtensionContext test)
       throws Throwable {
-    if (Worker.isRunning(test)) {
+    if (WorkerMain.isRunning(test)) {
       invocation.proceed();
     } else {
       invocation.skip();
     }
   }
 
-  private static Mesh meshOf(WorkersTest wishes) {
-    return wishes.mesh().isEmpty() ? Mesh.of("rank", wishes.value()) : Mesh.parse(wishes.mesh());
+  private static Mesh meshOf(WorkersTest annotation) {
+    return annotation.mesh().isEmpty()
+        ? Mesh.of("rank", annotation.value())
+        : Mesh.parse(annotation.mesh());
   }
 }

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
  *
  * {@snippet :
  * @WorkersTest(value = 4, mesh = "data=2,model=2")
- * void everyRankHearsEveryOther(World world, Mesh mesh, Device device) {
+ * void everyRankReceivesEveryValue(World world, Mesh mesh, Device device) {
  *   assertEquals(List.of("0", "1", "2", "3"), world.allGather("" + world.rank()));
  * }
  * }
@@ -45,6 +45,6 @@ public @interface WorkersTest {
   /** Whether workers may share devices where there are too few. */
   boolean shareDevices() default false;
 
-  /** After so long, the JVMs' start included, the test fails and says where each worker was. */
+  /** After this time, the JVMs' start included, the test fails and says where each worker was. */
   int timeoutSeconds() default 120;
 }

@@ -14,7 +14,7 @@ class DroppedAccessesTest {
 
   @Test
   void theyFailATestThatHasNoFinding() {
-    assertThat(DeviceUnderTest.faultsOf(trace, List.of(), false, List.of()))
+    assertThat(DeviceUnderTest.failuresOf(trace, List.of(), false, List.of()))
         .singleElement()
         .asString()
         .contains("7 pending accesses", "would be missed");
@@ -22,7 +22,8 @@ class DroppedAccessesTest {
 
   @Test
   void unlessItExpectsSomethingNotToBeModelled() {
-    assertThat(DeviceUnderTest.faultsOf(trace, List.of(), false, List.of(FindingKind.NOT_MODELLED)))
+    assertThat(
+            DeviceUnderTest.failuresOf(trace, List.of(), false, List.of(FindingKind.NOT_MODELLED)))
         .isEmpty();
   }
 }

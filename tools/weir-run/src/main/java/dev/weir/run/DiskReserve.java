@@ -10,15 +10,15 @@ import java.util.Random;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Disk space that is held while a run lasts, so that a disk which fills meanwhile still takes its
- * findings and its end. The file has no name, so nothing is left however Weir ends.
+ * Reserves disk space while a run lasts, so that its findings and exit status can still be stored
+ * if the disk fills up. The file is unlinked at once, so nothing is left behind however Weir ends.
  */
 final class DiskReserve implements AutoCloseable {
   private static final int BYTES = 128 << 10;
 
   private @Nullable FileChannel file;
 
-  /** Takes as much as there is room for. */
+  /** Reserves as much as there is room for. */
   DiskReserve(Path folder) {
     // A file system that compresses would store no zeros.
     byte[] noise = new byte[BYTES];

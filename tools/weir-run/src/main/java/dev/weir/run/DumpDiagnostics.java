@@ -1,28 +1,30 @@
 package dev.weir.run;
 
+import dev.weir.base.text.Units;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.StoredStep;
 import dev.weir.dump.writer.DumpSettings;
 import dev.weir.results.run.RunDirectory;
+import dev.weir.results.run.RunWarning;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeSet;
 
-/** Tells what a run that was asked to dump has left, and what it has not. */
+/** Reports which of the requested steps a run has dumped, and which are missing or unfinished. */
 final class DumpDiagnostics {
   private DumpDiagnostics() {}
 
   static void report(
       RunDirectory run,
-      DumpSettings asked,
+      DumpSettings requested,
       boolean failed,
-      List<String> warnings,
+      List<RunWarning> warnings,
       List<String> notes) {
     long tensors = 0;
     var unfinished = new ArrayList<String>();
-    var absent = new TreeSet<>(asked.steps().toList());
-    int wanted = absent.size();
+    var missingSteps = new TreeSet<>(requested.steps().toList());
+    int requestedSteps = missingSteps.size();
     try {
       for (DumpLayout.Place place :
           DumpLayout.places(run.root()).stream()
@@ -30,38 +32,43 @@ final class DumpDiagnostics {
               .toList()) {
         StoredStep step = StoredStep.read(place.folder(), failed);
         tensors += step.entries().size();
-        absent.remove(place.step());
+        missingSteps.remove(place.step());
         if (step.unfinished() != null) {
           unfinished.add("the dump of " + place + " is unfinished: " + step.unfinished());
         }
       }
-    } catch (IOException broken) {
-      warnings.add("the dump cannot be read: " + broken.getMessage());
+    } catch (IOException failure) {
+      warnings.add(RunWarning.of("the dump cannot be read: " + failure.getMessage()));
       return;
     }
     if (!unfinished.isEmpty()) {
       warnings.add(
-          unfinished.getFirst()
-              + (unfinished.size() == 1 ? "" : "; so are " + (unfinished.size() - 1) + " more"));
+          RunWarning.of(
+              unfinished.getFirst()
+                  + (unfinished.size() == 1
+                      ? ""
+                      : "; so are " + (unfinished.size() - 1) + " more")));
     }
-    int steps = wanted - absent.size();
+    int steps = requestedSteps - missingSteps.size();
     if (steps == 0) {
       warnings.add(
-          "no tensor was dumped: the program must reach step %s, in PyTorch or on Weir's runtime, where it must call dump unless --dump-kernels is given"
-              .formatted(absent.first()));
+          new RunWarning(
+              RunWarning.Topic.NOTHING_DUMPED,
+              "no tensor was dumped: the program must reach step %s, in PyTorch or on Weir's runtime, where it must call dump unless --dump-kernels is given"
+                  .formatted(missingSteps.first())));
       return;
     }
     notes.add(
-        "dumped %s tensor%s in %s step%s%s"
+        "dumped %s in %s%s"
             .formatted(
-                tensors,
-                tensors == 1 ? "" : "s",
-                steps,
-                steps == 1 ? "" : "s",
-                absent.isEmpty()
+                Units.count(tensors, "tensor"),
+                Units.count(steps, "step"),
+                missingSteps.isEmpty()
                     ? ""
                     : ", and nothing in step "
-                        + absent.first()
-                        + (absent.size() > 1 ? " and " + (absent.size() - 1) + " more" : "")));
+                        + missingSteps.first()
+                        + (missingSteps.size() > 1
+                            ? " and " + (missingSteps.size() - 1) + " more"
+                            : "")));
   }
 }

@@ -3,9 +3,10 @@ package dev.weir.run;
 import java.lang.ref.SoftReference;
 
 /**
- * Makes the heap run out at a point of our choosing. The JVM drops a soft reference before it fails
- * any allocation, so whichever thread fills the heap gets the reserve, and the next check of a
- * trace fails in its place, between two events and with room left to report.
+ * Reserves heap, so that running out of memory happens at a safe point. The JVM clears a soft
+ * reference before it fails an allocation, so whichever thread fills the heap gets the reserve. The
+ * next trace check then fails in that thread's place, between two events and with room left to
+ * report.
  */
 final class HeapReserve {
   private static final int BYTES = 2 << 20;

@@ -1,10 +1,10 @@
 package dev.weir.run;
 
-import dev.weir.intercept.opencl.LayerSession;
+import dev.weir.intercept.AttachedHooks;
+import dev.weir.intercept.RecordedProcess;
 import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.TraceCheck;
-import dev.weir.results.run.RunDirectory;
 import dev.weir.results.run.TraceFiles;
 import dev.weir.results.run.TraceStore;
 import dev.weir.sanitizer.Finding;
@@ -14,7 +14,6 @@ import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceException;
 import dev.weir.trace.file.TraceReader;
 import dev.weir.trace.file.TraceWriter;
-import dev.weir.trace.process.ProcessTrace;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -33,69 +32,74 @@ import org.jspecify.annotations.Nullable;
 /** Checks and stores one process's trace as it arrives, on a thread of its own. */
 final class LiveTraceCheck {
   /**
-   * What came of it.
+   * The result of checking one process.
    *
    * @param trace null if no event arrived
    * @param unreadable why it could not be checked to its end
    * @param note why less of it is stored than was checked
    */
-  record Result(@Nullable CheckedTrace trace, @Nullable String unreadable, @Nullable String note) {
-    static final Result LOST = unchecked("a process's trace could not be checked: out of memory");
+  record ProcessResult(
+      @Nullable CheckedTrace trace, @Nullable String unreadable, @Nullable String note) {
+    static final ProcessResult OUT_OF_MEMORY =
+        unchecked("a process's trace could not be checked: out of memory");
 
-    static Result unchecked(String why) {
-      return new Result(null, why, null);
+    static ProcessResult unchecked(String cause) {
+      return new ProcessResult(null, cause, null);
     }
   }
 
-  /**
-   * What a connection needs of its run.
-   *
-   * @param rank that of a process which does not give its own
-   * @param keepsFileOpen whether there are descriptors enough for it to hold its trace's file
-   */
-  record Setting(
-      RunDirectory directory,
-      RunSession.Options options,
-      int rank,
-      boolean keepsFileOpen,
-      Consumer<Finding> onFirstSight) {}
+  /** What the checks of one run share. */
+  record RunScope(
+      Path run, RunOptions options, AttachedHooks hooks, Consumer<Finding> onFirstOccurrence) {}
 
   private static final int HEADER_BYTES = 4096;
 
-  // It polls, since waking it for each event would cost the program more than the event does.
+  // The reader polls, since waking it for each event would cost the program more than the event
+  // does.
   private static final long MIN_PAUSE_NANOS = 100_000;
   private static final long MAX_PAUSE_NANOS = 5_000_000;
 
   private final SocketChannel channel;
   private final int number;
-  private final Setting setting;
+  private final int defaultRank;
+  private final boolean keepsFileOpen;
+  private final RunScope scope;
   private @Nullable Path file;
   private @Nullable TraceStore store;
   private @Nullable String note;
   private volatile boolean hungUp;
-  private volatile @Nullable LayerSession following;
+  private volatile @Nullable RecordedProcess recordedProcess;
 
-  LiveTraceCheck(SocketChannel channel, int number, Setting setting) {
+  /**
+   * Prepares the check of one connection.
+   *
+   * @param defaultRank the rank of a process that does not state its own
+   * @param keepsFileOpen whether there are enough descriptors to keep the trace's file open
+   */
+  LiveTraceCheck(
+      SocketChannel channel, int number, int defaultRank, boolean keepsFileOpen, RunScope scope) {
     this.channel = channel;
     this.number = number;
-    this.setting = setting;
+    this.defaultRank = defaultRank;
+    this.keepsFileOpen = keepsFileOpen;
+    this.scope = scope;
   }
 
   /** Reads to the end whatever goes wrong, since a producer that is not read would block. */
-  Result check() throws IOException {
+  ProcessResult check() throws IOException {
     try (channel) {
       channel.configureBlocking(false);
-      var arriving = new Arriving();
-      byte[] head = firstLine(arriving);
+      var input = new SocketInput();
+      byte[] head = firstLine(input);
       if (head.length == 0) {
-        return new Result(null, null, null);
+        return new ProcessResult(null, null, null);
       }
-      LayerSession recording = setting.options.layer().accept(head, channel);
-      following = recording;
-      int rank = recording == null ? rankIn(head) : recording.rankOr(setting.rank);
+      RecordedProcess process = scope.hooks.accept(head, channel).orElse(null);
+      recordedProcess = process;
+      int rank = process == null ? rankIn(head) : process.rankOr(defaultRank);
       try {
-        file = TraceFiles.create(setting.directory.root(), rank, number);
-        store = new TraceStore(file, setting.options.traceLimit(), setting.keepsFileOpen);
+        file = TraceFiles.create(scope.run, rank, number);
+        store = new TraceStore(file, scope.options.traceLimit(), keepsFileOpen);
       } catch (IOException failure) {
         note =
             "the trace of process "
@@ -103,20 +107,20 @@ final class LiveTraceCheck {
                 + " is not stored: "
                 + FailureMessages.describe(failure);
       }
-      var check = new TraceCheck(name(), setting.options.suppressions(), setting.onFirstSight);
-      if (recording == null) {
-        checkTrace(head, arriving, check);
+      var check = new TraceCheck(name(), scope.options.suppressions(), scope.onFirstOccurrence);
+      if (process == null) {
+        checkTrace(head, input, check);
       } else {
-        checkRecording(recording, check, rank);
+        checkRecordedCalls(process, check, rank);
       }
       return finish(check, rank);
     }
   }
 
-  /** Whether its process has ended, and left a ring of calls that may take long to check. */
+  /** Whether its process has ended, and left recorded calls that may take long to check. */
   boolean isCatchingUp() {
-    LayerSession recording = following;
-    return recording != null && ProcessHandle.of(recording.pid()).isEmpty();
+    RecordedProcess process = recordedProcess;
+    return process != null && ProcessHandle.of(process.pid()).isEmpty();
   }
 
   /** Makes the reader see the end, once it has read what has arrived. */
@@ -124,11 +128,11 @@ final class LiveTraceCheck {
     hungUp = true;
   }
 
-  private void checkTrace(byte[] head, Arriving rest, TraceCheck check) {
-    keep(head, 0, head.length);
-    rest.checking = true;
+  private void checkTrace(byte[] head, SocketInput rest, TraceCheck check) {
+    storeBytes(head, 0, head.length);
+    rest.requiresHeapReserve = true;
     check.read(new SequenceInputStream(new ByteArrayInputStream(head), rest));
-    rest.checking = false;
+    rest.requiresHeapReserve = false;
     try {
       rest.transferTo(OutputStream.nullOutputStream());
     } catch (IOException | OutOfMemoryError failure) {
@@ -136,8 +140,8 @@ final class LiveTraceCheck {
     }
   }
 
-  private void checkRecording(LayerSession recording, TraceCheck check, int rank) {
-    try (var writer = new TraceWriter(new Keeping())) {
+  private void checkRecordedCalls(RecordedProcess process, TraceCheck check, int rank) {
+    try (var writer = new TraceWriter(new StoreOutput())) {
       Consumer<TraceEvent> listener =
           event -> {
             write(writer, event);
@@ -146,8 +150,8 @@ final class LiveTraceCheck {
           };
       listener.accept(
           new TraceEvent.Header(
-              TraceEvent.VERSION, ProcessTrace.OPENCL_SOURCE, rank, recording.pid(), Origin.NONE));
-      recording.follow(listener, writer, () -> hungUp);
+              TraceEvent.VERSION, process.source(), rank, process.pid(), Origin.NONE));
+      process.follow(listener, writer, () -> hungUp);
     } catch (IOException | RuntimeException | Error failure) {
       check.stop(failure);
     }
@@ -163,7 +167,7 @@ final class LiveTraceCheck {
     }
   }
 
-  private Result finish(TraceCheck check, int rank) throws IOException {
+  private ProcessResult finish(TraceCheck check, int rank) throws IOException {
     CheckedTrace trace = check.result(rank);
     if (store != null && file != null) {
       store.close(check.failure().isPresent() || trace.verdict().count(Severity.ERROR) > 0);
@@ -174,9 +178,9 @@ final class LiveTraceCheck {
       }
     }
     if (check.isEmpty()) {
-      return new Result(null, null, null);
+      return new ProcessResult(null, null, null);
     }
-    return new Result(
+    return new ProcessResult(
         note == null ? trace : trace.partlyStored(), check.failure().orElse(null), note);
   }
 
@@ -184,7 +188,7 @@ final class LiveTraceCheck {
     return file == null ? "process-" + number : file.toString();
   }
 
-  private void keep(byte[] bytes, int offset, int length) {
+  private void storeBytes(byte[] bytes, int offset, int length) {
     if (store != null) {
       store.append(bytes, offset, length);
     }
@@ -213,29 +217,29 @@ final class LiveTraceCheck {
                   instanceof TraceEvent.Header header
               && header.rank() != null
           ? header.rank()
-          : setting.rank;
+          : defaultRank;
     } catch (TraceException _) {
-      // The check proper reports it, with the file's name.
-      return setting.rank;
+      // The check itself reports the error, with the file's name.
+      return defaultRank;
     }
   }
 
-  /** The way into the store. */
-  private final class Keeping extends OutputStream {
+  /** Writes to the trace's file. */
+  private final class StoreOutput extends OutputStream {
     @Override
     public void write(int value) {
-      keep(new byte[] {(byte) value}, 0, 1);
+      storeBytes(new byte[] {(byte) value}, 0, 1);
     }
 
     @Override
     public void write(byte[] bytes, int offset, int length) {
-      keep(bytes, offset, length);
+      storeBytes(bytes, offset, length);
     }
   }
 
-  /** The socket's bytes, stored on their way. */
-  private final class Arriving extends InputStream {
-    boolean checking;
+  /** Reads the socket, and stores every byte that it returns. */
+  private final class SocketInput extends InputStream {
+    boolean requiresHeapReserve;
 
     @Override
     public int read() throws IOException {
@@ -245,12 +249,12 @@ final class LiveTraceCheck {
 
     @Override
     public int read(byte[] bytes, int offset, int length) throws IOException {
-      if (checking) {
+      if (requiresHeapReserve) {
         HeapReserve.require();
       }
       int count = length == 0 ? 0 : await(ByteBuffer.wrap(bytes, offset, length));
       if (count > 0) {
-        keep(bytes, offset, count);
+        storeBytes(bytes, offset, count);
       }
       return count;
     }

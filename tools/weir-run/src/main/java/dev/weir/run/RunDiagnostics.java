@@ -1,76 +1,92 @@
 package dev.weir.run;
 
 import dev.weir.base.rank.RankFormat;
+import dev.weir.intercept.AttachedHooks;
+import dev.weir.intercept.HookDiagnostics;
 import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.TraceCheck;
 import dev.weir.results.run.ExitStatus;
 import dev.weir.results.run.RunDirectory;
+import dev.weir.results.run.RunOutcome;
+import dev.weir.results.run.RunWarning;
 import dev.weir.results.run.TraceFiles;
-import dev.weir.sanitizer.Verdict;
-import dev.weir.trace.process.ProcessTrace;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /**
- * Gathers the verdicts of a run that has ended, and says what they leave out.
- *
- * @param warnings those that there are already, to which it adds; and so for {@code unreadable}
+ * Collects a run's warnings, and builds its {@link RunOutcome} when it has ended. Most of its work
+ * is to say what a clean verdict does not cover.
  */
-record RunDiagnostics(
-    RunSession.Options options,
-    RunDirectory directory,
-    List<String> warnings,
-    List<String> unreadable) {
-  RunSession.Outcome of(
-      ExitStatus ending, List<LiveTraceCheck.Result> results, List<String> crewsNotes) {
-    var traces = new ArrayList<CheckedTrace>();
-    var notes = new ArrayList<>(crewsNotes);
-    for (LiveTraceCheck.Result result : results) {
+final class RunDiagnostics {
+  private final RunOptions options;
+  private final RunDirectory directory;
+  private final AttachedHooks hooks;
+  private final List<CheckedTrace> traces = new ArrayList<>();
+  private final List<RunWarning> warnings = new ArrayList<>();
+  private final List<String> unreadable = new ArrayList<>();
+  private final List<String> notes = new ArrayList<>();
+
+  RunDiagnostics(RunOptions options, RunDirectory directory, AttachedHooks hooks) {
+    this.options = options;
+    this.directory = directory;
+    this.hooks = hooks;
+  }
+
+  void warn(String message) {
+    warnings.add(RunWarning.of(message));
+  }
+
+  /** Records why something could not be checked. */
+  void addUnreadable(String message) {
+    unreadable.add(message);
+  }
+
+  RunOutcome conclude(
+      ExitStatus exit, List<LiveTraceCheck.ProcessResult> results, List<String> outputNotes) {
+    notes.addAll(outputNotes);
+    for (LiveTraceCheck.ProcessResult result : results) {
       Optional.ofNullable(result.trace()).ifPresent(traces::add);
       Optional.ofNullable(result.unreadable()).ifPresent(unreadable::add);
       Optional.ofNullable(result.note()).ifPresent(notes::add);
     }
-    addLeftBehind(traces);
-    // This comes first, since it may move a trace to another rank.
-    options.torch().review(traces, warnings);
-    if (unreadable.isEmpty() && traces.stream().noneMatch(RunDiagnostics::showsWork)) {
-      // A run that is made for its dumps needs no device, if the hook was there to see none used.
-      boolean onlyDumps = options.dump().isOn() && (!traces.isEmpty() || !options.torch().traces());
-      String why = ending.succeeded() ? "; " + whySilent(traces) : "";
-      if (onlyDumps) {
-        notes.add("nothing was checked for races" + why);
-      } else {
-        warnings.add(
-            "no event arrived%s, so nothing was checked for races%s"
-                .formatted(traces.isEmpty() ? "" : " but a process's start and end", why));
-      }
+    checkTracesWrittenByProgram();
+    // This comes before anything that looks at ranks.
+    traces.replaceAll(trace -> hooks.underTrueRank(trace, this::warn));
+
+    if (unreadable.isEmpty() && traces.stream().noneMatch(CheckedTrace::hasWork)) {
+      explainEmptyRun(exit);
     }
-    warnOfSilentRanks(ending, traces);
+    if (exit.succeeded()) {
+      warnOfRanksWithoutEvents();
+    }
     if (options.dump().isOn()) {
-      DumpDiagnostics.report(directory, options.dump(), !ending.succeeded(), warnings, notes);
+      DumpDiagnostics.report(directory, options.dump(), !exit.succeeded(), warnings, notes);
     }
-    new OpenClDiagnostics(options.layer()).review(ending, traces, warnings, notes);
-    if (ending.succeeded()) {
-      warnOfUnnoticedDeaths(traces);
+    HookDiagnostics fromHooks = hooks.diagnose(traces, exit.succeeded());
+    fromHooks.warnings().forEach(this::warn);
+    notes.addAll(fromHooks.notes());
+    if (exit.succeeded()) {
+      warnOfKilledProcesses();
     }
     traces.sort(
         Comparator.comparing(CheckedTrace::rank, Comparator.nullsFirst(Comparator.naturalOrder())));
-    return new RunSession.Outcome(ending, traces, unreadable, warnings, notes);
+    return new RunOutcome(exit, traces, unreadable, warnings, notes);
   }
 
-  /** Traces that the program wrote into its rank's folder, as one that cannot reach Weir does. */
-  private void addLeftBehind(List<CheckedTrace> traces) {
+  /** A process that cannot reach the socket writes its trace into its rank's folder instead. */
+  private void checkTracesWrittenByProgram() {
     try {
-      for (TraceFiles.StoredTrace left : TraceFiles.in(directory.root())) {
-        Integer rank = left.rank();
-        if (!TraceFiles.wasReceivedLive(left.file()) && rank != null && directory.ownsRank(rank)) {
-          TraceCheck check = TraceCheck.of(left.file(), options.suppressions());
+      for (TraceFiles.StoredTrace stored : TraceFiles.in(directory.root())) {
+        Integer rank = stored.rank();
+        if (!TraceFiles.wasReceivedLive(stored.file())
+            && rank != null
+            && directory.ownsRank(rank)) {
+          TraceCheck check = TraceCheck.of(stored.file(), options.suppressions());
           if (!check.isEmpty()) {
             traces.add(check.result(rank));
             check.failure().ifPresent(unreadable::add);
@@ -82,50 +98,42 @@ record RunDiagnostics(
     }
   }
 
-  private void warnOfUnnoticedDeaths(List<CheckedTrace> traces) {
-    List<CheckedTrace> dead = traces.stream().filter(this::died).toList();
-    if (!dead.isEmpty()) {
-      warnings.add(
-          "process %s did not end normally%s (killed, crashed, or lost from sight); %s has what it did until then"
-              .formatted(
-                  dead.getFirst().pid(),
-                  dead.size() == 1 ? "" : ", nor did " + (dead.size() - 1) + " more",
-                  dead.getFirst().file()));
+  private void explainEmptyRun(ExitStatus exit) {
+    // A run that is made for its dumps needs no device, if a hook was there to see that none was
+    // used.
+    boolean onlyDumps =
+        options.dump().isOn() && (!traces.isEmpty() || options.hooks().isAnyTracingOff());
+    String reason = exit.succeeded() ? "; " + hooks.whyNothingWasSeen(traces) : "";
+    if (onlyDumps) {
+      notes.add("nothing was checked for races" + reason);
+    } else {
+      warn(
+          "no event arrived%s, so nothing was checked for races%s"
+              .formatted(traces.isEmpty() ? "" : " but a process's start and end", reason));
     }
   }
 
-  /** A check that stopped early did not see the end, and has said so. */
-  private boolean died(CheckedTrace trace) {
-    return trace.isMissingExit()
-        && unreadable.stream().noneMatch(message -> message.startsWith(trace.file()));
-  }
-
-  private void warnOfSilentRanks(ExitStatus ending, List<CheckedTrace> traces) {
-    RunSession.Workers workers = options.workers();
-    List<CheckedTrace> working = traces.stream().filter(RunDiagnostics::showsWork).toList();
-    List<Integer> silent =
-        IntStream.range(0, workers == null ? 0 : workers.seats().ranks())
+  private void warnOfRanksWithoutEvents() {
+    List<CheckedTrace> working = traces.stream().filter(CheckedTrace::hasWork).toList();
+    List<Integer> idle =
+        IntStream.range(0, options.workers() == null ? 0 : options.ranks())
             .boxed()
             .filter(rank -> working.stream().noneMatch(trace -> rank.equals(trace.rank())))
             .toList();
-    if (ending.succeeded() && !silent.isEmpty() && !working.isEmpty()) {
-      warnings.add(
-          "no event arrived from " + RankFormat.format(silent) + ", so nothing was checked there");
+    if (!idle.isEmpty() && !working.isEmpty()) {
+      warn("no event arrived from " + RankFormat.format(idle) + ", so nothing was checked there");
     }
   }
 
-  private String whySilent(List<CheckedTrace> traces) {
-    return Stream.of(
-            options.torch().whySilent(traces), new OpenClDiagnostics(options.layer()).whySilent())
-        .flatMap(Optional::stream)
-        .findFirst()
-        .orElse(
-            "the program must use OpenCL through an ICD loader that has layers (ocl-icd 2.3 or later, or Khronos's), import torch in a Python 3.10 or later that keeps $PYTHONPATH, use a Weir device, or write a trace to $"
-                + ProcessTrace.SOCKET_VARIABLE);
-  }
-
-  private static boolean showsWork(CheckedTrace trace) {
-    Verdict verdict = trace.verdict();
-    return verdict.events() > (verdict.header() == null ? 0 : 1) + (verdict.complete() ? 1 : 0);
+  private void warnOfKilledProcesses() {
+    List<CheckedTrace> killed = traces.stream().filter(CheckedTrace::isMissingExit).toList();
+    if (!killed.isEmpty()) {
+      warn(
+          "process %s did not end normally%s (killed, crashed, or lost from sight); %s has what it did until then"
+              .formatted(
+                  killed.getFirst().pid(),
+                  killed.size() == 1 ? "" : ", nor did " + (killed.size() - 1) + " more",
+                  killed.getFirst().file()));
+    }
   }
 }

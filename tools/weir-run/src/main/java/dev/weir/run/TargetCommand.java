@@ -1,159 +1,101 @@
 package dev.weir.run;
 
-import dev.weir.intercept.opencl.oclgrind.Oclgrind;
-import dev.weir.runtime.Device;
-import dev.weir.runtime.DeviceException;
-import dev.weir.trace.Tracer;
+import dev.weir.dump.writer.DumpSettings;
+import dev.weir.intercept.AttachedHooks;
 import dev.weir.trace.process.ProcessTrace;
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** What {@code weir run} starts: a Java source file, or any command. */
+/** The program that {@code weir run} starts: a Java source file, or any command. */
 public final class TargetCommand {
   /**
-   * The launcher changes some variables for Weir's own JVM, and keeps the user's values under this.
+   * The {@code weir} script changes some variables for Weir's own JVM, and saves the user's values
+   * under names with this prefix.
    */
-  private static final String USERS = "WEIR_USER_";
+  private static final String SAVED_VARIABLE_PREFIX = "WEIR_USER_";
 
   private final List<String> words;
-  private final @Nullable Path source;
-  private final Map<String, String> settings;
+  private final @Nullable Path sourceFile;
 
-  /** Oclgrind's library, if it is to run on that. */
-  final @Nullable Path oclgrind;
-
-  private TargetCommand(
-      List<String> words,
-      @Nullable Path source,
-      Map<String, String> settings,
-      @Nullable Path oclgrind) {
-    this.oclgrind = oclgrind;
+  private TargetCommand(List<String> words, @Nullable Path sourceFile) {
     this.words = List.copyOf(words);
-    this.source = source;
-    this.settings = settings;
+    this.sourceFile = sourceFile;
   }
 
   /**
    * A command, or if its first word ends in {@code .java}, that file run on Weir's own JDK.
    *
-   * @param device what {@code Device.open()} is to open in it
-   * @param kernelCheck whether its devices are to check every launch
-   * @throws IOException if the file or the device is not there
+   * @throws IOException if the file does not exist
    */
-  public static TargetCommand of(List<String> words, @Nullable String device, boolean kernelCheck)
-      throws IOException {
-    Path source = words.getFirst().endsWith(".java") ? Path.of(words.getFirst()) : null;
-    if (source != null && !Files.isRegularFile(source)) {
-      throw new IOException(source + ": no such file");
+  public static TargetCommand of(List<String> words) throws IOException {
+    Path sourceFile = words.getFirst().endsWith(".java") ? Path.of(words.getFirst()) : null;
+    if (sourceFile != null && !Files.isRegularFile(sourceFile)) {
+      throw new IOException(sourceFile + ": no such file");
     }
-    var settings = new HashMap<String, String>();
-    if (kernelCheck) {
-      settings.put("WEIR_KERNEL_CHECK", "1");
-    }
-    if (device != null) {
-      settings.put("WEIR_DEVICE", device);
-      try {
-        Device.open(device, new Tracer()).close();
-      } catch (DeviceException absent) {
-        throw new IOException("--device " + device + ": " + absent.getMessage(), absent);
-      }
-    }
-    return new TargetCommand(words, source, settings, null);
+    return new TargetCommand(words, sourceFile);
   }
 
-  /**
-   * The same, with the Oclgrind simulator as its only OpenCL platform and as Weir's device.
-   *
-   * @throws IOException if Oclgrind is not installed
-   */
-  public TargetCommand onOclgrind() throws IOException {
-    var changed = new HashMap<>(settings);
-    changed.put("WEIR_DEVICE", "opencl");
-    return new TargetCommand(words, source, changed, Oclgrind.find());
+  /** The path of the {@code java} command on which Weir itself runs. */
+  public static String java() {
+    return Path.of(System.getProperty("java.home"), "bin", "java").toString();
   }
 
-  /**
-   * The class path on which a program finds Weir's libraries: Weir's own, less its argument parser.
-   */
-  public static String libraries() {
-    return Pattern.compile(File.pathSeparator)
-        .splitAsStream(System.getProperty("java.class.path"))
-        .map(entry -> Path.of(entry).toAbsolutePath())
-        .filter(entry -> !String.valueOf(entry.getFileName()).startsWith("picocli"))
-        .map(Path::toString)
-        .collect(Collectors.joining(File.pathSeparator));
-  }
-
-  /** Weir's own environment, with what the program's will have besides. */
-  public Map<String, String> environment() {
-    var environment = new HashMap<>(System.getenv());
-    environment.putAll(settings);
-    return environment;
+  /** The command as the user wrote it. */
+  public List<String> words() {
+    return words;
   }
 
   /** The folders under which its source files are likely to be. */
   public List<Path> sourceFolders() {
     Path here = Path.of("").toAbsolutePath();
-    Path beside = source == null ? null : source.toAbsolutePath().normalize().getParent();
+    Path beside = sourceFile == null ? null : sourceFile.toAbsolutePath().normalize().getParent();
     return beside == null ? List.of(here) : List.of(beside, here);
   }
 
-  /** What starts it with Weir's own standard streams, tracing to a socket. */
-  ProcessBuilder builder(
-      Path socket, Path run, RunSession.Options options, @Nullable Oclgrind simulator)
+  /** Describes a process that inherits Weir's standard streams, and traces to {@code socket}. */
+  ProcessBuilder builder(Path socket, Path run, DumpSettings dump, AttachedHooks hooks)
       throws IOException {
     var builder = new ProcessBuilder(command()).inheritIO();
     Map<String, String> environment = builder.environment();
     environment.put(ProcessTrace.SOCKET_VARIABLE, socket.toString());
-    environment.put("WEIR_JAVA", java());
-    environment.put(
-        "CLASSPATH", environment.getOrDefault("CLASSPATH", ".") + File.pathSeparator + libraries());
-    environment.putAll(settings);
     environment.put(ProcessTrace.RUN_VARIABLE, run.toAbsolutePath().toString());
-    options.dump().addTo(environment);
-    options.layer().addTo(environment, socket);
-    options.torch().addTo(environment, socket);
-    if (simulator != null) {
-      simulator.addTo(environment);
-    }
-    restoreUsers(environment);
+    dump.addTo(environment);
+    hooks.configure(environment, socket);
+    restoreSavedVariables(environment);
     return builder;
   }
 
-  private void restoreUsers(Map<String, String> environment) {
-    for (String kept :
-        environment.keySet().stream().filter(name -> name.startsWith(USERS)).toList()) {
-      String name = kept.substring(USERS.length());
-      String value = environment.remove(kept);
+  private void restoreSavedVariables(Map<String, String> environment) {
+    List<String> savedNames =
+        environment.keySet().stream()
+            .filter(name -> name.startsWith(SAVED_VARIABLE_PREFIX))
+            .toList();
+    for (String saved : savedNames) {
+      String name = saved.substring(SAVED_VARIABLE_PREFIX.length());
+      String value = environment.remove(saved);
       // In an ASCII locale a source file's JVM could not read its own arguments.
-      if (source == null || !name.equals("LC_ALL") || !Boolean.getBoolean("weir.asciiLocale")) {
+      if (sourceFile == null || !name.equals("LC_ALL") || !Boolean.getBoolean("weir.asciiLocale")) {
         environment.compute(name, (_, _) -> value == null || value.isEmpty() ? null : value);
       }
     }
   }
 
   private List<String> command() {
-    if (source == null) {
+    if (sourceFile == null) {
       return words;
     }
     var command =
         new ArrayList<>(
             List.of(
-                java(), "--enable-native-access=ALL-UNNAMED", source.toAbsolutePath().toString()));
+                java(),
+                "--enable-native-access=ALL-UNNAMED",
+                sourceFile.toAbsolutePath().toString()));
     command.addAll(words.subList(1, words.size()));
     return command;
-  }
-
-  private static String java() {
-    return Path.of(System.getProperty("java.home"), "bin", "java").toString();
   }
 }

@@ -15,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.attribute.UserPrincipal;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -23,13 +24,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The Unix sockets to which a run's processes send their traces, in a folder private to the user.
- * Each worker has its own, so that a process need not say whose it is.
+ * Each worker has its own, so that a process need not state its rank.
  */
 final class TraceSocket implements Closeable {
   private static final int BACKLOG = 4096;
 
-  private final TempDirectory scratch = TempDirectory.create();
-  private final UserPrincipal owner = Files.getOwner(scratch.folder());
+  private final TempDirectory tempDirectory = TempDirectory.create();
+  private final UserPrincipal owner = Files.getOwner(tempDirectory.folder());
   private final Selector selector = Selector.open();
 
   /** A worker's socket that was removed stays open, since processes may be waiting on it. */
@@ -54,14 +55,14 @@ final class TraceSocket implements Closeable {
   }
 
   Path folder() {
-    return scratch.folder();
+    return tempDirectory.folder();
   }
 
   Path path(int worker) {
     return folder().resolve("trace" + worker);
   }
 
-  /** Takes note of the links that hooks have put beside the sockets, for {@link #repair}. */
+  /** Records the links that hooks have put beside the sockets, for {@link #repair}. */
   void rememberLinks() throws IOException {
     try (var entries = Files.newDirectoryStream(folder(), Files::isSymbolicLink)) {
       for (Path link : entries) {
@@ -111,9 +112,9 @@ final class TraceSocket implements Closeable {
     return null;
   }
 
-  /** Waits for a connection, for {@link #wake}, or for some time. */
-  void pause(long millis) throws IOException {
-    selector.select(millis);
+  /** Waits for a connection or for {@link #wake}, but no longer than the timeout. */
+  void awaitActivity(Duration timeout) throws IOException {
+    selector.select(timeout.toMillis());
     selector.selectedKeys().clear();
   }
 
@@ -123,7 +124,7 @@ final class TraceSocket implements Closeable {
 
   @Override
   public void close() throws IOException {
-    try (scratch;
+    try (tempDirectory;
         selector) {
       for (List<ServerSocketChannel> ofWorker : servers) {
         for (ServerSocketChannel server : ofWorker) {

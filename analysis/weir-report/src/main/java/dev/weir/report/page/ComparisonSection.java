@@ -1,5 +1,6 @@
 package dev.weir.report.page;
 
+import dev.weir.base.text.Units;
 import dev.weir.diff.Verdict;
 import dev.weir.diff.compare.Comparison;
 import dev.weir.diff.compare.DiffMessages;
@@ -9,6 +10,7 @@ import dev.weir.diff.compare.ErrorMap;
 import dev.weir.diff.compare.UnreadMessages;
 import dev.weir.report.DiffText;
 import dev.weir.report.SourceLocator;
+import dev.weir.results.load.ComparedRuns;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,24 +19,26 @@ import java.util.Objects;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** Two runs' tensors: the first divergence and where in it they part, and each rank's errors. */
+/**
+ * Draws a comparison: the first divergence, where in that tensor it lies, and each rank's errors.
+ */
 record ComparisonSection(Markup page, ComparedRuns sides, SourceLocator sources) {
-  private static final int MOST_RANKS = 64;
-  private static final int MOST_ROWS = 200;
+  private static final int MAX_RANKS = 64;
+  private static final int MAX_ROWS = 200;
 
-  /** {@code touching} adds the links to the findings that concern the first divergence. */
-  void draw(Runnable touching) {
+  /** {@code related} adds the links to the findings that concern the first divergence. */
+  void draw(Runnable related) {
     Divergence first = comparison().first();
-    page.in(
+    page.element(
         "section.comparison." + (comparison().verdict().agrees() ? "good" : "error"),
         () -> {
           page.sentence("h2", DiffMessages.headline(comparison()));
-          page.put(
+          page.textElement(
               "p.facts", "Expected: " + sides.expected() + " \u00B7 actual: " + sides.actual());
           if (first != null) {
             DiffMessages.details(first.difference()).forEach(line -> page.sentence("p", line));
             DiffMessages.cause(first).ifPresent(line -> page.sentence("p.cause", line));
-            touching.run();
+            related.run();
           }
           UnreadMessages.doubts(comparison(), false)
               .forEach(each -> page.sentence("p.notice", "not compared: " + each));
@@ -43,7 +47,7 @@ record ComparisonSection(Markup page, ComparedRuns sides, SourceLocator sources)
               .forEach(note -> page.sentence("p.facts", "note: " + note));
           comparison().warnings().forEach(each -> page.sentence("p.notice", "warning: " + each));
           if (comparison().tensors().size() > 1) {
-            page.put("h3", "Error along execution order");
+            page.textElement("h3", "Error along execution order");
             charts(first == null ? null : first.difference());
           }
           if (first != null) {
@@ -52,8 +56,8 @@ record ComparisonSection(Markup page, ComparedRuns sides, SourceLocator sources)
                 comparison().tensors().size() > 1
                     ? "Where in `" + first.difference().name() + "`"
                     : "Where in the tensor");
-            picture(first.difference());
-            page.in(
+            heatMap(first.difference());
+            page.element(
                 "div.sides",
                 () ->
                     DiffMessages.places(first.difference())
@@ -84,7 +88,7 @@ record ComparisonSection(Markup page, ComparedRuns sides, SourceLocator sources)
     }
     int drawn = 0;
     for (Map.Entry<Integer, List<Difference>> rank : ranks.entrySet()) {
-      if (drawn++ < MOST_RANKS || rank.getValue().contains(first)) {
+      if (drawn++ < MAX_RANKS || rank.getValue().contains(first)) {
         String title =
             rank.getKey() >= 0
                 ? "Rank " + rank.getKey()
@@ -92,26 +96,26 @@ record ComparisonSection(Markup page, ComparedRuns sides, SourceLocator sources)
         new ErrorChart(page, title, rank.getValue(), first).draw();
       }
     }
-    if (drawn > MOST_RANKS) {
-      page.put(
+    if (drawn > MAX_RANKS) {
+      page.textElement(
           "p.facts",
-          "Of %s ranks, the first %s are drawn, and the one that parts first."
-              .formatted(drawn, MOST_RANKS));
+          "Of %s ranks, the first %s are drawn, and the one that diverges first."
+              .formatted(drawn, MAX_RANKS));
     }
   }
 
-  private void picture(Difference first) {
+  private void heatMap(Difference first) {
     try {
       ErrorMap.of(first)
           .filter(map -> map.largest() > 0 || map.hasNonFinite())
           .ifPresentOrElse(
               map -> new HeatMap(page, map).draw(),
               () ->
-                  page.put(
+                  page.textElement(
                       "p.facts",
                       "There is no picture: that needs the elements of both sides, in one shape and order, and values that differ."));
-    } catch (IOException broken) {
-      page.put("p.notice", "There is no picture: " + broken.getMessage());
+    } catch (IOException failure) {
+      page.textElement("p.notice", "There is no picture: " + failure.getMessage());
     }
   }
 
@@ -123,18 +127,18 @@ record ComparisonSection(Markup page, ComparedRuns sides, SourceLocator sources)
     List<Difference> wrong = listed.stream().filter(each -> !each.verdict().agrees()).toList();
     List<Difference> rows = wrong.isEmpty() ? listed : wrong;
     if (!rows.isEmpty()) {
-      page.in(
+      page.element(
           "details",
           () -> {
-            page.put(
+            page.textElement(
                 "summary",
-                DiffMessages.count(rows.size(), "tensor")
+                Units.groupedCount(rows.size(), "tensor")
                     + (wrong.isEmpty() ? " within tolerance" : " in disagreement")
-                    + (rows.size() > MOST_ROWS ? "; the first " + MOST_ROWS : ""));
+                    + (rows.size() > MAX_ROWS ? "; the first " + MAX_ROWS : ""));
             page.table(
                 "Tensors",
-                DiffText.HEAD,
-                rows.stream().limit(MOST_ROWS).map(DiffText::row).toList());
+                DiffText.HEADER,
+                rows.stream().limit(MAX_ROWS).map(DiffText::row).toList());
           });
     }
   }

@@ -1,5 +1,6 @@
 package dev.weir.report.page;
 
+import dev.weir.base.text.Units;
 import dev.weir.diff.Verdict;
 import dev.weir.diff.compare.DiffMessages;
 import dev.weir.diff.compare.Difference;
@@ -14,48 +15,53 @@ import org.jspecify.annotations.Nullable;
  * that are equal and a ceiling for those that no number describes.
  */
 record ErrorChart(Markup page, String title, List<Difference> tensors, @Nullable Difference first) {
-  private static final int MOST_POINTS = 400;
-  private static final int MOST_STEPS = 12;
+  private static final int MAX_POINTS = 400;
+  private static final int MAX_STEPS = 12;
   private static final int EQUAL = -11;
-  private static final int LEAST = -9;
-  private static final int MOST = 0;
-  private static final int BEYOND = 2;
+  private static final int MIN_EXPONENT = -9;
+  private static final int MAX_EXPONENT = 0;
+  private static final int NO_FIGURE = 2;
 
   void draw() {
-    var plot = new Plot(page, -0.5, tensors.size() - 0.5, EQUAL, BEYOND);
+    var plot = new Plot(page, -0.5, tensors.size() - 0.5, EQUAL, NO_FIGURE);
     long wrong = tensors.stream().filter(each -> !each.verdict().agrees()).count();
     String caption =
         "%s: relative L2 error of %s, of which %s not agree"
             .formatted(
                 title,
-                DiffMessages.count(tensors.size(), "tensor"),
+                Units.groupedCount(tensors.size(), "tensor"),
                 wrong + (wrong == 1 ? " does" : " do"));
-    page.in(
+    page.element(
         "figure.errors",
         () -> {
           plot.draw(caption, () -> fill(plot));
-          page.put("figcaption", caption);
+          page.textElement("figcaption", caption);
         });
   }
 
   private void fill(Plot plot) {
-    plot.level(EQUAL, "equal");
-    for (int power = LEAST; power <= MOST; power += 3) {
-      plot.level(power, power == MOST ? "\u2265 1" : (power == LEAST ? "\u2264 1e" : "1e") + power);
+    plot.horizontalGridLine(EQUAL, "equal");
+    for (int power = MIN_EXPONENT; power <= MAX_EXPONENT; power += 3) {
+      plot.horizontalGridLine(
+          power,
+          power == MAX_EXPONENT
+              ? "\u2265 1"
+              : (power == MIN_EXPONENT ? "\u2264 1e" : "1e") + power);
     }
-    plot.level(BEYOND, "no figure");
+    plot.horizontalGridLine(NO_FIGURE, "no figure");
     drawSteps(plot);
     var line = new StringJoiner(" ");
-    List<Integer> shown = worstOfEachStretch();
+    List<Integer> shown = worstOfEachBucket();
     shown.forEach(i -> line.add(plot.point(i, height(tensors.get(i)))));
     page.shape("polyline.trend", "points", line);
     for (int i : shown) {
       Difference each = tensors.get(i);
-      page.in(
+      page.element(
           each.verdict().agrees() ? "circle.agrees" : "circle.differs",
           () ->
-              page.put(
-                  "title", Markup.cut(DiffMessages.subject(each), 200) + ": " + each.verdict()),
+              page.textElement(
+                  "title",
+                  Markup.truncate(DiffMessages.subject(each), 200) + ": " + each.verdict()),
           "cx",
           plot.x(i),
           "cy",
@@ -76,21 +82,21 @@ record ErrorChart(Markup page, String title, List<Difference> tensors, @Nullable
       if (i >= next
           && step != null
           && (i == 0 || !step.equals(tensors.get(i - 1).place().step()))) {
-        plot.tick(i - 0.5, "step " + step);
-        next = i + tensors.size() / MOST_STEPS;
+        plot.verticalGridLine(i - 0.5, "step " + step);
+        next = i + tensors.size() / MAX_STEPS;
       }
     }
   }
 
-  private List<Integer> worstOfEachStretch() {
-    int stretch = Math.ceilDiv(tensors.size(), MOST_POINTS);
+  private List<Integer> worstOfEachBucket() {
+    int bucket = Math.ceilDiv(tensors.size(), MAX_POINTS);
     Comparator<Integer> worse =
         Comparator.<Integer, Boolean>comparing(i -> !tensors.get(i).verdict().agrees())
             .thenComparingDouble(i -> height(tensors.get(i)));
-    return IntStream.iterate(0, from -> from < tensors.size(), from -> from + stretch)
+    return IntStream.iterate(0, from -> from < tensors.size(), from -> from + bucket)
         .mapToObj(
             from ->
-                IntStream.range(from, Math.min(tensors.size(), from + stretch))
+                IntStream.range(from, Math.min(tensors.size(), from + bucket))
                     .boxed()
                     .max(worse)
                     .orElseThrow())
@@ -104,8 +110,8 @@ record ErrorChart(Markup page, String title, List<Difference> tensors, @Nullable
     }
     double error = figures == null ? Double.NaN : figures.relativeL2();
     if (error > 0 && Double.isFinite(error)) {
-      return Math.clamp(Math.log10(error), LEAST, MOST);
+      return Math.clamp(Math.log10(error), MIN_EXPONENT, MAX_EXPONENT);
     }
-    return difference.verdict().agrees() ? LEAST : BEYOND;
+    return difference.verdict().agrees() ? MIN_EXPONENT : NO_FIGURE;
   }
 }

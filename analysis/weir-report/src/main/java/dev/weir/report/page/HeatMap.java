@@ -8,23 +8,22 @@ record HeatMap(Markup page, ErrorMap map) {
   private static final int SHADES = 4;
   private static final int LEFT = 76;
   private static final int TOP = 20;
-  private static final int MOST_WIDTH = 860;
-  private static final int MOST_HEIGHT = 384;
+  private static final int MAX_WIDTH = 860;
+  private static final int MAX_HEIGHT = 384;
   private static final int LARGEST_CELL = 24;
 
   void draw() {
-    int cell =
-        Math.min(LARGEST_CELL, Math.min(MOST_WIDTH / map.across(), MOST_HEIGHT / map.down()));
+    int cell = Math.min(LARGEST_CELL, Math.min(MAX_WIDTH / map.across(), MAX_HEIGHT / map.down()));
     String caption =
         map.description()
             + (map.isCoarse() ? " A cell shows the worst of the elements that it covers." : "");
-    page.in(
+    page.element(
         "figure.heat",
         () -> {
-          page.in(
+          page.element(
               "div.scroll",
               () ->
-                  page.in(
+                  page.element(
                       "svg",
                       () -> fill(cell),
                       "width",
@@ -35,8 +34,8 @@ record HeatMap(Markup page, ErrorMap map) {
                       "img",
                       "aria-label",
                       caption));
-          page.in("p.legend", this::legend);
-          page.put("figcaption", caption);
+          page.element("p.legend", this::legend);
+          page.textElement("figcaption", caption);
         });
   }
 
@@ -71,10 +70,10 @@ record HeatMap(Markup page, ErrorMap map) {
         }
       }
     }
-    page.put("text", "0", "x", LEFT, "y", TOP - 6);
-    page.put("text.end", "0", "x", LEFT - 6, "y", TOP + 10);
+    page.textElement("text", "0", "x", LEFT, "y", TOP - 6);
+    page.textElement("text.end", "0", "x", LEFT - 6, "y", TOP + 10);
     if (map.columns() > 1) {
-      page.put(
+      page.textElement(
           cell * map.across() > 72 ? "text.end" : "text",
           String.valueOf(map.columns() - 1),
           "x",
@@ -83,7 +82,7 @@ record HeatMap(Markup page, ErrorMap map) {
           TOP - 6);
     }
     if (map.rows() > 1) {
-      page.put(
+      page.textElement(
           "text.end", String.valueOf(map.rows() - 1), "x", LEFT - 6, "y", TOP + cell * map.down());
     }
   }
@@ -99,7 +98,7 @@ record HeatMap(Markup page, ErrorMap map) {
   }
 
   private void key(int shade, String meaning) {
-    page.in(
+    page.element(
         "span",
         () -> {
           page.shape("i.shade" + shade);

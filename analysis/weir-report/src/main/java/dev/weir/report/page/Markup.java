@@ -10,7 +10,7 @@ import java.util.regex.Pattern;
  * escaped, so nothing from a trace can become markup.
  */
 final class Markup {
-  private static final int MOST_CHARS = 2_000;
+  private static final int MAX_CHARS = 2_000;
   private static final Pattern QUOTED = Pattern.compile("(?<![\\w`])`([^`]+)`(?![\\w`])");
 
   private final StringBuilder out = new StringBuilder();
@@ -21,7 +21,7 @@ final class Markup {
    * @param tag its name, and its classes after dots
    * @param attributes names and values in turn
    */
-  void in(String tag, Runnable body, Object... attributes) {
+  void element(String tag, Runnable body, Object... attributes) {
     String[] parts = tag.split("\\.", 2);
     out.append('<').append(parts[0]);
     if (parts.length > 1) {
@@ -39,33 +39,33 @@ final class Markup {
   }
 
   /** An element that holds a text. */
-  void put(String tag, String text, Object... attributes) {
-    in(tag, () -> text(cut(text, MOST_CHARS)), attributes);
+  void textElement(String tag, String text, Object... attributes) {
+    element(tag, () -> text(truncate(text, MAX_CHARS)), attributes);
   }
 
   /** An element that holds nothing, such as a shape. */
   void shape(String tag, Object... attributes) {
-    in(tag, () -> {}, attributes);
+    element(tag, () -> {}, attributes);
   }
 
   /** An element that holds a sentence of Weir's, in which backticks mark names. */
   void sentence(String tag, String sentence, Object... attributes) {
-    in(tag, () -> sentence(sentence), attributes);
+    element(tag, () -> sentence(sentence), attributes);
   }
 
   void sentence(String sentence) {
-    String text = cut(sentence, MOST_CHARS);
+    String text = truncate(sentence, MAX_CHARS);
     int at = 0;
     for (MatchResult name : QUOTED.matcher(text).results().toList()) {
       text(text.substring(at, name.start()));
-      put("code", name.group(1));
+      textElement("code", name.group(1));
       at = name.end();
     }
     text(text.substring(at));
   }
 
   void text(String text) {
-    for (char c : Terminal.safe(text).toCharArray()) {
+    for (char c : Terminal.escape(text).toCharArray()) {
       switch (c) {
         case '<' -> out.append("&lt;");
         case '>' -> out.append("&gt;");
@@ -79,14 +79,16 @@ final class Markup {
 
   /** A table that scrolls sideways where it must. */
   void table(String label, List<String> head, List<List<String>> rows) {
-    in(
+    element(
         "div.scroll",
         () ->
-            in(
+            element(
                 "table",
                 () -> {
-                  in("tr", () -> head.forEach(cell -> put("th", cell, "scope", "col")));
-                  rows.forEach(row -> in("tr", () -> row.forEach(cell -> put("td", cell))));
+                  element(
+                      "tr", () -> head.forEach(cell -> textElement("th", cell, "scope", "col")));
+                  rows.forEach(
+                      row -> element("tr", () -> row.forEach(cell -> textElement("td", cell))));
                 }),
         "tabindex",
         0,
@@ -101,10 +103,10 @@ final class Markup {
     out.append(markup);
   }
 
-  static String cut(String text, int most) {
-    return text.length() <= most
+  static String truncate(String text, int maxChars) {
+    return text.length() <= maxChars
         ? text
-        : text.substring(0, text.offsetByCodePoints(most, -1)) + "\u2026";
+        : text.substring(0, text.offsetByCodePoints(maxChars, -1)) + "\u2026";
   }
 
   /** A coordinate, to a tenth. */

@@ -1,7 +1,7 @@
 package dev.weir.report.page;
 
+import dev.weir.base.text.Units;
 import dev.weir.diff.compare.DiffMessages;
-import dev.weir.report.FindingText;
 import dev.weir.report.timeline.MemoryCurve;
 import dev.weir.report.timeline.TimelineEvent;
 import java.util.List;
@@ -21,14 +21,14 @@ record MemoryChart(
   private static final int TICKS = 4;
 
   void draw() {
-    List<MemoryCurve.Sample> samples = curve.samples();
-    long lastAt = curve.isTimed() ? last.event().origin().timeNanos() : last.line();
+    List<MemoryCurve.MemorySample> samples = curve.samples();
+    long lastAt = curve.isTimed() ? last.traceEvent().origin().timeNanos() : last.line();
     double start = curve.isTimed() ? (double) samples.getFirst().at() : 0;
     double end = (double) Math.max(Math.max(lastAt, curve.peakAt()), samples.getLast().at());
     var plot = new Plot(page, start, end, 0, (double) Math.max(1, curve.peak()));
     var points = new StringJoiner(" ");
     long level = 0;
-    for (MemoryCurve.Sample sample : samples) {
+    for (MemoryCurve.MemorySample sample : samples) {
       points.add(plot.point((double) sample.at(), (double) level));
       points.add(plot.point((double) sample.at(), (double) sample.highest()));
       level = sample.last();
@@ -37,7 +37,7 @@ record MemoryChart(
       }
     }
     points.add(plot.point(end, (double) level)).add(plot.point(end, 0));
-    page.in(
+    page.element(
         "figure",
         () -> {
           plot.draw(
@@ -48,15 +48,15 @@ record MemoryChart(
                 plot.mark(
                     (double) curve.peakAt(),
                     (double) curve.peak(),
-                    "peak " + FindingText.size(curve.peak()));
+                    "peak " + Units.size(curve.peak()));
               });
-          page.put("figcaption", caption());
+          page.textElement("figcaption", caption());
         });
   }
 
   private void axes(Plot plot) {
     for (long bytes : new TreeSet<>(List.of(0L, curve.peak() / 2, curve.peak()))) {
-      plot.level((double) bytes, FindingText.size(bytes));
+      plot.horizontalGridLine((double) bytes, Units.size(bytes));
     }
     double span = plot.right() - plot.left();
     IntStream.rangeClosed(0, TICKS)
@@ -64,7 +64,7 @@ record MemoryChart(
         .distinct()
         .forEach(
             at ->
-                plot.tick(
+                plot.verticalGridLine(
                     at,
                     curve.isTimed()
                         ? DiffMessages.number((at - plot.left()) / 1e6) + " ms"
@@ -72,18 +72,16 @@ record MemoryChart(
   }
 
   private String caption() {
-    TimelineEvent reached = curve.peakStep();
+    TimelineEvent reached = curve.peakEvent();
     return "%s memory%s: peak %s, at %s (%s)%s"
         .formatted(
             space,
             whole ? "" : ", as far as the trace is stored",
-            FindingText.size(curve.peak()),
+            Units.size(curve.peak()),
             reached.name(),
-            reached.event().origin().site().stream()
+            reached.traceEvent().origin().site().stream()
                 .findFirst()
                 .orElse("trace line " + reached.line()),
-            whole
-                ? "; " + FindingText.size(curve.samples().getLast().last()) + " live at the end"
-                : "");
+            whole ? "; " + Units.size(curve.samples().getLast().last()) + " live at the end" : "");
   }
 }

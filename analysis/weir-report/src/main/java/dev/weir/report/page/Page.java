@@ -1,19 +1,19 @@
 package dev.weir.report.page;
 
+import dev.weir.base.text.Sha256;
 import dev.weir.diff.compare.Difference;
 import dev.weir.diff.compare.Divergence;
 import dev.weir.report.SourceLocator;
-import dev.weir.report.Subject;
 import dev.weir.results.check.RelatedFindings;
+import dev.weir.results.load.ComparedRuns;
+import dev.weir.results.load.ReportInput;
+import dev.weir.results.load.RunResults;
 import dev.weir.results.run.RunInfo;
+import dev.weir.results.run.SourceRoots;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Path;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
@@ -22,13 +22,26 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One HTML file that needs no server and no network. All of it is drawn here; its script only adds
- * keys, and its policy lets nothing else run or load.
- *
- * @param subjects with a comparison, the expected side's first
- * @param preface lines to start with, of which the first is a headline
+ * Writes the HTML report: one file that needs no server and no network. Everything is drawn here.
+ * The page's script only handles keys, and its content security policy lets nothing else run or
+ * load.
  */
-public record Page(List<Subject> subjects, @Nullable ComparedRuns compared, List<String> preface) {
+public final class Page {
+  private final List<RunResults> runs;
+  private final @Nullable ComparedRuns compared;
+  private final List<String> preface;
+
+  /**
+   * Prepares the page of one or two runs.
+   *
+   * @param preface lines to start with, of which the first is a headline
+   */
+  public Page(ReportInput input, List<String> preface) {
+    runs = input.runs();
+    compared = input.compared();
+    this.preface = preface;
+  }
+
   /** Reads each trace once, writes the page, and leaves the stream open. */
   public void write(OutputStream out) throws IOException {
     String style = resource("page.css");
@@ -43,14 +56,14 @@ public record Page(List<Subject> subjects, @Nullable ComparedRuns compared, List
     page.raw("<meta http-equiv=\"Content-Security-Policy\" content=\"" + policy + "\">");
     page.raw(
         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\"><link rel=\"icon\" href=\"data:,\">");
-    page.put(
+    page.textElement(
         "title",
         "Weir: "
             + (compared != null
                 ? compared.expected() + " and " + compared.actual()
-                : subjects.stream().map(Subject::name).collect(Collectors.joining(" and "))));
+                : runs.stream().map(RunResults::name).collect(Collectors.joining(" and "))));
     page.raw("<style>" + style + "</style></head>\n");
-    page.in(
+    page.element(
         "body",
         () -> {
           body(page);
@@ -60,28 +73,27 @@ public record Page(List<Subject> subjects, @Nullable ComparedRuns compared, List
   }
 
   private void body(Markup page) {
-    var sections = new ArrayList<SubjectSections>();
-    for (Subject subject : subjects) {
-      sections.add(
-          new SubjectSections(page, subject, sections.isEmpty() ? "finding-" : "other-finding-"));
+    var sections = new ArrayList<RunSections>();
+    for (RunResults run : runs) {
+      sections.add(new RunSections(page, run, sections.isEmpty() ? "finding-" : "other-finding-"));
     }
-    page.in(
+    page.element(
         "header",
         () -> {
-          page.put("h1", "Weir");
+          page.textElement("h1", "Weir");
           page.sentence(
               "p.keys",
               "`j` `k` next and previous section \u00B7 `\u2190` `\u2192` along a timeline \u00B7 `t` theme");
-          page.put("button", "Light or dark", "id", "theme", "type", "button");
+          page.textElement("button", "Light or dark", "id", "theme", "type", "button");
         });
-    page.in(
+    page.element(
         "main",
         () -> {
           if (!preface.isEmpty()) {
             page.sentence("h2", preface.getFirst());
-            preface.stream().skip(1).forEach(line -> page.put("pre.rule", line));
+            preface.stream().skip(1).forEach(line -> page.textElement("pre.rule", line));
           }
-          sections.forEach(SubjectSections::summary);
+          sections.forEach(RunSections::summary);
           if (compared != null) {
             Divergence first = compared.comparison().first();
             new ComparisonSection(page, compared, sources())
@@ -89,28 +101,26 @@ public record Page(List<Subject> subjects, @Nullable ComparedRuns compared, List
                     () ->
                         sections.forEach(
                             each ->
-                                linkTouching(each, Objects.requireNonNull(first).difference())));
+                                linkRelatedFindings(
+                                    each, Objects.requireNonNull(first).difference())));
           }
-          sections.forEach(
-              each -> each.draw(sections.size() > 1 ? " of " + each.subject.name() : ""));
+          sections.forEach(each -> each.draw(sections.size() > 1 ? " of " + each.run.name() : ""));
         });
   }
 
-  private static void linkTouching(SubjectSections sections, Difference first) {
+  private static void linkRelatedFindings(RunSections sections, Difference first) {
     Integer rank = first.place().rank();
     sections.links(
-        "Findings of " + sections.subject.name() + " that touch it",
-        folded ->
-            (rank == null || folded.ranks().isEmpty() || folded.ranks().contains(rank))
-                && folded.all().stream()
+        "Findings of " + sections.run.name() + " that touch it",
+        merged ->
+            (rank == null || merged.ranks().isEmpty() || merged.ranks().contains(rank))
+                && merged.all().stream()
                     .anyMatch(each -> RelatedFindings.touches(each, first.witness())));
   }
 
   private SourceLocator sources() {
-    RunInfo info = subjects.isEmpty() ? null : subjects.getLast().info();
-    return info == null
-        ? new SourceLocator(List.of(Path.of("").toAbsolutePath()), Instant.MAX)
-        : new SourceLocator(info.sources(), info.started());
+    RunInfo info = runs.isEmpty() ? null : runs.getLast().info();
+    return new SourceLocator(info == null ? SourceRoots.workingDirectory() : info.sourceRoots());
   }
 
   /** A browser hashes what it has parsed, in which every line ends in a line feed. */
@@ -121,12 +131,7 @@ public record Page(List<Subject> subjects, @Nullable ComparedRuns compared, List
   }
 
   private static String hash(String text) {
-    try {
-      byte[] digest =
-          MessageDigest.getInstance("SHA-256").digest(text.getBytes(StandardCharsets.UTF_8));
-      return "'sha256-" + Base64.getEncoder().encodeToString(digest) + "'";
-    } catch (NoSuchAlgorithmException impossible) {
-      throw new AssertionError("every JDK has SHA-256", impossible);
-    }
+    byte[] digest = Sha256.newDigest().digest(text.getBytes(StandardCharsets.UTF_8));
+    return "'sha256-" + Base64.getEncoder().encodeToString(digest) + "'";
   }
 }

@@ -1,6 +1,6 @@
 package dev.weir.report.page;
 
-/** The frame of a chart: it maps values to places, and draws the axes. */
+/** The frame of a chart: it maps values to coordinates, and draws the axes. */
 record Plot(Markup page, double left, double right, double bottom, double top) {
   private static final int WIDTH = 960;
   private static final int HEIGHT = 160;
@@ -10,10 +10,10 @@ record Plot(Markup page, double left, double right, double bottom, double top) {
   private static final int BELOW = 26;
 
   void draw(String description, Runnable body) {
-    page.in(
+    page.element(
         "div.scroll",
         () ->
-            page.in(
+            page.element(
                 "svg.plot",
                 body,
                 "viewBox",
@@ -21,7 +21,7 @@ record Plot(Markup page, double left, double right, double bottom, double top) {
                 "role",
                 "img",
                 "aria-label",
-                Markup.cut(description, 400)));
+                Markup.truncate(description, 400)));
   }
 
   double x(double value) {
@@ -34,14 +34,14 @@ record Plot(Markup page, double left, double right, double bottom, double top) {
         - (HEIGHT - ABOVE - BELOW) * (top == bottom ? 0 : (value - bottom) / (top - bottom));
   }
 
-  void level(double value, String label) {
+  void horizontalGridLine(double value, String label) {
     page.shape("line.grid", "x1", LEFT, "x2", WIDTH - RIGHT, "y1", y(value), "y2", y(value));
-    page.put("text.end", label, "x", LEFT - 8, "y", y(value) + 4);
+    page.textElement("text.end", label, "x", LEFT - 8, "y", y(value) + 4);
   }
 
-  void tick(double value, String label) {
+  void verticalGridLine(double value, String label) {
     page.shape("line.grid", "x1", x(value), "x2", x(value), "y1", ABOVE, "y2", HEIGHT - BELOW + 4);
-    page.put(
+    page.textElement(
         value == right && right > left ? "text.end" : "text",
         label,
         "x",
@@ -54,9 +54,9 @@ record Plot(Markup page, double left, double right, double bottom, double top) {
   void mark(double atX, double atY, String label) {
     page.shape("line.marked", "x1", x(atX), "x2", x(atX), "y1", ABOVE - 4, "y2", y(atY));
     page.shape("circle.marked", "cx", x(atX), "cy", y(atY), "r", 5);
-    page.put(
+    page.textElement(
         x(atX) > WIDTH / 2.0 ? "text.marked.end" : "text.marked",
-        Markup.cut(label, 60),
+        Markup.truncate(label, 60),
         "x",
         x(atX),
         "y",

@@ -1,6 +1,6 @@
 package dev.weir.report.page;
 
-import dev.weir.diff.compare.DiffMessages;
+import dev.weir.base.text.Units;
 import dev.weir.report.Terminal;
 import dev.weir.report.timeline.TimelineEvent;
 import java.util.ArrayList;
@@ -18,8 +18,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Draws some steps of a trace: a lane for each stream, a column for each step, and each wait as an
- * arrow. A finding's two sides are marked, with the arrow that is missing between them.
+ * Draws some events of a trace: a lane for each stream, a column for each event, and each wait as
+ * an arrow. A finding's two sides are marked, with the arrow that is missing between them.
  */
 final class SwimlaneChart {
   private static final int LANE = 52;
@@ -29,22 +29,22 @@ final class SwimlaneChart {
   private static final int DOT = 10;
   private static final int GAP = 96;
   private static final double CHAR = 7.3;
-  private static final int MOST_LABEL = 20;
+  private static final int MAX_LABEL = 20;
 
-  /** A wait for many streams brings in at most so many lanes that have no step here. */
-  private static final int MOST_LANES = 24;
+  /** A wait for many streams brings in at most so many lanes that have no event here. */
+  private static final int MAX_LANES = 24;
 
   /** Arrows that leave one lane take so many heights in turn, to be told apart. */
   private static final int TRACKS = 3;
 
-  private record Box(TimelineEvent step, double left, double right, double middle) {}
+  private record EventBox(TimelineEvent item, double left, double right, double middle) {}
 
   private final Markup page;
-  private final List<TimelineEvent> steps;
+  private final List<TimelineEvent> items;
   private final @Nullable TimelineEvent earlier;
   private final @Nullable TimelineEvent later;
   private final List<Optional<String>> lanes = new ArrayList<>();
-  private final NavigableMap<Long, Box> boxes = new TreeMap<>();
+  private final NavigableMap<Long, EventBox> boxes = new TreeMap<>();
   private final double width;
 
   /** How many arrows have left each lane. */
@@ -52,30 +52,30 @@ final class SwimlaneChart {
 
   SwimlaneChart(
       Markup page,
-      List<TimelineEvent> steps,
+      List<TimelineEvent> items,
       @Nullable TimelineEvent earlier,
       @Nullable TimelineEvent later) {
     this.page = page;
-    this.steps = steps;
+    this.items = items;
     this.earlier = earlier;
     this.later = later;
     var named = new LinkedHashSet<Optional<String>>();
-    steps.forEach(step -> named.add(Optional.ofNullable(step.lane())));
-    for (TimelineEvent step : steps) {
-      step.follows().stream()
-          .filter(_ -> named.size() < MOST_LANES)
-          .forEach(point -> named.add(Optional.of(point.lane())));
+    items.forEach(item -> named.add(Optional.ofNullable(item.lane())));
+    for (TimelineEvent item : items) {
+      item.awaited().stream()
+          .filter(_ -> named.size() < MAX_LANES)
+          .forEach(position -> named.add(Optional.of(position.lane())));
     }
     named.stream().sorted(Comparator.comparing(Optional::isPresent)).forEach(lanes::add);
     arrows = new int[lanes.size()];
     double x = 0;
     long next = 0;
-    for (TimelineEvent step : steps) {
-      x += step.index() > next ? GAP : SPACE;
-      double wide = isDot(step) ? DOT : Math.ceil(label(step).length() * CHAR) + 14;
-      boxes.put(step.index(), new Box(step, x, x + wide, middle(step.lane())));
+    for (TimelineEvent item : items) {
+      x += item.index() > next ? GAP : SPACE;
+      double wide = isDot(item) ? DOT : Math.ceil(label(item).length() * CHAR) + 14;
+      boxes.put(item.index(), new EventBox(item, x, x + wide, middle(item.lane())));
       x += wide;
-      next = step.index() + 1;
+      next = item.index() + 1;
     }
     width = x + 2 * SPACE;
   }
@@ -83,17 +83,17 @@ final class SwimlaneChart {
   /** Labels the arrow between the two sides with {@code missing}, or with null draws none. */
   void draw(@Nullable String missing) {
     int height = TOP + LANE * lanes.size();
-    page.in(
+    page.element(
         "figure.lanes",
         () -> {
-          page.in(
+          page.element(
               "div.frame",
               () -> {
-                page.in("div.names", () -> lanes.forEach(this::name), "aria-hidden", true);
-                page.in(
+                page.element("div.names", () -> lanes.forEach(this::name), "aria-hidden", true);
+                page.element(
                     "div.scroll",
                     () ->
-                        page.in(
+                        page.element(
                             "svg",
                             () -> {
                               lanes.forEach(
@@ -110,7 +110,7 @@ final class SwimlaneChart {
                                           middle(lane.orElse(null))));
                               drawGaps(height);
                               boxes.values().forEach(this::drawWaits);
-                              boxes.values().forEach(this::drawStep);
+                              boxes.values().forEach(this::drawEvent);
                               if (missing != null && earlier != null && later != null) {
                                 drawMissing(boxOf(earlier), boxOf(later), missing);
                               }
@@ -126,7 +126,7 @@ final class SwimlaneChart {
                     "tabindex",
                     -1);
               });
-          page.put(
+          page.textElement(
               "figcaption",
               "Calls in the order in which they were made: a dot is a wait, and a square an allocation or a free. Select one for its details.",
               "aria-live",
@@ -135,20 +135,20 @@ final class SwimlaneChart {
   }
 
   private void name(Optional<String> lane) {
-    page.in(
+    page.element(
         "div",
         () ->
-            page.put(
+            page.textElement(
                 lane.isEmpty() ? "em" : "span",
                 lane.orElse("host"),
                 "title",
-                Markup.cut(lane.orElse("host"), 200)));
+                Markup.truncate(lane.orElse("host"), 200)));
   }
 
   private void drawGaps(int height) {
     long next = 0;
-    for (Box box : boxes.values()) {
-      long skipped = box.step.index() - next;
+    for (EventBox box : boxes.values()) {
+      long skipped = box.item.index() - next;
       if (skipped > 0) {
         page.shape(
             "rect.gap",
@@ -160,47 +160,47 @@ final class SwimlaneChart {
             GAP - 2 * SPACE,
             "height",
             height - TOP);
-        page.put(
+        page.textElement(
             "text.note",
-            DiffMessages.count(skipped, "call"),
+            Units.groupedCount(skipped, "call"),
             "x",
             box.left - GAP / 2.0,
             "y",
             TOP - 9);
       }
-      next = box.step.index() + 1;
+      next = box.item.index() + 1;
     }
   }
 
-  /** An arrow from a step that is not shown starts in the gap where that lies. */
-  private void drawWaits(Box box) {
-    for (TimelineEvent.Point point : box.step.follows()) {
-      Box from = boxes.get(point.index());
-      if (lanes.contains(Optional.of(point.lane())) && point.index() >= 0) {
+  /** An arrow from an event that is not shown starts in the gap where that lies. */
+  private void drawWaits(EventBox box) {
+    for (TimelineEvent.LanePosition position : box.item.awaited()) {
+      EventBox from = boxes.get(position.index());
+      if (lanes.contains(Optional.of(position.lane())) && position.index() >= 0) {
         double x =
             from != null
                 ? from.right
-                : Objects.requireNonNull(boxes.ceilingEntry(point.index())).getValue().left
+                : Objects.requireNonNull(boxes.ceilingEntry(position.index())).getValue().left
                     - GAP / 2.0;
-        arrow("wait", x, middle(point.lane()), box);
+        arrow("wait", x, middle(position.lane()), box);
       }
     }
   }
 
-  private void drawMissing(Box from, Box to, String label) {
+  private void drawMissing(EventBox from, EventBox to, String label) {
     arrow("missing", from.right, from.middle, to);
     boolean down = from.middle < to.middle;
     double y =
         from.middle == to.middle
             ? to.middle - BOX + 2
             : to.middle + (down ? -BOX / 2.0 - 8 : BOX / 2.0 + 16);
-    page.put("text.missing", label, "x", (to.left + to.right) / 2 + 8, "y", y);
+    page.textElement("text.missing", label, "x", (to.left + to.right) / 2 + 8, "y", y);
   }
 
   /** It leaves along its lane and turns into the top or the bottom of its target. */
-  private void arrow(String sort, double x, double y, Box to) {
+  private void arrow(String cssClass, double x, double y, EventBox to) {
     double centre = (to.left + to.right) / 2;
-    double half = (isDot(to.step) ? DOT : BOX) / 2.0;
+    double half = (isDot(to.item) ? DOT : BOX) / 2.0;
     int direction = y > to.middle ? -1 : 1;
     double tip = to.middle - direction * (half + 1);
     double base = tip - direction * 6;
@@ -212,16 +212,16 @@ final class SwimlaneChart {
             : y
                 + direction
                     * (BOX / 2.0
-                        + (sort.equals("wait") ? 4 + 4 * (arrows[lane(y)]++ % TRACKS) : 9));
+                        + (cssClass.equals("wait") ? 4 + 4 * (arrows[lane(y)]++ % TRACKS) : 9));
     page.shape(
-        "path." + sort,
+        "path." + cssClass,
         "d",
         path("M", x, y)
             + path("Q", x + Math.min(6, bend), y, x + Math.min(6, bend), run)
             + path("L", centre, run)
             + path("L", centre, base));
     page.shape(
-        "path.head." + sort,
+        "path.head." + cssClass,
         "d",
         path("M", centre, tip)
             + path("L", centre - 3.5, base)
@@ -229,16 +229,16 @@ final class SwimlaneChart {
             + "Z");
   }
 
-  private void drawStep(Box box) {
-    TimelineEvent step = box.step;
-    boolean side = step.equals(earlier) || step.equals(later);
-    boolean first = step.equals(later == null ? steps.getFirst() : later);
-    String detail = detail(step);
-    page.in(
-        "g.step." + step.kind().name().toLowerCase(Locale.ROOT) + (side ? ".side" : ""),
+  private void drawEvent(EventBox box) {
+    TimelineEvent item = box.item;
+    boolean side = item.equals(earlier) || item.equals(later);
+    boolean first = item.equals(later == null ? items.getFirst() : later);
+    String detail = detail(item);
+    page.element(
+        "g.step." + item.category().name().toLowerCase(Locale.ROOT) + (side ? ".side" : ""),
         () -> {
-          page.put("title", detail);
-          if (isDot(step)) {
+          page.textElement("title", detail);
+          if (isDot(item)) {
             page.shape(
                 "rect",
                 "x",
@@ -250,7 +250,7 @@ final class SwimlaneChart {
                 "height",
                 DOT,
                 "rx",
-                step.kind() == TimelineEvent.Kind.WAIT ? DOT / 2 : 1);
+                item.category() == TimelineEvent.Category.WAIT ? DOT / 2 : 1);
           } else {
             page.shape(
                 "rect",
@@ -264,7 +264,8 @@ final class SwimlaneChart {
                 BOX,
                 "rx",
                 4);
-            page.put("text", label(step), "x", (box.left + box.right) / 2, "y", box.middle + 4);
+            page.textElement(
+                "text", label(item), "x", (box.left + box.right) / 2, "y", box.middle + 4);
           }
         },
         "tabindex",
@@ -273,28 +274,30 @@ final class SwimlaneChart {
         "img");
   }
 
-  private static String detail(TimelineEvent step) {
-    List<String> site = step.event().origin().site();
+  private static String detail(TimelineEvent item) {
+    List<String> site = item.traceEvent().origin().site();
     return Stream.of(
-            step.name() + (step.lane() == null ? " on the host" : " on stream " + step.lane()),
-            step.accesses(),
+            item.name() + (item.lane() == null ? " on the host" : " on stream " + item.lane()),
+            item.accesses(),
             site.isEmpty() ? "" : site.getFirst(),
-            "trace line " + step.line())
+            "trace line " + item.line())
         .filter(part -> !part.isEmpty())
-        .map(part -> Markup.cut(part, 300))
+        .map(part -> Markup.truncate(part, 300))
         .collect(Collectors.joining(" \u00B7 "));
   }
 
-  private boolean isDot(TimelineEvent step) {
-    return step.kind() != TimelineEvent.Kind.WORK && !step.equals(earlier) && !step.equals(later);
+  private boolean isDot(TimelineEvent item) {
+    return item.category() != TimelineEvent.Category.WORK
+        && !item.equals(earlier)
+        && !item.equals(later);
   }
 
-  private static String label(TimelineEvent step) {
-    return Markup.cut(Terminal.safe(step.name().replaceFirst("^clEnqueue", "")), MOST_LABEL);
+  private static String label(TimelineEvent item) {
+    return Markup.truncate(Terminal.escape(item.name().replaceFirst("^clEnqueue", "")), MAX_LABEL);
   }
 
-  private Box boxOf(TimelineEvent step) {
-    return Objects.requireNonNull(boxes.get(step.index()));
+  private EventBox boxOf(TimelineEvent item) {
+    return Objects.requireNonNull(boxes.get(item.index()));
   }
 
   private double middle(@Nullable String lane) {

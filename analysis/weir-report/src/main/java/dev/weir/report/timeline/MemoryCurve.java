@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * The live bytes of one space along a trace, in a bounded number of samples that keep every peak.
  */
 public final class MemoryCurve {
-  private static final int MOST_SAMPLES = 800;
+  private static final int MAX_SAMPLES = 800;
 
   /**
    * The changes within one narrow stretch of the axis.
@@ -18,34 +18,35 @@ public final class MemoryCurve {
    * @param at where the first of them lies
    * @param last what is live after them
    */
-  public record Sample(long at, long highest, long last) {}
+  public record MemorySample(long at, long highest, long last) {}
 
   /** Stretches are equally wide, and double whenever the axis outgrows them. */
-  private static final class Series {
-    List<Sample> samples = new ArrayList<>();
+  private static final class SampleSeries {
+    List<MemorySample> samples = new ArrayList<>();
     long peakAt;
     private double width = 1;
 
     void add(long place, long bytes) {
-      // Threads take their times before their turns, so these may be a little out of order.
+      // Threads read the clock before they write their events, so times may be a little out of
+      // order.
       long at = samples.isEmpty() ? place : Math.max(place, samples.getLast().at);
-      while (!samples.isEmpty() && stretchOf(at) >= MOST_SAMPLES) {
+      while (!samples.isEmpty() && stretchOf(at) >= MAX_SAMPLES) {
         width *= 2;
-        List<Sample> finer = samples;
+        List<MemorySample> finer = samples;
         samples = new ArrayList<>();
         finer.forEach(this::merge);
       }
-      merge(new Sample(at, bytes, bytes));
+      merge(new MemorySample(at, bytes, bytes));
     }
 
-    private void merge(Sample next) {
+    private void merge(MemorySample next) {
       if (samples.isEmpty() || stretchOf(samples.getLast().at) != stretchOf(next.at)) {
         samples.add(next);
       } else {
-        Sample last = samples.getLast();
+        MemorySample last = samples.getLast();
         samples.set(
             samples.size() - 1,
-            new Sample(last.at, Math.max(last.highest, next.highest), next.last));
+            new MemorySample(last.at, Math.max(last.highest, next.highest), next.last));
       }
     }
 
@@ -54,23 +55,23 @@ public final class MemoryCurve {
     }
   }
 
-  private final Series byLine = new Series();
-  private final Series byTime = new Series();
+  private final SampleSeries byLine = new SampleSeries();
+  private final SampleSeries byTime = new SampleSeries();
   private boolean timed = true;
   private long peak = -1;
-  private @Nullable TimelineEvent peakStep;
+  private @Nullable TimelineEvent peakEvent;
 
-  void add(long bytes, TimelineEvent step) {
-    long time = step.event().origin().timeNanos();
+  void add(long bytes, TimelineEvent item) {
+    long time = item.traceEvent().origin().timeNanos();
     timed &= time != Origin.NO_TIME;
-    byLine.add(step.line(), bytes);
+    byLine.add(item.line(), bytes);
     if (timed) {
       byTime.add(time, bytes);
     }
     if (bytes > peak) {
       peak = bytes;
-      peakStep = step;
-      byLine.peakAt = step.line();
+      peakEvent = item;
+      byLine.peakAt = item.line();
       byTime.peakAt = timed ? Math.max(time, byTime.samples.getLast().at) : 0;
     }
   }
@@ -81,7 +82,7 @@ public final class MemoryCurve {
   }
 
   /** In order; never empty. */
-  public List<Sample> samples() {
+  public List<MemorySample> samples() {
     return (isTimed() ? byTime : byLine).samples;
   }
 
@@ -96,7 +97,7 @@ public final class MemoryCurve {
   }
 
   /** The allocation that reached it. */
-  public TimelineEvent peakStep() {
-    return Objects.requireNonNull(peakStep);
+  public TimelineEvent peakEvent() {
+    return Objects.requireNonNull(peakEvent);
   }
 }

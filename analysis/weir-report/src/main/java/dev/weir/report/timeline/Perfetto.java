@@ -19,8 +19,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Whole traces in the JSON trace event format, which Perfetto opens. A trace says when a call was
- * made and not when it ran, so the axis is the order of the calls, with one slot for each.
+ * Writes whole traces in the JSON trace event format, which Perfetto opens. A trace says when a
+ * call was made and not when it ran, so the axis is the order of the calls, with one slot for each.
  */
 public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
   private static final int SLOT_MICROS = 10;
@@ -28,7 +28,7 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
 
   /** Writes it as the traces are read, and leaves the stream open. */
   public void write(OutputStream out) throws IOException {
-    var writer = new Writer(out);
+    var writer = new PerfettoWriter(out);
     try {
       writer.raw("{\"traceEvents\":[\n");
       for (CheckedTrace trace : traces) {
@@ -43,7 +43,7 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
     }
   }
 
-  private static final class Writer implements TimelineReader.Listener {
+  private static final class PerfettoWriter implements TimelineReader.TimelineListener {
     private final OutputStream out;
     private final Map<Optional<String>, Integer> lanes = new HashMap<>();
     private final Map<Long, List<Finding>> findings = new HashMap<>();
@@ -60,7 +60,7 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
     private long flows;
     private boolean any;
 
-    Writer(OutputStream out) {
+    PerfettoWriter(OutputStream out) {
       this.out = out;
     }
 
@@ -78,45 +78,45 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
     }
 
     @Override
-    public void step(TimelineEvent step) {
-      int lane = lane(step.lane());
-      long time = step.index() * SLOT_MICROS;
+    public void onEvent(TimelineEvent item) {
+      int lane = lane(item.lane());
+      long time = item.index() * SLOT_MICROS;
       Members details =
           new Members()
-              .put("line", step.line())
-              .put("site", String.join(", from ", step.event().origin().site()))
-              .put("accesses", step.accesses());
+              .put("line", item.line())
+              .put("site", String.join(", from ", item.traceEvent().origin().site()))
+              .put("accesses", item.accesses());
       write(
-          event("X", step.name(), lane, time)
+          event("X", item.name(), lane, time)
               .put("dur", BUSY_MICROS)
-              .put("cat", step.kind().name().toLowerCase(Locale.ROOT))
+              .put("cat", item.category().name().toLowerCase(Locale.ROOT))
               .put("args", details));
-      for (TimelineEvent.Point point : step.follows()) {
-        if (point.index() >= 0) {
-          flow("wait", lane(point.lane()), point.index(), lane, step.index());
+      for (TimelineEvent.LanePosition position : item.awaited()) {
+        if (position.index() >= 0) {
+          flow("wait", lane(position.lane()), position.index(), lane, item.index());
         }
       }
-      if (marked.contains(step.line())) {
-        earlierSides.put(step.line(), step);
+      if (marked.contains(item.line())) {
+        earlierSides.put(item.line(), item);
       }
-      findings.getOrDefault(step.line(), List.of()).forEach(finding -> mark(finding, step));
+      findings.getOrDefault(item.line(), List.of()).forEach(finding -> mark(finding, item));
     }
 
     @Override
-    public void memory(String space, long bytes, TimelineEvent step) {
+    public void onMemoryChange(String space, long bytes, TimelineEvent item) {
       write(
-          event("C", space + " memory", process, step.index() * SLOT_MICROS)
+          event("C", space + " memory", process, item.index() * SLOT_MICROS)
               .put("args", Map.of("bytes", bytes)));
     }
 
-    private void mark(Finding finding, TimelineEvent step) {
-      int lane = lane(step.lane());
+    private void mark(Finding finding, TimelineEvent item) {
+      int lane = lane(item.lane());
       write(
           event(
                   "i",
                   finding.severity() + "[" + finding.kind() + "]",
                   lane,
-                  step.index() * SLOT_MICROS + 1)
+                  item.index() * SLOT_MICROS + 1)
               .put("s", "t")
               .put("cat", "finding")
               .put(
@@ -126,8 +126,8 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
                       .putIfNotNull("fix", finding.fix())));
       TimelineEvent earlier =
           finding.other() == null ? null : earlierSides.get(finding.other().line());
-      if (earlier != null && earlier.index() < step.index()) {
-        flow(finding.kind().toString(), lane(earlier.lane()), earlier.index(), lane, step.index());
+      if (earlier != null && earlier.index() < item.index()) {
+        flow(finding.kind().toString(), lane(earlier.lane()), earlier.index(), lane, item.index());
       }
     }
 

@@ -11,22 +11,22 @@ import org.jspecify.annotations.Nullable;
 /**
  * An event that a timeline draws.
  *
- * @param index its place among its trace's steps, from 0
+ * @param index its position among its trace's timeline events, from 0
  * @param line its line in the trace
  * @param lane its stream, or null for the host
- * @param follows the points on other lanes that it waits for
+ * @param follows the positions on other lanes that it waits for
  */
 public record TimelineEvent(
     long index,
     long line,
-    Kind kind,
+    Category category,
     @Nullable String lane,
     String name,
-    List<Point> follows,
-    TraceEvent event) {
+    List<LanePosition> awaited,
+    TraceEvent traceEvent) {
   /** How it is drawn. */
-  public enum Kind {
-    /** A command, or a touch by the host. */
+  public enum Category {
+    /** A command, or an access by the host. */
     WORK,
     /** A stream's wait, or the host's. */
     WAIT,
@@ -36,38 +36,37 @@ public record TimelineEvent(
     OTHER
   }
 
-  /** The end of a lane's step; with an index of -1, the start of a lane that had none. */
-  public record Point(String lane, long index) {}
+  /** The end of an event on a lane. An index of -1 is the start of a lane that has no event yet. */
+  public record LanePosition(String lane, long index) {}
 
-  private static final int MOST_ACCESSES = 6;
+  private static final int MAX_ACCESSES = 6;
 
-  /** What it touches, as in {@code reads x[0, 16); writes y}, or nothing. */
+  /** What it accesses, as in {@code reads x[0, 16); writes y}, or nothing. */
   public String accesses() {
-    return switch (event) {
-      case TraceEvent.Launch launch -> spell(launch.reads(), launch.writes());
-      case TraceEvent.HostAccess access -> spell(access.reads(), access.writes());
+    return switch (traceEvent) {
+      case TraceEvent.Launch launch -> format(launch.reads(), launch.writes());
+      case TraceEvent.HostAccess access -> format(access.reads(), access.writes());
       default -> "";
     };
   }
 
-  private static String spell(List<Access> reads, List<Access> writes) {
-    return Stream.of(spell("reads ", reads), spell("writes ", writes))
+  private static String format(List<Access> reads, List<Access> writes) {
+    return Stream.of(format("reads ", reads), format("writes ", writes))
         .filter(part -> !part.isEmpty())
         .collect(Collectors.joining("; "));
   }
 
-  private static String spell(String verb, List<Access> accesses) {
+  private static String format(String verb, List<Access> accesses) {
     return accesses.isEmpty()
         ? ""
         : accesses.stream()
-            .limit(MOST_ACCESSES)
+            .limit(MAX_ACCESSES)
             .map(
                 each ->
                     each.buffer()
                         + (each.bytes() == Access.TO_END
                             ? each.offset() == 0 ? "" : "[" + each.offset() + ", end)"
                             : new Finding.Range(each.offset(), each.bytes())))
-            .collect(
-                Collectors.joining(", ", verb, accesses.size() > MOST_ACCESSES ? ", ..." : ""));
+            .collect(Collectors.joining(", ", verb, accesses.size() > MAX_ACCESSES ? ", ..." : ""));
   }
 }

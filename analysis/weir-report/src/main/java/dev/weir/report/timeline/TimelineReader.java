@@ -21,36 +21,36 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a trace as {@link TimelineEvent}s, in memory that follows its live streams, events and
- * buffers.
+ * Reads a trace as {@link TimelineEvent}s. Its memory grows only with the trace's live streams,
+ * events and buffers.
  */
 final class TimelineReader {
-  /** Hears a trace. */
-  interface Listener {
-    void step(TimelineEvent step);
+  /** Receives a timeline as it is read. */
+  interface TimelineListener {
+    void onEvent(TimelineEvent item);
 
-    /** The bytes that are live in a space have changed, at the step that was just heard. */
-    void memory(String space, long bytes, TimelineEvent step);
+    /** The bytes that are live in a space have changed, at the event that was just delivered. */
+    void onMemoryChange(String space, long bytes, TimelineEvent item);
   }
 
-  private record Live(String space, long bytes) {}
+  private record LiveBuffer(String space, long bytes) {}
 
   private final Set<Long> marked;
-  private final Listener listener;
-  private final Map<String, TimelineEvent.Point> tails = new HashMap<>();
-  private final Map<String, TimelineEvent.Point> events = new HashMap<>();
-  private final Map<String, Live> buffers = new HashMap<>();
+  private final TimelineListener listener;
+  private final Map<String, TimelineEvent.LanePosition> tails = new HashMap<>();
+  private final Map<String, TimelineEvent.LanePosition> events = new HashMap<>();
+  private final Map<String, LiveBuffer> buffers = new HashMap<>();
   private final Map<String, Long> totals = new HashMap<>();
 
-  /** The lanes that have had a step since the host last waited for all of them. */
+  /** The lanes that have had an event since the host last waited for all of them. */
   private final Set<String> busy = new LinkedHashSet<>();
 
   private final Map<String, Integer> devices = new HashMap<>();
-  private long steps;
+  private long itemCount;
   private long line;
 
-  /** An event on a {@code marked} line is a step whatever it is. */
-  TimelineReader(Set<Long> marked, Listener listener) {
+  /** An event on a {@code marked} line is on the timeline, whatever its type. */
+  TimelineReader(Set<Long> marked, TimelineListener listener) {
     this.marked = marked;
     this.listener = listener;
   }
@@ -65,7 +65,7 @@ final class TimelineReader {
     return lines;
   }
 
-  /** Gives a warning if the file holds less than was checked, as that of a run may. */
+  /** Returns a warning if the file holds less than was checked, as that of a run may. */
   Optional<String> read(CheckedTrace trace) throws IOException {
     long count = 0;
     try (InputStream in = Files.newInputStream(Path.of(trace.file()))) {
@@ -73,10 +73,10 @@ final class TimelineReader {
       for (TraceEvent event = reader.next(); event != null; event = reader.next()) {
         count++;
         line = reader.line();
-        long before = steps;
-        hear(event);
-        if (steps == before && marked.contains(line)) {
-          add(TimelineEvent.Kind.OTHER, laneOf(event), nameOf(event), List.of(), event);
+        long before = itemCount;
+        translate(event);
+        if (itemCount == before && marked.contains(line)) {
+          add(TimelineEvent.Category.OTHER, laneOf(event), nameOf(event), List.of(), event);
         }
       }
     }
@@ -87,14 +87,14 @@ final class TimelineReader {
         : Optional.empty();
   }
 
-  private void hear(TraceEvent event) {
+  private void translate(TraceEvent event) {
     switch (event) {
       case TraceEvent.Launch launch -> {
         add(
-            TimelineEvent.Kind.WORK,
+            TimelineEvent.Category.WORK,
             launch.stream(),
             Objects.requireNonNullElse(launch.name(), "command"),
-            pointsOf(launch.waits()),
+            positionsOf(launch.waits()),
             event);
         if (launch.signals() != null) {
           events.put(launch.signals(), tail(launch.stream()));
@@ -102,7 +102,7 @@ final class TimelineReader {
       }
       case TraceEvent.HostAccess access ->
           add(
-              TimelineEvent.Kind.WORK,
+              TimelineEvent.Category.WORK,
               null,
               Objects.requireNonNullElse(
                   access.name(), access.writes().isEmpty() ? "read" : "write"),
@@ -111,21 +111,21 @@ final class TimelineReader {
       case TraceEvent.EventRecord record -> events.put(record.event(), tail(record.stream()));
       case TraceEvent.EventWait wait ->
           add(
-              TimelineEvent.Kind.WAIT,
+              TimelineEvent.Category.WAIT,
               wait.stream(),
               "wait for " + wait.event(),
-              pointsOf(List.of(wait.event())),
+              positionsOf(List.of(wait.event())),
               event);
       case TraceEvent.EventSync sync ->
           add(
-              TimelineEvent.Kind.WAIT,
+              TimelineEvent.Category.WAIT,
               null,
               "synchronize " + sync.event(),
-              pointsOf(List.of(sync.event())),
+              positionsOf(List.of(sync.event())),
               event);
       case TraceEvent.StreamSync sync ->
           add(
-              TimelineEvent.Kind.WAIT,
+              TimelineEvent.Category.WAIT,
               null,
               "synchronize " + sync.stream(),
               List.of(tail(sync.stream())),
@@ -140,7 +140,7 @@ final class TimelineReader {
                 .toList();
         lanes.forEach(busy::remove);
         add(
-            TimelineEvent.Kind.WAIT,
+            TimelineEvent.Category.WAIT,
             null,
             "synchronize the device",
             lanes.stream().map(this::tail).toList(),
@@ -148,15 +148,15 @@ final class TimelineReader {
       }
       case TraceEvent.Alloc alloc -> allocate(alloc);
       case TraceEvent.Free free -> {
-        TimelineEvent step =
+        TimelineEvent item =
             add(
-                TimelineEvent.Kind.MEMORY,
+                TimelineEvent.Category.MEMORY,
                 free.stream(),
                 "free " + free.buffer(),
                 List.of(),
                 event);
         Optional.ofNullable(buffers.remove(free.buffer()))
-            .ifPresent(live -> count(live.space, -live.bytes, step));
+            .ifPresent(live -> count(live.space, -live.bytes, item));
       }
       case TraceEvent.StreamCreate made -> devices.put(made.stream(), made.device());
       case TraceEvent.EventDestroy ended -> events.remove(ended.event());
@@ -173,14 +173,14 @@ final class TimelineReader {
   private void allocate(TraceEvent.Alloc alloc) {
     if (alloc.bytes() != Long.MAX_VALUE) {
       var live =
-          new Live(
+          new LiveBuffer(
               alloc.space() == Space.HOST ? "host" : "device " + alloc.device(), alloc.bytes());
       buffers.put(alloc.buffer(), live);
       count(
           live.space,
           live.bytes,
           add(
-              TimelineEvent.Kind.MEMORY,
+              TimelineEvent.Category.MEMORY,
               alloc.stream(),
               "alloc " + alloc.buffer(),
               List.of(),
@@ -188,34 +188,34 @@ final class TimelineReader {
     }
   }
 
-  private void count(String space, long change, TimelineEvent step) {
+  private void count(String space, long change, TimelineEvent item) {
     long sum = totals.getOrDefault(space, 0L) + change;
     long total = sum >= 0 ? sum : change > 0 ? Long.MAX_VALUE : 0;
     totals.put(space, total);
-    listener.memory(space, total, step);
+    listener.onMemoryChange(space, total, item);
   }
 
   private TimelineEvent add(
-      TimelineEvent.Kind kind,
+      TimelineEvent.Category category,
       @Nullable String lane,
       String name,
-      List<TimelineEvent.Point> follows,
+      List<TimelineEvent.LanePosition> awaited,
       TraceEvent event) {
-    var step = new TimelineEvent(steps++, line, kind, lane, name, follows, event);
-    if (lane != null && kind != TimelineEvent.Kind.OTHER) {
-      tails.put(lane, new TimelineEvent.Point(lane, step.index()));
+    var item = new TimelineEvent(itemCount++, line, category, lane, name, awaited, event);
+    if (lane != null && category != TimelineEvent.Category.OTHER) {
+      tails.put(lane, new TimelineEvent.LanePosition(lane, item.index()));
       busy.add(lane);
     }
-    listener.step(step);
-    return step;
+    listener.onEvent(item);
+    return item;
   }
 
-  private TimelineEvent.Point tail(String lane) {
-    TimelineEvent.Point tail = tails.get(lane);
-    return tail == null ? new TimelineEvent.Point(lane, -1) : tail;
+  private TimelineEvent.LanePosition tail(String lane) {
+    TimelineEvent.LanePosition tail = tails.get(lane);
+    return tail == null ? new TimelineEvent.LanePosition(lane, -1) : tail;
   }
 
-  private List<TimelineEvent.Point> pointsOf(List<String> waited) {
+  private List<TimelineEvent.LanePosition> positionsOf(List<String> waited) {
     return waited.isEmpty()
         ? List.of()
         : waited.stream().map(events::get).filter(Objects::nonNull).toList();
@@ -230,7 +230,7 @@ final class TimelineReader {
     };
   }
 
-  /** As the trace spells its op, with spaces. */
+  /** The event's op, with spaces for its underscores. */
   private static String nameOf(TraceEvent event) {
     return event
         .getClass()

@@ -18,8 +18,8 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a page shows of one trace, from a single pass: its start, the steps around each finding, and
- * its memory.
+ * The part of a trace that a page shows, collected in one pass: its start, the events around each
+ * finding, and its memory use.
  */
 public final class TimelineSample {
   private static final int OPENING = 120;
@@ -27,7 +27,7 @@ public final class TimelineSample {
   private static final int AFTER = 7;
 
   /** A lane, or null for the host, and a stream that it should have waited for. */
-  private record Pair(@Nullable String waiter, String awaited) {}
+  private record LanePair(@Nullable String waiter, String awaited) {}
 
   private final List<TimelineEvent> opening = new ArrayList<>();
   private final NavigableMap<Long, TimelineEvent> kept = new TreeMap<>();
@@ -35,8 +35,8 @@ public final class TimelineSample {
   private final Map<String, MemoryCurve> memory = new TreeMap<>();
   private final Deque<TimelineEvent> recent = new ArrayDeque<>();
   private final Set<Long> marked;
-  private final Map<Long, List<Pair>> pairs = new HashMap<>();
-  private final Map<Pair, Optional<TimelineEvent>> lastWaits = new HashMap<>();
+  private final Map<Long, List<LanePair>> pairs = new HashMap<>();
+  private final Map<LanePair, Optional<TimelineEvent>> lastWaits = new HashMap<>();
 
   /**
    * For a finding's line, the last wait between its two lanes: often the one that came too soon.
@@ -54,7 +54,7 @@ public final class TimelineSample {
       if (other != null && other.stream() != null) {
         pairs
             .computeIfAbsent(finding.call().line(), _ -> new ArrayList<>())
-            .add(new Pair(finding.call().stream(), other.stream()));
+            .add(new LanePair(finding.call().stream(), other.stream()));
       }
     }
     pairs.values().forEach(each -> each.forEach(pair -> lastWaits.put(pair, Optional.empty())));
@@ -62,53 +62,53 @@ public final class TimelineSample {
 
   /** Reads as much of a trace as can be read, for these of its findings. */
   public static TimelineSample of(CheckedTrace trace, List<Finding> findings) {
-    var digest = new TimelineSample(findings);
+    var sample = new TimelineSample(findings);
     var listener =
-        new TimelineReader.Listener() {
+        new TimelineReader.TimelineListener() {
           @Override
-          public void step(TimelineEvent step) {
-            digest.add(step);
+          public void onEvent(TimelineEvent item) {
+            sample.add(item);
           }
 
           @Override
-          public void memory(String space, long bytes, TimelineEvent step) {
-            digest.memory.computeIfAbsent(space, _ -> new MemoryCurve()).add(bytes, step);
+          public void onMemoryChange(String space, long bytes, TimelineEvent item) {
+            sample.memory.computeIfAbsent(space, _ -> new MemoryCurve()).add(bytes, item);
           }
         };
     try {
-      digest.failure = new TimelineReader(digest.marked, listener).read(trace).orElse(null);
+      sample.failure = new TimelineReader(sample.marked, listener).read(trace).orElse(null);
     } catch (NoSuchFileException _) {
-      digest.failure = trace.file() + " is not there";
-    } catch (IOException broken) {
-      digest.failure = String.valueOf(broken.getMessage());
+      sample.failure = trace.file() + " is not there";
+    } catch (IOException failure) {
+      sample.failure = String.valueOf(failure.getMessage());
     }
-    return digest;
+    return sample;
   }
 
-  /** Its first steps. */
+  /** Its first events. */
   public List<TimelineEvent> opening() {
     return opening;
   }
 
-  /** Its last step, if it has any. */
+  /** Its last event, if it has any. */
   public Optional<TimelineEvent> last() {
     return Optional.ofNullable(last);
   }
 
-  /** The step of a finding's line, unless the stored trace stops before it. */
+  /** The event on a finding's line, unless the stored trace stops before it. */
   public Optional<TimelineEvent> at(long line) {
     return Optional.ofNullable(byLine.get(line));
   }
 
-  /** The steps near some of those, in order. */
+  /** The events near some of those, in order. */
   public List<TimelineEvent> around(List<TimelineEvent> centres) {
     var near = new TreeMap<Long, TimelineEvent>();
     centres.forEach(
-        step -> near.putAll(kept.subMap(step.index() - BEFORE, true, step.index() + AFTER, true)));
+        item -> near.putAll(kept.subMap(item.index() - BEFORE, true, item.index() + AFTER, true)));
     centres.forEach(
-        step ->
+        item ->
             nearMisses
-                .getOrDefault(step.line(), List.of())
+                .getOrDefault(item.line(), List.of())
                 .forEach(wait -> near.put(wait.index(), wait)));
     return List.copyOf(near.values());
   }
@@ -123,29 +123,30 @@ public final class TimelineSample {
     return Optional.ofNullable(failure);
   }
 
-  private void add(TimelineEvent step) {
-    last = step;
-    if (step.index() < OPENING) {
-      opening.add(step);
+  private void add(TimelineEvent item) {
+    last = item;
+    if (item.index() < OPENING) {
+      opening.add(item);
     }
-    for (TimelineEvent.Point point :
-        lastWaits.isEmpty() ? List.<TimelineEvent.Point>of() : step.follows()) {
-      lastWaits.computeIfPresent(new Pair(step.lane(), point.lane()), (_, _) -> Optional.of(step));
+    for (TimelineEvent.LanePosition position :
+        lastWaits.isEmpty() ? List.<TimelineEvent.LanePosition>of() : item.awaited()) {
+      lastWaits.computeIfPresent(
+          new LanePair(item.lane(), position.lane()), (_, _) -> Optional.of(item));
     }
-    if (marked.contains(step.line())) {
+    if (marked.contains(item.line())) {
       nearMisses.put(
-          step.line(),
-          pairs.getOrDefault(step.line(), List.of()).stream()
+          item.line(),
+          pairs.getOrDefault(item.line(), List.of()).stream()
               .flatMap(pair -> lastWaits.getOrDefault(pair, Optional.empty()).stream())
               .toList());
-      byLine.put(step.line(), step);
+      byLine.put(item.line(), item);
       recent.forEach(earlier -> kept.put(earlier.index(), earlier));
-      keepUntil = step.index() + AFTER;
+      keepUntil = item.index() + AFTER;
     }
-    if (step.index() <= keepUntil) {
-      kept.put(step.index(), step);
+    if (item.index() <= keepUntil) {
+      kept.put(item.index(), item);
     }
-    recent.add(step);
+    recent.add(item);
     if (recent.size() > BEFORE) {
       recent.remove();
     }

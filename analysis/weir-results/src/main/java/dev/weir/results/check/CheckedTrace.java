@@ -1,43 +1,52 @@
 package dev.weir.results.check;
 
 import dev.weir.sanitizer.Finding;
-import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.Verdict;
 import dev.weir.trace.TraceEvent;
-import dev.weir.trace.process.ProcessTrace;
+import dev.weir.trace.producer.TraceProducer;
+import java.nio.file.Path;
 import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A verdict and the trace that it is about.
+ * One process's trace, and the sanitizer's verdict on it.
  *
- * @param rank its process's rank, where that is known
- * @param stored whether its file holds all that was checked
- * @param rules the suppressions that it was checked with, if they silenced anything
+ * @param file the trace's path, or another name for it if it is not stored
+ * @param rank the process's rank, where that is known
+ * @param stored whether the file holds everything that was checked
+ * @param rules the suppression rules that it was checked with, if they silenced anything
+ * @param stoppedEarly whether the check stopped before the trace's end, for example at a malformed
+ *     line
  */
 public record CheckedTrace(
-    String file, @Nullable Integer rank, Verdict verdict, boolean stored, List<String> rules) {
-  /** The producers that end each trace with {@code exit} unless their process is killed. */
-  private static final Set<String> ALWAYS_EXITING =
-      Set.of(ProcessTrace.SOURCE, ProcessTrace.OPENCL_SOURCE, ProcessTrace.TORCH_SOURCE);
-
-  /** One that was checked whole, with no suppressions. */
+    String file,
+    @Nullable Integer rank,
+    Verdict verdict,
+    boolean stored,
+    List<String> rules,
+    boolean stoppedEarly) {
+  /** A trace that was checked to its end, with no suppressions. */
   public CheckedTrace(String file, @Nullable Integer rank, Verdict verdict) {
-    this(file, rank, verdict, true, List.of());
+    this(file, rank, verdict, true, List.of(), false);
   }
 
-  /** Takes the rank from the trace's header, or failing that, the one given. */
+  /** The same, with the rank from the trace's header, or else {@code fallbackRank}. */
   public static CheckedTrace of(String file, Verdict verdict, @Nullable Integer fallbackRank) {
     TraceEvent.Header header = verdict.header();
     Integer rank = header == null ? null : header.rank();
     return new CheckedTrace(file, rank == null ? fallbackRank : rank, verdict);
   }
 
-  /** Its process's id, where the header gives it. */
+  /** The process's id, where the header has it. */
   public @Nullable Long pid() {
     TraceEvent.Header header = verdict.header();
     return header == null ? null : header.pid();
+  }
+
+  /** The producer that the header names. */
+  public TraceProducer producer() {
+    TraceEvent.Header header = verdict.header();
+    return TraceProducer.of(header == null ? null : header.source());
   }
 
   /** Whether its header names this producer. */
@@ -46,19 +55,24 @@ public record CheckedTrace(
     return header != null && source.equals(header.source());
   }
 
-  /** Whether it is of a process whose normal end would have been traced, and was not. */
-  public boolean isMissingExit() {
-    return !verdict.complete() && pid() != null && ALWAYS_EXITING.stream().anyMatch(this::isFrom);
+  /** Whether it has an event besides its header and its {@code exit}. */
+  public boolean hasWork() {
+    return verdict.events() > (verdict.header() == null ? 0 : 1) + (verdict.complete() ? 1 : 0);
   }
 
-  /** The same, with only some of its findings. The rest count as suppressed. */
-  @SuppressWarnings("NullAway")
-  public // It misses that a header may be null, in a compiled record.
-  CheckedTrace withFindings(List<Finding> findings) {
-    long dropped = sightings(verdict.findings()) - sightings(findings);
-    return new CheckedTrace(
-        file,
-        rank,
+  /**
+   * Whether its process was killed or crashed: the trace was read to its end and has no {@code
+   * exit}, although its producer always writes one.
+   */
+  public boolean isMissingExit() {
+    return !stoppedEarly && !verdict.complete() && pid() != null && producer().alwaysWritesExit();
+  }
+
+  /** A copy with only some of its findings. The rest count as suppressed. */
+  @SuppressWarnings("NullAway") // It misses that a header may be null, in a compiled record.
+  public CheckedTrace withFindings(List<Finding> findings) {
+    long dropped = occurrences(verdict.findings()) - occurrences(findings);
+    var narrowed =
         new Verdict(
             verdict.header(),
             verdict.events(),
@@ -66,24 +80,31 @@ public record CheckedTrace(
             findings,
             verdict.suppressed() + dropped,
             verdict.interrupted(),
-            verdict.forgottenAccesses()),
-        stored,
-        rules);
+            verdict.forgottenAccesses());
+    return new CheckedTrace(file, rank, narrowed, stored, rules, stoppedEarly);
   }
 
-  /** The same, as checked with these suppressions. */
-  public CheckedTrace checkedWith(Suppressions suppressions) {
-    List<String> lines =
-        verdict.suppressed() == 0 ? List.of() : suppressions.toString().lines().toList();
-    return new CheckedTrace(file, rank, verdict, stored, lines);
+  /** A copy that records these rules, if anything was suppressed. */
+  public CheckedTrace checkedWith(SuppressionSet suppressions) {
+    List<String> lines = verdict.suppressed() == 0 ? List.of() : suppressions.lines();
+    return new CheckedTrace(file, rank, verdict, stored, lines, stoppedEarly);
   }
 
-  /** The same, where its file holds less than was checked. */
+  /** A copy whose file holds less than was checked. */
   public CheckedTrace partlyStored() {
-    return new CheckedTrace(file, rank, verdict, false, rules);
+    return new CheckedTrace(file, rank, verdict, false, rules, stoppedEarly);
   }
 
-  private static long sightings(List<Finding> findings) {
+  /** A copy whose file is elsewhere, perhaps under another rank. */
+  public CheckedTrace movedTo(Path newFile, @Nullable Integer newRank) {
+    return new CheckedTrace(newFile.toString(), newRank, verdict, stored, rules, stoppedEarly);
+  }
+
+  CheckedTrace withStoppedEarly(boolean stopped) {
+    return new CheckedTrace(file, rank, verdict, stored, rules, stopped);
+  }
+
+  private static long occurrences(List<Finding> findings) {
     return findings.stream().mapToLong(Finding::count).sum();
   }
 }

@@ -1,54 +1,53 @@
 package dev.weir.results.check;
 
+import dev.weir.base.file.RunLayout;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.finding.SourcePair;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Set;
-import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * One bug, as people are shown it: the findings of one {@link SourcePair}, from all of its callers,
- * buffers, processes and ranks.
+ * One bug, as people are shown it: all findings with the same {@link SourcePair}, from every
+ * caller, buffer, process and rank of one run.
  *
- * @param key the same on each rank, on whichever machine
- * @param finding the first of them, which is spelled out
- * @param trace that one's
+ * @param key the pair's {@link SourcePair#fingerprint}, which is the same on every rank
+ * @param finding the first of the findings, which reports show in full
+ * @param trace the trace that has that finding
  */
 public record MergedFinding(
     String key, Finding finding, CheckedTrace trace, List<Integer> ranks, List<Finding> all) {
-  /** Only the traces of one run are folded together. */
+  /** Merges the findings of these traces. Traces of different runs are kept apart. */
   public static List<MergedFinding> of(List<CheckedTrace> traces) {
-    var folded = new LinkedHashMap<List<Object>, MergedFinding>();
+    var merged = new LinkedHashMap<List<Object>, MergedFinding>();
     for (CheckedTrace trace : traces) {
       Integer rank = trace.rank();
       String run = rank == null ? trace.file() : runOf(trace.file());
       for (Finding finding : trace.verdict().findings()) {
         SourcePair pair = SourcePair.of(finding);
         MergedFinding same =
-            folded.computeIfAbsent(
+            merged.computeIfAbsent(
                 List.of(run, pair),
                 _ ->
                     new MergedFinding(
-                        keyOf(pair), finding, trace, new ArrayList<>(), new ArrayList<>()));
+                        pair.fingerprint(), finding, trace, new ArrayList<>(), new ArrayList<>()));
         same.all.add(finding);
         if (rank != null && !same.ranks.contains(rank)) {
           same.ranks.add(rank);
         }
       }
     }
-    return List.copyOf(folded.values());
+    return List.copyOf(merged.values());
   }
 
-  /** The same, as these ranks had it. */
+  /** A copy that lists these ranks, which may include some whose traces are not at hand. */
   public MergedFinding withRanks(List<Integer> others) {
     return new MergedFinding(key, finding, trace, others, all);
   }
@@ -58,11 +57,13 @@ public record MergedFinding(
     return all.stream().mapToLong(Finding::count).sum();
   }
 
-  /** For each of its other call stacks, the innermost frame that the first finding's lack. */
+  /**
+   * For each of its other call stacks, the innermost frame that the first finding does not have.
+   */
   public List<String> otherCallers() {
     Set<String> shown =
         calls(finding).flatMap(call -> call.site().stream()).collect(Collectors.toSet());
-    return mostTellingFirst()
+    return newSubjectsFirst()
         .flatMap(MergedFinding::calls)
         .flatMap(call -> call.site().stream().filter(frame -> !shown.contains(frame)).limit(1))
         .distinct()
@@ -72,14 +73,17 @@ public record MergedFinding(
   /** The commands and buffers of its other findings, where the first does not name them. */
   public List<String> otherNames() {
     List<String> shown = names(finding).toList();
-    return mostTellingFirst()
+    return newSubjectsFirst()
         .flatMap(MergedFinding::names)
         .filter(name -> !shown.contains(name))
         .distinct()
         .toList();
   }
 
-  /** A rule that silences all of it. With no sites, one finding's rule would name its buffer. */
+  /**
+   * A rule that silences all of it. With no call sites, one finding's rule would name only its own
+   * buffer.
+   */
   public String suppression() {
     boolean oneBuffer = all.stream().map(Finding::buffer).distinct().count() == 1;
     return Suppressions.ruleFor(
@@ -100,7 +104,7 @@ public record MergedFinding(
   }
 
   /** A finding on other commands or buffers may be a second bug, so it goes before the repeats. */
-  private Stream<Finding> mostTellingFirst() {
+  private Stream<Finding> newSubjectsFirst() {
     var seen = new HashSet<List<String>>();
     var novel = new ArrayList<Finding>();
     for (Finding each : all) {
@@ -122,10 +126,6 @@ public record MergedFinding(
   }
 
   private static String runOf(String file) {
-    return String.valueOf(Path.of(file).getParent()).replaceFirst("rank[0-9]+$", "");
-  }
-
-  private static String keyOf(SourcePair pair) {
-    return UUID.nameUUIDFromBytes(pair.toString().getBytes(StandardCharsets.UTF_8)).toString();
+    return String.valueOf(Path.of(file).getParent()).replaceFirst(RunLayout.RANK_FOLDER + "$", "");
   }
 }

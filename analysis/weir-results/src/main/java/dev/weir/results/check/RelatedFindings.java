@@ -10,46 +10,47 @@ import java.util.Collections;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Joins the two halves of Weir: which findings concern a dumped tensor. */
+/** Selects the sanitizer's findings that may explain a wrong value in a dumped tensor. */
 public final class RelatedFindings {
   private RelatedFindings() {}
 
-  /** The findings of a tensor's rank that concern it, errors first. */
+  /** The traces of a tensor's rank, reduced to the findings that are related to it. */
   public static List<CheckedTrace> among(List<CheckedTrace> traces, TensorEntry tensor) {
     Integer rank = tensor.place().rank();
-    var touching = new ArrayList<CheckedTrace>();
+    var related = new ArrayList<CheckedTrace>();
     for (CheckedTrace trace : traces) {
       List<Finding> found =
           trace.verdict().findings().stream().filter(finding -> touches(finding, tensor)).toList();
       if (!found.isEmpty() && (rank == null || trace.rank() == null || rank.equals(trace.rank()))) {
-        touching.add(trace.withFindings(found));
+        related.add(trace.withFindings(found));
       }
     }
-    return touching;
+    return related;
   }
 
   /**
-   * Whether it is about the tensor's buffer, or about the command that wrote or dumped it. A leak
-   * changes no number.
+   * Whether a finding is about the tensor's buffer, or about the command that wrote or dumped it. A
+   * leak changes no number.
    */
   public static boolean touches(Finding finding, TensorEntry tensor) {
-    Provenance known = tensor.provenance();
+    Provenance provenance = tensor.provenance();
     if (finding.kind() == FindingKind.LEAK) {
       return false;
     }
-    Provenance.Producer producer = known.producer();
+    Provenance.Producer producer = provenance.producer();
     return isAboutItsBytes(finding, tensor)
         || Stream.concat(Stream.of(finding.call()), Stream.ofNullable(finding.other()))
             .anyMatch(
                 call ->
-                    isAt(call, known.site()) || (producer != null && isAt(call, producer.site())));
+                    isAt(call, provenance.site())
+                        || (producer != null && isAt(call, producer.site())));
   }
 
-  /** A finding that was seen many times gives only the first of its ranges. */
+  /** A finding that was seen many times records only the first of its ranges. */
   private static boolean isAboutItsBytes(Finding finding, TensorEntry tensor) {
-    Provenance known = tensor.provenance();
+    Provenance provenance = tensor.provenance();
     Finding.Range range = finding.range();
-    if (known.buffer() == null || !known.buffer().equals(finding.buffer())) {
+    if (provenance.buffer() == null || !provenance.buffer().equals(finding.buffer())) {
       return false;
     }
     if (range == null
@@ -58,12 +59,13 @@ public final class RelatedFindings {
       return true;
     }
     long bytes = numbers.shape().stream().reduce((long) numbers.type().bytes(), (a, b) -> a * b);
-    return range.offset() - known.offset() < bytes
-        && known.offset() - range.offset() < range.bytes();
+    return range.offset() - provenance.offset() < bytes
+        && provenance.offset() - range.offset() < range.bytes();
   }
 
   /**
-   * A PyTorch module's site is the line that called it, which is an outer frame of its operators.
+   * A PyTorch module's call site is the line that called it, which is an outer frame of its
+   * operators.
    */
   private static boolean isAt(Call call, List<String> site) {
     return !site.isEmpty()

@@ -3,7 +3,6 @@ package dev.weir.results.check;
 import dev.weir.results.FailureMessages;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Sanitizer;
-import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.Verdict;
 import dev.weir.sanitizer.input.EmptyTraceException;
 import dev.weir.trace.TraceEvent;
@@ -19,28 +18,29 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The check of one trace, live or stored. Whatever stops it, it keeps the findings so far and the
- * cause, and gives up the sanitizer's memory. For one thread.
+ * Runs the sanitizer on one trace, live or stored. Whatever stops it, it keeps the findings so far
+ * and the cause, and releases the sanitizer's memory. Only one thread may use it.
  */
 public final class TraceCheck {
   private final String name;
-  private final Suppressions suppressions;
-  private final List<Finding> firstSights = new ArrayList<>();
+  private final SuppressionSet suppressions;
+  private final List<Finding> firstOccurrences = new ArrayList<>();
   private @Nullable Sanitizer sanitizer;
   private @Nullable Verdict verdict;
   private @Nullable Throwable failure;
   private TraceEvent.@Nullable Header header;
-  private long accepted;
+  private long acceptedEvents;
 
-  /** Starts one for the trace that messages call {@code name}. */
-  public TraceCheck(String name, Suppressions suppressions, Consumer<Finding> onFirstSight) {
+  /** Starts a check of the trace that messages call {@code name}. */
+  public TraceCheck(String name, SuppressionSet suppressions, Consumer<Finding> onFirstOccurrence) {
     this.name = name;
     this.suppressions = suppressions;
-    sanitizer = new Sanitizer(suppressions, onFirstSight.andThen(firstSights::add));
+    sanitizer =
+        new Sanitizer(suppressions.rules(), onFirstOccurrence.andThen(firstOccurrences::add));
   }
 
   /** Checks a whole file. */
-  public static TraceCheck of(Path file, Suppressions suppressions) {
+  public static TraceCheck of(Path file, SuppressionSet suppressions) {
     var check = new TraceCheck(file.toString(), suppressions, _ -> {});
     try (InputStream in = Files.newInputStream(file)) {
       check.read(in);
@@ -68,7 +68,7 @@ public final class TraceCheck {
       if (sanitizer != null) {
         header = event instanceof TraceEvent.Header first ? first : header;
         sanitizer.accept(event);
-        accepted++;
+        acceptedEvents++;
       }
     } catch (RuntimeException | Error cause) {
       stop(cause);
@@ -81,17 +81,19 @@ public final class TraceCheck {
     finish();
   }
 
-  /** Ends it, and gives the verdict on all that was checked. */
+  /** Ends it, and returns the verdict on all that was checked. */
   public CheckedTrace result(@Nullable Integer fallbackRank) {
-    return CheckedTrace.of(name, finish(), fallbackRank).checkedWith(suppressions);
+    return CheckedTrace.of(name, finish(), fallbackRank)
+        .checkedWith(suppressions)
+        .withStoppedEarly(failure != null);
   }
 
   /** Whether the trace had no event but its header. */
   public boolean isEmpty() {
-    return failure instanceof EmptyTraceException || (failure == null && accepted == 1);
+    return failure instanceof EmptyTraceException || (failure == null && acceptedEvents == 1);
   }
 
-  /** Why it was not checked to its end, with its name. */
+  /** Why it was not checked to its end. The message starts with the trace's name. */
   public Optional<String> failure() {
     return Optional.ofNullable(failure)
         .map(FailureMessages::describe)
@@ -110,8 +112,10 @@ public final class TraceCheck {
     }
     if (verdict == null) {
       long events =
-          Math.max(accepted, firstSights.isEmpty() ? 0 : firstSights.getLast().call().line());
-      verdict = new Verdict(header, events, false, firstSights, 0, List.of(), 0);
+          Math.max(
+              acceptedEvents,
+              firstOccurrences.isEmpty() ? 0 : firstOccurrences.getLast().call().line());
+      verdict = new Verdict(header, events, false, firstOccurrences, 0, List.of(), 0);
     }
     return verdict;
   }

@@ -1,28 +1,32 @@
 package dev.weir.results.run;
 
 import dev.weir.base.rank.RankFormat;
+import dev.weir.results.check.CheckResults;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a watched program ended.
+ * How a program under Weir ended.
  *
- * @param exitCode its own, or 128 plus the number of the signal that ended it
- * @param workers what became of its workers, if it had any and they did not all end well
+ * @param exitCode the program's own, or 128 plus the number of the signal that ended it
+ * @param ranks null unless Weir started its ranks, and one of them failed or had to be stopped
  */
 public record ExitStatus(Reason reason, int exitCode, @Nullable RankStates ranks) {
+  /** A program that exited with code 0. */
+  public static final ExitStatus SUCCESS = new ExitStatus(Reason.EXITED, 0, null);
+
   private static final int SIGNAL_BASE = 128;
   private static final int LAST_SIGNAL = 64;
 
-  /** Who ended it. */
+  /** Why it ended. */
   public enum Reason {
-    /** It ended without Weir's doing. */
+    /** It exited or crashed by itself. */
     EXITED,
-    /** Weir stopped it at its deadline. */
+    /** Weir stopped it at its timeout. */
     TIMED_OUT,
-    /** Weir was told to stop, and stopped it. */
+    /** Weir was interrupted, and stopped it. */
     INTERRUPTED;
 
     /** The name in {@code run.json}. */
@@ -33,25 +37,44 @@ public record ExitStatus(Reason reason, int exitCode, @Nullable RankStates ranks
   }
 
   /**
-   * How a crew was stopped.
+   * What the ranks were doing when their job failed or was stopped.
    *
    * @param failed the first rank to fail, if one did
-   * @param lastLines that rank's
+   * @param lastLines the end of that rank's output
    * @param stopped the ranks that were still running
-   * @param whereabouts a line for each place at which some of those were, and for what others threw
+   * @param stackSummaries a line for each source line at which some of those were, and for each
+   *     exception that another rank had printed
    */
   public record RankStates(
       @Nullable Integer failed,
       List<String> lastLines,
       List<Integer> stopped,
-      List<String> stackSummaries) {}
+      List<String> stackSummaries) {
+    /** Describes the ranks other than the one that failed first, a line at a time. */
+    public List<String> describeOtherRanks() {
+      var lines = new ArrayList<String>();
+      if (!stopped.isEmpty()) {
+        lines.add(
+            RankFormat.format(stopped)
+                + (stopped.size() == 1 ? " was" : " were")
+                + " still running, and had to be stopped");
+      }
+      lines.addAll(stackSummaries);
+      return lines;
+    }
+  }
 
-  /** Whether it ended by itself, with code 0. */
+  /** Whether it exited by itself, with code 0. */
   public boolean succeeded() {
     return reason == Reason.EXITED && exitCode == 0;
   }
 
-  /** What went wrong, a line at a time; nothing if it succeeded. */
+  /** The first rank to fail, if one is known. */
+  public @Nullable Integer failedRank() {
+    return ranks == null ? null : ranks.failed;
+  }
+
+  /** What went wrong, a line at a time, of which the first is a summary. Empty if it succeeded. */
   public List<String> describe() {
     var lines = new ArrayList<String>();
     int signal = exitCode - SIGNAL_BASE;
@@ -61,11 +84,9 @@ public record ExitStatus(Reason reason, int exitCode, @Nullable RankStates ranks
             + (signal > 0 && signal <= LAST_SIGNAL ? ", as if killed by signal " + signal : "");
     if (reason == Reason.EXITED && ranks != null && ranks.failed != null) {
       lines.add(
-          "rank "
-              + ranks.failed
-              + " failed first, with "
-              + code
-              + (ranks.lastLines.isEmpty() ? "" : "; its last lines were:"));
+          "rank %s failed first, with %s%s"
+              .formatted(
+                  ranks.failed, code, ranks.lastLines.isEmpty() ? "" : "; its last lines were:"));
       ranks.lastLines.forEach(line -> lines.add("  | " + line));
     } else if (!succeeded()) {
       lines.add(
@@ -75,15 +96,14 @@ public record ExitStatus(Reason reason, int exitCode, @Nullable RankStates ranks
             case EXITED -> "the program failed with " + code;
           });
     }
-    if (ranks != null && !ranks.stopped.isEmpty()) {
-      lines.add(
-          RankFormat.format(ranks.stopped)
-              + (ranks.stopped.size() == 1 ? " was" : " were")
-              + " still running, and had to be stopped");
-    }
     if (ranks != null) {
-      lines.addAll(ranks.stackSummaries);
+      lines.addAll(ranks.describeOtherRanks());
     }
     return lines;
+  }
+
+  /** The value of {@link CheckResults#failures} for this program. */
+  List<String> asFailures() {
+    return describe().stream().limit(1).toList();
   }
 }

@@ -1,120 +1,63 @@
 package dev.weir.results.run;
 
 import dev.weir.base.file.RunLayout;
-import dev.weir.base.json.Json;
+import dev.weir.results.AtomicFile;
+import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
-import dev.weir.sanitizer.Call;
-import dev.weir.sanitizer.Finding;
-import dev.weir.sanitizer.FindingKind;
-import dev.weir.sanitizer.Verdict;
-import dev.weir.trace.Origin;
-import dev.weir.trace.Severity;
-import dev.weir.trace.TraceEvent;
+import dev.weir.results.check.FindingsJson;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
 
-/** A run's {@code findings.json}, read back. {@link StoredRun} judges the run. */
-public record FindingsFile(
-    List<CheckedTrace> traces, List<String> warnings, List<String> unreadable) {
+/**
+ * Stores and loads {@code findings.json}, in a run's folder or in the folder of one of its ranks.
+ */
+public final class FindingsFile {
+  private FindingsFile() {}
+
   /**
-   * Nothing if the folder is no run, or one that has not ended. Each trace is named by where it
-   * lies now, also in the messages that start with its name.
+   * What a run recorded; empty if the folder is not a run, or the run has not ended. A run may have
+   * been moved, so each trace is renamed for where it is now, also in the messages that start with
+   * its name. {@link StoredRun} turns this into the run's verdict.
    */
-  public static Optional<FindingsFile> read(Path root) throws IOException {
-    Path file = root.resolve(RunLayout.FINDINGS);
-    if (!Files.isRegularFile(file) || RunDirectory.readInfo(root).isEmpty()) {
+  public static Optional<CheckResults> read(Path run) throws IOException {
+    if (!Files.isRegularFile(run.resolve(RunLayout.FINDINGS)) || RunInfo.read(run).isEmpty()) {
       return Optional.empty();
     }
-    try {
-      Json json = Json.read(file);
-      var traces = new ArrayList<CheckedTrace>();
-      var warnings = new ArrayList<>(json.get("run_warnings").strings());
-      var unreadable = new ArrayList<>(json.get("unreadable").strings());
-      for (Json trace : json.get("traces").items()) {
-        traces.add(trace(trace, root));
-        String then = trace.get("file").string();
-        UnaryOperator<String> relocate =
-            message ->
-                message.startsWith(then)
-                    ? traces.getLast().file() + message.substring(then.length())
-                    : message;
-        warnings.replaceAll(relocate);
-        unreadable.replaceAll(relocate);
-      }
-      return Optional.of(new FindingsFile(traces, warnings, unreadable));
-    } catch (IllegalArgumentException broken) {
-      throw new IOException(file + ": " + broken.getMessage(), broken);
+    return Optional.of(
+        JsonFiles.read(
+            run.resolve(RunLayout.FINDINGS), json -> relocate(FindingsJson.read(json), run)));
+  }
+
+  /** Loads the file with the paths that were written into it. */
+  static CheckResults readVerbatim(Path folder) throws IOException {
+    return JsonFiles.read(folder.resolve(RunLayout.FINDINGS), FindingsJson::read);
+  }
+
+  static void write(Path folder, CheckResults results) throws IOException {
+    AtomicFile.replace(folder.resolve(RunLayout.FINDINGS), out -> FindingsJson.write(results, out));
+  }
+
+  private static CheckResults relocate(CheckResults recorded, Path run) {
+    var traces = new ArrayList<CheckedTrace>();
+    var warnings = new ArrayList<>(recorded.warnings());
+    var unreadable = new ArrayList<>(recorded.unreadable());
+    for (CheckedTrace trace : recorded.traces()) {
+      String oldPath = trace.file();
+      Path newPath =
+          RunLayout.rankFolder(run, Objects.requireNonNullElse(trace.rank(), 0))
+              .resolve(oldPath.substring(oldPath.lastIndexOf('/') + 1));
+      traces.add(trace.movedTo(newPath, trace.rank()));
+      UnaryOperator<String> rename =
+          message ->
+              message.startsWith(oldPath) ? newPath + message.substring(oldPath.length()) : message;
+      warnings.replaceAll(rename);
+      unreadable.replaceAll(rename);
     }
-  }
-
-  private static CheckedTrace trace(Json json, Path root) {
-    Integer rank = json.get("rank").isNull() ? null : json.get("rank").smallCount();
-    String stored = json.get("file").string();
-    Path file =
-        root.resolve("rank" + Objects.requireNonNullElse(rank, 0))
-            .resolve(stored.substring(stored.lastIndexOf('/') + 1));
-    Long pid = json.get("pid").isNull() ? null : json.get("pid").count();
-    return new CheckedTrace(
-        file.toString(),
-        rank,
-        new Verdict(
-            new TraceEvent.Header(TraceEvent.VERSION, null, rank, pid, Origin.NONE),
-            json.get("events").count(),
-            Boolean.TRUE.equals(json.get("complete").value()),
-            json.get("findings").items().stream().map(FindingsFile::finding).toList(),
-            json.get("suppressed").countOrZero(),
-            json.get("interrupted").items().stream().map(kernel -> call(kernel, "")).toList(),
-            json.get("forgotten_accesses").countOrZero()),
-        !Boolean.FALSE.equals(json.get("stored").value()),
-        json.get("suppressions").strings());
-  }
-
-  private static Finding finding(Json json) {
-    long allocated = json.get("alloc_line").countOrZero();
-    return new Finding(
-        named(FindingKind.values(), json.get("kind")),
-        named(Severity.values(), json.get("severity")),
-        Boolean.TRUE.equals(json.get("assumed").value()),
-        json.get("message").string(),
-        call(json, ""),
-        json.get("other_line").isNull() ? null : call(json, "other_"),
-        json.get("buffer").optionalString(),
-        json.get("offset").isNull()
-            ? null
-            : new Finding.Range(json.get("offset").count(), json.get("bytes").count()),
-        allocated == 0
-            ? null
-            : new Finding.Allocation(
-                json.get("alloc_bytes").count(),
-                new Call(
-                    "alloc", allocated, allocated, null, null, json.get("alloc_site").strings())),
-        json.get("fix").optionalString(),
-        json.get("count").count());
-  }
-
-  private static Call call(Json json, String prefix) {
-    long line = json.get(prefix + "line").count();
-    Json first = json.get(prefix + "first_line");
-    return new Call(
-        json.get(prefix + "action").string(),
-        line,
-        first.isNull() ? line : first.count(),
-        json.get(prefix + "name").optionalString(),
-        json.get(prefix + "stream").optionalString(),
-        json.get(prefix + "site").strings());
-  }
-
-  private static <T> T named(T[] constants, Json name) {
-    return Arrays.stream(constants)
-        .filter(each -> each.toString().equals(name.string()))
-        .findFirst()
-        .orElseThrow(() -> name.refusal("one of " + Arrays.toString(constants)));
+    return new CheckResults(traces, warnings, unreadable);
   }
 }

@@ -7,80 +7,68 @@ import dev.weir.base.rank.FileRendezvous;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.results.AtomicFile;
 import dev.weir.results.FailureMessages;
+import dev.weir.results.check.CheckResults;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.temporal.ChronoUnit;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The folder in which one run is kept; see {@code docs/reference/formats/run.md}. */
+/**
+ * The folder in which a run is being stored; see {@code docs/reference/formats/run.md}. Creating
+ * its {@code run.json} claims it, so no run ever overwrites another.
+ */
 public final class RunDirectory {
   private final Path root;
   private final RunInfo info;
 
-  private final @Nullable SharedRun shared;
+  /** The one rank that this process stores, if other processes store the rest. */
+  private final @Nullable Integer ownRank;
 
-  RunDirectory(Path root, RunInfo info, @Nullable SharedRun shared) {
+  RunDirectory(Path root, RunInfo info, @Nullable Integer ownRank) {
     this.root = root;
     this.info = info;
-    this.shared = shared;
+    this.ownRank = ownRank;
   }
 
-  /** Claims a folder, which is made if need be and refused if it holds another run. */
+  /**
+   * Claims a folder, and creates it if necessary.
+   *
+   * @throws IOException if it holds another run
+   */
   public static RunDirectory create(Path root, RunInfo info) throws IOException {
-    prepare(root);
-    if (hasTracesOfARun(root)) {
-      throw taken(root, "another run");
+    ensureFolder(root);
+    if (holdsRunFiles(root)) {
+      throw alreadyHolds(root, "another run");
     }
-    try {
-      info.write(PrivateFiles.create(root.resolve(RunLayout.RUN_INFO)), null);
+    Path file = root.resolve(RunLayout.RUN_INFO);
+    try (OutputStream out = PrivateFiles.create(file)) {
+      out.write(info.toJson(null));
     } catch (FileAlreadyExistsException _) {
-      throw taken(root, "another run");
+      throw alreadyHolds(root, "another run");
     } catch (IOException failure) {
-      Files.deleteIfExists(root.resolve(RunLayout.RUN_INFO));
-      throw FailureMessages.at(root.resolve(RunLayout.RUN_INFO), failure);
+      Files.deleteIfExists(file);
+      throw FailureMessages.at(file, failure);
     }
     return new RunDirectory(root, info, null);
   }
 
-  static void prepare(Path root) throws IOException {
-    if (Files.exists(root) && !Files.isDirectory(root)) {
-      throw new IOException(root + ": is a file, so a run cannot be kept in it");
-    }
-    PrivateFiles.createFolders(root);
-  }
-
-  static boolean hasTracesOfARun(Path root) throws IOException {
-    return Files.exists(root.resolve(RunLayout.FINDINGS))
-        || Files.exists(root.resolve(DumpLayout.INFO))
-        || !FolderListing.matching(root, RunLayout.RANK_FOLDER).isEmpty();
-  }
-
-  static IOException taken(Path root, String what) {
-    return new IOException(
-        root
-            + ": holds "
-            + what
-            + ", which Weir never overwrites; remove it or choose another --out");
-  }
-
-  /** Makes a new folder under {@code parent}, named for the time at which the run started. */
-  public static RunDirectory createUnder(Path parent, RunInfo info) throws IOException {
-    return create(newFolderUnder(parent, info), info);
-  }
-
-  /** A folder for several runs, which is made if need be and refused if it holds anything. */
+  /**
+   * Returns a folder for several runs, and creates it if necessary.
+   *
+   * @throws IOException if it is not empty
+   */
   public static Path requireEmptyFolder(Path root) throws IOException {
-    prepare(root);
+    ensureFolder(root);
     if (!FolderListing.all(root).isEmpty()) {
-      throw taken(root, "other files");
+      throw alreadyHolds(root, "other files");
     }
     return root;
   }
 
-  /** An empty folder under {@code parent}, named for the time at which a run started. */
+  /** Creates an empty folder under {@code parent}, named for the time at which a run started. */
   public static Path newFolderUnder(Path parent, RunInfo info) throws IOException {
     Files.createDirectories(parent);
     String time = info.started().truncatedTo(ChronoUnit.SECONDS).toString().replace(':', '-');
@@ -94,35 +82,31 @@ public final class RunDirectory {
     }
   }
 
-  /**
-   * What a stored run says of itself, or nothing for a plain folder. A newer version is refused.
-   */
-  public static Optional<RunInfo> readInfo(Path root) throws IOException {
-    Path file = root.resolve(RunLayout.RUN_INFO);
-    return Files.exists(file) ? Optional.of(RunInfo.read(file)) : Optional.empty();
-  }
-
-  /** Its path. */
+  /** The folder's path. */
   public Path root() {
     return root;
   }
 
+  /** Whether this process, and no other Weir, is responsible for a rank's folder. */
+  public boolean ownsRank(int rank) {
+    return ownRank == null || ownRank == rank;
+  }
+
   /** Stores the findings and how the program ended. A reader sees each file whole or not at all. */
-  public void finish(ExitStatus ending, AtomicFile.ContentWriter findings) throws IOException {
+  public void finish(ExitStatus exit, CheckResults results) throws IOException {
     try {
-      AtomicFile.replace(root.resolve(RunLayout.FINDINGS), findings);
+      FindingsFile.write(root, results);
     } finally {
-      AtomicFile.replace(root.resolve(RunLayout.RUN_INFO), out -> info.write(out, ending));
+      writeInfo(exit);
     }
     new TempDirectory(FileRendezvous.folderOf(root)).close();
   }
 
-  /**
-   * Gives up the claim of a run that never started, so that the same command can be tried again.
-   */
+  /** Releases the claim of a run that never started, so that its command can be tried again. */
   public void abandon() throws IOException {
-    if (shared != null) {
-      shared.abandon();
+    if (ownRank != null) {
+      Files.delete(RankFile.pathOf(root, ownRank));
+      Files.delete(RunLayout.rankFolder(root, ownRank));
     } else {
       for (Path folder : FolderListing.matching(root, RunLayout.RANK_FOLDER)) {
         new TempDirectory(folder).close();
@@ -131,13 +115,33 @@ public final class RunDirectory {
     if (FolderListing.matching(root, RunLayout.RANK_FOLDER).isEmpty()) {
       Files.deleteIfExists(root.resolve(RunLayout.RUN_INFO));
     }
-    if (shared == null && FolderListing.all(root).isEmpty()) {
+    if (ownRank == null && FolderListing.all(root).isEmpty()) {
       Files.delete(root);
     }
   }
 
-  /** Whether a rank's folder is this Weir's to fill. */
-  public boolean ownsRank(int rank) {
-    return shared == null || shared.rank() == rank;
+  /** Replaces {@code run.json}. With no exit status, it says that the run is still running. */
+  void writeInfo(@Nullable ExitStatus exit) throws IOException {
+    AtomicFile.replace(root.resolve(RunLayout.RUN_INFO), out -> out.write(info.toJson(exit)));
+  }
+
+  static void ensureFolder(Path root) throws IOException {
+    if (Files.exists(root) && !Files.isDirectory(root)) {
+      throw new IOException(root + ": is a file, so a run cannot be kept in it");
+    }
+    PrivateFiles.createFolders(root);
+  }
+
+  /** Whether a folder has any file of a run other than {@code run.json}. */
+  static boolean holdsRunFiles(Path root) throws IOException {
+    return Files.exists(root.resolve(RunLayout.FINDINGS))
+        || Files.exists(root.resolve(DumpLayout.INFO))
+        || !FolderListing.matching(root, RunLayout.RANK_FOLDER).isEmpty();
+  }
+
+  static IOException alreadyHolds(Path root, String what) {
+    return new IOException(
+        "%s: holds %s, which Weir never overwrites; remove it or choose another --out"
+            .formatted(root, what));
   }
 }

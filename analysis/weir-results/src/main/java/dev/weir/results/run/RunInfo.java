@@ -1,31 +1,28 @@
 package dev.weir.results.run;
 
+import dev.weir.base.file.RunLayout;
+import dev.weir.base.json.Json;
+import dev.weir.base.json.JsonWriter;
+import dev.weir.base.json.JsonWriter.Members;
 import java.io.IOException;
-import java.io.OutputStream;
+import java.math.BigInteger;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JacksonException;
-import tools.jackson.core.JsonGenerator;
-import tools.jackson.core.JsonParser;
-import tools.jackson.core.JsonToken;
-import tools.jackson.core.ObjectReadContext;
-import tools.jackson.core.ObjectWriteContext;
-import tools.jackson.core.exc.JacksonIOException;
-import tools.jackson.core.json.JsonFactory;
 
 /**
  * The contents of {@code run.json}; see {@code docs/reference/formats/run.md}.
  *
- * @param sources the folders under which the sites in its traces are to be found
+ * @param sources the folders that hold the source files which its traces name
  * @param status {@code running}, or how the program ended
- * @param exitCode 0 until it has
- * @param ranks how many it has, or 0 if that is not known
- * @param job what its ranks have in common, where each has a Weir of its own
+ * @param exitCode 0 until the program has ended
+ * @param ranks how many ranks it has, or 0 if that is not known
+ * @param job the id that its ranks share, if each is started under a Weir of its own
  */
 public record RunInfo(
     Instant started,
@@ -35,10 +32,7 @@ public record RunInfo(
     int exitCode,
     int ranks,
     @Nullable String job) {
-  /** The version of the run directory's format. */
-  public static final int VERSION = 1;
-
-  private static final JsonFactory JSON = new JsonFactory();
+  private static final String RUNNING = "running";
 
   /** Copies the lists. */
   public RunInfo {
@@ -49,132 +43,87 @@ public record RunInfo(
   /** A run that starts now. */
   public static RunInfo starting(
       List<String> command, List<Path> sources, int ranks, @Nullable String job) {
-    return new RunInfo(Instant.now(), command, sources, "running", 0, ranks, job);
+    return new RunInfo(Instant.now(), command, sources, RUNNING, 0, ranks, job);
   }
 
-  /** Whether the program came to its own end, and Weir saw it do so. */
+  /**
+   * Reads a run's {@code run.json}; empty if the folder has none.
+   *
+   * @throws IOException if it is malformed, or has another version
+   */
+  public static Optional<RunInfo> read(Path run) throws IOException {
+    Path file = run.resolve(RunLayout.RUN_INFO);
+    return Files.exists(file)
+        ? Optional.of(JsonFiles.read(file, RunInfo::fromJson))
+        : Optional.empty();
+  }
+
+  /** Whether no end has been recorded. That stays so if Weir itself was killed. */
+  public boolean isRunning() {
+    return status.equals(RUNNING);
+  }
+
+  /** Whether the program exited without being stopped by Weir. */
   public boolean exitedByItself() {
     return status.equals(ExitStatus.Reason.EXITED.toString());
   }
 
-  /** Whether that end was a good one. */
+  /** Whether the program exited by itself, with code 0. */
   public boolean succeeded() {
     return exitedByItself() && exitCode == 0;
   }
 
-  /** Writes it, with how the program ended once that is known, and closes the stream. */
-  void write(OutputStream out, @Nullable ExitStatus ending) throws IOException {
-    try (JsonGenerator json = JSON.createGenerator(ObjectWriteContext.empty(), out)) {
-      json.writeStartObject();
-      json.writeNumberProperty("version", VERSION);
-      json.writeStringProperty("started", started.toString());
-      json.writeArrayPropertyStart("command");
-      command.forEach(json::writeString);
-      json.writeEndArray();
-      json.writeArrayPropertyStart("sources");
-      sources.forEach(folder -> json.writeString(folder.toString()));
-      json.writeEndArray();
-      if (ranks > 0) {
-        json.writeNumberProperty("ranks", ranks);
-      }
-      if (job != null) {
-        json.writeStringProperty("job", job);
-      }
-      json.writeStringProperty("status", ending == null ? status : ending.reason().toString());
-      if (ending != null) {
-        json.writeNumberProperty("exit_code", ending.exitCode());
-        if (ending.ranks() != null && ending.ranks().failed() != null) {
-          json.writeNumberProperty("failed_rank", ending.ranks().failed());
-        }
-      }
-      json.writeEndObject();
-      json.writeRaw('\n');
-    } catch (JacksonIOException failure) {
-      throw failure.getCause();
+  /** Where its source files are, as long as they have not changed since it started. */
+  public SourceRoots sourceRoots() {
+    return new SourceRoots(sources, started);
+  }
+
+  /** The file's bytes, with how the program ended once that is known. */
+  byte[] toJson(@Nullable ExitStatus exit) {
+    Members fields =
+        new Members()
+            .put("version", RunLayout.VERSION)
+            .put("started", started.toString())
+            .put("command", command)
+            .put("sources", sources.stream().map(Path::toString).toList())
+            .putIfNotNull("ranks", ranks > 0 ? ranks : null)
+            .putIfNotNull("job", job)
+            .put("status", exit == null ? status : exit.reason().toString());
+    if (exit != null) {
+      fields.put("exit_code", exit.exitCode()).putIfNotNull("failed_rank", exit.failedRank());
+    }
+    return JsonWriter.line(fields);
+  }
+
+  private static RunInfo fromJson(Json json) {
+    // The version comes first, since a newer one may give any other field a new meaning.
+    requireVersion(json.get("version"));
+    return new RunInfo(
+        parseTime(json.get("started")),
+        json.get("command").strings(),
+        json.get("sources").strings().stream().map(Path::of).toList(),
+        Objects.requireNonNullElse(json.get("status").optionalString(), "unknown"),
+        json.get("exit_code").isNull() ? 0 : json.get("exit_code").smallCount(),
+        json.get("ranks").isNull() ? 0 : json.get("ranks").smallCount(),
+        json.get("job").optionalString());
+  }
+
+  private static void requireVersion(Json version) {
+    if (version.isNull()) {
+      throw new IllegalArgumentException("field `version` is missing");
+    }
+    if (!BigInteger.valueOf(RunLayout.VERSION).equals(version.value())) {
+      throw new IllegalArgumentException(
+          "field `version` is %s, but this Weir reads runs of version %s"
+              .formatted(version.value(), RunLayout.VERSION));
     }
   }
 
-  /** The version is checked first, since a newer one may give any other field a new meaning. */
-  static RunInfo read(Path file) throws IOException {
+  private static Instant parseTime(Json time) {
     try {
-      requireVersion(file);
-      Instant started = Instant.MAX;
-      String status = "unknown";
-      int exitCode = 0;
-      int ranks = 0;
-      String job = null;
-      List<String> command = List.of();
-      List<String> sources = List.of();
-      try (JsonParser json = open(file)) {
-        for (String key = json.nextName(); key != null; key = json.nextName()) {
-          json.nextToken();
-          switch (key) {
-            case "started" -> started = Instant.parse(json.getString());
-            case "status" -> status = json.getString();
-            case "exit_code" -> exitCode = json.getIntValue();
-            case "ranks" -> ranks = json.getIntValue();
-            case "job" -> job = json.getString();
-            case "command" -> command = strings(json, key);
-            case "sources" -> sources = strings(json, key);
-            default -> json.skipChildren();
-          }
-        }
-      }
-      return new RunInfo(
-          started, command, sources.stream().map(Path::of).toList(), status, exitCode, ranks, job);
-    } catch (JacksonException broken) {
-      String line =
-          broken.getLocation() == null ? "" : "line " + broken.getLocation().getLineNr() + ": ";
-      throw new IOException(
-          file + ": " + line + "not valid JSON (" + broken.getOriginalMessage() + ")", broken);
-    } catch (DateTimeParseException broken) {
-      throw new IOException(
-          file + ": field `started` must be a UTC time, but is " + broken.getParsedString(),
-          broken);
-    } catch (IllegalArgumentException broken) {
-      throw new IOException(file + ": " + broken.getMessage(), broken);
+      return time.isNull() ? Instant.MAX : Instant.parse(time.string());
+    } catch (DateTimeParseException _) {
+      throw time.refusal("a UTC time");
     }
-  }
-
-  private static void requireVersion(Path file) throws IOException {
-    try (JsonParser json = open(file)) {
-      for (String key = json.nextName(); key != null; key = json.nextName()) {
-        JsonToken value = json.nextToken();
-        if (key.equals("version")) {
-          if (value == JsonToken.VALUE_NUMBER_INT
-              && json.getString().equals(String.valueOf(VERSION))) {
-            return;
-          }
-          throw new IllegalArgumentException(
-              "field `version` is "
-                  + json.getString()
-                  + ", but this Weir reads runs of version "
-                  + VERSION);
-        }
-        json.skipChildren();
-      }
-    }
-    throw new IllegalArgumentException("field `version` is missing");
-  }
-
-  private static JsonParser open(Path file) throws IOException {
-    JsonParser json = JSON.createParser(ObjectReadContext.empty(), Files.newInputStream(file));
-    if (json.nextToken() != JsonToken.START_OBJECT) {
-      json.close();
-      throw new IllegalArgumentException("must be a JSON object");
-    }
-    return json;
-  }
-
-  private static List<String> strings(JsonParser json, String key) {
-    var strings = new ArrayList<String>();
-    boolean list = json.currentToken() == JsonToken.START_ARRAY;
-    while (list && json.nextToken() == JsonToken.VALUE_STRING) {
-      strings.add(json.getString());
-    }
-    if (json.currentToken() != JsonToken.END_ARRAY) {
-      throw new IllegalArgumentException("field `" + key + "` must be a list of strings");
-    }
-    return strings;
   }
 }

@@ -2,15 +2,11 @@ package dev.weir.results.run;
 
 import dev.weir.base.file.PrivateFiles;
 import dev.weir.base.file.RunLayout;
-import dev.weir.base.json.Json;
-import dev.weir.base.json.JsonWriter;
-import dev.weir.base.json.JsonWriter.Members;
 import dev.weir.base.rank.FileRendezvous;
 import dev.weir.base.rank.JobId;
-import dev.weir.dump.format.DumpLayout;
-import dev.weir.results.AtomicFile;
 import dev.weir.results.FailureMessages;
-import java.io.ByteArrayOutputStream;
+import dev.weir.results.check.CheckResults;
+import dev.weir.results.check.MergedFinding;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,146 +15,136 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.SortedMap;
-import java.util.TreeMap;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's part in a run directory that other machines fill too. It takes no lock, since shared
- * file systems may have none: a claim is a new file, and a change is a rename.
+ * One rank's part in a run directory that the job's other ranks also write to, perhaps from other
+ * machines. It takes no lock, since a shared file system may have none: a claim is a new file, and
+ * a change is a rename.
  */
-public final class SharedRun {
-  private static final String RANK_INFO = "rank.json";
-  private static final int MOST_NAMED = 1 << 20;
+final class SharedRun {
+  /** Bounds the work for a {@code run.json} that states an absurd number of ranks. */
+  private static final int MAX_RANKS_LISTED = 1 << 20;
+
   private static final long POLL_NANOS = 50_000_000;
 
+  private final Path root;
   private final RunDirectory directory;
-  private final RunInfo info;
+  private final int rankCount;
   private final int rank;
 
   private SharedRun(Path root, RunInfo info, int rank) {
-    directory = new RunDirectory(root, info, this);
-    this.info = info;
+    this.root = root;
+    directory = new RunDirectory(root, info, rank);
+    rankCount = info.ranks();
     this.rank = rank;
   }
 
   /**
    * Claims a rank of the job that {@code info} names.
    *
-   * @throws IOException if the folder is another job's, or that rank has been here
+   * @throws IOException if the folder belongs to another job, or that rank has already claimed it
    */
-  public static SharedRun join(Path root, RunInfo info, int rank) throws IOException {
-    RunDirectory.prepare(root);
-    var first = new ByteArrayOutputStream();
-    info.write(first, null);
-    boolean foreign = RunDirectory.hasTracesOfARun(root) && RunDirectory.readInfo(root).isEmpty();
+  static SharedRun join(Path root, RunInfo info, int rank) throws IOException {
+    RunDirectory.ensureFolder(root);
+    boolean foreign = RunDirectory.holdsRunFiles(root) && RunInfo.read(root).isEmpty();
     if (!foreign) {
-      var _ = claim(root.resolve(RunLayout.RUN_INFO), first.toByteArray());
+      var _ = claim(root.resolve(RunLayout.RUN_INFO), info.toJson(null));
     }
-    RunInfo known = foreign ? null : RunDirectory.readInfo(root).orElse(null);
-    if (known == null
-        || !Objects.equals(known.job(), info.job())
-        || known.ranks() != info.ranks()) {
-      throw RunDirectory.taken(root, "another job's run");
+    RunInfo stored = foreign ? null : RunInfo.read(root).orElse(null);
+    if (stored == null
+        || !Objects.equals(stored.job(), info.job())
+        || stored.ranks() != info.ranks()) {
+      throw RunDirectory.alreadyHolds(root, "another job's run");
     }
-    var shared = new SharedRun(root, known, rank);
-    byte[] running = JsonWriter.line(new Members().put("status", "running"));
-    if (!claim(PrivateFiles.createFolders(shared.folder()).resolve(RANK_INFO), running)) {
-      throw RunDirectory.taken(root, "a run of rank " + rank);
+    PrivateFiles.createFolders(RunLayout.rankFolder(root, rank));
+    if (!claim(RankFile.pathOf(root, rank), RankFile.running())) {
+      throw RunDirectory.alreadyHolds(root, "a run of rank " + rank);
     }
-    return shared;
+    return new SharedRun(root, stored, rank);
   }
 
   /**
-   * Joins the folder that a job's ranks agree on by themselves, or returns null if their launcher
-   * gives them no way to. Where this rank of a job by that name has been already, it takes the
-   * next.
+   * Joins a folder that is named for the job's id, or returns null if the launcher provides no id.
+   * If this rank has already been in that folder, it takes the next free suffix.
    */
-  public static @Nullable SharedRun joinUnder(Path parent, RunInfo info, int rank)
-      throws IOException {
-    for (int attempt = 1; !JobId.UNKNOWN.equals(info.job()); attempt++) {
+  static @Nullable SharedRun joinUnder(Path parent, RunInfo info, int rank) throws IOException {
+    if (JobId.UNKNOWN.equals(info.job())) {
+      return null;
+    }
+    for (int attempt = 1; ; attempt++) {
       Path root = parent.resolve("job-" + info.job() + (attempt == 1 ? "" : "-" + attempt));
-      if (!Files.exists(root.resolve("rank" + rank))
-          && RunDirectory.readInfo(root).map(known -> known.ranks() == info.ranks()).orElse(true)) {
+      if (!Files.exists(RunLayout.rankFolder(root, rank))
+          && RunInfo.read(root).map(stored -> stored.ranks() == info.ranks()).orElse(true)) {
         return join(root, info, rank);
       }
     }
-    return null;
   }
 
-  /** The ranks of a stored run that have not ended, where each had a Weir of its own. */
-  public static List<Integer> unended(Path root, RunInfo info) throws IOException {
-    SortedMap<Integer, Json> ended = new SharedRun(root, info, 0).ended();
-    return IntStream.range(0, info.job() == null ? 0 : Math.min(info.ranks(), MOST_NAMED))
+  /** The ranks of a stored run that have not recorded their end. Empty if it is not shared. */
+  static List<Integer> unfinishedRanks(Path root, RunInfo info) throws IOException {
+    SortedMap<Integer, RankFile> ended = RankFile.readEnded(root);
+    return IntStream.range(0, info.job() == null ? 0 : Math.min(info.ranks(), MAX_RANKS_LISTED))
         .boxed()
         .filter(each -> !ended.containsKey(each))
         .toList();
   }
 
-  /** Its directory. */
-  public RunDirectory directory() {
+  RunDirectory directory() {
     return directory;
   }
 
-  /** This process's. */
-  public int rank() {
+  int rank() {
     return rank;
   }
 
-  /**
-   * Stores this rank's part, and merges all that are there.
-   *
-   * @param keys by which other ranks know the findings that they have too
-   */
-  public void finish(ExitStatus ending, AtomicFile.ContentWriter findings, List<String> keys)
-      throws IOException {
-    AtomicFile.replace(folder().resolve(RunLayout.FINDINGS), findings);
-    Members own =
-        new Members()
-            .put("status", ending.reason().toString())
-            .put("exit_code", ending.exitCode())
-            .put("ended", System.currentTimeMillis())
-            .put("findings", keys);
-    AtomicFile.replace(folder().resolve(RANK_INFO), out -> out.write(JsonWriter.line(own)));
-    FileRendezvous.markEnded(directory.root(), rank);
-    // Whoever renames last looks again afterwards, so the last word has every rank that has ended.
-    for (SortedMap<Integer, Json> merged = new TreeMap<>(), ended = ended();
-        !ended.keySet().equals(merged.keySet());
-        ended = ended()) {
+  /** Stores this rank's results, and merges those of all the ranks that have ended. */
+  void finish(ExitStatus exit, CheckResults results) throws IOException {
+    FindingsFile.write(RunLayout.rankFolder(root, rank), results);
+    List<String> keys =
+        MergedFinding.of(results.traces()).stream().map(MergedFinding::key).toList();
+    new RankFile(exit.reason(), exit.exitCode(), System.currentTimeMillis(), keys)
+        .write(root, rank);
+    FileRendezvous.markEnded(root, rank);
+    // Whoever renames last looks again afterwards, so the final merge has every rank that ended.
+    Set<Integer> merged = Set.of();
+    for (var ended = RankFile.readEnded(root);
+        !ended.keySet().equals(merged);
+        ended = RankFile.readEnded(root)) {
       merge(ended);
-      merged = ended;
+      merged = ended.keySet();
     }
   }
 
-  /** Waits a while for the other ranks to end, and gives the ranks that have each finding. */
-  public Map<String, List<Integer>> awaitOthers(Duration patience, BooleanSupplier givenUp)
+  /** Waits for the other ranks to end, and returns the ranks that have each finding, by its key. */
+  Map<String, List<Integer>> awaitOthers(Duration timeout, BooleanSupplier cancelled)
       throws IOException {
     long start = System.nanoTime();
-    while (!isOver(ended())
-        && !givenUp.getAsBoolean()
-        && System.nanoTime() - start < patience.toNanos()) {
+    while (!haveAllEnded(RankFile.readEnded(root))
+        && !cancelled.getAsBoolean()
+        && System.nanoTime() - start < timeout.toNanos()) {
       LockSupport.parkNanos(POLL_NANOS);
     }
-    var ranks = new HashMap<String, List<Integer>>();
-    ended()
-        .forEach(
-            (other, json) ->
-                json.get("findings")
-                    .strings()
-                    .forEach(key -> ranks.computeIfAbsent(key, _ -> new ArrayList<>()).add(other)));
-    return ranks;
+    var ranksByKey = new HashMap<String, List<Integer>>();
+    for (Map.Entry<Integer, RankFile> ended : RankFile.readEnded(root).entrySet()) {
+      for (String key : ended.getValue().findingKeys()) {
+        ranksByKey.computeIfAbsent(key, _ -> new ArrayList<>()).add(ended.getKey());
+      }
+    }
+    return ranksByKey;
   }
 
-  /** Whether this rank is the first to ask to print a finding. If that cannot be told, it is. */
-  public boolean mayPrint(String key) {
+  /** Whether this rank is the first that asks to print a finding. If in doubt, it prints it. */
+  boolean claimPrinting(String key) {
     try {
-      Path folder = PrivateFiles.createFolders(FileRendezvous.folderOf(directory.root()));
+      Path folder = PrivateFiles.createFolders(FileRendezvous.folderOf(root));
       return PrivateFiles.publish(folder.resolve("printed-" + key), new byte[0]);
     } catch (IOException _) {
       return true;
@@ -173,89 +159,28 @@ public final class SharedRun {
     }
   }
 
-  void abandon() throws IOException {
-    Files.delete(folder().resolve(RANK_INFO));
-    Files.delete(folder());
+  private boolean haveAllEnded(Map<Integer, RankFile> ended) throws IOException {
+    return ended.size() >= (rankCount > 0 ? rankCount : FolderListing.rankFolders(root).size());
   }
 
-  private Path folder() {
-    return directory.root().resolve("rank" + rank);
-  }
-
-  private SortedMap<Integer, Json> ended() throws IOException {
-    var ended = new TreeMap<Integer, Json>();
-    for (Map.Entry<Integer, Path> folder :
-        DumpLayout.numbered(directory.root(), "rank").entrySet()) {
-      Path file = folder.getValue().resolve(RANK_INFO);
-      Json json = Files.exists(file) ? read(file) : null;
-      if (json != null && !json.get("exit_code").isNull()) {
-        ended.put(folder.getKey(), json);
-      }
-    }
-    return ended;
-  }
-
-  private boolean isOver(Map<Integer, Json> ended) throws IOException {
-    return ended.size()
-        >= (info.ranks() > 0 ? info.ranks() : DumpLayout.numbered(directory.root(), "rank").size());
-  }
-
-  private void merge(SortedMap<Integer, Json> ended) throws IOException {
-    var reports = new ArrayList<Json>();
+  private void merge(SortedMap<Integer, RankFile> ended) throws IOException {
+    ExitStatus exit = firstFailure(ended);
+    var parts = new ArrayList<CheckResults>();
     for (int other : ended.keySet()) {
-      reports.add(read(directory.root().resolve("rank" + other).resolve(RunLayout.FINDINGS)));
+      parts.add(FindingsFile.readVerbatim(RunLayout.rankFolder(root, other)));
     }
-    Members all =
-        new Members()
-            .put("traces", joined(reports, "traces"))
-            .put("errors", reports.stream().mapToLong(each -> each.get("errors").count()).sum())
-            .put(
-                "warnings", reports.stream().mapToLong(each -> each.get("warnings").count()).sum());
-    for (String list : List.of("run_warnings", "unreadable")) {
-      all.putIfNotNull(list, joined(reports, list).isEmpty() ? null : joined(reports, list));
-    }
-    ExitStatus ending = endingOf(ended);
-    all.putIfNotNull("failed", ending.succeeded() ? null : true);
-    AtomicFile.replace(
-        directory.root().resolve(RunLayout.FINDINGS), out -> out.write(JsonWriter.line(all)));
-    boolean known = isOver(ended) || !ending.succeeded();
-    AtomicFile.replace(
-        directory.root().resolve(RunLayout.RUN_INFO),
-        out -> info.write(out, known ? ending : null));
+    parts.add(new CheckResults(List.of(), List.of(), List.of(), exit.asFailures()));
+    FindingsFile.write(root, CheckResults.combine(parts));
+    directory.writeInfo(haveAllEnded(ended) || !exit.succeeded() ? exit : null);
   }
 
-  /** That of the first rank to end badly, by the machines' own clocks. */
-  private static ExitStatus endingOf(SortedMap<Integer, Json> ended) {
+  /** The status of the first rank to fail, by the machines' own clocks; or else success. */
+  private static ExitStatus firstFailure(SortedMap<Integer, RankFile> ended) {
     return ended.entrySet().stream()
-        .sorted(Comparator.comparingLong(each -> each.getValue().get("ended").count()))
-        .map(
-            each ->
-                new ExitStatus(
-                    ExitStatus.Reason.valueOf(
-                        each.getValue()
-                            .get("status")
-                            .string()
-                            .toUpperCase(Locale.ROOT)
-                            .replace('-', '_')),
-                    each.getValue().get("exit_code").smallCount(),
-                    new ExitStatus.RankStates(each.getKey(), List.of(), List.of(), List.of())))
-        .filter(ending -> !ending.succeeded())
+        .sorted(Comparator.comparingLong(each -> each.getValue().endedMillis()))
+        .map(each -> each.getValue().toExitStatus(each.getKey()))
+        .filter(exit -> !exit.succeeded())
         .findFirst()
-        .orElse(new ExitStatus(ExitStatus.Reason.EXITED, 0, null));
-  }
-
-  private static List<Object> joined(List<Json> reports, String list) {
-    return reports.stream()
-        .flatMap(each -> each.get(list).items().stream())
-        .map(item -> Objects.requireNonNull(item.value()))
-        .toList();
-  }
-
-  private static Json read(Path file) throws IOException {
-    try {
-      return Json.read(file);
-    } catch (IllegalArgumentException broken) {
-      throw new IOException(file + ": " + broken.getMessage(), broken);
-    }
+        .orElse(ExitStatus.SUCCESS);
   }
 }

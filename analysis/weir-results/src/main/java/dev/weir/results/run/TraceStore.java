@@ -18,24 +18,25 @@ import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps a trace's bytes as they came, so that a finding's line numbers hold in the file. At its
- * size limit, or when the disk fails, it ends the file on a whole line and ignores the rest. A cut
- * file ends with a report that says so, and is never later taken for a clean one.
+ * Writes a trace's bytes to its file exactly as they arrived, so that a finding's line numbers hold
+ * in the file. At the size limit, or when a write fails, it cuts the file at a whole line and
+ * ignores the rest. A cut file ends with a report event that says so, so that it is never taken for
+ * a clean trace.
  */
 public final class TraceStore {
   /** Room kept under the limit for the last line. */
   private static final int LAST_LINE_BYTES = 256;
 
-  private static final String CUT = "the stored trace stops here";
+  private static final String CUT_MESSAGE = "the stored trace stops here";
 
   /** Bounds the descriptors of the stores that open their file for each write. */
-  private static final Semaphore OPENINGS = new Semaphore(4);
+  private static final Semaphore OPEN_PERMITS = new Semaphore(4);
 
   private final Path path;
   private final @Nullable FileChannel file;
   private final long limit;
   private long written;
-  private long wholeLines;
+  private long wholeLineBytes;
   private @Nullable String cutReason;
 
   /** Takes an empty file, which it holds open only if there are descriptors to spare. */
@@ -45,11 +46,15 @@ public final class TraceStore {
     this.limit = limit;
   }
 
-  /** Whether a finding is the report with which a cut file ends. */
+  /**
+   * Whether a finding comes from the last line of a cut file. The trace format has no field for
+   * that, so the line is recognised by its message.
+   */
   static boolean isCutMarker(Finding finding) {
-    return finding.kind() == FindingKind.NOT_MODELLED && finding.message().startsWith(CUT);
+    return finding.kind() == FindingKind.NOT_MODELLED && finding.message().startsWith(CUT_MESSAGE);
   }
 
+  /** Appends these bytes, or as many as fit. */
   public void append(byte[] bytes, int offset, int length) {
     if (cutReason != null) {
       return;
@@ -61,7 +66,7 @@ public final class TraceStore {
       while (end > 0 && bytes[offset + end - 1] != '\n') {
         end--;
       }
-      wholeLines = end > 0 ? written + end : wholeLines;
+      wholeLineBytes = end > 0 ? written + end : wholeLineBytes;
       written += fits;
       if (fits < length) {
         cut("it reached the limit of " + limit + " bytes, which --trace-limit raises");
@@ -71,7 +76,7 @@ public final class TraceStore {
     }
   }
 
-  /** Why the file holds less than arrived, if it does. */
+  /** Why the file holds less than arrived, or null if it holds everything. */
   public @Nullable String cutReason() {
     return cutReason;
   }
@@ -80,7 +85,7 @@ public final class TraceStore {
   public void close(boolean hadErrors) {
     try (file) {
       if (cutReason != null && hadErrors) {
-        endWith(Severity.ERROR, CUT + ", and the whole run had errors; see findings.json");
+        endWith(Severity.ERROR, CUT_MESSAGE + ", and the whole run had errors; see findings.json");
       }
     } catch (IOException failure) {
       cutReason = "it could not be written (" + FailureMessages.describe(failure) + ")";
@@ -89,7 +94,7 @@ public final class TraceStore {
 
   private void cut(String reason) {
     cutReason = reason;
-    endWith(Severity.WARNING, CUT + "; findings.json covers the whole run");
+    endWith(Severity.WARNING, CUT_MESSAGE + "; findings.json covers the whole run");
   }
 
   private void endWith(Severity severity, String message) {
@@ -99,9 +104,9 @@ public final class TraceStore {
         writer.write(
             new TraceEvent.Report(Fault.NOT_MODELLED, severity, message, null, Origin.NONE));
       }
-      writeLast(wholeLines, ByteBuffer.wrap(line.toByteArray()));
+      writeLast(wholeLineBytes, ByteBuffer.wrap(line.toByteArray()));
     } catch (IOException _) {
-      // The disk is full. The run's summary still gives the reason for the cut.
+      // The disk is full. The run's summary still states the reason for the cut.
     }
   }
 
@@ -111,11 +116,11 @@ public final class TraceStore {
       writeLast(file, position, bytes);
       return;
     }
-    OPENINGS.acquireUninterruptibly();
+    OPEN_PERMITS.acquireUninterruptibly();
     try (FileChannel opened = FileChannel.open(path, StandardOpenOption.WRITE)) {
       writeLast(opened, position, bytes);
     } finally {
-      OPENINGS.release();
+      OPEN_PERMITS.release();
     }
   }
 

@@ -4,7 +4,6 @@ import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.Suppressions;
-import dev.weir.trace.Severity;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -14,61 +13,32 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Collects sightings: drops the suppressed, and counts those between the same two sites as one. It
- * lists a bounded number, and past each bound one finding counts all the rest and says so.
+ * Collects the occurrences of faults in one trace. It drops the suppressed ones, and counts those
+ * with the same {@link FindingKey} as one finding. The number of findings is bounded: past each
+ * bound, one overflow finding counts all the rest and says so.
  */
 public final class Findings {
-  /** What became of a sighting. */
+  /** What {@link #add} did with an occurrence. */
   public enum Fate {
     NEW,
     REPEAT,
     SUPPRESSED
   }
 
-  /** A side is known by its site, or with none, by its name. */
-  private record Side(List<String> site, @Nullable String name) {
-    static Side of(@Nullable Call call) {
-      if (call == null) {
-        return new Side(List.of(), null);
-      }
-      return new Side(call.site(), call.site().isEmpty() ? call.name() : null);
-    }
-  }
-
-  /** The sides are a set, since in a loop each of two racing calls takes its turn as the later. */
-  private record Key(
-      FindingKind kind,
-      Severity severity,
-      boolean assumed,
-      Set<Side> sides,
-      @Nullable String buffer,
-      @Nullable String topic) {
-    static Key of(Occurrence seen) {
-      Side one = Side.of(seen.call);
-      Side two = Side.of(seen.other);
-      boolean sited = !one.site.isEmpty() || !two.site.isEmpty();
-      return new Key(
-          seen.kind,
-          seen.severity,
-          seen.assumed,
-          one.equals(two) ? Set.of(one) : Set.of(one, two),
-          sited ? null : seen.buffer,
-          seen.isNotModelled() ? SourcePair.wording(seen.describe()) : seen.topic);
-    }
-  }
-
+  /** The first occurrence of a finding, and how often it has occurred. */
   private static final class Tally {
     final Finding first;
-    final String remark;
+    final String messageSuffix;
     long count;
     long countedLine;
 
-    Tally(Finding first, String remark) {
+    Tally(Finding first, String messageSuffix) {
       this.first = first;
-      this.remark = remark;
+      this.messageSuffix = messageSuffix;
       count = first.count();
       countedLine = first.call().line();
     }
@@ -78,7 +48,7 @@ public final class Findings {
           first.kind(),
           first.severity(),
           first.assumed(),
-          first.message() + remark,
+          first.message() + messageSuffix,
           first.call(),
           first.other(),
           first.buffer(),
@@ -90,84 +60,118 @@ public final class Findings {
   }
 
   /** The findings of one {@link SourcePair}, or past the last pair, of one kind and severity. */
-  private static final class Group {
+  private static final class PairGroup {
     final Set<List<String>> subjects = new HashSet<>();
     int listed;
-    @Nullable Tally rest;
+    @Nullable Tally overflow;
   }
 
   /** Past this many findings, a new pair of lines lists only its first. */
-  public static final int MAX_LISTED = 10_000;
+  private static final int MAX_LISTED = 10_000;
 
   private static final int MAX_PAIRS = 10_000;
 
   private final Suppressions suppressions;
-  private final Consumer<Finding> onFirstSight;
-  private final Map<Key, Tally> tallies = new LinkedHashMap<>();
-  private final Map<SourcePair, Group> groups = new HashMap<>();
-  private final List<Tally> rests = new ArrayList<>();
+  private final Consumer<Finding> onFirstOccurrence;
+  private final Map<FindingKey, Tally> tallies = new LinkedHashMap<>();
+  private final Map<SourcePair, PairGroup> groups = new HashMap<>();
+  private final List<Tally> overflows = new ArrayList<>();
   private long suppressed;
 
-  /** Hands each finding to {@code onFirstSight} when it is first seen. */
-  public Findings(Suppressions suppressions, Consumer<Finding> onFirstSight) {
+  /** Hands each finding to {@code onFirstOccurrence} when it is first seen. */
+  public Findings(Suppressions suppressions, Consumer<Finding> onFirstOccurrence) {
     this.suppressions = suppressions;
-    this.onFirstSight = onFirstSight;
+    this.onFirstOccurrence = onFirstOccurrence;
   }
 
-  /** Suppression comes before counting, so that a rule for one name hides no other at that site. */
-  public Fate add(Occurrence seen) {
-    if (suppressions.matches(seen.kind, seen.call, seen.other, seen.buffer)) {
-      suppressed += seen.times;
+  /**
+   * Applies more rules to the findings of a trace that cannot be checked again, and returns those
+   * that remain. A finding describes only its first occurrence, so it is dropped only if a rule is
+   * certain to match every occurrence that it counts. {@link #add} would have dropped it too.
+   */
+  public static List<Finding> withoutSuppressed(List<Finding> findings, Suppressions rules) {
+    if (findings.size() > MAX_LISTED) {
+      // Any of them may be the overflow finding of unrelated source lines.
+      return findings;
+    }
+    Map<SourcePair, Long> listed =
+        findings.stream().collect(Collectors.groupingBy(SourcePair::of, Collectors.counting()));
+    var kept = new ArrayList<Finding>();
+    for (Finding finding : findings) {
+      boolean mayBeOverflow =
+          listed.getOrDefault(SourcePair.of(finding), 0L) > SourcePair.MAX_LISTED;
+      Call other = finding.other();
+      boolean sharesBuffer = !mayBeOverflow && !FindingKey.hasCallSite(finding.call(), other);
+      if (!rules.matches(
+          finding.kind(),
+          FindingKey.sharedPart(finding.call(), mayBeOverflow),
+          other == null ? null : FindingKey.sharedPart(other, mayBeOverflow),
+          sharesBuffer ? finding.buffer() : null)) {
+        kept.add(finding);
+      }
+    }
+    return kept;
+  }
+
+  /**
+   * Suppresses or counts an occurrence. Suppression comes first, so that a rule for one name does
+   * not hide another name at the same call site.
+   */
+  public Fate add(Occurrence occurrence) {
+    if (suppressions.matches(
+        occurrence.kind, occurrence.call, occurrence.other, occurrence.buffer)) {
+      suppressed += occurrence.times;
       return Fate.SUPPRESSED;
     }
-    Key key = Key.of(seen);
+    FindingKey key = FindingKey.of(occurrence);
     Tally tally = tallies.get(key);
     if (tally == null) {
-      Finding finding = seen.describe();
-      tally = place(key, finding);
+      Finding finding = occurrence.describe();
+      tally = startTally(key, finding);
       if (tally == null) {
-        onFirstSight.accept(finding);
+        onFirstOccurrence.accept(finding);
         return Fate.NEW;
       }
     }
     // An event counts once however many ranges it conflicts in; but each leaked object counts.
-    if (tally.countedLine != seen.call.line() || seen.kind == FindingKind.LEAK) {
-      tally.countedLine = seen.call.line();
-      tally.count += seen.times;
+    if (tally.countedLine != occurrence.call.line() || occurrence.kind == FindingKind.LEAK) {
+      tally.countedLine = occurrence.call.line();
+      tally.count += occurrence.times;
     }
     return Fate.REPEAT;
   }
 
-  /** Starts a tally for a finding that has none, or gives the one that counts it with others. */
-  private @Nullable Tally place(Key key, Finding finding) {
+  /** Starts a tally for a new finding, or returns the overflow tally that is to count it. */
+  private @Nullable Tally startTally(FindingKey key, Finding finding) {
     SourcePair pair = SourcePair.of(finding);
-    boolean crowded = groups.size() >= MAX_PAIRS && !groups.containsKey(pair);
-    Group group =
+    boolean tooManyPairs = groups.size() >= MAX_PAIRS && !groups.containsKey(pair);
+    PairGroup group =
         groups.computeIfAbsent(
-            crowded ? new SourcePair(pair.kind(), pair.severity(), List.of(), "") : pair,
-            _ -> new Group());
-    int room = crowded ? 0 : tallies.size() < MAX_LISTED ? SourcePair.MAX_LISTED : 1;
+            tooManyPairs ? new SourcePair(pair.kind(), pair.severity(), List.of(), "") : pair,
+            _ -> new PairGroup());
+    int capacity = tooManyPairs ? 0 : tallies.size() < MAX_LISTED ? SourcePair.MAX_LISTED : 1;
     // Many kernels may be launched from one line, and a flood from one must not hide another.
-    boolean novel = group.subjects.size() < room && group.subjects.add(SourcePair.subject(finding));
-    if (novel || group.listed < room) {
+    boolean newSubject =
+        group.subjects.size() < capacity && group.subjects.add(SourcePair.subject(finding));
+    if (newSubject || group.listed < capacity) {
       group.listed++;
       tallies.put(key, new Tally(finding, ""));
-    } else if (group.rest != null) {
-      return group.rest;
+    } else if (group.overflow != null) {
+      return group.overflow;
     } else {
-      group.rest =
+      group.overflow =
           new Tally(
               finding,
-              crowded
+              tooManyPairs
                   ? "; past %s pairs of source lines, this counts all others of its kind"
                       .formatted(MAX_PAIRS)
                   : "; this also counts all further callers and buffers of these lines");
-      rests.add(group.rest);
+      overflows.add(group.overflow);
     }
     return null;
   }
 
-  /** How many sightings were suppressed. */
+  /** How many occurrences were suppressed. */
   public long suppressed() {
     return suppressed;
   }
@@ -176,7 +180,7 @@ public final class Findings {
   public List<Finding> toList() {
     var findings = new ArrayList<Finding>(tallies.size());
     tallies.values().forEach(tally -> findings.add(tally.total()));
-    rests.forEach(tally -> findings.add(tally.total()));
+    overflows.forEach(tally -> findings.add(tally.total()));
     findings.sort(Comparator.comparingLong(finding -> finding.call().line()));
     return findings;
   }

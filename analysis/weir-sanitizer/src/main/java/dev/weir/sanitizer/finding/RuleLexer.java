@@ -7,7 +7,7 @@ import java.util.List;
 /** Reads the {@code key=value} terms of one rule, and writes a value so that it reads back. */
 final class RuleLexer {
   private final String line;
-  private int at;
+  private int position;
 
   RuleLexer(String line) {
     this.line = line;
@@ -21,19 +21,23 @@ final class RuleLexer {
   }
 
   boolean hasNext() {
-    while (at < line.length() && isSpace(line.charAt(at))) {
-      at++;
+    while (position < line.length() && isSpace(line.charAt(position))) {
+      position++;
     }
-    return at < line.length() && line.charAt(at) != '#';
+    return position < line.length() && line.charAt(position) != '#';
   }
 
   String key() {
-    int start = at;
-    while (at < line.length() && line.charAt(at) != '=' && !isSpace(line.charAt(at))) {
-      at++;
+    int start = position;
+    while (position < line.length()
+        && line.charAt(position) != '='
+        && !isSpace(line.charAt(position))) {
+      position++;
     }
-    String key = line.substring(start, at++);
-    if (at >= line.length() || line.charAt(at - 1) != '=' || isSpace(line.charAt(at))) {
+    String key = line.substring(start, position++);
+    if (position >= line.length()
+        || line.charAt(position - 1) != '='
+        || isSpace(line.charAt(position))) {
       throw new IllegalArgumentException(
           "`"
               + Phrases.brief(key)
@@ -46,10 +50,10 @@ final class RuleLexer {
     var parts = new ArrayList<String>();
     var part = new StringBuilder();
     boolean quoted = false;
-    while (at < line.length() && (quoted || !isSpace(line.charAt(at)))) {
-      char c = line.charAt(at++);
-      if (c == '\\' && at < line.length() && "\\\"*".indexOf(line.charAt(at)) >= 0) {
-        part.append(line.charAt(at++));
+    while (position < line.length() && (quoted || !isSpace(line.charAt(position)))) {
+      char c = line.charAt(position++);
+      if (c == '\\' && position < line.length() && "\\\"*".indexOf(line.charAt(position)) >= 0) {
+        part.append(line.charAt(position++));
       } else if (c == '"') {
         quoted = !quoted;
       } else if (c == '*') {

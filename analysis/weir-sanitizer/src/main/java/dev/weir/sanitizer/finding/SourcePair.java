@@ -4,21 +4,25 @@ import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.trace.Severity;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Objects;
+import java.util.UUID;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * What the findings of one bug have in common: their two source lines, whoever called those and
- * whichever buffer they met on.
+ * The identity of a bug: the two source lines that its findings share, whoever called those lines
+ * and whichever buffer they accessed. It is the same in every process and on every rank. Reports,
+ * the merging of ranks and the notices of a live run all group findings by it. {@link FindingKey}
+ * is the finer key that separates the findings within one bug.
  *
- * @param sides sorted, since in a loop each of two racing calls takes its turn as the later
- * @param detail what else tells two bugs apart, where the lines do not
+ * @param sides sorted, since in a loop each of two racing calls takes its turn as the later one
+ * @param detail what else separates two bugs, where the lines do not
  */
 public record SourcePair(FindingKind kind, Severity severity, List<String> sides, String detail) {
-  /** The most findings of one pair that a trace lists, and again the most {@link #subject}s. */
-  public static final int MAX_LISTED = 100;
+  /** A trace lists this many findings of one pair, and as many more with a new {@link #subject}. */
+  static final int MAX_LISTED = 100;
 
   private static final Pattern NUMBER = Pattern.compile("0x\\p{XDigit}+|#?[0-9]+");
 
@@ -26,22 +30,29 @@ public record SourcePair(FindingKind kind, Severity severity, List<String> sides
   public static SourcePair of(Finding finding) {
     List<Call> calls =
         Stream.concat(Stream.of(finding.call()), Stream.ofNullable(finding.other())).toList();
-    boolean sited = calls.stream().anyMatch(call -> !call.site().isEmpty());
+    boolean hasCallSite = FindingKey.hasCallSite(finding.call(), finding.other());
     String buffer = Objects.requireNonNullElse(finding.buffer(), "");
     String topic =
         switch (finding.kind()) {
-          case LEAK -> sited ? finding.message().split(" ", 2)[0] : wording(finding);
+          case LEAK -> hasCallSite ? finding.message().split(" ", 2)[0] : wording(finding);
           case INVALID_HANDLE, NOT_MODELLED, KERNEL_FAULT -> wording(finding);
-          default -> sited || finding.other() != null ? "" : wording(finding);
+          default -> hasCallSite || finding.other() != null ? "" : wording(finding);
         };
     return new SourcePair(
         finding.kind(),
         finding.severity(),
         calls.stream().map(SourcePair::side).sorted().toList(),
-        topic + "\0" + (sited ? "" : withoutNumbers(buffer)));
+        topic + "\0" + (hasCallSite ? "" : withoutNumbers(buffer)));
   }
 
-  /** Its commands' names and its buffer's, less their numbers. */
+  /** A short text that is equal for equal pairs, and is safe to use as a file name. */
+  public String fingerprint() {
+    String parts =
+        String.join("\0", kind.name(), severity.name(), String.join("\0", sides), detail);
+    return UUID.nameUUIDFromBytes(parts.getBytes(StandardCharsets.UTF_8)).toString();
+  }
+
+  /** The names of a finding's commands and buffer, without their numbers. */
   public static List<String> subject(Finding finding) {
     Call other = finding.other();
     return Stream.of(finding.call().name(), other == null ? null : other.name(), finding.buffer())
@@ -51,7 +62,7 @@ public record SourcePair(FindingKind kind, Severity severity, List<String> sides
         .toList();
   }
 
-  /** With no site a call is known by its name, and with no name by its stream. */
+  /** A call's innermost frame, or else its command's name, or else its stream. */
   private static String side(Call call) {
     if (!call.site().isEmpty()) {
       return call.site().getFirst();
@@ -59,7 +70,7 @@ public record SourcePair(FindingKind kind, Severity severity, List<String> sides
     return call.name() != null ? Phrases.withoutSerial(call.name()) : "on " + call.stream();
   }
 
-  /** Its message, less what changes from one occurrence to the next. */
+  /** A finding's message, without what changes from one occurrence to the next. */
   static String wording(Finding finding) {
     String buffer = finding.buffer();
     return withoutNumbers(

@@ -19,7 +19,11 @@ public final class SuppressionRule {
 
   private SuppressionRule() {}
 
-  /** Gives nothing for a blank line or a comment, and refuses a broken line with the cause. */
+  /**
+   * Parses one line. A blank line or a comment has no rule.
+   *
+   * @throws IllegalArgumentException with the cause, if the line is malformed
+   */
   public static Optional<SuppressionRule> parse(String line) {
     var rule = new SuppressionRule();
     var terms = new RuleLexer(line);
@@ -64,26 +68,26 @@ public final class SuppressionRule {
       }
     }
     for (Glob glob : names) {
-      if (!names(glob, buffer)
-          && !names(glob, call.name())
-          && (other == null || !names(glob, other.name()))) {
+      if (!matchesName(glob, buffer)
+          && !matchesName(glob, call.name())
+          && (other == null || !matchesName(glob, other.name()))) {
         return false;
       }
     }
     for (Glob glob : sites) {
-      if (!locates(glob, call) && (other == null || !locates(glob, other))) {
+      if (!matchesSite(glob, call) && (other == null || !matchesSite(glob, other))) {
         return false;
       }
     }
     return true;
   }
 
-  private static boolean names(Glob glob, @Nullable String name) {
+  private static boolean matchesName(Glob glob, @Nullable String name) {
     return name != null && (glob.matches(name, 0) || glob.matches(Phrases.withoutSerial(name), 0));
   }
 
   /** A frame matches with or without its leading folders, and with or without its line number. */
-  private static boolean locates(Glob glob, Call call) {
+  private static boolean matchesSite(Glob glob, Call call) {
     for (String frame : call.site()) {
       String file = Phrases.withoutLine(frame);
       int start = 0;
@@ -98,19 +102,19 @@ public final class SuppressionRule {
   }
 
   /** The text of a rule that matches the finding. */
-  public static String describing(Finding finding) {
+  public static String textFor(Finding finding) {
     var terms = new LinkedHashSet<String>();
     terms.add("kind=" + finding.kind());
-    boolean sited = false;
+    boolean hasCallSite = false;
     for (Call call : Arrays.asList(finding.call(), finding.other())) {
       if (call != null && !call.site().isEmpty()) {
-        sited = true;
+        hasCallSite = true;
         terms.add("site=" + RuleLexer.quote(call.site().getFirst()));
       } else if (call != null && call.name() != null) {
         terms.add("name=" + RuleLexer.quote(call.name()));
       }
     }
-    if (!sited && finding.buffer() != null) {
+    if (!hasCallSite && finding.buffer() != null) {
       terms.add("name=" + RuleLexer.quote(finding.buffer()));
     }
     return String.join(" ", terms);

@@ -37,7 +37,7 @@ record TorchAttachment(HookFiles files, boolean tracesOperators) implements Atta
   @Override
   public OptionalInt lateRank(CheckedTrace trace) throws IOException {
     Path file = Path.of(trace.file()).resolveSibling(".rank-of-" + trace.pid());
-    if (!trace.isFrom(TraceProducer.TORCH.source()) || !Files.exists(file)) {
+    if (trace.producer() != TraceProducer.TORCH || !Files.exists(file)) {
       return OptionalInt.empty();
     }
     try {
@@ -54,7 +54,7 @@ record TorchAttachment(HookFiles files, boolean tracesOperators) implements Atta
     if (!tracesOperators) {
       return Optional.of("--no-torch-trace leaves PyTorch's operators alone");
     }
-    return traces.stream().anyMatch(trace -> trace.isFrom(TraceProducer.TORCH.source()))
+    return traces.stream().anyMatch(trace -> trace.producer() == TraceProducer.TORCH)
         ? Optional.of("PyTorch ran no operator on a CUDA or NPU device")
         : Optional.empty();
   }

@@ -14,13 +14,13 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /**
- * This process's file descriptors, and their limit. A JVM usually raises the soft limit at its
- * start, and its children inherit that. Weir's starts with the user's own, and raises it only while
- * a run needs more.
+ * Counts this process's file descriptors, and manages their limit. A JVM usually raises the soft
+ * limit at its start, and its children inherit that. Weir's starts with the user's own, and raises
+ * it only while a run needs more.
  */
 public final class OpenFiles {
   private static final int RLIMIT_NOFILE = 7;
-  private static final int FEW = 256;
+  private static final int LOW_WATERMARK = 256;
   private static final Pattern SOFT_LIMIT = Pattern.compile("Max open files +([0-9]{1,18})");
 
   /** The soft limit before it was raised, or 0 while it is the user's. */
@@ -38,7 +38,7 @@ public final class OpenFiles {
       return Integer.MAX_VALUE;
     }
     long open = descriptors().count();
-    raiseLimitFor(open + FEW);
+    raiseLimitFor(open + LOW_WATERMARK);
     // Listing them takes one too.
     return open == 0 ? 0 : limit - open;
   }

@@ -29,7 +29,9 @@ import java.util.stream.Collectors;
  * argument that is not text. Where there is either, this calls {@code posix_spawn} itself.
  */
 public final class Spawner {
-  /** What Weir inherited. Only the launcher can tell those from the JVM's own. */
+  /**
+   * The descriptors that Weir inherited. Only the {@code weir} script can tell them from the JVM's.
+   */
   private static final Set<Integer> INHERITED =
       Arrays.stream(System.getProperty("weir.descriptors", "").split(","))
           .filter(number -> !number.isEmpty())
@@ -71,14 +73,14 @@ public final class Spawner {
       throw notText(builder.command());
     }
     if (!LibC.IS_LINUX || (text && INHERITED.isEmpty())) {
-      return startPlainly(builder);
+      return startWithJdk(builder);
     }
     try (Arena arena = Arena.ofConfined()) {
       return new Spawner(builder, arena).spawn();
     }
   }
 
-  private static Process startPlainly(ProcessBuilder builder) throws IOException {
+  private static Process startWithJdk(ProcessBuilder builder) throws IOException {
     try {
       return builder.start();
     } catch (IOException failure) {
@@ -162,18 +164,20 @@ public final class Spawner {
     }
   }
 
-  /** The program's words end Weir's own command line, which has the bytes that Java could not. */
+  /**
+   * The arguments as bytes. One that Java could not decode is taken from Weir's own command line.
+   */
   private List<byte[]> words() throws IOException {
     List<String> command = builder.command();
-    List<byte[]> given = ownStrings("cmdline");
+    List<byte[]> ownArguments = ownStrings("cmdline");
     var words = new ArrayList<byte[]>();
     for (int i = 0; i < command.size(); i++) {
       String word = command.get(i);
-      int at = given.size() - command.size() + i;
-      if (!isText(word) && (at < 0 || !word.equals(new String(given.get(at), UTF_8)))) {
+      int at = ownArguments.size() - command.size() + i;
+      if (!isText(word) && (at < 0 || !word.equals(new String(ownArguments.get(at), UTF_8)))) {
         throw notText(command);
       }
-      words.add(isText(word) ? word.getBytes(UTF_8) : given.get(at));
+      words.add(isText(word) ? word.getBytes(UTF_8) : ownArguments.get(at));
     }
     return words;
   }

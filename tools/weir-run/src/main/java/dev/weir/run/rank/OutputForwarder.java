@@ -15,11 +15,12 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Passes one of a rank's streams on by whole, tagged lines, and keeps its bytes as they came. It
- * reads a named pipe, since the JDK closes its own pipes when the rank's first process ends.
+ * Forwards one of a rank's output streams as whole lines that are tagged with the rank, and logs
+ * its bytes unchanged. It reads a named pipe, since the JDK closes its own pipes when the rank's
+ * first process ends.
  */
 final class OutputForwarder {
-  /** A longer line is passed on in pieces. */
+  /** A longer line is forwarded in pieces. */
   private static final int MAX_LINE_BYTES = 1 << 20;
 
   private static final int BUFFER_BYTES = 64 << 10;
@@ -29,29 +30,29 @@ final class OutputForwarder {
   private static final long DRAIN_BYTES = 3L * BUFFER_BYTES;
 
   /** Where lines go. One lock keeps them whole where both streams are one file. */
-  record Outlet(PrintStream stream, Object lock) {}
+  record Destination(PrintStream stream, Object lock) {}
 
   private final byte[] tag;
-  private final Outlet outlet;
+  private final Destination destination;
   private final OutputTail tail;
   private final Thread thread;
   private final ByteArrayOutputStream line = new ByteArrayOutputStream();
 
   private @Nullable OutputStream log;
-  private long room;
-  private boolean unread;
-  private volatile @Nullable String whyCut;
-  private final AtomicLong passed = new AtomicLong();
+  private long logBytesLeft;
+  private boolean destinationClosed;
+  private volatile @Nullable String cutReason;
+  private final AtomicLong forwardedBytes = new AtomicLong();
   private volatile boolean reading = true;
   private volatile long lastRead = System.nanoTime();
 
   OutputForwarder(
-      Path pipe, int rank, Outlet outlet, OutputStream log, long limit, OutputTail tail) {
+      Path pipe, int rank, Destination destination, OutputStream log, long limit, OutputTail tail) {
     tag = ("[rank " + rank + "] ").getBytes(StandardCharsets.UTF_8);
-    this.outlet = outlet;
+    this.destination = destination;
     this.log = log;
     this.tail = tail;
-    room = limit;
+    logBytesLeft = limit;
     thread = Thread.ofPlatform().daemon().name("weir-output-" + rank).unstarted(() -> run(pipe));
   }
 
@@ -59,18 +60,18 @@ final class OutputForwarder {
     thread.start();
   }
 
-  /** Why its log holds less than came, if it does. */
-  @Nullable String whyCut() {
-    return whyCut;
+  /** Why its log holds less than the rank wrote, or null if it holds everything. */
+  @Nullable String cutReason() {
+    return cutReason;
   }
 
   /**
-   * Waits until what the pipe holds now is passed on. A process that was left running may hold it
+   * Waits until what the pipe holds now is forwarded. A process that was left running may hold it
    * open, and may never be quiet.
    */
-  void drain(long since, BooleanSupplier givenUp) {
-    long enough = passed.get() + DRAIN_BYTES;
-    while (thread.isAlive() && passed.get() < enough && !givenUp.getAsBoolean()) {
+  void drain(long since, BooleanSupplier cancelled) {
+    long enough = forwardedBytes.get() + DRAIN_BYTES;
+    while (thread.isAlive() && forwardedBytes.get() < enough && !cancelled.getAsBoolean()) {
       long now = System.nanoTime();
       if (reading && Math.min(now - since, now - lastRead) > QUIET_NANOS) {
         return;
@@ -84,25 +85,25 @@ final class OutputForwarder {
     try (InputStream in = new FileInputStream(pipe.toFile())) {
       // When nobody reads any more, closing the pipe gives the rank the SIGPIPE that it would have
       // had.
-      for (int count = in.read(buffer); count >= 0 && !unread; count = in.read(buffer)) {
+      for (int count = in.read(buffer); count >= 0 && !destinationClosed; count = in.read(buffer)) {
         reading = false;
-        keep(buffer, count);
-        pass(buffer, count);
-        passed.addAndGet(count);
+        appendToLog(buffer, count);
+        forward(buffer, count);
+        forwardedBytes.addAndGet(count);
         lastRead = System.nanoTime();
         reading = true;
       }
     } catch (IOException failure) {
-      whyCut = "it could not be read (" + failure.getMessage() + ")";
+      cutReason = "it could not be read (" + failure.getMessage() + ")";
     }
     reading = false;
     if (line.size() > 0) {
-      pass(new byte[] {'\n'}, 1);
+      forward(new byte[] {'\n'}, 1);
     }
     closeLog();
   }
 
-  private void pass(byte[] bytes, int count) {
+  private void forward(byte[] bytes, int count) {
     var tagged = new ByteArrayOutputStream(2 * count);
     int start = 0;
     for (int at = 0; at < count; at++) {
@@ -120,24 +121,24 @@ final class OutputForwarder {
     line.write(bytes, start, count - start);
     byte[] whole = tagged.toByteArray();
     tail.add(Arrays.copyOfRange(whole, Math.max(0, whole.length - OutputTail.BYTES), whole.length));
-    synchronized (outlet.lock) {
-      outlet.stream.write(whole, 0, whole.length);
-      unread = outlet.stream.checkError();
+    synchronized (destination.lock) {
+      destination.stream.write(whole, 0, whole.length);
+      destinationClosed = destination.stream.checkError();
     }
   }
 
-  private void keep(byte[] bytes, int count) {
+  private void appendToLog(byte[] bytes, int count) {
     if (log == null) {
       return;
     }
     try {
-      log.write(bytes, 0, (int) Math.min(count, room));
-      room -= count;
-      whyCut = room < 0 ? "it reached the limit, which --trace-limit raises" : null;
+      log.write(bytes, 0, (int) Math.min(count, logBytesLeft));
+      logBytesLeft -= count;
+      cutReason = logBytesLeft < 0 ? "it reached the limit, which --trace-limit raises" : null;
     } catch (IOException failure) {
-      whyCut = "it could not be written (" + failure.getMessage() + ")";
+      cutReason = "it could not be written (" + failure.getMessage() + ")";
     }
-    if (whyCut != null) {
+    if (cutReason != null) {
       closeLog();
     }
   }
@@ -146,7 +147,7 @@ final class OutputForwarder {
     try (var _ = log) {
       log = null;
     } catch (IOException failure) {
-      whyCut = "it could not be written (" + failure.getMessage() + ")";
+      cutReason = "it could not be written (" + failure.getMessage() + ")";
     }
   }
 }

@@ -24,18 +24,18 @@ final class OutputTail {
     kept = Arrays.copyOfRange(both, Math.max(0, both.length - BYTES), both.length);
   }
 
-  /** The last few. */
+  /** The last few lines. */
   List<String> lines() {
     List<String> all = all();
     return all.subList(Math.max(0, all.size() - LINES), all.size());
   }
 
-  /** The last line that tells of an exception which Java or Python did not catch. */
+  /** The last line that reports an exception which Java or Python did not catch. */
   Optional<String> uncaught() {
     return all().reversed().stream().filter(UNCAUGHT.asMatchPredicate()).findFirst();
   }
 
-  /** Without their tags. */
+  /** All the lines that are kept, without their rank tags. */
   private synchronized List<String> all() {
     return new String(kept, StandardCharsets.UTF_8)
         .lines()

@@ -12,8 +12,9 @@ import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * Some programs and all that they started. An orphan is no longer anyone's descendant, but on Linux
- * its environment still shows their mark.
+ * Finds and stops some processes together with all that they started. An orphan is no longer
+ * anyone's descendant, but on Linux its environment still has the variable with which the tree was
+ * marked.
  */
 final class ProcessTree {
   private static final Duration GRACE = Duration.ofSeconds(2);

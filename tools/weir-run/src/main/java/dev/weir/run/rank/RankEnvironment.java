@@ -1,5 +1,7 @@
 package dev.weir.run.rank;
 
+import dev.weir.base.rank.DeviceSlices;
+import dev.weir.base.rank.RankVariables;
 import dev.weir.run.posix.OpenFiles;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -10,7 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** The variables by which each of a crew's ranks knows its place, its ports and its devices. */
+/** The environment of each rank that Weir starts: its number, its ports and its devices. */
 public final class RankEnvironment {
   /** The most ranks on one machine. */
   public static final int MAX_RANKS = 1024;
@@ -22,21 +24,27 @@ public final class RankEnvironment {
 
   private final int ranks;
   private final DeviceSlices devices;
-  private final List<String> ports = new ArrayList<>();
+  private final RankVariables variables;
 
-  /** The ports are free now, and all differ. Nothing listens on them. */
+  /** Chooses ports that are free now and all differ. It does not listen on them. */
   public RankEnvironment(int ranks, DeviceSlices devices) throws IOException {
     this.ranks = ranks;
     this.devices = devices;
     allowDescriptorsFor(ranks);
+    List<Integer> ports = findFreePorts(ranks + 1);
+    variables = new RankVariables(LOOPBACK, ports.getFirst(), ports.subList(1, ports.size()));
+  }
+
+  private static List<Integer> findFreePorts(int count) throws IOException {
+    var ports = new ArrayList<Integer>();
     var held = new ArrayList<SocketChannel>();
     try {
-      while (held.size() <= ranks) {
+      while (held.size() < count) {
         held.add(SocketChannel.open(StandardProtocolFamily.INET));
         held.getLast().bind(new InetSocketAddress(InetAddress.ofLiteral(LOOPBACK), 0));
-        ports.add(
-            Integer.toString(((InetSocketAddress) held.getLast().getLocalAddress()).getPort()));
+        ports.add(((InetSocketAddress) held.getLast().getLocalAddress()).getPort());
       }
+      return ports;
     } catch (IOException failure) {
       throw new IOException(
           "no free port can be had on " + LOOPBACK + ": " + failure.getMessage(), failure);
@@ -52,30 +60,18 @@ public final class RankEnvironment {
     OpenFiles.raiseLimitFor((long) ranks * DESCRIPTORS_PER_RANK);
   }
 
-  /** How many there are. */
+  /** How many ranks there are. */
   public int ranks() {
     return ranks;
   }
 
-  /** What the user should know of the devices. */
+  /** What the user should know about how the devices are divided. */
   public List<String> notes() {
-    return devices.notes;
+    return devices.notes();
   }
 
   void addTo(Map<String, String> environment, int rank) {
-    for (String name : List.of("RANK", "LOCAL_RANK", "RANK_ID", "CLOUD_TPU_TASK_ID")) {
-      environment.put(name, Integer.toString(rank));
-    }
-    for (String name : List.of("WORLD_SIZE", "LOCAL_WORLD_SIZE", "RANK_SIZE")) {
-      environment.put(name, Integer.toString(ranks));
-    }
-    environment.put("MASTER_ADDR", LOOPBACK);
-    environment.put("MASTER_PORT", ports.getFirst());
-    environment.put("WEIR_RANK_PORTS", String.join(",", ports.subList(1, ports.size())));
-    // Under torchrun this makes PyTorch look for a store that only that launcher's ranks have.
-    environment.remove("TORCHELASTIC_USE_AGENT_STORE");
-    // Python would keep its last lines from a pipe, and lose them when it is stopped.
-    environment.putIfAbsent("PYTHONUNBUFFERED", "1");
+    variables.addTo(environment, rank);
     environment.putAll(devices.of(rank));
   }
 }

@@ -1,9 +1,12 @@
 package dev.weir.run.rank;
 
+import dev.weir.base.file.NamedPipes;
 import dev.weir.base.file.PrivateFiles;
+import dev.weir.base.file.RunLayout;
 import dev.weir.base.file.TempDirectory;
 import dev.weir.base.rank.FileRendezvous;
 import dev.weir.results.run.ExitStatus;
+import dev.weir.results.run.OutputLog;
 import dev.weir.run.posix.Spawner;
 import java.io.Closeable;
 import java.io.File;
@@ -25,21 +28,21 @@ import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The ranks of a job on this machine, and all that they start. Closing it stops whatever was not
- * seen to end.
+ * Starts the ranks of a job on this machine, forwards their output, and stops them together with
+ * every process that they started. Closing it stops whatever was not seen to end.
  */
 public final class RankSupervisor implements Closeable {
-  private static final List<String> STREAMS = List.of("stdout", "stderr");
+  private static final List<OutputLog> STREAMS = List.of(OutputLog.values());
 
-  private static final int MOST_SUSPECTS = 3;
+  private static final int MAX_EXCEPTIONS_SHOWN = 3;
 
   /** A rank that is failing may cause another to exit first, and needs a moment to say why. */
-  private static final long LAST_WORDS_MILLIS = 500;
+  private static final long FAILURE_GRACE_MILLIS = 500;
 
   private static final Duration HURRIED_DRAIN = Duration.ofSeconds(2);
 
   /** A rank that ended with a code other than 0. */
-  public record Failure(int rank, int exitCode) {}
+  public record RankFailure(int rank, int exitCode) {}
 
   /**
    * Where the ranks' output goes.
@@ -47,33 +50,33 @@ public final class RankSupervisor implements Closeable {
    * @param run the folder that gets a folder of logs for each rank
    * @param limit the most bytes that a log keeps
    */
-  public record Output(PrintStream out, PrintStream err, Path run, long limit) {}
+  public record OutputTargets(PrintStream out, PrintStream err, Path run, long limit) {}
 
-  private final TempDirectory scratch = TempDirectory.create();
+  private final TempDirectory tempDirectory = TempDirectory.create();
   private final List<Process> processes = new ArrayList<>();
-  private final List<OutputForwarder> relays = new ArrayList<>();
+  private final List<OutputForwarder> forwarders = new ArrayList<>();
   private final List<OutputTail> tails = new ArrayList<>();
-  private final AtomicReference<Optional<Failure>> firstFailure =
+  private final AtomicReference<Optional<RankFailure>> firstFailure =
       new AtomicReference<>(Optional.empty());
-  private final ProcessTree tree = new ProcessTree(scratch.folder().getFileName().toString());
+  private final ProcessTree tree = new ProcessTree(tempDirectory.folder().getFileName().toString());
   private final Runnable onChange;
   private List<Integer> stopped = List.of();
-  private List<String> whereabouts = List.of();
-  private final List<CompletableFuture<Void>> endings = new ArrayList<>();
+  private List<String> stackSummaries = List.of();
+  private final List<CompletableFuture<Void>> exits = new ArrayList<>();
   private @Nullable Consumer<OutputStream> input;
-  private volatile boolean settled;
+  private volatile boolean shuttingDown;
 
-  /** Makes one with no ranks yet, which calls {@code onChange}, from any thread, when one ends. */
+  /** Starts with no ranks. It calls {@code onChange}, from any thread, when one ends. */
   public RankSupervisor(Runnable onChange) throws IOException {
     this.onChange = onChange;
   }
 
   /** Hands the first process's standard input to a writer, which must return at once. */
-  public void feed(Consumer<OutputStream> writer) {
+  public void setInput(Consumer<OutputStream> writer) {
     input = writer;
   }
 
-  /** Starts one process, with no rank of Weir's giving. */
+  /** Starts one process, without the variables or the output forwarding of a rank. */
   public void startAlone(ProcessBuilder builder) throws IOException {
     start(builder, () -> {});
   }
@@ -82,47 +85,49 @@ public final class RankSupervisor implements Closeable {
    * Starts the ranks. The first has Weir's standard input if its builder says so, and the rest
    * none.
    */
-  public void startAll(RankEnvironment seats, IntFunction<ProcessBuilder> builders, Output output)
+  public void startAll(
+      RankEnvironment environment, IntFunction<ProcessBuilder> builders, OutputTargets output)
       throws IOException {
-    makePipes(seats.ranks());
+    makePipes(environment.ranks());
     var lock = new Object();
-    for (int rank = 0; rank < seats.ranks(); rank++) {
+    for (int rank = 0; rank < environment.ranks(); rank++) {
       ProcessBuilder builder = builders.apply(rank);
-      seats.addTo(builder.environment(), rank);
+      environment.addTo(builder.environment(), rank);
       if (rank > 0 || builder.redirectInput().equals(ProcessBuilder.Redirect.PIPE)) {
         builder.redirectInput(new File("/dev/null"));
       }
       tails.add(new OutputTail());
-      Path folder = PrivateFiles.createFolders(output.run.resolve("rank" + rank));
-      for (String stream : STREAMS) {
-        var outlet =
-            new OutputForwarder.Outlet(stream.equals("stdout") ? output.out : output.err, lock);
-        relays.add(
+      PrivateFiles.createFolders(RunLayout.rankFolder(output.run, rank));
+      for (OutputLog stream : STREAMS) {
+        var destination =
+            new OutputForwarder.Destination(
+                stream == OutputLog.STDOUT ? output.out : output.err, lock);
+        forwarders.add(
             new OutputForwarder(
                 pipe(rank, stream),
                 rank,
-                outlet,
-                PrivateFiles.create(folder.resolve(stream + ".log")),
+                destination,
+                PrivateFiles.create(stream.pathIn(output.run, rank)),
                 output.limit,
                 tails.getLast()));
-        relays.getLast().start();
+        forwarders.getLast().start();
       }
-      int ending = rank;
+      int thisRank = rank;
       start(
           builder
-              .redirectOutput(pipe(rank, "stdout").toFile())
-              .redirectError(pipe(rank, "stderr").toFile()),
-          () -> markEnded(output.run, ending));
+              .redirectOutput(pipe(rank, OutputLog.STDOUT).toFile())
+              .redirectError(pipe(rank, OutputLog.STDERR).toFile()),
+          () -> markEnded(output.run, thisRank));
     }
   }
 
-  /** Whether any rank's first process is running, or has ended and is not yet noted. */
+  /** Whether any rank's first process is running, or has ended and is not yet recorded. */
   public boolean isAlive() {
-    return !endings.stream().allMatch(CompletableFuture::isDone);
+    return !exits.stream().allMatch(CompletableFuture::isDone);
   }
 
   /** The first rank to fail by itself, if any has. */
-  public Optional<Failure> firstFailure() {
+  public Optional<RankFailure> firstFailure() {
     return firstFailure.get();
   }
 
@@ -132,15 +137,15 @@ public final class RankSupervisor implements Closeable {
   }
 
   /**
-   * Notes which ranks are running and where the JVMs among them are, which takes seconds; then
+   * Records which ranks are running and where the JVMs among them are, which takes seconds; then
    * stops them.
    */
   public void inspectAndStop() {
-    settled = true;
+    shuttingDown = true;
     if (firstFailure().isPresent()) {
       var _ =
-          CompletableFuture.allOf(endings.toArray(CompletableFuture<?>[]::new))
-              .completeOnTimeout(null, LAST_WORDS_MILLIS, TimeUnit.MILLISECONDS)
+          CompletableFuture.allOf(exits.toArray(CompletableFuture<?>[]::new))
+              .completeOnTimeout(null, FAILURE_GRACE_MILLIS, TimeUnit.MILLISECONDS)
               .join();
     }
     var running = new TreeMap<Integer, ProcessHandle>();
@@ -150,22 +155,24 @@ public final class RankSupervisor implements Closeable {
       }
     }
     stopped = List.copyOf(running.keySet());
-    whereabouts = ThreadDumps.of(running, scratch.folder());
+    stackSummaries = ThreadDumps.summarize(running, tempDirectory.folder());
     stop();
   }
 
-  /** Stops every rank and all that it started. What ends from now on is no failure. */
+  /** Stops every rank and all that it started. A rank that ends from now on has not failed. */
   public void stop() {
-    settled = true;
+    shuttingDown = true;
     tree.stop(processes.stream().map(Process::toHandle).toList());
   }
 
-  /** How a crew that was stopped, or had a failure, came to that. Call it after {@link #finish}. */
-  public ExitStatus.RankStates account() {
-    Optional<Integer> failed = firstFailure().map(Failure::rank);
-    var others = new ArrayList<>(whereabouts);
+  /**
+   * What the ranks were doing when the job failed or was stopped. Call it after {@link #finish}.
+   */
+  public ExitStatus.RankStates rankStates() {
+    Optional<Integer> failed = firstFailure().map(RankFailure::rank);
+    var others = new ArrayList<>(stackSummaries);
     for (int rank = 0;
-        rank < tails.size() && others.size() < whereabouts.size() + MOST_SUSPECTS;
+        rank < tails.size() && others.size() < stackSummaries.size() + MAX_EXCEPTIONS_SHOWN;
         rank++) {
       Optional<String> uncaught = tails.get(rank).uncaught();
       if (uncaught.isPresent() && !failed.equals(Optional.of(rank))) {
@@ -182,23 +189,23 @@ public final class RankSupervisor implements Closeable {
   }
 
   /**
-   * Waits for the ranks and their output, and gives the first failure's code, or else any but 0, or
-   * 0.
+   * Waits for the ranks and their output, and returns the exit code of the first that failed, or
+   * else any that is not 0, or else 0.
    *
-   * @param hurry once it is true, output that nobody reads is soon given up
+   * @param hurry once it is true, output that nobody reads is soon abandoned
    */
   public int finish(BooleanSupplier hurry) {
-    settled = true;
-    int code = firstFailure().map(Failure::exitCode).orElse(0);
+    shuttingDown = true;
+    int code = firstFailure().map(RankFailure::exitCode).orElse(0);
     for (Process process : processes) {
       int own = process.onExit().join().exitValue();
       code = code == 0 ? own : code;
     }
-    endings.forEach(CompletableFuture::join);
+    exits.forEach(CompletableFuture::join);
     long start = System.nanoTime();
-    relays.forEach(
-        relay ->
-            relay.drain(
+    forwarders.forEach(
+        forwarder ->
+            forwarder.drain(
                 start,
                 () -> hurry.getAsBoolean() && System.nanoTime() - start > HURRIED_DRAIN.toNanos()));
     return code;
@@ -207,11 +214,11 @@ public final class RankSupervisor implements Closeable {
   /** A line for each log that holds less than its rank wrote. */
   public List<String> notes() {
     var notes = new ArrayList<String>();
-    for (int i = 0; i < relays.size(); i++) {
-      if (relays.get(i).whyCut() != null) {
+    for (int i = 0; i < forwarders.size(); i++) {
+      if (forwarders.get(i).cutReason() != null) {
         notes.add(
             "the %s of rank %s is kept only in part: %s"
-                .formatted(STREAMS.get(i % 2), i / 2, relays.get(i).whyCut()));
+                .formatted(STREAMS.get(i % 2), i / 2, forwarders.get(i).cutReason()));
       }
     }
     return notes;
@@ -219,14 +226,14 @@ public final class RankSupervisor implements Closeable {
 
   @Override
   public void close() throws IOException {
-    try (scratch) {
-      if (!settled) {
+    try (tempDirectory) {
+      if (!shuttingDown) {
         stop();
       }
     }
   }
 
-  private void start(ProcessBuilder builder, Runnable whenEnded) throws IOException {
+  private void start(ProcessBuilder builder, Runnable onSuccess) throws IOException {
     tree.mark(builder.environment());
     Consumer<OutputStream> writer = processes.isEmpty() ? input : null;
     if (writer != null) {
@@ -238,24 +245,26 @@ public final class RankSupervisor implements Closeable {
     }
     int rank = processes.size();
     processes.add(process);
-    endings.add(
+    exits.add(
         process
             .onExit()
             .thenRun(
                 () -> {
-                  // The failure is noted first, so that it comes before those that it causes.
-                  if (noteEnd(rank, process)) {
-                    whenEnded.run();
+                  // The failure is recorded first, so that it comes before those that it causes.
+                  if (recordExit(rank, process)) {
+                    onSuccess.run();
                   }
                 }));
-    var _ = endings.getLast().thenRun(onChange);
+    var _ = exits.getLast().thenRun(onChange);
   }
 
-  /** Says whether it ended well. The others are left where they wait for one that did not. */
-  private boolean noteEnd(int rank, Process process) {
+  /**
+   * Returns whether it succeeded. Ranks that wait for a failed one are left there, to be inspected.
+   */
+  private boolean recordExit(int rank, Process process) {
     int code = process.exitValue();
-    if (code != 0 && !settled) {
-      firstFailure.updateAndGet(known -> known.or(() -> Optional.of(new Failure(rank, code))));
+    if (code != 0 && !shuttingDown) {
+      firstFailure.updateAndGet(known -> known.or(() -> Optional.of(new RankFailure(rank, code))));
     }
     return code == 0;
   }
@@ -269,18 +278,16 @@ public final class RankSupervisor implements Closeable {
   }
 
   private void makePipes(int ranks) throws IOException {
-    var command = new ArrayList<>(List.of("mkfifo"));
+    var names = new ArrayList<String>();
     for (int rank = 0; rank < ranks; rank++) {
-      for (String stream : STREAMS) {
-        command.add(pipe(rank, stream).toString());
+      for (OutputLog stream : STREAMS) {
+        names.add(pipe(rank, stream).getFileName().toString());
       }
     }
-    if (new ProcessBuilder(command).start().onExit().join().exitValue() != 0) {
-      throw new IOException(scratch.folder() + ": named pipes cannot be made there");
-    }
+    NamedPipes.create(tempDirectory.folder(), names);
   }
 
-  private Path pipe(int rank, String stream) {
-    return scratch.folder().resolve(stream + rank);
+  private Path pipe(int rank, OutputLog stream) {
+    return tempDirectory.folder().resolve(stream.toString() + rank);
   }
 }

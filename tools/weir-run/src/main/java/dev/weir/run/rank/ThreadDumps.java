@@ -16,66 +16,71 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** Asks the ranks that are JVMs where they are, with the JDK's {@code jcmd}. */
+/** Finds the source line at which each rank that is a JVM is, from a {@code jcmd} thread dump. */
 final class ThreadDumps {
-  /** Each question starts a JVM. */
-  private static final int MOST_ASKED = 16;
+  /** Each request starts a JVM. */
+  private static final int MAX_REQUESTS = 16;
 
-  private static final long PATIENCE_SECONDS = 8;
+  private static final long TIMEOUT_SECONDS = 8;
   private static final Pattern FRAME =
       Pattern.compile("\tat (?:\\S*\\.)?([^.(]+\\.[^.(]+)\\((?:[^/)]*/)?([^)]*)\\)");
-  private static final Pattern NOT_THE_USERS =
+  private static final Pattern LIBRARY_FRAME =
       Pattern.compile(
           "\tat (java|jdk|sun|com\\.sun|org\\.junit|dev\\.weir\\.(base|trace|dump|schedule|runtime))\\.(?![\\w.]*Test[.$]).*");
 
-  private record Question(int rank, Process jcmd, Path answer) {}
+  private record DumpRequest(int rank, Process jcmd, Path dumpFile) {}
 
   private ThreadDumps() {}
 
-  /** A line for each place, with its ranks. A JVM that does not answer is left out. */
-  static List<String> of(Map<Integer, ProcessHandle> ranks, Path scratch) {
-    var questions = new ArrayList<Question>();
+  /**
+   * A line for each location, with the ranks that are there. A JVM that does not answer is left
+   * out.
+   */
+  static List<String> summarize(Map<Integer, ProcessHandle> ranks, Path tempFolder) {
+    var requests = new ArrayList<DumpRequest>();
     ranks.forEach(
         (rank, root) ->
             Stream.concat(Stream.of(root), root.descendants())
                 .filter(process -> process.info().command().orElse("").endsWith("/java"))
                 .reduce((_, later) -> later)
-                .filter(_ -> questions.size() < MOST_ASKED)
-                .flatMap(jvm -> ask(rank, jvm, scratch.resolve("threads" + rank)))
-                .ifPresent(questions::add));
+                .filter(_ -> requests.size() < MAX_REQUESTS)
+                .flatMap(jvm -> request(rank, jvm, tempFolder.resolve("threads" + rank)))
+                .ifPresent(requests::add));
     var _ =
         CompletableFuture.allOf(
-                questions.stream()
+                requests.stream()
                     .map(each -> each.jcmd.onExit())
                     .toArray(CompletableFuture<?>[]::new))
-            .completeOnTimeout(null, PATIENCE_SECONDS, TimeUnit.SECONDS)
+            .completeOnTimeout(null, TIMEOUT_SECONDS, TimeUnit.SECONDS)
             .join();
-    var places = new LinkedHashMap<String, List<Integer>>();
-    for (Question question : questions) {
-      question.jcmd.destroyForcibly();
+    var locations = new LinkedHashMap<String, List<Integer>>();
+    for (DumpRequest request : requests) {
+      request.jcmd.destroyForcibly();
       try {
-        placeIn(new String(Files.readAllBytes(question.answer), StandardCharsets.UTF_8))
+        locationIn(new String(Files.readAllBytes(request.dumpFile), StandardCharsets.UTF_8))
             .ifPresent(
-                place -> places.computeIfAbsent(place, _ -> new ArrayList<>()).add(question.rank));
+                location ->
+                    locations.computeIfAbsent(location, _ -> new ArrayList<>()).add(request.rank));
       } catch (IOException _) {
         // It is left out, like one that gave no answer.
       }
     }
     var lines = new ArrayList<String>();
-    places.forEach(
-        (place, there) ->
-            lines.add(RankFormat.format(there) + (there.size() == 1 ? " was " : " were ") + place));
+    locations.forEach(
+        (location, there) ->
+            lines.add(
+                RankFormat.format(there) + (there.size() == 1 ? " was " : " were ") + location));
     return lines;
   }
 
   /** The user's innermost line, on the first thread that has one; the main thread comes first. */
-  static Optional<String> placeIn(String threadDump) {
+  static Optional<String> locationIn(String threadDump) {
     String called = null;
     for (String line : threadDump.lines().toList()) {
       Matcher frame = FRAME.matcher(line);
       if (line.startsWith("\"")) {
         called = null;
-      } else if (frame.matches() && NOT_THE_USERS.matcher(line).matches()) {
+      } else if (frame.matches() && LIBRARY_FRAME.matcher(line).matches()) {
         called = frame.group(1);
       } else if (frame.matches()) {
         return Optional.of(
@@ -91,7 +96,7 @@ final class ThreadDumps {
         .filter(_ -> threadDump.contains("\"DestroyJavaVM\""));
   }
 
-  private static Optional<Question> ask(int rank, ProcessHandle jvm, Path answer) {
+  private static Optional<DumpRequest> request(int rank, ProcessHandle jvm, Path dumpFile) {
     Path jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd");
     var builder =
         new ProcessBuilder(
@@ -102,10 +107,10 @@ final class ThreadDumps {
             "Thread.print");
     try {
       return Optional.of(
-          new Question(
+          new DumpRequest(
               rank,
-              builder.redirectErrorStream(true).redirectOutput(answer.toFile()).start(),
-              answer));
+              builder.redirectErrorStream(true).redirectOutput(dumpFile.toFile()).start(),
+              dumpFile));
     } catch (IOException _) {
       // This Java has no jcmd.
       return Optional.empty();

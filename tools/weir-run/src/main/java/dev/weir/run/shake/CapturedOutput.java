@@ -3,6 +3,7 @@ package dev.weir.run.shake;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.weir.base.text.Sha256;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -14,7 +15,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.DigestInputStream;
 import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
@@ -25,18 +25,18 @@ import java.util.List;
  * @param lines each has a char for each of its bytes, its line feed too, so that none is lost
  * @param rest a checksum of all that is past the limits, or empty if nothing is
  */
-record CapturedOutput(List<String> lines, String rest) {
+public record CapturedOutput(List<String> lines, String rest) {
   static final int MAX_BYTES = 16 << 20;
   static final int MAX_LINES = 1 << 18;
 
-  /** Finds where the chars of a line's {@link #text} start in the line, from left to right. */
-  static final class Offsets {
+  /** Finds where the chars of a line's decoded text start in the line, from left to right. */
+  static final class ByteOffsets {
     private final CharsetDecoder decoder =
         UTF_8.newDecoder().onMalformedInput(CodingErrorAction.REPLACE);
     private final ByteBuffer bytes;
     private final CharBuffer chars;
 
-    Offsets(String line) {
+    ByteOffsets(String line) {
       bytes = ISO_8859_1.encode(line);
       chars = CharBuffer.allocate(line.length());
     }
@@ -66,20 +66,10 @@ record CapturedOutput(List<String> lines, String rest) {
     }
   }
 
-  /** A line as a person reads it, without its line feed. */
-  static String text(String line) {
-    int end = line.length() - (line.endsWith("\n") ? 1 : 0);
-    return new String(line.substring(0, end).getBytes(ISO_8859_1), UTF_8);
-  }
-
   private static String checksum(String start, InputStream rest) throws IOException {
-    try {
-      var digest = MessageDigest.getInstance("SHA-256");
-      digest.update(start.getBytes(ISO_8859_1));
-      var _ = new DigestInputStream(rest, digest).transferTo(OutputStream.nullOutputStream());
-      return HexFormat.of().formatHex(digest.digest());
-    } catch (NoSuchAlgorithmException absent) {
-      throw new AssertionError("every JDK has SHA-256", absent);
-    }
+    MessageDigest digest = Sha256.newDigest();
+    digest.update(start.getBytes(ISO_8859_1));
+    var _ = new DigestInputStream(rest, digest).transferTo(OutputStream.nullOutputStream());
+    return HexFormat.of().formatHex(digest.digest());
   }
 }

@@ -10,10 +10,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/**
- * A line of {@link CapturedOutput} as words, of which those that vary between runs can be left
- * open.
- */
+/** Splits lines of {@link CapturedOutput} into words, and finds which words several lines share. */
 final class LineTemplate {
   /** A comma or a colon ends it, since what follows may be another value. */
   private static final String NUMBER =
@@ -34,16 +31,16 @@ final class LineTemplate {
 
   private static final double FAR_OFF = 1e-2;
 
-  /** What some lines have in common. */
-  static final class Common {
+  /** The words that some lines have in common. */
+  static final class CommonWords {
     private final List<List<String>> known;
     private final boolean equallyLong;
     private final boolean[] fromStart;
     private final boolean[] fromEnd;
     private final Set<String> phrases = new HashSet<>();
 
-    Common(Collection<String> lines) {
-      known = lines.stream().map(LineTemplate::of).toList();
+    CommonWords(Collection<String> lines) {
+      known = lines.stream().map(LineTemplate::words).toList();
       equallyLong = known.stream().map(List::size).distinct().count() == 1;
       fromStart = agreement(known);
       fromEnd = agreement(known.stream().map(List::reversed).toList());
@@ -54,11 +51,11 @@ final class LineTemplate {
     }
 
     /**
-     * Whether a line has it too: each word in its place if those lines are equally long; otherwise
-     * those at the two ends, and the rest anywhere.
+     * Whether a line has them too: each word at its position if those lines are equally long;
+     * otherwise those at the two ends, and the rest anywhere.
      */
     boolean isIn(String line) {
-      List<String> words = of(line);
+      List<String> words = words(line);
       List<String> first = known.getFirst();
       if (equallyLong) {
         return words.size() == first.size()
@@ -116,7 +113,7 @@ final class LineTemplate {
               .results()
               .map(MatchResult::group)
               .collect(Collectors.toCollection(HashSet::new));
-      List<String> words = of(line);
+      List<String> words = words(line);
       for (int i = 1; i < words.size(); i++) {
         phrases.add(words.get(i - 1) + " " + words.get(i));
       }
@@ -126,13 +123,13 @@ final class LineTemplate {
 
   private LineTemplate() {}
 
-  static List<String> of(String line) {
+  static List<String> words(String line) {
     return WORD.matcher(line).results().map(MatchResult::group).toList();
   }
 
   /** Equal for lines that differ only in their numbers and their spacing. */
   static String shape(String line) {
-    return of(line).stream()
+    return words(line).stream()
         .filter(word -> word.chars().noneMatch(Character::isDigit))
         .collect(Collectors.joining(" "));
   }
@@ -140,7 +137,7 @@ final class LineTemplate {
   /** A line with those of its numbers replaced that grow from each of some others to the next. */
   static String withGrowing(String line, List<String> others) {
     List<MatchResult> words = WORD.matcher(line).results().toList();
-    List<List<String>> series = others.stream().map(LineTemplate::of).toList();
+    List<List<String>> series = others.stream().map(LineTemplate::words).toList();
     if (series.stream().anyMatch(each -> each.size() != words.size())) {
       return line;
     }

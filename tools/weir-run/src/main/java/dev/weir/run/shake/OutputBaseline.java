@@ -1,5 +1,6 @@
 package dev.weir.run.shake;
 
+import dev.weir.results.shake.ResultChange;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -18,12 +19,13 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's standard output, as the runs in program order had it. Only what they all agree on is
- * asked of another run.
+ * Learns one rank's standard output from the runs in program order. Another run must match only
+ * what they all agree on.
  *
- * <p>While they have equally many lines, a line is compared with those in its place. Where lines
- * move, or come and go, it is compared with those of its shape, if every run has equally many of
- * that. A line that every run has must be somewhere, and one of a shape that none has must not.
+ * <p>While those runs have equally many lines, a line is compared with the lines at its position.
+ * Where lines move, appear or vanish, a line is compared with the lines of the same {@linkplain
+ * LineTemplate#shape shape}, if every run has equally many of that shape. A line that every run has
+ * must be present, and a line of a shape that no run has must not.
  */
 final class OutputBaseline {
   private final int rank;
@@ -31,10 +33,10 @@ final class OutputBaseline {
   private final List<List<String>> runs = new ArrayList<>();
 
   /** The checksums of what those runs wrote past the limits. */
-  private final Set<String> rests = new LinkedHashSet<>();
+  private final Set<String> restChecksums = new LinkedHashSet<>();
 
   /** The lines, counted from 1, that were not wholly compared. */
-  private final NavigableSet<Integer> setAside = new TreeSet<>();
+  private final NavigableSet<Integer> excludedLines = new TreeSet<>();
 
   private @Nullable String example;
 
@@ -43,16 +45,16 @@ final class OutputBaseline {
     this.rank = rank;
   }
 
-  /** One that knows the same runs, and learns apart from this. */
+  /** A copy that learns independently from now on. */
   OutputBaseline copy() {
     var copy = new OutputBaseline(rank, ignored);
     copy.runs.addAll(runs);
-    copy.rests.addAll(rests);
+    copy.restChecksums.addAll(restChecksums);
     return copy;
   }
 
   void learn(CapturedOutput output) {
-    rests.add(output.rest());
+    restChecksums.add(output.rest());
     if (runs.contains(output.lines())) {
       return;
     }
@@ -67,8 +69,8 @@ final class OutputBaseline {
   }
 
   /**
-   * Sets aside the numbers that grow from each of these runs to the next, in which one schedule was
-   * slower and slower.
+   * Stops comparing the numbers that grow from each of these runs to the next, in which one
+   * schedule was slower and slower.
    */
   void learnGrowing(List<CapturedOutput> slower) {
     var lines = new ArrayList<>(runs.getFirst());
@@ -80,20 +82,20 @@ final class OutputBaseline {
             LineTemplate.withGrowing(
                 lines.get(i), slower.stream().map(each -> each.lines().get(at)).toList()));
       }
-      learn(new CapturedOutput(lines, rests.iterator().next()));
+      learn(new CapturedOutput(lines, restChecksums.iterator().next()));
     }
   }
 
   /** Whether no word is left to compare. */
-  boolean isBlind() {
-    var steady = new HashSet<>(wordsOf(runs.getFirst()));
-    runs.stream().skip(1).forEach(run -> steady.retainAll(wordsOf(run)));
-    return steady.isEmpty() && (restVaries() || rests.contains(""));
+  boolean hasNothingToCompare() {
+    var constant = new HashSet<>(wordsOf(runs.getFirst()));
+    runs.stream().skip(1).forEach(run -> constant.retainAll(wordsOf(run)));
+    return constant.isEmpty() && (restVaries() || restChecksums.contains(""));
   }
 
   /** Whether what is past the limits varies, so that none of it can be compared. */
   boolean restVaries() {
-    return rests.size() > 1;
+    return restChecksums.size() > 1;
   }
 
   /** One of those lines, as two runs had it. */
@@ -101,40 +103,44 @@ final class OutputBaseline {
     return Optional.ofNullable(example);
   }
 
-  NavigableSet<Integer> setAside() {
-    return setAside;
+  NavigableSet<Integer> excludedLines() {
+    return excludedLines;
   }
 
   /** Its first line that no run in program order could have printed. */
-  Change.@Nullable Line firstChange(CapturedOutput output) {
-    Change.Line line = firstChange(output.lines());
-    return line != null || restVaries() || rests.contains(output.rest())
+  ResultChange.@Nullable OutputChange firstChange(CapturedOutput output) {
+    ResultChange.OutputChange line = firstChange(output.lines());
+    return line != null || restVaries() || restChecksums.contains(output.rest())
         ? line
-        : new Change.Line(
+        : new ResultChange.OutputChange(
             rank,
             output.lines().size() + 1L,
-            describeRest(rests.iterator().next()),
+            describeRest(restChecksums.iterator().next()),
             describeRest(output.rest()));
   }
 
-  private Change.@Nullable Line firstChange(List<String> lines) {
+  private ResultChange.@Nullable OutputChange firstChange(List<String> lines) {
     int length = runs.getFirst().size();
-    boolean even = runs.stream().allMatch(run -> run.size() == length);
-    Change.Line byPlace = even ? byPlace(lines) : null;
-    if (even && lines.size() == length && (byPlace != null || lines.equals(runs.getFirst()))) {
-      return byPlace;
+    boolean sameLength = runs.stream().allMatch(run -> run.size() == length);
+    ResultChange.OutputChange byPosition = sameLength ? byPosition(lines) : null;
+    if (sameLength
+        && lines.size() == length
+        && (byPosition != null || lines.equals(runs.getFirst()))) {
+      return byPosition;
     }
-    Change.Line byShape = byShape(lines, even);
-    return byShape != null && (byPlace == null || byShape.actual() != null) ? byShape : byPlace;
+    ResultChange.OutputChange byShape = byShape(lines, sameLength);
+    return byShape != null && (byPosition == null || byShape.actual() != null)
+        ? byShape
+        : byPosition;
   }
 
-  private Change.@Nullable Line byPlace(List<String> lines) {
+  private ResultChange.@Nullable OutputChange byPosition(List<String> lines) {
     List<String> first = runs.getFirst();
     for (int i = 0; i < Math.max(first.size(), lines.size()); i++) {
       int at = i;
       if (i >= Math.min(first.size(), lines.size())
-          || !fits(lines.get(i), runs.stream().map(run -> run.get(at)).toList(), i)) {
-        return new Change.Line(
+          || !matches(lines.get(i), runs.stream().map(run -> run.get(at)).toList(), i)) {
+        return new ResultChange.OutputChange(
             rank,
             i + 1L,
             i < first.size() ? first.get(i) : null,
@@ -144,43 +150,44 @@ final class OutputBaseline {
     return null;
   }
 
-  private Change.@Nullable Line byShape(List<String> lines, boolean even) {
-    List<Map<String, List<Integer>>> known = runs.stream().map(this::placesByShape).toList();
-    Map<String, List<Integer>> own = placesByShape(lines);
-    var gone = new HashSet<>(runs.getFirst());
-    runs.forEach(run -> gone.retainAll(new HashSet<>(run)));
-    gone.removeIf(line -> !ignored.strike(line).equals(line));
-    gone.removeAll(new HashSet<>(lines));
+  private ResultChange.@Nullable OutputChange byShape(List<String> lines, boolean sameLength) {
+    List<Map<String, List<Integer>>> known = runs.stream().map(this::positionsByShape).toList();
+    Map<String, List<Integer>> own = positionsByShape(lines);
+    var missing = new HashSet<>(runs.getFirst());
+    runs.forEach(run -> missing.retainAll(new HashSet<>(run)));
+    missing.removeIf(line -> !ignored.mask(line).equals(line));
+    missing.removeAll(new HashSet<>(lines));
     var seen = new HashMap<String, Integer>();
     for (int i = 0; i < runs.getFirst().size(); i++) {
       String line = runs.getFirst().get(i);
-      String shape = LineTemplate.shape(ignored.strike(line));
+      String shape = LineTemplate.shape(ignored.mask(line));
       int nth = seen.merge(shape, 1, Integer::sum) - 1;
-      List<Integer> places = own.getOrDefault(shape, List.of());
-      String actual = nth < places.size() ? lines.get(places.get(nth)) : null;
-      boolean steady =
+      List<Integer> positions = own.getOrDefault(shape, List.of());
+      String actual = nth < positions.size() ? lines.get(positions.get(nth)) : null;
+      boolean constant =
           known.stream().map(run -> run.getOrDefault(shape, List.of()).size()).distinct().count()
               == 1;
-      if (gone.contains(line)
-          || (steady && (actual == null || !fits(actual, nthOf(shape, nth, known), i)))) {
-        return new Change.Line(rank, (actual == null ? i : places.get(nth)) + 1L, line, actual);
+      if (missing.contains(line)
+          || (constant && (actual == null || !matches(actual, nthOf(shape, nth, known), i)))) {
+        return new ResultChange.OutputChange(
+            rank, (actual == null ? i : positions.get(nth)) + 1L, line, actual);
       }
-      if (!steady && !even) {
-        setAside.add(i + 1);
+      if (!constant && !sameLength) {
+        excludedLines.add(i + 1);
       }
     }
-    if (!even && setAside.isEmpty()) {
-      setAside.add(runs.getFirst().size() + 1);
+    if (!sameLength && excludedLines.isEmpty()) {
+      excludedLines.add(runs.getFirst().size() + 1);
     }
-    return even ? null : firstAdded(lines, own, known);
+    return sameLength ? null : firstAdded(lines, own, known);
   }
 
   /** A line beyond those of the first run must be like some that program order adds. */
-  private Change.@Nullable Line firstAdded(
+  private ResultChange.@Nullable OutputChange firstAdded(
       List<String> lines, Map<String, List<Integer>> own, List<Map<String, List<Integer>>> known) {
     var runsWith = new HashMap<String, Integer>();
     known.forEach(run -> run.keySet().forEach(shape -> runsWith.merge(shape, 1, Integer::sum)));
-    // As where a line has a random name in it.
+    // For example, because a line has a random name in it.
     boolean inventsShapes =
         known.stream()
             .allMatch(
@@ -188,16 +195,16 @@ final class OutputBaseline {
                     run.keySet().stream().anyMatch(shape -> runsWith.getOrDefault(shape, 0) == 1));
     return own.entrySet().stream()
         .filter(each -> !inventsShapes || runsWith.containsKey(each.getKey()))
-        .flatMap(each -> strangers(each.getKey(), each.getValue(), lines, known))
+        .flatMap(each -> unexpectedPositions(each.getKey(), each.getValue(), lines, known))
         .min(Comparator.naturalOrder())
-        .map(at -> new Change.Line(rank, at + 1L, null, lines.get(at)))
+        .map(at -> new ResultChange.OutputChange(rank, at + 1L, null, lines.get(at)))
         .orElse(null);
   }
 
-  /** Of the places of one shape's lines, those that program order does not account for. */
-  private Stream<Integer> strangers(
+  /** The positions of one shape's lines that program order does not account for. */
+  private Stream<Integer> unexpectedPositions(
       String shape,
-      List<Integer> places,
+      List<Integer> positions,
       List<String> lines,
       List<Map<String, List<Integer>>> known) {
     IntSummaryStatistics counts =
@@ -205,7 +212,7 @@ final class OutputBaseline {
             .mapToInt(run -> run.getOrDefault(shape, List.of()).size())
             .summaryStatistics();
     if (counts.getMin() == counts.getMax()) {
-      return places.stream().skip(counts.getMax());
+      return positions.stream().skip(counts.getMax());
     }
     if (counts.getMax() == 1) {
       return Stream.empty();
@@ -213,11 +220,11 @@ final class OutputBaseline {
     var alike = new LinkedHashSet<String>();
     for (int run = 0; run < runs.size(); run++) {
       for (int at : known.get(run).getOrDefault(shape, List.of())) {
-        alike.add(ignored.strike(runs.get(run).get(at)));
+        alike.add(ignored.mask(runs.get(run).get(at)));
       }
     }
-    var common = new LineTemplate.Common(alike);
-    return places.stream().filter(at -> !common.isIn(ignored.strike(lines.get(at))));
+    var common = new LineTemplate.CommonWords(alike);
+    return positions.stream().filter(at -> !common.isIn(ignored.mask(lines.get(at))));
   }
 
   private List<String> nthOf(String shape, int nth, List<Map<String, List<Integer>>> known) {
@@ -226,34 +233,34 @@ final class OutputBaseline {
         .toList();
   }
 
-  private boolean fits(String line, List<String> known, int index) {
+  private boolean matches(String line, List<String> known, int index) {
     if (known.stream().allMatch(line::equals)) {
       return true;
     }
-    List<String> struck = known.stream().map(ignored::strike).distinct().toList();
-    String own = ignored.strike(line);
+    List<String> masked = known.stream().map(ignored::mask).distinct().toList();
+    String own = ignored.mask(line);
     // A timing that grows by a digit takes a space from its column.
-    boolean fits =
-        (struck.size() > 1 || !own.equals(line)) && new LineTemplate.Common(struck).isIn(own);
-    if (fits) {
-      setAside.add(index + 1);
+    boolean matches =
+        (masked.size() > 1 || !own.equals(line)) && new LineTemplate.CommonWords(masked).isIn(own);
+    if (matches) {
+      excludedLines.add(index + 1);
       example =
           example == null && !line.equals(known.getFirst())
-              ? Change.Line.spell(known.getFirst(), line)
+              ? ResultChange.OutputChange.describePair(known.getFirst(), line)
               : example;
     }
-    return fits;
+    return matches;
   }
 
-  private Map<String, List<Integer>> placesByShape(List<String> lines) {
+  private Map<String, List<Integer>> positionsByShape(List<String> lines) {
     return IntStream.range(0, lines.size())
         .boxed()
-        .collect(Collectors.groupingBy(i -> LineTemplate.shape(ignored.strike(lines.get(i)))));
+        .collect(Collectors.groupingBy(i -> LineTemplate.shape(ignored.mask(lines.get(i)))));
   }
 
   private Set<String> wordsOf(List<String> lines) {
     return lines.stream()
-        .flatMap(line -> LineTemplate.of(ignored.strike(line)).stream())
+        .flatMap(line -> LineTemplate.words(ignored.mask(line)).stream())
         .collect(Collectors.toSet());
   }
 

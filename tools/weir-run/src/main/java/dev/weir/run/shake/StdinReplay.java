@@ -16,15 +16,15 @@ final class StdinReplay implements Closeable {
   private static final int CHUNK_BYTES = 64 << 10;
 
   private final InputStream source;
-  private final RandomAccessFile kept;
+  private final RandomAccessFile spool;
   private final Object reading = new Object();
   private volatile long length;
-  private volatile @Nullable IOException lost;
+  private volatile @Nullable IOException spoolFailure;
   private boolean ended;
 
   StdinReplay(InputStream source, Path file) throws IOException {
     this.source = source;
-    kept = new RandomAccessFile(file.toFile(), "rw");
+    spool = new RandomAccessFile(file.toFile(), "rw");
   }
 
   /** Writes it to a run, from its start, on a thread of its own. */
@@ -50,7 +50,7 @@ final class StdinReplay implements Closeable {
 
   /** Throws if a run got less than all of it. */
   void requireWhole() throws IOException {
-    IOException failure = lost;
+    IOException failure = spoolFailure;
     if (failure != null) {
       throw new IOException(
           "standard input cannot be kept for every run: " + failure.getMessage(), failure);
@@ -59,40 +59,40 @@ final class StdinReplay implements Closeable {
 
   @Override
   public void close() throws IOException {
-    synchronized (kept) {
-      kept.close();
+    synchronized (spool) {
+      spool.close();
     }
   }
 
-  /** Says whether there is a byte at this place, once the source has said. */
+  /** Returns whether there is a byte at this position, and blocks until the source shows that. */
   private boolean fetch(long at, byte[] chunk) throws IOException {
     synchronized (reading) {
       while (at == length && !ended) {
         int count = source.read(chunk);
         ended = count < 0;
-        keep(at, chunk, Math.max(count, 0));
+        append(at, chunk, Math.max(count, 0));
       }
       return at < length;
     }
   }
 
-  private void keep(long at, byte[] chunk, int count) throws IOException {
-    synchronized (kept) {
+  private void append(long at, byte[] chunk, int count) throws IOException {
+    synchronized (spool) {
       try {
-        kept.seek(at);
-        kept.write(chunk, 0, count);
+        spool.seek(at);
+        spool.write(chunk, 0, count);
         length = at + count;
       } catch (IOException failure) {
-        lost = failure;
+        spoolFailure = failure;
         throw failure;
       }
     }
   }
 
   private int read(long at, byte[] chunk) throws IOException {
-    synchronized (kept) {
-      kept.seek(at);
-      return kept.read(chunk);
+    synchronized (spool) {
+      spool.seek(at);
+      return spool.read(chunk);
     }
   }
 }

@@ -1,47 +1,44 @@
 package dev.weir.run.shake;
 
 import dev.weir.base.file.TempDirectory;
-import dev.weir.dump.format.DumpLayout;
-import dev.weir.dump.format.StoredStep;
 import dev.weir.results.run.ExitStatus;
-import dev.weir.run.RunSession;
+import dev.weir.results.run.OutputLog;
+import dev.weir.results.run.RunOutcome;
+import dev.weir.results.shake.ShakenRun;
 import dev.weir.schedule.ScheduleLog;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
-import java.util.Objects;
 
 /**
- * One run of a shake.
+ * One finished run of a shake, with the log of what its processes' schedulers did.
  *
- * @param facts what its processes' schedules did
+ * @param log the entries of every process
  */
-public record Trial(
-    long seed, Path folder, RunSession.Outcome outcome, List<ScheduleLog.Entry> facts) {
-  private static final int LAST_WORDS_BYTES = 2_000;
-  private static final int LAST_LINES = 8;
-
-  /** The end of what it wrote to standard error. */
-  public List<String> lastWords() throws IOException {
-    ExitStatus.RankStates workers = outcome.exitStatus().ranks();
-    Path log = log(workers == null ? 0 : Objects.requireNonNullElse(workers.failed(), 0), "stderr");
-    try (InputStream in = Files.newInputStream(log)) {
-      in.skipNBytes(Math.max(0, Files.size(log) - LAST_WORDS_BYTES));
-      List<String> lines = new String(in.readAllBytes(), StandardCharsets.UTF_8).lines().toList();
-      return lines.subList(Math.max(0, lines.size() - LAST_LINES), lines.size());
-    }
+public record Trial(ShakenRun run, List<ScheduleLog.Entry> log) {
+  long seed() {
+    return run.seed();
   }
 
-  boolean did(ScheduleLog.Fact fact) {
-    return facts.stream().anyMatch(entry -> entry.fact() == fact);
+  RunOutcome outcome() {
+    return run.outcome();
   }
 
-  /** The places in the plan of the races that it reversed, as they came. */
+  ExitStatus exitStatus() {
+    return run.exitStatus();
+  }
+
+  boolean timedOut() {
+    return exitStatus().reason() == ExitStatus.Reason.TIMED_OUT;
+  }
+
+  boolean logged(ScheduleLog.Fact fact) {
+    return log.stream().anyMatch(entry -> entry.fact() == fact);
+  }
+
+  /** The indices in the plan of the races that it reversed, in the order in which it did. */
   List<Integer> reversed() {
-    return facts.stream()
+    return log.stream()
         .filter(entry -> entry.fact() == ScheduleLog.Fact.REVERSED)
         .map(ScheduleLog.Entry::race)
         .distinct()
@@ -49,28 +46,15 @@ public record Trial(
   }
 
   CapturedOutput output(int rank) throws IOException {
-    return CapturedOutput.read(log(rank, "stdout"));
+    return CapturedOutput.read(OutputLog.STDOUT.pathIn(run.folder(), rank));
   }
 
   long outputBytes(int rank) throws IOException {
-    return Files.size(log(rank, "stdout"));
+    return Files.size(OutputLog.STDOUT.pathIn(run.folder(), rank));
   }
 
-  /** Whether it dumped a tensor. A process that crashed may have left a step with nothing in it. */
-  public boolean hasDumps() throws IOException {
-    for (DumpLayout.Place place : DumpLayout.places(folder)) {
-      if (!StoredStep.read(place.folder(), true).entries().isEmpty()) {
-        return true;
-      }
-    }
-    return false;
-  }
-
+  /** Deletes its run directory. */
   void discard() throws IOException {
-    new TempDirectory(folder).close();
-  }
-
-  private Path log(int rank, String stream) {
-    return folder.resolve("rank" + rank).resolve(stream + ".log");
+    new TempDirectory(run.folder()).close();
   }
 }

@@ -2,6 +2,7 @@ package dev.weir.run.shake;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weir.results.shake.ResultChange;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,7 +15,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class OutputBaselineTest {
-  private final OutputBaseline transcript =
+  private final OutputBaseline baseline =
       new OutputBaseline(0, new OutputFilter(true, List.of(Pattern.compile("job-\\p{L}?\\d"))));
 
   @TempDir Path folder;
@@ -73,21 +74,21 @@ class OutputBaselineTest {
           """)
   void onlyWhatProgramOrderAgreesOnIsCompared(String inOrder, String shaken, long line) {
     for (String run : inOrder.split("~", -1)) {
-      transcript.learn(output(run.split("/", -1)));
+      baseline.learn(output(run.split("/", -1)));
     }
 
-    Change.Line change = transcript.firstChange(output(shaken.split("/", -1)));
+    ResultChange.OutputChange change = baseline.firstChange(output(shaken.split("/", -1)));
 
     assertThat(change == null ? 0 : change.number()).isEqualTo(line);
   }
 
   @Test
-  void whatIsLetPassIsListed() {
-    transcript.learn(output("same", "pid 1", "job-1", "7 ms"));
-    transcript.learn(output("same", "pid 2", "job-1", "7 ms"));
+  void linesThatAreNotWhollyComparedAreListed() {
+    baseline.learn(output("same", "pid 1", "job-1", "7 ms"));
+    baseline.learn(output("same", "pid 2", "job-1", "7 ms"));
 
-    assertThat(transcript.firstChange(output("same", "pid 3", "job-2", "7 ms"))).isNull();
-    assertThat(transcript.setAside()).containsExactly(2, 3);
+    assertThat(baseline.firstChange(output("same", "pid 3", "job-2", "7 ms"))).isNull();
+    assertThat(baseline.excludedLines()).containsExactly(2, 3);
   }
 
   /** In hexadecimal. {@code 6a6f622d} is {@code job-}, and {@code c3a9} a letter. */
@@ -105,9 +106,9 @@ class OutputBaselineTest {
   })
   void everyByteCountsThatIsNotIgnored(String inOrder, String shaken, boolean differs)
       throws IOException {
-    transcript.learn(read(HexFormat.of().parseHex(inOrder)));
+    baseline.learn(read(HexFormat.of().parseHex(inOrder)));
 
-    assertThat(transcript.firstChange(read(HexFormat.of().parseHex(shaken))) != null)
+    assertThat(baseline.firstChange(read(HexFormat.of().parseHex(shaken))) != null)
         .isEqualTo(differs);
   }
 
@@ -115,14 +116,14 @@ class OutputBaselineTest {
   void bytesPastTheLimitCountUntilProgramOrderVariesThere() throws IOException {
     byte[] bytes = new byte[CapturedOutput.MAX_BYTES + 2];
     bytes[1] = '\n';
-    transcript.learn(read(bytes));
+    baseline.learn(read(bytes));
     bytes[bytes.length - 1] = 1;
     CapturedOutput changed = read(bytes);
-    assertThat(transcript.firstChange(changed).number()).isEqualTo(2);
-    assertThat(transcript.restVaries()).isFalse();
+    assertThat(baseline.firstChange(changed).number()).isEqualTo(2);
+    assertThat(baseline.restVaries()).isFalse();
 
-    transcript.learn(changed);
-    assertThat(transcript.restVaries()).isTrue();
+    baseline.learn(changed);
+    assertThat(baseline.restVaries()).isTrue();
   }
 
   private CapturedOutput read(byte[] bytes) throws IOException {

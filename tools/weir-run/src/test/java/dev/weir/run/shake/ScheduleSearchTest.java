@@ -2,18 +2,23 @@ package dev.weir.run.shake;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weir.intercept.HookSet;
+import dev.weir.intercept.runtime.JavaRuntimeHook;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.run.ExitStatus;
-import dev.weir.run.RunSession;
+import dev.weir.results.run.RunOutcome;
+import dev.weir.results.run.RunWarning;
+import dev.weir.results.shake.ResultChange;
+import dev.weir.results.shake.ShakeResult;
+import dev.weir.results.shake.ShakenRun;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.schedule.ScheduleLog;
 import dev.weir.schedule.ScheduleLog.Fact;
-import dev.weir.schedule.SchedulePlan;
 import dev.weir.trace.Fault;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
-import dev.weir.trace.process.ProcessTrace;
+import dev.weir.trace.producer.TraceProducer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -50,24 +55,24 @@ class ScheduleSearchTest {
   void aNumberIsNotATimingForItsLabel() throws IOException {
     ShakeResult shaken = shake(run -> run.out = "elapsed: " + (run.seed == 0 ? 42 : 0) + " ms");
 
-    assertThat(shaken.proof()).isNotNull();
+    assertThat(shaken.counterexample()).isNotNull();
   }
 
   @Test
   void whatASlowedProgramOrderChangesIsSetAsideUnlessTimingsAreKept() throws IOException {
     Consumer<Execution> program = run -> run.out = "42 " + (run.seed + 5L * (run.slowness - 1));
     ShakeResult shaken = shake(program);
-    assertThat(shaken.proof()).isNull();
+    assertThat(shaken.counterexample()).isNull();
     assertThat(shaken.warnings()).isEmpty();
     assertThat(shaken.setAside()).singleElement().asString().contains("line 1");
 
     setsTimingsAside = false;
-    assertThat(shake(program).proof()).isNotNull();
+    assertThat(shake(program).counterexample()).isNotNull();
   }
 
   @Test
   void aResultBesideATimingIsStillCompared() throws IOException {
-    assertThat(shake(run -> run.out = run.slowness + "," + run.seed).proof()).isNotNull();
+    assertThat(shake(run -> run.out = run.slowness + "," + run.seed).counterexample()).isNotNull();
   }
 
   @Test
@@ -79,7 +84,7 @@ class ScheduleSearchTest {
               run.out = run.exit == 0 ? "result " + run.seed : "too slow";
             });
 
-    assertThat(shaken.proof()).isNotNull();
+    assertThat(shaken.counterexample()).isNotNull();
   }
 
   @Test
@@ -88,9 +93,9 @@ class ScheduleSearchTest {
     ShakeResult timing = shake(idle.andThen(run -> run.out = "waited " + run.seed * run.slowness));
     ShakeResult garbage = shake(idle.andThen(run -> run.out = "" + run.seed * (100 + run.number)));
 
-    assertThat(timing.proof()).isNull();
+    assertThat(timing.counterexample()).isNull();
     assertThat(timing.setAside()).anyMatch(note -> note.contains("was not shaken"));
-    assertThat(garbage.proof()).isNotNull();
+    assertThat(garbage.counterexample()).isNotNull();
   }
 
   @Test
@@ -102,7 +107,8 @@ class ScheduleSearchTest {
               run.out = "polls " + run.seed + "\n" + (run.seed == 0 || run.control ? 42 : 0);
             });
 
-    assertThat(shaken.proof().change()).isEqualTo(new Change.Line(0, 2, "42", "0"));
+    assertThat(shaken.counterexample().change())
+        .isEqualTo(new ResultChange.OutputChange(0, 2, "42", "0"));
   }
 
   @Test
@@ -110,7 +116,8 @@ class ScheduleSearchTest {
     Consumer<Execution> flaky = run -> run.exit = run.number > 1 ? 1 : 0;
 
     assertThat(shake(flaky).warnings()).singleElement().asString().contains("different ways");
-    assertThat(shake(flaky.andThen(run -> run.exit = run.seed > 0 ? 139 : run.exit)).proof())
+    assertThat(
+            shake(flaky.andThen(run -> run.exit = run.seed > 0 ? 139 : run.exit)).counterexample())
         .isNotNull();
   }
 
@@ -123,7 +130,7 @@ class ScheduleSearchTest {
     assertWarns("--trace-limit", run -> run.out = "x".repeat((int) OUTPUT_LIMIT));
     assertWarns("nothing that repeats", run -> run.out = "" + run.number);
     assertWarns(
-        "gave no command", run -> run.facts.set(0, run.seed == 0 ? Fact.HELD : Fact.STARTED));
+        "enqueued no command", run -> run.facts.set(0, run.seed == 0 ? Fact.HELD : Fact.STARTED));
     var fault = new TraceEvent.Report(Fault.KERNEL_FAULT, Severity.ERROR, "bad", null, Origin.NONE);
     assertWarns(
         "only under other schedules: bad",
@@ -132,52 +139,51 @@ class ScheduleSearchTest {
 
   private void assertWarns(String text, Consumer<Execution> program) throws IOException {
     ShakeResult shaken = shake(program);
-    assertThat(shaken.proof()).isNull();
+    assertThat(shaken.counterexample()).isNull();
     assertThat(shaken.warnings()).singleElement().asString().contains(text);
   }
 
   private ShakeResult shake(Consumer<Execution> program) throws IOException {
-    return ScheduleSearch.of(
-        new Scripted(program),
-        new ScheduleSearch.Options(1, 1, new OutputFilter(setsTimingsAside, List.of()), false),
+    return ScheduleSearch.run(
+        new ScriptedRunner(program),
+        new HookSet(
+            List.of(new JavaRuntimeHook(new JavaRuntimeHook.Options(null, false, "java", "")))),
+        new SearchOptions(1, 1, new OutputFilter(setsTimingsAside, List.of()), false),
         _ -> {});
   }
 
-  private final class Scripted implements Runner {
+  private final class ScriptedRunner implements TrialRunner {
     private final Consumer<Execution> program;
     private int count;
 
-    Scripted(Consumer<Execution> program) {
+    ScriptedRunner(Consumer<Execution> program) {
       this.program = program;
     }
 
     @Override
-    public Trial run(
-        long seed, List<SchedulePlan.Race> races, boolean control, int slowness, String name)
-        throws IOException {
+    public Trial run(TrialRequest request) throws IOException {
       var run = new Execution();
-      run.seed = seed;
-      run.control = control;
-      run.slowness = slowness;
+      run.seed = request.seed();
+      run.control = request.control();
+      run.slowness = request.slowness();
       run.number = ++count;
       program.accept(run);
-      Path root = Files.createTempDirectory(folder, name);
+      Path root = Files.createTempDirectory(folder, request.folderName());
       Files.writeString(
           Files.createDirectory(root.resolve("rank0")).resolve("stdout.log"), run.out);
       var sanitizer = new Sanitizer();
-      sanitizer.accept(new TraceEvent.Header(1, ProcessTrace.SOURCE, 0, run.pid, Origin.NONE));
+      sanitizer.accept(
+          new TraceEvent.Header(1, TraceProducer.JAVA.source(), 0, run.pid, Origin.NONE));
       run.events.forEach(sanitizer);
       var outcome =
-          new RunSession.Outcome(
+          new RunOutcome(
               new ExitStatus(ExitStatus.Reason.EXITED, run.exit, null),
               List.of(CheckedTrace.of("trace", sanitizer.finish(), 0)),
               List.of(),
-              run.warnings,
+              run.warnings.stream().map(RunWarning::of).toList(),
               List.of());
       return new Trial(
-          seed,
-          root,
-          outcome,
+          new ShakenRun(run.seed, root, outcome),
           run.facts.stream().map(fact -> new ScheduleLog.Entry(PID, fact, 0)).toList());
     }
 

@@ -1,0 +1,69 @@
+package dev.weir.results.check;
+
+import dev.weir.trace.Severity;
+import java.util.LinkedHashSet;
+import java.util.List;
+
+/**
+ * What checking some traces found, and what could not be checked.
+ *
+ * @param warnings about the run as a whole, such as that no event arrived
+ * @param unreadable a message for each trace that could not be checked to its end
+ * @param failures a message for each program that failed, timed out or was interrupted
+ */
+public record CheckResults(
+    List<CheckedTrace> traces,
+    List<String> warnings,
+    List<String> unreadable,
+    List<String> failures) {
+  /** Copies the lists, and adds a warning for each trace in which an error may have been missed. */
+  public CheckResults {
+    traces = List.copyOf(traces);
+    var all = new LinkedHashSet<>(warnings);
+    for (CheckedTrace trace : traces) {
+      if (trace.verdict().forgottenAccesses() > 0) {
+        all.add(
+            trace.file()
+                + " reuses memory where "
+                + trace.verdict().forgottenAccesses()
+                + " pending accesses to long-freed buffers had been dropped; a reuse-race with one would be missed");
+      }
+    }
+    warnings = List.copyOf(all);
+    unreadable = List.copyOf(unreadable);
+    failures = List.copyOf(failures);
+  }
+
+  /** Results in which no program failed. */
+  public CheckResults(List<CheckedTrace> traces, List<String> warnings, List<String> unreadable) {
+    this(traces, warnings, unreadable, List.of());
+  }
+
+  /** Results that consist of these warnings. */
+  public static CheckResults ofWarnings(List<String> warnings) {
+    return new CheckResults(List.of(), warnings, List.of());
+  }
+
+  /** Concatenates several results. */
+  public static CheckResults combine(List<CheckResults> parts) {
+    return new CheckResults(
+        parts.stream().flatMap(each -> each.traces.stream()).toList(),
+        parts.stream().flatMap(each -> each.warnings.stream()).toList(),
+        parts.stream().flatMap(each -> each.unreadable.stream()).toList(),
+        parts.stream().flatMap(each -> each.failures.stream()).toList());
+  }
+
+  /** Whether a program failed, timed out or was interrupted. */
+  public boolean failed() {
+    return !failures.isEmpty();
+  }
+
+  /** How many findings have this severity. The run's own warnings count as warnings. */
+  public int count(Severity severity) {
+    int count = severity == Severity.WARNING ? warnings.size() : 0;
+    for (CheckedTrace trace : traces) {
+      count += trace.verdict().count(severity);
+    }
+    return count;
+  }
+}

@@ -1,0 +1,192 @@
+package dev.weir.results.check;
+
+import dev.weir.base.json.Json;
+import dev.weir.base.json.JsonWriter;
+import dev.weir.base.json.JsonWriter.Members;
+import dev.weir.sanitizer.Call;
+import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.FindingKind;
+import dev.weir.sanitizer.Suppressions;
+import dev.weir.sanitizer.Verdict;
+import dev.weir.trace.Origin;
+import dev.weir.trace.Severity;
+import dev.weir.trace.TraceEvent;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes and reads the JSON report, which is both a run's {@code findings.json} and the output of
+ * {@code weir check --format json}. {@code docs/reference/cli.md} lists its fields. A field with no
+ * value is left out.
+ */
+public final class FindingsJson {
+  private static final String OTHER = "other_";
+
+  private FindingsJson() {}
+
+  /** Writes one line of JSON, and leaves the stream open. */
+  public static void write(CheckResults results, OutputStream out) throws IOException {
+    out.write(
+        JsonWriter.line(
+            new Members()
+                .put("traces", results.traces().stream().map(FindingsJson::fieldsOf).toList())
+                .put("errors", results.count(Severity.ERROR))
+                .put("warnings", results.count(Severity.WARNING))
+                .putIfNotNull("run_warnings", unlessEmpty(results.warnings()))
+                .putIfNotNull("unreadable", unlessEmpty(results.unreadable()))
+                .putIfNotNull("failed", results.failed() ? true : null)));
+  }
+
+  /**
+   * Reads what {@link #write} wrote, except how the program failed, which is in {@code run.json}.
+   *
+   * @throws IllegalArgumentException naming the field, if one is malformed
+   */
+  public static CheckResults read(Json report) {
+    List<String> unreadable = report.get("unreadable").strings();
+    var traces = new ArrayList<CheckedTrace>();
+    for (Json each : report.get("traces").items()) {
+      CheckedTrace trace = trace(each);
+      // The format links a message to its trace only by the file's name.
+      traces.add(
+          trace.withStoppedEarly(
+              unreadable.stream().anyMatch(message -> message.contains(trace.file()))));
+    }
+    return new CheckResults(traces, report.get("run_warnings").strings(), unreadable);
+  }
+
+  /** The fields of one finding, which the JSON of {@code diff} and {@code shake} also has. */
+  public static Members fieldsOf(Finding finding, CheckedTrace trace) {
+    Members fields =
+        new Members()
+            .put("kind", finding.kind().toString())
+            .put("severity", finding.severity().toString())
+            .putIfNotNull("assumed", finding.assumed() ? true : null)
+            .put("message", finding.message());
+    addCall("", finding.call(), fields);
+    if (finding.other() != null) {
+      addCall(OTHER, finding.other(), fields);
+    }
+    fields.putIfNotNull("buffer", finding.buffer());
+    if (finding.range() != null) {
+      fields.put("offset", finding.range().offset()).put("bytes", finding.range().bytes());
+    }
+    if (finding.allocation() != null) {
+      fields
+          .put("alloc_line", finding.allocation().call().line())
+          .put("alloc_bytes", finding.allocation().bytes())
+          .putIfNotNull("alloc_site", unlessEmpty(finding.allocation().call().site()));
+    }
+    return fields
+        .put("count", finding.count())
+        .putIfNotNull("fix", finding.fix())
+        .put("suppression", Suppressions.ruleFor(finding))
+        .putIfNotNull("rank", trace.rank())
+        .putIfNotNull("pid", trace.pid());
+  }
+
+  private static Finding finding(Json json) {
+    long allocLine = json.get("alloc_line").countOrZero();
+    return new Finding(
+        constantNamed(FindingKind.values(), json.get("kind")),
+        constantNamed(Severity.values(), json.get("severity")),
+        Boolean.TRUE.equals(json.get("assumed").value()),
+        json.get("message").string(),
+        call("", json),
+        json.get(OTHER + "line").isNull() ? null : call(OTHER, json),
+        json.get("buffer").optionalString(),
+        json.get("offset").isNull()
+            ? null
+            : new Finding.Range(json.get("offset").count(), json.get("bytes").count()),
+        allocLine == 0
+            ? null
+            : new Finding.Allocation(
+                json.get("alloc_bytes").count(),
+                new Call(
+                    "alloc", allocLine, allocLine, null, null, json.get("alloc_site").strings())),
+        json.get("fix").optionalString(),
+        json.get("count").count());
+  }
+
+  private static Members fieldsOf(CheckedTrace trace) {
+    Verdict verdict = trace.verdict();
+    return new Members()
+        .put("file", trace.file())
+        .putIfNotNull("rank", trace.rank())
+        .putIfNotNull("pid", trace.pid())
+        .put("events", verdict.events())
+        .put("complete", verdict.complete())
+        .put(
+            "findings",
+            verdict.findings().stream().map(finding -> fieldsOf(finding, trace)).toList())
+        .put("suppressed", verdict.suppressed())
+        .putIfNotNull("suppressions", unlessEmpty(trace.rules()))
+        .putIfNotNull("stored", trace.stored() ? null : false)
+        .putIfNotNull(
+            "forgotten_accesses",
+            verdict.forgottenAccesses() == 0 ? null : verdict.forgottenAccesses())
+        .putIfNotNull(
+            "interrupted",
+            unlessEmpty(
+                verdict.interrupted().stream()
+                    .map(kernel -> addCall("", kernel, new Members()))
+                    .toList()));
+  }
+
+  private static CheckedTrace trace(Json json) {
+    Integer rank = json.get("rank").isNull() ? null : json.get("rank").smallCount();
+    Long pid = json.get("pid").isNull() ? null : json.get("pid").count();
+    return new CheckedTrace(
+        json.get("file").string(),
+        rank,
+        new Verdict(
+            new TraceEvent.Header(TraceEvent.VERSION, null, rank, pid, Origin.NONE),
+            json.get("events").count(),
+            Boolean.TRUE.equals(json.get("complete").value()),
+            json.get("findings").items().stream().map(FindingsJson::finding).toList(),
+            json.get("suppressed").countOrZero(),
+            json.get("interrupted").items().stream().map(kernel -> call("", kernel)).toList(),
+            json.get("forgotten_accesses").countOrZero()),
+        !Boolean.FALSE.equals(json.get("stored").value()),
+        json.get("suppressions").strings(),
+        false);
+  }
+
+  private static Members addCall(String prefix, Call call, Members fields) {
+    return fields
+        .put(prefix + "line", call.line())
+        .putIfNotNull(
+            prefix + "first_line", call.firstLine() == call.line() ? null : call.firstLine())
+        .put(prefix + "action", call.action())
+        .putIfNotNull(prefix + "name", call.name())
+        .putIfNotNull(prefix + "stream", call.stream())
+        .putIfNotNull(prefix + "site", unlessEmpty(call.site()));
+  }
+
+  private static Call call(String prefix, Json json) {
+    long line = json.get(prefix + "line").count();
+    Json firstLine = json.get(prefix + "first_line");
+    return new Call(
+        json.get(prefix + "action").string(),
+        line,
+        firstLine.isNull() ? line : firstLine.count(),
+        json.get(prefix + "name").optionalString(),
+        json.get(prefix + "stream").optionalString(),
+        json.get(prefix + "site").strings());
+  }
+
+  private static <T> T constantNamed(T[] constants, Json name) {
+    return Arrays.stream(constants)
+        .filter(each -> each.toString().equals(name.string()))
+        .findFirst()
+        .orElseThrow(() -> name.refusal("one of " + Arrays.toString(constants)));
+  }
+
+  private static @Nullable List<?> unlessEmpty(List<?> items) {
+    return items.isEmpty() ? null : items;
+  }
+}

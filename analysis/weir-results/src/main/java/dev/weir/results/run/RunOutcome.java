@@ -1,0 +1,33 @@
+package dev.weir.results.run;
+
+import dev.weir.results.check.CheckResults;
+import dev.weir.results.check.CheckedTrace;
+import java.util.List;
+
+/**
+ * Everything that Weir learned from running a program once.
+ *
+ * @param traces one for each process that sent an event, ordered by rank and then by when they
+ *     connected
+ * @param unreadable a message for each trace that could not be checked to its end
+ * @param notes what else the user should know
+ */
+public record RunOutcome(
+    ExitStatus exitStatus,
+    List<CheckedTrace> traces,
+    List<String> unreadable,
+    List<RunWarning> warnings,
+    List<String> notes) {
+  /**
+   * The part that is stored in {@code findings.json}.
+   *
+   * @param warningPrefix names this rank, if its warnings will be merged with those of others
+   */
+  public CheckResults toResults(String warningPrefix) {
+    return new CheckResults(
+        traces,
+        warnings.stream().map(warning -> warningPrefix + warning.message()).toList(),
+        unreadable,
+        exitStatus.asFailures());
+  }
+}
