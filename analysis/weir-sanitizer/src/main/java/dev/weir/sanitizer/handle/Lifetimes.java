@@ -136,11 +136,9 @@ public final class Lifetimes {
     TrackedModel displaced = create(models, new TrackedModel(id, currentEvent), null);
     if (displaced != null) {
       List.copyOf(displaced.owned.live).forEach(Lifetimes::disown);
-      displaced
-          .owned
-          .displacedGroups
-          .values()
-          .forEach(group -> ownedByProgram.addDisplaced(group.first(), group.count()));
+      for (OwnedHandles.DisplacedGroup group : displaced.owned.displacedGroups.values()) {
+        ownedByProgram.addDisplaced(group.first(), group.count());
+      }
     }
   }
 
@@ -193,10 +191,9 @@ public final class Lifetimes {
   }
 
   private void reportDisplaced(OwnedHandles owned, Call call, String when) {
-    owned
-        .displacedGroups
-        .values()
-        .forEach(group -> reportLeak(group.first(), group.count(), call, when));
+    for (OwnedHandles.DisplacedGroup group : owned.displacedGroups.values()) {
+      reportLeak(group.first(), group.count(), call, when);
+    }
     owned.displacedGroups.clear();
   }
 

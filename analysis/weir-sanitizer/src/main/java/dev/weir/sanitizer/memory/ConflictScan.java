@@ -27,6 +27,8 @@ final class ConflictScan {
   private final AccessHistory.RecordCounter counter;
   private final ConflictLimit limit;
 
+  // The current access. Its clock is built only if a search runs long, and the last result of
+  // tighten() is kept, since neighbouring subtrees mostly share one bound.
   private @Nullable TrackedBuffer buffer;
   private CausalPast past;
   private int accessTree;
@@ -34,6 +36,7 @@ final class ConflictScan {
   private @Nullable VectorClock lastBound;
   private @Nullable VectorClock lastTightened;
 
+  // The current search of one tree. orderedSeen counts the records that it visited in vain.
   private long first;
   private long last;
   private long toOffset;
@@ -78,6 +81,7 @@ final class ConflictScan {
     last = to;
     toOffset = shift;
     boolean write = AccessHistory.writes(accessTree);
+    // A write conflicts with every tree, and a read only with the two trees of writes.
     for (int each = write ? 0 : AccessHistory.WRITE;
         each < AccessHistory.TREES;
         each += write ? 1 : 2) {

@@ -31,8 +31,7 @@ final class HistoryCompaction {
         }
         AccessRecord kept = furthest.get(timestamp);
         if (kept != null && isRedundant(record, kept)) {
-          // The kept record now represents the dropped one too, so it must be remembered for as
-          // long.
+          // The kept record represents both, so remember it for as long as either.
           kept.buffer.endOrdinal = Math.max(kept.buffer.endOrdinal, record.buffer.endOrdinal);
         } else {
           history.add(

@@ -65,8 +65,13 @@ public final class ClockCompactor {
 
   private final EpochTable epochTable;
   private final SplittableRandom random = new SplittableRandom(0);
+
+  /** The trie nodes that have yet to pass their weight on to their children, by level. */
   private final List<IdentityHashMap<VectorClock, WeightedNode>> levels = new ArrayList<>();
+
   private final Map<Long, Boundary> boundaries = new HashMap<>();
+  // The result: each boundary's epoch and representative, sorted by slot and epoch, and the index
+  // of each slot's first.
   private long[] epochs = {};
   private Timestamp[] representatives = {};
   private final int[] firstBoundary;
@@ -126,6 +131,7 @@ public final class ClockCompactor {
             .thenComparingLong(boundary -> boundary.epoch));
     epochs = new long[sorted.length];
     representatives = new Timestamp[sorted.length];
+    // A root also contains the earlier commands of a slot, so signatures are suffix sums.
     for (int i = sorted.length - 1; i >= 0; i--) {
       epochs[i] = sorted[i].epoch;
       firstBoundary[sorted[i].slot + 1]++;
