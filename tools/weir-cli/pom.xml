@@ -92,6 +92,15 @@
           <name>!quick</name>
         </property>
       </activation>
+      <dependencies>
+        <dependency>
+          <groupId>dev.weir</groupId>
+          <artifactId>weir-base</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
       <build>
         <plugins>
           <plugin>
@@ -105,7 +114,6 @@
                   <includes>
                     <include>**/CommandResult*</include>
                     <include>**/InProcessWeir*</include>
-                    <include>**/SampleTraces*</include>
                     <include>**/ScriptedProgram*</include>
                   </includes>
                 </configuration>

@@ -18,15 +18,12 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Holds today's commands to what each release in {@code compatibility} recorded. */
 class CompatibilityTest {
   private static final Path RELEASES = Weir.ROOT.resolve("compatibility");
-
-  @TempDir Path folder;
 
   static List<Path> releases() throws IOException {
     try (var all = Files.list(RELEASES)) {
@@ -97,14 +94,6 @@ class CompatibilityTest {
             "trace " + TraceEvent.VERSION);
     assertThat(ops)
         .containsAll(Arrays.stream(TraceEvent.class.getClasses()).filter(Class::isRecord).toList());
-  }
-
-  @Test
-  void everyCommandsHelpHasAnExample() {
-    for (String command : InProcessWeir.parser().getSubcommands().keySet()) {
-      assertThat(InProcessWeir.run(folder, command + " --help", false).out())
-          .containsPattern("(?s)Example.*weir " + command);
-    }
   }
 
   /** Fields may be added, and sentences for people reworded. */

@@ -3,9 +3,9 @@ package dev.weir.tests.report;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.base.testing.Prerequisites;
+import dev.weir.base.testing.SampleTraces;
 import dev.weir.cli.CommandResult;
 import dev.weir.cli.InProcessWeir;
-import dev.weir.cli.SampleTraces;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
 import dev.weir.tensor.Tensor;
@@ -110,20 +110,22 @@ class PageTest {
     new Actions(browser).sendKeys("j").perform();
     assertThat(browser.switchTo().activeElement().getDomAttribute("class")).isEqualTo("process");
 
-    var papers = new ArrayList<Double>();
+    var backgrounds = new ArrayList<Double>();
     for (String theme : List.of("light", "dark")) {
-      double paper = luminance("body", "background-color");
-      papers.add(paper);
+      double background = luminance("body", "background-color");
+      backgrounds.add(background);
       for (String text : List.of("body", ".facts", ".place", ".badge.error")) {
-        double ink = luminance(text, "color");
-        assertThat((Math.max(ink, paper) + 0.05) / (Math.min(ink, paper) + 0.05))
+        double foreground = luminance(text, "color");
+        assertThat(
+                (Math.max(foreground, background) + 0.05)
+                    / (Math.min(foreground, background) + 0.05))
             .as(text)
             .isGreaterThan(4.5);
       }
-      photograph(theme);
+      saveScreenshot(theme);
       new Actions(browser).sendKeys("t").perform();
     }
-    assertThat(papers.getFirst()).isGreaterThan(10 * papers.getLast());
+    assertThat(backgrounds.getFirst()).isGreaterThan(10 * backgrounds.getLast());
   }
 
   @Test
@@ -203,18 +205,18 @@ class PageTest {
     return show(name, "/t.jsonl");
   }
 
-  private Path show(String name, String subjects) throws IOException {
-    CommandResult result = InProcessWeir.run(folder, "report --out /page.html " + subjects, false);
+  private Path show(String name, String inputs) throws IOException {
+    CommandResult result = InProcessWeir.run(folder, "report --out /page.html " + inputs, false);
     assertThat(result.exit()).as(result.err()).isOne();
     browser.get(folder.resolve("page.html").toUri().toString());
     assertThat(browser.manage().logs().get("browser").getAll()).isEmpty();
     assertThat(browser.executeScript("return performance.getEntriesByType('resource').length"))
         .isEqualTo(0L);
-    photograph(name);
+    saveScreenshot(name);
     return folder.resolve("page.html");
   }
 
-  private static void photograph(String name) throws IOException {
+  private static void saveScreenshot(String name) throws IOException {
     Path shots = Files.createDirectories(Weir.ROOT.resolve("tests/target/screenshots"));
     Files.write(shots.resolve(name + ".png"), browser.getScreenshotAs(OutputType.BYTES));
   }

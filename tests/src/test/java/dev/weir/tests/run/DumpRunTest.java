@@ -25,20 +25,20 @@ import org.junit.jupiter.params.provider.CsvSource;
 class DumpRunTest {
   private static final String TRAIN = Weir.ROOT.resolve("examples/Train.java").toString();
 
-  /** Its second step dumps a small tensor, meets the fate that it is told to, and dumps 4 MB. */
-  private static final String FATED =
+  /** Its second step dumps a small tensor, dies as its argument says, and dumps 4 MB. */
+  private static final String DUMPING =
       """
       import dev.weir.tensor.Tensor;
 
-      void main(String[] fate) throws Exception {
+      void main(String[] death) throws Exception {
         var dump = dev.weir.dump.Dump.current();
         dump.add("x", Tensor.of(new float[4]));
         dump.endStep();
         dump.add("x", Tensor.of(new float[4]));
-        if (fate[0].equals("throw")) {
+        if (death[0].equals("throw")) {
           throw new IllegalStateException();
-        } else if (!fate[0].equals("none")) {
-          new ProcessBuilder("sh", "-c", "kill -" + fate[0] + " $PPID").start();
+        } else if (!death[0].equals("none")) {
+          new ProcessBuilder("sh", "-c", "kill -" + death[0] + " $PPID").start();
           Thread.sleep(60_000);
         }
         dump.add("large", Tensor.of(new float[1_000_000]));
@@ -52,7 +52,7 @@ class DumpRunTest {
   @BeforeEach
   void writeProgram() throws IOException {
     weir = new Weir(folder);
-    Files.writeString(folder.resolve("Fated.java"), FATED);
+    Files.writeString(folder.resolve("Dumping.java"), DUMPING);
   }
 
   @Test
@@ -113,9 +113,9 @@ class DumpRunTest {
     "TERM, was stopped in it",
     "throw, the program failed in it"
   })
-  void aProgramThatDiesLeavesItsFinishedStepsAndMarksTheLast(String fate, String mark)
+  void aProgramThatDiesLeavesItsFinishedStepsAndMarksTheLast(String death, String mark)
       throws IOException {
-    CommandResult run = weir.run("run", "--out", "out", "--dump", "Fated.java", fate);
+    CommandResult run = weir.run("run", "--out", "out", "--dump", "Dumping.java", death);
     CommandResult show = weir.run("show", "out");
 
     assertThat(run.err()).contains("the dump of step 2 of rank 0 is unfinished", mark);
@@ -142,7 +142,7 @@ class DumpRunTest {
             "--",
             "sh",
             "-c",
-            "ulimit -f " + blocks + "; \"$WEIR_JAVA\" Fated.java none");
+            "ulimit -f " + blocks + "; \"$WEIR_JAVA\" Dumping.java none");
 
     assertThat(run.out()).isEqualTo("went on\n");
     assertThat(run.err()).contains("the dump of step 2 of rank 0 is unfinished", cause);
@@ -151,7 +151,7 @@ class DumpRunTest {
   }
 
   @Test
-  void eachProcessHasItsOwnStepsAndAProgramThatDumpsNothingIsTold() throws IOException {
+  void eachProcessHasItsOwnStepsAndDumpingNothingIsAWarning() throws IOException {
     weir.run(
         "run",
         "--out",
@@ -161,7 +161,7 @@ class DumpRunTest {
         "--",
         "sh",
         "-c",
-        "for i in 1 2; do \"$WEIR_JAVA\" Fated.java none; done");
+        "for i in 1 2; do \"$WEIR_JAVA\" Dumping.java none; done");
 
     assertThat(weir.run("show", "two").out()).hasLineCount(3).contains("process2/x");
     assertThat(weir.run("run", "--out", "none", "--dump", "--", "true").err())

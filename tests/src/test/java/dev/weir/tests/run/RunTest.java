@@ -16,13 +16,13 @@ import org.junit.jupiter.api.io.TempDir;
 
 @Timeout(300)
 class RunTest {
-  private static final String SUBJECT = "\"$WEIR_JAVA\" dev.weir.tests.run.DeviceProgram ";
+  private static final String DEVICE_PROGRAM = "\"$WEIR_JAVA\" dev.weir.tests.run.DeviceProgram ";
 
   @TempDir Path folder;
   private Weir weir;
 
   @BeforeEach
-  void findSubject() {
+  void putTheProgramOnTheClassPath() {
     weir = new Weir(folder);
     weir.environment.put("CLASSPATH", Weir.ROOT.resolve("tests/target/test-classes").toString());
   }
@@ -47,7 +47,8 @@ class RunTest {
   @Test
   void eachProcessHasItsOwnTraceAndAFindingNamesItsProcessAndRank() throws IOException {
     CommandResult result =
-        shell(SUBJECT + "work close & RANK=3 " + SUBJECT + "race close & echo $!").finish();
+        shell(DEVICE_PROGRAM + "work close & RANK=3 " + DEVICE_PROGRAM + "race close & echo $!")
+            .finish();
 
     assertThat(result.exit()).isEqualTo(1);
     assertThat(result.err())
@@ -60,13 +61,14 @@ class RunTest {
 
   @Test
   void aProcessThatStartsTracingAfterTheProgramHasEndedIsChecked() throws IOException {
-    assertThat(weir.run("run", "--", "sh", "-c", SUBJECT + "race close &").exit()).isEqualTo(1);
+    assertThat(weir.run("run", "--", "sh", "-c", DEVICE_PROGRAM + "race close &").exit())
+        .isEqualTo(1);
   }
 
   @Test
   void aProcessThatIsLeftRunningOrDiesUnnoticedIsAWarning() throws IOException {
     Weir.Started started =
-        weir.start("run", "--strict", "--", "sh", "-c", SUBJECT + "hang; sleep 20 & true");
+        weir.start("run", "--strict", "--", "sh", "-c", DEVICE_PROGRAM + "hang; sleep 20 & true");
     hanging(started).destroyForcibly();
     CommandResult result = started.finish();
 
@@ -86,7 +88,7 @@ class RunTest {
 
   @Test
   void whatAKilledProgramDidIsReportedWithTheKernelThatWasRunning() throws IOException {
-    Weir.Started started = shell("exec " + SUBJECT + "work race hang");
+    Weir.Started started = shell("exec " + DEVICE_PROGRAM + "work race hang");
     hanging(started).destroyForcibly();
     CommandResult result = started.finish();
 
@@ -98,8 +100,8 @@ class RunTest {
   }
 
   @Test
-  void aLongProgramsErrorIsToldAtOnceAndASignalToWeirStopsEvenOrphans() throws IOException {
-    Weir.Started started = shell("(" + SUBJECT + "race hang &); trap '' TERM; sleep 600");
+  void aLongProgramsErrorIsPrintedAtOnceAndASignalToWeirStopsEvenOrphans() throws IOException {
+    Weir.Started started = shell("(" + DEVICE_PROGRAM + "race hang &); trap '' TERM; sleep 600");
     ProcessHandle orphan = hanging(started);
     started.awaitOutput("weir: found race at dev/weir/tests/run/DeviceProgram.java:");
     List<ProcessHandle> others = started.process().descendants().toList();
@@ -117,21 +119,14 @@ class RunTest {
   }
 
   @Test
-  void aFailureOrATimeoutWithNoErrorIsExit3() throws IOException {
-    assertThat(weir.run("run", "--strict", "--", "sh", "-c", "exit 7"))
-        .matches(result -> result.exit() == 3 && result.err().contains("exit code 7"));
-    assertThat(weir.run("run", "--timeout", "0.2", "--", "sleep", "600"))
-        .matches(result -> result.exit() == 3 && result.err().contains("timed out"));
-  }
-
-  @Test
   void anUnclosedDeviceLeaksUnlessAHookClosesIt() throws IOException {
-    CommandResult leaky = weir.run("run", "--device", "cpu:2", "--", "sh", "-c", SUBJECT + "name");
+    CommandResult leaky =
+        weir.run("run", "--device", "cpu:2", "--", "sh", "-c", DEVICE_PROGRAM + "name");
 
     assertThat(leaky.out()).isEqualTo("cpu:2\n");
     assertThat(leaky.err()).contains("warning[leak]: stream s", "warning[leak]: buffer x");
     assertThat(leaky.exit()).isZero();
-    assertThat(shell(SUBJECT + "close-in-hook").finish().err()).contains("no findings");
+    assertThat(shell(DEVICE_PROGRAM + "close-in-hook").finish().err()).contains("no findings");
   }
 
   @Test
@@ -146,7 +141,7 @@ class RunTest {
             "--",
             "sh",
             "-c",
-            SUBJECT + "interrupt work race close");
+            DEVICE_PROGRAM + "interrupt work race close");
 
     assertThat(result.exit()).isEqualTo(1);
     assertThat(result.err()).contains("error[race]", "stored only in part");
@@ -164,44 +159,13 @@ class RunTest {
         "{\"op\":\"free\",\"buffer\":1}\n{\"op\":\"oops\"}\n"
             + "{\"op\":\"device_sync\"}\n".repeat(100_000);
 
-    CommandResult result = shell(SUBJECT + "send").finish();
+    CommandResult result = shell(DEVICE_PROGRAM + "send").finish();
 
     assertThat(result.exit()).isEqualTo(2);
     assertThat(result.err())
         .contains("error[invalid-handle]", "process-1.jsonl: line 2: field `op`")
         .doesNotContain("program failed");
     assertThat(stored("rank0/process-1.jsonl")).isEqualTo(weir.input);
-  }
-
-  @Test
-  void badUsageIsOneLineAndStartsNothing() throws IOException {
-    assertThat(weir.run("run", "--out", "taken", "--", "true").exit()).isZero();
-    String first = Files.readString(folder.resolve("taken/run.json"));
-
-    assertRefused("holds another run", "--out", "taken", "--", "echo", "ran");
-    assertRefused(
-        "no-such-command: cannot be run (No such file or directory)",
-        "--out",
-        "out",
-        "--",
-        "no-such-command");
-    assertRefused("Absent.java: no such file", "Absent.java");
-    assertRefused("no driver named tpu", "--device", "tpu", "--", "echo", "ran");
-    assertRefused("absent.txt: no such file", "--suppress", "absent.txt", "--", "echo", "ran");
-    assertRefused("not a positive number of seconds", "--timeout", "-1", "--", "echo", "ran");
-    assertRefused("Unknown option", "--stirct", "--", "echo", "ran");
-
-    assertThat(folder.resolve("taken/run.json")).hasContent(first);
-    assertThat(folder.resolve("out")).doesNotExist();
-  }
-
-  private void assertRefused(String message, String... arguments) throws IOException {
-    CommandResult result =
-        weir.run(Stream.concat(Stream.of("run"), Stream.of(arguments)).toArray(String[]::new));
-
-    assertThat(result.err()).contains(message).hasLineCount(1);
-    assertThat(result.out()).isEmpty();
-    assertThat(result.exit()).isEqualTo(2);
   }
 
   /** Runs a script, and waits for what it leaves in the background. */

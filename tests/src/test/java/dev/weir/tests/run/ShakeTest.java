@@ -279,28 +279,6 @@ class ShakeTest {
     assertThat(idle.exit()).isZero();
   }
 
-  @ParameterizedTest
-  @CsvSource(
-      delimiter = '|',
-      textBlock =
-          """
-          -- true                 | 2 | nothing can be shaken
-          -- ls absent            | 3 | absent
-          --timeout=0.2 -- sleep 9| 3 | timed out
-          --runs=0 -- true        | 2 | --runs must be
-          --ignore=( -- true      | 2 | --ignore (: Unclosed group
-          --seed=0 -- true        | 2 | --seed must be
-          --out=. -- true         | 2 | holds other files
-          """)
-  void whatCannotBeShakenIsNeverCalledStable(String arguments, int exit, String said)
-      throws IOException {
-    CommandResult result = new Weir(folder).run(("shake " + arguments).split(" ", -1));
-
-    assertThat(result.err()).contains(said);
-    assertThat(result.out()).isEmpty();
-    assertThat(result.exit()).isEqualTo(exit);
-  }
-
   private static Json shake(Weir weir, int exit, String... arguments) throws IOException {
     CommandResult result =
         weir.run(

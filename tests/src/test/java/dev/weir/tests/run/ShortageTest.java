@@ -1,8 +1,8 @@
 package dev.weir.tests.run;
 
-import static dev.weir.cli.ScriptedProgram.EXIT;
-import static dev.weir.cli.ScriptedProgram.SYNC;
-import static dev.weir.cli.ScriptedProgram.race;
+import static dev.weir.base.testing.SampleTraces.EXIT;
+import static dev.weir.base.testing.SampleTraces.SYNC;
+import static dev.weir.base.testing.SampleTraces.race;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -40,11 +40,11 @@ class ShortageTest {
 
   @Test
   void outOfHeap() throws IOException {
-    String hoard =
+    String allocations =
         IntStream.range(0, 300_000)
             .mapToObj("{\"op\":\"alloc\",\"buffer\":\"live%s\",\"bytes\":8}\n"::formatted)
             .collect(joining());
-    program.send(RACE + hoard + EXIT).then("echo ended").write();
+    program.send(RACE + allocations + EXIT).then("echo ended").write();
     weir.environment.put("WEIR_JAVA_OPTIONS", "-Xmx40m");
 
     CommandResult run = runUnder("true");
@@ -53,7 +53,7 @@ class ShortageTest {
     assertThat(run.err()).contains("error[race]", "process-1.jsonl: out of memory");
     assertThat(run.exit()).isEqualTo(2);
     assertClosed();
-    assertThat(folder.resolve("out/rank0/process-1.jsonl")).hasContent(RACE + hoard + EXIT);
+    assertThat(folder.resolve("out/rank0/process-1.jsonl")).hasContent(RACE + allocations + EXIT);
     for (String path : List.of("out", "out/rank0/process-1.jsonl")) {
       CommandResult check = weir.run("check", path);
       assertThat(check.out() + check.err()).contains("error[race]", "out of memory");

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.base.json.Json;
 import dev.weir.base.testing.Prerequisites;
+import dev.weir.base.testing.SampleTraces;
 import dev.weir.cli.CommandResult;
 import dev.weir.cli.InProcessWeir;
 import dev.weir.cli.ScriptedProgram;
@@ -77,7 +78,7 @@ class UnchangedProgramTest {
     "LANG=C, Jos\\xe9"
   })
   void itsFolderIsFoundInAnyLocale(String locale, String name) throws IOException {
-    new ScriptedProgram(folder).send(ScriptedProgram.race("x", "main.c:5")).write();
+    new ScriptedProgram(folder).send(SampleTraces.race("x", "main.c:5")).write();
 
     CommandResult result =
         bash(

@@ -42,7 +42,7 @@ class WorkersRunTest {
   }
 
   @Test
-  void eachRankHasItsPlaceItsPortsAndItsSliceAndOnlyTheFirstHasInput() throws IOException {
+  void eachRankHasItsNumberItsPortsAndItsSliceAndOnlyTheFirstHasInput() throws IOException {
     weir.environment.put("CUDA_VISIBLE_DEVICES", "4,5,6,7");
     weir.environment.put("RANK", "9");
     weir.input = "typed";

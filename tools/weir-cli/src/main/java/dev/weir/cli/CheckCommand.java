@@ -64,11 +64,11 @@ final class CheckCommand implements Callable<Integer> {
   }
 
   /**
-   * The command, if the arguments are {@code check} with only paths, {@code --strict} and {@code
-   * --format}. Starting picocli takes as long as checking 300,000 events, so the usual call does
-   * not.
+   * Parses {@code check} with only paths, {@code --strict} and {@code --format}, and returns null
+   * for any other arguments. Starting picocli doubles the CPU time of checking a short trace, even
+   * with the AOT cache.
    */
-  static @Nullable CheckCommand ifPlain(String[] arguments, Console console) {
+  static @Nullable CheckCommand parseWithoutPicocli(String[] arguments, Console console) {
     var command = new CheckCommand(console);
     boolean formatted = false;
     for (int i = 1; i < arguments.length; i++) {

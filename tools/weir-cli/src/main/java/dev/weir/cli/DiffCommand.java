@@ -57,8 +57,10 @@ final class DiffCommand implements Callable<Integer> {
     this.console = console;
   }
 
-  /** The command, if it has two paths and no option; see {@link CheckCommand#ifPlain}. */
-  static @Nullable DiffCommand ifPlain(String[] arguments, Console console) {
+  /**
+   * Parses two paths with no option, or returns null; see {@link CheckCommand#parseWithoutPicocli}.
+   */
+  static @Nullable DiffCommand parseWithoutPicocli(String[] arguments, Console console) {
     if (arguments.length != 3
         || !arguments[0].equals("diff")
         || arguments[1].startsWith("-")

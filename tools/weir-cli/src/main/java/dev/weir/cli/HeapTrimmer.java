@@ -3,9 +3,10 @@ package dev.weir.cli;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * Keeps the heap near what is alive. The JVM's collectors would sooner grow it, up to a quarter of
- * the machine, than collect old objects; and a fixed maximum would refuse traces that do need the
- * room.
+ * Keeps the heap close to the size of the live objects, by asking for a full collection when it has
+ * grown. The JVM's collectors would rather grow it, up to a quarter of the machine's memory, than
+ * collect old objects, and their free-ratio flags do not change that. A fixed maximum would refuse
+ * traces that do need the room.
  */
 final class HeapTrimmer {
   private static final long POLL_NANOS = 20_000_000;
@@ -16,16 +17,16 @@ final class HeapTrimmer {
   private HeapTrimmer() {}
 
   static void start() {
-    Thread.ofPlatform().daemon().name("weir-heap").start(HeapTrimmer::keep);
+    Thread.ofPlatform().daemon().name("weir-heap").start(HeapTrimmer::trimForever);
   }
 
-  private static void keep() {
-    long alive = 0;
+  private static void trimForever() {
+    long liveBytes = 0;
     while (true) {
       LockSupport.parkNanos(POLL_NANOS);
-      if (used() > alive + Math.max(SLACK_BYTES, alive / 2)) {
+      if (used() > liveBytes + Math.max(SLACK_BYTES, liveBytes / 2)) {
         System.gc();
-        alive = used();
+        liveBytes = used();
       }
     }
   }

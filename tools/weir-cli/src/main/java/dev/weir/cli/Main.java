@@ -66,12 +66,13 @@ public final class Main {
     }
     int code;
     try {
-      Callable<Integer> plain = CheckCommand.ifPlain(arguments, console);
-      plain = plain == null ? DiffCommand.ifPlain(arguments, console) : plain;
+      Callable<Integer> quickCommand = CheckCommand.parseWithoutPicocli(arguments, console);
+      quickCommand =
+          quickCommand == null ? DiffCommand.parseWithoutPicocli(arguments, console) : quickCommand;
       code =
-          plain == null
+          quickCommand == null
               ? parser(console, arguments.length == 0 ? "" : arguments[0]).execute(arguments)
-              : plain.call();
+              : quickCommand.call();
     } catch (Exception | Error failure) {
       code = fail(failure, console);
     }

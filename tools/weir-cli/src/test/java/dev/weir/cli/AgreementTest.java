@@ -1,9 +1,9 @@
 package dev.weir.cli;
 
-import static dev.weir.cli.ScriptedProgram.EXIT;
-import static dev.weir.cli.ScriptedProgram.SYNC;
-import static dev.weir.cli.ScriptedProgram.header;
-import static dev.weir.cli.ScriptedProgram.race;
+import static dev.weir.base.testing.SampleTraces.EXIT;
+import static dev.weir.base.testing.SampleTraces.SYNC;
+import static dev.weir.base.testing.SampleTraces.header;
+import static dev.weir.base.testing.SampleTraces.race;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.base.json.Json;
@@ -27,7 +27,7 @@ class AgreementTest {
       Pattern.compile("(?m)^(?:weir|wrote .*): ([0-9]+ errors?, [0-9]+ warnings?|no findings)");
   private static final String TWO_BUFFERS = race("known", "main.c:5") + race("weights", "main.c:5");
 
-  private record Said(int exit, String counts) {}
+  private record Summary(int exit, String counts) {}
 
   @TempDir Path folder;
 
@@ -52,12 +52,12 @@ class AgreementTest {
     Files.writeString(folder.resolve("rules"), "kind=race name=known\n");
     String rules = suppressing ? " --suppress /rules" : "";
 
-    Said run = said("run --out /first " + options + rules + " -- sh /program.sh");
+    Summary run = summaryOf("run --out /first " + options + rules + " -- sh /program.sh");
     Files.move(folder.resolve("first"), folder.resolve("run"));
 
     assertThat(run.exit() != 0).as("%s for %s", run, options).isEqualTo(flawed);
-    assertAllSay(run, " /run");
-    assertAllSay(run, rules + " /run");
+    assertCheckAndReportGive(run, " /run");
+    assertCheckAndReportGive(run, rules + " /run");
     Json recorded = Json.read(folder.resolve("run/findings.json"));
     for (String command : List.of("check", "report --out /page.html")) {
       Json json =
@@ -67,8 +67,8 @@ class AgreementTest {
       assertThat(json.get("warnings").count()).isEqualTo(recorded.get("warnings").count());
     }
     if (suppressing && !cut && !options.contains("--timeout")) {
-      said("run --out /plain " + options + " -- sh /program.sh");
-      assertAllSay(run, rules + " /plain");
+      summaryOf("run --out /plain " + options + " -- sh /program.sh");
+      assertCheckAndReportGive(run, rules + " /plain");
     }
   }
 
@@ -78,10 +78,10 @@ class AgreementTest {
     new ScriptedProgram(folder).send(SYNC.repeat(100) + TWO_BUFFERS + EXIT).write();
     Files.writeString(folder.resolve("by-name"), "kind=race name=known\n");
     Files.writeString(folder.resolve("by-line"), "kind=race site=helper.c:2\n");
-    said("run --out /run --trace-limit " + limit + " -- sh /program.sh");
+    summaryOf("run --out /run --trace-limit " + limit + " -- sh /program.sh");
 
-    assertAllSay(new Said(1, "1 error, 0 warnings"), " --suppress /by-name /run");
-    assertAllSay(new Said(0, "0 errors, 0 warnings"), " --suppress /by-line /run");
+    assertCheckAndReportGive(new Summary(1, "1 error, 0 warnings"), " --suppress /by-name /run");
+    assertCheckAndReportGive(new Summary(0, "0 errors, 0 warnings"), " --suppress /by-line /run");
   }
 
   @ParameterizedTest
@@ -97,14 +97,15 @@ class AgreementTest {
       })
   void aCleanRunThatHasLostAPartNoLongerPassesStrict(String damage) throws IOException {
     new ScriptedProgram(folder).send(SYNC + SYNC + EXIT).write();
-    assertThat(said("run --strict --out /run -n 2 --no-slice -- sh /program.sh").exit()).isZero();
+    assertThat(summaryOf("run --strict --out /run -n 2 --no-slice -- sh /program.sh").exit())
+        .isZero();
     var shell = new ProcessBuilder("sh", "-c", damage).directory(folder.resolve("run").toFile());
     assertThat(shell.start().onExit().join().exitValue()).isZero();
 
-    Said check = said("check --strict /run");
+    Summary check = summaryOf("check --strict /run");
 
     assertThat(check.exit()).isNotZero();
-    assertAllSay(check, " /run");
+    assertCheckAndReportGive(check, " /run");
   }
 
   @Test
@@ -115,14 +116,14 @@ class AgreementTest {
         .then("cd \"$WEIR_RUN_DIR\"; mkdir rank0; cp ../left rank0/own.jsonl; echo 1 >loss.jsonl")
         .write();
 
-    Said run = said("run --strict --out /run -- sh /program.sh");
+    Summary run = summaryOf("run --strict --out /run -- sh /program.sh");
 
-    assertThat(run).isEqualTo(new Said(1, "1 error, 0 warnings"));
-    assertAllSay(run, " /run");
+    assertThat(run).isEqualTo(new Summary(1, "1 error, 0 warnings"));
+    assertCheckAndReportGive(run, " /run");
   }
 
   @Test
-  void aCrashedRunIsNeverSaidToHaveNoFindings() throws IOException {
+  void aCrashedRunIsNeverReportedAsHavingNoFindings() throws IOException {
     new ScriptedProgram(folder).send(SYNC + EXIT).then("kill -SEGV $$").write();
 
     for (String command : List.of("run --out /run -- sh /program.sh", "check /run")) {
@@ -148,7 +149,7 @@ class AgreementTest {
         .contains("error[race]", "were removed during the run");
   }
 
-  /** Gives the options that its ending needs. */
+  /** Returns the options that the way in which it ends needs. */
   private String writeRandomProgram(Random random, boolean suppressing) throws IOException {
     var program = new ScriptedProgram(folder);
     int processes = random.nextInt(12) == 0 ? 0 : 1 + random.nextInt(3);
@@ -156,18 +157,18 @@ class AgreementTest {
     for (int i = 0; i < processes; i++) {
       program.send(randomTrace(random, suppressing));
     }
-    int ending = random.nextInt(14);
-    List<String> endings =
+    int exitChoice = random.nextInt(14);
+    List<String> badExits =
         List.of("exit 7", "kill -KILL $$", "rm -r \"${WEIR_TRACE_SOCKET%/*}\"; true", "sleep 600");
-    flawed |= ending < endings.size();
+    flawed |= exitChoice < badExits.size();
     // Only one rank acts, and not before the other has sent its traces.
     program
         .then("touch \"$WEIR_RUN_DIR/sent${RANK:-0}\"")
         .then("[ \"${RANK:-0}\" = 0 ] || exit 0")
         .then("until [ -z \"$RANK\" -o -e \"$WEIR_RUN_DIR/sent1\" ]; do sleep 0.01; done")
-        .then(ending < endings.size() ? endings.get(ending) : "true")
+        .then(exitChoice < badExits.size() ? badExits.get(exitChoice) : "true")
         .write();
-    return ending == endings.indexOf("sleep 600") ? " --timeout 2" : "";
+    return exitChoice == badExits.indexOf("sleep 600") ? " --timeout 2" : "";
   }
 
   private String randomTrace(Random random, boolean suppressing) {
@@ -189,9 +190,11 @@ class AgreementTest {
         };
   }
 
-  private void assertAllSay(Said expected, String arguments) throws IOException {
-    assertThat(said("check --strict" + arguments)).as("check%s", arguments).isEqualTo(expected);
-    assertThat(said("report --strict --out /page.html" + arguments))
+  private void assertCheckAndReportGive(Summary expected, String arguments) throws IOException {
+    assertThat(summaryOf("check --strict" + arguments))
+        .as("check%s", arguments)
+        .isEqualTo(expected);
+    assertThat(summaryOf("report --strict --out /page.html" + arguments))
         .as("report%s", arguments)
         .isEqualTo(expected);
     assertThat(
@@ -200,10 +203,11 @@ class AgreementTest {
         .contains(expected.counts());
   }
 
-  private Said said(String command) {
+  private Summary summaryOf(String command) {
     CommandResult result = InProcessWeir.run(folder, command, false);
     Matcher counts = COUNTS.matcher(result.out() + result.err());
     assertThat(counts.find()).as("%s gave %s", command, result).isTrue();
-    return new Said(result.exit(), counts.group(1).replace("no findings", "0 errors, 0 warnings"));
+    return new Summary(
+        result.exit(), counts.group(1).replace("no findings", "0 errors, 0 warnings"));
   }
 }

@@ -2,6 +2,7 @@ package dev.weir.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weir.base.testing.SampleTraces;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,7 +24,7 @@ class CheckTest {
     Files.writeString(folder.resolve("broken"), "{\"op\":\"exit\"}\n{\"op\":\"\\u001b[2J\"}\n");
     Files.writeString(folder.resolve("error-then-broken"), "{\"op\":\"free\",\"buffer\":1}\n]\n");
     Files.writeString(
-        folder.resolve("killed"), ScriptedProgram.header("weir-torch") + ScriptedProgram.SYNC);
+        folder.resolve("killed"), SampleTraces.header("weir-torch") + SampleTraces.SYNC);
     Files.writeString(folder.resolve("empty"), "");
     Files.writeString(folder.resolve("rules"), "name=x\n");
     Files.createDirectory(folder.resolve("bare"));

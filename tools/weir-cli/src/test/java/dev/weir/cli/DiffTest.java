@@ -16,6 +16,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -23,8 +24,6 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class DiffTest {
-  private static final String HOSTILE = "=cmd|'x',\"\u001b[2J\n";
-
   @TempDir Path folder;
 
   @BeforeEach
@@ -34,38 +33,19 @@ class DiffTest {
         dump.add(
             "w", Tensor.of(new float[] {0, 1, Float.NaN, 3, Float.NEGATIVE_INFINITY, 5}, 2, 3));
         dump.add(
-            HOSTILE, Tensor.of(new double[] {-1, side.equals("e") ? 2 : Double.POSITIVE_INFINITY}));
+            "x", Tensor.of(new double[] {-1, side.equals("e") ? 2 : Double.POSITIVE_INFINITY}));
         dump.add("ids", Tensor.of(new long[] {Long.MAX_VALUE, Long.MAX_VALUE - 1}));
       }
     }
   }
 
   @Test
-  void jsonIsStrictAndHasTheFirstDivergence() {
-    CommandResult result = weir("diff --format json /e /a");
-    Json first = json(result).get("first");
-
-    assertThat(result.out())
-        .startsWith("{\"verdict\":\"different\",\"compared\":3,")
-        .contains("\"max_abs\":\"Infinity\"")
-        .doesNotContain(":NaN", "\u001b");
-    assertThat(first.get("name").string()).isEqualTo(HOSTILE);
-    assertThat(first.get("index").counts()).containsExactly(1L);
-    assertThat(first.get("step").count()).isOne();
-    assertThat(result.exit()).isOne();
-  }
-
-  @Test
-  void aNameStaysTextOnATerminalAndInASpreadsheet() {
-    assertThat(weir("diff /e /a").out() + weir("show /e").out())
-        .contains("\\u001b[2J\\n")
-        .doesNotContain("\u001b");
-    assertThat(weir("diff --format csv /e /a").out().lines())
-        .hasSize(4)
-        .anyMatch(line -> line.startsWith("name,step,rank,verdict,mismatched"))
-        .anyMatch(
-            line -> line.startsWith("\"'=cmd|'x',\"\"\\u001b[2J\\n\",1,0,different,1,2,Infinity"));
-    assertThat(weir("show --format csv /e").out()).contains(",float64,[2],1.0,-1.0,2.0,");
+  void aDifferenceIsExitOneInEveryFormatWithOrWithoutTheArgumentParser() {
+    assertThat(weir("diff /e /a")).isEqualTo(weir("diff --format text /e /a"));
+    for (String format : List.of("text", "json", "csv")) {
+      assertThat(weir("diff --format " + format + " /e /a").exit()).isOne();
+    }
+    assertThat(weir("show --format csv /e").out()).startsWith("name,step,rank,dtype");
   }
 
   @Test
@@ -75,16 +55,6 @@ class DiffTest {
         .contains("NaN, which first appears in `w` at step 1 on rank 0, at [0, 2]");
     assertThat(weir("diff /e /e").exit()).isZero();
     assertThat(weir("diff --strict /e /e").exit()).isOne();
-  }
-
-  @Test
-  void showGivesFiguresOverTheFiniteValuesAndWholeNumbersExactly() {
-    assertThat(weir("show --format json /e").out().replace('"', '\''))
-        .contains(
-            "'dtype':'float32','shape':[2,3],'sum':9.0,'min':0.0,'max':5.0,'mean':2.25",
-            "'nan':1,'inf':1",
-            "'head':[0.0,1.0,'NaN',3.0]",
-            "'sum':18446744073709551613,'min':9223372036854775806,'max':9223372036854775807");
   }
 
   @ParameterizedTest

@@ -1,6 +1,6 @@
 package dev.weir.cli;
 
-import static dev.weir.cli.ScriptedProgram.SYNC;
+import static dev.weir.base.testing.SampleTraces.SYNC;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -15,6 +15,14 @@ import org.junit.jupiter.api.io.TempDir;
 
 class MainTest {
   @TempDir Path folder;
+
+  @Test
+  void everyCommandsHelpHasAnExample() {
+    for (String command : InProcessWeir.parser().getSubcommands().keySet()) {
+      assertThat(InProcessWeir.run(folder, command + " --help", false).out())
+          .containsPattern("(?s)Example.*weir " + command);
+    }
+  }
 
   @Test
   void outOfStackIsExit2() throws IOException {

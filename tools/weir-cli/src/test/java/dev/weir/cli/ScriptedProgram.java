@@ -6,10 +6,7 @@ import java.nio.file.Path;
 
 /** Builds a shell script whose processes send ready-made traces, which is quicker than any JVM. */
 public final class ScriptedProgram {
-  public static final String EXIT = "{\"op\":\"exit\"}\n";
-  public static final String SYNC = "{\"op\":\"device_sync\"}\n";
-
-  /** Sends a file, and then stays connected for as many seconds as it is told. */
+  /** Sends a file, and then stays connected for as many seconds as its second argument says. */
   private static final String SENDER =
       """
       use Socket;
@@ -27,22 +24,6 @@ public final class ScriptedProgram {
   public ScriptedProgram(Path folder) throws IOException {
     this.folder = folder;
     Files.writeString(folder.resolve("send.pl"), SENDER);
-  }
-
-  static String header(String source) {
-    return "{\"op\":\"trace\",\"version\":1,\"source\":\"%s\",\"pid\":77}\n".formatted(source);
-  }
-
-  /** Two writes that nothing orders, at two lines of a helper; with no caller, at no site. */
-  public static String race(String buffer, String caller) {
-    String launch =
-        "{\"op\":\"launch\",\"name\":\"fill\",\"stream\":\"%s\",\"writes\":[{\"buffer\":\"%s\"}]%s}\n";
-    String site = caller == null ? "" : ",\"site\":[\"helper.c:%s\",\"" + caller + "\"]";
-    return "{\"op\":\"alloc\",\"buffer\":\"%s\",\"bytes\":8}\n".formatted(buffer)
-        + launch.formatted("a", buffer, site.formatted(1))
-        + launch.formatted("b", buffer, site.formatted(2))
-        + SYNC
-        + "{\"op\":\"free\",\"buffer\":\"%s\"}\n".formatted(buffer);
   }
 
   /** The command that sends a trace. */

@@ -19,9 +19,9 @@ import org.junit.platform.testkit.engine.EngineTestKit;
 import org.junit.platform.testkit.engine.Events;
 
 class AnnotationsTest {
-  /** Tests that are meant to fail. Only those above run them. */
+  /** Tests that are meant to fail. Only the tests below run them. */
   @SuppressWarnings("JUnitMalformedDeclaration")
-  static class Subjects {
+  static class Fixtures {
     static Device last;
 
     @BeforeEach
@@ -138,8 +138,8 @@ class AnnotationsTest {
           skipAndFail   | FAILED     | rank 0: java.lang.IllegalStateException: real
           misfit        | FAILED     | no equal share
           """)
-  void eachSubjectEndsAsItShould(String subject, TestExecutionResult.Status status, String words) {
-    TestExecutionResult result = resultOf(run(subject));
+  void eachFixtureEndsAsItShould(String fixture, TestExecutionResult.Status status, String words) {
+    TestExecutionResult result = resultOf(run(fixture));
 
     assertThat(result.getStatus()).as("%s", result).isEqualTo(status);
     assertThat(result.getThrowable().map(Throwable::getMessage).orElse(""))
@@ -152,7 +152,7 @@ class AnnotationsTest {
     assertThat(resultOf(run("throwing")).getThrowable().orElseThrow())
         .hasMessage("its own")
         .hasNoSuppressedExceptions();
-    assertThat(Subjects.last.isClosed()).isTrue();
+    assertThat(Fixtures.last.isClosed()).isTrue();
   }
 
   @Test
@@ -178,14 +178,14 @@ class AnnotationsTest {
         .anyMatch(frame -> frame.getMethodName().equals("assertion") && frame.getLineNumber() > 0);
   }
 
-  private static Events run(String subject) {
+  private static Events run(String fixture) {
     var method =
-        Arrays.stream(Subjects.class.getDeclaredMethods())
-            .filter(each -> each.getName().equals(subject))
+        Arrays.stream(Fixtures.class.getDeclaredMethods())
+            .filter(each -> each.getName().equals(fixture))
             .findFirst()
             .orElseThrow();
     return EngineTestKit.engine("junit-jupiter")
-        .selectors(DiscoverySelectors.selectMethod(Subjects.class, method))
+        .selectors(DiscoverySelectors.selectMethod(Fixtures.class, method))
         .execute()
         .testEvents();
   }

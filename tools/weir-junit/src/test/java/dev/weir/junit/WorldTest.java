@@ -48,7 +48,7 @@ class WorldTest {
   }
 
   @WorkersTest(2)
-  void ranksThatMakeOtherCallsAreTold(World world) {
+  void ranksThatMakeDifferentCallsFail(World world) {
     assertThatThrownBy(
             () -> {
               if (world.rank() == 0) {

@@ -21,7 +21,8 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class ReportTest {
+/** The text and the JSON of findings. */
+class FindingReportsTest {
   private static final String RACE =
       """
       {"op":"trace","version":1,"source":"weir-java","rank":2,"pid":77}
