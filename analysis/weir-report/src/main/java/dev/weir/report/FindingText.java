@@ -53,7 +53,7 @@ public record FindingText(Terminal terminal, SourceLocator sources) {
           .append('\n');
     }
     if (finding.assumed()) {
-      text.append("  assumed: the producer had to guess the range or the direction of an access\n");
+      text.append("  assumed: the producer had to guess the range or the mode of an access\n");
     }
     if (finding.fix() != null) {
       text.append("  ")

@@ -38,6 +38,14 @@ public interface Hook {
     return Optional.empty();
   }
 
+  /**
+   * Where a program must reach a step for this producer to dump it, as words that continue "the
+   * program must reach step 1,". Empty if the producer makes no dumps.
+   */
+  default Optional<String> dumpRequirement() {
+    return Optional.empty();
+  }
+
   /** Whether the user has turned its tracing off, so that a run with no trace is expected. */
   default boolean isTracingOff() {
     return false;

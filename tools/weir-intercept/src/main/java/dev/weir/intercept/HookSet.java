@@ -47,6 +47,13 @@ public record HookSet(List<Hook> hooks) {
     return hooks.stream().anyMatch(Hook::isTracingOff);
   }
 
+  /** Where a program must reach a step for it to be dumped; see {@link Hook#dumpRequirement}. */
+  public String dumpRequirements() {
+    return hooks.reversed().stream()
+        .flatMap(hook -> hook.dumpRequirement().stream())
+        .collect(Collectors.joining(" or "));
+  }
+
   /** Whether a trace comes from a producer whose commands {@code weir shake} can reorder. */
   public boolean canShake(CheckedTrace trace) {
     return shakeable().anyMatch(support -> trace.producer() == support.producer());

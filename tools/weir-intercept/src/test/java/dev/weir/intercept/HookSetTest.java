@@ -136,6 +136,13 @@ class HookSetTest {
   }
 
   @Test
+  void aRunThatDumpedNothingLearnsWhichProducersDump() throws IOException {
+    assertThat(hooks(true).dumpRequirements())
+        .isEqualTo(
+            "in PyTorch or on Weir's runtime, where it must call dump unless --dump-kernels is given");
+  }
+
+  @Test
   void shakeLearnsWhichProducersItCanReorder() throws IOException {
     HookSet hooks = hooks(true);
 

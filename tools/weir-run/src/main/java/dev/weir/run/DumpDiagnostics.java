@@ -3,7 +3,6 @@ package dev.weir.run;
 import dev.weir.base.text.Units;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.StoredStep;
-import dev.weir.dump.writer.DumpSettings;
 import dev.weir.results.run.RunDirectory;
 import dev.weir.results.run.RunWarning;
 import java.io.IOException;
@@ -17,13 +16,13 @@ final class DumpDiagnostics {
 
   static void report(
       RunDirectory run,
-      DumpSettings requested,
+      RunOptions options,
       boolean failed,
       List<RunWarning> warnings,
       List<String> notes) {
     long tensors = 0;
     var unfinished = new ArrayList<String>();
-    var missingSteps = new TreeSet<>(requested.steps().toList());
+    var missingSteps = new TreeSet<>(options.dump().steps().toList());
     int requestedSteps = missingSteps.size();
     try {
       for (DumpLayout.Place place :
@@ -54,8 +53,8 @@ final class DumpDiagnostics {
       warnings.add(
           new RunWarning(
               RunWarning.Topic.NOTHING_DUMPED,
-              "no tensor was dumped: the program must reach step %s, in PyTorch or on Weir's runtime, where it must call dump unless --dump-kernels is given"
-                  .formatted(missingSteps.first())));
+              "no tensor was dumped: the program must reach step %s, %s"
+                  .formatted(missingSteps.first(), options.hooks().dumpRequirements())));
       return;
     }
     notes.add(

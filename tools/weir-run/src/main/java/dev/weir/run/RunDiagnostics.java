@@ -65,7 +65,7 @@ final class RunDiagnostics {
       warnOfRanksWithoutEvents();
     }
     if (options.dump().isOn()) {
-      DumpDiagnostics.report(directory, options.dump(), !exit.succeeded(), warnings, notes);
+      DumpDiagnostics.report(directory, options, !exit.succeeded(), warnings, notes);
     }
     HookDiagnostics fromHooks = hooks.diagnose(traces, exit.succeeded());
     fromHooks.warnings().forEach(this::warn);

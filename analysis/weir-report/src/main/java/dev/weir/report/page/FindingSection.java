@@ -110,7 +110,7 @@ record FindingSection(
                   FindingText.location(allocation.call())));
     }
     if (finding.assumed()) {
-      facts.add("the range or the direction of an access was guessed");
+      facts.add("the range or the mode of an access was guessed");
     }
     if (merged.count() > 1) {
       facts.add("seen " + Units.groupedCount(merged.count(), "time"));

@@ -31,10 +31,10 @@ final class SwimlaneChart {
   private static final double CHAR = 7.3;
   private static final int MAX_LABEL = 20;
 
-  /** A wait for many streams brings in at most so many lanes that have no event here. */
+  /** A wait for many streams brings in at most this many lanes that have no event here. */
   private static final int MAX_LANES = 24;
 
-  /** Arrows that leave one lane take so many heights in turn, to be told apart. */
+  /** Arrows that leave one lane use this many heights in turn, so that they do not overlap. */
   private static final int TRACKS = 3;
 
   private record EventBox(TimelineEvent item, double left, double right, double middle) {}

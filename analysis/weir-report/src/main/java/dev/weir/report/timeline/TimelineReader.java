@@ -33,13 +33,13 @@ final class TimelineReader {
     void onMemoryChange(String space, long bytes, TimelineEvent item);
   }
 
-  private record LiveBuffer(String space, long bytes) {}
+  private record BufferUsage(String space, long bytes) {}
 
   private final Set<Long> marked;
   private final TimelineListener listener;
   private final Map<String, TimelineEvent.LanePosition> tails = new HashMap<>();
   private final Map<String, TimelineEvent.LanePosition> events = new HashMap<>();
-  private final Map<String, LiveBuffer> buffers = new HashMap<>();
+  private final Map<String, BufferUsage> buffers = new HashMap<>();
   private final Map<String, Long> totals = new HashMap<>();
 
   /** The lanes that have had an event since the host last waited for all of them. */
@@ -173,7 +173,7 @@ final class TimelineReader {
   private void allocate(TraceEvent.Alloc alloc) {
     if (alloc.bytes() != Long.MAX_VALUE) {
       var live =
-          new LiveBuffer(
+          new BufferUsage(
               alloc.space() == Space.HOST ? "host" : "device " + alloc.device(), alloc.bytes());
       buffers.put(alloc.buffer(), live);
       count(

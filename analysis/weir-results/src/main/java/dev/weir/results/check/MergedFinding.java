@@ -63,7 +63,7 @@ public record MergedFinding(
   public List<String> otherCallers() {
     Set<String> shown =
         calls(finding).flatMap(call -> call.site().stream()).collect(Collectors.toSet());
-    return newSubjectsFirst()
+    return newNamesFirst()
         .flatMap(MergedFinding::calls)
         .flatMap(call -> call.site().stream().filter(frame -> !shown.contains(frame)).limit(1))
         .distinct()
@@ -73,7 +73,7 @@ public record MergedFinding(
   /** The commands and buffers of its other findings, where the first does not name them. */
   public List<String> otherNames() {
     List<String> shown = names(finding).toList();
-    return newSubjectsFirst()
+    return newNamesFirst()
         .flatMap(MergedFinding::names)
         .filter(name -> !shown.contains(name))
         .distinct()
@@ -104,11 +104,11 @@ public record MergedFinding(
   }
 
   /** A finding on other commands or buffers may be a second bug, so it goes before the repeats. */
-  private Stream<Finding> newSubjectsFirst() {
+  private Stream<Finding> newNamesFirst() {
     var seen = new HashSet<List<String>>();
     var novel = new ArrayList<Finding>();
     for (Finding each : all) {
-      if (seen.add(SourcePair.subject(each))) {
+      if (seen.add(SourcePair.names(each))) {
         novel.add(each);
       }
     }

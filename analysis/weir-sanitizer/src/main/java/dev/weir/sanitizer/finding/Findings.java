@@ -61,7 +61,7 @@ public final class Findings {
 
   /** The findings of one {@link SourcePair}, or past the last pair, of one kind and severity. */
   private static final class PairGroup {
-    final Set<List<String>> subjects = new HashSet<>();
+    final Set<List<String>> nameSets = new HashSet<>();
     int listed;
     @Nullable Tally overflow;
   }
@@ -151,9 +151,9 @@ public final class Findings {
             _ -> new PairGroup());
     int capacity = tooManyPairs ? 0 : tallies.size() < MAX_LISTED ? SourcePair.MAX_LISTED : 1;
     // Many kernels may be launched from one line, and a flood from one must not hide another.
-    boolean newSubject =
-        group.subjects.size() < capacity && group.subjects.add(SourcePair.subject(finding));
-    if (newSubject || group.listed < capacity) {
+    boolean hasNewNames =
+        group.nameSets.size() < capacity && group.nameSets.add(SourcePair.names(finding));
+    if (hasNewNames || group.listed < capacity) {
       group.listed++;
       tallies.put(key, new Tally(finding, ""));
     } else if (group.overflow != null) {

@@ -21,7 +21,7 @@ import java.util.stream.Stream;
  * @param detail what else separates two bugs, where the lines do not
  */
 public record SourcePair(FindingKind kind, Severity severity, List<String> sides, String detail) {
-  /** A trace lists this many findings of one pair, and as many more with a new {@link #subject}. */
+  /** A trace lists this many findings of one pair, and as many more with new {@link #names}. */
   static final int MAX_LISTED = 100;
 
   private static final Pattern NUMBER = Pattern.compile("0x\\p{XDigit}+|#?[0-9]+");
@@ -53,7 +53,7 @@ public record SourcePair(FindingKind kind, Severity severity, List<String> sides
   }
 
   /** The names of a finding's commands and buffer, without their numbers. */
-  public static List<String> subject(Finding finding) {
+  public static List<String> names(Finding finding) {
     Call other = finding.other();
     return Stream.of(finding.call().name(), other == null ? null : other.name(), finding.buffer())
         .filter(Objects::nonNull)

@@ -65,6 +65,11 @@ public final class JavaRuntimeHook implements Hook {
   }
 
   @Override
+  public Optional<String> dumpRequirement() {
+    return Optional.of("on Weir's runtime, where it must call dump unless --dump-kernels is given");
+  }
+
+  @Override
   public Optional<ShakeSupport> shakeSupport() {
     return Optional.of(new ShakeSupport.Supported(TraceProducer.JAVA, "Weir's runtime", List.of()));
   }

@@ -42,6 +42,11 @@ public final class TorchHook implements Hook {
   }
 
   @Override
+  public Optional<String> dumpRequirement() {
+    return Optional.of("in PyTorch");
+  }
+
+  @Override
   public Optional<ShakeSupport> shakeSupport() {
     return Optional.of(
         new ShakeSupport.Unsupported(

@@ -54,7 +54,7 @@ final class ChangeConfirmer {
     this.ignoresTimings = ignoresTimings;
   }
 
-  /** Says that a change was put down to a count of polls, if one was. */
+  /** A note for the user, if a change was attributed to a count of polls. */
   Optional<String> pollNote() {
     return Optional.ofNullable(pollNote);
   }

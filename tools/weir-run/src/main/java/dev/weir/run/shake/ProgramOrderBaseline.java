@@ -1,5 +1,6 @@
 package dev.weir.run.shake;
 
+import dev.weir.base.text.Units;
 import dev.weir.diff.Verdict;
 import dev.weir.diff.compare.Comparison;
 import dev.weir.diff.compare.Difference;
@@ -38,7 +39,7 @@ final class ProgramOrderBaseline {
   /** The tensors that vary, each with the largest difference that program order has shown. */
   private final Map<Object, Difference> varying = new LinkedHashMap<>();
 
-  /** What a comparison of dumps could not read or tell. */
+  /** What a comparison of dumps could not read or decide. */
   private final List<String> dumpWarnings;
 
   /** How those runs ended, without the states of their ranks. */
@@ -152,7 +153,7 @@ final class ProgramOrderBaseline {
         notes.add(
             "words that --ignore matches, or that vary while the order stays the same (such as timings), are set aside in %s %s of the output%s%s"
                 .formatted(
-                    lines.size() == 1 ? "line" : "lines",
+                    Units.plural(lines.size(), "line"),
                     abbreviate(lines.stream().map(String::valueOf).toList()),
                     outputBaselines.size() == 1 ? "" : " of rank " + rank,
                     outputBaselines.get(rank).example().map(each -> ", as in " + each).orElse("")));
