@@ -10,6 +10,7 @@ import dev.weir.diff.compare.RunComparer;
 import dev.weir.diff.compare.Tolerance;
 import dev.weir.diff.compare.UnreadMessages;
 import dev.weir.diff.source.TensorSet;
+import dev.weir.diff.source.TensorSetReader;
 import dev.weir.dump.format.StepSelection;
 import dev.weir.tensor.Tensor;
 import dev.weir.tensor.data.StoredTensor;
@@ -20,69 +21,72 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * {@code weir diff} for tests, with no tie to any test framework.
+ * {@code weir diff} as an assertion library that works with any test framework.
  *
  * {@snippet :
  * Diff.standard().assertClose(Tensor.of(expected), Tensor.of(actual));
  * Diff.standard().exclude("*.scratch").assertClose(Path.of("golden"), Path.of("run"));
  * }
  *
- * <p>It is immutable, and each option gives a changed copy. A failed assertion throws an {@link
- * AssertionError} that names the first divergence. Input that is broken, or in which no tensor can
- * be compared, throws an {@link UncheckedIOException}. An assertion that passes gives its warnings
- * to the {@link System.Logger} {@code dev.weir.diff}.
+ * <p>Instances are immutable, and each option returns a modified copy. A failed assertion throws an
+ * {@link AssertionError} that names the first divergence. Input that is malformed, or in which no
+ * tensor can be compared, throws an {@link UncheckedIOException}. An assertion that passes logs its
+ * warnings to the {@link System.Logger} {@code dev.weir.diff}.
  */
 public final class Diff {
   private static final Diff STANDARD = new Diff(CompareOptions.STANDARD);
 
-  private final CompareOptions rules;
+  private final CompareOptions options;
 
-  private Diff(CompareOptions rules) {
-    this.rules = rules;
+  private Diff(CompareOptions options) {
+    this.options = options;
   }
 
-  /** Judges by a tolerance that follows each tensor's type and scale. */
+  /** Compares with a tolerance derived from each tensor's data type and scale. */
   public static Diff standard() {
     return STANDARD;
   }
 
   /**
-   * Judges floating types by numpy's rule: {@code |actual - expected| <= atol + rtol * |expected|}.
+   * Compares floating-point types by numpy's rule: {@code |actual - expected| <= atol + rtol *
+   * |expected|}.
    */
   public Diff tolerance(double rtol, double atol) {
-    return new Diff(rules.with(new Tolerance.Fixed(rtol, atol)));
+    return new Diff(options.with(new Tolerance.Fixed(rtol, atol)));
   }
 
-  /** Compares bits. */
+  /** Requires the same data type and the same bits. */
   public Diff exact() {
-    return new Diff(rules.with(new Tolerance.Bits()));
+    return new Diff(options.with(new Tolerance.Bits()));
   }
 
-  /** Widens each tensor's tolerance by how far another good run is from the expected one. */
+  /** Widens each tensor's tolerance according to its error in a second good run. */
   public Diff noise(Path otherGoodRun) {
-    return new Diff(rules.withNoise(otherGoodRun));
+    return new Diff(options.withNoise(otherGoodRun));
   }
 
   /**
    * Rewrites the actual side's names, as {@link String#replaceAll} would, before they are paired.
    */
   public Diff rename(String regex, String replacement) {
-    return new Diff(rules.with(Rename.of(regex, replacement)));
+    return new Diff(options.with(Rename.of(regex, replacement)));
   }
 
-  /** Compares only names that match one of these, in which {@code *} is any text. */
+  /** Compares only names that match one of these patterns, in which {@code *} matches any text. */
   public Diff only(String... patterns) {
-    return new Diff(rules.choosing(rules.names().and(List.of(patterns), List.of()), rules.steps()));
+    return new Diff(
+        options.withSelection(options.names().and(List.of(patterns), List.of()), options.steps()));
   }
 
-  /** Leaves out names that match one of these. */
+  /** Skips names that match one of these patterns. */
   public Diff exclude(String... patterns) {
-    return new Diff(rules.choosing(rules.names().and(List.of(), List.of(patterns)), rules.steps()));
+    return new Diff(
+        options.withSelection(options.names().and(List.of(), List.of(patterns)), options.steps()));
   }
 
   /** Compares only these steps, such as {@code 1,2} or {@code 10-12}. */
   public Diff steps(String steps) {
-    return new Diff(rules.choosing(rules.names(), StepSelection.parse(steps, 0)));
+    return new Diff(options.withSelection(options.names(), StepSelection.parse(steps, 0)));
   }
 
   /** How two files, folders or runs compare: identical, close, different or inconclusive. */
@@ -97,17 +101,17 @@ public final class Diff {
 
   /** Fails unless two files, folders or runs are identical or close. */
   public void assertClose(Path expected, Path actual) {
-    require(compare(expected, actual));
+    requireAgreement(compare(expected, actual));
   }
 
   /** Fails unless two tensors are identical or close. */
   public void assertClose(Tensor expected, Tensor actual) {
-    require(compare(expected, actual));
+    requireAgreement(compare(expected, actual));
   }
 
   private Comparison compare(Path expected, Path actual) {
     try {
-      return judge().compare(TensorSet.read(expected), TensorSet.read(actual));
+      return comparer().compare(TensorSetReader.read(expected), TensorSetReader.read(actual));
     } catch (IOException failure) {
       throw new UncheckedIOException(failure.getMessage(), failure);
     }
@@ -115,7 +119,7 @@ public final class Diff {
 
   private Comparison compare(Tensor expected, Tensor actual) {
     try {
-      return judge()
+      return comparer()
           .compare(
               TensorSet.of("expected", (StoredTensor) expected),
               TensorSet.of("actual", (StoredTensor) actual));
@@ -124,11 +128,11 @@ public final class Diff {
     }
   }
 
-  private RunComparer judge() {
-    return new RunComparer(rules, Runtime.getRuntime().availableProcessors(), new ReadProgress());
+  private RunComparer comparer() {
+    return new RunComparer(options, Runtime.getRuntime().availableProcessors(), new ReadProgress());
   }
 
-  private static void require(Comparison comparison) {
+  private static void requireAgreement(Comparison comparison) {
     if (comparison.verdict().agrees()) {
       for (String warning : comparison.warnings()) {
         System.getLogger("dev.weir.diff").log(System.Logger.Level.WARNING, warning);
@@ -139,7 +143,7 @@ public final class Diff {
     if (comparison.first() != null) {
       Difference first = comparison.first().difference();
       lines.addAll(DiffMessages.details(first));
-      DiffMessages.places(first).forEach(place -> lines.add(place.toString()));
+      DiffMessages.places(first).forEach(origin -> lines.add(origin.toString()));
       DiffMessages.cause(comparison.first()).ifPresent(lines::add);
       DiffMessages.passing(first).ifPresent(line -> lines.add("it would pass with " + line));
     }

@@ -2,13 +2,13 @@ package dev.weir.diff;
 
 import java.util.Locale;
 
-/** How a tensor, or all of a run, compares with what was expected. */
+/** How a tensor, or a whole run, compares with the expected one. */
 public enum Verdict {
   /** The values are equal. */
   IDENTICAL,
-  /** They are within the tolerance. */
+  /** The values are not all equal, but are within the tolerance. */
   CLOSE,
-  /** They are not, or the shapes or the keys differ. */
+  /** A value is beyond the tolerance, or the shapes or the keys differ. */
   DIFFERENT,
   /** A tensor is only on the expected side. */
   MISSING,
@@ -20,7 +20,7 @@ public enum Verdict {
    */
   INCONCLUSIVE;
 
-  /** Whether it is identical or close. */
+  /** Whether this is {@link #IDENTICAL} or {@link #CLOSE}. */
   public boolean agrees() {
     return this == IDENTICAL || this == CLOSE;
   }

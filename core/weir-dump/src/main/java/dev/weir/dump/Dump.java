@@ -8,7 +8,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 
 /**
- * Counts a program's steps, and keeps the tensors of the chosen ones for {@code weir diff}.
+ * Counts a program's steps, and saves the tensors of the selected steps for {@code weir diff}.
  *
  * {@snippet :
  * Dump dump = Dump.current();            // what `weir run --dump 1,2` asks for
@@ -20,21 +20,22 @@ import java.nio.file.Path;
  * }
  * }
  *
- * <p>Any thread may use it. A name that is used again in a step becomes {@code name#2}, and so on.
- * When the disk or the budget runs out it stops, with a warning on the {@code dev.weir.dump}
- * logger, and throws nothing.
+ * <p>A dump is thread-safe. A name that is used again in a step becomes {@code name#2}, and so on.
+ * When the disk is full or the size limit is reached, it stops, logs a warning to the {@code
+ * dev.weir.dump} logger, and throws nothing.
  */
 public sealed interface Dump extends AutoCloseable permits Dumper {
   /**
-   * This process's own, which devices use unless they are given another. It keeps nothing unless
-   * {@code weir run --dump} started the process, and is closed when the JVM shuts down.
+   * The process-wide dump, which devices use unless they are configured with another. It saves
+   * nothing unless {@code weir run --dump} started the process, and is closed when the JVM shuts
+   * down.
    */
   static Dump current() {
     return ProcessDump.get();
   }
 
   /**
-   * Starts a dump in a folder, which is made if need be. The ranks of one job may share it.
+   * Starts a dump in a folder, which is created if necessary. The ranks of one job may share it.
    *
    * @throws IOException if the folder holds an earlier run, which is never overwritten
    */
@@ -45,7 +46,7 @@ public sealed interface Dump extends AutoCloseable permits Dumper {
   /** The step that the program is in, counted from 1. */
   int step();
 
-  /** Whether this step is being kept. */
+  /** Whether the current step is being saved. */
   boolean isDumping();
 
   /**
@@ -62,19 +63,19 @@ public sealed interface Dump extends AutoCloseable permits Dumper {
    */
   void put(String key, Object value);
 
-  /** Keeps a tensor of the host's. It has been read when this returns. */
+  /** Saves a host tensor. The tensor has been read by the time this returns. */
   void add(String name, Tensor tensor);
 
-  /** The same for this rank's part of a tensor that is spread over a mesh. */
+  /** Saves this rank's shard of a host tensor that is distributed over a mesh. */
   void add(String name, Tensor tensor, Layout layout);
 
-  /** Keeps a table with a row for each integer key. Tables are compared by key, not by position. */
+  /** Saves a table with a row for each integer key. Tables are compared by key, not by position. */
   void addTable(String name, Tensor keys, Tensor rows);
 
-  /** The same for this rank's part of a table. */
+  /** Saves this rank's shard of a table. */
   void addTable(String name, Tensor keys, Tensor rows, Layout layout);
 
-  /** Ends this step, and keeps nothing more. Closing again does nothing. */
+  /** Ends the current step, and saves nothing more. Closing again has no effect. */
   @Override
   void close();
 }

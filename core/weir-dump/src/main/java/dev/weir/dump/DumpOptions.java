@@ -7,7 +7,7 @@ import dev.weir.dump.writer.DumpSettings;
 import java.util.List;
 
 /**
- * What a {@link Dump} keeps. It is immutable, and each method gives a changed copy.
+ * What a {@link Dump} saves. Instances are immutable, and each method returns a modified copy.
  *
  * {@snippet :
  * DumpOptions.steps("1,10-12").kernels().exclude("*.scratch")
@@ -21,7 +21,8 @@ public final class DumpOptions {
   }
 
   /**
-   * Keeps these steps, such as {@code 1,2} or {@code 10-12}, as the rank that the launcher gave.
+   * Saves these steps, such as {@code 1,2} or {@code 10-12}. The rank is taken from the launcher's
+   * environment variables.
    */
   public static DumpOptions steps(String steps) {
     return new DumpOptions(
@@ -35,32 +36,32 @@ public final class DumpOptions {
             LauncherEnvironment.count(System.getenv())));
   }
 
-  /** Also keeps what every kernel writes, and those of its inputs that are not kept yet. */
+  /** Also saves the outputs of every kernel, and any of its inputs that have not been saved yet. */
   public DumpOptions kernels() {
     return with(settings.filter(), true, settings.statistics(), settings.limit());
   }
 
-  /** Keeps each tensor's statistics and checksum, and not its elements. */
+  /** Saves each tensor's statistics and checksum in place of its elements. */
   public DumpOptions statistics() {
     return with(settings.filter(), settings.kernels(), true, settings.limit());
   }
 
-  /** Keeps only names that match one of these, in which {@code *} is any text. */
+  /** Saves only names that match one of these patterns, in which {@code *} matches any text. */
   public DumpOptions only(String... patterns) {
     return with(settings.filter().and(List.of(patterns), List.of()));
   }
 
-  /** Leaves out names that match one of these. */
+  /** Skips names that match one of these patterns. */
   public DumpOptions exclude(String... patterns) {
     return with(settings.filter().and(List.of(), List.of(patterns)));
   }
 
-  /** Stops before this process has stored more than so many bytes; 16 GiB by default. */
+  /** Stops before this process has stored more than this many bytes; 16 GiB by default. */
   public DumpOptions limit(long bytes) {
     return with(settings.filter(), settings.kernels(), settings.statistics(), bytes);
   }
 
-  /** Dumps as one of so many ranks, counted from 0. */
+  /** Dumps as rank {@code rank}, counted from 0, of {@code ranks} ranks. */
   public DumpOptions rank(int rank, int ranks) {
     return new DumpOptions(settings.asRank(rank, ranks));
   }

@@ -6,7 +6,7 @@ import java.util.Optional;
 
 /** The type of a buffer's or a tensor's elements. */
 public enum DataType {
-  /** A byte, of which every value but zero is true. */
+  /** A byte, in which any value other than zero is true. */
   BOOL(1),
   INT8(1),
   UINT8(1),
@@ -35,12 +35,12 @@ public enum DataType {
     this.bytes = bytes;
   }
 
-  /** The type that {@link #toString} calls so. */
+  /** The type whose {@link #toString} is {@code name}, if there is one. */
   public static Optional<DataType> named(String name) {
     return Arrays.stream(values()).filter(type -> type.toString().equals(name)).findFirst();
   }
 
-  /** The size of one element. */
+  /** The size of one element, in bytes. */
   public int bytes() {
     return bytes;
   }
@@ -50,7 +50,7 @@ public enum DataType {
     return compareTo(UINT64) <= 0;
   }
 
-  /** Whether an element has two parts. */
+  /** Whether an element has a real and an imaginary part. */
   public boolean isComplex() {
     return this == COMPLEX64 || this == COMPLEX128;
   }

@@ -9,8 +9,8 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * How one tensor is spread over a {@link Mesh}. Along each dimension of the mesh the devices hold
- * shards of one axis, or terms of a sum, or else replicas.
+ * How one tensor is distributed over a {@link Mesh}. Along each dimension of the mesh the devices
+ * hold shards of one axis, partial sums, or replicas.
  *
  * {@snippet :
  * Layout weights = Layout.replicated(mesh);
@@ -18,7 +18,7 @@ import java.util.stream.Stream;
  * Layout gradient = weights.partial("data");
  * }
  *
- * <p>Shards lie in the order of their devices, and may have any sizes. It is immutable.
+ * <p>Shards are in the order of their devices, and may have any sizes. Layouts are immutable.
  */
 public final class Layout {
   private final Mesh mesh;
@@ -34,13 +34,13 @@ public final class Layout {
     this.device = device;
   }
 
-  /** Every device holds all of it. */
+  /** The layout in which every device holds the whole tensor. */
   public static Layout replicated(Mesh mesh) {
     return new Layout(
         Objects.requireNonNull(mesh, "mesh"), new TreeMap<>(), List.of(), OptionalInt.empty());
   }
 
-  /** The same, with an axis of the tensor cut up along a dimension of the mesh. */
+  /** A copy in which an axis of the tensor is sharded along a dimension of the mesh. */
   public Layout sharded(int axis, String dimension) {
     requireUnused(dimension);
     if (axis < 0 || axes.containsKey(axis)) {
@@ -51,7 +51,7 @@ public final class Layout {
     return new Layout(mesh, more, partial, device);
   }
 
-  /** The same, where the tensor is the sum of what the devices along a dimension hold. */
+  /** A copy in which the tensor is the sum of what the devices along a dimension hold. */
   public Layout partial(String dimension) {
     requireUnused(dimension);
     return new Layout(
@@ -62,8 +62,8 @@ public final class Layout {
   }
 
   /**
-   * The same, as one device of the mesh holds it. A dump needs this only for a tensor of the host's
-   * where each rank has several devices.
+   * A copy that names the mesh device which holds the shard. A dump needs this only for a host
+   * tensor, when each rank has several devices.
    */
   public Layout on(int meshDevice) {
     var _ = mesh.coordinate(meshDevice, mesh.dimensions().getFirst());
@@ -75,35 +75,35 @@ public final class Layout {
     return mesh;
   }
 
-  /** The dimension along which each sharded axis is cut. */
+  /** The mesh dimension of each sharded axis. */
   public SortedMap<Integer, String> shardedAxes() {
     return axes;
   }
 
-  /** The dimensions along which it is summed. */
+  /** The mesh dimensions along which the devices hold partial sums. */
   public List<String> partialDimensions() {
     return partial;
   }
 
-  /** What {@link #on} gave. */
+  /** The device that {@link #on} named, if any. */
   public OptionalInt device() {
     return device;
   }
 
   /**
-   * Where a device's shard starts, if an axis of so many elements is cut as evenly as can be, with
-   * the longer shards first.
+   * The index at which a device's shard starts, if an axis of {@code size} elements is split as
+   * evenly as possible, with the longer shards first.
    */
   public long start(int axis, long size, int meshDevice) {
-    return edge(axis, size, meshDevice, 0);
+    return shardBoundary(axis, size, meshDevice, 0);
   }
 
-  /** How long that shard is. */
+  /** The length of the shard that {@link #start} locates. */
   public long length(int axis, long size, int meshDevice) {
-    return edge(axis, size, meshDevice, 1) - edge(axis, size, meshDevice, 0);
+    return shardBoundary(axis, size, meshDevice, 1) - shardBoundary(axis, size, meshDevice, 0);
   }
 
-  /** Layouts are equal whichever device they are {@link #on}. */
+  /** Compares layouts, ignoring the device that {@link #on} named. */
   @Override
   public boolean equals(Object other) {
     return other instanceof Layout layout
@@ -125,7 +125,7 @@ public final class Layout {
         + (partial.isEmpty() ? "" : " partial " + partial);
   }
 
-  private long edge(int axis, long size, int meshDevice, int past) {
+  private long shardBoundary(int axis, long size, int meshDevice, int past) {
     String dimension = axes.get(axis);
     long parts = dimension == null ? 1 : mesh.size(dimension);
     long part = (dimension == null ? 0L : mesh.coordinate(meshDevice, dimension)) + past;

@@ -12,8 +12,8 @@ import java.util.stream.IntStream;
  * Mesh mesh = Mesh.of("data", 4).and("model", 2);   // or Mesh.parse("data=4,model=2")
  * }
  *
- * <p>Its devices are numbered from 0 with the last dimension the fastest, and each rank holds an
- * equal, contiguous run of them. It is immutable.
+ * <p>Its devices are numbered from 0 with the last dimension varying fastest, and each rank holds
+ * an equal, contiguous range of them. Meshes are immutable.
  */
 public final class Mesh {
   private static final int MAX_DEVICES = 1 << 20;
@@ -31,7 +31,7 @@ public final class Mesh {
     return new Mesh(List.of(), List.of()).and(dimension, size);
   }
 
-  /** The mesh that {@link #toString} spells. */
+  /** Parses the format that {@link #toString} returns. */
   public static Mesh parse(String text) {
     var mesh = new Mesh(List.of(), List.of());
     for (String part : text.split(",", -1)) {
@@ -44,7 +44,7 @@ public final class Mesh {
     return mesh;
   }
 
-  /** The same with one more dimension. */
+  /** A copy with one more dimension. */
   public Mesh and(String dimension, int size) {
     if (!dimension.matches("\\w+") || names.contains(dimension)) {
       throw new IllegalArgumentException(
@@ -74,12 +74,12 @@ public final class Mesh {
     return sizes.stream().reduce(1, Math::multiplyExact);
   }
 
-  /** How many it has along a dimension. */
+  /** The number of devices along a dimension. */
   public int size(String dimension) {
     return sizes.get(indexOf(dimension));
   }
 
-  /** Where a device lies along a dimension, from 0. */
+  /** A device's coordinate along a dimension, counted from 0. */
   public int coordinate(int device, String dimension) {
     if (device < 0 || device >= size()) {
       throw new IllegalArgumentException("the mesh " + this + " has no device " + device);
@@ -90,7 +90,7 @@ public final class Mesh {
         % sizes.get(index);
   }
 
-  /** The devices that one of so many ranks holds. */
+  /** The devices that a rank holds, in a job of {@code ranks} ranks. */
   public List<Integer> devicesOf(int rank, int ranks) {
     if (rank < 0 || rank >= ranks || size() % ranks != 0) {
       throw new IllegalArgumentException(

@@ -6,15 +6,15 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 
 /**
- * Elements of one type and their shape, in host memory or in a file.
+ * An n-dimensional array of one data type, in host memory or in a file.
  *
  * {@snippet :
  * Tensor matrix = Tensor.of(new float[] {1, 2, 3, 4, 5, 6}, 2, 3);
  * }
  *
- * <p>It is a view that copies nothing and needs no closing, so what it views must not change while
- * it is used. Any thread may use it. The factories take elements in row-major order; with no shape
- * they make a vector, and they refuse a shape that does not fit.
+ * <p>A tensor is a view that copies nothing and needs no closing, so what it views must not change
+ * while it is used. It is thread-safe. The factories take elements in row-major order; with no
+ * shape they make a vector, and they reject a shape that does not fit.
  */
 public sealed interface Tensor permits StoredTensor {
   /** A view of floats. */
@@ -50,17 +50,17 @@ public sealed interface Tensor permits StoredTensor {
   /** The type of its elements. */
   DataType type();
 
-  /** Its size along each axis; empty for a single number. */
+  /** Its size along each axis; empty for a scalar. */
   List<Long> shape();
 
   /** How many elements it has. */
   long length();
 
   /**
-   * Its elements in row-major order, each rounded to a double; a complex one takes two places.
+   * Its elements in row-major order, each rounded to a double; a complex element takes two doubles.
    *
    * @throws java.io.UncheckedIOException if its file cannot be read
-   * @throws ArithmeticException if no array is long enough
+   * @throws ArithmeticException if the tensor is too large for an array
    */
   double[] toDoubleArray();
 }

@@ -10,7 +10,7 @@ class LayoutTest {
   private static final Mesh MESH = Mesh.parse("data=3, model=2");
 
   @Test
-  void theLastDimensionIsTheFastestAndRanksHoldRuns() {
+  void theLastDimensionVariesFastestAndRanksHoldContiguousDevices() {
     assertThat(MESH).isEqualTo(Mesh.of("data", 3).and("model", 2)).hasToString("data=3,model=2");
     assertThat(IntStream.range(0, 6).map(device -> MESH.coordinate(device, "data")))
         .containsExactly(0, 0, 1, 1, 2, 2);
@@ -29,7 +29,7 @@ class LayoutTest {
   }
 
   @Test
-  void whatCannotBeIsRefused() {
+  void invalidMeshesAndLayoutsAreRejected() {
     Layout layout = Layout.replicated(MESH).sharded(0, "data");
 
     assertThatThrownBy(() -> layout.partial("data")).hasMessageContaining("already used");
@@ -39,5 +39,18 @@ class LayoutTest {
     assertThatThrownBy(() -> MESH.devicesOf(0, 4)).hasMessageContaining("no equal share");
     assertThatThrownBy(() -> Mesh.parse("a=2,a=2")).hasMessageContaining("must be new");
     assertThatThrownBy(() -> Mesh.parse("a=0")).hasMessageContaining("cannot have the size 0");
+  }
+
+  @Test
+  void layoutsAreEqualWhicheverDeviceTheyAreOn() {
+    Layout layout = Layout.replicated(MESH).sharded(1, "data").partial("model");
+
+    assertThat(layout.on(5))
+        .isEqualTo(layout)
+        .hasSameHashCodeAs(layout)
+        .isNotEqualTo(Layout.replicated(MESH).sharded(1, "data"));
+    assertThat(layout.on(5).device()).hasValue(5);
+    assertThat(layout).hasToString("mesh data=3,model=2 sharded {1=data} partial [model]");
+    assertThatThrownBy(() -> layout.on(6)).hasMessageContaining("has no device 6");
   }
 }

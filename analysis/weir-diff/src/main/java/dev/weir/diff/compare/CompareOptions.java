@@ -8,10 +8,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What is compared, and how strictly.
+ * Which tensors are compared, and how strictly.
  *
- * @param noise another good run
- * @param steps null for all
+ * @param noise a second good run, whose errors widen the tolerance
+ * @param steps null for all steps
  */
 public record CompareOptions(
     Tolerance tolerance,
@@ -19,35 +19,35 @@ public record CompareOptions(
     List<Rename> renames,
     NameFilter names,
     @Nullable StepSelection steps) {
-  /** Everything, by its type. */
+  /** Compares every tensor, with the default tolerance of its data type. */
   public static final CompareOptions STANDARD =
       new CompareOptions(new Tolerance.ByType(), null, List.of(), NameFilter.ALL, null);
 
-  /** Refuses noise where bits are compared. */
+  /** Rejects a noise run in an exact comparison. */
   public CompareOptions {
     if (noise != null && tolerance instanceof Tolerance.Bits) {
       throw new IllegalArgumentException("an exact comparison allows no noise");
     }
   }
 
-  /** The same with another tolerance. */
+  /** A copy with another tolerance. */
   public CompareOptions with(Tolerance other) {
     return new CompareOptions(other, noise, renames, names, steps);
   }
 
-  /** The same with one more rename, which comes after the others. */
+  /** A copy with one more rename, which is applied after the others. */
   public CompareOptions with(Rename more) {
     return new CompareOptions(
         tolerance, noise, Stream.concat(renames.stream(), Stream.of(more)).toList(), names, steps);
   }
 
-  /** The same with another good run. */
+  /** A copy with a noise run. */
   public CompareOptions withNoise(Path other) {
     return new CompareOptions(tolerance, other, renames, names, steps);
   }
 
-  /** The same for other tensors. */
-  public CompareOptions choosing(NameFilter otherNames, @Nullable StepSelection otherSteps) {
+  /** A copy that selects other names and steps. */
+  public CompareOptions withSelection(NameFilter otherNames, @Nullable StepSelection otherSteps) {
     return new CompareOptions(tolerance, noise, renames, otherNames, otherSteps);
   }
 

@@ -5,13 +5,13 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How two sides compare.
+ * The result of comparing two tensor sets.
  *
  * @param tensors in execution order
- * @param first null if they agree
- * @param passedOver all whose values were not compared
- * @param warnings what could make the verdict mislead
- * @param notes what could explain it
+ * @param first the first divergence, or null if the sets agree
+ * @param passedOver all input whose values were not compared
+ * @param warnings reasons why the verdict could mislead
+ * @param notes facts that could explain the verdict
  */
 public record Comparison(
     List<Difference> tensors,
@@ -24,23 +24,23 @@ public record Comparison(
     if (first != null) {
       return Verdict.DIFFERENT;
     }
-    if (passedOver.stream().anyMatch(UnreadInput::isDoubt)) {
+    if (passedOver.stream().anyMatch(UnreadInput::isUnverified)) {
       return Verdict.INCONCLUSIVE;
     }
     return count(Verdict.CLOSE) > 0 ? Verdict.CLOSE : Verdict.IDENTICAL;
   }
 
-  /** What was passed over, and may hide a difference. */
+  /** The unread input that may hide a difference. */
   public List<UnreadInput> doubts() {
-    return passedOver.stream().filter(UnreadInput::isDoubt).toList();
+    return passedOver.stream().filter(UnreadInput::isUnverified).toList();
   }
 
-  /** How many tensors have a verdict. */
+  /** The number of tensors with the given verdict. */
   public long count(Verdict verdict) {
     return tensors.stream().filter(each -> each.verdict() == verdict).count();
   }
 
-  /** How many have a partner. */
+  /** The number of tensors that both sets have. */
   public long compared() {
     return tensors.size() - count(Verdict.MISSING) - count(Verdict.EXTRA);
   }

@@ -8,9 +8,9 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How one tensor compares with its partner.
+ * How one tensor compares with its counterpart. One entry is null if only one set has the tensor.
  *
- * @param place where it lies in execution order, with steps as the expected side counts them
+ * @param place its position in execution order, with the step in the expected set's numbering
  */
 public record Difference(
     TensorEntry.Place place,
@@ -18,39 +18,42 @@ public record Difference(
     @Nullable TensorEntry actual,
     Outcome outcome) {
   /**
-   * What was found.
+   * The result of comparing one pair of tensors.
    *
-   * @param reason what differs, where the figures do not say
+   * @param reason what differs, if the metrics do not say
    * @param figures null unless elements were compared
-   * @param nan the index of the first NaN that both have; it is empty if only statistics tell
-   * @param unsure whether statistics let it pass, and no checksum confirmed that
-   * @param warning what is odd about it, and no difference
+   * @param firstNan the index of the first NaN that both have; empty if only statistics show one
+   * @param statisticsOnly the pair passed by its statistics, and no checksum confirmed that
+   * @param warning something suspicious that is not a difference
    */
   public record Outcome(
       Verdict verdict,
       @Nullable String reason,
       @Nullable Figures figures,
-      @Nullable List<Long> nan,
-      boolean unsure,
+      @Nullable List<Long> firstNan,
+      boolean statisticsOnly,
       @Nullable String warning) {
-    static Outcome of(Verdict verdict, @Nullable String reason) {
+    /** An outcome with no metrics. */
+    public static Outcome of(Verdict verdict, @Nullable String reason) {
       return new Outcome(verdict, reason, null, null, false, null);
     }
 
-    Outcome different(String why) {
-      return new Outcome(Verdict.DIFFERENT, why, figures, nan, false, warning);
+    /** A copy with the verdict {@code DIFFERENT}. */
+    public Outcome asDifferent(String reason) {
+      return new Outcome(Verdict.DIFFERENT, reason, figures, firstNan, false, warning);
     }
 
-    Outcome warning(String oddity) {
-      return new Outcome(verdict, reason, figures, nan, unsure, oddity);
+    /** A copy with a warning. */
+    public Outcome withWarning(String text) {
+      return new Outcome(verdict, reason, figures, firstNan, statisticsOnly, text);
     }
   }
 
   /**
-   * The errors of the elements; {@code docs/guides/comparing-runs.md} defines each.
+   * The errors of the elements; {@code docs/guides/comparing-runs.md} defines each metric.
    *
    * @param atol the part of the tolerance that is the same for every element
-   * @param passingAtol the least that would have done in its place, if any would
+   * @param passingAtol the smallest {@code atol} that would have passed, if any would
    * @param worst null if nothing differs
    * @param shares null unless some element is a mismatch
    */
@@ -67,32 +70,37 @@ public record Difference(
       @Nullable Worst worst,
       @Nullable Shares shares) {}
 
-  /** The mismatch with the largest error, or with no mismatch, the element with it. */
+  /**
+   * The mismatch with the largest error, or if there is no mismatch, the element with the largest
+   * error.
+   */
   public record Worst(List<Long> index, @Nullable Scalar key, Scalar expected, Scalar actual) {}
 
-  /** The shares of elements that are within 0.1% and 0.5% of what was expected. */
+  /** The fractions of elements that are within 0.1% and 0.5% of their expected values. */
   public record Shares(double withinTenth, double withinHalf) {}
 
-  /** That of a tensor which only the expected side has. */
+  /** The difference for a tensor that only the expected set has. */
   public static Difference missing(TensorEntry expected) {
     return new Difference(expected.place(), expected, null, Outcome.of(Verdict.MISSING, null));
   }
 
-  /** Its name on the expected side, if it is there. */
+  /** The tensor's name in the expected set, or in the actual set if it is extra. */
   public String name() {
     return Objects.requireNonNull(expected == null ? actual : expected).name();
   }
 
-  /** Its outcome's. */
+  /** The outcome's verdict. */
   public Verdict verdict() {
     return outcome.verdict;
   }
 
-  /** The entry that says where it came from: the actual one, unless only the other knows. */
+  /**
+   * The entry whose provenance is reported: the actual one, unless only the expected one has any.
+   */
   public TensorEntry witness() {
-    boolean silent =
+    boolean actualHasNoProvenance =
         actual == null
             || (actual.provenance().site().isEmpty() && actual.provenance().producer() == null);
-    return Objects.requireNonNull(silent && expected != null ? expected : actual);
+    return Objects.requireNonNull(actualHasNoProvenance && expected != null ? expected : actual);
   }
 }

@@ -1,5 +1,6 @@
 package dev.weir.diff.compare;
 
+import dev.weir.diff.numerics.ElementMath;
 import dev.weir.diff.source.TensorEntry;
 import dev.weir.tensor.data.ElementBlock;
 import dev.weir.tensor.data.StoredTensor;
@@ -11,13 +12,13 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where in a tensor its mismatches lie: a grid of bounded size over its last axis and all its other
- * axes together. A long vector is folded into rows.
+ * A heat map of where a tensor's mismatches are: a grid of bounded size, with the last axis across
+ * and all other axes down. A long vector is folded into rows.
  */
 public final class ErrorMap {
-  private static final int MOST_DOWN = 64;
-  private static final int MOST_ACROSS = 128;
-  private static final int FOLD = 64;
+  private static final int MAX_GRID_HEIGHT = 64;
+  private static final int MAX_GRID_WIDTH = 128;
+  private static final int MIN_FOLDED_COLUMNS = 64;
 
   private final List<Long> shape;
   private final long rows;
@@ -30,25 +31,24 @@ public final class ErrorMap {
   private ErrorMap(List<Long> shape, long length) {
     this.shape = shape;
     List<Long> axes = shape.stream().filter(size -> size > 1).toList();
-    folded = axes.size() < 2 && length > FOLD;
+    folded = axes.size() < 2 && length > MIN_FOLDED_COLUMNS;
     columns =
         folded
-            ? Math.max(FOLD, Long.highestOneBit((long) Math.sqrt((double) length)) * 2)
+            ? Math.max(
+                MIN_FOLDED_COLUMNS, Long.highestOneBit((long) Math.sqrt((double) length)) * 2)
             : axes.isEmpty() ? 1 : axes.getLast();
     rows = Math.ceilDiv(length, columns);
-    down = (int) Math.min(rows, MOST_DOWN);
-    across = (int) Math.min(columns, MOST_ACROSS);
+    down = (int) Math.min(rows, MAX_GRID_HEIGHT);
+    across = (int) Math.min(columns, MAX_GRID_WIDTH);
     errors = new double[down * across];
   }
 
-  /**
-   * Reads both sides once more. There is none unless their elements were compared place by place.
-   */
+  /** Reads both tensors again to build the map. Empty unless they were compared index by index. */
   public static Optional<ErrorMap> of(Difference difference) throws IOException {
-    Difference.Figures figures = difference.outcome().figures();
+    Difference.Figures metrics = difference.outcome().figures();
     StoredTensor expected = valuesOf(difference.expected());
     StoredTensor actual = valuesOf(difference.actual());
-    if (figures == null
+    if (metrics == null
         || expected == null
         || actual == null
         || expected.length() != actual.length()
@@ -60,19 +60,19 @@ public final class ErrorMap {
         var other = new TensorReader(actual, 0, expected.length())) {
       for (long at = 0; one.advance() && other.advance(); at += one.block.length) {
         if (!ElementMath.areAllSame(one.block, other.block)) {
-          map.add(one.block, other.block, at, figures);
+          map.add(one.block, other.block, at, metrics);
         }
       }
     }
     return Optional.of(map);
   }
 
-  /** How many rows the tensor is seen as. */
+  /** The number of rows of the tensor, viewed as a matrix. */
   public long rows() {
     return rows;
   }
 
-  /** How many columns. */
+  /** The number of columns of the tensor, viewed as a matrix. */
   public long columns() {
     return columns;
   }
@@ -93,8 +93,8 @@ public final class ErrorMap {
   }
 
   /**
-   * The largest error of a cell's mismatches: 0 with none, and infinite where one side is not
-   * finite.
+   * The largest error among a cell's mismatches: 0 if it has none, and infinite if a NaN or an
+   * infinity is unmatched.
    */
   public double error(int row, int column) {
     return errors[row * across + column];
@@ -105,12 +105,12 @@ public final class ErrorMap {
     return Arrays.stream(errors).filter(Double::isFinite).max().orElse(0);
   }
 
-  /** Whether any cell's is infinite. */
+  /** Whether any cell's error is infinite. */
   public boolean hasNonFinite() {
     return Arrays.stream(errors).anyMatch(Double::isInfinite);
   }
 
-  /** A sentence on what the rows and columns are. */
+  /** A sentence that explains the rows and columns. */
   public String description() {
     long axes = shape.stream().filter(size -> size > 1).count();
     return "Shape "
@@ -121,17 +121,17 @@ public final class ErrorMap {
   }
 
   private void add(
-      ElementBlock expected, ElementBlock actual, long start, Difference.Figures figures) {
+      ElementBlock expected, ElementBlock actual, long start, Difference.Figures metrics) {
     for (int i = 0; i < expected.length; i++) {
       double error;
       if (expected.isFinite(i) && actual.isFinite(i)) {
         error = ElementMath.distance(expected, actual, i);
         error =
-            error > figures.atol() + figures.rtol() * ElementMath.magnitude(expected, i)
+            error > metrics.atol() + metrics.rtol() * ElementMath.magnitude(expected, i)
                 ? error
                 : 0;
       } else {
-        error = ElementMath.matchOddly(expected, actual, i) ? 0 : Double.POSITIVE_INFINITY;
+        error = ElementMath.nonFiniteMatch(expected, actual, i) ? 0 : Double.POSITIVE_INFINITY;
       }
       if (error > 0) {
         int cell =

@@ -17,31 +17,38 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Finds each tensor's partner, by step, rank and name. */
+/** Matches each tensor of one set with its counterpart in another, by step, rank and name. */
 final class Pairing {
-  /** Either may be lacking. */
-  record Pair(
-      TensorEntry.Place place, @Nullable TensorEntry expected, @Nullable TensorEntry actual) {}
+  /** A tensor and its counterpart. One of them is null if only one set has the tensor. */
+  record TensorPair(
+      TensorEntry.Place position, @Nullable TensorEntry expected, @Nullable TensorEntry actual) {}
 
-  private record Key(@Nullable Integer step, @Nullable Integer rank, String name) {}
+  private record PairingKey(@Nullable Integer step, @Nullable Integer rank, String name) {}
 
   private final TensorSet expected;
   private final TensorSet actual;
-  private final boolean anyStep;
-  private final boolean anyRank;
-  private final IdentityHashMap<TensorEntry, TensorEntry> partners = new IdentityHashMap<>();
-  private final IdentityHashMap<TensorEntry, TensorEntry> reversed = new IdentityHashMap<>();
+  private final boolean ignoreSteps;
+  private final boolean ignoreRanks;
+  private final IdentityHashMap<TensorEntry, TensorEntry> actualByExpected =
+      new IdentityHashMap<>();
+  private final IdentityHashMap<TensorEntry, TensorEntry> expectedByActual =
+      new IdentityHashMap<>();
 
-  /** Steps and ranks are set aside where they can only be in the way: a file against one step. */
+  /**
+   * Ignores steps and ranks where they could only prevent a match, as when a file is compared with
+   * a single step.
+   */
   Pairing(TensorSet expected, TensorSet actual, UnaryOperator<String> rename) throws IOException {
     this.expected = expected;
     this.actual = actual;
-    anyStep = hasOne(TensorEntry.Place::step) && (isTimeless(expected) || isTimeless(actual));
-    anyRank = hasOne(TensorEntry.Place::rank);
-    if (expected.hasOneName
-        && actual.hasOneName
-        && expected.entries.size() == 1
-        && actual.entries.size() == 1) {
+    ignoreSteps =
+        eachSetHasOne(TensorEntry.Place::step)
+            && (isStepIndependent(expected) || isStepIndependent(actual));
+    ignoreRanks = eachSetHasOne(TensorEntry.Place::rank);
+    if (expected.hasOneName()
+        && actual.hasOneName()
+        && expected.entries().size() == 1
+        && actual.entries().size() == 1) {
       match(_ -> "", _ -> "", false);
       return;
     }
@@ -53,54 +60,57 @@ final class Pairing {
     match(TensorEntry::alias, alias, false);
   }
 
-  @Nullable TensorEntry partnerOf(TensorEntry ofExpected) {
-    return partners.get(ofExpected);
+  @Nullable TensorEntry counterpartOf(TensorEntry expectedEntry) {
+    return actualByExpected.get(expectedEntry);
   }
 
   int count() {
-    return partners.size();
+    return actualByExpected.size();
   }
 
-  /** All, in execution order. An extra tensor comes after the one that came before it. */
-  List<Pair> pairs() {
-    var pairs = new ArrayList<Pair>();
-    for (TensorEntry entry : expected.entries) {
-      TensorEntry partner = partners.get(entry);
+  /**
+   * All pairs, in execution order. An extra tensor is placed after its predecessor in the actual
+   * set.
+   */
+  List<TensorPair> pairs() {
+    var pairs = new ArrayList<TensorPair>();
+    for (TensorEntry entry : expected.entries()) {
+      TensorEntry counterpart = actualByExpected.get(entry);
       TensorEntry.Place own = entry.place();
-      TensorEntry.Place theirs = partner == null ? own : partner.place();
-      var place =
+      TensorEntry.Place theirs = counterpart == null ? own : counterpart.place();
+      var position =
           new TensorEntry.Place(
               own.step() == null ? theirs.step() : own.step(),
               own.rank() == null ? theirs.rank() : own.rank(),
               own.order());
-      pairs.add(new Pair(place, entry, partner));
+      pairs.add(new TensorPair(position, entry, counterpart));
     }
-    var reached = new HashMap<Key, Long>();
-    for (TensorEntry entry : actual.entries) {
-      Key scope = keyOf(entry, actual, "");
-      TensorEntry partner = reversed.get(entry);
-      if (partner != null) {
-        reached.merge(scope, partner.place().order(), Math::max);
+    var reached = new HashMap<PairingKey, Long>();
+    for (TensorEntry entry : actual.entries()) {
+      PairingKey scope = keyOf(entry, actual, "");
+      TensorEntry counterpart = expectedByActual.get(entry);
+      if (counterpart != null) {
+        reached.merge(scope, counterpart.place().order(), Math::max);
       } else {
-        var place =
+        var position =
             new TensorEntry.Place(
                 stepOf(entry, actual), entry.place().rank(), reached.getOrDefault(scope, -1L));
-        pairs.add(new Pair(place, null, entry));
+        pairs.add(new TensorPair(position, null, entry));
       }
     }
     pairs.sort(
-        Comparator.<Pair>comparingInt(
-                pair -> anyStep || pair.place.step() == null ? -1 : pair.place.step())
-            .thenComparingLong(pair -> pair.place.order()));
+        Comparator.<TensorPair>comparingInt(
+                pair -> ignoreSteps || pair.position.step() == null ? -1 : pair.position.step())
+            .thenComparingLong(pair -> pair.position.order()));
     return pairs;
   }
 
-  /** What is unread on the two sides, by step, rank and name, and then by the aliases. */
-  List<Pair> unreadPairs(UnaryOperator<String> rename) {
-    var free = new HashMap<Key, Deque<TensorEntry>>();
-    // A rule that is meant for tensors may spoil a file's name, so that is tried as it is too.
+  /** Pairs the unread input of the two sets by step, rank and name, and then by alias. */
+  List<TensorPair> unreadPairs(UnaryOperator<String> rename) {
+    var free = new HashMap<PairingKey, Deque<TensorEntry>>();
+    // A rename that is meant for tensors may mangle a file name, so the original is tried too.
     for (UnaryOperator<String> form : List.of(rename, UnaryOperator.<String>identity())) {
-      for (TensorEntry entry : actual.unread) {
+      for (TensorEntry entry : actual.unread()) {
         for (String name : entry.names()) {
           free.computeIfAbsent(keyOf(entry, actual, form.apply(name)), _ -> new ArrayDeque<>())
               .add(entry);
@@ -108,25 +118,25 @@ final class Pairing {
       }
     }
     Set<TensorEntry> taken = Collections.newSetFromMap(new IdentityHashMap<>());
-    var pairs = new ArrayList<Pair>();
-    for (TensorEntry entry : expected.unread) {
-      TensorEntry partner = null;
+    var pairs = new ArrayList<TensorPair>();
+    for (TensorEntry entry : expected.unread()) {
+      TensorEntry counterpart = null;
       for (String name : entry.names()) {
         Deque<TensorEntry> candidates =
             free.getOrDefault(keyOf(entry, expected, name), new ArrayDeque<>(0));
-        while (partner == null && !candidates.isEmpty()) {
+        while (counterpart == null && !candidates.isEmpty()) {
           TensorEntry next = candidates.remove();
-          partner = taken.add(next) ? next : null;
+          counterpart = taken.add(next) ? next : null;
         }
       }
-      pairs.add(new Pair(entry.place(), entry, partner));
+      pairs.add(new TensorPair(entry.place(), entry, counterpart));
     }
-    for (TensorEntry entry : actual.unread) {
+    for (TensorEntry entry : actual.unread()) {
       if (!taken.contains(entry)) {
-        var place =
+        var position =
             new TensorEntry.Place(
                 stepOf(entry, actual), entry.place().rank(), entry.place().order());
-        pairs.add(new Pair(place, null, entry));
+        pairs.add(new TensorPair(position, null, entry));
       }
     }
     return pairs;
@@ -137,47 +147,48 @@ final class Pairing {
       Function<TensorEntry, @Nullable String> actualName,
       boolean unique)
       throws IOException {
-    var free = new HashMap<Key, TensorEntry>();
-    for (TensorEntry entry : actual.entries) {
-      String name = reversed.containsKey(entry) ? null : actualName.apply(entry);
+    var free = new HashMap<PairingKey, TensorEntry>();
+    for (TensorEntry entry : actual.entries()) {
+      String name = expectedByActual.containsKey(entry) ? null : actualName.apply(entry);
       TensorEntry other = name == null ? null : free.putIfAbsent(keyOf(entry, actual, name), entry);
       if (other != null && unique) {
         throw new IOException(
             "%s: `%s` and `%s` would both be paired as `%s`"
-                .formatted(actual.path, other.name(), entry.name(), name));
+                .formatted(actual.path(), other.name(), entry.name(), name));
       }
     }
-    for (TensorEntry entry : expected.entries) {
-      String name = partners.containsKey(entry) ? null : expectedName.apply(entry);
-      TensorEntry partner = name == null ? null : free.remove(keyOf(entry, expected, name));
-      if (partner != null) {
-        partners.put(entry, partner);
-        reversed.put(partner, entry);
+    for (TensorEntry entry : expected.entries()) {
+      String name = actualByExpected.containsKey(entry) ? null : expectedName.apply(entry);
+      TensorEntry counterpart = name == null ? null : free.remove(keyOf(entry, expected, name));
+      if (counterpart != null) {
+        actualByExpected.put(entry, counterpart);
+        expectedByActual.put(counterpart, entry);
       }
     }
   }
 
-  private Key keyOf(TensorEntry entry, TensorSet side, String name) {
-    return new Key(
-        anyStep ? null : stepOf(entry, side), anyRank ? null : entry.place().rank(), name);
+  private PairingKey keyOf(TensorEntry entry, TensorSet set, String name) {
+    return new PairingKey(
+        ignoreSteps ? null : stepOf(entry, set), ignoreRanks ? null : entry.place().rank(), name);
   }
 
-  /** As the expected side counts. */
-  private @Nullable Integer stepOf(TensorEntry entry, TensorSet side) {
+  /** An entry's step, in the expected set's numbering. */
+  private @Nullable Integer stepOf(TensorEntry entry, TensorSet set) {
     Integer step = entry.place().step();
-    return step == null || anyStep
+    return step == null || ignoreSteps
         ? step
-        : Integer.valueOf(step - side.firstStep + expected.firstStep);
+        : Integer.valueOf(step - set.firstStep() + expected.firstStep());
   }
 
-  private boolean hasOne(Function<TensorEntry.Place, @Nullable Integer> axis) {
+  private boolean eachSetHasOne(Function<TensorEntry.Place, @Nullable Integer> axis) {
     return Stream.of(expected, actual)
         .allMatch(
-            side ->
-                side.entries.stream().map(TensorEntry::place).map(axis).distinct().count() <= 1);
+            set ->
+                set.entries().stream().map(TensorEntry::place).map(axis).distinct().count() <= 1);
   }
 
-  private static boolean isTimeless(TensorSet side) {
-    return side.isOneStep || side.entries.stream().allMatch(entry -> entry.place().step() == null);
+  private static boolean isStepIndependent(TensorSet set) {
+    return set.isOneStep()
+        || set.entries().stream().allMatch(entry -> entry.place().step() == null);
   }
 }

@@ -2,25 +2,30 @@ package dev.weir.diff.compare;
 
 import java.util.concurrent.atomic.LongAdder;
 
-/** How many elements are to be read, and how many have been. Any thread may use it. */
+/** Counts the elements that are to be read, and those that have been. Thread-safe. */
 public final class ReadProgress {
   private final LongAdder expected = new LongAdder();
   private final LongAdder done = new LongAdder();
 
-  /** Makes one that expects nothing. */
+  /** Creates a counter with no work expected. */
   public ReadProgress() {}
 
-  /** From 0 to 1. It may fall, since a tensor that differs is read again. */
+  /**
+   * The completed fraction, from 0 to 1. It may decrease, because a tensor that differs is read
+   * again.
+   */
   public double share() {
     long all = expected.sum();
     return all == 0 ? 0 : Math.min(1, (double) done.sum() / (double) all);
   }
 
-  void expect(long elements) {
+  /** Adds to the work that is expected. */
+  public void expect(long elements) {
     expected.add(elements);
   }
 
-  void advance(long elements) {
+  /** Adds to the work that is done. */
+  public void advance(long elements) {
     done.add(elements);
   }
 }

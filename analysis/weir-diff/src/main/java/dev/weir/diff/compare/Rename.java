@@ -1,39 +1,46 @@
 package dev.weir.diff.compare;
 
+import dev.weir.base.text.Units;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.regex.Pattern;
 import java.util.regex.PatternSyntaxException;
 
-/** Turns an actual tensor's name into its partner's. */
+/** A rule that maps the name of an actual tensor to the name of the expected one. */
 public record Rename(Pattern pattern, String replacement) {
   private static final int QUOTED_CHARS = 60;
 
-  /** Refuses a pattern that is none, and a replacement that names a group which it lacks. */
+  /**
+   * Compiles a rule.
+   *
+   * @throws IllegalArgumentException if the pattern is invalid, or the replacement refers to a
+   *     group that the pattern lacks
+   */
   public static Rename of(String regex, String replacement) {
     try {
       Pattern pattern = Pattern.compile(regex);
-      // With an empty alternative it matches anything, so the replacement is tried now.
+      // The empty alternative always matches, so an invalid replacement fails now.
       var _ = Pattern.compile("|" + regex).matcher("").replaceFirst(replacement);
       return new Rename(pattern, replacement);
-    } catch (PatternSyntaxException broken) {
+    } catch (PatternSyntaxException malformed) {
       throw new IllegalArgumentException(
-          "`" + regex + "` is no regular expression (" + broken.getDescription() + ")", broken);
-    } catch (IllegalArgumentException | IndexOutOfBoundsException broken) {
+          "`" + regex + "` is no regular expression (" + malformed.getDescription() + ")",
+          malformed);
+    } catch (IllegalArgumentException | IndexOutOfBoundsException malformed) {
       throw new IllegalArgumentException(
           "`"
               + replacement
               + "` is no replacement for `"
               + regex
               + "` ("
-              + broken.getMessage()
+              + malformed.getMessage()
               + ")",
-          broken);
+          malformed);
     }
   }
 
   /**
-   * The new name.
+   * Applies the rule to a name.
    *
    * @throws UncheckedIOException if the name is too long for the pattern
    */
@@ -41,12 +48,12 @@ public record Rename(Pattern pattern, String replacement) {
     try {
       return pattern.matcher(name).replaceAll(replacement);
     } catch (StackOverflowError overflow) {
-      // The JDK matches each repetition of a group one frame deeper.
+      // The JDK's matcher recurses once for each repetition of a group.
       String start = name.substring(0, Math.min(name.length(), QUOTED_CHARS));
       throw new UncheckedIOException(
           new IOException(
               "--rename `%s` overflows the stack on the tensor `%s...`, whose name has %s; repeat a class such as [ab]*, and not a group such as (a|b)*"
-                  .formatted(pattern, start, DiffMessages.count(name.length(), "character")),
+                  .formatted(pattern, start, Units.groupedCount(name.length(), "character")),
               overflow));
     }
   }

@@ -2,94 +2,89 @@ package dev.weir.diff.compare;
 
 import dev.weir.diff.Verdict;
 import dev.weir.diff.compare.Difference.Outcome;
+import dev.weir.diff.numerics.PairComparer;
 import dev.weir.diff.source.ShardedTensor;
-import dev.weir.diff.source.ShardedTensor.Piece;
+import dev.weir.diff.source.ShardedTensor.ShardGroup;
 import dev.weir.diff.source.TensorEntry;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Judges a tensor that is spread over ranks on either side. Where both are cut alike each part
- * meets its like, and otherwise each whole replica meets one of the other side's.
+ * Compares a tensor that is sharded in at least one set, and attributes errors to ranks. If both
+ * sets shard it the same way, it is compared shard by shard. Otherwise each replica is assembled
+ * and compared whole. An instance compares one tensor.
  */
 final class ShardedComparer {
-  /** Judges two entries that are not spread. */
-  @FunctionalInterface
-  interface Plain {
-    Outcome judge(TensorEntry expected, TensorEntry actual, @Nullable TensorEntry noise)
-        throws IOException;
+  private record ComparedGroups(ShardGroup expected, ShardGroup actual, Difference difference) {}
+
+  private final PairComparer pairComparer;
+  private final List<ComparedGroups> rows = new ArrayList<>();
+
+  ShardedComparer(PairComparer pairComparer) {
+    this.pairComparer = pairComparer;
   }
 
-  private record Row(Piece expected, Piece actual, Difference difference) {}
-
-  private final Plain plain;
-  private final List<Row> rows = new ArrayList<>();
-
-  ShardedComparer(Plain plain) {
-    this.plain = plain;
+  /** The assembled first replica of a sharded entry. Any other entry is returned as it is. */
+  static @Nullable TensorEntry firstReplica(@Nullable TensorEntry entry) {
+    return entry == null ? null : groupsOf(entry, false).getFirst().entry();
   }
 
-  /** An entry that stands for all of it, where it has no partner. */
-  static @Nullable TensorEntry whole(@Nullable TensorEntry entry) {
-    return entry == null ? null : piecesOf(entry, false).getFirst().entry();
-  }
-
-  List<Difference> judge(
-      TensorEntry.Place place,
+  List<Difference> compare(
+      TensorEntry.Place position,
       TensorEntry expected,
       TensorEntry actual,
       @Nullable TensorEntry noise)
       throws IOException {
-    boolean byParts = areCutAlike(expected, actual);
-    List<Piece> wanted = piecesOf(expected, byParts);
-    List<Piece> given = piecesOf(actual, byParts);
-    List<Piece> good =
-        noise == null || (byParts && !areCutAlike(expected, noise))
+    boolean byShard = areShardedAlike(expected, actual);
+    List<ShardGroup> expectedGroups = groupsOf(expected, byShard);
+    List<ShardGroup> actualGroups = groupsOf(actual, byShard);
+    List<ShardGroup> noiseGroups =
+        noise == null || (byShard && !areShardedAlike(expected, noise))
             ? List.of()
-            : piecesOf(noise, byParts);
-    for (int i = 0; i < Math.max(wanted.size(), given.size()); i++) {
-      Piece one = wanted.get(i % wanted.size());
-      Piece other = given.get(i % given.size());
+            : groupsOf(noise, byShard);
+    for (int i = 0; i < Math.max(expectedGroups.size(), actualGroups.size()); i++) {
+      ShardGroup one = expectedGroups.get(i % expectedGroups.size());
+      ShardGroup other = actualGroups.get(i % actualGroups.size());
       Outcome outcome =
-          plain.judge(
+          pairComparer.compare(
               one.entry(),
               other.entry(),
-              good.isEmpty() ? null : good.get(i % good.size()).entry());
+              noiseGroups.isEmpty() ? null : noiseGroups.get(i % noiseGroups.size()).entry());
       boolean blamesActual =
-          !isIncomplete(one) && (isIncomplete(other) || partsOf(actual) >= partsOf(expected));
+          !isIncomplete(one) && (isIncomplete(other) || shardCount(actual) >= shardCount(expected));
       Integer rank =
           blamesActual ? ownerOf(actual, other, outcome) : ownerOf(expected, one, outcome);
       rows.add(
-          new Row(
+          new ComparedGroups(
               one,
               other,
               new Difference(
-                  new TensorEntry.Place(place.step(), rank, place.order()),
+                  new TensorEntry.Place(position.step(), rank, position.order()),
                   one.entry(),
                   other.entry(),
                   outcome)));
     }
     checkReplicas(actual, true);
     checkReplicas(expected, false);
-    return rows.stream().map(Row::difference).toList();
+    return rows.stream().map(ComparedGroups::difference).toList();
   }
 
   private void checkReplicas(TensorEntry entry, boolean actual) throws IOException {
-    if (entry.content() instanceof ShardedTensor spread) {
-      for (List<Integer> replicas : spread.replicaSets()) {
-        checkReplicas(spread, replicas, actual);
+    if (entry.content() instanceof ShardedTensor sharded) {
+      for (List<Integer> replicas : sharded.replicaSets()) {
+        checkReplicas(sharded, replicas, actual);
       }
     }
   }
 
   /**
-   * The odd ones are those outside the largest group; of equal groups, those that are wrong anyway.
+   * Checks that replicas agree with each other, and blames those outside the largest agreeing
+   * group. Between groups of equal size, it blames the one that also differs from the other run.
    */
-  private void checkReplicas(ShardedTensor spread, List<Integer> replicas, boolean actual)
+  private void checkReplicas(ShardedTensor sharded, List<Integer> replicas, boolean actual)
       throws IOException {
     var groups = new ArrayList<List<Integer>>();
     var drifted = new ArrayList<Integer>();
@@ -97,8 +92,8 @@ final class ShardedComparer {
       Verdict verdict = Verdict.DIFFERENT;
       for (int i = 0; i < groups.size() && verdict == Verdict.DIFFERENT; i++) {
         verdict =
-            plain
-                .judge(part(spread, groups.get(i).getFirst()), part(spread, device), null)
+            pairComparer
+                .compare(sharded.shardOf(groups.get(i).getFirst()), sharded.shardOf(device), null)
                 .verdict();
         if (verdict != Verdict.DIFFERENT) {
           groups.get(i).add(device);
@@ -115,11 +110,13 @@ final class ShardedComparer {
             .thenComparing(
                 group -> !rows.get(rowOf(group.getFirst(), actual)).difference.verdict().agrees()));
     String run = actual ? "the actual run" : "the expected run";
-    for (List<Integer> odd : groups.subList(1, groups.size())) {
+    for (List<Integer> minority : groups.subList(1, groups.size())) {
       String reason =
           "its replicas disagree in %s: %s against %s"
-              .formatted(run, spread.spell(odd), spread.spell(groups.getFirst()));
-      odd.forEach(device -> amend(rowOf(device, actual), spread.rankOf(device), reason));
+              .formatted(
+                  run, sharded.formatDevices(minority), sharded.formatDevices(groups.getFirst()));
+      minority.forEach(
+          device -> markDisagreement(rowOf(device, actual), sharded.rankOf(device), reason));
     }
     if (groups.size() == 1 && !drifted.isEmpty()) {
       int row = rowOf(drifted.getFirst(), actual);
@@ -128,32 +125,32 @@ final class ShardedComparer {
           row,
           old.place(),
           old.outcome()
-              .warning(
+              .withWarning(
                   "its replicas are close but not equal in "
                       + run
                       + ", on "
-                      + spread.spell(replicas)));
+                      + sharded.formatDevices(replicas)));
     }
   }
 
-  private void amend(int row, int rank, String reason) {
+  private void markDisagreement(int row, int rank, String reason) {
     Difference old = rows.get(row).difference;
     if (old.outcome().reason() == null || !old.outcome().reason().startsWith("its replicas")) {
       replace(
           row,
           new TensorEntry.Place(old.place().step(), rank, old.place().order()),
-          old.outcome().different(reason));
+          old.outcome().asDifferent(reason));
     }
   }
 
-  private void replace(int row, TensorEntry.Place place, Outcome outcome) {
-    Row old = rows.get(row);
+  private void replace(int row, TensorEntry.Place position, Outcome outcome) {
+    ComparedGroups old = rows.get(row);
     rows.set(
         row,
-        new Row(
+        new ComparedGroups(
             old.expected,
             old.actual,
-            new Difference(place, old.expected.entry(), old.actual.entry(), outcome)));
+            new Difference(position, old.expected.entry(), old.actual.entry(), outcome)));
   }
 
   private int rowOf(int device, boolean actual) {
@@ -165,37 +162,36 @@ final class ShardedComparer {
     return 0;
   }
 
-  private static TensorEntry part(ShardedTensor spread, int device) {
-    return Objects.requireNonNull(spread.parts.get(device));
-  }
-
-  /** A table's index is of the expected side's rows, which says nothing of the other's. */
-  private static @Nullable Integer ownerOf(TensorEntry entry, Piece piece, Outcome outcome) {
+  /**
+   * The rank that holds the worst element. For a table the index is not used, because it counts the
+   * expected side's rows only.
+   */
+  private static @Nullable Integer ownerOf(TensorEntry entry, ShardGroup group, Outcome outcome) {
     Difference.Worst worst =
         outcome.figures() == null || outcome.verdict().agrees() ? null : outcome.figures().worst();
-    return entry.content() instanceof ShardedTensor spread
-        ? spread.ownerOf(piece, worst == null || worst.key() != null ? null : worst.index())
+    return entry.content() instanceof ShardedTensor sharded
+        ? sharded.ownerOf(group, worst == null || worst.key() != null ? null : worst.index())
         : entry.place().rank();
   }
 
-  private static boolean isIncomplete(Piece piece) {
-    return piece.entry().content() instanceof TensorEntry.Incomplete;
+  private static boolean isIncomplete(ShardGroup group) {
+    return group.entry().content() instanceof TensorEntry.Incomplete;
   }
 
-  private static int partsOf(TensorEntry entry) {
-    return entry.content() instanceof ShardedTensor spread ? spread.parts.size() : 0;
+  private static int shardCount(TensorEntry entry) {
+    return entry.content() instanceof ShardedTensor sharded ? sharded.shardCount() : 0;
   }
 
-  private static boolean areCutAlike(TensorEntry one, TensorEntry other) {
+  private static boolean areShardedAlike(TensorEntry one, TensorEntry other) {
     return one.content() instanceof ShardedTensor first
         && other.content() instanceof ShardedTensor second
-        && first.isCutLike(second);
+        && first.isShardedLike(second);
   }
 
-  private static List<Piece> piecesOf(TensorEntry entry, boolean byParts) {
-    if (entry.content() instanceof ShardedTensor spread) {
-      return byParts ? spread.eachPart() : spread.eachWhole();
+  private static List<ShardGroup> groupsOf(TensorEntry entry, boolean byShard) {
+    if (entry.content() instanceof ShardedTensor sharded) {
+      return byShard ? sharded.eachShard() : sharded.eachReplica();
     }
-    return List.of(new Piece(entry, List.of()));
+    return List.of(new ShardGroup(entry, List.of()));
   }
 }

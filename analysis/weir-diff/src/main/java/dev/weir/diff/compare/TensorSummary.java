@@ -1,10 +1,10 @@
 package dev.weir.diff.compare;
 
+import dev.weir.diff.parallel.OrderedExecutor;
 import dev.weir.diff.source.TensorEntry;
 import dev.weir.diff.source.TensorSet;
 import dev.weir.tensor.data.Scalar;
 import dev.weir.tensor.data.StoredTensor;
-import dev.weir.tensor.data.Summarizer;
 import dev.weir.tensor.data.Summary;
 import dev.weir.tensor.data.TensorReader;
 import java.io.IOException;
@@ -13,37 +13,37 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What {@code weir show} says of one tensor.
+ * What {@code weir show} prints for one tensor.
  *
  * @param head its first elements in row-major order; null if only statistics were kept
  */
 public record TensorSummary(TensorEntry entry, Summary summary, @Nullable List<Scalar> head) {
-  private static final int HEAD = 4;
+  private static final int HEAD_LENGTH = 4;
 
   /**
-   * Reads every tensor of a side that has numbers, on so many threads.
+   * Summarizes every readable tensor of a set, in parallel.
    *
-   * @throws IOException if there are tensors, and none has any
+   * @throws IOException if the set has tensors, and none is readable
    */
-  public static List<TensorSummary> of(TensorSet side, int threads, ReadProgress progress)
+  public static List<TensorSummary> of(TensorSet set, int threads, ReadProgress progress)
       throws IOException {
-    List<TensorEntry> readable = side.entries.stream().filter(TensorEntry::isReadable).toList();
-    if (readable.isEmpty() && !side.entries.isEmpty()) {
-      throw TensorSet.refusal(side.entries.getFirst(), "");
+    List<TensorEntry> readable = set.entries().stream().filter(TensorEntry::isReadable).toList();
+    if (readable.isEmpty() && !set.entries().isEmpty()) {
+      throw set.entries().getFirst().unreadableError("");
     }
     for (TensorEntry entry : readable) {
       if (entry.content() instanceof TensorEntry.Elements elements) {
         progress.expect(elements.values().length());
       }
     }
-    try (var workers = new OrderedExecutor(threads)) {
-      return workers.map(
+    try (var executor = new OrderedExecutor(threads)) {
+      return executor.map(
           readable.size(),
-          number -> {
-            TensorEntry entry = readable.get(number);
+          index -> {
+            TensorEntry entry = readable.get(index);
             return new TensorSummary(
                 entry,
-                statistics(entry.known(), progress).summary(),
+                entry.known().statistics(progress::advance).summary(),
                 entry.content() instanceof TensorEntry.Elements elements
                     ? headOf(elements.values())
                     : null);
@@ -51,23 +51,12 @@ public record TensorSummary(TensorEntry entry, Summary summary, @Nullable List<S
     }
   }
 
-  static TensorEntry.Statistics statistics(TensorEntry.Known known, ReadProgress progress)
-      throws IOException {
-    return switch (known) {
-      case TensorEntry.Statistics kept -> kept;
-      case TensorEntry.Incomplete _ -> throw new AssertionError("it has no numbers");
-      case TensorEntry.Elements all ->
-          new TensorEntry.Statistics(
-              all.type(), all.shape(), Summarizer.of(all.values(), all.keys(), progress::advance));
-    };
-  }
-
   private static List<Scalar> headOf(StoredTensor tensor) throws IOException {
     var head = new ArrayList<Scalar>();
-    try (var cursor = new TensorReader(tensor, 0, Math.min(HEAD, tensor.length()))) {
-      while (cursor.advance()) {
-        for (int i = 0; i < cursor.block.length; i++) {
-          head.add(cursor.block.value(i));
+    try (var reader = new TensorReader(tensor, 0, Math.min(HEAD_LENGTH, tensor.length()))) {
+      while (reader.advance()) {
+        for (int i = 0; i < reader.block.length; i++) {
+          head.add(reader.block.value(i));
         }
       }
     }

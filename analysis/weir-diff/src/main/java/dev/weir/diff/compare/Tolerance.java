@@ -4,15 +4,15 @@ import dev.weir.tensor.DataType;
 
 /** How far an element may be from the expected one. */
 public sealed interface Tolerance {
-  /** By the coarser type, and the expected tensor's scale. */
+  /** The default: determined by the coarser data type and the expected tensor's scale. */
   record ByType() implements Tolerance {}
 
-  /** Not by a bit. */
+  /** No bit may differ. */
   record Bits() implements Tolerance {}
 
-  /** By numpy's rule. */
+  /** numpy's rule, with the user's {@code rtol} and {@code atol}. */
   record Fixed(double rtol, double atol) implements Tolerance {
-    /** Refuses what is negative or not finite. */
+    /** Rejects a value that is negative or not finite. */
     public Fixed {
       if (!(rtol >= 0 && atol >= 0 && Double.isFinite(rtol + atol))) {
         throw new IllegalArgumentException(
@@ -24,28 +24,36 @@ public sealed interface Tolerance {
     }
   }
 
-  /** That for one pair: {@code rtol * |expected| + k * rms(expected) + atol}. */
-  record Bound(double rtol, double k, double atol) {
+  /**
+   * The tolerance for one pair of tensors: {@code rtol * |expected| + rmsFactor * rms(expected) +
+   * atol}.
+   */
+  record Bound(double rtol, double rmsFactor, double atol) {
     static final Bound NONE = new Bound(0, 0, 0);
 
     /** The part that is the same for every element. */
-    double absolute(double rms) {
-      return (k == 0 ? 0 : k * Math.min(rms, Double.MAX_VALUE)) + atol;
+    public double absolute(double rms) {
+      return (rmsFactor == 0 ? 0 : rmsFactor * Math.min(rms, Double.MAX_VALUE)) + atol;
     }
   }
 
-  /** Integers are exact whatever is asked, since an id that is nearly right is wrong. */
-  default Bound between(DataType one, DataType other) {
+  /**
+   * The bound for two data types. Integers are always exact, because an id that is nearly right is
+   * wrong.
+   */
+  default Bound boundFor(DataType one, DataType other) {
     if (this instanceof Bits || (one.isIntegral() && other.isIntegral())) {
       return Bound.NONE;
     }
     if (this instanceof Fixed(double rtol, double atol)) {
       return new Bound(rtol, 0, atol);
     }
-    return of(one).rtol > of(other).rtol ? of(one) : of(other);
+    return defaultBound(one).rtol > defaultBound(other).rtol
+        ? defaultBound(one)
+        : defaultBound(other);
   }
 
-  private static Bound of(DataType type) {
+  private static Bound defaultBound(DataType type) {
     return switch (type) {
       case FLOAT64, COMPLEX128 -> new Bound(1e-7, 1e-7, 0);
       case FLOAT32, COMPLEX64 -> new Bound(1.3e-6, 1e-5, 0);

@@ -1,7 +1,7 @@
 package dev.weir.diff.compare;
 
-import dev.weir.diff.compare.Pairing.Pair;
-import dev.weir.diff.compare.UnreadInput.Bytes;
+import dev.weir.diff.compare.Pairing.TensorPair;
+import dev.weir.diff.compare.UnreadInput.ByteComparison;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.source.TensorEntry;
 import dev.weir.tensor.data.Storage;
@@ -16,61 +16,67 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Compares by their bytes the things whose values cannot be compared. Any thread may use it. */
+/** Compares unread input byte for byte. Thread-safe. */
 final class UnreadComparer {
   private static final long BUFFER_BYTES = 256 << 10;
 
-  /** Many tensors may view one storage. */
-  private final Map<List<Storage>, Boolean> known = new ConcurrentHashMap<>();
+  /** Results by pair of storages, because many tensors may view one storage. */
+  private final Map<List<Storage>, Boolean> cache = new ConcurrentHashMap<>();
 
-  /** Whether either of the two has no numbers. */
-  static boolean takes(Pair pair) {
+  /** Whether either entry of a pair is unreadable. */
+  static boolean appliesTo(TensorPair pair) {
     return unread(pair.expected()) != null || unread(pair.actual()) != null;
   }
 
-  UnreadInput judge(Pair pair) throws IOException {
+  UnreadInput compare(TensorPair pair) throws IOException {
     List<TensorEntry.Unreadable> unread =
         Stream.of(pair.expected(), pair.actual())
             .map(UnreadComparer::unread)
             .filter(Objects::nonNull)
             .toList();
-    TensorEntry.Unreadable worst =
+    TensorEntry.Unreadable representative =
         unread.stream()
             .filter(TensorEntry.Unreadable::couldHoldTensors)
             .findFirst()
             .orElse(unread.getFirst());
-    Bytes bytes;
+    ByteComparison bytes;
     if (pair.expected() == null || pair.actual() == null) {
-      bytes = pair.actual() == null ? Bytes.ONLY_EXPECTED : Bytes.ONLY_ACTUAL;
+      bytes = pair.actual() == null ? ByteComparison.ONLY_EXPECTED : ByteComparison.ONLY_ACTUAL;
     } else {
       bytes =
           unread.size() == 1
-              ? Bytes.UNKNOWN
-              : compare(unread.getFirst().bytes(), unread.getLast().bytes());
+              ? ByteComparison.UNKNOWN
+              : compareBytes(unread.getFirst().bytes(), unread.getLast().bytes());
     }
     TensorEntry named =
         Objects.requireNonNull(pair.expected() == null ? pair.actual() : pair.expected());
     return new UnreadInput(
-        named.name(), pair.place(), worst.file(), worst.why(), worst.couldHoldTensors(), bytes);
+        named.name(),
+        pair.position(),
+        representative.file(),
+        representative.reason(),
+        representative.couldHoldTensors(),
+        bytes);
   }
 
-  private Bytes compare(@Nullable RawBytes one, @Nullable RawBytes other) throws IOException {
+  private ByteComparison compareBytes(@Nullable RawBytes one, @Nullable RawBytes other)
+      throws IOException {
     if (one == null || other == null) {
-      return Bytes.UNKNOWN;
+      return ByteComparison.UNKNOWN;
     }
     boolean equal =
         one.description().equals(other.description()) && one.parts().size() == other.parts().size();
     try {
       for (int i = 0; equal && i < one.parts().size(); i++) {
         List<Storage> both = List.of(one.parts().get(i), other.parts().get(i));
-        Boolean earlier = known.get(both);
+        Boolean earlier = cache.get(both);
         equal = earlier != null ? earlier : areEqual(both.getFirst(), both.getLast());
-        known.put(both, equal);
+        cache.put(both, equal);
       }
     } catch (AccessDeniedException _) {
-      return Bytes.UNKNOWN;
+      return ByteComparison.UNKNOWN;
     }
-    return equal ? Bytes.EQUAL : Bytes.DIFFERENT;
+    return equal ? ByteComparison.EQUAL : ByteComparison.DIFFERENT;
   }
 
   private static boolean areEqual(Storage one, Storage other) throws IOException {

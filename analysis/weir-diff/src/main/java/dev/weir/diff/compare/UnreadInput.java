@@ -8,19 +8,20 @@ import org.jspecify.annotations.Nullable;
 /**
  * A file, an archive member or a tensor whose values were not compared.
  *
- * @param file where it lies on the expected side, if it is there
- * @param why what it is, as a predicate such as {@code is a link that leads to no file}
- * @param bytes how its bytes compare; null where there is only one side, as in {@code weir show}
+ * @param file the file that holds it, preferably on the expected side
+ * @param reason why, as the predicate of a sentence, such as {@code is a link that leads to no
+ *     file}
+ * @param bytes how its bytes compare; null if there is only one side, as in {@code weir show}
  */
 public record UnreadInput(
     String name,
     TensorEntry.Place place,
     Path file,
-    String why,
+    String reason,
     boolean couldHoldTensors,
-    @Nullable Bytes bytes) {
+    @Nullable ByteComparison bytes) {
   /** How the bytes of the two sides compare. */
-  public enum Bytes {
+  public enum ByteComparison {
     EQUAL,
     DIFFERENT,
     ONLY_EXPECTED,
@@ -34,20 +35,20 @@ public record UnreadInput(
     }
   }
 
-  /** That of one side's entry, which is {@link TensorEntry.Unreadable}. */
+  /** Describes an {@link TensorEntry.Unreadable} entry of a single set. */
   public static UnreadInput of(TensorEntry entry) {
     var content = (TensorEntry.Unreadable) entry.content();
     return new UnreadInput(
         entry.name(),
         entry.place(),
         content.file(),
-        content.why(),
+        content.reason(),
         content.couldHoldTensors(),
         null);
   }
 
   /** Whether it may hide a difference between tensors. */
-  public boolean isDoubt() {
-    return couldHoldTensors && bytes != Bytes.EQUAL;
+  public boolean isUnverified() {
+    return couldHoldTensors && bytes != ByteComparison.EQUAL;
   }
 }

@@ -1,66 +1,66 @@
 package dev.weir.diff.compare;
 
-import dev.weir.diff.compare.UnreadInput.Bytes;
+import dev.weir.diff.compare.UnreadInput.ByteComparison;
 import dev.weir.diff.file.TensorFileContents;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
 
-/**
- * The sentences about what was passed over. Unless {@code all} is set, long lists are cut short.
- */
+/** Formats the sentences about unread input. Long lists are truncated unless {@code all} is set. */
 public final class UnreadMessages {
-  private static final int MOST_NAMED = 100;
+  private static final int MAX_NAMED = 100;
 
   private UnreadMessages() {}
 
-  /** A sentence for each thing that may hide a difference. */
+  /** A sentence for each unread input of a comparison that may hide a difference. */
   public static List<String> doubts(Comparison comparison, boolean all) {
     return doubts(comparison.passedOver(), all);
   }
 
-  /** The same of some things. */
-  public static List<String> doubts(List<UnreadInput> things, boolean all) {
-    List<UnreadInput> doubts = things.stream().filter(UnreadInput::isDoubt).toList();
+  /** A sentence for each of these inputs that may hide a difference. */
+  public static List<String> doubts(List<UnreadInput> inputs, boolean all) {
+    List<UnreadInput> unverified = inputs.stream().filter(UnreadInput::isUnverified).toList();
     var lines = new ArrayList<String>();
-    doubts.stream()
-        .limit(all ? doubts.size() : MOST_NAMED)
+    unverified.stream()
+        .limit(all ? unverified.size() : MAX_NAMED)
         .forEach(each -> lines.add(sentence(each)));
-    if (lines.size() < doubts.size()) {
-      lines.add(rest(doubts.size() - lines.size()));
+    if (lines.size() < unverified.size()) {
+      lines.add(remainder(unverified.size() - lines.size()));
     }
     return lines;
   }
 
-  /** A sentence for the things whose bytes are equal, and one for those that hold no tensors. */
-  public static List<String> notes(List<UnreadInput> things, boolean all) {
+  /** One sentence for the inputs whose bytes are equal, and one for those that hold no tensors. */
+  public static List<String> notes(List<UnreadInput> inputs, boolean all) {
     var notes = new ArrayList<String>();
-    for (boolean could : List.of(true, false)) {
+    for (boolean couldHoldTensors : List.of(true, false)) {
       List<UnreadInput> group =
-          things.stream()
-              .filter(each -> !each.isDoubt() && each.couldHoldTensors() == could)
+          inputs.stream()
+              .filter(each -> !each.isUnverified() && each.couldHoldTensors() == couldHoldTensors)
               .toList();
       if (!group.isEmpty()) {
         String names =
             group.stream()
-                .limit(all ? group.size() : MOST_NAMED)
+                .limit(all ? group.size() : MAX_NAMED)
                 .map(UnreadMessages::brief)
                 .collect(Collectors.joining(", "));
         notes.add(
-            (could
+            (couldHoldTensors
                     ? "not read, but equal byte for byte: "
                     : "passed over, with no tensors to compare: ")
                 + names
-                + (all || group.size() <= MOST_NAMED ? "" : " " + rest(group.size() - MOST_NAMED)));
+                + (all || group.size() <= MAX_NAMED
+                    ? ""
+                    : " " + remainder(group.size() - MAX_NAMED)));
       }
     }
     return notes;
   }
 
-  /** What it is, and how its bytes compare. */
-  public static String reason(UnreadInput thing) {
-    return thing.why()
-        + switch (thing.bytes()) {
+  /** Why an input was not read, and how its bytes compare. */
+  public static String reason(UnreadInput input) {
+    return input.reason()
+        + switch (input.bytes()) {
           case null -> "";
           case EQUAL -> "; its bytes are equal";
           case DIFFERENT -> "; its bytes differ";
@@ -70,25 +70,25 @@ public final class UnreadMessages {
         };
   }
 
-  /** Its name, where it lies, and the {@link #reason}. */
-  static String sentence(UnreadInput thing) {
-    String when = DiffMessages.when(thing.place());
+  /** An input's name and location, followed by its {@link #reason}. */
+  public static String sentence(UnreadInput input) {
+    String when = DiffMessages.stepAndRank(input.place());
     String subject;
-    if (thing.name().equals(TensorFileContents.NAMELESS)) {
-      subject = thing.file() + when;
+    if (input.name().equals(TensorFileContents.NAMELESS)) {
+      subject = input.file() + when;
     } else {
-      boolean isFile = ("/" + thing.file()).endsWith("/" + thing.name());
-      subject = "`" + thing.name() + "`" + when + (isFile ? "" : " in " + thing.file());
+      boolean isFile = ("/" + input.file()).endsWith("/" + input.name());
+      subject = "`" + input.name() + "`" + when + (isFile ? "" : " in " + input.file());
     }
-    return subject + " " + reason(thing);
+    return subject + " " + reason(input);
   }
 
-  private static String brief(UnreadInput thing) {
-    Bytes bytes = thing.bytes();
+  private static String brief(UnreadInput input) {
+    ByteComparison bytes = input.bytes();
     return "`"
-        + thing.name()
+        + input.name()
         + "`"
-        + DiffMessages.when(thing.place())
+        + DiffMessages.stepAndRank(input.place())
         + switch (bytes) {
           case null -> "";
           case DIFFERENT -> " (differs)";
@@ -98,7 +98,7 @@ public final class UnreadMessages {
         };
   }
 
-  private static String rest(int count) {
+  private static String remainder(int count) {
     return "and " + count + " more, which --format json lists";
   }
 }

@@ -12,9 +12,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
-/** A stretch of a file, which was within that file when it was made. */
+/** A byte range of a file. The range was within the file when it was created. */
 public record FileStorage(Path file, long start, long size) implements Storage {
-  /** All of a file. */
+  /** The whole of a regular file. */
   public static FileStorage of(Path file) throws IOException {
     if (Files.exists(file) && !Files.isRegularFile(file)) {
       throw new MalformedFileException(
@@ -23,7 +23,7 @@ public record FileStorage(Path file, long start, long size) implements Storage {
     return new FileStorage(file, 0, Files.size(file));
   }
 
-  /** A stretch of this one, whose place and size come from the file and so are checked. */
+  /** A subrange. The bounds are checked, because they usually come from the file itself. */
   public FileStorage slice(long offset, long bytes) {
     if (offset < 0 || bytes < 0 || offset > size - bytes) {
       throw new IllegalArgumentException(
@@ -33,7 +33,7 @@ public record FileStorage(Path file, long start, long size) implements Storage {
     return new FileStorage(file, start + offset, bytes);
   }
 
-  /** A copy of all of it, in little-endian order. The caller has bounded its size. */
+  /** Copies the range into a little-endian buffer. The caller must have limited its size. */
   public ByteBuffer bytes() throws IOException {
     ByteBuffer bytes = ByteBuffer.allocate(Math.toIntExact(size)).order(ByteOrder.LITTLE_ENDIAN);
     try (FileChannel channel = FileChannel.open(file)) {
@@ -44,16 +44,16 @@ public record FileStorage(Path file, long start, long size) implements Storage {
 
   @Override
   public Reader open() throws IOException {
-    return new Opened(FileChannel.open(file));
+    return new ChannelReader(FileChannel.open(file));
   }
 
-  /** It has one mapping at a time. */
-  private final class Opened implements Reader {
+  /** Reads through a file channel, with at most one memory mapping at a time. */
+  private final class ChannelReader implements Reader {
     private final FileChannel channel;
     private @Nullable Arena arena;
     private @Nullable MemorySegment whole;
 
-    Opened(FileChannel channel) {
+    ChannelReader(FileChannel channel) {
       this.channel = channel;
     }
 
@@ -76,7 +76,7 @@ public record FileStorage(Path file, long start, long size) implements Storage {
       unmap();
       Arena fresh = Arena.ofConfined();
       arena = fresh;
-      return MalformedFileException.in(
+      return MalformedFileException.whileReading(
           file, () -> channel.map(FileChannel.MapMode.READ_ONLY, start + offset, bytes, fresh));
     }
 

@@ -10,29 +10,30 @@ import java.util.Locale;
 import java.util.regex.Pattern;
 
 /**
- * Recognises the logs, configuration and source code that lie beside checkpoints. Whatever it does
- * not recognise could hold tensors. {@code docs/reference/tensor-files.md} lists the rules.
+ * Recognizes the logs, configuration and source code that are stored beside checkpoints. Any file
+ * that it does not recognize could hold tensors. {@code docs/reference/tensor-files.md} lists the
+ * rules.
  */
 public final class LogsAndConfig {
-  /** Why such a file is passed over. */
+  /** The reason that is reported for skipping such a file. */
   public static final String REASON = "is a log or configuration";
 
   private static final int HEAD_BYTES = 1 << 20;
 
-  /** So many numbers with fractions are data, however they are laid out. */
+  /** Text with this many decimal fractions counts as data, whatever its layout. */
   private static final int MANY_FRACTIONS = 32;
 
-  /** A table's header may have a title above it. */
+  /** The number of lines to search for a table's header, which may have a title above it. */
   private static final int HEADER_LINES = 8;
 
-  /** These are binary, so only their names tell. */
+  /** Binary files, which are recognized by name alone. */
   private static final Pattern BINARY =
       Pattern.compile(
           "(?s)(.*\\.)?tfevents\\..*|.*\\.(wandb|pyc|debug_pkl)|.*\\.log(\\.[0-9]+)?\\.gz"
               + "|\\.ds_store|\\._.*|(tokenizer|spiece|sentencepiece(\\.bpe)?)\\.model"
               + "|(fingerprint|keras_metadata)\\.pb");
 
-  /** Text in which numbers are settings or messages. */
+  /** Text files whose numbers are settings or messages. */
   private static final Pattern TEXT =
       Pattern.compile(
           "(?s).*\\.(log([._-].*)?|[oe][0-9]+(\\.[0-9]+)?|err|ya?ml|toml|ini|cfg|conf|properties|env|lock|pid|gin"
@@ -40,15 +41,15 @@ public final class LogsAndConfig {
               + "|\\.git[a-z]+|checkpoint|latest|license|notice|readme|version|makefile|dockerfile"
               + "|(.*log\\.[0-9]+)|log|stdout|stderr|nohup\\.out|slurm-.*\\.out|graph\\.pbtxt");
 
-  /** Text in which people also store arrays. */
+  /** Text formats that are also used to store arrays. */
   private static final Pattern TEXT_OR_ARRAY =
       Pattern.compile("(?s).*\\.(txt|out|csv|tsv|jsonl?|xml)");
 
-  /** Settings and source, into which tools also export whole matrices. */
+  /** Settings and source files, into which some tools export whole matrices. */
   private static final Pattern SETTINGS_OR_MATRIX = Pattern.compile("(?s).*\\.(ya?ml|toml|h)");
 
-  /** The last word of a name that marks a log or configuration, as in {@code log_rank0.txt}. */
-  private static final Pattern TELLING_WORD =
+  /** Names whose last word marks a log or configuration, such as {@code log_rank0.txt}. */
+  private static final Pattern LOG_OR_CONFIG_NAME =
       Pattern.compile(
           "(?<![a-z])(config|args|hparams|settings|tokenizer|vocab|merges|trainer_state|logs?"
               + "|metrics|history|progress|options|opts|summary|metadata)"
@@ -58,7 +59,7 @@ public final class LogsAndConfig {
       Pattern.compile(
           "(?<![A-Za-z])((?i:step|epoch|iter|iteration|loss|elapsed)|INFO|DEBUG|WARNING)(?![a-z])");
 
-  private static final Pattern TELLING_COLUMN =
+  private static final Pattern LOG_COLUMN =
       Pattern.compile("(?i)(?<![a-z])(step|epoch|iter|iteration|time|timestamp)(?![a-z])");
 
   private static final Pattern CONTROL = Pattern.compile("[\\x00-\\x06\\x0e-\\x1a\\x1c-\\x1f]");
@@ -68,7 +69,7 @@ public final class LogsAndConfig {
       "[-+]?+(?:[0-9]++(?:\\.[0-9]*+)?+(?:e[-+]?[0-9]++)?+|nan|inf)";
   private static final String FRACTION = "[-+]?+[0-9]++\\.[0-9]++(?:e[-+]?[0-9]++)?+";
 
-  /** Eight numbers in a row, three with fractions, or two at the very start. */
+  /** Eight numbers in a row, three decimal fractions in a row, or two numbers at the very start. */
   private static final Pattern ARRAY =
       Pattern.compile(
           "(?i)(?<![\\w.])(?:(?:%2$s%1$s){7}%2$s|(?:%3$s%1$s){2}%3$s)|\\A(?:%1$s)?%2$s%1$s%2$s(?:%1$s|\\z)"
@@ -81,8 +82,8 @@ public final class LogsAndConfig {
 
   private LogsAndConfig() {}
 
-  /** Whether a file or an archive member is one, by its name and its first bytes. */
-  public static boolean isOne(String path, Storage bytes) throws IOException {
+  /** Whether a file or an archive member is a log or configuration, by its name and first bytes. */
+  public static boolean matches(String path, Storage bytes) throws IOException {
     String name = nameOf(path);
     if (bytes.size() == 0 || BINARY.matcher(name).matches()) {
       return true;
@@ -95,14 +96,14 @@ public final class LogsAndConfig {
     if (CONTROL.matcher(head).find()) {
       return false;
     }
-    if (TELLING_WORD.matcher(name).find()) {
+    if (LOG_OR_CONFIG_NAME.matcher(name).find()) {
       return true;
     }
     if (!mayBeArray) {
       return !SETTINGS_OR_MATRIX.matcher(name).matches() || !MATRIX.matcher(head).find();
     }
     if (name.matches("(?s).*\\.([ct]sv|jsonl)")
-        && head.lines().limit(HEADER_LINES).anyMatch(TELLING_COLUMN.asPredicate())) {
+        && head.lines().limit(HEADER_LINES).anyMatch(LOG_COLUMN.asPredicate())) {
       return true;
     }
     boolean ample =
@@ -111,8 +112,8 @@ public final class LogsAndConfig {
     return !ARRAY.matcher(head).find() && (!ample || LOG_WORD.matcher(head).find());
   }
 
-  /** Whether something that cannot be opened is one, by its name alone. */
-  public static boolean isNamedAsOne(String path) {
+  /** The same test by name alone, for a file that cannot be opened. */
+  public static boolean matchesByName(String path) {
     return BINARY.matcher(nameOf(path)).matches() || TEXT.matcher(nameOf(path)).matches();
   }
 
@@ -128,7 +129,7 @@ public final class LogsAndConfig {
     return path.substring(path.lastIndexOf('/') + 1).toLowerCase(Locale.ROOT);
   }
 
-  /** A char for each byte. */
+  /** The first bytes, one per char. */
   private static String head(Storage bytes) throws IOException {
     try (Storage.Reader reader = bytes.open();
         Arena arena = Arena.ofConfined()) {

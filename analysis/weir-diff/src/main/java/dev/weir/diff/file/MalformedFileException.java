@@ -5,45 +5,47 @@ import java.nio.BufferUnderflowException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Path;
 
-/** A file that is not what it should be. The message names it, and the cause. */
+/** Thrown for input that is not valid in its format. The message names the file and the cause. */
 public final class MalformedFileException extends IOException {
   private static final long serialVersionUID = 1;
 
-  /** Reads something of one file. It refuses with an {@link IllegalArgumentException}. */
+  /** Reads part of a file, and throws {@link IllegalArgumentException} for invalid data. */
   @FunctionalInterface
-  public interface Reading<T> {
-    /** What it has read. */
+  public interface ReadAction<T> {
+    /** Returns what was read. */
     T read() throws IOException;
   }
 
-  /** Takes the cause without the file's name. */
+  /** Creates the exception from a cause that does not mention the file. */
   public MalformedFileException(Path file, String cause) {
     super(file + ": " + cause);
   }
 
-  private MalformedFileException(Path file, String cause, Exception behind) {
-    super(file + ": " + cause, behind);
+  private MalformedFileException(Path file, String cause, Exception underlying) {
+    super(file + ": " + cause, underlying);
   }
 
-  /** Puts a file's name on whatever goes wrong that has none. */
-  public static <T> T in(Path file, Reading<T> reading) throws IOException {
+  /** Runs an action, and adds the file's name to any failure that does not already have one. */
+  public static <T> T whileReading(Path file, ReadAction<T> action) throws IOException {
     try {
-      return reading.read();
+      return action.read();
     } catch (MalformedFileException | FileSystemException named) {
       throw named;
-    } catch (BufferUnderflowException cut) {
-      throw new MalformedFileException(file, "a record in it ends too soon", cut);
+    } catch (BufferUnderflowException truncated) {
+      throw new MalformedFileException(file, "a record in it ends too soon", truncated);
     } catch (IllegalArgumentException | IOException failure) {
       throw new MalformedFileException(file, String.valueOf(failure.getMessage()), failure);
     }
   }
 
-  /** Says which part of a file a refusal is about. */
-  public static <T> T within(String part, Reading<T> reading) throws IOException {
+  /**
+   * Runs an action, and prefixes any error about invalid data with the part of the file concerned.
+   */
+  public static <T> T withContext(String part, ReadAction<T> action) throws IOException {
     try {
-      return reading.read();
-    } catch (IllegalArgumentException refusal) {
-      throw new IllegalArgumentException(part + ": " + refusal.getMessage(), refusal);
+      return action.read();
+    } catch (IllegalArgumentException failure) {
+      throw new IllegalArgumentException(part + ": " + failure.getMessage(), failure);
     }
   }
 }

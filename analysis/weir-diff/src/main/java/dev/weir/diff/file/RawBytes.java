@@ -4,10 +4,10 @@ import dev.weir.tensor.data.Storage;
 import java.util.List;
 
 /**
- * The bytes of something that Weir does not interpret. Two such things are the same if their
+ * The bytes of input that Weir does not interpret. Two inputs count as the same if their
  * descriptions are equal and their parts hold the same bytes.
  *
- * @param description what gives the bytes their meaning, such as a type and a shape
+ * @param description what gives the bytes their meaning, such as a data type and a shape
  */
 public record RawBytes(String description, List<Storage> parts) {
   /** Bytes that need no description. */

@@ -10,63 +10,71 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * What a file holds, in the file's own order. A reader accounts for every byte that could hold a
- * tensor: it lies in a member, or in something that is listed as skipped.
+ * What a format reader found in a file, in the file's own order. The reader fills the collections.
  *
- * @param skipped what it holds besides its tensors
- * @param items plain numbers and strings by their names, which can explain a difference
- * @param companions the other files that were read with it, such as shards
+ * <p>A reader must account for every byte that could hold a tensor: each such byte belongs either
+ * to one of the {@code tensors} or to something {@code skipped}.
+ *
+ * @param skipped everything in the file besides its tensors
+ * @param items plain numbers and strings by name, which can explain a difference
+ * @param companions the other files that were read with this one, such as shards
  */
 public record TensorFileContents(
-    List<Member> members, List<Skipped> skipped, Map<String, String> items, List<Path> companions) {
-  /** The name of a tensor that is all of its file, and has none of its own. */
+    List<FileTensor> tensors,
+    List<SkippedBytes> skipped,
+    Map<String, String> items,
+    List<Path> companions) {
+  /** The name given to a file's only tensor if the format stores no name. */
   public static final String NAMELESS = "(root)";
 
-  /** The name of bytes in a file that belong to nothing in it. */
-  static final String EXTRA_BYTES = "(extra bytes)";
+  /** The name given to bytes that belong to nothing in their file. */
+  public static final String EXTRA_BYTES = "(extra bytes)";
 
-  /** One tensor. */
-  public sealed interface Member {
+  /** A tensor found in a file. */
+  public sealed interface FileTensor {
     /** Its name within the file. */
     String name();
   }
 
-  /** One that can be read. */
-  public record Found(String name, StoredTensor tensor) implements Member {}
+  /** A tensor whose values can be read. */
+  public record SupportedTensor(String name, StoredTensor tensor) implements FileTensor {}
 
   /**
-   * One of a kind that Weir has no numbers for. The others in its file are still of use.
+   * A tensor of a type that Weir cannot read. The other tensors in its file are still usable.
    *
-   * @param auxiliary it is of a kind that ordinary checkpoints have beside their weights
+   * @param auxiliary ordinary checkpoints have such values beside their weights
    */
-  public record Unreadable(String name, String why, RawBytes bytes, boolean auxiliary)
-      implements Member {
-    Unreadable(String name, String why, RawBytes bytes) {
-      this(name, why, bytes, false);
+  public record UnsupportedTensor(String name, String reason, RawBytes bytes, boolean auxiliary)
+      implements FileTensor {
+    /** Creates one that is not auxiliary. */
+    public UnsupportedTensor(String name, String reason, RawBytes bytes) {
+      this(name, reason, bytes, false);
     }
   }
 
-  /** An archive member or a stretch of bytes that was not looked into. */
-  public record Skipped(String name, String why, RawBytes bytes, boolean couldHoldTensors) {}
+  /** An archive member or a byte range that was not read. */
+  public record SkippedBytes(
+      String name, String reason, RawBytes bytes, boolean couldHoldTensors) {}
 
-  /** Makes one that holds nothing yet. */
+  /** Creates empty contents for a reader to fill. */
   public TensorFileContents() {
     this(new ArrayList<>(), new ArrayList<>(), new LinkedHashMap<>(), new ArrayList<>());
   }
 
-  /** Lists stretches of bytes as skipped, unless all are empty. */
-  void skip(String name, String why, List<? extends Storage> stretches) {
+  /** Records byte ranges as skipped, unless all are empty. */
+  public void skip(String name, String reason, List<? extends Storage> stretches) {
     List<Storage> parts = new ArrayList<>(stretches);
     parts.removeIf(part -> part.size() == 0);
     if (!parts.isEmpty()) {
-      skipped.add(new Skipped(name, why, new RawBytes("", parts), true));
+      skipped.add(new SkippedBytes(name, reason, new RawBytes("", parts), true));
     }
   }
 
-  /** Lists a member of an archive as skipped. */
-  void skipMember(String name, Storage bytes) throws IOException {
-    boolean harmless = LogsAndConfig.isOne(name, bytes);
-    String why = harmless ? LogsAndConfig.REASON : "is an archive member that Weir does not read";
-    skipped.add(new Skipped(name, why, RawBytes.of(bytes), !harmless));
+  /** Records an archive member as skipped. */
+  public void skipMember(String name, Storage bytes) throws IOException {
+    boolean harmless = LogsAndConfig.matches(name, bytes);
+    String reason =
+        harmless ? LogsAndConfig.REASON : "is an archive member that Weir does not read";
+    skipped.add(new SkippedBytes(name, reason, RawBytes.of(bytes), !harmless));
   }
 }

@@ -27,106 +27,123 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads one {@code dump.json} of msprobe's, whose entries are in execution order. */
+/** Reads one of msprobe's {@code dump.json} files, whose calls are in execution order. */
 final class MsprobeIndex {
+  /** The folder beside the index that holds the tensor files. */
+  static final String TENSORS = "dump_tensor_data";
+
   private static final String GRADIENTS = ".parameters_grad";
 
-  /** These return memory that nothing has written. */
-  private static final Pattern UNINITIALISED =
+  /** Calls that return uninitialized memory. */
+  private static final Pattern ALLOCATING_CALL =
       Pattern.compile("(?!Module|Cell)\\w+\\.(new_)?empty(_\\w+)?\\.[0-9]+\\.forward");
 
-  /** These may be the first to write such memory, and are then given it. */
-  private static final Pattern FILLS =
+  /** Calls that may be the first to write such memory, and so receive it as an input. */
+  private static final Pattern IN_PLACE_CALL =
       Pattern.compile("(Distributed\\.\\w+|\\w+\\.\\w+_)\\.[0-9]+\\.forward");
 
-  /** The figures of each such tensor that none of those has been given yet. */
-  private final Set<String> unwritten = new HashSet<>();
+  /** The fingerprints of uninitialized tensors that no such call has received yet. */
+  private final Set<String> uninitialized = new HashSet<>();
 
   private final Path index;
   private final @Nullable Integer step;
   private final int rank;
-  private final TensorSet into;
+  private final TensorCollector into;
   private final UniqueNames names = new UniqueNames();
   private final Map<String, Integer> gradients = new HashMap<>();
   private long order;
-  private int absentFiles;
+  private int missingFiles;
 
-  MsprobeIndex(Path index, @Nullable Integer step, int rank, TensorSet into) {
+  MsprobeIndex(Path index, @Nullable Integer step, int rank, TensorCollector into) {
     this.index = index;
     this.step = step;
     this.rank = rank;
     this.into = into;
   }
 
-  TensorSet read(Json data, Map<String, List<String>> sites) throws IOException {
+  TensorCollector read(Json data, Map<String, List<String>> callStacks) throws IOException {
     for (Map.Entry<String, Json> call : data.members().entrySet()) {
-      readCall(call.getKey(), call.getValue(), sites.getOrDefault(call.getKey(), List.of()));
+      readCall(call.getKey(), call.getValue(), callStacks.getOrDefault(call.getKey(), List.of()));
     }
-    if (absentFiles > 0) {
-      into.warnings.add(
-          index + ": statistics stand in for tensor files that are not there: " + absentFiles);
+    if (missingFiles > 0) {
+      into.set.warn(
+          index
+              + ": statistics are used in place of tensor files that are not there: "
+              + missingFiles);
     }
     return into;
   }
 
-  private void readCall(String key, Json call, List<String> site) throws IOException {
+  private void readCall(String key, Json call, List<String> callStack) throws IOException {
     String name = renumbered(key);
     var inputs = new LinkedHashMap<String, Json>();
     var outputs = new LinkedHashMap<String, Json>();
-    for (Map.Entry<String, Json> part : call.members().entrySet()) {
-      String role = part.getKey();
+    for (Map.Entry<String, Json> member : call.members().entrySet()) {
+      String role = member.getKey();
       if (key.contains(GRADIENTS)) {
-        collect(role, part.getValue(), outputs);
-      } else if (role.equals("output") && UNINITIALISED.matcher(key).matches()) {
-        var fresh = new LinkedHashMap<String, Json>();
-        collect(role, part.getValue(), fresh);
-        fresh.forEach(
+        collect(role, member.getValue(), outputs);
+      } else if (role.equals("output") && ALLOCATING_CALL.matcher(key).matches()) {
+        var allocated = new LinkedHashMap<String, Json>();
+        collect(role, member.getValue(), allocated);
+        allocated.forEach(
             (path, tensor) -> {
-              unwritten.add(figuresOf(tensor));
-              passOver(name + "." + path, tensor);
+              uninitialized.add(fingerprintOf(tensor));
+              addUninitialized(name + "." + path, tensor);
             });
       } else if (role.equals("output")) {
-        collect(role, part.getValue(), outputs);
+        collect(role, member.getValue(), outputs);
       } else {
-        collect(role.startsWith("input") ? "input" : role, part.getValue(), inputs);
+        collect(role.startsWith("input") ? "input" : role, member.getValue(), inputs);
       }
     }
-    if (FILLS.matcher(key).matches()) {
+    if (IN_PLACE_CALL.matcher(key).matches()) {
       for (String path : List.copyOf(inputs.keySet())) {
         Json input = Objects.requireNonNull(inputs.get(path));
-        if (isTensor(input) && unwritten.remove(figuresOf(input))) {
-          passOver(name + "." + path, input);
+        if (isTensor(input) && uninitialized.remove(fingerprintOf(input))) {
+          addUninitialized(name + "." + path, input);
           inputs.remove(path);
         }
       }
     }
-    var given = new ArrayList<Provenance.Input>();
-    var others = new ArrayList<String>();
+    var tensorInputs = new ArrayList<Provenance.Input>();
+    var arguments = new ArrayList<String>();
     for (Map.Entry<String, Json> input : inputs.entrySet()) {
       if (isTensor(input.getValue())) {
         String added =
-            add(name + "." + input.getKey(), input.getValue(), Provenance.of(site, null));
-        given.add(new Provenance.Input(step == null ? 0 : step, added));
-      } else if (isPlain(input.getValue().get("value"))) {
-        others.add(input.getKey() + "=" + input.getValue().get("value").value());
+            add(name + "." + input.getKey(), input.getValue(), Provenance.of(callStack, null));
+        tensorInputs.add(new Provenance.Input(step == null ? 0 : step, added));
+      } else if (isRecordedArgument(input.getValue().get("value"))) {
+        arguments.add(input.getKey() + "=" + input.getValue().get("value").value());
       }
     }
-    // What a gradient is made from, and what other ranks send, is not recorded with it.
-    int unseen =
+    // msprobe records neither the inputs of a gradient nor what other ranks send.
+    int unrecordedInputs =
         key.startsWith("Distributed.") || key.contains(GRADIENTS) || key.contains(".backward")
             ? 1
             : 0;
     var producer =
         new Provenance.Producer(
-            name, site, 0, given, unseen, others.isEmpty() ? null : String.join(", ", others));
+            name,
+            callStack,
+            0,
+            tensorInputs,
+            unrecordedInputs,
+            arguments.isEmpty() ? null : String.join(", ", arguments));
     for (Map.Entry<String, Json> output : outputs.entrySet()) {
       if (isTensor(output.getValue())) {
-        var _ = add(name + "." + output.getKey(), output.getValue(), Provenance.of(site, producer));
+        var _ =
+            add(
+                name + "." + output.getKey(),
+                output.getValue(),
+                Provenance.of(callStack, producer));
       }
     }
   }
 
-  /** msprobe counts these through the whole run, and all others within the step. */
+  /**
+   * Renumbers parameter gradients, which msprobe counts across the run. It counts all other calls
+   * within the step.
+   */
   private String renumbered(String key) {
     if (!key.matches("(?s).*\\.parameters_grad\\.[0-9]+")) {
       return key;
@@ -135,7 +152,7 @@ final class MsprobeIndex {
     return module + "." + (gradients.merge(module, 1, Integer::sum) - 1);
   }
 
-  /** A leaf is an object that has a type. */
+  /** Flattens nested arguments into their leaves, which are the objects that have a type. */
   private static void collect(String path, Json value, Map<String, Json> leaves) {
     if (value.value() instanceof List<?>) {
       List<Json> items = value.items();
@@ -151,7 +168,7 @@ final class MsprobeIndex {
     }
   }
 
-  private static String figuresOf(Json tensor) {
+  private static String fingerprintOf(Json tensor) {
     return Stream.of("dtype", "shape", "Max", "Min", "Mean", "Norm", "md5")
         .map(field -> String.valueOf(tensor.get(field).value()))
         .toList()
@@ -162,8 +179,8 @@ final class MsprobeIndex {
     return !leaf.get("dtype").isNull() && !leaf.get("shape").isNull();
   }
 
-  /** Devices differ between machines to no effect. */
-  private static boolean isPlain(Json value) {
+  /** Omits device names, which differ between machines without affecting the results. */
+  private static boolean isRecordedArgument(Json value) {
     if (value.value() instanceof String text) {
       return !text.matches("(?i)(cpu|cuda|npu|ascend)(:[0-9]+)?");
     }
@@ -172,7 +189,7 @@ final class MsprobeIndex {
 
   private String add(String name, Json tensor, Provenance provenance) throws IOException {
     String unique = names.unique(name);
-    into.entries.add(
+    into.set.add(
         new TensorEntry(
             unique,
             new TensorEntry.Place(step, rank, order++),
@@ -181,59 +198,62 @@ final class MsprobeIndex {
     return unique;
   }
 
-  /** Lists a tensor whose values mean nothing. */
-  private void passOver(String name, Json tensor) {
-    filesOf(tensor).forEach(into.files::claim);
-    into.addUnread(
+  /** Lists a tensor of uninitialized memory as unread. */
+  private void addUninitialized(String name, Json tensor) {
+    filesOf(tensor).forEach(into.claims::claim);
+    into.set.addUnread(
         name,
         step,
         rank,
         new TensorEntry.Unreadable(index, "is memory that nothing has written", null, false));
   }
 
-  /** The folder that the index names is the writer's, so only the file's own name is used. */
+  /**
+   * The files that may hold a tensor. The folder in the index is a path on the writer's machine, so
+   * only the file name is used.
+   */
   private List<Path> filesOf(Json tensor) {
     if (!(tensor.get("data_name").value() instanceof String stored) || stored.matches("|-1")) {
       return List.of();
     }
     String file = stored.substring(stored.lastIndexOf('/') + 1);
-    return List.of(index.resolveSibling(Msprobe.TENSORS).resolve(file), index.resolveSibling(file));
+    return List.of(index.resolveSibling(TENSORS).resolve(file), index.resolveSibling(file));
   }
 
   private TensorEntry.Content contentOf(String name, Json tensor) throws IOException {
     List<Path> files = filesOf(tensor);
     for (Path file : files) {
       if (Files.isRegularFile(file)) {
-        return into.readLone(file, name, step, rank);
+        return into.readSingleTensor(file, name, step, rank);
       }
     }
-    absentFiles += files.isEmpty() ? 0 : 1;
+    missingFiles += files.isEmpty() ? 0 : 1;
     String dtype = tensor.get("dtype").string();
     Optional<DataType> type = typeOf(dtype);
     if (type.isPresent()) {
       return statisticsOf(tensor, type.get());
     }
-    // A CRC of its bytes stands for them.
+    // A CRC, if there is one, is compared in place of the bytes.
     boolean hasCrc = tensor.get("md5").value() instanceof String digits && !digits.isEmpty();
     return new TensorEntry.Unreadable(
         index,
         "has the type " + dtype + ", which Weir does not read",
-        hasCrc ? new RawBytes(figuresOf(tensor), List.of()) : null,
+        hasCrc ? new RawBytes(fingerprintOf(tensor), List.of()) : null,
         true);
   }
 
-  /** For a complex tensor msprobe gives the figures of its magnitudes. */
+  /** For a complex tensor, msprobe records the statistics of its magnitudes. */
   private static TensorEntry.Statistics statisticsOf(Json tensor, DataType type) {
     List<Long> shape = tensor.get("shape").counts();
     long length = Shapes.length(shape);
-    Scalar mean = figure(tensor.get("Mean"));
-    Scalar norm = figure(tensor.get("Norm"));
+    Scalar mean = parseStatistic(tensor.get("Mean"));
+    Scalar norm = parseStatistic(tensor.get("Norm"));
     return new TensorEntry.Statistics(
         type,
         shape,
         new Summary(
-            figure(tensor.get("Min")),
-            figure(tensor.get("Max")),
+            parseStatistic(tensor.get("Min")),
+            parseStatistic(tensor.get("Max")),
             mean instanceof Scalar.Real || mean instanceof Scalar.Whole
                 ? new Scalar.Real(mean.real() * (double) length)
                 : null,
@@ -245,7 +265,8 @@ final class MsprobeIndex {
   }
 
   /**
-   * Its xor is a number, and its CRC-32 is text, for which an older msprobe widens bfloat16 first.
+   * msprobe writes an xor checksum as a number and a CRC-32 as text. Older versions widen bfloat16
+   * before computing the CRC.
    */
   private static @Nullable String checksumOf(@Nullable Object digest, DataType type) {
     if (digest == null || digest.equals("")) {
@@ -258,10 +279,13 @@ final class MsprobeIndex {
     return (crc ? "crc32:" : digest instanceof Number ? Summary.XOR : "msprobe:") + digest;
   }
 
-  /** Python's own spellings occur as strings too; any other string says that there is no figure. */
-  private static @Nullable Scalar figure(Json json) {
+  /**
+   * Also accepts Python's names for NaN and infinity as strings. Any other string means that the
+   * statistic is absent.
+   */
+  private static @Nullable Scalar parseStatistic(Json json) {
     if (!(json.value() instanceof String text)) {
-      return IndexEntry.value(json);
+      return IndexEntry.parseScalar(json);
     }
     return switch (text.toLowerCase(Locale.ROOT)) {
       case "nan" -> new Scalar.Real(Double.NaN);
@@ -271,7 +295,7 @@ final class MsprobeIndex {
     };
   }
 
-  /** PyTorch says {@code torch.float32}, and MindSpore {@code Float32}. */
+  /** PyTorch writes {@code torch.float32}, and MindSpore {@code Float32}. */
   private static Optional<DataType> typeOf(String dtype) {
     String plain = dtype.replaceFirst("^torch\\.", "").replace("_", "");
     return Arrays.stream(DataType.values())

@@ -3,7 +3,7 @@ package dev.weir.diff.source;
 import dev.weir.diff.source.TensorEntry.Elements;
 import dev.weir.diff.source.TensorEntry.Known;
 import dev.weir.diff.source.TensorEntry.Statistics;
-import dev.weir.tensor.data.Concatenation;
+import dev.weir.tensor.data.ConcatenatedStorage;
 import dev.weir.tensor.data.Scalar;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.SumStorage;
@@ -17,39 +17,45 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Puts parts together. Each method throws an {@link IllegalArgumentException} if they do not fit.
+ * Combines shards into one tensor, without reading them. Each method throws {@link
+ * IllegalArgumentException} if the shards do not fit together.
  */
 final class ShardAssembler {
   private ShardAssembler() {}
 
-  /** Tables that are cut by rows bring their own keys. */
-  static Known concatenate(List<Known> parts, int axis) {
-    if (parts.size() == 1) {
-      return parts.getFirst();
+  /**
+   * Concatenates shards along an axis. For a table that is sharded by rows, the keys are
+   * concatenated too.
+   */
+  static Known concatenate(List<Known> shards, int axis) {
+    if (shards.size() == 1) {
+      return shards.getFirst();
     }
-    requireAlike(parts, axis);
-    if (parts.getFirst() instanceof Elements first) {
-      List<Elements> all = parts.stream().map(Elements.class::cast).toList();
+    requireCompatible(shards, axis);
+    if (shards.getFirst() instanceof Elements first) {
+      List<Elements> all = shards.stream().map(Elements.class::cast).toList();
       StoredTensor keys =
           axis > 0 || first.keys() == null
               ? first.keys()
-              : new Concatenation(
+              : new ConcatenatedStorage(
                       all.stream().map(each -> Objects.requireNonNull(each.keys())).toList(), 0)
                   .tensor();
       return new Elements(
-          new Concatenation(all.stream().map(Elements::values).toList(), axis).tensor(), keys);
+          new ConcatenatedStorage(all.stream().map(Elements::values).toList(), axis).tensor(),
+          keys);
     }
-    var shape = new ArrayList<>(parts.getFirst().shape());
-    shape.set(axis, parts.stream().mapToLong(part -> part.shape().get(axis)).sum());
-    List<Summary> all = summaries(parts);
+    var shape = new ArrayList<>(shards.getFirst().shape());
+    shape.set(axis, shards.stream().mapToLong(shard -> shard.shape().get(axis)).sum());
+    List<Summary> all = summaries(shards);
     Comparator<Scalar> order =
         Comparator.comparingDouble(Scalar::real)
             .thenComparing(
-                value -> value instanceof Scalar.Whole whole ? whole.value() : BigInteger.ZERO);
-    List<Double> norms = every(all, Summary::norm);
-    List<Summary.NonFinite> odd = every(all, Summary::nonFinite);
+                value ->
+                    value instanceof Scalar.Whole integral ? integral.value() : BigInteger.ZERO);
+    List<Double> norms = allOrNone(all, Summary::norm);
+    List<Summary.NonFinite> nonFinite = allOrNone(all, Summary::nonFinite);
     return new Statistics(
-        parts.getFirst().type(),
+        shards.getFirst().type(),
         shape,
         new Summary(
             all.stream().map(Summary::min).filter(Objects::nonNull).min(order).orElse(null),
@@ -57,7 +63,7 @@ final class ShardAssembler {
             total(all),
             norms.stream().reduce(Math::hypot).orElse(null),
             null,
-            odd.stream()
+            nonFinite.stream()
                 .reduce(
                     (one, other) ->
                         new Summary.NonFinite(
@@ -68,54 +74,61 @@ final class ShardAssembler {
             null));
   }
 
-  /** Of statistics only the sum is left, since no other follows from the terms'. */
-  static Known sum(List<Known> terms) {
-    requireAlike(terms, -1);
-    Known first = terms.getFirst();
-    if (terms.size() == 1) {
+  /**
+   * Adds up partial sums. Of their statistics only the sum is kept, because no other can be
+   * derived.
+   */
+  static Known sum(List<Known> addends) {
+    requireCompatible(addends, -1);
+    Known first = addends.getFirst();
+    if (addends.size() == 1) {
       return first;
     }
     return first instanceof Elements elements
         ? new Elements(
-            new SumStorage(terms.stream().map(each -> ((Elements) each).values()).toList())
+            new SumStorage(addends.stream().map(each -> ((Elements) each).values()).toList())
                 .tensor(),
             elements.keys())
         : new Statistics(
             first.type(),
             first.shape(),
-            new Summary(null, null, total(summaries(terms)), null, null, null, null));
+            new Summary(null, null, total(summaries(addends)), null, null, null, null));
   }
 
-  private static void requireAlike(List<Known> parts, int freeAxis) {
-    for (Known part : parts) {
-      if (!kindOf(part, freeAxis).equals(kindOf(parts.getFirst(), freeAxis))) {
+  private static void requireCompatible(List<Known> shards, int freeAxis) {
+    for (Known shard : shards) {
+      if (!signatureOf(shard, freeAxis).equals(signatureOf(shards.getFirst(), freeAxis))) {
         throw new IllegalArgumentException(
             "its parts do not fit together: one is %s %s, and another %s %s"
                 .formatted(
-                    parts.getFirst().type(), parts.getFirst().shape(), part.type(), part.shape()));
+                    shards.getFirst().type(),
+                    shards.getFirst().shape(),
+                    shard.type(),
+                    shard.shape()));
       }
     }
   }
 
-  private static List<Object> kindOf(Known part, int freeAxis) {
-    var shape = new ArrayList<>(part.shape());
+  private static List<Object> signatureOf(Known shard, int freeAxis) {
+    var shape = new ArrayList<>(shard.shape());
     if (freeAxis >= 0) {
       shape.set(freeAxis, 0L);
     }
     Object keys =
-        part instanceof Elements elements && elements.keys() != null ? elements.keys().type() : "";
-    return List.of(part.getClass(), part.type(), shape, keys);
+        shard instanceof Elements elements && elements.keys() != null ? elements.keys().type() : "";
+    return List.of(shard.getClass(), shard.type(), shape, keys);
   }
 
-  private static List<Summary> summaries(List<Known> parts) {
-    return parts.stream().map(part -> ((Statistics) part).summary()).toList();
+  private static List<Summary> summaries(List<Known> shards) {
+    return shards.stream().map(shard -> ((Statistics) shard).summary()).toList();
   }
 
-  /** None, unless each has it. */
-  private static <T> List<T> every(List<Summary> all, Function<Summary, @Nullable T> figure) {
+  /** A statistic of every summary, or an empty list if any summary lacks it. */
+  private static <T> List<T> allOrNone(
+      List<Summary> all, Function<Summary, @Nullable T> statistic) {
     var found = new ArrayList<T>();
     for (Summary summary : all) {
-      T value = figure.apply(summary);
+      T value = statistic.apply(summary);
       if (value == null) {
         return List.of();
       }
@@ -125,7 +138,7 @@ final class ShardAssembler {
   }
 
   private static @Nullable Scalar total(List<Summary> all) {
-    return every(all, Summary::sum).stream().reduce(ShardAssembler::add).orElse(null);
+    return allOrNone(all, Summary::sum).stream().reduce(ShardAssembler::add).orElse(null);
   }
 
   private static Scalar add(Scalar one, Scalar other) {

@@ -17,93 +17,115 @@ import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** All the dumps of one tensor that has a layout, by their devices in the mesh. */
+/** All the dumped shards of one tensor that has a {@link Layout}, by mesh device. Immutable. */
 public final class ShardedTensor implements TensorEntry.Content {
   /**
-   * Something to compare.
+   * A single shard, or several assembled into a replica, as an entry that can be compared.
    *
-   * @param devices those whose parts it is made of
+   * @param devices the devices whose shards it is made of
    */
-  public record Piece(TensorEntry entry, List<Integer> devices) {}
+  public record ShardGroup(TensorEntry entry, List<Integer> devices) {}
 
-  public final NavigableMap<Integer, TensorEntry> parts = new TreeMap<>();
+  private final NavigableMap<Integer, TensorEntry> shards = new TreeMap<>();
 
   private final String name;
   private final Shard shard;
   private final Layout layout;
   private final Mesh mesh;
-  private @Nullable String clash;
 
-  /** It is from one rank's folder, so the other ranks' parts are not lacking. */
-  private final boolean excerpt;
+  /** Why the shards contradict each other, if they do. */
+  private final @Nullable String conflict;
 
-  private ShardedTensor(String name, Shard shard, boolean excerpt) {
-    this.excerpt = excerpt;
+  /** The set is one rank's folder, so the other ranks' shards do not count as missing. */
+  private final boolean singleRank;
+
+  private ShardedTensor(String name, List<TensorEntry> dumps, boolean excerpt) {
     this.name = name;
-    this.shard = shard;
+    this.singleRank = excerpt;
+    shard = Objects.requireNonNull(dumps.getFirst().shard());
     layout = shard.layout();
     mesh = layout.mesh();
-  }
-
-  /** Makes each such tensor one entry, where its first part was. */
-  public static void gather(TensorSet side) {
-    List<TensorEntry> entries = side.entries;
-    var spreads = new LinkedHashMap<List<Object>, ShardedTensor>();
-    for (TensorEntry entry : entries) {
-      Shard shard = entry.shard();
-      if (shard != null) {
-        String name = shard.wholeName(entry.name());
-        spreads
-            .computeIfAbsent(
-                List.of(Objects.requireNonNullElse(entry.place().step(), 0), name),
-                _ -> new ShardedTensor(name, shard, side.isOneRank))
-            .add(entry, shard);
+    String found = null;
+    for (TensorEntry entry : dumps) {
+      Shard own = Objects.requireNonNull(entry.shard());
+      if (!own.layout().equals(layout) || own.ranks() != shard.ranks()) {
+        found =
+            "rank %s gives it the layout %s, and another %s"
+                .formatted(entry.place().rank(), own.layout(), layout);
+      } else if (shards.putIfAbsent(own.device(), entry) != null) {
+        found = "two ranks claim its device " + own.device();
       }
     }
-    entries.removeIf(entry -> entry.shard() != null);
-    for (ShardedTensor spread : spreads.values()) {
-      TensorEntry first = spread.parts.firstEntry().getValue();
-      entries.add(
-          new TensorEntry(
-              spread.name,
-              new TensorEntry.Place(first.place().step(), 0, first.place().order()),
-              spread,
-              first.provenance()));
-    }
-    entries.sort(TensorEntry.ORDER);
+    conflict = found;
   }
 
-  /** Whether the two are cut up alike, so that each part can be compared with its like. */
-  public boolean isCutLike(ShardedTensor other) {
-    return isSound()
-        && other.isSound()
+  /**
+   * Repositions the shards of each tensor by one entry, at the place of the first device's shard.
+   */
+  static List<TensorEntry> gather(List<TensorEntry> entries, boolean excerpt) {
+    record TensorId(int step, String name) {}
+
+    var gathered = new ArrayList<TensorEntry>();
+    var dumpsByTensor = new LinkedHashMap<TensorId, List<TensorEntry>>();
+    for (TensorEntry entry : entries) {
+      Shard shard = entry.shard();
+      if (shard == null) {
+        gathered.add(entry);
+      } else {
+        var id =
+            new TensorId(
+                Objects.requireNonNullElse(entry.place().step(), 0), shard.wholeName(entry.name()));
+        dumpsByTensor.computeIfAbsent(id, _ -> new ArrayList<>()).add(entry);
+      }
+    }
+    dumpsByTensor.forEach(
+        (id, dumps) -> gathered.add(new ShardedTensor(id.name, dumps, excerpt).toEntry()));
+    gathered.sort(TensorEntry.ORDER);
+    return List.copyOf(gathered);
+  }
+
+  /** The number of devices that dumped a shard. */
+  public int shardCount() {
+    return shards.size();
+  }
+
+  /** The shard of a device, which must have dumped one. */
+  public TensorEntry shardOf(int device) {
+    return Objects.requireNonNull(shards.get(device));
+  }
+
+  /** Whether two tensors are sharded the same way, so that they can be compared shard by shard. */
+  public boolean isShardedLike(ShardedTensor other) {
+    return isComplete()
+        && other.isComplete()
         && layout.equals(other.layout)
         && shard.ranks() == other.shard.ranks()
-        && parts.keySet().equals(other.parts.keySet())
+        && shards.keySet().equals(other.shards.keySet())
         && (layout.shardedAxes().isEmpty()
-            || parts.keySet().stream()
-                .allMatch(device -> isLike(parts.get(device), other.parts.get(device))));
+            || shards.keySet().stream()
+                .allMatch(device -> isSameShard(shards.get(device), other.shards.get(device))));
   }
 
-  /** Each device's part. */
-  public List<Piece> eachPart() {
-    return parts.entrySet().stream()
-        .map(part -> new Piece(part.getValue(), List.of(part.getKey())))
+  /** Each device's shard. */
+  public List<ShardGroup> eachShard() {
+    return shards.entrySet().stream()
+        .map(each -> new ShardGroup(each.getValue(), List.of(each.getKey())))
         .toList();
   }
 
-  /** Each replica of the whole tensor. */
-  public List<Piece> eachWhole() {
+  /** Each replica of the whole tensor, assembled from its shards. */
+  public List<ShardGroup> eachReplica() {
     List<String> replicated =
-        mesh.dimensions().stream().filter(dimension -> !isUsed(dimension)).toList();
-    return groups(IntStream.range(0, mesh.size()).boxed().toList(), replicated).stream()
-        .map(this::whole)
+        mesh.dimensions().stream().filter(dimension -> !isShardedOrPartial(dimension)).toList();
+    return groupBy(IntStream.range(0, mesh.size()).boxed().toList(), replicated).stream()
+        .map(this::assembleReplica)
         .toList();
   }
 
-  /** The sets of devices that should hold the very same. */
+  /** The sets of devices that should hold identical values. */
   public List<List<Integer>> replicaSets() {
-    return groups(parts.keySet(), mesh.dimensions().stream().filter(this::isUsed).toList());
+    return groupBy(
+        shards.keySet(), mesh.dimensions().stream().filter(this::isShardedOrPartial).toList());
   }
 
   /** The rank that holds a device. */
@@ -112,23 +134,22 @@ public final class ShardedTensor implements TensorEntry.Content {
   }
 
   /** Such as {@code rank 2}, or {@code device 5 of rank 2} where a rank has several. */
-  public String spell(List<Integer> devices) {
+  public String formatDevices(List<Integer> devices) {
     String ranks = RankFormat.format(devices.stream().map(this::rankOf).toList());
     return shard.suffix().isEmpty()
         ? ranks
         : RankFormat.format(devices).replace("rank", "device") + " of " + ranks;
   }
 
-  /** The rank from which an element of a piece comes, if that is a single one. */
-  public @Nullable Integer ownerOf(Piece piece, @Nullable List<Long> index) {
-    List<Integer> holders = piece.devices;
-    if (index != null && piece.devices.size() > 1) {
+  /** The rank that holds an element of a group, or null if that is not a single rank. */
+  public @Nullable Integer ownerOf(ShardGroup group, @Nullable List<Long> index) {
+    List<Integer> holders = group.devices;
+    if (index != null && group.devices.size() > 1) {
       for (Map.Entry<Integer, String> axis : layout.shardedAxes().entrySet()) {
         long rest = index.get(axis.getKey());
-        for (List<Integer> slab : groups(holders, List.of(axis.getValue()))) {
+        for (List<Integer> slab : groupBy(holders, List.of(axis.getValue()))) {
           holders = slab;
-          rest -=
-              Objects.requireNonNull(parts.get(slab.getFirst())).known().shape().get(axis.getKey());
+          rest -= shardOf(slab.getFirst()).known().shape().get(axis.getKey());
           if (rest < 0) {
             break;
           }
@@ -139,64 +160,66 @@ public final class ShardedTensor implements TensorEntry.Content {
     return ranks.size() == 1 ? ranks.getFirst() : null;
   }
 
-  private boolean isSound() {
-    return clash == null
-        && (excerpt
-            || eachWhole().stream()
-                .noneMatch(piece -> piece.entry.content() instanceof TensorEntry.Incomplete));
+  private TensorEntry toEntry() {
+    TensorEntry first = shards.firstEntry().getValue();
+    var position = new TensorEntry.Place(first.place().step(), 0, first.place().order());
+    return new TensorEntry(name, position, this, first.provenance());
   }
 
-  private void add(TensorEntry entry, Shard its) {
-    if (!its.layout().equals(layout) || its.ranks() != shard.ranks()) {
-      clash =
-          "rank %s gives it the layout %s, and another %s"
-              .formatted(entry.place().rank(), its.layout(), layout);
-    } else if (parts.putIfAbsent(its.device(), entry) != null) {
-      clash = "two ranks claim its device " + its.device();
-    }
+  private boolean isComplete() {
+    return conflict == null
+        && (singleRank
+            || eachReplica().stream()
+                .noneMatch(group -> group.entry.content() instanceof TensorEntry.Incomplete));
   }
 
-  private Piece whole(List<Integer> devices) {
-    List<Integer> absent = devices.stream().filter(device -> !parts.containsKey(device)).toList();
-    TensorEntry sample = parts.getOrDefault(devices.getFirst(), parts.firstEntry().getValue());
+  private ShardGroup assembleReplica(List<Integer> devices) {
+    List<Integer> absent = devices.stream().filter(device -> !shards.containsKey(device)).toList();
+    TensorEntry sample = shards.getOrDefault(devices.getFirst(), shards.firstEntry().getValue());
     TensorEntry.Known content;
     try {
-      if (clash != null || !absent.isEmpty()) {
+      if (conflict != null || !absent.isEmpty()) {
         throw new IllegalArgumentException(
-            clash != null
-                ? clash
-                : "nothing of it was dumped by " + spell(absent) + ", or not with a layout");
+            conflict != null
+                ? conflict
+                : "nothing of it was dumped by "
+                    + formatDevices(absent)
+                    + ", or not with a layout");
       }
       content = assemble(devices, List.copyOf(layout.shardedAxes().keySet()));
-    } catch (IllegalArgumentException misfit) {
+    } catch (IllegalArgumentException mismatch) {
       content =
           new TensorEntry.Incomplete(
-              sample.known().type(), sample.known().shape(), String.valueOf(misfit.getMessage()));
+              sample.known().type(), sample.known().shape(), String.valueOf(mismatch.getMessage()));
     }
-    var place =
+    var position =
         new TensorEntry.Place(
             sample.place().step(), rankOf(devices.getFirst()), sample.place().order());
-    return new Piece(
-        new TensorEntry(name, place, content, unsized(sample.provenance())),
+    return new ShardGroup(
+        new TensorEntry(name, position, content, withoutArguments(sample.provenance())),
         absent.isEmpty() ? devices : absent);
   }
 
-  /** What is left when every axis is put together are the terms of a sum, or just one. */
+  /**
+   * Concatenates along each sharded axis in turn. The devices that remain hold partial sums, or are
+   * just one.
+   */
   private TensorEntry.Known assemble(List<Integer> devices, List<Integer> axes) {
     if (!axes.isEmpty()) {
       List<List<Integer>> slabs =
-          groups(
+          groupBy(
               devices, List.of(Objects.requireNonNull(layout.shardedAxes().get(axes.getFirst()))));
       return ShardAssembler.concatenate(
-          each(slabs.size(), i -> assemble(slabs.get(i), axes.subList(1, axes.size()))),
+          collect(slabs.size(), i -> assemble(slabs.get(i), axes.subList(1, axes.size()))),
           axes.getFirst());
     }
-    return ShardAssembler.sum(
-        each(devices.size(), i -> Objects.requireNonNull(parts.get(devices.get(i))).known()));
+    return ShardAssembler.sum(collect(devices.size(), i -> shardOf(devices.get(i)).known()));
   }
 
-  /** The devices that agree along some dimensions, in the order of their coordinates. */
-  private List<List<Integer>> groups(Collection<Integer> devices, List<String> dimensions) {
+  /**
+   * Groups devices that have the same coordinates along the given dimensions, in coordinate order.
+   */
+  private List<List<Integer>> groupBy(Collection<Integer> devices, List<String> dimensions) {
     var groups = new LinkedHashMap<List<Integer>, List<Integer>>();
     for (int device : devices) {
       List<Integer> key =
@@ -206,30 +229,41 @@ public final class ShardedTensor implements TensorEntry.Content {
     return List.copyOf(groups.values());
   }
 
-  private boolean isUsed(String dimension) {
+  private boolean isShardedOrPartial(String dimension) {
     return layout.shardedAxes().containsValue(dimension)
         || layout.partialDimensions().contains(dimension);
   }
 
-  private static List<TensorEntry.Known> each(int count, IntFunction<TensorEntry.Known> part) {
-    return IntStream.range(0, count).mapToObj(part).toList();
+  private static List<TensorEntry.Known> collect(
+      int count, IntFunction<TensorEntry.Known> factory) {
+    return IntStream.range(0, count).mapToObj(factory).toList();
   }
 
-  /** A table's rows may go to other ranks in another run, so tables are never alike. */
-  private static boolean isLike(@Nullable TensorEntry one, @Nullable TensorEntry other) {
+  /**
+   * Another run may send a table's rows to other ranks, so the shards of tables never correspond.
+   */
+  private static boolean isSameShard(@Nullable TensorEntry one, @Nullable TensorEntry other) {
     return one != null
         && other != null
         && one.known().shape().equals(other.known().shape())
         && !(one.content() instanceof TensorEntry.Elements table && table.keys() != null);
   }
 
-  /** A kernel is rightly given other sizes when the tensor is cut otherwise. */
-  private static Provenance unsized(Provenance known) {
-    Provenance.Producer by = known.producer();
-    return by == null
-        ? known
-        : known.by(
+  /**
+   * Drops the producer's arguments, because a kernel rightly gets other sizes under another
+   * sharding.
+   */
+  private static Provenance withoutArguments(Provenance provenance) {
+    Provenance.Producer producer = provenance.producer();
+    return producer == null
+        ? provenance
+        : provenance.withProducer(
             new Provenance.Producer(
-                by.name(), by.site(), by.traceLine(), by.inputs(), by.otherInputs(), null));
+                producer.name(),
+                producer.site(),
+                producer.traceLine(),
+                producer.inputs(),
+                producer.otherInputs(),
+                null));
   }
 }

@@ -1,21 +1,26 @@
 package dev.weir.diff.source;
 
+import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.RawBytes;
+import dev.weir.diff.file.TensorFileContents;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.Shard;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.StoredTensor;
+import dev.weir.tensor.data.Summarizer;
 import dev.weir.tensor.data.Summary;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One tensor of a file, a folder or a run.
+ * One tensor of a {@link TensorSet}.
  *
- * @param alias another name by which it may find a partner, if its own finds none
- * @param shard which part it is of a tensor that has a layout
+ * @param alias a second name, which is tried if the first has no counterpart
+ * @param shard which shard this is, if the tensor has a layout
  */
 public record TensorEntry(
     String name,
@@ -29,33 +34,46 @@ public record TensorEntry(
       Comparator.comparing(TensorEntry::place, Place.ORDER);
 
   /**
-   * When and where it was made.
+   * When and where in a run a tensor was dumped. Plain files have no step and no rank.
    *
-   * @param order its place in its step, which means the same on every rank
+   * @param order its position within its step, which is comparable across ranks
    */
   public record Place(@Nullable Integer step, @Nullable Integer rank, long order) {
-    /** Execution order, in which a rank that is further along comes later. */
+    /** Execution order: by step, then by position in the step, then by rank. */
     public static final Comparator<Place> ORDER =
-        Comparator.<Place>comparingInt(place -> place.step == null ? -1 : place.step)
+        Comparator.<Place>comparingInt(position -> position.step == null ? -1 : position.step)
             .thenComparingLong(Place::order)
-            .thenComparingInt(place -> place.rank == null ? -1 : place.rank);
+            .thenComparingInt(position -> position.rank == null ? -1 : position.rank);
   }
 
-  /** What is known of its numbers. */
+  /** What is known about a tensor's values. */
   public sealed interface Content permits Known, ShardedTensor, Unreadable {}
 
-  /** A content that has numbers. */
+  /** Content that has a data type and a shape. */
   public sealed interface Known extends Content {
-    /** Its elements' type. */
+    /** The data type of the elements. */
     DataType type();
 
-    /** Its shape. */
+    /** The tensor's shape. */
     List<Long> shape();
+
+    /**
+     * The stored statistics, or those computed from the elements, which {@code progress} counts.
+     */
+    default Statistics statistics(LongConsumer progress) throws IOException {
+      return switch (this) {
+        case Statistics stored -> stored;
+        case Incomplete _ -> throw new AssertionError("an incomplete tensor has no statistics");
+        case Elements all ->
+            new Statistics(
+                all.type(), all.shape(), Summarizer.of(all.values(), all.keys(), progress));
+      };
+    }
   }
 
-  /** All of them, and for a table each row's key. */
+  /** All the elements, and for a table, each row's key. */
   public record Elements(StoredTensor values, @Nullable StoredTensor keys) implements Known {
-    /** Refuses keys that do not fit the rows. */
+    /** Rejects keys that do not fit the rows. */
     public Elements {
       if (keys != null
           && (!keys.type().isIntegral()
@@ -79,40 +97,45 @@ public record TensorEntry(
   }
 
   /**
-   * Only statistics.
+   * Statistics in place of the elements.
    *
-   * @param ofMagnitudes whether they are those of a complex tensor's magnitudes
+   * @param ofMagnitudes whether they describe a complex tensor's magnitudes
    */
   public record Statistics(DataType type, List<Long> shape, Summary summary, boolean ofMagnitudes)
       implements Known {
-    /** Those of the elements themselves. */
+    /** Creates statistics of the elements themselves. */
     public Statistics(DataType type, List<Long> shape, Summary summary) {
       this(type, shape, summary, false);
     }
   }
 
-  /** A tensor whose parts cannot be put together. Its type and shape are those of one part. */
-  public record Incomplete(DataType type, List<Long> shape, String why) implements Known {}
+  /** A tensor whose shards cannot be assembled. Its type and shape are those of one shard. */
+  public record Incomplete(DataType type, List<Long> shape, String reason) implements Known {}
 
   /**
-   * No numbers, so that at most its bytes can be compared.
+   * Content whose values cannot be read, so that at most its bytes can be compared.
    *
-   * @param why what it is, as a predicate
-   * @param bytes null if there are none to be had
-   * @param auxiliary it is of a kind that ordinary checkpoints have beside their weights
+   * @param reason why, as the predicate of a sentence
+   * @param bytes null if none are available
+   * @param auxiliary ordinary checkpoints have such values beside their weights
    */
   public record Unreadable(
-      Path file, String why, @Nullable RawBytes bytes, boolean couldHoldTensors, boolean auxiliary)
+      Path file,
+      String reason,
+      @Nullable RawBytes bytes,
+      boolean couldHoldTensors,
+      boolean auxiliary)
       implements Content {
-    /** One that is not known to be auxiliary. */
-    public Unreadable(Path file, String why, @Nullable RawBytes bytes, boolean couldHoldTensors) {
-      this(file, why, bytes, couldHoldTensors, false);
+    /** Creates content that is not known to be auxiliary. */
+    public Unreadable(
+        Path file, String reason, @Nullable RawBytes bytes, boolean couldHoldTensors) {
+      this(file, reason, bytes, couldHoldTensors, false);
     }
   }
 
-  /** One with no alias. */
-  public TensorEntry(String name, Place place, Content content, Provenance provenance) {
-    this(name, null, place, content, provenance, null);
+  /** Creates an entry with no alias and no shard. */
+  public TensorEntry(String name, Place position, Content content, Provenance provenance) {
+    this(name, null, position, content, provenance, null);
   }
 
   /** Whether its content is anything but {@link Unreadable}. */
@@ -125,17 +148,27 @@ public record TensorEntry(
     return alias == null ? List.of(name) : List.of(name, alias);
   }
 
-  /** Its numbers, which it must have. */
+  /** The content, which must be {@link Known}. */
   public Known known() {
     return (Known) content;
   }
 
-  /** The same in another place. */
-  public TensorEntry at(Place other) {
+  /** A copy at another position. */
+  public TensorEntry withPosition(Place other) {
     return new TensorEntry(name, alias, other, content, provenance, shard);
   }
 
-  TensorEntry named(String other, @Nullable String otherAlias) {
+  /** A copy with another name and alias. */
+  public TensorEntry withName(String other, @Nullable String otherAlias) {
     return new TensorEntry(other, otherAlias, place, content, provenance, shard);
+  }
+
+  /** The exception for an {@link Unreadable} entry whose values are needed. */
+  public MalformedFileException unreadableError(String remedy) {
+    var unreadable = (Unreadable) content;
+    return name.equals(TensorFileContents.NAMELESS)
+        ? new MalformedFileException(unreadable.file(), unreadable.reason())
+        : new MalformedFileException(
+            unreadable.file(), "`" + name + "` " + unreadable.reason() + remedy);
   }
 }

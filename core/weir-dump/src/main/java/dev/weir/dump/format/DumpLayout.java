@@ -1,17 +1,23 @@
 package dev.weir.dump.format;
 
+import dev.weir.base.file.RunLayout;
 import dev.weir.base.json.Json;
 import java.io.IOException;
-import java.nio.file.DirectoryIteratorException;
-import java.nio.file.DirectoryStream;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.NavigableMap;
+import java.util.OptionalInt;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
-/** Where a run keeps its dumps; see {@code docs/reference/formats/dump.md}. */
+/**
+ * The names of the folders and files in which a run stores its dumps; see {@code
+ * docs/reference/formats/dump.md}.
+ */
 public final class DumpLayout {
   /** The version of the format. */
   public static final int VERSION = 1;
@@ -25,7 +31,7 @@ public final class DumpLayout {
   /**
    * One step's folder.
    *
-   * @param process 1 for the first of its rank's processes to dump
+   * @param process numbers the rank's processes from 1, in the order in which they started dumping
    */
   public record Place(int rank, int process, int step, Path folder) {
     @Override
@@ -34,17 +40,54 @@ public final class DumpLayout {
     }
   }
 
+  private static final Pattern RANK_OR_STEP_PATH =
+      Pattern.compile("(?s).*/" + RunLayout.RANK_FOLDER + "(/dump[0-9]*(/step[0-9]+)?)?");
+
   private DumpLayout() {}
+
+  /** Whether a path ends in the folder of a rank, of a rank's process, or of a step. */
+  public static boolean isRankOrStepPath(Path path) {
+    return RANK_OR_STEP_PATH.matcher(path.toString()).matches();
+  }
+
+  /** A run's rank folders, by rank. A number with leading zeros is not a rank's. */
+  public static NavigableMap<Integer, Path> rankFolders(Path run) throws IOException {
+    var found = new TreeMap<Integer, Path>();
+    for (Path entry : list(run)) {
+      OptionalInt rank = RunLayout.rankOf(entry);
+      if (rank.isPresent()
+          && entry.equals(RunLayout.rankFolder(run, rank.getAsInt()))
+          && Files.isDirectory(entry)) {
+        found.put(rank.getAsInt(), entry);
+      }
+    }
+    return found;
+  }
+
+  /**
+   * The subfolders whose names are a prefix and a number, by number. Empty if there is no folder.
+   */
+  public static NavigableMap<Integer, Path> numbered(Path folder, String prefix)
+      throws IOException {
+    var found = new TreeMap<Integer, Path>();
+    for (Path entry : list(folder)) {
+      String name = entry.getFileName().toString();
+      if (name.matches(prefix + "(0|[1-9][0-9]{0,8})") && Files.isDirectory(entry)) {
+        found.put(Integer.parseInt(name.substring(prefix.length())), entry);
+      }
+    }
+    return found;
+  }
 
   /** The folder of a process's steps. */
   public static Path processFolder(Path run, int rank, int process) {
-    return run.resolve("rank" + rank).resolve(process == 1 ? "dump" : "dump" + process);
+    return RunLayout.rankFolder(run, rank).resolve(process == 1 ? "dump" : "dump" + process);
   }
 
   /** Every step's folder in a run. */
   public static List<Place> places(Path run) throws IOException {
     var places = new ArrayList<Place>();
-    for (var rank : numbered(run, "rank").entrySet()) {
+    for (var rank : rankFolders(run).entrySet()) {
       NavigableMap<Integer, Path> processes = numbered(rank.getValue(), "dump");
       processes.put(1, rank.getValue().resolve("dump"));
       for (var process : processes.entrySet()) {
@@ -57,28 +100,21 @@ public final class DumpLayout {
     return places;
   }
 
-  /** The folders in a folder that are named by a word and a number; none if it is no folder. */
-  public static NavigableMap<Integer, Path> numbered(Path folder, String word) throws IOException {
-    var found = new TreeMap<Integer, Path>();
-    if (Files.isDirectory(folder)) {
-      try (DirectoryStream<Path> entries = Files.newDirectoryStream(folder)) {
-        for (Path entry : entries) {
-          String name = entry.getFileName().toString();
-          if (name.matches(word + "(0|[1-9][0-9]{0,8})") && Files.isDirectory(entry)) {
-            found.put(Integer.parseInt(name.substring(word.length())), entry);
-          }
-        }
-      } catch (DirectoryIteratorException failure) {
-        throw failure.getCause();
-      }
-    }
-    return found;
-  }
-
-  /** Refuses a file of another version, which may give any field a new meaning. */
+  /** Rejects a file of another version, in which any field may have a new meaning. */
   public static void requireVersion(Json object) {
     if (object.get("version").count() != VERSION) {
       throw object.get("version").refusal(VERSION + ", which is all that this Weir reads");
+    }
+  }
+
+  private static List<Path> list(Path folder) throws IOException {
+    if (!Files.isDirectory(folder)) {
+      return List.of();
+    }
+    try (Stream<Path> entries = Files.list(folder)) {
+      return entries.toList();
+    } catch (UncheckedIOException failure) {
+      throw failure.getCause();
     }
   }
 }

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One tensor's line in a step's index; see {@code docs/reference/formats/dump.md}.
  *
- * @param order its place among the step's dumps, as the program made the calls
+ * @param order its position in the step, in the order of the program's calls
  * @param file the safetensors file beside the index, unless there are only statistics
  */
 public record IndexEntry(
@@ -28,10 +28,10 @@ public record IndexEntry(
     @Nullable Summary statistics,
     Provenance provenance,
     @Nullable Shard shard) {
-  /** What a table's keys are called in its file, after its own name. */
+  /** The suffix that names a table's keys in its file. */
   public static final String KEYS = ".keys";
 
-  /** Its JSON. */
+  /** The line as JSON. */
   public Members toJson() {
     Producer producer = provenance.producer();
     return new Members()
@@ -77,26 +77,26 @@ public record IndexEntry(
     return new IndexEntry(
         line.get("order").count(),
         line.get("name").string(),
-        type(line.get("dtype")),
+        parseType(line.get("dtype")),
         shape,
         Boolean.TRUE.equals(line.get("keyed").value()),
         file,
-        statistics.isNull() ? null : summary(statistics),
+        statistics.isNull() ? null : parseSummary(statistics),
         new Provenance(
             line.get("site").strings(),
             line.get("buffer").optionalString(),
             line.get("offset").countOrZero(),
             line.get("stream").optionalString(),
             line.get("trace_line").countOrZero(),
-            line.get("producer").isNull() ? null : producer(line.get("producer"))),
+            line.get("producer").isNull() ? null : parseProducer(line.get("producer"))),
         line.get("layout").isNull() ? null : Shard.from(line.get("layout"), shape));
   }
 
-  /** A number of any kind, a boolean, or a complex number's two parts; null for null. */
-  public static @Nullable Scalar value(Json json) {
+  /** Parses a number, a boolean, or the two parts of a complex number. JSON's null gives null. */
+  public static @Nullable Scalar parseScalar(Json json) {
     return switch (json.value()) {
       case null -> null;
-      case BigInteger whole -> new Scalar.Whole(whole);
+      case BigInteger integer -> new Scalar.Whole(integer);
       case Boolean truth -> new Scalar.Whole(truth ? BigInteger.ONE : BigInteger.ZERO);
       case List<?> parts when parts.size() == 2 ->
           new Scalar.Complex(json.items().getFirst().number(), json.items().getLast().number());
@@ -111,25 +111,28 @@ public record IndexEntry(
             .putIfNotNull("max", summary.max())
             .putIfNotNull("sum", summary.sum())
             .putIfNotNull("norm", summary.norm())
-            .putIfNotNull("probe", summary.probe())
+            .putIfNotNull("probe", summary.signedSum())
             .putIfNotNull("checksum", summary.checksum());
-    Summary.NonFinite odd = summary.nonFinite();
-    return odd == null
+    Summary.NonFinite nonFinite = summary.nonFinite();
+    return nonFinite == null
         ? members
-        : members.put("nan", odd.nan()).put("inf", odd.positive()).put("minus_inf", odd.negative());
+        : members
+            .put("nan", nonFinite.nan())
+            .put("inf", nonFinite.positive())
+            .put("minus_inf", nonFinite.negative());
   }
 
-  /** A data type, by its name. */
-  public static DataType type(Json name) {
+  /** Parses the name of a data type. */
+  public static DataType parseType(Json name) {
     return DataType.named(name.string())
         .orElseThrow(() -> name.refusal("a data type, such as float32"));
   }
 
-  private static Summary summary(Json json) {
+  private static Summary parseSummary(Json json) {
     return new Summary(
-        value(json.get("min")),
-        value(json.get("max")),
-        value(json.get("sum")),
+        parseScalar(json.get("min")),
+        parseScalar(json.get("max")),
+        parseScalar(json.get("sum")),
         json.get("norm").isNull() ? null : json.get("norm").number(),
         json.get("probe").isNull() ? null : json.get("probe").number(),
         json.get("nan").isNull()
@@ -139,7 +142,7 @@ public record IndexEntry(
         json.get("checksum").optionalString());
   }
 
-  private static Producer producer(Json json) {
+  private static Producer parseProducer(Json json) {
     return new Producer(
         json.get("name").string(),
         json.get("site").strings(),

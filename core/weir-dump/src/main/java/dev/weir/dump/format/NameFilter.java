@@ -5,14 +5,14 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Chooses tensors by patterns in which {@code *} is any text. A pattern that matches a name also
- * matches its repeats, such as {@code name#2}.
+ * Selects tensors by name patterns, in which {@code *} matches any text. A pattern that matches a
+ * name also matches its repeats, such as {@code name#2}.
  *
- * @param only if there are any, one must match
- * @param excluded none may match
+ * @param only if not empty, one of these must match
+ * @param excluded none of these may match
  */
 public record NameFilter(List<String> only, List<String> excluded) {
-  /** Takes every name. */
+  /** Accepts every name. */
   public static final NameFilter ALL = new NameFilter(List.of(), List.of());
 
   /** Copies the lists. */
@@ -21,19 +21,19 @@ public record NameFilter(List<String> only, List<String> excluded) {
     excluded = List.copyOf(excluded);
   }
 
-  /** The same with more patterns. */
+  /** A copy with more patterns. */
   public NameFilter and(List<String> moreOnly, List<String> moreExcluded) {
     return new NameFilter(
         Stream.concat(only.stream(), moreOnly.stream()).toList(),
         Stream.concat(excluded.stream(), moreExcluded.stream()).toList());
   }
 
-  /** Whether it chooses a name. */
+  /** Whether a name passes the filter. */
   public boolean takes(String name) {
     return (only.isEmpty() || anyMatches(only, name)) && !anyMatches(excluded, name);
   }
 
-  /** The patterns of {@link #only} that match none of some names. */
+  /** The patterns of {@link #only} that match none of the names. */
   public List<String> unmatched(List<String> names) {
     return only.stream()
         .filter(pattern -> names.stream().noneMatch(name -> anyMatches(List.of(pattern), name)))
@@ -43,8 +43,7 @@ public record NameFilter(List<String> only, List<String> excluded) {
   private static boolean anyMatches(List<String> patterns, String name) {
     for (String pattern : patterns) {
       var glob = new Glob(List.of(pattern.split("\\*", -1)));
-      if (glob.matches(name, 0)
-          || glob.matches(name.replaceFirst("(@[0-9]+)?(#[0-9]+)?$", ""), 0)) {
+      if (glob.matches(name, 0) || glob.matches(UniqueNames.withoutSuffixes(name), 0)) {
         return true;
       }
     }

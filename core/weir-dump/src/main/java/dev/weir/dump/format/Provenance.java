@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where a dumped tensor came from, as far as is known.
  *
- * @param site the frames that dumped it, innermost first
+ * @param site the call stack of the dump, innermost first
  * @param offset its first byte in the buffer
  * @param traceLine the line of the process's trace at which it was dumped, or 0
  */
@@ -17,15 +17,16 @@ public record Provenance(
     @Nullable String stream,
     long traceLine,
     @Nullable Producer producer) {
-  /** Says nothing. */
+  /** Nothing is known. */
   public static final Provenance NONE = of(List.of(), null);
 
   /**
-   * The command that last wrote a tensor.
+   * The operation that last wrote a tensor.
    *
-   * @param inputs the dumped tensors that hold what it read
-   * @param otherInputs how many more it read, which were not dumped
-   * @param arguments its arguments that are no tensors, as text
+   * @param site its call stack, innermost first
+   * @param inputs the dumped tensors that it read
+   * @param otherInputs the number of its inputs that were not dumped
+   * @param arguments its non-tensor arguments, as text
    */
   public record Producer(
       String name,
@@ -38,12 +39,12 @@ public record Provenance(
   /** A dumped tensor of the same rank. */
   public record Input(int step, String name) {}
 
-  /** The same with another producer. */
-  public Provenance by(Producer other) {
+  /** A copy with another producer. */
+  public Provenance withProducer(Producer other) {
     return new Provenance(site, buffer, offset, stream, traceLine, other);
   }
 
-  /** That of a tensor which lay in no buffer. */
+  /** The provenance of a tensor that was not in a device buffer. */
   public static Provenance of(List<String> site, @Nullable Producer producer) {
     return new Provenance(site, null, 0, null, 0, producer);
   }

@@ -4,11 +4,11 @@ import dev.weir.tensor.DataType;
 import java.util.Arrays;
 import java.util.Optional;
 
-/** What safetensors calls each data type. */
+/** Maps data types to and from their names in a safetensors header. */
 public final class SafetensorsTypes {
   private SafetensorsTypes() {}
 
-  /** It has no name for complex128, which is given that of its parts. */
+  /** The format has no name for complex128, which is stored as pairs of float64. */
   public static String nameOf(DataType type) {
     return switch (type) {
       case BOOL -> "BOOL";
@@ -24,7 +24,7 @@ public final class SafetensorsTypes {
     };
   }
 
-  /** The type of a name, if Weir has it. */
+  /** The data type with this name, if Weir supports it. */
   public static Optional<DataType> typeOf(String name) {
     return Arrays.stream(DataType.values()).filter(type -> nameOf(type).equals(name)).findFirst();
   }

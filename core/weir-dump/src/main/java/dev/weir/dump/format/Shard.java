@@ -8,30 +8,30 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Which part of a spread tensor a dump holds.
+ * Identifies the shard of a distributed tensor that a dump holds.
  *
- * @param device its number in the mesh
- * @param ranks how many share the mesh
+ * @param device the shard's device number in the mesh
+ * @param ranks the number of ranks that share the mesh
  */
 public record Shard(Layout layout, int device, int ranks) {
   /**
-   * The part that a rank's own device holds.
+   * The shard that one of a rank's devices holds.
    *
    * @param local the index of that device among the rank's, or -1 for the host
    * @throws IllegalArgumentException if the layout does not fit the ranks or the shape
    */
   public static Shard of(Layout layout, List<Long> shape, int rank, int ranks, int local) {
     List<Integer> own = layout.mesh().devicesOf(rank, ranks);
-    boolean told = layout.device().isPresent();
-    if (told
+    boolean explicit = layout.device().isPresent();
+    if (explicit
         ? !own.contains(layout.device().getAsInt())
         : own.size() > 1 && (local < 0 || local >= own.size())) {
       throw new IllegalArgumentException(
           "rank %s of %s holds the devices %s of the mesh %s; say with Layout.on which of those has this tensor"
               .formatted(rank, ranks, own, layout.mesh()));
     }
-    int device = told ? layout.device().getAsInt() : own.get(own.size() == 1 ? 0 : local);
-    return new Shard(layout, device, ranks).fitting(shape);
+    int device = explicit ? layout.device().getAsInt() : own.get(own.size() == 1 ? 0 : local);
+    return new Shard(layout, device, ranks).requireFits(shape);
   }
 
   /** The rank that holds a device of the mesh. */
@@ -39,17 +39,20 @@ public record Shard(Layout layout, int device, int ranks) {
     return meshDevice / (layout.mesh().size() / ranks);
   }
 
-  /** What tells its name from those of its rank's other devices, if there are any. */
+  /**
+   * The suffix that distinguishes this shard's name from those of the rank's other devices, if it
+   * has any.
+   */
   public String suffix() {
     return layout.mesh().size() == ranks ? "" : "@" + device;
   }
 
-  /** The name of the whole tensor, from that of this part. */
+  /** The name of the whole tensor, given the name of this shard. */
   public String wholeName(String name) {
     return suffix().isEmpty() ? name : name.replaceFirst(suffix() + "(?=(#[0-9]+)?$)", "");
   }
 
-  /** Its JSON. */
+  /** The shard as JSON, for the index. */
   public Members toJson() {
     return new Members()
         .put("mesh", layout.mesh().toString())
@@ -73,10 +76,10 @@ public record Shard(Layout layout, int device, int ranks) {
     int device = json.get("device").smallCount();
     int ranks = json.get("ranks").smallCount();
     var _ = layout.mesh().devicesOf(0, ranks);
-    return new Shard(layout.on(device), device, ranks).fitting(shape);
+    return new Shard(layout.on(device), device, ranks).requireFits(shape);
   }
 
-  private Shard fitting(List<Long> shape) {
+  private Shard requireFits(List<Long> shape) {
     if (!layout.shardedAxes().tailMap(shape.size()).isEmpty()) {
       throw new IllegalArgumentException(
           "the shape " + shape + " lacks an axis of the layout " + layout);

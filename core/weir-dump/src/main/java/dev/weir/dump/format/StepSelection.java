@@ -5,13 +5,13 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** A choice of steps, as {@code 1,2,10-12} gives it. Immutable. */
+/** An immutable set of steps, written as in {@code 1,2,10-12}. */
 public final class StepSelection {
   /** No step. */
   public static final StepSelection NONE = new StepSelection(new BitSet(), "");
 
-  private static final int LAST = 100_000_000;
-  private static final int MOST = 1_000_000;
+  private static final int MAX_STEP = 100_000_000;
+  private static final int MAX_COUNT = 1_000_000;
   private static final Pattern RANGE = Pattern.compile("([0-9]{1,9})(?: *- *([0-9]{1,9}))?");
 
   private final BitSet steps;
@@ -22,7 +22,7 @@ public final class StepSelection {
     this.text = text;
   }
 
-  /** Refuses a step before {@code first}. */
+  /** Parses steps and ranges, and rejects any step before {@code first}. */
   public static StepSelection parse(String text, int first) {
     var steps = new BitSet();
     for (String part : text.split(",", -1)) {
@@ -32,28 +32,28 @@ public final class StepSelection {
       }
       int from = Integer.parseInt(range.group(1));
       int to = range.group(2) == null ? from : Integer.parseInt(range.group(2));
-      if (from < first || to > LAST) {
+      if (from < first || to > MAX_STEP) {
         throw new IllegalArgumentException(
             "`%s` is out of range: steps are counted from %s, up to %s"
-                .formatted(part, first, LAST));
+                .formatted(part, first, MAX_STEP));
       }
       if (to < from) {
         throw new IllegalArgumentException("the steps `" + part + "` run backwards");
       }
       steps.set(from, to + 1);
     }
-    if (steps.cardinality() > MOST) {
-      throw new IllegalArgumentException("`" + text + "` is more than " + MOST + " steps");
+    if (steps.cardinality() > MAX_COUNT) {
+      throw new IllegalArgumentException("`" + text + "` is more than " + MAX_COUNT + " steps");
     }
     return new StepSelection(steps, text.replace(" ", ""));
   }
 
-  /** Whether a step is chosen. */
+  /** Whether a step is selected. */
   public boolean contains(int step) {
     return step >= 0 && steps.get(step);
   }
 
-  /** Each, in order. */
+  /** The selected steps, in ascending order. */
   public List<Integer> toList() {
     return steps.stream().boxed().toList();
   }

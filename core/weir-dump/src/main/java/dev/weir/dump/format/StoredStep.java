@@ -12,28 +12,29 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a step's index says.
+ * The contents of a step's index.
  *
  * @param entries in execution order
- * @param unfinished why tensors may be lacking, if any may
- * @param cut whether the program gave it a tensor that it lacks
+ * @param unfinished why tensors may be missing, or null if the step is complete
+ * @param truncated whether a tensor that the program dumped is known to be missing
  */
-public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished, boolean cut) {
-  /** How a step ends when the program ends it. */
+public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished, boolean truncated) {
+  /** The {@code end} value of a step that the program ended. */
   public static final String BY_PROGRAM = "step";
 
-  /** How a step ends when the program ends in it, which may have been by a failure. */
+  /** The {@code end} value of a step during which the program exited, perhaps by failing. */
   public static final String BY_EXIT = "exit";
 
-  /** How a step ends that has lost a tensor. */
+  /** The {@code end} value of a step that lost a tensor. */
   public static final String CUT = "cut";
 
   private static final int MAX_BYTES = 1 << 30;
 
   /**
-   * Reads a step's folder. A last line with no line feed is what a kill leaves, and is passed over.
+   * Reads a step's folder. A last line with no line feed is ignored, because a killed process
+   * leaves one.
    *
-   * @param programFailed whether the run is known not to have ended well
+   * @param programFailed whether the run is known to have failed
    */
   public static StoredStep read(Path folder, boolean programFailed) throws IOException {
     Path file = folder.resolve(DumpLayout.INDEX);
@@ -43,7 +44,7 @@ public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished, 
     byte[] text = Files.notExists(file) ? new byte[0] : Files.readAllBytes(file);
     var entries = new ArrayList<IndexEntry>();
     String unfinished = "the program was stopped in it, is still in it, or ran out of disk";
-    boolean cut = false;
+    boolean truncated = false;
     int number = 0;
     for (int start = 0, end = 0; end < text.length; end++) {
       if (text[end] != '\n') {
@@ -66,15 +67,15 @@ public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished, 
             throw count.refusal(entries.size() + ", which is how many are listed");
           }
           unfinished = whyUnfinished(line, programFailed);
-          cut = CUT.equals(line.get("end").value());
+          truncated = CUT.equals(line.get("end").value());
         }
-      } catch (IllegalArgumentException broken) {
-        throw new IOException(file + ": line " + number + ": " + broken.getMessage(), broken);
+      } catch (IllegalArgumentException malformed) {
+        throw new IOException(file + ": line " + number + ": " + malformed.getMessage(), malformed);
       }
       start = end + 1;
     }
     entries.sort(Comparator.comparingLong(IndexEntry::order));
-    return new StoredStep(entries, unfinished, cut);
+    return new StoredStep(entries, unfinished, truncated);
   }
 
   private static @Nullable String whyUnfinished(Json last, boolean programFailed) {

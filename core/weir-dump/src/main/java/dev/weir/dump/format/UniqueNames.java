@@ -3,14 +3,14 @@ package dev.weir.dump.format;
 import java.util.HashMap;
 import java.util.Map;
 
-/** Gives a name that is used again a counter: {@code x}, {@code x#2}, {@code x#3}. */
+/** Makes names unique by adding a counter to repeats: {@code x}, {@code x#2}, {@code x#3}. */
 public final class UniqueNames {
   private final Map<String, Integer> uses = new HashMap<>();
 
-  /** Makes one that has seen no name. */
+  /** Creates an instance that has seen no names. */
   public UniqueNames() {}
 
-  /** The name, or a form of it that has not been given yet. */
+  /** Returns the name, with a counter if it has been returned before. */
   public String unique(String name) {
     while (true) {
       int use = uses.merge(name, 1, Integer::sum);
@@ -21,5 +21,10 @@ public final class UniqueNames {
         return name + "#" + use;
       }
     }
+  }
+
+  /** The name as the program gave it: without a device's {@code @3} or a counter's {@code #2}. */
+  public static String withoutSuffixes(String name) {
+    return name.replaceFirst("(@[0-9]+)?(#[0-9]+)?$", "");
   }
 }

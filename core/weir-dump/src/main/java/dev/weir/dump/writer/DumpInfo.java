@@ -35,7 +35,7 @@ final class DumpInfo {
           "the dump's item `%s` comes too late: %s is written when the first step ends"
               .formatted(key, DumpLayout.INFO));
     }
-    // Read back, so that a list which the caller goes on to change is kept as it is now.
+    // Parsing makes a deep copy, in case the caller later changes a list or a map.
     items.put(key, Json.parse(new ByteArrayInputStream(text)).value());
   }
 
@@ -43,7 +43,7 @@ final class DumpInfo {
     device = device == null ? name : device;
   }
 
-  /** Takes no more items, and writes the file unless another rank has. */
+  /** Accepts no more items, and writes the file unless another rank has. */
   void seal(Path run) throws IOException {
     boolean first = !sealed;
     sealed = true;
@@ -63,7 +63,7 @@ final class DumpInfo {
   }
 
   /** Whether a folder has a file that no other rank of this job can have written. */
-  boolean isForeign(Path run) throws IOException {
+  boolean belongsToAnotherRun(Path run) throws IOException {
     Path file = run.resolve(DumpLayout.INFO);
     if (!Files.exists(file)) {
       return false;

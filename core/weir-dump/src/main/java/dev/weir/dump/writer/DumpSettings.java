@@ -7,8 +7,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * What a dump keeps; see {@link dev.weir.dump.DumpOptions}. {@code weir run} hands it to a program
- * in the environment.
+ * What a dump saves; see {@code DumpOptions}. {@code weir run} passes the settings to a program in
+ * environment variables.
  */
 public record DumpSettings(
     StepSelection steps,
@@ -18,16 +18,16 @@ public record DumpSettings(
     long limit,
     int rank,
     int ranks) {
-  /** The bytes that a process may store. */
+  /** The default limit on the bytes that a process stores. */
   public static final long DEFAULT_LIMIT = 16L << 30;
 
-  /** Keeps nothing. */
+  /** Saves nothing. */
   public static final DumpSettings OFF =
       new DumpSettings(StepSelection.NONE, NameFilter.ALL, false, false, DEFAULT_LIMIT, 0, 1);
 
   private static final String STEPS = "WEIR_DUMP";
 
-  /** Refuses what cannot be. */
+  /** Rejects a negative limit, and a rank that is out of range. */
   public DumpSettings {
     if (limit < 0) {
       throw new IllegalArgumentException("a dump's limit cannot be " + limit + " bytes");
@@ -38,7 +38,8 @@ public record DumpSettings(
     }
   }
 
-  static DumpSettings from(Map<String, String> environment) {
+  /** Parses the variables that {@link #addTo} sets, and the launcher's rank variables. */
+  public static DumpSettings from(Map<String, String> environment) {
     String steps = environment.getOrDefault(STEPS, "");
     if (steps.isEmpty()) {
       return OFF.asRank(
@@ -56,17 +57,20 @@ public record DumpSettings(
         LauncherEnvironment.count(environment));
   }
 
-  /** Whether it keeps anything. */
+  /** Whether any step is selected. */
   public boolean isOn() {
     return !steps.toString().isEmpty();
   }
 
-  /** The same for one of so many ranks. */
+  /** A copy for another rank. */
   public DumpSettings asRank(int newRank, int newRanks) {
     return new DumpSettings(steps, filter, kernels, statistics, limit, newRank, newRanks);
   }
 
-  /** Sets a program's variables, but for those of its rank, and clears any that it inherits. */
+  /**
+   * Replaces any inherited dump variables in a program's environment with these settings. The rank
+   * is not included.
+   */
   public void addTo(Map<String, String> environment) {
     environment.keySet().removeIf(name -> name.equals(STEPS) || name.startsWith(STEPS + "_"));
     if (isOn()) {

@@ -20,9 +20,14 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
-/** A dump, as the runtime sees it. An arrival's lock is taken before this one, and never after. */
+/**
+ * The implementation of {@link Dump}, with the methods that the runtime needs to dump device
+ * buffers asynchronously.
+ *
+ * <p>Lock order: a {@link PendingTensor}'s lock is taken before this object's, never after.
+ */
 public final class Dumper implements Dump {
-  /** What is charged for a tensor's header and its line in the index. */
+  /** What a tensor's file header and index line count against the limit. */
   private static final long OVERHEAD_BYTES = 1024;
 
   private static final long EXIT_WAIT_MILLIS = 5000;
@@ -35,12 +40,15 @@ public final class Dumper implements Dump {
   private volatile boolean dumping;
   private @Nullable Path folder;
   private @Nullable OpenStep current;
-  private long charged;
+  private long reservedBytes;
   private long pending;
   private boolean stopped;
   private boolean warned;
 
-  /** Takes the first folder of its rank that no other process has, when it first needs one. */
+  /**
+   * Creates a dumper that, when it first needs a folder, takes the first of its rank's that no
+   * other process has.
+   */
   Dumper(Path run, DumpSettings settings) {
     this.run = run;
     this.settings = settings;
@@ -54,7 +62,7 @@ public final class Dumper implements Dump {
     if (Files.exists(run) && !Files.isDirectory(run)) {
       throw new IOException(run + ": is a file, so a dump cannot be kept in it");
     }
-    if (dumper.info.isForeign(run) || !dumper.claim(1)) {
+    if (dumper.info.belongsToAnotherRun(run) || !dumper.tryClaimFolder(1)) {
       throw new IOException(
           run + ": holds another run, which Weir never overwrites; remove it or choose another");
     }
@@ -75,19 +83,19 @@ public final class Dumper implements Dump {
     return dumping;
   }
 
-  /** Whether it keeps what every kernel writes. */
+  /** Whether the outputs of every kernel are to be dumped. */
   public boolean takesKernels() {
     return settings.kernels();
   }
 
-  /** The first device that is named goes into {@code dump_info.json}. */
+  /** Records a device's name. The first one goes into {@code dump_info.json}. */
   public synchronized void noteDevice(String name) {
     info.noteDevice(name);
   }
 
   @Override
   public synchronized void endStep() {
-    end(StoredStep.BY_PROGRAM);
+    endStepAndWriteInfo(StoredStep.BY_PROGRAM);
     step = step == Integer.MAX_VALUE ? step : step + 1;
     dumping = !stopped && settings.steps().contains(step);
   }
@@ -127,50 +135,55 @@ public final class Dumper implements Dump {
   }
 
   /**
-   * The same tensor as a part of a larger one, on this rank's device of some index, or -1 for none.
+   * Marks a tensor as this rank's shard of a larger one.
+   *
+   * @param localDevice the index of its device among the rank's, or -1 for the host
    */
-  public TensorHeader laidOut(TensorHeader heading, Layout layout, int localDevice) {
-    return heading.of(
-        Shard.of(layout, heading.shape(), settings.rank(), settings.ranks(), localDevice));
+  public TensorHeader laidOut(TensorHeader header, Layout layout, int localDevice) {
+    return header.withShard(
+        Shard.of(layout, header.shape(), settings.rank(), settings.ranks(), localDevice));
   }
 
-  /** Gives a tensor its place in this step, or returns null if it is not to be kept. */
-  public synchronized @Nullable PendingTensor begin(TensorHeader heading) {
-    if (!dumping || !settings.filter().takes(heading.name())) {
+  /**
+   * Reserves a tensor's name and position in the current step. Returns null if it is not to be
+   * saved.
+   */
+  public synchronized @Nullable PendingTensor begin(TensorHeader header) {
+    if (!dumping || !settings.filter().takes(header.name())) {
       return null;
     }
     try {
       for (int process = 1; folder == null; process++) {
-        var _ = claim(process);
+        var _ = tryClaimFolder(process);
       }
       current = current == null ? new OpenStep(folder, step) : current;
     } catch (IOException failure) {
       stop(failure);
       return null;
     }
-    long cost = OVERHEAD_BYTES + (settings.statistics() ? 0 : heading.bytes());
-    if (cost > settings.limit() - charged) {
+    long cost = OVERHEAD_BYTES + (settings.statistics() ? 0 : header.bytes());
+    if (cost > settings.limit() - reservedBytes) {
       stop(
           "dumping stopped at `%s`, which would pass the limit of %s bytes; raise --dump-limit, or use --dump-statistics"
-              .formatted(heading.name(), settings.limit()));
+              .formatted(header.name(), settings.limit()));
       return null;
     }
-    charged += cost;
+    reservedBytes += cost;
     pending++;
-    String suffix = heading.shard() == null ? "" : heading.shard().suffix();
-    TensorHeader unique = heading.named(current.names.unique(heading.name() + suffix));
-    return new PendingTensor(this, current, current.expect(), unique, settings.statistics());
+    String suffix = header.shard() == null ? "" : header.shard().suffix();
+    TensorHeader unique = header.withName(current.names.unique(header.name() + suffix));
+    return new PendingTensor(this, current, current.beginTensor(), unique, settings.statistics());
   }
 
   @Override
   public synchronized void close() {
-    end(StoredStep.BY_EXIT);
+    endStepAndWriteInfo(StoredStep.BY_EXIT);
     stopped = true;
     dumping = false;
   }
 
-  /** Closes it, and gives the streams a while to deliver what they owe. */
-  synchronized void exit() {
+  /** Closes the dump, and waits a limited time for the streams to deliver the pending tensors. */
+  synchronized void closeAndDrain() {
     close();
     long deadline = System.currentTimeMillis() + EXIT_WAIT_MILLIS;
     try {
@@ -183,42 +196,42 @@ public final class Dumper implements Dump {
     }
   }
 
-  synchronized void arrived(OpenStep in, IndexEntry entry) {
-    settle(in, entry);
+  synchronized void onStored(OpenStep openStep, IndexEntry entry) {
+    complete(openStep, entry);
   }
 
-  synchronized void lost(OpenStep in, String reason) {
-    in.cut(reason);
-    settle(in, null);
+  synchronized void onAbandoned(OpenStep openStep, String reason) {
+    openStep.markTruncated(reason);
+    complete(openStep, null);
   }
 
   synchronized void stop(IOException failure) {
     stop("dumping stopped, since " + run + " cannot be written (" + failure.getMessage() + ")");
   }
 
-  private void add(TensorHeader heading, Tensor... parts) {
-    PendingTensor arrival = dumping ? begin(heading) : null;
-    if (arrival == null) {
+  private void add(TensorHeader header, Tensor... parts) {
+    PendingTensor pendingTensor = dumping ? begin(header) : null;
+    if (pendingTensor == null) {
       return;
     }
-    arrival.describe(Provenance.of(CallSites.capture(), null));
+    pendingTensor.describe(Provenance.of(CallSites.capture(), null));
     try {
-      arrival.write(MemorySegment.NULL);
+      pendingTensor.write(MemorySegment.NULL);
       for (Tensor part : parts) {
-        try (var cursor = new TensorReader((StoredTensor) part, 0, part.length())) {
-          while (cursor.advance()) {
-            arrival.write(cursor.block.bytes);
+        try (var elements = new TensorReader((StoredTensor) part, 0, part.length())) {
+          while (elements.advance()) {
+            pendingTensor.write(elements.block.bytes);
           }
         }
       }
     } catch (IOException failure) {
       throw new UncheckedIOException(failure.getMessage(), failure);
     } finally {
-      arrival.lose("it could not be read");
+      pendingTensor.lose("it could not be read");
     }
   }
 
-  private boolean claim(int process) throws IOException {
+  private boolean tryClaimFolder(int process) throws IOException {
     Path wanted = DumpLayout.processFolder(run, settings.rank(), process);
     PrivateFiles.createFolders(run);
     PrivateFiles.createFolders(wanted.resolveSibling(""));
@@ -231,18 +244,18 @@ public final class Dumper implements Dump {
     }
   }
 
-  private void settle(OpenStep in, @Nullable IndexEntry entry) {
+  private void complete(OpenStep openStep, @Nullable IndexEntry entry) {
     pending--;
     notifyAll();
     try {
-      in.settle(entry == null ? null : entry.toJson());
+      openStep.completeTensor(entry == null ? null : entry.toJson());
     } catch (IOException failure) {
       stop(failure);
     }
   }
 
-  private void end(String how) {
-    finish(how);
+  private void endStepAndWriteInfo(String how) {
+    endOpenStep(how);
     try {
       info.seal(run);
     } catch (IOException failure) {
@@ -250,7 +263,7 @@ public final class Dumper implements Dump {
     }
   }
 
-  private void finish(String how) {
+  private void endOpenStep(String how) {
     OpenStep ended = current;
     current = null;
     try {
@@ -266,8 +279,8 @@ public final class Dumper implements Dump {
     stopped = true;
     dumping = false;
     if (current != null) {
-      current.cut(reason);
-      finish(StoredStep.CUT);
+      current.markTruncated(reason);
+      endOpenStep(StoredStep.CUT);
     }
     if (!warned) {
       warned = true;

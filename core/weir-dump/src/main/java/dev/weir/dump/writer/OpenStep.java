@@ -14,9 +14,9 @@ import java.nio.file.StandardOpenOption;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A step whose index has no last line yet. A line is added only once its file is whole, and the
- * last only once all the others are; so whenever the process dies, the index is true. Guarded by
- * the dumper.
+ * A step whose index has no last line yet. A tensor's line is appended only when its file is
+ * complete, and the last line only after all others, so the index is valid whenever the process
+ * dies. Guarded by the dumper's lock.
  */
 final class OpenStep {
   final int number;
@@ -27,8 +27,8 @@ final class OpenStep {
   private long pending;
   private long stored;
   private @Nullable String ending;
-  private @Nullable String cutReason;
-  private boolean torn;
+  private @Nullable String truncationReason;
+  private boolean appendFailed;
 
   OpenStep(Path processFolder, int number) throws IOException {
     this.number = number;
@@ -43,48 +43,50 @@ final class OpenStep {
     }
   }
 
-  /** Counts a tensor that is on its way, and gives its place. */
-  long expect() {
+  /** Counts a pending tensor, and returns its position in the step. */
+  long beginTensor() {
     pending++;
     return begun++;
   }
 
-  /** A tensor has come, with its line, or has been lost, with none. */
-  void settle(@Nullable Members line) throws IOException {
+  /**
+   * Completes a pending tensor: with its index line if it was stored, or null if it was abandoned.
+   */
+  void completeTensor(@Nullable Members line) throws IOException {
     pending--;
     if (line != null) {
       append(line);
       stored++;
     }
-    finishIfDue();
+    finishIfDrained();
   }
 
-  void cut(String reason) {
-    cutReason = cutReason == null ? reason : cutReason;
+  void markTruncated(String reason) {
+    truncationReason = truncationReason == null ? reason : truncationReason;
   }
 
   void end(String how) throws IOException {
     ending = how;
-    finishIfDue();
+    finishIfDrained();
   }
 
-  private void finishIfDue() throws IOException {
+  private void finishIfDrained() throws IOException {
     if (ending != null && pending == 0) {
       append(
           new Members()
-              .put("end", cutReason == null ? ending : StoredStep.CUT)
+              .put("end", truncationReason == null ? ending : StoredStep.CUT)
               .put("tensors", stored)
-              .putIfNotNull("reason", cutReason));
+              .putIfNotNull("reason", truncationReason));
     }
   }
 
   /** The file is not kept open, since the host may be thousands of steps ahead of the device. */
   private void append(Members line) throws IOException {
-    if (!torn) {
-      torn = true;
+    if (!appendFailed) {
+      appendFailed = true;
       Files.write(
           folder.resolve(DumpLayout.INDEX), JsonWriter.line(line), StandardOpenOption.APPEND);
-      torn = false;
+      appendFailed = false;
     }
   }
 }

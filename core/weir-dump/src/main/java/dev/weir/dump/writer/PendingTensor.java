@@ -8,8 +8,8 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A tensor that has its name and its place in a step, and whose bytes are still to come. Any thread
- * may use it, and it throws nothing.
+ * A tensor that has its name and position in a step, and whose bytes have yet to arrive.
+ * Thread-safe. An I/O failure stops the dump, and is not thrown.
  */
 public final class PendingTensor {
   private static final int MAX_FILE_NAME_CHARS = 80;
@@ -17,22 +17,21 @@ public final class PendingTensor {
   private final Dumper dumper;
   private final OpenStep step;
   private final long order;
-  private final TensorHeader heading;
+  private final TensorHeader header;
   private final @Nullable String file;
 
   private Provenance provenance = Provenance.NONE;
   private @Nullable TensorSink sink;
-  private long missing;
-  private boolean over;
+  private long remainingBytes;
+  private boolean finished;
 
-  PendingTensor(
-      Dumper dumper, OpenStep step, long order, TensorHeader heading, boolean statistics) {
+  PendingTensor(Dumper dumper, OpenStep step, long order, TensorHeader header, boolean statistics) {
     this.dumper = dumper;
     this.step = step;
     this.order = order;
-    this.heading = heading;
-    missing = heading.bytes();
-    String plain = heading.name().replaceAll("[^A-Za-z0-9._-]", "_");
+    this.header = header;
+    remainingBytes = header.bytes();
+    String plain = header.name().replaceAll("[^A-Za-z0-9._-]", "_");
     file =
         statistics
             ? null
@@ -43,48 +42,48 @@ public final class PendingTensor {
                 plain.substring(0, Math.min(plain.length(), MAX_FILE_NAME_CHARS)));
   }
 
-  /** Its step, and its name with any counter. */
+  /** Identifies this tensor as a later producer's input: by its step and its unique name. */
   public Provenance.Input asInput() {
-    return new Provenance.Input(step.number, heading.name());
+    return new Provenance.Input(step.number, header.name());
   }
 
-  /** Says where it comes from, before its last bytes arrive. */
-  public synchronized void describe(Provenance known) {
-    provenance = known;
+  /** Sets the provenance. Must be called before the last bytes are written. */
+  public synchronized void describe(Provenance origin) {
+    provenance = origin;
   }
 
   /**
-   * Takes the next bytes, which are native memory and whole elements. It is stored with the last of
-   * them, so one with no bytes still needs a call.
+   * Writes the next bytes, which must be whole elements in native memory. The last bytes complete
+   * the tensor, so an empty tensor still needs one call.
    */
   public synchronized void write(MemorySegment piece) {
-    if (over) {
+    if (finished) {
       return;
     }
     try {
       if (sink == null) {
         sink =
             file == null
-                ? new TensorSink.ToSummary(heading)
-                : new TensorSink.ToFile(step.folder.resolve(file), heading);
+                ? new TensorSink.StatisticsSink(header)
+                : new TensorSink.FileSink(step.folder.resolve(file), header);
       }
       sink.write(piece);
-      missing -= piece.byteSize();
-      if (missing == 0) {
+      remainingBytes -= piece.byteSize();
+      if (remainingBytes == 0) {
         var entry =
             new IndexEntry(
                 order,
-                heading.name(),
-                heading.type(),
-                heading.shape(),
-                heading.keyType() != null,
+                header.name(),
+                header.type(),
+                header.shape(),
+                header.keyType() != null,
                 file,
                 sink.finish(),
                 provenance,
-                heading.shard());
-        over = true;
+                header.shard());
+        finished = true;
         sink = null;
-        dumper.arrived(step, entry);
+        dumper.onStored(step, entry);
       }
     } catch (IOException failure) {
       dumper.stop(failure);
@@ -92,10 +91,12 @@ public final class PendingTensor {
     }
   }
 
-  /** Gives up on it, unless it is stored. Its step is then marked as unfinished. */
-  public synchronized void lose(String why) {
-    if (!over) {
-      over = true;
+  /**
+   * Abandons the tensor, and marks its step as unfinished. Has no effect once the tensor is stored.
+   */
+  public synchronized void lose(String reason) {
+    if (!finished) {
+      finished = true;
       try {
         if (sink != null) {
           sink.discard();
@@ -103,7 +104,7 @@ public final class PendingTensor {
       } catch (IOException _) {
         // The index does not list the file, so nothing reads what is left of it.
       }
-      dumper.lost(step, "`" + heading.name() + "` is lacking, since " + why);
+      dumper.onAbandoned(step, "`" + header.name() + "` is lacking, since " + reason);
     }
   }
 }

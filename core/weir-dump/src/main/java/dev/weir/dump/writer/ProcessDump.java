@@ -4,13 +4,13 @@ import dev.weir.base.process.ExitHook;
 import dev.weir.trace.process.ProcessTrace;
 import java.nio.file.Path;
 
-/** The dump that a process's environment asks for. */
+/** Holds the process-wide dump, which is configured by environment variables. */
 public final class ProcessDump {
   private static final Dumper DUMPER = start();
 
   private ProcessDump() {}
 
-  /** It keeps nothing where nothing is asked for. */
+  /** The dump, which saves nothing unless the environment enables it. */
   public static Dumper get() {
     return DUMPER;
   }
@@ -24,12 +24,13 @@ public final class ProcessDump {
         throw new IllegalArgumentException(ProcessTrace.RUN_VARIABLE + " is not set");
       }
       settings = asked;
-    } catch (IllegalArgumentException broken) {
-      Dumper.warn("nothing is dumped, since WEIR_DUMP cannot be followed: " + broken.getMessage());
+    } catch (IllegalArgumentException malformed) {
+      Dumper.warn(
+          "nothing is dumped, since WEIR_DUMP cannot be followed: " + malformed.getMessage());
     }
     var dumper = new Dumper(Path.of(run), settings);
     if (settings.isOn()) {
-      ExitHook.unlessSignalled("weir-dump-exit", dumper::exit);
+      ExitHook.unlessSignalled("weir-dump-exit", dumper::closeAndDrain);
     }
     return dumper;
   }

@@ -5,6 +5,7 @@ import dev.weir.base.json.JsonWriter.Members;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.SafetensorsTypes;
 import dev.weir.dump.format.Shard;
+import dev.weir.dump.format.UniqueNames;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.Shapes;
 import java.nio.ByteBuffer;
@@ -14,10 +15,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What is known of a tensor before its bytes arrive. It is checked whether or not its step is kept,
- * so that dumping changes nothing about which programs work.
+ * A tensor's metadata, which is known before its bytes arrive. It is validated even in steps that
+ * are not saved, so that enabling dumps never makes a working program fail.
  *
- * @param keyType for a table, the type of its keys, whose bytes come before the rows'
+ * @param keyType for a table, the type of its keys, whose bytes come before those of the rows
  */
 public record TensorHeader(
     String name,
@@ -27,11 +28,11 @@ public record TensorHeader(
     @Nullable Shard shard) {
   private static final int MAX_NAME_CHARS = 4096;
 
-  /** Refuses a name that cannot be stored. */
+  /** Rejects a name that cannot be stored. */
   public TensorHeader {
     if (name.isEmpty()
         || (name.length() > MAX_NAME_CHARS
-            && name.replaceFirst("(@[0-9]+)?(#[0-9]+)?$", "").length() > MAX_NAME_CHARS)
+            && UniqueNames.withoutSuffixes(name).length() > MAX_NAME_CHARS)
         || name.equals("__metadata__")) {
       throw new IllegalArgumentException(
           "a dump's name must have 1 to "
@@ -40,12 +41,12 @@ public record TensorHeader(
     }
   }
 
-  /** That of a plain tensor. */
+  /** Creates the header of a tensor that has no keys and no layout. */
   public TensorHeader(String name, DataType type, List<Long> shape) {
     this(name, type, shape, null, null);
   }
 
-  /** That of a table, whose keys are checked against its rows. */
+  /** Creates the header of a table, and checks its keys against its rows. */
   public static TensorHeader ofTable(
       String name, DataType type, List<Long> shape, DataType keyType, long keys) {
     if (!keyType.isIntegral() || shape.isEmpty() || shape.getFirst() != keys) {
@@ -56,11 +57,11 @@ public record TensorHeader(
     return new TensorHeader(name, type, shape, keyType, null);
   }
 
-  TensorHeader named(String other) {
+  TensorHeader withName(String other) {
     return new TensorHeader(other, type, shape, keyType, shard);
   }
 
-  TensorHeader of(Shard part) {
+  TensorHeader withShard(Shard part) {
     if (keyType != null && !part.layout().partialDimensions().isEmpty()) {
       throw new IllegalArgumentException("table `" + name + "` cannot be a partial sum");
     }
@@ -75,7 +76,7 @@ public record TensorHeader(
     return keyBytes() + Shapes.length(shape) * type.bytes();
   }
 
-  /** All that comes before the bytes in its safetensors file, padded to keep them aligned. */
+  /** The start of the tensor's safetensors file, padded so that the data is aligned. */
   byte[] safetensorsHeader() {
     var header = new Members();
     if (keyType != null) {

@@ -15,36 +15,36 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
-/** Where one tensor's bytes go. Each piece is whole elements, and keys or rows but not both. */
+/** Receives one tensor's bytes. Each piece holds whole elements, and either keys or rows. */
 sealed interface TensorSink {
   void write(MemorySegment piece) throws IOException;
 
-  /** Gives the statistics, if those are what is kept. */
+  /** Completes the tensor. Returns its statistics, or null if the elements were stored. */
   @Nullable Summary finish() throws IOException;
 
-  /** Takes back what has been written. */
+  /** Removes what has been written. */
   default void discard() throws IOException {}
 
-  /** A safetensors file. */
-  final class ToFile implements TensorSink {
+  /** Writes a safetensors file. */
+  final class FileSink implements TensorSink {
     private static final int BUFFER_BYTES = 256 << 10;
 
     private final Path file;
-    private final byte[] header;
+    private final byte[] prefix;
     private final byte[] buffer;
     private @Nullable OutputStream out;
 
-    ToFile(Path file, TensorHeader heading) {
+    FileSink(Path file, TensorHeader header) {
       this.file = file;
-      header = heading.safetensorsHeader();
-      buffer = new byte[Math.clamp(heading.bytes(), 1, BUFFER_BYTES)];
+      prefix = header.safetensorsHeader();
+      buffer = new byte[Math.clamp(header.bytes(), 1, BUFFER_BYTES)];
     }
 
     @Override
     public void write(MemorySegment piece) throws IOException {
       if (out == null) {
         out = PrivateFiles.create(file);
-        out.write(header);
+        out.write(prefix);
       }
       for (long at = 0; at < piece.byteSize(); at += buffer.length) {
         int count = (int) Math.min(buffer.length, piece.byteSize() - at);
@@ -71,25 +71,25 @@ sealed interface TensorSink {
     }
   }
 
-  /** Statistics. A table's keys are held until its rows have come. */
-  final class ToSummary implements TensorSink {
-    private final TensorHeader heading;
+  /** Computes statistics. A table's keys are held in memory until its rows have arrived. */
+  final class StatisticsSink implements TensorSink {
+    private final TensorHeader header;
     private final long[] keys;
     private final Summarizer summarizer;
     private int keysSeen;
 
-    ToSummary(TensorHeader heading) {
-      this.heading = heading;
-      boolean keyed = heading.keyType() != null;
-      keys = new long[keyed ? Math.toIntExact(heading.shape().getFirst()) : 0];
+    StatisticsSink(TensorHeader header) {
+      this.header = header;
+      boolean keyed = header.keyType() != null;
+      keys = new long[keyed ? Math.toIntExact(header.shape().getFirst()) : 0];
       summarizer =
-          new Summarizer(heading.type(), Shapes.length(heading.shape()), keyed ? keys : null);
+          new Summarizer(header.type(), Shapes.length(header.shape()), keyed ? keys : null);
     }
 
     @Override
     public void write(MemorySegment piece) {
-      DataType keyType = keysSeen < keys.length ? heading.keyType() : null;
-      DataType type = keyType == null ? heading.type() : keyType;
+      DataType keyType = keysSeen < keys.length ? header.keyType() : null;
+      DataType type = keyType == null ? header.type() : keyType;
       var block = new ElementBlock(type, piece.byteSize() / type.bytes());
       long stride = (long) ElementBlock.CAPACITY * type.bytes();
       for (long at = 0; at < piece.byteSize(); at += stride) {

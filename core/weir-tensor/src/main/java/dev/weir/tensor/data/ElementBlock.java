@@ -16,11 +16,12 @@ import java.util.EnumSet;
 import java.util.Set;
 
 /**
- * Some elements of any type as doubles, with nothing lost: element {@code i} is {@code real(i) +
- * residue(i) + imaginary(i) * j}. Only a 64-bit integer past 2^53 has a residue.
+ * A reusable buffer of decoded elements of any data type, held as doubles with no loss: element
+ * {@code i} is {@code real(i) + residue(i) + imaginary(i) * j}. Only a 64-bit integer beyond 2^53
+ * has a residue. The fields are public for the comparison loops, which must not modify them.
  */
 public final class ElementBlock {
-  /** A few of these fit in a core's nearest cache. */
+  /** The most elements in a block. A few blocks fit in a core's L1 cache. */
   public static final int CAPACITY = 1024;
 
   private static final ValueLayout.OfShort SHORT = JAVA_SHORT_UNALIGNED.withOrder(LITTLE_ENDIAN);
@@ -32,46 +33,51 @@ public final class ElementBlock {
   private static final Set<DataType> FLOATS =
       EnumSet.range(DataType.FLOAT8_E4M3FN, DataType.FLOAT32);
 
+  /** The data type of the elements. */
   public final DataType type;
 
-  /** The elements, for a type whose every value is a float; otherwise it is empty. */
+  /** The elements, if a float can hold every value of the type; otherwise an empty array. */
   public final float[] floats;
 
-  /** How many elements it holds now. */
+  /** The number of elements that are loaded. */
   public int length;
 
-  /** Those elements as they are stored, in little-endian order. */
+  /** The loaded elements' raw bytes, in little-endian order. */
   public MemorySegment bytes = MemorySegment.NULL;
 
-  /** Whether the real parts say all. */
-  public boolean plain;
+  /** Whether every residue and imaginary part is zero. */
+  public boolean realOnly;
 
   /** The residues, or the imaginary parts. */
-  private final double[] second;
+  private final double[] residueOrImaginary;
 
   private final double[] real;
 
   /** Whether {@link #real} has yet to be filled from {@link #floats}. */
-  private boolean narrow;
+  private boolean wideningPending;
 
   private final short[] shorts;
 
-  /** Makes room for the first elements of so many. */
+  /**
+   * Creates a block for a tensor of the given length, with room for at most {@link #CAPACITY}
+   * elements.
+   */
   public ElementBlock(DataType type, long elements) {
     this.type = type;
     int room = (int) Math.min(elements, CAPACITY);
     real = new double[room];
-    second = new double[type.bytes() >= Long.BYTES && type != DataType.FLOAT64 ? room : 0];
+    residueOrImaginary =
+        new double[type.bytes() >= Long.BYTES && type != DataType.FLOAT64 ? room : 0];
     floats = new float[FLOATS.contains(type) ? room : 0];
     shorts = new short[type.bytes() == Short.BYTES ? room : 0];
   }
 
-  /** Takes little-endian elements, which must stay as they are while they are its contents. */
+  /** Decodes little-endian elements. The segment must not change until the next call. */
   public void load(MemorySegment elements) {
     bytes = elements;
     length = (int) (elements.byteSize() / type.bytes());
-    plain = !type.isComplex();
-    narrow = floats.length > 0;
+    realOnly = !type.isComplex();
+    wideningPending = floats.length > 0;
     switch (type) {
       case FLOAT64 -> MemorySegment.copy(bytes, DOUBLE, 0, real, 0, length);
       case FLOAT32 -> MemorySegment.copy(bytes, FLOAT, 0, floats, 0, length);
@@ -86,26 +92,26 @@ public final class ElementBlock {
 
   /** An element's real part. */
   public double real(int i) {
-    return narrow ? floats[i] : real[i];
+    return wideningPending ? floats[i] : real[i];
   }
 
   /** Every element's real part, in an array that may be longer. */
   public double[] reals() {
-    if (narrow) {
+    if (wideningPending) {
       widenFloats(floats, real, length);
-      narrow = false;
+      wideningPending = false;
     }
     return real;
   }
 
-  /** What rounding an element to a double took from it. */
+  /** The error of rounding an element to a double. */
   public double residue(int i) {
-    return plain || type.isComplex() ? 0 : second[i];
+    return realOnly || type.isComplex() ? 0 : residueOrImaginary[i];
   }
 
   /** An element's imaginary part. */
   public double imaginary(int i) {
-    return type.isComplex() ? second[i] : 0;
+    return type.isComplex() ? residueOrImaginary[i] : 0;
   }
 
   /** Whether neither part of an element is a NaN or an infinity. */
@@ -140,7 +146,9 @@ public final class ElementBlock {
     if (type.isIntegral()) {
       return new Scalar.Whole(BigInteger.valueOf(integer(i)));
     }
-    return type.isComplex() ? new Scalar.Complex(real[i], second[i]) : new Scalar.Real(real(i));
+    return type.isComplex()
+        ? new Scalar.Complex(real[i], residueOrImaginary[i])
+        : new Scalar.Real(real(i));
   }
 
   private short[] storedShorts() {
@@ -176,7 +184,8 @@ public final class ElementBlock {
     boolean wide = type == DataType.COMPLEX128;
     for (int i = 0; i < length; i++) {
       real[i] = wide ? bytes.getAtIndex(DOUBLE, 2L * i) : bytes.getAtIndex(FLOAT, 2L * i);
-      second[i] = wide ? bytes.getAtIndex(DOUBLE, 2L * i + 1) : bytes.getAtIndex(FLOAT, 2L * i + 1);
+      residueOrImaginary[i] =
+          wide ? bytes.getAtIndex(DOUBLE, 2L * i + 1) : bytes.getAtIndex(FLOAT, 2L * i + 1);
     }
   }
 
@@ -186,15 +195,18 @@ public final class ElementBlock {
     }
   }
 
-  /** Each half is exact as a double, so their sum's rounding error can be had exactly too. */
+  /**
+   * Each 32-bit half is exact as a double, so the rounding error of their sum can be computed
+   * exactly.
+   */
   private void loadLongs() {
     for (int i = 0; i < length; i++) {
       long bits = bytes.getAtIndex(LONG, i);
       double high = 0x1p32 * (double) (type == DataType.INT64 ? bits >> 32 : bits >>> 32);
       double low = (double) (bits & 0xFFFF_FFFFL);
       real[i] = high + low;
-      second[i] = low - (real[i] - high);
-      plain &= second[i] == 0;
+      residueOrImaginary[i] = low - (real[i] - high);
+      realOnly &= residueOrImaginary[i] == 0;
     }
   }
 }

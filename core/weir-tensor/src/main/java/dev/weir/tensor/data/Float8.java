@@ -2,7 +2,7 @@ package dev.weir.tensor.data;
 
 import dev.weir.tensor.DataType;
 
-/** The two 8-bit floating types. */
+/** Encodes and decodes the two 8-bit floating-point types. */
 public final class Float8 {
   private static final int SIGN = 0x80;
   private static final int NAN = 0x7F;
@@ -19,7 +19,10 @@ public final class Float8 {
     return code == NAN ? Double.NaN : Math.copySign(magnitude(code, 3, 7), bits);
   }
 
-  /** Rounds to nearest, and ties to even. Too large a value gives infinity or, with none, NaN. */
+  /**
+   * Rounds to nearest, with ties to even. Overflow gives infinity, or NaN in the type that has no
+   * infinity.
+   */
   public static byte encode(DataType type, double value) {
     if (Double.isNaN(value)) {
       return NAN;

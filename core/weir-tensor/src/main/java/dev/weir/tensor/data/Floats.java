@@ -2,13 +2,14 @@ package dev.weir.tensor.data;
 
 import dev.weir.tensor.DataType;
 
-/** Rounds doubles to the other floating types. */
+/** Rounds doubles to the other floating-point types. */
 public final class Floats {
   private Floats() {}
 
   /**
-   * The bits of the nearest value, by way of float for the 16-bit types; for a complex type, those
-   * of one part. For any other type it is whether the value is not zero.
+   * The bits of the nearest value of a type. The 16-bit types are rounded through float. For a
+   * complex type these are the bits of one component, and for an integral type the result is 1
+   * unless the value is zero.
    */
   public static long bitsOf(DataType type, double value) {
     return switch (type) {

@@ -1,10 +1,12 @@
 package dev.weir.tensor.data;
 
-/** Keeps sums of squares right for doubles whose squares would overflow or vanish. */
+/**
+ * Scales doubles whose squares would overflow or underflow, so that sums of squares stay accurate.
+ */
 public final class NormScaling {
   private NormScaling() {}
 
-  /** Whether a block's sum of squares lost nothing that matters. */
+  /** Whether a sum of squares is in the range in which no scaling is needed. */
   public static boolean isSafe(double squares) {
     return squares > 1e-250 && squares < 1e250;
   }

@@ -5,21 +5,21 @@ import dev.weir.tensor.DataType;
 import java.math.BigInteger;
 import java.util.List;
 
-/** One number, exactly. */
+/** The exact value of one element or statistic. */
 public sealed interface Scalar extends JsonValue {
   /** An integer or a bool. */
   record Whole(BigInteger value) implements Scalar {}
 
-  /** A floating number. */
+  /** A floating-point number. */
   record Real(double value) implements Scalar {}
 
   /** A complex number. */
   record Complex(double real, double imaginary) implements Scalar {}
 
-  /** It, or its real part, rounded to a double. */
+  /** The value, or its real part, rounded to a double. */
   default double real() {
     return switch (this) {
-      case Whole whole -> whole.value().doubleValue();
+      case Whole integral -> integral.value().doubleValue();
       case Real real -> real.value();
       case Complex complex -> complex.real();
     };
@@ -39,7 +39,9 @@ public sealed interface Scalar extends JsonValue {
     };
   }
 
-  /** The fewest digits that tell it from every other value of a type. */
+  /**
+   * Formats the value with the fewest digits that distinguish it from every other value of a type.
+   */
   default String text(DataType type) {
     boolean wide = type == DataType.FLOAT64 || type == DataType.COMPLEX128;
     return switch (this) {

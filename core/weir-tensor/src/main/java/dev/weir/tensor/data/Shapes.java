@@ -8,7 +8,7 @@ public final class Shapes {
   /** As in numpy. */
   public static final int MAX_AXES = 64;
 
-  /** No size in bytes overflows, whatever the type. */
+  /** Small enough that no size in bytes overflows, whatever the type. */
   private static final long MAX_LENGTH = Long.MAX_VALUE / 32;
 
   private Shapes() {}
@@ -33,7 +33,10 @@ public final class Shapes {
     return shape.contains(0L) ? 0 : length;
   }
 
-  /** The shape that a caller gave for so many elements, or with none given, a vector's. */
+  /**
+   * Checks a caller's shape against a number of elements. With no sizes, returns the shape of a
+   * vector.
+   */
   public static List<Long> fitting(long length, long... sizes) {
     List<Long> shape = sizes.length == 0 ? List.of(length) : Arrays.stream(sizes).boxed().toList();
     if (length(shape) != length) {
@@ -43,10 +46,10 @@ public final class Shapes {
     return shape;
   }
 
-  /** The index along each axis of the element at a place in row-major order. */
-  public static List<Long> index(List<Long> shape, long place) {
+  /** Converts a row-major flat index to an index along each axis. */
+  public static List<Long> index(List<Long> shape, long flatIndex) {
     Long[] index = new Long[shape.size()];
-    long rest = place;
+    long rest = flatIndex;
     for (int axis = index.length - 1; axis >= 0; axis--) {
       index[axis] = rest % shape.get(axis);
       rest /= shape.get(axis);
@@ -54,7 +57,7 @@ public final class Shapes {
     return List.of(index);
   }
 
-  /** Strides in elements, with the last axis the fastest, or in Fortran's order the first. */
+  /** The strides, in elements, of a contiguous tensor in row-major or Fortran order. */
   public static List<Long> strides(List<Long> shape, boolean fortran) {
     Long[] strides = new Long[shape.size()];
     long stride = 1;

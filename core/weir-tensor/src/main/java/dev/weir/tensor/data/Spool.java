@@ -11,7 +11,10 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import org.jspecify.annotations.Nullable;
 
-/** Has all of a storage at hand that can only be read forward, in a temporary file with no name. */
+/**
+ * Gives random access to a storage that can only be read forward, by copying it to an unlinked
+ * temporary file and mapping that.
+ */
 public final class Spool implements Closeable {
   private static final int BUFFER_BYTES = 64 << 10;
 
@@ -20,11 +23,11 @@ public final class Spool implements Closeable {
 
   private @Nullable MemorySegment whole;
 
-  /** Makes one that has taken no room yet. */
+  /** Creates a spool, which uses no disk space until it is first needed. */
   public Spool() {}
 
-  /** Reads so many bytes, the first time that it is asked. */
-  public MemorySegment of(Storage.Reader reader, long size) throws IOException {
+  /** All the reader's bytes, which are copied on the first call. */
+  public MemorySegment contents(Storage.Reader reader, long size) throws IOException {
     if (whole == null) {
       Path file = Files.createTempFile("weir", ".spool");
       try (FileChannel channel =

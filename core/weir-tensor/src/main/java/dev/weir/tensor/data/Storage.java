@@ -5,18 +5,22 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** Bytes that tensors view. It holds nothing open; a failure to read it names its file. */
+/**
+ * The bytes behind one or more tensors. A storage holds no open resource, and a failure to read it
+ * names its file.
+ */
 public interface Storage {
-  /** Reads the bytes, for one thread. */
+  /** An open storage. Not thread-safe. */
   interface Reader extends Closeable {
     /** Fills a native segment with the bytes from an offset on. */
     void read(long offset, MemorySegment into) throws IOException;
 
-    /** All the bytes, for reading in any order, until this is closed. */
+    /** All the bytes, for random access. Valid until the reader is closed. */
     MemorySegment whole() throws IOException;
 
     /**
-     * Some bytes as native memory, with no copy, until the next call; or null if that cannot be.
+     * A range of the bytes as native memory, with no copy, valid until the next call. Returns null
+     * if that is not supported.
      */
     default @Nullable MemorySegment window(long offset, long bytes) throws IOException {
       return null;
@@ -26,8 +30,8 @@ public interface Storage {
   /** How many bytes it has. */
   long size();
 
-  /** Whether starting in the middle costs no more than starting at the front. */
-  default boolean seeks() {
+  /** Whether reading can start in the middle at no extra cost. */
+  default boolean isSeekable() {
     return true;
   }
 

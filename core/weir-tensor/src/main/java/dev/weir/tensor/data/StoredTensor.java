@@ -9,40 +9,42 @@ import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A tensor as a view of a storage, within which it is known to lie. */
+/** The implementation of {@link Tensor}: a strided view that is known to fit within its storage. */
 public final class StoredTensor implements Tensor {
-  /** A stride of zero lets a tiny file claim a tensor that would take years to read. */
+  /**
+   * Limits broadcasting: a stride of zero lets a tiny file claim a tensor that would take years to
+   * read.
+   */
   private static final long MAX_REPEATS = 1L << 30;
 
   final Storage storage;
-  final StridedLayout arrangement;
+  final StridedLayout layout;
 
   private final DataType type;
   private final List<Long> shape;
   private final long length;
 
-  private StoredTensor(
-      DataType type, List<Long> shape, Storage storage, StridedLayout arrangement) {
+  private StoredTensor(DataType type, List<Long> shape, Storage storage, StridedLayout layout) {
     this.type = type;
     this.shape = List.copyOf(shape);
     this.storage = storage;
-    this.arrangement = arrangement;
+    this.layout = layout;
     length = Shapes.length(shape);
   }
 
   /**
-   * A view of a storage.
+   * A strided view of a storage.
    *
-   * @throws IllegalArgumentException if it does not lie within that
+   * @throws IllegalArgumentException if the view does not fit within the storage
    */
   public static StoredTensor of(
-      DataType type, List<Long> shape, Storage storage, StridedLayout arrangement) {
-    var tensor = new StoredTensor(type, shape, storage, arrangement);
+      DataType type, List<Long> shape, Storage storage, StridedLayout layout) {
+    var tensor = new StoredTensor(type, shape, storage, layout);
     long stored = storage.size() / type.bytes();
-    if (tensor.length > 0 && arrangement.reach(shape) > stored) {
+    if (tensor.length > 0 && layout.requiredElements(shape) > stored) {
       throw new IllegalArgumentException(
           "%s, from element %s with strides %s, does not fit in its %s bytes"
-              .formatted(tensor, arrangement.start(), arrangement.strides(), storage.size()));
+              .formatted(tensor, layout.start(), layout.strides(), storage.size()));
     }
     if (tensor.length - stored > MAX_REPEATS) {
       throw new IllegalArgumentException(
@@ -52,7 +54,7 @@ public final class StoredTensor implements Tensor {
     return tensor;
   }
 
-  /** A view of elements that fill their storage exactly. */
+  /** A contiguous view that fills its storage exactly. */
   public static StoredTensor packed(
       DataType type, List<Long> shape, Storage storage, ByteOrder order, boolean fortran) {
     long bytes = Shapes.length(shape) * type.bytes();
@@ -63,7 +65,7 @@ public final class StoredTensor implements Tensor {
     return new StoredTensor(type, shape, storage, StridedLayout.packed(shape, order, fortran));
   }
 
-  /** The same in little-endian, row-major order. */
+  /** A contiguous, little-endian, row-major view that fills its storage exactly. */
   public static StoredTensor packed(DataType type, List<Long> shape, Storage storage) {
     return packed(type, shape, storage, ByteOrder.LITTLE_ENDIAN, false);
   }
@@ -88,16 +90,19 @@ public final class StoredTensor implements Tensor {
     return length;
   }
 
-  /** Whether several threads gain by reading parts of it. */
-  public boolean seeks() {
-    return storage.seeks();
+  /** Whether several threads can read separate ranges efficiently. */
+  public boolean isSeekable() {
+    return storage.isSeekable();
   }
 
-  /** Some of its rows, in a new order. It must have an axis, and not be such a choice itself. */
+  /**
+   * A view of some rows, in the given order. This tensor must have an axis, and must not itself be
+   * a selection of rows.
+   */
   public StoredTensor rows(int[] rows) {
     var chosen = new ArrayList<>(shape);
     chosen.set(0, (long) rows.length);
-    StridedLayout old = arrangement;
+    StridedLayout old = layout;
     return new StoredTensor(
         type,
         chosen,
@@ -106,26 +111,28 @@ public final class StoredTensor implements Tensor {
             old.start(), old.strides(), old.order(), old.negated(), old.conjugated(), rows));
   }
 
-  /** The same bytes as another type, where they are packed in little-endian, row-major order. */
+  /**
+   * The same bytes as another type and shape. They must be contiguous, little-endian and row-major.
+   */
   public StoredTensor reinterpreted(DataType otherType, List<Long> otherShape) {
     return packed(otherType, otherShape, storage);
   }
 
-  /** The element at a place in row-major order. */
-  public Scalar at(long place) throws IOException {
-    try (var cursor = new TensorReader(this, place, place + 1)) {
-      var _ = cursor.advance();
-      return cursor.block.value(0);
+  /** The element at a row-major flat index. */
+  public Scalar at(long flatIndex) throws IOException {
+    try (var elements = new TensorReader(this, flatIndex, flatIndex + 1)) {
+      var _ = elements.advance();
+      return elements.block.value(0);
     }
   }
 
   /** The bits of each element of an integral tensor, with a signed type's sign extended. */
   public long[] toLongArray() throws IOException {
     long[] values = new long[Math.toIntExact(length)];
-    try (var cursor = new TensorReader(this, 0, length)) {
-      for (int at = 0; cursor.advance(); ) {
-        for (int i = 0; i < cursor.block.length; i++) {
-          values[at++] = cursor.block.integer(i);
+    try (var elements = new TensorReader(this, 0, length)) {
+      for (int at = 0; elements.advance(); ) {
+        for (int i = 0; i < elements.block.length; i++) {
+          values[at++] = elements.block.integer(i);
         }
       }
     }
@@ -135,12 +142,12 @@ public final class StoredTensor implements Tensor {
   @Override
   public double[] toDoubleArray() {
     double[] values = new double[Math.toIntExact(type.isComplex() ? 2 * length : length)];
-    try (var cursor = new TensorReader(this, 0, length)) {
-      for (int at = 0; cursor.advance(); ) {
-        for (int i = 0; i < cursor.block.length; i++) {
-          values[at++] = cursor.block.real(i);
+    try (var elements = new TensorReader(this, 0, length)) {
+      for (int at = 0; elements.advance(); ) {
+        for (int i = 0; i < elements.block.length; i++) {
+          values[at++] = elements.block.real(i);
           if (type.isComplex()) {
-            values[at++] = cursor.block.imaginary(i);
+            values[at++] = elements.block.imaginary(i);
           }
         }
       }

@@ -5,15 +5,15 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where a tensor's elements lie in its storage, and what is done to them on the way out.
+ * Where a tensor's elements are in its storage, and how they are transformed when they are read.
  *
- * @param start the first element's place, in elements
+ * @param start the offset of the first element, in elements
  * @param strides in elements
  * @param negated PyTorch's lazy negation
  * @param conjugated PyTorch's lazy conjugation
- * @param rows for each index along the first axis, the stored index that it stands for
+ * @param rows maps each index along the first axis to a stored index; null for the identity
  */
-@SuppressWarnings("ArrayRecordComponent") // Arrangements are never compared.
+@SuppressWarnings("ArrayRecordComponent") // Layouts are never compared.
 public record StridedLayout(
     long start,
     List<Long> strides,
@@ -21,12 +21,12 @@ public record StridedLayout(
     boolean negated,
     boolean conjugated,
     int @Nullable [] rows) {
-  /** Elements side by side, in row-major order or in Fortran's. */
+  /** A contiguous layout, in row-major or Fortran order. */
   public static StridedLayout packed(List<Long> shape, ByteOrder order, boolean fortran) {
     return new StridedLayout(0, Shapes.strides(shape, fortran), order, false, false, null);
   }
 
-  /** Whether the elements lie side by side in row-major order. */
+  /** Whether the elements are contiguous and in row-major order. */
   boolean isRowMajor(List<Long> shape) {
     List<Long> packed = Shapes.strides(shape, false);
     for (int axis = 0; axis < shape.size(); axis++) {
@@ -37,8 +37,11 @@ public record StridedLayout(
     return rows == null;
   }
 
-  /** How many elements the storage must have, or the largest long where none could. */
-  long reach(List<Long> shape) {
+  /**
+   * The number of elements that the storage must have, or {@link Long#MAX_VALUE} if the layout is
+   * invalid.
+   */
+  long requiredElements(List<Long> shape) {
     if (start < 0 || strides.size() != shape.size()) {
       return Long.MAX_VALUE;
     }

@@ -7,44 +7,47 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
-/** The sum of tensors of one type and shape, taken in doubles and rounded to that type once. */
-public record SumStorage(List<StoredTensor> terms) implements Storage {
-  /** It, as a tensor. */
+/**
+ * A lazy sum of tensors of one type and shape. Floating-point elements are added as doubles, and
+ * rounded to their type once.
+ */
+public record SumStorage(List<StoredTensor> addends) implements Storage {
+  /** The sum, as a tensor. */
   public StoredTensor tensor() {
-    return StoredTensor.packed(terms.getFirst().type(), terms.getFirst().shape(), this);
+    return StoredTensor.packed(addends.getFirst().type(), addends.getFirst().shape(), this);
   }
 
   @Override
   public long size() {
-    return terms.getFirst().length() * terms.getFirst().type().bytes();
+    return addends.getFirst().length() * addends.getFirst().type().bytes();
   }
 
   @Override
   public Reader open() {
-    DataType type = terms.getFirst().type();
-    int half = type.isComplex() ? type.bytes() / 2 : type.bytes();
-    return new DerivedStorage(terms, size()) {
+    DataType type = addends.getFirst().type();
+    int componentBytes = type.isComplex() ? type.bytes() / 2 : type.bytes();
+    return new DerivedStorageReader(addends, size()) {
       @Override
       public void read(long offset, MemorySegment into) throws IOException {
         for (long at = 0; at < into.byteSize(); at += type.bytes()) {
-          long place = (offset + at) / type.bytes();
-          long whole = 0;
+          long flatIndex = (offset + at) / type.bytes();
+          long integer = 0;
           double real = 0;
           double imaginary = 0;
-          for (int term = 0; term < terms.size(); term++) {
-            ElementBlock block = blockAt(term, place);
-            int i = within(term, place);
-            whole += type.isIntegral() ? block.integer(i) : 0;
+          for (int addend = 0; addend < addends.size(); addend++) {
+            ElementBlock block = blockAt(addend, flatIndex);
+            int i = indexInBlock(addend, flatIndex);
+            integer += type.isIntegral() ? block.integer(i) : 0;
             real += block.real(i);
             imaginary += block.imaginary(i);
           }
           put(
               into,
               at,
-              half,
-              type.isIntegral() && type != DataType.BOOL ? whole : Floats.bitsOf(type, real));
+              componentBytes,
+              type.isIntegral() && type != DataType.BOOL ? integer : Floats.bitsOf(type, real));
           if (type.isComplex()) {
-            put(into, at + half, half, Floats.bitsOf(type, imaginary));
+            put(into, at + componentBytes, componentBytes, Floats.bitsOf(type, imaginary));
           }
         }
       }

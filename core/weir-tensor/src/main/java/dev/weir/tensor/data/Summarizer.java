@@ -8,72 +8,77 @@ import java.util.function.LongConsumer;
 import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
 
-/** Sums a tensor up, block by block. {@code docs/reference/formats/dump.md} defines each figure. */
+/**
+ * Computes a tensor's {@link Summary}, block by block. {@code docs/reference/formats/dump.md}
+ * defines each statistic.
+ */
 public final class Summarizer {
-  /** 2^64 over the golden ratio, whose multiples spread evenly. */
-  private static final long SPREAD = 0x9E37_79B9_7F4A_7C15L;
+  /** 2^64 divided by the golden ratio, whose multiples are evenly distributed. */
+  private static final long GOLDEN_RATIO = 0x9E37_79B9_7F4A_7C15L;
 
   private final DataType type;
   private final long @Nullable [] keys;
-  private final long width;
+  private final long rowLength;
   private final CRC32 crc = new CRC32();
 
-  private long seen;
+  private long elementCount;
   private long keyedChecksum;
   private long nan;
   private long positive;
   private long negative;
-  private BigInteger wholeSum = BigInteger.ZERO;
+  private BigInteger integerSum = BigInteger.ZERO;
   private double realSum;
   private double imaginarySum;
   private double norm;
-  private double probe;
-  private final Extreme least = new Extreme(-1);
-  private final Extreme greatest = new Extreme(1);
+  private double signedSum;
+  private final Extremum min = new Extremum(-1);
+  private final Extremum max = new Extremum(1);
 
   /**
-   * Readies for one tensor.
+   * Creates a summarizer for one tensor.
    *
-   * @param keys for a table, each row's key; then no figure depends on the order of the rows
+   * @param keys for a table, each row's key, which makes the statistics independent of the row
+   *     order
    */
   public Summarizer(DataType type, long length, long @Nullable [] keys) {
     this.type = type;
     this.keys = keys;
-    width = keys == null || keys.length == 0 ? 1 : length / keys.length;
+    rowLength = keys == null || keys.length == 0 ? 1 : length / keys.length;
   }
 
-  /** Reads a whole tensor, and tells {@code progress} how many elements as it goes. */
+  /** Summarizes a whole tensor, and passes each block's length to {@code progress}. */
   public static Summary of(StoredTensor tensor, @Nullable StoredTensor keys, LongConsumer progress)
       throws IOException {
     var summarizer =
         new Summarizer(tensor.type(), tensor.length(), keys == null ? null : keys.toLongArray());
-    try (var cursor = new TensorReader(tensor, 0, tensor.length())) {
-      while (cursor.advance()) {
-        summarizer.add(cursor.block);
-        progress.accept(cursor.block.length);
+    try (var reader = new TensorReader(tensor, 0, tensor.length())) {
+      while (reader.advance()) {
+        summarizer.add(reader.block);
+        progress.accept(reader.block.length);
       }
     }
     return summarizer.summary();
   }
 
-  /** Takes the next elements, whose bytes must be native memory. */
+  /** Adds the next block, whose bytes must be in native memory. */
   public void add(ElementBlock block) {
     crc.update(block.bytes.asByteBuffer());
     double real = 0;
     double imaginary = 0;
     double squares = 0;
-    double signed = 0;
+    double signedBlockSum = 0;
     for (int i = 0; i < block.length; i++) {
       double x = block.real(i);
       double y = block.imaginary(i);
-      long place = keys == null ? seen + i : placeInTable(keys, block, i);
+      long flatIndex = keys == null ? elementCount + i : addKeyedElement(keys, block, i);
       if (block.isFinite(i)) {
         real += x;
         imaginary += y;
         squares += x * x + y * y;
-        signed += (x + y) * (double) (1 | ((place + 1) * (place + 1) * SPREAD) >> 63);
-        least.offer(block, i);
-        greatest.offer(block, i);
+        signedBlockSum +=
+            (x + y) * (double) (1 | ((flatIndex + 1) * (flatIndex + 1) * GOLDEN_RATIO) >> 63);
+        min.offer(block, i);
+        max.offer(block, i);
       } else if (block.isNan(i)) {
         nan++;
       } else if ((Double.isFinite(x) ? y : x) > 0) {
@@ -84,49 +89,54 @@ public final class Summarizer {
     }
     realSum += real;
     imaginarySum += imaginary;
-    probe += signed;
+    signedSum += signedBlockSum;
     norm = Math.hypot(norm, NormScaling.isSafe(squares) ? Math.sqrt(squares) : scaledNorm(block));
     if (type.isIntegral()) {
       addExactly(block);
     }
-    seen += block.length;
+    elementCount += block.length;
   }
 
-  /** The figures of what it has taken. */
+  /** The statistics of the blocks added so far. */
   public Summary summary() {
     Scalar sum =
         type.isIntegral()
-            ? new Scalar.Whole(wholeSum)
+            ? new Scalar.Whole(integerSum)
             : type.isComplex()
                 ? new Scalar.Complex(realSum, imaginarySum)
                 : new Scalar.Real(realSum);
     return new Summary(
-        least.value(),
-        greatest.value(),
+        min.value(),
+        max.value(),
         sum,
         norm,
-        probe,
+        signedSum,
         new Summary.NonFinite(nan, positive, negative),
         keys == null
             ? "crc32:" + HexFormat.of().toHexDigits((int) crc.getValue())
             : "keyed:" + HexFormat.of().toHexDigits(keyedChecksum));
   }
 
-  /** Also adds the element to the table's checksum. */
-  private long placeInTable(long[] rowKeys, ElementBlock block, int i) {
-    long place = rowKeys[(int) ((seen + i) / width)] * width + (seen + i) % width;
+  /**
+   * Adds an element to the table's checksum, and returns an index that depends on its key and not
+   * on its row.
+   */
+  private long addKeyedElement(long[] rowKeys, ElementBlock block, int i) {
+    long flatIndex =
+        rowKeys[(int) ((elementCount + i) / rowLength)] * rowLength
+            + (elementCount + i) % rowLength;
     long bits =
         type.isIntegral()
             ? block.integer(i)
             : Double.doubleToLongBits(block.real(i))
                 + mix(Double.doubleToLongBits(block.imaginary(i)));
-    keyedChecksum += mix(mix(place + 1) ^ bits);
-    return place;
+    keyedChecksum += mix(mix(flatIndex + 1) ^ bits);
+    return flatIndex;
   }
 
   private static long mix(long bits) {
-    long mixed = (bits ^ (bits >>> 32)) * SPREAD;
-    return (mixed ^ (mixed >>> 32)) * SPREAD;
+    long mixed = (bits ^ (bits >>> 32)) * GOLDEN_RATIO;
+    return (mixed ^ (mixed >>> 32)) * GOLDEN_RATIO;
   }
 
   private void addExactly(ElementBlock block) {
@@ -137,7 +147,8 @@ public final class Summarizer {
       high += type == DataType.UINT64 ? bits >>> 32 : bits >> 32;
       low += bits & 0xFFFF_FFFFL;
     }
-    wholeSum = wholeSum.add(BigInteger.valueOf(high).shiftLeft(32)).add(BigInteger.valueOf(low));
+    integerSum =
+        integerSum.add(BigInteger.valueOf(high).shiftLeft(32)).add(BigInteger.valueOf(low));
   }
 
   private static double scaledNorm(ElementBlock block) {
@@ -153,14 +164,14 @@ public final class Summarizer {
     return Math.sqrt(squares) * scale;
   }
 
-  /** The least or the greatest element. Complex numbers have no order, and so neither. */
-  private static final class Extreme {
+  /** Tracks a minimum or a maximum. Complex numbers are unordered, and have neither. */
+  private static final class Extremum {
     private final double direction;
     private double bound = Double.NEGATIVE_INFINITY;
     private double residue;
     private @Nullable Scalar value;
 
-    Extreme(double direction) {
+    Extremum(double direction) {
       this.direction = direction;
     }
 

@@ -3,12 +3,13 @@ package dev.weir.tensor.data;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What is kept of a tensor whose elements are not. Whatever was not measured is null.
+ * A tensor's statistics. Any that was not measured is null.
  *
  * @param norm the L2 norm
- * @param probe the sum of the elements, each with a sign that its place gives; so unlike the other
- *     figures, it changes when elements change places
- * @param nonFinite if known, the other figures are over the finite elements alone
+ * @param signedSum the sum of the elements, each with a sign that depends on its index. Unlike the
+ *     other statistics, it changes when elements are permuted. The dump format calls it {@code
+ *     probe}
+ * @param nonFinite if this is known, the other statistics cover only the finite elements
  * @param checksum of the elements' bits, as {@code kind:digits}
  */
 public record Summary(
@@ -16,10 +17,10 @@ public record Summary(
     @Nullable Scalar max,
     @Nullable Scalar sum,
     @Nullable Double norm,
-    @Nullable Double probe,
+    @Nullable Double signedSum,
     @Nullable NonFinite nonFinite,
     @Nullable String checksum) {
-  /** How a checksum starts that does not change when elements change places, or change in pairs. */
+  /** The prefix of an xor checksum, which misses permutations and pairs of equal changes. */
   public static final String XOR = "xor:";
 
   /** How many elements are NaN, and how many are infinite with each sign. */

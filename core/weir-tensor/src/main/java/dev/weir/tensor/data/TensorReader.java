@@ -11,8 +11,8 @@ import java.nio.ByteOrder;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a stretch of a tensor in row-major order, a block at a time, in memory that does not grow
- * with it. For one thread.
+ * Reads a range of a tensor in row-major order, one {@link ElementBlock} at a time, in bounded
+ * memory. Not thread-safe.
  */
 public final class TensorReader implements Closeable {
   /** Large enough to hide a system call, and small enough to stay in a core's own cache. */
@@ -25,43 +25,44 @@ public final class TensorReader implements Closeable {
   public final ElementBlock block;
 
   private final StoredTensor tensor;
-  private final int size;
+  private final int elementBytes;
   private final long end;
   private final Storage.Reader reader;
-  private final @Nullable Gather gather;
+  private final @Nullable StridedGather gather;
   private final Arena arena = Arena.ofConfined();
   private final MemorySegment buffer;
-  private long unread;
+  private long nextIndex;
   private MemorySegment filled = MemorySegment.NULL;
-  private long taken;
+  private long consumedBytes;
 
-  /** Reads the elements from one place up to another. */
+  /** Reads the flat indices from {@code from}, inclusive, to {@code to}, exclusive. */
   public TensorReader(StoredTensor tensor, long from, long to) throws IOException {
     this.tensor = tensor;
-    size = tensor.type().bytes();
-    unread = from;
+    elementBytes = tensor.type().bytes();
+    nextIndex = from;
     end = to;
     block = new ElementBlock(tensor.type(), to - from);
     gather =
-        from == to || tensor.arrangement.isRowMajor(tensor.shape()) ? null : new Gather(tensor);
+        from == to || tensor.layout.isRowMajor(tensor.shape()) ? null : new StridedGather(tensor);
     reader = tensor.storage.open();
-    buffer = arena.allocate(Math.min(BUFFER_BYTES, (to - from) * size), 64);
+    buffer = arena.allocate(Math.min(BUFFER_BYTES, (to - from) * elementBytes), 64);
   }
 
   /**
-   * Moves on to the next block, if there is one. All but the last have {@link
-   * ElementBlock#CAPACITY}.
+   * Loads the next block, or returns false at the end. Every block but the last has {@link
+   * ElementBlock#CAPACITY} elements.
    */
   public boolean advance() throws IOException {
-    if (taken == filled.byteSize()) {
-      if (unread == end) {
+    if (consumedBytes == filled.byteSize()) {
+      if (nextIndex == end) {
         return false;
       }
       refill();
     }
-    long bytes = Math.min(filled.byteSize() - taken, (long) ElementBlock.CAPACITY * size);
-    block.load(filled.asSlice(taken, bytes));
-    taken += bytes;
+    long bytes =
+        Math.min(filled.byteSize() - consumedBytes, (long) ElementBlock.CAPACITY * elementBytes);
+    block.load(filled.asSlice(consumedBytes, bytes));
+    consumedBytes += bytes;
     return true;
   }
 
@@ -73,38 +74,39 @@ public final class TensorReader implements Closeable {
   }
 
   private void refill() throws IOException {
-    StridedLayout arrangement = tensor.arrangement;
-    long wanted = Math.min((end - unread) * size, WINDOW_BYTES);
+    StridedLayout layout = tensor.layout;
+    long wanted = Math.min((end - nextIndex) * elementBytes, WINDOW_BYTES);
     boolean asStored =
         gather == null
-            && arrangement.order() == ByteOrder.LITTLE_ENDIAN
-            && !arrangement.negated()
-            && !arrangement.conjugated();
+            && layout.order() == ByteOrder.LITTLE_ENDIAN
+            && !layout.negated()
+            && !layout.conjugated();
     MemorySegment window =
         asStored && wanted > BUFFER_BYTES
-            ? reader.window((arrangement.start() + unread) * size, wanted)
+            ? reader.window((layout.start() + nextIndex) * elementBytes, wanted)
             : null;
     filled = window == null ? copyNext() : window;
-    unread += filled.byteSize() / size;
-    taken = 0;
+    nextIndex += filled.byteSize() / elementBytes;
+    consumedBytes = 0;
   }
 
   private MemorySegment copyNext() throws IOException {
-    MemorySegment bytes = buffer.asSlice(0, Math.min((end - unread) * size, buffer.byteSize()));
+    MemorySegment bytes =
+        buffer.asSlice(0, Math.min((end - nextIndex) * elementBytes, buffer.byteSize()));
     if (gather == null) {
-      reader.read((tensor.arrangement.start() + unread) * size, bytes);
+      reader.read((tensor.layout.start() + nextIndex) * elementBytes, bytes);
     } else {
-      gather.read(reader.whole(), unread, bytes);
+      gather.read(reader.whole(), nextIndex, bytes);
     }
     normalise(bytes);
     return bytes;
   }
 
   private void normalise(MemorySegment bytes) {
-    StridedLayout arrangement = tensor.arrangement;
+    StridedLayout layout = tensor.layout;
     DataType type = tensor.type();
-    int part = type.isComplex() ? size / 2 : size;
-    if (arrangement.order() == ByteOrder.BIG_ENDIAN) {
+    int part = type.isComplex() ? elementBytes / 2 : elementBytes;
+    if (layout.order() == ByteOrder.BIG_ENDIAN) {
       for (long at = 0; at < bytes.byteSize(); at += part) {
         for (long low = at, high = at + part - 1; low < high; low++, high--) {
           byte kept = bytes.get(JAVA_BYTE, low);
@@ -113,13 +115,13 @@ public final class TensorReader implements Closeable {
         }
       }
     }
-    if (arrangement.negated() && type.isIntegral()) {
+    if (layout.negated() && type.isIntegral()) {
       negateIntegers(bytes);
-    } else if (arrangement.negated()) {
+    } else if (layout.negated()) {
       flipSigns(bytes, part);
     }
-    if (arrangement.conjugated() && type.isComplex()) {
-      flipSigns(bytes, size);
+    if (layout.conjugated() && type.isComplex()) {
+      flipSigns(bytes, elementBytes);
     }
   }
 
@@ -132,7 +134,8 @@ public final class TensorReader implements Closeable {
   private void negateIntegers(MemorySegment bytes) {
     int carry = 0;
     for (long at = 0; at < bytes.byteSize(); at++) {
-      carry = (~bytes.get(JAVA_BYTE, at) & 0xFF) + (at % size == 0 ? 1 : carry >> Byte.SIZE);
+      carry =
+          (~bytes.get(JAVA_BYTE, at) & 0xFF) + (at % elementBytes == 0 ? 1 : carry >> Byte.SIZE);
       bytes.set(JAVA_BYTE, at, (byte) carry);
     }
   }

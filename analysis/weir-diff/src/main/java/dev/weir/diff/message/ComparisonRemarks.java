@@ -1,0 +1,124 @@
+package dev.weir.diff.message;
+
+import dev.weir.base.text.Units;
+import dev.weir.diff.Verdict;
+import dev.weir.diff.compare.DiffMessages;
+import dev.weir.diff.compare.Difference;
+import dev.weir.diff.compare.Divergence;
+import dev.weir.diff.compare.UnreadInput;
+import dev.weir.diff.source.TensorSet;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+
+/** Derives a comparison's warnings and notes from its differences. */
+public final class ComparisonRemarks {
+  private static final int MAX_ITEMS = 10;
+  private static final int MAX_ITEM_CHARS = 200;
+
+  private ComparisonRemarks() {}
+
+  /** The reasons why the verdict could mislead. */
+  public static List<String> warnings(List<Difference> tensors) {
+    var warnings = new ArrayList<String>();
+    nanWarning(tensors).ifPresent(warnings::add);
+    firstTensorWarning(tensors).ifPresent(warnings::add);
+    long unconfirmed = tensors.stream().filter(each -> each.outcome().statisticsOnly()).count();
+    if (unconfirmed > 0) {
+      warnings.add(
+          Units.groupedCount(unconfirmed, "tensor")
+              + " passed by statistics alone, which can miss an error in a few elements");
+    }
+    return warnings;
+  }
+
+  /** The reasons why the sets may have diverged before the first divergence that was found. */
+  public static List<String> earlierDivergences(
+      Divergence first, List<Difference> tensors, List<UnreadInput> unread) {
+    var notes = new ArrayList<String>();
+    if (unread.stream().anyMatch(UnreadInput::isUnverified)) {
+      notes.add("what could not be compared may diverge earlier");
+    }
+    first.concurrent().forEach(other -> notes.add(concurrentDivergence(other)));
+    tensors.subList(0, first.precedingCount()).stream()
+        .filter(each -> each.verdict() == Verdict.CLOSE)
+        .findFirst()
+        .ifPresent(earlier -> notes.add(firstUnequal(earlier)));
+    return notes;
+  }
+
+  /** A note for each item that both sets have with different values, up to a limit. */
+  public static List<String> changedItems(TensorSet expected, TensorSet actual) {
+    var notes = new ArrayList<String>();
+    String subject =
+        expected.entries().stream().anyMatch(each -> each.place().step() != null)
+            ? "the runs' item"
+            : "the plain value";
+    expected
+        .items()
+        .forEach(
+            (key, value) -> {
+              String other = actual.items().getOrDefault(key, value);
+              if (!other.equals(value)) {
+                notes.add(
+                    "%s `%s` differs: expected %s, actual %s"
+                        .formatted(subject, key, truncate(value), truncate(other)));
+              }
+            });
+    if (notes.size() > MAX_ITEMS + 1) {
+      int more = notes.size() - MAX_ITEMS;
+      notes.subList(MAX_ITEMS, notes.size()).clear();
+      notes.add(more + " more such values differ");
+    }
+    return notes;
+  }
+
+  private static Optional<String> nanWarning(List<Difference> tensors) {
+    return tensors.stream()
+        .filter(each -> each.outcome().firstNan() != null)
+        .findFirst()
+        .map(
+            first -> {
+              List<Long> index = Objects.requireNonNull(first.outcome().firstNan());
+              return "both sides have NaN, which first appears in "
+                  + DiffMessages.subject(first)
+                  + (index.isEmpty() ? "" : ", at " + index)
+                  + DiffMessages.places(first).stream()
+                      .findFirst()
+                      .map(origin -> ", " + origin)
+                      .orElse("");
+            });
+  }
+
+  private static Optional<String> firstTensorWarning(List<Difference> tensors) {
+    return tensors.stream()
+        .filter(each -> each.outcome().warning() != null)
+        .findFirst()
+        .map(first -> DiffMessages.subject(first) + ": " + first.outcome().warning());
+  }
+
+  private static String concurrentDivergence(Difference difference) {
+    return "another rank does other work, and may have diverged as early, with "
+        + DiffMessages.subject(difference);
+  }
+
+  /**
+   * A coarse type's tolerance can let a real fault pass, so that a later tensor is blamed for it.
+   */
+  private static String firstUnequal(Difference difference) {
+    Difference.Figures metrics = difference.outcome().figures();
+    return "the runs diverge earlier, within tolerance, at "
+        + DiffMessages.subject(difference)
+        + DiffMessages.places(difference).stream()
+            .findFirst()
+            .map(origin -> ", " + origin)
+            .orElse("")
+        + (metrics == null ? "" : " (rel L2 " + DiffMessages.number(metrics.relativeL2()) + ")")
+        + "; if they should round alike, look there, or use --exact";
+  }
+
+  private static String truncate(String item) {
+    return item.length() > MAX_ITEM_CHARS ? item.substring(0, MAX_ITEM_CHARS) + "..." : item;
+  }
+}

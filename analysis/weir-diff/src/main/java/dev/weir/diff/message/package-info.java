@@ -1,0 +1,2 @@
+/** The sentences that describe a comparison. */
+package dev.weir.diff.message;

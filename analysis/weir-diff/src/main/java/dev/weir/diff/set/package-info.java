@@ -1,0 +1,2 @@
+/** The immutable tensor set that readers produce and comparisons consume. */
+package dev.weir.diff.set;

@@ -1,0 +1,171 @@
+package dev.weir.diff.source;
+
+import dev.weir.diff.file.FileStorage;
+import dev.weir.diff.file.LogsAndConfig;
+import dev.weir.diff.file.RawBytes;
+import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.format.MultiFileModel;
+import dev.weir.diff.format.TensorFileFormats;
+import dev.weir.diff.format.TensorFileReader;
+import dev.weir.dump.format.UniqueNames;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Reads a folder of tensor files and runs, and names each tensor by its path. */
+final class FolderReader {
+  /**
+   * A tensor file, a multi-file model or a run, at any depth in the folder.
+   *
+   * @param file its path from the top folder
+   * @param stem that path without its extension
+   */
+  private record Child(String file, String stem, TensorSet set) {
+    boolean hasReadableTensor() {
+      return set.entries().stream().anyMatch(TensorEntry::isReadable);
+    }
+  }
+
+  private final List<Child> children = new ArrayList<>();
+
+  /**
+   * The real paths of folders that are known not to be runs, because links may lead to them again.
+   */
+  private final Set<Path> plainFolders = new HashSet<>();
+
+  private final TensorCollector into;
+  private final FolderWalk walk;
+
+  private FolderReader(TensorCollector into, FolderWalk walk) {
+    this.into = into;
+    this.walk = walk;
+  }
+
+  static void read(Path top, TensorCollector into, FolderWalk walk) throws IOException {
+    var folder = new FolderReader(into, walk);
+    walk.enter(top, entries -> folder.read(entries, ""));
+    folder.mergeChildren();
+  }
+
+  private void mergeChildren() {
+    var stems = new HashMap<String, Integer>();
+    children.forEach(child -> stems.merge(child.stem, 1, Integer::sum));
+    long readable = children.stream().filter(Child::hasReadableTensor).count();
+    var names = new UniqueNames();
+    for (Child child : children) {
+      String prefix = stems.getOrDefault(child.stem, 0) > 1 ? child.file : child.stem;
+      boolean onlyReadable = readable == 1 && child.hasReadableTensor();
+      child.set.warnings().forEach(into.set::warn);
+      child
+          .set
+          .items()
+          .forEach((key, item) -> into.set.putItem(onlyReadable ? key : prefix + "/" + key, item));
+      for (TensorEntry entry : child.set.unread()) {
+        into.set.addUnread(
+            entry.withName(prefix + "/" + entry.name(), onlyReadable ? entry.name() : null));
+      }
+      for (TensorEntry entry : child.set.entries()) {
+        TensorEntry named = qualify(entry, prefix, onlyReadable, child.set.entries().size() == 1);
+        TensorEntry.Place position = entry.place();
+        into.set.add(
+            position.step() == null && position.rank() == null
+                ? named
+                    .withName(names.unique(named.name()), named.alias())
+                    .withPosition(new TensorEntry.Place(null, null, into.set.size()))
+                : named);
+      }
+      if (onlyReadable) {
+        into.set.setFirstStep(child.set.firstStep());
+        into.set.setOneStep(child.set.isOneStep());
+      }
+    }
+  }
+
+  /**
+   * Prefixes a name with its child's path. A folder's only readable child keeps its own names, so
+   * that a model's folder compares like the model.
+   */
+  private static TensorEntry qualify(
+      TensorEntry entry, String prefix, boolean onlyReadable, boolean singleTensor) {
+    if (entry.name().equals(TensorFileContents.NAMELESS)) {
+      return entry.withName(prefix, null);
+    }
+    String full = prefix + "/" + entry.name();
+    return onlyReadable
+        ? entry.withName(entry.name(), full)
+        : entry.withName(full, singleTensor ? prefix : null);
+  }
+
+  private void read(List<Path> entries, String prefix) throws IOException {
+    for (Path entry : entries) {
+      String name = entry.getFileName().toString();
+      if (name.matches("(?s)[^.].*\\.(safetensors|bin|pt|pth)\\.index\\.json")) {
+        String whole = name.substring(0, name.length() - MultiFileModel.INDEX.length());
+        add(prefix + whole, entry, TensorFileReader.read(entry));
+      }
+    }
+    var rest = new ArrayList<Path>();
+    for (Path entry : entries) {
+      String name = entry.getFileName().toString();
+      if (!into.claims.isClaimed(entry) && (SortedListing.isHidden(name) || !read(entry, prefix))) {
+        rest.add(entry);
+      }
+    }
+    for (Path entry : rest) {
+      // Checked again, because a checkpoint's data file sorts before the index that claims it.
+      if (!into.claims.isClaimed(entry)) {
+        String name = entry.getFileName().toString();
+        String reason =
+            SortedListing.isHidden(name)
+                ? "is hidden, and so is not read"
+                : "is in no format that Weir reads";
+        into.claims.list(entry, prefix + name, reason, walk);
+      }
+    }
+  }
+
+  /** Reads a folder, a run or a tensor file. Returns false for anything else. */
+  private boolean read(Path entry, String prefix) throws IOException {
+    if (Files.isDirectory(entry)) {
+      if (LogsAndConfig.isToolFolder(entry) || walk.isAncestor(entry)) {
+        return false;
+      }
+      String name = prefix + entry.getFileName();
+      var run = new TensorCollector(entry);
+      Path real = entry.toRealPath();
+      if (!plainFolders.contains(real) && RunFormats.read(entry, run, walk)) {
+        children.add(new Child(name, name, run.set.build()));
+      } else {
+        plainFolders.add(real);
+        walk.enter(entry, entries -> read(entries, name + "/"));
+      }
+      return true;
+    }
+    if (!TensorFileFormats.isTensorFile(entry)) {
+      return false;
+    }
+    List<Path> shards = MultiFileModel.siblingsOf(entry);
+    TensorFileContents contents =
+        shards.size() == 1 ? TensorFileReader.read(entry) : MultiFileModel.join(shards);
+    add(prefix + MultiFileModel.wholeName(entry), entry, contents);
+    return true;
+  }
+
+  private void add(String name, Path file, TensorFileContents contents) throws IOException {
+    var collector = new TensorCollector(file);
+    collector.addFile(file, contents);
+    into.claims.claimAll(collector.claims);
+    TensorSet set = collector.set.build();
+    if (set.entries().isEmpty() && set.unread().isEmpty()) {
+      RawBytes bytes = RawBytes.of(FileStorage.of(file));
+      into.set.addUnread(
+          name, null, null, new TensorEntry.Unreadable(file, "holds no tensors", bytes, false));
+    }
+    children.add(new Child(name, name.substring(0, name.lastIndexOf('.')), set));
+  }
+}

@@ -1,0 +1,235 @@
+package dev.weir.diff.source;
+
+import dev.weir.base.file.RunLayout;
+import dev.weir.base.json.Json;
+import dev.weir.base.json.JsonWriter;
+import dev.weir.diff.file.MalformedFileException;
+import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.format.TensorFileReader;
+import dev.weir.dump.format.DumpLayout;
+import dev.weir.dump.format.IndexEntry;
+import dev.weir.dump.format.Provenance;
+import dev.weir.dump.format.StoredStep;
+import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.StoredTensor;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.regex.Pattern;
+
+/** Reads the dumps of a Weir run, or of one of its ranks or steps. */
+final class WeirRunReader {
+  /** A step's folder is three levels below the run's. */
+  private static final int DEPTH = 3;
+
+  /** Orders all the tensors of a later process after those of an earlier one. */
+  private static final int PROCESS_SHIFT = 40;
+
+  /** The names of the files that Weir writes in a run besides the dumps. */
+  private static final String RUN_FILE =
+      String.join(
+          "|",
+          Pattern.quote(RunLayout.RUN_INFO),
+          Pattern.quote(RunLayout.FINDINGS),
+          Pattern.quote(DumpLayout.INFO),
+          "rank\\.json|report\\.html|std(out|err)\\.log|(process|unreachable)-[0-9]+\\.jsonl(\\.gz)?");
+
+  private WeirRunReader() {}
+
+  /**
+   * Reads a run or a part of one.
+   *
+   * @return the folder, in the form under which its files were claimed; empty if it is not a run
+   */
+  static Optional<Path> read(Path path, TensorCollector into) throws IOException {
+    if (!Files.isDirectory(path)) {
+      return Optional.empty();
+    }
+    Path real = path.toRealPath();
+    Path run = path;
+    for (int up = 0; up <= DEPTH && run != null; up++) {
+      boolean whole = up == 0;
+      List<DumpLayout.Place> stepFolders =
+          whole || DumpLayout.isRankOrStepPath(real) ? DumpLayout.places(run) : List.of();
+      stepFolders =
+          stepFolders.stream()
+              .filter(stepFolder -> whole || stepFolder.folder().startsWith(real))
+              .toList();
+      if (stepFolders.stream().anyMatch(WeirRunReader::hasIndex)) {
+        into.set.setOneStep(up == DEPTH);
+        into.set.setOneRank(!whole);
+        read(run, stepFolders, into);
+        return Optional.of(whole ? path : real);
+      }
+      run = whole ? real.getParent() : run.getParent();
+    }
+    if (Files.exists(path.resolve(RunLayout.FINDINGS))
+        && Files.exists(path.resolve(RunLayout.RUN_INFO))) {
+      into.set.warn(
+          path
+              + " is a run that dumped nothing; run it with --dump, and with --dump-kernels unless the program calls dump");
+      claimRunFiles(path, into);
+      return Optional.of(path);
+    }
+    return Optional.empty();
+  }
+
+  /** Claims the files that Weir writes in a run besides the dumps. */
+  private static void claimRunFiles(Path run, TensorCollector into) throws IOException {
+    into.claims.claim(run.resolve(".exchange"));
+    SortedListing.matching(run, RUN_FILE).forEach(file -> into.claims.claim(file.path()));
+    for (Map.Entry<Integer, Path> rank : DumpLayout.rankFolders(run).entrySet()) {
+      into.claims.assignScope(rank.getValue(), null, rank.getKey(), "");
+      SortedListing.matching(rank.getValue(), RUN_FILE)
+          .forEach(file -> into.claims.claim(file.path()));
+    }
+  }
+
+  private static boolean hasIndex(DumpLayout.Place stepFolder) {
+    return Files.exists(stepFolder.folder().resolve(DumpLayout.INDEX));
+  }
+
+  private static void read(Path run, List<DumpLayout.Place> stepFolders, TensorCollector into)
+      throws IOException {
+    claimRunFiles(run, into);
+    readItems(run.resolve(DumpLayout.INFO), into);
+    RunCompletion completion = RunCompletion.of(run);
+    if (completion.failed()) {
+      into.set.warn(
+          into.path + ": its program failed or was stopped, so later steps may be lacking");
+    }
+    if (completion.running()) {
+      into.set.warn(
+          into.path + ": the run has not come to its end, so ranks or steps may be lacking");
+    }
+    for (DumpLayout.Place stepFolder : stepFolders) {
+      StoredStep step = StoredStep.read(stepFolder.folder(), completion.failed());
+      if (step.unfinished() != null) {
+        into.set.warn(into.path + ": " + stepFolder + " is unfinished: " + step.unfinished());
+      }
+      Path index = stepFolder.folder().resolve(DumpLayout.INDEX);
+      into.claims.claim(index);
+      into.claims.assignScope(
+          stepFolder.folder(), stepFolder.step(), stepFolder.rank(), prefixOf(stepFolder));
+      if (step.truncated()) {
+        into.set.addUnread(
+            prefixOf(stepFolder) + "(rest of the step)",
+            stepFolder.step(),
+            stepFolder.rank(),
+            new TensorEntry.Unreadable(stepFolder.folder(), "was not dumped", null, true));
+      }
+      var names = new HashSet<String>();
+      for (IndexEntry entry : step.entries()) {
+        if (!names.add(entry.name())) {
+          throw new MalformedFileException(index, "lists `" + entry.name() + "` twice");
+        }
+        into.set.add(entryOf(entry, stepFolder, into));
+      }
+    }
+  }
+
+  private static String prefixOf(DumpLayout.Place stepFolder) {
+    return stepFolder.process() == 1 ? "" : "process" + stepFolder.process() + "/";
+  }
+
+  private static TensorEntry entryOf(
+      IndexEntry entry, DumpLayout.Place stepFolder, TensorCollector into) throws IOException {
+    String prefix = prefixOf(stepFolder);
+    long order = ((long) stepFolder.process() << PROCESS_SHIFT) + entry.order();
+    TensorEntry.Content content =
+        entry.file() == null
+            ? new TensorEntry.Statistics(
+                entry.type(), entry.shape(), Objects.requireNonNull(entry.statistics()))
+            : elementsOf(entry, stepFolder.folder().resolve(entry.file()), into);
+    return new TensorEntry(
+        prefix + entry.name(),
+        null,
+        new TensorEntry.Place(stepFolder.step(), stepFolder.rank(), order),
+        content,
+        prefixed(entry.provenance(), prefix),
+        entry.shard());
+  }
+
+  private static TensorEntry.Elements elementsOf(IndexEntry entry, Path file, TensorCollector into)
+      throws IOException {
+    TensorFileContents contents = TensorFileReader.read(file);
+    // A file that holds more than its index lists stays unclaimed, so its bytes are compared
+    // too.
+    if (contents.tensors().size() == (entry.keyed() ? 2 : 1) && contents.skipped().isEmpty()) {
+      into.claims.claim(file);
+    }
+    return MalformedFileException.whileReading(
+        file,
+        () -> {
+          StoredTensor values = find(contents, entry.name());
+          values =
+              entry.type() == DataType.COMPLEX128
+                  ? values.reinterpreted(entry.type(), entry.shape())
+                  : values;
+          if (values.type() != entry.type() || !values.shape().equals(entry.shape())) {
+            throw new IllegalArgumentException(
+                "holds %s, and its index says %s %s"
+                    .formatted(values, entry.type(), entry.shape()));
+          }
+          return new TensorEntry.Elements(
+              values, entry.keyed() ? find(contents, entry.name() + IndexEntry.KEYS) : null);
+        });
+  }
+
+  private static StoredTensor find(TensorFileContents contents, String name) {
+    for (TensorFileContents.FileTensor member : contents.tensors()) {
+      if (member instanceof TensorFileContents.SupportedTensor found && found.name().equals(name)) {
+        return found.tensor();
+      }
+    }
+    throw new IllegalArgumentException("lacks `" + name + "`, which its index lists");
+  }
+
+  private static Provenance prefixed(Provenance provenance, String prefix) {
+    Provenance.Producer producer = provenance.producer();
+    if (producer == null || prefix.isEmpty()) {
+      return provenance;
+    }
+    List<Provenance.Input> inputs =
+        producer.inputs().stream()
+            .map(each -> new Provenance.Input(each.step(), prefix + each.name()))
+            .toList();
+    return provenance.withProducer(
+        new Provenance.Producer(
+            producer.name(),
+            producer.site(),
+            producer.traceLine(),
+            inputs,
+            producer.otherInputs(),
+            producer.arguments()));
+  }
+
+  /** Reads the program's items. A program that is killed in its first step leaves no such file. */
+  private static void readItems(Path file, TensorCollector into) throws IOException {
+    if (Files.exists(file)) {
+      MalformedFileException.whileReading(
+              file,
+              () -> {
+                Json info = Json.read(file);
+                DumpLayout.requireVersion(info);
+                return info.get("items").members();
+              })
+          .forEach(
+              (key, item) -> {
+                String list =
+                    new String(
+                            JsonWriter.line(Collections.singletonList(item.value())),
+                            StandardCharsets.US_ASCII)
+                        .strip();
+                into.set.putItem(key, list.substring(1, list.length() - 1));
+              });
+    }
+  }
+}

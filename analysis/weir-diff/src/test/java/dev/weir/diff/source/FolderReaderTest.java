@@ -1,0 +1,55 @@
+package dev.weir.diff.source;
+
+import static dev.weir.diff.testing.SampleFiles.npy;
+import static dev.weir.diff.testing.SampleFiles.safetensors;
+import static dev.weir.diff.testing.SampleFiles.verdicts;
+import static dev.weir.diff.testing.SampleFiles.zip;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.weir.diff.Diff;
+import dev.weir.diff.TensorFiles;
+import dev.weir.diff.Verdict;
+import dev.weir.diff.compare.CompareOptions;
+import dev.weir.diff.testing.SampleFiles;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class FolderReaderTest {
+  private static final float[] ONE = {1};
+  private static final float[] TWO = {2, 2};
+
+  @TempDir Path folder;
+
+  @Test
+  void aFoldersFilesPairAcrossFormatsInNumberedOrder() throws IOException {
+    write("e/10.npy", npy(1));
+    write("e/2.npy", npy(1));
+    write("e/deep/m.npz", zip(false, Map.of("x.npy", npy(1), "y.npy", npy(2, 2))));
+    write("e/notes.txt", "not a tensor");
+    write("a/10.safetensors", safetensors(Map.of("any", ONE)));
+    write("a/2.npy", npy(5));
+    write("a/deep/m-00001-of-00002.safetensors", safetensors(Map.of("x", ONE)));
+    Path last = write("a/deep/m-00002-of-00002.safetensors", safetensors(Map.of("y", TWO)));
+    Files.createSymbolicLink(folder.resolve("a/deep/loop"), folder.resolve("a"));
+
+    assertThat(
+            verdicts(
+                SampleFiles.compare(
+                    CompareOptions.STANDARD, folder.resolve("e"), folder.resolve("a"))))
+        .containsExactly("2 different", "10 identical", "deep/m/x identical", "deep/m/y identical");
+    assertThat(Diff.standard().verdict(folder.resolve("e/deep/m.npz"), folder.resolve("e/deep")))
+        .isEqualTo(Verdict.IDENTICAL);
+    Files.delete(last);
+    assertThatThrownBy(() -> TensorFiles.read(folder.resolve("a")))
+        .hasMessageContaining("m-00002-of-00002");
+  }
+
+  private Path write(String name, String bytes) throws IOException {
+    return SampleFiles.write(folder.resolve(name), bytes);
+  }
+}

@@ -1,0 +1,2 @@
+/** The dump format: its folders, and the index of each step. */
+package dev.weir.dump.format;

@@ -1,0 +1,2 @@
+/** Writes a process's dump. */
+package dev.weir.dump.writer;
