@@ -1,0 +1,97 @@
+package dev.weir.dump.format;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.weir.base.json.Json;
+import dev.weir.base.json.JsonWriter;
+import dev.weir.tensor.DataType;
+import dev.weir.tensor.Layout;
+import dev.weir.tensor.Mesh;
+import dev.weir.tensor.data.Scalar;
+import dev.weir.tensor.data.Summary;
+import java.io.ByteArrayInputStream;
+import java.math.BigInteger;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class IndexEntryTest {
+  private static final String PLAIN =
+      "{'order':0,'name':'x','dtype':'float32','shape':[2],'file':'x.safetensors','site':[]}";
+
+  @Test
+  void anEntryWithEveryFieldIsWrittenAndReadBack() {
+    var producer =
+        new Provenance.Producer(
+            "scale", List.of("A.java:1"), 8, List.of(new Provenance.Input(1, "w")), 2, "by=3");
+    var summary =
+        new Summary(
+            new Scalar.Whole(BigInteger.valueOf(-1)),
+            new Scalar.Real(2.5),
+            new Scalar.Complex(1.5, -0.5),
+            3.5,
+            -4.5,
+            new Summary.NonFinite(1, 2, 3),
+            "crc32:0000abcd");
+    Layout layout = Layout.replicated(Mesh.parse("a=2,b=2")).sharded(0, "a").partial("b");
+
+    assertRoundTrip(
+        new IndexEntry(
+            4,
+            "t@3",
+            DataType.BFLOAT16,
+            List.of(2L, 3L),
+            true,
+            null,
+            summary,
+            new Provenance(List.of("A.java:2"), "buffer", 16, "copy", 9, producer),
+            new Shard(layout, 3, 2)),
+        "{'order':4,'name':'t@3','dtype':'bfloat16','shape':[2,3],'keyed':true,"
+            + "'layout':{'mesh':'a=2,b=2','sharded':{'0':'a'},'partial':['b'],'device':3,'ranks':2},"
+            + "'statistics':{'min':-1,'max':2.5,'sum':[1.5,-0.5],'norm':3.5,'probe':-4.5,'checksum':'crc32:0000abcd','nan':1,'inf':2,'minus_inf':3},"
+            + "'site':['A.java:2'],'buffer':'buffer','offset':16,'stream':'copy','trace_line':9,"
+            + "'producer':{'name':'scale','site':['A.java:1'],'trace_line':8,'inputs':[{'step':1,'name':'w'}],'other_inputs':2,'arguments':'by=3'}}");
+  }
+
+  @Test
+  void unknownValuesAreOmitted() {
+    assertRoundTrip(
+        new IndexEntry(
+            0,
+            "x",
+            DataType.FLOAT32,
+            List.of(2L),
+            false,
+            "x.safetensors",
+            null,
+            Provenance.NONE,
+            null),
+        PLAIN);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "x.safetensors, ../x.safetensors, beside the index",
+    "x.safetensors, x.npy, beside the index",
+    "file, other, beside the index",
+    "float32, float33, a data type",
+    "[2], [-2], shape"
+  })
+  void anInvalidFieldIsRejected(String valid, String invalid, String message) {
+    assertThatThrownBy(() -> parse(PLAIN.replace(valid, invalid))).hasMessageContaining(message);
+  }
+
+  private static void assertRoundTrip(IndexEntry entry, String line) {
+    assertThat(new String(JsonWriter.line(entry.toJson()), StandardCharsets.UTF_8))
+        .isEqualTo(line.replace('\'', '"') + "\n");
+    assertThat(parse(line)).isEqualTo(entry);
+  }
+
+  private static IndexEntry parse(String line) {
+    byte[] json = line.replace('\'', '"').getBytes(StandardCharsets.UTF_8);
+    return IndexEntry.from(Json.parse(new ByteArrayInputStream(json)));
+  }
+}
