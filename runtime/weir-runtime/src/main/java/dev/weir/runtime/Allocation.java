@@ -1,10 +1,10 @@
 package dev.weir.runtime;
 
 import dev.weir.runtime.caller.Enclosure;
-import dev.weir.runtime.leak.Watch;
+import dev.weir.runtime.guard.ReachabilityWatch;
 import dev.weir.runtime.spi.Memory;
-import dev.weir.runtime.stream.Progress;
-import dev.weir.runtime.stream.TracedProgress;
+import dev.weir.runtime.timeline.StreamTimeline;
+import dev.weir.runtime.timeline.TracedCompletion;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import java.lang.foreign.MemorySegment;
@@ -38,18 +38,18 @@ final class Allocation {
   @Nullable Capture capture;
 
   /** Held here only so that it stays reachable. */
-  @Nullable Watch watch;
+  @Nullable ReachabilityWatch watch;
 
   private final long serial;
   private final @Nullable String site;
   private @Nullable String id;
-  private Set<Progress> recorded = Set.of();
+  private Set<StreamTimeline> recorded = Set.of();
 
   /** Made when its native handle is first asked for. */
   private volatile @Nullable Memory part;
 
   /** For a traced host buffer, its last use on each stream that the trace may not show complete. */
-  private @Nullable Map<TracedProgress, Long> tracedUses;
+  private @Nullable Map<TracedCompletion, Long> tracedUses;
 
   private long commands;
   private int hostAccesses;
@@ -127,15 +127,15 @@ final class Allocation {
   }
 
   /** The stream's latest command uses it. */
-  void usedBy(Progress stream) {
+  void usedBy(StreamTimeline stream) {
     commands++;
-    ground.users().add(stream, stream.given());
+    ground.users().add(stream, stream.lastTick());
     if (core.recorder.isActive() && pool() == core.hostMemory) {
       if (tracedUses == null) {
         tracedUses = new HashMap<>();
       }
-      if (tracedUses.put(stream.traced(), stream.given()) == null) {
-        tracedUses.entrySet().removeIf(use -> use.getKey().isPast(use.getValue()));
+      if (tracedUses.put(stream.traced(), stream.lastTick()) == null) {
+        tracedUses.entrySet().removeIf(use -> use.getKey().isComplete(use.getValue()));
       }
     }
   }
@@ -230,7 +230,7 @@ final class Allocation {
             recorded = new HashSet<>();
           }
           if (record) {
-            recorded.removeIf(Progress::isEnded);
+            recorded.removeIf(StreamTimeline::isEnded);
             recorded.add(lane.progress);
           } else {
             recorded.remove(lane.progress);

@@ -1,16 +1,16 @@
 package dev.weir.runtime;
 
 import dev.weir.base.text.Units;
-import dev.weir.runtime.check.CheckedContext;
+import dev.weir.runtime.kernelcheck.CheckedContext;
 import dev.weir.runtime.pool.Block;
-import dev.weir.runtime.pool.Heap;
-import dev.weir.runtime.pool.Sizes;
+import dev.weir.runtime.pool.BlockPool;
+import dev.weir.runtime.pool.SizeClasses;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.HostMemory;
 import dev.weir.runtime.spi.Memory;
 import dev.weir.runtime.spi.Region;
-import dev.weir.runtime.stream.Backlog;
-import dev.weir.runtime.stream.Progress;
+import dev.weir.runtime.timeline.PendingWork;
+import dev.weir.runtime.timeline.StreamTimeline;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Space;
 import dev.weir.trace.TraceEvent;
@@ -18,7 +18,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Feeds one {@link Heap} from the driver, within a limit, and decides what to do when memory runs
+ * Feeds one {@link BlockPool} from the driver, within a limit, and decides what to do when memory runs
  * out. Its waits are not the program's, so they are traced only as {@code reclaim}. Guarded by the
  * gate.
  */
@@ -29,8 +29,8 @@ final class Allocator {
   /** Under a limit, a segment that is mostly empty may take no more than this share of it. */
   private static final int SEGMENTS_IN_LIMIT = 16;
 
-  final Sizes sizes;
-  final Heap heap;
+  final SizeClasses sizes;
+  final BlockPool heap;
   final Space space;
 
   /** The space that the trace has its addresses in. */
@@ -49,8 +49,8 @@ final class Allocator {
     this.space = space;
     poisons = context instanceof CheckedContext;
     tracedSpace = context.usesHostAddresses() ? Space.HOST : space;
-    sizes = new Sizes(context.alignment(), context.padding());
-    heap = new Heap(sizes, this::reclaimed);
+    sizes = new SizeClasses(context.alignment(), context.padding());
+    heap = new BlockPool(sizes, this::reclaimed);
   }
 
   /** A buffer's memory: valid in a stream's order, or with none, at once. */
@@ -74,7 +74,7 @@ final class Allocator {
   /** It may let go of the gate, but the owner and the stream are still open when it returns. */
   Block obtain(Holdings owner, @Nullable Lane lane, String name, long bytes) {
     // Poison is written at once, so it needs a block that no work still uses.
-    Progress stream = lane == null || poisons ? null : lane.progress;
+    StreamTimeline stream = lane == null || poisons ? null : lane.progress;
     Block block = heap.take(bytes, stream);
     if (block == null) {
       block = search(owner, lane, stream, name, bytes);
@@ -105,18 +105,18 @@ final class Allocator {
             .fill(CheckedContext.POISON);
       }
     } catch (RuntimeException failure) {
-      heap.free(block, new Backlog());
+      heap.free(block, new PendingWork());
       throw failure;
     }
   }
 
   private Block search(
-      Holdings owner, @Nullable Lane lane, @Nullable Progress stream, String name, long bytes) {
-    long needed = sizes.block(bytes);
+      Holdings owner, @Nullable Lane lane, @Nullable StreamTimeline stream, String name, long bytes) {
+    long needed = sizes.blockBytes(bytes);
     DeviceException refusal = null;
     boolean pressed = false;
     boolean exhausted = false;
-    var awaited = new Backlog();
+    var awaited = new PendingWork();
     for (int waits = 0; ; ) {
       core.gate.awaitUntil(() -> !growing);
       owner.requireOpen();
@@ -137,7 +137,7 @@ final class Allocator {
           sibling().heap.trim(0);
         }
       }
-      long wanted = pressed ? needed : Math.min(Sizes.segment(needed), Math.max(needed, share()));
+      long wanted = pressed ? needed : Math.min(SizeClasses.segmentBytes(needed), Math.max(needed, share()));
       refusal = null;
       if (wanted <= limit - heap.reservedBytes()) {
         refusal = grow(wanted, bytes);
@@ -147,10 +147,10 @@ final class Allocator {
       }
       if (pressed) {
         boolean deviceIsFull = refusal != null;
-        if (awaited.settle(null) == null && ++waits <= MOST_WAITS) {
-          heap.collect(awaited);
+        if (awaited.prune(null) == null && ++waits <= MOST_WAITS) {
+          heap.collectPendingWork(awaited);
           if (deviceIsFull) {
-            sibling().heap.collect(awaited);
+            sibling().heap.collectPendingWork(awaited);
           }
         }
         exhausted =
@@ -197,8 +197,8 @@ final class Allocator {
    * Waits until one of the streams that hold freed memory back lets go of it, since another may be
    * stuck. Returns false if there is nothing more to be had.
    */
-  private boolean awaitSome(Backlog work, boolean deviceIsFull) {
-    if (work.settle(null) != null) {
+  private boolean awaitSome(PendingWork work, boolean deviceIsFull) {
+    if (work.prune(null) != null) {
       core.waits.awaitAny(work);
       return true;
     }

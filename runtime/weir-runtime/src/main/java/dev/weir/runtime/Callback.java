@@ -1,8 +1,8 @@
 package dev.weir.runtime;
 
 import dev.weir.runtime.caller.Enclosure;
-import dev.weir.runtime.stream.Progress;
-import dev.weir.runtime.stream.TracedProgress;
+import dev.weir.runtime.timeline.StreamTimeline;
+import dev.weir.runtime.timeline.TracedCompletion;
 import dev.weir.trace.Origin;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,7 +23,7 @@ final class Callback implements Runnable {
   private final @Nullable Origin traced;
   private final String before;
   private final String itself;
-  private final @Nullable TracedProgress stream;
+  private final @Nullable TracedCompletion stream;
   private final long tick;
 
   /** Call under the gate, once its stream has counted it. */
@@ -34,9 +34,9 @@ final class Callback implements Runnable {
       List<Use> declared,
       @Nullable Origin traced) {
     recorder = place.recorder();
-    Progress inOrder = place.inOrder();
+    StreamTimeline inOrder = place.inOrder();
     stream = inOrder == null ? null : inOrder.traced();
-    tick = inOrder == null ? 0 : inOrder.given();
+    tick = inOrder == null ? 0 : inOrder.lastTick();
     this.name = name;
     this.action = action;
     this.declared = declared;

@@ -3,7 +3,7 @@ package dev.weir.runtime;
 import dev.weir.runtime.shake.InProcessScheduler;
 import dev.weir.runtime.shake.ShakenContext;
 import dev.weir.runtime.spi.Context;
-import dev.weir.runtime.stream.Leases;
+import dev.weir.runtime.timeline.QueuePool;
 import dev.weir.trace.Space;
 import dev.weir.trace.Tracer;
 import java.util.ArrayList;
@@ -31,7 +31,7 @@ final class Core {
   final Gate gate;
   final HostWaits waits;
   final LegacyOrder legacy = new LegacyOrder();
-  final Leases leases;
+  final QueuePool leases;
   final Programs programs;
   final Allocator memory;
   final Allocator hostMemory;
@@ -57,7 +57,7 @@ final class Core {
     context = shaker == null ? device : new ShakenContext(device, shaker);
     queueDepth = context.queueDepth();
     name = driver + ":" + index;
-    leases = new Leases(name, context);
+    leases = new QueuePool(name, context);
 
     memory = new Allocator(this, device, Space.DEVICE);
     hostMemory = new Allocator(this, device, Space.HOST);

@@ -3,7 +3,7 @@ package dev.weir.runtime;
 import dev.weir.base.process.CallSites;
 import dev.weir.dump.Dump;
 import dev.weir.dump.writer.Dumper;
-import dev.weir.runtime.check.CheckedContext;
+import dev.weir.runtime.kernelcheck.CheckedContext;
 import dev.weir.runtime.shake.InProcessScheduler;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;

@@ -8,7 +8,7 @@ import dev.weir.dump.writer.ProcessDump;
 import dev.weir.dump.writer.TensorHeader;
 import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.spi.CommandQueue;
-import dev.weir.runtime.stream.Progress;
+import dev.weir.runtime.timeline.StreamTimeline;
 import dev.weir.tensor.Layout;
 import dev.weir.trace.Origin;
 import java.util.ArrayList;
@@ -31,7 +31,7 @@ final class Dumps {
    *
    * @param place where the command that was just given lies
    */
-  record Outlet(Progress progress, Supplier<Witness.Place> place) {}
+  record Outlet(StreamTimeline progress, Supplier<Witness.Place> place) {}
 
   /** A buffer that a command is given, and what its dumps are called. */
   private record Argument(String label, Buffer buffer, boolean read, boolean written) {}
@@ -141,7 +141,7 @@ final class Dumps {
   private void send(PendingTensor arrival, List<Buffer> parts, Outlet outlet, List<String> site) {
     Buffer values = parts.getLast();
     try {
-      CommandQueue queue = outlet.progress.give();
+      CommandQueue queue = outlet.progress.nextCommand();
       Witness.Place place = outlet.place.get();
       arrival.describe(
           new Provenance(

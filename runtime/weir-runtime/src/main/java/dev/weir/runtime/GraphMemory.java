@@ -42,7 +42,7 @@ final class GraphMemory {
   }
 
   Allocation allocate(int branch, String name, long bytes) {
-    Spare spare = take(branch, owner.core.memory.sizes.block(bytes));
+    Spare spare = take(branch, owner.core.memory.sizes.blockBytes(bytes));
     if (spare == null) {
       spare = new Spare(reserve.extend(name, bytes), Map.of());
     }

@@ -2,8 +2,8 @@ package dev.weir.runtime;
 
 import dev.weir.runtime.pool.Block;
 import dev.weir.runtime.spi.Memory;
-import dev.weir.runtime.stream.Backlog;
-import dev.weir.runtime.stream.Progress;
+import dev.weir.runtime.timeline.PendingWork;
+import dev.weir.runtime.timeline.StreamTimeline;
 import java.util.OptionalLong;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +19,7 @@ sealed interface Ground {
   OptionalLong address();
 
   /** The work that uses it. */
-  Backlog users();
+  PendingWork users();
 
   /** Gives it back for when all its users are done. */
   void release();
@@ -29,10 +29,10 @@ sealed interface Ground {
     final Allocator pool;
 
     private final Block block;
-    private final Backlog users = new Backlog();
+    private final PendingWork users = new PendingWork();
 
     // The block's last tenant may be at work until this stream reaches this tick.
-    private final @Nullable Progress birth;
+    private final @Nullable StreamTimeline birth;
     private final long birthTick;
 
     Pooled(Allocator pool, Block block, @Nullable Lane lane) {
@@ -58,7 +58,7 @@ sealed interface Ground {
     }
 
     @Override
-    public Backlog users() {
+    public PendingWork users() {
       return users;
     }
 
@@ -68,35 +68,35 @@ sealed interface Ground {
       if (birth != null) {
         users.add(birth, birthTick);
       }
-      Backlog.Entry user = users.settle(null);
-      if (user != null && !users.isSpread() && user.progress().isInOrder() && pool.isOfDevice()) {
-        pool.heap.free(block, user.progress());
+      PendingWork.Entry user = users.prune(null);
+      if (user != null && !users.hasSeveralStreams() && user.timeline().isInOrder() && pool.isOfDevice()) {
+        pool.heap.free(block, user.timeline());
       } else {
         pool.heap.free(block, users);
       }
     }
 
     /** Gives it back in a stream's order, trusting the program for all but the recorded streams. */
-    void free(Progress stream, Set<Progress> recorded) {
-      if (users.settle(stream) != null) {
-        block.outlast(users);
+    void free(StreamTimeline stream, Set<StreamTimeline> recorded) {
+      if (users.prune(stream) != null) {
+        block.keepSegmentFor(users);
       }
       // The trace, too, must show that the last tenant is gone, by order or by a reclaim.
-      boolean unborn = birth != null && birth != stream && stream.followedTo(birth) < birthTick;
+      boolean unborn = birth != null && birth != stream && stream.tickWaitedFor(birth) < birthTick;
       if (!unborn && recorded.isEmpty()) {
         pool.heap.free(block, stream);
         return;
       }
-      var awaited = new Backlog();
-      recorded.forEach(other -> awaited.add(other, other.given()));
-      if (!unborn && awaited.settle(stream.isInOrder() ? stream : null) == null) {
+      var awaited = new PendingWork();
+      recorded.forEach(other -> awaited.add(other, other.lastTick()));
+      if (!unborn && awaited.prune(stream.isInOrder() ? stream : null) == null) {
         pool.heap.free(block, stream);
         return;
       }
       if (birth != null) {
         awaited.add(birth, birthTick);
       }
-      awaited.add(stream, stream.given());
+      awaited.add(stream, stream.lastTick());
       pool.heap.free(block, awaited);
     }
   }
@@ -124,7 +124,7 @@ sealed interface Ground {
     }
 
     @Override
-    public Backlog users() {
+    public PendingWork users() {
       return reserve.users;
     }
 
@@ -133,7 +133,7 @@ sealed interface Ground {
   }
 
   /** Someone else's memory, which they may free as soon as the buffer is closed. */
-  record Wrapped(Memory memory, Backlog users, HostWaits waits) implements Ground {
+  record Wrapped(Memory memory, PendingWork users, HostWaits waits) implements Ground {
     @Override
     public long offset() {
       return 0;

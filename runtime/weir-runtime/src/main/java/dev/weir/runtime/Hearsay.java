@@ -1,6 +1,6 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.stream.TracedProgress;
+import dev.weir.runtime.timeline.TracedCompletion;
 import dev.weir.trace.Origin;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
@@ -31,7 +31,7 @@ final class Hearsay {
    *
    * @param stream the in-order stream of which that is everything up to {@code tick}, if any
    */
-  record News(String event, int device, @Nullable TracedProgress stream, long tick, Origin origin) {
+  record News(String event, int device, @Nullable TracedCompletion stream, long tick, Origin origin) {
     /** An in-order stream's later news includes its earlier news, and so takes its place. */
     private Object key() {
       return stream == null ? event : stream;
@@ -61,15 +61,15 @@ final class Hearsay {
    * The host is about to touch a buffer that was last used at these ticks. It is taken to have
    * heard from those streams' own callbacks where they follow the uses, and otherwise from all.
    */
-  synchronized void believeFor(Map<TracedProgress, Long> uses, Tracer tracer) {
+  synchronized void believeFor(Map<TracedCompletion, Long> uses, Tracer tracer) {
     uses.forEach(
         (stream, tick) -> {
           News news = held.get(stream);
-          if (news != null && tick <= news.tick && !stream.isPast(tick)) {
+          if (news != null && tick <= news.tick && !stream.isComplete(tick)) {
             believe(news, tracer);
           }
         });
-    if (uses.entrySet().stream().anyMatch(use -> !use.getKey().isPast(use.getValue()))) {
+    if (uses.entrySet().stream().anyMatch(use -> !use.getKey().isComplete(use.getValue()))) {
       new ArrayList<>(held.values()).forEach(news -> believe(news, tracer));
     }
   }

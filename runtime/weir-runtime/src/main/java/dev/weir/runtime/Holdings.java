@@ -1,8 +1,8 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.leak.Watch;
+import dev.weir.runtime.guard.ReachabilityWatch;
 import dev.weir.runtime.spi.Program;
-import dev.weir.runtime.stream.Lease;
+import dev.weir.runtime.timeline.QueueLease;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -21,7 +21,7 @@ final class Holdings {
   /** Its id in the trace, or null for the device itself. */
   final @Nullable String model;
 
-  final Lease.Holder holder;
+  final QueueLease.Holder holder;
   final Set<Lane> lanes = new LinkedHashSet<>();
   final Set<Marker> markers = new LinkedHashSet<>();
   final Set<Replayer> graphs = new LinkedHashSet<>();
@@ -37,7 +37,7 @@ final class Holdings {
   String closedAt = "";
 
   /** Held here only so that it stays reachable. */
-  @Nullable Watch watch;
+  @Nullable ReachabilityWatch watch;
 
   /** The open allocations are a list of their own links, since a set would double their cost. */
   private @Nullable Allocation newest;
@@ -45,7 +45,7 @@ final class Holdings {
   Holdings(Core core, @Nullable String model) {
     this.core = core;
     this.model = model;
-    holder = new Lease.Holder(model);
+    holder = new QueueLease.Holder(model);
     remains = new Remains(core);
   }
 

@@ -1,8 +1,8 @@
 package dev.weir.runtime;
 
 import dev.weir.runtime.caller.Enclosure;
-import dev.weir.runtime.memory.BoundedView;
-import dev.weir.runtime.memory.Carrier;
+import dev.weir.runtime.element.BoundedView;
+import dev.weir.runtime.element.ElementCarrier;
 import dev.weir.runtime.spi.HostMemory;
 import dev.weir.tensor.DataType;
 import java.lang.foreign.MemorySegment;
@@ -41,62 +41,62 @@ public final class HostBuffer extends Buffer {
 
   /** Writes all its elements from an array of the same length. */
   public void copyFrom(byte[] values) {
-    copyFrom(MemorySegment.ofArray(values), values.length, Carrier.BYTE);
+    copyFrom(MemorySegment.ofArray(values), values.length, ElementCarrier.BYTE);
   }
 
   /** Writes all its elements from an array of the same length. */
   public void copyFrom(short[] values) {
-    copyFrom(MemorySegment.ofArray(values), values.length, Carrier.SHORT);
+    copyFrom(MemorySegment.ofArray(values), values.length, ElementCarrier.SHORT);
   }
 
   /** Writes all its elements from an array of the same length. */
   public void copyFrom(int[] values) {
-    copyFrom(MemorySegment.ofArray(values), values.length, Carrier.INT);
+    copyFrom(MemorySegment.ofArray(values), values.length, ElementCarrier.INT);
   }
 
   /** Writes all its elements from an array of the same length. */
   public void copyFrom(long[] values) {
-    copyFrom(MemorySegment.ofArray(values), values.length, Carrier.LONG);
+    copyFrom(MemorySegment.ofArray(values), values.length, ElementCarrier.LONG);
   }
 
   /** Writes all its elements from an array of the same length. */
   public void copyFrom(float[] values) {
-    copyFrom(MemorySegment.ofArray(values), values.length, Carrier.FLOAT);
+    copyFrom(MemorySegment.ofArray(values), values.length, ElementCarrier.FLOAT);
   }
 
   /** Writes all its elements from an array of the same length. */
   public void copyFrom(double[] values) {
-    copyFrom(MemorySegment.ofArray(values), values.length, Carrier.DOUBLE);
+    copyFrom(MemorySegment.ofArray(values), values.length, ElementCarrier.DOUBLE);
   }
 
   /** Reads all its elements, of type int8 or uint8. */
   public byte[] toByteArray() {
-    return copyOut(Carrier.BYTE, bytes -> bytes.toArray(ValueLayout.JAVA_BYTE));
+    return copyOut(ElementCarrier.BYTE, bytes -> bytes.toArray(ValueLayout.JAVA_BYTE));
   }
 
   /** Reads all its elements, of type int16 or uint16, or the bits of a float16 or bfloat16. */
   public short[] toShortArray() {
-    return copyOut(Carrier.SHORT, bytes -> bytes.toArray(ValueLayout.JAVA_SHORT));
+    return copyOut(ElementCarrier.SHORT, bytes -> bytes.toArray(ValueLayout.JAVA_SHORT));
   }
 
   /** Reads all its elements, of type int32 or uint32. */
   public int[] toIntArray() {
-    return copyOut(Carrier.INT, bytes -> bytes.toArray(ValueLayout.JAVA_INT));
+    return copyOut(ElementCarrier.INT, bytes -> bytes.toArray(ValueLayout.JAVA_INT));
   }
 
   /** Reads all its elements, of type int64 or uint64. */
   public long[] toLongArray() {
-    return copyOut(Carrier.LONG, bytes -> bytes.toArray(ValueLayout.JAVA_LONG));
+    return copyOut(ElementCarrier.LONG, bytes -> bytes.toArray(ValueLayout.JAVA_LONG));
   }
 
   /** Reads all its elements, of type float32. */
   public float[] toFloatArray() {
-    return copyOut(Carrier.FLOAT, bytes -> bytes.toArray(ValueLayout.JAVA_FLOAT));
+    return copyOut(ElementCarrier.FLOAT, bytes -> bytes.toArray(ValueLayout.JAVA_FLOAT));
   }
 
   /** Reads all its elements, of type float64. */
   public double[] toDoubleArray() {
-    return copyOut(Carrier.DOUBLE, bytes -> bytes.toArray(ValueLayout.JAVA_DOUBLE));
+    return copyOut(ElementCarrier.DOUBLE, bytes -> bytes.toArray(ValueLayout.JAVA_DOUBLE));
   }
 
   private void view(boolean write, Consumer<? super View> action) {
@@ -118,7 +118,7 @@ public final class HostBuffer extends Buffer {
             });
   }
 
-  private void copyFrom(MemorySegment values, int count, Carrier carrier) {
+  private void copyFrom(MemorySegment values, int count, ElementCarrier carrier) {
     carrier.require(type(), "buffer " + name());
     if (count != length()) {
       throw new IllegalArgumentException(
@@ -127,7 +127,7 @@ public final class HostBuffer extends Buffer {
     var _ = touch(true, bytes -> bytes.copyFrom(values));
   }
 
-  private <T> T copyOut(Carrier carrier, Function<MemorySegment, T> toArray) {
+  private <T> T copyOut(ElementCarrier carrier, Function<MemorySegment, T> toArray) {
     carrier.require(type(), "buffer " + name());
     return touch(false, toArray);
   }

@@ -1,9 +1,9 @@
 package dev.weir.runtime;
 
 import dev.weir.base.failure.FailureCollector;
-import dev.weir.runtime.stream.Backlog;
-import dev.weir.runtime.stream.Point;
-import dev.weir.runtime.stream.Progress;
+import dev.weir.runtime.timeline.PendingWork;
+import dev.weir.runtime.timeline.Timepoint;
+import dev.weir.runtime.timeline.StreamTimeline;
 import dev.weir.trace.Origin;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
@@ -33,7 +33,7 @@ final class HostWaits {
   private static final class Goal {
     final @Nullable String stream;
     final @Nullable String event;
-    final List<Point> points = new ArrayList<>(1);
+    final List<Timepoint> points = new ArrayList<>(1);
 
     /** It was aborted before the wait began, so it is waited for and its failure is old news. */
     final boolean quiet;
@@ -59,17 +59,17 @@ final class HostWaits {
       this.origin = origin;
     }
 
-    void add(String stream, Point point) {
+    void add(String stream, Timepoint point) {
       goal(stream, null, false).points.add(point);
     }
 
-    void addEvent(@Nullable String event, Point point) {
+    void addEvent(@Nullable String event, Timepoint point) {
       goal(null, event, false).points.add(point);
     }
 
-    void addQuietly(@Nullable String stream, Backlog work) {
+    void addQuietly(@Nullable String stream, PendingWork work) {
       Goal goal = goal(stream, null, true);
-      work.forEach((progress, tick) -> goal.points.add(progress.pointPast(tick)));
+      work.forEach((progress, tick) -> goal.points.add(progress.timepointFor(tick)));
     }
 
     /** Its goals are all that the device has been given. */
@@ -80,7 +80,7 @@ final class HostWaits {
     /**
      * Waits, unless one point that is not done is hopeless, and gives the first failure among all.
      */
-    @Nullable DeviceException finish(Predicate<Point> hopeless) {
+    @Nullable DeviceException finish(Predicate<Timepoint> hopeless) {
       if (origin != null) {
         unpinned.add(this);
       }
@@ -91,9 +91,9 @@ final class HostWaits {
       }
       DeviceException failure = null;
       for (Goal goal : goals) {
-        for (Point point : goal.points) {
+        for (Timepoint point : goal.points) {
           if (goal.reached) {
-            point.confirm();
+            point.markComplete();
             if (origin != null && (goal.stream != null || goal.event != null)) {
               point.confirmTraced();
             }
@@ -117,16 +117,16 @@ final class HostWaits {
         if (goal.pin != null && origin != null) {
           recorder.emit(new TraceEvent.EventDestroy(goal.pin, origin));
         }
-        failures.attemptEach(goal.points, Point::release);
+        failures.attemptEach(goal.points, Timepoint::release);
       }
       failures.throwIfAny();
     }
 
-    private void await(Predicate<Point> hopeless) {
+    private void await(Predicate<Timepoint> hopeless) {
       boolean patient = true;
       for (Goal goal : goals) {
         goal.reached = true;
-        for (Point point : goal.points) {
+        for (Timepoint point : goal.points) {
           while (patient && !point.awaitBriefly()) {
             patient =
                 goals.stream()
@@ -198,20 +198,20 @@ final class HostWaits {
    * Waits for work on Weir's own behalf, and traces nothing. Even if it throws, the work is then
    * known to be over, or its stream is given up.
    */
-  void settle(Backlog work) {
-    Map<Progress, Long> ticks = new LinkedHashMap<>();
+  void settle(PendingWork work) {
+    Map<StreamTimeline, Long> ticks = new LinkedHashMap<>();
     work.forEach(ticks::put);
     var failures = new FailureCollector();
     ticks.forEach(
         (progress, tick) -> {
-          for (int left = ATTEMPTS; left > 0 && !progress.isKnownPast(tick); left--) {
+          for (int left = ATTEMPTS; left > 0 && !progress.isKnownComplete(tick); left--) {
             failures.attempt(() -> awaitUntraced(progress, tick));
-            while (!progress.isKnownPast(tick) && isStillBusy(progress)) {
+            while (!progress.isKnownComplete(tick) && isStillBusy(progress)) {
               gate.runOutside(() -> LockSupport.parkNanos(RETRY_NANOS));
               new FailureCollector().attempt(() -> awaitUntraced(progress, tick));
             }
           }
-          if (!progress.isKnownPast(tick)) {
+          if (!progress.isKnownComplete(tick)) {
             progress.abandon();
           }
         });
@@ -219,11 +219,11 @@ final class HostWaits {
   }
 
   /** Waits, and traces nothing, until one stream of several is past its part of some work. */
-  void awaitAny(Backlog work) {
+  void awaitAny(PendingWork work) {
     try (Wait wait = begin(null)) {
       wait.addQuietly(null, work);
-      List<Point> points = wait.goals.getFirst().points;
-      gate.outside(() -> Point.awaitAny(points)).confirm();
+      List<Timepoint> points = wait.goals.getFirst().points;
+      gate.outside(() -> Timepoint.awaitAny(points)).markComplete();
     }
   }
 
@@ -246,9 +246,9 @@ final class HostWaits {
     }
   }
 
-  private void awaitUntraced(Progress progress, long tick) {
+  private void awaitUntraced(StreamTimeline progress, long tick) {
     try (Wait wait = begin(null)) {
-      wait.addEvent(null, progress.pointPast(tick));
+      wait.addEvent(null, progress.timepointFor(tick));
       var _ = wait.finish(_ -> false);
     }
   }
@@ -256,7 +256,7 @@ final class HostWaits {
   /**
    * A long wait asks many times, so it can fail often on a device that is alive and still working.
    */
-  private static boolean isStillBusy(Progress progress) {
+  private static boolean isStillBusy(StreamTimeline progress) {
     try {
       return !progress.queue().isIdle();
     } catch (DeviceException _) {

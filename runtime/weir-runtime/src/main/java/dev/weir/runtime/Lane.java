@@ -2,10 +2,10 @@ package dev.weir.runtime;
 
 import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.spi.CommandQueue;
-import dev.weir.runtime.stream.Backlog;
-import dev.weir.runtime.stream.Lease;
-import dev.weir.runtime.stream.Point;
-import dev.weir.runtime.stream.Progress;
+import dev.weir.runtime.timeline.PendingWork;
+import dev.weir.runtime.timeline.QueueLease;
+import dev.weir.runtime.timeline.Timepoint;
+import dev.weir.runtime.timeline.StreamTimeline;
 import dev.weir.trace.Origin;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
@@ -20,8 +20,8 @@ final class Lane {
   final String id;
   final StreamOptions options;
   final StreamKind kind;
-  final Lease lease;
-  final Progress progress;
+  final QueueLease lease;
+  final StreamTimeline progress;
 
   /** The capture that it is part of. */
   @Nullable Capture capture;
@@ -35,7 +35,7 @@ final class Lane {
       String name,
       String id,
       StreamOptions options,
-      Lease lease,
+      QueueLease lease,
       @Nullable Origin origin) {
     this.owner = owner;
     this.name = name;
@@ -44,7 +44,7 @@ final class Lane {
     this.lease = lease;
     core = owner.core;
     kind = options.kind();
-    progress = lease.progress();
+    progress = lease.timeline();
     owner.lanes.add(this);
     core.legacy.add(this);
     if (origin != null) {
@@ -61,7 +61,7 @@ final class Lane {
     owner.requireOpen();
     if (closing) {
       throw new IllegalStateException(
-          this + (progress.fate().isAborted() ? " was aborted" : " is closed"));
+          this + (progress.failure().isStreamAborted() ? " was aborted" : " is closed"));
     }
   }
 
@@ -69,13 +69,13 @@ final class Lane {
   void awaitRoom() {
     requireOpen();
     while (capture == null) {
-      Point obstacle = progress.obstacle(core.queueDepth);
+      Timepoint obstacle = progress.backpressurePoint(core.queueDepth);
       if (obstacle == null) {
         return;
       }
       try (HostWaits.Wait wait = core.waits.begin(null)) {
         wait.addEvent(null, obstacle);
-        var _ = wait.finish(_ -> progress.fate().isAborted());
+        var _ = wait.finish(_ -> progress.failure().isStreamAborted());
       }
       requireOpen();
     }
@@ -158,7 +158,7 @@ final class Lane {
   /** Counts one command, which the caller must give to the queue that is returned. */
   CommandQueue give() {
     prepare();
-    return progress.give();
+    return progress.nextCommand();
   }
 
   /** Where the command that was just given lies. */
@@ -166,15 +166,15 @@ final class Lane {
     return new Witness.Place(
         core.recorder,
         id,
-        progress.fate(),
-        progress.stretch(),
+        progress.failure(),
+        progress.batchStart(),
         progress.isInOrder() ? progress : null);
   }
 
   boolean query(@Nullable Origin origin) {
     requireNoCapture("query");
     boolean idle = progress.isIdle();
-    if (!idle && progress.fate().isDoomedAt(progress.given())) {
+    if (!idle && progress.failure().isAbortedAt(progress.lastTick())) {
       core.rethrow(failure());
     }
     if (!idle || !core.legacy.isSettled(this)) {
@@ -182,7 +182,7 @@ final class Lane {
     }
     if (origin != null) {
       core.recorder.emit(new TraceEvent.StreamSync(id, origin));
-      progress.traced().advanceTo(progress.given());
+      progress.traced().advanceTo(progress.lastTick());
     }
     core.rethrow(failure());
     return true;
@@ -194,9 +194,9 @@ final class Lane {
       addTo(wait);
       if (kind == StreamKind.DEFAULT) {
         core.legacy.forEachBlocking(
-            other -> wait.add(other.id, other.progress.pointPast(other.progress.given())));
+            other -> wait.add(other.id, other.progress.timepointFor(other.progress.lastTick())));
       }
-      core.rethrow(wait.finish(Point::isDoomed));
+      core.rethrow(wait.finish(Timepoint::isAborted));
     }
   }
 
@@ -242,7 +242,7 @@ final class Lane {
         () -> {
           try (wait) {
             addTo(wait);
-            DeviceException failure = wait.finish(_ -> progress.fate().isAborted());
+            DeviceException failure = wait.finish(_ -> progress.failure().isStreamAborted());
             if (!wait.isComplete()) {
               core.rethrow(failure);
             }
@@ -281,11 +281,11 @@ final class Lane {
     core.waits.beforeChange(id, isLegacy());
     destroyed = true;
     owner.lanes.remove(this);
-    var left = new Backlog();
+    var left = new PendingWork();
     if (!drained) {
       // Its heir in the trace waits for an event of its, and recording that takes the legacy order.
       left = core.legacy.otherSide(this);
-      left.add(progress, progress.given());
+      left.add(progress, progress.lastTick());
       owner.remains.adopt(this, left, origin);
     }
     core.legacy.remove(this, left);
@@ -294,8 +294,8 @@ final class Lane {
     }
     var failures = new FailureCollector();
     failures.attempt(() -> core.leases.release(lease));
-    failures.attempt(() -> core.memory.heap.forget(progress));
-    failures.attempt(() -> core.hostMemory.heap.forget(progress));
+    failures.attempt(() -> core.memory.heap.reclaimFrom(progress));
+    failures.attempt(() -> core.hostMemory.heap.reclaimFrom(progress));
     failures.throwIfAny();
   }
 
@@ -311,6 +311,6 @@ final class Lane {
   }
 
   private @Nullable DeviceException failure() {
-    return progress.fate().failureAt(progress.given());
+    return progress.failure().at(progress.lastTick());
   }
 }

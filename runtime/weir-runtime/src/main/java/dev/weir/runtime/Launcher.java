@@ -111,7 +111,7 @@ final class Launcher {
       return new Witness(
           lane.place(), "kernel", kernel.name(), null, () -> Witness.launchedAt(List.of(site)));
     }
-    if (unsited == null || unsited.place.stretch() != lane.progress.stretch()) {
+    if (unsited == null || unsited.place.stretch() != lane.progress.batchStart()) {
       unsited = new Witness(lane.place(), "kernel", kernel.name(), null, earlyLines);
     }
     return unsited;

@@ -1,7 +1,7 @@
 package dev.weir.runtime;
 
 import dev.weir.base.text.Units;
-import dev.weir.runtime.leak.Watch;
+import dev.weir.runtime.guard.ReachabilityWatch;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -16,9 +16,9 @@ final class Leaks {
   private Leaks() {}
 
   /** A device or a model, with all that it owns. */
-  static final class OfOwner extends Watch {
+  static final class OfOwner extends ReachabilityWatch {
     /** A device has no owner to keep its watch reachable. */
-    private static final Set<Watch> DEVICES = ConcurrentHashMap.newKeySet();
+    private static final Set<ReachabilityWatch> DEVICES = ConcurrentHashMap.newKeySet();
 
     private final Holdings owner;
     private final String site;
@@ -70,7 +70,7 @@ final class Leaks {
   /**
    * A buffer from {@link Stream#allocate}, which unlike its owner's others is meant to be freed.
    */
-  static final class OfBuffer extends Watch {
+  static final class OfBuffer extends ReachabilityWatch {
     private final Allocation allocation;
 
     OfBuffer(Buffer handle, Allocation allocation) {

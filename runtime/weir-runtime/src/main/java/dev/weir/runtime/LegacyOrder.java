@@ -1,7 +1,7 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.stream.Backlog;
-import dev.weir.runtime.stream.Point;
+import dev.weir.runtime.timeline.PendingWork;
+import dev.weir.runtime.timeline.Timepoint;
 import dev.weir.trace.StreamKind;
 import java.util.LinkedHashSet;
 import java.util.Set;
@@ -21,8 +21,8 @@ final class LegacyOrder {
   private final Set<Lane> upToDate = new LinkedHashSet<>();
 
   // What aborted streams still run. The rule holds for that too, but their failure is theirs.
-  private final Backlog leftByDefault = new Backlog();
-  private final Backlog leftByBlocking = new Backlog();
+  private final PendingWork leftByDefault = new PendingWork();
+  private final PendingWork leftByBlocking = new PendingWork();
 
   void requireRoomFor(StreamKind kind) {
     if (kind == StreamKind.DEFAULT && defaultLane != null) {
@@ -40,22 +40,22 @@ final class LegacyOrder {
   }
 
   /** The work on the other side that a command given to this stream now would follow. */
-  Backlog otherSide(Lane lane) {
-    var work = new Backlog();
+  PendingWork otherSide(Lane lane) {
+    var work = new PendingWork();
     if (lane.kind == StreamKind.DEFAULT) {
       work.addAll(leftByBlocking);
-      blocking.forEach(other -> work.add(other.progress, other.progress.given()));
+      blocking.forEach(other -> work.add(other.progress, other.progress.lastTick()));
     } else if (lane.kind == StreamKind.BLOCKING) {
       work.addAll(leftByDefault);
       if (defaultLane != null) {
-        work.add(defaultLane.progress, defaultLane.progress.given());
+        work.add(defaultLane.progress, defaultLane.progress.lastTick());
       }
     }
     return work;
   }
 
   /** Forgets a destroyed stream, but for the work that the trace has it stand for. */
-  void remove(Lane lane, Backlog left) {
+  void remove(Lane lane, PendingWork left) {
     if (defaultLane == lane) {
       defaultLane = null;
       leftByDefault.addAll(left);
@@ -104,17 +104,17 @@ final class LegacyOrder {
   }
 
   private static void follow(Lane later, Lane earlier) {
-    Point tail = earlier.progress.tail();
+    Timepoint tail = earlier.progress.tail();
     try {
-      later.progress.await(tail);
+      later.progress.waitSharingFailure(tail);
     } finally {
       tail.release();
     }
   }
 
-  private static void followLeft(Lane later, Backlog left) {
+  private static void followLeft(Lane later, PendingWork left) {
     if (!left.isDone()) {
-      left.forEach(later.progress::holdBack);
+      left.forEach(later.progress::orderAfter);
     }
   }
 }

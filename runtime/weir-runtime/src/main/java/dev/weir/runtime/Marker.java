@@ -1,8 +1,8 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.leak.Watch;
+import dev.weir.runtime.guard.ReachabilityWatch;
 import dev.weir.runtime.spi.Fence;
-import dev.weir.runtime.stream.Point;
+import dev.weir.runtime.timeline.Timepoint;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import java.lang.foreign.MemorySegment;
@@ -23,7 +23,7 @@ final class Marker {
   /** Wrapped: what it stands for is not in the trace, so neither are waits for it. */
   private final boolean foreign;
 
-  private @Nullable Point recorded;
+  private @Nullable Timepoint recorded;
 
   /** A later recording in a capture, which hides that one unless the capture fails. */
   private Capture.@Nullable Mark captured;
@@ -31,14 +31,14 @@ final class Marker {
   private boolean closed;
 
   @SuppressWarnings("UnusedVariable") // Held only so that it stays reachable.
-  private @Nullable Watch watch;
+  private @Nullable ReachabilityWatch watch;
 
   Marker(Holdings owner, String id, @Nullable Fence foreignFence) {
     this.owner = owner;
     this.id = id;
     core = owner.core;
     foreign = foreignFence != null;
-    recorded = foreignFence == null ? null : Point.foreign(foreignFence);
+    recorded = foreignFence == null ? null : Timepoint.foreign(foreignFence);
   }
 
   String id() {
@@ -47,7 +47,7 @@ final class Marker {
 
   void closeWhenCollected(Event handle) {
     watch =
-        new Watch(handle) {
+        new ReachabilityWatch(handle) {
           @Override
           protected void collected() {
             core.gate.run(() -> close(core.recorder.isActive() ? Recorder.now(List.of()) : null));
@@ -86,27 +86,27 @@ final class Marker {
     requireNotCaptured();
     lane.prepare();
     if (recorded != null) {
-      lane.progress.follow(recorded);
+      lane.progress.waitForEvent(recorded);
     }
     if (origin != null && !foreign) {
       core.recorder.emit(new TraceEvent.EventWait(id, lane.id, origin));
       if (recorded != null) {
-        lane.progress.traced().addWait(lane.progress.given(), recorded);
+        lane.progress.traced().addWait(lane.progress.lastTick(), recorded);
       }
     }
   }
 
   boolean query(@Nullable Origin origin) {
     requireAskable("query");
-    Point now = recorded;
+    Timepoint now = recorded;
     if (now == null) {
       return true;
     }
     if (!now.isDone()) {
-      core.rethrow(now.isDoomed() ? now.failure() : null);
+      core.rethrow(now.isAborted() ? now.failure() : null);
       return false;
     }
-    now.confirm();
+    now.markComplete();
     if (origin != null && !foreign) {
       core.recorder.emit(new TraceEvent.EventSync(id, origin));
       now.confirmTraced();
@@ -117,11 +117,11 @@ final class Marker {
 
   void synchronize(@Nullable Origin origin) {
     requireAskable("synchronize");
-    Point now = recorded;
+    Timepoint now = recorded;
     if (now != null) {
       try (HostWaits.Wait wait = core.waits.begin(origin)) {
         wait.addEvent(foreign ? null : id, now.retain());
-        core.rethrow(wait.finish(Point::isDoomed));
+        core.rethrow(wait.finish(Timepoint::isAborted));
       }
     }
   }
@@ -165,8 +165,8 @@ final class Marker {
     return "event " + id;
   }
 
-  private synchronized void replace(@Nullable Point next, @Nullable TraceEvent event) {
-    Point old = recorded;
+  private synchronized void replace(@Nullable Timepoint next, @Nullable TraceEvent event) {
+    Timepoint old = recorded;
     recorded = next;
     captured = null;
     if (event != null) {

@@ -1,9 +1,9 @@
 package dev.weir.runtime;
 
 import dev.weir.base.process.CallSites;
-import dev.weir.runtime.stream.Backlog;
-import dev.weir.runtime.stream.Lease;
-import dev.weir.runtime.stream.Point;
+import dev.weir.runtime.timeline.PendingWork;
+import dev.weir.runtime.timeline.QueueLease;
+import dev.weir.runtime.timeline.Timepoint;
 import dev.weir.tensor.DataType;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
@@ -65,7 +65,7 @@ public abstract sealed class Owner implements AutoCloseable permits Device, Mode
         origin -> {
           core.legacy.requireRoomFor(options.kind());
           String id = core.recorder.names.streams.id(name);
-          Lease lease = core.leases.lease(holdings.holder, id, options);
+          QueueLease lease = core.leases.lease(holdings.holder, id, options);
           return new Stream(this, new Lane(holdings, name, id, options, lease, origin));
         });
   }
@@ -119,7 +119,7 @@ public abstract sealed class Owner implements AutoCloseable permits Device, Mode
         "a buffer",
         origin -> {
           var ground =
-              new Ground.Wrapped(core.context.wrapMemory(handle, bytes), new Backlog(), core.waits);
+              new Ground.Wrapped(core.context.wrapMemory(handle, bytes), new PendingWork(), core.waits);
           var allocation = new Allocation(holdings, name, bytes, ground, origin);
           allocation.traceBirth(null, origin);
           return new DeviceBuffer(allocation, type, 0, length, null);
@@ -146,7 +146,7 @@ public abstract sealed class Owner implements AutoCloseable permits Device, Mode
                 "that handle is of a closed stream, and is the pool's again");
           }
           String id = core.recorder.names.streams.id(name);
-          Lease lease = core.leases.wrap(holdings.holder, id, core.context.wrapQueue(handle));
+          QueueLease lease = core.leases.wrap(holdings.holder, id, core.context.wrapQueue(handle));
           return new Stream(
               this,
               new Lane(holdings, name, id, StreamOptions.STANDARD.exclusive(), lease, origin));
@@ -198,7 +198,7 @@ public abstract sealed class Owner implements AutoCloseable permits Device, Mode
               owner.lanes.forEach(lane -> lane.addTo(wait));
               owner.remains.addTo(wait);
             }
-            core.rethrow(wait.finish(Point::isDoomed));
+            core.rethrow(wait.finish(Timepoint::isAborted));
           }
         });
   }

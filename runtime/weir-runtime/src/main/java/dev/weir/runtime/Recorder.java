@@ -2,7 +2,7 @@ package dev.weir.runtime;
 
 import dev.weir.base.process.CallSites;
 import dev.weir.runtime.shake.InProcessScheduler;
-import dev.weir.runtime.stream.TracedProgress;
+import dev.weir.runtime.timeline.TracedCompletion;
 import dev.weir.trace.Access;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
@@ -95,7 +95,7 @@ final class Recorder {
     hearsay.hear(news, names, tracer);
   }
 
-  void believeCallbacks(Map<TracedProgress, Long> uses) {
+  void believeCallbacks(Map<TracedCompletion, Long> uses) {
     hearsay.believeFor(uses, tracer);
   }
 
@@ -107,7 +107,7 @@ final class Recorder {
 
   private long send(TraceEvent event) {
     if (shaker != null) {
-      shaker.hear(event);
+      shaker.onTraceEvent(event);
     }
     return tracer.emit(event);
   }

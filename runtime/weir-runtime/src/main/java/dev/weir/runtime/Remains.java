@@ -1,7 +1,7 @@
 package dev.weir.runtime;
 
 import dev.weir.base.failure.FailureCollector;
-import dev.weir.runtime.stream.Backlog;
+import dev.weir.runtime.timeline.PendingWork;
 import dev.weir.trace.Origin;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Remains {
   private final Core core;
-  private final Backlog work = new Backlog();
+  private final PendingWork work = new PendingWork();
   private @Nullable String heir;
 
   Remains(Core core) {
@@ -22,7 +22,7 @@ final class Remains {
   }
 
   /** Call just before the stream is destroyed in the trace. */
-  void adopt(Lane lane, Backlog left, @Nullable Origin origin) {
+  void adopt(Lane lane, PendingWork left, @Nullable Origin origin) {
     work.addAll(left);
     if (origin == null) {
       return;
@@ -54,7 +54,7 @@ final class Remains {
       core.recorder.emit(new TraceEvent.StreamDestroy(heir, origin));
     }
     heir = null;
-    failures.attempt(core.leases::reap);
+    failures.attempt(core.leases::releaseFinishedOrphans);
     failures.throwIfAny();
   }
 }

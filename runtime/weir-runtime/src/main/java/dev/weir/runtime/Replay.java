@@ -3,8 +3,8 @@ package dev.weir.runtime;
 import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Executable;
-import dev.weir.runtime.stream.Point;
-import dev.weir.runtime.stream.Progress;
+import dev.weir.runtime.timeline.Timepoint;
+import dev.weir.runtime.timeline.StreamTimeline;
 import dev.weir.trace.Access;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
@@ -44,7 +44,7 @@ final class Replay {
     this.sideIds = sideIds;
     this.lane = lane;
     this.origin = origin;
-    queue = lane.progress.give();
+    queue = lane.progress.nextCommand();
     place = lane.place();
   }
 
@@ -77,8 +77,8 @@ final class Replay {
   }
 
   /** If the driver refuses a step, the stream fails, since part of a graph is of no use. */
-  void giveStepByStep(List<Progress> sides) {
-    Map<Integer, Point> marks = new HashMap<>();
+  void giveStepByStep(List<StreamTimeline> sides) {
+    Map<Integer, Timepoint> marks = new HashMap<>();
     var failures = new FailureCollector();
     boolean broken = false;
     for (int i = 0; i < script.steps.size(); i++) {
@@ -103,13 +103,13 @@ final class Replay {
         trace(i, origin);
       }
     }
-    failures.attemptEach(marks.values(), Point::release);
+    failures.attemptEach(marks.values(), Timepoint::release);
     failures.throwIfAny();
   }
 
-  private void give(int index, List<Progress> sides, Map<Integer, Point> marks) {
+  private void give(int index, List<StreamTimeline> sides, Map<Integer, Timepoint> marks) {
     Step step = script.steps.get(index);
-    Progress branch = step.branch() == 0 ? lane.progress : sides.get(step.branch() - 1);
+    StreamTimeline branch = step.branch() == 0 ? lane.progress : sides.get(step.branch() - 1);
     Origin at = origin == null ? null : originOf(step, origin);
     Dumps dumps = lane.core.dumps;
     if (step.action() instanceof Step.Run(Job job)) {
@@ -118,16 +118,16 @@ final class Replay {
             job,
             outlet(branch, step),
             step.site(),
-            () -> job.give(branch.give(), witness(step), at));
+            () -> job.give(branch.nextCommand(), witness(step), at));
       } else {
-        job.give(branch.give(), witness(step), at);
+        job.give(branch.nextCommand(), witness(step), at);
       }
     } else if (step.action() instanceof Step.Dump(Dumps.Request request)) {
       dumps.dump(request, outlet(branch, step), step.site(), at);
     } else if (step.action() instanceof Step.Mark) {
       marks.put(index, branch.mark());
     } else if (step.action() instanceof Step.Wait(int mark)) {
-      branch.holdBack(Objects.requireNonNull(marks.get(mark)));
+      branch.orderAfter(Objects.requireNonNull(marks.get(mark)));
     }
   }
 
@@ -166,7 +166,7 @@ final class Replay {
     }
   }
 
-  private Dumps.Outlet outlet(Progress branch, Step step) {
+  private Dumps.Outlet outlet(StreamTimeline branch, Step step) {
     return new Dumps.Outlet(branch, () -> placeOf(step));
   }
 

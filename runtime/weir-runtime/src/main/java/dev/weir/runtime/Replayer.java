@@ -2,9 +2,9 @@ package dev.weir.runtime;
 
 import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.spi.Executable;
-import dev.weir.runtime.stream.Backlog;
-import dev.weir.runtime.stream.Lease;
-import dev.weir.runtime.stream.Progress;
+import dev.weir.runtime.timeline.PendingWork;
+import dev.weir.runtime.timeline.QueueLease;
+import dev.weir.runtime.timeline.StreamTimeline;
 import dev.weir.trace.Origin;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
@@ -38,14 +38,14 @@ final class Replayer {
 
   // For each branch but the first: its id in the trace, and with no executable, its lease.
   private final List<String> sideIds = new ArrayList<>();
-  private final List<Lease> sideLeases = new ArrayList<>();
+  private final List<QueueLease> sideLeases = new ArrayList<>();
 
   /**
    * The trace's event for each mark, by its step, and for the {@link #END} of the latest replay.
    */
   private final Map<Integer, String> events = new LinkedHashMap<>();
 
-  private @Nullable Progress lastStream;
+  private @Nullable StreamTimeline lastStream;
   private long lastTick;
   private boolean traced;
   private boolean closing;
@@ -93,12 +93,12 @@ final class Replayer {
 
   void replay(Lane lane, @Nullable Origin origin) {
     admit(lane, origin);
-    Progress stream = lane.progress;
+    StreamTimeline stream = lane.progress;
     // The steps are in an order that one stream can keep too, which is better than waiting for
     // others' work.
-    List<Progress> sides =
+    List<StreamTimeline> sides =
         sideLeases.stream()
-            .map(Lease::progress)
+            .map(QueueLease::timeline)
             .map(side -> side.isUncontended() ? side : stream)
             .toList();
     lane.prepare();
@@ -124,7 +124,7 @@ final class Replayer {
         }
       }
       lastStream = stream;
-      lastTick = stream.given();
+      lastTick = stream.lastTick();
       if (origin != null) {
         core.waits.beforeChangeOfEvent(eventOf(END));
         core.recorder.emit(new TraceEvent.EventRecord(eventOf(END), lane.id, origin));
@@ -138,11 +138,11 @@ final class Replayer {
   /** Refuses further replays, and waits for those that it has had. */
   void drain(@Nullable Origin origin) {
     closing = true;
-    var work = new Backlog();
+    var work = new PendingWork();
     if (lastStream != null) {
       work.add(lastStream, lastTick);
     }
-    sideLeases.forEach(lease -> work.add(lease.progress(), lease.progress().given()));
+    sideLeases.forEach(lease -> work.add(lease.timeline(), lease.timeline().lastTick()));
     try {
       core.waits.settle(work);
     } finally {
@@ -217,7 +217,7 @@ final class Replayer {
     if (lastStream == null || lastStream == lane.progress) {
       return;
     }
-    lane.progress.holdBack(lastStream, lastTick);
+    lane.progress.orderAfter(lastStream, lastTick);
     if (origin != null && traced) {
       core.recorder.emit(new TraceEvent.EventWait(eventOf(END), lane.id, origin));
     }

@@ -3,7 +3,7 @@ package dev.weir.runtime;
 import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.pool.Block;
 import dev.weir.runtime.spi.Memory;
-import dev.weir.runtime.stream.Backlog;
+import dev.weir.runtime.timeline.PendingWork;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
@@ -18,7 +18,7 @@ final class Reserve {
   final String site;
 
   /** The work that uses any of it. */
-  final Backlog users = new Backlog();
+  final PendingWork users = new PendingWork();
 
   /** What was made for the native handles of buffers in it. Any thread may add one. */
   final Queue<Memory> parts = new ConcurrentLinkedQueue<>();
@@ -48,7 +48,7 @@ final class Reserve {
   void release() {
     owner.reserves.remove(this);
     while (!blocks.isEmpty()) {
-      var own = new Backlog();
+      var own = new PendingWork();
       own.addAll(users);
       owner.core.memory.heap.free(blocks.removeLast(), own);
     }

@@ -2,9 +2,9 @@ package dev.weir.runtime;
 
 import dev.weir.base.process.CallSites;
 import dev.weir.dump.writer.TensorHeader;
-import dev.weir.runtime.memory.FillPattern;
+import dev.weir.runtime.element.FillPattern;
 import dev.weir.runtime.spi.Command;
-import dev.weir.runtime.stream.Leases;
+import dev.weir.runtime.timeline.QueuePool;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.Layout;
 import dev.weir.tensor.data.Shapes;
@@ -67,7 +67,7 @@ public final class Stream implements AutoCloseable {
     return core.gate.call(
         () -> {
           lane.requireOpen();
-          return Leases.describe(lane.lease);
+          return QueuePool.describe(lane.lease);
         });
   }
 

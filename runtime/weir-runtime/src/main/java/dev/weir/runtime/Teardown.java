@@ -95,7 +95,7 @@ final class Teardown {
     failures.attemptEach(owner.markers, marker -> marker.close(origin));
     failures.attemptEach(owner.programs.keySet(), core.programs::release);
     owner.programs.clear();
-    failures.attempt(core.leases::reap);
+    failures.attempt(core.leases::releaseFinishedOrphans);
     owner.watch = owner.model == null ? owner.watch : null;
   }
 }

@@ -25,7 +25,7 @@ final class Values {
       reserve = new Reserve(owner, "values", CallSites.callerLine());
     }
     Reserve slabs = reserve;
-    long span = core.memory.sizes.block(bytes);
+    long span = core.memory.sizes.blockBytes(bytes);
     if (slab == null || span > slab.bytes() - dealt) {
       Block fresh =
           slabs.extend(
@@ -33,7 +33,7 @@ final class Values {
               Math.max(
                   bytes,
                   Math.min(
-                      WORDS_IN_SLAB * core.memory.sizes.block(Long.BYTES), core.memory.share())));
+                      WORDS_IN_SLAB * core.memory.sizes.blockBytes(Long.BYTES), core.memory.share())));
       core.context.fill(
           new Region(fresh.memory(), fresh.offset(), fresh.bytes(), slabs.name), (byte) 0);
       slab = fresh;

@@ -1,9 +1,9 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.memory.BoundedView;
+import dev.weir.runtime.element.BoundedView;
 import dev.weir.runtime.spi.Observer;
-import dev.weir.runtime.stream.Fate;
-import dev.weir.runtime.stream.Progress;
+import dev.weir.runtime.timeline.StickyFailure;
+import dev.weir.runtime.timeline.StreamTimeline;
 import dev.weir.trace.Fault;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
@@ -24,7 +24,7 @@ final class Witness implements Observer {
    *     they do not on an unordered stream or on a graph's side branch
    */
   record Place(
-      Recorder recorder, String stream, Fate fate, long stretch, @Nullable Progress inOrder) {
+      Recorder recorder, String stream, StickyFailure fate, long stretch, @Nullable StreamTimeline inOrder) {
     Place on(String branch) {
       return new Place(recorder, branch, fate, stretch, null);
     }

@@ -31,8 +31,8 @@ final class CpuContext implements Context {
   private final String name;
   private final int cores;
   private final ExecutorService threads;
-  private final Helpers helpers;
-  private final HandleTable handles = new HandleTable();
+  private final WorkerPool helpers;
+  private final CpuHandles handles = new CpuHandles();
   private final Semaphore streams = new Semaphore(MAX_STREAMS);
 
   CpuContext(String name, int cores) {
@@ -41,7 +41,7 @@ final class CpuContext implements Context {
     threads =
         Executors.newCachedThreadPool(
             Thread.ofPlatform().daemon().name("weir-" + name + "-", 0).factory());
-    helpers = new Helpers(threads, cores - 1);
+    helpers = new WorkerPool(threads, cores - 1);
   }
 
   @Override
@@ -84,8 +84,8 @@ final class CpuContext implements Context {
               + MAX_STREAMS
               + " streams; close those that are finished");
     }
-    var schedule = new Schedule(threads, unordered ? Math.max(2, cores) : 1);
-    var spread = new Spread(helpers, priority, flags.contains(SERIAL) ? 1 : cores);
+    var schedule = new QueueExecutor(threads, unordered ? Math.max(2, cores) : 1);
+    var spread = new ParallelDispatch(helpers, priority, flags.contains(SERIAL) ? 1 : cores);
     return new CpuQueue(
         schedule,
         spread,
@@ -135,14 +135,14 @@ final class CpuContext implements Context {
 
   @Override
   public CommandQueue wrapQueue(MemorySegment handle) {
-    Schedule schedule = handles.find(handle, Schedule.class, "stream of device " + name);
+    QueueExecutor schedule = handles.find(handle, QueueExecutor.class, "stream of device " + name);
     return new CpuQueue(
-        schedule, new Spread(helpers, Priority.NORMAL, cores), handles, handle, _ -> {});
+        schedule, new ParallelDispatch(helpers, Priority.NORMAL, cores), handles, handle, _ -> {});
   }
 
   @Override
   public Fence wrapFence(MemorySegment handle) {
-    return new CpuFence(handles.find(handle, Milestone.class, "event of device " + name), handles);
+    return new CpuFence(handles.find(handle, CompletionLatch.class, "event of device " + name), handles);
   }
 
   @Override

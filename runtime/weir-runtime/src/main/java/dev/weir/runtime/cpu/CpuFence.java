@@ -6,12 +6,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A milestone as the SPI sees it. */
 final class CpuFence implements Fence {
-  final Milestone milestone;
+  final CompletionLatch milestone;
 
-  private final HandleTable handles;
+  private final CpuHandles handles;
   private @Nullable MemorySegment handle;
 
-  CpuFence(Milestone milestone, HandleTable handles) {
+  CpuFence(CompletionLatch milestone, CpuHandles handles) {
     this.milestone = milestone;
     this.handles = handles;
   }

@@ -4,7 +4,7 @@ import dev.weir.runtime.Grid;
 import dev.weir.runtime.Kernel;
 import dev.weir.runtime.View;
 import dev.weir.runtime.WorkGroup;
-import dev.weir.runtime.memory.BoundedView;
+import dev.weir.runtime.element.BoundedView;
 import dev.weir.runtime.spi.Region;
 import dev.weir.tensor.DataType;
 import java.lang.foreign.Arena;

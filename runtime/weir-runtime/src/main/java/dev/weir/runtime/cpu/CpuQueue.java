@@ -13,16 +13,16 @@ import java.util.function.Consumer;
 
 /** Turns the SPI's commands into steps of a schedule. */
 final class CpuQueue implements CommandQueue {
-  private final Schedule schedule;
-  private final Spread spread;
-  private final HandleTable handles;
+  private final QueueExecutor schedule;
+  private final ParallelDispatch spread;
+  private final CpuHandles handles;
   private final MemorySegment handle;
   private final Consumer<MemorySegment> onClose;
 
   CpuQueue(
-      Schedule schedule,
-      Spread spread,
-      HandleTable handles,
+      QueueExecutor schedule,
+      ParallelDispatch spread,
+      CpuHandles handles,
       MemorySegment handle,
       Consumer<MemorySegment> onClose) {
     this.schedule = schedule;

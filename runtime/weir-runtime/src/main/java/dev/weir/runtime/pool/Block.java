@@ -1,22 +1,22 @@
 package dev.weir.runtime.pool;
 
 import dev.weir.runtime.spi.Memory;
-import dev.weir.runtime.stream.Backlog;
+import dev.weir.runtime.timeline.PendingWork;
 import org.jspecify.annotations.Nullable;
 
-/** A piece of a segment: in use, waiting for its users, or free on a {@link Shelf}. */
+/** A piece of a segment: in use, waiting for its users, or free on a {@link BinnedFreeList}. */
 public final class Block {
   final Segment segment;
   final long offset;
   long bytes;
 
   /** While it is in use, how many bytes were asked for. */
-  long asked;
+  long requestedBytes;
 
   /** While it is on a stream's shelf, the tick at which that stream is done with it. */
   long tick;
 
-  @Nullable Shelf shelf;
+  @Nullable BinnedFreeList freeList;
 
   // Its neighbours in its segment, in its shelf's bin, and in its shelf's order of ticks.
   @Nullable Block below;
@@ -60,8 +60,8 @@ public final class Block {
   }
 
   /** Keeps its segment from the driver until this work is done, though the block may be reused. */
-  public void outlast(Backlog work) {
-    segment.strays.addAll(work);
+  public void keepSegmentFor(PendingWork work) {
+    segment.unorderedUses.addAll(work);
   }
 
   /** Cuts off all past its first {@code kept} bytes, as a new block. */

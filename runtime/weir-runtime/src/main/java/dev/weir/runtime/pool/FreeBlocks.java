@@ -1,7 +1,7 @@
 package dev.weir.runtime.pool;
 
-import dev.weir.runtime.stream.Backlog;
-import dev.weir.runtime.stream.Progress;
+import dev.weir.runtime.timeline.PendingWork;
+import dev.weir.runtime.timeline.StreamTimeline;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -27,23 +27,23 @@ final class FreeBlocks {
   /** A request this large, if badly placed, spoils much of a segment; so it sees all merged. */
   private static final long WORTH_MERGING = 32 << 10;
 
-  private record Waiting(Block block, Backlog users, long tick) {}
+  private record Waiting(Block block, PendingWork users, long tick) {}
 
   /** What hangs on one stream. A waiting block hangs on each of its users in turn. */
-  private static final class Pending {
+  private static final class StreamBlocks {
     final RecentBlocks recent = new RecentBlocks();
-    final Shelf shelf = new Shelf();
+    final BinnedFreeList shelf = new BinnedFreeList();
     final Queue<Waiting> waiting = new PriorityQueue<>(Comparator.comparingLong(Waiting::tick));
   }
 
-  private final Shelf ready = new Shelf();
-  private final Map<Progress, Pending> pending = new LinkedHashMap<>();
+  private final BinnedFreeList ready = new BinnedFreeList();
+  private final Map<StreamTimeline, StreamBlocks> pending = new LinkedHashMap<>();
   private final boolean mergesLate;
   private final Consumer<Block> onReclaim;
 
   // The last entry of the map that was asked for.
-  private @Nullable Progress hotStream;
-  private @Nullable Pending hot;
+  private @Nullable StreamTimeline hotStream;
+  private @Nullable StreamBlocks hot;
 
   /**
    * Starts empty.
@@ -58,8 +58,8 @@ final class FreeBlocks {
   }
 
   /** Takes the best fit of those that are ready or the stream's own, asking the driver nothing. */
-  @Nullable Block take(long bytes, @Nullable Progress stream, boolean thorough) {
-    Pending own = stream == null ? null : find(stream);
+  @Nullable Block take(long bytes, @Nullable StreamTimeline stream, boolean thorough) {
+    StreamBlocks own = stream == null ? null : find(stream);
     Block mine = null;
     if (own != null) {
       Block same = own.recent.pop(bytes);
@@ -84,13 +84,13 @@ final class FreeBlocks {
   }
 
   /** Takes a block that another stream freed before this one waited for it. */
-  @Nullable Block takeOrdered(long bytes, Progress stream) {
+  @Nullable Block takeOrdered(long bytes, StreamTimeline stream) {
     for (var other : pending.entrySet()) {
-      long followed = stream.followedTo(other.getKey());
+      long followed = stream.tickWaitedFor(other.getKey());
       Block block = followed == 0 ? null : merged(other.getValue()).find(bytes, followed, false);
       if (block != null) {
         other.getValue().shelf.take(block, bytes);
-        block.tick = stream.given();
+        block.tick = stream.lastTick();
         return block;
       }
     }
@@ -99,49 +99,49 @@ final class FreeBlocks {
 
   /** Adds a block that nothing has used. */
   void addNew(Block block) {
-    shelve(block, ready, 0);
+    coalesceInto(block, ready, 0);
   }
 
   /** Adds a block that is free once a stream has done all that it has been given. */
-  void addAfter(Block block, Progress stream) {
-    Pending own = pendingOn(stream);
-    block.tick = stream.given();
+  void addAfter(Block block, StreamTimeline stream) {
+    StreamBlocks own = pendingOn(stream);
+    block.tick = stream.lastTick();
     if (!mergesLate || !own.recent.push(block)) {
-      shelve(block, merged(own), block.tick);
+      coalesceInto(block, merged(own), block.tick);
     }
   }
 
   /** Adds a block that is free once some work is done, and keeps the backlog. */
-  void addAfter(Block block, Backlog users) {
-    Backlog.Entry user = users.settle(null);
+  void addAfter(Block block, PendingWork users) {
+    PendingWork.Entry user = users.prune(null);
     if (user == null) {
       reclaim(block);
     } else {
-      pendingOn(user.progress()).waiting.add(new Waiting(block, users, user.tick()));
+      pendingOn(user.timeline()).waiting.add(new Waiting(block, users, user.tick()));
     }
   }
 
   /** Asks every stream how far it is, and readies what that allows. */
   void sweep() {
-    for (Progress stream : List.copyOf(pending.keySet())) {
+    for (StreamTimeline stream : List.copyOf(pending.keySet())) {
       stream.poll();
       sweep(stream);
     }
   }
 
   /** Readies what one stream is known to be done with. */
-  void sweep(Progress stream) {
-    Pending own = pending.get(stream);
+  void sweep(StreamTimeline stream) {
+    StreamBlocks own = pending.get(stream);
     if (own == null) {
       return;
     }
-    Shelf shelf = merged(own);
+    BinnedFreeList shelf = merged(own);
     Block block;
-    while ((block = shelf.oldest()) != null && stream.isKnownPast(block.tick)) {
+    while ((block = shelf.oldest()) != null && stream.isKnownComplete(block.tick)) {
       shelf.remove(block);
       reclaim(block);
     }
-    while (!own.waiting.isEmpty() && stream.isKnownPast(own.waiting.element().tick)) {
+    while (!own.waiting.isEmpty() && stream.isKnownComplete(own.waiting.element().tick)) {
       Waiting next = own.waiting.element();
       next.users.poll();
       addAfter(own.waiting.remove().block, next.users);
@@ -154,7 +154,7 @@ final class FreeBlocks {
   }
 
   /** Adds to a backlog all the work that keeps a free block from being ready. */
-  void collect(Backlog work) {
+  void collectPendingWork(PendingWork work) {
     pending.forEach(
         (stream, own) -> {
           for (Block block = merged(own).oldest(); block != null; block = block.newer) {
@@ -165,14 +165,14 @@ final class FreeBlocks {
   }
 
   boolean isReady(Block block) {
-    return block.shelf == ready;
+    return block.freeList == ready;
   }
 
   void removeReady(Block block) {
     ready.remove(block);
   }
 
-  private @Nullable Pending find(Progress stream) {
+  private @Nullable StreamBlocks find(StreamTimeline stream) {
     if (stream != hotStream) {
       hot = pending.get(stream);
       hotStream = stream;
@@ -180,10 +180,10 @@ final class FreeBlocks {
     return hot;
   }
 
-  private Pending pendingOn(Progress stream) {
-    Pending own = find(stream);
+  private StreamBlocks pendingOn(StreamTimeline stream) {
+    StreamBlocks own = find(stream);
     if (own == null) {
-      own = new Pending();
+      own = new StreamBlocks();
       pending.put(stream, own);
       hot = own;
     }
@@ -191,35 +191,35 @@ final class FreeBlocks {
   }
 
   /** A stream's shelf, with its recent blocks merged in. */
-  private Shelf merged(Pending own) {
-    own.recent.drain().forEach(block -> shelve(block, own.shelf, block.tick));
+  private BinnedFreeList merged(StreamBlocks own) {
+    own.recent.drain().forEach(block -> coalesceInto(block, own.shelf, block.tick));
     return own.shelf;
   }
 
   private void reclaim(Block block) {
     onReclaim.accept(block);
-    shelve(block, ready, 0);
+    coalesceInto(block, ready, 0);
   }
 
   /**
    * A stream's block takes in ready neighbours too, or the stream could never use the two as one.
    */
-  private void shelve(Block block, Shelf shelf, long tick) {
+  private void coalesceInto(Block block, BinnedFreeList shelf, long tick) {
     Block whole = block;
-    while (whole.below != null && lift(whole.below, shelf)) {
+    while (whole.below != null && takeNeighbour(whole.below, shelf)) {
       Block below = whole.below;
       below.absorb(whole);
       whole = below;
     }
-    while (whole.above != null && lift(whole.above, shelf)) {
+    while (whole.above != null && takeNeighbour(whole.above, shelf)) {
       whole.absorb(whole.above);
     }
     whole.tick = tick;
     shelf.add(whole);
   }
 
-  private boolean lift(Block neighbour, Shelf onto) {
-    Shelf shelf = neighbour.shelf;
+  private boolean takeNeighbour(Block neighbour, BinnedFreeList onto) {
+    BinnedFreeList shelf = neighbour.freeList;
     if (shelf != onto && shelf != ready) {
       return false;
     }

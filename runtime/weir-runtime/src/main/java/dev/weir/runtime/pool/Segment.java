@@ -1,7 +1,7 @@
 package dev.weir.runtime.pool;
 
 import dev.weir.runtime.spi.Memory;
-import dev.weir.runtime.stream.Backlog;
+import dev.weir.runtime.timeline.PendingWork;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** One of the driver's allocations, which the pool cuts into blocks. */
@@ -23,7 +23,7 @@ final class Segment {
    * Work that used a block here and that its free did not wait for. The program says that this is
    * ordered; if it is wrong its numbers may be, but the driver's memory must still be there.
    */
-  final Backlog strays = new Backlog();
+  final PendingWork unorderedUses = new PendingWork();
 
   /** A merge keeps the lower block, so this one lasts. */
   final Block lowest;

@@ -29,7 +29,7 @@ public final class InProcessScheduler {
   private static final long TICK_NANOS = 1_000_000;
 
   /** What one thread's call in progress has done. */
-  private static final class Call {
+  private static final class CallState {
     CommandKey tag = CommandKey.NONE;
     boolean changed;
     boolean polling;
@@ -42,7 +42,7 @@ public final class InProcessScheduler {
   private final CommandKeys tags = new CommandKeys();
 
   @SuppressWarnings("ThreadLocalUsage") // A process has one shaker, but a test has many.
-  private final ThreadLocal<Call> calls = ThreadLocal.withInitial(Call::new);
+  private final ThreadLocal<CallState> calls = ThreadLocal.withInitial(CallState::new);
 
   private long settlings;
 
@@ -58,12 +58,12 @@ public final class InProcessScheduler {
     }
     var shaker = new InProcessScheduler(plan);
     var weak = new WeakReference<>(shaker);
-    Thread.ofPlatform().daemon().name("weir-shake").start(() -> keepTime(weak));
+    Thread.ofPlatform().daemon().name("weir-shake").start(() -> runClock(weak));
     return shaker;
   }
 
   /** Takes each event as it is traced. A command's comes just before its queue is given it. */
-  public void hear(TraceEvent event) {
+  public void onTraceEvent(TraceEvent event) {
     if (event instanceof TraceEvent.KernelStart || event instanceof TraceEvent.KernelFinish) {
       return;
     }
@@ -74,13 +74,13 @@ public final class InProcessScheduler {
     if (tag != null && event instanceof TraceEvent.Launch) {
       calls.get().tag = tag;
     } else if (tag != null) {
-      change(scheduler -> scheduler.hostCalls(tag));
+      updateForHost(scheduler -> scheduler.hostCalls(tag));
     }
   }
 
   /** At the end of a call, waits until all that the call has let go has run. */
   public void pause() {
-    Call call = calls.get();
+    CallState call = calls.get();
     call.tag = CommandKey.NONE;
     if (!call.changed) {
       return;
@@ -98,7 +98,7 @@ public final class InProcessScheduler {
 
   /** Answers a query of the program's. Unless the plan lets it fail, its work is run first. */
   public boolean query(BooleanSupplier query) {
-    Call call = calls.get();
+    CallState call = calls.get();
     call.polling = true;
     call.granted = false;
     try {
@@ -108,48 +108,48 @@ public final class InProcessScheduler {
     } finally {
       call.polling = false;
     }
-    change(Scheduler::polled);
+    updateForHost(Scheduler::polled);
     pause();
     return call.granted && query.getAsBoolean();
   }
 
   /** Whether a task is finished. Weir's own looks, unlike the program's, hurry nothing. */
-  boolean look(ScheduledCommand task) {
-    boolean finished = ask(_ -> task.isFinished());
-    Call call = calls.get();
+  boolean isFinished(ScheduledCommand task) {
+    boolean finished = withScheduler(_ -> task.isFinished());
+    CallState call = calls.get();
     if (!finished && call.polling) {
-      change(scheduler -> call.granted |= scheduler.poll(task));
+      updateForHost(scheduler -> call.granted |= scheduler.poll(task));
     }
     return finished;
   }
 
   /** The tag of the command that this thread is giving. */
-  CommandKey tag() {
+  CommandKey currentKey() {
     return calls.get().tag;
   }
 
   /** Does something after which this thread must {@link #pause}. */
-  void change(Consumer<Scheduler> change) {
+  void updateForHost(Consumer<Scheduler> change) {
     calls.get().changed = true;
-    tell(change);
+    update(change);
   }
 
-  void tell(Consumer<Scheduler> news) {
+  void update(Consumer<Scheduler> news) {
     var _ =
-        ask(
+        withScheduler(
             scheduler -> {
               news.accept(scheduler);
               return true;
             });
   }
 
-  ScheduledCommand give(
+  ScheduledCommand enqueue(
       ScheduledCommand.Sort sort, CommandKey tag, List<ScheduledCommand> after, Runnable start) {
     calls.get().changed = true;
-    return ask(scheduler -> scheduler.give(sort, tag, after, start));
+    return withScheduler(scheduler -> scheduler.give(sort, tag, after, start));
   }
 
-  <T> T ask(Function<Scheduler, T> question) {
+  <T> T withScheduler(Function<Scheduler, T> question) {
     lock.lock();
     try {
       return question.apply(scheduler);
@@ -162,7 +162,7 @@ public final class InProcessScheduler {
     }
   }
 
-  private static void keepTime(WeakReference<InProcessScheduler> weak) {
+  private static void runClock(WeakReference<InProcessScheduler> weak) {
     long last = System.nanoTime();
     while (true) {
       LockSupport.parkNanos(TICK_NANOS);
@@ -172,7 +172,7 @@ public final class InProcessScheduler {
       }
       long now = System.nanoTime();
       long passed = now - last;
-      shaker.tell(scheduler -> scheduler.tick(passed));
+      shaker.update(scheduler -> scheduler.tick(passed));
       last = now;
     }
   }

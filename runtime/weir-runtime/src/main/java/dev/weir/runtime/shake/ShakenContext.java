@@ -3,7 +3,7 @@ package dev.weir.runtime.shake;
 import dev.weir.runtime.Priority;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Context;
-import dev.weir.runtime.wrap.ForwardingContext;
+import dev.weir.runtime.driver.ForwardingContext;
 import dev.weir.schedule.ScheduledCommand;
 import java.lang.foreign.MemorySegment;
 import java.util.Set;

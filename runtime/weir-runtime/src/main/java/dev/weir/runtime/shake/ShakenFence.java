@@ -14,7 +14,7 @@ record ShakenFence(Fence fence, ScheduledCommand task, InProcessScheduler shaker
    * The driver says that work is done a moment after its last callback has. Waiting for that keeps
    * the answer, and the memory that the pool then reuses, the same in every run.
    */
-  static boolean soon(BooleanSupplier done) {
+  static boolean becomesTrueSoon(BooleanSupplier done) {
     long start = System.nanoTime();
     while (!done.getAsBoolean()) {
       if (System.nanoTime() - start > LAG_NANOS) {
@@ -27,12 +27,12 @@ record ShakenFence(Fence fence, ScheduledCommand task, InProcessScheduler shaker
 
   @Override
   public boolean isDone() {
-    return shaker.look(task) && soon(fence::isDone);
+    return shaker.isFinished(task) && becomesTrueSoon(fence::isDone);
   }
 
   @Override
   public boolean await(long timeoutNanos) {
-    shaker.change(scheduler -> scheduler.need(task));
+    shaker.updateForHost(scheduler -> scheduler.need(task));
     return fence.await(timeoutNanos);
   }
 

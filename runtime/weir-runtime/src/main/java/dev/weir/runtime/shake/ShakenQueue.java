@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ShakenQueue implements CommandQueue {
   /** Keeps the shaker's own callbacks running on a stream that has failed. */
-  private record Always(Runnable instead) implements Observer {
+  private record UnskippableObserver(Runnable instead) implements Observer {
     @Override
     public boolean starting() {
       return true;
@@ -50,7 +50,7 @@ final class ShakenQueue implements CommandQueue {
     /** A synchronous device runs a callback inside the call that gives it, and cannot be held. */
     void await() {
       if (Thread.currentThread().equals(giver)) {
-        shaker.tell(Scheduler::giveUp);
+        shaker.update(Scheduler::giveUp);
       }
       come.acquireUninterruptibly();
     }
@@ -74,27 +74,27 @@ final class ShakenQueue implements CommandQueue {
 
   @Override
   public void launch(Program program, Grid grid, List<Object> arguments, Observer observer) {
-    give(work, () -> queue.launch(program, grid, arguments, observer));
+    enqueue(work, () -> queue.launch(program, grid, arguments, observer));
   }
 
   @Override
   public void copy(Region from, Region to, Observer observer) {
-    give(work, () -> queue.copy(from, to, observer));
+    enqueue(work, () -> queue.copy(from, to, observer));
   }
 
   @Override
   public void fill(Region region, byte[] pattern, Observer observer) {
-    give(work, () -> queue.fill(region, pattern, observer));
+    enqueue(work, () -> queue.fill(region, pattern, observer));
   }
 
   @Override
   public void callback(Runnable action, Observer observer) {
-    give(ScheduledCommand.Sort.MAY_BLOCK, () -> queue.callback(action, observer));
+    enqueue(ScheduledCommand.Sort.MAY_BLOCK, () -> queue.callback(action, observer));
   }
 
   @Override
   public void call(Runnable library, Observer observer) {
-    give(ScheduledCommand.Sort.MAY_BLOCK, () -> queue.call(library, observer));
+    enqueue(ScheduledCommand.Sort.MAY_BLOCK, () -> queue.call(library, observer));
   }
 
   @Override
@@ -106,15 +106,15 @@ final class ShakenQueue implements CommandQueue {
   public void await(Fence fence) {
     if (fence instanceof ShakenFence known) {
       queue.await(known.fence());
-      tail = shaker.ask(scheduler -> scheduler.join(List.of(tail, known.task())));
+      tail = shaker.withScheduler(scheduler -> scheduler.join(List.of(tail, known.task())));
     } else {
-      give(ScheduledCommand.Sort.MAY_BLOCK, () -> queue.await(fence));
+      enqueue(ScheduledCommand.Sort.MAY_BLOCK, () -> queue.await(fence));
     }
   }
 
   @Override
   public boolean isIdle() {
-    return shaker.look(tail) && ShakenFence.soon(queue::isIdle);
+    return shaker.isFinished(tail) && ShakenFence.becomesTrueSoon(queue::isIdle);
   }
 
   @Override
@@ -129,7 +129,7 @@ final class ShakenQueue implements CommandQueue {
 
   @Override
   public void closeByForce() {
-    shaker.tell(Scheduler::giveUp);
+    shaker.update(Scheduler::giveUp);
     queue.closeByForce();
   }
 
@@ -138,24 +138,24 @@ final class ShakenQueue implements CommandQueue {
     queue.close();
   }
 
-  private void give(ScheduledCommand.Sort sort, Runnable command) {
-    CommandKey tag = shaker.tag();
+  private void enqueue(ScheduledCommand.Sort sort, Runnable command) {
+    CommandKey tag = shaker.currentKey();
     stream = tag.stream() == 0 ? stream : tag.stream();
     var turn = new Turn();
     ScheduledCommand task =
-        shaker.give(
+        shaker.enqueue(
             sort,
             new CommandKey(stream, tag.keys(), tag.spans()),
             List.of(tail),
             turn.come::release);
     tail = task;
-    Runnable finish = () -> shaker.tell(scheduler -> scheduler.finish(task));
+    Runnable finish = () -> shaker.update(scheduler -> scheduler.finish(task));
     boolean given = false;
     try {
-      queue.callback(turn::await, new Always(finish));
+      queue.callback(turn::await, new UnskippableObserver(finish));
       turn.giver = null;
       command.run();
-      queue.callback(finish, new Always(finish));
+      queue.callback(finish, new UnskippableObserver(finish));
       given = true;
     } finally {
       if (!given) {

@@ -1,6 +1,6 @@
 package dev.weir.runtime.conformance;
 
-import dev.weir.runtime.check.CheckedContext;
+import dev.weir.runtime.kernelcheck.CheckedContext;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;
 import java.util.List;

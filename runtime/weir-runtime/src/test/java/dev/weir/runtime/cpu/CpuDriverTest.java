@@ -63,7 +63,7 @@ class CpuDriverTest extends OnCpu {
   @Test
   void aSpareCoreTakesTheHighestPriorityFirst() {
     var hired = new ArrayList<Runnable>();
-    var helpers = new Helpers(hired::add, 1);
+    var helpers = new WorkerPool(hired::add, 1);
     var order = new ArrayList<Priority>();
     for (Priority priority : List.of(Priority.NORMAL, Priority.LOW, Priority.HIGH)) {
       var program = new CpuProgram(Kernel.named("k").build(), _ -> order.add(priority));

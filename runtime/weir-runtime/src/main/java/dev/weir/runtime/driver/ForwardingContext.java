@@ -1,0 +1,87 @@
+package dev.weir.runtime.driver;
+
+import dev.weir.runtime.Kernel;
+import dev.weir.runtime.spi.Context;
+import dev.weir.runtime.spi.Fence;
+import dev.weir.runtime.spi.HostMemory;
+import dev.weir.runtime.spi.Memory;
+import dev.weir.runtime.spi.Program;
+import dev.weir.runtime.spi.Region;
+import java.lang.foreign.MemorySegment;
+import java.util.Set;
+
+/** A device that leaves to another all that it does not change. It has no graphs of its own. */
+public abstract class ForwardingContext implements Context {
+  /** The one underneath. */
+  protected final Context device;
+
+  /** Wraps a device, and closes it in the end. */
+  protected ForwardingContext(Context device) {
+    this.device = device;
+  }
+
+  @Override
+  public Set<String> streamFlags() {
+    return device.streamFlags();
+  }
+
+  @Override
+  public boolean attributesFailures() {
+    return device.attributesFailures();
+  }
+
+  @Override
+  public boolean usesHostAddresses() {
+    return device.usesHostAddresses();
+  }
+
+  @Override
+  public int streamLimit() {
+    return device.streamLimit();
+  }
+
+  @Override
+  public int alignment() {
+    return device.alignment();
+  }
+
+  @Override
+  public int padding() {
+    return device.padding();
+  }
+
+  @Override
+  public Memory allocate(long bytes) {
+    return device.allocate(bytes);
+  }
+
+  @Override
+  public HostMemory allocateHost(long bytes) {
+    return device.allocateHost(bytes);
+  }
+
+  @Override
+  public void fill(Region region, byte value) {
+    device.fill(region, value);
+  }
+
+  @Override
+  public Program load(Kernel kernel) {
+    return device.load(kernel);
+  }
+
+  @Override
+  public Fence wrapFence(MemorySegment handle) {
+    return device.wrapFence(handle);
+  }
+
+  @Override
+  public Memory wrapMemory(MemorySegment handle, long bytes) {
+    return device.wrapMemory(handle, bytes);
+  }
+
+  @Override
+  public void close() {
+    device.close();
+  }
+}

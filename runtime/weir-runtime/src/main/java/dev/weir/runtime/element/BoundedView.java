@@ -1,0 +1,207 @@
+package dev.weir.runtime.element;
+
+import dev.weir.runtime.View;
+import dev.weir.tensor.DataType;
+import dev.weir.trace.Fault;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import org.jspecify.annotations.Nullable;
+
+/** A view of a segment that says whose it is when it is misused. */
+public final class BoundedView implements View {
+  /** An exception for a kernel's misuse of an argument, as a trace would report it. */
+  public interface Violation {
+    /** The kind of fault. */
+    Fault fault();
+
+    /** The buffer behind the view. */
+    @Nullable String buffer();
+  }
+
+  private final MemorySegment segment;
+  private final DataType type;
+  private final ElementCarrier carrier;
+  private final long length;
+  private final boolean writable;
+  private final @Nullable String argument;
+  private final @Nullable String buffer;
+  private boolean expired;
+
+  /**
+   * A view of a buffer, of a kernel's argument that is a buffer, or with neither, of local memory.
+   */
+  public BoundedView(
+      MemorySegment segment,
+      DataType type,
+      boolean writable,
+      @Nullable String argument,
+      @Nullable String buffer) {
+    this.segment = writable ? segment : segment.asReadOnly();
+    this.type = type;
+    this.writable = writable;
+    this.argument = argument;
+    this.buffer = buffer;
+    carrier = ElementCarrier.of(type);
+    length = segment.byteSize() / type.bytes();
+  }
+
+  /** The call that it was handed to is over. */
+  public void expire() {
+    expired = true;
+  }
+
+  @Override
+  public DataType type() {
+    return type;
+  }
+
+  @Override
+  public long length() {
+    return length;
+  }
+
+  @Override
+  public MemorySegment segment() {
+    requireCurrent();
+    return segment;
+  }
+
+  @Override
+  public byte getByte(long index) {
+    return segment.getAtIndex(ValueLayout.JAVA_BYTE, readable(index, ElementCarrier.BYTE));
+  }
+
+  @Override
+  public void setByte(long index, byte value) {
+    segment.setAtIndex(ValueLayout.JAVA_BYTE, writable(index, ElementCarrier.BYTE), value);
+  }
+
+  @Override
+  public short getShort(long index) {
+    return segment.getAtIndex(ValueLayout.JAVA_SHORT, readable(index, ElementCarrier.SHORT));
+  }
+
+  @Override
+  public void setShort(long index, short value) {
+    segment.setAtIndex(ValueLayout.JAVA_SHORT, writable(index, ElementCarrier.SHORT), value);
+  }
+
+  @Override
+  public int getInt(long index) {
+    return segment.getAtIndex(ValueLayout.JAVA_INT, readable(index, ElementCarrier.INT));
+  }
+
+  @Override
+  public void setInt(long index, int value) {
+    segment.setAtIndex(ValueLayout.JAVA_INT, writable(index, ElementCarrier.INT), value);
+  }
+
+  @Override
+  public long getLong(long index) {
+    return segment.getAtIndex(ValueLayout.JAVA_LONG, readable(index, ElementCarrier.LONG));
+  }
+
+  @Override
+  public void setLong(long index, long value) {
+    segment.setAtIndex(ValueLayout.JAVA_LONG, writable(index, ElementCarrier.LONG), value);
+  }
+
+  @Override
+  public float getFloat(long index) {
+    return segment.getAtIndex(ValueLayout.JAVA_FLOAT, readable(index, ElementCarrier.FLOAT));
+  }
+
+  @Override
+  public void setFloat(long index, float value) {
+    segment.setAtIndex(ValueLayout.JAVA_FLOAT, writable(index, ElementCarrier.FLOAT), value);
+  }
+
+  @Override
+  public double getDouble(long index) {
+    return segment.getAtIndex(ValueLayout.JAVA_DOUBLE, readable(index, ElementCarrier.DOUBLE));
+  }
+
+  @Override
+  public void setDouble(long index, double value) {
+    segment.setAtIndex(ValueLayout.JAVA_DOUBLE, writable(index, ElementCarrier.DOUBLE), value);
+  }
+
+  private long readable(long index, ElementCarrier wanted) {
+    if (wanted != carrier || expired || index < 0 || index >= length) {
+      refuse(index, wanted);
+    }
+    return index;
+  }
+
+  private long writable(long index, ElementCarrier wanted) {
+    if (!writable) {
+      throw new ReadOnly(
+          "index " + index + " of " + subject() + " is written, but that is read-only", buffer);
+    }
+    return readable(index, wanted);
+  }
+
+  private void refuse(long index, ElementCarrier wanted) {
+    requireCurrent();
+    wanted.require(type, subject());
+    throw new OutOfBounds(
+        "index " + index + " is outside " + subject() + ", which has " + length + " elements",
+        buffer);
+  }
+
+  private void requireCurrent() {
+    if (expired) {
+      throw new IllegalStateException(
+          "a view of " + subject() + " is used after the call that it was handed to");
+    }
+  }
+
+  private String subject() {
+    if (buffer == null) {
+      return "local memory";
+    }
+    return argument == null
+        ? "buffer " + buffer
+        : "argument `" + argument + "` (buffer " + buffer + ")";
+  }
+
+  private static final class OutOfBounds extends IndexOutOfBoundsException implements Violation {
+    private static final long serialVersionUID = 1;
+    private final @Nullable String buffer;
+
+    OutOfBounds(String message, @Nullable String buffer) {
+      super(message);
+      this.buffer = buffer;
+    }
+
+    @Override
+    public Fault fault() {
+      return Fault.OUT_OF_BOUNDS;
+    }
+
+    @Override
+    public @Nullable String buffer() {
+      return buffer;
+    }
+  }
+
+  private static final class ReadOnly extends UnsupportedOperationException implements Violation {
+    private static final long serialVersionUID = 1;
+    private final @Nullable String buffer;
+
+    ReadOnly(String message, @Nullable String buffer) {
+      super(message);
+      this.buffer = buffer;
+    }
+
+    @Override
+    public Fault fault() {
+      return Fault.READ_ONLY_WRITE;
+    }
+
+    @Override
+    public @Nullable String buffer() {
+      return buffer;
+    }
+  }
+}

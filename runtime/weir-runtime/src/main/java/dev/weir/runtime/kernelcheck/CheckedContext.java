@@ -1,0 +1,45 @@
+package dev.weir.runtime.kernelcheck;
+
+import dev.weir.runtime.Kernel;
+import dev.weir.runtime.Priority;
+import dev.weir.runtime.spi.CommandQueue;
+import dev.weir.runtime.spi.Context;
+import dev.weir.runtime.spi.Program;
+import dev.weir.runtime.driver.ForwardingContext;
+import java.lang.foreign.MemorySegment;
+import java.util.Set;
+
+/**
+ * Any driver's device, on which every launch is checked. It has no graphs of its own, so that a
+ * replay's launches are checked too.
+ */
+public final class CheckedContext extends ForwardingContext {
+  /** What fresh memory is filled with: a NaN in every floating type, and -1 in every signed one. */
+  public static final byte POISON = -1;
+
+  /** Wraps a device. */
+  public CheckedContext(Context device) {
+    super(device);
+  }
+
+  @Override
+  public boolean attributesFailures() {
+    return true;
+  }
+
+  /** A checked launch is several commands, so every queue is in order. */
+  @Override
+  public CommandQueue createQueue(Priority priority, boolean unordered, Set<String> flags) {
+    return new CheckedQueue(device, device.createQueue(priority, false, flags));
+  }
+
+  @Override
+  public Program load(Kernel kernel) {
+    return new CheckedProgram(kernel, device.load(kernel));
+  }
+
+  @Override
+  public CommandQueue wrapQueue(MemorySegment handle) {
+    return new CheckedQueue(device, device.wrapQueue(handle));
+  }
+}

@@ -1,0 +1,131 @@
+package dev.weir.runtime.kernelcheck;
+
+import dev.weir.runtime.Kernel;
+import dev.weir.runtime.kernelcheck.RedZoneLayout.PlacedArgument;
+import dev.weir.runtime.kernelcheck.RedZoneLayout.AliasGroup;
+import dev.weir.tensor.DataType;
+import dev.weir.trace.Fault;
+import java.lang.foreign.MemorySegment;
+import java.util.Comparator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Compares a launch's scratch memory before and after it. */
+record RedZoneCheck(
+    RedZoneLayout layout, List<Object> values, MemorySegment before, MemorySegment after) {
+  @FunctionalInterface
+  private interface Choice {
+    boolean takes(long at, long bits);
+  }
+
+  /** A write that the kernel's marks do not allow. */
+  @Nullable KernelViolation strayWrite() {
+    for (AliasGroup island : layout.islands) {
+      long above = firstChange(island.end(), island.to());
+      if (above >= 0) {
+        return outside(
+            island.arguments().stream().max(Comparator.comparingLong(PlacedArgument::end)).orElseThrow(),
+            above);
+      }
+      long below = firstChange(island.from(), island.start());
+      if (below >= 0) {
+        return outside(island.arguments().getFirst(), below);
+      }
+    }
+    for (AliasGroup island : layout.islands) {
+      for (PlacedArgument argument : island.arguments()) {
+        long at =
+            argument.parameter().role().writes() ? -1 : firstForbiddenChange(argument, island);
+        if (at >= 0) {
+          return new KernelViolation(
+              Fault.READ_ONLY_WRITE,
+              argument,
+              "index %s of %s is written, but that is read-only"
+                  .formatted(index(argument, at), argument));
+        }
+      }
+    }
+    return null;
+  }
+
+  /**
+   * A NaN or an infinity that the kernel wrote though it was given none. Poison in an input may be
+   * only padding, and excuses a NaN but no infinity.
+   */
+  @Nullable KernelViolation newNonFinite() {
+    if (values.stream()
+        .anyMatch(
+            value -> value instanceof Number number && !Double.isFinite(number.doubleValue()))) {
+      return null;
+    }
+    boolean poisoned = false;
+    for (PlacedArgument input : layout.arguments()) {
+      if (input.parameter().role() != Kernel.Role.WRITE) {
+        if (firstNonFinite(before, input, (_, bits) -> bits != CheckedContext.POISON) >= 0) {
+          return null;
+        }
+        poisoned |= firstNonFinite(before, input, (_, _) -> true) >= 0;
+      }
+    }
+    boolean nanExcused = poisoned;
+    for (PlacedArgument output : layout.arguments()) {
+      DataType type = output.parameter().type();
+      Choice made =
+          (at, bits) ->
+              firstChange(at, at + type.bytes()) >= 0
+                  && !(nanExcused && FloatBits.isNan(type, bits));
+      long at = output.parameter().role().writes() ? firstNonFinite(after, output, made) : -1;
+      if (at >= 0) {
+        return new KernelViolation(
+            Fault.NON_FINITE,
+            output,
+            "index %s of %s becomes %s, though no input that was ever written holds a NaN or an infinity"
+                .formatted(
+                    index(output, at),
+                    output,
+                    FloatBits.describe(type, FloatBits.read(after, at, type))));
+      }
+    }
+    return null;
+  }
+
+  private static long firstNonFinite(MemorySegment memory, PlacedArgument argument, Choice choice) {
+    DataType type = argument.parameter().type();
+    long exponent = FloatBits.exponentMask(type);
+    for (long at = argument.start(); exponent != 0 && at < argument.end(); at += type.bytes()) {
+      long bits = FloatBits.read(memory, at, type);
+      if ((bits & exponent) == exponent && choice.takes(at, bits)) {
+        return at;
+      }
+    }
+    return -1;
+  }
+
+  /** Bytes that another argument may write too are that one's to change. */
+  private long firstForbiddenChange(PlacedArgument readOnly, AliasGroup island) {
+    long at = firstChange(readOnly.start(), readOnly.end());
+    for (PlacedArgument other : island.arguments()) {
+      if (other.parameter().role().writes() && other.start() <= at && at < other.end()) {
+        at = firstChange(Math.min(other.end(), readOnly.end()), readOnly.end());
+      }
+    }
+    return at;
+  }
+
+  private long firstChange(long from, long to) {
+    long offset = MemorySegment.mismatch(before, from, to, after, from, to);
+    return offset < 0 ? -1 : from + offset;
+  }
+
+  private static KernelViolation outside(PlacedArgument argument, long at) {
+    return new KernelViolation(
+        Fault.OUT_OF_BOUNDS,
+        argument,
+        "index %s is written, which is outside %s, which has %s elements"
+            .formatted(index(argument, at), argument, index(argument, argument.end())));
+  }
+
+  private static long index(PlacedArgument argument, long at) {
+    return Math.floorDiv(at - argument.start(), argument.parameter().type().bytes());
+  }
+}
