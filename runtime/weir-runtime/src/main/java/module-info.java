@@ -15,24 +15,6 @@ module dev.weir.runtime {
 
   exports dev.weir.runtime;
   exports dev.weir.runtime.spi;
-  exports dev.weir.runtime.shake to
-      dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
-      dev.weir.results,
-      dev.weir.run,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
 
   uses dev.weir.runtime.spi.Driver;
 

@@ -1,39 +1,57 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.spi.Region;
+import dev.weir.runtime.device.BufferDispatcher;
+import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferRange;
 import dev.weir.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Off-heap elements of one type, or a slice of them. A new buffer's contents are not defined.
+ * Off-heap elements of one type, or a slice of them. The contents of a new buffer are undefined.
  *
- * <p>Any thread may use it. The model or device that it was made from closes it if nobody has by
- * then.
+ * <p>The model or device that created a buffer owns it, and closes it if the program has not. Any
+ * thread may use it. Only {@link #close} of a wrapped buffer waits for the device.
  */
 public abstract sealed class Buffer implements AutoCloseable permits DeviceBuffer, HostBuffer {
+  final BufferDispatcher buffers;
   final Allocation allocation;
 
-  /** What it is a slice of, which it keeps from being reported as collected. */
+  /** The buffer that this is a slice of. Holding it keeps it from being reported as leaked. */
   final @Nullable Buffer whole;
 
   private final DataType type;
   private final long start;
   private final long length;
 
-  /** Made on first use, like the name in it. Threads that race here make equal ones. */
-  private @Nullable Region region;
+  /** Created on first use, to keep allocation cheap. Threads that race here create equal ones. */
+  private @Nullable BufferRange range;
 
-  Buffer(Allocation allocation, DataType type, long start, long length, @Nullable Buffer parent) {
+  Buffer(BufferDispatcher buffers, Allocation allocation, DataType type, long length) {
+    this.buffers = buffers;
     this.allocation = allocation;
     this.type = type;
-    this.start = start;
     this.length = length;
-    whole = parent == null || parent.whole == null ? parent : parent.whole;
+    start = 0;
+    whole = null;
   }
 
-  /** What findings call it: its name, with {@code #2} and so on where that was used before. */
+  /** A slice. */
+  Buffer(Buffer parent, long offset, long length) {
+    if (offset < 0 || length < 0 || length > parent.length - offset) {
+      throw new IndexOutOfBoundsException(
+          "cannot take %s elements from offset %s of %s".formatted(length, offset, parent));
+    }
+    buffers = parent.buffers;
+    allocation = parent.allocation;
+    type = parent.type;
+    start = parent.start + offset;
+    this.length = length;
+    whole = parent.whole == null ? parent : parent.whole;
+  }
+
+  /** Its name in findings. A name that was used before gets a suffix: {@code #2} and so on. */
   public final String name() {
     return allocation.id();
   }
@@ -48,48 +66,49 @@ public abstract sealed class Buffer implements AutoCloseable permits DeviceBuffe
     return length;
   }
 
-  /** Its size. */
+  /** Its size in bytes. */
   public final long bytes() {
     return length * type.bytes();
   }
 
-  /** Where it starts in the whole buffer, which {@link #nativeHandle} names. */
+  /** Where it starts in the whole buffer, which is what {@link #nativeHandle} refers to. */
   public final long byteOffset() {
     return start * type.bytes();
   }
 
-  /** A view of {@code length} elements from {@code offset} on. It owns nothing. */
+  /** The {@code length} elements from {@code offset} on. A slice owns no memory. */
   public abstract Buffer slice(long offset, long length);
 
-  /** Declares to a callback or a library call that it reads this. */
+  /** Declares that a callback or a library call reads this. */
   public final Use reading() {
     return new Use(this, false);
   }
 
-  /** Declares to a callback or a library call that it writes this, and perhaps reads it. */
+  /** Declares that a callback or a library call writes this, and perhaps reads it. */
   public final Use writing() {
     return new Use(this, true);
   }
 
   /**
-   * What the vendor's API calls the whole buffer; on the CPU, its bytes. What is done through it is
-   * checked only inside a {@link Stream#call} that declares it. Once the buffer is closed, its pool
-   * may give those bytes to another.
+   * The whole buffer's handle in the vendor's API; on the CPU, its bytes. Accesses through the
+   * handle are checked only inside a {@link Stream#call} that declares them. Once the buffer is
+   * closed, its pool may reuse the memory.
    */
   public final MemorySegment nativeHandle() {
-    return allocation.nativeHandle();
+    return buffers.nativeHandle(allocation);
   }
 
   /**
-   * Refuses further use, and gives the memory back to its pool for when the commands that use it
-   * have run, on whichever streams. It does not wait for them, unless the memory is wrapped.
-   * Closing again, or closing a slice or a {@link Model#value}, does nothing.
+   * Rejects further use, and returns the memory to its pool. The pool reuses the memory only after
+   * the commands that use it have run, on whichever streams. This call does not wait for them,
+   * unless the memory is wrapped. Closing again, or closing a slice or a {@link Model#value}, does
+   * nothing.
    */
   @Override
   public final void close() {
     if (whole == null) {
       try {
-        allocation.close();
+        buffers.close(allocation);
       } finally {
         Reference.reachabilityFence(this);
       }
@@ -98,56 +117,28 @@ public abstract sealed class Buffer implements AutoCloseable permits DeviceBuffe
 
   @Override
   public final String toString() {
-    return "buffer "
-        + name()
-        + (whole == null ? "" : "[" + start + ", " + (start + length) + ")")
-        + " ("
-        + length
-        + " "
-        + type
-        + ")";
+    String slice = whole == null ? "" : "[" + start + ", " + (start + length) + ")";
+    return "buffer " + name() + slice + " (" + length + " " + type + ")";
   }
 
-  final Region region() {
-    Region made = region;
-    if (made == null) {
-      made = new Region(allocation.memory, allocation.offset + byteOffset(), bytes(), name());
-      region = made;
+  /** This buffer as the internal packages see it. */
+  final BufferRange range() {
+    BufferRange known = range;
+    if (known == null) {
+      known = new BufferRange(allocation, type, byteOffset(), bytes(), this);
+      range = known;
     }
-    return made;
+    return known;
   }
 
-  final long sliceStart(long offset, long count) {
-    if (offset < 0 || count < 0 || count > length - offset) {
-      throw new IndexOutOfBoundsException(
-          "cannot take %s elements from offset %s of %s".formatted(count, offset, this));
+  /** Validates the arguments for a new buffer, and returns its size in bytes. */
+  static long validSize(String name, DataType type, long length) {
+    Kernel.requireName(name, "a buffer");
+    Kernel.requireElementType(type, name);
+    if (length < 0 || Math.multiplyHigh(length, 2L * type.bytes()) != 0) {
+      throw new IllegalArgumentException(
+          "buffer " + name + " cannot have " + length + " elements of " + type);
     }
-    return start + offset;
-  }
-
-  final boolean contains(Buffer other) {
-    return allocation == other.allocation
-        && start <= other.start
-        && other.start + other.length <= start + length;
-  }
-
-  /**
-   * Wrapped memory can alias another buffer, so addresses decide where there are any. A closed
-   * buffer's memory may be another's by now, and its fault is that it is closed.
-   */
-  final boolean overlaps(Buffer other) {
-    if (allocation.isClosed() || other.allocation.isClosed()) {
-      return false;
-    }
-    long distance = other.region().offset() - region().offset();
-    if (!allocation.memory.equals(other.allocation.memory)) {
-      var mine = allocation.memory.address();
-      var theirs = other.allocation.memory.address();
-      if (mine.isEmpty() || theirs.isEmpty()) {
-        return false;
-      }
-      distance += theirs.getAsLong() - mine.getAsLong();
-    }
-    return distance < bytes() && -distance < other.bytes();
+    return length * type.bytes();
   }
 }

@@ -1,33 +1,38 @@
 package dev.weir.runtime;
 
+import dev.weir.runtime.device.BufferDispatcher;
+import dev.weir.runtime.memory.Allocation;
 import dev.weir.tensor.DataType;
-import org.jspecify.annotations.Nullable;
 
-/** Memory that only commands on its device's streams can reach. */
+/**
+ * Device memory, which only commands on its device's streams can access. {@link Buffer} describes
+ * its owner, its threads and its close.
+ */
 public final class DeviceBuffer extends Buffer {
-  DeviceBuffer(
-      Allocation allocation, DataType type, long start, long length, @Nullable Buffer parent) {
-    super(allocation, type, start, length, parent);
+  DeviceBuffer(BufferDispatcher buffers, Allocation allocation, DataType type, long length) {
+    super(buffers, allocation, type, length);
+  }
+
+  private DeviceBuffer(DeviceBuffer parent, long offset, long length) {
+    super(parent, offset, length);
   }
 
   @Override
   public DeviceBuffer slice(long offset, long length) {
-    return new DeviceBuffer(allocation, type(), sliceStart(offset, length), length, this);
+    return new DeviceBuffer(this, offset, length);
   }
 
   /**
-   * Says that a stream uses this buffer, so that a {@link Stream#free} on another does not let the
-   * memory be reused before this one has done what it has been given by then. On a slice it stands
-   * for the whole buffer; on a freed buffer it does nothing.
+   * Declares that a stream uses this buffer. After a {@link Stream#free} on another stream, the
+   * memory is then not reused until this stream has finished the work that was enqueued on it
+   * before the free. On a slice it applies to the whole buffer. On a freed buffer it does nothing.
    */
   public void recordStream(Stream stream) {
-    allocation.core.requireOwn(stream.lane.core, stream);
-    allocation.recordStream(stream.lane, true);
+    buffers.recordStream(allocation, stream.state, true);
   }
 
-  /** Undoes {@link #recordStream}, once that stream's use is ordered before the free by a wait. */
+  /** Undoes {@link #recordStream}, for when a wait orders that stream's use before the free. */
   public void eraseStream(Stream stream) {
-    allocation.core.requireOwn(stream.lane.core, stream);
-    allocation.recordStream(stream.lane, false);
+    buffers.recordStream(allocation, stream.state, false);
   }
 }

@@ -1,94 +1,87 @@
 package dev.weir.runtime;
 
-import dev.weir.trace.Origin;
+import dev.weir.runtime.device.EventDispatcher;
+import dev.weir.runtime.stream.EventState;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.time.Duration;
-import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Stands for all that a stream had been given when the event was last recorded. One that was never
- * recorded stands for nothing, and so is complete.
+ * A point in a stream. It stands for all the work that had been enqueued on that stream when the
+ * event was last recorded. An event that was never recorded stands for no work, and so is complete.
  *
- * <p>Any thread may use it. One from {@link Owner#event} lives until it or its owner is closed; one
- * from {@link Stream#record()} needs no closing, and goes when it is collected or its stream's
- * owner is closed.
+ * <p>An event from {@link Owner#event} lives until it or its owner is closed. One from {@link
+ * Stream#record()} needs no closing: it is released when it is garbage collected, or when its
+ * stream's owner is closed. Any thread may use an event. Only {@link #synchronize} and {@link
+ * #elapsedSince} wait for the device.
  */
 public final class Event implements AutoCloseable {
-  final Marker marker;
+  final EventState state;
+  private final EventDispatcher events;
 
-  Event(Marker marker) {
-    this.marker = marker;
+  Event(EventDispatcher events, EventState state) {
+    this.events = events;
+    this.state = state;
   }
 
-  static Event selfClosing(Marker marker) {
-    var event = new Event(marker);
-    marker.closeWhenCollected(event);
-    return event;
-  }
-
-  /** What findings call it. */
+  /** Its name in findings. */
   public String name() {
-    return marker.id();
+    return state.id();
   }
 
   /**
-   * Whether its work is complete. A true answer counts as a synchronisation.
+   * Whether its work is complete. A true answer counts as a synchronization.
    *
    * @throws DeviceException if that work failed
    */
   public boolean query() {
-    return marker.core.query(() -> inGate(marker::query));
+    try {
+      return events.query(state);
+    } finally {
+      Reference.reachabilityFence(this);
+    }
   }
 
   /**
-   * Waits for its work. An interrupt does not end the wait, and stays set.
+   * Waits for its work. An interrupt does not end the wait, and the interrupt status stays set.
    *
    * @throws DeviceException if that work failed
    */
   public void synchronize() {
-    var _ =
-        inGate(
-            origin -> {
-              marker.synchronize(origin);
-              return true;
-            });
-  }
-
-  /** Waits for both events, which must be recorded, and gives the device's time between them. */
-  public Duration elapsedSince(Event start) {
-    marker.core.requireOwn(start.marker.core, start);
     try {
-      return Duration.ofNanos(inGate(origin -> marker.nanosSince(start.marker, origin)));
+      events.synchronize(state);
     } finally {
-      Reference.reachabilityFence(start);
+      Reference.reachabilityFence(this);
     }
   }
 
-  /** What the vendor's API calls its latest recording; valid until the next one, or its close. */
-  public MemorySegment nativeHandle() {
-    return marker.nativeHandle();
+  /** Waits for both events, which must be recorded, and returns the device's time between them. */
+  public Duration elapsedSince(Event start) {
+    try {
+      return Duration.ofNanos(events.nanosBetween(start.state, state));
+    } finally {
+      Reference.reachabilityFence(start);
+      Reference.reachabilityFence(this);
+    }
   }
 
-  /** Waits for nothing, and changes no wait that was made already. Closing again does nothing. */
+  /**
+   * Its latest recording's handle in the vendor's API, valid until it is recorded again or closed.
+   */
+  public MemorySegment nativeHandle() {
+    return state.nativeHandle();
+  }
+
+  /**
+   * Releases it without waiting. Waits that are already enqueued stay. Closing again does nothing.
+   */
   @Override
   public void close() {
-    Origin origin = marker.core.recorder.origin();
-    marker.core.gate.run(() -> marker.close(origin));
+    events.close(state);
   }
 
   @Override
   public String toString() {
-    return "event " + name();
-  }
-
-  private <T> T inGate(Function<@Nullable Origin, T> body) {
-    Origin origin = marker.core.recorder.origin();
-    try {
-      return marker.core.gate.call(() -> body.apply(origin));
-    } finally {
-      Reference.reachabilityFence(this);
-    }
+    return state.toString();
   }
 }

@@ -1,27 +1,30 @@
 package dev.weir.runtime;
 
-import dev.weir.trace.Origin;
+import dev.weir.runtime.device.GraphDispatcher;
+import dev.weir.runtime.graph.GraphState;
 
 /**
- * Work that {@link Model#capture} recorded once, for {@link Stream#replay} to run many times. Its
- * buffers, slices and numbers are those of the capture, so new input goes into the same buffers.
+ * Work that {@link Model#capture} recorded once, for {@link Stream#replay} to run many times. Every
+ * replay uses the buffers, slices and numbers of the capture, so put new input in the same buffers.
  *
- * <p>What {@link Stream#allocate} gave during the capture is the graph's: that memory stays put
- * until the graph is closed. Such a buffer that was not freed can be used after the capture, as the
- * graph's output.
+ * <p>Memory from {@link Stream#allocate} during the capture belongs to the graph, and keeps its
+ * address until the graph is closed. Such a buffer that was not freed is an output of the graph,
+ * and can be used after the capture.
  *
- * <p>Any thread may use it. Its model closes it if nobody has by then.
+ * <p>Its model owns it, and closes it if the program has not. Any thread may use it.
  */
 public final class Graph implements AutoCloseable {
-  final Replayer replayer;
+  final GraphState state;
+  private final GraphDispatcher graphs;
 
-  Graph(Replayer replayer) {
-    this.replayer = replayer;
+  Graph(GraphDispatcher graphs, GraphState state) {
+    this.graphs = graphs;
+    this.state = state;
   }
 
-  /** What errors call it: its name, with {@code #2} and so on where that was used before. */
+  /** Its name in errors. A name that was used before gets a suffix: {@code #2} and so on. */
   public String name() {
-    return replayer.id;
+    return state.id();
   }
 
   /**
@@ -30,17 +33,11 @@ public final class Graph implements AutoCloseable {
    */
   @Override
   public void close() {
-    Core core = replayer.core;
-    Origin origin = core.recorder.origin();
-    core.gate.run(
-        () -> {
-          core.requireNoCapture("close", this);
-          replayer.close(origin);
-        });
+    graphs.close(state);
   }
 
   @Override
   public String toString() {
-    return "graph " + name();
+    return state.toString();
   }
 }

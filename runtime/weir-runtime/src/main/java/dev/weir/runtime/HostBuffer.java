@@ -1,42 +1,53 @@
 package dev.weir.runtime;
 
-import dev.weir.runtime.caller.Enclosure;
-import dev.weir.runtime.element.BoundedView;
+import dev.weir.runtime.device.BufferDispatcher;
+import dev.weir.runtime.device.HostAccessDispatcher;
 import dev.weir.runtime.element.ElementCarrier;
-import dev.weir.runtime.spi.HostMemory;
+import dev.weir.runtime.memory.Allocation;
 import dev.weir.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Memory that both the host and the device reach, through which data goes to and from a device.
+ * Pinned memory that both the host and the device can access, through which data goes to and from a
+ * device. {@link Buffer} describes its owner, its threads and its close.
  *
- * <p>The host's reads and writes happen at once and wait for no stream. Each is traced as one
- * access to this buffer's whole range, so touch a {@link #slice} where only a part is meant.
+ * <p>The host's reads and writes happen at once, and do not wait for any stream. Each is traced as
+ * one access to this buffer's whole range, so use a {@link #slice} to access only a part.
  */
 public final class HostBuffer extends Buffer {
+  private final HostAccessDispatcher hostAccesses;
+
   HostBuffer(
-      Allocation allocation, DataType type, long start, long length, @Nullable Buffer parent) {
-    super(allocation, type, start, length, parent);
+      BufferDispatcher buffers,
+      HostAccessDispatcher hostAccesses,
+      Allocation allocation,
+      DataType type,
+      long length) {
+    super(buffers, allocation, type, length);
+    this.hostAccesses = hostAccesses;
+  }
+
+  private HostBuffer(HostBuffer parent, long offset, long length) {
+    super(parent, offset, length);
+    hostAccesses = parent.hostAccesses;
   }
 
   @Override
   public HostBuffer slice(long offset, long length) {
-    return new HostBuffer(allocation, type(), sliceStart(offset, length), length, this);
+    return new HostBuffer(this, offset, length);
   }
 
-  /** Hands a read-only view to an action, which must not call the device or its streams. */
+  /** Passes a read-only view to an action, which must not call the device or its streams. */
   public void read(Consumer<? super View> action) {
-    view(false, action);
+    hostAccesses.view(range().read(), action);
   }
 
-  /** Hands a writable view to an action, which must not call the device or its streams. */
+  /** Passes a writable view to an action, which must not call the device or its streams. */
   public void write(Consumer<? super View> action) {
-    view(true, action);
+    hostAccesses.view(range().write(), action);
   }
 
   /** Writes all its elements from an array of the same length. */
@@ -99,63 +110,17 @@ public final class HostBuffer extends Buffer {
     return copyOut(ElementCarrier.DOUBLE, bytes -> bytes.toArray(ValueLayout.JAVA_DOUBLE));
   }
 
-  private void view(boolean write, Consumer<? super View> action) {
-    var _ =
-        touch(
-            write,
-            bytes -> {
-              var view = new BoundedView(bytes, type(), write, null, name());
-              try {
-                if (Enclosure.current() == null) {
-                  Enclosure.HOST_VIEW.run(() -> action.accept(view));
-                } else {
-                  action.accept(view);
-                }
-              } finally {
-                view.expire();
-              }
-              return view;
-            });
-  }
-
   private void copyFrom(MemorySegment values, int count, ElementCarrier carrier) {
     carrier.require(type(), "buffer " + name());
     if (count != length()) {
       throw new IllegalArgumentException(
           "cannot copy %s values into %s; slice it to that length".formatted(count, this));
     }
-    var _ = touch(true, bytes -> bytes.copyFrom(values));
+    var _ = hostAccesses.access(range().write(), bytes -> bytes.copyFrom(values));
   }
 
   private <T> T copyOut(ElementCarrier carrier, Function<MemorySegment, T> toArray) {
     carrier.require(type(), "buffer " + name());
-    return touch(false, toArray);
-  }
-
-  private <T> T touch(boolean write, Function<MemorySegment, T> access) {
-    var made = new Use(this, write);
-    Enclosure inside = Enclosure.current();
-    List<Use> declared = inside == null ? null : inside.declared();
-    if (inside == null || declared == null) {
-      return allocation.touchFromHost(made, () -> access.apply(segment()));
-    }
-    if (declared.stream()
-        .noneMatch(use -> use.buffer().contains(this) && (use.writes() || !write))) {
-      // The command has its place in the trace already, so an access can no longer be added to it.
-      throw new IllegalStateException(
-          "%s %s host buffer %s, which it does not declare; pass the buffer to a kernel as an argument, and to a callback as buffer.%s()"
-              .formatted(
-                  inside.what(),
-                  write ? "writes" : "reads",
-                  name(),
-                  write ? "writing" : "reading"));
-    }
-    T result = access.apply(segment());
-    inside.afterAccess().accept(made);
-    return result;
-  }
-
-  private MemorySegment segment() {
-    return ((HostMemory) allocation.memory).segment().asSlice(region().offset(), bytes());
+    return hostAccesses.access(range().read(), toArray);
   }
 }

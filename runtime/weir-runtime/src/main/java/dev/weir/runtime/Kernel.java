@@ -80,7 +80,7 @@ public final class Kernel {
 
   /** Starts a kernel that findings and errors call by this name. */
   public static Builder named(String name) {
-    return new Builder(Names.require(name, "a kernel"));
+    return new Builder(requireName(name, "a kernel"));
   }
 
   /** What findings and errors call it. */
@@ -121,6 +121,26 @@ public final class Kernel {
   @Override
   public String toString() {
     return "kernel `" + name + "`";
+  }
+
+  // Buffers and streams use these two checks too. They are here because a kernel is a plain value
+  // that drivers depend on, and so must not depend on those types.
+
+  /** Rejects an empty name for any kind of object, such as {@code "a stream"}. */
+  static String requireName(String name, String object) {
+    if (Objects.requireNonNull(name, "name").isEmpty()) {
+      throw new IllegalArgumentException(object + " needs a name, by which findings can call it");
+    }
+    return name;
+  }
+
+  /** Rejects a type that a buffer's elements cannot have. */
+  static void requireElementType(DataType type, String name) {
+    if (Objects.requireNonNull(type, "type").isComplex()) {
+      throw new IllegalArgumentException(
+          "`%s` cannot be of %s, which is for tensors only; use two floats for each element"
+              .formatted(name, type));
+    }
   }
 
   /** Collects a kernel's parameters, in order, and its bodies. */
@@ -240,12 +260,12 @@ public final class Kernel {
     }
 
     private Builder add(String parameter, Role role, DataType type) {
-      Names.require(parameter, "a parameter");
+      requireName(parameter, "a parameter");
       if (parameters.stream().anyMatch(each -> each.name().equals(parameter))) {
         throw new IllegalArgumentException(
             "kernel `" + name + "` has two parameters named `" + parameter + "`");
       }
-      Owner.requireReal(type, parameter);
+      requireElementType(type, parameter);
       parameters.add(new Parameter(parameter, role, type));
       return this;
     }

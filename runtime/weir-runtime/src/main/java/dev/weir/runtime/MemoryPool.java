@@ -1,55 +1,61 @@
 package dev.weir.runtime;
 
+import dev.weir.runtime.guard.DeviceLock;
+import dev.weir.runtime.guard.OwnerStatus;
+import dev.weir.runtime.memory.CachingAllocator;
+
 /**
- * The controls of the pool that a device's buffers, or its host buffers, come from. Freed memory
- * stays in the pool until it is trimmed, memory runs out, or the device is closed.
+ * Controls the pool that a device's buffers, or its host buffers, come from. Freed memory stays in
+ * the pool until the pool is trimmed, memory runs out, or the device is closed.
  *
- * <p>Any thread may use it, and nothing here waits for work.
+ * <p>The device owns the pool, so it needs no closing. Any thread may use it, and no method waits
+ * for the device's work.
  */
 public final class MemoryPool {
-  private final Core core;
-  private final Allocator pool;
+  private final DeviceLock lock;
+  private final OwnerStatus device;
+  private final CachingAllocator allocator;
 
-  MemoryPool(Core core, Allocator pool) {
-    this.core = core;
-    this.pool = pool;
+  MemoryPool(DeviceLock lock, OwnerStatus device, CachingAllocator allocator) {
+    this.lock = lock;
+    this.device = device;
+    this.allocator = allocator;
   }
 
-  /** Its books, which can still be read when the device is closed. */
+  /** Its statistics, which can still be read after the device is closed. */
   public MemoryStatistics statistics() {
-    return core.gate.call(pool.heap::statistics);
+    return lock.call(allocator.pool()::statistics);
   }
 
-  /** Starts the peaks in its statistics anew. */
+  /** Resets the peaks in its statistics to the current values. */
   public void resetPeaks() {
-    core.gate.run(pool.heap::resetPeaks);
+    lock.run(allocator.pool()::resetPeaks);
   }
 
-  /** The most that it will reserve; {@link Long#MAX_VALUE} unless one was set. */
+  /** The most bytes that it will reserve; {@link Long#MAX_VALUE} unless a limit was set. */
   public long limit() {
-    return core.gate.call(() -> pool.limit);
+    return lock.call(allocator::limit);
   }
 
-  /** Sets the most that it will reserve, and trims to that as far as open buffers allow. */
+  /** Sets the most bytes that it will reserve, and trims to that as far as open buffers allow. */
   public void setLimit(long bytes) {
     requireSize(bytes);
-    core.gate.run(
+    lock.run(
         () -> {
-          core.root.requireOpen();
-          pool.limit = bytes;
-          pool.heap.trim(bytes);
+          device.requireOpen();
+          allocator.setLimit(bytes);
         });
   }
 
-  /** Gives the driver every segment that nothing uses, and returns how many bytes that was. */
+  /** Returns every unused segment to the driver, and says how many bytes that was. */
   public long trim() {
     return trimTo(0);
   }
 
-  /** The same, but stops once it reserves no more than this. */
+  /** Like {@link #trim}, but stops once the pool reserves no more than this many bytes. */
   public long trimTo(long bytes) {
     requireSize(bytes);
-    return core.gate.call(() -> core.gate.isClosed() ? 0 : pool.heap.trim(bytes));
+    return lock.call(() -> lock.isClosed() ? 0 : allocator.pool().trim(bytes));
   }
 
   private static void requireSize(long bytes) {

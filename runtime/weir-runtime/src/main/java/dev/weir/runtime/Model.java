@@ -1,13 +1,13 @@
 package dev.weir.runtime;
 
-import dev.weir.base.process.CallSites;
+import dev.weir.runtime.owner.ResourceSet;
 import dev.weir.tensor.DataType;
-import dev.weir.trace.Origin;
+import java.lang.ref.Reference;
 import java.util.Objects;
 
 /**
- * One of the many things that a server loads on a device, and the owner of all that is made from
- * it.
+ * A group of resources that are loaded on a device and unloaded together, such as one of a server's
+ * neural networks. It owns everything that is created from it.
  *
  * {@snippet :
  * try (var model = device.model("blur")) {
@@ -17,25 +17,26 @@ import java.util.Objects;
  * } // waits for the work, and leaves nothing behind
  * }
  *
- * <p>Its streams are leased from the device's {@link StreamPool} and its memory from the {@link
- * MemoryPool}, so loading and unloading seldom reach the driver. If it is collected unclosed, it is
- * reported on the {@code dev.weir.runtime} logger, and is released when its device is closed.
+ * <p>Its streams are leased from the device's {@link StreamPool}, and its memory comes from the
+ * {@link MemoryPool}, so loading and unloading seldom call the driver.
+ *
+ * <p>Its device closes it if the program has not. If it is garbage collected while open, that is
+ * reported on the {@code dev.weir.runtime} logger. {@link Owner} says which threads may use it, and
+ * which calls wait.
  */
 public final class Model extends Owner {
   private static final ScopedValue<Model> CURRENT = ScopedValue.newInstance();
 
   private final Device device;
-  private final Values values;
 
-  Model(Device device, Holdings holdings) {
-    super(holdings);
+  Model(Device device, ResourceSet resources) {
+    super(device, resources);
     this.device = device;
-    values = new Values(holdings);
   }
 
   /**
    * The model whose {@link #run} or {@link #call} this thread is in, for library code that is not
-   * handed one. A thread that is started meanwhile does not inherit it.
+   * passed a model. A thread that is started meanwhile does not inherit it.
    *
    * @throws IllegalStateException if there is none, or it is closed
    */
@@ -57,14 +58,14 @@ public final class Model extends Owner {
     ScopedValue.where(CURRENT, this).run(code);
   }
 
-  /** The same, for code with a result. */
+  /** Like {@link #run}, for code with a result. */
   public <T, X extends Throwable> T call(ScopedValue.CallableOp<T, X> code) throws X {
     return ScopedValue.where(CURRENT, this).call(code);
   }
 
-  /** What findings call it: its name, with {@code #2} and so on where that was used before. */
+  /** Its name in findings. A name that was used before gets a suffix: {@code #2} and so on. */
   public String name() {
-    return Objects.requireNonNull(holdings.model);
+    return Objects.requireNonNull(resources.status().model());
   }
 
   /** The device that it is on. */
@@ -72,25 +73,25 @@ public final class Model extends Owner {
     return device;
   }
 
-  /** One zeroed int64 word of {@link #value(String, DataType, long) value memory}. */
+  /** Allocates a {@link #value(String, DataType, long) value} of one int64 element. */
   public DeviceBuffer value(String name) {
     return value(name, DataType.INT64, 1);
   }
 
   /**
-   * A little device memory, such as a counter or a flag, that is zero at once on every stream and
-   * lasts as long as this model. Values are dealt from a slab, and cost no driver call each.
+   * Allocates a small device buffer, such as a counter or a flag. It is zero at once on every
+   * stream, and lasts as long as this model. Values share a slab, so most need no call to the
+   * driver.
    */
   public DeviceBuffer value(String name, DataType type, long length) {
-    long bytes = bytes(name, type, length);
-    Allocation word = make(name, "a value", origin -> values.allocate(name, bytes, origin));
-    return new DeviceBuffer(word, type, 0, length, null);
+    long bytes = Buffer.validSize(name, type, length);
+    return new DeviceBuffer(buffers, buffers.allocateValue(resources, name, bytes), type, length);
   }
 
   /**
-   * Records the work that {@code body} gives, and runs none of it. Another stream of this model
-   * joins by waiting for an event that is recorded inside, and {@code stream} must wait for it in
-   * the end.
+   * Records the work that {@code body} enqueues, and runs none of it. Another stream of this model
+   * joins the capture by waiting for an event that was recorded in it. In the end, {@code stream}
+   * must wait for each stream that joined.
    *
    * {@snippet :
    * Graph step = model.capture("step", main, () -> {
@@ -102,43 +103,36 @@ public final class Model extends Owner {
    * main.replay(step);
    * }
    *
-   * <p>While the body runs, its thread may not synchronise or query anything on this device, nor
-   * give work to a stream that has not joined; and other threads may not use those that have. If it
-   * throws, nothing is kept, and the streams are as they were.
+   * <p>While the body runs, its thread may not synchronize or query anything on this device, nor
+   * enqueue work on a stream that has not joined. Other threads may not use the streams that have
+   * joined. If the body throws, nothing is kept, and the streams are as they were.
    *
    * @throws IllegalStateException if a stream joined and was never waited for
    */
   public Graph capture(String name, Stream stream, Runnable body) {
     Objects.requireNonNull(body, "body");
-    core.requireOwn(stream.lane.core, stream);
-    String site = CallSites.callerLine();
-    Capture capture = make(name, "a graph", _ -> new Capture(holdings, name, site, stream.lane));
-    Origin origin = core.recorder.origin();
-    try (var _ = capture.asScope(origin)) {
-      body.run();
-      return core.gate.call(() -> new Graph(capture.finish(origin)));
+    Kernel.requireName(name, "a graph");
+    try {
+      return new Graph(graphs, graphs.capture(resources, name, stream.state, body));
+    } finally {
+      Reference.reachabilityFence(this);
     }
   }
 
   /**
-   * Adds a destroy callback. Each runs once, the last added first, on the closing thread: after the
-   * model's work is done, and before its buffers are released. Adding the same object again changes
-   * nothing.
+   * Adds a destroy callback. The callbacks run once each, on the closing thread, in the reverse of
+   * the order in which they were added. They run after the model's work is done, and before its
+   * buffers are released. Adding the same object again changes nothing.
    *
-   * <p>A callback may read the model's host buffers and use other models. One that throws stops
-   * nothing, and {@link #close} throws that in the end.
+   * <p>A callback may read the model's host buffers and use other models. If one throws, the close
+   * goes on, and {@link #close} throws that exception at the end.
    */
   public void onClose(Runnable callback) {
-    Objects.requireNonNull(callback, "callback");
-    core.gate.run(
-        () -> {
-          holdings.requireOpen();
-          holdings.callbacks.add(callback);
-        });
+    owners.addDestroyCallback(resources, Objects.requireNonNull(callback, "callback"));
   }
 
-  /** Takes a destroy callback away, and returns whether it was there and had not run. */
+  /** Removes a destroy callback, and returns whether it was there and had not run. */
   public boolean removeOnClose(Runnable callback) {
-    return core.gate.call(() -> holdings.callbacks.remove(callback));
+    return owners.removeDestroyCallback(resources, callback);
   }
 }

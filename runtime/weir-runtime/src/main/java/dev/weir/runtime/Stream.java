@@ -1,26 +1,32 @@
 package dev.weir.runtime;
 
-import dev.weir.base.process.CallSites;
 import dev.weir.dump.writer.TensorHeader;
-import dev.weir.runtime.element.FillPattern;
-import dev.weir.runtime.spi.Command;
-import dev.weir.runtime.timeline.QueuePool;
+import dev.weir.runtime.command.DumpRequest;
+import dev.weir.runtime.command.KernelBindings;
+import dev.weir.runtime.command.StreamCommand;
+import dev.weir.runtime.device.BufferDispatcher;
+import dev.weir.runtime.device.CommandDispatcher;
+import dev.weir.runtime.device.EventDispatcher;
+import dev.weir.runtime.device.StreamDispatcher;
+import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferAccess;
+import dev.weir.runtime.memory.BufferRange;
+import dev.weir.runtime.stream.StreamState;
+import dev.weir.runtime.tracing.DeviceTracer;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.Layout;
 import dev.weir.tensor.data.Shapes;
-import dev.weir.trace.Origin;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
-import java.util.HashMap;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
- * A queue of commands that run after the calls that gave them have returned. Streams overlap, and
- * only a wait orders one after another:
+ * A queue of commands that run asynchronously, after the calls that enqueue them have returned.
+ * Different streams run concurrently. Only a wait makes work on one stream happen before work on
+ * another:
  *
  * {@snippet :
  * copy.copy(pixels, x);
@@ -29,163 +35,292 @@ import org.jspecify.annotations.Nullable;
  * compute.synchronize();
  * }
  *
- * <p>Any thread may use it. Only {@link #synchronize} and {@link #close} wait for its work. {@link
- * #allocate} blocks when memory runs out, and any command while the driver's queue is full. When a
- * command fails, the failure sticks: later commands are skipped, and every synchronisation with
- * this stream, or with one that waited for it, throws a {@link DeviceException}.
+ * <p>The model or device that created a stream owns it, and closes it if the program has not. Any
+ * thread may use it. Only {@link #synchronize} and {@link #close} wait for its work. {@link
+ * #allocate} blocks when memory runs out, and any command blocks while the driver's queue is full.
+ *
+ * <p>A command's failure is sticky. Later commands are skipped, and every synchronization with this
+ * stream, or with a stream that waited for it, throws a {@link DeviceException}.
  *
  * <p>A model's stream may share its {@link #physical} stream with other models' streams. They then
- * take turns, but share no failure, and the sanitizer sees no order between them.
+ * take turns, but they share no failure, and the sanitizer sees no order between them.
  */
 public final class Stream implements AutoCloseable {
-  private final Core core;
-  final Lane lane;
+  final StreamState state;
 
-  private final Map<Kernel, Launcher> launchers = new HashMap<>();
-
-  @SuppressWarnings("UnusedVariable") // An owner whose stream is in use is not reported as dropped.
+  /** Holding it also keeps an owner whose stream is in use from being reported as leaked. */
   private final Owner owner;
 
-  Stream(Owner owner, Lane lane) {
+  private final DeviceTracer tracer;
+  private final CommandDispatcher commands;
+  private final StreamDispatcher streams;
+  private final BufferDispatcher buffers;
+  private final EventDispatcher events;
+  private final KernelBindings kernels;
+
+  Stream(Owner owner, StreamState state) {
     this.owner = owner;
-    this.lane = lane;
-    core = lane.core;
+    this.state = state;
+    tracer = owner.tracer;
+    commands = owner.commands;
+    streams = owner.streams;
+    buffers = owner.buffers;
+    events = owner.events;
+    kernels = new KernelBindings(state, owner.resources.kernels());
   }
 
-  /** What findings call it: its name, with {@code #2} and so on where that was used before. */
+  /** Its name in findings. A name that was used before gets a suffix: {@code #2} and so on. */
   public String name() {
-    return lane.id;
+    return state.id();
   }
 
   /** Its kind, priority and flags. */
   public StreamOptions options() {
-    return lane.options;
+    return state.options();
   }
 
-  /** The driver's stream that it runs on, as that is now. */
+  /** A snapshot of the driver's stream that it runs on. */
   public PhysicalStream physical() {
-    return core.gate.call(
-        () -> {
-          lane.requireOpen();
-          return QueuePool.describe(lane.lease);
-        });
+    return streams.physical(state);
   }
 
-  /** Runs a kernel, with a buffer, slice or number for each of its parameters. */
+  /** Enqueues a kernel, with a buffer, a slice or a number for each of its parameters. */
   public void launch(Kernel kernel, Grid grid, Object... arguments) {
     Objects.requireNonNull(kernel, "kernel");
     Objects.requireNonNull(grid, "grid");
-    Origin origin = core.recorder.origin();
-    core.gate.enter();
-    try {
-      lane.awaitRoom();
-      Launcher launcher = launchers.get(kernel);
-      if (launcher == null) {
-        launcher = new Launcher(lane, kernel);
-        // Loading the kernel may have let go of the gate.
-        lane.requireOpen();
-        launchers.put(kernel, launcher);
-      }
-      launcher.launch(grid, arguments, origin);
-    } finally {
-      core.gate.leave();
+    var converted = new Object[arguments.length];
+    for (int i = 0; i < converted.length; i++) {
+      converted[i] = arguments[i] instanceof Buffer buffer ? buffer.range() : arguments[i];
     }
+    commands.launch(kernels, kernel, grid, converted, tracer.beginCall());
   }
 
   /**
-   * Copies between two buffers or slices of one type and length that do not overlap. Findings call
-   * it {@code upload}, {@code download} or {@code copy}.
+   * Enqueues a copy between two buffers or slices. They must have the same type and length, and
+   * must not overlap. Findings call it {@code upload}, {@code download} or {@code copy}.
    */
   public void copy(Buffer from, Buffer to) {
-    if (from.type() != to.type() || from.length() != to.length()) {
-      throw new IllegalArgumentException(
-          "cannot copy " + from + " to " + to + "; they need one type and length");
-    }
-    if (from.length() > 0 && from.overlaps(to)) {
-      throw new IllegalArgumentException(
-          "cannot copy " + from + " to " + to + ", which overlaps it");
-    }
-    boolean fromHost = from instanceof HostBuffer;
-    String name = fromHost == to instanceof HostBuffer ? "copy" : fromHost ? "upload" : "download";
-    submit(
-        new Job.OnDevice(
-            name,
-            List.of(from.reading(), to.writing()),
-            new Command.Copy(from.region(), to.region()),
-            null));
-  }
-
-  /** Sets every element. A floating type rounds the value; an integer type must hold it exactly. */
-  public void fill(Buffer buffer, Number value) {
-    var command = new Command.Fill(buffer.region(), FillPattern.of(buffer.type(), value));
-    submit(new Job.OnDevice("fill", List.of(buffer.writing()), command, null));
+    commands.enqueue(state, StreamCommand.OnDevice.copy(from.range(), to.range()));
   }
 
   /**
-   * Runs host code, on another thread, when the stream gets here. It may touch the host buffers
-   * that it declares, and must not call the device.
+   * Enqueues a command that sets every element. A floating-point type rounds the value. An integer
+   * type must hold it exactly.
+   */
+  public void fill(Buffer buffer, Number value) {
+    commands.enqueue(state, StreamCommand.OnDevice.fill(buffer.range(), value));
+  }
+
+  /**
+   * Enqueues host code, which runs on another thread when the stream gets here. It may access the
+   * host buffers that it declares, and must not call the device.
    *
-   * <p>If it wakes another thread, that may go on to touch host buffers that the work before it
-   * used. To order another stream after that work, use {@link #waitFor} all the same.
+   * <p>If it wakes another thread, that thread may access the host buffers that the work before the
+   * callback used. To order another stream after that work, {@link #waitFor} is still needed.
    */
   public void callback(String name, Runnable action, Use... uses) {
-    Names.require(name, "a callback");
+    Kernel.requireName(name, "a callback");
     Objects.requireNonNull(action, "action");
-    submit(new Job.HostCallback(name, List.of(uses), action));
+    commands.enqueue(state, new StreamCommand.HostCallback(name, accessesOf(uses), action));
   }
 
   /**
-   * Puts a call into a native library on this stream, to be checked like a kernel.
+   * Enqueues a call into a native library, which is checked like a kernel.
    *
    * {@snippet :
    * stream.call("sgemm", queue -> blas.sgemm(queue, a.nativeHandle(), c.nativeHandle()),
    *     a.reading(), c.writing());
    * }
    *
-   * @param library is handed this stream's {@link #nativeHandle}. Where a device's libraries
-   *     enqueue their work it runs at once, under the device's lock and pinned to a virtual
-   *     thread's carrier, so it must not block; on the CPU it runs in its turn, on another thread
+   * @param library receives this stream's {@link #nativeHandle}. On a device whose libraries
+   *     enqueue their work, it runs at once, under the device's lock and pinned to a virtual
+   *     thread's carrier, so it must not block. On the CPU it runs in the stream's order, on
+   *     another thread
    */
   public void call(String name, Consumer<MemorySegment> library, Use... uses) {
     Objects.requireNonNull(library, "library");
-    submit(new Job.LibraryCall(Names.require(name, "a library call"), List.of(uses), library));
+    Kernel.requireName(name, "a library call");
+    commands.enqueue(state, new StreamCommand.LibraryCall(name, accessesOf(uses), library));
   }
 
   /**
-   * Keeps what a buffer holds when this stream gets here, if this step is one that {@link
-   * Device#dump} keeps; otherwise it only checks its arguments. It adds no order between streams,
-   * so it reads whatever a race leaves. In a graph it is done at each replay.
+   * Enqueues a dump of a buffer's contents, if {@link Device#dump} keeps the current step.
+   * Otherwise it only checks its arguments. It adds no order between streams, so it reads whatever
+   * a race leaves. In a graph, the dump is taken at each replay.
    *
-   * @param shape in row-major order; with none, a vector's
+   * @param shape the tensor's shape, in row-major order; with none, the tensor is a vector
    */
   public void dump(String name, Buffer buffer, long... shape) {
-    dump(new TensorHeader(name, buffer.type(), Shapes.fitting(buffer.length(), shape)), buffer);
+    dump(headerOf(name, buffer, shape), List.of(buffer.range()));
   }
 
   /**
-   * The same for this device's part of a tensor that is spread over a mesh, so that runs on other
-   * numbers of ranks compare.
+   * Enqueues a dump of this device's shard of a tensor that is distributed over a mesh. Such dumps
+   * can be compared between runs with different numbers of ranks.
    *
-   * @param shape that of the part
+   * @param shape the shape of the shard
    */
   public void dump(String name, Buffer buffer, Layout layout, long... shape) {
-    dump(
-        core.dumps.laidOut(
-            new TensorHeader(name, buffer.type(), Shapes.fitting(buffer.length(), shape)), layout),
-        buffer);
+    dump(commands.asShard(headerOf(name, buffer, shape), layout), List.of(buffer.range()));
   }
 
-  /** The same for a table with a row for each integer key, which is compared by key. */
+  /** Enqueues a dump of a table that has a row for each integer key. Tables are compared by key. */
   public void dumpTable(String name, Buffer keys, Buffer rows) {
-    dump(tableOf(name, keys, rows), keys, rows);
+    dump(tableHeaderOf(name, keys, rows), List.of(keys.range(), rows.range()));
   }
 
-  /** The same for this device's part of a table. */
+  /** Enqueues a dump of this device's shard of a table. */
   public void dumpTable(String name, Buffer keys, Buffer rows, Layout layout) {
-    dump(core.dumps.laidOut(tableOf(name, keys, rows), layout), keys, rows);
+    dump(
+        commands.asShard(tableHeaderOf(name, keys, rows), layout),
+        List.of(keys.range(), rows.range()));
   }
 
-  private static TensorHeader tableOf(String name, Buffer keys, Buffer rows) {
+  /**
+   * Allocates device memory from the pool, in this stream's order. The buffer is valid on this
+   * stream at once, and on another stream after that has waited for this one. Pair it with {@link
+   * #free}.
+   *
+   * {@snippet :
+   * var scratch = stream.allocate("scratch", FLOAT32, n);
+   * stream.launch(SQUARE, Grid.of(n), x, scratch);
+   * stream.launch(SUM, Grid.of(1), scratch, total);
+   * stream.free(scratch); // the next allocation here may have the same memory
+   * }
+   *
+   * <p>The buffer belongs to this stream's owner. If it is garbage collected before it is freed or
+   * its owner is closed, that is reported.
+   *
+   * @throws DeviceException if there is no room even after the pool's cache is released
+   */
+  public DeviceBuffer allocate(String name, DataType type, long length) {
+    long bytes = Buffer.validSize(name, type, length);
+    Allocation allocation = buffers.allocateOn(state, owner.resources, name, bytes);
+    var buffer = new DeviceBuffer(buffers, allocation, type, length);
+    buffers.warnIfDropped(buffer, allocation);
+    return buffer;
+  }
+
+  /**
+   * Frees a buffer in this stream's order. The pool reuses the memory after this stream gets here,
+   * and after the streams {@link DeviceBuffer#recordStream recorded} on the buffer have finished
+   * the work that is enqueued on them now. Every other use must happen before the free, or the
+   * sanitizer reports an {@code early-free}.
+   *
+   * <p>{@link Buffer#close} needs no such care. But if several streams used the buffer, the pool
+   * then keeps the memory until it has seen them finish.
+   */
+  public void free(DeviceBuffer buffer) {
+    state.device().requireSame(buffer.allocation.device(), buffer);
+    if (buffer.whole != null) {
+      throw new IllegalArgumentException(
+          "cannot free " + buffer + ", which is a slice; free the whole buffer");
+    }
+    try {
+      buffers.freeOn(state, buffer.allocation);
+    } finally {
+      Reference.reachabilityFence(buffer);
+    }
+  }
+
+  /**
+   * Enqueues a graph's work. It happens after this stream's earlier work, and after the graph's
+   * previous replay on any stream. This stream's later commands happen after all of it.
+   *
+   * @throws IllegalStateException if the graph, or a buffer that it uses, is closed
+   */
+  public void replay(Graph graph) {
+    commands.replay(state, graph.state);
+  }
+
+  /** Records a new event, which stands for all the work enqueued so far. It needs no closing. */
+  public Event record() {
+    var event = new Event(events, events.createAnonymous(owner.resources));
+    events.closeWhenCollected(event, event.state);
+    return record(event);
+  }
+
+  /** Records an event of this device, so that it stands for all the work enqueued so far. */
+  public Event record(Event event) {
+    commands.record(state, Objects.requireNonNull(event, "event").state);
+    return event;
+  }
+
+  /**
+   * Makes later commands happen after the work that the event stands for now. The event may belong
+   * to another device, if that has the same driver and tracer.
+   */
+  public void waitFor(Event event) {
+    try {
+      commands.waitFor(state, Objects.requireNonNull(event, "event").state);
+    } finally {
+      Reference.reachabilityFence(event);
+    }
+  }
+
+  /**
+   * Whether all its work is complete. A true answer counts as a synchronization.
+   *
+   * @throws DeviceException if that work failed
+   */
+  public boolean query() {
+    return streams.query(state);
+  }
+
+  /**
+   * Waits for all its work. An interrupt does not end the wait, and the interrupt status stays set.
+   *
+   * @throws DeviceException if that work failed
+   */
+  public void synchronize() {
+    streams.synchronize(state);
+  }
+
+  /**
+   * Its handle in the vendor's API. Work that is enqueued through the handle is checked only inside
+   * {@link #call}. Outside that, it is safe only on an {@link StreamOptions#exclusive} stream.
+   */
+  public MemorySegment nativeHandle() {
+    return streams.nativeHandle(state);
+  }
+
+  /**
+   * Waits for its work, and then destroys it. Closing again does nothing.
+   *
+   * @throws DeviceException if its work failed and no call has thrown that yet
+   */
+  @Override
+  public void close() {
+    streams.close(state);
+  }
+
+  /**
+   * Destroys it without waiting. Commands that have not started are dropped, if the driver can
+   * still skip them. A command that is running runs to its end, and closing this stream's owner
+   * waits for that.
+   *
+   * <p>Whoever waits for its unfinished work, on the host or on another stream, gets a {@link
+   * DeviceException}. Other streams on the same physical stream go on. Aborting or closing again
+   * does nothing.
+   */
+  public void abort() {
+    streams.abort(state);
+  }
+
+  @Override
+  public String toString() {
+    return state.toString();
+  }
+
+  private void dump(TensorHeader header, List<BufferRange> parts) {
+    commands.dump(state, new DumpRequest(header, parts));
+  }
+
+  private static TensorHeader headerOf(String name, Buffer buffer, long[] shape) {
+    return new TensorHeader(name, buffer.type(), Shapes.fitting(buffer.length(), shape));
+  }
+
+  private static TensorHeader tableHeaderOf(String name, Buffer keys, Buffer rows) {
     long count = keys.length();
     if (count == 0 ? rows.length() > 0 : rows.length() % count != 0) {
       throw new IllegalArgumentException(
@@ -195,207 +330,9 @@ public final class Stream implements AutoCloseable {
     return TensorHeader.ofTable(name, rows.type(), shape, keys.type(), count);
   }
 
-  private void dump(TensorHeader heading, Buffer... parts) {
-    Origin origin = core.dumps.isActive() ? core.recorder.origin() : null;
-    core.gate.run(
-        () -> {
-          lane.awaitRoom();
-          lane.dump(new Dumps.Request(heading, List.of(parts)), origin);
-        });
-  }
-
-  /**
-   * Takes device memory from the pool, in this stream's order: it is valid here at once, and on
-   * another stream once that has waited for this one. Pair it with {@link #free}.
-   *
-   * {@snippet :
-   * var scratch = stream.allocate("scratch", FLOAT32, n);
-   * stream.launch(SQUARE, Grid.of(n), x, scratch);
-   * stream.launch(SUM, Grid.of(1), scratch, total);
-   * stream.free(scratch); // the next allocation here may have the same memory
-   * }
-   *
-   * <p>It belongs to this stream's owner. If it is collected unfreed before that is closed, it is
-   * reported.
-   *
-   * @throws DeviceException if there is no room even after the cache is released
-   */
-  public DeviceBuffer allocate(String name, DataType type, long length) {
-    long bytes = Owner.bytes(name, type, length);
-    Origin origin = core.recorder.origin();
-    core.gate.enter();
-    try {
-      lane.requireOpen();
-      Capture capture = lane.capturing();
-      if (capture != null) {
-        return new DeviceBuffer(capture.allocate(lane, name, bytes), type, 0, length, null);
-      }
-      Allocation allocation = core.memory.allocate(lane.owner, lane, name, bytes, origin);
-      var buffer = new DeviceBuffer(allocation, type, 0, length, null);
-      allocation.watch = new Leaks.OfBuffer(buffer, allocation);
-      return buffer;
-    } finally {
-      core.gate.leave();
-    }
-  }
-
-  /**
-   * Gives a buffer back to the pool for when this stream gets here, and when the streams {@link
-   * DeviceBuffer#recordStream recorded} on it have done what they have been given. Any other use
-   * must be ordered before this call, or it is an {@code early-free}. {@link Buffer#close} needs no
-   * such care, but a buffer that several streams used then waits until they are seen to finish.
-   */
-  public void free(DeviceBuffer buffer) {
-    core.requireOwn(buffer.allocation.core, buffer);
-    if (buffer.whole != null) {
-      throw new IllegalArgumentException(
-          "cannot free " + buffer + ", which is a slice; free the whole buffer");
-    }
-    Origin origin = core.recorder.origin();
-    core.gate.enter();
-    try {
-      lane.requireOpen();
-      buffer.allocation.free(lane, origin);
-    } finally {
-      core.gate.leave();
-      Reference.reachabilityFence(buffer);
-    }
-  }
-
-  /**
-   * Runs a graph's work after all that this stream has been given, and after the graph's previous
-   * replay on any stream. Later commands here follow all of it.
-   *
-   * @throws IllegalStateException if the graph, or a buffer that it uses, is closed
-   */
-  public void replay(Graph graph) {
-    core.requireOwn(graph.replayer.core, graph);
-    enqueue(origin -> graph.replayer.replay(lane, origin));
-  }
-
-  /** A new event that stands for all that this stream has been given. It needs no closing. */
-  public Event record() {
-    var marker = new Marker(lane.owner, core.recorder.names.anonymous(), null);
-    Event event = Event.selfClosing(marker);
-    inGate(
-        origin -> {
-          lane.owner.markers.add(marker);
-          marker.record(lane, origin);
-        });
-    return event;
-  }
-
-  /**
-   * Makes an event of this device stand for all that this stream has been given, and returns it.
-   */
-  public Event record(Event event) {
-    core.requireOwn(Objects.requireNonNull(event, "event").marker.core, event);
-    inGate(origin -> event.marker.record(lane, origin));
-    return event;
-  }
-
-  /**
-   * Makes later commands follow what the event stands for now. It may be another device's, if that
-   * has the same driver and tracer.
-   */
-  public void waitFor(Event event) {
-    Core other = Objects.requireNonNull(event, "event").marker.core;
-    if (!other.driver.equals(core.driver) || other.recorder.names != core.recorder.names) {
-      throw new IllegalArgumentException(
-          "%s cannot wait for %s of device %s, which has another driver or tracer; synchronize the event instead"
-              .formatted(this, event, other.name));
-    }
-    try {
-      enqueue(origin -> event.marker.holdBack(lane, origin));
-    } finally {
-      Reference.reachabilityFence(event);
-    }
-  }
-
-  /**
-   * Whether all that it has been given is complete. A true answer counts as a synchronisation.
-   *
-   * @throws DeviceException if that work failed
-   */
-  public boolean query() {
-    Origin origin = core.recorder.origin();
-    return core.query(
-        () ->
-            core.gate.call(
-                () -> {
-                  lane.requireOpen();
-                  return lane.query(origin);
-                }));
-  }
-
-  /**
-   * Waits for all that it has been given. An interrupt does not end the wait, and stays set.
-   *
-   * @throws DeviceException if that work failed
-   */
-  public void synchronize() {
-    inGate(lane::synchronize);
-  }
-
-  /**
-   * What the vendor's API calls it. Work that is given through it is checked only in {@link #call},
-   * and outside that is safe only on an {@link StreamOptions#exclusive} stream.
-   */
-  public MemorySegment nativeHandle() {
-    return core.gate.call(
-        () -> {
-          lane.requireOpen();
-          return lane.progress.queue().nativeHandle();
-        });
-  }
-
-  /**
-   * Synchronises and then destroys it. Closing again does nothing.
-   *
-   * @throws DeviceException if its work failed and no call has thrown that yet
-   */
-  @Override
-  public void close() {
-    Origin origin = core.recorder.origin();
-    core.gate.run(() -> lane.close(origin));
-  }
-
-  /**
-   * Destroys it without waiting. Commands that have not started are dropped, where the driver can
-   * still skip them. Whoever waits for unfinished work of it, on the host or on another stream,
-   * gets a {@link DeviceException}; other streams on the same physical one go on. A command that is
-   * running runs to its end, and closing this stream's owner waits for that. Aborting or closing
-   * again does nothing.
-   */
-  public void abort() {
-    String site = CallSites.callerLine();
-    Origin origin = core.recorder.origin();
-    core.gate.run(() -> lane.abort(site, origin));
-  }
-
-  @Override
-  public String toString() {
-    return "stream " + name();
-  }
-
-  private void submit(Job job) {
-    enqueue(origin -> lane.submit(job, origin));
-  }
-
-  private void enqueue(Consumer<@Nullable Origin> command) {
-    inGate(
-        origin -> {
-          lane.awaitRoom();
-          command.accept(origin);
-        });
-  }
-
-  private void inGate(Consumer<@Nullable Origin> body) {
-    Origin origin = core.recorder.origin();
-    core.gate.run(
-        () -> {
-          lane.requireOpen();
-          body.accept(origin);
-        });
+  private static List<BufferAccess> accessesOf(Use[] uses) {
+    return Arrays.stream(uses)
+        .map(use -> new BufferAccess(use.buffer().range(), use.writes()))
+        .toList();
   }
 }

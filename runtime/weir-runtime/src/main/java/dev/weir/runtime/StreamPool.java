@@ -1,73 +1,88 @@
 package dev.weir.runtime;
 
+import dev.weir.runtime.guard.DeviceLock;
+import dev.weir.runtime.guard.OwnerStatus;
+import dev.weir.runtime.timeline.QueuePool;
 import java.util.List;
 
 /**
- * The controls of the pool that leases a device's physical streams to its models.
+ * Controls the pool that leases a device's physical streams to its models.
  *
- * <p>A new stream gets an idle physical one of its kind, priority and flags; or else a new one,
- * until there are {@link #spread} of those; or else it shares the one with the fewest declared
- * tasks. Two streams of one model never share, and a stream made from the device itself has its
- * own. A change of setting moves no open stream.
+ * <p>A new stream gets the first of these that is possible:
  *
- * <p>Any thread may use it, and nothing here waits for work.
+ * <ol>
+ *   <li>an idle physical stream with the same kind, priority and flags;
+ *   <li>a new one, while there are fewer than {@link #spread} such streams;
+ *   <li>a share of the one with the fewest declared tasks.
+ * </ol>
+ *
+ * Two streams of one model never share a physical stream, and a stream that is created from the
+ * device itself has its own. Changing a setting does not move any open stream.
+ *
+ * <p>The device owns the pool, so it needs no closing. Any thread may use it, and no method waits
+ * for the device's work.
  */
 public final class StreamPool {
-  private final Core core;
+  private final DeviceLock lock;
+  private final OwnerStatus device;
+  private final QueuePool queues;
 
-  StreamPool(Core core) {
-    this.core = core;
+  StreamPool(DeviceLock lock, OwnerStatus device, QueuePool queues) {
+    this.lock = lock;
+    this.device = device;
+    this.queues = queues;
   }
 
-  /** Its physical streams, idle ones too, oldest first. */
+  /** Its physical streams, including the idle ones, oldest first. */
   public List<PhysicalStream> streams() {
-    return core.gate.call(core.leases::describe);
+    return lock.call(queues::describe);
   }
 
   /** The most physical streams that it will hold; at first, the driver's limit. */
   public int limit() {
-    return core.gate.call(core.leases::limit);
+    return lock.call(queues::limit);
   }
 
-  /** Sets the most physical streams that it will hold. It cannot go above the driver's limit. */
+  /** Sets the most physical streams that it will hold. The driver's limit still applies. */
   public void setLimit(int streams) {
     requirePositive(streams, "limit");
-    change(() -> core.leases.setLimit(streams));
+    change(() -> queues.setLimit(streams));
   }
 
   /**
-   * How many physical streams of one kind, priority and flags it makes before models share them,
-   * and keeps when they are idle. Unless set, it is an eighth of the limit, from 1 to 32.
+   * How many physical streams of one kind, priority and flags it creates before models share them.
+   * It also keeps that many when they are idle. The default is an eighth of the limit, from 1 to
+   * 32.
    */
   public int spread() {
-    return core.gate.call(core.leases::spread);
+    return lock.call(queues::spread);
   }
 
   /** Sets the {@link #spread}. */
   public void setSpread(int streams) {
     requirePositive(streams, "spread");
-    change(() -> core.leases.setSpread(streams));
+    change(() -> queues.setSpread(streams));
   }
 
-  /** Whether physical streams are shared and kept; at first they are. */
+  /** Whether physical streams are shared, and kept when idle. At first they are. */
   public boolean reuses() {
-    return core.gate.call(core.leases::reuses);
+    return lock.call(queues::reuses);
   }
 
-  /** With reuse off, each new stream gets a new physical one, which is destroyed with it. */
+  /** With reuse off, each new stream gets a new physical stream, which is destroyed with it. */
   public void setReuse(boolean on) {
-    change(() -> core.leases.setReuse(on));
+    change(() -> queues.setReuse(on));
   }
 
-  /** Destroys the idle physical streams, and returns how many those were. */
+  /** Destroys the idle physical streams, and returns their number. */
   public int trim() {
-    return core.gate.call(core.leases::trim);
+    return lock.call(queues::trim);
   }
 
   private void change(Runnable setting) {
-    core.gate.run(
+    lock.run(
         () -> {
-          core.root.requireOpen();
+          device.requireOpen();
           setting.run();
         });
   }

@@ -5,6 +5,9 @@ import static dev.weir.tensor.DataType.INT32;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.runtime.shake.InProcessScheduler;
+import dev.weir.runtime.shake.ShakenContext;
+import dev.weir.runtime.spi.Context;
+import dev.weir.runtime.spi.Driver;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Sanitizer;
@@ -40,6 +43,24 @@ class ShakeTest {
   }
 
   private record Result(int value, List<Finding> findings, List<ScheduleLog.Fact> facts) {}
+
+  /** A driver under shake, as {@code WEIR_SHAKE} would put it. */
+  private record ShakenDriver(Driver driver, InProcessScheduler scheduler) implements Driver {
+    @Override
+    public String name() {
+      return driver.name();
+    }
+
+    @Override
+    public List<String> devices() {
+      return driver.devices();
+    }
+
+    @Override
+    public Context open(int index) {
+      return new ShakenContext(driver.open(index), scheduler);
+    }
+  }
 
   @TempDir Path folder;
 
@@ -283,7 +304,10 @@ class ShakeTest {
     tracer.subscribe("sanitizer", TraceEvent.class, sanitizer);
     int value;
     try (Device device =
-        Device.open(driver, 0, tracer, InProcessScheduler.start(SchedulePlan.from(environment)))) {
+        Device.open(
+            new ShakenDriver(driver, InProcessScheduler.start(SchedulePlan.from(environment))),
+            0,
+            tracer)) {
       value = body.run(device);
     }
     assertThat(driver.violations).isEmpty();

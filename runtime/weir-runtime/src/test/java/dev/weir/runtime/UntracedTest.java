@@ -1,5 +1,6 @@
 package dev.weir.runtime;
 
+import static dev.weir.runtime.command.KernelBinding.LAUNCHES_WITH_CALL_SITE;
 import static dev.weir.runtime.conformance.CallStacks.thisLine;
 import static dev.weir.runtime.conformance.Kernels.ADD;
 import static dev.weir.tensor.DataType.INT32;
@@ -33,8 +34,8 @@ class UntracedTest {
   @Test
   void aLateFailureNamesTheLinesOfTheEarlyLaunches() {
     int line = thisLine() + 2;
-    for (int i = 0; i <= Launcher.SITED_LAUNCHES; i++) {
-      stream.launch(ADD, Grid.of(i < Launcher.SITED_LAUNCHES ? 1 : 2), x, x, 1);
+    for (int i = 0; i <= LAUNCHES_WITH_CALL_SITE; i++) {
+      stream.launch(ADD, Grid.of(i < LAUNCHES_WITH_CALL_SITE ? 1 : 2), x, x, 1);
     }
 
     assertThatThrownBy(stream::synchronize)

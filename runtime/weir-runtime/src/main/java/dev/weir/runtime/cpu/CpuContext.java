@@ -142,7 +142,8 @@ final class CpuContext implements Context {
 
   @Override
   public Fence wrapFence(MemorySegment handle) {
-    return new CpuFence(handles.find(handle, CompletionLatch.class, "event of device " + name), handles);
+    return new CpuFence(
+        handles.find(handle, CompletionLatch.class, "event of device " + name), handles);
   }
 
   @Override

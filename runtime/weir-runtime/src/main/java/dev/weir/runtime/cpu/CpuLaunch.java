@@ -2,7 +2,7 @@ package dev.weir.runtime.cpu;
 
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.Priority;
-import dev.weir.runtime.caller.Enclosure;
+import dev.weir.runtime.guard.UserCodeScope;
 import java.util.List;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -52,7 +52,7 @@ final class CpuLaunch {
     }
     long first = batch * batchSize;
     try {
-      Enclosure.KERNEL.run(
+      UserCodeScope.KERNEL.run(
           () -> runGroups(first, first + Math.min(batchSize, tiling.count() - first)));
     } catch (Throwable cause) {
       failure.compareAndSet(null, cause);

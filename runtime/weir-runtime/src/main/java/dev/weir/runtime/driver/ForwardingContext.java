@@ -7,17 +7,43 @@ import dev.weir.runtime.spi.HostMemory;
 import dev.weir.runtime.spi.Memory;
 import dev.weir.runtime.spi.Program;
 import dev.weir.runtime.spi.Region;
+import dev.weir.trace.TraceEvent;
 import java.lang.foreign.MemorySegment;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** A device that leaves to another all that it does not change. It has no graphs of its own. */
-public abstract class ForwardingContext implements Context {
+public abstract class ForwardingContext implements Context, ContextHooks {
   /** The one underneath. */
   protected final Context device;
+
+  private final ContextHooks hooks;
 
   /** Wraps a device, and closes it in the end. */
   protected ForwardingContext(Context device) {
     this.device = device;
+    hooks = ContextHooks.of(device);
+  }
+
+  @Override
+  public @Nullable Byte poison() {
+    return hooks.poison();
+  }
+
+  @Override
+  public void onTraceEvent(TraceEvent event) {
+    hooks.onTraceEvent(event);
+  }
+
+  @Override
+  public void afterCall() {
+    hooks.afterCall();
+  }
+
+  @Override
+  public boolean query(BooleanSupplier isComplete) {
+    return hooks.query(isComplete);
   }
 
   @Override

@@ -2,10 +2,10 @@ package dev.weir.runtime.kernelcheck;
 
 import dev.weir.runtime.Kernel;
 import dev.weir.runtime.Priority;
+import dev.weir.runtime.driver.ForwardingContext;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Program;
-import dev.weir.runtime.driver.ForwardingContext;
 import java.lang.foreign.MemorySegment;
 import java.util.Set;
 
@@ -15,11 +15,22 @@ import java.util.Set;
  */
 public final class CheckedContext extends ForwardingContext {
   /** What fresh memory is filled with: a NaN in every floating type, and -1 in every signed one. */
-  public static final byte POISON = -1;
+  static final byte POISON = -1;
 
   /** Wraps a device. */
   public CheckedContext(Context device) {
     super(device);
+  }
+
+  /** Wraps a device if {@code WEIR_KERNEL_CHECK} asks for that, and it is not wrapped already. */
+  public static Context wrapIfRequested(Context device) {
+    boolean requested = "1".equals(System.getenv("WEIR_KERNEL_CHECK"));
+    return requested && !(device instanceof CheckedContext) ? new CheckedContext(device) : device;
+  }
+
+  @Override
+  public Byte poison() {
+    return POISON;
   }
 
   @Override

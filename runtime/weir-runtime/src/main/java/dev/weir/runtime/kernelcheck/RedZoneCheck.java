@@ -1,8 +1,8 @@
 package dev.weir.runtime.kernelcheck;
 
 import dev.weir.runtime.Kernel;
-import dev.weir.runtime.kernelcheck.RedZoneLayout.PlacedArgument;
 import dev.weir.runtime.kernelcheck.RedZoneLayout.AliasGroup;
+import dev.weir.runtime.kernelcheck.RedZoneLayout.PlacedArgument;
 import dev.weir.tensor.DataType;
 import dev.weir.trace.Fault;
 import java.lang.foreign.MemorySegment;
@@ -24,7 +24,9 @@ record RedZoneCheck(
       long above = firstChange(island.end(), island.to());
       if (above >= 0) {
         return outside(
-            island.arguments().stream().max(Comparator.comparingLong(PlacedArgument::end)).orElseThrow(),
+            island.arguments().stream()
+                .max(Comparator.comparingLong(PlacedArgument::end))
+                .orElseThrow(),
             above);
       }
       long below = firstChange(island.from(), island.start());

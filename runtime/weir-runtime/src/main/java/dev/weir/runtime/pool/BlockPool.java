@@ -5,6 +5,7 @@ import dev.weir.runtime.MemoryStatistics;
 import dev.weir.runtime.spi.Memory;
 import dev.weir.runtime.timeline.PendingWork;
 import dev.weir.runtime.timeline.StreamTimeline;
+import dev.weir.trace.Space;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.SequencedSet;
@@ -16,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * Guarded by the device's gate.
  */
 public final class BlockPool {
+  private final Space space;
   private final SizeClasses sizes;
 
   // Small blocks keep to segments of their own, so that one cannot pin a large segment.
@@ -34,10 +36,20 @@ public final class BlockPool {
   private long driverAllocations;
 
   /** Tells {@code onReclaim} of each block whose users it has seen finish. */
-  public BlockPool(SizeClasses sizes, Consumer<Block> onReclaim) {
+  public BlockPool(Space space, SizeClasses sizes, Consumer<Block> onReclaim) {
+    this.space = space;
     this.sizes = sizes;
     small = new FreeBlocks(true, onReclaim);
     large = new FreeBlocks(false, onReclaim);
+  }
+
+  /** Whether its memory is the device's, or pinned host memory. */
+  public Space space() {
+    return space;
+  }
+
+  public SizeClasses sizes() {
+    return sizes;
   }
 
   /** What it holds of the driver's. */

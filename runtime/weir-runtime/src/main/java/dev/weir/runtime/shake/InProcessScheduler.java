@@ -63,7 +63,7 @@ public final class InProcessScheduler {
   }
 
   /** Takes each event as it is traced. A command's comes just before its queue is given it. */
-  public void onTraceEvent(TraceEvent event) {
+  void onTraceEvent(TraceEvent event) {
     if (event instanceof TraceEvent.KernelStart || event instanceof TraceEvent.KernelFinish) {
       return;
     }
@@ -79,7 +79,7 @@ public final class InProcessScheduler {
   }
 
   /** At the end of a call, waits until all that the call has let go has run. */
-  public void pause() {
+  void pause() {
     CallState call = calls.get();
     call.tag = CommandKey.NONE;
     if (!call.changed) {
@@ -97,7 +97,7 @@ public final class InProcessScheduler {
   }
 
   /** Answers a query of the program's. Unless the plan lets it fail, its work is run first. */
-  public boolean query(BooleanSupplier query) {
+  boolean query(BooleanSupplier query) {
     CallState call = calls.get();
     call.polling = true;
     call.granted = false;

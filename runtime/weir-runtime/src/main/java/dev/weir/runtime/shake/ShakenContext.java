@@ -1,12 +1,14 @@
 package dev.weir.runtime.shake;
 
 import dev.weir.runtime.Priority;
+import dev.weir.runtime.driver.ForwardingContext;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Context;
-import dev.weir.runtime.driver.ForwardingContext;
 import dev.weir.schedule.ScheduledCommand;
+import dev.weir.trace.TraceEvent;
 import java.lang.foreign.MemorySegment;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /**
@@ -20,6 +22,23 @@ public final class ShakenContext extends ForwardingContext {
   public ShakenContext(Context device, InProcessScheduler shaker) {
     super(device);
     this.shaker = shaker;
+  }
+
+  @Override
+  public void onTraceEvent(TraceEvent event) {
+    shaker.onTraceEvent(event);
+    super.onTraceEvent(event);
+  }
+
+  @Override
+  public void afterCall() {
+    super.afterCall();
+    shaker.pause();
+  }
+
+  @Override
+  public boolean query(BooleanSupplier isComplete) {
+    return shaker.query(() -> super.query(isComplete));
   }
 
   @Override

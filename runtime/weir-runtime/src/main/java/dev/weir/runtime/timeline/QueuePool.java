@@ -103,7 +103,8 @@ public final class QueuePool {
   }
 
   /** Adopts a stream that someone else made. */
-  public QueueLease wrap(QueueLease.Holder holder, String stream, CommandQueue queue) {
+  public QueueLease wrap(QueueLease.Holder holder, String stream, MemorySegment handle) {
+    CommandQueue queue = context.wrapQueue(handle);
     var key = PooledQueue.SharingKey.of(StreamOptions.of(StreamKind.INDEPENDENT));
     return new QueueLease(new PooledQueue(++lastId, key, queue, true), holder, stream, 0);
   }
@@ -187,7 +188,10 @@ public final class QueuePool {
 
   /** Makes a stream, if need be in place of idle ones; where it cannot, falls back or throws. */
   private PooledQueue create(
-      PooledQueue.SharingKey key, @Nullable PooledQueue fallback, QueueLease.Holder holder, String stream) {
+      PooledQueue.SharingKey key,
+      @Nullable PooledQueue fallback,
+      QueueLease.Holder holder,
+      String stream) {
     DeviceException refusal = null;
     while (true) {
       if (pooled.size() < limit) {
@@ -212,7 +216,8 @@ public final class QueuePool {
     }
     String asked = "stream %s of %s cannot be made: ".formatted(stream, holder);
     if (refusal != null) {
-      throw new DeviceException(asked + refusal.getMessage() + "." + QueueUsageReport.of(pooled), refusal);
+      throw new DeviceException(
+          asked + refusal.getMessage() + "." + QueueUsageReport.of(pooled), refusal);
     }
     throw new DeviceException(
         asked

@@ -3,6 +3,8 @@ package dev.weir.runtime.timeline;
 import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.spi.CommandQueue;
+import dev.weir.runtime.tracing.TraceEmitter;
+import dev.weir.runtime.tracing.TracedCompletion;
 import dev.weir.trace.StreamKind;
 import java.util.HashMap;
 import java.util.Map;
@@ -109,9 +111,13 @@ public final class StreamTimeline {
   }
 
   /** The same for a wait that the trace shows, which the memory pool may therefore count on. */
-  public void waitForEvent(Timepoint point) {
+  public void waitForEvent(Timepoint point, TraceEmitter trace) {
     waitSharingFailure(point);
-    if (point.timeline == null || point.timeline == this) {
+    if (point.timeline == null) {
+      return;
+    }
+    trace.noteWait(traced, lastTick, point.timeline.traced, point.tick);
+    if (point.timeline == this) {
       return;
     }
     if (waitedFor == null) {

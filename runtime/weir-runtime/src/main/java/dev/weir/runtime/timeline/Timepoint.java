@@ -2,6 +2,7 @@ package dev.weir.runtime.timeline;
 
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.spi.Fence;
+import dev.weir.runtime.tracing.TraceEmitter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -26,7 +27,9 @@ public final class Timepoint {
   /** Null if it was known to be done from the start. */
   final @Nullable Fence fence;
 
-  /** Null once no failure can reach this point any more. Guarded by {@link StickyFailure}'s lock. */
+  /**
+   * Null once no failure can reach this point any more. Guarded by {@link StickyFailure}'s lock.
+   */
   @Nullable List<Waiter> waiters;
 
   private int references = 1;
@@ -91,10 +94,10 @@ public final class Timepoint {
     }
   }
 
-  /** Takes note that the trace has a sync which covers it. */
-  public void confirmTraced() {
+  /** Notes that a sync which this call emitted covers it. */
+  public void noteSync(TraceEmitter trace) {
     if (timeline != null) {
-      timeline.traced().advanceTo(tick);
+      trace.noteSync(timeline.traced(), tick);
     }
   }
 

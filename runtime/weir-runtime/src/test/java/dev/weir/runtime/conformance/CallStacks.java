@@ -27,6 +27,6 @@ public final class CallStacks {
 
   private static boolean isWaitingForDevice(Thread thread) {
     return Arrays.stream(thread.getStackTrace())
-        .anyMatch(frame -> frame.getMethodName().matches("outside|awaitUntil"));
+        .anyMatch(frame -> frame.getMethodName().matches("callUnlocked|awaitUntil"));
   }
 }

@@ -1,0 +1,39 @@
+package dev.weir.runtime.command;
+
+import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferAccess;
+import dev.weir.runtime.memory.BufferRange;
+import dev.weir.runtime.stream.StreamState;
+import dev.weir.runtime.tracing.TraceEmitter;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Checks that a command may use a buffer. Call it under the device's lock. */
+public final class AccessValidation {
+  private AccessValidation() {}
+
+  /**
+   * Rejects a buffer that is closed, or that belongs to another device or another capture. The use
+   * of a closed buffer is traced first, so that it also becomes a finding.
+   *
+   * @param capture the capture that the stream is part of, if any
+   */
+  public static void requireUsable(
+      StreamState stream,
+      Allocation.@Nullable PendingGraph capture,
+      String command,
+      BufferRange range,
+      boolean writes,
+      TraceEmitter trace) {
+    Allocation allocation = range.allocation();
+    stream.owner().device().requireSame(allocation.device(), range);
+    if (allocation.isClosed()) {
+      if (trace.isOn() && capture == null) {
+        stream.prepareEnqueue();
+        trace.launch(stream.id(), command, List.of(new BufferAccess(range, writes)));
+      }
+      throw allocation.closedError();
+    }
+    allocation.requireUsableIn(capture);
+  }
+}

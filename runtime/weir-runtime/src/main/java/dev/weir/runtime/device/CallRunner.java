@@ -1,0 +1,52 @@
+package dev.weir.runtime.device;
+
+import dev.weir.runtime.driver.ContextHooks;
+import dev.weir.runtime.guard.DeviceLock;
+import dev.weir.runtime.owner.ResourceSet;
+import dev.weir.runtime.tracing.DeviceTracer;
+import dev.weir.runtime.tracing.TraceEmitter;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+
+/**
+ * Runs the body of one of the program's calls: it begins the call's trace, and then takes the
+ * device's lock. The hot paths do the same by hand, to avoid the lambda.
+ */
+final class CallRunner {
+  private final DeviceLock lock;
+  private final DeviceTracer tracer;
+  private final ContextHooks hooks;
+
+  CallRunner(DeviceLock lock, DeviceTracer tracer, ContextHooks hooks) {
+    this.lock = lock;
+    this.tracer = tracer;
+    this.hooks = hooks;
+  }
+
+  void run(Consumer<TraceEmitter> body) {
+    TraceEmitter trace = tracer.beginCall();
+    lock.run(() -> body.accept(trace));
+  }
+
+  <T> T call(Function<TraceEmitter, T> body) {
+    TraceEmitter trace = tracer.beginCall();
+    return lock.call(() -> body.apply(trace));
+  }
+
+  /** Runs a call that adds something to an owner, which must be open. */
+  <T> T create(ResourceSet owner, Function<TraceEmitter, T> body) {
+    TraceEmitter trace = tracer.beginCall();
+    return lock.call(
+        () -> {
+          owner.status().requireOpen();
+          return body.apply(trace);
+        });
+  }
+
+  /** Runs a query. The context's hooks may run its body more than once. */
+  boolean query(Predicate<TraceEmitter> isComplete) {
+    TraceEmitter trace = tracer.beginCall();
+    return hooks.query(() -> lock.call(() -> isComplete.test(trace)));
+  }
+}

@@ -1,0 +1,115 @@
+package dev.weir.runtime.device;
+
+import dev.weir.runtime.View;
+import dev.weir.runtime.command.CommandScope;
+import dev.weir.runtime.dump.DeviceDumper;
+import dev.weir.runtime.element.BoundedView;
+import dev.weir.runtime.guard.DeviceLock;
+import dev.weir.runtime.guard.UserCodeScope;
+import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferAccess;
+import dev.weir.runtime.memory.HostAccessTracker;
+import dev.weir.runtime.spi.HostMemory;
+import dev.weir.runtime.spi.Region;
+import dev.weir.runtime.tracing.DeviceTracer;
+import dev.weir.runtime.tracing.TraceEmitter;
+import java.lang.foreign.MemorySegment;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/**
+ * Carries out the host's reads and writes of host buffers. The access itself runs without the
+ * device's lock. Any thread may call it.
+ */
+public final class HostAccessDispatcher {
+  private final DeviceLock lock;
+  private final DeviceTracer tracer;
+  private final DeviceDumper dumper;
+
+  HostAccessDispatcher(DeviceLock lock, DeviceTracer tracer, DeviceDumper dumper) {
+    this.lock = lock;
+    this.tracer = tracer;
+    this.dumper = dumper;
+  }
+
+  /** Runs the program's action on a view that expires when the action returns. */
+  public void view(BufferAccess access, Consumer<? super View> action) {
+    var _ =
+        access(
+            access,
+            bytes -> {
+              var view =
+                  new BoundedView(
+                      bytes, access.range().type(), access.writes(), null, access.bufferId());
+              try {
+                if (UserCodeScope.current() == null) {
+                  UserCodeScope.HOST_VIEW.run(() -> action.accept(view));
+                } else {
+                  action.accept(view);
+                }
+              } finally {
+                view.expire();
+              }
+              return view;
+            });
+  }
+
+  /**
+   * Runs code on a range's bytes. Inside a command, the access must be one that the command has
+   * declared. Anywhere else, it is traced as an access of the host's.
+   */
+  public <T> T access(BufferAccess access, Function<MemorySegment, T> code) {
+    UserCodeScope scope = UserCodeScope.current();
+    if (scope == null || !scope.isCommand()) {
+      return accessFromHost(access, code, tracer.beginCall());
+    }
+    if (!(scope instanceof CommandScope command && command.permits(access))) {
+      // The command is in the trace already, so no access can be added to it.
+      throw new IllegalStateException(
+          "%s %s host buffer %s, which it does not declare; pass the buffer to a kernel as an argument, and to a callback as buffer.%s()"
+              .formatted(
+                  scope.description(),
+                  access.writes() ? "writes" : "reads",
+                  access.bufferId(),
+                  access.writes() ? "writing" : "reading"));
+    }
+    T result = code.apply(bytesOf(access));
+    command.accessEnded(access);
+    return result;
+  }
+
+  private <T> T accessFromHost(
+      BufferAccess access, Function<MemorySegment, T> code, TraceEmitter trace) {
+    Allocation allocation = access.allocation();
+    HostAccessTracker tracker = allocation.hostAccesses();
+    long token =
+        lock.callInAnyScope(
+            () -> {
+              lock.requireOpen();
+              // An access to a closed buffer is traced first, so that it also becomes a finding.
+              tracker.trace(access, trace);
+              if (allocation.isClosed()) {
+                throw allocation.closedError();
+              }
+              if (access.writes()) {
+                dumper.hostWrites(allocation);
+              }
+              return tracker.begin();
+            });
+    try {
+      return code.apply(bytesOf(access));
+    } finally {
+      var _ =
+          lock.callInAnyScope(
+              () -> {
+                tracker.end(token, access, trace);
+                return true;
+              });
+    }
+  }
+
+  private static MemorySegment bytesOf(BufferAccess access) {
+    Region region = access.range().region();
+    return ((HostMemory) region.memory()).segment().asSlice(region.offset(), region.bytes());
+  }
+}

@@ -1,0 +1,151 @@
+package dev.weir.runtime.guard;
+
+import dev.weir.runtime.driver.ContextHooks;
+import dev.weir.trace.Tracer;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The one lock of a device. A call validates its arguments, emits its trace events and calls the
+ * driver while it holds the lock. So the trace has the order that the device saw, and nothing is
+ * closed between a check and its use.
+ *
+ * <p>No thread waits for the device while it holds the lock; see {@link #callUnlocked}. Locks nest
+ * in this order: the device's lock, an event's monitor, the tracer's lock.
+ */
+public final class DeviceLock {
+  private final DeviceIdentity device;
+  private final Tracer tracer;
+  private final ContextHooks hooks;
+  private final ReentrantLock lock = new ReentrantLock();
+  private final Condition changed = lock.newCondition();
+  private int unlockedCalls;
+  private volatile boolean closed;
+
+  public DeviceLock(DeviceIdentity device, Tracer tracer, ContextHooks hooks) {
+    this.device = device;
+    this.tracer = tracer;
+    this.hooks = hooks;
+  }
+
+  /**
+   * Takes the lock for a call of the program's. It throws inside a {@link UserCodeScope} or a trace
+   * listener, where the call could deadlock.
+   */
+  public void lock() {
+    UserCodeScope scope = UserCodeScope.current();
+    if (scope != null) {
+      throw reentryError(scope.description());
+    }
+    lockInAnyScope();
+  }
+
+  public void unlock() {
+    lock.unlock();
+    if (!lock.isHeldByCurrentThread()) {
+      hooks.afterCall();
+    }
+  }
+
+  /** Runs code between {@link #lock} and {@link #unlock}. */
+  public void run(Runnable body) {
+    lock();
+    try {
+      body.run();
+    } finally {
+      unlock();
+    }
+  }
+
+  /** Like {@link #run}, for code with a result. */
+  public <T extends @Nullable Object> T call(Supplier<T> body) {
+    lock();
+    try {
+      return body.get();
+    } finally {
+      unlock();
+    }
+  }
+
+  /** Like {@link #call}, for a host access, which may be nested in another host access. */
+  public <T> T callInAnyScope(Supplier<T> body) {
+    lockInAnyScope();
+    try {
+      return body.get();
+    } finally {
+      unlock();
+    }
+  }
+
+  /**
+   * Releases the lock for the length of a slow call. The device stays open until the call returns,
+   * but anything else may change.
+   */
+  public <T> T callUnlocked(Supplier<T> slow) {
+    unlockedCalls++;
+    lock.unlock();
+    try {
+      return slow.get();
+    } finally {
+      lock.lock();
+      unlockedCalls--;
+      signalAll();
+    }
+  }
+
+  /** Like {@link #callUnlocked}, for code with no result. */
+  public void runUnlocked(Runnable slow) {
+    var _ =
+        callUnlocked(
+            () -> {
+              slow.run();
+              return true;
+            });
+  }
+
+  /**
+   * Releases the lock until a condition holds. The condition is tested again after each {@link
+   * #signalAll} and at the end of each {@link #callUnlocked}.
+   */
+  public void awaitUntil(BooleanSupplier condition) {
+    while (!condition.getAsBoolean()) {
+      changed.awaitUninterruptibly();
+    }
+  }
+
+  /** Wakes the threads in {@link #awaitUntil}. */
+  public void signalAll() {
+    changed.signalAll();
+  }
+
+  /** Marks the device closed, and waits until no thread is in {@link #callUnlocked}. */
+  public void close() {
+    closed = true;
+    awaitUntil(() -> unlockedCalls == 0);
+  }
+
+  public boolean isClosed() {
+    return closed;
+  }
+
+  public void requireOpen() {
+    if (closed) {
+      throw new IllegalStateException(device + " is closed");
+    }
+  }
+
+  private void lockInAnyScope() {
+    if (tracer.isInListener()) {
+      throw reentryError("a trace listener");
+    }
+    lock.lock();
+  }
+
+  private IllegalStateException reentryError(String scope) {
+    return new IllegalStateException(
+        device + " cannot be used from inside " + scope + "; make the call after that returns");
+  }
+}

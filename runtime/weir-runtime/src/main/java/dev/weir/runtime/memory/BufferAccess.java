@@ -1,0 +1,29 @@
+package dev.weir.runtime.memory;
+
+import dev.weir.runtime.tracing.TracedAccess;
+
+/**
+ * An access of a command or of the host to a range of a buffer.
+ *
+ * @param writes whether the range is written, and perhaps also read
+ */
+public record BufferAccess(BufferRange range, boolean writes) implements TracedAccess {
+  public Allocation allocation() {
+    return range.allocation();
+  }
+
+  @Override
+  public String bufferId() {
+    return range.region().name();
+  }
+
+  @Override
+  public long byteOffset() {
+    return range.byteOffset();
+  }
+
+  @Override
+  public long bytes() {
+    return range.bytes();
+  }
+}

@@ -1,0 +1,97 @@
+package dev.weir.runtime.memory;
+
+import dev.weir.runtime.spi.Region;
+import dev.weir.tensor.DataType;
+import java.util.OptionalLong;
+
+/** A buffer or a slice, as the runtime's internals see it. It is immutable. */
+public final class BufferRange {
+  private final Allocation allocation;
+  private final DataType type;
+  private final long byteOffset;
+  private final Region region;
+  private final Object handle;
+
+  /**
+   * A range of an allocation.
+   *
+   * @param handle the program's object, which names the range in messages. The range keeps it
+   *     reachable, so a buffer that a graph or a pending command uses is not reported as leaked
+   */
+  public BufferRange(
+      Allocation allocation, DataType type, long byteOffset, long bytes, Object handle) {
+    this.allocation = allocation;
+    this.type = type;
+    this.byteOffset = byteOffset;
+    this.handle = handle;
+    BackingStore store = allocation.store;
+    region = new Region(store.memory(), store.offset() + byteOffset, bytes, allocation.id());
+  }
+
+  public Allocation allocation() {
+    return allocation;
+  }
+
+  public DataType type() {
+    return type;
+  }
+
+  /** Where it starts in the whole buffer. */
+  public long byteOffset() {
+    return byteOffset;
+  }
+
+  public long bytes() {
+    return region.bytes();
+  }
+
+  /** How many elements it has. */
+  public long length() {
+    return bytes() / type.bytes();
+  }
+
+  /** The same bytes, as the driver sees them. */
+  public Region region() {
+    return region;
+  }
+
+  public BufferAccess read() {
+    return new BufferAccess(this, false);
+  }
+
+  public BufferAccess write() {
+    return new BufferAccess(this, true);
+  }
+
+  /**
+   * Whether the two share bytes. Wrapped memory can alias another buffer, so addresses decide where
+   * the driver has them. A closed buffer overlaps nothing: its memory may have been reused, and the
+   * error to report is that it is closed.
+   */
+  public boolean overlaps(BufferRange other) {
+    if (allocation.isClosed() || other.allocation.isClosed()) {
+      return false;
+    }
+    long distance = other.region.offset() - region.offset();
+    if (!region.memory().equals(other.region.memory())) {
+      OptionalLong mine = region.memory().address();
+      OptionalLong theirs = other.region.memory().address();
+      if (mine.isEmpty() || theirs.isEmpty()) {
+        return false;
+      }
+      distance += theirs.getAsLong() - mine.getAsLong();
+    }
+    return distance < bytes() && -distance < other.bytes();
+  }
+
+  public boolean contains(BufferRange other) {
+    return allocation == other.allocation
+        && byteOffset <= other.byteOffset
+        && other.byteOffset + other.bytes() <= byteOffset + bytes();
+  }
+
+  @Override
+  public String toString() {
+    return handle.toString();
+  }
+}

@@ -1,0 +1,19 @@
+package dev.weir.runtime.tracing;
+
+import dev.weir.trace.Space;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/** What the trace says about a buffer. It is read only when tracing is on. */
+public interface TracedBuffer {
+  String id();
+
+  long bytes();
+
+  OptionalLong address();
+
+  Space space();
+
+  /** The id of the model that owns the buffer, or null if the device does. */
+  @Nullable String model();
+}
