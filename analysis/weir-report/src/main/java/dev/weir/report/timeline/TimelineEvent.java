@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param index its position among its trace's timeline events, from 0
  * @param line its line in the trace
  * @param lane its stream, or null for the host
- * @param follows the positions on other lanes that it waits for
+ * @param awaited the positions on other lanes that it waits for
  */
 public record TimelineEvent(
     long index,
