@@ -1,4 +1,4 @@
-// Records one call as its shape says, and passes it on.
+// Records one call as its signature says, and forwards it to the next layer.
 #include "layer.h"
 
 #include <errno.h>
@@ -12,22 +12,22 @@ typedef word any_function(word, word, word, word, word, word, word, word, word, 
 static _Atomic word tickets;
 
 word *call_argument(struct call *call, char letter) {
-  const char *found = strchr(call->hook->parameters, letter);
-  return found == NULL ? NULL : &call->arguments[found - call->hook->parameters];
+  const char *found = strchr(call->interceptor->parameters, letter);
+  return found == NULL ? NULL : &call->arguments[found - call->interceptor->parameters];
 }
 
 word call_forward(struct call *call) {
   const word *a = call->arguments;
   *call->errno_at = call->error;
-  call->result =
-      ((any_function *)call->hook->target)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8],
-                                           a[9], a[10], a[11], a[12], a[13], a[14], a[15]);
+  call->result = ((any_function *)call->interceptor->target)(a[0], a[1], a[2], a[3], a[4], a[5],
+                                                             a[6], a[7], a[8], a[9], a[10], a[11],
+                                                             a[12], a[13], a[14], a[15]);
   call->error = *call->errno_at;
   return call->result;
 }
 
 bool call_succeeded(const struct call *call) {
-  return call->hook->result == 's' ? (cl_int)call->result == CL_SUCCESS : call->result != 0;
+  return call->interceptor->result == 's' ? (cl_int)call->result == CL_SUCCESS : call->result != 0;
 }
 
 static void record_list(struct record *record, char letter, const void *list, size_t count) {
@@ -46,11 +46,11 @@ static void record_list(struct record *record, char letter, const void *list, si
   }
 }
 
-// The driver refuses a null pointer that it needs, so here one only must not be followed.
+// The driver rejects a null pointer that it needs, so it is enough not to dereference one here.
 static void record_arguments(struct record *record, const struct call *call) {
   size_t count = 0;
-  for (size_t i = 0; call->hook->parameters[i] != '\0'; i++) {
-    char letter = call->hook->parameters[i];
+  for (size_t i = 0; call->interceptor->parameters[i] != '\0'; i++) {
+    char letter = call->interceptor->parameters[i];
     word value = call->arguments[i];
     const void *pointer = (const void *)value;
     switch (letter) {
@@ -96,52 +96,53 @@ static void record_arguments(struct record *record, const struct call *call) {
   }
 }
 
-static void begin(struct record *record, const struct hook *hook) {
+static void begin_call_record(struct record *record, const struct interceptor *interceptor) {
   record_begin(record, CALL);
-  record_word(record, hook->id);
-  site_record(record, hook->sited);
+  record_word(record, interceptor->id);
+  call_stack_record(record, interceptor->wants_call_stack);
 }
 
-static void finish(struct record *record, const struct call *call) {
-  const struct function *function = call->hook->function;
-  if (function->describe == NULL || function->describe(record, call)) {
+static void finish_call_record(struct record *record, const struct call *call) {
+  const struct function *function = call->interceptor->function;
+  if (function->record_details == NULL || function->record_details(record, call)) {
     record_publish(record);
   } else {
-    record_drop(record);
+    record_discard(record);
   }
 }
 
-static bool polls(const struct call *call) {
-  const struct function *function = call->hook->function;
+static bool is_poll(const struct call *call) {
+  const struct function *function = call->interceptor->function;
   cl_uint asked = (cl_uint)call->arguments[1];
-  return (function->describe == describe_poll && asked == CL_EVENT_COMMAND_EXECUTION_STATUS) ||
-         function->describe == describe_profile;
+  return (function->record_details == is_completed_status &&
+          asked == CL_EVENT_COMMAND_EXECUTION_STATUS) ||
+         function->record_details == is_completed_profile;
 }
 
 static word record_after(struct call *call) {
-  if (polls(call)) hold_pause((cl_event)call->arguments[0]);
+  if (is_poll(call)) gate_pause((cl_event)call->arguments[0]);
   call_forward(call);
   if (call_succeeded(call)) {
     struct record record;
-    begin(&record, call->hook);
+    begin_call_record(&record, call->interceptor);
     record_arguments(&record, call);
     const word *point = call_argument(call, 'S');
     if (point != NULL) record_list(&record, 'l', (const void *)*point, *point != 0);
-    if (call->hook->result == 'h') record_word(&record, call->result);
-    finish(&record, call);
+    if (call->interceptor->result == 'h') record_word(&record, call->result);
+    finish_call_record(&record, call);
   }
-  if (polls(call)) hold_pause(NULL);
+  if (is_poll(call)) gate_pause(NULL);
   return call->result;
 }
 
 static word record_before(struct call *call) {
   struct record record;
-  begin(&record, call->hook);
+  begin_call_record(&record, call->interceptor);
   record_arguments(&record, call);
-  finish(&record, call);
+  finish_call_record(&record, call);
   call_forward(call);
-  if (call->hook->function->entry == offsetof(cl_icd_dispatch, clSetUserEventStatus))
-    hold_pause(NULL);
+  if (call->interceptor->function->entry == offsetof(cl_icd_dispatch, clSetUserEventStatus))
+    gate_pause(NULL);
   return call->result;
 }
 
@@ -164,7 +165,7 @@ void call_record_return(struct call *call) {
   struct record record;
   record_begin(&record, RETURN);
   record_word(&record, call->ticket);
-  record_word(&record, call->hook->result == 's' ? (word)(cl_int)call->result : !succeeded);
+  record_word(&record, call->interceptor->result == 's' ? (word)(cl_int)call->result : !succeeded);
   record_word(&record, call->result);
   record_word(&record, succeeded && event != NULL && *event != 0 ? *(const word *)*event : 0);
   record_publish(&record);
@@ -172,25 +173,25 @@ void call_record_return(struct call *call) {
 
 static word record_around(struct call *call) {
   struct record record;
-  begin(&record, call->hook);
+  begin_call_record(&record, call->interceptor);
   call->ticket = atomic_fetch_add_explicit(&tickets, 1, memory_order_relaxed) + 1;
   void *callback = callback_wrap(call);
-  if (call->hook->function->timing == COMMAND && hold_is_on()) {
-    hold_call(call, &record);
+  if (call->interceptor->function->timing == COMMAND && gates_are_on()) {
+    gating_enqueue(call, &record);
   } else {
     call_record_entry(&record, call, NULL);
     call_forward(call);
     call_record_return(call);
   }
-  if (call_blocks(call)) record_note(UNBLOCKED, call->ticket, call_succeeded(call));
+  if (call_blocks(call)) record_publish_pair(UNBLOCKED, call->ticket, call_succeeded(call));
   if (!call_succeeded(call)) free(callback);
-  hold_pause(NULL);
+  gate_pause(NULL);
   return call->result;
 }
 
 static word dispatch(struct call *call) {
-  if (claim_covers(call)) return call_forward(call);
-  switch (call->hook->function->timing) {
+  if (opt_out_covers(call)) return call_forward(call);
+  switch (call->interceptor->function->timing) {
     case AFTER:
       return record_after(call);
     case BEFORE:
@@ -200,17 +201,18 @@ static word dispatch(struct call *call) {
   }
 }
 
-word call_intercept(const struct hook *hook, word first, va_list rest) {
+word call_intercept(const struct interceptor *interceptor, word first, va_list rest) {
   // Clearing more at once is compiled to a string instruction, which is slow to start.
   struct call call;
-  call.hook = hook;
+  call.interceptor = interceptor;
   call.ticket = call.result = 0;
   call.errno_at = &errno;
   call.error = errno;
   memset(call.arguments, 0, sizeof call.arguments / 2);
-  memset(&call.arguments[MOST_ARGUMENTS / 2], 0, sizeof call.arguments / 2);
+  memset(&call.arguments[MAX_ARGUMENTS / 2], 0, sizeof call.arguments / 2);
   call.arguments[0] = first;
-  for (size_t i = 1; hook->parameters[i] != '\0'; i++) call.arguments[i] = va_arg(rest, word);
+  for (size_t i = 1; interceptor->parameters[i] != '\0'; i++)
+    call.arguments[i] = va_arg(rest, word);
   word result = dispatch(&call);
   *call.errno_at = call.error;
   return result;

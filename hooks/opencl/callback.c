@@ -1,4 +1,5 @@
-// A callback tells the program that work is complete, so the layer's own is run around it.
+// Wraps the program's callbacks to record when each starts and ends, since a callback tells the
+// program that work is complete.
 #include "layer.h"
 
 #include <stdlib.h>
@@ -14,18 +15,18 @@ struct callback {
   word ticket;
 };
 
-// Each of them is called once at most.
+// Each callback is called at most once, so its wrapper is freed here.
 static struct callback enter(void *wrapped, cl_int status) {
   struct callback callback = *(struct callback *)wrapped;
   free(wrapped);
-  record_note(CALLBACK, callback.ticket, (word)status);
-  hold_count_callback(1);
+  record_publish_pair(CALLBACK, callback.ticket, (word)status);
+  gate_count_callback(1);
   return callback;
 }
 
 static void leave(struct callback callback) {
-  hold_count_callback(-1);
-  record_note(CALLBACK_END, callback.ticket, 0);
+  gate_count_callback(-1);
+  record_publish_pair(CALLBACK_END, callback.ticket, 0);
 }
 
 static void CL_CALLBACK on_event(cl_event event, cl_int status, void *wrapped) {
@@ -48,12 +49,12 @@ static void CL_CALLBACK on_free(cl_command_queue queue, cl_uint count, void **po
 }
 
 void *callback_wrap(struct call *call) {
-  const char *letter = strpbrk(call->hook->parameters, "FGH");
+  const char *letter = strpbrk(call->interceptor->parameters, "FGH");
   word *function = letter == NULL ? NULL : call_argument(call, *letter);
   if (function == NULL || *function == 0) return NULL;
   struct callback *callback = malloc(sizeof *callback);
   if (callback == NULL) {
-    ring_give_up("memory ran out");
+    ring_stop_recording("memory ran out");
     return NULL;
   }
   *callback = (struct callback){function[0], (void *)function[1], call->ticket};

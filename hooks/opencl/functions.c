@@ -1,11 +1,11 @@
-// The functions that are recorded. Java reads each one's fields in the order in which they stand
-// here.
+// The functions that are recorded. Java reads each one's fields in the order in which they are
+// listed here.
 //
-// A shape is the result, then `@` if the caller's site is wanted, a space, and the parameters. The
+// A signature is the result, then `@` if the call stack is wanted, a space, and the parameters. The
 // result is `s` for a status, `h` for a handle or a pointer that is null on failure, or `v` for
 // none.
 //
-//   Recorded                           Not recorded in its place
+//   Recorded                           Not recorded as a field
 //   w  a word                          .  of no interest
 //   i  a 32-bit integer                +  the same, from revision 0.9.5 of command buffers on
 //   3  three sizes, by pointer         n  the length of the next list
@@ -15,7 +15,7 @@
 //   W  a list of events to wait for    S  where to put its sync point
 //   l  a list of 32-bit integers       e  where to put the status
 //   T  a list of texts                 F  an event's callback, whose data comes next
-//   H  a callback that frees SVM       G  the same, for a memory object's end
+//   H  a callback that frees SVM       G  the same, for a memory object's destructor
 //   Q, M, P, K, V  a queue, a memory   C  a context
 //      object, program, kernel, event
 #include "layer.h"
@@ -24,9 +24,9 @@
 #define EXTENSION(name) #name, NO_ENTRY
 
 const struct function functions[] = {
-    {CORE(clCreateCommandQueue), AFTER, "h@ C...", describe_queue},
-    {CORE(clCreateCommandQueueWithProperties), AFTER, "h@ C...", describe_queue},
-    {EXTENSION(clCreateCommandQueueWithPropertiesKHR), AFTER, "h@ C...", describe_queue},
+    {CORE(clCreateCommandQueue), AFTER, "h@ C...", record_queue_info},
+    {CORE(clCreateCommandQueueWithProperties), AFTER, "h@ C...", record_queue_info},
+    {EXTENSION(clCreateCommandQueueWithPropertiesKHR), AFTER, "h@ C...", record_queue_info},
     {CORE(clSetCommandQueueProperty), AFTER, "s@ Qw..", NULL},
     {CORE(clRetainCommandQueue), AFTER, "s Q", NULL},
     {CORE(clReleaseCommandQueue), BEFORE, "s@ Q", NULL},
@@ -39,43 +39,43 @@ const struct function functions[] = {
     {CORE(clRetainEvent), AFTER, "s V", NULL},
     {CORE(clReleaseEvent), BEFORE, "s@ V", NULL},
     {CORE(clWaitForEvents), AROUND, "s@ nW", NULL},
-    {CORE(clGetEventInfo), AFTER, "s V....", describe_poll},
-    {CORE(clGetEventProfilingInfo), AFTER, "s V....", describe_profile},
+    {CORE(clGetEventInfo), AFTER, "s V....", is_completed_status},
+    {CORE(clGetEventProfilingInfo), AFTER, "s V....", is_completed_profile},
     {CORE(clSetEventCallback), AROUND, "s@ ViF.", NULL},
 
-    {CORE(clCreateBuffer), AFTER, "h@ C..w.", describe_memory},
-    {CORE(clCreateBufferWithProperties), AFTER, "h@ C...w.", describe_memory},
-    {CORE(clCreateSubBuffer), AFTER, "h@ M....", describe_memory},
-    {CORE(clCreateImage), AFTER, "h@ C..Dw.", describe_memory},
-    {CORE(clCreateImageWithProperties), AFTER, "h@ C...Dw.", describe_memory},
-    {CORE(clCreateImage2D), AFTER, "h@ C....ww.", describe_memory},
-    {CORE(clCreateImage3D), AFTER, "h@ C.....www.", describe_memory},
-    {CORE(clCreatePipe), AFTER, "h@ C.....", describe_memory},
-    {CORE(clCreateFromGLBuffer), AFTER, "h@ C...", describe_memory},
-    {CORE(clCreateFromGLRenderbuffer), AFTER, "h@ C...", describe_memory},
-    {CORE(clCreateFromGLTexture), AFTER, "h@ C.....", describe_memory},
-    {CORE(clCreateFromGLTexture2D), AFTER, "h@ C.....", describe_memory},
-    {CORE(clCreateFromGLTexture3D), AFTER, "h@ C.....", describe_memory},
-    {CORE(clCreateFromEGLImageKHR), AFTER, "h@ C.....", describe_memory},
+    {CORE(clCreateBuffer), AFTER, "h@ C..w.", record_memory_info},
+    {CORE(clCreateBufferWithProperties), AFTER, "h@ C...w.", record_memory_info},
+    {CORE(clCreateSubBuffer), AFTER, "h@ M....", record_memory_info},
+    {CORE(clCreateImage), AFTER, "h@ C..Dw.", record_memory_info},
+    {CORE(clCreateImageWithProperties), AFTER, "h@ C...Dw.", record_memory_info},
+    {CORE(clCreateImage2D), AFTER, "h@ C....ww.", record_memory_info},
+    {CORE(clCreateImage3D), AFTER, "h@ C.....www.", record_memory_info},
+    {CORE(clCreatePipe), AFTER, "h@ C.....", record_memory_info},
+    {CORE(clCreateFromGLBuffer), AFTER, "h@ C...", record_memory_info},
+    {CORE(clCreateFromGLRenderbuffer), AFTER, "h@ C...", record_memory_info},
+    {CORE(clCreateFromGLTexture), AFTER, "h@ C.....", record_memory_info},
+    {CORE(clCreateFromGLTexture2D), AFTER, "h@ C.....", record_memory_info},
+    {CORE(clCreateFromGLTexture3D), AFTER, "h@ C.....", record_memory_info},
+    {CORE(clCreateFromEGLImageKHR), AFTER, "h@ C.....", record_memory_info},
     {CORE(clRetainMemObject), AFTER, "s M", NULL},
     {CORE(clReleaseMemObject), BEFORE, "s@ M", NULL},
     {CORE(clSetMemObjectDestructorCallback), AROUND, "s@ MG.", NULL},
     {CORE(clSVMAlloc), AFTER, "h@ Cww.", NULL},
     {CORE(clSVMFree), BEFORE, "v@ Cw", NULL},
 
-    {CORE(clCreateProgramWithSource), AFTER, "h C....", describe_source},
-    {CORE(clCreateProgramWithBinary), AFTER, "h C......", describe_binary},
+    {CORE(clCreateProgramWithSource), AFTER, "h C....", record_source},
+    {CORE(clCreateProgramWithBinary), AFTER, "h C......", record_binary_hash},
     {CORE(clCreateProgramWithIL), AFTER, "h C...", NULL},
     {CORE(clCreateProgramWithBuiltInKernels), AFTER, "h C....", NULL},
-    {CORE(clBuildProgram), BEFORE, "s P..t..", describe_build},
-    {CORE(clCompileProgram), BEFORE, "s P..tnLT..", describe_build},
+    {CORE(clBuildProgram), BEFORE, "s P..t..", record_build_context},
+    {CORE(clCompileProgram), BEFORE, "s P..tnLT..", record_build_context},
     {CORE(clLinkProgram), AFTER, "h C...nL...", NULL},
-    {CORE(clGetProgramInfo), AFTER, "s P....", describe_fetched_binaries},
+    {CORE(clGetProgramInfo), AFTER, "s P....", record_fetched_binaries},
     {CORE(clRetainProgram), AFTER, "s P", NULL},
     {CORE(clReleaseProgram), BEFORE, "s P", NULL},
 
-    {CORE(clCreateKernel), AFTER, "h P..", describe_kernel},
-    {CORE(clCreateKernelsInProgram), AFTER, "s P...", describe_all_kernels},
+    {CORE(clCreateKernel), AFTER, "h P..", record_kernel_info},
+    {CORE(clCreateKernelsInProgram), AFTER, "s P...", record_all_kernels},
     {CORE(clCloneKernel), AFTER, "h K.", NULL},
     {CORE(clSetKernelArg), AFTER, "s KizL", NULL},
     {CORE(clSetKernelArgSVMPointer), AFTER, "s Kiw", NULL},
@@ -120,7 +120,7 @@ const struct function functions[] = {
     {CORE(clEnqueueSVMMigrateMem), COMMAND, "s@ Q....nWE", NULL},
     {CORE(clEnqueueSVMFree), COMMAND, "s@ QnLH.nWE", NULL},
 
-    {EXTENSION(clCreateCommandBufferKHR), AFTER, "h nL..", hold_note_command_buffer},
+    {EXTENSION(clCreateCommandBufferKHR), AFTER, "h nL..", gating_remember_queue},
     {EXTENSION(clRetainCommandBufferKHR), AFTER, "s w", NULL},
     {EXTENSION(clReleaseCommandBufferKHR), BEFORE, "s w", NULL},
     {EXTENSION(clEnqueueCommandBufferKHR), COMMAND, "s@ nLwnWE", NULL},
@@ -138,6 +138,6 @@ const struct function functions[] = {
     {0},
 };
 
-// More words are passed on than it has arguments, which is harmless.
+// More words are forwarded than it has arguments, which is harmless.
 const struct function unknown_function = {"", NO_ENTRY, BEFORE, "v@ ................",
-                                          describe_name};
+                                          record_function_name};

@@ -16,7 +16,7 @@ java_variables=(JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS)
 find_build() {
   local builds=$root/.build sum
   [[ -w $root ]] || builds=$weir_cache/builds
-  sum=$(cd "$root" && find pom.xml .mvn scripts/lib */weir-*/pom.xml */weir-*/src/main hooks/opencl hooks/torch/src \
+  sum=$(cd "$root" && find pom.xml .mvn scripts/lib */weir-*/pom.xml */weir-*/src/main hooks/common hooks/opencl hooks/torch/src \
     -name __pycache__ -prune -o -type f -exec cksum {} + |
     cksum_with "$PWD" "$jdk" "$(<"$jdk/release")")
   build=$builds/${sum// /-}
@@ -39,7 +39,7 @@ make_layer() {
   elif ! "${compiler[@]}" -E -include CL/cl_icd.h -x c /dev/null >/dev/null 2>&1; then
     reason="the OpenCL headers are missing; install them (the package opencl-c-headers)"
   elif "${compiler[@]}" -std=gnu11 -O2 -shared -fPIC -fvisibility=hidden -pthread -o "$hooks/opencl.new" \
-    "$root"/hooks/opencl/*.c -ldl </dev/null >"$hooks/opencl.log" 2>&1; then
+    "$root"/hooks/{common,opencl}/*.c -ldl </dev/null >"$hooks/opencl.log" 2>&1; then
     mv "$hooks/opencl.new" "$hooks/libweir-opencl.so"
     return
   else

@@ -1,7 +1,7 @@
-// Tells a process that ends of its own will from one that is killed. `exit` runs a destructor, but
-// `_exit` and `exec` run nothing, and a layer is loaded too late to interpose them by name. So the
-// loaded files' imports of them are pointed here, and each call is noted and passed on.
-#include "layer.h"
+// Distinguishes a process that exits from one that is killed. `exit` runs a destructor, but `_exit`
+// and `exec` run nothing, and a hook is loaded too late to interpose them by name. So the loaded
+// files' imports of them are redirected here, and each call is recorded and forwarded.
+#include "hook.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -16,22 +16,22 @@ enum { CALL_SLOT = R_X86_64_JUMP_SLOT, ADDRESS_SLOT = R_X86_64_GLOB_DAT };
 enum { CALL_SLOT = R_AARCH64_JUMP_SLOT, ADDRESS_SLOT = R_AARCH64_GLOB_DAT };
 #endif
 
-__attribute__((destructor)) static void on_unload(void) { ring_note_end(EXITED); }
+__attribute__((destructor)) static void on_unload(void) { ring_set_exit_state(EXITED); }
 
-static void on_quick_exit(void) { ring_note_end(EXITED_AT_ONCE); }
+static void on_quick_exit(void) { ring_set_exit_state(EXITED_WITHOUT_CLEANUP); }
 
-static void on_exit_at_once(int status) {
-  ring_note_end(EXITED_AT_ONCE);
+static void on_immediate_exit(int status) {
+  ring_set_exit_state(EXITED_WITHOUT_CLEANUP);
   _exit(status);
 }
 
 // An exec returns only if it has failed.
-#define EXEC(call)                 \
-  __extension__({                  \
-    ring_note_end(EXITED_AT_ONCE); \
-    int result = call;             \
-    ring_note_end(NOT_ENDED);      \
-    result;                        \
+#define EXEC(call)                               \
+  __extension__({                                \
+    ring_set_exit_state(EXITED_WITHOUT_CLEANUP); \
+    int result = call;                           \
+    ring_set_exit_state(NOT_EXITED);             \
+    result;                                      \
   })
 
 typedef char *const *strings;
@@ -84,9 +84,9 @@ static void *replacement_of(const char *name) {
     const char *name;
     void *function;
   } replacements[] = {
-      {"_exit", on_exit_at_once}, {"_Exit", on_exit_at_once}, {"execv", on_execv},
-      {"execvp", on_execvp},      {"execve", on_execve},      {"execvpe", on_execvpe},
-      {"fexecve", on_fexecve},    {"execl", on_execl},        {"execle", on_execle},
+      {"_exit", on_immediate_exit}, {"_Exit", on_immediate_exit}, {"execv", on_execv},
+      {"execvp", on_execvp},        {"execve", on_execve},        {"execvpe", on_execvpe},
+      {"fexecve", on_fexecve},      {"execl", on_execl},          {"execle", on_execle},
       {"execlp", on_execlp},
   };
   for (size_t i = 0; i < sizeof replacements / sizeof *replacements; i++) {
@@ -102,8 +102,8 @@ struct imports {
   word base;
   word tags[DT_NUM];
   // The pages that the dynamic linker made read-only once it had filled them.
-  word sealed_start;
-  word sealed_end;
+  word read_only_start;
+  word read_only_end;
 };
 
 // glibc adds the base to the addresses in a dynamic section, and musl does not.
@@ -114,10 +114,10 @@ static const void *table_at(const struct imports *file, int tag) {
 static void store(const struct imports *file, word slot, void *function) {
   size_t size = (size_t)getpagesize();
   void *page = (void *)(slot & -size);
-  bool sealed = slot >= file->sealed_start && slot < file->sealed_end;
-  if (sealed && mprotect(page, size, PROT_READ | PROT_WRITE) != 0) return;
+  bool read_only = slot >= file->read_only_start && slot < file->read_only_end;
+  if (read_only && mprotect(page, size, PROT_READ | PROT_WRITE) != 0) return;
   __atomic_store_n((void **)slot, function, __ATOMIC_RELAXED);
-  if (sealed) mprotect(page, size, PROT_READ);
+  if (read_only) mprotect(page, size, PROT_READ);
 }
 
 static void redirect_table(const struct imports *file, int tag, int size_tag) {
@@ -128,13 +128,14 @@ static void redirect_table(const struct imports *file, int tag, int size_tag) {
     word type = ELF64_R_TYPE(entries[i].r_info);
     if (type != CALL_SLOT && type != ADDRESS_SLOT) continue;
     const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(entries[i].r_info)];
-    // With a value it is the file's own function, or a stub that the layer's call might go through.
+    // With a value it is the file's own function, or a stub that the hook's own call might go
+    // through.
     void *function = symbol->st_value == 0 ? replacement_of(names + symbol->st_name) : NULL;
     if (function != NULL) store(file, file->base + entries[i].r_offset, function);
   }
 }
 
-// It stops at the layer, since a later file may be one that another thread is still relocating.
+// It stops at the hook, since a later file may be one that another thread is still relocating.
 static int redirect_file(struct dl_phdr_info *loaded, size_t size, void *own_base) {
   (void)size;
   if (loaded->dlpi_addr == (word)own_base) return 1;
@@ -144,8 +145,8 @@ static int redirect_file(struct dl_phdr_info *loaded, size_t size, void *own_bas
     const Elf64_Phdr *segment = &loaded->dlpi_phdr[i];
     word start = file.base + segment->p_vaddr;
     if (segment->p_type == PT_GNU_RELRO) {
-      file.sealed_start = start & page_mask;
-      file.sealed_end = (start + segment->p_memsz) & page_mask;
+      file.read_only_start = start & page_mask;
+      file.read_only_end = (start + segment->p_memsz) & page_mask;
     } else if (segment->p_type == PT_DYNAMIC) {
       for (const Elf64_Dyn *each = (const void *)start; each->d_tag != DT_NULL; each++) {
         if (each->d_tag > 0 && each->d_tag < DT_NUM) file.tags[each->d_tag] = each->d_un.d_val;
@@ -157,11 +158,11 @@ static int redirect_file(struct dl_phdr_info *loaded, size_t size, void *own_bas
   return 0;
 }
 
-void ending_start(void) {
+void process_exit_start(void) {
   at_quick_exit(on_quick_exit);
-  // A loader may unload its layers, and this one must then stay, since imports point into it.
+  // A loader may unload the hook, which must stay in memory, since imports point into it.
   Dl_info own;
-  if (dladdr((void *)ending_start, &own) != 0 &&
+  if (dladdr((void *)process_exit_start, &own) != 0 &&
       dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) != NULL) {
     dl_iterate_phdr(redirect_file, own.dli_fbase);
   }

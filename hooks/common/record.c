@@ -1,13 +1,13 @@
-// A record is words: its kind and length, and then its fields. Text is a length in bytes and then
-// the bytes, padded to a word.
-#include "layer.h"
+// Builds records. A record is a sequence of words: its kind and length, and then its fields. Text
+// is a length in bytes and then the bytes, padded to a word.
+#include "hook.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { KIND_BITS = 8 };
 
-void record_begin(struct record *record, enum kind kind) {
+void record_begin(struct record *record, enum record_kind kind) {
   record->words = record->first;
   record->room = sizeof record->first / sizeof(word);
   record->length = 1;
@@ -19,11 +19,11 @@ static bool reserve(struct record *record, size_t more) {
   size_t room = 2 * (record->length + more);
   word *words = malloc(room * sizeof(word));
   if (words == NULL) {
-    ring_give_up("memory ran out");
+    ring_stop_recording("memory ran out");
     return false;
   }
   memcpy(words, record->words, record->length * sizeof(word));
-  record_drop(record);
+  record_discard(record);
   record->words = words;
   record->room = room;
   return true;
@@ -50,14 +50,14 @@ void record_text(struct record *record, const char *text) {
 void record_publish(struct record *record) {
   record->words[0] |= record->length << KIND_BITS;
   ring_write(record->words, record->length);
-  record_drop(record);
+  record_discard(record);
 }
 
-void record_drop(struct record *record) {
+void record_discard(struct record *record) {
   if (record->words != record->first) free(record->words);
 }
 
-void record_note(enum kind kind, word ticket, word value) {
+void record_publish_pair(enum record_kind kind, word ticket, word value) {
   struct record record;
   record_begin(&record, kind);
   record_word(&record, ticket);

@@ -1,6 +1,6 @@
-// In a Python program the native frames say nothing, so the script's own are recorded too. This
+// Records Python frames, since a Python program's native frames do not identify its lines. This
 // uses public functions of CPython 3.9 and later, found in the process, and needs no header.
-#include "layer.h"
+#include "hook.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -25,23 +25,24 @@ static bool present;
 
 #define FIND(name) (*(void **)&python.name = dlsym(RTLD_DEFAULT, #name))
 
-void python_start(void) {
-  present = FIND(Py_IsInitialized) && FIND(PyGILState_GetThisThreadState) &&
-            FIND(PyGILState_Ensure) && FIND(PyGILState_Release) && FIND(PyErr_Fetch) &&
-            FIND(PyErr_Restore) && FIND(PyThreadState_GetFrame) && FIND(PyFrame_GetBack) &&
-            FIND(PyFrame_GetCode) && FIND(PyFrame_GetLineNumber) && FIND(PyObject_GetAttrString) &&
+void python_stack_start(void) {
+  present = hook.python_binding != NULL && FIND(Py_IsInitialized) &&
+            FIND(PyGILState_GetThisThreadState) && FIND(PyGILState_Ensure) &&
+            FIND(PyGILState_Release) && FIND(PyErr_Fetch) && FIND(PyErr_Restore) &&
+            FIND(PyThreadState_GetFrame) && FIND(PyFrame_GetBack) && FIND(PyFrame_GetCode) &&
+            FIND(PyFrame_GetLineNumber) && FIND(PyObject_GetAttrString) &&
             FIND(PyUnicode_AsUTF8AndSize) && FIND(Py_DecRef);
   dlerror();
 }
 
-// Frames can be read only with the interpreter's lock. To wait for it is safe where the caller
-// holds no lock of its own, which is known of PyOpenCL and of no other library.
-static bool caller_is_pyopencl(void *const *frames, int count) {
+// Frames can be read only with the interpreter's lock. Waiting for it is safe only if the caller
+// holds no lock of its own, which is known only of the binding that the hook names.
+static bool caller_is_binding(void *const *frames, int count) {
   for (int i = 0; i < count; i++) {
     Dl_info file;
     if (dladdr(frames[i], &file) == 0 || file.dli_fname == NULL) return false;
-    if (!strstr(file.dli_fname, "/libweir-opencl") && !strstr(file.dli_fname, "/libOpenCL")) {
-      return strstr(file.dli_fname, "/pyopencl/_cl.") != NULL;
+    if (!strstr(file.dli_fname, hook.own_library) && !strstr(file.dli_fname, hook.api_library)) {
+      return strstr(file.dli_fname, hook.python_binding) != NULL;
     }
   }
   return false;
@@ -56,16 +57,16 @@ static void record_frame(struct record *record, void *frame) {
   python.Py_DecRef(code);
 }
 
-void python_record(struct record *record, void *const *frames, int count, int most) {
+void python_stack_record(struct record *record, void *const *frames, int count, int max_frames) {
   if (!present || !python.Py_IsInitialized()) return;
   void *thread = python.PyGILState_GetThisThreadState();
-  if (thread == NULL || !caller_is_pyopencl(frames, count)) return;
+  if (thread == NULL || !caller_is_binding(frames, count)) return;
   int lock = python.PyGILState_Ensure();
-  // A release may come while an exception is on its way up.
+  // A release may come while an exception is propagating.
   void *type, *value, *traceback;
   python.PyErr_Fetch(&type, &value, &traceback);
   void *frame = python.PyThreadState_GetFrame(thread);
-  for (int i = 0; i < most && frame != NULL; i++) {
+  for (int i = 0; i < max_frames && frame != NULL; i++) {
     record_frame(record, frame);
     void *back = python.PyFrame_GetBack(frame);
     python.Py_DecRef(frame);

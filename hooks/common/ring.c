@@ -1,6 +1,7 @@
-// Records go into a file that Weir maps too, so that writing one takes no system call and a crash
-// loses none. The socket names that file, and by closing tells each side that the other has gone.
-#include "layer.h"
+// The ring buffer that carries records to Weir. It is a file that Weir maps too, so writing a
+// record takes no system call and a crash loses none. The greeting on the socket names the file,
+// and the socket's closing tells each side that the other has gone.
+#include "hook.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,8 +18,8 @@
 
 enum { CAPACITY = 1 << 20 };
 
-// What Weir says of its own side.
-enum reader {
+// The state of Weir's side. `RingReader.ReaderState` has the same list.
+enum reader_state {
   NOT_YET_READING,
   READING,
   // It saw the socket close. If this process is still here, its program closed it.
@@ -27,14 +28,14 @@ enum reader {
   STOPPED,
 };
 
-// `Ring.java` has the same layout. The counts are of words, and never wrap.
+// `RingReader.java` has the same layout. The counts are of words, and never wrap.
 struct ring {
   _Alignas(64) _Atomic word written;
   _Alignas(64) _Atomic word read;
-  _Alignas(64) _Atomic word ending;
-  _Atomic word gave_up;
+  _Alignas(64) _Atomic word exit_state;
+  _Atomic word stopped;
   _Atomic word reader;
-  _Alignas(64) char why_given_up[128];
+  _Alignas(64) char stop_reason[128];
   _Alignas(64) word words[CAPACITY];
 };
 
@@ -43,38 +44,39 @@ static struct ring *_Atomic ring;
 // A child of vfork shares the ring with this process, and must not end its trace.
 static pid_t owner;
 static time_t connected_at;
-// How far `written` may go before `read` must be looked at again.
+// How far `written` may go before `read` must be read again.
 static word limit;
 static _Atomic word generation;
-static atomic_bool off;
-// A later destructor than the layer's may make the process's first call.
+static atomic_bool disabled;
+// A later destructor than the hook's may make the process's first call.
 static atomic_bool exiting;
-// A signal handler may call OpenCL, by way of exit(), on a thread that holds the lock.
-static _Thread_local bool inside;
+// A signal handler may call the API, through exit(), on a thread that holds the lock.
+static _Thread_local bool holds_lock;
 
-// Hanging up opens all gates, whose commands Weir will not hear of.
+// Hanging up opens all gates, since Weir will not learn of their commands.
 static void stop(const char *reason, bool weir_knows) {
-  if (atomic_exchange(&off, true)) return;
+  if (atomic_exchange(&disabled, true)) return;
   struct ring *current = ring;
   if (!weir_knows && current != NULL) {
-    snprintf(current->why_given_up, sizeof current->why_given_up, "%s", reason);
-    current->gave_up = 1;
+    snprintf(current->stop_reason, sizeof current->stop_reason, "%s", reason);
+    current->stopped = 1;
   }
   if (!weir_knows && (current == NULL || current->reader != READING)) {
-    notice_leave("unrecorded", reason);
+    notice_write("unrecorded", reason);
   }
   socket_hang_up();
   // Writing to a pipe that nobody reads would raise SIGPIPE.
   struct pollfd errors = {.fd = STDERR_FILENO, .events = POLLOUT};
   if (poll(&errors, 1, 0) == 1 && errors.revents == POLLOUT) {
     dprintf(STDERR_FILENO,
-            "weir: OpenCL calls cannot be recorded (%s); this process goes on unchecked\n", reason);
+            "weir: %s calls cannot be recorded (%s); this process goes on unchecked\n", hook.api,
+            reason);
   }
 }
 
-void ring_give_up(const char *reason) { stop(reason, false); }
+void ring_stop_recording(const char *reason) { stop(reason, false); }
 
-// The space is taken at once, since a full disk would later be a SIGBUS.
+// The space is allocated at once, since a full disk would later be a SIGBUS.
 static struct ring *map_file(char *path) {
   errno = EFBIG;
   int file = may_write_file(sizeof(struct ring)) ? mkostemp(path, O_CLOEXEC) : -1;
@@ -102,7 +104,7 @@ static time_t seconds_now(void) {
 static void fail_to_connect(void) {
   char reason[128];
   snprintf(reason, sizeof reason, "it cannot connect to Weir: %m");
-  ring_give_up(reason);
+  ring_stop_recording(reason);
 }
 
 // A greeting without a file tells Weir that this process is not being recorded.
@@ -113,34 +115,34 @@ static void connect_to_weir(void) {
   }
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%s-XXXXXX", socket_path());
-  struct ring *made = map_file(path);
-  if (made == NULL) {
+  struct ring *created = map_file(path);
+  if (created == NULL) {
     const char *reason = strerror(errno);
     stop(reason, socket_greet("-", reason));
     return;
   }
-  made->ending = exiting ? EXITED : NOT_ENDED;
+  created->exit_state = exiting ? EXITED : NOT_EXITED;
   owner = getpid();
   connected_at = seconds_now();
   limit = CAPACITY;
-  ring = made;
+  ring = created;
   if (!socket_greet(strrchr(path, '-') + 1, NULL)) fail_to_connect();
 }
 
 bool ring_is_read(void) {
   struct ring *current = ring;
   if (current != NULL && current->reader == NOT_YET_READING &&
-      seconds_now() - connected_at > PATIENCE_SECONDS) {
-    ring_give_up("Weir did not take its connection");
+      seconds_now() - connected_at > CONNECT_TIMEOUT_SECONDS) {
+    ring_stop_recording("Weir did not take its connection");
   }
-  return !off;
+  return !disabled;
 }
 
 static bool await_room(word written) {
   while ((limit = ring->read + CAPACITY) == written) {
     if (ring->reader >= ABANDONED || !ring_is_read()) return false;
     enum socket_state state = socket_await(0, 1);
-    if (state == LOST) ring_give_up("it closed the descriptor of its connection to Weir");
+    if (state == LOST) ring_stop_recording("it closed the descriptor of its connection to Weir");
     if (state == HUNG_UP) stop("`weir run` has ended", ring->reader != NOT_YET_READING);
   }
   return true;
@@ -171,11 +173,11 @@ static bool make_ready(bool full) {
   }
   pthread_setcancelstate(cancellation, NULL);
   errno = saved;
-  return ready && !off;
+  return ready && !disabled;
 }
 
 static bool is_connected(void) {
-  return !off && ((ring != NULL && ring->reader < ABANDONED) || make_ready(false));
+  return !disabled && ((ring != NULL && ring->reader < ABANDONED) || make_ready(false));
 }
 
 // A record longer than the free space passes through in pieces.
@@ -192,43 +194,50 @@ static void append(const word *words, size_t count) {
   atomic_store_explicit(&to->written, at, memory_order_release);
 }
 
-static bool enter(void) {
-  if (inside) {
-    ring_give_up("a signal handler called OpenCL in the middle of another call");
+static void stop_on_reentry(void) {
+  char reason[128];
+  snprintf(reason, sizeof reason, "a signal handler called %s in the middle of another call",
+           hook.api);
+  ring_stop_recording(reason);
+}
+
+static bool acquire(void) {
+  if (holds_lock) {
+    stop_on_reentry();
     return false;
   }
-  inside = true;
+  holds_lock = true;
   pthread_mutex_lock(&lock);
   return true;
 }
 
-static void leave(void) {
+static void release(void) {
   pthread_mutex_unlock(&lock);
-  inside = false;
+  holds_lock = false;
 }
 
 void ring_write(const word *words, size_t count) {
-  if (!enter()) return;
+  if (!acquire()) return;
   if (is_connected()) append(words, count);
-  leave();
+  release();
 }
 
 bool ring_connect(void) {
-  if (!enter()) return false;
+  if (!acquire()) return false;
   bool connected = is_connected();
-  leave();
+  release();
   return connected;
 }
 
 word ring_generation(void) { return generation; }
 
-void ring_note_end(enum ending how) {
+void ring_set_exit_state(enum exit_state how) {
   if (how == EXITED) exiting = true;
   struct ring *current = ring;
-  if (current != NULL && owner == getpid()) current->ending = how;
+  if (current != NULL && owner == getpid()) current->exit_state = how;
 }
 
-// The child has only the thread that forked, so the lock is made anew, whoever held it.
+// The child has only the thread that forked, so the lock is initialized again, whoever held it.
 static void after_fork(void) {
   int saved = errno;
   lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

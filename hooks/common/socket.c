@@ -1,6 +1,6 @@
 // The connection to Weir. Its descriptor lies among the program's, which may close it and open
 // another file with that number, so each use first checks that it is still the same socket.
-#include "layer.h"
+#include "hook.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-// `Connection.java` reads no longer a first line. A longer value of a variable holds no rank.
+// Weir reads no more than this of a first line. A variable with a longer value holds no rank.
 enum { GREETING_BYTES = 4096, VALUE_BYTES = 48 };
 
 // The descriptor is placed this far below the usual limit.
@@ -38,7 +38,7 @@ int socket_descriptor(void) {
 }
 
 // The program's own files get the lowest free numbers, as they would without Weir.
-static int move_up(int low) {
+static int move_to_high_number(int low) {
   struct rlimit limit = {USUAL_LIMIT, USUAL_LIMIT};
   getrlimit(RLIMIT_NOFILE, &limit);
   int top = limit.rlim_cur < USUAL_LIMIT ? (int)limit.rlim_cur : USUAL_LIMIT;
@@ -50,21 +50,21 @@ static int move_up(int low) {
 }
 
 bool socket_connect(void) {
-  int made = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (made < 0 || (made = move_up(made)) < 0) return false;
+  int created = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (created < 0 || (created = move_to_high_number(created)) < 0) return false;
   // A connect waits only while Weir's backlog is full.
-  struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
-  setsockopt(made, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  struct timeval timeout = {.tv_sec = CONNECT_TIMEOUT_SECONDS};
+  setsockopt(created, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
   struct stat identity;
-  if (TEMP_FAILURE_RETRY(connect(made, (struct sockaddr *)&address, sizeof address)) != 0 ||
-      fstat(made, &identity) != 0) {
+  if (TEMP_FAILURE_RETRY(connect(created, (struct sockaddr *)&address, sizeof address)) != 0 ||
+      fstat(created, &identity) != 0) {
     int failure = errno;
-    close(made);
+    close(created);
     errno = failure;
     return false;
   }
   inode = identity.st_ino;
-  descriptor = made;
+  descriptor = created;
   return true;
 }
 
@@ -81,10 +81,10 @@ static size_t add_field(char *line, size_t length, const char *name, const char 
 
 bool socket_greet(const char *ring_name, const char *failure) {
   char line[GREETING_BYTES];
-  size_t length = (size_t)sprintf(line, "weir-opencl %d %s", (int)getpid(), ring_name);
+  size_t length = (size_t)sprintf(line, "%s %d %s", hook.source, (int)getpid(), ring_name);
   if (failure != NULL) length = add_field(line, length, "failure", failure);
   // Weir names the variables from which it learns a rank.
-  const char *wanted = getenv("WEIR_OPENCL_RANK_VARIABLES");
+  const char *wanted = hook_setting("RANK_VARIABLES");
   char name[64];
   for (int used; wanted != NULL && sscanf(wanted, "%63s%n", name, &used) == 1; wanted += used) {
     const char *value = getenv(name);

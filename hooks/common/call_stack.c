@@ -1,22 +1,22 @@
-// A site is recorded as return addresses. Weir turns them into lines, by the list of loaded files.
-#include "layer.h"
+// Records call stacks as return addresses. Weir turns them into source lines, using the list of
+// loaded modules that is recorded here too.
+#include "hook.h"
 
 #include <execinfo.h>
 #include <limits.h>
 #include <link.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-// The first few frames are the layer's and the loader's.
-enum { MOST_FRAMES = 24, MOST_PYTHON_FRAMES = 12 };
+// The first few frames are those of the hook and of the API's own library.
+enum { MAX_FRAMES = 24, MAX_PYTHON_FRAMES = 12 };
 
 static bool enabled;
-static _Atomic word listed;
+static _Atomic word recorded_state;
 
-void site_start(void) {
-  enabled = getenv("WEIR_OPENCL_NO_SITES") == NULL;
-  if (enabled) python_start();
+void call_stack_start(void) {
+  enabled = hook_setting("NO_SITES") == NULL;
+  if (enabled) python_stack_start();
 }
 
 static int count_changes(struct dl_phdr_info *file, size_t size, void *changes) {
@@ -25,7 +25,7 @@ static int count_changes(struct dl_phdr_info *file, size_t size, void *changes) 
   return 1;
 }
 
-static int record_file(struct dl_phdr_info *file, size_t size, void *record) {
+static int record_module(struct dl_phdr_info *file, size_t size, void *record) {
   (void)size;
   for (int i = 0; i < file->dlpi_phnum; i++) {
     const ElfW(Phdr) *segment = &file->dlpi_phdr[i];
@@ -39,33 +39,34 @@ static int record_file(struct dl_phdr_info *file, size_t size, void *record) {
   return 0;
 }
 
-// The state is stored last, so that no thread's site can overtake the list that explains it.
-static void list_files(void) {
+// The state is stored last, so that no thread's call stack can overtake the list that explains it.
+static void record_modules_if_changed(void) {
   word state = 0;
   dl_iterate_phdr(count_changes, &state);
   state += ring_generation() << 32;
-  if (state == listed) return;
+  if (state == recorded_state) return;
   char path[PATH_MAX];
   struct record record;
   record_begin(&record, MODULES);
   record_text(&record, getcwd(path, sizeof path));
   ssize_t length = readlink("/proc/self/exe", path, sizeof path);
   record_bytes(&record, path, length < 0 ? 0 : (size_t)length);
-  dl_iterate_phdr(record_file, &record);
+  dl_iterate_phdr(record_module, &record);
   record_publish(&record);
-  listed = state;
+  recorded_state = state;
 }
 
-// The site's length in words comes first. Then come the addresses, and then any Python frames.
-void site_record(struct record *record, bool wanted) {
+// The call stack's length in words comes first. Then come the addresses, and then any Python
+// frames.
+void call_stack_record(struct record *record, bool wanted) {
   size_t start = record->length;
   record_word(record, 0);
   if (!wanted || !enabled) return;
-  void *frames[MOST_FRAMES];
-  int count = backtrace(frames, MOST_FRAMES);
-  list_files();
+  void *frames[MAX_FRAMES];
+  int count = backtrace(frames, MAX_FRAMES);
+  record_modules_if_changed();
   record_word(record, (word)count);
   for (int i = 0; i < count; i++) record_word(record, (word)frames[i]);
-  python_record(record, frames, count, MOST_PYTHON_FRAMES);
+  python_stack_record(record, frames, count, MAX_PYTHON_FRAMES);
   record->words[start] = record->length - start - 1;
 }

@@ -1,4 +1,5 @@
-// Asks the driver about what a call made. A number that it will not give is recorded as 0.
+// Records what a call's arguments do not show, mostly by querying the driver about the object that
+// the call created. A number that the driver will not give is recorded as 0.
 #include "layer.h"
 
 #include <limits.h>
@@ -7,34 +8,35 @@
 #include <unistd.h>
 
 // Both architectures are little-endian, so a shorter number may be put at the start of a word.
-#define NUMBER(query, ...)                                   \
-  __extension__({                                            \
-    word number = 0;                                         \
-    below->query(__VA_ARGS__, sizeof number, &number, NULL); \
-    number;                                                  \
+#define QUERY_NUMBER(query, ...)                                  \
+  __extension__({                                                 \
+    word number = 0;                                              \
+    next_layer->query(__VA_ARGS__, sizeof number, &number, NULL); \
+    number;                                                       \
   })
 
-#define RECORD_TEXT(record, query, ...)                                        \
-  do {                                                                         \
-    size_t size = 0;                                                           \
-    below->query(__VA_ARGS__, 0, NULL, &size);                                 \
-    char *text = calloc(size + 1, 1);                                          \
-    if (text != NULL && size > 0) below->query(__VA_ARGS__, size, text, NULL); \
-    record_text(record, text);                                                 \
-    free(text);                                                                \
+#define RECORD_TEXT(record, query, ...)                                             \
+  do {                                                                              \
+    size_t size = 0;                                                                \
+    next_layer->query(__VA_ARGS__, 0, NULL, &size);                                 \
+    char *text = calloc(size + 1, 1);                                               \
+    if (text != NULL && size > 0) next_layer->query(__VA_ARGS__, size, text, NULL); \
+    record_text(record, text);                                                      \
+    free(text);                                                                     \
   } while (0)
 
-bool describe_queue(struct record *record, const struct call *call) {
+bool record_queue_info(struct record *record, const struct call *call) {
   cl_command_queue queue = (cl_command_queue)call->result;
   cl_device_id device = (cl_device_id)call->arguments[1];
-  record_word(record, NUMBER(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES));
-  record_word(record, NUMBER(clGetDeviceInfo, device, CL_DEVICE_SVM_CAPABILITIES));
-  cl_platform_id platform = (cl_platform_id)NUMBER(clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
+  record_word(record, QUERY_NUMBER(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES));
+  record_word(record, QUERY_NUMBER(clGetDeviceInfo, device, CL_DEVICE_SVM_CAPABILITIES));
+  cl_platform_id platform =
+      (cl_platform_id)QUERY_NUMBER(clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
   RECORD_TEXT(record, clGetPlatformInfo, platform, CL_PLATFORM_VERSION);
   return true;
 }
 
-bool describe_memory(struct record *record, const struct call *call) {
+bool record_memory_info(struct record *record, const struct call *call) {
   static const cl_mem_info of_any[] = {CL_MEM_TYPE, CL_MEM_FLAGS, CL_MEM_SIZE,
                                        CL_MEM_ASSOCIATED_MEMOBJECT, CL_MEM_OFFSET};
   static const cl_image_info of_image[] = {
@@ -42,17 +44,17 @@ bool describe_memory(struct record *record, const struct call *call) {
       CL_IMAGE_DEPTH,  CL_IMAGE_ARRAY_SIZE,   CL_IMAGE_NUM_MIP_LEVELS};
   cl_mem memory = (cl_mem)call->result;
   for (size_t i = 0; i < sizeof of_any / sizeof *of_any; i++) {
-    record_word(record, NUMBER(clGetMemObjectInfo, memory, of_any[i]));
+    record_word(record, QUERY_NUMBER(clGetMemObjectInfo, memory, of_any[i]));
   }
-  word type = NUMBER(clGetMemObjectInfo, memory, CL_MEM_TYPE);
+  word type = QUERY_NUMBER(clGetMemObjectInfo, memory, CL_MEM_TYPE);
   if (type == CL_MEM_OBJECT_BUFFER || type == CL_MEM_OBJECT_PIPE) return true;
   for (size_t i = 0; i < sizeof of_image / sizeof *of_image; i++) {
-    record_word(record, NUMBER(clGetImageInfo, memory, of_image[i]));
+    record_word(record, QUERY_NUMBER(clGetImageInfo, memory, of_image[i]));
   }
   return true;
 }
 
-bool describe_source(struct record *record, const struct call *call) {
+bool record_source(struct record *record, const struct call *call) {
   const char *const *strings = (const char *const *)call->arguments[2];
   const size_t *lengths = (const size_t *)call->arguments[3];
   cl_uint count = (cl_uint)call->arguments[1];
@@ -67,20 +69,21 @@ bool describe_source(struct record *record, const struct call *call) {
   return true;
 }
 
-bool describe_binary(struct record *record, const struct call *call) {
+bool record_binary_hash(struct record *record, const struct call *call) {
   record_word(record, hash_bytes(*(void **)call->arguments[4], *(size_t *)call->arguments[3]));
   return true;
 }
 
 // The hashes by which these binaries will be known if they are loaded again.
-bool describe_fetched_binaries(struct record *record, const struct call *call) {
+bool record_fetched_binaries(struct record *record, const struct call *call) {
   cl_program program = (cl_program)call->arguments[0];
   void *const *binaries = (void *const *)call->arguments[3];
   if ((cl_uint)call->arguments[1] != CL_PROGRAM_BINARIES || binaries == NULL) return false;
-  size_t count = NUMBER(clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES);
+  size_t count = QUERY_NUMBER(clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES);
   size_t *sizes = calloc(count + 1, sizeof *sizes);
   if (sizes == NULL) return false;
-  below->clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, count * sizeof *sizes, sizes, NULL);
+  next_layer->clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, count * sizeof *sizes, sizes,
+                               NULL);
   for (size_t i = 0; i < count && (i + 1) * sizeof *binaries <= call->arguments[2]; i++) {
     if (binaries[i] != NULL && sizes[i] > 0) record_word(record, hash_bytes(binaries[i], sizes[i]));
   }
@@ -89,17 +92,17 @@ bool describe_fetched_binaries(struct record *record, const struct call *call) {
 }
 
 cl_device_id first_device(cl_program program) {
-  size_t count = NUMBER(clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES);
+  size_t count = QUERY_NUMBER(clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES);
   cl_device_id *devices = calloc(count + 1, sizeof *devices);
   if (devices == NULL) return NULL;
-  below->clGetProgramInfo(program, CL_PROGRAM_DEVICES, count * sizeof *devices, devices, NULL);
+  next_layer->clGetProgramInfo(program, CL_PROGRAM_DEVICES, count * sizeof *devices, devices, NULL);
   cl_device_id first = devices[0];
   free(devices);
   return first;
 }
 
 // What the preprocessor will see besides the options.
-bool describe_build(struct record *record, const struct call *call) {
+bool record_build_context(struct record *record, const struct call *call) {
   char folder[PATH_MAX];
   cl_device_id device = (cl_uint)call->arguments[1] > 0 && call->arguments[2] != 0
                             ? *(cl_device_id *)call->arguments[2]
@@ -115,26 +118,29 @@ bool describe_build(struct record *record, const struct call *call) {
 }
 
 static void record_kernel(struct record *record, cl_kernel kernel) {
-  cl_uint count = (cl_uint)NUMBER(clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
+  cl_uint count = (cl_uint)QUERY_NUMBER(clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
   RECORD_TEXT(record, clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);
   record_word(record, count);
   for (cl_uint i = 0; i < count; i++) {
-    record_word(record, NUMBER(clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER));
-    record_word(record, NUMBER(clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_ACCESS_QUALIFIER));
-    record_word(record, NUMBER(clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_TYPE_QUALIFIER));
+    record_word(record,
+                QUERY_NUMBER(clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER));
+    record_word(record,
+                QUERY_NUMBER(clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_ACCESS_QUALIFIER));
+    record_word(record, QUERY_NUMBER(clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_TYPE_QUALIFIER));
     RECORD_TEXT(record, clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_NAME);
   }
 }
 
-bool describe_kernel(struct record *record, const struct call *call) {
+bool record_kernel_info(struct record *record, const struct call *call) {
   record_kernel(record, (cl_kernel)call->result);
   return true;
 }
 
-bool describe_all_kernels(struct record *record, const struct call *call) {
+bool record_all_kernels(struct record *record, const struct call *call) {
   const cl_kernel *kernels = (const cl_kernel *)call->arguments[2];
   if (kernels == NULL) return false;
-  word count = NUMBER(clGetProgramInfo, (cl_program)call->arguments[0], CL_PROGRAM_NUM_KERNELS);
+  word count =
+      QUERY_NUMBER(clGetProgramInfo, (cl_program)call->arguments[0], CL_PROGRAM_NUM_KERNELS);
   for (word i = 0; i < count && i < (cl_uint)call->arguments[1]; i++) {
     record_word(record, (word)kernels[i]);
     record_kernel(record, kernels[i]);
@@ -142,7 +148,7 @@ bool describe_all_kernels(struct record *record, const struct call *call) {
   return true;
 }
 
-bool describe_poll(struct record *record, const struct call *call) {
+bool is_completed_status(struct record *record, const struct call *call) {
   const cl_int *status = (const cl_int *)call->arguments[3];
   (void)record;
   return (cl_uint)call->arguments[1] == CL_EVENT_COMMAND_EXECUTION_STATUS && status != NULL &&
@@ -150,12 +156,12 @@ bool describe_poll(struct record *record, const struct call *call) {
 }
 
 // Only a command that is complete has a time at which it ended.
-bool describe_profile(struct record *record, const struct call *call) {
+bool is_completed_profile(struct record *record, const struct call *call) {
   (void)record;
   return (cl_uint)call->arguments[1] >= CL_PROFILING_COMMAND_END && call->arguments[3] != 0;
 }
 
-bool describe_name(struct record *record, const struct call *call) {
-  record_text(record, call->hook->name);
+bool record_function_name(struct record *record, const struct call *call) {
+  record_text(record, call->interceptor->name);
   return true;
 }

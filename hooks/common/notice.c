@@ -1,0 +1,32 @@
+// Writes notices: files in the run directory through which a process with no connection reports to
+// Weir. `Notices.java` reads them.
+#include "hook.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool may_write_file(size_t bytes) {
+  struct rlimit limit;
+  return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= bytes;
+}
+
+// With no descriptor or no space left the file is empty, but its name still gives the process and
+// the kind.
+void notice_write(const char *kind, const char *text) {
+  const char *prefix = hook_setting("NOTICES");
+  char path[PATH_MAX];
+  if (prefix == NULL) return;
+  if (snprintf(path, sizeof path, "%s%d.%s", prefix, (int)getpid(), kind) >= PATH_MAX) return;
+  int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+  if (file < 0) {
+    mknod(path, S_IFREG | 0644, 0);
+    return;
+  }
+  if (may_write_file(strlen(text))) dprintf(file, "%s", text);
+  close(file);
+}
