@@ -1,4 +1,4 @@
-// Stands in for an ICD loader that has no layers, as CUDA's has none. Like those that descend from
+// Mocks an ICD loader that has no layers, as CUDA's has none. Like those that descend from
 // Khronos's, it asks each library in OCL_ICD_FILENAMES for its platforms. It then finds no
 // platform. With -DUNIQUE it has a function that no other loader has.
 #define CL_TARGET_OPENCL_VERSION 300

@@ -1,4 +1,4 @@
-// Stands in, as a layer below Weir's, for a platform that has only OpenCL 1.2.
+// A layer below Weir's that mocks a platform that has only OpenCL 1.2.
 #include "cases/layer_entry.h"
 
 #include <string.h>
@@ -8,10 +8,10 @@ static const char VERSION[] = "OpenCL 1.2 old";
 static cl_int CL_API_CALL platform_info(cl_platform_id platform, cl_platform_info name, size_t room,
                                         void *value, size_t *size) {
   if (name != CL_PLATFORM_VERSION)
-    return below->clGetPlatformInfo(platform, name, room, value, size);
+    return next_layer->clGetPlatformInfo(platform, name, room, value, size);
   if (value != NULL) strncpy(value, VERSION, room);
   if (size != NULL) *size = sizeof VERSION;
   return CL_SUCCESS;
 }
 
-static void hook(void) { table.clGetPlatformInfo = platform_info; }
+static void fill_table(void) { table.clGetPlatformInfo = platform_info; }

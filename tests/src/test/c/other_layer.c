@@ -5,7 +5,7 @@
 
 static cl_int CL_API_CALL finish(cl_command_queue queue) {
   puts("the other layer sees clFinish");
-  return below->clFinish(queue);
+  return next_layer->clFinish(queue);
 }
 
-static void hook(void) { table.clFinish = finish; }
+static void fill_table(void) { table.clFinish = finish; }

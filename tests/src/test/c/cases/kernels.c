@@ -1,5 +1,5 @@
-// How kernels come about, what their arguments' directions are, and command buffers.
-#include "rig.h"
+// The ways to create a kernel, the access modes of its arguments, and command buffers.
+#include "fixture.h"
 
 static const char EITHER[] =
     "kernel void either(global int *p, global int *q) {\n"
@@ -11,7 +11,7 @@ static const char EITHER[] =
     "}\n";
 
 // `p` is x, which another queue is reading.
-static void beside_a_reader(cl_program from) {
+static void launch_beside_reader(cl_program from) {
   copy(a, x, y, NO_LIST);
   launch(b, kernel(from, "either", x, z), NO_LIST);
 }
@@ -32,17 +32,17 @@ CASE(build_options_decide) {
   const char *options = fixed ? "-cl-mad-enable" : "-D WRITES";
   char seen[64];
   cl_program built = build(EITHER, options);
-  beside_a_reader(built);  // error[race]
+  launch_beside_reader(built);  // error[race]
   OK(clGetProgramBuildInfo(built, device, CL_PROGRAM_BUILD_OPTIONS, sizeof seen, seen, NULL));
   require(strcmp(seen, options) == 0, "the options are the program's own");
 }
 
 CASE(binary_that_was_saved) {
-  beside_a_reader(
+  launch_beside_reader(
       reloaded(build(EITHER, fixed ? "" : "-DWRITES"), clGetProgramInfo));  // error[race]
 }
 
-// The binary is fetched past the layer, as by a run without Weir, so only qualifiers are left.
+// The binary is fetched without the layer, as by a run without Weir, so only qualifiers are left.
 CASE(binary_that_was_never_seen) {
   char text[64];
   cl_program built =
@@ -55,7 +55,7 @@ CASE(binary_that_was_never_seen) {
   require(strcmp(text, "-w") == 0, "the options are the program's own");
   require(clGetKernelArgInfo(either, 0, CL_KERNEL_ARG_NAME, sizeof text, text, NULL) ==
               CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
-          "it is told no more than it asked for");
+          "it learns no more than it asked for");
 }
 
 CASE(compiled_with_a_header_and_linked) {
@@ -63,7 +63,8 @@ CASE(compiled_with_a_header_and_linked) {
   cl_program header = clCreateProgramWithSource(context, 1, &body, NULL, NULL);
   cl_program unit = clCreateProgramWithSource(context, 1, &text, NULL, NULL);
   OK(clCompileProgram(unit, 0, NULL, fixed ? "" : "-DWRITES", 1, &header, &name, NULL, NULL));
-  beside_a_reader(clLinkProgram(context, 0, NULL, "", 1, &unit, NULL, NULL, NULL));  // error[race]
+  launch_beside_reader(
+      clLinkProgram(context, 0, NULL, "", 1, &unit, NULL, NULL, NULL));  // error[race]
 }
 
 CASE(all_kernels_at_once_and_cloned) {
@@ -105,7 +106,7 @@ static void finalize_and_run(cl_command_buffer_khr recorded, cl_uint count, cons
 
 CASE(command_buffer_and_a_queue) {
   size_t items = SIDE;
-  cl_event *done = slot();
+  cl_event *done = event_slot();
   cl_command_buffer_khr recorded = EXTENSION(clCreateCommandBufferKHR)(1, &b, NULL, NULL);
   OK(EXTENSION(clCommandNDRangeKernelKHR)(recorded, NULL, NULL, kernel(program, "copy", x, y), 1,
                                           NULL, &items, NULL, NO_LIST, NULL, NULL));
@@ -117,8 +118,8 @@ CASE(command_buffer_and_a_queue) {
 CASE(command_buffer_sync_points) {
   int pattern = 1;
   cl_sync_point_khr filled;
-  cl_event *done = slot();
-  cl_command_buffer_khr recorded = EXTENSION(clCreateCommandBufferKHR)(1, &loose, NULL, NULL);
+  cl_event *done = event_slot();
+  cl_command_buffer_khr recorded = EXTENSION(clCreateCommandBufferKHR)(1, &unordered, NULL, NULL);
   OK(EXTENSION(clCommandFillBufferKHR)(recorded, NULL, x, &pattern, 4, 0, BYTES, NO_LIST, &filled,
                                        NULL));
   OK(EXTENSION(clCommandCopyBufferKHR)(recorded, NULL, x, y, 0, 0, 4, fixed, fixed ? &filled : NULL,
@@ -128,7 +129,7 @@ CASE(command_buffer_sync_points) {
 }
 
 CASE(command_buffer_barrier) {
-  cl_command_buffer_khr recorded = EXTENSION(clCreateCommandBufferKHR)(1, &loose, NULL, NULL);
+  cl_command_buffer_khr recorded = EXTENSION(clCreateCommandBufferKHR)(1, &unordered, NULL, NULL);
   OK(EXTENSION(clCommandCopyBufferKHR)(recorded, NULL, z, x, 0, 0, 4, NO_LIST, NULL, NULL));
   if (fixed) OK(EXTENSION(clCommandBarrierWithWaitListKHR)(recorded, NULL, NO_LIST, NULL, NULL));
   OK(EXTENSION(clCommandCopyBufferKHR)(recorded, NULL, x, y, 0, 0, 4, NO_LIST, NULL,

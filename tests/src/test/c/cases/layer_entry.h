@@ -1,11 +1,11 @@
-// The entry points of a test's own layer, which defines `hook` to fill in its table.
+// The entry points of a test's own layer, which defines `fill_table` to fill in its table.
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 
-static const cl_icd_dispatch *below;
+static const cl_icd_dispatch *next_layer;
 static cl_icd_dispatch table;
 
-static void hook(void);
+static void fill_table(void);
 
 cl_int CL_API_CALL clGetLayerInfo(cl_layer_info name, size_t room, void *value, size_t *size) {
   (void)room, (void)size;
@@ -17,8 +17,8 @@ cl_int CL_API_CALL clGetLayerInfo(cl_layer_info name, size_t room, void *value, 
 cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *own_count,
                                const cl_icd_dispatch **own) {
   (void)count;
-  below = target;
-  hook();
+  next_layer = target;
+  fill_table();
   *own = &table;
   *own_count = sizeof table / sizeof(void *);
   return CL_SUCCESS;

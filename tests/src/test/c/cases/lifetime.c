@@ -1,5 +1,5 @@
 // Retain and release, and processes that fork, crash or close what is not theirs.
-#include "rig.h"
+#include "fixture.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -32,17 +32,17 @@ CASE(event_never_released) {
 
 CASE(parent_outlives_its_release) {
   cl_mem whole = clCreateBuffer(context, 0, BYTES, NULL, NULL);
-  cl_mem low = part(whole, 0, HALF);
+  cl_mem low = sub_buffer(whole, 0, HALF);
   OK(clReleaseMemObject(whole));
   OK(clGetMemObjectInfo(low, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof whole, &whole, NULL));
   OK(clRetainMemObject(whole));
   put(a, low, NO_LIST);
-  put(fixed ? a : b, keep(whole), NO_LIST);  // error[race]
+  put(fixed ? a : b, release_later(whole), NO_LIST);  // error[race]
 }
 
 CASE(argument_released_before_the_launch) {
   cl_mem made = clCreateBuffer(context, 0, BYTES, NULL, NULL);
-  retain_unseen(made);
+  retain_unrecorded(made);
   cl_kernel writer = kernel(program, "put", made, NULL);
   if (!fixed) OK(clReleaseMemObject(made));
   launch(a, writer, NO_LIST);  // error[use-after-free]
@@ -51,7 +51,7 @@ CASE(argument_released_before_the_launch) {
 
 CASE(released_twice) {
   cl_mem made = clCreateBuffer(context, 0, BYTES, NULL, NULL);
-  fixed ? OK(clRetainMemObject(made)) : retain_unseen(made);
+  fixed ? OK(clRetainMemObject(made)) : retain_unrecorded(made);
   OK(clReleaseMemObject(made));
   OK(clReleaseMemObject(made));  // error[double-free]
 }
@@ -81,7 +81,7 @@ CASE(bare_killed) {
   put(a, x, NO_LIST);
   if (fixed) OK(clFinish(a));
   copy(b, x, y, NO_LIST);  // error[race]
-  say_ended();
+  print_ended();
   raise(SIGKILL);
 }
 

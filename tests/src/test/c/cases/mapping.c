@@ -1,5 +1,5 @@
 // Map and unmap, and shared virtual memory.
-#include "rig.h"
+#include "fixture.h"
 
 static void *map(cl_command_queue queue, cl_mem what, cl_map_flags flags, size_t bytes) {
   void *pointer = clEnqueueMapBuffer(queue, what, CL_TRUE, flags, 0, bytes, NO_LIST, NULL, NULL);
@@ -47,9 +47,9 @@ CASE(mapped_for_reading) {
 }
 
 CASE(mapped_sub_buffer) {
-  cl_mem low = part(x, 0, HALF);
+  cl_mem low = sub_buffer(x, 0, HALF);
   void *pointer = map(a, low, CL_MAP_WRITE_INVALIDATE_REGION, HALF);
-  put(a, fixed ? part(x, HALF, HALF) : x, NO_LIST);  // error[mapped-access]
+  put(a, fixed ? sub_buffer(x, HALF, HALF) : x, NO_LIST);  // error[mapped-access]
   OK(clEnqueueUnmapMemObject(a, low, pointer, NO_LIST, NULL));
 }
 
@@ -71,7 +71,7 @@ CASE(map_before_it_is_written) {
 }
 
 CASE(unmap_is_a_command) {
-  cl_event *unmapped = slot();
+  cl_event *unmapped = event_slot();
   OK(clEnqueueUnmapMemObject(a, x, map(a, x, CL_MAP_WRITE, BYTES), NO_LIST, unmapped));
   copy(b, x, y, fixed, fixed ? unmapped : NULL);  // error[race]
 }
@@ -130,22 +130,22 @@ CASE(svm_free_does_not_wait) {
   int *shared = svm(0);
   launch(a, with_svm("put", shared, NULL), NO_LIST);
   if (fixed) OK(clFinish(a));
-  await_sleep_of_others();
+  wait_for_idle_driver();
   clSVMFree(context, shared);  // error[early-free]
 }
 
 CASE(svm_free_on_a_queue) {
   void *shared = svm(0);
   launch(a, with_svm("put", shared, NULL), NO_LIST);
-  await_sleep_of_others();
+  wait_for_idle_driver();
   OK(clEnqueueSVMFree(fixed ? a : b, 1, &shared, NULL, NULL, NO_LIST, NULL));  // error[early-free]
 }
 
 CASE(svm_free_out_of_order) {
   void *shared = svm(0);
-  cl_event made = launch(loose, with_svm("put", shared, NULL), NO_LIST);
-  await_sleep_of_others();
-  OK(clEnqueueSVMFree(loose, 1, &shared, NULL, NULL, fixed, fixed ? &made : NULL,
+  cl_event made = launch(unordered, with_svm("put", shared, NULL), NO_LIST);
+  wait_for_idle_driver();
+  OK(clEnqueueSVMFree(unordered, 1, &shared, NULL, NULL, fixed, fixed ? &made : NULL,
                       NULL));  // error[race]
 }
 
@@ -158,7 +158,7 @@ static void CL_CALLBACK free_first(cl_command_queue queue, cl_uint count, void *
 CASE(svm_freed_by_a_callback) {
   void *shared = svm(0);
   launch(a, with_svm("put", shared, NULL), NO_LIST);  // error[early-free]
-  await_sleep_of_others();
+  wait_for_idle_driver();
   OK(clEnqueueSVMFree(fixed ? a : b, 1, &shared, free_first, context, NO_LIST, NULL));
   OK(clFinish(b));
 }

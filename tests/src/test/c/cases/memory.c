@@ -1,16 +1,16 @@
 // Buffers, sub-buffers, images and host memory.
-#include "rig.h"
+#include "fixture.h"
 
 static const size_t ZERO[3] = {0, 0, 0};
 
 CASE(sub_buffers) {
-  put(a, part(x, 0, HALF), NO_LIST);
-  put(b, part(x, fixed ? HALF : HALF / 2, HALF), NO_LIST);  // error[race]
+  put(a, sub_buffer(x, 0, HALF), NO_LIST);
+  put(b, sub_buffer(x, fixed ? HALF : HALF / 2, HALF), NO_LIST);  // error[race]
 }
 
 CASE(sub_buffer_and_parent) {
   int pattern = 1;
-  put(a, part(x, HALF, HALF), NO_LIST);
+  put(a, sub_buffer(x, HALF, HALF), NO_LIST);
   OK(clEnqueueFillBuffer(b, x, &pattern, 4, 0, HALF + (fixed ? 0 : 4), NO_LIST,
                          NULL));  // error[race]
 }
@@ -44,8 +44,8 @@ CASE(blocking_write) {
 }
 
 CASE(blocking_read_out_of_order) {
-  put(fixed ? a : loose, x, NO_LIST);
-  OK(clEnqueueReadBuffer(fixed ? a : loose, z, CL_TRUE, 0, BYTES, host, NO_LIST, NULL));
+  put(fixed ? a : unordered, x, NO_LIST);
+  OK(clEnqueueReadBuffer(fixed ? a : unordered, z, CL_TRUE, 0, BYTES, host, NO_LIST, NULL));
   copy(b, x, y, NO_LIST);  // error[race]
 }
 
@@ -117,7 +117,7 @@ CASE(image_over_a_buffer) {
   cl_image_format format = {CL_RGBA, CL_SIGNED_INT8};
   cl_image_desc shape = {
       .image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER, .image_width = SIDE, .buffer = x};
-  cl_mem line = keep(clCreateImage(context, 0, &format, &shape, NULL, NULL));
+  cl_mem line = release_later(clCreateImage(context, 0, &format, &shape, NULL, NULL));
   size_t region[] = {SIDE, 1, 1};
   put(a, fixed ? y : x, NO_LIST);
   OK(clEnqueueReadImage(b, line, CL_TRUE, ZERO, region, 0, 0, host, NO_LIST, NULL));  // error[race]

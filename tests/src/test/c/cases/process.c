@@ -1,7 +1,7 @@
 // Programs for `LayerProcessTest`: how a process ends, what it may lack, and what it must not
 // notice.
 #define _GNU_SOURCE
-#include "rig.h"
+#include "fixture.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,7 +46,7 @@ static void await_child(const char *name, pid_t child) {
   fflush(stdout);
 }
 
-SCENE(bare_endings) {
+SCENARIO(bare_endings) {
   (void)fixed;
   const char *ways[] = {"exit",   "_exit", "quick_exit",       "execvp",
                         "execle", "kill",  "kill_after_vfork", "kill_after_failed_exec"};
@@ -60,7 +60,7 @@ SCENE(bare_endings) {
   }
 }
 
-SCENE(bare_works) {
+SCENARIO(bare_works) {
   (void)fixed;
   begin_work();
   end_work();
@@ -71,7 +71,7 @@ static void limit(int resource, rlim_t most) {
 }
 
 // Each child of a traced parent makes its own connection and ring.
-SCENE(bare_child_has_no_descriptor) {
+SCENARIO(bare_child_has_no_descriptor) {
   (void)fixed;
   begin_work();
   pid_t child = fork();
@@ -83,7 +83,7 @@ SCENE(bare_child_has_no_descriptor) {
   end_work();
 }
 
-SCENE(bare_may_write_no_large_file) {
+SCENARIO(bare_may_write_no_large_file) {
   (void)fixed;
   OK(clGetPlatformIDs(1, &platform, NULL));
   limit(RLIMIT_FSIZE, 1 << 20);
@@ -91,7 +91,7 @@ SCENE(bare_may_write_no_large_file) {
   puts("survived");
 }
 
-SCENE(bare_notices_nothing) {
+SCENARIO(bare_notices_nothing) {
   (void)fixed;
   int lowest = open("/dev/null", O_RDONLY);
   close(lowest);
@@ -109,8 +109,8 @@ SCENE(bare_notices_nothing) {
   end_work();
 }
 
-// Its own sockets take every number, the layer's too, and then it forks and gives a command.
-SCENE(bare_takes_the_layers_descriptor) {
+// Its own sockets take every number, the layer's too, and then it forks and enqueues a command.
+SCENARIO(bare_takes_the_layers_descriptor) {
   (void)fixed;
   enum { LAST = 1020 };
   int pair[2];
@@ -131,7 +131,7 @@ SCENE(bare_takes_the_layers_descriptor) {
   require(read(pair[0], &byte, 1) == 1 && byte == '8', "its bytes are still there");
 }
 
-SCENE(bare_fills_the_ring) {
+SCENARIO(bare_fills_the_ring) {
   (void)fixed;
   begin_work();
   for (int i = 0; i < 600000; i++) OK(clRetainMemObject(x));

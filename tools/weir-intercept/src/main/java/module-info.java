@@ -11,14 +11,9 @@ module dev.weir.intercept {
       dev.weir.cli,
       dev.weir.run;
   exports dev.weir.intercept.opencl to
-      dev.weir.cli,
-      dev.weir.run;
-  exports dev.weir.intercept.opencl.kernelargs to
-      dev.weir.cli,
-      dev.weir.run;
+      dev.weir.cli;
   exports dev.weir.intercept.opencl.oclgrind to
-      dev.weir.cli,
-      dev.weir.run;
+      dev.weir.cli;
   exports dev.weir.intercept.runtime to
       dev.weir.cli;
   exports dev.weir.intercept.torch to

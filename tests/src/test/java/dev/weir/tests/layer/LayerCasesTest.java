@@ -23,12 +23,12 @@ import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Runs each bug of {@code src/test/c/cases} and its cure, as processes of one run. */
+/** Runs each bug of {@code src/test/c/cases} and its fix, as processes of one run. */
 @Timeout(300)
 class LayerCasesTest {
   /** A comment such as {@code // error[race]}, and the lines of the statement that it ends. */
-  private record Mark(String label, List<String> lines) {
-    boolean fits(Finding finding) {
+  private record ExpectedFinding(String label, List<String> lines) {
+    boolean matches(Finding finding) {
       return label.equals(finding.severity() + "[" + finding.kind() + "]")
           && Stream.concat(Stream.of(finding.call()), Stream.ofNullable(finding.other()))
               .flatMap(call -> call.site().stream())
@@ -36,11 +36,11 @@ class LayerCasesTest {
     }
   }
 
-  private record Case(String name, List<Mark> marks) {}
+  private record BugCase(String name, List<ExpectedFinding> marks) {}
 
   private static final Pattern START = Pattern.compile("CASE\\((\\w+)\\) \\{");
   private static final Pattern MARK = Pattern.compile("// ((error|warning)\\[[a-z-]+])$");
-  private static final List<Case> CASES = new ArrayList<>();
+  private static final List<BugCase> CASES = new ArrayList<>();
 
   @TempDir static Path folder;
 
@@ -53,7 +53,7 @@ class LayerCasesTest {
   }
 
   @TestFactory
-  Stream<DynamicTest> eachBugIsFoundAndEachCureIsClean() throws IOException {
+  Stream<DynamicTest> eachBugIsFoundAndEachFixIsClean() throws IOException {
     return runAll("--out=plain", folder.resolve("plain"));
   }
 
@@ -94,11 +94,12 @@ class LayerCasesTest {
                       assertThat(each.marks)
                           .as("%s gives %s", each.name, found)
                           .isNotEmpty()
-                          .allMatch(mark -> found.stream().anyMatch(mark::fits));
+                          .allMatch(mark -> found.stream().anyMatch(mark::matches));
                       assertThat(found)
                           .as(each.name)
                           .allMatch(
-                              finding -> each.marks.stream().anyMatch(mark -> mark.fits(finding)));
+                              finding ->
+                                  each.marks.stream().anyMatch(mark -> mark.matches(finding)));
                     }));
   }
 
@@ -119,7 +120,7 @@ class LayerCasesTest {
   /** A mark outside any case belongs to the next one. */
   private static void readCases(Path file) throws IOException {
     List<String> lines = Files.readAllLines(file);
-    var marks = new ArrayList<Mark>();
+    var marks = new ArrayList<ExpectedFinding>();
     var statement = new ArrayList<String>();
     String name = null;
     for (int i = 0; i < lines.size(); i++) {
@@ -130,9 +131,9 @@ class LayerCasesTest {
       if (start.matches()) {
         name = start.group(1);
       } else if (mark.find()) {
-        marks.add(new Mark(mark.group(1), List.copyOf(statement)));
+        marks.add(new ExpectedFinding(mark.group(1), List.copyOf(statement)));
       } else if (line.equals("}") && name != null) {
-        CASES.add(new Case(name, List.copyOf(marks)));
+        CASES.add(new BugCase(name, List.copyOf(marks)));
         marks.clear();
         name = null;
       }

@@ -127,11 +127,11 @@ class LayerProcessTest {
   @Test
   @Tag("slow")
   void aProcessWhoseConnectionIsNeverTakenIsHeldNeitherByTheRingNorByAGate() throws IOException {
-    try (var deaf = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
-      deaf.bind(UnixDomainSocketAddress.of(folder.resolve("deaf")));
+    try (var unaccepted = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
+      unaccepted.bind(UnixDomainSocketAddress.of(folder.resolve("unaccepted")));
       CommandResult result =
           run(
-              "export WEIR_TRACE_SOCKET=$PWD/deaf; cases bare_fills_the_ring bug &"
+              "export WEIR_TRACE_SOCKET=$PWD/unaccepted; cases bare_fills_the_ring bug &"
                   + " WEIR_OPENCL_HOLD=1 cases bare_works bug; wait");
 
       assertThat(result.out()).contains("bare_fills_the_ring bug ended", "bare_works bug ended");

@@ -22,6 +22,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** OpenCL programs under {@code weir run}, end to end. */
 @Timeout(300)
 class LayerTest {
   private static final String EXAMPLE = Weir.ROOT.resolve("examples/two_queues.c").toString();
@@ -43,7 +44,7 @@ class LayerTest {
   }
 
   @Test
-  void theManualsExampleGivesWhatItShowsAndItsCureIsClean() throws IOException {
+  void theManualsExampleGivesWhatItShowsAndItsFixIsClean() throws IOException {
     Path copy = Files.createDirectory(folder.resolve("examples")).resolve("two_queues.c");
     String program =
         NativePrograms.compile(
@@ -59,7 +60,7 @@ class LayerTest {
   }
 
   @Test
-  void withNoDebugInformationASiteIsASymbolOrAnOffset() throws IOException {
+  void withNoDebugInformationAFrameIsASymbolOrAnOffset() throws IOException {
     String symbols = NativePrograms.compile(folder.resolve("symbols"), EXAMPLE);
     String stripped = NativePrograms.compile(folder.resolve("stripped"), "-s", EXAMPLE);
 
@@ -92,7 +93,7 @@ class LayerTest {
   }
 
   @Test
-  void withoutClangAGuessIsAWarningUntilAFileStatesTheTruth() throws IOException {
+  void withoutClangAGuessIsAWarningUntilAFileStatesTheAccessModes() throws IOException {
     weir.environment.put("WEIR_CLANG", "absent-clang");
     CommandResult guessed = weir.run("run", "--", "./cases", "two_readers", "fixed");
     assertThat(guessed.err())
@@ -103,28 +104,30 @@ class LayerTest {
     assertThat(guessed.exit()).isZero();
 
     Files.writeString(
-        folder.resolve("truth"),
+        folder.resolve("overrides"),
         "copy * read\r\ncopy to write # out\r\ncopy 9 read\nblur 0 none\n");
     CommandResult stated =
-        weir.run("run", "--kernel-args=truth", "--", "./cases", "two_readers", "fixed");
+        weir.run("run", "--kernel-args=overrides", "--", "./cases", "two_readers", "fixed");
     assertThat(stated.err())
         .contains(
             "no findings",
-            "truth: line 3: `copy` has no argument known as `9`",
-            "truth: line 4: no kernel named `blur`");
-    assertThat(weir.run("run", "--kernel-args=truth", "--", "./cases", "two_readers", "bug").exit())
+            "overrides: line 3: `copy` has no argument known as `9`",
+            "overrides: line 4: no kernel named `blur`");
+    assertThat(
+            weir.run("run", "--kernel-args=overrides", "--", "./cases", "two_readers", "bug")
+                .exit())
         .isOne();
   }
 
   @Test
-  void theManualsStatementsAreReadAndABrokenOneIsRefusedBeforeTheProgramStarts()
+  void theManualsOverridesAreReadAndAMalformedOneIsRejectedBeforeTheProgramStarts()
       throws IOException {
     Files.writeString(
-        folder.resolve("truth"),
+        folder.resolve("overrides"),
         Manual.blocks("docs/guides/opencl-programs.md", "text").getFirst() + "\nblur in reads\n");
-    CommandResult result = weir.run("run", "--kernel-args=truth", "--", "echo", "started");
+    CommandResult result = weir.run("run", "--kernel-args=overrides", "--", "echo", "started");
 
-    assertThat(result.err()).containsPattern("truth: line [45]: `reads` is no direction");
+    assertThat(result.err()).containsPattern("overrides: line [45]: `reads` is not an access mode");
     assertThat(result).extracting(CommandResult::exit, CommandResult::out).containsExactly(2, "");
   }
 
@@ -137,7 +140,7 @@ class LayerTest {
 
     assertThat(result.err())
         .containsOnlyOnce("ends while kernel")
-        .contains("`crash`", "cases/scenes.c:");
+        .contains("`crash`", "cases/scenarios.c:");
     assertThat(result.exit()).isEqualTo(3);
   }
 
@@ -164,7 +167,7 @@ class LayerTest {
   }
 
   @Test
-  void aProgramThatOutlivesWeirIsLetGo() throws IOException {
+  void aProgramThatOutlivesWeirRunsOnUnchecked() throws IOException {
     weir.environment.put("TMPDIR", folder.toString());
     Weir.Started started =
         weir.start("run", "--kernel-check", "--", "./cases", "outlives_weir", "bug");
@@ -204,12 +207,12 @@ class LayerTest {
   }
 
   @Test
-  void laterCommandBuffersAreUnderstoodAndASemaphoreCausesNoFalseAlarm() throws IOException {
+  void newerCommandBuffersAreUnderstoodAndASemaphoreCausesNoFalseAlarm() throws IOException {
     weir.environment.put(
         "OPENCL_LAYERS",
-        NativePrograms.compile(folder.resolve("later.so"), "-shared", "-fPIC", "later_driver.c"));
+        NativePrograms.compile(folder.resolve("newer.so"), "-shared", "-fPIC", "newer_driver.c"));
 
-    assertThat(weir.run("run", "--", "./cases", "later_command_buffer", "bug").err())
+    assertThat(weir.run("run", "--", "./cases", "newer_command_buffer", "bug").err())
         .contains(
             "`clCommandSVMMemcpyKHR` reads svm1[8, 16) while `clCommandSVMMemFillKHR`",
             "1 error, 0 warnings");
@@ -255,17 +258,17 @@ class LayerTest {
   }
 
   @Test
-  void whatCannotBeFollowedIsNeverCalledClean() throws IOException {
+  void whatCannotBeTracedIsNeverCalledClean() throws IOException {
     weir.environment.put("POCL_DEVICES", "basic");
-    for (String scene : List.of("child_uses_inherited_objects", "closes_every_file")) {
-      assertThat(weir.run("run", "--", "./cases", scene, "bug").err())
+    for (String scenario : List.of("child_uses_inherited_objects", "closes_every_file")) {
+      assertThat(weir.run("run", "--", "./cases", scenario, "bug").err())
           .contains("warning[not-modelled]", "is given a queue that was made before", "0 errors");
     }
   }
 
   @Test
   void nothingIsLostWhenTheRingFills() throws IOException {
-    assertThat(weir.run("run", "--", "./cases", "floods", "bug").err())
+    assertThat(weir.run("run", "--", "./cases", "overflows_the_ring", "bug").err())
         .contains("error[race]: `late` reads buffer1");
   }
 

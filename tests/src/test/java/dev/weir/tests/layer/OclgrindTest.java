@@ -1,8 +1,8 @@
 package dev.weir.tests.layer;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.weir.base.testing.Prerequisites;
 import dev.weir.cli.CommandResult;
 import dev.weir.tests.support.Manual;
 import dev.weir.tests.support.Weir;
@@ -15,6 +15,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
+/** {@code weir run --oclgrind}, end to end. */
 @Timeout(300)
 class OclgrindTest {
   private static final String STATEMENT = "x[get_global_id(0)] *= by;";
@@ -80,7 +81,7 @@ class OclgrindTest {
   }
 
   @Test
-  void itsAbsenceAndASecondDeviceAreRefused() throws IOException {
+  void itsAbsenceAndASecondDeviceAreRejected() throws IOException {
     weir.environment.put("WEIR_OCLGRIND_LIBRARY", "absent.so");
 
     assertThat(weir.run("run", "--oclgrind", "--", "true").err())
@@ -98,8 +99,7 @@ class OclgrindTest {
         weir.run(
             Stream.concat(Stream.of("run", "--oclgrind"), Stream.of(arguments))
                 .toArray(String[]::new));
-    assumeTrue(
-        "true".equals(System.getenv("CI")) || !result.err().contains("is not found"), result.err());
+    Prerequisites.require(!result.err().contains("is not found"), result.err());
     return result;
   }
 }

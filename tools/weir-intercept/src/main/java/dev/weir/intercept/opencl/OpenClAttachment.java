@@ -1,15 +1,15 @@
 package dev.weir.intercept.opencl;
 
-import dev.weir.base.rank.LauncherEnvironment;
 import dev.weir.intercept.Attachment;
 import dev.weir.intercept.HookDiagnostics;
 import dev.weir.intercept.HookFiles;
 import dev.weir.intercept.RecordedProcess;
 import dev.weir.intercept.opencl.kernelargs.ArgumentAccessAnalysis;
 import dev.weir.intercept.opencl.loader.LayerInstaller;
+import dev.weir.intercept.recording.NativeApi;
+import dev.weir.intercept.recording.NativeRecorder;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.schedule.SchedulePlan;
-import dev.weir.trace.process.ProcessTrace;
 import dev.weir.trace.producer.TraceProducer;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
@@ -22,13 +22,13 @@ import org.jspecify.annotations.Nullable;
 
 /** The OpenCL layer in one run. */
 final class OpenClAttachment implements Attachment {
-  final LayerInstaller installer;
-  final RunContext context;
-  final boolean gated;
-  private final boolean callStacks;
-  private final @Nullable SchedulePlan plan;
-  private final List<Untraced> untraced = new ArrayList<>();
-  private @Nullable Notices notices;
+  private static final NativeApi API =
+      new NativeApi("the OpenCL layer", TraceProducer.OPENCL, "WEIR_OPENCL_");
+
+  private final LayerInstaller installer;
+  private final TranslationContext context;
+  private final NativeRecorder recorder;
+  private final List<UntracedProcess> untraced = new ArrayList<>();
 
   OpenClAttachment(
       HookFiles files,
@@ -36,10 +36,15 @@ final class OpenClAttachment implements Attachment {
       ArgumentAccessAnalysis analysis,
       @Nullable SchedulePlan plan) {
     installer = new LayerInstaller(files);
-    context = new RunContext(analysis, options.blockingWrites());
-    callStacks = options.callStacks();
-    gated = options.kernelCheck() || plan != null;
-    this.plan = plan;
+    context = new TranslationContext(analysis, options.blockingWrites());
+    recorder =
+        new NativeRecorder(
+            API,
+            options.callStacks(),
+            options.kernelCheck(),
+            plan,
+            (listener, gates, scheduler) ->
+                new OpenClTranslator(context, listener, gates, scheduler));
   }
 
   @Override
@@ -50,21 +55,12 @@ final class OpenClAttachment implements Attachment {
     installer.install(environment, socket);
     // From its cache PyOpenCL would load binaries, whose kernels cannot be analysed.
     environment.putIfAbsent("PYOPENCL_NO_CACHE", "1");
-    environment.compute("WEIR_OPENCL_NO_SITES", (_, _) -> callStacks ? null : "1");
-    environment.compute("WEIR_OPENCL_HOLD", (_, _) -> plan != null ? "shake" : gated ? "1" : null);
-    environment.put(
-        "WEIR_OPENCL_RANK_VARIABLES", String.join(" ", LauncherEnvironment.variables()));
-    String run = environment.get(ProcessTrace.RUN_VARIABLE);
-    if (run != null) {
-      notices = notices == null ? Notices.in(Path.of(run)) : notices;
-      environment.put("WEIR_OPENCL_NOTICES", notices.folder().resolve(notices.prefix()).toString());
-    }
+    recorder.configure(environment);
   }
 
   @Override
   public Optional<RecordedProcess> accept(byte[] firstLine, SocketChannel channel) {
-    return Optional.ofNullable(Greeting.parse(firstLine))
-        .map(greeting -> new LayerSession(greeting, channel, context, gated, plan));
+    return recorder.accept(firstLine, channel);
   }
 
   @Override
@@ -88,23 +84,21 @@ final class OpenClAttachment implements Attachment {
           List.of("whether every process that used OpenCL was traced is not known: " + failure);
     }
     var notes = new ArrayList<String>();
-    if (traces.stream().anyMatch(trace -> trace.isFrom(TraceProducer.OPENCL.source()))) {
+    if (traces.stream().anyMatch(trace -> trace.producer() == TraceProducer.OPENCL)) {
       installer.replacementNote().ifPresent(notes::add);
     }
     notes.addAll(diagnostics.hostNotes(context.observations()));
-    notes.addAll(diagnostics.kernelNotes(context.directions()));
-    if (!succeeded && !gated && diagnostics.hasIncompleteTrace()) {
+    notes.addAll(diagnostics.kernelNotes(context.analysis()));
+    if (!succeeded && !recorder.isGated() && diagnostics.hasIncompleteTrace()) {
       notes.add("--kernel-check would name the kernel that was running, if one was");
     }
     return new HookDiagnostics(warnings, notes);
   }
 
   /** The processes that have reported so far that their calls are not recorded. */
-  List<Untraced> untraced() throws IOException {
-    if (notices != null) {
-      untraced.addAll(notices.collect());
-    }
-    return List.copyOf(untraced);
+  private List<UntracedProcess> untraced() throws IOException {
+    untraced.addAll(UntracedProcess.from(recorder.collectNotices()));
+    return untraced;
   }
 
   private Optional<String> firstUntraced() {

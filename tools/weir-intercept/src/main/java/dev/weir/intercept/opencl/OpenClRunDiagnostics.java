@@ -1,5 +1,6 @@
 package dev.weir.intercept.opencl;
 
+import dev.weir.intercept.opencl.calls.TransferObservations;
 import dev.weir.intercept.opencl.kernelargs.ArgumentAccessAnalysis;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.sanitizer.Finding;
@@ -13,18 +14,18 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Words the OpenCL layer's warnings and notes about the traces of a run that has ended. */
+/** Composes the OpenCL layer's warnings and notes about the traces of a run that has ended. */
 record OpenClRunDiagnostics(List<CheckedTrace> traces) {
   /** One warning for each reason why processes were not traced. */
-  List<String> warnings(List<Untraced> untraced) {
+  List<String> warnings(List<UntracedProcess> untraced) {
     // Weir's own driver traces itself on any loader.
     Set<Long> onRuntime =
         traces.stream()
-            .filter(trace -> trace.isFrom(TraceProducer.JAVA.source()))
+            .filter(trace -> trace.producer() == TraceProducer.JAVA)
             .flatMap(trace -> Stream.ofNullable(trace.pid()))
             .collect(Collectors.toSet());
     var pidsByReason = new LinkedHashMap<String, List<Long>>();
-    for (Untraced process : untraced) {
+    for (UntracedProcess process : untraced) {
       if (!process.byLoader() || !onRuntime.contains(process.pid())) {
         pidsByReason.computeIfAbsent(process.reason(), _ -> new ArrayList<>()).add(process.pid());
       }
@@ -42,7 +43,7 @@ record OpenClRunDiagnostics(List<CheckedTrace> traces) {
   }
 
   /** Notes on transfers that outlast their calls. */
-  List<String> hostNotes(Observations observations) {
+  List<String> hostNotes(TransferObservations observations) {
     var notes = new ArrayList<String>();
     if (commandsIn(Finding::assumed).stream().anyMatch(name -> name.startsWith("clEnqueueWrite"))) {
       observations
@@ -63,8 +64,8 @@ record OpenClRunDiagnostics(List<CheckedTrace> traces) {
 
   /** Notes on what is known, and what is guessed, of kernels' arguments. */
   List<String> kernelNotes(ArgumentAccessAnalysis analysis) {
-    var notes = new ArrayList<>(analysis.unusedStatements());
-    notes.addAll(analysis.explain(commandsIn(Finding::assumed)));
+    var notes = new ArrayList<>(analysis.unusedOverrides());
+    notes.addAll(analysis.explainGuesses(commandsIn(Finding::assumed)));
     if (commandsIn(finding -> finding.kind() == FindingKind.RACE && !finding.assumed()).stream()
         .anyMatch(analysis::isKernel)) {
       notes.add(
@@ -76,8 +77,7 @@ record OpenClRunDiagnostics(List<CheckedTrace> traces) {
   /** Whether a process died while the layer was recording it. */
   boolean hasIncompleteTrace() {
     return traces.stream()
-        .anyMatch(
-            trace -> !trace.verdict().complete() && trace.isFrom(TraceProducer.OPENCL.source()));
+        .anyMatch(trace -> !trace.verdict().complete() && trace.producer() == TraceProducer.OPENCL);
   }
 
   /** The names of the commands on either side of some findings. */

@@ -13,17 +13,20 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** A running {@code addr2line} for one file. Without one, or once it fails, it knows nothing. */
+/**
+ * Looks up the addresses of one file in a running {@code addr2line}. If there is none, or once it
+ * fails, every address is unknown.
+ */
 final class Addr2line implements AutoCloseable {
   /** The innermost function's name, and the lines from the innermost outward. */
-  record Answer(String function, List<Symbolizer.Line> lines) {}
+  record Location(String function, List<FileLine> lines) {}
 
-  private static final Answer NOTHING = new Answer("", List.of());
+  private static final Location UNKNOWN = new Location("", List.of());
   private static final Pattern LINE =
       Pattern.compile("(.+):([1-9][0-9]{0,8})( \\(discriminator [0-9]+\\))?");
 
-  /** An answer may have any length, so this is asked next, and its echo marks the end. */
-  private static final String END = "0xffffffff";
+  /** An answer may have any length, so this address is sent next, and its echo marks the end. */
+  private static final String END_MARKER = "0xffffffff";
 
   /** LLVM's comes first: GNU's 2.40 can give a line of a header the including file's name. */
   private static final Optional<Path> TOOL =
@@ -39,23 +42,23 @@ final class Addr2line implements AutoCloseable {
         builder.environment().remove("DEBUGINFOD_URLS");
         process = builder.redirectError(ProcessBuilder.Redirect.DISCARD).start();
       } catch (IOException _) {
-        // Sites are then symbols.
+        // Frames then show symbols in place of lines.
       }
     }
   }
 
-  Answer ask(long address) {
+  Location lookUp(long address) {
     if (process == null) {
-      return NOTHING;
+      return UNKNOWN;
     }
     try {
-      Writer question = process.outputWriter(StandardCharsets.UTF_8);
-      question.write("0x" + Long.toHexString(address) + "\n" + END + "\n");
-      question.flush();
+      Writer request = process.outputWriter(StandardCharsets.UTF_8);
+      request.write("0x" + Long.toHexString(address) + "\n" + END_MARKER + "\n");
+      request.flush();
       return read(process.inputReader(StandardCharsets.UTF_8));
     } catch (IOException _) {
       close();
-      return NOTHING;
+      return UNKNOWN;
     }
   }
 
@@ -67,22 +70,22 @@ final class Addr2line implements AutoCloseable {
     }
   }
 
-  private static Answer read(BufferedReader in) throws IOException {
-    var _ = next(in);
-    String innermost = next(in);
-    var lines = new ArrayList<Symbolizer.Line>();
-    for (String name = innermost; !name.matches("0x0*ffffffff"); name = next(in)) {
-      Matcher line = LINE.matcher(next(in));
+  private static Location read(BufferedReader in) throws IOException {
+    var _ = readLine(in);
+    String innermost = readLine(in);
+    var lines = new ArrayList<FileLine>();
+    for (String name = innermost; !name.matches("0x0*ffffffff"); name = readLine(in)) {
+      Matcher line = LINE.matcher(readLine(in));
       if (line.matches() && !line.group(1).equals("??")) {
-        lines.add(new Symbolizer.Line(line.group(1), Integer.parseInt(line.group(2))));
+        lines.add(new FileLine(line.group(1), Integer.parseInt(line.group(2))));
       }
     }
-    var _ = next(in);
-    var _ = next(in);
-    return new Answer(innermost, lines);
+    var _ = readLine(in);
+    var _ = readLine(in);
+    return new Location(innermost, lines);
   }
 
-  private static String next(BufferedReader in) throws IOException {
+  private static String readLine(BufferedReader in) throws IOException {
     String line = in.readLine();
     if (line == null) {
       throw new IOException("addr2line has ended");

@@ -21,9 +21,9 @@ import org.jspecify.annotations.Nullable;
  * away.
  */
 public record ElfFile(ByteBuffer symbols, ByteBuffer names, boolean hasLines) {
-  record Symbol(String name, long start) {}
+  record FunctionSymbol(String name, long start) {}
 
-  private record Section(long offset, long size) {}
+  private record ElfSection(long offset, long size) {}
 
   private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
   private static final int HEADER_BYTES = 64;
@@ -36,11 +36,11 @@ public record ElfFile(ByteBuffer symbols, ByteBuffer names, boolean hasLines) {
   /** A file that is gone, or is not one of these, has no symbols. */
   static ElfFile read(String path) {
     try (var file = new RandomAccessFile(path, "r")) {
-      Map<String, Section> sections = sections(file);
-      boolean whole = sections.containsKey(".symtab");
+      Map<String, ElfSection> sections = sections(file);
+      boolean hasFullTable = sections.containsKey(".symtab");
       return new ElfFile(
-          read(file, sections.get(whole ? ".symtab" : ".dynsym")),
-          read(file, sections.get(whole ? ".strtab" : ".dynstr")),
+          read(file, sections.get(hasFullTable ? ".symtab" : ".dynsym")),
+          read(file, sections.get(hasFullTable ? ".strtab" : ".dynstr")),
           sections.containsKey(".debug_line")
               || sections.containsKey(".zdebug_line")
               || hasDebugFile(
@@ -65,32 +65,32 @@ public record ElfFile(ByteBuffer symbols, ByteBuffer names, boolean hasLines) {
     return exports;
   }
 
-  @Nullable Symbol functionAt(long address) {
+  @Nullable FunctionSymbol functionAt(long address) {
     for (int at = 0; at + SYMBOL_BYTES <= symbols.limit(); at += SYMBOL_BYTES) {
       long start = symbols.getLong(at + 8);
       if ((symbols.get(at + 4) & 0xF) == FUNCTION
           && address >= start
           && address - start < symbols.getLong(at + 16)) {
-        return new Symbol(text(names, symbols.getInt(at)), start);
+        return new FunctionSymbol(text(names, symbols.getInt(at)), start);
       }
     }
     return null;
   }
 
-  private static Map<String, Section> sections(RandomAccessFile file) throws IOException {
-    ByteBuffer header = read(file, new Section(0, HEADER_BYTES));
+  private static Map<String, ElfSection> sections(RandomAccessFile file) throws IOException {
+    ByteBuffer header = read(file, new ElfSection(0, HEADER_BYTES));
     int count = header.getChar(60);
-    ByteBuffer table = read(file, new Section(header.getLong(40), (long) count * SECTION_BYTES));
-    ByteBuffer titles = read(file, section(table, header.getChar(62)));
-    var sections = new HashMap<String, Section>();
+    ByteBuffer table = read(file, new ElfSection(header.getLong(40), (long) count * SECTION_BYTES));
+    ByteBuffer sectionNames = read(file, section(table, header.getChar(62)));
+    var sections = new HashMap<String, ElfSection>();
     for (int i = 0; i < count; i++) {
-      sections.put(text(titles, table.getInt(i * SECTION_BYTES)), section(table, i));
+      sections.put(text(sectionNames, table.getInt(i * SECTION_BYTES)), section(table, i));
     }
     return sections;
   }
 
-  private static Section section(ByteBuffer table, int index) {
-    return new Section(
+  private static ElfSection section(ByteBuffer table, int index) {
+    return new ElfSection(
         table.getLong(index * SECTION_BYTES + 24), table.getLong(index * SECTION_BYTES + 32));
   }
 
@@ -108,7 +108,7 @@ public record ElfFile(ByteBuffer symbols, ByteBuffer names, boolean hasLines) {
         .anyMatch(Files::isRegularFile);
   }
 
-  private static ByteBuffer read(RandomAccessFile file, @Nullable Section section)
+  private static ByteBuffer read(RandomAccessFile file, @Nullable ElfSection section)
       throws IOException {
     if (section == null) {
       return EMPTY;

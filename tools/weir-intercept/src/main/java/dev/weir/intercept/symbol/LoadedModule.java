@@ -5,15 +5,15 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** An executable or a library, and what it says of its addresses. */
+/** An executable or a library, with the symbols and source lines of its addresses. */
 final class LoadedModule implements AutoCloseable {
-  private static final int MOST_NAME_CHARS = 80;
+  private static final int MAX_NAME_CHARS = 80;
 
   private final String file;
   private final ElfFile elf;
-  private final Map<Long, List<Symbolizer.Line>> lines = new HashMap<>();
+  private final Map<Long, List<FileLine>> lines = new HashMap<>();
   private final Map<Long, String> symbols = new HashMap<>();
-  private @Nullable Addr2line tool;
+  private @Nullable Addr2line addr2line;
 
   LoadedModule(String file) {
     this.file = file;
@@ -21,39 +21,39 @@ final class LoadedModule implements AutoCloseable {
   }
 
   /** The line at an address, and then those into which it was inlined; or none. */
-  synchronized List<Symbolizer.Line> lines(long address) {
+  synchronized List<FileLine> lines(long address) {
     return elf.hasLines()
-        ? lines.computeIfAbsent(address, _ -> tool().ask(address).lines())
+        ? lines.computeIfAbsent(address, _ -> addr2line().lookUp(address).lines())
         : List.of();
   }
 
   /** Such as {@code libblur.so(blur+0x1c)}, or with no symbol, {@code libblur.so+0x11c4}. */
   synchronized String symbol(long address) {
-    return symbols.computeIfAbsent(address, this::spell);
+    return symbols.computeIfAbsent(address, this::formatSymbol);
   }
 
   @Override
   public synchronized void close() {
-    if (tool != null) {
-      tool.close();
+    if (addr2line != null) {
+      addr2line.close();
     }
   }
 
-  private String spell(long address) {
+  private String formatSymbol(long address) {
     String name = file.substring(file.lastIndexOf('/') + 1);
-    ElfFile.Symbol symbol = elf.functionAt(address);
+    ElfFile.FunctionSymbol symbol = elf.functionAt(address);
     if (symbol == null) {
       return name + "+0x" + Long.toHexString(address);
     }
     String function = symbol.name();
     if (function.startsWith("_Z")) {
-      String readable = shorten(tool().ask(address).function());
+      String readable = shorten(addr2line().lookUp(address).function());
       function = readable.isEmpty() || readable.equals("??") ? function : readable;
     }
     return "%s(%s+0x%x)"
         .formatted(
             name,
-            function.substring(0, Math.min(function.length(), MOST_NAME_CHARS)),
+            function.substring(0, Math.min(function.length(), MAX_NAME_CHARS)),
             address - symbol.start());
   }
 
@@ -75,10 +75,10 @@ final class LoadedModule implements AutoCloseable {
     return name.substring(name.lastIndexOf(" ") + 1);
   }
 
-  private Addr2line tool() {
-    if (tool == null) {
-      tool = new Addr2line(file);
+  private Addr2line addr2line() {
+    if (addr2line == null) {
+      addr2line = new Addr2line(file);
     }
-    return tool;
+    return addr2line;
   }
 }

@@ -8,111 +8,93 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Turns one process's return addresses into the frames that its author would recognise. */
+/** Turns one process's return addresses into call stacks of the program's own source lines. */
 public final class Symbolizer implements AutoCloseable {
-  /**
-   * A range of code in memory.
-   *
-   * @param bias what is added to the addresses in the file
-   */
-  public record Loaded(String file, long bias, long start, long end) {}
-
-  /** A line of a source file. */
-  public record Line(String file, int number) {}
-
-  private static final int MOST_FRAMES = 8;
+  private static final int MAX_FRAMES = 8;
 
   /** Of the frames before the first that has a line, the first ones and the last are kept. */
-  private static final int MOST_LEADING = 3;
+  private static final int MAX_LEADING = 3;
 
-  private static final Pattern PLUMBING =
-      Pattern.compile(".*/lib(weir-opencl|OpenCL(-\\p{XDigit}+)?)\\.so[.0-9]*");
   private static final Pattern C_LIBRARY =
       Pattern.compile(".*/(libc|libpthread|ld|ld-(linux|musl)[-\\w]*)(-[.0-9]+)?\\.so[.0-9]*");
 
-  /** Wrappers and standard libraries, whose lines are not the caller's to change. */
-  private static final Pattern WRAPPER =
-      Pattern.compile(
-          "/usr/(local/)?include/.*|.*/CL/(opencl|cl2?)\\.hpp|.*/(site|dist)-packages/(pyopencl|pytools)/.*|<.*>|");
+  /** System headers and generated code, whose lines the caller cannot change. */
+  private static final Pattern SYSTEM_SOURCE = Pattern.compile("/usr/(local/)?include/.*|<.*>|");
 
-  /** PyOpenCL's compiled module, and the folder into which the package is installed. */
-  private static final Pattern PYOPENCL = Pattern.compile("(.*)/pyopencl/_cl\\.[^/]*so");
-
-  private final NavigableMap<Long, Loaded> ranges = new TreeMap<>();
+  private final FrameFilter filter;
+  private final NavigableMap<Long, CodeRange> ranges = new TreeMap<>();
   private final LoadedModules shared;
-  private final Map<String, LoadedModule> binaries = new HashMap<>();
+  private final Map<String, LoadedModule> modules = new HashMap<>();
   private final List<String> wrapperFolders = new ArrayList<>();
   private String folder = "";
 
   /** Starts with nothing loaded. */
-  public Symbolizer(LoadedModules shared) {
+  public Symbolizer(LoadedModules shared, FrameFilter filter) {
+    this.filter = filter;
     this.shared = shared;
   }
 
   /** Takes the working directory, and all the code that is loaded now. */
-  public void load(String workingDirectory, List<Loaded> loaded) {
+  public void load(String workingDirectory, List<CodeRange> loaded) {
     folder = workingDirectory;
     ranges.clear();
     wrapperFolders.clear();
-    for (Loaded range : loaded) {
-      ranges.put(range.start, range);
-      Matcher module = PYOPENCL.matcher(range.file);
-      if (module.matches()) {
-        wrapperFolders.add(module.group(1) + "/pyopencl/");
-        wrapperFolders.add(module.group(1) + "/pytools/");
-      }
+    for (CodeRange range : loaded) {
+      ranges.put(range.start(), range);
+      wrapperFolders.addAll(filter.wrapperFolders(range.file()));
     }
   }
 
-  /** The frames of a stack, innermost first; those of the script, if the caller is running one. */
-  public List<String> frames(long[] returnAddresses, List<Line> script) {
-    List<String> lines = spell(script);
+  /** The frames of a stack, innermost first; those of Python, if the caller is running a script. */
+  public List<String> frames(long[] returnAddresses, List<FileLine> pythonFrames) {
+    List<String> lines = format(pythonFrames);
     if (!lines.isEmpty()) {
-      return lines.subList(0, Math.min(lines.size(), MOST_FRAMES));
+      return lines.subList(0, Math.min(lines.size(), MAX_FRAMES));
     }
     var frames = new ArrayList<String>();
     boolean sawLine = false;
-    boolean afterLibrary = false;
-    for (int i = 0; i < returnAddresses.length && (!sawLine || frames.size() < MOST_FRAMES); i++) {
+    boolean inCLibrary = false;
+    for (int i = 0; i < returnAddresses.length && (!sawLine || frames.size() < MAX_FRAMES); i++) {
       // The call is just before the address to which it returns.
       long address = returnAddresses[i] - 1;
-      Map.Entry<Long, Loaded> below = ranges.floorEntry(address);
-      Loaded range = below == null || address >= below.getValue().end ? null : below.getValue();
-      boolean entryPoint = afterLibrary && i == returnAddresses.length - 1;
-      afterLibrary = range != null && C_LIBRARY.matcher(range.file).matches();
-      if (range == null || afterLibrary || entryPoint || PLUMBING.matcher(range.file).matches()) {
+      Map.Entry<Long, CodeRange> below = ranges.floorEntry(address);
+      CodeRange range =
+          below == null || address >= below.getValue().end() ? null : below.getValue();
+      boolean entryPoint = inCLibrary && i == returnAddresses.length - 1;
+      inCLibrary = range != null && C_LIBRARY.matcher(range.file()).matches();
+      if (range == null || inCLibrary || entryPoint || filter.isApiLibrary(range.file())) {
         continue;
       }
-      LoadedModule binary = binaries.computeIfAbsent(absolute(range.file), shared::acquire);
-      List<Line> found = binary.lines(address - range.bias);
+      LoadedModule module = modules.computeIfAbsent(absolute(range.file()), shared::acquire);
+      List<FileLine> found = module.lines(address - range.bias());
       if (found.isEmpty()) {
-        frames.add(binary.symbol(address - range.bias));
+        frames.add(module.symbol(address - range.bias()));
         continue;
       }
-      lines = spell(found);
-      if (!sawLine && !lines.isEmpty() && frames.size() > MOST_LEADING) {
-        frames.subList(MOST_LEADING - 1, frames.size() - 1).clear();
+      lines = format(found);
+      if (!sawLine && !lines.isEmpty() && frames.size() > MAX_LEADING) {
+        frames.subList(MAX_LEADING - 1, frames.size() - 1).clear();
       }
       sawLine |= !lines.isEmpty();
       frames.addAll(lines);
     }
-    return frames.subList(0, Math.min(frames.size(), MOST_FRAMES));
+    return frames.subList(0, Math.min(frames.size(), MAX_FRAMES));
   }
 
   @Override
   public void close() {
-    binaries.values().forEach(shared::release);
-    binaries.clear();
+    modules.values().forEach(shared::release);
+    modules.clear();
   }
 
-  private List<String> spell(List<Line> lines) {
+  private List<String> format(List<FileLine> lines) {
     return lines.stream()
-        .filter(line -> !WRAPPER.matcher(line.file).matches())
-        .filter(line -> wrapperFolders.stream().noneMatch(line.file::startsWith))
-        .map(line -> shorten(line.file) + ":" + line.number)
+        .filter(line -> !SYSTEM_SOURCE.matcher(line.file()).matches())
+        .filter(line -> !filter.isWrapperSource(line.file()))
+        .filter(line -> wrapperFolders.stream().noneMatch(line.file()::startsWith))
+        .map(line -> shorten(line.file()) + ":" + line.number())
         .toList();
   }
 

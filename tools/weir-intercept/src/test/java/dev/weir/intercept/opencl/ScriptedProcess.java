@@ -1,35 +1,84 @@
 package dev.weir.intercept.opencl;
 
-import dev.weir.intercept.opencl.kernelargs.ArgumentAccessAnalysis;
-import dev.weir.intercept.opencl.kernelargs.ArgumentOverrides;
+import dev.weir.intercept.ring.ExitState;
+import dev.weir.intercept.ring.RecordKind;
+import dev.weir.intercept.ring.RecordReader;
+import dev.weir.intercept.shake.SchedulerFeed;
+import dev.weir.intercept.translate.CallDispatcher;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Verdict;
+import dev.weir.schedule.SchedulePlan;
+import dev.weir.schedule.Scheduler;
+import dev.weir.trace.TraceEvent;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /**
- * Gives a translator the records that the layer would write, and checks the trace that it makes.
+ * Gives the OpenCL translator the records that the layer would write, and its trace to the real
+ * sanitizer. A function's fields are those that {@code functions.c} lists for it: a number is a
+ * word, a string is a text, a {@code long[]} is a list with its length, and an {@code Object[]} is
+ * several fields.
  */
 final class ScriptedProcess {
   static final long BYTES = 4_096;
-  private static final long BUFFER = 0x10F0;
 
-  final RunContext context;
+  /** The width and the height of each image, whose pixels have four bytes. */
+  static final long SIDE = 16;
+
+  static final long[] NO_WAITS = {};
+
+  private static final long BUFFER = 0x10F0;
+  private static final long IMAGE_2D = 0x10F1;
+
+  final TranslationContext context;
+  final List<TraceEvent> trace = new ArrayList<>();
+
+  /** In a gated process, the gates that have been opened. A call's gate is its ticket. */
+  final List<Long> openedGates = new ArrayList<>();
+
+  final OpenClTranslator translator;
+
   private final Sanitizer sanitizer = new Sanitizer();
-  private final Translator translator;
+  private final boolean gated;
+  private final SchedulerFeed scheduler;
   private long lastHandle;
 
-  ScriptedProcess(BlockingWrites rule) {
-    context =
-        new RunContext(new ArgumentAccessAnalysis(new ArgumentOverrides(), Path.of("")), rule);
-    translator = new Translator(sanitizer, context, null, null);
+  /**
+   * Starts a process that has made no call.
+   *
+   * @param plan null unless it is being shaken
+   */
+  ScriptedProcess(TranslationContext context, boolean gated, SchedulePlan plan) {
+    this.context = context;
+    this.gated = gated;
+    scheduler = plan == null ? null : new SchedulerFeed(new Scheduler(plan, 1), openedGates::add);
+    translator =
+        new OpenClTranslator(
+            context, sanitizer.andThen(trace::add), gated ? openedGates::add : null, scheduler);
+  }
+
+  /** An origin or a region. */
+  static Object[] xyz(long x, long y, long z) {
+    return new Object[] {x, y, z};
+  }
+
+  static long[] list(long... items) {
+    return items;
+  }
+
+  // Objects.
+
+  long newHandle() {
+    return ++lastHandle;
   }
 
   long queue(String platformVersion, boolean inOrder) {
-    call("clCreateCommandQueue", ++lastHandle, inOrder ? 0 : 1, 0, platformVersion);
+    call("clCreateCommandQueue", newHandle(), inOrder ? 0 : 1, 0, platformVersion);
     return lastHandle;
   }
 
@@ -38,24 +87,70 @@ final class ScriptedProcess {
   }
 
   long buffer(long bytes) {
-    call("clCreateBuffer", 0, ++lastHandle, BUFFER, 0, bytes, 0, 0);
+    return buffer(bytes, 0, 0);
+  }
+
+  long buffer(long bytes, long flags, long hostPointer) {
+    call("clCreateBuffer", hostPointer, newHandle(), BUFFER, flags, bytes, 0, 0);
     return lastHandle;
   }
 
-  /** Gives the event's handle. */
-  long fill(long queue, long buffer) {
-    return around("clEnqueueFillBuffer", false, 0, queue, buffer, 0, BYTES, 0);
+  long subBuffer(long parent, long offset, long bytes) {
+    call("clCreateSubBuffer", parent, newHandle(), BUFFER, 0, bytes, parent, offset);
+    return lastHandle;
   }
 
-  /** Takes a function's fields as {@code functions.c} lists them: numbers, and texts. */
-  void call(String function, Object... fields) {
-    record(RecordKind.CALL, CallDispatcher.hash(function), 0, fields);
+  long image() {
+    return image(0, 0, 0);
   }
 
-  /** A call that succeeds. Gives its ticket, which is also the handle of a command's event. */
-  long around(String function, boolean blocks, long result, Object... fields) {
-    long ticket = ++lastHandle;
-    call(function, ticket, 0, blocks ? 1 : 0, fields);
+  /** An image over a buffer, or with 0, one with memory of its own. */
+  long image(long buffer, long rowPitch, long mipLevels) {
+    Object[] memoryInfo = {IMAGE_2D, 0, SIDE * SIDE * 4, 0, 0};
+    Object[] imageInfo = {buffer, 4, SIDE, SIDE, 0, 0, mipLevels};
+    call("clCreateImage", rowPitch, 0, 0, newHandle(), memoryInfo, imageInfo);
+    return lastHandle;
+  }
+
+  /** Returns the address. */
+  long svm(long flags) {
+    long address = newHandle() << 40;
+    call("clSVMAlloc", flags, BYTES, address);
+    return address;
+  }
+
+  long userEvent() {
+    call("clCreateUserEvent", newHandle());
+    return lastHandle;
+  }
+
+  // Commands. Each returns its event.
+
+  long fill(long queue, long buffer, long... waits) {
+    return enqueue("FillBuffer", queue, buffer, 0, BYTES, waits);
+  }
+
+  long copy(long queue, long from, long to, long... waits) {
+    return enqueue("CopyBuffer", queue, from, to, 0, 0, BYTES, waits);
+  }
+
+  /** A non-blocking {@code clEnqueue<name>} that succeeds. */
+  long enqueue(String name, Object... fields) {
+    return enqueue(name, false, 0, fields);
+  }
+
+  /** The same, blocking or not. */
+  long transfer(String name, boolean blocks, Object... fields) {
+    return enqueue(name, blocks, 0, fields);
+  }
+
+  /** A blocking map that returns this address. */
+  long map(String name, long address, Object... fields) {
+    return enqueue(name, true, address, fields);
+  }
+
+  private long enqueue(String name, boolean blocks, long result, Object[] fields) {
+    long ticket = enter("clEnqueue" + name, blocks, fields);
     record(RecordKind.RETURN, ticket, 0, result, ticket);
     if (blocks) {
       record(RecordKind.UNBLOCKED, ticket, 1);
@@ -63,33 +158,75 @@ final class ScriptedProcess {
     return ticket;
   }
 
-  void record(RecordKind kind, Object... fields) {
-    var words = LongStream.builder();
-    add(fields, words);
-    long[] all = words.build().toArray();
-    translator.accept(kind, new RecordReader(all, 0, all.length));
+  // Synchronization with the host.
+
+  void finish(long queue) {
+    returnFrom(enter("clFinish", false, queue), 0);
   }
 
-  /** It ends by {@code _exit}, so that nothing needs releasing. */
-  Verdict end() {
-    translator.finish(RingReader.Ending.EXITED_AT_ONCE);
+  void setUserEvent(long event, int status) {
+    call("clSetUserEventStatus", event, status);
+  }
+
+  /** Makes a call that sets a callback, and returns what runs that callback. */
+  Runnable setCallback(String function, Object... fields) {
+    long ticket = enter(function, false, fields);
+    returnFrom(ticket, 0);
+    return () -> {
+      record(RecordKind.CALLBACK, ticket, 0);
+      record(RecordKind.CALLBACK_END, ticket, 0);
+    };
+  }
+
+  // Records.
+
+  /** A call that is one record. */
+  void call(String function, Object... fields) {
+    record(RecordKind.CALL, CallDispatcher.hash(function), 0, fields);
+  }
+
+  /** Enters a call whose return is a record of its own, and returns its ticket. */
+  long enter(String function, boolean blocks, Object... fields) {
+    long ticket = newHandle();
+    long gate = gated && function.startsWith("clEnqueue") ? ticket : 0;
+    call(function, ticket, gate, blocks ? 1 : 0, fields);
+    return ticket;
+  }
+
+  /** Returns from a call that gives the program no event. */
+  void returnFrom(long ticket, int status) {
+    record(RecordKind.RETURN, ticket, status, status, 0);
+  }
+
+  void record(RecordKind kind, Object... fields) {
+    var words = LongStream.builder();
+    encode(fields, words);
+    long[] all = words.build().toArray();
+    translator.accept(kind, new RecordReader(all, 0, all.length));
+    if (scheduler != null) {
+      scheduler.tick();
+    }
+  }
+
+  Verdict end(ExitState exit) {
+    translator.finish(exit);
+    translator.close();
     return sanitizer.finish();
   }
 
-  private static void add(Object field, LongStream.Builder words) {
-    if (field instanceof Object[] several) {
-      for (Object each : several) {
-        add(each, words);
+  private static void encode(Object field, LongStream.Builder words) {
+    switch (field) {
+      case Object[] several -> Stream.of(several).forEach(each -> encode(each, words));
+      case long[] list -> LongStream.of(list).forEach(words.add(list.length));
+      case String text -> {
+        words.add(text.length());
+        var bytes = ByteBuffer.allocate(Math.ceilDiv(text.length(), Long.BYTES) * Long.BYTES);
+        bytes.order(ByteOrder.nativeOrder()).put(0, text.getBytes(StandardCharsets.US_ASCII));
+        while (bytes.hasRemaining()) {
+          words.add(bytes.getLong());
+        }
       }
-    } else if (field instanceof String text) {
-      words.add(text.length());
-      var bytes = ByteBuffer.allocate(Math.ceilDiv(text.length(), Long.BYTES) * Long.BYTES);
-      bytes.order(ByteOrder.nativeOrder()).put(0, text.getBytes(StandardCharsets.US_ASCII));
-      while (bytes.hasRemaining()) {
-        words.add(bytes.getLong());
-      }
-    } else {
-      words.add(((Number) field).longValue());
+      default -> words.add(((Number) field).longValue());
     }
   }
 }

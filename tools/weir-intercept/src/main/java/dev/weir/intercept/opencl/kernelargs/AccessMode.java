@@ -2,7 +2,7 @@ package dev.weir.intercept.opencl.kernelargs;
 
 /** What a kernel does with the memory that one of its parameters points at. */
 public enum AccessMode {
-  /** It is not memory, or it is never touched. */
+  /** It is not memory, or it is never accessed. */
   NONE,
   /** It is read, and never written. */
   READ,

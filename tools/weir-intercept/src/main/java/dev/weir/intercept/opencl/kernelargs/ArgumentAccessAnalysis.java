@@ -14,70 +14,75 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Says which arguments a kernel reads and which it writes: by what the user has stated, then by
- * what its code does, and then by its qualifiers. Safe for many threads.
+ * Determines which arguments a kernel reads and which it writes. The user's overrides take
+ * precedence, then the analysis of its code, and then its qualifiers. Safe for many threads.
  */
 public final class ArgumentAccessAnalysis {
   /** A source's kernels, or why it has none. */
-  private record Analysis(Map<String, List<Parameter>> kernels, String excuse) {}
+  private record SourceAnalysis(Map<String, List<KernelParameter>> kernels, String reason) {}
 
-  private static final int MOST_KEPT = 64;
-  private static final int MOST_NOTES = 10;
+  private static final int MAX_KEPT = 64;
+  private static final int MAX_NOTES = 10;
 
-  private final ArgumentOverrides statements;
+  private final ArgumentOverrides overrides;
   private final AnalysisCache cache;
-  private final LinkedHashMap<ProgramSource, Analysis> recent =
+  private final LinkedHashMap<ProgramSource, SourceAnalysis> recent =
       new LinkedHashMap<>(16, 0.75f, true);
-  private final Map<String, String> guesses = new TreeMap<>();
+  private final Map<String, String> reasonsForGuesses = new TreeMap<>();
   private final Set<String> launched = new HashSet<>();
   private @Nullable Clang clang;
 
   /** Keeps what it learns in a folder, for later runs. */
-  public ArgumentAccessAnalysis(ArgumentOverrides statements, Path cacheFolder) {
-    this.statements = statements;
+  public ArgumentAccessAnalysis(ArgumentOverrides overrides, Path cacheFolder) {
+    this.overrides = overrides;
     cache = new AnalysisCache(cacheFolder);
   }
 
-  /** Takes the parameters as the driver describes them, and gives as many. */
-  public synchronized List<Parameter> of(
-      String kernel, ProgramOrigin code, List<Parameter> declared) {
-    var sayings = new ArrayList<@Nullable List<Parameter>>();
-    String excuse = "its source was not seen";
-    if (code instanceof ProgramOrigin.Binary binary) {
-      sayings.add(cache.read(key(binary)).get(kernel));
+  /**
+   * Takes the parameters as the driver describes them, and returns them with their access modes.
+   */
+  public synchronized List<KernelParameter> parametersOf(
+      String kernel, ProgramOrigin origin, List<KernelParameter> declared) {
+    var candidates = new ArrayList<@Nullable List<KernelParameter>>();
+    String reason = "its source was not seen";
+    if (origin instanceof ProgramOrigin.FromBinary binary) {
+      candidates.add(cache.read(key(binary)).get(kernel));
     }
     List<ProgramSource> sources =
-        code instanceof ProgramOrigin.Sources some ? some.sources() : List.of();
+        origin instanceof ProgramOrigin.FromSources some ? some.sources() : List.of();
     for (ProgramSource source : sources) {
-      Analysis analysis = analyse(source);
-      sayings.add(analysis.kernels.get(kernel));
-      excuse = analysis.excuse;
+      SourceAnalysis analysis = analyse(source);
+      candidates.add(analysis.kernels.get(kernel));
+      reason = analysis.reason;
     }
     var parameters = new ArrayList<>(declared);
     for (ProgramSource source : sources) {
-      if (sayings.stream().allMatch(saying -> saying == null || saying.size() != declared.size())) {
-        fill(parameters, Qualifiers.fromText(source.text(), kernel));
+      if (candidates.stream()
+          .allMatch(candidate -> candidate == null || candidate.size() != declared.size())) {
+        fillGaps(parameters, Qualifiers.fromText(source.text(), kernel));
       }
     }
-    for (List<Parameter> saying : sayings) {
-      if (saying != null && saying.size() == declared.size()) {
+    for (List<KernelParameter> candidate : candidates) {
+      if (candidate != null && candidate.size() == declared.size()) {
         for (int i = 0; i < parameters.size(); i++) {
-          parameters.set(i, saying.get(i).or(parameters.get(i)));
+          parameters.set(i, candidate.get(i).or(parameters.get(i)));
         }
       }
     }
-    statements.apply(kernel, parameters);
+    overrides.apply(kernel, parameters);
     launched.add(kernel);
-    if (parameters.stream().map(Parameter::direction).anyMatch(ArgumentAccessAnalysis::isGuess)) {
-      guesses.putIfAbsent(kernel, excuse);
+    if (parameters.stream().map(KernelParameter::mode).anyMatch(ArgumentAccessAnalysis::isGuess)) {
+      reasonsForGuesses.putIfAbsent(kernel, reason);
     }
     return List.copyOf(parameters);
   }
 
-  /** A program that keeps its binaries comes back with one of those, and no source. */
-  public synchronized void rememberBinary(ProgramOrigin.Binary binary, ProgramOrigin code) {
-    var kernels = new HashMap<String, List<Parameter>>();
-    if (code instanceof ProgramOrigin.Sources some) {
+  /**
+   * Stores a source's analysis under its binary, which the program may load later with no source.
+   */
+  public synchronized void rememberBinary(ProgramOrigin.FromBinary binary, ProgramOrigin origin) {
+    var kernels = new HashMap<String, List<KernelParameter>>();
+    if (origin instanceof ProgramOrigin.FromSources some) {
       some.sources().forEach(source -> kernels.putAll(analyse(source).kernels));
     }
     if (!kernels.isEmpty()) {
@@ -85,104 +90,105 @@ public final class ArgumentAccessAnalysis {
     }
   }
 
-  /** Why the directions of these kernels are guesses, for those of which any is. */
-  public synchronized List<String> explain(List<String> kernels) {
+  /** For each of these kernels that has a guessed access mode, the reason. */
+  public synchronized List<String> explainGuesses(List<String> kernels) {
     return kernels.stream()
         .distinct()
-        .filter(guesses::containsKey)
-        .limit(MOST_NOTES)
+        .filter(reasonsForGuesses::containsKey)
+        .limit(MAX_NOTES)
         .map(
             kernel ->
                 "which arguments `%s` writes is a guess, since %s; --kernel-args FILE can state it"
-                    .formatted(kernel, guesses.get(kernel)))
+                    .formatted(kernel, reasonsForGuesses.get(kernel)))
         .toList();
   }
 
-  /** Whether a command of this name is a kernel that has been asked about. */
+  /** Whether a command of this name is a kernel that has been launched. */
   public synchronized boolean isKernel(String name) {
     return launched.contains(name);
   }
 
-  /** The statements that applied to nothing. */
-  public synchronized List<String> unusedStatements() {
-    return statements.unused();
+  /** A note for each override that matched no argument. */
+  public synchronized List<String> unusedOverrides() {
+    return overrides.unused();
   }
 
-  private static boolean isGuess(AccessMode direction) {
-    return direction == AccessMode.UNKNOWN || direction == AccessMode.UNTYPED;
+  private static boolean isGuess(AccessMode mode) {
+    return mode == AccessMode.UNKNOWN || mode == AccessMode.UNTYPED;
   }
 
-  private static void fill(List<Parameter> parameters, List<Parameter> from) {
+  private static void fillGaps(List<KernelParameter> parameters, List<KernelParameter> from) {
     for (int i = 0; i < parameters.size() && from.size() == parameters.size(); i++) {
       parameters.set(i, parameters.get(i).or(from.get(i)));
     }
   }
 
-  private static String key(ProgramOrigin.Binary binary) {
+  private static String key(ProgramOrigin.FromBinary binary) {
     return AnalysisCache.key(List.of("binary", Long.toString(binary.hash())));
   }
 
-  private Analysis analyse(ProgramSource source) {
-    Analysis analysis = recent.get(source);
+  private SourceAnalysis analyse(ProgramSource source) {
+    SourceAnalysis analysis = recent.get(source);
     if (analysis == null) {
       try {
         analysis =
-            new Analysis(
+            new SourceAnalysis(
                 compile(source),
                 "it hands a pointer to code that cannot be followed, or depends on a macro that only the device's compiler knows");
       } catch (IOException failure) {
-        analysis = new Analysis(Map.of(), String.valueOf(failure.getMessage()));
+        analysis = new SourceAnalysis(Map.of(), String.valueOf(failure.getMessage()));
       }
       recent.put(source, analysis);
-      if (recent.size() > MOST_KEPT) {
+      if (recent.size() > MAX_KEPT) {
         recent.pollFirstEntry();
       }
     }
     return analysis;
   }
 
-  private Map<String, List<Parameter>> compile(ProgramSource source) throws IOException {
+  private Map<String, List<KernelParameter>> compile(ProgramSource source) throws IOException {
     if (clang == null) {
       clang = Clang.find(System.getenv());
     }
     List<String> inputs = clang.inputs(source);
     String key = AnalysisCache.key(inputs);
-    Map<String, List<Parameter>> kernels = cache.read(key);
+    Map<String, List<KernelParameter>> kernels = cache.read(key);
     if (kernels.isEmpty()) {
-      kernels = inEveryDialect(clang, source, MacroVariant.of(inputs.getLast(), source.options()));
+      kernels =
+          compileEveryVariant(clang, source, MacroVariant.of(inputs.getLast(), source.options()));
       cache.write(key, kernels);
     }
     return kernels;
   }
 
-  /** A dialect that does not compile is taken to be no device's, unless none does. */
-  private static Map<String, List<Parameter>> inEveryDialect(
-      Clang clang, ProgramSource source, MacroVariant.Choice choice) throws IOException {
-    var kernels = new HashMap<String, List<Parameter>>();
+  /** A variant that does not compile is taken to be no device's, unless none compiles. */
+  private static Map<String, List<KernelParameter>> compileEveryVariant(
+      Clang clang, ProgramSource source, MacroVariant.VariantSet variantSet) throws IOException {
+    var kernels = new HashMap<String, List<KernelParameter>>();
     IOException first = null;
-    for (MacroVariant dialect : choice.dialects()) {
+    for (MacroVariant variant : variantSet.variants()) {
       try {
-        new PointerFlow(IrFunction.parse(clang.compile(source, dialect)))
+        new PointerFlow(IrFunction.parse(clang.compile(source, variant)))
             .kernels()
-            .forEach((name, found) -> kernels.merge(name, found, ArgumentAccessAnalysis::agreed));
-      } catch (Clang.RejectedException failure) {
+            .forEach((name, found) -> kernels.merge(name, found, ArgumentAccessAnalysis::merge));
+      } catch (Clang.CompileErrorException failure) {
         first = first == null ? failure : first;
       }
     }
     if (first != null && kernels.isEmpty()) {
       throw first;
     }
-    if (!choice.exhaustive()) {
-      kernels.replaceAll((_, parameters) -> parameters.stream().map(Parameter::doubted).toList());
+    if (!variantSet.exhaustive()) {
+      kernels.replaceAll(
+          (_, parameters) -> parameters.stream().map(KernelParameter::asGuess).toList());
     }
     return kernels;
   }
 
-  private static List<Parameter> agreed(List<Parameter> one, List<Parameter> other) {
+  private static List<KernelParameter> merge(
+      List<KernelParameter> one, List<KernelParameter> other) {
     return one.size() != other.size()
         ? List.of()
-        : IntStream.range(0, one.size())
-            .mapToObj(i -> one.get(i).agreedWith(other.get(i)))
-            .toList();
+        : IntStream.range(0, one.size()).mapToObj(i -> one.get(i).merge(other.get(i))).toList();
   }
 }

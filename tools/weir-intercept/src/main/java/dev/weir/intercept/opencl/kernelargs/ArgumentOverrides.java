@@ -10,7 +10,8 @@ import java.util.Locale;
 import java.util.Set;
 
 /**
- * What the user says that kernels do with their arguments, one to a line. A later line wins.
+ * The access modes that the user states for kernels' arguments with {@code --kernel-args}, one to a
+ * line. A later line wins.
  *
  * <pre>
  * blur  *    read
@@ -18,14 +19,13 @@ import java.util.Set;
  * </pre>
  */
 public final class ArgumentOverrides {
-  private record Statement(String place, String kernel, String argument, AccessMode direction) {}
+  private record OverrideRule(String location, String kernel, String argument, AccessMode mode) {}
 
-  private final List<Statement> statements = new ArrayList<>();
-  private final Set<Statement> used = new HashSet<>();
+  private final List<OverrideRule> rules = new ArrayList<>();
+  private final Set<OverrideRule> used = new HashSet<>();
   private final Set<String> launched = new HashSet<>();
 
-  /** Starts with none. */
-  public ArgumentOverrides() {}
+  ArgumentOverrides() {}
 
   /**
    * Reads files in order.
@@ -36,7 +36,7 @@ public final class ArgumentOverrides {
     var overrides = new ArgumentOverrides();
     try {
       for (Path file : files) {
-        overrides.read(file);
+        RuleFile.forEachLine(RuleFile.read(file), file.toString(), overrides::parse);
       }
     } catch (IllegalArgumentException malformed) {
       throw new IOException(malformed.getMessage(), malformed);
@@ -44,42 +44,33 @@ public final class ArgumentOverrides {
     return overrides;
   }
 
-  /**
-   * Adds a file's.
-   *
-   * @throws IllegalArgumentException naming the file, the line and the cause, if one is broken
-   */
-  public void read(Path file) throws IOException {
-    RuleFile.forEachLine(RuleFile.read(file), file.toString(), this::parse);
-  }
-
-  void apply(String kernel, List<Parameter> parameters) {
+  void apply(String kernel, List<KernelParameter> parameters) {
     launched.add(kernel);
-    for (Statement statement : statements) {
-      for (int i = 0; i < parameters.size() && statement.kernel.equals(kernel); i++) {
-        Parameter parameter = parameters.get(i);
-        if (List.of("*", parameter.name(), Integer.toString(i)).contains(statement.argument)) {
-          used.add(statement);
-          parameters.set(i, parameter.stated(statement.direction));
+    for (OverrideRule rule : rules) {
+      for (int i = 0; i < parameters.size() && rule.kernel.equals(kernel); i++) {
+        KernelParameter parameter = parameters.get(i);
+        if (List.of("*", parameter.name(), Integer.toString(i)).contains(rule.argument)) {
+          used.add(rule);
+          parameters.set(i, parameter.withMode(rule.mode));
         }
       }
     }
   }
 
   List<String> unused() {
-    return statements.stream()
-        .filter(statement -> !used.contains(statement))
+    return rules.stream()
+        .filter(rule -> !used.contains(rule))
         .map(
-            statement ->
-                statement.place
-                    + (launched.contains(statement.kernel)
+            rule ->
+                rule.location
+                    + (launched.contains(rule.kernel)
                         ? ": `%s` has no argument known as `%s`; its position, from 0, always works"
-                            .formatted(statement.kernel, statement.argument)
-                        : ": no kernel named `%s` was launched".formatted(statement.kernel)))
+                            .formatted(rule.kernel, rule.argument)
+                        : ": no kernel named `%s` was launched".formatted(rule.kernel)))
         .toList();
   }
 
-  private void parse(String line, String place) {
+  private void parse(String line, String location) {
     String text = line.replaceFirst("#.*", "").replaceAll("[\\s\\p{Z}]+", " ").strip();
     if (text.isEmpty()) {
       return;
@@ -89,17 +80,17 @@ public final class ArgumentOverrides {
         || !words[0].matches("[\\p{L}\\w$.]+")
         || !words[1].matches("[\\p{L}\\w$]+|\\*")) {
       throw new IllegalArgumentException(
-          "expected a kernel's name, an argument's name or position or *, and a direction, as in `blur input read`");
+          "expected a kernel's name, an argument's name or position or *, and an access mode, as in `blur input read`");
     }
-    AccessMode direction =
+    AccessMode mode =
         switch (words[2].toLowerCase(Locale.ROOT)) {
           case "read" -> AccessMode.READ;
           case "write", "read-write" -> AccessMode.WRITE;
           case "none" -> AccessMode.NONE;
           default ->
               throw new IllegalArgumentException(
-                  "`" + words[2] + "` is no direction; use read, write, read-write or none");
+                  "`" + words[2] + "` is not an access mode; use read, write, read-write or none");
         };
-    statements.add(new Statement(place, words[0], words[1], direction));
+    rules.add(new OverrideRule(location, words[0], words[1], mode));
   }
 }

@@ -66,7 +66,7 @@ final class BuildOptions {
   }
 
   /**
-   * Quotes keep a path or a definition together. Round a value with no space, they make a string.
+   * Quotes keep a path or a definition together. Around a value with no space, they make a string.
    */
   private static String unquoted(String option, String value) {
     boolean string = option.equals("-D") && !value.startsWith("\"") && !value.contains(" ");

@@ -20,24 +20,24 @@ import java.util.regex.Pattern;
  */
 record Clang(Path program) {
   /** Clang has read the source, and found an error in it. */
-  static final class RejectedException extends IOException {
+  static final class CompileErrorException extends IOException {
     private static final long serialVersionUID = 1;
 
-    RejectedException(String message) {
+    CompileErrorException(String message) {
       super(message);
     }
   }
 
   private static final String VARIABLE = "WEIR_CLANG";
-  private static final int PATIENCE_SECONDS = 120;
+  private static final int TIMEOUT_SECONDS = 120;
 
-  /** The preprocessor's mark on entering a file, unless that is one of clang's own. */
+  /** The preprocessor's line marker on entering a file, unless that is one of clang's own. */
   private static final Pattern ENTERED = Pattern.compile("(?m)^# 1 \"(.+)\" 1$");
 
   private static final Pattern AT_LINE = Pattern.compile(":[0-9]+:[0-9]+: ");
   private static final Pattern MARK = Pattern.compile("(?m)^# [0-9]+ \".*\n");
 
-  /** It takes in {@code __has_include}, and a directive with a comment inside it. */
+  /** It also matches {@code __has_include}, and a directive with a comment inside it. */
   private static final Pattern INCLUDE = Pattern.compile("(?:#|%:|\\*/|__has_)\\s*include");
 
   /** The one that the environment names, or else the newest on the path. */
@@ -59,7 +59,9 @@ record Clang(Path program) {
         || INCLUDE.matcher(MacroVariant.joinLines(source.text())).find();
   }
 
-  /** All that decides what {@link #compile} gives, which ends in the text with all it includes. */
+  /**
+   * All that decides what {@link #compile} returns. The last is the text with all that it includes.
+   */
   List<String> inputs(ProgramSource source) throws IOException {
     var inputs = new ArrayList<>(BuildOptions.forClang(source.options()));
     inputs.add(program.toRealPath() + " " + Files.getLastModifiedTime(program));
@@ -67,13 +69,13 @@ record Clang(Path program) {
     var text = new StringBuilder(source.text());
     if (includesFiles(source)) {
       source.headers().forEach((name, header) -> text.append('\n').append(header));
-      inputs.add(preprocess(source, MacroVariant.CLANGS, text));
-      // Another dialect may include other files.
-      List<MacroVariant> dialects = MacroVariant.of(text.toString(), source.options()).dialects();
-      for (MacroVariant dialect : dialects.subList(1, dialects.size())) {
+      inputs.add(preprocess(source, MacroVariant.DEFAULT, text));
+      // Another variant may include other files.
+      List<MacroVariant> variants = MacroVariant.of(text.toString(), source.options()).variants();
+      for (MacroVariant variant : variants.subList(1, variants.size())) {
         try {
-          inputs.add(preprocess(source, dialect, text));
-        } catch (RejectedException _) {
+          inputs.add(preprocess(source, variant, text));
+        } catch (CompileErrorException _) {
           inputs.add("rejected");
         }
       }
@@ -85,17 +87,17 @@ record Clang(Path program) {
   /**
    * One round of optimisation takes pointers out of local variables, which is all that is needed.
    */
-  String compile(ProgramSource source, MacroVariant dialect) throws IOException {
-    return run(source, dialect, "-O1", "-S", "-emit-llvm", "-fno-discard-value-names");
+  String compile(ProgramSource source, MacroVariant variant) throws IOException {
+    return run(source, variant, "-O1", "-S", "-emit-llvm", "-fno-discard-value-names");
   }
 
   /**
-   * Gives the preprocessor's output, and appends the files that it read to {@code text}. They are
+   * Returns the preprocessor's output, and appends the files that it read to {@code text}. They are
    * read after the build, so one that is newer than that may not be what was built.
    */
-  private String preprocess(ProgramSource source, MacroVariant dialect, StringBuilder text)
+  private String preprocess(ProgramSource source, MacroVariant variant, StringBuilder text)
       throws IOException {
-    String marked = run(source, dialect, "-E");
+    String marked = run(source, variant, "-E");
     for (String name :
         ENTERED.matcher(marked).results().map(line -> line.group(1)).distinct().toList()) {
       String decoded =
@@ -111,10 +113,10 @@ record Clang(Path program) {
     return MARK.matcher(marked).replaceAll("");
   }
 
-  private String run(ProgramSource source, MacroVariant dialect, String... mode)
+  private String run(ProgramSource source, MacroVariant variant, String... mode)
       throws IOException {
-    try (var scratch = TempDirectory.create()) {
-      Path headers = scratch.folder().resolve("headers");
+    try (var temporary = TempDirectory.create()) {
+      Path headers = temporary.folder().resolve("headers");
       for (Map.Entry<String, String> header : source.headers().entrySet()) {
         Path file = headers.resolve(header.getKey()).normalize();
         if (file.startsWith(headers)) {
@@ -125,7 +127,7 @@ record Clang(Path program) {
       var command =
           new ArrayList<>(List.of(program.toString(), "-x", "cl", "-target", "spir64", "-w"));
       command.addAll(List.of(mode));
-      command.addAll(dialect.options());
+      command.addAll(variant.options());
       if (!source.options().contains("-cl-std=CLC++")) {
         // By C99's rules, a function that is only `inline` has no body unless it is inlined.
         command.add("-fgnu89-inline");
@@ -133,15 +135,15 @@ record Clang(Path program) {
       command.add("-I" + headers);
       command.addAll(BuildOptions.forClang(source.options()));
       command.addAll(List.of("-I.", "-o", "-", "-"));
-      Path input = scratch.folder().resolve("input");
-      Path output = scratch.folder().resolve("output");
-      Path errors = scratch.folder().resolve("errors");
+      Path input = temporary.folder().resolve("input");
+      Path output = temporary.folder().resolve("output");
+      Path errors = temporary.folder().resolve("errors");
       Files.writeString(
-          input, dialect.prelude() + BuildOptions.prelude(source) + source.text(), ISO_8859_1);
+          input, variant.prelude() + BuildOptions.prelude(source) + source.text(), ISO_8859_1);
       var folder = new File(source.folder());
       await(
           new ProcessBuilder(command)
-              .directory(folder.isDirectory() ? folder : scratch.folder().toFile())
+              .directory(folder.isDirectory() ? folder : temporary.folder().toFile())
               .redirectInput(input.toFile())
               .redirectOutput(output.toFile())
               .redirectError(errors.toFile())
@@ -152,11 +154,11 @@ record Clang(Path program) {
   }
 
   private static void await(Process process, Path errors) throws IOException {
-    if (process.onExit().completeOnTimeout(null, PATIENCE_SECONDS, TimeUnit.SECONDS).join()
+    if (process.onExit().completeOnTimeout(null, TIMEOUT_SECONDS, TimeUnit.SECONDS).join()
         == null) {
       process.destroyForcibly();
       throw new IOException(
-          "clang takes more than " + PATIENCE_SECONDS + " seconds over its source");
+          "clang takes more than " + TIMEOUT_SECONDS + " seconds over its source");
     }
     if (process.exitValue() != 0) {
       String first =
@@ -169,7 +171,7 @@ record Clang(Path program) {
           "clang cannot compile its source (" + first.replace("<stdin>:", "line ") + ")";
       // A crash, or a lack of memory or space, says nothing of the source.
       throw process.exitValue() == 1 && AT_LINE.matcher(first).find()
-          ? new RejectedException(message)
+          ? new CompileErrorException(message)
           : new IOException(message);
     }
   }

@@ -71,7 +71,7 @@ record IrFunction(boolean kernel, List<Operand> parameters, List<Instruction> bo
     return functions;
   }
 
-  /** Without its sign and its quotes. */
+  /** Without its sigil and its quotes. */
   static String name(String value) {
     return value.substring(1).replace("\"", "");
   }

@@ -9,19 +9,19 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * One guess at the macros that a device's compiler defines and that OpenCL will not tell. A
- * direction is known only where all the guesses agree.
+ * One guess at the macros that a device's compiler defines and that OpenCL does not report. An
+ * access mode is known only where all the guesses agree.
  *
- * @param flipped those that are as clang would not have them
+ * @param flipped the macros that it defines if clang does not, and undefines if clang does
  */
 record MacroVariant(Set<String> flipped) {
-  static final MacroVariant CLANGS = new MacroVariant(Set.of());
+  static final MacroVariant DEFAULT = new MacroVariant(Set.of());
 
   /** With no {@code -cl-std}, clang compiles OpenCL C 1.2, and PoCL a later one. */
   private static final String VERSION = "__OPENCL_C_VERSION__";
 
   /** Each doubles the number of compilations. */
-  static final int MOST_MACROS = 4;
+  static final int MAX_MACROS = 4;
 
   private static final Pattern CONNECTIVE = Pattern.compile("&&|\\|\\|");
   private static final Pattern EXACT_TEST = Pattern.compile("[=!]=");
@@ -29,45 +29,48 @@ record MacroVariant(Set<String> flipped) {
   private static final Pattern CONDITION = Pattern.compile("(?m)^[ \\t]*#[ \\t]*(?:if|elif).*");
   private static final Pattern DEFINED = Pattern.compile("(?:#[ \\t]*define[ \\t]+|-D *)(\\w+)");
   private static final Pattern RESERVED = Pattern.compile("\\b(?:__\\w+|cl_khr_int64)");
-  private static final Pattern SETTLED =
+  private static final Pattern KNOWN_MACRO =
       Pattern.compile(
           "__(?:has_\\w+|cplusplus|(?:OPENCL_\\w*VERSION|IMAGE_SUPPORT|FAST_RELAXED_MATH|ENDIAN_LITTLE|LINE|FILE)__)");
 
   /**
-   * The dialects to try on a source.
+   * The variants to try on a source.
    *
-   * @param dialects clang's is first
-   * @param exhaustive no device can compile code that none of them does
+   * @param variants clang's default is first
+   * @param exhaustive whether they cover all the code that any device could compile
    */
-  record Choice(List<MacroVariant> dialects, boolean exhaustive) {}
+  record VariantSet(List<MacroVariant> variants, boolean exhaustive) {}
 
   /** Takes a source with all that it includes. */
-  static Choice of(String text, String options) {
+  static VariantSet of(String text, String options) {
     List<String> conditions =
         CONDITION.matcher(joinLines(text)).results().map(MatchResult::group).toList();
-    var doubtful = new TreeSet<String>();
+    var unknownMacros = new TreeSet<String>();
     conditions.stream()
         .flatMap(MacroVariant::reservedIn)
-        .filter(SETTLED.asMatchPredicate().negate())
-        .forEach(doubtful::add);
-    DEFINED.matcher(text + " " + options).results().forEach(own -> doubtful.remove(own.group(1)));
+        .filter(KNOWN_MACRO.asMatchPredicate().negate())
+        .forEach(unknownMacros::add);
+    DEFINED
+        .matcher(text + " " + options)
+        .results()
+        .forEach(defined -> unknownMacros.remove(defined.group(1)));
     if (text.contains(VERSION) && !options.contains("-cl-std=")) {
-      doubtful.add(VERSION);
+      unknownMacros.add(VERSION);
     }
-    if (doubtful.size() > MOST_MACROS) {
-      return new Choice(List.of(CLANGS, new MacroVariant(doubtful)), false);
+    if (unknownMacros.size() > MAX_MACROS) {
+      return new VariantSet(List.of(DEFAULT, new MacroVariant(unknownMacros)), false);
     }
-    var dialects = new ArrayList<>(List.of(CLANGS));
-    for (String macro : doubtful) {
-      dialects.addAll(dialects.stream().map(dialect -> dialect.flipping(macro)).toList());
+    var variants = new ArrayList<>(List.of(DEFAULT));
+    for (String macro : unknownMacros) {
+      variants.addAll(variants.stream().map(variant -> variant.flipping(macro)).toList());
     }
-    return new Choice(
-        dialects,
+    return new VariantSet(
+        variants,
         conditions.stream()
             .flatMap(CONNECTIVE::splitAsStream)
             .filter(EXACT_TEST.asPredicate())
             .flatMap(MacroVariant::reservedIn)
-            .noneMatch(doubtful::contains));
+            .noneMatch(unknownMacros::contains));
   }
 
   static String joinLines(String text) {

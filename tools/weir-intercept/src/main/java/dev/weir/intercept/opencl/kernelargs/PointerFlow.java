@@ -15,21 +15,22 @@ import org.jspecify.annotations.Nullable;
  * Follows each pointer parameter to the loads, stores and calls that it reaches, on any path.
  * LLVM's own {@code readonly} would not do: it gives up at every built-in function.
  *
- * <p>A set has a bit for each parameter that a value may come from, and one more, the stray bit,
- * for a pointer that was loaded from memory. A parameter is loose if it may be behind such a one.
+ * <p>A set has a bit for each parameter that a value may come from, and one more, the indirect bit,
+ * for a pointer that was loaded from memory. A parameter has escaped if such a pointer may come
+ * from it.
  */
 final class PointerFlow {
   /** What a function does with its parameters. */
-  private static final class Effects {
-    final int stray;
+  private static final class FunctionSummary {
+    final int indirect;
     final BitSet read = new BitSet();
     final BitSet written = new BitSet();
     final BitSet unknown = new BitSet();
-    final BitSet loose = new BitSet();
+    final BitSet escaped = new BitSet();
     final BitSet returned = new BitSet();
 
-    Effects(int parameters) {
-      stray = parameters;
+    FunctionSummary(int parameters) {
+      indirect = parameters;
     }
   }
 
@@ -43,72 +44,72 @@ final class PointerFlow {
       Pattern.compile("%opencl\\.(sampler|pipe|queue|clk_event|reserve_id)| byval\\(| byref\\(");
 
   private final Map<String, IrFunction> functions;
-  private final Map<String, Effects> effects = new HashMap<>();
+  private final Map<String, FunctionSummary> summaries = new HashMap<>();
 
   PointerFlow(Map<String, IrFunction> functions) {
     this.functions = functions;
   }
 
-  Map<String, List<Parameter>> kernels() {
-    var kernels = new LinkedHashMap<String, List<Parameter>>();
+  Map<String, List<KernelParameter>> kernels() {
+    var kernels = new LinkedHashMap<String, List<KernelParameter>>();
     functions.forEach(
         (name, function) -> {
           if (function.kernel()) {
-            kernels.put(name, parameters(function, effectsOf(name, function)));
+            kernels.put(name, parameters(function, summaryOf(name, function)));
           }
         });
     return kernels;
   }
 
-  private static List<Parameter> parameters(IrFunction kernel, Effects all) {
-    var parameters = new ArrayList<Parameter>();
-    boolean strayWrite = all.written.get(all.stray) || all.unknown.get(all.stray);
+  private static List<KernelParameter> parameters(IrFunction kernel, FunctionSummary all) {
+    var parameters = new ArrayList<KernelParameter>();
+    boolean indirectWrite = all.written.get(all.indirect) || all.unknown.get(all.indirect);
     for (Operand operand : kernel.parameters()) {
       int i = parameters.size();
-      AccessMode direction;
+      AccessMode mode;
       if (!SHARED.matcher(operand.text()).find() || NOT_MEMORY.matcher(operand.text()).find()) {
-        direction = AccessMode.NONE;
+        mode = AccessMode.NONE;
       } else if (all.written.get(i)) {
-        direction = AccessMode.WRITE;
-      } else if (all.unknown.get(i) || (all.loose.get(i) && strayWrite)) {
+        mode = AccessMode.WRITE;
+      } else if (all.unknown.get(i) || (all.escaped.get(i) && indirectWrite)) {
         // Constant memory cannot be written.
-        direction = operand.text().contains("addrspace(2)") ? AccessMode.READ : AccessMode.UNKNOWN;
+        mode = operand.text().contains("addrspace(2)") ? AccessMode.READ : AccessMode.UNKNOWN;
       } else {
-        boolean read = all.read.get(i) || (all.loose.get(i) && all.read.get(all.stray));
-        direction = read ? AccessMode.READ : AccessMode.NONE;
+        boolean read = all.read.get(i) || (all.escaped.get(i) && all.read.get(all.indirect));
+        mode = read ? AccessMode.READ : AccessMode.NONE;
       }
       parameters.add(
-          new Parameter(
-              operand.value() == null ? "" : IrFunction.name(operand.value()), direction));
+          new KernelParameter(
+              operand.value() == null ? "" : IrFunction.name(operand.value()), mode));
     }
     return parameters;
   }
 
   /** OpenCL forbids recursion; where there is some, the function is unknown to itself. */
-  private Effects effectsOf(String name, IrFunction function) {
-    Effects known = effects.get(name);
+  private FunctionSummary summaryOf(String name, IrFunction function) {
+    FunctionSummary known = summaries.get(name);
     if (known == null) {
-      var pending = new Effects(function.parameters().size());
-      pending.unknown.set(0, pending.stray);
-      effects.put(name, pending);
-      known = new Walk(function).run();
-      effects.put(name, known);
+      var pending = new FunctionSummary(function.parameters().size());
+      pending.unknown.set(0, pending.indirect);
+      summaries.put(name, pending);
+      known = new FixedPoint(function).run();
+      summaries.put(name, known);
     }
     return known;
   }
 
-  /** One function's values, revisited until no set grows. */
-  private final class Walk {
+  /** Propagates origins through one function's values until no set grows. */
+  private final class FixedPoint {
     private final IrFunction function;
-    private final Effects own;
+    private final FunctionSummary summary;
     private final Map<String, BitSet> origins = new HashMap<>();
 
-    Walk(IrFunction function) {
+    FixedPoint(IrFunction function) {
       this.function = function;
-      own = new Effects(function.parameters().size());
-      for (int i = 0; i < own.stray; i++) {
+      summary = new FunctionSummary(function.parameters().size());
+      for (int i = 0; i < summary.indirect; i++) {
         Operand parameter = function.parameters().get(i);
-        // A helper may be given a pointer as a number.
+        // A helper may be passed a pointer as a number.
         if (parameter.value() != null
             && (!function.kernel() || POINTER.matcher(parameter.text()).find())) {
           origins.computeIfAbsent(parameter.value(), _ -> new BitSet()).set(i);
@@ -116,7 +117,7 @@ final class PointerFlow {
       }
     }
 
-    Effects run() {
+    FunctionSummary run() {
       for (boolean grew = true; grew; ) {
         grew = false;
         for (Instruction instruction : function.body()) {
@@ -129,34 +130,35 @@ final class PointerFlow {
           }
         }
       }
-      return own;
+      return summary;
     }
 
-    /** Notes what it does, and gives the origins of its result. */
+    /** Records what it does, and returns the origins of its result. */
     private BitSet visit(Instruction instruction) {
       List<Operand> operands = instruction.operands();
       var result = new BitSet();
       switch (instruction.opcode()) {
         case "load" -> {
-          own.read.or(of(operands, 1));
+          summary.read.or(of(operands, 1));
           String type = operands.getFirst().text();
-          result.set(own.stray, SHARED.matcher(type).find());
+          result.set(summary.indirect, SHARED.matcher(type).find());
           // A wide number may be made into a pointer later.
-          own.loose.or(result.get(own.stray) || type.contains("i64") ? of(operands, 1) : NOTHING);
+          summary.escaped.or(
+              result.get(summary.indirect) || type.contains("i64") ? of(operands, 1) : NOTHING);
         }
         case "store" -> {
-          own.loose.or(of(operands, 0));
-          own.written.or(of(operands, 1));
+          summary.escaped.or(of(operands, 0));
+          summary.written.or(of(operands, 1));
         }
-        case "atomicrmw", "cmpxchg" -> own.written.or(of(operands, 0));
+        case "atomicrmw", "cmpxchg" -> summary.written.or(of(operands, 0));
         case "getelementptr" -> result.or(of(operands, 1));
         case "call" -> call(instruction, result);
-        case "ret" -> own.returned.or(of(operands, 0));
+        case "ret" -> summary.returned.or(of(operands, 0));
         case "icmp", "alloca", "br", "switch" -> {}
         default -> {
           instruction.uses().forEach(value -> result.or(of(value)));
           if (instruction.opcode().equals("inttoptr") && isFromNoParameter(result)) {
-            result.set(own.stray);
+            result.set(summary.indirect);
           }
         }
       }
@@ -174,38 +176,38 @@ final class PointerFlow {
         callBuiltIn(call, result);
         return;
       }
-      Effects callee = effectsOf(call.callee(), defined);
-      for (int i = 0; i <= callee.stray; i++) {
-        BitSet given = new BitSet();
-        given.set(own.stray, i == callee.stray);
-        given.or(i == callee.stray ? NOTHING : of(arguments, i));
-        own.read.or(callee.read.get(i) ? given : NOTHING);
-        own.written.or(callee.written.get(i) ? given : NOTHING);
-        own.unknown.or(callee.unknown.get(i) ? given : NOTHING);
-        own.loose.or(callee.loose.get(i) ? given : NOTHING);
-        result.or(callee.returned.get(i) ? given : NOTHING);
+      FunctionSummary callee = summaryOf(call.callee(), defined);
+      for (int i = 0; i <= callee.indirect; i++) {
+        BitSet sources = new BitSet();
+        sources.set(summary.indirect, i == callee.indirect);
+        sources.or(i == callee.indirect ? NOTHING : of(arguments, i));
+        summary.read.or(callee.read.get(i) ? sources : NOTHING);
+        summary.written.or(callee.written.get(i) ? sources : NOTHING);
+        summary.unknown.or(callee.unknown.get(i) ? sources : NOTHING);
+        summary.escaped.or(callee.escaped.get(i) ? sources : NOTHING);
+        result.or(callee.returned.get(i) ? sources : NOTHING);
       }
     }
 
     private void callBuiltIn(Instruction call, BitSet result) {
-      BuiltIn builtIn = BuiltIn.named(call.callee());
+      BuiltInFunction builtIn = BuiltInFunction.named(call.callee());
       List<Operand> arguments = call.operands();
       boolean first = true;
       for (int i = 0; i < arguments.size(); i++) {
-        BitSet given = of(arguments, i);
+        BitSet sources = of(arguments, i);
         if (!POINTER.matcher(arguments.get(i).text()).find()) {
           // A number that was made from a pointer, as by min() or mad24().
-          result.or(given);
+          result.or(sources);
           continue;
         }
-        switch (builtIn.directionOf(first)) {
-          case READ -> own.read.or(given);
-          case WRITE -> own.written.or(given);
-          case NONE -> result.or(given);
+        switch (builtIn.accessTo(first)) {
+          case READ -> summary.read.or(sources);
+          case WRITE -> summary.written.or(sources);
+          case NONE -> result.or(sources);
           default -> {
-            own.unknown.or(given);
-            own.unknown.set(own.stray);
-            result.or(given);
+            summary.unknown.or(sources);
+            summary.unknown.set(summary.indirect);
+            result.or(sources);
           }
         }
         first = false;

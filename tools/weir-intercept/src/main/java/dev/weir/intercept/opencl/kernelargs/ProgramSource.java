@@ -4,9 +4,9 @@ import java.time.Instant;
 import java.util.Map;
 
 /**
- * OpenCL C, and all that its build was given. A text has one char for each of its bytes.
+ * OpenCL C, and all the other inputs of its build. A text has one char for each of its bytes.
  *
- * @param headers the texts that were handed over for {@code #include}, by name
+ * @param headers the texts that were passed for {@code #include}, by name
  * @param folder the working directory of the process that built it
  * @param version the device's {@code CL_DEVICE_VERSION}
  * @param extensions the device's, with spaces between them

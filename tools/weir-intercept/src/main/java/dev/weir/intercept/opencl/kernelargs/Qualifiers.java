@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** What a parameter's declaration alone says of it. */
+/** Derives a parameter's access mode from its declaration alone. */
 public final class Qualifiers {
   private static final long GLOBAL = 0x119B;
   private static final long CONSTANT = 0x119D;
@@ -38,22 +38,23 @@ public final class Qualifiers {
   }
 
   /**
-   * From the text, for drivers that say nothing unless the build asked them to. It gives none where
-   * the preprocessor would have a say: in the list itself, or between declarations that differ.
+   * From the text, for drivers that say nothing unless the build asked them to. It returns none
+   * where the result would depend on the preprocessor: within the parameter list, or between
+   * declarations that differ.
    */
-  static List<Parameter> fromText(String source, String kernel) {
+  static List<KernelParameter> fromText(String source, String kernel) {
     Matcher declaration =
         Pattern.compile("\\bvoid\\s+" + Pattern.quote(kernel) + "\\s*\\(([^)]*+)\\)")
             .matcher(COMMENT.matcher(source).replaceAll(" "));
-    List<Parameter> found = List.of();
+    List<KernelParameter> found = List.of();
     while (declaration.find()) {
-      var parameters = new ArrayList<Parameter>();
+      var parameters = new ArrayList<KernelParameter>();
       for (String text : declaration.group(1).split(",", -1)) {
         Matcher name = LAST_NAME.matcher(text);
         if (text.contains("#") || text.contains("(") || !name.find()) {
           return List.of();
         }
-        parameters.add(new Parameter(name.group(1), direction(text)));
+        parameters.add(new KernelParameter(name.group(1), mode(text)));
       }
       if (!found.isEmpty() && !found.equals(parameters)) {
         return List.of();
@@ -64,7 +65,7 @@ public final class Qualifiers {
   }
 
   /** With no star it may still be a pointer, by a typedef or a macro. */
-  private static AccessMode direction(String text) {
+  private static AccessMode mode(String text) {
     if (IMAGE.matcher(text).find()) {
       if (WRITABLE_IMAGE.matcher(text).find()) {
         return text.contains("write_only") ? AccessMode.WRITE : AccessMode.UNKNOWN;

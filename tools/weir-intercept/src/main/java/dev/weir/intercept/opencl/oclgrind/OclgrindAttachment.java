@@ -1,5 +1,6 @@
 package dev.weir.intercept.opencl.oclgrind;
 
+import dev.weir.base.file.NamedPipes;
 import dev.weir.base.file.TempDirectory;
 import dev.weir.intercept.Attachment;
 import dev.weir.intercept.opencl.loader.LayerInstaller;
@@ -26,10 +27,11 @@ import java.util.concurrent.CompletableFuture;
  * a file for each context that the program creates.
  */
 final class OclgrindAttachment implements Attachment {
+  private static final String LOG = "log";
   private static final String END_OF_LOG = "\0end";
 
   private final TempDirectory temporary = TempDirectory.create();
-  private final Path log = temporary.folder().resolve("log");
+  private final Path log = temporary.folder().resolve(LOG);
 
   /** Open for reading and writing, so that neither side ever waits for the other to open it. */
   private final RandomAccessFile pipe;
@@ -38,9 +40,7 @@ final class OclgrindAttachment implements Attachment {
 
   OclgrindAttachment(Path library) throws IOException {
     Files.writeString(temporary.folder().resolve("oclgrind.icd"), library + "\n");
-    if (new ProcessBuilder("mkfifo", log.toString()).start().onExit().join().exitValue() != 0) {
-      throw new IOException(log + ": a named pipe cannot be made there");
-    }
+    NamedPipes.create(temporary.folder(), List.of(LOG));
     pipe = new RandomAccessFile(log.toFile(), "rw");
     reports =
         CompletableFuture.supplyAsync(

@@ -14,8 +14,8 @@ import java.util.regex.Pattern;
  * that start with a tab. One that is not recognised is passed on too, as a kernel's fault.
  */
 final class OclgrindLog {
-  /** Oclgrind stops at 1,000 for each process, unless it is told otherwise. */
-  static final int MOST_REPORTS = 100_000;
+  /** Oclgrind stops at 1,000 for each process, unless it is configured otherwise. */
+  static final int MAX_REPORTS = 100_000;
 
   private static final Pattern KERNEL = Pattern.compile("Kernel: +(.*)");
   private static final Pattern LINE = Pattern.compile("At line ([0-9]+) .*?(?: of (.*))?:");
@@ -36,7 +36,7 @@ final class OclgrindLog {
     }
   }
 
-  /** Only counts the messages from the one in hand on. */
+  /** From the current message on, only counts them. */
   void stopKeeping() {
     full = true;
     dropped++;
@@ -63,7 +63,7 @@ final class OclgrindLog {
       dropped++;
     } else if (!message.isEmpty()) {
       reports.add(report());
-      full = reports.size() == MOST_REPORTS;
+      full = reports.size() == MAX_REPORTS;
     }
     message.clear();
   }
@@ -77,23 +77,23 @@ final class OclgrindLog {
       return new TraceEvent.Report(Fault.NOT_MODELLED, Severity.WARNING, text, null, Origin.NONE);
     }
     String kernel = "a kernel";
-    String item = "";
+    String workItem = "";
     var lines = new ArrayList<String>();
-    var places = new ArrayList<String>();
+    var locations = new ArrayList<String>();
     for (int i = 1; i < message.size(); i++) {
       Matcher named = KERNEL.matcher(message.get(i));
       Matcher entity = ITEM.matcher(message.get(i));
       Matcher line = LINE.matcher(message.get(i));
       if (named.matches()) {
         kernel = "kernel `" + named.group(1) + "`";
-      } else if (entity.matches() && item.isEmpty()) {
-        item = ", by work-item " + entity.group(1);
+      } else if (entity.matches() && workItem.isEmpty()) {
+        workItem = ", by work-item " + entity.group(1);
       } else if (line.matches() && line.group(2) != null && !line.group(2).equals("input.cl")) {
         // Oclgrind quotes the line of that number in the main source, whatever the file.
-        places.add("line " + line.group(1) + " of " + line.group(2));
-        lines.add(places.getLast());
+        locations.add("line " + line.group(1) + " of " + line.group(2));
+        lines.add(locations.getLast());
       } else if (line.matches()) {
-        places.add("line " + line.group(1));
+        locations.add("line " + line.group(1));
         lines.add(
             "line "
                 + line.group(1)
@@ -107,10 +107,12 @@ final class OclgrindLog {
         text
             + " in "
             + kernel
-            + item
+            + workItem
             + (lines.isEmpty() ? "" : ", at " + String.join(" and ", lines)),
         null,
-        places.isEmpty() ? Origin.NONE : Origin.at(kernel + ", " + String.join(" and ", places)));
+        locations.isEmpty()
+            ? Origin.NONE
+            : Origin.at(kernel + ", " + String.join(" and ", locations)));
   }
 
   private static Fault kindOf(String headline) {

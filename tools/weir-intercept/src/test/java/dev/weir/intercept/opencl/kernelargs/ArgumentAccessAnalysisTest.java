@@ -1,9 +1,9 @@
 package dev.weir.intercept.opencl.kernelargs;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.abort;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.weir.base.testing.Prerequisites;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -38,14 +38,11 @@ class ArgumentAccessAnalysisTest {
   @TempDir Path folder;
 
   @BeforeEach
-  void needClang() throws IOException {
+  void requireClang() {
     try {
       Clang.find(System.getenv());
     } catch (IOException absent) {
-      if ("true".equals(System.getenv("CI"))) {
-        throw absent;
-      }
-      abort(absent.getMessage());
+      Prerequisites.require(false, absent.getMessage());
     }
   }
 
@@ -82,7 +79,7 @@ class ArgumentAccessAnalysisTest {
           """)
   void aPointerIsFollowedToWhatIsDoneWithIt(String expected, String body) {
     assertThat(
-            directions(
+            accessModes(
                 source(HELPERS + "kernel void k(global int *a, global int *b) {" + body + "}", ""),
                 2))
         .isEqualTo(expected);
@@ -95,7 +92,7 @@ class ArgumentAccessAnalysisTest {
     "-cl-std=CL3.0",
     "-cl-opt-disable -g -o stray -Xclang -load"
   })
-  void onlyMemoryHasADirection(String options) {
+  void onlyMemoryHasAnAccessMode(String options) {
     String text =
         """
         typedef struct { int v[9]; } Big;
@@ -105,7 +102,7 @@ class ArgumentAccessAnalysisTest {
           write_imagef(out, (int2)(l[0], 0), read_imagef(in, s, (int2)(0, 0)));
         }""";
 
-    assertThat(directions(source(text, options), 8))
+    assertThat(accessModes(source(text, options), 8))
         .isEqualTo("READ WRITE NONE READ NONE NONE NONE NONE");
     assertThat(folder.resolve("stray")).doesNotExist();
   }
@@ -115,7 +112,7 @@ class ArgumentAccessAnalysisTest {
     String text =
         "kernel void k(global atomic_int *a, global atomic_int *b) { atomic_store(b, atomic_load(a)); }";
 
-    assertThat(directions(source(text, "-cl-std=CL2.0"), 2)).isEqualTo("READ WRITE");
+    assertThat(accessModes(source(text, "-cl-std=CL2.0"), 2)).isEqualTo("READ WRITE");
   }
 
   @ParameterizedTest
@@ -134,7 +131,7 @@ class ArgumentAccessAnalysisTest {
   void thePreprocessorSeesWhatTheDevicesDid(String expected, String condition, String options) {
     String text = "kernel void k(global int *a) {\n#if " + condition + "\n*a = 1;\n#endif\n}";
 
-    assertThat(directions(source(text, options), 1)).isEqualTo(expected);
+    assertThat(accessModes(source(text, options), 1)).isEqualTo(expected);
   }
 
   @Test
@@ -146,9 +143,9 @@ class ArgumentAccessAnalysisTest {
             "-I \"my headers\"");
 
     Files.writeString(header, "*a = *b;");
-    assertThat(directions(source, 2)).isEqualTo("WRITE READ");
+    assertThat(accessModes(source, 2)).isEqualTo("WRITE READ");
     Files.writeString(header, "*b = *a;");
-    assertThat(directions(source, 2)).isEqualTo("READ WRITE");
+    assertThat(accessModes(source, 2)).isEqualTo("READ WRITE");
   }
 
   @ParameterizedTest
@@ -163,15 +160,15 @@ class ArgumentAccessAnalysisTest {
         source("kernel void k(global int *a) {\n" + lines.translateEscapes() + "\n}", "");
 
     Files.writeString(folder.resolve("body.h"), "");
-    assertThat(directions(source, 1)).isEqualTo("NONE");
+    assertThat(accessModes(source, 1)).isEqualTo("NONE");
     Files.writeString(folder.resolve("body.h"), "*a = 1;");
-    assertThat(directions(source, 1)).isIn("WRITE", "UNKNOWN");
+    assertThat(accessModes(source, 1)).isIn("WRITE", "UNKNOWN");
   }
 
   @Test
-  void anEntryIsBelievedOnlyUnderItsOwnName() throws IOException {
+  void anEntryIsTrustedOnlyUnderItsOwnName() throws IOException {
     var cache = new AnalysisCache(folder);
-    cache.write("own", Map.of("k", List.of(new Parameter("a", AccessMode.READ))));
+    cache.write("own", Map.of("k", List.of(new KernelParameter("a", AccessMode.READ))));
     Files.copy(folder.resolve("own"), folder.resolve("other"));
 
     assertThat(cache.read("own")).containsKey("k");
@@ -179,10 +176,10 @@ class ArgumentAccessAnalysisTest {
   }
 
   @Test
-  void anEntryInAFolderOfAnotherUsersIsNotBelieved() throws IOException {
+  void anEntryInAFolderOfAnotherUsersIsNotTrusted() throws IOException {
     assumeTrue("root".equals(System.getProperty("user.name")), "only root can give a file away");
     var cache = new AnalysisCache(Files.createDirectory(folder.resolve("theirs")));
-    cache.write("key", Map.of("k", List.of(new Parameter("a", AccessMode.READ))));
+    cache.write("key", Map.of("k", List.of(new KernelParameter("a", AccessMode.READ))));
     var other = folder.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName("1");
     Files.setOwner(cache.folder(), other);
     Files.setOwner(cache.folder().resolve("key"), other);
@@ -191,14 +188,14 @@ class ArgumentAccessAnalysisTest {
   }
 
   @Test
-  void aFileThatIsNewerThanTheBuildIsNotBelieved() throws IOException {
+  void aFileThatIsNewerThanTheBuildIsNotTrusted() throws IOException {
     Path header = Files.writeString(folder.resolve("body.h"), "*a = 1;");
     ProgramSource source =
         source("kernel void k(global int *a) {\n#include BODY\n}", "-DBODY=\"body.h\"");
-    assertThat(directions(source, 1)).isEqualTo("WRITE");
+    assertThat(accessModes(source, 1)).isEqualTo("WRITE");
 
     Files.setLastModifiedTime(header, FileTime.from(source.built()));
-    assertThat(directions(source, 1)).isEqualTo("UNKNOWN");
+    assertThat(accessModes(source, 1)).isEqualTo("UNKNOWN");
   }
 
   @ParameterizedTest
@@ -224,7 +221,7 @@ class ArgumentAccessAnalysisTest {
         "kernel void k(global int *a, global int *b) {\n#if %s\n++*a;\n#endif\n*b = *a; }"
             .formatted(condition);
 
-    assertThat(directions(source(text, options), 2)).isEqualTo(expected + " WRITE");
+    assertThat(accessModes(source(text, options), 2)).isEqualTo(expected + " WRITE");
   }
 
   @Test
@@ -232,7 +229,7 @@ class ArgumentAccessAnalysisTest {
     String text =
         "__attribute__((noinline)) inline int f(global int *p) { return *p; }\nkernel void k(global int *a, global int *b) { *b = f(a); }";
 
-    assertThat(directions(source(text, ""), 2)).isEqualTo("READ WRITE");
+    assertThat(accessModes(source(text, ""), 2)).isEqualTo("READ WRITE");
   }
 
   @Test
@@ -240,14 +237,14 @@ class ArgumentAccessAnalysisTest {
     ProgramSource source = source("kernel void k(global int *a) { *a = 1; }", "");
     var cache = new AnalysisCache(folder.resolve("cache"));
     String key = AnalysisCache.key(Clang.find(System.getenv()).inputs(source));
-    assertThat(directions(source, 1)).isEqualTo("WRITE");
+    assertThat(accessModes(source, 1)).isEqualTo("WRITE");
     assertThat(cache.read(key)).containsKey("k");
 
-    cache.write(key, Map.of("k", List.of(new Parameter("a", AccessMode.READ))));
-    assertThat(directions(source, 1)).isEqualTo("READ");
+    cache.write(key, Map.of("k", List.of(new KernelParameter("a", AccessMode.READ))));
+    assertThat(accessModes(source, 1)).isEqualTo("READ");
     Path entry = cache.folder().resolve(key);
     Files.writeString(entry, Files.readString(entry).replace("READ", "NONE"));
-    assertThat(directions(source, 1)).isEqualTo("WRITE");
+    assertThat(accessModes(source, 1)).isEqualTo("WRITE");
   }
 
   @Test
@@ -260,11 +257,11 @@ class ArgumentAccessAnalysisTest {
               vendor_only();
             }""",
             "");
-    var directions = new ArgumentAccessAnalysis(new ArgumentOverrides(), folder);
+    var analysis = new ArgumentAccessAnalysis(new ArgumentOverrides(), folder);
 
-    assertThat(directions(directions, source, 8))
+    assertThat(accessModes(analysis, source, 8))
         .isEqualTo("READ UNKNOWN READ NONE READ WRITE UNKNOWN UNTYPED");
-    assertThat(directions.explain(List.of("k", "other")))
+    assertThat(analysis.explainGuesses(List.of("k", "other")))
         .singleElement()
         .asString()
         .contains("`k`", "clang cannot compile its source (line 2:");
@@ -293,22 +290,22 @@ class ArgumentAccessAnalysisTest {
         Instant.now().plusSeconds(60));
   }
 
-  private String directions(ProgramSource source, int count) {
-    return directions(
+  private String accessModes(ProgramSource source, int count) {
+    return accessModes(
         new ArgumentAccessAnalysis(new ArgumentOverrides(), folder.resolve("cache")),
         source,
         count);
   }
 
-  private static String directions(
-      ArgumentAccessAnalysis directions, ProgramSource source, int count) {
-    return directions
-        .of(
+  private static String accessModes(
+      ArgumentAccessAnalysis analysis, ProgramSource source, int count) {
+    return analysis
+        .parametersOf(
             "k",
-            new ProgramOrigin.Sources(List.of(source)),
-            Collections.nCopies(count, new Parameter("", AccessMode.UNTYPED)))
+            new ProgramOrigin.FromSources(List.of(source)),
+            Collections.nCopies(count, new KernelParameter("", AccessMode.UNTYPED)))
         .stream()
-        .map(parameter -> parameter.direction().toString())
+        .map(parameter -> parameter.mode().toString())
         .collect(Collectors.joining(" "));
   }
 }

@@ -8,7 +8,7 @@ class OclgrindLogTest {
   @Test
   void reportsPastTheLimitAreCountedInAWarning() {
     var log = new OclgrindLog();
-    for (int i = 0; i < OclgrindLog.MOST_REPORTS + 2; i++) {
+    for (int i = 0; i < OclgrindLog.MAX_REPORTS + 2; i++) {
       log.accept("Invalid read of size 4");
     }
 

@@ -1,4 +1,0 @@
-package dev.weir.intercept.opencl;
-
-/** What a pointer points at. */
-record ResolvedPointer(MemoryObject object, long offset) {}

@@ -1,0 +1,40 @@
+package dev.weir.intercept.recording;
+
+import dev.weir.intercept.ring.ExitState;
+import dev.weir.intercept.ring.RecordKind;
+import dev.weir.intercept.ring.RecordReader;
+import dev.weir.intercept.shake.SchedulerFeed;
+import dev.weir.trace.TraceEvent;
+import java.util.function.Consumer;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the records of one process into trace events, by the rules of one API. */
+public interface CallTranslator extends AutoCloseable {
+  /** Creates the translator of each process. */
+  @FunctionalInterface
+  interface Factory {
+    /**
+     * Creates one that knows no object yet.
+     *
+     * @param gates opens a gate; null if the hook holds nothing back
+     * @param scheduler null unless the process is being shaken
+     */
+    CallTranslator create(
+        Consumer<TraceEvent> listener,
+        @Nullable LongConsumer gates,
+        @Nullable SchedulerFeed scheduler);
+  }
+
+  /** Takes the next record. */
+  void accept(RecordKind kind, RecordReader in);
+
+  /** No record has arrived for a long time, so the process may be waiting for a gate. */
+  void onStall();
+
+  /** Ends the trace, with an exit event if the process exited. */
+  void finish(ExitState exit);
+
+  @Override
+  void close();
+}

@@ -1,0 +1,69 @@
+package dev.weir.intercept.translate;
+
+import dev.weir.intercept.ring.RecordReader;
+import dev.weir.intercept.symbol.CodeRange;
+import dev.weir.intercept.symbol.FileLine;
+import dev.weir.intercept.symbol.Symbolizer;
+import dev.weir.trace.Origin;
+import java.nio.LongBuffer;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Map;
+
+/**
+ * Reads the call stacks that {@code call_stack.c} records, and symbolizes each distinct one once.
+ */
+public final class CallSiteCache implements AutoCloseable {
+  private static final int MAX_KEPT = 16_384;
+
+  private final Symbolizer symbolizer;
+  private final Map<LongBuffer, Origin> known = new HashMap<>();
+
+  /** Closes the symbolizer when it is closed itself. */
+  public CallSiteCache(Symbolizer symbolizer) {
+    this.symbolizer = symbolizer;
+  }
+
+  /** Reads the call stack of a call record. */
+  public Origin read(RecordReader in) {
+    int length = in.integer();
+    if (length == 0) {
+      return Origin.NONE;
+    }
+    if (known.size() >= MAX_KEPT) {
+      known.clear();
+    }
+    return known.computeIfAbsent(LongBuffer.wrap(in.words(length)), this::symbolize);
+  }
+
+  /** Reads a record of the loaded modules, which changes what addresses mean. */
+  public void readModules(RecordReader in) {
+    String folder = in.text();
+    String executable = in.text();
+    var loaded = new ArrayList<CodeRange>();
+    while (in.hasMore()) {
+      long bias = in.word();
+      long start = bias + in.word();
+      long end = start + in.word();
+      String file = in.text();
+      loaded.add(new CodeRange(file.isEmpty() ? executable : file, bias, start, end));
+    }
+    symbolizer.load(folder, loaded);
+    known.clear();
+  }
+
+  @Override
+  public void close() {
+    symbolizer.close();
+  }
+
+  private Origin symbolize(LongBuffer words) {
+    var in = new RecordReader(words.array(), 0, words.capacity());
+    long[] addresses = in.list();
+    var pythonFrames = new ArrayList<FileLine>();
+    while (in.hasMore()) {
+      pythonFrames.add(new FileLine(in.text(), in.integer()));
+    }
+    return new Origin(symbolizer.frames(addresses, pythonFrames), null, Origin.NO_TIME);
+  }
+}

@@ -1,0 +1,93 @@
+package dev.weir.intercept.translate;
+
+import dev.weir.trace.Origin;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A reference-counted object of an API's. It is destroyed when the program has released it and no
+ * internal reference is left. Those belong to a command that is not yet emitted, a callback that is
+ * still to run, or an object created from it. Until then the program may still obtain its handle,
+ * and use it.
+ */
+public abstract class RefCounted {
+  private long references;
+  private long internalReferences;
+  private boolean destroyed;
+  private boolean uncounted;
+  private Origin lastRelease = Origin.NONE;
+  private @Nullable Runnable whenDestroyed;
+
+  /** Gives the program its first reference. */
+  public final void handOut(Runnable whenDestroyed) {
+    references = 1;
+    this.whenDestroyed = whenDestroyed;
+  }
+
+  /** Ignores the program's releases, since it is not known how many references it has. */
+  public final void stopCounting() {
+    uncounted = true;
+  }
+
+  /** The program takes a reference. */
+  public final void retain() {
+    references++;
+  }
+
+  /** The program releases a reference. */
+  public final void release(Origin origin) {
+    if (uncounted) {
+      return;
+    }
+    if (references == 0) {
+      destroy();
+      onExtraRelease(origin);
+      return;
+    }
+    references--;
+    lastRelease = destroyed ? lastRelease : origin;
+    destroyIfUnreferenced();
+  }
+
+  /** Keeps it alive on behalf of the translator. */
+  public final void retainInternal() {
+    internalReferences++;
+  }
+
+  /** Undoes {@link #retainInternal}. */
+  public final void releaseInternal() {
+    internalReferences--;
+    destroyIfUnreferenced();
+  }
+
+  public final boolean isDestroyed() {
+    return destroyed;
+  }
+
+  /** Whether the program has no reference that it could leak. */
+  public final boolean isReleased() {
+    return references == 0 || uncounted;
+  }
+
+  /** Destroys it, whatever references are left. */
+  public final void destroy() {
+    if (!destroyed) {
+      destroyed = true;
+      onDestroy(lastRelease);
+      if (whenDestroyed != null) {
+        whenDestroyed.run();
+      }
+    }
+  }
+
+  /** Called once, with the call site of the last release. */
+  protected void onDestroy(Origin origin) {}
+
+  /** Called when the program releases a reference that it does not have. */
+  protected void onExtraRelease(Origin origin) {}
+
+  private void destroyIfUnreferenced() {
+    if (references == 0 && internalReferences == 0) {
+      destroy();
+    }
+  }
+}
