@@ -5,14 +5,15 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the trace says of a command or a host's call, by which a schedule knows it in another run.
+ * Identifies a command or a host access by what the trace says about it, so that a schedule can
+ * recognize it in another run.
  *
- * @param stream its stream's {@link #key}
- * @param keys its own, or for a recorded sequence, those of its parts
- * @param spans the memory that it touches
+ * @param stream the {@link #key} of its stream
+ * @param keys its own key, or for a recorded sequence of commands, the keys of those commands
+ * @param spans the memory that it accesses
  */
 public record CommandKey(int stream, List<Integer> keys, List<Span> spans) {
-  /** That of a command which the trace does not show. */
+  /** The key of a command that the trace does not show. */
   public static final CommandKey NONE = new CommandKey(0, List.of(), List.of());
 
   /** Bytes of an address space, or of a buffer whose address is not known. */
@@ -27,14 +28,15 @@ public record CommandKey(int stream, List<Integer> keys, List<Span> spans) {
   }
 
   /**
-   * The same for the same name and site in any process, and never {@link SchedulePlan.Race#ANY}.
+   * A hash that is the same for the same name and call stack in any process. It is never {@link
+   * SchedulePlan.Race#ANY}.
    */
   public static int key(@Nullable String name, List<String> site) {
     int hash = (name + " " + site).hashCode();
     return hash == SchedulePlan.Race.ANY ? 1 : hash;
   }
 
-  /** That of one command which runs all these, on this one's stream. */
+  /** The key of a single command, on this one's stream, that also runs all these. */
   public CommandKey with(List<CommandKey> parts) {
     var allKeys = new ArrayList<>(keys);
     var allSpans = new ArrayList<>(spans);

@@ -9,11 +9,13 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Follows a trace, to give its events their {@link CommandKey}s. For one thread at a time. */
+/**
+ * Reads a trace's events in order, and derives their {@link CommandKey}s. It is not thread-safe.
+ */
 public final class CommandKeys {
   private final Map<String, TraceEvent.Alloc> buffers = new HashMap<>();
 
-  /** The tag of a command, a host's access or a free; null for any other event. */
+  /** The key of a command, a host access or a free, or null for any other event. */
   public @Nullable CommandKey hear(TraceEvent event) {
     switch (event) {
       case TraceEvent.Launch launch -> {

@@ -6,55 +6,58 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.SequencedSet;
 
-/** Notices when the later side of a race ends before an earlier one has started. */
+/** Detects that a race was reversed: its later command ended before an earlier one had started. */
 final class ReversalDetector {
-  private static final int MOST_COMPARED = 2_000;
+  private static final int MAX_COMPARED = 2_000;
 
   private final BitSet noted = new BitSet();
   private final List<SchedulePlan.Race> races;
-  private final ScheduleLog journal;
+  private final ScheduleLog log;
 
   /** For each race, the commands of its earlier side that have not started, oldest first. */
   private final List<SequencedSet<ScheduledCommand>> waiting = new ArrayList<>();
 
-  ReversalDetector(List<SchedulePlan.Race> races, ScheduleLog journal) {
+  ReversalDetector(List<SchedulePlan.Race> races, ScheduleLog log) {
     this.races = races;
-    this.journal = journal;
+    this.log = log;
     races.forEach(_ -> waiting.add(new LinkedHashSet<>()));
   }
 
-  void given(ScheduledCommand task) {
+  void enqueued(ScheduledCommand command) {
     for (int i = 0; i < races.size(); i++) {
-      if (races.get(i).startsWith(task.tag)) {
-        waiting.get(i).add(task);
+      if (races.get(i).startsWith(command.key)) {
+        waiting.get(i).add(command);
       }
     }
   }
 
-  void starts(ScheduledCommand task) {
-    waiting.forEach(earlier -> earlier.remove(task));
+  void starts(ScheduledCommand command) {
+    waiting.forEach(earlier -> earlier.remove(command));
   }
 
-  /** Gives the commands of one race that this has overtaken, and shares memory with. */
-  List<ScheduledCommand> ends(ScheduledCommand task, int wanted) {
+  /**
+   * Logs the races that a command has reversed by ending. Returns the commands of the {@code
+   * wanted} race that it has overtaken and shares memory with.
+   */
+  List<ScheduledCommand> ends(ScheduledCommand command, int wanted) {
     List<ScheduledCommand> overtaken = List.of();
     for (int i = 0; i < races.size(); i++) {
-      if (task.tag.keys().contains(races.get(i).later()) && (i == wanted || !noted.get(i))) {
+      if (command.key.keys().contains(races.get(i).later()) && (i == wanted || !noted.get(i))) {
         boolean bySpans =
-            !task.tag.spans().isEmpty() && races.get(i).earlier() != SchedulePlan.Race.ANY;
+            !command.key.spans().isEmpty() && races.get(i).earlier() != SchedulePlan.Race.ANY;
         List<ScheduledCommand> passed =
             waiting.get(i).reversed().stream()
-                .filter(earlier -> earlier.number < task.number)
-                .limit(MOST_COMPARED)
-                .filter(earlier -> !bySpans || earlier.tag.conflictsWith(task.tag))
+                .filter(earlier -> earlier.number < command.number)
+                .limit(MAX_COMPARED)
+                .filter(earlier -> !bySpans || earlier.key.conflictsWith(command.key))
                 .toList();
         if (!passed.isEmpty()) {
           noted.set(i);
-          journal.note(ScheduleLog.Fact.REVERSED, i);
+          log.note(ScheduleLog.Fact.REVERSED, i);
         }
         // The host makes its access only after the pause that follows its call.
         overtaken =
-            i == wanted && bySpans && task.sort != ScheduledCommand.Sort.HOST_CALL
+            i == wanted && bySpans && command.sort != ScheduledCommand.Sort.HOST_CALL
                 ? passed
                 : overtaken;
       }

@@ -11,25 +11,29 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * What one process's schedule did, for {@code weir shake} to read afterwards. Each fact is appended
- * as it first holds, to a file that all the run's processes share, so a crash loses none.
+ * Records what one process's schedule did, for {@code weir shake} to read afterwards. Each fact is
+ * appended as soon as it holds, to a file that all the run's processes share, so a crash loses
+ * none.
  */
 public final class ScheduleLog {
   /** Something that a schedule did, or could not do. */
   public enum Fact {
-    /** It had a command in its hands. */
+    /** It had control of at least one command. */
     HELD,
     /** A command ran that it could not hold back. */
     UNHELD,
     /** It ran the later side of a race before the earlier. */
     REVERSED,
-    /** It let a poll fail. */
+    /** It answered false to a query of unfinished work. */
     REFUSED,
     /** It gave up waiting for a command, and let others overtake it. */
     OVERRAN,
-    /** It let held commands go because the host was quiet, and not because it waited for them. */
+    /**
+     * It released held commands because the host was idle, and not because the host waited for
+     * them.
+     */
     IDLED,
-    /** It was there, whether or not it was given a command. */
+    /** The scheduler was started, whether or not it received a command. */
     STARTED
   }
 
@@ -49,7 +53,7 @@ public final class ScheduleLog {
     this.pid = pid;
   }
 
-  /** A run's facts, in the order in which they came to hold. */
+  /** A run's facts, in the order in which they were logged. */
   public static List<Entry> read(Path file) throws IOException {
     var entries = new ArrayList<Entry>();
     for (String line : Files.readAllLines(file)) {

@@ -10,17 +10,17 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One schedule of {@code weir shake}. The seed and the races that program order showed decide all
- * of it, so the same seed is the same schedule.
+ * One schedule of {@code weir shake}. The seed and the races found in program order determine all
+ * of it, so the same seed gives the same schedule.
  *
- * @param seed 0 for program order; then one for each race; then those that need no race
- * @param control a poll that fails is followed at once by its work, so that only its answer can
- *     matter
- * @param slowness 1 as a rule. With more the order is the same and time is not, which shows what is
- *     a timing: program order holds the host longer at each call, and any other schedule waits this
- *     many times as long for a quiet host
- * @param usual how long program order took, or zero
- * @param journal where each process says what it did
+ * @param seed 0 for program order. The next seeds reverse one race each, and the rest need no race
+ * @param control whether this is a control run. There, a query that answers false is followed at
+ *     once by its work, so that only the answer can affect the program
+ * @param slowness usually 1. A larger value keeps the order and changes the timing, which shows
+ *     which output is a time measurement. Program order then pauses the host longer at each call,
+ *     and any other schedule waits this many times as long for an idle host
+ * @param usual how long the run in program order took, or zero
+ * @param journal the file of the {@link ScheduleLog}
  */
 public record SchedulePlan(
     long seed, List<Race> races, boolean control, int slowness, Duration usual, Path journal) {
@@ -29,35 +29,35 @@ public record SchedulePlan(
 
   private static final String VARIABLE = "WEIR_SHAKE";
 
-  /** It stands apart, so that a program on an older runtime can still read the rest. */
+  /** A separate variable, so that a program on an older runtime can still read the rest. */
   private static final String SLOWNESS_VARIABLE = "WEIR_SHAKE_SLOWNESS";
 
   /** What a schedule does with a command that is ready. */
   public enum Kind {
     /** Runs it before its call returns. */
     ORDER,
-    /** The same, but the earlier side of one race runs only when it must. */
+    /** Like {@link #ORDER}, but the earlier side of one race runs only when it must. */
     REVERSE,
     /** Runs it only when the host waits for it. */
     LAZY,
     /** Holds it until the host waits for anything, and then runs the newest first. */
     BACKWARD,
-    /** Draws how long each is held, and in what order they then go. */
+    /** Chooses at random how long each is held, and in what order they are released. */
     RANDOM
   }
 
   /**
-   * Two calls that nothing orders, by their {@link CommandKey#key}s.
+   * Two calls with no happens-before order, identified by their {@link CommandKey#key}s.
    *
-   * @param stream the earlier one's
-   * @param earlier {@link #ANY} where it stands for all the commands of that stream
+   * @param stream the key of the earlier call's stream
+   * @param earlier the earlier call's key, or {@link #ANY} for all the commands of that stream
    */
   public record Race(int stream, int earlier, int later) {
     /** Matches every command. */
     public static final int ANY = 0;
 
-    boolean startsWith(CommandKey tag) {
-      return tag.stream() == stream && (earlier == ANY || tag.keys().contains(earlier));
+    boolean startsWith(CommandKey key) {
+      return key.stream() == stream && (earlier == ANY || key.keys().contains(earlier));
     }
   }
 
@@ -66,12 +66,12 @@ public record SchedulePlan(
     races = List.copyOf(races);
   }
 
-  /** One at the usual speed. */
+  /** A plan with a slowness of 1. */
   public SchedulePlan(long seed, List<Race> races, boolean control, Duration usual, Path journal) {
     this(seed, races, control, 1, usual, journal);
   }
 
-  /** The plan that {@code weir shake} gave this process, if it did. */
+  /** The plan that {@code weir shake} put in an environment, or null if there is none. */
   public static @Nullable SchedulePlan from(Map<String, String> environment) {
     String[] lines = environment.getOrDefault(VARIABLE, "").split("\n", 5);
     if (lines.length < 5) {
@@ -96,7 +96,10 @@ public record SchedulePlan(
         Path.of(lines[4]));
   }
 
-  /** Gives a program this plan, or with null, none, whatever it would have inherited. */
+  /**
+   * Puts a plan in a program's environment. With null, it removes any plan that the program would
+   * have inherited.
+   */
   public static void handOver(@Nullable SchedulePlan plan, Map<String, String> environment) {
     environment.compute(VARIABLE, (_, _) -> plan == null ? null : plan.encode());
     environment.compute(

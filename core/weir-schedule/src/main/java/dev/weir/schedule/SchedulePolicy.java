@@ -4,15 +4,18 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.SplittableRandom;
 
-/** A plan's choices. A draw depends only on the seed and a command's place in its own stream. */
+/**
+ * Makes the choices of a {@link SchedulePlan}. A random choice depends only on the seed and on the
+ * command's position in its own stream.
+ */
 final class SchedulePolicy {
-  /** No command is held back for more than so many later ones, since each costs memory. */
+  /** No command is held for more than this many later commands, since each costs memory. */
   static final int LONGEST_HOLD = 10_000;
 
   final SchedulePlan.Kind kind;
 
-  /** Whether a wait of the host's also lets commands go that it does not wait for. */
-  final boolean generous;
+  /** Whether a wait of the host's also releases commands that it does not wait for. */
+  final boolean releasesUnneeded;
 
   private final SchedulePlan plan;
   private final boolean refuses;
@@ -24,31 +27,36 @@ final class SchedulePolicy {
     kind = plan.kind();
     boolean random = kind == SchedulePlan.Kind.RANDOM;
     var whole = new SplittableRandom(plan.seed());
-    generous = kind == SchedulePlan.Kind.BACKWARD || (random && whole.nextBoolean());
+    releasesUnneeded = kind == SchedulePlan.Kind.BACKWARD || (random && whole.nextBoolean());
     refuses = random && (plan.seed() - plan.races().size()) % 2 == 1;
   }
 
   /** Decides how long a command is held, and its rank. */
-  void place(ScheduledCommand task) {
+  void assignHold(ScheduledCommand command) {
     int hold =
         switch (kind) {
           case ORDER -> 0;
-          case REVERSE -> plan.races().get(reversing()).startsWith(task.tag) ? LONGEST_HOLD : 0;
+          case REVERSE -> plan.races().get(reversing()).startsWith(command.key) ? LONGEST_HOLD : 0;
           case LAZY, BACKWARD -> LONGEST_HOLD;
-          case RANDOM -> drawHold(task.tag.stream());
+          case RANDOM -> drawHold(command.key.stream());
         };
-    task.late = hold > 0;
-    task.heldUntil = task.number + hold;
-    task.rank =
-        kind == SchedulePlan.Kind.RANDOM ? drawsOf(task.tag.stream()).nextLong() : -task.number;
+    command.held = hold > 0;
+    command.heldUntil = command.number + hold;
+    command.rank =
+        kind == SchedulePlan.Kind.RANDOM
+            ? drawsOf(command.key.stream()).nextLong()
+            : -command.number;
   }
 
-  /** The place in the plan of the race that it is to reverse, or -1. */
+  /** The index in the plan of the race to reverse, or -1. */
   int reversing() {
     return kind == SchedulePlan.Kind.REVERSE ? (int) plan.seed() - 1 : -1;
   }
 
-  /** Two polls in a row never fail, so a loop that polls always ends. */
+  /**
+   * Whether to answer false to a query. It never does twice in a row, so a polling loop always
+   * ends.
+   */
   boolean refusesPoll() {
     refused = refuses && !refused;
     return refused;

@@ -3,7 +3,9 @@ package dev.weir.schedule;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A command in a {@link Scheduler}, or a point that is reached when some commands are done. */
+/**
+ * A command in a {@link Scheduler}, or a join point that is reached when some commands are done.
+ */
 public final class ScheduledCommand {
   /** Done from the start. */
   public static final ScheduledCommand DONE =
@@ -15,9 +17,9 @@ public final class ScheduledCommand {
 
   /** What it does once it is ready. */
   public enum Sort {
-    /** Nothing. */
+    /** Nothing: it is a join point. */
     POINT,
-    /** A call of the host's, which takes no time. */
+    /** A host access or a free, which takes no time. */
     HOST_CALL,
     /** Work that ends by itself. */
     DEVICE_WORK,
@@ -26,38 +28,40 @@ public final class ScheduledCommand {
   }
 
   final long number;
-  final CommandKey tag;
+  final CommandKey key;
   final Runnable start;
-  final List<ScheduledCommand> before = new ArrayList<>(1);
-  final List<ScheduledCommand> after = new ArrayList<>(1);
+  final List<ScheduledCommand> predecessors = new ArrayList<>(1);
+  final List<ScheduledCommand> successors = new ArrayList<>(1);
   Sort sort;
 
-  /** How many of {@link #before} are not finished. */
-  int missing;
+  int unfinishedPredecessors;
 
-  /** It runs only when it is needed, or when the task of this number is given. */
+  /**
+   * While it is held, it runs only when it is needed, or when the command with this number is
+   * enqueued.
+   */
   long heldUntil;
 
-  /** Among those that may run, the least goes first. */
+  /** Among the held commands that may run, the one with the lowest rank goes first. */
   long rank;
 
-  boolean late;
+  boolean held;
   boolean needed;
   boolean started;
   boolean seenRunning;
   boolean finished;
 
-  /** The host's own time at which it began to be held back. */
+  /** The host's idle time at the moment when this became ready and held. */
   long idleSince;
 
-  ScheduledCommand(long number, CommandKey tag, Sort sort, Runnable start) {
+  ScheduledCommand(long number, CommandKey key, Sort sort, Runnable start) {
     this.number = number;
-    this.tag = tag;
+    this.key = key;
     this.sort = sort;
     this.start = start;
   }
 
-  /** Whether it and all before it are done. */
+  /** Whether it and all its predecessors are done. */
   public boolean isFinished() {
     return finished;
   }

@@ -17,203 +17,216 @@ import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs one process's commands one at a time, in the order that a {@link SchedulePlan} chooses among
- * those that their waits allow. For one thread at a time.
+ * Runs one process's commands one at a time. Among the orders that their waits allow, it takes the
+ * one that a {@link SchedulePlan} chooses. It is not thread-safe.
  *
- * <p>After each call the host is held until the scheduler {@linkplain #isSettled has settled}. So
- * what runs next depends on the calls so far and on no clock, and a seed replays. Clocks only keep
- * a program alive that waits where no call shows it: held commands are let go when the host falls
- * quiet, and a command that seems blocked is overtaken.
+ * <p>After each call, the host is paused until the scheduler {@linkplain #isSettled has nothing
+ * more to run}. So what runs next depends only on the calls so far, and a seed can be replayed.
+ *
+ * <p>Timeouts serve only to keep a program alive that waits in a way that no call shows. Held
+ * commands are released when the host makes no calls for a while, and a command that seems blocked
+ * is overtaken.
  */
 public final class Scheduler {
   private static final Duration QUIET = Duration.ofSeconds(3);
   private static final Duration QUIET_WITH_CALLBACKS = Duration.ofMillis(500);
   private static final Duration BLOCKED = Duration.ofMillis(250);
   private static final Duration BEHIND_HELD = Duration.ofSeconds(1);
-  private static final Duration ENDLESS = Duration.ofSeconds(30);
-  private static final Duration IN_THE_WAY = Duration.ofSeconds(10);
+  private static final Duration RUNNING = Duration.ofSeconds(30);
+  private static final Duration CONFLICT = Duration.ofSeconds(10);
 
   /**
-   * A host that keeps giving work may still be waiting, so a hold ends after this many quiet
-   * spells.
+   * A host that keeps enqueueing work may still be waiting for a held command. So a hold ends after
+   * this many times the quiet timeout.
    */
-  private static final int SPELLS = 10;
+  private static final int MAX_QUIET_PERIODS = 10;
 
-  private static final Comparator<ScheduledCommand> TURN =
-      Comparator.<ScheduledCommand, Boolean>comparing(task -> task.late)
-          .thenComparingLong(task -> task.late ? task.rank : 0)
-          .thenComparingLong(task -> task.number);
+  private static final Comparator<ScheduledCommand> RUN_ORDER =
+      Comparator.<ScheduledCommand, Boolean>comparing(command -> command.held)
+          .thenComparingLong(command -> command.held ? command.rank : 0)
+          .thenComparingLong(command -> command.number);
 
   private final SchedulePolicy policy;
-  private final ScheduleLog journal;
+  private final ScheduleLog log;
   private final ReversalDetector reversals;
   private final Slowdown slowdown;
-  private final ShrinkingTimeout quiet;
-  private final ShrinkingTimeout blocked = new ShrinkingTimeout(BLOCKED);
-  private final ShrinkingTimeout behindHeld = new ShrinkingTimeout(BEHIND_HELD);
-  private final ShrinkingTimeout endless = new ShrinkingTimeout(ENDLESS);
-  private final ShrinkingTimeout inTheWay = new ShrinkingTimeout(IN_THE_WAY);
+  private final ShrinkingTimeout quietHostTimeout;
+  private final ShrinkingTimeout blockedTimeout = new ShrinkingTimeout(BLOCKED);
+  private final ShrinkingTimeout behindHeldTimeout = new ShrinkingTimeout(BEHIND_HELD);
+  private final ShrinkingTimeout runningTimeout = new ShrinkingTimeout(RUNNING);
+  private final ShrinkingTimeout conflictTimeout = new ShrinkingTimeout(CONFLICT);
 
-  /** Commands and host's calls that are not finished, oldest first. */
+  /** Commands and host accesses that are not finished, oldest first. */
   private final SequencedSet<ScheduledCommand> unfinished = new LinkedHashSet<>();
 
-  /** Ready, and either prompt or needed. */
-  private final NavigableSet<ScheduledCommand> due = new TreeSet<>(TURN);
+  /** Commands that are ready, and either not held or needed. */
+  private final NavigableSet<ScheduledCommand> due = new TreeSet<>(RUN_ORDER);
 
-  /** Ready, and held back; the longest held first. */
-  private final SequencedSet<ScheduledCommand> idle = new LinkedHashSet<>();
+  /** Commands that are ready but held, in the order in which they became so. */
+  private final SequencedSet<ScheduledCommand> readyButHeld = new LinkedHashSet<>();
 
   private final Queue<ScheduledCommand> expiring =
-      new PriorityQueue<>(Comparator.comparingLong(task -> task.heldUntil));
+      new PriorityQueue<>(Comparator.comparingLong(command -> command.heldUntil));
 
   /** Commands that seemed blocked, and are still running. */
   private final Set<ScheduledCommand> overtaken = new HashSet<>();
 
   private final boolean control;
 
-  /** In a control, the work of the polls that failed. */
-  private ScheduledCommand owed = ScheduledCommand.DONE;
+  /** In a control run, the work of the queries that were answered false. */
+  private ScheduledCommand refusedWork = ScheduledCommand.DONE;
 
   private @Nullable ScheduledCommand running;
-  private long given;
+  private long lastNumber;
   private long waitedNanos;
   private long hostNanos;
   private int callbacks;
-  private boolean off;
+  private boolean disabled;
 
-  /** Writes to the plan's journal in the name of a process. */
+  /** A scheduler that logs its facts under a process's id. */
   public Scheduler(SchedulePlan plan, long pid) {
     // No pause of the host's own is longer than its whole run was.
-    quiet = new ShrinkingTimeout(QUIET.plus(plan.usual()), plan.slowness());
+    quietHostTimeout = new ShrinkingTimeout(QUIET.plus(plan.usual()), plan.slowness());
     slowdown = new Slowdown(plan.kind() == SchedulePlan.Kind.ORDER ? plan.slowness() : 1);
     policy = new SchedulePolicy(plan);
     control = plan.control();
-    journal = new ScheduleLog(plan.journal(), pid);
-    reversals = new ReversalDetector(plan.races(), journal);
-    journal.note(ScheduleLog.Fact.STARTED);
+    log = new ScheduleLog(plan.journal(), pid);
+    reversals = new ReversalDetector(plan.races(), log);
+    log.note(ScheduleLog.Fact.STARTED);
   }
 
   /**
-   * Takes a command. {@code start} lets it go, and the caller then tells when it is {@link
-   * #finish}ed.
+   * Adds a command. The scheduler runs {@code start} to release it, and the caller must then call
+   * {@link #finish} when it ends.
    */
   public ScheduledCommand give(
       ScheduledCommand.Sort sort,
-      CommandKey tag,
+      CommandKey key,
       Collection<ScheduledCommand> after,
       Runnable start) {
-    var task = new ScheduledCommand(++given, tag, sort, start);
-    if (off) {
+    var command = new ScheduledCommand(++lastNumber, key, sort, start);
+    if (disabled) {
       start.run();
       return ScheduledCommand.DONE;
     }
-    unfinished.add(task);
+    unfinished.add(command);
     if (sort != ScheduledCommand.Sort.HOST_CALL) {
-      journal.note(ScheduleLog.Fact.HELD);
+      log.note(ScheduleLog.Fact.HELD);
       slowdown.enqueue();
-      reversals.given(task);
-      policy.place(task);
+      reversals.enqueued(command);
+      policy.assignHold(command);
     }
-    if (task.late) {
-      expiring.add(task);
+    if (command.held) {
+      expiring.add(command);
     }
-    while (!expiring.isEmpty() && expiring.element().heldUntil <= given) {
+    while (!expiring.isEmpty() && expiring.element().heldUntil <= lastNumber) {
       ScheduledCommand expired = expiring.remove();
-      change(expired, () -> expired.late = false);
+      reclassify(expired, () -> expired.held = false);
     }
-    follow(task, after);
-    file(task);
+    addPredecessors(command, after);
+    classify(command);
     waitedNanos = running == null ? 0 : waitedNanos;
     advance();
-    return task;
+    return command;
   }
 
-  /** The host is about to touch or free memory. */
-  public void hostCalls(CommandKey tag) {
-    var _ = give(ScheduledCommand.Sort.HOST_CALL, tag, List.of(), () -> {});
+  /** The host is about to access or free memory. */
+  public void hostCalls(CommandKey key) {
+    var _ = give(ScheduledCommand.Sort.HOST_CALL, key, List.of(), () -> {});
   }
 
-  /** A point that is reached when all of these are. */
-  public ScheduledCommand join(Collection<ScheduledCommand> tasks) {
-    var point = new ScheduledCommand(given, CommandKey.NONE, ScheduledCommand.Sort.POINT, () -> {});
-    List<ScheduledCommand> open = tasks.stream().filter(task -> !task.finished).distinct().toList();
+  /** A join point, which is reached when all of these are finished. */
+  public ScheduledCommand join(Collection<ScheduledCommand> commands) {
+    var point =
+        new ScheduledCommand(lastNumber, CommandKey.NONE, ScheduledCommand.Sort.POINT, () -> {});
+    List<ScheduledCommand> open =
+        commands.stream().filter(command -> !command.finished).distinct().toList();
     if (open.size() < 2) {
       return open.isEmpty() ? ScheduledCommand.DONE : open.getFirst();
     }
-    follow(point, open);
+    addPredecessors(point, open);
     return point;
   }
 
-  /** The host waits for it. */
-  public void need(ScheduledCommand task) {
+  /** The host waits for a command, so that it and its predecessors must run. */
+  public void need(ScheduledCommand command) {
     slowdown.await();
-    hurry(task);
+    runNeeded(command);
   }
 
-  private void hurry(ScheduledCommand task) {
-    markNeeded(List.of(task));
+  private void runNeeded(ScheduledCommand command) {
+    markNeeded(List.of(command));
     advance();
   }
 
-  /** The host asks whether it is done. Says whether it will be, once the scheduler has settled. */
-  public boolean poll(ScheduledCommand task) {
-    if (!task.finished && !task.needed && policy.refusesPoll()) {
-      journal.note(ScheduleLog.Fact.REFUSED);
-      owed = control ? join(List.of(owed, task)) : owed;
+  /**
+   * The host queries a command. Returns whether it will be done once the scheduler has nothing more
+   * to run.
+   */
+  public boolean poll(ScheduledCommand command) {
+    if (!command.finished && !command.needed && policy.refusesPoll()) {
+      log.note(ScheduleLog.Fact.REFUSED);
+      refusedWork = control ? join(List.of(refusedWork, command)) : refusedWork;
       return false;
     }
-    need(task);
+    need(command);
     return true;
   }
 
-  /** The host has had the answer to its poll. */
+  /** The host has received the answer to its query. */
   public void polled() {
-    hurry(owed);
+    runNeeded(refusedWork);
   }
 
-  /** The driver says that a command has begun, so it is behind no other. */
-  public void seeRunning(ScheduledCommand task) {
-    task.seenRunning = true;
+  /** The driver reports that a command has started, so it is not stuck behind another. */
+  public void seeRunning(ScheduledCommand command) {
+    command.seenRunning = true;
   }
 
-  /** A command has ended. One that had not started is let go, and holds nothing back any more. */
-  public void finish(ScheduledCommand task) {
-    if (task.finished) {
+  /**
+   * A command has ended. If it had not started, it is released, and no longer blocks its
+   * successors.
+   */
+  public void finish(ScheduledCommand command) {
+    if (command.finished) {
       return;
     }
-    if (!task.started) {
-      due.remove(task);
-      idle.remove(task);
-      unfinished.remove(task);
-      start(task);
-      task.sort = ScheduledCommand.Sort.POINT;
+    if (!command.started) {
+      due.remove(command);
+      readyButHeld.remove(command);
+      unfinished.remove(command);
+      start(command);
+      command.sort = ScheduledCommand.Sort.POINT;
     }
-    if (task.missing == 0) {
-      complete(task);
+    if (command.unfinishedPredecessors == 0) {
+      complete(command);
     }
     advance();
   }
 
-  /** Commands can no longer be held back: all are let go, now and from now on. */
+  /**
+   * Stops scheduling, because commands cannot be held. It releases all of them, and every later one
+   * at once.
+   */
   public void giveUp() {
-    off = true;
-    journal.note(ScheduleLog.Fact.UNHELD);
+    disabled = true;
+    log.note(ScheduleLog.Fact.UNHELD);
     List.copyOf(unfinished).forEach(this::finish);
   }
 
   /** A command has gone to the device without being held. */
   public void missed() {
-    journal.note(ScheduleLog.Fact.UNHELD);
+    log.note(ScheduleLog.Fact.UNHELD);
   }
 
   /** The program can be woken by a callback, so a quiet host is likely to be waiting for one. */
   public void expectCallbacks() {
     if (policy.kind != SchedulePlan.Kind.REVERSE) {
-      quiet.limitTo(QUIET_WITH_CALLBACKS);
+      quietHostTimeout.limitTo(QUIET_WITH_CALLBACKS);
     }
   }
 
-  /** A callback that is no command starts or ends. While it runs, it may hold up the driver. */
+  /** A callback that is not a command starts or ends. While it runs, it may block the driver. */
   public void countCallback(boolean starts) {
     callbacks += starts ? 1 : -1;
   }
@@ -223,7 +236,7 @@ public final class Scheduler {
     return running == null && due.isEmpty() && !slowdown.isDelaying();
   }
 
-  /** Call every millisecond or so, with the time since the last call. */
+  /** Advances the timeouts. Call it about every millisecond, with the time since the last call. */
   public void tick(long nanos) {
     if (running == null && slowdown.isDelaying()) {
       slowdown.tick(nanos);
@@ -232,24 +245,26 @@ public final class Scheduler {
     }
     waitedNanos += nanos;
     if (running != null) {
-      ShrinkingTimeout patience = patienceWith(running);
-      if (patience.runsOut(waitedNanos)) {
-        if (patience.equals(endless)) {
-          journal.note(ScheduleLog.Fact.OVERRAN);
+      ShrinkingTimeout timeout = timeoutFor(running);
+      if (timeout.runsOut(waitedNanos)) {
+        if (timeout.equals(runningTimeout)) {
+          log.note(ScheduleLog.Fact.OVERRAN);
         }
         overtaken.add(running);
         running = null;
         waitedNanos = 0;
       }
     } else if (!due.isEmpty()) {
-      if (inTheWay.runsOut(waitedNanos)) {
-        journal.note(ScheduleLog.Fact.OVERRAN);
+      if (conflictTimeout.runsOut(waitedNanos)) {
+        log.note(ScheduleLog.Fact.OVERRAN);
         run(choose());
       }
-    } else if (!idle.isEmpty()) {
+    } else if (!readyButHeld.isEmpty()) {
       hostNanos += nanos;
-      if (quiet.runsOut(Math.max(waitedNanos, (hostNanos - idle.getFirst().idleSince) / SPELLS))) {
-        journal.note(ScheduleLog.Fact.IDLED);
+      if (quietHostTimeout.runsOut(
+          Math.max(
+              waitedNanos, (hostNanos - readyButHeld.getFirst().idleSince) / MAX_QUIET_PERIODS))) {
+        log.note(ScheduleLog.Fact.IDLED);
         markNeeded(unfinished);
       }
     }
@@ -257,18 +272,20 @@ public final class Scheduler {
   }
 
   /**
-   * A driver may keep more order than it was asked for, and so put a command behind one that is
-   * held.
+   * A driver may add order that it was not asked for, and so put a command behind one that is held.
+   * Such a command gets a shorter timeout than one that is known to be running.
    */
-  private ShrinkingTimeout patienceWith(ScheduledCommand task) {
-    if (task.sort == ScheduledCommand.Sort.MAY_BLOCK || callbacks > 0) {
-      return blocked;
+  private ShrinkingTimeout timeoutFor(ScheduledCommand command) {
+    if (command.sort == ScheduledCommand.Sort.MAY_BLOCK || callbacks > 0) {
+      return blockedTimeout;
     }
-    return task.seenRunning || unfinished.getFirst().equals(task) ? endless : behindHeld;
+    return command.seenRunning || unfinished.getFirst().equals(command)
+        ? runningTimeout
+        : behindHeldTimeout;
   }
 
   private void advance() {
-    while (running == null && !due.isEmpty() && !off && !slowdown.isDelaying()) {
+    while (running == null && !due.isEmpty() && !disabled && !slowdown.isDelaying()) {
       ScheduledCommand next = choose();
       if (mustWait(next)) {
         return;
@@ -279,119 +296,123 @@ public final class Scheduler {
 
   private ScheduledCommand choose() {
     ScheduledCommand first = due.first();
-    if (first.late && policy.generous && !idle.isEmpty()) {
-      return Collections.min(List.of(first, Collections.min(idle, TURN)), TURN);
+    if (first.held && policy.releasesUnneeded && !readyButHeld.isEmpty()) {
+      return Collections.min(List.of(first, Collections.min(readyButHeld, RUN_ORDER)), RUN_ORDER);
     }
     return first;
   }
 
   /**
-   * An overtaken command may only be slow, and then the order of a race must still be the plan's. A
+   * An overtaken command may only be slow, and a race with it must still run in the plan's order. A
    * correct program has no such pair, so it never waits here.
    */
   private boolean mustWait(ScheduledCommand next) {
     if (overtaken.isEmpty()) {
       return false;
     }
-    return (next.late && policy.kind == SchedulePlan.Kind.REVERSE)
+    return (next.held && policy.kind == SchedulePlan.Kind.REVERSE)
         || unfinished.stream()
             .anyMatch(
                 other ->
                     (other.started
                             || (other.number < next.number
-                                && !other.late
-                                && !next.late
+                                && !other.held
+                                && !next.held
                                 && policy.kind == SchedulePlan.Kind.ORDER))
-                        && other.tag.conflictsWith(next.tag));
+                        && other.key.conflictsWith(next.key));
   }
 
-  private void run(ScheduledCommand task) {
-    due.remove(task);
-    idle.remove(task);
+  private void run(ScheduledCommand command) {
+    due.remove(command);
+    readyButHeld.remove(command);
     waitedNanos = 0;
-    running = task;
-    start(task);
-    if (task.sort == ScheduledCommand.Sort.HOST_CALL) {
-      complete(task);
+    running = command;
+    start(command);
+    if (command.sort == ScheduledCommand.Sort.HOST_CALL) {
+      complete(command);
     }
   }
 
-  private void start(ScheduledCommand task) {
-    task.started = true;
-    reversals.starts(task);
-    task.start.run();
+  private void start(ScheduledCommand command) {
+    command.started = true;
+    reversals.starts(command);
+    command.start.run();
   }
 
-  private void complete(ScheduledCommand task) {
-    if (task.sort != ScheduledCommand.Sort.POINT) {
-      // Holding these any longer would delay what is behind them, and blur which race did what.
-      for (ScheduledCommand passed : reversals.ends(task, policy.reversing())) {
-        change(passed, () -> passed.late = false);
+  private void complete(ScheduledCommand command) {
+    if (command.sort != ScheduledCommand.Sort.POINT) {
+      // Holding these any longer would delay their successors, and make it unclear which race had
+      // which effect.
+      for (ScheduledCommand passed : reversals.ends(command, policy.reversing())) {
+        reclassify(passed, () -> passed.held = false);
       }
     }
-    if (task.equals(running)) {
+    if (command.equals(running)) {
       slowdown.commandTook(waitedNanos);
       running = null;
       waitedNanos = 0;
     }
-    overtaken.remove(task);
-    unfinished.remove(task);
-    var done = new ArrayDeque<>(List.of(task));
+    overtaken.remove(command);
+    unfinished.remove(command);
+    var done = new ArrayDeque<>(List.of(command));
     while (!done.isEmpty()) {
       ScheduledCommand each = done.remove();
       each.finished = true;
-      for (ScheduledCommand next : each.after) {
-        if (--next.missing == 0 && next.sort == ScheduledCommand.Sort.POINT) {
+      for (ScheduledCommand next : each.successors) {
+        if (--next.unfinishedPredecessors == 0 && next.sort == ScheduledCommand.Sort.POINT) {
           done.add(next);
         } else {
-          file(next);
+          classify(next);
         }
       }
-      each.before.clear();
-      each.after.clear();
+      each.predecessors.clear();
+      each.successors.clear();
     }
   }
 
-  private static void follow(ScheduledCommand task, Collection<ScheduledCommand> earlier) {
+  private static void addPredecessors(
+      ScheduledCommand command, Collection<ScheduledCommand> earlier) {
     for (ScheduledCommand each : earlier) {
       if (!each.finished) {
-        task.before.add(each);
-        each.after.add(task);
-        task.missing++;
+        command.predecessors.add(each);
+        each.successors.add(command);
+        command.unfinishedPredecessors++;
       }
     }
   }
 
-  private void markNeeded(Collection<ScheduledCommand> tasks) {
-    var open = new ArrayDeque<>(tasks);
+  private void markNeeded(Collection<ScheduledCommand> commands) {
+    var open = new ArrayDeque<>(commands);
     while (!open.isEmpty()) {
-      ScheduledCommand task = open.remove();
-      if (!task.needed && !task.finished) {
-        change(task, () -> task.needed = true);
-        open.addAll(task.before);
+      ScheduledCommand command = open.remove();
+      if (!command.needed && !command.finished) {
+        reclassify(command, () -> command.needed = true);
+        open.addAll(command.predecessors);
       }
     }
   }
 
-  /** A task must be out of the sorted set while what sorts it changes. */
-  private void change(ScheduledCommand task, Runnable change) {
-    if (task.sort != ScheduledCommand.Sort.POINT) {
-      due.remove(task);
-      idle.remove(task);
+  /** Applies a change to a command. It must be out of the sorted set while its sort key changes. */
+  private void reclassify(ScheduledCommand command, Runnable change) {
+    if (command.sort != ScheduledCommand.Sort.POINT) {
+      due.remove(command);
+      readyButHeld.remove(command);
     }
     change.run();
-    file(task);
+    classify(command);
   }
 
-  private void file(ScheduledCommand task) {
-    if (task.missing > 0 || task.started || task.sort == ScheduledCommand.Sort.POINT) {
+  private void classify(ScheduledCommand command) {
+    if (command.unfinishedPredecessors > 0
+        || command.started
+        || command.sort == ScheduledCommand.Sort.POINT) {
       return;
     }
-    if (task.late && !task.needed) {
-      task.idleSince = hostNanos;
-      idle.add(task);
+    if (command.held && !command.needed) {
+      command.idleSince = hostNanos;
+      readyButHeld.add(command);
     } else {
-      due.add(task);
+      due.add(command);
     }
   }
 }

@@ -3,11 +3,11 @@ package dev.weir.schedule;
 import java.time.Duration;
 
 /**
- * A time limit that halves whenever it runs out, so that a program which always meets it is not
- * slow for long.
+ * A timeout that halves whenever it expires, so that a program which always reaches it is not slow
+ * for long.
  */
 final class ShrinkingTimeout {
-  private static final long LEAST_NANOS = 2_000_000;
+  private static final long MIN_NANOS = 2_000_000;
 
   private final int factor;
   private long nanos;
@@ -16,7 +16,7 @@ final class ShrinkingTimeout {
     this(first, 1);
   }
 
-  /** One whose every limit is so many times as long. */
+  /** A timeout that is always multiplied by {@code factor}. */
   ShrinkingTimeout(Duration first, int factor) {
     this.factor = factor;
     nanos = first.toNanos();
@@ -26,7 +26,7 @@ final class ShrinkingTimeout {
     if (waitedNanos < nanos * factor) {
       return false;
     }
-    nanos = Math.max(LEAST_NANOS, nanos / 2);
+    nanos = Math.max(MIN_NANOS, nanos / 2);
     return true;
   }
 

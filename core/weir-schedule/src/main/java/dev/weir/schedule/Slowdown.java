@@ -1,18 +1,20 @@
 package dev.weir.schedule;
 
 /**
- * The delays of a slowed run in program order. Another schedule moves the time that commands take
- * from one of the host's calls to another. Here every call takes longer than either would make it,
- * so a timing differs from program order's even if it is too coarse to vary by itself.
+ * Computes the delays of a slowed run in program order.
+ *
+ * <p>Other schedules move the time that commands take from one of the host's calls to another. Here
+ * every call takes longer than it would under any of them. So a time measurement in the output
+ * differs from that of plain program order, even if it is too coarse to vary by itself.
  */
 final class Slowdown {
-  /** Each call is delayed by the first at the start, and by less as calls mount up. */
+  /** The delay of the first call. Later calls are delayed less and less. */
   private static final long FIRST_NANOS = 60_000_000;
 
-  private static final long LEAST_NANOS = 2_000_000;
+  private static final long MIN_NANOS = 2_000_000;
   private static final int CALLS_TO_HALVE = 16;
 
-  /** A longer tick began before the delay did. */
+  /** A tick counts for at most this long, since a longer one began before the delay did. */
   private static final long LONGEST_TICK_NANOS = 5_000_000;
 
   private final int extra;
@@ -33,8 +35,7 @@ final class Slowdown {
 
   void enqueue() {
     if (extra > 0) {
-      delayNanos +=
-          Math.max(LEAST_NANOS, FIRST_NANOS * CALLS_TO_HALVE / (CALLS_TO_HALVE + calls++));
+      delayNanos += Math.max(MIN_NANOS, FIRST_NANOS * CALLS_TO_HALVE / (CALLS_TO_HALVE + calls++));
     }
   }
 
@@ -43,7 +44,10 @@ final class Slowdown {
     workNanos += nanos;
   }
 
-  /** Any of the next few waits may be the one for that work, and the total stays in proportion. */
+  /**
+   * Delays a wait. Any of the next few waits may be the one for the recent work, so each is delayed
+   * by a decreasing share of it.
+   */
   void await() {
     enqueue();
     delayNanos += extra * workNanos;

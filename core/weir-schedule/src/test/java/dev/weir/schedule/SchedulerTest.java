@@ -11,7 +11,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The scheduler's clocks, which these tests turn by hand. */
+/** Tests the scheduler's timeouts, by advancing its clock by hand. */
 class SchedulerTest {
   private static final long SECOND = 1_000_000_000;
 
@@ -22,7 +22,7 @@ class SchedulerTest {
   @Test
   void aLongCommandHoldsTheHostAndIsReportedIfItIsGivenUpOn() throws IOException {
     plan(0);
-    give("long", CommandKey.NONE);
+    enqueue("long", CommandKey.NONE);
     scheduler.tick(29 * SECOND);
     assertThat(scheduler.isSettled()).isFalse();
 
@@ -38,7 +38,7 @@ class SchedulerTest {
     scheduler =
         new Scheduler(
             new SchedulePlan(0, List.of(), false, 3, Duration.ZERO, folder.resolve("journal")), 1);
-    ScheduledCommand work = give("work", CommandKey.NONE);
+    ScheduledCommand work = enqueue("work", CommandKey.NONE);
     while (started.isEmpty()) {
       scheduler.tick(SECOND / 1_000);
     }
@@ -56,7 +56,7 @@ class SchedulerTest {
     scheduler =
         new Scheduler(
             new SchedulePlan(1, List.of(), false, 3, Duration.ZERO, folder.resolve("journal")), 1);
-    give("held", CommandKey.NONE);
+    enqueue("held", CommandKey.NONE);
     scheduler.tick(8 * SECOND);
     assertThat(started).isEmpty();
 
@@ -77,8 +77,8 @@ class SchedulerTest {
   @Test
   void aCommandThatTheDriverPutsBehindAHeldOneGetsThatReleased() throws IOException {
     plan(1);
-    give("held", CommandKey.NONE);
-    scheduler.need(give("stuck", CommandKey.NONE));
+    enqueue("held", CommandKey.NONE);
+    scheduler.need(enqueue("stuck", CommandKey.NONE));
     scheduler.tick(SECOND);
     assertThat(started).containsExactly("stuck");
 
@@ -90,8 +90,8 @@ class SchedulerTest {
   @Test
   void butOneThatIsSeenRunningIsWaitedFor() throws IOException {
     plan(1);
-    give("held", CommandKey.NONE);
-    ScheduledCommand slow = give("slow", CommandKey.NONE);
+    enqueue("held", CommandKey.NONE);
+    ScheduledCommand slow = enqueue("slow", CommandKey.NONE);
     scheduler.need(slow);
     scheduler.seeRunning(slow);
     for (int i = 0; i < 20; i++) {
@@ -104,9 +104,9 @@ class SchedulerTest {
   @Test
   void aHostThatKeepsGivingWorkWhileItWaitsUnseenIsNotStarved() throws IOException {
     plan(1);
-    give("awaited", CommandKey.NONE);
+    enqueue("awaited", CommandKey.NONE);
     for (int i = 0; i < 31; i++) {
-      ScheduledCommand busy = give("busy", CommandKey.NONE);
+      ScheduledCommand busy = enqueue("busy", CommandKey.NONE);
       scheduler.need(busy);
       scheduler.finish(busy);
       scheduler.tick(SECOND);
@@ -119,11 +119,11 @@ class SchedulerTest {
   void noMoreThanTheStatedNumberAreHeld() throws IOException {
     plan(1);
     for (int i = 0; i < SchedulePolicy.LONGEST_HOLD; i++) {
-      give("held", CommandKey.NONE);
+      enqueue("held", CommandKey.NONE);
     }
     assertThat(started).isEmpty();
 
-    give("one more", CommandKey.NONE);
+    enqueue("one more", CommandKey.NONE);
 
     assertThat(started).containsExactly("held");
   }
@@ -134,8 +134,8 @@ class SchedulerTest {
     ScheduledCommand blocked =
         scheduler.give(ScheduledCommand.Sort.MAY_BLOCK, touching(0, 8), List.of(), () -> {});
     scheduler.tick(SECOND);
-    scheduler.finish(give("beside", touching(8, 8)));
-    give("upon", touching(7, 1));
+    scheduler.finish(enqueue("beside", touching(8, 8)));
+    enqueue("upon", touching(7, 1));
     scheduler.tick(5 * SECOND);
     assertThat(started).containsExactly("beside");
 
@@ -153,12 +153,12 @@ class SchedulerTest {
             new SchedulePlan(
                 1, List.of(new SchedulePlan.Race(1, 1, 2)), false, Duration.ofSeconds(20), journal),
             1);
-    give("earlier", touching(0, 8));
+    enqueue("earlier", touching(0, 8));
     scheduler.tick(20 * SECOND);
-    scheduler.finish(give("elsewhere", new CommandKey(2, List.of(2), touching(8, 8).spans())));
+    scheduler.finish(enqueue("elsewhere", new CommandKey(2, List.of(2), touching(8, 8).spans())));
     assertThat(facts()).doesNotContain(ScheduleLog.Fact.REVERSED);
 
-    scheduler.finish(give("later", new CommandKey(2, List.of(2), touching(0, 8).spans())));
+    scheduler.finish(enqueue("later", new CommandKey(2, List.of(2), touching(0, 8).spans())));
 
     assertThat(started).containsExactly("elsewhere", "later", "earlier");
     assertThat(facts()).contains(ScheduleLog.Fact.REVERSED);
@@ -176,9 +176,9 @@ class SchedulerTest {
             1);
   }
 
-  private ScheduledCommand give(String name, CommandKey tag) {
+  private ScheduledCommand enqueue(String name, CommandKey key) {
     return scheduler.give(
-        ScheduledCommand.Sort.DEVICE_WORK, tag, List.of(), () -> started.add(name));
+        ScheduledCommand.Sort.DEVICE_WORK, key, List.of(), () -> started.add(name));
   }
 
   private List<ScheduleLog.Fact> facts() throws IOException {

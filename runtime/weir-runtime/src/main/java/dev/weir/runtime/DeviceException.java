@@ -2,7 +2,7 @@ package dev.weir.runtime;
 
 import org.jspecify.annotations.Nullable;
 
-/** A device refused a call, or a command failed on it. */
+/** Thrown when a device refuses a call, or when a command has failed on it. */
 public final class DeviceException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
@@ -11,7 +11,7 @@ public final class DeviceException extends RuntimeException {
     super(message);
   }
 
-  /** The same, with what led to it. */
+  /** An exception with its cause. */
   public DeviceException(@Nullable String message, Throwable cause) {
     super(message, cause);
   }

@@ -26,7 +26,7 @@ public final class Grid {
     this.localBytes = localBytes;
   }
 
-  /** A grid with this many items along each axis. One with no item runs nothing. */
+  /** A grid with this many work-items along each axis. A launch on an empty grid runs nothing. */
   public static Grid of(long... size) {
     long[] padded = pad(size, 0, "a grid");
     try {
@@ -38,7 +38,7 @@ public final class Grid {
     return new Grid(padded, UNGROUPED, 0);
   }
 
-  /** The same in groups of this size, which must divide the grid's along each axis. */
+  /** This grid in groups of the given size, which must divide the grid's size along each axis. */
   public Grid inGroupsOf(long... groupSize) {
     long[] padded = pad(groupSize, 1, "a group");
     for (int axis = 0; axis < AXES; axis++) {
@@ -51,7 +51,7 @@ public final class Grid {
     return new Grid(size, padded, localBytes);
   }
 
-  /** The same with this much scratch memory for each group. */
+  /** This grid with the given amount of local memory for each group. */
   public Grid withLocalBytes(long bytes) {
     if (bytes < 0) {
       throw new IllegalArgumentException("local memory cannot be " + bytes + " bytes");
@@ -59,7 +59,9 @@ public final class Grid {
     return new Grid(size, group, bytes);
   }
 
-  /** How many items lie along an axis, from 0 to 2; 1 along one that was not given. */
+  /**
+   * How many work-items lie along an axis, from 0 to 2. It is 1 for an axis that was not specified.
+   */
   public long size(int axis) {
     return size[axis];
   }
@@ -69,7 +71,7 @@ public final class Grid {
     return group[axis];
   }
 
-  /** How much scratch memory each group gets. */
+  /** How many bytes of local memory each group gets. */
   public long localBytes() {
     return localBytes;
   }

@@ -12,8 +12,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A function that runs over a {@link Grid}. The marks on its parameters, with the slices that a
- * launch passes, tell the sanitizer exactly which bytes it reads and writes.
+ * A function that runs over a {@link Grid}. The access modes of its parameters, with the slices
+ * that a launch passes, tell the sanitizer exactly which bytes it reads and writes.
  *
  * {@snippet :
  * static final Kernel SCALE =
@@ -30,11 +30,11 @@ import org.jspecify.annotations.Nullable;
  *         .build();
  * }
  *
- * <p>Immutable, and tied to no device. Make each once: a model keeps every kernel that its streams
- * have run, and so does a device.
+ * <p>A kernel is immutable, belongs to no device, and needs no closing. Build each one once: a
+ * model keeps every kernel that its streams have run, and so does a device.
  */
 public final class Kernel {
-  /** What a kernel does with a parameter. */
+  /** The access mode of a parameter. */
   public enum Role {
     READ,
     WRITE,
@@ -57,7 +57,7 @@ public final class Kernel {
     AI_CORE
   }
 
-  /** A buffer of elements of a type, or one number of it. */
+  /** A parameter: a buffer of elements of a type, or one number of that type. */
   public record Parameter(String name, Role role, DataType type) {}
 
   private final String name;
@@ -78,12 +78,12 @@ public final class Kernel {
     ascendCore = builder.ascendCore;
   }
 
-  /** Starts a kernel that findings and errors call by this name. */
+  /** Starts building a kernel, with the name that findings and errors use for it. */
   public static Builder named(String name) {
     return new Builder(requireName(name, "a kernel"));
   }
 
-  /** What findings and errors call it. */
+  /** Its name in findings and errors. */
   public String name() {
     return name;
   }
@@ -185,68 +185,72 @@ public final class Kernel {
       return add(parameter, Role.SCALAR, type);
     }
 
-    /** Gives the body for the CPU driver, which calls it once for each group, on many threads. */
+    /** Sets the body for the CPU driver, which calls it once for each group, on many threads. */
     public Builder cpu(Consumer<WorkGroup> body) {
       cpuBody = Objects.requireNonNull(body, "body");
       return this;
     }
 
     /**
-     * Gives the body for the OpenCL driver: source with a kernel function of this kernel's name and
-     * parameters. One more, a {@code local} pointer, takes the grid's local memory.
+     * Sets the body for the OpenCL driver: source with a kernel function that has this kernel's
+     * name and parameters. An extra last parameter, a {@code local} pointer, receives the grid's
+     * local memory.
      */
     public Builder opencl(String source) {
       return opencl(source, name, "");
     }
 
-    /** The same with a function of another name, and options for the compiler. */
+    /** Sets an OpenCL body whose function has another name, with options for the compiler. */
     public Builder opencl(String source, String entry, String options) {
       openclBody = new Body.OpenCl(source, entry, options);
       return this;
     }
 
     /**
-     * Gives the body for the CUDA driver: CUDA C++ with a {@code __global__} function of this
-     * kernel's name and parameters. It needs NVRTC. A work-item is a thread, and a group a block.
+     * Sets the body for the CUDA driver: CUDA C++ with a {@code __global__} function that has this
+     * kernel's name and parameters. It needs NVRTC. A work-item is a thread, and a group is a
+     * block.
      */
     public Builder cuda(String source) {
       return cuda(source, name, "");
     }
 
     /**
-     * The same with another function, as in {@code blas::scale<float>}, and options for the
-     * compiler, which spaces separate.
+     * Sets a CUDA body whose function has another name, such as {@code blas::scale<float>}, with
+     * space-separated options for the compiler.
      */
     public Builder cuda(String source, String entry, String options) {
       cudaBody = new Body.CudaSource(source, entry, options);
       return this;
     }
 
-    /** Gives the CUDA driver's body as PTX, with an entry of this kernel's name. */
+    /** Sets the CUDA driver's body as PTX, with an entry that has this kernel's name. */
     public Builder ptx(String text) {
       return ptx(text, name);
     }
 
-    /** The same with an entry of another name. */
+    /** Sets a PTX body whose entry has another name. */
     public Builder ptx(String text, String entry) {
       cudaBody = new Body.Ptx(text, entry);
       return this;
     }
 
-    /** Gives the CUDA driver's body as a cubin or a fatbin, which is copied. */
+    /** Sets the CUDA driver's body as a cubin or a fatbin. The array is copied. */
     public Builder cubin(byte[] image, String entry) {
       cudaBody = new Body.Binary(MemorySegment.ofArray(image), entry);
       return this;
     }
 
-    /** Gives the body for the Ascend driver: a compiled operator's object file, which is copied. */
+    /**
+     * Sets the body for the Ascend driver: a compiled operator's object file. The array is copied.
+     */
     public Builder ascend(byte[] image, String entry) {
       ascendBody = new Body.Binary(MemorySegment.ofArray(image), entry);
       ascendCore = null;
       return this;
     }
 
-    /** The same for an object file that has no metadata to say which cores it is for. */
+    /** Sets an Ascend body whose object file has no metadata to say which cores it is for. */
     public Builder ascend(byte[] image, String entry, AscendCore core) {
       Objects.requireNonNull(core, "core");
       ascend(image, entry);
@@ -254,7 +258,7 @@ public final class Kernel {
       return this;
     }
 
-    /** Makes the kernel. */
+    /** Builds the kernel. */
     public Kernel build() {
       return new Kernel(this);
     }

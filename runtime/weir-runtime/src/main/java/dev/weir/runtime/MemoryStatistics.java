@@ -1,14 +1,15 @@
 package dev.weir.runtime;
 
 /**
- * A {@link MemoryPool}'s books at one moment. A slab of values, or a block that a graph keeps,
+ * A snapshot of a {@link MemoryPool}'s statistics. A slab of values, or a block that a graph keeps,
  * counts as one live buffer.
  *
- * @param liveBytes what the open buffers asked for
- * @param cachedBytes what no open buffer or its padding takes up, though work may still use some
- * @param reservedBytes all that the pool holds of the driver's
- * @param allocations how many buffers it has ever given out
- * @param driverAllocations how often it has got memory from the driver
+ * @param liveBytes the total size of the open buffers
+ * @param cachedBytes the bytes that no open buffer or its padding occupies, though pending work may
+ *     still use some
+ * @param reservedBytes all the memory that the pool holds from the driver
+ * @param allocations how many buffers it has allocated in all
+ * @param driverAllocations how many times it has allocated memory from the driver
  */
 public record MemoryStatistics(
     long liveBytes,

@@ -5,12 +5,12 @@ import java.util.Objects;
 import java.util.Set;
 
 /**
- * How to make a stream. Streams share a physical one only if they agree on kind, priority and
- * flags.
+ * The options for creating a stream. Streams share a physical stream only if they have the same
+ * kind, priority and flags.
  *
  * @param driverFlags some of {@link Device#streamFlags}
- * @param tasks how busy it will be, in any unit that all models agree on, such as launches for each
- *     request; a new stream shares the physical one that has the fewest
+ * @param tasks how busy the stream will be, in any unit that all models agree on, such as launches
+ *     per request. A new stream shares the physical stream that has the fewest tasks
  * @param isExclusive whether it has its physical stream to itself
  */
 public record StreamOptions(
@@ -33,22 +33,22 @@ public record StreamOptions(
     return new StreamOptions(kind, Priority.NORMAL, Set.of(), 1, false);
   }
 
-  /** The same with another priority. */
+  /** These options with another priority. */
   public StreamOptions withPriority(Priority newPriority) {
     return new StreamOptions(kind, newPriority, driverFlags, tasks, isExclusive);
   }
 
-  /** The same with these flags of the driver's own. */
+  /** These options with the given driver-specific flags. */
   public StreamOptions withFlags(String... flags) {
     return new StreamOptions(kind, priority, Set.of(flags), tasks, isExclusive);
   }
 
-  /** The same with another task count. */
+  /** These options with another task count. */
   public StreamOptions withTasks(int count) {
     return new StreamOptions(kind, priority, driverFlags, count, isExclusive);
   }
 
-  /** The same, on a physical stream of its own. */
+  /** These options, on a physical stream that is not shared. */
   public StreamOptions exclusive() {
     return new StreamOptions(kind, priority, driverFlags, tasks, true);
   }

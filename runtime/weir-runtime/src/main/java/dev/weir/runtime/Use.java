@@ -3,12 +3,13 @@ package dev.weir.runtime;
 import java.util.Objects;
 
 /**
- * A buffer or slice that a callback or a library call touches. See {@link Buffer#reading}.
+ * Declares that a callback or a library call accesses a buffer or a slice. See {@link
+ * Buffer#reading}.
  *
- * @param writes whether it is written, and perhaps read too
+ * @param writes whether it is written, and perhaps also read
  */
 public record Use(Buffer buffer, boolean writes) {
-  /** Refuses a null buffer. */
+  /** Rejects a null buffer. */
   public Use {
     Objects.requireNonNull(buffer, "buffer");
   }

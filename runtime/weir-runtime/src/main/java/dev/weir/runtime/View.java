@@ -4,10 +4,10 @@ import dev.weir.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 
 /**
- * The elements of a buffer or a slice, as a CPU kernel or the host sees them. It is valid only
- * during the call that it is handed to.
+ * The elements of a buffer or a slice, as a CPU kernel or the host sees them. A view is valid only
+ * during the call that receives it.
  *
- * <p>An index outside it, a write where it is read-only, and an accessor of the wrong type each
+ * <p>An index out of bounds, a write to a read-only view, and an accessor of the wrong type each
  * throw an exception that names the buffer.
  */
 public interface View {

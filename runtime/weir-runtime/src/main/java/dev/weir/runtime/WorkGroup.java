@@ -3,11 +3,11 @@ package dev.weir.runtime;
 import dev.weir.tensor.DataType;
 
 /**
- * One group of a launch, as a CPU kernel sees it: a box of work-items and the launch's arguments.
+ * One group of a launch, as a CPU kernel sees it: a box of work-items, and the launch's arguments.
+ * It is valid only during the call that receives it.
  *
- * <p>The body loops over the group's items itself, on one thread, so what would be a barrier on a
- * GPU is the end of one loop and the start of the next. Groups run at the same time and in any
- * order. It is valid only during the call that it is handed to.
+ * <p>The body loops over the group's items itself, on one thread. So a barrier on a GPU corresponds
+ * to the end of one loop and the start of the next. Groups run concurrently and in any order.
  */
 public interface WorkGroup {
   /** The group's first item along an axis. */
@@ -22,10 +22,13 @@ public interface WorkGroup {
   /** The whole launch's grid. */
   Grid grid();
 
-  /** A buffer argument: only the slice that was passed, and read-only if it is marked so. */
+  /**
+   * A buffer argument. The view covers only the slice that was passed, and is read-only if the
+   * parameter is.
+   */
   View buffer(String parameter);
 
-  /** The group's scratch memory, which starts as zeros. */
+  /** The group's local memory, which starts as zeros. */
   View local(DataType type);
 
   /** An int32 argument. */

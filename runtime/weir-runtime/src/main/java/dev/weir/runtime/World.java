@@ -26,107 +26,111 @@ import org.jspecify.annotations.Nullable;
  * }
  *
  * <p>Every rank must make the same calls in the same order. They go through files in the run
- * directory, and are for setting up and testing, not for speed. Any thread may call, and calls take
- * turns. A call that fails throws a {@link WorldException}, and so do all that follow it. None
- * orders any stream's work.
+ * directory, and are for setting up and testing, not for speed. Any thread may call, and calls run
+ * one at a time. Each blocks until every rank has made it. A call that fails throws a {@link
+ * WorldException}, and so do all that follow it. None orders any stream's work.
  */
 public final class World {
   private static final int MAX_BYTES = 64 << 20;
-  private static final World CURRENT = new World(new Link(System.getenv()), Duration.ofMinutes(10));
+  private static final World CURRENT =
+      new World(new SharedState(System.getenv()), Duration.ofMinutes(10));
 
-  /** The first byte that a rank sends, so that ranks which are out of step are told. */
-  private enum Call {
+  /**
+   * The kinds of call. Each rank sends its call's tag first, so that a mismatch between ranks is
+   * detected.
+   */
+  private enum Collective {
     BARRIER('b', "a barrier"),
     BYTES('y', "an all-gather of bytes"),
     FLOATS('f', "an all-gather of floats"),
     TEXT('t', "an all-gather of text");
 
     final byte tag;
-    final String words;
+    final String description;
 
-    Call(char tag, String words) {
+    Collective(char tag, String description) {
       this.tag = (byte) tag;
-      this.words = words;
+      this.description = description;
     }
   }
 
-  /** What the worlds of one process share. */
-  private static final class Link {
+  /** The state that all the {@code World} objects of a process share. */
+  private static final class SharedState {
     final Map<String, String> environment;
     final int rank;
     final int size;
     @Nullable FileRendezvous exchange;
     @Nullable WorldException failure;
 
-    Link(Map<String, String> environment) {
+    SharedState(Map<String, String> environment) {
       this.environment = environment;
       rank = LauncherEnvironment.of(environment);
       size = LauncherEnvironment.count(environment);
     }
   }
 
-  private final Link link;
+  private final SharedState shared;
   private final Duration deadline;
 
-  private World(Link link, Duration deadline) {
-    this.link = link;
+  private World(SharedState shared, Duration deadline) {
+    this.shared = shared;
     this.deadline = deadline;
   }
 
-  /** This process's. Its calls wait for ten minutes at most. */
+  /** This process's world. Each of its calls waits for at most ten minutes. */
   public static World current() {
     return CURRENT;
   }
 
-  /** The same world, whose calls each wait so long at most. */
+  /** The same world, with another time limit for each call. */
   public World within(Duration newDeadline) {
     if (newDeadline.isNegative()) {
       throw new IllegalArgumentException("a deadline cannot be " + newDeadline);
     }
-    return new World(link, newDeadline);
+    return new World(shared, newDeadline);
   }
 
   /** This process's rank, from 0. */
   public int rank() {
-    return link.rank;
+    return shared.rank;
   }
 
   /** How many ranks there are. */
   public int size() {
-    return link.size;
+    return shared.size;
   }
 
-  /** Its place among the ranks on its machine, from 0. */
+  /** Its index among the ranks on its machine, from 0. */
   public int localRank() {
-    return LauncherEnvironment.local(link.environment);
+    return LauncherEnvironment.local(shared.environment);
   }
 
-  /** The mesh's devices that this rank holds; its own devices 0, 1 and so on stand for them. */
+  /** The mesh's devices that this rank holds. Its own devices 0, 1 and so on correspond to them. */
   public List<Integer> devicesOf(Mesh mesh) {
     return mesh.devicesOf(rank(), size());
   }
 
   /** Returns once every rank has called it. */
   public void barrier() {
-    var _ = swap(Call.BARRIER, new byte[0]);
+    var _ = swap(Collective.BARRIER, new byte[0]);
   }
 
-  /** Every rank's bytes, in the order of the ranks. Each may give up to 64 MiB. */
+  /** Gathers every rank's bytes, in the order of the ranks. Each rank may send up to 64 MiB. */
   public List<byte[]> allGather(byte[] mine) {
-    return swap(Call.BYTES, mine);
+    return swap(Collective.BYTES, mine);
   }
 
-  /** Every rank's floats. */
+  /** Gathers every rank's floats, in the order of the ranks. */
   public List<float[]> allGather(float[] mine) {
     requireSmall((long) Float.BYTES * mine.length);
     ByteBuffer bytes = ByteBuffer.allocate(Float.BYTES * mine.length);
     bytes.asFloatBuffer().put(mine);
-    return swap(Call.FLOATS, bytes.array()).stream().map(World::floatsOf).toList();
+    return swap(Collective.FLOATS, bytes.array()).stream().map(World::floatsOf).toList();
   }
 
-  /** Every rank's text. */
+  /** Gathers every rank's text, in the order of the ranks. */
   public List<String> allGather(String mine) {
-    return swap(Call.TEXT, mine.getBytes(StandardCharsets.UTF_8)).stream()
+    return swap(Collective.TEXT, mine.getBytes(StandardCharsets.UTF_8)).stream()
         .map(bytes -> new String(bytes, StandardCharsets.UTF_8))
         .toList();
   }
@@ -136,54 +140,56 @@ public final class World {
     return "rank " + rank() + " of " + size();
   }
 
-  private List<byte[]> swap(Call call, byte[] mine) {
+  private List<byte[]> swap(Collective collective, byte[] mine) {
     requireSmall(mine.length);
     if (size() == 1) {
       return List.of(mine.clone());
     }
-    byte[] tagged = ByteBuffer.allocate(1 + mine.length).put(call.tag).put(mine).array();
-    synchronized (link) {
-      if (link.failure != null) {
+    byte[] tagged = ByteBuffer.allocate(1 + mine.length).put(collective.tag).put(mine).array();
+    synchronized (shared) {
+      if (shared.failure != null) {
         throw new WorldException(
-            "the ranks are out of step, since " + link.failure.getMessage(), link.failure);
+            "the ranks are out of step, since " + shared.failure.getMessage(), shared.failure);
       }
       try {
         List<byte[]> all = exchange().swap(tagged, deadline);
         for (int other = 0; other < all.size(); other++) {
-          requireSameCall(call, other, all.get(other));
+          requireSameCall(collective, other, all.get(other));
         }
         return all.stream().map(bytes -> Arrays.copyOfRange(bytes, 1, bytes.length)).toList();
       } catch (IOException cause) {
-        link.failure =
+        shared.failure =
             new WorldException(
                 "%s at %s failed on rank %s: %s"
-                    .formatted(call.words, CallSites.callerLine(), rank(), cause.getMessage()),
+                    .formatted(
+                        collective.description, CallSites.callerLine(), rank(), cause.getMessage()),
                 null);
-        throw link.failure;
+        throw shared.failure;
       }
     }
   }
 
   private FileRendezvous exchange() throws IOException {
-    if (link.exchange == null) {
-      String run = link.environment.getOrDefault(ProcessTrace.RUN_VARIABLE, "");
+    if (shared.exchange == null) {
+      String run = shared.environment.getOrDefault(ProcessTrace.RUN_VARIABLE, "");
       if (run.isEmpty()) {
         throw new IOException(
             "the ranks share no run directory; start each with `weir run --out DIR`");
       }
-      if (LauncherEnvironment.statedCount(link.environment).orElse(0) != size()) {
+      if (LauncherEnvironment.statedCount(shared.environment).orElse(0) != size()) {
         throw new IOException(
             "the launcher gives no number of ranks that holds this one, as WORLD_SIZE would");
       }
-      link.exchange = new FileRendezvous(Path.of(run), rank(), size());
+      shared.exchange = new FileRendezvous(Path.of(run), rank(), size());
     }
-    return link.exchange;
+    return shared.exchange;
   }
 
-  private static void requireSameCall(Call call, int rank, byte[] sent) throws IOException {
-    for (Call other : Call.values()) {
-      if (other != call && sent.length > 0 && sent[0] == other.tag) {
-        throw new IOException("rank " + rank + " is in " + other.words + " instead");
+  private static void requireSameCall(Collective collective, int rank, byte[] sent)
+      throws IOException {
+    for (Collective other : Collective.values()) {
+      if (other != collective && sent.length > 0 && sent[0] == other.tag) {
+        throw new IOException("rank " + rank + " is in " + other.description + " instead");
       }
     }
   }

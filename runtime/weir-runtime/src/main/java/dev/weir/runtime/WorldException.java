@@ -2,7 +2,7 @@ package dev.weir.runtime;
 
 import org.jspecify.annotations.Nullable;
 
-/** A barrier or an all-gather did not come about. The message names the ranks at fault. */
+/** Thrown when a barrier or an all-gather fails. The message names the ranks at fault. */
 public final class WorldException extends RuntimeException {
   private static final long serialVersionUID = 1;
 

@@ -17,7 +17,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** A callback that has run is order only for a host access that needs it, however many have run. */
+/**
+ * The callback rule: a callback that has run counts as a sync only for a host access that needs it,
+ * however many callbacks have run.
+ */
 class CallbackOrderTest extends OnCpu {
   private static final int MANY = 2_500;
 
@@ -81,7 +84,7 @@ class CallbackOrderTest extends OnCpu {
   }
 
   @Test
-  void theHostMayReadAResultThatItHeardOfLongAgo() {
+  void theHostMayReadAResultThatACallbackAnnouncedLongAgo() {
     producer.fill(host, 1);
     runCallbacks(producer, 1);
     runCallbacksOnShortLivedStreams();
@@ -90,7 +93,7 @@ class CallbackOrderTest extends OnCpu {
   }
 
   @Test
-  void orThatItHeardOfFromAStreamWhichWaitedForIt() {
+  void theHostMayReadAResultAnnouncedOnAStreamThatWaitedForIt() {
     producer.fill(host, 1);
     consumer.waitFor(producer.record());
     runCallbacks(consumer, MANY);
@@ -114,7 +117,7 @@ class CallbackOrderTest extends OnCpu {
   }
 
   @Test
-  void norDoesHearingFromAnotherStream() {
+  void aCallbackOnAnotherStreamHidesNoRace() {
     expectFindings(FindingKind.RACE);
     producer.fill(x, 1);
     runCallbacks(producer, 1);

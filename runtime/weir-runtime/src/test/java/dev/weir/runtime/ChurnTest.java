@@ -79,7 +79,7 @@ class ChurnTest {
     driver.fails =
         call -> {
           synchronized (random) {
-            // Rare calls fail more often, so that each kind has its turns.
+            // Rare calls fail more often, so that every kind of call fails several times.
             long made = driver.calls(call);
             boolean fails =
                 CALLS.contains(call) && (made == 2 || random.nextLong(10 + made / 50) == 0);
@@ -147,7 +147,10 @@ class ChurnTest {
     assertNothingIsLeft();
   }
 
-  /** Goes on until a life ends before its turn has come, and returns how many lives that took. */
+  /**
+   * Repeats a device's life until one ends before the call that was to fail, and returns the number
+   * of lives.
+   */
   private long failInTurn(BiPredicate<Long, Long> fails) throws InterruptedException {
     for (long turn = 1; ; turn++) {
       long chosen = turn;

@@ -6,6 +6,8 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.trace.Tracer;
+import java.util.ArrayDeque;
+import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.logging.Logger;
@@ -75,6 +77,22 @@ class LeakTest extends OnStrictDriver {
     assertThat(reports).isEmpty();
     assertThat(inUse.query()).isTrue();
     assertThat(slice.name()).isEqualTo("sliced");
+    model.close();
+  }
+
+  @Test
+  void aDroppedAllocationThatAGraphUsesIsNotReported() throws InterruptedException {
+    Model model = device.model("m");
+    Stream stream = model.stream("s");
+    var inputs = new ArrayDeque<>(List.of(stream.allocate("input", INT8, 1)));
+    Graph graph = model.capture("g", stream, () -> stream.fill(inputs.remove(), 1));
+
+    for (String name : new String[] {"first", "second"}) {
+      stream.allocate(name, INT8, 1);
+      assertThat(nextReport()).startsWith("buffer " + name + ",");
+    }
+    assertThat(reports).isEmpty();
+    stream.replay(graph);
     model.close();
   }
 

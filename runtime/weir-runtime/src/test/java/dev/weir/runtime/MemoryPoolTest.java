@@ -133,7 +133,7 @@ class MemoryPoolTest extends OnStrictDriver {
   }
 
   @Test
-  void aBufferThatWasNeverUsedStillWaitsForItsLastTenant() {
+  void aBufferThatWasNeverUsedStillWaitsForItsBlocksPreviousBuffer() {
     hold(a);
     long address = useAndFree(a, WHOLE);
     b.free(a.allocate("unused", INT8, WHOLE));
@@ -178,7 +178,7 @@ class MemoryPoolTest extends OnStrictDriver {
   }
 
   @Test
-  void pinnedMemoryIsPooledButNeverGivenOutWhileAStreamUsesIt() {
+  void pinnedMemoryIsPooledButNeverReusedWhileAStreamUsesIt() {
     Hold hold = hold(a);
     long address;
     try (var staging = device.hostBuffer("staging", INT8, WHOLE)) {

@@ -11,8 +11,8 @@ import java.util.SplittableRandom;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * A random program on several streams of several models, with only the waits that it needs. It does
- * each command on plain arrays too, in program order, and compares whatever it downloads.
+ * A random program on several streams of several models, with only the waits that it needs. It also
+ * runs each command on plain arrays, in program order, and compares whatever it downloads.
  */
 @SuppressWarnings("ArrayRecordComponent") // Its records are told apart by identity.
 final class RandomProgram {
@@ -34,7 +34,9 @@ final class RandomProgram {
               })
           .build();
 
-  /** A stream, with vector clocks of all that it was given and of what its next command follows. */
+  /**
+   * A stream, with vector clocks of its enqueued work and of what happens before its next command.
+   */
   private record Track(int index, Model model, Stream stream, int[] given, int[] position) {
     boolean inOrder() {
       return stream.options().kind() != StreamKind.UNORDERED;

@@ -37,7 +37,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Runs programs under {@code weir shake}'s schedules, within this JVM. */
 class ShakeTest {
-  /** Gives what it computed. */
+  /** A program, which returns its result. */
   interface Body {
     int run(Device device) throws InterruptedException;
   }

@@ -93,7 +93,7 @@ class StreamPoolTest extends OnStrictDriver {
   }
 
   @Test
-  void aStreamDoesNotWaitForWhatItsCoHolderWasGivenLater() {
+  void aStreamDoesNotWaitForLaterWorkOfAStreamThatSharesItsQueue() {
     Model model = device.model("early");
     Stream early = model.stream("early");
     Stream late = device.model("late").stream("late");
@@ -131,7 +131,7 @@ class StreamPoolTest extends OnStrictDriver {
   }
 
   @Test
-  void whenTheDriverRefusesBelowItsLimitModelsShareOrHearWhy() {
+  void whenTheDriverRefusesBelowItsLimitModelsShareOrGetTheReason() {
     pool.setSpread(8);
     strict.queueCapacity = 1;
     Model model = device.model("a");
@@ -202,7 +202,7 @@ class StreamPoolTest extends OnStrictDriver {
   }
 
   @Test
-  void aStuckAbortedStreamKeepsItsMemoryAndGetsNoNewTenant() {
+  void aStuckAbortedStreamKeepsItsMemoryAndItsQueueIsNotShared() {
     Stream stuck = device.model("a").stream("stuck");
     var x = stuck.allocate("x", INT32, 1);
     long address = address(x);
@@ -222,7 +222,7 @@ class StreamPoolTest extends OnStrictDriver {
   }
 
   @Test
-  void theDefaultStreamStillFollowsWhatAnAbortedBlockingOneRuns() {
+  void theDefaultStreamStillWaitsForWhatAnAbortedBlockingOneRuns() {
     Stream blocking = device.stream("blocking", StreamOptions.of(StreamKind.BLOCKING));
     Hold hold = hold(blocking);
     blocking.abort();

@@ -29,8 +29,9 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /**
- * The CPU driver behind a check: it counts every call and object, notes any that is used or closed
- * after its close, can pose as a scarcer device, and fails the calls that a test chooses.
+ * Wraps the CPU driver to count every call and object, and to note any object that is used or
+ * closed after its close. It can pose as a device with fewer resources, and fails the calls that a
+ * test chooses.
  */
 final class StrictDriver implements Driver {
   private static final List<Class<?>> OBJECTS =
@@ -45,7 +46,10 @@ final class StrictDriver implements Driver {
 
   final List<String> violations = new CopyOnWriteArrayList<>();
 
-  /** Is asked about each call, as in {@code Fence.await}. A close that fails still takes effect. */
+  /**
+   * Chooses the calls that fail, by names such as {@code Fence.await}. A close that fails still
+   * takes effect.
+   */
   volatile Predicate<String> fails = _ -> false;
 
   /** Fixed answers, as in {@code Context.alignment}. */
@@ -83,7 +87,7 @@ final class StrictDriver implements Driver {
     return calls.values().stream().mapToLong(AtomicLong::get).sum();
   }
 
-  /** Lets all work end, as none goes on running on a device that has died. */
+  /** Waits for all work to end, since nothing keeps running on a device that has died. */
   void quiesce() {
     for (Checked each : live) {
       if (each.target instanceof CommandQueue queue) {
@@ -94,7 +98,7 @@ final class StrictDriver implements Driver {
     }
   }
 
-  /** How many objects of each sort are open. */
+  /** How many objects of each type are open. */
   Map<String, Long> live() {
     return live.stream()
         .collect(Collectors.groupingBy(each -> each.type.getSimpleName(), Collectors.counting()));

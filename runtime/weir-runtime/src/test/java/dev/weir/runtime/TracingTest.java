@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The trace says what the program asked for and learned: no less, and no more. */
+/** The trace shows exactly what the program asked for and what it learned. */
 class TracingTest extends OnCpu {
   private Stream stream;
   private HostBuffer host;
@@ -83,7 +83,7 @@ class TracingTest extends OnCpu {
   }
 
   @Test
-  void hearingFromACallbackIsOrder() {
+  void aCallbackThatWakesTheHostCountsAsASync() {
     var done = new CountDownLatch(1);
     stream.fill(host, 1);
     stream.callback("done", done::countDown);
@@ -93,7 +93,7 @@ class TracingTest extends OnCpu {
   }
 
   @Test
-  void soIsHearingFromOneThatHasWrittenItsResultButNotReturned() {
+  void aCallbackThatHasWrittenItsResultButNotReturnedCountsAsASync() {
     var written = new CountDownLatch(1);
     var read = new CountDownLatch(1);
     stream.callback(

@@ -14,7 +14,7 @@ import java.util.concurrent.Semaphore;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
-/** With no listener. */
+/** The runtime with no trace listener. */
 class UntracedTest {
   private static final Grid ONE = Grid.of(1);
 
@@ -43,9 +43,18 @@ class UntracedTest {
             "first 1000 launches were at dev/weir/runtime/UntracedTest.java:" + line + " ");
   }
 
+  @Test
+  void aLaunchLeavesTheCallersArgumentArrayAlone() {
+    Object[] arguments = {x, x, 1};
+    stream.launch(ADD, ONE, arguments);
+
+    assertThat(arguments).containsExactly(x, x, 1);
+  }
+
   /**
-   * What is left is the command itself: two argument arrays, a list over one, the driver's closure
-   * and its step. The smallest thing that tracing builds, an Origin, would not fit beside them.
+   * Only the command itself is allocated: two argument arrays, a list over one, and the driver's
+   * closure and queue entry. The smallest object that tracing builds, an Origin, would exceed the
+   * bound.
    */
   @Test
   void aLaunchAllocatesOnlyItsCommand() {

@@ -6,7 +6,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/** A point in a {@link QueueExecutor}, reached once. */
+/** A point in a {@link QueueExecutor}, which is reached once and records when. */
 final class CompletionLatch {
   private final CompletableFuture<Long> nanos = new CompletableFuture<>();
 
@@ -18,7 +18,7 @@ final class CompletionLatch {
     return nanos.isDone();
   }
 
-  /** Waits, whatever interrupts come, and gives the time at which it was reached. */
+  /** Waits, ignoring interrupts, and returns the time at which it was reached. */
   long await() {
     return nanos.join();
   }
@@ -31,7 +31,7 @@ final class CompletionLatch {
     } catch (InterruptedException _) {
       interrupted = true;
     } catch (TimeoutException | ExecutionException _) {
-      // The answer below says so.
+      // The result below reports the timeout.
     }
     if (interrupted) {
       Thread.currentThread().interrupt();

@@ -20,7 +20,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 
-/** One CPU device. A stream holds a thread only while it has something to run. */
+/** One CPU device. A stream occupies a thread only while it has something to run. */
 final class CpuContext implements Context {
   /** Each busy stream is a thread, so their number is bounded, as it is on real devices. */
   private static final int MAX_STREAMS = 2_048;
@@ -31,7 +31,7 @@ final class CpuContext implements Context {
   private final String name;
   private final int cores;
   private final ExecutorService threads;
-  private final WorkerPool helpers;
+  private final WorkerPool workers;
   private final CpuHandles handles = new CpuHandles();
   private final Semaphore streams = new Semaphore(MAX_STREAMS);
 
@@ -41,7 +41,7 @@ final class CpuContext implements Context {
     threads =
         Executors.newCachedThreadPool(
             Thread.ofPlatform().daemon().name("weir-" + name + "-", 0).factory());
-    helpers = new WorkerPool(threads, cores - 1);
+    workers = new WorkerPool(threads, cores - 1);
   }
 
   @Override
@@ -84,13 +84,13 @@ final class CpuContext implements Context {
               + MAX_STREAMS
               + " streams; close those that are finished");
     }
-    var schedule = new QueueExecutor(threads, unordered ? Math.max(2, cores) : 1);
-    var spread = new ParallelDispatch(helpers, priority, flags.contains(SERIAL) ? 1 : cores);
+    var executor = new QueueExecutor(threads, unordered ? Math.max(2, cores) : 1);
+    var dispatch = new ParallelDispatch(workers, priority, flags.contains(SERIAL) ? 1 : cores);
     return new CpuQueue(
-        schedule,
-        spread,
+        executor,
+        dispatch,
         handles,
-        handles.register(schedule),
+        handles.register(executor),
         handle -> {
           handles.remove(handle);
           streams.release();
@@ -135,9 +135,9 @@ final class CpuContext implements Context {
 
   @Override
   public CommandQueue wrapQueue(MemorySegment handle) {
-    QueueExecutor schedule = handles.find(handle, QueueExecutor.class, "stream of device " + name);
+    QueueExecutor executor = handles.find(handle, QueueExecutor.class, "stream of device " + name);
     return new CpuQueue(
-        schedule, new ParallelDispatch(helpers, Priority.NORMAL, cores), handles, handle, _ -> {});
+        executor, new ParallelDispatch(workers, Priority.NORMAL, cores), handles, handle, _ -> {});
   }
 
   @Override
@@ -151,7 +151,7 @@ final class CpuContext implements Context {
     return CpuMemory.wrap(handle, bytes);
   }
 
-  /** The queues are idle, so this waits only for threads to notice. */
+  /** The queues are idle, so this waits only for their threads to exit. */
   @Override
   public void close() {
     threads.close();

@@ -7,7 +7,8 @@ import java.util.Collections;
 import java.util.List;
 
 /**
- * The host's cores as a device. Its devices have their own streams and memory, and share the cores.
+ * The driver that runs kernels on the host's cores. Its devices have their own streams and memory,
+ * and share the cores.
  */
 public final class CpuDriver implements Driver {
   private static final String COUNT_VARIABLE = "WEIR_CPU_DEVICES";

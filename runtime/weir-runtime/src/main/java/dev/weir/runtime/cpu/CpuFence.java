@@ -4,37 +4,37 @@ import dev.weir.runtime.spi.Fence;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** A milestone as the SPI sees it. */
+/** The SPI's fence, over a {@link CompletionLatch}. */
 final class CpuFence implements Fence {
-  final CompletionLatch milestone;
+  final CompletionLatch latch;
 
   private final CpuHandles handles;
   private @Nullable MemorySegment handle;
 
-  CpuFence(CompletionLatch milestone, CpuHandles handles) {
-    this.milestone = milestone;
+  CpuFence(CompletionLatch latch, CpuHandles handles) {
+    this.latch = latch;
     this.handles = handles;
   }
 
   @Override
   public boolean isDone() {
-    return milestone.isReached();
+    return latch.isReached();
   }
 
   @Override
   public boolean await(long timeoutNanos) {
-    return milestone.await(timeoutNanos);
+    return latch.await(timeoutNanos);
   }
 
   @Override
   public long nanosSince(Fence start) {
-    return milestone.await() - ((CpuFence) start).milestone.await();
+    return latch.await() - ((CpuFence) start).latch.await();
   }
 
   @Override
   public synchronized MemorySegment nativeHandle() {
     if (handle == null) {
-      handle = handles.register(milestone);
+      handle = handles.register(latch);
     }
     return handle;
   }

@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.function.IntFunction;
 
 /**
- * A graph that costs the host one command. When its turn comes, the stream's thread deals the nodes
- * to queues of the graph's own, one for each branch, and waits for those.
+ * A graph that the host enqueues as one command. When that command runs, it enqueues the nodes on
+ * queues of the graph's own, one for each branch, and waits for them.
  */
 record CpuGraph(List<CpuQueue> branches, List<Node> nodes) implements Executable {
   @Override

@@ -12,7 +12,10 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The groups of one batch, one after another, on one thread. */
+/**
+ * The {@link WorkGroup} that a kernel's body receives. One instance moves through a batch's groups,
+ * on one thread.
+ */
 final class CpuGroup implements WorkGroup, AutoCloseable {
   private final Kernel kernel;
   private final Grid grid;

@@ -6,7 +6,9 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** Opaque native handles for one device's streams and events, which are only Java objects. */
+/**
+ * Issues opaque native handles for one device's streams and events, which are only Java objects.
+ */
 final class CpuHandles {
   /** Shared, so that one device's handle never means something on another. */
   private static final AtomicLong LAST = new AtomicLong();

@@ -10,8 +10,8 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One running launch: its groups, in batches that any thread may take. The first failure skips the
- * rest.
+ * One running launch. Its groups are divided into batches, which any thread may take. After the
+ * first failure, the remaining groups are skipped.
  */
 final class CpuLaunch {
   private final CpuProgram program;
@@ -22,7 +22,7 @@ final class CpuLaunch {
   private final long batchSize;
   private final int batches;
   private final AtomicInteger taken = new AtomicInteger();
-  private final Semaphore over = new Semaphore(0);
+  private final Semaphore finishedBatches = new Semaphore(0);
   private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
 
   CpuLaunch(
@@ -57,14 +57,14 @@ final class CpuLaunch {
     } catch (Throwable cause) {
       failure.compareAndSet(null, cause);
     } finally {
-      over.release();
+      finishedBatches.release();
     }
     return true;
   }
 
   /** Waits for the batches that other threads took, and throws what any of them threw. */
   void finish() throws Throwable {
-    over.acquireUninterruptibly(batches);
+    finishedBatches.acquireUninterruptibly(batches);
     Throwable cause = failure.get();
     if (cause != null) {
       throw cause;

@@ -17,10 +17,10 @@ final class CpuMemory implements HostMemory {
   /** A cache line, so that two buffers never share one. */
   static final int ALIGNMENT = 64;
 
-  /** Below this, any machine has room, and finding out how much it has would slow start-up. */
-  private static final long SURELY_FITS = 256L << 20;
+  /** Any machine has room for this much, and asking how much memory it has would slow start-up. */
+  private static final long UNCHECKED_BYTES = 256L << 20;
 
-  /** All CPU devices draw on the one machine. */
+  /** The bytes that all CPU devices hold together, since they share the machine's memory. */
   private static final AtomicLong HELD = new AtomicLong();
 
   private final MemorySegment segment;
@@ -31,11 +31,11 @@ final class CpuMemory implements HostMemory {
     this.arena = arena;
   }
 
-  /** Linux grants more than it has and then kills the process, so the limit is checked here. */
+  /** Linux overcommits memory and then kills the process, so the limit is checked here. */
   @SuppressWarnings("MustBeClosedChecker") // close() closes the arena.
   static CpuMemory allocate(long bytes, String device) {
     long held = HELD.get();
-    if (bytes > SURELY_FITS - held && bytes > Machine.BYTES - held) {
+    if (bytes > UNCHECKED_BYTES - held && bytes > Machine.BYTES - held) {
       throw new DeviceException(
           "device %s cannot allocate %s bytes: buffers hold %s, and the machine has %s"
               .formatted(device, bytes, held, Machine.BYTES));

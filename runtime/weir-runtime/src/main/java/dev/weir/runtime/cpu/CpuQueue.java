@@ -11,22 +11,22 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Turns the SPI's commands into steps of a schedule. */
+/** The SPI's queue, over a {@link QueueExecutor}. */
 final class CpuQueue implements CommandQueue {
-  private final QueueExecutor schedule;
-  private final ParallelDispatch spread;
+  private final QueueExecutor executor;
+  private final ParallelDispatch dispatch;
   private final CpuHandles handles;
   private final MemorySegment handle;
   private final Consumer<MemorySegment> onClose;
 
   CpuQueue(
-      QueueExecutor schedule,
-      ParallelDispatch spread,
+      QueueExecutor executor,
+      ParallelDispatch dispatch,
       CpuHandles handles,
       MemorySegment handle,
       Consumer<MemorySegment> onClose) {
-    this.schedule = schedule;
-    this.spread = spread;
+    this.executor = executor;
+    this.dispatch = dispatch;
     this.handles = handles;
     this.handle = handle;
     this.onClose = onClose;
@@ -34,22 +34,22 @@ final class CpuQueue implements CommandQueue {
 
   @Override
   public void launch(Program program, Grid grid, List<Object> arguments, Observer observer) {
-    schedule.run(() -> spread.run((CpuProgram) program, grid, arguments), observer);
+    executor.run(() -> dispatch.run((CpuProgram) program, grid, arguments), observer);
   }
 
   @Override
   public void copy(Region from, Region to, Observer observer) {
-    schedule.run(() -> CpuMemory.bytesOf(to).copyFrom(CpuMemory.bytesOf(from)), observer);
+    executor.run(() -> CpuMemory.bytesOf(to).copyFrom(CpuMemory.bytesOf(from)), observer);
   }
 
   @Override
   public void fill(Region region, byte[] pattern, Observer observer) {
-    schedule.run(() -> HostMemory.fill(CpuMemory.bytesOf(region), pattern), observer);
+    executor.run(() -> HostMemory.fill(CpuMemory.bytesOf(region), pattern), observer);
   }
 
   @Override
   public void callback(Runnable action, Observer observer) {
-    schedule.run(action::run, observer);
+    executor.run(action::run, observer);
   }
 
   @Override
@@ -59,26 +59,29 @@ final class CpuQueue implements CommandQueue {
 
   @Override
   public Fence mark() {
-    return new CpuFence(schedule.mark(), handles);
+    return new CpuFence(executor.mark(), handles);
   }
 
   @Override
   public void await(Fence fence) {
-    schedule.await(((CpuFence) fence).milestone);
+    executor.await(((CpuFence) fence).latch);
   }
 
   @Override
   public boolean isIdle() {
-    return schedule.isIdle();
+    return executor.isIdle();
   }
 
-  /** An in-order queue that runs launches as this one does, and that counts as no stream. */
+  /**
+   * An in-order queue with this one's priority and flags, which does not count towards the stream
+   * limit.
+   */
   CpuQueue branch() {
-    return new CpuQueue(schedule.sibling(), spread, handles, MemorySegment.NULL, _ -> {});
+    return new CpuQueue(executor.sibling(), dispatch, handles, MemorySegment.NULL, _ -> {});
   }
 
   void drain() {
-    schedule.drain();
+    executor.drain();
   }
 
   @Override

@@ -5,12 +5,13 @@ import dev.weir.runtime.Priority;
 import java.util.List;
 
 /**
- * Spreads one stream's launches over the cores. The stream's own thread works too, so a launch ends
- * even while every helper is busy elsewhere.
+ * Runs one stream's launches on many cores. The stream's own thread works too, so a launch finishes
+ * even while all the pool's workers are busy.
  */
-record ParallelDispatch(WorkerPool helpers, Priority priority, int cores) {
+record ParallelDispatch(WorkerPool workers, Priority priority, int cores) {
   /**
-   * More batches than cores, so that uneven work evens out and a helper can turn to urgent work.
+   * There are more batches than cores, so that uneven work evens out and a worker can move to a
+   * more urgent launch.
    */
   private static final int BATCHES_PER_CORE = 8;
 
@@ -19,11 +20,11 @@ record ParallelDispatch(WorkerPool helpers, Priority priority, int cores) {
     var launch = new CpuLaunch(program, grid, arguments, batches, priority);
     boolean shared = launch.batches() > 1;
     if (shared) {
-      helpers.offer(launch);
+      workers.offer(launch);
     }
     while (launch.runBatch()) {}
     if (shared) {
-      helpers.withdraw(launch);
+      workers.withdraw(launch);
     }
     launch.finish();
   }

@@ -8,18 +8,19 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs one stream's steps. Commands start in the order given, up to {@code width} at a time, so a
- * width of one is an in-order stream. A wait holds back all behind it, and holds no thread.
+ * Runs the commands of one CPU queue. They start in the order in which they were enqueued, up to
+ * {@code width} at a time, so a width of one makes an in-order queue. A wait blocks everything
+ * behind it, and occupies no thread.
  */
 final class QueueExecutor {
   private sealed interface Entry {}
 
   private record Task(long number, Observer.Work work, Observer observer) implements Entry {}
 
-  private record Wait(CompletionLatch milestone) implements Entry {}
+  private record Wait(CompletionLatch latch) implements Entry {}
 
-  /** Reached when the commands up to {@code after} are over. */
-  private record Mark(long after, CompletionLatch milestone) implements Entry {}
+  /** Its latch is reached when the commands up to number {@code after} have finished. */
+  private record Mark(long after, CompletionLatch latch) implements Entry {}
 
   private final Executor threads;
   private final int width;
@@ -28,7 +29,7 @@ final class QueueExecutor {
   private final Queue<Entry> pending = new ArrayDeque<>();
   private final Queue<Mark> passed = new ArrayDeque<>();
   private final TreeSet<Long> running = new TreeSet<>();
-  private long given;
+  private long lastNumber;
   private int workers;
   private @Nullable CompletionLatch blockedOn;
 
@@ -38,68 +39,71 @@ final class QueueExecutor {
   }
 
   synchronized void run(Observer.Work work, Observer observer) {
-    add(new Task(++given, work, observer));
+    add(new Task(++lastNumber, work, observer));
   }
 
-  synchronized void await(CompletionLatch milestone) {
-    if (!milestone.isReached()) {
-      add(new Wait(milestone));
+  synchronized void await(CompletionLatch latch) {
+    if (!latch.isReached()) {
+      add(new Wait(latch));
     }
   }
 
   synchronized CompletionLatch mark() {
-    var milestone = new CompletionLatch();
+    var latch = new CompletionLatch();
     if (isIdle()) {
-      milestone.reach();
+      latch.reach();
     } else {
-      add(new Mark(given, milestone));
+      add(new Mark(lastNumber, latch));
     }
-    return milestone;
+    return latch;
   }
 
   synchronized boolean isIdle() {
     return pending.isEmpty() && running.isEmpty();
   }
 
-  /** Waits for its commands, and needs no thread to do so. */
+  /** Waits for its commands, without starting another thread. */
   void drain() {
-    var milestone = new CompletionLatch();
+    var latch = new CompletionLatch();
     synchronized (this) {
       if (isIdle()) {
         return;
       }
-      pending.add(new Mark(given, milestone));
+      pending.add(new Mark(lastNumber, latch));
     }
-    var _ = milestone.await();
+    var _ = latch.await();
   }
 
-  /** An in-order schedule on the same threads. */
+  /** An in-order executor on the same threads. */
   QueueExecutor sibling() {
     return new QueueExecutor(threads, 1);
   }
 
-  /** Hires first: if no thread can be had, the step is refused, and nobody waits for it in vain. */
-  private void add(Entry step) {
+  /**
+   * The worker starts first. If no thread is available, the entry is rejected, and nobody waits for
+   * it in vain.
+   */
+  private void add(Entry entry) {
     if (blockedOn == null) {
-      hire();
+      startWorker();
     }
-    pending.add(step);
+    pending.add(entry);
   }
 
-  private void hire() {
+  private void startWorker() {
     if (workers < width) {
       threads.execute(this::work);
       workers++;
     }
   }
 
-  private void hireForTheRest() {
+  private void startWorkerIfPending() {
     try {
       if (!pending.isEmpty()) {
-        hire();
+        startWorker();
       }
     } catch (OutOfMemoryError _) {
-      // No thread is to be had, so the calling worker will run the rest in turn.
+      // No thread is available, so the calling worker will run the rest itself.
     }
   }
 
@@ -125,7 +129,7 @@ final class QueueExecutor {
     }
   }
 
-  /** Ends one command and takes the next; with none to take, the calling worker has left. */
+  /** Finishes one command and takes the next. If there is none, the calling worker must exit. */
   private synchronized @Nullable Task next(@Nullable Task ended) {
     if (ended != null) {
       running.remove(ended.number);
@@ -140,7 +144,7 @@ final class QueueExecutor {
         }
         case Task command -> {
           running.add(command.number);
-          hireForTheRest();
+          startWorkerIfPending();
           return command;
         }
       }
@@ -149,21 +153,21 @@ final class QueueExecutor {
     return null;
   }
 
-  private boolean isBlocked(Entry step) {
-    if (!(step instanceof Wait wait) || wait.milestone.isReached()) {
+  private boolean isBlocked(Entry entry) {
+    if (!(entry instanceof Wait wait) || wait.latch.isReached()) {
       blockedOn = null;
       return false;
     }
-    if (blockedOn != wait.milestone) {
-      blockedOn = wait.milestone;
-      wait.milestone.whenReached(() -> resume(wait.milestone), threads);
+    if (blockedOn != wait.latch) {
+      blockedOn = wait.latch;
+      wait.latch.whenReached(() -> resume(wait.latch), threads);
     }
     return true;
   }
 
   private void reachMarks() {
     while (!passed.isEmpty() && (running.isEmpty() || running.first() > passed.element().after)) {
-      passed.remove().milestone.reach();
+      passed.remove().latch.reach();
     }
   }
 }

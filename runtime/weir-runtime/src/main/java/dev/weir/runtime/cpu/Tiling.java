@@ -2,7 +2,9 @@ package dev.weir.runtime.cpu;
 
 import dev.weir.runtime.Grid;
 
-/** How a grid is cut into groups: as it says, or else into about {@code pieces} slabs. */
+/**
+ * Divides a grid into groups: those that the grid specifies, or else about {@code pieces} slabs.
+ */
 final class Tiling {
   private static final int AXES = 3;
 

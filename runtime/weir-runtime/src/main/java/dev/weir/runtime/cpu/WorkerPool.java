@@ -6,24 +6,25 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A device's spare cores. After each batch they turn to the oldest launch of the highest priority.
+ * The threads that run batches on a device's spare cores. After each batch, a worker moves to the
+ * oldest launch of the highest priority.
  */
 final class WorkerPool {
   private final Executor threads;
-  private final int most;
+  private final int maxWorkers;
 
   // Guarded by this. There is at most one launch for each running command.
   private final List<CpuLaunch> launches = new ArrayList<>();
   private int active;
 
-  WorkerPool(Executor threads, int most) {
+  WorkerPool(Executor threads, int maxWorkers) {
     this.threads = threads;
-    this.most = most;
+    this.maxWorkers = maxWorkers;
   }
 
   synchronized void offer(CpuLaunch launch) {
-    for (int wanted = launch.batches() - 1; wanted > 0 && active < most; wanted--) {
-      threads.execute(this::help);
+    for (int wanted = launch.batches() - 1; wanted > 0 && active < maxWorkers; wanted--) {
+      threads.execute(this::work);
       active++;
     }
     launches.add(launch);
@@ -33,7 +34,7 @@ final class WorkerPool {
     launches.remove(launch);
   }
 
-  private void help() {
+  private void work() {
     for (CpuLaunch launch = next(); launch != null; launch = next()) {
       if (!launch.runBatch()) {
         withdraw(launch);

@@ -13,14 +13,18 @@ import java.util.Set;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** A device that leaves to another all that it does not change. It has no graphs of its own. */
+/**
+ * The base of a wrapper of a {@link Context}. It forwards to the wrapped context, and to that
+ * context's hooks. It does not forward {@link #compile}, so a graph's commands pass through the
+ * wrapper's queues one by one.
+ */
 public abstract class ForwardingContext implements Context, ContextHooks {
-  /** The one underneath. */
+  /** The wrapped context. */
   protected final Context device;
 
   private final ContextHooks hooks;
 
-  /** Wraps a device, and closes it in the end. */
+  /** Wraps a context. Closing the wrapper closes it. */
   protected ForwardingContext(Context device) {
     this.device = device;
     hooks = ContextHooks.of(device);

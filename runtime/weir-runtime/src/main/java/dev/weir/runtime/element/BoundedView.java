@@ -7,9 +7,11 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import org.jspecify.annotations.Nullable;
 
-/** A view of a segment that says whose it is when it is misused. */
+/**
+ * A {@link View} of a memory segment that checks each access, and names the buffer in its errors.
+ */
 public final class BoundedView implements View {
-  /** An exception for a kernel's misuse of an argument, as a trace would report it. */
+  /** An exception for a kernel's misuse of an argument, with what the trace reports about it. */
   public interface Violation {
     /** The kind of fault. */
     Fault fault();
@@ -28,7 +30,10 @@ public final class BoundedView implements View {
   private boolean expired;
 
   /**
-   * A view of a buffer, of a kernel's argument that is a buffer, or with neither, of local memory.
+   * Creates a view.
+   *
+   * @param argument the name of the kernel's parameter, or null outside a kernel
+   * @param buffer the buffer's name, or null for a group's local memory
    */
   public BoundedView(
       MemorySegment segment,
@@ -45,7 +50,7 @@ public final class BoundedView implements View {
     length = segment.byteSize() / type.bytes();
   }
 
-  /** The call that it was handed to is over. */
+  /** Rejects further use. Call this when the code that received the view has returned. */
   public void expire() {
     expired = true;
   }

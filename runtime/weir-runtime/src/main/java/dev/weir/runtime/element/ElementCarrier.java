@@ -4,7 +4,7 @@ import dev.weir.tensor.DataType;
 import java.util.Locale;
 
 /**
- * The Java primitive that holds an element. Unsigned and 16-bit float types travel as their bits.
+ * The Java primitive that holds an element. Unsigned and 16-bit float types are held as their bits.
  */
 public enum ElementCarrier {
   BYTE,
@@ -27,7 +27,7 @@ public enum ElementCarrier {
     };
   }
 
-  /** Refuses elements of a type that this does not carry. */
+  /** Rejects an element type that has another carrier. */
   public void require(DataType type, String subject) {
     if (of(type) != this) {
       throw new IllegalArgumentException(

@@ -8,12 +8,13 @@ import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/** Turns a number into the bytes of one element. */
+/** Converts a number to the bytes of one element. */
 public final class FillPattern {
   private FillPattern() {}
 
   /**
-   * Floating types round to nearest, by way of float for the 16-bit ones; integers must be exact.
+   * A floating-point type rounds to nearest, through {@code float} for the 16-bit types. An integer
+   * type must hold the value exactly.
    */
   public static byte[] of(DataType type, Number value) {
     ByteBuffer bytes = ByteBuffer.allocate(type.bytes()).order(ByteOrder.nativeOrder());
@@ -31,7 +32,7 @@ public final class FillPattern {
         .array();
   }
 
-  /** An unsigned type also takes its carrier's negative values, as the bits that they are. */
+  /** An unsigned type also accepts its carrier's negative values, as bit patterns. */
   private static long exact(DataType type, Number value) {
     boolean unsigned = type.name().startsWith("U");
     int bits = 8 * type.bytes();

@@ -252,7 +252,7 @@ public final class GraphCapture implements CommandInterceptor, Allocation.Pendin
     StreamState stream = branches.get(call.branch());
     StreamState first = branches.getFirst();
     return new IllegalStateException(
-        "%s never joins back into graph %s: nothing makes %s wait for what it was given at %s; end the capture with %s.waitFor(%s.record())"
+        "%s never joins back into graph %s: nothing makes %s wait for the work enqueued on it at %s; end the capture with %s.waitFor(%s.record())"
             .formatted(
                 stream,
                 graph,

@@ -5,9 +5,10 @@ import java.lang.ref.PhantomReference;
 import java.lang.ref.ReferenceQueue;
 
 /**
- * Acts once the program can no longer reach a handle. It does so only while it is itself reachable,
- * so dropping it is all that closing the handle takes: unlike a {@link java.lang.ref.Cleaner}, it
- * takes no lock and joins no list. It must not refer to the handle.
+ * Runs an action after a handle has been garbage collected. A watch must not refer to its handle.
+ *
+ * <p>A watch fires only while it is itself reachable, so dropping it cancels it. Unlike a {@link
+ * java.lang.ref.Cleaner}, it therefore takes no lock and joins no list.
  */
 public abstract class ReachabilityWatch extends PhantomReference<Object> {
   private static final ReferenceQueue<Object> COLLECTED = new ReferenceQueue<>();
@@ -18,7 +19,7 @@ public abstract class ReachabilityWatch extends PhantomReference<Object> {
             .daemon()
             .name("Weir reaper")
             .inheritInheritableThreadLocals(false)
-            .unstarted(ReachabilityWatch::reap);
+            .unstarted(ReachabilityWatch::processCollected);
     reaper.setContextClassLoader(null);
     reaper.start();
   }
@@ -31,12 +32,12 @@ public abstract class ReachabilityWatch extends PhantomReference<Object> {
   /** Runs on the process's one reaper thread. */
   protected abstract void collected();
 
-  private static void reap() {
+  private static void processCollected() {
     while (true) {
       try {
         ((ReachabilityWatch) COLLECTED.remove()).collected();
       } catch (InterruptedException _) {
-        // Nobody but the JVM's end may stop it.
+        // Only the end of the JVM stops this thread.
       } catch (RuntimeException | Error failure) {
         System.getLogger("dev.weir.runtime")
             .log(Level.WARNING, "releasing a collected resource failed", failure);

@@ -10,11 +10,14 @@ import java.lang.foreign.MemorySegment;
 import java.util.Set;
 
 /**
- * Any driver's device, on which every launch is checked. It has no graphs of its own, so that a
- * replay's launches are checked too.
+ * Wraps any driver's device to check every launch, and to poison new memory. It has no graphs of
+ * its own, so that a replay's launches are checked too.
  */
 public final class CheckedContext extends ForwardingContext {
-  /** What fresh memory is filled with: a NaN in every floating type, and -1 in every signed one. */
+  /**
+   * The byte that fills new memory: a NaN in every floating-point type, and -1 in every signed
+   * type.
+   */
   static final byte POISON = -1;
 
   /** Wraps a device. */

@@ -11,15 +11,15 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReference;
 
 /**
- * One launch, run on guarded copies of its arguments, so that a stray write harms nothing and can
- * be seen. All of it is in the queue's order, and the host waits for none of it. It observes the
- * commands that it is made of.
+ * One launch under kernel check. It runs on copies of its arguments with red zones around them, so
+ * a stray write harms nothing and can be detected. Every step is a command on the queue, and the
+ * host waits for none of them. This object observes those commands.
  */
 final class CheckedLaunch implements Observer {
-  /** One kernel runs at a time in the process, so that a crash can only be that one's. */
+  /** Only one kernel runs at a time in the process, so that a crash can be attributed to it. */
   private static final Semaphore TURN = new Semaphore(1, true);
 
-  /** For taking and giving back the turn, which must happen whatever else is skipped. */
+  /** Observes the callbacks that take and release the turn, which must never be skipped. */
   private final class TurnObserver implements Observer {
     @Override
     public boolean starting() {
@@ -29,14 +29,14 @@ final class CheckedLaunch implements Observer {
     @Override
     public void failed(Throwable cause) {}
 
-    /** If it has the turn, the device failed while this kernel ran. */
+    /** If this launch has the turn, the device failed while its kernel ran. */
     @Override
     public void lost(Throwable cause) {
       if (stage.getAndSet(Stage.OVER) == Stage.RUNNING) {
-        if (sound) {
+        if (healthy) {
           observer.failed(cause);
         }
-        giveBack();
+        releaseTurn();
       }
     }
 
@@ -52,53 +52,53 @@ final class CheckedLaunch implements Observer {
 
   private final AtomicReference<Stage> stage = new AtomicReference<>(Stage.WAITING);
   private final RedZoneLayout layout;
-  private final ShadowBuffers scratch;
+  private final ShadowBuffers shadow;
   private final List<Object> values;
   private final Observer observer;
   private volatile boolean started;
-  private volatile boolean sound;
+  private volatile boolean healthy;
 
   CheckedLaunch(
-      RedZoneLayout layout, ShadowBuffers scratch, List<Object> values, Observer observer) {
+      RedZoneLayout layout, ShadowBuffers shadow, List<Object> values, Observer observer) {
     this.layout = layout;
-    this.scratch = scratch;
+    this.shadow = shadow;
     this.values = values;
     this.observer = observer;
   }
 
   void enqueue(CommandQueue queue, CheckedProgram program, Grid grid) {
     queue.callback(this::begin, new TurnObserver());
-    boolean whole = false;
+    boolean enqueued = false;
     try {
       var copies = new ArrayList<>(values);
-      for (RedZoneLayout.AliasGroup island : layout.islands) {
-        queue.fill(onDevice(island.from(), island.to(), ""), new byte[] {island.guard()}, this);
-        queue.copy(island.original(), onDevice(island.start(), island.end(), ""), this);
-        island.arguments().forEach(argument -> copies.set(argument.index(), copyOf(argument)));
+      for (RedZoneLayout.AliasGroup group : layout.groups) {
+        queue.fill(onDevice(group.from(), group.to(), ""), new byte[] {group.guard()}, this);
+        queue.copy(group.original(), onDevice(group.start(), group.end(), ""), this);
+        group.arguments().forEach(argument -> copies.set(argument.index(), copyOf(argument)));
       }
-      snapshot(queue, scratch.before());
+      snapshot(queue, shadow.before());
       queue.launch(program.program(), grid, copies, this);
-      snapshot(queue, scratch.after());
+      snapshot(queue, shadow.after());
       for (RedZoneLayout.PlacedArgument argument : layout.arguments()) {
         if (argument.parameter().role().writes()) {
           queue.copy(copyOf(argument), argument.region(), this);
         }
       }
-      whole = true;
+      enqueued = true;
     } finally {
-      boolean inspect = whole;
+      boolean inspect = enqueued;
       queue.callback(() -> end(inspect), new TurnObserver());
     }
   }
 
   @Override
   public boolean starting() {
-    return sound;
+    return healthy;
   }
 
   @Override
   public void failed(Throwable cause) {
-    sound = false;
+    healthy = false;
     observer.failed(cause);
   }
 
@@ -109,7 +109,7 @@ final class CheckedLaunch implements Observer {
     TURN.acquireUninterruptibly();
     if (stage.compareAndSet(Stage.WAITING, Stage.RUNNING)) {
       started = observer.starting();
-      sound = started;
+      healthy = started;
     } else {
       TURN.release();
     }
@@ -120,17 +120,17 @@ final class CheckedLaunch implements Observer {
       return;
     }
     try {
-      if (sound && inspect) {
+      if (healthy && inspect) {
         inspect();
       }
     } catch (RuntimeException failure) {
       observer.failed(failure);
     } finally {
-      giveBack();
+      releaseTurn();
     }
   }
 
-  private void giveBack() {
+  private void releaseTurn() {
     if (started) {
       observer.finished();
     }
@@ -139,13 +139,13 @@ final class CheckedLaunch implements Observer {
 
   private void inspect() {
 
-    var inspection =
-        new RedZoneCheck(layout, values, scratch.before().segment(), scratch.after().segment());
-    KernelViolation stray = inspection.strayWrite();
+    var check =
+        new RedZoneCheck(layout, values, shadow.before().segment(), shadow.after().segment());
+    KernelViolation stray = check.strayWrite();
     if (stray != null) {
       throw stray;
     }
-    KernelViolation nonFinite = inspection.newNonFinite();
+    KernelViolation nonFinite = check.newNonFinite();
     if (nonFinite != null) {
       observer.noticed(nonFinite);
     }
@@ -160,6 +160,6 @@ final class CheckedLaunch implements Observer {
   }
 
   private Region onDevice(long from, long to, String name) {
-    return new Region(scratch.device(), from, to - from, name);
+    return new Region(shadow.device(), from, to - from, name);
   }
 }

@@ -4,7 +4,9 @@ import dev.weir.runtime.Grid;
 import dev.weir.runtime.Kernel;
 import dev.weir.runtime.spi.Program;
 
-/** A driver's program, with the marks that its launches are checked against. */
+/**
+ * A driver's program, with the kernel whose declared access modes its launches are checked against.
+ */
 record CheckedProgram(Kernel kernel, Program program) implements Program {
   @Override
   public void check(Grid grid) {

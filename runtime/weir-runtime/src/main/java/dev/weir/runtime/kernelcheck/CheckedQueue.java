@@ -14,15 +14,15 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
 
-/** A driver's queue, whose launches become {@link CheckedLaunch}es. */
+/** Wraps a driver's queue, and turns each launch into a {@link CheckedLaunch}. */
 final class CheckedQueue implements CommandQueue {
-  private static final long LEAST_SCRATCH = 64 << 10;
+  private static final long MIN_SHADOW_BYTES = 64 << 10;
 
   private final Context device;
   private final CommandQueue queue;
 
   /** The last is the largest. The others may still have launches pending. */
-  private final List<ShadowBuffers> scratches = new ArrayList<>();
+  private final List<ShadowBuffers> shadows = new ArrayList<>();
 
   CheckedQueue(Context device, CommandQueue queue) {
     this.device = device;
@@ -33,7 +33,7 @@ final class CheckedQueue implements CommandQueue {
   public void launch(Program program, Grid grid, List<Object> arguments, Observer observer) {
     var checked = (CheckedProgram) program;
     var layout = new RedZoneLayout(checked.kernel(), arguments, device.alignment());
-    new CheckedLaunch(layout, scratchFor(layout.bytes()), arguments, observer)
+    new CheckedLaunch(layout, shadowFor(layout.bytes()), arguments, observer)
         .enqueue(queue, checked, grid);
   }
 
@@ -95,27 +95,27 @@ final class CheckedQueue implements CommandQueue {
   private void end(Runnable closing) {
     var failures = new FailureCollector();
     failures.attempt(closing);
-    failures.attemptEach(scratches, ShadowBuffers::close);
+    failures.attemptEach(shadows, ShadowBuffers::close);
     failures.throwIfAny();
   }
 
   /**
-   * Where there is room it at least doubles, so that all the smaller ones together are no larger
-   * than the last.
+   * If memory allows, each new set is at least twice as large as the last. So all the earlier sets
+   * together are no larger than the newest.
    */
-  private ShadowBuffers scratchFor(long bytes) {
-    long held = scratches.isEmpty() ? 0 : scratches.getLast().bytes();
+  private ShadowBuffers shadowFor(long bytes) {
+    long held = shadows.isEmpty() ? 0 : shadows.getLast().bytes();
     if (held == 0 || held < bytes) {
-      long roomy = Math.max(bytes, Math.max(LEAST_SCRATCH, 2 * held));
+      long preferred = Math.max(bytes, Math.max(MIN_SHADOW_BYTES, 2 * held));
       try {
-        scratches.add(ShadowBuffers.allocate(device, roomy));
+        shadows.add(ShadowBuffers.allocate(device, preferred));
       } catch (DeviceException full) {
-        if (roomy == bytes) {
+        if (preferred == bytes) {
           throw full;
         }
-        scratches.add(ShadowBuffers.allocate(device, bytes));
+        shadows.add(ShadowBuffers.allocate(device, bytes));
       }
     }
-    return scratches.getLast();
+    return shadows.getLast();
   }
 }

@@ -8,7 +8,7 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 import dev.weir.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 
-/** Floating elements of any width, as their bits with the sign extended. */
+/** Classifies floating-point elements of any width, given as their sign-extended bits. */
 final class FloatBits {
   private FloatBits() {}
 
@@ -34,7 +34,7 @@ final class FloatBits {
     };
   }
 
-  /** The value is not finite. */
+  /** Whether a value that is not finite is a NaN. */
   static boolean isNan(DataType type, long bits) {
     return type == DataType.FLOAT8_E4M3FN
         || (bits & (Long.lowestOneBit(exponentMask(type)) - 1)) != 0;

@@ -3,14 +3,14 @@ package dev.weir.runtime.kernelcheck;
 import dev.weir.runtime.element.BoundedView;
 import dev.weir.trace.Fault;
 
-/** What a check found a kernel to have done. */
+/** A fault that kernel check has found in a launch. */
 final class KernelViolation extends RuntimeException implements BoundedView.Violation {
   private static final long serialVersionUID = 1;
 
   private final Fault fault;
   private final String buffer;
 
-  /** It has no stack, since the checking thread's would say nothing. */
+  /** It has no stack trace, since that of the checking thread would not help. */
   KernelViolation(Fault fault, RedZoneLayout.PlacedArgument argument, String message) {
     super(message, null, true, false);
     this.fault = fault;

@@ -10,34 +10,33 @@ import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Compares a launch's scratch memory before and after it. */
+/** Finds a kernel's faults by comparing its shadow memory before and after the launch. */
 record RedZoneCheck(
     RedZoneLayout layout, List<Object> values, MemorySegment before, MemorySegment after) {
   @FunctionalInterface
-  private interface Choice {
-    boolean takes(long at, long bits);
+  private interface ElementFilter {
+    boolean accepts(long at, long bits);
   }
 
-  /** A write that the kernel's marks do not allow. */
+  /** A write into a red zone, or into an argument that is declared read-only. */
   @Nullable KernelViolation strayWrite() {
-    for (AliasGroup island : layout.islands) {
-      long above = firstChange(island.end(), island.to());
+    for (AliasGroup group : layout.groups) {
+      long above = firstChange(group.end(), group.to());
       if (above >= 0) {
         return outside(
-            island.arguments().stream()
+            group.arguments().stream()
                 .max(Comparator.comparingLong(PlacedArgument::end))
                 .orElseThrow(),
             above);
       }
-      long below = firstChange(island.from(), island.start());
+      long below = firstChange(group.from(), group.start());
       if (below >= 0) {
-        return outside(island.arguments().getFirst(), below);
+        return outside(group.arguments().getFirst(), below);
       }
     }
-    for (AliasGroup island : layout.islands) {
-      for (PlacedArgument argument : island.arguments()) {
-        long at =
-            argument.parameter().role().writes() ? -1 : firstForbiddenChange(argument, island);
+    for (AliasGroup group : layout.groups) {
+      for (PlacedArgument argument : group.arguments()) {
+        long at = argument.parameter().role().writes() ? -1 : firstForbiddenChange(argument, group);
         if (at >= 0) {
           return new KernelViolation(
               Fault.READ_ONLY_WRITE,
@@ -51,8 +50,8 @@ record RedZoneCheck(
   }
 
   /**
-   * A NaN or an infinity that the kernel wrote though it was given none. Poison in an input may be
-   * only padding, and excuses a NaN but no infinity.
+   * A NaN or an infinity that the kernel wrote although its inputs had none. Poison in an input may
+   * be mere padding. It excuses a NaN in the output, but not an infinity.
    */
   @Nullable KernelViolation newNonFinite() {
     if (values.stream()
@@ -72,7 +71,7 @@ record RedZoneCheck(
     boolean nanExcused = poisoned;
     for (PlacedArgument output : layout.arguments()) {
       DataType type = output.parameter().type();
-      Choice made =
+      ElementFilter made =
           (at, bits) ->
               firstChange(at, at + type.bytes()) >= 0
                   && !(nanExcused && FloatBits.isNan(type, bits));
@@ -91,22 +90,23 @@ record RedZoneCheck(
     return null;
   }
 
-  private static long firstNonFinite(MemorySegment memory, PlacedArgument argument, Choice choice) {
+  private static long firstNonFinite(
+      MemorySegment memory, PlacedArgument argument, ElementFilter filter) {
     DataType type = argument.parameter().type();
     long exponent = FloatBits.exponentMask(type);
     for (long at = argument.start(); exponent != 0 && at < argument.end(); at += type.bytes()) {
       long bits = FloatBits.read(memory, at, type);
-      if ((bits & exponent) == exponent && choice.takes(at, bits)) {
+      if ((bits & exponent) == exponent && filter.accepts(at, bits)) {
         return at;
       }
     }
     return -1;
   }
 
-  /** Bytes that another argument may write too are that one's to change. */
-  private long firstForbiddenChange(PlacedArgument readOnly, AliasGroup island) {
+  /** Changes to bytes that are also part of a writable argument are allowed. */
+  private long firstForbiddenChange(PlacedArgument readOnly, AliasGroup group) {
     long at = firstChange(readOnly.start(), readOnly.end());
-    for (PlacedArgument other : island.arguments()) {
+    for (PlacedArgument other : group.arguments()) {
       if (other.parameter().role().writes() && other.start() <= at && at < other.end()) {
         at = firstChange(Math.min(other.end(), readOnly.end()), readOnly.end());
       }

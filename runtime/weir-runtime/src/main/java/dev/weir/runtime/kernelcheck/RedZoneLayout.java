@@ -7,18 +7,23 @@ import java.util.Comparator;
 import java.util.List;
 
 /**
- * Where a launch's buffers lie in the scratch memory that it runs on. Each has a guard zone on both
- * sides, but arguments that overlap stay overlapping, as one island.
+ * Places the copies of a launch's buffers in shadow memory. Each has a red zone on both sides,
+ * filled with a guard byte. Arguments that overlap keep their overlap, as one {@link AliasGroup}.
  */
 final class RedZoneLayout {
   static final int GUARD_BYTES = 4_096;
 
-  /** A larger island's guards are this part of it, which holds a whole row of nearly any matrix. */
-  private static final int GUARD_SHARE = 8;
+  /**
+   * A large group's red zones are this fraction of it, which covers a whole row of almost any
+   * matrix.
+   */
+  private static final int GUARD_FRACTION = 8;
 
-  private static final int MOST_GUARD_BYTES = 4 << 20;
+  private static final int MAX_GUARD_BYTES = 4 << 20;
 
-  /** How many bytes with the sign bit clear repeat to a floating number of at most about 1. */
+  /**
+   * How many positive byte values, when repeated, form a floating-point number of at most about 1.
+   */
   private static final int SMALL_BYTES = 0x3C;
 
   /** A buffer argument, and where its copy starts. */
@@ -34,12 +39,12 @@ final class RedZoneLayout {
   }
 
   /**
-   * Bytes of the program's that are copied as one.
+   * Arguments that overlap, and are copied together.
    *
-   * @param from where its lower guard starts
-   * @param to where its upper guard ends
-   * @param guard its guards' byte; no two of 120 islands have the same, or a copy between guards
-   *     would pass
+   * @param from where its lower red zone starts
+   * @param to where its upper red zone ends
+   * @param guard the byte in its red zones. It differs among 120 groups, or a copy from one red
+   *     zone to another would go unnoticed
    */
   record AliasGroup(
       Region original, long from, long start, long to, byte guard, List<PlacedArgument> arguments) {
@@ -48,7 +53,7 @@ final class RedZoneLayout {
     }
   }
 
-  final List<AliasGroup> islands = new ArrayList<>();
+  final List<AliasGroup> groups = new ArrayList<>();
 
   private final int alignment;
 
@@ -62,20 +67,20 @@ final class RedZoneLayout {
     }
     left.sort(Comparator.comparingLong(argument -> argument.region.offset()));
     while (!left.isEmpty()) {
-      addIsland(left);
+      addGroup(left);
     }
   }
 
   long bytes() {
-    return islands.isEmpty() ? 0 : islands.getLast().to;
+    return groups.isEmpty() ? 0 : groups.getLast().to;
   }
 
   List<PlacedArgument> arguments() {
-    return islands.stream().flatMap(island -> island.arguments.stream()).toList();
+    return groups.stream().flatMap(group -> group.arguments.stream()).toList();
   }
 
-  /** Takes the lowest argument that is left, and all that overlap it directly or through others. */
-  private void addIsland(List<PlacedArgument> left) {
+  /** Groups the lowest remaining argument with all that overlap it, directly or through others. */
+  private void addGroup(List<PlacedArgument> left) {
     Region lowest = left.getFirst().region;
 
     long end = lowest.offset();
@@ -91,7 +96,7 @@ final class RedZoneLayout {
     }
     var original =
         new Region(lowest.memory(), lowest.offset(), end - lowest.offset(), lowest.name());
-    long guardBytes = Math.clamp(original.bytes() / GUARD_SHARE, GUARD_BYTES, MOST_GUARD_BYTES);
+    long guardBytes = Math.clamp(original.bytes() / GUARD_FRACTION, GUARD_BYTES, MAX_GUARD_BYTES);
     long from = bytes();
     long start = from + aligned(guardBytes);
     members.replaceAll(
@@ -102,13 +107,13 @@ final class RedZoneLayout {
                 each.region,
                 start + each.region.offset() - lowest.offset()));
     long to = aligned(start + original.bytes() + guardBytes);
-    islands.add(new AliasGroup(original, from, start, to, guardOf(islands.size()), members));
+    groups.add(new AliasGroup(original, from, start, to, guardOf(groups.size()), members));
   }
 
-  /** A guard reads as a small number, since adding to a large one would change no byte. */
-  private static byte guardOf(int island) {
-    int magnitude = 1 + (0x24 + island) % SMALL_BYTES;
-    return (byte) (island / SMALL_BYTES % 2 == 0 ? 0x80 | magnitude : magnitude);
+  /** A red zone reads as small numbers, since adding to a large number might change no byte. */
+  private static byte guardOf(int group) {
+    int magnitude = 1 + (0x24 + group) % SMALL_BYTES;
+    return (byte) (group / SMALL_BYTES % 2 == 0 ? 0x80 | magnitude : magnitude);
   }
 
   private long aligned(long offset) {

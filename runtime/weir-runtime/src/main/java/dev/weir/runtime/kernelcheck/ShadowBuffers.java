@@ -9,8 +9,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * The device memory that a queue's launches run on, and the host's copies of it from before and
- * after each. The queue is in order, so one launch after another can use it.
+ * The device memory that a queue's checked launches run on, and the host's copies of it from before
+ * and after a launch. The queue is in order, so successive launches can share it.
  */
 record ShadowBuffers(long bytes, Memory device, HostMemory before, HostMemory after)
     implements AutoCloseable {

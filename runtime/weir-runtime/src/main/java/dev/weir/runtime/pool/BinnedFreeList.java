@@ -3,17 +3,17 @@ package dev.weir.runtime.pool;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Free blocks that are free on the same terms, in bins by size and in the order of their ticks.
+ * A list of free blocks, kept both in bins by size and in the order of their ticks.
  *
- * <p>Each power of two has eight bins, and a bitmap says which hold anything, so finding, adding
- * and removing cost the same however many blocks there are.
+ * <p>Each power of two has eight bins, and a bitmap says which bins are not empty. So finding,
+ * adding and removing a block cost the same however many blocks there are.
  */
 final class BinnedFreeList {
   private static final int STEP_BITS = 3;
   private static final int BINS = Long.SIZE << STEP_BITS;
 
   /** How many blocks of one bin a quick search compares. */
-  private static final int GLANCE = 8;
+  private static final int QUICK_SEARCH_BLOCKS = 8;
 
   private final @Nullable Block[] bins = new Block[BINS];
   private final long[] occupied = new long[BINS / Long.SIZE];
@@ -26,9 +26,9 @@ final class BinnedFreeList {
   }
 
   /**
-   * The best fit among the blocks up to a tick.
+   * The best fit among the blocks whose tick is at most {@code lastTick}.
    *
-   * @param thorough look at every block of a bin, and so miss none
+   * @param thorough whether to examine every block of a bin, and so miss none
    */
   @Nullable Block find(long bytes, long lastTick, boolean thorough) {
     if (oldest == null) {
@@ -36,7 +36,7 @@ final class BinnedFreeList {
     }
     for (int bin = nextOccupied(bin(bytes)); bin < BINS; bin = nextOccupied(bin + 1)) {
       Block best = null;
-      int left = thorough ? Integer.MAX_VALUE : GLANCE;
+      int left = thorough ? Integer.MAX_VALUE : QUICK_SEARCH_BLOCKS;
       for (Block block = bins[bin]; block != null && left-- > 0; block = block.next) {
         if (block.bytes >= bytes
             && block.tick <= lastTick
@@ -57,7 +57,7 @@ final class BinnedFreeList {
     addAfter(newest, block);
   }
 
-  /** Takes the first bytes of a block off the shelf, and leaves the rest in its place. */
+  /** Removes the first bytes of a block from the list, and leaves the rest in its place. */
   void take(Block block, long bytes) {
     Block older = block.older;
     remove(block);
@@ -126,7 +126,7 @@ final class BinnedFreeList {
     return BINS;
   }
 
-  /** The size is 8 or more. */
+  /** The size must be at least 8. */
   private static int bin(long bytes) {
     int power = Long.SIZE - 1 - Long.numberOfLeadingZeros(bytes);
     int step = (int) (bytes >>> (power - STEP_BITS)) & ((1 << STEP_BITS) - 1);

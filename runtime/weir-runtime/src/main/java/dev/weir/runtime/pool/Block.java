@@ -4,21 +4,24 @@ import dev.weir.runtime.spi.Memory;
 import dev.weir.runtime.timeline.PendingWork;
 import org.jspecify.annotations.Nullable;
 
-/** A piece of a segment: in use, waiting for its users, or free on a {@link BinnedFreeList}. */
+/**
+ * A piece of a segment. It is in use, waiting for its users to finish, or on a {@link
+ * BinnedFreeList}.
+ */
 public final class Block {
   final Segment segment;
   final long offset;
   long bytes;
 
-  /** While it is in use, how many bytes were asked for. */
+  /** While it is in use, the size of its buffer. */
   long requestedBytes;
 
-  /** While it is on a stream's shelf, the tick at which that stream is done with it. */
+  /** While it is on a stream's free list, the tick at which that stream is done with it. */
   long tick;
 
   @Nullable BinnedFreeList freeList;
 
-  // Its neighbours in its segment, in its shelf's bin, and in its shelf's order of ticks.
+  // Its neighbours in its segment, in its free list's bin, and in its free list's order of ticks.
   @Nullable Block below;
   @Nullable Block above;
   @Nullable Block previous;
@@ -53,18 +56,21 @@ public final class Block {
   }
 
   /**
-   * When it has just been taken for a stream, the tick that its last tenant lasts until, or zero.
+   * Just after it is taken for a stream, the tick until which its previous buffer may be in use, or
+   * zero.
    */
   public long tick() {
     return tick;
   }
 
-  /** Keeps its segment from the driver until this work is done, though the block may be reused. */
+  /**
+   * Keeps its segment from being released until this work is done. The block may still be reused.
+   */
   public void keepSegmentFor(PendingWork work) {
     segment.unorderedUses.addAll(work);
   }
 
-  /** Cuts off all past its first {@code kept} bytes, as a new block. */
+  /** Splits off everything after its first {@code kept} bytes, as a new block. */
   Block split(long kept) {
     var rest = new Block(segment, offset + kept, bytes - kept);
     bytes = kept;
@@ -77,7 +83,7 @@ public final class Block {
     return rest;
   }
 
-  /** Takes in the block above it. */
+  /** Merges the block above it into this one. */
   void absorb(Block upper) {
     bytes += upper.bytes;
     above = upper.above;

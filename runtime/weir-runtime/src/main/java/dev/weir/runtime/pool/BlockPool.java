@@ -13,14 +13,14 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The segments of one pool, and its books. It never waits, and never asks the driver for memory.
- * Guarded by the device's gate.
+ * Splits and merges the segments of one memory pool, and keeps its statistics. It never waits, and
+ * never asks the driver for memory. Guarded by the device's lock.
  */
 public final class BlockPool {
   private final Space space;
   private final SizeClasses sizes;
 
-  // Small blocks keep to segments of their own, so that one cannot pin a large segment.
+  // Small blocks have segments of their own, so that one of them cannot pin a large segment.
   private final FreeBlocks small;
   private final FreeBlocks large;
 
@@ -35,7 +35,7 @@ public final class BlockPool {
   private long allocations;
   private long driverAllocations;
 
-  /** Tells {@code onReclaim} of each block whose users it has seen finish. */
+  /** An empty pool. {@code onReclaim} receives each block whose users have been seen to finish. */
   public BlockPool(Space space, SizeClasses sizes, Consumer<Block> onReclaim) {
     this.space = space;
     this.sizes = sizes;
@@ -52,26 +52,30 @@ public final class BlockPool {
     return sizes;
   }
 
-  /** What it holds of the driver's. */
+  /** The total size of its segments. */
   public long reservedBytes() {
     return reservedBytes;
   }
 
-  /** What its live blocks take up, with their padding. */
+  /** The total size of the blocks in use, with their padding. */
   public long occupiedBytes() {
     return occupiedBytes;
   }
 
-  /** A block that a stream, or with none anyone, may use now, if one is at hand. */
+  /**
+   * The fast path: a block that the stream, or with no stream anyone, may use now, if one is at
+   * hand.
+   */
   public @Nullable Block take(long bytes, @Nullable StreamTimeline stream) {
     long span = sizes.blockBytes(bytes);
     return count(classOf(span).take(span, stream, false), bytes);
   }
 
   /**
-   * The same, after looking at what other streams have freed.
+   * The slow path of {@link #take}, which also considers what other streams have freed.
    *
-   * @param thorough any block that fits will do, whatever it costs to find or keeps from a trim
+   * @param thorough whether to accept any block that fits, however slow it is to find, and even if
+   *     it keeps a segment from being trimmed
    */
   public @Nullable Block search(long bytes, @Nullable StreamTimeline stream, boolean thorough) {
     long span = sizes.blockBytes(bytes);
@@ -89,9 +93,9 @@ public final class BlockPool {
     return count(block, bytes);
   }
 
-  /** Adds a new segment, for the sake of a request of {@code asked} bytes. */
-  public void add(Memory memory, long bytes, long asked) {
-    var segment = new Segment(memory, bytes, classOf(sizes.blockBytes(asked)));
+  /** Adds a new segment, for the size class of a request of {@code requestedBytes}. */
+  public void add(Memory memory, long bytes, long requestedBytes) {
+    var segment = new Segment(memory, bytes, classOf(sizes.blockBytes(requestedBytes)));
     segments.add(segment);
     segment.free.addNew(segment.lowest);
     reservedBytes += bytes;
@@ -99,32 +103,35 @@ public final class BlockPool {
     driverAllocations++;
   }
 
-  /** Takes a block back, for when a stream has done all that it has been given. */
+  /** Frees a block for reuse after the work that is enqueued on a stream now. */
   public void free(Block block, StreamTimeline stream) {
     uncount(block);
     block.segment.free.addAfter(block, stream);
   }
 
-  /** Takes a block back, for when some work is done, and keeps the backlog. */
+  /** Frees a block for reuse after some work. It keeps {@code users}, and modifies it. */
   public void free(Block block, PendingWork users) {
     uncount(block);
     block.segment.free.addAfter(block, users);
   }
 
-  /** Readies the blocks of a stream that is destroyed, so that nothing is kept of it. */
+  /** Makes ready the blocks of a destroyed stream, so that the pool keeps no reference to it. */
   public void reclaimFrom(StreamTimeline stream) {
     small.sweep(stream);
     large.sweep(stream);
   }
 
-  /** Adds to a backlog all the work that keeps free memory from being reused or released. */
+  /** Adds to {@code work} everything that keeps free memory from being reused or released. */
   public void collectPendingWork(PendingWork work) {
     small.collectPendingWork(work);
     large.collectPendingWork(work);
     segments.forEach(segment -> work.addAll(segment.unorderedUses));
   }
 
-  /** Releases idle segments, newest first, while it holds more than so much. */
+  /**
+   * Releases unused segments, newest first, until it holds at most {@code keptBytes}. Returns the
+   * bytes released.
+   */
   public long trim(long keptBytes) {
     small.sweep();
     large.sweep();
@@ -163,7 +170,6 @@ public final class BlockPool {
     return largest;
   }
 
-  /** Its books. */
   public MemoryStatistics statistics() {
     return new MemoryStatistics(
         liveBytes,
@@ -176,7 +182,7 @@ public final class BlockPool {
         driverAllocations);
   }
 
-  /** Starts the peaks anew from what it has now. */
+  /** Resets the peaks to the current values. */
   public void resetPeaks() {
     peakLiveBytes = liveBytes;
     peakReservedBytes = reservedBytes;
@@ -192,10 +198,10 @@ public final class BlockPool {
     segment.memory.close();
   }
 
-  private @Nullable Block count(@Nullable Block block, long asked) {
+  private @Nullable Block count(@Nullable Block block, long requestedBytes) {
     if (block != null) {
-      block.requestedBytes = asked;
-      liveBytes += asked;
+      block.requestedBytes = requestedBytes;
+      liveBytes += requestedBytes;
       liveBlocks++;
       occupiedBytes += block.bytes;
       peakLiveBytes = Math.max(peakLiveBytes, liveBytes);

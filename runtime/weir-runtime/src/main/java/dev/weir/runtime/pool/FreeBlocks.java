@@ -12,84 +12,93 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Who may have which free block, and when. Guarded by the device's gate. A block is in one of three
- * states:
+ * The free blocks of a pool, and which stream may reuse each. Guarded by the device's lock. A block
+ * is in one of three states:
  *
  * <ul>
- *   <li><em>ready</em>: no work can touch it, and anyone may have it;
- *   <li>on a stream's shelf: that stream may have it, and so may one that has waited for its tick;
- *   <li><em>waiting</em>: several streams may still use it, and nobody may have it.
+ *   <li><em>ready</em>: no work can access it, so anyone may take it;
+ *   <li>on a stream's free list: that stream may take it, and so may a stream that has waited for
+ *       the block's tick;
+ *   <li><em>waiting</em>: several streams may still use it, so nobody may take it.
  * </ul>
  *
- * The last two become ready in a {@link #sweep}, which runs only when a request finds nothing.
+ * Blocks in the last two states become ready in a {@link #sweep}, which runs only when a request
+ * finds no block.
  */
 final class FreeBlocks {
-  /** A request this large, if badly placed, spoils much of a segment; so it sees all merged. */
-  private static final long WORTH_MERGING = 32 << 10;
+  /**
+   * A badly placed request of this size wastes much of a segment, so recent blocks are merged
+   * before it is served.
+   */
+  private static final long MERGE_FIRST_BYTES = 32 << 10;
 
   private record Waiting(Block block, PendingWork users, long tick) {}
 
-  /** What hangs on one stream. A waiting block hangs on each of its users in turn. */
+  /**
+   * The blocks that depend on one stream. A waiting block moves from each of its users to the next.
+   */
   private static final class StreamBlocks {
     final RecentBlocks recent = new RecentBlocks();
-    final BinnedFreeList shelf = new BinnedFreeList();
+    final BinnedFreeList freeList = new BinnedFreeList();
     final Queue<Waiting> waiting = new PriorityQueue<>(Comparator.comparingLong(Waiting::tick));
   }
 
   private final BinnedFreeList ready = new BinnedFreeList();
-  private final Map<StreamTimeline, StreamBlocks> pending = new LinkedHashMap<>();
-  private final boolean mergesLate;
+  private final Map<StreamTimeline, StreamBlocks> byStream = new LinkedHashMap<>();
+  private final boolean defersMerging;
   private final Consumer<Block> onReclaim;
 
-  // The last entry of the map that was asked for.
-  private @Nullable StreamTimeline hotStream;
-  private @Nullable StreamBlocks hot;
+  // A cache of the last lookup in the map.
+  private @Nullable StreamTimeline cachedStream;
+  private @Nullable StreamBlocks cached;
 
   /**
    * Starts empty.
    *
-   * @param mergesLate a stream's blocks are kept as {@link RecentBlocks} until a request finds no
-   *     fit, which is quicker and packs less tightly
-   * @param onReclaim hears of each block whose users it has seen finish
+   * @param defersMerging whether a stream's blocks stay in {@link RecentBlocks} until a request
+   *     finds no fit, which is faster and packs less tightly
+   * @param onReclaim receives each block whose users have been seen to finish
    */
-  FreeBlocks(boolean mergesLate, Consumer<Block> onReclaim) {
-    this.mergesLate = mergesLate;
+  FreeBlocks(boolean defersMerging, Consumer<Block> onReclaim) {
+    this.defersMerging = defersMerging;
     this.onReclaim = onReclaim;
   }
 
-  /** Takes the best fit of those that are ready or the stream's own, asking the driver nothing. */
+  /** Takes the best fit among the ready blocks and the stream's own, without calling the driver. */
   @Nullable Block take(long bytes, @Nullable StreamTimeline stream, boolean thorough) {
     StreamBlocks own = stream == null ? null : find(stream);
-    Block mine = null;
+    Block ownBest = null;
     if (own != null) {
       Block same = own.recent.pop(bytes);
       if (same != null) {
         return same;
       }
-      mine =
-          (bytes < WORTH_MERGING ? own.shelf : merged(own)).find(bytes, Long.MAX_VALUE, thorough);
-      if (mine == null && !own.recent.isEmpty()) {
-        mine = merged(own).find(bytes, Long.MAX_VALUE, thorough);
+      ownBest =
+          (bytes < MERGE_FIRST_BYTES ? own.freeList : merged(own))
+              .find(bytes, Long.MAX_VALUE, thorough);
+      if (ownBest == null && !own.recent.isEmpty()) {
+        ownBest = merged(own).find(bytes, Long.MAX_VALUE, thorough);
       }
     }
-    Block anyones = mine != null && mine.bytes == bytes ? null : ready.find(bytes, 0, thorough);
-    if (own != null && mine != null && (anyones == null || mine.bytes <= anyones.bytes)) {
-      own.shelf.take(mine, bytes);
-      return mine;
+    Block shared =
+        ownBest != null && ownBest.bytes == bytes ? null : ready.find(bytes, 0, thorough);
+    if (own != null && ownBest != null && (shared == null || ownBest.bytes <= shared.bytes)) {
+      own.freeList.take(ownBest, bytes);
+      return ownBest;
     }
-    if (anyones != null) {
-      ready.take(anyones, bytes);
+    if (shared != null) {
+      ready.take(shared, bytes);
     }
-    return anyones;
+    return shared;
   }
 
   /** Takes a block that another stream freed before this one waited for it. */
   @Nullable Block takeOrdered(long bytes, StreamTimeline stream) {
-    for (var other : pending.entrySet()) {
-      long followed = stream.tickWaitedFor(other.getKey());
-      Block block = followed == 0 ? null : merged(other.getValue()).find(bytes, followed, false);
+    for (var other : byStream.entrySet()) {
+      long waitedFor = stream.tickWaitedFor(other.getKey());
+      Block block = waitedFor == 0 ? null : merged(other.getValue()).find(bytes, waitedFor, false);
       if (block != null) {
-        other.getValue().shelf.take(block, bytes);
+        other.getValue().freeList.take(block, bytes);
         block.tick = stream.lastTick();
         return block;
       }
@@ -102,43 +111,43 @@ final class FreeBlocks {
     coalesceInto(block, ready, 0);
   }
 
-  /** Adds a block that is free once a stream has done all that it has been given. */
+  /** Adds a block that is free once a stream has finished the work that is enqueued on it now. */
   void addAfter(Block block, StreamTimeline stream) {
-    StreamBlocks own = pendingOn(stream);
+    StreamBlocks own = blocksOf(stream);
     block.tick = stream.lastTick();
-    if (!mergesLate || !own.recent.push(block)) {
+    if (!defersMerging || !own.recent.push(block)) {
       coalesceInto(block, merged(own), block.tick);
     }
   }
 
-  /** Adds a block that is free once some work is done, and keeps the backlog. */
+  /** Adds a block that is free once some work is done. It keeps {@code users}, and modifies it. */
   void addAfter(Block block, PendingWork users) {
     PendingWork.Entry user = users.prune(null);
     if (user == null) {
       reclaim(block);
     } else {
-      pendingOn(user.timeline()).waiting.add(new Waiting(block, users, user.tick()));
+      blocksOf(user.timeline()).waiting.add(new Waiting(block, users, user.tick()));
     }
   }
 
-  /** Asks every stream how far it is, and readies what that allows. */
+  /** Polls every stream, and makes ready the blocks whose work is done. */
   void sweep() {
-    for (StreamTimeline stream : List.copyOf(pending.keySet())) {
+    for (StreamTimeline stream : List.copyOf(byStream.keySet())) {
       stream.poll();
       sweep(stream);
     }
   }
 
-  /** Readies what one stream is known to be done with. */
+  /** Makes ready the blocks that one stream is known to be done with. */
   void sweep(StreamTimeline stream) {
-    StreamBlocks own = pending.get(stream);
+    StreamBlocks own = byStream.get(stream);
     if (own == null) {
       return;
     }
-    BinnedFreeList shelf = merged(own);
+    BinnedFreeList freeList = merged(own);
     Block block;
-    while ((block = shelf.oldest()) != null && stream.isKnownComplete(block.tick)) {
-      shelf.remove(block);
+    while ((block = freeList.oldest()) != null && stream.isKnownComplete(block.tick)) {
+      freeList.remove(block);
       reclaim(block);
     }
     while (!own.waiting.isEmpty() && stream.isKnownComplete(own.waiting.element().tick)) {
@@ -147,15 +156,15 @@ final class FreeBlocks {
       addAfter(own.waiting.remove().block, next.users);
     }
     if (block == null && own.waiting.isEmpty()) {
-      pending.remove(stream);
-      hotStream = null;
-      hot = null;
+      byStream.remove(stream);
+      cachedStream = null;
+      cached = null;
     }
   }
 
-  /** Adds to a backlog all the work that keeps a free block from being ready. */
+  /** Adds to {@code work} everything that keeps a free block from being ready. */
   void collectPendingWork(PendingWork work) {
-    pending.forEach(
+    byStream.forEach(
         (stream, own) -> {
           for (Block block = merged(own).oldest(); block != null; block = block.newer) {
             work.add(stream, block.tick);
@@ -173,27 +182,27 @@ final class FreeBlocks {
   }
 
   private @Nullable StreamBlocks find(StreamTimeline stream) {
-    if (stream != hotStream) {
-      hot = pending.get(stream);
-      hotStream = stream;
+    if (stream != cachedStream) {
+      cached = byStream.get(stream);
+      cachedStream = stream;
     }
-    return hot;
+    return cached;
   }
 
-  private StreamBlocks pendingOn(StreamTimeline stream) {
+  private StreamBlocks blocksOf(StreamTimeline stream) {
     StreamBlocks own = find(stream);
     if (own == null) {
       own = new StreamBlocks();
-      pending.put(stream, own);
-      hot = own;
+      byStream.put(stream, own);
+      cached = own;
     }
     return own;
   }
 
-  /** A stream's shelf, with its recent blocks merged in. */
+  /** A stream's free list, after its recent blocks are merged into it. */
   private BinnedFreeList merged(StreamBlocks own) {
-    own.recent.drain().forEach(block -> coalesceInto(block, own.shelf, block.tick));
-    return own.shelf;
+    own.recent.drain().forEach(block -> coalesceInto(block, own.freeList, block.tick));
+    return own.freeList;
   }
 
   private void reclaim(Block block) {
@@ -202,28 +211,29 @@ final class FreeBlocks {
   }
 
   /**
-   * A stream's block takes in ready neighbours too, or the stream could never use the two as one.
+   * Merges a block with its free neighbours, and adds the result to a free list. A stream's block
+   * absorbs ready neighbours too, or the stream could never use the two as one.
    */
-  private void coalesceInto(Block block, BinnedFreeList shelf, long tick) {
+  private void coalesceInto(Block block, BinnedFreeList freeList, long tick) {
     Block whole = block;
-    while (whole.below != null && takeNeighbour(whole.below, shelf)) {
+    while (whole.below != null && takeNeighbour(whole.below, freeList)) {
       Block below = whole.below;
       below.absorb(whole);
       whole = below;
     }
-    while (whole.above != null && takeNeighbour(whole.above, shelf)) {
+    while (whole.above != null && takeNeighbour(whole.above, freeList)) {
       whole.absorb(whole.above);
     }
     whole.tick = tick;
-    shelf.add(whole);
+    freeList.add(whole);
   }
 
   private boolean takeNeighbour(Block neighbour, BinnedFreeList onto) {
-    BinnedFreeList shelf = neighbour.freeList;
-    if (shelf != onto && shelf != ready) {
+    BinnedFreeList freeList = neighbour.freeList;
+    if (freeList != onto && freeList != ready) {
       return false;
     }
-    (shelf == onto ? onto : ready).remove(neighbour);
+    (freeList == onto ? onto : ready).remove(neighbour);
     return true;
   }
 }

@@ -7,9 +7,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The blocks that one stream freed last, not yet merged, in a stack for each exact size. Programs
- * ask for the same sizes again and again, and such a request then touches no other block, however
- * many there are.
+ * The blocks that one stream freed most recently, not yet merged, in a stack for each exact size.
+ * Programs ask for the same sizes again and again, and such a request then touches no other block,
+ * however many there are.
  */
 final class RecentBlocks {
   private static final int SLOT_BITS = 8;
@@ -52,7 +52,7 @@ final class RecentBlocks {
     return top;
   }
 
-  /** Empties it, and gives its blocks in the order of their ticks. */
+  /** Removes all blocks, and returns them in the order of their ticks. */
   List<Block> drain() {
     if (distinctSizes == 0) {
       return List.of();

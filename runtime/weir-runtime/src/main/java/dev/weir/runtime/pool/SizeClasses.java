@@ -1,18 +1,18 @@
 package dev.weir.runtime.pool;
 
 /**
- * How large blocks and segments are.
+ * Rounds requests up to the sizes of blocks and segments.
  *
- * @param alignment a power of two, from the driver
- * @param padding the bytes past its end that a buffer needs, from the driver
+ * @param alignment the driver's alignment, a power of two
+ * @param padding how many bytes the driver needs after the end of a buffer
  */
 public record SizeClasses(int alignment, int padding) {
   private static final long MIB = 1 << 20;
 
   /** No device has this much, and sums of such sizes still fit a long. */
-  private static final long ABSURD = 1L << 61;
+  private static final long MAX_BYTES = 1L << 61;
 
-  /** Refuses what a driver must not say. */
+  /** Rejects values that break the driver's contract. */
   public SizeClasses {
     if (alignment < Long.BYTES || Integer.bitCount(alignment) != 1 || padding < 0) {
       throw new IllegalArgumentException(
@@ -21,12 +21,15 @@ public record SizeClasses(int alignment, int padding) {
     }
   }
 
-  /** The block that a buffer needs. An empty one gets one too, so that it has an address. */
+  /**
+   * The size of the block for a buffer. An empty buffer gets a block too, so that it has an
+   * address.
+   */
   public long blockBytes(long bytes) {
-    return (Math.clamp(bytes, 1, ABSURD) + padding + alignment - 1) & -(long) alignment;
+    return (Math.clamp(bytes, 1, MAX_BYTES) + padding + alignment - 1) & -(long) alignment;
   }
 
-  /** The segment to ask the driver for, so that later blocks of this size need not ask again. */
+  /** The size of the segment to request for a block, with room for later blocks of that size. */
   public static long segmentBytes(long block) {
     if (isSmall(block)) {
       return 2 * MIB;

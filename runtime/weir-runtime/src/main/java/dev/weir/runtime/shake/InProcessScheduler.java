@@ -17,9 +17,11 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The one {@link Scheduler} of a process under {@code weir shake}, for all its devices and threads.
- * Its lock is taken last, so any other may be held; but only a thread that holds none may {@link
- * #pause}.
+ * The one {@link Scheduler} of a process under {@code weir shake}, shared by all its devices and
+ * threads.
+ *
+ * <p>Its lock is the innermost, so a caller may hold any other lock. But only a thread that holds
+ * none may {@link #pause}.
  */
 public final class InProcessScheduler {
   /** Null unless the process is being shaken. */
@@ -30,7 +32,7 @@ public final class InProcessScheduler {
 
   /** What one thread's call in progress has done. */
   private static final class CallState {
-    CommandKey tag = CommandKey.NONE;
+    CommandKey key = CommandKey.NONE;
     boolean changed;
     boolean polling;
     boolean granted;
@@ -38,65 +40,71 @@ public final class InProcessScheduler {
 
   private final Scheduler scheduler;
   private final ReentrantLock lock = new ReentrantLock();
-  private final Condition settled = lock.newCondition();
-  private final CommandKeys tags = new CommandKeys();
+  private final Condition becameIdle = lock.newCondition();
+  private final CommandKeys keys = new CommandKeys();
 
   @SuppressWarnings("ThreadLocalUsage") // A process has one shaker, but a test has many.
   private final ThreadLocal<CallState> calls = ThreadLocal.withInitial(CallState::new);
 
-  private long settlings;
+  private long idleCount;
 
   private InProcessScheduler(SchedulePlan plan) {
     scheduler = new Scheduler(plan, ProcessHandle.current().pid());
     scheduler.expectCallbacks();
   }
 
-  /** One that follows a plan, with a thread that lasts as long as it is reachable. */
+  /**
+   * Starts a scheduler for a plan, or returns null for no plan. Its clock thread runs for as long
+   * as the scheduler is reachable.
+   */
   public static @Nullable InProcessScheduler start(@Nullable SchedulePlan plan) {
     if (plan == null) {
       return null;
     }
-    var shaker = new InProcessScheduler(plan);
-    var weak = new WeakReference<>(shaker);
+    var scheduler = new InProcessScheduler(plan);
+    var weak = new WeakReference<>(scheduler);
     Thread.ofPlatform().daemon().name("weir-shake").start(() -> runClock(weak));
-    return shaker;
+    return scheduler;
   }
 
-  /** Takes each event as it is traced. A command's comes just before its queue is given it. */
+  /** Receives each trace event. A command's event comes just before the command is enqueued. */
   void onTraceEvent(TraceEvent event) {
     if (event instanceof TraceEvent.KernelStart || event instanceof TraceEvent.KernelFinish) {
       return;
     }
-    CommandKey tag;
-    synchronized (tags) {
-      tag = tags.hear(event);
+    CommandKey key;
+    synchronized (keys) {
+      key = keys.hear(event);
     }
-    if (tag != null && event instanceof TraceEvent.Launch) {
-      calls.get().tag = tag;
-    } else if (tag != null) {
-      updateForHost(scheduler -> scheduler.hostCalls(tag));
+    if (key != null && event instanceof TraceEvent.Launch) {
+      calls.get().key = key;
+    } else if (key != null) {
+      updateForHost(locked -> locked.hostCalls(key));
     }
   }
 
-  /** At the end of a call, waits until all that the call has let go has run. */
+  /** Blocks at the end of a call, until all the commands that the call released have run. */
   void pause() {
     CallState call = calls.get();
-    call.tag = CommandKey.NONE;
+    call.key = CommandKey.NONE;
     if (!call.changed) {
       return;
     }
     call.changed = false;
     lock.lock();
     try {
-      for (long seen = settlings; seen == settlings && !scheduler.isSettled(); ) {
-        settled.awaitUninterruptibly();
+      for (long seen = idleCount; seen == idleCount && !scheduler.isSettled(); ) {
+        becameIdle.awaitUninterruptibly();
       }
     } finally {
       lock.unlock();
     }
   }
 
-  /** Answers a query of the program's. Unless the plan lets it fail, its work is run first. */
+  /**
+   * Answers a query of the program's. The queried work runs first, unless the plan chooses to
+   * answer false.
+   */
   boolean query(BooleanSupplier query) {
     CallState call = calls.get();
     call.polling = true;
@@ -113,50 +121,53 @@ public final class InProcessScheduler {
     return call.granted && query.getAsBoolean();
   }
 
-  /** Whether a task is finished. Weir's own looks, unlike the program's, hurry nothing. */
-  boolean isFinished(ScheduledCommand task) {
-    boolean finished = withScheduler(_ -> task.isFinished());
+  /**
+   * Whether a command is finished. A query of the program's may release the command, but the
+   * runtime's own polls never do.
+   */
+  boolean isFinished(ScheduledCommand command) {
+    boolean finished = withScheduler(_ -> command.isFinished());
     CallState call = calls.get();
     if (!finished && call.polling) {
-      updateForHost(scheduler -> call.granted |= scheduler.poll(task));
+      updateForHost(locked -> call.granted |= locked.poll(command));
     }
     return finished;
   }
 
-  /** The tag of the command that this thread is giving. */
+  /** The key of the command that this thread is enqueueing. */
   CommandKey currentKey() {
-    return calls.get().tag;
+    return calls.get().key;
   }
 
-  /** Does something after which this thread must {@link #pause}. */
+  /** Updates the scheduler on behalf of the current call, which must then {@link #pause}. */
   void updateForHost(Consumer<Scheduler> change) {
     calls.get().changed = true;
     update(change);
   }
 
-  void update(Consumer<Scheduler> news) {
+  void update(Consumer<Scheduler> action) {
     var _ =
         withScheduler(
-            scheduler -> {
-              news.accept(scheduler);
+            locked -> {
+              action.accept(locked);
               return true;
             });
   }
 
   ScheduledCommand enqueue(
-      ScheduledCommand.Sort sort, CommandKey tag, List<ScheduledCommand> after, Runnable start) {
+      ScheduledCommand.Sort sort, CommandKey key, List<ScheduledCommand> after, Runnable start) {
     calls.get().changed = true;
-    return withScheduler(scheduler -> scheduler.give(sort, tag, after, start));
+    return withScheduler(locked -> locked.give(sort, key, after, start));
   }
 
-  <T> T withScheduler(Function<Scheduler, T> question) {
+  <T> T withScheduler(Function<Scheduler, T> action) {
     lock.lock();
     try {
-      return question.apply(scheduler);
+      return action.apply(scheduler);
     } finally {
       if (scheduler.isSettled()) {
-        settlings++;
-        settled.signalAll();
+        idleCount++;
+        becameIdle.signalAll();
       }
       lock.unlock();
     }
@@ -166,13 +177,13 @@ public final class InProcessScheduler {
     long last = System.nanoTime();
     while (true) {
       LockSupport.parkNanos(TICK_NANOS);
-      InProcessScheduler shaker = weak.get();
-      if (shaker == null) {
+      InProcessScheduler scheduler = weak.get();
+      if (scheduler == null) {
         return;
       }
       long now = System.nanoTime();
       long passed = now - last;
-      shaker.update(scheduler -> scheduler.tick(passed));
+      scheduler.update(locked -> locked.tick(passed));
       last = now;
     }
   }

@@ -12,46 +12,46 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /**
- * Any driver's device, whose commands run when a {@link InProcessScheduler} says. It has no graphs
- * of its own, so that a replay's branches are shaken too.
+ * Wraps any driver's device so that its commands run when an {@link InProcessScheduler} releases
+ * them. It has no graphs of its own, so that a replay's branches are shaken too.
  */
 public final class ShakenContext extends ForwardingContext {
-  private final InProcessScheduler shaker;
+  private final InProcessScheduler scheduler;
 
   /** Wraps a device. */
-  public ShakenContext(Context device, InProcessScheduler shaker) {
+  public ShakenContext(Context device, InProcessScheduler scheduler) {
     super(device);
-    this.shaker = shaker;
+    this.scheduler = scheduler;
   }
 
   @Override
   public void onTraceEvent(TraceEvent event) {
-    shaker.onTraceEvent(event);
+    scheduler.onTraceEvent(event);
     super.onTraceEvent(event);
   }
 
   @Override
   public void afterCall() {
     super.afterCall();
-    shaker.pause();
+    scheduler.pause();
   }
 
   @Override
   public boolean query(BooleanSupplier isComplete) {
-    return shaker.query(() -> super.query(isComplete));
+    return scheduler.query(() -> super.query(isComplete));
   }
 
   @Override
   public CommandQueue createQueue(Priority priority, boolean unordered, Set<String> flags) {
     Supplier<ShakenQueue> make =
-        () -> new ShakenQueue(device.createQueue(priority, false, flags), shaker, work());
+        () -> new ShakenQueue(device.createQueue(priority, false, flags), scheduler, work());
     return unordered ? new UnorderedQueue(make) : make.get();
   }
 
-  /** It may be busy with work that is not known here. */
+  /** A wrapped queue may be busy with work that Weir does not see. */
   @Override
   public CommandQueue wrapQueue(MemorySegment handle) {
-    return new ShakenQueue(device.wrapQueue(handle), shaker, ScheduledCommand.Sort.MAY_BLOCK);
+    return new ShakenQueue(device.wrapQueue(handle), scheduler, ScheduledCommand.Sort.MAY_BLOCK);
   }
 
   /** Where kernels are host code, they can block as a callback can. */

@@ -6,13 +6,17 @@ import java.lang.foreign.MemorySegment;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
-/** A driver's fence, and the task that it follows. Waiting for it lets that task run. */
-record ShakenFence(Fence fence, ScheduledCommand task, InProcessScheduler shaker) implements Fence {
+/**
+ * A driver's fence, and the last scheduled command before it. Waiting for the fence releases that
+ * command.
+ */
+record ShakenFence(Fence fence, ScheduledCommand command, InProcessScheduler scheduler)
+    implements Fence {
   private static final long LAG_NANOS = 100_000_000;
 
   /**
-   * The driver says that work is done a moment after its last callback has. Waiting for that keeps
-   * the answer, and the memory that the pool then reuses, the same in every run.
+   * A driver reports that work is done slightly after its last callback has run. Waiting for that
+   * report keeps the answer, and the memory that the pool then reuses, the same in every run.
    */
   static boolean becomesTrueSoon(BooleanSupplier done) {
     long start = System.nanoTime();
@@ -27,12 +31,12 @@ record ShakenFence(Fence fence, ScheduledCommand task, InProcessScheduler shaker
 
   @Override
   public boolean isDone() {
-    return shaker.isFinished(task) && becomesTrueSoon(fence::isDone);
+    return scheduler.isFinished(command) && becomesTrueSoon(fence::isDone);
   }
 
   @Override
   public boolean await(long timeoutNanos) {
-    shaker.updateForHost(scheduler -> scheduler.need(task));
+    scheduler.updateForHost(locked -> locked.need(command));
     return fence.await(timeoutNanos);
   }
 

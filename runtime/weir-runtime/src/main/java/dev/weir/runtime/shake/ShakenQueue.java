@@ -16,13 +16,14 @@ import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A driver's in-order queue, in which each command stands between a callback that waits for its
- * turn and one that tells of its end. The driver gets every command and every wait at once, as it
- * would have, so holding back can only add order to the program's own.
+ * Wraps a driver's in-order queue. Each command is enclosed by two callbacks: the first blocks
+ * until the scheduler releases the command, and the second reports its end. The driver still
+ * receives every command and every wait at once, so holding a command can only add order to the
+ * program's own.
  */
 final class ShakenQueue implements CommandQueue {
-  /** Keeps the shaker's own callbacks running on a stream that has failed. */
-  private record UnskippableObserver(Runnable instead) implements Observer {
+  /** Keeps the scheduler's own callbacks running on a stream that has failed. */
+  private record UnskippableObserver(Runnable fallback) implements Observer {
     @Override
     public boolean starting() {
       return true;
@@ -30,45 +31,49 @@ final class ShakenQueue implements CommandQueue {
 
     @Override
     public void failed(Throwable cause) {
-      instead.run();
+      fallback.run();
     }
 
     @Override
     public void lost(Throwable cause) {
-      instead.run();
+      fallback.run();
     }
 
     @Override
     public void finished() {}
   }
 
-  /** One command's turn. */
+  /** Blocks one command until the scheduler releases it. */
   private final class Turn {
-    private final Semaphore come = new Semaphore(0);
-    private volatile @Nullable Thread giver = Thread.currentThread();
+    private final Semaphore released = new Semaphore(0);
+    private volatile @Nullable Thread enqueuer = Thread.currentThread();
 
-    /** A synchronous device runs a callback inside the call that gives it, and cannot be held. */
+    /**
+     * A synchronous device runs a callback inside the call that enqueues it, so its commands cannot
+     * be held.
+     */
     void await() {
-      if (Thread.currentThread().equals(giver)) {
-        shaker.update(Scheduler::giveUp);
+      if (Thread.currentThread().equals(enqueuer)) {
+        scheduler.update(Scheduler::giveUp);
       }
-      come.acquireUninterruptibly();
+      released.acquireUninterruptibly();
     }
   }
 
   private final CommandQueue queue;
-  private final InProcessScheduler shaker;
+  private final InProcessScheduler scheduler;
   private final ScheduledCommand.Sort work;
   private ScheduledCommand tail = ScheduledCommand.DONE;
 
   /**
-   * The stream of its last traced command, with which those that the trace leaves out keep pace.
+   * The key of the stream of its last traced command. Untraced commands are scheduled as part of
+   * that stream.
    */
   private int stream;
 
-  ShakenQueue(CommandQueue queue, InProcessScheduler shaker, ScheduledCommand.Sort work) {
+  ShakenQueue(CommandQueue queue, InProcessScheduler scheduler, ScheduledCommand.Sort work) {
     this.queue = queue;
-    this.shaker = shaker;
+    this.scheduler = scheduler;
     this.work = work;
   }
 
@@ -99,14 +104,14 @@ final class ShakenQueue implements CommandQueue {
 
   @Override
   public Fence mark() {
-    return new ShakenFence(queue.mark(), tail, shaker);
+    return new ShakenFence(queue.mark(), tail, scheduler);
   }
 
   @Override
   public void await(Fence fence) {
     if (fence instanceof ShakenFence known) {
       queue.await(known.fence());
-      tail = shaker.withScheduler(scheduler -> scheduler.join(List.of(tail, known.task())));
+      tail = scheduler.withScheduler(locked -> locked.join(List.of(tail, known.command())));
     } else {
       enqueue(ScheduledCommand.Sort.MAY_BLOCK, () -> queue.await(fence));
     }
@@ -114,7 +119,7 @@ final class ShakenQueue implements CommandQueue {
 
   @Override
   public boolean isIdle() {
-    return shaker.isFinished(tail) && ShakenFence.becomesTrueSoon(queue::isIdle);
+    return scheduler.isFinished(tail) && ShakenFence.becomesTrueSoon(queue::isIdle);
   }
 
   @Override
@@ -129,7 +134,7 @@ final class ShakenQueue implements CommandQueue {
 
   @Override
   public void closeByForce() {
-    shaker.update(Scheduler::giveUp);
+    scheduler.update(Scheduler::giveUp);
     queue.closeByForce();
   }
 
@@ -138,27 +143,27 @@ final class ShakenQueue implements CommandQueue {
     queue.close();
   }
 
-  private void enqueue(ScheduledCommand.Sort sort, Runnable command) {
-    CommandKey tag = shaker.currentKey();
-    stream = tag.stream() == 0 ? stream : tag.stream();
+  private void enqueue(ScheduledCommand.Sort sort, Runnable enqueueOnDriver) {
+    CommandKey key = scheduler.currentKey();
+    stream = key.stream() == 0 ? stream : key.stream();
     var turn = new Turn();
-    ScheduledCommand task =
-        shaker.enqueue(
+    ScheduledCommand command =
+        scheduler.enqueue(
             sort,
-            new CommandKey(stream, tag.keys(), tag.spans()),
+            new CommandKey(stream, key.keys(), key.spans()),
             List.of(tail),
-            turn.come::release);
-    tail = task;
-    Runnable finish = () -> shaker.update(scheduler -> scheduler.finish(task));
-    boolean given = false;
+            turn.released::release);
+    tail = command;
+    Runnable finish = () -> scheduler.update(locked -> locked.finish(command));
+    boolean enqueued = false;
     try {
       queue.callback(turn::await, new UnskippableObserver(finish));
-      turn.giver = null;
-      command.run();
+      turn.enqueuer = null;
+      enqueueOnDriver.run();
       queue.callback(finish, new UnskippableObserver(finish));
-      given = true;
+      enqueued = true;
     } finally {
-      if (!given) {
+      if (!enqueued) {
         finish.run();
       }
     }

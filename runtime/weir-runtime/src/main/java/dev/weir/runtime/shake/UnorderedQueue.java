@@ -18,8 +18,9 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /**
- * An unordered queue as several in-order ones, which take its commands in turn, so that one can be
- * held while the next runs. The first has the native handle, the marks and the library calls.
+ * Emulates an unordered queue with several in-order queues, which take its commands in turn. So one
+ * command can be held while the next runs. The main queue has the native handle, the fences and the
+ * library calls.
  */
 final class UnorderedQueue implements CommandQueue {
   /** A prime, so that no short loop puts its racing commands on one queue every time. */
@@ -28,7 +29,7 @@ final class UnorderedQueue implements CommandQueue {
   private final ShakenQueue main;
   private final List<ShakenQueue> sides = new ArrayList<>();
 
-  /** The sides that have been given a command since the last mark. */
+  /** The side queues that have received work since the last fence. */
   private final Set<ShakenQueue> unmarked = new LinkedHashSet<>();
 
   private long commands;
@@ -40,7 +41,7 @@ final class UnorderedQueue implements CommandQueue {
         sides.add(make.get());
       }
     } catch (DeviceException _) {
-      // With fewer, more of its commands run in order, which is still right.
+      // With fewer queues, more commands run in order, which is still correct.
     }
   }
 

@@ -3,9 +3,12 @@ package dev.weir.runtime.spi;
 import dev.weir.runtime.Grid;
 import java.util.List;
 
-/** A command that is kept for later, with the arguments of the queue's method of the same name. */
+/**
+ * A command as a value, for a graph. Each record holds the arguments of the {@link CommandQueue}
+ * method of the same name.
+ */
 public sealed interface Command {
-  /** Gives it to a queue. */
+  /** Enqueues it. */
   void enqueue(CommandQueue queue, Observer observer);
 
   /** Runs a kernel. */
@@ -24,7 +27,7 @@ public sealed interface Command {
     }
   }
 
-  /** Repeats a pattern, which nobody changes. */
+  /** Repeats a pattern. Nobody may modify the array. */
   @SuppressWarnings("ArrayRecordComponent") // Commands are never compared.
   record Fill(Region region, byte[] pattern) implements Command {
     @Override

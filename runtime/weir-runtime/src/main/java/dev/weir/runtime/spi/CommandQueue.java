@@ -6,46 +6,57 @@ import java.util.List;
 import java.util.OptionalLong;
 
 /**
- * A physical stream. One thread calls it at a time, though not always the same one, and no method
- * waits for work. Work starts without any flush.
+ * A physical stream of a device. One thread calls it at a time, though not always the same thread.
+ * No method waits for work, and work starts without any flush.
  *
- * <p>Several logical streams may share it, so a command's failure goes to its {@link Observer}, and
- * the queue goes on. Making a failure stick is the runtime's job. A fault of the whole device,
- * which is no one command's, is thrown by whichever call meets it.
+ * <p>Several logical streams may share a queue. So a command's failure goes to its {@link
+ * Observer}, and the queue goes on. The runtime makes the failure stick to the logical stream. A
+ * fault of the whole device, which belongs to no single command, is thrown by whichever call meets
+ * it.
  */
 public interface CommandQueue extends AutoCloseable {
   /**
-   * Runs a kernel.
+   * Enqueues a kernel.
    *
    * @param arguments for each parameter a {@link Region}, or a boxed number of exactly its type
    */
   void launch(Program program, Grid grid, List<Object> arguments, Observer observer);
 
-  /** Copies between regions of one size that do not overlap. */
+  /** Enqueues a copy between regions of the same size that do not overlap. */
   void copy(Region from, Region to, Observer observer);
 
-  /** Repeats a pattern of 1, 2, 4 or 8 bytes, which divides the region's offset and size. */
+  /**
+   * Enqueues a fill with a pattern of 1, 2, 4 or 8 bytes. The pattern's size divides the region's
+   * offset and size.
+   */
   void fill(Region region, byte[] pattern, Observer observer);
 
-  /** Runs host code when the queue gets there. In an in-order queue, later commands wait for it. */
+  /** Enqueues host code. In an in-order queue, later commands wait for it to return. */
   void callback(Runnable action, Observer observer);
 
   /**
-   * Runs a call into a native library so that its work takes this place in the queue: at once, if
-   * the device's libraries enqueue work on {@link #nativeHandle}, or else in its turn.
+   * Runs a call into a native library, so that the library's work takes this place in the queue. If
+   * the device's libraries enqueue work on {@link #nativeHandle}, the call runs at once. Otherwise
+   * it runs in the queue's order.
    */
   void call(Runnable library, Observer observer);
 
-  /** A fence that is done when all that the queue has been given is. It holds nothing back. */
+  /**
+   * A fence that is done when all the work enqueued so far is done. It does not delay later
+   * commands.
+   */
   Fence mark();
 
-  /** Holds later commands back until a fence of this driver is done. It may be closed meanwhile. */
+  /**
+   * Makes later commands wait for a fence of this driver. The fence may be closed before it is
+   * done.
+   */
   void await(Fence fence);
 
-  /** Whether all that it has been given is done or skipped. */
+  /** Whether all its commands are done or skipped. */
   boolean isIdle();
 
-  /** What the vendor's own API calls it. */
+  /** Its handle in the vendor's API. */
   MemorySegment nativeHandle();
 
   /** The number by which the vendor's profilers and logs know it, if it has one. */

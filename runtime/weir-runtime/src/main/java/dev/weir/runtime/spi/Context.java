@@ -7,12 +7,18 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** An open device. Any thread may call it, and several at once. */
+/**
+ * An open device. Any number of threads may call it at once. The runtime closes everything that it
+ * gets from a context, and then the context.
+ */
 public interface Context extends AutoCloseable {
   /** The driver's own stream flags. */
   Set<String> streamFlags();
 
-  /** Whether it can tell which command failed, so that noting launch sites is worth its cost. */
+  /**
+   * Whether it can tell which command failed. Only then is it worth finding each launch's call
+   * site.
+   */
   boolean attributesFailures();
 
   /**
@@ -24,23 +30,24 @@ public interface Context extends AutoCloseable {
   int streamLimit();
 
   /**
-   * How many pending commands a queue surely takes without blocking its caller. At that many the
-   * runtime waits in the driver's place, where it holds no other thread up.
+   * How many pending commands a queue is sure to accept without blocking its caller. At that many,
+   * the runtime waits instead of the driver, and does so without holding the device's lock.
    */
   default int queueDepth() {
     return Integer.MAX_VALUE;
   }
 
-  /** The power of two, 8 or more, at a multiple of which a buffer must start in an allocation. */
+  /** The alignment of a buffer's start within an allocation: a power of two, and at least 8. */
   int alignment();
 
   /** How many bytes past its end a buffer needs for itself, since kernels may touch them. */
   int padding();
 
   /**
-   * Makes a queue.
+   * Creates a queue.
    *
-   * @param unordered commands need follow only earlier waits; running them in order is still right
+   * @param unordered whether commands need to wait only for earlier waits, and not for each other.
+   *     Running them in order is still correct
    * @param flags some of {@link #streamFlags}
    */
   CommandQueue createQueue(Priority priority, boolean unordered, Set<String> flags);
@@ -51,32 +58,39 @@ public interface Context extends AutoCloseable {
   /** Allocates memory that both the host and the device can reach. */
   HostMemory allocateHost(long bytes);
 
-  /** Sets device memory that no command uses, before it returns and without waiting for a queue. */
+  /**
+   * Fills device memory that no command uses. It finishes before it returns, and does not wait for
+   * any queue.
+   */
   void fill(Region region, byte value);
 
-  /** Readies a kernel. It is not loaded again before its program is closed. */
+  /**
+   * Loads a kernel, and compiles it if need be. The runtime does not load it again before its
+   * program is closed.
+   */
   Program load(Kernel kernel);
 
   /**
-   * Makes a graph of the driver's own. Without one, the runtime replays the nodes one by one.
+   * Creates a graph in the driver's own form. If it returns none, the runtime enqueues the nodes
+   * one by one.
    *
-   * @param branches for each branch the queue that it was captured on, for its priority and flags;
-   *     these may be closed before the graph is
+   * @param branches for each branch, the queue that it was captured on, for its priority and flags.
+   *     These queues may be closed before the graph is
    */
   default Optional<Executable> compile(List<CommandQueue> branches, List<Node> nodes) {
     return Optional.empty();
   }
 
-  /** An in-order queue that someone else made, and that closing leaves alone. */
+  /** Wraps an in-order queue that someone else created. Closing the wrapper does not destroy it. */
   CommandQueue wrapQueue(MemorySegment handle);
 
-  /** An event that someone else recorded, and that closing leaves alone. */
+  /** Wraps an event that someone else recorded. Closing the wrapper does not destroy it. */
   Fence wrapFence(MemorySegment handle);
 
-  /** Device memory that someone else allocated, and that closing leaves alone. */
+  /** Wraps device memory that someone else allocated. Closing the wrapper does not free it. */
   Memory wrapMemory(MemorySegment handle, long bytes);
 
-  /** Called once, after all that was made from it is closed. */
+  /** Called once, after everything that was created from it is closed. */
   @Override
   void close();
 }

@@ -14,7 +14,10 @@ public interface Driver {
   /** The name that selects it, such as {@code cpu}. */
   String name();
 
-  /** A description of each of its devices; if it cannot work on this machine, throws the reason. */
+  /**
+   * A description of each of its devices. If the driver cannot work on this machine, this throws
+   * the reason.
+   */
   List<String> devices();
 
   /** Opens one of {@link #devices}. */

@@ -5,11 +5,12 @@ import java.util.function.IntFunction;
 /** A graph in its driver's own form. One thread calls it at a time. */
 public interface Executable extends AutoCloseable {
   /**
-   * Gives the whole graph to an in-order queue of its context, as one command. The runtime sees to
-   * it that two replays never overlap.
+   * Enqueues the whole graph on an in-order queue of its context, as one command. The runtime
+   * ensures that two replays never overlap.
    *
-   * @param whole hears of the replay, and of a failure that is no single node's
-   * @param nodes gives, on any thread, the observer for the command at an index of the graph
+   * @param whole observes the replay, and receives any failure that belongs to no single node
+   * @param nodes returns the observer for the command at an index of the graph; any thread may call
+   *     it
    */
   void replay(CommandQueue queue, Observer whole, IntFunction<Observer> nodes);
 

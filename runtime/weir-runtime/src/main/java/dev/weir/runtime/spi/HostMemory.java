@@ -2,9 +2,9 @@ package dev.weir.runtime.spi;
 
 import java.lang.foreign.MemorySegment;
 
-/** An allocation that the host can reach too. */
+/** An allocation that the host can access too. */
 public interface HostMemory extends Memory {
-  /** Its bytes, for any thread. Once the memory is closed, touching them throws. */
+  /** Its bytes, which any thread may access. After the memory is closed, an access throws. */
   MemorySegment segment();
 
   /** Repeats a pattern in host memory, by writing it once and then doubling what is written. */

@@ -3,18 +3,18 @@ package dev.weir.runtime.spi;
 import java.lang.foreign.MemorySegment;
 import java.util.OptionalLong;
 
-/** One allocation. */
+/** One allocation of a device's memory. */
 public interface Memory extends AutoCloseable {
-  /** Its address, or a made-up one that tells which allocations share bytes. */
+  /** Its address, or a synthetic one that shows which allocations share bytes. */
   OptionalLong address();
 
-  /** What the vendor's own API calls it. */
+  /** Its handle in the vendor's API. */
   MemorySegment nativeHandle();
 
   /**
-   * Some of its bytes, from a multiple of {@link Context#alignment} on, for the sake of their
-   * native handle. The part is closed before the whole, though perhaps while commands use it, and
-   * frees nothing.
+   * A range of this allocation, created so that the range has a native handle. The offset is a
+   * multiple of {@link Context#alignment}. The part is closed before the whole, though perhaps
+   * while commands use it. Closing it frees nothing.
    */
   Memory part(long offset, long bytes);
 

@@ -1,8 +1,8 @@
 package dev.weir.runtime.spi;
 
 /**
- * One step of a captured graph. The steps of one branch run in order. Branch 0 is first and last,
- * since every other starts with a wait and is waited for in the end.
+ * One node of a captured graph. The nodes of one branch run in order. Branch 0 starts first and
+ * ends last: every other branch starts with a wait, and is waited for in the end.
  */
 public sealed interface Node {
   /** The branch that it is on, counted from 0. */
@@ -14,6 +14,6 @@ public sealed interface Node {
   /** A point that other branches wait for. */
   record Mark(int branch) implements Node {}
 
-  /** Holds its branch back until the {@link Mark} at an earlier index of the graph is reached. */
+  /** Makes its branch wait for the {@link Mark} at an earlier index of the graph. */
   record Wait(int branch, int mark) implements Node {}
 }

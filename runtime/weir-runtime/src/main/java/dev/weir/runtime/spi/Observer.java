@@ -1,6 +1,8 @@
 package dev.weir.runtime.spi;
 
-/** Hears what becomes of one command, as far as its driver can see. Any thread may call it. */
+/**
+ * Receives the progress of one command, as far as the driver can see it. Any thread may call it.
+ */
 public interface Observer {
   /** Host code that is a command. */
   @FunctionalInterface
@@ -9,15 +11,16 @@ public interface Observer {
   }
 
   /**
-   * The command is about to run. False means that its stream has failed or was aborted: the driver
-   * skips the command if it still can, as it always can host code, and says no more of it.
+   * The command is about to run. False means that its stream has failed or was aborted. The driver
+   * then skips the command if it still can, which it always can for host code, and reports nothing
+   * more about it.
    */
   boolean starting();
 
-  /** The command failed. The driver says so before any later fence of its queue is done. */
+  /** The command failed. The driver reports this before any later fence of the queue is done. */
   void failed(Throwable cause);
 
-  /** The command did something that should be reported, but that fails nothing. */
+  /** The command did something that should be reported, but that is not a failure. */
   default void noticed(Throwable oddity) {}
 
   /** The command will never start, since its device failed first. */
@@ -26,7 +29,10 @@ public interface Observer {
   /** The command has stopped running, whether or not it failed. */
   void finished();
 
-  /** Runs host code as the command, unless it is to be skipped. Throws nothing. */
+  /**
+   * Runs host code as the command, unless it must be skipped, and reports the outcome. It never
+   * throws.
+   */
   default void watch(Work command) {
     if (starting()) {
       try {

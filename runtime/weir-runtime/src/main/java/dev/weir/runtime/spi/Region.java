@@ -1,7 +1,7 @@
 package dev.weir.runtime.spi;
 
 /**
- * Bytes of one allocation.
+ * A range of bytes in one allocation.
  *
  * @param name the buffer's name, for messages
  */

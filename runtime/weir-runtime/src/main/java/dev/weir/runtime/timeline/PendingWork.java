@@ -4,28 +4,26 @@ import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Work that must be done before something is safe: for each of a few streams, a tick. It is a short
- * list, since most things are used on one stream. Guarded by the device's gate.
+ * Work that must be complete before something is safe, as one tick for each of some streams. It is
+ * a linked list, since most things are used on a single stream. Guarded by the device's lock.
  */
 public final class PendingWork {
-  /** One stream's part. */
+  /** One stream, and the tick that it must complete. */
   public static final class Entry {
     private final StreamTimeline timeline;
     private long tick;
     private @Nullable Entry next;
 
-    private Entry(StreamTimeline progress, long tick, @Nullable Entry next) {
-      this.timeline = progress;
+    private Entry(StreamTimeline timeline, long tick, @Nullable Entry next) {
+      this.timeline = timeline;
       this.tick = tick;
       this.next = next;
     }
 
-    /** The stream. */
     public StreamTimeline timeline() {
       return timeline;
     }
 
-    /** How far it must get. */
     public long tick() {
       return tick;
     }
@@ -33,26 +31,26 @@ public final class PendingWork {
 
   private @Nullable Entry first;
 
-  /** Needs a stream to reach this tick too. */
-  public void add(StreamTimeline progress, long tick) {
+  /** Adds a stream's work up to a tick. */
+  public void add(StreamTimeline timeline, long tick) {
     for (Entry entry = first; entry != null; entry = entry.next) {
-      if (entry.timeline == progress) {
+      if (entry.timeline == timeline) {
         entry.tick = Math.max(entry.tick, tick);
         return;
       }
     }
     prune(null);
-    first = new Entry(progress, tick, first);
+    first = new Entry(timeline, tick, first);
   }
 
-  /** Needs all that another does. */
   public void addAll(PendingWork other) {
     other.forEach(this::add);
   }
 
   /**
-   * Drops what is known to be done, and with a stream, what lies on it or before its waits. Returns
-   * an entry that is left.
+   * Removes the work that is known to be complete, and returns an entry that is left, if any.
+   *
+   * @param later a stream whose own work, and the work that it has waited for, is removed too
    */
   public @Nullable Entry prune(@Nullable StreamTimeline later) {
     Entry kept = null;
@@ -70,9 +68,9 @@ public final class PendingWork {
     return first;
   }
 
-  /** Asks the driver how far its streams are. */
+  /** Asks the driver how far each stream has got. */
   public void poll() {
-    forEach((progress, _) -> progress.poll());
+    forEach((timeline, _) -> timeline.poll());
   }
 
   /** Asks the driver whether all of it is done. */
@@ -81,12 +79,10 @@ public final class PendingWork {
     return prune(null) == null;
   }
 
-  /** Whether it names more than one stream. */
   public boolean hasSeveralStreams() {
     return first != null && first.next != null;
   }
 
-  /** Gives each stream with its tick. */
   public void forEach(ObjLongConsumer<StreamTimeline> action) {
     for (Entry entry = first; entry != null; entry = entry.next) {
       action.accept(entry.timeline, entry.tick);

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** One of the driver's streams, and who holds it. Guarded by the device's gate. */
+/** One of the driver's queues, and the leases on it. Guarded by the device's lock. */
 final class PooledQueue {
   /** What streams must agree on to share one. */
   record SharingKey(StreamKind kind, Priority priority, Set<String> flags) {
@@ -23,7 +23,10 @@ final class PooledQueue {
   final CommandQueue queue;
   final List<QueueLease> leases = new ArrayList<>(2);
 
-  /** Someone else made it, so it is neither shared nor kept, and counts toward no limit. */
+  /**
+   * Someone else created it, so it is neither shared nor kept, and does not count towards the
+   * limit.
+   */
   final boolean foreign;
 
   boolean exclusive;
@@ -48,7 +51,7 @@ final class PooledQueue {
     return tasks;
   }
 
-  /** Whether work of a destroyed stream is still on it, which may be stuck. */
+  /** Whether it still has work of a destroyed stream, which may be stuck. */
   boolean hasOrphanedWork() {
     return leases.stream().anyMatch(lease -> lease.orphaned);
   }

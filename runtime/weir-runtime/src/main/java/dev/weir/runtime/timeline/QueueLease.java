@@ -2,10 +2,10 @@ package dev.weir.runtime.timeline;
 
 import org.jspecify.annotations.Nullable;
 
-/** A logical stream's hold on a physical one. Guarded by the device's gate. */
+/** A logical stream's lease on a {@link PooledQueue}. Guarded by the device's lock. */
 public final class QueueLease {
   /**
-   * Who holds leases.
+   * The owner of some leases.
    *
    * @param model its id, or null for the device itself
    */
@@ -18,31 +18,30 @@ public final class QueueLease {
 
   final Holder holder;
 
-  /** Null for a branch of a graph, which is no stream of its model's. */
+  /** The stream's id, or null for a side branch of a graph. */
   final @Nullable String stream;
 
   final int tasks;
   final StreamTimeline timeline;
 
   /**
-   * Its stream is destroyed, and it lasts only until the work that could not be dropped is done.
+   * Its stream is destroyed, and it lasts only until the work that could not be skipped is done.
    */
   boolean orphaned;
 
-  QueueLease(PooledQueue physical, Holder holder, @Nullable String stream, int tasks) {
+  QueueLease(PooledQueue queue, Holder holder, @Nullable String stream, int tasks) {
     this.holder = holder;
     this.stream = stream;
     this.tasks = tasks;
-    timeline = new StreamTimeline(physical);
-    physical.leases.add(this);
+    timeline = new StreamTimeline(queue);
+    queue.leases.add(this);
   }
 
-  /** Its share of the physical stream. */
   public StreamTimeline timeline() {
     return timeline;
   }
 
-  /** A second lease on the same physical stream, for a branch of a graph. */
+  /** A second lease on the same queue, for a side branch of a graph. */
   public QueueLease branch() {
     return new QueueLease(timeline.pooledQueue, holder, null, 0);
   }

@@ -16,7 +16,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A device's physical streams, and the choice of one for each logical stream. Guarded by the gate.
+ * Pools a device's queues, which the public API calls physical streams, and chooses one for each
+ * logical stream. Guarded by the device's lock.
  */
 public final class QueuePool {
   private static final int MAX_DEFAULT_SPREAD = 32;
@@ -24,7 +25,7 @@ public final class QueuePool {
   private static final Comparator<PooledQueue> LEAST_LOADED =
       Comparator.comparing(PooledQueue::hasOrphanedWork)
           .thenComparingLong(PooledQueue::tasks)
-          .thenComparingInt(physical -> physical.leases.size());
+          .thenComparingInt(candidate -> candidate.leases.size());
 
   private final String device;
   private final Context context;
@@ -42,91 +43,92 @@ public final class QueuePool {
     limit = context.streamLimit();
   }
 
-  /** The most physical streams that it will hold. */
+  /** The most queues that it will hold. */
   public int limit() {
     return limit;
   }
 
-  /** How many physical streams of one kind it makes before models share them. */
+  /** How many queues of one kind it creates before models share them. */
   public int spread() {
     // By default one kind cannot take so many that none is left for the others.
     return spread > 0 ? spread : Math.clamp(limit / 8, 1, MAX_DEFAULT_SPREAD);
   }
 
-  /** Whether physical streams are shared and kept. */
+  /** Whether queues are shared, and kept when idle. */
   public boolean reuses() {
     return reuse;
   }
 
-  /** Changes the limit, which the driver's own caps. Streams that are in use stay. */
+  /** Changes the limit, up to the driver's own. Queues that are in use stay. */
   public void setLimit(int streams) {
     limit = Math.min(streams, context.streamLimit());
     destroySurplus();
   }
 
-  /** Changes the spread. */
   public void setSpread(int streams) {
     spread = streams;
     destroySurplus();
   }
 
-  /** Switches sharing and keeping on or off. */
   public void setReuse(boolean on) {
     reuse = on;
     destroySurplus();
   }
 
-  /** Prefers an idle stream, then a new one up to the spread, then the lightest of the others. */
+  /** Leases an idle queue, or else a new one up to the spread, or else the least loaded one. */
   public QueueLease lease(QueueLease.Holder holder, String stream, StreamOptions options) {
     releaseFinishedOrphans();
     var key = PooledQueue.SharingKey.of(options);
     boolean exclusive = options.isExclusive() || holder.model() == null || !reuse;
-    PooledQueue lightest = null;
+    PooledQueue leastLoaded = null;
     int shareable = 0;
-    for (PooledQueue physical : pooled) {
-      if (!physical.key.equals(key) || physical.exclusive) {
+    for (PooledQueue candidate : pooled) {
+      if (!candidate.key.equals(key) || candidate.exclusive) {
         continue;
       }
       shareable++;
-      if ((physical.leases.isEmpty() || (!exclusive && physical.isShareableWith(holder)))
-          && (lightest == null || LEAST_LOADED.compare(physical, lightest) < 0)) {
-        lightest = physical;
+      if ((candidate.leases.isEmpty() || (!exclusive && candidate.isShareableWith(holder)))
+          && (leastLoaded == null || LEAST_LOADED.compare(candidate, leastLoaded) < 0)) {
+        leastLoaded = candidate;
       }
     }
-    PooledQueue chosen = lightest;
+    PooledQueue chosen = leastLoaded;
     if (chosen == null
         || (!chosen.leases.isEmpty() && (shareable < spread() || chosen.hasOrphanedWork()))) {
-      chosen = create(key, lightest, holder, stream);
+      chosen = create(key, leastLoaded, holder, stream);
     }
     chosen.exclusive = exclusive;
     return new QueueLease(chosen, holder, stream, options.tasks());
   }
 
-  /** Adopts a stream that someone else made. */
+  /** Leases a queue that someone else created. It does not enter the pool. */
   public QueueLease wrap(QueueLease.Holder holder, String stream, MemorySegment handle) {
     CommandQueue queue = context.wrapQueue(handle);
     var key = PooledQueue.SharingKey.of(StreamOptions.of(StreamKind.INDEPENDENT));
     return new QueueLease(new PooledQueue(++lastId, key, queue, true), holder, stream, 0);
   }
 
-  /** Ends a lease: now if its work is known to be done, and otherwise once it is seen to be. */
+  /**
+   * Ends a lease if its work is known to be complete. Otherwise the lease becomes an orphan, which
+   * {@link #releaseFinishedOrphans} ends later.
+   */
   public void release(QueueLease lease) {
-    StreamTimeline progress = lease.timeline;
-    if (!progress.isKnownComplete(progress.lastTick())) {
+    StreamTimeline timeline = lease.timeline;
+    if (!timeline.isKnownComplete(timeline.lastTick())) {
       lease.orphaned = true;
       orphaned.add(lease);
       return;
     }
-    PooledQueue physical = progress.pooledQueue;
+    PooledQueue candidate = timeline.pooledQueue;
     orphaned.remove(lease);
-    physical.leases.remove(lease);
-    physical.lastSubmitter = physical.lastSubmitter == progress ? null : physical.lastSubmitter;
+    candidate.leases.remove(lease);
+    candidate.lastSubmitter = candidate.lastSubmitter == timeline ? null : candidate.lastSubmitter;
     var failures = new FailureCollector();
-    progress.end(failures);
-    if (physical.leases.isEmpty()) {
-      physical.exclusive = false;
-      if (!isWorthKeeping(physical)) {
-        failures.attempt(() -> destroy(physical));
+    timeline.end(failures);
+    if (candidate.leases.isEmpty()) {
+      candidate.exclusive = false;
+      if (!isWorthKeeping(candidate)) {
+        failures.attempt(() -> destroy(candidate));
       }
     }
     failures.throwIfAny();
@@ -142,7 +144,7 @@ public final class QueuePool {
     failures.throwIfAny();
   }
 
-  /** Destroys the streams that nobody holds, and says how many those were. */
+  /** Destroys the idle queues, and returns their number. */
   public int trim() {
     var failures = new FailureCollector();
     failures.attempt(this::releaseFinishedOrphans);
@@ -152,41 +154,44 @@ public final class QueuePool {
     return idle.size();
   }
 
-  /** Whether one of the pool's streams has this native handle. */
+  /** Whether one of the pool's queues has this native handle. */
   public boolean hasHandle(MemorySegment handle) {
     return pooled.stream()
         .anyMatch(each -> each.queue.nativeHandle().address() == handle.address());
   }
 
-  /** The pool's streams, oldest first. */
+  /** A snapshot of the pool's queues, oldest first. */
   public List<PhysicalStream> describe() {
     releaseFinishedOrphans();
     return pooled.stream().map(QueuePool::describe).toList();
   }
 
-  /** The physical stream that a lease is on. */
+  /** A snapshot of a lease's queue. */
   public static PhysicalStream describe(QueueLease lease) {
     return describe(lease.timeline.pooledQueue);
   }
 
-  private static PhysicalStream describe(PooledQueue physical) {
+  private static PhysicalStream describe(PooledQueue candidate) {
     return new PhysicalStream(
-        physical.id,
-        physical.queue.id(),
-        physical.key.kind(),
-        physical.key.priority(),
-        physical.key.flags(),
-        physical.exclusive,
-        physical.leases.stream()
+        candidate.id,
+        candidate.queue.id(),
+        candidate.key.kind(),
+        candidate.key.priority(),
+        candidate.key.flags(),
+        candidate.exclusive,
+        candidate.leases.stream()
             .map(lease -> lease.holder.model())
             .filter(Objects::nonNull)
             .distinct()
             .toList(),
-        physical.leases.stream().filter(QueueLease::isStream).map(lease -> lease.stream).toList(),
-        physical.tasks());
+        candidate.leases.stream().filter(QueueLease::isStream).map(lease -> lease.stream).toList(),
+        candidate.tasks());
   }
 
-  /** Makes a stream, if need be in place of idle ones; where it cannot, falls back or throws. */
+  /**
+   * Creates a queue, and destroys idle ones to make room if it must. If that fails, it returns the
+   * fallback, or with none, throws.
+   */
   private PooledQueue create(
       PooledQueue.SharingKey key,
       @Nullable PooledQueue fallback,
@@ -198,9 +203,9 @@ public final class QueuePool {
         try {
           CommandQueue queue =
               context.createQueue(key.priority(), key.kind() == StreamKind.UNORDERED, key.flags());
-          var physical = new PooledQueue(++lastId, key, queue, false);
-          pooled.add(physical);
-          return physical;
+          var candidate = new PooledQueue(++lastId, key, queue, false);
+          pooled.add(candidate);
+          return candidate;
         } catch (DeviceException failure) {
           refusal = failure;
         }
@@ -214,13 +219,13 @@ public final class QueuePool {
     if (fallback != null) {
       return fallback;
     }
-    String asked = "stream %s of %s cannot be made: ".formatted(stream, holder);
+    String prefix = "stream %s of %s cannot be made: ".formatted(stream, holder);
     if (refusal != null) {
       throw new DeviceException(
-          asked + refusal.getMessage() + "." + QueueUsageReport.of(pooled), refusal);
+          prefix + refusal.getMessage() + "." + QueueUsageReport.of(pooled), refusal);
     }
     throw new DeviceException(
-        asked
+        prefix
             + "device %s has its limit of %s streams, and none can be shared with it."
                 .formatted(device, limit)
             + QueueUsageReport.of(pooled));
@@ -239,24 +244,24 @@ public final class QueuePool {
 
   private void destroySurplus() {
     var failures = new FailureCollector();
-    for (PooledQueue physical : idle()) {
-      if (!isWorthKeeping(physical)) {
-        failures.attempt(() -> destroy(physical));
+    for (PooledQueue candidate : idle()) {
+      if (!isWorthKeeping(candidate)) {
+        failures.attempt(() -> destroy(candidate));
       }
     }
     failures.throwIfAny();
   }
 
   private List<PooledQueue> idle() {
-    return pooled.stream().filter(physical -> physical.leases.isEmpty()).toList();
+    return pooled.stream().filter(candidate -> candidate.leases.isEmpty()).toList();
   }
 
-  private void destroy(PooledQueue physical) {
-    pooled.remove(physical);
-    if (physical.broken) {
-      physical.queue.closeByForce();
+  private void destroy(PooledQueue candidate) {
+    pooled.remove(candidate);
+    if (candidate.broken) {
+      candidate.queue.closeByForce();
     } else {
-      physical.queue.close();
+      candidate.queue.close();
     }
   }
 }

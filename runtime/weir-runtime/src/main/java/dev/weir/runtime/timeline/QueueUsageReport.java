@@ -11,37 +11,37 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
-/** Words who holds a device's streams, for the error at its limit. */
+/** Lists who holds a device's queues, for the error at the stream limit. */
 final class QueueUsageReport {
-  private static final int HOLDERS_NAMED = 32;
-  private static final int STREAMS_NAMED = 6;
+  private static final int MAX_HOLDERS = 32;
+  private static final int MAX_STREAMS = 6;
 
   private QueueUsageReport() {}
 
-  static String of(Collection<PooledQueue> streams) {
+  static String of(Collection<PooledQueue> queues) {
     Map<QueueLease.Holder, List<QueueLease>> byHolder =
-        streams.stream()
-            .flatMap(physical -> physical.leases.stream())
+        queues.stream()
+            .flatMap(queue -> queue.leases.stream())
             .collect(groupingBy(lease -> lease.holder, LinkedHashMap::new, toList()));
     if (byHolder.isEmpty()) {
       return " Weir holds no stream there.";
     }
-    int unnamed = byHolder.size() - HOLDERS_NAMED;
+    int omitted = byHolder.size() - MAX_HOLDERS;
     return " Close a stream or a model. The holders are:"
         + byHolder.entrySet().stream()
             .sorted(Comparator.comparingLong(entry -> -count(entry.getValue())))
-            .limit(HOLDERS_NAMED)
-            .map(entry -> "\n  " + entry.getKey() + " holds " + holdings(entry.getValue()))
+            .limit(MAX_HOLDERS)
+            .map(entry -> "\n  " + entry.getKey() + " holds " + describe(entry.getValue()))
             .collect(joining())
-        + (unnamed > 0 ? "\n  and " + unnamed + " more" : "");
+        + (omitted > 0 ? "\n  and " + omitted + " more" : "");
   }
 
-  private static String holdings(List<QueueLease> leases) {
+  private static String describe(List<QueueLease> leases) {
     return count(leases)
         + leases.stream()
-            .limit(STREAMS_NAMED)
+            .limit(MAX_STREAMS)
             .map(QueueUsageReport::name)
-            .collect(joining(", ", ": ", leases.size() > STREAMS_NAMED ? ", ..." : ""));
+            .collect(joining(", ", ": ", leases.size() > MAX_STREAMS ? ", ..." : ""));
   }
 
   private static String name(QueueLease lease) {
@@ -49,8 +49,8 @@ final class QueueUsageReport {
     if (lease.orphaned) {
       return name + " (aborted, and still running)";
     }
-    boolean asked = lease.timeline.pooledQueue.exclusive && lease.holder.model() != null;
-    return asked ? name + " (exclusive)" : name;
+    boolean requested = lease.timeline.pooledQueue.exclusive && lease.holder.model() != null;
+    return requested ? name + " (exclusive)" : name;
   }
 
   private static long count(List<QueueLease> leases) {

@@ -7,69 +7,77 @@ import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes a failure stick to one logical stream, from one tick on, and to every stream that waits for
- * it there. Other streams on the same physical one know nothing of it. Any thread may call it.
+ * Makes a failure stick to one logical stream from a tick on, and to every stream that waits for
+ * that work. Other streams on the same queue are not affected. Any thread may call it.
  *
- * <p>A failure is pushed along the waits on points that are still outstanding. A point that is done
- * can fail no more, so it forgets its waiters, and a later wait copies its outcome.
+ * <p>A failure propagates along the waits for timepoints that are still outstanding. A timepoint
+ * that is done cannot fail any more. So it drops its waiters, and a later wait copies its outcome.
  */
 public final class StickyFailure {
   private static final long NEVER = Long.MAX_VALUE;
 
-  /** Waits cross devices, so no device's gate would do. Nothing slow happens under it. */
+  /**
+   * One lock for the process, since a stream can wait for a stream of another device. Nothing slow
+   * happens under it.
+   */
   private static final Object LOCK = new Object();
 
-  private record Propagation(StickyFailure fate, long tick) {}
+  private record Propagation(StickyFailure target, long tick) {}
 
-  /** Changed under both the lock and the device's gate, and so readable under either. */
+  /**
+   * The stream's timepoints that are not known to be done, oldest first. It changes under both
+   * {@link #LOCK} and the device's lock, so either is enough to read it.
+   */
   final Deque<Timepoint> outstanding = new ArrayDeque<>(4);
 
-  // Written under the lock, and the failure first.
+  // These are written under LOCK, and the failure is written first.
   private volatile @Nullable DeviceException failure;
   private volatile long failedFrom = NEVER;
   private volatile long abortedFrom = NEVER;
 
   /**
-   * Its own stream was aborted. A replay's commands share one early tick, and are dropped by this.
+   * Set when the stream itself is aborted. A replay's commands all share one early tick, so the
+   * ticks alone would not skip them.
    */
   volatile boolean streamAborted;
 
-  /** The failure that has stuck by this tick. */
+  /** The failure that applies at this tick, if any. */
   public @Nullable DeviceException at(long tick) {
     return tick >= failedFrom ? failure : null;
   }
 
-  /** Whether its own stream was aborted. */
+  /** Whether the stream itself was aborted, as opposed to a stream that it waited for. */
   public boolean isStreamAborted() {
     return streamAborted;
   }
 
-  /** Whether a command at this tick is not to run. */
+  /** Whether a command at this tick must be skipped. */
   public boolean skips(long tick) {
     return streamAborted || tick >= failedFrom;
   }
 
-  /** Whether aborted work lies at or before this tick. */
+  /** Whether the work up to this tick includes, or waits for, aborted work. */
   public boolean isAbortedAt(long tick) {
     return tick >= abortedFrom;
   }
 
-  /** A command at this tick, or later but before the next mark or wait, has failed. */
+  /** Fails the stream from the first tick of the failed command's batch. */
   public void fail(long tick, DeviceException cause) {
     propagate(tick, cause, false);
   }
 
-  void propagate(long tick, DeviceException cause, boolean dooms) {
+  void propagate(long tick, DeviceException cause, boolean isAbort) {
     synchronized (LOCK) {
-      Queue<Propagation> blows = new ArrayDeque<>();
-      for (var blow = new Propagation(this, tick); blow != null; blow = blows.poll()) {
-        blow.fate.apply(blow.tick, cause, dooms, blows);
+      Queue<Propagation> pending = new ArrayDeque<>();
+      for (var next = new Propagation(this, tick); next != null; next = pending.poll()) {
+        next.target.apply(next.tick, cause, isAbort, pending);
       }
     }
   }
 
-  private void apply(long tick, DeviceException cause, boolean dooms, Queue<Propagation> blows) {
-    long known = dooms ? abortedFrom : failedFrom;
+  private void apply(
+      long tick, DeviceException cause, boolean isAbort, Queue<Propagation> pending) {
+    long known = isAbort ? abortedFrom : failedFrom;
     if (tick >= known) {
       return;
     }
@@ -77,26 +85,28 @@ public final class StickyFailure {
       failure = cause;
       failedFrom = tick;
     }
-    if (dooms) {
+    if (isAbort) {
       abortedFrom = tick;
     }
     for (Timepoint point : outstanding) {
       if (point.tick >= tick && point.tick < known && point.waiters != null) {
-        point.waiters.forEach(waiter -> blows.add(new Propagation(waiter.fate(), waiter.tick())));
+        point.waiters.forEach(
+            waiter -> pending.add(new Propagation(waiter.failure(), waiter.tick())));
       }
     }
   }
 
-  /** The stream's wait at this tick shares the outcome of a point. */
+  /** Makes the stream's wait at this tick share the outcome of a timepoint. */
   void dependOn(Timepoint point, long tick) {
-    // An idle stream never prunes its last point, and an event of it may be waited for without end.
-    boolean over = point.isDone();
+    // An idle stream never retires its last timepoint, and an event there may be waited for any
+    // number of times. So a timepoint that is done gets no more waiters.
+    boolean done = point.isDone();
     synchronized (LOCK) {
       DeviceException cause = point.failure();
       if (cause != null) {
         propagate(tick, cause, point.isAborted());
       }
-      if (!over && point.waiters != null) {
+      if (!done && point.waiters != null) {
         point.waiters.add(new Timepoint.Waiter(this, tick));
       }
     }

@@ -11,11 +11,12 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One logical stream's share of a physical one: how much it has been given, and how much of that is
- * done. Each command and each wait is a <em>tick</em>. Guarded by the device's gate.
+ * Counts the work that one logical stream has enqueued on its queue, and how much of that is
+ * complete. Each command and each wait is one <em>tick</em>. Guarded by the device's lock.
  *
- * <p>Fences are made only on demand: when someone asks about a tick, or when another leaseholder
- * takes its turn. So the physical stream's last giver is the only one with unfenced ticks.
+ * <p>Fences are created only on demand: when someone asks about a tick, or when another stream that
+ * shares the queue enqueues work. So only the queue's last submitter has ticks with no fence after
+ * them.
  */
 public final class StreamTimeline {
   final PooledQueue pooledQueue;
@@ -33,26 +34,25 @@ public final class StreamTimeline {
 
   private int pruneWaitsAt = 16;
 
-  StreamTimeline(PooledQueue physical) {
-    this.pooledQueue = physical;
+  StreamTimeline(PooledQueue pooledQueue) {
+    this.pooledQueue = pooledQueue;
   }
 
-  /** Its failures. */
   public StickyFailure failure() {
     return failure;
   }
 
-  /** How much of it the trace shows complete. */
+  /** How much of its work the trace shows to be complete. */
   public TracedCompletion traced() {
     return traced;
   }
 
-  /** The driver's stream, for questions about it; commands go through {@link #nextCommand}. */
+  /** The driver's queue, for queries. To enqueue on it, use {@link #nextCommand}. */
   public CommandQueue queue() {
     return pooledQueue.queue;
   }
 
-  /** Whether each of its commands follows the one before. */
+  /** Whether each of its commands happens after the previous one. */
   public boolean isInOrder() {
     return pooledQueue.key.kind() != StreamKind.UNORDERED;
   }
@@ -62,25 +62,24 @@ public final class StreamTimeline {
     return ended;
   }
 
-  /** Its latest tick. */
   public long lastTick() {
     return lastTick;
   }
 
   /**
-   * The first tick since its last fence or wait. The commands from there on fail or are skipped as
-   * one, so they can share an observer.
+   * The first tick since its last fence or wait. The commands from there on form a batch. A batch
+   * fails or is skipped as a whole, so its commands can share an observer.
    */
   public long batchStart() {
     return batchStart;
   }
 
-  /** Counts one command, which the caller must give to the queue that is returned. */
+  /** Counts one command, which the caller must enqueue on the queue that is returned. */
   public CommandQueue nextCommand() {
-    StreamTimeline before = pooledQueue.lastSubmitter;
-    if (before != this) {
-      if (before != null && before.lastTick > before.fencedTick) {
-        before.fence();
+    StreamTimeline previous = pooledQueue.lastSubmitter;
+    if (previous != this) {
+      if (previous != null && previous.lastTick > previous.fencedTick) {
+        previous.fence();
       }
       pooledQueue.lastSubmitter = this;
     }
@@ -89,8 +88,9 @@ public final class StreamTimeline {
   }
 
   /**
-   * With so many ticks pending, the point to wait for and release. It fences each quarter of that
-   * many, so the device still has the others to do when the wait ends.
+   * If {@code depth} ticks are pending, the timepoint that the caller must wait for and release. A
+   * fence is placed after every quarter of that many, so the device still has work when the wait
+   * ends.
    */
   public @Nullable Timepoint backpressurePoint(int depth) {
     if (lastTick - fencedTick >= depth / 4) {
@@ -99,18 +99,21 @@ public final class StreamTimeline {
     return lastTick - completedTick < depth ? null : timepointFor(completedTick + 1);
   }
 
-  /** A new point after all that it has been given, for the caller to release. */
+  /** A new timepoint after all its work, which the caller must release. */
   public Timepoint mark() {
     return fence().retain();
   }
 
-  /** Holds later commands back until a point, and shares its outcome. */
+  /** Makes later commands wait for a timepoint, and fail if the work before that fails. */
   public void waitSharingFailure(Timepoint point) {
     orderAfter(point);
     failure.dependOn(point, lastTick);
   }
 
-  /** The same for a wait that the trace shows, which the memory pool may therefore count on. */
+  /**
+   * Like {@link #waitSharingFailure}, for a wait that the program asked for. The trace shows such a
+   * wait, so the memory pool may rely on it.
+   */
   public void waitForEvent(Timepoint point, TraceEmitter trace) {
     waitSharingFailure(point);
     if (point.timeline == null) {
@@ -130,7 +133,7 @@ public final class StreamTimeline {
     }
   }
 
-  /** Holds later commands back until a point, whatever its outcome. */
+  /** Makes later commands wait for a timepoint, whether or not the work before that fails. */
   public void orderAfter(Timepoint point) {
     CommandQueue queue = nextCommand();
     if (point.fence != null) {
@@ -139,7 +142,7 @@ public final class StreamTimeline {
     batchStart = lastTick + 1;
   }
 
-  /** The same until another stream is past a tick. */
+  /** Makes later commands wait for a tick of another stream, whether or not that work fails. */
   public void orderAfter(StreamTimeline other, long tick) {
     Timepoint point = other.timepointFor(tick);
     try {
@@ -154,12 +157,15 @@ public final class StreamTimeline {
     return waitedFor == null ? 0 : waitedFor.getOrDefault(other, 0L);
   }
 
-  /** Whether a tick is known to be done, without asking the driver. */
+  /** Whether a tick is known to be complete, without asking the driver. */
   public boolean isKnownComplete(long tick) {
     return tick <= completedTick;
   }
 
-  /** Asks the driver how far it is, and sees to it that a later answer can be further. */
+  /**
+   * Asks the driver for the last complete tick. It fences any remaining work, so that a later poll
+   * can see progress.
+   */
   public long poll() {
     retireCompleted();
     if (completedTick < lastTick && fencedTick < lastTick) {
@@ -172,30 +178,33 @@ public final class StreamTimeline {
     return completedTick;
   }
 
-  /** Whether all is done, and on a stream of its own, what native code gave it too. */
+  /**
+   * Whether all its work is complete. On a queue of its own, that includes what native code
+   * enqueued.
+   */
   public boolean isIdle() {
     if (!ownsTail()) {
       return poll() >= lastTick;
     }
     if (!pooledQueue.queue.isIdle()) {
-      // A co-holder's marks may lie behind its last command.
+      // The queue may be busy only with another stream's fences.
       return pooledQueue.leases.size() > 1 && poll() >= lastTick;
     }
     markComplete(lastTick);
     return true;
   }
 
-  /** Whether a command given now would queue behind no other leaseholder's work. */
+  /** Whether a command enqueued now would not have to wait behind another stream's work. */
   public boolean isUncontended() {
     return pooledQueue.lastSubmitter == this || pooledQueue.queue.isIdle();
   }
 
-  /** A point to wait on for all its work and little else. */
+  /** A timepoint that covers all its work and little else, which the caller must release. */
   public Timepoint tail() {
     return ownsTail() ? mark() : timepointFor(lastTick);
   }
 
-  /** The earliest point that covers a tick, for the caller to release. */
+  /** The earliest timepoint that covers a tick, which the caller must release. */
   public Timepoint timepointFor(long tick) {
     if (tick <= completedTick) {
       return new Timepoint(this, tick, null);
@@ -211,7 +220,10 @@ public final class StreamTimeline {
     throw new AssertionError("tick " + tick + " is fenced, and has no point");
   }
 
-  /** Fails all that is not known to be done, at once, for those who wait on it too. */
+  /**
+   * Fails all work that is not known to be complete, including that of the streams that wait for
+   * it.
+   */
   public void abort(DeviceException cause) {
     try {
       poll();
@@ -221,7 +233,10 @@ public final class StreamTimeline {
     }
   }
 
-  /** Gives up on a stream whose driver can no longer say how far it is. */
+  /**
+   * Treats all its work as complete, when the driver can no longer tell. The queue is not used
+   * again.
+   */
   public void abandon() {
     pooledQueue.broken = true;
     markComplete(lastTick);
@@ -235,7 +250,7 @@ public final class StreamTimeline {
     }
   }
 
-  /** Lets go of its fences, once all its work is done. */
+  /** Releases its fences. Call this when all its work is done. */
   void end(FailureCollector failures) {
     ended = true;
     waitedFor = null;

@@ -9,17 +9,17 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A place in a logical stream, and the driver's fence there. One thread may be waiting on it while
- * another lets go of it, so it counts its holders, under its device's gate.
+ * A tick of a logical stream, with the driver's fence at that point. One thread may be waiting for
+ * it while another releases it, so it is reference counted, under its device's lock.
  */
 public final class Timepoint {
   /** How soon a waiting thread notices that what it waits for was aborted. */
   private static final long POLL_NANOS = 10_000_000;
 
-  /** A stream that waits for this point, and the tick of its wait. */
-  record Waiter(StickyFailure fate, long tick) {}
+  /** A stream that waits for this timepoint, and the tick of its wait. */
+  record Waiter(StickyFailure failure, long tick) {}
 
-  /** The stream that it is in, unless someone else recorded it. */
+  /** Its stream, or null if someone else recorded it. */
   final @Nullable StreamTimeline timeline;
 
   final long tick;
@@ -27,67 +27,70 @@ public final class Timepoint {
   /** Null if it was known to be done from the start. */
   final @Nullable Fence fence;
 
-  /**
-   * Null once no failure can reach this point any more. Guarded by {@link StickyFailure}'s lock.
-   */
+  /** Null once no failure can reach this timepoint. Guarded by {@link StickyFailure}'s lock. */
   @Nullable List<Waiter> waiters;
 
   private int references = 1;
 
-  Timepoint(@Nullable StreamTimeline progress, long tick, @Nullable Fence fence) {
-    this.timeline = progress;
+  Timepoint(@Nullable StreamTimeline timeline, long tick, @Nullable Fence fence) {
+    this.timeline = timeline;
     this.tick = tick;
     this.fence = fence;
-    waiters = progress == null || fence == null ? null : new ArrayList<>(0);
+    waiters = timeline == null || fence == null ? null : new ArrayList<>(0);
   }
 
-  /** A point in work that Weir did not see. */
+  /** A timepoint in work that Weir did not see. */
   public static Timepoint foreign(Fence fence) {
     return new Timepoint(null, 0, fence);
   }
 
-  /** The driver's fence for a mark or a foreign point, valid while the point is held. */
+  /**
+   * The fence of a {@linkplain StreamTimeline#mark marked} or foreign timepoint, valid until it is
+   * released.
+   */
   public Fence fence() {
     return Objects.requireNonNull(fence);
   }
 
-  /** Adds a holder. */
+  /** Adds a reference. */
   public Timepoint retain() {
     references++;
     return this;
   }
 
-  /** Takes a holder away; the last one closes the fence. */
+  /** Removes a reference. Removing the last one closes the fence. */
   public void release() {
     if (--references == 0 && fence != null) {
       fence.close();
     }
   }
 
-  /** Waits a little, outside the gate, and says whether it is done. */
+  /** Waits for a short time, and returns whether it is done. Call it without the device's lock. */
   public boolean awaitBriefly() {
     return fence == null || fence.await(POLL_NANOS);
   }
 
-  /** Waits, outside the gate, for the first of some points, and returns that. */
+  /**
+   * Waits until one of the timepoints is done, and returns it. Call it without the device's lock.
+   */
   public static Timepoint awaitAny(List<Timepoint> points) {
-    long turn = points.size() == 1 ? POLL_NANOS : POLL_NANOS / 10;
+    long sliceNanos = points.size() == 1 ? POLL_NANOS : POLL_NANOS / 10;
     for (int i = 0; ; i = (i + 1) % points.size()) {
       for (Timepoint point : points) {
         if (point.isDone()) {
           return point;
         }
       }
-      var _ = points.get(i).fence().await(turn);
+      var _ = points.get(i).fence().await(sliceNanos);
     }
   }
 
-  /** Asks the driver whether it is reached. */
+  /** Asks the driver whether the work before it is done. */
   public boolean isDone() {
     return fence == null || fence.isDone();
   }
 
-  /** Takes note, under the gate, that its fence was seen done. */
+  /** Notes that its fence was seen done. Call it under the device's lock. */
   public void markComplete() {
     if (timeline != null) {
       timeline.markComplete(tick);
@@ -101,7 +104,9 @@ public final class Timepoint {
     }
   }
 
-  /** What failed before it, as far as is known; all is known once it is done. */
+  /**
+   * The failure of the work before it. Until it is done, there may be one that is not known yet.
+   */
   public @Nullable DeviceException failure() {
     return timeline == null ? null : timeline.failure.at(tick);
   }

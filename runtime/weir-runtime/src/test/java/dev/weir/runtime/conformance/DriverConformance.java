@@ -235,7 +235,7 @@ public abstract class DriverConformance extends SanitizedDevice {
   }
 
   @Test
-  void theDefaultStreamAndBlockingOnesFollowEachOtherAndNoOthers() {
+  void theDefaultStreamAndBlockingOnesWaitForEachOtherAndNoOthers() {
     Stream legacy = device.stream("default", StreamOptions.of(StreamKind.DEFAULT));
     Stream first = device.stream("first", StreamOptions.of(StreamKind.BLOCKING));
     Stream second = device.stream("second", StreamOptions.of(StreamKind.BLOCKING));
@@ -482,7 +482,7 @@ public abstract class DriverConformance extends SanitizedDevice {
   }
 
   @Test
-  void aStreamThatIsAbortedOrFailsLeavesItsCoHolderAlone() {
+  void aStreamThatIsAbortedOrFailsLeavesOthersOnItsQueueAlone() {
     expectFindings(FindingKind.KERNEL_FAULT);
     device.streamPool().setSpread(1);
     Stream aborted = device.model("a").stream("aborted");

@@ -193,7 +193,7 @@ public abstract class DumpConformance extends SanitizedDevice {
   }
 
   @Test
-  void onAnUnorderedStreamItFollowsWhatCameBefore() throws IOException {
+  void onAnUnorderedStreamADumpHappensAfterEarlierWork() throws IOException {
     start(STEPS.kernels());
     Stream stream = device.stream("s", StreamOptions.of(StreamKind.UNORDERED));
     var x = device.buffer("x", INT32, 3_000_000);

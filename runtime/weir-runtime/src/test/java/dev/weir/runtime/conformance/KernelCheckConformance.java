@@ -16,7 +16,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * The whole kit again, and what kernel check adds. A driver's test names a {@link CheckedDriver}.
+ * The tests of {@link DriverConformance} under kernel check, and tests of kernel check itself. A
+ * driver's test supplies a {@link CheckedDriver}.
  */
 public abstract class KernelCheckConformance extends DriverConformance {
   private static final Grid ONE = Grid.of(1);

@@ -23,7 +23,7 @@ import org.junit.jupiter.api.BeforeEach;
 
 /** Gives each test a device, and fails the test on any finding, or leak, that it did not expect. */
 public abstract class SanitizedDevice {
-  /** Keeps a stream from running what it is given next, until it is released. */
+  /** Blocks a stream's later commands until it is released. */
   public static final class Hold {
     private final CountDownLatch reached = new CountDownLatch(1);
     private final CountDownLatch released = new CountDownLatch(1);

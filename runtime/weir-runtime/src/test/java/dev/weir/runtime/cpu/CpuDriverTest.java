@@ -63,11 +63,11 @@ class CpuDriverTest extends OnCpu {
   @Test
   void aSpareCoreTakesTheHighestPriorityFirst() {
     var hired = new ArrayList<Runnable>();
-    var helpers = new WorkerPool(hired::add, 1);
+    var workers = new WorkerPool(hired::add, 1);
     var order = new ArrayList<Priority>();
     for (Priority priority : List.of(Priority.NORMAL, Priority.LOW, Priority.HIGH)) {
       var program = new CpuProgram(Kernel.named("k").build(), _ -> order.add(priority));
-      helpers.offer(new CpuLaunch(program, Grid.of(2), List.of(), 2, priority));
+      workers.offer(new CpuLaunch(program, Grid.of(2), List.of(), 2, priority));
     }
     hired.forEach(Runnable::run);
 

@@ -11,7 +11,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class FloatBitsTest {
   @ParameterizedTest
   @EnumSource(names = {"FLOAT16", "BFLOAT16", "FLOAT32", "FLOAT64"})
-  void everyWidthsNansAndInfinitiesAreToldFromItsNumbers(DataType type) {
+  void everyWidthsNansAndInfinitiesAreDistinguishedFromItsNumbers(DataType type) {
     long mask = FloatBits.exponentMask(type);
     for (double value : new double[] {0, -1, 65_504, Double.NaN, 1 / 0.0, -1 / 0.0}) {
       long bits = FloatBits.read(MemorySegment.ofArray(FillPattern.of(type, value)), 0, type);

@@ -15,7 +15,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
-/** The guard zones show the stray writes that kernels usually make. */
+/** The red zones reveal the stray writes that kernels usually make. */
 class RedZoneCheckTest {
   @Test
   void addingOneBehindAnyOfManyArgumentsIsSeen() {
@@ -24,7 +24,7 @@ class RedZoneCheckTest {
     for (RedZoneLayout.PlacedArgument argument : layout.arguments()) {
       assertThat(afterAddingOne(layout, argument.end())).hasMessageContaining(argument.toString());
     }
-    assertThat(layout.islands).extracting(RedZoneLayout.AliasGroup::guard).doesNotHaveDuplicates();
+    assertThat(layout.groups).extracting(RedZoneLayout.AliasGroup::guard).doesNotHaveDuplicates();
   }
 
   @Test
@@ -51,8 +51,8 @@ class RedZoneCheckTest {
 
   private static @Nullable KernelViolation afterAddingOne(RedZoneLayout layout, long at) {
     MemorySegment before = MemorySegment.ofArray(new byte[(int) layout.bytes()]);
-    for (RedZoneLayout.AliasGroup island : layout.islands) {
-      before.asSlice(island.from(), island.to() - island.from()).fill(island.guard());
+    for (RedZoneLayout.AliasGroup group : layout.groups) {
+      before.asSlice(group.from(), group.to() - group.from()).fill(group.guard());
     }
     MemorySegment after = MemorySegment.ofArray(new byte[(int) layout.bytes()]).copyFrom(before);
     after.set(JAVA_FLOAT_UNALIGNED, at, after.get(JAVA_FLOAT_UNALIGNED, at) + 1);
