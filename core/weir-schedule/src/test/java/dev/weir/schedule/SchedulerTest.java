@@ -88,7 +88,7 @@ class SchedulerTest {
   }
 
   @Test
-  void butOneThatIsSeenRunningIsWaitedFor() throws IOException {
+  void aCommandThatIsSeenRunningIsWaitedFor() throws IOException {
     plan(1);
     enqueue("held", CommandKey.NONE);
     ScheduledCommand slow = enqueue("slow", CommandKey.NONE);

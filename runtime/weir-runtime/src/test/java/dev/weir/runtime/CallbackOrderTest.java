@@ -53,7 +53,7 @@ class CallbackOrderTest extends OnCpu {
   }
 
   @Test
-  void andBehindCallbacksOnManyStreams() {
+  void aMissingWaitIsFoundBehindCallbacksOnManyStreams() {
     expectFindings(FindingKind.RACE);
     producer.fill(x, 1);
     runCallbacks(producer, 1);
@@ -64,7 +64,7 @@ class CallbackOrderTest extends OnCpu {
   }
 
   @Test
-  void andBehindCallbacksThatDeclareBuffers() {
+  void aMissingWaitIsFoundBehindCallbacksThatDeclareBuffers() {
     expectFindings(FindingKind.RACE);
     producer.fill(x, 1);
     runCallbacks(producer, MANY, host.reading());

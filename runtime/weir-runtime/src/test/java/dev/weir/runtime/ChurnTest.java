@@ -73,7 +73,7 @@ class ChurnTest {
   }
 
   @Test
-  void andSoDoTheyWithSeededFaultsInEveryKindOfDriverCall() throws InterruptedException {
+  void cyclesWithSeededFaultsInEveryKindOfDriverCallLeaveNothing() throws InterruptedException {
     var random = new SplittableRandom(20261225);
     Set<String> struck = ConcurrentHashMap.newKeySet();
     driver.fails =

@@ -78,7 +78,7 @@ class MemoryPoolTest extends OnStrictDriver {
   }
 
   @Test
-  void orOnceThePoolHasSeenItCompleteWhichItTracesAsAReclaimAndNotAsOrder() {
+  void anotherStreamGetsABlockThatThePoolSawCompleteWhichIsTracedAsAReclaim() {
     expectFindings(FindingKind.RACE);
     pool.setLimit(WHOLE + KIB);
     var unrelated = device.hostBuffer("unrelated", INT8, 1);

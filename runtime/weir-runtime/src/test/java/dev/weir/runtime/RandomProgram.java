@@ -37,7 +37,8 @@ final class RandomProgram {
   /**
    * A stream, with vector clocks of its enqueued work and of what happens before its next command.
    */
-  private record Track(int index, Model model, Stream stream, int[] given, int[] position) {
+  private record TrackedStream(
+      int index, Model model, Stream stream, int[] enqueued, int[] position) {
     boolean inOrder() {
       return stream.options().kind() != StreamKind.UNORDERED;
     }
@@ -47,15 +48,15 @@ final class RandomProgram {
     }
   }
 
-  private record Touch(Track track, int epoch, boolean writes) {}
+  private record PastAccess(TrackedStream track, int epoch, boolean writes) {}
 
-  private record Tensor(DeviceBuffer buffer, int[] serial, List<Touch> touches) {}
+  private record Tensor(DeviceBuffer buffer, int[] serial, List<PastAccess> touches) {}
 
   private record Download(HostBuffer buffer, int[] expected) {}
 
   private final Device device;
   private final SplittableRandom random;
-  private final List<Track> tracks = new ArrayList<>();
+  private final List<TrackedStream> tracks = new ArrayList<>();
   private final List<Tensor> live = new ArrayList<>();
   private final List<Download> downloads = new ArrayList<>();
   private final int[] seenByHost = new int[STREAMS];
@@ -74,7 +75,8 @@ final class RandomProgram {
       var options =
           StreamOptions.of(kind == StreamKind.DEFAULT && i > 0 ? StreamKind.BLOCKING : kind);
       tracks.add(
-          new Track(i, model, model.stream("s" + i, options), new int[STREAMS], new int[STREAMS]));
+          new TrackedStream(
+              i, model, model.stream("s" + i, options), new int[STREAMS], new int[STREAMS]));
     }
   }
 
@@ -90,7 +92,7 @@ final class RandomProgram {
     live.forEach(tensor -> tensor.buffer.close());
   }
 
-  private void step(Track track) {
+  private void step(TrackedStream track) {
     int choice = random.nextInt(100);
     if (live.size() < 2 || (choice < 25 && live.size() < MOST_LIVE)) {
       allocate(track);
@@ -115,7 +117,7 @@ final class RandomProgram {
     }
   }
 
-  private void allocate(Track track) {
+  private void allocate(TrackedStream track) {
     int length = length();
     var tensor =
         new Tensor(
@@ -132,12 +134,12 @@ final class RandomProgram {
     live.add(tensor);
   }
 
-  private void free(Track track, Tensor tensor) {
+  private void free(TrackedStream track, Tensor tensor) {
     if (random.nextInt(4) == 0) {
       tensor.buffer.close();
       return;
     }
-    for (Touch touch : tensor.touches) {
+    for (PastAccess touch : tensor.touches) {
       if (!follows(track, touch) && random.nextInt(3) > 0) {
         tensor.buffer.recordStream(touch.track.stream);
       } else if (!follows(track, touch)) {
@@ -149,7 +151,7 @@ final class RandomProgram {
     track.stream.free(tensor.buffer);
   }
 
-  private void mix(Track track) {
+  private void mix(TrackedStream track) {
     Tensor in = pick(live);
     Tensor out = pick(live);
     if (!in.equals(out)) {
@@ -167,7 +169,7 @@ final class RandomProgram {
   }
 
   /** Mixes a tensor with a copy of itself that a side branch makes, twice. */
-  private void replay(Track track, Track other) {
+  private void replay(TrackedStream track, TrackedStream other) {
     if (!track.capturable() || !other.capturable() || !other.model.equals(track.model)) {
       return;
     }
@@ -198,7 +200,7 @@ final class RandomProgram {
     }
   }
 
-  private void download(Track track, Tensor tensor) {
+  private void download(TrackedStream track, Tensor tensor) {
     HostBuffer host = track.model.hostBuffer("host", INT32, tensor.serial.length);
     touch(track, tensor, false);
     track.stream.copy(tensor.buffer, host);
@@ -211,13 +213,13 @@ final class RandomProgram {
   }
 
   /** Orders the stream's next command after those that it conflicts with, and notes its access. */
-  private void touch(Track track, Tensor tensor, boolean writes) {
+  private void touch(TrackedStream track, Tensor tensor, boolean writes) {
     order(track, tensor, writes);
-    tensor.touches.add(new Touch(track, track.given[track.index] + 1, writes));
+    tensor.touches.add(new PastAccess(track, track.enqueued[track.index] + 1, writes));
   }
 
-  private void order(Track track, Tensor tensor, boolean writes) {
-    for (Touch touch : tensor.touches) {
+  private void order(TrackedStream track, Tensor tensor, boolean writes) {
+    for (PastAccess touch : tensor.touches) {
       if ((writes || touch.writes) && !follows(track, touch)) {
         if (random.nextInt(10) == 0) {
           synchronize(touch.track);
@@ -228,26 +230,26 @@ final class RandomProgram {
     }
   }
 
-  private boolean follows(Track track, Touch touch) {
+  private boolean follows(TrackedStream track, PastAccess touch) {
     int index = touch.track.index;
     return touch.epoch <= Math.max(seenByHost[index], track.position[index]);
   }
 
-  private void await(Track track, Track other) {
+  private void await(TrackedStream track, TrackedStream other) {
     try (Event event = other.stream.record()) {
       track.stream.waitFor(event);
     }
-    join(track.position, other.given);
-    join(track.given, other.given);
+    join(track.position, other.enqueued);
+    join(track.enqueued, other.enqueued);
   }
 
-  private void synchronize(Track track) {
+  private void synchronize(TrackedStream track) {
     track.stream.synchronize();
-    join(seenByHost, track.given);
+    join(seenByHost, track.enqueued);
   }
 
-  private static void launched(Track track) {
-    track.given[track.index]++;
+  private static void launched(TrackedStream track) {
+    track.enqueued[track.index]++;
     if (track.inOrder()) {
       track.position[track.index]++;
     }

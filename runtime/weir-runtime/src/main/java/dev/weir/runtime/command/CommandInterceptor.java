@@ -11,7 +11,7 @@ import java.util.List;
  */
 public interface CommandInterceptor {
   /** Where an intercepted command was going: a stream, or a branch of a graph that is replayed. */
-  interface Destination {
+  interface CommandDestination {
     StreamTimeline timeline();
 
     /** Call this before counting commands on the timeline. */
@@ -28,8 +28,8 @@ public interface CommandInterceptor {
   }
 
   /** Takes a command. Running {@code enqueue} sends it to the driver as usual. */
-  void intercept(StreamCommand command, Destination destination, Runnable enqueue);
+  void intercept(StreamCommand command, CommandDestination destination, Runnable enqueue);
 
   /** Takes a request for a dump. With no interceptor, such a request does nothing. */
-  void interceptDump(DumpRequest request, Destination destination);
+  void interceptDump(DumpRequest request, CommandDestination destination);
 }

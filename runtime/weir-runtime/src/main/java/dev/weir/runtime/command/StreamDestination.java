@@ -10,7 +10,7 @@ import java.util.List;
 
 /** A stream as the destination of the command that one call is enqueueing. */
 public record StreamDestination(StreamState stream, TraceEmitter trace)
-    implements CommandInterceptor.Destination {
+    implements CommandInterceptor.CommandDestination {
   @Override
   public StreamTimeline timeline() {
     return stream.timeline();

@@ -13,21 +13,22 @@ import org.jspecify.annotations.Nullable;
  * behind it, and occupies no thread.
  */
 final class QueueExecutor {
-  private sealed interface Entry {}
+  private sealed interface QueuedEntry {}
 
-  private record Task(long number, Observer.Work work, Observer observer) implements Entry {}
+  private record QueuedCommand(long number, Observer.Work work, Observer observer)
+      implements QueuedEntry {}
 
-  private record Wait(CompletionLatch latch) implements Entry {}
+  private record QueuedWait(CompletionLatch latch) implements QueuedEntry {}
 
   /** Its latch is reached when the commands up to number {@code after} have finished. */
-  private record Mark(long after, CompletionLatch latch) implements Entry {}
+  private record QueuedMark(long after, CompletionLatch latch) implements QueuedEntry {}
 
   private final Executor threads;
   private final int width;
 
   // All guarded by this.
-  private final Queue<Entry> pending = new ArrayDeque<>();
-  private final Queue<Mark> passed = new ArrayDeque<>();
+  private final Queue<QueuedEntry> pending = new ArrayDeque<>();
+  private final Queue<QueuedMark> passed = new ArrayDeque<>();
   private final TreeSet<Long> running = new TreeSet<>();
   private long lastNumber;
   private int workers;
@@ -39,12 +40,12 @@ final class QueueExecutor {
   }
 
   synchronized void run(Observer.Work work, Observer observer) {
-    add(new Task(++lastNumber, work, observer));
+    add(new QueuedCommand(++lastNumber, work, observer));
   }
 
   synchronized void await(CompletionLatch latch) {
     if (!latch.isReached()) {
-      add(new Wait(latch));
+      add(new QueuedWait(latch));
     }
   }
 
@@ -53,7 +54,7 @@ final class QueueExecutor {
     if (isIdle()) {
       latch.reach();
     } else {
-      add(new Mark(lastNumber, latch));
+      add(new QueuedMark(lastNumber, latch));
     }
     return latch;
   }
@@ -69,7 +70,7 @@ final class QueueExecutor {
       if (isIdle()) {
         return;
       }
-      pending.add(new Mark(lastNumber, latch));
+      pending.add(new QueuedMark(lastNumber, latch));
     }
     var _ = latch.await();
   }
@@ -83,7 +84,7 @@ final class QueueExecutor {
    * The worker starts first. If no thread is available, the entry is rejected, and nobody waits for
    * it in vain.
    */
-  private void add(Entry entry) {
+  private void add(QueuedEntry entry) {
     if (blockedOn == null) {
       startWorker();
     }
@@ -122,7 +123,7 @@ final class QueueExecutor {
   }
 
   private void work() {
-    for (Task command = next(null); command != null; command = next(command)) {
+    for (QueuedCommand command = next(null); command != null; command = next(command)) {
       command.observer.watch(command.work);
       // A command may leave its thread interrupted, which must not reach the next one.
       var _ = Thread.interrupted();
@@ -130,19 +131,19 @@ final class QueueExecutor {
   }
 
   /** Finishes one command and takes the next. If there is none, the calling worker must exit. */
-  private synchronized @Nullable Task next(@Nullable Task ended) {
+  private synchronized @Nullable QueuedCommand next(@Nullable QueuedCommand ended) {
     if (ended != null) {
       running.remove(ended.number);
     }
     reachMarks();
     while (!pending.isEmpty() && !isBlocked(pending.element())) {
       switch (pending.remove()) {
-        case Wait _ -> {}
-        case Mark mark -> {
+        case QueuedWait _ -> {}
+        case QueuedMark mark -> {
           passed.add(mark);
           reachMarks();
         }
-        case Task command -> {
+        case QueuedCommand command -> {
           running.add(command.number);
           startWorkerIfPending();
           return command;
@@ -153,8 +154,8 @@ final class QueueExecutor {
     return null;
   }
 
-  private boolean isBlocked(Entry entry) {
-    if (!(entry instanceof Wait wait) || wait.latch.isReached()) {
+  private boolean isBlocked(QueuedEntry entry) {
+    if (!(entry instanceof QueuedWait wait) || wait.latch.isReached()) {
       blockedOn = null;
       return false;
     }

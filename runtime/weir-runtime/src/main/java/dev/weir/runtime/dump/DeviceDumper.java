@@ -78,7 +78,7 @@ public final class DeviceDumper implements CommandInterceptor {
 
   /** A requested dump is traced as a read, so that a dump of racing data is a finding. */
   @Override
-  public void interceptDump(DumpRequest request, Destination destination) {
+  public void interceptDump(DumpRequest request, CommandDestination destination) {
     destination.prepareEnqueue();
     PendingTensor tensor = dumper.begin(request.header());
     if (tensor != null) {
@@ -93,7 +93,7 @@ public final class DeviceDumper implements CommandInterceptor {
    * since the command makes the same accesses on the same stream.
    */
   @Override
-  public void intercept(StreamCommand command, Destination destination, Runnable enqueue) {
+  public void intercept(StreamCommand command, CommandDestination destination, Runnable enqueue) {
     destination.prepareEnqueue();
     List<String> callStack = destination.callStack();
     int step = dumper.step();
@@ -128,7 +128,7 @@ public final class DeviceDumper implements CommandInterceptor {
   }
 
   private void dumpWhole(
-      String name, BufferRange range, Destination destination, List<String> callStack) {
+      String name, BufferRange range, CommandDestination destination, List<String> callStack) {
     PendingTensor tensor =
         dumper.begin(new TensorHeader(name, range.type(), List.of(range.length())));
     if (tensor != null) {
@@ -139,7 +139,7 @@ public final class DeviceDumper implements CommandInterceptor {
   private void enqueueCopy(
       PendingTensor tensor,
       List<BufferRange> parts,
-      Destination destination,
+      CommandDestination destination,
       List<String> callStack) {
     BufferRange values = parts.getLast();
     StreamTimeline timeline = destination.timeline();

@@ -74,12 +74,12 @@ public final class GraphCapture implements CommandInterceptor, Allocation.Pendin
   }
 
   @Override
-  public void intercept(StreamCommand command, Destination destination, Runnable enqueue) {
+  public void intercept(StreamCommand command, CommandDestination destination, Runnable enqueue) {
     addWork(destination, command.accesses(), new CapturedCall.Enqueue(command));
   }
 
   @Override
-  public void interceptDump(DumpRequest request, Destination destination) {
+  public void interceptDump(DumpRequest request, CommandDestination destination) {
     addWork(destination, request.accesses(), new CapturedCall.TakeDump(request));
   }
 
@@ -208,7 +208,7 @@ public final class GraphCapture implements CommandInterceptor, Allocation.Pendin
   }
 
   private void addWork(
-      Destination destination, List<BufferAccess> accesses, CapturedCall.Action action) {
+      CommandDestination destination, List<BufferAccess> accesses, CapturedCall.Action action) {
     int branch = 0;
     while (branches.get(branch).timeline() != destination.timeline()) {
       branch++;

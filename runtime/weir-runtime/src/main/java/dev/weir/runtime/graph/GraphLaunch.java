@@ -33,7 +33,7 @@ final class GraphLaunch {
       StreamPosition position,
       List<String> callStack,
       TraceEmitter dumpTrace)
-      implements CommandInterceptor.Destination {
+      implements CommandInterceptor.CommandDestination {
     /** The stream was prepared once, for the whole replay. */
     @Override
     public void prepareEnqueue() {}

@@ -53,7 +53,7 @@ final class PooledStore extends BlockStore {
     if (previousUser != null) {
       users.add(previousUser, previousUseTick);
     }
-    PendingWork.Entry user = users.prune(null);
+    PendingWork.StreamWork user = users.prune(null);
     if (user != null
         && !users.hasSeveralStreams()
         && user.timeline().isInOrder()

@@ -122,7 +122,7 @@ final class FreeBlocks {
 
   /** Adds a block that is free once some work is done. It keeps {@code users}, and modifies it. */
   void addAfter(Block block, PendingWork users) {
-    PendingWork.Entry user = users.prune(null);
+    PendingWork.StreamWork user = users.prune(null);
     if (user == null) {
       reclaim(block);
     } else {

@@ -44,7 +44,7 @@ final class ShakenQueue implements CommandQueue {
   }
 
   /** Blocks one command until the scheduler releases it. */
-  private final class Turn {
+  private final class ReleaseLatch {
     private final Semaphore released = new Semaphore(0);
     private volatile @Nullable Thread enqueuer = Thread.currentThread();
 
@@ -146,19 +146,19 @@ final class ShakenQueue implements CommandQueue {
   private void enqueue(ScheduledCommand.Sort sort, Runnable enqueueOnDriver) {
     CommandKey key = scheduler.currentKey();
     stream = key.stream() == 0 ? stream : key.stream();
-    var turn = new Turn();
+    var latch = new ReleaseLatch();
     ScheduledCommand command =
         scheduler.enqueue(
             sort,
             new CommandKey(stream, key.keys(), key.spans()),
             List.of(tail),
-            turn.released::release);
+            latch.released::release);
     tail = command;
     Runnable finish = () -> scheduler.update(locked -> locked.finish(command));
     boolean enqueued = false;
     try {
-      queue.callback(turn::await, new UnskippableObserver(finish));
-      turn.enqueuer = null;
+      queue.callback(latch::await, new UnskippableObserver(finish));
+      latch.enqueuer = null;
       enqueueOnDriver.run();
       queue.callback(finish, new UnskippableObserver(finish));
       enqueued = true;

@@ -9,12 +9,12 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PendingWork {
   /** One stream, and the tick that it must complete. */
-  public static final class Entry {
+  public static final class StreamWork {
     private final StreamTimeline timeline;
     private long tick;
-    private @Nullable Entry next;
+    private @Nullable StreamWork next;
 
-    private Entry(StreamTimeline timeline, long tick, @Nullable Entry next) {
+    private StreamWork(StreamTimeline timeline, long tick, @Nullable StreamWork next) {
       this.timeline = timeline;
       this.tick = tick;
       this.next = next;
@@ -29,18 +29,18 @@ public final class PendingWork {
     }
   }
 
-  private @Nullable Entry first;
+  private @Nullable StreamWork first;
 
   /** Adds a stream's work up to a tick. */
   public void add(StreamTimeline timeline, long tick) {
-    for (Entry entry = first; entry != null; entry = entry.next) {
+    for (StreamWork entry = first; entry != null; entry = entry.next) {
       if (entry.timeline == timeline) {
         entry.tick = Math.max(entry.tick, tick);
         return;
       }
     }
     prune(null);
-    first = new Entry(timeline, tick, first);
+    first = new StreamWork(timeline, tick, first);
   }
 
   public void addAll(PendingWork other) {
@@ -52,9 +52,9 @@ public final class PendingWork {
    *
    * @param later a stream whose own work, and the work that it has waited for, is removed too
    */
-  public @Nullable Entry prune(@Nullable StreamTimeline later) {
-    Entry kept = null;
-    for (Entry entry = first; entry != null; entry = entry.next) {
+  public @Nullable StreamWork prune(@Nullable StreamTimeline later) {
+    StreamWork kept = null;
+    for (StreamWork entry = first; entry != null; entry = entry.next) {
       StreamTimeline earlier = entry.timeline;
       if (!earlier.isKnownComplete(entry.tick)
           && (later == null || (later != earlier && later.tickWaitedFor(earlier) < entry.tick))) {
@@ -84,7 +84,7 @@ public final class PendingWork {
   }
 
   public void forEach(ObjLongConsumer<StreamTimeline> action) {
-    for (Entry entry = first; entry != null; entry = entry.next) {
+    for (StreamWork entry = first; entry != null; entry = entry.next) {
       action.accept(entry.timeline, entry.tick);
     }
   }

@@ -348,7 +348,7 @@ public abstract class GraphConformance extends SanitizedDevice {
 
     refused(
         () -> model.capture("g", main, body),
-        "stream side never joins back into graph g: nothing makes stream main wait for what it was given at "
+        "stream side never joins back into graph g: nothing makes stream main wait for the work enqueued on it at "
             + here(line + 2));
     assertThat(device.memoryPool().statistics().liveBytes()).isEqualTo(before);
     main.replay(

@@ -28,7 +28,7 @@ class RedZoneCheckTest {
   }
 
   @Test
-  void soIsTheLastElementOfOneRowTooMany() {
+  void aWriteToTheLastElementOfOneRowTooManyIsSeen() {
     long rowBytes = 4_096 * Float.BYTES;
     RedZoneLayout layout = layoutOf(1, 16 * rowBytes);
     long at = layout.arguments().getFirst().end() + rowBytes - Float.BYTES;
