@@ -103,7 +103,7 @@ def training(kind: str) -> dict[str, float]:
 
 def main(work: str, *options: str) -> None:
     if "device" in options:
-        importlib.import_module("stand_in.cuda")
+        importlib.import_module("mock_devices.cuda")
     if "csan" in options:
         importlib.import_module("torch.cuda._sanitizer").enable_cuda_sanitizer()
     print(json.dumps(operators() if work == "operators" else training(work)))

@@ -19,15 +19,6 @@ public final class ProcessTrace {
   /** The environment variable that names the run's directory. */
   public static final String RUN_VARIABLE = "WEIR_RUN_DIR";
 
-  /** The {@code source} of a trace that the Java runtime produced. */
-  public static final String SOURCE = "weir-java";
-
-  /** The {@code source} of a trace that {@code weir run} made from a process's OpenCL calls. */
-  public static final String OPENCL_SOURCE = "weir-opencl";
-
-  /** The {@code source} of a trace that the PyTorch hook produced. */
-  public static final String TORCH_SOURCE = "weir-torch";
-
   private static final long EXIT_WAIT_MILLIS = 5000;
 
   private static final String SOCKET = System.getenv().getOrDefault(SOCKET_VARIABLE, "");

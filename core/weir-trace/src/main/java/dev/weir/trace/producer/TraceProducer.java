@@ -15,7 +15,7 @@ public enum TraceProducer {
   /** Weir's Java runtime. */
   JAVA(
       "weir-java",
-      Set.of(Trait.RELEASES_BEFORE_EXIT, Trait.ALWAYS_WRITES_EXIT, Trait.SHAKEABLE),
+      Set.of(Trait.RELEASES_BEFORE_EXIT, Trait.ALWAYS_WRITES_EXIT),
       List.of(),
       FixTemplates.builder()
           .hostWait("{earlierStream}.synchronize()")
@@ -26,7 +26,7 @@ public enum TraceProducer {
   /** The translation of a process's OpenCL calls that {@code weir run} makes. */
   OPENCL(
       "weir-opencl",
-      Set.of(Trait.RELEASES_BEFORE_EXIT, Trait.ALWAYS_WRITES_EXIT, Trait.SHAKEABLE),
+      Set.of(Trait.RELEASES_BEFORE_EXIT, Trait.ALWAYS_WRITES_EXIT),
       List.of(),
       FixTemplates.builder()
           .hostWait("clFinish it, or clWaitForEvents on the event of {earlierCommand}")
@@ -56,8 +56,7 @@ public enum TraceProducer {
   /** The yes-or-no properties of a producer. Each has an accessor that describes it. */
   private enum Trait {
     RELEASES_BEFORE_EXIT,
-    ALWAYS_WRITES_EXIT,
-    SHAKEABLE
+    ALWAYS_WRITES_EXIT
   }
 
   private final String source;
@@ -102,11 +101,6 @@ public enum TraceProducer {
   /** Whether it ends every trace with {@code exit}, so that one without was killed or crashed. */
   public boolean alwaysWritesExit() {
     return traits.contains(Trait.ALWAYS_WRITES_EXIT);
-  }
-
-  /** Whether {@code weir shake} can reorder its commands. */
-  public boolean isShakeable() {
-    return traits.contains(Trait.SHAKEABLE);
   }
 
   /** Whether a command is a collective, which runs on a stream that the program cannot name. */
