@@ -135,8 +135,8 @@ public final class CommandDispatcher {
         () -> {
           stream.requireOpen();
           event.requireRecordable();
-          GraphCapture capture = captures.receiving(stream);
           event.register();
+          GraphCapture capture = captures.receiving(stream);
           if (capture == null) {
             event.record(stream, trace);
           } else {

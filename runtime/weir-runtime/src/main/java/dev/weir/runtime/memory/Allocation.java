@@ -161,7 +161,7 @@ public final class Allocation implements TracedBuffer {
 
   /** Rejects a use outside the capture that allocated it. A null capture stands for real work. */
   public void requireUsableIn(@Nullable PendingGraph capture) {
-    if (pendingGraph != null && pendingGraph != capture) {
+    if (pendingGraph != null && !pendingGraph.equals(capture)) {
       throw new IllegalStateException(
           "buffer %s belongs to graph %s, and can be used outside it only when its capture has ended"
               .formatted(id(), pendingGraph.graph()));
