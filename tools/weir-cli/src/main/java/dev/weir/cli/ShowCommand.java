@@ -38,10 +38,10 @@ final class ShowCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     StepSelection steps = options.selection.steps();
-    TensorSet side =
+    TensorSet tensors =
         TensorSet.read(path)
             .select(options.selection.names()::takes, steps == null ? null : steps::contains);
-    if (side.entries.isEmpty()) {
+    if (tensors.entries.isEmpty()) {
       throw new IOException(path + ": has no tensor that the filters choose");
     }
     var progress = new ReadProgress();
@@ -49,9 +49,9 @@ final class ShowCommand implements Callable<Integer> {
     try (var _ = new ProgressBar(progress, console)) {
       report =
           new ShowReport(
-              TensorSummary.of(side, options.selection.threads(), progress),
-              side.passedOver(options.selection.names()).stream().map(UnreadInput::of).toList(),
-              side.warnings);
+              TensorSummary.of(tensors, options.selection.threads(), progress),
+              tensors.passedOver(options.selection.names()).stream().map(UnreadInput::of).toList(),
+              tensors.warnings);
     }
     switch (options.format) {
       case JSON -> report.json(console.out());

@@ -1,5 +1,6 @@
 package dev.weir.junit;
 
+import dev.weir.base.process.DefaultDevice;
 import dev.weir.report.SourceLocator;
 import dev.weir.report.Terminal;
 import dev.weir.report.TextReport;
@@ -59,8 +60,7 @@ final class DeviceUnderTest {
   }
 
   static String deviceNamed(String name) {
-    String fromEnvironment = System.getenv().getOrDefault("WEIR_DEVICE", "");
-    return !name.isEmpty() ? name : fromEnvironment.isEmpty() ? "cpu" : fromEnvironment;
+    return name.isEmpty() ? DefaultDevice.in(System.getenv()) : name;
   }
 
   /** Shuts the test's device down, if it has one, and throws what is wrong. */

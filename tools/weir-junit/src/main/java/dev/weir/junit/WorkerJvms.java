@@ -1,6 +1,7 @@
 package dev.weir.junit;
 
 import dev.weir.base.file.TempDirectory;
+import dev.weir.base.process.DefaultDevice;
 import dev.weir.base.rank.DeviceSlices;
 import dev.weir.base.rank.DeviceSlices.SlicePolicy;
 import dev.weir.results.run.ExitStatus;
@@ -43,7 +44,7 @@ final class WorkerJvms {
           "a test can have up to " + RankEnvironment.MAX_RANKS + " workers, and not " + count);
     }
     var environment = new HashMap<>(System.getenv());
-    environment.put("WEIR_DEVICE", DeviceUnderTest.deviceNamed(annotation.device()));
+    environment.put(DefaultDevice.VARIABLE, DeviceUnderTest.deviceNamed(annotation.device()));
     var ranks =
         new RankEnvironment(
             count,
@@ -141,7 +142,9 @@ final class WorkerJvms {
   private static ProcessBuilder builder(Path options, Path run, WorkersTest annotation) {
     var builder = new ProcessBuilder(TargetCommand.java(), "@" + options);
     builder.environment().put(ProcessTrace.RUN_VARIABLE, run.toString());
-    builder.environment().put("WEIR_DEVICE", DeviceUnderTest.deviceNamed(annotation.device()));
+    builder
+        .environment()
+        .put(DefaultDevice.VARIABLE, DeviceUnderTest.deviceNamed(annotation.device()));
     builder.environment().keySet().removeIf(name -> name.startsWith("WEIR_DUMP"));
     return builder;
   }

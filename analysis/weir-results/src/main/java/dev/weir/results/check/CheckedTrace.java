@@ -49,12 +49,6 @@ public record CheckedTrace(
     return TraceProducer.of(header == null ? null : header.source());
   }
 
-  /** Whether its header names this producer. */
-  public boolean isFrom(String source) {
-    TraceEvent.Header header = verdict.header();
-    return header != null && source.equals(header.source());
-  }
-
   /** Whether it has an event besides its header and its {@code exit}. */
   public boolean hasWork() {
     return verdict.events() > (verdict.header() == null ? 0 : 1) + (verdict.complete() ? 1 : 0);

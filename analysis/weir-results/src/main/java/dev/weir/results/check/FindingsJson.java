@@ -13,6 +13,7 @@ import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -101,7 +102,7 @@ public final class FindingsJson {
         json.get("buffer").optionalString(),
         json.get("offset").isNull()
             ? null
-            : new Finding.Range(json.get("offset").count(), json.get("bytes").count()),
+            : new Finding.Range(signedLong(json.get("offset")), signedLong(json.get("bytes"))),
         allocLine == 0
             ? null
             : new Finding.Allocation(
@@ -139,7 +140,7 @@ public final class FindingsJson {
 
   private static CheckedTrace trace(Json json) {
     Integer rank = json.get("rank").isNull() ? null : json.get("rank").smallCount();
-    Long pid = json.get("pid").isNull() ? null : json.get("pid").count();
+    Long pid = json.get("pid").isNull() ? null : signedLong(json.get("pid"));
     return new CheckedTrace(
         json.get("file").string(),
         rank,
@@ -177,6 +178,14 @@ public final class FindingsJson {
         json.get(prefix + "name").optionalString(),
         json.get(prefix + "stream").optionalString(),
         json.get(prefix + "site").strings());
+  }
+
+  /** For a number that comes from a trace, and so must read back whatever its sign. */
+  private static long signedLong(Json number) {
+    if (number.value() instanceof BigInteger whole && whole.bitLength() < Long.SIZE) {
+      return whole.longValue();
+    }
+    throw number.refusal("a whole number of at most 64 bits");
   }
 
   private static <T> T constantNamed(T[] constants, Json name) {

@@ -45,7 +45,7 @@ class FindingsJsonTest {
     var bare =
         new Finding(
             FindingKind.LEAK, Severity.ERROR, false, "m", EARLIER, null, null, null, null, null, 1);
-    var header = new TraceEvent.Header(TraceEvent.VERSION, null, 3, 77L, Origin.NONE);
+    var header = new TraceEvent.Header(TraceEvent.VERSION, null, 3, -77L, Origin.NONE);
     var verdict = new Verdict(header, 12, true, List.of(full, bare), 5, List.of(LATER), 6);
     var trace = new CheckedTrace("t.jsonl", 3, verdict, false, List.of("kind=leak name=y"), true);
     var results =

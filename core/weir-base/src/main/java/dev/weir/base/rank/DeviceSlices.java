@@ -1,5 +1,6 @@
 package dev.weir.base.rank;
 
+import dev.weir.base.process.DefaultDevice;
 import dev.weir.base.text.Units;
 import java.io.File;
 import java.io.IOException;
@@ -107,7 +108,7 @@ public final class DeviceSlices {
   }
 
   private void plan(String variable) throws IOException {
-    String[] device = environment.getOrDefault("WEIR_DEVICE", "").split(":", -1);
+    String[] device = environment.getOrDefault(DefaultDevice.VARIABLE, "").split(":", -1);
     boolean chosen = variable.equals(BY_DRIVER.get(device[0]));
     String inherited = environment.get(variable);
     List<String> all =

@@ -1,5 +1,6 @@
 package dev.weir.intercept.runtime;
 
+import dev.weir.base.process.DefaultDevice;
 import dev.weir.intercept.Attachment;
 import dev.weir.intercept.Hook;
 import dev.weir.intercept.ShakeSupport;
@@ -54,7 +55,7 @@ public final class JavaRuntimeHook implements Hook {
     }
     String device = options.device();
     if (device != null) {
-      variables.put("WEIR_DEVICE", device);
+      variables.put(DefaultDevice.VARIABLE, device);
     }
     return variables;
   }
