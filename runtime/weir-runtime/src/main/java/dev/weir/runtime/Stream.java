@@ -22,6 +22,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A queue of commands that run asynchronously, after the calls that enqueue them have returned.
@@ -66,7 +67,7 @@ public final class Stream implements AutoCloseable {
     streams = owner.streams;
     buffers = owner.buffers;
     events = owner.events;
-    kernels = new KernelBindings(state, owner.resources.kernels());
+    kernels = new KernelBindings(state, owner.resources.kernels(), Stream::rangeOf);
   }
 
   /** Its name in findings. A name that was used before gets a suffix: {@code #2} and so on. */
@@ -88,11 +89,7 @@ public final class Stream implements AutoCloseable {
   public void launch(Kernel kernel, Grid grid, Object... arguments) {
     Objects.requireNonNull(kernel, "kernel");
     Objects.requireNonNull(grid, "grid");
-    var converted = new Object[arguments.length];
-    for (int i = 0; i < converted.length; i++) {
-      converted[i] = arguments[i] instanceof Buffer buffer ? buffer.range() : arguments[i];
-    }
-    commands.launch(kernels, kernel, grid, converted, tracer.beginCall());
+    commands.launch(kernels, kernel, grid, arguments, tracer.beginCall());
   }
 
   /**
@@ -314,6 +311,10 @@ public final class Stream implements AutoCloseable {
 
   private void dump(TensorHeader header, List<BufferRange> parts) {
     commands.dump(state, new DumpRequest(header, parts));
+  }
+
+  private static @Nullable BufferRange rangeOf(@Nullable Object argument) {
+    return argument instanceof Buffer buffer ? buffer.range() : null;
   }
 
   private static TensorHeader headerOf(String name, Buffer buffer, long[] shape) {

@@ -26,7 +26,7 @@ public final class AccessValidation {
       boolean writes,
       TraceEmitter trace) {
     Allocation allocation = range.allocation();
-    stream.owner().device().requireSame(allocation.device(), range);
+    stream.device().requireSame(allocation.device(), range);
     if (allocation.isClosed()) {
       if (trace.isOn() && capture == null) {
         stream.prepareEnqueue();

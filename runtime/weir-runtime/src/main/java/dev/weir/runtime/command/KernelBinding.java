@@ -11,6 +11,7 @@ import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Observer;
 import dev.weir.runtime.spi.Program;
+import dev.weir.runtime.spi.Region;
 import dev.weir.runtime.stream.StreamState;
 import dev.weir.runtime.timeline.StreamTimeline;
 import dev.weir.runtime.tracing.TraceEmitter;
@@ -26,21 +27,28 @@ import org.jspecify.annotations.Nullable;
 /**
  * Validates and enqueues the launches of one kernel on one stream. Guarded by the device's lock.
  *
- * <p>This is the runtime's hottest path, so a launch is not an object here. Its arguments are one
- * array, with a {@link BufferRange} or a number for each parameter. The array is converted in
- * place, and then belongs to the driver.
+ * <p>This is the runtime's hottest path, so a launch is not an object here. It is the program's
+ * array of arguments, and one new array of the same arguments in the driver's form.
  *
  * <p>A failure should name the line of its launch, but finding that line costs microseconds and
  * garbage. A traced call knows it anyway. When tracing is off, it is found only for the first
  * {@link #LAUNCHES_WITH_CALL_SITE} launches, and a later failure names the lines of those.
  */
 public final class KernelBinding {
+  /** Recognizes the program's buffers among a launch's arguments. */
+  @FunctionalInterface
+  public interface BufferResolver {
+    /** The range behind an argument, or null if the argument is not a buffer. */
+    @Nullable BufferRange rangeOf(@Nullable Object argument);
+  }
+
   /** How many untraced launches look up their call site. */
   public static final int LAUNCHES_WITH_CALL_SITE = 1_000;
 
   private final StreamState stream;
   private final Kernel kernel;
   private final Program program;
+  private final BufferResolver buffers;
   private final Set<String> earlyCallSites = new CopyOnWriteArraySet<>();
   private final Supplier<String> earlyLocation;
   private int lookupsLeft;
@@ -48,21 +56,27 @@ public final class KernelBinding {
   /** Later untraced launches share one observer for each batch of the timeline. */
   private @Nullable CommandObserver sharedObserver;
 
-  KernelBinding(StreamState stream, Kernel kernel, Program program, boolean attributesFailures) {
+  KernelBinding(
+      StreamState stream,
+      Kernel kernel,
+      Program program,
+      BufferResolver buffers,
+      boolean attributesFailures) {
     this.stream = stream;
     this.kernel = kernel;
     this.program = program;
+    this.buffers = buffers;
     lookupsLeft = attributesFailures ? LAUNCHES_WITH_CALL_SITE : 0;
     Set<String> callSites = earlyCallSites;
     earlyLocation = () -> describeEarly(callSites);
   }
 
   /**
-   * Checks a launch, and widens its numbers to the types of their parameters.
+   * Checks a launch, and returns its arguments in the driver's form.
    *
    * @param capture the capture that the stream is part of, if any
    */
-  public void validate(
+  public Object[] validate(
       Grid grid,
       Object[] arguments,
       Allocation.@Nullable PendingGraph capture,
@@ -71,45 +85,53 @@ public final class KernelBinding {
     if (arguments.length != parameters.size()) {
       throw wrongArgumentCount(arguments.length);
     }
-    for (int i = 0; i < arguments.length; i++) {
+    var forDriver = new Object[arguments.length];
+    for (int i = 0; i < forDriver.length; i++) {
       Kernel.Parameter parameter = parameters.get(i);
-      if (parameter.role() == Kernel.Role.SCALAR) {
-        arguments[i] = widen(parameter, arguments[i]);
-      } else if (arguments[i] instanceof BufferRange range && range.type() == parameter.type()) {
-        AccessValidation.requireUsable(
-            stream, capture, kernel.name(), range, parameter.role().writes(), trace);
-      } else {
-        throw mismatch(parameter, "a buffer of " + parameter.type(), arguments[i]);
-      }
+      forDriver[i] =
+          parameter.role() == Kernel.Role.SCALAR
+              ? widen(parameter, arguments[i])
+              : regionOf(parameter, arguments[i], capture, trace);
     }
     program.check(grid);
+    return forDriver;
   }
 
-  /** Enqueues a validated launch, and hands the array to the driver. */
-  public void enqueue(Grid grid, Object[] arguments, TraceEmitter trace) {
+  /** Enqueues a launch, with the array that {@link #validate} returned for it. */
+  public void enqueue(Grid grid, Object[] arguments, Object[] forDriver, TraceEmitter trace) {
     stream.prepareEnqueue();
     StreamTimeline timeline = stream.timeline();
     CommandQueue queue = timeline.nextCommand();
+    for (Object argument : arguments) {
+      BufferRange range = buffers.rangeOf(argument);
+      if (range != null) {
+        range.usedBy(timeline);
+      }
+    }
     if (trace.isOn()) {
       trace.launch(stream.id(), kernel.name(), accesses(arguments));
     }
-    for (int i = 0; i < arguments.length; i++) {
-      if (arguments[i] instanceof BufferRange range) {
-        range.allocation().usedBy(timeline);
-        arguments[i] = range.region();
-      }
-    }
-    queue.launch(program, grid, Arrays.asList(arguments), observer(trace));
+    queue.launch(program, grid, Arrays.asList(forDriver), observer(trace));
   }
 
-  /** A validated launch as a value, for a capture or a dump. The array is left as it is. */
-  public StreamCommand toCommand(Grid grid, Object[] arguments) {
-    List<Object> forDriver =
-        Arrays.stream(arguments)
-            .map(argument -> argument instanceof BufferRange range ? range.region() : argument)
-            .toList();
-    return new StreamCommand.OnDevice(
-        kernel.name(), accesses(arguments), new Command.Launch(program, grid, forDriver), kernel);
+  /** A validated launch as a value, for a capture or a dump. */
+  public StreamCommand toCommand(Grid grid, Object[] arguments, Object[] forDriver) {
+    var launch = new Command.Launch(program, grid, List.of(forDriver));
+    return new StreamCommand.OnDevice(kernel.name(), accesses(arguments), launch, kernel);
+  }
+
+  private Region regionOf(
+      Kernel.Parameter parameter,
+      @Nullable Object argument,
+      Allocation.@Nullable PendingGraph capture,
+      TraceEmitter trace) {
+    BufferRange range = buffers.rangeOf(argument);
+    if (range == null || range.type() != parameter.type()) {
+      throw mismatch(parameter, "a buffer of " + parameter.type(), argument);
+    }
+    AccessValidation.requireUsable(
+        stream, capture, kernel.name(), range, parameter.role().writes(), trace);
+    return range.region();
   }
 
   private Observer observer(TraceEmitter trace) {
@@ -144,7 +166,8 @@ public final class KernelBinding {
   private List<BufferAccess> accesses(Object[] arguments) {
     var accesses = new ArrayList<BufferAccess>(arguments.length);
     for (int i = 0; i < arguments.length; i++) {
-      if (arguments[i] instanceof BufferRange range) {
+      BufferRange range = buffers.rangeOf(arguments[i]);
+      if (range != null) {
         accesses.add(new BufferAccess(range, kernel.parameters().get(i).role().writes()));
       }
     }
@@ -179,7 +202,7 @@ public final class KernelBinding {
   private IllegalArgumentException mismatch(
       Kernel.Parameter parameter, String expected, @Nullable Object argument) {
     String actual =
-        argument == null || argument instanceof BufferRange
+        argument == null || buffers.rangeOf(argument) != null
             ? String.valueOf(argument)
             : argument instanceof Number
                 ? "the " + argument.getClass().getSimpleName() + " " + argument

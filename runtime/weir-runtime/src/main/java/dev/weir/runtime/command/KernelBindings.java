@@ -9,11 +9,14 @@ import java.util.Map;
 public final class KernelBindings {
   private final StreamState stream;
   private final OwnedKernels kernels;
+  private final KernelBinding.BufferResolver buffers;
   private final Map<Kernel, KernelBinding> bindings = new HashMap<>();
 
-  public KernelBindings(StreamState stream, OwnedKernels kernels) {
+  public KernelBindings(
+      StreamState stream, OwnedKernels kernels, KernelBinding.BufferResolver buffers) {
     this.stream = stream;
     this.kernels = kernels;
+    this.buffers = buffers;
   }
 
   public StreamState stream() {
@@ -24,7 +27,7 @@ public final class KernelBindings {
   public KernelBinding get(Kernel kernel) {
     KernelBinding binding = bindings.get(kernel);
     if (binding == null) {
-      binding = kernels.bind(kernel, stream);
+      binding = kernels.bind(kernel, stream, buffers);
       stream.requireOpen();
       bindings.put(kernel, binding);
     }

@@ -33,8 +33,8 @@ public final class OwnedKernels {
   }
 
   /** Loads a kernel, and binds it to one of the owner's streams. It may release the lock. */
-  KernelBinding bind(Kernel kernel, StreamState stream) {
-    return new KernelBinding(stream, kernel, load(kernel), cache.attributesFailures());
+  KernelBinding bind(Kernel kernel, StreamState stream, KernelBinding.BufferResolver buffers) {
+    return new KernelBinding(stream, kernel, load(kernel), buffers, cache.attributesFailures());
   }
 
   public void releaseAll(FailureCollector failures) {

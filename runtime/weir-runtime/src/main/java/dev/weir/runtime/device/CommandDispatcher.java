@@ -17,7 +17,6 @@ import dev.weir.runtime.graph.GraphCapture;
 import dev.weir.runtime.graph.GraphState;
 import dev.weir.runtime.guard.DeviceLock;
 import dev.weir.runtime.memory.BufferAccess;
-import dev.weir.runtime.memory.BufferRange;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.stream.EventState;
 import dev.weir.runtime.stream.StreamState;
@@ -51,12 +50,7 @@ public final class CommandDispatcher {
     this.queueDepth = queueDepth;
   }
 
-  /**
-   * Launches a kernel. The caller begins the trace, since each frame makes the stack walk slower.
-   *
-   * @param arguments a {@link BufferRange} or a number for each parameter. The array is modified,
-   *     and then belongs to the driver
-   */
+  /** Launches a kernel. The caller begins the trace, since each frame slows the stack walk. */
   public void launch(
       KernelBindings bindings, Kernel kernel, Grid grid, Object[] arguments, TraceEmitter trace) {
     StreamState stream = bindings.stream();
@@ -64,15 +58,15 @@ public final class CommandDispatcher {
     try {
       awaitRoom(stream);
       KernelBinding binding = bindings.get(kernel);
-      binding.validate(grid, arguments, captures.of(stream), trace);
+      Object[] forDriver = binding.validate(grid, arguments, captures.of(stream), trace);
       CommandInterceptor interceptor = interceptorFor(stream);
       if (interceptor == null) {
-        binding.enqueue(grid, arguments, trace);
+        binding.enqueue(grid, arguments, forDriver, trace);
       } else {
         interceptor.intercept(
-            binding.toCommand(grid, arguments),
+            binding.toCommand(grid, arguments, forDriver),
             new StreamDestination(stream, trace),
-            () -> binding.enqueue(grid, arguments, trace));
+            () -> binding.enqueue(grid, arguments, forDriver, trace));
       }
     } finally {
       lock.unlock();
@@ -210,7 +204,7 @@ public final class CommandDispatcher {
   private static void sendToDriver(StreamState stream, StreamCommand command, TraceEmitter trace) {
     stream.prepareEnqueue();
     CommandQueue queue = stream.timeline().nextCommand();
-    command.accesses().forEach(access -> access.allocation().usedBy(stream.timeline()));
+    command.accesses().forEach(access -> access.range().usedBy(stream.timeline()));
     command.enqueue(
         queue, new CommandObserver(stream.position(), command.kind(), command.name(), trace));
   }

@@ -155,7 +155,7 @@ public final class DeviceDumper implements CommandInterceptor {
               position.stream(),
               untraced.lastLaunchLine(),
               provenance.producerOf(values)));
-      parts.forEach(part -> part.allocation().usedBy(timeline));
+      parts.forEach(part -> part.usedBy(timeline));
       provenance.addDump(values, tensor.asInput());
       staging.enqueueCopy(
           parts.stream().map(BufferRange::region).toList(),

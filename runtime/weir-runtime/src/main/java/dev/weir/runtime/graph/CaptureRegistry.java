@@ -31,6 +31,9 @@ public final class CaptureRegistry {
    * @throws IllegalStateException if the thread and the stream are not in the same capture
    */
   public @Nullable GraphCapture receiving(StreamState stream) {
+    if (byThread.isEmpty()) {
+      return null;
+    }
     GraphCapture ofThread = ofCurrentThread();
     GraphCapture ofStream = of(stream);
     if (ofStream != null && ofStream != ofThread) {

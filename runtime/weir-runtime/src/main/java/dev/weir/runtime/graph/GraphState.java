@@ -4,6 +4,7 @@ import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.command.CommandInterceptor;
 import dev.weir.runtime.guard.DeviceIdentity;
 import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferRange;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Executable;
 import dev.weir.runtime.stream.StreamState;
@@ -202,10 +203,10 @@ public final class GraphState {
   private void endReplay(StreamState stream, List<StreamTimeline> unjoined, TraceEmitter trace) {
     StreamTimeline timeline = stream.timeline();
     for (GraphPlan.RequiredBuffer required : plan.requiredBuffers) {
-      Allocation allocation = required.access().allocation();
-      allocation.usedBy(timeline);
+      BufferRange range = required.access().range();
+      range.usedBy(timeline);
       if (!unjoined.isEmpty()) {
-        unjoined.forEach(allocation::usedBy);
+        unjoined.forEach(range::usedBy);
       }
     }
     lastStream = timeline;

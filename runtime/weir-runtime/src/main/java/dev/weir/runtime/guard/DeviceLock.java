@@ -20,6 +20,7 @@ public final class DeviceLock {
   private final DeviceIdentity device;
   private final Tracer tracer;
   private final ContextHooks hooks;
+  private final boolean hasHooks;
   private final ReentrantLock lock = new ReentrantLock();
   private final Condition changed = lock.newCondition();
   private int unlockedCalls;
@@ -29,6 +30,7 @@ public final class DeviceLock {
     this.device = device;
     this.tracer = tracer;
     this.hooks = hooks;
+    hasHooks = !hooks.equals(ContextHooks.NONE);
   }
 
   /**
@@ -45,7 +47,7 @@ public final class DeviceLock {
 
   public void unlock() {
     lock.unlock();
-    if (!lock.isHeldByCurrentThread()) {
+    if (hasHooks && !lock.isHeldByCurrentThread()) {
       hooks.afterCall();
     }
   }

@@ -4,13 +4,11 @@ import dev.weir.runtime.guard.DeviceIdentity;
 import dev.weir.runtime.guard.OwnerStatus;
 import dev.weir.runtime.guard.ReachabilityWatch;
 import dev.weir.runtime.stream.StreamState;
-import dev.weir.runtime.timeline.StreamTimeline;
 import dev.weir.runtime.tracing.NameCounter;
 import dev.weir.runtime.tracing.TraceEmitter;
 import dev.weir.runtime.tracing.TracedBuffer;
 import dev.weir.trace.Space;
 import java.lang.foreign.MemorySegment;
-import java.util.List;
 import java.util.Objects;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +28,7 @@ public final class Allocation implements TracedBuffer {
   }
 
   final BackingStore store;
+  final @Nullable HostAccessTracker hostAccesses;
 
   // Links in the list of OwnedMemory.
   @Nullable Allocation older;
@@ -41,14 +40,14 @@ public final class Allocation implements TracedBuffer {
   private final NameCounter counter;
   private final long serial;
   private final @Nullable String callSite;
-  private final @Nullable HostAccessTracker hostAccesses;
+
   private @Nullable String id;
   private @Nullable PendingGraph pendingGraph;
 
   /** Also read without the lock, but only to report a misuse, for which a stale value will do. */
   private boolean closed;
 
-  private List<String> closeStack = List.of();
+  private @Nullable String closeSite;
 
   @SuppressWarnings("UnusedVariable") // A watch fires only while it is reachable.
   private @Nullable ReachabilityWatch watch;
@@ -59,7 +58,7 @@ public final class Allocation implements TracedBuffer {
       long bytes,
       BackingStore store,
       @Nullable HostAccessTracker hostAccesses,
-      List<String> tracedStack) {
+      @Nullable String tracedSite) {
     this.owned = owned;
     this.counter = counter;
     this.bytes = bytes;
@@ -67,7 +66,7 @@ public final class Allocation implements TracedBuffer {
     this.hostAccesses = hostAccesses;
     device = owned.owner.device();
     serial = counter.next();
-    callSite = counter.sampleCallSite(serial, tracedStack);
+    callSite = counter.sampleCallSite(serial, tracedSite);
   }
 
   /** It is formatted on first use, since that costs as much as the rest of an allocation. */
@@ -130,14 +129,6 @@ public final class Allocation implements TracedBuffer {
   /** The driver's handle. Any thread may ask, without the lock. */
   public MemorySegment nativeHandle() {
     return store.nativeHandle(bytes);
-  }
-
-  /** Notes that the stream's latest command uses it. */
-  public void usedBy(StreamTimeline stream) {
-    store.users().add(stream, stream.lastTick());
-    if (hostAccesses != null) {
-      hostAccesses.commandEnqueued(stream);
-    }
   }
 
   /** Adds a stream to those that {@link #free} waits for, or removes it. */
@@ -210,7 +201,7 @@ public final class Allocation implements TracedBuffer {
   /** Rejects further use, and leaves the memory as it is. */
   public void markClosed(TraceEmitter trace) {
     closed = true;
-    closeStack = trace.callStack();
+    closeSite = trace.callSite();
     watch = null;
     owned.remove(this);
   }
@@ -225,7 +216,7 @@ public final class Allocation implements TracedBuffer {
     if (owner().isClosed()) {
       return "closed with " + owner();
     }
-    return closeStack.isEmpty() ? "closed" : "closed at " + closeStack.getFirst();
+    return closeSite == null ? "closed" : "closed at " + closeSite;
   }
 
   public IllegalStateException closedError() {

@@ -1,8 +1,11 @@
 package dev.weir.runtime.memory;
 
 import dev.weir.runtime.spi.Region;
+import dev.weir.runtime.timeline.PendingWork;
+import dev.weir.runtime.timeline.StreamTimeline;
 import dev.weir.tensor.DataType;
 import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
 
 /** A buffer or a slice, as the runtime's internals see it. It is immutable. */
 public final class BufferRange {
@@ -11,6 +14,10 @@ public final class BufferRange {
   private final long byteOffset;
   private final Region region;
   private final Object handle;
+
+  // The allocation's, copied here because every launch needs them.
+  private final PendingWork users;
+  private final @Nullable HostAccessTracker hostAccesses;
 
   /**
    * A range of an allocation.
@@ -26,6 +33,8 @@ public final class BufferRange {
     this.handle = handle;
     BackingStore store = allocation.store;
     region = new Region(store.memory(), store.offset() + byteOffset, bytes, allocation.id());
+    users = store.users();
+    hostAccesses = allocation.hostAccesses;
   }
 
   public Allocation allocation() {
@@ -53,6 +62,14 @@ public final class BufferRange {
   /** The same bytes, as the driver sees them. */
   public Region region() {
     return region;
+  }
+
+  /** Notes that the stream's latest command uses this range's allocation. */
+  public void usedBy(StreamTimeline stream) {
+    users.add(stream, stream.lastTick());
+    if (hostAccesses != null) {
+      hostAccesses.commandEnqueued(stream);
+    }
   }
 
   public BufferAccess read() {

@@ -118,7 +118,7 @@ public final class CachingAllocator {
       }
     }
     var store = new PooledStore(pool, block, stream == null ? null : stream.timeline());
-    Allocation allocation = owned.add(name, bytes, store, trace.callStack());
+    Allocation allocation = owned.add(name, bytes, store, trace.callSite());
     trace.alloc(allocation, stream == null ? null : stream.id());
     return allocation;
   }

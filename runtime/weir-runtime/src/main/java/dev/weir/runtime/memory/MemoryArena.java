@@ -39,7 +39,7 @@ public final class MemoryArena {
 
   /** Creates a buffer at the start of one of its blocks, and does not trace it. */
   public Allocation place(String buffer, long bytes, Block block) {
-    return owned.add(buffer, bytes, new ArenaStore(this, block, 0, false), List.of());
+    return owned.add(buffer, bytes, new ArenaStore(this, block, 0, false), null);
   }
 
   /** Returns every block to the pool, for reuse after the arena's users are done. */

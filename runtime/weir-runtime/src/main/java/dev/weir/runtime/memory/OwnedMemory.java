@@ -36,7 +36,7 @@ public final class OwnedMemory {
   public Allocation wrap(
       String name, long bytes, Memory memory, HostWaiter waiter, TraceEmitter trace) {
     var store = new WrappedStore(memory, new PendingWork(), waiter);
-    Allocation allocation = add(name, bytes, store, trace.callStack());
+    Allocation allocation = add(name, bytes, store, trace.callSite());
     trace.alloc(allocation, null);
     return allocation;
   }
@@ -48,11 +48,11 @@ public final class OwnedMemory {
   }
 
   /** Creates an allocation. The caller traces it. */
-  Allocation add(String name, long bytes, BackingStore store, List<String> tracedStack) {
+  Allocation add(String name, long bytes, BackingStore store, @Nullable String tracedSite) {
     HostAccessTracker hostAccesses =
         store.space() == Space.HOST ? new HostAccessTracker(store, tracer) : null;
     var allocation =
-        new Allocation(this, ids.bufferCounter(name), bytes, store, hostAccesses, tracedStack);
+        new Allocation(this, ids.bufferCounter(name), bytes, store, hostAccesses, tracedSite);
     if (newest != null) {
       newest.newer = allocation;
       allocation.older = newest;

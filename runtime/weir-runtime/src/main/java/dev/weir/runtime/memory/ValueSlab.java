@@ -40,7 +40,7 @@ public final class ValueSlab {
       usedBytes = 0;
     }
     Allocation value =
-        owned.add(name, bytes, new ArenaStore(slabs, slab, usedBytes, true), trace.callStack());
+        owned.add(name, bytes, new ArenaStore(slabs, slab, usedBytes, true), trace.callSite());
     usedBytes += span;
     trace.alloc(value, null);
     return value;

@@ -24,6 +24,7 @@ public final class StreamState {
   boolean destroyed;
 
   private final OwnerStatus owner;
+  private final DeviceIdentity device;
   private final String name;
   private final String id;
   private final StreamOptions options;
@@ -52,6 +53,7 @@ public final class StreamState {
     this.waiter = waiter;
     this.failures = failures;
     owner = siblings.owner;
+    device = owner.device();
     kind = options.kind();
     timeline = lease.timeline();
   }
@@ -61,7 +63,7 @@ public final class StreamState {
   }
 
   public DeviceIdentity device() {
-    return owner.device();
+    return device;
   }
 
   /** The name that the program chose, which need not be unique. */

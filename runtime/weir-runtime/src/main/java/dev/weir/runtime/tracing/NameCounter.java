@@ -1,7 +1,6 @@
 package dev.weir.runtime.tracing;
 
 import dev.weir.base.process.CallSites;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.atomic.AtomicLong;
@@ -53,12 +52,12 @@ public final class NameCounter {
   /**
    * The line that is creating an object, or null if it is neither traced nor sampled.
    *
-   * @param tracedStack the call stack if the call is traced, and otherwise empty
+   * @param tracedSite the call site, if the trace has it
    */
-  public @Nullable String sampleCallSite(long serial, List<String> tracedStack) {
+  public @Nullable String sampleCallSite(long serial, @Nullable String tracedSite) {
     String callSite;
-    if (!tracedStack.isEmpty()) {
-      callSite = tracedStack.getFirst();
+    if (tracedSite != null) {
+      callSite = tracedSite;
     } else if (serial <= ALWAYS_SAMPLED || serial % SAMPLE_PERIOD == 0) {
       callSite = CallSites.callerLine();
     } else {

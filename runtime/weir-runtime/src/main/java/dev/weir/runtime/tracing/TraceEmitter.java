@@ -46,6 +46,11 @@ public final class TraceEmitter {
     return origin == null ? List.of() : origin.site();
   }
 
+  /** The innermost frame of the call's stack, or null if there is none. */
+  public @Nullable String callSite() {
+    return origin == null || origin.site().isEmpty() ? null : origin.site().getFirst();
+  }
+
   /** The line of the device's latest command in the stored trace, or 0. */
   public long lastLaunchLine() {
     return channel.lastLaunchLine();
