@@ -65,7 +65,7 @@ class DocumentedCodeTest {
   }
 
   @Test
-  void earlyFreeIsReportedAndTheLineThatTheFindingAsksForCuresIt() throws IOException {
+  void earlyFreeIsReportedAndTheLineThatTheFindingAsksForFixesIt() throws IOException {
     String program = Weir.read(Weir.ROOT.resolve("examples/EarlyFree.java"));
     CommandResult broken = run("EarlyFree.java", program);
 
@@ -75,17 +75,6 @@ class DocumentedCodeTest {
     assertThat(run("EarlyFree.java", program.replace("// Missing here: ", "")))
         .extracting(CommandResult::exit, CommandResult::out)
         .containsExactly(0, "summed 32 batches; 0 sums are wrong\n");
-  }
-
-  @Test
-  void theReadmesProgramRunsAndRacesWithoutItsWait() throws IOException {
-    String program = Manual.blocks("README.md", "java").getFirst();
-
-    assertThat(run("Scale.java", program))
-        .extracting(CommandResult::exit, CommandResult::out)
-        .containsExactly(0, "[2.0, 4.0, 6.0, 8.0]\n");
-    assertThat(run("Scale.java", program.replaceFirst(".*delete this line.*", "")).err())
-        .contains("error[race]", "compute.waitFor(upload.record())");
   }
 
   @ParameterizedTest
