@@ -1,0 +1,86 @@
+package dev.weir.tests.architecture;
+
+import static com.tngtech.archunit.base.DescribedPredicate.describe;
+import static com.tngtech.archunit.base.DescribedPredicate.not;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.belongToAnyOf;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static dev.weir.tests.architecture.ProductClasses.ALL;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.base.DescribedPredicate;
+import com.tngtech.archunit.core.domain.JavaClass;
+import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.DriverStatus;
+import dev.weir.runtime.Grid;
+import dev.weir.runtime.Kernel;
+import dev.weir.runtime.MemoryStatistics;
+import dev.weir.runtime.PhysicalStream;
+import dev.weir.runtime.Priority;
+import dev.weir.runtime.StreamOptions;
+import dev.weir.runtime.View;
+import dev.weir.runtime.WorkGroup;
+import dev.weir.trace.TraceEvent;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
+
+/** The rules of {@code docs/internals/runtime.md}. */
+class RuntimeRulesTest {
+  private static final String API = "dev.weir.runtime";
+
+  /** The public types that carry data, and stand for no resource of a device. */
+  private static final DescribedPredicate<JavaClass> VALUES =
+      belongToAnyOf(
+          DeviceException.class,
+          DriverStatus.class,
+          Grid.class,
+          Kernel.class,
+          MemoryStatistics.class,
+          PhysicalStream.class,
+          Priority.class,
+          StreamOptions.class,
+          View.class,
+          WorkGroup.class);
+
+  @Test
+  void neitherInternalsNorValuesKnowTheHandles() {
+    noClasses()
+        .that(resideInAPackage(API + ".*..").or(VALUES))
+        .should()
+        .dependOnClassesThat(resideInAPackage(API).and(not(VALUES)))
+        .check(ALL);
+  }
+
+  @Test
+  void oneClassBuildsTraceEvents() {
+    assertThat(
+            ALL.that(resideInAPackage(API + "..")).stream()
+                .flatMap(type -> type.getConstructorCallsFromSelf().stream())
+                .filter(call -> call.getTargetOwner().isAssignableTo(TraceEvent.class))
+                .map(call -> ProductClasses.topLevel(call.getOriginOwner()).getSimpleName()))
+        .containsOnly("TraceEmitter");
+  }
+
+  /** Any other user could look its collaborators up there, as in a service locator. */
+  @Test
+  void onlyTheHandlesThatOpenADeviceSeeItsAssembly() {
+    assertThat(usersOf(describe("the assembly", type -> type.getSimpleName().equals("DeviceAssembly"))))
+        .containsOnly("Device", "Owner");
+  }
+
+  @Test
+  void onlyTheAssemblyKnowsTheWrappersOfADriver() {
+    assertThat(usersOf(resideInAPackage(API + ".kernelcheck"))).containsOnly("DeviceAssembly");
+    assertThat(usersOf(resideInAPackage(API + ".shake"))).containsOnly("DeviceAssembly");
+  }
+
+  private static Set<String> usersOf(DescribedPredicate<JavaClass> used) {
+    return ALL.that(used).stream()
+        .flatMap(type -> type.getDirectDependenciesToSelf().stream())
+        .map(dependency -> ProductClasses.topLevel(dependency.getOriginClass()))
+        .filter(user -> !used.test(user))
+        .map(JavaClass::getSimpleName)
+        .collect(Collectors.toSet());
+  }
+}
