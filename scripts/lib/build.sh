@@ -8,8 +8,8 @@
 # JVM logging would go to standard output. A diff's inner loops are compiled early and once, since it is short.
 jvm_options=(-XX:+UseSerialGC -Xms32m -Xmn16m -XX:FreqInlineSize=100 -XX:-UsePerfData -Xlog:disable
   -XX:+DisplayVMOutputToStderr --enable-native-access=ALL-UNNAMED
-  -XX:CompileCommand=quiet '-XX:CompileCommand=CompileThresholdScaling,dev.weir.diff.compare.VectorizedScan::*,0.05'
-  '-XX:CompileCommand=dontinline,dev.weir.diff.compare.VectorizedScan::*')
+  -XX:CompileCommand=quiet '-XX:CompileCommand=CompileThresholdScaling,dev.weir.diff.numerics.VectorizedScan::*,0.05'
+  '-XX:CompileCommand=dontinline,dev.weir.diff.numerics.VectorizedScan::*')
 java_variables=(JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS)
 
 # Sets $build to the folder of an up-to-date build.

@@ -99,6 +99,24 @@ module dev.weir.diff {
       dev.weir.tensor,
       dev.weir.trace,
       dev.weir.vendor;
+  exports dev.weir.diff.result to
+      dev.weir.ascend,
+      dev.weir.base,
+      dev.weir.cli,
+      dev.weir.cuda,
+      dev.weir.dump,
+      dev.weir.intercept,
+      dev.weir.junit,
+      dev.weir.opencl,
+      dev.weir.report,
+      dev.weir.results,
+      dev.weir.run,
+      dev.weir.runtime,
+      dev.weir.sanitizer,
+      dev.weir.schedule,
+      dev.weir.tensor,
+      dev.weir.trace,
+      dev.weir.vendor;
   exports dev.weir.diff.set to
       dev.weir.ascend,
       dev.weir.base,
@@ -118,6 +136,24 @@ module dev.weir.diff {
       dev.weir.trace,
       dev.weir.vendor;
   exports dev.weir.diff.source to
+      dev.weir.ascend,
+      dev.weir.base,
+      dev.weir.cli,
+      dev.weir.cuda,
+      dev.weir.dump,
+      dev.weir.intercept,
+      dev.weir.junit,
+      dev.weir.opencl,
+      dev.weir.report,
+      dev.weir.results,
+      dev.weir.run,
+      dev.weir.runtime,
+      dev.weir.sanitizer,
+      dev.weir.schedule,
+      dev.weir.tensor,
+      dev.weir.trace,
+      dev.weir.vendor;
+  exports dev.weir.diff.summary to
       dev.weir.ascend,
       dev.weir.base,
       dev.weir.cli,

@@ -27,6 +27,24 @@ module dev.weir.dump {
       dev.weir.tensor,
       dev.weir.trace,
       dev.weir.vendor;
+  exports dev.weir.dump.settings to
+      dev.weir.ascend,
+      dev.weir.base,
+      dev.weir.cli,
+      dev.weir.cuda,
+      dev.weir.diff,
+      dev.weir.intercept,
+      dev.weir.junit,
+      dev.weir.opencl,
+      dev.weir.report,
+      dev.weir.results,
+      dev.weir.run,
+      dev.weir.runtime,
+      dev.weir.sanitizer,
+      dev.weir.schedule,
+      dev.weir.tensor,
+      dev.weir.trace,
+      dev.weir.vendor;
   exports dev.weir.dump.writer to
       dev.weir.ascend,
       dev.weir.base,

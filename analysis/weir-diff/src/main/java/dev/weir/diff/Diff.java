@@ -1,17 +1,17 @@
 package dev.weir.diff;
 
 import dev.weir.diff.compare.CompareOptions;
-import dev.weir.diff.compare.Comparison;
-import dev.weir.diff.compare.DiffMessages;
-import dev.weir.diff.compare.Difference;
-import dev.weir.diff.compare.ReadProgress;
 import dev.weir.diff.compare.Rename;
 import dev.weir.diff.compare.RunComparer;
-import dev.weir.diff.compare.Tolerance;
-import dev.weir.diff.compare.UnreadMessages;
-import dev.weir.diff.source.TensorSet;
+import dev.weir.diff.message.DiffMessages;
+import dev.weir.diff.message.UnreadMessages;
+import dev.weir.diff.numerics.Tolerance;
+import dev.weir.diff.parallel.ReadProgress;
+import dev.weir.diff.result.Comparison;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.set.TensorSet;
 import dev.weir.diff.source.TensorSetReader;
-import dev.weir.dump.format.StepSelection;
+import dev.weir.dump.settings.StepSelection;
 import dev.weir.tensor.Tensor;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
@@ -143,11 +143,12 @@ public final class Diff {
     if (comparison.first() != null) {
       Difference first = comparison.first().difference();
       lines.addAll(DiffMessages.details(first));
-      DiffMessages.places(first).forEach(origin -> lines.add(origin.toString()));
+      DiffMessages.origins(first).forEach(origin -> lines.add(origin.toString()));
       DiffMessages.cause(comparison.first()).ifPresent(lines::add);
-      DiffMessages.passing(first).ifPresent(line -> lines.add("it would pass with " + line));
+      DiffMessages.passingOptions(first).ifPresent(line -> lines.add("it would pass with " + line));
     }
-    UnreadMessages.doubts(comparison, false).forEach(line -> lines.add("not compared: " + line));
+    UnreadMessages.unverified(comparison, false)
+        .forEach(line -> lines.add("not compared: " + line));
     comparison.warnings().forEach(line -> lines.add("warning: " + line));
     throw new AssertionError(String.join("\n  ", lines));
   }

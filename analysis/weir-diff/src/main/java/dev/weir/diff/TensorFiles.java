@@ -1,10 +1,10 @@
 package dev.weir.diff;
 
-import dev.weir.diff.compare.UnreadInput;
-import dev.weir.diff.source.TensorEntry;
-import dev.weir.diff.source.TensorSet;
+import dev.weir.diff.result.UnreadInput;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorSet;
 import dev.weir.diff.source.TensorSetReader;
-import dev.weir.dump.format.NameFilter;
+import dev.weir.dump.settings.NameFilter;
 import dev.weir.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -40,13 +40,13 @@ public final class TensorFiles {
   public static SequencedMap<String, Tensor> read(Path path, String... excluded)
       throws IOException {
     var names = new NameFilter(List.of(), List.of(excluded));
-    TensorSet set = TensorSetReader.read(path).select(names::takes, null);
+    TensorSet set = TensorSetReader.read(path).select(names::accepts, null);
     for (TensorEntry entry : set.entries()) {
       if (entry.content() instanceof TensorEntry.Unreadable content && !content.auxiliary()) {
         throw entry.unreadableError("; TensorFiles.read(path, pattern) can leave it out");
       }
     }
-    for (TensorEntry entry : set.passedOver(names)) {
+    for (TensorEntry entry : set.allUnread(names)) {
       if (UnreadInput.of(entry).couldHoldTensors()) {
         System.getLogger("dev.weir.diff")
             .log(System.Logger.Level.WARNING, entry.unreadableError("").getMessage());

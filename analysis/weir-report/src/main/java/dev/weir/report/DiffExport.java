@@ -2,13 +2,13 @@ package dev.weir.report;
 
 import dev.weir.base.json.JsonWriter;
 import dev.weir.diff.Verdict;
-import dev.weir.diff.compare.Comparison;
-import dev.weir.diff.compare.DiffMessages;
-import dev.weir.diff.compare.Difference;
-import dev.weir.diff.compare.Divergence;
-import dev.weir.diff.compare.UnreadInput;
-import dev.weir.diff.compare.UnreadMessages;
-import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.message.DiffMessages;
+import dev.weir.diff.message.UnreadMessages;
+import dev.weir.diff.result.Comparison;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.result.Divergence;
+import dev.weir.diff.result.UnreadInput;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.results.check.CheckedTrace;
@@ -49,13 +49,13 @@ public final class DiffExport {
                                             .put("file", trace.file())))
                     .toList())
             .put("tensors", comparison.tensors().stream().map(DiffExport::fieldsOf).toList())
-            .put("passed_over", comparison.passedOver().stream().map(DiffExport::fieldsOf).toList())
+            .put("passed_over", comparison.unread().stream().map(DiffExport::fieldsOf).toList())
             .put("warnings", comparison.warnings())
             .put(
                 "notes",
                 Stream.concat(
                         comparison.notes().stream(),
-                        UnreadMessages.notes(comparison.passedOver(), false).stream())
+                        UnreadMessages.notes(comparison.unread(), false).stream())
                     .toList()),
         out);
   }
@@ -67,7 +67,7 @@ public final class DiffExport {
     comparison
         .tensors()
         .forEach(each -> Csv.row(out, new ArrayList<@Nullable Object>(fieldsOf(each).values())));
-    for (UnreadInput unread : comparison.doubts()) {
+    for (UnreadInput unread : comparison.unverified()) {
       Map<String, @Nullable Object> fields = fieldsOf(unread);
       fields.put("verdict", Verdict.INCONCLUSIVE.toString());
       var cells = new ArrayList<@Nullable Object>();
@@ -79,8 +79,8 @@ public final class DiffExport {
   static Map<String, @Nullable Object> fieldsOf(UnreadInput input) {
     var fields = new LinkedHashMap<String, @Nullable Object>();
     fields.put("name", input.name());
-    fields.put("step", input.place().step());
-    fields.put("rank", input.place().rank());
+    fields.put("step", input.position().step());
+    fields.put("rank", input.position().rank());
     fields.put("file", input.file().toString());
     fields.put("reason", UnreadMessages.reason(input));
     fields.put("could_hold_tensors", input.couldHoldTensors());
@@ -90,7 +90,7 @@ public final class DiffExport {
 
   private static Map<String, @Nullable Object> fieldsOf(Divergence first) {
     Map<String, @Nullable Object> fields = fieldsOf(first.difference());
-    Provenance provenance = first.difference().witness().provenance();
+    Provenance provenance = first.difference().provenanceEntry().provenance();
     fields.put("site", provenance.site());
     fields.put("buffer", provenance.buffer());
     fields.put("stream", provenance.stream());
@@ -104,35 +104,35 @@ public final class DiffExport {
   }
 
   static Map<String, @Nullable Object> fieldsOf(Difference difference) {
-    Difference.Figures figures = difference.outcome().figures();
-    Difference.Worst worst = figures == null ? null : figures.worst();
-    Difference.Shares shares = figures == null ? null : figures.shares();
+    Difference.ErrorMetrics figures = difference.outcome().metrics();
+    Difference.WorstElement worst = figures == null ? null : figures.worst();
+    Difference.AccuracyShares shares = figures == null ? null : figures.shares();
     var fields = new LinkedHashMap<String, @Nullable Object>();
     fields.put("name", difference.name());
-    fields.put("step", difference.place().step());
-    fields.put("rank", difference.place().rank());
+    fields.put("step", difference.position().step());
+    fields.put("rank", difference.position().rank());
     fields.put("verdict", difference.verdict().toString());
-    fields.put("mismatched", of(figures, Difference.Figures::mismatched));
-    fields.put("elements", of(figures, Difference.Figures::elements));
-    fields.put("max_abs", of(figures, Difference.Figures::maxAbs));
-    fields.put("max_rel", of(figures, Difference.Figures::maxRel));
-    fields.put("cosine", of(figures, Difference.Figures::cosine));
-    fields.put("rel_l2", of(figures, Difference.Figures::relativeL2));
-    fields.put("index", of(worst, Difference.Worst::index));
+    fields.put("mismatched", of(figures, Difference.ErrorMetrics::mismatched));
+    fields.put("elements", of(figures, Difference.ErrorMetrics::elements));
+    fields.put("max_abs", of(figures, Difference.ErrorMetrics::maxAbs));
+    fields.put("max_rel", of(figures, Difference.ErrorMetrics::maxRel));
+    fields.put("cosine", of(figures, Difference.ErrorMetrics::cosine));
+    fields.put("rel_l2", of(figures, Difference.ErrorMetrics::relativeL2));
+    fields.put("index", of(worst, Difference.WorstElement::index));
     fields.put("key", worst == null ? null : worst.key());
-    fields.put("expected", of(worst, Difference.Worst::expected));
-    fields.put("actual", of(worst, Difference.Worst::actual));
-    fields.put("rtol", of(figures, Difference.Figures::rtol));
-    fields.put("atol", of(figures, Difference.Figures::atol));
+    fields.put("expected", of(worst, Difference.WorstElement::expected));
+    fields.put("actual", of(worst, Difference.WorstElement::actual));
+    fields.put("rtol", of(figures, Difference.ErrorMetrics::rtol));
+    fields.put("atol", of(figures, Difference.ErrorMetrics::atol));
     fields.put("passing_atol", figures == null ? null : figures.passingAtol());
-    fields.put("within_0_1_percent", of(shares, Difference.Shares::withinTenth));
-    fields.put("within_0_5_percent", of(shares, Difference.Shares::withinHalf));
+    fields.put("within_0_1_percent", of(shares, Difference.AccuracyShares::withinTenth));
+    fields.put("within_0_5_percent", of(shares, Difference.AccuracyShares::withinHalf));
     fields.put("reason", difference.outcome().reason());
-    fields.put("dtype", of(difference.expected(), entry -> entry.known().type().toString()));
-    fields.put("shape", of(difference.expected(), entry -> entry.known().shape()));
+    fields.put("dtype", of(difference.expected(), entry -> entry.numeric().type().toString()));
+    fields.put("shape", of(difference.expected(), entry -> entry.numeric().shape()));
     fields.put("actual_name", of(difference.actual(), TensorEntry::name));
-    fields.put("actual_dtype", of(difference.actual(), entry -> entry.known().type().toString()));
-    fields.put("actual_shape", of(difference.actual(), entry -> entry.known().shape()));
+    fields.put("actual_dtype", of(difference.actual(), entry -> entry.numeric().type().toString()));
+    fields.put("actual_shape", of(difference.actual(), entry -> entry.numeric().shape()));
     return fields;
   }
 

@@ -1,11 +1,11 @@
 package dev.weir.report;
 
 import dev.weir.diff.Verdict;
-import dev.weir.diff.compare.Comparison;
-import dev.weir.diff.compare.DiffMessages;
-import dev.weir.diff.compare.Difference;
-import dev.weir.diff.compare.Divergence;
-import dev.weir.diff.compare.UnreadMessages;
+import dev.weir.diff.message.DiffMessages;
+import dev.weir.diff.message.UnreadMessages;
+import dev.weir.diff.result.Comparison;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.result.Divergence;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.MergedFinding;
 import java.io.PrintStream;
@@ -52,11 +52,11 @@ public record DiffText(Terminal terminal, SourceLocator sources, boolean all) {
     }
     printRelatedFindings(related, out);
     printTable(comparison, out);
-    UnreadMessages.doubts(comparison, all)
+    UnreadMessages.unverified(comparison, all)
         .forEach(
             each -> out.println(terminal.warning("not compared") + ": " + Terminal.escape(each)));
     var notes = new ArrayList<>(comparison.notes());
-    notes.addAll(UnreadMessages.notes(comparison.passedOver(), all));
+    notes.addAll(UnreadMessages.notes(comparison.unread(), all));
     if (comparison.verdict() == Verdict.INCONCLUSIVE) {
       notes.add("to judge the rest alone, leave out what was not compared with --exclude NAME");
     }
@@ -70,16 +70,16 @@ public record DiffText(Terminal terminal, SourceLocator sources, boolean all) {
                   .filter(verdict -> comparison.count(verdict) > 0)
                   .map(verdict -> comparison.count(verdict) + " " + verdict)
                   .collect(Collectors.joining(", ", "weir: ", ""))
-              + (comparison.doubts().isEmpty()
+              + (comparison.unverified().isEmpty()
                   ? ""
-                  : ", " + comparison.doubts().size() + " not compared"));
+                  : ", " + comparison.unverified().size() + " not compared"));
     }
   }
 
   private void printDivergence(Divergence first, PrintStream out) {
     DiffMessages.details(first.difference())
         .forEach(line -> out.println("  " + Terminal.escape(line)));
-    for (DiffMessages.Place place : DiffMessages.places(first.difference())) {
+    for (DiffMessages.TensorOrigin place : DiffMessages.origins(first.difference())) {
       for (int i = 0; i < Math.max(1, Math.min(2, place.site().size())); i++) {
         var line =
             new StringBuilder("  ")
@@ -152,7 +152,7 @@ public record DiffText(Terminal terminal, SourceLocator sources, boolean all) {
   }
 
   private static double errorOf(Difference difference) {
-    Difference.Figures figures = difference.outcome().figures();
+    Difference.ErrorMetrics figures = difference.outcome().metrics();
     return figures == null ? 0 : figures.relativeL2();
   }
 
@@ -161,11 +161,11 @@ public record DiffText(Terminal terminal, SourceLocator sources, boolean all) {
     var cells =
         new ArrayList<>(
             List.of(
-                Objects.toString(difference.place().step(), ""),
-                Objects.toString(difference.place().rank(), ""),
+                Objects.toString(difference.position().step(), ""),
+                Objects.toString(difference.position().rank(), ""),
                 difference.name(),
                 difference.verdict().toString()));
-    Difference.Figures figures = difference.outcome().figures();
+    Difference.ErrorMetrics figures = difference.outcome().metrics();
     String reason = difference.outcome().reason();
     if (figures == null || (reason != null && figures.mismatched() == 0)) {
       boolean paired = difference.expected() != null && difference.actual() != null;
@@ -179,7 +179,9 @@ public record DiffText(Terminal terminal, SourceLocator sources, boolean all) {
             DiffMessages.number(figures.maxRel()),
             String.format(Locale.ROOT, "%.6f", figures.cosine()),
             DiffMessages.number(figures.relativeL2()),
-            difference.verdict().agrees() ? "" : DiffMessages.passing(difference).orElse("")));
+            difference.verdict().agrees()
+                ? ""
+                : DiffMessages.passingOptions(difference).orElse("")));
     return cells;
   }
 }

@@ -2,8 +2,8 @@ package dev.weir.report;
 
 import dev.weir.base.json.JsonWriter;
 import dev.weir.base.text.Units;
-import dev.weir.diff.compare.DiffMessages;
-import dev.weir.diff.compare.Difference;
+import dev.weir.diff.message.DiffMessages;
+import dev.weir.diff.result.Difference;
 import dev.weir.results.check.FindingsJson;
 import dev.weir.results.check.MergedFinding;
 import dev.weir.results.run.ExitStatus;
@@ -174,7 +174,7 @@ public record ShakeReport(ShakeResult result, SourceLocator sources) {
         if (difference.verdict().agrees()) {
           lines.add("it differs only by round-off, which program order does not");
         }
-        DiffMessages.places(difference).forEach(position -> lines.add(position.toString()));
+        DiffMessages.origins(difference).forEach(position -> lines.add(position.toString()));
         yield lines;
       }
       case ResultChange.OutputChange line -> lineDetails(line);

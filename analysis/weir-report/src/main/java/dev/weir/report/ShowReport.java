@@ -1,11 +1,11 @@
 package dev.weir.report;
 
 import dev.weir.base.json.JsonWriter;
-import dev.weir.diff.compare.DiffMessages;
-import dev.weir.diff.compare.TensorSummary;
-import dev.weir.diff.compare.UnreadInput;
-import dev.weir.diff.compare.UnreadMessages;
-import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.message.DiffMessages;
+import dev.weir.diff.message.UnreadMessages;
+import dev.weir.diff.result.UnreadInput;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.summary.TensorSummary;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.Shard;
@@ -28,7 +28,8 @@ public record ShowReport(
   /** The warnings, and one for each thing that could hold tensors and was not read. */
   public List<String> allWarnings() {
     return Stream.concat(
-            UnreadMessages.doubts(passedOver, false).stream().map(each -> "not listed: " + each),
+            UnreadMessages.unverified(passedOver, false).stream()
+                .map(each -> "not listed: " + each),
             warnings.stream())
         .toList();
   }
@@ -86,10 +87,10 @@ public record ShowReport(
     Summary summary = tensor.summary();
     var fields = new LinkedHashMap<String, @Nullable Object>();
     fields.put("name", entry.name());
-    fields.put("step", entry.place().step());
-    fields.put("rank", entry.place().rank());
-    fields.put("dtype", entry.known().type().toString());
-    fields.put("shape", entry.known().shape());
+    fields.put("step", entry.position().step());
+    fields.put("rank", entry.position().rank());
+    fields.put("dtype", entry.numeric().type().toString());
+    fields.put("shape", entry.numeric().shape());
     fields.put("sum", summary.sum());
     fields.put("min", summary.min());
     fields.put("max", summary.max());
@@ -106,11 +107,11 @@ public record ShowReport(
     Summary summary = tensor.summary();
     Summary.NonFinite nonFinite = summary.nonFinite();
     return List.of(
-        Objects.toString(entry.place().step(), ""),
-        Objects.toString(entry.place().rank(), ""),
+        Objects.toString(entry.position().step(), ""),
+        Objects.toString(entry.position().rank(), ""),
         entry.name(),
-        entry.known().type().toString(),
-        entry.known().shape().toString(),
+        entry.numeric().type().toString(),
+        entry.numeric().shape().toString(),
         brief(summary.min()),
         brief(summary.max()),
         brief(meanOf(tensor)),
@@ -126,7 +127,7 @@ public record ShowReport(
     Summary summary = tensor.summary();
     Scalar sum = summary.sum();
     long nonFinite = summary.nonFinite() == null ? 0 : summary.nonFinite().all();
-    double count = (double) (Shapes.length(tensor.entry().known().shape()) - nonFinite);
+    double count = (double) (Shapes.length(tensor.entry().numeric().shape()) - nonFinite);
     if (sum == null || count <= 0) {
       return null;
     }
@@ -138,7 +139,7 @@ public record ShowReport(
   private static String brief(@Nullable Scalar value) {
     return switch (value) {
       case null -> "";
-      case Scalar.Whole whole -> whole.value().toString();
+      case Scalar.Integral whole -> whole.value().toString();
       case Scalar.Real real -> DiffMessages.number(real.value());
       case Scalar.Complex(double real, double imaginary) ->
           DiffMessages.number(real)

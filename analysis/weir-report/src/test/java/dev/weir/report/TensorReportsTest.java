@@ -3,10 +3,11 @@ package dev.weir.report;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.base.json.Json;
-import dev.weir.diff.compare.Comparison;
-import dev.weir.diff.compare.ReadProgress;
-import dev.weir.diff.compare.TensorSummary;
-import dev.weir.diff.source.TensorSet;
+import dev.weir.diff.parallel.ReadProgress;
+import dev.weir.diff.result.Comparison;
+import dev.weir.diff.set.TensorSet;
+import dev.weir.diff.source.TensorSetReader;
+import dev.weir.diff.summary.TensorSummary;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
 import dev.weir.results.run.SourceRoots;
@@ -85,11 +86,11 @@ class TensorReportsTest {
 
   private Comparison compare() throws IOException {
     return ShakeComparison.compare(
-        TensorSet.read(folder.resolve("e")), TensorSet.read(folder.resolve("a")));
+        TensorSetReader.read(folder.resolve("e")), TensorSetReader.read(folder.resolve("a")));
   }
 
   private ShowReport show() throws IOException {
-    TensorSet tensors = TensorSet.read(folder.resolve("e"));
+    TensorSet tensors = TensorSetReader.read(folder.resolve("e"));
     return new ShowReport(TensorSummary.of(tensors, 1, new ReadProgress()), List.of(), List.of());
   }
 }

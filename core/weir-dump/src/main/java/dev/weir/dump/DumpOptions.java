@@ -1,9 +1,9 @@
 package dev.weir.dump;
 
 import dev.weir.base.rank.LauncherEnvironment;
-import dev.weir.dump.format.NameFilter;
-import dev.weir.dump.format.StepSelection;
-import dev.weir.dump.writer.DumpSettings;
+import dev.weir.dump.settings.DumpSettings;
+import dev.weir.dump.settings.NameFilter;
+import dev.weir.dump.settings.StepSelection;
 import java.util.List;
 
 /**

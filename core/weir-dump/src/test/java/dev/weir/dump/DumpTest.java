@@ -36,8 +36,8 @@ class DumpTest {
       }
     }
 
-    assertThat(DumpLayout.places(folder))
-        .extracting(DumpLayout.Place::step)
+    assertThat(DumpLayout.stepFolders(folder))
+        .extracting(DumpLayout.StepFolder::step)
         .containsExactly(1, 3, 4);
     assertThat(step(3).entries()).extracting(IndexEntry::name).containsExactly("x", "x#2", "x#3");
     assertThat(step(3).unfinished()).isNull();
@@ -114,7 +114,7 @@ class DumpTest {
     assertThat(step(1).unfinished()).isNull();
     assertThat(step(2).entries()).hasSize(1);
     assertThat(step(2).unfinished()).contains("stopped at `b`", "16000 bytes");
-    assertThat(DumpLayout.places(folder)).hasSize(2);
+    assertThat(DumpLayout.stepFolders(folder)).hasSize(2);
   }
 
   @Test

@@ -44,7 +44,7 @@ public sealed interface Tensor permits StoredTensor {
           bytes.byteSize() + " bytes are no whole number of " + type + " elements");
     }
     return StoredTensor.inMemory(
-        type, Shapes.fitting(bytes.byteSize() / type.bytes(), shape), bytes);
+        type, Shapes.resolve(bytes.byteSize() / type.bytes(), shape), bytes);
   }
 
   /** The type of its elements. */

@@ -318,7 +318,7 @@ public final class Stream implements AutoCloseable {
   }
 
   private static TensorHeader headerOf(String name, Buffer buffer, long[] shape) {
-    return new TensorHeader(name, buffer.type(), Shapes.fitting(buffer.length(), shape));
+    return new TensorHeader(name, buffer.type(), Shapes.resolve(buffer.length(), shape));
   }
 
   private static TensorHeader tableHeaderOf(String name, Buffer keys, Buffer rows) {

@@ -65,7 +65,9 @@ class RuntimeRulesTest {
   /** Any other user could look its collaborators up there, as in a service locator. */
   @Test
   void onlyTheHandlesThatOpenADeviceSeeItsAssembly() {
-    assertThat(usersOf(describe("the assembly", type -> type.getSimpleName().equals("DeviceAssembly"))))
+    assertThat(
+            usersOf(
+                describe("the assembly", type -> type.getSimpleName().equals("DeviceAssembly"))))
         .containsOnly("Device", "Owner");
   }
 

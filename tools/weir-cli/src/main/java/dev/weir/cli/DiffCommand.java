@@ -1,9 +1,9 @@
 package dev.weir.cli;
 
 import dev.weir.diff.Verdict;
-import dev.weir.diff.compare.Comparison;
-import dev.weir.diff.compare.DiffMessages;
-import dev.weir.diff.compare.UnreadMessages;
+import dev.weir.diff.message.DiffMessages;
+import dev.weir.diff.message.UnreadMessages;
+import dev.weir.diff.result.Comparison;
 import dev.weir.report.DiffExport;
 import dev.weir.report.DiffText;
 import dev.weir.report.SourceLocator;
@@ -84,7 +84,7 @@ final class DiffCommand implements Callable<Integer> {
       case JSON -> DiffExport.json(comparison, related, console.out());
       case CSV -> {
         DiffExport.csv(comparison, console.out());
-        UnreadMessages.notes(comparison.passedOver(), all)
+        UnreadMessages.notes(comparison.unread(), all)
             .forEach(note -> console.printMessage("note: " + note));
         comparison.warnings().forEach(warning -> console.printMessage("warning: " + warning));
       }

@@ -1,8 +1,8 @@
 package dev.weir.cli;
 
-import dev.weir.dump.format.NameFilter;
-import dev.weir.dump.format.StepSelection;
-import dev.weir.dump.writer.DumpSettings;
+import dev.weir.dump.settings.DumpSettings;
+import dev.weir.dump.settings.NameFilter;
+import dev.weir.dump.settings.StepSelection;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

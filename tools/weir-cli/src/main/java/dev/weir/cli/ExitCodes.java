@@ -1,7 +1,7 @@
 package dev.weir.cli;
 
 import dev.weir.diff.Verdict;
-import dev.weir.diff.compare.Comparison;
+import dev.weir.diff.result.Comparison;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.load.ComparedRuns;
 import dev.weir.results.load.ReportInput;

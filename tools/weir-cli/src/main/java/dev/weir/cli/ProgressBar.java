@@ -1,6 +1,6 @@
 package dev.weir.cli;
 
-import dev.weir.diff.compare.ReadProgress;
+import dev.weir.diff.parallel.ReadProgress;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 
@@ -43,7 +43,7 @@ final class ProgressBar implements AutoCloseable {
 
   private synchronized boolean draw() {
     if (!closed) {
-      double share = progress.share();
+      double share = progress.fraction();
       int full = (int) (share * CELLS);
       line.show(
           "reading [%s%s] %3d%%"

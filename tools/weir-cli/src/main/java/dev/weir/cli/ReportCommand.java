@@ -1,7 +1,7 @@
 package dev.weir.cli;
 
 import dev.weir.base.json.JsonWriter;
-import dev.weir.diff.compare.UnreadMessages;
+import dev.weir.diff.message.UnreadMessages;
 import dev.weir.report.Sarif;
 import dev.weir.report.Terminal;
 import dev.weir.report.TextReport;
@@ -138,7 +138,7 @@ final class ReportCommand implements Callable<Integer> {
     all.unreadable().forEach(console::printMessage);
     input.runs().forEach(run -> TextReport.failures(run.checks()).forEach(console::printMessage));
     if (compared != null) {
-      UnreadMessages.doubts(compared.comparison(), false).forEach(console::printMessage);
+      UnreadMessages.unverified(compared.comparison(), false).forEach(console::printMessage);
     }
     return ExitCodes.of(input, findingFlags.strict);
   }

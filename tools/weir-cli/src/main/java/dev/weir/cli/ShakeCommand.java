@@ -99,7 +99,7 @@ final class ShakeCommand implements Callable<Integer> {
             runs == null && seed != null ? Integer.valueOf(1) : runs,
             Objects.requireNonNullElse(seed, 1L),
             new OutputFilter(!keepTimings, patterns()),
-            flags.dump.settings().isOn());
+            flags.dump.settings().isEnabled());
     flags.dump.turnOn();
     TargetCommand program = flags.program();
     RunOptions options = flags.options(console);

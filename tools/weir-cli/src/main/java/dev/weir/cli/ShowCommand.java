@@ -1,10 +1,11 @@
 package dev.weir.cli;
 
-import dev.weir.diff.compare.ReadProgress;
-import dev.weir.diff.compare.TensorSummary;
-import dev.weir.diff.compare.UnreadInput;
-import dev.weir.diff.source.TensorSet;
-import dev.weir.dump.format.StepSelection;
+import dev.weir.diff.parallel.ReadProgress;
+import dev.weir.diff.result.UnreadInput;
+import dev.weir.diff.set.TensorSet;
+import dev.weir.diff.source.TensorSetReader;
+import dev.weir.diff.summary.TensorSummary;
+import dev.weir.dump.settings.StepSelection;
 import dev.weir.report.ShowReport;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -39,9 +40,9 @@ final class ShowCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     StepSelection steps = options.selection.steps();
     TensorSet tensors =
-        TensorSet.read(path)
-            .select(options.selection.names()::takes, steps == null ? null : steps::contains);
-    if (tensors.entries.isEmpty()) {
+        TensorSetReader.read(path)
+            .select(options.selection.names()::accepts, steps == null ? null : steps::contains);
+    if (tensors.entries().isEmpty()) {
       throw new IOException(path + ": has no tensor that the filters choose");
     }
     var progress = new ReadProgress();
@@ -50,8 +51,8 @@ final class ShowCommand implements Callable<Integer> {
       report =
           new ShowReport(
               TensorSummary.of(tensors, options.selection.threads(), progress),
-              tensors.passedOver(options.selection.names()).stream().map(UnreadInput::of).toList(),
-              tensors.warnings);
+              tensors.allUnread(options.selection.names()).stream().map(UnreadInput::of).toList(),
+              tensors.warnings());
     }
     switch (options.format) {
       case JSON -> report.json(console.out());

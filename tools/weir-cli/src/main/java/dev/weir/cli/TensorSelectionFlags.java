@@ -1,7 +1,7 @@
 package dev.weir.cli;
 
-import dev.weir.dump.format.NameFilter;
-import dev.weir.dump.format.StepSelection;
+import dev.weir.dump.settings.NameFilter;
+import dev.weir.dump.settings.StepSelection;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

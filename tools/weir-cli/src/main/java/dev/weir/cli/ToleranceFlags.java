@@ -1,12 +1,12 @@
 package dev.weir.cli;
 
 import dev.weir.diff.compare.CompareOptions;
-import dev.weir.diff.compare.Comparison;
-import dev.weir.diff.compare.ReadProgress;
 import dev.weir.diff.compare.Rename;
 import dev.weir.diff.compare.RunComparer;
-import dev.weir.diff.compare.Tolerance;
-import dev.weir.diff.source.TensorSet;
+import dev.weir.diff.numerics.Tolerance;
+import dev.weir.diff.parallel.ReadProgress;
+import dev.weir.diff.result.Comparison;
+import dev.weir.diff.source.TensorSetReader;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -50,7 +50,7 @@ final class ToleranceFlags {
     var comparer =
         new RunComparer(compareOptions(selection), selection.threads(), new ReadProgress());
     try (var _ = new ProgressBar(comparer.progress(), console)) {
-      return comparer.compare(TensorSet.read(expected), TensorSet.read(actual));
+      return comparer.compare(TensorSetReader.read(expected), TensorSetReader.read(actual));
     }
   }
 

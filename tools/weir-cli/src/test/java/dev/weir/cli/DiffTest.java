@@ -3,7 +3,7 @@ package dev.weir.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.base.json.Json;
-import dev.weir.diff.compare.ReadProgress;
+import dev.weir.diff.parallel.ReadProgress;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
 import dev.weir.tensor.Tensor;

@@ -25,8 +25,8 @@ final class DumpDiagnostics {
     var missingSteps = new TreeSet<>(options.dump().steps().toList());
     int requestedSteps = missingSteps.size();
     try {
-      for (DumpLayout.Place place :
-          DumpLayout.places(run.root()).stream()
+      for (DumpLayout.StepFolder place :
+          DumpLayout.stepFolders(run.root()).stream()
               .filter(each -> run.ownsRank(each.rank()))
               .toList()) {
         StoredStep step = StoredStep.read(place.folder(), failed);

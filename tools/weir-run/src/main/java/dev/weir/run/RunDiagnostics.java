@@ -64,7 +64,7 @@ final class RunDiagnostics {
     if (exit.succeeded()) {
       warnOfRanksWithoutEvents();
     }
-    if (options.dump().isOn()) {
+    if (options.dump().isEnabled()) {
       DumpDiagnostics.report(directory, options, !exit.succeeded(), warnings, notes);
     }
     HookDiagnostics fromHooks = hooks.diagnose(traces, exit.succeeded());
@@ -102,7 +102,7 @@ final class RunDiagnostics {
     // A run that is made for its dumps needs no device, if a hook was there to see that none was
     // used.
     boolean onlyDumps =
-        options.dump().isOn() && (!traces.isEmpty() || options.hooks().isAnyTracingOff());
+        options.dump().isEnabled() && (!traces.isEmpty() || options.hooks().isAnyTracingOff());
     String reason = exit.succeeded() ? "; " + hooks.whyNothingWasSeen(traces) : "";
     if (onlyDumps) {
       notes.add("nothing was checked for races" + reason);

@@ -1,6 +1,6 @@
 package dev.weir.run;
 
-import dev.weir.dump.writer.DumpSettings;
+import dev.weir.dump.settings.DumpSettings;
 import dev.weir.intercept.HookSet;
 import dev.weir.results.check.SuppressionSet;
 import dev.weir.schedule.SchedulePlan;

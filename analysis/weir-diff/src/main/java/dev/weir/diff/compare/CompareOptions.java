@@ -1,7 +1,8 @@
 package dev.weir.diff.compare;
 
-import dev.weir.dump.format.NameFilter;
-import dev.weir.dump.format.StepSelection;
+import dev.weir.diff.numerics.Tolerance;
+import dev.weir.dump.settings.NameFilter;
+import dev.weir.dump.settings.StepSelection;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;

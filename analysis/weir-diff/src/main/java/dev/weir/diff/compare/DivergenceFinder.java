@@ -1,6 +1,8 @@
 package dev.weir.diff.compare;
 
-import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.result.Divergence;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.Provenance.Producer;
 import java.util.ArrayList;
@@ -31,11 +33,11 @@ final class DivergenceFinder {
       Difference each = all.get(i);
       if (!candidates.isEmpty()
           && !Objects.equals(
-              each.place().step(), candidates.getFirst().difference().place().step())) {
+              each.position().step(), candidates.getFirst().difference().position().step())) {
         break;
       }
       if (!each.verdict().agrees()
-          && ranks.add(each.place().rank())
+          && ranks.add(each.position().rank())
           && candidates.stream().noneMatch(earlier -> precedes(earlier.difference(), each, all))) {
         candidates.add(explain(all, i));
       }
@@ -68,24 +70,24 @@ final class DivergenceFinder {
    * tensor, or one of them belongs to no single rank.
    */
   private static boolean precedes(Difference earlier, Difference later, List<Difference> all) {
-    Integer rank = later.place().rank();
+    Integer rank = later.position().rank();
     boolean ofAll =
-        earlier.place().rank() == null
-            || earlier.witness().content() instanceof TensorEntry.Incomplete
-            || !earlier.place().rank().equals(earlier.witness().place().rank());
+        earlier.position().rank() == null
+            || earlier.provenanceEntry().content() instanceof TensorEntry.Incomplete
+            || !earlier.position().rank().equals(earlier.provenanceEntry().position().rank());
     return ofAll
         || rank == null
         || all.stream()
             .anyMatch(
                 each ->
                     each.name().equals(earlier.name())
-                        && Objects.equals(each.place().step(), later.place().step())
-                        && rank.equals(each.place().rank()));
+                        && Objects.equals(each.position().step(), later.position().step())
+                        && rank.equals(each.position().rank()));
   }
 
   private static Divergence explain(List<Difference> all, int index) {
     Difference first = all.get(index);
-    TensorEntry entry = first.witness();
+    TensorEntry entry = first.provenanceEntry();
     Producer producer = entry.provenance().producer();
     if (producer == null) {
       return new Divergence(first, index, List.of(), 0, null, List.of());
@@ -156,7 +158,8 @@ final class DivergenceFinder {
       all.stream()
           .filter(
               each ->
-                  refersTo(actual ? each.actual() : each.expected(), input, entry.place().rank()))
+                  refersTo(
+                      actual ? each.actual() : each.expected(), input, entry.position().rank()))
           .findFirst()
           .ifPresent(inputs::add);
     }
@@ -167,7 +170,7 @@ final class DivergenceFinder {
       @Nullable TensorEntry entry, Provenance.Input input, @Nullable Integer rank) {
     return entry != null
         && entry.name().equals(input.name())
-        && Objects.equals(entry.place().rank(), rank)
-        && Objects.requireNonNullElse(entry.place().step(), 0) == input.step();
+        && Objects.equals(entry.position().rank(), rank)
+        && Objects.requireNonNullElse(entry.position().step(), 0) == input.step();
   }
 }

@@ -1,7 +1,7 @@
 package dev.weir.diff.compare;
 
-import dev.weir.diff.source.TensorEntry;
-import dev.weir.diff.source.TensorSet;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorSet;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -21,7 +21,9 @@ import org.jspecify.annotations.Nullable;
 final class Pairing {
   /** A tensor and its counterpart. One of them is null if only one set has the tensor. */
   record TensorPair(
-      TensorEntry.Place position, @Nullable TensorEntry expected, @Nullable TensorEntry actual) {}
+      TensorEntry.RunPosition position,
+      @Nullable TensorEntry expected,
+      @Nullable TensorEntry actual) {}
 
   private record PairingKey(@Nullable Integer step, @Nullable Integer rank, String name) {}
 
@@ -42,9 +44,9 @@ final class Pairing {
     this.expected = expected;
     this.actual = actual;
     ignoreSteps =
-        eachSetHasOne(TensorEntry.Place::step)
+        eachSetHasOne(TensorEntry.RunPosition::step)
             && (isStepIndependent(expected) || isStepIndependent(actual));
-    ignoreRanks = eachSetHasOne(TensorEntry.Place::rank);
+    ignoreRanks = eachSetHasOne(TensorEntry.RunPosition::rank);
     if (expected.hasOneName()
         && actual.hasOneName()
         && expected.entries().size() == 1
@@ -76,10 +78,10 @@ final class Pairing {
     var pairs = new ArrayList<TensorPair>();
     for (TensorEntry entry : expected.entries()) {
       TensorEntry counterpart = actualByExpected.get(entry);
-      TensorEntry.Place own = entry.place();
-      TensorEntry.Place theirs = counterpart == null ? own : counterpart.place();
+      TensorEntry.RunPosition own = entry.position();
+      TensorEntry.RunPosition theirs = counterpart == null ? own : counterpart.position();
       var position =
-          new TensorEntry.Place(
+          new TensorEntry.RunPosition(
               own.step() == null ? theirs.step() : own.step(),
               own.rank() == null ? theirs.rank() : own.rank(),
               own.order());
@@ -90,11 +92,11 @@ final class Pairing {
       PairingKey scope = keyOf(entry, actual, "");
       TensorEntry counterpart = expectedByActual.get(entry);
       if (counterpart != null) {
-        reached.merge(scope, counterpart.place().order(), Math::max);
+        reached.merge(scope, counterpart.position().order(), Math::max);
       } else {
         var position =
-            new TensorEntry.Place(
-                stepOf(entry, actual), entry.place().rank(), reached.getOrDefault(scope, -1L));
+            new TensorEntry.RunPosition(
+                stepOf(entry, actual), entry.position().rank(), reached.getOrDefault(scope, -1L));
         pairs.add(new TensorPair(position, null, entry));
       }
     }
@@ -129,13 +131,13 @@ final class Pairing {
           counterpart = taken.add(next) ? next : null;
         }
       }
-      pairs.add(new TensorPair(entry.place(), entry, counterpart));
+      pairs.add(new TensorPair(entry.position(), entry, counterpart));
     }
     for (TensorEntry entry : actual.unread()) {
       if (!taken.contains(entry)) {
         var position =
-            new TensorEntry.Place(
-                stepOf(entry, actual), entry.place().rank(), entry.place().order());
+            new TensorEntry.RunPosition(
+                stepOf(entry, actual), entry.position().rank(), entry.position().order());
         pairs.add(new TensorPair(position, null, entry));
       }
     }
@@ -169,26 +171,29 @@ final class Pairing {
 
   private PairingKey keyOf(TensorEntry entry, TensorSet set, String name) {
     return new PairingKey(
-        ignoreSteps ? null : stepOf(entry, set), ignoreRanks ? null : entry.place().rank(), name);
+        ignoreSteps ? null : stepOf(entry, set),
+        ignoreRanks ? null : entry.position().rank(),
+        name);
   }
 
   /** An entry's step, in the expected set's numbering. */
   private @Nullable Integer stepOf(TensorEntry entry, TensorSet set) {
-    Integer step = entry.place().step();
+    Integer step = entry.position().step();
     return step == null || ignoreSteps
         ? step
         : Integer.valueOf(step - set.firstStep() + expected.firstStep());
   }
 
-  private boolean eachSetHasOne(Function<TensorEntry.Place, @Nullable Integer> axis) {
+  private boolean eachSetHasOne(Function<TensorEntry.RunPosition, @Nullable Integer> axis) {
     return Stream.of(expected, actual)
         .allMatch(
             set ->
-                set.entries().stream().map(TensorEntry::place).map(axis).distinct().count() <= 1);
+                set.entries().stream().map(TensorEntry::position).map(axis).distinct().count()
+                    <= 1);
   }
 
   private static boolean isStepIndependent(TensorSet set) {
     return set.isOneStep()
-        || set.entries().stream().allMatch(entry -> entry.place().step() == null);
+        || set.entries().stream().allMatch(entry -> entry.position().step() == null);
   }
 }

@@ -2,16 +2,21 @@ package dev.weir.diff.compare;
 
 import dev.weir.base.text.Units;
 import dev.weir.diff.Verdict;
-import dev.weir.diff.compare.Difference.Outcome;
 import dev.weir.diff.compare.Pairing.TensorPair;
 import dev.weir.diff.message.ComparisonRemarks;
 import dev.weir.diff.message.NothingCompared;
 import dev.weir.diff.numerics.PairComparer;
 import dev.weir.diff.parallel.OrderedExecutor;
+import dev.weir.diff.parallel.ReadProgress;
+import dev.weir.diff.result.Comparison;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.result.Difference.Outcome;
+import dev.weir.diff.result.Divergence;
+import dev.weir.diff.result.UnreadInput;
+import dev.weir.diff.set.ShardedTensor;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorSet;
 import dev.weir.diff.set.UnreadFilter;
-import dev.weir.diff.source.ShardedTensor;
-import dev.weir.diff.source.TensorEntry;
-import dev.weir.diff.source.TensorSet;
 import dev.weir.diff.source.TensorSetReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -35,11 +40,11 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
    */
   public Comparison compare(TensorSet expected, TensorSet actual) throws IOException {
     try {
-      TensorSet selected = expected.select(options.names()::takes, stepsOf(expected, expected));
+      TensorSet selected = expected.select(options.names()::accepts, stepsOf(expected, expected));
       return compareSelected(
           selected,
           actual.select(
-              name -> options.names().takes(options.renamed(name)), stepsOf(actual, selected)));
+              name -> options.names().accepts(options.renamed(name)), stepsOf(actual, selected)));
     } catch (UncheckedIOException failure) {
       throw failure.getCause();
     }
@@ -71,7 +76,7 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
           unread.add(
               new UnreadInput(
                   each.name(),
-                  each.place(),
+                  each.position(),
                   expected.path(),
                   reason,
                   true,
@@ -116,7 +121,9 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
     }
     Pairing pairing =
         pair(
-            expected, noise.select(options.names()::takes, stepsOf(noise, expected)), name -> name);
+            expected,
+            noise.select(options.names()::accepts, stepsOf(noise, expected)),
+            name -> name);
     warnings.addAll(noise.warnings());
     int missing = expected.entries().size() - pairing.count();
     if (missing > 0) {
@@ -194,7 +201,8 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
   /** Translates the selected steps, which are in the expected set's numbering, to a set's own. */
   private @Nullable IntPredicate stepsOf(TensorSet set, TensorSet expected) {
     var steps = options.steps();
-    boolean stepless = expected.entries().stream().allMatch(entry -> entry.place().step() == null);
+    boolean stepless =
+        expected.entries().stream().allMatch(entry -> entry.position().step() == null);
     int shift = stepless ? 0 : expected.firstStep() - set.firstStep();
     return steps == null ? null : step -> steps.contains(step + shift);
   }

@@ -1,11 +1,12 @@
 package dev.weir.diff.compare;
 
 import dev.weir.diff.Verdict;
-import dev.weir.diff.compare.Difference.Outcome;
 import dev.weir.diff.numerics.PairComparer;
-import dev.weir.diff.source.ShardedTensor;
-import dev.weir.diff.source.ShardedTensor.ShardGroup;
-import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.result.Difference.Outcome;
+import dev.weir.diff.set.ShardedTensor;
+import dev.weir.diff.set.ShardedTensor.ShardGroup;
+import dev.weir.diff.set.TensorEntry;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -33,7 +34,7 @@ final class ShardedComparer {
   }
 
   List<Difference> compare(
-      TensorEntry.Place position,
+      TensorEntry.RunPosition position,
       TensorEntry expected,
       TensorEntry actual,
       @Nullable TensorEntry noise)
@@ -62,7 +63,7 @@ final class ShardedComparer {
               one,
               other,
               new Difference(
-                  new TensorEntry.Place(position.step(), rank, position.order()),
+                  new TensorEntry.RunPosition(position.step(), rank, position.order()),
                   one.entry(),
                   other.entry(),
                   outcome)));
@@ -123,7 +124,7 @@ final class ShardedComparer {
       Difference old = rows.get(row).difference;
       replace(
           row,
-          old.place(),
+          old.position(),
           old.outcome()
               .withWarning(
                   "its replicas are close but not equal in "
@@ -138,12 +139,12 @@ final class ShardedComparer {
     if (old.outcome().reason() == null || !old.outcome().reason().startsWith("its replicas")) {
       replace(
           row,
-          new TensorEntry.Place(old.place().step(), rank, old.place().order()),
+          new TensorEntry.RunPosition(old.position().step(), rank, old.position().order()),
           old.outcome().asDifferent(reason));
     }
   }
 
-  private void replace(int row, TensorEntry.Place position, Outcome outcome) {
+  private void replace(int row, TensorEntry.RunPosition position, Outcome outcome) {
     ComparedGroups old = rows.get(row);
     rows.set(
         row,
@@ -167,11 +168,11 @@ final class ShardedComparer {
    * expected side's rows only.
    */
   private static @Nullable Integer ownerOf(TensorEntry entry, ShardGroup group, Outcome outcome) {
-    Difference.Worst worst =
-        outcome.figures() == null || outcome.verdict().agrees() ? null : outcome.figures().worst();
+    Difference.WorstElement worst =
+        outcome.metrics() == null || outcome.verdict().agrees() ? null : outcome.metrics().worst();
     return entry.content() instanceof ShardedTensor sharded
         ? sharded.ownerOf(group, worst == null || worst.key() != null ? null : worst.index())
-        : entry.place().rank();
+        : entry.position().rank();
   }
 
   private static boolean isIncomplete(ShardGroup group) {

@@ -1,9 +1,10 @@
 package dev.weir.diff.compare;
 
 import dev.weir.diff.compare.Pairing.TensorPair;
-import dev.weir.diff.compare.UnreadInput.ByteComparison;
 import dev.weir.diff.file.RawBytes;
-import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.result.UnreadInput;
+import dev.weir.diff.result.UnreadInput.ByteComparison;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.tensor.data.Storage;
 import java.io.IOException;
 import java.lang.foreign.Arena;

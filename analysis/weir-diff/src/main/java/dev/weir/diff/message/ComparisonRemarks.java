@@ -2,11 +2,10 @@ package dev.weir.diff.message;
 
 import dev.weir.base.text.Units;
 import dev.weir.diff.Verdict;
-import dev.weir.diff.compare.DiffMessages;
-import dev.weir.diff.compare.Difference;
-import dev.weir.diff.compare.Divergence;
-import dev.weir.diff.compare.UnreadInput;
-import dev.weir.diff.source.TensorSet;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.result.Divergence;
+import dev.weir.diff.result.UnreadInput;
+import dev.weir.diff.set.TensorSet;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -52,7 +51,7 @@ public final class ComparisonRemarks {
   public static List<String> changedItems(TensorSet expected, TensorSet actual) {
     var notes = new ArrayList<String>();
     String subject =
-        expected.entries().stream().anyMatch(each -> each.place().step() != null)
+        expected.entries().stream().anyMatch(each -> each.position().step() != null)
             ? "the runs' item"
             : "the plain value";
     expected
@@ -84,7 +83,7 @@ public final class ComparisonRemarks {
               return "both sides have NaN, which first appears in "
                   + DiffMessages.subject(first)
                   + (index.isEmpty() ? "" : ", at " + index)
-                  + DiffMessages.places(first).stream()
+                  + DiffMessages.origins(first).stream()
                       .findFirst()
                       .map(origin -> ", " + origin)
                       .orElse("");
@@ -107,10 +106,10 @@ public final class ComparisonRemarks {
    * A coarse type's tolerance can let a real fault pass, so that a later tensor is blamed for it.
    */
   private static String firstUnequal(Difference difference) {
-    Difference.Figures metrics = difference.outcome().figures();
+    Difference.ErrorMetrics metrics = difference.outcome().metrics();
     return "the runs diverge earlier, within tolerance, at "
         + DiffMessages.subject(difference)
-        + DiffMessages.places(difference).stream()
+        + DiffMessages.origins(difference).stream()
             .findFirst()
             .map(origin -> ", " + origin)
             .orElse("")

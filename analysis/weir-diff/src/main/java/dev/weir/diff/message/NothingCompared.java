@@ -1,10 +1,8 @@
 package dev.weir.diff.message;
 
-import dev.weir.diff.compare.DiffMessages;
-import dev.weir.diff.compare.UnreadInput;
-import dev.weir.diff.compare.UnreadMessages;
-import dev.weir.diff.source.TensorEntry;
-import dev.weir.diff.source.TensorSet;
+import dev.weir.diff.result.UnreadInput;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorSet;
 import java.io.IOException;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -59,6 +57,6 @@ public final class NothingCompared {
         + " starts with `"
         + first.name()
         + "`"
-        + DiffMessages.stepAndRank(first.place());
+        + DiffMessages.stepAndRank(first.position());
   }
 }

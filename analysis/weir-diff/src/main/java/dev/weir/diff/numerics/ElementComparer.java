@@ -1,13 +1,12 @@
 package dev.weir.diff.numerics;
 
 import dev.weir.diff.Verdict;
-import dev.weir.diff.compare.Difference;
-import dev.weir.diff.compare.Difference.Figures;
-import dev.weir.diff.compare.Difference.Outcome;
-import dev.weir.diff.compare.ReadProgress;
-import dev.weir.diff.compare.Tolerance;
 import dev.weir.diff.parallel.OrderedExecutor;
-import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.parallel.ReadProgress;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.result.Difference.ErrorMetrics;
+import dev.weir.diff.result.Difference.Outcome;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.tensor.data.Shapes;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
@@ -44,7 +43,7 @@ final class ElementComparer {
   }
 
   /** Whether two tensors have the same shape, or are tables whose rows have the same shape. */
-  static boolean haveComparableShapes(TensorEntry.Known one, TensorEntry.Known other) {
+  static boolean haveComparableShapes(TensorEntry.Numeric one, TensorEntry.Numeric other) {
     int skipped = areTables(one, other) ? 1 : 0;
     return one.shape()
         .subList(skipped, one.shape().size())
@@ -121,7 +120,7 @@ final class ElementComparer {
     return scan.run(() -> new ErrorStatistics(rtol, false));
   }
 
-  private Figures metrics(
+  private ErrorMetrics metrics(
       ErrorStatistics errors,
       MismatchCounter mismatches,
       double rtol,
@@ -130,7 +129,7 @@ final class ElementComparer {
       throws IOException {
     long length = scan.expected().length();
     ElementPair element = mismatches.count > 0 ? mismatches.worst : errors.largest;
-    return new Figures(
+    return new ErrorMetrics(
         length,
         mismatches.count,
         errors.unmatched > 0 ? Double.POSITIVE_INFINITY : errors.maxAbs,
@@ -143,15 +142,15 @@ final class ElementComparer {
         element == null ? null : worst(element),
         mismatches.count == 0
             ? null
-            : new Difference.Shares(
+            : new Difference.AccuracyShares(
                 (double) (length - mismatches.beyondTenth) / (double) length,
                 (double) (length - mismatches.beyondHalf) / (double) length));
   }
 
-  private Difference.Worst worst(ElementPair element) throws IOException {
+  private Difference.WorstElement worst(ElementPair element) throws IOException {
     List<Long> index = indexOf(element.flatIndex());
     StoredTensor keys = expected.keys();
-    return new Difference.Worst(
+    return new Difference.WorstElement(
         index,
         keys == null ? null : keys.at(index.getFirst()),
         element.expected(),
@@ -171,7 +170,7 @@ final class ElementComparer {
     return new BigDecimal(value).round(TWO_DIGITS_UP).doubleValue();
   }
 
-  private static boolean areTables(TensorEntry.Known one, TensorEntry.Known other) {
+  private static boolean areTables(TensorEntry.Numeric one, TensorEntry.Numeric other) {
     return one instanceof TensorEntry.Elements first
         && other instanceof TensorEntry.Elements second
         && first.keys() != null

@@ -4,14 +4,14 @@ import dev.weir.tensor.data.ElementBlock;
 import java.util.Arrays;
 
 /** Arithmetic on corresponding elements of two blocks of any data types. */
-public final class ElementMath {
+final class ElementMath {
   private ElementMath() {}
 
   /**
    * The absolute error of two finite elements. It is zero only if they are equal, even for integers
    * beyond 2^53.
    */
-  public static double distance(ElementBlock expected, ElementBlock actual, int i) {
+  static double distance(ElementBlock expected, ElementBlock actual, int i) {
     double real = (actual.real(i) - expected.real(i)) + (actual.residue(i) - expected.residue(i));
     return modulus(real, actual.imaginary(i) - expected.imaginary(i));
   }
@@ -20,7 +20,7 @@ public final class ElementMath {
    * The magnitude, clamped: that of a finite complex number may overflow, which would make every
    * tolerance infinite.
    */
-  public static double magnitude(ElementBlock block, int i) {
+  static double magnitude(ElementBlock block, int i) {
     return Math.min(modulus(block.real(i), block.imaginary(i)), Double.MAX_VALUE);
   }
 
@@ -28,7 +28,7 @@ public final class ElementMath {
    * Whether two elements match when at least one is not finite. NaN matches NaN, and an infinity
    * matches one of the same sign.
    */
-  public static boolean nonFiniteMatch(ElementBlock expected, ElementBlock actual, int i) {
+  static boolean nonFiniteMatch(ElementBlock expected, ElementBlock actual, int i) {
     return expected.isNan(i)
         ? actual.isNan(i)
         : expected.real(i) == actual.real(i) && expected.imaginary(i) == actual.imaginary(i);
@@ -42,7 +42,7 @@ public final class ElementMath {
   }
 
   /** A fast test for equal blocks. False does not imply that they differ. */
-  public static boolean areAllSame(ElementBlock expected, ElementBlock actual) {
+  static boolean areAllSame(ElementBlock expected, ElementBlock actual) {
     return expected.realOnly
         && actual.realOnly
         && Arrays.equals(expected.reals(), 0, expected.length, actual.reals(), 0, actual.length);

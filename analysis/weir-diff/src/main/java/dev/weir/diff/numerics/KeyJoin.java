@@ -1,6 +1,6 @@
 package dev.weir.diff.numerics;
 
-import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;

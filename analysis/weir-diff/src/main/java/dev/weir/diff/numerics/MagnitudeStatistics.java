@@ -1,6 +1,6 @@
 package dev.weir.diff.numerics;
 
-import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.tensor.data.Scalar;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.Summary;
@@ -15,7 +15,7 @@ final class MagnitudeStatistics {
   private MagnitudeStatistics() {}
 
   /** Without the elements, only the norm and the checksum carry over. */
-  static TensorEntry.Statistics of(TensorEntry.Known source, TensorEntry.Statistics own)
+  static TensorEntry.Statistics of(TensorEntry.Numeric source, TensorEntry.Statistics own)
       throws IOException {
     if (own.ofMagnitudes()) {
       return own;

@@ -1,11 +1,10 @@
 package dev.weir.diff.numerics;
 
 import dev.weir.diff.Verdict;
-import dev.weir.diff.compare.Difference.Outcome;
-import dev.weir.diff.compare.ReadProgress;
-import dev.weir.diff.compare.Tolerance;
 import dev.weir.diff.parallel.OrderedExecutor;
-import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.parallel.ReadProgress;
+import dev.weir.diff.result.Difference.Outcome;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.tensor.DataType;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
@@ -22,11 +21,11 @@ public record PairComparer(Tolerance tolerance, OrderedExecutor executor, ReadPr
    */
   public Outcome compare(TensorEntry expected, TensorEntry actual, @Nullable TensorEntry noise)
       throws IOException {
-    return compare(expected.known(), actual.known(), noise == null ? null : noise.known());
+    return compare(expected.numeric(), actual.numeric(), noise == null ? null : noise.numeric());
   }
 
   private Outcome compare(
-      TensorEntry.Known expected, TensorEntry.Known actual, TensorEntry.@Nullable Known noise)
+      TensorEntry.Numeric expected, TensorEntry.Numeric actual, TensorEntry.@Nullable Numeric noise)
       throws IOException {
     if (actual instanceof TensorEntry.Incomplete(_, _, String reason)) {
       return Outcome.of(Verdict.DIFFERENT, "in the actual run " + reason);
@@ -39,7 +38,7 @@ public record PairComparer(Tolerance tolerance, OrderedExecutor executor, ReadPr
           Verdict.DIFFERENT,
           "its shape is " + actual.shape() + ", and should be " + expected.shape());
     }
-    TensorEntry.Known usableNoise =
+    TensorEntry.Numeric usableNoise =
         noise != null
                 && !(noise instanceof TensorEntry.Incomplete)
                 && ElementComparer.haveComparableShapes(expected, noise)
@@ -52,7 +51,9 @@ public record PairComparer(Tolerance tolerance, OrderedExecutor executor, ReadPr
   }
 
   private Outcome compareElements(
-      TensorEntry.Elements expected, TensorEntry.Elements actual, TensorEntry.@Nullable Known noise)
+      TensorEntry.Elements expected,
+      TensorEntry.Elements actual,
+      TensorEntry.@Nullable Numeric noise)
       throws IOException {
     double noiseLevel =
         noise instanceof TensorEntry.Elements elements
@@ -62,7 +63,7 @@ public record PairComparer(Tolerance tolerance, OrderedExecutor executor, ReadPr
   }
 
   private Outcome compareStatistics(
-      TensorEntry.Known expected, TensorEntry.Known actual, TensorEntry.@Nullable Known noise)
+      TensorEntry.Numeric expected, TensorEntry.Numeric actual, TensorEntry.@Nullable Numeric noise)
       throws IOException {
     boolean exact = tolerance instanceof Tolerance.Bits;
     boolean integral = expected.type().isIntegral() && actual.type().isIntegral();
@@ -77,13 +78,13 @@ public record PairComparer(Tolerance tolerance, OrderedExecutor executor, ReadPr
         .compare(forRounded.boundFor(expectedType, actual.type()), exact);
   }
 
-  private TensorEntry.Statistics statistics(TensorEntry.Known tensor, boolean ofMagnitudes)
+  private TensorEntry.Statistics statistics(TensorEntry.Numeric tensor, boolean ofMagnitudes)
       throws IOException {
     TensorEntry.Statistics own = tensor.statistics(progress::advance);
     return ofMagnitudes ? MagnitudeStatistics.of(tensor, own) : own;
   }
 
-  private static boolean isOfMagnitudes(TensorEntry.Known tensor) {
+  private static boolean isOfMagnitudes(TensorEntry.Numeric tensor) {
     return tensor instanceof TensorEntry.Statistics stored && stored.ofMagnitudes();
   }
 }

@@ -1,7 +1,7 @@
 package dev.weir.diff.numerics;
 
-import dev.weir.diff.compare.ReadProgress;
 import dev.weir.diff.parallel.OrderedExecutor;
+import dev.weir.diff.parallel.ReadProgress;
 import dev.weir.tensor.data.ElementBlock;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.TensorReader;

@@ -1,9 +1,8 @@
 package dev.weir.diff.numerics;
 
 import dev.weir.diff.Verdict;
-import dev.weir.diff.compare.Difference.Outcome;
-import dev.weir.diff.compare.Tolerance;
-import dev.weir.diff.source.TensorEntry.Statistics;
+import dev.weir.diff.result.Difference.Outcome;
+import dev.weir.diff.set.TensorEntry.Statistics;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.Scalar;
 import dev.weir.tensor.data.Shapes;
@@ -164,7 +163,7 @@ final class StatisticsComparer {
     }
     anyCompared = true;
     boolean bothIntegral =
-        expectedValue instanceof Scalar.Whole && actualValue instanceof Scalar.Whole;
+        expectedValue instanceof Scalar.Integral && actualValue instanceof Scalar.Integral;
     Scalar noiseValue = noise == null ? null : statistic.apply(noise);
     double noiseLevel = noiseValue == null ? 0 : distance(expectedValue, noiseValue);
     double allowed =
@@ -229,7 +228,7 @@ final class StatisticsComparer {
   }
 
   private static double distance(Scalar one, Scalar other) {
-    if (one instanceof Scalar.Whole first && other instanceof Scalar.Whole second) {
+    if (one instanceof Scalar.Integral first && other instanceof Scalar.Integral second) {
       return first.value().subtract(second.value()).abs().doubleValue();
     }
     return Math.hypot(gap(one.real(), other.real()), gap(one.imaginary(), other.imaginary()));

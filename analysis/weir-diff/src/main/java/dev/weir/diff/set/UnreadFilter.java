@@ -1,6 +1,6 @@
 package dev.weir.diff.set;
 
-import dev.weir.dump.format.NameFilter;
+import dev.weir.dump.settings.NameFilter;
 import java.util.List;
 
 /**
@@ -20,16 +20,16 @@ public record UnreadFilter(NameFilter names) {
     var wholesale =
         new NameFilter(
             List.of(), names.excluded().stream().filter(each -> each.endsWith("*")).toList());
-    return !exclusions.takes(name)
-        || !exclusions.takes(stemOf(name))
-        || !wholesale.takes(prefixOf(name));
+    return !exclusions.accepts(name)
+        || !exclusions.accepts(stemOf(name))
+        || !wholesale.accepts(prefixOf(name));
   }
 
   private boolean mayInclude(String name) {
     var choices = new NameFilter(names.only(), List.of());
     String prefix = prefixOf(name);
-    return choices.takes(name)
-        || choices.takes(stemOf(name))
+    return choices.accepts(name)
+        || choices.accepts(stemOf(name))
         || names.only().stream().anyMatch(pattern -> mayMatchUnder(pattern, prefix));
   }
 

@@ -4,6 +4,8 @@ import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.LogsAndConfig;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.format.torch.DistcpMetadata;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorSet;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;

@@ -7,6 +7,8 @@ import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.format.MultiFileModel;
 import dev.weir.diff.format.TensorFileFormats;
 import dev.weir.diff.format.TensorFileReader;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorSet;
 import dev.weir.dump.format.UniqueNames;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -71,12 +73,12 @@ final class FolderReader {
       }
       for (TensorEntry entry : child.set.entries()) {
         TensorEntry named = qualify(entry, prefix, onlyReadable, child.set.entries().size() == 1);
-        TensorEntry.Place position = entry.place();
+        TensorEntry.RunPosition position = entry.position();
         into.set.add(
             position.step() == null && position.rank() == null
                 ? named
                     .withName(names.unique(named.name()), named.alias())
-                    .withPosition(new TensorEntry.Place(null, null, into.set.size()))
+                    .withPosition(new TensorEntry.RunPosition(null, null, into.set.size()))
                 : named);
       }
       if (onlyReadable) {

@@ -2,6 +2,7 @@ package dev.weir.diff.source;
 
 import dev.weir.base.json.Json;
 import dev.weir.diff.file.RawBytes;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.UniqueNames;
@@ -192,7 +193,7 @@ final class MsprobeIndex {
     into.set.add(
         new TensorEntry(
             unique,
-            new TensorEntry.Place(step, rank, order++),
+            new TensorEntry.RunPosition(step, rank, order++),
             contentOf(unique, tensor),
             provenance));
     return unique;
@@ -254,7 +255,7 @@ final class MsprobeIndex {
         new Summary(
             parseStatistic(tensor.get("Min")),
             parseStatistic(tensor.get("Max")),
-            mean instanceof Scalar.Real || mean instanceof Scalar.Whole
+            mean instanceof Scalar.Real || mean instanceof Scalar.Integral
                 ? new Scalar.Real(mean.real() * (double) length)
                 : null,
             norm == null ? null : norm.real(),

@@ -4,6 +4,7 @@ import dev.weir.base.json.Json;
 import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.RawBytes;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Provenance;
 import java.io.IOException;
 import java.io.InputStream;
@@ -140,7 +141,7 @@ final class MsprobeReader {
           folder + ": its index lists nothing, as after a crash, so its order is not known");
       for (SortedListing.NameMatch file :
           SortedListing.matching(index.resolveSibling(MsprobeIndex.TENSORS), "(.+)\\.(pt|npy)")) {
-        var position = new TensorEntry.Place(step, rank, into.set.size() - before);
+        var position = new TensorEntry.RunPosition(step, rank, into.set.size() - before);
         String name = file.name().group(1);
         into.set.add(
             new TensorEntry(

@@ -3,6 +3,7 @@ package dev.weir.diff.source;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.format.CannDump;
 import dev.weir.diff.format.TensorFileReader;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.UniqueNames;
 import java.io.IOException;

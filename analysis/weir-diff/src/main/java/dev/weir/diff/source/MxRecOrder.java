@@ -1,5 +1,7 @@
 package dev.weir.diff.source;
 
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorSet;
 import dev.weir.dump.format.Provenance;
 import java.util.HashMap;
 import java.util.Map;
@@ -22,7 +24,7 @@ final class MxRecOrder {
   private static final int PHASE_SHIFT = 40;
 
   private final TensorSet.Builder set;
-  private final Map<TensorEntry.Place, Integer> counts = new HashMap<>();
+  private final Map<TensorEntry.RunPosition, Integer> counts = new HashMap<>();
 
   MxRecOrder(TensorSet.Builder set) {
     this.set = set;
@@ -37,9 +39,9 @@ final class MxRecOrder {
       Provenance provenance) {
     @SuppressWarnings("EnumOrdinal") // The phases are declared in their order.
     long start = (long) phase.ordinal() << PHASE_SHIFT;
-    int count = counts.merge(new TensorEntry.Place(step, rank, start), 1, Integer::sum);
+    int count = counts.merge(new TensorEntry.RunPosition(step, rank, start), 1, Integer::sum);
     set.add(
         new TensorEntry(
-            name, new TensorEntry.Place(step, rank, start + count), content, provenance));
+            name, new TensorEntry.RunPosition(step, rank, start + count), content, provenance));
   }
 }

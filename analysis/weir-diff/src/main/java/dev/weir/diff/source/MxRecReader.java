@@ -4,6 +4,7 @@ import dev.weir.base.json.Json;
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.format.TensorFileReader;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.StoredTensor;
@@ -90,7 +91,7 @@ final class MxRecReader {
               name,
               MxRecOrder.Phase.CHECKPOINT,
               model.number(1),
-              entry.place().rank(),
+              entry.position().rank(),
               entry.content(),
               Provenance.NONE);
         }

@@ -3,6 +3,7 @@ package dev.weir.diff.source;
 import dev.weir.base.json.Json;
 import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.MalformedFileException;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.tensor.DataType;
@@ -53,7 +54,7 @@ final class SparseTableReader {
         into.set.add(
             new TensorEntry(
                 SortedListing.nameOf(columnFolder),
-                new TensorEntry.Place(null, owningRank, into.set.size()),
+                new TensorEntry.RunPosition(null, owningRank, into.set.size()),
                 MalformedFileException.whileReading(
                     columnFolder.resolve(name + ".data"),
                     () -> new TensorEntry.Elements(rows, keys)),

@@ -4,6 +4,8 @@ import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.format.TensorFileReader;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorSet;
 import dev.weir.dump.format.Provenance;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
@@ -32,7 +34,7 @@ final class TensorCollector {
     addSkipped(file, contents, "", null, null);
     contents.items().forEach(set::putItem);
     for (TensorFileContents.FileTensor member : contents.tensors()) {
-      var place = new TensorEntry.Place(null, null, set.size());
+      var place = new TensorEntry.RunPosition(null, null, set.size());
       set.add(new TensorEntry(member.name(), place, contentOf(file, member), Provenance.NONE));
     }
   }

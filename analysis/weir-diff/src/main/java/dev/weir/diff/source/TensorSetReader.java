@@ -2,6 +2,8 @@ package dev.weir.diff.source;
 
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.format.TensorFileReader;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorSet;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;

@@ -6,6 +6,7 @@ import dev.weir.base.json.JsonWriter;
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.format.TensorFileReader;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
@@ -56,8 +57,8 @@ final class WeirRunReader {
     Path run = path;
     for (int up = 0; up <= DEPTH && run != null; up++) {
       boolean whole = up == 0;
-      List<DumpLayout.Place> stepFolders =
-          whole || DumpLayout.isRankOrStepPath(real) ? DumpLayout.places(run) : List.of();
+      List<DumpLayout.StepFolder> stepFolders =
+          whole || DumpLayout.isRankOrStepPath(real) ? DumpLayout.stepFolders(run) : List.of();
       stepFolders =
           stepFolders.stream()
               .filter(stepFolder -> whole || stepFolder.folder().startsWith(real))
@@ -92,11 +93,11 @@ final class WeirRunReader {
     }
   }
 
-  private static boolean hasIndex(DumpLayout.Place stepFolder) {
+  private static boolean hasIndex(DumpLayout.StepFolder stepFolder) {
     return Files.exists(stepFolder.folder().resolve(DumpLayout.INDEX));
   }
 
-  private static void read(Path run, List<DumpLayout.Place> stepFolders, TensorCollector into)
+  private static void read(Path run, List<DumpLayout.StepFolder> stepFolders, TensorCollector into)
       throws IOException {
     claimRunFiles(run, into);
     readItems(run.resolve(DumpLayout.INFO), into);
@@ -109,7 +110,7 @@ final class WeirRunReader {
       into.set.warn(
           into.path + ": the run has not come to its end, so ranks or steps may be lacking");
     }
-    for (DumpLayout.Place stepFolder : stepFolders) {
+    for (DumpLayout.StepFolder stepFolder : stepFolders) {
       StoredStep step = StoredStep.read(stepFolder.folder(), completion.failed());
       if (step.unfinished() != null) {
         into.set.warn(into.path + ": " + stepFolder + " is unfinished: " + step.unfinished());
@@ -135,12 +136,12 @@ final class WeirRunReader {
     }
   }
 
-  private static String prefixOf(DumpLayout.Place stepFolder) {
+  private static String prefixOf(DumpLayout.StepFolder stepFolder) {
     return stepFolder.process() == 1 ? "" : "process" + stepFolder.process() + "/";
   }
 
   private static TensorEntry entryOf(
-      IndexEntry entry, DumpLayout.Place stepFolder, TensorCollector into) throws IOException {
+      IndexEntry entry, DumpLayout.StepFolder stepFolder, TensorCollector into) throws IOException {
     String prefix = prefixOf(stepFolder);
     long order = ((long) stepFolder.process() << PROCESS_SHIFT) + entry.order();
     TensorEntry.Content content =
@@ -151,7 +152,7 @@ final class WeirRunReader {
     return new TensorEntry(
         prefix + entry.name(),
         null,
-        new TensorEntry.Place(stepFolder.step(), stepFolder.rank(), order),
+        new TensorEntry.RunPosition(stepFolder.step(), stepFolder.rank(), order),
         content,
         prefixed(entry.provenance(), prefix),
         entry.shard());

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weir.diff.Diff;
 import dev.weir.diff.Verdict;
+import dev.weir.diff.result.Comparison;
 import dev.weir.diff.testing.SampleFiles;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
@@ -61,7 +62,7 @@ class ShardedComparerTest {
               SampleFiles.compare(CompareOptions.STANDARD, right, wrong)
                   .first()
                   .difference()
-                  .place()
+                  .position()
                   .rank())
           .as("seed %s", seed)
           .isEqualTo(rank);
@@ -69,7 +70,7 @@ class ShardedComparerTest {
           SampleFiles.compare(CompareOptions.STANDARD, whole, wrong)
               .first()
               .difference()
-              .place()
+              .position()
               .rank();
       assertThat(blamed)
           .as("seed %s", seed)

@@ -8,9 +8,9 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.weir.base.json.Json;
 import dev.weir.diff.Diff;
 import dev.weir.diff.Verdict;
-import dev.weir.diff.compare.ReadProgress;
-import dev.weir.diff.compare.TensorSummary;
+import dev.weir.diff.parallel.ReadProgress;
 import dev.weir.diff.source.TensorSetReader;
+import dev.weir.diff.summary.TensorSummary;
 import dev.weir.tensor.data.Scalar;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -82,7 +82,7 @@ class PublicFilesTest {
           KINDS.get(type.substring(1, 2))
               + (type.equals("|b1") ? "" : 8 * Integer.parseInt(type.substring(2)));
     }
-    assertThat(tensor.entry().known().type() + " " + tensor.entry().known().shape())
+    assertThat(tensor.entry().numeric().type() + " " + tensor.entry().numeric().shape())
         .isEqualTo(type + " " + listed.group(3));
     if (listed.group(4).equals("nan")) {
       assertThat(tensor.summary().nonFinite().nan()).isPositive();

@@ -11,12 +11,11 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import dev.weir.diff.Diff;
 import dev.weir.diff.Verdict;
 import dev.weir.diff.compare.CompareOptions;
-import dev.weir.diff.compare.Comparison;
-import dev.weir.diff.compare.Difference.Figures;
-import dev.weir.diff.compare.ReadProgress;
 import dev.weir.diff.compare.RunComparer;
-import dev.weir.diff.compare.Tolerance;
-import dev.weir.diff.source.TensorSet;
+import dev.weir.diff.parallel.ReadProgress;
+import dev.weir.diff.result.Comparison;
+import dev.weir.diff.result.Difference.ErrorMetrics;
+import dev.weir.diff.set.TensorSet;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.Tensor;
 import dev.weir.tensor.data.StoredTensor;
@@ -62,7 +61,7 @@ class ElementComparerTest {
     Tensor expected = doubles(scale, 2 * scale, 0);
 
     assertThat(DIFF.verdict(expected, doubles(scale, 2 * scale, 1e-8 * scale))).isEqualTo(CLOSE);
-    Figures wrong = metrics(CompareOptions.STANDARD, expected, doubles(-scale, -scale, 0), 1);
+    ErrorMetrics wrong = metrics(CompareOptions.STANDARD, expected, doubles(-scale, -scale, 0), 1);
     assertThat(wrong.mismatched()).isEqualTo(2);
     assertThat(wrong.cosine()).isCloseTo(-3 / Math.sqrt(10), within(1e-9));
     assertThat(wrong.relativeL2()).isCloseTo(Math.sqrt(13.0 / 5), within(1e-9));
@@ -187,7 +186,8 @@ class ElementComparerTest {
       actual[i] = expected[i] + 1e-5f * random.nextFloat();
     }
     actual[8_999_999] = 7;
-    Figures alone = metrics(CompareOptions.STANDARD, Tensor.of(expected), Tensor.of(actual), 1);
+    ErrorMetrics alone =
+        metrics(CompareOptions.STANDARD, Tensor.of(expected), Tensor.of(actual), 1);
 
     assertThat(alone.worst().index()).containsExactly(8_999_999L);
     assertThat(metrics(CompareOptions.STANDARD, Tensor.of(expected), Tensor.of(actual), 5))
@@ -200,7 +200,8 @@ class ElementComparerTest {
     double[] a = Tensor.of(actual).toDoubleArray();
     double[] d = IntStream.range(0, e.length).mapToDouble(i -> Math.abs(a[i] - e[i])).toArray();
     double atol = 1e-5 * Math.sqrt(dot(e, e) / e.length);
-    Figures found = metrics(CompareOptions.STANDARD, Tensor.of(expected), Tensor.of(actual), 1);
+    ErrorMetrics found =
+        metrics(CompareOptions.STANDARD, Tensor.of(expected), Tensor.of(actual), 1);
 
     assertThat(found.atol()).as(seed).isCloseTo(atol, withinPercentage(1e-5));
     assertThat(found.mismatched())
@@ -250,9 +251,9 @@ class ElementComparerTest {
     return Tensor.of(values);
   }
 
-  private static Figures metrics(
+  private static ErrorMetrics metrics(
       CompareOptions options, Tensor expected, Tensor actual, int threads) throws IOException {
-    return compare(options, expected, actual, threads).tensors().getFirst().outcome().figures();
+    return compare(options, expected, actual, threads).tensors().getFirst().outcome().metrics();
   }
 
   private static Comparison compare(

@@ -1,9 +1,8 @@
 package dev.weir.diff.numerics;
 
 import dev.weir.diff.TensorFiles;
-import dev.weir.diff.compare.ReadProgress;
-import dev.weir.diff.compare.Tolerance;
 import dev.weir.diff.parallel.OrderedExecutor;
+import dev.weir.diff.parallel.ReadProgress;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
 import java.nio.file.Path;

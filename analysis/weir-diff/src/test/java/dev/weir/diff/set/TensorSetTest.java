@@ -3,9 +3,6 @@ package dev.weir.diff.set;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.weir.diff.source.ShardedTensor;
-import dev.weir.diff.source.TensorEntry;
-import dev.weir.diff.source.TensorSet;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.Shard;
 import dev.weir.tensor.Layout;
@@ -70,13 +67,13 @@ class TensorSetTest {
     assertThat(gathered).hasSize(1);
     var tensor = (ShardedTensor) gathered.getFirst().content();
     assertThat(tensor.eachReplica())
-        .extracting(replica -> replica.entry().known().shape())
+        .extracting(replica -> replica.entry().numeric().shape())
         .containsExactly(List.of(4L));
     assertThat(shards.entries()).hasSize(2);
   }
 
   private static TensorEntry entry(String name, int step, int rank, Shard shard) {
     return new TensorEntry(
-        name, null, new TensorEntry.Place(step, rank, 0), VECTOR, Provenance.NONE, shard);
+        name, null, new TensorEntry.RunPosition(step, rank, 0), VECTOR, Provenance.NONE, shard);
   }
 }

@@ -8,8 +8,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
 import dev.weir.diff.compare.CompareOptions;
-import dev.weir.diff.compare.ReadProgress;
-import dev.weir.diff.compare.TensorSummary;
+import dev.weir.diff.parallel.ReadProgress;
+import dev.weir.diff.summary.TensorSummary;
 import dev.weir.diff.testing.SampleFiles;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;

@@ -7,7 +7,7 @@ import dev.weir.diff.Diff;
 import dev.weir.diff.TensorFiles;
 import dev.weir.diff.Verdict;
 import dev.weir.diff.compare.CompareOptions;
-import dev.weir.diff.compare.Comparison;
+import dev.weir.diff.result.Comparison;
 import dev.weir.diff.testing.SampleFiles;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;

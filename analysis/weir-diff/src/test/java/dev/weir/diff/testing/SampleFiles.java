@@ -4,9 +4,9 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.weir.diff.compare.CompareOptions;
-import dev.weir.diff.compare.Comparison;
-import dev.weir.diff.compare.ReadProgress;
 import dev.weir.diff.compare.RunComparer;
+import dev.weir.diff.parallel.ReadProgress;
+import dev.weir.diff.result.Comparison;
 import dev.weir.diff.source.TensorSetReader;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -39,14 +39,14 @@ public final class SampleFiles {
             each ->
                 "%s/%s %s %s"
                     .formatted(
-                        each.place().step(), each.place().rank(), each.name(), each.verdict())
+                        each.position().step(), each.position().rank(), each.name(), each.verdict())
                     .replace("null/null ", ""))
         .toList();
   }
 
   /** Each unread input as {@code name bytes}, with a {@code !} if it may hide a difference. */
   public static List<String> unreadInput(Path expected, Path actual) throws IOException {
-    return compare(CompareOptions.STANDARD, expected, actual).passedOver().stream()
+    return compare(CompareOptions.STANDARD, expected, actual).unread().stream()
         .map(each -> each.name() + " " + each.bytes() + (each.isUnverified() ? "!" : ""))
         .toList();
   }

@@ -2,12 +2,12 @@ package dev.weir.report.page;
 
 import dev.weir.base.text.Units;
 import dev.weir.diff.Verdict;
-import dev.weir.diff.compare.Comparison;
-import dev.weir.diff.compare.DiffMessages;
-import dev.weir.diff.compare.Difference;
-import dev.weir.diff.compare.Divergence;
-import dev.weir.diff.compare.ErrorMap;
-import dev.weir.diff.compare.UnreadMessages;
+import dev.weir.diff.message.DiffMessages;
+import dev.weir.diff.message.UnreadMessages;
+import dev.weir.diff.numerics.ErrorMap;
+import dev.weir.diff.result.Comparison;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.result.Divergence;
 import dev.weir.report.DiffText;
 import dev.weir.report.SourceLocator;
 import dev.weir.results.load.ComparedRuns;
@@ -40,10 +40,10 @@ record ComparisonSection(Markup page, ComparedRuns sides, SourceLocator sources)
             DiffMessages.cause(first).ifPresent(line -> page.sentence("p.cause", line));
             related.run();
           }
-          UnreadMessages.doubts(comparison(), false)
+          UnreadMessages.unverified(comparison(), false)
               .forEach(each -> page.sentence("p.notice", "not compared: " + each));
           comparison().notes().forEach(note -> page.sentence("p.notice", "note: " + note));
-          UnreadMessages.notes(comparison().passedOver(), false)
+          UnreadMessages.notes(comparison().unread(), false)
               .forEach(note -> page.sentence("p.facts", "note: " + note));
           comparison().warnings().forEach(each -> page.sentence("p.notice", "warning: " + each));
           if (comparison().tensors().size() > 1) {
@@ -60,7 +60,7 @@ record ComparisonSection(Markup page, ComparedRuns sides, SourceLocator sources)
             page.element(
                 "div.sides",
                 () ->
-                    DiffMessages.places(first.difference())
+                    DiffMessages.origins(first.difference())
                         .forEach(
                             place ->
                                 new SourceSnippet(page, sources)
@@ -83,7 +83,7 @@ record ComparisonSection(Markup page, ComparedRuns sides, SourceLocator sources)
     for (Difference each : comparison().tensors()) {
       ranks
           .computeIfAbsent(
-              Objects.requireNonNullElse(each.place().rank(), -1), _ -> new ArrayList<>())
+              Objects.requireNonNullElse(each.position().rank(), -1), _ -> new ArrayList<>())
           .add(each);
     }
     int drawn = 0;

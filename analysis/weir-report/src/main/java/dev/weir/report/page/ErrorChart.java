@@ -2,8 +2,8 @@ package dev.weir.report.page;
 
 import dev.weir.base.text.Units;
 import dev.weir.diff.Verdict;
-import dev.weir.diff.compare.DiffMessages;
-import dev.weir.diff.compare.Difference;
+import dev.weir.diff.message.DiffMessages;
+import dev.weir.diff.result.Difference;
 import java.util.Comparator;
 import java.util.List;
 import java.util.StringJoiner;
@@ -78,10 +78,10 @@ record ErrorChart(Markup page, String title, List<Difference> tensors, @Nullable
   private void drawSteps(Plot plot) {
     int next = 0;
     for (int i = 0; i < tensors.size(); i++) {
-      Integer step = tensors.get(i).place().step();
+      Integer step = tensors.get(i).position().step();
       if (i >= next
           && step != null
-          && (i == 0 || !step.equals(tensors.get(i - 1).place().step()))) {
+          && (i == 0 || !step.equals(tensors.get(i - 1).position().step()))) {
         plot.verticalGridLine(i - 0.5, "step " + step);
         next = i + tensors.size() / MAX_STEPS;
       }
@@ -104,7 +104,7 @@ record ErrorChart(Markup page, String title, List<Difference> tensors, @Nullable
   }
 
   private static double height(Difference difference) {
-    Difference.Figures figures = difference.outcome().figures();
+    Difference.ErrorMetrics figures = difference.outcome().metrics();
     if (difference.verdict() == Verdict.IDENTICAL) {
       return EQUAL;
     }

@@ -1,7 +1,7 @@
 package dev.weir.report.page;
 
-import dev.weir.diff.compare.DiffMessages;
-import dev.weir.diff.compare.ErrorMap;
+import dev.weir.diff.message.DiffMessages;
+import dev.weir.diff.numerics.ErrorMap;
 
 /** Draws where in a tensor its mismatches lie. */
 record HeatMap(Markup page, ErrorMap map) {
@@ -13,7 +13,9 @@ record HeatMap(Markup page, ErrorMap map) {
   private static final int LARGEST_CELL = 24;
 
   void draw() {
-    int cell = Math.min(LARGEST_CELL, Math.min(MAX_WIDTH / map.across(), MAX_HEIGHT / map.down()));
+    int cell =
+        Math.min(
+            LARGEST_CELL, Math.min(MAX_WIDTH / map.gridWidth(), MAX_HEIGHT / map.gridHeight()));
     String caption =
         map.description()
             + (map.isCoarse() ? " A cell shows the worst of the elements that it covers." : "");
@@ -27,9 +29,9 @@ record HeatMap(Markup page, ErrorMap map) {
                       "svg",
                       () -> fill(cell),
                       "width",
-                      LEFT + cell * map.across() + 48,
+                      LEFT + cell * map.gridWidth() + 48,
                       "height",
-                      TOP + cell * map.down() + 8,
+                      TOP + cell * map.gridHeight() + 8,
                       "role",
                       "img",
                       "aria-label",
@@ -47,13 +49,13 @@ record HeatMap(Markup page, ErrorMap map) {
         "y",
         TOP,
         "width",
-        cell * map.across(),
+        cell * map.gridWidth(),
         "height",
-        cell * map.down());
-    for (int row = 0; row < map.down(); row++) {
-      for (int from = 0, to = 1; from < map.across(); from = to++) {
+        cell * map.gridHeight());
+    for (int row = 0; row < map.gridHeight(); row++) {
+      for (int from = 0, to = 1; from < map.gridWidth(); from = to++) {
         int shade = shade(row, from);
-        while (to < map.across() && shade(row, to) == shade) {
+        while (to < map.gridWidth() && shade(row, to) == shade) {
           to++;
         }
         if (shade > 0) {
@@ -74,16 +76,21 @@ record HeatMap(Markup page, ErrorMap map) {
     page.textElement("text.end", "0", "x", LEFT - 6, "y", TOP + 10);
     if (map.columns() > 1) {
       page.textElement(
-          cell * map.across() > 72 ? "text.end" : "text",
+          cell * map.gridWidth() > 72 ? "text.end" : "text",
           String.valueOf(map.columns() - 1),
           "x",
-          LEFT + cell * map.across(),
+          LEFT + cell * map.gridWidth(),
           "y",
           TOP - 6);
     }
     if (map.rows() > 1) {
       page.textElement(
-          "text.end", String.valueOf(map.rows() - 1), "x", LEFT - 6, "y", TOP + cell * map.down());
+          "text.end",
+          String.valueOf(map.rows() - 1),
+          "x",
+          LEFT - 6,
+          "y",
+          TOP + cell * map.gridHeight());
     }
   }
 

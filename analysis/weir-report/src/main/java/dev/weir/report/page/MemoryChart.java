@@ -1,7 +1,7 @@
 package dev.weir.report.page;
 
 import dev.weir.base.text.Units;
-import dev.weir.diff.compare.DiffMessages;
+import dev.weir.diff.message.DiffMessages;
 import dev.weir.report.timeline.MemoryCurve;
 import dev.weir.report.timeline.TimelineEvent;
 import java.util.List;

@@ -1,8 +1,8 @@
 package dev.weir.report.page;
 
 import dev.weir.base.text.Sha256;
-import dev.weir.diff.compare.Difference;
-import dev.weir.diff.compare.Divergence;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.result.Divergence;
 import dev.weir.report.SourceLocator;
 import dev.weir.results.check.RelatedFindings;
 import dev.weir.results.load.ComparedRuns;
@@ -109,13 +109,13 @@ public final class Page {
   }
 
   private static void linkRelatedFindings(RunSections sections, Difference first) {
-    Integer rank = first.place().rank();
+    Integer rank = first.position().rank();
     sections.links(
         "Findings of " + sections.run.name() + " that touch it",
         merged ->
             (rank == null || merged.ranks().isEmpty() || merged.ranks().contains(rank))
                 && merged.all().stream()
-                    .anyMatch(each -> RelatedFindings.touches(each, first.witness())));
+                    .anyMatch(each -> RelatedFindings.touches(each, first.provenanceEntry())));
   }
 
   private SourceLocator sources() {

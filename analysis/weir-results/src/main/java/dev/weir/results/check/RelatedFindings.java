@@ -1,6 +1,6 @@
 package dev.weir.results.check;
 
-import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
@@ -16,7 +16,7 @@ public final class RelatedFindings {
 
   /** The traces of a tensor's rank, reduced to the findings that are related to it. */
   public static List<CheckedTrace> among(List<CheckedTrace> traces, TensorEntry tensor) {
-    Integer rank = tensor.place().rank();
+    Integer rank = tensor.position().rank();
     var related = new ArrayList<CheckedTrace>();
     for (CheckedTrace trace : traces) {
       List<Finding> found =
@@ -55,7 +55,7 @@ public final class RelatedFindings {
     }
     if (range == null
         || finding.count() > 1
-        || !(tensor.content() instanceof TensorEntry.Known numbers)) {
+        || !(tensor.content() instanceof TensorEntry.Numeric numbers)) {
       return true;
     }
     long bytes = numbers.shape().stream().reduce((long) numbers.type().bytes(), (a, b) -> a * b);

@@ -1,8 +1,8 @@
 package dev.weir.results.load;
 
 import dev.weir.base.file.RunLayout;
-import dev.weir.diff.compare.Divergence;
-import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.result.Divergence;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.RelatedFindings;

@@ -1,7 +1,7 @@
 package dev.weir.results.load;
 
-import dev.weir.diff.compare.Comparison;
-import dev.weir.diff.source.TensorSet;
+import dev.weir.diff.result.Comparison;
+import dev.weir.diff.source.TensorSetReader;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.results.check.SuppressionSet;
 import dev.weir.results.run.RunInfo;
@@ -59,7 +59,7 @@ public record ResultsLoader(
       if (traced) {
         runs.add(check(side));
       }
-      hasTensors |= !traced || !DumpLayout.places(side).isEmpty();
+      hasTensors |= !traced || !DumpLayout.stepFolders(side).isEmpty();
     }
     if (!hasTensors) {
       return new ReportInput(
@@ -87,7 +87,8 @@ public record ResultsLoader(
             ? new ComparedRuns(
                 expected,
                 actual,
-                ShakeComparison.compare(TensorSet.read(expected), TensorSet.read(actual)))
+                ShakeComparison.compare(
+                    TensorSetReader.read(expected), TensorSetReader.read(actual)))
             : null,
         List.of());
   }

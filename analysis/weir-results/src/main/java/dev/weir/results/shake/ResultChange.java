@@ -1,6 +1,6 @@
 package dev.weir.results.shake;
 
-import dev.weir.diff.compare.Difference;
+import dev.weir.diff.result.Difference;
 import dev.weir.results.run.ExitStatus;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
@@ -21,7 +21,8 @@ public sealed interface ResultChange {
   record TensorChange(Difference difference) implements ResultChange {
     @Override
     public Object location() {
-      return Arrays.asList(difference.name(), difference.place().step(), difference.place().rank());
+      return Arrays.asList(
+          difference.name(), difference.position().step(), difference.position().rank());
     }
   }
 

@@ -1,10 +1,10 @@
 package dev.weir.results.shake;
 
 import dev.weir.diff.compare.CompareOptions;
-import dev.weir.diff.compare.Comparison;
-import dev.weir.diff.compare.ReadProgress;
 import dev.weir.diff.compare.RunComparer;
-import dev.weir.diff.source.TensorSet;
+import dev.weir.diff.parallel.ReadProgress;
+import dev.weir.diff.result.Comparison;
+import dev.weir.diff.set.TensorSet;
 import java.io.IOException;
 
 /** Compares the dumps of two runs of a shake, in the same way for its verdict and for its page. */

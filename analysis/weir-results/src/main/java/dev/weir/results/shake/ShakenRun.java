@@ -41,7 +41,7 @@ public record ShakenRun(long seed, Path folder, RunOutcome outcome) {
 
   /** Whether it dumped a tensor. A process that crashed may have left a step with nothing in it. */
   public boolean hasDumps() throws IOException {
-    for (DumpLayout.Place place : DumpLayout.places(folder)) {
+    for (DumpLayout.StepFolder place : DumpLayout.stepFolders(folder)) {
       if (!StoredStep.read(place.folder(), true).entries().isEmpty()) {
         return true;
       }

@@ -33,7 +33,7 @@ public final class DumpLayout {
    *
    * @param process numbers the rank's processes from 1, in the order in which they started dumping
    */
-  public record Place(int rank, int process, int step, Path folder) {
+  public record StepFolder(int rank, int process, int step, Path folder) {
     @Override
     public String toString() {
       return "step " + step + " of rank " + rank + (process == 1 ? "" : "'s process " + process);
@@ -85,8 +85,8 @@ public final class DumpLayout {
   }
 
   /** Every step's folder in a run. */
-  public static List<Place> places(Path run) throws IOException {
-    var places = new ArrayList<Place>();
+  public static List<StepFolder> stepFolders(Path run) throws IOException {
+    var places = new ArrayList<StepFolder>();
     for (var rank : rankFolders(run).entrySet()) {
       NavigableMap<Integer, Path> processes = numbered(rank.getValue(), "dump");
       processes.put(1, rank.getValue().resolve("dump"));
@@ -94,7 +94,7 @@ public final class DumpLayout {
         numbered(process.getValue(), "step")
             .forEach(
                 (step, folder) ->
-                    places.add(new Place(rank.getKey(), process.getKey(), step, folder)));
+                    places.add(new StepFolder(rank.getKey(), process.getKey(), step, folder)));
       }
     }
     return places;

@@ -96,8 +96,8 @@ public record IndexEntry(
   public static @Nullable Scalar parseScalar(Json json) {
     return switch (json.value()) {
       case null -> null;
-      case BigInteger integer -> new Scalar.Whole(integer);
-      case Boolean truth -> new Scalar.Whole(truth ? BigInteger.ONE : BigInteger.ZERO);
+      case BigInteger integer -> new Scalar.Integral(integer);
+      case Boolean truth -> new Scalar.Integral(truth ? BigInteger.ONE : BigInteger.ZERO);
       case List<?> parts when parts.size() == 2 ->
           new Scalar.Complex(json.items().getFirst().number(), json.items().getLast().number());
       default -> new Scalar.Real(json.number());

@@ -4,6 +4,7 @@ import dev.weir.base.file.PrivateFiles;
 import dev.weir.base.json.Json;
 import dev.weir.base.json.JsonWriter;
 import dev.weir.dump.format.DumpLayout;
+import dev.weir.dump.settings.DumpSettings;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -47,7 +48,7 @@ final class DumpInfo {
   void seal(Path run) throws IOException {
     boolean first = !sealed;
     sealed = true;
-    if (first && settings.isOn()) {
+    if (first && settings.isEnabled()) {
       var _ =
           PrivateFiles.publish(
               run.resolve(DumpLayout.INFO),

@@ -8,6 +8,7 @@ import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.Shard;
 import dev.weir.dump.format.StoredStep;
+import dev.weir.dump.settings.DumpSettings;
 import dev.weir.tensor.Layout;
 import dev.weir.tensor.Tensor;
 import dev.weir.tensor.data.StoredTensor;
@@ -84,7 +85,7 @@ public final class Dumper implements Dump {
   }
 
   /** Whether the outputs of every kernel are to be dumped. */
-  public boolean takesKernels() {
+  public boolean dumpsKernels() {
     return settings.kernels();
   }
 
@@ -112,13 +113,13 @@ public final class Dumper implements Dump {
 
   @Override
   public void add(String name, Tensor tensor, Layout layout) {
-    add(laidOut(new TensorHeader(name, tensor.type(), tensor.shape()), layout, -1), tensor);
+    add(withLayout(new TensorHeader(name, tensor.type(), tensor.shape()), layout, -1), tensor);
   }
 
   @Override
   public void addTable(String name, Tensor keys, Tensor rows, Layout layout) {
     add(
-        laidOut(
+        withLayout(
             TensorHeader.ofTable(name, rows.type(), rows.shape(), keys.type(), keys.length()),
             layout,
             -1),
@@ -139,7 +140,7 @@ public final class Dumper implements Dump {
    *
    * @param localDevice the index of its device among the rank's, or -1 for the host
    */
-  public TensorHeader laidOut(TensorHeader header, Layout layout, int localDevice) {
+  public TensorHeader withLayout(TensorHeader header, Layout layout, int localDevice) {
     return header.withShard(
         Shard.of(layout, header.shape(), settings.rank(), settings.ranks(), localDevice));
   }
@@ -149,7 +150,7 @@ public final class Dumper implements Dump {
    * saved.
    */
   public synchronized @Nullable PendingTensor begin(TensorHeader header) {
-    if (!dumping || !settings.filter().takes(header.name())) {
+    if (!dumping || !settings.filter().accepts(header.name())) {
       return null;
     }
     try {
@@ -214,7 +215,7 @@ public final class Dumper implements Dump {
     if (pendingTensor == null) {
       return;
     }
-    pendingTensor.describe(Provenance.of(CallSites.capture(), null));
+    pendingTensor.setProvenance(Provenance.of(CallSites.capture(), null));
     try {
       pendingTensor.write(MemorySegment.NULL);
       for (Tensor part : parts) {
@@ -227,7 +228,7 @@ public final class Dumper implements Dump {
     } catch (IOException failure) {
       throw new UncheckedIOException(failure.getMessage(), failure);
     } finally {
-      pendingTensor.lose("it could not be read");
+      pendingTensor.abandon("it could not be read");
     }
   }
 

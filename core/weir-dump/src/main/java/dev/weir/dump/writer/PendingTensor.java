@@ -48,7 +48,7 @@ public final class PendingTensor {
   }
 
   /** Sets the provenance. Must be called before the last bytes are written. */
-  public synchronized void describe(Provenance origin) {
+  public synchronized void setProvenance(Provenance origin) {
     provenance = origin;
   }
 
@@ -87,14 +87,14 @@ public final class PendingTensor {
       }
     } catch (IOException failure) {
       dumper.stop(failure);
-      lose("it could not be written (" + failure.getMessage() + ")");
+      abandon("it could not be written (" + failure.getMessage() + ")");
     }
   }
 
   /**
    * Abandons the tensor, and marks its step as unfinished. Has no effect once the tensor is stored.
    */
-  public synchronized void lose(String reason) {
+  public synchronized void abandon(String reason) {
     if (!finished) {
       finished = true;
       try {

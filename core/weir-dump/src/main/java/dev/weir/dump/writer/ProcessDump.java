@@ -1,6 +1,7 @@
 package dev.weir.dump.writer;
 
 import dev.weir.base.process.ExitHook;
+import dev.weir.dump.settings.DumpSettings;
 import dev.weir.trace.process.ProcessTrace;
 import java.nio.file.Path;
 
@@ -20,7 +21,7 @@ public final class ProcessDump {
     DumpSettings settings = DumpSettings.OFF;
     try {
       DumpSettings asked = DumpSettings.from(System.getenv());
-      if (asked.isOn() && run.isEmpty()) {
+      if (asked.isEnabled() && run.isEmpty()) {
         throw new IllegalArgumentException(ProcessTrace.RUN_VARIABLE + " is not set");
       }
       settings = asked;
@@ -29,7 +30,7 @@ public final class ProcessDump {
           "nothing is dumped, since WEIR_DUMP cannot be followed: " + malformed.getMessage());
     }
     var dumper = new Dumper(Path.of(run), settings);
-    if (settings.isOn()) {
+    if (settings.isEnabled()) {
       ExitHook.unlessSignalled("weir-dump-exit", dumper::closeAndDrain);
     }
     return dumper;

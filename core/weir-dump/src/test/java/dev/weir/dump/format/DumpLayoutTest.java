@@ -30,14 +30,14 @@ class DumpLayoutTest {
     Files.createFile(run.resolve("rank3"));
 
     assertThat(DumpLayout.rankFolders(run)).containsOnlyKeys(2, 10);
-    assertThat(DumpLayout.places(run))
+    assertThat(DumpLayout.stepFolders(run))
         .map(Object::toString)
         .containsExactly(
             "step 9 of rank 2",
             "step 10 of rank 2",
             "step 1 of rank 2's process 2",
             "step 1 of rank 10");
-    assertThat(DumpLayout.places(run.resolve("absent"))).isEmpty();
+    assertThat(DumpLayout.stepFolders(run.resolve("absent"))).isEmpty();
   }
 
   @ParameterizedTest

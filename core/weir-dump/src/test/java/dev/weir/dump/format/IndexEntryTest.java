@@ -29,7 +29,7 @@ class IndexEntryTest {
             "scale", List.of("A.java:1"), 8, List.of(new Provenance.Input(1, "w")), 2, "by=3");
     var summary =
         new Summary(
-            new Scalar.Whole(BigInteger.valueOf(-1)),
+            new Scalar.Integral(BigInteger.valueOf(-1)),
             new Scalar.Real(2.5),
             new Scalar.Complex(1.5, -0.5),
             3.5,

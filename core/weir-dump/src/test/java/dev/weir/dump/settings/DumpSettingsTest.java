@@ -3,9 +3,6 @@ package dev.weir.dump.settings;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.weir.dump.format.NameFilter;
-import dev.weir.dump.format.StepSelection;
-import dev.weir.dump.writer.DumpSettings;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -48,7 +45,7 @@ class DumpSettingsTest {
     DumpSettings.OFF.addTo(environment);
 
     assertThat(environment).containsOnlyKeys("PATH");
-    assertThat(DumpSettings.from(environment).isOn()).isFalse();
+    assertThat(DumpSettings.from(environment).isEnabled()).isFalse();
   }
 
   @Test

@@ -2,7 +2,6 @@ package dev.weir.dump.settings;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.weir.dump.format.NameFilter;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -24,8 +23,8 @@ class NameFilterTest {
     "a*a, a, false"
   })
   void aPatternMatchesAWholeNameAndItsRepeats(String pattern, String name, boolean matches) {
-    assertThat(new NameFilter(List.of(pattern), List.of()).takes(name)).isEqualTo(matches);
-    assertThat(new NameFilter(List.of(), List.of(pattern)).takes(name)).isEqualTo(!matches);
+    assertThat(new NameFilter(List.of(pattern), List.of()).accepts(name)).isEqualTo(matches);
+    assertThat(new NameFilter(List.of(), List.of(pattern)).accepts(name)).isEqualTo(!matches);
   }
 
   @Test
@@ -33,7 +32,8 @@ class NameFilterTest {
     NameFilter filter =
         NameFilter.ALL.and(List.of("a*"), List.of()).and(List.of("b"), List.of("*.tmp"));
 
-    assertThat(Stream.of("a1", "a.tmp", "b", "c").filter(filter::takes)).containsExactly("a1", "b");
+    assertThat(Stream.of("a1", "a.tmp", "b", "c").filter(filter::accepts))
+        .containsExactly("a1", "b");
     assertThat(filter.unmatched(List.of("a1", "c"))).containsExactly("b");
   }
 }

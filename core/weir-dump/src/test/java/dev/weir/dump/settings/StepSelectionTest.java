@@ -3,7 +3,6 @@ package dev.weir.dump.settings;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.weir.dump.format.StepSelection;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 

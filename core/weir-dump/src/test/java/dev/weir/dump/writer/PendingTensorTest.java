@@ -5,9 +5,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.IndexEntry;
-import dev.weir.dump.format.NameFilter;
-import dev.weir.dump.format.StepSelection;
 import dev.weir.dump.format.StoredStep;
+import dev.weir.dump.settings.DumpSettings;
+import dev.weir.dump.settings.NameFilter;
+import dev.weir.dump.settings.StepSelection;
 import dev.weir.tensor.DataType;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -50,7 +51,7 @@ class PendingTensorTest {
     try (Dumper dumper = open(DumpSettings.DEFAULT_LIMIT)) {
       PendingTensor tensor = dumper.begin(header("x", 8));
       tensor.write(FOUR_BYTES);
-      tensor.lose("its stream failed");
+      tensor.abandon("its stream failed");
       tensor.write(FOUR_BYTES);
     }
 

@@ -141,10 +141,10 @@ public final class ElementBlock {
   /** An element, exactly. */
   public Scalar value(int i) {
     if (type == DataType.UINT64) {
-      return new Scalar.Whole(new BigInteger(Long.toUnsignedString(integer(i))));
+      return new Scalar.Integral(new BigInteger(Long.toUnsignedString(integer(i))));
     }
     if (type.isIntegral()) {
-      return new Scalar.Whole(BigInteger.valueOf(integer(i)));
+      return new Scalar.Integral(BigInteger.valueOf(integer(i)));
     }
     return type.isComplex()
         ? new Scalar.Complex(real[i], residueOrImaginary[i])

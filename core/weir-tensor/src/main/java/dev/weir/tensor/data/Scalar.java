@@ -8,7 +8,7 @@ import java.util.List;
 /** The exact value of one element or statistic. */
 public sealed interface Scalar extends JsonValue {
   /** An integer or a bool. */
-  record Whole(BigInteger value) implements Scalar {}
+  record Integral(BigInteger value) implements Scalar {}
 
   /** A floating-point number. */
   record Real(double value) implements Scalar {}
@@ -19,7 +19,7 @@ public sealed interface Scalar extends JsonValue {
   /** The value, or its real part, rounded to a double. */
   default double real() {
     return switch (this) {
-      case Whole integral -> integral.value().doubleValue();
+      case Integral integral -> integral.value().doubleValue();
       case Real real -> real.value();
       case Complex complex -> complex.real();
     };
@@ -33,7 +33,7 @@ public sealed interface Scalar extends JsonValue {
   @Override
   default Object toJson() {
     return switch (this) {
-      case Whole(BigInteger value) -> value;
+      case Integral(BigInteger value) -> value;
       case Real(double value) -> value;
       case Complex(double real, double imaginary) -> List.of(real, imaginary);
     };
@@ -45,7 +45,7 @@ public sealed interface Scalar extends JsonValue {
   default String text(DataType type) {
     boolean wide = type == DataType.FLOAT64 || type == DataType.COMPLEX128;
     return switch (this) {
-      case Whole(BigInteger value) -> value.toString();
+      case Integral(BigInteger value) -> value.toString();
       case Real(double value) -> text(value, wide);
       case Complex(double real, double imaginary) ->
           text(real, wide) + (imaginary < 0 ? "-" : "+") + text(Math.abs(imaginary), wide) + "j";

@@ -37,7 +37,7 @@ public final class Shapes {
    * Checks a caller's shape against a number of elements. With no sizes, returns the shape of a
    * vector.
    */
-  public static List<Long> fitting(long length, long... sizes) {
+  public static List<Long> resolve(long length, long... sizes) {
     List<Long> shape = sizes.length == 0 ? List.of(length) : Arrays.stream(sizes).boxed().toList();
     if (length(shape) != length) {
       throw new IllegalArgumentException(

@@ -101,7 +101,7 @@ public final class Summarizer {
   public Summary summary() {
     Scalar sum =
         type.isIntegral()
-            ? new Scalar.Whole(integerSum)
+            ? new Scalar.Integral(integerSum)
             : type.isComplex()
                 ? new Scalar.Complex(realSum, imaginarySum)
                 : new Scalar.Real(realSum);

@@ -62,7 +62,7 @@ public final class DeviceDumper implements CommandInterceptor {
 
   /** The header for this device's shard of a tensor. Any thread may ask, without the lock. */
   public TensorHeader asShard(TensorHeader header, Layout layout) {
-    return dumper.laidOut(header, layout, index);
+    return dumper.withLayout(header, layout, index);
   }
 
   public void redirect(Dump other) {
@@ -101,7 +101,7 @@ public final class DeviceDumper implements CommandInterceptor {
     List<BufferArgument> arguments = buffersOf(command);
     boolean dumpsArguments =
         (command.kind() == CommandKind.KERNEL || command.kind() == CommandKind.LIBRARY_CALL)
-            && dumper.takesKernels();
+            && dumper.dumpsKernels();
     for (BufferArgument argument : arguments) {
       if (dumpsArguments && argument.read && !provenance.isDumpedIn(step, argument.range)) {
         dumpWhole(argument.label + ":input", argument.range, destination, callStack);
@@ -147,7 +147,7 @@ public final class DeviceDumper implements CommandInterceptor {
     try {
       CommandQueue queue = timeline.nextCommand();
       StreamPosition position = destination.position();
-      tensor.describe(
+      tensor.setProvenance(
           new Provenance(
               callStack,
               values.allocation().id(),
@@ -164,7 +164,7 @@ public final class DeviceDumper implements CommandInterceptor {
           timeline.isInOrder(),
           new CommandObserver(position, CommandKind.DUMP, tensor.asInput().name(), untraced));
     } catch (RuntimeException failure) {
-      tensor.lose("the driver refused to copy it (" + failure.getMessage() + ")");
+      tensor.abandon("the driver refused to copy it (" + failure.getMessage() + ")");
       throw failure;
     }
   }

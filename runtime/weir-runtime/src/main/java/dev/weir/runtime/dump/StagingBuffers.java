@@ -45,7 +45,7 @@ final class StagingBuffers {
     public boolean starting() {
       boolean runs = dump.starting();
       if (!runs) {
-        tensor.lose("its stream had failed or was aborted");
+        tensor.abandon("its stream had failed or was aborted");
         finished();
       }
       return runs;
@@ -53,7 +53,7 @@ final class StagingBuffers {
 
     @Override
     public void failed(Throwable cause) {
-      tensor.lose("storing it failed (" + cause + ")");
+      tensor.abandon("storing it failed (" + cause + ")");
     }
 
     @Override
@@ -79,7 +79,7 @@ final class StagingBuffers {
     try {
       buffer = bufferFor(queue);
     } catch (DeviceException full) {
-      tensor.lose("there is no host memory to copy it through (" + full.getMessage() + ")");
+      tensor.abandon("there is no host memory to copy it through (" + full.getMessage() + ")");
       return;
     }
     for (Region part : parts) {

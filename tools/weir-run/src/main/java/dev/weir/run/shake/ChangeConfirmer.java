@@ -2,7 +2,7 @@ package dev.weir.run.shake;
 
 import static dev.weir.run.shake.ScheduleRunner.TEMPORARY_FOLDER;
 
-import dev.weir.diff.compare.Difference;
+import dev.weir.diff.result.Difference;
 import dev.weir.results.check.RelatedFindings;
 import dev.weir.results.shake.ResultChange;
 import dev.weir.results.shake.ShakeResult;
@@ -195,7 +195,8 @@ final class ChangeConfirmer {
     return change instanceof ResultChange.TensorChange(Difference difference)
         ? races.stream()
             .sorted(
-                Comparator.comparing(race -> !RelatedFindings.touches(race, difference.witness())))
+                Comparator.comparing(
+                    race -> !RelatedFindings.touches(race, difference.provenanceEntry())))
             .toList()
         : races;
   }

@@ -2,11 +2,12 @@ package dev.weir.run.shake;
 
 import dev.weir.base.text.Units;
 import dev.weir.diff.Verdict;
-import dev.weir.diff.compare.Comparison;
-import dev.weir.diff.compare.Difference;
-import dev.weir.diff.compare.UnreadMessages;
-import dev.weir.diff.source.TensorEntry;
-import dev.weir.diff.source.TensorSet;
+import dev.weir.diff.message.UnreadMessages;
+import dev.weir.diff.result.Comparison;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorSet;
+import dev.weir.diff.source.TensorSetReader;
 import dev.weir.results.run.ExitStatus;
 import dev.weir.results.shake.ResultChange;
 import dev.weir.results.shake.ShakeComparison;
@@ -122,7 +123,8 @@ final class ProgramOrderBaseline {
     long unusable = varying.values().stream().filter(each -> !each.verdict().agrees()).count();
     return outputBaselines.stream().allMatch(OutputBaseline::hasNothingToCompare)
         && (!hasDumps
-            || (unusable > 0 && unusable >= TensorSet.read(first.run().folder()).entries.size()));
+            || (unusable > 0
+                && unusable >= TensorSetReader.read(first.run().folder()).entries().size()));
   }
 
   /** Why agreeing with these runs means less than it seems to. */
@@ -207,22 +209,22 @@ final class ProgramOrderBaseline {
     if (!hasDumps) {
       return List.of();
     }
-    TensorSet expected = TensorSet.read(first.run().folder());
-    TensorSet actual = trial.run().hasDumps() ? TensorSet.read(trial.run().folder()) : null;
+    TensorSet expected = TensorSetReader.read(first.run().folder());
+    TensorSet actual = trial.run().hasDumps() ? TensorSetReader.read(trial.run().folder()) : null;
     Set<List<?>> actualIds = new HashSet<>();
     if (actual != null) {
-      actual.entries.forEach(entry -> actualIds.add(identity(entry)));
+      actual.entries().forEach(entry -> actualIds.add(identity(entry)));
     }
     if (actual == null
-        || expected.entries.stream()
+        || expected.entries().stream()
             .map(ProgramOrderBaseline::identity)
             .noneMatch(actualIds::contains)) {
-      return expected.entries.stream().map(Difference::missing).toList();
+      return expected.entries().stream().map(Difference::missing).toList();
     }
     Comparison comparison = ShakeComparison.compare(expected, actual);
     // Every run has much the same warnings, so only those of the first that has any are kept.
     if (dumpWarnings.isEmpty()) {
-      dumpWarnings.addAll(UnreadMessages.doubts(comparison, false));
+      dumpWarnings.addAll(UnreadMessages.unverified(comparison, false));
       dumpWarnings.addAll(comparison.warnings());
     }
     return comparison.tensors().stream()
@@ -231,7 +233,7 @@ final class ProgramOrderBaseline {
   }
 
   private static List<?> identity(TensorEntry entry) {
-    return Arrays.asList(entry.name(), entry.place().step(), entry.place().rank());
+    return Arrays.asList(entry.name(), entry.position().step(), entry.position().rank());
   }
 
   private static String abbreviate(List<String> items) {

@@ -1,9 +1,12 @@
-package dev.weir.diff.compare;
+package dev.weir.diff.message;
 
 import dev.weir.base.text.Units;
 import dev.weir.diff.Verdict;
 import dev.weir.diff.file.TensorFileContents;
-import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.result.Comparison;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.result.Divergence;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Provenance;
 import java.math.BigDecimal;
 import java.math.MathContext;
@@ -19,7 +22,7 @@ public final class DiffMessages {
   private static final int MAX_INPUTS = 4;
 
   /** Something that happened to a tensor, and the call stack at which it happened. */
-  public record Place(String what, List<String> site) {
+  public record TensorOrigin(String what, List<String> site) {
     @Override
     public String toString() {
       return site.isEmpty() ? what : what + " at " + site.getFirst();
@@ -33,7 +36,7 @@ public final class DiffMessages {
     if (comparison.verdict() == Verdict.INCONCLUSIVE) {
       return "inconclusive: %s that could hold tensors could not be compared; what was compared agrees (%s)"
           .formatted(
-              Units.groupedCount(comparison.doubts().size(), "item"),
+              Units.groupedCount(comparison.unverified().size(), "item"),
               Units.groupedCount(comparison.compared(), "tensor"));
     }
     if (comparison.first() == null) {
@@ -50,8 +53,8 @@ public final class DiffMessages {
     }
     Difference first = comparison.first().difference();
     return comparison.tensors().size() == 1
-            && comparison.doubts().isEmpty()
-            && first.place().step() == null
+            && comparison.unverified().isEmpty()
+            && first.position().step() == null
         ? "different: "
             + (first.name().equals(TensorFileContents.NAMELESS) ? "the tensor" : subject(first))
             + " is not as expected"
@@ -70,8 +73,9 @@ public final class DiffMessages {
               : "it is extra: only the actual side has it");
     }
     Optional.ofNullable(difference.outcome().reason()).ifPresent(lines::add);
-    Difference.Figures metrics = difference.outcome().figures();
-    Difference.Worst worst = metrics == null || metrics.mismatched() == 0 ? null : metrics.worst();
+    Difference.ErrorMetrics metrics = difference.outcome().metrics();
+    Difference.WorstElement worst =
+        metrics == null || metrics.mismatched() == 0 ? null : metrics.worst();
     if (metrics != null && worst != null) {
       lines.add(
           "worst at %s%s: expected %s, actual %s"
@@ -79,9 +83,9 @@ public final class DiffMessages {
                   worst.index(),
                   worst.key() == null
                       ? ""
-                      : " (key " + worst.key().text(expected.known().type()) + ")",
-                  worst.expected().text(expected.known().type()),
-                  worst.actual().text(actual.known().type())));
+                      : " (key " + worst.key().text(expected.numeric().type()) + ")",
+                  worst.expected().text(expected.numeric().type()),
+                  worst.actual().text(actual.numeric().type())));
       lines.add(
           "%s of %s %s"
               .formatted(
@@ -98,16 +102,16 @@ public final class DiffMessages {
   }
 
   /** Where a tensor was written and where it was dumped, as far as is known. */
-  public static List<Place> places(Difference difference) {
-    Provenance provenance = difference.witness().provenance();
+  public static List<TensorOrigin> origins(Difference difference) {
+    Provenance provenance = difference.provenanceEntry().provenance();
     Provenance.Producer producer = provenance.producer();
-    var origins = new ArrayList<Place>();
+    var origins = new ArrayList<TensorOrigin>();
     if (producer != null) {
-      origins.add(new Place("written by `" + producer.name() + "`", producer.site()));
+      origins.add(new TensorOrigin("written by `" + producer.name() + "`", producer.site()));
     }
     if (!provenance.site().isEmpty()
         && (producer == null || !producer.site().equals(provenance.site()))) {
-      origins.add(new Place("dumped", provenance.site()));
+      origins.add(new TensorOrigin("dumped", provenance.site()));
     }
     return origins;
   }
@@ -120,7 +124,7 @@ public final class DiffMessages {
     Provenance.Producer producer = first.producer();
     Verdict verdict = first.difference().verdict();
     if (producer == null || verdict != Verdict.DIFFERENT) {
-      return first.difference().place().step() == null
+      return first.difference().position().step() == null
           ? Optional.empty()
           : Optional.of(
               first.precedingCount() == 0
@@ -160,8 +164,8 @@ public final class DiffMessages {
   }
 
   /** The command-line options with which a tensor would have been close. */
-  public static Optional<String> passing(Difference difference) {
-    Difference.Figures metrics = difference.outcome().figures();
+  public static Optional<String> passingOptions(Difference difference) {
+    Difference.ErrorMetrics metrics = difference.outcome().metrics();
     return metrics == null || metrics.passingAtol() == null
         ? Optional.empty()
         : Optional.of(
@@ -189,16 +193,11 @@ public final class DiffMessages {
 
   /** A tensor's name, step and rank. */
   public static String subject(Difference difference) {
-    return "`" + difference.name() + "`" + stepAndRank(difference.place());
+    return "`" + difference.name() + "`" + stepAndRank(difference.position());
   }
 
-  public static String stepAndRank(TensorEntry.Place position) {
+  static String stepAndRank(TensorEntry.RunPosition position) {
     return (position.step() == null ? "" : " at step " + position.step())
         + (position.rank() == null ? "" : " on rank " + position.rank());
-  }
-
-  /** See {@link Units#groupedCount}. */
-  public static String count(long count, String noun) {
-    return Units.groupedCount(count, noun);
   }
 }

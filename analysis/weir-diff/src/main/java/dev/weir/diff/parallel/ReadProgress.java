@@ -1,4 +1,4 @@
-package dev.weir.diff.compare;
+package dev.weir.diff.parallel;
 
 import java.util.concurrent.atomic.LongAdder;
 
@@ -14,7 +14,7 @@ public final class ReadProgress {
    * The completed fraction, from 0 to 1. It may decrease, because a tensor that differs is read
    * again.
    */
-  public double share() {
+  public double fraction() {
     long all = expected.sum();
     return all == 0 ? 0 : Math.min(1, (double) done.sum() / (double) all);
   }

@@ -1,7 +1,7 @@
-package dev.weir.diff.compare;
+package dev.weir.diff.result;
 
 import dev.weir.diff.Verdict;
-import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.tensor.data.Scalar;
 import java.util.List;
 import java.util.Objects;
@@ -10,10 +10,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * How one tensor compares with its counterpart. One entry is null if only one set has the tensor.
  *
- * @param place its position in execution order, with the step in the expected set's numbering
+ * @param position its position in execution order, with the step in the expected set's numbering
  */
 public record Difference(
-    TensorEntry.Place place,
+    TensorEntry.RunPosition position,
     @Nullable TensorEntry expected,
     @Nullable TensorEntry actual,
     Outcome outcome) {
@@ -21,7 +21,7 @@ public record Difference(
    * The result of comparing one pair of tensors.
    *
    * @param reason what differs, if the metrics do not say
-   * @param figures null unless elements were compared
+   * @param metrics null unless elements were compared
    * @param firstNan the index of the first NaN that both have; empty if only statistics show one
    * @param statisticsOnly the pair passed by its statistics, and no checksum confirmed that
    * @param warning something suspicious that is not a difference
@@ -29,7 +29,7 @@ public record Difference(
   public record Outcome(
       Verdict verdict,
       @Nullable String reason,
-      @Nullable Figures figures,
+      @Nullable ErrorMetrics metrics,
       @Nullable List<Long> firstNan,
       boolean statisticsOnly,
       @Nullable String warning) {
@@ -40,12 +40,12 @@ public record Difference(
 
     /** A copy with the verdict {@code DIFFERENT}. */
     public Outcome asDifferent(String reason) {
-      return new Outcome(Verdict.DIFFERENT, reason, figures, firstNan, false, warning);
+      return new Outcome(Verdict.DIFFERENT, reason, metrics, firstNan, false, warning);
     }
 
     /** A copy with a warning. */
     public Outcome withWarning(String text) {
-      return new Outcome(verdict, reason, figures, firstNan, statisticsOnly, text);
+      return new Outcome(verdict, reason, metrics, firstNan, statisticsOnly, text);
     }
   }
 
@@ -57,7 +57,7 @@ public record Difference(
    * @param worst null if nothing differs
    * @param shares null unless some element is a mismatch
    */
-  public record Figures(
+  public record ErrorMetrics(
       long elements,
       long mismatched,
       double maxAbs,
@@ -67,21 +67,22 @@ public record Difference(
       double rtol,
       double atol,
       @Nullable Double passingAtol,
-      @Nullable Worst worst,
-      @Nullable Shares shares) {}
+      @Nullable WorstElement worst,
+      @Nullable AccuracyShares shares) {}
 
   /**
    * The mismatch with the largest error, or if there is no mismatch, the element with the largest
    * error.
    */
-  public record Worst(List<Long> index, @Nullable Scalar key, Scalar expected, Scalar actual) {}
+  public record WorstElement(
+      List<Long> index, @Nullable Scalar key, Scalar expected, Scalar actual) {}
 
   /** The fractions of elements that are within 0.1% and 0.5% of their expected values. */
-  public record Shares(double withinTenth, double withinHalf) {}
+  public record AccuracyShares(double withinTenth, double withinHalf) {}
 
   /** The difference for a tensor that only the expected set has. */
   public static Difference missing(TensorEntry expected) {
-    return new Difference(expected.place(), expected, null, Outcome.of(Verdict.MISSING, null));
+    return new Difference(expected.position(), expected, null, Outcome.of(Verdict.MISSING, null));
   }
 
   /** The tensor's name in the expected set, or in the actual set if it is extra. */
@@ -97,7 +98,7 @@ public record Difference(
   /**
    * The entry whose provenance is reported: the actual one, unless only the expected one has any.
    */
-  public TensorEntry witness() {
+  public TensorEntry provenanceEntry() {
     boolean actualHasNoProvenance =
         actual == null
             || (actual.provenance().site().isEmpty() && actual.provenance().producer() == null);

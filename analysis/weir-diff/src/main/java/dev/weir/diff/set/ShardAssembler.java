@@ -1,8 +1,8 @@
-package dev.weir.diff.source;
+package dev.weir.diff.set;
 
-import dev.weir.diff.source.TensorEntry.Elements;
-import dev.weir.diff.source.TensorEntry.Known;
-import dev.weir.diff.source.TensorEntry.Statistics;
+import dev.weir.diff.set.TensorEntry.Elements;
+import dev.weir.diff.set.TensorEntry.Numeric;
+import dev.weir.diff.set.TensorEntry.Statistics;
 import dev.weir.tensor.data.ConcatenatedStorage;
 import dev.weir.tensor.data.Scalar;
 import dev.weir.tensor.data.StoredTensor;
@@ -27,7 +27,7 @@ final class ShardAssembler {
    * Concatenates shards along an axis. For a table that is sharded by rows, the keys are
    * concatenated too.
    */
-  static Known concatenate(List<Known> shards, int axis) {
+  static Numeric concatenate(List<Numeric> shards, int axis) {
     if (shards.size() == 1) {
       return shards.getFirst();
     }
@@ -51,7 +51,7 @@ final class ShardAssembler {
         Comparator.comparingDouble(Scalar::real)
             .thenComparing(
                 value ->
-                    value instanceof Scalar.Whole integral ? integral.value() : BigInteger.ZERO);
+                    value instanceof Scalar.Integral integral ? integral.value() : BigInteger.ZERO);
     List<Double> norms = allOrNone(all, Summary::norm);
     List<Summary.NonFinite> nonFinite = allOrNone(all, Summary::nonFinite);
     return new Statistics(
@@ -78,9 +78,9 @@ final class ShardAssembler {
    * Adds up partial sums. Of their statistics only the sum is kept, because no other can be
    * derived.
    */
-  static Known sum(List<Known> addends) {
+  static Numeric sum(List<Numeric> addends) {
     requireCompatible(addends, -1);
-    Known first = addends.getFirst();
+    Numeric first = addends.getFirst();
     if (addends.size() == 1) {
       return first;
     }
@@ -95,8 +95,8 @@ final class ShardAssembler {
             new Summary(null, null, total(summaries(addends)), null, null, null, null));
   }
 
-  private static void requireCompatible(List<Known> shards, int freeAxis) {
-    for (Known shard : shards) {
+  private static void requireCompatible(List<Numeric> shards, int freeAxis) {
+    for (Numeric shard : shards) {
       if (!signatureOf(shard, freeAxis).equals(signatureOf(shards.getFirst(), freeAxis))) {
         throw new IllegalArgumentException(
             "its parts do not fit together: one is %s %s, and another %s %s"
@@ -109,7 +109,7 @@ final class ShardAssembler {
     }
   }
 
-  private static List<Object> signatureOf(Known shard, int freeAxis) {
+  private static List<Object> signatureOf(Numeric shard, int freeAxis) {
     var shape = new ArrayList<>(shard.shape());
     if (freeAxis >= 0) {
       shape.set(freeAxis, 0L);
@@ -119,7 +119,7 @@ final class ShardAssembler {
     return List.of(shard.getClass(), shard.type(), shape, keys);
   }
 
-  private static List<Summary> summaries(List<Known> shards) {
+  private static List<Summary> summaries(List<Numeric> shards) {
     return shards.stream().map(shard -> ((Statistics) shard).summary()).toList();
   }
 
@@ -142,8 +142,8 @@ final class ShardAssembler {
   }
 
   private static Scalar add(Scalar one, Scalar other) {
-    if (one instanceof Scalar.Whole first && other instanceof Scalar.Whole second) {
-      return new Scalar.Whole(first.value().add(second.value()));
+    if (one instanceof Scalar.Integral first && other instanceof Scalar.Integral second) {
+      return new Scalar.Integral(first.value().add(second.value()));
     }
     return one instanceof Scalar.Complex
         ? new Scalar.Complex(one.real() + other.real(), one.imaginary() + other.imaginary())

@@ -1,4 +1,4 @@
-package dev.weir.dump.format;
+package dev.weir.dump.settings;
 
 import java.util.BitSet;
 import java.util.List;

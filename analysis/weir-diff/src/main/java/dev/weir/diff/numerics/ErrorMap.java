@@ -1,7 +1,7 @@
-package dev.weir.diff.compare;
+package dev.weir.diff.numerics;
 
-import dev.weir.diff.numerics.ElementMath;
-import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.tensor.data.ElementBlock;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.TensorReader;
@@ -24,8 +24,8 @@ public final class ErrorMap {
   private final long rows;
   private final long columns;
   private final boolean folded;
-  private final int down;
-  private final int across;
+  private final int gridHeight;
+  private final int gridWidth;
   private final double[] errors;
 
   private ErrorMap(List<Long> shape, long length) {
@@ -38,14 +38,14 @@ public final class ErrorMap {
                 MIN_FOLDED_COLUMNS, Long.highestOneBit((long) Math.sqrt((double) length)) * 2)
             : axes.isEmpty() ? 1 : axes.getLast();
     rows = Math.ceilDiv(length, columns);
-    down = (int) Math.min(rows, MAX_GRID_HEIGHT);
-    across = (int) Math.min(columns, MAX_GRID_WIDTH);
-    errors = new double[down * across];
+    gridHeight = (int) Math.min(rows, MAX_GRID_HEIGHT);
+    gridWidth = (int) Math.min(columns, MAX_GRID_WIDTH);
+    errors = new double[gridHeight * gridWidth];
   }
 
   /** Reads both tensors again to build the map. Empty unless they were compared index by index. */
   public static Optional<ErrorMap> of(Difference difference) throws IOException {
-    Difference.Figures metrics = difference.outcome().figures();
+    Difference.ErrorMetrics metrics = difference.outcome().metrics();
     StoredTensor expected = valuesOf(difference.expected());
     StoredTensor actual = valuesOf(difference.actual());
     if (metrics == null
@@ -78,18 +78,18 @@ public final class ErrorMap {
   }
 
   /** The grid's height. */
-  public int down() {
-    return down;
+  public int gridHeight() {
+    return gridHeight;
   }
 
   /** The grid's width. */
-  public int across() {
-    return across;
+  public int gridWidth() {
+    return gridWidth;
   }
 
   /** Whether a cell covers several elements. */
   public boolean isCoarse() {
-    return down < rows || across < columns;
+    return gridHeight < rows || gridWidth < columns;
   }
 
   /**
@@ -97,7 +97,7 @@ public final class ErrorMap {
    * infinity is unmatched.
    */
   public double error(int row, int column) {
-    return errors[row * across + column];
+    return errors[row * gridWidth + column];
   }
 
   /** The largest finite error. */
@@ -121,7 +121,7 @@ public final class ErrorMap {
   }
 
   private void add(
-      ElementBlock expected, ElementBlock actual, long start, Difference.Figures metrics) {
+      ElementBlock expected, ElementBlock actual, long start, Difference.ErrorMetrics metrics) {
     for (int i = 0; i < expected.length; i++) {
       double error;
       if (expected.isFinite(i) && actual.isFinite(i)) {
@@ -136,8 +136,8 @@ public final class ErrorMap {
       if (error > 0) {
         int cell =
             (int)
-                ((start + i) / columns * down / rows * across
-                    + (start + i) % columns * across / columns);
+                ((start + i) / columns * gridHeight / rows * gridWidth
+                    + (start + i) % columns * gridWidth / columns);
         errors[cell] = Math.max(errors[cell], error);
       }
     }

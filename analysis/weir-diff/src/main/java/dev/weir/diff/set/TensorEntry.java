@@ -1,4 +1,4 @@
-package dev.weir.diff.source;
+package dev.weir.diff.set;
 
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.RawBytes;
@@ -25,32 +25,32 @@ import org.jspecify.annotations.Nullable;
 public record TensorEntry(
     String name,
     @Nullable String alias,
-    Place place,
+    RunPosition position,
     Content content,
     Provenance provenance,
     @Nullable Shard shard) {
   /** Execution order. */
   public static final Comparator<TensorEntry> ORDER =
-      Comparator.comparing(TensorEntry::place, Place.ORDER);
+      Comparator.comparing(TensorEntry::position, RunPosition.ORDER);
 
   /**
    * When and where in a run a tensor was dumped. Plain files have no step and no rank.
    *
    * @param order its position within its step, which is comparable across ranks
    */
-  public record Place(@Nullable Integer step, @Nullable Integer rank, long order) {
+  public record RunPosition(@Nullable Integer step, @Nullable Integer rank, long order) {
     /** Execution order: by step, then by position in the step, then by rank. */
-    public static final Comparator<Place> ORDER =
-        Comparator.<Place>comparingInt(position -> position.step == null ? -1 : position.step)
-            .thenComparingLong(Place::order)
+    public static final Comparator<RunPosition> ORDER =
+        Comparator.<RunPosition>comparingInt(position -> position.step == null ? -1 : position.step)
+            .thenComparingLong(RunPosition::order)
             .thenComparingInt(position -> position.rank == null ? -1 : position.rank);
   }
 
   /** What is known about a tensor's values. */
-  public sealed interface Content permits Known, ShardedTensor, Unreadable {}
+  public sealed interface Content permits Numeric, ShardedTensor, Unreadable {}
 
   /** Content that has a data type and a shape. */
-  public sealed interface Known extends Content {
+  public sealed interface Numeric extends Content {
     /** The data type of the elements. */
     DataType type();
 
@@ -72,7 +72,7 @@ public record TensorEntry(
   }
 
   /** All the elements, and for a table, each row's key. */
-  public record Elements(StoredTensor values, @Nullable StoredTensor keys) implements Known {
+  public record Elements(StoredTensor values, @Nullable StoredTensor keys) implements Numeric {
     /** Rejects keys that do not fit the rows. */
     public Elements {
       if (keys != null
@@ -102,7 +102,7 @@ public record TensorEntry(
    * @param ofMagnitudes whether they describe a complex tensor's magnitudes
    */
   public record Statistics(DataType type, List<Long> shape, Summary summary, boolean ofMagnitudes)
-      implements Known {
+      implements Numeric {
     /** Creates statistics of the elements themselves. */
     public Statistics(DataType type, List<Long> shape, Summary summary) {
       this(type, shape, summary, false);
@@ -110,7 +110,7 @@ public record TensorEntry(
   }
 
   /** A tensor whose shards cannot be assembled. Its type and shape are those of one shard. */
-  public record Incomplete(DataType type, List<Long> shape, String reason) implements Known {}
+  public record Incomplete(DataType type, List<Long> shape, String reason) implements Numeric {}
 
   /**
    * Content whose values cannot be read, so that at most its bytes can be compared.
@@ -134,7 +134,7 @@ public record TensorEntry(
   }
 
   /** Creates an entry with no alias and no shard. */
-  public TensorEntry(String name, Place position, Content content, Provenance provenance) {
+  public TensorEntry(String name, RunPosition position, Content content, Provenance provenance) {
     this(name, null, position, content, provenance, null);
   }
 
@@ -148,19 +148,19 @@ public record TensorEntry(
     return alias == null ? List.of(name) : List.of(name, alias);
   }
 
-  /** The content, which must be {@link Known}. */
-  public Known known() {
-    return (Known) content;
+  /** The content, which must be {@link Numeric}. */
+  public Numeric numeric() {
+    return (Numeric) content;
   }
 
   /** A copy at another position. */
-  public TensorEntry withPosition(Place other) {
+  public TensorEntry withPosition(RunPosition other) {
     return new TensorEntry(name, alias, other, content, provenance, shard);
   }
 
   /** A copy with another name and alias. */
   public TensorEntry withName(String other, @Nullable String otherAlias) {
-    return new TensorEntry(other, otherAlias, place, content, provenance, shard);
+    return new TensorEntry(other, otherAlias, position, content, provenance, shard);
   }
 
   /** The exception for an {@link Unreadable} entry whose values are needed. */

@@ -1,4 +1,4 @@
-package dev.weir.diff.compare;
+package dev.weir.diff.result;
 
 import dev.weir.dump.format.Provenance.Producer;
 import java.util.List;
@@ -23,7 +23,7 @@ public record Divergence(
 
   /** The operation that wrote the tensor, if that is known. */
   public @Nullable Producer producer() {
-    return difference.witness().provenance().producer();
+    return difference.provenanceEntry().provenance().producer();
   }
 
   /**

@@ -1,8 +1,6 @@
-package dev.weir.dump.writer;
+package dev.weir.dump.settings;
 
 import dev.weir.base.rank.LauncherEnvironment;
-import dev.weir.dump.format.NameFilter;
-import dev.weir.dump.format.StepSelection;
 import java.util.List;
 import java.util.Map;
 
@@ -58,7 +56,7 @@ public record DumpSettings(
   }
 
   /** Whether any step is selected. */
-  public boolean isOn() {
+  public boolean isEnabled() {
     return !steps.toString().isEmpty();
   }
 
@@ -73,7 +71,7 @@ public record DumpSettings(
    */
   public void addTo(Map<String, String> environment) {
     environment.keySet().removeIf(name -> name.equals(STEPS) || name.startsWith(STEPS + "_"));
-    if (isOn()) {
+    if (isEnabled()) {
       environment.put(STEPS, steps.toString());
       environment.put(STEPS + "_ONLY", lines(filter.only()));
       environment.put(STEPS + "_EXCLUDE", lines(filter.excluded()));

@@ -1,8 +1,9 @@
-package dev.weir.diff.compare;
+package dev.weir.diff.summary;
 
 import dev.weir.diff.parallel.OrderedExecutor;
-import dev.weir.diff.source.TensorEntry;
-import dev.weir.diff.source.TensorSet;
+import dev.weir.diff.parallel.ReadProgress;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorSet;
 import dev.weir.tensor.data.Scalar;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.Summary;
@@ -43,7 +44,7 @@ public record TensorSummary(TensorEntry entry, Summary summary, @Nullable List<S
             TensorEntry entry = readable.get(index);
             return new TensorSummary(
                 entry,
-                entry.known().statistics(progress::advance).summary(),
+                entry.numeric().statistics(progress::advance).summary(),
                 entry.content() instanceof TensorEntry.Elements elements
                     ? headOf(elements.values())
                     : null);

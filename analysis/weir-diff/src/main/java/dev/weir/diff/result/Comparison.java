@@ -1,4 +1,4 @@
-package dev.weir.diff.compare;
+package dev.weir.diff.result;
 
 import dev.weir.diff.Verdict;
 import java.util.List;
@@ -9,14 +9,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param tensors in execution order
  * @param first the first divergence, or null if the sets agree
- * @param passedOver all input whose values were not compared
+ * @param unread all input whose values were not compared
  * @param warnings reasons why the verdict could mislead
  * @param notes facts that could explain the verdict
  */
 public record Comparison(
     List<Difference> tensors,
     @Nullable Divergence first,
-    List<UnreadInput> passedOver,
+    List<UnreadInput> unread,
     List<String> warnings,
     List<String> notes) {
   /** Identical, close, different or inconclusive. */
@@ -24,15 +24,15 @@ public record Comparison(
     if (first != null) {
       return Verdict.DIFFERENT;
     }
-    if (passedOver.stream().anyMatch(UnreadInput::isUnverified)) {
+    if (unread.stream().anyMatch(UnreadInput::isUnverified)) {
       return Verdict.INCONCLUSIVE;
     }
     return count(Verdict.CLOSE) > 0 ? Verdict.CLOSE : Verdict.IDENTICAL;
   }
 
   /** The unread input that may hide a difference. */
-  public List<UnreadInput> doubts() {
-    return passedOver.stream().filter(UnreadInput::isUnverified).toList();
+  public List<UnreadInput> unverified() {
+    return unread.stream().filter(UnreadInput::isUnverified).toList();
   }
 
   /** The number of tensors with the given verdict. */

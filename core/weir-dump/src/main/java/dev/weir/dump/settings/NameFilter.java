@@ -1,6 +1,7 @@
-package dev.weir.dump.format;
+package dev.weir.dump.settings;
 
 import dev.weir.base.text.Glob;
+import dev.weir.dump.format.UniqueNames;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -29,7 +30,7 @@ public record NameFilter(List<String> only, List<String> excluded) {
   }
 
   /** Whether a name passes the filter. */
-  public boolean takes(String name) {
+  public boolean accepts(String name) {
     return (only.isEmpty() || anyMatches(only, name)) && !anyMatches(excluded, name);
   }
 

@@ -1,7 +1,9 @@
-package dev.weir.diff.compare;
+package dev.weir.diff.message;
 
-import dev.weir.diff.compare.UnreadInput.ByteComparison;
 import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.result.Comparison;
+import dev.weir.diff.result.UnreadInput;
+import dev.weir.diff.result.UnreadInput.ByteComparison;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -13,12 +15,12 @@ public final class UnreadMessages {
   private UnreadMessages() {}
 
   /** A sentence for each unread input of a comparison that may hide a difference. */
-  public static List<String> doubts(Comparison comparison, boolean all) {
-    return doubts(comparison.passedOver(), all);
+  public static List<String> unverified(Comparison comparison, boolean all) {
+    return unverified(comparison.unread(), all);
   }
 
   /** A sentence for each of these inputs that may hide a difference. */
-  public static List<String> doubts(List<UnreadInput> inputs, boolean all) {
+  public static List<String> unverified(List<UnreadInput> inputs, boolean all) {
     List<UnreadInput> unverified = inputs.stream().filter(UnreadInput::isUnverified).toList();
     var lines = new ArrayList<String>();
     unverified.stream()
@@ -71,8 +73,8 @@ public final class UnreadMessages {
   }
 
   /** An input's name and location, followed by its {@link #reason}. */
-  public static String sentence(UnreadInput input) {
-    String when = DiffMessages.stepAndRank(input.place());
+  static String sentence(UnreadInput input) {
+    String when = DiffMessages.stepAndRank(input.position());
     String subject;
     if (input.name().equals(TensorFileContents.NAMELESS)) {
       subject = input.file() + when;
@@ -88,7 +90,7 @@ public final class UnreadMessages {
     return "`"
         + input.name()
         + "`"
-        + DiffMessages.stepAndRank(input.place())
+        + DiffMessages.stepAndRank(input.position())
         + switch (bytes) {
           case null -> "";
           case DIFFERENT -> " (differs)";

@@ -1,6 +1,6 @@
-package dev.weir.diff.compare;
+package dev.weir.diff.result;
 
-import dev.weir.diff.source.TensorEntry;
+import dev.weir.diff.set.TensorEntry;
 import java.nio.file.Path;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record UnreadInput(
     String name,
-    TensorEntry.Place place,
+    TensorEntry.RunPosition position,
     Path file,
     String reason,
     boolean couldHoldTensors,
@@ -40,7 +40,7 @@ public record UnreadInput(
     var content = (TensorEntry.Unreadable) entry.content();
     return new UnreadInput(
         entry.name(),
-        entry.place(),
+        entry.position(),
         content.file(),
         content.reason(),
         content.couldHoldTensors(),

@@ -1,4 +1,4 @@
-package dev.weir.diff.source;
+package dev.weir.diff.set;
 
 import dev.weir.base.rank.RankFormat;
 import dev.weir.dump.format.Provenance;
@@ -51,7 +51,7 @@ public final class ShardedTensor implements TensorEntry.Content {
       if (!own.layout().equals(layout) || own.ranks() != shard.ranks()) {
         found =
             "rank %s gives it the layout %s, and another %s"
-                .formatted(entry.place().rank(), own.layout(), layout);
+                .formatted(entry.position().rank(), own.layout(), layout);
       } else if (shards.putIfAbsent(own.device(), entry) != null) {
         found = "two ranks claim its device " + own.device();
       }
@@ -74,7 +74,8 @@ public final class ShardedTensor implements TensorEntry.Content {
       } else {
         var id =
             new TensorId(
-                Objects.requireNonNullElse(entry.place().step(), 0), shard.wholeName(entry.name()));
+                Objects.requireNonNullElse(entry.position().step(), 0),
+                shard.wholeName(entry.name()));
         dumpsByTensor.computeIfAbsent(id, _ -> new ArrayList<>()).add(entry);
       }
     }
@@ -149,7 +150,7 @@ public final class ShardedTensor implements TensorEntry.Content {
         long rest = index.get(axis.getKey());
         for (List<Integer> slab : groupBy(holders, List.of(axis.getValue()))) {
           holders = slab;
-          rest -= shardOf(slab.getFirst()).known().shape().get(axis.getKey());
+          rest -= shardOf(slab.getFirst()).numeric().shape().get(axis.getKey());
           if (rest < 0) {
             break;
           }
@@ -162,7 +163,8 @@ public final class ShardedTensor implements TensorEntry.Content {
 
   private TensorEntry toEntry() {
     TensorEntry first = shards.firstEntry().getValue();
-    var position = new TensorEntry.Place(first.place().step(), 0, first.place().order());
+    var position =
+        new TensorEntry.RunPosition(first.position().step(), 0, first.position().order());
     return new TensorEntry(name, position, this, first.provenance());
   }
 
@@ -176,7 +178,7 @@ public final class ShardedTensor implements TensorEntry.Content {
   private ShardGroup assembleReplica(List<Integer> devices) {
     List<Integer> absent = devices.stream().filter(device -> !shards.containsKey(device)).toList();
     TensorEntry sample = shards.getOrDefault(devices.getFirst(), shards.firstEntry().getValue());
-    TensorEntry.Known content;
+    TensorEntry.Numeric content;
     try {
       if (conflict != null || !absent.isEmpty()) {
         throw new IllegalArgumentException(
@@ -190,11 +192,13 @@ public final class ShardedTensor implements TensorEntry.Content {
     } catch (IllegalArgumentException mismatch) {
       content =
           new TensorEntry.Incomplete(
-              sample.known().type(), sample.known().shape(), String.valueOf(mismatch.getMessage()));
+              sample.numeric().type(),
+              sample.numeric().shape(),
+              String.valueOf(mismatch.getMessage()));
     }
     var position =
-        new TensorEntry.Place(
-            sample.place().step(), rankOf(devices.getFirst()), sample.place().order());
+        new TensorEntry.RunPosition(
+            sample.position().step(), rankOf(devices.getFirst()), sample.position().order());
     return new ShardGroup(
         new TensorEntry(name, position, content, withoutArguments(sample.provenance())),
         absent.isEmpty() ? devices : absent);
@@ -204,7 +208,7 @@ public final class ShardedTensor implements TensorEntry.Content {
    * Concatenates along each sharded axis in turn. The devices that remain hold partial sums, or are
    * just one.
    */
-  private TensorEntry.Known assemble(List<Integer> devices, List<Integer> axes) {
+  private TensorEntry.Numeric assemble(List<Integer> devices, List<Integer> axes) {
     if (!axes.isEmpty()) {
       List<List<Integer>> slabs =
           groupBy(
@@ -213,7 +217,7 @@ public final class ShardedTensor implements TensorEntry.Content {
           collect(slabs.size(), i -> assemble(slabs.get(i), axes.subList(1, axes.size()))),
           axes.getFirst());
     }
-    return ShardAssembler.sum(collect(devices.size(), i -> shardOf(devices.get(i)).known()));
+    return ShardAssembler.sum(collect(devices.size(), i -> shardOf(devices.get(i)).numeric()));
   }
 
   /**
@@ -234,8 +238,8 @@ public final class ShardedTensor implements TensorEntry.Content {
         || layout.partialDimensions().contains(dimension);
   }
 
-  private static List<TensorEntry.Known> collect(
-      int count, IntFunction<TensorEntry.Known> factory) {
+  private static List<TensorEntry.Numeric> collect(
+      int count, IntFunction<TensorEntry.Numeric> factory) {
     return IntStream.range(0, count).mapToObj(factory).toList();
   }
 
@@ -245,7 +249,7 @@ public final class ShardedTensor implements TensorEntry.Content {
   private static boolean isSameShard(@Nullable TensorEntry one, @Nullable TensorEntry other) {
     return one != null
         && other != null
-        && one.known().shape().equals(other.known().shape())
+        && one.numeric().shape().equals(other.numeric().shape())
         && !(one.content() instanceof TensorEntry.Elements table && table.keys() != null);
   }
 

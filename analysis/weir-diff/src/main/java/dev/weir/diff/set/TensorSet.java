@@ -1,10 +1,8 @@
-package dev.weir.diff.source;
+package dev.weir.diff.set;
 
-import dev.weir.diff.set.UnreadFilter;
-import dev.weir.dump.format.NameFilter;
 import dev.weir.dump.format.Provenance;
+import dev.weir.dump.settings.NameFilter;
 import dev.weir.tensor.data.StoredTensor;
-import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -20,11 +18,9 @@ import org.jspecify.annotations.Nullable;
  * The tensors of a file, a folder or a run, of which only the headers have been read. Immutable.
  */
 public final class TensorSet {
-  /** See {@link #entries()}. */
-  public final List<TensorEntry> entries;
+  private final List<TensorEntry> entries;
 
-  /** See {@link #warnings()}. */
-  public final List<String> warnings;
+  private final List<String> warnings;
 
   private final Path path;
   private final List<TensorEntry> unread;
@@ -60,18 +56,13 @@ public final class TensorSet {
     oneName = original.oneName;
   }
 
-  /** See {@link TensorSetReader#read}. */
-  public static TensorSet read(Path path) throws IOException {
-    return TensorSetReader.read(path);
-  }
-
   /** A set of one tensor. Messages show {@code name} in place of a path. */
   public static TensorSet of(String name, StoredTensor tensor) {
     var builder = new Builder(Path.of(name));
     builder.add(
         new TensorEntry(
             "tensor",
-            new TensorEntry.Place(null, null, 0),
+            new TensorEntry.RunPosition(null, null, 0),
             new TensorEntry.Elements(tensor, null),
             Provenance.NONE));
     return builder.build();
@@ -130,7 +121,7 @@ public final class TensorSet {
   public TensorSet select(Predicate<String> names, @Nullable IntPredicate steps) {
     Predicate<TensorEntry> inSelectedStep =
         entry -> {
-          Integer step = entry.place().step();
+          Integer step = entry.position().step();
           return steps == null || step == null || steps.test(step);
         };
     return new TensorSet(
@@ -145,7 +136,7 @@ public final class TensorSet {
   }
 
   /** The unreadable tensors, followed by the {@link #unread()} input that a filter accepts. */
-  public List<TensorEntry> passedOver(NameFilter names) {
+  public List<TensorEntry> allUnread(NameFilter names) {
     var filter = new UnreadFilter(names);
     return Stream.concat(
             entries.stream().filter(entry -> !entry.isReadable()),
@@ -187,7 +178,10 @@ public final class TensorSet {
         TensorEntry.Unreadable content) {
       addUnread(
           new TensorEntry(
-              name, new TensorEntry.Place(step, rank, unread.size()), content, Provenance.NONE));
+              name,
+              new TensorEntry.RunPosition(step, rank, unread.size()),
+              content,
+              Provenance.NONE));
     }
 
     /** Adds unread input that already has its position. */

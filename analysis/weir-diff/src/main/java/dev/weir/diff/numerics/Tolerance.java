@@ -1,4 +1,4 @@
-package dev.weir.diff.compare;
+package dev.weir.diff.numerics;
 
 import dev.weir.tensor.DataType;
 
@@ -32,7 +32,7 @@ public sealed interface Tolerance {
     static final Bound NONE = new Bound(0, 0, 0);
 
     /** The part that is the same for every element. */
-    public double absolute(double rms) {
+    double absolute(double rms) {
       return (rmsFactor == 0 ? 0 : rmsFactor * Math.min(rms, Double.MAX_VALUE)) + atol;
     }
   }

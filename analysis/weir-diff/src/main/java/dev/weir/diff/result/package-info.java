@@ -1,0 +1,2 @@
+/** The result of a comparison, as data for reports. */
+package dev.weir.diff.result;

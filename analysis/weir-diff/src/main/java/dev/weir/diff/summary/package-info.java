@@ -1,0 +1,2 @@
+/** The tensor summaries that {@code weir show} prints. */
+package dev.weir.diff.summary;
