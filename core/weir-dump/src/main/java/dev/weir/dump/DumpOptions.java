@@ -32,8 +32,8 @@ public final class DumpOptions {
             false,
             false,
             DumpSettings.DEFAULT_LIMIT,
-            LauncherEnvironment.of(System.getenv()),
-            LauncherEnvironment.count(System.getenv())));
+            LauncherEnvironment.rank(System.getenv()),
+            LauncherEnvironment.rankCount(System.getenv())));
   }
 
   /** Also saves the outputs of every kernel, and any of its inputs that have not been saved yet. */

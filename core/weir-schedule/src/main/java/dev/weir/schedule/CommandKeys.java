@@ -16,7 +16,7 @@ public final class CommandKeys {
   private final Map<String, TraceEvent.Alloc> buffers = new HashMap<>();
 
   /** The key of a command, a host access or a free, or null for any other event. */
-  public @Nullable CommandKey hear(TraceEvent event) {
+  public @Nullable CommandKey keyOf(TraceEvent event) {
     switch (event) {
       case TraceEvent.Launch launch -> {
         return new CommandKey(

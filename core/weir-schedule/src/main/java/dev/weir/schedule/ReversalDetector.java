@@ -57,7 +57,7 @@ final class ReversalDetector {
         }
         // The host makes its access only after the pause that follows its call.
         overtaken =
-            i == wanted && bySpans && command.sort != ScheduledCommand.Sort.HOST_CALL
+            i == wanted && bySpans && command.behavior != ScheduledCommand.Behavior.HOST_CALL
                 ? passed
                 : overtaken;
       }

@@ -23,7 +23,12 @@ import org.jspecify.annotations.Nullable;
  * @param journal the file of the {@link ScheduleLog}
  */
 public record SchedulePlan(
-    long seed, List<Race> races, boolean control, int slowness, Duration usual, Path journal) {
+    long seed,
+    List<Race> races,
+    boolean control,
+    int slowness,
+    Duration baselineDuration,
+    Path logFile) {
   /** The most races that a plan can name, since it travels in the environment. */
   public static final int MAX_RACES = 1_000;
 
@@ -100,7 +105,7 @@ public record SchedulePlan(
    * Puts a plan in a program's environment. With null, it removes any plan that the program would
    * have inherited.
    */
-  public static void handOver(@Nullable SchedulePlan plan, Map<String, String> environment) {
+  public static void writeTo(@Nullable SchedulePlan plan, Map<String, String> environment) {
     environment.compute(VARIABLE, (_, _) -> plan == null ? null : plan.encode());
     environment.compute(
         SLOWNESS_VARIABLE, (_, _) -> plan == null ? null : Integer.toString(plan.slowness));
@@ -111,7 +116,7 @@ public record SchedulePlan(
         races.stream()
             .map(race -> race.stream + " " + race.earlier + " " + race.later)
             .collect(Collectors.joining(" "));
-    return seed + "\n" + keys + "\n" + control + "\n" + usual + "\n" + journal;
+    return seed + "\n" + keys + "\n" + control + "\n" + baselineDuration + "\n" + logFile;
   }
 
   /** What its seed stands for. */

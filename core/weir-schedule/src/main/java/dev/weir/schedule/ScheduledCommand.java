@@ -9,14 +9,14 @@ import java.util.List;
 public final class ScheduledCommand {
   /** Done from the start. */
   public static final ScheduledCommand DONE =
-      new ScheduledCommand(0, CommandKey.NONE, Sort.POINT, () -> {});
+      new ScheduledCommand(0, CommandKey.NONE, Behavior.POINT, () -> {});
 
   static {
     DONE.finished = true;
   }
 
   /** What it does once it is ready. */
-  public enum Sort {
+  public enum Behavior {
     /** Nothing: it is a join point. */
     POINT,
     /** A host access or a free, which takes no time. */
@@ -32,7 +32,7 @@ public final class ScheduledCommand {
   final Runnable start;
   final List<ScheduledCommand> predecessors = new ArrayList<>(1);
   final List<ScheduledCommand> successors = new ArrayList<>(1);
-  Sort sort;
+  Behavior behavior;
 
   int unfinishedPredecessors;
 
@@ -54,10 +54,10 @@ public final class ScheduledCommand {
   /** The host's idle time at the moment when this became ready and held. */
   long idleSince;
 
-  ScheduledCommand(long number, CommandKey key, Sort sort, Runnable start) {
+  ScheduledCommand(long number, CommandKey key, Behavior sort, Runnable start) {
     this.number = number;
     this.key = key;
-    this.sort = sort;
+    this.behavior = sort;
     this.start = start;
   }
 

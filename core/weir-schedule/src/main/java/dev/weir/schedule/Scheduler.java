@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * Runs one process's commands one at a time. Among the orders that their waits allow, it takes the
  * one that a {@link SchedulePlan} chooses. It is not thread-safe.
  *
- * <p>After each call, the host is paused until the scheduler {@linkplain #isSettled has nothing
+ * <p>After each call, the host is paused until the scheduler {@linkplain #isQuiescent has nothing
  * more to run}. So what runs next depends only on the calls so far, and a seed can be replayed.
  *
  * <p>Timeouts serve only to keep a program alive that waits in a way that no call shows. Held
@@ -86,11 +86,11 @@ public final class Scheduler {
   /** A scheduler that logs its facts under a process's id. */
   public Scheduler(SchedulePlan plan, long pid) {
     // No pause of the host's own is longer than its whole run was.
-    quietHostTimeout = new ShrinkingTimeout(QUIET.plus(plan.usual()), plan.slowness());
+    quietHostTimeout = new ShrinkingTimeout(QUIET.plus(plan.baselineDuration()), plan.slowness());
     slowdown = new Slowdown(plan.kind() == SchedulePlan.Kind.ORDER ? plan.slowness() : 1);
     policy = new SchedulePolicy(plan);
     control = plan.control();
-    log = new ScheduleLog(plan.journal(), pid);
+    log = new ScheduleLog(plan.logFile(), pid);
     reversals = new ReversalDetector(plan.races(), log);
     log.note(ScheduleLog.Fact.STARTED);
   }
@@ -99,8 +99,8 @@ public final class Scheduler {
    * Adds a command. The scheduler runs {@code start} to release it, and the caller must then call
    * {@link #finish} when it ends.
    */
-  public ScheduledCommand give(
-      ScheduledCommand.Sort sort,
+  public ScheduledCommand enqueue(
+      ScheduledCommand.Behavior sort,
       CommandKey key,
       Collection<ScheduledCommand> after,
       Runnable start) {
@@ -110,7 +110,7 @@ public final class Scheduler {
       return ScheduledCommand.DONE;
     }
     unfinished.add(command);
-    if (sort != ScheduledCommand.Sort.HOST_CALL) {
+    if (sort != ScheduledCommand.Behavior.HOST_CALL) {
       log.note(ScheduleLog.Fact.HELD);
       slowdown.enqueue();
       reversals.enqueued(command);
@@ -131,14 +131,15 @@ public final class Scheduler {
   }
 
   /** The host is about to access or free memory. */
-  public void hostCalls(CommandKey key) {
-    var _ = give(ScheduledCommand.Sort.HOST_CALL, key, List.of(), () -> {});
+  public void hostAccess(CommandKey key) {
+    var _ = enqueue(ScheduledCommand.Behavior.HOST_CALL, key, List.of(), () -> {});
   }
 
   /** A join point, which is reached when all of these are finished. */
   public ScheduledCommand join(Collection<ScheduledCommand> commands) {
     var point =
-        new ScheduledCommand(lastNumber, CommandKey.NONE, ScheduledCommand.Sort.POINT, () -> {});
+        new ScheduledCommand(
+            lastNumber, CommandKey.NONE, ScheduledCommand.Behavior.POINT, () -> {});
     List<ScheduledCommand> open =
         commands.stream().filter(command -> !command.finished).distinct().toList();
     if (open.size() < 2) {
@@ -149,7 +150,7 @@ public final class Scheduler {
   }
 
   /** The host waits for a command, so that it and its predecessors must run. */
-  public void need(ScheduledCommand command) {
+  public void hostWaitsFor(ScheduledCommand command) {
     slowdown.await();
     runNeeded(command);
   }
@@ -169,7 +170,7 @@ public final class Scheduler {
       refusedWork = control ? join(List.of(refusedWork, command)) : refusedWork;
       return false;
     }
-    need(command);
+    hostWaitsFor(command);
     return true;
   }
 
@@ -179,7 +180,7 @@ public final class Scheduler {
   }
 
   /** The driver reports that a command has started, so it is not stuck behind another. */
-  public void seeRunning(ScheduledCommand command) {
+  public void markRunning(ScheduledCommand command) {
     command.seenRunning = true;
   }
 
@@ -196,7 +197,7 @@ public final class Scheduler {
       readyButHeld.remove(command);
       unfinished.remove(command);
       start(command);
-      command.sort = ScheduledCommand.Sort.POINT;
+      command.behavior = ScheduledCommand.Behavior.POINT;
     }
     if (command.unfinishedPredecessors == 0) {
       complete(command);
@@ -208,14 +209,14 @@ public final class Scheduler {
    * Stops scheduling, because commands cannot be held. It releases all of them, and every later one
    * at once.
    */
-  public void giveUp() {
+  public void stopHolding() {
     disabled = true;
     log.note(ScheduleLog.Fact.UNHELD);
     List.copyOf(unfinished).forEach(this::finish);
   }
 
   /** A command has gone to the device without being held. */
-  public void missed() {
+  public void noteUnheldCommand() {
     log.note(ScheduleLog.Fact.UNHELD);
   }
 
@@ -232,7 +233,7 @@ public final class Scheduler {
   }
 
   /** Whether nothing more will run until the host does something, so that the host may go on. */
-  public boolean isSettled() {
+  public boolean isQuiescent() {
     return running == null && due.isEmpty() && !slowdown.isDelaying();
   }
 
@@ -276,7 +277,7 @@ public final class Scheduler {
    * Such a command gets a shorter timeout than one that is known to be running.
    */
   private ShrinkingTimeout timeoutFor(ScheduledCommand command) {
-    if (command.sort == ScheduledCommand.Sort.MAY_BLOCK || callbacks > 0) {
+    if (command.behavior == ScheduledCommand.Behavior.MAY_BLOCK || callbacks > 0) {
       return blockedTimeout;
     }
     return command.seenRunning || unfinished.getFirst().equals(command)
@@ -328,7 +329,7 @@ public final class Scheduler {
     waitedNanos = 0;
     running = command;
     start(command);
-    if (command.sort == ScheduledCommand.Sort.HOST_CALL) {
+    if (command.behavior == ScheduledCommand.Behavior.HOST_CALL) {
       complete(command);
     }
   }
@@ -340,7 +341,7 @@ public final class Scheduler {
   }
 
   private void complete(ScheduledCommand command) {
-    if (command.sort != ScheduledCommand.Sort.POINT) {
+    if (command.behavior != ScheduledCommand.Behavior.POINT) {
       // Holding these any longer would delay their successors, and make it unclear which race had
       // which effect.
       for (ScheduledCommand passed : reversals.ends(command, policy.reversing())) {
@@ -359,7 +360,8 @@ public final class Scheduler {
       ScheduledCommand each = done.remove();
       each.finished = true;
       for (ScheduledCommand next : each.successors) {
-        if (--next.unfinishedPredecessors == 0 && next.sort == ScheduledCommand.Sort.POINT) {
+        if (--next.unfinishedPredecessors == 0
+            && next.behavior == ScheduledCommand.Behavior.POINT) {
           done.add(next);
         } else {
           classify(next);
@@ -394,7 +396,7 @@ public final class Scheduler {
 
   /** Applies a change to a command. It must be out of the sorted set while its sort key changes. */
   private void reclassify(ScheduledCommand command, Runnable change) {
-    if (command.sort != ScheduledCommand.Sort.POINT) {
+    if (command.behavior != ScheduledCommand.Behavior.POINT) {
       due.remove(command);
       readyButHeld.remove(command);
     }
@@ -405,7 +407,7 @@ public final class Scheduler {
   private void classify(ScheduledCommand command) {
     if (command.unfinishedPredecessors > 0
         || command.started
-        || command.sort == ScheduledCommand.Sort.POINT) {
+        || command.behavior == ScheduledCommand.Behavior.POINT) {
       return;
     }
     if (command.held && !command.needed) {

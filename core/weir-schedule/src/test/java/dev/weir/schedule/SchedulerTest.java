@@ -24,11 +24,11 @@ class SchedulerTest {
     plan(0);
     enqueue("long", CommandKey.NONE);
     scheduler.tick(29 * SECOND);
-    assertThat(scheduler.isSettled()).isFalse();
+    assertThat(scheduler.isQuiescent()).isFalse();
 
     scheduler.tick(SECOND);
 
-    assertThat(scheduler.isSettled()).isTrue();
+    assertThat(scheduler.isQuiescent()).isTrue();
     assertThat(facts())
         .containsExactly(ScheduleLog.Fact.STARTED, ScheduleLog.Fact.HELD, ScheduleLog.Fact.OVERRAN);
   }
@@ -46,7 +46,7 @@ class SchedulerTest {
     scheduler.finish(work);
     assertThat(millisToSettle()).isBetween(2_000, 2_100);
 
-    scheduler.need(work);
+    scheduler.hostWaitsFor(work);
 
     assertThat(millisToSettle()).isBetween(2_000, 2_100);
   }
@@ -68,7 +68,7 @@ class SchedulerTest {
 
   private int millisToSettle() {
     int millis = 0;
-    for (; !scheduler.isSettled(); millis++) {
+    for (; !scheduler.isQuiescent(); millis++) {
       scheduler.tick(SECOND / 1_000);
     }
     return millis;
@@ -78,7 +78,7 @@ class SchedulerTest {
   void aCommandThatTheDriverPutsBehindAHeldOneGetsThatReleased() throws IOException {
     plan(1);
     enqueue("held", CommandKey.NONE);
-    scheduler.need(enqueue("stuck", CommandKey.NONE));
+    scheduler.hostWaitsFor(enqueue("stuck", CommandKey.NONE));
     scheduler.tick(SECOND);
     assertThat(started).containsExactly("stuck");
 
@@ -92,8 +92,8 @@ class SchedulerTest {
     plan(1);
     enqueue("held", CommandKey.NONE);
     ScheduledCommand slow = enqueue("slow", CommandKey.NONE);
-    scheduler.need(slow);
-    scheduler.seeRunning(slow);
+    scheduler.hostWaitsFor(slow);
+    scheduler.markRunning(slow);
     for (int i = 0; i < 20; i++) {
       scheduler.tick(SECOND);
     }
@@ -107,7 +107,7 @@ class SchedulerTest {
     enqueue("awaited", CommandKey.NONE);
     for (int i = 0; i < 31; i++) {
       ScheduledCommand busy = enqueue("busy", CommandKey.NONE);
-      scheduler.need(busy);
+      scheduler.hostWaitsFor(busy);
       scheduler.finish(busy);
       scheduler.tick(SECOND);
     }
@@ -132,7 +132,7 @@ class SchedulerTest {
   void inProgramOrderOnlyWhatSharesNoMemoryOvertakesABlockedCommand() throws IOException {
     plan(0);
     ScheduledCommand blocked =
-        scheduler.give(ScheduledCommand.Sort.MAY_BLOCK, touching(0, 8), List.of(), () -> {});
+        scheduler.enqueue(ScheduledCommand.Behavior.MAY_BLOCK, touching(0, 8), List.of(), () -> {});
     scheduler.tick(SECOND);
     scheduler.finish(enqueue("beside", touching(8, 8)));
     enqueue("upon", touching(7, 1));
@@ -177,8 +177,8 @@ class SchedulerTest {
   }
 
   private ScheduledCommand enqueue(String name, CommandKey key) {
-    return scheduler.give(
-        ScheduledCommand.Sort.DEVICE_WORK, key, List.of(), () -> started.add(name));
+    return scheduler.enqueue(
+        ScheduledCommand.Behavior.DEVICE_WORK, key, List.of(), () -> started.add(name));
   }
 
   private List<ScheduleLog.Fact> facts() throws IOException {

@@ -64,8 +64,8 @@ public final class World {
 
     SharedState(Map<String, String> environment) {
       this.environment = environment;
-      rank = LauncherEnvironment.of(environment);
-      size = LauncherEnvironment.count(environment);
+      rank = LauncherEnvironment.rank(environment);
+      size = LauncherEnvironment.rankCount(environment);
     }
   }
 
@@ -102,7 +102,7 @@ public final class World {
 
   /** Its index among the ranks on its machine, from 0. */
   public int localRank() {
-    return LauncherEnvironment.local(shared.environment);
+    return LauncherEnvironment.localRank(shared.environment);
   }
 
   /** The mesh's devices that this rank holds. Its own devices 0, 1 and so on correspond to them. */
@@ -152,7 +152,7 @@ public final class World {
             "the ranks are out of step, since " + shared.failure.getMessage(), shared.failure);
       }
       try {
-        List<byte[]> all = exchange().swap(tagged, deadline);
+        List<byte[]> all = exchange().allGather(tagged, deadline);
         for (int other = 0; other < all.size(); other++) {
           requireSameCall(collective, other, all.get(other));
         }
@@ -176,7 +176,7 @@ public final class World {
         throw new IOException(
             "the ranks share no run directory; start each with `weir run --out DIR`");
       }
-      if (LauncherEnvironment.statedCount(shared.environment).orElse(0) != size()) {
+      if (LauncherEnvironment.statedRankCount(shared.environment).orElse(0) != size()) {
         throw new IOException(
             "the launcher gives no number of ranks that holds this one, as WORLD_SIZE would");
       }

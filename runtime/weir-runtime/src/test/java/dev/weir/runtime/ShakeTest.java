@@ -296,8 +296,7 @@ class ShakeTest {
   private Result run(long seed, List<SchedulePlan.Race> races, Body body) throws Exception {
     Path journal = Files.createTempFile(folder, "journal", "");
     var environment = new HashMap<String, String>();
-    SchedulePlan.handOver(
-        new SchedulePlan(seed, races, false, Duration.ZERO, journal), environment);
+    SchedulePlan.writeTo(new SchedulePlan(seed, races, false, Duration.ZERO, journal), environment);
     var driver = new StrictDriver();
     var tracer = new Tracer();
     var sanitizer = new Sanitizer();

@@ -21,7 +21,7 @@ final class ReportFile {
     if (Files.exists(file)) {
       requireReplaceable(file, inputs);
     }
-    AtomicFile.replace(file, contents, PrivateFiles.shared(file));
+    AtomicFile.replace(file, contents, PrivateFiles.sharedPermissions(file));
   }
 
   private static void requireReplaceable(Path file, List<Path> inputs) throws IOException {

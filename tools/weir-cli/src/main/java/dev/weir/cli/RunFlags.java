@@ -152,13 +152,13 @@ final class RunFlags {
     var hooks = new ArrayList<Hook>();
     hooks.add(
         new JavaRuntimeHook(
-            new JavaRuntimeHook.Options(
+            new JavaRuntimeHook.RuntimeOptions(
                 device, kernelCheck, TargetCommand.java(), ClasspathCommand.libraries())));
-    hooks.add(new TorchHook(files, new TorchHook.Options(!noTorchTrace)));
+    hooks.add(new TorchHook(files, new TorchHook.TorchOptions(!noTorchTrace)));
     hooks.add(
         new OpenClHook(
             files,
-            new OpenClHook.Options(
+            new OpenClHook.LayerOptions(
                 !noSites, kernelCheck, blockingWrites, kernelArgsFiles, analysisCache)));
     if (oclgrind) {
       hooks.add(OclgrindHook.find(System.getenv()));

@@ -164,7 +164,7 @@ final class ShakeCommand implements Callable<Integer> {
       throw new IOException(
           "--seed must be from 1 to " + (Long.MAX_VALUE - MAX_RUNS) + ", and is " + seed);
     }
-    if (LauncherEnvironment.statedCount(System.getenv()).orElse(1) > 1
+    if (LauncherEnvironment.statedRankCount(System.getenv()).orElse(1) > 1
         && flags.workers.count == null) {
       throw new IOException(
           "each rank would be shaken by itself; put the launcher inside, as in `weir shake -- mpirun ...`, or use -n");

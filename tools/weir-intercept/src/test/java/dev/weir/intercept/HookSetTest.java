@@ -240,11 +240,12 @@ class HookSetTest {
     var files = new HookFiles(built);
     return new HookSet(
         List.of(
-            new JavaRuntimeHook(new JavaRuntimeHook.Options("cpu", false, "java", "weir.jar")),
-            new TorchHook(files, new TorchHook.Options(tracesTorch)),
+            new JavaRuntimeHook(
+                new JavaRuntimeHook.RuntimeOptions("cpu", false, "java", "weir.jar")),
+            new TorchHook(files, new TorchHook.TorchOptions(tracesTorch)),
             new OpenClHook(
                 files,
-                new OpenClHook.Options(true, false, BlockingWrites.AUTO, List.of(), built))));
+                new OpenClHook.LayerOptions(true, false, BlockingWrites.AUTO, List.of(), built))));
   }
 
   private AttachedHooks configure(HookSet hooks, SchedulePlan plan) throws IOException {

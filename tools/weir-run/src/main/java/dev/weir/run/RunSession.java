@@ -116,8 +116,8 @@ public final class RunSession {
     Path run = directory.root();
     PrivateFiles.createFolders(RunLayout.rankFolder(run, 0));
     return builder
-        .redirectOutput(PrivateFiles.touch(OutputLog.STDOUT.pathIn(run, 0)).toFile())
-        .redirectError(PrivateFiles.touch(OutputLog.STDERR.pathIn(run, 0)).toFile());
+        .redirectOutput(PrivateFiles.createEmpty(OutputLog.STDOUT.pathIn(run, 0)).toFile())
+        .redirectError(PrivateFiles.createEmpty(OutputLog.STDERR.pathIn(run, 0)).toFile());
   }
 
   private RunOutcome supervise(RankSupervisor supervisor, TraceSocket socket, AttachedHooks hooks) {

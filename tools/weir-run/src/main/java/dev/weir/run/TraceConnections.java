@@ -73,7 +73,9 @@ final class TraceConnections {
         if (spare > 0) {
           startCheck(
               channel,
-              scope.options().workers() == null ? LauncherEnvironment.of(System.getenv()) : worker,
+              scope.options().workers() == null
+                  ? LauncherEnvironment.rank(System.getenv())
+                  : worker,
               spare);
         } else {
           reject(channel, "out of file descriptors; raise `ulimit -n`");

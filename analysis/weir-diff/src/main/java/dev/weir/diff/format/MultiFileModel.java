@@ -125,14 +125,14 @@ public final class MultiFileModel {
         () -> {
           Json map = Json.read(index).get("weight_map");
           if (map.isNull()) {
-            throw map.refusal("an object");
+            throw map.unexpectedValue("an object");
           }
           var fileByTensor = new LinkedHashMap<String, Path>();
           map.members()
               .forEach(
                   (name, file) -> {
                     if (file.string().isEmpty() || file.string().contains("/")) {
-                      throw file.refusal("the name of a file beside the index");
+                      throw file.unexpectedValue("the name of a file beside the index");
                     }
                     fileByTensor.put(name, index.resolveSibling(file.string()));
                   });

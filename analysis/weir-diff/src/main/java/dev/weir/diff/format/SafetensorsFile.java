@@ -65,7 +65,7 @@ final class SafetensorsFile {
               if (!name.equals("__metadata__")) {
                 List<Long> offsets = json.get("data_offsets").counts();
                 if (offsets.size() != 2 || offsets.getFirst() > offsets.getLast()) {
-                  throw json.get("data_offsets").refusal("a start and an end");
+                  throw json.get("data_offsets").unexpectedValue("a start and an end");
                 }
                 all.add(new HeaderEntry(name, json, offsets.getFirst(), offsets.getLast()));
               }

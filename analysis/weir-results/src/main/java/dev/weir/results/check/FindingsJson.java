@@ -139,7 +139,7 @@ public final class FindingsJson {
   }
 
   private static CheckedTrace trace(Json json) {
-    Integer rank = json.get("rank").isNull() ? null : json.get("rank").smallCount();
+    Integer rank = json.get("rank").isNull() ? null : json.get("rank").intCount();
     Long pid = json.get("pid").isNull() ? null : signedLong(json.get("pid"));
     return new CheckedTrace(
         json.get("file").string(),
@@ -185,14 +185,14 @@ public final class FindingsJson {
     if (number.value() instanceof BigInteger whole && whole.bitLength() < Long.SIZE) {
       return whole.longValue();
     }
-    throw number.refusal("a whole number of at most 64 bits");
+    throw number.unexpectedValue("a whole number of at most 64 bits");
   }
 
   private static <T> T constantNamed(T[] constants, Json name) {
     return Arrays.stream(constants)
         .filter(each -> each.toString().equals(name.string()))
         .findFirst()
-        .orElseThrow(() -> name.refusal("one of " + Arrays.toString(constants)));
+        .orElseThrow(() -> name.unexpectedValue("one of " + Arrays.toString(constants)));
   }
 
   private static @Nullable List<?> unlessEmpty(List<?> items) {

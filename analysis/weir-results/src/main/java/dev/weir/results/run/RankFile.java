@@ -72,8 +72,10 @@ record RankFile(
                 .filter(reason -> reason.toString().equals(status.string()))
                 .findFirst()
                 .orElseThrow(
-                    () -> status.refusal("one of " + Arrays.toString(ExitStatus.Reason.values()))),
-            json.get("exit_code").smallCount(),
+                    () ->
+                        status.unexpectedValue(
+                            "one of " + Arrays.toString(ExitStatus.Reason.values()))),
+            json.get("exit_code").intCount(),
             json.get("ended").count(),
             json.get("findings").strings()));
   }

@@ -103,8 +103,8 @@ public record RunInfo(
         json.get("command").strings(),
         json.get("sources").strings().stream().map(Path::of).toList(),
         Objects.requireNonNullElse(json.get("status").optionalString(), "unknown"),
-        json.get("exit_code").isNull() ? 0 : json.get("exit_code").smallCount(),
-        json.get("ranks").isNull() ? 0 : json.get("ranks").smallCount(),
+        json.get("exit_code").isNull() ? 0 : json.get("exit_code").intCount(),
+        json.get("ranks").isNull() ? 0 : json.get("ranks").intCount(),
         json.get("job").optionalString());
   }
 
@@ -123,7 +123,7 @@ public record RunInfo(
     try {
       return time.isNull() ? Instant.MAX : Instant.parse(time.string());
     } catch (DateTimeParseException _) {
-      throw time.refusal("a UTC time");
+      throw time.unexpectedValue("a UTC time");
     }
   }
 }

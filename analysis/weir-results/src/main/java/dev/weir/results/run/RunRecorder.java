@@ -50,10 +50,11 @@ public final class RunRecorder {
       @Nullable Integer workers,
       Map<String, String> environment)
       throws IOException {
-    int ranks = workers == null ? LauncherEnvironment.statedCount(environment).orElse(0) : workers;
+    int ranks =
+        workers == null ? LauncherEnvironment.statedRankCount(environment).orElse(0) : workers;
     if (workers == null && ranks != 1) {
       RunInfo info = RunInfo.starting(command, sources, ranks, JobId.of(environment));
-      int rank = LauncherEnvironment.of(environment);
+      int rank = LauncherEnvironment.rank(environment);
       SharedRun shared =
           out == null
               ? SharedRun.joinUnder(defaultParent, info, rank)

@@ -34,7 +34,7 @@ public final class TraceFiles {
     Path folder = PrivateFiles.createFolders(RunLayout.rankFolder(run, rank));
     for (int number = process; ; number++) {
       try {
-        return PrivateFiles.touch(folder.resolve("process-" + number + ".jsonl"));
+        return PrivateFiles.createEmpty(folder.resolve("process-" + number + ".jsonl"));
       } catch (FileAlreadyExistsException _) {
         // Another process has that number.
       }

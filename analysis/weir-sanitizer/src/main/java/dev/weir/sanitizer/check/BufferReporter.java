@@ -129,15 +129,15 @@ final class BufferReporter {
       if (i > 0 && conflict.isEquivalentTo(conflicts.get(i - 1))) {
         continue;
       }
-      Findings.Fate disposition =
+      Findings.Disposition disposition =
           findings.add(
               describe
                   .apply(conflict)
                   .withOther(conflict.earlier())
                   .withRange(conflict.range())
                   .assumedIf(conflict.assumed()));
-      newFindings += disposition == Findings.Fate.NEW ? 1 : 0;
-      reportedKnown |= disposition != Findings.Fate.SUPPRESSED && !conflict.assumed();
+      newFindings += disposition == Findings.Disposition.NEW ? 1 : 0;
+      reportedKnown |= disposition != Findings.Disposition.SUPPRESSED && !conflict.assumed();
     }
     return reportedKnown;
   }

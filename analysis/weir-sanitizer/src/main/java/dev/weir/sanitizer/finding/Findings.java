@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Findings {
   /** What {@link #add} did with an occurrence. */
-  public enum Fate {
+  public enum Disposition {
     NEW,
     REPEAT,
     SUPPRESSED
@@ -117,11 +117,11 @@ public final class Findings {
    * Suppresses or counts an occurrence. Suppression comes first, so that a rule for one name does
    * not hide another name at the same call site.
    */
-  public Fate add(Occurrence occurrence) {
+  public Disposition add(Occurrence occurrence) {
     if (suppressions.matches(
         occurrence.kind, occurrence.call, occurrence.other, occurrence.buffer)) {
       suppressed += occurrence.times;
-      return Fate.SUPPRESSED;
+      return Disposition.SUPPRESSED;
     }
     FindingKey key = FindingKey.of(occurrence);
     Tally tally = tallies.get(key);
@@ -130,7 +130,7 @@ public final class Findings {
       tally = startTally(key, finding);
       if (tally == null) {
         onFirstOccurrence.accept(finding);
-        return Fate.NEW;
+        return Disposition.NEW;
       }
     }
     // An event counts once however many ranges it conflicts in; but each leaked object counts.
@@ -138,7 +138,7 @@ public final class Findings {
       tally.countedLine = occurrence.call.line();
       tally.count += occurrence.times;
     }
-    return Fate.REPEAT;
+    return Disposition.REPEAT;
   }
 
   /** Starts a tally for a new finding, or returns the overflow tally that is to count it. */

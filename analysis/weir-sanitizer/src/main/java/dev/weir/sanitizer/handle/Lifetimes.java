@@ -120,7 +120,7 @@ public final class Lifetimes {
   public boolean reportDestroyed(Handle handle, String action) {
     Call end = Objects.requireNonNull(handle.end());
     String what = handle.typeName() + " " + brief(handle.id());
-    return Findings.Fate.SUPPRESSED
+    return Findings.Disposition.SUPPRESSED
         == findings.add(
             new Occurrence(
                     FindingKind.INVALID_HANDLE,

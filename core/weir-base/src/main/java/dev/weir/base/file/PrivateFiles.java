@@ -15,13 +15,13 @@ public final class PrivateFiles {
   private PrivateFiles() {}
 
   /** Creates an empty file. */
-  public static Path touch(Path file) throws IOException {
+  public static Path createEmpty(Path file) throws IOException {
     return Files.createFile(file, mode(file, "rw-------"));
   }
 
   /** Creates a file and opens it. An interrupt does not close the stream. */
   public static OutputStream create(Path file) throws IOException {
-    return Files.newOutputStream(touch(file), StandardOpenOption.WRITE);
+    return Files.newOutputStream(createEmpty(file), StandardOpenOption.WRITE);
   }
 
   /** Creates a folder. */
@@ -58,7 +58,7 @@ public final class PrivateFiles {
   }
 
   /** The permissions for a file that is meant to be shared: whatever the umask allows. */
-  public static FileAttribute<?>[] shared(Path file) {
+  public static FileAttribute<?>[] sharedPermissions(Path file) {
     return mode(file, "rw-rw-rw-");
   }
 

@@ -132,7 +132,7 @@ public final class Json {
     if (value instanceof BigInteger whole && whole.signum() >= 0 && whole.bitLength() < Long.SIZE) {
       return whole.longValue();
     }
-    throw refusal("a whole number from 0 to 2^63");
+    throw unexpectedValue("a whole number from 0 to 2^63");
   }
 
   /** A {@link #count}, or zero if it is null. */
@@ -141,9 +141,9 @@ public final class Json {
   }
 
   /** A {@link #count} that must fit an int. */
-  public int smallCount() {
+  public int intCount() {
     if (count() > Integer.MAX_VALUE) {
-      throw refusal("less than 2^31");
+      throw unexpectedValue("less than 2^31");
     }
     return (int) count();
   }
@@ -162,12 +162,12 @@ public final class Json {
     return switch (value) {
       case Number number -> number.doubleValue();
       case String text when text.matches("NaN|-?Infinity") -> Double.parseDouble(text);
-      case null, default -> throw refusal("a number");
+      case null, default -> throw unexpectedValue("a number");
     };
   }
 
   /** The exception that says that this value should have been {@code wanted}, such as "a list". */
-  public IllegalArgumentException refusal(String wanted) {
+  public IllegalArgumentException unexpectedValue(String wanted) {
     String shown =
         switch (value) {
           case null -> "missing";
@@ -192,7 +192,7 @@ public final class Json {
 
   private <T> T as(Class<T> type, String wanted) {
     if (value == null || !type.isInstance(value)) {
-      throw refusal(wanted);
+      throw unexpectedValue(wanted);
     }
     return type.cast(value);
   }

@@ -19,7 +19,7 @@ public final class Executables {
    * The names that an LLVM tool may have: the plain one, then the versioned ones from the newest
    * down.
    */
-  public static List<String> namesInLlvm(String name) {
+  public static List<String> llvmToolNames(String name) {
     var names = new ArrayList<>(List.of(name));
     for (int version = NEWEST_LLVM; version >= OLDEST_LLVM; version--) {
       names.add(name + "-" + version);

@@ -63,7 +63,7 @@ public final class FileRendezvous {
    *
    * @throws IOException if some rank has ended, or does not arrive in time
    */
-  public List<byte[]> swap(byte[] contribution, Duration timeout) throws IOException {
+  public List<byte[]> allGather(byte[] contribution, Duration timeout) throws IOException {
     round++;
     Path draft = folder.resolve(name(round, rank) + ".partial");
     try (OutputStream out = PrivateFiles.create(draft)) {
@@ -135,7 +135,7 @@ public final class FileRendezvous {
 
   private static boolean create(Path file) throws IOException {
     try {
-      PrivateFiles.touch(file);
+      PrivateFiles.createEmpty(file);
       return true;
     } catch (FileAlreadyExistsException _) {
       return false;

@@ -54,22 +54,22 @@ public final class LauncherEnvironment {
   }
 
   /** The rank, if a launcher gave one. */
-  public static Optional<Integer> stated(Map<String, String> environment) {
+  public static Optional<Integer> statedRank(Map<String, String> environment) {
     return launcher(environment).flatMap(found -> number(environment, found.rank));
   }
 
   /** The rank, or 0 if no launcher gave one. */
-  public static int of(Map<String, String> environment) {
-    return stated(environment).orElse(0);
+  public static int rank(Map<String, String> environment) {
+    return statedRank(environment).orElse(0);
   }
 
   /** The number of ranks that the launcher gave, raised if necessary to include this rank. */
-  public static int count(Map<String, String> environment) {
-    return Math.max(statedCount(environment).orElse(1), of(environment) + 1);
+  public static int rankCount(Map<String, String> environment) {
+    return Math.max(statedRankCount(environment).orElse(1), rank(environment) + 1);
   }
 
   /** The number of ranks, if the launcher gave it. With no launcher it is 1. */
-  public static OptionalInt statedCount(Map<String, String> environment) {
+  public static OptionalInt statedRankCount(Map<String, String> environment) {
     Optional<RankVariables> launcher = launcher(environment);
     if (launcher.isEmpty()) {
       return OptionalInt.of(1);
@@ -84,15 +84,15 @@ public final class LauncherEnvironment {
   }
 
   /** The process's index among the ranks on its machine, or its rank if no launcher gave that. */
-  public static int local(Map<String, String> environment) {
+  public static int localRank(Map<String, String> environment) {
     return launcher(environment)
         .flatMap(found -> number(environment, found.local).or(() -> localBySlurm(environment)))
-        .orElse(of(environment));
+        .orElse(rank(environment));
   }
 
   /** Slurm's PMI plugins, and scripts that copy its rank, give no local rank of their own. */
   private static Optional<Integer> localBySlurm(Map<String, String> environment) {
-    int rank = of(environment);
+    int rank = rank(environment);
     boolean sameTask = number(environment, SLURM).orElse(rank) == rank;
     return sameTask && !isSpuriousRank(environment, SLURM)
         ? number(environment, SLURM_LOCAL)

@@ -21,7 +21,7 @@ class PrivateFilesTest {
     PrivateFiles.create(folder.resolve("opened")).close();
     PrivateFiles.publish(folder.resolve("published"), new byte[0]);
 
-    assertThat(mode(PrivateFiles.touch(folder.resolve("empty")))).isEqualTo("rw-------");
+    assertThat(mode(PrivateFiles.createEmpty(folder.resolve("empty")))).isEqualTo("rw-------");
     assertThat(mode(folder.resolve("opened"))).isEqualTo("rw-------");
     assertThat(mode(folder.resolve("published"))).isEqualTo("rw-------");
     assertThat(mode(PrivateFiles.createFolder(folder.resolve("folder")))).isEqualTo("rwx------");
@@ -34,7 +34,7 @@ class PrivateFilesTest {
 
     assertThat(mode(leaf)).isEqualTo("rwx------");
     assertThat(mode(leaf.getParent())).isEqualTo(mode(Files.createDirectory(folder.resolve("d"))));
-    assertThat(mode(Files.createFile(shared, PrivateFiles.shared(shared))))
+    assertThat(mode(Files.createFile(shared, PrivateFiles.sharedPermissions(shared))))
         .isEqualTo(mode(Files.createFile(folder.resolve("f"))));
     assertThat(PrivateFiles.createFolders(leaf)).isEqualTo(leaf);
   }

@@ -37,8 +37,8 @@ class JsonTest {
   void countsAreExactUpToTheLimitOfTheirType() {
     assertThat(parse("[0,9007199254740993,9223372036854775807]").counts())
         .containsExactly(0L, (1L << 53) + 1, Long.MAX_VALUE);
-    assertThat(parse("2147483647").smallCount()).isEqualTo(Integer.MAX_VALUE);
-    assertThatThrownBy(parse("2147483648")::smallCount)
+    assertThat(parse("2147483647").intCount()).isEqualTo(Integer.MAX_VALUE);
+    assertThatThrownBy(parse("2147483648")::intCount)
         .hasMessage("its JSON must be less than 2^31, but is 2147483648");
   }
 

@@ -44,7 +44,7 @@ class ExecutablesTest {
 
   @Test
   void anLlvmToolIsTriedPlainAndThenFromTheNewestVersion() {
-    assertThat(Executables.namesInLlvm("clang"))
+    assertThat(Executables.llvmToolNames("clang"))
         .startsWith("clang", "clang-40", "clang-39")
         .endsWith("clang-11");
   }

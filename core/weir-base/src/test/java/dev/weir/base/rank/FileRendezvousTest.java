@@ -48,20 +48,20 @@ class FileRendezvousTest {
   @Test
   void aRanksSecondProcessDoesNotMeetAnothersFirst() throws IOException {
     assertThatIOException()
-        .isThrownBy(() -> new FileRendezvous(run, 1, 2).swap(NOTHING, Duration.ZERO));
+        .isThrownBy(() -> new FileRendezvous(run, 1, 2).allGather(NOTHING, Duration.ZERO));
     var first = new FileRendezvous(run, 0, 2);
     var second = new FileRendezvous(run, 0, 2);
 
-    assertThat(first.swap(NOTHING, Duration.ZERO)).hasSize(2);
+    assertThat(first.allGather(NOTHING, Duration.ZERO)).hasSize(2);
     assertThatIOException()
-        .isThrownBy(() -> second.swap(NOTHING, Duration.ZERO))
+        .isThrownBy(() -> second.allGather(NOTHING, Duration.ZERO))
         .withMessageStartingWith("rank 1 did not come");
   }
 
   @Test
   void theRanksThatAreLateAreNamed() {
     assertThatIOException()
-        .isThrownBy(() -> new FileRendezvous(run, 1, 5).swap(NOTHING, Duration.ofMillis(5)))
+        .isThrownBy(() -> new FileRendezvous(run, 1, 5).allGather(NOTHING, Duration.ofMillis(5)))
         .withMessageStartingWith("ranks 0, 2-4 ")
         .withMessageEndingWith("within 0.005 s");
   }
@@ -71,14 +71,15 @@ class FileRendezvousTest {
     FileRendezvous.markEnded(run, 2);
 
     assertThatIOException()
-        .isThrownBy(() -> new FileRendezvous(run, 0, 3).swap(NOTHING, AMPLE))
+        .isThrownBy(() -> new FileRendezvous(run, 0, 3).allGather(NOTHING, AMPLE))
         .withMessageStartingWith("rank 2 ended");
   }
 
   @Test
   void aRankThatContributedBeforeItEndedStillCounts() throws IOException {
     assertThatIOException()
-        .isThrownBy(() -> new FileRendezvous(run, 1, 2).swap("b".getBytes(UTF_8), Duration.ZERO));
+        .isThrownBy(
+            () -> new FileRendezvous(run, 1, 2).allGather("b".getBytes(UTF_8), Duration.ZERO));
     FileRendezvous.markEnded(run, 1);
 
     assertThat(gather(new FileRendezvous(run, 0, 2), "a")).isEqualTo("a,b");
@@ -90,7 +91,7 @@ class FileRendezvousTest {
     Thread.currentThread().interrupt();
     try {
       assertThatIOException()
-          .isThrownBy(() -> rendezvous.swap(NOTHING, AMPLE))
+          .isThrownBy(() -> rendezvous.allGather(NOTHING, AMPLE))
           .withMessageContaining("interrupted");
     } finally {
       assertThat(Thread.interrupted()).isTrue();
@@ -100,7 +101,7 @@ class FileRendezvousTest {
   private static String gather(FileRendezvous rendezvous, String text) throws IOException {
     return String.join(
         ",",
-        rendezvous.swap(text.getBytes(UTF_8), AMPLE).stream()
+        rendezvous.allGather(text.getBytes(UTF_8), AMPLE).stream()
             .map(bytes -> new String(bytes, UTF_8))
             .toList());
   }

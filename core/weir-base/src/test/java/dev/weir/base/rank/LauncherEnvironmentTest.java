@@ -8,8 +8,8 @@ import org.junit.jupiter.api.Test;
 class LauncherEnvironmentTest {
   @Test
   void theInnermostLauncherThatGivesANumberWins() {
-    assertThat(LauncherEnvironment.of(Map.of())).isZero();
-    assertThat(LauncherEnvironment.of(Map.of("SLURM_PROCID", "1", "RANK", "9"))).isEqualTo(9);
-    assertThat(LauncherEnvironment.of(Map.of("PMI_RANK", "3", "RANK", "first"))).isEqualTo(3);
+    assertThat(LauncherEnvironment.rank(Map.of())).isZero();
+    assertThat(LauncherEnvironment.rank(Map.of("SLURM_PROCID", "1", "RANK", "9"))).isEqualTo(9);
+    assertThat(LauncherEnvironment.rank(Map.of("PMI_RANK", "3", "RANK", "first"))).isEqualTo(3);
   }
 }

@@ -49,10 +49,10 @@ class RankRuleTest {
   }
 
   private static String describeRank(Map<String, String> environment) {
-    return LauncherEnvironment.of(environment)
+    return LauncherEnvironment.rank(environment)
         + " "
-        + LauncherEnvironment.count(environment)
+        + LauncherEnvironment.rankCount(environment)
         + " "
-        + LauncherEnvironment.local(environment);
+        + LauncherEnvironment.localRank(environment);
   }
 }

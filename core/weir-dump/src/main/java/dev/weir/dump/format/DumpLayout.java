@@ -103,7 +103,7 @@ public final class DumpLayout {
   /** Rejects a file of another version, in which any field may have a new meaning. */
   public static void requireVersion(Json object) {
     if (object.get("version").count() != VERSION) {
-      throw object.get("version").refusal(VERSION + ", which is all that this Weir reads");
+      throw object.get("version").unexpectedValue(VERSION + ", which is all that this Weir reads");
     }
   }
 

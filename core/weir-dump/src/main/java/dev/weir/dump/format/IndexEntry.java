@@ -70,7 +70,7 @@ public record IndexEntry(
     String file = line.get("file").optionalString();
     Json statistics = line.get("statistics");
     if (file == null ? statistics.isNull() : !file.matches("[^/\\\\\0]+\\.safetensors")) {
-      throw line.get("file").refusal("the name of a safetensors file beside the index");
+      throw line.get("file").unexpectedValue("the name of a safetensors file beside the index");
     }
     List<Long> shape = line.get("shape").counts();
     var _ = Shapes.length(shape);
@@ -125,7 +125,7 @@ public record IndexEntry(
   /** Parses the name of a data type. */
   public static DataType parseType(Json name) {
     return DataType.named(name.string())
-        .orElseThrow(() -> name.refusal("a data type, such as float32"));
+        .orElseThrow(() -> name.unexpectedValue("a data type, such as float32"));
   }
 
   private static Summary parseSummary(Json json) {
@@ -148,9 +148,9 @@ public record IndexEntry(
         json.get("site").strings(),
         json.get("trace_line").countOrZero(),
         json.get("inputs").items().stream()
-            .map(input -> new Input(input.get("step").smallCount(), input.get("name").string()))
+            .map(input -> new Input(input.get("step").intCount(), input.get("name").string()))
             .toList(),
-        json.get("other_inputs").isNull() ? 0 : json.get("other_inputs").smallCount(),
+        json.get("other_inputs").isNull() ? 0 : json.get("other_inputs").intCount(),
         json.get("arguments").optionalString());
   }
 }

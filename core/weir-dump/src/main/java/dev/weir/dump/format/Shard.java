@@ -66,15 +66,15 @@ public record Shard(Layout layout, int device, int ranks) {
     Layout layout = Layout.replicated(Mesh.parse(json.get("mesh").string()));
     for (Map.Entry<String, Json> axis : json.get("sharded").members().entrySet()) {
       if (!axis.getKey().matches("[0-9]{1,2}")) {
-        throw json.get("sharded").refusal("an object whose keys are axes");
+        throw json.get("sharded").unexpectedValue("an object whose keys are axes");
       }
       layout = layout.sharded(Integer.parseInt(axis.getKey()), axis.getValue().string());
     }
     for (String dimension : json.get("partial").strings()) {
       layout = layout.partial(dimension);
     }
-    int device = json.get("device").smallCount();
-    int ranks = json.get("ranks").smallCount();
+    int device = json.get("device").intCount();
+    int ranks = json.get("ranks").intCount();
     var _ = layout.mesh().devicesOf(0, ranks);
     return new Shard(layout.on(device), device, ranks).requireFits(shape);
   }

@@ -64,7 +64,7 @@ public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished, 
         } else {
           Json count = line.get("tensors");
           if (!count.isNull() && count.count() != entries.size()) {
-            throw count.refusal(entries.size() + ", which is how many are listed");
+            throw count.unexpectedValue(entries.size() + ", which is how many are listed");
           }
           unfinished = whyUnfinished(line, programFailed);
           truncated = CUT.equals(line.get("end").value());
@@ -83,7 +83,7 @@ public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished, 
       case BY_PROGRAM -> null;
       case BY_EXIT -> programFailed ? "the program failed in it" : null;
       case CUT -> last.get("reason").string();
-      default -> throw last.get("end").refusal("step, exit or cut");
+      default -> throw last.get("end").unexpectedValue("step, exit or cut");
     };
   }
 }

@@ -41,7 +41,7 @@ public record DumpSettings(
     String steps = environment.getOrDefault(STEPS, "");
     if (steps.isEmpty()) {
       return OFF.asRank(
-          LauncherEnvironment.of(environment), LauncherEnvironment.count(environment));
+          LauncherEnvironment.rank(environment), LauncherEnvironment.rankCount(environment));
     }
     return new DumpSettings(
         StepSelection.parse(steps, 1),
@@ -51,8 +51,8 @@ public record DumpSettings(
         "1".equals(environment.get(STEPS + "_KERNELS")),
         "1".equals(environment.get(STEPS + "_STATISTICS")),
         Long.parseLong(environment.getOrDefault(STEPS + "_LIMIT", "" + DEFAULT_LIMIT)),
-        LauncherEnvironment.of(environment),
-        LauncherEnvironment.count(environment));
+        LauncherEnvironment.rank(environment),
+        LauncherEnvironment.rankCount(environment));
   }
 
   /** Whether any step is selected. */

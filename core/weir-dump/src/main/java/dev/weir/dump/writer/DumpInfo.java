@@ -74,7 +74,7 @@ final class DumpInfo {
       return settings.ranks() == 1
           || info.get("ranks").count() != settings.ranks()
           || !info.get("steps").items().stream()
-              .map(Json::smallCount)
+              .map(Json::intCount)
               .toList()
               .equals(settings.steps().toList());
     } catch (IllegalArgumentException _) {

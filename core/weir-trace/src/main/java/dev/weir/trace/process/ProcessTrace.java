@@ -48,7 +48,7 @@ public final class ProcessTrace {
           new TraceEvent.Header(
               TraceEvent.VERSION,
               TraceProducer.JAVA.source(),
-              LauncherEnvironment.of(System.getenv()),
+              LauncherEnvironment.rank(System.getenv()),
               ProcessHandle.current().pid(),
               Origin.NONE);
       TraceSender.connect(socket, System.getenv().getOrDefault(RUN_VARIABLE, ""), header)

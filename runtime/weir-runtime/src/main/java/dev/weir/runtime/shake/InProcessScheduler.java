@@ -74,12 +74,12 @@ public final class InProcessScheduler {
     }
     CommandKey key;
     synchronized (keys) {
-      key = keys.hear(event);
+      key = keys.keyOf(event);
     }
     if (key != null && event instanceof TraceEvent.Launch) {
       calls.get().key = key;
     } else if (key != null) {
-      updateForHost(locked -> locked.hostCalls(key));
+      updateForHost(locked -> locked.hostAccess(key));
     }
   }
 
@@ -93,7 +93,7 @@ public final class InProcessScheduler {
     call.changed = false;
     lock.lock();
     try {
-      for (long seen = idleCount; seen == idleCount && !scheduler.isSettled(); ) {
+      for (long seen = idleCount; seen == idleCount && !scheduler.isQuiescent(); ) {
         becameIdle.awaitUninterruptibly();
       }
     } finally {
@@ -155,9 +155,12 @@ public final class InProcessScheduler {
   }
 
   ScheduledCommand enqueue(
-      ScheduledCommand.Sort sort, CommandKey key, List<ScheduledCommand> after, Runnable start) {
+      ScheduledCommand.Behavior sort,
+      CommandKey key,
+      List<ScheduledCommand> after,
+      Runnable start) {
     calls.get().changed = true;
-    return withScheduler(locked -> locked.give(sort, key, after, start));
+    return withScheduler(locked -> locked.enqueue(sort, key, after, start));
   }
 
   <T> T withScheduler(Function<Scheduler, T> action) {
@@ -165,7 +168,7 @@ public final class InProcessScheduler {
     try {
       return action.apply(scheduler);
     } finally {
-      if (scheduler.isSettled()) {
+      if (scheduler.isQuiescent()) {
         idleCount++;
         becameIdle.signalAll();
       }

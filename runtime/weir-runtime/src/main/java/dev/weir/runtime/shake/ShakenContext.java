@@ -51,13 +51,14 @@ public final class ShakenContext extends ForwardingContext {
   /** A wrapped queue may be busy with work that Weir does not see. */
   @Override
   public CommandQueue wrapQueue(MemorySegment handle) {
-    return new ShakenQueue(device.wrapQueue(handle), scheduler, ScheduledCommand.Sort.MAY_BLOCK);
+    return new ShakenQueue(
+        device.wrapQueue(handle), scheduler, ScheduledCommand.Behavior.MAY_BLOCK);
   }
 
   /** Where kernels are host code, they can block as a callback can. */
-  private ScheduledCommand.Sort work() {
+  private ScheduledCommand.Behavior work() {
     return device.usesHostAddresses()
-        ? ScheduledCommand.Sort.MAY_BLOCK
-        : ScheduledCommand.Sort.DEVICE_WORK;
+        ? ScheduledCommand.Behavior.MAY_BLOCK
+        : ScheduledCommand.Behavior.DEVICE_WORK;
   }
 }

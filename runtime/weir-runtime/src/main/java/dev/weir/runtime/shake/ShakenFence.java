@@ -36,7 +36,7 @@ record ShakenFence(Fence fence, ScheduledCommand command, InProcessScheduler sch
 
   @Override
   public boolean await(long timeoutNanos) {
-    scheduler.updateForHost(locked -> locked.need(command));
+    scheduler.updateForHost(locked -> locked.hostWaitsFor(command));
     return fence.await(timeoutNanos);
   }
 

@@ -54,7 +54,7 @@ final class ShakenQueue implements CommandQueue {
      */
     void await() {
       if (Thread.currentThread().equals(enqueuer)) {
-        scheduler.update(Scheduler::giveUp);
+        scheduler.update(Scheduler::stopHolding);
       }
       released.acquireUninterruptibly();
     }
@@ -62,7 +62,7 @@ final class ShakenQueue implements CommandQueue {
 
   private final CommandQueue queue;
   private final InProcessScheduler scheduler;
-  private final ScheduledCommand.Sort work;
+  private final ScheduledCommand.Behavior work;
   private ScheduledCommand tail = ScheduledCommand.DONE;
 
   /**
@@ -71,7 +71,7 @@ final class ShakenQueue implements CommandQueue {
    */
   private int stream;
 
-  ShakenQueue(CommandQueue queue, InProcessScheduler scheduler, ScheduledCommand.Sort work) {
+  ShakenQueue(CommandQueue queue, InProcessScheduler scheduler, ScheduledCommand.Behavior work) {
     this.queue = queue;
     this.scheduler = scheduler;
     this.work = work;
@@ -94,12 +94,12 @@ final class ShakenQueue implements CommandQueue {
 
   @Override
   public void callback(Runnable action, Observer observer) {
-    enqueue(ScheduledCommand.Sort.MAY_BLOCK, () -> queue.callback(action, observer));
+    enqueue(ScheduledCommand.Behavior.MAY_BLOCK, () -> queue.callback(action, observer));
   }
 
   @Override
   public void call(Runnable library, Observer observer) {
-    enqueue(ScheduledCommand.Sort.MAY_BLOCK, () -> queue.call(library, observer));
+    enqueue(ScheduledCommand.Behavior.MAY_BLOCK, () -> queue.call(library, observer));
   }
 
   @Override
@@ -113,7 +113,7 @@ final class ShakenQueue implements CommandQueue {
       queue.await(known.fence());
       tail = scheduler.withScheduler(locked -> locked.join(List.of(tail, known.command())));
     } else {
-      enqueue(ScheduledCommand.Sort.MAY_BLOCK, () -> queue.await(fence));
+      enqueue(ScheduledCommand.Behavior.MAY_BLOCK, () -> queue.await(fence));
     }
   }
 
@@ -134,7 +134,7 @@ final class ShakenQueue implements CommandQueue {
 
   @Override
   public void closeByForce() {
-    scheduler.update(Scheduler::giveUp);
+    scheduler.update(Scheduler::stopHolding);
     queue.closeByForce();
   }
 
@@ -143,7 +143,7 @@ final class ShakenQueue implements CommandQueue {
     queue.close();
   }
 
-  private void enqueue(ScheduledCommand.Sort sort, Runnable enqueueOnDriver) {
+  private void enqueue(ScheduledCommand.Behavior sort, Runnable enqueueOnDriver) {
     CommandKey key = scheduler.currentKey();
     stream = key.stream() == 0 ? stream : key.stream();
     var latch = new ReleaseLatch();

@@ -32,7 +32,7 @@ final class OpenClAttachment implements Attachment {
 
   OpenClAttachment(
       HookFiles files,
-      OpenClHook.Options options,
+      OpenClHook.LayerOptions options,
       ArgumentAccessAnalysis analysis,
       @Nullable SchedulePlan plan) {
     installer = new LayerInstaller(files);

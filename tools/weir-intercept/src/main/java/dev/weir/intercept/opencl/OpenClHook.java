@@ -24,7 +24,7 @@ public final class OpenClHook implements Hook {
    * @param kernelArgsFiles the files in which the user states how kernels access their arguments
    * @param analysisCache the folder that keeps the analysis of kernels' sources for later runs
    */
-  public record Options(
+  public record LayerOptions(
       boolean callStacks,
       boolean kernelCheck,
       BlockingWrites blockingWrites,
@@ -32,7 +32,7 @@ public final class OpenClHook implements Hook {
       Path analysisCache) {}
 
   private final HookFiles files;
-  private final Options options;
+  private final LayerOptions options;
 
   /** Shared by all runs, so that a shake analyses each source once. */
   private final ArgumentAccessAnalysis analysis;
@@ -42,7 +42,7 @@ public final class OpenClHook implements Hook {
    *
    * @throws IOException if a file of kernel arguments is unreadable or malformed
    */
-  public OpenClHook(HookFiles files, Options options) throws IOException {
+  public OpenClHook(HookFiles files, LayerOptions options) throws IOException {
     this.files = files;
     this.options = options;
     analysis =

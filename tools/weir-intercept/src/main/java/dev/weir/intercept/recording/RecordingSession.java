@@ -66,7 +66,7 @@ final class RecordingSession implements RecordedProcess {
 
   @Override
   public int rankOr(int inherited) {
-    return LauncherEnvironment.stated(greeting.variables()).orElse(inherited);
+    return LauncherEnvironment.statedRank(greeting.variables()).orElse(inherited);
   }
 
   @Override

@@ -26,13 +26,13 @@ public final class JavaRuntimeHook implements Hook {
    * @param java the command that starts Weir's own JDK, which a program finds in {@code WEIR_JAVA}
    * @param libraries the class path of Weir's libraries, which is appended to a program's own
    */
-  public record Options(
+  public record RuntimeOptions(
       @Nullable String device, boolean kernelCheck, String java, String libraries) {}
 
-  private final Options options;
+  private final RuntimeOptions options;
 
   /** It does not check that the device exists, since that would take the runtime itself. */
-  public JavaRuntimeHook(Options options) {
+  public JavaRuntimeHook(RuntimeOptions options) {
     this.options = options;
   }
 
@@ -43,7 +43,7 @@ public final class JavaRuntimeHook implements Hook {
       environment.put(
           "CLASSPATH",
           environment.getOrDefault("CLASSPATH", ".") + File.pathSeparator + options.libraries());
-      SchedulePlan.handOver(plan, environment);
+      SchedulePlan.writeTo(plan, environment);
     };
   }
 

@@ -58,7 +58,7 @@ public final class SchedulerFeed {
 
   /** Takes every event of the trace, as it is emitted. */
   public void onEvent(TraceEvent event) {
-    CommandKey key = keys.hear(event);
+    CommandKey key = keys.keyOf(event);
     switch (event) {
       case TraceEvent.StreamCreate created ->
           streams.put(
@@ -73,7 +73,7 @@ public final class SchedulerFeed {
           events.put(recorded.event(), joinAll(recorded.stream()));
       case TraceEvent.Launch launch -> onLaunch(launch, Objects.requireNonNull(key));
       case TraceEvent.Free _, TraceEvent.HostAccess _ ->
-          scheduler.hostCalls(Objects.requireNonNull(key));
+          scheduler.hostAccess(Objects.requireNonNull(key));
       default -> {}
     }
   }
@@ -90,7 +90,7 @@ public final class SchedulerFeed {
     EmittedLaunch emitted = Objects.requireNonNull(last);
     if (call.gate() == 0) {
       ungated.clear();
-      scheduler.missed();
+      scheduler.noteUnheldCommand();
       start.run();
       return;
     }
@@ -100,8 +100,10 @@ public final class SchedulerFeed {
       expectCallbacks();
     }
     ScheduledCommand command =
-        scheduler.give(
-            runsHostCode ? ScheduledCommand.Sort.MAY_BLOCK : ScheduledCommand.Sort.DEVICE_WORK,
+        scheduler.enqueue(
+            runsHostCode
+                ? ScheduledCommand.Behavior.MAY_BLOCK
+                : ScheduledCommand.Behavior.DEVICE_WORK,
             emitted.key.with(partKeys),
             emitted.predecessors,
             start);
@@ -109,13 +111,13 @@ public final class SchedulerFeed {
     unfinishedByTicket.put(call.ticket(), command);
     append(emitted.launch, command);
     if (call.blocks()) {
-      scheduler.need(command);
+      scheduler.hostWaitsFor(command);
     }
   }
 
   /** The driver reports that a call's command has started. */
   public void onRunning(long ticket) {
-    Optional.ofNullable(unfinishedByTicket.get(ticket)).ifPresent(scheduler::seeRunning);
+    Optional.ofNullable(unfinishedByTicket.get(ticket)).ifPresent(scheduler::markRunning);
   }
 
   /** A call's command has finished, or the driver has rejected it. */
@@ -133,7 +135,7 @@ public final class SchedulerFeed {
    */
   public void onEventWait(String event, boolean emitted) {
     if (emitted) {
-      scheduler.need(events.getOrDefault(event, ScheduledCommand.DONE));
+      scheduler.hostWaitsFor(events.getOrDefault(event, ScheduledCommand.DONE));
     } else {
       awaited.add(event);
     }
@@ -141,7 +143,7 @@ public final class SchedulerFeed {
 
   /** The host waits for all that the trace has of a stream. */
   public void onStreamWait(String stream) {
-    scheduler.need(joinAll(stream));
+    scheduler.hostWaitsFor(joinAll(stream));
   }
 
   /** A thread waits at a gate until the scheduler has nothing more to start. */
@@ -166,7 +168,7 @@ public final class SchedulerFeed {
 
   /** Starts every command, now and from now on. */
   public void stopScheduling() {
-    scheduler.giveUp();
+    scheduler.stopHolding();
   }
 
   /** Call whenever every record that has arrived has been read. */
@@ -174,7 +176,7 @@ public final class SchedulerFeed {
     long now = System.nanoTime();
     scheduler.tick(now - lastTick);
     lastTick = now;
-    if (scheduler.isSettled()) {
+    if (scheduler.isQuiescent()) {
       pausedThreads.forEach(gates::accept);
       pausedThreads.clear();
     }
@@ -210,7 +212,7 @@ public final class SchedulerFeed {
     if (launch.signals() != null) {
       events.put(launch.signals(), command);
       if (awaited.contains(launch.signals())) {
-        scheduler.need(command);
+        scheduler.hostWaitsFor(command);
       }
     }
   }

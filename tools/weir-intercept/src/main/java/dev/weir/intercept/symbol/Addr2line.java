@@ -30,7 +30,7 @@ final class Addr2line implements AutoCloseable {
 
   /** LLVM's comes first: GNU's 2.40 can give a line of a header the including file's name. */
   private static final Optional<Path> TOOL =
-      Executables.find(Executables.namesInLlvm("llvm-addr2line"), System.getenv())
+      Executables.find(Executables.llvmToolNames("llvm-addr2line"), System.getenv())
           .or(() -> Executables.find(List.of("addr2line"), System.getenv()));
 
   private @Nullable Process process;

@@ -15,13 +15,13 @@ public final class TorchHook implements Hook {
    *
    * @param tracesOperators false to leave PyTorch's operators alone, and only make dumps
    */
-  public record Options(boolean tracesOperators) {}
+  public record TorchOptions(boolean tracesOperators) {}
 
   private final HookFiles files;
-  private final Options options;
+  private final TorchOptions options;
 
   /** Takes the package from {@code files}. */
-  public TorchHook(HookFiles files, Options options) {
+  public TorchHook(HookFiles files, TorchOptions options) {
     this.files = files;
     this.options = options;
   }

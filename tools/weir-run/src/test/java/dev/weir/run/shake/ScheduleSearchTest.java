@@ -147,7 +147,8 @@ class ScheduleSearchTest {
     return ScheduleSearch.run(
         new ScriptedRunner(program),
         new HookSet(
-            List.of(new JavaRuntimeHook(new JavaRuntimeHook.Options(null, false, "java", "")))),
+            List.of(
+                new JavaRuntimeHook(new JavaRuntimeHook.RuntimeOptions(null, false, "java", "")))),
         new SearchOptions(1, 1, new OutputFilter(setsTimingsAside, List.of()), false),
         _ -> {});
   }

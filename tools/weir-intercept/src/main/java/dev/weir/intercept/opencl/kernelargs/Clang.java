@@ -45,7 +45,7 @@ record Clang(Path program) {
     String named = environment.getOrDefault(VARIABLE, "");
     return new Clang(
         Executables.find(
-                named.isEmpty() ? Executables.namesInLlvm("clang") : List.of(named), environment)
+                named.isEmpty() ? Executables.llvmToolNames("clang") : List.of(named), environment)
             .orElseThrow(
                 () ->
                     new IOException(
