@@ -8,7 +8,7 @@ die() {
   exit 2
 }
 
-# Sets $weir_cache. Weir runs and believes what is in it, so unless the user names it, it lies where
+# Sets $weir_cache. Weir runs and trusts what is in it, so unless the user names it, it lies where
 # no other user can write: in the user's home, or else in a private folder among the temporary ones.
 find_cache() {
   local home=~

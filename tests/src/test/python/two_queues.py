@@ -1,4 +1,4 @@
-"""A race in PyOpenCL; with the argument `fixed`, its cure."""
+"""A race in PyOpenCL; with the argument `fixed`, its fix."""
 
 import sys
 

@@ -8,57 +8,10 @@ module dev.weir.report {
   requires transitive dev.weir.results;
 
   exports dev.weir.report to
-      dev.weir.ascend,
-      dev.weir.base,
       dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.results,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.junit;
   exports dev.weir.report.page to
-      dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.results,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.cli;
   exports dev.weir.report.timeline to
-      dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.results,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.cli;
 }

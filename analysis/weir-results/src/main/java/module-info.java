@@ -9,93 +9,26 @@ module dev.weir.results {
   requires dev.weir.dump;
 
   exports dev.weir.results to
-      dev.weir.ascend,
-      dev.weir.base,
       dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
       dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
-  exports dev.weir.results.load to
-      dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
-  exports dev.weir.results.shake to
-      dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.run;
   exports dev.weir.results.check to
-      dev.weir.ascend,
-      dev.weir.base,
       dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
       dev.weir.intercept,
       dev.weir.junit,
-      dev.weir.opencl,
       dev.weir.report,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.run;
+  exports dev.weir.results.load to
+      dev.weir.cli,
+      dev.weir.report;
   exports dev.weir.results.run to
-      dev.weir.ascend,
-      dev.weir.base,
       dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
       dev.weir.intercept,
       dev.weir.junit,
-      dev.weir.opencl,
       dev.weir.report,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.run;
+  exports dev.weir.results.shake to
+      dev.weir.cli,
+      dev.weir.report,
+      dev.weir.run;
 }

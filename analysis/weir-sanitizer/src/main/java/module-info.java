@@ -8,39 +8,8 @@ module dev.weir.sanitizer {
 
   exports dev.weir.sanitizer;
   exports dev.weir.sanitizer.finding to
-      dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
       dev.weir.results,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.run;
   exports dev.weir.sanitizer.input to
-      dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
-      dev.weir.results,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.results;
 }

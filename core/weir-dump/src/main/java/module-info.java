@@ -10,57 +10,15 @@ module dev.weir.dump {
 
   exports dev.weir.dump;
   exports dev.weir.dump.format to
-      dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
-      dev.weir.cuda,
       dev.weir.diff,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
       dev.weir.report,
       dev.weir.results,
       dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.runtime;
   exports dev.weir.dump.settings to
-      dev.weir.ascend,
-      dev.weir.base,
       dev.weir.cli,
-      dev.weir.cuda,
       dev.weir.diff,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
-      dev.weir.results,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.run;
   exports dev.weir.dump.writer to
-      dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
-      dev.weir.results,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.runtime;
 }

@@ -7,21 +7,7 @@ module dev.weir.schedule {
   requires dev.weir.base;
 
   exports dev.weir.schedule to
-      dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
       dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
-      dev.weir.results,
       dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.runtime;
 }

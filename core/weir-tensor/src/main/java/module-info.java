@@ -8,21 +8,8 @@ module dev.weir.tensor {
 
   exports dev.weir.tensor;
   exports dev.weir.tensor.data to
-      dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
-      dev.weir.cuda,
       dev.weir.diff,
       dev.weir.dump,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
       dev.weir.report,
-      dev.weir.results,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.runtime;
 }

@@ -11,39 +11,13 @@ module dev.weir.trace {
   exports dev.weir.trace;
   exports dev.weir.trace.file;
   exports dev.weir.trace.process to
-      dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
       dev.weir.dump,
       dev.weir.intercept,
       dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
-      dev.weir.results,
       dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.vendor;
+      dev.weir.runtime;
   exports dev.weir.trace.producer to
-      dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
       dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
       dev.weir.results,
-      dev.weir.run,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.vendor;
+      dev.weir.sanitizer;
 }

@@ -9,57 +9,11 @@ module dev.weir.run {
   requires transitive dev.weir.results;
 
   exports dev.weir.run to
-      dev.weir.ascend,
-      dev.weir.base,
       dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
-      dev.weir.results,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.junit;
   exports dev.weir.run.rank to
-      dev.weir.ascend,
-      dev.weir.base,
       dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
-      dev.weir.results,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.junit;
   exports dev.weir.run.shake to
-      dev.weir.ascend,
-      dev.weir.base,
-      dev.weir.cli,
-      dev.weir.cuda,
-      dev.weir.diff,
-      dev.weir.dump,
-      dev.weir.intercept,
-      dev.weir.junit,
-      dev.weir.opencl,
-      dev.weir.report,
-      dev.weir.results,
-      dev.weir.runtime,
-      dev.weir.sanitizer,
-      dev.weir.schedule,
-      dev.weir.tensor,
-      dev.weir.trace,
-      dev.weir.vendor;
+      dev.weir.cli;
 }

@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
  * @param slowness usually 1. A larger value keeps the order and changes the timing, which shows
  *     which output is a time measurement. Program order then pauses the host longer at each call,
  *     and any other schedule waits this many times as long for an idle host
- * @param usual how long the run in program order took, or zero
- * @param journal the file of the {@link ScheduleLog}
+ * @param baselineDuration how long the run in program order took, or zero
+ * @param logFile the file of the {@link ScheduleLog}
  */
 public record SchedulePlan(
     long seed,
@@ -72,8 +72,9 @@ public record SchedulePlan(
   }
 
   /** A plan with a slowness of 1. */
-  public SchedulePlan(long seed, List<Race> races, boolean control, Duration usual, Path journal) {
-    this(seed, races, control, 1, usual, journal);
+  public SchedulePlan(
+      long seed, List<Race> races, boolean control, Duration baselineDuration, Path logFile) {
+    this(seed, races, control, 1, baselineDuration, logFile);
   }
 
   /** The plan that {@code weir shake} put in an environment, or null if there is none. */

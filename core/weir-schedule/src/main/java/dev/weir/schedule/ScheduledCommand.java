@@ -54,10 +54,10 @@ public final class ScheduledCommand {
   /** The host's idle time at the moment when this became ready and held. */
   long idleSince;
 
-  ScheduledCommand(long number, CommandKey key, Behavior sort, Runnable start) {
+  ScheduledCommand(long number, CommandKey key, Behavior behavior, Runnable start) {
     this.number = number;
     this.key = key;
-    this.behavior = sort;
+    this.behavior = behavior;
     this.start = start;
   }
 

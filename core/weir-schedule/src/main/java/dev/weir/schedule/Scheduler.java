@@ -100,17 +100,17 @@ public final class Scheduler {
    * {@link #finish} when it ends.
    */
   public ScheduledCommand enqueue(
-      ScheduledCommand.Behavior sort,
+      ScheduledCommand.Behavior behavior,
       CommandKey key,
       Collection<ScheduledCommand> after,
       Runnable start) {
-    var command = new ScheduledCommand(++lastNumber, key, sort, start);
+    var command = new ScheduledCommand(++lastNumber, key, behavior, start);
     if (disabled) {
       start.run();
       return ScheduledCommand.DONE;
     }
     unfinished.add(command);
-    if (sort != ScheduledCommand.Behavior.HOST_CALL) {
+    if (behavior != ScheduledCommand.Behavior.HOST_CALL) {
       log.note(ScheduleLog.Fact.HELD);
       slowdown.enqueue();
       reversals.enqueued(command);

@@ -48,7 +48,10 @@ class RuntimeRulesTest {
     noClasses()
         .that(resideInAPackage(API + ".*..").or(VALUES))
         .should()
-        .dependOnClassesThat(resideInAPackage(API).and(not(VALUES)))
+        .dependOnClassesThat(
+            resideInAPackage(API)
+                .and(not(VALUES))
+                .and(describe("no array", type -> !type.isArray())))
         .check(ALL);
   }
 

@@ -1,5 +1,6 @@
 package dev.weir.cli;
 
+import dev.weir.base.file.RunLayout;
 import dev.weir.report.page.Page;
 import dev.weir.results.AtomicFile;
 import dev.weir.results.FailureMessages;
@@ -11,13 +12,12 @@ import java.util.concurrent.Callable;
  * printed.
  */
 final class ReportPageWriter {
-  static final String NAME = "report.html";
 
   private ReportPageWriter() {}
 
   /** Returns whether the page was written. */
   static boolean tryWrite(Path root, Callable<Page> page, Console console) {
-    Path file = root.resolve(NAME);
+    Path file = root.resolve(RunLayout.PAGE);
     try {
       AtomicFile.replace(file, page.call()::write);
       return true;

@@ -1,5 +1,6 @@
 package dev.weir.cli;
 
+import dev.weir.base.file.RunLayout;
 import dev.weir.report.SourceLocator;
 import dev.weir.report.TextReport;
 import dev.weir.report.page.Page;
@@ -89,7 +90,7 @@ final class RunCommand implements Callable<Integer> {
     print(outcome, results, findings, recorder);
 
     if (writePage(recorder) && !findings.isEmpty()) {
-      console.printMessage("the findings are drawn in " + root.resolve(ReportPageWriter.NAME));
+      console.printMessage("the findings are drawn in " + root.resolve(RunLayout.PAGE));
     }
     if (recorder.isFirstRank() || exitCode != ExitCodes.CLEAN) {
       console.printMessage("the run is kept in " + root);

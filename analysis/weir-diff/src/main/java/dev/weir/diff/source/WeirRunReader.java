@@ -34,13 +34,7 @@ final class WeirRunReader {
   private static final int PROCESS_SHIFT = 40;
 
   /** The names of the files that Weir writes in a run besides the dumps. */
-  private static final String RUN_FILE =
-      String.join(
-          "|",
-          Pattern.quote(RunLayout.RUN_INFO),
-          Pattern.quote(RunLayout.FINDINGS),
-          Pattern.quote(DumpLayout.INFO),
-          "rank\\.json|report\\.html|std(out|err)\\.log|(process|unreachable)-[0-9]+\\.jsonl(\\.gz)?");
+  private static final String RUN_FILE = RunLayout.OWN_FILE + "|" + Pattern.quote(DumpLayout.INFO);
 
   private WeirRunReader() {}
 
@@ -84,7 +78,7 @@ final class WeirRunReader {
 
   /** Claims the files that Weir writes in a run besides the dumps. */
   private static void claimRunFiles(Path run, TensorCollector into) throws IOException {
-    into.claims.claim(run.resolve(".exchange"));
+    into.claims.claim(run.resolve(RunLayout.RENDEZVOUS));
     SortedListing.matching(run, RUN_FILE).forEach(file -> into.claims.claim(file.path()));
     for (Map.Entry<Integer, Path> rank : DumpLayout.rankFolders(run).entrySet()) {
       into.claims.assignScope(rank.getValue(), null, rank.getKey(), "");

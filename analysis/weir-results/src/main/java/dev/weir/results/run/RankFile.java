@@ -24,7 +24,7 @@ import java.util.TreeMap;
 record RankFile(
     ExitStatus.Reason reason, int exitCode, long endedMillis, List<String> findingKeys) {
   static Path pathOf(Path run, int rank) {
-    return RunLayout.rankFolder(run, rank).resolve("rank.json");
+    return RunLayout.rankFolder(run, rank).resolve(RunLayout.RANK_INFO);
   }
 
   /** The file's bytes while its rank is running. */

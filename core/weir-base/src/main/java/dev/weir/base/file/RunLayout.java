@@ -2,6 +2,7 @@ package dev.weir.base.file;
 
 import java.nio.file.Path;
 import java.util.OptionalInt;
+import java.util.regex.Pattern;
 
 /** The names in a run directory; see {@code docs/reference/formats/run.md}. */
 public final class RunLayout {
@@ -13,6 +14,29 @@ public final class RunLayout {
 
   /** The file that holds the findings. */
   public static final String FINDINGS = "findings.json";
+
+  /** The HTML report. */
+  public static final String PAGE = "report.html";
+
+  /** The file in which a rank of a shared run records how it ended. */
+  public static final String RANK_INFO = "rank.json";
+
+  /** The folder through which ranks exchange values. */
+  public static final String RENDEZVOUS = ".exchange";
+
+  /**
+   * A regular expression for each file that Weir writes beside the dumps. A diff of two runs treats
+   * any other file as one that could hold tensors.
+   */
+  public static final String OWN_FILE =
+      String.join(
+          "|",
+          Pattern.quote(RUN_INFO),
+          Pattern.quote(FINDINGS),
+          Pattern.quote(PAGE),
+          Pattern.quote(RANK_INFO),
+          "std(out|err)\\.log",
+          "(process|unreachable)-[0-9]+\\.jsonl(\\.gz)?");
 
   private static final String RANK = "rank";
 

@@ -132,7 +132,7 @@ public final class Json {
     if (value instanceof BigInteger whole && whole.signum() >= 0 && whole.bitLength() < Long.SIZE) {
       return whole.longValue();
     }
-    throw unexpectedValue("a whole number from 0 to 2^63");
+    throw unexpectedValue("a whole number from 0 to 2^63-1");
   }
 
   /** A {@link #count}, or zero if it is null. */

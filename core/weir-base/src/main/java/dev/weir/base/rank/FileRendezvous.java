@@ -1,6 +1,7 @@
 package dev.weir.base.rank;
 
 import dev.weir.base.file.PrivateFiles;
+import dev.weir.base.file.RunLayout;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.DirectoryStream;
@@ -22,7 +23,6 @@ import java.util.stream.IntStream;
  * each round a rank writes a file, and waits for every other rank's. It is not thread-safe.
  */
 public final class FileRendezvous {
-  private static final String FOLDER = ".exchange";
   private static final long MIN_PAUSE_NANOS = 100_000;
   private static final long MAX_PAUSE_NANOS = 20_000_000;
 
@@ -49,7 +49,7 @@ public final class FileRendezvous {
 
   /** The folder that holds the rendezvous files of a run. */
   public static Path folderOf(Path run) {
-    return run.resolve(FOLDER);
+    return run.resolve(RunLayout.RENDEZVOUS);
   }
 
   /** Records that a rank has ended, so that the others stop waiting for it. */

@@ -18,7 +18,7 @@ public final class LauncherEnvironment {
   /**
    * The names of the variables in which one launcher gives the rank, the count and the local rank.
    */
-  private record RankVariables(String rank, String count, String local) {}
+  private record VariableNames(String rank, String count, String local) {}
 
   private static final String SLURM = "SLURM_PROCID";
   private static final String SLURM_LOCAL = "SLURM_LOCALID";
@@ -32,15 +32,15 @@ public final class LauncherEnvironment {
   private static final String DTENSOR_JOBS = "DTENSOR_JOBS";
 
   // Innermost launcher first: torchrun under srun sets RANK afresh and leaves SLURM_PROCID alone.
-  private static final List<RankVariables> LAUNCHERS =
+  private static final List<VariableNames> LAUNCHERS =
       List.of(
-          new RankVariables("RANK", "WORLD_SIZE", "LOCAL_RANK"),
-          new RankVariables(
+          new VariableNames("RANK", "WORLD_SIZE", "LOCAL_RANK"),
+          new VariableNames(
               "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"),
-          new RankVariables(PMI, "PMI_SIZE", HYDRA_LOCAL),
-          new RankVariables("RANK_ID", "RANK_SIZE", "LOCAL_RANK"),
-          new RankVariables("DTENSOR_CLIENT_ID", DTENSOR_JOBS, "LOCAL_RANK"),
-          new RankVariables(SLURM, "SLURM_NTASKS", SLURM_LOCAL));
+          new VariableNames(PMI, "PMI_SIZE", HYDRA_LOCAL),
+          new VariableNames("RANK_ID", "RANK_SIZE", "LOCAL_RANK"),
+          new VariableNames("DTENSOR_CLIENT_ID", DTENSOR_JOBS, "LOCAL_RANK"),
+          new VariableNames(SLURM, "SLURM_NTASKS", SLURM_LOCAL));
 
   private LauncherEnvironment() {}
 
@@ -70,7 +70,7 @@ public final class LauncherEnvironment {
 
   /** The number of ranks, if the launcher gave it. With no launcher it is 1. */
   public static OptionalInt statedRankCount(Map<String, String> environment) {
-    Optional<RankVariables> launcher = launcher(environment);
+    Optional<VariableNames> launcher = launcher(environment);
     if (launcher.isEmpty()) {
       return OptionalInt.of(1);
     }
@@ -99,7 +99,7 @@ public final class LauncherEnvironment {
         : Optional.empty();
   }
 
-  private static Optional<RankVariables> launcher(Map<String, String> environment) {
+  private static Optional<VariableNames> launcher(Map<String, String> environment) {
     return LAUNCHERS.stream()
         .filter(
             each ->

@@ -155,12 +155,12 @@ public final class InProcessScheduler {
   }
 
   ScheduledCommand enqueue(
-      ScheduledCommand.Behavior sort,
+      ScheduledCommand.Behavior behavior,
       CommandKey key,
       List<ScheduledCommand> after,
       Runnable start) {
     calls.get().changed = true;
-    return withScheduler(locked -> locked.enqueue(sort, key, after, start));
+    return withScheduler(locked -> locked.enqueue(behavior, key, after, start));
   }
 
   <T> T withScheduler(Function<Scheduler, T> action) {

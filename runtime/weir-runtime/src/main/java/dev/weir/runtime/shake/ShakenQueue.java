@@ -143,13 +143,13 @@ final class ShakenQueue implements CommandQueue {
     queue.close();
   }
 
-  private void enqueue(ScheduledCommand.Behavior sort, Runnable enqueueOnDriver) {
+  private void enqueue(ScheduledCommand.Behavior behavior, Runnable enqueueOnDriver) {
     CommandKey key = scheduler.currentKey();
     stream = key.stream() == 0 ? stream : key.stream();
     var latch = new ReleaseLatch();
     ScheduledCommand command =
         scheduler.enqueue(
-            sort,
+            behavior,
             new CommandKey(stream, key.keys(), key.spans()),
             List.of(tail),
             latch.released::release);

@@ -28,7 +28,7 @@ final class ThreadDumps {
       Pattern.compile(
           "\tat (java|jdk|sun|com\\.sun|org\\.junit|dev\\.weir\\.(base|trace|dump|schedule|runtime))\\.(?![\\w.]*Test[.$]).*");
 
-  private record DumpRequest(int rank, Process jcmd, Path dumpFile) {}
+  private record PendingThreadDump(int rank, Process jcmd, Path dumpFile) {}
 
   private ThreadDumps() {}
 
@@ -37,7 +37,7 @@ final class ThreadDumps {
    * out.
    */
   static List<String> summarize(Map<Integer, ProcessHandle> ranks, Path tempFolder) {
-    var requests = new ArrayList<DumpRequest>();
+    var requests = new ArrayList<PendingThreadDump>();
     ranks.forEach(
         (rank, root) ->
             Stream.concat(Stream.of(root), root.descendants())
@@ -54,7 +54,7 @@ final class ThreadDumps {
             .completeOnTimeout(null, TIMEOUT_SECONDS, TimeUnit.SECONDS)
             .join();
     var locations = new LinkedHashMap<String, List<Integer>>();
-    for (DumpRequest request : requests) {
+    for (PendingThreadDump request : requests) {
       request.jcmd.destroyForcibly();
       try {
         locationIn(new String(Files.readAllBytes(request.dumpFile), StandardCharsets.UTF_8))
@@ -96,7 +96,7 @@ final class ThreadDumps {
         .filter(_ -> threadDump.contains("\"DestroyJavaVM\""));
   }
 
-  private static Optional<DumpRequest> request(int rank, ProcessHandle jvm, Path dumpFile) {
+  private static Optional<PendingThreadDump> request(int rank, ProcessHandle jvm, Path dumpFile) {
     Path jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd");
     var builder =
         new ProcessBuilder(
@@ -107,7 +107,7 @@ final class ThreadDumps {
             "Thread.print");
     try {
       return Optional.of(
-          new DumpRequest(
+          new PendingThreadDump(
               rank,
               builder.redirectErrorStream(true).redirectOutput(dumpFile.toFile()).start(),
               dumpFile));

@@ -1,11 +1,11 @@
 package dev.weir.intercept.opencl.kernelargs;
 
+import dev.weir.base.cache.LruCache;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -26,8 +26,7 @@ public final class ArgumentAccessAnalysis {
 
   private final ArgumentOverrides overrides;
   private final AnalysisCache cache;
-  private final LinkedHashMap<ProgramSource, SourceAnalysis> recent =
-      new LinkedHashMap<>(16, 0.75f, true);
+  private final LruCache<ProgramSource, SourceAnalysis> recent = new LruCache<>(MAX_KEPT);
   private final Map<String, String> reasonsForGuesses = new TreeMap<>();
   private final Set<String> launched = new HashSet<>();
   private @Nullable Clang clang;
@@ -139,9 +138,6 @@ public final class ArgumentAccessAnalysis {
         analysis = new SourceAnalysis(Map.of(), String.valueOf(failure.getMessage()));
       }
       recent.put(source, analysis);
-      if (recent.size() > MAX_KEPT) {
-        recent.pollFirstEntry();
-      }
     }
     return analysis;
   }

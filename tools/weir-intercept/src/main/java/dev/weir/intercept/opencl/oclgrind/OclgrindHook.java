@@ -1,5 +1,6 @@
 package dev.weir.intercept.opencl.oclgrind;
 
+import dev.weir.base.process.DefaultDevice;
 import dev.weir.intercept.Attachment;
 import dev.weir.intercept.Hook;
 import dev.weir.schedule.SchedulePlan;
@@ -51,6 +52,6 @@ public record OclgrindHook(Path library) implements Hook {
   /** A program on Weir's runtime uses the simulator too. */
   @Override
   public Map<String, String> variables() {
-    return Map.of("WEIR_DEVICE", "opencl");
+    return Map.of(DefaultDevice.VARIABLE, "opencl");
   }
 }
