@@ -16,7 +16,7 @@ java_variables=(JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS)
 find_build() {
   local builds=$root/.build sum
   [[ -w $root ]] || builds=$weir_cache/builds
-  sum=$(cd "$root" && find pom.xml .mvn scripts/lib */weir-*/pom.xml */weir-*/src/main hooks/common hooks/opencl hooks/torch/src \
+  sum=$(cd "$root" && find pom.xml .mvn scripts/lib ./*/weir-*/pom.xml ./*/weir-*/src/main hooks/common hooks/opencl hooks/torch/src \
     -name __pycache__ -prune -o -type f -exec cksum {} + |
     cksum_with "$PWD" "$jdk" "$(<"$jdk/release")")
   build=$builds/${sum// /-}
@@ -61,7 +61,7 @@ make_build() {
   local work=$build/work
   rm -rf "$build"
   mkdir -p "$work"
-  (cd "$root" && tar -cf - pom.xml .mvn */weir-*/pom.xml */weir-*/src/main) | tar -xf - -C "$work"
+  (cd "$root" && tar -cf - pom.xml .mvn ./*/weir-*/pom.xml ./*/weir-*/src/main) | tar -xf - -C "$work"
   # Weir may itself be what is being run under `weir run`, and its build is no part of that trace.
   if ! (cd "$work" && env -u WEIR_TRACE_SOCKET -u CLASSPATH "$root/scripts/maven" --batch-mode --no-transfer-progress -Dquick \
     -Dmaven.test.skip package) </dev/null >"$build/log" 2>&1; then
