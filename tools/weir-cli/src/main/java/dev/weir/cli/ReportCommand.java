@@ -10,6 +10,7 @@ import dev.weir.report.timeline.Perfetto;
 import dev.weir.results.AtomicFile;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.MergedFinding;
+import dev.weir.results.check.SuppressionSet;
 import dev.weir.results.load.ComparedRuns;
 import dev.weir.results.load.ReportInput;
 import dev.weir.results.load.ResultsLoader;
@@ -152,9 +153,14 @@ final class ReportCommand implements Callable<Integer> {
   }
 
   private ReportInput load() throws IOException {
+    // --suppress and --source are about findings, which tensor files do not have.
+    boolean onlyTensors =
+        second != null && !ResultsLoader.isTraced(first) && !ResultsLoader.isTraced(second);
     var loader =
         new ResultsLoader(
-            findingFlags.suppressions(), findingFlags.extraSources(), console::printMessage);
+            onlyTensors ? SuppressionSet.NONE : findingFlags.suppressions(),
+            onlyTensors ? List.of() : findingFlags.extraSources(),
+            console::printMessage);
     return second == null
         ? ReportInput.of(loader.load(first))
         : loader.loadPair(

@@ -9,11 +9,13 @@ import dev.weir.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code weir report}, where no browser is needed. */
 class ReportCommandTest {
@@ -78,6 +80,23 @@ class ReportCommandTest {
         .doesNotContain("live at the end");
     assertThat(InProcessWeir.run(folder, "report --as perfetto --out - /run", false).err())
         .contains("stored only up to line 2");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"--suppress", "--source"})
+  void anOptionAboutFindingsIsReadOnlyIfASideHasATrace(String option) throws IOException {
+    try (Dump dump = Dump.open(folder.resolve("dumped"), DumpOptions.steps("1"))) {
+      dump.add("x", Tensor.of(new float[1]));
+    }
+    String tensors = " /dumped/rank0/dump/step1/000000-x.safetensors";
+    String report = "report --out - " + option + " /absent";
+
+    assertThat(InProcessWeir.run(folder, report + tensors + tensors, false).exit()).isZero();
+    for (String sides : List.of(" /t.jsonl", " /t.jsonl" + tensors, tensors + " /t.jsonl")) {
+      CommandResult result = InProcessWeir.run(folder, report + sides, false);
+      assertThat(result.err()).contains("absent: no such");
+      assertThat(result.exit()).isEqualTo(2);
+    }
   }
 
   @Test

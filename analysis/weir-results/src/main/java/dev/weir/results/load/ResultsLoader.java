@@ -54,8 +54,7 @@ public record ResultsLoader(
     var runs = new ArrayList<RunResults>();
     boolean hasTensors = false;
     for (Path side : List.of(expected, actual)) {
-      boolean traced =
-          Files.isDirectory(side) ? RunInfo.read(side).isPresent() : TraceFiles.hasTraceName(side);
+      boolean traced = isTraced(side);
       if (traced) {
         runs.add(check(side));
       }
@@ -70,6 +69,11 @@ public record ResultsLoader(
     }
     return new ReportInput(
         runs, new ComparedRuns(expected, actual, comparer.compare(expected, actual)), List.of());
+  }
+
+  /** Whether a side of a pair is a run or a trace, and so has findings besides any tensors. */
+  public static boolean isTraced(Path side) throws IOException {
+    return Files.isDirectory(side) ? RunInfo.read(side).isPresent() : TraceFiles.hasTraceName(side);
   }
 
   /** Loads a shake's run in program order, and the run of a schedule that changed a tensor. */
