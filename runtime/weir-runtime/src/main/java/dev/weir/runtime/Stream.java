@@ -239,8 +239,13 @@ public final class Stream implements AutoCloseable {
 
   /** Records an event of this device, so that it stands for all the work enqueued so far. */
   public Event record(Event event) {
-    commands.record(state, Objects.requireNonNull(event, "event").state);
-    return event;
+    try {
+      commands.record(state, Objects.requireNonNull(event, "event").state);
+      return event;
+    } finally {
+      // The caller may discard the result, and an anonymous event closes when it is collected.
+      Reference.reachabilityFence(event);
+    }
   }
 
   /**
