@@ -252,6 +252,14 @@ class MemoryPoolTest extends OnStrictDriver {
   }
 
   @Test
+  void outOfMemoryStatesASmallRequestOnce() {
+    pool.setLimit(0);
+
+    assertThatThrownBy(() -> a.allocate("flag", INT32, 16))
+        .hasMessageContaining("`flag` asks for 64 bytes, and the pool's limit is 0 bytes.");
+  }
+
+  @Test
   void withNoListenerItStillNamesTheLinesAndSaysWhereItInfersThem() {
     try (Device quiet = Device.open("cpu", new Tracer())) {
       quiet.memoryPool().setLimit(MIB);

@@ -279,14 +279,13 @@ public final class CachingAllocator {
       String name, OwnerStatus owner, long bytes, @Nullable DeviceException refusal) {
     MemoryStatistics statistics = pool.statistics();
     String message =
-        "%s is out of %s memory: `%s`%s asks for %s (%s bytes), and %s. %s is live in %s, and %s is cached%s.%s"
+        "%s is out of %s memory: `%s`%s asks for %s, and %s. %s is live in %s, and %s is cached%s.%s"
             .formatted(
                 owner.device(),
                 isHost() ? "pinned host" : "device",
                 name,
                 owner.isDevice() ? "" : " of " + owner,
-                Units.size(bytes),
-                bytes,
+                exactSize(bytes),
                 refusal == null
                     ? "the pool's limit is " + Units.size(limit)
                     : "the driver says: " + refusal.getMessage(),
@@ -299,5 +298,12 @@ public final class CachingAllocator {
                 MemoryUsageReport.format(
                     " The most is held by:", usage.memoryOfOwners(), Set.of(pool.space())));
     return refusal == null ? new DeviceException(message) : new DeviceException(message, refusal);
+  }
+
+  /** A size, followed by its count of bytes if its unit is a larger one. */
+  private static String exactSize(long bytes) {
+    String size = Units.size(bytes);
+    String exact = Units.count(bytes, "byte");
+    return size.equals(exact) ? size : size + " (" + exact + ")";
   }
 }
