@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  * The fast path for the lines that producers usually write: ASCII with no escapes, plain integers,
  * and no nesting beyond a list of accesses. It declines everything else, including malformed lines,
  * and {@link JacksonLineParser} takes over. On a line that it accepts, the two give the same event.
- * {@code scripts/bench parser} measures what it gains.
+ * {@code scripts/bench fast-paths} measures what it gains.
  *
  * <p>It checks no bounds. The text ends in a newline, which no method here steps over, and then
  * {@link LineBuffer#PADDING} readable bytes. Each method takes a position and returns the next, or
