@@ -73,7 +73,7 @@ void record_text(struct record *record, const char *text);
 void record_publish(struct record *record);
 void record_discard(struct record *record);
 // Builds and publishes a record of two fields.
-void record_publish_pair(enum record_kind kind, word ticket, word value);
+void record_publish_pair(enum record_kind kind, word call_id, word value);
 word hash_bytes(const void *bytes, size_t count);
 
 // ring.c: the ring buffer that Weir reads.

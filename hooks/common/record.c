@@ -57,10 +57,10 @@ void record_discard(struct record *record) {
   if (record->words != record->first) free(record->words);
 }
 
-void record_publish_pair(enum record_kind kind, word ticket, word value) {
+void record_publish_pair(enum record_kind kind, word call_id, word value) {
   struct record record;
   record_begin(&record, kind);
-  record_word(&record, ticket);
+  record_word(&record, call_id);
   record_word(&record, value);
   record_publish(&record);
 }

@@ -9,7 +9,7 @@
 typedef word any_function(word, word, word, word, word, word, word, word, word, word, word, word,
                           word, word, word, word);
 
-static _Atomic word tickets;
+static _Atomic word last_call_id;
 
 word *call_argument(struct call *call, char letter) {
   const char *found = strchr(call->interceptor->parameters, letter);
@@ -152,7 +152,7 @@ bool call_blocks(struct call *call) {
 }
 
 void call_record_entry(struct record *record, struct call *call, cl_event gate) {
-  record_word(record, call->ticket);
+  record_word(record, call->id);
   record_word(record, (word)gate);
   record_word(record, call_blocks(call));
   record_arguments(record, call);
@@ -164,7 +164,7 @@ void call_record_return(struct call *call) {
   const word *event = call_argument(call, 'E');
   struct record record;
   record_begin(&record, RETURN);
-  record_word(&record, call->ticket);
+  record_word(&record, call->id);
   record_word(&record, call->interceptor->result == 's' ? (word)(cl_int)call->result : !succeeded);
   record_word(&record, call->result);
   record_word(&record, succeeded && event != NULL && *event != 0 ? *(const word *)*event : 0);
@@ -174,7 +174,7 @@ void call_record_return(struct call *call) {
 static word record_around(struct call *call) {
   struct record record;
   begin_call_record(&record, call->interceptor);
-  call->ticket = atomic_fetch_add_explicit(&tickets, 1, memory_order_relaxed) + 1;
+  call->id = atomic_fetch_add_explicit(&last_call_id, 1, memory_order_relaxed) + 1;
   void *callback = callback_wrap(call);
   if (call->interceptor->function->timing == COMMAND && gates_are_on()) {
     gating_enqueue(call, &record);
@@ -183,7 +183,7 @@ static word record_around(struct call *call) {
     call_forward(call);
     call_record_return(call);
   }
-  if (call_blocks(call)) record_publish_pair(UNBLOCKED, call->ticket, call_succeeded(call));
+  if (call_blocks(call)) record_publish_pair(UNBLOCKED, call->id, call_succeeded(call));
   if (!call_succeeded(call)) free(callback);
   gate_pause(NULL);
   return call->result;
@@ -205,7 +205,7 @@ word call_intercept(const struct interceptor *interceptor, word first, va_list r
   // Clearing more at once is compiled to a string instruction, which is slow to start.
   struct call call;
   call.interceptor = interceptor;
-  call.ticket = call.result = 0;
+  call.id = call.result = 0;
   call.errno_at = &errno;
   call.error = errno;
   memset(call.arguments, 0, sizeof call.arguments / 2);

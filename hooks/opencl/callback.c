@@ -12,21 +12,21 @@ typedef void CL_CALLBACK free_callback(cl_command_queue, cl_uint, void **, void 
 struct callback {
   word function;
   void *data;
-  word ticket;
+  word call_id;
 };
 
 // Each callback is called at most once, so its wrapper is freed here.
 static struct callback enter(void *wrapped, cl_int status) {
   struct callback callback = *(struct callback *)wrapped;
   free(wrapped);
-  record_publish_pair(CALLBACK, callback.ticket, (word)status);
+  record_publish_pair(CALLBACK, callback.call_id, (word)status);
   gate_count_callback(1);
   return callback;
 }
 
 static void leave(struct callback callback) {
   gate_count_callback(-1);
-  record_publish_pair(CALLBACK_END, callback.ticket, 0);
+  record_publish_pair(CALLBACK_END, callback.call_id, 0);
 }
 
 static void CL_CALLBACK on_event(cl_event event, cl_int status, void *wrapped) {
@@ -57,7 +57,7 @@ void *callback_wrap(struct call *call) {
     ring_stop_recording("memory ran out");
     return NULL;
   }
-  *callback = (struct callback){function[0], (void *)function[1], call->ticket};
+  *callback = (struct callback){function[0], (void *)function[1], call->id};
   function[0] = *letter == 'F' ? (word)on_event : *letter == 'G' ? (word)on_memory : (word)on_free;
   function[1] = (word)callback;
   return callback;

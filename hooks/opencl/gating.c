@@ -67,14 +67,14 @@ static cl_command_queue queue_of(const struct call *call) {
   return known.buffer == call->arguments[2] ? known.queue : NULL;
 }
 
-static void CL_CALLBACK on_finish(cl_event event, cl_int status, void *ticket) {
+static void CL_CALLBACK on_finish(cl_event event, cl_int status, void *call_id) {
   (void)event;
-  record_publish_pair(FINISHED, (word)ticket, (word)status);
+  record_publish_pair(FINISHED, (word)call_id, (word)status);
 }
 
-static void CL_CALLBACK on_start(cl_event event, cl_int status, void *ticket) {
+static void CL_CALLBACK on_start(cl_event event, cl_int status, void *call_id) {
   (void)event;
-  record_publish_pair(RUNNING, (word)ticket, (word)status);
+  record_publish_pair(RUNNING, (word)call_id, (word)status);
 }
 
 // The wait that a blocking call would have made.
@@ -119,10 +119,10 @@ void gating_enqueue(struct call *call, struct record *record) {
 
   cl_event completion = *(cl_event *)*event;
   if (gates_are_shaking())
-    next_layer->clSetEventCallback(completion, CL_RUNNING, on_start, (void *)call->ticket);
-  if (next_layer->clSetEventCallback(completion, CL_COMPLETE, on_finish, (void *)call->ticket) !=
+    next_layer->clSetEventCallback(completion, CL_RUNNING, on_start, (void *)call->id);
+  if (next_layer->clSetEventCallback(completion, CL_COMPLETE, on_finish, (void *)call->id) !=
       CL_SUCCESS) {
-    on_finish(completion, CL_COMPLETE, (void *)call->ticket);
+    on_finish(completion, CL_COMPLETE, (void *)call->id);
   }
   next_layer->clFlush(queue);
   if (blocks) wait_for(call, completion);

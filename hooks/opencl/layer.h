@@ -68,7 +68,7 @@ struct call {
   const struct interceptor *interceptor;
   word arguments[MAX_ARGUMENTS];
   // The number by which later records refer to this call.
-  word ticket;
+  word id;
   word result;
   // The caller's errno, and then the driver's.
   int error;

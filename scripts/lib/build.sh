@@ -62,7 +62,7 @@ make_build() {
   rm -rf "$build"
   mkdir -p "$work"
   (cd "$root" && tar -cf - pom.xml .mvn ./*/weir-*/pom.xml ./*/weir-*/src/main) | tar -xf - -C "$work"
-  # Weir may itself be what is being run under `weir run`, and its build is no part of that trace.
+  # Weir may itself be what is being run under `weir run`, and its build is not part of that trace.
   if ! (cd "$work" && env -u WEIR_TRACE_SOCKET -u CLASSPATH "$root/scripts/maven" --batch-mode --no-transfer-progress -Dquick \
     -Dmaven.test.skip package) </dev/null >"$build/log" 2>&1; then
     { grep -E '^(\[ERROR\]|weir:)' "$build/log" || tail -n 20 "$build/log"; } | sed -e "s|$work/||" -e 30q >&2
@@ -73,7 +73,7 @@ make_build() {
   mkdir -p "$build/hooks"
   mkdir "$build/hooks/torch"
   tar -C "$root/hooks/torch/src" --exclude __pycache__ --exclude '*.egg-info' -cf - . | tar -C "$build/hooks/torch" -xf -
-  train "$work" </dev/null >>"$build/log" 2>&1
+  build_aot_cache "$work" </dev/null >>"$build/log" 2>&1
   rm -rf "$work"
   touch "$build/ready"
   prune "${build%/*}"
@@ -82,7 +82,7 @@ make_build() {
 # Records the classes that commands need, which cuts the start-up of each; the JVM does without where
 # it could not be made. Method profiles are left out: replaying them made a long check slower. So is
 # machine code, since an archive may be unpacked on another kind of processor.
-train() {
+build_aot_cache() {
   unset "${java_variables[@]}"
   "$jdk/bin/java" "${jvm_options[@]}" "-XX:AOTCacheOutput=$build/weir.aot" -XX:+UnlockDiagnosticVMOptions \
     -XX:-AOTRecordTraining -XX:-AOTAdapterCaching -cp "$build/lib/*" dev.weir.cli.AotWarmup "$1" || true

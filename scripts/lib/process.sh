@@ -29,8 +29,8 @@ is_utf8() {
   [[ $1 =~ ^.*$ ]]
 } 2>/dev/null
 
-# Whether a JVM in the user's locale would have only ASCII. It does if any part of that is not
-# installed, of which `locale` complains.
+# Whether a JVM in the user's locale would have only ASCII. That is also so if any category of
+# the locale is not installed, in which case `locale` prints a warning.
 locale_is_ascii() {
   case $(locale charmap 2>&1) in
     ANSI_X3.4-1968 | US-ASCII | *' '*) return 0 ;;
@@ -48,9 +48,9 @@ find_descriptors() {
   done
 }
 
-# keep_from_weir NAME...: moves variables that are meant for the user's JVMs, and could clash with
+# stash_jvm_variables NAME...: moves variables that are meant for the user's JVMs, and could clash with
 # Weir's options, to where `weir run` finds them and hands them on.
-keep_from_weir() {
+stash_jvm_variables() {
   while (($#)); do
     [[ -z ${!1:-} ]] || export "WEIR_USER_$1=${!1}"
     unset "$1"

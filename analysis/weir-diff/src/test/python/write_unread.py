@@ -35,7 +35,7 @@ def write(folder: Path, value: float) -> None:
         "list": [changed.tolist() for _ in range(8)],
         "dictionary": {f"image{i}": i * value for i in range(100)},
     }
-    # These differ between any two saves, and are no tensors.
+    # These differ between any two saves, and are not tensors.
     incidental = {"path": str(folder), "at": datetime.datetime.now(), "score": np.float64(value)}
     for name, part in parts.items():
         for protocol in (2, 5):

@@ -57,7 +57,7 @@ def _parse_steps(text: str) -> frozenset[int]:
         first, last = (int(bounds[1]), int(bounds[2] or bounds[1])) if bounds else (0, 0)
         if not 1 <= first <= last <= _LAST_STEP:
             raise ValueError(
-                f"{part.strip()!r} in {text!r} is no step or range of steps; "
+                f"{part.strip()!r} in {text!r} is not a step or range of steps; "
                 f'they are counted from 1, up to {_LAST_STEP:,}, as in "1,2" or "10-12"'
             )
         steps.update(range(first, min(last, first + _MAX_STEP_COUNT) + 1))

@@ -41,8 +41,7 @@ class ProducersTest {
   void anOutOfOrderStreamWaitsForItself(String source, String code) throws TraceException {
     String create = "{'op':'stream_create','stream':'a','kind':'unordered'}";
     assertThat(fix(source, create, ALLOC, write("a", "fill"), write("a", "scale")))
-        .endsWith(
-            "make a wait for its own earlier commands, which it does not do by itself" + code);
+        .endsWith("make a wait for its own earlier commands, since it is out-of-order" + code);
   }
 
   @ParameterizedTest

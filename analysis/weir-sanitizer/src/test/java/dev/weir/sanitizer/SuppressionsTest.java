@@ -75,8 +75,8 @@ class SuppressionsTest {
       delimiter = '|',
       textBlock =
           """
-      kind=rase            | `rase` is no kind of finding
-      file=A.java          | `file` is no key
+      kind=rase            | `rase` is not a kind of finding
+      file=A.java          | `file` is not a key
       race                 | `race` needs `=` and a value
       kind= race           | `kind` needs `=` and a value
       name="open           | never closed

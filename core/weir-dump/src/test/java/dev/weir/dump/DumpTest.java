@@ -51,7 +51,7 @@ class DumpTest {
 
       assertThatThrownBy(() -> dump.put("off", false)).hasMessageContaining("`off` is already set");
       assertThatThrownBy(() -> dump.put("odd", folder.toUri()))
-          .hasMessageContaining("a URI is no string");
+          .hasMessageContaining("a URI is not a string");
       dump.endStep();
       assertThatThrownBy(() -> dump.put("late", 1)).hasMessageContaining("comes too late");
     }

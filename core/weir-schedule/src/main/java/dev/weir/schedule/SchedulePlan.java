@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
  * of it, so the same seed gives the same schedule.
  *
  * @param seed 0 for program order. The next seeds reverse one race each, and the rest need no race
- * @param control whether this is a control run. There, a query that answers false is followed at
- *     once by its work, so that only the answer can affect the program
+ * @param control whether this is a control run. There, when a poll says "not complete", the polled
+ *     work runs immediately afterwards. So the program sees the same answer, and no reordering
  * @param slowness usually 1. A larger value keeps the order and changes the timing, which shows
  *     which output is a time measurement. Program order then pauses the host longer at each call,
  *     and any other schedule waits this many times as long for an idle host

@@ -238,9 +238,9 @@ public final class Scheduler {
   }
 
   /** Advances the timeouts. Call it about every millisecond, with the time since the last call. */
-  public void tick(long nanos) {
+  public void advanceTime(long nanos) {
     if (running == null && slowdown.isDelaying()) {
-      slowdown.tick(nanos);
+      slowdown.advanceTime(nanos);
       advance();
       return;
     }

@@ -14,7 +14,7 @@ final class Slowdown {
   private static final long MIN_NANOS = 2_000_000;
   private static final int CALLS_TO_HALVE = 16;
 
-  /** A tick counts for at most this long, since a longer one began before the delay did. */
+  /** One interval counts for at most this long, since a longer one began before the delay did. */
   private static final long LONGEST_TICK_NANOS = 5_000_000;
 
   private final int extra;
@@ -54,7 +54,7 @@ final class Slowdown {
     workNanos -= workNanos / 4;
   }
 
-  void tick(long nanos) {
+  void advanceTime(long nanos) {
     delayNanos = Math.max(0, delayNanos - Math.min(nanos, LONGEST_TICK_NANOS));
   }
 }

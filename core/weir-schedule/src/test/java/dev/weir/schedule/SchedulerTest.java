@@ -23,10 +23,10 @@ class SchedulerTest {
   void aLongCommandHoldsTheHostAndIsReportedIfItIsGivenUpOn() throws IOException {
     plan(0);
     enqueue("long", CommandKey.NONE);
-    scheduler.tick(29 * SECOND);
+    scheduler.advanceTime(29 * SECOND);
     assertThat(scheduler.isQuiescent()).isFalse();
 
-    scheduler.tick(SECOND);
+    scheduler.advanceTime(SECOND);
 
     assertThat(scheduler.isQuiescent()).isTrue();
     assertThat(facts())
@@ -40,9 +40,9 @@ class SchedulerTest {
             new SchedulePlan(0, List.of(), false, 3, Duration.ZERO, folder.resolve("journal")), 1);
     ScheduledCommand work = enqueue("work", CommandKey.NONE);
     while (started.isEmpty()) {
-      scheduler.tick(SECOND / 1_000);
+      scheduler.advanceTime(SECOND / 1_000);
     }
-    scheduler.tick(SECOND);
+    scheduler.advanceTime(SECOND);
     scheduler.finish(work);
     assertThat(millisToSettle()).isBetween(2_000, 2_100);
 
@@ -57,10 +57,10 @@ class SchedulerTest {
         new Scheduler(
             new SchedulePlan(1, List.of(), false, 3, Duration.ZERO, folder.resolve("journal")), 1);
     enqueue("held", CommandKey.NONE);
-    scheduler.tick(8 * SECOND);
+    scheduler.advanceTime(8 * SECOND);
     assertThat(started).isEmpty();
 
-    scheduler.tick(SECOND);
+    scheduler.advanceTime(SECOND);
 
     assertThat(started).containsExactly("held");
     assertThat(facts()).contains(ScheduleLog.Fact.IDLED);
@@ -69,7 +69,7 @@ class SchedulerTest {
   private int millisToSettle() {
     int millis = 0;
     for (; !scheduler.isQuiescent(); millis++) {
-      scheduler.tick(SECOND / 1_000);
+      scheduler.advanceTime(SECOND / 1_000);
     }
     return millis;
   }
@@ -79,10 +79,10 @@ class SchedulerTest {
     plan(1);
     enqueue("held", CommandKey.NONE);
     scheduler.hostWaitsFor(enqueue("stuck", CommandKey.NONE));
-    scheduler.tick(SECOND);
+    scheduler.advanceTime(SECOND);
     assertThat(started).containsExactly("stuck");
 
-    scheduler.tick(3 * SECOND);
+    scheduler.advanceTime(3 * SECOND);
 
     assertThat(started).containsExactly("stuck", "held");
   }
@@ -95,7 +95,7 @@ class SchedulerTest {
     scheduler.hostWaitsFor(slow);
     scheduler.markRunning(slow);
     for (int i = 0; i < 20; i++) {
-      scheduler.tick(SECOND);
+      scheduler.advanceTime(SECOND);
     }
 
     assertThat(started).containsExactly("slow");
@@ -109,7 +109,7 @@ class SchedulerTest {
       ScheduledCommand busy = enqueue("busy", CommandKey.NONE);
       scheduler.hostWaitsFor(busy);
       scheduler.finish(busy);
-      scheduler.tick(SECOND);
+      scheduler.advanceTime(SECOND);
     }
 
     assertThat(started).contains("awaited");
@@ -133,10 +133,10 @@ class SchedulerTest {
     plan(0);
     ScheduledCommand blocked =
         scheduler.enqueue(ScheduledCommand.Behavior.MAY_BLOCK, touching(0, 8), List.of(), () -> {});
-    scheduler.tick(SECOND);
+    scheduler.advanceTime(SECOND);
     scheduler.finish(enqueue("beside", touching(8, 8)));
     enqueue("upon", touching(7, 1));
-    scheduler.tick(5 * SECOND);
+    scheduler.advanceTime(5 * SECOND);
     assertThat(started).containsExactly("beside");
 
     scheduler.finish(blocked);
@@ -154,7 +154,7 @@ class SchedulerTest {
                 1, List.of(new SchedulePlan.Race(1, 1, 2)), false, Duration.ofSeconds(20), journal),
             1);
     enqueue("earlier", touching(0, 8));
-    scheduler.tick(20 * SECOND);
+    scheduler.advanceTime(20 * SECOND);
     scheduler.finish(enqueue("elsewhere", new CommandKey(2, List.of(2), touching(8, 8).spans())));
     assertThat(facts()).doesNotContain(ScheduleLog.Fact.REVERSED);
 

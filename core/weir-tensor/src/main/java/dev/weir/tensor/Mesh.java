@@ -37,7 +37,8 @@ public final class Mesh {
     for (String part : text.split(",", -1)) {
       String[] halves = part.split("=", -1);
       if (halves.length != 2 || !halves[1].strip().matches("[0-9]{1,9}")) {
-        throw new IllegalArgumentException("`" + text + "` is no mesh, such as data=4,model=2");
+        throw new IllegalArgumentException(
+            "`" + text + "` is not a valid mesh, such as data=4,model=2");
       }
       mesh = mesh.and(halves[0].strip(), Integer.parseInt(halves[1].strip()));
     }
@@ -94,7 +95,7 @@ public final class Mesh {
   public List<Integer> devicesOf(int rank, int ranks) {
     if (rank < 0 || rank >= ranks || size() % ranks != 0) {
       throw new IllegalArgumentException(
-          "the %s devices of the mesh %s give no equal share to rank %s of %s"
+          "the %s devices of the mesh %s cannot be divided evenly for rank %s of %s"
               .formatted(size(), this, rank, ranks));
     }
     int each = size() / ranks;

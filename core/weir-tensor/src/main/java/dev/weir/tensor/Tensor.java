@@ -41,7 +41,7 @@ public sealed interface Tensor permits StoredTensor {
   static Tensor of(DataType type, MemorySegment bytes, long... shape) {
     if (bytes.byteSize() % type.bytes() != 0) {
       throw new IllegalArgumentException(
-          bytes.byteSize() + " bytes are no whole number of " + type + " elements");
+          bytes.byteSize() + " bytes are not a whole number of " + type + " elements");
     }
     return StoredTensor.inMemory(
         type, Shapes.resolve(bytes.byteSize() / type.bytes(), shape), bytes);

@@ -36,7 +36,7 @@ class LayoutTest {
     assertThatThrownBy(() -> layout.sharded(0, "model"))
         .hasMessageContaining("axis 0 cannot be sharded");
     assertThatThrownBy(() -> layout.sharded(1, "pipe")).hasMessageContaining("no dimension `pipe`");
-    assertThatThrownBy(() -> MESH.devicesOf(0, 4)).hasMessageContaining("no equal share");
+    assertThatThrownBy(() -> MESH.devicesOf(0, 4)).hasMessageContaining("divided evenly");
     assertThatThrownBy(() -> Mesh.parse("a=2,a=2")).hasMessageContaining("must be new");
     assertThatThrownBy(() -> Mesh.parse("a=0")).hasMessageContaining("cannot have the size 0");
   }

@@ -1,7 +1,7 @@
 package dev.weir.runtime;
 
 import dev.weir.runtime.device.BufferDispatcher;
-import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.BufferRange;
 import dev.weir.tensor.DataType;
 import java.lang.foreign.MemorySegment;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract sealed class Buffer implements AutoCloseable permits DeviceBuffer, HostBuffer {
   final BufferDispatcher buffers;
-  final Allocation allocation;
+  final BufferAllocation allocation;
 
   /** The buffer that this is a slice of. Holding it keeps it from being reported as leaked. */
   final @Nullable Buffer whole;
@@ -28,7 +28,7 @@ public abstract sealed class Buffer implements AutoCloseable permits DeviceBuffe
   /** Created on first use, to keep allocation cheap. Threads that race here create equal ones. */
   private @Nullable BufferRange range;
 
-  Buffer(BufferDispatcher buffers, Allocation allocation, DataType type, long length) {
+  Buffer(BufferDispatcher buffers, BufferAllocation allocation, DataType type, long length) {
     this.buffers = buffers;
     this.allocation = allocation;
     this.type = type;

@@ -1,7 +1,7 @@
 package dev.weir.runtime;
 
 import dev.weir.runtime.device.BufferDispatcher;
-import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.tensor.DataType;
 
 /**
@@ -9,7 +9,7 @@ import dev.weir.tensor.DataType;
  * its owner, its threads and its close.
  */
 public final class DeviceBuffer extends Buffer {
-  DeviceBuffer(BufferDispatcher buffers, Allocation allocation, DataType type, long length) {
+  DeviceBuffer(BufferDispatcher buffers, BufferAllocation allocation, DataType type, long length) {
     super(buffers, allocation, type, length);
   }
 

@@ -3,7 +3,7 @@ package dev.weir.runtime;
 import dev.weir.runtime.device.BufferDispatcher;
 import dev.weir.runtime.device.HostAccessDispatcher;
 import dev.weir.runtime.element.ElementCarrier;
-import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -23,7 +23,7 @@ public final class HostBuffer extends Buffer {
   HostBuffer(
       BufferDispatcher buffers,
       HostAccessDispatcher hostAccesses,
-      Allocation allocation,
+      BufferAllocation allocation,
       DataType type,
       long length) {
     super(buffers, allocation, type, length);

@@ -8,7 +8,7 @@ import dev.weir.runtime.device.GraphDispatcher;
 import dev.weir.runtime.device.HostAccessDispatcher;
 import dev.weir.runtime.device.OwnerDispatcher;
 import dev.weir.runtime.device.StreamDispatcher;
-import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.owner.ResourceSet;
 import dev.weir.runtime.tracing.DeviceTracer;
 import dev.weir.tensor.DataType;
@@ -100,7 +100,7 @@ public abstract sealed class Owner implements AutoCloseable permits Device, Mode
    */
   public final DeviceBuffer buffer(String name, DataType type, long length) {
     long bytes = Buffer.validSize(name, type, length);
-    Allocation allocation = buffers.allocate(resources, Space.DEVICE, name, bytes);
+    BufferAllocation allocation = buffers.allocate(resources, Space.DEVICE, name, bytes);
     return new DeviceBuffer(buffers, allocation, type, length);
   }
 
@@ -109,7 +109,7 @@ public abstract sealed class Owner implements AutoCloseable permits Device, Mode
    */
   public final HostBuffer hostBuffer(String name, DataType type, long length) {
     long bytes = Buffer.validSize(name, type, length);
-    Allocation allocation = buffers.allocate(resources, Space.HOST, name, bytes);
+    BufferAllocation allocation = buffers.allocate(resources, Space.HOST, name, bytes);
     return new HostBuffer(buffers, hostAccesses, allocation, type, length);
   }
 

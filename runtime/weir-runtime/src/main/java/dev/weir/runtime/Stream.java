@@ -8,8 +8,8 @@ import dev.weir.runtime.device.BufferDispatcher;
 import dev.weir.runtime.device.CommandDispatcher;
 import dev.weir.runtime.device.EventDispatcher;
 import dev.weir.runtime.device.StreamDispatcher;
-import dev.weir.runtime.memory.Allocation;
 import dev.weir.runtime.memory.BufferAccess;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.BufferRange;
 import dev.weir.runtime.stream.StreamState;
 import dev.weir.runtime.tracing.DeviceTracer;
@@ -97,7 +97,7 @@ public final class Stream implements AutoCloseable {
    * must not overlap. Findings call it {@code upload}, {@code download} or {@code copy}.
    */
   public void copy(Buffer from, Buffer to) {
-    commands.enqueue(state, StreamCommand.OnDevice.copy(from.range(), to.range()));
+    commands.enqueue(state, StreamCommand.DeviceCommand.forCopy(from.range(), to.range()));
   }
 
   /**
@@ -105,7 +105,7 @@ public final class Stream implements AutoCloseable {
    * type must hold it exactly.
    */
   public void fill(Buffer buffer, Number value) {
-    commands.enqueue(state, StreamCommand.OnDevice.fill(buffer.range(), value));
+    commands.enqueue(state, StreamCommand.DeviceCommand.forFill(buffer.range(), value));
   }
 
   /**
@@ -192,7 +192,7 @@ public final class Stream implements AutoCloseable {
    */
   public DeviceBuffer allocate(String name, DataType type, long length) {
     long bytes = Buffer.validSize(name, type, length);
-    Allocation allocation = buffers.allocateOn(state, owner.resources, name, bytes);
+    BufferAllocation allocation = buffers.allocateOn(state, owner.resources, name, bytes);
     var buffer = new DeviceBuffer(buffers, allocation, type, length);
     buffers.warnIfDropped(buffer, allocation);
     return buffer;

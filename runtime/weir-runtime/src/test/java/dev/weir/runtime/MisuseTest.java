@@ -53,7 +53,7 @@ class MisuseTest extends OnCpu {
     refused(() -> stream.launch(ADD, ONE, null, x, 1), "but is null");
     refused(() -> stream.copy(x, floats), "one type and length");
     refused(() -> stream.copy(x.slice(0, 2), x.slice(1, 2)), "overlaps");
-    refused(() -> stream.fill(x, 0.5), "0.5, which is no int32");
+    refused(() -> stream.fill(x, 0.5), "0.5, which is not a valid int32");
     refused(() -> x.slice(1, Long.MAX_VALUE), "from offset 1 of buffer x");
     refused(() -> host.copyFrom(new int[3]), "cannot copy 3 values");
     refused(() -> host.toFloatArray(), "holds int32");

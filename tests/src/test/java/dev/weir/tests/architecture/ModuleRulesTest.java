@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.library.dependencies.SlicesRuleDefinition;
+import dev.weir.intercept.Hook;
 import dev.weir.tests.support.Weir;
 import java.io.IOException;
 import java.lang.foreign.Linker;
@@ -52,9 +53,12 @@ class ModuleRulesTest {
           entry("junit", ANALYSIS + " report runtime intercept run"),
           entry("cli", ANALYSIS + " schedule report runtime intercept run"));
 
-  private static final String[] HOOKS = {
-    "dev.weir.intercept.opencl..", "dev.weir.intercept.torch..", "dev.weir.intercept.runtime.."
-  };
+  /** The package of each hook, such as {@code dev.weir.intercept.opencl}. */
+  private static final Set<String> HOOKS =
+      ALL.stream()
+          .filter(type -> type.isAssignableTo(Hook.class) && !type.isInterface())
+          .map(type -> "dev.weir.intercept." + type.getPackageName().split("\\.", -1)[3])
+          .collect(Collectors.toSet());
 
   static Set<String> modules() {
     return ALL.stream()
@@ -115,13 +119,14 @@ class ModuleRulesTest {
 
   @Test
   void onlyTheCommandAndTheJUnitExtensionsKnowAParticularHook() {
+    assertThat(HOOKS).isNotEmpty();
     for (String hook : HOOKS) {
       noClasses()
           .that()
-          .resideOutsideOfPackages(hook, "dev.weir.cli..", "dev.weir.junit..")
+          .resideOutsideOfPackages(hook + "..", "dev.weir.cli..", "dev.weir.junit..")
           .should()
           .dependOnClassesThat()
-          .resideInAPackage(hook)
+          .resideInAPackage(hook + "..")
           .check(ALL);
     }
   }
@@ -130,12 +135,19 @@ class ModuleRulesTest {
   @ParameterizedTest
   @ValueSource(strings = {"tools/weir-run", "analysis/weir-sanitizer"})
   void theLauncherAndTheSanitizerNameNoProducer(String module) throws IOException {
+    String apis =
+        HOOKS.stream()
+            .map(hook -> hook.substring(hook.lastIndexOf('.') + 1))
+            .filter(name -> !name.equals("runtime"))
+            .collect(Collectors.joining("|"));
     try (Stream<Path> files = Files.walk(Weir.ROOT.resolve(module).resolve("src/main/java/dev"))) {
       for (Path file : files.filter(Files::isRegularFile).toList()) {
         assertThat(Files.readString(file).replaceAll("(?s)/\\*.*?\\*/|//[^\n]*", ""))
             .as("the code of %s", file)
             .doesNotContainPattern(
-                "(?i:opencl|oclgrind|torch(?!run|elastic)|c10d|weir-java)|TraceProducer\\.(?!UNKNOWN)[A-Z]");
+                "(?i:("
+                    + apis
+                    + ")(?!run|elastic)|oclgrind|c10d|weir-java)|TraceProducer\\.(?!UNKNOWN)[A-Z]");
       }
     }
   }

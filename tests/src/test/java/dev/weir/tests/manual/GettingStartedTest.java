@@ -33,7 +33,7 @@ class GettingStartedTest {
     Files.writeString(folder.resolve("Scale.java"), RACY);
     CommandResult racy = follow(CONSOLE.get(0));
 
-    assertThat(racy.err()).contains("error[race]", "compute.waitFor(upload.record())");
+    assertThat(racy.err()).contains("error[race]", "compute.waitFor(transfer.record())");
     assertThat(racy.exit()).isOne();
 
     Files.writeString(folder.resolve("Scale.java"), FIXED);
@@ -69,7 +69,8 @@ class GettingStartedTest {
       throws IOException {
     String body =
         """
-        var stream = upload;
+        var stream = transfer;
+        var upload = transfer;
         var input = host;
         var result = host;
         var grid = Grid.of(4);

@@ -75,7 +75,7 @@ final class DiffCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    Comparison comparison = tolerance.compare(expected, actual, options.selection, console);
+    Comparison comparison = tolerance.readAndCompare(expected, actual, options.selection, console);
     var runs = new ComparedRuns(expected, actual, comparison);
     List<CheckedTrace> related =
         DivergenceContext.relatedFindings(

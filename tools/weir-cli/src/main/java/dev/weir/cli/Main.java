@@ -136,7 +136,8 @@ public final class Main {
           console.printMessage(
               "out of stack, on input that is too long or too deep; give Weir more with WEIR_JAVA_OPTIONS=-Xss512m");
       case InvalidPathException path ->
-          console.printMessage(path.getInput() + ": is no path (" + path.getReason() + ")");
+          console.printMessage(
+              path.getInput() + ": is not a valid path (" + path.getReason() + ")");
       default -> {
         console.printMessage("this is a bug in Weir; please report it with what follows");
         failure.printStackTrace(console.err());

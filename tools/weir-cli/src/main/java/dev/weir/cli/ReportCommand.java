@@ -114,7 +114,8 @@ final class ReportCommand implements Callable<Integer> {
       }
     }
     if (second != null && chosen != ReportKind.HTML) {
-      throw new IOException("only a page compares two runs; give one for SARIF or Perfetto");
+      throw new IOException(
+          "only the HTML report compares two runs; SARIF and Perfetto take one run");
     }
 
     ReportInput input = load();
@@ -166,7 +167,7 @@ final class ReportCommand implements Callable<Integer> {
         : loader.loadPair(
             first,
             second,
-            (expected, actual) -> tolerance.compare(expected, actual, selection, console));
+            (expected, actual) -> tolerance.readAndCompare(expected, actual, selection, console));
   }
 
   private void warn(String message) {

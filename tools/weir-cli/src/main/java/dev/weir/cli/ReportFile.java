@@ -26,7 +26,7 @@ final class ReportFile {
 
   private static void requireReplaceable(Path file, List<Path> inputs) throws IOException {
     if (!Files.isRegularFile(file)) {
-      throw new IOException(file + ": is no plain file, so a report cannot take its place");
+      throw new IOException(file + ": is not a regular file, so a report cannot take its place");
     }
     boolean isReport =
         file.getFileName().toString().matches("(?s).*\\.(html|sarif)|weir-timeline\\.json");

@@ -45,7 +45,8 @@ final class ToleranceFlags {
       description = "Rewrite ACTUAL's names before pairing; $1 is a group. May be repeated.")
   List<String> renames = new ArrayList<>();
 
-  Comparison compare(Path expected, Path actual, TensorSelectionFlags selection, Console console)
+  Comparison readAndCompare(
+      Path expected, Path actual, TensorSelectionFlags selection, Console console)
       throws IOException {
     var comparer =
         new RunComparer(compareOptions(selection), selection.threads(), new ReadProgress());

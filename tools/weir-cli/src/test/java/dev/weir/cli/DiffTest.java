@@ -66,7 +66,7 @@ class DiffTest {
           diff /e                       | ACTUAL
           diff --exact --rtol 1 /e /a   | cannot be given with --rtol
           diff --atol -1 /e /a          | finite and not negative
-          diff --rename (=x /e /a       | is no regular expression
+          diff --rename (=x /e /a       | is not a regular expression
           diff --rename x /e /a         | is not REGEX=TEXT
           diff --steps 2 /e /a          | no tensor has a partner
           diff --threads 0 /e /a        | --threads must be from 1

@@ -43,10 +43,10 @@ class ReportCommandTest {
           """
           --out /t.jsonl /t.jsonl                    | is what the report is made from
           --out /no/page.html /t.jsonl               | its folder does not exist
-          --out / /t.jsonl                           | is no plain file
+          --out / /t.jsonl                           | is not a regular file
           --out /page.html /absent                   | no such file
           --out /page.html -                         | needs a file
-          --out /page.sarif /t.jsonl /t.jsonl        | only a page compares
+          --out /page.sarif /t.jsonl /t.jsonl        | only the HTML report
           """)
   void badUsageOverwritesNothing(String arguments, String message) {
     CommandResult result = InProcessWeir.run(folder, "report " + arguments, false);

@@ -114,7 +114,7 @@ final class WorkerJvms {
     }
     RemoteFailure remote = RemoteFailure.read(WorkerMain.failureFile(run, rank));
     if (remote.isA(WorldException.class)) {
-      // It may only have missed a rank that was skipped.
+      // This rank may have failed only because it waited for a rank that was skipped.
       skipIfAnyDid(run, annotation.value());
     }
     List<String> others = workers.describeOtherRanks();

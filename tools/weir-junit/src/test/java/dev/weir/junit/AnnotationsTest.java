@@ -136,7 +136,7 @@ class AnnotationsTest {
           exits         | FAILED     | rank 0 exited before its test had ended
           assumes       | ABORTED    | not here
           skipAndFail   | FAILED     | rank 0: java.lang.IllegalStateException: real
-          misfit        | FAILED     | no equal share
+          misfit        | FAILED     | divided evenly
           """)
   void eachFixtureEndsAsItShould(String fixture, TestExecutionResult.Status status, String words) {
     TestExecutionResult result = resultOf(run(fixture));

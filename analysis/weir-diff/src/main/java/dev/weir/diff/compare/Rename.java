@@ -24,13 +24,13 @@ public record Rename(Pattern pattern, String replacement) {
       return new Rename(pattern, replacement);
     } catch (PatternSyntaxException malformed) {
       throw new IllegalArgumentException(
-          "`" + regex + "` is no regular expression (" + malformed.getDescription() + ")",
+          "`" + regex + "` is not a regular expression (" + malformed.getDescription() + ")",
           malformed);
     } catch (IllegalArgumentException | IndexOutOfBoundsException malformed) {
       throw new IllegalArgumentException(
           "`"
               + replacement
-              + "` is no replacement for `"
+              + "` is not a valid replacement for `"
               + regex
               + "` ("
               + malformed.getMessage()

@@ -117,7 +117,8 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
       throws IOException {
     TensorSet noise = TensorSetReader.read(run);
     if (Files.exists(actual.path()) && Files.exists(run) && Files.isSameFile(run, actual.path())) {
-      throw new IOException(run + ": is the run in doubt, so its distance is no measure of noise");
+      throw new IOException(
+          run + ": is the same run as the actual side; --noise needs a second known-good run");
     }
     Pairing pairing =
         pair(

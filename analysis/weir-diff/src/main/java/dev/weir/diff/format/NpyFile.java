@@ -160,7 +160,7 @@ final class NpyFile {
     }
     return code.startsWith("O")
         ? "is an object array, which is a pickle and no tensor"
-        : "has numpy's type `" + code + "`, which is no number that Weir reads";
+        : "has numpy's type `" + code + "`, which is not a numeric type that Weir reads";
   }
 
   /** Parses one size of a shape. Python 2 wrote a long with an L suffix. */

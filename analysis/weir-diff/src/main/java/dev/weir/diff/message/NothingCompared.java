@@ -54,7 +54,7 @@ public final class NothingCompared {
     }
     TensorEntry first = set.entries().getFirst();
     return set.path()
-        + " starts with `"
+        + " has a first tensor named `"
         + first.name()
         + "`"
         + DiffMessages.stepAndRank(first.position());

@@ -32,7 +32,7 @@ public final class OrderedExecutor implements AutoCloseable {
    */
   public <T> List<T> map(int count, IndexedTask<T> task) throws IOException {
     if (count == 1) {
-      return List.of(runCatchingMappingFaults(task, 0));
+      return List.of(runCatchingMmapErrors(task, 0));
     }
     var tasks = new ArrayList<ForkJoinTask<T>>(count);
     for (int i = 0; i < count; i++) {
@@ -57,14 +57,14 @@ public final class OrderedExecutor implements AutoCloseable {
 
   private static <T> T runUnchecked(IndexedTask<T> task, int index) {
     try {
-      return runCatchingMappingFaults(task, index);
+      return runCatchingMmapErrors(task, index);
     } catch (IOException failure) {
       throw new UncheckedIOException(failure);
     }
   }
 
   /** The JVM throws {@link InternalError} when a mapped file is truncated, or its disk fails. */
-  private static <T> T runCatchingMappingFaults(IndexedTask<T> task, int index) throws IOException {
+  private static <T> T runCatchingMmapErrors(IndexedTask<T> task, int index) throws IOException {
     try {
       return task.run(index);
     } catch (InternalError fault) {

@@ -60,7 +60,7 @@ final class FileClaims {
 
   /** Lists every unclaimed file under a run's folder as unread. */
   void listUnclaimed(Path folder, FolderWalk walk) throws IOException {
-    listIn(folder, new FileScope(null, null, ""), "is no part of the run's dump", walk);
+    listIn(folder, new FileScope(null, null, ""), "is not part of the run's dump", walk);
   }
 
   /** Lists a file, or everything in a folder, as unread. */

@@ -82,7 +82,8 @@ final class MxRecReader {
       for (Path table : SortedListing.visible(model.path())) {
         var tableCollector = new TensorCollector(table);
         if (!SparseTableReader.read(table, tableCollector) && Files.isDirectory(table)) {
-          throw new MalformedFileException(table, "is no sparse table: it has no key/slice.data");
+          throw new MalformedFileException(
+              table, "is not a sparse table: it has no key/slice.data");
         }
         into.claims.claimAll(tableCollector.claims);
         for (TensorEntry entry : tableCollector.set.build().entries()) {
@@ -106,7 +107,7 @@ final class MxRecReader {
         .forEach(
             (step, loss) -> {
               if (!step.matches(NUMBER)) {
-                throw new IllegalArgumentException("`" + step + "` is no step");
+                throw new IllegalArgumentException("`" + step + "` is not a step");
               }
               boolean several = loss.value() instanceof List<?>;
               List<Json> numbers = several ? loss.items() : List.of(loss);

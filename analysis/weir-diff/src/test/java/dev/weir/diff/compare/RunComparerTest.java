@@ -50,7 +50,8 @@ class RunComparerTest {
         .isEqualTo(Verdict.IDENTICAL);
     assertThatThrownBy(() -> Diff.standard().rename(".+", "fc1").verdict(expected, actual))
         .hasMessageContaining("would both be paired as `fc1`");
-    assertThatThrownBy(() -> Rename.of("a", "$1")).hasMessageContaining("is no replacement");
+    assertThatThrownBy(() -> Rename.of("a", "$1"))
+        .hasMessageContaining("is not a valid replacement");
     assertThatThrownBy(() -> Diff.standard().only("z").verdict(expected, expected))
         .hasMessageContaining("none that the filters choose");
   }
@@ -64,7 +65,7 @@ class RunComparerTest {
     assertThatThrownBy(() -> Diff.standard().exclude("w").verdict(expected.getParent(), actual))
         .hasMessageContaining("no tensor has a partner");
     assertThatThrownBy(() -> Diff.standard().noise(actual).verdict(expected, actual))
-        .hasMessageContaining("is the run in doubt");
+        .hasMessageContaining("is the same run as the actual side");
     write("e/model.bin", "version https://git-lfs.github.com/spec/v1");
     assertThatThrownBy(() -> TensorFiles.read(expected.getParent()))
         .hasMessageContaining("Git LFS pointer");

@@ -122,7 +122,7 @@ class ShardedComparerTest {
     assertThatThrownBy(() -> Diff.standard().assertClose(misfit, whole))
         .hasMessageContaining("in the expected run its parts do not fit together");
     assertThatThrownBy(() -> run(STEP, 3, (dump, _) -> dump.add("x", floats(1), rows)))
-        .hasMessageContaining("no equal share");
+        .hasMessageContaining("divided evenly");
     assertThatThrownBy(() -> run(STEP, 2, (dump, _) -> dump.add("x", floats(1), rows)))
         .hasMessageContaining("Layout.on");
   }

@@ -24,7 +24,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.TestFactory;
 
-/** Other projects' files, which are no part of Weir, against the manifest that lies with them. */
+/** Other projects' files, which are not part of Weir, against the manifest that lies with them. */
 class PublicFilesTest {
   private static final Path DATA =
       Path.of(System.getProperty("weir.root"), "../shared/data/tensors");

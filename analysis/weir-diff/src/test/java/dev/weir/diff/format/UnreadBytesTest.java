@@ -52,7 +52,7 @@ class UnreadBytesTest {
             "w/(extra bytes)",
             x -> zip(true, Map.of("w.npy", npy(1) + npy(x)))),
         new Case(
-            "a member that is no array",
+            "a member that is not an array",
             "raw.bin",
             x -> zip(true, Map.of("w.npy", npy(1), "raw.bin", floats(x)))),
         new Case(

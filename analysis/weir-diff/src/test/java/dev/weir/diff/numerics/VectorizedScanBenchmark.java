@@ -11,8 +11,7 @@ import java.util.Arrays;
 
 /**
  * Measures the first pass of a comparison with and without {@link VectorizedScan}, on one thread.
- * It is here because that choice is not visible outside the package. {@code scripts/bench}
- * runs it.
+ * It is here because that choice is not visible outside the package. {@code scripts/bench} runs it.
  */
 final class VectorizedScanBenchmark {
   private static final int ROUNDS = 9;

@@ -50,7 +50,8 @@ public final class StoredRun {
     }
     for (TraceFiles.StoredTrace stored : TraceFiles.in(root)) {
       if (stored.rank() == null) {
-        run.notes.add(stored.file() + " is no part of the run, and is checked only if it is named");
+        run.notes.add(
+            stored.file() + " is not part of the run, and is checked only if it is named");
       } else if (!recordedFiles.contains(stored.file().toString())) {
         run.checkUnrecorded(stored);
       }

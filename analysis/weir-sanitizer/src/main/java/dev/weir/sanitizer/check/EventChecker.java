@@ -68,12 +68,12 @@ public final class EventChecker {
       launch(launch);
       compactIfDue();
     } else {
-      checkOther(event);
+      checkInfrequentEvent(event);
       compactIfDue();
     }
   }
 
-  private void checkOther(TraceEvent event) {
+  private void checkInfrequentEvent(TraceEvent event) {
     switch (event) {
       case TraceEvent.Alloc alloc -> buffers.alloc(alloc);
       case TraceEvent.Free free -> buffers.free(free);

@@ -53,9 +53,7 @@ public final class FixSuggestions {
         + "make "
         + brief(laterStream)
         + " wait for "
-        + (sameStream
-            ? "its own earlier commands, which it does not do by itself"
-            : brief(earlierStream))
+        + (sameStream ? "its own earlier commands, since it is out-of-order" : brief(earlierStream))
         + code(template, earlier, Map.of("laterStream", variable(laterStream)));
   }
 

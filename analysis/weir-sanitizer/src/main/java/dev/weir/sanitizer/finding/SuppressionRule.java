@@ -38,7 +38,7 @@ public final class SuppressionRule {
         case "site" -> rule.sites.add(terms.value());
         default ->
             throw new IllegalArgumentException(
-                "`" + key + "` is no key; use kind=, name= or site=");
+                "`" + key + "` is not a key; use kind=, name= or site=");
       }
     }
     if (rule.kinds.size() > 1) {
@@ -55,7 +55,7 @@ public final class SuppressionRule {
       }
     }
     throw new IllegalArgumentException(
-        "`%s` is no kind of finding; the kinds are %s"
+        "`%s` is not a kind of finding; the kinds are %s"
             .formatted(String.join("*", glob.parts()), Arrays.toString(FindingKind.values())));
   }
 

@@ -88,7 +88,7 @@ public final class JsonWriter {
           throw new IllegalArgumentException(
               "a "
                   + value.getClass().getSimpleName()
-                  + " is no string, number, boolean, list or map");
+                  + " is not a string, number, boolean, list or map");
     }
   }
 }

@@ -75,7 +75,7 @@ class JsonWriterTest {
         .withMessageContaining("contains itself");
     assertThatIllegalArgumentException()
         .isThrownBy(() -> line(List.of(Duration.ZERO)))
-        .withMessageStartingWith("a Duration is no string");
+        .withMessageStartingWith("a Duration is not a string");
   }
 
   private static String line(Object value) {

@@ -1,7 +1,7 @@
 package dev.weir.runtime.command;
 
-import dev.weir.runtime.memory.Allocation;
 import dev.weir.runtime.memory.BufferAccess;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.BufferRange;
 import dev.weir.runtime.stream.StreamState;
 import dev.weir.runtime.tracing.TraceEmitter;
@@ -20,12 +20,12 @@ public final class AccessValidation {
    */
   public static void requireUsable(
       StreamState stream,
-      Allocation.@Nullable PendingGraph capture,
+      BufferAllocation.@Nullable PendingGraph capture,
       String command,
       BufferRange range,
       boolean writes,
       TraceEmitter trace) {
-    Allocation allocation = range.allocation();
+    BufferAllocation allocation = range.allocation();
     stream.device().requireSame(allocation.device(), range);
     if (allocation.isClosed()) {
       if (trace.isOn() && capture == null) {

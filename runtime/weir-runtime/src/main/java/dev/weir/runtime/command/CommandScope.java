@@ -1,8 +1,8 @@
 package dev.weir.runtime.command;
 
 import dev.weir.runtime.guard.UserCodeScope;
-import dev.weir.runtime.memory.Allocation;
 import dev.weir.runtime.memory.BufferAccess;
+import dev.weir.runtime.memory.BufferAllocation;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -19,7 +19,7 @@ public final class CommandScope extends UserCodeScope {
   }
 
   /** Whether the command declares any access to the allocation. */
-  public boolean declares(Allocation allocation) {
+  public boolean declares(BufferAllocation allocation) {
     return declared.stream().anyMatch(each -> each.allocation() == allocation);
   }
 

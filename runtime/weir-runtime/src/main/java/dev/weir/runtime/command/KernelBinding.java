@@ -4,8 +4,8 @@ import dev.weir.base.process.CallSites;
 import dev.weir.base.text.Units;
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.Kernel;
-import dev.weir.runtime.memory.Allocation;
 import dev.weir.runtime.memory.BufferAccess;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.BufferRange;
 import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.spi.CommandQueue;
@@ -79,7 +79,7 @@ public final class KernelBinding {
   public Object[] validate(
       Grid grid,
       Object[] arguments,
-      Allocation.@Nullable PendingGraph capture,
+      BufferAllocation.@Nullable PendingGraph capture,
       TraceEmitter trace) {
     List<Kernel.Parameter> parameters = kernel.parameters();
     if (arguments.length != parameters.size()) {
@@ -117,13 +117,13 @@ public final class KernelBinding {
   /** A validated launch as a value, for a capture or a dump. */
   public StreamCommand toCommand(Grid grid, Object[] arguments, Object[] forDriver) {
     var launch = new Command.Launch(program, grid, List.of(forDriver));
-    return new StreamCommand.OnDevice(kernel.name(), accesses(arguments), launch, kernel);
+    return new StreamCommand.DeviceCommand(kernel.name(), accesses(arguments), launch, kernel);
   }
 
   private Region regionOf(
       Kernel.Parameter parameter,
       @Nullable Object argument,
-      Allocation.@Nullable PendingGraph capture,
+      BufferAllocation.@Nullable PendingGraph capture,
       TraceEmitter trace) {
     BufferRange range = buffers.rangeOf(argument);
     if (range == null || range.type() != parameter.type()) {

@@ -31,11 +31,11 @@ public sealed interface StreamCommand {
   void enqueue(CommandQueue queue, CommandObserver observer);
 
   /** A kernel launch, or with no kernel, a copy or a fill. A driver's own graph can hold these. */
-  record OnDevice(
+  record DeviceCommand(
       String name, List<BufferAccess> accesses, Command command, @Nullable Kernel kernel)
       implements StreamCommand {
     /** A copy between ranges of one type and length that do not overlap. */
-    public static OnDevice copy(BufferRange from, BufferRange to) {
+    public static DeviceCommand forCopy(BufferRange from, BufferRange to) {
       if (from.type() != to.type() || from.bytes() != to.bytes()) {
         throw new IllegalArgumentException(
             "cannot copy " + from + " to " + to + "; they need one type and length");
@@ -47,16 +47,16 @@ public sealed interface StreamCommand {
       Space source = from.allocation().space();
       String name =
           source == to.allocation().space() ? "copy" : source == Space.HOST ? "upload" : "download";
-      return new OnDevice(
+      return new DeviceCommand(
           name,
           List.of(from.read(), to.write()),
           new Command.Copy(from.region(), to.region()),
           null);
     }
 
-    public static OnDevice fill(BufferRange range, Number value) {
+    public static DeviceCommand forFill(BufferRange range, Number value) {
       var command = new Command.Fill(range.region(), FillPattern.of(range.type(), value));
-      return new OnDevice("fill", List.of(range.write()), command, null);
+      return new DeviceCommand("fill", List.of(range.write()), command, null);
     }
 
     @Override

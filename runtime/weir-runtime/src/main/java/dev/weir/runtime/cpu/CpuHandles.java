@@ -29,7 +29,7 @@ final class CpuHandles {
     Object object = objects.get(handle.address());
     if (!type.isInstance(object)) {
       throw new DeviceException(
-          "handle 0x" + Long.toHexString(handle.address()) + " is no " + what);
+          "handle 0x" + Long.toHexString(handle.address()) + " is not a valid " + what);
     }
     return type.cast(object);
   }

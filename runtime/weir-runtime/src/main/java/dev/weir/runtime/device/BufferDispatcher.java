@@ -5,7 +5,7 @@ import dev.weir.runtime.graph.CaptureRegistry;
 import dev.weir.runtime.graph.GraphCapture;
 import dev.weir.runtime.guard.DeviceLock;
 import dev.weir.runtime.guard.UserCodeScope;
-import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.CachingAllocator;
 import dev.weir.runtime.owner.LeakDetector;
 import dev.weir.runtime.owner.ResourceSet;
@@ -20,7 +20,7 @@ import java.util.Objects;
 
 /** Carries out the calls that allocate, free and close buffers. Any thread may call it. */
 public final class BufferDispatcher {
-  private final CallRunner calls;
+  private final ApiCallRunner calls;
   private final DeviceLock lock;
   private final DeviceTracer tracer;
   private final CaptureRegistry captures;
@@ -31,7 +31,7 @@ public final class BufferDispatcher {
   private final LeakDetector leaks;
 
   BufferDispatcher(
-      CallRunner calls,
+      ApiCallRunner calls,
       DeviceLock lock,
       DeviceTracer tracer,
       CaptureRegistry captures,
@@ -52,17 +52,17 @@ public final class BufferDispatcher {
   }
 
   /** Allocates device or pinned host memory that is valid at once on every stream. */
-  public Allocation allocate(ResourceSet owner, Space space, String name, long bytes) {
+  public BufferAllocation allocate(ResourceSet owner, Space space, String name, long bytes) {
     CachingAllocator allocator = space == Space.HOST ? hostAllocator : deviceAllocator;
     return calls.create(
         owner, trace -> allocator.allocate(owner.memory(), null, name, bytes, trace));
   }
 
-  public Allocation allocateValue(ResourceSet owner, String name, long bytes) {
+  public BufferAllocation allocateValue(ResourceSet owner, String name, long bytes) {
     return calls.create(owner, trace -> owner.values().allocate(name, bytes, trace));
   }
 
-  public Allocation wrap(ResourceSet owner, String name, long bytes, MemorySegment handle) {
+  public BufferAllocation wrap(ResourceSet owner, String name, long bytes, MemorySegment handle) {
     return calls.create(
         owner,
         trace ->
@@ -70,7 +70,8 @@ public final class BufferDispatcher {
   }
 
   /** Allocates device memory in a stream's order, or during a capture, from the graph's memory. */
-  public Allocation allocateOn(StreamState stream, ResourceSet owner, String name, long bytes) {
+  public BufferAllocation allocateOn(
+      StreamState stream, ResourceSet owner, String name, long bytes) {
     TraceEmitter trace = tracer.beginCall();
     lock.lock();
     try {
@@ -87,13 +88,13 @@ public final class BufferDispatcher {
   /**
    * Reports a leak if the program drops a buffer from {@link #allocateOn} that is not a graph's.
    */
-  public void warnIfDropped(Object handle, Allocation allocation) {
+  public void warnIfDropped(Object handle, BufferAllocation allocation) {
     if (allocation.isPooled()) {
       leaks.watch(handle, allocation);
     }
   }
 
-  public void freeOn(StreamState stream, Allocation allocation) {
+  public void freeOn(StreamState stream, BufferAllocation allocation) {
     TraceEmitter trace = tracer.beginCall();
     lock.lock();
     try {
@@ -121,7 +122,7 @@ public final class BufferDispatcher {
   }
 
   /** Adds a stream to those that a buffer's free waits for, or removes it. */
-  public void recordStream(Allocation allocation, StreamState stream, boolean recorded) {
+  public void recordStream(BufferAllocation allocation, StreamState stream, boolean recorded) {
     allocation.device().requireSame(stream.device(), stream);
     calls.run(
         trace -> {
@@ -140,7 +141,7 @@ public final class BufferDispatcher {
   }
 
   /** It takes no lock, since a library call needs it. */
-  public MemorySegment nativeHandle(Allocation allocation) {
+  public MemorySegment nativeHandle(BufferAllocation allocation) {
     // A library call that was enqueued before the buffer was closed may run after that.
     if (allocation.isClosed()
         && !(UserCodeScope.current() instanceof CommandScope scope && scope.declares(allocation))) {
@@ -149,7 +150,7 @@ public final class BufferDispatcher {
     return allocation.nativeHandle();
   }
 
-  public void close(Allocation allocation) {
+  public void close(BufferAllocation allocation) {
     TraceEmitter trace = tracer.beginCall();
     lock.lock();
     try {
@@ -164,7 +165,7 @@ public final class BufferDispatcher {
     }
   }
 
-  private static void requireFreeable(Allocation allocation) {
+  private static void requireFreeable(BufferAllocation allocation) {
     if (allocation.isValue() || allocation.isWrapped()) {
       throw new IllegalArgumentException(
           "buffer %s cannot be freed on a stream; %s"

@@ -3,7 +3,7 @@ package dev.weir.runtime.device;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.command.KernelCache;
 import dev.weir.runtime.command.OwnedKernels;
-import dev.weir.runtime.driver.ContextHooks;
+import dev.weir.runtime.driver.ContextExtensions;
 import dev.weir.runtime.dump.DeviceDumper;
 import dev.weir.runtime.graph.CaptureRegistry;
 import dev.weir.runtime.graph.GraphFactory;
@@ -94,9 +94,9 @@ public final class DeviceAssembly {
     queues = new QueuePool(device.name(), context);
     var sizes = new SizeClasses(context.alignment(), context.padding());
 
-    ContextHooks hooks = ContextHooks.of(context);
-    lock = new DeviceLock(device, listeners, hooks);
-    tracer = new DeviceTracer(listeners, index, hooks, context.usesHostAddresses());
+    ContextExtensions extensions = ContextExtensions.of(context);
+    lock = new DeviceLock(device, listeners, extensions);
+    tracer = new DeviceTracer(listeners, index, extensions, context.usesHostAddresses());
     var waiter = new HostWaiter(lock, tracer);
     var failures = new ThrownFailures();
     var registry = new OwnerRegistry();
@@ -128,7 +128,7 @@ public final class DeviceAssembly {
             tracer::close);
     var teardown = new Teardown(lock, registry, lifecycle, queues, shutdown);
 
-    var calls = new CallRunner(lock, tracer, hooks);
+    var calls = new ApiCallRunner(lock, tracer, extensions);
     owners =
         new OwnerDispatcher(
             calls,

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * Carries out the calls that create, query, synchronize and close events. Any thread may call it.
  */
 public final class EventDispatcher {
-  private final CallRunner calls;
+  private final ApiCallRunner calls;
   private final DeviceLock lock;
   private final DeviceTracer tracer;
   private final CaptureRegistry captures;
@@ -28,7 +28,7 @@ public final class EventDispatcher {
   private final ThrownFailures failures;
 
   EventDispatcher(
-      CallRunner calls,
+      ApiCallRunner calls,
       DeviceLock lock,
       DeviceTracer tracer,
       CaptureRegistry captures,

@@ -13,7 +13,7 @@ import dev.weir.runtime.tracing.TraceEmitter;
 
 /** Carries out the calls that capture and close graphs. Any thread may call it. */
 public final class GraphDispatcher {
-  private final CallRunner calls;
+  private final ApiCallRunner calls;
   private final DeviceLock lock;
   private final DeviceTracer tracer;
   private final CaptureRegistry captures;
@@ -26,7 +26,7 @@ public final class GraphDispatcher {
   }
 
   GraphDispatcher(
-      CallRunner calls,
+      ApiCallRunner calls,
       DeviceLock lock,
       DeviceTracer tracer,
       CaptureRegistry captures,

@@ -6,8 +6,8 @@ import dev.weir.runtime.dump.DeviceDumper;
 import dev.weir.runtime.element.BoundedView;
 import dev.weir.runtime.guard.DeviceLock;
 import dev.weir.runtime.guard.UserCodeScope;
-import dev.weir.runtime.memory.Allocation;
 import dev.weir.runtime.memory.BufferAccess;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.HostAccessTracker;
 import dev.weir.runtime.spi.HostMemory;
 import dev.weir.runtime.spi.Region;
@@ -80,7 +80,7 @@ public final class HostAccessDispatcher {
 
   private <T> T accessFromHost(
       BufferAccess access, Function<MemorySegment, T> code, TraceEmitter trace) {
-    Allocation allocation = access.allocation();
+    BufferAllocation allocation = access.allocation();
     HostAccessTracker tracker = allocation.hostAccesses();
     long token =
         lock.callInAnyScope(

@@ -18,7 +18,7 @@ import java.util.function.Function;
 
 /** Carries out the calls on a model or a device as a whole. Any thread may call it. */
 public final class OwnerDispatcher {
-  private final CallRunner calls;
+  private final ApiCallRunner calls;
   private final DeviceLock lock;
   private final CaptureRegistry captures;
   private final OwnerRegistry owners;
@@ -30,7 +30,7 @@ public final class OwnerDispatcher {
 
   /** {@code newModel} makes the empty resource set for a model's name. */
   OwnerDispatcher(
-      CallRunner calls,
+      ApiCallRunner calls,
       DeviceLock lock,
       CaptureRegistry captures,
       OwnerRegistry owners,

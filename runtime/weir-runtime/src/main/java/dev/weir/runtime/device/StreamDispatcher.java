@@ -19,7 +19,7 @@ import java.util.TreeSet;
  * Carries out the calls that create, query, synchronize and close streams. Any thread may call it.
  */
 public final class StreamDispatcher {
-  private final CallRunner calls;
+  private final ApiCallRunner calls;
   private final DeviceLock lock;
   private final CaptureRegistry captures;
   private final StreamLifecycle lifecycle;
@@ -27,7 +27,7 @@ public final class StreamDispatcher {
   private final Context context;
 
   StreamDispatcher(
-      CallRunner calls,
+      ApiCallRunner calls,
       DeviceLock lock,
       CaptureRegistry captures,
       StreamLifecycle lifecycle,

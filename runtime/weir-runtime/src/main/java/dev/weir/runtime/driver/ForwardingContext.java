@@ -15,39 +15,39 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The base of a wrapper of a {@link Context}. It forwards to the wrapped context, and to that
- * context's hooks. It does not forward {@link #compile}, so a graph's commands pass through the
- * wrapper's queues one by one.
+ * context's extensions. It does not forward {@link #compile}, so a graph's commands pass through
+ * the wrapper's queues one by one.
  */
-public abstract class ForwardingContext implements Context, ContextHooks {
+public abstract class ForwardingContext implements Context, ContextExtensions {
   /** The wrapped context. */
   protected final Context device;
 
-  private final ContextHooks hooks;
+  private final ContextExtensions extensions;
 
   /** Wraps a context. Closing the wrapper closes it. */
   protected ForwardingContext(Context device) {
     this.device = device;
-    hooks = ContextHooks.of(device);
+    extensions = ContextExtensions.of(device);
   }
 
   @Override
   public @Nullable Byte poison() {
-    return hooks.poison();
+    return extensions.poison();
   }
 
   @Override
   public void onTraceEvent(TraceEvent event) {
-    hooks.onTraceEvent(event);
+    extensions.onTraceEvent(event);
   }
 
   @Override
   public void afterCall() {
-    hooks.afterCall();
+    extensions.afterCall();
   }
 
   @Override
   public boolean query(BooleanSupplier isComplete) {
-    return hooks.query(isComplete);
+    return extensions.query(isComplete);
   }
 
   @Override

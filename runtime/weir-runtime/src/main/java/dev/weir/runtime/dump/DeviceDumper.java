@@ -12,8 +12,8 @@ import dev.weir.runtime.command.CommandKind;
 import dev.weir.runtime.command.CommandObserver;
 import dev.weir.runtime.command.DumpRequest;
 import dev.weir.runtime.command.StreamCommand;
-import dev.weir.runtime.memory.Allocation;
 import dev.weir.runtime.memory.BufferAccess;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.BufferRange;
 import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.spi.CommandQueue;
@@ -72,7 +72,7 @@ public final class DeviceDumper implements CommandInterceptor {
   }
 
   /** The host is writing a buffer, so no command is the producer of its contents any more. */
-  public void hostWrites(Allocation allocation) {
+  public void hostWrites(BufferAllocation allocation) {
     provenance.forget(allocation);
   }
 
@@ -171,7 +171,8 @@ public final class DeviceDumper implements CommandInterceptor {
 
   /** Host code that declares a write may also read the buffer. */
   private static List<BufferArgument> buffersOf(StreamCommand command) {
-    Kernel kernel = command instanceof StreamCommand.OnDevice onDevice ? onDevice.kernel() : null;
+    Kernel kernel =
+        command instanceof StreamCommand.DeviceCommand onDevice ? onDevice.kernel() : null;
     List<Kernel.Parameter> parameters =
         kernel == null
             ? List.of()
@@ -184,7 +185,7 @@ public final class DeviceDumper implements CommandInterceptor {
       boolean read =
           kernel != null
               ? parameters.get(at).role() != Kernel.Role.WRITE
-              : !access.writes() || !(command instanceof StreamCommand.OnDevice);
+              : !access.writes() || !(command instanceof StreamCommand.DeviceCommand);
       String label = command.name() + "." + (kernel == null ? at : parameters.get(at).name());
       arguments.add(new BufferArgument(label, access.range(), read, access.writes()));
     }
@@ -197,7 +198,8 @@ public final class DeviceDumper implements CommandInterceptor {
    */
   private static @Nullable String describeScalars(
       StreamCommand command, List<BufferArgument> arguments) {
-    if (!(command instanceof StreamCommand.OnDevice(_, _, Command.Launch launch, Kernel kernel))
+    if (!(command
+            instanceof StreamCommand.DeviceCommand(_, _, Command.Launch launch, Kernel kernel))
         || kernel == null) {
       return null;
     }

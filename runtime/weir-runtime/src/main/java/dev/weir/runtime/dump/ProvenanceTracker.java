@@ -1,7 +1,7 @@
 package dev.weir.runtime.dump;
 
 import dev.weir.dump.format.Provenance;
-import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.BufferRange;
 import java.lang.ref.WeakReference;
 import java.util.ArrayDeque;
@@ -83,7 +83,7 @@ final class ProvenanceTracker {
     }
   }
 
-  private final Map<Allocation, BufferHistory> histories = new WeakHashMap<>();
+  private final Map<BufferAllocation, BufferHistory> histories = new WeakHashMap<>();
   private long clock;
   private int step;
 
@@ -99,7 +99,7 @@ final class ProvenanceTracker {
     histories.clear();
   }
 
-  void forget(Allocation allocation) {
+  void forget(BufferAllocation allocation) {
     BufferHistory old = histories.isEmpty() ? null : histories.remove(allocation);
     if (old != null) {
       old.dumps.clear();

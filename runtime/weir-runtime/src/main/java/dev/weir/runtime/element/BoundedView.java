@@ -73,77 +73,77 @@ public final class BoundedView implements View {
 
   @Override
   public byte getByte(long index) {
-    return segment.getAtIndex(ValueLayout.JAVA_BYTE, readable(index, ElementCarrier.BYTE));
+    return segment.getAtIndex(ValueLayout.JAVA_BYTE, checkIndex(index, ElementCarrier.BYTE));
   }
 
   @Override
   public void setByte(long index, byte value) {
-    segment.setAtIndex(ValueLayout.JAVA_BYTE, writable(index, ElementCarrier.BYTE), value);
+    segment.setAtIndex(ValueLayout.JAVA_BYTE, checkWrite(index, ElementCarrier.BYTE), value);
   }
 
   @Override
   public short getShort(long index) {
-    return segment.getAtIndex(ValueLayout.JAVA_SHORT, readable(index, ElementCarrier.SHORT));
+    return segment.getAtIndex(ValueLayout.JAVA_SHORT, checkIndex(index, ElementCarrier.SHORT));
   }
 
   @Override
   public void setShort(long index, short value) {
-    segment.setAtIndex(ValueLayout.JAVA_SHORT, writable(index, ElementCarrier.SHORT), value);
+    segment.setAtIndex(ValueLayout.JAVA_SHORT, checkWrite(index, ElementCarrier.SHORT), value);
   }
 
   @Override
   public int getInt(long index) {
-    return segment.getAtIndex(ValueLayout.JAVA_INT, readable(index, ElementCarrier.INT));
+    return segment.getAtIndex(ValueLayout.JAVA_INT, checkIndex(index, ElementCarrier.INT));
   }
 
   @Override
   public void setInt(long index, int value) {
-    segment.setAtIndex(ValueLayout.JAVA_INT, writable(index, ElementCarrier.INT), value);
+    segment.setAtIndex(ValueLayout.JAVA_INT, checkWrite(index, ElementCarrier.INT), value);
   }
 
   @Override
   public long getLong(long index) {
-    return segment.getAtIndex(ValueLayout.JAVA_LONG, readable(index, ElementCarrier.LONG));
+    return segment.getAtIndex(ValueLayout.JAVA_LONG, checkIndex(index, ElementCarrier.LONG));
   }
 
   @Override
   public void setLong(long index, long value) {
-    segment.setAtIndex(ValueLayout.JAVA_LONG, writable(index, ElementCarrier.LONG), value);
+    segment.setAtIndex(ValueLayout.JAVA_LONG, checkWrite(index, ElementCarrier.LONG), value);
   }
 
   @Override
   public float getFloat(long index) {
-    return segment.getAtIndex(ValueLayout.JAVA_FLOAT, readable(index, ElementCarrier.FLOAT));
+    return segment.getAtIndex(ValueLayout.JAVA_FLOAT, checkIndex(index, ElementCarrier.FLOAT));
   }
 
   @Override
   public void setFloat(long index, float value) {
-    segment.setAtIndex(ValueLayout.JAVA_FLOAT, writable(index, ElementCarrier.FLOAT), value);
+    segment.setAtIndex(ValueLayout.JAVA_FLOAT, checkWrite(index, ElementCarrier.FLOAT), value);
   }
 
   @Override
   public double getDouble(long index) {
-    return segment.getAtIndex(ValueLayout.JAVA_DOUBLE, readable(index, ElementCarrier.DOUBLE));
+    return segment.getAtIndex(ValueLayout.JAVA_DOUBLE, checkIndex(index, ElementCarrier.DOUBLE));
   }
 
   @Override
   public void setDouble(long index, double value) {
-    segment.setAtIndex(ValueLayout.JAVA_DOUBLE, writable(index, ElementCarrier.DOUBLE), value);
+    segment.setAtIndex(ValueLayout.JAVA_DOUBLE, checkWrite(index, ElementCarrier.DOUBLE), value);
   }
 
-  private long readable(long index, ElementCarrier wanted) {
+  private long checkIndex(long index, ElementCarrier wanted) {
     if (wanted != carrier || expired || index < 0 || index >= length) {
       refuse(index, wanted);
     }
     return index;
   }
 
-  private long writable(long index, ElementCarrier wanted) {
+  private long checkWrite(long index, ElementCarrier wanted) {
     if (!writable) {
       throw new ReadOnly(
           "index " + index + " of " + subject() + " is written, but that is read-only", buffer);
     }
-    return readable(index, wanted);
+    return checkIndex(index, wanted);
   }
 
   private void refuse(long index, ElementCarrier wanted) {

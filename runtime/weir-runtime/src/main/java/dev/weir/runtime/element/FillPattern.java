@@ -49,6 +49,7 @@ public final class FillPattern {
     } catch (ArithmeticException | NumberFormatException _) {
       // A fraction, a NaN or an infinity: refused below, like a value that is too large.
     }
-    throw new IllegalArgumentException("cannot fill with " + value + ", which is no " + type);
+    throw new IllegalArgumentException(
+        "cannot fill with " + value + ", which is not a valid " + type);
   }
 }

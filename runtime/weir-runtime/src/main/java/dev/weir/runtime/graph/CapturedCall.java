@@ -2,7 +2,7 @@ package dev.weir.runtime.graph;
 
 import dev.weir.runtime.command.DumpRequest;
 import dev.weir.runtime.command.StreamCommand;
-import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferAllocation;
 import java.util.List;
 
 /**
@@ -27,15 +27,15 @@ record CapturedCall(int branch, List<String> callStack, Action action) {
   // A replay only traces the remaining actions, since a graph's memory keeps its addresses.
 
   /** The block is reused if an earlier buffer of the capture had it. */
-  record Allocate(Allocation allocation, boolean reusesBlock) implements Action {}
+  record Allocate(BufferAllocation allocation, boolean reusesBlock) implements Action {}
 
   /** An output of the graph takes over a reused block, and so is not valid before this point. */
-  record TakeOverBlock(Allocation allocation) implements Action {}
+  record TakeOverBlock(BufferAllocation allocation) implements Action {}
 
   /** A free that is not in its branch's order happens after all the uses of the buffer. */
-  record FreeBuffer(Allocation allocation, boolean inOrder) implements Action {}
+  record FreeBuffer(BufferAllocation allocation, boolean inOrder) implements Action {}
 
-  record SetRecordedStream(Allocation allocation, boolean recorded) implements Action {}
+  record SetRecordedStream(BufferAllocation allocation, boolean recorded) implements Action {}
 
   /** The words that follow the command's name in a message. */
   String capturedAt() {

@@ -5,8 +5,8 @@ import dev.weir.runtime.command.CommandInterceptor;
 import dev.weir.runtime.command.DumpRequest;
 import dev.weir.runtime.command.StreamCommand;
 import dev.weir.runtime.guard.OwnerStatus;
-import dev.weir.runtime.memory.Allocation;
 import dev.weir.runtime.memory.BufferAccess;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.CachingAllocator;
 import dev.weir.runtime.memory.MemoryArena;
 import dev.weir.runtime.stream.EventState;
@@ -23,7 +23,7 @@ import java.util.Map;
  * until the capture is complete, so the same rules hold on every device. Each stream that takes
  * part is a <em>branch</em>. Guarded by the device's lock.
  */
-public final class GraphCapture implements CommandInterceptor, Allocation.PendingGraph {
+public final class GraphCapture implements CommandInterceptor, BufferAllocation.PendingGraph {
   /**
    * A recording of an event in a capture.
    *
@@ -90,15 +90,15 @@ public final class GraphCapture implements CommandInterceptor, Allocation.Pendin
   }
 
   /** It may release the lock to get memory. */
-  public Allocation addAllocation(StreamState stream, String name, long bytes) {
+  public BufferAllocation addAllocation(StreamState stream, String name, long bytes) {
     int branch = branches.indexOf(stream);
-    Allocation allocation = memory.allocate(branch, name, bytes);
+    BufferAllocation allocation = memory.allocate(branch, name, bytes);
     allocation.setPendingGraph(this);
     add(branch, new CapturedCall.Allocate(allocation, memory.reusesBlock(allocation)));
     return allocation;
   }
 
-  public void addFree(StreamState stream, Allocation allocation) {
+  public void addFree(StreamState stream, BufferAllocation allocation) {
     if (allocation.pendingGraph() != this) {
       throw new IllegalStateException(
           "buffer %s was not allocated in the capture of graph %s, so a second replay would free it again; free it after the last replay"
@@ -110,12 +110,12 @@ public final class GraphCapture implements CommandInterceptor, Allocation.Pendin
   }
 
   @Override
-  public void addClose(Allocation allocation) {
+  public void addClose(BufferAllocation allocation) {
     memory.close(allocation);
     add(0, new CapturedCall.FreeBuffer(allocation, false));
   }
 
-  public void addRecordStream(StreamState stream, Allocation allocation, boolean recorded) {
+  public void addRecordStream(StreamState stream, BufferAllocation allocation, boolean recorded) {
     int branch = branches.indexOf(stream);
     memory.recordStream(branch, allocation, recorded);
     add(branch, new CapturedCall.SetRecordedStream(allocation, recorded));
@@ -168,7 +168,7 @@ public final class GraphCapture implements CommandInterceptor, Allocation.Pendin
   void commit(TraceEmitter trace) {
     committed = true;
     for (CapturedCall call : calls) {
-      if (call.action() instanceof CapturedCall.Allocate(Allocation allocation, _)) {
+      if (call.action() instanceof CapturedCall.Allocate(BufferAllocation allocation, _)) {
         allocation.setPendingGraph(null);
         if (!allocation.isClosed()) {
           trace.at(call.callStack()).alloc(allocation, null);

@@ -7,7 +7,7 @@ import dev.weir.runtime.command.CommandKind;
 import dev.weir.runtime.command.CommandObserver;
 import dev.weir.runtime.command.DumpRequest;
 import dev.weir.runtime.command.StreamCommand;
-import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Executable;
 import dev.weir.runtime.stream.StreamPosition;
@@ -141,16 +141,17 @@ final class GraphLaunch {
           replayed.eventRecord(traceIds.eventOf(index, trace), branch);
       case CapturedCall.WaitForEvent(int recordIndex) ->
           replayed.eventWait(traceIds.eventOf(recordIndex, trace), branch);
-      case CapturedCall.Allocate(Allocation allocation, _) -> replayed.alloc(allocation, branch);
-      case CapturedCall.TakeOverBlock(Allocation allocation) -> {
+      case CapturedCall.Allocate(BufferAllocation allocation, _) ->
+          replayed.alloc(allocation, branch);
+      case CapturedCall.TakeOverBlock(BufferAllocation allocation) -> {
         // The buffer outlives the replay, so this is a write that every use must happen after.
         if (!allocation.isClosed()) {
           replayed.syntheticWrite(branch, "allocate", allocation);
         }
       }
-      case CapturedCall.FreeBuffer(Allocation allocation, boolean inOrder) ->
+      case CapturedCall.FreeBuffer(BufferAllocation allocation, boolean inOrder) ->
           replayed.free(allocation, inOrder ? branch : null);
-      case CapturedCall.SetRecordedStream(Allocation allocation, boolean recorded) ->
+      case CapturedCall.SetRecordedStream(BufferAllocation allocation, boolean recorded) ->
           replayed.recordStream(allocation, branch, recorded);
     }
   }

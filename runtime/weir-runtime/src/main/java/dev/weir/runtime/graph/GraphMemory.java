@@ -1,7 +1,7 @@
 package dev.weir.runtime.graph;
 
 import dev.weir.base.failure.FailureCollector;
-import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.CachingAllocator;
 import dev.weir.runtime.memory.MemoryArena;
 import dev.weir.runtime.pool.Block;
@@ -36,7 +36,7 @@ final class GraphMemory {
   private final CachingAllocator allocator;
   private final MemoryArena arena;
   private final CaptureClocks clocks;
-  private final Map<Allocation, OpenBuffer> open = new LinkedHashMap<>();
+  private final Map<BufferAllocation, OpenBuffer> open = new LinkedHashMap<>();
   private final NavigableMap<Long, Deque<ReusableBlock>> freeBySize = new TreeMap<>();
 
   GraphMemory(CachingAllocator allocator, MemoryArena arena, CaptureClocks clocks) {
@@ -46,30 +46,30 @@ final class GraphMemory {
   }
 
   /** It may release the lock to get a new block. */
-  Allocation allocate(int branch, String name, long bytes) {
+  BufferAllocation allocate(int branch, String name, long bytes) {
     ReusableBlock source = takeFree(branch, allocator.blockBytes(bytes));
     if (source == null) {
       source = new ReusableBlock(allocator.extend(arena, name, bytes), Map.of());
     }
-    Allocation allocation = arena.place(name, bytes, source.block);
+    BufferAllocation allocation = arena.place(name, bytes, source.block);
     open.put(allocation, new OpenBuffer(source, new HashMap<>(), new HashSet<>()));
     return allocation;
   }
 
-  boolean reusesBlock(Allocation allocation) {
+  boolean reusesBlock(BufferAllocation allocation) {
     OpenBuffer buffer = open.get(allocation);
     return buffer != null && !buffer.source.after.isEmpty();
   }
 
   /** Notes that the branch's latest command uses a buffer. */
-  void usedOn(int branch, Allocation allocation) {
+  void usedOn(int branch, BufferAllocation allocation) {
     OpenBuffer buffer = open.get(allocation);
     if (buffer != null) {
       CaptureClocks.join(buffer.uses, clocks.snapshot(branch));
     }
   }
 
-  void recordStream(int branch, Allocation allocation, boolean recorded) {
+  void recordStream(int branch, BufferAllocation allocation, boolean recorded) {
     OpenBuffer buffer = open.get(allocation);
     if (buffer != null && recorded) {
       buffer.recordedBranches.add(branch);
@@ -79,7 +79,7 @@ final class GraphMemory {
   }
 
   /** Frees a buffer in a branch's order, and after its recorded branches. */
-  void free(int branch, Allocation allocation) {
+  void free(int branch, BufferAllocation allocation) {
     OpenBuffer buffer = open.remove(allocation);
     if (buffer != null) {
       var after = new HashMap<>(clocks.snapshot(branch));
@@ -89,7 +89,7 @@ final class GraphMemory {
   }
 
   /** Frees a buffer after all its uses. */
-  void close(Allocation allocation) {
+  void close(BufferAllocation allocation) {
     OpenBuffer buffer = open.remove(allocation);
     if (buffer != null) {
       addFree(buffer, buffer.uses);

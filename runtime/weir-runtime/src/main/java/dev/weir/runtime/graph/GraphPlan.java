@@ -2,8 +2,8 @@ package dev.weir.runtime.graph;
 
 import dev.weir.runtime.command.DumpRequest;
 import dev.weir.runtime.command.StreamCommand;
-import dev.weir.runtime.memory.Allocation;
 import dev.weir.runtime.memory.BufferAccess;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.spi.Node;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -38,7 +38,7 @@ final class GraphPlan {
     this.graph = graph;
     this.driverFlags = driverFlags;
     var awaited = new BitSet();
-    Set<Allocation> temporaries = new HashSet<>();
+    Set<BufferAllocation> temporaries = new HashSet<>();
     for (CapturedCall call : captured) {
       if (call.action() instanceof CapturedCall.WaitForEvent(int recordIndex)) {
         awaited.set(recordIndex);
@@ -47,7 +47,7 @@ final class GraphPlan {
       }
     }
 
-    Map<Allocation, RequiredBuffer> required = new LinkedHashMap<>();
+    Map<BufferAllocation, RequiredBuffer> required = new LinkedHashMap<>();
     int[] callIndex = new int[captured.size()];
     int[] nodeIndex = new int[captured.size()];
     for (int i = 0; i < captured.size(); i++) {
@@ -66,7 +66,7 @@ final class GraphPlan {
                 new Node.Wait(call.branch(), nodeIndex[recordIndex]));
         case CapturedCall.Enqueue(StreamCommand command) -> {
           require(required, command.accesses(), command.name(), call);
-          if (command instanceof StreamCommand.OnDevice onDevice) {
+          if (command instanceof StreamCommand.DeviceCommand onDevice) {
             addNode(call, new Node.Run(call.branch(), onDevice.command()));
           } else {
             hasHostCode = true;
@@ -77,14 +77,14 @@ final class GraphPlan {
           require(required, request.accesses(), "dump", call);
           calls.add(call);
         }
-        case CapturedCall.Allocate(Allocation allocation, boolean reusesBlock) -> {
+        case CapturedCall.Allocate(BufferAllocation allocation, boolean reusesBlock) -> {
           if (temporaries.contains(allocation)) {
             calls.add(call);
           } else if (reusesBlock) {
             calls.add(with(call, new CapturedCall.TakeOverBlock(allocation)));
           }
         }
-        case CapturedCall.SetRecordedStream(Allocation allocation, _) -> {
+        case CapturedCall.SetRecordedStream(BufferAllocation allocation, _) -> {
           if (temporaries.contains(allocation)) {
             calls.add(call);
           }
@@ -114,7 +114,7 @@ final class GraphPlan {
   }
 
   private static void require(
-      Map<Allocation, RequiredBuffer> required,
+      Map<BufferAllocation, RequiredBuffer> required,
       List<BufferAccess> accesses,
       String command,
       CapturedCall call) {

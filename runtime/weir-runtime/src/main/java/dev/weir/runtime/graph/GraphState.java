@@ -3,7 +3,7 @@ package dev.weir.runtime.graph;
 import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.command.CommandInterceptor;
 import dev.weir.runtime.guard.DeviceIdentity;
-import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.BufferRange;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Executable;
@@ -94,7 +94,7 @@ public final class GraphState {
             .toList();
     stream.prepareEnqueue();
     orderAfterLastReplay(stream, trace);
-    // The replay takes one tick of its own, from which a failure on any branch sticks.
+    // The replay gets a tick of its own, at which a failure on any branch is recorded.
     CommandQueue queue = timeline.nextCommand();
     var launch = new GraphLaunch(plan, traceIds, stream, stream.position(), trace);
     boolean enqueued = false;
@@ -171,7 +171,7 @@ public final class GraphState {
               .formatted(this, new TreeSet<>(plan.driverFlags), stream, new TreeSet<>(flags)));
     }
     for (GraphPlan.RequiredBuffer required : plan.requiredBuffers) {
-      Allocation allocation = required.access().allocation();
+      BufferAllocation allocation = required.access().allocation();
       if (allocation.isClosed()) {
         // The use is traced first, so that it also becomes a finding.
         trace

@@ -1,6 +1,6 @@
 package dev.weir.runtime.guard;
 
-import dev.weir.runtime.driver.ContextHooks;
+import dev.weir.runtime.driver.ContextExtensions;
 import dev.weir.trace.Tracer;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
@@ -19,18 +19,18 @@ import org.jspecify.annotations.Nullable;
 public final class DeviceLock {
   private final DeviceIdentity device;
   private final Tracer tracer;
-  private final ContextHooks hooks;
-  private final boolean hasHooks;
+  private final ContextExtensions extensions;
+  private final boolean hasExtensions;
   private final ReentrantLock lock = new ReentrantLock();
   private final Condition changed = lock.newCondition();
   private int unlockedCalls;
   private volatile boolean closed;
 
-  public DeviceLock(DeviceIdentity device, Tracer tracer, ContextHooks hooks) {
+  public DeviceLock(DeviceIdentity device, Tracer tracer, ContextExtensions extensions) {
     this.device = device;
     this.tracer = tracer;
-    this.hooks = hooks;
-    hasHooks = !hooks.equals(ContextHooks.NONE);
+    this.extensions = extensions;
+    hasExtensions = !extensions.equals(ContextExtensions.NONE);
   }
 
   /**
@@ -47,8 +47,8 @@ public final class DeviceLock {
 
   public void unlock() {
     lock.unlock();
-    if (hasHooks && !lock.isHeldByCurrentThread()) {
-      hooks.afterCall();
+    if (hasExtensions && !lock.isHeldByCurrentThread()) {
+      extensions.afterCall();
     }
   }
 

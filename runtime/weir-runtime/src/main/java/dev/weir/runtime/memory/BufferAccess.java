@@ -8,7 +8,7 @@ import dev.weir.runtime.tracing.TracedAccess;
  * @param writes whether the range is written, and perhaps also read
  */
 public record BufferAccess(BufferRange range, boolean writes) implements TracedAccess {
-  public Allocation allocation() {
+  public BufferAllocation allocation() {
     return range.allocation();
   }
 

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A buffer or a slice, as the runtime's internals see it. It is immutable. */
 public final class BufferRange {
-  private final Allocation allocation;
+  private final BufferAllocation allocation;
   private final DataType type;
   private final long byteOffset;
   private final Region region;
@@ -26,7 +26,7 @@ public final class BufferRange {
    *     reachable, so a buffer that a graph or a pending command uses is not reported as leaked
    */
   public BufferRange(
-      Allocation allocation, DataType type, long byteOffset, long bytes, Object handle) {
+      BufferAllocation allocation, DataType type, long byteOffset, long bytes, Object handle) {
     this.allocation = allocation;
     this.type = type;
     this.byteOffset = byteOffset;
@@ -37,7 +37,7 @@ public final class BufferRange {
     hostAccesses = allocation.hostAccesses;
   }
 
-  public Allocation allocation() {
+  public BufferAllocation allocation() {
     return allocation;
   }
 

@@ -3,7 +3,7 @@ package dev.weir.runtime.memory;
 import dev.weir.base.text.Units;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.MemoryStatistics;
-import dev.weir.runtime.driver.ContextHooks;
+import dev.weir.runtime.driver.ContextExtensions;
 import dev.weir.runtime.guard.DeviceLock;
 import dev.weir.runtime.guard.OwnerStatus;
 import dev.weir.runtime.pool.Block;
@@ -78,7 +78,7 @@ public final class CachingAllocator {
     this.lock = lock;
     this.waiter = waiter;
     this.usage = usage;
-    poison = ContextHooks.of(context).poison();
+    poison = ContextExtensions.of(context).poison();
   }
 
   public BlockPool pool() {
@@ -102,7 +102,7 @@ public final class CachingAllocator {
   }
 
   /** Allocates a buffer that is valid in a stream's order, or with no stream, valid at once. */
-  public Allocation allocate(
+  public BufferAllocation allocate(
       OwnedMemory owned,
       @Nullable StreamState stream,
       String name,
@@ -118,7 +118,7 @@ public final class CachingAllocator {
       }
     }
     var store = new PooledStore(pool, block, stream == null ? null : stream.timeline());
-    Allocation allocation = owned.add(name, bytes, store, trace.callSite());
+    BufferAllocation allocation = owned.add(name, bytes, store, trace.callSite());
     trace.alloc(allocation, stream == null ? null : stream.id());
     return allocation;
   }

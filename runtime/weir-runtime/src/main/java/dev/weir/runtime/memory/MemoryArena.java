@@ -38,7 +38,7 @@ public final class MemoryArena {
   }
 
   /** Creates a buffer at the start of one of its blocks, and does not trace it. */
-  public Allocation place(String buffer, long bytes, Block block) {
+  public BufferAllocation place(String buffer, long bytes, Block block) {
     return owned.add(buffer, bytes, new ArenaStore(this, block, 0, false), null);
   }
 

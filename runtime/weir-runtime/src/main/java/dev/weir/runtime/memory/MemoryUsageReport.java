@@ -34,7 +34,7 @@ public final class MemoryUsageReport {
   public static String format(String heading, List<OwnedMemory> owners, Set<Space> spaces) {
     var report = new MemoryUsageReport();
     for (OwnedMemory owned : owners) {
-      for (Allocation each : owned.allocations().reversed()) {
+      for (BufferAllocation each : owned.allocations().reversed()) {
         if (each.isPooled() && spaces.contains(each.space())) {
           report.add(each.describeCreation(), each.name(), owned.owner, each.bytes());
         }

@@ -24,7 +24,7 @@ public final class OwnedMemory {
   private final TraceIds ids;
 
   /** The allocations form an intrusive list, since a set would double the cost of each. */
-  private @Nullable Allocation newest;
+  private @Nullable BufferAllocation newest;
 
   public OwnedMemory(OwnerStatus owner, DeviceTracer tracer) {
     this.owner = owner;
@@ -33,10 +33,10 @@ public final class OwnedMemory {
   }
 
   /** Creates a buffer on someone else's memory. Closing it waits for its commands. */
-  public Allocation wrap(
+  public BufferAllocation wrap(
       String name, long bytes, Memory memory, HostWaiter waiter, TraceEmitter trace) {
     var store = new WrappedStore(memory, new PendingWork(), waiter);
-    Allocation allocation = add(name, bytes, store, trace.callSite());
+    BufferAllocation allocation = add(name, bytes, store, trace.callSite());
     trace.alloc(allocation, null);
     return allocation;
   }
@@ -48,11 +48,11 @@ public final class OwnedMemory {
   }
 
   /** Creates an allocation. The caller traces it. */
-  Allocation add(String name, long bytes, BackingStore store, @Nullable String tracedSite) {
+  BufferAllocation add(String name, long bytes, BackingStore store, @Nullable String tracedSite) {
     HostAccessTracker hostAccesses =
         store.space() == Space.HOST ? new HostAccessTracker(store, tracer) : null;
     var allocation =
-        new Allocation(this, ids.bufferCounter(name), bytes, store, hostAccesses, tracedSite);
+        new BufferAllocation(this, ids.bufferCounter(name), bytes, store, hostAccesses, tracedSite);
     if (newest != null) {
       newest.newer = allocation;
       allocation.older = newest;
@@ -61,7 +61,7 @@ public final class OwnedMemory {
     return allocation;
   }
 
-  void remove(Allocation allocation) {
+  void remove(BufferAllocation allocation) {
     if (allocation.older != null) {
       allocation.older.newer = allocation.newer;
     }
@@ -75,9 +75,9 @@ public final class OwnedMemory {
   }
 
   /** The open allocations, newest first. */
-  List<Allocation> allocations() {
-    var open = new ArrayList<Allocation>();
-    for (Allocation each = newest; each != null; each = each.older) {
+  List<BufferAllocation> allocations() {
+    var open = new ArrayList<BufferAllocation>();
+    for (BufferAllocation each = newest; each != null; each = each.older) {
       open.add(each);
     }
     return open;

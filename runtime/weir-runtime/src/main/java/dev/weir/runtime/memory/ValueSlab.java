@@ -25,7 +25,7 @@ public final class ValueSlab {
   }
 
   /** Allocates a zeroed value. It may release the lock to get a new slab. */
-  public Allocation allocate(String name, long bytes, TraceEmitter trace) {
+  public BufferAllocation allocate(String name, long bytes, TraceEmitter trace) {
     if (arena == null) {
       arena = allocator.newArena(owned, "values", CallSites.callerLine());
     }
@@ -39,7 +39,7 @@ public final class ValueSlab {
       slab = fresh;
       usedBytes = 0;
     }
-    Allocation value =
+    BufferAllocation value =
         owned.add(name, bytes, new ArenaStore(slabs, slab, usedBytes, true), trace.callSite());
     usedBytes += span;
     trace.alloc(value, null);

@@ -4,7 +4,7 @@ import dev.weir.base.text.Units;
 import dev.weir.runtime.guard.DeviceLock;
 import dev.weir.runtime.guard.OwnerStatus;
 import dev.weir.runtime.guard.ReachabilityWatch;
-import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.MemoryUsageReport;
 import dev.weir.trace.Space;
 import java.util.EnumSet;
@@ -46,7 +46,7 @@ public final class LeakDetector {
    * Watches the program's handle for a new buffer that is meant to be freed. It needs no lock: a
    * watch that races with the close of the buffer's owner reports nothing.
    */
-  public void watch(Object handle, Allocation allocation) {
+  public void watch(Object handle, BufferAllocation allocation) {
     allocation.keep(new BufferWatch(handle, allocation));
   }
 
@@ -104,9 +104,9 @@ public final class LeakDetector {
   }
 
   private final class BufferWatch extends ReachabilityWatch {
-    private final Allocation allocation;
+    private final BufferAllocation allocation;
 
-    BufferWatch(Object handle, Allocation allocation) {
+    BufferWatch(Object handle, BufferAllocation allocation) {
       super(handle);
       this.allocation = allocation;
     }

@@ -186,7 +186,7 @@ public final class InProcessScheduler {
       }
       long now = System.nanoTime();
       long passed = now - last;
-      scheduler.update(locked -> locked.tick(passed));
+      scheduler.update(locked -> locked.advanceTime(passed));
       last = now;
     }
   }

@@ -1,7 +1,7 @@
 package dev.weir.runtime.tracing;
 
 import dev.weir.base.process.CallSites;
-import dev.weir.runtime.driver.ContextHooks;
+import dev.weir.runtime.driver.ContextExtensions;
 import dev.weir.trace.Tracer;
 import java.util.List;
 
@@ -12,9 +12,10 @@ public final class DeviceTracer {
   private final TraceEmitter off;
 
   /** Takes a number in the trace for the device, which is held until {@link #close}. */
-  public DeviceTracer(Tracer tracer, int index, ContextHooks hooks, boolean usesHostAddresses) {
+  public DeviceTracer(
+      Tracer tracer, int index, ContextExtensions extensions, boolean usesHostAddresses) {
     this.tracer = tracer;
-    channel = new TraceChannel(tracer, index, hooks, usesHostAddresses);
+    channel = new TraceChannel(tracer, index, extensions, usesHostAddresses);
     off = new TraceEmitter(channel, null);
   }
 

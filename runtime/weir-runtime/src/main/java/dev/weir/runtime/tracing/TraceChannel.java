@@ -1,6 +1,6 @@
 package dev.weir.runtime.tracing;
 
-import dev.weir.runtime.driver.ContextHooks;
+import dev.weir.runtime.driver.ContextExtensions;
 import dev.weir.trace.Space;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
@@ -24,15 +24,15 @@ final class TraceChannel {
   final int device;
 
   private final Tracer tracer;
-  private final ContextHooks hooks;
+  private final ContextExtensions extensions;
   private final boolean usesHostAddresses;
 
   /** Guarded by the device's lock. */
   private long lastLaunchLine;
 
-  TraceChannel(Tracer tracer, int index, ContextHooks hooks, boolean usesHostAddresses) {
+  TraceChannel(Tracer tracer, int index, ContextExtensions extensions, boolean usesHostAddresses) {
     this.tracer = tracer;
-    this.hooks = hooks;
+    this.extensions = extensions;
     this.usesHostAddresses = usesHostAddresses;
     PerTracer shared =
         PER_TRACER.computeIfAbsent(
@@ -43,12 +43,12 @@ final class TraceChannel {
   }
 
   void send(TraceEvent event) {
-    hooks.onTraceEvent(event);
+    extensions.onTraceEvent(event);
     tracer.emit(event);
   }
 
   void sendLaunch(TraceEvent.Launch launch) {
-    hooks.onTraceEvent(launch);
+    extensions.onTraceEvent(launch);
     lastLaunchLine = ProcessTrace.lineOf(tracer, tracer.emit(launch));
   }
 

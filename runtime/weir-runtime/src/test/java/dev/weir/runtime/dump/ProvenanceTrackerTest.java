@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.weir.dump.format.Provenance;
 import dev.weir.runtime.cpu.CpuDriver;
 import dev.weir.runtime.device.DeviceAssembly;
-import dev.weir.runtime.memory.Allocation;
+import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.BufferRange;
 import dev.weir.trace.Space;
 import dev.weir.trace.Tracer;
@@ -27,7 +27,7 @@ class ProvenanceTrackerTest {
 
   @Test
   void aDumpAfterAForgottenWriteIsNotTakenForWhatWasReadBeforeIt() {
-    Allocation table = allocate("table", ELEMENTS);
+    BufferAllocation table = allocate("table", ELEMENTS);
     BufferRange first = element(table, 0);
     BufferRange result = element(allocate("result", 1), 0);
     addCommand(List.of(first), result);
@@ -39,11 +39,11 @@ class ProvenanceTrackerTest {
     assertThat(provenance.producerOf(result).inputs()).isEmpty();
   }
 
-  private Allocation allocate(String name, long elements) {
+  private BufferAllocation allocate(String name, long elements) {
     return device.buffers.allocate(device.resources, Space.DEVICE, name, elements * Integer.BYTES);
   }
 
-  private static BufferRange element(Allocation allocation, long index) {
+  private static BufferRange element(BufferAllocation allocation, long index) {
     return new BufferRange(allocation, INT32, index * Integer.BYTES, Integer.BYTES, "an element");
   }
 

@@ -29,6 +29,6 @@ class FillPatternTest {
   @CsvSource({"INT8, 128", "UINT8, 256", "INT64, NaN", "INT32, 1.5", "INT64, 1e19"})
   void anIntegerTypeRefusesWhatItCannotHold(DataType type, double value) {
     assertThatThrownBy(() -> FillPattern.of(type, value))
-        .hasMessageContaining("which is no " + type);
+        .hasMessageContaining("which is not a valid " + type);
   }
 }

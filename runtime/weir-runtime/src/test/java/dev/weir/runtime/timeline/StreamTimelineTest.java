@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.runtime.StreamOptions;
 import dev.weir.runtime.cpu.CpuDriver;
-import dev.weir.runtime.driver.ContextHooks;
+import dev.weir.runtime.driver.ContextExtensions;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.tracing.DeviceTracer;
 import dev.weir.runtime.tracing.TraceEmitter;
@@ -19,7 +19,7 @@ class StreamTimelineTest {
       var holder = new QueueLease.Holder("m");
       Timepoint ready = queues.lease(holder, "upload", StreamOptions.STANDARD).timeline().mark();
       StreamTimeline compute = queues.lease(holder, "compute", StreamOptions.STANDARD).timeline();
-      TraceEmitter untraced = new DeviceTracer(new Tracer(), 0, ContextHooks.NONE, true).off();
+      TraceEmitter untraced = new DeviceTracer(new Tracer(), 0, ContextExtensions.NONE, true).off();
       for (int i = 0; i < 1_000; i++) {
         compute.waitForEvent(ready, untraced);
       }

@@ -61,9 +61,9 @@ final class OpenClTranslator implements CallTranslator {
         if (scheduler != null) {
           scheduler.onCallback(kind == RecordKind.CALLBACK);
         }
-        calls.dispatchFollowUp(kind, in);
+        calls.dispatchReturnOrCallback(kind, in);
       }
-      case RETURN, UNBLOCKED, FINISHED -> calls.dispatchFollowUp(kind, in);
+      case RETURN, UNBLOCKED, FINISHED -> calls.dispatchReturnOrCallback(kind, in);
     }
   }
 

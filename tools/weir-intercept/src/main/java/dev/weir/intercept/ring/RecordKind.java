@@ -3,25 +3,25 @@ package dev.weir.intercept.ring;
 /** The kinds of record, each with its fields. {@code hook.h} has the same list. */
 public enum RecordKind {
   /**
-   * The hash of a function's name, and the call stack. If a {@link #RETURN} will follow: a ticket,
+   * The hash of a function's name, and the call stack. If a {@link #RETURN} will follow: a call id,
    * the gate or 0, and whether the call blocks. Then the fields that the hook records of that
    * function.
    */
   CALL,
-  /** A ticket, the status, the result, and the event that the program received or 0. */
+  /** A call id, the status, the result, and the event that the program received or 0. */
   RETURN,
-  /** A ticket, and whether the wait of its blocking call succeeded. */
+  /** A call id, and whether the wait of its blocking call succeeded. */
   UNBLOCKED,
-  /** The ticket of the call that set the callback which is about to run. */
+  /** The call id of the call that set the callback which is about to run. */
   CALLBACK,
   /** The same, once the callback has run. */
   CALLBACK_END,
-  /** A ticket and its command's final status. Only with gates on; the program learns nothing. */
+  /** A call id and its command's final status. Only with gates on; the program learns nothing. */
   FINISHED,
   /** The working directory, the executable, and each loaded range of code. */
   MODULES,
   /** The gate at which a thread waits for the scheduler, and the event that it polls or 0. */
   PAUSE,
-  /** A ticket whose command has started. Only under {@code weir shake}. */
+  /** A call id whose command has started. Only under {@code weir shake}. */
   RUNNING
 }

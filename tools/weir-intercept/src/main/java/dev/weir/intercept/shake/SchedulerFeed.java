@@ -36,7 +36,7 @@ public final class SchedulerFeed {
   private final CommandKeys keys = new CommandKeys();
   private final Map<String, StreamTail> streams = new HashMap<>();
   private final Map<String, ScheduledCommand> events = new HashMap<>();
-  private final Map<Long, ScheduledCommand> unfinishedByTicket = new HashMap<>();
+  private final Map<Long, ScheduledCommand> unfinishedByCallId = new HashMap<>();
 
   /** Events that the host waits for, and whose commands are not yet in the trace. */
   private final Set<String> awaited = new HashSet<>();
@@ -108,7 +108,7 @@ public final class SchedulerFeed {
             emitted.predecessors,
             start);
     ungated.clear();
-    unfinishedByTicket.put(call.ticket(), command);
+    unfinishedByCallId.put(call.callId(), command);
     append(emitted.launch, command);
     if (call.blocks()) {
       scheduler.hostWaitsFor(command);
@@ -116,13 +116,13 @@ public final class SchedulerFeed {
   }
 
   /** The driver reports that a call's command has started. */
-  public void onRunning(long ticket) {
-    Optional.ofNullable(unfinishedByTicket.get(ticket)).ifPresent(scheduler::markRunning);
+  public void onRunning(long callId) {
+    Optional.ofNullable(unfinishedByCallId.get(callId)).ifPresent(scheduler::markRunning);
   }
 
   /** A call's command has finished, or the driver has rejected it. */
   public void onFinished(PendingCall call) {
-    ScheduledCommand command = unfinishedByTicket.remove(call.ticket());
+    ScheduledCommand command = unfinishedByCallId.remove(call.callId());
     if (command != null) {
       scheduler.finish(command);
     }
@@ -174,7 +174,7 @@ public final class SchedulerFeed {
   /** Call whenever every record that has arrived has been read. */
   public void tick() {
     long now = System.nanoTime();
-    scheduler.tick(now - lastTick);
+    scheduler.advanceTime(now - lastTick);
     lastTick = now;
     if (scheduler.isQuiescent()) {
       pausedThreads.forEach(gates::accept);

@@ -15,7 +15,7 @@ import java.util.function.Consumer;
 public final class CallDispatcher {
   private record CallHandler(String name, Consumer<RecordedCall> action) {}
 
-  private record FollowUp(RecordKind kind, long ticket) {}
+  private record FollowUp(RecordKind kind, long callId) {}
 
   private final Map<Long, CallHandler> handlers = new HashMap<>();
   private final Map<FollowUp, Consumer<RecordReader>> followUps = new HashMap<>();
@@ -38,12 +38,12 @@ public final class CallDispatcher {
 
   /** Registers the handler of the one record of this kind that may follow a call. */
   public void expect(RecordKind kind, PendingCall call, Consumer<RecordReader> action) {
-    followUps.put(new FollowUp(kind, call.ticket()), action);
+    followUps.put(new FollowUp(kind, call.callId()), action);
   }
 
   /** Undoes {@link #expect}. */
   public void cancel(RecordKind kind, PendingCall call) {
-    followUps.remove(new FollowUp(kind, call.ticket()));
+    followUps.remove(new FollowUp(kind, call.callId()));
   }
 
   /** Runs the handler of a call, and returns the function's name. */
@@ -54,10 +54,10 @@ public final class CallDispatcher {
   }
 
   /**
-   * Runs the handler of a record that starts with a ticket. There may be none: a forked child can
+   * Runs the handler of a record that starts with a call id. There may be none: a forked child can
    * run a callback that its parent set.
    */
-  public void dispatchFollowUp(RecordKind kind, RecordReader in) {
+  public void dispatchReturnOrCallback(RecordKind kind, RecordReader in) {
     Consumer<RecordReader> action = followUps.remove(new FollowUp(kind, in.word()));
     if (action != null) {
       action.accept(in);

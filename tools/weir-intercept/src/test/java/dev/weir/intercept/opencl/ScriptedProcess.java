@@ -38,7 +38,7 @@ final class ScriptedProcess {
   final TranslationContext context;
   final List<TraceEvent> trace = new ArrayList<>();
 
-  /** In a gated process, the gates that have been opened. A call's gate is its ticket. */
+  /** In a gated process, the gates that have been opened. A call's gate is its call id. */
   final List<Long> openedGates = new ArrayList<>();
 
   final OpenClTranslator translator;
@@ -150,12 +150,12 @@ final class ScriptedProcess {
   }
 
   private long enqueue(String name, boolean blocks, long result, Object[] fields) {
-    long ticket = enter("clEnqueue" + name, blocks, fields);
-    record(RecordKind.RETURN, ticket, 0, result, ticket);
+    long callId = enter("clEnqueue" + name, blocks, fields);
+    record(RecordKind.RETURN, callId, 0, result, callId);
     if (blocks) {
-      record(RecordKind.UNBLOCKED, ticket, 1);
+      record(RecordKind.UNBLOCKED, callId, 1);
     }
-    return ticket;
+    return callId;
   }
 
   // Synchronization with the host.
@@ -170,11 +170,11 @@ final class ScriptedProcess {
 
   /** Makes a call that sets a callback, and returns what runs that callback. */
   Runnable setCallback(String function, Object... fields) {
-    long ticket = enter(function, false, fields);
-    returnFrom(ticket, 0);
+    long callId = enter(function, false, fields);
+    returnFrom(callId, 0);
     return () -> {
-      record(RecordKind.CALLBACK, ticket, 0);
-      record(RecordKind.CALLBACK_END, ticket, 0);
+      record(RecordKind.CALLBACK, callId, 0);
+      record(RecordKind.CALLBACK_END, callId, 0);
     };
   }
 
@@ -185,17 +185,17 @@ final class ScriptedProcess {
     record(RecordKind.CALL, CallDispatcher.hash(function), 0, fields);
   }
 
-  /** Enters a call whose return is a record of its own, and returns its ticket. */
+  /** Enters a call whose return is a record of its own, and returns its call id. */
   long enter(String function, boolean blocks, Object... fields) {
-    long ticket = newHandle();
-    long gate = gated && function.startsWith("clEnqueue") ? ticket : 0;
-    call(function, ticket, gate, blocks ? 1 : 0, fields);
-    return ticket;
+    long callId = newHandle();
+    long gate = gated && function.startsWith("clEnqueue") ? callId : 0;
+    call(function, callId, gate, blocks ? 1 : 0, fields);
+    return callId;
   }
 
   /** Returns from a call that gives the program no event. */
-  void returnFrom(long ticket, int status) {
-    record(RecordKind.RETURN, ticket, status, status, 0);
+  void returnFrom(long callId, int status) {
+    record(RecordKind.RETURN, callId, status, status, 0);
   }
 
   void record(RecordKind kind, Object... fields) {

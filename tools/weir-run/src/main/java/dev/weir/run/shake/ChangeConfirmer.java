@@ -59,7 +59,7 @@ final class ChangeConfirmer {
     return Optional.ofNullable(pollNote);
   }
 
-  /** Returns the counterexample that a trial is, or null if its change has an innocent cause. */
+  /** Returns a counterexample, or null if the trial's change was not caused by its schedule. */
   ShakeResult.@Nullable Counterexample confirm(Trial trial)
       throws IOException, SearchStoppedException {
     List<Finding> suspects = runner.races().suspectsIn(trial);

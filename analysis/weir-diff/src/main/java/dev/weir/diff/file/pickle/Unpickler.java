@@ -131,7 +131,8 @@ public final class Unpickler {
         object.state =
             object.state.equals(OPAQUE) ? state : PickleValue.of(List.of(object.state, state));
       }
-      default -> throw new IllegalArgumentException("0x%02x is no opcode".formatted(opcode));
+      default ->
+          throw new IllegalArgumentException("0x%02x is not a pickle opcode".formatted(opcode));
     }
   }
 
@@ -146,7 +147,7 @@ public final class Unpickler {
     if (parts.getFirst() instanceof String module && parts.getLast() instanceof String name) {
       return new PickleValue.GlobalName(module, name);
     }
-    throw new IllegalArgumentException("a class's name is no text");
+    throw new IllegalArgumentException("a class name is not a string");
   }
 
   private static PickleValue call(List<Object> parts) {
@@ -195,7 +196,7 @@ public final class Unpickler {
     if (top() instanceof PickleValue container) {
       return container;
     }
-    throw new IllegalArgumentException("it adds to what is no container");
+    throw new IllegalArgumentException("it appends to a value that is not a container");
   }
 
   private Object top() {

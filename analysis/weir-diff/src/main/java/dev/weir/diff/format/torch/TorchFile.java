@@ -137,7 +137,7 @@ public final class TorchFile {
         .orElseThrow(
             () ->
                 new IllegalArgumentException(
-                    "`" + storage.className() + "` is no storage that Weir knows"))
+                    "`" + storage.className() + "` is not a storage type that Weir knows"))
         .bytes();
   }
 }

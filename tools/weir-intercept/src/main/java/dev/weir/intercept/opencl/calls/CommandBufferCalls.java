@@ -173,7 +173,7 @@ final class CommandBufferCalls {
     }
     var whole = new EnqueuedCommand(used.getFirst(), new MemoryEffects(call), all);
     serializer.add(pending, whole, parts);
-    enqueues.enter(pending, whole, parts, null);
+    enqueues.onCallEntered(pending, whole, parts, null);
   }
 
   /** The line that recorded a command, as if the enqueue had called it. */

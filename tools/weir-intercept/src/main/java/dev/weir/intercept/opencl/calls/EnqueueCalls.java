@@ -70,7 +70,7 @@ final class EnqueueCalls {
           MemoryEffects effects = decoder.decode(call, queue);
           var command = new EnqueuedCommand(queue, effects, events.readWaitList(call));
           serializer.add(pending, command, List.of());
-          enter(pending, command, List.of(), remainderOf(pending, command));
+          onCallEntered(pending, command, List.of(), remainderOf(pending, command));
         });
   }
 
@@ -81,7 +81,7 @@ final class EnqueueCalls {
    * @param remainder happens after the command and signals its event; a blocking call does not wait
    *     for it
    */
-  void enter(
+  void onCallEntered(
       PendingCall pending,
       EnqueuedCommand command,
       List<EnqueuedCommand> parts,
@@ -171,7 +171,7 @@ final class EnqueueCalls {
     List<EventObject> waits = call.in().hasMore() ? events.readWaitList(call) : List.of();
     var command =
         EnqueuedCommand.marker(queue, call, waits, allIfNoList && waits.isEmpty(), barrier);
-    enter(pending, command, List.of(), null);
+    onCallEntered(pending, command, List.of(), null);
   }
 
   /** A record of this kind shows the host that the command is complete. */

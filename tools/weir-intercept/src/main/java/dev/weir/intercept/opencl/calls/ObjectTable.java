@@ -23,7 +23,7 @@ final class ObjectTable<T extends RefCounted> {
   private Consumer<RecordedCall> onLateRelease = _ -> {};
   private boolean forgotAny;
 
-  /** An unknown extension may have created objects, whose release is no error. */
+  /** An unknown extension may have created objects, whose release is not an error. */
   private boolean mayHaveUnknownObjects;
 
   /** Also handles {@code clRetain<suffix>} and {@code clRelease<suffix>}. */
@@ -88,7 +88,7 @@ final class ObjectTable<T extends RefCounted> {
     trimDestroyed(0);
   }
 
-  /** An object that the program has released is no leak, whatever internal references it has. */
+  /** An object that the program has released is not a leak, whatever internal references it has. */
   void destroyAtExit(boolean reportsLeaks) {
     for (T object : List.copyOf(objects.values())) {
       if (!reportsLeaks || object.isReleased()) {

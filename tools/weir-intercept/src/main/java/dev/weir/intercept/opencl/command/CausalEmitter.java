@@ -52,7 +52,7 @@ public final class CausalEmitter {
         next = ahead.getFirst();
         cancelReservation(next);
       }
-      place(next);
+      emitOrDefer(next);
     }
   }
 
@@ -61,7 +61,7 @@ public final class CausalEmitter {
     if (!command.submitted) {
       command.submitted = true;
       cancelReservation(command);
-      command.retire();
+      command.releaseReferences();
     }
   }
 
@@ -81,10 +81,10 @@ public final class CausalEmitter {
       emit(command);
       wakeWaiters(signal, ready);
       queue.deferred().remove(signal);
-      if (queue.isInOrder() && queue.fence() == signal) {
-        queue.setFence(null);
+      if (queue.isInOrder() && queue.implicitDependency() == signal) {
+        queue.setImplicitDependency(null);
       }
-      command.retire();
+      command.releaseReferences();
     }
   }
 
@@ -108,12 +108,12 @@ public final class CausalEmitter {
   }
 
   /** Adds the waits that its queue implies, and then emits or defers it. */
-  private void place(EnqueuedCommand command) {
+  private void emitOrDefer(EnqueuedCommand command) {
     command.submitted = true;
     QueueObject queue = command.queue();
-    EventObject fence = queue.fence();
-    if (fence != null) {
-      command.addWait(fence);
+    EventObject dependency = queue.implicitDependency();
+    if (dependency != null) {
+      command.addWait(dependency);
     }
     if (command.waitsForAll && !queue.isInOrder()) {
       EventObject emitted = queue.recordMark();
@@ -129,14 +129,14 @@ public final class CausalEmitter {
       }
     }
     if (queue.isInOrder() ? command.pendingWaits > 0 : command.barrier) {
-      queue.setFence(command.signal(trace));
+      queue.setImplicitDependency(command.signal(trace));
     }
     if (command.pendingWaits > 0) {
       queue.deferred().add(command.signal(trace));
       deferred.add(command);
     } else {
       emit(command);
-      command.retire();
+      command.releaseReferences();
     }
   }
 

@@ -30,7 +30,7 @@ public final class EnqueuedCommand {
   /** Every later command of its queue waits for it. */
   boolean barrier;
 
-  /** The host waits for it, so it needs a signal, which must outlive it. */
+  /** The host waits for it, so it needs a completion event, which must outlive the command. */
   boolean awaited;
 
   boolean submitted;
@@ -43,7 +43,7 @@ public final class EnqueuedCommand {
 
   @Nullable Runnable whenEmitted;
 
-  private boolean retired;
+  private boolean referencesReleased;
 
   /** Takes the program's wait list. */
   public EnqueuedCommand(QueueObject queue, MemoryEffects effects, List<EventObject> waits) {
@@ -90,10 +90,10 @@ public final class EnqueuedCommand {
     return submitted;
   }
 
-  /** The event that completes with it, which is a new mark if it has none yet. */
+  /** Its completion event. If it has none yet, a synthetic one is created. */
   public EventObject signal(TraceBuilder trace) {
     if (signal == null) {
-      signal = EventObject.newMark(trace);
+      signal = EventObject.newSynthetic(trace);
     }
     return signal;
   }
@@ -141,15 +141,15 @@ public final class EnqueuedCommand {
   }
 
   /** Releases what it names, once it has been emitted or rejected. */
-  void retire() {
+  void releaseReferences() {
     waits.forEach(EventObject::releaseInternal);
     effects.releaseObjects();
-    retired = true;
+    referencesReleased = true;
     releaseIfDone();
   }
 
   private void releaseIfDone() {
-    if (retired && !awaited) {
+    if (referencesReleased && !awaited) {
       if (signal != null) {
         signal.releaseInternal();
       }

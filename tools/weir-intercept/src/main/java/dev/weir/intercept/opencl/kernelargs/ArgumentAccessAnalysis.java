@@ -157,7 +157,7 @@ public final class ArgumentAccessAnalysis {
     return kernels;
   }
 
-  /** A variant that does not compile is taken to be no device's, unless none compiles. */
+  /** A variant that does not compile is assumed not to be the device's, unless none compiles. */
   private static Map<String, List<KernelParameter>> compileEveryVariant(
       Clang clang, ProgramSource source, MacroVariant.VariantSet variantSet) throws IOException {
     var kernels = new HashMap<String, List<KernelParameter>>();

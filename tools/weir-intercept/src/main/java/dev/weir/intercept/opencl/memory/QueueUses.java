@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Tracks which queues have used a memory object. Its destructor callback tells the program that
- * every such use is complete, and nothing else, so the trace needs a mark after the last use on
- * each queue.
+ * every such use is complete, and nothing else, so the trace needs a synthetic event after the last
+ * use on each queue.
  */
 public final class QueueUses {
   /** Past this many queues, those that are destroyed are forgotten. */
@@ -60,7 +60,7 @@ public final class QueueUses {
           origin);
       trace.assumeAllComplete(origin);
     }
-    lastUses.values().forEach(mark -> mark.observeComplete(origin));
+    lastUses.values().forEach(event -> event.observeComplete(origin));
   }
 
   /** Returns false, having done nothing, if the queue is destroyed or made the previous use too. */
@@ -86,7 +86,9 @@ public final class QueueUses {
     }
   }
 
-  /** The object is destroyed. The marks stay, for the callbacks that are still to run. */
+  /**
+   * The object is destroyed. The synthetic events stay, for the callbacks that are still to run.
+   */
   void releaseQueues() {
     queues.forEach(QueueObject::removeUsedObject);
     queues.clear();

@@ -6,7 +6,7 @@ import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import org.jspecify.annotations.Nullable;
 
-/** A {@code cl_event}, or a mark, which is an event that only the trace needs. */
+/** A {@code cl_event}, or a synthetic event, which only the trace needs. */
 public final class EventObject extends RefCounted {
   private final TraceBuilder trace;
   private final String id;
@@ -22,11 +22,11 @@ public final class EventObject extends RefCounted {
     id = trace.newId(kind);
   }
 
-  /** A mark, with one internal reference. */
-  public static EventObject newMark(TraceBuilder trace) {
-    var mark = new EventObject(trace, "mark", false);
-    mark.retainInternal();
-    return mark;
+  /** A synthetic event, with one internal reference. */
+  public static EventObject newSynthetic(TraceBuilder trace) {
+    var event = new EventObject(trace, "mark", false);
+    event.retainInternal();
+    return event;
   }
 
   /** An event that the program receives and can leak, with one internal reference. */

@@ -17,7 +17,7 @@ public final class QueueObject extends RefCounted {
   private final boolean systemSvm;
   private final String whyWritesAreIncomplete;
   private final Set<EventObject> deferred = new LinkedHashSet<>();
-  private @Nullable EventObject fence;
+  private @Nullable EventObject implicitDependency;
 
   /** How many memory objects it has used on which a destructor callback may yet be set. */
   private int usedObjects;
@@ -72,31 +72,34 @@ public final class QueueObject extends RefCounted {
    * What its next command must wait for: the last barrier, or on an in-order queue the last command
    * that is not yet emitted.
    */
-  public @Nullable EventObject fence() {
-    return fence;
+  public @Nullable EventObject implicitDependency() {
+    return implicitDependency;
   }
 
-  /** Keeps the event alive for as long as it is the fence. */
-  public void setFence(@Nullable EventObject event) {
+  /** Keeps the event alive for as long as later commands depend on it. */
+  public void setImplicitDependency(@Nullable EventObject event) {
     if (event != null) {
       event.retainInternal();
     }
-    if (fence != null) {
-      fence.releaseInternal();
+    if (implicitDependency != null) {
+      implicitDependency.releaseInternal();
     }
-    fence = event;
+    implicitDependency = event;
   }
 
-  /** A mark, with one internal reference, after all that the trace has of this queue so far. */
+  /**
+   * A synthetic event, with one internal reference, after all that the trace has of this queue so
+   * far.
+   */
   public EventObject recordMark() {
     if (finalMark != null) {
       finalMark.retainInternal();
       return finalMark;
     }
-    EventObject mark = EventObject.newMark(trace);
-    mark.markEmitted(false);
-    trace.emit(new TraceEvent.EventRecord(mark.id(), id, Origin.NONE));
-    return mark;
+    EventObject event = EventObject.newSynthetic(trace);
+    event.markEmitted(false);
+    trace.emit(new TraceEvent.EventRecord(event.id(), id, Origin.NONE));
+    return event;
   }
 
   /** A memory object may call {@link #recordMark} even after the queue is destroyed. */
@@ -114,7 +117,7 @@ public final class QueueObject extends RefCounted {
 
   @Override
   protected void onDestroy(Origin origin) {
-    setFence(null);
+    setImplicitDependency(null);
     finalMark = usedObjects > 0 ? recordMark() : null;
     trace.emit(new TraceEvent.StreamDestroy(id, origin));
   }

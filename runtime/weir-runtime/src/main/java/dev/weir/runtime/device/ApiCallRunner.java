@@ -1,6 +1,6 @@
 package dev.weir.runtime.device;
 
-import dev.weir.runtime.driver.ContextHooks;
+import dev.weir.runtime.driver.ContextExtensions;
 import dev.weir.runtime.guard.DeviceLock;
 import dev.weir.runtime.owner.ResourceSet;
 import dev.weir.runtime.tracing.DeviceTracer;
@@ -13,15 +13,15 @@ import java.util.function.Predicate;
  * Runs the body of one of the program's calls: it begins the call's trace, and then takes the
  * device's lock. The hot paths do the same by hand, to avoid the lambda.
  */
-final class CallRunner {
+final class ApiCallRunner {
   private final DeviceLock lock;
   private final DeviceTracer tracer;
-  private final ContextHooks hooks;
+  private final ContextExtensions extensions;
 
-  CallRunner(DeviceLock lock, DeviceTracer tracer, ContextHooks hooks) {
+  ApiCallRunner(DeviceLock lock, DeviceTracer tracer, ContextExtensions extensions) {
     this.lock = lock;
     this.tracer = tracer;
-    this.hooks = hooks;
+    this.extensions = extensions;
   }
 
   void run(Consumer<TraceEmitter> body) {
@@ -44,9 +44,9 @@ final class CallRunner {
         });
   }
 
-  /** Runs a query. The context's hooks may run its body more than once. */
+  /** Runs a query. The context's extensions may run its body more than once. */
   boolean query(Predicate<TraceEmitter> isComplete) {
     TraceEmitter trace = tracer.beginCall();
-    return hooks.query(() -> lock.call(() -> isComplete.test(trace)));
+    return extensions.query(() -> lock.call(() -> isComplete.test(trace)));
   }
 }

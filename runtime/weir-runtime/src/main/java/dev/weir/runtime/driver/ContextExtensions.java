@@ -8,15 +8,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a wrapper of a {@link Context} needs from the runtime beyond the calls of the SPI. A wrapper
  * implements this beside {@code Context}, so the runtime need not know which wrappers exist. A
- * driver's own context has no hooks.
+ * driver's own context has no extensions.
  */
-public interface ContextHooks {
+public interface ContextExtensions {
   /** Changes nothing. */
-  ContextHooks NONE = new ContextHooks() {};
+  ContextExtensions NONE = new ContextExtensions() {};
 
-  /** The hooks of a context, or {@link #NONE}. */
-  static ContextHooks of(Context context) {
-    return context instanceof ContextHooks hooks ? hooks : NONE;
+  /** The extensions of a context, or {@link #NONE}. */
+  static ContextExtensions of(Context context) {
+    return context instanceof ContextExtensions extensions ? extensions : NONE;
   }
 
   /** The byte that every new buffer must be filled with, if there is one. */

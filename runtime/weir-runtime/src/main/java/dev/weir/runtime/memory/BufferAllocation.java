@@ -17,22 +17,22 @@ import org.jspecify.annotations.Nullable;
  * The identity and lifetime of the memory behind a buffer and its slices. Its {@link BackingStore}
  * knows where the memory is, and when it can be reused. Guarded by the device's lock.
  */
-public final class Allocation implements TracedBuffer {
+public final class BufferAllocation implements TracedBuffer {
   /** A graph that is being captured, as seen by the buffers that are allocated in it. */
   public interface PendingGraph {
     /** The graph's id. */
     String graph();
 
     /** Captures the close of one of its buffers. */
-    void addClose(Allocation allocation);
+    void addClose(BufferAllocation allocation);
   }
 
   final BackingStore store;
   final @Nullable HostAccessTracker hostAccesses;
 
   // Links in the list of OwnedMemory.
-  @Nullable Allocation older;
-  @Nullable Allocation newer;
+  @Nullable BufferAllocation older;
+  @Nullable BufferAllocation newer;
 
   private final OwnedMemory owned;
   private final DeviceIdentity device;
@@ -52,7 +52,7 @@ public final class Allocation implements TracedBuffer {
   @SuppressWarnings("UnusedVariable") // A watch fires only while it is reachable.
   private @Nullable ReachabilityWatch watch;
 
-  Allocation(
+  BufferAllocation(
       OwnedMemory owned,
       NameCounter counter,
       long bytes,
