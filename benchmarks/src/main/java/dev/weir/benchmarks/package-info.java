@@ -1,4 +1,6 @@
-/** The measurements behind {@code docs/reference/performance.md}. {@code scripts/bench} runs them. */
+/**
+ * The measurements behind {@code docs/reference/performance.md}. {@code scripts/bench} runs them.
+ */
 @NullMarked
 package dev.weir.benchmarks;
 

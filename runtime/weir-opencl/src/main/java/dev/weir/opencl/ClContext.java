@@ -1,6 +1,5 @@
 package dev.weir.opencl;
 
-
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Kernel;
 import dev.weir.runtime.Priority;
