@@ -12,27 +12,47 @@ jvm_options=(-XX:+UseSerialGC -Xms32m -Xmn16m -XX:FreqInlineSize=100 -XX:-UsePer
   '-XX:CompileCommand=dontinline,dev.weir.diff.numerics.VectorizedScan::*')
 java_variables=(JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS)
 
-# Sets $build to the folder of an up-to-date build.
+# Sets $build to the folder of an up-to-date build of the Java code, and $hooks to that of the code that
+# runs inside the user's program. They are apart, so that a change to a hook does not start Maven.
 find_build() {
-  local builds=$root/.build sum
+  local builds=$root/.build
   [[ -w $root ]] || builds=$weir_cache/builds
-  sum=$(cd "$root" && find pom.xml .mvn scripts/lib ./*/weir-*/pom.xml ./*/weir-*/src/main hooks/common hooks/opencl hooks/torch/src \
-    -name __pycache__ -prune -o -type f -exec cksum {} + |
-    cksum_with "$PWD" "$jdk" "$(<"$jdk/release")")
-  build=$builds/${sum// /-}
-  [[ -e $build/ready ]] || locked "$builds/lock" make_build
+  [[ ! -L $builds ]] || builds=$(readlink -f -- "$builds")
+  build=$builds/java-$(sources_sum pom.xml .mvn scripts/lib/build.sh './*/weir-*/pom.xml' './*/weir-*/src/main')
+  hooks=$builds/hooks-$(sources_sum scripts/lib hooks/common hooks/opencl hooks/torch/src virtual-gpu)
+  [[ -e $build/ready ]] || locked "$build.lock" make_build
+  [[ -e $hooks/torch ]] || locked "$hooks.lock" copy_python_hook
+}
+
+# sources_sum PATTERN...: a checksum of those files of the checkout, and of the JDK and $builds, whose
+# paths are in the AOT cache.
+sources_sum() {
+  local sum
+  # shellcheck disable=SC2068 # The patterns are to be expanded in $root.
+  sum=$(cd "$root" && {
+    printf '%s\n' "$builds" "$jdk" "$(<"$jdk/release")"
+    find $@ -name __pycache__ -prune -o -type f -exec cksum {} + | LC_ALL=C sort
+  } | cksum)
+  printf %s "${sum// /-}"
+}
+
+copy_python_hook() {
+  [[ -e $hooks/torch ]] && return
+  rm -rf "$hooks"
+  mkdir -p "$hooks/torch.new"
+  tar -C "$root/hooks/torch/src" --exclude __pycache__ --exclude '*.egg-info' -cf - . | tar -C "$hooks/torch.new" -xf -
+  mv "$hooks/torch.new" "$hooks/torch"
 }
 
 # Builds the OpenCL layer, or leaves the reason for `weir run` to give. It is tried again at each run,
 # since a compiler or the headers may have been installed meanwhile.
 find_layer() {
-  [[ -e $build/hooks/libweir-opencl.so ]] || locked "${build%/*}/lock" make_layer
+  [[ -e $hooks/libweir-opencl.so ]] || locked "$hooks.lock" make_layer
 }
 
 make_layer() {
-  local hooks=$build/hooks compiler reason
+  local compiler reason
   [[ -e $hooks/libweir-opencl.so ]] && return
-  mkdir -p "$hooks"
   read -ra compiler <<<"${CC:-cc}"
   if ! have "${compiler[0]}"; then
     reason="there is no C compiler (${compiler[0]}); install one, such as the package gcc"
@@ -46,13 +66,6 @@ make_layer() {
     reason="it does not compile; the log is $hooks/opencl.log"
   fi
   printf '%s\n' "$reason" >"$hooks/opencl.absent"
-}
-
-cksum_with() {
-  {
-    printf '%s\n' "$@"
-    LC_ALL=C sort
-  } | cksum
 }
 
 make_build() {
@@ -70,9 +83,6 @@ make_build() {
   fi
   mv "$work/tools/weir-cli/target/lib" "$build/lib"
   mv "$work/tools/weir-cli/target/weir-cli.jar" "$build/lib"
-  mkdir -p "$build/hooks"
-  mkdir "$build/hooks/torch"
-  tar -C "$root/hooks/torch/src" --exclude __pycache__ --exclude '*.egg-info' -cf - . | tar -C "$build/hooks/torch" -xf -
   build_aot_cache "$work" </dev/null >>"$build/log" 2>&1
   rm -rf "$work"
   touch "$build/ready"
@@ -90,5 +100,5 @@ build_aot_cache() {
 
 # Removes the builds that are a week older than this one, and so unlikely to be running still.
 prune() {
-  find "$1" -mindepth 1 -maxdepth 1 -type d -mtime +7 -exec rm -rf {} +
+  find "$1" -mindepth 1 -maxdepth 1 -mtime +7 -exec rm -rf {} +
 }

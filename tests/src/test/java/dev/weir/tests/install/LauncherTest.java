@@ -81,7 +81,7 @@ class LauncherTest {
     Files.setPosixFilePermissions(micromamba, PosixFilePermissions.fromString("rwx------"));
     Files.writeString(
         folder.resolve("clone/scripts/lib/build.sh"),
-        "jvm_options=(-); java_variables=(UNSET); find_build() { build=.; }");
+        "jvm_options=(-); java_variables=(UNSET); find_build() { build=. hooks=.; }");
 
     CommandResult result = weir.run("--version");
 
@@ -150,7 +150,7 @@ class LauncherTest {
                       path.getFileName()
                           .toString()
                           .matches(
-                              "weir|mvnw|pom.xml|\\.mvn|scripts|hooks|core|analysis|runtime|tools"))
+                              "weir|mvnw|pom.xml|\\.mvn|scripts|hooks|virtual-gpu|core|analysis|runtime|tools"))
               .toList()) {
         try (Stream<Path> files = Files.walk(entry)) {
           for (Path file :
