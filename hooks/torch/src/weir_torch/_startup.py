@@ -15,8 +15,15 @@ _NOT_WATCHED = "so this process is neither checked nor dumped"
 
 def from_environment() -> None:
     """Watches the rest of this process, if it was started by `weir run`."""
-    if not (os.environ.get("WEIR_TRACE_SOCKET") and os.environ.get("WEIR_RUN_DIR")):
-        return
+    if os.environ.get("WEIR_TRACE_SOCKET") and os.environ.get("WEIR_RUN_DIR"):
+        _start_session()
+    if os.environ.get("WEIR_VIRTUAL_GPUS"):
+        from weir_torch._virtual import support
+
+        support.start()
+
+
+def _start_session() -> None:
     unsupported = _versions.UNSUPPORTED_REASON
     if unsupported is not None:
         _warnings.warn(f"{unsupported}, {_NOT_WATCHED}")

@@ -55,7 +55,7 @@ current: Tracer | None = None
 def start(channel: Channel) -> None:
     global current
     current = Tracer(channel)
-    _warnings.trace_sink = current.warn
+    _warnings.trace_sink, _warnings.trace_channel = current.warn, channel
 
 
 def stop(even_if_empty: bool) -> None:
@@ -73,7 +73,8 @@ def abandon() -> None:
 
 def _detach() -> Tracer | None:
     global current
-    ended, current, _warnings.trace_sink = current, None, None
+    ended, current = current, None
+    _warnings.trace_sink = _warnings.trace_channel = None
     return ended
 
 

@@ -1,0 +1,1 @@
+"""Computes the values of CUDA operators on a virtual GPU, whose kernel launches do nothing."""

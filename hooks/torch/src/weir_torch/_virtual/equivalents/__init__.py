@@ -1,0 +1,1 @@
+"""CPU computations of CUDA-only operators. Importing this package registers them all."""
