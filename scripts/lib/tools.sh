@@ -64,11 +64,6 @@ create_conda_env() {
     </dev/null >&2 && touch "$prefix/.ready"
 }
 
-# The Python in which the tests and the benchmarks find PyTorch, numpy, safetensors and pytest.
-torch_python=$weir_cache/pytorch-2.13/bin/python
-
-torch_env() { conda_env pytorch-2.13 python=3.12 pytorch-cpu=2.13 numpy safetensors pytest && [[ -x $torch_python ]]; }
-
 # Sets $cuda_home to a folder with NVIDIA's headers and NVRTC, for the tests and the benchmarks.
 find_cuda() {
   for cuda_home in "${CUDA_HOME:-}" /usr/local/cuda; do
