@@ -73,6 +73,7 @@ class ChurnTest {
   }
 
   @Test
+  @Tag("slow")
   void cyclesWithSeededFaultsInEveryKindOfDriverCallLeaveNothing() throws InterruptedException {
     var random = new SplittableRandom(20261225);
     Set<String> struck = ConcurrentHashMap.newKeySet();

@@ -24,6 +24,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Runs each bug of {@code src/test/c/cases} and its fix, as processes of one run. */
+@Tag("slow")
 @Timeout(300)
 class LayerCasesTest {
   /** A comment such as {@code // error[race]}, and the lines of the statement that it ends. */
@@ -58,7 +59,6 @@ class LayerCasesTest {
   }
 
   @TestFactory
-  @Tag("slow")
   Stream<DynamicTest> holdingCommandsBackChangesNoVerdict() throws IOException {
     return runAll("--kernel-check --out=held", folder.resolve("held"));
   }

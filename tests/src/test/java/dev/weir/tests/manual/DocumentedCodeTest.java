@@ -22,6 +22,7 @@ class DocumentedCodeTest {
   @TempDir Path folder;
 
   @Test
+  @Tag("slow")
   void pipelineIsRightAndCleanWithNoWordFromTheJvm() throws IOException {
     CommandResult result =
         new Weir(folder)
@@ -52,6 +53,7 @@ class DocumentedCodeTest {
   }
 
   @Test
+  @Tag("slow")
   void modelsIsRightAndCleanAndLeavesNothing() throws IOException {
     CommandResult result =
         new Weir(folder)
@@ -65,6 +67,7 @@ class DocumentedCodeTest {
   }
 
   @Test
+  @Tag("slow")
   void earlyFreeIsReportedAndTheLineThatTheFindingAsksForFixesIt() throws IOException {
     String program = Weir.read(Weir.ROOT.resolve("examples/EarlyFree.java"));
     CommandResult broken = run("EarlyFree.java", program);
@@ -96,6 +99,7 @@ class DocumentedCodeTest {
   }
 
   @Test
+  @Tag("slow")
   void theManualsAssertionHolds() throws IOException {
     assertThat(
             run("Check.java", Manual.blocks("docs/guides/comparing-runs.md", "java").getFirst())

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -60,12 +61,14 @@ class RunTest {
   }
 
   @Test
+  @Tag("slow")
   void aProcessThatStartsTracingAfterTheProgramHasEndedIsChecked() throws IOException {
     assertThat(weir.run("run", "--", "sh", "-c", DEVICE_PROGRAM + "race close &").exit())
         .isEqualTo(1);
   }
 
   @Test
+  @Tag("slow")
   void aProcessThatIsLeftRunningOrDiesUnnoticedIsAWarning() throws IOException {
     Weir.Started started =
         weir.start("run", "--strict", "--", "sh", "-c", DEVICE_PROGRAM + "hang; sleep 20 & true");
@@ -100,6 +103,7 @@ class RunTest {
   }
 
   @Test
+  @Tag("slow")
   void aLongProgramsErrorIsPrintedAtOnceAndASignalToWeirStopsEvenOrphans() throws IOException {
     Weir.Started started = shell("(" + DEVICE_PROGRAM + "race hang &); trap '' TERM; sleep 600");
     ProcessHandle orphan = hanging(started);
@@ -119,6 +123,7 @@ class RunTest {
   }
 
   @Test
+  @Tag("slow")
   void anUnclosedDeviceLeaksUnlessAHookClosesIt() throws IOException {
     CommandResult leaky =
         weir.run("run", "--device", "cpu:2", "--", "sh", "-c", DEVICE_PROGRAM + "name");
@@ -130,6 +135,7 @@ class RunTest {
   }
 
   @Test
+  @Tag("slow")
   void pastTheTraceLimitAllIsStillCheckedAndTheStoredPartNeverLooksClean() throws IOException {
     CommandResult result =
         weir.run(
@@ -153,6 +159,7 @@ class RunTest {
   }
 
   @Test
+  @Tag("slow")
   void aBrokenLineFromAProducerIsExit2AndLosesNeitherTheEarlierFindingNorTheTrace()
       throws IOException {
     weir.input =

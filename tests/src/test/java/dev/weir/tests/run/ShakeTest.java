@@ -120,6 +120,7 @@ class ShakeTest {
   }
 
   @Test
+  @Tag("slow")
   void aDumpThatIsCutShortIsAWarning() throws IOException {
     String script = "\"$WEIR_JAVA\" -cp \"$CLASSPATH:$0\" Racy 1";
     Json json =
@@ -185,6 +186,7 @@ class ShakeTest {
   }
 
   @Test
+  @Tag("slow")
   void aResultThatIsWordedLikeATimingIsCompared() throws IOException {
     String two = programs.resolve("two").toString();
     Json json =
@@ -212,6 +214,7 @@ class ShakeTest {
   }
 
   @Test
+  @Tag("slow")
   void usingWorkAfterAFailedPollIsUnstable() throws IOException {
     Json json =
         shake(
@@ -227,6 +230,7 @@ class ShakeTest {
   }
 
   @Test
+  @Tag("slow")
   void ofTwoRacesThatOneScheduleReversesTheOneThatMattersIsNamed() throws IOException {
     Json json =
         shake(
@@ -265,6 +269,7 @@ class ShakeTest {
   }
 
   @Test
+  @Tag("slow")
   void aRaceThatChangesOnlyTheExitCodeCountsAndOneThatChangesNothingIsStillShown()
       throws IOException {
     String two = programs.resolve("two").toString();

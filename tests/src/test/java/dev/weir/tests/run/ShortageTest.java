@@ -22,6 +22,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Whatever Weir runs out of, it reports what it found, names the cause, and closes the run. */
+@Tag("slow")
 @Timeout(300)
 class ShortageTest {
   private static final String RACE = race("x", "main.c:5");
@@ -62,7 +63,6 @@ class ShortageTest {
   }
 
   @Test
-  @Tag("slow")
   void outOfHeapWhileAnOpenClProgramsCallsAreRead() throws IOException {
     Path source =
         Files.writeString(
@@ -111,7 +111,6 @@ class ShortageTest {
   }
 
   @Test
-  @Tag("slow")
   void outOfDescriptors() throws IOException {
     startAtOnce(60, 9);
 

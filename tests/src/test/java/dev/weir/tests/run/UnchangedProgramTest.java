@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -52,6 +53,7 @@ class UnchangedProgramTest {
   }
 
   @Test
+  @Tag("slow")
   void withInheritedDescriptorsItStillFailsIsStoppedAndHasRanks() throws IOException {
     CommandResult result =
         bash(
@@ -94,6 +96,7 @@ class UnchangedProgramTest {
   }
 
   @Test
+  @Tag("slow")
   void aJavaSourceProgramReadsItsArgumentsWhereTheLocaleIsNotInstalled() throws IOException {
     Files.writeString(
         folder.resolve("Length.java"),
@@ -105,6 +108,7 @@ class UnchangedProgramTest {
 
   @ParameterizedTest
   @CsvSource({"mpich, -n 2", "openmpi, --allow-run-as-root --oversubscribe -n 2"})
+  @Tag("slow")
   void anMpiProgramsRanksReachEachOtherAndEachHasItsFinding(String mpi, String options)
       throws IOException {
     String launcher = "/usr/bin/mpiexec." + mpi;

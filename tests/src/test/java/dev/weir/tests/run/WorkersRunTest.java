@@ -65,6 +65,7 @@ class WorkersRunTest {
   }
 
   @Test
+  @Tag("slow")
   void tooFewDevicesOrNoSuchCommandStartsNothing() throws IOException {
     Prerequisites.requireFile("/etc/OpenCL/vendors/pocl.icd");
     weir.environment.put("POCL_DEVICES", "pthread pthread");
@@ -109,6 +110,7 @@ class WorkersRunTest {
   }
 
   @Test
+  @Tag("slow")
   void aRankThatHangsIsFoundAtTheTimeout() throws IOException {
     CommandResult result = shell(2, JAVA + "RankProgram 0; true", "--timeout", "5").finish();
 
@@ -121,6 +123,7 @@ class WorkersRunTest {
   }
 
   @Test
+  @Tag("slow")
   void anInterruptStopsEveryRank() throws IOException {
     Weir.Started started = shell(2, JAVA + "RankProgram 0");
     pidOf(started, 0, 2);
@@ -134,6 +137,7 @@ class WorkersRunTest {
   }
 
   @Test
+  @Tag("slow")
   void aFloodComesAsWholeLinesAndItsLogHasALimit() throws IOException {
     CommandResult result =
         shell(
@@ -156,6 +160,7 @@ class WorkersRunTest {
   }
 
   @Test
+  @Tag("slow")
   void aFailureEndsAFloodThatHasNoEndAndNoLineFeed() throws IOException {
     CommandResult result =
         shell(2, "[ $RANK = 0 ] && exec tr '\\0' x </dev/zero; sleep 0.1; echo why >&2; exit 5")
@@ -178,6 +183,7 @@ class WorkersRunTest {
   }
 
   @Test
+  @Tag("slow")
   void aReaderThatLeavesOrStallsDoesNotKeepTheJobAlive() throws IOException {
     CommandResult left =
         weir.startUnder(

@@ -10,6 +10,7 @@ import dev.weir.runtime.World;
 import dev.weir.sanitizer.FindingKind;
 import java.util.Arrays;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -132,11 +133,6 @@ class AnnotationsTest {
           openModel     | FAILED     | leak: model m, made at dev/weir/junit/AnnotationsTest.java:
           unfreed       | FAILED     | leak: buffer scratch; never freed
           raceOnOneRank | FAILED     | rank 1: ; error[race]
-          hang          | FAILED     | within 12 seconds; rank 0 was in World.barrier at AnnotationsTest.java:; rank 1 was in Thread.sleep
-          exits         | FAILED     | rank 0 exited before its test had ended
-          assumes       | ABORTED    | not here
-          skipAndFail   | FAILED     | rank 0: java.lang.IllegalStateException: real
-          misfit        | FAILED     | divided evenly
           """)
   void eachFixtureEndsAsItShould(String fixture, TestExecutionResult.Status status, String words) {
     TestExecutionResult result = resultOf(run(fixture));
@@ -145,6 +141,23 @@ class AnnotationsTest {
     assertThat(result.getThrowable().map(Throwable::getMessage).orElse(""))
         .contains(words.split("; ", -1));
     assertThat(ProcessHandle.current().descendants()).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          hang        | FAILED  | within 12 seconds; rank 0 was in World.barrier at AnnotationsTest.java:; rank 1 was in Thread.sleep
+          exits       | FAILED  | rank 0 exited before its test had ended
+          assumes     | ABORTED | not here
+          skipAndFail | FAILED  | rank 0: java.lang.IllegalStateException: real
+          misfit      | FAILED  | divided evenly
+          """)
+  @Tag("slow")
+  void eachFixtureWhoseRanksStopEarlyOrHangEndsAsItShould(
+      String fixture, TestExecutionResult.Status status, String words) {
+    eachFixtureEndsAsItShould(fixture, status, words);
   }
 
   @Test
