@@ -2,7 +2,7 @@
 // and signatures come from CANN's reference, and handles are pointers to the model's objects.
 #pragma once
 
-#include "../device/device.h"
+#include "../testing/testing.h"
 
 #define ACL EXPORT int
 

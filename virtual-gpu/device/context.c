@@ -2,11 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "device.h"
+#include "profile.h"
 
 pthread_mutex_t global_lock = PTHREAD_MUTEX_INITIALIZER;
-Device devices[DEVICE_COUNT];
+Device devices[MAX_DEVICES];
 int visible_devices = -1;
+int installed_index[MAX_DEVICES];
 int connections;
 __thread Device *current_device;
 __thread bool in_callback;
@@ -32,6 +33,7 @@ Status enter_call(const char *call, int flags) {
 }
 
 Status leave_call(Status status) {
+  finish_call();
   if (status == INJECTED_FAULT || (status == DEVICE_LOST && injected_faults())) {
     strcpy(last_message, "injected fault");
   } else if (status == DEVICE_LOST) {
@@ -41,14 +43,19 @@ Status leave_call(Status status) {
   return status;
 }
 
+// As in the vendors' libraries, the list ends before its first entry that names no device.
 Status initialize_devices(const char *visible_list, bool ascending) {
   const char *rest = getenv(visible_list);
-  int count = rest ? 0 : DEVICE_COUNT;
-  for (int last = -1; rest && *rest >= '0' && *rest < '0' + DEVICE_COUNT && count < DEVICE_COUNT;
-       count++) {
-    if (ascending && *rest - '0' <= last) return NO_DEVICE;
-    last = *rest - '0';
-    rest = rest[1] == ',' ? rest + 2 : NULL;
+  int count = 0;
+  for (; !rest && count < installed_devices(); count++) installed_index[count] = count;
+  for (char *end; rest; rest = *end == ',' ? end + 1 : NULL) {
+    long index = strtol(rest, &end, 10);
+    if (end == rest || index < 0 || index >= installed_devices()) break;
+    for (int i = 0; i < count; i++) {
+      if (installed_index[i] == index || (ascending && installed_index[i] > index))
+        return NO_DEVICE;
+    }
+    installed_index[count++] = (int)index;
   }
   if (count == 0) return NO_DEVICE;
   visible_devices = count;
@@ -56,16 +63,16 @@ Status initialize_devices(const char *visible_list, bool ascending) {
 }
 
 Status retain_device(int index) {
-  if (index < 0 || index >= visible_devices) return NO_DEVICE;
+  if (index < 0 || index >= visible_devices) return BAD_DEVICE;
   devices[index].references++;
   return OK;
 }
 
 Status release_device(int index) {
-  if (index < 0 || index >= DEVICE_COUNT || !devices[index].references) {
+  if (index < 0 || index >= MAX_DEVICES || !devices[index].references) {
     return report_misuse(NO_CONTEXT, "that device is not retained");
   }
-  if (--devices[index].references == 0) devices[index] = (Device){0};
+  if (--devices[index].references == 0 && strict) devices[index] = (Device){0};
   return OK;
 }
 

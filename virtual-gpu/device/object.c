@@ -1,22 +1,51 @@
-// Handles: every stream, event, allocation, module and graph is an object in one arena.
-#include "device.h"
+// Handles. Every stream, event, allocation, module and graph is an object in one arena, so that any
+// pointer can be checked. A handle is reused late or never, so that a stale one is detected.
+#include <string.h>
+#include <sys/mman.h>
 
-enum { ARENA_BYTES = 256 << 20 };
+#include "profile.h"
+
+enum { ARENA_BYTES = 1 << 30, ALIGNMENT = 16, REUSE_DELAY = 1 << 16 };
+
+// Destroyed objects of one kind, oldest first.
+typedef struct {
+  Object *first, *last;
+  int count;
+} ReuseQueue;
 
 int live_objects[KIND_COUNT];
 
-static _Alignas(16) char arena[ARENA_BYTES];
+static char *arena;
 static size_t arena_used;
+static ReuseQueue reusable[KIND_COUNT];
+
+static Object *take_space(ObjectKind kind, size_t bytes) {
+  ReuseQueue *queue = &reusable[kind];
+  if (queue->count > REUSE_DELAY) {
+    Object *object = queue->first;
+    queue->first = object->next_reusable;
+    queue->count--;
+    return memset(object, 0, bytes);
+  }
+  if (!arena) {
+    void *mapped = mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mapped == MAP_FAILED) return NULL;
+    arena = mapped;
+  }
+  if (arena_used + bytes > ARENA_BYTES) return NULL;
+  Object *object = (Object *)(arena + arena_used);
+  arena_used += (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+  return object;
+}
 
 Status create_object(ObjectKind kind, size_t bytes, void *result) {
   if (at_object_limit(kind)) {
     return kind == STREAM ? NO_STREAM : kind == EVENT ? NO_EVENT : NO_MEMORY;
   }
-  if (arena_used + bytes > sizeof arena)
-    return report_misuse(NO_MEMORY, "the virtual device has no handle left");
-  Object *object = (Object *)(arena + arena_used);
-  arena_used += (bytes + 15) & ~(size_t)15;
-  *object = (Object){kind, true, current_device};
+  Object *object = take_space(kind, bytes);
+  if (!object) return report_misuse(NO_MEMORY, "the virtual device has no handle left");
+  *object = (Object){kind, true, current_device, NULL};
   live_objects[kind]++;
   *(void **)result = object;
   return OK;
@@ -25,7 +54,7 @@ Status create_object(ObjectKind kind, size_t bytes, void *result) {
 Status check_handle(const void *handle, ObjectKind kind) {
   const Object *object = handle;
   size_t offset = (uintptr_t)handle - (uintptr_t)arena;
-  if (offset >= arena_used || offset % 16 || object->kind != kind || !object->device) {
+  if (offset >= arena_used || offset % ALIGNMENT || object->kind != kind || !object->device) {
     return report_misuse(BAD_HANDLE, "that is not a valid handle");
   }
   return object->alive ? OK : report_misuse(BAD_HANDLE, "that was destroyed");
@@ -34,7 +63,7 @@ Status check_handle(const void *handle, ObjectKind kind) {
 Status check_own_handle(const void *handle, ObjectKind kind) {
   TRY(check_handle(handle, kind));
   const Object *object = handle;
-  return object->device == current_device
+  return !strict || object->device == current_device
              ? OK
              : report_misuse(OTHER_CONTEXT, "that belongs to another context");
 }
@@ -42,4 +71,10 @@ Status check_own_handle(const void *handle, ObjectKind kind) {
 void destroy_object(Object *object) {
   object->alive = false;
   live_objects[object->kind]--;
+}
+
+void recycle_object(Object *object) {
+  ReuseQueue *queue = &reusable[object->kind];
+  *(queue->count++ ? &queue->last->next_reusable : &queue->first) = object;
+  queue->last = object;
 }

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "../device/device.h"
+#include "testing.h"
 
 enum { MAX_FUNCTIONS = 128, PAUSE_AFTER_FAULT = 50 };
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "../device/device.h"
+#include "testing.h"
 
 const char *const kind_names[KIND_COUNT] = {"stream", "event", "memory", "module", "graph"};
 
@@ -25,7 +25,7 @@ EXPORT const char *vgpu_report(void) {
     if (live_objects[kind])
       next += sprintf(next, "alive: %d %s\n", live_objects[kind], kind_names[kind]);
   }
-  for (int i = 0; i < DEVICE_COUNT; i++) {
+  for (int i = 0; i < MAX_DEVICES; i++) {
     if (devices[i].references) next += sprintf(next, "alive: context %d\n", i);
   }
   pthread_mutex_unlock(&global_lock);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "virtual_cuda.h"
+#include "ptx.h"
 
 enum { MAX_NAMES = 64, NAME_BYTES = 48 };
 
@@ -21,7 +21,7 @@ static uint64_t *register_named(Registers *registers, const char *name) {
 }
 
 // Returns whether the instruction is known. Without with_memory, it does not load or store.
-static bool execute(Registers *registers, const char *line, bool with_memory) {
+static bool interpret(Registers *registers, const char *line, bool with_memory) {
   char op[NAME_BYTES], words[4][NAME_BYTES] = {"", "", "", ""};
   const char *format =
       " %47[a-z0-9.]%*[][ \t,]%47[^][,;]%*[][ ,]%47[^][,;]%*[][ ,]%47[^][,;]%*[][ ,]%47[^][,;]";
@@ -52,7 +52,7 @@ static bool execute(Registers *registers, const char *line, bool with_memory) {
 static const char *execute_all(Registers *registers, const char *text, bool with_memory) {
   for (const char *line = strchr(text, '{'); (line = strchr(line, '\n')) && line[1] != '}';) {
     line++;
-    if (*line != '\n' && !execute(registers, line, with_memory)) return line;
+    if (*line != '\n' && !interpret(registers, line, with_memory)) return line;
   }
   return NULL;
 }

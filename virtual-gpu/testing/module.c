@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "device.h"
+#include "testing.h"
 
 typedef struct Image {
   struct Image *next;

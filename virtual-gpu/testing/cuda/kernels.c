@@ -1,8 +1,9 @@
-// The virtual libcuda: modules and launches.
+// The strict libcuda's modules and launches, which run kernels that were compiled for the host.
 #include <elf.h>
 #include <string.h>
 
-#include "virtual_cuda.h"
+#include "../../cuda/virtual_cuda.h"
+#include "ptx.h"
 
 // Loading and unloading wait for the whole device, as they may on CUDA.
 static Status load(void *module, const char *image, unsigned count, CUjit_option *options,
@@ -18,7 +19,7 @@ static Status load(void *module, const char *image, unsigned count, CUjit_option
       return report_misuse(BAD_VALUE, "the virtual device lacks that option");
     }
   }
-  drain_device();
+  await_device(current_device);
   if (strncmp(image, ELFMAG, SELFMAG)) {
     const VirtualKernel *kernel = read_ptx(image, log, log_bytes);
     return kernel ? create_module(kernel, module) : BAD_IMAGE;
@@ -27,9 +28,9 @@ static Status load(void *module, const char *image, unsigned count, CUjit_option
   return load_image(image, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize, module);
 }
 
-static Status get_attribute(int *value, CUfunction_attribute which, Module *module) {
+static Status get_function_attribute(int *value, CUfunction_attribute which, Module *module) {
   TRY(check_handle(module, MODULE));
-  switch (which) {
+  switch ((unsigned)which) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
       *value = MAX_THREADS;
       return OK;
@@ -44,7 +45,7 @@ static Status get_attribute(int *value, CUfunction_attribute which, Module *modu
   }
 }
 
-static Status set_attribute(Module *module, CUfunction_attribute which, unsigned value) {
+static Status set_function_attribute(Module *module, CUfunction_attribute which, unsigned value) {
   TRY(check_handle(module, MODULE));
   if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > MAX_SHARED) {
     return report_misuse(BAD_VALUE, "that cannot be set");
@@ -55,10 +56,7 @@ static Status set_attribute(Module *module, CUfunction_attribute which, unsigned
 
 static Status launch(Module *module, VirtualLaunch shape, Stream *stream, void **parameters) {
   TRY(check_own_handle(module, MODULE));
-  uint64_t threads = (uint64_t)shape.threads[0] * shape.threads[1] * shape.threads[2];
-  if (!threads || threads > MAX_THREADS || shape.threads[2] > 64 ||
-      shape.blocks[0] - 1 >= INT32_MAX || shape.blocks[1] - 1 >= UINT16_MAX ||
-      shape.blocks[2] - 1 >= UINT16_MAX || shape.shared_bytes > module->max_shared) {
+  if (!is_valid_launch(shape.blocks, shape.threads) || shape.shared_bytes > module->max_shared) {
     return report_misuse(BAD_VALUE, "that launch is past a limit");
   }
   const VirtualKernel *kernel = module->kernel;
@@ -69,35 +67,35 @@ static Status launch(Module *module, VirtualLaunch shape, Stream *stream, void *
   return submit(stream, (Command){.type = LAUNCH, .module = module, .launch = shape});
 }
 
-CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
-                            CUjit_option *options, void **values) {
+DRIVER cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
+                          CUjit_option *options, void **values) {
   API(NEEDS_CONTEXT, load(module, image, count, options, values));
 }
 
-CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+DRIVER cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
   API(NEEDS_CONTEXT, find_kernel((Module *)module, name, function));
 }
 
-CUresult cuModuleUnload(CUmodule module) {
-  API(NEEDS_CONTEXT | ALWAYS_RUNS, unload_module((Module *)module) ?: (drain_device(), OK));
+DRIVER cuModuleUnload(CUmodule module) {
+  API(NEEDS_CONTEXT | ALWAYS_RUNS,
+      unload_module((Module *)module) ?: (await_device(current_device), OK));
 }
 
-CUresult cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction function) {
-  API(NEEDS_CONTEXT, get_attribute(value, which, (Module *)function));
+DRIVER cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction function) {
+  API(NEEDS_CONTEXT, get_function_attribute(value, which, (Module *)function));
 }
 
-CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) {
-  API(NEEDS_CONTEXT, set_attribute((Module *)function, which, (unsigned)value));
+DRIVER cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) {
+  API(NEEDS_CONTEXT, set_function_attribute((Module *)function, which, (unsigned)value));
 }
 
-CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *bytes) {
+DRIVER cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *bytes) {
   API(NEEDS_CONTEXT, describe_parameter((Module *)function, index, offset, bytes));
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_y,
-                        unsigned blocks_z, unsigned threads_x, unsigned threads_y,
-                        unsigned threads_z, unsigned shared_bytes, CUstream stream,
-                        void **parameters, void **extra) {
+DRIVER cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
+                      unsigned threads_x, unsigned threads_y, unsigned threads_z,
+                      unsigned shared_bytes, CUstream stream, void **parameters, void **extra) {
   VirtualLaunch shape = {.blocks = {blocks_x, blocks_y, blocks_z},
                          .threads = {threads_x, threads_y, threads_z},
                          .shared_bytes = shared_bytes};

@@ -1,0 +1,28 @@
+// Lets a scheduler outside the model decide when each command runs, as `weir shake` does.
+//
+// A command depends on the one before it in its stream, and a WAIT also depends on the RECORD whose
+// serial number is `point->serial`. There are no other dependencies: the default stream's order and
+// a graph's branches reach the scheduler as such records and waits.
+#pragma once
+
+#include "device.h"
+
+// Every function is called with the lock held.
+typedef struct {
+  // Returns whether to hold the command until release_command.
+  bool (*enqueued)(const Stream *stream, const Command *command);
+  void (*finished)(const Command *command);
+  // The host blocks until that unfinished command has ended.
+  void (*host_waits)(uint64_t serial);
+  // The host asks whether an unfinished command has ended. If this returns true, the host waits
+  // for the command and the answer is yes. It may call await_progress.
+  bool (*polls)(uint64_t serial);
+  // An API call that enqueued or waited is about to return. It may call await_progress.
+  void (*call_ends)(void);
+} Scheduler;
+
+// NULL if commands run as soon as they can.
+extern const Scheduler *scheduler;
+
+// Lets a held command run. Call it with the lock held, from any thread.
+void release_command(uint64_t serial);

@@ -1,0 +1,88 @@
+// What `weir_torch._virtual` calls through ctypes, to compute PyTorch's operators on the CPU.
+//
+// An operator's own host code runs between vgpu_begin_operator and vgpu_end_operator, where its
+// kernels are expected to do nothing. Its CPU computation is then enqueued in their place. A kernel
+// that is launched anywhere else has no such replacement, and is reported.
+#include <stdlib.h>
+
+#include "../cudart/cudart.h"
+
+// These are for ctypes, and have no header.
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
+enum { LAUNCHED = 1, HOST_WAITED = 2 };
+
+typedef struct {
+  Task task;
+  uint64_t id;
+} OperatorTask;
+
+static void (*run_operator)(uint64_t id);
+static void (*release_operator)(uint64_t id);
+static void (*report_uncomputed)(const char *name);
+
+static __thread struct {
+  bool active, skips_transfers, launched;
+  unsigned host_waits_before;
+} host_code;
+
+void skip_kernel(const char *(*describe)(const void *subject), const void *subject) {
+  void (*report)(const char *) = report_uncomputed;
+  if (host_code.active) {
+    host_code.launched = true;
+  } else if (report) {
+    report(describe(subject));
+  } else {
+    notify_weir("uncomputed", describe(subject));
+  }
+}
+
+static const char *as_name(const void *name) { return name; }
+
+void skip_named_kernel(const char *name) { skip_kernel(as_name, name); }
+
+bool skip_transfer(void) {
+  bool skips = host_code.active && host_code.skips_transfers;
+  host_code.launched |= skips;
+  return skips;
+}
+
+static bool run_task(Task *task) {
+  void (*run)(uint64_t) = run_operator;
+  if (run) run(((OperatorTask *)task)->id);
+  return true;
+}
+
+static void destroy_task(Task *task) {
+  void (*release)(uint64_t) = release_operator;
+  if (release) release(((OperatorTask *)task)->id);
+  free(task);
+}
+
+// NULL removes a callback, as must be done before the interpreter ends.
+EXPORT void vgpu_set_operator_callbacks(void (*run)(uint64_t id), void (*release)(uint64_t id),
+                                        void (*uncomputed)(const char *name)) {
+  run_operator = run;
+  release_operator = release;
+  report_uncomputed = uncomputed;
+}
+
+EXPORT void vgpu_begin_operator(int skip_transfers) {
+  host_code.active = true;
+  host_code.skips_transfers = skip_transfers;
+  host_code.launched = false;
+  host_code.host_waits_before = host_waits;
+}
+
+EXPORT unsigned vgpu_end_operator(void) {
+  host_code.active = false;
+  return (host_code.launched ? LAUNCHED : 0) |
+         (host_waits != host_code.host_waits_before ? HOST_WAITED : 0);
+}
+
+// Returns a cudaError_t.
+EXPORT int vgpu_enqueue_operator(void *stream, int device, uint64_t id) {
+  OperatorTask *task = malloc(sizeof *task);
+  *task = (OperatorTask){{.run = run_task, .destroy = destroy_task, .name = "operator"}, id};
+  return enqueue_task(stream, device, &task->task);
+}
