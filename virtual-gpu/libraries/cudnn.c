@@ -82,6 +82,19 @@ CUDNN cudnnGetBatchNormalizationTrainingExReserveSpaceSize(cudnnHandle_t handle,
   return no_workspace(bytes);
 }
 
+CUDNN cudnnGetCTCLossWorkspaceSize(cudnnHandle_t handle, Tensor probabilities, Tensor gradients,
+                                   const int *labels, const int *label_lengths,
+                                   const int *input_lengths, cudnnCTCLossAlgo_t algorithm,
+                                   cudnnCTCLossDescriptor_t loss, size_t *bytes) {
+  return no_workspace(bytes);
+}
+
+CUDNN cudnnGetCTCLossWorkspaceSize_v8(cudnnHandle_t handle, cudnnCTCLossAlgo_t algorithm,
+                                      cudnnCTCLossDescriptor_t loss, Tensor probabilities,
+                                      Tensor gradients, size_t *bytes) {
+  return no_workspace(bytes);
+}
+
 #define DESCRIPTOR_FUNCTIONS(Kind) \
   HANDLE_FUNCTIONS(cudnnCreate##Kind##Descriptor, cudnnDestroy##Kind##Descriptor)
 
@@ -104,7 +117,6 @@ NO_EFFECT(cudnnSetCTCLossDescriptor_v9)
 NO_EFFECT(cudnnSetConvolutionGroupCount)
 NO_EFFECT(cudnnSetConvolutionMathType)
 NO_EFFECT(cudnnSetConvolutionNdDescriptor)
-NO_EFFECT(cudnnSetDropoutDescriptor)
 NO_EFFECT(cudnnSetFilterNdDescriptor)
 NO_EFFECT(cudnnSetPooling2dDescriptor)
 NO_EFFECT(cudnnSetRNNDataDescriptor)
