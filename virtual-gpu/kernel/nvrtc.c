@@ -36,7 +36,7 @@ nvrtcResult nvrtcGetNumSupportedArchs(int *count) {
 }
 
 nvrtcResult nvrtcGetSupportedArchs(int *architectures) {
-  architectures[0] = 86;
+  architectures[0] = 80;
   architectures[1] = 90;
   return NVRTC_SUCCESS;
 }
