@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from commands import ROOT, run
 from virtual_gpus import VirtualGpus
 
 OLDEST_PYTORCH = (2, 9)
@@ -35,3 +36,11 @@ def pytest_itemcollected(item):
 @pytest.fixture(scope="session")
 def virtual_gpus(tmp_path_factory):
     return VirtualGpus(lambda: tmp_path_factory.mktemp("weir") / "out")
+
+
+@pytest.fixture(scope="session")
+def library_file(tmp_path_factory):
+    """The virtual library, for tests that call it without Weir."""
+    folder = tmp_path_factory.mktemp("library")
+    run(ROOT / "virtual-gpu/build-library", folder)
+    return folder / "libcuda.so.1"

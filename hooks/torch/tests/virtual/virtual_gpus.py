@@ -21,13 +21,20 @@ class Run:
     def findings(self):
         return findings_of(self.directory)
 
+    @property
+    def report(self):
+        """The JSON report of a shake."""
+        return json.loads(self.stdout)
+
     def output_of(self, rank):
-        """What one rank printed, in a run with `ranks`."""
-        return (self.directory / f"rank{rank}/stdout.log").read_text()
+        """What one rank printed, in a run with `ranks`, or in a shake's run in program order."""
+        program_order = self.directory / "program-order"
+        directory = program_order if program_order.exists() else self.directory
+        return (directory / f"rank{rank}/stdout.log").read_text()
 
 
 class VirtualGpus:
-    """Both methods take Python's arguments, and then:
+    """Each method takes Python's arguments, and then:
 
     gpus      how many virtual GPUs there are
     ranks     how many ranks to start; each sees every GPU
@@ -43,10 +50,12 @@ class VirtualGpus:
     def run(self, *arguments, exits=(0,), **settings):
         return self._weir(["run"], arguments, exits=exits, **settings)
 
-    def shake(self, *arguments, exits=(0, 1), **settings):
+    def shake_run(self, *arguments, exits=(0, 1), **settings):
+        return self._weir(["shake", "--format", "json"], arguments, exits=exits, **settings)
+
+    def shake(self, *arguments, **settings):
         """Returns the JSON report."""
-        run = self._weir(["shake", "--format", "json"], arguments, exits=exits, **settings)
-        return json.loads(run.stdout)
+        return self.shake_run(*arguments, **settings).report
 
     def _weir(self, command, arguments, *, exits, gpus=2, ranks=None, options=(), **variables):
         directory = self._new_directory()
