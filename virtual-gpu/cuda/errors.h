@@ -16,6 +16,7 @@
   X(400, INVALID_HANDLE, InvalidResourceHandle, "invalid resource handle")                      \
   X(500, NOT_FOUND, SymbolNotFound, "there is no such symbol")                                  \
   X(600, NOT_READY, NotReady, "the work is not complete")                                       \
+  X(710, ASSERT, Assert, "device-side assert triggered")                                        \
   X(712, HOST_MEMORY_ALREADY_REGISTERED, HostMemoryAlreadyRegistered, "that is pinned already") \
   X(713, HOST_MEMORY_NOT_REGISTERED, HostMemoryNotRegistered, "that memory is not registered")  \
   X(719, LAUNCH_FAILED, LaunchFailure, NULL)                                                    \

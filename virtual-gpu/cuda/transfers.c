@@ -41,7 +41,8 @@ static bool run_copy(Task *task) {
 static void destroy_copy(Task *task) { free(task); }
 
 static Status submit_copy(Transfer transfer, bool stages_source, Stream *stream) {
-  if (skip_transfer()) return OK;
+  // Host code may be about to read what it copies to the host.
+  if (residence_of(transfer.to) == ON_DEVICE && skip_transfer()) return OK;
   if (transfer.rows == 1 && !stages_source) {
     return submit(
         stream,

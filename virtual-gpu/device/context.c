@@ -6,6 +6,7 @@
 
 pthread_mutex_t global_lock = PTHREAD_MUTEX_INITIALIZER;
 Device devices[MAX_DEVICES];
+bool assertion_failed;
 int visible_devices = -1;
 int installed_index[MAX_DEVICES];
 int connections;
@@ -36,6 +37,8 @@ Status leave_call(Status status) {
   finish_call();
   if (status == INJECTED_FAULT || (status == DEVICE_LOST && injected_faults())) {
     strcpy(last_message, "injected fault");
+  } else if (status == DEVICE_LOST && assertion_failed) {
+    status = ASSERTION_FAILED;
   } else if (status == DEVICE_LOST) {
     strcpy(last_message, "a kernel trapped");
   }

@@ -40,6 +40,7 @@ typedef enum {
   OUTSIDE_CAPTURE,
   UNJOINED,
   DEVICE_LOST,
+  ASSERTION_FAILED,
   INJECTED_FAULT,
   STATUS_COUNT
 } Status;
@@ -90,6 +91,8 @@ enum {
 
 extern pthread_mutex_t global_lock;
 extern Device devices[MAX_DEVICES];
+// Whether a kernel has failed an assertion, which is then the reason given for a lost device.
+extern bool assertion_failed;
 // How many devices the process sees, or -1 before initialize_devices.
 extern int visible_devices;
 // For each visible device, its index among the installed ones.

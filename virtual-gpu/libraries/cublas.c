@@ -1,6 +1,7 @@
 // cuBLAS and cuBLASLt. They accept what PyTorch asks of them, and compute nothing.
 #include <string.h>
 
+#include "../operators/workspace.h"
 #include "handles.h"
 
 #ifdef VIRTUAL_GPU_REAL_HEADERS
@@ -36,6 +37,21 @@ CUBLAS cublasGetPointerMode_v2(cublasHandle_t handle, cublasPointerMode_t *mode)
   return CUBLAS_STATUS_SUCCESS;
 }
 
+// PyTorch sets a handle's stream and then its workspace, before each call that it makes.
+static __thread cudaStream_t latest_stream;
+
+CUBLAS cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
+  (void)handle;
+  latest_stream = stream;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+CUBLAS cublasSetWorkspace_v2(cublasHandle_t handle, void *workspace, size_t bytes) {
+  (void)handle;
+  use_workspace(workspace, bytes, latest_stream);
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 // Finds one algorithm, which needs no workspace.
 CUBLAS cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation,
                                       cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t b,
@@ -57,8 +73,6 @@ HANDLE_FUNCTIONS(cublasLtMatrixLayoutCreate, cublasLtMatrixLayoutDestroy)
 NO_EFFECT(cublasSetAtomicsMode)
 NO_EFFECT(cublasSetMathMode)
 NO_EFFECT(cublasSetPointerMode_v2)
-NO_EFFECT(cublasSetStream_v2)
-NO_EFFECT(cublasSetWorkspace_v2)
 NO_EFFECT(cublasLtMatmulDescSetAttribute)
 NO_EFFECT(cublasLtMatmulPreferenceSetAttribute)
 NO_EFFECT(cublasLtMatrixLayoutSetAttribute)

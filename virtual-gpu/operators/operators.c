@@ -3,7 +3,9 @@
 // An operator's own host code runs between vgpu_begin_operator and vgpu_end_operator, where its
 // kernels are expected to do nothing. Its CPU computation is then enqueued in their place. A kernel
 // that is launched anywhere else has no such replacement, and is reported.
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "../cudart/cudart.h"
 
@@ -11,6 +13,7 @@
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
 enum { LAUNCHED = 1, HOST_WAITED = 2 };
+enum { EXIT_PATIENCE_SECONDS = 60 };
 
 typedef struct {
   Task task;
@@ -20,6 +23,8 @@ typedef struct {
 static void (*run_operator)(uint64_t id);
 static void (*release_operator)(uint64_t id);
 static void (*report_uncomputed)(const char *name);
+
+static atomic_ulong finished_operators;
 
 static __thread struct {
   bool active, skips_transfers, launched;
@@ -50,6 +55,7 @@ bool skip_transfer(void) {
 static bool run_task(Task *task) {
   void (*run)(uint64_t) = run_operator;
   if (run) run(((OperatorTask *)task)->id);
+  finished_operators++;
   return true;
 }
 
@@ -59,7 +65,6 @@ static void destroy_task(Task *task) {
   free(task);
 }
 
-// NULL removes a callback, as must be done before the interpreter ends.
 EXPORT void vgpu_set_operator_callbacks(void (*run)(uint64_t id), void (*release)(uint64_t id),
                                         void (*uncomputed)(const char *name)) {
   run_operator = run;
@@ -85,4 +90,34 @@ EXPORT int vgpu_enqueue_operator(void *stream, int device, uint64_t id) {
   OperatorTask *task = malloc(sizeof *task);
   *task = (OperatorTask){{.run = run_task, .destroy = destroy_task, .name = "operator"}, id};
   return enqueue_task(stream, device, &task->task);
+}
+
+// Called by an operator's task. Every later call on the device fails, as after a kernel's assert.
+EXPORT void vgpu_fail_assertion(int device) {
+  pthread_mutex_lock(&global_lock);
+  assertion_failed = true;
+  pthread_mutex_unlock(&global_lock);
+  fail_device(device);
+}
+
+// A collective that another rank never joins would keep the process from exiting.
+static void abandon_stalled_devices(void) {
+  pthread_mutex_unlock(&global_lock);
+  unsigned long finished;
+  do {
+    finished = finished_operators;
+    sleep(EXIT_PATIENCE_SECONDS);
+  } while (finished != finished_operators);
+  for (int device = 0; device < visible_devices && run_operator; device++) fail_device(device);
+  pthread_mutex_lock(&global_lock);
+}
+
+// Runs the pending commands, and then removes the callbacks, since the interpreter is about to end.
+EXPORT void vgpu_finish_operators(void) {
+  if (enter_call(__func__, NEVER_FAULTS) == OK && busy_streams) {
+    start_device_thread(abandon_stalled_devices);
+    await_device(NULL);
+  }
+  leave_call(OK);
+  vgpu_set_operator_callbacks(NULL, NULL, NULL);
 }
