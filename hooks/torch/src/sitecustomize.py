@@ -18,6 +18,9 @@ def _start_hook() -> None:
 
 
 def _stop_hook() -> None:
+    tasks = sys.modules.get("weir_torch._virtual.tasks")
+    if tasks is not None:
+        tasks.finish()
     session = sys.modules.get("weir_torch._session")
     if session is not None:
         session.end_of_process()

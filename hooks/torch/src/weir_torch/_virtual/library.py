@@ -36,3 +36,11 @@ set_callbacks = _bind(
 begin_operator = _bind(_HOLDING_GIL, "vgpu_begin_operator", None, c_int)
 end_operator = _bind(_HOLDING_GIL, "vgpu_end_operator", c_uint)
 enqueue_operator = _bind(_RELEASING_GIL, "vgpu_enqueue_operator", c_int, c_void_p, c_int, c_uint64)
+fail_assertion = _bind(_RELEASING_GIL, "vgpu_fail_assertion", None, c_int)
+finish_operators = _bind(_RELEASING_GIL, "vgpu_finish_operators", None)
+
+synchronize_stream = _bind(_RELEASING_GIL, "cudaStreamSynchronize", c_int, c_void_p)
+create_event = _bind(_RELEASING_GIL, "cudaEventCreate", c_int, c_void_p)
+destroy_event = _bind(_RELEASING_GIL, "cudaEventDestroy", c_int, c_void_p)
+record_event = _bind(_RELEASING_GIL, "cudaEventRecord", c_int, c_void_p, c_void_p)
+wait_for_event = _bind(_RELEASING_GIL, "cudaStreamWaitEvent", c_int, c_void_p, c_void_p, c_uint)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import itertools
 from collections.abc import Callable, Iterator
 
 import torch
 
-from weir_torch import _call_stack, _warnings
+from weir_torch import _call_stack, _process, _warnings
 from weir_torch._patching import never_compiled
 from weir_torch._signals import defers_signals
 from weir_torch._virtual import library
@@ -17,27 +18,44 @@ from weir_torch._virtual.host_views import NotComputableError, host_view, unobse
 __all__ = ["NotComputableError", "enqueue", "host_view", "launches_expected", "not_computed"]
 
 
+class DeviceAssertionError(Exception):
+    """A task found elements that a CUDA kernel would fail an assertion on, such as a bad index."""
+
+
 class _Task:
     """A computation that a stream or a graph holds."""
 
-    __slots__ = ("compute", "failure", "name", "site", "succeeded")
+    __slots__ = ("compute", "device", "failure", "name", "site", "succeeded")
 
-    def __init__(self, name: str, compute: Callable[[], object]) -> None:
+    def __init__(self, name: str, device: int, compute: Callable[[], object]) -> None:
         self.name = name
+        self.device = device
         self.compute = compute
         self.succeeded = False
-        self.failure: str | None = None
+        self.failure: BaseException | None = None
         self.site: list[str] | None = None
         """The enqueueing call stack. It is costly, so a task that succeeds at once has none."""
 
     def report_failure(self) -> None:
         """Both the enqueueing and the running thread call this, and the later one reports."""
-        if self.failure is not None and self.site is not None:
-            not_computed(self.name, self.failure, self.site)
+        if self.failure is None or self.site is None:
+            return
+        reason = str(self.failure).partition("\n")[0][:200]
+        if isinstance(self.failure, DeviceAssertionError):
+            message = f"a device-side assertion failed in `{self.name}`: {reason}"
+            _warnings.warn_at(f"{message}; every later call on that device fails", self.site)
+            if _warnings.reaches_run():
+                _process.print_message(": ".join([*self.site[:1], message]))
+        elif isinstance(self.failure, NotComputableError):
+            not_computed(self.name, reason, self.site)
+        else:
+            kind = type(self.failure).__name__
+            not_computed(self.name, f"on the CPU it raised {kind}: {reason}", self.site)
 
 
 _tasks: dict[int, _Task] = {}
 _task_ids = itertools.count(1)
+_finished = False
 
 
 def enqueue(name: str, device: int, compute: Callable[[], object]) -> None:
@@ -48,8 +66,11 @@ def enqueue(name: str, device: int, compute: Callable[[], object]) -> None:
     device tensors, and must not call CUDA. An exception from it becomes a warning at the line that
     enqueued it.
     """
+    if _finished:  # a finalizer is using the device, as Python shuts down
+        unobserved(compute)
+        return
     task_id = next(_task_ids)
-    task = _tasks[task_id] = _Task(name, compute)
+    task = _tasks[task_id] = _Task(name, device, compute)
     error = library.enqueue_operator(torch._C._cuda_getCurrentRawStream(device), device, task_id)
     if error:
         raise torch.cuda.CudaError(error)
@@ -80,23 +101,34 @@ def connect() -> None:
     library.set_callbacks(*_CALLBACKS)
 
 
+def finish() -> None:
+    """Runs the pending tasks while Python still can, since another rank may need their results."""
+    global _finished
+    library.finish_operators()
+    _finished = True
+
+
 @never_compiled
 @defers_signals
 def _run(task_id: int) -> None:
     task = _tasks[task_id]
+    # A collection could free a device tensor, while a thread that waits for this very task holds
+    # the allocator's lock. The device runs one task at a time.
+    collecting = gc.isenabled()
+    gc.disable()
     try:
         unobserved(task.compute)
         task.succeeded = True
     except BaseException as failure:  # ctypes would only print it
-        task.failure = describe(failure)
+        if isinstance(failure, DeviceAssertionError):
+            library.fail_assertion(task.device)
+        # Its traceback leads to the frames of the program, and so to their tensors.
+        failure.__traceback__ = failure.__context__ = failure.__cause__ = None
+        task.failure = failure
         task.report_failure()
-
-
-def describe(failure: BaseException) -> str:
-    first_line = str(failure).partition("\n")[0]
-    if isinstance(failure, NotComputableError):
-        return first_line
-    return f"on the CPU it raised {type(failure).__name__}: {first_line:.200}"
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @never_compiled
