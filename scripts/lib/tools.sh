@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Finds or fetches the programs that Weir's scripts need. Nothing here writes to standard output.
 
 say() { printf 'weir: %s\n' "$*" >&2; }
@@ -64,13 +64,22 @@ create_conda_env() {
     </dev/null >&2 && touch "$prefix/.ready"
 }
 
+cuda_crt=cuda-crt-dev_linux-${HOSTTYPE/x86_64/64}
+
 # Sets $cuda_home to a folder with NVIDIA's headers and NVRTC, for the tests and the benchmarks.
 find_cuda() {
   for cuda_home in "${CUDA_HOME:-}" /usr/local/cuda; do
     [[ -r $cuda_home/include/nvrtc.h ]] && grep -qs 'define CUDA_VERSION 13' "$cuda_home/include/cuda.h" && return
   done
-  conda_env cuda-13 cuda-version=13.0 cuda-cudart-dev cuda-nvrtc-dev &&
+  conda_env cuda-13 cuda-version=13.0 "$cuda_crt" cuda-cudart-dev cuda-nvrtc-dev &&
     cuda_home=$(compgen -G "$weir_cache/cuda-13/targets/*-linux")
+}
+
+# Sets $cuda_12_includes to folders with the headers of CUDA 12, NVML, cuBLAS, cuDNN and NCCL. The packages
+# are large, and are those that CUDA PyTorch uses too.
+find_cuda_12_headers() {
+  conda_env cuda-12 cuda-version=12.9 "$cuda_crt" cuda-cudart-dev cuda-nvml-dev libcublas-dev libcudnn-dev=9.10 nccl &&
+    cuda_12_includes=("$weir_cache"/cuda-12/{targets/*-linux/include,include})
 }
 
 # Reads the JDK's release file, since starting each candidate would cost more than a whole check.
