@@ -11,6 +11,7 @@ import torch
 from weir_torch._virtual import composite_tensors, widening
 from weir_torch._virtual.host_views import CPU, NotComputableError, host_view, unobserved
 from weir_torch._virtual.operators import Arguments, Keywords, Operator
+from weir_torch._virtual.random_numbers import Seed, cpu_generator
 from weir_torch._virtual.tasks import DeviceAssertionError
 
 _MISSING_TYPE = re.compile(r"not implemented for|[Uu]nsupported dtype")
@@ -35,7 +36,7 @@ class Computation:
         args: Arguments,
         kwargs: Keywords,
         result: Any,
-        seed: Callable[[], int] | None = None,
+        seed: Callable[[], Seed] | None = None,
     ) -> None:
         self._operator = operator
         self._args = [to_host(each) for each in args]
@@ -99,14 +100,14 @@ def call_on_cpu(
     args: Arguments,
     kwargs: Keywords,
     results: tuple[Any, ...] = (),
-    seed: int | None = None,
+    seed: Seed | None = None,
 ) -> Any:
     """Calls the operator's CPU equivalent, or else its CPU kernel, with CPU tensors."""
     function, equivalent = operator.overload._op, operator.equivalent
     if equivalent is not None:
         args, kwargs = operator.with_defaults(args, kwargs)
     if seed is not None and operator.takes_generator:
-        args, kwargs = operator.with_argument("generator", _generator(seed), args, kwargs)
+        args, kwargs = operator.with_argument("generator", cpu_generator(seed), args, kwargs)
     if equivalent is not None:
         function = _with_extra_parameters(operator, results, seed)
     elif operator.is_random and not operator.takes_generator:
@@ -158,18 +159,14 @@ def _blank(out: Any) -> Any:
     return torch.empty(out.shape, dtype=out.dtype, device=CPU)
 
 
-def _generator(seed: int) -> torch.Generator:
-    return torch.Generator(CPU).manual_seed(seed)
-
-
 def _with_extra_parameters(
-    operator: Operator, results: tuple[Any, ...], seed: int | None
+    operator: Operator, results: tuple[Any, ...], seed: Seed | None
 ) -> Callable[..., Any]:
     equivalent = operator.equivalent
     assert equivalent is not None
     extras: dict[str, Any] = {"results": results, "seed": seed}
     if "generator" in equivalent.extra_parameters and seed is not None:
-        extras["generator"] = _generator(seed)
+        extras["generator"] = cpu_generator(seed)
     extras = {name: each for name, each in extras.items() if name in equivalent.extra_parameters}
 
     def call(*args: Any, **kwargs: Any) -> Any:

@@ -16,8 +16,8 @@ a call, the function raises `NotComputableError`, which becomes a warning.
 It may also declare these keyword-only parameters:
 
     results      a tuple of the results, nested as in the schema, with views for device tensors
-    seed         a number below 2**63, made from the CUDA generator's seed and offset
-    generator    a CPU generator with that seed; never draw from PyTorch's default one
+    seed         the CUDA generator's seed and offset, as a pair
+    generator    a CPU generator seeded from them; never draw from PyTorch's default one
 """
 
 from __future__ import annotations

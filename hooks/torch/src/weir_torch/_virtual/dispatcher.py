@@ -141,7 +141,9 @@ class Kernel:
             call.end_segment()
             _thread.host_call = None
 
-    def _enqueue(self, call: _HostCall, result: Any, seed: Callable[[], int] | None) -> None:
+    def _enqueue(
+        self, call: _HostCall, result: Any, seed: Callable[[], random_numbers.Seed] | None
+    ) -> None:
         operator, args, kwargs = self.operator, call.args, call.kwargs
         # A copy between devices runs on its source's stream.
         device = device_of(args[::-1] if self._is_copy else args)

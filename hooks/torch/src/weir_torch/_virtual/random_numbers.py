@@ -19,7 +19,10 @@ import torch
 
 from weir_torch._patching import intercept, never_compiled
 from weir_torch._virtual import tasks
-from weir_torch._virtual.host_views import NotComputableError, unobserved
+from weir_torch._virtual.host_views import CPU, NotComputableError, unobserved
+
+Seed = tuple[int, int]
+"""A CUDA generator's seed and offset, which together seed one operator."""
 
 _STATE = struct.Struct("QQ")
 
@@ -33,7 +36,7 @@ class _CapturedDraw:
 
     generator: torch.Generator
     offset_in_graph: int
-    seed: int = 0
+    seed: Seed = (0, 0)
 
 
 _capturing: dict[int, list[_CapturedDraw]] = {}
@@ -50,12 +53,12 @@ def install() -> None:
     intercept(torch.cuda.CUDAGraph, "replay", before=_seed_replay)
 
 
-def next_seed(generator: torch.Generator | None, device: int) -> Callable[[], int]:
+def next_seed(generator: torch.Generator | None, device: int) -> Callable[[], Seed]:
     """The seed of the operator that is about to use the generator, for its task to ask for."""
     if generator is None or generator.device.type != "cuda":  # the host code refuses the latter
         generator = torch.cuda.default_generators[device]
     if not torch.cuda.is_current_stream_capturing():
-        seed = _mix(generator.initial_seed(), generator.get_offset())
+        seed = generator.initial_seed(), generator.get_offset()
         return lambda: seed
     try:
         _, offset = _STATE.unpack(bytes(unobserved(generator.get_state().tolist)))
@@ -66,16 +69,16 @@ def next_seed(generator: torch.Generator | None, device: int) -> Callable[[], in
     return lambda: draw.seed
 
 
-def _refuse_capture() -> int:
+def _refuse_capture() -> Seed:
     raise NotComputableError(
         "random numbers in a graph need PyTorch 2.10 or later, and `torch.cuda.CUDAGraph`"
     )
 
 
-def _mix(seed: int, offset: int) -> int:
+def cpu_generator(seed: Seed) -> torch.Generator:
     """The CPU's generator keeps only 32 bits of a seed, so every input bit must reach those."""
-    digest = hashlib.blake2b(_STATE.pack(seed, offset % 2**64), digest_size=8).digest()
-    return int.from_bytes(digest, "little") >> 1
+    digest = hashlib.blake2b(_STATE.pack(*(each % 2**64 for each in seed)), digest_size=8)
+    return torch.Generator(CPU).manual_seed(int.from_bytes(digest.digest(), "little") >> 1)
 
 
 @never_compiled
@@ -97,7 +100,7 @@ def _seed_replay(graph: Any) -> None:
     if not draws:
         return
     seeds = [
-        _mix(draw.generator.initial_seed(), draw.generator.get_offset() + draw.offset_in_graph)
+        (draw.generator.initial_seed(), draw.generator.get_offset() + draw.offset_in_graph)
         for draw in draws
     ]
 
