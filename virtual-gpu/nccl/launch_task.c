@@ -49,6 +49,9 @@ static bool handle_failure(LaunchTask *launch, ncclComm_t comm) {
     fprintf(stderr, "weir: NCCL failed on rank %d: %s\n", comm->rank, nccl_last_error());
   }
   if (now - launch->failed_at < SECONDS_TO_ABORT) return false;
+  fprintf(stderr,
+          "weir: rank %d did not abort its failed communicator, so its CUDA calls now fail too\n",
+          comm->rank);
   fail_device(comm->device);
   return true;
 }

@@ -1,0 +1,13 @@
+from virtual_gpus import PROGRAMS
+
+
+def test_pytorchs_uses_of_nccl_work_under_torchrun_and_a_mismatch_stops_the_run(virtual_gpus):
+    torchrun = "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"
+    program = "--nproc-per-node=2", PROGRAMS / "nccl_features.py"
+    # After a failure PyTorch's watchdog would dump its state, and wait a minute for that.
+    no_dump = {"TORCH_NCCL_DUMP_ON_TIMEOUT": 0, "TORCH_NCCL_WAIT_TIMEOUT_DUMP_MILSEC": 250}
+    run = virtual_gpus.run(*torchrun, *program, exits=(3,), **no_dump)
+
+    assert sorted(run.stdout.splitlines()) == ["rank 0 passed", "rank 1 passed"], run.stderr
+    assert "ncclAllReduce(1 float32, sum) where rank 1 called ncclAllReduce(2 float32" in run.stderr
+    assert [finding for finding in run.findings if finding["severity"] == "error"] == []
