@@ -68,6 +68,30 @@ make_layer() {
   printf '%s\n' "$reason" >"$hooks/opencl.absent"
 }
 
+# Builds the virtual GPUs' library, or leaves the reason for `weir run` to give.
+find_virtual_gpu() {
+  [[ -e $hooks/virtual-gpu ]] || locked "$hooks.lock" make_virtual_gpu
+}
+
+make_virtual_gpu() {
+  local compiler reason draft=$hooks/virtual-gpu.new
+  [[ -e $hooks/virtual-gpu ]] && return
+  read -ra compiler <<<"${CC:-cc}"
+  rm -rf "$draft"
+  mkdir "$draft"
+  if [[ $OSTYPE != linux* ]]; then
+    reason="it works only on Linux; run Weir in a Linux container"
+  elif ! have "${compiler[0]}"; then
+    reason="there is no C compiler (${compiler[0]}); install one, such as the package gcc"
+  elif "$root/virtual-gpu/build-library" "$draft" </dev/null >"$hooks/virtual-gpu.log" 2>&1; then
+    mv "$draft" "$hooks/virtual-gpu"
+    return
+  else
+    reason="it does not compile; the log is $hooks/virtual-gpu.log"
+  fi
+  printf '%s\n' "$reason" >"$hooks/virtual-gpu.absent"
+}
+
 make_build() {
   [[ -e $build/ready ]] && return
   say "building; this happens once for each change to the sources"

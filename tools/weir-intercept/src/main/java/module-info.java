@@ -18,4 +18,6 @@ module dev.weir.intercept {
       dev.weir.cli;
   exports dev.weir.intercept.torch to
       dev.weir.cli;
+  exports dev.weir.intercept.virtualgpu to
+      dev.weir.cli;
 }

@@ -39,6 +39,7 @@ import picocli.CommandLine.Mixin;
       "Examples:",
       "  weir run examples/Pipeline.java",
       "  weir run -- ./any-opencl-program",
+      "  weir run --virtual-gpus 2 -- python train.py",
       "  weir run --dump 1,2 -- python train.py",
       "  weir run -n 4 examples/DataParallel.java",
       "  weir run --out good --dump 1,2 examples/Train.java",
@@ -65,6 +66,7 @@ final class RunCommand implements Callable<Integer> {
             program.words(),
             flags.sourceFolders(program),
             flags.workers.count,
+            flags.virtualGpus.countOrZero(),
             System.getenv());
     var session = new RunSession(program, recorder.directory(), options, console::printMessage);
     return Interruptible.run(session::interrupt, () -> runAndReport(session, recorder));
@@ -106,6 +108,9 @@ final class RunCommand implements Callable<Integer> {
     String prefix = recorder.messagePrefix();
     outcome.exitStatus().describe().forEach(line -> console.printMessage(prefix + line));
     outcome.notes().forEach(note -> console.printMessage(prefix + note));
+    if (recorder.isFirstRank()) {
+      recorder.info().virtualGpuNote().ifPresent(console::printMessage);
+    }
     var sources = new SourceLocator(recorder.info().sourceRoots());
     new TextReport(flags.findingFlags.terminal(console.errShowsColour()), _ -> sources)
         .print(results, findings, recorder::claimPrinting, console.err());

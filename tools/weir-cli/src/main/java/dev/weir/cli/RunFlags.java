@@ -8,6 +8,8 @@ import dev.weir.intercept.opencl.OpenClHook;
 import dev.weir.intercept.opencl.oclgrind.OclgrindHook;
 import dev.weir.intercept.runtime.JavaRuntimeHook;
 import dev.weir.intercept.torch.TorchHook;
+import dev.weir.intercept.virtualgpu.VirtualGpuHook;
+import dev.weir.intercept.virtualgpu.VirtualGpuHook.VirtualGpuOptions;
 import dev.weir.run.RunOptions;
 import dev.weir.run.TargetCommand;
 import dev.weir.runtime.Device;
@@ -19,6 +21,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -41,6 +44,7 @@ final class RunFlags {
   @Mixin final FindingFlags findingFlags = new FindingFlags();
   @Mixin final DumpFlags dump = new DumpFlags();
   @Mixin final WorkerFlags workers = new WorkerFlags();
+  @Mixin final VirtualGpuFlags virtualGpus = new VirtualGpuFlags();
 
   @Option(
       names = "--out",
@@ -119,6 +123,10 @@ final class RunFlags {
     if (oclgrind && device != null) {
       throw new IOException("--oclgrind chooses the device, so it cannot be given with --device");
     }
+    if (virtualGpus.count != null && device != null && device.startsWith("cuda")) {
+      throw new IOException(
+          "virtual GPUs run no kernel of Weir's runtime, so --virtual-gpus cannot be given with --device cuda; use --device cpu");
+    }
     return TargetCommand.of(words);
   }
 
@@ -133,7 +141,7 @@ final class RunFlags {
         traceLimit,
         hooks,
         dump.settings(),
-        workers.options(hooks, console),
+        workers.options(hooks, virtualGpus.count != null, console),
         null,
         null);
   }
@@ -162,6 +170,10 @@ final class RunFlags {
                 !noSites, kernelCheck, blockingWrites, kernelArgsFiles, analysisCache)));
     if (oclgrind) {
       hooks.add(OclgrindHook.find(System.getenv()));
+    }
+    Optional<VirtualGpuOptions> gpus = virtualGpus.options();
+    if (gpus.isPresent()) {
+      hooks.add(new VirtualGpuHook(files, gpus.get()));
     }
     return new HookSet(hooks);
   }

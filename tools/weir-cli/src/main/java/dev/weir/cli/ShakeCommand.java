@@ -104,7 +104,12 @@ final class ShakeCommand implements Callable<Integer> {
     TargetCommand program = flags.program();
     RunOptions options = flags.options(console);
     RunInfo info =
-        RunInfo.starting(program.words(), flags.sourceFolders(program), options.ranks(), null);
+        RunInfo.starting(
+            program.words(),
+            flags.sourceFolders(program),
+            options.ranks(),
+            null,
+            flags.virtualGpus.countOrZero());
     Path root =
         flags.out == null
             ? RunDirectory.newFolderUnder(RunFlags.DEFAULT_PARENT, info)
@@ -144,6 +149,7 @@ final class ShakeCommand implements Callable<Integer> {
           ReportPageWriter.tryWrite(
               root, () -> new Page(loader.loadShake(result), report.summary()), console);
     }
+    info.virtualGpuNote().ifPresent(console::printMessage);
     console.printMessage("the runs are kept in " + root);
     if (result.counterexample() != null) {
       return ExitCodes.FINDINGS;

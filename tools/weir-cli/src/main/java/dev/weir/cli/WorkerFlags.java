@@ -29,11 +29,17 @@ final class WorkerFlags {
   @Option(
       names = "--no-slice",
       description =
-          "With -n, let every rank see every device, as a program that chooses by LOCAL_RANK needs.")
+          "With -n, let every rank see every device, as a program that chooses by LOCAL_RANK needs. The default on virtual GPUs.")
   boolean noSlice;
 
-  /** Null without {@code -n}. */
-  @Nullable WorkerOptions options(HookSet hooks, Console console) throws IOException {
+  /**
+   * Null without {@code -n}.
+   *
+   * @param virtualGpus whether the devices are virtual. No rank then needs protection from another,
+   *     so each sees them all, as a script that was written for torchrun expects
+   */
+  @Nullable WorkerOptions options(HookSet hooks, boolean virtualGpus, Console console)
+      throws IOException {
     if (count == null) {
       if (share || noSlice) {
         throw new IOException((share ? "--share-devices" : "--no-slice") + " needs -n");
@@ -44,7 +50,8 @@ final class WorkerFlags {
       throw new IOException(
           "-n must be from 1 to " + RankEnvironment.MAX_RANKS + ", and is " + count);
     }
-    SlicePolicy policy = noSlice ? SlicePolicy.ALL : share ? SlicePolicy.SHARE : SlicePolicy.SLICE;
+    SlicePolicy usual = virtualGpus ? SlicePolicy.ALL : SlicePolicy.SLICE;
+    SlicePolicy policy = noSlice ? SlicePolicy.ALL : share ? SlicePolicy.SHARE : usual;
     var environment = new HashMap<>(System.getenv());
     environment.putAll(hooks.variables());
     DeviceSlices devices =

@@ -38,6 +38,12 @@ class RunAndShakeTest {
           --out /out --suppress absent.txt -- touch /ran  | absent.txt: no such file
           --out /out --timeout -1 -- touch /ran           | not a positive number of seconds
           --out /out --stirct -- touch /ran               | Unknown option
+          --out /out --virtual-gpus 0 -- touch /ran       | --virtual-gpus must be from 1 to 16, and is 0
+          --out /out --virtual-gpus 17 -- touch /ran      | --virtual-gpus must be from 1 to 16, and is 17
+          --out /out --virtual-gpus 1 -- touch /ran       | --virtual-gpus needs a library that is not built
+          --out /out --virtual-gpu-memory 1G -- true      | --virtual-gpu-memory needs --virtual-gpus
+          --virtual-gpus 1 --virtual-gpu-memory 2T true   | must be at most 1T
+          --virtual-gpus 1 --device cuda -- touch /ran    | cannot be given with --device cuda
           """)
   void badUsageIsOneLineAndStartsNothing(String arguments, String message) throws IOException {
     assertThat(weir("run --out /taken -- true").exit()).isZero();

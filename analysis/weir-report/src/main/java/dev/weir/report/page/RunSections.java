@@ -71,6 +71,9 @@ final class RunSections {
             page.textElement("code", String.join(" ", info.command()));
           }
         });
+    if (info != null) {
+      info.virtualGpuNote().ifPresent(note -> page.sentence("p.facts", note));
+    }
     TextReport.failures(run.checks()).forEach(each -> page.sentence("p.notice", each));
     checks
         .unreadable()

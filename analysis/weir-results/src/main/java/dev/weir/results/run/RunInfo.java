@@ -4,6 +4,7 @@ import dev.weir.base.file.RunLayout;
 import dev.weir.base.json.Json;
 import dev.weir.base.json.JsonWriter;
 import dev.weir.base.json.JsonWriter.Members;
+import dev.weir.base.text.Units;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.file.Files;
@@ -23,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * @param exitCode 0 until the program has ended
  * @param ranks how many ranks it has, or 0 if that is not known
  * @param job the id that its ranks share, if each is started under a Weir of its own
+ * @param virtualGpus how many virtual GPUs it ran on, or 0
  */
 public record RunInfo(
     Instant started,
@@ -31,7 +33,8 @@ public record RunInfo(
     String status,
     int exitCode,
     int ranks,
-    @Nullable String job) {
+    @Nullable String job,
+    int virtualGpus) {
   private static final String RUNNING = "running";
 
   /** Copies the lists. */
@@ -42,8 +45,8 @@ public record RunInfo(
 
   /** A run that starts now. */
   public static RunInfo starting(
-      List<String> command, List<Path> sources, int ranks, @Nullable String job) {
-    return new RunInfo(Instant.now(), command, sources, RUNNING, 0, ranks, job);
+      List<String> command, List<Path> sources, int ranks, @Nullable String job, int virtualGpus) {
+    return new RunInfo(Instant.now(), command, sources, RUNNING, 0, ranks, job, virtualGpus);
   }
 
   /**
@@ -73,6 +76,13 @@ public record RunInfo(
     return exitedByItself() && exitCode == 0;
   }
 
+  /** A sentence for every report of a run whose GPUs were virtual. */
+  public Optional<String> virtualGpuNote() {
+    return virtualGpus == 0
+        ? Optional.empty()
+        : Optional.of("the program ran on " + Units.count(virtualGpus, "virtual GPU"));
+  }
+
   /** Where its source files are, as long as they have not changed since it started. */
   public SourceRoots sourceRoots() {
     return new SourceRoots(sources, started);
@@ -88,6 +98,7 @@ public record RunInfo(
             .put("sources", sources.stream().map(Path::toString).toList())
             .putIfNotNull("ranks", ranks > 0 ? ranks : null)
             .putIfNotNull("job", job)
+            .putIfNotNull("virtual_gpus", virtualGpus > 0 ? virtualGpus : null)
             .put("status", exit == null ? status : exit.reason().toString());
     if (exit != null) {
       fields.put("exit_code", exit.exitCode()).putIfNotNull("failed_rank", exit.failedRank());
@@ -105,7 +116,8 @@ public record RunInfo(
         Objects.requireNonNullElse(json.get("status").optionalString(), "unknown"),
         json.get("exit_code").isNull() ? 0 : json.get("exit_code").intCount(),
         json.get("ranks").isNull() ? 0 : json.get("ranks").intCount(),
-        json.get("job").optionalString());
+        json.get("job").optionalString(),
+        json.get("virtual_gpus").isNull() ? 0 : json.get("virtual_gpus").intCount());
   }
 
   private static void requireVersion(Json version) {

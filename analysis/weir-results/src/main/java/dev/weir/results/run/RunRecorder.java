@@ -40,6 +40,7 @@ public final class RunRecorder {
    *
    * @param out the folder that the user chose, or null for a new one under {@code defaultParent}
    * @param workers how many ranks Weir itself starts, or null if it starts only one process
+   * @param virtualGpus how many the program gets, or 0
    * @param environment Weir's own, which shows whether a launcher started it as one rank of many
    */
   public static RunRecorder open(
@@ -48,12 +49,13 @@ public final class RunRecorder {
       List<String> command,
       List<Path> sources,
       @Nullable Integer workers,
+      int virtualGpus,
       Map<String, String> environment)
       throws IOException {
     int ranks =
         workers == null ? LauncherEnvironment.statedRankCount(environment).orElse(0) : workers;
     if (workers == null && ranks != 1) {
-      RunInfo info = RunInfo.starting(command, sources, ranks, JobId.of(environment));
+      RunInfo info = RunInfo.starting(command, sources, ranks, JobId.of(environment), virtualGpus);
       int rank = LauncherEnvironment.rank(environment);
       SharedRun shared =
           out == null
@@ -64,7 +66,7 @@ public final class RunRecorder {
       }
       // The ranks cannot agree on a folder, so each gets its own, and waits for no other.
     }
-    RunInfo info = RunInfo.starting(command, sources, ranks, null);
+    RunInfo info = RunInfo.starting(command, sources, ranks, null, virtualGpus);
     Path root = out == null ? RunDirectory.newFolderUnder(defaultParent, info) : out;
     return new RunRecorder(RunDirectory.create(root, info), info, null);
   }

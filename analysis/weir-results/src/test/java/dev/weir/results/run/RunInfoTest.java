@@ -22,7 +22,7 @@ class RunInfoTest {
   @Test
   void aFinishedRunHasTheDocumentedFieldsAndReadsBack() throws IOException {
     var info =
-        new RunInfo(STARTED, List.of("sh", "a b"), List.of(Path.of("/src")), "running", 0, 2, "j");
+        new RunInfo(STARTED, List.of("sh", "a b"), List.of(Path.of("/src")), "running", 0, 2, "j", 4);
     RunDirectory directory = RunDirectory.create(run, info);
     assertThat(RunInfo.read(run)).contains(info);
 
@@ -33,14 +33,14 @@ class RunInfoTest {
 
     assertThat(Files.readString(run.resolve("run.json")).replace('"', '\''))
         .isEqualTo(
-            "{'version':1,'started':'2026-01-31T09:30:00Z','command':['sh','a b'],'sources':['/src'],'ranks':2,'job':'j','status':'timed-out','exit_code':143,'failed_rank':1}\n");
+            "{'version':1,'started':'2026-01-31T09:30:00Z','command':['sh','a b'],'sources':['/src'],'ranks':2,'job':'j','virtual_gpus':4,'status':'timed-out','exit_code':143,'failed_rank':1}\n");
     assertThat(RunInfo.read(run))
-        .contains(new RunInfo(STARTED, info.command(), info.sources(), "timed-out", 143, 2, "j"));
+        .contains(new RunInfo(STARTED, info.command(), info.sources(), "timed-out", 143, 2, "j", 4));
   }
 
   @Test
   void aCommandThatIsNotAsciiReadsBack() throws IOException {
-    RunInfo info = RunInfo.starting(List.of("Jos\u00e9", "\ud83d\ude00\n"), List.of(), 0, null);
+    RunInfo info = RunInfo.starting(List.of("Jos\u00e9", "\ud83d\ude00\n"), List.of(), 0, null, 0);
     RunDirectory.create(run, info);
 
     assertThat(RunInfo.read(run)).contains(info);
@@ -52,7 +52,7 @@ class RunInfoTest {
     Files.writeString(run.resolve("run.json"), "{\"later\":[{}],\"version\":1}");
 
     assertThat(RunInfo.read(run))
-        .contains(new RunInfo(Instant.MAX, List.of(), List.of(), "unknown", 0, 0, null));
+        .contains(new RunInfo(Instant.MAX, List.of(), List.of(), "unknown", 0, 0, null, 0));
   }
 
   @ParameterizedTest

@@ -83,11 +83,11 @@ class RunRecorderTest {
   void aRunWhoseRanksWeirStartsHasItsFolderToItself() throws IOException {
     Path out = folder.resolve("out");
     RunRecorder recorder =
-        RunRecorder.open(out, folder, List.of("sh"), List.of(), 4, environment(1, "job"));
+        RunRecorder.open(out, folder, List.of("sh"), List.of(), 4, 0, environment(1, "job"));
 
     assertThat(recorder.messagePrefix()).isEmpty();
     assertThat(recorder.info().ranks()).isEqualTo(4);
-    assertThatThrownBy(() -> RunRecorder.open(out, folder, List.of("sh"), List.of(), 4, Map.of()))
+    assertThatThrownBy(() -> RunRecorder.open(out, folder, List.of("sh"), List.of(), 4, 0, Map.of()))
         .hasMessageContaining("holds another run");
   }
 
@@ -96,7 +96,7 @@ class RunRecorderTest {
   }
 
   private RunRecorder open(Path out, int rank, String job) throws IOException {
-    return RunRecorder.open(out, folder, List.of("sh"), List.of(), null, environment(rank, job));
+    return RunRecorder.open(out, folder, List.of("sh"), List.of(), null, 0, environment(rank, job));
   }
 
   private static Map<String, String> environment(int rank, String job) {

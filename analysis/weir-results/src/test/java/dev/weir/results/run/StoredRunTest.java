@@ -98,7 +98,7 @@ class StoredRunTest {
   private void record(String events, String rules, boolean stored) throws IOException {
     run = folder.resolve("run");
     RunDirectory directory =
-        RunDirectory.create(run, RunInfo.starting(List.of("sh"), List.of(), 1, null));
+        RunDirectory.create(run, RunInfo.starting(List.of("sh"), List.of(), 1, null, 0));
     trace = Files.writeString(TraceFiles.create(run, 0, 1), events);
     TraceCheck check = TraceCheck.of(trace, SuppressionSet.parse(rules, "rules"));
     CheckedTrace checked = stored ? check.result(0) : check.result(0).partlyStored();

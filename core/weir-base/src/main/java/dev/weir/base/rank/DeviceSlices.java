@@ -95,6 +95,11 @@ public final class DeviceSlices {
     return List.copyOf(notes);
   }
 
+  /** Whether each rank sees only its own slice of some kind of device. */
+  public boolean hidesDevices() {
+    return ranks > 1 && !devicesByVariable.isEmpty();
+  }
+
   /** The variables that give a rank its slice. */
   public Map<String, String> of(int rank) {
     var variables = new HashMap<String, String>();

@@ -64,6 +64,7 @@ public final class RankSupervisor implements Closeable {
   private List<String> stackSummaries = List.of();
   private final List<CompletableFuture<Void>> exits = new ArrayList<>();
   private @Nullable Consumer<OutputStream> input;
+  private @Nullable RankEnvironment rankEnvironment;
   private volatile boolean shuttingDown;
 
   /** Starts with no ranks. It calls {@code onChange}, from any thread, when one ends. */
@@ -88,6 +89,7 @@ public final class RankSupervisor implements Closeable {
   public void startAll(
       RankEnvironment environment, IntFunction<ProcessBuilder> builders, OutputTargets output)
       throws IOException {
+    rankEnvironment = environment;
     makePipes(environment.ranks());
     var lock = new Object();
     for (int rank = 0; rank < environment.ranks(); rank++) {
@@ -181,11 +183,11 @@ public final class RankSupervisor implements Closeable {
                 .formatted(rank, uncaught.get()));
       }
     }
-    return new ExitStatus.RankStates(
-        failed.orElse(null),
-        failed.map(rank -> tails.get(rank).lines()).orElse(List.of()),
-        stopped,
-        others);
+    List<String> lastLines = failed.map(rank -> tails.get(rank).lines()).orElse(List.of());
+    if (rankEnvironment != null) {
+      rankEnvironment.remedyFor(lastLines).ifPresent(others::add);
+    }
+    return new ExitStatus.RankStates(failed.orElse(null), lastLines, stopped, others);
   }
 
   /**
