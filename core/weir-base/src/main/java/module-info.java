@@ -57,6 +57,7 @@ module dev.weir.base {
       dev.weir.dump,
       dev.weir.intercept,
       dev.weir.report,
+      dev.weir.results,
       dev.weir.run,
       dev.weir.runtime,
       dev.weir.sanitizer;

@@ -18,7 +18,8 @@ public record CommandKey(int stream, List<Integer> keys, List<Span> spans) {
 
   /** Bytes of an address space, or of a buffer whose address is not known. */
   public record Span(String space, long from, long bytes, boolean write) {
-    boolean conflictsWith(Span other) {
+    /** Whether they overlap, and one of them is written. */
+    public boolean conflictsWith(Span other) {
       return (write || other.write)
           && space.equals(other.space)
           && Math.min(bytes, other.bytes) > 0

@@ -47,6 +47,11 @@ public record SchedulePlan(
     LAZY,
     /** Holds it until the host waits for anything, and then runs the newest first. */
     BACKWARD,
+    /**
+     * Runs it at once on a side stream, and only when the host waits for it on a default stream. It
+     * takes the place of {@link #BACKWARD} on a device that has default streams.
+     */
+    SIDE_STREAMS_FIRST,
     /** Chooses at random how long each is held, and in what order they are released. */
     RANDOM
   }

@@ -3,6 +3,8 @@ package dev.weir.schedule;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.function.IntPredicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Makes the choices of a {@link SchedulePlan}. A random choice depends only on the seed and on the
@@ -18,13 +20,18 @@ final class SchedulePolicy {
   final boolean releasesUnneeded;
 
   private final SchedulePlan plan;
+  private final IntPredicate isDefaultStream;
   private final boolean refuses;
   private final Map<Integer, SplittableRandom> draws = new HashMap<>();
   private boolean refused;
 
-  SchedulePolicy(SchedulePlan plan) {
+  SchedulePolicy(SchedulePlan plan, @Nullable IntPredicate isDefaultStream) {
     this.plan = plan;
-    kind = plan.kind();
+    this.isDefaultStream = isDefaultStream == null ? _ -> false : isDefaultStream;
+    kind =
+        isDefaultStream != null && plan.kind() == SchedulePlan.Kind.BACKWARD
+            ? SchedulePlan.Kind.SIDE_STREAMS_FIRST
+            : plan.kind();
     boolean random = kind == SchedulePlan.Kind.RANDOM;
     var whole = new SplittableRandom(plan.seed());
     releasesUnneeded = kind == SchedulePlan.Kind.BACKWARD || (random && whole.nextBoolean());
@@ -38,6 +45,7 @@ final class SchedulePolicy {
           case ORDER -> 0;
           case REVERSE -> plan.races().get(reversing()).startsWith(command.key) ? LONGEST_HOLD : 0;
           case LAZY, BACKWARD -> LONGEST_HOLD;
+          case SIDE_STREAMS_FIRST -> isDefaultStream.test(command.key.stream()) ? LONGEST_HOLD : 0;
           case RANDOM -> drawHold(command.key.stream());
         };
     command.held = hold > 0;

@@ -14,6 +14,7 @@ import java.util.Queue;
 import java.util.SequencedSet;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -85,10 +86,19 @@ public final class Scheduler {
 
   /** A scheduler that logs its facts under a process's id. */
   public Scheduler(SchedulePlan plan, long pid) {
+    this(plan, pid, null);
+  }
+
+  /**
+   * A scheduler for a device on which most work goes to a default stream.
+   *
+   * @param isDefaultStream tests a {@link CommandKey#stream}; null if the device has no such stream
+   */
+  public Scheduler(SchedulePlan plan, long pid, @Nullable IntPredicate isDefaultStream) {
     // No pause of the host's own is longer than its whole run was.
     quietHostTimeout = new ShrinkingTimeout(QUIET.plus(plan.baselineDuration()), plan.slowness());
     slowdown = new Slowdown(plan.kind() == SchedulePlan.Kind.ORDER ? plan.slowness() : 1);
-    policy = new SchedulePolicy(plan);
+    policy = new SchedulePolicy(plan, isDefaultStream);
     control = plan.control();
     log = new ScheduleLog(plan.logFile(), pid);
     reversals = new ReversalDetector(plan.races(), log);

@@ -6,13 +6,14 @@ import java.time.Duration;
  * A timeout that halves whenever it expires, so that a program which always reaches it is not slow
  * for long.
  */
-final class ShrinkingTimeout {
+public final class ShrinkingTimeout {
   private static final long MIN_NANOS = 2_000_000;
 
   private final int factor;
   private long nanos;
 
-  ShrinkingTimeout(Duration first) {
+  /** A timeout that starts at this length. */
+  public ShrinkingTimeout(Duration first) {
     this(first, 1);
   }
 
@@ -22,7 +23,8 @@ final class ShrinkingTimeout {
     nanos = first.toNanos();
   }
 
-  boolean runsOut(long waitedNanos) {
+  /** Whether a wait this long exceeds it. If so, it is halved. */
+  public boolean runsOut(long waitedNanos) {
     if (waitedNanos < nanos * factor) {
       return false;
     }

@@ -42,6 +42,17 @@ class WorkersRunTest {
   }
 
   @Test
+  void aRankThatAsksForADeviceOutsideItsSliceIsToldOfNoSlice() throws IOException {
+    weir.environment.put("CUDA_VISIBLE_DEVICES", "0,1");
+
+    CommandResult result =
+        shell(2, "[ $RANK = 0 ] || { echo 'CUDA error: invalid device ordinal' >&2; exit 1; }")
+            .finish();
+
+    assertThat(result.err()).contains("cuda:$LOCAL_RANK, add --no-slice");
+  }
+
+  @Test
   void eachRankHasItsNumberItsPortsAndItsSliceAndOnlyTheFirstHasInput() throws IOException {
     weir.environment.put("CUDA_VISIBLE_DEVICES", "4,5,6,7");
     weir.environment.put("RANK", "9");

@@ -50,11 +50,13 @@ import picocli.CommandLine.Option;
       "",
       "Examples:",
       "  weir shake examples/MissingWait.java",
+      "  weir shake --virtual-gpus 1 -- python train.py",
       "  weir shake --runs 100 -- ./any-opencl-program",
       "  weir shake --seed 3 --dump 1-5 --dump-kernels Program.java"
     })
 final class ShakeCommand implements Callable<Integer> {
   private static final int MAX_RUNS = 1_000_000;
+  private static final int MAX_CONFIRMATIONS = 100;
 
   @Mixin final RunFlags flags = new RunFlags();
 
@@ -69,6 +71,13 @@ final class ShakeCommand implements Callable<Integer> {
       paramLabel = "SEED",
       description = "Replay this schedule. With --runs, start from it.")
   @Nullable Long seed;
+
+  @Option(
+      names = "--confirm",
+      paramLabel = "N",
+      description =
+          "How often a change must recur before it is reported. Default: 3 if a race explains it, or else 5.")
+  @Nullable Integer confirmations;
 
   @Option(
       names = "--ignore",
@@ -99,7 +108,8 @@ final class ShakeCommand implements Callable<Integer> {
             runs == null && seed != null ? Integer.valueOf(1) : runs,
             Objects.requireNonNullElse(seed, 1L),
             new OutputFilter(!keepTimings, patterns()),
-            flags.dump.settings().isEnabled());
+            flags.dump.settings().isEnabled(),
+            confirmations);
     flags.dump.turnOn();
     TargetCommand program = flags.program();
     RunOptions options = flags.options(console);
@@ -165,6 +175,10 @@ final class ShakeCommand implements Callable<Integer> {
   private void validate() throws IOException {
     if (runs != null && (runs < 1 || runs > MAX_RUNS)) {
       throw new IOException("--runs must be from 1 to " + MAX_RUNS + ", and is " + runs);
+    }
+    if (confirmations != null && (confirmations < 0 || confirmations > MAX_CONFIRMATIONS)) {
+      throw new IOException(
+          "--confirm must be from 0 to " + MAX_CONFIRMATIONS + ", and is " + confirmations);
     }
     if (seed != null && (seed < 1 || seed > Long.MAX_VALUE - MAX_RUNS)) {
       throw new IOException(

@@ -69,6 +69,8 @@ class RunAndShakeTest {
           --out /out --runs=0 -- true         | 2 | --runs must be
           --out /out --ignore=( -- true       | 2 | --ignore (: Unclosed group
           --out /out --seed=0 -- true         | 2 | --seed must be
+          --out /out --confirm=-1 -- true     | 2 | --confirm must be
+          --out /out -- true                  | 2 | add --virtual-gpus N
           --out / -- true                     | 2 | holds other files
           """)
   void whatCannotBeShakenIsNeverCalledStable(String arguments, int exit, String message)

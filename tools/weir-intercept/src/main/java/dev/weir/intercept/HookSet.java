@@ -3,6 +3,7 @@ package dev.weir.intercept;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.schedule.SchedulePlan;
 import dev.weir.trace.process.ProcessTrace;
+import dev.weir.trace.producer.TraceProducer;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -56,12 +57,17 @@ public record HookSet(List<Hook> hooks) {
 
   /** Whether a trace comes from a producer whose commands {@code weir shake} can reorder. */
   public boolean canShake(CheckedTrace trace) {
-    return shakeable().anyMatch(support -> trace.producer() == support.producer());
+    return canShake(trace.producer());
+  }
+
+  private boolean canShake(TraceProducer producer) {
+    return shakeable().anyMatch(support -> producer == support.producer());
   }
 
   /** The warning for a run that has a trace which {@link #canShake} rejects. */
   public String notShakenWarning() {
-    return "a process that uses neither " + shakeableApis(" nor ") + " was checked, and not shaken";
+    return "a process that uses neither %s was checked, and not shaken%s"
+        .formatted(shakeableApis(" nor "), unsupportedExplanations());
   }
 
   /**
@@ -79,9 +85,14 @@ public record HookSet(List<Hook> hooks) {
     }
     return "the program must enqueue commands through "
         + shakeableApis(" or ")
-        + shakeSupport(ShakeSupport.Unsupported.class)
-            .map(support -> "; " + support.explanation())
-            .collect(Collectors.joining());
+        + unsupportedExplanations();
+  }
+
+  private String unsupportedExplanations() {
+    return shakeSupport(ShakeSupport.Unsupported.class)
+        .filter(support -> !canShake(support.producer()))
+        .map(support -> "; " + support.explanation())
+        .collect(Collectors.joining());
   }
 
   /** The first hook is Weir's own runtime, so in reverse the list ends with Weir's own means. */

@@ -16,9 +16,9 @@ public sealed interface ShakeSupport {
       implements ShakeSupport {}
 
   /**
-   * The producer ignores the plan.
+   * The producer ignores the plan, unless another hook supports it.
    *
    * @param explanation a clause for the user who tried to shake such a program
    */
-  record Unsupported(String explanation) implements ShakeSupport {}
+  record Unsupported(TraceProducer producer, String explanation) implements ShakeSupport {}
 }

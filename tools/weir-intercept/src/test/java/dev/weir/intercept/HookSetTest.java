@@ -151,10 +151,10 @@ class HookSetTest {
         .containsExactly("weir-java", "weir-opencl");
     assertThat(hooks.notShakenWarning())
         .isEqualTo(
-            "a process that uses neither Weir's runtime nor OpenCL was checked, and not shaken");
+            "a process that uses neither Weir's runtime nor OpenCL was checked, and not shaken; to shake CUDA PyTorch, add --virtual-gpus N");
     assertThat(hooks.whyNothingWasHeld(false))
         .isEqualTo(
-            "the program must enqueue commands through Weir's runtime or OpenCL; PyTorch's streams can be checked by `weir run`, and not shaken");
+            "the program must enqueue commands through Weir's runtime or OpenCL; to shake CUDA PyTorch, add --virtual-gpus N");
     assertThat(hooks.whyNothingWasHeld(true))
         .isEqualTo(
             "the device runs each on the thread that enqueues it, as Oclgrind and PoCL's basic device do");

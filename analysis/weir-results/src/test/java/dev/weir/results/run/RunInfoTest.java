@@ -22,7 +22,8 @@ class RunInfoTest {
   @Test
   void aFinishedRunHasTheDocumentedFieldsAndReadsBack() throws IOException {
     var info =
-        new RunInfo(STARTED, List.of("sh", "a b"), List.of(Path.of("/src")), "running", 0, 2, "j", 4);
+        new RunInfo(
+            STARTED, List.of("sh", "a b"), List.of(Path.of("/src")), "running", 0, 2, "j", 4);
     RunDirectory directory = RunDirectory.create(run, info);
     assertThat(RunInfo.read(run)).contains(info);
 
@@ -35,7 +36,8 @@ class RunInfoTest {
         .isEqualTo(
             "{'version':1,'started':'2026-01-31T09:30:00Z','command':['sh','a b'],'sources':['/src'],'ranks':2,'job':'j','virtual_gpus':4,'status':'timed-out','exit_code':143,'failed_rank':1}\n");
     assertThat(RunInfo.read(run))
-        .contains(new RunInfo(STARTED, info.command(), info.sources(), "timed-out", 143, 2, "j", 4));
+        .contains(
+            new RunInfo(STARTED, info.command(), info.sources(), "timed-out", 143, 2, "j", 4));
   }
 
   @Test

@@ -87,7 +87,8 @@ class RunRecorderTest {
 
     assertThat(recorder.messagePrefix()).isEmpty();
     assertThat(recorder.info().ranks()).isEqualTo(4);
-    assertThatThrownBy(() -> RunRecorder.open(out, folder, List.of("sh"), List.of(), 4, 0, Map.of()))
+    assertThatThrownBy(
+            () -> RunRecorder.open(out, folder, List.of("sh"), List.of(), 4, 0, Map.of()))
         .hasMessageContaining("holds another run");
   }
 

@@ -8,8 +8,10 @@ import dev.weir.intercept.opencl.kernelargs.ArgumentAccessAnalysis;
 import dev.weir.intercept.opencl.loader.LayerInstaller;
 import dev.weir.intercept.recording.NativeApi;
 import dev.weir.intercept.recording.NativeRecorder;
+import dev.weir.intercept.shake.SchedulerFeed;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.schedule.SchedulePlan;
+import dev.weir.schedule.Scheduler;
 import dev.weir.trace.producer.TraceProducer;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
@@ -23,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 /** The OpenCL layer in one run. */
 final class OpenClAttachment implements Attachment {
   private static final NativeApi API =
-      new NativeApi("the OpenCL layer", TraceProducer.OPENCL, "WEIR_OPENCL_");
+      new NativeApi("the OpenCL layer", TraceProducer.OPENCL.source(), "WEIR_OPENCL_");
 
   private final LayerInstaller installer;
   private final TranslationContext context;
@@ -42,9 +44,15 @@ final class OpenClAttachment implements Attachment {
             API,
             options.callStacks(),
             options.kernelCheck(),
-            plan,
-            (listener, gates, scheduler) ->
-                new OpenClTranslator(context, listener, gates, scheduler));
+            plan != null,
+            (pid, listener, gates) ->
+                new OpenClTranslator(
+                    context,
+                    listener,
+                    gates,
+                    plan == null || gates == null
+                        ? null
+                        : new SchedulerFeed(new Scheduler(plan, pid), gates)));
   }
 
   @Override

@@ -68,6 +68,13 @@ final class OpenClTranslator implements CallTranslator {
   }
 
   @Override
+  public void tick() {
+    if (scheduler != null) {
+      scheduler.tick();
+    }
+  }
+
+  @Override
   public void onStall() {
     handlers.submitGatedCalls();
   }

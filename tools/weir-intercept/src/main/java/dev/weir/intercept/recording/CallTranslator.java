@@ -3,7 +3,6 @@ package dev.weir.intercept.recording;
 import dev.weir.intercept.ring.ExitState;
 import dev.weir.intercept.ring.RecordKind;
 import dev.weir.intercept.ring.RecordReader;
-import dev.weir.intercept.shake.SchedulerFeed;
 import dev.weir.trace.TraceEvent;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
@@ -18,16 +17,15 @@ public interface CallTranslator extends AutoCloseable {
      * Creates one that knows no object yet.
      *
      * @param gates opens a gate; null if the hook holds nothing back
-     * @param scheduler null unless the process is being shaken
      */
-    CallTranslator create(
-        Consumer<TraceEvent> listener,
-        @Nullable LongConsumer gates,
-        @Nullable SchedulerFeed scheduler);
+    CallTranslator create(long pid, Consumer<TraceEvent> listener, @Nullable LongConsumer gates);
   }
 
   /** Takes the next record. */
   void accept(RecordKind kind, RecordReader in);
+
+  /** Every record that has arrived has been taken. With gates on, this comes every millisecond. */
+  void tick();
 
   /** No record has arrived for a long time, so the process may be waiting for a gate. */
   void onStall();

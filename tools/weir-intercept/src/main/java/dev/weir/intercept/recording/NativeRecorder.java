@@ -5,7 +5,6 @@ import dev.weir.intercept.RecordedProcess;
 import dev.weir.intercept.ring.Greeting;
 import dev.weir.intercept.ring.Notice;
 import dev.weir.intercept.ring.Notices;
-import dev.weir.schedule.SchedulePlan;
 import dev.weir.trace.process.ProcessTrace;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
@@ -23,26 +22,27 @@ public final class NativeRecorder {
   private final NativeApi api;
   private final boolean callStacks;
   private final boolean gated;
-  private final @Nullable SchedulePlan plan;
+  private final boolean shaken;
   private final CallTranslator.Factory translators;
   private @Nullable Notices notices;
 
   /**
    * Prepares for one run.
    *
-   * @param serialized whether commands run one at a time even with no plan
+   * @param serialized whether commands run one at a time even if they are not shaken
+   * @param shaken whether the translators have a scheduler, for which the host pauses
    */
   public NativeRecorder(
       NativeApi api,
       boolean callStacks,
       boolean serialized,
-      @Nullable SchedulePlan plan,
+      boolean shaken,
       CallTranslator.Factory translators) {
     this.api = api;
     this.callStacks = callStacks;
-    this.plan = plan;
+    this.shaken = shaken;
     this.translators = translators;
-    gated = serialized || plan != null;
+    gated = serialized || shaken;
   }
 
   /** Whether each command waits at a gate until Weir opens it. */
@@ -54,7 +54,7 @@ public final class NativeRecorder {
   public void configure(Map<String, String> environment) {
     String prefix = api.variablePrefix();
     environment.compute(prefix + "NO_SITES", (_, _) -> callStacks ? null : "1");
-    environment.compute(prefix + "HOLD", (_, _) -> plan != null ? "shake" : gated ? "1" : null);
+    environment.compute(prefix + "HOLD", (_, _) -> shaken ? "shake" : gated ? "1" : null);
     environment.put(prefix + "RANK_VARIABLES", String.join(" ", LauncherEnvironment.variables()));
     String run = environment.get(ProcessTrace.RUN_VARIABLE);
     if (run != null) {
@@ -65,8 +65,8 @@ public final class NativeRecorder {
 
   /** The process behind a connection whose first line is this API's greeting. For any thread. */
   public Optional<RecordedProcess> accept(byte[] firstLine, SocketChannel channel) {
-    return Greeting.parse(api.producer().source(), firstLine)
-        .map(greeting -> new RecordingSession(api, greeting, channel, gated, plan, translators));
+    return Greeting.parse(api.source(), firstLine)
+        .map(greeting -> new RecordingSession(api, greeting, channel, gated, translators));
   }
 
   /** The notices that have been left since the last call. */

@@ -7,9 +7,6 @@ import dev.weir.intercept.ring.GateChannel;
 import dev.weir.intercept.ring.Greeting;
 import dev.weir.intercept.ring.RecordReader;
 import dev.weir.intercept.ring.RingReader;
-import dev.weir.intercept.shake.SchedulerFeed;
-import dev.weir.schedule.SchedulePlan;
-import dev.weir.schedule.Scheduler;
 import dev.weir.trace.TraceEvent;
 import java.io.Flushable;
 import java.io.IOException;
@@ -18,7 +15,6 @@ import java.nio.file.Path;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** Reads one process's ring and feeds its translator, until the process ends. */
 final class RecordingSession implements RecordedProcess {
@@ -35,7 +31,6 @@ final class RecordingSession implements RecordedProcess {
   private final SocketChannel channel;
   private final GateChannel gates;
   private final boolean gated;
-  private final @Nullable SchedulePlan plan;
   private final CallTranslator.Factory translators;
 
   RecordingSession(
@@ -43,20 +38,18 @@ final class RecordingSession implements RecordedProcess {
       Greeting greeting,
       SocketChannel channel,
       boolean gated,
-      @Nullable SchedulePlan plan,
       CallTranslator.Factory translators) {
     this.api = api;
     this.greeting = greeting;
     this.channel = channel;
     this.gated = gated;
-    this.plan = plan;
     this.translators = translators;
     gates = new GateChannel(channel);
   }
 
   @Override
   public String source() {
-    return api.producer().source();
+    return api.source();
   }
 
   @Override
@@ -96,18 +89,15 @@ final class RecordingSession implements RecordedProcess {
   private void translate(
       RingReader ring, Consumer<TraceEvent> listener, Flushable idle, BooleanSupplier hungUp)
       throws IOException {
-    SchedulerFeed scheduler =
-        plan == null ? null : new SchedulerFeed(new Scheduler(plan, pid()), gates::open);
     try (CallTranslator translator =
-        translators.create(listener, gated ? gates::open : null, scheduler)) {
-      poll(ring, translator, scheduler, idle, hungUp);
+        translators.create(pid(), listener, gated ? gates::open : null)) {
+      poll(ring, translator, idle, hungUp);
     }
   }
 
   private void poll(
       RingReader ring,
       CallTranslator translator,
-      @Nullable SchedulerFeed scheduler,
       Flushable idle,
       BooleanSupplier hungUp)
       throws IOException {
@@ -130,9 +120,7 @@ final class RecordingSession implements RecordedProcess {
       if (quietNanos >= STALL_NANOS) {
         translator.onStall();
       }
-      if (scheduler != null) {
-        scheduler.tick();
-      }
+      translator.tick();
       gates.flush();
       idle.flush();
       long pause =

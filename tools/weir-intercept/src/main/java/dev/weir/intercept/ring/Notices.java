@@ -19,7 +19,7 @@ import java.util.regex.Pattern;
  * @param prefix starts each name, since the Weirs of several ranks may share the directory
  */
 public record Notices(Path folder, String prefix) {
-  private static final Pattern PID_AND_KIND = Pattern.compile("([0-9]{1,18})\\.([a-z]+)");
+  private static final Pattern PID_AND_KIND = Pattern.compile("([0-9]{1,18})\\.([a-z-]+)");
   private static final int MAX_BYTES = 4_096;
 
   /** Chooses a prefix that no other run or hook has. */

@@ -5,6 +5,7 @@ import dev.weir.intercept.Hook;
 import dev.weir.intercept.HookFiles;
 import dev.weir.intercept.ShakeSupport;
 import dev.weir.schedule.SchedulePlan;
+import dev.weir.trace.producer.TraceProducer;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -50,6 +51,6 @@ public final class TorchHook implements Hook {
   public Optional<ShakeSupport> shakeSupport() {
     return Optional.of(
         new ShakeSupport.Unsupported(
-            "PyTorch's streams can be checked by `weir run`, and not shaken"));
+            TraceProducer.TORCH, "to shake CUDA PyTorch, add --virtual-gpus N"));
   }
 }

@@ -3,9 +3,13 @@ package dev.weir.intercept.virtualgpu;
 import dev.weir.intercept.Attachment;
 import dev.weir.intercept.Hook;
 import dev.weir.intercept.HookFiles;
+import dev.weir.intercept.ShakeSupport;
 import dev.weir.schedule.SchedulePlan;
+import dev.weir.trace.producer.TraceProducer;
 import java.io.IOException;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +38,12 @@ public final class VirtualGpuHook implements Hook {
 
   @Override
   public Attachment attach(@Nullable SchedulePlan plan) {
-    return new VirtualGpuAttachment(library);
+    return new VirtualGpuAttachment(library, plan);
+  }
+
+  @Override
+  public Optional<ShakeSupport> shakeSupport() {
+    return Optional.of(new ShakeSupport.Supported(TraceProducer.TORCH, "a virtual GPU", List.of()));
   }
 
   @Override

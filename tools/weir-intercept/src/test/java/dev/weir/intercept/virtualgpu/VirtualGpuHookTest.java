@@ -94,6 +94,24 @@ class VirtualGpuHookTest {
         .hasMessage("--virtual-gpus needs a library that is not built: there is no C compiler");
   }
 
+  @Test
+  void eachKindOfNoticeBecomesOneWarningWithItsRemedy(@TempDir Path run) throws IOException {
+    environment.put("WEIR_RUN_DIR", run.toString());
+    AttachedHooks attached = configure();
+    String prefix = environment.get("WEIR_VIRTUAL_GPU_NOTICES");
+    Files.writeString(Path.of(prefix + "1.uncomputed"), "a\nb\nc\n");
+    Files.writeString(Path.of(prefix + "2.uncomputed"), "c\nd\ne\nf\n");
+    Files.writeString(Path.of(prefix + "3.static-runtime"), "/lib/cupy.so\n");
+    Files.writeString(Path.of(prefix + "4.unsupported"), "");
+
+    assertThat(attached.diagnose(List.of(), true).warnings())
+        .satisfiesExactly(
+            warning -> assertThat(warning).contains("compute `a`, `b`, `c`, `d`, `e` and more,"),
+            warning -> assertThat(warning).contains("`/lib/cupy.so` cannot", "-cudart shared"),
+            warning -> assertThat(warning).contains("does not support something in process 4"));
+    assertThat(run).isEmptyDirectory();
+  }
+
   private AttachedHooks configure() throws IOException {
     Files.createFile(Files.createDirectories(built.resolve("virtual-gpu")).resolve("libcuda.so.1"));
     AttachedHooks attached = hooks().attach(null);

@@ -38,6 +38,7 @@ final class ChangeConfirmer {
   private final CoverageWarnings coverage;
   private final Consumer<String> warnings;
   private final boolean ignoresTimings;
+  private final @Nullable Integer requestedRounds;
   private boolean hasSlowedProgramOrder;
   private @Nullable String pollNote;
 
@@ -46,12 +47,13 @@ final class ChangeConfirmer {
       ProgramOrderBaseline baseline,
       CoverageWarnings coverage,
       Consumer<String> warnings,
-      boolean ignoresTimings) {
+      SearchOptions options) {
     this.runner = runner;
     this.baseline = baseline;
     this.coverage = coverage;
     this.warnings = warnings;
-    this.ignoresTimings = ignoresTimings;
+    ignoresTimings = options.ignored().timings();
+    requestedRounds = options.confirmations();
   }
 
   /** A note for the user, if a change was attributed to a count of polls. */
@@ -68,7 +70,12 @@ final class ChangeConfirmer {
       throw new SearchStoppedException(trial);
     }
     int allowedMisses = suspects.isEmpty() ? 0 : MAX_ROUNDS / 3;
-    int roundsWithoutMiss = suspects.isEmpty() ? UNEXPLAINED_ROUNDS : EXPLAINED_ROUNDS;
+    int roundsWithoutMiss =
+        Objects.requireNonNullElse(
+            requestedRounds, suspects.isEmpty() ? UNEXPLAINED_ROUNDS : EXPLAINED_ROUNDS);
+    if (roundsWithoutMiss == 0) {
+      return unconfirmed(trial, suspects);
+    }
     ProgramOrderBaseline expected = baseline;
     int misses = 0;
     for (int round = 1; ; round++) {
@@ -89,11 +96,20 @@ final class ChangeConfirmer {
         warnOfNoise(trial, expected, UNEXPLAINED_ROUNDS - round);
         return null;
       }
-      if (round >= (misses > 0 ? MAX_ROUNDS : roundsWithoutMiss)) {
+      if (round >= Math.max(misses > 0 ? MAX_ROUNDS : 0, roundsWithoutMiss)) {
         return new ShakeResult.Counterexample(
             trial.run(), change, likeliestFirst(suspects, change), misses == 0);
       }
     }
+  }
+
+  private ShakeResult.Counterexample unconfirmed(Trial trial, List<Finding> suspects)
+      throws IOException {
+    warnings.accept(
+        "--confirm 0 left the change unconfirmed, so it may be a timing or the program's own randomness");
+    ResultChange change = Objects.requireNonNull(baseline.firstChange(trial));
+    return new ShakeResult.Counterexample(
+        trial.run(), change, likeliestFirst(suspects, change), true);
   }
 
   /**

@@ -79,7 +79,7 @@ final class CoverageWarnings {
   private void review(Trial trial, CheckedTrace trace) {
     if (!hooks.canShake(trace)) {
       warn(hooks.notShakenWarning());
-    } else if (trial.log().stream()
+    } else if (mayHaveCommands(trace) && trial.log().stream()
         .noneMatch(entry -> Long.valueOf(entry.pid()).equals(trace.pid()))) {
       warn("process " + trace.pid() + " was checked, and not shaken; it must keep $WEIR_SHAKE");
     }
@@ -92,6 +92,11 @@ final class CoverageWarnings {
                 .formatted(finding.severity(), finding.kind(), describe(finding)));
       }
     }
+  }
+
+  /** A launcher such as torchrun leaves a trace that has only a start and an end. */
+  private static boolean mayHaveCommands(CheckedTrace trace) {
+    return trace.hasWork() || !trace.verdict().complete();
   }
 
   private static String seedPrefix(Trial trial) {

@@ -53,7 +53,7 @@ public final class ScheduleSearch {
     this.programOrder = programOrder;
     baseline = new ProgramOrderBaseline(programOrder, trials.ranks(), options.ignored());
     if (options.wantsDumps() && !programOrder.run().hasDumps()) {
-      warnings.add("no tensor was dumped; only a program on Weir's runtime has dumps to compare");
+      warnings.add("no tensor was dumped; the program must reach a selected step " + hooks.dumpRequirements());
     }
     races = new KnownRaces(programOrder);
     if (races.areTooMany()) {
@@ -63,7 +63,7 @@ public final class ScheduleSearch {
     coverage = new CoverageWarnings(trials, hooks);
     coverage.review(programOrder);
     confirmer =
-        new ChangeConfirmer(runner, baseline, coverage, warnings::add, options.ignored().timings());
+        new ChangeConfirmer(runner, baseline, coverage, warnings::add, options);
   }
 
   /**

@@ -50,6 +50,24 @@ class ScheduleSearchTest {
 
   @TempDir Path folder;
   private boolean setsTimingsAside = true;
+  private Integer confirmations;
+
+  @Test
+  void theNumberOfConfirmationsCanBeChosenAndNoneIsAWarning() throws IOException {
+    Consumer<Execution> program = run -> run.out = "result " + run.seed;
+    setsTimingsAside = false;
+    assertThat(shake(program).executions()).isEqualTo(12);
+
+    confirmations = 1;
+    assertThat(shake(program).executions()).isEqualTo(4);
+    assertThat(shake(program).warnings()).isEmpty();
+
+    confirmations = 0;
+    ShakeResult unconfirmed = shake(program);
+    assertThat(unconfirmed.executions()).isEqualTo(2);
+    assertThat(unconfirmed.counterexample()).isNotNull();
+    assertThat(unconfirmed.warnings()).singleElement().asString().contains("unconfirmed");
+  }
 
   @Test
   void aNumberIsNotATimingForItsLabel() throws IOException {
@@ -149,7 +167,7 @@ class ScheduleSearchTest {
         new HookSet(
             List.of(
                 new JavaRuntimeHook(new JavaRuntimeHook.RuntimeOptions(null, false, "java", "")))),
-        new SearchOptions(1, 1, new OutputFilter(setsTimingsAside, List.of()), false),
+        new SearchOptions(1, 1, new OutputFilter(setsTimingsAside, List.of()), false, confirmations),
         _ -> {});
   }
 
