@@ -115,7 +115,10 @@ void socket_close(void);
 
 // notice.c: reports from a process that has no connection.
 
+// Only the first notice of a kind counts.
 void notice_write(const char *kind, const char *text);
+// Adds to the notice of this kind. Returns false if Weir will not learn of it.
+bool notice_append(const char *kind, const char *text);
 // Exceeding the limit on a file's size would raise SIGXFSZ.
 bool may_write_file(size_t bytes);
 

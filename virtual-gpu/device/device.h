@@ -183,6 +183,8 @@ typedef struct Task {
   // Called when no command or graph holds the task any more.
   void (*destroy)(struct Task *task);
   const char *name;
+  // Whether it ends only once tasks on other devices have started, as a collective does.
+  bool waits_for_peers;
   // These two are the model's, and start as zero.
   int references;
   struct Task *next_released;
@@ -197,6 +199,8 @@ typedef struct Command {
   CommandType type;
   // Whether it waits for release_command.
   bool held;
+  // The scheduler's name for what enqueued it. A graph's replay keeps that of the capture.
+  uint64_t label;
   char *to;
   const char *from;
   size_t bytes;
@@ -317,6 +321,7 @@ void note_enqueued(void);
 void notify_progress(void);
 // Returns when something may have changed. Meanwhile this thread may execute a command.
 void await_progress(void);
+void run_ready_commands(void);
 // Executes the commands that the current API call has made ready.
 void finish_call(void);
 // Runs one host callback of a stream that has this subscriber, if one becomes ready within the

@@ -200,11 +200,15 @@ void await_progress(void) {
   }
 }
 
+void run_ready_commands(void) {
+  int64_t ignored = 0;
+  while (run_ready_command(&ignored)) continue;
+}
+
 void finish_call(void) {
   if (!strict && call_made_progress) {
-    int64_t ignored = 0;
-    while (run_ready_command(&ignored)) continue;
-    if (scheduler && !executing_here && !in_callback) scheduler->call_ends();
+    run_ready_commands();
+    if (scheduler && !executing_here && !in_callback) scheduler->host_resumes();
     call_made_progress = false;
     if (busy_streams) {
       pthread_cond_broadcast(&progress_made);
@@ -245,7 +249,7 @@ static void reset_in_child(void) {
   executor_started = false;
   executing = executing_here;
   waiting_threads = 0;
-  scheduler = NULL;
+  if (executing_here) scheduler = NULL;
   for (Stream *stream = busy_streams; stream && !executing_here; stream = stream->next_busy) {
     stream->object.device->lost = true;
   }

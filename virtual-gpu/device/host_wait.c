@@ -65,6 +65,8 @@ static void await_scope(Scope scope) {
     if (stream->last->serial > newest) newest = stream->last->serial;
   }
   while (!executing_here && find_unfinished(scope, newest)) await_progress();
+  // The caller may be about to free memory of which the scheduler has yet to take a snapshot.
+  if (scheduler && !executing_here && !in_callback) scheduler->host_resumes();
 }
 
 void await_stream(const Stream *stream) { await_scope((Scope){.stream = stream}); }

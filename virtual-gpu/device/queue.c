@@ -23,6 +23,7 @@ static void append(Stream *stream, Command command) {
   if (command.type == RECORD) command.point->serial = queued->serial;
   retain_operands(queued);
   count_pending(queued, 1);
+  uint64_t previous = stream->first ? stream->last->serial : 0;
   if (stream->first) {
     stream->last->next = queued;
   } else {
@@ -33,7 +34,7 @@ static void append(Stream *stream, Command command) {
   }
   stream->last = queued;
   stream->depth++;
-  queued->held = scheduler && scheduler->enqueued(stream, queued);
+  queued->held = scheduler && scheduler->enqueued(stream, queued, previous);
   note_enqueued();
 }
 
@@ -83,21 +84,28 @@ void set_barrier(Device *device, Stream *stream) {
   device->barrier = retain_timepoint(end_of(stream));
 }
 
-void release_command(uint64_t serial) {
+static Command *find_command(uint64_t serial) {
   for (Stream *stream = busy_streams; stream; stream = stream->next_busy) {
     for (Command *command = stream->first; command && command->serial <= serial;
          command = command->next) {
-      if (command->serial == serial) {
-        command->held = false;
-        notify_progress();
-        return;
-      }
+      if (command->serial == serial) return command;
     }
   }
+  return NULL;
 }
+
+void release_command(uint64_t serial) {
+  Command *command = find_command(serial);
+  if (!command) return;
+  command->held = false;
+  notify_progress();
+}
+
+bool has_finished(uint64_t serial) { return !find_command(serial); }
 
 static void remove_command(Stream *stream, Command **link) {
   Command *command = *link;
+  if (scheduler) scheduler->finished(command);
   *link = command->next;
   stream->depth--;
   count_pending(command, -1);
@@ -116,7 +124,6 @@ static void after_removal(Stream *stream) {
 }
 
 void finish_first_command(Stream *stream) {
-  if (scheduler) scheduler->finished(stream->first);
   remove_command(stream, &stream->first);
   after_removal(stream);
 }

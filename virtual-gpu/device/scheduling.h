@@ -9,16 +9,20 @@
 
 // Every function is called with the lock held.
 typedef struct {
-  // Returns whether to hold the command until release_command.
-  bool (*enqueued)(const Stream *stream, const Command *command);
+  // The label for a command that this thread is enqueueing or capturing.
+  uint64_t (*label)(void);
+  // Returns whether to hold the command until release_command. `previous` is the serial number of
+  // the unfinished command before it in its stream, or 0.
+  bool (*enqueued)(const Stream *stream, const Command *command, uint64_t previous);
+  // The command has ended, or has been discarded.
   void (*finished)(const Command *command);
   // The host blocks until that unfinished command has ended.
   void (*host_waits)(uint64_t serial);
   // The host asks whether an unfinished command has ended. If this returns true, the host waits
   // for the command and the answer is yes. It may call await_progress.
   bool (*polls)(uint64_t serial);
-  // An API call that enqueued or waited is about to return. It may call await_progress.
-  void (*call_ends)(void);
+  // A wait has ended, or an API call that enqueued is about to return. It may call await_progress.
+  void (*host_resumes)(void);
 } Scheduler;
 
 // NULL if commands run as soon as they can.
@@ -26,3 +30,4 @@ extern const Scheduler *scheduler;
 
 // Lets a held command run. Call it with the lock held, from any thread.
 void release_command(uint64_t serial);
+bool has_finished(uint64_t serial);

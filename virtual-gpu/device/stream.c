@@ -1,5 +1,6 @@
 // The host's operations on streams.
 #include "profile.h"
+#include "scheduling.h"
 
 int next_stream_id(void) {
   static int last_id = 100;
@@ -51,6 +52,7 @@ Status submit(Stream *stream, Command command) {
     return report_misuse(MISALIGNED, "that address is not aligned to its elements");
   }
   if (command.module) TRY(check_own_handle(command.module, MODULE));
+  if (scheduler) command.label = scheduler->label();
   return stream->capture ? capture(stream, command) : enqueue(stream, command);
 }
 
