@@ -20,6 +20,7 @@ from weir_torch import (
     _private_files,
     _process,
     _rank,
+    _shake,
     _signals,
     _warnings,
 )
@@ -44,7 +45,8 @@ def start_from_environment() -> None:
     traced = os.environ.get("WEIR_TORCH_NO_TRACE") != "1"
 
     def start() -> None:
-        _start(SocketChannel(socket) if traced else None, run, settings, started_late=False)
+        channel_class = _shake.ShakenChannel if _shake.ACTIVE else SocketChannel
+        _start(channel_class(socket) if traced else None, run, settings, started_late=False)
 
     _from_environment, _start_in_child = True, start
     start()
@@ -108,6 +110,7 @@ def _stop(even_if_empty: bool = False) -> None:
     if _start_in_child is None:
         return
     _start_in_child = None
+    _shake.drain()
     _update_rank()
     training_hooks.stop()
     if tracer.current is not None:

@@ -10,6 +10,7 @@ import struct
 import threading
 import uuid
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -17,6 +18,7 @@ import torch
 from weir_torch import _private_files, _process, _program_errors, _rank, _warnings
 from weir_torch._dump import host_copy
 from weir_torch._dump.settings import DumpSettings
+from weir_torch._dump.snapshots import Backlog, Snapshot
 from weir_torch._dump.tensor_statistics import Summarizer
 
 _VERSION = 1
@@ -32,7 +34,7 @@ class _StepFolder:
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700)
-        self.folder = folder
+        self.name = folder.name
         self.count = 0
         self.incomplete_reason: str | None = None
         """Why a tensor is missing from this step, if one is."""
@@ -66,6 +68,7 @@ class DumpWriter:
         self._run = run
         self._lock = threading.RLock()
         self._summarizer = Summarizer()
+        self._backlog = Backlog()
         self._folder: Path | None = None
         self._current_step: _StepFolder | None = None
         self._device = "cpu"
@@ -91,18 +94,25 @@ class DumpWriter:
             if tensor.device.type != "cpu":
                 self._device = tensor.device.type
             name = step.unique_name(name)
-            line: dict[str, object] = {"order": step.count, "name": name}
-            line["dtype"], line["shape"] = host_copy.type_name(tensor), list(tensor.shape)
-            if self.settings.statistics:
-                line["statistics"] = self._summarizer.summarize(tensor)
-            else:
-                file = f"{step.count:06}-{re.sub(r'[^A-Za-z0-9._-]', '_', name):.100}.safetensors"
-                _write_safetensors(step.folder / file, name, tensor, size)
-                line["file"] = file
-            step.append({**line, **details})
-            step.count += 1
+            snapshot = Snapshot(tensor)
+            self._backlog.add(partial(self._write, step, name, snapshot.values, details), snapshot)
             return name
         return None
+
+    def _write(
+        self, step: _StepFolder, name: str, tensor: torch.Tensor, details: Mapping[str, object]
+    ) -> None:
+        line: dict[str, object] = {"order": step.count, "name": name}
+        line["dtype"], line["shape"] = host_copy.type_name(tensor), list(tensor.shape)
+        if self.settings.statistics:
+            line["statistics"] = self._summarizer.summarize(tensor)
+        else:
+            file = f"{step.count:06}-{re.sub(r'[^A-Za-z0-9._-]', '_', name):.100}.safetensors"
+            assert self._folder is not None
+            _write_safetensors(self._folder / step.name / file, name, tensor)
+            line["file"] = file
+        step.append({**line, **details})
+        step.count += 1
 
     def has_steps_left(self) -> bool:
         return not self._stopped and self.step <= max(self.settings.steps)
@@ -121,8 +131,6 @@ class DumpWriter:
             old, self._folder = self._folder, self._claim_folder()
             if self._folder != old:
                 old.rename(self._folder)
-            if self._current_step is not None:
-                self._current_step.folder = self._folder / self._current_step.folder.name
             if self._written_world_size not in (None, _rank.current().world_size):
                 self._write_dump_info()
 
@@ -158,6 +166,7 @@ class DumpWriter:
     def abandon(self) -> None:
         """Drops the open step in a forked child, where the lock may be held for ever."""
         self._lock = threading.RLock()
+        self._backlog = Backlog()
         self._stopped, self.step_selected = True, False
         if self._current_step is not None:
             os.close(self._current_step.index)
@@ -193,14 +202,18 @@ class DumpWriter:
     def _finish_step(self, last_line: Mapping[str, object]) -> None:
         step, self._current_step = self._current_step, None
         if step is not None:
-            if step.incomplete_reason is not None:
-                last_line = {"end": "cut", "reason": step.incomplete_reason}
-            try:
-                step.append({**last_line, "tensors": step.count})
-            finally:
-                os.close(step.index)
-            if self._written_world_size is None:
-                self._write_dump_info()
+            self._backlog.add(partial(self._write_last_line, step, last_line))
+        self._backlog.run_ready()
+
+    def _write_last_line(self, step: _StepFolder, last_line: Mapping[str, object]) -> None:
+        if step.incomplete_reason is not None:
+            last_line = {"end": "cut", "reason": step.incomplete_reason}
+        try:
+            step.append({**last_line, "tensors": step.count})
+        finally:
+            os.close(step.index)
+        if self._written_world_size is None:
+            self._write_dump_info()
 
     def _write_dump_info(self) -> None:
         """Writes dump_info.json. The first rank wins; only a corrected world size replaces it."""
@@ -219,7 +232,8 @@ class DumpWriter:
             temporary.unlink(missing_ok=True)
 
 
-def _write_safetensors(file: Path, name: str, tensor: torch.Tensor, size: int) -> None:
+def _write_safetensors(file: Path, name: str, tensor: torch.Tensor) -> None:
+    size = tensor.numel() * tensor.element_size()
     dtype = host_copy.type_name(tensor)
     shape = [*tensor.shape, 2] if dtype == "complex128" else list(tensor.shape)
     entry = {"dtype": host_copy.SAFETENSORS_TYPES[dtype], "shape": shape, "data_offsets": [0, size]}

@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from weir_torch import _call_stack, _warnings
+from weir_torch import _call_stack, _shake, _warnings
 from weir_torch._patching import intercept, never_compiled
 from weir_torch._signals import defers_signals
 from weir_torch._trace import backends, tracer
@@ -79,6 +79,7 @@ def intercept_calls_without_callbacks(backend: Backend, graph_class: str) -> Non
         intercept(graph, "capture_begin", after=begin)
         intercept(graph, "capture_end", before=end)
         intercept(graph, "replay", after=replay)
+        graph.replay = _shake.scope(graph.replay)
 
 
 # These two run for nearly every operator, so they avoid the cost of `entry_point`.

@@ -11,7 +11,7 @@ from torch._subclasses import FakeTensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from weir_torch import _npu_environment, _process, _signals, _warnings
+from weir_torch import _npu_environment, _process, _shake, _signals, _warnings
 from weir_torch._channel import TraceEvent
 from weir_torch._patching import intercept, never_compiled
 from weir_torch._trace import byte_ranges, collectives, dispatch_keys, fast_path, tracer
@@ -39,6 +39,7 @@ class TracingMode(TorchDispatchMode):  # type: ignore[misc]
         """PyTorch's default imports Dynamo, which takes seconds, and slows every call."""
         return False
 
+    @_shake.scope
     @never_compiled
     @_signals.defers_signals
     def __torch_dispatch__(

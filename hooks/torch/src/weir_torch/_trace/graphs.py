@@ -6,7 +6,7 @@ import itertools
 import weakref
 from dataclasses import dataclass, field
 
-from weir_torch import _call_stack
+from weir_torch import _call_stack, _shake
 from weir_torch._channel import TraceEvent
 from weir_torch._trace.backends import Backend
 from weir_torch._trace.buffers import BufferTracker, TrackedBuffer
@@ -132,6 +132,7 @@ class GraphTracer:
     def _append_event(self, capture: _CapturedGraph, event: TraceEvent) -> None:
         if event["op"] == "launch":
             event["name"] += f" in graph {capture.number}"
+            _shake.label_captured(event)
             for access in event.get("reads", []) + event.get("writes", []):
                 buffer = self._buffers.by_name.get(access["buffer"])
                 if buffer is not None:
