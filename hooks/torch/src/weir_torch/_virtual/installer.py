@@ -25,7 +25,7 @@ _LAUNCH_FROM_COMPOSITE_KERNELS = ("copy_", "convolution_backward")
 # These nested operators launch kernels themselves. The others call dense operators.
 _NESTED_WITH_OWN_KERNELS = re.compile(
     r"(add|mul)_?|bmm|to_padded_tensor|_transform_bias_rescale_qkv"
-    r"|_nested_tensor_softmax_with_shape"
+    r"|_nested_tensor_softmax_with_shape|native_layer_norm(_backward)?"
 )
 
 
