@@ -21,6 +21,9 @@ _HIDDEN_PREFIXES = (
     "<eval_with_key>",
 )
 _INDUCTOR_FILE = re.compile(r"/([a-z2-7]{2})/c\1[a-z2-7]{49}\.py$")
+_INDUCTOR_LAUNCHER = "launcher"
+"""The function that Inductor generates for each kernel. It has no file."""
+_HIDDEN_PACKAGES = ("torch_npu", "triton")
 
 _display_paths: dict[str, str] = {}
 
@@ -40,7 +43,7 @@ def user_frames(skip: int = 1) -> list[str]:
         path = _display_paths.get(file)
         if path is None:
             path = _display_paths[file] = _display_path(file)
-        if path:
+        if path and (path != "<string>" or frame.f_code.co_name != _INDUCTOR_LAUNCHER):
             frames.append(f"{path}:{frame.f_lineno}")
             if len(frames) == _MAX_FRAMES:
                 break
@@ -64,8 +67,12 @@ def in_backward() -> bool:
 def _display_path(file: str) -> str:
     """A file's path as a finding shows it, or "" if the file's frames are hidden."""
     in_stdlib = file.startswith(_STDLIB_FOLDER) and "-packages" not in file[len(_STDLIB_FOLDER) :]
-    torch_npu = [os.path.join(f, "") for f in getattr(sys.modules.get("torch_npu"), "__path__", ())]
-    if in_stdlib or file.startswith((*_HIDDEN_PREFIXES, *torch_npu)) or _INDUCTOR_FILE.search(file):
+    packages = [
+        os.path.join(folder, "")
+        for name in _HIDDEN_PACKAGES
+        for folder in getattr(sys.modules.get(name), "__path__", ())
+    ]
+    if in_stdlib or file.startswith((*_HIDDEN_PREFIXES, *packages)) or _INDUCTOR_FILE.search(file):
         return ""
     path = file if file.startswith("<") else os.path.abspath(file).removeprefix(_ROOT)
     return path.encode(errors="replace").decode()

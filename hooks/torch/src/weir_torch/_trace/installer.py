@@ -18,17 +18,14 @@ from weir_torch._trace import (
     dispatch_mode,
     dynamo_guards,
     gpu_trace,
+    inductor,
     npu,
     thread_modes,
     tracer,
 )
 from weir_torch._trace.emitter import thread_state
 from weir_torch._trace.tracer import Tracer, entry_point
-
-_COMPILED_REGION = "a compiled region"
-_INDUCTOR_MODULE = "torch._inductor." + (
-    "output_code" if _versions.major_minor(torch.__version__) >= (2, 6) else "codecache"
-)
+from weir_torch._trace.triton_kernels import launchers
 
 _install_failures: list[str] = []
 """The warning for each patch that could not be installed. Every later trace repeats them."""
@@ -74,7 +71,10 @@ def _install_once() -> None:
     before_import("torch_npu", npu.before_import)
     if "torch_npu" not in sys.modules or is_importing("torch_npu"):
         after_import("torch_npu", lambda: _run_or_warn(npu.connect))
-    after_import(_INDUCTOR_MODULE, lambda: _run_or_warn(_intercept_inductor))
+    after_import(launchers.TRITON_MODULE, lambda: _run_or_warn(launchers.intercept_triton))
+    after_import(launchers.INDUCTOR_MODULE, lambda: _run_or_warn(launchers.intercept_inductor))
+    after_import(inductor.GRAPH_MODULE, lambda: _run_or_warn(inductor.intercept_graphs))
+    _run_or_warn(inductor.intercept_aot_models)
 
 
 def _run_or_warn(action: Callable[[], None]) -> None:
@@ -136,19 +136,6 @@ def _intercept_work_methods() -> None:
     intercept(work, "is_completed", after=_after_is_completed)
 
 
-def _intercept_inductor() -> None:
-    intercept(
-        sys.modules[_INDUCTOR_MODULE].CompiledFxGraph,
-        "__call__",
-        before=entry_point(
-            lambda t, _, inputs: t.undispatched.trace_opaque(_COMPILED_REGION, inputs, "reads")
-        ),
-        after=entry_point(
-            lambda t, results, *_: t.undispatched.trace_opaque(_COMPILED_REGION, results, "writes")
-        ),
-    )
-
-
 @entry_point
 def _before_host_read(tracer: Tracer, name: str, tensor: torch.Tensor, *_: Any, **__: Any) -> None:
     tracer.undispatched.on_host_read(name, tensor)
@@ -203,6 +190,8 @@ def _before_raw_pointer(tracer: Tracer, tensor: torch.Tensor, **_: Any) -> None:
     """Ignores PyTorch's own calls, which only compare pointers, unless they serve CuPy or Numba."""
     caller = next(_call_stack.caller_frames(), None) or sys._getframe()
     package = caller.f_globals.get("__name__", "").partition(".")[0]
+    if launchers.is_launching(caller):
+        return
     exports_pointer = caller.f_code.co_name == "__cuda_array_interface__"
     if exports_pointer or package not in ("torch", "torch_npu", "safetensors"):
         tracer.undispatched.on_raw_pointer(tensor)

@@ -1,0 +1,1 @@
+"""Traces Triton's kernels, which include Inductor's, without importing Triton."""
