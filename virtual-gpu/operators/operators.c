@@ -121,3 +121,12 @@ EXPORT void vgpu_finish_operators(void) {
   leave_call(OK);
   vgpu_set_operator_callbacks(NULL, NULL, NULL);
 }
+
+// The end of the allocation that holds an address, or 0 if a kernel may not use that address.
+EXPORT uintptr_t vgpu_memory_end(const void *address) {
+  pthread_mutex_lock(&global_lock);
+  const Allocation *found = find_allocation(address, 1);
+  uintptr_t end = found ? (uintptr_t)found->start + found->bytes : 0;
+  pthread_mutex_unlock(&global_lock);
+  return end;
+}

@@ -11,6 +11,7 @@ import torch
 
 from weir_torch import _signals
 from weir_torch._virtual import cpu_equivalents, dispatcher, random_numbers, synchronous, tasks
+from weir_torch._virtual.triton_kernels import installer as triton_installer
 
 # These launch nothing, or only make copies that the device itself performs.
 _NEEDS_NO_COMPUTATION = re.compile(
@@ -34,6 +35,7 @@ def install() -> None:
     _signals.install()
     tasks.connect()
     random_numbers.install()
+    triton_installer.install()
     torch._C._cuda_sleep = tasks.launches_expected()(torch._C._cuda_sleep)
     torch.cuda._lazy_call(_override_kernels)
 

@@ -37,6 +37,7 @@ begin_operator = _bind(_HOLDING_GIL, "vgpu_begin_operator", None, c_int)
 end_operator = _bind(_HOLDING_GIL, "vgpu_end_operator", c_uint)
 enqueue_operator = _bind(_RELEASING_GIL, "vgpu_enqueue_operator", c_int, c_void_p, c_int, c_uint64)
 fail_assertion = _bind(_RELEASING_GIL, "vgpu_fail_assertion", None, c_int)
+memory_end = _bind(_RELEASING_GIL, "vgpu_memory_end", c_uint64, c_void_p)
 finish_operators = _bind(_RELEASING_GIL, "vgpu_finish_operators", None)
 
 synchronize_stream = _bind(_RELEASING_GIL, "cudaStreamSynchronize", c_int, c_void_p)

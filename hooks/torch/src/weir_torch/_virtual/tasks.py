@@ -58,20 +58,24 @@ _task_ids = itertools.count(1)
 _finished = False
 
 
-def enqueue(name: str, device: int, compute: Callable[[], object]) -> None:
+def enqueue(
+    name: str, device: int, compute: Callable[[], object], stream: int | None = None
+) -> None:
     """Runs `compute` on the CPU, in the order of the current stream of the device with this index.
 
     It may run before this call returns or later, on any thread, and again at each replay of a graph
     that captures it. It runs without modes, autocast or autograd. It must hold `host_view`s and not
     device tensors, and must not call CUDA. An exception from it becomes a warning at the line that
-    enqueued it.
+    enqueued it. `stream` is the handle of another of the device's streams, to use in its place.
     """
     if _finished:  # a finalizer is using the device, as Python shuts down
         unobserved(compute)
         return
     task_id = next(_task_ids)
     task = _tasks[task_id] = _Task(name, device, compute)
-    error = library.enqueue_operator(torch._C._cuda_getCurrentRawStream(device), device, task_id)
+    if stream is None:
+        stream = torch._C._cuda_getCurrentRawStream(device)
+    error = library.enqueue_operator(stream, device, task_id)
     if error:
         raise torch.cuda.CudaError(error)
     if not task.succeeded:
