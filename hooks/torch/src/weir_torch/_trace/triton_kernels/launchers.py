@@ -12,6 +12,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from weir_torch import _shake
 from weir_torch._patching import intercept, never_compiled
 from weir_torch._trace.emitter import thread_state
 from weir_torch._trace.tracer import Tracer, entry_point, report_failure
@@ -94,6 +95,7 @@ class _TracedLauncher:
         _after_launcher_bypassed(self._kernel)
         return getattr(self._launcher, name)
 
+    @_shake.scope
     @never_compiled
     def __call__(self, x: int, y: int, z: int, stream: int, *arguments: Any) -> Any:
         result = self._launcher(x, y, z, stream, *arguments)
