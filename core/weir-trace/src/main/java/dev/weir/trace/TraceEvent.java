@@ -105,6 +105,32 @@ public sealed interface TraceEvent {
   /** The allocator will no longer wait for the stream before it reuses the buffer. */
   record EraseStream(String buffer, String stream, Origin origin) implements TraceEvent {}
 
+  /** The framework itself, and not the program, passed the buffer to another stream. */
+  record Handover(String buffer, String stream, Origin origin) implements TraceEvent {}
+
+  /**
+   * The buffer that was just allocated is a block of a caching allocator's pool. Once it is freed,
+   * only a buffer of the same pool can reuse its memory without a wait.
+   */
+  record Pool(String buffer, String pool, Origin origin) implements TraceEvent {}
+
+  /** The buffer's {@link Alloc} marks only its first use: the allocation itself was not seen. */
+  record UnseenAlloc(String buffer, Origin origin) implements TraceEvent {}
+
+  /**
+   * A graph captured a use of the buffer, and repeats it at each replay, even after a free.
+   *
+   * @param retained whether the memory stays reserved for the graph when the buffer is freed
+   */
+  record Capture(String graph, String buffer, boolean retained, Origin origin)
+      implements TraceEvent {}
+
+  /** A graph will not be replayed again. */
+  record GraphDestroy(String graph, Origin origin) implements TraceEvent {}
+
+  /** The producer may have missed a wait, so the order of later events is uncertain. */
+  record OrderLost(Origin origin) implements TraceEvent {}
+
   /** One command was enqueued: a kernel, copy, fill, marker or host callback. */
   record Launch(
       String stream,

@@ -17,6 +17,7 @@ import dev.weir.sanitizer.order.StreamOrder;
 import dev.weir.trace.Access;
 import dev.weir.trace.TraceEvent;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,6 +36,9 @@ final class BufferChecks {
   private final HandleRegistry<TrackedBuffer> buffers;
   private final ConflictLimit conflictLimit;
   private final ShadowMemory shadowMemory;
+  private final PendingFrees pendingFrees;
+  private final CapturedBuffers captured = new CapturedBuffers();
+  private boolean orderLost;
   private boolean warnedOfLimit;
   private long recordedStreamCount;
 
@@ -50,6 +54,7 @@ final class BufferChecks {
     reporter = new BufferReporter(state, buffers);
     conflictLimit = new ConflictLimit(reporter::isSuppressed);
     shadowMemory = new ShadowMemory(epochTable, conflictLimit);
+    pendingFrees = new PendingFrees(happensBefore);
   }
 
   void alloc(TraceEvent.Alloc alloc) {
@@ -59,12 +64,50 @@ final class BufferChecks {
       buffer.allocationPast = streams.isApproximate() ? null : position;
     }
     TrackedBuffer displaced = lifetimes.create(buffers, buffer, alloc.model());
+    captured.forget(alloc.buffer());
     if (displaced != null) {
       shadowMemory.abandon(displaced);
     }
     if (alloc.address().isPresent()) {
       shadowMemory.place(buffer, alloc.address().getAsLong(), alloc.space(), alloc.device());
     }
+  }
+
+  void assignPool(TraceEvent.Pool pool) {
+    describe(pool.buffer(), "pool", buffer -> shadowMemory.assignPool(buffer, pool.pool()));
+  }
+
+  void markUnseen(TraceEvent.UnseenAlloc unseen) {
+    describe(unseen.buffer(), "alloc", buffer -> buffer.allocationUnseen = true);
+  }
+
+  void capture(TraceEvent.Capture capture) {
+    describe(
+        capture.buffer(),
+        "capture",
+        buffer -> {
+          buffer.retained |= capture.retained();
+          captured.add(capture.graph(), buffer);
+        });
+  }
+
+  /** Applies a fact about a live buffer. A fact about a freed one has no effect. */
+  private void describe(String id, String action, Consumer<TrackedBuffer> fact) {
+    TrackedBuffer buffer = buffers.live(id);
+    if (buffer != null) {
+      fact.accept(buffer);
+    } else if (buffers.ended(id) == null) {
+      reporter.neverAllocated(id, action);
+    }
+  }
+
+  void destroyGraph(String graph) {
+    captured.destroyGraph(graph);
+  }
+
+  /** Treats every later access as assumed, since a wait that orders it may be missing. */
+  void loseOrder() {
+    orderLost = true;
   }
 
   void free(TraceEvent.Free free) {
@@ -82,15 +125,22 @@ final class BufferChecks {
     CausalPast awaited = buffer.recordedStreams == null ? null : buffer.recordedStreams.enqueued();
     // A recorded stream that was used long after its destruction has more work enqueued than its
     // state shows, so assume that the allocator waits for everything.
-    boolean awaitsAll = free.deferred() || (awaited != null && streams.isApproximate());
+    // Nor can an unknown allocator be blamed for not waiting.
+    boolean awaitsAll =
+        free.deferred() || buffer.allocationUnseen || (awaited != null && streams.isApproximate());
     if (!awaitsAll) {
       CausalPast covered =
           stream == null ? new CausalPast(epochTable) : happensBefore.position(stream);
       if (awaited != null) {
         covered.join(awaited);
       }
-      reporter.earlyFree(buffer, shadowMemory.unorderedAccesses(buffer, covered), free.cached());
-      warnIfLimitExhausted();
+      if (buffer.pool != null && stream != null && free.cached()) {
+        pendingFrees.add(
+            buffer.pool, stream, shadowMemory.latestUnorderedAccesses(buffer, covered));
+      } else {
+        reporter.earlyFree(buffer, shadowMemory.unorderedAccesses(buffer, covered), free.cached());
+        warnIfLimitExhausted();
+      }
     }
     shadowMemory.free(buffer, awaitsAll, awaited);
     lifetimes.end(buffers, buffer, "free");
@@ -124,17 +174,47 @@ final class BufferChecks {
   void access(
       List<Access> accesses, boolean write, CausalPast after, @Nullable CommandInfo command) {
     for (int i = 0; i < accesses.size(); i++) {
-      access(accesses.get(i), write, after, command);
+      Access access = accesses.get(i);
+      if (orderLost) {
+        access = new Access(access.buffer(), access.offset(), access.bytes(), true);
+      }
+      TrackedBuffer buffer = buffers.live(access.buffer());
+      if (buffer == null) {
+        accessDeadBuffer(access, write, after, command);
+        continue;
+      }
+      if (!buffer.accessed && command != null) {
+        buffer.accessed = true;
+        for (Conflict user : pendingFrees.takeEarlyFrees(buffer, after)) {
+          reporter.earlyFreeBeforeReuse(user);
+        }
+      }
+      access(buffer, access, write, after, command);
+    }
+  }
+
+  private void accessDeadBuffer(
+      Access access, boolean write, CausalPast after, @Nullable CommandInfo command) {
+    TrackedBuffer buffer = command == null ? null : captured.find(access.buffer());
+    if (buffer == null) {
+      reporter.accessToDeadBuffer(buffers.ended(access.buffer()), access, write);
+    } else if (buffer.retained) {
+      // The graph has the memory for this one access. Between accesses the buffer stays freed, or
+      // the thousands of temporaries that share a graph's few blocks would all be live aliases.
+      shadowMemory.placeAgain(buffer);
+      access(buffer, access, write, after, command);
+      shadowMemory.free(buffer, false, null);
+    } else {
+      reporter.replayOnFreedBuffer(buffer, access, write);
     }
   }
 
   private void access(
-      Access access, boolean write, CausalPast after, @Nullable CommandInfo command) {
-    TrackedBuffer buffer = buffers.live(access.buffer());
-    if (buffer == null) {
-      reporter.accessToDeadBuffer(buffers.ended(access.buffer()), access, write);
-      return;
-    }
+      TrackedBuffer buffer,
+      Access access,
+      boolean write,
+      CausalPast after,
+      @Nullable CommandInfo command) {
     long first = Math.min(access.offset(), buffer.bytes());
     long bytesToEnd = buffer.bytes() - first;
     if (access.offset() > buffer.bytes() || access.bytes() > bytesToEnd) {
@@ -171,9 +251,9 @@ final class BufferChecks {
     return buffer != null ? buffer : buffers.ended(id);
   }
 
-  /** How many access records and recorded streams are stored, which a compaction could reduce. */
+  /** How many access records, recorded streams and frees a compaction could reduce. */
   long footprint() {
-    return shadowMemory.size() + recordedStreamCount;
+    return shadowMemory.size() + recordedStreamCount + pendingFrees.size();
   }
 
   long forgottenAccesses() {
@@ -182,6 +262,7 @@ final class BufferChecks {
 
   void addRoots(ClockCompactor compactor) {
     compactor.addEffort(buffers.allLive().size());
+    pendingFrees.addRoots(compactor);
     for (TrackedBuffer buffer : buffers.allLive()) {
       if (buffer.allocationPast != null && buffer.allocationPast.isComplete()) {
         buffer.allocationPast = null;
@@ -197,6 +278,7 @@ final class BufferChecks {
 
   void compact(ClockCompactor compactor) {
     recordedStreamCount = 0;
+    pendingFrees.compact(compactor);
     shadowMemory.compact(compactor, buffers.allLive(), limits.mergeAbove(), limits.forgetAbove());
   }
 }

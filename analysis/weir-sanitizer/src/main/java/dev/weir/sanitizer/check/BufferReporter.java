@@ -16,6 +16,7 @@ import dev.weir.sanitizer.handle.HandleRegistry;
 import dev.weir.sanitizer.memory.Conflict;
 import dev.weir.sanitizer.memory.TrackedBuffer;
 import dev.weir.trace.Access;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -60,7 +61,7 @@ final class BufferReporter {
   }
 
   private static FindingKind kindOfRace(Conflict conflict) {
-    return conflict.through().end() == null ? FindingKind.RACE : FindingKind.REUSE_RACE;
+    return conflict.through().isReleased() ? FindingKind.REUSE_RACE : FindingKind.RACE;
   }
 
   /** Reports an access's conflicts as races, and returns whether any was reported as an error. */
@@ -72,17 +73,21 @@ final class BufferReporter {
 
   private Occurrence race(TrackedBuffer buffer, Call call, Conflict conflict) {
     TrackedBuffer through = conflict.through();
-    Call free = through.end();
+    Call free = through.isReleased() ? through.end() : null;
     Supplier<String> message =
         () -> {
           String what;
           if (through == buffer) {
             what = "it";
+          } else if (through.retained) {
+            what = "the same memory as " + brief(through.id()) + ", in a graph's memory pool";
           } else if (free == null) {
             what = "the same memory through " + brief(through.id());
           } else {
-            what =
-                "the same memory as " + brief(through.id()) + ", which was freed at " + where(free);
+            // A trace line would mean nothing to the reader of a finding that has source lines.
+            String when =
+                free.site().isEmpty() && !call.site().isEmpty() ? "earlier" : "at " + where(free);
+            what = "the same memory as " + brief(through.id()) + ", which was freed " + when;
           }
           return describeAccess(call, buffer, conflict.range())
               + " while "
@@ -103,21 +108,36 @@ final class BufferReporter {
       return;
     }
     Call call = currentEvent.call("free");
-    report(
-        users,
-        user ->
-            occurrence(
-                    FindingKind.EARLY_FREE,
-                    call,
-                    buffer,
-                    () -> brief(buffer.id()) + " is freed while " + describePending(user) + " it")
-                .warningIf(cached)
-                .withFix(
-                    () ->
-                        fixes.addWait(call, user.earlier())
-                            + (call.stream() == null
-                                ? ""
-                                : fixes.orRecordStream(buffer.id(), user.earlier()))));
+    report(users, user -> earlyFree(call, user, "").warningIf(cached));
+  }
+
+  /** Reports an earlier free, now that the current command could have been given its memory. */
+  void earlyFreeBeforeReuse(Conflict user) {
+    Call reuse = currentEvent.call("use");
+    Call free = Objects.requireNonNull(user.through().end());
+    String consequence =
+        ", and " + actor(reuse) + " at " + where(reuse) + " could reuse its memory";
+    report(new ArrayList<>(List.of(user)), _ -> earlyFree(free, user, consequence).warningIf(true));
+  }
+
+  private Occurrence earlyFree(Call free, Conflict user, String consequence) {
+    TrackedBuffer buffer = user.through();
+    return occurrence(
+            FindingKind.EARLY_FREE,
+            free,
+            buffer,
+            () ->
+                brief(buffer.id())
+                    + " is freed while "
+                    + describePending(user)
+                    + " it"
+                    + consequence)
+        .withFix(
+            () ->
+                fixes.addWait(free, user.earlier())
+                    + (free.stream() == null
+                        ? ""
+                        : fixes.orRecordStream(buffer.id(), user.earlier())));
   }
 
   private boolean report(List<Conflict> conflicts, Function<Conflict, Occurrence> describe) {
@@ -191,23 +211,36 @@ final class BufferReporter {
    * null.
    */
   void accessToDeadBuffer(@Nullable TrackedBuffer buffer, Access access, boolean write) {
-    Call call = accessCall(write);
     if (buffer == null) {
-      neverAllocated(access.buffer(), call.action());
-      return;
+      neverAllocated(access.buffer(), accessCall(write).action());
+    } else {
+      findings.add(useAfterFree(buffer, access, write));
     }
+  }
+
+  /** It is a warning, since the memory stays valid and unchanged until its allocator reuses it. */
+  void replayOnFreedBuffer(TrackedBuffer buffer, Access access, boolean write) {
+    findings.add(
+        useAfterFree(buffer, access, write)
+            .warningIf(true)
+            .withFix(
+                () ->
+                    "keep " + brief(buffer.id()) + " alive for as long as the graph is replayed"));
+  }
+
+  private Occurrence useAfterFree(TrackedBuffer buffer, Access access, boolean write) {
+    Call call = accessCall(write);
     Call free = Objects.requireNonNull(buffer.end());
     Finding.Range range = range(buffer, access);
-    findings.add(
-        occurrence(
-                FindingKind.USE_AFTER_FREE,
-                call,
-                buffer,
-                () -> describeAccess(call, buffer, range) + " after it was freed")
-            .withOther(free)
-            .withRange(range)
-            .assumedIf(access.assumed())
-            .withFix(() -> "move the free at " + where(free) + " to after the buffer's last use"));
+    return occurrence(
+            FindingKind.USE_AFTER_FREE,
+            call,
+            buffer,
+            () -> describeAccess(call, buffer, range) + " after it was freed")
+        .withOther(free)
+        .withRange(range)
+        .assumedIf(access.assumed())
+        .withFix(() -> "move the free at " + where(free) + " to after the buffer's last use");
   }
 
   void doubleFree(TrackedBuffer buffer) {

@@ -92,6 +92,14 @@ public final class EventChecker {
           buffers.recordStream(record.buffer(), record.stream(), true);
       case TraceEvent.EraseStream erase ->
           buffers.recordStream(erase.buffer(), erase.stream(), false);
+      // A framework that passes a buffer between its own streams also records them on it.
+      case TraceEvent.Handover handover ->
+          buffers.recordStream(handover.buffer(), handover.stream(), true);
+      case TraceEvent.Pool pool -> buffers.assignPool(pool);
+      case TraceEvent.UnseenAlloc unseen -> buffers.markUnseen(unseen);
+      case TraceEvent.Capture capture -> buffers.capture(capture);
+      case TraceEvent.GraphDestroy destroy -> buffers.destroyGraph(destroy.graph());
+      case TraceEvent.OrderLost _ -> buffers.loseOrder();
       case TraceEvent.Reclaim reclaim -> buffers.reclaim(reclaim);
       case TraceEvent.StreamCreate create -> streams.create(create);
       case TraceEvent.StreamDestroy destroy -> streams.destroyStream(destroy.stream());

@@ -59,7 +59,11 @@ public final class FixSuggestions {
 
   /** Like {@link #addWait}, where {@code earlier} used the memory through a freed buffer. */
   public String preventReuse(Call later, Call earlier, String freedBuffer, Call free) {
-    if (!producer.fixes().recordStreamOnReuse() || producer.isCollective(earlier.name())) {
+    // The allocator ignores a record of the buffer's own stream.
+    boolean onOwnStream = streamOf(earlier).equals(free.stream());
+    if (!producer.fixes().recordStreamOnReuse()
+        || onOwnStream
+        || producer.isCollective(earlier.name())) {
       return addWait(later, earlier);
     }
     return "before "

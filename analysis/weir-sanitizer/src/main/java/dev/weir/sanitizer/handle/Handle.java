@@ -47,7 +47,8 @@ public abstract class Handle {
   /** The name of its type in messages, such as {@code stream}. */
   protected abstract String typeName();
 
-  final long line() {
+  /** The trace line of its creation. */
+  public final long line() {
     return line;
   }
 

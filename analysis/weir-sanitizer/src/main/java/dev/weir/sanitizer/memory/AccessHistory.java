@@ -1,8 +1,8 @@
 package dev.weir.sanitizer.memory;
 
-import dev.weir.sanitizer.order.CausalPast;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -101,19 +101,15 @@ final class AccessHistory {
     return records;
   }
 
-  /**
-   * Forgets the accesses to a range, and keeps the parts of them that lie outside it.
-   *
-   * @param only the commands whose accesses are forgotten, or null for all
-   */
-  void forget(long first, long last, @Nullable CausalPast only) {
+  /** Forgets some accesses to a range, and keeps the parts of them that lie outside it. */
+  void forget(long first, long last, Predicate<AccessRecord> which) {
     for (int tree = 0; tree < TREES; tree++) {
       if (trees[tree] == null) {
         continue;
       }
       var overlapping = new ArrayList<AccessRecord>();
       IntervalNode.forEachOverlapping(trees[tree], first, last, overlapping::add);
-      overlapping.removeIf(record -> only != null && !only.contains(record.slot, record.epoch));
+      overlapping.removeIf(which.negate());
       for (AccessRecord record : overlapping) {
         trees[tree] = IntervalNode.remove(trees[tree], record);
         counter.count--;

@@ -69,7 +69,7 @@ final class AddressSpace {
   /** Forgets the accesses that were made to a range through freed buffers. */
   void forget(long first, long last) {
     for (RegionNode node : regionsOverlapping(first, last)) {
-      node.region.freed.forget(first, last, null);
+      node.region.freed.forget(first, last, _ -> true);
       dropIfEmpty(node);
     }
   }

@@ -8,6 +8,7 @@ import dev.weir.trace.Space;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -39,10 +40,33 @@ public final class ShadowMemory {
   /** Gives a new buffer an address, at which it may overlap other buffers. */
   public void place(TrackedBuffer buffer, long address, Space space, int device) {
     if (buffer.bytes() > 0) {
-      buffer.extent =
-          spaces
-              .computeIfAbsent(space == Space.HOST ? HOST : device, _ -> new AddressSpace(counter))
-              .place(buffer, address);
+      buffer.space =
+          spaces.computeIfAbsent(
+              space == Space.HOST ? HOST : device, _ -> new AddressSpace(counter));
+      buffer.address = address;
+      placeAgain(buffer);
+    }
+  }
+
+  /** Returns a freed buffer to its addresses, for an access by a graph that still uses them. */
+  public void placeAgain(TrackedBuffer buffer) {
+    if (buffer.space != null) {
+      buffer.extent = buffer.space.place(buffer, buffer.address);
+    }
+  }
+
+  /**
+   * Assigns a live buffer to a pool. Memory moves between pools only through the driver's free,
+   * which waits for its users, so the accesses that other pools' buffers made there are forgotten.
+   */
+  public void assignPool(TrackedBuffer buffer, String pool) {
+    buffer.pool = pool;
+    AddressRegion.BufferExtent extent = buffer.extent;
+    if (extent != null) {
+      extent.region.freed.forget(
+          extent.first,
+          extent.last,
+          record -> record.buffer.pool != null && !record.buffer.pool.equals(pool));
     }
   }
 
@@ -151,12 +175,41 @@ public final class ShadowMemory {
     return unorderedAccesses;
   }
 
+  /**
+   * The accesses through a live buffer whose commands are not in {@code covered}. Of those in one
+   * slot only the latest is listed, since whatever happens after it happens after the others.
+   */
+  public Collection<PendingAccess> latestUnorderedAccesses(
+      TrackedBuffer buffer, CausalPast covered) {
+    var latest = new LinkedHashMap<Integer, PendingAccess>();
+    AccessHistory history = wholeHistory(buffer);
+    for (int each = 0; each < AccessHistory.TREES; each++) {
+      int tree = each;
+      IntervalNode.forEach(
+          history.trees[tree],
+          record -> {
+            if (!covered.contains(record.slot, record.epoch)) {
+              latest.merge(
+                  record.slot,
+                  new PendingAccess(
+                      Conflict.with(record.command, buffer, tree, record.first, record.last),
+                      new ClockCompactor.Timestamp(record.slot, record.epoch)),
+                  PendingAccess::later);
+            }
+          });
+    }
+    return latest.values();
+  }
+
   /** Frees a buffer whose allocator waits for all its users, or for those in {@code awaited}. */
   public void free(TrackedBuffer buffer, boolean awaitsAll, @Nullable CausalPast awaited) {
     AddressRegion.BufferExtent extent = buffer.extent;
     end(buffer, extent == null || awaitsAll ? null : extent.region.freed);
     if (extent != null && (awaitsAll || (awaited != null && !awaited.isComplete()))) {
-      extent.region.freed.forget(extent.first, extent.last, awaitsAll ? null : awaited);
+      extent.region.freed.forget(
+          extent.first,
+          extent.last,
+          record -> awaitsAll || (awaited != null && awaited.contains(record.slot, record.epoch)));
     }
   }
 

@@ -15,6 +15,18 @@ public final class TrackedBuffer extends Handle {
   private final long bytes;
   private final @Nullable String stream;
 
+  /** The allocator's pool that it belongs to, if the trace gave one. */
+  public @Nullable String pool;
+
+  /** Whether its {@code alloc} marks only its first use, so that its allocator is unknown. */
+  public boolean allocationUnseen;
+
+  /** Whether its memory stays reserved for a graph after its free. */
+  public boolean retained;
+
+  /** Whether a command has accessed it. */
+  public boolean accessed;
+
   /**
    * For a stream-ordered allocation, what an access must happen after for the memory to be valid.
    * Null if there is no such work, or it is complete.
@@ -31,6 +43,11 @@ public final class TrackedBuffer extends Handle {
   /** Its addresses, while it is live and if the trace gave them. */
   AddressRegion.@Nullable BufferExtent extent;
 
+  /** The address space and the first address of its latest extent, which a replay uses again. */
+  @Nullable AddressSpace space;
+
+  long address;
+
   /** Its position in the order in which buffers ended, from 1. */
   long endOrdinal;
 
@@ -44,6 +61,11 @@ public final class TrackedBuffer extends Handle {
   /** Its size in bytes. */
   public long bytes() {
     return bytes;
+  }
+
+  /** Whether it has been freed, and its memory may have gone to another buffer. */
+  public boolean isReleased() {
+    return end() != null && !retained;
   }
 
   /**
@@ -62,7 +84,7 @@ public final class TrackedBuffer extends Handle {
 
   @Override
   public Finding.@Nullable Allocation allocation() {
-    return isAddressSpace() ? null : new Finding.Allocation(bytes, creation());
+    return isAddressSpace() || allocationUnseen ? null : new Finding.Allocation(bytes, creation());
   }
 
   @Override

@@ -33,6 +33,11 @@ final class RandomTrace {
   private final int unorderedPercent;
   private final int waitPercent;
   private final long base;
+
+  /** Whether buffers come from pools and graphs capture them, as in PyTorch. */
+  private final boolean pooled;
+
+  private final List<TraceEvent.Alloc> captured = new ArrayList<>();
   private boolean misusesHandles;
   private int serial;
 
@@ -47,6 +52,7 @@ final class RandomTrace {
     unorderedPercent = oneOf(0, 20, 80);
     waitPercent = oneOf(10, 30, 85);
     base = BASES[random.nextInt(BASES.length)];
+    pooled = chance(35);
   }
 
   static List<TraceEvent> of(long seed) {
@@ -82,9 +88,26 @@ final class RandomTrace {
       case TraceEvent.Alloc e -> {
         buffers.removeIf(old -> old.buffer().equals(e.buffer()));
         buffers.add(e);
+        if (pooled) {
+          describe(e);
+        }
       }
       case TraceEvent.Free e -> buffers.removeIf(old -> old.buffer().equals(e.buffer()));
+      case TraceEvent.GraphDestroy _ -> captured.clear();
       default -> {}
+    }
+  }
+
+  /** Pools do not overlap here, as they cannot while their buffers are live or captured. */
+  private void describe(TraceEvent.Alloc alloc) {
+    String id = alloc.buffer();
+    add(
+        chance(10)
+            ? new TraceEvent.UnseenAlloc(id, NONE)
+            : new TraceEvent.Pool(id, alloc.space() + " " + alloc.device(), NONE));
+    if (alloc.address().isPresent() && chance(25)) {
+      add(new TraceEvent.Capture("g", id, chance(80), NONE));
+      captured.add(alloc);
     }
   }
 
@@ -116,10 +139,12 @@ final class RandomTrace {
           misusesHandles ? bufferId() : pick(buffers).buffer(),
           chance(85) ? stream() : null,
           chance(12),
-          chance(20),
+          chance(pooled ? 90 : 20),
           NONE);
     } else if (roll < 86) {
-      return new TraceEvent.RecordStream(bufferId(), stream(), NONE);
+      return pooled && chance(50)
+          ? new TraceEvent.Handover(bufferId(), stream(), NONE)
+          : new TraceEvent.RecordStream(bufferId(), stream(), NONE);
     } else if (roll < 87) {
       return new TraceEvent.EraseStream(bufferId(), stream(), NONE);
     } else if (roll < 89) {
@@ -143,6 +168,9 @@ final class RandomTrace {
   }
 
   private TraceEvent rareEvent() {
+    if (pooled && chance(10)) {
+      return chance(20) ? new TraceEvent.OrderLost(NONE) : new TraceEvent.GraphDestroy("g", NONE);
+    }
     return switch (random.nextInt(6)) {
       case 0 -> new TraceEvent.EventCreate(event(), model(), NONE);
       case 1 -> new TraceEvent.ModelCreate("m", NONE);
@@ -179,7 +207,7 @@ final class RandomTrace {
   private List<Access> accesses(int percent) {
     var accesses = new ArrayList<Access>();
     while (accesses.size() < 2 && chance(percent)) {
-      TraceEvent.Alloc buffer = pick(buffers);
+      TraceEvent.Alloc buffer = pick(!captured.isEmpty() && chance(15) ? captured : buffers);
       long offset =
           chance(30) ? 0 : random.nextLong(buffer.bytes() + (misusesHandles && chance(5) ? 4 : 1));
       long room = Math.max(0, buffer.bytes() - offset) + (misusesHandles && chance(5) ? 2 : 0);

@@ -115,7 +115,7 @@ class ReferenceAgreementTest {
               trueFindings.stream()
                   .filter(t -> t.kind() == kind)
                   .map(TrueFinding::line)
-                  .findFirst());
+                  .min(Long::compare));
     }
     assertThat(
             findings.stream()

@@ -14,6 +14,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /**
  * The test oracle: the trace format's rules, implemented as literally as possible and sharing no
@@ -58,6 +59,11 @@ final class ReferenceSanitizer {
     TraceEvent.Alloc alloc;
     BitSet ready = new BitSet();
     final Set<Stream> recorded = new HashSet<>();
+    final Set<String> graphs = new HashSet<>();
+    String pool;
+    boolean unseen;
+    boolean retained;
+    boolean accessed;
 
     /** Its own identity where it has no address, so that it shares bytes only with itself. */
     Object space() {
@@ -72,6 +78,8 @@ final class ReferenceSanitizer {
   private record PastAccess(
       int line, Buffer buffer, boolean write, boolean assumed, Set<BigInteger> bytes) {}
 
+  private record UncoveredUse(PastAccess access, Stream freedOn) {}
+
   final List<TrueFinding> trueFindings = new ArrayList<>();
 
   private final Map<String, Stream> streams = new HashMap<>();
@@ -81,7 +89,9 @@ final class ReferenceSanitizer {
   private final List<Stream> allStreams = new ArrayList<>();
   private final List<Resource> resources = new ArrayList<>();
   private final List<PastAccess> pastAccesses = new ArrayList<>();
+  private final List<UncoveredUse> uncoveredUses = new ArrayList<>();
   private final BitSet host = new BitSet();
+  private boolean orderLost;
   private int line;
 
   static ReferenceSanitizer of(List<TraceEvent> trace) {
@@ -117,11 +127,25 @@ final class ReferenceSanitizer {
       case TraceEvent.Alloc e -> alloc(e);
       case TraceEvent.Free e -> free(e);
       case TraceEvent.Reclaim e ->
-          forget(spaceOf(e.space(), e.device()), unsigned(e.address()), e.bytes(), null);
+          forget(
+              pastAccesses, spaceOf(e.space(), e.device()), unsigned(e.address()), e.bytes(), null);
       case TraceEvent.RecordStream e -> recordStream(e.buffer(), e.stream(), true);
       case TraceEvent.EraseStream e -> recordStream(e.buffer(), e.stream(), false);
+      case TraceEvent.Handover e -> recordStream(e.buffer(), e.stream(), true);
+      case TraceEvent.Pool e -> ifLive(e.buffer(), buffer -> assignPool(buffer, e.pool()));
+      case TraceEvent.UnseenAlloc e -> ifLive(e.buffer(), buffer -> buffer.unseen = true);
+      case TraceEvent.Capture e ->
+          ifLive(
+              e.buffer(),
+              buffer -> {
+                buffer.graphs.add(e.graph());
+                buffer.retained |= e.retained();
+              });
+      case TraceEvent.GraphDestroy e ->
+          buffers.values().forEach(buffer -> buffer.graphs.remove(e.graph()));
+      case TraceEvent.OrderLost _ -> orderLost = true;
       case TraceEvent.Launch e -> launch(e);
-      case TraceEvent.HostAccess e -> checkAccesses(e.reads(), e.writes(), host);
+      case TraceEvent.HostAccess e -> checkAccesses(e.reads(), e.writes(), host, false);
       case TraceEvent.ModelCreate e -> models.put(e.model(), declare(new Resource(), null));
       case TraceEvent.ModelDestroy e -> {
         Resource model = model(e.model());
@@ -139,7 +163,9 @@ final class ReferenceSanitizer {
     Stream stream = applyLegacyOrder(stream(launch.stream()));
     BitSet happensAfter = position(stream);
     launch.waits().forEach(event -> happensAfter.or(awaited(event)));
-    pastAccesses.addAll(checkAccesses(launch.reads(), launch.writes(), happensAfter));
+    List<PastAccess> made = checkAccesses(launch.reads(), launch.writes(), happensAfter, true);
+    made.forEach(access -> checkFirstUse(access.buffer, happensAfter));
+    pastAccesses.addAll(made);
     happensAfter.set(line);
     stream.commands.or(happensAfter);
     if (launch.signals() != null) {
@@ -147,24 +173,77 @@ final class ReferenceSanitizer {
     }
   }
 
+  private void checkFirstUse(Buffer buffer, BitSet happensAfter) {
+    if (buffer.accessed || buffer.ended != 0) {
+      return;
+    }
+    buffer.accessed = true;
+    for (UncoveredUse use : uncoveredUses) {
+      Buffer freed = use.access.buffer;
+      if (freed.pool.equals(buffer.pool)
+          && freed.ended < buffer.created
+          && !union(happensAfter, position(use.freedOn)).get(use.access.line)) {
+        earlyFree(use.access, Severity.WARNING, freed.ended);
+      }
+    }
+  }
+
+  private void earlyFree(PastAccess use, Severity severity, long freeLine) {
+    trueFindings.add(
+        new TrueFinding(
+            FindingKind.EARLY_FREE,
+            severity,
+            use.assumed,
+            freeLine,
+            use.line,
+            use.buffer.bufferId,
+            null));
+  }
+
+  private void ifLive(String id, Consumer<Buffer> action) {
+    Buffer buffer = buffers.get(id);
+    if (buffer == null) {
+      error(FindingKind.INVALID_HANDLE, false, 0, id, null);
+    } else if (buffer.ended == 0) {
+      action.accept(buffer);
+    }
+  }
+
+  private void assignPool(Buffer buffer, String pool) {
+    buffer.pool = pool;
+    var ofOtherPools = new ArrayList<>(pastAccesses);
+    ofOtherPools.removeIf(past -> past.buffer.pool == null || past.buffer.pool.equals(pool));
+    forget(ofOtherPools, buffer.space(), buffer.byteAt(0), buffer.alloc.bytes(), null);
+  }
+
   private List<PastAccess> checkAccesses(
-      List<Access> reads, List<Access> writes, BitSet happensAfter) {
+      List<Access> reads, List<Access> writes, BitSet happensAfter, boolean byCommand) {
     var made = new ArrayList<PastAccess>();
-    reads.forEach(access -> checkAccess(access, false, happensAfter, made));
-    writes.forEach(access -> checkAccess(access, true, happensAfter, made));
+    reads.forEach(access -> checkAccess(access, false, happensAfter, byCommand, made));
+    writes.forEach(access -> checkAccess(access, true, happensAfter, byCommand, made));
     return made;
   }
 
   private void checkAccess(
-      Access access, boolean write, BitSet happensAfter, List<PastAccess> made) {
+      Access given, boolean write, BitSet happensAfter, boolean byCommand, List<PastAccess> made) {
+    var access =
+        new Access(given.buffer(), given.offset(), given.bytes(), given.assumed() || orderLost);
     Buffer buffer = buffers.get(access.buffer());
-    if (buffer == null || buffer.ended != 0) {
-      error(
-          buffer == null ? FindingKind.INVALID_HANDLE : FindingKind.USE_AFTER_FREE,
-          buffer != null && access.assumed(),
-          buffer == null ? 0 : buffer.ended,
-          access.buffer(),
-          null);
+    if (buffer == null) {
+      error(FindingKind.INVALID_HANDLE, false, 0, access.buffer(), null);
+      return;
+    }
+    boolean replayed = byCommand && !buffer.graphs.isEmpty();
+    if (buffer.ended != 0 && !(replayed && buffer.retained)) {
+      trueFindings.add(
+          new TrueFinding(
+              FindingKind.USE_AFTER_FREE,
+              replayed || access.assumed() ? Severity.WARNING : Severity.ERROR,
+              access.assumed(),
+              line,
+              buffer.ended,
+              access.buffer(),
+              null));
       return;
     }
     long size = buffer.alloc.bytes();
@@ -175,7 +254,7 @@ final class ReferenceSanitizer {
     if (end > size) {
       error(FindingKind.OUT_OF_BOUNDS, access.assumed(), 0, access.buffer(), null);
     }
-    if (!contains(happensAfter, buffer.ready)) {
+    if (buffer.ended == 0 && !contains(happensAfter, buffer.ready)) {
       error(FindingKind.USE_BEFORE_ALLOC, access.assumed(), buffer.created, access.buffer(), null);
     }
     var bytes = new HashSet<BigInteger>();
@@ -192,7 +271,9 @@ final class ReferenceSanitizer {
             .forEach(b -> shared.set(b.subtract(buffer.byteAt(0)).intValue()));
         if (!shared.isEmpty()) {
           error(
-              earlier.buffer.ended == 0 ? FindingKind.RACE : FindingKind.REUSE_RACE,
+              earlier.buffer.ended == 0 || earlier.buffer.retained
+                  ? FindingKind.RACE
+                  : FindingKind.REUSE_RACE,
               access.assumed() || earlier.assumed,
               earlier.line,
               access.buffer(),
@@ -228,27 +309,29 @@ final class ReferenceSanitizer {
     var awaited = new BitSet();
     buffer.recorded.forEach(stream -> awaited.or(stream.enqueued()));
     covered.or(awaited);
+    boolean waits = free.deferred() || buffer.unseen;
     for (PastAccess past : pastAccesses) {
-      if (past.buffer == buffer && !free.deferred() && !covered.get(past.line)) {
-        Severity severity = free.cached() || past.assumed ? Severity.WARNING : Severity.ERROR;
-        trueFindings.add(
-            new TrueFinding(
-                FindingKind.EARLY_FREE,
-                severity,
-                past.assumed,
-                line,
-                past.line,
-                free.buffer(),
-                null));
+      if (past.buffer != buffer || waits || covered.get(past.line)) {
+        continue;
+      }
+      if (buffer.pool != null && free.cached() && free.stream() != null) {
+        uncoveredUses.add(new UncoveredUse(past, streams.get(free.stream())));
+      } else {
+        earlyFree(past, free.cached() || past.assumed ? Severity.WARNING : Severity.ERROR, line);
       }
     }
     buffer.ended = line;
     forget(
-        buffer.space(), buffer.byteAt(0), buffer.alloc.bytes(), free.deferred() ? null : awaited);
+        pastAccesses,
+        buffer.space(),
+        buffer.byteAt(0),
+        buffer.alloc.bytes(),
+        waits ? null : awaited);
   }
 
-  private void forget(Object space, BigInteger first, long count, BitSet commands) {
-    for (PastAccess past : pastAccesses) {
+  private static void forget(
+      List<PastAccess> accesses, Object space, BigInteger first, long count, BitSet commands) {
+    for (PastAccess past : accesses) {
       if (past.buffer.ended != 0
           && past.buffer.space().equals(space)
           && (commands == null || commands.get(past.line))) {
@@ -358,7 +441,7 @@ final class ReferenceSanitizer {
               false,
               line,
               resource.created,
-              resource.bufferId,
+              resource instanceof Buffer buffer && buffer.unseen ? null : resource.bufferId,
               null));
     }
   }
@@ -414,9 +497,9 @@ final class ReferenceSanitizer {
         if (e.signals() != null && events.containsKey(e.signals())) {
           valid(events.get(e.signals()));
         }
-        checkAccesses(e.reads(), e.writes(), happensAfter);
+        checkAccesses(e.reads(), e.writes(), happensAfter, true);
       }
-      case TraceEvent.HostAccess e -> checkAccesses(e.reads(), e.writes(), host);
+      case TraceEvent.HostAccess e -> checkAccesses(e.reads(), e.writes(), host, false);
       case TraceEvent.Free e -> {
         Buffer buffer = buffers.get(e.buffer());
         BitSet covered =

@@ -75,6 +75,14 @@ final class EventDecoder {
               line.address(ADDRESS), line.size(BYTES), space(line), device(line), origin);
       case "record_stream" -> new TraceEvent.RecordStream(line.id(BUFFER), line.id(STREAM), origin);
       case "erase_stream" -> new TraceEvent.EraseStream(line.id(BUFFER), line.id(STREAM), origin);
+      case "handover" -> new TraceEvent.Handover(line.id(BUFFER), line.id(STREAM), origin);
+      case "pool" -> new TraceEvent.Pool(line.id(BUFFER), line.id(EventField.POOL), origin);
+      case "unseen_alloc" -> new TraceEvent.UnseenAlloc(line.id(BUFFER), origin);
+      case "capture" ->
+          new TraceEvent.Capture(
+              line.id(EventField.GRAPH), line.id(BUFFER), line.flag(EventField.RETAINED), origin);
+      case "graph_destroy" -> new TraceEvent.GraphDestroy(line.id(EventField.GRAPH), origin);
+      case "order_lost" -> new TraceEvent.OrderLost(origin);
       case "launch" ->
           new TraceEvent.Launch(
               line.id(STREAM),

@@ -82,6 +82,17 @@ final class EventEncoder {
           op("record_stream").text(BUFFER, e.buffer()).text(STREAM, e.stream());
       case TraceEvent.EraseStream e ->
           op("erase_stream").text(BUFFER, e.buffer()).text(STREAM, e.stream());
+      case TraceEvent.Handover e ->
+          op("handover").text(BUFFER, e.buffer()).text(STREAM, e.stream());
+      case TraceEvent.Pool e -> op("pool").text(BUFFER, e.buffer()).text(EventField.POOL, e.pool());
+      case TraceEvent.UnseenAlloc e -> op("unseen_alloc").text(BUFFER, e.buffer());
+      case TraceEvent.Capture e ->
+          op("capture")
+              .text(EventField.GRAPH, e.graph())
+              .text(BUFFER, e.buffer())
+              .flag(EventField.RETAINED, e.retained());
+      case TraceEvent.GraphDestroy e -> op("graph_destroy").text(EventField.GRAPH, e.graph());
+      case TraceEvent.OrderLost _ -> op("order_lost");
       case TraceEvent.Launch e ->
           op("launch")
               .text(STREAM, e.stream())

@@ -6,7 +6,7 @@ import java.util.Locale;
  * The JSON keys of the trace format, in an event or in an access.
  *
  * <p>{@link FastLineParser} needs each key to be at most eight characters long, and {@link
- * EventFields} needs there to be at most 32.
+ * EventFields} needs there to be at most 64.
  */
 enum EventField {
   OP,
@@ -28,6 +28,9 @@ enum EventField {
   KIND,
   DEFERRED,
   CACHED,
+  POOL,
+  GRAPH,
+  RETAINED,
   SEVERITY,
   MESSAGE,
   VERSION,
@@ -43,7 +46,7 @@ enum EventField {
   /** Whether this field holds ids, for which an integer means the same as its decimal text. */
   boolean holdsIds() {
     return switch (this) {
-      case STREAM, EVENT, BUFFER, MODEL, WAITS, SIGNALS, THREAD -> true;
+      case STREAM, EVENT, BUFFER, POOL, GRAPH, MODEL, WAITS, SIGNALS, THREAD -> true;
       default -> false;
     };
   }

@@ -23,8 +23,8 @@ final class EventFields {
   private static final BigDecimal MAX_UNSIGNED = new BigDecimal("18446744073709551615");
 
   private final @Nullable Object[] values = new Object[COUNT];
-  private int present;
-  private int repeated;
+  private long present;
+  private long repeated;
 
   void clear() {
     present = 0;
@@ -33,7 +33,7 @@ final class EventFields {
 
   @SuppressWarnings("EnumOrdinal") // An EnumMap would have to be wiped for every line.
   void put(EventField field, Object value) {
-    int bit = 1 << field.ordinal();
+    long bit = 1L << field.ordinal();
     repeated |= present & bit;
     present |= bit;
     values[field.ordinal()] = value;
@@ -41,7 +41,7 @@ final class EventFields {
 
   @SuppressWarnings("EnumOrdinal")
   @Nullable Object get(EventField field) throws MalformedLineException {
-    int bit = 1 << field.ordinal();
+    long bit = 1L << field.ordinal();
     if ((repeated & bit) != 0) {
       throw new MalformedLineException("field `" + field.key + "` is given twice");
     }

@@ -41,6 +41,13 @@ final class Samples {
           new TraceEvent.Reclaim(65_536, 8, Space.HOST, 0, NONE),
           new TraceEvent.RecordStream("x", "s", NONE),
           new TraceEvent.EraseStream("x", "s", NONE),
+          new TraceEvent.Handover("x", "s", NONE),
+          new TraceEvent.Pool("x", "7", NONE),
+          new TraceEvent.UnseenAlloc("x", NONE),
+          new TraceEvent.Capture("g", "x", false, NONE),
+          new TraceEvent.Capture("7", "x", true, FULL),
+          new TraceEvent.GraphDestroy("g", NONE),
+          new TraceEvent.OrderLost(NONE),
           new TraceEvent.Launch("s", null, List.of(), List.of(), List.of(), null, NONE),
           new TraceEvent.Launch(
               "s",

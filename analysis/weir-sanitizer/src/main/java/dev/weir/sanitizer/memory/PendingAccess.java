@@ -1,0 +1,17 @@
+package dev.weir.sanitizer.memory;
+
+import dev.weir.sanitizer.order.CausalPast;
+import dev.weir.sanitizer.order.ClockCompactor.Timestamp;
+
+/** An access that a free did not cover, with the timestamp by which it can be tested later. */
+public record PendingAccess(Conflict conflict, Timestamp timestamp) {
+  /** Whether its command is in a causal past. */
+  public boolean isIn(CausalPast past) {
+    return past.contains(timestamp.slot(), timestamp.epoch());
+  }
+
+  /** The later of two accesses in one slot. */
+  static PendingAccess later(PendingAccess one, PendingAccess other) {
+    return other.timestamp.epoch() > one.timestamp.epoch() ? other : one;
+  }
+}
