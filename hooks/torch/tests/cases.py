@@ -7,6 +7,7 @@ own sanitizer on the same program, for the cases in the manual's table.
 import _thread
 import contextlib
 import copy
+import ctypes
 import gc
 import inspect
 import io
@@ -35,12 +36,14 @@ class Case(NamedTuple):
 CASES = []
 
 
-def case(*findings, csan=None, real=True):
+def case(*findings, csan=None, real=True, mocked=True):
+    """`real` and `mocked` say whether it runs on CUDA PyTorch, and on the mock."""
+
     def add(function):
         source, first = inspect.getsourcelines(function)
         lines = frozenset(first + i for i, line in enumerate(source) if "# here" in line)
         name = function.__name__
-        if REAL and not real:
+        if not (real if REAL else mocked):
             pass
         elif "fixed" in inspect.signature(function).parameters:
             CASES.append(Case(name, lambda: function(False), frozenset(findings), csan, lines))
@@ -182,6 +185,75 @@ def a_query_that_fails_is_no_order(fixed):
     done.query()
     x.mul_(2)  # here
     cuda.synchronize()
+
+
+def written_on_a_neutral_stream():
+    x, side = ones(8), torch.Stream()
+    side.wait_stream(torch.accelerator.current_stream())
+    with side:
+        x.add_(1)
+    return x, side
+
+
+def poll(event_or_stream):
+    while not event_or_stream.query():
+        pass
+
+
+@case(RACE, mocked=False)
+def polling_a_neutral_event(fixed):
+    x, side = written_on_a_neutral_stream()
+    poll((side if fixed else torch.accelerator.current_stream()).record_event())
+    x.mul_(2)  # here
+
+
+@case(RACE, mocked=False)
+def polling_a_neutral_stream(fixed):
+    x, side = written_on_a_neutral_stream()
+    poll(side if fixed else torch.accelerator.current_stream())
+    x.mul_(2)  # here
+
+
+@case(mocked=False)
+def order_from_the_neutral_synchronizations():
+    for synchronize in (
+        lambda side: side.synchronize(),
+        lambda side: side.record_event().synchronize(),
+        lambda _: torch.accelerator.synchronize(),
+    ):
+        x, side = written_on_a_neutral_stream()
+        synchronize(side)
+        x.mul_(2)
+
+
+@contextlib.contextmanager
+def external_stream(blocking):
+    driver, handle = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+    assert driver.cuStreamCreate(ctypes.byref(handle), 0 if blocking else 1) == 0
+    yield cuda.ExternalStream(handle.value)
+    assert driver.cuStreamDestroy_v2(handle) == 0
+
+
+@case(RACE, mocked=False)
+def only_a_blocking_stream_is_ordered_with_the_default_one(fixed):
+    x = ones(8)
+    for blocking in (True, fixed):  # the driver may give both the same handle
+        with external_stream(blocking) as side:
+            with cuda.stream(side):
+                x.add_(1)  # here
+            x.mul_(2)  # here
+
+
+@case(RACE, mocked=False)
+def blocking_streams_are_ordered_only_through_the_default_one(fixed):
+    x = ones(8)
+    with external_stream(True) as first, external_stream(True) as second:
+        with cuda.stream(first):
+            x.add_(1)
+        if fixed:
+            ones(1)
+        with cuda.stream(second):
+            x.mul_(2)  # here
 
 
 @case(RACE)
@@ -379,11 +451,75 @@ def sparse_tensors(fixed):
     cuda.synchronize()
 
 
-@case(EARLY_FREE)
+@case(EARLY_FREE, REUSE)
 def a_storage_resized_to_nothing(fixed):
     x, side = written_on_a_side_stream(8)
     join(side, fixed)
     x.untyped_storage().resize_(0)  # here
+    torch.ones(8, device=DEVICE)  # here
+    cuda.synchronize()
+
+
+def read_on_a_side_stream_and_freed():
+    x = ones(1024)
+    with cuda.stream(side := fork()):
+        total = x.sum()
+    del x
+    return total, side
+
+
+@case()
+def a_free_is_harmless_if_its_stream_waits_before_it_reuses_memory():
+    _, side = read_on_a_side_stream_and_freed()
+    with cuda.stream(fork()):
+        ones(1024)
+    y = torch.empty(1024, device=DEVICE)
+    join(side)
+    y.zero_()
+
+
+@case(EARLY_FREE, REUSE)
+def an_operators_temporary_is_written(fixed):
+    weight, result, strided = ones(32, 32), ones(32, 32), ones(64, 64)[::2, ::2]
+    torch.mm(weight, weight, out=result)  # cuBLAS allocates its workspace
+    _, side = read_on_a_side_stream_and_freed()
+    join(side, fixed)
+    torch.mm(strided, weight, out=result)
+    cuda.synchronize()
+
+
+@case(EARLY_FREE, REUSE, mocked=False)
+def a_temporary_is_written_to_its_end(fixed):
+    weight, result, strided = ones(32, 32), ones(64, 32), ones(128, 64)[::2, ::2]
+    torch.mm(weight, weight, out=result[:32])
+    with cuda.use_mem_pool(cuda.MemPool()):
+        block_before = ones(1024)
+        total, side = read_on_a_side_stream_and_freed()
+        del block_before
+        join(side, fixed)
+        torch.mm(strided, weight, out=result)
+        cuda.synchronize()
+        del total
+
+
+@case(REUSE)
+def a_new_tensor_may_lie_where_a_temporary_is_still_in_use(fixed):
+    weight, result, strided, side = ones(32, 32), ones(32, 32), ones(64, 64)[::2, ::2], fork()
+    torch.mm(strided, weight, out=result)
+    x = torch.empty(1024, device=DEVICE)
+    if fixed:
+        side.wait_stream(cuda.current_stream())
+    with cuda.stream(side):
+        x.zero_()  # here
+    cuda.synchronize()
+
+
+@case(mocked=False)
+def a_private_pools_block_serves_no_other_pool():
+    pool = cuda.MemPool()
+    with cuda.use_mem_pool(pool):
+        read_on_a_side_stream_and_freed()
+    ones(1024)
     cuda.synchronize()
 
 
@@ -468,6 +604,32 @@ def a_hook_must_record_its_own_side_stream(fixed):
     in_backward(body)
 
 
+@case(EARLY_FREE, REUSE, mocked=False)
+def a_hook_must_record_its_own_neutral_stream(fixed):
+    def body():
+        x, side = written_on_a_neutral_stream()
+        if fixed:
+            x.record_stream(side)
+        del x
+        ones(8)
+
+    in_backward(body)
+
+
+@case(mocked=False)
+def a_branch_on_a_side_stream_needs_no_record_of_its_gradients():
+    left, right, side = ones(64).requires_grad_(), ones(64).requires_grad_(), cuda.Stream()
+    optimizer = torch.optim.SGD([left, right], 0.1)
+    for _ in range(3):
+        side.wait_stream(cuda.current_stream())
+        with cuda.stream(side):
+            hidden = left * 2
+        join(side)
+        (hidden * right).sum().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+
 @case(EARLY_FREE, REUSE)
 def a_prefetch_in_backward_must_record_the_stream_that_uses_it(fixed):
     def body():
@@ -526,9 +688,9 @@ def a_shallow_copy_reads_nothing():
     cuda.synchronize()
 
 
-def captured(body):
+def captured(body, pool=None):
     graph = cuda.CUDAGraph()
-    with cuda.graph(graph):
+    with cuda.graph(graph, pool):
         result = body()
     return graph, result
 
@@ -578,11 +740,68 @@ def branches_of_a_graph(fixed):
         join(side)
 
     graph, _ = captured(body)
-    for _ in range(300):  # its events are destroyed meanwhile
+    for _ in range(600):  # its events are destroyed meanwhile
         cuda.current_stream().record_event()
     graph.replay()
     graph.replay()
     x.sum()
+
+
+def two_graphs_with_a_temporary(share_pool):
+    x, y, z = ones(1024), ones(1024), ones(1024)
+    first, _ = captured(lambda: y.copy_(x.neg()))
+    second, _ = captured(lambda: z.copy_(x.neg()), first.pool() if share_pool else None)
+    return first, second, (x, y, z)
+
+
+@case(RACE)
+def graphs_that_share_a_pool_must_not_overlap(fixed):
+    first, second, _tensors = two_graphs_with_a_temporary(share_pool=True)
+    side = fork()
+    first.replay()
+    with cuda.stream(fork() if fixed else side):
+        second.replay()  # here
+    cuda.synchronize()
+
+
+@case()
+def graphs_with_their_own_pools_may_overlap():
+    first, second, _tensors = two_graphs_with_a_temporary(share_pool=False)
+    side = fork()
+    first.replay()
+    with cuda.stream(side):
+        second.replay()
+    cuda.synchronize()
+
+
+@case(RACE)
+def a_graphs_temporary_may_lie_under_another_graphs_result(fixed):
+    x, y = ones(1024), ones(1024)
+    first, _ = captured(lambda: y.copy_(x.neg()))
+    second, result = captured(x.neg, first.pool())
+    second.replay()
+    with cuda.stream(side := fork()):
+        result.sum()
+    join(side, fixed)
+    first.replay()  # here
+    cuda.synchronize()
+
+
+@case(RACE)
+def branches_of_a_graph_race_on_its_temporary(fixed):
+    x = ones(8)
+
+    def body():
+        with cuda.stream(side := fork()):
+            temporary = x.neg()
+        join(side, fixed)
+        total = temporary.sum()  # here
+        join(side)
+        return total
+
+    graph, _ = captured(body)
+    graph.replay()
+    cuda.synchronize()
 
 
 @case("warning use-after-free")
@@ -662,6 +881,37 @@ def a_dump_hides_no_race():
 def an_exception_survives_the_frees_that_it_causes():
     with contextlib.suppress(KeyError):
         (ones(8) * 2) + {}["absent"]
+
+
+@case(mocked=False)
+def an_exception_survives_whatever_it_releases():
+    def recorded(event):
+        event.record()
+        return event
+
+    def in_flight(pinned):
+        return pinned.copy_(ones(8), non_blocking=True)
+
+    for make in (
+        lambda: cuda.current_stream().record_event(),
+        lambda: torch.Stream().record_event(),
+        lambda: recorded(torch.Event()),
+        lambda: in_flight(host(8, pinned=True)),
+        lambda: in_flight(host(8).pin_memory()),
+        lambda: torch.UntypedStorage(8, device=DEVICE),
+        lambda: (ones(8).requires_grad_() * 2).exp().grad_fn,
+        lambda: captured(lambda: None)[0],
+    ):
+        with contextlib.suppress(KeyError):
+            make(), {}["absent"]
+
+
+@case(RACE, mocked=False)
+def a_race_on_a_downloaded_tensor(fixed):
+    pinned = ones(8).to("cpu", non_blocking=True)
+    with cuda.stream(side := fork() if fixed else cuda.Stream()):
+        pinned.copy_(ones(8), non_blocking=True)  # here
+    side.synchronize()
 
 
 @case()

@@ -48,7 +48,6 @@ def test_the_last_warning_says_that_there_are_more(folder):
 @pytest.mark.parametrize(
     ("case", "warning"),
     [
-        ("many_streams", "more than 2,047 streams"),
         ("a_longer_storage_at_a_known_address", "the rest of it is not checked"),
         ("spawned_children", "does not reach the processes that are spawned"),
     ],
@@ -59,7 +58,11 @@ def test_what_the_hook_cannot_trace_is_a_warning(found, case, warning):
 
 
 def test_memory_is_allocated_and_reclaimed_on_its_own_device(folder, found):
-    allocations = [each for each in events(folder, "two_devices") if each["op"] == "alloc"]
+    allocations = [
+        each
+        for each in events(folder, "two_devices")
+        if each["op"] == "alloc" and each["buffer"].startswith("tensor")
+    ]
     assert {(each["bytes"], each.get("device")) for each in allocations} == {
         (4096, 1),
         (8, 2),

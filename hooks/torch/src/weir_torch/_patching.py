@@ -6,7 +6,9 @@ graph. Either could change the program's results.
 
 from __future__ import annotations
 
+import ctypes
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -14,6 +16,9 @@ import torch
 from torch.compiler import is_dynamo_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_IMMUTABLE_TYPE = 1 << 8
+"""CPython's `Py_TPFLAGS_IMMUTABLETYPE`."""
 
 _eval_frame = torch._C._dynamo.eval_frame
 _HAS_STRATEGIES = hasattr(_eval_frame, "set_code_exec_strategy")
@@ -84,4 +89,14 @@ def intercept(
             after(result, *args, **kwargs)
         return result
 
-    setattr(owner, name, intercepted)
+    _replace_attribute(owner, name, intercepted)
+
+
+def _replace_attribute(owner: object, name: str, value: object) -> None:
+    """Also works on a class that C defines as immutable, such as `torch.Event`."""
+    if isinstance(owner, type) and owner.__flags__ & _IMMUTABLE_TYPE:
+        [attributes] = gc.get_referents(vars(owner))  # the dictionary behind the read-only view
+        attributes[name] = value
+        ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyType_Modified", ctypes.pythonapi))(owner)
+    else:
+        setattr(owner, name, value)

@@ -17,7 +17,7 @@ enum Kind { DEVICE, PINNED, PAGEABLE, KINDS };
 constexpr size_t ARENA_BYTES = size_t{16} << 30;
 constexpr size_t GRAIN = 512;
 
-using Pool = std::tuple<int, uintptr_t, size_t>;  // a kind, a stream and a size
+using Pool = std::tuple<int, int, uintptr_t, size_t>;  // a kind, a graph's pool, a stream, a size
 
 struct State {
   std::mutex lock;
@@ -31,6 +31,7 @@ struct State {
 // It outlives every tensor, also those that die as the process ends.
 State &state = *new State;
 thread_local int kind = DEVICE;
+thread_local int graph_pool = 0;
 thread_local uintptr_t stream = 0;
 
 void release(void *memory) {
@@ -58,7 +59,7 @@ struct Caching final : c10::Allocator {
       return {nullptr, c10::kCPU};
     }
     size_t size = (bytes + GRAIN - 1) / GRAIN * GRAIN;
-    Pool pool{kind, kind == DEVICE ? stream : 0, size};
+    Pool pool{kind, graph_pool, kind == DEVICE ? stream : 0, size};
     void *memory;
     {
       std::lock_guard guard(state.lock);
@@ -99,6 +100,8 @@ void *install() {
 size_t arena_bytes() { return ARENA_BYTES; }
 
 void set_kind(int next) { kind = next; }
+
+void set_graph_pool(int next) { graph_pool = next; }
 
 void set_stream(uintptr_t next) { stream = next; }
 

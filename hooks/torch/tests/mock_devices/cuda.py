@@ -22,6 +22,7 @@ ARENAS, ARENA_BYTES = native.install(), native.arena_bytes()
 
 streams = itertools.count(0x1000, 0x10)
 events = itertools.count(0x900000, 0x10)
+graph_pools = itertools.count(1)
 deleted_events = []
 data_ptr = torch._C.TensorBase.data_ptr
 
@@ -124,11 +125,15 @@ class Graph:
     def __new__(cls, *_):
         return object.__new__(cls)
 
-    def capture_begin(self, **_):
-        pass
+    def capture_begin(self, pool=None, **_):
+        self.pool_id = pool or (next(graph_pools), 0)
+        native.set_graph_pool(self.pool_id[0])
 
     def capture_end(self):
-        pass
+        native.set_graph_pool(0)
+
+    def pool(self):
+        return self.pool_id
 
     def replay(self):
         pass

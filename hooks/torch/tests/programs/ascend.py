@@ -53,3 +53,7 @@ start = written_on_the_side().untyped_storage().data_ptr()
 fire("npu_record_stream", start, SIDE)
 fire("npu_erase_stream", start, SIDE)
 fire("npu_memory_deallocation", start)  # found: early-free
+
+later = torch.frombuffer(bytearray(32), dtype=torch.float32)
+fire("npu_memory_allocation", later.untyped_storage().data_ptr())
+later.fill_(1)

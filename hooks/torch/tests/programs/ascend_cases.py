@@ -78,11 +78,14 @@ def dropout():
         result, mask = npu.dropout(x)
         result.mul_(mask)
         npu.free(mask)
-    with torch.npu.Stream(0x7100):
+    side = torch.npu.Stream(0x7100)
+    with side:
         unrecorded = npu.empty().fill_(1)
     torch.npu.synchronize()
     x.mul_(unrecorded)
     npu.free(unrecorded)  # found in dropout: early-free
+    with side:
+        npu.empty().fill_(1)
 
 
 def hccl():

@@ -45,13 +45,6 @@ def many_warnings():
 
 
 @case
-def many_streams():
-    for _ in range(2050):
-        with torch.cuda.stream(torch.cuda.Stream()):
-            torch.empty(1)
-
-
-@case
 def a_longer_storage_at_a_known_address():
     x = ones(8)
     start = torch._C.TensorBase.data_ptr(x)

@@ -2,9 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
+
+
+class FreeTotals(NamedTuple):
+    """What a device's caching allocator has freed since the process began."""
+
+    calls: int
+    blocks: int
+    """Lags behind `calls` for a block that waits for a recorded stream."""
+    requested_bytes: int
 
 
 class Backend:
@@ -50,6 +59,18 @@ class Backend:
     def event_handle(self, event: object) -> int:
         return int(getattr(event, f"{self.name}_event"))
 
+    def stream_kind(self, handle: int) -> str:
+        """The trace's kind of a stream: whether it is implicitly ordered with the default one."""
+        return "independent"
+
+    def resolve_handle(self, handle: int) -> int:
+        """Replaces a special handle, which stands for another stream, with that stream's."""
+        return handle
+
+    def free_totals(self, device: int) -> FreeTotals | None:
+        """None if the allocator keeps no statistics that are safe to read in a callback."""
+        return None
+
 
 _registered: list[tuple[str, Backend | None]] = []
 
@@ -63,6 +84,10 @@ def register(attribute: str, backend: Backend | None) -> None:
     """
     others = [each for each in _registered if each[0] != attribute]
     _registered[:] = sorted([*others, (attribute, backend)], key=lambda each: each[0] != "is_npu")
+
+
+def for_device(device: torch.device) -> Backend | None:
+    return next((each for _, each in _registered if each and each.name == device.type), None)
 
 
 def for_tensor(tensor: torch.Tensor) -> Backend | None:

@@ -13,16 +13,27 @@ import torch
 
 from weir_torch import _call_stack, _warnings
 from weir_torch._channel import TraceEvent
-from weir_torch._trace import backends, byte_ranges, gpu_trace
+from weir_torch._trace import backends, byte_ranges, safe_release
 from weir_torch._trace.byte_ranges import TensorAccess
-from weir_torch._trace.emitter import EventEmitter
+from weir_torch._trace.emitter import EventEmitter, thread_state
+from weir_torch._trace.pools import PoolTracker, PrivatePool, pool_name
 from weir_torch._trace.stream_switches import switch_tracker
 
-# The caching allocator keeps a pool for each stream. Memory moves between pools only through the
-# driver's free, which waits for the device and fires no callback. So each pool gets its own address
-# range in the trace: its number goes above the bits that a real pointer uses.
-_POOL_SHIFT = 52
-_MAX_POOLS = 1 << 11
+_ALLOCATION_SITE = "_weir_allocation_site"
+
+
+@dataclass(slots=True, eq=False)
+class UnusedBlock:
+    """A block that the allocator has handed out, and that no operator has used yet."""
+
+    stream: str | Callable[[], str]
+    """A name, or a function that gives it outside a callback."""
+    device: int
+    private_pool: PrivatePool | None
+    operator_events: list[TraceEvent] | None
+    """The `inner_events` of the operator that allocated it, if one did."""
+    previous_event: TraceEvent | None
+    """The last of those before the allocation."""
 
 
 @dataclass(slots=True, eq=False)
@@ -34,8 +45,8 @@ class TrackedBuffer:
     size: int
     stream: str | None = None
     """The stream on which it was allocated, if the allocation was seen."""
-    from_allocator: bool = False
-    """Whether the caching allocator reported its allocation, and so will report its release."""
+    pool: str | None = None
+    """Its pool, if the caching allocator reported its allocation and so will report its release."""
     pinned: bool = False
     in_graph: bool = False
     storage: weakref.ref[torch.UntypedStorage] | None = None
@@ -44,9 +55,6 @@ class TrackedBuffer:
     recorded: bool = False
     autograd_origin: str | None = None
     """If it was allocated in backward, the stream that autograd had chosen at that point."""
-    free_number: int = 0
-    """0 while it is alive, and then the ordinal of its free among all frees."""
-    free_site: list[str] | None = None
     device: int = 0
 
 
@@ -65,29 +73,29 @@ class BufferTracker:
         self._finalizer = finalizer
         self._register_lock = threading.RLock()
         self._numbers = itertools.count(1)
-        self._unused_blocks: dict[int, tuple[str | Callable[[], str], bool]] = {}
-        """Blocks that no operator has used yet: their stream, and whether a capture made them."""
+        self.unused_blocks: dict[int, UnusedBlock] = {}
         self._early_records: dict[int, set[str]] = {}
         """The streams that the allocator has recorded for such blocks."""
         self._devices: set[int] = set()
-        self._pools: dict[str, int] = {}
+        self.pools = PoolTracker()
         self.device_buffers: dict[int, TrackedBuffer] = {}
         self.host_buffers: dict[int, TrackedBuffer] = {}
         self.by_name: dict[str, TrackedBuffer] = {}
-        self.free_count = 0
         self.has_graphs = False
 
-    def on_allocation(self, start: int, stream: str | Callable[[], str]) -> None:
-        """Notes a new block. `stream` is a name, or a function that gives it outside a callback."""
+    def on_allocation(self, start: int, stream: str | Callable[[], str], device: int) -> None:
         if start in self.device_buffers:
             self.release(self.device_buffers[start])
         if self._early_records:
             self._early_records.pop(start, None)
-        self._unused_blocks[start] = stream, self._emitter.graph_capture is not None
+        events = thread_state.inner_events
+        self.unused_blocks[start] = UnusedBlock(
+            stream, device, self.pools.current(device), events, events[-1] if events else None
+        )
 
     def on_deallocation(self, start: int) -> bool:
         """Releases a block, and returns whether that free could cause a finding."""
-        self._unused_blocks.pop(start, None)
+        self.unused_blocks.pop(start, None)
         buffer = self.device_buffers.get(start)
         if buffer is None:
             self._early_records.pop(start, None)
@@ -97,7 +105,8 @@ class BufferTracker:
 
     def is_unused_block(self, start: int, stream: str) -> bool:
         """Whether a block at `start` was allocated on `stream`, and no operator has used it yet."""
-        return self._unused_blocks.get(start) == (stream, False)
+        block = self.unused_blocks.get(start)
+        return block is not None and block.stream == stream
 
     def on_cache_emptied(self) -> None:
         """Emits `reclaim`, since the driver has waited for all users of the cached blocks."""
@@ -128,13 +137,8 @@ class BufferTracker:
                 storage = tensor.untyped_storage()
                 buffer = TrackedBuffer(f"tensor#{next(self._numbers)}", start, storage.nbytes())
                 buffer.device = device
-                if start in self._unused_blocks:
-                    stream, buffer.in_graph = self._unused_blocks.pop(start)
-                    if not isinstance(stream, str):  # a capture would record the handle probe
-                        stream = (
-                            producer_stream if buffer.in_graph and producer_stream else stream()
-                        )
-                    buffer.stream, buffer.from_allocator = stream, True
+                if start in self.unused_blocks:
+                    _adopt_block(buffer, self.unused_blocks.pop(start), producer_stream)
                 elif producer_stream is not None:
                     buffer.stream = producer_stream
                     buffer.in_graph = self._emitter.graph_capture is not None
@@ -145,7 +149,8 @@ class BufferTracker:
                 if buffer.stream is not None and _call_stack.in_backward():
                     buffer.autograd_origin = switch_tracker.autograd_stream(buffer.stream)
                 if backend is not None and backend.name == "cuda":
-                    gpu_trace.mark_for_early_release(storage)
+                    safe_release.mark_storage(storage)
+                site = None if buffer.stream is None else site or _call_stack.user_frames()
                 self._register(self.device_buffers, buffer, storage, site)
                 if start in self._early_records:
                     for recorded in sorted(self._early_records.pop(start)):
@@ -162,7 +167,10 @@ class BufferTracker:
                 storage = tensor.untyped_storage()
                 name = f"{'pinned' if pinned else 'host'}#{next(self._numbers)}"
                 buffer = TrackedBuffer(name, start, storage.nbytes(), pinned=pinned)
-                self._register(self.host_buffers, buffer, storage, None)
+                if pinned:  # its free records an event
+                    safe_release.mark_storage(storage)
+                site = getattr(storage, _ALLOCATION_SITE, None)
+                self._register(self.host_buffers, buffer, storage, site)
             return buffer
 
     def record_stream(self, buffer: TrackedBuffer, stream: str, op: str = "record_stream") -> None:
@@ -173,7 +181,7 @@ class BufferTracker:
         """Handles the allocator's own callback, which may fire before the block's first use."""
         if start in self.device_buffers:
             self.record_stream(self.device_buffers[start], stream, op)
-        elif start in self._unused_blocks and op == "record_stream":
+        elif start in self.unused_blocks and op == "record_stream":
             self._early_records.setdefault(start, set()).add(stream)
         elif start in self._early_records:
             self._early_records[start].discard(stream)
@@ -182,13 +190,12 @@ class BufferTracker:
         """Notes a use on a stream other than the one that allocated the buffer."""
         if stream not in buffer.used_on:
             buffer.used_on |= {stream}
-            # Autograd calls record_stream on a gradient that it passes between its own streams, and
-            # fires no callback for that.
+            # Autograd fires no callback when it passes a gradient between its own streams.
             if (
                 _call_stack.in_backward()
                 and switch_tracker.autograd_stream(stream) == stream != buffer.autograd_origin
             ):
-                self.record_stream(buffer, stream)
+                self.record_stream(buffer, stream, "handover")
 
     def release(self, buffer: TrackedBuffer) -> None:
         if self.by_name.pop(buffer.name, None) is None:
@@ -196,32 +203,17 @@ class BufferTracker:
         on_device = self.device_buffers.get(buffer.start) is buffer
         table = self.device_buffers if on_device else self.host_buffers
         del table[buffer.start]
-        self.free_count += 1
-        buffer.free_number = self.free_count
         line = f'{{"op":"free","buffer":"{buffer.name}"'
-        if buffer.stream is None or buffer.in_graph:
-            # A deferred free is never a finding. Pinned memory is held until its copies end, and a
-            # graph's memory stays in the graph's pool. Too little is known about any other buffer
-            # whose allocation was not seen.
-            self._emitter.emit_now(line + ',"deferred":true}')
-            return
-        line += f',"stream":"{buffer.stream}","cached":true'
-        if self._may_be_in_use(buffer):
-            buffer.free_site = _call_stack.user_frames()
-            line += _site_field(buffer.free_site)
+        if not on_device:
+            # PyTorch holds host memory until the copies and collectives that use it have ended.
+            line += ',"deferred":true'
+        elif buffer.stream is not None:
+            line += f',"stream":"{buffer.stream}","cached":true'
+        if on_device and self._may_be_in_use(buffer):
+            line += _site_field(_call_stack.user_frames())
         self._emitter.emit_now(line + "}")
-        if not buffer.from_allocator:
+        if buffer.pool is None and buffer.stream is not None:
             self._reclaim(buffer.start, buffer.size, buffer.device)
-
-    def repeat_free(self, buffer: TrackedBuffer) -> None:
-        """Repeats the `alloc` and `free` of a buffer that the sanitizer may have forgotten."""
-        identity = {"buffer": buffer.name}
-        self._emitter.emit_now(
-            {"op": "alloc", **identity, "bytes": buffer.size, "device": buffer.device}
-        )
-        self._emitter.emit_now(
-            {"op": "free", **identity, "deferred": True, "site": buffer.free_site}
-        )
 
     def _reclaim(self, address: int, size: int, device: int) -> None:
         self._emitter.emit_now(
@@ -248,34 +240,39 @@ class BufferTracker:
         storage: torch.UntypedStorage,
         site: list[str] | None,
     ) -> None:
-        address = buffer.start
-        if not buffer.from_allocator:
+        """Emits the buffer's `alloc`. `site` is where it was allocated, if that was seen."""
+        if buffer.pool is None:
             buffer.storage = weakref.ref(storage, lambda _: self._finalizer(buffer))
-        elif buffer.stream is not None:
-            address |= self._pool_number(buffer.stream) << _POOL_SHIFT
-        line = f'{{"op":"alloc","buffer":"{buffer.name}","bytes":{buffer.size},"address":{address}'
+        identity = f'"buffer":"{buffer.name}"'
+        lines = f'{{"op":"alloc",{identity},"bytes":{buffer.size},"address":{buffer.start}'
         if table is self.host_buffers:
-            line += ',"space":"host"'
+            lines += ',"space":"host"'
         else:
-            line += f',"device":{buffer.device}'
+            lines += f',"device":{buffer.device}'
             self._devices.add(buffer.device)
-        if buffer.stream is not None:
-            line += _site_field(site or _call_stack.user_frames())
-        self._emitter.emit_now(line + "}")
+        lines += _site_field(site) + "}" if site else "}"
+        if buffer.pool is not None:
+            lines += f'\n{{"op":"pool",{identity},"pool":"{buffer.pool}"}}'
+        elif buffer.in_graph or (buffer.stream is None and not site):
+            lines += f'\n{{"op":"unseen_alloc",{identity}}}'
+        self._emitter.emit_now(lines)
         table[buffer.start] = self.by_name[buffer.name] = buffer
 
-    def _pool_number(self, stream: str) -> int:
-        """The default stream's pool is 0, so that an overlap with DLPack memory is seen."""
-        if stream not in self._pools:
-            if len(self._pools) == _MAX_POOLS - 1:
-                self._emitter.not_modelled(
-                    f"more than {_MAX_POOLS - 1:,} streams have allocated, so some are assumed "
-                    "to share their cached blocks, and a reuse-race between two streams' blocks "
-                    "may be false"
-                )
-            number = 1 + len(self._pools) % (_MAX_POOLS - 1)
-            self._pools[stream] = 0 if stream.startswith("default") else number
-        return self._pools[stream]
+
+def note_host_allocation(tensor: torch.Tensor, site: list[str]) -> None:
+    """Keeps the call stack that allocated host memory, in case that memory enters the trace."""
+    setattr(tensor.untyped_storage(), _ALLOCATION_SITE, site)
+
+
+def _adopt_block(buffer: TrackedBuffer, block: UnusedBlock, producer_stream: str | None) -> None:
+    buffer.in_graph = block.private_pool is not None and block.private_pool.in_capture
+    if isinstance(block.stream, str):
+        buffer.stream = block.stream
+    elif buffer.in_graph and producer_stream:  # a capture would record the handle probe
+        buffer.stream = producer_stream
+    else:
+        buffer.stream = block.stream()
+    buffer.pool = pool_name(buffer.stream, block.private_pool)
 
 
 def _site_field(site: list[str]) -> str:

@@ -14,7 +14,14 @@ from torch.utils._pytree import tree_leaves
 from weir_torch import _npu_environment, _process, _shake, _signals, _warnings
 from weir_torch._channel import TraceEvent
 from weir_torch._patching import intercept, never_compiled
-from weir_torch._trace import byte_ranges, collectives, dispatch_keys, fast_path, tracer
+from weir_torch._trace import (
+    byte_ranges,
+    collectives,
+    dispatch_keys,
+    fast_path,
+    safe_release,
+    tracer,
+)
 from weir_torch._trace.emitter import thread_state
 from weir_torch._trace.operators import OperatorCall
 from weir_torch._trace.schemas import effects_of
@@ -50,6 +57,8 @@ class TracingMode(TorchDispatchMode):  # type: ignore[misc]
         kwargs: Mapping[str, Any] | None = None,
     ) -> Any:
         run, kwargs = dispatch_keys.with_restored_keys(func), kwargs or {}
+        if safe_release.dropped_storages:
+            safe_release.dropped_storages.clear()
         if tracer.current is None or thread_state.muted:
             return run(*args, **kwargs)
         if types and not all(map(byte_ranges.is_plain_tensor_class, types)):
@@ -135,5 +144,8 @@ def _trace_operator(
             except Exception as failure:
                 report_failure(failure, f"so `{effects.name}` is not checked")
     finally:
+        if tracer.temporaries.running.temporaries:
+            effects = effects_of(func)
+            tracer.temporaries.trace(effects.name if effects else func.name(), inner_events)
         for event in inner_events:
             tracer.emitter.emit(event)

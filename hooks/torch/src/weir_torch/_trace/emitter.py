@@ -43,8 +43,7 @@ class EventEmitter:
         self.channel = channel
         self.graph_capture: Callable[[TraceEvent], bool] | None = None
         """During a graph capture, takes each event and returns whether it belongs to the graph."""
-        self.may_lack_waits = False
-        """Whether a wait may be missing from the trace. Later accesses are then `assumed`."""
+        self._order_lost = False
         self._warned: set[tuple[str, ...]] = set()
 
     def emit_now(self, event: TraceEvent | str) -> None:
@@ -53,14 +52,17 @@ class EventEmitter:
 
     def emit(self, event: TraceEvent) -> None:
         """Emits a launch, an access or a wait, unless an operator or a capture must hold it."""
-        if self.may_lack_waits:
-            for access in event.get("reads", []) + event.get("writes", []):
-                access["assumed"] = True
         inner_events = thread_state.inner_events
         if inner_events is not None:
             inner_events.append(event)
         elif self.graph_capture is None or not self.graph_capture(event):
             self.channel.add(event)
+
+    def report_lost_order(self) -> None:
+        """Tells the sanitizer that a wait may be missing from the trace."""
+        if not self._order_lost:
+            self._order_lost = True
+            self.emit_now({"op": "order_lost"})
 
     def not_modelled(self, message: str, per_call_site: bool = True) -> None:
         """Emits a `not-modelled` warning, once for each call site or once in all."""

@@ -38,7 +38,7 @@ def trace(
     Returns False if the general path must trace the call.
     """
     emitter, buffers = tracer.emitter, tracer.buffers
-    if emitter.graph_capture is not None or emitter.may_lack_waits:
+    if emitter.graph_capture is not None:
         return False
     stream = device = written = None
     reads: list[str] = []
@@ -55,7 +55,7 @@ def trace(
                 return False
             offset = tensor.storage_offset() * tensor.element_size()
             buffer = buffers.device_buffers.get(data_ptr(tensor) - offset)
-            if buffer is None or not buffer.from_allocator:
+            if buffer is None or buffer.pool is None:
                 return False
             if stream is None and (backend := backends.for_tensor(tensor)) is not None:
                 device = tensor.get_device()

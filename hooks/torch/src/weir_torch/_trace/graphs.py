@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import itertools
 import weakref
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from weir_torch import _call_stack, _shake
 from weir_torch._channel import TraceEvent
 from weir_torch._trace.backends import Backend
-from weir_torch._trace.buffers import BufferTracker, TrackedBuffer
+from weir_torch._trace.buffers import BufferTracker
 from weir_torch._trace.emitter import EventEmitter
+from weir_torch._trace.pools import PrivatePool
 from weir_torch._trace.streams import StreamTracker
-
-_REMEMBERED_FREES = 60_000
-"""Slightly fewer than the 65,536 freed buffers whose names the sanitizer remembers."""
 
 _GRAPH_TREES = ("torch._inductor.cudagraph_trees", "torch_npu.npu._graph_tree")
 """Compiler modules that free their graphs' inputs on purpose, within a pool that they keep."""
@@ -28,10 +28,15 @@ class _CapturedGraph:
     capture_stream: str
     device: int
     by_compiler: bool
+    pool: PrivatePool
     trace_events: list[TraceEvent] = field(default_factory=list)
-    buffers: dict[str, TrackedBuffer] = field(default_factory=dict)
+    buffers: set[str] = field(default_factory=set)
     streams: set[str] = field(default_factory=set)
     recorded_events: set[str] = field(default_factory=set)
+
+    @property
+    def name(self) -> str:
+        return f"graph{self.number}"
 
 
 class GraphTracer:
@@ -49,14 +54,20 @@ class GraphTracer:
             weakref.WeakKeyDictionary()
         )
 
-    def begin_capture(self, backend: Backend, graph: object) -> None:
+    def begin_capture(self, backend: Backend, graph: object, pool_id: Sequence[int] | None) -> None:
         capture_stream = self._streams.current_stream(backend)
         by_compiler = any(
             f.f_globals.get("__name__") in _GRAPH_TREES for f in _call_stack.caller_frames()
         )
+        number = next(self._numbers)
+        name = f"graph{number}" if pool_id is None else self._buffers.pools.name_of(pool_id)
+        pool = self._buffers.pools.capture_pool = PrivatePool(name, in_capture=True)
         capture = _CapturedGraph(
-            next(self._numbers), capture_stream, backend.current_device(), by_compiler
+            number, capture_stream, backend.current_device(), by_compiler, pool
         )
+        destroyed = {"op": "graph_destroy", "graph": capture.name}
+        finalizer = weakref.finalize(capture, self._emitter.emit_now, destroyed)
+        finalizer.atexit = False  # type: ignore[misc]
         capture.streams.add(capture_stream)
         self._graphs[graph] = capture
         self._capturing.append(capture)
@@ -65,8 +76,14 @@ class GraphTracer:
 
     def end_capture(self, graph: object) -> None:
         self._capturing = [each for each in self._capturing if each is not self._graphs.get(graph)]
+        self._buffers.pools.capture_pool = self._capturing[-1].pool if self._capturing else None
         if not self._capturing:
             self._emitter.graph_capture = None
+
+    def note_pool(self, graph: Any) -> None:
+        """Links a pool's id, which PyTorch gives only after the capture, to the pool's name."""
+        if graph in self._graphs:
+            self._buffers.pools.name_of(graph.pool(), self._graphs[graph].pool.name)
 
     def replay(self, backend: Backend, graph: object) -> None:
         capture = self._graphs.get(graph)
@@ -76,15 +93,12 @@ class GraphTracer:
         site = _call_stack.user_frames()
         stream = self._streams.current_stream(backend, capture.device)
         # The driver runs one replay of a graph at a time, whatever their streams.
-        previous_replay = f"graph{capture.number}"
+        previous_replay = capture.name
         if previous_replay in self._streams.graph_events:
             self._emitter.emit({"op": "event_wait", "event": previous_replay, "stream": stream})
         for captured in capture.trace_events:
             event = captured | {"stream": self._replay_stream(capture, captured["stream"], stream)}
             event["site"] = captured["site"][:1] + site if len(capture.streams) > 1 else site
-            for access_mode in ("reads", "writes"):
-                if access_mode in captured:
-                    event[access_mode] = self._replayed_accesses(capture, captured[access_mode])
             self._emitter.emit(event)
         self._emitter.emit({"op": "event_record", "event": previous_replay, "stream": stream})
         self._streams.graph_events.add(previous_replay)
@@ -92,30 +106,7 @@ class GraphTracer:
     def _replay_stream(self, capture: _CapturedGraph, captured: str, current: str) -> str:
         if captured == capture.capture_stream:
             return current
-        return self._streams.ensure_stream(f"graph{capture.number}_{captured}", capture.device)
-
-    def _replayed_accesses(
-        self, capture: _CapturedGraph, accesses: list[TraceEvent]
-    ) -> list[TraceEvent]:
-        """Keeps the accesses to live buffers, and the first to each buffer that has been freed.
-
-        That first access becomes a use-after-free warning. It is left out for a graph's own
-        temporaries, which stay in its pool, and for a graph that a compiler captured.
-        """
-        found = []
-        for access in accesses:
-            buffer = capture.buffers.get(access["buffer"])
-            if buffer is None:
-                continue
-            if not buffer.free_number:
-                found.append(access)
-                continue
-            del capture.buffers[buffer.name]
-            if not buffer.in_graph and not capture.by_compiler:
-                if self._buffers.free_count - buffer.free_number >= _REMEMBERED_FREES:
-                    self._buffers.repeat_free(buffer)
-                found.append(access | {"assumed": True})
-        return found
+        return self._streams.ensure_stream(f"{capture.name}_{captured}", capture.device)
 
     def _capture_event(self, event: TraceEvent) -> bool:
         """Stores an event of a stream that is being captured, and returns whether it did."""
@@ -134,11 +125,19 @@ class GraphTracer:
             event["name"] += f" in graph {capture.number}"
             _shake.label_captured(event)
             for access in event.get("reads", []) + event.get("writes", []):
-                buffer = self._buffers.by_name.get(access["buffer"])
-                if buffer is not None:
-                    capture.buffers[buffer.name] = buffer
+                if access["buffer"] not in capture.buffers:
+                    self._capture_buffer(capture, access["buffer"])
         else:
             self._streams.graph_events.add(event["event"])
             if event["op"] == "event_record":
                 capture.recorded_events.add(event["event"])
         capture.trace_events.append({"site": []} | event)
+
+    def _capture_buffer(self, capture: _CapturedGraph, name: str) -> None:
+        capture.buffers.add(name)
+        buffer = self._buffers.by_name.get(name)
+        in_pool = buffer is None or buffer.in_graph  # an operator's temporary is not tracked
+        retained = in_pool or capture.by_compiler
+        self._emitter.emit_now(
+            {"op": "capture", "graph": capture.name, "buffer": name, "retained": retained}
+        )

@@ -19,7 +19,9 @@ from weir_torch._trace import (
     dynamo_guards,
     gpu_trace,
     inductor,
+    neutral_api,
     npu,
+    safe_release,
     thread_modes,
     tracer,
 )
@@ -45,7 +47,7 @@ def enable() -> None:
 def after_fork() -> None:
     """Enables tracing in a child, which inherits the patches but only the thread that forked."""
     if _install_failures and tracer.current is not None:
-        tracer.current.emitter.may_lack_waits = True
+        tracer.current.emitter.report_lost_order()
     _run_or_warn(thread_modes.add_to_current_thread)
 
 
@@ -57,7 +59,9 @@ def disable() -> None:
 
 @functools.cache
 def _install_once() -> None:
+    _run_or_warn(safe_release.install)
     _run_or_warn(device_callbacks.connect_cuda)
+    _run_or_warn(neutral_api.connect)
     _run_or_warn(_intercept_tensor_methods)
     if torch.distributed.is_available():
         _run_or_warn(_intercept_work_methods)
@@ -90,7 +94,7 @@ def _run_or_warn(action: Callable[[], None]) -> None:
 
 def _warn_install_failure(message: str) -> None:
     if tracer.current is not None:
-        tracer.current.emitter.may_lack_waits = True
+        tracer.current.emitter.report_lost_order()
         tracer.current.warn(message)
 
 

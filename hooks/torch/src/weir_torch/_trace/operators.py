@@ -11,7 +11,12 @@ import torch
 from weir_torch import _call_stack
 from weir_torch._channel import TraceEvent
 from weir_torch._trace import backends, byte_ranges
-from weir_torch._trace.buffers import BufferTracker, TrackedBuffer, encode_access
+from weir_torch._trace.buffers import (
+    BufferTracker,
+    TrackedBuffer,
+    encode_access,
+    note_host_allocation,
+)
 from weir_torch._trace.byte_ranges import TensorAccess
 from weir_torch._trace.emitter import EventEmitter
 from weir_torch._trace.schemas import OperatorEffects
@@ -47,6 +52,11 @@ class OperatorCall:
     def command(self, op: str, **fields: object) -> TraceEvent:
         return {"op": op, "name": self.effects.name, **fields, "site": self.site()}
 
+    def may_pin_results(self) -> bool:
+        return self.effects.name.endswith("pin_memory") or bool(
+            self.value("pin_memory") or self.value("non_blocking")
+        )
+
     def uses_unjoined_stream(self, stream: str) -> bool:
         """Whether an extension's operator used another stream without forking and joining it."""
         if self.effects.namespace == "aten":
@@ -58,14 +68,17 @@ class OperatorCall:
 
     def insert_launch(self, launch: TraceEvent) -> None:
         """Inserts the launch after the operator's waits, and before its first record or sync."""
-        for index, event in enumerate(self.inner_events):
-            if event["op"] == "device_sync" or (
-                event["op"] in ("event_record", "stream_sync")
-                and event["stream"] == launch["stream"]
-            ):
-                self.inner_events.insert(index, launch)
-                return
-        self.inner_events.append(launch)
+        self.inner_events.insert(launch_position(self.inner_events, launch["stream"]), launch)
+
+
+def launch_position(inner_events: Sequence[TraceEvent], stream: str, start: int = 0) -> int:
+    """The index of the first record or sync of `stream` from `start` on, or else of the end."""
+    for index, event in enumerate(inner_events[start:], start):
+        if event["op"] == "device_sync" or (
+            event["op"] in ("event_record", "stream_sync") and event["stream"] == stream
+        ):
+            return index
+    return len(inner_events)
 
 
 def add_access(command: TraceEvent, buffer: TrackedBuffer, access: TensorAccess) -> None:
@@ -111,6 +124,10 @@ class OperatorTracer:
         results = byte_ranges.strided_tensors(call.result, [])
         new_results = _new_results(accesses, results)
         stream = self.stream_of(accesses + new_results)
+        if call.may_pin_results():
+            for access in new_results:
+                if access.backend is None:
+                    note_host_allocation(access.tensor, call.site())
         if stream is None and not self._buffers.host_buffers:
             return
         if results and not new_results and not any([access.write for access in accesses]):
@@ -120,11 +137,11 @@ class OperatorTracer:
                 buffer = self._buffers.device_buffer(
                     access.tensor, access.start, stream, call.site()
                 )
-                # torch_npu's dropout creates its mask on a second stream, and records the caller's.
+                # torch_npu's dropout creates its mask on a second stream, for use on the caller's.
                 on_other_stream = buffer.stream not in (None, stream) and not call.switched_streams
                 silent = access.backend.records_streams_silently
                 if on_other_stream and silent and stream is not None:
-                    self._buffers.record_stream(buffer, stream)
+                    self._buffers.record_stream(buffer, stream, "handover")
         if call.effects.writes_results:
             accesses += new_results
         if stream is None:

@@ -24,6 +24,7 @@ class StreamTracker:
         self._emitter = emitter
         self._naming_lock = threading.RLock()
         self._stream_names: dict[object, str] = {}
+        self._kinds: dict[int, str] = {}
         self._event_names: dict[int, str] = {}
         self._stream_numbers = itertools.count(1)
         self._event_numbers = itertools.count(1)
@@ -37,16 +38,20 @@ class StreamTracker:
         if name is not None:
             return name
         device = backend.current_device() if device < 0 else device
+        handle = backend.resolve_handle(handle)
         if handle == 0:
-            return self.ensure_stream(
-                f"default_stream_{device}" if device else "default_stream", device
-            )
+            name = f"default_stream_{device}" if device else "default_stream"
+            return self.ensure_stream(name, device, backend.stream_kind(handle))
         with self._naming_lock:
             if handle not in self._stream_names:
+                kind = self._kinds[handle] = backend.stream_kind(handle)
                 self._stream_names[handle] = self.ensure_stream(
-                    f"stream{next(self._stream_numbers)}", device
+                    f"stream{next(self._stream_numbers)}", device, kind
                 )
             return self._stream_names[handle]
+
+    def has_side_streams(self) -> bool:
+        return bool(self._kinds)
 
     def ensure_stream(self, name: str, device: int, kind: str = "independent") -> str:
         """Emits `stream_create` the first time that a name is used, and returns the name."""
@@ -93,6 +98,11 @@ class StreamTracker:
 
     def on_stream_created(self, handle: int) -> None:
         self._stream_names.pop(handle, None)
+
+    def on_external_stream(self, backend: Backend, handle: int) -> None:
+        """Another library creates and destroys streams unseen, and the driver reuses handles."""
+        if handle in self._kinds and self._kinds[handle] != backend.stream_kind(handle):
+            self.on_stream_created(handle)
 
     def on_event_deleted(self, handle: int) -> None:
         """Handles a deletion, which may repeat, and a creation, which implies a deletion."""

@@ -18,6 +18,7 @@ from weir_torch._trace.emitter import EventEmitter
 from weir_torch._trace.graphs import GraphTracer
 from weir_torch._trace.operators import OperatorTracer
 from weir_torch._trace.streams import StreamTracker
+from weir_torch._trace.temporaries import TemporaryTracer
 from weir_torch._trace.undispatched import UndispatchedTracer
 
 
@@ -34,12 +35,14 @@ class Tracer:
             self.streams, self.buffers, self.operators, self.undispatched
         )
         self.graphs = GraphTracer(self.emitter, self.streams, self.buffers)
+        self.temporaries = TemporaryTracer(self.streams)
         self.saw_operators = False
 
     def handle_failure(self, failure: Exception) -> None:
         """Handles an exception that may have cost the trace a wait."""
         consequence = "so races from here on are only warnings"
-        self.emitter.may_lack_waits |= not _program_errors.is_from_task_queue(failure)
+        if not _program_errors.is_from_task_queue(failure):
+            self.emitter.report_lost_order()
         if _program_errors.is_from_signal_handler(failure):
             self.warn(f"a signal handler's exception interrupted Weir's hook, {consequence}")
         report_failure(failure, consequence)
