@@ -12,6 +12,7 @@
 // These are for ctypes, and have no header.
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
+// What host code has done. A wait counts only if it follows a launch.
 enum { LAUNCHED = 1, HOST_WAITED = 2 };
 enum { EXIT_PATIENCE_SECONDS = 60 };
 
@@ -28,13 +29,18 @@ static atomic_ulong finished_operators;
 
 static __thread struct {
   bool active, skips_transfers, launched;
-  unsigned host_waits_before;
+  unsigned host_waits_at_launch;
 } host_code;
+
+static void note_launch(void) {
+  if (!host_code.launched) host_code.host_waits_at_launch = host_waits;
+  host_code.launched = true;
+}
 
 void skip_kernel(const char *(*describe)(const void *subject), const void *subject) {
   void (*report)(const char *) = report_uncomputed;
   if (host_code.active) {
-    host_code.launched = true;
+    note_launch();
   } else if (report) {
     report(describe(subject));
   } else {
@@ -48,7 +54,7 @@ void skip_named_kernel(const char *name) { skip_kernel(as_name, name); }
 
 bool skip_transfer(void) {
   bool skips = host_code.active && host_code.skips_transfers;
-  host_code.launched |= skips;
+  if (skips) note_launch();
   return skips;
 }
 
@@ -72,17 +78,18 @@ EXPORT void vgpu_set_operator_callbacks(void (*run)(uint64_t id), void (*release
   report_uncomputed = uncomputed;
 }
 
-EXPORT void vgpu_begin_operator(int skip_transfers) {
+// `launched` is for host code that resumes after a call of another operator.
+EXPORT void vgpu_begin_operator(int skip_transfers, int launched) {
   host_code.active = true;
   host_code.skips_transfers = skip_transfers;
   host_code.launched = false;
-  host_code.host_waits_before = host_waits;
+  if (launched) note_launch();
 }
 
 EXPORT unsigned vgpu_end_operator(void) {
   host_code.active = false;
-  return (host_code.launched ? LAUNCHED : 0) |
-         (host_waits != host_code.host_waits_before ? HOST_WAITED : 0);
+  if (!host_code.launched) return 0;
+  return LAUNCHED | (host_waits != host_code.host_waits_at_launch ? HOST_WAITED : 0);
 }
 
 // Returns a cudaError_t.

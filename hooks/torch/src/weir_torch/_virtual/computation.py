@@ -38,6 +38,10 @@ class Computation:
         result: Any,
         seed: Callable[[], Seed] | None = None,
     ) -> None:
+        if operator.written_names and not all(
+            [each.is_cuda for each in operator.written_tensors(args, kwargs)]
+        ):
+            raise NotComputableError("its kernel writes to the host's memory")
         self._operator = operator
         self._args = [to_host(each) for each in args]
         self._kwargs = {name: to_host(each) for name, each in kwargs.items()} if kwargs else kwargs
@@ -60,7 +64,7 @@ class Computation:
         if operator.out_variant is not None and self._compute_into_results(*operator.out_variant):
             return
         outs = []
-        if operator.out_names and (operator.equivalent or not operator.writes_any_layout):
+        if operator.out_names and (operator.equivalent or not operator.writes_any_strides):
             # A CPU operator may reshape its `out` arguments, or assume that they are contiguous.
             outs = [kwargs[name] for name in operator.out_names]
             kwargs = {**kwargs, **{name: _blank(kwargs[name]) for name in operator.out_names}}

@@ -22,9 +22,19 @@ from weir_torch._virtual import random_numbers, skipped_host_code, streams, sync
 from weir_torch._virtual.computation import Computation
 from weir_torch._virtual.host_views import CPU, NotComputableError, host_view, unobserved
 from weir_torch._virtual.library import LAUNCHED, WAITED, begin_operator, end_operator
-from weir_torch._virtual.operators import Arguments, Keywords, Operator, device_of, tensors_in
+from weir_torch._virtual.operators import (
+    Arguments,
+    Keywords,
+    Layout,
+    Operator,
+    device_of,
+    tensors_in,
+)
 
 _NUMBER_TYPES = frozenset({bool, int, float, complex})
+
+_NUMBER_ON_DEVICE = "tensor.device().is_cpu() || "
+"""PyTorch's assertion when host code passes a wrapped number on a device to a kernel in Python."""
 
 
 class _HostCall:
@@ -37,11 +47,16 @@ class _HostCall:
         self.args = args
         self.kwargs = kwargs
         self.activity = activity
-        """The bits LAUNCHED and WAITED. A wait counts only if it may have followed a launch."""
+        """The bits LAUNCHED and WAITED."""
 
-    def end_segment(self) -> None:
-        activity = self.activity | end_operator()
-        self.activity = activity if activity & LAUNCHED else 0
+    def resume(self) -> None:
+        _thread.host_call = self
+        # Only `copy_` may use the device's own copies. Elsewhere they could move unset memory.
+        begin_operator(self.activity or not self.kernel.is_copy, self.activity)
+
+    def suspend(self) -> None:
+        self.activity |= end_operator()
+        _thread.host_call = None
 
     def is_input_among(self, tensors: list[torch.Tensor]) -> bool:
         inputs = self.kernel.operator.input_tensors(self.args, self.kwargs) if tensors else ()
@@ -58,28 +73,28 @@ _thread = _ThreadState()
 class Kernel:
     """Wraps one overload's real kernel. `real` takes the dispatch keys and then the arguments."""
 
-    def __init__(self, operator: Operator, real: Callable[..., Any], sparse: bool) -> None:
+    def __init__(self, operator: Operator, real: Callable[..., Any]) -> None:
         self.operator = operator
         self._real = real
-        self._is_copy = operator.name == "copy_"
-        self._synchronous = sparse or synchronous.is_synchronous(operator)
+        self.is_copy = operator.name == "copy_"
+        self._synchronous = synchronous.is_synchronous(operator)
         # These either launch or call in-place operators, and the latter may span devices.
-        self._delegates_writes = self._is_copy or operator.name.startswith("_foreach_")
+        self._delegates_writes = self.is_copy or operator.name.startswith("_foreach_")
         equivalent = operator.equivalent
         self._needs_seed = operator.takes_generator or bool(
             equivalent and equivalent.extra_parameters & {"seed", "generator"}
         )
         self._other_host_code = None if equivalent is None else equivalent.host_code
-        self._always_skipped = skipped_host_code.is_always_skipped(operator)
-        self._skipped_for_complex = skipped_host_code.is_skipped_for_complex(operator)
+        dense = operator.layout is Layout.DENSE
+        self._always_skipped = dense and skipped_host_code.is_always_skipped(operator)
+        self._skipped_for_complex = dense and skipped_host_code.is_skipped_for_complex(operator)
 
     def __call__(self, keys: Any, args: Arguments, kwargs: Keywords) -> Any:
         outer = _thread.host_call
         if outer is None:
             with torch._C.DisableTorchFunction():
                 return self._run(keys, args, kwargs)
-        outer.end_segment()
-        _thread.host_call = None
+        outer.suspend()
         try:
             if not outer.kernel._delegates_writes and outer.is_input_among(
                 self.operator.written_tensors(args, kwargs)
@@ -91,11 +106,10 @@ class Kernel:
                 outer.activity |= WAITED
             return self._run(keys, args, kwargs)
         finally:
-            _thread.host_call = outer
-            begin_operator(not outer.kernel._is_copy)
+            outer.resume()
 
     def _returns_to_host(self, args: Arguments) -> bool:
-        return self._synchronous or (self._is_copy and not args[0].is_cuda)
+        return self._synchronous or (self.is_copy and not args[0].is_cuda)
 
     def _run(self, keys: Any, args: Arguments, kwargs: Keywords) -> Any:
         operator = self.operator
@@ -120,7 +134,7 @@ class Kernel:
                 result = self._run_host_code(call, keys, real_args, kwargs)
         else:
             result = self._run_host_code(call, keys, real_args, kwargs)
-        if call.activity:
+        if call.activity & LAUNCHED:
             self._enqueue(call, result, seed)
         return result
 
@@ -132,21 +146,23 @@ class Kernel:
             call.activity |= LAUNCHED
             all_args, all_kwargs = self.operator.with_defaults(args, kwargs)
             return self._other_host_code(*all_args, **all_kwargs)
-        _thread.host_call = call
-        # Only `copy_` may use the device's own copies. Elsewhere they would move unset memory.
-        begin_operator(not self._is_copy or call.activity)
+        call.resume()
         try:
             return self._real(keys, *args, **kwargs)
+        except RuntimeError as failure:
+            if _NUMBER_ON_DEVICE not in str(failure):
+                raise
         finally:
-            call.end_segment()
-            _thread.host_call = None
+            call.suspend()
+        call.activity |= LAUNCHED
+        return skipped_host_code.allocate_results(self.operator, args, kwargs)
 
     def _enqueue(
         self, call: _HostCall, result: Any, seed: Callable[[], random_numbers.Seed] | None
     ) -> None:
         operator, args, kwargs = self.operator, call.args, call.kwargs
         # A copy between devices runs on its source's stream.
-        device = device_of(args[::-1] if self._is_copy else args)
+        device = device_of(args[::-1] if self.is_copy else args)
         if device is None:
             device = device_of([result, *kwargs.values()])
         try:
@@ -158,7 +174,7 @@ class Kernel:
             return
         tasks.enqueue(operator.name, device, computation)
         # Whatever the host code made wait for its launch must wait for the task too.
-        if self._is_copy and args[0].is_cuda and args[0].get_device() != device:
+        if self.is_copy and args[0].is_cuda and args[0].get_device() != device:
             streams.order_untraced(device, args[0].get_device())
         if call.activity & WAITED:
             streams.wait_untraced(device)
@@ -177,7 +193,7 @@ class Kernel:
         return result
 
 
-def create_kernel(name: str, real: Callable[..., Any], sparse: bool) -> Callable[..., Any]:
+def create_kernel(name: str, real: Callable[..., Any], layout: Layout) -> Callable[..., Any]:
     """The function to register. It examines the operator at its first call, to start up faster."""
     kernel: Kernel | None = None
 
@@ -186,7 +202,7 @@ def create_kernel(name: str, real: Callable[..., Any], sparse: bool) -> Callable
     def virtual_kernel(keys: Any, /, *args: Any, **kwargs: Any) -> Any:
         nonlocal kernel
         if kernel is None:
-            kernel = Kernel(Operator(name), real, sparse)
+            kernel = Kernel(Operator(name, layout), real)
         return kernel(keys, args, kwargs)
 
     return virtual_kernel

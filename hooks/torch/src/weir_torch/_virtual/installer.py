@@ -9,8 +9,9 @@ import warnings
 
 import torch
 
-from weir_torch import _signals
+from weir_torch import _exit_hooks, _signals
 from weir_torch._virtual import cpu_equivalents, dispatcher, random_numbers, synchronous, tasks
+from weir_torch._virtual.operators import Layout
 from weir_torch._virtual.triton_kernels import installer as triton_installer
 
 # These launch nothing, or only make copies that the device itself performs.
@@ -21,12 +22,11 @@ _NEEDS_NO_COMPUTATION = re.compile(
 )
 
 # These are registered for every device, and choose CUDA code themselves.
-_LAUNCH_FROM_COMPOSITE_KERNELS = ("copy_", "convolution_backward")
+_LAUNCH_FROM_COMPOSITE_KERNELS = ("copy_", "convolution_backward", "mode.values")
 
-# These nested operators launch kernels themselves. The others call dense operators.
-_NESTED_WITH_OWN_KERNELS = re.compile(
-    r"(add|mul)_?|bmm|to_padded_tensor|_transform_bias_rescale_qkv"
-    r"|_nested_tensor_softmax_with_shape|native_layer_norm(_backward)?"
+# A nested tensor's view is made with these.
+_NESTED_STRUCTURE = re.compile(
+    r"values|detach|alias|_nested_(get_\w+|tensor_(size|strides|storage\w+))"
 )
 
 
@@ -34,8 +34,11 @@ def install() -> None:
     """Runs when PyTorch has been imported."""
     _signals.install()
     tasks.connect()
+    _exit_hooks.on_normal_exit(tasks.finish)
     random_numbers.install()
     triton_installer.install()
+    # TorchScript's fuser would replace operators with a kernel that it compiles.
+    torch._C._jit_override_can_fuse_on_gpu(False)
     torch._C._cuda_sleep = tasks.launches_expected()(torch._C._cuda_sleep)
     torch.cuda._lazy_call(_override_kernels)
 
@@ -48,9 +51,9 @@ def _override_kernels() -> object:
     # `torch.library.Library` would forbid the program to override the same kernels.
     registrations = torch._C._dispatch_library("IMPL", "aten", "")
 
-    def override(name: str, key: str, sparse: bool = False) -> None:
+    def override(name: str, key: str, layout: Layout) -> None:
         real = torch.library.get_kernel(f"aten::{name}", key).call_boxed
-        registrations.impl(name, key, dispatcher.create_kernel(name, real, sparse), True)
+        registrations.impl(name, key, dispatcher.create_kernel(name, real, layout), True)
 
     dense = {*_registered_for("CUDA"), *_LAUNCH_FROM_COMPOSITE_KERNELS}
     dense.update(filter(_exists, cpu_equivalents.registered_operators()))
@@ -58,14 +61,16 @@ def _override_kernels() -> object:
         warnings.simplefilter("ignore")  # PyTorch warns of the first override
         for name in dense:
             if not _NEEDS_NO_COMPUTATION.fullmatch(_packet(name)):
-                override(name, "CUDA")
+                override(name, "CUDA", Layout.DENSE)
         for key in ("SparseCUDA", "SparseCsrCUDA"):
             for name in _registered_for(key):
                 if synchronous.has_sparse_kernel(_packet(name)):
-                    override(name, key, sparse=True)
+                    override(name, key, Layout.SPARSE)
         for name in _registered_for("NestedTensorCUDA"):
-            if _NESTED_WITH_OWN_KERNELS.fullmatch(_packet(name)):
-                override(name, "NestedTensorCUDA")
+            if not any(
+                each.fullmatch(_packet(name)) for each in (_NEEDS_NO_COMPUTATION, _NESTED_STRUCTURE)
+            ):
+                override(name, "NestedTensorCUDA", Layout.NESTED)
     return registrations
 
 

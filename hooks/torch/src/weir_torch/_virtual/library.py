@@ -14,7 +14,7 @@ LAUNCHED = 1
 """A bit of `end_operator`'s result: a kernel was launched, or a copy or a fill was skipped."""
 
 WAITED = 2
-"""A bit of `end_operator`'s result: the host waited for the device."""
+"""A bit of `end_operator`'s result: the host then waited for the device."""
 
 TaskCallback = ctypes.CFUNCTYPE(None, c_uint64)
 LaunchCallback = ctypes.CFUNCTYPE(None, c_char_p)
@@ -33,7 +33,7 @@ def _bind(library: ctypes.CDLL, name: str, result: Any, *parameters: Any) -> Any
 set_callbacks = _bind(
     _RELEASING_GIL, "vgpu_set_operator_callbacks", None, TaskCallback, TaskCallback, LaunchCallback
 )
-begin_operator = _bind(_HOLDING_GIL, "vgpu_begin_operator", None, c_int)
+begin_operator = _bind(_HOLDING_GIL, "vgpu_begin_operator", None, c_int, c_int)
 end_operator = _bind(_HOLDING_GIL, "vgpu_end_operator", c_uint)
 enqueue_operator = _bind(_RELEASING_GIL, "vgpu_enqueue_operator", c_int, c_void_p, c_int, c_uint64)
 fail_assertion = _bind(_RELEASING_GIL, "vgpu_fail_assertion", None, c_int)

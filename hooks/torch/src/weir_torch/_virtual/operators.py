@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -14,17 +15,26 @@ Arguments = Sequence[Any]
 Keywords = Mapping[str, Any]
 
 # Like the pointwise operators, these have `out=` variants that take any strides and resize nothing.
-_WRITE_ANY_LAYOUT = frozenset(
+_WRITE_ANY_STRIDES = frozenset(
     {"mm", "bmm", "addmm", "baddbmm", "cat", "sum", "mean", "threshold_backward", "gelu"}
     | {"gelu_backward", "silu_backward", "arange"}
 )
 
 
-class Operator:
-    """An overload such as `add.Tensor`."""
+class Layout(enum.Enum):
+    """The kind of tensor that a kernel is for."""
 
-    def __init__(self, full_name: str) -> None:
-        self.full_name = full_name
+    DENSE = enum.auto()
+    SPARSE = enum.auto()
+    NESTED = enum.auto()
+
+
+class Operator:
+    """An overload such as `add.Tensor`, on tensors of one layout."""
+
+    def __init__(self, full_name: str, layout: Layout) -> None:
+        self.layout = layout
+        dense = layout is Layout.DENSE
         self.name, _, overload_name = full_name.partition(".")
         self._packet = getattr(torch.ops.aten, self.name)
         self.overload = getattr(self._packet, overload_name or "default")
@@ -47,12 +57,12 @@ class Operator:
         self.is_random = torch.Tag.nondeterministic_seeded in self.overload.tags
         self.has_dynamic_shape = torch.Tag.dynamic_output_shape in self.overload.tags
         self.takes_generator = "generator" in self._positions
-        self.writes_any_layout = self.is_pointwise or self.name in _WRITE_ANY_LAYOUT
+        self.writes_any_strides = dense and (self.is_pointwise or self.name in _WRITE_ANY_STRIDES)
 
-        self.replacement = cpu_equivalents.find_replacement(full_name)
-        self.equivalent = cpu_equivalents.find(full_name)
+        self.replacement = cpu_equivalents.find_replacement(full_name) if dense else None
+        self.equivalent = cpu_equivalents.find(full_name) if dense else None
         self.equivalent_omits_out = False
-        if self.equivalent is None and self.out_names:
+        if dense and self.equivalent is None and self.out_names:
             for functional in self._variants(with_out=False):
                 self.equivalent = cpu_equivalents.find(functional.name().removeprefix("aten::"))
                 self.equivalent_omits_out = self.equivalent is not None
@@ -60,7 +70,7 @@ class Operator:
     @functools.cached_property
     def out_variant(self) -> tuple[Any, tuple[str, ...]] | None:
         """The overload that computes straight into given results, and its `out` arguments."""
-        if self.writes_any_layout and not self.written_names and self.equivalent is None:
+        if self.writes_any_strides and not self.written_names and self.equivalent is None:
             for variant in self._variants(with_out=True):
                 if variant.has_kernel_for_dispatch_key(torch._C.DispatchKey.CPU):
                     return variant._op, _out_names(variant)

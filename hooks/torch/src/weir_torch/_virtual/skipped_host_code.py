@@ -26,16 +26,12 @@ _ALWAYS_USES_JITERATOR = re.compile(
     r"special_(?!xlog1py)\w+|(i0|digamma|polygamma|lgamma|erfinv|exp2|sinc|gcd|lcm)_?|prod"
 )
 _READS_BACK_WITH_THRUST = re.compile(r"mode")
-# These pass another operator a wrapped number on the device, which no kernel in Python can receive.
-_WRAP_NUMBER_ON_DEVICE = frozenset({"pow.Scalar", "pow.Scalar_out"})
 _REDUCES_COMPLEX_WITH_JITERATOR = frozenset({"sum", "nansum"})
 
 
 def is_always_skipped(operator: Operator) -> bool:
     patterns = _CALLS_SOLVER_OR_FFT, _ALWAYS_USES_JITERATOR, _READS_BACK_WITH_THRUST
-    return operator.full_name in _WRAP_NUMBER_ON_DEVICE or any(
-        each.fullmatch(operator.name) for each in patterns
-    )
+    return any(each.fullmatch(operator.name) for each in patterns)
 
 
 def is_skipped_for_complex(operator: Operator) -> bool:

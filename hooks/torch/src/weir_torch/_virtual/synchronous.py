@@ -13,11 +13,11 @@ import torch
 from weir_torch._virtual import composite_tensors, skipped_host_code, streams, tasks
 from weir_torch._virtual.computation import as_tuple, call_on_cpu
 from weir_torch._virtual.host_views import host_view, unobserved
-from weir_torch._virtual.operators import Arguments, Keywords, Operator
+from weir_torch._virtual.operators import Arguments, Keywords, Layout, Operator
 
 _WAITS_ON_CUDA = re.compile(
     r"nonzero|equal|_?unique\w*|cholesky|cholesky_inverse|_coalesce"
-    r"|_?linalg_(eig|eigvals|eigh|svd|lstsq)"
+    r"|_?linalg_(eig|eigvals|eigh|svd|lstsq|matrix_exp)"
 )
 
 _SPARSE_WITH_OWN_KERNELS = re.compile(
@@ -28,7 +28,7 @@ _SPARSE_WITH_OWN_KERNELS = re.compile(
 
 
 def is_synchronous(operator: Operator) -> bool:
-    return bool(_WAITS_ON_CUDA.fullmatch(operator.name))
+    return operator.layout is Layout.SPARSE or bool(_WAITS_ON_CUDA.fullmatch(operator.name))
 
 
 def has_sparse_kernel(name: str) -> bool:
@@ -38,7 +38,7 @@ def has_sparse_kernel(name: str) -> bool:
 
 def run(operator: Operator, args: Arguments, kwargs: Keywords) -> Any:
     device = skipped_host_code.require_one_device(operator, args, kwargs)
-    if is_synchronous(operator):
+    if _WAITS_ON_CUDA.fullmatch(operator.name):
         streams.wait_as_program(device.index)
     else:
         streams.wait_untraced(device.index)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import itertools
+import re
 from collections.abc import Callable, Iterator
 
 import torch
@@ -77,7 +78,7 @@ def enqueue(
         stream = torch._C._cuda_getCurrentRawStream(device)
     error = library.enqueue_operator(stream, device, task_id)
     if error:
-        raise torch.cuda.CudaError(error)
+        raise torch.AcceleratorError(f"CUDA error: {torch.cuda.CudaError(error)}")
     if not task.succeeded:
         task.site = _call_stack.user_frames()
         task.report_failure()
@@ -94,7 +95,7 @@ def not_computed(name: str, reason: str, site: list[str] | None = None) -> None:
 @contextlib.contextmanager
 def launches_expected() -> Iterator[None]:
     """Lets a block launch kernels without a warning, because the caller computes their results."""
-    library.begin_operator(False)
+    library.begin_operator(False, False)
     try:
         yield
     finally:
@@ -121,6 +122,7 @@ def _run(task_id: int) -> None:
     collecting = gc.isenabled()
     gc.disable()
     try:
+        torch.get_num_threads()  # sets a new thread's count, on which round-off depends
         unobserved(task.compute)
         task.succeeded = True
     except BaseException as failure:  # ctypes would only print it
@@ -144,8 +146,9 @@ def _release(task_id: int) -> None:
 @never_compiled
 @defers_signals
 def _on_unexpected_launch(kernel: bytes) -> None:
-    name = torch._C._demangle(kernel.decode(errors="replace"))
-    not_computed(f"{name:.120}", "it is GPU code outside PyTorch's own dense operators")
+    signature = torch._C._demangle(kernel.decode(errors="replace"))
+    name = re.split("[<(]", signature.replace("(anonymous namespace)::", ""))[0]
+    not_computed(name.removeprefix("void "), "it is GPU code outside PyTorch's own dense operators")
 
 
 _CALLBACKS = (
