@@ -123,6 +123,16 @@ def second_thread(fixed):
     cuda.synchronize()
 
 
+@case(RACE)
+def a_thread_with_only_pytorchs_frames(fixed):
+    x, side = written_on_a_side_stream(8)
+    join(side, fixed)
+    thread = threading.Thread(target=F.relu, args=(x,))
+    thread.start()
+    thread.join()
+    cuda.synchronize()
+
+
 @case(RACE, csan="silent")
 def zeros_like_writes(fixed):
     x = ones(8)
@@ -514,6 +524,26 @@ def a_new_tensor_may_lie_where_a_temporary_is_still_in_use(fixed):
     cuda.synchronize()
 
 
+@case(EARLY_FREE, REUSE, mocked=False)
+def a_tensor_made_of_a_list_is_written(fixed):
+    _, side = read_on_a_side_stream_and_freed()
+    join(side, fixed)
+    x = torch.tensor([1.0] * 1024, device=DEVICE)
+    with cuda.stream(cuda.Stream()):
+        x.add_(1)
+    cuda.synchronize()
+
+
+@case(RACE, real=REAL and cuda.device_count() > 1, mocked=False)
+def a_copy_between_devices_waits_for_both_current_streams(fixed):
+    source, target = torch.ones(8, device="cuda:1"), ones(8)
+    with cuda.stream(cuda.current_stream() if fixed else fork()):
+        target.add_(1)
+    target.copy_(source)  # here
+    target.mul_(2)  # here
+    cuda.synchronize(1)
+
+
 @case(mocked=False)
 def a_private_pools_block_serves_no_other_pool():
     pool = cuda.MemPool()
@@ -898,6 +928,7 @@ def an_exception_survives_whatever_it_releases():
         lambda: recorded(torch.Event()),
         lambda: in_flight(host(8, pinned=True)),
         lambda: in_flight(host(8).pin_memory()),
+        lambda: torch.tensor([1.0], device=DEVICE),
         lambda: torch.UntypedStorage(8, device=DEVICE),
         lambda: (ones(8).requires_grad_() * 2).exp().grad_fn,
         lambda: captured(lambda: None)[0],

@@ -42,6 +42,11 @@ def test_a_range_is_in_bytes_of_the_storage_and_a_call_stack_has_no_pytorch_fram
     assert all(re.search(r"cases\.py:\d+$", frame) for frame in statistics["other_site"])
 
 
+def test_a_thread_with_no_frame_of_the_users_shows_pytorchs(found):
+    [race] = found["a_thread_with_only_pytorchs_frames"]
+    assert "torch/nn/functional.py:" in race["site"][0]
+
+
 @pytest.mark.skipif(
     torch.__version__ < "2.7",
     reason="the manual lists what a later PyTorch's sanitizer says",

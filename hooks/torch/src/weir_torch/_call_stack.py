@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from itertools import islice
 from types import FrameType
 
 import torch
@@ -14,12 +15,8 @@ _MAX_FRAMES = 6
 _ROOT = os.path.join(os.environ.get("WEIR_TORCH_ROOT") or os.path.abspath(os.curdir), "")
 _STDLIB_FOLDER = os.path.join(os.path.dirname(os.__file__), "")
 _HOOK_FOLDER = os.path.join(os.path.dirname(__file__), "")
-_HIDDEN_PREFIXES = (
-    os.path.join(os.path.dirname(torch.__file__), ""),
-    _HOOK_FOLDER,
-    "<frozen ",
-    "<eval_with_key>",
-)
+_TORCH_FOLDER = os.path.join(os.path.dirname(torch.__file__), "")
+_HIDDEN_PREFIXES = (_TORCH_FOLDER, _HOOK_FOLDER, "<frozen ", "<eval_with_key>")
 _INDUCTOR_FILE = re.compile(r"/([a-z2-7]{2})/c\1[a-z2-7]{49}\.py$")
 _INDUCTOR_LAUNCHER = "launcher"
 """The function that Inductor generates for each kernel. It has no file."""
@@ -48,7 +45,17 @@ def user_frames(skip: int = 1) -> list[str]:
             if len(frames) == _MAX_FRAMES:
                 break
         frame = frame.f_back
-    return last_backward_stack if not frames and in_backward() else frames
+    return frames or (last_backward_stack if in_backward() else _pytorch_frames())
+
+
+def has_user_frames() -> bool:
+    return any(_display_path(frame.f_code.co_filename) for frame in caller_frames())
+
+
+def _pytorch_frames() -> list[str]:
+    """The call stack of a thread that runs only PyTorch's code, as checkpointing's threads do."""
+    frames = (each for each in caller_frames() if each.f_code.co_filename.startswith(_TORCH_FOLDER))
+    return [f"{each.f_code.co_filename}:{each.f_lineno}" for each in islice(frames, _MAX_FRAMES)]
 
 
 def caller_frames() -> Iterator[FrameType]:

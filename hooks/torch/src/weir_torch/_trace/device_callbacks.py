@@ -113,7 +113,7 @@ def _on_allocation(backend: Backend, start: int, *_: object) -> None:
         if (
             not thread_state.has_mode
             and not _call_stack.in_backward()
-            and _call_stack.user_frames()
+            and _call_stack.has_user_frames()
         ):
             _warnings.warn(
                 "this thread did not start through `threading` after the hook started, "

@@ -132,6 +132,8 @@ def _trace_operator(
             tracer.undispatched.trace_opaque(func.name(), tree_leaves(result), "writes")
         elif effects.namespace in collectives.NAMESPACES:
             tracer.collectives.trace(OperatorCall(effects, args, kwargs, result, inner_events))
+        elif effects.name == "lift_fresh":
+            tracer.undispatched.on_constructed(args[0])
         elif not effects.accesses_no_data:
             try:
                 try_fast_path = (

@@ -66,9 +66,18 @@ class OperatorCall:
         joined = forked and (waits[-1] == stream or self.inner_events[-1]["op"].endswith("_sync"))
         return (forked or self.switched_streams) and not joined
 
-    def insert_launch(self, launch: TraceEvent) -> None:
-        """Inserts the launch after the operator's waits, and before its first record or sync."""
-        self.inner_events.insert(launch_position(self.inner_events, launch["stream"]), launch)
+    def insert_launch(self, launch: TraceEvent, after_every_wait: bool = False) -> None:
+        """Inserts the launch after the operator's waits, and before its first record or sync.
+
+        With `after_every_wait`, a record that precedes a wait of its stream does not count.
+        """
+        events, stream = self.inner_events, launch["stream"]
+        waits = [
+            index
+            for index, event in enumerate(events if after_every_wait else ())
+            if event["op"] == "event_wait" and event["stream"] == stream
+        ]
+        events.insert(launch_position(events, stream, max(waits, default=0)), launch)
 
 
 def launch_position(inner_events: Sequence[TraceEvent], stream: str, start: int = 0) -> int:
@@ -205,7 +214,9 @@ class OperatorTracer:
             self._trace_host_device_copy(call, launch, host_accesses, same_dtype)
         elif host_accesses:
             self.trace_host_access(call, host_accesses)
-        call.insert_launch(launch)
+        # The first copy between two devices records a whole pool of events before its barrier.
+        devices = {access.tensor.get_device() for access in accesses if access.backend is not None}
+        call.insert_launch(launch, after_every_wait=len(devices) > 1)
         if call.effects.waits_midway and call.inner_events[-1] is not launch:
             # The operator writes its results only after its wait. Which arguments it still uses
             # then is unknown.

@@ -55,6 +55,15 @@ class UndispatchedTracer:
                 self._streams.emit("launch", name=name, stream=stream, reads=reads)
                 self._streams.emit("stream_sync", stream=stream)
 
+    def on_constructed(self, tensor: torch.Tensor) -> None:
+        """Traces the blocking upload by which `torch.tensor` fills its result, with dispatch off."""
+        access = byte_ranges.TensorAccess(tensor, write=True)
+        if access.backend and not tensor.is_cpu and access.start in self._buffers.unused_blocks:
+            stream = self._streams.current_stream_for(access.backend, tensor)
+            writes = [encode_access(self._buffers.device_buffer(tensor, access.start), access)]
+            self._streams.emit("launch", name="tensor", stream=stream, writes=writes)
+            self._streams.emit("stream_sync", stream=stream)
+
     def on_numpy_view(self, tensor: torch.Tensor, array: object) -> None:
         """Traces an assumed read: the array is probably read at once, but that cannot be seen."""
         for part in byte_ranges.strided_tensors(tensor, []):
