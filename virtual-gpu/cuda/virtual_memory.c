@@ -133,7 +133,7 @@ DRIVER cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationP
 DRIVER cuMemAddressReserve(CUdeviceptr *address, size_t bytes, size_t alignment, CUdeviceptr hint,
                            unsigned long long flags) {
   (void)hint, (void)flags;
-  API(NEEDS_CONTEXT, reserve(address, bytes, alignment));
+  API(0, reserve(address, bytes, alignment));
 }
 
 DRIVER cuMemAddressFree(CUdeviceptr address, size_t bytes) {
