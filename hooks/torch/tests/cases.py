@@ -57,6 +57,7 @@ def case(*findings, csan=None, real=True, mocked=True):
 
 RACE, ASSUMED_RACE = "error race", "warning race"
 EARLY_FREE, REUSE, NOT_MODELLED = "warning early-free", "error reuse-race", "warning not-modelled"
+TWO_DEVICES = REAL and cuda.device_count() > 1
 INDUCTOR_GRAPH_TREES = "torch._inductor.cudagraph_trees"
 
 
@@ -534,13 +535,21 @@ def a_tensor_made_of_a_list_is_written(fixed):
     cuda.synchronize()
 
 
-@case(RACE, real=REAL and cuda.device_count() > 1, mocked=False)
+@case(RACE, real=TWO_DEVICES, mocked=False)
 def a_copy_between_devices_waits_for_both_current_streams(fixed):
     source, target = torch.ones(8, device="cuda:1"), ones(8)
     with cuda.stream(cuda.current_stream() if fixed else fork()):
         target.add_(1)
     target.copy_(source)  # here
     target.mul_(2)  # here
+    cuda.synchronize(1)
+
+
+@case(RACE, real=TWO_DEVICES, mocked=False)
+def a_foreach_runs_on_each_devices_current_stream(fixed):
+    tensors = [ones(8), torch.ones(8, device="cuda:1")]
+    with cuda.stream(cuda.current_stream(1) if fixed else cuda.Stream(1)):
+        torch._foreach_mul_(tensors, 3)  # here
     cuda.synchronize(1)
 
 

@@ -110,6 +110,17 @@ def _new_results(
     return new_results
 
 
+def _parts_by_device(call: OperatorCall, accesses: list[TensorAccess]) -> list[list[TensorAccess]]:
+    """Splits a `_foreach_` operator, which runs each element on that element's device."""
+    if not call.effects.name.startswith("_foreach_"):
+        return [accesses]
+    parts: dict[int | None, list[TensorAccess]] = {}
+    for access in accesses:
+        device = None if access.backend is None else access.tensor.get_device()
+        parts.setdefault(device, []).append(access)
+    return list(parts.values())
+
+
 class OperatorTracer:
     """Turns an operator call into a `launch` on a device or a `host_access`."""
 
@@ -143,8 +154,10 @@ class OperatorTracer:
             return  # a view, though its schema does not say so
         for access in new_results:
             if access.backend is not None and access.start:
+                # A copy between devices runs on one of them, and allocates on the other.
+                producer = self._streams.current_stream_for(access.backend, access.tensor)
                 buffer = self._buffers.device_buffer(
-                    access.tensor, access.start, stream, call.site()
+                    access.tensor, access.start, producer, call.site()
                 )
                 # torch_npu's dropout creates its mask on a second stream, for use on the caller's.
                 on_other_stream = buffer.stream not in (None, stream) and not call.switched_streams
@@ -153,10 +166,12 @@ class OperatorTracer:
                     self._buffers.record_stream(buffer, stream, "handover")
         if call.effects.writes_results:
             accesses += new_results
-        if stream is None:
-            self.trace_host_access(call, accesses)
-        else:
-            self._trace_launch(call, stream, accesses, new_results)
+        for part in _parts_by_device(call, accesses):
+            part_stream = stream if part is accesses else self.stream_of(part)
+            if part_stream is None:
+                self.trace_host_access(call, part)
+            else:
+                self._trace_launch(call, part_stream, part, new_results)
 
     def stream_of(self, accesses: Sequence[TensorAccess]) -> str | None:
         """The operator's stream, or None on the host.
