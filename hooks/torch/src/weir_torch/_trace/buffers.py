@@ -126,6 +126,9 @@ class BufferTracker:
         """
         buffer = self.device_buffers.get(start)
         if buffer is not None and buffer.storage is not None:
+            # Inductor keeps storages of several sizes at one address of its graphs' pool.
+            if buffer.size < tensor.untyped_storage().nbytes():
+                self.release(buffer)
             buffer = self._find_live(self.device_buffers, start)
         if buffer is not None:
             return buffer

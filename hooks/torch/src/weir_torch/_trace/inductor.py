@@ -16,6 +16,7 @@ import torch
 
 from weir_torch import _versions
 from weir_torch._patching import intercept
+from weir_torch._trace import thread_modes
 from weir_torch._trace.tracer import Tracer, entry_point
 from weir_torch._trace.triton_kernels import launchers
 
@@ -72,6 +73,8 @@ def _is_seen(graph: Any) -> bool:
     """Whether all of a region's work on devices is done by operators and traced kernels."""
     source = getattr(graph, "source_code", None)
     if not source or set(graph.device_types) - {"cpu"} != {"cuda"}:
+        return False
+    if not thread_modes.is_mode_active():  # as inside a custom operator
         return False
     kinds = _kernel_kinds(source) - {_HOST_DEFINITION}
     return kinds <= _TRITON_DEFINITIONS and (launchers.traces_inductor or "triton" not in kinds)

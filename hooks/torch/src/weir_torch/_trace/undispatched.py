@@ -12,6 +12,9 @@ from weir_torch._trace.buffers import BufferTracker, encode_access
 from weir_torch._trace.emitter import EventEmitter
 from weir_torch._trace.streams import StreamTracker
 
+_CALLS_TRITON = "triton_kernel_wrapper_mutation"
+"""A higher-order operator that only launches a Triton kernel, which its launcher traces."""
+
 
 class UndispatchedTracer:
     """Traces printing, pickling, numpy views, raw pointers and kernels that cannot be seen."""
@@ -85,6 +88,8 @@ class UndispatchedTracer:
 
     def trace_opaque(self, name: str, values: object, access_mode: str) -> None:
         """Traces work whose kernels are unseen, from its arguments or from its results."""
+        if name == _CALLS_TRITON:
+            return
         accesses, stream = [], None
         for tensor in byte_ranges.strided_tensors(values, []):
             backend, start = backends.for_tensor(tensor), byte_ranges.storage_start(tensor)
