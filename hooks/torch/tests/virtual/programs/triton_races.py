@@ -1,10 +1,17 @@
 """Races that involve Triton kernels and compiled regions, beside correct code that looks alike."""
 
 import contextlib
+import sys
 
 import torch
 import triton_sources as kernels
 from torch import cuda
+from triton.backends import Backend, backends
+from triton.backends.nvidia.compiler import CUDABackend
+from triton.backends.nvidia.driver import CudaDriver
+
+if sys.argv[1:] == ["binaries"]:  # compile and launch as on a real GPU, though nothing is computed
+    backends["nvidia"] = Backend(CUDABackend, CudaDriver)
 
 side = cuda.Stream()
 
@@ -129,3 +136,14 @@ def a_compiled_region_calls_a_kernel_of_the_user():
     x[8:].sum()
     x.sum()  # error: race
     return x
+
+
+@case
+def a_replayed_graph_writes_its_result():
+    double, x = torch.compile(lambda x: x * 2, mode="reduce-overhead"), ones(8)
+    for _ in range(3):
+        double(x)
+    y = double(x)
+    with cuda.stream(side):
+        y.sum()  # error: race
+    return x, y
