@@ -59,7 +59,7 @@ class UndispatchedTracer:
                 self._streams.emit("stream_sync", stream=stream)
 
     def on_constructed(self, tensor: torch.Tensor) -> None:
-        """Traces the blocking upload by which `torch.tensor` fills its result, with dispatch off."""
+        """Traces the blocking copy by which `torch.tensor` fills its result, with dispatch off."""
         access = byte_ranges.TensorAccess(tensor, write=True)
         if access.backend and not tensor.is_cpu and access.start in self._buffers.unused_blocks:
             stream = self._streams.current_stream_for(access.backend, tensor)
