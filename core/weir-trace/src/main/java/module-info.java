@@ -9,6 +9,10 @@ module dev.weir.trace {
   requires tools.jackson.core;
 
   exports dev.weir.trace;
+  exports dev.weir.trace.collective to
+      dev.weir.report,
+      dev.weir.sanitizer,
+      dev.weir.schedule;
   exports dev.weir.trace.file;
   exports dev.weir.trace.process to
       dev.weir.dump,

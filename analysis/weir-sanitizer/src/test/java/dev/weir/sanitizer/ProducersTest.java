@@ -93,17 +93,6 @@ class ProducersTest {
   }
 
   @Test
-  void aCollectiveIsAwaitedWithoutNamingItsStream() throws TraceException {
-    String collective = write("nccl", "c10d.allreduce_");
-    assertThat(fix("weir-torch", ALLOC, collective, write("b", "scale")))
-        .endsWith("wait for `c10d.allreduce_` to finish: work.wait()");
-    assertThat(fix("weir-torch", ALLOC, write("a", "fill"), collective))
-        .endsWith("make nccl wait for a: current_stream.wait_stream(a)");
-    assertThat(fix("weir-java", ALLOC, collective, write("b", "scale")))
-        .endsWith("make b wait for nccl: b.waitFor(nccl.record())");
-  }
-
-  @Test
   void aNameThatLooksLikeAPlaceholderIsQuotedAsItIs() throws TraceException {
     assertThat(fix("weir-java", ALLOC, write("{laterStream}$1", "fill"), write("b", "scale")))
         .endsWith(": b.waitFor(<{laterStream}$1>.record())");

@@ -3,6 +3,7 @@ package dev.weir.schedule;
 import dev.weir.trace.Access;
 import dev.weir.trace.Space;
 import dev.weir.trace.TraceEvent;
+import dev.weir.trace.collective.CollectiveAccesses;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -23,6 +24,13 @@ public final class CommandKeys {
             CommandKey.key(launch.stream(), List.of()),
             List.of(CommandKey.key(launch.name(), event.origin().site())),
             spans(launch.reads(), launch.writes()));
+      }
+      case TraceEvent.Collective call when call.stream() != null -> {
+        CollectiveAccesses accesses = CollectiveAccesses.of(call);
+        return new CommandKey(
+            CommandKey.key(call.stream(), List.of()),
+            List.of(CommandKey.key(call.name(), event.origin().site())),
+            spans(accesses.reads(), accesses.writes()));
       }
       case TraceEvent.HostAccess access -> {
         return ofHost(event, spans(access.reads(), access.writes()));

@@ -159,6 +159,141 @@ public sealed interface TraceEvent {
     }
   }
 
+  /**
+   * This rank has entered a collective, a send or a receive.
+   *
+   * @param backend the communication library, such as {@code nccl} or {@code gloo}
+   * @param group the name of the process group, which is the same on all its ranks
+   * @param rank this process's rank in the group
+   * @param peer the rank in the group of the root, or of the other end of a send or a receive
+   * @param caller the caller's current stream, or null if the data is on the host
+   * @param stream the stream that the library was seen to use
+   * @param signals the event that stands for it in a {@link WorkCall}, or null if the call waited
+   *     for it before it returned
+   * @param handle what the program can wait on
+   */
+  record Collective(
+      Collective.Kind kind,
+      @Nullable String name,
+      @Nullable String backend,
+      @Nullable String group,
+      @Nullable Integer rank,
+      @Nullable Integer peer,
+      @Nullable String caller,
+      @Nullable String stream,
+      List<Access> inputs,
+      List<Access> outputs,
+      @Nullable String signals,
+      Handle handle,
+      Origin origin)
+      implements TraceEvent {
+    /** Copies the lists, and rejects a rooted collective that has no root. */
+    public Collective {
+      inputs = List.copyOf(inputs);
+      outputs = List.copyOf(outputs);
+      if (kind.rooted && (rank == null || peer == null)) {
+        throw new IllegalArgumentException(
+            "a " + kind + " needs `rank`, and its root's rank in `peer`");
+      }
+    }
+
+    /** The operation. */
+    public enum Kind {
+      ALL_REDUCE(false),
+      ALL_GATHER(false),
+      REDUCE_SCATTER(false),
+      ALL_TO_ALL(false),
+      BROADCAST(true),
+      REDUCE(true),
+      GATHER(true),
+      SCATTER(true),
+      SEND(false),
+      RECEIVE(false),
+      BARRIER(false),
+      OTHER(false);
+
+      private final boolean rooted;
+
+      Kind(boolean rooted) {
+        this.rooted = rooted;
+      }
+
+      /** The name in a trace. */
+      @Override
+      public String toString() {
+        return WireNames.of(this);
+      }
+    }
+
+    /** What a collective's call gives the program to wait on. */
+    public enum Handle {
+      /** Nothing: the call is synchronous, or a library made it. */
+      NONE,
+      /** A work object. */
+      WORK,
+      /** Its result, as a functional collective does. */
+      TENSOR;
+
+      /** The name in a trace. */
+      @Override
+      public String toString() {
+        return WireNames.of(this);
+      }
+    }
+  }
+
+  /**
+   * A call on the handle of the collective that signals {@code event} has returned.
+   *
+   * @param stream the caller's current stream
+   */
+  record WorkCall(String event, WorkCall.Kind kind, @Nullable String stream, Origin origin)
+      implements TraceEvent {
+    /** The call. */
+    public enum Kind {
+      /** The library's ordinary wait. */
+      WAIT,
+      /** A wait that blocked the host, as one with a timeout does. */
+      BLOCKING_WAIT,
+      /** A request that only the stream wait. */
+      STREAM_WAIT,
+      /** A query that found the work complete. */
+      POLL,
+      /** A request for the work's future. */
+      GET_FUTURE,
+      /** A wait for that future, or for one that is chained to it. */
+      FUTURE_WAIT;
+
+      /** The name in a trace. */
+      @Override
+      public String toString() {
+        return WireNames.of(this);
+      }
+    }
+  }
+
+  /** From here on, {@code owner} chooses the work of the stream. This affects only fixes. */
+  record StreamOwner(String stream, StreamOwner.Kind owner, Origin origin) implements TraceEvent {
+    /** Who uses a stream. */
+    public enum Kind {
+      /** The program, which can name the stream. */
+      PROGRAM,
+      /** A future's callback, for which the stream was chosen. */
+      CALLBACK,
+      /** A library, which keeps the stream to itself. */
+      LIBRARY;
+
+      /** The name in a trace. */
+      @Override
+      public String toString() {
+        return WireNames.of(this);
+      }
+    }
+  }
+
+  /** From here on, findings call the buffer {@code name}. Events still refer to it by its id. */
+  record Label(String buffer, String name, Origin origin) implements TraceEvent {}
+
   /** A kernel was seen to start. */
   record KernelStart(String name, @Nullable String stream, Origin origin) implements TraceEvent {}
 

@@ -4,6 +4,7 @@ import dev.weir.results.check.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import dev.weir.trace.Space;
 import dev.weir.trace.TraceEvent;
+import dev.weir.trace.collective.CollectiveLowering;
 import dev.weir.trace.file.TraceReader;
 import java.io.IOException;
 import java.io.InputStream;
@@ -46,6 +47,8 @@ final class TimelineReader {
   private final Set<String> busy = new LinkedHashSet<>();
 
   private final Map<String, Integer> devices = new HashMap<>();
+  private final CollectiveLowering lowering = new CollectiveLowering();
+  private final BufferNames names = new BufferNames();
   private long itemCount;
   private long line;
 
@@ -68,12 +71,15 @@ final class TimelineReader {
   /** Returns a warning if the file holds less than was checked, as that of a run may. */
   Optional<String> read(CheckedTrace trace) throws IOException {
     long count = 0;
+    names.addFindings(trace.verdict().findings());
     try (InputStream in = Files.newInputStream(Path.of(trace.file()))) {
       var reader = new TraceReader(in, trace.file());
       for (TraceEvent event = reader.next(); event != null; event = reader.next()) {
         count++;
+        lowering.observe(event);
         line = reader.line();
         long before = itemCount;
+        names.observe(event, line);
         translate(event);
         if (itemCount == before && marked.contains(line)) {
           add(TimelineEvent.Category.OTHER, laneOf(event), nameOf(event), List.of(), event);
@@ -95,7 +101,7 @@ final class TimelineReader {
             launch.stream(),
             Objects.requireNonNullElse(launch.name(), "command"),
             positionsOf(launch.waits()),
-            event);
+            names.applyTo(launch));
         if (launch.signals() != null) {
           events.put(launch.signals(), tail(launch.stream()));
         }
@@ -107,7 +113,9 @@ final class TimelineReader {
               Objects.requireNonNullElse(
                   access.name(), access.writes().isEmpty() ? "read" : "write"),
               List.of(),
-              event);
+              names.applyTo(access));
+      case TraceEvent.Collective call -> lowering.lower(call).forEach(this::translate);
+      case TraceEvent.WorkCall call -> lowering.lower(call).forEach(this::translate);
       case TraceEvent.EventRecord record -> events.put(record.event(), tail(record.stream()));
       case TraceEvent.EventWait wait ->
           add(
@@ -152,9 +160,10 @@ final class TimelineReader {
             add(
                 TimelineEvent.Category.MEMORY,
                 free.stream(),
-                "free " + free.buffer(),
+                "free " + names.of(free.buffer()),
                 List.of(),
                 event);
+        names.forget(free.buffer());
         Optional.ofNullable(buffers.remove(free.buffer()))
             .ifPresent(live -> count(live.space, -live.bytes, item));
       }
@@ -182,7 +191,7 @@ final class TimelineReader {
           add(
               TimelineEvent.Category.MEMORY,
               alloc.stream(),
-              "alloc " + alloc.buffer(),
+              "alloc " + names.of(alloc.buffer()),
               List.of(),
               alloc));
     }

@@ -36,6 +36,29 @@ class PerfettoTest {
         .containsExactly("wait for e", "blur{0}");
   }
 
+  @Test
+  void aCollectiveAndItsWaitAreDrawnAndABufferHasTheNameThatItsFindingUses() throws IOException {
+    String trace =
+        """
+        {"op":"alloc","buffer":"t1","bytes":8}
+        {"op":"collective","kind":"all-reduce","name":"sum","caller":"a","stream":"b","outputs":[{"buffer":"t1"}],"signals":"e"}
+        {"op":"label","buffer":"t1","name":"weight"}
+        {"op":"launch","stream":"a","name":"scale","reads":[{"buffer":"t1"}]}
+        {"op":"work_call","event":"e","kind":"wait","stream":"a"}
+        {"op":"free","buffer":"t1","stream":"a"}
+        """;
+    List<Json> events = Rendered.trace(folder, trace).perfetto().get("traceEvents").items();
+
+    assertThat(events)
+        .filteredOn(each -> each.get("ph").string().equals("X"))
+        .extracting(each -> each.get("name").string())
+        .containsExactly("alloc weight", "sum", "scale", "wait for e", "free weight");
+    assertThat(events)
+        .filteredOn(each -> each.get("name").string().equals("sum"))
+        .extracting(each -> each.get("args").get("accesses").string())
+        .containsExactly("writes weight");
+  }
+
   private static String sliceAt(Json flow, Map<String, List<Json>> byPhase) {
     long time = flow.get("ts").count();
     return byPhase.get("X").stream()

@@ -77,6 +77,10 @@ final class BufferChecks {
     describe(pool.buffer(), "pool", buffer -> shadowMemory.assignPool(buffer, pool.pool()));
   }
 
+  void label(TraceEvent.Label label) {
+    describe(label.buffer(), "label", buffer -> buffer.label = label.name());
+  }
+
   void markUnseen(TraceEvent.UnseenAlloc unseen) {
     describe(unseen.buffer(), "alloc", buffer -> buffer.allocationUnseen = true);
   }

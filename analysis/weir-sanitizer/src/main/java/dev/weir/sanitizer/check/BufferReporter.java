@@ -7,7 +7,6 @@ import static dev.weir.sanitizer.finding.Phrases.where;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
-import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.finding.Findings;
 import dev.weir.sanitizer.finding.FixSuggestions;
 import dev.weir.sanitizer.finding.Occurrence;
@@ -43,12 +42,10 @@ final class BufferReporter {
   private final CurrentEvent currentEvent;
   private final Findings findings;
   private final FixSuggestions fixes;
-  private final Suppressions suppressions;
   private final HandleRegistry<TrackedBuffer> buffers;
 
   BufferReporter(CheckState state, HandleRegistry<TrackedBuffer> buffers) {
     this.buffers = buffers;
-    suppressions = state.suppressions();
     currentEvent = state.currentEvent();
     findings = state.findings();
     fixes = state.fixes();
@@ -57,7 +54,9 @@ final class BufferReporter {
   /** Whether the finding that {@link #races} or {@link #earlyFree} would make is suppressed. */
   boolean isSuppressed(TrackedBuffer buffer, String action, Conflict conflict) {
     FindingKind kind = action.equals("free") ? FindingKind.EARLY_FREE : kindOfRace(conflict);
-    return suppressions.matches(kind, currentEvent.call(action), conflict.earlier(), buffer.id());
+    return findings.isSuppressed(
+        occurrence(kind, currentEvent.call(action), buffer, () -> "")
+            .withOther(conflict.earlier()));
   }
 
   private static FindingKind kindOfRace(Conflict conflict) {
@@ -80,14 +79,14 @@ final class BufferReporter {
           if (through == buffer) {
             what = "it";
           } else if (through.retained) {
-            what = "the same memory as " + brief(through.id()) + ", in a graph's memory pool";
+            what = "the same memory as " + brief(through.name()) + ", in a graph's memory pool";
           } else if (free == null) {
-            what = "the same memory through " + brief(through.id());
+            what = "the same memory through " + brief(through.name());
           } else {
             // A trace line would mean nothing to the reader of a finding that has source lines.
             String when =
                 free.site().isEmpty() && !call.site().isEmpty() ? "earlier" : "at " + where(free);
-            what = "the same memory as " + brief(through.id()) + ", which was freed " + when;
+            what = "the same memory as " + brief(through.name()) + ", which was freed " + when;
           }
           return describeAccess(call, buffer, conflict.range())
               + " while "
@@ -100,7 +99,7 @@ final class BufferReporter {
             () ->
                 free == null
                     ? fixes.addWait(call, conflict.earlier())
-                    : fixes.preventReuse(call, conflict.earlier(), through.id(), free));
+                    : fixes.preventReuse(call, conflict.earlier(), through.name(), free));
   }
 
   void earlyFree(TrackedBuffer buffer, List<Conflict> users, boolean cached) {
@@ -127,7 +126,7 @@ final class BufferReporter {
             free,
             buffer,
             () ->
-                brief(buffer.id())
+                brief(buffer.name())
                     + " is freed while "
                     + describePending(user)
                     + " it"
@@ -137,7 +136,7 @@ final class BufferReporter {
                 fixes.addWait(free, user.earlier())
                     + (free.stream() == null
                         ? ""
-                        : fixes.orRecordStream(buffer.id(), user.earlier())));
+                        : fixes.orRecordStream(buffer.name(), user.earlier())));
   }
 
   private boolean report(List<Conflict> conflicts, Function<Conflict, Occurrence> describe) {
@@ -193,7 +192,7 @@ final class BufferReporter {
                 () ->
                     describeAccess(call, buffer, range)
                         + ", but "
-                        + brief(buffer.id())
+                        + brief(buffer.name())
                         + " has only "
                         + buffer.bytes()
                         + " bytes")
@@ -225,7 +224,9 @@ final class BufferReporter {
             .warningIf(true)
             .withFix(
                 () ->
-                    "keep " + brief(buffer.id()) + " alive for as long as the graph is replayed"));
+                    "keep "
+                        + brief(buffer.name())
+                        + " alive for as long as the graph is replayed"));
   }
 
   private Occurrence useAfterFree(TrackedBuffer buffer, Access access, boolean write) {
@@ -249,7 +250,7 @@ final class BufferReporter {
                 FindingKind.DOUBLE_FREE,
                 currentEvent.call("free"),
                 buffer,
-                () -> brief(buffer.id()) + " is freed twice")
+                () -> brief(buffer.name()) + " is freed twice")
             .withOther(Objects.requireNonNull(buffer.end()))
             .withFix(() -> "give the buffer one owner, and remove the other free"));
   }
@@ -281,7 +282,9 @@ final class BufferReporter {
 
   private static Occurrence occurrence(
       FindingKind kind, Call call, TrackedBuffer buffer, Supplier<String> message) {
-    return new Occurrence(kind, call, message).withBuffer(buffer.id(), buffer.allocation());
+    return new Occurrence(kind, call, message)
+        .withBuffer(buffer.id(), buffer.allocation())
+        .withLabel(buffer.label);
   }
 
   private static String describeAccess(Call call, TrackedBuffer buffer, Finding.Range range) {
@@ -289,7 +292,7 @@ final class BufferReporter {
         buffer.isAddressSpace()
             ? " [0x%x, 0x%x)".formatted(range.offset(), range.offset() + range.bytes())
             : range.toString();
-    return actor(call) + " " + call.action() + "s " + brief(buffer.id()) + where;
+    return actor(call) + " " + call.action() + "s " + brief(buffer.name()) + where;
   }
 
   private static String describePending(Conflict conflict) {

@@ -2,9 +2,9 @@ package dev.weir.sanitizer.check;
 
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.FindingKind;
-import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.finding.Findings;
 import dev.weir.sanitizer.finding.FixSuggestions;
+import dev.weir.sanitizer.finding.InternalCommands;
 import dev.weir.sanitizer.finding.Occurrence;
 import dev.weir.sanitizer.handle.CurrentEvent;
 import dev.weir.sanitizer.handle.Lifetimes;
@@ -19,21 +19,22 @@ record CheckState(
     EpochTable epochTable,
     HappensBefore happensBefore,
     Lifetimes lifetimes,
-    Suppressions suppressions,
     Findings findings,
+    InternalCommands internalCommands,
     FixSuggestions fixes) {
-  static CheckState of(CompactionLimits limits, Suppressions suppressions, Findings findings) {
+  static CheckState of(CompactionLimits limits, Findings findings) {
     var currentEvent = new CurrentEvent();
     var epochTable = new EpochTable(limits.longSearchSteps());
+    var internalCommands = new InternalCommands();
     return new CheckState(
         limits,
         currentEvent,
         epochTable,
         new HappensBefore(epochTable),
         new Lifetimes(currentEvent, findings),
-        suppressions,
         findings,
-        new FixSuggestions());
+        internalCommands,
+        new FixSuggestions(internalCommands));
   }
 
   /**

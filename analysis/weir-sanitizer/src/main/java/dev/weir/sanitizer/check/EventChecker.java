@@ -32,6 +32,7 @@ public final class EventChecker {
   private final HappensBefore happensBefore;
   private final StreamChecks streams;
   private final BufferChecks buffers;
+  private final CollectiveChecks collectives;
   private final RunningKernels kernels = new RunningKernels();
   private final CausalPast hostPast;
   private TraceEvent.@Nullable Header header;
@@ -44,11 +45,13 @@ public final class EventChecker {
   /** Passes each finding that is not suppressed to {@code onFirstSight} when it first occurs. */
   public EventChecker(
       Suppressions suppressions, Consumer<Finding> onFirstSight, CompactionLimits limits) {
-    state = CheckState.of(limits, suppressions, new Findings(suppressions, onFirstSight));
+    state = CheckState.of(limits, new Findings(suppressions, onFirstSight));
     currentEvent = state.currentEvent();
     happensBefore = state.happensBefore();
     streams = new StreamChecks(state);
     buffers = new BufferChecks(state, streams);
+    collectives =
+        new CollectiveChecks(state.internalCommands(), event -> apply(event, currentEvent.line()));
     hostPast = new CausalPast(state.epochTable());
     nextCompactionAt = limits.minGrowth();
   }
@@ -56,6 +59,11 @@ public final class EventChecker {
   /** Checks the event at a line. Lines must increase from one call to the next. */
   public void check(TraceEvent event, long line) {
     events++;
+    collectives.observe(event);
+    apply(event, line);
+  }
+
+  private void apply(TraceEvent event, long line) {
     currentEvent.moveTo(event, line);
     // Most events are of three types, and a test for each is quicker than the switch's lookup.
     if (event instanceof TraceEvent.EventRecord record) {
@@ -86,6 +94,10 @@ public final class EventChecker {
         buffers.access(access.writes(), true, hostPast, null);
         buffers.access(access.reads(), false, hostPast, null);
       }
+      case TraceEvent.Collective call -> collectives.check(call);
+      case TraceEvent.WorkCall call -> collectives.check(call);
+      case TraceEvent.StreamOwner change -> state.internalCommands().setOwner(change);
+      case TraceEvent.Label label -> buffers.label(label);
       case TraceEvent.KernelStart _ -> kernels.start(currentEvent.call("start"));
       case TraceEvent.KernelFinish finish -> kernels.finish(finish.name(), finish.stream());
       case TraceEvent.RecordStream record ->
@@ -153,6 +165,7 @@ public final class EventChecker {
             new Occurrence(FindingKind.valueOf(report.kind().name()), call, report::message)
                 .warningIf(report.severity() == Severity.WARNING)
                 .withBuffer(report.buffer(), buffer == null ? null : buffer.allocation())
+                .withLabel(buffer == null ? null : buffer.label)
                 .withTopic(call.site().isEmpty() ? report.message() : "report"));
   }
 
@@ -213,6 +226,7 @@ public final class EventChecker {
 
   /** Reports leaks, and returns the verdict. */
   public Verdict finish() {
+    collectives.finish();
     if (exit != null && producer.releasesBeforeExit()) {
       state.lifetimes().reportLeaksAt(exit);
     }

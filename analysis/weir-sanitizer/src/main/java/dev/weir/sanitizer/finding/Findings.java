@@ -118,8 +118,7 @@ public final class Findings {
    * not hide another name at the same call site.
    */
   public Disposition add(Occurrence occurrence) {
-    if (suppressions.matches(
-        occurrence.kind, occurrence.call, occurrence.other, occurrence.buffer)) {
+    if (isSuppressed(occurrence)) {
       suppressed += occurrence.times;
       return Disposition.SUPPRESSED;
     }
@@ -139,6 +138,16 @@ public final class Findings {
       tally.count += occurrence.times;
     }
     return Disposition.REPEAT;
+  }
+
+  /** Whether a rule matches an occurrence, by its buffer's label or by its id. */
+  public boolean isSuppressed(Occurrence occurrence) {
+    return matches(occurrence, occurrence.buffer)
+        || (occurrence.labelledId != null && matches(occurrence, occurrence.labelledId));
+  }
+
+  private boolean matches(Occurrence occurrence, @Nullable String buffer) {
+    return suppressions.matches(occurrence.kind, occurrence.call, occurrence.other, buffer);
   }
 
   /** Starts a tally for a new finding, or returns the overflow tally that is to count it. */

@@ -3,6 +3,7 @@ package dev.weir.sanitizer.finding;
 import static dev.weir.sanitizer.finding.Phrases.brief;
 
 import dev.weir.sanitizer.Call;
+import dev.weir.sanitizer.finding.InternalCommands.Connection;
 import dev.weir.trace.producer.FixTemplates;
 import dev.weir.trace.producer.TraceProducer;
 import java.util.HashMap;
@@ -10,6 +11,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Words the fix of a finding: the smallest synchronization that is missing, followed by what to
@@ -18,7 +20,13 @@ import java.util.regex.Pattern;
 public final class FixSuggestions {
   private static final Pattern PLACEHOLDER = Pattern.compile("\\{(\\w+)}");
 
+  private final InternalCommands internalCommands;
   private TraceProducer producer = TraceProducer.UNKNOWN;
+
+  /** Words fixes that name none of the streams of these commands. */
+  public FixSuggestions(InternalCommands internalCommands) {
+    this.internalCommands = internalCommands;
+  }
 
   /** Words later fixes for the API that this producer traces. */
   public void setProducer(TraceProducer producer) {
@@ -27,43 +35,82 @@ public final class FixSuggestions {
 
   /** How to make {@code later} happen after {@code earlier}, which is on a stream. */
   public String addWait(Call later, Call earlier) {
-    FixTemplates templates = producer.fixes();
     String before = "before " + Phrases.whereStacksDiverge(later, earlier) + ", ";
-    if (producer.isCollective(earlier.name())) {
-      return before
-          + "wait for "
-          + Phrases.actor(earlier)
-          + " to finish"
-          + code(templates.collectiveWait(), earlier, Map.of());
+    Connection connection = internalCommands.find(earlier);
+    if (connection == null) {
+      return before + waitForStream(later, earlier);
     }
+    FixTemplates templates = producer.fixes();
+    // A wait for a handle of the device's work orders only the current stream, and not the host.
+    boolean needsHostWait = isOnHost(later) && !connection.onHost;
+    return before
+        + switch (connection.awaitable) {
+          case CALLER -> waitForStream(later, onStream(earlier, connection.caller));
+          case WORK -> waitForCommand(earlier, templates.workWait(), needsHostWait);
+          case FUTURE -> waitForCommand(earlier, templates.futureWait(), needsHostWait);
+          case TENSOR -> waitForCommand(earlier, templates.tensorWait(), needsHostWait);
+          case DEVICE -> waitForDevice(earlier);
+        };
+  }
+
+  private String waitForCommand(Call earlier, String template, boolean needsHostWait) {
+    return needsHostWait
+        ? waitForDevice(earlier)
+        : "wait for " + Phrases.actor(earlier) + " to finish" + code(template, earlier, Map.of());
+  }
+
+  private String waitForDevice(Call earlier) {
+    return "make the host wait for "
+        + Phrases.actor(earlier)
+        + ", which is on a library's own stream"
+        + code(producer.fixes().deviceWait(), earlier, Map.of());
+  }
+
+  /** Waits for a stream that the program can name. */
+  private String waitForStream(Call later, Call earlier) {
+    FixTemplates templates = producer.fixes();
     String earlierStream = streamOf(earlier);
-    String laterStream = later.stream();
+    Connection connection = internalCommands.find(later);
+    if (connection != null && connection.inCallback) {
+      return "make the callback's stream wait for "
+          + brief(earlierStream)
+          + code(templates.currentStreamWait(), earlier, Map.of());
+    }
+    String laterStream = connection == null ? later.stream() : connection.caller;
     if (laterStream == null) {
-      return before
-          + "make the host wait for "
+      return "make the host wait for "
           + brief(earlierStream)
           + code(templates.hostWait(), earlier, Map.of());
     }
     boolean sameStream = laterStream.equals(earlierStream);
-    String template =
-        producer.isCollective(later.name())
-            ? templates.waitBeforeCollective()
-            : sameStream ? templates.sameStreamWait() : templates.streamWait();
-    return before
-        + "make "
+    return "make "
         + brief(laterStream)
         + " wait for "
         + (sameStream ? "its own earlier commands, since it is out-of-order" : brief(earlierStream))
-        + code(template, earlier, Map.of("laterStream", variable(laterStream)));
+        + code(
+            sameStream ? templates.sameStreamWait() : templates.streamWait(),
+            earlier,
+            Map.of("laterStream", variable(laterStream)));
+  }
+
+  private boolean isOnHost(Call call) {
+    Connection connection = internalCommands.find(call);
+    return connection == null ? call.stream() == null : connection.onHost;
+  }
+
+  private boolean isInternal(Call call) {
+    return internalCommands.find(call) != null;
+  }
+
+  private static Call onStream(Call call, @Nullable String stream) {
+    return new Call(call.action(), call.line(), call.firstLine(), call.name(), stream, call.site());
   }
 
   /** Like {@link #addWait}, where {@code earlier} used the memory through a freed buffer. */
   public String preventReuse(Call later, Call earlier, String freedBuffer, Call free) {
     // The allocator ignores a record of the buffer's own stream.
     boolean onOwnStream = streamOf(earlier).equals(free.stream());
-    if (!producer.fixes().recordStreamOnReuse()
-        || onOwnStream
-        || producer.isCollective(earlier.name())) {
+    if (!producer.fixes().recordStreamOnReuse() || onOwnStream || isInternal(earlier)) {
       return addWait(later, earlier);
     }
     return "before "
@@ -77,9 +124,9 @@ public final class FixSuggestions {
         + addWait(later, earlier);
   }
 
-  /** A second fix for a stream-ordered free that is too early, or "" if the API has none. */
+  /** A second fix for a stream-ordered free that is too early, or "" if it cannot be typed. */
   public String orRecordStream(String buffer, Call earlier) {
-    return producer.fixes().hasRecordStream()
+    return producer.fixes().hasRecordStream() && !isInternal(earlier)
         ? "; or record that stream on the buffer, so that its allocator waits"
             + recordStream(buffer, earlier)
         : "";

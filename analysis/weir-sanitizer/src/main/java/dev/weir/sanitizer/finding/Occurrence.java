@@ -18,6 +18,10 @@ public final class Occurrence {
   boolean assumed;
   @Nullable Call other;
   @Nullable String buffer;
+
+  /** The buffer's id, if {@link #buffer} is a label. */
+  @Nullable String labelledId;
+
   @Nullable String topic;
   long times = 1;
   private final Supplier<String> message;
@@ -54,6 +58,15 @@ public final class Occurrence {
   public Occurrence withBuffer(@Nullable String id, Finding.@Nullable Allocation origin) {
     buffer = id;
     allocation = origin;
+    return this;
+  }
+
+  /** Calls the buffer by its label, if it has one. A suppression may use either. */
+  public Occurrence withLabel(@Nullable String label) {
+    if (label != null) {
+      labelledId = buffer;
+      buffer = label;
+    }
     return this;
   }
 

@@ -15,6 +15,9 @@ public final class TrackedBuffer extends Handle {
   private final long bytes;
   private final @Nullable String stream;
 
+  /** What findings call it in place of its id, if the trace gave that. */
+  public @Nullable String label;
+
   /** The allocator's pool that it belongs to, if the trace gave one. */
   public @Nullable String pool;
 
@@ -56,6 +59,11 @@ public final class TrackedBuffer extends Handle {
     super(id, currentEvent);
     this.bytes = bytes;
     this.stream = stream;
+  }
+
+  /** What findings call it. */
+  public String name() {
+    return label != null ? label : id();
   }
 
   /** Its size in bytes. */

@@ -17,6 +17,7 @@ import dev.weir.trace.Severity;
 import dev.weir.trace.Space;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
+import dev.weir.trace.TraceEvent.Collective;
 import java.util.List;
 
 /** Builds an event from the fields of one line: the inverse of {@link EventEncoder}. */
@@ -95,6 +96,19 @@ final class EventDecoder {
       case "host_access" ->
           new TraceEvent.HostAccess(
               line.optionalText(NAME), line.accesses(READS), line.accesses(WRITES), origin);
+      case "collective" -> collective(line, origin);
+      case "work_call" ->
+          new TraceEvent.WorkCall(
+              line.id(EVENT),
+              line.choice(KIND, TraceEvent.WorkCall.Kind.values()),
+              line.optionalId(STREAM),
+              origin);
+      case "stream_owner" ->
+          new TraceEvent.StreamOwner(
+              line.id(STREAM),
+              line.choice(EventField.OWNER, TraceEvent.StreamOwner.Kind.values()),
+              origin);
+      case "label" -> new TraceEvent.Label(line.id(BUFFER), line.text(NAME), origin);
       case "kernel_start" ->
           new TraceEvent.KernelStart(line.text(NAME), line.optionalId(STREAM), origin);
       case "kernel_finish" ->
@@ -132,6 +146,24 @@ final class EventDecoder {
         line.optionalText(EventField.SOURCE),
         line.optionalIndex(EventField.RANK),
         pid,
+        origin);
+  }
+
+  private static TraceEvent collective(EventFields line, Origin origin)
+      throws MalformedLineException {
+    return new Collective(
+        line.choice(KIND, Collective.Kind.values()),
+        line.optionalText(NAME),
+        line.optionalText(EventField.BACKEND),
+        line.optionalId(EventField.GROUP),
+        line.optionalIndex(EventField.RANK),
+        line.optionalIndex(EventField.PEER),
+        line.optionalId(EventField.CALLER),
+        line.optionalId(STREAM),
+        line.accesses(EventField.INPUTS),
+        line.accesses(EventField.OUTPUTS),
+        line.optionalId(EventField.SIGNALS),
+        line.choice(EventField.HANDLE, Collective.Handle.values(), Collective.Handle.NONE),
         origin);
   }
 

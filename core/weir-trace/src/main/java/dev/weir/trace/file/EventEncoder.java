@@ -106,6 +106,28 @@ final class EventEncoder {
               .text(NAME, e.name())
               .accesses(EventField.READS, e.reads())
               .accesses(EventField.WRITES, e.writes());
+      case TraceEvent.Collective e ->
+          op("collective")
+              .text(KIND, e.kind().toString())
+              .text(NAME, e.name())
+              .text(EventField.BACKEND, e.backend())
+              .text(EventField.GROUP, e.group())
+              .number(EventField.RANK, e.rank())
+              .number(EventField.PEER, e.peer())
+              .text(EventField.CALLER, e.caller())
+              .text(STREAM, e.stream())
+              .accesses(EventField.INPUTS, e.inputs())
+              .accesses(EventField.OUTPUTS, e.outputs())
+              .text(EventField.SIGNALS, e.signals())
+              .text(EventField.HANDLE, e.handle().toString());
+      case TraceEvent.WorkCall e ->
+          op("work_call")
+              .text(EVENT, e.event())
+              .text(KIND, e.kind().toString())
+              .text(STREAM, e.stream());
+      case TraceEvent.StreamOwner e ->
+          op("stream_owner").text(STREAM, e.stream()).text(EventField.OWNER, e.owner().toString());
+      case TraceEvent.Label e -> op("label").text(BUFFER, e.buffer()).text(NAME, e.name());
       case TraceEvent.KernelStart e ->
           op("kernel_start").text(NAME, e.name()).text(STREAM, e.stream());
       case TraceEvent.KernelFinish e ->

@@ -19,6 +19,14 @@ enum EventField {
   WRITES,
   WAITS,
   SIGNALS,
+  BACKEND,
+  GROUP,
+  PEER,
+  CALLER,
+  INPUTS,
+  OUTPUTS,
+  HANDLE,
+  OWNER,
   OFFSET,
   BYTES,
   ASSUMED,
@@ -46,7 +54,7 @@ enum EventField {
   /** Whether this field holds ids, for which an integer means the same as its decimal text. */
   boolean holdsIds() {
     return switch (this) {
-      case STREAM, EVENT, BUFFER, POOL, GRAPH, MODEL, WAITS, SIGNALS, THREAD -> true;
+      case STREAM, EVENT, BUFFER, POOL, GRAPH, MODEL, WAITS, SIGNALS, GROUP, CALLER, THREAD -> true;
       default -> false;
     };
   }

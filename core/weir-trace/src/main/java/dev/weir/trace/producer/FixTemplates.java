@@ -17,8 +17,11 @@ package dev.weir.trace.producer;
  * @param hostWait makes the host wait for the earlier command
  * @param streamWait makes one stream wait for the earlier command, which is on another
  * @param sameStreamWait orders two commands of one out-of-order stream
- * @param collectiveWait waits for the earlier command, where that is a collective
- * @param waitBeforeCollective makes a collective wait for the earlier command
+ * @param currentStreamWait makes the current stream wait, where the program cannot name it
+ * @param workWait waits for a collective's work object
+ * @param futureWait waits for a future: a collective's, or a callback's
+ * @param tensorWait waits for a functional collective's result
+ * @param deviceWait makes the host wait for the whole device
  * @param recordStream tells the allocator that the earlier stream uses the buffer
  * @param hasRecordStream whether the API can do that at all
  * @param recordStreamOnReuse whether that is the first thing to suggest for a race on reused memory
@@ -27,8 +30,11 @@ public record FixTemplates(
     String hostWait,
     String streamWait,
     String sameStreamWait,
-    String collectiveWait,
-    String waitBeforeCollective,
+    String currentStreamWait,
+    String workWait,
+    String futureWait,
+    String tensorWait,
+    String deviceWait,
     String recordStream,
     boolean hasRecordStream,
     boolean recordStreamOnReuse) {
@@ -37,13 +43,16 @@ public record FixTemplates(
     return new Builder();
   }
 
-  /** Starts with every template empty. The special cases of a stream's wait default to it. */
+  /** Starts with every template empty. A wait within one stream defaults to a stream's wait. */
   static final class Builder {
     private String hostWait = "";
     private String streamWait = "";
     private String sameStreamWait = "";
-    private String collectiveWait = "";
-    private String waitBeforeCollective = "";
+    private String currentStreamWait = "";
+    private String workWait = "";
+    private String futureWait = "";
+    private String tensorWait = "";
+    private String deviceWait = "";
     private String recordStream = "";
     private boolean hasRecordStream = true;
     private boolean recordStreamOnReuse;
@@ -63,13 +72,28 @@ public record FixTemplates(
       return this;
     }
 
-    Builder collectiveWait(String template) {
-      collectiveWait = template;
+    Builder currentStreamWait(String template) {
+      currentStreamWait = template;
       return this;
     }
 
-    Builder waitBeforeCollective(String template) {
-      waitBeforeCollective = template;
+    Builder workWait(String template) {
+      workWait = template;
+      return this;
+    }
+
+    Builder futureWait(String template) {
+      futureWait = template;
+      return this;
+    }
+
+    Builder tensorWait(String template) {
+      tensorWait = template;
+      return this;
+    }
+
+    Builder deviceWait(String template) {
+      deviceWait = template;
       return this;
     }
 
@@ -93,8 +117,11 @@ public record FixTemplates(
           hostWait,
           streamWait,
           sameStreamWait.isEmpty() ? streamWait : sameStreamWait,
-          collectiveWait,
-          waitBeforeCollective.isEmpty() ? streamWait : waitBeforeCollective,
+          currentStreamWait,
+          workWait,
+          futureWait,
+          tensorWait,
+          deviceWait,
           recordStream,
           hasRecordStream,
           recordStreamOnReuse);

@@ -1,0 +1,2 @@
+/** What a collective reads and writes, and when it is complete. */
+package dev.weir.trace.collective;
