@@ -348,9 +348,7 @@ def test_a_container_that_holds_itself_is_dumped_once(tmp_path):
 
 
 def test_a_hook_failure_before_a_selected_step_marks_that_step(tmp_path):
-    planted = mock.patch(
-        "weir_torch._dump.naming.has_parameters", side_effect=ValueError("planted")
-    )
+    planted = mock.patch("weir_torch._naming.has_parameters", side_effect=ValueError("planted"))
     with weir_torch.watch(tmp_path, dump="3"), planted:
         nn.Identity()(torch.ones(1))
 

@@ -93,7 +93,21 @@ def test_collectives_race_until_they_are_waited_for(tmp_path):
     )
     on_the_device = expected_findings(program) | expected_findings(program, "found on the device")
     assert reported_findings(each for each in findings if each["rank"] == 1) == on_the_device
-    assert all(each["fix"].endswith("work.wait()") for each in findings)
+    fixes = {each["fix"].rpartition(": ")[2] for each in findings}
+    assert fixes == {"work.wait()", "future.wait()", "wait_tensor(result)"}
+
+
+def test_a_tensor_is_named_after_its_place_in_a_model(tmp_path):
+    program = PROGRAMS / "named_tensors.py"
+    weir("run", "--out", tmp_path, "--", sys.executable, program, exits=(1,))
+
+    expected = expected_findings(program, "name")
+    marked = {line for _, line in expected}
+    assert expected == {
+        (re.sub(r"^tensor#\d+", "tensor", each["buffer"]), line)
+        for each in findings_of(tmp_path)
+        for line in marked & {int(frame.rpartition(":")[2]) for frame in each["site"]}
+    }
 
 
 def test_early_threads_and_forks_are_traced_and_a_hook_failure_is_a_warning(tmp_path):

@@ -1,5 +1,8 @@
 """Collectives on gloo, for two ranks. Only the lines marked `found` are wrong."""
 
+import threading
+import time
+
 import torch
 import torch.distributed as dist
 from torch.distributed import _functional_collectives as functional
@@ -26,8 +29,7 @@ def exercise():
         pass
     x.add_(1)
 
-    dist.all_reduce(x, async_op=True).get_future().wait()
-    x.add_(1)
+    futures(x)
 
     dist.all_reduce(x, async_op=True)
     dist.barrier()
@@ -64,6 +66,43 @@ def exercise():
             model.register_comm_hook(None, allreduce_hook)
         for _ in range(3):
             model(torch.ones(2, 4)).sum().backward()
+
+
+def futures(x):
+    future = dist.all_reduce(x, async_op=True).get_future()
+    x.sum()  # found: race
+    future.wait()
+    x.add_(1)
+
+    future = dist.all_reduce(x, async_op=True).get_future()
+    future = future.then(lambda done: done.value()[0].div_(2))
+    time.sleep(0.05)  # the callback has usually run by now, which must not hide the race
+    x.sum()  # found: race
+    future.wait()
+    x.add_(1)
+
+    y = torch.ones(8)
+    torch.futures.wait_all([dist.all_reduce(each, async_op=True).get_future() for each in (x, y)])
+    x.add_(y)
+
+    first, second = (dist.all_reduce(each, async_op=True).get_future() for each in (x, y))
+    second.then(lambda _: first.wait()).wait()
+    x.add_(y)
+
+    relayed = torch.futures.Future()
+    dist.all_reduce(x, async_op=True).get_future().then(lambda _: relayed.set_result(None))
+    relayed.wait()
+    x.add_(1)
+
+    called = threading.Event()
+    dist.all_reduce(x, async_op=True).get_future().add_done_callback(lambda _: called.set())
+    called.wait()
+    x.add_(1)
+
+    future = dist.all_reduce(x, async_op=True).get_future()
+    while not future.done():
+        pass
+    x.add_(1)
 
 
 def as_nccl_does(alone):

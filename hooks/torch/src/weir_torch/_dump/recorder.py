@@ -11,8 +11,8 @@ import torch
 from torch.nn import Module
 from torch.optim import Optimizer
 
-from weir_torch import _call_stack, _process, _warnings
-from weir_torch._dump import host_copy, naming
+from weir_torch import _call_stack, _naming, _process, _warnings
+from weir_torch._dump import host_copy
 from weir_torch._dump.writer import DumpWriter
 from weir_torch._trace import emitter
 
@@ -56,7 +56,7 @@ class StepRecorder:
         self.has_parameters = False
         self.manual_steps = False
         self._entry_point = entry_point
-        self._names = naming.ModuleNames()
+        self._names = _naming.ModuleNames()
         self._optimizer_just_ended_step = False
         self._called_modules: set[int] = set()
         self._parameters_and_buffers: dict[int, tuple[str, torch.Tensor, str | None]] = {}
@@ -89,11 +89,11 @@ class StepRecorder:
                 if id(tensor) not in self._parameters_and_buffers:
                     self._parameters_and_buffers[id(tensor)] = name, tensor, self.add(name, tensor)
         positional = args[0] if len(args) == 1 else args
-        input_name = naming.join(path, "input")
+        input_name = _naming.join(path, "input")
         for value in (positional, kwargs):
-            for name, tensor in naming.tensors_in(input_name, value, self._skip_tensor):
+            for name, tensor in _naming.tensors_in(input_name, value, self._skip_tensor):
                 forward.inputs.append(self.add(name, tensor))
-        inner = naming.unwrap(module)
+        inner = _naming.unwrap(module)
         for tensor in (*inner._parameters.values(), *inner._buffers.values()):
             if tensor is not None:
                 forward.inputs.append(self._parameters_and_buffers.get(id(tensor), (None,) * 3)[2])
@@ -102,7 +102,7 @@ class StepRecorder:
         """Dumps a module's outputs, and arranges for their gradients to be dumped."""
         if forward.path is None:
             return
-        module_class = naming.class_name(module)
+        module_class = _naming.class_name(module)
         known = [name for name in forward.inputs if name is not None]
         site = _call_stack.user_frames()
         has_own_path = forward.path not in ("", module_class)
@@ -115,8 +115,8 @@ class StepRecorder:
         caller = next(
             (each for each in reversed(self.forward_stack.calls) if each.path is not None), None
         )
-        output = naming.join(forward.path, "output")
-        for name, tensor in naming.tensors_in(output, result, self._skip_tensor):
+        output = _naming.join(forward.path, "output")
+        for name, tensor in _naming.tensors_in(output, result, self._skip_tensor):
             dumped_name = self.add(name, tensor, producer=producer)
             if caller is not None:
                 caller.inputs.append(dumped_name)
@@ -128,7 +128,7 @@ class StepRecorder:
         self._optimizer_just_ended_step = False
         single = isinstance(losses, (list, tuple)) and len(losses) == 1
         loss = losses[0] if single else losses  # type: ignore[index]
-        for name, tensor in naming.tensors_in("loss", loss, self._skip_tensor):
+        for name, tensor in _naming.tensors_in("loss", loss, self._skip_tensor):
             self.add(name, tensor)
 
     def after_backward(self) -> None:
@@ -263,7 +263,7 @@ class StepRecorder:
         self._optimizer_just_ended_step = False
         if self.manual_steps or self.has_optimizer:
             return
-        has_parameters = naming.has_parameters(module)
+        has_parameters = _naming.has_parameters(module)
         self.has_parameters |= has_parameters
         if has_parameters or not self.has_parameters:
             if id(module) in self._called_modules:

@@ -17,8 +17,7 @@ from torch.optim.optimizer import (
     register_optimizer_step_pre_hook,
 )
 
-from weir_torch import _call_stack, _process, _program_errors
-from weir_torch._dump import naming
+from weir_torch import _call_stack, _naming, _process, _program_errors
 from weir_torch._dump.recorder import ForwardCall, StepRecorder
 from weir_torch._dump.writer import DumpWriter
 from weir_torch._patching import intercept, never_compiled, only_callees_compiled
@@ -32,7 +31,7 @@ def start(writer: DumpWriter, started_late: bool) -> None:
     global _current
     _install()
     _current = StepRecorder(writer, _recorder_entry_point)
-    _current.has_optimizer = started_late and bool(naming.live_instances(Optimizer))
+    _current.has_optimizer = started_late and bool(_naming.live_instances(Optimizer))
 
 
 def stop() -> None:

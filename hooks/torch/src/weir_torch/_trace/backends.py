@@ -90,6 +90,10 @@ def for_device(device: torch.device) -> Backend | None:
     return next((each for _, each in _registered if each and each.name == device.type), None)
 
 
+def cuda_if_started() -> Backend | None:
+    return for_device(torch.device("cuda")) if torch.cuda.is_initialized() else None
+
+
 def for_tensor(tensor: torch.Tensor) -> Backend | None:
     """The backend of a device tensor, or None for a host tensor or an untraced device."""
     for attribute, backend in _registered:

@@ -56,6 +56,9 @@ class TrackedBuffer:
     autograd_origin: str | None = None
     """If it was allocated in backward, the stream that autograd had chosen at that point."""
     device: int = 0
+    output_of: tuple[weakref.ref[torch.nn.Module], str] | None = None
+    """The module that returned it, and its place in the result."""
+    labelled: bool = False
 
 
 class BufferTracker:
@@ -81,7 +84,11 @@ class BufferTracker:
         self.device_buffers: dict[int, TrackedBuffer] = {}
         self.host_buffers: dict[int, TrackedBuffer] = {}
         self.by_name: dict[str, TrackedBuffer] = {}
+        self.registered = 0
+        """How many buffers have entered the trace."""
         self.has_graphs = False
+        self.on_shared: Callable[[TrackedBuffer], None] = lambda _: None
+        """Called before a use that could make a buffer the subject of a finding."""
 
     def on_allocation(self, start: int, stream: str | Callable[[], str], device: int) -> None:
         if start in self.device_buffers:
@@ -174,7 +181,8 @@ class BufferTracker:
                     safe_release.mark_storage(storage)
                 site = getattr(storage, _ALLOCATION_SITE, None)
                 self._register(self.host_buffers, buffer, storage, site)
-            return buffer
+        self.on_shared(buffer)
+        return buffer
 
     def record_stream(self, buffer: TrackedBuffer, stream: str, op: str = "record_stream") -> None:
         buffer.recorded = True
@@ -193,6 +201,7 @@ class BufferTracker:
         """Notes a use on a stream other than the one that allocated the buffer."""
         if stream not in buffer.used_on:
             buffer.used_on |= {stream}
+            self.on_shared(buffer)
             # Autograd fires no callback when it passes a gradient between its own streams.
             if (
                 _call_stack.in_backward()
@@ -260,6 +269,7 @@ class BufferTracker:
             lines += f'\n{{"op":"unseen_alloc",{identity}}}'
         self._emitter.emit_now(lines)
         table[buffer.start] = self.by_name[buffer.name] = buffer
+        self.registered += 1
 
 
 def note_host_allocation(tensor: torch.Tensor, site: list[str]) -> None:

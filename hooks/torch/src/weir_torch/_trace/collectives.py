@@ -1,230 +1,227 @@
-"""Traces collectives, whose schemas declare no writes and whose work continues after the call."""
+"""Describes each collective as a `collective` event, and each use of its handle as a `work_call`.
+
+The sanitizer decides from these what a collective reads and writes, and when it is complete.
+"""
 
 from __future__ import annotations
 
+import os
 import threading
 import weakref
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import cast
 
 import torch
 
-from weir_torch import _call_stack
+from weir_torch import _call_stack, _versions
 from weir_torch._channel import TraceEvent
-from weir_torch._trace import backends, byte_ranges
-from weir_torch._trace.buffers import BufferTracker, TrackedBuffer
+from weir_torch._trace import backends, byte_ranges, collective_calls
+from weir_torch._trace.buffers import BufferTracker, TrackedBuffer, encode_access
 from weir_torch._trace.byte_ranges import TensorAccess
+from weir_torch._trace.collective_calls import FUNCTIONAL_NAMESPACE, HCCL_NAMESPACE, Operation
+from weir_torch._trace.emitter import EventEmitter
 from weir_torch._trace.operators import OperatorCall, OperatorTracer, add_access
 from weir_torch._trace.streams import StreamTracker
 from weir_torch._trace.undispatched import UndispatchedTracer
 
-HCCL_NAMESPACE = "npu_custom_dist"
-"""The operator namespace of torch_npu's batched and uneven collectives."""
+NAMESPACES = ("c10d", FUNCTIONAL_NAMESPACE, HCCL_NAMESPACE)
 
-NAMESPACES = ("c10d", "_c10d_functional", HCCL_NAMESPACE)
+_PYTHON_API_MODULE = "torch.distributed.distributed_c10d"
 
-_HOST_PSEUDO_DEVICE = 1 << 30
-"""The device number of host collectives, so that no real device's sync completes them."""
-
-_READ_ONLY = ("c10d.send", "_c10d_functional.isend")
-_COPY_INPUT_FIRST = tuple(
-    f"_c10d_functional.{name}" for name in ("all_reduce", "all_reduce_coalesced", "broadcast")
-)
-_BARRIERS = ("c10d.barrier", "c10d.monitored_barrier_")
-
-# A collective that is called from any other file is PyTorch's own, as DDP's are. Its wait is made
-# in C++, where the hook cannot see it.
-_PYTHON_API_FILE = "distributed_c10d.py"
+# Each of these variables makes every wait of its backend block the host.
+_BLOCKING_WAIT_VARIABLES = {
+    "nccl": ("TORCH_NCCL_BLOCKING_WAIT", "NCCL_BLOCKING_WAIT"),
+    "hccl": ("HCCL_BLOCKING_WAIT",),
+}
+_NCCL_TIMEOUT_BLOCKS = _versions.major_minor(torch.__version__) >= (2, 6)
 
 
 @dataclass(eq=False)
-class _PendingCollective:
-    """A collective in flight. Its `event` completes when the collective does."""
+class PendingCollective:
+    """A collective that outlasts its call. The trace knows it by `event`."""
 
     event: str
+    library: str
     backend: backends.Backend | None
     device: int
-    blocks_host: bool
+
+
+class _ThreadState(threading.local):
+    work: object = None
+    """The program receives the same Python object for a Work only while this keeps it alive."""
+
+    coalesced: list[PendingCollective] | None = None
+    """Between the start and the end of coalescing, the collectives that will share one Work."""
 
 
 class CollectiveTracer:
-    """Traces a collective as a launch on its own stream, and its `wait()` as an event wait."""
+    """Emits the events of collectives, and knows which ones each of the program's handles holds."""
 
     def __init__(
         self,
+        emitter: EventEmitter,
         streams: StreamTracker,
         buffers: BufferTracker,
         operators: OperatorTracer,
         undispatched: UndispatchedTracer,
     ) -> None:
+        self._emitter = emitter
         self._streams = streams
         self._buffers = buffers
         self._operators = operators
         self._undispatched = undispatched
-        self._works: weakref.WeakKeyDictionary[object, _PendingCollective] = (
+        self.latest = _ThreadState()
+        self.handles: weakref.WeakKeyDictionary[object, list[PendingCollective]] = (
             weakref.WeakKeyDictionary()
         )
-        self._results: weakref.WeakKeyDictionary[object, _PendingCollective] = (
-            weakref.WeakKeyDictionary()
-        )
-        # The program receives the same Python object for a Work only while this keeps it alive.
-        self.latest = threading.local()
+        """Keyed by a Work, a future, or the storage of a functional collective's result."""
+        self.status_futures: weakref.WeakSet[object] = weakref.WeakSet()
+        """The futures of `get_future_result`, which complete only when their collectives have."""
 
     def trace(self, call: OperatorCall) -> None:
-        effects = call.effects
-        if effects.name == "_c10d_functional.wait_tensor":
+        if call.effects.name == f"{FUNCTIONAL_NAMESPACE}.wait_tensor":
             for tensor in byte_ranges.strided_tensors(call.args, []):
-                self._emit_wait(self._results.pop(tensor.untyped_storage(), None))
-            return
-        is_hccl = effects.namespace == HCCL_NAMESPACE
-        has_group = "process_group" in effects.positions or "group_name" in effects.positions
-        accesses = self._accesses_of(call) if has_group or is_hccl else []
-        if not accesses:
-            return
-        tensor = accesses[0].tensor
-        backend = backends.for_tensor(tensor)
-        current = self._operators.stream_of(accesses[:1])
-        if effects.name in _COPY_INPUT_FIRST:
-            reads = [access for access in accesses if not access.write]
-            self._trace_synchronous(call, current, reads)
-            accesses = [access for access in accesses if access.write]
-        functional = effects.namespace == "_c10d_functional"
-        work = None if functional else _work_of(call)
-        from_python = is_hccl or _called_from_python()
-        awaitable = functional or (work is not None and from_python)
-        asynchronous = awaitable and call.value("async_op") is not False
-        barrier = effects.name in _BARRIERS
-        # NCCL and HCCL make their stream wait for the current one, which reveals that stream.
-        stream = next((e["stream"] for e in call.inner_events if e["op"] == "event_wait"), None)
-        if stream is None and not asynchronous and not barrier:
-            self._trace_synchronous(call, current, accesses)
-            return
-        if stream is None:
-            stream = self._fork_synthetic_stream(call, backend, tensor, current)
-        self._add_launch(call, stream, [] if barrier else accesses, on_host=backend is None)
-        pending = _PendingCollective(
-            self._streams.new_event_name(), backend, tensor.get_device(), barrier
-        )
-        weakref.finalize(pending, self._streams.destroy_event, pending.event)
-        if backend is None and not barrier:
-            call.inner_events[-1]["signals"] = pending.event
-        else:
-            call.inner_events.append(
-                {"op": "event_record", "event": pending.event, "stream": stream}
+                self.emit_wait(self.handles.pop(tensor.untyped_storage(), ()), has_timeout=False)
+        elif collective_calls.is_collective(call):
+            accesses = call.effects.accesses(call.args, call.kwargs)
+            if accesses:
+                self._trace_collective(call, accesses[0].tensor)
+
+    def emit_wait(self, collectives: Sequence[PendingCollective], has_timeout: bool) -> None:
+        for each in collectives:
+            blocked = _wait_blocks_host(each.library, has_timeout)
+            self.emit_calls([each], "blocking-wait" if blocked else "wait")
+
+    def emit_calls(self, collectives: Sequence[PendingCollective], kind: str) -> None:
+        """Emits a `work_call` for each collective, even on a thread that is muted."""
+        for each in collectives:
+            event = {"op": "work_call", "event": each.event, "kind": kind}
+            backend = each.backend or (
+                backends.cuda_if_started() if kind == "stream-wait" else None
             )
-        if functional:
-            for result in byte_ranges.strided_tensors(call.result, []):
-                self._results[result.untyped_storage()] = pending
-        elif asynchronous:
-            self._works[work] = pending
-            self.latest.work = work
-        elif barrier:
-            call.inner_events.extend(self._wait_events(pending))
+            if backend is not None and kind != "poll":
+                event["stream"] = self._streams.current_stream(backend, each.device)
+            self._emitter.emit(event | {"site": _call_stack.user_frames()})
 
-    def on_wait(self, work: object) -> None:
-        self._emit_wait(self._works.get(work))
+    def _trace_collective(self, call: OperatorCall, tensor: torch.Tensor) -> None:
+        group = collective_calls.group_of(call, tensor.device)
+        operations = collective_calls.operations_of(call)
+        on_gloo = group.backend == "gloo"
+        backend = (
+            None if on_gloo and operations[0].kind == "barrier" else backends.for_tensor(tensor)
+        )
+        device = tensor.get_device() if backend is not None else -1
+        caller, stream = (
+            (None, None) if backend is None else self._streams_of(call, backend, device)
+        )
+        work = _work_of(call)
+        handle = _handle_of(call, work, waits_are_seen=stream is not None and not on_gloo)
+        asynchronous = handle is not None
+        if not asynchronous and (stream is None or call.value("async_op") is not False):
+            stream = caller
+        if backend is not None and on_gloo:
+            self._streams.stream_name(backend, 0, device)  # gloo's thread makes that stream wait
+        self._trace_copy(call, caller, collective_calls.copied_inputs(call, operations[0]))
+        fields = {"backend": group.backend, "group": group.name, "rank": group.rank}
+        fields |= {"caller": caller, "stream": stream, "handle": handle}
+        pending = []
+        for operation in operations:
+            event = self._describe(call, operation, fields)
+            if asynchronous:
+                pending.append(self._new_pending(group.backend, backend, device))
+                event["signals"] = pending[-1].event
+            elif caller is None and operation.kind != "barrier" and not _has_accesses(event):
+                continue  # a program that only makes such calls has nothing to check
+            _insert(call, event)
+        # A wait for captured work is made through events, which the graph captures too.
+        if pending and self._emitter.graph_capture is None:
+            self._attach(call, work, pending)
 
-    def on_complete(self, work: object) -> None:
-        if work in self._works:
-            self._streams.emit("event_sync", event=self._works[work].event)
+    def _streams_of(
+        self, call: OperatorCall, backend: backends.Backend, device: int
+    ) -> tuple[str, str | None]:
+        """The caller's stream, and the stream that the library made wait for it, if any."""
+        first = {event["op"]: event.get("stream") for event in reversed(call.inner_events)}
+        # A barrier may choose another device than its tensor's, which only its events reveal.
+        caller = first.get("event_record") or self._streams.current_stream(backend, device)
+        return caller, first.get("event_wait")
 
-    def _emit_wait(self, pending: _PendingCollective | None) -> None:
-        for event in self._wait_events(pending) if pending is not None else ():
-            self._streams.emit(**event)
-
-    def _wait_events(self, pending: _PendingCollective) -> list[TraceEvent]:
-        if pending.backend is None:
-            return [{"op": "event_sync", "event": pending.event}]
-        stream = self._streams.current_stream(pending.backend, pending.device)
-        wait = {"op": "event_wait", "event": pending.event, "stream": stream}
-        return [wait, {"op": "stream_sync", "stream": stream}] if pending.blocks_host else [wait]
-
-    def _accesses_of(self, call: OperatorCall) -> list[TensorAccess]:
-        effects = call.effects
-        if "op_type" in effects.positions:
-            batch = zip(call.value("op_type"), call.value("tensors"), strict=True)
-            return [TensorAccess(tensor, kind == "irecv") for kind, tensor in batch]
-        if effects.namespace == "_c10d_functional":
-            accesses = effects.accesses(call.args, call.kwargs)
-            if effects.name == "_c10d_functional.irecv":
-                return [TensorAccess(access.tensor, True) for access in accesses]
-            input_starts = {access.start for access in accesses}
-            new_results = [
-                t
-                for t in byte_ranges.strided_tensors(call.result, [])
-                if byte_ranges.storage_start(t) not in input_starts
+    def _describe(self, call: OperatorCall, operation: Operation, fields: TraceEvent) -> TraceEvent:
+        present = fields | {"kind": operation.kind, "peer": operation.peer}
+        event = call.command("collective", **{k: v for k, v in present.items() if v is not None})
+        for role, tensors in (("inputs", operation.inputs), ("outputs", operation.outputs)):
+            accesses = [access for access in map(TensorAccess, tensors) if access.start]
+            buffers = [self._buffer_of(access, event) for access in accesses]
+            event[role] = [
+                encode_access(buffer, access)
+                for buffer, access in zip(buffers, accesses, strict=True)
+                if buffer is not None
             ]
-            return accesses + [TensorAccess(tensor, True, False) for tensor in new_results]
-        write, assumed = effects.name not in _READ_ONLY, False
-        if effects.name in ("c10d.broadcast_", "c10d.reduce_"):
-            root = _group_of(call).rank() == call.value("root_rank")
-            # On ranks other than the root, gloo uses a reduction's tensor as scratch space, and
-            # NCCL does not.
-            write, assumed = (
-                (not root, False) if effects.name == "c10d.broadcast_" else (True, not root)
-            )
-        return [
-            TensorAccess(tensor, write and name.startswith(("output", "tensors")), assumed)
-            for name, *_ in effects.arguments
-            for tensor in byte_ranges.strided_tensors(call.value(name), [])
-        ]
+        return event
 
-    def _trace_synchronous(
-        self, call: OperatorCall, current: str | None, accesses: list[TensorAccess]
-    ) -> None:
-        if current is None:
-            self._operators.trace_host_access(call, accesses)
-        else:
-            self._add_launch(call, current, accesses, on_host=False)
-
-    def _fork_synthetic_stream(
-        self,
-        call: OperatorCall,
-        backend: backends.Backend | None,
-        tensor: torch.Tensor,
-        current: str | None,
-    ) -> str:
-        """Returns a synthetic stream, in place of a stream or a thread pool that cannot be seen."""
-        if backend is None:
-            return self._streams.ensure_stream("host_collectives", _HOST_PSEUDO_DEVICE, "unordered")
-        device = tensor.get_device()
-        device = backend.current_device() if device < 0 else device
-        stream = self._streams.ensure_stream(
-            f"collectives_{device}" if device else "collectives", device
-        )
-        start = self._streams.new_event_name()
-        call.inner_events.append({"op": "event_record", "event": start, "stream": current})
-        call.inner_events.append({"op": "event_wait", "event": start, "stream": stream})
-        self._streams.destroy_event(start)
-        return stream
-
-    def _add_launch(
-        self, call: OperatorCall, stream: str, accesses: list[TensorAccess], on_host: bool
-    ) -> None:
-        launch = call.command("launch", stream=stream)
-        for access in accesses:
-            if access.start:
-                add_access(launch, self._buffer_in_use(access.tensor, access.start, stream), access)
-        if on_host:
-            call.inner_events.append(launch)
-        else:
-            call.insert_launch(launch)
-
-    def _buffer_in_use(self, tensor: torch.Tensor, start: int, stream: str) -> TrackedBuffer:
-        if backends.for_tensor(tensor) is None:
-            self._undispatched.warn_if_shared_with_numpy(start)
-            return self._buffers.track_host_buffer(tensor, start, pinned=False)
-        buffer = self._buffers.device_buffer(tensor, start)
-        if buffer.stream != stream:  # the library prevents its reuse meanwhile
-            self._buffers.record_stream(buffer, stream)
+    def _buffer_of(self, access: TensorAccess, event: TraceEvent) -> TrackedBuffer | None:
+        """Host memory enters the trace only if the collective outlasts its call."""
+        if access.backend is None:
+            if "handle" not in event:
+                return self._buffers.find_host_buffer(access.start)
+            self._undispatched.warn_if_shared_with_numpy(access.start)
+            return self._buffers.track_host_buffer(access.tensor, access.start, pinned=False)
+        buffer = self._buffers.device_buffer(access.tensor, access.start)
+        if event.get("stream") != event["caller"]:
+            self._buffers.on_shared(buffer)
+        elif buffer.stream not in (None, event["caller"]):
+            self._buffers.on_cross_stream_use(buffer, event["caller"])
         return buffer
 
+    def _trace_copy(
+        self, call: OperatorCall, caller: str | None, tensors: Sequence[torch.Tensor]
+    ) -> None:
+        accesses = [access for access in map(TensorAccess, tensors) if access.start]
+        if caller is None:
+            self._operators.trace_host_access(call, accesses)
+        elif accesses:
+            launch = call.command("launch", stream=caller)
+            for access in accesses:
+                buffer = self._buffers.device_buffer(access.tensor, access.start)
+                if buffer.stream not in (None, caller):
+                    self._buffers.on_cross_stream_use(buffer, caller)
+                add_access(launch, buffer, access)
+            call.insert_launch(launch)
 
-def _group_of(call: OperatorCall) -> Any:
-    return torch.distributed.ProcessGroup.unbox(call.value("process_group"))
+    def _new_pending(
+        self, library: str, backend: backends.Backend | None, device: int
+    ) -> PendingCollective:
+        pending = PendingCollective(self._streams.new_event_name(), library, backend, device)
+        weakref.finalize(pending, self._streams.destroy_event, pending.event)
+        return pending
+
+    def _attach(self, call: OperatorCall, work: object, pending: list[PendingCollective]) -> None:
+        if self.latest.coalesced is not None:
+            self.latest.coalesced += pending
+        if work is not None:
+            self.handles[work] = pending
+            self.latest.work = work
+        elif call.effects.namespace == FUNCTIONAL_NAMESPACE:
+            results = byte_ranges.strided_tensors(call.result, [])
+            for index, result in enumerate(results):
+                own = [pending[index]] if len(pending) == len(results) else pending
+                self.handles.setdefault(result.untyped_storage(), []).extend(own)
+
+
+def _insert(call: OperatorCall, event: TraceEvent) -> None:
+    if "stream" in event:
+        call.insert_launch(event)
+    else:
+        call.inner_events.append(event)
+
+
+def _has_accesses(event: TraceEvent) -> bool:
+    return bool(event["inputs"] or event["outputs"])
 
 
 def _work_of(call: OperatorCall) -> object | None:
+    """None also for a call that is coalesced, whose Work comes at the end."""
     boxed = call.result[-1] if isinstance(call.result, tuple) else call.result
     if isinstance(boxed, torch.distributed.Work):
         return cast(object, boxed)
@@ -234,6 +231,29 @@ def _work_of(call: OperatorCall) -> object | None:
     return work
 
 
-def _called_from_python() -> bool:
-    caller = next(_call_stack.caller_frames(), None)
-    return caller is not None and caller.f_code.co_filename.endswith(_PYTHON_API_FILE)
+def _handle_of(call: OperatorCall, work: object, waits_are_seen: bool) -> str | None:
+    """What the program can wait on, or None if the collective counts as over when its call is.
+
+    PyTorch starts some collectives in C++, as DDP does, and waits for them there. That wait is seen
+    only if it is made through the device's events.
+    """
+    if call.effects.namespace == FUNCTIONAL_NAMESPACE:
+        return "tensor"
+    if call.effects.name == "c10d.monitored_barrier_":
+        return "none"  # it is made of sends and receives, and waits for no earlier collective
+    if call.value("async_op") is False:
+        return None
+    frame = next(_call_stack.caller_frames(), None)
+    module = "torch" if frame is None else frame.f_globals.get("__name__", "")
+    if module == _PYTHON_API_MODULE or call.effects.namespace == HCCL_NAMESPACE:
+        return "work" if work is not None or waits_are_seen else None
+    if not waits_are_seen:
+        return None
+    return "none" if module.partition(".")[0] == "torch" else "work"
+
+
+def _wait_blocks_host(library: str, has_timeout: bool) -> bool:
+    if has_timeout and library == "nccl" and _NCCL_TIMEOUT_BLOCKS:
+        return True
+    values = (os.environ.get(name, "") for name in _BLOCKING_WAIT_VARIABLES.get(library, ()))
+    return any(value.lower() in ("1", "y", "yes", "t", "true") for value in values)

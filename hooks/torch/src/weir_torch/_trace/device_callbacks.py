@@ -34,6 +34,7 @@ def connect_cuda() -> None:
     if not any(getattr(torch.cuda, n) is getattr(npu, n, None) for n in ("Stream", "Event")):
         intercept_calls_without_callbacks(cuda, "CUDAGraph")
         intercept(torch.cuda.ExternalStream, "__new__", after=partial(_after_external_stream, cuda))
+        intercept(torch.cuda.Stream, "__new__", after=partial(_after_new_stream, cuda))
         _intercept_private_pools()
     backends.register("is_cuda", cuda)
 
@@ -181,6 +182,18 @@ def hold_event(_: Tracer, event: object, /, *__: object, **___: object) -> None:
 @entry_point
 def after_empty_cache(tracer: Tracer, *_: object) -> None:
     tracer.buffers.on_cache_emptied()
+
+
+@never_compiled
+def _after_new_stream(backend: Backend, stream: Any, /, *_: object, **options: object) -> None:
+    """Skips the frequent calls that only wrap a stream that exists, as `current_stream` does."""
+    if "stream_id" not in options and "stream_ptr" not in options:
+        _note_stream_creator(backend, stream)
+
+
+@entry_point
+def _note_stream_creator(tracer: Tracer, backend: Backend, stream: Any) -> None:
+    tracer.stream_owners.on_stream_created(backend, backend.handle_of(stream), stream.device_index)
 
 
 @entry_point

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 
 from weir_torch import _call_stack
 from weir_torch._channel import Channel, TraceEvent, not_modelled
+from weir_torch._trace import gloo_threads
 
 _MAX_WARNINGS = 1000
 
@@ -21,6 +22,9 @@ class _ThreadState(threading.local):
 
     inner_events: list[TraceEvent] | None = None
     """Collects the events that fire inside an operator, so that its launch can go among them."""
+
+    def __init__(self) -> None:
+        self.muted = gloo_threads.is_current()
 
 
 thread_state = _ThreadState()

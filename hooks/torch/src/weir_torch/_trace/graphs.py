@@ -19,6 +19,8 @@ from weir_torch._trace.streams import StreamTracker
 _GRAPH_TREES = ("torch._inductor.cudagraph_trees", "torch_npu.npu._graph_tree")
 """Compiler modules that free their graphs' inputs on purpose, within a pool that they keep."""
 
+_ACCESS_FIELDS = {"launch": ("reads", "writes"), "collective": ("inputs", "outputs")}
+
 
 @dataclass(eq=False)
 class _CapturedGraph:
@@ -98,6 +100,8 @@ class GraphTracer:
             self._emitter.emit({"op": "event_wait", "event": previous_replay, "stream": stream})
         for captured in capture.trace_events:
             event = captured | {"stream": self._replay_stream(capture, captured["stream"], stream)}
+            if "caller" in captured:
+                event["caller"] = self._replay_stream(capture, captured["caller"], stream)
             event["site"] = captured["site"][:1] + site if len(capture.streams) > 1 else site
             self._emitter.emit(event)
         self._emitter.emit({"op": "event_record", "event": previous_replay, "stream": stream})
@@ -110,23 +114,25 @@ class GraphTracer:
 
     def _capture_event(self, event: TraceEvent) -> bool:
         """Stores an event of a stream that is being captured, and returns whether it did."""
-        if event["op"] not in ("launch", "event_record", "event_wait"):
+        if event["op"] not in (*_ACCESS_FIELDS, "event_record", "event_wait"):
             return False
         for capture in self._capturing:
             if event["op"] == "event_wait" and event["event"] in capture.recorded_events:
                 capture.streams.add(event["stream"])
-            if event["stream"] in capture.streams:
+            if event.get("stream") in capture.streams:
                 self._append_event(capture, event)
                 return True
         return False
 
     def _append_event(self, capture: _CapturedGraph, event: TraceEvent) -> None:
-        if event["op"] == "launch":
+        if event["op"] in _ACCESS_FIELDS:
             event["name"] += f" in graph {capture.number}"
             _shake.label_captured(event)
-            for access in event.get("reads", []) + event.get("writes", []):
+            for access in (a for key in _ACCESS_FIELDS[event["op"]] for a in event.get(key, ())):
                 if access["buffer"] not in capture.buffers:
                     self._capture_buffer(capture, access["buffer"])
+            if "signals" in event:
+                self._streams.graph_events.add(event["signals"])
         else:
             self._streams.graph_events.add(event["event"])
             if event["op"] == "event_record":

@@ -9,14 +9,14 @@ import torch
 
 from weir_torch._channel import TraceEvent
 from weir_torch._patching import intercept, only_callees_compiled
-from weir_torch._trace import collectives, schemas, tracer
+from weir_torch._trace import collective_calls, schemas, tracer
 from weir_torch._trace.emitter import thread_state
 from weir_torch._trace.operators import OperatorCall
 from weir_torch._trace.schemas import OperatorEffects
 from weir_torch._trace.tracer import Tracer, entry_point
 
 _PARAMETERS = {
-    "batch_isend_irecv": ("op_type", "tensors"),
+    "batch_isend_irecv": ("op_type", "tensors", "remote_rank_list"),
     "reduce_scatter_tensor_uneven": ("output", "input"),
     "all_gather_into_tensor_uneven": ("output", "input"),
 }
@@ -26,7 +26,7 @@ def connect(native: Any) -> None:
     group = getattr(getattr(native, "_distributed_c10d", None), "ProcessGroupHCCL", None)
     for name, parameters in _PARAMETERS.items():
         if hasattr(group, name):
-            effects = schemas.effects_of_method(collectives.HCCL_NAMESPACE, name, parameters)
+            effects = schemas.effects_of_method(collective_calls.HCCL_NAMESPACE, name, parameters)
             _intercept_method(group, name, effects)
     batched = getattr(torch.distributed, "batch_isend_irecv", None)
     if group is None and getattr(batched, "__module__", "").startswith("torch_npu"):
@@ -41,7 +41,7 @@ def _intercept_method(group: Any, name: str, effects: OperatorEffects) -> None:
     @functools.wraps(original)
     @only_callees_compiled
     def traced(self: object, /, *args: Any, **kwargs: Any) -> Any:
-        operators = getattr(torch.ops, collectives.HCCL_NAMESPACE)
+        operators = getattr(torch.ops, collective_calls.HCCL_NAMESPACE)
         if tracer.current is None or hasattr(operators, "wrap_batch_isend_irecv_inner"):
             return original(self, *args, **kwargs)
         inner_events: list[TraceEvent] = []

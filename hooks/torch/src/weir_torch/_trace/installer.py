@@ -24,6 +24,7 @@ from weir_torch._trace import (
     safe_release,
     thread_modes,
     tracer,
+    work_handles,
 )
 from weir_torch._trace.emitter import thread_state
 from weir_torch._trace.tracer import Tracer, entry_point
@@ -63,8 +64,9 @@ def _install_once() -> None:
     _run_or_warn(device_callbacks.connect_cuda)
     _run_or_warn(neutral_api.connect)
     _run_or_warn(_intercept_tensor_methods)
+    _run_or_warn(_intercept_training)
     if torch.distributed.is_available():
-        _run_or_warn(_intercept_work_methods)
+        _run_or_warn(work_handles.connect)
     _run_or_warn(dispatch_mode.accept_higher_order_operators)
     _run_or_warn(_allow_subclasses)
     if _versions.major_minor(torch.__version__) < (2, 13):
@@ -128,16 +130,13 @@ def _allow_subclasses() -> None:
         torch.Tensor.as_subclass = thread_modes.without_mode(torch.Tensor.as_subclass)
 
 
-def _intercept_work_methods() -> None:
-    work = torch.distributed.Work
-    # Gloo copies some results inside the wait. Those copies are part of the collective's own write.
-    work.wait = thread_modes.without_mode(work.wait)
-    # Callbacks chained to a future cannot be traced, so getting the future counts as the wait.
-    after_wait = entry_point(lambda t, _, work, *__, **___: t.collectives.on_wait(work))
-    for name in ("wait", "synchronize", "block_current_stream", "get_future", "get_future_result"):
-        if hasattr(work, name):
-            intercept(work, name, after=after_wait)
-    intercept(work, "is_completed", after=_after_is_completed)
+def _intercept_training() -> None:
+    """Global hooks on modules or optimizers would change what torch.compile traces."""
+    intercept(torch.nn.Module, "_call_impl", before=_before_forward, after=_after_forward)
+    after_backward = entry_point(lambda t, /, *_, **__: t.names.after_backward())
+    intercept(torch.autograd, "backward", after=after_backward)
+    add_optimizer = entry_point(lambda t, optimizer, /, *_, **__: t.names.add_optimizer(optimizer))
+    intercept(torch.optim.Optimizer, "add_param_group", before=add_optimizer)
 
 
 @entry_point
@@ -202,6 +201,12 @@ def _before_raw_pointer(tracer: Tracer, tensor: torch.Tensor, **_: Any) -> None:
 
 
 @entry_point
-def _after_is_completed(tracer: Tracer, complete: bool, work: object) -> None:
-    if complete:
-        tracer.collectives.on_complete(work)
+def _before_forward(tracer: Tracer, module: torch.nn.Module, /, *_: Any, **__: Any) -> None:
+    tracer.names.before_forward(module)
+
+
+@entry_point
+def _after_forward(
+    tracer: Tracer, result: object, module: torch.nn.Module, /, *args: Any, **kwargs: Any
+) -> None:
+    tracer.names.after_forward(module, (*args, *kwargs.values()), result)

@@ -28,6 +28,7 @@ _HIDDEN_WRITES: dict[str, tuple[tuple[str, ...], str | None]] = {
     "batch_norm_gather_stats_with_counts": (_RUNNING_STATISTICS, None),
     "_cudnn_rnn_backward": (("reserve",), None),
     "miopen_rnn_backward": (("reserve",), None),
+    "fsdp.all_gather_copy_in": (("all_gather_output",), None),
     # In inference mode these are not decomposed, and in evaluation they write nothing.
     "dropout_": (("self",), "train"),
     "feature_dropout_": (("self",), "train"),
@@ -126,7 +127,8 @@ def _analyze_schema(operator: Any) -> OperatorEffects:
     schema = operator._schema
     namespace, _, name = schema.name.partition("::")
     builtin_name = name if namespace in ("aten", "prim") else ""
-    hidden, writes_if = _HIDDEN_WRITES.get(builtin_name, ((), None))
+    trace_name = builtin_name or f"{namespace}.{name}"
+    hidden, writes_if = _HIDDEN_WRITES.get(trace_name, ((), None))
     arguments = []
     for position, argument in enumerate(schema.arguments):
         qualified = f"{builtin_name}.{argument.name}"
@@ -150,7 +152,6 @@ def _analyze_schema(operator: Any) -> OperatorEffects:
         and not any(argument.write for argument in arguments)
     )
     no_data = queries_metadata or torch.Tag.inplace_view in operator.tags or _is_view(operator)
-    trace_name = builtin_name or f"{namespace}.{name}"
     return OperatorEffects(
         name="item" if builtin_name == "_local_scalar_dense" else trace_name,
         namespace=namespace,

@@ -17,8 +17,10 @@ from weir_torch._trace.collectives import CollectiveTracer
 from weir_torch._trace.emitter import EventEmitter
 from weir_torch._trace.graphs import GraphTracer
 from weir_torch._trace.operators import OperatorTracer
+from weir_torch._trace.stream_owners import StreamOwners
 from weir_torch._trace.streams import StreamTracker
 from weir_torch._trace.temporaries import TemporaryTracer
+from weir_torch._trace.tensor_names import TensorNamer
 from weir_torch._trace.undispatched import UndispatchedTracer
 
 
@@ -32,8 +34,11 @@ class Tracer:
         self.undispatched = UndispatchedTracer(self.emitter, self.streams, self.buffers)
         self.operators = OperatorTracer(self.emitter, self.streams, self.buffers, self.undispatched)
         self.collectives = CollectiveTracer(
-            self.streams, self.buffers, self.operators, self.undispatched
+            self.emitter, self.streams, self.buffers, self.operators, self.undispatched
         )
+        self.stream_owners = StreamOwners(self.emitter, self.streams)
+        self.names = TensorNamer(self.emitter, self.buffers)
+        self.buffers.on_shared = self.names.label
         self.graphs = GraphTracer(self.emitter, self.streams, self.buffers)
         self.temporaries = TemporaryTracer(self.streams)
         self.saw_operators = False

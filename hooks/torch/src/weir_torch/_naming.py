@@ -120,13 +120,24 @@ class ModuleNames:
             path = join(caller or "", class_name(module))
             self._assign_paths(module, path)
             return path
-        model, prefix = _root_model(module), ""
-        if self._model_counts:
-            prefix = class_name(model)
-        self._model_counts[prefix] += 1
-        count = self._model_counts[prefix]
-        self._assign_paths(model, prefix + (str(count) if count > 1 else ""))
+        self._add_model(_root_model(module, _all_models()))
         return self._known_path(unwrap(module)) or ""
+
+    def has_path(self, module: Module) -> bool:
+        return self._known_path(unwrap(module)) is not None
+
+    def add_all_models(self, called: Sequence[Module]) -> None:
+        """Names every live model in one search, starting with those of the `called` modules."""
+        models = _all_models()
+        largest_first = [parts[0] for parts in sorted(models, key=len, reverse=True)]
+        for module in (*called, *largest_first):
+            if not self.has_path(module) and has_parameters(module):
+                self._add_model(_root_model(module, models))
+
+    def known_modules(self) -> list[tuple[Module, str]]:
+        """Each live module that has a path, with that path."""
+        found = [(reference(), path) for reference, path in self._paths.copy().values()]
+        return [(module, path) for module, path in found if module is not None]
 
     def parameters_and_buffers(
         self, module: Module, path: str
@@ -152,11 +163,16 @@ class ModuleNames:
 
     def _known_parameters(self) -> dict[int, str]:
         found: dict[int, str] = {}
-        for reference, path in self._paths.copy().values():
-            module = reference()
-            for name, tensor in module._parameters.items() if module is not None else ():
+        for module, path in self.known_modules():
+            for name, tensor in module._parameters.items():
                 found.setdefault(id(tensor), join(path, name))
         return found
+
+    def _add_model(self, model: Module) -> None:
+        prefix = class_name(model) if self._model_counts else ""
+        self._model_counts[prefix] += 1
+        count = self._model_counts[prefix]
+        self._assign_paths(model, prefix + (str(count) if count > 1 else ""))
 
     def _known_path(self, module: Module) -> str | None:
         found = self._paths.get(id(module))
@@ -183,14 +199,18 @@ def _all_modules() -> list[Module]:
     return [each for each in live_instances(Module) if "_modules" in vars(each)]
 
 
-def _root_model(module: Module) -> Module:
+def _all_models() -> list[list[Module]]:
+    """The modules of each live model, its root first."""
+    modules = _all_modules()
+    child_ids = {id(child) for each in modules for _, child in each._modules.items()}
+    return [list(Module.modules(each)) for each in modules if id(each) not in child_ids]
+
+
+def _root_model(module: Module, models: list[list[Module]]) -> Module:
     """The model that contains a module.
 
     It may never be called itself: a program can call `model.encoder(x)` or `model.forward(x)`.
     """
     inner = unwrap(module)
-    modules = _all_modules()
-    child_ids = {id(child) for each in modules for _, child in each._modules.items()}
-    roots = [list(Module.modules(each)) for each in modules if id(each) not in child_ids]
-    containing = [parts for parts in roots if any(part is inner for part in parts)]
+    containing = [parts for parts in models if any(part is inner for part in parts)]
     return max(containing, key=len)[0] if containing else module
