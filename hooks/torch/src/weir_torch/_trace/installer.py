@@ -19,6 +19,7 @@ from weir_torch._trace import (
     dynamo_guards,
     gpu_trace,
     inductor,
+    local_collectives,
     neutral_api,
     npu,
     safe_release,
@@ -65,6 +66,7 @@ def _install_once() -> None:
     _run_or_warn(neutral_api.connect)
     _run_or_warn(_intercept_tensor_methods)
     _run_or_warn(_intercept_training)
+    _run_or_warn(local_collectives.connect)
     if torch.distributed.is_available():
         _run_or_warn(work_handles.connect)
     _run_or_warn(dispatch_mode.accept_higher_order_operators)

@@ -10,12 +10,13 @@ import threading
 import weakref
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 import torch
 from torch.nn import Module
 from torch.optim import Optimizer
 
-from weir_torch import _naming, _program_errors, _warnings
+from weir_torch import _naming, _process, _program_errors, _warnings
 from weir_torch._trace import byte_ranges
 from weir_torch._trace.buffers import BufferTracker, TrackedBuffer
 from weir_torch._trace.emitter import EventEmitter
@@ -23,8 +24,10 @@ from weir_torch._trace.emitter import EventEmitter
 _MAX_SEARCHES = 16
 """How often all of Python's objects are searched for models. Later ones go by their class names."""
 
+_MAX_FAILURES = 8
 _MAX_NAME_LENGTH = 200
 
+Value = TypeVar("Value")
 NamedTensors = Iterator[tuple[str, object]]
 
 
@@ -43,7 +46,8 @@ class TensorNamer:
         self._paths = _naming.ModuleNames()
         self._searches = 0
         self._counts: Counter[str] = Counter()
-        self._failed = False
+        self._failures = 0
+        self._lock = threading.RLock()
         # These are keyed by id, since a module or an optimizer may define equality.
         self._new_modules: weakref.WeakValueDictionary[int, Module] = weakref.WeakValueDictionary()
         self._optimizers: weakref.WeakValueDictionary[int, Optimizer] = (
@@ -80,22 +84,30 @@ class TensorNamer:
 
     def label(self, buffer: TrackedBuffer) -> None:
         """Emits the buffer's label, if it has a name and this is the first time."""
-        if buffer.labelled or self._failed:
+        if buffer.labelled or self._failures == _MAX_FAILURES:
             return
-        try:
-            name = self._find_name(buffer)
-        except Exception as failure:
-            if _program_errors.belongs_to_program(failure):
-                raise
-            self._failed = True
-            _warnings.warn(_warnings.format_failure(failure, "so tensors go by their numbers"))
-            return
-        if name is not None:
+        with self._lock:
+            name = self._try_to_find_name(buffer)
+            if name is None or buffer.labelled:
+                return
             buffer.labelled = True
             name = name[:_MAX_NAME_LENGTH]
             self._counts[name] += 1
             serial = f"#{self._counts[name]}" if self._counts[name] > 1 else ""
             self._emitter.emit_now({"op": "label", "buffer": buffer.name, "name": name + serial})
+
+    def _try_to_find_name(self, buffer: TrackedBuffer) -> str | None:
+        """Another thread may change a model meanwhile. No check is lost, so that is no finding."""
+        try:
+            return self._find_name(buffer)
+        except Exception as failure:
+            if _program_errors.belongs_to_program(failure):
+                raise
+            self._failures += 1
+            if self._failures == _MAX_FAILURES:
+                consequence = "so tensors go by their numbers"
+                _process.print_message(_warnings.format_failure(failure, consequence))
+            return None
 
     def _find_name(self, buffer: TrackedBuffer) -> str | None:
         self._find_models()
@@ -110,8 +122,8 @@ class TensorNamer:
         return None
 
     def _find_models(self) -> None:
-        called = list(self._new_modules.values())
-        self._new_modules.clear()
+        called = _live(self._new_modules)
+        self._new_modules = weakref.WeakValueDictionary()
         if self._searches and not any(map(_naming.has_parameters, called)):
             return
         self._index_expiry = 0
@@ -122,7 +134,7 @@ class TensorNamer:
             self._paths.path_of(module, "")
 
     def _update_index(self) -> None:
-        states = sum(len(optimizer.state) for optimizer in self._optimizers.values())
+        states = sum(len(optimizer.state) for optimizer in _live(self._optimizers))
         if self._buffers.registered < self._index_expiry and states == self._indexed_states:
             return
         tensors = list(self._all_tensors())
@@ -132,7 +144,7 @@ class TensorNamer:
         self._index = {buffer.name: name for buffer, name in found if buffer is not None}
 
     def _all_tensors(self) -> NamedTensors:
-        states = [optimizer.state for optimizer in self._optimizers.values()]
+        states = [optimizer.state for optimizer in _live(self._optimizers)]
         for module, path in self._paths.known_modules():
             for name, tensor in _own_tensors(module, path):
                 yield name, tensor
@@ -160,6 +172,11 @@ class TensorNamer:
         start = byte_ranges.storage_start(tensor)
         buffer = self._buffers.device_buffers.get(start) or self._buffers.host_buffers.get(start)
         return buffer if buffer is not None and 2 * tensor.nbytes > buffer.size else None
+
+
+def _live(objects: weakref.WeakValueDictionary[int, Value]) -> list[Value]:
+    """Unlike `values()`, this is safe while another thread adds one."""
+    return [each for reference in objects.valuerefs() if (each := reference()) is not None]
 
 
 def _own_tensors(module: Module, path: str) -> NamedTensors:

@@ -10,6 +10,7 @@ import time
 import torch
 import torch.distributed as dist
 from torch import cuda, nn
+from torch.cuda import comm, nccl
 from torch.distributed import _functional_collectives as functional
 from torch.distributed.algorithms.ddp_comm_hooks import default_hooks, powerSGD_hook
 from torch.distributed.distributed_c10d import _coalescing_manager
@@ -205,6 +206,30 @@ def in_a_graph(x):
         graph.replay()
     x.sum()
     sum_on_side(x)  # fix: .wait_stream(default_stream
+
+
+@case
+def between_the_devices_of_one_process(_):
+    parts = [torch.ones(8, device=device) for device in ("cuda:0", "cuda:1")]
+    mine, others = parts[rank], parts[1 - rank]
+    nccl.broadcast(parts, root=rank)
+    cuda.synchronize()
+    with cuda.stream(cuda.Stream(others.device)):
+        others.sum()  # fix: .wait_stream(default_stream
+    for collective in (nccl.all_reduce, lambda parts: nccl.reduce(parts, root=rank)):
+        cuda.synchronize(others.device)
+        collective(parts)
+        sum_on_side(mine)  # fix: .wait_stream(default_stream
+        cuda.synchronize()
+    cuda.synchronize(others.device)
+    with cuda.stream(side):
+        mine.add_(1)
+    comm.broadcast_coalesced([mine], [rank, 1 - rank])  # fix: .wait_stream(stream
+    cuda.synchronize()
+    mine.add_(1)
+    comm.broadcast(mine, [rank, 1 - rank])
+    cuda.synchronize(others.device)
+    sum_on_side(mine)
 
 
 @case
