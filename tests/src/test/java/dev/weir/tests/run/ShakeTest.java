@@ -71,17 +71,21 @@ class ShakeTest {
 
   @Test
   @Tag("slow")
-  void missingWaitIsUnstableAsTheReadmeShows() throws IOException {
+  void missingWaitIsUnstableUnderTheFirstSeed() throws IOException {
     var weir = new Weir(folder);
     weir.optimizes = true;
     CommandResult result =
         weir.run(
             "shake", "--out", "out", Weir.ROOT.resolve("examples/MissingWait.java").toString());
 
-    String shown = result.out().substring(0, result.out().indexOf("\n\n"));
-    assertThat(Weir.read(Weir.ROOT.resolve("README.md"))).contains(shown);
     assertThat(result.out())
-        .startsWith("unstable")
+        .startsWith(
+            """
+            unstable: seed 1 changes line 1 of the output
+              in program order:  blurred 64 images; 0 pixels are wrong
+              shaken:            blurred 64 images; 4191817 pixels are wrong
+
+            """)
         .contains("error[race]: `blur`", "compute.launch(BLUR")
         .endsWith("--seed 1\n");
     assertThat(result.exit()).isOne();
