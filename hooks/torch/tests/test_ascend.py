@@ -72,6 +72,7 @@ def test_a_script_that_was_transferred_before_the_hook_started_is_checked(watche
     assert reported_findings(findings) == expected_findings(CASES, "found in ported")
 
 
+@pytest.mark.slow
 def test_a_torch_npu_that_is_too_old_is_left_alone_with_a_warning(watched, tmp_path):
     output, findings = watched("healthy", "5.0")
     options = {"options": ["--strict"], "release": "5.0", "TASK_QUEUE_ENABLE": 2}
@@ -97,6 +98,7 @@ def test_weir_run_turns_the_queue_off_whoever_turned_it_on_and_says_so(tmp_path)
     assert reported_findings(findings_of(tmp_path)) == expected
 
 
+@pytest.mark.slow
 def test_the_queue_is_left_on_where_nothing_is_traced(tmp_path):
     options = ["--no-torch-trace", "--kernel-check"]
     done = under_weir(tmp_path, "healthy", options=options, exits=(0,))
@@ -106,6 +108,7 @@ def test_the_queue_is_left_on_where_nothing_is_traced(tmp_path):
     assert finding["message"] == "--kernel-check does nothing for PyTorch under --no-torch-trace"
 
 
+@pytest.mark.slow
 def test_kernel_check_names_the_kernel_of_a_crash_and_checks_no_races(tmp_path):
     cases = ["transfer", "healthy", "crashes"]
     done = under_weir(tmp_path, *cases, options=["--kernel-check"], exits=(3,))
@@ -117,6 +120,7 @@ def test_kernel_check_names_the_kernel_of_a_crash_and_checks_no_races(tmp_path):
     assert finding["message"].endswith("so no race is sought")
 
 
+@pytest.mark.slow
 def test_every_stream_callback_is_traced(tmp_path):
     program = PROGRAMS / "ascend.py"
     command = ["--", sys.executable, program]

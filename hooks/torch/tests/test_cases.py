@@ -51,6 +51,7 @@ def test_a_thread_with_no_frame_of_the_users_shows_pytorchs(found):
     torch.__version__ < "2.7",
     reason="the manual lists what a later PyTorch's sanitizer says",
 )
+@pytest.mark.slow
 def test_csans_verdicts_match_the_cases_and_the_manual(tmp_path):
     python(TESTS / "run_cases.py", "csan", tmp_path)
     verdicts = json.loads((tmp_path / "csan.json").read_text())

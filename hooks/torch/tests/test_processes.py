@@ -21,6 +21,7 @@ def test_only_a_process_that_did_not_end_normally_has_no_exit(tmp_path):
     assert {way for way in complete if not complete[way]} == {"killed", "gave up"}
 
 
+@pytest.mark.slow
 def test_signals_reach_the_program_and_only_a_killed_daemon_and_a_late_race_are_reported(tmp_path):
     done = weir(
         "run", "--out", tmp_path, "--", sys.executable, PROGRAMS / "interrupted.py", exits=(1,)
@@ -40,6 +41,7 @@ def test_a_watched_block_that_raises_fails_strict(tmp_path):
     assert "ended with KeyError" in weir("check", "--strict", tmp_path, exits=(1,)).stdout
 
 
+@pytest.mark.slow
 def test_a_process_that_cannot_reach_weir_leaves_a_warning_in_the_run(tmp_path):
     script = "import torch, mock_devices.cuda; print(torch.ones(2).sum().item())"
     variables = {"WEIR_TRACE_SOCKET": tmp_path / "removed", "WEIR_RUN_DIR": tmp_path}
@@ -50,6 +52,7 @@ def test_a_process_that_cannot_reach_weir_leaves_a_warning_in_the_run(tmp_path):
     assert "tracing stopped" in weir("check", "--strict", note, exits=(1,)).stdout
 
 
+@pytest.mark.slow
 def test_kernel_check_says_that_it_does_nothing_on_cuda_even_if_the_program_crashes(tmp_path):
     script = (
         "import os, torch, mock_devices.cuda; torch.ones(1);"

@@ -63,6 +63,7 @@ def assert_each_process_is_under_its_rank(out):
 
 
 @pytest.mark.parametrize("way", ["spawn", "plain"])
+@pytest.mark.slow
 def test_work_from_before_the_process_group_goes_under_the_groups_rank(tmp_path, way):
     out, command = tmp_path / "out", [PROGRAMS / "late_group.py", tmp_path / "rendezvous", way]
     weir("run", "--out", out, "--dump", "1,2", "--", sys.executable, *command, exits=(1,))
@@ -72,6 +73,7 @@ def test_work_from_before_the_process_group_goes_under_the_groups_rank(tmp_path,
     assert not list(out.glob("rank*/.*"))
 
 
+@pytest.mark.slow
 def test_spawned_ranks_can_each_watch_before_they_have_a_group(tmp_path):
     python(PROGRAMS / "late_group.py", tmp_path / "rendezvous", "spawn", tmp_path / "out")
     assert_each_process_is_under_its_rank(tmp_path / "out")
