@@ -9,7 +9,6 @@ are computed like any other. After it they are not, and only overwrite their tem
 
 from __future__ import annotations
 
-import functools
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -20,7 +19,7 @@ from weir_torch._patching import never_compiled
 from weir_torch._signals import defers_signals
 from weir_torch._virtual import random_numbers, skipped_host_code, streams, synchronous, tasks
 from weir_torch._virtual.computation import Computation
-from weir_torch._virtual.host_views import CPU, NotComputableError, host_view, unobserved
+from weir_torch._virtual.host_views import NotComputableError, host_view
 from weir_torch._virtual.library import LAUNCHED, WAITED, begin_operator, end_operator
 from weir_torch._virtual.operators import (
     Arguments,
@@ -30,8 +29,7 @@ from weir_torch._virtual.operators import (
     device_of,
     tensors_in,
 )
-
-_NUMBER_TYPES = frozenset({bool, int, float, complex})
+from weir_torch._virtual.wrapped_numbers import NUMBER_TYPES, numbers_as_tensors
 
 _NUMBER_ON_DEVICE = "tensor.device().is_cpu() || "
 """PyTorch's assertion when host code passes a wrapped number on a device to a kernel in Python."""
@@ -118,8 +116,8 @@ class Kernel:
             return operator.replacement(*all_args, **all_kwargs)
         real_args, activity = args, 0
         for position in operator.tensor_positions:
-            if position < len(args) and type(args[position]) in _NUMBER_TYPES:
-                real_args, activity = _numbers_as_tensors(operator, args), LAUNCHED
+            if position < len(args) and type(args[position]) in NUMBER_TYPES:
+                real_args, activity = numbers_as_tensors(operator, args), LAUNCHED
                 args = args if operator.takes_numbers else real_args
                 break
         if self._synchronous:
@@ -184,7 +182,7 @@ class Kernel:
     ) -> Any:
         """Runs an inner operator whose work the outer one's computation will cover."""
         call = _HostCall(outer.kernel, outer.args, outer.kwargs, outer.activity)
-        result = self._run_host_code(call, keys, _numbers_as_tensors(self.operator, args), kwargs)
+        result = self._run_host_code(call, keys, numbers_as_tensors(self.operator, args), kwargs)
         outer.activity = call.activity
         kept = tensors_in([*outer.args, *outer.kwargs.values()])
         for tensor in tensors_in([result]) or self.operator.written_tensors(args, kwargs):
@@ -210,35 +208,6 @@ def create_kernel(name: str, real: Callable[..., Any], layout: Layout) -> Callab
 
 def _has_complex(args: Arguments) -> bool:
     return True in [isinstance(each, torch.Tensor) and each.dtype.is_complex for each in args]
-
-
-def _numbers_as_tensors(operator: Operator, args: Arguments) -> Arguments:
-    """PyTorch passes a kernel in Python a wrapped number as a number, but takes none back.
-
-    A tensor of the promoted type gives the same result type, though it may round the number.
-    """
-    converted = list(args)
-    positions = [each for each in operator.tensor_positions if each < len(args)]
-    operands = [args[each] for each in positions if args[each] is not None]
-    for position in positions:
-        number = args[position]
-        if type(number) in _NUMBER_TYPES:
-            others = [each for each in operands if each is not number] or [number]
-            converted[position] = unobserved(_promoted, number, others[-1])
-    return converted
-
-
-def _promoted(number: complex, other: Any) -> torch.Tensor:
-    return _scalar_tensor(repr(number), number, torch.result_type(other, number))
-
-
-@functools.lru_cache(256)
-def _scalar_tensor(_exact_key: str, number: complex, dtype: torch.dtype) -> torch.Tensor:
-    """The text is in the cache's key because 0.0, -0.0 and False are all equal."""
-    widest = {float: torch.float64, complex: torch.complex128}.get(type(number))
-    if isinstance(number, int) and number >= 2**63:
-        widest = torch.uint64
-    return torch.tensor(number, dtype=widest, device=CPU).to(dtype)
 
 
 def _overwrite(operator: Operator, temporary: torch.Tensor) -> None:
