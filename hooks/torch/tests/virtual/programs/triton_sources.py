@@ -95,7 +95,7 @@ def integers(x, y, N: tl.constexpr):
     tl.store(y + N + lane, bits // 7)
     tl.store(y + 2 * N + lane, bits >> 3)
     tl.store(y + 3 * N + lane, bits > 5)
-    tl.store(y + 4 * N + lane, not signed > 5)
+    tl.store(y + 4 * N + lane, not signed > 5 or (N > 0 and signed > 9 and bits < 99))
     for row in range(6, 4, -1):
         tl.store(y + row * N + lane, (row - 8) // 2)
 

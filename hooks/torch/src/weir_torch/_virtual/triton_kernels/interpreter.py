@@ -143,6 +143,17 @@ class _Frame(CodeGenerator):  # type: ignore[misc]
         value = self.visit(node.body if self._is_true(condition) else node.orelse)
         return self.semantic.to_tensor(value) if isinstance(condition, tl.tensor) else value
 
+    def visit_BoolOp(self, node: ast.BoolOp) -> Any:
+        """The code generator's own would repeat a deprecation warning at each execution."""
+        is_and, tensors = isinstance(node.op, ast.And), []
+        for value in map(self.visit, node.values):
+            if isinstance(value, tl.tensor):
+                tensors.append(value)
+            elif bool(value) != is_and:
+                return value
+        combine = self.semantic.logical_and if is_and else self.semantic.logical_or
+        return functools.reduce(combine, tensors) if tensors else value
+
     def visit_While(self, node: ast.While) -> None:
         idle_iterations, variables = 0, None
         while self._is_true(self.visit(node.test)):
@@ -173,7 +184,8 @@ class _Frame(CodeGenerator):  # type: ignore[misc]
 
     def call_Function(self, node: ast.AST, fn: Any, args: list[Any], kws: Any) -> Any:
         """Calls a built-in function as the code generator does, but without inspecting it again."""
-        if not tl.core.is_builtin(fn):
+        is_method = inspect.ismethod(fn) and isinstance(fn.__self__, tl.core.base_value)
+        if not is_method and not tl.core.is_builtin(fn):
             return super().call_Function(node, fn, args, kws)
         names = _parameter_names(getattr(fn, "__func__", fn))
         context = {"_semantic": self.semantic, "_generator": self}

@@ -64,7 +64,7 @@ class KernelLaunch:
             return self._descriptor(path, triton_type.block_type, value)
         if triton_type.is_ptr():
             return self._pointer(path, triton_type, value)
-        return self._semantic.scalar_constant(value, triton_type)
+        return tl.tensor(self._semantic.builder.constant(value, triton_type), triton_type)
 
     def _pointer(self, path: tuple[int, ...], pointer_type: Any, value: Any) -> Any:
         if value is None or isinstance(value, int):
