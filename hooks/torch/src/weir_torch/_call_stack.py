@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from itertools import islice
-from types import FrameType
+from types import CodeType, FrameType
 
 import torch
 
@@ -18,8 +18,6 @@ _HOOK_FOLDER = os.path.join(os.path.dirname(__file__), "")
 _TORCH_FOLDER = os.path.join(os.path.dirname(torch.__file__), "")
 _HIDDEN_PREFIXES = (_TORCH_FOLDER, _HOOK_FOLDER, "<frozen ", "<eval_with_key>")
 _INDUCTOR_FILE = re.compile(r"/([a-z2-7]{2})/c\1[a-z2-7]{49}\.py$")
-_INDUCTOR_LAUNCHER = "launcher"
-"""The function that Inductor generates for each kernel. It has no file."""
 _HIDDEN_PACKAGES = ("torch_npu", "triton")
 
 _display_paths: dict[str, str] = {}
@@ -36,14 +34,17 @@ def user_frames(skip: int = 1) -> list[str]:
     frames: list[str] = []
     frame: FrameType | None = sys._getframe(skip)
     while frame is not None:
-        file = frame.f_code.co_filename
+        code = frame.f_code
+        file = code.co_filename
         path = _display_paths.get(file)
         if path is None:
             path = _display_paths[file] = _display_path(file)
-        if path and (path != "<string>" or frame.f_code.co_name != _INDUCTOR_LAUNCHER):
-            frames.append(f"{path}:{frame.f_lineno}")
-            if len(frames) == _MAX_FRAMES:
-                break
+        if path:
+            line = frame.f_lineno
+            if (line != code.co_firstlineno and path != "<string>") or not _is_generated(code):
+                frames.append(f"{path}:{line}")
+                if len(frames) == _MAX_FRAMES:
+                    break
         frame = frame.f_back
     return frames or (last_backward_stack if in_backward() else _pytorch_frames())
 
@@ -69,6 +70,15 @@ def caller_frames() -> Iterator[FrameType]:
 
 def in_backward() -> bool:
     return bool(torch._C._current_graph_task_id() != -1)
+
+
+def _is_generated(code: CodeType) -> bool:
+    """Whether it is a launcher that Inductor wrote, or a function that Dynamo rewrote.
+
+    Such a function calls its compiled graph from the line of its `def`, where no wait could go.
+    """
+    is_launcher = code.co_filename == "<string>" and code.co_name == "launcher"
+    return is_launcher or any(name.startswith("__compiled_fn") for name in code.co_names)
 
 
 def _display_path(file: str) -> str:

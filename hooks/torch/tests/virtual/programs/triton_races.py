@@ -101,7 +101,7 @@ def a_kernel_loads_its_pointer():
 
 @case
 def a_compiled_kernel_reads_part_of_its_input():
-    first_half = torch.compile(lambda x: x[:64].sin())  # error: race
+    first_half = torch.compile(lambda x: x[:64].sin())
     x = ones(128)
     first_half(x)
     with on_side_stream():
@@ -109,7 +109,7 @@ def a_compiled_kernel_reads_part_of_its_input():
     first_half(x)
     with on_side_stream():
         x[:1].zero_()
-    first_half(x)  # the race; the innermost frame is that of the compiled function
+    first_half(x)  # error: race
     return x
 
 
