@@ -10,11 +10,13 @@ Importing this package registers them all. They keep to three rules:
 
 from weir_torch._virtual.equivalents import (
     activations,
-    attention_operators,
     batch_norm,
     convolutions,
     ctc_loss,
+    cudnn_attention,
+    efficient_attention,
     embedding_bag,
+    flash_attention,
     indexing,
     int4_matmul,
     layer_norm,
@@ -26,11 +28,13 @@ from weir_torch._virtual.equivalents import (
 
 __all__ = [
     "activations",
-    "attention_operators",
     "batch_norm",
     "convolutions",
     "ctc_loss",
+    "cudnn_attention",
+    "efficient_attention",
     "embedding_bag",
+    "flash_attention",
     "indexing",
     "int4_matmul",
     "layer_norm",

@@ -1,4 +1,4 @@
-"""Fused optimizers. The CPU has them too, but its 16-bit kernels do not all match CUDA's."""
+"""Fused optimizers. The CPU has them too, but its SGD leaves most 16-bit elements unchanged."""
 
 from __future__ import annotations
 
