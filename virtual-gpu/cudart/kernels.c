@@ -81,7 +81,9 @@ cudaError_t launch_kernel(const void *host_function, dim3 blocks, dim3 threads) 
     return set_last_error(cudaErrorInvalidConfiguration);
   }
   skip_kernel(kernel_name, host_function);
-  return cudaSuccess;
+  if (current_device) return cudaSuccess;
+  // A launch may be a thread's first call, which makes the primary context current.
+  RUNTIME_API(NEEDS_CONTEXT, OK);
 }
 
 RUNTIME cudaLaunchKernel(const void *function, dim3 blocks, dim3 threads, void **arguments,

@@ -308,15 +308,25 @@ static void visible_devices(void) {
   EXPECT(count == 1 && !strcmp(bus, "0000:02:00.0"));
 }
 
+static void first_launch(void) {
+  dim3 one = {1, 1, 1}, none = {0, 1, 1};
+  CUcontext context;
+  EXPECT(cudaLaunchKernel(first_launch, none, one, NULL, 0, NULL) == cudaErrorInvalidConfiguration);
+  OK(cudaLaunchKernel(first_launch, one, one, NULL, 0, NULL));
+  OK(cuCtxGetCurrent(&context));
+  EXPECT(context);
+}
+
 #define RULE(function) {#function, function}
 
 int main(int count, char **arguments) {
   static const struct {
     const char *name;
     void (*check)(void);
-  } rules[] = {RULE(default_streams), RULE(events),         RULE(host_copies), RULE(device_copies),
-               RULE(capacity),        RULE(virtual_memory), RULE(graphs),      RULE(capture_errors),
-               RULE(host_functions),  RULE(visible_devices)};
+  } rules[] = {RULE(default_streams), RULE(events),         RULE(host_copies),
+               RULE(device_copies),   RULE(capacity),       RULE(virtual_memory),
+               RULE(graphs),          RULE(capture_errors), RULE(host_functions),
+               RULE(visible_devices), RULE(first_launch)};
   for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {
     if (count < 2) {
       puts(rules[i].name);
