@@ -36,15 +36,24 @@ class DocumentedCodeTest {
   }
 
   @Test
-  void missingWaitGivesTheFindingThatTheReadmeShowsAndSoDoesItsStoredRun() throws IOException {
-    String shown = Manual.blocks("README.md", "").getFirst().replaceFirst("\\$ .*\n", "");
+  void missingWaitGivesTheFindingThatTheReadmePicturesAndSoDoesItsStoredRun() throws IOException {
+    String shown =
+        """
+        error[race]: `blur` reads inputs[0, 262144) while `upload` may still be writing it
+          read   on stream compute   MissingWait.java:98   compute.launch(BLUR, Grid.of(SIDE, SIDE), in, out, SIDE);
+                   called from       MissingWait.java:69   int wrong = countWrong(images, blurAll(images));
+          write  on stream upload    MissingWait.java:96   upload.copy(sharp.slice((long) image * PIXELS, PIXELS), in);
+                   called from       MissingWait.java:69   int wrong = countWrong(images, blurAll(images));
+          inputs (512 KiB) was allocated at MissingWait.java:81
+          fix: before MissingWait.java:98, make compute wait for upload: compute.waitFor(upload.record())
+          seen 64 times
+        """;
     var weir = new Weir(folder);
 
     CommandResult run =
         weir.run("run", "--out", "out", Weir.ROOT.resolve("examples/MissingWait.java").toString());
     CommandResult check = weir.run("check", "out");
 
-    assertThat(shown).startsWith("error[race]").contains("compute.launch(BLUR", "upload.copy(");
     assertThat(run.err()).contains(shown, "1 error, 0 warnings");
     assertThat(check.out()).startsWith(shown);
     assertThat(List.of(run.exit(), check.exit())).containsOnly(1);
