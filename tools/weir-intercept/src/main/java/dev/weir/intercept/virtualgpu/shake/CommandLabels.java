@@ -17,10 +17,18 @@ import org.jspecify.annotations.Nullable;
  * that the scheduler recognizes the two sides of a reported race.
  */
 final class CommandLabels {
-  private final CommandKeys keys = new CommandKeys();
+  /** What the hook has traced in a scope that is open. */
+  private static final class Scope {
+    final Map<Long, List<CommandKey>> launchesByLabel = new LinkedHashMap<>();
+    final List<CommandKey> collectives = new ArrayList<>();
+    boolean hasCommands;
+  }
 
-  /** For each open scope, the keys of its launches by their labels. */
-  private final Map<Long, Map<Long, CommandKey>> launches = new HashMap<>();
+  private final CommandKeys keys = new CommandKeys();
+  private final Map<Long, Scope> scopes = new HashMap<>();
+
+  /** Collectives that have enqueued nothing yet, as those of a batch do until the batch ends. */
+  private List<CommandKey> coalesced = new ArrayList<>();
 
   /** The key of the name that the trace last had for each of the device's streams. */
   private final Map<Integer, Integer> streamKeys = new HashMap<>();
@@ -49,9 +57,11 @@ final class CommandLabels {
       return key;
     }
     if (scope != DeviceCommand.NO_SCOPE) {
-      launches
-          .computeIfAbsent(scope, _ -> new LinkedHashMap<>())
-          .merge(label, key, (earlier, later) -> later.with(List.of(earlier)));
+      Scope open = scopes.computeIfAbsent(scope, _ -> new Scope());
+      open.launchesByLabel.computeIfAbsent(label, _ -> new ArrayList<>()).add(key);
+      if (event instanceof TraceEvent.Collective) {
+        open.collectives.add(key);
+      }
     }
     return null;
   }
@@ -59,21 +69,13 @@ final class CommandLabels {
   /** Describes commands that {@linkplain DeviceCommand#continues continue} each other. */
   CommandBatch batchOf(List<DeviceCommand> commands) {
     DeviceCommand first = commands.getFirst();
-    CommandKey launch = launches.getOrDefault(first.scope(), Map.of()).get(first.label());
-    var spans = new ArrayList<CommandKey.Span>(launch == null ? List.of() : launch.spans());
+    List<CommandKey> launches = launchesOf(first);
+    var spans = new ArrayList<CommandKey.Span>();
     commands.forEach(command -> spans.addAll(command.spans()));
-    int queue = first.queue().id();
-    if (launch != null) {
-      streamKeys.put(queue, launch.stream());
-    }
-    int stream = streamKeys.getOrDefault(queue, queue);
-    if (first.queue().isDefault()) {
-      defaultStreamKeys.add(stream);
-    }
     return new CommandBatch(
         first.role(),
-        new CommandKey(stream, launch == null ? List.of() : launch.keys(), spans),
-        launch != null || commands.stream().noneMatch(command -> command.spans().isEmpty()),
+        new CommandKey(streamKeyOf(first.queue(), launches), List.of(), spans).with(launches),
+        !launches.isEmpty() || commands.stream().noneMatch(command -> command.spans().isEmpty()),
         commands.size());
   }
 
@@ -81,9 +83,50 @@ final class CommandLabels {
     return defaultStreamKeys.contains(streamKey);
   }
 
+  /** Whether some commands of an open scope have been described already. */
+  boolean hasCommands(long scope) {
+    return scopes.containsKey(scope) && scopes.get(scope).hasCommands;
+  }
+
   /** Forgets a scope, and returns the keys of its launches. */
   List<CommandKey> close(long scope) {
-    Map<Long, CommandKey> closed = launches.remove(scope);
-    return closed == null ? List.of() : List.copyOf(closed.values());
+    Scope closed = scopes.remove(scope);
+    if (closed == null) {
+      return List.of();
+    }
+    if (!closed.hasCommands) {
+      coalesced.addAll(closed.collectives);
+    }
+    return closed.launchesByLabel.values().stream().flatMap(List::stream).toList();
+  }
+
+  private List<CommandKey> launchesOf(DeviceCommand command) {
+    List<CommandKey> launches = List.of();
+    if (command.scope() != DeviceCommand.NO_SCOPE) {
+      Scope open = scopes.computeIfAbsent(command.scope(), _ -> new Scope());
+      open.hasCommands = true;
+      launches = open.launchesByLabel.getOrDefault(command.label(), launches);
+    }
+    if (command.role() == DeviceCommand.Role.COLLECTIVE) {
+      launches = launches.isEmpty() ? coalesced : launches;
+      coalesced = new ArrayList<>();
+    }
+    return launches;
+  }
+
+  /** One operator may use several streams, as a collective that first copies its inputs does. */
+  private int streamKeyOf(DeviceCommand.Queue queue, List<CommandKey> launches) {
+    int known = streamKeys.getOrDefault(queue.id(), queue.id());
+    int stream =
+        launches.isEmpty() || launches.stream().anyMatch(launch -> launch.stream() == known)
+            ? known
+            : launches.getLast().stream();
+    if (stream != known) {
+      streamKeys.put(queue.id(), stream);
+    }
+    if (queue.isDefault()) {
+      defaultStreamKeys.add(stream);
+    }
+    return stream;
   }
 }

@@ -14,7 +14,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SequencedMap;
-import java.util.Set;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
 
@@ -39,9 +38,6 @@ final class DeviceFeed implements AutoCloseable {
   private final SequencedMap<Long, DeviceCommand> pending = new LinkedHashMap<>();
   private final Map<Long, ScheduledCommand> scheduled = new HashMap<>();
   private final Map<Long, CommandBatch> batches = new HashMap<>();
-
-  /** Open scopes of which some commands have been scheduled without a key. */
-  private final Set<Long> earlyScopes = new HashSet<>();
 
   private final List<Long> pausedThreads = new ArrayList<>();
   private long lastTickNanos;
@@ -69,9 +65,8 @@ final class DeviceFeed implements AutoCloseable {
   }
 
   void onScopeEnd(long scope) {
-    boolean ranEarly = earlyScopes.contains(scope);
+    boolean ranEarly = labels.hasCommands(scope);
     schedulePending(command -> command.scope() == scope);
-    earlyScopes.remove(scope);
     List<CommandKey> launches = labels.close(scope);
     if (ranEarly) {
       // An operator such as `item` has run already, and may have overtaken a held command.
@@ -186,9 +181,6 @@ final class DeviceFeed implements AutoCloseable {
     if (first.role() == DeviceCommand.Role.MARKER) {
       scheduled.put(first.serial(), scheduler.join(after));
       return;
-    }
-    if (first.scope() != DeviceCommand.NO_SCOPE) {
-      earlyScopes.add(first.scope());
     }
     if (first.role() == DeviceCommand.Role.HOST_CODE) {
       scheduler.expectCallbacks();

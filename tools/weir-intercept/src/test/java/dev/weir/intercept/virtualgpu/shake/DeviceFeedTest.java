@@ -208,6 +208,23 @@ class DeviceFeedTest {
     assertThat(device.started).containsExactly("on 0", "on 1");
   }
 
+  @Test
+  void coalescedCollectivesGiveTheirKeysToTheCommandThatEndsTheBatch() {
+    ScriptedDevice device = device(1, race("nccl", "irecv", "sum"));
+    long scope = device.newScope();
+    device.trace(
+        scope,
+        scope,
+        "{'op':'collective','kind':'receive','name':'irecv','group':'0','rank':0,'peer':1,'stream':'nccl','outputs':[{'buffer':'x'}]}");
+    device.endScope(scope);
+    device.enqueue(Role.COLLECTIVE, "batch", "nccl", 0, 0);
+    device.pause();
+
+    device.operator("sum", DEFAULT, "reads", "x");
+
+    assertThat(device.started).containsExactly("sum", "batch");
+  }
+
   private ScriptedDevice device(long seed, Race... races) {
     return new ScriptedDevice(
         new SchedulePlan(seed, List.of(races), false, Duration.ZERO, folder.resolve("log")), job);
