@@ -155,8 +155,8 @@ EXPORT void vgpu_end_scope(void) {
 }
 
 // `label` is the scope that captured a graph's launch, or else 0.
-EXPORT void vgpu_describe(const char *trace_line, uint64_t label) {
-  SEND(TRACE_EVENT, trace_line, scope, label ? label : scope);
+EXPORT void vgpu_describe(const char *trace_lines, uint64_t label) {
+  SEND(TRACE_EVENT, trace_lines, scope, label ? label : scope);
 }
 
 // Runs all that is held.

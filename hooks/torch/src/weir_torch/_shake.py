@@ -69,8 +69,7 @@ class ShakenChannel(SocketChannel):
 
     def add(self, event: TraceEvent | str) -> None:
         if isinstance(event, str):
-            for line in event.split("\n"):
-                _library_with_gil.vgpu_describe(f"{line}\n".encode(), 0)
+            _library_with_gil.vgpu_describe(f"{event}\n".encode(), 0)
         elif event["op"] != "exit":
             label = event.pop(_LABEL, 0)
             _library_with_gil.vgpu_describe(f"{json.dumps(event)}\n".encode(), label)

@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +16,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class CommandKeys {
   private final Map<String, TraceEvent.Alloc> buffers = new HashMap<>();
+
+  /** The buffers that each graph uses. A replay may use one that has been freed. */
+  private final Map<String, Map<String, TraceEvent.Alloc>> capturedByGraph = new HashMap<>();
 
   /** The key of a command, a host access or a free, or null for any other event. */
   public @Nullable CommandKey keyOf(TraceEvent event) {
@@ -40,6 +44,11 @@ public final class CommandKeys {
         return ofHost(event, List.of());
       }
       case TraceEvent.Alloc alloc -> buffers.put(alloc.buffer(), alloc);
+      case TraceEvent.Capture capture when buffers.containsKey(capture.buffer()) ->
+          capturedByGraph
+              .computeIfAbsent(capture.graph(), _ -> new HashMap<>())
+              .put(capture.buffer(), buffers.get(capture.buffer()));
+      case TraceEvent.GraphDestroy destroyed -> capturedByGraph.remove(destroyed.graph());
       default -> {}
     }
     return null;
@@ -56,8 +65,19 @@ public final class CommandKeys {
     return spans;
   }
 
+  private TraceEvent.@Nullable Alloc find(String buffer) {
+    TraceEvent.Alloc live = buffers.get(buffer);
+    return live != null
+        ? live
+        : capturedByGraph.values().stream()
+            .map(captured -> captured.get(buffer))
+            .filter(Objects::nonNull)
+            .findAny()
+            .orElse(null);
+  }
+
   private void add(Access access, boolean write, List<CommandKey.Span> spans) {
-    TraceEvent.Alloc buffer = buffers.get(access.buffer());
+    TraceEvent.Alloc buffer = find(access.buffer());
     if (buffer == null) {
       return;
     }

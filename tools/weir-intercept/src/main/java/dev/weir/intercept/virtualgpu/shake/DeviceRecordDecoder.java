@@ -22,7 +22,7 @@ public final class DeviceRecordDecoder implements CallTranslator {
     ENQUEUED,
     /** The serial number of the command that the host waits for. */
     HOST_WAIT,
-    /** A scope, a label, and a line of the trace. */
+    /** A scope, a label, and some whole lines of the trace. */
     TRACE_EVENT,
     /** A scope. */
     SCOPE_END,
@@ -62,7 +62,7 @@ public final class DeviceRecordDecoder implements CallTranslator {
       case TRACE_EVENT -> {
         long scope = in.word();
         long label = in.word();
-        feed.onTraceEvent(lines.parse(in.bytes()), scope, label);
+        lines.parse(in.bytes()).forEach(event -> feed.onTraceEvent(event, scope, label));
       }
       case SCOPE_END -> feed.onScopeEnd(in.word());
       case SNAPSHOT -> feed.onSnapshot(in.word(), in.word(), in.word());

@@ -4,9 +4,11 @@ import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceException;
 import dev.weir.trace.file.TraceReader;
 import java.io.ByteArrayInputStream;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 
-/** Parses a trace that arrives a line at a time, with one reader and so with one buffer. */
+/** Parses a trace that arrives a few lines at a time, with one reader and so with one buffer. */
 final class TraceLineParser {
   private static final class RefillableInput extends ByteArrayInputStream {
     RefillableInput() {
@@ -23,13 +25,19 @@ final class TraceLineParser {
   private final RefillableInput input = new RefillableInput();
   private final TraceReader reader = new TraceReader(input, "the PyTorch hook's trace");
 
-  /** The line must end in a newline, so that the reader does not ask for more. */
-  TraceEvent parse(byte[] line) {
-    input.refill(line);
+  /** Takes one event from each line that ends in a newline, so that the reader never runs dry. */
+  List<TraceEvent> parse(byte[] lines) {
+    input.refill(lines);
+    var events = new ArrayList<TraceEvent>();
     try {
-      return Objects.requireNonNull(reader.next());
+      for (byte each : lines) {
+        if (each == '\n') {
+          events.add(Objects.requireNonNull(reader.next()));
+        }
+      }
     } catch (TraceException malformed) {
       throw new IllegalArgumentException(malformed.getMessage(), malformed);
     }
+    return events;
   }
 }

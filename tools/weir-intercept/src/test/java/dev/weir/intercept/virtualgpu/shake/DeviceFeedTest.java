@@ -91,10 +91,12 @@ class DeviceFeedTest {
   }
 
   @Test
-  void aGraphsNodesKeepTheKeysOfTheOperatorsThatCapturedThem() {
+  void aGraphsNodesKeepTheKeysAndTheFreedMemoryOfTheOperatorsThatCapturedThem() {
     ScriptedDevice device = device(1, race(DEFAULT, "add in graph", "other"));
     long mul = device.newScope();
     long add = device.newScope();
+
+    device.trace(0, 0, "{'op':'capture','graph':'g','buffer':'x','retained':true}\n{'op':'free','buffer':'x'}");
 
     long replay = device.newScope();
     device.enqueue(Role.WORK, "mul", DEFAULT, replay, mul);

@@ -86,7 +86,7 @@ final class ScriptedDevice {
   }
 
   void trace(long scope, long label, String line) {
-    feed.onTraceEvent(lines.parse((line.replace('\'', '"') + "\n").getBytes(UTF_8)), scope, label);
+    lines.parse((line.replace('\'', '"') + "\n").getBytes(UTF_8)).forEach(event -> feed.onTraceEvent(event, scope, label));
   }
 
   void endScope(long scope) {
