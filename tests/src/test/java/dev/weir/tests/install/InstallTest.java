@@ -35,6 +35,9 @@ class InstallTest {
         .contains("error[early-free]", "report.html")
         .doesNotContain("building");
     assertThat(weir.run("shake", "--", two).out()).startsWith("unstable");
+    String cuda = NativePrograms.compile(folder.resolve("cuda"), "-fPIC", "virtual_gpu_program.c");
+    assertThat(weir.run("run", "--virtual-gpus", "3", "--", cuda, "devices").out())
+        .startsWith("3 of ");
     assertThat(
             shell(
                 "source 'a b/share/bash-completion/completions/weir'; COMP_LINE='weir shake --see'; COMP_WORDS=($COMP_LINE); COMP_CWORD=2; _complete_weir; echo $COMPREPLY"))

@@ -110,7 +110,12 @@ final class ShakeCommand implements Callable<Integer> {
             new OutputFilter(!keepTimings, patterns()),
             flags.dump.settings().isEnabled(),
             confirmations);
-    flags.dump.turnOn();
+    if (canDump()) {
+      flags.dump.turnOn();
+    } else if (search.wantsDumps()) {
+      throw new IOException(
+          "on virtual GPUs, a shake needs PyTorch's trace to know when a tensor can be dumped; leave out --no-torch-trace, or the dump options");
+    }
     TargetCommand program = flags.program();
     RunOptions options = flags.options(console);
     RunInfo info =
@@ -135,6 +140,10 @@ final class ShakeCommand implements Callable<Integer> {
           }
           return report(result, options, root, info);
         });
+  }
+
+  private boolean canDump() {
+    return flags.virtualGpus.count == null || !flags.noTorchTrace;
   }
 
   private int report(ShakeResult result, RunOptions options, Path root, RunInfo info)

@@ -71,6 +71,7 @@ class RunAndShakeTest {
           --out /out --seed=0 -- true         | 2 | --seed must be
           --out /out --confirm=-1 -- true     | 2 | --confirm must be
           --out /out -- true                  | 2 | add --virtual-gpus N
+          --virtual-gpus=1 --no-torch-trace --dump=1 true | 2 | leave out --no-torch-trace
           --out / -- true                     | 2 | holds other files
           """)
   void whatCannotBeShakenIsNeverCalledStable(String arguments, int exit, String message)

@@ -96,10 +96,7 @@ final class RecordingSession implements RecordedProcess {
   }
 
   private void poll(
-      RingReader ring,
-      CallTranslator translator,
-      Flushable idle,
-      BooleanSupplier hungUp)
+      RingReader ring, CallTranslator translator, Flushable idle, BooleanSupplier hungUp)
       throws IOException {
     long quietNanos = 0;
     while (true) {

@@ -96,7 +96,10 @@ class DeviceFeedTest {
     long mul = device.newScope();
     long add = device.newScope();
 
-    device.trace(0, 0, "{'op':'capture','graph':'g','buffer':'x','retained':true}\n{'op':'free','buffer':'x'}");
+    device.trace(
+        0,
+        0,
+        "{'op':'capture','graph':'g','buffer':'x','retained':true}\n{'op':'free','buffer':'x'}");
 
     long replay = device.newScope();
     device.enqueue(Role.WORK, "mul", DEFAULT, replay, mul);
@@ -229,7 +232,7 @@ class DeviceFeedTest {
 
   private ScriptedDevice device(long seed, Race... races) {
     return new ScriptedDevice(
-        new SchedulePlan(seed, List.of(races), false, Duration.ZERO, folder.resolve("log")), job);
+        new SchedulePlan(seed, List.of(races), false, Duration.ofMinutes(1), folder.resolve("log")), job);
   }
 
   private static Race race(String stream, String earlier, String later) {

@@ -86,7 +86,9 @@ final class ScriptedDevice {
   }
 
   void trace(long scope, long label, String line) {
-    lines.parse((line.replace('\'', '"') + "\n").getBytes(UTF_8)).forEach(event -> feed.onTraceEvent(event, scope, label));
+    lines
+        .parse((line.replace('\'', '"') + "\n").getBytes(UTF_8))
+        .forEach(event -> feed.onTraceEvent(event, scope, label));
   }
 
   void endScope(long scope) {
