@@ -62,7 +62,8 @@ class VirtualGpuRunTest {
     "shake, event, stable: 8 schedules",
     "shake, poll, stable: 8 schedules"
   })
-  void onlyAMissingWaitIsUnstable(String command, String action, String verdict) throws IOException {
+  void onlyAMissingWaitIsUnstable(String command, String action, String verdict)
+      throws IOException {
     assertThat(run(new Weir(folder), command, action).out()).startsWith(verdict);
   }
 

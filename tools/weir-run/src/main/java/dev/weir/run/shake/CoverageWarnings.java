@@ -79,8 +79,8 @@ final class CoverageWarnings {
   private void review(Trial trial, CheckedTrace trace) {
     if (!hooks.canShake(trace)) {
       warn(hooks.notShakenWarning());
-    } else if (mayHaveCommands(trace) && trial.log().stream()
-        .noneMatch(entry -> Long.valueOf(entry.pid()).equals(trace.pid()))) {
+    } else if (mayHaveCommands(trace)
+        && trial.log().stream().noneMatch(entry -> Long.valueOf(entry.pid()).equals(trace.pid()))) {
       warn("process " + trace.pid() + " was checked, and not shaken; it must keep $WEIR_SHAKE");
     }
     for (Finding finding : trace.verdict().findings()) {

@@ -53,7 +53,9 @@ public final class ScheduleSearch {
     this.programOrder = programOrder;
     baseline = new ProgramOrderBaseline(programOrder, trials.ranks(), options.ignored());
     if (options.wantsDumps() && !programOrder.run().hasDumps()) {
-      warnings.add("no tensor was dumped; the program must reach a selected step " + hooks.dumpRequirements());
+      warnings.add(
+          "no tensor was dumped; the program must reach a selected step "
+              + hooks.dumpRequirements());
     }
     races = new KnownRaces(programOrder);
     if (races.areTooMany()) {
@@ -62,8 +64,7 @@ public final class ScheduleSearch {
     runner = new ScheduleRunner(trials, races);
     coverage = new CoverageWarnings(trials, hooks);
     coverage.review(programOrder);
-    confirmer =
-        new ChangeConfirmer(runner, baseline, coverage, warnings::add, options);
+    confirmer = new ChangeConfirmer(runner, baseline, coverage, warnings::add, options);
   }
 
   /**

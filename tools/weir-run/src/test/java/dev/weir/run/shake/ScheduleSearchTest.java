@@ -167,7 +167,8 @@ class ScheduleSearchTest {
         new HookSet(
             List.of(
                 new JavaRuntimeHook(new JavaRuntimeHook.RuntimeOptions(null, false, "java", "")))),
-        new SearchOptions(1, 1, new OutputFilter(setsTimingsAside, List.of()), false, confirmations),
+        new SearchOptions(
+            1, 1, new OutputFilter(setsTimingsAside, List.of()), false, confirmations),
         _ -> {});
   }
 
