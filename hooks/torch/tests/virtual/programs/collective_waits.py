@@ -6,6 +6,7 @@ A case makes its access too early, and then again after the wait that should mak
 import datetime
 import os
 import time
+from unittest import mock
 
 import torch
 import torch.distributed as dist
@@ -42,6 +43,13 @@ def wait_orders_only_the_current_stream(x):
     x.sum()
     sum_on_side(x)  # fix: work.wait()
     work.wait(datetime.timedelta(seconds=100))
+    sum_on_side(x)
+
+
+@case
+def blocking_wait(x):
+    with mock.patch.dict(os.environ, TORCH_NCCL_BLOCKING_WAIT="1"):
+        dist.all_reduce(x, group=dist.new_group(), async_op=True).wait()
     sum_on_side(x)
 
 

@@ -106,7 +106,10 @@ public final class InternalCommands {
             call.caller() == null);
     add(launch, connection);
     if (call.signals() != null) {
-      byEvent.put(call.signals(), new Started(connection, call.origin().site(), CollectiveLowering.futureOrdersWaiter(call)));
+      byEvent.put(
+          call.signals(),
+          new Started(
+              connection, call.origin().site(), CollectiveLowering.futureOrdersWaiter(call)));
     }
   }
 
