@@ -19,7 +19,8 @@ ROUNDS = 3
 SETUPS = {
     "CPU PyTorch": None,
     "Virtual GPU, `--no-torch-trace`": ["--no-torch-trace"],
-    "Virtual GPU, traced": [],
+    # With --strict, an operator that was not computed cannot pass for a fast one.
+    "Virtual GPU, traced": ["--strict"],
 }
 
 Figures = dict[str, float]
@@ -36,8 +37,7 @@ def measure(options: list[str] | None, work: str) -> Figures:
     with tempfile.TemporaryDirectory() as out:
         command = [*WORK, work, "cpu" if options is None else "cuda"]
         if options is not None:
-            # With --strict, an operator that was not computed cannot pass for a fast one.
-            weir = [str(ROOT / "weir"), "run", "--virtual-gpus", "1", "--strict", "--out", out]
+            weir = [str(ROOT / "weir"), "run", "--virtual-gpus", "1", "--out", out]
             command = [*weir, *options, "--", *command]
         start, cpu_start = time.perf_counter(), children_cpu_seconds()
         done = subprocess.run(command, env=environment, capture_output=True, text=True)

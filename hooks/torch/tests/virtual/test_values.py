@@ -2,7 +2,7 @@
 
 import re
 
-from commands import expected_findings, python, reported_findings
+from commands import expected_findings, python, reported_findings, weir
 from virtual_gpus import PROGRAMS
 
 LATEST_SCHEDULE = ["--no-torch-trace", "--seed", "1", "--confirm", "0"]
@@ -36,6 +36,16 @@ def test_uncomputed_work_and_failed_assertions_are_reported_at_their_lines(virtu
     assert total == "4.0"
     assert ["CUDA error: device-side assert triggered" in each for each in errors] == [True, True]
     assert "index 9 is out of bounds" in run.stderr
+
+
+def test_a_dump_matches_the_cpus(virtual_gpus):
+    cpu, cuda = (
+        virtual_gpus.run(PROGRAMS / "dumped_training.py", device, options=["--dump", "1,2"])
+        for device in ("cpu", "cuda")
+    )
+    assert cuda.findings == []
+    assert len(list(cuda.directory.glob("rank0/dump/step2/*.safetensors"))) > 5
+    weir("diff", cpu.directory, cuda.directory)
 
 
 def test_a_pytorch_that_is_too_old_is_refused_the_device():

@@ -129,7 +129,9 @@ def compare(actual, expected, dtype, values):
             if not exact:
                 got, wanted = got.to(torch.complex128), wanted.to(torch.complex128)
             finite = wanted[wanted.isfinite()]
-            scale = 1 if exact or not finite.numel() else max(1, finite.abs().median().item())
+            # In a narrow type, a small element may be the difference of large, rounded ones.
+            typical = torch.max if dtype in (torch.float16, torch.bfloat16) else torch.median
+            scale = 1 if exact or not finite.numel() else max(1, typical(finite.abs()).item())
             limits = {} if exact else {"rtol": tolerance, "atol": tolerance * scale}
             torch.testing.assert_close(got, wanted, equal_nan=True, **limits)
 
@@ -200,6 +202,7 @@ def sweep(info, wide):
     counts, examples = collections.Counter(), {}
     for dtype, count in plan(info, wide):
         gradients = info.supports_autograd and dtype in info.supported_backward_dtypes("cuda")
+        gradients &= not (info.name == "renorm" and dtype.is_complex)  # the CPU's are NaN
         torch.manual_seed(0)
         samples = list(info.sample_inputs("cuda", dtype, requires_grad=gradients))
         chosen = samples[len(samples) // 2 :][:1] if count == 1 else spread(samples, count)
