@@ -51,8 +51,9 @@ def _fused_dropout(
     input: Tensor, keep_probability: float, _cuda_generator: object, *, generator: torch.Generator
 ) -> tuple[Tensor, Tensor]:
     input = widened(input)
-    mask = input.new_empty(input.shape).bernoulli_(keep_probability, generator=generator)
-    return input * mask / keep_probability, mask
+    factors = input.new_empty(input.shape).bernoulli_(keep_probability, generator=generator)
+    mask = factors.bool()
+    return factors.mul_(input).div_(keep_probability), mask
 
 
 @cpu_equivalent("native_dropout")
@@ -63,6 +64,8 @@ def _dropout(
     return _fused_dropout(input, 1 - probability, None, generator=generator)
 
 
-@cpu_equivalent("_masked_scale")
+@cpu_equivalent("_masked_scale", "native_dropout_backward")
 def _masked_scale(input: Tensor, mask: Tensor, scale: float) -> Tensor:
-    return widened(input) * mask * scale
+    """The CPU converts bytes several times faster than booleans, and new tensors are costly."""
+    input, mask = torch.broadcast_tensors(widened(input), mask.view(torch.uint8))
+    return mask.to(input.dtype, copy=True).mul_(input).mul_(scale)
