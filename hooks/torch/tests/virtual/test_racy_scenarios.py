@@ -7,8 +7,7 @@ from scenario_verdicts import misreported_race
 
 @pytest.mark.parametrize("scenario", RACY, ids=lambda scenario: scenario.name)
 def test_a_race_is_reported_and_changes_the_result(virtual_gpus, scenario):
-    # Repeats would show that the result varies only with the schedule, as the correct twin does.
-    report = shake(virtual_gpus, [scenario], "--confirm", 0)
+    report = shake(virtual_gpus, [scenario])
 
     assert list(misreported_race(scenario, report["findings"])) == []
     assert report["verdict"] == "unstable"
