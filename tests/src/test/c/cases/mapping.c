@@ -1,4 +1,6 @@
 // Map and unmap, and shared virtual memory.
+#include <unistd.h>
+
 #include "fixture.h"
 
 static void *map(cl_command_queue queue, cl_mem what, cl_map_flags flags, size_t bytes) {
@@ -125,26 +127,33 @@ CASE(svm_mapped) {
   finish_and_free(shared);
 }
 
-// The pause keeps the bug from corrupting the heap, and is no order that OpenCL knows of.
+// Keeps an early free from corrupting the heap, and is no order that OpenCL knows of. An idle
+// driver would not show as much, since Weir may still be holding the kernel back.
+static void wait_for_put(const volatile int *shared) {
+  for (int i = 0; i < SIDE; i++) {
+    while (shared[i] != 7) usleep(1000);
+  }
+}
+
 CASE(svm_free_does_not_wait) {
   int *shared = svm(0);
   launch(a, with_svm("put", shared, NULL), NO_LIST);
   if (fixed) OK(clFinish(a));
-  wait_for_idle_driver();
+  wait_for_put(shared);
   clSVMFree(context, shared);  // error[early-free]
 }
 
 CASE(svm_free_on_a_queue) {
   void *shared = svm(0);
   launch(a, with_svm("put", shared, NULL), NO_LIST);
-  wait_for_idle_driver();
+  wait_for_put(shared);
   OK(clEnqueueSVMFree(fixed ? a : b, 1, &shared, NULL, NULL, NO_LIST, NULL));  // error[early-free]
 }
 
 CASE(svm_free_out_of_order) {
   void *shared = svm(0);
   cl_event made = launch(unordered, with_svm("put", shared, NULL), NO_LIST);
-  wait_for_idle_driver();
+  wait_for_put(shared);
   OK(clEnqueueSVMFree(unordered, 1, &shared, NULL, NULL, fixed, fixed ? &made : NULL,
                       NULL));  // error[race]
 }
@@ -158,7 +167,7 @@ static void CL_CALLBACK free_first(cl_command_queue queue, cl_uint count, void *
 CASE(svm_freed_by_a_callback) {
   void *shared = svm(0);
   launch(a, with_svm("put", shared, NULL), NO_LIST);  // error[early-free]
-  wait_for_idle_driver();
+  wait_for_put(shared);
   OK(clEnqueueSVMFree(fixed ? a : b, 1, &shared, free_first, context, NO_LIST, NULL));
   OK(clFinish(b));
 }
