@@ -14,21 +14,26 @@ typedef struct {
     unsigned type;
     int id;
   } location;
+  void *win32HandleMetaData;
+  char allocFlags[8];
 } AllocationProperties;
 
 SAME_FIELD(AllocationProperties, CUmemAllocationProp, location.id);
+SAME_FIELD(AllocationProperties, CUmemAllocationProp, allocFlags);
 
 typedef struct {
   char *pages;
   size_t bytes;
   Device *device;
-  // One for the handle, and one for each view.
+  AllocationProperties properties;
+  // One for each handle, and one for each view.
   int references;
 } PhysicalMemory;
 
 typedef struct View {
   struct View *next;
   char *start;
+  size_t bytes;
   PhysicalMemory *memory;
 } View;
 
@@ -67,7 +72,9 @@ static Status free_reservation(CUdeviceptr address, size_t bytes) {
   return OK;
 }
 
-static Status create_physical(CUmemGenericAllocationHandle *handle, size_t bytes, int device) {
+static Status create_physical(CUmemGenericAllocationHandle *handle, size_t bytes,
+                              const AllocationProperties *properties) {
+  int device = properties->location.id;
   TRY(check_device(device));
   if (!bytes || bytes % GRANULARITY) return BAD_VALUE;
   TRY(charge_memory(&devices[device], bytes));
@@ -78,7 +85,7 @@ static Status create_physical(CUmemGenericAllocationHandle *handle, size_t bytes
     return NO_MEMORY;
   }
   PhysicalMemory *memory = malloc(sizeof *memory);
-  *memory = (PhysicalMemory){pages, bytes, &devices[device], 1};
+  *memory = (PhysicalMemory){pages, bytes, &devices[device], *properties, 1};
   *handle = (uintptr_t)memory;
   return OK;
 }
@@ -102,7 +109,7 @@ static Status map(CUdeviceptr address, size_t bytes, size_t offset, PhysicalMemo
   reservation->object.device = memory->device;
   memory->references++;
   View *view = malloc(sizeof *view);
-  *view = (View){views, (char *)address, memory};
+  *view = (View){views, (char *)address, bytes, memory};
   views = view;
   return OK;
 }
@@ -121,6 +128,30 @@ static Status unmap(CUdeviceptr address, size_t bytes) {
       link = &view->next;
     }
   }
+  return OK;
+}
+
+static const View *find_view(CUdeviceptr address) {
+  const View *view = views;
+  while (view && address - (uintptr_t)view->start >= view->bytes) view = view->next;
+  return view;
+}
+
+static Status retain_physical(CUmemGenericAllocationHandle *handle, CUdeviceptr address) {
+  const View *view = find_view(address);
+  if (!view) return BAD_VALUE;
+  view->memory->references++;
+  *handle = (uintptr_t)view->memory;
+  return OK;
+}
+
+// Within a reservation, the range is that of one view.
+static Status get_address_range(CUdeviceptr *start, size_t *bytes, CUdeviceptr address) {
+  const Allocation *allocation = find_allocation((void *)address, 1);
+  const View *view = find_view(address);
+  if (!allocation || (!view && find_reservation(address, 1))) return NOT_FOUND;
+  if (start) *start = (CUdeviceptr)(view ? view->start : allocation->start);
+  if (bytes) *bytes = view ? view->bytes : allocation->bytes;
   return OK;
 }
 
@@ -143,11 +174,25 @@ DRIVER cuMemAddressFree(CUdeviceptr address, size_t bytes) {
 DRIVER cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
                    const CUmemAllocationProp *properties, unsigned long long flags) {
   (void)flags;
-  API(0, create_physical(handle, bytes, ((const AllocationProperties *)properties)->location.id));
+  API(0, create_physical(handle, bytes, (const AllocationProperties *)properties));
 }
 
 DRIVER cuMemRelease(CUmemGenericAllocationHandle handle) {
   API(0, handle ? release_physical((PhysicalMemory *)handle) : BAD_VALUE);
+}
+
+DRIVER cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *address) {
+  API(0, retain_physical(handle, (CUdeviceptr)address));
+}
+
+DRIVER cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *result,
+                                              CUmemGenericAllocationHandle handle) {
+  const PhysicalMemory *memory = (const PhysicalMemory *)handle;
+  API(0, memory ? (*(AllocationProperties *)result = memory->properties, OK) : BAD_VALUE);
+}
+
+DRIVER cuMemGetAddressRange_v2(CUdeviceptr *start, size_t *bytes, CUdeviceptr address) {
+  API(0, get_address_range(start, bytes, address));
 }
 
 DRIVER cuMemMap(CUdeviceptr address, size_t bytes, size_t offset,

@@ -317,6 +317,32 @@ static void first_launch(void) {
   EXPECT(context);
 }
 
+// PyTorch 2.13 refuses to use the driver at all unless it finds these three functions.
+static void address_ranges(void) {
+  CUdeviceptr start, word = (CUdeviceptr)device_int(0), base;
+  size_t bytes;
+  OK(cuMemGetAddressRange(&start, &bytes, word + 1));
+  EXPECT(start == word && bytes == sizeof(int));
+
+  CUmemAllocationProp found, properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                           .location = {CU_MEM_LOCATION_TYPE_DEVICE, 1}};
+  CUmemGenericAllocationHandle memory, retained;
+  OK(cuMemAddressReserve(&base, 8 * MIB, 0, 0, 0));
+  OK(cuMemCreate(&memory, 2 * MIB, &properties, 0));
+  OK(cuMemMap(base + 2 * MIB, 2 * MIB, 0, memory, 0));
+  OK(cuMemGetAddressRange(&start, &bytes, base + 3 * MIB));
+  EXPECT(start == base + 2 * MIB && bytes == 2 * MIB);
+  EXPECT(cuMemGetAddressRange(&start, &bytes, base + 4 * MIB) == CUDA_ERROR_NOT_FOUND);
+
+  EXPECT(cuMemRetainAllocationHandle(&retained, (void *)word) == CUDA_ERROR_INVALID_VALUE);
+  OK(cuMemRetainAllocationHandle(&retained, (void *)(base + 3 * MIB)));
+  OK(cuMemRelease(memory));
+  OK(cuMemUnmap(base + 2 * MIB, 2 * MIB));
+  OK(cuMemGetAllocationPropertiesFromHandle(&found, retained));
+  EXPECT(retained == memory && found.type == properties.type && found.location.id == 1);
+  OK(cuMemRelease(retained));
+}
+
 #define RULE(function) {#function, function}
 
 int main(int count, char **arguments) {
@@ -326,7 +352,7 @@ int main(int count, char **arguments) {
   } rules[] = {RULE(default_streams), RULE(events),         RULE(host_copies),
                RULE(device_copies),   RULE(capacity),       RULE(virtual_memory),
                RULE(graphs),          RULE(capture_errors), RULE(host_functions),
-               RULE(visible_devices), RULE(first_launch)};
+               RULE(visible_devices), RULE(first_launch),   RULE(address_ranges)};
   for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {
     if (count < 2) {
       puts(rules[i].name);
