@@ -1,6 +1,4 @@
-// The driver API's allocations: device, managed, pinned and stream-ordered memory.
-#include <stdlib.h>
-
+// The driver API's allocations: device, managed and pinned memory.
 #include "virtual_cuda.h"
 
 enum { ALIGNMENT = 256 };
@@ -17,46 +15,6 @@ Status allocate_managed(void *result, size_t bytes) {
 
 Status allocate_pinned(void *result, size_t bytes) {
   return allocate(bytes, ALIGNMENT, true, result);
-}
-
-// There is no pool: the memory is taken at once. If there is none, pending frees may give some.
-Status allocate_in_order(void *result, size_t bytes, Stream *stream) {
-  TRY(check_own_handle(stream, STREAM));
-  Device *outer = current_device;
-  current_device = stream->object.device;
-  Status status = allocate_device(result, bytes);
-  if (status == NO_MEMORY && synchronize_device(current_device) == OK) {
-    destroy_released_tasks();
-    status = allocate_device(result, bytes);
-  }
-  current_device = outer;
-  return status;
-}
-
-typedef struct {
-  Task task;
-  void *start;
-} OrderedFree;
-
-static bool do_nothing(Task *task) { return task; }
-
-static void free_when_released(Task *task) {
-  pthread_mutex_lock(&global_lock);
-  free_allocation(((OrderedFree *)task)->start, false);
-  pthread_mutex_unlock(&global_lock);
-  free(task);
-}
-
-// The memory lasts as long as the task, so a graph that captures the free can still be replayed.
-Status free_in_order(void *start, Stream *stream) {
-  TRY(check_own_handle(stream, STREAM));
-  const Allocation *allocation = find_allocation(start, 0);
-  if (!allocation || allocation->start != start || allocation->on_host) {
-    return report_misuse(BAD_VALUE, "there is no such allocation");
-  }
-  OrderedFree *task = malloc(sizeof *task);
-  *task = (OrderedFree){{.run = do_nothing, .destroy = free_when_released, .name = "free"}, start};
-  return submit_task(stream, &task->task);
 }
 
 // CUDA's free may or may not wait for the device. This one waits. A strict build has the drawbacks
@@ -149,14 +107,6 @@ DRIVER cuMemHostRegister_v2(void *address, size_t bytes, unsigned flags) {
 }
 
 DRIVER cuMemHostUnregister(void *address) { API(NEEDS_CONTEXT, unregister_host(address)); }
-
-DRIVER cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream) {
-  API(NEEDS_CONTEXT, allocate_in_order(address, bytes, stream_of(stream)));
-}
-
-DRIVER cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
-  API(NEEDS_CONTEXT, free_in_order((void *)address, stream_of(stream)));
-}
 
 DRIVER cuMemGetInfo_v2(size_t *available, size_t *total) {
   API(NEEDS_CONTEXT, get_memory_info(available, total));

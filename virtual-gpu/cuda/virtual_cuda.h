@@ -72,12 +72,15 @@ Status get_capture_status(Stream *stream, unsigned *status);
 Status allocate_device(void *result, size_t bytes);
 Status allocate_managed(void *result, size_t bytes);
 Status allocate_pinned(void *result, size_t bytes);
-Status allocate_in_order(void *result, size_t bytes, Stream *stream);
 Status free_and_wait(const void *start, bool on_host);
-Status free_in_order(void *start, Stream *stream);
 Status register_host(void *start, size_t bytes);
 Status unregister_host(void *start);
 Status get_memory_info(size_t *available, size_t *total);
+
+// ordered_memory.c
+
+Status allocate_in_order(void *result, size_t bytes, Stream *stream);
+Status free_in_order(void *start, Stream *stream);
 
 // transfers.c
 

@@ -151,6 +151,9 @@ typedef struct Allocation {
   bool on_host, managed, mapped;
   // In a strict build, how many enqueued commands use it.
   int pending;
+  // How many tasks allocate or free it in a stream's order. It outlasts them, even if it is freed.
+  int tasks;
+  bool is_freed;
 } Allocation;
 
 Status allocate(size_t bytes, size_t alignment, bool on_host, void *result);

@@ -143,6 +143,10 @@ Status free_allocation(const void *start, bool on_host) {
   }
   if (allocation->pending) return report_misuse(BAD_VALUE, "pending work uses that memory");
   if (allocation->mapped) return report_misuse(BAD_VALUE, "that memory is still registered");
+  if (allocation->tasks) {
+    allocation->is_freed = true;
+    return OK;
+  }
   if (allocation->mapping) {
     if (strict) check_guard(allocation);
     return_mapping(allocation->mapping);

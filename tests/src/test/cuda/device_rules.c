@@ -343,16 +343,48 @@ static void address_ranges(void) {
   OK(cuMemRelease(retained));
 }
 
+static void graph_allocations(void) {
+  cudaStream_t stream = new_stream(cudaStreamNonBlocking);
+  int *output, *temporary;
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  OK(cudaMallocAsync((void **)&output, sizeof(int), stream));
+  OK(cudaMallocAsync((void **)&temporary, sizeof(int), stream));
+  OK(cudaMemsetAsync(temporary, 0xFF, sizeof(int), stream));
+  copy_int(output, temporary, stream);
+  OK(cudaFreeAsync(temporary, stream));
+  OK(cudaStreamEndCapture(stream, &graph));
+  OK(cudaGraphInstantiate(&executable, graph, 0));
+  OK(cudaGraphDestroy(graph));
+
+  // Each launch allocates the output anew, so its address must go to nothing else meanwhile.
+  OK(cudaGraphLaunch(executable, stream));
+  OK(cudaFreeAsync(output, stream));
+  int *other = device_int(7);
+  OK(cudaGraphLaunch(executable, stream));
+  OK(cudaGraphExecDestroy(executable));
+  OK(cudaStreamSynchronize(stream));
+  EXPECT(read_int(other) == 7 && read_int(output) == -1);
+
+  size_t available, total;
+  OK(cudaFree(other));
+  OK(cudaFree(output));
+  OK(cudaMemGetInfo(&available, &total));
+  EXPECT(available == total);
+}
+
 #define RULE(function) {#function, function}
 
 int main(int count, char **arguments) {
   static const struct {
     const char *name;
     void (*check)(void);
-  } rules[] = {RULE(default_streams), RULE(events),         RULE(host_copies),
-               RULE(device_copies),   RULE(capacity),       RULE(virtual_memory),
-               RULE(graphs),          RULE(capture_errors), RULE(host_functions),
-               RULE(visible_devices), RULE(first_launch),   RULE(address_ranges)};
+  } rules[] = {RULE(default_streams),  RULE(events),         RULE(host_copies),
+               RULE(device_copies),    RULE(capacity),       RULE(virtual_memory),
+               RULE(graphs),           RULE(capture_errors), RULE(host_functions),
+               RULE(visible_devices),  RULE(first_launch),   RULE(address_ranges),
+               RULE(graph_allocations)};
   for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {
     if (count < 2) {
       puts(rules[i].name);
