@@ -26,10 +26,14 @@ Status record_event(Event *event, Stream *stream) {
   if (stream->capture) return capture(stream, (Command){.type = RECORD, .event = event});
   Timepoint *point = new_timepoint();
   Status status = enqueue(stream, (Command){.type = RECORD, .point = point});
+  if (status != OK) {
+    release_timepoint(point);
+    return status;
+  }
   release_timepoint(event->point);
   event->point = point;
   event->capture = NULL;
-  return status;
+  return OK;
 }
 
 Status wait_for_event(Stream *stream, Event *event) {
@@ -50,7 +54,9 @@ Status query_event(Event *event) {
   TRY(check_handle(event, EVENT));
   TRY(require_not_captured(event->capture));
   const Device *device = event->object.device;
-  return device->lost ? DEVICE_LOST : poll_timepoint(event->point, device) ? OK : NOT_READY;
+  // A poll may run the work that it asks about, and that may fail.
+  bool done = !device->lost && poll_timepoint(event->point, device);
+  return device->lost ? DEVICE_LOST : done ? OK : NOT_READY;
 }
 
 Status synchronize_event(Event *event) {

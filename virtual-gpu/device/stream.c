@@ -36,7 +36,8 @@ Status destroy_stream(Stream *stream, bool discard_pending) {
 Status query_stream(Stream *stream) {
   TRY(check_own_handle(stream, STREAM));
   TRY(require_not_captured(stream->capture));
-  return stream->object.device->lost ? DEVICE_LOST : poll_stream(stream) ? OK : NOT_READY;
+  bool done = poll_stream(stream);
+  return stream->object.device->lost ? DEVICE_LOST : done ? OK : NOT_READY;
 }
 
 Status synchronize_stream(Stream *stream) {
