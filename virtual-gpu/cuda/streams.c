@@ -59,14 +59,8 @@ Status time_events(float *millis, Event *start, Event *stop) {
   return untimed ? report_misuse(BAD_HANDLE, "that event has no timing") : OK;
 }
 
-// Runs every stream's host functions on one thread, as CUDA may.
-static void run_host_functions(void) {
-  while (run_host_callback(0, -1)) continue;
-}
-
 Status launch_host_function(Stream *stream, void (*function)(void *), void *argument) {
-  static bool started;
-  if (!started && !(started = start_device_thread(run_host_functions))) return NO_MEMORY;
+  if (!start_callback_thread()) return NO_MEMORY;
   return submit(stream, (Command){.type = HOST_CALLBACK, .function = function, .to = argument});
 }
 

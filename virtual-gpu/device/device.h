@@ -330,6 +330,8 @@ void finish_call(void);
 // Runs one host callback of a stream that has this subscriber, if one becomes ready within the
 // timeout. A negative timeout waits for ever.
 bool run_host_callback(uint64_t subscriber, int millis);
+// Starts, unless it is running, the one thread for the callbacks of streams with no subscriber.
+bool start_callback_thread(void);
 
 // host_wait.c
 

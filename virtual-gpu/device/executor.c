@@ -19,10 +19,8 @@ enum {
 bool executing;
 __thread bool executing_here;
 
-static pthread_cond_t executor_wakeup = PTHREAD_COND_INITIALIZER;
-static pthread_cond_t callback_ready = PTHREAD_COND_INITIALIZER;
-static pthread_cond_t progress_made = PTHREAD_COND_INITIALIZER;
-static bool executor_started;
+static pthread_cond_t executor_wakeup, callback_ready, progress_made;
+static bool executor_started, callback_thread_started;
 static int waiting_threads;
 // Whether this thread's current API call has enqueued or waited.
 static __thread bool call_made_progress;
@@ -37,7 +35,7 @@ uint32_t random_below(uint32_t bound) {
 
 static int64_t now(void) {
   struct timespec time;
-  clock_gettime(CLOCK_REALTIME, &time);
+  clock_gettime(CLOCK_MONOTONIC, &time);
   return time.tv_sec * SECOND + time.tv_nsec;
 }
 
@@ -239,14 +237,33 @@ bool run_host_callback(uint64_t subscriber, int millis) {
   return false;
 }
 
+static void run_host_callbacks(void) {
+  while (run_host_callback(0, -1)) continue;
+}
+
+bool start_callback_thread(void) {
+  if (!callback_thread_started) callback_thread_started = start_device_thread(run_host_callbacks);
+  return callback_thread_started;
+}
+
+static void create_conditions(void) {
+  pthread_condattr_t monotonic;
+  pthread_condattr_init(&monotonic);
+  pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+  pthread_cond_init(&executor_wakeup, &monotonic);
+  pthread_cond_init(&callback_ready, &monotonic);
+  pthread_cond_init(&progress_made, &monotonic);
+  pthread_condattr_destroy(&monotonic);
+}
+
 static void lock_for_fork(void) { pthread_mutex_lock(&global_lock); }
 
 static void unlock_after_fork(void) { pthread_mutex_unlock(&global_lock); }
 
 // The child has none of the parent's threads, and must not repeat the parent's work.
 static void reset_in_child(void) {
-  executor_wakeup = callback_ready = progress_made = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-  executor_started = false;
+  create_conditions();
+  executor_started = callback_thread_started = false;
   executing = executing_here;
   waiting_threads = 0;
   if (executing_here) scheduler = NULL;
@@ -257,6 +274,7 @@ static void reset_in_child(void) {
   pthread_mutex_unlock(&global_lock);
 }
 
-__attribute__((constructor)) static void prepare_for_forks(void) {
+__attribute__((constructor)) static void prepare_executor(void) {
+  create_conditions();
   pthread_atfork(lock_for_fork, unlock_after_fork, reset_in_child);
 }

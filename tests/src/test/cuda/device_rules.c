@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define EXPECT(condition) \
@@ -374,17 +375,38 @@ static void graph_allocations(void) {
   EXPECT(available == total);
 }
 
+static void increment(void *count) { ++*(int *)count; }
+
+// CUDA promises a forked child nothing, but it must not hang, or repeat its parent's work.
+static void forked_child(void) {
+  int calls = 0, status;
+  OK(cudaLaunchHostFunc(NULL, increment, &calls));
+  OK(cudaDeviceSynchronize());
+  cudaEvent_t event = record(NULL);
+  int *flag = pause_stream(NULL);
+  OK(cudaLaunchHostFunc(NULL, increment, &calls));
+  if (fork() == 0) {
+    resume(flag);
+    EXPECT(cudaEventRecord(event, NULL) == cudaErrorLaunchFailure);
+    OK(cudaSetDevice(1));
+    OK(cudaLaunchHostFunc(NULL, increment, &calls));
+    OK(cudaDeviceSynchronize());
+    _exit(calls);
+  }
+  EXPECT(wait(&status) > 0 && WIFEXITED(status) && WEXITSTATUS(status) == 2);
+}
+
 #define RULE(function) {#function, function}
 
 int main(int count, char **arguments) {
   static const struct {
     const char *name;
     void (*check)(void);
-  } rules[] = {RULE(default_streams),  RULE(events),         RULE(host_copies),
-               RULE(device_copies),    RULE(capacity),       RULE(virtual_memory),
-               RULE(graphs),           RULE(capture_errors), RULE(host_functions),
-               RULE(visible_devices),  RULE(first_launch),   RULE(address_ranges),
-               RULE(graph_allocations)};
+  } rules[] = {
+      RULE(default_streams),   RULE(events),          RULE(host_copies),  RULE(device_copies),
+      RULE(capacity),          RULE(virtual_memory),  RULE(graphs),       RULE(capture_errors),
+      RULE(host_functions),    RULE(visible_devices), RULE(first_launch), RULE(address_ranges),
+      RULE(graph_allocations), RULE(forked_child)};
   for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {
     if (count < 2) {
       puts(rules[i].name);

@@ -68,7 +68,7 @@ class CudaApiTest {
             """
                 .formatted(includes));
 
-    assertThat(rules.lines()).hasSize(13);
+    assertThat(rules.lines()).hasSize(14);
     for (String rule : rules.lines().toList()) {
       String settings = "WEIR_VIRTUAL_GPUS=2 WEIR_VIRTUAL_GPU_MEMORY=" + (64 << 20);
       assertThat(bash(settings + " timeout 60 \"$1/rules\" " + rule).out())
