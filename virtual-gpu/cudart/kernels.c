@@ -36,7 +36,9 @@ SAME_FIELD(LaunchConfiguration, cudaLaunchConfig_t, blockDim);
 typedef struct {
   size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
   int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, cacheModeCA,
-      maxDynamicSharedSizeBytes, preferredShmemCarveout;
+      maxDynamicSharedSizeBytes, preferredShmemCarveout, clusterDimMustBeSet, requiredClusterWidth,
+      requiredClusterHeight, requiredClusterDepth, clusterSchedulingPolicyPreference,
+      nonPortableClusterSizeAllowed;
 } KernelAttributes;
 
 SAME_FIELD(KernelAttributes, struct cudaFuncAttributes, maxThreadsPerBlock);
@@ -44,6 +46,7 @@ SAME_FIELD(KernelAttributes, struct cudaFuncAttributes, numRegs);
 SAME_FIELD(KernelAttributes, struct cudaFuncAttributes, ptxVersion);
 SAME_FIELD(KernelAttributes, struct cudaFuncAttributes, binaryVersion);
 SAME_FIELD(KernelAttributes, struct cudaFuncAttributes, maxDynamicSharedSizeBytes);
+SAME_FIELD(KernelAttributes, struct cudaFuncAttributes, nonPortableClusterSizeAllowed);
 
 static Binary *binaries;
 static __thread LaunchConfiguration configurations[MAX_NESTED_LAUNCHES];

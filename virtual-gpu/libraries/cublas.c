@@ -10,7 +10,8 @@
 #include <cublas_v2.h>
 #pragma GCC visibility pop
 #else
-typedef unsigned cublasStatus_t, cublasMath_t, cublasPointerMode_t;
+typedef unsigned cublasStatus_t, cublasMath_t, cublasPointerMode_t, cublasOperation_t;
+typedef void cuComplex, cuDoubleComplex;
 typedef void *cublasHandle_t, *cublasLtHandle_t, *cublasLtMatmulDesc_t, *cublasLtMatrixLayout_t,
     *cublasLtMatmulPreference_t;
 typedef struct {
@@ -64,6 +65,38 @@ CUBLAS cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtMatmulDes
   return CUBLAS_STATUS_SUCCESS;
 }
 
+static cublasStatus_t accept_arguments(const char *routine, int *bad_argument) {
+  skip_named_kernel(routine);
+  *bad_argument = 0;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+// The routines that tell the host, through `info`, whether their arguments are valid.
+#define CHECKING_ROUTINES(letter, Element)                                                       \
+  CUBLAS cublas##letter##geqrfBatched(cublasHandle_t handle, int m, int n, Element *const a[],   \
+                                      int lda, Element *const tau[], int *info, int batches) {   \
+    return accept_arguments(__func__, info);                                                     \
+  }                                                                                              \
+  CUBLAS cublas##letter##gelsBatched(cublasHandle_t handle, cublasOperation_t operation, int m,  \
+                                     int n, int columns, Element *const a[], int lda,            \
+                                     Element *const c[], int ldc, int *info, int *device_infos,  \
+                                     int batches) {                                              \
+    return accept_arguments(__func__, info);                                                     \
+  }                                                                                              \
+  CUBLAS cublas##letter##getrsBatched(cublasHandle_t handle, cublasOperation_t operation, int n, \
+                                      int columns, const Element *const a[], int lda,            \
+                                      const int *pivots, Element *const b[], int ldb, int *info, \
+                                      int batches) {                                             \
+    return accept_arguments(__func__, info);                                                     \
+  }
+
+CHECKING_ROUTINES(S, float)
+CHECKING_ROUTINES(D, double)
+CHECKING_ROUTINES(C, cuComplex)
+CHECKING_ROUTINES(Z, cuDoubleComplex)
+
 HANDLE_FUNCTIONS(cublasCreate_v2, cublasDestroy_v2)
 HANDLE_FUNCTIONS(cublasLtCreate, cublasLtDestroy)
 HANDLE_FUNCTIONS(cublasLtMatmulDescCreate, cublasLtMatmulDescDestroy)
@@ -82,14 +115,11 @@ NO_EFFECT(cublasLtMatrixLayoutSetAttribute)
   NO_WORK(cublasS##routine)           \
   NO_WORK(cublasD##routine) NO_WORK(cublasC##routine) NO_WORK(cublasZ##routine)
 
-NO_WORK_IN_EACH_TYPE(gelsBatched)
 NO_WORK_IN_EACH_TYPE(gemm_v2)
 NO_WORK_IN_EACH_TYPE(gemmBatched)
 NO_WORK_IN_EACH_TYPE(gemmStridedBatched)
 NO_WORK_IN_EACH_TYPE(gemv_v2)
-NO_WORK_IN_EACH_TYPE(geqrfBatched)
 NO_WORK_IN_EACH_TYPE(getrfBatched)
-NO_WORK_IN_EACH_TYPE(getrsBatched)
 NO_WORK_IN_EACH_TYPE(trsm_v2)
 NO_WORK_IN_EACH_TYPE(trsmBatched)
 NO_WORK(cublasSdot_v2)
