@@ -33,14 +33,24 @@ DRIVER cuGetProcAddress_v2(const char *name, void **function, int version, cuuin
   return CUDA_SUCCESS;
 }
 
-// NVIDIA's compilers and profiler ask for the tables too, and the program goes on without them.
-static bool works_without_tables(const char *path) {
-  static const char *const names[] = {"libnvrtc", "libnvJitLink", "libcupti", "libnvperf"};
+static bool starts_with_any(const char *file, const char *const *prefixes) {
+  while (*prefixes && strncmp(file, *prefixes, strlen(*prefixes))) prefixes++;
+  return *prefixes;
+}
+
+static void report_table_request(const char *path) {
+  // NVIDIA's compilers and profiler ask too, and the program goes on without the tables.
+  static const char *const harmless[] = {"libnvrtc", "libnvJitLink", "libcupti", "libnvperf", NULL};
+  // A call reaches one of these only if this library lacks the function.
+  static const char *const replaced[] = {"libcudart.", "libcublas", "libcudnn", "libnccl.", NULL};
   const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
-  for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-    if (!strncmp(file, names[i], strlen(names[i]))) return true;
+  if (starts_with_any(file, replaced)) {
+    char subject[128];
+    snprintf(subject, sizeof subject, "a function of %s", file);
+    notify_weir("unsupported", subject);
+  } else if (!starts_with_any(file, harmless)) {
+    notify_weir("static-runtime", path);
   }
-  return false;
 }
 
 // NVIDIA's own runtime reaches the driver through tables that are not public. A library that has
@@ -49,8 +59,6 @@ DRIVER cuGetExportTable(const void **table, const CUuuid *id) {
   (void)id;
   *table = NULL;
   Dl_info caller;
-  if (dladdr(__builtin_return_address(0), &caller) && !works_without_tables(caller.dli_fname)) {
-    notify_weir("static-runtime", caller.dli_fname);
-  }
+  if (dladdr(__builtin_return_address(0), &caller)) report_table_request(caller.dli_fname);
   return CUDA_ERROR_NOT_FOUND;
 }
