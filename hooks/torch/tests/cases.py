@@ -164,6 +164,17 @@ def pinned_read_too_soon(fixed):
     cuda.synchronize()
 
 
+@case(RACE)
+def a_list_of_copies_is_asynchronous_too(fixed):
+    x, pinned = ones(8), host(8, pinned=True)
+    torch._foreach_copy_([ones(8), pinned], [x, x], non_blocking=True)
+    if fixed:
+        cuda.current_stream().synchronize()
+    with on_host():
+        pinned.sum()  # here
+    cuda.synchronize()
+
+
 @case(csan="reported")
 def new_empty_reads_nothing():
     x, _ = written_on_a_side_stream(8)

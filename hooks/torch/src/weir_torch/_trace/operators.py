@@ -114,10 +114,13 @@ def _parts_by_device(call: OperatorCall, accesses: list[TensorAccess]) -> list[l
     """Splits a `_foreach_` operator, which runs each element on that element's device."""
     if not call.effects.name.startswith("_foreach_"):
         return [accesses]
-    parts: dict[int | None, list[TensorAccess]] = {}
-    for access in accesses:
-        device = None if access.backend is None else access.tensor.get_device()
-        parts.setdefault(device, []).append(access)
+    # A copy is one piece of work even if its two tensors are in different places.
+    count = len(call.args[0] if call.effects.name.startswith("_foreach_copy") else accesses)
+    parts: dict[tuple[int | None, ...], list[TensorAccess]] = {}
+    for index in range(count):
+        element = accesses[index::count]
+        devices = (None if each.backend is None else each.tensor.get_device() for each in element)
+        parts.setdefault(tuple(devices), []).extend(element)
     return list(parts.values())
 
 
