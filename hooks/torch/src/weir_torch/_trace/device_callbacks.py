@@ -96,9 +96,10 @@ def _intercept_private_pools() -> None:
     begin = entry_point(lambda t, _, device, pool: t.buffers.pools.enter(device, pool))
     end = entry_point(lambda t, _, device, pool: t.buffers.pools.leave(device, pool))
     for owner in (torch._C, torch.cuda.memory):
-        if hasattr(owner, "_cuda_beginAllocateCurrentThreadToPool"):
-            intercept(owner, "_cuda_beginAllocateCurrentThreadToPool", after=begin)
-            intercept(owner, "_cuda_endAllocateToPool", after=end)
+        for scope in ("", "CurrentThread", "CurrentStream"):  # these vary with the release
+            for verb, handler in (("begin", begin), ("end", end)):
+                if hasattr(owner, name := f"_cuda_{verb}Allocate{scope}ToPool"):
+                    intercept(owner, name, after=handler)
 
 
 # These two run for nearly every operator, so they avoid the cost of `entry_point`.
