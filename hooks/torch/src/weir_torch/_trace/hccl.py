@@ -65,5 +65,7 @@ def _trace_method_call(tracer: Tracer, call: OperatorCall, returned: bool) -> No
         if returned:
             tracer.collectives.trace(call)
     finally:
+        if tracer.temporaries.running.temporaries:
+            tracer.temporaries.trace(call.effects.name, call.inner_events)
         for event in call.inner_events:
             tracer.emitter.emit(event)
