@@ -175,6 +175,18 @@ def a_list_of_copies_is_asynchronous_too(fixed):
     cuda.synchronize()
 
 
+@case(ASSUMED_RACE)
+def a_region_compiled_for_the_cpu_reads_its_inputs(fixed):
+    from weir_torch._trace import inductor  # a real compilation would take many seconds
+
+    graph = mock.Mock(source_code="k = async_compile.cpp_pybinding([], '')", device_types={"cpu"})
+    pinned = host(8, pinned=True).copy_(ones(8), non_blocking=True)
+    if fixed:
+        cuda.current_stream().synchronize()
+    inductor._before_region(graph, [pinned])  # here
+    cuda.synchronize()
+
+
 @case(csan="reported")
 def new_empty_reads_nothing():
     x, _ = written_on_a_side_stream(8)

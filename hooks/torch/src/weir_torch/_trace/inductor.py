@@ -16,7 +16,7 @@ import torch
 
 from weir_torch import _versions
 from weir_torch._patching import intercept
-from weir_torch._trace import thread_modes
+from weir_torch._trace import byte_ranges, thread_modes
 from weir_torch._trace.tracer import Tracer, entry_point
 from weir_torch._trace.triton_kernels import launchers
 
@@ -48,9 +48,16 @@ def intercept_aot_models() -> None:
 def _before_region(tracer: Tracer, graph: Any, inputs: Sequence[Any]) -> None:
     if not _is_seen(graph):
         tracer.undispatched.trace_opaque(_COMPILED_REGION, inputs, "reads")
-    elif tracer.buffers.host_buffers and _HOST_DEFINITION in _kernel_kinds(graph.source_code):
-        for each in inputs:
-            tracer.undispatched.on_host_read(_COMPILED_REGION, each, assumed=True)
+    if tracer.buffers.host_buffers and _HOST_DEFINITION in _kernel_kinds(_source_of(graph)):
+        _trace_host_inputs(tracer, graph, inputs)
+
+
+def _trace_host_inputs(tracer: Tracer, graph: Any, inputs: Sequence[Any]) -> None:
+    """A region that waits for collectives itself may be given their unfinished results."""
+    for tensor in byte_ranges.strided_tensors(inputs, []):
+        buffer = tracer.buffers.find_host_buffer(byte_ranges.storage_start(tensor))
+        if buffer is not None and (buffer.pinned or "wait_tensor" not in _source_of(graph)):
+            tracer.undispatched.on_host_read(_COMPILED_REGION, tensor, assumed=True)
 
 
 @entry_point
@@ -71,13 +78,17 @@ def _after_aot_model(tracer: Tracer, results: object, *_: Any, **__: Any) -> Non
 
 def _is_seen(graph: Any) -> bool:
     """Whether all of a region's work on devices is done by operators and traced kernels."""
-    source = getattr(graph, "source_code", None)
+    source = _source_of(graph)
     if not source or set(graph.device_types) - {"cpu"} != {"cuda"}:
         return False
     if not thread_modes.is_mode_active():  # as inside a custom operator
         return False
     kinds = _kernel_kinds(source) - {_HOST_DEFINITION}
     return kinds <= _TRITON_DEFINITIONS and (launchers.traces_inductor or "triton" not in kinds)
+
+
+def _source_of(graph: Any) -> str:
+    return getattr(graph, "source_code", None) or ""
 
 
 @functools.lru_cache(4096)
