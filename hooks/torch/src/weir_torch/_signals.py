@@ -18,12 +18,10 @@ import threading
 import time
 from collections.abc import Callable
 from types import CodeType, FrameType
-from typing import Any, TypeVar
+from typing import Any
 
-from weir_torch._patching import never_compiled, only_callees_compiled
+from weir_torch._patching import Function, never_compiled, only_callees_compiled
 from weir_torch._program_errors import run_signal_handler
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _RESEND_SECONDS = 0.05
 _ANY_LINE_AFTER_SECONDS = 0.04

@@ -100,7 +100,3 @@ def for_tensor(tensor: torch.Tensor) -> Backend | None:
         if getattr(tensor, attribute, False):
             return backend
     return None
-
-
-def cuda() -> Backend | None:
-    return dict(_registered).get("is_cuda")

@@ -167,6 +167,13 @@ class BufferTracker:
                         self.record_stream(buffer, recorded)
             return self.device_buffers[start]
 
+    def buffer_for_use(self, access: TensorAccess, stream: str) -> TrackedBuffer:
+        """The buffer of a device tensor that `stream` is about to access."""
+        buffer = self.device_buffer(access.tensor, access.start)
+        if buffer.stream is not None and buffer.stream != stream:
+            self._on_cross_stream_use(buffer, stream)
+        return buffer
+
     def find_host_buffer(self, start: int) -> TrackedBuffer | None:
         return self._find_live(self.host_buffers, start)
 
@@ -197,18 +204,6 @@ class BufferTracker:
         elif start in self._early_records:
             self._early_records[start].discard(stream)
 
-    def on_cross_stream_use(self, buffer: TrackedBuffer, stream: str) -> None:
-        """Notes a use on a stream other than the one that allocated the buffer."""
-        if stream not in buffer.used_on:
-            buffer.used_on |= {stream}
-            self.on_shared(buffer)
-            # Autograd fires no callback when it passes a gradient between its own streams.
-            if (
-                _call_stack.in_backward()
-                and switch_tracker.autograd_stream(stream) == stream != buffer.autograd_origin
-            ):
-                self.record_stream(buffer, stream, "handover")
-
     def release(self, buffer: TrackedBuffer) -> None:
         if self.by_name.pop(buffer.name, None) is None:
             return
@@ -226,6 +221,18 @@ class BufferTracker:
         self._emitter.emit_now(line + "}")
         if buffer.pool is None and buffer.stream is not None:
             self._reclaim(buffer.start, buffer.size, buffer.device)
+
+    def _on_cross_stream_use(self, buffer: TrackedBuffer, stream: str) -> None:
+        """Notes a use on a stream other than the one that allocated the buffer."""
+        if stream not in buffer.used_on:
+            buffer.used_on |= {stream}
+            self.on_shared(buffer)
+            # Autograd fires no callback when it passes a gradient between its own streams.
+            if (
+                _call_stack.in_backward()
+                and switch_tracker.autograd_stream(stream) == stream != buffer.autograd_origin
+            ):
+                self.record_stream(buffer, stream, "handover")
 
     def _reclaim(self, address: int, size: int, device: int) -> None:
         self._emitter.emit_now(

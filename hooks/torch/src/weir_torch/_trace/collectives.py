@@ -167,11 +167,10 @@ class CollectiveTracer:
                 return self._buffers.find_host_buffer(access.start)
             self._undispatched.warn_if_shared_with_numpy(access.start)
             return self._buffers.track_host_buffer(access.tensor, access.start, pinned=False)
+        if event.get("stream") == event["caller"]:
+            return self._buffers.buffer_for_use(access, event["caller"])
         buffer = self._buffers.device_buffer(access.tensor, access.start)
-        if event.get("stream") != event["caller"]:
-            self._buffers.on_shared(buffer)
-        elif buffer.stream not in (None, event["caller"]):
-            self._buffers.on_cross_stream_use(buffer, event["caller"])
+        self._buffers.on_shared(buffer)
         return buffer
 
     def _trace_copy(
@@ -183,10 +182,7 @@ class CollectiveTracer:
         elif accesses:
             launch = call.command("launch", stream=caller)
             for access in accesses:
-                buffer = self._buffers.device_buffer(access.tensor, access.start)
-                if buffer.stream not in (None, caller):
-                    self._buffers.on_cross_stream_use(buffer, caller)
-                add_access(launch, buffer, access)
+                add_access(launch, self._buffers.buffer_for_use(access, caller), access)
             call.insert_launch(launch)
 
     def _new_pending(

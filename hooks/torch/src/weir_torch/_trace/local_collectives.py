@@ -119,10 +119,7 @@ def _describe(
             else:
                 handle = access.backend.handle_of(chosen_stream)
                 stream = tracer.streams.stream_name(access.backend, handle, tensor.get_device())
-            buffer = tracer.buffers.device_buffer(tensor, access.start)
-            if buffer.stream not in (None, stream):
-                tracer.buffers.on_cross_stream_use(buffer, stream)
-            event[role].append(encode_access(buffer, access))
+            event[role].append(encode_access(tracer.buffers.buffer_for_use(access, stream), access))
     return None if stream is None else event | {"caller": stream, "stream": stream}
 
 

@@ -221,10 +221,7 @@ class OperatorTracer:
             if access.backend is None:
                 host_accesses.append(access)
                 continue
-            buffer = self._buffers.device_buffer(access.tensor, access.start)
-            if buffer.stream is not None and buffer.stream != stream:
-                self._buffers.on_cross_stream_use(buffer, stream)
-            add_access(launch, buffer, access)
+            add_access(launch, self._buffers.buffer_for_use(access, stream), access)
         if "reads" not in launch and "writes" not in launch:
             return
         if host_accesses and "non_blocking" in call.effects.positions:

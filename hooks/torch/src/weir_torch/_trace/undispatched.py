@@ -92,7 +92,8 @@ class UndispatchedTracer:
             return
         accesses, stream = [], None
         for tensor in byte_ranges.strided_tensors(values, []):
-            backend, start = backends.for_tensor(tensor), byte_ranges.storage_start(tensor)
+            access = byte_ranges.TensorAccess(tensor, assumed=True)
+            backend, start = access.backend, access.start
             # A result that is already tracked is an argument, or a traced operator wrote it.
             if (
                 backend is not None
@@ -100,12 +101,7 @@ class UndispatchedTracer:
                 and (access_mode == "reads" or start not in self._buffers.device_buffers)
             ):
                 stream = stream or self._streams.current_stream_for(backend, tensor)
-                buffer = self._buffers.device_buffer(tensor, start)
-                if buffer.stream not in (None, stream):
-                    self._buffers.on_cross_stream_use(buffer, stream)
-                accesses.append(
-                    encode_access(buffer, byte_ranges.TensorAccess(tensor, assumed=True))
-                )
+                accesses.append(encode_access(self._buffers.buffer_for_use(access, stream), access))
         if stream is not None:
             self._emitter.not_modelled(
                 f"the kernels of {name} are unseen; it is assumed to read its arguments "

@@ -56,7 +56,7 @@ def trace(
     accesses = [TensorAccess(tensor) for tensor in tensors]
     backend = next((each.backend for each in accesses if each.backend is not None), None)
     if backend is None and _are_pinned(tensors):
-        backend = backends.cuda()
+        backend = backends.cuda_if_started()
     if backend is None:
         return
     stream = tracer.streams.stream_name(backend, stream_handle)
@@ -92,10 +92,7 @@ def _buffer_of(tracer: Tracer, access: TensorAccess, stream: str) -> TrackedBuff
     if access.backend is None:  # Triton accepts a host tensor only if it is pinned
         tracer.undispatched.warn_if_shared_with_numpy(access.start)
         return tracer.buffers.track_host_buffer(access.tensor, access.start, pinned=True)
-    buffer = tracer.buffers.device_buffer(access.tensor, access.start)
-    if buffer.stream not in (None, stream):
-        tracer.buffers.on_cross_stream_use(buffer, stream)
-    return buffer
+    return tracer.buffers.buffer_for_use(access, stream)
 
 
 def _byte_ranges(footprint: Footprint, access: TensorAccess) -> Iterator[tuple[range, bool]]:
