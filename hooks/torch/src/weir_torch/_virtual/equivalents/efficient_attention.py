@@ -82,9 +82,11 @@ def _efficient_backward(
     *,
     scale: float | None,
     window_size: int | None,
+    num_splits_key: int | None,
+    shared_storage_dqdkdv: bool,
     results: tuple[Tensor, ...],
-    **_scheduling_options: object,
 ) -> None:
+    """The splits and the shared storage affect only how the work and the results are laid out."""
     window = _efficient_window(mask_type, window_size)
     attention = Attention(scale, window, bias, dropout_masks(dropout, seed, offset))
     for batch in batches(query_starts, key_starts):
