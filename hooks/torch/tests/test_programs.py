@@ -93,7 +93,7 @@ def test_collectives_race_until_they_are_waited_for(tmp_path):
     )
     on_the_device = expected_findings(program) | expected_findings(program, "found on the device")
     assert reported_findings(each for each in findings if each["rank"] == 1) == on_the_device
-    fixes = {each["fix"].rpartition(": ")[2] for each in findings}
+    fixes = {each["fix"].rpartition(": ")[2] for each in findings if each["kind"] == "race"}
     assert fixes == {"work.wait()", "future.wait()", "wait_tensor(result)"}
 
 

@@ -75,7 +75,7 @@ def futures(x):
     x.add_(1)
 
     future = dist.all_reduce(x, async_op=True).get_future()
-    future = future.then(lambda done: done.value()[0].div_(2))
+    future = future.then(lambda done: done.value()[0].div_(2))  # found on the device: not-modelled
     time.sleep(0.05)  # the callback has usually run by now, which must not hide the race
     x.sum()  # found: race
     future.wait()

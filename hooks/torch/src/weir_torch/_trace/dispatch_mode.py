@@ -60,6 +60,8 @@ class TracingMode(TorchDispatchMode):  # type: ignore[misc]
         if safe_release.dropped_storages:
             safe_release.dropped_storages.clear()
         if tracer.current is None or thread_state.muted:
+            if thread_state.in_gloo_callback:
+                _warn_of_gloo_callback(func, args, kwargs)
             return run(*args, **kwargs)
         if types and not all(map(byte_ranges.is_plain_tensor_class, types)):
             # A wrapper subclass, such as DTensor, runs first. Its inner operators come back here.
@@ -104,6 +106,15 @@ def _warn_if_kernel_check_ignored() -> None:
             "--kernel-check does nothing for PyTorch on CUDA or the CPU; on CUDA, "
             "CUDA_LAUNCH_BLOCKING=1 makes a kernel's error appear at its own line"
         )
+
+
+@entry_point
+def _warn_of_gloo_callback(
+    tracer: Tracer, func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> None:
+    effects = effects_of(func)
+    if effects is None or not effects.accesses_no_data:
+        tracer.undispatched.on_use_in_gloo_callback(tree_leaves((args, kwargs)))
 
 
 @entry_point

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -40,6 +41,19 @@ def remove_from_current_thread() -> None:
 
 def is_mode_active() -> bool:
     return MODE in _modes()
+
+
+@contextlib.contextmanager
+def with_mode() -> Iterator[None]:
+    """Lets the mode see a block's operators, even on a C++ thread."""
+    if is_mode_active():
+        yield
+        return
+    torch._C._push_on_torch_dispatch_stack(MODE)
+    try:
+        yield
+    finally:
+        torch._C._pop_torch_dispatch_stack(None)
 
 
 def without_mode(original: Callable[..., Any]) -> Callable[..., Any]:

@@ -86,6 +86,12 @@ class UndispatchedTracer:
                 "a raw pointer to a device's tensor is taken, and a kernel given it is not checked"
             )
 
+    def on_use_in_gloo_callback(self, arguments: object) -> None:
+        if any(map(backends.for_tensor, byte_ranges.strided_tensors(arguments, []))):
+            self._emitter.not_modelled(
+                "a callback of a gloo future uses a device's tensor, and that use is not checked"
+            )
+
     def trace_opaque(self, name: str, values: object, access_mode: str) -> None:
         """Traces work whose kernels are unseen, from its arguments or from its results."""
         if name == _CALLS_TRITON:

@@ -195,11 +195,12 @@ class _Callback:
         if not self.has_future:  # so it can tell the program only in ways that cannot be seen
             _on_completion_announced(self)
         outer, _thread.awaited = _thread.awaited, self.held
+        thread_state.in_gloo_callback = True
         try:
-            with muted():
+            with muted(), thread_modes.with_mode():
                 yield
         finally:
-            _thread.awaited = outer
+            _thread.awaited, thread_state.in_gloo_callback = outer, outer is not None
 
 
 def _intercept_chaining(name: str) -> None:

@@ -111,6 +111,8 @@ def _traces_launch(handler: Callable[..., None]) -> Callable[..., None]:
         try:
             if not thread_state.muted:
                 handler(tracer, *args, **kwargs)
+            elif thread_state.in_gloo_callback:
+                tracer.undispatched.on_use_in_gloo_callback(args)
         except Exception as failure:
             report_failure(failure, "so a Triton kernel is not checked")
 
