@@ -898,6 +898,13 @@ def a_raw_pointer():
     ones(8).data_ptr()  # here
 
 
+@case()
+def a_pointer_that_is_only_compared():
+    x, y, seen = ones(8), ones(8), {}
+    assert x.data_ptr() != y.data_ptr()
+    assert x.data_ptr() not in seen
+
+
 @case(NOT_MODELLED)
 def a_pointer_for_cupy_or_numba():
     assert ones(8).__cuda_array_interface__  # here

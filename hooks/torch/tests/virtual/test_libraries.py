@@ -22,7 +22,7 @@ def causes_of(findings, *causes):
     return {next((cause for cause in causes if cause in stack), None) for stack in stacks}
 
 
-def test_correct_features_have_no_race(virtual_gpus):
+def test_correct_features_are_clean(virtual_gpus):
     features = [
         *named("pytorch", "data_parallel", "save_on_cpu", "pinned_data_loader"),
         *named(
@@ -35,14 +35,9 @@ def test_correct_features_have_no_race(virtual_gpus):
         *named("diffusers", "offloading_that_records_the_compute_stream"),
         *named("lightning", "fit"),
     ]
-    run = virtual_gpus.run(FEATURES, *features)
+    run = virtual_gpus.run(FEATURES, *features, options=["--strict"])
 
     assert_equal_to_cpu(run.stdout, features)
-    # accelerate looks up tied weights by their addresses.
-    assert {each["kind"] for each in run.findings} == {"not-modelled"}
-    assert causes_of(run.findings, "accelerate/utils/modeling.py") == {
-        "accelerate/utils/modeling.py"
-    }
 
 
 def test_racy_features_are_found_at_their_lines(virtual_gpus):

@@ -22,6 +22,7 @@ from weir_torch._trace import (
     local_collectives,
     neutral_api,
     npu,
+    pointer_comparisons,
     safe_release,
     thread_modes,
     tracer,
@@ -198,7 +199,9 @@ def _before_raw_pointer(tracer: Tracer, tensor: torch.Tensor, **_: Any) -> None:
     if launchers.is_launching(caller):
         return
     exports_pointer = caller.f_code.co_name == "__cuda_array_interface__"
-    if exports_pointer or package not in ("torch", "torch_npu", "safetensors"):
+    if not exports_pointer and package in ("torch", "torch_npu", "safetensors"):
+        return
+    if not pointer_comparisons.is_only_compared(caller.f_code, caller.f_lasti):
         tracer.undispatched.on_raw_pointer(tensor)
 
 
