@@ -5,6 +5,7 @@ own sanitizer on the same program, for the cases in the manual's table.
 """
 
 import _thread
+import collections
 import contextlib
 import copy
 import ctypes
@@ -922,6 +923,18 @@ def a_thread_that_threading_did_not_start():
     done.acquire()
     _thread.start_new_thread(lambda: (ones(8), done.release()), ())
     done.acquire()
+
+
+@case()
+def a_modules_lazy_result_is_not_evaluated():
+    x, _ = written_on_a_side_stream(8)
+
+    class Lazy(collections.UserDict):
+        def __getitem__(self, key):
+            return x * 2
+
+    torch.nn.Identity()(Lazy(doubled=None))
+    cuda.synchronize()
 
 
 @case()

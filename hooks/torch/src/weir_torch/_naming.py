@@ -24,6 +24,7 @@ _WRAPPERS = {
     "ActivationWrapper": "_checkpoint_wrapped_module",
 }
 _MAX_DEPTH = 8
+_MAX_STORED_ITEMS = 256
 
 
 def join(*parts: str) -> str:
@@ -74,6 +75,23 @@ def tensors_in(
         elif _contains_tensor(item, set(visited)):
             too_deep = f"it is nested more than {_MAX_DEPTH} deep"
             on_skipped(f"{name}.*", too_deep if nameable else f"its key is a {type(key).__name__}")
+
+
+def stored_tensors_in(
+    name: str, value: object, ancestors: tuple[int, ...] = ()
+) -> Iterator[tuple[str, torch.Tensor]]:
+    """Like `tensors_in`, but skips long containers, and mappings that may compute their items."""
+    if isinstance(value, torch.Tensor):
+        yield name, value
+        return
+    if isinstance(value, (dict, list, tuple)):
+        skipped = len(value) > _MAX_STORED_ITEMS
+    else:
+        skipped = isinstance(value, Mapping)
+    if not skipped and id(value) not in ancestors and len(ancestors) < _MAX_DEPTH:
+        for key, item in _children(value):
+            if isinstance(key, (str, int)):
+                yield from stored_tensors_in(f"{name}.{key}", item, (*ancestors, id(value)))
 
 
 def _children(value: object) -> list[tuple[object, object]]:

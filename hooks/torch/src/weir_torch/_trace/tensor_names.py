@@ -68,7 +68,7 @@ class TensorNamer:
         """The innermost module that returns a new tensor gives it its name."""
         if not self._buffers.by_name or torch._C._get_tracing_state():
             return
-        for name, tensor in _naming.tensors_in("output", result, lambda *_: None):
+        for name, tensor in _naming.stored_tensors_in("output", result):
             buffer = self._buffer_of(tensor)
             if buffer is None or buffer.output_of or buffer in map(self._buffer_of, args):
                 continue
