@@ -20,7 +20,16 @@ _HIDDEN_PREFIXES = (_TORCH_FOLDER, _HOOK_FOLDER, "<frozen ", "<eval_with_key>")
 _INDUCTOR_FILE = re.compile(r"/([a-z2-7]{2})/c\1[a-z2-7]{49}\.py$")
 _HIDDEN_PACKAGES = ("torch_npu", "triton")
 
-_display_paths: dict[str, str] = {}
+
+class _DisplayPaths(dict[str, str]):
+    """Caches `_display_path`. A lookup is faster than a call, and each frame needs one."""
+
+    def __missing__(self, file: str) -> str:
+        path = self[file] = _display_path(file)
+        return path
+
+
+_display_paths = _DisplayPaths()
 
 last_backward_stack: list[str] = []
 """The call stack of the last `backward`, for autograd's own threads, which have no user frames."""
@@ -35,10 +44,7 @@ def user_frames(skip: int = 1) -> list[str]:
     frame: FrameType | None = sys._getframe(skip)
     while frame is not None:
         code = frame.f_code
-        file = code.co_filename
-        path = _display_paths.get(file)
-        if path is None:
-            path = _display_paths[file] = _display_path(file)
+        path = _display_paths[code.co_filename]
         if path:
             line = frame.f_lineno
             if (line != code.co_firstlineno and path != "<string>") or not _is_generated(code):
@@ -50,7 +56,7 @@ def user_frames(skip: int = 1) -> list[str]:
 
 
 def has_user_frames() -> bool:
-    return any(_display_path(frame.f_code.co_filename) for frame in caller_frames())
+    return any(_display_paths[frame.f_code.co_filename] for frame in caller_frames())
 
 
 def _pytorch_frames() -> list[str]:

@@ -89,8 +89,8 @@ def _trace(
     for rank, roles in enumerate(zip(inputs, outputs, strict=True)):
         event = _describe(tracer, *roles, streams[rank] if streams else None, ranks_known)
         if event is not None:
-            roles_known = {"kind": kind, "rank": rank, "peer": root}
-            ranks[rank] = event | (roles_known if ranks_known else {"kind": "other"})
+            place = {"kind": kind, "rank": rank, "peer": root}
+            ranks[rank] = event | (place if ranks_known else {"kind": "other"})
     if ranks_known:
         senders = [root] if kind == "broadcast" else ranks
         receivers = [root] if kind == "reduce" else ranks
