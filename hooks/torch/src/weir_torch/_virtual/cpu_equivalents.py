@@ -40,11 +40,12 @@ class CpuEquivalent:
 
 
 _equivalents: dict[str, CpuEquivalent] = {}
+_nested_equivalents: dict[str, CpuEquivalent] = {}
 _replacements: dict[str, Callable[..., Any]] = {}
 
 
 def cpu_equivalent(
-    *operators: str, host_code: Callable[..., Any] | None = None
+    *operators: str, host_code: Callable[..., Any] | None = None, nested: bool = False
 ) -> Callable[[Function], Function]:
     """Registers a function for aten overloads, named as in `_fused_adam_` or `mm.dtype`.
 
@@ -53,15 +54,18 @@ def cpu_equivalent(
     By default the operator's real host code runs first, and allocates the results. If it cannot run
     on libraries that do no work, `host_code` replaces it. That function gets the same arguments,
     but with the device's tensors, and returns the results with their elements unset.
+
+    With `nested`, it serves the calls on nested tensors, in place of those on dense ones.
     """
+    registry = _nested_equivalents if nested else _equivalents
 
     def register(compute: Function) -> Function:
         parameters = inspect.signature(compute).parameters.values()
         keywords = {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
         for name in operators:
-            if name in _equivalents:
+            if name in registry:
                 raise ValueError(f"`{name}` has a CPU equivalent already")
-            _equivalents[name] = CpuEquivalent(compute, host_code, _EXTRA_PARAMETERS & keywords)
+            registry[name] = CpuEquivalent(compute, host_code, _EXTRA_PARAMETERS & keywords)
         return compute
 
     return register
@@ -83,6 +87,10 @@ def replaces_kernel(*operators: str) -> Callable[[Function], Function]:
 
 def find(operator: str) -> CpuEquivalent | None:
     return _equivalents.get(operator)
+
+
+def find_nested(operator: str) -> CpuEquivalent | None:
+    return _nested_equivalents.get(operator)
 
 
 def find_replacement(operator: str) -> Callable[..., Any] | None:

@@ -61,6 +61,8 @@ class Operator:
 
         self.replacement = cpu_equivalents.find_replacement(full_name) if dense else None
         self.equivalent = cpu_equivalents.find(full_name) if dense else None
+        if layout is Layout.NESTED:
+            self.equivalent = cpu_equivalents.find_nested(full_name)
         self.equivalent_omits_out = False
         if dense and self.equivalent is None and self.out_names:
             for functional in self._variants(with_out=False):

@@ -321,9 +321,11 @@ def nested_tensors():
 
     same_on_both(compute, torch.randn(2, 4), torch.randn(3, 4))
     same_on_both(compute_jagged, torch.randn(2, 4), torch.randn(3, 4))
-    layer = nn.TransformerEncoderLayer(16, 2, 16, batch_first=True)
-    encoder = nn.TransformerEncoder(layer, 1).eval()
-    same_on_both(encode, torch.randn(2, 3, 16), torch.tensor([[0, 0, 1], [0, 0, 0]]).bool())
+    for heads in 2, 4:  # no fused kernel takes heads of 4 features
+        layer = nn.TransformerEncoderLayer(16, heads, 16, batch_first=True)
+        nn.init.normal_(layer.self_attn.in_proj_bias)
+        encoder = nn.TransformerEncoder(layer, 1).eval()
+        same_on_both(encode, torch.randn(2, 3, 16), torch.tensor([[0, 0, 1], [0, 0, 0]]).bool())
 
 
 @check
