@@ -1,6 +1,7 @@
 """Prints what depends on the dispatch keys inside a kernel, unwatched and then watched."""
 
 import sys
+import warnings
 
 import torch
 
@@ -20,7 +21,12 @@ def slope(x: torch.Tensor) -> torch.Tensor:
 def show():
     torch.manual_seed(0)
     layer, x = torch.nn.Conv1d(1, 2, 3), torch.randn(1, 1, 5)
-    print("traced", torch.equal(torch.jit.trace(layer, x * 2)(x), layer(x)))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        print("traced", torch.equal(torch.jit.trace(layer, x * 2)(x), layer(x)))
+    print("warned", any(each.category is torch.jit.TracerWarning for each in caught))
+    with_constants = torch.jit.trace(lambda a: (a * 2 + 1) * 0.1 + 1, x)
+    print("constants", with_constants(x).tolist(), "{0.1}" in str(with_constants.graph))
 
     z, real = torch.randn(3, 3, dtype=torch.complex64), torch.randn(3, 3)
     print("pinv", torch.linalg.pinv(z).tolist())

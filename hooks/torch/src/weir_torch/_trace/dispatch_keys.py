@@ -52,6 +52,16 @@ def with_restored_keys(operator: Any) -> Callable[..., Any]:
     return runner
 
 
+def set_jit_trace(state: object) -> None:
+    """Sets what `torch.jit.trace` records into. PyTorch refuses while the key is excluded."""
+    tracer_key = DispatchKeySet(torch._C._parse_dispatch_key("Tracer"))
+    with torch._C._ForceDispatchKeyGuard(
+        torch._C._dispatch_tls_local_include_set(),
+        torch._C._dispatch_tls_local_exclude_set() - tracer_key,
+    ):
+        torch._C._set_tracing_state(state)
+
+
 def _run_with_keys(operator: Any, keys: DispatchKeySet, /, *args: Any, **kwargs: Any) -> Any:
     """Runs the operator with `keys` enabled, except those that the program itself had excluded."""
     try:

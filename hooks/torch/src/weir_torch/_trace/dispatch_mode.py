@@ -21,6 +21,7 @@ from weir_torch._trace import (
     fast_path,
     safe_release,
     tracer,
+    wrapped_numbers,
 )
 from weir_torch._trace.emitter import thread_state
 from weir_torch._trace.operators import OperatorCall
@@ -72,6 +73,14 @@ class TracingMode(TorchDispatchMode):  # type: ignore[misc]
         outer, thread_state.inner_events = thread_state.inner_events, inner_events
         result = _FAILED
         try:
+            result = run(*args, **kwargs)
+            return result
+        except RuntimeError:
+            # Looking for these only after a failure costs the other calls nothing.
+            with_tensors = wrapped_numbers.restored(func, args)
+            if with_tensors is None:
+                raise
+            args = with_tensors
             result = run(*args, **kwargs)
             return result
         finally:
@@ -134,7 +143,11 @@ def _trace_operator(
     switched_streams = switch_tracker.switched_in_operator
     if switched_streams:
         switch_tracker.switched_in_operator = False
+    # `torch.jit.trace` would record the hook's reads of sizes, and warn of them.
+    jit_trace = torch._C._get_tracing_state()
     try:
+        if jit_trace is not None:
+            dispatch_keys.set_jit_trace(None)
         if result is _FAILED:
             return
         effects = effects_of(func)
@@ -157,6 +170,8 @@ def _trace_operator(
             except Exception as failure:
                 report_failure(failure, f"so `{effects.name}` is not checked")
     finally:
+        if jit_trace is not None:
+            dispatch_keys.set_jit_trace(jit_trace)
         if tracer.temporaries.running.temporaries:
             effects = effects_of(func)
             tracer.temporaries.trace(effects.name if effects else func.name(), inner_events)
