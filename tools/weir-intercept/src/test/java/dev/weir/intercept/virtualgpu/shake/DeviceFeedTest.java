@@ -232,7 +232,8 @@ class DeviceFeedTest {
 
   private ScriptedDevice device(long seed, Race... races) {
     return new ScriptedDevice(
-        new SchedulePlan(seed, List.of(races), false, Duration.ofMinutes(1), folder.resolve("log")), job);
+        new SchedulePlan(seed, List.of(races), false, Duration.ofMinutes(1), folder.resolve("log")),
+        job);
   }
 
   private static Race race(String stream, String earlier, String later) {
