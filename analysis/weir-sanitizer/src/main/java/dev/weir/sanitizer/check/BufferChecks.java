@@ -54,7 +54,7 @@ final class BufferChecks {
     reporter = new BufferReporter(state, buffers);
     conflictLimit = new ConflictLimit(reporter::isSuppressed);
     shadowMemory = new ShadowMemory(epochTable, conflictLimit);
-    pendingFrees = new PendingFrees(happensBefore);
+    pendingFrees = new PendingFrees(epochTable, happensBefore);
   }
 
   void alloc(TraceEvent.Alloc alloc) {

@@ -5,15 +5,17 @@ import dev.weir.sanitizer.memory.PendingAccess;
 import dev.weir.sanitizer.memory.TrackedBuffer;
 import dev.weir.sanitizer.order.CausalPast;
 import dev.weir.sanitizer.order.ClockCompactor;
+import dev.weir.sanitizer.order.EpochTable;
 import dev.weir.sanitizer.order.HappensBefore;
 import dev.weir.sanitizer.order.StreamOrder;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 
 /**
  * The frees of pooled buffers that did not cover one of the buffer's users.
@@ -24,67 +26,84 @@ import java.util.Objects;
  * So the verdict is put off until a later buffer of the pool is first used.
  */
 final class PendingFrees {
-  private record PendingFree(StreamOrder stream, PendingAccess user) {
-    long line() {
-      return Objects.requireNonNull(user.conflict().through().end()).line();
-    }
+  private record ChainKey(StreamOrder freedOn, int slot) {}
 
-    /** What two frees share if they would always be reported together, as one finding. */
-    List<Object> identity() {
-      Conflict conflict = user.conflict();
-      return List.of(
-          stream,
-          user.timestamp(),
-          conflict.earlier().site(),
-          Objects.requireNonNull(conflict.through().end()).site());
-    }
+  /** Users in one slot. Whatever happens after the latest of them happens after them all. */
+  private static final class Chain {
+    final List<PendingAccess> users = new ArrayList<>();
+    long latestEpoch;
   }
 
+  private static final Comparator<PendingAccess> BY_FREE =
+      Comparator.comparingLong(user -> user.free().line());
+
+  private final EpochTable epochTable;
   private final HappensBefore happensBefore;
 
-  /** No list is empty, and each is in the order of the frees. */
-  private final Map<String, List<PendingFree>> byPool = new HashMap<>();
+  /** No map or chain is empty. */
+  private Map<String, Map<ChainKey, Chain>> byPool = new HashMap<>();
 
   private long size;
 
-  PendingFrees(HappensBefore happensBefore) {
+  PendingFrees(EpochTable epochTable, HappensBefore happensBefore) {
+    this.epochTable = epochTable;
     this.happensBefore = happensBefore;
   }
 
   /** Notes the users that a free on {@code stream} did not cover. */
   void add(String pool, StreamOrder stream, Collection<PendingAccess> users) {
     for (PendingAccess user : users) {
-      byPool.computeIfAbsent(pool, _ -> new ArrayList<>()).add(new PendingFree(stream, user));
+      Chain chain =
+          byPool
+              .computeIfAbsent(pool, _ -> new LinkedHashMap<>())
+              .computeIfAbsent(new ChainKey(stream, user.timestamp().slot()), _ -> new Chain());
+      chain.users.add(user);
+      chain.latestEpoch = Math.max(chain.latestEpoch, user.timestamp().epoch());
       size++;
     }
   }
 
   /**
    * Removes and returns the users of blocks that {@code buffer} could have been given, and with
-   * which its first command could then have raced.
+   * which its first command could then have raced. They are in the order of their frees.
    *
    * @param after the causal past of that command
    */
   List<Conflict> takeEarlyFrees(TrackedBuffer buffer, CausalPast after) {
-    List<PendingFree> pending = byPool.get(buffer.pool);
-    if (pending == null) {
+    Map<ChainKey, Chain> chains = byPool.get(buffer.pool);
+    if (chains == null) {
       return List.of();
     }
-    var early = new ArrayList<Conflict>();
-    var remaining = new ArrayList<PendingFree>();
-    for (PendingFree free : pending) {
-      if (free.user.isIn(happensBefore.position(free.stream))) {
-        continue;
-      }
-      if (free.line() < buffer.line() && !free.user.isIn(after)) {
-        early.add(free.user.conflict());
-      } else {
-        remaining.add(free);
-      }
+    var early = new ArrayList<PendingAccess>();
+    chains.forEach(
+        (key, chain) -> {
+          epochTable.countStep();
+          CausalPast awaited = happensBefore.position(key.freedOn);
+          size -= chain.users.size();
+          if (awaited.contains(key.slot, chain.latestEpoch)) {
+            chain.users.clear();
+          } else if (!after.contains(key.slot, chain.latestEpoch)) {
+            chain.users.removeIf(user -> user.isIn(awaited));
+            moveEarlyUsers(chain, buffer, after, early);
+          }
+          size += chain.users.size();
+        });
+    chains.values().removeIf(chain -> chain.users.isEmpty());
+    if (chains.isEmpty()) {
+      byPool.remove(buffer.pool);
     }
-    size -= pending.size() - remaining.size();
-    byPool.compute(buffer.pool, (_, _) -> remaining.isEmpty() ? null : remaining);
-    return early;
+    return early.stream().sorted(BY_FREE).map(PendingAccess::conflict).toList();
+  }
+
+  private void moveEarlyUsers(
+      Chain chain, TrackedBuffer buffer, CausalPast after, List<PendingAccess> early) {
+    List<PendingAccess> users = List.copyOf(chain.users);
+    chain.users.clear();
+    for (PendingAccess user : users) {
+      epochTable.countStep();
+      boolean isEarly = user.free().line() < buffer.line() && !user.isIn(after);
+      (isEarly ? early : chain.users).add(user);
+    }
   }
 
   long size() {
@@ -94,31 +113,41 @@ final class PendingFrees {
   /** A freeing stream may since have been destroyed, and is then a root only here. */
   void addRoots(ClockCompactor compactor) {
     byPool.values().stream()
-        .flatMap(List::stream)
-        .map(PendingFree::stream)
+        .flatMap(chains -> chains.keySet().stream())
+        .map(ChainKey::freedOn)
         .distinct()
         .forEach(stream -> stream.addRoots(compactor));
   }
 
   /** Gives each user its representative timestamp, and drops completed users and repeats. */
   void compact(ClockCompactor compactor) {
-    byPool.replaceAll((_, pending) -> compacted(pending, compactor));
-    byPool.values().removeIf(List::isEmpty);
-    size = byPool.values().stream().mapToLong(List::size).sum();
+    Map<String, Map<ChainKey, Chain>> previous = byPool;
+    byPool = new HashMap<>();
+    size = 0;
+    previous.forEach(
+        (pool, chains) -> {
+          var usersByStream = new LinkedHashMap<StreamOrder, List<PendingAccess>>();
+          chains.forEach(
+              (key, chain) ->
+                  usersByStream
+                      .computeIfAbsent(key.freedOn, _ -> new ArrayList<>())
+                      .addAll(chain.users));
+          usersByStream.forEach((stream, users) -> add(pool, stream, compacted(users, compactor)));
+        });
   }
 
-  private static List<PendingFree> compacted(List<PendingFree> pending, ClockCompactor compactor) {
-    var kept = new ArrayList<PendingFree>();
+  /** Of the frees with one timestamp and the same call stacks, the first stands for all. */
+  private static List<PendingAccess> compacted(
+      List<PendingAccess> users, ClockCompactor compactor) {
+    users.sort(BY_FREE);
+    var kept = new ArrayList<PendingAccess>();
     var seen = new HashSet<List<Object>>();
-    for (PendingFree free : pending) {
-      ClockCompactor.Timestamp old = free.user.timestamp();
-      ClockCompactor.Timestamp timestamp = compactor.representative(old.slot(), old.epoch());
-      if (timestamp != null) {
-        var renamed =
-            new PendingFree(free.stream, new PendingAccess(free.user.conflict(), timestamp));
-        if (seen.add(renamed.identity())) {
-          kept.add(renamed);
-        }
+    for (PendingAccess user : users) {
+      ClockCompactor.Timestamp timestamp =
+          compactor.representative(user.timestamp().slot(), user.timestamp().epoch());
+      if (timestamp != null
+          && seen.add(List.of(timestamp, user.conflict().earlier().site(), user.free().site()))) {
+        kept.add(new PendingAccess(user.conflict(), timestamp));
       }
     }
     return kept;

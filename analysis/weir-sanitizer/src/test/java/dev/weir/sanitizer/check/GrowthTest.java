@@ -104,6 +104,55 @@ class GrowthTest {
   }
 
   @Test
+  void pooledBuffersThatOnlyAnotherStreamUses() {
+    alloc("w", 64, 1 << 20);
+    read("side", Access.of("w"));
+    staysFlat(
+        i -> {
+          alloc("b" + i, 64, 64L * (i % 100));
+          emit(new TraceEvent.Pool("b" + i, "main", NONE));
+          write("side", Access.of("b" + i));
+          emit(new TraceEvent.Free("b" + i, "main", false, true, NONE));
+        });
+    endsInOneRace(Access.of("w"));
+  }
+
+  @Test
+  void replaysOfAGraphThatAreNeverSynchronised() {
+    alloc("t", 64, 0);
+    emit(new TraceEvent.Capture("g", "t", true, NONE));
+    emit(new TraceEvent.Free("t", "s", false, true, NONE));
+    staysFlat(_ -> read("s", Access.of("t")));
+    endsInOneRace(Access.of("t"));
+  }
+
+  @Test
+  void stagedCollectivesThatOnlyAStreamWaitsFor() {
+    alloc("w", 64, 0);
+    staysFlat(
+        i -> {
+          emit(
+              new TraceEvent.Collective(
+                  TraceEvent.Collective.Kind.ALL_REDUCE,
+                  "k",
+                  "gloo",
+                  "world",
+                  0,
+                  null,
+                  "main",
+                  "own",
+                  List.of(),
+                  List.of(Access.of("w")),
+                  "e" + i,
+                  TraceEvent.Collective.Handle.WORK,
+                  NONE));
+          emit(new TraceEvent.WorkCall("e" + i, TraceEvent.WorkCall.Kind.STREAM_WAIT, "main", NONE));
+          emit(new TraceEvent.EventDestroy("e" + i, NONE));
+        });
+    endsInOneRace(Access.of("w"));
+  }
+
+  @Test
   void anUnorderedQueueThatIsSynchronisedNowAndThen() {
     unordered("q");
     alloc("w", 1 << 20, 0);
