@@ -103,6 +103,14 @@ class CollectivesTest {
   }
 
   @Test
+  void aStagedCollectiveDoesNotCompleteALaterOneOnItsStream() throws TraceException {
+    String later = collective("broadcast", GLOO + ",'signals':'later','peer':1", "y");
+    assertThat(findings(allReduce(GLOO + WORK), later, call("wait", "main"), write("main", "y")))
+        .extracting(Finding::buffer)
+        .containsExactly("y");
+  }
+
+  @Test
   void aSynchronousCallWaitsBeforeItReturns() throws TraceException {
     assertThat(findings(allReduce(HOST), write("other", "x"))).isEmpty();
     assertThat(findings(allReduce(GLOO), write("main", "x"))).isEmpty();

@@ -6,7 +6,9 @@ import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.TraceEvent.Collective;
 import dev.weir.trace.TraceEvent.WorkCall;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -21,7 +23,8 @@ import org.jspecify.annotations.Nullable;
  * syncs that it amounts to. It applies the "Collectives" section of {@code
  * docs/reference/formats/trace.md}.
  *
- * <p>It adds streams and events of its own: a few for each process group and for each stream.
+ * <p>It adds streams and events of its own: a few for each process group and for each stream,
+ * and one for each staged collective whose event is alive.
  */
 public final class CollectiveLowering {
   /** The device of the host's collectives, so that no real device's sync completes them. */
@@ -44,9 +47,19 @@ public final class CollectiveLowering {
    * A collective that has been started.
    *
    * @param stagingStreams the streams of the staged collectives that are complete when it is
+   * @param inputsCopied the event at which it has read its inputs, if it is staged and outlasts its
+   *     call. Its stream may serve a later collective before anything waits for this one
    */
   private record Work(
-      Placement placement, Backend backend, boolean barrier, List<String> stagingStreams) {}
+      Placement placement,
+      Backend backend,
+      boolean barrier,
+      List<String> stagingStreams,
+      @Nullable String inputsCopied) {
+    Work(Placement placement, Backend backend, boolean barrier, List<String> stagingStreams) {
+      this(placement, backend, barrier, stagingStreams, null);
+    }
+  }
 
   private static final class Group {
     final int number;
@@ -63,6 +76,8 @@ public final class CollectiveLowering {
   private final Map<String, Integer> devices = new HashMap<>();
   private final Map<Integer, String> defaultStreams = new HashMap<>();
   private final Set<String> addedStreams = new LinkedHashSet<>();
+  private final Deque<String> spareEvents = new ArrayDeque<>();
+  private long addedEvents;
 
   private List<TraceEvent> lowered = new ArrayList<>();
   private Origin origin = Origin.NONE;
@@ -70,7 +85,7 @@ public final class CollectiveLowering {
   /** Takes note of the streams and events that the trace creates and destroys. */
   public void observe(TraceEvent event) {
     if (event instanceof TraceEvent.EventDestroy destroy) {
-      works.remove(destroy.event());
+      recycleEvent(works.remove(destroy.event()));
     } else if (event instanceof TraceEvent.StreamCreate create) {
       devices.put(create.stream(), create.device());
       if (create.kind() == StreamKind.DEFAULT) {
@@ -93,7 +108,7 @@ public final class CollectiveLowering {
     Work work =
         caller == null ? startOnHost(call, group, done) : startOnDevice(call, group, caller, done);
     if (call.signals() != null) {
-      works.put(done, work);
+      recycleEvent(works.put(done, work));
     } else {
       await(work, done, WorkCall.Kind.WAIT, caller);
     }
@@ -159,10 +174,11 @@ public final class CollectiveLowering {
           .forEach(buffer -> lowered.add(new TraceEvent.RecordStream(buffer, stream, origin)));
     }
     if (isStaged(call)) {
-      launchStaged(call, stream, accesses);
+      String inputsCopied = call.signals() == null ? null : takeEvent();
+      launchStaged(call, stream, accesses, inputsCopied);
       record(done, stream);
       group.stagingStreams.add(stream);
-      return new Work(Placement.STAGED, backend, barrier, List.of(stream));
+      return new Work(Placement.STAGED, backend, barrier, List.of(stream), inputsCopied);
     }
     // NCCL runs a communicator's collectives in the order of their calls, whatever their streams.
     // A send or a receive may have a communicator of its own.
@@ -188,13 +204,16 @@ public final class CollectiveLowering {
     return stream;
   }
 
-  private void launchStaged(Collective call, String stream, CollectiveAccesses accesses) {
+  private void launchStaged(Collective call, String stream, CollectiveAccesses accesses, @Nullable String inputsCopied) {
     if (!accesses.reads().isEmpty()) {
       lowered.add(
           new TraceEvent.Launch(
               stream, call.name(), accesses.reads(), List.of(), List.of(), null, origin));
     }
     record(copiedToHost(stream), stream);
+    if (inputsCopied != null) {
+      record(inputsCopied, stream);
+    }
     if (!accesses.writes().isEmpty()) {
       lowered.add(
           new TraceEvent.Launch(
@@ -238,10 +257,21 @@ public final class CollectiveLowering {
       lowered.add(new TraceEvent.EventSync(done, origin));
     }
     for (String stream : work.stagingStreams) {
-      lowered.add(new TraceEvent.EventSync(copiedToHost(stream), origin));
+      String copied = Objects.requireNonNullElse(work.inputsCopied, copiedToHost(stream));
+      lowered.add(new TraceEvent.EventSync(copied, origin));
       streamWait(
           work.placement == Placement.STAGED ? done : copiedBack(stream),
           defaultStreams.get(devices.getOrDefault(stream, 0)));
+    }
+  }
+
+  private String takeEvent() {
+    return spareEvents.isEmpty() ? "copy to the host " + ++addedEvents : spareEvents.pop();
+  }
+
+  private void recycleEvent(@Nullable Work ended) {
+    if (ended != null && ended.inputsCopied != null) {
+      spareEvents.push(ended.inputsCopied);
     }
   }
 
