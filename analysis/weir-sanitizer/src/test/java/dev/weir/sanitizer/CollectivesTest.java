@@ -249,6 +249,12 @@ class CollectivesTest {
         .hasMessageContaining("a broadcast needs `rank`, and its root's rank in `peer`");
   }
 
+  @Test
+  void aCollectiveOnAStreamNeedsItsCaller() {
+    assertThatThrownBy(() -> findings(allReduce("'stream':'main'")))
+        .hasMessageContaining("needs its caller's current stream in `caller`");
+  }
+
   private static String allReduce(String fields) {
     return collective("all-reduce", fields, "x");
   }

@@ -187,13 +187,17 @@ public sealed interface TraceEvent {
       Handle handle,
       Origin origin)
       implements TraceEvent {
-    /** Copies the lists, and rejects a rooted collective that has no root. */
+    /** Copies the lists, and rejects a missing root or caller. */
     public Collective {
       inputs = List.copyOf(inputs);
       outputs = List.copyOf(outputs);
       if (kind.rooted && (rank == null || peer == null)) {
         throw new IllegalArgumentException(
             "a " + kind + " needs `rank`, and its root's rank in `peer`");
+      }
+      if (stream != null && caller == null) {
+        throw new IllegalArgumentException(
+            "a collective on a `stream` needs its caller's current stream in `caller`");
       }
     }
 
