@@ -81,6 +81,13 @@ class PoolsAndGraphsTest {
   }
 
   @Test
+  void anEarlyFreeIsOnlyAWarningOnceTheOrderIsLost() throws TraceException {
+    String free = "{'op':'free','buffer':'x'}";
+    assertThat(kinds(alloc("x", 0, "a"), write("a", "x"), "{'op':'order_lost'}", free))
+        .containsExactly("warning early-free");
+  }
+
+  @Test
   void twoGraphsThatShareATemporarysMemoryRaceUnlessTheyAreOrdered() throws TraceException {
     String captures =
         String.join(

@@ -109,7 +109,7 @@ final class BufferChecks {
     captured.destroyGraph(graph);
   }
 
-  /** Treats every later access as assumed, since a wait that orders it may be missing. */
+  /** Makes later races and early frees warnings, since a wait that orders them may be missing. */
   void loseOrder() {
     orderLost = true;
   }
@@ -142,7 +142,8 @@ final class BufferChecks {
         pendingFrees.add(
             buffer.pool, stream, shadowMemory.latestUnorderedAccesses(buffer, covered));
       } else {
-        reporter.earlyFree(buffer, shadowMemory.unorderedAccesses(buffer, covered), free.cached());
+        reporter.earlyFree(
+            buffer, shadowMemory.unorderedAccesses(buffer, covered), free.cached() || orderLost);
         warnIfLimitExhausted();
       }
     }

@@ -102,12 +102,12 @@ final class BufferReporter {
                     : fixes.preventReuse(call, conflict.earlier(), through.name(), free));
   }
 
-  void earlyFree(TrackedBuffer buffer, List<Conflict> users, boolean cached) {
+  void earlyFree(TrackedBuffer buffer, List<Conflict> users, boolean isWarning) {
     if (users.isEmpty()) {
       return;
     }
     Call call = currentEvent.call("free");
-    report(users, user -> earlyFree(call, user, "").warningIf(cached));
+    report(users, user -> earlyFree(call, user, "").warningIf(isWarning));
   }
 
   /** Reports an earlier free, now that the current command could have been given its memory. */

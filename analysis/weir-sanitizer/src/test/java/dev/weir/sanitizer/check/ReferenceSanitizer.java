@@ -317,7 +317,8 @@ final class ReferenceSanitizer {
       if (buffer.pool != null && free.cached() && free.stream() != null) {
         uncoveredUses.add(new UncoveredUse(past, streams.get(free.stream())));
       } else {
-        earlyFree(past, free.cached() || past.assumed ? Severity.WARNING : Severity.ERROR, line);
+        boolean warns = free.cached() || orderLost || past.assumed;
+        earlyFree(past, warns ? Severity.WARNING : Severity.ERROR, line);
       }
     }
     buffer.ended = line;
@@ -507,6 +508,7 @@ final class ReferenceSanitizer {
         buffer.recorded.forEach(stream -> covered.or(stream.enqueued()));
         return !e.deferred()
             && !e.cached()
+            && !orderLost
             && pastAccesses.stream()
                 .anyMatch(t -> t.buffer == buffer && !t.assumed && !covered.get(t.line));
       }
