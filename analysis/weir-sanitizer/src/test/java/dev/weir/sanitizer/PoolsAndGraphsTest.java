@@ -103,6 +103,13 @@ class PoolsAndGraphsTest {
   }
 
   @Test
+  void aTemporaryWithNoAddressDoesNotPassAsChecked() throws TraceException {
+    String alloc = "{'op':'alloc','buffer':'x','bytes':8}";
+    assertThat(kinds(alloc, capture("g", "x", true), free("x"), write("a", "x"), write("b", "x")))
+        .containsExactly("warning not-modelled");
+  }
+
+  @Test
   void aReplayOnAFreedBufferIsAWarningHoweverLongAgoItWasFreed() throws TraceException {
     String freed = String.join("\n", alloc("x", 0, "a"), capture("g", "x", false), free("x"));
     String others =

@@ -1,5 +1,6 @@
 package dev.weir.sanitizer.check;
 
+import dev.weir.sanitizer.finding.Phrases;
 import dev.weir.sanitizer.handle.CurrentEvent;
 import dev.weir.sanitizer.handle.HandleRegistry;
 import dev.weir.sanitizer.handle.Lifetimes;
@@ -203,6 +204,11 @@ final class BufferChecks {
     TrackedBuffer buffer = command == null ? null : captured.find(access.buffer());
     if (buffer == null) {
       reporter.accessToDeadBuffer(buffers.ended(access.buffer()), access, write);
+    } else if (buffer.retained && buffer.lacksAddress()) {
+      state.warnUnchecked(
+          "replay",
+          "a graph's use of %s after its free is not checked for races; give its `alloc` an `address`"
+              .formatted(Phrases.brief(buffer.name())));
     } else if (buffer.retained) {
       // The graph has the memory for this one access. Between accesses the buffer stays freed, or
       // the thousands of temporaries that share a graph's few blocks would all be live aliases.

@@ -71,6 +71,11 @@ public final class TrackedBuffer extends Handle {
     return bytes;
   }
 
+  /** Whether it has bytes at addresses that the trace did not give. */
+  public boolean lacksAddress() {
+    return space == null && bytes > 0;
+  }
+
   /** Whether it has been freed, and its memory may have gone to another buffer. */
   public boolean isReleased() {
     return end() != null && !retained;
