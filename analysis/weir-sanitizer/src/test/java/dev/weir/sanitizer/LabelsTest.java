@@ -45,6 +45,15 @@ class LabelsTest {
     assertThat(reuse.fix()).contains("<fc.weight.grad>.record_stream(a)");
   }
 
+  @Test
+  void aLeakHasItsBuffersLabel() throws TraceException {
+    String trace = START.replace("weir-torch", "other-tool") + "{'op':'exit'}";
+    Finding leak = Traces.check(trace).findings().getFirst();
+    assertThat(leak.buffer()).isEqualTo("fc.weight.grad#2");
+    assertThat(leak.message()).startsWith("buffer fc.weight.grad#2 is still alive");
+    assertThat(Traces.check(trace, "name=tensor#61").findings()).isEmpty();
+  }
+
   @ParameterizedTest
   @CsvSource({
     "name=tensor#61, 0",

@@ -29,6 +29,11 @@ public abstract class Handle {
     return id;
   }
 
+  /** What findings call it. */
+  public String name() {
+    return id;
+  }
+
   /** The call that created it. */
   public Call creation() {
     return new Call("create", line, line, null, null, site);

@@ -61,7 +61,7 @@ public final class TrackedBuffer extends Handle {
     this.stream = stream;
   }
 
-  /** What findings call it. */
+  @Override
   public String name() {
     return label != null ? label : id();
   }
