@@ -93,6 +93,20 @@ class ProducersTest {
   }
 
   @Test
+  void aCollectiveThatIsTracedAsALaunchIsAwaitedWithoutNamingItsStream() throws TraceException {
+    String launch = write("nccl", "c10d.allreduce_");
+    assertThat(fix("weir-torch", ALLOC, launch, write("b", "scale")))
+        .endsWith("wait for `c10d.allreduce_` to finish: work.wait()");
+    assertThat(fix("weir-torch", ALLOC, write("a", "fill"), launch))
+        .endsWith("make the current stream wait for a: torch.cuda.current_stream().wait_stream(a)");
+    assertThat(fix("weir-java", ALLOC, launch, write("b", "scale")))
+        .endsWith("make b wait for nccl: b.waitFor(nccl.record())");
+    String collective = "{'op':'collective','kind':'barrier'}";
+    assertThat(fix("weir-torch", ALLOC, collective, launch, write("b", "scale")))
+        .endsWith("b.wait_stream(nccl)");
+  }
+
+  @Test
   void aNameThatLooksLikeAPlaceholderIsQuotedAsItIs() throws TraceException {
     assertThat(fix("weir-java", ALLOC, write("{laterStream}$1", "fill"), write("b", "scale")))
         .endsWith(": b.waitFor(<{laterStream}$1>.record())");

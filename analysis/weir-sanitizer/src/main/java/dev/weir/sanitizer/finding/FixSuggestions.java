@@ -36,11 +36,14 @@ public final class FixSuggestions {
   /** How to make {@code later} happen after {@code earlier}, which is on a stream. */
   public String addWait(Call later, Call earlier) {
     String before = "before " + Phrases.whereStacksDiverge(later, earlier) + ", ";
+    FixTemplates templates = producer.fixes();
+    if (isCollectiveLaunch(earlier)) {
+      return before + waitForCommand(earlier, templates.workWait(), false);
+    }
     Connection connection = internalCommands.find(earlier);
     if (connection == null) {
       return before + waitForStream(later, earlier);
     }
-    FixTemplates templates = producer.fixes();
     // A wait for a handle of the device's work orders only the current stream, and not the host.
     boolean needsHostWait = isOnHost(later) && !connection.onHost;
     return before
@@ -71,8 +74,9 @@ public final class FixSuggestions {
     FixTemplates templates = producer.fixes();
     String earlierStream = streamOf(earlier);
     Connection connection = internalCommands.find(later);
-    if (connection != null && connection.inCallback) {
-      return "make the callback's stream wait for "
+    boolean inCallback = connection != null && connection.inCallback;
+    if (inCallback || isCollectiveLaunch(later)) {
+      return (inCallback ? "make the callback's stream wait for " : "make the current stream wait for ")
           + brief(earlierStream)
           + code(templates.currentStreamWait(), earlier, Map.of());
     }
@@ -99,7 +103,14 @@ public final class FixSuggestions {
   }
 
   private boolean isInternal(Call call) {
-    return internalCommands.find(call) != null;
+    return internalCommands.find(call) != null || isCollectiveLaunch(call);
+  }
+
+  /** Where collectives have events of their own, a launch with such a name is only a helper. */
+  private boolean isCollectiveLaunch(Call call) {
+    return !internalCommands.hasCollectiveEvents()
+        && call.stream() != null
+        && producer.namesCollective(call.name());
   }
 
   private static Call onStream(Call call, @Nullable String stream) {

@@ -68,6 +68,7 @@ public final class InternalCommands {
 
   private final Map<String, Started> byEvent = new HashMap<>();
   private final LinkedHashMap<CallSite, Connection> byCallSite = new LinkedHashMap<>();
+  private boolean hasCollectiveEvents;
 
   /** Notes who chooses a stream's work from now on. */
   public void setOwner(StreamOwner change) {
@@ -93,6 +94,7 @@ public final class InternalCommands {
 
   /** Notes a launch that a collective amounts to. */
   public void add(TraceEvent.Launch launch, Collective call) {
+    hasCollectiveEvents = true;
     if (launch.stream().equals(call.caller())) {
       add(launch);
       return;
@@ -161,6 +163,11 @@ public final class InternalCommands {
   public void forgetStream(String stream) {
     ownedStreams.remove(stream);
     internalStreams.remove(stream);
+  }
+
+  /** Whether the trace has had a {@code collective} event. */
+  boolean hasCollectiveEvents() {
+    return hasCollectiveEvents;
   }
 
   /** How the program is connected to a call, or null if it can name the call's stream. */

@@ -1,5 +1,6 @@
 package dev.weir.trace.producer;
 
+import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +16,7 @@ public enum TraceProducer {
   JAVA(
       "weir-java",
       Set.of(Trait.RELEASES_BEFORE_EXIT, Trait.ALWAYS_WRITES_EXIT),
+      List.of(),
       FixTemplates.builder()
           .hostWait("{earlierStream}.synchronize()")
           .streamWait("{laterStream}.waitFor({earlierStream}.record())")
@@ -25,6 +27,7 @@ public enum TraceProducer {
   OPENCL(
       "weir-opencl",
       Set.of(Trait.RELEASES_BEFORE_EXIT, Trait.ALWAYS_WRITES_EXIT),
+      List.of(),
       FixTemplates.builder()
           .hostWait("clFinish it, or clWaitForEvents on the event of {earlierCommand}")
           .streamWait("put the event of {earlierCommand} in the wait list")
@@ -37,6 +40,7 @@ public enum TraceProducer {
   TORCH(
       "weir-torch",
       Set.of(Trait.ALWAYS_WRITES_EXIT),
+      List.of("c10d.", "_c10d_functional."),
       FixTemplates.builder()
           .hostWait("{earlierStream}.synchronize()")
           .streamWait("{laterStream}.wait_stream({earlierStream})")
@@ -50,7 +54,7 @@ public enum TraceProducer {
           .build()),
 
   /** Any other source, or none: a trace written by hand or by another tool. */
-  UNKNOWN("", Set.of(Trait.RELEASES_BEFORE_EXIT), FixTemplates.builder().build());
+  UNKNOWN("", Set.of(Trait.RELEASES_BEFORE_EXIT), List.of(), FixTemplates.builder().build());
 
   /** The yes-or-no properties of a producer. Each has an accessor that describes it. */
   private enum Trait {
@@ -63,12 +67,16 @@ public enum TraceProducer {
   @SuppressWarnings("ImmutableEnumChecker") // From Set.of.
   private final Set<Trait> traits;
 
+  @SuppressWarnings("ImmutableEnumChecker") // From List.of.
+  private final List<String> collectivePrefixes;
+
   @SuppressWarnings("ImmutableEnumChecker") // A record of strings and booleans.
   private final FixTemplates fixes;
 
-  TraceProducer(String source, Set<Trait> traits, FixTemplates fixes) {
+  TraceProducer(String source, Set<Trait> traits, List<String> collectivePrefixes, FixTemplates fixes) {
     this.source = source;
     this.traits = traits;
+    this.collectivePrefixes = collectivePrefixes;
     this.fixes = fixes;
   }
 
@@ -95,6 +103,11 @@ public enum TraceProducer {
   /** Whether it ends every trace with {@code exit}, so that one without was killed or crashed. */
   public boolean alwaysWritesExit() {
     return traits.contains(Trait.ALWAYS_WRITES_EXIT);
+  }
+
+  /** Whether a command has the name of a collective. Version 0.1.0 traced those as launches. */
+  public boolean namesCollective(@Nullable String commandName) {
+    return commandName != null && collectivePrefixes.stream().anyMatch(commandName::startsWith);
   }
 
   /** How a fix is written in the API that its programs use. */
