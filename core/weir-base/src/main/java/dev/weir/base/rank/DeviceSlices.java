@@ -11,7 +11,9 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.ToIntFunction;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** Divides the visible devices among ranks, through each vendor's own environment variable. */
@@ -46,6 +48,10 @@ public final class DeviceSlices {
 
   private final Map<String, String> environment;
   private final Path root;
+  /** The words of CUDA, HIP, Ascend and PyTorch for a device number that is too large. */
+  private static final Pattern NO_SUCH_DEVICE =
+      Pattern.compile("(?i)invalid device (ordinal|id)|device_id \\S+ is out of range");
+
   private final int ranks;
   private final SlicePolicy policy;
   private final ToIntFunction<String> driverDevices;
@@ -95,9 +101,13 @@ public final class DeviceSlices {
     return List.copyOf(notes);
   }
 
-  /** Whether each rank sees only its own slice of some kind of device. */
-  public boolean hidesDevices() {
-    return ranks > 1 && !devicesByVariable.isEmpty();
+  /** A remedy, if a rank whose output ends in these lines asked for a device outside its slice. */
+  public Optional<String> remedyFor(List<String> lastLines) {
+    boolean hidesDevices = ranks > 1 && !devicesByVariable.isEmpty();
+    return hidesDevices && lastLines.stream().anyMatch(NO_SUCH_DEVICE.asPredicate())
+        ? Optional.of(
+            "each rank sees only its own slice of the devices, numbered from 0; if the program chooses a device by its rank, as in cuda:$LOCAL_RANK, add --no-slice")
+        : Optional.empty();
   }
 
   /** The variables that give a rank its slice. */

@@ -12,7 +12,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Pattern;
 
 /** The environment of each rank that Weir starts: its number, its ports and its devices. */
 public final class RankEnvironment {
@@ -23,10 +22,6 @@ public final class RankEnvironment {
 
   /** A rank's socket, pipes and logs, and the trace of one process. */
   private static final int DESCRIPTORS_PER_RANK = 12;
-
-  /** The words of CUDA, HIP, Ascend and PyTorch for a device number that is too large. */
-  private static final Pattern NO_SUCH_DEVICE =
-      Pattern.compile("(?i)invalid device (ordinal|id)|device_id \\S+ is out of range");
 
   private final int ranks;
   private final DeviceSlices devices;
@@ -78,10 +73,7 @@ public final class RankEnvironment {
 
   /** A remedy, if a rank whose output ends in these lines asked for a device outside its slice. */
   Optional<String> remedyFor(List<String> lastLines) {
-    return devices.hidesDevices() && lastLines.stream().anyMatch(NO_SUCH_DEVICE.asPredicate())
-        ? Optional.of(
-            "each rank sees only its own slice of the devices, numbered from 0; if the program chooses a device by its rank, as in cuda:$LOCAL_RANK, add --no-slice")
-        : Optional.empty();
+    return devices.remedyFor(lastLines);
   }
 
   void addTo(Map<String, String> environment, int rank) {
