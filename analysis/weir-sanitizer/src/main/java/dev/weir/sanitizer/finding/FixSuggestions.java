@@ -76,7 +76,9 @@ public final class FixSuggestions {
     Connection connection = internalCommands.find(later);
     boolean inCallback = connection != null && connection.inCallback;
     if (inCallback || isCollectiveLaunch(later)) {
-      return (inCallback ? "make the callback's stream wait for " : "make the current stream wait for ")
+      return (inCallback
+              ? "make the callback's stream wait for "
+              : "make the current stream wait for ")
           + brief(earlierStream)
           + code(templates.currentStreamWait(), earlier, Map.of());
     }

@@ -204,11 +204,13 @@ public final class Lifetimes {
         new Occurrence(
                 FindingKind.LEAK,
                 call,
-                () -> handle.typeName() + " " + brief(handle.name()) + " is still alive when " + when)
+                () ->
+                    handle.typeName() + " " + brief(handle.name()) + " is still alive when " + when)
             .warningIf(true)
             .withOther(handle.creation())
             .withBuffer(allocation == null ? null : handle.id(), allocation)
-            .withLabel(allocation == null || handle.name().equals(handle.id()) ? null : handle.name())
+            .withLabel(
+                allocation == null || handle.name().equals(handle.id()) ? null : handle.name())
             .withTopic(handle.typeName())
             .withCount(count)
             .withFix(() -> "release it before " + when));

@@ -146,7 +146,8 @@ class GrowthTest {
                   "e" + i,
                   TraceEvent.Collective.Handle.WORK,
                   NONE));
-          emit(new TraceEvent.WorkCall("e" + i, TraceEvent.WorkCall.Kind.STREAM_WAIT, "main", NONE));
+          emit(
+              new TraceEvent.WorkCall("e" + i, TraceEvent.WorkCall.Kind.STREAM_WAIT, "main", NONE));
           emit(new TraceEvent.EventDestroy("e" + i, NONE));
         });
     endsInOneRace(Access.of("w"));

@@ -48,6 +48,7 @@ public final class DeviceSlices {
 
   private final Map<String, String> environment;
   private final Path root;
+
   /** The words of CUDA, HIP, Ascend and PyTorch for a device number that is too large. */
   private static final Pattern NO_SUCH_DEVICE =
       Pattern.compile("(?i)invalid device (ordinal|id)|device_id \\S+ is out of range");

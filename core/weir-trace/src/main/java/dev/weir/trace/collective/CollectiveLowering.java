@@ -23,8 +23,8 @@ import org.jspecify.annotations.Nullable;
  * syncs that it amounts to. It applies the "Collectives" section of {@code
  * docs/reference/formats/trace.md}.
  *
- * <p>It adds streams and events of its own: a few for each process group and for each stream,
- * and one for each staged collective whose event is alive.
+ * <p>It adds streams and events of its own: a few for each process group and for each stream, and
+ * one for each staged collective whose event is alive.
  */
 public final class CollectiveLowering {
   /** The device of the host's collectives, so that no real device's sync completes them. */
@@ -204,7 +204,8 @@ public final class CollectiveLowering {
     return stream;
   }
 
-  private void launchStaged(Collective call, String stream, CollectiveAccesses accesses, @Nullable String inputsCopied) {
+  private void launchStaged(
+      Collective call, String stream, CollectiveAccesses accesses, @Nullable String inputsCopied) {
     if (!accesses.reads().isEmpty()) {
       lowered.add(
           new TraceEvent.Launch(

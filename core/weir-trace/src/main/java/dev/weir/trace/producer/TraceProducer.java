@@ -73,7 +73,8 @@ public enum TraceProducer {
   @SuppressWarnings("ImmutableEnumChecker") // A record of strings and booleans.
   private final FixTemplates fixes;
 
-  TraceProducer(String source, Set<Trait> traits, List<String> collectivePrefixes, FixTemplates fixes) {
+  TraceProducer(
+      String source, Set<Trait> traits, List<String> collectivePrefixes, FixTemplates fixes) {
     this.source = source;
     this.traits = traits;
     this.collectivePrefixes = collectivePrefixes;
