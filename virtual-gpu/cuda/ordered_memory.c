@@ -34,7 +34,6 @@ static Status submit_memory_task(Stream *stream, Allocation *allocation, bool fr
   *step = (MemoryTask){.task = {.run = run_memory_task, .destroy = destroy_memory_task},
                        .allocation = allocation,
                        .frees = frees};
-  step->task.name = frees ? "free" : "allocation";
   allocation->tasks++;
   return submit_task(stream, &step->task);
 }

@@ -50,7 +50,7 @@ static Status submit_copy(Transfer transfer, bool stages_source, Stream *stream)
   }
   CopyTask *copy = malloc(sizeof *copy + (stages_source ? transfer.bytes * transfer.rows : 0));
   if (!copy) return NO_MEMORY;
-  copy->task = (Task){.run = run_copy, .destroy = destroy_copy, .name = "copy"};
+  copy->task = (Task){.run = run_copy, .destroy = destroy_copy};
   copy->transfer = transfer;
   if (stages_source) {
     transfer.to = copy->staged;

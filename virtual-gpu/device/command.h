@@ -33,7 +33,6 @@ typedef struct Task {
   bool (*run)(struct Task *task);
   // Called when no command or graph holds the task any more.
   void (*destroy)(struct Task *task);
-  const char *name;
   // Whether it ends only once tasks on other devices have started, as a collective does.
   bool waits_for_peers;
   // These two are the model's, and start as zero.

@@ -78,10 +78,7 @@ static void destroy_launch(Task *task) { free(task); }
 
 Task *new_launch_task(const Operation *operations, size_t count) {
   LaunchTask *launch = nccl_allocate(1, sizeof *launch + count * sizeof *operations);
-  launch->task = (Task){.run = run_launch,
-                        .waits_for_peers = true,
-                        .destroy = destroy_launch,
-                        .name = nccl_pattern(operations->signature.kind)->name};
+  launch->task = (Task){.run = run_launch, .waits_for_peers = true, .destroy = destroy_launch};
   launch->count = count;
   memcpy(launch->operations, operations, count * sizeof *operations);
   return &launch->task;

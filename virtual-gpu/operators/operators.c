@@ -95,7 +95,7 @@ EXPORT unsigned vgpu_end_operator(void) {
 // Returns a cudaError_t.
 EXPORT int vgpu_enqueue_operator(void *stream, int device, uint64_t id) {
   OperatorTask *task = malloc(sizeof *task);
-  *task = (OperatorTask){{.run = run_task, .destroy = destroy_task, .name = "operator"}, id};
+  *task = (OperatorTask){{.run = run_task, .destroy = destroy_task}, id};
   return enqueue_task(stream, device, &task->task);
 }
 
