@@ -74,6 +74,7 @@ static int *pause_briefly(cudaStream_t stream) {
   pthread_t thread;
   int *flag = pause_stream(stream);
   OK(pthread_create(&thread, NULL, sleep_and_resume, flag));
+  OK(pthread_detach(thread));
   return flag;
 }
 
