@@ -69,7 +69,7 @@ class CompatibilityTest {
   }
 
   @Test
-  void everyFormatVersionHasARecordingWithEveryOp() throws IOException {
+  void everyFormatVersionHasARecordingWithEveryReleasedOp() throws IOException {
     var versions = new HashSet<String>();
     var ops = new HashSet<Class<?>>();
     for (Path release : releases()) {
@@ -92,8 +92,15 @@ class CompatibilityTest {
             "run " + RunLayout.VERSION,
             "dump " + DumpLayout.VERSION,
             "trace " + TraceEvent.VERSION);
-    assertThat(ops)
-        .containsAll(Arrays.stream(TraceEvent.class.getClasses()).filter(Class::isRecord).toList());
+    assertThat(ops).containsAll(releasedOps());
+  }
+
+  /** No release can have stored an event that is still unreleased. */
+  private static List<Class<?>> releasedOps() throws IOException {
+    List<String> unreleased = Files.readAllLines(RELEASES.resolve("unreleased-api.txt"));
+    return Arrays.stream(TraceEvent.class.getClasses())
+        .filter(type -> type.isRecord() && !unreleased.contains(type.getName() + ": is a Record"))
+        .toList();
   }
 
   /** Fields may be added, and sentences for people reworded. */
