@@ -16,9 +16,10 @@ _ROOT = os.path.join(os.environ.get("WEIR_TORCH_ROOT") or os.path.abspath(os.cur
 _STDLIB_FOLDER = os.path.join(os.path.dirname(os.__file__), "")
 _HOOK_FOLDER = os.path.join(os.path.dirname(__file__), "")
 _TORCH_FOLDER = os.path.join(os.path.dirname(torch.__file__), "")
-_HIDDEN_PREFIXES = (_TORCH_FOLDER, _HOOK_FOLDER, "<frozen ", "<eval_with_key>")
+_HOOK_STARTER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "sitecustomize.py")
+_HIDDEN_PREFIXES = (_TORCH_FOLDER, _HOOK_FOLDER, _HOOK_STARTER, "<frozen ", "<eval_with_key>")
 _INDUCTOR_FILE = re.compile(r"/([a-z2-7]{2})/c\1[a-z2-7]{49}\.py$")
-_HIDDEN_PACKAGES = ("torch_npu", "triton")
+_HIDDEN_PACKAGES = ("torch_npu", "triton", "pytest", "_pytest", "pluggy")
 
 
 class _DisplayPaths(dict[str, str]):

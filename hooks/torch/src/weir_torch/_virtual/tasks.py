@@ -41,7 +41,7 @@ class _Task:
         """Both the enqueueing and the running thread call this, and the later one reports."""
         if self.failure is None or self.site is None:
             return
-        reason = str(self.failure).partition("\n")[0][:200]
+        reason = str(self.failure).partition("\n")[0][:200].rstrip(".")
         if isinstance(self.failure, DeviceAssertionError):
             message = f"a device-side assertion failed in `{self.name}`: {reason}"
             _warnings.warn_at(f"{message}; every later call on that device fails", self.site)
