@@ -31,6 +31,7 @@ def test_the_fixes_use_pytorchs_api(found):
 
     assert fix("missing_wait", "race").endswith("default_stream.wait_stream(stream1)")
     assert fix("pinned_read_too_soon", "race").endswith("default_stream.synchronize()")
+    assert "inside the capture, make the stream of `mul_ in" in fix("branches_of_a_graph", "race")
     assert "tensor.record_stream(stream1)" in fix("freed_and_reused", "early-free")
     assert "tensor.record_stream(stream1)" in fix("freed_and_reused", "reuse-race")
 

@@ -98,6 +98,11 @@ class GraphTracer:
         previous_replay = capture.name
         if previous_replay in self._streams.graph_events:
             self._emitter.emit({"op": "event_wait", "event": previous_replay, "stream": stream})
+        for side_stream in sorted(capture.streams - {capture.capture_stream}):
+            branch = self._replay_stream(capture, side_stream, stream)
+            self._emitter.emit(
+                {"op": "stream_owner", "stream": branch, "owner": "graph", "caller": stream}
+            )
         for captured in capture.trace_events:
             event = captured | {"stream": self._replay_stream(capture, captured["stream"], stream)}
             if "caller" in captured:

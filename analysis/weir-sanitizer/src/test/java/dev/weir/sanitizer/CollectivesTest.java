@@ -236,6 +236,22 @@ class CollectivesTest {
   }
 
   @Test
+  void noFixNamesAGraphsBranch() throws TraceException {
+    String branch = "{'op':'stream_owner','stream':'%s','owner':'graph','caller':'main'}";
+    String graph = branch.formatted("left") + "\n" + branch.formatted("right");
+    for (String[] streams :
+        new String[][] {{"left", "right"}, {"left", "main"}, {"main", "right"}}) {
+      assertThat(fix(graph, write(streams[0], "x"), write(streams[1], "x")))
+          .endsWith("inside the capture, make the stream of `fill x` wait for that of `fill x`");
+    }
+    assertThat(fix(graph, write("left", "x"), write("side", "x")))
+        .endsWith(": side.wait_stream(main)");
+    assertThat(fix(graph, write("side", "x"), write("left", "x")))
+        .endsWith(": main.wait_stream(side)");
+    assertThatThrownBy(() -> findings(owner("left", "graph"))).hasMessageContaining("`caller`");
+  }
+
+  @Test
   void theStreamsOfTheHostsCollectivesAreNotLeaks() throws TraceException {
     assertThat(
             Traces.check("{'op':'collective','kind':'barrier','group':0,'rank':0}\n{'op':'exit'}")

@@ -276,8 +276,21 @@ public sealed interface TraceEvent {
     }
   }
 
-  /** From here on, {@code owner} chooses the work of the stream. This affects only fixes. */
-  record StreamOwner(String stream, StreamOwner.Kind owner, Origin origin) implements TraceEvent {
+  /**
+   * From here on, {@code owner} chooses the work of the stream. This affects only fixes.
+   *
+   * @param caller for a graph's branch, the stream on which the graph is replayed
+   */
+  record StreamOwner(String stream, StreamOwner.Kind owner, @Nullable String caller, Origin origin)
+      implements TraceEvent {
+    /** Rejects a graph's branch that has no caller. */
+    public StreamOwner {
+      if (owner == Kind.GRAPH && caller == null) {
+        throw new IllegalArgumentException(
+            "a graph's stream needs its replay's stream in `caller`");
+      }
+    }
+
     /** Who uses a stream. */
     public enum Kind {
       /** The program, which can name the stream. */
@@ -285,7 +298,9 @@ public sealed interface TraceEvent {
       /** A future's callback, for which the stream was chosen. */
       CALLBACK,
       /** A library, which keeps the stream to itself. */
-      LIBRARY;
+      LIBRARY,
+      /** A graph, which replays one of its branches on the stream. */
+      GRAPH;
 
       /** The name in a trace. */
       @Override

@@ -36,6 +36,10 @@ public final class FixSuggestions {
   /** How to make {@code later} happen after {@code earlier}, which is on a stream. */
   public String addWait(Call later, Call earlier) {
     String before = "before " + Phrases.whereStacksDiverge(later, earlier) + ", ";
+    if (internalCommands.areInOneReplay(later, earlier)) {
+      return "%sinside the capture, make the stream of %s wait for that of %s"
+          .formatted(before, Phrases.actor(later), Phrases.actor(earlier));
+    }
     FixTemplates templates = producer.fixes();
     if (isCollectiveLaunch(earlier)) {
       return before + waitForCommand(earlier, templates.workWait(), false);
@@ -48,7 +52,7 @@ public final class FixSuggestions {
     boolean needsHostWait = isOnHost(later) && !connection.onHost;
     return before
         + switch (connection.awaitable) {
-          case CALLER -> waitForStream(later, onStream(earlier, connection.caller));
+          case CALLER, REPLAY -> waitForStream(later, onStream(earlier, connection.caller));
           case WORK -> waitForCommand(earlier, templates.workWait(), needsHostWait);
           case FUTURE -> waitForCommand(earlier, templates.futureWait(), needsHostWait);
           case TENSOR -> waitForCommand(earlier, templates.tensorWait(), needsHostWait);

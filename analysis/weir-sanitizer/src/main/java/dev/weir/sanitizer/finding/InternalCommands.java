@@ -30,6 +30,8 @@ public final class InternalCommands {
     TENSOR,
     /** The stream of a synchronous collective's caller, which has waited for it. */
     CALLER,
+    /** The stream on which a graph is replayed, which waits for the graph's branches. */
+    REPLAY,
     /** Only the whole device. */
     DEVICE
   }
@@ -76,6 +78,9 @@ public final class InternalCommands {
       case PROGRAM -> ownedStreams.remove(change.stream());
       case CALLBACK -> ownedStreams.put(change.stream(), callback);
       case LIBRARY -> ownedStreams.put(change.stream(), library);
+      case GRAPH ->
+          ownedStreams.put(
+              change.stream(), new Connection(Awaitable.REPLAY, change.caller(), false, false));
     }
   }
 
@@ -103,7 +108,7 @@ public final class InternalCommands {
     var connection =
         new Connection(
             awaitableOf(call, owner),
-            owner == null ? call.caller() : null,
+            owner == null ? call.caller() : owner.caller,
             owner != null && owner.inCallback,
             call.caller() == null);
     add(launch, connection);
@@ -168,6 +173,25 @@ public final class InternalCommands {
   /** Whether the trace has had a {@code collective} event. */
   boolean hasCollectiveEvents() {
     return hasCollectiveEvents;
+  }
+
+  /**
+   * Whether two calls that race are in one replay of a graph. A replay follows the earlier work of
+   * its stream and precedes the later work, so its branches can race with nothing else there.
+   */
+  boolean areInOneReplay(Call first, Call second) {
+    String firstReplay = replayStream(first);
+    String secondReplay = replayStream(second);
+    return firstReplay != null
+        ? firstReplay.equals(secondReplay != null ? secondReplay : second.stream())
+        : secondReplay != null && secondReplay.equals(first.stream());
+  }
+
+  private @Nullable String replayStream(Call call) {
+    Connection connection = find(call);
+    return connection != null && connection.awaitable == Awaitable.REPLAY
+        ? connection.caller
+        : null;
   }
 
   /** How the program is connected to a call, or null if it can name the call's stream. */

@@ -107,6 +107,7 @@ final class EventDecoder {
           new TraceEvent.StreamOwner(
               line.id(STREAM),
               line.choice(EventField.OWNER, TraceEvent.StreamOwner.Kind.values()),
+              line.optionalId(EventField.CALLER),
               origin);
       case "label" -> new TraceEvent.Label(line.id(BUFFER), line.text(NAME), origin);
       case "kernel_start" ->

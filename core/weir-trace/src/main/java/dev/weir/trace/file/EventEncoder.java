@@ -126,7 +126,10 @@ final class EventEncoder {
               .text(KIND, e.kind().toString())
               .text(STREAM, e.stream());
       case TraceEvent.StreamOwner e ->
-          op("stream_owner").text(STREAM, e.stream()).text(EventField.OWNER, e.owner().toString());
+          op("stream_owner")
+              .text(STREAM, e.stream())
+              .text(EventField.OWNER, e.owner().toString())
+              .text(EventField.CALLER, e.caller());
       case TraceEvent.Label e -> op("label").text(BUFFER, e.buffer()).text(NAME, e.name());
       case TraceEvent.KernelStart e ->
           op("kernel_start").text(NAME, e.name()).text(STREAM, e.stream());
