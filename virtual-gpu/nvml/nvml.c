@@ -14,6 +14,7 @@ typedef unsigned nvmlReturn_t;
 typedef struct nvmlDevice_st *nvmlDevice_t;
 typedef struct nvmlMemory_st nvmlMemory_t;
 typedef struct nvmlProcessInfo_v1_st nvmlProcessInfo_v1_t;
+typedef struct nvmlProcessInfo_v2_st nvmlProcessInfo_t;
 #endif
 
 CONSTANT(NVML_SUCCESS, 0);
@@ -93,6 +94,12 @@ NVML nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned *count,
   (void)device, (void)processes;
   *count = 0;
   return NVML_SUCCESS;
+}
+
+NVML nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count,
+                                             nvmlProcessInfo_t *processes) {
+  (void)processes;
+  return nvmlDeviceGetComputeRunningProcesses(device, count, NULL);
 }
 
 NVML nvmlSystemGetCudaDriverVersion_v2(int *version) {
