@@ -26,9 +26,18 @@ static bool all_finished(const Operation *operations, size_t count) {
   return true;
 }
 
+// After an abort the stream goes on, and the program may read the operation's results.
+static void report_incomplete(const Operation *operation) {
+  notify_weir("incomplete-collective", nccl_describe(&operation->signature).text);
+}
+
 // The caller holds the communicator's lock.
 static ncclResult_t advance_batch(ncclComm_t comm, Operation *operations, size_t count) {
-  if (comm->membership == ABORTED || all_finished(operations, count)) return ncclSuccess;
+  if (all_finished(operations, count)) return ncclSuccess;
+  if (comm->membership == ABORTED) {
+    report_incomplete(operations);
+    return ncclSuccess;
+  }
   if (comm->membership == DESTROYED) {
     return nccl_error(ncclInvalidUsage,
                       "a graph replays %s after rank %d destroyed its communicator; destroy the "
@@ -42,11 +51,13 @@ static ncclResult_t advance_batch(ncclComm_t comm, Operation *operations, size_t
 }
 
 // Returns whether the task is over.
-static bool handle_failure(LaunchTask *launch, ncclComm_t comm) {
+static bool handle_failure(LaunchTask *launch, const Operation *batch) {
+  ncclComm_t comm = batch->comm;
   time_t now = monotonic_seconds();
   if (!launch->failed_at) {
     launch->failed_at = now;
     fprintf(stderr, "weir: NCCL failed on rank %d: %s\n", comm->rank, nccl_last_error());
+    report_incomplete(batch);
   }
   if (now - launch->failed_at < SECONDS_TO_ABORT) return false;
   fprintf(stderr,
@@ -66,7 +77,7 @@ static bool run_launch(Task *task) {
     pthread_mutex_lock(&comm->lock);
     ncclResult_t result = advance_batch(comm, batch, next - batch);
     pthread_mutex_unlock(&comm->lock);
-    if (result != ncclSuccess && result != ncclInProgress) return handle_failure(launch, comm);
+    if (result != ncclSuccess && result != ncclInProgress) return handle_failure(launch, batch);
     is_finished &= result == ncclSuccess;
   }
   for (size_t i = 0; is_finished && i < launch->count; i++)

@@ -8,6 +8,8 @@ def test_pytorchs_uses_of_nccl_work_under_torchrun_and_a_mismatch_stops_the_run(
     no_dump = {"TORCH_NCCL_DUMP_ON_TIMEOUT": 0, "TORCH_NCCL_WAIT_TIMEOUT_DUMP_MILSEC": 250}
     run = virtual_gpus.run(*torchrun, *program, exits=(3,), **no_dump)
 
-    assert sorted(run.stdout.splitlines()) == ["rank 0 passed", "rank 1 passed"], run.stderr
+    assert "rank 0 passed\n" in run.stdout and "rank 1 passed\n" in run.stdout, run.stderr
+    # As on a GPU, a rank may read a result between the watchdog's abort and its own end.
+    assert "failed or was aborted, so results that depend on that are wrong" in run.stderr
     assert "ncclAllReduce(1 float32, sum) where rank 1 called ncclAllReduce(2 float32" in run.stderr
     assert [finding for finding in run.findings if finding["severity"] == "error"] == []

@@ -30,6 +30,9 @@ final class DeviceWarnings {
       case "unsupported" ->
           "the virtual GPU does not support %s, so the program got an error that a real GPU would not give; turn off the feature that needs it, or use a real GPU"
               .formatted(subjects(notices));
+      case "incomplete-collective" ->
+          "%s failed or was aborted, so results that depend on that are wrong; the program's standard error has the cause of a failure"
+              .formatted(subjects(notices));
       case Notice.UNRECORDED ->
           "process %s was not shaken to its end, since %s"
               .formatted(notices.getFirst().pid(), notices.getFirst().text());
