@@ -220,7 +220,7 @@ class DeviceFeedTest {
     device.trace(
         scope,
         scope,
-        "{'op':'collective','kind':'receive','name':'irecv','group':'0','rank':0,'peer':1,'stream':'nccl','outputs':[{'buffer':'x'}]}");
+        "{'op':'collective','kind':'receive','name':'irecv','group':'0','rank':0,'peer':1,'caller':'default_stream','stream':'nccl','outputs':[{'buffer':'x'}]}");
     device.endScope(scope);
     device.enqueue(Role.COLLECTIVE, "batch", "nccl", 0, 0);
     device.pause();
