@@ -17,7 +17,6 @@ java_variables=(JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS)
 find_build() {
   local builds=$root/.build
   [[ -w $root ]] || builds=$weir_cache/builds
-  [[ ! -L $builds ]] || builds=$(readlink -f -- "$builds")
   build=$builds/java-$(sources_sum pom.xml .mvn scripts/lib/build.sh './*/weir-*/pom.xml' './*/weir-*/src/main')
   hooks=$builds/hooks-$(sources_sum scripts/lib hooks/common hooks/opencl hooks/torch/src virtual-gpu)
   [[ -e $build/ready ]] || locked "$build.lock" make_build
@@ -122,7 +121,8 @@ build_aot_cache() {
     -XX:-AOTRecordTraining -XX:-AOTAdapterCaching -cp "$build/lib/*" dev.weir.cli.AotWarmup "$1" || true
 }
 
-# Removes the builds that are a week older than this one, and so unlikely to be running still.
+# Removes the builds that are a week older than this one, and so unlikely to be running still. The
+# current hooks may be that old, since they are built apart.
 prune() {
-  find "$1" -mindepth 1 -maxdepth 1 -mtime +7 -exec rm -rf {} +
+  find "$1" -mindepth 1 -maxdepth 1 -mtime +7 ! -name "${hooks##*/}*" -exec rm -rf {} +
 }
