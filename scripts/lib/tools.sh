@@ -71,8 +71,8 @@ find_cuda() {
   for cuda_home in "${CUDA_HOME:-}" /usr/local/cuda; do
     [[ -r $cuda_home/include/nvrtc.h ]] && grep -qs 'define CUDA_VERSION 13' "$cuda_home/include/cuda.h" && return
   done
-  conda_env cuda-13 cuda-version=13.0 "$cuda_crt" cuda-cudart-dev cuda-nvrtc-dev &&
-    cuda_home=$(compgen -G "$weir_cache/cuda-13/targets/*-linux")
+  conda_env cuda-13.0 cuda-version=13.0 "$cuda_crt" cuda-cudart-dev cuda-nvrtc-dev &&
+    cuda_home=$(compgen -G "$weir_cache/cuda-13.0/targets/*-linux")
 }
 
 # Sets $cuda_12_includes to folders with the headers of CUDA 12, NVML, cuBLAS, cuDNN and NCCL. The packages
