@@ -111,7 +111,8 @@ public final class Diff {
 
   private Comparison compare(Path expected, Path actual) {
     try {
-      return comparer().compare(TensorSetReader.read(expected), TensorSetReader.read(actual));
+      return comparer()
+          .compareWithoutAssessment(TensorSetReader.read(expected), TensorSetReader.read(actual));
     } catch (IOException failure) {
       throw new UncheckedIOException(failure.getMessage(), failure);
     }
@@ -120,7 +121,7 @@ public final class Diff {
   private Comparison compare(Tensor expected, Tensor actual) {
     try {
       return comparer()
-          .compare(
+          .compareWithoutAssessment(
               TensorSet.of("expected", (StoredTensor) expected),
               TensorSet.of("actual", (StoredTensor) actual));
     } catch (IOException failure) {

@@ -72,7 +72,8 @@ final class ToleranceFlags {
           noise,
           renames.stream().map(ToleranceFlags::rename).toList(),
           selection.names(),
-          selection.steps());
+          selection.steps(),
+          false);
     } catch (IllegalArgumentException invalid) {
       throw new IOException(invalid.getMessage(), invalid);
     }

@@ -13,16 +13,18 @@ import org.jspecify.annotations.Nullable;
  *
  * @param noise a second good run, whose errors widen the tolerance
  * @param steps null for all steps
+ * @param common whether tensors that only one side has are set aside
  */
 public record CompareOptions(
     Tolerance tolerance,
     @Nullable Path noise,
     List<Rename> renames,
     NameFilter names,
-    @Nullable StepSelection steps) {
+    @Nullable StepSelection steps,
+    boolean common) {
   /** Compares every tensor, with the default tolerance of its data type. */
   public static final CompareOptions STANDARD =
-      new CompareOptions(new Tolerance.ByType(), null, List.of(), NameFilter.ALL, null);
+      new CompareOptions(new Tolerance.ByType(), null, List.of(), NameFilter.ALL, null, false);
 
   /** Rejects a noise run in an exact comparison. */
   public CompareOptions {
@@ -33,23 +35,28 @@ public record CompareOptions(
 
   /** A copy with another tolerance. */
   public CompareOptions with(Tolerance other) {
-    return new CompareOptions(other, noise, renames, names, steps);
+    return new CompareOptions(other, noise, renames, names, steps, common);
   }
 
   /** A copy with one more rename, which is applied after the others. */
   public CompareOptions with(Rename more) {
     return new CompareOptions(
-        tolerance, noise, Stream.concat(renames.stream(), Stream.of(more)).toList(), names, steps);
+        tolerance,
+        noise,
+        Stream.concat(renames.stream(), Stream.of(more)).toList(),
+        names,
+        steps,
+        common);
   }
 
   /** A copy with a noise run. */
   public CompareOptions withNoise(Path other) {
-    return new CompareOptions(tolerance, other, renames, names, steps);
+    return new CompareOptions(tolerance, other, renames, names, steps, common);
   }
 
   /** A copy that selects other names and steps. */
   public CompareOptions withSelection(NameFilter otherNames, @Nullable StepSelection otherSteps) {
-    return new CompareOptions(tolerance, noise, renames, otherNames, otherSteps);
+    return new CompareOptions(tolerance, noise, renames, otherNames, otherSteps, common);
   }
 
   String renamed(String name) {

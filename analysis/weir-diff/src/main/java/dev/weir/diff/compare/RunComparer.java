@@ -2,16 +2,19 @@ package dev.weir.diff.compare;
 
 import dev.weir.base.text.Units;
 import dev.weir.diff.Verdict;
+import dev.weir.diff.assess.Assessor;
 import dev.weir.diff.compare.Pairing.TensorPair;
 import dev.weir.diff.message.ComparisonRemarks;
 import dev.weir.diff.message.NothingCompared;
 import dev.weir.diff.numerics.PairComparer;
 import dev.weir.diff.parallel.OrderedExecutor;
 import dev.weir.diff.parallel.ReadProgress;
+import dev.weir.diff.result.Assessment;
 import dev.weir.diff.result.Comparison;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.Difference.Outcome;
 import dev.weir.diff.result.Divergence;
+import dev.weir.diff.result.SetupDifference;
 import dev.weir.diff.result.UnreadInput;
 import dev.weir.diff.set.ShardedTensor;
 import dev.weir.diff.set.TensorEntry;
@@ -34,23 +37,36 @@ import org.jspecify.annotations.Nullable;
 /** Compares two tensor sets: selects tensors, pairs them, compares each pair, and assigns blame. */
 public record RunComparer(CompareOptions options, int threads, ReadProgress progress) {
   /**
-   * Reads and compares every selected tensor that has a counterpart.
+   * Reads and compares every selected tensor that has a counterpart, and assesses the differences.
    *
    * @throws IOException if a file is malformed, or no tensor's values could be compared
    */
   public Comparison compare(TensorSet expected, TensorSet actual) throws IOException {
+    return compare(expected, actual, true);
+  }
+
+  /** Like {@link #compare}, but does only the work that the verdict needs. */
+  public Comparison compareWithoutAssessment(TensorSet expected, TensorSet actual)
+      throws IOException {
+    return compare(expected, actual, false);
+  }
+
+  private Comparison compare(TensorSet expected, TensorSet actual, boolean assess)
+      throws IOException {
     try {
       TensorSet selected = expected.select(options.names()::accepts, stepsOf(expected, expected));
       return compareSelected(
           selected,
           actual.select(
-              name -> options.names().accepts(options.renamed(name)), stepsOf(actual, selected)));
+              name -> options.names().accepts(options.renamed(name)), stepsOf(actual, selected)),
+          assess);
     } catch (UncheckedIOException failure) {
       throw failure.getCause();
     }
   }
 
-  private Comparison compareSelected(TensorSet expected, TensorSet actual) throws IOException {
+  private Comparison compareSelected(TensorSet expected, TensorSet actual, boolean assess)
+      throws IOException {
     var warnings = new ArrayList<>(unmatchedPatterns(expected));
     warnings.addAll(expected.warnings());
     warnings.addAll(actual.warnings());
@@ -68,6 +84,8 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
 
     var tensors = new ArrayList<Difference>();
     var unread = new ArrayList<UnreadInput>();
+    List<SetupDifference> setup = List.of();
+    Assessment assessment = null;
     try (var executor = new OrderedExecutor(threads)) {
       for (Difference each :
           comparePairs(byUnreadable.getOrDefault(false, List.of()), noise, executor)) {
@@ -88,9 +106,14 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
       var byBytes = new UnreadComparer();
       unread.addAll(
           executor.map(unreadPairs.size(), index -> byBytes.compare(unreadPairs.get(index))));
-    }
-    if (tensors.stream().allMatch(each -> each.expected() == null || each.actual() == null)) {
-      throw NothingCompared.noValues(unread);
+      if (tensors.stream().noneMatch(Difference::isPaired)) {
+        throw NothingCompared.noValues(unread);
+      }
+      if (assess) {
+        assessment =
+            new Assessor(options, executor, progress)
+                .assess(expected, actual, tensors, setup, unread);
+      }
     }
 
     warnings.addAll(ComparisonRemarks.warnings(tensors));
@@ -99,7 +122,15 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
     if (first != null) {
       notes.addAll(ComparisonRemarks.earlierDivergences(first, tensors, unread));
     }
-    return new Comparison(tensors, first, unread, warnings.stream().distinct().toList(), notes);
+    return new Comparison(
+        tensors,
+        first,
+        unread,
+        warnings.stream().distinct().toList(),
+        notes,
+        tensors,
+        setup,
+        assessment);
   }
 
   private List<String> unmatchedPatterns(TensorSet expected) {

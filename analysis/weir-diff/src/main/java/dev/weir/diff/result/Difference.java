@@ -5,18 +5,30 @@ import dev.weir.diff.set.TensorEntry;
 import dev.weir.tensor.data.Scalar;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
  * How one tensor compares with its counterpart. One entry is null if only one set has the tensor.
  *
  * @param position its position in execution order, with the step in the expected set's numbering
+ * @param inferences what the pairing rests on; empty for a pair by name, and for an unpaired tensor
  */
 public record Difference(
     TensorEntry.RunPosition position,
     @Nullable TensorEntry expected,
     @Nullable TensorEntry actual,
-    Outcome outcome) {
+    Outcome outcome,
+    Set<Inference> inferences) {
+  /** Creates the difference of a pair by name, or of an unpaired tensor. */
+  public Difference(
+      TensorEntry.RunPosition position,
+      @Nullable TensorEntry expected,
+      @Nullable TensorEntry actual,
+      Outcome outcome) {
+    this(position, expected, actual, outcome, Set.of());
+  }
+
   /**
    * The result of comparing one pair of tensors.
    *
@@ -88,6 +100,11 @@ public record Difference(
   /** The tensor's name in the expected set, or in the actual set if it is extra. */
   public String name() {
     return Objects.requireNonNull(expected == null ? actual : expected).name();
+  }
+
+  /** Whether both sets have the tensor. */
+  public boolean isPaired() {
+    return expected != null && actual != null;
   }
 
   /** The outcome's verdict. */

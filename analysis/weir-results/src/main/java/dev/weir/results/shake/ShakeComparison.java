@@ -15,6 +15,6 @@ public final class ShakeComparison {
   public static Comparison compare(TensorSet programOrder, TensorSet shaken) throws IOException {
     int threads = Runtime.getRuntime().availableProcessors();
     return new RunComparer(CompareOptions.STANDARD, threads, new ReadProgress())
-        .compare(programOrder, shaken);
+        .compareWithoutAssessment(programOrder, shaken);
   }
 }
