@@ -70,5 +70,9 @@ public record Assessment(
    * @param error the relative L2 error; for an updated parameter, that of its update
    */
   public record TensorError(
-      Difference difference, Phase phase, @Nullable String module, double error, double explained) {}
+      Difference difference,
+      Phase phase,
+      @Nullable String module,
+      double error,
+      double explained) {}
 }

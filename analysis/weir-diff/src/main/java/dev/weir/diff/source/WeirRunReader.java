@@ -9,7 +9,6 @@ import dev.weir.diff.format.TensorFileReader;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.IndexEntry;
-import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.StoredStep;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.StoredTensor;
@@ -148,7 +147,9 @@ final class WeirRunReader {
         null,
         new TensorEntry.RunPosition(stepFolder.step(), stepFolder.rank(), order),
         content,
-        prefixed(entry.provenance(), prefix),
+        prefix.isEmpty()
+            ? entry.provenance()
+            : entry.provenance().withInputsRenamed(name -> prefix + name),
         entry.shard());
   }
 
@@ -185,25 +186,6 @@ final class WeirRunReader {
       }
     }
     throw new IllegalArgumentException("lacks `" + name + "`, which its index lists");
-  }
-
-  private static Provenance prefixed(Provenance provenance, String prefix) {
-    Provenance.Producer producer = provenance.producer();
-    if (producer == null || prefix.isEmpty()) {
-      return provenance;
-    }
-    List<Provenance.Input> inputs =
-        producer.inputs().stream()
-            .map(each -> new Provenance.Input(each.step(), prefix + each.name()))
-            .toList();
-    return provenance.withProducer(
-        new Provenance.Producer(
-            producer.name(),
-            producer.site(),
-            producer.traceLine(),
-            inputs,
-            producer.otherInputs(),
-            producer.arguments()));
   }
 
   /** Reads the program's items. A program that is killed in its first step leaves no such file. */

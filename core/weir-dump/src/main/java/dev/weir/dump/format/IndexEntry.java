@@ -2,14 +2,15 @@ package dev.weir.dump.format;
 
 import dev.weir.base.json.Json;
 import dev.weir.base.json.JsonWriter.Members;
-import dev.weir.dump.format.Provenance.Input;
 import dev.weir.dump.format.Provenance.Producer;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.Scalar;
 import dev.weir.tensor.data.Shapes;
+import dev.weir.tensor.data.Sketch;
 import dev.weir.tensor.data.Summary;
 import java.math.BigInteger;
 import java.util.List;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,64 +32,45 @@ public record IndexEntry(
   /** The suffix that names a table's keys in its file. */
   public static final String KEYS = ".keys";
 
+  private static final Pattern FILE_NAME = Pattern.compile("[^/\\\\\0]+\\.safetensors");
+
   /** The line as JSON. */
   public Members toJson() {
-    Producer producer = provenance.producer();
-    return new Members()
-        .put("order", order)
-        .put("name", name)
-        .put("dtype", type.toString())
-        .put("shape", shape)
-        .putIfNotNull("keyed", keyed ? true : null)
-        .putIfNotNull("layout", shard == null ? null : shard.toJson())
-        .putIfNotNull("file", file)
-        .putIfNotNull("statistics", statistics == null ? null : toJson(statistics))
-        .put("site", provenance.site())
-        .putIfNotNull("buffer", provenance.buffer())
-        .putIfNotNull("offset", provenance.buffer() == null ? null : provenance.offset())
-        .putIfNotNull("stream", provenance.stream())
-        .putIfNotNull("trace_line", provenance.traceLine() == 0 ? null : provenance.traceLine())
-        .putIfNotNull("producer", producer == null ? null : toJson(producer));
+    Members line =
+        new Members()
+            .put("order", order)
+            .put("name", name)
+            .put("dtype", type.toString())
+            .put("shape", shape)
+            .putIfNotNull("keyed", keyed ? true : null)
+            .putIfNotNull("layout", shard == null ? null : shard.toJson())
+            .putIfNotNull("file", file)
+            .putIfNotNull("statistics", statistics == null ? null : toJson(statistics));
+    return ProvenanceJson.addTo(line, provenance);
   }
 
   /** The JSON of a producer. */
   public static Members toJson(Producer producer) {
-    return new Members()
-        .put("name", producer.name())
-        .put("site", producer.site())
-        .putIfNotNull("trace_line", producer.traceLine() == 0 ? null : producer.traceLine())
-        .put(
-            "inputs",
-            producer.inputs().stream()
-                .map(input -> new Members().put("step", input.step()).put("name", input.name()))
-                .toList())
-        .put("other_inputs", producer.otherInputs())
-        .putIfNotNull("arguments", producer.arguments());
+    return ProvenanceJson.toJson(producer);
   }
 
-  static IndexEntry from(Json line) {
+  static IndexEntry from(Json line, ProvenanceJson provenances) {
     String file = line.get("file").optionalString();
     Json statistics = line.get("statistics");
-    if (file == null ? statistics.isNull() : !file.matches("[^/\\\\\0]+\\.safetensors")) {
+    if (file == null ? statistics.isNull() : !FILE_NAME.matcher(file).matches()) {
       throw line.get("file").unexpectedValue("the name of a safetensors file beside the index");
     }
-    List<Long> shape = line.get("shape").counts();
+    List<Long> shape = provenances.share(line.get("shape").counts());
     var _ = Shapes.length(shape);
     return new IndexEntry(
         line.get("order").count(),
-        line.get("name").string(),
+        provenances.share(line.get("name").string()),
         parseType(line.get("dtype")),
         shape,
         Boolean.TRUE.equals(line.get("keyed").value()),
-        file,
+        file == null ? null : provenances.share(file),
         statistics.isNull() ? null : parseSummary(statistics),
-        new Provenance(
-            line.get("site").strings(),
-            line.get("buffer").optionalString(),
-            line.get("offset").countOrZero(),
-            line.get("stream").optionalString(),
-            line.get("trace_line").countOrZero(),
-            line.get("producer").isNull() ? null : parseProducer(line.get("producer"))),
+        provenances.parse(line),
         line.get("layout").isNull() ? null : Shard.from(line.get("layout"), shape));
   }
 
@@ -112,6 +94,7 @@ public record IndexEntry(
             .putIfNotNull("sum", summary.sum())
             .putIfNotNull("norm", summary.norm())
             .putIfNotNull("probe", summary.signedSum())
+            .putIfNotNull("sketch", summary.sketch() == null ? null : summary.sketch().sums())
             .putIfNotNull("checksum", summary.checksum());
     Summary.NonFinite nonFinite = summary.nonFinite();
     return nonFinite == null
@@ -139,18 +122,15 @@ public record IndexEntry(
             ? null
             : new Summary.NonFinite(
                 json.get("nan").count(), json.get("inf").count(), json.get("minus_inf").count()),
-        json.get("checksum").optionalString());
+        json.get("checksum").optionalString(),
+        json.get("sketch").isNull() ? null : parseSketch(json.get("sketch")));
   }
 
-  private static Producer parseProducer(Json json) {
-    return new Producer(
-        json.get("name").string(),
-        json.get("site").strings(),
-        json.get("trace_line").countOrZero(),
-        json.get("inputs").items().stream()
-            .map(input -> new Input(input.get("step").intCount(), input.get("name").string()))
-            .toList(),
-        json.get("other_inputs").isNull() ? 0 : json.get("other_inputs").intCount(),
-        json.get("arguments").optionalString());
+  private static Sketch parseSketch(Json json) {
+    List<Json> sums = json.items();
+    if (sums.size() != Sketch.SIZE) {
+      throw json.unexpectedValue("a list of " + Sketch.SIZE + " numbers");
+    }
+    return new Sketch(sums.stream().mapToDouble(Json::number).toArray());
   }
 }

@@ -43,6 +43,7 @@ public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished, 
     }
     byte[] text = Files.notExists(file) ? new byte[0] : Files.readAllBytes(file);
     var entries = new ArrayList<IndexEntry>();
+    var provenances = new ProvenanceJson();
     String unfinished = "the program was stopped in it, is still in it, or ran out of disk";
     boolean truncated = false;
     int number = 0;
@@ -60,7 +61,7 @@ public record StoredStep(List<IndexEntry> entries, @Nullable String unfinished, 
         if (number == 1) {
           DumpLayout.requireVersion(line);
         } else if (line.get("end").isNull()) {
-          entries.add(IndexEntry.from(line));
+          entries.add(IndexEntry.from(line, provenances));
         } else {
           Json count = line.get("tensors");
           if (!count.isNull() && count.count() != entries.size()) {

@@ -92,6 +92,6 @@ class IndexEntryTest {
 
   private static IndexEntry parse(String line) {
     byte[] json = line.replace('\'', '"').getBytes(StandardCharsets.UTF_8);
-    return IndexEntry.from(Json.parse(new ByteArrayInputStream(json)));
+    return IndexEntry.from(Json.parse(new ByteArrayInputStream(json)), new ProvenanceJson());
   }
 }

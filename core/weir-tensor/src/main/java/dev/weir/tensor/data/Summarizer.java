@@ -20,6 +20,7 @@ public final class Summarizer {
   private final long @Nullable [] keys;
   private final long rowLength;
   private final CRC32 crc = new CRC32();
+  private final SketchAccumulator sketch;
 
   private long elementCount;
   private long keyedChecksum;
@@ -44,6 +45,7 @@ public final class Summarizer {
     this.type = type;
     this.keys = keys;
     rowLength = keys == null || keys.length == 0 ? 1 : length / keys.length;
+    sketch = new SketchAccumulator(keys == null ? length : Long.MAX_VALUE);
   }
 
   /** Summarizes a whole tensor, and passes each block's length to {@code progress}. */
@@ -75,8 +77,10 @@ public final class Summarizer {
         real += x;
         imaginary += y;
         squares += x * x + y * y;
-        signedBlockSum +=
+        double signed =
             (x + y) * (double) (1 | ((flatIndex + 1) * (flatIndex + 1) * GOLDEN_RATIO) >> 63);
+        signedBlockSum += signed;
+        sketch.add(flatIndex, signed);
         min.offer(block, i);
         max.offer(block, i);
       } else if (block.isNan(i)) {
@@ -114,7 +118,8 @@ public final class Summarizer {
         new Summary.NonFinite(nan, positive, negative),
         keys == null
             ? "crc32:" + HexFormat.of().toHexDigits((int) crc.getValue())
-            : "keyed:" + HexFormat.of().toHexDigits(keyedChecksum));
+            : "keyed:" + HexFormat.of().toHexDigits(keyedChecksum),
+        sketch.sketch());
   }
 
   /**
@@ -134,7 +139,7 @@ public final class Summarizer {
     return flatIndex;
   }
 
-  private static long mix(long bits) {
+  static long mix(long bits) {
     long mixed = (bits ^ (bits >>> 32)) * GOLDEN_RATIO;
     return (mixed ^ (mixed >>> 32)) * GOLDEN_RATIO;
   }

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  *     probe}
  * @param nonFinite if this is known, the other statistics cover only the finite elements
  * @param checksum of the elements' bits, as {@code kind:digits}
+ * @param sketch tells how far the tensor is from another; see {@link DifferenceEstimate}
  */
 public record Summary(
     @Nullable Scalar min,
@@ -19,9 +20,22 @@ public record Summary(
     @Nullable Double norm,
     @Nullable Double signedSum,
     @Nullable NonFinite nonFinite,
-    @Nullable String checksum) {
+    @Nullable String checksum,
+    @Nullable Sketch sketch) {
   /** The prefix of an xor checksum, which misses permutations and pairs of equal changes. */
   public static final String XOR = "xor:";
+
+  /** Creates a summary that has no sketch. */
+  public Summary(
+      @Nullable Scalar min,
+      @Nullable Scalar max,
+      @Nullable Scalar sum,
+      @Nullable Double norm,
+      @Nullable Double signedSum,
+      @Nullable NonFinite nonFinite,
+      @Nullable String checksum) {
+    this(min, max, sum, norm, signedSum, nonFinite, checksum, null);
+  }
 
   /** How many elements are NaN, and how many are infinite with each sign. */
   public record NonFinite(long nan, long positive, long negative) {
