@@ -1,23 +1,33 @@
 package dev.weir.report;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.weir.base.json.JsonWriter;
 import dev.weir.diff.Verdict;
 import dev.weir.diff.message.DiffMessages;
 import dev.weir.diff.message.UnreadMessages;
+import dev.weir.diff.result.Assessment;
+import dev.weir.diff.result.Assessment.Suspect;
+import dev.weir.diff.result.Assessment.TensorError;
 import dev.weir.diff.result.Comparison;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.Divergence;
+import dev.weir.diff.result.SetupDifference;
 import dev.weir.diff.result.UnreadInput;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
+import dev.weir.report.diff.ErrorIndex;
+import dev.weir.report.diff.ErrorIndex.PairKey;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.FindingsJson;
 import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -32,11 +42,19 @@ public final class DiffExport {
   /** One line of JSON, with the findings that touch the first divergence. */
   public static void json(Comparison comparison, List<CheckedTrace> related, PrintStream out) {
     Divergence first = comparison.first();
+    Assessment assessment = comparison.assessment();
+    Suspect suspect = assessment == null ? null : assessment.suspect();
+    var errors = new ErrorIndex(comparison);
     JsonWriter.write(
         new JsonWriter.Members()
             .put("verdict", comparison.verdict().toString())
             .put("compared", comparison.compared())
-            .put("first", first == null ? null : fieldsOf(first))
+            .put("assessment", of(assessment, each -> each.conclusion().toString()))
+            .put("summary", of(assessment, Assessment::summary))
+            .put("suspect", of(suspect, each -> fieldsOf(each, errors)))
+            .put("advice", assessment == null ? null : assessment.advice())
+            .put("setup", comparison.setup().stream().map(DiffExport::fieldsOf).toList())
+            .put("first", first == null ? null : fieldsOf(first, errors))
             .put(
                 "findings",
                 related.stream()
@@ -48,7 +66,8 @@ public final class DiffExport {
                                         FindingsJson.fieldsOf(finding, trace)
                                             .put("file", trace.file())))
                     .toList())
-            .put("tensors", comparison.tensors().stream().map(DiffExport::fieldsOf).toList())
+            .put("tensors", comparison.tensors().stream().map(each -> fieldsOf(each, errors)).toList())
+            .put("other_pairs", otherPairs(comparison).map(each -> fieldsOf(each, errors)).toList())
             .put("passed_over", comparison.unread().stream().map(DiffExport::fieldsOf).toList())
             .put("warnings", comparison.warnings())
             .put(
@@ -62,11 +81,12 @@ public final class DiffExport {
 
   /** A header, a row for each tensor, and one for each thing that may hide a difference. */
   public static void csv(Comparison comparison, PrintStream out) {
-    List<String> header = List.copyOf(fieldsOf(comparison.tensors().getFirst()).keySet());
+    var errors = new ErrorIndex(comparison);
+    List<String> header = List.copyOf(fieldsOf(comparison.tensors().getFirst(), errors).keySet());
     Csv.row(out, header);
     comparison
         .tensors()
-        .forEach(each -> Csv.row(out, new ArrayList<@Nullable Object>(fieldsOf(each).values())));
+        .forEach(each -> Csv.row(out, new ArrayList<@Nullable Object>(fieldsOf(each, errors).values())));
     for (UnreadInput unread : comparison.unverified()) {
       Map<String, @Nullable Object> fields = fieldsOf(unread);
       fields.put("verdict", Verdict.INCONCLUSIVE.toString());
@@ -88,8 +108,61 @@ public final class DiffExport {
     return fields;
   }
 
-  private static Map<String, @Nullable Object> fieldsOf(Divergence first) {
-    Map<String, @Nullable Object> fields = fieldsOf(first.difference());
+  /** The pairs that the assessment had, and the verdict did not. */
+  private static Stream<Difference> otherPairs(Comparison comparison) {
+    Set<PairKey> listed = comparison.tensors().stream().map(PairKey::of).collect(toSet());
+    return comparison.aligned().stream()
+        .filter(each -> each.isPaired() && !listed.contains(PairKey.of(each)));
+  }
+
+  private static Map<String, @Nullable Object> fieldsOf(Suspect suspect, ErrorIndex errors) {
+    Difference difference = suspect.difference();
+    TensorError error = errors.of(difference);
+    var fields = new LinkedHashMap<String, @Nullable Object>();
+    fields.put("name", difference.name());
+    fields.put("step", difference.position().step());
+    fields.put("rank", difference.position().rank());
+    fields.put("site", suspect.site());
+    fields.put("explanation", suspect.explanation());
+    fields.put("module", suspect.module());
+    fields.put("operator", suspect.operator());
+    fields.put("phase", lowerCase(suspect.phase()));
+    fields.put("actual_name", of(difference.actual(), TensorEntry::name));
+    fields.put("error", of(error, TensorError::error));
+    fields.put("explained_error", of(error, TensorError::explained));
+    return fields;
+  }
+
+  private static Map<String, @Nullable Object> fieldsOf(SetupDifference setting) {
+    var fields = new LinkedHashMap<String, @Nullable Object>();
+    fields.put("kind", lowerCase(setting.kind()));
+    fields.put("effect", lowerCase(setting.effect()));
+    fields.put("step", setting.step());
+    fields.put("rank", setting.rank());
+    fields.put("owner", setting.owner());
+    fields.put("name", setting.name());
+    fields.put("expected", setting.expected());
+    fields.put("actual", setting.actual());
+    return fields;
+  }
+
+  private static Map<String, @Nullable Object> fieldsOf(Difference difference, ErrorIndex errors) {
+    TensorError error = errors.of(difference);
+    Map<String, @Nullable Object> fields = fieldsOf(difference);
+    fields.put("module", error == null ? null : error.module());
+    fields.put("phase", of(error, each -> lowerCase(each.phase())));
+    fields.put("error", of(error, TensorError::error));
+    fields.put("explained_error", of(error, TensorError::explained));
+    fields.put(
+        "inferred",
+        difference.inferences().isEmpty()
+            ? null
+            : difference.inferences().stream().sorted().map(Object::toString).toList());
+    return fields;
+  }
+
+  private static Map<String, @Nullable Object> fieldsOf(Divergence first, ErrorIndex errors) {
+    Map<String, @Nullable Object> fields = fieldsOf(first.difference(), errors);
     Provenance provenance = first.difference().provenanceEntry().provenance();
     fields.put("site", provenance.site());
     fields.put("buffer", provenance.buffer());
@@ -134,6 +207,10 @@ public final class DiffExport {
     fields.put("actual_dtype", of(difference.actual(), entry -> entry.numeric().type().toString()));
     fields.put("actual_shape", of(difference.actual(), entry -> entry.numeric().shape()));
     return fields;
+  }
+
+  private static String lowerCase(Enum<?> constant) {
+    return constant.name().toLowerCase(Locale.ROOT);
   }
 
   static <T> @Nullable Object of(@Nullable T whole, Function<T, Object> part) {

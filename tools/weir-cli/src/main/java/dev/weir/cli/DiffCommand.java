@@ -24,11 +24,12 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "diff",
     description =
-        "Compares two tensor files, folders or runs, and finds the first tensor where they diverge.",
+        "Compares two tensor files, folders or runs, tells round-off from a fault, and finds where a fault enters.",
     footer = {
       "",
       "Examples:",
       "  weir diff weir-out/good weir-out/bad",
+      "  weir diff --allow-round-off --common float32-run bfloat16-run",
       "  weir diff --noise good-again good bad",
       "  weir diff --rename '^module\\.=' model.safetensors checkpoint.pt"
     })
@@ -99,6 +100,6 @@ final class DiffCommand implements Callable<Integer> {
         && comparison.verdict() == Verdict.INCONCLUSIVE) {
       console.printMessage(DiffMessages.headline(comparison));
     }
-    return ExitCodes.of(comparison, strict);
+    return ExitCodes.of(comparison, tolerance.allowRoundOff, strict);
   }
 }

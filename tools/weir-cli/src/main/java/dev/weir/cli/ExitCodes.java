@@ -6,6 +6,7 @@ import dev.weir.results.check.CheckResults;
 import dev.weir.results.load.ComparedRuns;
 import dev.weir.results.load.ReportInput;
 import dev.weir.trace.Severity;
+import java.util.Objects;
 
 /** The exit codes, which users' scripts are written against. */
 final class ExitCodes {
@@ -30,25 +31,39 @@ final class ExitCodes {
     return strict && results.count(Severity.WARNING) > 0 ? FINDINGS : CLEAN;
   }
 
-  /** A difference outranks what could not be compared, and that outranks a warning. */
-  static int of(Comparison comparison, boolean strict) {
-    if (comparison.verdict() == Verdict.INCONCLUSIVE) {
-      return BAD_INPUT;
-    }
-    boolean failed = comparison.first() != null || (strict && !comparison.warnings().isEmpty());
-    return failed ? FINDINGS : CLEAN;
+  /** The code of a comparison: by its assessment if round-off is allowed, or else by its verdict. */
+  static int of(Comparison comparison, boolean allowRoundOff, boolean strict) {
+    int code = allowRoundOff ? ofAssessment(comparison) : ofVerdict(comparison);
+    return code == CLEAN && strict && !comparison.warnings().isEmpty() ? FINDINGS : code;
   }
 
   /** The code that a report's traces and tensors deserve together. */
-  static int of(ReportInput input, boolean strict) {
+  static int of(ReportInput input, boolean allowRoundOff, boolean strict) {
     int ofTraces = of(input.combinedChecks(), strict);
     ComparedRuns compared = input.compared();
     if (compared == null) {
       return ofTraces;
     }
-    boolean tensorsAgree = compared.comparison().verdict().agrees();
-    return ofTraces == BAD_INPUT || (tensorsAgree && ofTraces != CLEAN)
+    boolean tensorsPass = of(compared.comparison(), allowRoundOff, false) == CLEAN;
+    return ofTraces == BAD_INPUT || (tensorsPass && ofTraces != CLEAN)
         ? ofTraces
-        : of(compared.comparison(), strict);
+        : of(compared.comparison(), allowRoundOff, strict);
+  }
+
+  /** A difference outranks what could not be compared. */
+  private static int ofVerdict(Comparison comparison) {
+    if (comparison.verdict() == Verdict.INCONCLUSIVE) {
+      return BAD_INPUT;
+    }
+    return comparison.first() == null ? CLEAN : FINDINGS;
+  }
+
+  /** A fault outranks what could not be compared, and that never passes as round-off. */
+  private static int ofAssessment(Comparison comparison) {
+    return switch (Objects.requireNonNull(comparison.assessment()).conclusion()) {
+      case FAULT -> FINDINGS;
+      case UNSURE -> comparison.verdict() == Verdict.INCONCLUSIVE ? BAD_INPUT : FINDINGS;
+      case IDENTICAL, ROUND_OFF -> comparison.unverified().isEmpty() ? CLEAN : BAD_INPUT;
+    };
   }
 }

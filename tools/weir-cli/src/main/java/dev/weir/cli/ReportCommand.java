@@ -2,6 +2,7 @@ package dev.weir.cli;
 
 import dev.weir.base.json.JsonWriter;
 import dev.weir.diff.message.UnreadMessages;
+import dev.weir.diff.result.Assessment;
 import dev.weir.report.Sarif;
 import dev.weir.report.Terminal;
 import dev.weir.report.TextReport;
@@ -142,7 +143,7 @@ final class ReportCommand implements Callable<Integer> {
     if (compared != null) {
       UnreadMessages.unverified(compared.comparison(), false).forEach(console::printMessage);
     }
-    return ExitCodes.of(input, findingFlags.strict);
+    return ExitCodes.of(input, tolerance.allowRoundOff, findingFlags.strict);
   }
 
   private ReportKind chooseKind() {
@@ -176,6 +177,8 @@ final class ReportCommand implements Callable<Integer> {
 
   private void printSummary(Path file, CheckResults all, @Nullable ComparedRuns compared) {
     String verdict = compared == null ? null : compared.comparison().verdict().toString();
+    Assessment assessment = compared == null ? null : compared.comparison().assessment();
+    String conclusion = assessment == null ? null : assessment.conclusion().toString();
     if (format == OutputFormat.JSON) {
       JsonWriter.write(
           new JsonWriter.Members()
@@ -183,6 +186,7 @@ final class ReportCommand implements Callable<Integer> {
               .put("errors", all.count(Severity.ERROR))
               .put("warnings", all.count(Severity.WARNING))
               .putIfNotNull("verdict", verdict)
+              .putIfNotNull("assessment", conclusion)
               .putIfNotNull("unreadable", all.unreadable().isEmpty() ? null : all.unreadable())
               .put("failed", all.failed()),
           console.out());
@@ -196,7 +200,8 @@ final class ReportCommand implements Callable<Integer> {
                           file,
                           TextReport.counts(all, MergedFinding.of(all.traces())),
                           (all.unreadable().isEmpty() ? "" : "; not wholly checked")
-                              + (verdict == null ? "" : "; the two sides are " + verdict))));
+                              + (verdict == null ? "" : "; the two sides are " + verdict)
+ + (conclusion == null || conclusion.equals(verdict) ? "" : ", assessed as " + conclusion))));
     }
   }
 }

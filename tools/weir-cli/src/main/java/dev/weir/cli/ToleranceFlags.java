@@ -45,6 +45,18 @@ final class ToleranceFlags {
       description = "Rewrite ACTUAL's names before pairing; $1 is a group. May be repeated.")
   List<String> renames = new ArrayList<>();
 
+  @Option(
+      names = "--common",
+      description =
+          "Compare only what both sides have and must agree on, and count the rest in a note.")
+  boolean common;
+
+  @Option(
+      names = "--allow-round-off",
+      description =
+          "Let the exit code follow the assessment: 0 for identical and round-off, 1 for fault and unsure.")
+  boolean allowRoundOff;
+
   Comparison readAndCompare(
       Path expected, Path actual, TensorSelectionFlags selection, Console console)
       throws IOException {
@@ -73,7 +85,7 @@ final class ToleranceFlags {
           renames.stream().map(ToleranceFlags::rename).toList(),
           selection.names(),
           selection.steps(),
-          false);
+          common);
     } catch (IllegalArgumentException invalid) {
       throw new IOException(invalid.getMessage(), invalid);
     }
