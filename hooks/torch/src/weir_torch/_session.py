@@ -28,6 +28,9 @@ from weir_torch._channel import Channel, FileChannel, SocketChannel
 from weir_torch._dump import training_hooks
 from weir_torch._dump.settings import DumpSettings
 from weir_torch._dump.writer import DumpWriter
+from weir_torch._numerics import program_hooks
+from weir_torch._numerics.observer import Observer
+from weir_torch._numerics.steps import StepTracker
 from weir_torch._patching import intercept, never_compiled
 from weir_torch._trace import installer, tracer
 
@@ -98,10 +101,14 @@ def _start(
     channel: Channel | None, run: Path, dump: DumpSettings | None, started_late: bool
 ) -> None:
     _install_process_hooks()
-    if dump is not None:
-        training_hooks.start(DumpWriter(run, dump), started_late)
     if channel is not None:
         tracer.start(channel)
+    steps = StepTracker()
+    observers: list[Observer] = []
+    if dump is not None:
+        observers += training_hooks.start(DumpWriter(run, dump), steps)
+    if observers:
+        program_hooks.start(observers, steps, started_late)
 
 
 @_signals.defers_signals
@@ -112,6 +119,7 @@ def _stop(even_if_empty: bool = False) -> None:
     _start_in_child = None
     _shake.drain()
     _update_rank()
+    program_hooks.stop()
     training_hooks.stop()
     if tracer.current is not None:
         tracer.stop(even_if_empty)
@@ -151,7 +159,7 @@ def _complete_early_if_daemon(_: object) -> None:
 
 def _restart_after_fork() -> None:
     """Drops the parent's open trace and dump, and starts the child's own."""
-    training_hooks.abandon()
+    program_hooks.abandon()
     tracer.abandon()
     if _start_in_child is not None:
         _start_in_child()

@@ -1,32 +1,34 @@
-"""Decides which tensors a training step dumps, and when a step ends."""
+"""Decides which tensors a training step dumps."""
 
 from __future__ import annotations
 
-import threading
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import torch
-from torch.nn import Module
 from torch.optim import Optimizer
 
 from weir_torch import _call_stack, _naming, _process, _warnings
 from weir_torch._dump import host_copy
 from weir_torch._dump.writer import DumpWriter
+from weir_torch._numerics.forward_origins import next_node_number
+from weir_torch._numerics.module_calls import ModuleCall
+from weir_torch._numerics.observer import Observer
+from weir_torch._numerics.steps import StepTracker
 from weir_torch._trace import emitter
 
 _MAX_NAME_LENGTH = 4000
 
 
 @dataclass(eq=False)
-class ForwardCall:
-    """A module call that has not returned yet. Its path is None if nothing of it is dumped."""
+class _DumpedCall:
+    """What is known of a module call that has not returned yet."""
 
-    path: str | None = None
-    inputs: list[str | None] = field(default_factory=list)
-    first_node: int = 0
+    first_node: int
     """The sequence number of the first autograd node that this call could create."""
+    inputs: list[str | None] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -39,52 +41,44 @@ class _ExpectedGradient:
     arrived: bool = False
 
 
-class _ForwardStack(threading.local):
-    """The module calls in progress on one thread, outermost first."""
-
-    def __init__(self) -> None:
-        self.calls: list[ForwardCall] = []
-
-
-class StepRecorder:
+class StepRecorder(Observer):
     """Follows forward, backward and optimizer calls, and passes their tensors to the writer."""
 
-    def __init__(self, writer: DumpWriter, entry_point: Callable[..., Callable[..., None]]) -> None:
+    def __init__(
+        self,
+        writer: DumpWriter,
+        steps: StepTracker,
+        entry_point: Callable[..., Callable[..., None]],
+    ) -> None:
         self.writer = writer
-        self.forward_stack = _ForwardStack()
-        self.has_optimizer = False
-        self.has_parameters = False
-        self.manual_steps = False
+        self._steps = steps
+        self._first_step = min(writer.settings.steps)
         self._entry_point = entry_point
-        self._names = _naming.ModuleNames()
-        self._optimizer_just_ended_step = False
-        self._called_modules: set[int] = set()
+        self._calls: weakref.WeakKeyDictionary[ModuleCall, _DumpedCall] = (
+            weakref.WeakKeyDictionary()
+        )
         self._parameters_and_buffers: dict[int, tuple[str, torch.Tensor, str | None]] = {}
         """Those seen in this step, by id: the name, the tensor, and its name in the dump if any."""
         self._gradients_dumped: set[int] = set()
         self._has_optimized = False
         self._warned_reasons: set[str] = set()
 
+    @property
+    def _names(self) -> _naming.ModuleNames:
+        return self._steps.modules.names
+
+    def watches(self, step: int) -> bool:
+        return self.writer.step_selected
+
     def before_forward(
-        self,
-        forward: ForwardCall,
-        module: Module,
-        args: Sequence[object],
-        kwargs: Mapping[str, object],
+        self, call: ModuleCall, args: Sequence[object], kwargs: Mapping[str, object]
     ) -> None:
-        """Dumps a module's parameters and inputs. `forward` is the top of this thread's stack."""
-        outer = self.forward_stack.calls[:-1]
-        if not outer:
-            self._on_top_level_call(module)
-        if not self.writer.step_selected:
+        """Dumps a module's parameters and inputs."""
+        module, path = call.module, call.path
+        if not self.writer.step_selected or path is None:
             return
-        caller = next((each.path for each in reversed(outer) if each.path is not None), None)
-        path = self._names.path_of(module, caller)
-        if path == caller:  # the module inside a wrapper
-            return
-        forward.path = path
-        forward.first_node = torch._C._autograd._get_sequence_nr()
-        if caller is None:
+        forward = self._calls[call] = _DumpedCall(next_node_number())
+        if call.caller not in self._calls:
             for name, tensor in self._names.parameters_and_buffers(module, path):
                 if id(tensor) not in self._parameters_and_buffers:
                     self._parameters_and_buffers[id(tensor)] = name, tensor, self.add(name, tensor)
@@ -98,24 +92,23 @@ class StepRecorder:
             if tensor is not None:
                 forward.inputs.append(self._parameters_and_buffers.get(id(tensor), (None,) * 3)[2])
 
-    def after_forward(self, forward: ForwardCall, module: Module, result: object) -> None:
+    def after_forward(self, call: ModuleCall, result: object) -> None:
         """Dumps a module's outputs, and arranges for their gradients to be dumped."""
-        if forward.path is None:
+        forward, path = self._calls.pop(call, None), call.path
+        if forward is None or path is None:
             return
-        module_class = _naming.class_name(module)
+        module_class = _naming.class_name(call.module)
         known = [name for name in forward.inputs if name is not None]
         site = _call_stack.user_frames()
-        has_own_path = forward.path not in ("", module_class)
+        has_own_path = path not in ("", module_class)
         producer = {
-            "name": f"{forward.path} ({module_class})" if has_own_path else module_class,
+            "name": f"{path} ({module_class})" if has_own_path else module_class,
             "site": site,
             "inputs": [{"step": self.writer.step, "name": name} for name in known],
             "other_inputs": len(forward.inputs) - len(known),
         }
-        caller = next(
-            (each for each in reversed(self.forward_stack.calls) if each.path is not None), None
-        )
-        output = _naming.join(forward.path, "output")
+        caller = None if call.caller is None else self._calls.get(call.caller)
+        output = _naming.join(path, "output")
         for name, tensor in _naming.tensors_in(output, result, self._skip_tensor):
             dumped_name = self.add(name, tensor, producer=producer)
             if caller is not None:
@@ -125,7 +118,6 @@ class StepRecorder:
                 self._expect_gradient(forward, tensor, gradient, site)
 
     def before_backward(self, losses: object) -> None:
-        self._optimizer_just_ended_step = False
         single = isinstance(losses, (list, tuple)) and len(losses) == 1
         loss = losses[0] if single else losses  # type: ignore[index]
         for name, tensor in _naming.tensors_in("loss", loss, self._skip_tensor):
@@ -153,22 +145,33 @@ class StepRecorder:
                 self._add_gradient(self._parameters_and_buffers[id(tensor)][0], tensor)
 
     def after_optimizer_step(self, optimizer: Optimizer) -> None:
-        self.has_optimizer = True
         if not self._has_optimized:
             self._has_optimized = True
             self._warn_if_training_missed()
         for tensor in _optimizer_parameters(optimizer) if self.writer.step_selected else ():
             if id(tensor) in self._parameters_and_buffers:
                 self.add(f"{self._parameters_and_buffers[id(tensor)][0]}.updated", tensor)
-        if not self.manual_steps:
-            self._end_step()
-            self._optimizer_just_ended_step = True
 
-    def end_step_manually(self) -> None:
-        # The first `end_step` usually comes right after the optimizer has ended that same step.
-        if self.manual_steps or not self._optimizer_just_ended_step:
-            self._end_step()
-        self.manual_steps = True
+    def end_step(self) -> None:
+        self._parameters_and_buffers = {}
+        self._gradients_dumped = set()
+        self.writer.end_step()
+        if self.writer.step == self._first_step:
+            # Paths depend on which model is called first, so earlier steps must not count.
+            self._steps.modules.names = _naming.ModuleNames()
+
+    def close(self) -> None:
+        self.writer.close()
+
+    def abandon(self) -> None:
+        self.writer.abandon()
+
+    def interrupt(self, error: Exception) -> None:
+        self.writer.mark_incomplete(f"the program's {type(error).__name__} interrupted a dump")
+
+    def fail(self, failure: Exception) -> None:
+        if self.writer.has_steps_left() and not _process.is_dataloader_worker():
+            self.writer.stop(f"dumping stopped, since Weir's hook failed: {failure!r:.300}")
 
     def add(self, name: str, tensor: torch.Tensor, **details: object) -> str | None:
         """Dumps a tensor. Returns its name in the dump, or None if it was left out."""
@@ -218,14 +221,14 @@ class StepRecorder:
     def _warn_if_training_missed(self) -> None:
         """Forward passes before the optimizer exists, such as a baseline, count as steps too."""
         step = self.writer.step
-        if not self.manual_steps and step > max(self.writer.settings.steps):
+        if not self._steps.manual_steps and step > max(self.writer.settings.steps):
             _process.print_message(
                 f"no training was dumped, since the first optimizer step ends step {step}; "
                 f"for that, use --dump {step},{step + 1}"
             )
 
     def _expect_gradient(
-        self, forward: ForwardCall, tensor: torch.Tensor, name: str, site: list[str]
+        self, forward: _DumpedCall, tensor: torch.Tensor, name: str, site: list[str]
     ) -> None:
         """Hooks the output's autograd node, and its base's node as a fallback.
 
@@ -257,24 +260,6 @@ class StepRecorder:
             with torch._C._DisableTorchDispatch(), emitter.muted(), torch.no_grad():
                 gradient = gradient.reshape(expected.shape)
             self.add(expected.name, gradient, site=expected.site)
-
-    def _on_top_level_call(self, module: Module) -> None:
-        """With no optimizer, calling a model again starts a step. A loss module is not a model."""
-        self._optimizer_just_ended_step = False
-        if self.manual_steps or self.has_optimizer:
-            return
-        has_parameters = _naming.has_parameters(module)
-        self.has_parameters |= has_parameters
-        if has_parameters or not self.has_parameters:
-            if id(module) in self._called_modules:
-                self._end_step()
-            self._called_modules.add(id(module))
-
-    def _end_step(self) -> None:
-        self._called_modules = set()
-        self._parameters_and_buffers = {}
-        self._gradients_dumped = set()
-        self.writer.end_step()
 
 
 def _reshape_base(tensor: torch.Tensor, first_node: int) -> torch.Tensor | None:

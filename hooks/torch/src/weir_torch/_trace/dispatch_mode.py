@@ -1,9 +1,9 @@
-"""The dispatch mode, which sees every operator and passes it to the code that traces it."""
+"""The dispatch mode, which sees every operator and passes it to the code that watches it."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -31,9 +31,12 @@ from weir_torch._trace.tracer import Tracer, entry_point, report_failure
 
 _FAILED = object()
 
+observe: Callable[..., Any] | None = None
+"""While values are observed, this runs each operator, through the function that it is given."""
+
 
 class TracingMode(TorchDispatchMode):  # type: ignore[misc]
-    """Runs each operator unchanged, and traces it after it returns."""
+    """Runs each operator unchanged, and shows it to the tracer and to the observers of values."""
 
     supports_higher_order_operators = True
 
@@ -47,7 +50,6 @@ class TracingMode(TorchDispatchMode):  # type: ignore[misc]
         """PyTorch's default imports Dynamo, which takes seconds, and slows every call."""
         return False
 
-    @_shake.scope
     @never_compiled
     @_signals.defers_signals
     def __torch_dispatch__(
@@ -57,34 +59,55 @@ class TracingMode(TorchDispatchMode):  # type: ignore[misc]
         args: Sequence[Any] = (),
         kwargs: Mapping[str, Any] | None = None,
     ) -> Any:
-        run, kwargs = dispatch_keys.with_restored_keys(func), kwargs or {}
-        if safe_release.dropped_storages:
-            safe_release.dropped_storages.clear()
-        if tracer.current is None or thread_state.muted:
-            if thread_state.in_gloo_callback:
-                _warn_of_gloo_callback(func, args, kwargs)
-            return run(*args, **kwargs)
-        if types and not all(map(byte_ranges.is_plain_tensor_class, types)):
-            # A wrapper subclass, such as DTensor, runs first. Its inner operators come back here.
-            if torch._C._len_torch_dispatch_stack() == 0 and FakeTensor not in types:
-                return NotImplemented
-            return run(*args, **kwargs)
-        inner_events: list[TraceEvent] = []
-        outer, thread_state.inner_events = thread_state.inner_events, inner_events
-        result = _FAILED
-        try:
-            result = run(*args, **kwargs)
-            return result
-        except RuntimeError:
-            # Looking for these only after a failure costs the other calls nothing.
-            with_tensors = wrapped_numbers.restored(func, args)
-            if with_tensors is None:
-                raise
-            args = with_tensors
-            result = run(*args, **kwargs)
-            return result
-        finally:
-            thread_state.inner_events = outer
+        observer = observe
+        if (
+            observer is None
+            or thread_state.muted
+            or thread_state.unobserved
+            or torch._C._len_torch_dispatch_stack()  # a compiler's mode, which computes nothing
+            or (types and _has_wrapper(types))
+        ):
+            return _run_and_trace(func, types, args, kwargs or {})
+        return observer(_run_and_trace, func, types, args, kwargs or {})
+
+
+def _has_wrapper(types: Sequence[type]) -> bool:
+    return not all(map(byte_ranges.is_plain_tensor_class, types))
+
+
+@_shake.scope
+def _run_and_trace(
+    func: Any, types: Sequence[type], args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> Any:
+    run = dispatch_keys.with_restored_keys(func)
+    if safe_release.dropped_storages:
+        safe_release.dropped_storages.clear()
+    if thread_state.muted:
+        if thread_state.in_gloo_callback:
+            _warn_of_gloo_callback(func, args, kwargs)
+        return run(*args, **kwargs)
+    if types and _has_wrapper(types):
+        # A wrapper subclass, such as DTensor, runs first. Its inner operators come back here.
+        if torch._C._len_torch_dispatch_stack() == 0 and FakeTensor not in types:
+            return NotImplemented
+        return run(*args, **kwargs)
+    inner_events: list[TraceEvent] = []
+    outer, thread_state.inner_events = thread_state.inner_events, inner_events
+    result = _FAILED
+    try:
+        result = run(*args, **kwargs)
+        return result
+    except RuntimeError:
+        # Looking for these only after a failure costs the other calls nothing.
+        with_tensors = wrapped_numbers.restored(func, args)
+        if with_tensors is None:
+            raise
+        args = with_tensors
+        result = run(*args, **kwargs)
+        return result
+    finally:
+        thread_state.inner_events = outer
+        if tracer.current is not None:
             _trace_operator(func, args, kwargs, result, inner_events)
 
 

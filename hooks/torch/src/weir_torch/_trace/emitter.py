@@ -20,6 +20,9 @@ class _ThreadState(threading.local):
     muted = False
     """Whether this thread's present calls are not the program's own, and so are not traced."""
 
+    unobserved = False
+    """Whether its present operators are traced, but hidden from the observers of values."""
+
     in_gloo_callback = False
     """Whether it is muted although it runs the program's code, whose work then needs a warning."""
 

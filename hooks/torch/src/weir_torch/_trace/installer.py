@@ -42,9 +42,22 @@ def enable() -> None:
         _warn_install_failure(message)
     _install_once()
     _run_or_warn(gpu_trace.turn_on)
-    _run_or_warn(thread_modes.add_to_all_threads)
+    enable_mode()
     if "torch_npu" in sys.modules and not is_importing("torch_npu"):
         _run_or_warn(npu.connect)
+
+
+def enable_mode() -> None:
+    """Turns on the dispatch mode alone, which the observers of values need without a trace too."""
+    _prepare_for_mode()
+    _run_or_warn(thread_modes.add_to_all_threads)
+
+
+def disable_mode() -> None:
+    """Turns off this thread's dispatch mode, which would keep slowing it, unless it is tracing."""
+    if tracer.current is None:
+        thread_modes.for_new_threads = False
+        thread_modes.remove_from_current_thread()
 
 
 def after_fork() -> None:
@@ -55,9 +68,20 @@ def after_fork() -> None:
 
 
 def disable() -> None:
-    """Turns off the callbacks and this thread's dispatch mode, which would keep slowing it."""
+    """Turns off the callbacks and the dispatch mode, once the trace has ended."""
     gpu_trace.turn_off()
-    thread_modes.remove_from_current_thread()
+    disable_mode()
+
+
+@functools.cache
+def _prepare_for_mode() -> None:
+    _run_or_warn(dispatch_mode.accept_higher_order_operators)
+    _run_or_warn(_allow_subclasses)
+    if _versions.major_minor(torch.__version__) < (2, 13):
+        after_import(
+            "torch._dynamo.convert_frame",
+            lambda: _run_or_warn(dynamo_guards.build_guards_under_mode),
+        )
 
 
 @functools.cache
@@ -70,13 +94,6 @@ def _install_once() -> None:
     _run_or_warn(local_collectives.connect)
     if torch.distributed.is_available():
         _run_or_warn(work_handles.connect)
-    _run_or_warn(dispatch_mode.accept_higher_order_operators)
-    _run_or_warn(_allow_subclasses)
-    if _versions.major_minor(torch.__version__) < (2, 13):
-        after_import(
-            "torch._dynamo.convert_frame",
-            lambda: _run_or_warn(dynamo_guards.build_guards_under_mode),
-        )
     before_import("torch_npu", npu.before_import)
     if "torch_npu" not in sys.modules or is_importing("torch_npu"):
         after_import("torch_npu", lambda: _run_or_warn(npu.connect))
@@ -101,6 +118,8 @@ def _warn_install_failure(message: str) -> None:
     if tracer.current is not None:
         tracer.current.emitter.report_lost_order()
         tracer.current.warn(message)
+    else:
+        _warnings.warn(message)
 
 
 def _intercept_tensor_methods() -> None:

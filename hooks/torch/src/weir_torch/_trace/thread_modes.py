@@ -13,11 +13,13 @@ import torch
 from torch.compiler import is_dynamo_compiling
 
 from weir_torch._patching import never_compiled, only_callees_compiled
-from weir_torch._trace import tracer
 from weir_torch._trace.dispatch_mode import TracingMode
 from weir_torch._trace.emitter import thread_state
 
 MODE = TracingMode()
+
+for_new_threads = False
+"""Whether a thread that starts now gets the mode."""
 
 
 def add_to_current_thread() -> None:
@@ -74,6 +76,8 @@ def without_mode(original: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def add_to_all_threads() -> None:
+    global for_new_threads
+    for_new_threads = True
     add_to_current_thread()
     _add_to_new_threads()
     # A profile function is the only way to run code on a running thread. It removes itself at once.
@@ -87,7 +91,7 @@ def _add_to_new_threads() -> None:
 
     @functools.wraps(start)
     def bootstrap_with_mode(thread: threading.Thread) -> None:
-        if tracer.current is not None:
+        if for_new_threads:
             add_to_current_thread()
         try:
             start(thread)
