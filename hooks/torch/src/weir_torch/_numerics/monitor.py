@@ -167,15 +167,18 @@ class Monitor:
         dispatch_mode.observe = self.observe if self._before or self._after else None
 
     def _update_mode(self) -> None:
-        """Takes the mode off this thread while nothing needs it, since it slows every operator."""
+        """Takes the mode off this thread while nothing needs it, since it slows every operator.
+
+        It stays in a compiled program, whose graphs Dynamo would otherwise compile again.
+        """
         if self.is_watching:
             thread_modes.add_to_current_thread()
-        elif tracer.current is None and not _has_compiled():
+        elif tracer.current is None and not has_compiled():
             thread_modes.remove_from_current_thread()
 
 
-def _has_compiled() -> bool:
-    """Dynamo would compile each graph again if the thread's modes changed."""
+def has_compiled() -> bool:
+    """Whether the program has used torch.compile."""
     counters = getattr(sys.modules.get("torch._dynamo.utils"), "counters", {})
     return bool(counters.get("stats"))
 

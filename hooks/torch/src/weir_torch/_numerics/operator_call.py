@@ -91,23 +91,23 @@ class OperatorCall:
     def reads(self) -> list[Tensor]:
         """The tensors whose values it reads, in the order of its arguments."""
         if self.kind.opaque:
-            return strided_tensors(tree_leaves((self.args, self.kwargs)), [])
-        return strided_tensors(self._values(self.kind.read), [])
+            return _tensors_in(tree_leaves((self.args, self.kwargs)))
+        return _tensors_in(self._values(self.kind.read))
 
     def written_arguments(self) -> list[Tensor]:
-        return strided_tensors(self._values(self.kind.written), [])
+        return _tensors_in(self._values(self.kind.written))
 
     def new_results(self, result: object) -> list[Tensor]:
         """The results that are neither an argument nor a view of one."""
         kind = self.kind
         if kind.opaque:
-            tensors = strided_tensors(tree_leaves(result), [])
+            tensors = _tensors_in(tree_leaves(result))
         elif len(kind.new_results) == 1:
-            tensors = strided_tensors(result, []) if kind.new_results[0] else []
+            tensors = _tensors_in((result,)) if kind.new_results[0] else []
         else:
             parts = result if isinstance(result, (tuple, list)) else ()
             new = [part for part, is_new in zip(parts, kind.new_results, strict=False) if is_new]
-            tensors = strided_tensors(new, [])
+            tensors = _tensors_in(new)
         # A compiled backward pass writes its results into the inputs that it no longer needs.
         if tensors and (kind.may_return_argument or (kind.opaque and self.phase != "backward")):
             storages = set(map(_storage_id, self.reads()))
@@ -151,14 +151,19 @@ class OperatorCall:
         return Origin(self.kind.short_name, module, site)
 
 
+def _tensors_in(values: Sequence[Any]) -> list[Tensor]:
+    """The strided tensors that hold the elements of these values. A meta tensor has none."""
+    return [tensor for tensor in strided_tensors(values, []) if not tensor.is_meta]
+
+
 def _items_at(index: int, values: Sequence[Any], with_single: bool) -> list[Tensor]:
     """The tensors at `index` of the lists, and with `with_single` those that are in no list."""
     tensors: list[Tensor] = []
     for value in values:
         if isinstance(value, (list, tuple)):
-            strided_tensors(value[index : index + 1], tensors)
+            tensors += _tensors_in(value[index : index + 1])
         elif with_single:
-            strided_tensors(value, tensors)
+            tensors += _tensors_in((value,))
     return tensors
 
 

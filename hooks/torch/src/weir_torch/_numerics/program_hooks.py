@@ -20,7 +20,7 @@ from torch.optim.optimizer import (
 from weir_torch import _call_stack, _naming
 from weir_torch._numerics import compiled_regions
 from weir_torch._numerics.module_calls import ModuleCall
-from weir_torch._numerics.monitor import Monitor
+from weir_torch._numerics.monitor import Monitor, has_compiled
 from weir_torch._numerics.observer import Observer
 from weir_torch._numerics.steps import StepTracker
 from weir_torch._patching import intercept, never_compiled, only_callees_compiled
@@ -134,7 +134,7 @@ def _intercept_module_calls() -> None:
 
 @never_compiled
 def _push_call(module: Module) -> list[ModuleCall] | None:
-    """Returns this thread's stack, or None for a compiler's trace or a replica."""
+    """Returns this thread's stack, or None for a compiler's trace or graph, or a replica."""
     monitor = _current
     if (
         monitor is None
@@ -142,7 +142,7 @@ def _push_call(module: Module) -> list[ModuleCall] | None:
         or torch.compiler.is_compiling()
         or torch._guards.TracingContext.try_get() is not None  # older releases set only this
         or "_is_replica" in vars(module)
-        or (isinstance(module, torch.fx.GraphModule) and _in_functorch_transform())
+        or (isinstance(module, torch.fx.GraphModule) and _is_generated(module, monitor))
     ):
         return None
     stack = monitor.steps.modules.thread.calls
@@ -150,9 +150,13 @@ def _push_call(module: Module) -> list[ModuleCall] | None:
     return stack
 
 
-def _in_functorch_transform() -> bool:
-    """`flex_attention` runs a graph module of its own under `vmap`."""
-    return torch._C._functorch.peek_interpreter_stack() is not None
+def _is_generated(graph: Module, monitor: Monitor) -> bool:
+    """Whether it is a graph that torch.compile made, or that `flex_attention` runs under `vmap`."""
+    return torch._C._functorch.peek_interpreter_stack() is not None or (
+        has_compiled()
+        and not monitor.steps.modules.names.has_path(graph)
+        and not _naming.has_parameters(graph)
+    )
 
 
 @entry_point
