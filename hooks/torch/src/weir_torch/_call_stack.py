@@ -1,4 +1,4 @@
-"""Captures the call stack of the user's own code, which a trace event carries as its `site`."""
+"""Captures the call stack of the user's code, which events and dumps carry as their `site`."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from types import CodeType, FrameType
 import torch
 
 _MAX_FRAMES = 6
+_MAX_LIBRARY_FRAMES = 3
 _ROOT = os.path.join(os.environ.get("WEIR_TORCH_ROOT") or os.path.abspath(os.curdir), "")
 _STDLIB_FOLDER = os.path.join(os.path.dirname(os.__file__), "")
 _HOOK_FOLDER = os.path.join(os.path.dirname(__file__), "")
@@ -20,6 +21,11 @@ _HOOK_STARTER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "sitecu
 _HIDDEN_PREFIXES = (_TORCH_FOLDER, _HOOK_FOLDER, _HOOK_STARTER, "<frozen ", "<eval_with_key>")
 _INDUCTOR_FILE = re.compile(r"/([a-z2-7]{2})/c\1[a-z2-7]{49}\.py$")
 _HIDDEN_PACKAGES = ("torch_npu", "triton", "pytest", "_pytest", "pluggy")
+_LIBRARY_FILE = re.compile(
+    r"/(site|dist)-packages/|/transformers_modules/|/diffusers_modules/|/torch/hub/"
+    rf"|^{re.escape(os.path.dirname(sys.executable or '?'))}/[^/.]+$"
+)
+"""Installed packages, the model code that libraries download, and commands such as `accelerate`."""
 
 
 class _DisplayPaths(dict[str, str]):
@@ -30,10 +36,28 @@ class _DisplayPaths(dict[str, str]):
         return path
 
 
+class _LibraryFiles(dict[str, bool]):
+    """Caches whether a file belongs to a library."""
+
+    def __missing__(self, file: str) -> bool:
+        found = self[file] = _LIBRARY_FILE.search(file) is not None
+        return found
+
+
 _display_paths = _DisplayPaths()
+_is_library = _LibraryFiles()
 
 last_backward_stack: list[str] = []
 """The call stack of the last `backward`, for autograd's own threads, which have no user frames."""
+
+_last_backward_frames: tuple[list[str], list[str]] = [], []
+"""The same call stack, as `_own_and_library_frames` gives it."""
+
+
+def note_backward() -> None:
+    """Remembers where the program calls `backward`."""
+    global last_backward_stack, _last_backward_frames
+    last_backward_stack, _last_backward_frames = user_frames(), _own_and_library_frames(1)
 
 
 def user_frames(skip: int = 1) -> list[str]:
@@ -54,6 +78,44 @@ def user_frames(skip: int = 1) -> list[str]:
                     break
         frame = frame.f_back
     return frames or (last_backward_stack if in_backward() else _pytorch_frames())
+
+
+def user_first_frames(skip: int = 1) -> list[str]:
+    """The program's own frames, innermost first, and then the innermost of the library it called.
+
+    A library's model is so deep that `user_frames` ends before it reaches the program's own code.
+    Trace events keep that order even so, since it identifies findings and suppressions match it.
+    """
+    own, library = _own_and_library_frames(skip + 1)
+    if not own and in_backward():
+        own, library = _last_backward_frames[0], library or _last_backward_frames[1]
+    if not own:
+        return library or _pytorch_frames()
+    library = library[:_MAX_LIBRARY_FRAMES]
+    return own[: _MAX_FRAMES - len(library)] + library
+
+
+def _own_and_library_frames(skip: int) -> tuple[list[str], list[str]]:
+    """The program's own frames, and the libraries' frames that are further in than all of them."""
+    own: list[str] = []
+    library: list[str] = []
+    frame: FrameType | None = sys._getframe(skip)
+    while frame is not None:
+        code = frame.f_code
+        file = code.co_filename
+        path = _display_paths[file]
+        if path:
+            # `python -c` has this name, and so does code that a library generates.
+            generated = path == "<string>" and frame.f_globals.get("__name__") != "__main__"
+            frames = library if generated or _is_library[file] else own
+            if frames is own or (not own and len(library) < _MAX_FRAMES):
+                line = frame.f_lineno
+                if (line != code.co_firstlineno and not generated) or not _is_generated(code):
+                    frames.append(f"{path}:{line}")
+                    if len(own) == _MAX_FRAMES:
+                        break
+        frame = frame.f_back
+    return own, library
 
 
 def has_user_frames() -> bool:

@@ -170,7 +170,7 @@ def _restart_after_fork() -> None:
 @never_compiled
 def _remember_backward_stack(*_: object, **__: object) -> None:
     if not _call_stack.in_backward():
-        _call_stack.last_backward_stack = _call_stack.user_frames()
+        _call_stack.note_backward()
 
 
 @never_compiled
