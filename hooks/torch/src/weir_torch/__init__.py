@@ -24,6 +24,7 @@ def watch(
     *,
     trace: bool = True,
     dump: str | None = None,
+    operators: bool = False,
     statistics: bool = False,
     only: Sequence[str] = (),
     exclude: Sequence[str] = (),
@@ -50,7 +51,11 @@ def watch(
     from weir_torch import _startup
     from weir_torch._dump.settings import DumpSettings
 
-    settings = None if dump is None else DumpSettings.parse(dump, statistics, only, exclude, limit)
+    settings = (
+        None
+        if dump is None
+        else DumpSettings.parse(dump, statistics, only, exclude, limit, operators)
+    )
     return _startup.watch(out, trace, settings)
 
 

@@ -19,15 +19,26 @@ class DumpSettings:
     only: re.Pattern[str] | None
     excluded: re.Pattern[str] | None
     limit: int
+    operators: bool = False
 
     @staticmethod
     def parse(
-        steps: str, statistics: bool, only: Sequence[str], exclude: Sequence[str], limit: int
+        steps: str,
+        statistics: bool,
+        only: Sequence[str],
+        exclude: Sequence[str],
+        limit: int,
+        operators: bool = False,
     ) -> DumpSettings:
         if limit < 0:
             raise ValueError(f"a dump's limit cannot be {limit} bytes")
         return DumpSettings(
-            _parse_steps(steps), statistics, _compile_globs(only), _compile_globs(exclude), limit
+            _parse_steps(steps),
+            statistics,
+            _compile_globs(only),
+            _compile_globs(exclude),
+            limit,
+            operators,
         )
 
     @staticmethod
@@ -41,6 +52,7 @@ class DumpSettings:
             [line for line in environment.get("WEIR_DUMP_ONLY", "").split("\n") if line],
             [line for line in environment.get("WEIR_DUMP_EXCLUDE", "").split("\n") if line],
             int(environment.get("WEIR_DUMP_LIMIT", 16 << 30)),
+            environment.get("WEIR_DUMP_OPERATORS") == "1",
         )
 
     def selects(self, name: str) -> bool:

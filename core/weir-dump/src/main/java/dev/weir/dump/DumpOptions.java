@@ -31,6 +31,7 @@ public final class DumpOptions {
             NameFilter.ALL,
             false,
             false,
+            false,
             DumpSettings.DEFAULT_LIMIT,
             LauncherEnvironment.rank(System.getenv()),
             LauncherEnvironment.rankCount(System.getenv())));
@@ -76,6 +77,7 @@ public final class DumpOptions {
             settings.steps(),
             filter,
             kernels,
+            settings.operators(),
             statistics,
             limit,
             settings.rank(),

@@ -49,6 +49,12 @@ final class DumpFlags {
   boolean kernels;
 
   @Option(
+      names = "--dump-operators",
+      description =
+          "Also dump the results of every PyTorch operator, forward and backward. On Weir's runtime, the same as --dump-kernels.")
+  boolean operators;
+
+  @Option(
       names = "--dump-statistics",
       description = "Dump each tensor's statistics and checksum, and not its elements.")
   boolean statistics;
@@ -80,7 +86,12 @@ final class DumpFlags {
 
   DumpSettings settings() throws IOException {
     var names = new NameFilter(only, excluded);
-    if (steps == null && !kernels && !statistics && limit == null && names.equals(NameFilter.ALL)) {
+    if (steps == null
+        && !kernels
+        && !operators
+        && !statistics
+        && limit == null
+        && names.equals(NameFilter.ALL)) {
       return DumpSettings.OFF;
     }
     try {
@@ -88,6 +99,7 @@ final class DumpFlags {
           StepSelection.parse(Objects.requireNonNullElse(steps, DEFAULT_STEPS), 1),
           names,
           kernels,
+          operators,
           statistics,
           Objects.requireNonNullElse(limit, DumpSettings.DEFAULT_LIMIT),
           0,

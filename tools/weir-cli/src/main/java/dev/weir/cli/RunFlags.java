@@ -67,6 +67,18 @@ final class RunFlags {
   boolean kernelCheck;
 
   @Option(
+      names = "--check-numerics",
+      description =
+          "Report the first PyTorch operator, or kernel on Weir's runtime, that makes a NaN or an infinity.")
+  boolean checkNumerics;
+
+  @Option(
+      names = "--check-precision",
+      description =
+          "Recompute PyTorch's operators in float64 on the CPU, and report those that are further off than their type explains.")
+  boolean checkPrecision;
+
+  @Option(
       names = "--kernel-args",
       paramLabel = "FILE",
       description =
@@ -89,7 +101,7 @@ final class RunFlags {
   @Option(
       names = "--no-torch-trace",
       description =
-          "Do not trace PyTorch's operators, which is what slows it. Dumps are still made.")
+          "Do not trace PyTorch's operators, which is what slows it. Dumps and numerical checks are still made.")
   boolean noTorchTrace;
 
   @Option(
@@ -161,8 +173,14 @@ final class RunFlags {
     hooks.add(
         new JavaRuntimeHook(
             new JavaRuntimeHook.RuntimeOptions(
-                device, kernelCheck, TargetCommand.java(), ClasspathCommand.libraries())));
-    hooks.add(new TorchHook(files, new TorchHook.TorchOptions(!noTorchTrace)));
+                device,
+                kernelCheck,
+                checkNumerics,
+                TargetCommand.java(),
+                ClasspathCommand.libraries())));
+    hooks.add(
+        new TorchHook(
+            files, new TorchHook.TorchOptions(!noTorchTrace, checkNumerics, checkPrecision)));
     hooks.add(
         new OpenClHook(
             files,

@@ -241,8 +241,8 @@ class HookSetTest {
     return new HookSet(
         List.of(
             new JavaRuntimeHook(
-                new JavaRuntimeHook.RuntimeOptions("cpu", false, "java", "weir.jar")),
-            new TorchHook(files, new TorchHook.TorchOptions(tracesTorch)),
+                new JavaRuntimeHook.RuntimeOptions("cpu", false, false, "java", "weir.jar")),
+            new TorchHook(files, new TorchHook.TorchOptions(tracesTorch, false, false)),
             new OpenClHook(
                 files,
                 new OpenClHook.LayerOptions(true, false, BlockingWrites.AUTO, List.of(), built))));

@@ -7,11 +7,15 @@ import java.util.Map;
 /**
  * What a dump saves; see {@code DumpOptions}. {@code weir run} passes the settings to a program in
  * environment variables.
+ *
+ * @param operators whether each operator's results are saved. The operators of Weir's runtime are
+ *     its kernels
  */
 public record DumpSettings(
     StepSelection steps,
     NameFilter filter,
     boolean kernels,
+    boolean operators,
     boolean statistics,
     long limit,
     int rank,
@@ -21,7 +25,8 @@ public record DumpSettings(
 
   /** Saves nothing. */
   public static final DumpSettings OFF =
-      new DumpSettings(StepSelection.NONE, NameFilter.ALL, false, false, DEFAULT_LIMIT, 0, 1);
+      new DumpSettings(
+          StepSelection.NONE, NameFilter.ALL, false, false, false, DEFAULT_LIMIT, 0, 1);
 
   private static final String STEPS = "WEIR_DUMP";
 
@@ -49,6 +54,7 @@ public record DumpSettings(
             environment.getOrDefault(STEPS + "_ONLY", "").lines().toList(),
             environment.getOrDefault(STEPS + "_EXCLUDE", "").lines().toList()),
         "1".equals(environment.get(STEPS + "_KERNELS")),
+        "1".equals(environment.get(STEPS + "_OPERATORS")),
         "1".equals(environment.get(STEPS + "_STATISTICS")),
         Long.parseLong(environment.getOrDefault(STEPS + "_LIMIT", "" + DEFAULT_LIMIT)),
         LauncherEnvironment.rank(environment),
@@ -62,7 +68,8 @@ public record DumpSettings(
 
   /** A copy for another rank. */
   public DumpSettings asRank(int newRank, int newRanks) {
-    return new DumpSettings(steps, filter, kernels, statistics, limit, newRank, newRanks);
+    return new DumpSettings(
+        steps, filter, kernels, operators, statistics, limit, newRank, newRanks);
   }
 
   /**
@@ -76,6 +83,7 @@ public record DumpSettings(
       environment.put(STEPS + "_ONLY", lines(filter.only()));
       environment.put(STEPS + "_EXCLUDE", lines(filter.excluded()));
       environment.put(STEPS + "_KERNELS", kernels ? "1" : "0");
+      environment.put(STEPS + "_OPERATORS", operators ? "1" : "0");
       environment.put(STEPS + "_STATISTICS", statistics ? "1" : "0");
       environment.put(STEPS + "_LIMIT", Long.toString(limit));
     }

@@ -86,7 +86,7 @@ public final class Dumper implements Dump {
 
   /** Whether the outputs of every kernel are to be dumped. */
   public boolean dumpsKernels() {
-    return settings.kernels();
+    return settings.kernels() || settings.operators();
   }
 
   /** Records a device's name. The first one goes into {@code dump_info.json}. */

@@ -14,7 +14,7 @@ class DumpSettingsTest {
     var filter = new NameFilter(List.of("a*", "b"), List.of("*.tmp"));
     var environment = new HashMap<String, String>();
 
-    new DumpSettings(StepSelection.parse("1,3-4", 1), filter, true, false, 99, 0, 1)
+    new DumpSettings(StepSelection.parse("1,3-4", 1), filter, true, true, false, 99, 0, 1)
         .addTo(environment);
     DumpSettings read = DumpSettings.from(environment);
 
@@ -29,12 +29,14 @@ class DumpSettingsTest {
                 "*.tmp",
                 "WEIR_DUMP_KERNELS",
                 "1",
+                "WEIR_DUMP_OPERATORS",
+                "1",
                 "WEIR_DUMP_STATISTICS",
                 "0",
                 "WEIR_DUMP_LIMIT",
                 "99"));
     assertThat(read.steps().toList()).containsExactly(1, 3, 4);
-    assertThat(read).isEqualTo(new DumpSettings(read.steps(), filter, true, false, 99, 0, 1));
+    assertThat(read).isEqualTo(new DumpSettings(read.steps(), filter, true, true, false, 99, 0, 1));
   }
 
   @Test

@@ -85,7 +85,8 @@ class PendingTensorTest {
   private Dumper open(long limit) throws IOException {
     return Dumper.open(
         run,
-        new DumpSettings(StepSelection.parse("1", 1), NameFilter.ALL, false, false, limit, 0, 1));
+        new DumpSettings(
+            StepSelection.parse("1", 1), NameFilter.ALL, false, false, false, limit, 0, 1));
   }
 
   private Path stepFolder() {

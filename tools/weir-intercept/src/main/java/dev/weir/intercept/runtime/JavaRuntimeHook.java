@@ -23,11 +23,16 @@ public final class JavaRuntimeHook implements Hook {
    *
    * @param device what {@code Device.open()} opens, or null to leave that to the environment
    * @param kernelCheck whether devices check every launch for stray writes and new NaNs
+   * @param checkNumerics whether devices report the first kernel that makes a NaN or an infinity
    * @param java the command that starts Weir's own JDK, which a program finds in {@code WEIR_JAVA}
    * @param libraries the class path of Weir's libraries, which is appended to a program's own
    */
   public record RuntimeOptions(
-      @Nullable String device, boolean kernelCheck, String java, String libraries) {}
+      @Nullable String device,
+      boolean kernelCheck,
+      boolean checkNumerics,
+      String java,
+      String libraries) {}
 
   private final RuntimeOptions options;
 
@@ -52,6 +57,9 @@ public final class JavaRuntimeHook implements Hook {
     var variables = new HashMap<String, String>();
     if (options.kernelCheck()) {
       variables.put("WEIR_KERNEL_CHECK", "1");
+    }
+    if (options.checkNumerics()) {
+      variables.put("WEIR_CHECK_NUMERICS", "1");
     }
     String device = options.device();
     if (device != null) {

@@ -6,6 +6,8 @@ import dev.weir.intercept.HookFiles;
 import dev.weir.intercept.ShakeSupport;
 import dev.weir.schedule.SchedulePlan;
 import dev.weir.trace.producer.TraceProducer;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -15,8 +17,11 @@ public final class TorchHook implements Hook {
    * How the package is to work.
    *
    * @param tracesOperators false to leave PyTorch's operators alone, and only make dumps
+   * @param checkNumerics whether to look for the first operator that makes a NaN or an infinity
+   * @param checkPrecision whether to compare operators with a float64 reference
    */
-  public record TorchOptions(boolean tracesOperators) {}
+  public record TorchOptions(
+      boolean tracesOperators, boolean checkNumerics, boolean checkPrecision) {}
 
   private final HookFiles files;
   private final TorchOptions options;
@@ -30,6 +35,18 @@ public final class TorchHook implements Hook {
   @Override
   public Attachment attach(@Nullable SchedulePlan plan) {
     return new TorchAttachment(files, options.tracesOperators());
+  }
+
+  @Override
+  public Map<String, String> variables() {
+    var variables = new HashMap<String, String>();
+    if (options.checkNumerics()) {
+      variables.put("WEIR_CHECK_NUMERICS", "1");
+    }
+    if (options.checkPrecision()) {
+      variables.put("WEIR_CHECK_PRECISION", "1");
+    }
+    return variables;
   }
 
   @Override

@@ -166,7 +166,8 @@ class ScheduleSearchTest {
         new ScriptedRunner(program),
         new HookSet(
             List.of(
-                new JavaRuntimeHook(new JavaRuntimeHook.RuntimeOptions(null, false, "java", "")))),
+                new JavaRuntimeHook(
+                    new JavaRuntimeHook.RuntimeOptions(null, false, false, "java", "")))),
         new SearchOptions(
             1, 1, new OutputFilter(setsTimingsAside, List.of()), false, confirmations),
         _ -> {});
