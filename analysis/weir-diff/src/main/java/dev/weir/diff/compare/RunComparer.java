@@ -20,6 +20,7 @@ import dev.weir.diff.set.ShardedTensor;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
 import dev.weir.diff.set.UnreadFilter;
+import dev.weir.diff.setup.SetupComparer;
 import dev.weir.diff.source.TensorSetReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -110,6 +111,7 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
         throw NothingCompared.noValues(unread);
       }
       if (assess) {
+        setup = SetupComparer.compare(expected, actual, tensors);
         assessment =
             new Assessor(options, executor, progress)
                 .assess(expected, actual, tensors, setup, unread);

@@ -25,6 +25,7 @@ public final class TensorSet {
   private final Path path;
   private final List<TensorEntry> unread;
   private final Map<String, String> items;
+  private final RunSetup setup;
   private final int firstStep;
   private final boolean oneStep;
   private final boolean oneRank;
@@ -36,6 +37,7 @@ public final class TensorSet {
     unread = List.copyOf(builder.unread);
     warnings = List.copyOf(builder.warnings);
     items = Collections.unmodifiableMap(new LinkedHashMap<>(builder.items));
+    setup = new RunSetup(builder.setups);
     firstStep = builder.firstStep;
     oneStep = builder.oneStep;
     oneRank = builder.oneRank;
@@ -50,6 +52,7 @@ public final class TensorSet {
     this.unread = unread;
     warnings = original.warnings;
     items = original.items;
+    setup = original.setup;
     firstStep = original.firstStep;
     oneStep = original.oneStep;
     oneRank = original.oneRank;
@@ -95,6 +98,11 @@ public final class TensorSet {
   /** The items that the program put in its dump, or a file's plain values, each as text. */
   public Map<String, String> items() {
     return items;
+  }
+
+  /** The settings and state with which each step ran, as far as the dump describes them. */
+  public RunSetup setup() {
+    return setup;
   }
 
   /** The number that the tool which wrote the set gives to the first step. */
@@ -151,6 +159,7 @@ public final class TensorSet {
     private final List<TensorEntry> unread = new ArrayList<>();
     private final List<String> warnings = new ArrayList<>();
     private final Map<String, String> items = new LinkedHashMap<>();
+    private final Map<RunSetup.Key, StepSetup> setups = new LinkedHashMap<>();
     private int firstStep = 1;
     private boolean oneStep;
     private boolean oneRank;
@@ -197,6 +206,11 @@ public final class TensorSet {
     /** Adds a plain value, as text. */
     public void putItem(String key, String value) {
       items.put(key, value);
+    }
+
+    /** Adds the set-up of a step. */
+    public void putSetup(RunSetup.Key step, StepSetup setup) {
+      setups.put(step, setup);
     }
 
     /** Sets the number of the first step, which is 1 by default. */

@@ -112,6 +112,7 @@ final class WeirRunReader {
       into.claims.claim(index);
       into.claims.assignScope(
           stepFolder.folder(), stepFolder.step(), stepFolder.rank(), prefixOf(stepFolder));
+      StepSetupReader.read(stepFolder, prefixOf(stepFolder), step.unfinished() == null, into);
       if (step.truncated()) {
         into.set.addUnread(
             prefixOf(stepFolder) + "(rest of the step)",
