@@ -1,0 +1,1 @@
+"""A seeded matrix of training runs whose right assessments are known in advance."""
