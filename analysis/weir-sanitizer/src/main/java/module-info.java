@@ -12,4 +12,8 @@ module dev.weir.sanitizer {
       dev.weir.run;
   exports dev.weir.sanitizer.input to
       dev.weir.results;
+  exports dev.weir.sanitizer.numerics to
+      dev.weir.report,
+      dev.weir.results,
+      dev.weir.run;
 }

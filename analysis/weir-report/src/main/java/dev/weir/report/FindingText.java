@@ -8,11 +8,14 @@ import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.MergedFinding;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.OperatorChecks;
+import dev.weir.sanitizer.numerics.RangeText;
 import dev.weir.trace.Severity;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Formats one finding: what is wrong, both sides with their source, the allocation and the fix. */
 public record FindingText(Terminal terminal, SourceLocator sources) {
@@ -20,6 +23,7 @@ public record FindingText(Terminal terminal, SourceLocator sources) {
   public static final int MAX_CALLERS = 10;
 
   private static final int MAX_NAMES = 5;
+  private static final int MAX_RANGES = 16;
   private static final int MAX_FRAMES = 8;
   private static final int MAX_CELL_CHARS = 200;
 
@@ -41,6 +45,7 @@ public record FindingText(Terminal terminal, SourceLocator sources) {
       addRows(finding.other(), rows);
     }
     appendTable(rows, text);
+    ranges(merged).forEach(line -> text.append("  ").append(escape(line)).append('\n'));
 
     Finding.Allocation allocation = finding.allocation();
     if (allocation != null && finding.buffer() != null) {
@@ -75,6 +80,18 @@ public record FindingText(Terminal terminal, SourceLocator sources) {
                 "in " + processPrefix(trace) + trace.file() + ":" + finding.call().line()))
         .append('\n')
         .toString();
+  }
+
+  /** A line for each input and output of the operator that a finding is about, if there is one. */
+  public static List<String> ranges(MergedFinding merged) {
+    return merged.evidence().map(OperatorChecks.Evidence::call).stream()
+        .flatMap(
+            call ->
+                Stream.concat(
+                    call.inputs().stream().map(range -> "input  " + RangeText.describe(range)),
+                    call.outputs().stream().map(range -> "output " + RangeText.describe(range))))
+        .limit(MAX_RANGES)
+        .toList();
   }
 
   /** Such as {@code also with y, z}: the commands and buffers that a bug has besides its first. */

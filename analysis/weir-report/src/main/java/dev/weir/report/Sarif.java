@@ -5,6 +5,7 @@ import dev.weir.base.json.JsonWriter.Members;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.MergedFinding;
+import dev.weir.results.check.OperatorJson;
 import dev.weir.results.load.RunResults;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
@@ -101,7 +102,7 @@ public final class Sarif {
       case TRUNCATED -> "The trace is cut short";
       case LEAK -> "An object outlives its owner";
       case READ_ONLY_WRITE -> "A kernel writes an argument that is marked as read";
-      case NON_FINITE -> "A kernel makes a NaN or an infinity from finite inputs";
+      case NON_FINITE -> "An operator or a kernel makes a NaN or an infinity";
       case MAPPED_ACCESS -> "A command touches memory that is mapped to the host";
       case KERNEL_FAULT -> "A command fails on the device";
       case NOT_MODELLED -> "The program does something that Weir cannot check";
@@ -130,15 +131,16 @@ public final class Sarif {
       related.add(
           locate(message("Also called from here").put("id", related.size() + 3), call, trace));
     }
+    Members properties =
+        new Members().put("ranks", merged.ranks()).put("suppression", merged.suppression());
+    merged.evidence().ifPresent(evidence -> OperatorJson.addTo(properties, evidence));
     return message(finding.message() + (finding.fix() == null ? "" : ". Fix: " + finding.fix()))
         .put("ruleId", finding.kind().toString())
         .put("level", finding.severity().toString())
         .put("locations", List.of(locate(new Members(), finding.call(), trace)))
         .put("relatedLocations", related)
         .put("occurrenceCount", merged.count())
-        .put(
-            "properties",
-            new Members().put("ranks", merged.ranks()).put("suppression", merged.suppression()));
+        .put("properties", properties);
   }
 
   /**

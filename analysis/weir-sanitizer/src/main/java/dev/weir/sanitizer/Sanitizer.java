@@ -98,6 +98,11 @@ public final class Sanitizer implements Consumer<TraceEvent> {
     return finish();
   }
 
+  /** The operators that its findings are about, and how many the producer measured. */
+  public OperatorChecks operatorChecks() {
+    return checker.operatorChecks();
+  }
+
   private void requireUnfinished() {
     if (verdict != null) {
       throw new IllegalStateException(

@@ -324,6 +324,79 @@ public sealed interface TraceEvent {
       Fault kind, Severity severity, String message, @Nullable String buffer, Origin origin)
       implements TraceEvent {}
 
+  /** What a producer has measured of its operators' values. It adds no order. */
+  sealed interface Measurement extends TraceEvent {}
+
+  /**
+   * A NaN or an infinity was put to some use. The origin is that of the use.
+   *
+   * @param name the parameter or the operator that the use concerns
+   * @param count how often these causes have had this use so far. For a loss scaler, it is the
+   *     number of steps in a row that had a non-finite gradient
+   * @param scale a loss scaler's scale
+   */
+  record NonFinite(
+      NonFinite.Use use,
+      @Nullable String name,
+      List<NonFiniteCause> causes,
+      long count,
+      @Nullable Double scale,
+      Origin origin)
+      implements Measurement {
+    /** Copies the list, and rejects an empty one. */
+    public NonFinite {
+      causes = List.copyOf(causes);
+      if (causes.isEmpty() || count < 1) {
+        throw new IllegalArgumentException("it needs `causes`, and a `count` of at least 1");
+      }
+    }
+
+    /** What became of the value. */
+    public enum Use {
+      /** A backward pass started from it. */
+      LOSS,
+      /** It was in a gradient that an optimizer was given. */
+      GRADIENT,
+      /** It was in a parameter, or in its optimizer's state, after a step. */
+      PARAMETER,
+      /** It was in a gradient that a loss scaler was given. */
+      SCALER,
+      /** The program read it on the host. */
+      HOST,
+      /** It was sent to other ranks. */
+      SENT,
+      /** A division or a power made a finite value out of an infinity. */
+      ARITHMETIC,
+      /** The program ended, and nothing had discarded it. */
+      UNUSED,
+      /** A kernel wrote it, and the producer does not follow it to a use. */
+      RESULT,
+      /** A kernel read it, and wrote only finite values. */
+      DISCARDED;
+
+      /** The name in a trace. */
+      @Override
+      public String toString() {
+        return WireNames.of(this);
+      }
+    }
+  }
+
+  /** The producer has measured {@code count} more operators for a check. */
+  record Checked(Checked.Kind kind, long count, Origin origin) implements Measurement {
+    /** The check. */
+    public enum Kind {
+      NUMERICS,
+      PRECISION;
+
+      /** The name in a trace. */
+      @Override
+      public String toString() {
+        return WireNames.of(this);
+      }
+    }
+  }
+
   /** A model, which owns streams, events and buffers, was created. */
   record ModelCreate(String model, Origin origin) implements TraceEvent {}
 

@@ -32,7 +32,12 @@ record FindingSection(
                   page.sentence(fix);
                 });
           }
-          timeline(finding);
+          List<String> ranges = FindingText.ranges(merged);
+          if (merged.evidence().isEmpty()) {
+            timeline(finding);
+          } else if (!ranges.isEmpty()) {
+            page.textElement("pre.rule", String.join("\n", ranges));
+          }
           page.element(
               "div.sides",
               () -> {

@@ -16,9 +16,12 @@ public record CheckResults(
     List<String> warnings,
     List<String> unreadable,
     List<String> failures) {
-  /** Copies the lists, and adds a warning for each trace in which an error may have been missed. */
+  /**
+   * Copies the lists, and adds a warning for each trace in which an error may have been missed. A
+   * NaN that one rank sent to others is kept only as that rank's finding.
+   */
   public CheckResults {
-    traces = List.copyOf(traces);
+    traces = ReceivedValues.withoutExplained(traces);
     var all = new LinkedHashSet<>(warnings);
     for (CheckedTrace trace : traces) {
       if (trace.verdict().forgottenAccesses() > 0) {

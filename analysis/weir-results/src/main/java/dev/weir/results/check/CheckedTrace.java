@@ -1,11 +1,13 @@
 package dev.weir.results.check;
 
 import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.Verdict;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.producer.TraceProducer;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param rules the suppression rules that it was checked with, if they silenced anything
  * @param stoppedEarly whether the check stopped before the trace's end, for example at a malformed
  *     line
+ * @param operators what the trace says of its operators' values
  */
 public record CheckedTrace(
     String file,
@@ -24,10 +27,11 @@ public record CheckedTrace(
     Verdict verdict,
     boolean stored,
     List<String> rules,
-    boolean stoppedEarly) {
+    boolean stoppedEarly,
+    OperatorChecks operators) {
   /** A trace that was checked to its end, with no suppressions. */
   public CheckedTrace(String file, @Nullable Integer rank, Verdict verdict) {
-    this(file, rank, verdict, true, List.of(), false);
+    this(file, rank, verdict, true, List.of(), false, OperatorChecks.NONE);
   }
 
   /** The same, with the rank from the trace's header, or else {@code fallbackRank}. */
@@ -49,9 +53,10 @@ public record CheckedTrace(
     return TraceProducer.of(header == null ? null : header.source());
   }
 
-  /** Whether it has an event besides its header and its {@code exit}. */
+  /** Whether it has an event besides its header, its {@code exit} and its measurements. */
   public boolean hasWork() {
-    return verdict.events() > (verdict.header() == null ? 0 : 1) + (verdict.complete() ? 1 : 0);
+    return verdict.events() - operators.events()
+        > (verdict.header() == null ? 0 : 1) + (verdict.complete() ? 1 : 0);
   }
 
   /**
@@ -63,9 +68,22 @@ public record CheckedTrace(
   }
 
   /** A copy with only some of its findings. The rest count as suppressed. */
-  @SuppressWarnings("NullAway") // It misses that a header may be null, in a compiled record.
   public CheckedTrace withFindings(List<Finding> findings) {
-    long dropped = occurrences(verdict.findings()) - occurrences(findings);
+    return narrowedTo(findings, occurrences(verdict.findings()) - occurrences(findings));
+  }
+
+  /** A copy without the findings that another trace explains. They do not count as suppressed. */
+  CheckedTrace without(Predicate<Finding> explained) {
+    return narrowedTo(verdict.findings().stream().filter(explained.negate()).toList(), 0);
+  }
+
+  /** A copy with what its trace says of its operators' values. */
+  public CheckedTrace withOperators(OperatorChecks checks) {
+    return new CheckedTrace(file, rank, verdict, stored, rules, stoppedEarly, checks);
+  }
+
+  @SuppressWarnings("NullAway") // It misses that a header may be null, in a compiled record.
+  private CheckedTrace narrowedTo(List<Finding> findings, long dropped) {
     var narrowed =
         new Verdict(
             verdict.header(),
@@ -75,27 +93,28 @@ public record CheckedTrace(
             verdict.suppressed() + dropped,
             verdict.interrupted(),
             verdict.forgottenAccesses());
-    return new CheckedTrace(file, rank, narrowed, stored, rules, stoppedEarly);
+    return new CheckedTrace(file, rank, narrowed, stored, rules, stoppedEarly, operators);
   }
 
   /** A copy that records these rules, if anything was suppressed. */
   public CheckedTrace checkedWith(SuppressionSet suppressions) {
     List<String> lines = verdict.suppressed() == 0 ? List.of() : suppressions.lines();
-    return new CheckedTrace(file, rank, verdict, stored, lines, stoppedEarly);
+    return new CheckedTrace(file, rank, verdict, stored, lines, stoppedEarly, operators);
   }
 
   /** A copy whose file holds less than was checked. */
   public CheckedTrace partlyStored() {
-    return new CheckedTrace(file, rank, verdict, false, rules, stoppedEarly);
+    return new CheckedTrace(file, rank, verdict, false, rules, stoppedEarly, operators);
   }
 
   /** A copy whose file is elsewhere, perhaps under another rank. */
   public CheckedTrace movedTo(Path newFile, @Nullable Integer newRank) {
-    return new CheckedTrace(newFile.toString(), newRank, verdict, stored, rules, stoppedEarly);
+    return new CheckedTrace(
+        newFile.toString(), newRank, verdict, stored, rules, stoppedEarly, operators);
   }
 
   CheckedTrace withStoppedEarly(boolean stopped) {
-    return new CheckedTrace(file, rank, verdict, stored, rules, stopped);
+    return new CheckedTrace(file, rank, verdict, stored, rules, stopped, operators);
   }
 
   private static long occurrences(List<Finding> findings) {

@@ -6,6 +6,7 @@ import dev.weir.base.json.JsonWriter.Members;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
+import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.Verdict;
 import dev.weir.trace.Origin;
@@ -16,7 +17,10 @@ import java.io.OutputStream;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -82,6 +86,7 @@ public final class FindingsJson {
           .put("alloc_bytes", finding.allocation().bytes())
           .putIfNotNull("alloc_site", unlessEmpty(finding.allocation().call().site()));
     }
+    trace.operators().of(finding).ifPresent(evidence -> OperatorJson.addTo(fields, evidence));
     return fields
         .put("count", finding.count())
         .putIfNotNull("fix", finding.fix())
@@ -115,6 +120,7 @@ public final class FindingsJson {
 
   private static Members fieldsOf(CheckedTrace trace) {
     Verdict verdict = trace.verdict();
+    Map<TraceEvent.Checked.Kind, Long> checked = trace.operators().checked();
     return new Members()
         .put("file", trace.file())
         .putIfNotNull("rank", trace.rank())
@@ -126,6 +132,7 @@ public final class FindingsJson {
             verdict.findings().stream().map(finding -> fieldsOf(finding, trace)).toList())
         .put("suppressed", verdict.suppressed())
         .putIfNotNull("suppressions", unlessEmpty(trace.rules()))
+        .putIfNotNull("operators_checked", checked.isEmpty() ? null : new TreeMap<>(checked))
         .putIfNotNull("stored", trace.stored() ? null : false)
         .putIfNotNull(
             "forgotten_accesses",
@@ -154,7 +161,26 @@ public final class FindingsJson {
             json.get("forgotten_accesses").countOrZero()),
         !Boolean.FALSE.equals(json.get("stored").value()),
         json.get("suppressions").strings(),
-        false);
+        false,
+        operators(json));
+  }
+
+  private static OperatorChecks operators(Json trace) {
+    var evidence = new HashMap<Call, OperatorChecks.Evidence>();
+    for (Json finding : trace.get("findings").items()) {
+      if (!finding.get("operator").isNull()) {
+        Call call = call("", finding);
+        evidence.put(call, OperatorJson.read(finding, call));
+      }
+    }
+    var checked = new HashMap<TraceEvent.Checked.Kind, Long>();
+    for (TraceEvent.Checked.Kind kind : TraceEvent.Checked.Kind.values()) {
+      Json count = trace.get("operators_checked").members().get(kind.toString());
+      if (count != null) {
+        checked.put(kind, count.count());
+      }
+    }
+    return new OperatorChecks(evidence, checked, 0);
   }
 
   private static Members addCall(String prefix, Call call, Members fields) {
@@ -188,7 +214,7 @@ public final class FindingsJson {
     throw number.unexpectedValue("a whole number of at most 64 bits");
   }
 
-  private static <T> T constantNamed(T[] constants, Json name) {
+  static <T> T constantNamed(T[] constants, Json name) {
     return Arrays.stream(constants)
         .filter(each -> each.toString().equals(name.string()))
         .findFirst()

@@ -3,6 +3,7 @@ package dev.weir.results.check;
 import dev.weir.base.file.RunLayout;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.finding.SourcePair;
 import java.nio.file.Path;
@@ -10,6 +11,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -29,7 +31,7 @@ public record MergedFinding(
     var merged = new LinkedHashMap<List<Object>, MergedFinding>();
     for (CheckedTrace trace : traces) {
       Integer rank = trace.rank();
-      String run = rank == null ? trace.file() : runOf(trace.file());
+      String run = runOf(trace);
       for (Finding finding : trace.verdict().findings()) {
         SourcePair pair = SourcePair.of(finding);
         MergedFinding same =
@@ -50,6 +52,11 @@ public record MergedFinding(
   /** A copy that lists these ranks, which may include some whose traces are not at hand. */
   public MergedFinding withRanks(List<Integer> others) {
     return new MergedFinding(key, finding, trace, others, all);
+  }
+
+  /** The operator that its first finding is about, if that is about an operator's values. */
+  public Optional<OperatorChecks.Evidence> evidence() {
+    return trace.operators().of(finding);
   }
 
   /** How many times it was seen in all. */
@@ -125,7 +132,11 @@ public record MergedFinding(
         Stream.ofNullable(finding.buffer()));
   }
 
-  private static String runOf(String file) {
-    return String.valueOf(Path.of(file).getParent()).replaceFirst(RunLayout.RANK_FOLDER + "$", "");
+  /** A text that is equal for the traces of one run. */
+  static String runOf(CheckedTrace trace) {
+    String file = trace.file();
+    return trace.rank() == null
+        ? file
+        : String.valueOf(Path.of(file).getParent()).replaceFirst(RunLayout.RANK_FOLDER + "$", "");
   }
 }

@@ -2,6 +2,7 @@ package dev.weir.results.check;
 
 import dev.weir.results.FailureMessages;
 import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Verdict;
 import dev.weir.sanitizer.input.EmptyTraceException;
@@ -29,6 +30,7 @@ public final class TraceCheck {
   private @Nullable Verdict verdict;
   private @Nullable Throwable failure;
   private TraceEvent.@Nullable Header header;
+  private OperatorChecks operators = OperatorChecks.NONE;
   private long acceptedEvents;
 
   /** Starts a check of the trace that messages call {@code name}. */
@@ -84,6 +86,7 @@ public final class TraceCheck {
   /** Ends it, and returns the verdict on all that was checked. */
   public CheckedTrace result(@Nullable Integer fallbackRank) {
     return CheckedTrace.of(name, finish(), fallbackRank)
+        .withOperators(operators)
         .checkedWith(suppressions)
         .withStoppedEarly(failure != null);
   }
@@ -104,7 +107,10 @@ public final class TraceCheck {
   private Verdict finish() {
     if (verdict == null) {
       try {
-        verdict = sanitizer == null ? null : sanitizer.finish();
+        if (sanitizer != null) {
+          verdict = sanitizer.finish();
+          operators = sanitizer.operatorChecks();
+        }
       } catch (RuntimeException | Error cause) {
         failure = failure == null ? cause : failure;
       }

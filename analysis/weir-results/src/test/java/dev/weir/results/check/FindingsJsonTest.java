@@ -10,6 +10,7 @@ import dev.weir.base.json.Json;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
+import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.Verdict;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
@@ -47,7 +48,9 @@ class FindingsJsonTest {
             FindingKind.LEAK, Severity.ERROR, false, "m", EARLIER, null, null, null, null, null, 1);
     var header = new TraceEvent.Header(TraceEvent.VERSION, null, 3, -77L, Origin.NONE);
     var verdict = new Verdict(header, 12, true, List.of(full, bare), 5, List.of(LATER), 6);
-    var trace = new CheckedTrace("t.jsonl", 3, verdict, false, List.of("kind=leak name=y"), true);
+    var trace =
+        new CheckedTrace(
+            "t.jsonl", 3, verdict, false, List.of("kind=leak name=y"), true, OperatorChecks.NONE);
     var results =
         new CheckResults(List.of(trace), List.of("a warning"), List.of("t.jsonl: line 13"));
 

@@ -3,6 +3,7 @@ package dev.weir.sanitizer.check;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
+import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.Verdict;
 import dev.weir.sanitizer.finding.Findings;
@@ -10,6 +11,7 @@ import dev.weir.sanitizer.finding.Occurrence;
 import dev.weir.sanitizer.handle.CurrentEvent;
 import dev.weir.sanitizer.memory.CommandInfo;
 import dev.weir.sanitizer.memory.TrackedBuffer;
+import dev.weir.sanitizer.numerics.MeasurementChecks;
 import dev.weir.sanitizer.order.CausalPast;
 import dev.weir.sanitizer.order.ClockCompactor;
 import dev.weir.sanitizer.order.HappensBefore;
@@ -33,6 +35,7 @@ public final class EventChecker {
   private final StreamChecks streams;
   private final BufferChecks buffers;
   private final CollectiveChecks collectives;
+  private final MeasurementChecks measurements;
   private final RunningKernels kernels = new RunningKernels();
   private final CausalPast hostPast;
   private TraceEvent.@Nullable Header header;
@@ -52,6 +55,7 @@ public final class EventChecker {
     buffers = new BufferChecks(state, streams);
     collectives =
         new CollectiveChecks(state.internalCommands(), event -> apply(event, currentEvent.line()));
+    measurements = new MeasurementChecks(state.findings());
     hostPast = new CausalPast(state.epochTable());
     nextCompactionAt = limits.minGrowth();
   }
@@ -118,6 +122,7 @@ public final class EventChecker {
       case TraceEvent.ModelCreate create -> state.lifetimes().createModel(create.model());
       case TraceEvent.ModelDestroy destroy -> state.lifetimes().destroyModel(destroy.model());
       case TraceEvent.Report report -> forwardReport(report);
+      case TraceEvent.Measurement measured -> measurements.check(measured, currentEvent.line());
       case TraceEvent.Header first -> {
         header = first;
         producer = TraceProducer.of(first.source());
@@ -224,9 +229,15 @@ public final class EventChecker {
                 .warningIf(true));
   }
 
+  /** What the trace has said of its operators' values. */
+  public OperatorChecks operatorChecks() {
+    return measurements.summary();
+  }
+
   /** Reports leaks, and returns the verdict. */
   public Verdict finish() {
     collectives.finish();
+    measurements.finish();
     if (exit != null && producer.releasesBeforeExit()) {
       state.lifetimes().reportLeaksAt(exit);
     }

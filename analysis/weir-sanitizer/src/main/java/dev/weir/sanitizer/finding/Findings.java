@@ -3,6 +3,7 @@ package dev.weir.sanitizer.finding;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
+import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.Suppressions;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -76,6 +77,7 @@ public final class Findings {
   private final Map<FindingKey, Tally> tallies = new LinkedHashMap<>();
   private final Map<SourcePair, PairGroup> groups = new HashMap<>();
   private final List<Tally> overflows = new ArrayList<>();
+  private final Map<Call, OperatorChecks.Evidence> evidence = new HashMap<>();
   private long suppressed;
 
   /** Hands each finding to {@code onFirstOccurrence} when it is first seen. */
@@ -128,6 +130,9 @@ public final class Findings {
       Finding finding = occurrence.describe();
       tally = startTally(key, finding);
       if (tally == null) {
+        if (occurrence.evidence != null) {
+          evidence.put(finding.call(), occurrence.evidence);
+        }
         onFirstOccurrence.accept(finding);
         return Disposition.NEW;
       }
@@ -178,6 +183,11 @@ public final class Findings {
       overflows.add(group.overflow);
     }
     return null;
+  }
+
+  /** The operators that findings are about, by each finding's call. */
+  public Map<Call, OperatorChecks.Evidence> evidence() {
+    return evidence;
   }
 
   /** How many occurrences were suppressed. */

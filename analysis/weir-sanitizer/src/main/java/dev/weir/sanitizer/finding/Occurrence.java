@@ -3,7 +3,10 @@ package dev.weir.sanitizer.finding;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
+import dev.weir.sanitizer.OperatorChecks;
+import dev.weir.trace.OperatorCall;
 import dev.weir.trace.Severity;
+import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +26,7 @@ public final class Occurrence {
   @Nullable String labelledId;
 
   @Nullable String topic;
+  OperatorChecks.@Nullable Evidence evidence;
   long times = 1;
   private final Supplier<String> message;
   private @Nullable Supplier<String> fix;
@@ -82,6 +86,12 @@ public final class Occurrence {
    */
   public Occurrence withTopic(@Nullable String subject) {
     topic = subject;
+    return this;
+  }
+
+  /** Sets the operator that it is about, and any other figures behind it. */
+  public Occurrence withOperator(OperatorCall operator, Map<String, Double> measured) {
+    evidence = new OperatorChecks.Evidence(operator, measured);
     return this;
   }
 

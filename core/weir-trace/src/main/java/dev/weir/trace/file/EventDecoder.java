@@ -121,6 +121,19 @@ final class EventDecoder {
               line.text(EventField.MESSAGE),
               line.optionalId(BUFFER),
               origin);
+      case "non_finite" ->
+          new TraceEvent.NonFinite(
+              line.choice(KIND, TraceEvent.NonFinite.Use.values()),
+              line.optionalText(NAME),
+              line.objects(EventField.CAUSES, OperatorCallCodec::readCause),
+              line.size(EventField.COUNT, 1),
+              line.get(EventField.SCALE) == null ? null : line.real(EventField.SCALE),
+              origin);
+      case "checked" ->
+          new TraceEvent.Checked(
+              line.choice(KIND, TraceEvent.Checked.Kind.values()),
+              line.size(EventField.COUNT),
+              origin);
       case "model_create" -> new TraceEvent.ModelCreate(line.id(MODEL), origin);
       case "model_destroy" -> new TraceEvent.ModelDestroy(line.id(MODEL), origin);
       case "exit" -> new TraceEvent.Exit(origin);

@@ -141,10 +141,22 @@ final class EventEncoder {
               .text(EventField.SEVERITY, e.severity().toString())
               .text(EventField.MESSAGE, e.message())
               .text(BUFFER, e.buffer());
+      case TraceEvent.NonFinite e -> nonFinite(e);
+      case TraceEvent.Checked e ->
+          op("checked").text(KIND, e.kind().toString()).number(EventField.COUNT, e.count());
       case TraceEvent.ModelCreate e -> op("model_create").text(MODEL, e.model());
       case TraceEvent.ModelDestroy e -> op("model_destroy").text(MODEL, e.model());
       case TraceEvent.Exit _ -> op("exit");
     };
+  }
+
+  private EventEncoder nonFinite(TraceEvent.NonFinite event) {
+    op("non_finite").text(KIND, event.use().toString()).text(NAME, event.name());
+    OperatorCallCodec.writeCauses(EventField.CAUSES, event.causes(), json);
+    if (event.scale() != null) {
+      OperatorCallCodec.writeReal(EventField.SCALE, event.scale(), json);
+    }
+    return number(EventField.COUNT, event.count(), 1);
   }
 
   private EventEncoder op(String op) {

@@ -18,6 +18,12 @@ import org.jspecify.annotations.Nullable;
  * already validated. A JSON {@code null} counts as absent.
  */
 final class EventFields {
+  /** Builds a value from an object inside an event. */
+  @FunctionalInterface
+  interface ObjectReader<T> {
+    T read(EventFields fields) throws MalformedLineException;
+  }
+
   private static final int COUNT = EventField.values().length;
   private static final int SHOWN_CHARS = 60;
   private static final BigDecimal MAX_UNSIGNED = new BigDecimal("18446744073709551615");
@@ -118,6 +124,44 @@ final class EventFields {
       return number instanceof Long whole ? whole : (long) number.doubleValue();
     }
     throw invalidValue(field, "a number", value);
+  }
+
+  /** Any number, or one of the strings that stand for a NaN and the infinities. */
+  double real(EventField field) throws MalformedLineException {
+    Object value = required(field);
+    if (value instanceof Number number) {
+      return number.doubleValue();
+    }
+    if (value instanceof String text && text.matches("NaN|-?Infinity")) {
+      return Double.parseDouble(text);
+    }
+    throw invalidValue(field, "a number, \"NaN\", \"Infinity\" or \"-Infinity\"", value);
+  }
+
+  List<Long> sizes(EventField field) throws MalformedLineException {
+    Object value = get(field);
+    var sizes = new ArrayList<Long>();
+    for (Object each : value == null ? List.of() : asList(field, value)) {
+      sizes.add(asCount(field, each, Long.MAX_VALUE));
+    }
+    return sizes;
+  }
+
+  <T> List<T> objects(EventField field, ObjectReader<T> reader) throws MalformedLineException {
+    Object value = get(field);
+    var objects = new ArrayList<T>();
+    for (Object each : value == null ? List.of() : asList(field, value)) {
+      if (!(each instanceof EventFields fields)) {
+        throw invalidValue(field, "a list of objects of its own kind", each);
+      }
+      try {
+        objects.add(reader.read(fields));
+      } catch (MalformedLineException malformed) {
+        throw new MalformedLineException(
+            "in `" + field.key + "`[" + objects.size() + "], " + malformed.reason());
+      }
+    }
+    return objects;
   }
 
   <E extends Enum<E>> E choice(EventField field, E[] choices) throws MalformedLineException {

@@ -2,11 +2,14 @@ package dev.weir.trace.file;
 
 import dev.weir.trace.Access;
 import dev.weir.trace.Fault;
+import dev.weir.trace.NonFiniteCause;
+import dev.weir.trace.OperatorCall;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
 import dev.weir.trace.Space;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
+import dev.weir.trace.ValueRange;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -95,6 +98,33 @@ final class Samples {
           new TraceEvent.KernelStart("k", "s", NONE),
           new TraceEvent.KernelFinish("k", null, NONE),
           new TraceEvent.Report(Fault.READ_ONLY_WRITE, Severity.ERROR, "oops", "x", NONE),
+          new TraceEvent.NonFinite(
+              TraceEvent.NonFinite.Use.SCALER,
+              "weight",
+              List.of(
+                  new NonFiniteCause(
+                      NonFiniteCause.Kind.COMPUTED,
+                      new OperatorCall(
+                          "mul",
+                          "blocks.0",
+                          37L,
+                          OperatorCall.Phase.BACKWARD,
+                          "PowBackward0",
+                          List.of("a.py:1", "b.py:2"),
+                          List.of(new ValueRange("self", "float16", List.of(8L), -0.5, 1 / 0.0)),
+                          List.of(new ValueRange(null, null, List.of(), Double.NaN, Double.NaN))),
+                      true,
+                      List.of(
+                          new NonFiniteCause(
+                              NonFiniteCause.Kind.EXTERNAL,
+                              new OperatorCall(
+                                  "copy_", null, null, null, null, List.of(), List.of(), List.of()),
+                              false,
+                              List.of())))),
+              3,
+              0.25,
+              FULL),
+          new TraceEvent.Checked(TraceEvent.Checked.Kind.NUMERICS, 12, NONE),
           new TraceEvent.ModelCreate("m", NONE),
           new TraceEvent.ModelDestroy("m", NONE),
           new TraceEvent.Exit(NONE));

@@ -31,8 +31,9 @@ class TraceFileTest {
     assertThat(Samples.EVENTS.stream().map(Object::getClass).distinct())
         .hasSize(
             TraceEvent.class.getPermittedSubclasses().length
-                - 1
-                + TraceEvent.Sync.class.getPermittedSubclasses().length);
+                - 2
+                + TraceEvent.Sync.class.getPermittedSubclasses().length
+                + TraceEvent.Measurement.class.getPermittedSubclasses().length);
   }
 
   @Test

@@ -1,0 +1,42 @@
+package dev.weir.sanitizer.numerics;
+
+import dev.weir.sanitizer.OperatorChecks;
+import dev.weir.sanitizer.finding.Findings;
+import dev.weir.trace.TraceEvent;
+import java.util.EnumMap;
+import java.util.Map;
+
+/** Passes each measurement to the check that judges it, and counts what was measured. */
+public final class MeasurementChecks {
+  private final Findings findings;
+  private final NonFiniteChecks nonFinite;
+  private final Map<TraceEvent.Checked.Kind, Long> checked =
+      new EnumMap<>(TraceEvent.Checked.Kind.class);
+  private long events;
+
+  /** Reports to {@code findings}. */
+  public MeasurementChecks(Findings findings) {
+    this.findings = findings;
+    nonFinite = new NonFiniteChecks(findings);
+  }
+
+  /** Checks the event at a line. */
+  public void check(TraceEvent.Measurement event, long line) {
+    events++;
+    switch (event) {
+      case TraceEvent.NonFinite value -> nonFinite.check(value, line);
+      case TraceEvent.Checked more ->
+          checked.merge(more.kind(), more.count(), (a, b) -> a + Math.min(b, Long.MAX_VALUE - a));
+    }
+  }
+
+  /** Reports what could be judged only at the end of the trace. */
+  public void finish() {
+    nonFinite.finish();
+  }
+
+  /** What has been measured so far. */
+  public OperatorChecks summary() {
+    return new OperatorChecks(findings.evidence(), checked, events);
+  }
+}

@@ -1,0 +1,2 @@
+/** Judges what producers have measured of their operators' values. */
+package dev.weir.sanitizer.numerics;

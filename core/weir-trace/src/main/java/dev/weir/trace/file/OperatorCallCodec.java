@@ -1,0 +1,117 @@
+package dev.weir.trace.file;
+
+import dev.weir.trace.NonFiniteCause;
+import dev.weir.trace.OperatorCall;
+import dev.weir.trace.ValueRange;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JsonGenerator;
+
+/** Reads and writes an {@link OperatorCall}, as members of an event or of an object inside one. */
+final class OperatorCallCodec {
+  private OperatorCallCodec() {}
+
+  static OperatorCall read(EventFields fields) throws MalformedLineException {
+    return new OperatorCall(
+        fields.text(EventField.NAME),
+        fields.optionalText(EventField.MODULE),
+        fields.get(EventField.STEP) == null ? null : fields.size(EventField.STEP),
+        fields.get(EventField.PHASE) == null
+            ? null
+            : fields.choice(EventField.PHASE, OperatorCall.Phase.values()),
+        fields.optionalText(EventField.NODE),
+        fields.frames(EventField.SITE),
+        fields.objects(EventField.INPUTS, OperatorCallCodec::readRange),
+        fields.objects(EventField.OUTPUTS, OperatorCallCodec::readRange));
+  }
+
+  static NonFiniteCause readCause(EventFields fields) throws MalformedLineException {
+    return new NonFiniteCause(
+        fields.choice(EventField.KIND, NonFiniteCause.Kind.values(), NonFiniteCause.Kind.COMPUTED),
+        read(fields),
+        fields.flag(EventField.SCALED),
+        fields.objects(EventField.SOURCES, OperatorCallCodec::readCause));
+  }
+
+  private static ValueRange readRange(EventFields fields) throws MalformedLineException {
+    String name = fields.optionalText(EventField.NAME);
+    String dtype = fields.optionalText(EventField.DTYPE);
+    List<Long> shape = fields.sizes(EventField.SHAPE);
+    return fields.get(EventField.MIN) == null && fields.get(EventField.MAX) == null
+        ? ValueRange.unmeasured(name, dtype, shape)
+        : new ValueRange(
+            name, dtype, shape, fields.real(EventField.MIN), fields.real(EventField.MAX));
+  }
+
+  /** Writes all of a call but its {@code site}, which an event has in its origin. */
+  static void write(OperatorCall call, JsonGenerator json) {
+    writeText(EventField.NAME, call.name(), json);
+    writeText(EventField.MODULE, call.module(), json);
+    if (call.step() != null) {
+      json.writeNumberProperty(EventField.STEP.key, call.step());
+    }
+    writeText(EventField.PHASE, call.phase(), json);
+    writeText(EventField.NODE, call.node(), json);
+    writeRanges(EventField.INPUTS, call.inputs(), json);
+    writeRanges(EventField.OUTPUTS, call.outputs(), json);
+  }
+
+  static void writeCauses(EventField field, List<NonFiniteCause> causes, JsonGenerator json) {
+    if (causes.isEmpty()) {
+      return;
+    }
+    json.writeArrayPropertyStart(field.key);
+    for (NonFiniteCause cause : causes) {
+      json.writeStartObject();
+      writeText(EventField.KIND, cause.kind(), json);
+      write(cause.call(), json);
+      json.writeArrayPropertyStart(EventField.SITE.key);
+      cause.call().site().forEach(json::writeString);
+      json.writeEndArray();
+      if (cause.scaled()) {
+        json.writeBooleanProperty(EventField.SCALED.key, true);
+      }
+      writeCauses(EventField.SOURCES, cause.sources(), json);
+      json.writeEndObject();
+    }
+    json.writeEndArray();
+  }
+
+  /** JSON has no number for a NaN or an infinity, so those are strings. */
+  static void writeReal(EventField field, double value, JsonGenerator json) {
+    if (Double.isFinite(value)) {
+      json.writeNumberProperty(field.key, value);
+    } else {
+      json.writeStringProperty(field.key, Double.toString(value));
+    }
+  }
+
+  private static void writeRanges(EventField field, List<ValueRange> ranges, JsonGenerator json) {
+    if (ranges.isEmpty()) {
+      return;
+    }
+    json.writeArrayPropertyStart(field.key);
+    for (ValueRange range : ranges) {
+      json.writeStartObject();
+      writeText(EventField.NAME, range.name(), json);
+      writeText(EventField.DTYPE, range.dtype(), json);
+      json.writeArrayPropertyStart(EventField.SHAPE.key);
+      for (long length : range.shape()) {
+        json.writeNumber(length);
+      }
+      json.writeEndArray();
+      if (range.isMeasured()) {
+        writeReal(EventField.MIN, range.min(), json);
+        writeReal(EventField.MAX, range.max(), json);
+      }
+      json.writeEndObject();
+    }
+    json.writeEndArray();
+  }
+
+  private static void writeText(EventField field, @Nullable Object value, JsonGenerator json) {
+    if (value != null) {
+      json.writeStringProperty(field.key, value.toString());
+    }
+  }
+}
