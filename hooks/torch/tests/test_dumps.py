@@ -260,7 +260,10 @@ def test_an_outputs_gradient_is_dumped_though_the_next_module_works_in_place(tmp
             model(torch.randn(2, 4, 2)).sum().backward()
 
     assert names(tmp_path / "True", 1).count("0.output.grad") == 1
-    assert index(tmp_path / "True", 1) == index(tmp_path / "False", 1)
+    in_place, copying = (
+        [line | {"lineage": None} for line in index(tmp_path / run, 1)] for run in ("True", "False")
+    )
+    assert in_place == copying
 
 
 def test_filters_choose_names_and_only_a_star_is_special(tmp_path):

@@ -79,6 +79,17 @@ def to_strided(tensor: torch.Tensor) -> torch.Tensor:
     raise UnreadableTensorError(f"its type is {type_name(tensor)}")
 
 
+def plain_parts(tensor: torch.Tensor) -> list[torch.Tensor]:
+    """The strided tensors in which a readable tensor keeps its elements."""
+    if type(tensor) is not torch.Tensor:
+        tensor = getattr(tensor, "_local_tensor", tensor)
+        if type(tensor).__name__ == "AsyncCollectiveTensor":
+            tensor = tensor.elem
+        if tensor.layout is torch.jagged:
+            tensor = tensor._values
+    return byte_ranges.strided_tensors(tensor, [])
+
+
 def _prepare_device_read(device: torch.device) -> None:
     """Refuses to read during a graph capture, and waits for an NPU's current stream.
 

@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import torch
 from torch.optim import Optimizer
 
-from weir_torch import _call_stack, _naming, _process, _warnings
-from weir_torch._dump import host_copy
-from weir_torch._dump.writer import DumpWriter
+from weir_torch import _call_stack, _naming, _process
+from weir_torch._dump.output_gradients import Guard, OutputGradient
+from weir_torch._dump.tensor_dumper import TensorDumper
 from weir_torch._numerics.forward_origins import next_node_number
 from weir_torch._numerics.module_calls import ModuleCall
 from weir_torch._numerics.observer import Observer
 from weir_torch._numerics.steps import StepTracker
-from weir_torch._trace import emitter
-
-_MAX_NAME_LENGTH = 4000
 
 
 @dataclass(eq=False)
@@ -31,37 +27,32 @@ class _DumpedCall:
     inputs: list[str | None] = field(default_factory=list)
 
 
-@dataclass(eq=False)
-class _ExpectedGradient:
-    """The gradient of a module's output, which backward is expected to produce."""
+@dataclass(frozen=True)
+class StepTensor:
+    """A parameter or buffer that the step has seen."""
 
     name: str
-    shape: torch.Size
-    site: list[str]
-    arrived: bool = False
+    tensor: torch.Tensor
+    module: str | None
+    dumped_name: str | None
 
 
 class StepRecorder(Observer):
     """Follows forward, backward and optimizer calls, and passes their tensors to the writer."""
 
-    def __init__(
-        self,
-        writer: DumpWriter,
-        steps: StepTracker,
-        entry_point: Callable[..., Callable[..., None]],
-    ) -> None:
-        self.writer = writer
+    def __init__(self, dumper: TensorDumper, steps: StepTracker, guard: Guard) -> None:
+        self.dumper = dumper
+        self.writer = dumper.writer
+        self.parameters_and_buffers: dict[int, StepTensor] = {}
+        """Those seen in this step, by the id of the tensor."""
         self._steps = steps
-        self._first_step = min(writer.settings.steps)
-        self._entry_point = entry_point
+        self._first_step = min(self.writer.settings.steps)
+        self._guard = guard
         self._calls: weakref.WeakKeyDictionary[ModuleCall, _DumpedCall] = (
             weakref.WeakKeyDictionary()
         )
-        self._parameters_and_buffers: dict[int, tuple[str, torch.Tensor, str | None]] = {}
-        """Those seen in this step, by id: the name, the tensor, and its name in the dump if any."""
         self._gradients_dumped: set[int] = set()
         self._has_optimized = False
-        self._warned_reasons: set[str] = set()
 
     @property
     def _names(self) -> _naming.ModuleNames:
@@ -80,17 +71,19 @@ class StepRecorder(Observer):
         forward = self._calls[call] = _DumpedCall(next_node_number())
         if call.caller not in self._calls:
             for name, tensor in self._names.parameters_and_buffers(module, path):
-                if id(tensor) not in self._parameters_and_buffers:
-                    self._parameters_and_buffers[id(tensor)] = name, tensor, self.add(name, tensor)
+                if id(tensor) not in self.parameters_and_buffers:
+                    self._add_parameter(name, tensor, _owner_of(name))
         positional = args[0] if len(args) == 1 else args
         input_name = _naming.join(path, "input")
+        site = _call_stack.user_first_frames()
         for value in (positional, kwargs):
-            for name, tensor in _naming.tensors_in(input_name, value, self._skip_tensor):
-                forward.inputs.append(self.add(name, tensor))
+            for name, tensor in _naming.tensors_in(input_name, value, self.dumper.skip):
+                forward.inputs.append(self.dumper.add(name, tensor, "input", path, site=site))
         inner = _naming.unwrap(module)
         for tensor in (*inner._parameters.values(), *inner._buffers.values()):
             if tensor is not None:
-                forward.inputs.append(self._parameters_and_buffers.get(id(tensor), (None,) * 3)[2])
+                seen = self.parameters_and_buffers.get(id(tensor))
+                forward.inputs.append(None if seen is None else seen.dumped_name)
 
     def after_forward(self, call: ModuleCall, result: object) -> None:
         """Dumps a module's outputs, and arranges for their gradients to be dumped."""
@@ -99,7 +92,7 @@ class StepRecorder(Observer):
             return
         module_class = _naming.class_name(call.module)
         known = [name for name in forward.inputs if name is not None]
-        site = _call_stack.user_frames()
+        site = _call_stack.user_first_frames()
         has_own_path = path not in ("", module_class)
         producer = {
             "name": f"{path} ({module_class})" if has_own_path else module_class,
@@ -109,25 +102,28 @@ class StepRecorder(Observer):
         }
         caller = None if call.caller is None else self._calls.get(call.caller)
         output = _naming.join(path, "output")
-        for name, tensor in _naming.tensors_in(output, result, self._skip_tensor):
-            dumped_name = self.add(name, tensor, producer=producer)
+        for name, tensor in _naming.tensors_in(output, result, self.dumper.skip):
+            dumped_name = self.dumper.add(
+                name, tensor, "output", path, site=site, producer=producer
+            )
             if caller is not None:
                 caller.inputs.append(dumped_name)
             gradient = f"{dumped_name or name}.grad"
             if tensor.grad_fn is not None and self.writer.settings.selects(gradient):
-                self._expect_gradient(forward, tensor, gradient, site)
+                expected = OutputGradient(self.dumper, gradient, path, site)
+                expected.expect(tensor, forward.first_node, self._guard)
 
     def before_backward(self, losses: object) -> None:
         single = isinstance(losses, (list, tuple)) and len(losses) == 1
         loss = losses[0] if single else losses  # type: ignore[index]
-        for name, tensor in _naming.tensors_in("loss", loss, self._skip_tensor):
-            self.add(name, tensor)
+        for name, tensor in _naming.tensors_in("loss", loss, self.dumper.skip):
+            self.dumper.add(name, tensor, "loss")
 
     def after_backward(self) -> None:
         """Dumps the parameters' gradients, which DDP or FSDP has reduced only by now."""
-        for name, tensor, _ in reversed(list(self._parameters_and_buffers.values())):
-            if tensor.is_leaf:
-                self._add_gradient(name, tensor)
+        for each in reversed(list(self.parameters_and_buffers.values())):
+            if each.tensor.is_leaf:
+                self._add_gradient(each)
 
     def before_optimizer_step(self, optimizer: Optimizer, has_closure: bool) -> None:
         """Dumps the parameters and gradients that this step has not seen yet.
@@ -135,25 +131,27 @@ class StepRecorder(Observer):
         With a closure, the gradients are still to be computed, so they are left out here.
         """
         tensors = _optimizer_parameters(optimizer) if self.writer.step_selected else []
-        unseen = [tensor for tensor in tensors if id(tensor) not in self._parameters_and_buffers]
+        unseen = [tensor for tensor in tensors if id(tensor) not in self.parameters_and_buffers]
         known = self._names.parameter_names(unseen) if unseen else {}
         for index, tensor in enumerate(tensors):
-            if id(tensor) not in self._parameters_and_buffers:
-                name = known.get(id(tensor), f"optimizer.{index}")
-                self._parameters_and_buffers[id(tensor)] = name, tensor, self.add(name, tensor)
+            if id(tensor) not in self.parameters_and_buffers:
+                name = known.get(id(tensor))
+                module = None if name is None else _owner_of(name)
+                self._add_parameter(name or f"optimizer.{index}", tensor, module, "parameter")
             if id(tensor) not in self._gradients_dumped and not has_closure:
-                self._add_gradient(self._parameters_and_buffers[id(tensor)][0], tensor)
+                self._add_gradient(self.parameters_and_buffers[id(tensor)])
 
     def after_optimizer_step(self, optimizer: Optimizer) -> None:
         if not self._has_optimized:
             self._has_optimized = True
             self._warn_if_training_missed()
         for tensor in _optimizer_parameters(optimizer) if self.writer.step_selected else ():
-            if id(tensor) in self._parameters_and_buffers:
-                self.add(f"{self._parameters_and_buffers[id(tensor)][0]}.updated", tensor)
+            seen = self.parameters_and_buffers.get(id(tensor))
+            if seen is not None:
+                self.dumper.add(f"{seen.name}.updated", tensor, "updated", seen.module)
 
     def end_step(self) -> None:
-        self._parameters_and_buffers = {}
+        self.parameters_and_buffers = {}
         self._gradients_dumped = set()
         self.writer.end_step()
         if self.writer.step == self._first_step:
@@ -173,50 +171,20 @@ class StepRecorder(Observer):
         if self.writer.has_steps_left() and not _process.is_dataloader_worker():
             self.writer.stop(f"dumping stopped, since Weir's hook failed: {failure!r:.300}")
 
-    def add(self, name: str, tensor: torch.Tensor, **details: object) -> str | None:
-        """Dumps a tensor. Returns its name in the dump, or None if it was left out."""
-        if not self._is_selected(name) or not host_copy.has_values(tensor):
-            return None
-        name = name[:_MAX_NAME_LENGTH]
-        with (
-            emitter.muted(),
-            torch._C._DisableTorchDispatch(),
-            torch._C._DisableFuncTorch(),
-            torch.no_grad(),
-        ):
-            try:
-                values = host_copy.to_strided(tensor)
-            except host_copy.IntermediateTensorError as reason:
-                self._warn_skipped(name, str(reason))
-                return None
-            except host_copy.UnreadableTensorError as reason:
-                self._skip_tensor(name, str(reason))
-                return None
-            return self.writer.add(name, values, {"site": _call_stack.user_frames(), **details})
+    def _add_parameter(
+        self, name: str, tensor: torch.Tensor, module: str | None, role: str | None = None
+    ) -> None:
+        if role is None:
+            is_parameter = isinstance(tensor, torch.nn.Parameter) or tensor.requires_grad
+            role = "parameter" if is_parameter else "buffer"
+        dumped_name = self.dumper.add(name, tensor, role, module)
+        self.parameters_and_buffers[id(tensor)] = StepTensor(name, tensor, module, dumped_name)
 
-    def _is_selected(self, name: str) -> bool:
-        writer = self.writer
-        return (
-            writer.step_selected
-            and writer.settings.selects(name)
-            and not _process.is_dataloader_worker()
-        )
-
-    def _skip_tensor(self, name: str, reason: str) -> None:
-        """Warns, and marks the step so that two runs that both lack a tensor do not pass a diff."""
-        if self._is_selected(name):
-            self.writer.mark_incomplete(f"`{name}` is not dumped, since {reason}")
-            self._warn_skipped(name, reason)
-
-    def _warn_skipped(self, name: str, reason: str) -> None:
-        if reason not in self._warned_reasons:
-            self._warned_reasons.add(reason)
-            _warnings.warn(f"`{name}` and similar tensors are not dumped, since {reason}")
-
-    def _add_gradient(self, name: str, parameter: torch.Tensor) -> None:
-        if parameter.grad is not None:
-            self._gradients_dumped.add(id(parameter))
-            self.add(f"{name}.grad", parameter.grad)
+    def _add_gradient(self, parameter: StepTensor) -> None:
+        gradient = parameter.tensor.grad
+        if gradient is not None:
+            self._gradients_dumped.add(id(parameter.tensor))
+            self.dumper.add(f"{parameter.name}.grad", gradient, "gradient", parameter.module)
 
     def _warn_if_training_missed(self) -> None:
         """Forward passes before the optimizer exists, such as a baseline, count as steps too."""
@@ -227,49 +195,10 @@ class StepRecorder(Observer):
                 f"for that, use --dump {step},{step + 1}"
             )
 
-    def _expect_gradient(
-        self, forward: _DumpedCall, tensor: torch.Tensor, name: str, site: list[str]
-    ) -> None:
-        """Hooks the output's autograd node, and its base's node as a fallback.
 
-        The fallback is for an in-place operator, which removes a view's node from the graph.
-        """
-        base = _reshape_base(tensor, forward.first_node)
-        expected = _ExpectedGradient(name, torch.Size() if base is None else tensor.shape, site)
-        for source, on_gradient in (
-            (tensor, StepRecorder._on_gradient),
-            (base, StepRecorder._on_base_gradient),
-        ):
-            if source is not None:
-                hook = partial(on_gradient, expected=expected, index=source.output_nr)
-                source.grad_fn.register_prehook(self._entry_point(hook))
-
-    def _on_gradient(
-        self, gradients: Sequence[torch.Tensor | None], expected: _ExpectedGradient, index: int
-    ) -> None:
-        expected.arrived = True
-        gradient = gradients[index]
-        if gradient is not None:
-            self.add(expected.name, gradient, site=expected.site)
-
-    def _on_base_gradient(
-        self, gradients: Sequence[torch.Tensor | None], expected: _ExpectedGradient, index: int
-    ) -> None:
-        gradient = gradients[index]
-        if gradient is not None and not expected.arrived:
-            with torch._C._DisableTorchDispatch(), emitter.muted(), torch.no_grad():
-                gradient = gradient.reshape(expected.shape)
-            self.add(expected.name, gradient, site=expected.site)
-
-
-def _reshape_base(tensor: torch.Tensor, first_node: int) -> torch.Tensor | None:
-    """The tensor created in this call of which `tensor` is only a reshape, as in a `Linear`."""
-    base = tensor._base
-    if type(tensor) is not torch.Tensor or base is None or base.grad_fn is None or tensor.is_nested:
-        return None
-    same = base.dtype is tensor.dtype and base.numel() == tensor.numel()
-    dense = tensor.layout is torch.strided and base.is_contiguous() and tensor.is_contiguous()
-    return base if same and dense and base.grad_fn._sequence_nr() >= first_node else None
+def _owner_of(name: str) -> str:
+    """The path of the module that holds a parameter or buffer, whose own name has no dot."""
+    return name.rpartition(".")[0]
 
 
 def _optimizer_parameters(optimizer: Optimizer) -> list[torch.Tensor]:

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 
+from weir_torch._dump.lineage_tracker import LineageTracker
+from weir_torch._dump.loss_inputs import LossInputRecorder
 from weir_torch._dump.recorder import StepRecorder
+from weir_torch._dump.tensor_dumper import TensorDumper
 from weir_torch._dump.writer import DumpWriter
 from weir_torch._numerics import program_hooks
 from weir_torch._numerics.monitor import Monitor
@@ -22,8 +26,10 @@ _current: StepRecorder | None = None
 def start(writer: DumpWriter, steps: StepTracker) -> list[Observer]:
     """Returns the observers that make the dump."""
     global _current
-    _current = StepRecorder(writer, steps, _recorder_entry_point)
-    return [_current]
+    lineage = LineageTracker(writer, steps)
+    dumper = TensorDumper(writer, lineage)
+    recorder = _current = StepRecorder(dumper, steps, lambda hook: _guard(recorder, hook))
+    return [recorder, lineage, LossInputRecorder(dumper, lineage, steps)]
 
 
 def stop() -> None:
@@ -44,18 +50,27 @@ def add(name: str, tensor: torch.Tensor) -> None:
     _add(name, tensor)
 
 
-def _recorder_entry_point(record: Callable[..., object]) -> Callable[..., None]:
-    """Wraps a method of the recorder for PyTorch or the program to call."""
-
-    def call_recorder(monitor: Monitor, *args: object, **kwargs: object) -> None:
-        recorder = _current
-        if recorder is not None:
-            try:
-                record(recorder, *args, **kwargs)
-            except Exception as failure:
-                monitor.handle_failure(failure, [recorder])
-
-    return program_hooks.entry_point(call_recorder)
+@program_hooks.entry_point
+def _add(monitor: Monitor, name: str, tensor: torch.Tensor) -> None:
+    if _current is not None:
+        calls = monitor.steps.modules.thread.calls
+        module = calls[-1].path if calls else None
+        _call_for(monitor, _current, _current.dumper.add, name, tensor, None, module)
 
 
-_add = _recorder_entry_point(StepRecorder.add)
+def _guard(recorder: StepRecorder, hook: Callable[..., None]) -> Callable[..., None]:
+    return partial(_call_from_autograd, recorder, hook)
+
+
+def _call_for(
+    monitor: Monitor, recorder: StepRecorder, function: Callable[..., object], *args: object
+) -> None:
+    """Calls a function of a recorder, unless it has ended. A failure stops only that recorder."""
+    if recorder is _current:
+        try:
+            function(*args)
+        except Exception as failure:
+            monitor.handle_failure(failure, [recorder])
+
+
+_call_from_autograd = program_hooks.entry_point(_call_for)

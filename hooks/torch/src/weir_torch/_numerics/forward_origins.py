@@ -18,6 +18,7 @@ _KEPT_STEPS = 8
 _MAX_NODES = 1 << 21
 _MAX_DISTINCT_ORIGINS = 1 << 16
 _MAX_THREADS = 64
+_UNNUMBERED = (1 << 64) - 1
 
 next_node_number = torch._C._autograd._get_sequence_nr
 
@@ -49,6 +50,7 @@ class _ThreadNodes:
 
 class _Current(threading.local):
     nodes: _ThreadNodes | None = None
+    last_found: Origin | None = None
 
 
 class ForwardOrigins:
@@ -97,10 +99,20 @@ class ForwardOrigins:
     def find(self, node: Any) -> Origin | None:
         """The origin of a node that this thread is running.
 
-        Two threads may have used its number. Then the one whose operator fits the node's name is
-        taken, and otherwise the one that is more likely to have built this graph.
+        A node that accumulates a parameter's gradient has no number. It runs right after the node
+        that contributed last, and takes its origin.
         """
         number = node._sequence_nr()
+        if number != _UNNUMBERED:
+            self._current.last_found = self._find_numbered(node, number)
+        return self._current.last_found
+
+    def _find_numbered(self, node: Any, number: int) -> Origin | None:
+        """Two threads may have used one number.
+
+        Then the origin whose operator fits the node's name is taken, and otherwise that of the
+        thread which is more likely to have built this graph.
+        """
         own, threads = self._current.nodes, tuple(self._threads)
         if len(threads) == 1:
             return threads[0].find(number)

@@ -115,6 +115,8 @@ class Monitor:
             self.handle_failure(failure, [*self._before, *self._after])
             return None
         if call.kind.view:
+            if call.kind.short_name == "lift_fresh":
+                self._call_muted(self._after, lambda observer: observer.on_literal(args[0]))
             return None
         if self._before:
             self._call_muted(self._before, lambda observer: observer.before(call))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from torch import Tensor
 from torch.optim import Optimizer
 
 from weir_torch import _warnings
@@ -30,6 +31,9 @@ class Observer:
 
     def after(self, call: OperatorCall, result: object) -> None:
         """An operator has returned. On a device, its work is enqueued on the current stream."""
+
+    def on_literal(self, tensor: Tensor) -> None:
+        """A tensor has been made from Python's or numpy's numbers, by no operator."""
 
     def before_forward(
         self, call: ModuleCall, args: Sequence[object], kwargs: Mapping[str, object]

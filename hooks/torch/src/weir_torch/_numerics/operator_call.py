@@ -28,7 +28,7 @@ class OperatorCall:
     The tensors that its methods list are strided: a sparse or nested one appears as its parts.
     """
 
-    __slots__ = ("_origin", "_steps", "args", "kind", "kwargs", "notes", "operator")
+    __slots__ = ("_flows", "_origin", "_steps", "args", "kind", "kwargs", "notes", "operator")
 
     def __init__(
         self,
@@ -47,6 +47,7 @@ class OperatorCall:
         """What each observer keeps from `before` to `after`, under a key of its own."""
         self._steps = steps
         self._origin: Origin | None = None
+        self._flows: list[Flow] | None = None
 
     @property
     def step(self) -> int:
@@ -121,6 +122,11 @@ class OperatorCall:
 
     def flows(self, result: object) -> list[Flow]:
         """What it computed from what: one flow, or one for each item of a list operator."""
+        if self._flows is None:
+            self._flows = self._find_flows(result)
+        return self._flows
+
+    def _find_flows(self, result: object) -> list[Flow]:
         if not self.kind.per_item:
             return [(self.reads(), self.writes(result))]
         read = self._values(self.kind.read)
@@ -143,10 +149,11 @@ class OperatorCall:
         forward = None if node is None else self._steps.origins.find(node)
         if forward is not None and not self.recomputed:
             return forward
-        site = tuple(_call_stack.user_frames())
+        site = tuple(_call_stack.user_first_frames())
         if forward is not None:
             module = forward.module if module is None else module
-            if list(site) == _call_stack.last_backward_stack:  # no line of the user's is repeated
+            if _call_stack.user_frames() == _call_stack.last_backward_stack:
+                # What is repeated is PyTorch's own code, so the stack is that of `backward`.
                 site = forward.site
         return Origin(self.kind.short_name, module, site)
 

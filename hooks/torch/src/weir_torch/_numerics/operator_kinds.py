@@ -63,6 +63,12 @@ COMPILED_REGION = OperatorKind(
 )
 """Its arguments are the list of its inputs, and the list of those that it changes."""
 
+TRITON_KERNEL = OperatorKind("triton_kernel", "triton_kernel", opaque=True)
+"""Its arguments are its name and the list of its own. It may write any tensor among them."""
+
+GRAPH_REPLAY = OperatorKind("graph_replay", "graph_replay", opaque=True)
+"""It has no arguments, and may write any tensor."""
+
 # Keyed by id, since an operator's hash is slow. `effects_of` keeps each operator alive.
 _kinds: dict[int, OperatorKind] = {}
 

@@ -18,7 +18,7 @@ from torch.optim.optimizer import (
 )
 
 from weir_torch import _call_stack, _naming
-from weir_torch._numerics import compiled_regions
+from weir_torch._numerics import unseen_work
 from weir_torch._numerics.module_calls import ModuleCall
 from weir_torch._numerics.monitor import Monitor, has_compiled
 from weir_torch._numerics.observer import Observer
@@ -96,7 +96,7 @@ _notify = entry_point(Monitor.notify)
 @functools.cache
 def _install() -> None:
     _intercept_module_calls()
-    compiled_regions.install(entry_point)
+    unseen_work.install(entry_point)
     intercept(torch.autograd, "backward", before=_before_backward, after=_after_backward)
     intercept(torch.autograd, "_engine_run_backward", before=_before_graph_task)
     intercept(Optimizer, "add_param_group", before=_flag_setter("has_optimizer"))

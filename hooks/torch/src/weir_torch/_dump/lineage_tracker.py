@@ -1,0 +1,135 @@
+"""Follows the lineage of every tensor through the operators of the dumped steps."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import re
+
+from torch import Tensor
+
+from weir_torch._dump import host_copy
+from weir_torch._dump.lineage import CONSTANT, EXTERNAL, UNSEEN, Lineage, Source, derive, merge
+from weir_torch._dump.storage_lineage import StorageLineage
+from weir_torch._dump.writer import DumpWriter
+from weir_torch._numerics.float_types import coarsest_type
+from weir_torch._numerics.observer import Observer
+from weir_torch._numerics.operator_call import OperatorCall
+from weir_torch._numerics.operator_kinds import GRAPH_REPLAY, TRITON_KERNEL
+from weir_torch._numerics.steps import StepTracker
+
+_WRITES_SOME_ELEMENTS = re.compile(
+    r"_?(unsafe_)?index_(put(_impl)?|copy|fill|add|reduce)|put|masked_(fill|scatter)"
+    r"|scatter(_add|_reduce)?|(slice|select|diagonal|as_strided)_scatter"
+)
+
+TracedFlow = tuple[list[Lineage], list[Tensor]]
+"""The lineage that some inputs had before a call, and the tensors that it computed from them."""
+
+
+class LineageTracker(Observer):
+    """Knows which dumped tensors each tensor was computed from."""
+
+    unchecked = "so the dump does not say how its later tensors were computed"
+
+    def __init__(self, writer: DumpWriter, steps: StepTracker) -> None:
+        self.storages = StorageLineage()
+        self._writer = writer
+        self._steps = steps
+        self._order = itertools.count()
+        self._replayed_graph = False
+        self._failed = False
+
+    def describe(self, tensor: Tensor) -> Lineage | None:
+        """A readable tensor's lineage, unless it is not being followed."""
+        parts = () if self._failed else host_copy.plain_parts(tensor)
+        if not parts:
+            return None
+        lineage = merge([self.storages.of(part) for part in parts])
+        # A replay writes tensors that cannot be told from the others.
+        return lineage._replace(partial=True) if self._replayed_graph else lineage
+
+    def make_source(self, tensor: Tensor, name: str, as_operator: Lineage | None) -> None:
+        """Notes that a tensor is dumped. For an operator's result, pass the lineage that it had."""
+        external = as_operator is not None and as_operator.reads_external()
+        constant = as_operator is not None and as_operator.is_constant()
+        source = Source(next(self._order), self._writer.step, name, external, constant)
+        for part in host_copy.plain_parts(tensor):
+            self.storages.rename(part, Lineage((source,)))
+
+    def flows_of(self, call: OperatorCall) -> list[TracedFlow]:
+        """What a call that has just returned computed from what."""
+        flows: list[TracedFlow] = call.notes.get(self, [])
+        return flows
+
+    def watches(self, step: int) -> bool:
+        return self._writer.step_selected
+
+    def on_literal(self, tensor: Tensor) -> None:
+        """One number is a constant of the program, like a scalar argument. More are its data."""
+        if tensor.numel() == 1 and self._steps.has_called_module:
+            self.storages.set_new(tensor, CONSTANT)
+
+    def after(self, call: OperatorCall, result: object) -> None:
+        if call.kind is GRAPH_REPLAY:
+            self._replayed_graph = True
+        elif call.kind is TRITON_KERNEL:
+            self._after_kernel(call)
+        elif call.kind.uninitialized:
+            for tensor in call.new_results(result):
+                self.storages.set_new(tensor, None)
+        else:
+            self._after_operator(call, result)
+
+    def end_step(self) -> None:
+        self._replayed_graph = False
+        if not self._writer.step_selected:  # the recorder has moved it to the next step
+            self.storages.forget_all()
+
+    def fail(self, failure: Exception) -> None:
+        self._failed = True
+        if self._writer.settings.operators and self._writer.has_steps_left():
+            self._writer.stop(f"dumping stopped, since Weir's hook failed: {failure!r:.300}")
+        else:
+            super().fail(failure)
+
+    def _after_operator(self, call: OperatorCall, result: object) -> None:
+        kind, storages = call.kind, self.storages
+        name = kind.short_name
+        changed = set(map(id, call.written_arguments())) if kind.written else ()
+        traced = call.notes[self] = []
+        for reads, writes in call.flows(result):
+            inputs = [storages.of(each) for each in reads]
+            traced.append((inputs, writes))
+            if not writes:
+                continue
+            if kind.opaque or kind.collective:
+                inputs = [*inputs, UNSEEN]
+            elif not reads and not self._steps.has_called_module:
+                inputs = [EXTERNAL]  # the program is making or loading its data
+            lineage = derive(inputs, name, coarsest_type(name, reads + writes), call.origin)
+            has_gaps = bool(reads and _writes_some_elements(name) and storages.has_gaps(reads[0]))
+            for tensor in writes:
+                if id(tensor) in changed:
+                    storages.write(tensor, lineage, has_gaps)
+                else:
+                    storages.set_new(tensor, lineage, has_gaps)
+
+    def _after_kernel(self, call: OperatorCall) -> None:
+        """A kernel is taken to fill its uninitialized arguments, and may have changed the rest."""
+        storages, name, tensors = self.storages, call.kind.short_name, call.reads()
+        writes = [each for each in tensors if storages.is_unwritten(each)]
+        reads = [each for each in tensors if not storages.is_unwritten(each)]
+        inputs = [storages.of(each) for each in reads]
+        call.notes[self] = [(inputs, writes)]
+        lineage = derive([*inputs, UNSEEN], name, coarsest_type(name, tensors), call.origin)
+        for tensor in writes:
+            storages.write(tensor, lineage)
+        for tensor, old in zip(reads, inputs, strict=True):
+            if not (tensor.is_leaf and tensor.requires_grad):
+                storages.rename(tensor, old._replace(partial=True))
+
+
+@functools.cache
+def _writes_some_elements(operator: str) -> bool:
+    return _WRITES_SOME_ELEMENTS.fullmatch(operator) is not None
