@@ -29,11 +29,13 @@ def watch(
     only: Sequence[str] = (),
     exclude: Sequence[str] = (),
     limit: int = 16 << 30,
+    check_numerics: bool = False,
+    check_precision: bool = False,
 ) -> AbstractContextManager[None]:
     """Writes a block's trace and dumps to the folder `out`, for `weir check` and `weir diff`.
 
     It covers every thread. `dump` selects the steps, such as "1,2" or "10-12", and the arguments
-    after it match the options `weir run --dump-...`.
+    after it match the options `weir run --dump-...` and `weir run --check-...`.
 
     Ranks may share a folder, but one that already holds this rank is refused with FileExistsError.
     Under `weir run`, or inside another `watch` block, the outer session continues and this call
@@ -56,7 +58,8 @@ def watch(
         if dump is None
         else DumpSettings.parse(dump, statistics, only, exclude, limit, operators)
     )
-    return _startup.watch(out, trace, settings)
+    checks = {"numerics": check_numerics, "precision": check_precision}
+    return _startup.watch(out, trace, settings, [name for name in checks if checks[name]])
 
 
 def dump(name: str, tensor: Tensor) -> None:

@@ -7,7 +7,7 @@ import contextlib
 import functools
 import multiprocessing.util
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +28,13 @@ from weir_torch._channel import Channel, FileChannel, SocketChannel
 from weir_torch._dump import training_hooks
 from weir_torch._dump.settings import DumpSettings
 from weir_torch._dump.writer import DumpWriter
-from weir_torch._numerics import program_hooks
+from weir_torch._numerics import events, program_hooks
 from weir_torch._numerics.observer import Observer
 from weir_torch._numerics.steps import StepTracker
 from weir_torch._patching import intercept, never_compiled
 from weir_torch._trace import installer, tracer
+
+_CHECKS = ("numerics", "precision")
 
 _start_in_child: Callable[[], None] | None = None
 """Starts a forked child's own trace and dump. It is None unless this process is being watched."""
@@ -46,10 +48,11 @@ def start_from_environment() -> None:
     socket, run = os.environ["WEIR_TRACE_SOCKET"], Path(os.environ["WEIR_RUN_DIR"])
     settings = DumpSettings.from_environment()
     traced = os.environ.get("WEIR_TORCH_NO_TRACE") != "1"
+    checks = [name for name in _CHECKS if os.environ.get(f"WEIR_CHECK_{name.upper()}") == "1"]
 
     def start() -> None:
         channel_class = _shake.ShakenChannel if _shake.ACTIVE else SocketChannel
-        _start(channel_class(socket) if traced else None, run, settings, started_late=False)
+        _start(channel_class(socket), traced, run, settings, checks, started_late=False)
 
     _from_environment, _start_in_child = True, start
     start()
@@ -65,7 +68,9 @@ def end_of_process() -> None:
 
 
 @contextlib.contextmanager
-def watch(out: str | os.PathLike[str], trace: bool, dump: DumpSettings | None) -> Iterator[None]:
+def watch(
+    out: str | os.PathLike[str], trace: bool, dump: DumpSettings | None, checks: Collection[str]
+) -> Iterator[None]:
     global _start_in_child
     if _start_in_child is not None:
         _process.print_message(
@@ -77,8 +82,8 @@ def watch(out: str | os.PathLike[str], trace: bool, dump: DumpSettings | None) -
     folder = _private_files.create_rank_folder(out, rank)
 
     def start(process: int) -> None:
-        channel = FileChannel(folder / f"process-{process}.jsonl") if trace else None
-        _start(channel, folder.parent, dump, started_late=True)
+        channel = FileChannel(folder / f"process-{process}.jsonl")
+        _start(channel, trace, folder.parent, dump, checks, started_late=True)
 
     _rank.pinned_rank, _start_in_child = rank, lambda: start(os.getpid())
     try:
@@ -98,11 +103,18 @@ def watch(out: str | os.PathLike[str], trace: bool, dump: DumpSettings | None) -
 
 
 def _start(
-    channel: Channel | None, run: Path, dump: DumpSettings | None, started_late: bool
+    channel: Channel,
+    traced: bool,
+    run: Path,
+    dump: DumpSettings | None,
+    checks: Collection[str],
+    started_late: bool,
 ) -> None:
     _install_process_hooks()
-    if channel is not None:
+    if traced:
         tracer.start(channel)
+    if checks:
+        events.start(channel, shared_with_tracer=traced)
     steps = StepTracker()
     observers: list[Observer] = []
     if dump is not None:
@@ -121,6 +133,7 @@ def _stop(even_if_empty: bool = False) -> None:
     _update_rank()
     program_hooks.stop()
     training_hooks.stop()
+    events.stop()
     if tracer.current is not None:
         tracer.stop(even_if_empty)
         installer.disable()
@@ -160,6 +173,7 @@ def _complete_early_if_daemon(_: object) -> None:
 def _restart_after_fork() -> None:
     """Drops the parent's open trace and dump, and starts the child's own."""
     program_hooks.abandon()
+    events.abandon()
     tracer.abandon()
     if _start_in_child is not None:
         _start_in_child()
@@ -189,6 +203,7 @@ def _update_rank(*_: object) -> None:
     try:
         rank = _rank.current().rank
         training_hooks.move_to_rank()
+        events.move_to_rank(rank)
         if tracer.current is not None:
             tracer.current.emitter.channel.move_to_rank(rank)
     except Exception as failure:

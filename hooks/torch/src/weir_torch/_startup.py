@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from weir_torch import _private_files, _process, _rank, _versions, _warnings
 from weir_torch._channel import FileChannel
@@ -37,12 +37,14 @@ def _start_session() -> None:
 
 
 @contextlib.contextmanager
-def watch(out: str | os.PathLike[str], trace: bool, dump: DumpSettings | None) -> Iterator[None]:
+def watch(
+    out: str | os.PathLike[str], trace: bool, dump: DumpSettings | None, checks: Collection[str]
+) -> Iterator[None]:
     unsupported = _versions.UNSUPPORTED_REASON
     if unsupported is None:
         from weir_torch import _session
 
-        with _session.watch(out, trace, dump):
+        with _session.watch(out, trace, dump, checks):
             yield
         return
     folder = _private_files.create_rank_folder(out, _rank.current().rank)
