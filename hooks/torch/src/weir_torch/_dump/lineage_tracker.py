@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import re
+from typing import NamedTuple
 
 from torch import Tensor
 
@@ -23,8 +24,13 @@ _WRITES_SOME_ELEMENTS = re.compile(
     r"|scatter(_add|_reduce)?|(slice|select|diagonal|as_strided)_scatter"
 )
 
-TracedFlow = tuple[list[Lineage], list[Tensor]]
-"""The lineage that some inputs had before a call, and the tensors that it computed from them."""
+
+class TracedFlow(NamedTuple):
+    """Some tensors that a call read, their lineage before it, and what it computed from them."""
+
+    reads: list[Tensor]
+    inputs: list[Lineage]
+    writes: list[Tensor]
 
 
 class LineageTracker(Observer):
@@ -61,6 +67,10 @@ class LineageTracker(Observer):
         """What a call that has just returned computed from what."""
         flows: list[TracedFlow] = call.notes.get(self, [])
         return flows
+
+    def may_have_gaps(self, call: OperatorCall, target: Tensor) -> bool:
+        """Whether a call writes only some elements of a tensor that was uninitialized."""
+        return _writes_some_elements(call.kind.short_name) and self.storages.has_gaps(target)
 
     def watches(self, step: int) -> bool:
         return self._writer.step_selected
@@ -100,15 +110,17 @@ class LineageTracker(Observer):
         traced = call.notes[self] = []
         for reads, writes in call.flows(result):
             inputs = [storages.of(each) for each in reads]
-            traced.append((inputs, writes))
+            traced.append(TracedFlow(reads, inputs, writes))
             if not writes:
                 continue
             if kind.opaque or kind.collective:
                 inputs = [*inputs, UNSEEN]
-            elif not reads and not self._steps.has_called_module:
+            elif not reads and call.between_passes:
                 inputs = [EXTERNAL]  # the program is making or loading its data
+            has_gaps = bool(reads) and self.may_have_gaps(call, reads[0])
+            if has_gaps and storages.is_unwritten(reads[0]):
+                inputs = inputs[1:]
             lineage = derive(inputs, name, coarsest_type(name, reads + writes), call.origin)
-            has_gaps = bool(reads and _writes_some_elements(name) and storages.has_gaps(reads[0]))
             for tensor in writes:
                 if id(tensor) in changed:
                     storages.write(tensor, lineage, has_gaps)
@@ -121,7 +133,7 @@ class LineageTracker(Observer):
         writes = [each for each in tensors if storages.is_unwritten(each)]
         reads = [each for each in tensors if not storages.is_unwritten(each)]
         inputs = [storages.of(each) for each in reads]
-        call.notes[self] = [(inputs, writes)]
+        call.notes[self] = [TracedFlow(reads, inputs, writes)]
         lineage = derive([*inputs, UNSEEN], name, coarsest_type(name, tensors), call.origin)
         for tensor in writes:
             storages.write(tensor, lineage)

@@ -9,6 +9,7 @@ import torch
 
 from weir_torch._dump.lineage_tracker import LineageTracker
 from weir_torch._dump.loss_inputs import LossInputRecorder
+from weir_torch._dump.operator_recorder import OperatorRecorder
 from weir_torch._dump.recorder import StepRecorder
 from weir_torch._dump.tensor_dumper import TensorDumper
 from weir_torch._dump.writer import DumpWriter
@@ -29,7 +30,10 @@ def start(writer: DumpWriter, steps: StepTracker) -> list[Observer]:
     lineage = LineageTracker(writer, steps)
     dumper = TensorDumper(writer, lineage)
     recorder = _current = StepRecorder(dumper, steps, lambda hook: _guard(recorder, hook))
-    return [recorder, lineage, LossInputRecorder(dumper, lineage, steps)]
+    observers = [recorder, lineage, LossInputRecorder(dumper, lineage, steps)]
+    if writer.settings.operators:
+        observers.append(OperatorRecorder(recorder, lineage, steps))
+    return observers
 
 
 def stop() -> None:

@@ -28,6 +28,7 @@ class ModuleCall:
 class _Stack(threading.local):
     def __init__(self) -> None:
         self.calls: list[ModuleCall] = []
+        self.has_called_module = False
 
 
 class ModuleCalls:

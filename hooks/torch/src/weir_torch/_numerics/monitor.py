@@ -39,7 +39,8 @@ class Monitor:
         if not call.recomputed and len(steps.modules.thread.calls) == 1:
             if steps.ends_at_top_level_call(call.module):
                 self.end_step()
-            steps.has_called_module, steps.updating = True, False
+            steps.has_called_module = steps.modules.thread.has_called_module = True
+            steps.updating = False
             if self.is_watching:
                 thread_modes.add_to_current_thread()
         if self.is_watching:
@@ -56,10 +57,11 @@ class Monitor:
         self.notify("after_backward")
 
     def before_optimizer_step(self, optimizer: Optimizer, has_closure: bool) -> None:
-        self.steps.updating = True
+        self.steps.updating, self.steps.optimizer = True, optimizer
         self.notify("before_optimizer_step", optimizer, has_closure)
 
     def after_optimizer_step(self, optimizer: Optimizer) -> None:
+        self.steps.optimizer = None
         self.notify("after_optimizer_step", optimizer)
         if self.steps.ends_after_optimizer_step():
             self.end_step()

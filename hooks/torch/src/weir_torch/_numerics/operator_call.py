@@ -28,7 +28,7 @@ class OperatorCall:
     The tensors that its methods list are strided: a sparse or nested one appears as its parts.
     """
 
-    __slots__ = ("_flows", "_origin", "_steps", "args", "kind", "kwargs", "notes", "operator")
+    __slots__ = ("_origin", "_steps", "args", "kind", "kwargs", "notes", "operator")
 
     def __init__(
         self,
@@ -47,7 +47,6 @@ class OperatorCall:
         """What each observer keeps from `before` to `after`, under a key of its own."""
         self._steps = steps
         self._origin: Origin | None = None
-        self._flows: list[Flow] | None = None
 
     @property
     def step(self) -> int:
@@ -59,6 +58,19 @@ class OperatorCall:
         if _call_stack.in_backward():
             return "backward"
         return "update" if self._steps.updating else "forward"
+
+    @property
+    def between_passes(self) -> bool:
+        """Whether it runs where a program prepares its data, and not in a pass or an optimizer.
+
+        That is before a step's first module call, after backward, or on a thread without modules.
+        """
+        steps = self._steps
+        if _call_stack.in_backward():
+            return False
+        if not steps.modules.thread.has_called_module:
+            return True
+        return steps.optimizer is None and (steps.updating or not steps.has_called_module)
 
     @property
     def recomputed(self) -> bool:
@@ -96,6 +108,9 @@ class OperatorCall:
         return _tensors_in(self._values(self.kind.read))
 
     def written_arguments(self) -> list[Tensor]:
+        flag, effects = self.kind.writes_if, self.kind.effects
+        if flag and effects and not effects.value(flag, self.args, self.kwargs):
+            return []
         return _tensors_in(self._values(self.kind.written))
 
     def new_results(self, result: object) -> list[Tensor]:
@@ -122,11 +137,6 @@ class OperatorCall:
 
     def flows(self, result: object) -> list[Flow]:
         """What it computed from what: one flow, or one for each item of a list operator."""
-        if self._flows is None:
-            self._flows = self._find_flows(result)
-        return self._flows
-
-    def _find_flows(self, result: object) -> list[Flow]:
         if not self.kind.per_item:
             return [(self.reads(), self.writes(result))]
         read = self._values(self.kind.read)

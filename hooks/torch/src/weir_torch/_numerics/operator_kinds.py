@@ -40,6 +40,8 @@ class OperatorKind:
     """The arguments whose values it reads. Those that only give a shape are left out."""
     written: tuple[Argument, ...] = ()
     """The arguments that it writes. Any that it updates are also in `read`."""
+    writes_if: str | None = None
+    """The name of a flag without which it writes none of them, as batch norm's `training`."""
     new_results: tuple[bool, ...] = ()
     """For each result, whether it is new, and not an argument that is returned."""
     view: bool = False
@@ -116,6 +118,7 @@ def _classify(operator: Any) -> OperatorKind:
         short_name,
         tuple(read),
         tuple(written),
+        writes_if=next((each.writes_if for each in effects.arguments if each.writes_if), None),
         new_results=tuple(
             effects.namespace != "c10d" and not (each.alias_info and each.alias_info.is_write)
             for each in schema.returns

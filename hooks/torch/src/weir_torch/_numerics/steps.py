@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from torch.nn import Module
+from torch.optim import Optimizer
 
 from weir_torch import _naming
 from weir_torch._numerics.forward_origins import ForwardOrigins
@@ -23,6 +24,8 @@ class StepTracker:
         """Whether this step has called a module yet."""
         self.updating = False
         """Whether backward has ended, or an optimizer has begun, since the last module call."""
+        self.optimizer: Optimizer | None = None
+        """The optimizer that is stepping."""
         self.backward_creates_graph = False
         self._optimizer_just_ended_step = False
         self._called_modules: set[int] = set()
@@ -59,4 +62,5 @@ class StepTracker:
     def next_step(self) -> None:
         self.step += 1
         self.has_called_module = self.updating = False
+        self.optimizer = None
         self.origins.end_step()
