@@ -38,5 +38,6 @@ module dev.weir.diff {
       dev.weir.run;
   exports dev.weir.diff.summary to
       dev.weir.cli,
-      dev.weir.report;
+      dev.weir.report,
+      dev.weir.results;
 }

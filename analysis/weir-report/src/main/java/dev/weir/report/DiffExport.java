@@ -1,7 +1,5 @@
 package dev.weir.report;
 
-import static java.util.stream.Collectors.toSet;
-
 import dev.weir.base.json.JsonWriter;
 import dev.weir.diff.Verdict;
 import dev.weir.diff.message.DiffMessages;
@@ -18,7 +16,7 @@ import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.report.diff.ErrorIndex;
-import dev.weir.report.diff.ErrorIndex.PairKey;
+import dev.weir.report.diff.TensorTable;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.FindingsJson;
 import java.io.PrintStream;
@@ -27,7 +25,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -67,7 +64,7 @@ public final class DiffExport {
                                             .put("file", trace.file())))
                     .toList())
             .put("tensors", comparison.tensors().stream().map(each -> fieldsOf(each, errors)).toList())
-            .put("other_pairs", otherPairs(comparison).map(each -> fieldsOf(each, errors)).toList())
+            .put("other_pairs", TensorTable.otherPairs(comparison).stream().map(each -> fieldsOf(each, errors)).toList())
             .put("passed_over", comparison.unread().stream().map(DiffExport::fieldsOf).toList())
             .put("warnings", comparison.warnings())
             .put(
@@ -106,13 +103,6 @@ public final class DiffExport {
     fields.put("could_hold_tensors", input.couldHoldTensors());
     fields.put("bytes", of(input.bytes(), Object::toString));
     return fields;
-  }
-
-  /** The pairs that the assessment had, and the verdict did not. */
-  private static Stream<Difference> otherPairs(Comparison comparison) {
-    Set<PairKey> listed = comparison.tensors().stream().map(PairKey::of).collect(toSet());
-    return comparison.aligned().stream()
-        .filter(each -> each.isPaired() && !listed.contains(PairKey.of(each)));
   }
 
   private static Map<String, @Nullable Object> fieldsOf(Suspect suspect, ErrorIndex errors) {

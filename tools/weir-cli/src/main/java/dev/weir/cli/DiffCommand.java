@@ -7,13 +7,12 @@ import dev.weir.diff.result.Comparison;
 import dev.weir.report.DiffExport;
 import dev.weir.report.DiffText;
 import dev.weir.report.SourceLocator;
-import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.load.ComparedRuns;
 import dev.weir.results.load.DivergenceContext;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -78,23 +77,26 @@ final class DiffCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     Comparison comparison = tolerance.readAndCompare(expected, actual, options.selection, console);
     var runs = new ComparedRuns(expected, actual, comparison);
-    List<CheckedTrace> related =
-        DivergenceContext.relatedFindings(
-            runs, warning -> console.printMessage("warning: " + warning));
+    Consumer<String> warn = warning -> console.printMessage("warning: " + warning);
+    var exit =
+        new DiffText.ExitChoice(
+            ExitCodes.of(comparison, false, strict),
+            ExitCodes.of(comparison, true, strict),
+            tolerance.allowRoundOff);
     switch (options.format) {
-      case JSON -> DiffExport.json(comparison, related, console.out());
+      case JSON -> DiffExport.json(comparison, DivergenceContext.relatedFindings(runs, warn), console.out());
       case CSV -> {
         DiffExport.csv(comparison, console.out());
         UnreadMessages.notes(comparison.unread(), all)
             .forEach(note -> console.printMessage("note: " + note));
-        comparison.warnings().forEach(warning -> console.printMessage("warning: " + warning));
+        comparison.warnings().forEach(warn);
       }
       case TEXT ->
           new DiffText(
                   options.colour.terminal(console.outShowsColour()),
                   new SourceLocator(DivergenceContext.sources(runs)),
                   all)
-              .print(comparison, related, console.out());
+              .print(comparison, DivergenceContext.allRelatedFindings(runs, warn), exit, console.out());
     }
     if (options.format != TensorOutputFlags.TensorFormat.TEXT
         && comparison.verdict() == Verdict.INCONCLUSIVE) {

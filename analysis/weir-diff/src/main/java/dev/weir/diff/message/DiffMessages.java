@@ -55,9 +55,7 @@ public final class DiffMessages {
     return comparison.tensors().size() == 1
             && comparison.unverified().isEmpty()
             && first.position().step() == null
-        ? "different: "
-            + (first.name().equals(TensorFileContents.NAMELESS) ? "the tensor" : subject(first))
-            + " is not as expected"
+        ? "different: " + subject(first) + " is not as expected"
         : "different: the first divergence is " + subject(first);
   }
 
@@ -180,6 +178,11 @@ public final class DiffMessages {
     return number(value, THREE_DIGITS);
   }
 
+  /** Formats a number to at most so many significant digits. */
+  public static String number(double value, int digits) {
+    return number(value, new MathContext(digits));
+  }
+
   private static String number(double value, MathContext digits) {
     if (!Double.isFinite(value)) {
       return Double.toString(value);
@@ -193,7 +196,14 @@ public final class DiffMessages {
 
   /** A tensor's name, step and rank. */
   public static String subject(Difference difference) {
-    return "`" + difference.name() + "`" + stepAndRank(difference.position());
+    return difference.name().equals(TensorFileContents.NAMELESS)
+        ? "the tensor" + stepAndRank(difference.position())
+        : "`" + difference.name() + "`" + stepAndRank(difference.position());
+  }
+
+  /** The name, step and rank of one side's tensor. */
+  public static String subject(TensorEntry tensor) {
+    return "`" + tensor.name() + "`" + stepAndRank(tensor.position());
   }
 
   static String stepAndRank(TensorEntry.RunPosition position) {

@@ -1,117 +1,216 @@
 package dev.weir.report.page;
 
 import dev.weir.base.text.Units;
-import dev.weir.diff.Verdict;
 import dev.weir.diff.message.DiffMessages;
-import dev.weir.diff.result.Difference;
-import java.util.Comparator;
+import dev.weir.diff.result.Assessment.Phase;
+import dev.weir.report.diff.AssessedTensor;
+import dev.weir.report.diff.AssessedTensor.Standing;
+import dev.weir.report.diff.ModelLayers;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.StringJoiner;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Draws one rank's errors along execution order, on a logarithmic scale with a floor for tensors
- * that are equal and a ceiling for those that no number describes.
+ * Draws errors in execution order, over the area that the assessment explains. Bands mark the steps
+ * and their phases above the chart, and the layers below it.
  */
-record ErrorChart(Markup page, String title, List<Difference> tensors, @Nullable Difference first) {
-  private static final int MAX_POINTS = 400;
-  private static final int MAX_STEPS = 12;
-  private static final int EQUAL = -11;
-  private static final int MIN_EXPONENT = -9;
-  private static final int MAX_EXPONENT = 0;
-  private static final int NO_FIGURE = 2;
+final class ErrorChart {
+  /** A narrower band would be invisible, and their number would grow with the dump. */
+  private static final double MIN_BAND = 0.004;
 
-  void draw() {
-    var plot = new Plot(page, -0.5, tensors.size() - 0.5, EQUAL, NO_FIGURE);
-    long wrong = tensors.stream().filter(each -> !each.verdict().agrees()).count();
+  private static final int MARK_HEIGHT = 18;
+  private static final int PADDING = 10;
+
+  /** How much of the page a chart may take. */
+  enum Size {
+    LARGE(400, 200),
+    SMALL(80, 110);
+
+    final int points;
+    final int height;
+
+    Size(int points, int height) {
+      this.points = points;
+      this.height = height;
+    }
+  }
+
+  /** Consecutive tensors that have one step, phase or layer, as shares of the width. */
+  private record Span<T>(T value, double from, double to) {}
+
+  private final Markup page;
+  private final List<AssessedTensor> tensors;
+  private final Size size;
+  private final ErrorScale scale;
+  private final List<Span<Integer>> steps;
+  private final List<Span<Phase>> phases;
+  private final List<Span<String>> layers;
+  private final int top;
+  private final int bottom;
+  private final FluidPlot plot;
+
+  ErrorChart(Markup page, List<AssessedTensor> tensors, ErrorScale scale, Size size) {
+    this.page = page;
+    this.tensors = tensors;
+    this.scale = scale;
+    this.size = size;
+    List<Span<Integer>> allSteps = spans(each -> each.difference().position().step());
+    steps = allSteps.size() == 1 && allSteps.getFirst().to - allSteps.getFirst().from == 1 ? List.of() : allSteps;
+    phases = spans(AssessedTensor::phase);
+    layers = size == Size.LARGE ? layerSpans() : List.of();
+    top = MARK_HEIGHT + bandHeight(steps) + bandHeight(phases) + PADDING;
+    bottom = top + size.height;
+    plot = new FluidPlot(page, bottom + PADDING + bandHeight(layers));
+  }
+
+  /** {@code markLabel} says what the focus is, if it is among the tensors. */
+  void draw(String title, String markLabel) {
     String caption =
-        "%s: relative L2 error of %s, of which %s not agree"
+        "%s: the relative L2 error of %s, in execution order%s"
             .formatted(
                 title,
                 Units.groupedCount(tensors.size(), "tensor"),
-                wrong + (wrong == 1 ? " does" : " do"));
+                tensors.size() > size.points ? "; a point is the worst of its neighbours" : "");
     page.element(
         "figure.errors",
         () -> {
-          plot.draw(caption, () -> fill(plot));
+          plot.draw(caption, () -> fill(markLabel));
           page.textElement("figcaption", caption);
         });
   }
 
-  private void fill(Plot plot) {
-    plot.horizontalGridLine(EQUAL, "equal");
-    for (int power = MIN_EXPONENT; power <= MAX_EXPONENT; power += 3) {
-      plot.horizontalGridLine(
-          power,
-          power == MAX_EXPONENT
-              ? "\u2265 1"
-              : (power == MIN_EXPONENT ? "\u2264 1e" : "1e") + power);
-    }
-    plot.horizontalGridLine(NO_FIGURE, "no figure");
-    drawSteps(plot);
-    var line = new StringJoiner(" ");
+  private void fill(String markLabel) {
     List<Integer> shown = worstOfEachBucket();
-    shown.forEach(i -> line.add(plot.point(i, height(tensors.get(i)))));
-    page.shape("polyline.trend", "points", line);
-    for (int i : shown) {
-      Difference each = tensors.get(i);
-      page.element(
-          each.verdict().agrees() ? "circle.agrees" : "circle.differs",
-          () ->
-              page.textElement(
-                  "title",
-                  Markup.truncate(DiffMessages.subject(each), 200) + ": " + each.verdict()),
-          "cx",
-          plot.x(i),
-          "cy",
-          plot.y(height(each)),
-          "r",
-          2.5);
+    drawExplained(shown);
+    drawBands();
+    scale.draw(plot, top, bottom);
+    plot.line(
+        "polyline.trend",
+        shown.stream().map(i -> FluidPlot.point(x(i), y(tensors.get(i).error()))).toList());
+    int focus =
+        shown.stream().filter(i -> tensors.get(i).standing() == Standing.FOCUS).findAny().orElse(-1);
+    if (focus >= 0) {
+      plot.mark(x(focus), y(tensors.get(focus).error()), markLabel);
     }
-    int at = tensors.indexOf(first);
-    if (first != null && at >= 0) {
-      plot.mark(at, height(first), "first divergence: " + first.name());
+    for (int i : shown) {
+      AssessedTensor each = tensors.get(i);
+      plot.dot(
+          switch (each.standing()) {
+            case EXPLAINED -> "agrees";
+            case AFFECTED -> "affected";
+            case UNEXPLAINED, FOCUS -> "differs";
+          },
+          x(i),
+          y(each.error()),
+          DiffMessages.subject(each.difference()).replace("`", "") + ": " + each.describeError(),
+          i == (focus >= 0 ? focus : shown.getFirst()));
     }
   }
 
-  private void drawSteps(Plot plot) {
-    int next = 0;
-    for (int i = 0; i < tensors.size(); i++) {
-      Integer step = tensors.get(i).position().step();
-      if (i >= next
-          && step != null
-          && (i == 0 || !step.equals(tensors.get(i - 1).position().step()))) {
-        plot.verticalGridLine(i - 0.5, "step " + step);
-        next = i + tensors.size() / MAX_STEPS;
+  private void drawExplained(List<Integer> shown) {
+    if (tensors.stream().allMatch(each -> each.assessed() == null)) {
+      return;
+    }
+    int bucket = bucketSize();
+    var outline = new ArrayList<>(List.of(FluidPlot.point(0, bottom)));
+    for (int i : shown) {
+      double explained = tensors.get(i).explained();
+      double y = Double.isNaN(explained) ? bottom : y(explained);
+      int from = i - i % bucket;
+      outline.add(FluidPlot.point(share(from), y));
+      outline.add(FluidPlot.point(share(Math.min(tensors.size(), from + bucket)), y));
+    }
+    outline.add(FluidPlot.point(1, bottom));
+    plot.line("polygon.explained", outline);
+  }
+
+  private void drawBands() {
+    for (Span<Integer> step : steps) {
+      String name = "step " + step.value;
+      plot.band("plain", step.from, step.to, MARK_HEIGHT, name, List.of(name, step.value.toString()));
+    }
+    for (Span<Phase> phase : phases) {
+      String name = phase.value.name().toLowerCase(Locale.ROOT);
+      String brief =
+          switch (phase.value) {
+            case PARAMETERS -> "par";
+            case FORWARD -> "fwd";
+            case BACKWARD -> "bwd";
+            case UPDATE -> "upd";
+          };
+      plot.band(
+          name, phase.from, phase.to, MARK_HEIGHT + bandHeight(steps), name, List.of(name, brief));
+    }
+    for (int i = 0; i < layers.size(); i++) {
+      Span<String> layer = layers.get(i);
+      if (i % 2 == 0) {
+        plot.column("rect.layer", layer.from, layer.to, top - PADDING, bottom + PADDING);
+      }
+      plot.band(
+          "plain", layer.from, layer.to, bottom + PADDING, layer.value, ModelLayers.labels(layer.value));
+    }
+  }
+
+  private List<Span<String>> layerSpans() {
+    var model =
+        new ModelLayers(
+            tensors.stream()
+                .map(AssessedTensor::module)
+                .filter(Objects::nonNull)
+                .collect(Collectors.toSet()));
+    return this.<String>spans(each -> model.layerOf(each.module())).stream()
+        .filter(span -> !span.value.isEmpty())
+        .toList();
+  }
+
+  private <T> List<Span<T>> spans(Function<AssessedTensor, @Nullable T> property) {
+    var spans = new ArrayList<Span<T>>();
+    for (int from = 0, to = 1; from < tensors.size(); from = to++) {
+      T value = property.apply(tensors.get(from));
+      while (to < tensors.size() && Objects.equals(value, property.apply(tensors.get(to)))) {
+        to++;
+      }
+      if (value != null && share(to - from) >= MIN_BAND) {
+        spans.add(new Span<>(value, share(from), share(to)));
       }
     }
+    return spans;
   }
 
   private List<Integer> worstOfEachBucket() {
-    int bucket = Math.ceilDiv(tensors.size(), MAX_POINTS);
-    Comparator<Integer> worse =
-        Comparator.<Integer, Boolean>comparing(i -> !tensors.get(i).verdict().agrees())
-            .thenComparingDouble(i -> height(tensors.get(i)));
+    int bucket = bucketSize();
     return IntStream.iterate(0, from -> from < tensors.size(), from -> from + bucket)
         .mapToObj(
             from ->
                 IntStream.range(from, Math.min(tensors.size(), from + bucket))
                     .boxed()
-                    .max(worse)
+                    .max((a, b) -> AssessedTensor.BY_IMPORTANCE.compare(tensors.get(a), tensors.get(b)))
                     .orElseThrow())
         .toList();
   }
 
-  private static double height(Difference difference) {
-    Difference.ErrorMetrics figures = difference.outcome().metrics();
-    if (difference.verdict() == Verdict.IDENTICAL) {
-      return EQUAL;
-    }
-    double error = figures == null ? Double.NaN : figures.relativeL2();
-    if (error > 0 && Double.isFinite(error)) {
-      return Math.clamp(Math.log10(error), MIN_EXPONENT, MAX_EXPONENT);
-    }
-    return difference.verdict().agrees() ? MIN_EXPONENT : NO_FIGURE;
+  private int bucketSize() {
+    return Math.ceilDiv(tensors.size(), size.points);
+  }
+
+  private double share(int count) {
+    return (double) count / tensors.size();
+  }
+
+  private double x(int index) {
+    return (index + 0.5) / tensors.size();
+  }
+
+  private double y(double error) {
+    return scale.y(error, top, bottom);
+  }
+
+  private static int bandHeight(List<?> spans) {
+    return spans.isEmpty() ? 0 : FluidPlot.BAND_HEIGHT;
   }
 }

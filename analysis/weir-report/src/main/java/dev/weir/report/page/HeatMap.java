@@ -105,12 +105,7 @@ record HeatMap(Markup page, ErrorMap map) {
   }
 
   private void key(int shade, String meaning) {
-    page.element(
-        "span",
-        () -> {
-          page.shape("i.shade" + shade);
-          page.text(meaning);
-        });
+    page.legendKey("shade" + shade, meaning);
   }
 
   private int shade(int row, int column) {

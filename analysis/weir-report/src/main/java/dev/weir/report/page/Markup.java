@@ -77,6 +77,21 @@ final class Markup {
     }
   }
 
+  /** A section that links and the keys can reach. */
+  void section(String tag, String id, Runnable body) {
+    element(tag, body, "id", id, "tabindex", -1);
+  }
+
+  /** One entry of a legend: a swatch with some classes, and what it means. */
+  void legendKey(String classes, String meaning) {
+    element(
+        "span",
+        () -> {
+          shape("i." + classes);
+          text(meaning);
+        });
+  }
+
   /** A table that scrolls sideways where it must. */
   void table(String label, List<String> head, List<List<String>> rows) {
     element(

@@ -2,10 +2,12 @@ package dev.weir.report.page;
 
 import dev.weir.base.text.Sha256;
 import dev.weir.diff.result.Difference;
-import dev.weir.diff.result.Divergence;
 import dev.weir.report.SourceLocator;
+import dev.weir.results.check.MergedFinding;
 import dev.weir.results.check.RelatedFindings;
 import dev.weir.results.load.ComparedRuns;
+import dev.weir.results.load.DivergenceContext;
+import dev.weir.diff.summary.DumpHistory;
 import dev.weir.results.load.ReportInput;
 import dev.weir.results.load.RunResults;
 import dev.weir.results.run.RunInfo;
@@ -29,6 +31,7 @@ import org.jspecify.annotations.Nullable;
 public final class Page {
   private final List<RunResults> runs;
   private final @Nullable ComparedRuns compared;
+  private final @Nullable DumpHistory dump;
   private final List<String> preface;
 
   /**
@@ -39,6 +42,7 @@ public final class Page {
   public Page(ReportInput input, List<String> preface) {
     runs = input.runs();
     compared = input.compared();
+    dump = input.dump();
     this.preface = preface;
   }
 
@@ -83,7 +87,7 @@ public final class Page {
           page.textElement("h1", "Weir");
           page.sentence(
               "p.keys",
-              "`j` `k` next and previous section \u00B7 `\u2190` `\u2192` along a timeline \u00B7 `t` theme");
+              "`j` `k` next and previous section \u00B7 `\u2190` `\u2192` along a chart \u00B7 `t` theme");
           page.textElement("button", "Light or dark", "id", "theme", "type", "button");
         });
     page.element(
@@ -95,27 +99,28 @@ public final class Page {
           }
           sections.forEach(RunSections::summary);
           if (compared != null) {
-            Divergence first = compared.comparison().first();
+            List<Difference> divergent = DivergenceContext.divergentTensors(compared.comparison());
             new ComparisonSection(page, compared, sources())
-                .draw(
-                    () ->
-                        sections.forEach(
-                            each ->
-                                linkRelatedFindings(
-                                    each, Objects.requireNonNull(first).difference())));
+                .draw(() -> sections.forEach(each -> linkRelatedFindings(each, divergent)));
+          }
+          if (dump != null) {
+            sections.getFirst().dump(dump, sources());
           }
           sections.forEach(each -> each.draw(sections.size() > 1 ? " of " + each.run.name() : ""));
         });
   }
 
-  private static void linkRelatedFindings(RunSections sections, Difference first) {
-    Integer rank = first.position().rank();
+  private static void linkRelatedFindings(RunSections sections, List<Difference> divergent) {
     sections.links(
-        "Findings of " + sections.run.name() + " that touch it",
-        merged ->
-            (rank == null || merged.ranks().isEmpty() || merged.ranks().contains(rank))
-                && merged.all().stream()
-                    .anyMatch(each -> RelatedFindings.touches(each, first.provenanceEntry())));
+        "Findings of " + sections.run.name() + " that touch the divergence",
+        merged -> divergent.stream().anyMatch(tensor -> touches(merged, tensor)));
+  }
+
+  private static boolean touches(MergedFinding merged, Difference tensor) {
+    Integer rank = tensor.position().rank();
+    return (rank == null || merged.ranks().isEmpty() || merged.ranks().contains(rank))
+        && merged.all().stream()
+            .anyMatch(each -> RelatedFindings.touches(each, tensor.provenanceEntry()));
   }
 
   private SourceLocator sources() {

@@ -10,8 +10,10 @@ import dev.weir.report.timeline.TimelineSample;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.MergedFinding;
+import dev.weir.diff.summary.DumpHistory;
 import dev.weir.results.load.RunResults;
 import dev.weir.results.run.RunInfo;
+import dev.weir.sanitizer.FindingKind;
 import dev.weir.trace.Severity;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -107,6 +109,19 @@ final class RunSections {
           "aria-label",
           label);
     }
+  }
+
+  /** Draws its dump over the steps, with links to the findings that name a NaN's operator. */
+  void dump(DumpHistory dump, SourceLocator sources) {
+    Predicate<MergedFinding> isNonFinite = each -> each.finding().kind() == FindingKind.NON_FINITE;
+    Long step =
+        all.stream()
+            .filter(isNonFinite)
+            .flatMap(each -> each.evidence().map(evidence -> evidence.call().step()).stream())
+            .min(Comparator.naturalOrder())
+            .orElse(null);
+    new DumpSection(page, dump, step, sources)
+        .draw(() -> links("Where --check-numerics saw a NaN or an infinity made", isNonFinite));
   }
 
   /** {@code headingSuffix} names the run, on a page that has two. */

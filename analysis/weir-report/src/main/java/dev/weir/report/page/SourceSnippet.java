@@ -1,12 +1,22 @@
 package dev.weir.report.page;
 
 import dev.weir.report.SourceLocator;
+import dev.weir.report.diff.SiteFrames;
 import java.util.List;
 
 /** Draws a call's location, with the source around it and the lines that called it. */
 record SourceSnippet(Markup page, SourceLocator sources) {
   private static final int CONTEXT = 2;
   private static final int MAX_CALLERS = 7;
+
+  /** Draws a dumped tensor's site, and beside it the line of the library that this one called. */
+  void drawDumped(String what, List<String> site) {
+    SiteFrames frames = SiteFrames.of(site);
+    draw(what, frames.own(), "");
+    if (!frames.library().isEmpty()) {
+      draw("in the library", frames.library(), "");
+    }
+  }
 
   void draw(String what, List<String> site, String otherwise) {
     page.element(
@@ -17,7 +27,7 @@ record SourceSnippet(Markup page, SourceLocator sources) {
               () -> {
                 page.sentence("strong", what);
                 page.text(" ");
-                page.textElement("span.place", site.isEmpty() ? otherwise : site.getFirst());
+                page.textElement("span.place", site.isEmpty() ? otherwise : SiteFrames.shortened(site.getFirst()));
               });
           if (!site.isEmpty()) {
             excerpt(sources.around(site.getFirst(), CONTEXT));
@@ -59,7 +69,7 @@ record SourceSnippet(Markup page, SourceLocator sources) {
         "p.caller",
         () -> {
           page.text(lead);
-          page.textElement("span.place", frame);
+          page.textElement("span.place", SiteFrames.shortened(frame));
           sources.line(frame).ifPresent(code -> page.textElement("code", code));
         });
   }

@@ -24,7 +24,7 @@ function moveStep(step, key) {
   return to !== undefined;
 }
 
-// A timeline is one stop for Tab: the step that was last selected.
+// A timeline or a chart is one stop for Tab: the step that was last selected.
 function select(step) {
   step.parentNode.querySelector('[tabindex="0"]').tabIndex = -1;
   step.tabIndex = 0;
@@ -45,9 +45,9 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "t") switchTheme();
 });
 
-// A picture that is wider than the window starts where its point shows: a finding's later side, a
-// peak, or the first tensor that differs.
+// A picture that is wider than the window starts where its point shows: a finding's later side, or
+// a peak.
 for (const frame of document.querySelectorAll(".scroll")) {
-  const point = frame.querySelector('.side[tabindex="0"], circle.marked, circle.differs');
+  const point = frame.querySelector('.side[tabindex="0"], circle.marked');
   if (point) frame.scrollLeft = point.getBoundingClientRect().right + 120 - frame.getBoundingClientRect().right;
 }

@@ -14,14 +14,16 @@ import java.util.stream.Stream;
 public final class RelatedFindings {
   private RelatedFindings() {}
 
-  /** The traces of a tensor's rank, reduced to the findings that are related to it. */
-  public static List<CheckedTrace> among(List<CheckedTrace> traces, TensorEntry tensor) {
-    Integer rank = tensor.position().rank();
+  /** The traces of some tensors' ranks, reduced to the findings that are related to them. */
+  public static List<CheckedTrace> among(List<CheckedTrace> traces, List<TensorEntry> tensors) {
     var related = new ArrayList<CheckedTrace>();
     for (CheckedTrace trace : traces) {
+      List<TensorEntry> own = tensors.stream().filter(each -> isOfRank(each, trace)).toList();
       List<Finding> found =
-          trace.verdict().findings().stream().filter(finding -> touches(finding, tensor)).toList();
-      if (!found.isEmpty() && (rank == null || trace.rank() == null || rank.equals(trace.rank()))) {
+          trace.verdict().findings().stream()
+              .filter(finding -> own.stream().anyMatch(tensor -> touches(finding, tensor)))
+              .toList();
+      if (!found.isEmpty()) {
         related.add(trace.withFindings(found));
       }
     }
@@ -44,6 +46,11 @@ public final class RelatedFindings {
                 call ->
                     isAt(call, provenance.site())
                         || (producer != null && isAt(call, producer.site())));
+  }
+
+  private static boolean isOfRank(TensorEntry tensor, CheckedTrace trace) {
+    Integer rank = tensor.position().rank();
+    return rank == null || trace.rank() == null || rank.equals(trace.rank());
   }
 
   /** A finding that was seen many times records only the first of its ranges. */

@@ -1,6 +1,9 @@
 package dev.weir.results.load;
 
 import dev.weir.base.file.RunLayout;
+import dev.weir.diff.result.Assessment;
+import dev.weir.diff.result.Comparison;
+import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.Divergence;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.results.FailureMessages;
@@ -16,6 +19,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Loads what two compared runs recorded that may explain their first divergence. */
@@ -28,12 +33,25 @@ public final class DivergenceContext {
    */
   public static List<CheckedTrace> relatedFindings(ComparedRuns runs, Consumer<String> onWarning) {
     Divergence first = runs.comparison().first();
-    var related = new ArrayList<CheckedTrace>();
-    if (first != null) {
-      related.addAll(relatedIn(runs.actual(), first.difference().actual(), onWarning));
-      related.addAll(relatedIn(runs.expected(), first.difference().expected(), onWarning));
-    }
-    return related;
+    return first == null ? List.of() : relatedTo(List.of(first.difference()), runs, onWarning);
+  }
+
+  /** Like {@link #relatedFindings}, for every tensor of {@link #divergentTensors}. */
+  public static List<CheckedTrace> allRelatedFindings(
+      ComparedRuns runs, Consumer<String> onWarning) {
+    return relatedTo(divergentTensors(runs.comparison()), runs, onWarning);
+  }
+
+  /** The suspect and the first divergence, as far as the comparison has them. */
+  public static List<Difference> divergentTensors(Comparison comparison) {
+    return Stream.concat(
+            Optional.ofNullable(comparison.assessment())
+                .map(Assessment::suspect)
+                .map(Assessment.Suspect::difference)
+                .stream(),
+            Stream.ofNullable(comparison.first()).map(Divergence::difference))
+        .distinct()
+        .toList();
   }
 
   /** Where the source files of the actual side are. */
@@ -45,14 +63,27 @@ public final class DivergenceContext {
     return run.map(RunInfo::sourceRoots).orElseGet(SourceRoots::workingDirectory);
   }
 
+  private static List<CheckedTrace> relatedTo(
+      List<Difference> tensors, ComparedRuns runs, Consumer<String> onWarning) {
+    var related = new ArrayList<CheckedTrace>();
+    related.addAll(relatedIn(runs.actual(), tensors, Difference::actual, onWarning));
+    related.addAll(relatedIn(runs.expected(), tensors, Difference::expected, onWarning));
+    return related;
+  }
+
   private static List<CheckedTrace> relatedIn(
-      Path run, @Nullable TensorEntry tensor, Consumer<String> onWarning) {
-    if (tensor == null) {
+      Path run,
+      List<Difference> pairs,
+      Function<Difference, @Nullable TensorEntry> side,
+      Consumer<String> onWarning) {
+    List<TensorEntry> tensors =
+        pairs.stream().flatMap(pair -> Stream.ofNullable(side.apply(pair))).toList();
+    if (tensors.isEmpty()) {
       return List.of();
     }
     try {
       return FindingsFile.read(run)
-          .map(recorded -> RelatedFindings.among(recorded.traces(), tensor))
+          .map(recorded -> RelatedFindings.among(recorded.traces(), tensors))
           .orElse(List.of());
     } catch (IOException failure) {
       onWarning.accept(FailureMessages.describe(failure));
