@@ -39,6 +39,11 @@ public final class Sketch {
     return plus(-1, other);
   }
 
+  /** The sketch of a multiple of the tensor. */
+  public Sketch times(double factor) {
+    return new Sketch(Arrays.stream(sums).map(sum -> factor * sum).toArray());
+  }
+
   /**
    * Estimates the tensor's L2 norm. The standard deviation is about 18%, and the estimate is below
    * half or above twice the norm about once in a thousand times.

@@ -1,0 +1,111 @@
+package dev.weir.diff.assess;
+
+import static dev.weir.diff.assess.OperatorKind.ADDITION;
+import static dev.weir.diff.assess.OperatorKind.COPY;
+import static dev.weir.diff.assess.OperatorKind.EXPONENTIAL;
+import static dev.weir.diff.assess.OperatorKind.NORMALIZATION;
+import static dev.weir.diff.assess.OperatorKind.PERIODIC;
+import static dev.weir.diff.assess.OperatorKind.RECURRENCE;
+
+import dev.weir.diff.result.Assessment.Phase;
+import dev.weir.dump.format.TensorRole;
+import java.io.IOException;
+import java.util.List;
+
+/**
+ * Estimates by how much a correct computation can magnify the relative error of its inputs. That
+ * depends on its operators, and on how much smaller its result is than the terms that went into it.
+ */
+record Conditioning(ErrorMeter meter) {
+  /** For matrix products and elementwise functions, which about keep the relative error. */
+  private static final double PLAIN_GAIN = 2;
+
+  /** For norms, softmaxes and recurrences, and for code whose operators were not seen. */
+  private static final double SENSITIVE_GAIN = 3;
+
+  /** With so few elements, the error does not average out, and the value may be small by chance. */
+  private static final long FEW_ELEMENTS = 16;
+
+  /** The factor for a tensor that was computed from {@code sources}. */
+  double magnification(TensorNode node, List<TensorNode> sources) throws IOException {
+    Derivation derivation = node.derivation();
+    boolean sensitive =
+        !derivation.traced()
+            || derivation.has(NORMALIZATION)
+            || derivation.has(EXPONENTIAL)
+            || derivation.has(RECURRENCE);
+    double gain = sensitive ? SENSITIVE_GAIN : PLAIN_GAIN;
+    double rms = meter.profile(node).rms();
+    double cancellation = rms == 0 ? 1 : termSize(node, derivation, sources) / rms;
+    return gain * Math.max(1, Math.max(cancellation, argumentSize(derivation, sources)));
+  }
+
+  /** The size that the result would have if the terms of its sums did not cancel. */
+  private double termSize(TensorNode node, Derivation derivation, List<TensorNode> sources)
+      throws IOException {
+    if (node.role == TensorRole.GRADIENT) {
+      return gradientTermSize(node, sources);
+    }
+    boolean addsSources = derivation.has(ADDITION) && derivation.hasOnly(ADDITION, COPY);
+    boolean summarizes = node.length() < FEW_ELEMENTS && node.phase == Phase.FORWARD;
+    double size = 0;
+    for (TensorNode source : sources) {
+      if ((addsSources || summarizes) && !source.isIntegral() && !source.isModelState()) {
+        double terms = derivation.operators().contains("sum") ? ratioOfLengths(source, node) : 1;
+        size = Math.max(size, meter.profile(source).rms() * Math.sqrt(terms));
+      }
+    }
+    return size;
+  }
+
+  /**
+   * A parameter's gradient adds up, over the batch, the output's gradient or its product with the
+   * input. The sum can be zero in exact arithmetic, as for a bias that is followed by a batch norm.
+   */
+  private double gradientTermSize(TensorNode node, List<TensorNode> sources) throws IOException {
+    double gradientNorm = 0;
+    double inputNorm = 0;
+    double terms = 1;
+    for (TensorNode source : sources) {
+      if (source.phase == Phase.BACKWARD) {
+        gradientNorm = Math.hypot(gradientNorm, meter.profile(source).norm());
+        terms = Math.max(terms, (double) source.length());
+      } else if (source.phase == Phase.FORWARD && !source.isIntegral()) {
+        inputNorm = Math.max(inputNorm, meter.profile(source).rms());
+      }
+    }
+    double length = (double) Math.max(1, node.length());
+    if (node.shape().size() <= 1) {
+      return gradientNorm / Math.sqrt(length);
+    }
+    return inputNorm * gradientNorm / Math.sqrt((double) Math.max(1, node.shape().getFirst()));
+  }
+
+  /** The size of the argument of an exponential or a sine, whose absolute error is what counts. */
+  private double argumentSize(Derivation derivation, List<TensorNode> sources) throws IOException {
+    double size = 0;
+    for (TensorNode source : sources) {
+      if (derivation.has(PERIODIC) && source.phase != Phase.BACKWARD) {
+        size = Math.max(size, meter.profile(source).largest() / PLAIN_GAIN);
+      } else if (derivation.has(EXPONENTIAL) && isActivation(source)) {
+        double rms = meter.profile(source).rms();
+        size = Math.max(size, multipliesActivations(derivation) ? rms * rms : rms);
+      }
+    }
+    return size;
+  }
+
+  private static boolean isActivation(TensorNode node) {
+    return node.phase == Phase.FORWARD && !node.isIntegral() && node.length() > 1;
+  }
+
+  /** Attention's logits are products of queries and keys. */
+  private static boolean multipliesActivations(Derivation derivation) {
+    return derivation.operators().stream()
+        .anyMatch(name -> name.endsWith("bmm") || name.contains("attention"));
+  }
+
+  private static double ratioOfLengths(TensorNode source, TensorNode node) {
+    return Math.max(1, (double) source.length() / (double) Math.max(1, node.length()));
+  }
+}

@@ -1,0 +1,122 @@
+package dev.weir.diff.assess;
+
+import dev.weir.base.text.Units;
+import dev.weir.diff.result.Assessment.Phase;
+import dev.weir.diff.result.UnreadInput;
+import dev.weir.dump.format.TensorRole;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides what the tensors that were not compared mean. An activation that one run lacks does not
+ * matter if what follows from it was compared. Anything else could hide a fault, or is one.
+ */
+final class Coverage {
+  private record Scope(@Nullable Integer step, @Nullable Integer rank) {
+    static Scope of(TensorNode node) {
+      return new Scope(node.step(), node.difference.position().rank());
+    }
+  }
+
+  private record RoleInScope(Scope scope, @Nullable TensorRole role) {}
+
+  private final DataflowGraph graph;
+  private final Set<RoleInScope> comparedRoles = new HashSet<>();
+  private final Set<Scope> withResults = new HashSet<>();
+  private final Set<String> sharedParameters = new HashSet<>();
+
+  Coverage(DataflowGraph graph) {
+    this.graph = graph;
+    for (TensorNode node : graph.nodes()) {
+      if (node.judgement != null) {
+        comparedRoles.add(new RoleInScope(Scope.of(node), node.role));
+        if (isResult(node)) {
+          withResults.add(Scope.of(node));
+        }
+        if (node.isModelState()) {
+          node.entries().forEach(entry -> sharedParameters.add(entry.name()));
+        }
+      }
+    }
+  }
+
+  /** Whether a tensor is what a step computes in the end: a loss, a gradient or a model's output. */
+  static boolean isResult(TensorNode node) {
+    return node.role == TensorRole.LOSS
+        || node.role == TensorRole.GRADIENT
+        || (node.role == TensorRole.OUTPUT && ("".equals(node.module) || node.name().matches("[A-Z]\\w*\\.output.*")));
+  }
+
+  /** The objections to what was not compared, in execution order. */
+  List<Objection> objections(List<UnreadInput> unread, boolean commonOnly) {
+    var objections = new ArrayList<Objection>();
+    for (TensorNode node : graph.nodes()) {
+      Objection objection =
+          node.judgement != null || node.role == TensorRole.OPERATOR || node.role == TensorRole.STATE
+              ? null
+              : node.difference.isPaired() ? toIncomparable(node) : commonOnly ? null : toUnpaired(node);
+      if (objection != null) {
+        objections.add(objection);
+      }
+    }
+    long unverified = unread.stream().filter(UnreadInput::isUnverified).count();
+    if (unverified > 0) {
+      objections.add(
+          Objection.unsure(
+              "the values of " + Units.groupedCount(unverified, "input") + " were not compared",
+              "convert them, or leave them out with --exclude"));
+    }
+    return objections;
+  }
+
+  private @Nullable Objection toIncomparable(TensorNode node) {
+    boolean internal = isActivation(node) && !isResult(node) && withResults.contains(Scope.of(node));
+    String reason = node.difference.outcome().reason();
+    return internal
+        ? null
+        : Objection.fault("it cannot be compared", node, reason == null ? "it has another form" : reason);
+  }
+
+  private @Nullable Objection toUnpaired(TensorNode node) {
+    if (!node.difference.inferences().isEmpty()) {
+      return null;
+    }
+    Side lacking = node.isIn(Side.EXPECTED) ? Side.ACTUAL : Side.EXPECTED;
+    Scope scope = Scope.of(node);
+    if (node.step() == null) {
+      return new Objection(
+          dev.weir.diff.result.Assessment.Conclusion.FAULT,
+          "only one side has it",
+          node,
+          "",
+          "use --common to compare only what both sides have, or --rename if it has another name");
+    }
+    boolean ofParameter = node.role == TensorRole.GRADIENT || node.role == TensorRole.UPDATED;
+    String parameter = TensorRoles.parentOf(node.name());
+    boolean repeated = !TensorRoles.withoutCounters(node.name()).equals(node.name());
+    if (ofParameter && sharedParameters.contains(parameter)) {
+      if (!repeated && !node.derivation().sources().stream().anyMatch(each -> each.routed) && comparedRoles.contains(new RoleInScope(scope, node.role))) {
+        return Objection.fault(
+            node.phase == Phase.UPDATE ? "only one run updates it" : "only one run computes it",
+            node,
+            "%s has no %s for `%s`".formatted(lacking, node.phase == Phase.UPDATE ? "update" : "gradient", parameter));
+      }
+      if (comparedRoles.contains(new RoleInScope(scope, node.role))) {
+        return null;
+      }
+    } else if (node.role != null && withResults.contains(scope)) {
+      return null;
+    }
+    return Objection.unsure(
+        "%s has no counterpart of `%s` at step %d".formatted(lacking, node.name(), node.step()),
+        "dump the same tensors in both runs, or use --common to compare only what both have");
+  }
+
+  private static boolean isActivation(TensorNode node) {
+    return node.step() != null
+        && (node.role == TensorRole.INPUT || node.role == TensorRole.OUTPUT || node.role == TensorRole.OUTPUT_GRADIENT);
+  }
+}

@@ -1,0 +1,128 @@
+package dev.weir.diff.assess;
+
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.dump.format.Lineage;
+import dev.weir.dump.format.Provenance;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The tensors of two runs, linked to those that they were computed from. A tensor that is not
+ * compared is bridged: what was computed from it is linked to its own sources.
+ */
+final class DataflowGraph {
+  private record Key(int step, @Nullable Integer rank, String name) {}
+
+  private final List<TensorNode> nodes = new ArrayList<>();
+  private final Predicate<TensorNode> selected;
+
+  /** Links the tensors, and bridges those that are not {@code selected}. */
+  DataflowGraph(List<Difference> aligned, Predicate<TensorNode> selected) {
+    this.selected = selected;
+    aligned.forEach(each -> nodes.add(new TensorNode(each, nodes.size())));
+    for (Side side : Side.values()) {
+      link(side);
+    }
+  }
+
+  /** Every tensor, in execution order. */
+  List<TensorNode> nodes() {
+    return nodes;
+  }
+
+  /** Whether the tensor is judged, and not bridged. */
+  boolean isCompared(TensorNode node) {
+    return node.difference.isPaired() && selected.test(node) && (node.isComparable() || node.routed);
+  }
+
+  private void link(Side side) {
+    var earlier = new HashMap<Key, TensorNode>();
+    nodes.stream()
+        .filter(node -> node.isIn(side))
+        .sorted(Comparator.comparing(node -> node.entry(side), TensorEntry.ORDER))
+        .forEachOrdered(
+            node -> {
+              TensorEntry entry = node.entry(side);
+              Derivation derivation = derive(entry, side, earlier);
+              node.derivations.put(side, derivation);
+              node.routed |= isRouted(entry, side, derivation);
+              int step = Objects.requireNonNullElse(entry.position().step(), 0);
+              earlier.put(new Key(step, entry.position().rank(), entry.name()), node);
+            });
+  }
+
+  private Derivation derive(TensorEntry entry, Side side, Map<Key, TensorNode> earlier) {
+    Lineage lineage = entry.provenance().lineage();
+    Provenance.Producer producer = entry.provenance().producer();
+    List<Provenance.Input> inputs =
+        lineage != null ? lineage.sources() : producer != null ? producer.inputs() : List.of();
+    boolean complete =
+        lineage != null
+            ? !lineage.partial() && !lineage.external()
+            : producer != null && producer.otherInputs() == 0;
+    var compared = new ArrayList<TensorNode>();
+    var bridged = new ArrayList<Derivation>();
+    for (Provenance.Input input : inputs) {
+      TensorNode source = earlier.get(new Key(input.step(), entry.position().rank(), input.name()));
+      if (source == null) {
+        complete = false;
+      } else if (isCompared(source)) {
+        compared.add(source);
+      } else {
+        bridged.add(bridge(source, side));
+      }
+    }
+    var own =
+        new Derivation(
+            compared,
+            lineage == null ? Set.of() : new LinkedHashSet<>(lineage.operators()),
+            FloatFormat.named(lineage == null ? null : lineage.precision()),
+            complete,
+            lineage != null && !lineage.partial(),
+            null);
+    return bridged.stream().reduce(own, Derivation::merge);
+  }
+
+  private static Derivation bridge(TensorNode node, Side side) {
+    Derivation own = node.derivations.getOrDefault(side, Derivation.UNKNOWN);
+    boolean reshaped =
+        node.difference.isPaired() && !node.hasEqualShapes() && own.reshaped() == null;
+    return new Derivation(
+        own.sources(),
+        own.operators(),
+        own.format().coarser(FloatFormat.of(node.entry(side).numeric().type())),
+        own.complete(),
+        own.traced(),
+        reshaped ? node : own.reshaped());
+  }
+
+  /** Rows stay routed from the operator that gathers them to the one that puts them back. */
+  private static boolean isRouted(TensorEntry entry, Side side, Derivation derivation) {
+    List<Long> shape = entry.numeric().shape();
+    if (shape.isEmpty()) {
+      return false;
+    }
+    boolean chosen =
+        derivation.has(OperatorKind.CHOICE)
+            || derivation.sources().stream()
+                .anyMatch(source -> source.isIntegral() && source.derivation().complete());
+    List<String> moves =
+        derivation.operators().stream()
+            .filter(name -> OperatorKind.GATHER.includes(name) || OperatorKind.SCATTER.includes(name))
+            .toList();
+    boolean fromRoutedRows =
+        derivation.sources().stream()
+            .filter(source -> source.routed && source.isIn(side))
+            .anyMatch(source -> source.entry(side).numeric().shape().getFirst().equals(shape.getFirst()));
+    return fromRoutedRows || (chosen && !moves.isEmpty() && OperatorKind.GATHER.includes(moves.getLast()));
+  }
+}

@@ -1,0 +1,80 @@
+package dev.weir.diff.assess;
+
+import dev.weir.tensor.DataType;
+import java.util.Arrays;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/** A floating-point format that values are rounded to, from the finest to the coarsest. */
+enum FloatFormat {
+  /** Integers, which are not rounded. */
+  EXACT(1074, -1022),
+  FLOAT64(53, -1022),
+  FLOAT32(24, -126),
+  TFLOAT32(11, -126),
+  FLOAT16(11, -14),
+  BFLOAT16(8, -126),
+  FLOAT8_E4M3FN(4, -6),
+  FLOAT8_E5M2(3, -14);
+
+  private final int significandBits;
+  private final int minExponent;
+
+  FloatFormat(int significandBits, int minExponent) {
+    this.significandBits = significandBits;
+    this.minExponent = minExponent;
+  }
+
+  static FloatFormat of(DataType type) {
+    return switch (type) {
+      case FLOAT64, COMPLEX128 -> FLOAT64;
+      case FLOAT32, COMPLEX64 -> FLOAT32;
+      case FLOAT16 -> FLOAT16;
+      case BFLOAT16 -> BFLOAT16;
+      case FLOAT8_E4M3FN -> FLOAT8_E4M3FN;
+      case FLOAT8_E5M2 -> FLOAT8_E5M2;
+      case BOOL, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64 -> EXACT;
+    };
+  }
+
+  /** The format that a dump names. An unknown name explains no error. */
+  static FloatFormat named(@Nullable String name) {
+    if (name == null) {
+      return EXACT;
+    }
+    return Arrays.stream(values())
+        .filter(format -> name.startsWith(format.toString()))
+        .findFirst()
+        .orElseGet(() -> DataType.named(name).map(FloatFormat::of).orElse(EXACT));
+  }
+
+  FloatFormat coarser(FloatFormat other) {
+    return compareTo(other) >= 0 ? this : other;
+  }
+
+  /** Whether it has fewer bits than float32, in which kernels then usually add up. */
+  boolean isReduced() {
+    return compareTo(FLOAT32) > 0;
+  }
+
+  /** The largest relative error of one rounding. */
+  double unitRoundoff() {
+    return this == EXACT ? 0 : Math.scalb(1.0, -significandBits);
+  }
+
+  /** The distance between the representable numbers around a value. */
+  double ulp(double value) {
+    return Math.scalb(2 * unitRoundoff(), Math.max(minExponent, Math.getExponent(value)));
+  }
+
+  /** Whether a finite value needs no rounding. */
+  boolean represents(double value) {
+    double steps = value / ulp(value);
+    return steps == Math.rint(steps);
+  }
+
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+}

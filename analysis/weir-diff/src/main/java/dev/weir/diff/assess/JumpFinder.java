@@ -1,0 +1,135 @@
+package dev.weir.diff.assess;
+
+import static dev.weir.diff.assess.Judgement.figure;
+
+import dev.weir.diff.result.Assessment.Conclusion;
+import dev.weir.diff.result.Assessment.Phase;
+import dev.weir.dump.format.TensorRole;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Finds, among the judged tensors, the one at which a fault enters or may enter. */
+final class JumpFinder {
+  /** An error that is this much larger than that of every result has cancelled out again. */
+  private static final double CANCELLED = 1000;
+
+  /** Errors this large in forward leave no room to see a fault, however they came about. */
+  private static final double SATURATED = 0.5;
+
+  private final List<TensorNode> judged;
+
+  JumpFinder(DataflowGraph graph) {
+    judged = graph.nodes().stream().filter(node -> node.judgement != null).toList();
+  }
+
+  /** Null if round-off explains every error. */
+  @Nullable Objection find() {
+    TensorNode jump = judged.stream().filter(node -> judgementOf(node).isUnexplained()).findFirst().orElse(null);
+    if (jump != null) {
+      return hasCancelled(jump) ? cancelled(jump) : fault(jump);
+    }
+    TensorNode doubtful = judged.stream().filter(node -> !judgementOf(node).isExplained()).findFirst().orElse(null);
+    return doubtful == null ? saturation() : doubt(doubtful);
+  }
+
+  private Objection fault(TensorNode jump) {
+    TensorNode reshaped = jump.derivation().reshaped();
+    if (reshaped != null && !reshaped.name().contains("mask") && reshaped.role != TensorRole.OPERATOR) {
+      return Objection.fault(
+          Objects.requireNonNull(reshaped.difference.outcome().reason()),
+          reshaped,
+          "`%s` follows from it: %s".formatted(jump.name(), judgementOf(jump).reason()));
+    }
+    TensorNode entry = earlierSign(jump);
+    if (entry == null) {
+      return Objection.fault(judgementOf(jump).reason(), jump, "");
+    }
+    return Objection.fault(
+        "its relative error is only %s, but the fault is plain in `%s`, which the same code computes".formatted(figure(entry.error()), jump.name()),
+        entry,
+        "there, " + judgementOf(jump).reason());
+  }
+
+  /**
+   * A fault in a module's forward code can be too small to be sure of, and be plain in its backward
+   * pass or in a later call. Then the earlier tensor is the better place to point at.
+   */
+  private @Nullable TensorNode earlierSign(TensorNode jump) {
+    if (jump.phase == Phase.UPDATE || jump.isModelState()) {
+      return null;
+    }
+    for (TensorNode node : judged.subList(0, judged.indexOf(jump))) {
+      boolean firstToDiffer =
+          node.error() > 0
+              && node.derivation().complete()
+              && node.derivation().sources().stream().allMatch(source -> source.error() == 0)
+              && node.entries().map(entry -> entry.numeric().type()).distinct().count() == 1;
+      if (node.phase == Phase.FORWARD
+          && (firstToDiffer || !judgementOf(node).isExplained())
+          && !node.derivation().operators().isEmpty()
+          && Blame.modulesOf(jump).contains(Blame.moduleOf(node))) {
+        return node;
+      }
+    }
+    return null;
+  }
+
+  /** Whether the step's results agree far better than this tensor, as when a factor was moved. */
+  private boolean hasCancelled(TensorNode jump) {
+    boolean internal = (jump.role == TensorRole.INPUT || jump.role == TensorRole.OUTPUT || jump.role == TensorRole.OUTPUT_GRADIENT) && !Coverage.isResult(jump);
+    List<TensorNode> results = judged.stream().filter(node -> node.index > jump.index && (Coverage.isResult(node) || node.isModelState())).toList();
+    return internal
+        && Double.isFinite(jump.error())
+        && results.stream().anyMatch(Coverage::isResult)
+        && results.stream().allMatch(node -> judgementOf(node).isExplained() && (node.isModelState() || CANCELLED * node.error() < jump.error()));
+  }
+
+  private static Objection cancelled(TensorNode jump) {
+    return new Objection(
+        Conclusion.UNSURE,
+        "`%s` differs, but the results that follow from it agree".formatted(jump.name()),
+        jump,
+        judgementOf(jump).reason(),
+        "if the runs divide their work between modules differently, leave it out with --exclude");
+  }
+
+  private static Objection doubt(TensorNode node) {
+    String advice;
+    if (node.step() == null) {
+      advice = "compare dumps of the runs that made them, or give a second good result with --noise";
+    } else if (node.isModelState()) {
+      advice = "dump both runs from step 1, or start both from one checkpoint";
+    } else if (node.derivation().format().coarser(node.format()).isReduced()) {
+      advice = "run both in float32, where a fault stands out, or dump both with --dump-operators";
+    } else {
+      advice = "dump both runs with --dump-operators, or give a second good run with --noise";
+    }
+    return new Objection(
+        Conclusion.UNSURE,
+        "the error of `%s` is a little more than round-off explains".formatted(node.name()),
+        node,
+        judgementOf(node).reason(),
+        advice);
+  }
+
+  private @Nullable Objection saturation() {
+    return judged.stream()
+        .filter(node -> node.role == TensorRole.OUTPUT && Coverage.isResult(node))
+        .filter(node -> node.length() > 1 && !node.isIntegral() && node.error() > SATURATED)
+        .findFirst()
+        .map(
+            node ->
+                new Objection(
+                    Conclusion.UNSURE,
+                    "the error never jumps, but it grows to %s in `%s`, which could hide a fault".formatted(figure(node.error()), node.name()),
+                    node,
+                    "a near tie that went the other way, or a model that magnifies round-off, can do that",
+                    "run both in a finer type, or compare only the earlier steps with --steps"))
+        .orElse(null);
+  }
+
+  private static Judgement judgementOf(TensorNode node) {
+    return Objects.requireNonNull(node.judgement);
+  }
+}

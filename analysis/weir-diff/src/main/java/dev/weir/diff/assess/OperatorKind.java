@@ -1,0 +1,59 @@
+package dev.weir.diff.assess;
+
+import java.util.Collection;
+import java.util.EnumSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
+
+/** How an operator passes on the errors of its inputs. It may be of several kinds, or of none. */
+enum OperatorKind {
+  /** Moves or converts values. */
+  COPY("_to_copy|copy|clone|cat|stack|zeros.*|new_zeros|fill|zero|(slice|select)_backward"),
+  /** Keeps the absolute error, which is relatively larger where terms cancel. */
+  ADDITION("add|sub|rsub|neg"),
+  /** Combines many elements, so that each result depends on the errors of all. */
+  REDUCTION(".*mm|addmv|mv|dot|linear.*|matmul.*|.*convolution.*|sum|mean|.*norm.*|linalg.*"),
+  /** Subtracts a mean and divides by a spread, which may be small. */
+  NORMALIZATION(".*_norm(_.*)?|var.*|std.*"),
+  /** Turns the absolute error of its input into a relative one. */
+  EXPONENTIAL(".*softmax.*|exp|exp2|expm1|logsumexp|.*attention.*|.*_loss.*|binary_cross.*"),
+  /** Turns the absolute error of a large angle into an error as large as its result. */
+  PERIODIC("sin|cos|tan|polar|remainder|fmod|frac"),
+  /** Feeds its results back many times. */
+  RECURRENCE(".*rnn.*|.*lstm.*|.*gru.*|cumprod"),
+  /** Has a gradient that jumps where its input crosses a threshold, or two inputs tie. */
+  KINK(
+      "(threshold|leaky_relu|hard[a-z]*|rrelu.*|_prelu_kernel|.*max_pool.*|.*embedding_bag.*)_backward"
+          + "|sgn|sign|a?max|a?min|maximum|minimum|[gl][te]|eq"),
+  /** Makes a discrete choice, which the smallest error can change at a near tie. */
+  CHOICE("topk|argmax|argmin|max|min|sort|argsort|kthvalue|multinomial|round|floor|ceil|[gl][te]"),
+  /** Takes the rows that an index selects. */
+  GATHER("index|index_select|gather|masked_select|take"),
+  /** Puts selected rows back. */
+  SCATTER("index_add|_?index_put.*|index_copy|scatter.*|masked_scatter");
+
+  private static final Map<String, Set<OperatorKind>> KINDS = new ConcurrentHashMap<>();
+
+  private final Pattern names;
+
+  OperatorKind(String names) {
+    this.names = Pattern.compile(names);
+  }
+
+  /** Whether any of these operators, named as in a lineage, is of this kind. */
+  boolean isAmong(Collection<String> operators) {
+    return operators.stream().anyMatch(this::includes);
+  }
+
+  boolean includes(String operator) {
+    return KINDS.computeIfAbsent(operator, OperatorKind::kindsOf).contains(this);
+  }
+
+  private static Set<OperatorKind> kindsOf(String operator) {
+    var kinds = EnumSet.allOf(OperatorKind.class);
+    kinds.removeIf(kind -> !kind.names.matcher(operator).matches());
+    return kinds;
+  }
+}

@@ -1,0 +1,164 @@
+package dev.weir.diff.assess;
+
+import static dev.weir.diff.assess.Judgement.figure;
+
+import dev.weir.diff.numerics.PairSample;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Judges a tensor whose history is not known, such as one in a checkpoint. Its type sets the size of
+ * error that round-off explains, and an error that is smaller must also look like round-off.
+ */
+record StoredValueRule(ErrorMeter meter) {
+  /** The roundings that a computed tensor may have been through, in a full and a reduced format. */
+  private static final double FULL_ROUNDINGS = 160;
+
+  private static final double REDUCED_ROUNDINGS = 4;
+
+  /** Beyond this, not even float32 work done in TF32 explains an error. */
+  private static final double MAX_FULL_ERROR = 2e-3;
+
+  /** The smallest tenth of a tensor's elements must be at least this many to show an update. */
+  private static final int MIN_SMALL_ELEMENTS = 16;
+
+  /** Judges a parameter before any update, which can only have been converted. */
+  Judgement judgeInitial(TensorNode node) throws IOException {
+    if (meter.isEqual(node)) {
+      return Judgement.explained(0, node.format().unitRoundoff());
+    }
+    double error = meter.profile(node).error();
+    FloatFormat format = node.hasElements() ? formatOf(node, meter.sample(node)) : node.format();
+    double limit = (format.isReduced() ? 1.5 : 8) * format.unitRoundoff() + underflow(node, format);
+    if (error > limit) {
+      return Judgement.unexplained(
+          error,
+          limit,
+          "the runs start from different values: its relative error is %s, and rounding to %s explains up to %s"
+              .formatted(figure(error), format, figure(limit)));
+    }
+    Judgement judged = judge(node);
+    return judged.isExplained() ? Judgement.explained(error, limit) : judged;
+  }
+
+  /** Judges a tensor that may be the result of any computation, or of many updates. */
+  Judgement judge(TensorNode node) throws IOException {
+    if (meter.isEqual(node)) {
+      return Judgement.explained(0, node.format().unitRoundoff());
+    }
+    ErrorProfile profile = meter.profile(node);
+    double error = profile.error();
+    if (node.isIntegral()) {
+      return Judgement.unexplained(error, 0, "it holds other integers, which no rounding explains");
+    }
+    if (Double.isInfinite(error)) {
+      return Judgement.unexplained(error, 0, "only one side has a NaN or an infinity in it");
+    }
+    PairSample sample = node.hasElements() ? meter.sample(node) : null;
+    FloatFormat format = sample == null ? node.format() : formatOf(node, sample);
+    double unit = format.unitRoundoff();
+    double limit = (format.isReduced() ? REDUCED_ROUNDINGS : FULL_ROUNDINGS) * unit + underflow(node, format);
+    String regularity = sample == null ? null : regularity(node, profile, sample, format);
+    if (regularity != null) {
+      return Judgement.unexplained(error, Math.min(limit, error / 2), regularity);
+    }
+    String reason =
+        "its relative error is %s, and round-off in %s explains up to %s".formatted(figure(error), format, figure(limit));
+    if (error <= limit) {
+      return sample != null && node.isModelState() && format.isReduced() && isUpdated(sample, format)
+          ? Judgement.doubtful(error, error / 2, "its small elements differ by more than converting them to " + format + " explains")
+          : Judgement.explained(error, limit);
+    }
+    double bulk = sample == null ? error : ErrorProfile.trimmedError(sample, 0.1);
+    double certain = Math.max(4 * limit, format == FloatFormat.FLOAT64 ? 1e-5 : MAX_FULL_ERROR);
+    // Adam turns round-off into a whole step for a few elements, but leaves none of the rest equal.
+    boolean fewSteps = node.isModelState() && bulk > 0 && bulk <= certain;
+    return error > certain && !fewSteps
+        ? Judgement.unexplained(error, limit, reason)
+        : Judgement.doubtful(error, limit, reason);
+  }
+
+  private double underflow(TensorNode node, FloatFormat format) throws IOException {
+    double rms = meter.profile(node).rms();
+    return rms == 0 ? 0 : format.ulp(0) / rms;
+  }
+
+  /** The stored format, or a reduced one if all the values of one side have been rounded to it. */
+  private static FloatFormat formatOf(TensorNode node, PairSample sample) {
+    for (FloatFormat reduced : List.of(FloatFormat.BFLOAT16, FloatFormat.FLOAT16, FloatFormat.FLOAT32)) {
+      if (reduced.compareTo(node.format()) > 0
+          && (isRoundingOf(sample.expected(), sample.actual(), reduced)
+              || isRoundingOf(sample.actual(), sample.expected(), reduced))) {
+        return reduced;
+      }
+    }
+    return node.format();
+  }
+
+  private static boolean isRoundingOf(double[] rounded, double[] exact, FloatFormat format) {
+    return IntStream.range(0, exact.length).filter(i -> !format.represents(exact[i])).count() > exact.length / 2
+        && IntStream.range(0, exact.length)
+            .allMatch(i -> format.represents(rounded[i]) && Math.abs(rounded[i] - exact[i]) <= format.ulp(exact[i]) / 2);
+  }
+
+  /** Describes a pattern that round-off does not make, or returns null. */
+  private static @Nullable String regularity(
+      TensorNode node, ErrorProfile profile, PairSample sample, FloatFormat format) {
+    double maxDrift = (format.isReduced() ? 1.5 : 6) * format.unitRoundoff();
+    if (profile.isScaled() && Math.abs(profile.factor() - 1) > maxDrift) {
+      return "it is %s times the expected tensor".formatted(Judgement.factor(profile.factor()));
+    }
+    int[] small = smallestTenth(sample);
+    if (small.length < MIN_SMALL_ELEMENTS) {
+      return null;
+    }
+    double[] steps = IntStream.of(small).mapToDouble(i -> Math.abs(sample.actual()[i] - sample.expected()[i])).sorted().toArray();
+    double median = steps[steps.length / 2];
+    if (median < 1.5 * format.ulp(sample.expected()[small[small.length / 2]])) {
+      return null;
+    }
+    // A sum's error is a multiple of its terms' spacing, so one power of two can be round-off.
+    boolean equalSteps =
+        steps[steps.length / 8] > 0.6 * median
+            && steps[steps.length * 7 / 8] < 1.4 * median
+            && IntStream.range(0, steps.length).filter(i -> isPowerOfTwo(steps[i])).count() < steps.length * 0.9;
+    boolean evenSteps =
+        node.isModelState()
+            && median > 16 * FloatFormat.FLOAT32.unitRoundoff() * profile.rms()
+            && steps[steps.length * 98 / 100] < 6 * median;
+    return equalSteps || evenSteps
+        ? "its elements differ by about %s however small they are, as after another update".formatted(figure(median))
+        : null;
+  }
+
+  private static boolean isUpdated(PairSample sample, FloatFormat format) {
+    int[] small = smallestTenth(sample);
+    return IntStream.of(small)
+            .filter(i -> Math.abs(sample.actual()[i] - sample.expected()[i]) > 2 * format.ulp(sample.expected()[i]))
+            .count()
+        > small.length / 4;
+  }
+
+  /** The indices of the elements nearest to zero, whose spacing is fine enough to show a small step. */
+  private static int[] smallestTenth(PairSample sample) {
+    double[] sizes = Arrays.stream(sample.expected()).map(Math::abs).filter(size -> size > 0 && Double.isFinite(size)).sorted().toArray();
+    if (sizes.length < 10) {
+      return new int[0];
+    }
+    double largest = sizes[sizes.length / 10];
+    return IntStream.range(0, sample.length())
+        .filter(i -> sample.expected()[i] != 0 && Math.abs(sample.expected()[i]) <= largest)
+        .boxed()
+        .sorted(Comparator.comparingDouble(i -> Math.abs(sample.expected()[i])))
+        .mapToInt(Integer::intValue)
+        .toArray();
+  }
+
+  private static boolean isPowerOfTwo(double value) {
+    return value == Math.scalb(1.0, Math.getExponent(value));
+  }
+}

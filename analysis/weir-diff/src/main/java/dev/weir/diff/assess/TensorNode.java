@@ -1,0 +1,134 @@
+package dev.weir.diff.assess;
+
+import dev.weir.diff.result.Assessment.Phase;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.dump.format.Lineage;
+import dev.weir.dump.format.TensorRole;
+import dev.weir.tensor.DataType;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A tensor of both runs, or of one, with how it was computed and what was concluded about it. */
+final class TensorNode {
+  final Difference difference;
+
+  /** Its position in execution order. */
+  final int index;
+
+  final @Nullable TensorRole role;
+  final Phase phase;
+  final @Nullable String module;
+  final Map<Side, Derivation> derivations = new EnumMap<>(Side.class);
+
+  /** Whether its rows are those that a discrete choice selected, as an expert's tokens are. */
+  boolean routed;
+
+  /** The rows that correspond in the two runs, if not all do. */
+  @Nullable RowPairing rows;
+
+  /** Null until it is judged, and for a tensor that cannot be. */
+  @Nullable Judgement judgement;
+
+  TensorNode(Difference difference, int index) {
+    this.difference = difference;
+    this.index = index;
+    role = TensorRoles.roleOf(firstEntry());
+    phase = TensorRoles.phaseOf(firstEntry());
+    module = TensorRoles.moduleOf(firstEntry());
+  }
+
+  String name() {
+    return difference.name();
+  }
+
+  @Nullable Integer step() {
+    return difference.position().step();
+  }
+
+  boolean isInStepOf(TensorNode other) {
+    return Objects.equals(step(), other.step());
+  }
+
+  TensorEntry entry(Side side) {
+    return Objects.requireNonNull(side.entryOf(difference));
+  }
+
+  boolean isIn(Side side) {
+    return side.entryOf(difference) != null;
+  }
+
+  List<Long> shape() {
+    return firstEntry().numeric().shape();
+  }
+
+  long length() {
+    return shape().stream().reduce(1L, Math::multiplyExact);
+  }
+
+  boolean hasEqualShapes() {
+    return difference.isPaired()
+        && entry(Side.EXPECTED).numeric().shape().equals(entry(Side.ACTUAL).numeric().shape());
+  }
+
+  boolean hasElements() {
+    return difference.isPaired()
+        && entries().allMatch(entry -> entry.content() instanceof TensorEntry.Elements);
+  }
+
+  /** Whether the two runs' values can be set side by side. A mask has many equivalent forms. */
+  boolean isComparable() {
+    boolean maskOfOtherForm =
+        role == TensorRole.INPUT && types().filter(type -> type == DataType.BOOL).count() == 1;
+    return (hasEqualShapes() || difference.outcome().metrics() != null) && !maskOfOtherForm;
+  }
+
+  boolean isIntegral() {
+    return types().allMatch(DataType::isIntegral);
+  }
+
+  /** Whether it is what a step passes on to the next, or a checkpoint stores. */
+  boolean isModelState() {
+    return role == TensorRole.PARAMETER || role == TensorRole.BUFFER;
+  }
+
+  /** The coarser of the formats in which the runs store it. */
+  FloatFormat format() {
+    return types().map(FloatFormat::of).reduce(FloatFormat.EXACT, FloatFormat::coarser);
+  }
+
+  /** How it was computed in either run. */
+  Derivation derivation() {
+    return derivations.values().stream().reduce(Derivation::merge).orElse(Derivation.UNKNOWN);
+  }
+
+  /** The lineage that the actual run recorded, or else the expected run. */
+  @Nullable Lineage lineage() {
+    return entries()
+        .map(entry -> entry.provenance().lineage())
+        .filter(Objects::nonNull)
+        .reduce((_, actual) -> actual)
+        .orElse(null);
+  }
+
+  /** The error that it passes on. */
+  double error() {
+    return judgement == null ? 0 : judgement.error();
+  }
+
+  Stream<TensorEntry> entries() {
+    return Stream.of(Side.values()).filter(this::isIn).map(this::entry);
+  }
+
+  private Stream<DataType> types() {
+    return entries().map(entry -> entry.numeric().type());
+  }
+
+  private TensorEntry firstEntry() {
+    return entry(isIn(Side.EXPECTED) ? Side.EXPECTED : Side.ACTUAL);
+  }
+}
