@@ -12,6 +12,7 @@ from matrix.harmless import NO_CHANGE
 from matrix.manifest import LOSS, MODEL, UPDATE
 from matrix.training import (
     ADAM,
+    ADAMW,
     FLOAT32,
     SGD,
     STEPS,
@@ -82,8 +83,11 @@ class Run:
 
 
 def unchanged_run(architecture: Architecture, size: Size, precision: Precision, seed: int) -> Run:
-    """Float16 weights get SGD, since Adam's `eps` and its squared gradients underflow in them."""
-    optimizer = SGD if precision.weight_dtype is torch.float16 else architecture.optimizer
+    optimizer = architecture.optimizer
+    if precision.weight_dtype is torch.float16:
+        optimizer = SGD  # Adam's `eps` and its squared gradients would underflow
+    elif optimizer is SGD and size.pretraining_steps:
+        optimizer = ADAMW  # so that every model meets both kinds of optimizer
     return Run(architecture, size, precision, optimizer, seed)
 
 

@@ -3,7 +3,8 @@
 A fault is *in the right module* only if the assessment is `fault`, the suspect's phase is the
 fault's, and the suspect's module is exactly the one whose own code, attribute or parameter was
 changed. Its parent, its child and the next module are all wrong. A fault of the loss must be put
-outside any module, and a fault of the update may be put at any parameter.
+outside any module, and a fault of the update may be put at any parameter. A module's parameters
+and buffers count as part of its forward phase.
 """
 
 import json
@@ -36,7 +37,8 @@ class Outcome:
     @property
     def is_located(self) -> bool:
         right_module = self.entry.module in (self.module, manifest.UPDATE)
-        return self.assessment == "fault" and self.phase == self.entry.phase and right_module
+        right_phase = self.entry.phase == ("forward" if self.phase == "parameters" else self.phase)
+        return self.assessment == "fault" and right_module and right_phase
 
     @property
     def is_right(self) -> bool:

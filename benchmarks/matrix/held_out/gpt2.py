@@ -32,7 +32,11 @@ def build(size: Size) -> nn.Module:
         attn_implementation="eager",
         use_cache=False,
     )
-    return GPT2LMHeadModel(config)
+    model = GPT2LMHeadModel(config)
+    for module in model.modules():
+        if isinstance(module, Conv1D):
+            nn.init.normal_(module.bias, std=0.02)  # a bias of zero could be dropped unnoticed
+    return model
 
 
 def _split_projection(projection: Conv1D, x: Tensor) -> Tensor:

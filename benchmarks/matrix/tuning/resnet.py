@@ -29,7 +29,8 @@ class ResNet(nn.Module):
     def __init__(self, size: Size) -> None:
         super().__init__()
         channels = size.width // 4
-        self.conv = nn.Conv2d(3, channels, 3, padding=1, bias=False)
+        # The norm cancels this bias, so its gradient is nothing but round-off.
+        self.conv = nn.Conv2d(3, channels, 3, padding=1)
         self.bn = nn.BatchNorm2d(channels)
         self.relu = nn.ReLU()
         self.pool = nn.MaxPool2d(3, stride=2, padding=1)
@@ -47,7 +48,9 @@ class ResNet(nn.Module):
 def _unfolded_convolution(conv: nn.Conv2d, x: Tensor) -> Tensor:
     padded = functional.pad(x, conv.padding * 2, conv.padding_mode.replace("zeros", "constant"))
     patches = functional.unfold(padded, conv.kernel_size)
-    return (conv.weight.flatten(1) @ patches).unflatten(-1, x.shape[2:])
+    return functional.linear(patches.mT, conv.weight.flatten(1), conv.bias).mT.unflatten(
+        -1, x.shape[2:]
+    )
 
 
 def _flipped_convolution(conv: nn.Conv2d, x: Tensor) -> Tensor:
