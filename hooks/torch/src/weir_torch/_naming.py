@@ -157,14 +157,19 @@ class ModuleNames:
         found = [(reference(), path) for reference, path in self._paths.copy().values()]
         return [(module, path) for module, path in found if module is not None]
 
+    def named_modules(self, module: Module, path: str) -> Iterator[tuple[Module, str]]:
+        """A module and all its submodules, without their wrappers, each with its path."""
+        for part, part_path in self._walk(module, path, set()):
+            yield part, self._known_path(part) or part_path
+
     def parameters_and_buffers(
         self, module: Module, path: str
     ) -> Iterator[tuple[str, torch.Tensor]]:
         """The named parameters and buffers of a module and of all its submodules."""
-        for part, part_path in self._walk(module, path, set()):
+        for part, part_path in self.named_modules(module, path):
             for name, tensor in (*part._parameters.items(), *part._buffers.items()):
                 if tensor is not None:
-                    yield join(self._known_path(part) or part_path, name), tensor
+                    yield join(part_path, name), tensor
 
     def parameter_names(self, tensors: Sequence[torch.Tensor]) -> dict[int, str]:
         """Maps parameters' ids to their names, even where the owning module has not been called."""

@@ -11,6 +11,7 @@ from weir_torch._dump.lineage_tracker import LineageTracker
 from weir_torch._dump.loss_inputs import LossInputRecorder
 from weir_torch._dump.operator_recorder import OperatorRecorder
 from weir_torch._dump.recorder import StepRecorder
+from weir_torch._dump.setup.recorder import SetupRecorder
 from weir_torch._dump.tensor_dumper import TensorDumper
 from weir_torch._dump.writer import DumpWriter
 from weir_torch._numerics import program_hooks
@@ -30,7 +31,12 @@ def start(writer: DumpWriter, steps: StepTracker) -> list[Observer]:
     lineage = LineageTracker(writer, steps)
     dumper = TensorDumper(writer, lineage)
     recorder = _current = StepRecorder(dumper, steps, lambda hook: _guard(recorder, hook))
-    observers = [recorder, lineage, LossInputRecorder(dumper, lineage, steps)]
+    observers = [
+        recorder,
+        SetupRecorder(recorder, steps),
+        lineage,
+        LossInputRecorder(dumper, lineage, steps),
+    ]
     if writer.settings.operators:
         observers.append(OperatorRecorder(recorder, lineage, steps))
     return observers

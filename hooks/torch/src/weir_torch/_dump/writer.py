@@ -9,7 +9,7 @@ import re
 import struct
 import threading
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -18,12 +18,11 @@ import torch
 from weir_torch import _private_files, _process, _program_errors, _rank, _warnings
 from weir_torch._dump import host_copy
 from weir_torch._dump.settings import DumpSettings
+from weir_torch._dump.size_budget import SizeBudget
 from weir_torch._dump.snapshots import Backlog, Snapshot
 from weir_torch._dump.tensor_statistics import Summarizer
 
 _VERSION = 1
-_OVERHEAD_BYTES = 1024
-"""What a tensor's header and its line in the index count against the size limit."""
 
 
 class _StepFolder:
@@ -65,6 +64,8 @@ class DumpWriter:
         self.settings = settings
         self.step = 1
         self.step_selected = 1 in settings.steps
+        self.describe_step: Callable[[], Mapping[str, object] | None] = lambda: None
+        """Gives the set-up of the step that is ending."""
         self._run = run
         self._lock = threading.RLock()
         self._summarizer = Summarizer()
@@ -74,7 +75,7 @@ class DumpWriter:
         self._device = "cpu"
         self._written_world_size: int | None = None
         """The world size that this writer put in dump_info.json, once it has written that."""
-        self._used_bytes = 0
+        self._budget = SizeBudget(settings)
         self._stopped = False
 
     def add(self, name: str, tensor: torch.Tensor, details: Mapping[str, object]) -> str | None:
@@ -83,9 +84,14 @@ class DumpWriter:
             if not self.step_selected:
                 return None
             step = self._open_step()
-            size = 0 if self.settings.statistics else tensor.numel() * tensor.element_size()
-            self._used_bytes += _OVERHEAD_BYTES + size
-            if self._used_bytes > self.settings.limit:
+            summarize = self.settings.statistics
+            size = 0 if summarize else tensor.numel() * tensor.element_size()
+            if details.get("role") == "state":
+                if not self._budget.take_for_state(size):
+                    if not self._budget.take_for_state(0):
+                        return None
+                    summarize = True
+            elif not self._budget.take(size):
                 self.stop(
                     f"dumping stopped at `{name}`, which would pass the limit of "
                     f"{self.settings.limit} bytes; raise --dump-limit, or use --dump-statistics"
@@ -95,16 +101,22 @@ class DumpWriter:
                 self._device = tensor.device.type
             name = step.unique_name(name)
             snapshot = Snapshot(tensor)
-            self._backlog.add(partial(self._write, step, name, snapshot.values, details), snapshot)
+            write = partial(self._write, step, name, snapshot.values, details, summarize)
+            self._backlog.add(write, snapshot)
             return name
         return None
 
     def _write(
-        self, step: _StepFolder, name: str, tensor: torch.Tensor, details: Mapping[str, object]
+        self,
+        step: _StepFolder,
+        name: str,
+        tensor: torch.Tensor,
+        details: Mapping[str, object],
+        summarize: bool,
     ) -> None:
         line: dict[str, object] = {"order": step.count, "name": name}
         line["dtype"], line["shape"] = host_copy.type_name(tensor), list(tensor.shape)
-        if self.settings.statistics:
+        if summarize:
             line["statistics"] = self._summarizer.summarize(tensor)
         else:
             file = f"{step.count:06}-{re.sub(r'[^A-Za-z0-9._-]', '_', name):.100}.safetensors"
@@ -202,8 +214,21 @@ class DumpWriter:
     def _finish_step(self, last_line: Mapping[str, object]) -> None:
         step, self._current_step = self._current_step, None
         if step is not None:
+            self._budget.end_step()
+            self._write_setup(step)
             self._backlog.add(partial(self._write_last_line, step, last_line))
         self._backlog.run_ready()
+
+    def _write_setup(self, step: _StepFolder) -> None:
+        """A step is complete without this file, so a full disk only leaves it out."""
+        setup = self.describe_step()
+        if setup is not None and self._folder is not None:
+            file = self._folder / step.name / "setup.json"
+            try:
+                with open(_private_files.create_file(file), "wb") as out:
+                    out.write(_to_json(setup) + b"\n")
+            except OSError:
+                file.unlink(missing_ok=True)
 
     def _write_last_line(self, step: _StepFolder, last_line: Mapping[str, object]) -> None:
         if step.incomplete_reason is not None:

@@ -1,0 +1,1 @@
+"""Describes the settings and state with which a step runs, so that a diff can name a cause."""
