@@ -33,12 +33,12 @@ def measure(weir: list[str] | None, *arguments: str) -> Figures:
     return figures
 
 
-def in_turn(*setups: tuple[list[str] | None, list[str]]) -> list[Figures]:
+def in_turn(*setups: tuple[list[str] | None, list[str]], rounds: int = ROUNDS) -> list[Figures]:
     """The best round of each configuration. They take turns, so that drift affects all alike."""
-    rounds = [[measure(weir, *arguments) for weir, arguments in setups] for _ in range(ROUNDS)]
+    figures = [[measure(weir, *arguments) for weir, arguments in setups] for _ in range(rounds)]
     return [
         {name: min(each[name] for each in runs) for name in runs[0]}
-        for runs in zip(*rounds, strict=True)
+        for runs in zip(*figures, strict=True)
     ]
 
 

@@ -1,6 +1,7 @@
 """One measurement for torch_hook.py, printed as JSON: torch_work.py WORK [device] [csan]
 
-WORK is `operators`, for a tiny operator and the memory after many, or a model, for a training step.
+WORK is `operators`, for a tiny operator and the memory after many, `growth`, for the memory after
+many training steps, or a model, for one training step.
 `device` puts the tensors on the tests' mock CUDA device.
 """
 
@@ -16,6 +17,7 @@ import torch
 from torch import nn
 
 STEPS = 6
+GROWTH_STEPS = 200
 
 
 def best_seconds(work: Callable[[], object], rounds: int) -> float:
@@ -79,6 +81,9 @@ def model_and_batch(kind: str) -> tuple[Any, Any]:
     if kind == "transformer":
         layer = nn.TransformerEncoderLayer(256, 4, 1024, batch_first=True)
         return nn.TransformerEncoder(layer, 4), torch.randn(8, 128, 256)
+    if kind == "narrow transformer":
+        layer = nn.TransformerEncoderLayer(32, 4, 128, batch_first=True)
+        return nn.TransformerEncoder(layer, 1), torch.randn(4, 32, 32)
     if kind == "convolutions":
         blocks = [
             nn.Sequential(nn.Conv2d(64, 64, 3, padding=1), nn.BatchNorm2d(64), nn.ReLU())
@@ -89,7 +94,7 @@ def model_and_batch(kind: str) -> tuple[Any, Any]:
     return nn.Sequential(*layers), torch.randn(32, 64)
 
 
-def training(kind: str) -> dict[str, float]:
+def training_step(kind: str) -> Callable[[], None]:
     model, batch = model_and_batch(kind)
     optimizer = torch.optim.AdamW(model.parameters())
 
@@ -98,7 +103,16 @@ def training(kind: str) -> dict[str, float]:
         model(batch).square().mean().backward()
         optimizer.step()
 
-    return {"step": best_seconds(step, STEPS) * 1e3}
+    return step
+
+
+def growth() -> dict[str, float]:
+    """The memory that many steps add, after the first few have filled every cache."""
+    step = training_step("narrow transformer")
+    best_seconds(step, 20)
+    before = resident_mib()
+    best_seconds(step, GROWTH_STEPS)
+    return {"steps": GROWTH_STEPS, "growth": resident_mib() - before}
 
 
 def main(work: str, *options: str) -> None:
@@ -106,7 +120,11 @@ def main(work: str, *options: str) -> None:
         importlib.import_module("mock_devices.cuda")
     if "csan" in options:
         importlib.import_module("torch.cuda._sanitizer").enable_cuda_sanitizer()
-    print(json.dumps(operators() if work == "operators" else training(work)))
+    if work in ("operators", "growth"):
+        figures = operators() if work == "operators" else growth()
+    else:
+        figures = {"step": best_seconds(training_step(work), STEPS) * 1e3}
+    print(json.dumps(figures))
 
 
 if __name__ == "__main__":

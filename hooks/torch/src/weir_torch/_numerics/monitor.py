@@ -10,6 +10,7 @@ import torch
 from torch.optim import Optimizer
 
 from weir_torch import _call_stack, _process, _program_errors
+from weir_torch._numerics.forward_origins import Origin
 from weir_torch._numerics.module_calls import ModuleCall
 from weir_torch._numerics.observer import Observer
 from weir_torch._numerics.operator_call import OperatorCall
@@ -44,6 +45,7 @@ class Monitor:
             if self.is_watching:
                 thread_modes.add_to_current_thread()
         if self.is_watching:
+            self._record_function_node()
             steps.modules.assign_path(call)
             if call.reported:
                 self.notify("before_forward", call, args, kwargs)
@@ -150,6 +152,13 @@ class Monitor:
         self._choose_watchers()
         for observer in failed:
             observer.fail(failure)
+
+    def _record_function_node(self) -> None:
+        """A custom function that starts by calling a module belongs to that module's caller."""
+        origins, calls = self.steps.origins, self.steps.modules.thread.calls
+        if origins.has_new_node():
+            caller = calls[-2].path if len(calls) > 1 else None
+            origins.record(Origin("apply", caller, tuple(_call_stack.user_first_frames())), 0)
 
     def _call_muted(self, observers: Sequence[Observer], send: Callable[[Observer], None]) -> None:
         was_muted, thread_state.muted = thread_state.muted, True

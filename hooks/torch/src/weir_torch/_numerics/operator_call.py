@@ -170,7 +170,14 @@ class OperatorCall:
 
 def _tensors_in(values: Sequence[Any]) -> list[Tensor]:
     """The strided tensors that hold the elements of these values. A meta tensor has none."""
-    return [tensor for tensor in strided_tensors(values, []) if not tensor.is_meta]
+    tensors: list[Tensor] = []
+    for value in values:
+        if type(value) is Tensor and value.layout is torch.strided and not value.is_nested:
+            if not value.is_meta:
+                tensors.append(value)
+        elif value is not None:
+            tensors += [each for each in strided_tensors(value, []) if not each.is_meta]
+    return tensors
 
 
 def _items_at(index: int, values: Sequence[Any], with_single: bool) -> list[Tensor]:
