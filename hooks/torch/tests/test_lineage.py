@@ -170,6 +170,35 @@ def test_autocast_and_its_cached_weights_give_the_coarser_precision(tmp_path):
     assert "bernoulli" in operators(lines["2.output"])
 
 
+def test_a_modules_digest_changes_with_its_code_and_not_with_its_precision(tmp_path):
+    class Scaled(nn.Module):
+        def __init__(self, factor):
+            super().__init__()
+            self.factor, self.first, self.second = factor, nn.Linear(4, 4), nn.Linear(4, 4)
+
+        def forward(self, x):
+            x = self.first(x) * self.factor  # scales
+            return self.second(x.clamp(min=torch.finfo(x.dtype).min))
+
+    def gradient_lineage(factor, autocast):
+        with dumped(tmp_path / f"{factor}-{autocast}") as lines:
+            with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
+                output = Scaled(factor)(torch.ones(2, 4))
+            output.sum().backward()
+        return lines["first.output.grad"]["lineage"]
+
+    plain, narrow, changed = (
+        gradient_lineage(*each) for each in [(2, False), (2, True), (3, False)]
+    )
+    assert plain["modules"] == narrow["modules"] == changed["modules"] == ["second", ""]
+    assert plain["digests"] == narrow["digests"]
+    assert [a == b for a, b in zip(plain["digests"], changed["digests"], strict=True)] == [
+        True,
+        False,
+    ]
+    assert line_number(plain["sites"][1]) == marked_line(Scaled.forward, "scales")
+
+
 def test_a_reduced_matmul_precision_is_named(tmp_path):
     torch.set_float32_matmul_precision("high")
     try:

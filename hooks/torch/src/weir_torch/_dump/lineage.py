@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import reduce
+import zlib
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from weir_torch._numerics.float_types import coarser
-from weir_torch._numerics.forward_origins import Origin
 
 _MAX_SOURCES = 64
 _MAX_MODULES = 64
@@ -28,14 +28,22 @@ class Source(NamedTuple):
         return {"step": self.step, "name": self.name}
 
 
+class ModuleWork(NamedTuple):
+    """The part of a lineage's operators that ran in one module, or outside any."""
+
+    path: str | None
+    signatures: frozenset[str]
+    site: tuple[str, ...]
+    """That of the last of them."""
+
+
 class Lineage(NamedTuple):
-    """The fields are those of `lineage` in docs/reference/formats/dump.md."""
+    """What `lineage` holds in docs/reference/formats/dump.md."""
 
     sources: tuple[Source, ...] = ()
     operators: tuple[str, ...] = ()
     precision: str | None = None
-    modules: tuple[str | None, ...] = ()
-    site: tuple[str, ...] = ()
+    modules: tuple[ModuleWork, ...] = ()
     external: bool = False
     partial: bool = False
 
@@ -51,7 +59,17 @@ class Lineage(NamedTuple):
         return not self.partial and all(each.constant for each in self.sources)
 
     def to_json(self) -> dict[str, object]:
-        fields = self._asdict() | {"sources": [each.to_json() for each in sorted(self.sources)]}
+        fields = {
+            "sources": [each.to_json() for each in sorted(self.sources)],
+            "operators": self.operators,
+            "precision": self.precision,
+            "modules": [each.path for each in self.modules],
+            "digests": [_digest(each.signatures) for each in self.modules],
+            "sites": [_leading_frames(each.site) for each in self.modules],
+            "site": self.modules and self.modules[-1].site,
+            "external": self.external,
+            "partial": self.partial,
+        }
         return {name: value for name, value in fields.items() if value}
 
 
@@ -66,36 +84,51 @@ def merge(lineages: Sequence[Lineage]) -> Lineage:
         return lineages[0]
     if not lineages:
         return CONSTANT
-    sources, operators, precisions, modules, sites, external, partial = zip(*lineages, strict=True)
+    sources, operators, precisions, modules, external, partial = zip(*lineages, strict=True)
     merged = tuple(dict.fromkeys([source for each in sources for source in each]))
     is_cut = len(merged) > _MAX_SOURCES
     return Lineage(
         _cut(sources) if is_cut else merged,
         tuple(dict.fromkeys([name for each in operators for name in each])),
         reduce(coarser, precisions),
-        _distinct_last([path for each in modules for path in each]),
-        next(filter(None, reversed(sites)), ()),
+        _by_module(work for each in modules for work in each),
         True in external,
         is_cut or True in partial,
     )
 
 
 def derive(
-    inputs: Sequence[Lineage], operator: str, precision: str | None, origin: Origin
+    inputs: Sequence[Lineage], operator: str, precision: str | None, work: ModuleWork
 ) -> Lineage:
     """The lineage of what an operator computes from these inputs."""
-    sources, operators, coarsest, modules, _, external, partial = merge(inputs)
-    if not modules or modules[-1] != origin.module:
-        modules = _distinct_last([*modules, origin.module])
+    sources, operators, coarsest, modules, external, partial = merge(inputs)
     if operator not in operators:
         operators += (operator,)
-    coarsest = coarser(coarsest, precision)
-    return Lineage(sources, operators, coarsest, modules, origin.site, external, partial)
+    modules = _by_module((*modules, work)) if modules else (work,)
+    return Lineage(sources, operators, coarser(coarsest, precision), modules, external, partial)
 
 
-def _distinct_last(paths: list[str | None]) -> tuple[str | None, ...]:
-    """Keeps the last occurrence of each path."""
-    return tuple(dict.fromkeys(reversed(paths)))[_MAX_MODULES - 1 :: -1]
+def _by_module(parts: Iterable[ModuleWork]) -> tuple[ModuleWork, ...]:
+    """Joins the parts that have one path, at the place of the last of them."""
+    joined: dict[str | None, ModuleWork] = {}
+    for work in parts:
+        path, signatures, site = work
+        earlier = joined.pop(path, work).signatures
+        is_complete = earlier is signatures or earlier <= signatures
+        joined[path] = work if is_complete else ModuleWork(path, earlier | signatures, site)
+    return tuple(joined.values())[-_MAX_MODULES:]
+
+
+@lru_cache(4096)
+def _digest(signatures: frozenset[str]) -> str:
+    return f"{zlib.crc32(' '.join(sorted(signatures)).encode(errors='replace')):08x}"
+
+
+@lru_cache(4096)
+def _leading_frames(site: tuple[str, ...]) -> tuple[str, ...]:
+    """The program's own line, and the innermost line of a library that it called."""
+    in_library = [frame for frame in site if "-packages/" in frame]
+    return tuple(dict.fromkeys([*site[:1], *in_library[:1]]))
 
 
 def _cut(sources: Sequence[tuple[Source, ...]]) -> tuple[Source, ...]:

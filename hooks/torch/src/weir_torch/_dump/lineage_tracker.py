@@ -10,7 +10,17 @@ from typing import NamedTuple
 from torch import Tensor
 
 from weir_torch._dump import host_copy
-from weir_torch._dump.lineage import CONSTANT, EXTERNAL, UNSEEN, Lineage, Source, derive, merge
+from weir_torch._dump.lineage import (
+    CONSTANT,
+    EXTERNAL,
+    UNSEEN,
+    Lineage,
+    ModuleWork,
+    Source,
+    derive,
+    merge,
+)
+from weir_torch._dump.operator_signatures import signature_of
 from weir_torch._dump.storage_lineage import StorageLineage
 from weir_torch._dump.writer import DumpWriter
 from weir_torch._numerics.float_types import coarsest_type
@@ -107,6 +117,7 @@ class LineageTracker(Observer):
         kind, storages = call.kind, self.storages
         name = kind.short_name
         changed = set(map(id, call.written_arguments())) if kind.written else ()
+        work = _work_of(call)
         traced = call.notes[self] = []
         for reads, writes in call.flows(result):
             inputs = [storages.of(each) for each in reads]
@@ -120,7 +131,7 @@ class LineageTracker(Observer):
             has_gaps = bool(reads) and self.may_have_gaps(call, reads[0])
             if has_gaps and storages.is_unwritten(reads[0]):
                 inputs = inputs[1:]
-            lineage = derive(inputs, name, coarsest_type(name, reads + writes), call.origin)
+            lineage = derive(inputs, name, coarsest_type(name, reads + writes), work)
             for tensor in writes:
                 if id(tensor) in changed:
                     storages.write(tensor, lineage, has_gaps)
@@ -134,12 +145,17 @@ class LineageTracker(Observer):
         reads = [each for each in tensors if not storages.is_unwritten(each)]
         inputs = [storages.of(each) for each in reads]
         call.notes[self] = [TracedFlow(reads, inputs, writes)]
-        lineage = derive([*inputs, UNSEEN], name, coarsest_type(name, tensors), call.origin)
+        lineage = derive([*inputs, UNSEEN], name, coarsest_type(name, tensors), _work_of(call))
         for tensor in writes:
             storages.write(tensor, lineage)
         for tensor, old in zip(reads, inputs, strict=True):
             if not (tensor.is_leaf and tensor.requires_grad):
                 storages.rename(tensor, old._replace(partial=True))
+
+
+def _work_of(call: OperatorCall) -> ModuleWork:
+    origin = call.origin
+    return ModuleWork(origin.module, signature_of(call), origin.site)
 
 
 @functools.cache

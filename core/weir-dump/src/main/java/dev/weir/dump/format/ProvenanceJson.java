@@ -71,6 +71,8 @@ final class ProvenanceJson {
         .put("operators", lineage.operators())
         .putIfNotNull("precision", lineage.precision())
         .put("modules", lineage.modules())
+        .putIfNotNull("digests", lineage.digests().isEmpty() ? null : lineage.digests())
+        .putIfNotNull("sites", lineage.sites().isEmpty() ? null : lineage.sites())
         .put("site", lineage.site())
         .putIfNotNull("external", lineage.external() ? true : null)
         .putIfNotNull("partial", lineage.partial() ? true : null);
@@ -95,11 +97,15 @@ final class ProvenanceJson {
   private Lineage parseLineage(Json json) {
     var modules = new ArrayList<@Nullable String>();
     json.get("modules").items().forEach(module -> modules.add(optionalText(module)));
+    List<String> digests = json.get("digests").strings();
+    List<List<String>> sites = json.get("sites").items().stream().map(Json::strings).toList();
     return new Lineage(
         parseInputs(json.get("sources")),
         share(json.get("operators").strings()),
         optionalText(json.get("precision")),
         share(modules.stream().toList()),
+        digests.size() == modules.size() ? share(digests) : List.of(),
+        sites.size() == modules.size() ? share(sites) : List.of(),
         share(json.get("site").strings()),
         isTrue(json.get("external")),
         isTrue(json.get("partial")));
