@@ -6,6 +6,7 @@ import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.Provenance.Producer;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
@@ -153,24 +154,19 @@ final class DivergenceFinder {
 
   private static List<Difference> inputsOf(
       TensorEntry entry, boolean actual, List<Difference> all) {
-    var inputs = new ArrayList<Difference>();
-    for (Provenance.Input input : Objects.requireNonNull(entry.provenance().producer()).inputs()) {
-      all.stream()
-          .filter(
-              each ->
-                  refersTo(
-                      actual ? each.actual() : each.expected(), input, entry.position().rank()))
-          .findFirst()
-          .ifPresent(inputs::add);
+    List<Provenance.Input> wanted = Objects.requireNonNull(entry.provenance().producer()).inputs();
+    var found = new HashMap<Provenance.Input, Difference>();
+    var names = new HashSet<>(wanted);
+    for (Difference each : all) {
+      TensorEntry own = actual ? each.actual() : each.expected();
+      if (own != null && Objects.equals(own.position().rank(), entry.position().rank())) {
+        var name =
+            new Provenance.Input(Objects.requireNonNullElse(own.position().step(), 0), own.name());
+        if (names.contains(name)) {
+          found.putIfAbsent(name, each);
+        }
+      }
     }
-    return inputs;
-  }
-
-  private static boolean refersTo(
-      @Nullable TensorEntry entry, Provenance.Input input, @Nullable Integer rank) {
-    return entry != null
-        && entry.name().equals(input.name())
-        && Objects.equals(entry.position().rank(), rank)
-        && Objects.requireNonNullElse(entry.position().step(), 0) == input.step();
+    return wanted.stream().filter(found::containsKey).map(found::get).toList();
   }
 }

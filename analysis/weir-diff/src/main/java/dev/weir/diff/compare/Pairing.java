@@ -1,5 +1,9 @@
 package dev.weir.diff.compare;
 
+import dev.weir.diff.align.Alignment;
+import dev.weir.diff.align.Link;
+import dev.weir.diff.align.StepPair;
+import dev.weir.diff.align.StepPair.Scope;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
 import java.io.IOException;
@@ -11,6 +15,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
@@ -23,18 +28,26 @@ final class Pairing {
   record TensorPair(
       TensorEntry.RunPosition position,
       @Nullable TensorEntry expected,
-      @Nullable TensorEntry actual) {}
+      @Nullable TensorEntry actual) {
+    boolean isPaired() {
+      return expected != null && actual != null;
+    }
 
-  private record PairingKey(@Nullable Integer step, @Nullable Integer rank, String name) {}
+    /** The expected tensor, or the actual one if it is extra. */
+    TensorEntry entry() {
+      return Objects.requireNonNull(expected == null ? actual : expected);
+    }
+  }
+
+  private record PairingKey(Scope scope, String name) {}
 
   private final TensorSet expected;
   private final TensorSet actual;
   private final boolean ignoreSteps;
   private final boolean ignoreRanks;
-  private final IdentityHashMap<TensorEntry, TensorEntry> actualByExpected =
-      new IdentityHashMap<>();
-  private final IdentityHashMap<TensorEntry, TensorEntry> expectedByActual =
-      new IdentityHashMap<>();
+  private final Alignment byName = new Alignment();
+  private final IdentityHashMap<TensorEntry, TensorEntry> namesakes = new IdentityHashMap<>();
+  private final Set<TensorEntry> matched = Collections.newSetFromMap(new IdentityHashMap<>());
 
   /**
    * Ignores steps and ranks where they could only prevent a match, as when a file is compared with
@@ -62,22 +75,34 @@ final class Pairing {
     match(TensorEntry::alias, alias, false);
   }
 
-  @Nullable TensorEntry counterpartOf(TensorEntry expectedEntry) {
-    return actualByExpected.get(expectedEntry);
+  /** The tensor that has an expected one's name, even if they are operators' results. */
+  @Nullable TensorEntry namesakeOf(TensorEntry expectedEntry) {
+    return namesakes.get(expectedEntry);
   }
 
-  int count() {
-    return actualByExpected.size();
+  /** The pairs by name. They leave out operators, whose names shift when one is added. */
+  Alignment byName() {
+    return byName;
+  }
+
+  /** The steps that both sets have. */
+  List<StepPair> steps() {
+    return StepPair.of(
+        expected.entries(),
+        entry -> scopeOf(entry, expected),
+        actual.entries(),
+        entry -> scopeOf(entry, actual));
   }
 
   /**
-   * All pairs, in execution order. An extra tensor is placed after its predecessor in the actual
-   * set.
+   * All tensors as an alignment pairs them, in execution order. An extra tensor is placed after its
+   * predecessor in the actual set.
    */
-  List<TensorPair> pairs() {
+  List<TensorPair> pairs(Alignment alignment) {
     var pairs = new ArrayList<TensorPair>();
     for (TensorEntry entry : expected.entries()) {
-      TensorEntry counterpart = actualByExpected.get(entry);
+      Link link = alignment.ofExpected(entry);
+      TensorEntry counterpart = link == null ? null : link.actual();
       TensorEntry.RunPosition own = entry.position();
       TensorEntry.RunPosition theirs = counterpart == null ? own : counterpart.position();
       var position =
@@ -87,16 +112,19 @@ final class Pairing {
               own.order());
       pairs.add(new TensorPair(position, entry, counterpart));
     }
-    var reached = new HashMap<PairingKey, Long>();
+    var furthest = new HashMap<Scope, Long>();
+    var latest = new HashMap<Scope, Long>();
     for (TensorEntry entry : actual.entries()) {
-      PairingKey scope = keyOf(entry, actual, "");
-      TensorEntry counterpart = expectedByActual.get(entry);
-      if (counterpart != null) {
-        reached.merge(scope, counterpart.position().order(), Math::max);
+      Scope scope = scopeOf(entry, actual);
+      Link link = alignment.ofActual(entry);
+      if (link != null) {
+        furthest.merge(scope, link.expected().position().order(), Math::max);
+        latest.put(scope, link.expected().position().order());
       } else {
+        // An operator stays with its module's call, even if the calls ran in another order.
+        long order = (entry.provenance().isOperator() ? latest : furthest).getOrDefault(scope, -1L);
         var position =
-            new TensorEntry.RunPosition(
-                stepOf(entry, actual), entry.position().rank(), reached.getOrDefault(scope, -1L));
+            new TensorEntry.RunPosition(stepOf(entry, actual), entry.position().rank(), order);
         pairs.add(new TensorPair(position, null, entry));
       }
     }
@@ -151,7 +179,7 @@ final class Pairing {
       throws IOException {
     var free = new HashMap<PairingKey, TensorEntry>();
     for (TensorEntry entry : actual.entries()) {
-      String name = expectedByActual.containsKey(entry) ? null : actualName.apply(entry);
+      String name = matched.contains(entry) ? null : actualName.apply(entry);
       TensorEntry other = name == null ? null : free.putIfAbsent(keyOf(entry, actual, name), entry);
       if (other != null && unique) {
         throw new IOException(
@@ -160,20 +188,25 @@ final class Pairing {
       }
     }
     for (TensorEntry entry : expected.entries()) {
-      String name = actualByExpected.containsKey(entry) ? null : expectedName.apply(entry);
+      String name = namesakes.containsKey(entry) ? null : expectedName.apply(entry);
       TensorEntry counterpart = name == null ? null : free.remove(keyOf(entry, expected, name));
       if (counterpart != null) {
-        actualByExpected.put(entry, counterpart);
-        expectedByActual.put(counterpart, entry);
+        namesakes.put(entry, counterpart);
+        matched.add(counterpart);
+        if (!entry.provenance().isOperator() || !counterpart.provenance().isOperator()) {
+          byName.add(Link.of(entry, counterpart));
+        }
       }
     }
   }
 
   private PairingKey keyOf(TensorEntry entry, TensorSet set, String name) {
-    return new PairingKey(
-        ignoreSteps ? null : stepOf(entry, set),
-        ignoreRanks ? null : entry.position().rank(),
-        name);
+    return new PairingKey(scopeOf(entry, set), name);
+  }
+
+  private Scope scopeOf(TensorEntry entry, TensorSet set) {
+    return new Scope(
+        ignoreSteps ? null : stepOf(entry, set), ignoreRanks ? null : entry.position().rank());
   }
 
   /** An entry's step, in the expected set's numbering. */

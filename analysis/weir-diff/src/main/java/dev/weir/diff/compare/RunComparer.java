@@ -12,11 +12,9 @@ import dev.weir.diff.parallel.ReadProgress;
 import dev.weir.diff.result.Assessment;
 import dev.weir.diff.result.Comparison;
 import dev.weir.diff.result.Difference;
-import dev.weir.diff.result.Difference.Outcome;
 import dev.weir.diff.result.Divergence;
 import dev.weir.diff.result.SetupDifference;
 import dev.weir.diff.result.UnreadInput;
-import dev.weir.diff.set.ShardedTensor;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
 import dev.weir.diff.set.UnreadFilter;
@@ -28,10 +26,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.function.IntPredicate;
-import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -73,66 +68,101 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
     warnings.addAll(actual.warnings());
 
     TensorSet gathered = expected.gatherShards();
-    Pairing pairing = pair(gathered, actual, options::renamed);
+    TensorSet gatheredActual = actual.gatherShards();
+    var pairing = new Pairing(gathered, gatheredActual, options::renamed);
+    boolean sharesNames = !pairing.byName().links().isEmpty();
+    if (!sharesNames && !options.common() && !(hasRoles(expected) && hasRoles(actual))) {
+      throw NothingCompared.noPairs(gathered, gatheredActual);
+    }
     Pairing noise =
         options.noise() == null ? null : pairNoise(options.noise(), gathered, actual, warnings);
-    Map<Boolean, List<TensorPair>> byUnreadable =
-        pairing.pairs().stream().collect(Collectors.partitioningBy(UnreadComparer::appliesTo));
-    var unreadPairs = new ArrayList<>(byUnreadable.getOrDefault(true, List.of()));
-    pairing.unreadPairs(options::renamed).stream()
-        .filter(this::isSelected)
-        .forEach(unreadPairs::add);
 
-    var tensors = new ArrayList<Difference>();
-    var unread = new ArrayList<UnreadInput>();
-    List<SetupDifference> setup = List.of();
-    Assessment assessment = null;
     try (var executor = new OrderedExecutor(threads)) {
-      for (Difference each :
-          comparePairs(byUnreadable.getOrDefault(false, List.of()), noise, executor)) {
-        if (each.verdict() == Verdict.INCONCLUSIVE) {
-          String reason = String.valueOf(each.outcome().reason());
-          unread.add(
-              new UnreadInput(
-                  each.name(),
-                  each.position(),
-                  expected.path(),
-                  reason,
-                  true,
-                  UnreadInput.ByteComparison.UNKNOWN));
-        } else {
-          tensors.add(each);
-        }
+      var results =
+          new ComparedPairs(new PairComparer(options.tolerance(), executor, progress), noise);
+      boolean infer =
+          assess
+              || options.common()
+              || !sharesNames
+              || (hasOperators(expected) && hasOperators(actual));
+      PairedSets paired =
+          infer
+              ? PairedSets.inferred(pairing, results, executor, options.common())
+              : PairedSets.byName(pairing, results);
+      List<UnreadInput> unread = unreadInput(pairing, paired.counted(), expected, executor);
+      List<Difference> tensors = PairedSets.conclusive(paired.counted());
+      List<Difference> aligned = paired.aligned();
+      if (Stream.concat(tensors.stream(), aligned.stream())
+          .noneMatch(RunComparer::comparesResults)) {
+        throw sharesNames && !unread.isEmpty()
+            ? NothingCompared.noValues(unread)
+            : NothingCompared.noPairs(gathered, gatheredActual);
       }
-      var byBytes = new UnreadComparer();
-      unread.addAll(
-          executor.map(unreadPairs.size(), index -> byBytes.compare(unreadPairs.get(index))));
-      if (tensors.stream().noneMatch(Difference::isPaired)) {
-        throw NothingCompared.noValues(unread);
-      }
-      if (assess) {
-        setup = SetupComparer.compare(expected, actual, tensors);
-        assessment =
-            new Assessor(options, executor, progress)
-                .assess(expected, actual, tensors, setup, unread);
-      }
-    }
 
-    warnings.addAll(ComparisonRemarks.warnings(tensors));
-    Divergence first = DivergenceFinder.findFirst(tensors);
-    var notes = new ArrayList<>(ComparisonRemarks.changedItems(expected, actual));
-    if (first != null) {
-      notes.addAll(ComparisonRemarks.earlierDivergences(first, tensors, unread));
+      warnings.addAll(ComparisonRemarks.warnings(tensors));
+      Divergence first = DivergenceFinder.findFirst(tensors);
+      var notes = new ArrayList<>(ComparisonRemarks.changedItems(expected, actual));
+      if (first != null) {
+        notes.addAll(ComparisonRemarks.earlierDivergences(first, tensors, unread));
+      }
+      notes.addAll(PairingNotes.of(aligned, options.common()));
+      List<SetupDifference> setup =
+          assess ? SetupComparer.compare(expected, actual, aligned) : List.of();
+      Assessment assessment =
+          assess
+              ? new Assessor(options, executor, progress)
+                  .assess(expected, actual, aligned, setup, unread)
+              : null;
+      return new Comparison(
+          tensors,
+          first,
+          unread,
+          warnings.stream().distinct().toList(),
+          notes,
+          aligned,
+          setup,
+          assessment);
     }
-    return new Comparison(
-        tensors,
-        first,
-        unread,
-        warnings.stream().distinct().toList(),
-        notes,
-        tensors,
-        setup,
-        assessment);
+  }
+
+  /** The pairs that had no statistic in common, and then all that has only bytes to compare. */
+  private List<UnreadInput> unreadInput(
+      Pairing pairing, List<Difference> compared, TensorSet expected, OrderedExecutor executor)
+      throws IOException {
+    var unread = new ArrayList<UnreadInput>();
+    for (Difference each : compared) {
+      if (each.verdict() == Verdict.INCONCLUSIVE) {
+        String reason = String.valueOf(each.outcome().reason());
+        unread.add(
+            new UnreadInput(
+                each.name(),
+                each.position(),
+                expected.path(),
+                reason,
+                true,
+                UnreadInput.ByteComparison.UNKNOWN));
+      }
+    }
+    List<TensorPair> pairs =
+        Stream.concat(
+                pairing.pairs(pairing.byName()).stream().filter(UnreadComparer::appliesTo),
+                pairing.unreadPairs(options::renamed).stream().filter(this::isSelected))
+            .toList();
+    var byBytes = new UnreadComparer();
+    unread.addAll(executor.map(pairs.size(), index -> byBytes.compare(pairs.get(index))));
+    return unread;
+  }
+
+  private static boolean comparesResults(Difference difference) {
+    return difference.isPaired() && !difference.provenanceEntry().provenance().isState();
+  }
+
+  private static boolean hasRoles(TensorSet set) {
+    return set.entries().stream().anyMatch(entry -> entry.provenance().role() != null);
+  }
+
+  private static boolean hasOperators(TensorSet set) {
+    return set.entries().stream().anyMatch(entry -> entry.provenance().isOperator());
   }
 
   private List<String> unmatchedPatterns(TensorSet expected) {
@@ -153,70 +183,23 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
       throw new IOException(
           run + ": is the same run as the actual side; --noise needs a second known-good run");
     }
-    Pairing pairing =
-        pair(
-            expected,
-            noise.select(options.names()::accepts, stepsOf(noise, expected)),
-            name -> name);
+    TensorSet selected =
+        noise.select(options.names()::accepts, stepsOf(noise, expected)).gatherShards();
+    var pairing = new Pairing(expected, selected, name -> name);
+    if (expected.entries().stream().allMatch(entry -> pairing.namesakeOf(entry) == null)) {
+      throw NothingCompared.noPairs(expected, selected);
+    }
     warnings.addAll(noise.warnings());
-    int missing = expected.entries().size() - pairing.count();
+    long missing =
+        expected.entries().stream()
+            .filter(entry -> !entry.provenance().isState() && pairing.namesakeOf(entry) == null)
+            .count();
     if (missing > 0) {
       warnings.add(
           "%s lacks %s, which keep the usual tolerance"
               .formatted(run, Units.groupedCount(missing, "tensor")));
     }
     return pairing;
-  }
-
-  private static Pairing pair(TensorSet expected, TensorSet other, UnaryOperator<String> rename)
-      throws IOException {
-    TensorSet gathered = other.gatherShards();
-    var pairing = new Pairing(expected, gathered, rename);
-    if (pairing.count() == 0) {
-      throw NothingCompared.noPairs(expected, gathered);
-    }
-    return pairing;
-  }
-
-  private List<Difference> comparePairs(
-      List<TensorPair> pairs, @Nullable Pairing noise, OrderedExecutor executor)
-      throws IOException {
-    for (TensorPair pair : pairs) {
-      if (pair.actual() != null
-          && pair.expected() != null
-          && pair.expected().content() instanceof TensorEntry.Elements elements) {
-        progress.expect(elements.values().length());
-      }
-    }
-    var comparer = new PairComparer(options.tolerance(), executor, progress);
-    return executor
-        .map(pairs.size(), index -> comparePair(pairs.get(index), noise, comparer))
-        .stream()
-        .flatMap(List::stream)
-        .toList();
-  }
-
-  /** A sharded tensor gives a difference for each shard or replica, and any other gives one. */
-  private static List<Difference> comparePair(
-      TensorPair pair, @Nullable Pairing noisePairing, PairComparer comparer) throws IOException {
-    TensorEntry expected = pair.expected();
-    TensorEntry actual = pair.actual();
-    if (expected == null || actual == null) {
-      Outcome unpaired = Outcome.of(actual == null ? Verdict.MISSING : Verdict.EXTRA, null);
-      return List.of(
-          new Difference(
-              pair.position(),
-              ShardedComparer.firstReplica(expected),
-              ShardedComparer.firstReplica(actual),
-              unpaired));
-    }
-    TensorEntry counterpart = noisePairing == null ? null : noisePairing.counterpartOf(expected);
-    TensorEntry noise = counterpart != null && counterpart.isReadable() ? counterpart : null;
-    if (expected.content() instanceof ShardedTensor || actual.content() instanceof ShardedTensor) {
-      return new ShardedComparer(comparer).compare(pair.position(), expected, actual, noise);
-    }
-    Outcome outcome = comparer.compare(expected, actual, ShardedComparer.firstReplica(noise));
-    return List.of(new Difference(pair.position(), expected, actual, outcome));
   }
 
   /** Tests the names of both sides, so that a pair is never selected on one side only. */

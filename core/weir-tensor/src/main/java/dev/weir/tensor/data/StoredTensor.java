@@ -8,6 +8,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 
 /** The implementation of {@link Tensor}: a strided view that is known to fit within its storage. */
 public final class StoredTensor implements Tensor {
@@ -109,6 +110,31 @@ public final class StoredTensor implements Tensor {
         storage,
         new StridedLayout(
             old.start(), old.strides(), old.order(), old.negated(), old.conjugated(), rows));
+  }
+
+  /** A view with the axes in reverse order. This tensor must not be a selection of rows. */
+  public StoredTensor transposed() {
+    return view(shape.reversed(), layout.start(), layout.strides().reversed());
+  }
+
+  /** A view of a range of indices along one axis. This tensor must not be a selection of rows. */
+  public StoredTensor narrowed(int axis, long start, long count) {
+    Objects.checkFromIndexSize(start, count, shape.get(axis));
+    var narrowed = new ArrayList<>(shape);
+    narrowed.set(axis, count);
+    return view(narrowed, layout.start() + start * layout.strides().get(axis), layout.strides());
+  }
+
+  private StoredTensor view(List<Long> otherShape, long start, List<Long> strides) {
+    StridedLayout old = layout;
+    if (old.rows() != null) {
+      throw new IllegalStateException("a selection of rows has no strided view");
+    }
+    return new StoredTensor(
+        type,
+        otherShape,
+        storage,
+        new StridedLayout(start, strides, old.order(), old.negated(), old.conjugated(), null));
   }
 
   /**

@@ -1,0 +1,168 @@
+package dev.weir.diff.compare;
+
+import dev.weir.base.text.Units;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.result.Inference;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.dump.format.TensorRole;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The notes that say which pairs were inferred, and what {@code --common} set aside. */
+final class PairingNotes {
+  private static final int MAX_EXAMPLES = 4;
+
+  private PairingNotes() {}
+
+  static List<String> of(List<Difference> aligned, boolean common) {
+    List<Difference> tensors =
+        aligned.stream().filter(each -> !isOperator(each) && !isState(each)).toList();
+    var notes = new ArrayList<String>();
+    renamed(tensors).forEach(notes::add);
+    listing(
+            "paired with their transposes: ",
+            pairs(tensors, Inference.TRANSPOSED)
+                .filter(each -> roleOf(each) == TensorRole.PARAMETER),
+            each -> quoted(each.name()))
+        .ifPresent(notes::add);
+    listing(
+            "paired with calls that have other numbers in the actual run: ",
+            pairs(tensors, Inference.OTHER_CALL),
+            PairingNotes::bothNames)
+        .ifPresent(notes::add);
+    cache(tensors).ifPresent(notes::add);
+    operators(aligned).ifPresent(notes::add);
+    if (common) {
+      setAside(tensors).ifPresent(notes::add);
+    }
+    return notes;
+  }
+
+  private static Stream<String> renamed(List<Difference> tensors) {
+    return Stream.of(
+            listing(
+                "paired modules that have other names, by their weights and their order: ",
+                pairs(tensors, Inference.RENAMED).filter(PairingNotes::isOfRenamedModule),
+                each ->
+                    quoted(moduleOf(each.expected())) + " is " + quoted(moduleOf(each.actual()))),
+            listing(
+                "paired tensors that have other names: ",
+                pairs(tensors, Inference.RENAMED).filter(each -> !isOfRenamedModule(each)),
+                PairingNotes::bothNames))
+        .flatMap(Optional::stream);
+  }
+
+  private static Optional<String> cache(List<Difference> tensors) {
+    List<Difference> affected =
+        tensors.stream()
+            .filter(each -> each.inferences().contains(Inference.LAST_POSITIONS))
+            .toList();
+    long narrowed = affected.stream().filter(Difference::isPaired).count();
+    long uncompared = (affected.size() - narrowed) / 2;
+    if (affected.isEmpty()) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        "one run uses a KV cache, so the other's last positions were compared, in "
+            + Units.groupedCount(narrowed, "tensor")
+            + (uncompared == 0
+                ? ""
+                : "; %s could not be cut to those"
+                    .formatted(Units.groupedCount(uncompared, "tensor"))));
+  }
+
+  private static Optional<String> operators(List<Difference> aligned) {
+    List<Difference> results = aligned.stream().filter(PairingNotes::isOperator).toList();
+    long onlyExpected = results.stream().filter(each -> each.actual() == null).count();
+    long onlyActual = results.stream().filter(each -> each.expected() == null).count();
+    long paired = results.size() - onlyExpected - onlyActual;
+    if (results.stream().allMatch(each -> each.inferences().contains(Inference.SAME_OPERATOR))) {
+      return Optional.empty();
+    }
+    if (onlyExpected == results.size() || onlyActual == results.size()) {
+      return Optional.of(
+          "only the %s run has operators' results, so none was compared"
+              .formatted(onlyActual == 0 ? "expected" : "actual"));
+    }
+    return Optional.of(
+        "the runs' operators differ: %s of results, with %s left over in the expected run and %s in the actual"
+            .formatted(
+                Units.groupedCount(paired, "pair"),
+                Units.groupedCount(onlyExpected, "result"),
+                Units.groupedCount(onlyActual, "result")));
+  }
+
+  private static Optional<String> setAside(List<Difference> tensors) {
+    List<String> sides =
+        Stream.of(
+                oneSided("expected", tensors.stream().filter(each -> each.actual() == null)),
+                oneSided("actual", tensors.stream().filter(each -> each.expected() == null)))
+            .flatMap(Optional::stream)
+            .toList();
+    return sides.isEmpty()
+        ? Optional.empty()
+        : Optional.of("--common set aside " + String.join("; and ", sides));
+  }
+
+  private static Optional<String> oneSided(String side, Stream<Difference> unpaired) {
+    List<Difference> all = unpaired.toList();
+    return listing(
+        "%s of the %s side: ".formatted(Units.groupedCount(all.size(), "tensor"), side),
+        all.stream(),
+        each -> quoted(each.name()));
+  }
+
+  private static Optional<String> listing(
+      String lead, Stream<Difference> differences, Function<Difference, String> describe) {
+    List<String> items = differences.map(describe).distinct().toList();
+    int shown = Math.min(items.size(), MAX_EXAMPLES);
+    return items.isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            lead
+                + String.join(", ", items.subList(0, shown))
+                + (shown < items.size()
+                    ? ", and " + Units.groupedCount(items.size() - shown, "other")
+                    : ""));
+  }
+
+  private static Stream<Difference> pairs(List<Difference> tensors, Inference inference) {
+    return tensors.stream()
+        .filter(each -> each.isPaired() && each.inferences().contains(inference));
+  }
+
+  private static boolean isOfRenamedModule(Difference pair) {
+    return !moduleOf(pair.expected()).isEmpty()
+        && !moduleOf(pair.actual()).isEmpty()
+        && !moduleOf(pair.expected()).equals(moduleOf(pair.actual()));
+  }
+
+  private static String bothNames(Difference pair) {
+    return quoted(pair.name()) + " is " + quoted(Objects.requireNonNull(pair.actual()).name());
+  }
+
+  private static String moduleOf(@Nullable TensorEntry entry) {
+    return entry == null ? "" : Objects.requireNonNullElse(entry.provenance().module(), "");
+  }
+
+  private static @Nullable TensorRole roleOf(Difference difference) {
+    return difference.provenanceEntry().provenance().role();
+  }
+
+  private static boolean isOperator(Difference difference) {
+    return roleOf(difference) == TensorRole.OPERATOR;
+  }
+
+  private static boolean isState(Difference difference) {
+    return roleOf(difference) == TensorRole.STATE;
+  }
+
+  private static String quoted(String name) {
+    return "`" + name + "`";
+  }
+}
