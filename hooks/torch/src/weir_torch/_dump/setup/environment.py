@@ -46,7 +46,7 @@ def versions(device: torch.device) -> dict[str, object]:
     """The versions of Python and of the libraries already imported, and the device's name."""
     found: dict[str, object] = {"python": platform.python_version(), "torch": torch.__version__}
     for name in _LIBRARIES:
-        version = getattr(sys.modules.get(name), "__dict__", {}).get("__version__")
+        version = getattr(sys.modules.get(name), "__version__", None)
         if isinstance(version, str):
             found[name] = version
     if device.type == "cpu":

@@ -42,6 +42,7 @@ class ModuleDescriptions:
     def _describe(self, module: Module) -> dict[str, object]:
         fields: dict[object, object] = dict(vars(module).items())
         configs = [fields.pop(name) for name in _CONFIG_ATTRIBUTES if name in fields]
+        fields.pop("name_or_path", None)  # where transformers loaded the model from
         attributes = simple_fields(fields)
         for config in configs:
             if id(config) not in self._config_ids:
