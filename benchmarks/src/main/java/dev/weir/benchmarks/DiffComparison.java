@@ -15,9 +15,13 @@ public final class DiffComparison {
   /**
    * A shell command, in which {@code $weir}, {@code $python} and {@code $peer} are set.
    *
-   * @param verdict what its output must start with
+   * @param verdict what a line of its output must start with
    */
-  private record DiffCommandRow(String label, String command, String verdict) {}
+  private record DiffCommandRow(String label, String command, String verdict) {
+    boolean isVerdictOf(String output) {
+      return verdict.isEmpty() || output.lines().anyMatch(line -> line.strip().startsWith(verdict));
+    }
+  }
 
   private static final String NUMPY = "\"$python\" \"$peer\" ";
   private static final String WEIR = "\"$weir\" diff ";
@@ -67,7 +71,7 @@ public final class DiffComparison {
                 peer);
         seconds[i][round] = (System.nanoTime() - start) / 1e9;
         residentKib[i] = Math.max(residentKib[i], Long.parseLong(Files.readString(usage).strip()));
-        if (!output.startsWith(ROWS.get(i).verdict)) {
+        if (!ROWS.get(i).isVerdictOf(output)) {
           throw new IOException(ROWS.get(i).label + " gave the wrong verdict: " + output);
         }
       }

@@ -15,6 +15,7 @@ import dev.weir.diff.result.UnreadInput;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
+import dev.weir.report.diff.AssessmentMessages;
 import dev.weir.report.diff.ErrorIndex;
 import dev.weir.report.diff.TensorTable;
 import dev.weir.results.check.CheckedTrace;
@@ -40,7 +41,6 @@ public final class DiffExport {
   public static void json(Comparison comparison, List<CheckedTrace> related, PrintStream out) {
     Divergence first = comparison.first();
     Assessment assessment = comparison.assessment();
-    Suspect suspect = assessment == null ? null : assessment.suspect();
     var errors = new ErrorIndex(comparison);
     JsonWriter.write(
         new JsonWriter.Members()
@@ -48,7 +48,7 @@ public final class DiffExport {
             .put("compared", comparison.compared())
             .put("assessment", of(assessment, each -> each.conclusion().toString()))
             .put("summary", of(assessment, Assessment::summary))
-            .put("suspect", of(suspect, each -> fieldsOf(each, errors)))
+            .put("suspect", assessment == null ? null : suspectOf(assessment, errors))
             .put("advice", assessment == null ? null : assessment.advice())
             .put("setup", comparison.setup().stream().map(DiffExport::fieldsOf).toList())
             .put("first", first == null ? null : fieldsOf(first, errors))
@@ -105,7 +105,11 @@ public final class DiffExport {
     return fields;
   }
 
-  private static Map<String, @Nullable Object> fieldsOf(Suspect suspect, ErrorIndex errors) {
+  private static @Nullable Map<String, @Nullable Object> suspectOf(Assessment assessment, ErrorIndex errors) {
+    Suspect suspect = assessment.suspect();
+    if (suspect == null) {
+      return null;
+    }
     Difference difference = suspect.difference();
     TensorError error = errors.of(difference);
     var fields = new LinkedHashMap<String, @Nullable Object>();
@@ -113,7 +117,7 @@ public final class DiffExport {
     fields.put("step", difference.position().step());
     fields.put("rank", difference.position().rank());
     fields.put("site", suspect.site());
-    fields.put("explanation", suspect.explanation());
+    fields.put("explanation", AssessmentMessages.fullExplanation(assessment, suspect));
     fields.put("module", suspect.module());
     fields.put("operator", suspect.operator());
     fields.put("phase", lowerCase(suspect.phase()));

@@ -26,7 +26,7 @@ class DiffTextTest {
 
     assertThat(lines.subList(0, 6))
         .containsExactly(
-            "fault: it enters in `attention`, at `attention.output` at step 1 on rank 0 (train.py:8)",
+            "fault: it enters in `attention`, at `attention.output` at step 1 on rank 0 (train.py:8, in model.py:90)",
             "  the summary",
             "  computed at train.py:8",
             "    in the library at lib/model.py:90",
@@ -138,7 +138,7 @@ class DiffTextTest {
     assertThat(text.replace('"', '\''))
         .contains(
             "'assessment':'fault','summary':'the summary','suspect':{'name':'b.output','step':1,'rank':0,'site':['train.py:8',",
-            "'explanation':'its error jumps','module':'b','operator':null,'phase':'forward'",
+            "'explanation':'the summary; its error jumps','module':'b','operator':null,'phase':'forward'",
             "'setup':[{'kind':'module_attribute','effect':'result','step':1,'rank':0,'owner':'b','name':'eps','expected':'a','actual':'b'}]");
     assertThat(json.get("first").get("name").string()).isEqualTo("a.output");
     assertThat(Rendered.print(out -> DiffExport.csv(comparison, out)).lines().toList())

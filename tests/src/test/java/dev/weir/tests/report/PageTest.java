@@ -17,6 +17,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.AfterAll;
@@ -186,7 +187,7 @@ class PageTest {
     assertThat(texts("h2").getFirst()).contains("out at step 1 on rank 1");
     assertThat(all(".errors"))
         .extracting(each -> each.findElements(By.cssSelector("circle.marked")).size())
-        .containsExactly(0, 1);
+        .containsExactly(1, 0, 1);
     Rectangle whole = all(".heat rect.shade0").getFirst().getRect();
     int cell = whole.width / 16;
     assertThat(all(".heat rect:not(.shade0)"))
@@ -198,6 +199,42 @@ class PageTest {
                     + " "
                     + (each.getRect().x - whole.x) / cell)
         .containsExactly("shade4 2 5", "shade5 7 15");
+  }
+
+  @Test
+  void keysMoveAlongTheErrorsAndOpenModulesAndAPhoneNeedsNoSidewaysScrolling() throws IOException {
+    for (String side : List.of("good", "bad")) {
+      try (Dump dump = Dump.open(folder.resolve(side), DumpOptions.steps("1").rank(0, 1))) {
+        for (int layer = 0; layer < 3; layer++) {
+          float[] values = new float[64];
+          Arrays.fill(values, side.equals("bad") && layer > 0 ? 3 : 2);
+          dump.add("encoder.layers." + layer + ".feed_forward.output", Tensor.of(values));
+        }
+      }
+    }
+    show("modules", "/good /bad");
+
+    new Actions(browser).sendKeys("j", "j", Keys.TAB).perform();
+    assertThat(texts(".errors figcaption").getFirst())
+        .startsWith("encoder.layers.1.feed_forward.output at step 1 on rank 0: error 0.5");
+    new Actions(browser).sendKeys(Keys.ARROW_LEFT).perform();
+    assertThat(texts(".errors figcaption").getFirst()).contains("layers.0").endsWith("equal");
+
+    assertThat(all(".leaf")).extracting(WebElement::isDisplayed).containsExactly(false, true, false);
+    new Actions(browser).sendKeys("j", Keys.TAB, Keys.TAB, Keys.TAB, Keys.TAB).perform();
+    new Actions(browser).sendKeys(Keys.ENTER, Keys.TAB, Keys.ENTER).perform();
+    assertThat(all(".leaf")).extracting(WebElement::isDisplayed).containsExactly(true, true, false);
+
+    browser.executeCdpCommand(
+        "Emulation.setDeviceMetricsOverride",
+        Map.of("width", 360, "height", 1400, "deviceScaleFactor", 1, "mobile", false));
+    try {
+      saveScreenshot("phone");
+      assertThat((Long) browser.executeScript("return document.documentElement.scrollWidth"))
+          .isLessThanOrEqualTo(360);
+    } finally {
+      browser.executeCdpCommand("Emulation.clearDeviceMetricsOverride", Map.of());
+    }
   }
 
   private Path open(String name, String trace) throws IOException {

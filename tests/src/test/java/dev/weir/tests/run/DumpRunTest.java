@@ -72,7 +72,7 @@ class DumpRunTest {
                 .getFirst()
                 .replaceAll("(?m)^(\\$ .*|\\.\\.\\.)\n", ""));
     assertThat(bad.exit()).isOne();
-    assertThat(reordered.out()).startsWith("close");
+    assertThat(reordered.out()).startsWith("round-off").contains("close: ");
     assertThat(reordered.exit()).isZero();
 
     IndexEntry hidden =
@@ -104,7 +104,7 @@ class DumpRunTest {
 
     assertThat(weir.run("diff", "cpu", "opencl").out())
         .contains("`activate.y` at step 2", "so look at `activate`");
-    assertThat(weir.run("diff", "--steps", "1", "cpu", "opencl").out()).startsWith("close");
+    assertThat(weir.run("diff", "--steps", "1", "cpu", "opencl").out()).startsWith("round-off").contains("close: ");
   }
 
   @ParameterizedTest

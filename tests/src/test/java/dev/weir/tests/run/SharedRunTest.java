@@ -50,7 +50,7 @@ class SharedRunTest {
               run(List.of(), "four" + fault, "DataParallel " + fault, "--dump", "-n", "4").exit())
           .isZero();
     }
-    assertThat(weir.run("diff", "one", "four").out()).startsWith("close");
+    assertThat(weir.run("diff", "one", "four").out()).startsWith("round-off").contains("close: ");
     assertThat(weir.run("diff", "one", "fourfault").out())
         .contains("`error` at step 2 on rank 2", "look at `predict`");
     assertThat(weir.run("diff", "four", "fourfault").out())

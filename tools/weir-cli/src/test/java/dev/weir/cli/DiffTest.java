@@ -17,6 +17,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Random;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -46,6 +47,62 @@ class DiffTest {
       assertThat(weir("diff --format " + format + " /e /a").exit()).isOne();
     }
     assertThat(weir("show --format csv /e").out()).startsWith("name,step,rank,dtype");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          --exact    | 1.0000001 | round-off | 1 | 0
+          --rtol 0.5 | 1.25      | fault     | 0 | 1
+          --common   | 1.25      | fault     | 1 | 1
+          --exact    | 1         | identical | 0 | 0
+          """)
+  void allowingRoundOffMakesTheExitCodeFollowTheAssessment(
+      String option, float factor, String assessment, int byVerdict, int byAssessment)
+      throws IOException {
+    dumpScaled("good", 1);
+    dumpScaled("other", factor);
+    String arguments = option + " /good /other";
+
+    CommandResult plain = weir("diff " + arguments);
+    assertThat(plain.out()).startsWith(assessment + ": ");
+    assertThat(plain.out().contains("--allow-round-off")).isEqualTo(byVerdict != byAssessment);
+    assertThat(plain.exit()).isEqualTo(byVerdict);
+    for (String command : List.of("diff", "diff --format json", "report --out /page.html")) {
+      assertThat(weir(command + " --allow-round-off " + arguments).exit()).isEqualTo(byAssessment);
+    }
+    assertThat(json(weir("diff --format json " + arguments)).get("assessment").string())
+        .isEqualTo(assessment);
+  }
+
+  @Test
+  void whatWasNotComparedNeverPassesAsRoundOff() throws IOException {
+    dumpScaled("good", 1);
+    dumpScaled("other", 1.0000001f);
+    Files.writeString(folder.resolve("other/rank0/dump/step1/m.gguf"), "\0");
+
+    CommandResult result = weir("diff --allow-round-off /good /other");
+    assertThat(result.out()).startsWith("inconclusive");
+    assertThat(result.exit()).isEqualTo(2);
+    CommandResult different = weir("diff --allow-round-off --exact /good /other");
+    assertThat(different.out()).startsWith("unsure").contains("not compared: ");
+    assertThat(different.exit()).isOne();
+  }
+
+  private void dumpScaled(String run, float factor) throws IOException {
+    var random = new Random(1);
+    float[] input = new float[256];
+    float[] output = new float[input.length];
+    for (int i = 0; i < input.length; i++) {
+      input[i] = (float) random.nextGaussian();
+      output[i] = 3 * input[i] * factor;
+    }
+    try (Dump dump = Dump.open(folder.resolve(run), DumpOptions.steps("1").rank(0, 1))) {
+      dump.add("fc.input", Tensor.of(input));
+      dump.add("fc.output", Tensor.of(output));
+    }
   }
 
   @Test

@@ -103,7 +103,7 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
       Divergence first = DivergenceFinder.findFirst(tensors);
       var notes = new ArrayList<>(ComparisonRemarks.changedItems(expected, actual));
       if (first != null) {
-        notes.addAll(ComparisonRemarks.earlierDivergences(first, tensors, unread));
+        notes.addAll(ComparisonRemarks.earlierDivergences(first, unread));
       }
       notes.addAll(PairingNotes.of(aligned, options.common()));
       List<SetupDifference> setup =

@@ -1,7 +1,6 @@
 package dev.weir.diff.message;
 
 import dev.weir.base.text.Units;
-import dev.weir.diff.Verdict;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.Divergence;
 import dev.weir.diff.result.UnreadInput;
@@ -33,17 +32,12 @@ public final class ComparisonRemarks {
   }
 
   /** The reasons why the sets may have diverged before the first divergence that was found. */
-  public static List<String> earlierDivergences(
-      Divergence first, List<Difference> tensors, List<UnreadInput> unread) {
+  public static List<String> earlierDivergences(Divergence first, List<UnreadInput> unread) {
     var notes = new ArrayList<String>();
     if (unread.stream().anyMatch(UnreadInput::isUnverified)) {
       notes.add("what could not be compared may diverge earlier");
     }
     first.concurrent().forEach(other -> notes.add(concurrentDivergence(other)));
-    tensors.subList(0, first.precedingCount()).stream()
-        .filter(each -> each.verdict() == Verdict.CLOSE)
-        .findFirst()
-        .ifPresent(earlier -> notes.add(firstUnequal(earlier)));
     return notes;
   }
 
@@ -100,21 +94,6 @@ public final class ComparisonRemarks {
   private static String concurrentDivergence(Difference difference) {
     return "another rank does other work, and may have diverged as early, with "
         + DiffMessages.subject(difference);
-  }
-
-  /**
-   * A coarse type's tolerance can let a real fault pass, so that a later tensor is blamed for it.
-   */
-  private static String firstUnequal(Difference difference) {
-    Difference.ErrorMetrics metrics = difference.outcome().metrics();
-    return "the runs diverge earlier, within tolerance, at "
-        + DiffMessages.subject(difference)
-        + DiffMessages.origins(difference).stream()
-            .findFirst()
-            .map(origin -> ", " + origin)
-            .orElse("")
-        + (metrics == null ? "" : " (rel L2 " + DiffMessages.number(metrics.relativeL2()) + ")")
-        + "; if they should round alike, look there, or use --exact";
   }
 
   private static String truncate(String item) {

@@ -68,21 +68,6 @@ class DivergenceFinderTest {
         .isEqualTo("sent");
   }
 
-  @Test
-  void aFaultThatACoarseTypeLetsPassIsPointedOut() throws IOException {
-    String half = "'name': '%s', 'dtype': 'bfloat16', 'shape': [], 'statistics': {'max': %s}";
-    String same = half.formatted("x", 1);
-    Path expected = step("e", 0, same, half.formatted("y", 1), half.formatted("z", 1));
-    Path earlier = step("a", 0, same, half.formatted("y", 1.01), half.formatted("z", 2));
-    Path later = step("b", 0, same, half.formatted("y", 2), half.formatted("z", 1.01));
-
-    assertThat(SampleFiles.compare(CompareOptions.STANDARD, expected, earlier).notes())
-        .singleElement()
-        .asString()
-        .startsWith("the runs diverge earlier, within tolerance, at `y` at step 1 on rank 0");
-    assertThat(SampleFiles.compare(CompareOptions.STANDARD, expected, later).notes()).isEmpty();
-  }
-
   private static String producer(String name, String input, String arguments) {
     return ", 'producer': {'name': '%s', 'inputs': [{'step': 1, 'name': '%s'}], 'arguments': '%s'}"
         .formatted(name, input, arguments);

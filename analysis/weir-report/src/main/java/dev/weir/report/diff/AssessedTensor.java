@@ -8,6 +8,7 @@ import dev.weir.diff.result.Assessment.TensorError;
 import dev.weir.diff.result.Comparison;
 import dev.weir.diff.result.Difference;
 import dev.weir.dump.format.Provenance;
+import dev.weir.dump.format.TensorRole;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -27,7 +28,7 @@ public record AssessedTensor(
 
   /** What a tensor has to do with the conclusion, from least to most. */
   public enum Standing {
-    /** Its error is no more than the assessment explains. */
+    /** Nothing is held against it. */
     EXPLAINED,
     /** It differs after the suspect, whose error it may have inherited. */
     AFFECTED,
@@ -42,6 +43,7 @@ public record AssessedTensor(
     Assessment assessment = comparison.assessment();
     Difference focus = AssessmentMessages.focus(comparison);
     boolean harmless = AssessmentMessages.isHarmless(comparison);
+    boolean byVerdict = assessment == null || assessment.suspect() == null;
     boolean afterFocus = false;
     var tensors = new ArrayList<AssessedTensor>();
     for (Difference each : assessment == null ? comparison.tensors() : comparison.aligned()) {
@@ -51,20 +53,20 @@ public record AssessedTensor(
         tensors.add(new AssessedTensor(each, error, Standing.FOCUS));
       } else if (each.isPaired()
           && (error != null || !each.provenanceEntry().provenance().isState())) {
-        Standing standing = harmless ? Standing.EXPLAINED : standingOf(each, error, afterFocus);
+        boolean agrees = each.verdict().agrees();
+        boolean beyond = error == null ? byVerdict && !agrees : !(error.error() <= error.explained());
+        Standing standing = harmless ? Standing.EXPLAINED : standingOf(beyond, afterFocus && !agrees);
         tensors.add(new AssessedTensor(each, error, standing));
       }
     }
     return tensors;
   }
 
-  private static Standing standingOf(
-      Difference difference, @Nullable TensorError error, boolean afterFocus) {
-    boolean agrees = difference.verdict().agrees();
-    if (error == null ? !agrees : !(error.error() <= error.explained())) {
+  private static Standing standingOf(boolean unexplained, boolean affected) {
+    if (unexplained) {
       return Standing.UNEXPLAINED;
     }
-    return afterFocus && !agrees ? Standing.AFFECTED : Standing.EXPLAINED;
+    return affected ? Standing.AFFECTED : Standing.EXPLAINED;
   }
 
   /** Its relative L2 error, which is not finite if no figure describes it. */
@@ -92,7 +94,18 @@ public record AssessedTensor(
 
   /** Its part of the training step, if that is known. */
   public @Nullable Phase phase() {
-    return assessed == null || difference.position().step() == null ? null : assessed.phase();
+    if (difference.position().step() == null) {
+      return null;
+    }
+    if (assessed != null) {
+      return assessed.phase();
+    }
+    return switch (provenance().phase()) {
+      case FORWARD -> Phase.FORWARD;
+      case BACKWARD -> Phase.BACKWARD;
+      case UPDATE -> Phase.UPDATE;
+      case null -> null;
+    };
   }
 
   /** The path of its module: empty for the model itself, and null outside any module. */
@@ -105,7 +118,7 @@ public record AssessedTensor(
     return difference.provenanceEntry().provenance();
   }
 
-  /** Its error in words, such as {@code error 0.04, of which 0.003 is explained}. */
+  /** Its error in words, such as {@code error 0.04; explained up to 0.003}. */
   public String describeError() {
     double error = error();
     if (!Double.isFinite(error)) {
@@ -114,7 +127,7 @@ public record AssessedTensor(
     if (error == 0) {
       return "equal";
     }
-    return (phase() == Phase.UPDATE ? "error of its update " : "error ")
+    return (provenance().role() == TensorRole.UPDATED ? "error of its update " : "error ")
         + DiffMessages.number(error)
         + (Double.isNaN(explained()) ? "" : "; explained up to " + DiffMessages.number(explained()));
   }

@@ -93,6 +93,13 @@ public final class AssessmentMessages {
     return lines;
   }
 
+  /** The reason and the cause in one text, for a reader who has only the suspect. */
+  public static String fullExplanation(Assessment assessment, Suspect suspect) {
+    return suspect.explanation().isEmpty()
+        ? assessment.summary()
+        : assessment.summary() + "; " + suspect.explanation();
+  }
+
   /** Where the suspect was computed, and where the program dumped it if it did so itself. */
   public static List<TensorOrigin> origins(Suspect suspect) {
     List<TensorOrigin> recorded = DiffMessages.origins(suspect.difference());
@@ -133,7 +140,12 @@ public final class AssessmentMessages {
     return (code.isEmpty() ? "" : "in " + code + ", ")
         + "at "
         + DiffMessages.subject(suspect.difference())
-        + (suspect.site().isEmpty() ? "" : " (" + SiteFrames.shortened(suspect.site().getFirst()) + ")");
+        + (suspect.site().isEmpty() ? "" : " (" + lines(SiteFrames.of(suspect.site())) + ")");
+  }
+
+  private static String lines(SiteFrames frames) {
+    return SiteFrames.shortened(frames.own().getFirst())
+        + (frames.library().isEmpty() ? "" : ", in " + SiteFrames.fileAndLine(frames.library().getFirst()));
   }
 
   /** The code that computed the suspect, or nothing where that is not known. */

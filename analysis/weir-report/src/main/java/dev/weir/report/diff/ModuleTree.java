@@ -3,7 +3,6 @@ package dev.weir.report.diff;
 import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.report.diff.AssessedTensor.Standing;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
@@ -25,6 +24,9 @@ public final class ModuleTree {
   private final Map<Phase, AssessedTensor> worst = new EnumMap<>(Phase.class);
   private final Map<Phase, Standing> standings = new EnumMap<>(Phase.class);
   private int size;
+
+  /** Parameters are dumped before any call, and so do not show the order of the modules. */
+  private long firstCall = Long.MAX_VALUE;
 
   private ModuleTree(String name) {
     this.name = name;
@@ -52,6 +54,13 @@ public final class ModuleTree {
     return outside.size == 0 ? List.of(model) : List.of(model, outside);
   }
 
+  /** Its own tensors as a tree with no submodules, under another name. */
+  public ModuleTree ownPart(String title) {
+    var part = new ModuleTree(title);
+    tensors.forEach(tensor -> part.add(List.of(), tensor));
+    return part;
+  }
+
   /** The phase under which a tensor is listed. */
   public static Phase column(AssessedTensor tensor) {
     Phase phase = tensor.phase();
@@ -64,6 +73,9 @@ public final class ModuleTree {
 
   private void add(List<String> path, AssessedTensor tensor) {
     size++;
+    if (tensor.phase() != Phase.PARAMETERS) {
+      firstCall = Math.min(firstCall, tensor.difference().position().order());
+    }
     worst.merge(column(tensor), tensor, (a, b) -> BY_ERROR.compare(a, b) < 0 ? b : a);
     standings.merge(column(tensor), tensor.standing(), (a, b) -> a.compareTo(b) < 0 ? b : a);
     if (path.isEmpty()) {
@@ -80,9 +92,9 @@ public final class ModuleTree {
     return name;
   }
 
-  /** Its submodules, in the order of their first tensors. */
-  public Collection<ModuleTree> children() {
-    return children.values();
+  /** Its submodules, in the order of their first calls. */
+  public List<ModuleTree> children() {
+    return children.values().stream().sorted(Comparator.comparingLong(each -> each.firstCall)).toList();
   }
 
   /** Its own tensors and operators, in execution order. */

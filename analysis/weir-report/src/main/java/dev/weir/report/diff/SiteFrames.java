@@ -23,6 +23,11 @@ public record SiteFrames(List<String> own, List<String> library) {
         : new SiteFrames(site.subList(0, own), site.subList(own, site.size()));
   }
 
+  /** A frame without its folders. */
+  public static String fileAndLine(String frame) {
+    return frame.substring(frame.lastIndexOf('/') + 1);
+  }
+
   /** A frame without the folder in which its library is installed. */
   public static String shortened(String frame) {
     return LIBRARY

@@ -27,12 +27,18 @@ import org.jspecify.annotations.Nullable;
 record ComparisonSection(Markup page, ComparedRuns sides, SourceLocator sources) {
   private static final int MAX_ROWS = 200;
 
-  /** {@code related} adds the links to the findings that concern the divergence. */
-  void draw(Runnable related) {
+  /**
+   * Draws all its sections.
+   *
+   * @param related adds the links to the findings that concern the divergence
+   * @param runs adds each run's own summary, which follows the assessment
+   */
+  void draw(Runnable related, Runnable runs) {
     Assessment assessment = AssessmentMessages.leading(comparison());
     List<AssessedTensor> tensors = AssessedTensor.of(comparison());
     page.section(
         "section.comparison." + tone(assessment), "comparison", () -> conclusion(assessment, related));
+    runs.run();
     ErrorSections errors = tensors.size() > 1 ? new ErrorSections(page, comparison(), tensors) : null;
     if (errors != null) {
       errors.drawCharts();

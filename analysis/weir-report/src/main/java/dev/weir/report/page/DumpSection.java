@@ -60,9 +60,15 @@ record DumpSection(
             nan.count(),
             Units.groupedCount(length, "element"),
             findingStep == null && !tensor.provenance().isOperator()
-                ? " Run with --check-numerics to find the operator that made it."
+                ? " The option --check-numerics names the operator that makes a NaN."
                 : ""));
-    Provenance provenance = tensor.provenance();
+    // A finding quotes the line that made it, which may well be an earlier one.
+    if (findingStep == null) {
+      source(tensor.provenance());
+    }
+  }
+
+  private void source(Provenance provenance) {
     Lineage lineage = provenance.lineage();
     Provenance.Producer producer = provenance.producer();
     var snippet = new SourceSnippet(page, sources);

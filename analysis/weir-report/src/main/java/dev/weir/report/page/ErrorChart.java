@@ -28,8 +28,8 @@ final class ErrorChart {
 
   /** How much of the page a chart may take. */
   enum Size {
-    LARGE(400, 200),
-    SMALL(80, 110);
+    LARGE(600, 220),
+    SMALL(100, 110);
 
     final int points;
     final int height;
@@ -59,8 +59,7 @@ final class ErrorChart {
     this.tensors = tensors;
     this.scale = scale;
     this.size = size;
-    List<Span<Integer>> allSteps = spans(each -> each.difference().position().step());
-    steps = allSteps.size() == 1 && allSteps.getFirst().to - allSteps.getFirst().from == 1 ? List.of() : allSteps;
+    steps = size == Size.SMALL ? spans(each -> each.difference().position().step()) : List.of();
     phases = spans(AssessedTensor::phase);
     layers = size == Size.LARGE ? layerSpans() : List.of();
     top = MARK_HEIGHT + bandHeight(steps) + bandHeight(phases) + PADDING;
@@ -120,10 +119,12 @@ final class ErrorChart {
     var outline = new ArrayList<>(List.of(FluidPlot.point(0, bottom)));
     for (int i : shown) {
       double explained = tensors.get(i).explained();
-      double y = Double.isNaN(explained) ? bottom : y(explained);
-      int from = i - i % bucket;
-      outline.add(FluidPlot.point(share(from), y));
-      outline.add(FluidPlot.point(share(Math.min(tensors.size(), from + bucket)), y));
+      if (!Double.isNaN(explained)) {
+        double y = scale.isBelow(explained) ? bottom : y(explained);
+        int from = i - i % bucket;
+        outline.add(FluidPlot.point(share(from), y));
+        outline.add(FluidPlot.point(share(Math.min(tensors.size(), from + bucket)), y));
+      }
     }
     outline.add(FluidPlot.point(1, bottom));
     plot.line("polygon.explained", outline);

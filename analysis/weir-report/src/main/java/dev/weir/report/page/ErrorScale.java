@@ -1,7 +1,6 @@
 package dev.weir.report.page;
 
 import dev.weir.report.diff.AssessedTensor;
-import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.stream.DoubleStream;
 
@@ -10,36 +9,45 @@ import java.util.stream.DoubleStream;
  * those that no figure describes.
  *
  * @param lowest the power of ten of the lowest grid line
+ * @param highest the logarithm of the largest error
  * @param decades the number of powers of ten from one grid line to the next
  */
-record ErrorScale(int lowest, int highest, int decades, boolean hasCeiling) {
+record ErrorScale(int lowest, double highest, int decades, boolean hasCeiling) {
   private static final int MIN_EXPONENT = -18;
   private static final int MAX_EXPONENT = 3;
   private static final int MAX_SPAN = 12;
-  private static final int MAX_INTERVALS = 5;
+  private static final int MAX_INTERVALS = 6;
+
+  /** This share of the smallest errors may lie below the scale, and is drawn at its lower end. */
+  private static final double OUTLIERS = 0.02;
 
   /** The pixels between the logarithmic part and the floor or the ceiling. */
   private static final int GAP = 18;
 
-  /** The scale that spans some tensors' errors, and what is explained of them. */
+  /** The scale that spans the errors of the tensors that differ, and what is explained of them. */
   static ErrorScale of(List<AssessedTensor> tensors) {
-    DoubleSummaryStatistics powers =
+    double[] powers =
         tensors.stream()
+            .filter(each -> each.error() != 0)
             .flatMapToDouble(each -> DoubleStream.of(each.error(), each.explained()))
             .filter(value -> value > 0 && Double.isFinite(value))
             .map(value -> Math.clamp(Math.log10(value), MIN_EXPONENT, MAX_EXPONENT))
-            .summaryStatistics();
-    int highest = powers.getCount() == 0 ? 0 : (int) Math.ceil(powers.getMax());
-    int span =
-        powers.getCount() == 0
-            ? 2
-            : Math.clamp(highest - (int) Math.floor(powers.getMin()), 2, MAX_SPAN);
-    int decades = Math.ceilDiv(span, MAX_INTERVALS);
+            .sorted()
+            .toArray();
+    double highest = powers.length == 0 ? 0 : powers[powers.length - 1];
+    double least = powers.length == 0 ? 0 : powers[(int) (powers.length * OUTLIERS)];
+    int lowest = (int) Math.floor(Math.clamp(least, highest - MAX_SPAN, highest - 1));
+    int decades = (int) Math.ceil((highest - lowest) / MAX_INTERVALS);
     return new ErrorScale(
-        highest - decades * Math.ceilDiv(span, decades),
+        Math.floorDiv(lowest, decades) * decades,
         highest,
         decades,
         tensors.stream().anyMatch(each -> !Double.isFinite(each.error())));
+  }
+
+  /** Whether an error is too small for the logarithmic part. */
+  boolean isBelow(double error) {
+    return Math.log10(error) < lowest;
   }
 
   /** The vertical position of an error, between the chart's top and its bottom. */

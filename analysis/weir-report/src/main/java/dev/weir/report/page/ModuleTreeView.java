@@ -30,6 +30,10 @@ final class ModuleTreeView {
   private static final int MAX_ROWS = 2_000;
   private static final int MAX_CHILDREN = 128;
   private static final int MAX_TENSORS = 128;
+
+  /** Beside submodules, more tensors are grouped, so that the way to the suspect stays short. */
+  private static final int MAX_LOOSE_TENSORS = 3;
+
   private static final int MAX_NAME_CHARS = 120;
 
   private final Markup page;
@@ -117,6 +121,12 @@ final class ModuleTreeView {
     List<ModuleTree> children = shownChildren(module);
     children.forEach(child -> module(child, false));
     omitted(module.children().size() - children.size(), "more module");
+    if (!children.isEmpty() && module.tensors().size() > MAX_LOOSE_TENSORS) {
+      ModuleTree own = module.ownPart("(its own tensors)");
+      listed.add(own);
+      module(own, false);
+      return;
+    }
     List<AssessedTensor> tensors = shownTensors(module.tensors());
     tensors.forEach(this::tensor);
     omitted(module.tensors().size() - tensors.size(), "more tensor");
@@ -157,7 +167,7 @@ final class ModuleTreeView {
           }
           if (hasExplained) {
             double explained = tensor.explained();
-            page.textElement("b", explained > 0 ? DiffMessages.number(explained) : "");
+            page.textElement("b", explained > 0 && tensor.error() != 0 ? DiffMessages.number(explained) : "");
           }
         });
   }
@@ -176,7 +186,7 @@ final class ModuleTreeView {
       String frame = (frames.library().isEmpty() ? frames.own() : frames.library()).getFirst();
       page.textElement(
           "small",
-          Markup.truncate(frame.substring(frame.lastIndexOf('/') + 1), MAX_NAME_CHARS),
+          Markup.truncate(SiteFrames.fileAndLine(frame), MAX_NAME_CHARS),
           "title",
           sources.line(frame).orElse(""));
     }

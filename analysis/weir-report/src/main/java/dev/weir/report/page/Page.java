@@ -79,7 +79,7 @@ public final class Page {
   private void body(Markup page) {
     var sections = new ArrayList<RunSections>();
     for (RunResults run : runs) {
-      sections.add(new RunSections(page, run, sections.isEmpty() ? "finding-" : "other-finding-"));
+      sections.add(new RunSections(page, run, dump, sections.isEmpty() ? "finding-" : "other-finding-"));
     }
     page.element(
         "header",
@@ -97,14 +97,12 @@ public final class Page {
             page.sentence("h2", preface.getFirst());
             preface.stream().skip(1).forEach(line -> page.textElement("pre.rule", line));
           }
-          sections.forEach(RunSections::summary);
-          if (compared != null) {
+          if (compared == null) {
+            sections.forEach(RunSections::summary);
+          } else {
             List<Difference> divergent = DivergenceContext.divergentTensors(compared.comparison());
             new ComparisonSection(page, compared, sources())
-                .draw(() -> sections.forEach(each -> linkRelatedFindings(each, divergent)));
-          }
-          if (dump != null) {
-            sections.getFirst().dump(dump, sources());
+                .draw(() -> sections.forEach(each -> linkRelatedFindings(each, divergent)), () -> sections.forEach(RunSections::summary));
           }
           sections.forEach(each -> each.draw(sections.size() > 1 ? " of " + each.run.name() : ""));
         });

@@ -13,6 +13,7 @@ import dev.weir.results.check.MergedFinding;
 import dev.weir.diff.summary.DumpHistory;
 import dev.weir.results.load.RunResults;
 import dev.weir.results.run.RunInfo;
+import dev.weir.results.run.SourceRoots;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.trace.Severity;
 import java.util.ArrayList;
@@ -23,21 +24,24 @@ import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
-/** Draws all that a page shows of one run: its findings, and each process's timeline and memory. */
+/** Draws all that a page shows of one run: its findings, its dump, and each process's timeline and memory. */
 final class RunSections {
   private static final int MAX_TRACES = 16;
   private static final int MAX_SPACES = 17;
 
   final RunResults run;
   private final Markup page;
+  private final @Nullable DumpHistory dump;
   private final String idPrefix;
   private final Function<CheckedTrace, SourceLocator> locators;
   private final List<MergedFinding> all;
   private final List<MergedFinding> shown = new ArrayList<>();
   private final Map<String, TimelineSample> samples = new HashMap<>();
 
-  RunSections(Markup page, RunResults run, String idPrefix) {
+  RunSections(Markup page, RunResults run, @Nullable DumpHistory dump, String idPrefix) {
+    this.dump = dump;
     this.page = page;
     this.run = run;
     this.idPrefix = idPrefix;
@@ -56,10 +60,11 @@ final class RunSections {
     CheckResults checks = run.checks();
     RunInfo info = run.info();
     boolean failed = !TextReport.failures(run.checks()).isEmpty();
+    boolean hasNan = dump != null && dump.firstNan() != null;
     String tone =
         checks.count(Severity.ERROR) > 0
             ? "error"
-            : checks.count(Severity.WARNING) > 0 || !checks.unreadable().isEmpty() || failed
+            : checks.count(Severity.WARNING) > 0 || !checks.unreadable().isEmpty() || failed || hasNan
                 ? "warning"
                 : "good";
     page.element(
@@ -112,7 +117,9 @@ final class RunSections {
   }
 
   /** Draws its dump over the steps, with links to the findings that name a NaN's operator. */
-  void dump(DumpHistory dump, SourceLocator sources) {
+  private void drawDump(DumpHistory history) {
+    RunInfo info = run.info();
+    var sources = new SourceLocator(info == null ? SourceRoots.workingDirectory() : info.sourceRoots());
     Predicate<MergedFinding> isNonFinite = each -> each.finding().kind() == FindingKind.NON_FINITE;
     Long step =
         all.stream()
@@ -120,7 +127,7 @@ final class RunSections {
             .flatMap(each -> each.evidence().map(evidence -> evidence.call().step()).stream())
             .min(Comparator.naturalOrder())
             .orElse(null);
-    new DumpSection(page, dump, step, sources)
+    new DumpSection(page, history, step, sources)
         .draw(() -> links("Where --check-numerics saw a NaN or an infinity made", isNonFinite));
   }
 
@@ -142,10 +149,14 @@ final class RunSections {
       new FindingSection(page, shown.get(i), sample(trace), locators.apply(trace))
           .draw(idPrefix + (i + 1));
     }
-    List<CheckedTrace> traces = run.checks().traces();
-    if (!traces.isEmpty()) {
-      page.textElement("h2", "Streams and memory" + headingSuffix);
+    if (dump != null) {
+      drawDump(dump);
     }
+    List<CheckedTrace> traces = run.checks().traces();
+    if (traces.stream().allMatch(each -> each.stored() && !each.hasWork())) {
+      return;
+    }
+    page.textElement("h2", "Streams and memory" + headingSuffix);
     traces.stream().limit(MAX_TRACES).forEach(this::process);
     if (traces.size() > MAX_TRACES) {
       page.textElement(
