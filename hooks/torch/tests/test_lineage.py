@@ -134,6 +134,7 @@ def test_views_and_writes_follow_the_storage(tmp_path):
         weir_torch.dump("overwritten", target.copy_(c))
         weir_torch.dump("given as out", torch.neg(b.expand(2, 4), out=target))
         weir_torch.dump("shaped", torch.zeros_like(a) + b)
+        weir_torch.dump("product", torch.addmv(torch.empty(2), torch.ones(2, 4), b, beta=0))
         weir_torch.dump("with older", b + older)
         weir_torch.dump("unwritten", b + torch.empty(4))
 
@@ -146,7 +147,19 @@ def test_views_and_writes_follow_the_storage(tmp_path):
         "shaped": {"b"},
     }
     assert {name: sources(lines[name]) for name in wanted} == wanted
+    assert "partial" not in flags(lines["product"])
     assert (flags(lines["with older"]), flags(lines["unwritten"])) == ({"external"}, {"partial"})
+
+
+def test_constants_and_empty_tensors_in_a_model_are_not_external(tmp_path):
+    class Appending(nn.Module):
+        def forward(self, x):
+            return torch.cat([torch.tensor([]), x * torch.tensor(2.0), torch.arange(2)])
+
+    with dumped(tmp_path) as lines:
+        Appending()(torch.ones(2))
+    line = lines["Appending.output"]
+    assert (sources(line), flags(line)) == ({"Appending.input"}, set())
 
 
 def test_what_happens_in_a_step_that_is_not_dumped_is_external(tmp_path):
@@ -248,6 +261,15 @@ def test_lineage_keeps_no_tensor_alive(tmp_path):
             assert storage() is None
         finally:
             gc.enable()
+
+
+def test_without_lineage_an_untraced_dump_uses_no_dispatch_mode(tmp_path, monkeypatch):
+    monkeypatch.setenv("WEIR_TORCH_NO_LINEAGE", "1")
+    with dumped(tmp_path) as lines:
+        nn.Tanh()(torch.ones(1))
+        assert torch._C._len_torch_dispatch_stack() == 0
+    assert lines["Tanh.output"]["role"] == "output"
+    assert "lineage" not in lines["Tanh.output"]
 
 
 def test_a_failure_in_following_lineage_costs_only_lineage(tmp_path, capsys):

@@ -48,17 +48,17 @@ class LineageTracker(Observer):
 
     unchecked = "so the dump does not say how its later tensors were computed"
 
-    def __init__(self, writer: DumpWriter, steps: StepTracker) -> None:
+    def __init__(self, writer: DumpWriter, steps: StepTracker, enabled: bool) -> None:
         self.storages = StorageLineage()
         self._writer = writer
         self._steps = steps
         self._order = itertools.count()
         self._replayed_graph = False
-        self._failed = False
+        self._enabled = enabled
 
     def describe(self, tensor: Tensor) -> Lineage | None:
         """A readable tensor's lineage, unless it is not being followed."""
-        parts = () if self._failed else host_copy.plain_parts(tensor)
+        parts = host_copy.plain_parts(tensor) if self._enabled else ()
         if not parts:
             return None
         lineage = merge([self.storages.of(part) for part in parts])
@@ -70,7 +70,7 @@ class LineageTracker(Observer):
         external = as_operator is not None and as_operator.reads_external()
         constant = as_operator is not None and as_operator.is_constant()
         source = Source(next(self._order), self._writer.step, name, external, constant)
-        for part in host_copy.plain_parts(tensor):
+        for part in host_copy.plain_parts(tensor) if self._enabled else ():
             self.storages.rename(part, Lineage((source,)))
 
     def flows_of(self, call: OperatorCall) -> list[TracedFlow]:
@@ -107,7 +107,7 @@ class LineageTracker(Observer):
             self.storages.forget_all()
 
     def fail(self, failure: Exception) -> None:
-        self._failed = True
+        self._enabled = False
         if self._writer.settings.operators and self._writer.has_steps_left():
             self._writer.stop(f"dumping stopped, since Weir's hook failed: {failure!r:.300}")
         else:
@@ -128,15 +128,23 @@ class LineageTracker(Observer):
                 inputs = [*inputs, UNSEEN]
             elif not reads and call.between_passes:
                 inputs = [EXTERNAL]  # the program is making or loading its data
+            elif UNSEEN in inputs:
+                inputs = [storages.of(each) for each in reads if not self._only_fills(call, each)]
             has_gaps = bool(reads) and self.may_have_gaps(call, reads[0])
-            if has_gaps and storages.is_unwritten(reads[0]):
-                inputs = inputs[1:]
             lineage = derive(inputs, name, coarsest_type(name, reads + writes), work)
             for tensor in writes:
                 if id(tensor) in changed:
                     storages.write(tensor, lineage, has_gaps)
                 else:
                     storages.set_new(tensor, lineage, has_gaps)
+
+    def _only_fills(self, call: OperatorCall, tensor: Tensor) -> bool:
+        """Whether an input is uninitialized memory that the operator needs only as its target."""
+        if not self.storages.is_unwritten(tensor):
+            return False
+        ignored = _writes_some_elements(call.kind.short_name) or call.kwargs.get("beta") == 0
+        targets = [*call.written_arguments(), *call.args[: int(ignored)]]
+        return any(tensor is each for each in targets)
 
     def _after_kernel(self, call: OperatorCall) -> None:
         """A kernel is taken to fill its uninitialized arguments, and may have changed the rest."""

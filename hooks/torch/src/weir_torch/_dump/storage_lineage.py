@@ -5,7 +5,7 @@ from __future__ import annotations
 from torch import Tensor, UntypedStorage
 from torch._C import _has_storage
 
-from weir_torch._dump.lineage import EXTERNAL, UNSEEN, Lineage, merge
+from weir_torch._dump.lineage import CONSTANT, EXTERNAL, UNSEEN, Lineage, merge
 from weir_torch._trace.byte_ranges import byte_span
 
 _ATTRIBUTE = "_weir_lineage"
@@ -43,6 +43,8 @@ class StorageLineage:
         self._period = object()
 
     def of(self, tensor: Tensor) -> Lineage:
+        if not tensor.numel():
+            return CONSTANT
         record = self._find(tensor)
         if record is None:
             return EXTERNAL

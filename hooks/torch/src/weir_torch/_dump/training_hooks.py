@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from functools import partial
 
@@ -28,15 +29,14 @@ _current: StepRecorder | None = None
 def start(writer: DumpWriter, steps: StepTracker) -> list[Observer]:
     """Returns the observers that make the dump."""
     global _current
-    lineage = LineageTracker(writer, steps)
+    # Lineage needs the dispatch mode, under which PyTorch rounds a few formulas differently.
+    with_lineage = writer.settings.operators or os.environ.get("WEIR_TORCH_NO_LINEAGE") != "1"
+    lineage = LineageTracker(writer, steps, with_lineage)
     dumper = TensorDumper(writer, lineage)
     recorder = _current = StepRecorder(dumper, steps, lambda hook: _guard(recorder, hook))
-    observers = [
-        recorder,
-        SetupRecorder(recorder, steps),
-        lineage,
-        LossInputRecorder(dumper, lineage, steps),
-    ]
+    observers: list[Observer] = [recorder, SetupRecorder(recorder, steps)]
+    if with_lineage:
+        observers += [lineage, LossInputRecorder(dumper, lineage, steps)]
     if writer.settings.operators:
         observers.append(OperatorRecorder(recorder, lineage, steps))
     return observers

@@ -33,6 +33,12 @@ class Monitor:
         self._after: Sequence[Observer] = ()
         self._choose_watchers()
 
+    def needs_mode(self) -> bool:
+        """Whether any observer looks at operators, in any step."""
+        return any(
+            _overrides(each, "before") or _overrides(each, "after") for each in self._working
+        )
+
     def on_module_call(
         self, call: ModuleCall, args: Sequence[object], kwargs: Mapping[str, object]
     ) -> None:
@@ -42,7 +48,7 @@ class Monitor:
                 self.end_step()
             steps.has_called_module = steps.modules.thread.has_called_module = True
             steps.updating = False
-            if self.is_watching:
+            if self._before or self._after:
                 thread_modes.add_to_current_thread()
         if self.is_watching:
             self._record_function_node()
@@ -175,8 +181,8 @@ class Monitor:
     def _choose_watchers(self) -> None:
         watchers = [each for each in self._working if each.watches(self.steps.step)]
         self.is_watching = bool(watchers)
-        self._before = [each for each in watchers if type(each).before is not Observer.before]
-        self._after = [each for each in watchers if type(each).after is not Observer.after]
+        self._before = [each for each in watchers if _overrides(each, "before")]
+        self._after = [each for each in watchers if _overrides(each, "after")]
         dispatch_mode.observe = self.observe if self._before or self._after else None
 
     def _update_mode(self) -> None:
@@ -184,7 +190,7 @@ class Monitor:
 
         It stays in a compiled program, whose graphs Dynamo would otherwise compile again.
         """
-        if self.is_watching:
+        if self._before or self._after:
             thread_modes.add_to_current_thread()
         elif tracer.current is None and not has_compiled():
             thread_modes.remove_from_current_thread()
@@ -194,6 +200,10 @@ def has_compiled() -> bool:
     """Whether the program has used torch.compile."""
     counters = getattr(sys.modules.get("torch._dynamo.utils"), "counters", {})
     return bool(counters.get("stats"))
+
+
+def _overrides(observer: Observer, event: str) -> bool:
+    return getattr(type(observer), event) is not getattr(Observer, event)
 
 
 def _nodes_to_come(call: OperatorCall) -> int:

@@ -36,7 +36,8 @@ def start(observers: Sequence[Observer], steps: StepTracker, started_late: bool)
     _install()
     steps.has_optimizer = started_late and bool(_naming.live_instances(Optimizer))
     _current = Monitor(observers, steps)
-    installer.enable_mode()
+    if _current.needs_mode():
+        installer.enable_mode()
 
 
 def stop() -> None:
