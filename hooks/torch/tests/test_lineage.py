@@ -130,6 +130,7 @@ def test_views_and_writes_follow_the_storage(tmp_path):
         weir_torch.dump("of second", second.exp())
         target = a.clone()
         target[0] = b
+        weir_torch.dump("written row", target[0].exp())
         weir_torch.dump("partly written", target)
         weir_torch.dump("overwritten", target.copy_(c))
         weir_torch.dump("given as out", torch.neg(b.expand(2, 4), out=target))
@@ -141,6 +142,7 @@ def test_views_and_writes_follow_the_storage(tmp_path):
     wanted = {
         "of first": {"first"},
         "of second": {"a"},
+        "written row": {"b"},
         "partly written": {"a", "b"},
         "overwritten": {"c"},
         "given as out": {"b"},

@@ -74,7 +74,8 @@ class OperatorRecorder(Observer):
         kind, steps = call.kind, self._steps
         if not self._dumper.writer.step_selected or kind.uninitialized:
             return False
-        if kind.collective or kind is COMPILED_REGION:
+        # FSDP's operators fill this rank's part of a buffer, and leave the rest to a collective.
+        if kind.collective or kind is COMPILED_REGION or kind.name.startswith("fsdp."):
             return False
         phase = call.phase
         if phase == "backward":

@@ -26,7 +26,14 @@ class _Record:
         self.has_gaps = whole is None
         """Whether some of its elements may never have been written."""
         self.regions: dict[_Region, Lineage] | None = None
-        """The parts that were dumped by themselves, as one weight of a flat buffer is."""
+        """The parts that were last dumped or written by themselves, as in a flat buffer."""
+
+    def set_region(self, region: _Region, lineage: Lineage) -> None:
+        regions = self.regions = self.regions or {}
+        regions.pop(region, None)
+        regions[region] = lineage
+        if len(regions) > _MAX_REGIONS:
+            regions.pop(next(iter(regions)), None)
 
 
 class StorageLineage:
@@ -53,13 +60,14 @@ class StorageLineage:
         if not regions:
             return whole
         region = _region_of(tensor)
-        if region in regions:
-            return regions[region]
-        overlapping = [each for each in list(regions) if _overlap(each, region)]
-        for each in reversed(overlapping):
+        exact = regions.get(region)
+        if exact is not None:
+            return exact
+        overlapping = [each for each in list(regions.items()) if _overlap(each[0], region)]
+        for each, lineage in reversed(overlapping):
             if _contains(each, region):
-                return regions[each]
-        return merge([whole, *map(regions.__getitem__, overlapping)]) if whole.external else whole
+                return lineage
+        return merge([whole, *(each for _, each in overlapping)]) if whole.external else whole
 
     def is_unwritten(self, tensor: Tensor) -> bool:
         record = self._find(tensor)
@@ -84,19 +92,15 @@ class StorageLineage:
         regions = record.regions or {}
         for each, old in list(regions.items()):
             if _overlap(each, region):
-                regions[each] = lineage if each == region else merge([old, lineage])
+                regions[each] = merge([old, lineage])
+        record.set_region(region, lineage)
 
     def rename(self, tensor: Tensor, lineage: Lineage) -> None:
         """Gives a tensor another lineage, and leaves the rest of its storage as it is."""
         found = self._part_of_storage(tensor, lineage, self.has_gaps(tensor))
-        if found is None:
-            return
-        record, region = found
-        regions = record.regions = record.regions or {}
-        regions.pop(region, None)
-        regions[region] = lineage
-        if len(regions) > _MAX_REGIONS:
-            regions.pop(next(iter(regions)), None)
+        if found is not None:
+            record, region = found
+            record.set_region(region, lineage)
 
     def _part_of_storage(
         self, tensor: Tensor, lineage: Lineage, has_gaps: bool
