@@ -16,9 +16,9 @@ import dev.weir.diff.set.TensorSet;
 import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Decides whether round-off explains the differences between two runs. */
 public record Assessor(CompareOptions options, OrderedExecutor executor, ReadProgress progress) {
@@ -32,49 +32,86 @@ public record Assessor(CompareOptions options, OrderedExecutor executor, ReadPro
       throws IOException {
     var settings = new RunSettings(expected.setup(), actual.setup(), setup);
     var meter = new ErrorMeter(settings);
-    var graph = new DataflowGraph(aligned, node -> node.role != TensorRole.OPERATOR);
-    new GraphJudge(graph, meter, settings, expected.firstStep()).judgeAll();
+    var modules = new DataflowGraph(aligned, node -> node.role != TensorRole.OPERATOR);
+    new GraphJudge(modules, meter, settings, options, expected.firstStep()).judgeAll();
+    Objection jump = new JumpFinder(modules).find();
 
-    var objections = new ArrayList<Objection>();
-    Objection jump = new JumpFinder(graph).find();
-    if (jump != null) {
-      objections.add(jump);
+    DataflowGraph all = modules;
+    if (modules.nodes().stream().anyMatch(node -> node.role == TensorRole.OPERATOR)) {
+      all = new DataflowGraph(aligned, _ -> true);
+      new GraphJudge(all, meter, settings, options, expected.firstStep()).judgeAll();
+      jump = new OperatorFinder(all).revise(jump);
     }
-    objections.addAll(new Coverage(graph).objections(unread, options.common()));
-    Objection gravest = objections.stream().max(Comparator.comparing(Objection::conclusion)).orElse(null);
-    List<TensorError> errors = errorsOf(graph);
-    if (gravest == null) {
-      return agreement(graph, errors);
+
+    List<TensorError> errors = errorsOf(modules, all);
+    Optional<Objection> gravest =
+        Stream.concat(
+                Stream.ofNullable(jump),
+                new Coverage(modules).objections(unread, options.common()).stream())
+            .min(Objection.GRAVEST_FIRST);
+    if (gravest.isEmpty()) {
+      return agreement(all, errors);
     }
-    return new Assessment(gravest.conclusion(), gravest.summary(), suspectOf(gravest, aligned, setup), gravest.advice(), errors);
+    Objection objection = gravest.get();
+    TensorNode node = objection.node();
+    Suspect suspect = node == null ? null : suspectOf(node, objection, all, aligned, setup);
+    return new Assessment(objection.conclusion(), objection.summary(), suspect, objection.advice(), errors);
   }
 
   private Assessment agreement(DataflowGraph graph, List<TensorError> errors) {
-    boolean identical =
+    List<TensorNode> counted =
         graph.nodes().stream()
             .filter(node -> node.role != TensorRole.STATE)
-            .allMatch(node -> node.difference.verdict() == Verdict.IDENTICAL);
-    return new Assessment(identical ? Conclusion.IDENTICAL : Conclusion.ROUND_OFF, "no jump", null, null, errors);
+            .filter(node -> node.difference.isPaired() || !options.common())
+            .toList();
+    if (counted.stream().allMatch(node -> node.difference.verdict() == Verdict.IDENTICAL)) {
+      return new Assessment(Conclusion.IDENTICAL, "every tensor is equal", null, null, errors);
+    }
+    FloatFormat format =
+        counted.stream()
+            .map(node -> node.derivation().format().coarser(node.format()))
+            .reduce(FloatFormat.EXACT, FloatFormat::coarser);
+    // A gradient that cancels, and Adam's update from it, have errors that say little.
+    double[] levels =
+        counted.stream()
+            .filter(node -> node.role != TensorRole.OPERATOR && !node.isIntegral())
+            .mapToDouble(TensorNode::error)
+            .filter(error -> error > 0)
+            .sorted()
+            .toArray();
+    String summary =
+        levels.length == 0
+            ? "the tensors that can be compared are equal"
+            : "the relative error is typically %s, and nowhere more than %s explains"
+                .formatted(Judgement.figure(levels[levels.length / 2]), format);
+    return new Assessment(Conclusion.ROUND_OFF, summary, null, null, errors);
   }
 
-  private static @Nullable Suspect suspectOf(Objection objection, List<Difference> aligned, List<SetupDifference> setup)
+  private static Suspect suspectOf(
+      TensorNode node, Objection objection, DataflowGraph all, List<Difference> aligned, List<SetupDifference> setup)
       throws IOException {
-    TensorNode node = objection.node();
-    if (node == null) {
-      return null;
-    }
-    String module = Blame.moduleOf(node);
+    OperatorFinder.Culprit culprit = node.difference.isPaired() ? new OperatorFinder(all).culpritOf(node) : null;
+    String module = culprit == null ? Blame.moduleOf(node) : culprit.module();
     var sentences = new ArrayList<>(Causes.of(node.difference, module, node.phase, aligned, setup));
-    if (!objection.explanation().isEmpty()) {
-      sentences.add(objection.explanation());
+    sentences.add(culprit == null ? "" : culprit.difference());
+    sentences.add(objection.explanation());
+    sentences.removeIf(String::isEmpty);
+    if (sentences.isEmpty()) {
+      sentences.add(objection.summary());
     }
-    return new Suspect(node.difference, node.phase, module, null, Blame.siteOf(node), String.join("; ", sentences));
+    return new Suspect(
+        node.difference,
+        culprit == null ? node.phase : culprit.result().phase,
+        module,
+        culprit == null ? null : culprit.operator().name(),
+        culprit == null ? Blame.siteOf(node) : culprit.operator().site(),
+        String.join("; ", sentences));
   }
 
-  private static List<TensorError> errorsOf(DataflowGraph graph) {
+  private static List<TensorError> errorsOf(DataflowGraph modules, DataflowGraph all) {
     var errors = new ArrayList<TensorError>();
-    for (TensorNode node : graph.nodes()) {
-      Judgement judgement = node.judgement;
+    for (TensorNode node : all.nodes()) {
+      Judgement judgement = (node.role == TensorRole.OPERATOR ? node : modules.nodes().get(node.index)).judgement;
       if (judgement != null) {
         errors.add(new TensorError(node.difference, node.phase, node.module, judgement.error(), judgement.limit()));
       }

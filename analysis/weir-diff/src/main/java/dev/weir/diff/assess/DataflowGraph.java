@@ -20,9 +20,10 @@ import org.jspecify.annotations.Nullable;
  * compared is bridged: what was computed from it is linked to its own sources.
  */
 final class DataflowGraph {
-  private record Key(int step, @Nullable Integer rank, String name) {}
+  private record Key(Side side, int step, @Nullable Integer rank, String name) {}
 
   private final List<TensorNode> nodes = new ArrayList<>();
+  private final Map<Key, TensorNode> byName = new HashMap<>();
   private final Predicate<TensorNode> selected;
 
   /** Links the tensors, and bridges those that are not {@code selected}. */
@@ -44,43 +45,47 @@ final class DataflowGraph {
     return node.difference.isPaired() && selected.test(node) && (node.isComparable() || node.routed);
   }
 
+  /** The dumped tensors that one run computed a tensor from, whether they are compared or not. */
+  List<TensorNode> directSources(TensorNode node, Side side) {
+    TensorEntry entry = node.entry(side);
+    return inputsOf(entry).stream()
+        .map(input -> byName.get(new Key(side, input.step(), entry.position().rank(), input.name())))
+        .filter(source -> source != null && TensorEntry.ORDER.compare(source.entry(side), entry) < 0)
+        .toList();
+  }
+
   private void link(Side side) {
-    var earlier = new HashMap<Key, TensorNode>();
     nodes.stream()
         .filter(node -> node.isIn(side))
         .sorted(Comparator.comparing(node -> node.entry(side), TensorEntry.ORDER))
         .forEachOrdered(
             node -> {
               TensorEntry entry = node.entry(side);
-              Derivation derivation = derive(entry, side, earlier);
+              Derivation derivation = derive(node, side);
               node.derivations.put(side, derivation);
               node.routed |= isRouted(entry, side, derivation);
               int step = Objects.requireNonNullElse(entry.position().step(), 0);
-              earlier.put(new Key(step, entry.position().rank(), entry.name()), node);
+              byName.put(new Key(side, step, entry.position().rank(), entry.name()), node);
             });
   }
 
-  private Derivation derive(TensorEntry entry, Side side, Map<Key, TensorNode> earlier) {
+  private static List<Provenance.Input> inputsOf(TensorEntry entry) {
     Lineage lineage = entry.provenance().lineage();
     Provenance.Producer producer = entry.provenance().producer();
-    List<Provenance.Input> inputs =
-        lineage != null ? lineage.sources() : producer != null ? producer.inputs() : List.of();
+    return lineage != null ? lineage.sources() : producer != null ? producer.inputs() : List.of();
+  }
+
+  private Derivation derive(TensorNode node, Side side) {
+    TensorEntry entry = node.entry(side);
+    Lineage lineage = entry.provenance().lineage();
+    Provenance.Producer producer = entry.provenance().producer();
+    List<TensorNode> sources = directSources(node, side);
     boolean complete =
-        lineage != null
-            ? !lineage.partial() && !lineage.external()
-            : producer != null && producer.otherInputs() == 0;
-    var compared = new ArrayList<TensorNode>();
-    var bridged = new ArrayList<Derivation>();
-    for (Provenance.Input input : inputs) {
-      TensorNode source = earlier.get(new Key(input.step(), entry.position().rank(), input.name()));
-      if (source == null) {
-        complete = false;
-      } else if (isCompared(source)) {
-        compared.add(source);
-      } else {
-        bridged.add(bridge(source, side));
-      }
-    }
+        sources.size() == inputsOf(entry).size()
+            && (lineage != null
+                ? !lineage.partial() && !lineage.external()
+                : producer != null && producer.otherInputs() == 0);
+    List<TensorNode> compared = sources.stream().filter(this::isCompared).toList();
     var own =
         new Derivation(
             compared,
@@ -89,7 +94,7 @@ final class DataflowGraph {
             complete,
             lineage != null && !lineage.partial(),
             null);
-    return bridged.stream().reduce(own, Derivation::merge);
+    return sources.stream().filter(source -> !isCompared(source)).map(source -> bridge(source, side)).reduce(own, Derivation::merge);
   }
 
   private static Derivation bridge(TensorNode node, Side side) {

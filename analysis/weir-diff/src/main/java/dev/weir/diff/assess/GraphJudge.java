@@ -4,6 +4,7 @@ import static dev.weir.diff.assess.Judgement.figure;
 
 import dev.weir.diff.Verdict;
 import dev.weir.diff.assess.ParameterHistory.Parameter;
+import dev.weir.diff.compare.CompareOptions;
 import dev.weir.diff.numerics.PairSample;
 import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.diff.result.Difference;
@@ -19,6 +20,7 @@ final class GraphJudge {
   private final ErrorMeter meter;
   private final RunSettings settings;
   private final int firstStep;
+  private final boolean hasNoiseRun;
   private final ErrorLevels levels = new ErrorLevels();
   private final ParameterHistory expectedHistory = new ParameterHistory(Side.EXPECTED);
   private final ParameterHistory actualHistory = new ParameterHistory(Side.ACTUAL);
@@ -32,7 +34,8 @@ final class GraphJudge {
 
   private double gradientNorm;
 
-  GraphJudge(DataflowGraph graph, ErrorMeter meter, RunSettings settings, int firstStep) {
+  GraphJudge(DataflowGraph graph, ErrorMeter meter, RunSettings settings, CompareOptions options, int firstStep) {
+    hasNoiseRun = options.noise() != null;
     this.graph = graph;
     this.meter = meter;
     this.settings = settings;
@@ -47,8 +50,9 @@ final class GraphJudge {
   void judgeAll() throws IOException {
     for (TensorNode node : graph.nodes()) {
       if (graph.isCompared(node)) {
-        node.judgement = judge(node);
-        if (node.judgement != null) {
+        Judgement judgement = judge(node);
+        if (judgement != null) {
+          node.judgement = isWithinNoise(node, judgement) ? Judgement.explained(judgement.error(), judgement.limit()) : judgement;
           passOn(node);
         }
       }
@@ -73,6 +77,13 @@ final class GraphJudge {
       return judgeModelState(node);
     }
     return node.role == TensorRole.UPDATED ? judgeUpdate(node) : judgeComputed(node);
+  }
+
+  /** Whether a second good run is about as far from the first, which is better evidence. */
+  private boolean isWithinNoise(TensorNode node, Judgement judgement) {
+    return hasNoiseRun
+        && node.difference.verdict().agrees()
+        && (node.role != TensorRole.UPDATED || !judgement.isUnexplained());
   }
 
   /** A table with other keys, replicas that disagree, or shards that do not fit together. */

@@ -94,7 +94,7 @@ final class JumpFinder {
         "if the runs divide their work between modules differently, leave it out with --exclude");
   }
 
-  private static Objection doubt(TensorNode node) {
+  static Objection doubt(TensorNode node) {
     String advice;
     if (node.step() == null) {
       advice = "compare dumps of the runs that made them, or give a second good result with --noise";

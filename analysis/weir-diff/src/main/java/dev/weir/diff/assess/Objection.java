@@ -1,6 +1,7 @@
 package dev.weir.diff.assess;
 
 import dev.weir.diff.result.Assessment.Conclusion;
+import java.util.Comparator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +16,18 @@ record Objection(
     @Nullable TensorNode node,
     String explanation,
     @Nullable String advice) {
+  /** Faults before doubts, and then in execution order. */
+  static final Comparator<Objection> GRAVEST_FIRST =
+      Comparator.comparing(Objection::conclusion)
+          .reversed()
+          .thenComparing(Objection::isOfMissingTensor)
+          .thenComparingInt(each -> each.node == null ? Integer.MAX_VALUE : each.node.index);
+
+  /** A parameter that one run does not train is a cause. Any other unpaired tensor gives way. */
+  private boolean isOfMissingTensor() {
+    return node != null && !node.difference.isPaired() && node.step() == null;
+  }
+
   static Objection fault(String summary, TensorNode node, String explanation) {
     return new Objection(Conclusion.FAULT, summary, node, explanation, null);
   }
