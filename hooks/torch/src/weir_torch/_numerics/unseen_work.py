@@ -28,10 +28,11 @@ from weir_torch._trace import dispatch_mode, inductor
 from weir_torch._trace.emitter import thread_state
 
 _TRITON_MODULE = "triton.runtime.jit"
+_AUTOTUNER_MODULE = "triton.runtime.autotuner"
 
 EntryPoint = Callable[[Callable[..., object]], Callable[..., None]]
 Describe = Callable[..., Sequence[Any] | None]
-"""Takes a method's arguments, and gives the opaque operator's, or None if nothing is launched."""
+"""Takes a method's arguments, and gives the opaque operator's, or None to show nothing."""
 
 
 def install(entry_point: EntryPoint) -> None:
@@ -40,7 +41,7 @@ def install(entry_point: EntryPoint) -> None:
             owner: Any = sys.modules[module]
             for name in path.split("."):
                 owner = getattr(owner, name, None)
-            if owner is not None:
+            if hasattr(owner, method):
                 setattr(owner, method, _observed(getattr(owner, method), kind, args, entry_point))
 
         after_import(module, patch)
@@ -49,6 +50,8 @@ def install(entry_point: EntryPoint) -> None:
     on_import(_TRITON_MODULE, "JITFunction", "run", TRITON_KERNEL, _kernel_arguments)
     on_import("torch.cuda", "CUDAGraph", "replay", GRAPH_REPLAY, lambda _: ())
     on_import("torch_npu", "npu.NPUGraph", "replay", GRAPH_REPLAY, lambda _: ())
+    # Its trial launches, and its writes that flush the cache, are no part of the program.
+    on_import(_AUTOTUNER_MODULE, "Autotuner", "_bench", TRITON_KERNEL, lambda *_, **__: None)
 
 
 def _observed(
