@@ -11,7 +11,7 @@ import torch
 from weir_torch._virtual import composite_tensors, widening
 from weir_torch._virtual.host_views import CPU, NotComputableError, host_view, unobserved
 from weir_torch._virtual.operators import Arguments, Keywords, Operator
-from weir_torch._virtual.random_numbers import Seed, cpu_generator
+from weir_torch._virtual.seeds import Seed, cpu_generator
 from weir_torch._virtual.tasks import DeviceAssertionError
 
 _MISSING_TYPE = re.compile(r"not implemented for|[Uu]nsupported dtype")

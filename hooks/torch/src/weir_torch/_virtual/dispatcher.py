@@ -29,6 +29,7 @@ from weir_torch._virtual.operators import (
     device_of,
     tensors_in,
 )
+from weir_torch._virtual.seeds import Seed
 from weir_torch._virtual.wrapped_numbers import NUMBER_TYPES, numbers_as_tensors
 
 _NUMBER_ON_DEVICE = "tensor.device().is_cpu() || "
@@ -155,9 +156,7 @@ class Kernel:
         call.activity |= LAUNCHED
         return skipped_host_code.allocate_results(self.operator, args, kwargs)
 
-    def _enqueue(
-        self, call: _HostCall, result: Any, seed: Callable[[], random_numbers.Seed] | None
-    ) -> None:
+    def _enqueue(self, call: _HostCall, result: Any, seed: Callable[[], Seed] | None) -> None:
         operator, args, kwargs = self.operator, call.args, call.kwargs
         # A copy between devices runs on its source's stream.
         device = device_of(args[::-1] if self.is_copy else args)

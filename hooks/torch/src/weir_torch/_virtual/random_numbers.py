@@ -7,8 +7,6 @@ saving and restoring a generator's state repeats them.
 from __future__ import annotations
 
 import collections
-import hashlib
-import struct
 import threading
 import weakref
 from collections.abc import Callable
@@ -19,12 +17,8 @@ import torch
 
 from weir_torch._patching import intercept, never_compiled
 from weir_torch._virtual import tasks
-from weir_torch._virtual.host_views import CPU, NotComputableError, unobserved
-
-Seed = tuple[int, int]
-"""A CUDA generator's seed and offset, which together seed one operator."""
-
-_STATE = struct.Struct("QQ")
+from weir_torch._virtual.host_views import NotComputableError, unobserved
+from weir_torch._virtual.seeds import GENERATOR_STATE, Seed
 
 locks: dict[int, threading.RLock] = collections.defaultdict(threading.RLock)
 """Held for a device from reading an offset until it has advanced, so no two threads share one."""
@@ -61,7 +55,7 @@ def next_seed(generator: torch.Generator | None, device: int) -> Callable[[], Se
         seed = generator.initial_seed(), generator.get_offset()
         return lambda: seed
     try:
-        _, offset = _STATE.unpack(bytes(unobserved(generator.get_state().tolist)))
+        _, offset = GENERATOR_STATE.unpack(bytes(unobserved(generator.get_state().tolist)))
         draw = _CapturedDraw(generator.graphsafe_get_state(), offset)
         _capturing[device].append(draw)
     except (RuntimeError, KeyError):
@@ -73,12 +67,6 @@ def _refuse_capture() -> Seed:
     raise NotComputableError(
         "random numbers in a graph need PyTorch 2.10 or later, and `torch.cuda.CUDAGraph`"
     )
-
-
-def cpu_generator(seed: Seed) -> torch.Generator:
-    """The CPU's generator keeps only 32 bits of a seed, so every input bit must reach those."""
-    digest = hashlib.blake2b(_STATE.pack(*(each % 2**64 for each in seed)), digest_size=8)
-    return torch.Generator(CPU).manual_seed(int.from_bytes(digest.digest(), "little") >> 1)
 
 
 @never_compiled

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from weir_torch._virtual.equivalents.dropout_masks import DropoutMasks
 from weir_torch._virtual.host_views import NotComputableError
-from weir_torch._virtual.random_numbers import Seed
+from weir_torch._virtual.seeds import Seed
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from torch import Tensor
 
-from weir_torch._virtual.random_numbers import Seed, cpu_generator
+from weir_torch._virtual.seeds import Seed, cpu_generator
 
 
 class DropoutMasks:

@@ -14,7 +14,7 @@ from weir_torch._virtual.equivalents.attention_arguments import (
     dropout_masks,
     store_random_state,
 )
-from weir_torch._virtual.random_numbers import Seed
+from weir_torch._virtual.seeds import Seed
 
 _NO_MASK, _CAUSAL_FROM_START, _CAUSAL_FROM_END = range(3)
 

@@ -15,7 +15,7 @@ from weir_torch._virtual.equivalents.attention_arguments import (
     dropout_masks,
     store_random_state,
 )
-from weir_torch._virtual.random_numbers import Seed
+from weir_torch._virtual.seeds import Seed
 
 
 def _flash_window(is_causal: bool, left: int | None, right: int | None) -> Window:

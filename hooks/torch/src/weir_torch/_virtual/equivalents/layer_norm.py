@@ -24,7 +24,7 @@ def _layer_norm_backward(*arguments: Any) -> tuple[Tensor | None, ...]:
 
 
 @cpu_equivalent("_fused_rms_norm")
-def _rms_norm(
+def rms_norm(
     input: Tensor, normalized_shape: list[int], weight: Tensor | None, epsilon: float | None
 ) -> tuple[Tensor, Tensor]:
     input = widened(input)
@@ -36,7 +36,7 @@ def _rms_norm(
 
 
 @cpu_equivalent("_fused_rms_norm_backward")
-def _rms_norm_backward(
+def rms_norm_backward(
     grad: Tensor,
     input: Tensor,
     normalized_shape: list[int],

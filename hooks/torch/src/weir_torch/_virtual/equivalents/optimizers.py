@@ -13,7 +13,9 @@ from weir_torch._virtual.equivalents.precision import widened_for_update
 
 
 def _register(name: str, overload: str) -> None:
-    operator = getattr(getattr(torch.ops.aten, name), overload)
+    operator = getattr(getattr(torch.ops.aten, name), overload, None)
+    if operator is None:  # --check-precision imports this on older versions of PyTorch too
+        return
 
     @cpu_equivalent(f"{name}.{overload}".removesuffix(".default"))
     def step(*tensor_lists: list[Tensor], **options: Any) -> None:
