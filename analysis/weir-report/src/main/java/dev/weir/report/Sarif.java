@@ -103,6 +103,7 @@ public final class Sarif {
       case LEAK -> "An object outlives its owner";
       case READ_ONLY_WRITE -> "A kernel writes an argument that is marked as read";
       case NON_FINITE -> "An operator or a kernel makes a NaN or an infinity";
+      case IMPRECISE -> "An operator is further from a float64 reference than round-off explains";
       case MAPPED_ACCESS -> "A command touches memory that is mapped to the host";
       case KERNEL_FAULT -> "A command fails on the device";
       case NOT_MODELLED -> "The program does something that Weir cannot check";

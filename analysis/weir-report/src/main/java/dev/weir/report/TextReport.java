@@ -55,6 +55,7 @@ public final class TextReport {
     for (CheckedTrace trace : results.traces()) {
       interruptedKernels(trace).forEach(note -> out.println(escape(note)));
     }
+    PrecisionSummary.of(results).forEach(note -> out.println("note: " + escape(note)));
     out.println(
         "weir: "
             + summary(terminal, results, findings)

@@ -53,7 +53,10 @@ public enum FindingKind {
   KERNEL_FAULT,
 
   /** Something could not be traced or checked, so a fault may have been missed. */
-  NOT_MODELLED;
+  NOT_MODELLED,
+
+  /** An operator's result is further from a float64 reference than round-off explains. */
+  IMPRECISE;
 
   private final String label = name().toLowerCase(Locale.ROOT).replace('_', '-');
 

@@ -13,9 +13,13 @@ import java.util.Optional;
  * @param events how many of the trace's events were about values, and not about streams or memory
  */
 public record OperatorChecks(
-    Map<Call, Evidence> evidence, Map<TraceEvent.Checked.Kind, Long> checked, long events) {
+    Map<Call, Evidence> evidence,
+    Map<TraceEvent.Checked.Kind, Long> checked,
+    PrecisionCoverage precision,
+    long events) {
   /** For a trace that has no measurements. */
-  public static final OperatorChecks NONE = new OperatorChecks(Map.of(), Map.of(), 0);
+  public static final OperatorChecks NONE =
+      new OperatorChecks(Map.of(), Map.of(), PrecisionCoverage.NONE, 0);
 
   /** Copies the maps. */
   public OperatorChecks {

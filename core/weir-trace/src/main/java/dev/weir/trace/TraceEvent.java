@@ -382,6 +382,56 @@ public sealed interface TraceEvent {
     }
   }
 
+  /**
+   * An operator's call was computed again in float64, from the same inputs.
+   *
+   * @param elements those of its results that are furthest from the reference
+   * @param partial whether the call was so large that only a part of it was computed again
+   */
+  record Recomputed(
+      OperatorCall call,
+      Recomputed.Arithmetic arithmetic,
+      List<ComparedElement> elements,
+      boolean partial,
+      Origin origin)
+      implements Measurement {
+    /** Copies the list, and rejects one that is empty or refers to no output. */
+    public Recomputed {
+      elements = List.copyOf(elements);
+      int outputs = call.outputs().size();
+      if (elements.isEmpty()
+          || elements.stream().anyMatch(each -> each.result() < 0 || each.result() >= outputs)) {
+        throw new IllegalArgumentException(
+            "it needs `elements`, each with a `result` that is a position in `outputs`");
+      }
+    }
+
+    /** How an operator's round-off arises. */
+    public enum Arithmetic {
+      /** It copies, selects, compares or converts, and so rounds at most once. */
+      EXACT,
+      /** Each element is a function of a few others. */
+      ELEMENTWISE,
+      /** Each element is a sum of products, as in a matrix product. */
+      SUM,
+      /** The same, but perhaps through a transform. */
+      CONVOLUTION,
+      /** It combines elements with sums over them, as a softmax, a norm or a loss does. */
+      NORMALIZATION,
+      /** Anything else, such as fused attention or a recurrent layer. */
+      GENERAL;
+
+      /** The name in a trace. */
+      @Override
+      public String toString() {
+        return WireNames.of(this);
+      }
+    }
+  }
+
+  /** A call of the operator {@code name} could not be computed again. */
+  record NotRecomputed(String name, String reason, Origin origin) implements Measurement {}
+
   /** The producer has measured {@code count} more operators for a check. */
   record Checked(Checked.Kind kind, long count, Origin origin) implements Measurement {
     /** The check. */

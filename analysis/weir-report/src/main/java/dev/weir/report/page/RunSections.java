@@ -2,6 +2,7 @@ package dev.weir.report.page;
 
 import dev.weir.base.text.Units;
 import dev.weir.report.FindingText;
+import dev.weir.report.PrecisionSummary;
 import dev.weir.report.SourceLocator;
 import dev.weir.report.Terminal;
 import dev.weir.report.TextReport;
@@ -86,6 +87,7 @@ final class RunSections {
         .unreadable()
         .forEach(each -> page.textElement("p.notice", "Not wholly checked: " + each));
     checks.warnings().forEach(each -> page.sentence("p.notice", "warning: " + each));
+    PrecisionSummary.of(checks).forEach(each -> page.sentence("p.facts", each));
   }
 
   /** Links to those of its findings that a predicate accepts, if there are any. */

@@ -133,6 +133,7 @@ public final class FindingsJson {
         .put("suppressed", verdict.suppressed())
         .putIfNotNull("suppressions", unlessEmpty(trace.rules()))
         .putIfNotNull("operators_checked", checked.isEmpty() ? null : new TreeMap<>(checked))
+        .putIfNotNull("precision", OperatorJson.fieldsOf(trace.operators().precision()))
         .putIfNotNull("stored", trace.stored() ? null : false)
         .putIfNotNull(
             "forgotten_accesses",
@@ -180,7 +181,7 @@ public final class FindingsJson {
         checked.put(kind, count.count());
       }
     }
-    return new OperatorChecks(evidence, checked, 0);
+    return new OperatorChecks(evidence, checked, OperatorJson.readCoverage(trace.get("precision")), 0);
   }
 
   private static Members addCall(String prefix, Call call, Members fields) {

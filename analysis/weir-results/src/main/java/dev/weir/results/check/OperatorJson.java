@@ -4,10 +4,14 @@ import dev.weir.base.json.Json;
 import dev.weir.base.json.JsonWriter.Members;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.OperatorChecks.Evidence;
+import dev.weir.sanitizer.PrecisionCoverage;
 import dev.weir.trace.OperatorCall;
 import dev.weir.trace.ValueRange;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** Writes and reads the fields of a finding that describe an operator's call. */
 public final class OperatorJson {
@@ -44,6 +48,38 @@ public final class OperatorJson {
             ranges(finding.get("inputs")),
             ranges(finding.get("outputs"))),
         measured);
+  }
+
+  /** The field {@code precision} of a trace, or null if its precision was not checked. */
+  static @Nullable Members fieldsOf(PrecisionCoverage coverage) {
+    if (coverage.equals(PrecisionCoverage.NONE)) {
+      return null;
+    }
+    var unchecked = new ArrayList<Members>();
+    coverage
+        .unchecked()
+        .forEach(
+            (reason, names) ->
+                unchecked.add(
+                    new Members().put("reason", reason).put("operators", List.copyOf(names))));
+    return new Members()
+        .put("operators", List.copyOf(coverage.operators()))
+        .put("partial_calls", coverage.partialCalls())
+        .put("unchecked", unchecked);
+  }
+
+  static PrecisionCoverage readCoverage(Json coverage) {
+    if (coverage.isNull()) {
+      return PrecisionCoverage.NONE;
+    }
+    var unchecked = new TreeMap<String, Set<String>>();
+    for (Json each : coverage.get("unchecked").items()) {
+      unchecked.put(each.get("reason").string(), Set.copyOf(each.get("operators").strings()));
+    }
+    return new PrecisionCoverage(
+        Set.copyOf(coverage.get("operators").strings()),
+        coverage.get("partial_calls").countOrZero(),
+        unchecked);
   }
 
   private static Members fieldsOf(ValueRange range) {

@@ -36,6 +36,8 @@ public record SourcePair(FindingKind kind, Severity severity, List<String> sides
         switch (finding.kind()) {
           case LEAK -> hasCallSite ? finding.message().split(" ", 2)[0] : wording(finding);
           case INVALID_HANDLE, NOT_MODELLED, KERNEL_FAULT -> wording(finding);
+          // One line that calls a library's model reaches many kernels.
+          case IMPRECISE -> Objects.requireNonNullElse(finding.call().name(), "");
           default -> hasCallSite || finding.other() != null ? "" : wording(finding);
         };
     return new SourcePair(

@@ -10,6 +10,7 @@ import java.util.Map;
 public final class MeasurementChecks {
   private final Findings findings;
   private final NonFiniteChecks nonFinite;
+  private final PrecisionChecks precision;
   private final Map<TraceEvent.Checked.Kind, Long> checked =
       new EnumMap<>(TraceEvent.Checked.Kind.class);
   private long events;
@@ -18,6 +19,7 @@ public final class MeasurementChecks {
   public MeasurementChecks(Findings findings) {
     this.findings = findings;
     nonFinite = new NonFiniteChecks(findings);
+    precision = new PrecisionChecks(findings);
   }
 
   /** Checks the event at a line. */
@@ -25,9 +27,15 @@ public final class MeasurementChecks {
     events++;
     switch (event) {
       case TraceEvent.NonFinite value -> nonFinite.check(value, line);
-      case TraceEvent.Checked more ->
-          checked.merge(more.kind(), more.count(), (a, b) -> a + Math.min(b, Long.MAX_VALUE - a));
+      case TraceEvent.Recomputed call ->
+          count(TraceEvent.Checked.Kind.PRECISION, precision.check(call, line) ? 1 : 0);
+      case TraceEvent.NotRecomputed call -> precision.decline(call);
+      case TraceEvent.Checked more -> count(more.kind(), more.count());
     }
+  }
+
+  private void count(TraceEvent.Checked.Kind kind, long more) {
+    checked.merge(kind, more, (a, b) -> a + Math.min(b, Long.MAX_VALUE - a));
   }
 
   /** Reports what could be judged only at the end of the trace. */
@@ -37,6 +45,6 @@ public final class MeasurementChecks {
 
   /** What has been measured so far. */
   public OperatorChecks summary() {
-    return new OperatorChecks(findings.evidence(), checked, events);
+    return new OperatorChecks(findings.evidence(), checked, precision.coverage(), events);
   }
 }

@@ -64,6 +64,11 @@ public final class RangeText {
     double size = Math.abs(value);
     return size == 0 || (size >= 1e-4 && size < 1e5)
         ? rounded.toPlainString()
-        : String.format(Locale.ROOT, "%." + (rounded.precision() - 1) + "e", rounded);
+        : scientific(rounded);
+  }
+
+  /** Such as {@code 1.25e-07}, with all of the number's digits. */
+  static String scientific(BigDecimal number) {
+    return String.format(Locale.ROOT, "%." + (number.precision() - 1) + "e", number);
   }
 }

@@ -129,6 +129,9 @@ final class EventDecoder {
               line.size(EventField.COUNT, 1),
               line.get(EventField.SCALE) == null ? null : line.real(EventField.SCALE),
               origin);
+      case "recomputed" -> RecomputedCodec.read(line, origin);
+      case "not_recomputed" ->
+          new TraceEvent.NotRecomputed(line.text(NAME), line.text(EventField.MESSAGE), origin);
       case "checked" ->
           new TraceEvent.Checked(
               line.choice(KIND, TraceEvent.Checked.Kind.values()),

@@ -142,6 +142,9 @@ final class EventEncoder {
               .text(EventField.MESSAGE, e.message())
               .text(BUFFER, e.buffer());
       case TraceEvent.NonFinite e -> nonFinite(e);
+      case TraceEvent.Recomputed e -> recomputed(e);
+      case TraceEvent.NotRecomputed e ->
+          op("not_recomputed").text(NAME, e.name()).text(EventField.MESSAGE, e.reason());
       case TraceEvent.Checked e ->
           op("checked").text(KIND, e.kind().toString()).number(EventField.COUNT, e.count());
       case TraceEvent.ModelCreate e -> op("model_create").text(MODEL, e.model());
@@ -157,6 +160,12 @@ final class EventEncoder {
       OperatorCallCodec.writeReal(EventField.SCALE, event.scale(), json);
     }
     return number(EventField.COUNT, event.count(), 1);
+  }
+
+  private EventEncoder recomputed(TraceEvent.Recomputed event) {
+    op("recomputed").text(KIND, event.arithmetic().toString());
+    RecomputedCodec.write(event, json);
+    return flag(EventField.PARTIAL, event.partial());
   }
 
   private EventEncoder op(String op) {

@@ -1,6 +1,7 @@
 package dev.weir.trace.file;
 
 import dev.weir.trace.Access;
+import dev.weir.trace.ComparedElement;
 import dev.weir.trace.Fault;
 import dev.weir.trace.NonFiniteCause;
 import dev.weir.trace.OperatorCall;
@@ -124,6 +125,24 @@ final class Samples {
               3,
               0.25,
               FULL),
+          new TraceEvent.Recomputed(
+              new OperatorCall(
+                  "mm",
+                  "",
+                  2L,
+                  OperatorCall.Phase.FORWARD,
+                  null,
+                  FULL.site(),
+                  List.of(),
+                  List.of(ValueRange.unmeasured("result 0", "float32", List.of(4L, 2L)))),
+              TraceEvent.Recomputed.Arithmetic.SUM,
+              List.of(
+                  new ComparedElement(
+                      0, List.of(3L, 1L), Double.NaN, 0.25, 1 / 0.0, 1e-30, 17, 1, "tfloat32"),
+                  new ComparedElement(0, List.of(), 3, 4, 1, 0, 1, 0, null)),
+              true,
+              FULL),
+          new TraceEvent.NotRecomputed("_linalg_svd", "no reference", NONE),
           new TraceEvent.Checked(TraceEvent.Checked.Kind.NUMERICS, 12, NONE),
           new TraceEvent.ModelCreate("m", NONE),
           new TraceEvent.ModelDestroy("m", NONE),

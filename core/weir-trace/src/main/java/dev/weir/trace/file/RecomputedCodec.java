@@ -1,0 +1,63 @@
+package dev.weir.trace.file;
+
+import static dev.weir.trace.file.OperatorCallCodec.writeReal;
+
+import dev.weir.trace.ComparedElement;
+import dev.weir.trace.Origin;
+import dev.weir.trace.TraceEvent.Recomputed;
+import java.util.Objects;
+import tools.jackson.core.JsonGenerator;
+
+/** Reads and writes the members of a {@link Recomputed} event. */
+final class RecomputedCodec {
+  private RecomputedCodec() {}
+
+  static Recomputed read(EventFields line, Origin origin) throws MalformedLineException {
+    return new Recomputed(
+        OperatorCallCodec.read(line),
+        line.choice(EventField.KIND, Recomputed.Arithmetic.values()),
+        line.objects(EventField.ELEMENTS, RecomputedCodec::readElement),
+        line.flag(EventField.PARTIAL),
+        origin);
+  }
+
+  private static ComparedElement readElement(EventFields fields) throws MalformedLineException {
+    return new ComparedElement(
+        Objects.requireNonNullElse(fields.optionalIndex(EventField.RESULT), 0),
+        fields.sizes(EventField.INDEX),
+        fields.real(EventField.ACTUAL),
+        fields.real(EventField.EXPECTED),
+        fields.real(EventField.ERROR),
+        fields.real(EventField.SCALE),
+        fields.size(EventField.TERMS, 1),
+        fields.size(EventField.STORES, 0),
+        fields.optionalText(EventField.COMPUTE));
+  }
+
+  static void write(Recomputed event, JsonGenerator json) {
+    OperatorCallCodec.write(event.call(), json);
+    json.writeArrayPropertyStart(EventField.ELEMENTS.key);
+    event.elements().forEach(element -> writeElement(element, json));
+    json.writeEndArray();
+  }
+
+  private static void writeElement(ComparedElement element, JsonGenerator json) {
+    json.writeStartObject();
+    json.writeNumberProperty(EventField.RESULT.key, element.result());
+    json.writeArrayPropertyStart(EventField.INDEX.key);
+    for (long coordinate : element.index()) {
+      json.writeNumber(coordinate);
+    }
+    json.writeEndArray();
+    writeReal(EventField.ACTUAL, element.actual(), json);
+    writeReal(EventField.EXPECTED, element.expected(), json);
+    writeReal(EventField.ERROR, element.error(), json);
+    writeReal(EventField.SCALE, element.scale(), json);
+    json.writeNumberProperty(EventField.TERMS.key, element.terms());
+    json.writeNumberProperty(EventField.STORES.key, element.stores());
+    if (element.compute() != null) {
+      json.writeStringProperty(EventField.COMPUTE.key, element.compute());
+    }
+    json.writeEndObject();
+  }
+}
