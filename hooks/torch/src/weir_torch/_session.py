@@ -119,6 +119,11 @@ def _start(
     observers: list[Observer] = []
     if dump is not None:
         observers += training_hooks.start(DumpWriter(run, dump), steps)
+    if "precision" in checks:
+        # Its references take a while to import, and only this option needs them.
+        from weir_torch._numerics.precision.checker import PrecisionChecker
+
+        observers.append(PrecisionChecker(events.send))
     if observers:
         program_hooks.start(observers, steps, started_late)
 

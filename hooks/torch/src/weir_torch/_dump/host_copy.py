@@ -61,7 +61,7 @@ def to_strided(tensor: torch.Tensor) -> torch.Tensor:
     functorch = torch._C._functorch
     if functorch.is_functorch_wrapped_tensor(tensor) or functorch.is_legacy_batchedtensor(tensor):
         raise IntermediateTensorError("it is inside a torch.func transform")
-    _prepare_device_read(tensor.device)
+    prepare_device_read(tensor.device)
     if tensor.is_nested:
         return tensor.to_padded_tensor(0.0)
     if tensor.layout is not torch.strided:
@@ -90,7 +90,7 @@ def plain_parts(tensor: torch.Tensor) -> list[torch.Tensor]:
     return byte_ranges.strided_tensors(tensor, [])
 
 
-def _prepare_device_read(device: torch.device) -> None:
+def prepare_device_read(device: torch.device) -> None:
     """Refuses to read during a graph capture, and waits for an NPU's current stream.
 
     The first wait on an NPU raises any error of the program's operators, which must not be lost.
