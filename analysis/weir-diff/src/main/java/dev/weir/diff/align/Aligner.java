@@ -43,7 +43,7 @@ public record Aligner(List<StepPair> steps, Alignment alignment, TensorDistance 
       new ModuleMatcher(step, alignment, mapping, distance).match();
       new WeightAligner(step, alignment, mapping, distance).align();
       List<CallPair> pairs = new CallAligner(step, alignment, mapping, distance).pairCalls();
-      new SlotAligner(step, alignment, mapping, distance).align(pairs);
+      new SlotAligner(step, alignment, distance).align(pairs);
       calls.put(step, pairs);
     }
     for (Map.Entry<StepPair, CacheDetector.Windows> each :

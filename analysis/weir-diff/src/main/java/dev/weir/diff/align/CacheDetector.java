@@ -8,6 +8,7 @@ import dev.weir.tensor.data.Shapes;
 import dev.weir.tensor.data.Summary;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -62,19 +63,17 @@ final class CacheDetector {
     var accepted = new ArrayList<Optional<CacheWindow>>();
     for (int i = 0; i < passes.size(); i++) {
       CacheWindow window = passes.get(i).window;
-      boolean continues =
-          i > 0 && accepted.get(i - 1).isPresent() && follows(passes.get(i - 1), passes.get(i));
+      boolean follows = i > 0 && follows(passes.get(i - 1), passes.get(i));
       // After a fault the runs may choose different tokens, so later passes need not match.
-      boolean cached = window != null && (continues || startsDecoding(passes, i, window));
-      accepted.add(Optional.ofNullable(cached ? window : null));
-      if (window != null
-          && cached
-          && !continues
-          && i > 0
-          && passes.get(i - 1).window == null
-          && follows(passes.get(i - 1), passes.get(i))) {
+      boolean continues = follows && accepted.get(i - 1).isPresent();
+      if (window == null || !(continues || startsDecoding(passes, i, window))) {
+        accepted.add(Optional.empty());
+        continue;
+      }
+      if (follows && passes.get(i - 1).window == null) {
         accepted.set(i - 1, Optional.of(window.prefill()));
       }
+      accepted.add(Optional.of(window));
     }
     var windows = new HashMap<StepPair, Windows>();
     steps.forEach(step -> windows.put(step, new Windows()));
@@ -86,15 +85,15 @@ final class CacheDetector {
     return windows;
   }
 
-  /** The passes go by the first input that is shorter in one run, in every call of its module. */
+  /** The passes go by the earliest input of a step that is ever shorter in one run. */
   private List<Pass> passesOf(List<StepPair> steps) {
     var passes = new ArrayList<Pass>();
     String name =
         steps.stream()
             .flatMap(step -> inputsOf(step).stream())
             .filter(link -> CacheWindow.of(link) != null)
+            .min(Comparator.comparingLong(link -> link.expected().position().order()))
             .map(link -> UniqueNames.withoutSuffixes(link.expected().name()))
-            .findFirst()
             .orElse(null);
     for (StepPair step : name == null ? List.<StepPair>of() : steps) {
       for (Link link : inputsOf(step)) {

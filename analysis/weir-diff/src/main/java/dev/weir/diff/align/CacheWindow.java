@@ -63,43 +63,30 @@ record CacheWindow(boolean actualIsCached, long length, long fresh, int axis, lo
     if (shape.size() != otherShape.size()) {
       return null;
     }
-    if (hasMergedBatch(link)) {
-      return narrow(Link.of(splitBatch(expected), splitBatch(actual)), link);
-    }
-    return narrow(Link.of(expected, actual), link);
+    // The rows of a flattened batch may have been sorted, as they are for the experts of a mixture.
+    boolean rowsMayBeSorted =
+        axis > 0 && shape.size() > 1 && !shape.getFirst().equals(otherShape.getFirst());
+    Link split =
+        hasMergedBatch(link) ? link.withViews(splitBatch(expected), splitBatch(actual)) : link;
+    return narrowViews(split.with(Inference.LAST_POSITIONS).tentativeIf(rowsMayBeSorted));
   }
 
-  private @Nullable Link narrow(Link shaped, Link link) {
-    TensorEntry expected = shaped.expected();
-    TensorEntry actual = shaped.actual();
-    List<Long> shape = expected.numeric().shape();
-    List<Long> otherShape = actual.numeric().shape();
-    for (int i = 0; i < shape.size() && expected != null && actual != null; i++) {
-      long one = shape.get(i);
-      long other = otherShape.get(i);
-      if (one == other) {
-        continue;
-      }
-      if (!areSequenceLengths(Math.max(one, other), Math.min(one, other), i)) {
+  private @Nullable Link narrowViews(Link link) {
+    TensorEntry expected = link.expectedView();
+    TensorEntry actual = link.actualView();
+    for (int i = 0; i < expected.numeric().shape().size(); i++) {
+      long one = expected.numeric().shape().get(i);
+      long other = actual.numeric().shape().get(i);
+      if (one != other && !areSequenceLengths(Math.max(one, other), Math.min(one, other), i)) {
         return null;
       }
       expected = one > other ? TensorViews.last(expected, i, other) : expected;
       actual = other > one ? TensorViews.last(actual, i, one) : actual;
+      if (expected == null || actual == null) {
+        return null;
+      }
     }
-    // The rows of a flattened batch may have been sorted, as they are for the experts of a mixture.
-    boolean rowsMayBeSorted =
-        axis > 0
-            && shape.size() > 1
-            && !link.expected()
-                .numeric()
-                .shape()
-                .getFirst()
-                .equals(link.actual().numeric().shape().getFirst());
-    return expected == null || actual == null
-        ? null
-        : link.withViews(expected, actual)
-            .with(Inference.LAST_POSITIONS)
-            .tentativeIf(rowsMayBeSorted);
+    return link.withViews(expected, actual);
   }
 
   /**

@@ -25,8 +25,13 @@ final class CallAligner {
 
   private static final int UNPAIRED = -1;
 
-  /** Two calls that correspond. */
-  record CallPair(ModuleCall expected, ModuleCall actual, Set<Inference> inferences) {}
+  /**
+   * Two calls that correspond.
+   *
+   * @param tentative whether the values may yet show that they do not
+   */
+  record CallPair(
+      ModuleCall expected, ModuleCall actual, Set<Inference> inferences, boolean tentative) {}
 
   private final StepPair step;
   private final Alignment alignment;
@@ -60,7 +65,13 @@ final class CallAligner {
           if (partners[i] != i) {
             inferences.add(Inference.OTHER_CALL);
           }
-          pairs.add(new CallPair(expected.get(i), actual.get(partners[i]), inferences));
+          ModuleCall other = actual.get(partners[i]);
+          // With unequal counts, calls that are left over may be other experts', or parts of one.
+          boolean tentative =
+              mapping.isTentative(module)
+                  || (expected.size() != actual.size()
+                      && inputDistance(expected.get(i), other) > SAME_INPUT);
+          pairs.add(new CallPair(expected.get(i), other, inferences, tentative));
         }
       }
     }

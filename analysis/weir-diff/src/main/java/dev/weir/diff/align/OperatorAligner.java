@@ -71,10 +71,7 @@ final class OperatorAligner {
         expected.subList(0, i).forEach(each -> unlink(each.entry()));
         return false;
       }
-      links.alignment.add(
-          Link.of(one.entry(), other.entry())
-              .with(group.inferences())
-              .with(Inference.SAME_OPERATOR));
+      links.alignment.add(group.link(one.entry(), other.entry()).with(Inference.SAME_OPERATOR));
     }
     return true;
   }
@@ -109,7 +106,7 @@ final class OperatorAligner {
     for (int i = 0; i < numbers.length; i++) {
       Deque<Result> same = waiting.get(numbers[i]);
       if (same != null && !same.isEmpty()) {
-        links.add(expected.get(i).entry(), same.remove().entry(), group.inferences());
+        links.add(group.link(expected.get(i).entry(), same.remove().entry()));
       }
     }
   }
@@ -123,13 +120,7 @@ final class OperatorAligner {
       var computation = new ArrayList<Object>(List.of(results.get(i).invocation()));
       for (TensorEntry input : flow.inputsOf(entry)) {
         Integer inGroup = own.get(flow.originOf(input));
-        Link link = inGroup == null ? links.valueOf(input, actual) : null;
-        computation.add(
-            inGroup != null
-                ? inGroup
-                : link != null
-                    ? linkNumbers.computeIfAbsent(link, _ -> nextNumber++)
-                    : nextNumber++);
+        computation.add(inGroup == null ? numberOf(links.valueOf(input, actual)) : inGroup);
       }
       Producer producer = entry.provenance().producer();
       boolean unknown =
@@ -140,6 +131,13 @@ final class OperatorAligner {
       own.put(entry, numbers[i]);
     }
     return numbers;
+  }
+
+  /** A value that is not paired equals no other. */
+  private Integer numberOf(@Nullable Link link) {
+    return link == null
+        ? Integer.valueOf(nextNumber++)
+        : linkNumbers.computeIfAbsent(link, _ -> nextNumber++);
   }
 
   private void linkInSequence(List<Result> expected, List<Result> actual) {
@@ -164,7 +162,7 @@ final class OperatorAligner {
       TensorEntry entry = first.result.entry();
       if (links.alignment.ofExpected(entry) == null
           && (first.onLine.equals(second.onLine) || shareAnInput(entry, second.result.entry()))) {
-        links.add(entry, second.result.entry(), group.inferences());
+        links.add(group.link(entry, second.result.entry()));
       }
     }
   }
@@ -172,7 +170,7 @@ final class OperatorAligner {
   /** A result that is linked matches only its counterpart, and so holds the others in place. */
   private Keyed keyed(Result result, @Nullable Link link, List<String> site) {
     if (link != null) {
-      Integer number = linkNumbers.computeIfAbsent(link, _ -> nextNumber++);
+      Integer number = numberOf(link);
       return new Keyed(result, number, number, number);
     }
     return new Keyed(result, List.of(result.kind(), site), result.invocation(), result.kind());

@@ -1,7 +1,6 @@
 package dev.weir.diff.align;
 
 import dev.weir.diff.align.CallAligner.CallPair;
-import dev.weir.diff.result.Inference;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.OperatorPhase;
 import dev.weir.dump.format.TensorRole;
@@ -22,7 +21,13 @@ import org.jspecify.annotations.Nullable;
  */
 final class OperatorGroups {
   /** The results of the operators that one piece of code ran, in each run. */
-  record Group(List<TensorEntry> expected, List<TensorEntry> actual, Set<Inference> inferences) {}
+  record Group(List<TensorEntry> expected, List<TensorEntry> actual, @Nullable CallPair call) {
+    /** A link between two of the results, which is no more certain than the pair of calls. */
+    Link link(TensorEntry one, TensorEntry other) {
+      Link link = Link.of(one, other);
+      return call == null ? link : link.with(call.inferences()).tentativeIf(call.tentative());
+    }
+  }
 
   /** The call is null where the dump does not show one. */
   private record Key(boolean inModule, @Nullable CallPair call, @Nullable OperatorPhase phase) {}
@@ -73,11 +78,11 @@ final class OperatorGroups {
               : callAround(entry, candidates);
       CallPair pair = pairs.get(call);
       if (call == null || pair != null) {
-        Set<Inference> inferences = pair == null ? Set.of() : pair.inferences();
+
         Group group =
             groups.computeIfAbsent(
                 new Key(module != null, pair, phase),
-                _ -> new Group(new ArrayList<>(), new ArrayList<>(), inferences));
+                _ -> new Group(new ArrayList<>(), new ArrayList<>(), pair));
         ownResults.apply(group).add(entry);
       }
     }

@@ -3,7 +3,6 @@ package dev.weir.diff.align;
 import dev.weir.diff.result.Inference;
 import dev.weir.diff.set.TensorEntry;
 import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Links the operators of one step, and tells whether the tensors that they read correspond. */
@@ -47,13 +46,13 @@ final class OperatorLinks {
   }
 
   /** Links two results tentatively, if their shapes can be made equal. */
-  void add(TensorEntry expected, TensorEntry actual, Set<Inference> inferences) {
-    Link link = comparable(Link.of(expected, actual));
+  void add(Link results) {
+    Link link = comparable(results);
     if (link != null) {
-      boolean alike = Dataflow.operatorOf(expected).equals(Dataflow.operatorOf(actual));
+      boolean alike =
+          Dataflow.operatorOf(link.expected()).equals(Dataflow.operatorOf(link.actual()));
       alignment.add(
-          link.with(inferences)
-              .with(alike ? Inference.ALIGNED_OPERATOR : Inference.REPLACED_OPERATOR)
+          link.with(alike ? Inference.ALIGNED_OPERATOR : Inference.REPLACED_OPERATOR)
               .tentativeIf(true));
     }
   }

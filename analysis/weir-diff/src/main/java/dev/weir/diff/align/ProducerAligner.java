@@ -93,7 +93,7 @@ final class ProducerAligner {
                 && ofExpected.tentative()
                 && descends(links.actualFlow, actual, ofExpected.actual(), MAX_ADDED);
     if (free) {
-      links.add(expected, actual, group.inferences());
+      links.add(group.link(expected, actual));
     }
   }
 

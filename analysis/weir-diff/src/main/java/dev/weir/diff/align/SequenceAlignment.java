@@ -97,7 +97,8 @@ final class SequenceAlignment {
         row[k] = x;
         finished |= x == a.length && y == b.length;
         // Among paths that get equally far, the one that leaves equal remainders loses least.
-        long progress = ((long) x + y << Integer.SIZE) - Math.abs((a.length - x) - (b.length - y));
+        long progress =
+            (((long) x + y) << Integer.SIZE) - Math.abs((a.length - x) - (b.length - y));
         if (progress > bestProgress) {
           bestProgress = progress;
           best = k;

@@ -8,7 +8,10 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Links the inputs, outputs and output gradients of paired calls. */
 final class SlotAligner {
@@ -17,15 +20,29 @@ final class SlotAligner {
   /** A call with more unpaired tensors than this holds a collection, and not arguments. */
   private static final int MAX_ARGUMENTS = 64;
 
+  private record Slot(String name, TensorEntry tensor) {
+    boolean isPositional() {
+      return POSITIONAL.matcher(name).matches();
+    }
+
+    List<Slot> alikeIn(List<Slot> slots) {
+      TensorEntry.Numeric own = tensor.numeric();
+      return slots.stream()
+          .filter(other -> other.tensor.numeric().shape().equals(own.shape()))
+          .filter(other -> other.tensor.numeric().type().isIntegral() == own.type().isIntegral())
+          .toList();
+    }
+  }
+
   private final StepPair step;
   private final Alignment alignment;
-  private final ModuleMapping mapping;
+
   private final TensorDistance distance;
 
-  SlotAligner(StepPair step, Alignment alignment, ModuleMapping mapping, TensorDistance distance) {
+  SlotAligner(StepPair step, Alignment alignment, TensorDistance distance) {
     this.step = step;
     this.alignment = alignment;
-    this.mapping = mapping;
+
     this.distance = distance;
   }
 
@@ -57,18 +74,23 @@ final class SlotAligner {
     expected.forEach(
         (slot, tensor) -> {
           TensorEntry other = actual.get(slot);
-          if (other != null && alignment.ofExpected(tensor) == null) {
-            Link link = Link.of(tensor, other).with(pair.inferences());
+          if (other == null) {
+            return;
+          }
+          Link link = Link.of(tensor, other).tentativeIf(pair.tentative());
+          if (alignment.ofExpected(tensor) == null) {
             // A counter differs with no other inference if an earlier call lacked this slot.
             link(
-                (link.inferences().isEmpty() ? link.with(Inference.OTHER_CALL) : link)
-                    .tentativeIf(mapping.isTentative(pair.expected().module)));
+                link.with(
+                    pair.inferences().isEmpty()
+                        ? Set.of(Inference.OTHER_CALL)
+                        : pair.inferences()));
+          } else if (pair.tentative() && alignment.areLinked(tensor, other)) {
+            link(link);
           }
         });
-    var left = new LinkedHashMap<>(expected);
-    left.values().removeIf(tensor -> alignment.ofExpected(tensor) != null);
-    var otherLeft = new LinkedHashMap<>(actual);
-    otherLeft.values().removeIf(tensor -> alignment.ofActual(tensor) != null);
+    List<Slot> left = unpaired(expected, alignment::ofExpected);
+    List<Slot> otherLeft = unpaired(actual, alignment::ofActual);
     if (left.size() <= MAX_ARGUMENTS && otherLeft.size() <= MAX_ARGUMENTS) {
       alignByShape(pair, left, otherLeft);
       alignByValue(pair, left, otherLeft);
@@ -76,62 +98,53 @@ final class SlotAligner {
     }
   }
 
+  private static List<Slot> unpaired(Map<String, TensorEntry> slots, Function<TensorEntry, @Nullable Link> links) {
+    var unpaired = new ArrayList<Slot>();
+    slots.forEach((name, tensor) -> {
+      if (links.apply(tensor) == null) {
+        unpaired.add(new Slot(name, tensor));
+      }
+    });
+    return unpaired;
+  }
+
   /** Links a tensor to the only one of its shape, as when one run passes it by keyword. */
-  private void alignByShape(
-      CallPair pair, Map<String, TensorEntry> expected, Map<String, TensorEntry> actual) {
-    for (String slot : List.copyOf(expected.keySet())) {
-      TensorEntry tensor = expected.get(slot);
-      List<String> candidates = slotsLike(tensor, actual);
-      if (candidates.size() == 1 && slotsLike(tensor, expected).size() == 1) {
-        String other = candidates.getFirst();
+  private void alignByShape(CallPair pair, List<Slot> expected, List<Slot> actual) {
+    for (Slot slot : List.copyOf(expected)) {
+      List<Slot> candidates = slot.alikeIn(actual);
+      if (candidates.size() == 1 && slot.alikeIn(expected).size() == 1) {
+        Slot other = candidates.getFirst();
         // Two keywords of one module are two different arguments.
-        if (pair.inferences().contains(Inference.RENAMED)
-            || POSITIONAL.matcher(slot).matches()
-            || POSITIONAL.matcher(other).matches()) {
-          linkRenamed(pair, expected.remove(slot), actual.remove(other));
+        if (pair.inferences().contains(Inference.RENAMED) || slot.isPositional() || other.isPositional()) {
+          linkRenamed(pair, slot, other);
+          expected.remove(slot);
+          actual.remove(other);
         }
       }
     }
   }
 
-  private void alignByValue(
-      CallPair pair, Map<String, TensorEntry> expected, Map<String, TensorEntry> actual)
-      throws IOException {
-    for (String slot : List.copyOf(expected.keySet())) {
-      TensorEntry tensor = expected.get(slot);
-      String nearest = null;
+  private void alignByValue(CallPair pair, List<Slot> expected, List<Slot> actual) throws IOException {
+    for (Slot slot : List.copyOf(expected)) {
+      Slot nearest = null;
       double least = CallAligner.SAME_INPUT;
-      for (String other : slotsLike(tensor, actual)) {
-        double apart = distance.between(tensor, actual.get(other));
+      for (Slot other : slot.alikeIn(actual)) {
+        double apart = distance.between(slot.tensor, other.tensor);
         if (apart < least) {
           nearest = other;
           least = apart;
         }
       }
       if (nearest != null) {
-        linkRenamed(pair, expected.remove(slot), actual.remove(nearest));
+        linkRenamed(pair, slot, nearest);
+        expected.remove(slot);
+        actual.remove(nearest);
       }
     }
   }
 
-  private static List<String> slotsLike(TensorEntry tensor, Map<String, TensorEntry> slots) {
-    var alike = new ArrayList<String>();
-    slots.forEach(
-        (slot, other) -> {
-          if (other.numeric().shape().equals(tensor.numeric().shape())
-              && other.numeric().type().isIntegral() == tensor.numeric().type().isIntegral()) {
-            alike.add(slot);
-          }
-        });
-    return alike;
-  }
-
-  private void linkRenamed(CallPair pair, TensorEntry expected, TensorEntry actual) {
-    link(
-        Link.of(expected, actual)
-            .with(pair.inferences())
-            .with(Inference.RENAMED)
-            .tentativeIf(true));
+  private void linkRenamed(CallPair pair, Slot expected, Slot actual) {
+    link(Link.of(expected.tensor, actual.tensor).with(pair.inferences()).with(Inference.RENAMED).tentativeIf(true));
   }
 
   private void link(Link link) {

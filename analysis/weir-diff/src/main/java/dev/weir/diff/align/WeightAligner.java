@@ -15,6 +15,9 @@ import java.util.Set;
 
 /** Links the weights of one step as a mapping says, with their gradients, updates and state. */
 final class WeightAligner {
+  /** A module with more weights is a collection, in which a place says nothing. */
+  private static final int MAX_OWN_WEIGHTS = 256;
+
   private final StepPair step;
   private final Alignment alignment;
   private final ModuleMapping mapping;
@@ -83,11 +86,10 @@ final class WeightAligner {
 
   private List<TensorEntry> candidatesFor(TensorEntry weight) {
     String module = mapping.actualOf(moduleOf(weight));
-    return module == null
+    List<TensorEntry> own = module == null ? List.of() : step.actual.weightsOf(module);
+    return own.size() > MAX_OWN_WEIGHTS
         ? List.of()
-        : step.actual.weightsOf(module).stream()
-            .filter(each -> !taken.contains(each.name()))
-            .toList();
+        : own.stream().filter(each -> !taken.contains(each.name())).toList();
   }
 
   private void map(TensorEntry weight, TensorEntry counterpart) throws IOException {

@@ -9,7 +9,9 @@ import dev.weir.diff.compare.Pairing.TensorPair;
 import dev.weir.diff.parallel.OrderedExecutor;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.Inference;
+import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Provenance;
+import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
 import java.util.List;
 import java.util.Set;
@@ -46,7 +48,8 @@ record PairedSets(List<Difference> counted, List<Difference> aligned) {
             .filter(each -> each.isPaired() && !each.provenanceEntry().provenance().isState())
             .toList();
     if (common) {
-      return new PairedSets(paired, aligned);
+      return new PairedSets(
+          paired.stream().filter(each -> !isMaskInTwoForms(each)).toList(), aligned);
     }
     var certain = new Alignment(pairing.byName());
     for (Link link : alignment.links()) {
@@ -57,6 +60,18 @@ record PairedSets(List<Difference> counted, List<Difference> aligned) {
     List<Difference> counted = compare(pairing, certain, results, PairedSets::counts);
     // Dumps that hold only operators' results have nothing else to go by.
     return new PairedSets(counted.isEmpty() ? paired : counted, aligned);
+  }
+
+  /** One attention kernel takes its mask as flags, and another as numbers to add to the scores. */
+  static boolean isMaskInTwoForms(Difference difference) {
+    TensorEntry expected = difference.expected();
+    TensorEntry actual = difference.actual();
+    return expected != null
+        && actual != null
+        && difference.verdict() == Verdict.DIFFERENT
+        && expected.provenance().role() == TensorRole.INPUT
+        && expected.name().contains("mask")
+        && expected.numeric().type().isIntegral() != actual.numeric().type().isIntegral();
   }
 
   /** Leaves out the pairs that had no statistic in common, which count as unread. */

@@ -39,6 +39,11 @@ final class PairingNotes {
     operators(aligned).ifPresent(notes::add);
     if (common) {
       setAside(tensors).ifPresent(notes::add);
+      listing(
+              "--common set aside the masks that one run has as flags and the other as numbers: ",
+              tensors.stream().filter(PairedSets::isMaskInTwoForms),
+              each -> quoted(each.name()))
+          .ifPresent(notes::add);
     }
     return notes;
   }
@@ -63,17 +68,20 @@ final class PairingNotes {
             .filter(each -> each.inferences().contains(Inference.LAST_POSITIONS))
             .toList();
     long narrowed = affected.stream().filter(Difference::isPaired).count();
-    long uncompared = (affected.size() - narrowed) / 2;
+    long uncompared = (affected.size() - narrowed) / 2; // one for each run
     if (affected.isEmpty()) {
       return Optional.empty();
     }
-    return Optional.of(
-        "one run uses a KV cache, so the other's last positions were compared, in "
-            + Units.groupedCount(narrowed, "tensor")
-            + (uncompared == 0
-                ? ""
-                : "; %s could not be cut to those"
-                    .formatted(Units.groupedCount(uncompared, "tensor"))));
+    var parts = new ArrayList<String>();
+    if (narrowed > 0) {
+      parts.add(
+          "only the last positions of %s were compared"
+              .formatted(Units.groupedCount(narrowed, "tensor")));
+    }
+    if (uncompared > 0) {
+      parts.add("%s could not be compared".formatted(Units.groupedCount(uncompared, "tensor")));
+    }
+    return Optional.of("one run uses a KV cache, so " + String.join(", and ", parts));
   }
 
   private static Optional<String> operators(List<Difference> aligned) {
@@ -89,12 +97,16 @@ final class PairingNotes {
           "only the %s run has operators' results, so none was compared"
               .formatted(onlyActual == 0 ? "expected" : "actual"));
     }
+    String note =
+        "the runs' operators differ, and were aligned in " + Units.groupedCount(paired, "pair");
     return Optional.of(
-        "the runs' operators differ: %s of results, with %s left over in the expected run and %s in the actual"
-            .formatted(
-                Units.groupedCount(paired, "pair"),
-                Units.groupedCount(onlyExpected, "result"),
-                Units.groupedCount(onlyActual, "result")));
+        paired == results.size()
+            ? note
+            : "%s; that leaves %s in the expected run and %s in the actual run"
+                .formatted(
+                    note,
+                    Units.groupedCount(onlyExpected, "result"),
+                    Units.groupedCount(onlyActual, "result")));
   }
 
   private static Optional<String> setAside(List<Difference> tensors) {

@@ -80,20 +80,16 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
     try (var executor = new OrderedExecutor(threads)) {
       var results =
           new ComparedPairs(new PairComparer(options.tolerance(), executor, progress), noise);
-      boolean infer =
-          assess
-              || options.common()
-              || !sharesNames
-              || (hasOperators(expected) && hasOperators(actual));
       PairedSets paired =
-          infer
+          assess || !sharesNames || verdictNeedsInference(expected, actual)
               ? PairedSets.inferred(pairing, results, executor, options.common())
               : PairedSets.byName(pairing, results);
       List<UnreadInput> unread = unreadInput(pairing, paired.counted(), expected, executor);
       List<Difference> tensors = PairedSets.conclusive(paired.counted());
       List<Difference> aligned = paired.aligned();
-      if (Stream.concat(tensors.stream(), aligned.stream())
-          .noneMatch(RunComparer::comparesResults)) {
+      if (tensors.isEmpty()
+          || Stream.concat(tensors.stream(), aligned.stream())
+              .noneMatch(RunComparer::comparesResults)) {
         throw sharesNames && !unread.isEmpty()
             ? NothingCompared.noValues(unread)
             : NothingCompared.noPairs(gathered, gatheredActual);
@@ -151,6 +147,10 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
     var byBytes = new UnreadComparer();
     unread.addAll(executor.map(pairs.size(), index -> byBytes.compare(pairs.get(index))));
     return unread;
+  }
+
+  private boolean verdictNeedsInference(TensorSet expected, TensorSet actual) {
+    return options.common() || (hasOperators(expected) && hasOperators(actual));
   }
 
   private static boolean comparesResults(Difference difference) {
