@@ -106,6 +106,24 @@ def test_a_scalers_scale_and_the_unscaled_gradients_are_kept(tmp_path, fused):
     assert state_of(tmp_path)["weight.grad.applied"].tolist() == [[2] * 4]
 
 
+def test_a_subclass_of_the_scaler_is_seen_and_so_is_a_step_that_it_skips(tmp_path):
+    with watch(tmp_path):
+
+        class LocalScaler(torch.amp.GradScaler):
+            def scale(self, loss):
+                self._lazy_init_scale_growth_tracker(loss.device)
+                return loss * self._scale
+
+        model = nn.Linear(4, 1)
+        optimizer = torch.optim.Adam(model.parameters(), fused=True)
+        scaler = LocalScaler("cpu", init_scale=4)
+        scaler.scale(model(torch.full((4,), torch.inf)).sum()).backward()
+        scaler.step(optimizer)
+
+    assert setup_of(tmp_path)["loss_scales"] == [4]
+    assert setup_of(tmp_path)["optimizers"][0]["skipped"]
+
+
 def test_random_states_are_digested_but_not_changed_and_unused_ones_are_left_out(tmp_path):
     def run(name, draw):
         random.seed(1)

@@ -61,7 +61,7 @@ class OptimizerSteps:
 
     def add_gradients(self, optimizer: Optimizer, has_stepped: bool) -> None:
         """Dumps the gradients that changed after backward, for the optimizer added last."""
-        # A fused optimizer is given the loss scale, and divides the gradients by it itself.
+        # A fused optimizer is given the loss scale, and itself unscales or skips the step.
         scale = None if has_stepped else vars(optimizer).get("grad_scale")
         without_gradient = []
         for group in optimizer.param_groups:
@@ -77,7 +77,9 @@ class OptimizerSteps:
                     self._dump(parameter, "grad.applied", gradient / scale.to(gradient.device))
                 elif checksum != _checksum(gradient):
                     self._dump(parameter, "grad.applied", gradient)
-        self.descriptions[-1]["without_gradient"] = without_gradient
+        overflows = host_number(vars(optimizer).get("found_inf"))
+        skipped = isinstance(overflows, (int, float)) and overflows != 0
+        self.descriptions[-1] |= {"without_gradient": without_gradient, "skipped": skipped}
 
     def _parameters_of(self, group: Mapping[str, Any]) -> list[StepTensor]:
         seen = self._recorder.parameters_and_buffers

@@ -3,28 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-import functools
-import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import torch
-from torch.amp import GradScaler
 from torch.optim import Optimizer
 
 from weir_torch import _process
 from weir_torch._dump.recorder import StepRecorder, StepTensor
-from weir_torch._dump.setup import environment, random_state
+from weir_torch._dump.setup import environment, loss_scale, random_state
 from weir_torch._dump.setup.modules import ModuleDescriptions
 from weir_torch._dump.setup.optimizers import OptimizerSteps, host_number
 from weir_torch._dump.setup.simple_values import json_number
 from weir_torch._numerics.module_calls import ModuleCall
 from weir_torch._numerics.observer import Observer
 from weir_torch._numerics.steps import StepTracker
-from weir_torch._patching import intercept, never_compiled
 from weir_torch._trace import emitter
-
-_last_scaler: Callable[[], GradScaler | None] | None = None
-"""A weak reference to the GradScaler that scaled a loss last."""
 
 
 class _StepSetup:
@@ -69,9 +62,7 @@ class SetupRecorder(Observer):
     unchecked = "so the dump does not describe the set-up of its steps"
 
     def __init__(self, recorder: StepRecorder, steps: StepTracker) -> None:
-        global _last_scaler
-        _last_scaler = None
-        _watch_scalers()
+        loss_scale.watch_scalers()
         self._recorder = recorder
         self._steps = steps
         self._step: _StepSetup | None = None
@@ -96,13 +87,12 @@ class SetupRecorder(Observer):
             step.autocast_types.add(autocast)
 
     def before_backward(self, losses: object) -> None:
-        scaler = None if _last_scaler is None else _last_scaler()
-        if self._is_dumping() and scaler is not None and scaler.is_enabled():
+        scale = loss_scale.take_scale()
+        if self._is_dumping() and scale is not None:
             with _unobserved():
-                # `get_scale` would wait for the device even under shake, or in a graph's capture.
-                scale = host_number(scaler._scale)
-                if isinstance(scale, float):
-                    self._open([scaler._scale]).loss_scales.append(json_number(scale))
+                number = host_number(scale)
+                if isinstance(number, float):
+                    self._open([scale]).loss_scales.append(json_number(number))
 
     def after_backward(self) -> None:
         if self._is_dumping() and self._step is not None and self._steps.has_optimizer:
@@ -147,6 +137,7 @@ class SetupRecorder(Observer):
         devices = (each.device for each in values if isinstance(each, torch.Tensor))
         device = next((each for each in devices if each.type not in ("cpu", "meta")), None)
         if self._step is None:
+            loss_scale.watch_scalers()
             self._step = _StepSetup(self._recorder, device or torch.device("cpu"))
         elif device is not None and self._step.device.type == "cpu":
             self._step.use_device(device)
@@ -166,16 +157,3 @@ def _unobserved() -> Iterator[None]:
         torch.no_grad(),
     ):
         yield
-
-
-@functools.cache
-def _watch_scalers() -> None:
-    """A subclass with a `scale` of its own, such as FSDP's, still calls the second of these."""
-    for method in ("scale", "_lazy_init_scale_growth_tracker"):
-        intercept(GradScaler, method, before=_remember_scaler)
-
-
-@never_compiled
-def _remember_scaler(scaler: GradScaler, *_: object, **__: object) -> None:
-    global _last_scaler
-    _last_scaler = weakref.ref(scaler)

@@ -41,11 +41,24 @@ public record StepSetup(
    * How the step's optimizers treated one parameter.
    *
    * @param group null if no optimizer that stepped holds the parameter
-   * @param frozen whether it is in no group and does not require a gradient
-   * @param updated whether it is in a group and had a gradient
    */
   public record ParameterSetup(
-      @Nullable ParameterGroup group, OptimizerState state, boolean frozen, boolean updated) {}
+      @Nullable ParameterGroup group, OptimizerState state, Treatment treatment) {
+    /** Whether an optimizer updated it. */
+    public boolean updated() {
+      return treatment == Treatment.UPDATED;
+    }
+  }
+
+  /** Whether a step updated a parameter, or why not. */
+  public enum Treatment {
+    UPDATED,
+    NO_GRADIENT,
+    /** A fused optimizer was told of an overflow. Any other is then not called at all. */
+    STEP_SKIPPED,
+    UNOPTIMIZED,
+    FROZEN
+  }
 
   /**
    * One of an optimizer's parameter groups.

@@ -183,9 +183,12 @@ final class HyperparameterComparer {
   }
 
   private static String updater(ParameterSetup parameter) {
-    if (parameter.group() == null) {
-      return parameter.frozen() ? "nothing (frozen)" : "nothing (in no optimizer)";
-    }
-    return parameter.updated() ? parameter.group().toString() : "nothing (no gradient)";
+    return switch (parameter.treatment()) {
+      case UPDATED -> String.valueOf(parameter.group());
+      case NO_GRADIENT -> "nothing (no gradient)";
+      case STEP_SKIPPED -> "nothing (the GradScaler skipped the step)";
+      case UNOPTIMIZED -> "nothing (in no optimizer)";
+      case FROZEN -> "nothing (frozen)";
+    };
   }
 }

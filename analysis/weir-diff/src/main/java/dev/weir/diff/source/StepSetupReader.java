@@ -9,6 +9,7 @@ import dev.weir.diff.set.StepSetup.ModuleSetup;
 import dev.weir.diff.set.StepSetup.OptimizerState;
 import dev.weir.diff.set.StepSetup.ParameterGroup;
 import dev.weir.diff.set.StepSetup.ParameterSetup;
+import dev.weir.diff.set.StepSetup.Treatment;
 import dev.weir.dump.format.DumpLayout;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -65,7 +66,8 @@ final class StepSetupReader {
       parametersOf(optimizer).forEach((name, each) -> parameters.put(prefix + name, each));
     }
     for (String list : List.of("unoptimized", "frozen")) {
-      var outside = new ParameterSetup(null, OptimizerState.EMPTY, list.equals("frozen"), false);
+      Treatment treatment = list.equals("frozen") ? Treatment.FROZEN : Treatment.UNOPTIMIZED;
+      var outside = new ParameterSetup(null, OptimizerState.EMPTY, treatment);
       setup.get(list).strings().forEach(name -> parameters.putIfAbsent(prefix + name, outside));
     }
     return new StepSetup(
@@ -85,6 +87,8 @@ final class StepSetupReader {
       alike.get("parameters").strings().forEach(name -> states.put(name, state));
     }
     Set<String> withoutGradient = Set.copyOf(optimizer.get("without_gradient").strings());
+    boolean skipped = new SetupValue(optimizer.get("skipped").value()).isNonZero();
+    Treatment withGradient = skipped ? Treatment.STEP_SKIPPED : Treatment.UPDATED;
     var parameters = new LinkedHashMap<String, ParameterSetup>();
     int index = 0;
     for (Json each : optimizer.get("groups").items()) {
@@ -93,8 +97,8 @@ final class StepSetupReader {
               optimizer.get("class").string(), index++, values(each.get("hyperparameters")));
       for (String name : each.get("parameters").strings()) {
         OptimizerState state = states.getOrDefault(name, OptimizerState.EMPTY);
-        parameters.put(
-            name, new ParameterSetup(group, state, false, !withoutGradient.contains(name)));
+        Treatment treatment = withoutGradient.contains(name) ? Treatment.NO_GRADIENT : withGradient;
+        parameters.put(name, new ParameterSetup(group, state, treatment));
       }
     }
     return parameters;

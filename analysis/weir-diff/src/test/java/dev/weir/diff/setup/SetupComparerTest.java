@@ -112,6 +112,8 @@ class SetupComparerTest {
     assertThat(differences(held, "'frozen':['fc.w']"))
         .isEqualTo("RESULT updated by SGD group 0 nothing (frozen)");
     assertThat(differences(held, copied + ",'unoptimized':['fc.w']")).startsWith("UNKNOWN");
+    assertThat(differences(held, held.replace("'class'", "'skipped':true,'class'")))
+        .isEqualTo("UNKNOWN updated by SGD group 0 nothing (the GradScaler skipped the step)");
   }
 
   @Test
