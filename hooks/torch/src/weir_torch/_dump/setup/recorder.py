@@ -28,7 +28,7 @@ class _StepSetup:
         self.optimizers = OptimizerSteps(recorder)
         self.autocast_types: set[str] = set()
         self.loss_scales: list[float | str] = []
-        self.outside_optimizers: dict[str, list[str]] = {}
+        self.untrained: dict[str, list[str]] = {}
         self.random: dict[str, object] = {}
         self.use_device(device)
 
@@ -52,7 +52,7 @@ class _StepSetup:
             "loss_scales": self.loss_scales,
             "modules": self.modules.to_json(),
             "optimizers": self.optimizers.descriptions,
-            **self.outside_optimizers,
+            **self.untrained,
         }
 
 
@@ -116,11 +116,12 @@ class SetupRecorder(Observer):
         if self._has_closure:
             with _unobserved():
                 step.optimizers.add_gradients(optimizer, has_stepped=True)
-        step.outside_optimizers = {"unoptimized": [], "frozen": []}
+        step.untrained = {"unoptimized": [], "frozen": []}
         for parameter in self._parameters():
-            if id(parameter.tensor) not in step.optimizers.parameter_ids:
-                kind = "unoptimized" if parameter.tensor.requires_grad else "frozen"
-                step.outside_optimizers[kind].append(parameter.name)
+            if not parameter.tensor.requires_grad:
+                step.untrained["frozen"].append(parameter.name)
+            elif id(parameter.tensor) not in step.optimizers.parameter_ids:
+                step.untrained["unoptimized"].append(parameter.name)
 
     def end_step(self) -> None:
         self._step = None

@@ -12,9 +12,9 @@ import java.util.regex.Pattern;
 
 /** Compares the hyperparameters that two checkpoints hold in an optimizer's state dictionary. */
 final class CheckpointComparer {
-  /** Such as {@code optimizer.param_groups.0.betas.1}: the group, the name, and an item's index. */
+  /** Such as {@code optimizer/param_groups/0/betas/1}: the group, the name, and an item's index. */
   private static final Pattern HYPERPARAMETER =
-      Pattern.compile("((?:.*[./])?param_groups\\.[0-9]+)\\.([A-Za-z_]\\w*)(\\.[0-9]+)?");
+      Pattern.compile("((?:.*/)?param_groups/[0-9]+)/([A-Za-z_]\\w*)(/[0-9]+)?");
 
   private record Key(String group, String name) {}
 

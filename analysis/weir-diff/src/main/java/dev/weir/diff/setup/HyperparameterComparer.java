@@ -7,6 +7,7 @@ import dev.weir.diff.set.SetupValue;
 import dev.weir.diff.set.StepSetup;
 import dev.weir.diff.set.StepSetup.ParameterGroup;
 import dev.weir.diff.set.StepSetup.ParameterSetup;
+import dev.weir.diff.set.StepSetup.Treatment;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -84,13 +85,12 @@ final class HyperparameterComparer {
         continue;
       }
       boolean used = (expected.updated() || actual.updated()) && step.hasUpdateOf(name);
-      boolean bothHeld = expected.group() != null && actual.group() != null;
       if (expected.updated() != actual.updated()) {
-        // One run's gradient may be zeros where the other's is None, which need change nothing.
+        boolean excluded = isExcluded(expected) || isExcluded(actual);
         differences.add(
             step.difference(
                 Kind.HYPERPARAMETER,
-                used && comparable && !bothHeld ? Effect.RESULT : Effect.UNKNOWN,
+                used && comparable && excluded ? Effect.RESULT : Effect.UNKNOWN,
                 name,
                 SetupComparer.UPDATED_BY,
                 updater(expected),
@@ -180,6 +180,12 @@ final class HyperparameterComparer {
         .filter(each -> each.getValue().updated())
         .map(Map.Entry::getKey)
         .toList();
+  }
+
+  /** A gradient of None is no sure sign, since the other run's may be zeros. */
+  private static boolean isExcluded(ParameterSetup parameter) {
+    return parameter.treatment() == Treatment.FROZEN
+        || parameter.treatment() == Treatment.UNOPTIMIZED;
   }
 
   private static String updater(ParameterSetup parameter) {

@@ -65,10 +65,16 @@ final class StepSetupReader {
     for (Json optimizer : setup.get("optimizers").items()) {
       parametersOf(optimizer).forEach((name, each) -> parameters.put(prefix + name, each));
     }
-    for (String list : List.of("unoptimized", "frozen")) {
-      Treatment treatment = list.equals("frozen") ? Treatment.FROZEN : Treatment.UNOPTIMIZED;
-      var outside = new ParameterSetup(null, OptimizerState.EMPTY, treatment);
-      setup.get(list).strings().forEach(name -> parameters.putIfAbsent(prefix + name, outside));
+    var unoptimized = new ParameterSetup(null, OptimizerState.EMPTY, Treatment.UNOPTIMIZED);
+    for (String name : setup.get("unoptimized").strings()) {
+      parameters.putIfAbsent(prefix + name, unoptimized);
+    }
+    for (String name : setup.get("frozen").strings()) {
+      ParameterSetup known = parameters.getOrDefault(prefix + name, unoptimized);
+      if (!known.updated()) {
+        parameters.put(
+            prefix + name, new ParameterSetup(known.group(), known.state(), Treatment.FROZEN));
+      }
     }
     return new StepSetup(
         values(setup.get("versions")),

@@ -111,6 +111,10 @@ class SetupComparerTest {
 
     assertThat(differences(held, "'frozen':['fc.w']"))
         .isEqualTo("RESULT updated by SGD group 0 nothing (frozen)");
+    String withoutGradient = held.replace("'class'", "'without_gradient':['fc.w'],'class'");
+    assertThat(differences(held, withoutGradient)).startsWith("UNKNOWN").endsWith("(no gradient)");
+    assertThat(differences(held, withoutGradient + ",'frozen':['fc.w']"))
+        .isEqualTo("RESULT updated by SGD group 0 nothing (frozen)");
     assertThat(differences(held, copied + ",'unoptimized':['fc.w']")).startsWith("UNKNOWN");
     assertThat(differences(held, held.replace("'class'", "'skipped':true,'class'")))
         .isEqualTo("UNKNOWN updated by SGD group 0 nothing (the GradScaler skipped the step)");
@@ -202,13 +206,13 @@ class SetupComparerTest {
 
   @Test
   void aCheckpointsParameterGroupsAreCompared() {
-    String key = "optimizer.param_groups.0.";
+    String key = "optimizer/param_groups/0/";
 
     assertThat(
             text(
                 CheckpointComparer.compare(
-                    Map.of(key + "lr", "1.0E-4", key + "params.0", "0", "epoch", "1"),
-                    Map.of(key + "lr", "2.0E-4", key + "params.0", "1", "epoch", "2"))))
+                    Map.of(key + "lr", "1.0E-4", key + "params/0", "0", "epoch", "1"),
+                    Map.of(key + "lr", "2.0E-4", key + "params/0", "1", "epoch", "2"))))
         .isEqualTo("RESULT lr 0.0001 0.0002");
   }
 
