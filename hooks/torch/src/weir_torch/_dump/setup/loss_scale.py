@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import weakref
 
 import torch
@@ -9,17 +10,14 @@ from torch.amp import GradScaler
 
 from weir_torch._patching import intercept, never_compiled
 
-_watched_classes: weakref.WeakSet[type] = weakref.WeakSet()
 _last_scaler: weakref.ref[GradScaler] | None = None
 
 
-def watch_scalers(cls: type = GradScaler) -> None:
-    """Also watches each subclass so far that has a `scale` of its own, as FSDP's has."""
-    if "scale" in vars(cls) and cls not in _watched_classes:
-        _watched_classes.add(cls)
-        intercept(cls, "scale", before=_remember)
-    for subclass in cls.__subclasses__():
-        watch_scalers(subclass)
+@functools.cache
+def watch_scalers() -> None:
+    """A subclass may have a `scale` of its own, as FSDP's has, and may be imported later."""
+    _watch(GradScaler)
+    GradScaler.__init_subclass__ = classmethod(_on_subclass)
 
 
 def take_scale() -> torch.Tensor | None:
@@ -35,3 +33,15 @@ def take_scale() -> torch.Tensor | None:
 def _remember(scaler: GradScaler, *_: object, **__: object) -> None:
     global _last_scaler
     _last_scaler = weakref.ref(scaler)
+
+
+def _watch(cls: type) -> None:
+    if "scale" in vars(cls):
+        intercept(cls, "scale", before=_remember)
+    for subclass in cls.__subclasses__():
+        _watch(subclass)
+
+
+def _on_subclass(cls: type, /, **options: object) -> None:
+    super(GradScaler, cls).__init_subclass__(**options)
+    _watch(cls)

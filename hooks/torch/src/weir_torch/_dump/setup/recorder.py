@@ -138,7 +138,6 @@ class SetupRecorder(Observer):
         devices = (each.device for each in values if isinstance(each, torch.Tensor))
         device = next((each for each in devices if each.type not in ("cpu", "meta")), None)
         if self._step is None:
-            loss_scale.watch_scalers()
             self._step = _StepSetup(self._recorder, device or torch.device("cpu"))
         elif device is not None and self._step.device.type == "cpu":
             self._step.use_device(device)
