@@ -63,7 +63,8 @@ class CausesTest {
     assertThat(causes(multiplication("other=3, dtype=half"), "output", "", Phase.FORWARD))
         .containsExactly(
             "`aten.mul` is given `other=2` in the expected run and `other=3` in the actual run");
-    assertThat(causes(multiplication("other=2, dtype=half"), "output", "", Phase.FORWARD)).isEmpty();
+    assertThat(causes(multiplication("other=2, dtype=half"), "output", "", Phase.FORWARD))
+        .isEmpty();
   }
 
   @Test
