@@ -20,7 +20,7 @@ public final class TensorFiles {
   /**
    * Reads the tensors of a file, a folder, or one step of one rank, under the names that {@code
    * weir show} prints. Only headers are read until a tensor is used. For a keyed table, the tensor
-   * is its rows.
+   * is its rows. The optimizer state that a dump keeps to explain differences is left out.
    *
    * <p>Any other input that could hold tensors, such as a file in another format or a numpy array
    * in a pickle, is named in a warning to the {@link System.Logger} {@code dev.weir.diff}.
@@ -40,7 +40,7 @@ public final class TensorFiles {
   public static SequencedMap<String, Tensor> read(Path path, String... excluded)
       throws IOException {
     var names = new NameFilter(List.of(), List.of(excluded));
-    TensorSet set = TensorSetReader.read(path).select(names::accepts, null);
+    TensorSet set = TensorSetReader.read(path).withoutState().select(names::accepts, null);
     for (TensorEntry entry : set.entries()) {
       if (entry.content() instanceof TensorEntry.Unreadable content && !content.auxiliary()) {
         throw entry.unreadableError("; TensorFiles.read(path, pattern) can leave it out");

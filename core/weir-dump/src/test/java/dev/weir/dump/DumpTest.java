@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.weir.base.json.Json;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.IndexEntry;
+import dev.weir.dump.format.Overview;
 import dev.weir.dump.format.StoredStep;
 import dev.weir.tensor.Tensor;
+import dev.weir.tensor.data.Summary.NonFinite;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -41,6 +43,28 @@ class DumpTest {
         .containsExactly(1, 3, 4);
     assertThat(step(3).entries()).extracting(IndexEntry::name).containsExactly("x", "x#2", "x#3");
     assertThat(step(3).unfinished()).isNull();
+  }
+
+  @Test
+  void aLineHasTheNormAndCountsTheNansOfItsElements() throws IOException {
+    var values = new float[5001];
+    values[2000] = Float.NaN;
+    values[2001] = 5;
+    values[5000] = 12;
+    try (Dump dump = Dump.open(folder, STEPS)) {
+      dump.add("x", Tensor.of(values));
+      dump.add("tiny", Tensor.of(new double[] {1e-300}));
+      dump.addTable("table", Tensor.of(new int[] {-1}), Tensor.of(new float[] {2}));
+      dump.add("integers", Tensor.of(new int[] {1}));
+    }
+
+    assertThat(step(1).entries())
+        .extracting(IndexEntry::overview)
+        .containsExactly(
+            new Overview(13, new NonFinite(1, 0, 0)),
+            new Overview(1e-300, NonFinite.NONE),
+            new Overview(2, NonFinite.NONE),
+            null);
   }
 
   @Test

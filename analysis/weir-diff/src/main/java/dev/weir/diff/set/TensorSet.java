@@ -138,6 +138,12 @@ public final class TensorSet {
         unread.stream().filter(inSelectedStep).toList());
   }
 
+  /** The subset without the tensors that only explain differences, such as optimizer state. */
+  public TensorSet withoutState() {
+    return new TensorSet(
+        this, entries.stream().filter(entry -> !entry.provenance().isState()).toList(), unread);
+  }
+
   /** A set in which all the shards of a tensor are one {@link ShardedTensor} entry. */
   public TensorSet gatherShards() {
     return new TensorSet(this, ShardedTensor.gather(entries, oneRank), unread);

@@ -4,14 +4,10 @@ import dev.weir.base.file.RunLayout;
 import dev.weir.base.json.Json;
 import dev.weir.base.json.JsonWriter;
 import dev.weir.diff.file.MalformedFileException;
-import dev.weir.diff.file.TensorFileContents;
-import dev.weir.diff.format.TensorFileReader;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.StoredStep;
-import dev.weir.tensor.DataType;
-import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -28,9 +24,6 @@ import java.util.regex.Pattern;
 final class WeirRunReader {
   /** A step's folder is three levels below the run's. */
   private static final int DEPTH = 3;
-
-  /** Orders all the tensors of a later process after those of an earlier one. */
-  private static final int PROCESS_SHIFT = 40;
 
   /** The names of the files that Weir writes in a run besides the dumps. */
   private static final String RUN_FILE = RunLayout.OWN_FILE + "|" + Pattern.quote(DumpLayout.INFO);
@@ -111,11 +104,11 @@ final class WeirRunReader {
       Path index = stepFolder.folder().resolve(DumpLayout.INDEX);
       into.claims.claim(index);
       into.claims.assignScope(
-          stepFolder.folder(), stepFolder.step(), stepFolder.rank(), prefixOf(stepFolder));
-      StepSetupReader.read(stepFolder, prefixOf(stepFolder), step.unfinished() == null, into);
+          stepFolder.folder(), stepFolder.step(), stepFolder.rank(), stepFolder.namePrefix());
+      StepSetupReader.read(stepFolder, stepFolder.namePrefix(), step.unfinished() == null, into);
       if (step.truncated()) {
         into.set.addUnread(
-            prefixOf(stepFolder) + "(rest of the step)",
+            stepFolder.namePrefix() + "(rest of the step)",
             stepFolder.step(),
             stepFolder.rank(),
             new TensorEntry.Unreadable(stepFolder.folder(), "was not dumped", null, true));
@@ -125,68 +118,33 @@ final class WeirRunReader {
         if (!names.add(entry.name())) {
           throw new MalformedFileException(index, "lists `" + entry.name() + "` twice");
         }
-        into.set.add(entryOf(entry, stepFolder, into));
+      }
+      Map<String, TensorEntry.Content> stored =
+          StepFileReader.read(stepFolder.folder(), step, into.claims);
+      for (IndexEntry entry : step.entries()) {
+        into.set.add(entryOf(entry, stepFolder, stored));
       }
     }
   }
 
-  private static String prefixOf(DumpLayout.StepFolder stepFolder) {
-    return stepFolder.process() == 1 ? "" : "process" + stepFolder.process() + "/";
-  }
-
   private static TensorEntry entryOf(
-      IndexEntry entry, DumpLayout.StepFolder stepFolder, TensorCollector into) throws IOException {
-    String prefix = prefixOf(stepFolder);
-    long order = ((long) stepFolder.process() << PROCESS_SHIFT) + entry.order();
+      IndexEntry entry, DumpLayout.StepFolder stepFolder, Map<String, TensorEntry.Content> stored) {
+    String prefix = stepFolder.namePrefix();
     TensorEntry.Content content =
         entry.file() == null
             ? new TensorEntry.Statistics(
                 entry.type(), entry.shape(), Objects.requireNonNull(entry.statistics()))
-            : elementsOf(entry, stepFolder.folder().resolve(entry.file()), into);
+            : Objects.requireNonNull(stored.get(entry.name()));
     return new TensorEntry(
         prefix + entry.name(),
         null,
-        new TensorEntry.RunPosition(stepFolder.step(), stepFolder.rank(), order),
+        new TensorEntry.RunPosition(
+            stepFolder.step(), stepFolder.rank(), stepFolder.orderOf(entry)),
         content,
         prefix.isEmpty()
             ? entry.provenance()
             : entry.provenance().withInputsRenamed(name -> prefix + name),
         entry.shard());
-  }
-
-  private static TensorEntry.Elements elementsOf(IndexEntry entry, Path file, TensorCollector into)
-      throws IOException {
-    TensorFileContents contents = TensorFileReader.read(file);
-    // A file that holds more than its index lists stays unclaimed, so its bytes are compared
-    // too.
-    if (contents.tensors().size() == (entry.keyed() ? 2 : 1) && contents.skipped().isEmpty()) {
-      into.claims.claim(file);
-    }
-    return MalformedFileException.whileReading(
-        file,
-        () -> {
-          StoredTensor values = find(contents, entry.name());
-          values =
-              entry.type() == DataType.COMPLEX128
-                  ? values.reinterpreted(entry.type(), entry.shape())
-                  : values;
-          if (values.type() != entry.type() || !values.shape().equals(entry.shape())) {
-            throw new IllegalArgumentException(
-                "holds %s, and its index says %s %s"
-                    .formatted(values, entry.type(), entry.shape()));
-          }
-          return new TensorEntry.Elements(
-              values, entry.keyed() ? find(contents, entry.name() + IndexEntry.KEYS) : null);
-        });
-  }
-
-  private static StoredTensor find(TensorFileContents contents, String name) {
-    for (TensorFileContents.FileTensor member : contents.tensors()) {
-      if (member instanceof TensorFileContents.SupportedTensor found && found.name().equals(name)) {
-        return found.tensor();
-      }
-    }
-    throw new IllegalArgumentException("lacks `" + name + "`, which its index lists");
   }
 
   /** Reads the program's items. A program that is killed in its first step leaves no such file. */

@@ -28,12 +28,27 @@ public final class DumpLayout {
   /** The file that lists a step's tensors. */
   public static final String INDEX = "index.jsonl";
 
+  /** The tensor that covers the free space of a pack, until the pack is finished. */
+  public static final String UNUSED = "__unused__";
+
   /**
    * One step's folder.
    *
    * @param process numbers the rank's processes from 1, in the order in which they started dumping
    */
   public record StepFolder(int rank, int process, int step, Path folder) {
+    private static final int PROCESS_SHIFT = 40;
+
+    /** What a reader puts before the names of its tensors, to tell a rank's processes apart. */
+    public String namePrefix() {
+      return process == 1 ? "" : "process" + process + "/";
+    }
+
+    /** A tensor's position in its rank's step, after all the tensors of earlier processes. */
+    public long orderOf(IndexEntry entry) {
+      return ((long) (process - 1) << PROCESS_SHIFT) + entry.order();
+    }
+
     @Override
     public String toString() {
       return "step " + step + " of rank " + rank + (process == 1 ? "" : "'s process " + process);
@@ -48,6 +63,16 @@ public final class DumpLayout {
   /** Whether a path ends in the folder of a rank, of a rank's process, or of a step. */
   public static boolean isRankOrStepPath(Path path) {
     return RANK_OR_STEP_PATH.matcher(path.toString()).matches();
+  }
+
+  /** The name of a pack, which is a file that many of a step's small tensors share. */
+  public static String packName(int number) {
+    return "pack" + number + ".safetensors";
+  }
+
+  /** Whether a file has the name of a pack. */
+  public static boolean isPack(Path file) {
+    return file.getFileName().toString().matches("pack[0-9]+\\.safetensors");
   }
 
   /** A run's rank folders, by rank. A number with leading zeros is not a rank's. */

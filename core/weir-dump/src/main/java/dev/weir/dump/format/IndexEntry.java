@@ -6,7 +6,6 @@ import dev.weir.dump.format.Provenance.Producer;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.Scalar;
 import dev.weir.tensor.data.Shapes;
-import dev.weir.tensor.data.Sketch;
 import dev.weir.tensor.data.Summary;
 import java.math.BigInteger;
 import java.util.List;
@@ -18,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param order its position in the step, in the order of the program's calls
  * @param file the safetensors file beside the index, unless there are only statistics
+ * @param overview null if it is not known; it is taken from the statistics if there are any
  */
 public record IndexEntry(
     long order,
@@ -28,11 +28,36 @@ public record IndexEntry(
     @Nullable String file,
     @Nullable Summary statistics,
     Provenance provenance,
-    @Nullable Shard shard) {
+    @Nullable Shard shard,
+    @Nullable Overview overview) {
   /** The suffix that names a table's keys in its file. */
   public static final String KEYS = ".keys";
 
   private static final Pattern FILE_NAME = Pattern.compile("[^/\\\\\0]+\\.safetensors");
+
+  /** Takes a missing overview from the statistics. */
+  public IndexEntry {
+    if (overview == null
+        && statistics != null
+        && statistics.norm() != null
+        && statistics.nonFinite() != null) {
+      overview = new Overview(statistics.norm(), statistics.nonFinite());
+    }
+  }
+
+  /** Creates an entry that has no overview besides its statistics. */
+  public IndexEntry(
+      long order,
+      String name,
+      DataType type,
+      List<Long> shape,
+      boolean keyed,
+      @Nullable String file,
+      @Nullable Summary statistics,
+      Provenance provenance,
+      @Nullable Shard shard) {
+    this(order, name, type, shape, keyed, file, statistics, provenance, shard, null);
+  }
 
   /** The line as JSON. */
   public Members toJson() {
@@ -45,7 +70,11 @@ public record IndexEntry(
             .putIfNotNull("keyed", keyed ? true : null)
             .putIfNotNull("layout", shard == null ? null : shard.toJson())
             .putIfNotNull("file", file)
-            .putIfNotNull("statistics", statistics == null ? null : toJson(statistics));
+            .putIfNotNull(
+                "statistics", statistics == null ? null : StatisticsJson.toJson(statistics))
+            .putIfNotNull(
+                "overview",
+                overview == null || statistics != null ? null : StatisticsJson.toJson(overview));
     return ProvenanceJson.addTo(line, provenance);
   }
 
@@ -69,9 +98,10 @@ public record IndexEntry(
         shape,
         Boolean.TRUE.equals(line.get("keyed").value()),
         file == null ? null : provenances.share(file),
-        statistics.isNull() ? null : parseSummary(statistics),
+        statistics.isNull() ? null : StatisticsJson.parseSummary(statistics),
         provenances.parse(line),
-        line.get("layout").isNull() ? null : Shard.from(line.get("layout"), shape));
+        line.get("layout").isNull() ? null : Shard.from(line.get("layout"), shape),
+        line.get("overview").isNull() ? null : StatisticsJson.parseOverview(line.get("overview")));
   }
 
   /** Parses a number, a boolean, or the two parts of a complex number. JSON's null gives null. */
@@ -86,51 +116,9 @@ public record IndexEntry(
     };
   }
 
-  private static Members toJson(Summary summary) {
-    Members members =
-        new Members()
-            .putIfNotNull("min", summary.min())
-            .putIfNotNull("max", summary.max())
-            .putIfNotNull("sum", summary.sum())
-            .putIfNotNull("norm", summary.norm())
-            .putIfNotNull("probe", summary.signedSum())
-            .putIfNotNull("sketch", summary.sketch() == null ? null : summary.sketch().sums())
-            .putIfNotNull("checksum", summary.checksum());
-    Summary.NonFinite nonFinite = summary.nonFinite();
-    return nonFinite == null
-        ? members
-        : members
-            .put("nan", nonFinite.nan())
-            .put("inf", nonFinite.positive())
-            .put("minus_inf", nonFinite.negative());
-  }
-
   /** Parses the name of a data type. */
   public static DataType parseType(Json name) {
     return DataType.named(name.string())
         .orElseThrow(() -> name.unexpectedValue("a data type, such as float32"));
-  }
-
-  private static Summary parseSummary(Json json) {
-    return new Summary(
-        parseScalar(json.get("min")),
-        parseScalar(json.get("max")),
-        parseScalar(json.get("sum")),
-        json.get("norm").isNull() ? null : json.get("norm").number(),
-        json.get("probe").isNull() ? null : json.get("probe").number(),
-        json.get("nan").isNull()
-            ? null
-            : new Summary.NonFinite(
-                json.get("nan").count(), json.get("inf").count(), json.get("minus_inf").count()),
-        json.get("checksum").optionalString(),
-        json.get("sketch").isNull() ? null : parseSketch(json.get("sketch")));
-  }
-
-  private static Sketch parseSketch(Json json) {
-    List<Json> sums = json.items();
-    if (sums.size() != Sketch.SIZE) {
-      throw json.unexpectedValue("a list of " + Sketch.SIZE + " numbers");
-    }
-    return new Sketch(sums.stream().mapToDouble(Json::number).toArray());
   }
 }

@@ -17,6 +17,9 @@ import org.jspecify.annotations.Nullable;
  * instance share equal values. Not thread-safe.
  */
 final class ProvenanceJson {
+  /** Most names occur in only a few neighbouring lines, so the table starts afresh at this size. */
+  private static final int MAX_SHARED = 1 << 15;
+
   private final Map<Object, Object> shared = new HashMap<>();
 
   /** Adds a provenance's fields to a line. */
@@ -62,6 +65,9 @@ final class ProvenanceJson {
   /** The value, or an equal one that was parsed earlier. */
   @SuppressWarnings("unchecked") // Each key maps to an equal object.
   <T> T share(T value) {
+    if (shared.size() == MAX_SHARED) {
+      shared.clear();
+    }
     return (T) shared.computeIfAbsent(value, first -> first);
   }
 

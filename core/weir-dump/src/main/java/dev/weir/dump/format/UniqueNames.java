@@ -2,9 +2,13 @@ package dev.weir.dump.format;
 
 import java.util.HashMap;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Makes names unique by adding a counter to repeats: {@code x}, {@code x#2}, {@code x#3}. */
 public final class UniqueNames {
+  private static final Pattern COUNTER = Pattern.compile("#([0-9]{1,9})");
+
   private final Map<String, Integer> uses = new HashMap<>();
 
   /** Creates an instance that has seen no names. */
@@ -21,6 +25,13 @@ public final class UniqueNames {
         return name + "#" + use;
       }
     }
+  }
+
+  /** Which use of its name a unique name stands for: 2 for {@code x#2}, and 1 for {@code x}. */
+  public static long counterOf(String name) {
+    Matcher counter =
+        COUNTER.matcher(name).region(Math.max(0, name.lastIndexOf('#')), name.length());
+    return counter.matches() ? Long.parseLong(counter.group(1)) : 1;
   }
 
   /** The name as the program gave it: without a device's {@code @3} or a counter's {@code #2}. */

@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class OpenStep {
   final int number;
   final Path folder;
+  final StepPacks packs;
   final UniqueNames names = new UniqueNames();
 
   private long begun;
@@ -33,6 +34,7 @@ final class OpenStep {
   OpenStep(Path processFolder, int number) throws IOException {
     this.number = number;
     folder = processFolder.resolve("step" + number);
+    packs = new StepPacks(folder);
     PrivateFiles.createFolder(folder);
     try (OutputStream index = PrivateFiles.create(folder.resolve(DumpLayout.INDEX))) {
       index.write(
@@ -72,6 +74,7 @@ final class OpenStep {
 
   private void finishIfDrained() throws IOException {
     if (ending != null && pending == 0) {
+      packs.finish();
       append(
           new Members()
               .put("end", truncationReason == null ? ending : StoredStep.CUT)

@@ -2,6 +2,7 @@ package dev.weir.dump.writer;
 
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Provenance;
+import dev.weir.tensor.data.Shapes;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.Locale;
@@ -18,10 +19,12 @@ public final class PendingTensor {
   private final OpenStep step;
   private final long order;
   private final TensorHeader header;
-  private final @Nullable String file;
+  private final boolean statistics;
+  private final boolean packed;
 
   private Provenance provenance = Provenance.NONE;
   private @Nullable TensorSink sink;
+  private @Nullable OverviewAccumulator overview;
   private long remainingBytes;
   private boolean finished;
 
@@ -31,15 +34,8 @@ public final class PendingTensor {
     this.order = order;
     this.header = header;
     remainingBytes = header.bytes();
-    String plain = header.name().replaceAll("[^A-Za-z0-9._-]", "_");
-    file =
-        statistics
-            ? null
-            : String.format(
-                Locale.ROOT,
-                "%06d-%s.safetensors",
-                order,
-                plain.substring(0, Math.min(plain.length(), MAX_FILE_NAME_CHARS)));
+    this.statistics = statistics;
+    packed = !statistics && step.packs.admit(header);
   }
 
   /** Identifies this tensor as a later producer's input: by its step and its unique name. */
@@ -62,14 +58,19 @@ public final class PendingTensor {
     }
     try {
       if (sink == null) {
-        sink =
-            file == null
-                ? new TensorSink.StatisticsSink(header)
-                : new TensorSink.FileSink(step.folder.resolve(file), header);
+        sink = openSink();
+        overview =
+            statistics || header.type().isIntegral()
+                ? null
+                : new OverviewAccumulator(header.type(), Shapes.length(header.shape()));
       }
       sink.write(piece);
+      if (overview != null && header.bytes() - remainingBytes >= header.keyBytes()) {
+        overview.add(piece);
+      }
       remainingBytes -= piece.byteSize();
       if (remainingBytes == 0) {
+        TensorSink.Stored stored = sink.finish();
         var entry =
             new IndexEntry(
                 order,
@@ -77,12 +78,14 @@ public final class PendingTensor {
                 header.type(),
                 header.shape(),
                 header.keyType() != null,
-                file,
-                sink.finish(),
+                stored.file(),
+                stored.statistics(),
                 provenance,
-                header.shard());
+                header.shard(),
+                overview == null ? null : overview.overview());
         finished = true;
         sink = null;
+        overview = null;
         dumper.onStored(step, entry);
       }
     } catch (IOException failure) {
@@ -106,5 +109,22 @@ public final class PendingTensor {
       }
       dumper.onAbandoned(step, "`" + header.name() + "` is lacking, since " + reason);
     }
+  }
+
+  private TensorSink openSink() {
+    if (statistics) {
+      return new TensorSink.StatisticsSink(header);
+    }
+    if (packed) {
+      return new TensorSink.PackSink(step.packs, header);
+    }
+    String plain = header.name().replaceAll("[^A-Za-z0-9._-]", "_");
+    String file =
+        String.format(
+            Locale.ROOT,
+            "%06d-%s.safetensors",
+            order,
+            plain.substring(0, Math.min(plain.length(), MAX_FILE_NAME_CHARS)));
+    return new TensorSink.FileSink(step.folder.resolve(file), header);
   }
 }

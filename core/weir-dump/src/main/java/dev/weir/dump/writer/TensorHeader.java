@@ -10,6 +10,7 @@ import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.Shapes;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -76,24 +77,31 @@ public record TensorHeader(
     return keyBytes() + Shapes.length(shape) * type.bytes();
   }
 
-  /** The start of the tensor's safetensors file, padded so that the data is aligned. */
+  /** The start of the tensor's own safetensors file, padded so that the data is aligned. */
   byte[] safetensorsHeader() {
+    String text = "{" + safetensorsEntries(0) + "}";
+    text += " ".repeat(Math.floorMod(-text.length(), Long.BYTES));
+    return ByteBuffer.allocate(Long.BYTES + text.length())
+        .order(ByteOrder.LITTLE_ENDIAN)
+        .putLong(text.length())
+        .put(text.getBytes(StandardCharsets.US_ASCII))
+        .array();
+  }
+
+  /** The members that describe it in a safetensors header, if its data starts at an offset. */
+  String safetensorsEntries(long start) {
     var header = new Members();
+    long rowsStart = start + keyBytes();
     if (keyType != null) {
-      header.put(name + IndexEntry.KEYS, describe(keyType, shape.subList(0, 1), 0, keyBytes()));
+      header.put(name + IndexEntry.KEYS, describe(keyType, shape.subList(0, 1), start, rowsStart));
     }
     var stored = new ArrayList<>(shape);
     if (type == DataType.COMPLEX128) {
       stored.add(2L);
     }
-    byte[] text = JsonWriter.line(header.put(name, describe(type, stored, keyBytes(), bytes())));
-    int padded = Math.ceilDiv(text.length, Long.BYTES) * Long.BYTES;
-    ByteBuffer bytes = ByteBuffer.allocate(Long.BYTES + padded).order(ByteOrder.LITTLE_ENDIAN);
-    bytes.putLong(padded).put(text, 0, text.length - 1);
-    while (bytes.hasRemaining()) {
-      bytes.put((byte) ' ');
-    }
-    return bytes.array();
+    header.put(name, describe(type, stored, rowsStart, start + bytes()));
+    String object = new String(JsonWriter.line(header), StandardCharsets.US_ASCII).strip();
+    return object.substring(1, object.length() - 1);
   }
 
   private static Members describe(DataType type, List<Long> shape, long from, long to) {

@@ -17,10 +17,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Receives one tensor's bytes. Each piece holds whole elements, and either keys or rows. */
 sealed interface TensorSink {
+  /** What is kept of a tensor: the name of a file with its elements, or its statistics. */
+  record Stored(@Nullable String file, @Nullable Summary statistics) {}
+
   void write(MemorySegment piece) throws IOException;
 
-  /** Completes the tensor. Returns its statistics, or null if the elements were stored. */
-  @Nullable Summary finish() throws IOException;
+  /** Completes the tensor. */
+  Stored finish() throws IOException;
 
   /** Removes what has been written. */
   default void discard() throws IOException {}
@@ -54,11 +57,11 @@ sealed interface TensorSink {
     }
 
     @Override
-    public @Nullable Summary finish() throws IOException {
+    public Stored finish() throws IOException {
       if (out != null) {
         out.close();
       }
-      return null;
+      return new Stored(file.getFileName().toString(), null);
     }
 
     @Override
@@ -68,6 +71,32 @@ sealed interface TensorSink {
           Files.delete(file);
         }
       }
+    }
+  }
+
+  /** Collects a small tensor, and adds it to a file that it shares with others. */
+  final class PackSink implements TensorSink {
+    private final StepPacks packs;
+    private final TensorHeader header;
+    private final byte[] data;
+    private int filled;
+
+    PackSink(StepPacks packs, TensorHeader header) {
+      this.packs = packs;
+      this.header = header;
+      data = new byte[Math.toIntExact(header.bytes())];
+    }
+
+    @Override
+    public void write(MemorySegment piece) {
+      int count = Math.toIntExact(piece.byteSize());
+      MemorySegment.copy(piece, JAVA_BYTE, 0, data, filled, count);
+      filled += count;
+    }
+
+    @Override
+    public Stored finish() throws IOException {
+      return new Stored(packs.add(header, data), null);
     }
   }
 
@@ -105,8 +134,8 @@ sealed interface TensorSink {
     }
 
     @Override
-    public Summary finish() {
-      return summarizer.summary();
+    public Stored finish() {
+      return new Stored(null, summarizer.summary());
     }
   }
 }

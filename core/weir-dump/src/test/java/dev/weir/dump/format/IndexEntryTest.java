@@ -13,6 +13,7 @@ import dev.weir.tensor.data.Summary;
 import java.io.ByteArrayInputStream;
 import java.math.BigInteger;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -57,6 +58,49 @@ class IndexEntryTest {
   }
 
   @Test
+  void theFieldsOfAModelsTensorAreWrittenAndReadBack() {
+    var lineage =
+        new Lineage(
+            List.of(new Provenance.Input(1, "w")),
+            List.of("mm"),
+            "tfloat32",
+            Arrays.asList(null, "fc"),
+            List.of("0a", "1b"),
+            List.of(List.of("a.py:1"), List.of("a.py:3")),
+            List.of("a.py:3"),
+            true,
+            false);
+    Provenance provenance =
+        Provenance.NONE
+            .withRole(TensorRole.OUTPUT_GRADIENT, "")
+            .withPhase(OperatorPhase.BACKWARD)
+            .withLineage(lineage);
+    var overview = new Overview(2.5, new Summary.NonFinite(1, 0, 0));
+
+    assertRoundTrip(
+        new IndexEntry(
+            0,
+            "x",
+            DataType.FLOAT32,
+            List.of(2L),
+            false,
+            "pack1.safetensors",
+            null,
+            provenance,
+            null,
+            overview),
+        "{'order':0,'name':'x','dtype':'float32','shape':[2],'file':'pack1.safetensors',"
+            + "'overview':{'norm':2.5,'nan':1,'inf':0,'minus_inf':0},'site':[],'role':'output_gradient','module':'','phase':'backward',"
+            + "'lineage':{'sources':[{'step':1,'name':'w'}],'operators':['mm'],'precision':'tfloat32','modules':[null,'fc'],"
+            + "'digests':['0a','1b'],'sites':[['a.py:1'],['a.py:3']],'site':['a.py:3'],'external':true}}");
+  }
+
+  @Test
+  void aRoleOfALaterReleaseIsIgnored() {
+    assertThat(parse(PLAIN.replace("'site'", "'role':'expert','site'"))).isEqualTo(parse(PLAIN));
+  }
+
+  @Test
   void unknownValuesAreOmitted() {
     assertRoundTrip(
         new IndexEntry(
@@ -78,7 +122,9 @@ class IndexEntryTest {
     "x.safetensors, x.npy, beside the index",
     "file, other, beside the index",
     "float32, float33, a data type",
-    "[2], [-2], shape"
+    "[2], [-2], shape",
+    "[]}, '[],\"statistics\":{\"sketch\":[1]}}', statistics.sketch",
+    "[]}, '[],\"lineage\":{\"partial\":1}}', lineage.partial"
   })
   void anInvalidFieldIsRejected(String valid, String invalid, String message) {
     assertThatThrownBy(() -> parse(PLAIN.replace(valid, invalid))).hasMessageContaining(message);

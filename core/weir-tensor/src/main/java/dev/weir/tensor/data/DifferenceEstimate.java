@@ -76,6 +76,6 @@ public record DifferenceEstimate(double norm, double lowerBound, double innerPro
   }
 
   private static Summary.NonFinite nonFiniteOf(Summary summary) {
-    return Objects.requireNonNullElse(summary.nonFinite(), new Summary.NonFinite(0, 0, 0));
+    return Objects.requireNonNullElse(summary.nonFinite(), Summary.NonFinite.NONE);
   }
 }

@@ -39,6 +39,9 @@ public record Summary(
 
   /** How many elements are NaN, and how many are infinite with each sign. */
   public record NonFinite(long nan, long positive, long negative) {
+    /** Every element is finite. */
+    public static final NonFinite NONE = new NonFinite(0, 0, 0);
+
     /** How many are infinite. */
     public long infinite() {
       return positive + negative;

@@ -13,11 +13,24 @@ import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class SummarizerTest {
+  /** The PyTorch hook's tests hold its code to the same numbers. */
+  @Test
+  void theSketchIsTheOneThatPythonComputes() throws IOException {
+    var values = (StoredTensor) Tensor.of(IntStream.range(0, 3000).toArray());
+
+    assertThat(Summarizer.of(values, null, _ -> {}).sketch())
+        .isEqualTo(
+            new Sketch(
+                4760, 35248, 299260, 12972, 22152, -195114, 16818, 26400, -28230, -106244, -1086,
+                61736, 108530, -6612, 52276, -46626));
+  }
+
   @Test
   void statisticsCoverTheFiniteElementsAndCountTheRest() throws IOException {
     Summary summary =
