@@ -5,8 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import re
-import struct
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -20,20 +18,24 @@ from weir_torch._dump import host_copy
 from weir_torch._dump.settings import DumpSettings
 from weir_torch._dump.size_budget import SizeBudget
 from weir_torch._dump.snapshots import Backlog, Snapshot
-from weir_torch._dump.tensor_statistics import Summarizer
+from weir_torch._dump.tensor_files import TensorFiles
+from weir_torch._dump.tensor_statistics import Summarizer, Widener
 
 _VERSION = 1
+
+_encode_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 
 class _StepFolder:
     """One step's folder and index.
 
-    A tensor's line is appended only after its file is complete, so the index is valid after a kill.
+    A tensor's line is appended only after its elements, so the index is valid after a kill.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, files: TensorFiles) -> None:
         folder.mkdir(mode=0o700)
         self.name = folder.name
+        self.files = files
         self.count = 0
         self.incomplete_reason: str | None = None
         """Why a tensor is missing from this step, if one is."""
@@ -68,7 +70,8 @@ class DumpWriter:
         """Gives the set-up of the step that is ending."""
         self._run = run
         self._lock = threading.RLock()
-        self._summarizer = Summarizer()
+        self._widener = Widener()
+        self._summarizer = Summarizer(self._widener)
         self._backlog = Backlog()
         self._folder: Path | None = None
         self._current_step: _StepFolder | None = None
@@ -119,10 +122,7 @@ class DumpWriter:
         if summarize:
             line["statistics"] = self._summarizer.summarize(tensor)
         else:
-            file = f"{step.count:06}-{re.sub(r'[^A-Za-z0-9._-]', '_', name):.100}.safetensors"
-            assert self._folder is not None
-            _write_safetensors(self._folder / step.name / file, name, tensor)
-            line["file"] = file
+            line |= step.files.store(self._path_of(step), step.count, name, tensor)
         step.append({**line, **details})
         step.count += 1
 
@@ -182,6 +182,7 @@ class DumpWriter:
         self._stopped, self.step_selected = True, False
         if self._current_step is not None:
             os.close(self._current_step.index)
+            self._current_step.files.abandon()
             self._current_step = None
 
     @contextlib.contextmanager
@@ -196,8 +197,15 @@ class DumpWriter:
     def _open_step(self) -> _StepFolder:
         if self._current_step is None:
             self._folder = self._folder or self._claim_folder()
-            self._current_step = _StepFolder(self._folder / f"step{self.step}")
+            self._current_step = _StepFolder(
+                self._folder / f"step{self.step}", TensorFiles(self._widener)
+            )
         return self._current_step
+
+    def _path_of(self, step: _StepFolder) -> Path:
+        """A step's folder, which moves if the process's rank changes."""
+        assert self._folder is not None
+        return self._folder / step.name
 
     def _claim_folder(self) -> Path:
         """The first of the rank's `dump`, `dump2`, ... that is this writer's or is still free."""
@@ -234,6 +242,7 @@ class DumpWriter:
         if step.incomplete_reason is not None:
             last_line = {"end": "cut", "reason": step.incomplete_reason}
         try:
+            step.files.close(self._path_of(step))
             step.append({**last_line, "tensors": step.count})
         finally:
             os.close(step.index)
@@ -257,24 +266,5 @@ class DumpWriter:
             temporary.unlink(missing_ok=True)
 
 
-def _write_safetensors(file: Path, name: str, tensor: torch.Tensor) -> None:
-    size = tensor.numel() * tensor.element_size()
-    dtype = host_copy.type_name(tensor)
-    shape = [*tensor.shape, 2] if dtype == "complex128" else list(tensor.shape)
-    entry = {"dtype": host_copy.SAFETENSORS_TYPES[dtype], "shape": shape, "data_offsets": [0, size]}
-    header = _to_json({name: entry})
-    header += b" " * (-len(header) % 8)
-    descriptor = _private_files.create_file(file)
-    try:
-        _private_files.write_all(descriptor, struct.pack("<Q", len(header)) + header)
-        for chunk in host_copy.host_chunks(tensor):
-            _private_files.write_all(descriptor, host_copy.bytes_of(chunk))
-    except BaseException:
-        file.unlink()
-        raise
-    finally:
-        os.close(descriptor)
-
-
 def _to_json(value: object) -> bytes:
-    return json.dumps(value, separators=(",", ":"), allow_nan=False).encode()
+    return _encode_json(value).encode()

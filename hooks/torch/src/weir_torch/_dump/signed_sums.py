@@ -1,0 +1,78 @@
+"""Computes a tensor's probe and sketch, as docs/reference/formats/dump.md defines them."""
+
+from __future__ import annotations
+
+import functools
+
+import torch
+
+_CELLS = 1021
+_SKETCH_SIZE = 16
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15 - (1 << 64)
+_CACHED_SIGNS = 1 << 22
+
+BLOCK_ELEMENTS = 128 * _CELLS
+"""Small enough that a block stays in the processor's cache from one pass to the next."""
+
+
+class SignedSums:
+    """Adds up one tensor's elements, block by block, with the probe's signs and in cells."""
+
+    def __init__(self, signs: ProbeSigns) -> None:
+        self._signs = signs
+        self._count = 0
+        self._cells: torch.Tensor | None = None
+
+    def add(self, doubles: torch.Tensor) -> None:
+        """Adds the next elements, which must be finite, and overwrites them."""
+        first, count = self._count, doubles.numel()
+        self._count += count
+        doubles.mul_(self._signs.between(first, first + count))
+        rest = count % _CELLS
+        rows = doubles[: count - rest] if rest else doubles
+        cells = rows.view(count // _CELLS, _CELLS).sum(0)
+        if rest:
+            cells[:rest].add_(doubles[count - rest :])
+        if first % _CELLS:
+            cells = cells.roll(first % _CELLS)
+        self._cells = cells if self._cells is None else self._cells.add_(cells)
+
+    def result(self) -> tuple[float, list[float]]:
+        """The probe, and the sketch."""
+        if self._cells is None:
+            return 0.0, [0.0] * _SKETCH_SIZE
+        probe, *sketch = _cell_weights().mv(self._cells).tolist()
+        return probe, sketch
+
+
+class ProbeSigns:
+    """The pseudo-random sign of each position. It keeps those that most tensors need."""
+
+    def __init__(self) -> None:
+        self._cached = _probe_signs(0, 0)
+
+    def between(self, first: int, end: int) -> torch.Tensor:
+        if end > _CACHED_SIGNS:
+            return _probe_signs(first, end)
+        if end > self._cached.numel():
+            self._cached = _probe_signs(0, min(_CACHED_SIGNS, 2 * end))
+        return self._cached[first:end]
+
+
+def _probe_signs(first: int, end: int) -> torch.Tensor:
+    positions = torch.arange(first + 1, end + 1, dtype=torch.int64, device="cpu")
+    return _signs_of(positions.mul_(positions).mul_(_GOLDEN_RATIO))
+
+
+@functools.cache
+def _cell_weights() -> torch.Tensor:
+    """Each cell's weight in the probe, and then its sign in each sum of the sketch."""
+    hashes = torch.arange(1, _CELLS + 1, dtype=torch.int64, device="cpu")
+    for _ in range(4):
+        hashes = (hashes ^ (hashes >> 32 & 0xFFFF_FFFF)) * _GOLDEN_RATIO
+    signs = [_signs_of(hashes << bit) for bit in range(_SKETCH_SIZE)]
+    return torch.stack([torch.ones_like(signs[0]), *signs])
+
+
+def _signs_of(hashes: torch.Tensor) -> torch.Tensor:
+    return hashes.bitwise_right_shift_(63).bitwise_or_(1).double()
