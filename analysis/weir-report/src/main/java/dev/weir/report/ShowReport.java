@@ -7,6 +7,8 @@ import dev.weir.diff.result.UnreadInput;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.summary.TensorSummary;
 import dev.weir.dump.format.IndexEntry;
+import dev.weir.dump.format.NonFiniteFinder;
+import dev.weir.dump.format.NonFiniteTensors;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.Shard;
 import dev.weir.tensor.data.Scalar;
@@ -18,6 +20,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -34,9 +37,9 @@ public record ShowReport(
         .toList();
   }
 
-  /** What else was passed over. */
+  /** What else was passed over, and the first tensor that holds a NaN or an infinity. */
   public List<String> notes() {
-    return UnreadMessages.notes(passedOver, false);
+    return Stream.concat(UnreadMessages.notes(passedOver, false).stream(), nonFiniteTensors().map(NonFiniteTensors::describe).stream()).toList();
   }
 
   /** A table for people. */
@@ -66,13 +69,17 @@ public record ShowReport(
       fields.put(
           "producer",
           provenance.producer() == null ? null : IndexEntry.toJson(provenance.producer()));
+      fields.put("role", Objects.toString(provenance.role(), null));
+      fields.put("module", provenance.module());
+      fields.put("phase", Objects.toString(provenance.phase(), null));
       all.add(fields);
     }
     JsonWriter.write(
         new JsonWriter.Members()
             .put("tensors", all)
             .put("passed_over", passedOver.stream().map(DiffExport::fieldsOf).toList())
-            .put("warnings", allWarnings()),
+            .put("warnings", allWarnings())
+.putIfNotNull("non_finite", nonFiniteTensors().map(NonFiniteTensors::toJson).orElse(null)),
         out);
   }
 
@@ -80,6 +87,16 @@ public record ShowReport(
   public void csv(PrintStream out) {
     Csv.row(out, new ArrayList<>(fieldsOf(tensors.getFirst()).keySet()));
     tensors.forEach(each -> Csv.row(out, new ArrayList<@Nullable Object>(fieldsOf(each).values())));
+  }
+
+  private Optional<NonFiniteTensors> nonFiniteTensors() {
+    var finder = new NonFiniteFinder();
+    for (TensorSummary tensor : tensors) {
+      TensorEntry entry = tensor.entry();
+      TensorEntry.RunPosition position = entry.position();
+      finder.add(position.step(), position.rank(), position.order(), entry.name(), entry.provenance(), tensor.summary().nonFinite());
+    }
+    return finder.result();
   }
 
   private static Map<String, @Nullable Object> fieldsOf(TensorSummary tensor) {

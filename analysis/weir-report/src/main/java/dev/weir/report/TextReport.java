@@ -3,9 +3,11 @@ package dev.weir.report;
 import static dev.weir.report.Terminal.escape;
 
 import dev.weir.base.text.Units;
+import dev.weir.dump.format.NonFiniteTensors;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.MergedFinding;
+import dev.weir.sanitizer.FindingKind;
 import dev.weir.trace.Severity;
 import java.io.PrintStream;
 import java.util.ArrayList;
@@ -56,12 +58,22 @@ public final class TextReport {
       interruptedKernels(trace).forEach(note -> out.println(escape(note)));
     }
     PrecisionSummary.of(results).forEach(note -> out.println("note: " + escape(note)));
+    NonFiniteTensors nonFinite = results.nonFiniteDumps();
+    if (nonFinite != null) {
+      out.println(escape(describe(nonFinite, findings)));
+    }
     out.println(
         "weir: "
             + summary(terminal, results, findings)
+            + (nonFinite == null ? "" : "; " + terminal.warning("the dump holds " + (nonFinite.elements().nan() > 0 ? "a NaN" : "an infinity")))
             + (shown.size() < findings.size()
                 ? "; another rank shows " + (findings.size() - shown.size()) + " of them"
                 : ""));
+  }
+
+  private static String describe(NonFiniteTensors nonFinite, List<MergedFinding> findings) {
+    boolean explained = findings.stream().anyMatch(each -> each.finding().kind() == FindingKind.NON_FINITE);
+    return "note: in the dump, " + nonFinite.describe() + (explained ? "" : "; --check-numerics finds the operator that makes it");
   }
 
   private void printFindings(List<MergedFinding> findings, Severity severity, PrintStream out) {

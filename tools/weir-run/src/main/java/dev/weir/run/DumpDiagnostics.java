@@ -2,25 +2,31 @@ package dev.weir.run;
 
 import dev.weir.base.text.Units;
 import dev.weir.dump.format.DumpLayout;
+import dev.weir.dump.format.IndexEntry;
+import dev.weir.dump.format.NonFiniteFinder;
+import dev.weir.dump.format.NonFiniteTensors;
+import dev.weir.dump.format.Overview;
 import dev.weir.dump.format.StoredStep;
 import dev.weir.results.run.RunDirectory;
 import dev.weir.results.run.RunWarning;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.TreeSet;
 
-/** Reports which of the requested steps a run has dumped, and which are missing or unfinished. */
+/** Reports which of the requested steps a run has dumped, and what stands out in them. It reads only their indexes. */
 final class DumpDiagnostics {
-  private DumpDiagnostics() {}
+  private final NonFiniteFinder nonFinite = new NonFiniteFinder();
+  private final RepeatedDumps repeats = new RepeatedDumps();
+  private long tensors;
 
-  static void report(
+  void report(
       RunDirectory run,
       RunOptions options,
       boolean failed,
       List<RunWarning> warnings,
       List<String> notes) {
-    long tensors = 0;
     var unfinished = new ArrayList<String>();
     var missingSteps = new TreeSet<>(options.dump().steps().toList());
     int requestedSteps = missingSteps.size();
@@ -29,8 +35,7 @@ final class DumpDiagnostics {
           DumpLayout.stepFolders(run.root()).stream()
               .filter(each -> run.ownsRank(each.rank()))
               .toList()) {
-        StoredStep step = StoredStep.read(place.folder(), failed);
-        tensors += step.entries().size();
+        StoredStep step = StoredStep.scan(place.folder(), failed, entry -> add(place, entry));
         missingSteps.remove(place.step());
         if (step.unfinished() != null) {
           unfinished.add("the dump of " + place + " is unfinished: " + step.unfinished());
@@ -69,5 +74,18 @@ final class DumpDiagnostics {
                         + (missingSteps.size() > 1
                             ? " and " + (missingSteps.size() - 1) + " more"
                             : "")));
+    repeats.note().ifPresent(notes::add);
+  }
+
+  /** What {@link #report} found of NaNs and infinities. */
+  Optional<NonFiniteTensors> nonFiniteTensors() {
+    return nonFinite.result();
+  }
+
+  private void add(DumpLayout.StepFolder place, IndexEntry entry) {
+    tensors += entry.provenance().isState() ? 0 : 1;
+    repeats.add(place, entry);
+    Overview overview = entry.overview();
+    nonFinite.add(place.step(), place.rank(), place.orderOf(entry), place.namePrefix() + entry.name(), entry.provenance(), overview == null ? null : overview.nonFinite());
   }
 }

@@ -1,6 +1,7 @@
 package dev.weir.run;
 
 import dev.weir.base.rank.RankFormat;
+import dev.weir.dump.format.NonFiniteTensors;
 import dev.weir.intercept.AttachedHooks;
 import dev.weir.intercept.HookDiagnostics;
 import dev.weir.results.FailureMessages;
@@ -64,8 +65,11 @@ final class RunDiagnostics {
     if (exit.succeeded()) {
       warnOfRanksWithoutEvents();
     }
+    NonFiniteTensors nonFiniteDumps = null;
     if (options.dump().isEnabled()) {
-      DumpDiagnostics.report(directory, options, !exit.succeeded(), warnings, notes);
+      var dump = new DumpDiagnostics();
+      dump.report(directory, options, !exit.succeeded(), warnings, notes);
+      nonFiniteDumps = dump.nonFiniteTensors().orElse(null);
     }
     HookDiagnostics fromHooks = hooks.diagnose(traces, exit.succeeded());
     fromHooks.warnings().forEach(this::warn);
@@ -75,7 +79,7 @@ final class RunDiagnostics {
     }
     traces.sort(
         Comparator.comparing(CheckedTrace::rank, Comparator.nullsFirst(Comparator.naturalOrder())));
-    return new RunOutcome(exit, traces, unreadable, warnings, notes);
+    return new RunOutcome(exit, traces, unreadable, warnings, notes, nonFiniteDumps);
   }
 
   /** A process that cannot reach the socket writes its trace into its rank's folder instead. */

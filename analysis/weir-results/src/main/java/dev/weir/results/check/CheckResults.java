@@ -1,8 +1,11 @@
 package dev.weir.results.check;
 
+import dev.weir.dump.format.NonFiniteTensors;
 import dev.weir.trace.Severity;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What checking some traces found, and what could not be checked.
@@ -10,12 +13,14 @@ import java.util.List;
  * @param warnings about the run as a whole, such as that no event arrived
  * @param unreadable a message for each trace that could not be checked to its end
  * @param failures a message for each program that failed, timed out or was interrupted
+ * @param nonFiniteDumps the dumped tensors that hold a NaN or an infinity, which are no finding
  */
 public record CheckResults(
     List<CheckedTrace> traces,
     List<String> warnings,
     List<String> unreadable,
-    List<String> failures) {
+    List<String> failures,
+    @Nullable NonFiniteTensors nonFiniteDumps) {
   /**
    * Copies the lists, and adds a warning for each trace in which an error may have been missed. A
    * NaN that one rank sent to others is kept only as that rank's finding.
@@ -37,6 +42,11 @@ public record CheckResults(
     failures = List.copyOf(failures);
   }
 
+  /** Results that say nothing of a dump. */
+  public CheckResults(List<CheckedTrace> traces, List<String> warnings, List<String> unreadable, List<String> failures) {
+    this(traces, warnings, unreadable, failures, null);
+  }
+
   /** Results in which no program failed. */
   public CheckResults(List<CheckedTrace> traces, List<String> warnings, List<String> unreadable) {
     this(traces, warnings, unreadable, List.of());
@@ -53,7 +63,8 @@ public record CheckResults(
         parts.stream().flatMap(each -> each.traces.stream()).toList(),
         parts.stream().flatMap(each -> each.warnings.stream()).toList(),
         parts.stream().flatMap(each -> each.unreadable.stream()).toList(),
-        parts.stream().flatMap(each -> each.failures.stream()).toList());
+        parts.stream().flatMap(each -> each.failures.stream()).toList(),
+ parts.stream().map(CheckResults::nonFiniteDumps).filter(Objects::nonNull).reduce(NonFiniteTensors::and).orElse(null));
   }
 
   /** Whether a program failed, timed out or was interrupted. */

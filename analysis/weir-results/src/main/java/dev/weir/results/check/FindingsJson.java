@@ -3,6 +3,7 @@ package dev.weir.results.check;
 import dev.weir.base.json.Json;
 import dev.weir.base.json.JsonWriter;
 import dev.weir.base.json.JsonWriter.Members;
+import dev.weir.dump.format.NonFiniteTensors;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
@@ -35,6 +36,7 @@ public final class FindingsJson {
 
   /** Writes one line of JSON, and leaves the stream open. */
   public static void write(CheckResults results, OutputStream out) throws IOException {
+    NonFiniteTensors nonFinite = results.nonFiniteDumps();
     out.write(
         JsonWriter.line(
             new Members()
@@ -43,7 +45,8 @@ public final class FindingsJson {
                 .put("warnings", results.count(Severity.WARNING))
                 .putIfNotNull("run_warnings", unlessEmpty(results.warnings()))
                 .putIfNotNull("unreadable", unlessEmpty(results.unreadable()))
-                .putIfNotNull("failed", results.failed() ? true : null)));
+                .putIfNotNull("failed", results.failed() ? true : null)
+.putIfNotNull("dump_non_finite", nonFinite == null ? null : nonFinite.toJson())));
   }
 
   /**
@@ -61,7 +64,8 @@ public final class FindingsJson {
           trace.withStoppedEarly(
               unreadable.stream().anyMatch(message -> message.contains(trace.file()))));
     }
-    return new CheckResults(traces, report.get("run_warnings").strings(), unreadable);
+    Json nonFinite = report.get("dump_non_finite");
+    return new CheckResults(traces, report.get("run_warnings").strings(), unreadable, List.of(), nonFinite.isNull() ? null : NonFiniteTensors.from(nonFinite));
   }
 
   /** The fields of one finding, which the JSON of {@code diff} and {@code shake} also has. */

@@ -58,6 +58,6 @@ public final class FindingsFile {
       warnings.replaceAll(rename);
       unreadable.replaceAll(rename);
     }
-    return new CheckResults(traces, warnings, unreadable);
+    return new CheckResults(traces, warnings, unreadable, recorded.failures(), recorded.nonFiniteDumps());
   }
 }

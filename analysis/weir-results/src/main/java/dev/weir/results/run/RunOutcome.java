@@ -1,8 +1,10 @@
 package dev.weir.results.run;
 
+import dev.weir.dump.format.NonFiniteTensors;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Everything that Weir learned from running a program once.
@@ -11,13 +13,20 @@ import java.util.List;
  *     connected
  * @param unreadable a message for each trace that could not be checked to its end
  * @param notes what else the user should know
+ * @param nonFiniteDumps the dumped tensors that hold a NaN or an infinity
  */
 public record RunOutcome(
     ExitStatus exitStatus,
     List<CheckedTrace> traces,
     List<String> unreadable,
     List<RunWarning> warnings,
-    List<String> notes) {
+    List<String> notes,
+    @Nullable NonFiniteTensors nonFiniteDumps) {
+  /** The outcome of a run that dumped no NaN or infinity. */
+  public RunOutcome(ExitStatus exitStatus, List<CheckedTrace> traces, List<String> unreadable, List<RunWarning> warnings, List<String> notes) {
+    this(exitStatus, traces, unreadable, warnings, notes, null);
+  }
+
   /**
    * The part that is stored in {@code findings.json}.
    *
@@ -28,6 +37,6 @@ public record RunOutcome(
         traces,
         warnings.stream().map(warning -> warningPrefix + warning.message()).toList(),
         unreadable,
-        exitStatus.asFailures());
+        exitStatus.asFailures(), nonFiniteDumps);
   }
 }

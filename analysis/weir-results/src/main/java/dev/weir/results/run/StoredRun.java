@@ -2,6 +2,7 @@ package dev.weir.results.run;
 
 import dev.weir.base.file.RunLayout;
 import dev.weir.base.rank.RankFormat;
+import dev.weir.dump.format.NonFiniteTensors;
 import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
@@ -16,6 +17,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reaches the verdict on a run directory: what the run itself found, less what further suppression
@@ -32,6 +34,7 @@ public final class StoredRun {
   private final List<String> warnings = new ArrayList<>();
   private final List<String> unreadable = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
+  private @Nullable NonFiniteTensors nonFiniteDumps;
 
   private StoredRun(Path root, RunInfo info, SuppressionSet furtherRules) {
     this.root = root;
@@ -68,7 +71,7 @@ public final class StoredRun {
 
   /** The verdict. */
   public CheckResults results() {
-    return new CheckResults(traces, warnings, unreadable, failures());
+    return new CheckResults(traces, warnings, unreadable, failures(), nonFiniteDumps);
   }
 
   /** What else the user should know. */
@@ -106,6 +109,7 @@ public final class StoredRun {
     }
     warnings.addAll(recorded.get().warnings());
     unreadable.addAll(recorded.get().unreadable());
+    nonFiniteDumps = recorded.get().nonFiniteDumps();
     return recorded.get().traces();
   }
 
