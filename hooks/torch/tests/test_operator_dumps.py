@@ -16,7 +16,7 @@ class Block(nn.Module):
 
     def forward(self, x):
         hidden = self.norm(self.linear(x)).relu_()
-        scaled = hidden.t().t() * 0.25  # scales
+        scaled = hidden.clone().t().t() * 0.25  # scales
         return functional.dropout(scaled * x, 0.5)  # gates
 
 
@@ -93,7 +93,7 @@ def test_writes_in_place_and_several_results_are_named(step):
 def test_views_empties_data_and_pytorchs_optimizer_are_left_out(step):
     called = {line["producer"]["name"].split(".")[1] for line in of_operators(step).values()}
     assert {"addmm", "bernoulli_", "threshold_backward"} <= called
-    assert not called & {"t", "view", "detach", "empty", "empty_like", "randn", "addcdiv_"}
+    assert not called & {"t", "view", "clone", "detach", "empty", "empty_like", "randn", "addcdiv_"}
 
 
 def test_the_update_is_dumped_under_each_parameter(tmp_path):

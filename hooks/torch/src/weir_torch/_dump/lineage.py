@@ -48,8 +48,9 @@ class Lineage(NamedTuple):
     partial: bool = False
 
     def as_source(self) -> Source | None:
-        """The dumped tensor that this is, or is a view of."""
-        is_source = len(self.sources) == 1 and not (self.operators or self.external or self.partial)
+        """The dumped tensor that this is, or is a view or a clone of."""
+        is_unchanged = self.operators in ((), ("clone",)) and not (self.external or self.partial)
+        is_source = is_unchanged and len(self.sources) == 1
         return self.sources[0] if is_source else None
 
     def reads_external(self) -> bool:

@@ -74,6 +74,9 @@ class OperatorRecorder(Observer):
         kind, steps = call.kind, self._steps
         if not self._dumper.writer.step_selected or kind.uninitialized:
             return False
+        # Whether `reshape` and `contiguous` make a view or a clone depends only on strides.
+        if kind.short_name == "clone":
+            return False
         # FSDP's operators fill this rank's part of a buffer, and leave the rest to a collective.
         if kind.collective or kind is COMPILED_REGION or kind.name.startswith("fsdp."):
             return False
