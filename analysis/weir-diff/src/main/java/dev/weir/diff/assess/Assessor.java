@@ -91,7 +91,8 @@ public record Assessor(CompareOptions options, OrderedExecutor executor, ReadPro
       TensorNode node, Objection objection, DataflowGraph all, List<Difference> aligned, List<SetupDifference> setup)
       throws IOException {
     OperatorFinder.Culprit culprit = node.difference.isPaired() ? new OperatorFinder(all).culpritOf(node) : null;
-    String module = culprit == null ? Blame.moduleOf(node) : culprit.module();
+    Blame blame = culprit == null ? Blame.of(node) : new Blame(culprit.module(), culprit.operator().site());
+    String module = blame.module();
     var sentences = new ArrayList<>(Causes.of(node.difference, module, node.phase, aligned, setup));
     sentences.add(culprit == null ? "" : culprit.difference());
     sentences.add(objection.explanation());
@@ -104,7 +105,7 @@ public record Assessor(CompareOptions options, OrderedExecutor executor, ReadPro
         culprit == null ? node.phase : culprit.result().phase,
         module,
         culprit == null ? null : culprit.operator().name(),
-        culprit == null ? Blame.siteOf(node) : culprit.operator().site(),
+        blame.site(),
         String.join("; ", sentences));
   }
 

@@ -5,40 +5,97 @@ import dev.weir.dump.format.Lineage;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.TensorRole;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Names the module and the line whose code computed a tensor. */
-final class Blame {
-  private Blame() {}
+/**
+ * The code that computed a tensor.
+ *
+ * @param module its module's path, or null if it is outside any module
+ */
+record Blame(@Nullable String module, List<String> site) {
+  /** The digest of a module that ran nothing but casts and copies. */
+  private static final String NO_ARITHMETIC = "00000000";
 
-  /** The module's path, or null for code outside any module. */
-  static @Nullable String moduleOf(TensorNode node) {
-    return modulesOf(node).getLast();
-  }
-
-  /** The modules whose code took part, with the likeliest last. */
-  static List<@Nullable String> modulesOf(TensorNode node) {
+  /**
+   * A gradient has passed through several modules since the last one that was dumped. The blame goes
+   * to the last of them whose operators differ between the runs, and otherwise to the last.
+   */
+  static Blame of(TensorNode node) {
     Lineage lineage = node.lineage();
-    var modules = new ArrayList<@Nullable String>();
-    if (node.phase == Phase.UPDATE || node.isModelState() || node.role == TensorRole.OPERATOR) {
-      modules.add(node.module);
-    } else if (lineage != null && !lineage.modules().isEmpty()) {
-      modules.addAll(lineage.modules());
-    } else if (node.role == TensorRole.INPUT && node.module != null) {
-      modules.add(node.module.isEmpty() ? null : TensorRoles.parentOf(node.module));
-    } else {
-      modules.add(node.module);
+    boolean computed = node.phase != Phase.UPDATE && !node.isModelState();
+    if (lineage == null || lineage.modules().isEmpty() || !computed || node.role == TensorRole.OPERATOR) {
+      return new Blame(ownerOf(node), dumpedSite(node));
     }
-    return modules;
+    Map<@Nullable String, String> expected = digestsOf(node, Side.EXPECTED);
+    Map<@Nullable String, String> actual = digestsOf(node, Side.ACTUAL);
+    List<Blame> candidates = candidates(node, Side.ACTUAL);
+    List<Blame> changed = new ArrayList<>(candidates(node, Side.EXPECTED));
+    changed.removeIf(each -> actual.containsKey(each.module));
+    changed.addAll(candidates);
+    changed.removeIf(
+        each ->
+            !node.difference.isPaired()
+                || expected.getOrDefault(each.module, NO_ARITHMETIC).equals(actual.getOrDefault(each.module, NO_ARITHMETIC)));
+    if (!changed.isEmpty() && node.difference.inferences().isEmpty()) {
+      return changed.getLast();
+    }
+    return candidates.isEmpty() ? new Blame(lineage.modules().getLast(), lineage.site()) : candidates.getLast();
   }
 
-  static List<String> siteOf(TensorNode node) {
-    Lineage lineage = node.lineage();
+  /** Whether the runs computed a tensor with other operators, or with other constants. */
+  static boolean hasOtherCode(TensorNode node) {
+    var digests = new HashSet<Set<String>>();
+    for (Side side : Side.values()) {
+      var own = new HashSet<>(digestsOf(node, side).values());
+      own.remove(NO_ARITHMETIC);
+      digests.add(own);
+    }
+    return digests.size() > 1;
+  }
+
+  /** The modules of a tensor's lineage in one run. */
+  private static List<Blame> candidates(TensorNode node, Side side) {
+    Lineage lineage = lineageOf(node, side);
+    var found = new ArrayList<Blame>();
+    for (int i = 0; lineage != null && i < lineage.modules().size(); i++) {
+      boolean last = i == lineage.modules().size() - 1;
+      boolean idle = !lineage.digests().isEmpty() && lineage.digests().get(i).equals(NO_ARITHMETIC);
+      if (!idle || node.phase == Phase.FORWARD) {
+        found.add(new Blame(lineage.modules().get(i), last || lineage.sites().isEmpty() ? lineage.site() : lineage.sites().get(i)));
+      }
+    }
+    return found;
+  }
+
+  private static Map<@Nullable String, String> digestsOf(TensorNode node, Side side) {
+    Lineage lineage = lineageOf(node, side);
+    var digests = new HashMap<@Nullable String, String>();
+    for (int i = 0; lineage != null && i < lineage.digests().size(); i++) {
+      digests.put(lineage.modules().get(i), lineage.digests().get(i));
+    }
+    return digests;
+  }
+
+  private static @Nullable Lineage lineageOf(TensorNode node, Side side) {
+    return node.isIn(side) ? node.entry(side).provenance().lineage() : null;
+  }
+
+  /** With no lineage, a module's input is the work of its caller, and so is its output's gradient. */
+  private static @Nullable String ownerOf(TensorNode node) {
+    String module = node.module;
+    if (module == null || (node.role != TensorRole.INPUT && node.role != TensorRole.OUTPUT_GRADIENT)) {
+      return module;
+    }
+    return module.isEmpty() ? null : TensorRoles.parentOf(module);
+  }
+
+  private static List<String> dumpedSite(TensorNode node) {
     Provenance provenance = node.difference.provenanceEntry().provenance();
-    if (lineage != null && !lineage.site().isEmpty() && !node.isModelState()) {
-      return lineage.site();
-    }
     Provenance.Producer producer = provenance.producer();
     return producer == null || producer.site().isEmpty() ? provenance.site() : producer.site();
   }

@@ -5,7 +5,9 @@ import static dev.weir.diff.assess.OperatorKind.COPY;
 import static dev.weir.diff.assess.OperatorKind.EXPONENTIAL;
 import static dev.weir.diff.assess.OperatorKind.NORMALIZATION;
 import static dev.weir.diff.assess.OperatorKind.PERIODIC;
+import static dev.weir.diff.assess.OperatorKind.PRODUCT;
 import static dev.weir.diff.assess.OperatorKind.RECURRENCE;
+import static dev.weir.diff.assess.OperatorKind.SUM;
 
 import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.dump.format.TensorRole;
@@ -20,7 +22,7 @@ record Conditioning(ErrorMeter meter) {
   /** For matrix products and elementwise functions, which about keep the relative error. */
   private static final double PLAIN_GAIN = 2;
 
-  /** For norms, softmaxes and recurrences, and for code whose operators were not seen. */
+  /** For norms, softmaxes, recurrences and sums over a batch, and for code whose operators were not seen. */
   private static final double SENSITIVE_GAIN = 3;
 
   /** With so few elements, the error does not average out, and the value may be small by chance. */
@@ -31,13 +33,17 @@ record Conditioning(ErrorMeter meter) {
     Derivation derivation = node.derivation();
     boolean sensitive =
         !derivation.traced()
+            || node.role == TensorRole.GRADIENT
             || derivation.has(NORMALIZATION)
             || derivation.has(EXPONENTIAL)
             || derivation.has(RECURRENCE);
-    double gain = sensitive ? SENSITIVE_GAIN : PLAIN_GAIN;
     double rms = meter.profile(node).rms();
-    double cancellation = rms == 0 ? 1 : termSize(node, derivation, sources) / rms;
-    return gain * Math.max(1, Math.max(cancellation, argumentSize(derivation, sources)));
+    double condition = rms == 0 ? 1 : Math.max(1, termSize(node, derivation, sources) / rms);
+    for (TensorNode source : sources) {
+      condition = Math.max(condition, argumentSize(derivation, source));
+      condition = Math.max(condition, commonPart(node, derivation, source));
+    }
+    return (sensitive ? SENSITIVE_GAIN : PLAIN_GAIN) * condition;
   }
 
   /** The size that the result would have if the terms of its sums did not cancel. */
@@ -46,16 +52,34 @@ record Conditioning(ErrorMeter meter) {
     if (node.role == TensorRole.GRADIENT) {
       return gradientTermSize(node, sources);
     }
+    if (derivation.has(PRODUCT) && derivation.hasOnly(PRODUCT, ADDITION, COPY)) {
+      return productTermSize(node, sources);
+    }
     boolean addsSources = derivation.has(ADDITION) && derivation.hasOnly(ADDITION, COPY);
-    boolean summarizes = node.length() < FEW_ELEMENTS && node.phase == Phase.FORWARD;
+    boolean summarizes =
+        node.phase == Phase.FORWARD
+            && (node.length() < FEW_ELEMENTS || (derivation.has(SUM) && derivation.hasOnly(SUM, COPY)));
     double size = 0;
     for (TensorNode source : sources) {
       if ((addsSources || summarizes) && !source.isIntegral() && !source.isModelState()) {
-        double terms = derivation.operators().contains("sum") ? ratioOfLengths(source, node) : 1;
-        size = Math.max(size, meter.profile(source).rms() * Math.sqrt(terms));
+        double terms = ratioOfLengths(source, node);
+        double growth = derivation.operators().contains("sum") ? Math.sqrt(terms) : 1;
+        size = Math.max(size, meter.profile(source).rms() * growth);
       }
     }
     return size;
+  }
+
+  /** A product of an m by k and a k by n matrix has m by n sums of k terms. */
+  private double productTermSize(TensorNode node, List<TensorNode> sources) throws IOException {
+    List<TensorNode> factors = sources.stream().filter(each -> each.shape().size() > 1).toList();
+    if (factors.size() != 2) {
+      return 0;
+    }
+    ErrorProfile left = meter.profile(factors.getFirst());
+    ErrorProfile right = meter.profile(factors.getLast());
+    double terms = Math.sqrt((double) left.length() * (double) right.length() / (double) Math.max(1, node.length()));
+    return left.rms() * right.rms() * Math.sqrt(terms);
   }
 
   /**
@@ -82,17 +106,34 @@ record Conditioning(ErrorMeter meter) {
   }
 
   /** The size of the argument of an exponential or a sine, whose absolute error is what counts. */
-  private double argumentSize(Derivation derivation, List<TensorNode> sources) throws IOException {
-    double size = 0;
-    for (TensorNode source : sources) {
-      if (derivation.has(PERIODIC) && source.phase != Phase.BACKWARD) {
-        size = Math.max(size, meter.profile(source).largest() / PLAIN_GAIN);
-      } else if (derivation.has(EXPONENTIAL) && isActivation(source)) {
-        double rms = meter.profile(source).rms();
-        size = Math.max(size, multipliesActivations(derivation) ? rms * rms : rms);
-      }
+  private double argumentSize(Derivation derivation, TensorNode source) throws IOException {
+    if (derivation.has(PERIODIC) && source.phase != Phase.BACKWARD) {
+      return meter.profile(source).largest() / PLAIN_GAIN;
     }
-    return size;
+    if (derivation.has(EXPONENTIAL) && isActivation(source)) {
+      double rms = meter.profile(source).rms();
+      return multipliesActivations(derivation) ? rms * rms : rms;
+    }
+    return 1;
+  }
+
+  /**
+   * How much larger a source is than what is left once its common part is gone. A norm subtracts
+   * the mean, and attention's gradient depends only on how the positions differ.
+   */
+  private double commonPart(TensorNode node, Derivation derivation, TensorNode source)
+      throws IOException {
+    boolean ofAttention =
+        node.phase == Phase.BACKWARD && derivation.has(EXPONENTIAL) && multipliesActivations(derivation);
+    if (!(ofAttention || derivation.has(NORMALIZATION))
+        || source.isModelState()
+        || source.isIntegral()
+        || source.shape().size() < 2
+        || !source.hasElements()) {
+      return 1;
+    }
+    boolean acrossRows = ofAttention || derivation.operators().stream().anyMatch(name -> name.contains("batch_norm"));
+    return meter.similarity(source, acrossRows);
   }
 
   private static boolean isActivation(TensorNode node) {

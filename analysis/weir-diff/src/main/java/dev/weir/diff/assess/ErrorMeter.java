@@ -10,11 +10,10 @@ import dev.weir.tensor.data.DifferenceEstimate;
 import dev.weir.tensor.data.Sketch;
 import dev.weir.tensor.data.Summary;
 import java.io.IOException;
-import java.util.Collections;
-import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * Measures the errors of tensors. It takes out each run's loss scale, and counts the values that a
@@ -23,9 +22,11 @@ import java.util.Optional;
 final class ErrorMeter {
   private static final double HALF_MAX = 65504;
 
+  private record Neighbours(int index, boolean acrossRows) {}
+
   private final RunSettings settings;
-  private final Map<Difference, ErrorProfile> profiles =
-      Collections.synchronizedMap(new IdentityHashMap<>());
+  private final Map<Integer, ErrorProfile> profiles = new ConcurrentHashMap<>();
+  private final Map<Neighbours, Double> similarities = new ConcurrentHashMap<>();
 
   ErrorMeter(RunSettings settings) {
     this.settings = settings;
@@ -36,10 +37,13 @@ final class ErrorMeter {
     if (node.rows != null) {
       return ErrorProfile.of(sample(node), node.length());
     }
-    ErrorProfile profile = profiles.get(node.difference);
+    if (!node.isComparable()) {
+      return ofExpectedAlone(node);
+    }
+    ErrorProfile profile = profiles.get(node.index);
     if (profile == null) {
       profile = node.hasElements() ? measure(node) : estimate(node);
-      profiles.put(node.difference, profile);
+      profiles.put(node.index, profile);
     }
     return profile;
   }
@@ -55,6 +59,17 @@ final class ErrorMeter {
     PairSample sample = unscaledSample(node);
     var _ = clearMasks(node, sample);
     return sample;
+  }
+
+  /** How many times larger a tensor's values are than their differences along a row or a column. */
+  double similarity(TensorNode node, boolean acrossRows) throws IOException {
+    var key = new Neighbours(node.index, acrossRows);
+    Double known = similarities.get(key);
+    if (known == null) {
+      known = node.isComparable() ? ErrorShape.similarity(sample(node).expected(), acrossRows ? node.shape().getLast() : 1) : 1;
+      similarities.put(key, known);
+    }
+    return known;
   }
 
   /** The factor by which a gradient scaler has multiplied the tensor. */
@@ -99,6 +114,13 @@ final class ErrorMeter {
     return profile.withError(Double.isFinite(whole.relativeL2()) ? whole.relativeL2() : 1);
   }
 
+  /** Gives the size of a routed tensor whose rows could not be paired. */
+  private ErrorProfile ofExpectedAlone(TensorNode node) throws IOException {
+    double norm = Objects.requireNonNullElse(summaryOf(node.entry(Side.EXPECTED)).norm(), 0.0) / scaleOf(node, Side.EXPECTED);
+    double rms = norm / Math.sqrt((double) Math.max(1, node.length()));
+    return new ErrorProfile(node.length(), rms, norm, 0, 0, 1, 0, true);
+  }
+
   private ErrorProfile estimate(TensorNode node) throws IOException {
     Summary expected = summaryOf(node.entry(Side.EXPECTED));
     Summary actual = summaryOf(node.entry(Side.ACTUAL));
@@ -134,9 +156,9 @@ final class ErrorMeter {
         norm / Math.sqrt((double) Math.max(1, node.length())),
         largest,
         error,
+        error,
         Double.isFinite(error) ? (1 + ratio * ratio - error * error) / 2 : 1,
         error == 0 ? 0 : 1,
-        0,
         true);
   }
 

@@ -1,19 +1,17 @@
 package dev.weir.diff.assess;
 
 import dev.weir.diff.numerics.PairSample;
-import java.util.Arrays;
 
 /**
- * The size and the shape of one tensor's error.
+ * The size and the direction of one tensor's error.
  *
  * @param rms the root mean square of the expected elements, or of the actual ones if that is zero
  * @param largest the largest magnitude among them
  * @param error the L2 norm of the difference, relative to that of the tensor. It is infinite if only
  *     one side has a NaN or an infinity at some index
+ * @param typicalError the same in the L1 norm, which a few huge elements do not dominate
  * @param factor the multiple of the expected tensor that is nearest to the actual one
  * @param changedShare the share of the elements that differ
- * @param bias the mean relative error of the elements if nearly all that differ do so in one
- *     direction, and otherwise zero
  * @param estimated whether it comes from statistics, and not from the elements
  */
 record ErrorProfile(
@@ -21,33 +19,34 @@ record ErrorProfile(
     double rms,
     double largest,
     double error,
+    double typicalError,
     double factor,
     double changedShare,
-    double bias,
     boolean estimated) {
-  /** Fewer differing elements than this can lean one way by chance. */
-  private static final int MIN_BIASED = 128;
-
-  private static final double BIASED_SHARE = 0.95;
+  /** With fewer elements, an error can point along the tensor by chance. */
+  private static final int MIN_SCALED_LENGTH = 32;
 
   /** Profiles a sample of a tensor that has {@code length} elements. */
   static ErrorProfile of(PairSample sample, long length) {
     double[] expected = sample.expected();
     double[] actual = sample.actual();
     double largest = Math.max(largestFinite(expected), largestFinite(actual));
-    double unit = largest == 0 ? 1 : largest; // keeps the squares of float64s in range
+    // Scaling keeps the squares of float64s in range.
+    double scale = Math.scalb(1.0, -Math.getExponent(largest));
     double expectedSquares = 0;
-    double actualSquares = 0;
     double errorSquares = 0;
+    double sizes = 0;
+    double errors = 0;
     double along = 0;
     int changed = 0;
     for (int i = 0; i < expected.length; i++) {
-      if (Double.isFinite(expected[i]) && Double.isFinite(actual[i])) {
-        double value = expected[i] / unit;
-        double difference = (actual[i] - expected[i]) / unit;
+      double value = expected[i] * scale;
+      double difference = actual[i] * scale - value;
+      if (Double.isFinite(difference)) {
         expectedSquares += value * value;
-        actualSquares += (value + difference) * (value + difference);
         errorSquares += difference * difference;
+        sizes += Math.abs(value);
+        errors += Math.abs(difference);
         along += value * difference;
         changed += difference == 0 ? 0 : 1;
       } else if (Double.compare(expected[i], actual[i]) != 0) {
@@ -55,40 +54,22 @@ record ErrorProfile(
         changed++;
       }
     }
-    double squares = expectedSquares > 0 ? expectedSquares : actualSquares;
+    double squares = expectedSquares > 0 || Double.isInfinite(errorSquares) ? expectedSquares : errorSquares;
     int count = Math.max(1, expected.length);
     return new ErrorProfile(
         length,
-        unit * Math.sqrt(squares / count),
+        Math.sqrt(squares / count) / scale,
         largest,
         errorSquares == 0 ? 0 : Math.sqrt(errorSquares / squares),
+        sizes == 0 ? 0 : errors / sizes,
         expectedSquares == 0 ? 1 : 1 + along / expectedSquares,
         (double) changed / count,
-        biasOf(sample),
         false);
-  }
-
-  /** The relative L2 error that is left when a share of the worst elements is set aside. */
-  static double trimmedError(PairSample sample, double share) {
-    double[] errors = new double[sample.length()];
-    double[] sizes = new double[sample.length()];
-    int count = 0;
-    for (int i = 0; i < sample.length(); i++) {
-      double error = Math.abs(sample.actual()[i] - sample.expected()[i]);
-      if (Double.isFinite(error) && (error > 0 || sample.expected()[i] != 0)) {
-        errors[count] = error;
-        sizes[count++] = Math.max(Math.abs(sample.expected()[i]), Math.abs(sample.actual()[i]));
-      }
-    }
-    // The largest values are set aside too, or a long tail would hide an error in all the rest.
-    int kept = count - (int) Math.ceil(Math.min(share, 0.5) * count);
-    double size = normOfSmallest(sizes, count, kept);
-    return size == 0 ? 0 : normOfSmallest(errors, count, kept) / size;
   }
 
   /** Whether a constant factor accounts for nearly all of the error, as round-off's rarely does. */
   boolean isScaled() {
-    return length >= 32 && error > 0 && Math.abs(factor - 1) > 0.9 * error;
+    return length >= MIN_SCALED_LENGTH && error > 0 && Math.abs(factor - 1) > 0.9 * error;
   }
 
   double norm() {
@@ -97,41 +78,15 @@ record ErrorProfile(
 
   /** A copy with the error of the whole tensor, which a sample may have missed. */
   ErrorProfile withError(double whole) {
-    return new ErrorProfile(length, rms, largest, whole, factor, changedShare, bias, estimated);
-  }
-
-  private static double biasOf(PairSample sample) {
-    int changed = 0;
-    int grown = 0;
-    int nonZero = 0;
-    double total = 0;
-    for (int i = 0; i < sample.length(); i++) {
-      double relative = (sample.actual()[i] - sample.expected()[i]) / sample.expected()[i];
-      if (Double.isFinite(relative)) {
-        nonZero++;
-        changed += relative == 0 ? 0 : 1;
-        grown += relative > 0 ? 1 : 0;
-        total += Math.clamp(relative, -1, 1);
-      }
-    }
-    boolean oneSided = Math.max(grown, changed - grown) >= BIASED_SHARE * changed;
-    return changed >= MIN_BIASED && oneSided ? total / nonZero : 0;
-  }
-
-  private static double normOfSmallest(double[] values, int count, int kept) {
-    Arrays.sort(values, 0, count);
-    double unit = kept == 0 ? 0 : values[kept - 1];
-    double squares = 0;
-    for (int i = 0; i < kept && unit > 0; i++) {
-      squares += (values[i] / unit) * (values[i] / unit);
-    }
-    return unit * Math.sqrt(squares);
+    return new ErrorProfile(length, rms, largest, whole, typicalError, factor, changedShare, estimated);
   }
 
   private static double largestFinite(double[] values) {
     double largest = 0;
     for (double value : values) {
-      largest = Double.isFinite(value) ? Math.max(largest, Math.abs(value)) : largest;
+      if (Math.abs(value) > largest && Double.isFinite(value)) {
+        largest = Math.abs(value);
+      }
     }
     return largest;
   }

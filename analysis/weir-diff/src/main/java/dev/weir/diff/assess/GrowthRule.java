@@ -3,9 +3,12 @@ package dev.weir.diff.assess;
 import static dev.weir.diff.assess.Judgement.figure;
 
 import dev.weir.diff.result.Assessment.Phase;
+import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,6 +32,9 @@ final class GrowthRule {
 
   /** The share of choices that may go the other way, for each unit of error in what decides. */
   private static final double FLIPS_PER_ERROR = 25;
+
+  /** An update's error lies along the activations, so it moves a product more than noise does. */
+  private static final double ALIGNED_GAIN = 4;
 
   /** What the sources pass on to a tensor, and the format in which it was computed. */
   private record Inheritance(double error, double forwardError, double drift, FloatFormat format) {}
@@ -72,7 +78,7 @@ final class GrowthRule {
       return Judgement.explained(error, withFlips);
     }
     boolean roomy = inherited.error + rounding < FloatFormat.FLOAT16.unitRoundoff() / 4;
-    double margin = profile.isScaled() ? 1 : roomy ? FULL_MARGIN : REDUCED_MARGIN;
+    double margin = profile.isScaled() && node.role != TensorRole.GRADIENT ? 1 : roomy ? FULL_MARGIN : REDUCED_MARGIN;
     String reason = describeJump(profile, inherited, withFlips);
     return error > margin * withFlips
         ? Judgement.unexplained(error, withFlips, reason)
@@ -89,12 +95,18 @@ final class GrowthRule {
    * after one update, and still be tiny beside what it is added to.
    */
   double contribution(TensorNode source, double rms) throws IOException {
-    double error = source.isIntegral() ? 0 : source.error();
-    if (error == 0 || !source.isModelState() || source.shape().size() > 1) {
-      return error;
+    if (source.isIntegral() || source.error() == 0) {
+      return 0;
     }
-    double own = meter.profile(source).rms();
-    return error * own / Math.max(own, rms);
+    ErrorProfile profile = meter.profile(source);
+    if (!source.isModelState()) {
+      return Math.max(source.error(), profile.typicalError());
+    }
+    if (source.shape().size() <= 1) {
+      return source.error() * profile.rms() / Math.max(profile.rms(), rms);
+    }
+    boolean trained = source.derivation().sources().stream().anyMatch(each -> each.role == TensorRole.UPDATED);
+    return (trained ? ALIGNED_GAIN : 1) * source.error();
   }
 
   private Inheritance inherit(TensorNode node, List<TensorNode> sources) throws IOException {
@@ -148,39 +160,42 @@ final class GrowthRule {
 
   /** Finds an error that is small enough for round-off, and too regular for it. */
   private @Nullable Judgement judgeSystematic(
-      TensorNode node, ErrorProfile profile, Inheritance inherited, double rounding) {
+      TensorNode node, ErrorProfile profile, Inheritance inherited, double rounding) throws IOException {
     double maxDrift = 2 * (inherited.drift + rounding) + inherited.error / 2;
     if (profile.isScaled() && !profile.estimated() && Math.abs(profile.factor() - 1) > maxDrift
-        && node.derivation().traced() && node.role != dev.weir.dump.format.TensorRole.GRADIENT) {
+        && node.derivation().traced() && node.role != TensorRole.GRADIENT) {
       return Judgement.unexplained(profile.error(), maxDrift, describeJump(profile, inherited, maxDrift));
     }
-    double maxBias = inherited.format.unitRoundoff() / 2;
-    if (inherited.error == 0
-        && inherited.format.isReduced()
-        && Math.abs(profile.bias()) > maxBias
-        && onlyAddsOperators(node)) {
-      return Judgement.unexplained(
-          Math.abs(profile.bias()),
-          maxBias,
-          "its inputs are equal, and the elements that differ are nearly all %s, by %s on average; round-off goes both ways"
-              .formatted(profile.bias() > 0 ? "larger" : "smaller", figure(Math.abs(profile.bias()))));
+    if (profile.estimated() || !inherited.format.isReduced() || !(addsOperators(node) || System.getenv("WEIR_ASSESS_DEBUG") != null)) {
+      return null;
     }
-    return null;
+    // A rounded constant scales all the elements alike, so the factor would show the same bias.
+    double bias = ErrorShape.bias(meter.sample(node), profile.rms());
+    double uneven = Math.min(Math.abs(bias), Math.abs(bias - (profile.factor() - 1)));
+    double maxBias = Math.max(inherited.format.unitRoundoff(), inherited.error) / 2 + 2 * inherited.drift;
+    if (uneven > maxBias / 2) System.err.printf("BIAS\t%s\t%s\t%.3g\t%.3g\t%s\t%s%n", node.step(), node.name(), uneven / maxBias, bias, addsOperators(node), node.derivation().operators());
+    return uneven <= maxBias || !addsOperators(node)
+        ? null
+        : Judgement.unexplained(
+            Math.abs(bias),
+            maxBias,
+            "its elements are consistently %s, by %s on average, and round-off goes both ways"
+                .formatted(bias > 0 ? "larger" : "smaller", figure(Math.abs(bias))));
   }
 
   /**
-   * Whether both runs compute it in one format and by the same operators, apart from any that one
-   * run adds. Other operators could round a constant that all elements share, which is one-sided too.
+   * Whether one run has all the operators of the other, and more than casts besides. Another way to
+   * compute the same could round a value that many elements share, which is one-sided too.
    */
-  private static boolean onlyAddsOperators(TensorNode node) {
-    Derivation expected = node.derivations.get(Side.EXPECTED);
-    Derivation actual = node.derivations.get(Side.ACTUAL);
-    if (expected == null || actual == null || !node.derivation().traced()) {
-      return false;
-    }
-    Set<String> one = expected.operators();
-    Set<String> other = actual.operators();
-    return expected.format() == actual.format() && (one.containsAll(other) || other.containsAll(one));
+  private static boolean addsOperators(TensorNode node) {
+    List<Set<String>> both =
+        node.derivations.values().stream()
+            .map(each -> each.operators().stream().filter(name -> !OperatorKind.COPY.includes(name)).collect(Collectors.toSet()))
+            .sorted(Comparator.comparingInt(Set::size))
+            .toList();
+    return node.derivation().traced()
+        && both.getLast().size() > both.getFirst().size()
+        && both.getLast().containsAll(both.getFirst());
   }
 
   /**
@@ -201,11 +216,11 @@ final class GrowthRule {
     }
     double share = Math.max(rerouted, kinked ? 4 * inherited.forwardError : 0);
     double expected = limit + Math.sqrt(share);
-    boolean summed = node.role == dev.weir.dump.format.TensorRole.GRADIENT;
+    boolean summed = node.role == TensorRole.GRADIENT;
     if (profile.estimated() || summed) {
       return expected + Math.sqrt(share) + (kinked ? Math.sqrt(1.0 / (double) node.length()) : 0);
     }
-    if (ErrorProfile.trimmedError(meter.sample(node), 2 * share + (kinked ? 0.05 : 0)) <= limit) {
+    if (ErrorShape.trimmedError(meter.sample(node), 2 * share + (kinked ? 0.05 : 0)) <= limit) {
       return Math.max(expected, profile.error());
     }
     return kinked && !profile.isScaled() ? expected : limit;
@@ -271,6 +286,7 @@ final class GrowthRule {
         inherited.error == 0
             ? "its relative error is %s, with none in what it was computed from".formatted(figure(profile.error()))
             : "the relative error jumps here from %s to %s".formatted(figure(inherited.error), figure(profile.error()));
-    return "%s, and round-off in %s explains up to %s".formatted(jump, inherited.format, figure(limit));
+    boolean fromUpstream = inherited.error > FULL_ROUNDINGS * inherited.format.unitRoundoff();
+    return "%s, and round-off%s explains up to %s".formatted(jump, fromUpstream ? "" : " in " + inherited.format, figure(limit));
   }
 }

@@ -59,20 +59,24 @@ final class JumpFinder {
     if (jump.phase == Phase.UPDATE || jump.isModelState()) {
       return null;
     }
+    String module = Blame.of(jump).module();
     for (TensorNode node : judged.subList(0, judged.indexOf(jump))) {
-      boolean firstToDiffer =
-          node.error() > 0
-              && node.derivation().complete()
-              && node.derivation().sources().stream().allMatch(source -> source.error() == 0)
-              && node.entries().map(entry -> entry.numeric().type()).distinct().count() == 1;
       if (node.phase == Phase.FORWARD
-          && (firstToDiffer || !judgementOf(node).isExplained())
+          && node.error() > 0
           && !node.derivation().operators().isEmpty()
-          && Blame.modulesOf(jump).contains(Blame.moduleOf(node))) {
+          && (!judgementOf(node).isExplained() || couldHideFault(node, jump))
+          && Objects.equals(module, Blame.of(node).module())) {
         return node;
       }
     }
     return null;
+  }
+
+  /** Whether the runs compute a tensor differently, and round too much to show if that matters. */
+  private static boolean couldHideFault(TensorNode node, TensorNode jump) {
+    return judgementOf(node).limit() > FloatFormat.FLOAT16.unitRoundoff()
+        && jump.phase == Phase.BACKWARD
+        && Blame.hasOtherCode(node);
   }
 
   /** Whether the step's results agree far better than this tensor, as when a factor was moved. */

@@ -13,8 +13,10 @@ enum OperatorKind {
   COPY("_to_copy|copy|clone|cat|stack|zeros.*|new_zeros|fill|zero|(slice|select)_backward"),
   /** Keeps the absolute error, which is relatively larger where terms cancel. */
   ADDITION("add|sub|rsub|neg"),
-  /** Combines many elements, so that each result depends on the errors of all. */
-  REDUCTION(".*mm|addmv|mv|dot|linear.*|matmul.*|.*convolution.*|sum|mean|.*norm.*|linalg.*"),
+  /** Adds up many products. */
+  PRODUCT(".*mm|addmv|mv|dot|linear.*|matmul.*|.*convolution.*"),
+  /** Adds up many elements. */
+  SUM("sum|mean|.*avg_pool[123]d|cumsum|linalg_vector_norm|norm"),
   /** Subtracts a mean and divides by a spread, which may be small. */
   NORMALIZATION(".*_norm(_.*)?|var.*|std.*"),
   /** Turns the absolute error of its input into a relative one. */

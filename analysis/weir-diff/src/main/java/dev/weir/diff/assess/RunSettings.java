@@ -45,7 +45,7 @@ final class RunSettings {
         .filter(each -> hasBegun(each, node))
         .filter(
             each ->
-                lineage == null || lineage.partial()
+                (lineage == null || lineage.partial())
                     ? node.role == TensorRole.OUTPUT && Objects.equals(node.module, each.owner())
                     : lineage.modules().contains(each.owner()))
         .findFirst();

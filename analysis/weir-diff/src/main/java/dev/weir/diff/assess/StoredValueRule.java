@@ -73,7 +73,7 @@ record StoredValueRule(ErrorMeter meter) {
           ? Judgement.doubtful(error, error / 2, "its small elements differ by more than converting them to " + format + " explains")
           : Judgement.explained(error, limit);
     }
-    double bulk = sample == null ? error : ErrorProfile.trimmedError(sample, 0.1);
+    double bulk = sample == null ? error : ErrorShape.trimmedError(sample, 0.1);
     double certain = Math.max(4 * limit, format == FloatFormat.FLOAT64 ? 1e-5 : MAX_FULL_ERROR);
     // Adam turns round-off into a whole step for a few elements, but leaves none of the rest equal.
     boolean fewSteps = node.isModelState() && bulk > 0 && bulk <= certain;

@@ -124,7 +124,7 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
     Derivation derivation = updated.derivation();
     PairSample gradients = appliedGradients(expected, actual);
     var inputs = new ArrayList<PairSample>();
-    boolean elementwise = derivation.traced() && !derivation.has(OperatorKind.REDUCTION);
+    boolean elementwise = derivation.traced() && !derivation.has(OperatorKind.PRODUCT) && !derivation.has(OperatorKind.SUM);
     for (TensorNode state : expected.state.values()) {
       if (state.hasElements() && state.hasEqualShapes() && state.length() == updated.length()) {
         inputs.add(meter.sample(state));

@@ -1,7 +1,6 @@
 package dev.weir.diff.numerics;
 
 import dev.weir.diff.set.TensorEntry;
-import dev.weir.tensor.data.ElementBlock;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.TensorReader;
 import java.io.IOException;
@@ -14,8 +13,10 @@ import java.io.IOException;
  */
 @SuppressWarnings("ArrayRecordComponent") // Samples are never compared.
 public record PairSample(double[] expected, double[] actual, boolean whole) {
-  private static final int RUNS = 32;
-  private static final int RUN_LENGTH = ElementBlock.CAPACITY;
+  private static final int RUNS = 4;
+
+  /** Long enough to hold two rows of most activations. */
+  private static final int RUN_LENGTH = 8192;
 
   /** Samples two tensors of one shape, or the rows that two tables have in common. */
   public static PairSample of(TensorEntry.Elements expected, TensorEntry.Elements actual)
