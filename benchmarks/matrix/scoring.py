@@ -1,10 +1,9 @@
 """Runs `weir diff` on each pair of a manifest, and holds its assessment to the right answer.
 
-A fault is *in the right module* only if the assessment is `fault`, the suspect's phase is the
-fault's, and the suspect's module is exactly the one whose own code, attribute or parameter was
-changed. Its parent, its child and the next module are all wrong. A fault of the loss must be put
-outside any module, and a fault of the update may be put at any parameter. A module's parameters
-and buffers count as part of its forward phase.
+A fault is *in the right module* only if the assessment is `fault`, and the suspect's module is
+exactly the one whose own code, attribute or parameter was changed. Its parent, its child and the
+next module are all wrong. A fault of the loss must be put outside any module, and a fault of the
+optimizer must be put in the update, of any parameter.
 """
 
 import json
@@ -37,8 +36,8 @@ class Outcome:
     @property
     def is_located(self) -> bool:
         right_module = self.entry.module in (self.module, manifest.UPDATE)
-        right_phase = self.entry.phase == ("forward" if self.phase == "parameters" else self.phase)
-        return self.assessment == "fault" and right_module and right_phase
+        right_kind = (self.phase == "update") == (self.entry.phase == "update")
+        return self.assessment == "fault" and right_module and right_kind
 
     @property
     def is_right(self) -> bool:

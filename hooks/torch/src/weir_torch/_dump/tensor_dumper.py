@@ -54,6 +54,8 @@ class TensorDumper:
             lineage = self._lineage.describe(tensor)
             described = {"role": role, "module": module}
             line = {key: value for key, value in described.items() if value is not None} | details
+            if role in ("input", "output") and tensor.requires_grad:
+                line["requires_grad"] = True
             if "site" not in line:
                 line["site"] = _call_stack.user_first_frames()
             if lineage is not None:

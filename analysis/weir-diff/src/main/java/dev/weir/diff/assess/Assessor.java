@@ -53,6 +53,10 @@ public record Assessor(CompareOptions options, OrderedExecutor executor, ReadPro
       return agreement(all, errors);
     }
     Objection objection = gravest.get();
+    if (objection.node() != null && objection.node().role == TensorRole.GRADIENT && !objection.node().difference.isPaired() && objection.conclusion() == Conclusion.FAULT) {
+      Objection traced = new JumpFinder(modules).fault(objection.node());
+      objection = traced.node() == objection.node() ? objection : traced;
+    }
     TensorNode node = objection.node();
     Suspect suspect = node == null ? null : suspectOf(node, objection, all, aligned, setup);
     return new Assessment(objection.conclusion(), objection.summary(), suspect, objection.advice(), errors);

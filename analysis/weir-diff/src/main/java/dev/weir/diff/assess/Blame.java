@@ -6,10 +6,8 @@ import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.TensorRole;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 record Blame(@Nullable String module, List<String> site) {
   /** The digest of a module that ran nothing but casts and copies. */
-  private static final String NO_ARITHMETIC = "00000000";
+  static final String NO_ARITHMETIC = "00000000";
 
   /**
    * A gradient has passed through several modules since the last one that was dumped. The blame goes
@@ -45,17 +43,6 @@ record Blame(@Nullable String module, List<String> site) {
       return changed.getLast();
     }
     return candidates.isEmpty() ? new Blame(lineage.modules().getLast(), lineage.site()) : candidates.getLast();
-  }
-
-  /** Whether the runs computed a tensor with other operators, or with other constants. */
-  static boolean hasOtherCode(TensorNode node) {
-    var digests = new HashSet<Set<String>>();
-    for (Side side : Side.values()) {
-      var own = new HashSet<>(digestsOf(node, side).values());
-      own.remove(NO_ARITHMETIC);
-      digests.add(own);
-    }
-    return digests.size() > 1;
   }
 
   /** The modules of a tensor's lineage in one run. */

@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -63,6 +64,7 @@ final class DataflowGraph {
               TensorEntry entry = node.entry(side);
               Derivation derivation = derive(node, side);
               node.derivations.put(side, derivation);
+              node.chosen |= node.isIntegral() && followsChoice(derivation);
               node.routed |= isRouted(entry, side, derivation);
               int step = Objects.requireNonNullElse(entry.position().step(), 0);
               byName.put(new Key(side, step, entry.position().rank(), entry.name()), node);
@@ -90,6 +92,7 @@ final class DataflowGraph {
         new Derivation(
             compared,
             lineage == null ? Set.of() : new LinkedHashSet<>(lineage.operators()),
+            lineage == null ? Set.of() : lineage.digests().stream().filter(digest -> !digest.equals(Blame.NO_ARITHMETIC)).collect(Collectors.toSet()),
             FloatFormat.named(lineage == null ? null : lineage.precision()),
             complete,
             lineage != null && !lineage.partial(),
@@ -104,10 +107,15 @@ final class DataflowGraph {
     return new Derivation(
         own.sources(),
         own.operators(),
+        own.digests(),
         own.format().coarser(FloatFormat.of(node.entry(side).numeric().type())),
         own.complete(),
         own.traced(),
         reshaped ? node : own.reshaped());
+  }
+
+  private static boolean followsChoice(Derivation derivation) {
+    return derivation.has(OperatorKind.CHOICE) || derivation.sources().stream().anyMatch(source -> source.chosen);
   }
 
   /** Rows stay routed from the operator that gathers them to the one that puts them back. */
@@ -116,10 +124,6 @@ final class DataflowGraph {
     if (shape.isEmpty()) {
       return false;
     }
-    boolean chosen =
-        derivation.has(OperatorKind.CHOICE)
-            || derivation.sources().stream()
-                .anyMatch(source -> source.isIntegral() && source.derivation().complete());
     List<String> moves =
         derivation.operators().stream()
             .filter(name -> OperatorKind.GATHER.includes(name) || OperatorKind.SCATTER.includes(name))
@@ -128,6 +132,6 @@ final class DataflowGraph {
         derivation.sources().stream()
             .filter(source -> source.routed && source.isIn(side))
             .anyMatch(source -> source.entry(side).numeric().shape().getFirst().equals(shape.getFirst()));
-    return fromRoutedRows || (chosen && !moves.isEmpty() && OperatorKind.GATHER.includes(moves.getLast()));
+    return fromRoutedRows || (followsChoice(derivation) && !moves.isEmpty() && OperatorKind.GATHER.includes(moves.getLast()));
   }
 }

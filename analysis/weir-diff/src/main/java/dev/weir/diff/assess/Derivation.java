@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param sources those tensors, in execution order
  * @param operators the operators in between
+ * @param digests identify those operators and their constants, apart from casts and copies
  * @param format the coarsest format that they computed in
  * @param complete whether the sources are all that it was computed from
  * @param traced whether the operators are all that ran
@@ -21,12 +22,13 @@ import org.jspecify.annotations.Nullable;
 record Derivation(
     List<TensorNode> sources,
     Set<String> operators,
+    Set<String> digests,
     FloatFormat format,
     boolean complete,
     boolean traced,
     @Nullable TensorNode reshaped) {
   static final Derivation UNKNOWN =
-      new Derivation(List.of(), Set.of(), FloatFormat.EXACT, false, false, null);
+      new Derivation(List.of(), Set.of(), Set.of(), FloatFormat.EXACT, false, false, null);
 
   /** A weight's gradient in a long recurrence has thousands, of which the latest will do. */
   private static final int MAX_SOURCES = 128;
@@ -41,6 +43,7 @@ record Derivation(
     return new Derivation(
         all.size() <= MAX_SOURCES ? all : List.copyOf(all.subList(all.size() - MAX_SOURCES, all.size())),
         union(operators, other.operators),
+        union(digests, other.digests),
         format.coarser(other.format),
         complete && other.complete && all.size() <= MAX_SOURCES,
         traced && other.traced,
@@ -51,6 +54,17 @@ record Derivation(
 
   boolean has(OperatorKind kind) {
     return kind.isAmong(operators);
+  }
+
+  /** Whether its value can jump where a rounded value crosses a threshold. */
+  boolean hasSteps() {
+    return has(OperatorKind.STEP) || (has(OperatorKind.COMPARISON) && !has(OperatorKind.EXPONENTIAL));
+  }
+
+  /** Whether it picks indices by value, and selects rows with them. */
+  boolean routes() {
+    return has(OperatorKind.CHOICE)
+        && (has(OperatorKind.GATHER) || has(OperatorKind.SCATTER) || operators.contains("eq") || operators.contains("embedding"));
   }
 
   /** Whether each operator is known, and is of one of these kinds. */

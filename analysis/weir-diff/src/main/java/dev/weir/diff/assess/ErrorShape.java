@@ -8,13 +8,18 @@ final class ErrorShape {
   /** Elements this far below the typical size have relative errors that mean little. */
   private static final double MIN_RELATIVE_SIZE = 1.0 / 64;
 
-  /** Neighbours share roundings, as a row shares its sum, so a bias must show across blocks. */
-  private static final int BLOCKS = 16;
+  /** A larger one is that of a near cancellation, or of a choice that went the other way. */
+  private static final double MAX_RELATIVE_ERROR = 0.25;
 
-  private static final int MIN_BLOCK_LENGTH = 64;
+  private static final int MIN_ROWS = 16;
+  private static final double MIN_CORRELATION = 0.4;
 
-  /** In standard errors of the blocks' means. */
-  private static final double MIN_SIGNIFICANCE = 8;
+  /**
+   * A mean relative error.
+   *
+   * @param score how many standard errors it is from zero, with its sign
+   */
+  record Bias(double mean, double score) {}
 
   private ErrorShape() {}
 
@@ -36,25 +41,45 @@ final class ErrorShape {
     return size == 0 ? 0 : normOfSmallest(errors, count, kept) / size;
   }
 
-  /** The mean of the elements' relative errors, or zero if chance could explain it. */
-  static double bias(PairSample sample, double rms) {
-    double[] totals = new double[BLOCKS];
-    int[] counts = new int[BLOCKS];
-    for (int i = 0; i < sample.length(); i++) {
-      double relative = (sample.actual()[i] - sample.expected()[i]) / sample.expected()[i];
-      if (Math.abs(sample.expected()[i]) >= MIN_RELATIVE_SIZE * rms && Double.isFinite(relative)) {
-        int block = i * BLOCKS / sample.length();
-        totals[block] += Math.clamp(relative, -1, 1);
-        counts[block]++;
+  /**
+   * The mean of the elements' relative errors. A row shares roundings, such as that of its sum, so
+   * it counts as one observation.
+   */
+  static Bias bias(PairSample sample, long rowLength, double rms) {
+    int width = Math.clamp(rowLength, 1, Math.max(1, sample.length()));
+    int rows = 0;
+    double total = 0;
+    double squares = 0;
+    for (int start = 0; start + width <= sample.length(); start += width) {
+      double sum = 0;
+      int count = 0;
+      for (int i = start; i < start + width; i++) {
+        double relative = (sample.actual()[i] - sample.expected()[i]) / sample.expected()[i];
+        if (Math.abs(sample.expected()[i]) >= MIN_RELATIVE_SIZE * rms && Math.abs(relative) < MAX_RELATIVE_ERROR) {
+          sum += relative;
+          count++;
+        }
+      }
+      if (count > 0) {
+        rows++;
+        total += sum / count;
+        squares += (sum / count) * (sum / count);
       }
     }
-    if (Arrays.stream(counts).anyMatch(count -> count < MIN_BLOCK_LENGTH)) {
-      return 0;
-    }
-    Arrays.setAll(totals, block -> totals[block] / counts[block]);
-    double mean = Arrays.stream(totals).sum() / BLOCKS;
-    double variance = Arrays.stream(totals).map(each -> (each - mean) * (each - mean)).sum() / (BLOCKS - 1);
-    return Math.abs(mean) > MIN_SIGNIFICANCE * Math.sqrt(variance / BLOCKS) ? mean : 0;
+    return rows < MIN_ROWS || squares == 0 ? new Bias(0, 0) : new Bias(total / rows, total / Math.sqrt(squares));
+  }
+
+  /**
+   * The factor by which one tensor's errors repeat another's, element for element, or zero if they
+   * are unrelated. Each tensor's error along its own values is left out, since a wrong factor has that.
+   */
+  static double errorTransfer(PairSample from, PairSample to) {
+    double[] cause = unevenErrors(from);
+    double[] effect = unevenErrors(to);
+    double along = dot(cause, effect);
+    double correlation = Math.abs(along) / Math.sqrt(dot(cause, cause)) / Math.sqrt(dot(effect, effect));
+    double least = Math.max(MIN_CORRELATION, Math.min(0.9, 4 / Math.sqrt(cause.length)));
+    return correlation > least ? Math.abs(along) / dot(cause, cause) : 0;
   }
 
   /** How many times larger the values are than the differences between those a distance apart. */
@@ -69,6 +94,22 @@ final class ErrorShape {
       }
     }
     return differences == 0 ? 1 : Math.max(1, Math.sqrt(2) * sizes / differences);
+  }
+
+  private static double[] unevenErrors(PairSample sample) {
+    double[] errors = new double[sample.length()];
+    Arrays.setAll(errors, i -> sample.actual()[i] - sample.expected()[i]);
+    double slope = dot(errors, sample.expected()) / dot(sample.expected(), sample.expected());
+    Arrays.setAll(errors, i -> errors[i] - slope * sample.expected()[i]);
+    return errors;
+  }
+
+  private static double dot(double[] one, double[] other) {
+    double total = 0;
+    for (int i = 0; i < one.length; i++) {
+      total += one[i] * other[i];
+    }
+    return total;
   }
 
   private static double normOfSmallest(double[] values, int count, int kept) {

@@ -93,22 +93,7 @@ final class GraphJudge {
 
   private Judgement judgeComputed(TensorNode node) throws IOException {
     List<TensorNode> sources = node.derivation().sources();
-    node.rows = rowPairer.rowsOf(node, sources, meter.isEqual(node));
-    if (node.routed) {
-      Judgement routing = judgeRouting(node, sources);
-      if (routing != null) {
-        return routing;
-      }
-    }
-    Judgement judgement = growth.judge(node, sources);
-    if (!judgement.isExplained() && node.rows == null) {
-      node.rows = rowPairer.unpaddedRows(node);
-      Judgement unpadded = node.rows == null ? null : growth.judge(node, sources);
-      if (unpadded != null && unpadded.isExplained()) {
-        return unpadded;
-      }
-      node.rows = null;
-    }
+    Judgement judgement = judgeValues(node, sources);
     // A fault that round-off could hide is still a fault if the set-ups prove it.
     boolean couldHide = judgement.error() > 0 && judgement.limit() > FloatFormat.FLOAT16.unitRoundoff() / 4;
     if (node.phase == Phase.FORWARD
@@ -123,21 +108,31 @@ final class GraphJudge {
     return judgement;
   }
 
-  /** Judges which rows were routed here. Null leaves their values to be judged. */
-  private @Nullable Judgement judgeRouting(TensorNode node, List<TensorNode> sources) throws IOException {
-    RowPairing rows = node.rows;
-    if (rows != null && rows.expectedRows().length > 0 && !node.isIntegral()) {
-      return null;
+  /** Judges all of a tensor, or if that fails, the rows that correspond in the two runs. */
+  private Judgement judgeValues(TensorNode node, List<TensorNode> sources) throws IOException {
+    RowPairing inherited = meter.isEqual(node) ? null : rowPairer.inheritedRows(node, sources);
+    if (inherited != null) {
+      node.rows = inherited;
+      return growth.judge(node, sources);
     }
-    if (rows == null && node.hasEqualShapes() && (node.hasElements() || meter.isEqual(node)) && !node.isIntegral()) {
-      return null;
+    Judgement whole = node.isComparable() ? growth.judge(node, sources) : null;
+    if (whole != null && whole.isExplained()) {
+      return whole;
+    }
+    node.rows = node.routed ? rowPairer.routedRows(node) : rowPairer.unpaddedRows(node);
+    Judgement paired = node.rows == null ? null : growth.judge(node, sources);
+    if (paired != null && (paired.isExplained() || whole == null)) {
+      return paired;
     }
     node.rows = null;
-    double inherited = growth.inheritedError(node, sources);
-    if (inherited == 0 && !meter.isEqual(node)) {
-      return Judgement.unexplained(Double.NaN, 0, "other rows were selected for it, from equal inputs");
+    boolean unmeasurable = whole == null || (node.routed && (!node.hasElements() || node.isIntegral() || node.shape().size() < 2));
+    if (!unmeasurable) {
+      return whole;
     }
-    return Judgement.explained(inherited, inherited);
+    double error = growth.inheritedError(node, sources);
+    return error == 0
+        ? Judgement.unexplained(Double.NaN, 0, "other rows were selected for it, from equal inputs")
+        : Judgement.explained(error, error);
   }
 
   private Judgement judgeModelState(TensorNode node) throws IOException {
@@ -221,6 +216,9 @@ final class GraphJudge {
   /** Notes a judged tensor's error for those whose sources are not known. */
   private void passOn(TensorNode node) throws IOException {
     double error = node.error();
+    if (error > 0 && (node.isModelState() || node.role == TensorRole.UPDATED)) {
+      node.upstreamFormat = node.format().coarser(levels.format());
+    }
     if (node.role == TensorRole.GRADIENT && !node.routed) {
       double norm = meter.profile(node).norm();
       gradientNorm = Math.hypot(gradientNorm, norm);
@@ -229,7 +227,7 @@ final class GraphJudge {
       gradientNorm = 0;
       gradientErrorNorm = 0;
     } else if (node.role != TensorRole.UPDATED && Double.isFinite(error)) {
-      levels.add(node.phase, growth.contribution(node, 1), node.format());
+      levels.add(node.phase, growth.contribution(node, 1), node.upstreamFormat);
     }
   }
 }

@@ -5,10 +5,7 @@ import static dev.weir.diff.assess.Judgement.figure;
 import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
-import java.util.Comparator;
 import java.util.List;
-import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,6 +30,12 @@ final class GrowthRule {
   /** The share of choices that may go the other way, for each unit of error in what decides. */
   private static final double FLIPS_PER_ERROR = 25;
 
+  /** A jump to this error is worth a doubt, even where cancellation could explain it. */
+  private static final double ALARMING = 0.1;
+
+  /** Sources this far apart are noise, as a gradient that cancels is, and explain any error. */
+  private static final double SATURATED = 0.7;
+
   /** An update's error lies along the activations, so it moves a product more than noise does. */
   private static final double ALIGNED_GAIN = 4;
 
@@ -43,12 +46,14 @@ final class GrowthRule {
   private final RunSettings settings;
   private final ErrorLevels levels;
   private final Conditioning conditioning;
+  private final BiasRule biases;
 
   GrowthRule(ErrorMeter meter, RunSettings settings, ErrorLevels levels) {
     this.meter = meter;
     this.settings = settings;
     this.levels = levels;
     conditioning = new Conditioning(meter);
+    biases = new BiasRule(meter);
   }
 
   /** Judges a tensor whose sources have been judged. */
@@ -58,6 +63,7 @@ final class GrowthRule {
     }
     ErrorProfile profile = meter.profile(node);
     Inheritance inherited = inherit(node, sources);
+    node.upstreamFormat = inherited.format;
     if (node.isIntegral()) {
       return judgeChoices(node, profile, sources, inherited);
     }
@@ -65,20 +71,37 @@ final class GrowthRule {
     double limit = conditioning.magnification(node, sources) * (inherited.error + rounding);
     limit *= profile.estimated() ? ESTIMATE_MARGIN : 1;
     double error = profile.error();
+    if (inherited.error > SATURATED && Double.isFinite(error)) {
+      return Judgement.explained(error, limit);
+    }
     if (Double.isInfinite(error)) {
       return Judgement.unexplained(error, limit, "only one run has a NaN or an infinity in it");
     }
     if (System.getenv("WEIR_ASSESS_DEBUG") != null) System.err.printf("DEBUG\t%s\t%s\t%s\t%.3g\t%.3g\t%.3g\t%.3g\t%.3g\t%s\t%s\t%s%n", node.step(), node.name(), node.role, error, inherited.error, rounding, limit, profile.factor() - 1, inherited.format, node.derivation().complete(), node.derivation().operators());
     if (error <= limit) {
       Judgement systematic = judgeSystematic(node, profile, inherited, rounding);
-      return systematic == null ? Judgement.explained(error, limit) : systematic;
+      if (systematic != null) {
+        return systematic;
+      }
+      double plain = Conditioning.SENSITIVE_GAIN * (inherited.error + rounding);
+      return node.phase == Phase.FORWARD && profile.length() >= Conditioning.FEW_ELEMENTS && error > Math.max(ALARMING, 2 * plain)
+              && error > conditioning.observedMagnification(node, sources) * (inherited.error + rounding)
+          ? Judgement.doubtful(error, plain, describeJump(profile, inherited, plain) + " unless the computation is as ill-conditioned as its values allow")
+          : Judgement.explained(error, limit);
+    }
+    double observed = conditioning.observedMagnification(node, sources) * (inherited.error + rounding);
+    if (error <= observed) {
+      return Judgement.explained(error, observed);
     }
     double withFlips = limitWithFlips(node, profile, sources, inherited, limit);
     if (error <= withFlips) {
       return Judgement.explained(error, withFlips);
     }
     boolean roomy = inherited.error + rounding < FloatFormat.FLOAT16.unitRoundoff() / 4;
-    double margin = profile.isScaled() && node.role != TensorRole.GRADIENT ? 1 : roomy ? FULL_MARGIN : REDUCED_MARGIN;
+    double margin = roomy ? FULL_MARGIN : REDUCED_MARGIN;
+    if (profile.isScaled() && !profile.estimated() && node.role != TensorRole.GRADIENT) {
+      margin = 1;
+    }
     String reason = describeJump(profile, inherited, withFlips);
     return error > margin * withFlips
         ? Judgement.unexplained(error, withFlips, reason)
@@ -123,17 +146,22 @@ final class GrowthRule {
       if (brought > 0 && (source.isComparable() || source.rows != null)) {
         drift += Math.min(brought, Math.abs(meter.profile(source).factor() - 1));
       }
-      format = format.coarser(source.format());
+      format = format.coarser(source.format()).coarser(source.upstreamFormat);
     }
     if (!derivation.complete()) {
       error = Math.max(error, levels.before(node.phase));
       forwardError = Math.max(forwardError, levels.before(Phase.FORWARD));
       drift = Math.max(drift, error);
+      format = format.coarser(levels.format());
     }
     if (!derivation.traced()) {
-      format = format.coarser(levels.format()).coarser(settings.allowedFormat(node));
+      format = format.coarser(settings.allowedFormat(node));
     }
-    return new Inheritance(error, forwardError, drift, format.coarser(sharedFormat(node, format)));
+    format = format.coarser(sharedFormat(node, format));
+    // What decides a choice may have been computed, and rounded, since the sources.
+    boolean roundsAlike = !node.hasOtherCode() && node.derivations.values().stream().map(Derivation::format).distinct().count() == 1;
+    forwardError += roundsAlike && derivation.traced() && forwardError == 0 ? 0 : format.unitRoundoff() / 2;
+    return new Inheritance(error, forwardError, drift, format);
   }
 
   /**
@@ -166,36 +194,8 @@ final class GrowthRule {
         && node.derivation().traced() && node.role != TensorRole.GRADIENT) {
       return Judgement.unexplained(profile.error(), maxDrift, describeJump(profile, inherited, maxDrift));
     }
-    if (profile.estimated() || !inherited.format.isReduced() || !(addsOperators(node) || System.getenv("WEIR_ASSESS_DEBUG") != null)) {
-      return null;
-    }
-    // A rounded constant scales all the elements alike, so the factor would show the same bias.
-    double bias = ErrorShape.bias(meter.sample(node), profile.rms());
-    double uneven = Math.min(Math.abs(bias), Math.abs(bias - (profile.factor() - 1)));
-    double maxBias = Math.max(inherited.format.unitRoundoff(), inherited.error) / 2 + 2 * inherited.drift;
-    if (uneven > maxBias / 2) System.err.printf("BIAS\t%s\t%s\t%.3g\t%.3g\t%s\t%s%n", node.step(), node.name(), uneven / maxBias, bias, addsOperators(node), node.derivation().operators());
-    return uneven <= maxBias || !addsOperators(node)
-        ? null
-        : Judgement.unexplained(
-            Math.abs(bias),
-            maxBias,
-            "its elements are consistently %s, by %s on average, and round-off goes both ways"
-                .formatted(bias > 0 ? "larger" : "smaller", figure(Math.abs(bias))));
-  }
-
-  /**
-   * Whether one run has all the operators of the other, and more than casts besides. Another way to
-   * compute the same could round a value that many elements share, which is one-sided too.
-   */
-  private static boolean addsOperators(TensorNode node) {
-    List<Set<String>> both =
-        node.derivations.values().stream()
-            .map(each -> each.operators().stream().filter(name -> !OperatorKind.COPY.includes(name)).collect(Collectors.toSet()))
-            .sorted(Comparator.comparingInt(Set::size))
-            .toList();
-    return node.derivation().traced()
-        && both.getLast().size() > both.getFirst().size()
-        && both.getLast().containsAll(both.getFirst());
+    double maxBias = inherited.format.unitRoundoff() / 2 + 2 * inherited.drift + inherited.error * inherited.error;
+    return inherited.format.isReduced() ? biases.judge(node, maxBias) : null;
   }
 
   /**
@@ -208,8 +208,7 @@ final class GrowthRule {
     Derivation derivation = node.derivation();
     double rerouted = reroutedShare(node, sources, inherited);
     boolean kinked =
-        node.phase == Phase.BACKWARD
-            && (derivation.has(OperatorKind.KINK) || !derivation.traced())
+        (derivation.hasSteps() || (node.phase == Phase.BACKWARD && (derivation.has(OperatorKind.KINK) || !derivation.traced())))
             && inherited.forwardError > 0;
     if (rerouted == 0 && !kinked) {
       return limit;
@@ -218,7 +217,7 @@ final class GrowthRule {
     double expected = limit + Math.sqrt(share);
     boolean summed = node.role == TensorRole.GRADIENT;
     if (profile.estimated() || summed) {
-      return expected + Math.sqrt(share) + (kinked ? Math.sqrt(1.0 / (double) node.length()) : 0);
+      return expected + (rerouted > 0 ? 4 : 1) * Math.sqrt(share) + (kinked ? Math.sqrt(1.0 / (double) node.length()) : 0);
     }
     if (ErrorShape.trimmedError(meter.sample(node), 2 * share + (kinked ? 0.05 : 0)) <= limit) {
       return Math.max(expected, profile.error());
@@ -243,7 +242,7 @@ final class GrowthRule {
     if (node.rows != null && node.routed) {
       return 0;
     }
-    if (measured || !node.derivation().has(OperatorKind.CHOICE)) {
+    if (measured || !node.derivation().routes()) {
       return seen;
     }
     return plausibleFlips(node, inherited);
@@ -269,7 +268,7 @@ final class GrowthRule {
       TensorNode node, ErrorProfile profile, List<TensorNode> sources, Inheritance inherited)
       throws IOException {
     Derivation derivation = node.derivation();
-    boolean chosen = derivation.has(OperatorKind.CHOICE) || !derivation.traced();
+    boolean chosen = derivation.has(OperatorKind.CHOICE) || derivation.hasSteps() || !derivation.traced();
     boolean fromChoice = sources.stream().anyMatch(each -> each.isIntegral() && each.error() > 0);
     double limit = fromChoice ? 1 : chosen ? plausibleFlips(node, inherited) : 0;
     double changed = Math.max(profile.changedShare(), 1.0 / (double) Math.max(1, node.length()));

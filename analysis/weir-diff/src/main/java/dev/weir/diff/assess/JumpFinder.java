@@ -33,22 +33,44 @@ final class JumpFinder {
     return doubtful == null ? saturation() : doubt(doubtful);
   }
 
-  private Objection fault(TensorNode jump) {
+  /** The objection to a tensor that is certainly wrong, at the earliest place that shows why. */
+  Objection fault(TensorNode jump) {
     TensorNode reshaped = jump.derivation().reshaped();
     if (reshaped != null && !reshaped.name().contains("mask") && reshaped.role != TensorRole.OPERATOR) {
       return Objection.fault(
           Objects.requireNonNull(reshaped.difference.outcome().reason()),
           reshaped,
-          "`%s` follows from it: %s".formatted(jump.name(), judgementOf(jump).reason()));
+          "`%s` follows from it: %s".formatted(jump.name(), reasonOf(jump)));
+    }
+    TensorNode cut = gradientCut(jump);
+    if (cut != null) {
+      Side lacking = cut.entry(Side.ACTUAL).provenance().requiresGrad() ? Side.EXPECTED : Side.ACTUAL;
+      return Objection.fault(
+          "%s has detached it, so no gradient flows back through it".formatted(lacking),
+          cut,
+          "in `%s`, %s".formatted(jump.name(), reasonOf(jump)));
     }
     TensorNode entry = earlierSign(jump);
     if (entry == null) {
-      return Objection.fault(judgementOf(jump).reason(), jump, "");
+      return Objection.fault(reasonOf(jump), jump, "");
     }
     return Objection.fault(
-        "its relative error is only %s, but the fault is plain in `%s`, which the same code computes".formatted(figure(entry.error()), jump.name()),
+        "rounding hides the fault here, but it is plain in `%s`, which the same code computes".formatted(jump.name()),
         entry,
-        "there, " + judgementOf(jump).reason());
+        "in `%s`, %s".formatted(jump.name(), reasonOf(jump)));
+  }
+
+  /** The first tensor that only one run detaches, if a gradient lacks a term in that run. */
+  private @Nullable TensorNode gradientCut(TensorNode jump) {
+    if (jump.phase != Phase.BACKWARD || jump.derivations.values().stream().map(Derivation::sources).distinct().count() == 1 && jump.difference.isPaired()) {
+      return null;
+    }
+    return judged.stream()
+        .filter(node -> node.isInStepOf(jump))
+        .filter(node -> node.entries().allMatch(entry -> entry.provenance().lineage() != null))
+        .filter(node -> node.entries().map(entry -> entry.provenance().requiresGrad()).distinct().count() > 1)
+        .findFirst()
+        .orElse(null);
   }
 
   /**
@@ -60,11 +82,14 @@ final class JumpFinder {
       return null;
     }
     String module = Blame.of(jump).module();
-    for (TensorNode node : judged.subList(0, judged.indexOf(jump))) {
-      if (node.phase == Phase.FORWARD
-          && node.error() > 0
-          && !node.derivation().operators().isEmpty()
-          && (!judgementOf(node).isExplained() || couldHideFault(node, jump))
+    for (TensorNode node : judged) {
+      boolean couldHideFault =
+          jump.phase == Phase.BACKWARD
+              && node.hasOtherCode()
+              && node.derivation().format().isReduced();
+      if (node.index < jump.index
+          && node.phase == Phase.FORWARD
+          && (couldHideFault || !judgementOf(node).isExplained())
           && Objects.equals(module, Blame.of(node).module())) {
         return node;
       }
@@ -72,11 +97,8 @@ final class JumpFinder {
     return null;
   }
 
-  /** Whether the runs compute a tensor differently, and round too much to show if that matters. */
-  private static boolean couldHideFault(TensorNode node, TensorNode jump) {
-    return judgementOf(node).limit() > FloatFormat.FLOAT16.unitRoundoff()
-        && jump.phase == Phase.BACKWARD
-        && Blame.hasOtherCode(node);
+  private static String reasonOf(TensorNode node) {
+    return node.judgement == null ? "only one run computes it" : node.judgement.reason();
   }
 
   /** Whether the step's results agree far better than this tensor, as when a factor was moved. */

@@ -11,6 +11,8 @@ import java.util.regex.Pattern;
 enum OperatorKind {
   /** Moves or converts values. */
   COPY("_to_copy|copy|clone|cat|stack|zeros.*|new_zeros|fill|zero|(slice|select)_backward"),
+  /** Lengthens an axis. */
+  PADDING("constant_pad_nd|pad|cat"),
   /** Keeps the absolute error, which is relatively larger where terms cancel. */
   ADDITION("add|sub|rsub|neg"),
   /** Adds up many products. */
@@ -18,7 +20,9 @@ enum OperatorKind {
   /** Adds up many elements. */
   SUM("sum|mean|.*avg_pool[123]d|cumsum|linalg_vector_norm|norm"),
   /** Subtracts a mean and divides by a spread, which may be small. */
-  NORMALIZATION(".*_norm(_.*)?|var.*|std.*"),
+  NORMALIZATION(".*_norm(_.*)?|var.*|std.*|rsqrt"),
+  /** Measures how far a prediction is from its target, which training makes small. */
+  DISTANCE("r?sub|mse_loss.*|smooth_l1_loss.*|huber_loss.*"),
   /** Turns the absolute error of its input into a relative one. */
   EXPONENTIAL(".*softmax.*|exp|exp2|expm1|logsumexp|.*attention.*|.*_loss.*|binary_cross.*"),
   /** Turns the absolute error of a large angle into an error as large as its result. */
@@ -28,9 +32,13 @@ enum OperatorKind {
   /** Has a gradient that jumps where its input crosses a threshold, or two inputs tie. */
   KINK(
       "(threshold|leaky_relu|hard[a-z]*|rrelu.*|_prelu_kernel|.*max_pool.*|.*embedding_bag.*)_backward"
-          + "|sgn|sign|a?max|a?min|maximum|minimum|[gl][te]|eq"),
-  /** Makes a discrete choice, which the smallest error can change at a near tie. */
-  CHOICE("topk|argmax|argmin|max|min|sort|argsort|kthvalue|multinomial|round|floor|ceil|[gl][te]"),
+          + "|a?max|a?min|maximum|minimum|relu|abs|clamp.*"),
+  /** Has a value that jumps where its input crosses a threshold. */
+  STEP("sgn|sign|round|floor|ceil|trunc|bucketize|searchsorted|fake_quantize.*"),
+  /** Is a step if it compares rounded values, and is not if it makes a mask from positions. */
+  COMPARISON("[gl][te]"),
+  /** Picks an index, which the smallest error can change at a near tie. */
+  CHOICE("topk|argmax|argmin|max|min|sort|argsort|kthvalue|multinomial"),
   /** Takes the rows that an index selects. */
   GATHER("index|index_select|gather|masked_select|take"),
   /** Puts selected rows back. */

@@ -37,10 +37,9 @@ final class RowPairer {
     }
   }
 
-  /** The rows that a tensor takes over from its sources, or was routed. Null stands for all. */
-  @Nullable RowPairing rowsOf(TensorNode node, List<TensorNode> sources, boolean equal)
-      throws IOException {
-    if (equal || node.role == TensorRole.GRADIENT) {
+  /** The rows that a tensor takes over from its sources, or a gradient from its tensor, if any. */
+  @Nullable RowPairing inheritedRows(TensorNode node, List<TensorNode> sources) {
+    if (node.isIntegral() || node.role == TensorRole.GRADIENT) {
       return null;
     }
     if (node.role == TensorRole.OUTPUT_GRADIENT) {
@@ -55,12 +54,16 @@ final class RowPairer {
         return source.rows;
       }
     }
-    boolean gatheredHere = node.routed && sources.stream().noneMatch(each -> each.routed && each.shape().getFirst().equals(node.shape().getFirst()));
-    if (!gatheredHere || !node.hasElements() || node.shape().size() < 2) {
+    return null;
+  }
+
+  /** The rows of a routed tensor that both runs have, if they can be recognised. */
+  @Nullable RowPairing routedRows(TensorNode node) throws IOException {
+    if (!node.hasElements() || node.isIntegral() || node.shape().size() < 2) {
       return null;
     }
     RowPairing found = RowPairing.byValue(node);
-    return found != null && found.fits(node) ? found : null;
+    return found != null && found.expectedRows().length > 0 && found.fits(node) ? found : null;
   }
 
   /** The positions of a tensor that the step's padding mask keeps, if it has one that fits. */

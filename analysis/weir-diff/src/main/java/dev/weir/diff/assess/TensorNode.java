@@ -28,6 +28,12 @@ final class TensorNode {
   /** Whether its rows are those that a discrete choice selected, as an expert's tokens are. */
   boolean routed;
 
+  /** Whether it holds indices that rounded values decided. */
+  boolean chosen;
+
+  /** The coarsest format whose rounding has reached it. */
+  FloatFormat upstreamFormat = FloatFormat.EXACT;
+
   /** The rows that correspond in the two runs, if not all do. */
   @Nullable RowPairing rows;
 
@@ -104,6 +110,11 @@ final class TensorNode {
   /** How it was computed in either run. */
   Derivation derivation() {
     return derivations.values().stream().reduce(Derivation::merge).orElse(Derivation.UNKNOWN);
+  }
+
+  /** Whether the runs computed it with other operators, or with other constants. */
+  boolean hasOtherCode() {
+    return derivations.values().stream().map(Derivation::digests).distinct().count() > 1;
   }
 
   /** The lineage that the actual run recorded, or else the expected run. */

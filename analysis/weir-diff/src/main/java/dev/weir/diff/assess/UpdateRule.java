@@ -23,6 +23,9 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
   /** How much an update can magnify the relative error of its gradient or its state. */
   private static final double GAIN = 3;
 
+  /** Momentum may cancel the gradient in all of a few elements, so that none is typical. */
+  private static final double FEW_ELEMENTS_GAIN = 30;
+
   /** The roundings of the update itself, in the format that the optimizer computes in. */
   private static final double ROUNDINGS = 8;
 
@@ -145,11 +148,12 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
       shared += GAIN * tensorError(expected, inputs);
     }
     double typical = ErrorProfile.of(update, update.length()).rms();
+    double gain = update.length() < Conditioning.FEW_ELEMENTS ? FEW_ELEMENTS_GAIN : GAIN;
     double[] allowed = new double[update.length()];
     for (int i = 0; i < allowed.length; i++) {
       double relative = shared;
       for (PairSample input : inputs) {
-        relative += GAIN * relativeError(input.expected()[i], input.actual()[i]);
+        relative += gain * relativeError(input.expected()[i], input.actual()[i]);
         relative += underflows(input, i, stored) ? 1 : 0;
       }
       double size = Math.max(Math.abs(after.expected()[i]), Math.abs(old.expected()[i]));

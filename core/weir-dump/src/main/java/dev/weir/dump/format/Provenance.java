@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param module the path of the module that it belongs to, which is empty for the first model
  *     itself; null outside any module
  * @param phase for an operator's result, when the operator ran
+ * @param requiresGrad for a module's input or output, whether autograd records what is done with it
  */
 public record Provenance(
     List<String> site,
@@ -25,7 +26,8 @@ public record Provenance(
     @Nullable TensorRole role,
     @Nullable String module,
     @Nullable OperatorPhase phase,
-    @Nullable Lineage lineage) {
+    @Nullable Lineage lineage,
+    boolean requiresGrad) {
   /** Nothing is known. */
   public static final Provenance NONE = of(List.of(), null);
 
@@ -56,7 +58,7 @@ public record Provenance(
       @Nullable String stream,
       long traceLine,
       @Nullable Producer producer) {
-    this(site, buffer, offset, stream, traceLine, producer, null, null, null, null);
+    this(site, buffer, offset, stream, traceLine, producer, null, null, null, null, false);
   }
 
   /** Whether the tensor only explains differences, and never counts as one. */
@@ -72,25 +74,31 @@ public record Provenance(
   /** A copy with another producer. */
   public Provenance withProducer(@Nullable Producer other) {
     return new Provenance(
-        site, buffer, offset, stream, traceLine, other, role, module, phase, lineage);
+        site, buffer, offset, stream, traceLine, other, role, module, phase, lineage, requiresGrad);
   }
 
   /** A copy with another role, in another module. */
   public Provenance withRole(@Nullable TensorRole otherRole, @Nullable String otherModule) {
     return new Provenance(
-        site, buffer, offset, stream, traceLine, producer, otherRole, otherModule, phase, lineage);
+        site, buffer, offset, stream, traceLine, producer, otherRole, otherModule, phase, lineage, requiresGrad);
   }
 
   /** A copy with another phase. */
   public Provenance withPhase(@Nullable OperatorPhase other) {
     return new Provenance(
-        site, buffer, offset, stream, traceLine, producer, role, module, other, lineage);
+        site, buffer, offset, stream, traceLine, producer, role, module, other, lineage, requiresGrad);
   }
 
   /** A copy with another lineage. */
   public Provenance withLineage(@Nullable Lineage other) {
     return new Provenance(
-        site, buffer, offset, stream, traceLine, producer, role, module, phase, other);
+        site, buffer, offset, stream, traceLine, producer, role, module, phase, other, requiresGrad);
+  }
+
+  /** A copy of a tensor that requires a gradient. */
+  public Provenance requiringGrad() {
+    return new Provenance(
+        site, buffer, offset, stream, traceLine, producer, role, module, phase, lineage, true);
   }
 
   /** A copy in which the producer's inputs and the lineage's sources have other names. */

@@ -35,7 +35,8 @@ final class ProvenanceJson {
         .putIfNotNull("role", nameOf(provenance.role()))
         .putIfNotNull("module", provenance.module())
         .putIfNotNull("phase", nameOf(provenance.phase()))
-        .putIfNotNull("lineage", lineage == null ? null : toJson(lineage));
+        .putIfNotNull("lineage", lineage == null ? null : toJson(lineage))
+        .putIfNotNull("requires_grad", provenance.requiresGrad() ? true : null);
   }
 
   static Members toJson(Producer producer) {
@@ -59,7 +60,8 @@ final class ProvenanceJson {
         constantNamed(line.get("role"), TensorRole.values()),
         optionalText(line.get("module")),
         constantNamed(line.get("phase"), OperatorPhase.values()),
-        line.get("lineage").isNull() ? null : parseLineage(line.get("lineage")));
+        line.get("lineage").isNull() ? null : parseLineage(line.get("lineage")),
+        isTrue(line.get("requires_grad")));
   }
 
   /** The value, or an equal one that was parsed earlier. */
