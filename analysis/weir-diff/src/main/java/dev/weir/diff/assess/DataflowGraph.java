@@ -97,7 +97,7 @@ final class DataflowGraph {
             complete,
             lineage != null && !lineage.partial(),
             null);
-    return sources.stream().filter(source -> !isCompared(source)).map(source -> bridge(source, side)).reduce(own, Derivation::merge);
+    return sources.stream().filter(source -> !isCompared(source)).map(source -> bridge(source, side)).reduce(Derivation::merge).map(earlier -> earlier.merge(own)).orElse(own);
   }
 
   private static Derivation bridge(TensorNode node, Side side) {

@@ -155,7 +155,11 @@ record OperatorFinder(DataflowGraph graph) {
     String actual = Objects.requireNonNullElse(producerOf(node, Side.ACTUAL).arguments(), "");
     return expected.equals(actual)
         ? ""
-        : "its arguments are `%s`, and `%s` in the expected run".formatted(actual, expected);
+        : "its arguments are %s, and %s in the expected run".formatted(quoted(actual), quoted(expected));
+  }
+
+  private static String quoted(String arguments) {
+    return arguments.isEmpty() ? "the defaults" : "`" + arguments + "`";
   }
 
   private static Producer producerOf(TensorNode node, Side side) {
