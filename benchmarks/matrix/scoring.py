@@ -1,9 +1,12 @@
 """Runs `weir diff` on each pair of a manifest, and holds its assessment to the right answer.
 
 A fault is *in the right module* only if the assessment is `fault`, and the suspect's module is
-exactly the one whose own code, attribute or parameter was changed. Its parent, its child and the
-next module are all wrong. A fault of the loss must be put outside any module, and a fault of the
-optimizer must be put in the update, of any parameter.
+exactly the one whose own code, attribute or parameter was changed. Its parent, its child, the next
+module and its parameters' update are all wrong. A fault of the loss must be put outside any module,
+and a fault of the update must be put in the update, of any parameter.
+
+Round-off can hide a fault's output, so that it first shows in the same module's gradient. Such a
+pair is right, and the report counts those apart.
 """
 
 import json
@@ -35,9 +38,12 @@ class Outcome:
 
     @property
     def is_located(self) -> bool:
-        right_module = self.entry.module in (self.module, manifest.UPDATE)
-        right_kind = (self.phase == "update") == (self.entry.phase == "update")
-        return self.assessment == "fault" and right_module and right_kind
+        place = manifest.UPDATE if self.phase == "update" else self.module
+        return self.assessment == "fault" and place == self.entry.module
+
+    @property
+    def has_right_phase(self) -> bool:
+        return self.entry.phase == ("forward" if self.phase == "parameters" else self.phase)
 
     @property
     def is_right(self) -> bool:
@@ -105,6 +111,8 @@ def _figures(scored: Sequence[Outcome]) -> Iterator[str]:
         )
         yield f"| {name} | {' | '.join(cells)} |"
     yield ""
+    other_phase = sum(each.is_located and not each.has_right_phase for each in counted)
+    yield f"Of the faults in the right module, {other_phase} were put in another phase."
     yield f"Not counted: {len(scored) - len(counted)} harmless changes that altered no result."
 
 
