@@ -114,7 +114,7 @@ record Conditioning(ErrorMeter meter) {
     for (TensorNode source : sources) {
       double rms = meter.profile(source).rms();
       if (source.phase == Phase.BACKWARD) {
-        gradient = Math.max(gradient, rms);
+        gradient = rms; // The latest is the norm's own; an earlier one bypasses it.
       } else if (source.role == TensorRole.PARAMETER) {
         weight = Math.max(weight, rms);
       } else if (isActivation(source) && rms > 0) {

@@ -102,7 +102,7 @@ final class GraphJudge {
         && settings.changedAttribute(node).isPresent()) {
       return Judgement.unexplained(
           judgement.error(),
-          judgement.error() / 2,
+          judgement.limit(),
           "its relative error is only %s, but its module is set up to compute something else".formatted(figure(judgement.error())));
     }
     return judgement;
@@ -127,7 +127,10 @@ final class GraphJudge {
     node.rows = null;
     boolean unmeasurable = whole == null || (node.routed && (!node.hasElements() || node.isIntegral() || node.shape().size() < 2));
     if (!unmeasurable) {
-      return whole;
+      boolean hidden = !node.hasElements() && rowPairer.mayBePadded(node) && node.derivation().operators().stream().anyMatch(name -> name.contains("attention")) && node.hasOtherCode();
+      return hidden
+          ? Judgement.doubtful(whole.error(), whole.limit(), whole.reason() + "; statistics do not show whether only padded positions differ")
+          : whole;
     }
     double error = growth.inheritedError(node, sources);
     return error == 0
@@ -183,7 +186,7 @@ final class GraphJudge {
     if (judgement.isExplained() && judgement.error() > 0 && settings.changedOptimizer(node, expected.name).isPresent()) {
       return Judgement.unexplained(
           judgement.error(),
-          judgement.error() / 2,
+          judgement.limit(),
           "its update has a relative error of %s, and the optimizer is set up to compute another".formatted(figure(judgement.error())));
     }
     return judgement;

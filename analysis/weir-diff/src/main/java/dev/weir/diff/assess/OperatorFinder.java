@@ -1,6 +1,7 @@
 package dev.weir.diff.assess;
 
 import dev.weir.diff.result.Assessment.Conclusion;
+import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.diff.result.Inference;
 import dev.weir.dump.format.Provenance.Producer;
 import dev.weir.dump.format.TensorRole;
@@ -39,7 +40,7 @@ record OperatorFinder(DataflowGraph graph) {
         continue;
       }
       boolean certain = judgement.isUnexplained() && node.difference.inferences().contains(Inference.SAME_OPERATOR);
-      boolean couldBeHidden = node.derivation().format().isReduced() && !argumentDifference(node).isEmpty();
+      boolean couldBeHidden = node.derivation().format().isReduced() && hasOtherArguments(node);
       if (certain && (couldBeHidden || !checked.get(node.index))) {
         return Objection.fault(judgement.reason(), node, "");
       }
@@ -70,23 +71,23 @@ record OperatorFinder(DataflowGraph graph) {
                         .min(Comparator.comparingInt(node -> node.index))
                         .filter(_ -> !isUnexplained(own))
                         .orElse(own));
-    for (Side side : List.of(Side.ACTUAL, Side.EXPECTED)) {
-      TensorNode extra = extraOperatorBefore(jump, side);
-      if (extra != null) {
-        return new Culprit(
-            jump, producerOf(extra, side), extra.module, "only %s has `%s` here".formatted(side, producerOf(extra, side).name()));
-      }
+    TensorNode dropped = extraOperatorBefore(jump, Side.EXPECTED);
+    TensorNode added = extraOperatorBefore(jump, Side.ACTUAL);
+    if (added != null && dropped != null) {
+      Producer actual = producerOf(added, Side.ACTUAL);
+      return new Culprit(jump, actual, added.module, describe(producerOf(dropped, Side.EXPECTED), actual));
+    }
+    if (added != null || dropped != null) {
+      Side side = added != null ? Side.ACTUAL : Side.EXPECTED;
+      TensorNode extra = Objects.requireNonNullElse(added, dropped);
+      Producer operator = producerOf(extra, side);
+      return new Culprit(jump, operator, extra.module, "only %s has `%s` here".formatted(side, operator.name()));
     }
     if (jump.role != TensorRole.OPERATOR) {
       return null;
     }
-    Producer expected = producerOf(jump, Side.EXPECTED);
     Producer actual = producerOf(jump, Side.ACTUAL);
-    String difference =
-        expected.name().equals(actual.name())
-            ? argumentDifference(jump)
-            : "the expected run has `%s` in its place".formatted(expected.name());
-    return new Culprit(jump, actual, jump.module, difference);
+    return new Culprit(jump, actual, jump.module, describe(producerOf(jump, Side.EXPECTED), actual));
   }
 
   /** Whether every operator behind a tensor has a counterpart, and keeps to its own limit. */
@@ -121,7 +122,7 @@ record OperatorFinder(DataflowGraph graph) {
   /** The last operator that only one run has and whose result a tensor reads. Casts do not count. */
   private @Nullable TensorNode extraOperatorBefore(TensorNode node, Side side) {
     boolean replaced = node.difference.inferences().contains(Inference.REPLACED_OPERATOR);
-    if (replaced || (node.role == TensorRole.OPERATOR && !argumentDifference(node).isEmpty())) {
+    if (replaced || (node.role == TensorRole.OPERATOR && hasOtherArguments(node))) {
       return null;
     }
     var pending = new ArrayDeque<>(graph.directSources(node, side).reversed());
@@ -142,7 +143,7 @@ record OperatorFinder(DataflowGraph graph) {
   private BitSet checkedByModules() {
     var checked = new BitSet();
     for (TensorNode node : graph.nodes().reversed()) {
-      if (node.role != TensorRole.OPERATOR || checked.get(node.index) || node.module != null || node.phase != dev.weir.diff.result.Assessment.Phase.FORWARD) {
+      if (node.role != TensorRole.OPERATOR || checked.get(node.index) || node.module != null || node.phase != Phase.FORWARD) {
         checked.set(node.index);
         node.derivation().sources().forEach(source -> checked.set(source.index));
       }
@@ -150,16 +151,22 @@ record OperatorFinder(DataflowGraph graph) {
     return checked;
   }
 
-  private static String argumentDifference(TensorNode node) {
-    String expected = Objects.requireNonNullElse(producerOf(node, Side.EXPECTED).arguments(), "");
-    String actual = Objects.requireNonNullElse(producerOf(node, Side.ACTUAL).arguments(), "");
-    return expected.equals(actual)
-        ? ""
-        : "its arguments are %s, and %s in the expected run".formatted(quoted(actual), quoted(expected));
+  private static boolean hasOtherArguments(TensorNode node) {
+    return !Objects.equals(producerOf(node, Side.EXPECTED).arguments(), producerOf(node, Side.ACTUAL).arguments());
   }
 
-  private static String quoted(String arguments) {
-    return arguments.isEmpty() ? "the defaults" : "`" + arguments + "`";
+  /** How two operators differ; empty if they are the same. */
+  private static String describe(Producer expected, Producer actual) {
+    if (!expected.name().equals(actual.name())) {
+      return "the expected run has `%s` in its place".formatted(expected.name());
+    }
+    return Objects.equals(expected.arguments(), actual.arguments())
+        ? ""
+        : "its arguments are %s in the expected run and %s in the actual run".formatted(quoted(expected.arguments()), quoted(actual.arguments()));
+  }
+
+  private static String quoted(@Nullable String arguments) {
+    return arguments == null || arguments.isEmpty() ? "the defaults" : "`" + arguments + "`";
   }
 
   private static Producer producerOf(TensorNode node, Side side) {

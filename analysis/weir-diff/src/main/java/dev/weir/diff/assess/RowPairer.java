@@ -30,7 +30,6 @@ final class RowPairer {
     if (node.role == TensorRole.INPUT
         && node.name().contains("mask")
         && node.isIntegral()
-        && node.hasElements()
         && node.shape().size() == 2
         && node.length() <= MAX_MASK_LENGTH) {
       paddingMask = node;
@@ -69,11 +68,7 @@ final class RowPairer {
   /** The positions of a tensor that the step's padding mask keeps, if it has one that fits. */
   @Nullable RowPairing unpaddedRows(TensorNode node) {
     TensorNode mask = paddingMask;
-    if (mask == null
-        || !mask.isInStepOf(node)
-        || !Objects.equals(mask.difference.position().rank(), node.difference.position().rank())
-        || node.shape().size() < 3
-        || !node.shape().subList(0, 2).equals(mask.shape())) {
+    if (mask == null || !mask.hasElements() || !mayBePadded(node)) {
       return null;
     }
     double[] flags = ((TensorEntry.Elements) mask.entry(Side.EXPECTED).content()).values().toDoubleArray();
@@ -82,6 +77,16 @@ final class RowPairer {
     int[] kept = IntStream.range(0, flags.length).filter(i -> (flags[i] == 0) == marksPadding).toArray();
     RowPairing rows = RowPairing.keeping(kept, flags.length);
     return kept.length > 0 && kept.length < flags.length && rows.fits(node) ? rows : null;
+  }
+
+  /** Whether the step has a padding mask whose shape is that of the tensor's leading axes. */
+  boolean mayBePadded(TensorNode node) {
+    TensorNode mask = paddingMask;
+    return mask != null
+        && mask.isInStepOf(node)
+        && Objects.equals(mask.difference.position().rank(), node.difference.position().rank())
+        && node.shape().size() >= 3
+        && node.shape().subList(0, 2).equals(mask.shape());
   }
 
   private static Key keyOf(TensorNode node, String name) {

@@ -64,13 +64,13 @@ record StoredValueRule(ErrorMeter meter) {
     double limit = (format.isReduced() ? REDUCED_ROUNDINGS : FULL_ROUNDINGS) * unit + underflow(node, format);
     String regularity = sample == null ? null : regularity(node, profile, sample, format);
     if (regularity != null) {
-      return Judgement.unexplained(error, Math.min(limit, error / 2), regularity);
+      return Judgement.unexplained(error, limit, regularity);
     }
     String reason =
         "its relative error is %s, and round-off in %s explains up to %s".formatted(figure(error), format, figure(limit));
     if (error <= limit) {
       return sample != null && node.isModelState() && format.isReduced() && isUpdated(sample, format)
-          ? Judgement.doubtful(error, error / 2, "its small elements differ by more than converting them to " + format + " explains")
+          ? Judgement.doubtful(error, limit, "its small elements differ by more than converting them to " + format + " explains")
           : Judgement.explained(error, limit);
     }
     double bulk = sample == null ? error : ErrorShape.trimmedError(sample, 0.1);

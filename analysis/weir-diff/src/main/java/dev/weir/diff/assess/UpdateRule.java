@@ -4,13 +4,16 @@ import static dev.weir.diff.assess.Judgement.figure;
 
 import dev.weir.diff.assess.ParameterHistory.Parameter;
 import dev.weir.diff.numerics.PairSample;
+import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.tensor.data.Sketch;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -85,39 +88,32 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
     var update = new PairSample(minus(after.expected(), old.expected()), minus(after.actual(), old.actual()), after.whole());
     ErrorProfile profile = ErrorProfile.of(update, updated.length());
     double[] allowed = allowedErrors(updated, expected, actual, update, after, old);
-    int informative = 0;
-    int wrong = 0;
-    double allowedSquares = 0;
-    double along = 0;
-    double squares = 0;
-    for (int i = 0; i < update.length(); i++) {
-      double one = update.expected()[i];
-      double other = update.actual()[i];
-      allowedSquares += Math.pow(Math.min(allowed[i], 2 * Math.abs(one) + Math.abs(other)), 2);
-      if (allowed[i] < INFORMATIVE_SHARE * Math.max(Math.abs(one), Math.abs(other))) {
-        informative++;
-        wrong += Math.abs(other - one) > allowed[i] ? 1 : 0;
-        along += one * other;
-        squares += one * one;
-      }
+    int[] informative =
+        IntStream.range(0, update.length())
+            .filter(i -> allowed[i] < INFORMATIVE_SHARE * Math.max(Math.abs(update.expected()[i]), Math.abs(update.actual()[i])))
+            .toArray();
+    long wrong = IntStream.of(informative).filter(i -> Math.abs(update.actual()[i] - update.expected()[i]) > allowed[i]).count();
+    if (wrong >= Math.min(FAULT_COUNT, update.length()) && wrong > FAULT_SHARE * informative.length) {
+      var selected = new PairSample(at(update.expected(), informative), at(update.actual(), informative), false);
+      return unexplained(ErrorProfile.of(selected, informative.length), limitOf(selected, at(allowed, informative)));
     }
-    double norm = profile.rms() * Math.sqrt(update.length());
-    double limit = norm == 0 ? 0 : Math.sqrt(allowedSquares) / norm;
-    if (System.getenv("WEIR_ASSESS_DEBUG") != null) System.err.printf("UPDATE\t%s\t%s\t%.3g\t%.3g\t%d\t%d\t%d%n", updated.step(), updated.name(), profile.error(), limit, wrong, informative, update.length());
-    boolean widespread =
-        wrong >= Math.min(FAULT_COUNT, update.length()) && wrong > FAULT_SHARE * informative;
-    if (!widespread && profile.error() <= 2 * limit) {
-      return Judgement.explained(profile.error(), limit);
-    }
-    double factor = squares == 0 ? 1 : along / squares;
+    double limit = 2 * limitOf(update, allowed);
+    return profile.error() <= limit ? Judgement.explained(profile.error(), limit) : unexplained(profile, limit);
+  }
+
+  private static Judgement unexplained(ErrorProfile update, double limit) {
     String reason =
-        "its update has a relative error of %s, which the errors of its gradient and state do not explain%s"
-            .formatted(
-                figure(profile.error()),
-                Math.abs(factor - 1) > profile.error() / 2 && profile.error() > 0
-                    ? ": it is about " + Judgement.factor(factor) + " times the expected update"
-                    : "");
-    return Judgement.unexplained(profile.error(), Math.min(limit, profile.error() / 2), reason);
+        update.isScaled()
+            ? "its update is %s times the expected one".formatted(Judgement.factor(update.factor()))
+            : "its update has a relative error of %s, which the errors of its gradient and state do not explain".formatted(figure(update.error()));
+    return Judgement.unexplained(update.error(), limit, reason);
+  }
+
+  /** The relative L2 error of an update whose elements are all as wrong as they are allowed to be. */
+  private static double limitOf(PairSample update, double[] allowed) {
+    double[] worst = new double[allowed.length];
+    Arrays.setAll(worst, i -> update.expected()[i] + Math.min(allowed[i], 2 * Math.abs(update.expected()[i]) + Math.abs(update.actual()[i])));
+    return ErrorProfile.of(new PairSample(update.expected(), worst, false), worst.length).error();
   }
 
   /** For each sampled element, the error of its update that round-off explains. */
@@ -174,11 +170,11 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
 
   /** The error of the whole gradient, for an optimizer that mixes elements or whose state is unknown. */
   private double tensorError(Parameter parameter, List<PairSample> inputs) {
-    double error = parameter.gradient == null ? levels.before(dev.weir.diff.result.Assessment.Phase.UPDATE) : parameter.gradient.error();
+    double error = parameter.gradient == null ? levels.before(Phase.UPDATE) : parameter.gradient.error();
     for (PairSample input : inputs) {
       error = Math.max(error, ErrorProfile.of(input, input.length()).error());
     }
-    return Math.max(error, parameter.state.isEmpty() ? levels.before(dev.weir.diff.result.Assessment.Phase.UPDATE) : 0);
+    return Math.max(error, parameter.state.isEmpty() ? levels.before(Phase.UPDATE) : 0);
   }
 
   /** A share of the gradients as large as their relative error can change sign. */
@@ -196,7 +192,7 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
     if (norm == 0) {
       return Judgement.explained(0, 0);
     }
-    double inherited = expected.gradient == null ? levels.before(dev.weir.diff.result.Assessment.Phase.UPDATE) : expected.gradient.error();
+    double inherited = expected.gradient == null ? levels.before(Phase.UPDATE) : expected.gradient.error();
     for (TensorNode state : expected.state.values()) {
       inherited = Math.max(inherited, state.isComparable() ? meter.profile(state).error() : 0);
     }
@@ -223,9 +219,13 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
     return expected == actual ? 0 : Math.abs(actual - expected) / Math.max(Math.abs(expected), Math.abs(actual));
   }
 
+  private static double[] at(double[] values, int[] indices) {
+    return IntStream.of(indices).mapToDouble(i -> values[i]).toArray();
+  }
+
   private static double[] minus(double[] after, double[] before) {
     double[] difference = new double[after.length];
-    java.util.Arrays.setAll(difference, i -> after[i] - before[i]);
+    Arrays.setAll(difference, i -> after[i] - before[i]);
     return difference;
   }
 }
