@@ -53,13 +53,17 @@ public record Assessor(CompareOptions options, OrderedExecutor executor, ReadPro
       return agreement(all, errors);
     }
     Objection objection = gravest.get();
-    if (objection.node() != null && objection.node().role == TensorRole.GRADIENT && !objection.node().difference.isPaired() && objection.conclusion() == Conclusion.FAULT) {
+    if (objection.node() != null
+        && objection.node().role == TensorRole.GRADIENT
+        && !objection.node().difference.isPaired()
+        && objection.conclusion() == Conclusion.FAULT) {
       Objection traced = new JumpFinder(modules).fault(objection.node());
       objection = traced.node() == objection.node() ? objection : traced;
     }
     TensorNode node = objection.node();
     Suspect suspect = node == null ? null : suspectOf(node, objection, all, aligned, setup);
-    return new Assessment(objection.conclusion(), objection.summary(), suspect, objection.advice(), errors);
+    return new Assessment(
+        objection.conclusion(), objection.summary(), suspect, objection.advice(), errors);
   }
 
   private Assessment agreement(DataflowGraph graph, List<TensorError> errors) {
@@ -92,10 +96,16 @@ public record Assessor(CompareOptions options, OrderedExecutor executor, ReadPro
   }
 
   private static Suspect suspectOf(
-      TensorNode node, Objection objection, DataflowGraph all, List<Difference> aligned, List<SetupDifference> setup)
+      TensorNode node,
+      Objection objection,
+      DataflowGraph all,
+      List<Difference> aligned,
+      List<SetupDifference> setup)
       throws IOException {
-    OperatorFinder.Culprit culprit = node.difference.isPaired() ? new OperatorFinder(all).culpritOf(node) : null;
-    Blame blame = culprit == null ? Blame.of(node) : new Blame(culprit.module(), culprit.operator().site());
+    OperatorFinder.Culprit culprit =
+        node.difference.isPaired() ? new OperatorFinder(all).culpritOf(node) : null;
+    Blame blame =
+        culprit == null ? Blame.of(node) : new Blame(culprit.module(), culprit.operator().site());
     String module = blame.module();
     var sentences = new ArrayList<>(Causes.of(node.difference, module, node.phase, aligned, setup));
     sentences.add(culprit == null ? "" : culprit.difference());
@@ -116,9 +126,12 @@ public record Assessor(CompareOptions options, OrderedExecutor executor, ReadPro
   private static List<TensorError> errorsOf(DataflowGraph modules, DataflowGraph all) {
     var errors = new ArrayList<TensorError>();
     for (TensorNode node : all.nodes()) {
-      Judgement judgement = (node.role == TensorRole.OPERATOR ? node : modules.nodes().get(node.index)).judgement;
+      Judgement judgement =
+          (node.role == TensorRole.OPERATOR ? node : modules.nodes().get(node.index)).judgement;
       if (judgement != null) {
-        errors.add(new TensorError(node.difference, node.phase, node.module, judgement.error(), judgement.limit()));
+        errors.add(
+            new TensorError(
+                node.difference, node.phase, node.module, judgement.error(), judgement.limit()));
       }
     }
     return errors;

@@ -36,8 +36,10 @@ final class BiasRule {
       return null;
     }
     ErrorProfile profile = meter.profile(node);
-    ErrorShape.Bias bias = ErrorShape.bias(meter.sample(node), node.shape().getLast(), profile.rms());
-    DoubleSummaryStatistics seen = scores.computeIfAbsent(node.name(), _ -> new DoubleSummaryStatistics());
+    ErrorShape.Bias bias =
+        ErrorShape.bias(meter.sample(node), node.shape().getLast(), profile.rms());
+    DoubleSummaryStatistics seen =
+        scores.computeIfAbsent(node.name(), _ -> new DoubleSummaryStatistics());
     seen.accept(bias.score());
     double score = Math.abs(seen.getSum()) / Math.sqrt((double) seen.getCount());
     // A rounded constant scales all the elements alike, so the factor would show the same bias.
@@ -66,6 +68,8 @@ final class BiasRule {
   private static boolean adds(Derivation padded, Derivation plain) {
     return padded.has(OperatorKind.PADDING)
         && !plain.has(OperatorKind.PADDING)
-        && plain.operators().stream().allMatch(name -> padded.operators().contains(name) || OperatorKind.COPY.includes(name));
+        && plain.operators().stream()
+            .allMatch(
+                name -> padded.operators().contains(name) || OperatorKind.COPY.includes(name));
   }
 }

@@ -20,13 +20,16 @@ record Blame(@Nullable String module, List<String> site) {
   static final String NO_ARITHMETIC = "00000000";
 
   /**
-   * A gradient has passed through several modules since the last one that was dumped. The blame goes
-   * to the last of them whose operators differ between the runs, and otherwise to the last.
+   * A gradient has passed through several modules since the last one that was dumped. The blame
+   * goes to the last of them whose operators differ between the runs, and otherwise to the last.
    */
   static Blame of(TensorNode node) {
     Lineage lineage = node.lineage();
     boolean computed = node.phase != Phase.UPDATE && !node.isModelState();
-    if (lineage == null || lineage.modules().isEmpty() || !computed || node.role == TensorRole.OPERATOR) {
+    if (lineage == null
+        || lineage.modules().isEmpty()
+        || !computed
+        || node.role == TensorRole.OPERATOR) {
       return new Blame(ownerOf(node), dumpedSite(node));
     }
     Map<@Nullable String, String> expected = digestsOf(node, Side.EXPECTED);
@@ -38,11 +41,15 @@ record Blame(@Nullable String module, List<String> site) {
     changed.removeIf(
         each ->
             !node.difference.isPaired()
-                || expected.getOrDefault(each.module, NO_ARITHMETIC).equals(actual.getOrDefault(each.module, NO_ARITHMETIC)));
+                || expected
+                    .getOrDefault(each.module, NO_ARITHMETIC)
+                    .equals(actual.getOrDefault(each.module, NO_ARITHMETIC)));
     if (!changed.isEmpty() && node.difference.inferences().isEmpty()) {
       return changed.getLast();
     }
-    return candidates.isEmpty() ? new Blame(lineage.modules().getLast(), lineage.site()) : candidates.getLast();
+    return candidates.isEmpty()
+        ? new Blame(lineage.modules().getLast(), lineage.site())
+        : candidates.getLast();
   }
 
   /** The modules of a tensor's lineage in one run. */
@@ -53,7 +60,10 @@ record Blame(@Nullable String module, List<String> site) {
       boolean last = i == lineage.modules().size() - 1;
       boolean idle = !lineage.digests().isEmpty() && lineage.digests().get(i).equals(NO_ARITHMETIC);
       if (!idle || node.phase == Phase.FORWARD) {
-        found.add(new Blame(lineage.modules().get(i), last || lineage.sites().isEmpty() ? lineage.site() : lineage.sites().get(i)));
+        found.add(
+            new Blame(
+                lineage.modules().get(i),
+                last || lineage.sites().isEmpty() ? lineage.site() : lineage.sites().get(i)));
       }
     }
     return found;
@@ -72,10 +82,13 @@ record Blame(@Nullable String module, List<String> site) {
     return node.isIn(side) ? node.entry(side).provenance().lineage() : null;
   }
 
-  /** With no lineage, a module's input is the work of its caller, and so is its output's gradient. */
+  /**
+   * With no lineage, a module's input is the work of its caller, and so is its output's gradient.
+   */
   private static @Nullable String ownerOf(TensorNode node) {
     String module = node.module;
-    if (module == null || (node.role != TensorRole.INPUT && node.role != TensorRole.OUTPUT_GRADIENT)) {
+    if (module == null
+        || (node.role != TensorRole.INPUT && node.role != TensorRole.OUTPUT_GRADIENT)) {
       return module;
     }
     return module.isEmpty() ? null : TensorRoles.parentOf(module);

@@ -25,7 +25,10 @@ record Conditioning(ErrorMeter meter) {
   /** For matrix products and elementwise functions, which about keep the relative error. */
   private static final double PLAIN_GAIN = 2;
 
-  /** For norms, softmaxes, recurrences and sums over a batch, and for code whose operators were not seen. */
+  /**
+   * For norms, softmaxes, recurrences and sums over a batch, and for code whose operators were not
+   * seen.
+   */
   static final double SENSITIVE_GAIN = 3;
 
   /** With so few elements, the error does not average out, and the value may be small by chance. */
@@ -51,7 +54,9 @@ record Conditioning(ErrorMeter meter) {
       }
     }
     double gain = sensitive ? SENSITIVE_GAIN : PLAIN_GAIN;
-    return node.role == TensorRole.GRADIENT ? gain * condition : Math.max(gain, PLAIN_GAIN * condition);
+    return node.role == TensorRole.GRADIENT
+        ? gain * condition
+        : Math.max(gain, PLAIN_GAIN * condition);
   }
 
   /**
@@ -66,9 +71,11 @@ record Conditioning(ErrorMeter meter) {
           && source.length() == node.length()
           && node.length() >= FEW_ELEMENTS
           && !source.isIntegral()
-          && Stream.of(source, node).allMatch(each -> each.hasElements() && each.hasEqualShapes())) {
+          && Stream.of(source, node)
+              .allMatch(each -> each.hasElements() && each.hasEqualShapes())) {
         double transfer = ErrorShape.errorTransfer(meter.sample(source), meter.sample(node));
-        largest = Math.max(largest, transfer * meter.profile(source).rms() / meter.profile(node).rms());
+        largest =
+            Math.max(largest, transfer * meter.profile(source).rms() / meter.profile(node).rms());
       }
     }
     return SENSITIVE_GAIN * largest;
@@ -81,10 +88,12 @@ record Conditioning(ErrorMeter meter) {
       return gradientTermSize(node, sources);
     }
     if (node.phase == Phase.BACKWARD && !derivation.has(PRODUCT)) {
-      if (derivation.has(NORMALIZATION) && sources.stream().anyMatch(each -> each.phase == Phase.BACKWARD)) {
+      if (derivation.has(NORMALIZATION)
+          && sources.stream().anyMatch(each -> each.phase == Phase.BACKWARD)) {
         return normGradientTermSize(sources);
       }
-      if (derivation.has(DISTANCE) && sources.stream().noneMatch(each -> each.phase == Phase.BACKWARD)) {
+      if (derivation.has(DISTANCE)
+          && sources.stream().noneMatch(each -> each.phase == Phase.BACKWARD)) {
         return residualTermSize(node, sources);
       }
     }
@@ -94,7 +103,8 @@ record Conditioning(ErrorMeter meter) {
     boolean addsSources = derivation.has(ADDITION) && derivation.hasOnly(ADDITION, COPY);
     boolean summarizes =
         node.phase == Phase.FORWARD
-            && (node.length() < FEW_ELEMENTS || (derivation.has(SUM) && derivation.hasOnly(SUM, COPY)));
+            && (node.length() < FEW_ELEMENTS
+                || (derivation.has(SUM) && derivation.hasOnly(SUM, COPY)));
     double size = 0;
     for (TensorNode source : sources) {
       if ((addsSources || summarizes) && !source.isIntegral() && !source.isModelState()) {
@@ -124,7 +134,9 @@ record Conditioning(ErrorMeter meter) {
     return gradient * weight / input;
   }
 
-  /** The gradient of a mean squared error is what is left of a prediction once its target is gone. */
+  /**
+   * The gradient of a mean squared error is what is left of a prediction once its target is gone.
+   */
   private double residualTermSize(TensorNode node, List<TensorNode> sources) throws IOException {
     double prediction = 0;
     for (TensorNode source : sources) {
@@ -143,7 +155,9 @@ record Conditioning(ErrorMeter meter) {
     }
     ErrorProfile left = meter.profile(factors.getFirst());
     ErrorProfile right = meter.profile(factors.getLast());
-    double terms = Math.sqrt((double) left.length() * (double) right.length() / (double) Math.max(1, node.length()));
+    double terms =
+        Math.sqrt(
+            (double) left.length() * (double) right.length() / (double) Math.max(1, node.length()));
     return left.rms() * right.rms() * Math.sqrt(terms);
   }
 
@@ -187,7 +201,8 @@ record Conditioning(ErrorMeter meter) {
       }
     }
     // Queries and keys may come from one source.
-    double logits = multipliesActivations(derivation) ? largest * Math.max(second, largest / 2) : largest;
+    double logits =
+        multipliesActivations(derivation) ? largest * Math.max(second, largest / 2) : largest;
     return Math.max(angle, logits);
   }
 
@@ -198,21 +213,29 @@ record Conditioning(ErrorMeter meter) {
   private double commonPart(TensorNode node, Derivation derivation, TensorNode source)
       throws IOException {
     boolean ofAttention =
-        node.phase == Phase.BACKWARD && derivation.has(EXPONENTIAL) && multipliesActivations(derivation);
+        node.phase == Phase.BACKWARD
+            && derivation.has(EXPONENTIAL)
+            && multipliesActivations(derivation);
     if (!(ofAttention || derivation.has(NORMALIZATION))
         || source.isModelState()
-        || (ofAttention && (source.phase == Phase.BACKWARD || source.error() == 0 || source.length() * 8 < node.length()))
+        || (ofAttention
+            && (source.phase == Phase.BACKWARD
+                || source.error() == 0
+                || source.length() * 8 < node.length()))
         || source.isIntegral()
         || source.shape().size() < 2
         || !source.hasElements()) {
       return 1;
     }
-    boolean acrossRows = ofAttention || derivation.operators().stream().anyMatch(name -> name.contains("batch_norm"));
+    boolean acrossRows =
+        ofAttention
+            || derivation.operators().stream().anyMatch(name -> name.contains("batch_norm"));
     return meter.similarity(source, acrossRows);
   }
 
   private static boolean selects(Derivation derivation) {
-    return derivation.hasOnly(COPY, GATHER) || derivation.operators().stream().anyMatch(name -> name.matches("_?embedding(_bag)?"));
+    return derivation.hasOnly(COPY, GATHER)
+        || derivation.operators().stream().anyMatch(name -> name.matches("_?embedding(_bag)?"));
   }
 
   private static boolean isActivation(TensorNode node) {

@@ -43,11 +43,14 @@ final class Coverage {
     }
   }
 
-  /** Whether a tensor is what a step computes in the end: a loss, a gradient or a model's output. */
+  /**
+   * Whether a tensor is what a step computes in the end: a loss, a gradient or a model's output.
+   */
   static boolean isResult(TensorNode node) {
     return node.role == TensorRole.LOSS
         || node.role == TensorRole.GRADIENT
-        || (node.role == TensorRole.OUTPUT && ("".equals(node.module) || node.name().matches("[A-Z]\\w*\\.output.*")));
+        || (node.role == TensorRole.OUTPUT
+            && ("".equals(node.module) || node.name().matches("[A-Z]\\w*\\.output.*")));
   }
 
   /** The objections to what was not compared, in execution order. */
@@ -55,9 +58,13 @@ final class Coverage {
     var objections = new ArrayList<Objection>();
     for (TensorNode node : graph.nodes()) {
       Objection objection =
-          node.judgement != null || node.role == TensorRole.OPERATOR || node.role == TensorRole.STATE
+          node.judgement != null
+                  || node.role == TensorRole.OPERATOR
+                  || node.role == TensorRole.STATE
               ? null
-              : node.difference.isPaired() ? toIncomparable(node) : commonOnly ? null : toUnpaired(node);
+              : node.difference.isPaired()
+                  ? toIncomparable(node)
+                  : commonOnly ? null : toUnpaired(node);
       if (objection != null) {
         objections.add(objection);
       }
@@ -73,11 +80,13 @@ final class Coverage {
   }
 
   private @Nullable Objection toIncomparable(TensorNode node) {
-    boolean internal = isActivation(node) && !isResult(node) && withResults.contains(Scope.of(node));
+    boolean internal =
+        isActivation(node) && !isResult(node) && withResults.contains(Scope.of(node));
     String reason = node.difference.outcome().reason();
     return internal
         ? null
-        : Objection.fault("it cannot be compared", node, reason == null ? "it has another form" : reason);
+        : Objection.fault(
+            "it cannot be compared", node, reason == null ? "it has another form" : reason);
   }
 
   private @Nullable Objection toUnpaired(TensorNode node) {
@@ -98,11 +107,14 @@ final class Coverage {
     String parameter = TensorRoles.parentOf(node.name());
     boolean repeated = !TensorRoles.withoutCounters(node.name()).equals(node.name());
     if (ofParameter && sharedParameters.contains(parameter)) {
-      if (!repeated && !node.derivation().sources().stream().anyMatch(each -> each.routed) && comparedRoles.contains(new RoleInScope(scope, node.role))) {
+      if (!repeated
+          && !node.derivation().sources().stream().anyMatch(each -> each.routed)
+          && comparedRoles.contains(new RoleInScope(scope, node.role))) {
         return Objection.fault(
             node.phase == Phase.UPDATE ? "only one run updates it" : "only one run computes it",
             node,
-            "%s has no %s for `%s`".formatted(lacking, node.phase == Phase.UPDATE ? "update" : "gradient", parameter));
+            "%s has no %s for `%s`"
+                .formatted(lacking, node.phase == Phase.UPDATE ? "update" : "gradient", parameter));
       }
       if (comparedRoles.contains(new RoleInScope(scope, node.role))) {
         return null;
@@ -117,6 +129,8 @@ final class Coverage {
 
   private static boolean isActivation(TensorNode node) {
     return node.step() != null
-        && (node.role == TensorRole.INPUT || node.role == TensorRole.OUTPUT || node.role == TensorRole.OUTPUT_GRADIENT);
+        && (node.role == TensorRole.INPUT
+            || node.role == TensorRole.OUTPUT
+            || node.role == TensorRole.OUTPUT_GRADIENT);
   }
 }

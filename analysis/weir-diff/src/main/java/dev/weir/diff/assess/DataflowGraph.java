@@ -43,15 +43,19 @@ final class DataflowGraph {
 
   /** Whether the tensor is judged, and not bridged. */
   boolean isCompared(TensorNode node) {
-    return node.difference.isPaired() && selected.test(node) && (node.isComparable() || node.routed);
+    return node.difference.isPaired()
+        && selected.test(node)
+        && (node.isComparable() || node.routed);
   }
 
   /** The dumped tensors that one run computed a tensor from, whether they are compared or not. */
   List<TensorNode> directSources(TensorNode node, Side side) {
     TensorEntry entry = node.entry(side);
     return inputsOf(entry).stream()
-        .map(input -> byName.get(new Key(side, input.step(), entry.position().rank(), input.name())))
-        .filter(source -> source != null && TensorEntry.ORDER.compare(source.entry(side), entry) < 0)
+        .map(
+            input -> byName.get(new Key(side, input.step(), entry.position().rank(), input.name())))
+        .filter(
+            source -> source != null && TensorEntry.ORDER.compare(source.entry(side), entry) < 0)
         .toList();
   }
 
@@ -92,12 +96,21 @@ final class DataflowGraph {
         new Derivation(
             compared,
             lineage == null ? Set.of() : new LinkedHashSet<>(lineage.operators()),
-            lineage == null ? Set.of() : lineage.digests().stream().filter(digest -> !digest.equals(Blame.NO_ARITHMETIC)).collect(Collectors.toSet()),
+            lineage == null
+                ? Set.of()
+                : lineage.digests().stream()
+                    .filter(digest -> !digest.equals(Blame.NO_ARITHMETIC))
+                    .collect(Collectors.toSet()),
             FloatFormat.named(lineage == null ? null : lineage.precision()),
             complete,
             lineage != null && !lineage.partial(),
             null);
-    return sources.stream().filter(source -> !isCompared(source)).map(source -> bridge(source, side)).reduce(Derivation::merge).map(earlier -> earlier.merge(own)).orElse(own);
+    return sources.stream()
+        .filter(source -> !isCompared(source))
+        .map(source -> bridge(source, side))
+        .reduce(Derivation::merge)
+        .map(earlier -> earlier.merge(own))
+        .orElse(own);
   }
 
   private static Derivation bridge(TensorNode node, Side side) {
@@ -115,7 +128,8 @@ final class DataflowGraph {
   }
 
   private static boolean followsChoice(Derivation derivation) {
-    return derivation.has(OperatorKind.CHOICE) || derivation.sources().stream().anyMatch(source -> source.chosen);
+    return derivation.has(OperatorKind.CHOICE)
+        || derivation.sources().stream().anyMatch(source -> source.chosen);
   }
 
   /** Rows stay routed from the operator that gathers them to the one that puts them back. */
@@ -126,12 +140,17 @@ final class DataflowGraph {
     }
     List<String> moves =
         derivation.operators().stream()
-            .filter(name -> OperatorKind.GATHER.includes(name) || OperatorKind.SCATTER.includes(name))
+            .filter(
+                name -> OperatorKind.GATHER.includes(name) || OperatorKind.SCATTER.includes(name))
             .toList();
     boolean fromRoutedRows =
         derivation.sources().stream()
             .filter(source -> source.routed && source.isIn(side))
-            .anyMatch(source -> source.entry(side).numeric().shape().getFirst().equals(shape.getFirst()));
-    return fromRoutedRows || (followsChoice(derivation) && !moves.isEmpty() && OperatorKind.GATHER.includes(moves.getLast()));
+            .anyMatch(
+                source -> source.entry(side).numeric().shape().getFirst().equals(shape.getFirst()));
+    return fromRoutedRows
+        || (followsChoice(derivation)
+            && !moves.isEmpty()
+            && OperatorKind.GATHER.includes(moves.getLast()));
   }
 }

@@ -41,7 +41,9 @@ record Derivation(
             .sorted(Comparator.comparingInt(node -> node.index))
             .toList();
     return new Derivation(
-        all.size() <= MAX_SOURCES ? all : List.copyOf(all.subList(all.size() - MAX_SOURCES, all.size())),
+        all.size() <= MAX_SOURCES
+            ? all
+            : List.copyOf(all.subList(all.size() - MAX_SOURCES, all.size())),
         union(operators, other.operators),
         union(digests, other.digests),
         format.coarser(other.format),
@@ -58,19 +60,24 @@ record Derivation(
 
   /** Whether its value can jump where a rounded value crosses a threshold. */
   boolean hasSteps() {
-    return has(OperatorKind.STEP) || (has(OperatorKind.COMPARISON) && !has(OperatorKind.EXPONENTIAL));
+    return has(OperatorKind.STEP)
+        || (has(OperatorKind.COMPARISON) && !has(OperatorKind.EXPONENTIAL));
   }
 
   /** Whether it picks indices by value, and selects rows with them. */
   boolean routes() {
     return has(OperatorKind.CHOICE)
-        && (has(OperatorKind.GATHER) || has(OperatorKind.SCATTER) || operators.contains("eq") || operators.contains("embedding"));
+        && (has(OperatorKind.GATHER)
+            || has(OperatorKind.SCATTER)
+            || operators.contains("eq")
+            || operators.contains("embedding"));
   }
 
   /** Whether each operator is known, and is of one of these kinds. */
   boolean hasOnly(OperatorKind... kinds) {
     return traced
-        && operators.stream().allMatch(name -> Stream.of(kinds).anyMatch(kind -> kind.includes(name)));
+        && operators.stream()
+            .allMatch(name -> Stream.of(kinds).anyMatch(kind -> kind.includes(name)));
   }
 
   private static Set<String> union(Set<String> one, Set<String> other) {

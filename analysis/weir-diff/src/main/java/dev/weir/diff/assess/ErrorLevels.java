@@ -20,7 +20,9 @@ final class ErrorLevels {
 
   /** The largest error that a tensor of this phase can have inherited. */
   double before(Phase phase) {
-    return phase == Phase.FORWARD || phase == Phase.PARAMETERS ? forward : Math.max(forward, backward);
+    return phase == Phase.FORWARD || phase == Phase.PARAMETERS
+        ? forward
+        : Math.max(forward, backward);
   }
 
   FloatFormat format() {

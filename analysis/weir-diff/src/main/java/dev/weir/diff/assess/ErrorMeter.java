@@ -66,7 +66,11 @@ final class ErrorMeter {
     var key = new Neighbours(node.index, acrossRows);
     Double known = similarities.get(key);
     if (known == null) {
-      known = node.isComparable() ? ErrorShape.similarity(sample(node).expected(), acrossRows ? node.shape().getLast() : 1) : 1;
+      known =
+          node.isComparable()
+              ? ErrorShape.similarity(
+                  sample(node).expected(), acrossRows ? node.shape().getLast() : 1)
+              : 1;
       similarities.put(key, known);
     }
     return known;
@@ -116,7 +120,9 @@ final class ErrorMeter {
 
   /** Gives the size of a routed tensor whose rows could not be paired. */
   private ErrorProfile ofExpectedAlone(TensorNode node) throws IOException {
-    double norm = Objects.requireNonNullElse(summaryOf(node.entry(Side.EXPECTED)).norm(), 0.0) / scaleOf(node, Side.EXPECTED);
+    double norm =
+        Objects.requireNonNullElse(summaryOf(node.entry(Side.EXPECTED)).norm(), 0.0)
+            / scaleOf(node, Side.EXPECTED);
     double rms = norm / Math.sqrt((double) Math.max(1, node.length()));
     return new ErrorProfile(node.length(), rms, norm, 0, 0, 1, 0, true);
   }
@@ -146,7 +152,9 @@ final class ErrorMeter {
       Sketch one = expected.sketch();
       Sketch other = actual.sketch();
       if (one != null && other != null) {
-        error = Math.max(error, one.times(1 / expectedScale).minus(other.times(1 / actualScale)).norm());
+        error =
+            Math.max(
+                error, one.times(1 / expectedScale).minus(other.times(1 / actualScale)).norm());
       }
     }
     error = error == 0 ? 0 : error / norm;
@@ -176,7 +184,10 @@ final class ErrorMeter {
   }
 
   private static boolean mayBeMasked(TensorNode node) {
-    return node.step() != null && node.phase == Phase.FORWARD && node.length() > 1 && !node.isIntegral();
+    return node.step() != null
+        && node.phase == Phase.FORWARD
+        && node.length() > 1
+        && !node.isIntegral();
   }
 
   private static boolean hasMask(Summary summary) {
@@ -190,6 +201,8 @@ final class ErrorMeter {
       return false;
     }
     double power = Math.pow(10, Math.rint(Math.log10(-value)));
-    return value < -1e30 || Math.abs(value / HALF_MAX + 1) < 0.01 || Math.abs(value / power + 1) < 0.01;
+    return value < -1e30
+        || Math.abs(value / HALF_MAX + 1) < 0.01
+        || Math.abs(value / power + 1) < 0.01;
   }
 }

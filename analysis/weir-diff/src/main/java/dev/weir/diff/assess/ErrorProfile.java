@@ -7,8 +7,8 @@ import dev.weir.diff.numerics.PairSample;
  *
  * @param rms the root mean square of the expected elements, or of the actual ones if that is zero
  * @param largest the largest magnitude among them
- * @param error the L2 norm of the difference, relative to that of the tensor. It is infinite if only
- *     one side has a NaN or an infinity at some index
+ * @param error the L2 norm of the difference, relative to that of the tensor. It is infinite if
+ *     only one side has a NaN or an infinity at some index
  * @param typicalError the same in the L1 norm, which a few huge elements do not dominate
  * @param factor the multiple of the expected tensor that is nearest to the actual one
  * @param changedShare the share of the elements that differ
@@ -54,7 +54,8 @@ record ErrorProfile(
         changed++;
       }
     }
-    double squares = expectedSquares > 0 || Double.isInfinite(errorSquares) ? expectedSquares : errorSquares;
+    double squares =
+        expectedSquares > 0 || Double.isInfinite(errorSquares) ? expectedSquares : errorSquares;
     int count = Math.max(1, expected.length);
     return new ErrorProfile(
         length,
@@ -78,7 +79,8 @@ record ErrorProfile(
 
   /** A copy with the error of the whole tensor, which a sample may have missed. */
   ErrorProfile withError(double whole) {
-    return new ErrorProfile(length, rms, largest, whole, typicalError, factor, changedShare, estimated);
+    return new ErrorProfile(
+        length, rms, largest, whole, typicalError, factor, changedShare, estimated);
   }
 
   private static double largestFinite(double[] values) {

@@ -55,7 +55,8 @@ final class ErrorShape {
       int count = 0;
       for (int i = start; i < start + width; i++) {
         double relative = (sample.actual()[i] - sample.expected()[i]) / sample.expected()[i];
-        if (Math.abs(sample.expected()[i]) >= MIN_RELATIVE_SIZE * rms && Math.abs(relative) < MAX_RELATIVE_ERROR) {
+        if (Math.abs(sample.expected()[i]) >= MIN_RELATIVE_SIZE * rms
+            && Math.abs(relative) < MAX_RELATIVE_ERROR) {
           sum += relative;
           count++;
         }
@@ -66,18 +67,22 @@ final class ErrorShape {
         squares += (sum / count) * (sum / count);
       }
     }
-    return rows < MIN_ROWS || squares == 0 ? new Bias(0, 0) : new Bias(total / rows, total / Math.sqrt(squares));
+    return rows < MIN_ROWS || squares == 0
+        ? new Bias(0, 0)
+        : new Bias(total / rows, total / Math.sqrt(squares));
   }
 
   /**
    * The factor by which one tensor's errors repeat another's, element for element, or zero if they
-   * are unrelated. Each tensor's error along its own values is left out, since a wrong factor has that.
+   * are unrelated. Each tensor's error along its own values is left out, since a wrong factor has
+   * that.
    */
   static double errorTransfer(PairSample from, PairSample to) {
     double[] cause = unevenErrors(from);
     double[] effect = unevenErrors(to);
     double along = dot(cause, effect);
-    double correlation = Math.abs(along) / Math.sqrt(dot(cause, cause)) / Math.sqrt(dot(effect, effect));
+    double correlation =
+        Math.abs(along) / Math.sqrt(dot(cause, cause)) / Math.sqrt(dot(effect, effect));
     double least = Math.max(MIN_CORRELATION, Math.min(0.9, 4 / Math.sqrt(cause.length)));
     return correlation > least ? Math.abs(along) / dot(cause, cause) : 0;
   }

@@ -29,12 +29,19 @@ final class GraphJudge {
   private final UpdateRule updates;
   private final StoredValueRule storedValues;
 
-  /** The largest error of a gradient's norm in the step, which clipping spreads to all gradients. */
+  /**
+   * The largest error of a gradient's norm in the step, which clipping spreads to all gradients.
+   */
   private double gradientErrorNorm;
 
   private double gradientNorm;
 
-  GraphJudge(DataflowGraph graph, ErrorMeter meter, RunSettings settings, CompareOptions options, int firstStep) {
+  GraphJudge(
+      DataflowGraph graph,
+      ErrorMeter meter,
+      RunSettings settings,
+      CompareOptions options,
+      int firstStep) {
     hasNoiseRun = options.noise() != null;
     this.graph = graph;
     this.meter = meter;
@@ -52,7 +59,10 @@ final class GraphJudge {
       if (graph.isCompared(node)) {
         Judgement judgement = judge(node);
         if (judgement != null) {
-          node.judgement = isWithinNoise(node, judgement) ? Judgement.explained(judgement.error(), judgement.limit()) : judgement;
+          node.judgement =
+              isWithinNoise(node, judgement)
+                  ? Judgement.explained(judgement.error(), judgement.limit())
+                  : judgement;
           passOn(node);
         }
       }
@@ -88,14 +98,16 @@ final class GraphJudge {
 
   /** A table with other keys, replicas that disagree, or shards that do not fit together. */
   private static boolean isStructural(@Nullable String reason) {
-    return reason != null && reason.matches("(?s)its replicas.*|in the \\w+ run.*|.*\\bkeys? .*(missing|extra).*");
+    return reason != null
+        && reason.matches("(?s)its replicas.*|in the \\w+ run.*|.*\\bkeys? .*(missing|extra).*");
   }
 
   private Judgement judgeComputed(TensorNode node) throws IOException {
     List<TensorNode> sources = node.derivation().sources();
     Judgement judgement = judgeValues(node, sources);
     // A fault that round-off could hide is still a fault if the set-ups prove it.
-    boolean couldHide = judgement.error() > 0 && judgement.limit() > FloatFormat.FLOAT16.unitRoundoff() / 4;
+    boolean couldHide =
+        judgement.error() > 0 && judgement.limit() > FloatFormat.FLOAT16.unitRoundoff() / 4;
     if (node.phase == Phase.FORWARD
         && !judgement.isUnexplained()
         && (couldHide || !judgement.isExplained())
@@ -103,7 +115,8 @@ final class GraphJudge {
       return Judgement.unexplained(
           judgement.error(),
           judgement.limit(),
-          "its relative error is only %s, but its module is set up to compute something else".formatted(figure(judgement.error())));
+          "its relative error is only %s, but its module is set up to compute something else"
+              .formatted(figure(judgement.error())));
     }
     return judgement;
   }
@@ -125,11 +138,21 @@ final class GraphJudge {
       return paired;
     }
     node.rows = null;
-    boolean unmeasurable = whole == null || (node.routed && (!node.hasElements() || node.isIntegral() || node.shape().size() < 2));
+    boolean unmeasurable =
+        whole == null
+            || (node.routed
+                && (!node.hasElements() || node.isIntegral() || node.shape().size() < 2));
     if (!unmeasurable) {
-      boolean hidden = !node.hasElements() && rowPairer.mayBePadded(node) && node.derivation().operators().stream().anyMatch(name -> name.contains("attention")) && node.hasOtherCode();
+      boolean hidden =
+          !node.hasElements()
+              && rowPairer.mayBePadded(node)
+              && node.derivation().operators().stream().anyMatch(name -> name.contains("attention"))
+              && node.hasOtherCode();
       return hidden
-          ? Judgement.doubtful(whole.error(), whole.limit(), whole.reason() + "; statistics do not show whether only padded positions differ")
+          ? Judgement.doubtful(
+              whole.error(),
+              whole.limit(),
+              whole.reason() + "; statistics do not show whether only padded positions differ")
           : whole;
     }
     double error = growth.inheritedError(node, sources);
@@ -141,7 +164,8 @@ final class GraphJudge {
   private Judgement judgeModelState(TensorNode node) throws IOException {
     TensorNode previous = expectedHistory.previousValue(node);
     if (previous == null) {
-      boolean initial = Objects.equals(node.step(), firstStep) && expectedHistory.of(node).value == null;
+      boolean initial =
+          Objects.equals(node.step(), firstStep) && expectedHistory.of(node).value == null;
       return initial ? storedValues.judgeInitial(node) : judgeAfterUnseenSteps(node);
     }
     if (meter.isEqual(node)) {
@@ -168,14 +192,20 @@ final class GraphJudge {
     Judgement stored = storedValues.judge(node);
     return stored.isExplained() || Double.isInfinite(stored.error())
         ? stored
-        : Judgement.doubtful(stored.error(), stored.limit(), "it differs after steps that were not dumped: " + stored.reason());
+        : Judgement.doubtful(
+            stored.error(),
+            stored.limit(),
+            "it differs after steps that were not dumped: " + stored.reason());
   }
 
   private Judgement judgeUpdate(TensorNode node) throws IOException {
     Parameter expected = expectedHistory.of(node);
     Parameter actual = actualHistory.of(node);
     TensorNode before = expected.value;
-    if (before == null || before != actual.value || !before.isInStepOf(node) || !before.hasEqualShapes()) {
+    if (before == null
+        || before != actual.value
+        || !before.isInStepOf(node)
+        || !before.hasEqualShapes()) {
       return storedValues.judge(node);
     }
     Judgement applied = judgeAppliedGradient(expected, actual);
@@ -183,19 +213,25 @@ final class GraphJudge {
     if (applied != null) {
       return applied;
     }
-    if (judgement.isExplained() && judgement.error() > 0 && settings.changedOptimizer(node, expected.name).isPresent()) {
+    if (judgement.isExplained()
+        && judgement.error() > 0
+        && settings.changedOptimizer(node, expected.name).isPresent()) {
       return Judgement.unexplained(
           judgement.error(),
           judgement.limit(),
-          "its update has a relative error of %s, and the optimizer is set up to compute another".formatted(figure(judgement.error())));
+          "its update has a relative error of %s, and the optimizer is set up to compute another"
+              .formatted(figure(judgement.error())));
     }
     return judgement;
   }
 
   /** Finds a gradient that one run changed otherwise, between backward and the optimizer's step. */
-  private @Nullable Judgement judgeAppliedGradient(Parameter expected, Parameter actual) throws IOException {
+  private @Nullable Judgement judgeAppliedGradient(Parameter expected, Parameter actual)
+      throws IOException {
     TensorNode gradient = expected.gradient;
-    if ((expected.applied == null && actual.applied == null) || gradient == null || gradient.judgement == null) {
+    if ((expected.applied == null && actual.applied == null)
+        || gradient == null
+        || gradient.judgement == null) {
       return null;
     }
     PairSample sample = updates.appliedGradients(expected, actual);
@@ -206,7 +242,10 @@ final class GraphJudge {
     double ofNorm = gradientNorm == 0 ? 0 : gradientErrorNorm / gradientNorm;
     FloatFormat format = gradient.format();
     double underflow = profile.rms() == 0 ? 0 : format.ulp(0) / profile.rms();
-    double limit = 4 * (gradient.error() + ofNorm) + (format.isReduced() ? 4 : 64) * format.unitRoundoff() + underflow;
+    double limit =
+        4 * (gradient.error() + ofNorm)
+            + (format.isReduced() ? 4 : 64) * format.unitRoundoff()
+            + underflow;
     return profile.error() <= limit
         ? null
         : Judgement.unexplained(

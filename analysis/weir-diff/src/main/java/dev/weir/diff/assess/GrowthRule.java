@@ -77,19 +77,40 @@ final class GrowthRule {
     if (Double.isInfinite(error)) {
       return Judgement.unexplained(error, limit, "only one run has a NaN or an infinity in it");
     }
-    if (System.getenv("WEIR_ASSESS_DEBUG") != null) System.err.printf("DEBUG\t%s\t%s\t%s\t%.3g\t%.3g\t%.3g\t%.3g\t%.3g\t%s\t%s\t%s%n", node.step(), node.name(), node.role, error, inherited.error, rounding, limit, profile.factor() - 1, inherited.format, node.derivation().complete(), node.derivation().operators());
+    if (System.getenv("WEIR_ASSESS_DEBUG") != null)
+      System.err.printf(
+          "DEBUG\t%s\t%s\t%s\t%.3g\t%.3g\t%.3g\t%.3g\t%.3g\t%s\t%s\t%s%n",
+          node.step(),
+          node.name(),
+          node.role,
+          error,
+          inherited.error,
+          rounding,
+          limit,
+          profile.factor() - 1,
+          inherited.format,
+          node.derivation().complete(),
+          node.derivation().operators());
     if (error <= limit) {
       Judgement systematic = judgeSystematic(node, profile, inherited, rounding);
       if (systematic != null) {
         return systematic;
       }
       double plain = Conditioning.SENSITIVE_GAIN * (inherited.error + rounding);
-      return node.phase == Phase.FORWARD && profile.length() >= Conditioning.FEW_ELEMENTS && error > Math.max(ALARMING, 2 * plain)
-              && error > conditioning.observedMagnification(node, sources) * (inherited.error + rounding)
-          ? Judgement.doubtful(error, plain, describeJump(profile, inherited, plain) + " unless the computation is as ill-conditioned as its values allow")
+      return node.phase == Phase.FORWARD
+              && profile.length() >= Conditioning.FEW_ELEMENTS
+              && error > Math.max(ALARMING, 2 * plain)
+              && error
+                  > conditioning.observedMagnification(node, sources) * (inherited.error + rounding)
+          ? Judgement.doubtful(
+              error,
+              plain,
+              describeJump(profile, inherited, plain)
+                  + " unless the computation is as ill-conditioned as its values allow")
           : Judgement.explained(error, limit);
     }
-    double observed = conditioning.observedMagnification(node, sources) * (inherited.error + rounding);
+    double observed =
+        conditioning.observedMagnification(node, sources) * (inherited.error + rounding);
     if (error <= observed) {
       return Judgement.explained(error, observed);
     }
@@ -128,7 +149,8 @@ final class GrowthRule {
     if (source.shape().size() <= 1) {
       return source.error() * profile.rms() / Math.max(profile.rms(), rms);
     }
-    boolean trained = source.derivation().sources().stream().anyMatch(each -> each.role == TensorRole.UPDATED);
+    boolean trained =
+        source.derivation().sources().stream().anyMatch(each -> each.role == TensorRole.UPDATED);
     return (trained ? ALIGNED_GAIN : 1) * source.error();
   }
 
@@ -159,8 +181,11 @@ final class GrowthRule {
     }
     format = format.coarser(sharedFormat(node, format));
     // What decides a choice may have been computed, and rounded, since the sources.
-    boolean roundsAlike = !node.hasOtherCode() && node.derivations.values().stream().map(Derivation::format).distinct().count() == 1;
-    forwardError += roundsAlike && derivation.traced() && forwardError == 0 ? 0 : format.unitRoundoff() / 2;
+    boolean roundsAlike =
+        !node.hasOtherCode()
+            && node.derivations.values().stream().map(Derivation::format).distinct().count() == 1;
+    forwardError +=
+        roundsAlike && derivation.traced() && forwardError == 0 ? 0 : format.unitRoundoff() / 2;
     return new Inheritance(error, forwardError, drift, format);
   }
 
@@ -188,27 +213,41 @@ final class GrowthRule {
 
   /** Finds an error that is small enough for round-off, and too regular for it. */
   private @Nullable Judgement judgeSystematic(
-      TensorNode node, ErrorProfile profile, Inheritance inherited, double rounding) throws IOException {
+      TensorNode node, ErrorProfile profile, Inheritance inherited, double rounding)
+      throws IOException {
     double maxDrift = 2 * (inherited.drift + rounding) + inherited.error / 2;
-    if (profile.isScaled() && !profile.estimated() && Math.abs(profile.factor() - 1) > maxDrift
-        && node.derivation().traced() && node.role != TensorRole.GRADIENT) {
-      return Judgement.unexplained(profile.error(), maxDrift, describeJump(profile, inherited, maxDrift));
+    if (profile.isScaled()
+        && !profile.estimated()
+        && Math.abs(profile.factor() - 1) > maxDrift
+        && node.derivation().traced()
+        && node.role != TensorRole.GRADIENT) {
+      return Judgement.unexplained(
+          profile.error(), maxDrift, describeJump(profile, inherited, maxDrift));
     }
-    double maxBias = inherited.format.unitRoundoff() / 2 + 2 * inherited.drift + inherited.error * inherited.error;
+    double maxBias =
+        inherited.format.unitRoundoff() / 2
+            + 2 * inherited.drift
+            + inherited.error * inherited.error;
     return inherited.format.isReduced() ? biases.judge(node, maxBias) : null;
   }
 
   /**
-   * The limit where the smallest error can change a discrete choice, such as a token's expert or the
-   * side of a ReLU. Then a few elements are wholly different, and the rest keep to the limit.
+   * The limit where the smallest error can change a discrete choice, such as a token's expert or
+   * the side of a ReLU. Then a few elements are wholly different, and the rest keep to the limit.
    */
   private double limitWithFlips(
-      TensorNode node, ErrorProfile profile, List<TensorNode> sources, Inheritance inherited, double limit)
+      TensorNode node,
+      ErrorProfile profile,
+      List<TensorNode> sources,
+      Inheritance inherited,
+      double limit)
       throws IOException {
     Derivation derivation = node.derivation();
     double rerouted = reroutedShare(node, sources, inherited);
     boolean kinked =
-        (derivation.hasSteps() || (node.phase == Phase.BACKWARD && (derivation.has(OperatorKind.KINK) || !derivation.traced())))
+        (derivation.hasSteps()
+                || (node.phase == Phase.BACKWARD
+                    && (derivation.has(OperatorKind.KINK) || !derivation.traced())))
             && inherited.forwardError > 0;
     if (rerouted == 0 && !kinked) {
       return limit;
@@ -217,7 +256,9 @@ final class GrowthRule {
     double expected = limit + Math.sqrt(share);
     boolean summed = node.role == TensorRole.GRADIENT;
     if (profile.estimated() || summed) {
-      return expected + (rerouted > 0 ? 4 : 1) * Math.sqrt(share) + (kinked ? Math.sqrt(1.0 / (double) node.length()) : 0);
+      return expected
+          + (rerouted > 0 ? 4 : 1) * Math.sqrt(share)
+          + (kinked ? Math.sqrt(1.0 / (double) node.length()) : 0);
     }
     if (ErrorShape.trimmedError(meter.sample(node), 2 * share + (kinked ? 0.05 : 0)) <= limit) {
       return Math.max(expected, profile.error());
@@ -233,7 +274,12 @@ final class GrowthRule {
     for (TensorNode source : sources) {
       if (source.routed) {
         measured |= source.rows != null || source.hasElements();
-        seen = Math.max(seen, source.rows == null ? (source.hasEqualShapes() ? 0 : 0.1) : source.rows.unmatchedShare());
+        seen =
+            Math.max(
+                seen,
+                source.rows == null
+                    ? (source.hasEqualShapes() ? 0 : 0.1)
+                    : source.rows.unmatchedShare());
       } else if (source.isIntegral() && source.error() > 0) {
         measured = true;
         seen = Math.max(seen, 2 * source.error());
@@ -258,7 +304,10 @@ final class GrowthRule {
       return 0;
     }
     List<Long> shape = node.shape();
-    double rows = shape.size() < 2 ? (double) node.length() : (double) node.length() / (double) Math.max(1, shape.getLast());
+    double rows =
+        shape.size() < 2
+            ? (double) node.length()
+            : (double) node.length() / (double) Math.max(1, shape.getLast());
     double flips = Math.max(1, rows) * FLIPS_PER_ERROR * inherited.forwardError;
     return Math.min(1, (flips + 3 * Math.sqrt(flips) + (flips > 1e-3 ? 1 : 0)) / Math.max(1, rows));
   }
@@ -268,7 +317,8 @@ final class GrowthRule {
       TensorNode node, ErrorProfile profile, List<TensorNode> sources, Inheritance inherited)
       throws IOException {
     Derivation derivation = node.derivation();
-    boolean chosen = derivation.has(OperatorKind.CHOICE) || derivation.hasSteps() || !derivation.traced();
+    boolean chosen =
+        derivation.has(OperatorKind.CHOICE) || derivation.hasSteps() || !derivation.traced();
     boolean fromChoice = sources.stream().anyMatch(each -> each.isIntegral() && each.error() > 0);
     double limit = fromChoice ? 1 : chosen ? plausibleFlips(node, inherited) : 0;
     double changed = Math.max(profile.changedShare(), 1.0 / (double) Math.max(1, node.length()));
@@ -277,15 +327,19 @@ final class GrowthRule {
     }
     return changed <= limit
         ? Judgement.explained(changed, limit)
-        : Judgement.unexplained(changed, limit, "it holds other integers, which no rounding explains");
+        : Judgement.unexplained(
+            changed, limit, "it holds other integers, which no rounding explains");
   }
 
   private static String describeJump(ErrorProfile profile, Inheritance inherited, double limit) {
     String jump =
         inherited.error == 0
-            ? "its relative error is %s, with none in what it was computed from".formatted(figure(profile.error()))
-            : "the relative error jumps here from %s to %s".formatted(figure(inherited.error), figure(profile.error()));
+            ? "its relative error is %s, with none in what it was computed from"
+                .formatted(figure(profile.error()))
+            : "the relative error jumps here from %s to %s"
+                .formatted(figure(inherited.error), figure(profile.error()));
     boolean fromUpstream = inherited.error > FULL_ROUNDINGS * inherited.format.unitRoundoff();
-    return "%s, and round-off%s explains up to %s".formatted(jump, fromUpstream ? "" : " in " + inherited.format, figure(limit));
+    return "%s, and round-off%s explains up to %s"
+        .formatted(jump, fromUpstream ? "" : " in " + inherited.format, figure(limit));
   }
 }

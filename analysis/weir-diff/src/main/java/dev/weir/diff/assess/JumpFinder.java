@@ -25,18 +25,22 @@ final class JumpFinder {
 
   /** Null if round-off explains every error. */
   @Nullable Objection find() {
-    TensorNode jump = judged.stream().filter(node -> judgementOf(node).isUnexplained()).findFirst().orElse(null);
+    TensorNode jump =
+        judged.stream().filter(node -> judgementOf(node).isUnexplained()).findFirst().orElse(null);
     if (jump != null) {
       return hasCancelled(jump) ? cancelled(jump) : fault(jump);
     }
-    TensorNode doubtful = judged.stream().filter(node -> !judgementOf(node).isExplained()).findFirst().orElse(null);
+    TensorNode doubtful =
+        judged.stream().filter(node -> !judgementOf(node).isExplained()).findFirst().orElse(null);
     return doubtful == null ? saturation() : doubt(doubtful);
   }
 
   /** The objection to a tensor that is certainly wrong, at the earliest place that shows why. */
   Objection fault(TensorNode jump) {
     TensorNode reshaped = jump.derivation().reshaped();
-    if (reshaped != null && !reshaped.name().contains("mask") && reshaped.role != TensorRole.OPERATOR) {
+    if (reshaped != null
+        && !reshaped.name().contains("mask")
+        && reshaped.role != TensorRole.OPERATOR) {
       return Objection.fault(
           Objects.requireNonNull(reshaped.difference.outcome().reason()),
           reshaped,
@@ -44,7 +48,8 @@ final class JumpFinder {
     }
     TensorNode cut = gradientCut(jump);
     if (cut != null) {
-      Side lacking = cut.entry(Side.ACTUAL).provenance().requiresGrad() ? Side.EXPECTED : Side.ACTUAL;
+      Side lacking =
+          cut.entry(Side.ACTUAL).provenance().requiresGrad() ? Side.EXPECTED : Side.ACTUAL;
       return Objection.fault(
           "%s has detached it, so no gradient flows back through it".formatted(lacking),
           cut,
@@ -55,20 +60,26 @@ final class JumpFinder {
       return Objection.fault(reasonOf(jump), jump, "");
     }
     return Objection.fault(
-        "rounding hides the fault here, but it is plain in `%s`, which the same code computes".formatted(jump.name()),
+        "rounding hides the fault here, but it is plain in `%s`, which the same code computes"
+            .formatted(jump.name()),
         entry,
         "in `%s`, %s".formatted(jump.name(), reasonOf(jump)));
   }
 
   /** The first tensor that only one run detaches, if a gradient lacks a term in that run. */
   private @Nullable TensorNode gradientCut(TensorNode jump) {
-    if (jump.phase != Phase.BACKWARD || jump.derivations.values().stream().map(Derivation::sources).distinct().count() == 1 && jump.difference.isPaired()) {
+    if (jump.phase != Phase.BACKWARD
+        || jump.derivations.values().stream().map(Derivation::sources).distinct().count() == 1
+            && jump.difference.isPaired()) {
       return null;
     }
     return judged.stream()
         .filter(node -> node.isInStepOf(jump))
         .filter(node -> node.entries().allMatch(entry -> entry.provenance().lineage() != null))
-        .filter(node -> node.entries().map(entry -> entry.provenance().requiresGrad()).distinct().count() > 1)
+        .filter(
+            node ->
+                node.entries().map(entry -> entry.provenance().requiresGrad()).distinct().count()
+                    > 1)
         .findFirst()
         .orElse(null);
   }
@@ -103,12 +114,24 @@ final class JumpFinder {
 
   /** Whether the step's results agree far better than this tensor, as when a factor was moved. */
   private boolean hasCancelled(TensorNode jump) {
-    boolean internal = (jump.role == TensorRole.INPUT || jump.role == TensorRole.OUTPUT || jump.role == TensorRole.OUTPUT_GRADIENT) && !Coverage.isResult(jump);
-    List<TensorNode> results = judged.stream().filter(node -> node.index > jump.index && (Coverage.isResult(node) || node.isModelState())).toList();
+    boolean internal =
+        (jump.role == TensorRole.INPUT
+                || jump.role == TensorRole.OUTPUT
+                || jump.role == TensorRole.OUTPUT_GRADIENT)
+            && !Coverage.isResult(jump);
+    List<TensorNode> results =
+        judged.stream()
+            .filter(
+                node -> node.index > jump.index && (Coverage.isResult(node) || node.isModelState()))
+            .toList();
     return internal
         && Double.isFinite(jump.error())
         && results.stream().anyMatch(Coverage::isResult)
-        && results.stream().allMatch(node -> judgementOf(node).isExplained() && (node.isModelState() || CANCELLED * node.error() < jump.error()));
+        && results.stream()
+            .allMatch(
+                node ->
+                    judgementOf(node).isExplained()
+                        && (node.isModelState() || CANCELLED * node.error() < jump.error()));
   }
 
   private static Objection cancelled(TensorNode jump) {
@@ -123,7 +146,8 @@ final class JumpFinder {
   static Objection doubt(TensorNode node) {
     String advice;
     if (node.step() == null) {
-      advice = "compare dumps of the runs that made them, or give a second good result with --noise";
+      advice =
+          "compare dumps of the runs that made them, or give a second good result with --noise";
     } else if (node.isModelState()) {
       advice = "dump both runs from step 1, or start both from one checkpoint";
     } else if (!node.hasElements()) {
@@ -150,7 +174,8 @@ final class JumpFinder {
             node ->
                 new Objection(
                     Conclusion.UNSURE,
-                    "the error never jumps, but it grows to %s in `%s`, which could hide a fault".formatted(figure(node.error()), node.name()),
+                    "the error never jumps, but it grows to %s in `%s`, which could hide a fault"
+                        .formatted(figure(node.error()), node.name()),
                     node,
                     "a near tie that went the other way, or a model that magnifies round-off, can do that",
                     "run both in a finer type, or compare only the earlier steps with --steps"))

@@ -25,7 +25,8 @@ record OperatorFinder(DataflowGraph graph) {
   private static final double NEGLIGIBLE = 8;
 
   /** The operator at which an error enters, and how the runs differ in it, if they are seen to. */
-  record Culprit(TensorNode result, Producer operator, @Nullable String module, String difference) {}
+  record Culprit(
+      TensorNode result, Producer operator, @Nullable String module, String difference) {}
 
   /** Revises the objection that the modules' tensors led to, which may be none. */
   @Nullable Objection revise(@Nullable Objection objection) {
@@ -39,7 +40,9 @@ record OperatorFinder(DataflowGraph graph) {
       if (node.role != TensorRole.OPERATOR || judgement == null || judgement.isExplained()) {
         continue;
       }
-      boolean certain = judgement.isUnexplained() && node.difference.inferences().contains(Inference.SAME_OPERATOR);
+      boolean certain =
+          judgement.isUnexplained()
+              && node.difference.inferences().contains(Inference.SAME_OPERATOR);
       boolean couldBeHidden = node.derivation().format().isReduced() && hasOtherArguments(node);
       if (certain && (couldBeHidden || !checked.get(node.index))) {
         return Objection.fault(judgement.reason(), node, "");
@@ -59,7 +62,8 @@ record OperatorFinder(DataflowGraph graph) {
   @Nullable Culprit culpritOf(TensorNode suspect) {
     TensorNode own = graph.nodes().get(suspect.index);
     List<TensorNode> candidates =
-        operatorsBehind(own, node -> isUnexplained(node) || NEGLIGIBLE * node.error() >= own.error());
+        operatorsBehind(
+            own, node -> isUnexplained(node) || NEGLIGIBLE * node.error() >= own.error());
     TensorNode jump =
         candidates.stream()
             .filter(OperatorFinder::isUnexplained)
@@ -75,19 +79,22 @@ record OperatorFinder(DataflowGraph graph) {
     TensorNode added = extraOperatorBefore(jump, Side.ACTUAL);
     if (added != null && dropped != null) {
       Producer actual = producerOf(added, Side.ACTUAL);
-      return new Culprit(jump, actual, added.module, describe(producerOf(dropped, Side.EXPECTED), actual));
+      return new Culprit(
+          jump, actual, added.module, describe(producerOf(dropped, Side.EXPECTED), actual));
     }
     if (added != null || dropped != null) {
       Side side = added != null ? Side.ACTUAL : Side.EXPECTED;
       TensorNode extra = Objects.requireNonNullElse(added, dropped);
       Producer operator = producerOf(extra, side);
-      return new Culprit(jump, operator, extra.module, "only %s has `%s` here".formatted(side, operator.name()));
+      return new Culprit(
+          jump, operator, extra.module, "only %s has `%s` here".formatted(side, operator.name()));
     }
     if (jump.role != TensorRole.OPERATOR) {
       return null;
     }
     Producer actual = producerOf(jump, Side.ACTUAL);
-    return new Culprit(jump, actual, jump.module, describe(producerOf(jump, Side.EXPECTED), actual));
+    return new Culprit(
+        jump, actual, jump.module, describe(producerOf(jump, Side.EXPECTED), actual));
   }
 
   /** Whether every operator behind a tensor has a counterpart, and keeps to its own limit. */
@@ -100,7 +107,8 @@ record OperatorFinder(DataflowGraph graph) {
   }
 
   /** The compared operators between a tensor and the modules' tensors, and itself if it is one. */
-  private static List<TensorNode> operatorsBehind(TensorNode start, Predicate<TensorNode> followed) {
+  private static List<TensorNode> operatorsBehind(
+      TensorNode start, Predicate<TensorNode> followed) {
     var found = new ArrayList<TensorNode>();
     var seen = new BitSet();
     var pending = new ArrayDeque<>(List.of(start));
@@ -110,7 +118,9 @@ record OperatorFinder(DataflowGraph graph) {
         found.add(node);
       }
       for (TensorNode source : node.derivation().sources()) {
-        if (source.role == TensorRole.OPERATOR && !seen.get(source.index) && followed.test(source)) {
+        if (source.role == TensorRole.OPERATOR
+            && !seen.get(source.index)
+            && followed.test(source)) {
           seen.set(source.index);
           pending.add(source);
         }
@@ -119,7 +129,9 @@ record OperatorFinder(DataflowGraph graph) {
     return found;
   }
 
-  /** The last operator that only one run has and whose result a tensor reads. Casts do not count. */
+  /**
+   * The last operator that only one run has and whose result a tensor reads. Casts do not count.
+   */
   private @Nullable TensorNode extraOperatorBefore(TensorNode node, Side side) {
     boolean replaced = node.difference.inferences().contains(Inference.REPLACED_OPERATOR);
     if (replaced || (node.role == TensorRole.OPERATOR && hasOtherArguments(node))) {
@@ -143,7 +155,10 @@ record OperatorFinder(DataflowGraph graph) {
   private BitSet checkedByModules() {
     var checked = new BitSet();
     for (TensorNode node : graph.nodes().reversed()) {
-      if (node.role != TensorRole.OPERATOR || checked.get(node.index) || node.module != null || node.phase != Phase.FORWARD) {
+      if (node.role != TensorRole.OPERATOR
+          || checked.get(node.index)
+          || node.module != null
+          || node.phase != Phase.FORWARD) {
         checked.set(node.index);
         node.derivation().sources().forEach(source -> checked.set(source.index));
       }
@@ -152,7 +167,8 @@ record OperatorFinder(DataflowGraph graph) {
   }
 
   private static boolean hasOtherArguments(TensorNode node) {
-    return !Objects.equals(producerOf(node, Side.EXPECTED).arguments(), producerOf(node, Side.ACTUAL).arguments());
+    return !Objects.equals(
+        producerOf(node, Side.EXPECTED).arguments(), producerOf(node, Side.ACTUAL).arguments());
   }
 
   /** How two operators differ; empty if they are the same. */
@@ -162,7 +178,8 @@ record OperatorFinder(DataflowGraph graph) {
     }
     return Objects.equals(expected.arguments(), actual.arguments())
         ? ""
-        : "its arguments are %s in the expected run and %s in the actual run".formatted(quoted(expected.arguments()), quoted(actual.arguments()));
+        : "its arguments are %s in the expected run and %s in the actual run"
+            .formatted(quoted(expected.arguments()), quoted(actual.arguments()));
   }
 
   private static String quoted(@Nullable String arguments) {
@@ -171,7 +188,9 @@ record OperatorFinder(DataflowGraph graph) {
 
   private static Producer producerOf(TensorNode node, Side side) {
     Producer producer = node.entry(side).provenance().producer();
-    return producer == null ? new Producer(node.name(), List.of(), 0, List.of(), 0, null) : producer;
+    return producer == null
+        ? new Producer(node.name(), List.of(), 0, List.of(), 0, null)
+        : producer;
   }
 
   private static boolean isUnexplained(TensorNode node) {

@@ -11,8 +11,9 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides at which rows a tensor is compared. A token that is near a tie goes to another expert, and
- * shifts that expert's other rows. A padded position holds whatever an attention kernel leaves there.
+ * Decides at which rows a tensor is compared. A token that is near a tie goes to another expert,
+ * and shifts that expert's other rows. A padded position holds whatever an attention kernel leaves
+ * there.
  */
 final class RowPairer {
   private static final int MAX_MASK_LENGTH = 1 << 24;
@@ -71,10 +72,12 @@ final class RowPairer {
     if (mask == null || !mask.hasElements() || !mayBePadded(node)) {
       return null;
     }
-    double[] flags = ((TensorEntry.Elements) mask.entry(Side.EXPECTED).content()).values().toDoubleArray();
+    double[] flags =
+        ((TensorEntry.Elements) mask.entry(Side.EXPECTED).content()).values().toDoubleArray();
     // PyTorch's own layers mark the padding, and other libraries mark the tokens.
     boolean marksPadding = mask.name().contains("padding");
-    int[] kept = IntStream.range(0, flags.length).filter(i -> (flags[i] == 0) == marksPadding).toArray();
+    int[] kept =
+        IntStream.range(0, flags.length).filter(i -> (flags[i] == 0) == marksPadding).toArray();
     RowPairing rows = RowPairing.keeping(kept, flags.length);
     return kept.length > 0 && kept.length < flags.length && rows.fits(node) ? rows : null;
   }

@@ -32,7 +32,8 @@ final class RunSettings {
   FloatFormat allowedFormat(TensorNode node) {
     FloatFormat format = FloatFormat.EXACT;
     for (Side side : node.derivations.keySet()) {
-      format = format.coarser(FloatFormat.named(setupOf(node, side).coarsestPrecision().orElse(null)));
+      format =
+          format.coarser(FloatFormat.named(setupOf(node, side).coarsestPrecision().orElse(null)));
     }
     return format;
   }

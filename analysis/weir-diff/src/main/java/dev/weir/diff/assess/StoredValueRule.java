@@ -11,8 +11,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Judges a tensor whose history is not known, such as one in a checkpoint. Its type sets the size of
- * error that round-off explains, and an error that is smaller must also look like round-off.
+ * Judges a tensor whose history is not known, such as one in a checkpoint. Its type sets the size
+ * of error that round-off explains, and an error that is smaller must also look like round-off.
  */
 record StoredValueRule(ErrorMeter meter) {
   /** The roundings that a computed tensor may have been through, in a full and a reduced format. */
@@ -61,16 +61,24 @@ record StoredValueRule(ErrorMeter meter) {
     PairSample sample = node.hasElements() ? meter.sample(node) : null;
     FloatFormat format = sample == null ? node.format() : formatOf(node, sample);
     double unit = format.unitRoundoff();
-    double limit = (format.isReduced() ? REDUCED_ROUNDINGS : FULL_ROUNDINGS) * unit + underflow(node, format);
+    double limit =
+        (format.isReduced() ? REDUCED_ROUNDINGS : FULL_ROUNDINGS) * unit + underflow(node, format);
     String regularity = sample == null ? null : regularity(node, profile, sample, format);
     if (regularity != null) {
       return Judgement.unexplained(error, limit, regularity);
     }
     String reason =
-        "its relative error is %s, and round-off in %s explains up to %s".formatted(figure(error), format, figure(limit));
+        "its relative error is %s, and round-off in %s explains up to %s"
+            .formatted(figure(error), format, figure(limit));
     if (error <= limit) {
-      return sample != null && node.isModelState() && format.isReduced() && isUpdated(sample, format)
-          ? Judgement.doubtful(error, limit, "its small elements differ by more than converting them to " + format + " explains")
+      return sample != null
+              && node.isModelState()
+              && format.isReduced()
+              && isUpdated(sample, format)
+          ? Judgement.doubtful(
+              error,
+              limit,
+              "its small elements differ by more than converting them to " + format + " explains")
           : Judgement.explained(error, limit);
     }
     double bulk = sample == null ? error : ErrorShape.trimmedError(sample, 0.1);
@@ -89,7 +97,8 @@ record StoredValueRule(ErrorMeter meter) {
 
   /** The stored format, or a reduced one if all the values of one side have been rounded to it. */
   private static FloatFormat formatOf(TensorNode node, PairSample sample) {
-    for (FloatFormat reduced : List.of(FloatFormat.BFLOAT16, FloatFormat.FLOAT16, FloatFormat.FLOAT32)) {
+    for (FloatFormat reduced :
+        List.of(FloatFormat.BFLOAT16, FloatFormat.FLOAT16, FloatFormat.FLOAT32)) {
       if (reduced.compareTo(node.format()) > 0
           && (isRoundingOf(sample.expected(), sample.actual(), reduced)
               || isRoundingOf(sample.actual(), sample.expected(), reduced))) {
@@ -100,9 +109,13 @@ record StoredValueRule(ErrorMeter meter) {
   }
 
   private static boolean isRoundingOf(double[] rounded, double[] exact, FloatFormat format) {
-    return IntStream.range(0, exact.length).filter(i -> !format.represents(exact[i])).count() > exact.length / 2
+    return IntStream.range(0, exact.length).filter(i -> !format.represents(exact[i])).count()
+            > exact.length / 2
         && IntStream.range(0, exact.length)
-            .allMatch(i -> format.represents(rounded[i]) && Math.abs(rounded[i] - exact[i]) <= format.ulp(exact[i]) / 2);
+            .allMatch(
+                i ->
+                    format.represents(rounded[i])
+                        && Math.abs(rounded[i] - exact[i]) <= format.ulp(exact[i]) / 2);
   }
 
   /** Describes a pattern that round-off does not make, or returns null. */
@@ -116,7 +129,11 @@ record StoredValueRule(ErrorMeter meter) {
     if (small.length < MIN_SMALL_ELEMENTS) {
       return null;
     }
-    double[] steps = IntStream.of(small).mapToDouble(i -> Math.abs(sample.actual()[i] - sample.expected()[i])).sorted().toArray();
+    double[] steps =
+        IntStream.of(small)
+            .mapToDouble(i -> Math.abs(sample.actual()[i] - sample.expected()[i]))
+            .sorted()
+            .toArray();
     double median = steps[steps.length / 2];
     if (median < 1.5 * format.ulp(sample.expected()[small[small.length / 2]])) {
       return null;
@@ -125,27 +142,39 @@ record StoredValueRule(ErrorMeter meter) {
     boolean equalSteps =
         steps[steps.length / 8] > 0.6 * median
             && steps[steps.length * 7 / 8] < 1.4 * median
-            && IntStream.range(0, steps.length).filter(i -> isPowerOfTwo(steps[i])).count() < steps.length * 0.9;
+            && IntStream.range(0, steps.length).filter(i -> isPowerOfTwo(steps[i])).count()
+                < steps.length * 0.9;
     boolean evenSteps =
         node.isModelState()
             && median > 16 * FloatFormat.FLOAT32.unitRoundoff() * profile.rms()
             && steps[steps.length * 98 / 100] < 6 * median;
     return equalSteps || evenSteps
-        ? "its elements differ by about %s however small they are, as after another update".formatted(figure(median))
+        ? "its elements differ by about %s however small they are, as after another update"
+            .formatted(figure(median))
         : null;
   }
 
   private static boolean isUpdated(PairSample sample, FloatFormat format) {
     int[] small = smallestTenth(sample);
     return IntStream.of(small)
-            .filter(i -> Math.abs(sample.actual()[i] - sample.expected()[i]) > 2 * format.ulp(sample.expected()[i]))
+            .filter(
+                i ->
+                    Math.abs(sample.actual()[i] - sample.expected()[i])
+                        > 2 * format.ulp(sample.expected()[i]))
             .count()
         > small.length / 4;
   }
 
-  /** The indices of the elements nearest to zero, whose spacing is fine enough to show a small step. */
+  /**
+   * The indices of the elements nearest to zero, whose spacing is fine enough to show a small step.
+   */
   private static int[] smallestTenth(PairSample sample) {
-    double[] sizes = Arrays.stream(sample.expected()).map(Math::abs).filter(size -> size > 0 && Double.isFinite(size)).sorted().toArray();
+    double[] sizes =
+        Arrays.stream(sample.expected())
+            .map(Math::abs)
+            .filter(size -> size > 0 && Double.isFinite(size))
+            .sorted()
+            .toArray();
     if (sizes.length < 10) {
       return new int[0];
     }

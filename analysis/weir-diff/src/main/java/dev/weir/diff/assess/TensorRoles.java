@@ -32,7 +32,8 @@ final class TensorRoles {
       case UPDATED -> Phase.UPDATE;
       case STATE -> isOptimizerState(entry.name()) ? Phase.UPDATE : Phase.FORWARD;
       case OPERATOR -> phaseOf(entry.provenance().phase());
-      case null -> entry.name().matches("(?is).*(backward|grad).*") ? Phase.BACKWARD : Phase.FORWARD;
+      case null ->
+          entry.name().matches("(?is).*(backward|grad).*") ? Phase.BACKWARD : Phase.FORWARD;
     };
   }
 
@@ -45,7 +46,8 @@ final class TensorRoles {
     Matcher call = CALL.matcher(name);
     return switch (roleOf(entry)) {
       case PARAMETER, BUFFER, GRADIENT, UPDATED -> parentOf(name);
-      case INPUT, OUTPUT, OUTPUT_GRADIENT -> call.matches() && call.group(1) != null ? call.group(1) : "";
+      case INPUT, OUTPUT, OUTPUT_GRADIENT ->
+          call.matches() && call.group(1) != null ? call.group(1) : "";
       case null, default -> null;
     };
   }
@@ -80,7 +82,8 @@ final class TensorRoles {
           ? TensorRole.OUTPUT_GRADIENT
           : TensorRole.GRADIENT;
     }
-    if (PARAMETER.matcher(name).find() && !name.matches("(?is).*(grad|attn_weights|\\.input\\.).*")) {
+    if (PARAMETER.matcher(name).find()
+        && !name.matches("(?is).*(grad|attn_weights|\\.input\\.).*")) {
       return TensorRole.PARAMETER;
     }
     if (BUFFER.matcher(name).find()) {

@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
  * Judges an optimizer by its update, which is the new value less the old one.
  *
  * <p>Adam divides each gradient by its own size, so a gradient near zero can turn round-off into a
- * full step the other way. Each element is therefore held to the error of its own gradient and state.
+ * full step the other way. Each element is therefore held to the error of its own gradient and
+ * state.
  */
 record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
   /** How much an update can magnify the relative error of its gradient or its state. */
@@ -66,7 +67,8 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
       return one.hasElements() && one.hasEqualShapes() ? meter.sample(one) : null;
     }
     if (!(one.entry(Side.EXPECTED).content() instanceof TensorEntry.Elements(StoredTensor first, _))
-        || !(other.entry(Side.ACTUAL).content() instanceof TensorEntry.Elements(StoredTensor second, _))
+        || !(other.entry(Side.ACTUAL).content()
+            instanceof TensorEntry.Elements(StoredTensor second, _))
         || !first.shape().equals(second.shape())
         || !one.difference.inferences().equals(other.difference.inferences())) {
       return null;
@@ -82,48 +84,84 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
   }
 
   private Judgement judgeElements(
-      TensorNode updated, TensorNode before, Parameter expected, Parameter actual) throws IOException {
+      TensorNode updated, TensorNode before, Parameter expected, Parameter actual)
+      throws IOException {
     PairSample after = meter.sample(updated);
     PairSample old = meter.sample(before);
-    var update = new PairSample(minus(after.expected(), old.expected()), minus(after.actual(), old.actual()), after.whole());
+    var update =
+        new PairSample(
+            minus(after.expected(), old.expected()),
+            minus(after.actual(), old.actual()),
+            after.whole());
     ErrorProfile profile = ErrorProfile.of(update, updated.length());
     double[] allowed = allowedErrors(updated, expected, actual, update, after, old);
     int[] informative =
         IntStream.range(0, update.length())
-            .filter(i -> allowed[i] < INFORMATIVE_SHARE * Math.max(Math.abs(update.expected()[i]), Math.abs(update.actual()[i])))
+            .filter(
+                i ->
+                    allowed[i]
+                        < INFORMATIVE_SHARE
+                            * Math.max(
+                                Math.abs(update.expected()[i]), Math.abs(update.actual()[i])))
             .toArray();
-    long wrong = IntStream.of(informative).filter(i -> Math.abs(update.actual()[i] - update.expected()[i]) > allowed[i]).count();
-    if (wrong >= Math.min(FAULT_COUNT, update.length()) && wrong > FAULT_SHARE * informative.length) {
-      var selected = new PairSample(at(update.expected(), informative), at(update.actual(), informative), false);
-      return unexplained(ErrorProfile.of(selected, informative.length), limitOf(selected, at(allowed, informative)));
+    long wrong =
+        IntStream.of(informative)
+            .filter(i -> Math.abs(update.actual()[i] - update.expected()[i]) > allowed[i])
+            .count();
+    if (wrong >= Math.min(FAULT_COUNT, update.length())
+        && wrong > FAULT_SHARE * informative.length) {
+      var selected =
+          new PairSample(
+              at(update.expected(), informative), at(update.actual(), informative), false);
+      return unexplained(
+          ErrorProfile.of(selected, informative.length),
+          limitOf(selected, at(allowed, informative)));
     }
     double limit = 2 * limitOf(update, allowed);
-    return profile.error() <= limit ? Judgement.explained(profile.error(), limit) : unexplained(profile, limit);
+    return profile.error() <= limit
+        ? Judgement.explained(profile.error(), limit)
+        : unexplained(profile, limit);
   }
 
   private static Judgement unexplained(ErrorProfile update, double limit) {
     String reason =
         update.isScaled()
             ? "its update is %s times the expected one".formatted(Judgement.factor(update.factor()))
-            : "its update has a relative error of %s, which the errors of its gradient and state do not explain".formatted(figure(update.error()));
+            : "its update has a relative error of %s, which the errors of its gradient and state do not explain"
+                .formatted(figure(update.error()));
     return Judgement.unexplained(update.error(), limit, reason);
   }
 
-  /** The relative L2 error of an update whose elements are all as wrong as they are allowed to be. */
+  /**
+   * The relative L2 error of an update whose elements are all as wrong as they are allowed to be.
+   */
   private static double limitOf(PairSample update, double[] allowed) {
     double[] worst = new double[allowed.length];
-    Arrays.setAll(worst, i -> update.expected()[i] + Math.min(allowed[i], 2 * Math.abs(update.expected()[i]) + Math.abs(update.actual()[i])));
+    Arrays.setAll(
+        worst,
+        i ->
+            update.expected()[i]
+                + Math.min(
+                    allowed[i], 2 * Math.abs(update.expected()[i]) + Math.abs(update.actual()[i])));
     return ErrorProfile.of(new PairSample(update.expected(), worst, false), worst.length).error();
   }
 
   /** For each sampled element, the error of its update that round-off explains. */
   private double[] allowedErrors(
-      TensorNode updated, Parameter expected, Parameter actual, PairSample update, PairSample after, PairSample old)
+      TensorNode updated,
+      Parameter expected,
+      Parameter actual,
+      PairSample update,
+      PairSample after,
+      PairSample old)
       throws IOException {
     Derivation derivation = updated.derivation();
     PairSample gradients = appliedGradients(expected, actual);
     var inputs = new ArrayList<PairSample>();
-    boolean elementwise = derivation.traced() && !derivation.has(OperatorKind.PRODUCT) && !derivation.has(OperatorKind.SUM);
+    boolean elementwise =
+        derivation.traced()
+            && !derivation.has(OperatorKind.PRODUCT)
+            && !derivation.has(OperatorKind.SUM);
     for (TensorNode state : expected.state.values()) {
       if (state.hasElements() && state.hasEqualShapes() && state.length() == updated.length()) {
         inputs.add(meter.sample(state));
@@ -155,7 +193,10 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
       double size = Math.max(Math.abs(after.expected()[i]), Math.abs(old.expected()[i]));
       // Momentum can cancel the gradient, so a small update is held to the size of a typical one.
       allowed[i] =
-          relative * Math.max(typical, Math.max(Math.abs(update.expected()[i]), Math.abs(update.actual()[i])))
+          relative
+                  * Math.max(
+                      typical,
+                      Math.max(Math.abs(update.expected()[i]), Math.abs(update.actual()[i])))
               + 2 * stored.ulp(size)
               + Math.abs(old.actual()[i] - old.expected()[i]) / 16;
     }
@@ -168,9 +209,13 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
     return value != 0 && value * value * 1e-3 < 16 * stored.ulp(0);
   }
 
-  /** The error of the whole gradient, for an optimizer that mixes elements or whose state is unknown. */
+  /**
+   * The error of the whole gradient, for an optimizer that mixes elements or whose state is
+   * unknown.
+   */
   private double tensorError(Parameter parameter, List<PairSample> inputs) {
-    double error = parameter.gradient == null ? levels.before(Phase.UPDATE) : parameter.gradient.error();
+    double error =
+        parameter.gradient == null ? levels.before(Phase.UPDATE) : parameter.gradient.error();
     for (PairSample input : inputs) {
       error = Math.max(error, ErrorProfile.of(input, input.length()).error());
     }
@@ -186,18 +231,21 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
       double error = meter.profile(updated).error();
       return error <= 2 * before.error() + ROUNDINGS * updated.format().unitRoundoff()
           ? Judgement.explained(error, error)
-          : Judgement.doubtful(error, before.error(), "it differs, and the statistics do not show its update");
+          : Judgement.doubtful(
+              error, before.error(), "it differs, and the statistics do not show its update");
     }
     double norm = Math.max(one.norm(), other.norm());
     if (norm == 0) {
       return Judgement.explained(0, 0);
     }
-    double inherited = expected.gradient == null ? levels.before(Phase.UPDATE) : expected.gradient.error();
+    double inherited =
+        expected.gradient == null ? levels.before(Phase.UPDATE) : expected.gradient.error();
     for (TensorNode state : expected.state.values()) {
       inherited = Math.max(inherited, state.isComparable() ? meter.profile(state).error() : 0);
     }
     double stored = 4 * updated.format().unitRoundoff() * meter.profile(updated).norm() / norm;
-    double flips = inherited == 0 ? 0 : GAIN * Math.sqrt(inherited) + 4 / Math.sqrt((double) updated.length());
+    double flips =
+        inherited == 0 ? 0 : GAIN * Math.sqrt(inherited) + 4 / Math.sqrt((double) updated.length());
     double error = other.minus(one).norm() / norm;
     double limit = stored + flips + ROUNDINGS * updated.format().unitRoundoff();
     return error <= limit
@@ -205,7 +253,8 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
         : Judgement.unexplained(
             error,
             limit,
-            "its update has a relative error of about %s, and round-off explains up to %s".formatted(figure(error), figure(limit)));
+            "its update has a relative error of about %s, and round-off explains up to %s"
+                .formatted(figure(error), figure(limit)));
   }
 
   private static @Nullable Sketch updateOf(TensorNode updated, TensorNode before, Side side)
@@ -216,7 +265,9 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
   }
 
   private static double relativeError(double expected, double actual) {
-    return expected == actual ? 0 : Math.abs(actual - expected) / Math.max(Math.abs(expected), Math.abs(actual));
+    return expected == actual
+        ? 0
+        : Math.abs(actual - expected) / Math.max(Math.abs(expected), Math.abs(actual));
   }
 
   private static double[] at(double[] values, int[] indices) {

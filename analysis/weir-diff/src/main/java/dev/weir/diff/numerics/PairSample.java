@@ -7,7 +7,8 @@ import java.io.IOException;
 
 /**
  * Corresponding elements of two tensors: all of them, or runs that are spread evenly over a long
- * tensor. Tensors of one length are sampled at the same indices. A complex element gives two values.
+ * tensor. Tensors of one length are sampled at the same indices. A complex element gives two
+ * values.
  *
  * @param whole whether it has every element
  */

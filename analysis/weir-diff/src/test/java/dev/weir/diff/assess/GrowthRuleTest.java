@@ -1,7 +1,7 @@
 package dev.weir.diff.assess;
 
-import static dev.weir.diff.assess.SimulatedRun.WIDTH;
 import static dev.weir.diff.assess.SimulatedRun.LENGTH;
+import static dev.weir.diff.assess.SimulatedRun.WIDTH;
 import static dev.weir.diff.assess.SimulatedRun.assess;
 import static dev.weir.diff.assess.SimulatedRun.gaussian;
 import static dev.weir.diff.assess.SimulatedRun.values;
@@ -15,8 +15,8 @@ import static dev.weir.dump.format.TensorRole.OUTPUT_GRADIENT;
 import static dev.weir.tensor.DataType.BFLOAT16;
 import static dev.weir.tensor.DataType.FLOAT32;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.weir.diff.result.Assessment;
 import dev.weir.tensor.DataType;
@@ -54,7 +54,8 @@ class GrowthRuleTest {
 
   @Test
   void anErrorThatIsRoundOffInBfloat16IsAFaultInFloat32() throws IOException {
-    assertEquals(ROUND_OFF, assess(layers(FLOAT32, y -> y), layers(BFLOAT16, noise(1e-3))).conclusion());
+    assertEquals(
+        ROUND_OFF, assess(layers(FLOAT32, y -> y), layers(BFLOAT16, noise(1e-3))).conclusion());
     assertEquals(FAULT, assess(layers(FLOAT32, y -> y), layers(FLOAT32, noise(1e-3))).conclusion());
   }
 
@@ -91,7 +92,8 @@ class GrowthRuleTest {
 
   @Test
   void masksAgreeWhateverStandsForMinusInfinity() throws IOException {
-    assertEquals(ROUND_OFF, assess(masked(Double.NEGATIVE_INFINITY, 0), masked(-1e9, 0)).conclusion());
+    assertEquals(
+        ROUND_OFF, assess(masked(Double.NEGATIVE_INFINITY, 0), masked(-1e9, 0)).conclusion());
     assertEquals(FAULT, assess(masked(Double.NEGATIVE_INFINITY, 0), masked(-1e9, 1)).conclusion());
   }
 
@@ -149,10 +151,17 @@ class GrowthRuleTest {
 
   private static SimulatedRun relu(double error, double factor) {
     var run = new SimulatedRun(BFLOAT16, 1);
-    double[] x = run.add("fc.output", OUTPUT, values(i -> DATA[i] + error * NOISE[i] * 0.7), "addmm");
+    double[] x =
+        run.add("fc.output", OUTPUT, values(i -> DATA[i] + error * NOISE[i] * 0.7), "addmm");
     double[] above = run.add("act.output.grad", OUTPUT_GRADIENT, gaussian(3, 1), "mm");
     double[] below = values(i -> x[i] > 0 ? factor * above[i] : 0);
-    run.add("fc.output.grad", OUTPUT_GRADIENT, below, "threshold_backward", "fc.output", "act.output.grad");
+    run.add(
+        "fc.output.grad",
+        OUTPUT_GRADIENT,
+        below,
+        "threshold_backward",
+        "fc.output",
+        "act.output.grad");
     return run;
   }
 
@@ -168,7 +177,12 @@ class GrowthRuleTest {
     double[] tokens = run.add("input", INPUT, DATA, "");
     double[] own = Arrays.copyOfRange(tokens, skipped * WIDTH, LENGTH);
     run.add("expert.input", INPUT, own, "topk nonzero index", "input");
-    run.add("expert.output", OUTPUT, Arrays.stream(own).map(value -> factor * value).toArray(), "mul", "expert.input");
+    run.add(
+        "expert.output",
+        OUTPUT,
+        Arrays.stream(own).map(value -> factor * value).toArray(),
+        "mul",
+        "expert.input");
     return run;
   }
 

@@ -80,7 +80,11 @@ final class SimulatedRun {
     FloatFormat format = FloatFormat.of(type);
     double[] rounded =
         Arrays.stream(values)
-            .map(value -> Double.isFinite(value) ? Math.rint(value / format.ulp(value)) * format.ulp(value) : value)
+            .map(
+                value ->
+                    Double.isFinite(value)
+                        ? Math.rint(value / format.ulp(value)) * format.ulp(value)
+                        : value)
             .toArray();
     float[] floats = new float[values.length];
     short[] halves = new short[values.length];
@@ -88,10 +92,13 @@ final class SimulatedRun {
       floats[i] = (float) rounded[i];
       halves[i] = (short) (Float.floatToRawIntBits(floats[i]) >> 16);
     }
-    MemorySegment bytes = type == DataType.FLOAT32 ? MemorySegment.ofArray(floats) : MemorySegment.ofArray(halves);
-    var stored = StoredTensor.inMemory(type, List.of((long) values.length / WIDTH, (long) WIDTH), bytes);
+    MemorySegment bytes =
+        type == DataType.FLOAT32 ? MemorySegment.ofArray(floats) : MemorySegment.ofArray(halves);
+    var stored =
+        StoredTensor.inMemory(type, List.of((long) values.length / WIDTH, (long) WIDTH), bytes);
     var position = new TensorEntry.RunPosition(step, step == null ? null : 0, tensors.size());
-    tensors.add(new TensorEntry(name, position, new TensorEntry.Elements(stored, null), provenance));
+    tensors.add(
+        new TensorEntry(name, position, new TensorEntry.Elements(stored, null), provenance));
     return rounded;
   }
 }

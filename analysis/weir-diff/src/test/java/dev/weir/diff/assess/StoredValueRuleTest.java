@@ -22,7 +22,10 @@ class StoredValueRuleTest {
 
   @Test
   void aCheckpointInACoarserTypeIsRoundOff() throws IOException {
-    assertEquals(ROUND_OFF, assess(file(FLOAT32, "fc.weight", WEIGHTS), file(BFLOAT16, "fc.weight", WEIGHTS)).conclusion());
+    assertEquals(
+        ROUND_OFF,
+        assess(file(FLOAT32, "fc.weight", WEIGHTS), file(BFLOAT16, "fc.weight", WEIGHTS))
+            .conclusion());
   }
 
   @Test
@@ -33,22 +36,30 @@ class StoredValueRuleTest {
 
   @Test
   void aSumInAnotherOrderIsRoundOff() throws IOException {
-    assertEquals(ROUND_OFF, compare(FLOAT32, "logits", WEIGHTS, values(i -> WEIGHTS[i] + 1e-8 * NOISE[i])));
-    assertEquals(ROUND_OFF, compare(BFLOAT16, "logits", WEIGHTS, values(i -> WEIGHTS[i] + 1e-4 * NOISE[i])));
+    assertEquals(
+        ROUND_OFF, compare(FLOAT32, "logits", WEIGHTS, values(i -> WEIGHTS[i] + 1e-8 * NOISE[i])));
+    assertEquals(
+        ROUND_OFF, compare(BFLOAT16, "logits", WEIGHTS, values(i -> WEIGHTS[i] + 1e-4 * NOISE[i])));
   }
 
   @Test
   void aSmallStepInEveryElementIsAFaultWhateverTheName() throws IOException {
     for (String name : List.of("fc.weight", "w")) {
-      assertEquals(FAULT, compare(BFLOAT16, name, WEIGHTS, values(i -> WEIGHTS[i] + 2e-5 * Math.signum(NOISE[i]))));
-      assertEquals(FAULT, compare(FLOAT32, name, WEIGHTS, values(i -> WEIGHTS[i] + 1e-7 * Math.signum(NOISE[i]))));
+      assertEquals(
+          FAULT,
+          compare(BFLOAT16, name, WEIGHTS, values(i -> WEIGHTS[i] + 2e-5 * Math.signum(NOISE[i]))));
+      assertEquals(
+          FAULT,
+          compare(FLOAT32, name, WEIGHTS, values(i -> WEIGHTS[i] + 1e-7 * Math.signum(NOISE[i]))));
     }
   }
 
   @Test
   void aSmallUpdateOfWeightsIsAFault() throws IOException {
-    assertEquals(FAULT, compare(FLOAT32, "fc.weight", WEIGHTS, values(i -> WEIGHTS[i] + 1e-7 * NOISE[i])));
-    assertEquals(FAULT, compare(BFLOAT16, "fc.weight", WEIGHTS, values(i -> WEIGHTS[i] + 4e-5 * NOISE[i])));
+    assertEquals(
+        FAULT, compare(FLOAT32, "fc.weight", WEIGHTS, values(i -> WEIGHTS[i] + 1e-7 * NOISE[i])));
+    assertEquals(
+        FAULT, compare(BFLOAT16, "fc.weight", WEIGHTS, values(i -> WEIGHTS[i] + 4e-5 * NOISE[i])));
   }
 
   @Test
@@ -58,7 +69,8 @@ class StoredValueRuleTest {
 
   @Test
   void oneWrongElementIsAFault() throws IOException {
-    assertEquals(FAULT, compare(FLOAT32, "fc.weight", WEIGHTS, values(i -> i == 5 ? 1 : WEIGHTS[i])));
+    assertEquals(
+        FAULT, compare(FLOAT32, "fc.weight", WEIGHTS, values(i -> i == 5 ? 1 : WEIGHTS[i])));
   }
 
   @Test
@@ -78,7 +90,8 @@ class StoredValueRuleTest {
     assertEquals("third", assess(expected, actual).suspect().difference().name());
   }
 
-  private static Assessment.Conclusion compare(DataType type, String name, double[] expected, double[] actual) throws IOException {
+  private static Assessment.Conclusion compare(
+      DataType type, String name, double[] expected, double[] actual) throws IOException {
     return assess(file(type, name, expected), file(type, name, actual)).conclusion();
   }
 

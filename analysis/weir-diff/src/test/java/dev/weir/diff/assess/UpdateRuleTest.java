@@ -62,9 +62,12 @@ class UpdateRuleTest {
   private static SimulatedRun adam(DataType type, double rate, double gradientError) {
     var run = new SimulatedRun(type, 1);
     double[] weights = run.add("fc.weight", PARAMETER, WEIGHTS, "");
-    double[] gradients = run.add("fc.weight.grad", GRADIENT, values(i -> GRADIENTS[i] + gradientError * NOISE[i]), "mm");
+    double[] gradients =
+        run.add(
+            "fc.weight.grad", GRADIENT, values(i -> GRADIENTS[i] + gradientError * NOISE[i]), "mm");
     double[] updated = values(i -> weights[i] - rate * Math.signum(gradients[i]));
-    run.add("fc.weight.updated", UPDATED, updated, "lerp sqrt addcdiv", "fc.weight", "fc.weight.grad");
+    run.add(
+        "fc.weight.updated", UPDATED, updated, "lerp sqrt addcdiv", "fc.weight", "fc.weight.grad");
     return run;
   }
 }

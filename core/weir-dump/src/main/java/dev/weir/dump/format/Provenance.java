@@ -80,19 +80,49 @@ public record Provenance(
   /** A copy with another role, in another module. */
   public Provenance withRole(@Nullable TensorRole otherRole, @Nullable String otherModule) {
     return new Provenance(
-        site, buffer, offset, stream, traceLine, producer, otherRole, otherModule, phase, lineage, requiresGrad);
+        site,
+        buffer,
+        offset,
+        stream,
+        traceLine,
+        producer,
+        otherRole,
+        otherModule,
+        phase,
+        lineage,
+        requiresGrad);
   }
 
   /** A copy with another phase. */
   public Provenance withPhase(@Nullable OperatorPhase other) {
     return new Provenance(
-        site, buffer, offset, stream, traceLine, producer, role, module, other, lineage, requiresGrad);
+        site,
+        buffer,
+        offset,
+        stream,
+        traceLine,
+        producer,
+        role,
+        module,
+        other,
+        lineage,
+        requiresGrad);
   }
 
   /** A copy with another lineage. */
   public Provenance withLineage(@Nullable Lineage other) {
     return new Provenance(
-        site, buffer, offset, stream, traceLine, producer, role, module, phase, other, requiresGrad);
+        site,
+        buffer,
+        offset,
+        stream,
+        traceLine,
+        producer,
+        role,
+        module,
+        phase,
+        other,
+        requiresGrad);
   }
 
   /** A copy of a tensor that requires a gradient. */
