@@ -55,11 +55,13 @@ class PrecisionChecker(Observer):
     def _recompute(self, call: OperatorCall, result: object) -> None:
         model, taken = call.notes.pop(self)
         furthest, fields = -1.0, None
+        omits_items = call.kind.per_item and len(taken) < len(call.args[0])
         while taken:  # one at a time, to bound the memory
             each = Recomputation(call.operator, model, taken.pop(), result)
             if not each.is_empty and (distance := each.distance()) > furthest:
                 furthest, fields = distance, each.fields()
         if fields is not None:
+            fields["partial"] |= omits_items
             place = {"module": call.module, "step": call.step, "phase": call.phase}
             name = call.kind.name.removeprefix("aten.").rpartition(".")[0]
             self._send({"op": "recomputed", "name": name, "site": call.site} | place | fields)

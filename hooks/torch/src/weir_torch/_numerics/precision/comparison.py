@@ -34,7 +34,7 @@ class Comparison:
         self._actual = widened(actual)
         self._expected = expected = expected.reshape(actual.shape)
         self.is_inexact = is_inexact(actual)
-        self._is_finite = not self.is_inexact or bool(self._actual.sum().isfinite())
+        self._is_finite = not self.is_inexact or bool(self._actual.isfinite().all())
         self.scale = expected.abs().nan_to_num(0.0) if self.is_inexact else expected
         self._errors: Tensor | None = None
         self._distance: float | None = None

@@ -155,8 +155,9 @@ _FAMILIES = {
     r"_?upsample_(bi|tri)?(linear|cubic|lanczos)\w+|\w*grid_sampler\w*": replace(
         _GENERAL, least_scale=cancellation.in_coordinates
     ),
-    r"lstm|gru|rnn_(tanh|relu)|(_cudnn_rnn|mkldnn_rnn_layer)(_backward)?"
-    r"|(npu_swi)?glu_backward": replace(_GENERAL, least_scale=cancellation.in_gates),
+    r"(_cudnn_rnn|mkldnn_rnn_layer)(_backward)?|(npu_swi)?glu_backward": replace(
+        _GENERAL, least_scale=cancellation.in_gates
+    ),
     r"group_norm|instance_norm|npu_(add_)?rms_norm(_backward)?": _GENERAL,
 }
 

@@ -104,8 +104,8 @@ def attention(inputs: Arguments, *_: object) -> Sums:
     """The backward kernels add each block of positions to the stored gradients."""
     query, key = inputs["query"], inputs["key"]
     positions = max(query.shape[-2], key.shape[-2])
-    is_backward = "logsumexp" in inputs
-    return Sums(positions + query.shape[-1], positions // _ATTENTION_BLOCK if is_backward else 0)
+    blocks = 1 + positions // _ATTENTION_BLOCK
+    return Sums(positions + query.shape[-1], blocks if "logsumexp" in inputs else 0)
 
 
 def unknown(inputs: Arguments, _key: str, result: Tensor) -> Sums:

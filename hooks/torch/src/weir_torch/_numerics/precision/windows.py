@@ -128,7 +128,7 @@ def axes_beside_dim(inputs: Arguments) -> list[Axis]:
 
 
 def unreduced_axes(inputs: Arguments) -> list[Axis]:
-    count, dim = inputs["self"].dim(), inputs.get("dim")
+    count, dim = first_tensor(inputs).dim(), inputs.get("dim")
     dimensions = [dim] if isinstance(dim, int) else dim
     if not dimensions or not count:
         return []

@@ -82,7 +82,7 @@ final class ErrorBound {
         yield share * scale + 2 * value + drift;
       }
       case NORMALIZATION -> (4 + Math.sqrt(stores)) * scale + drift;
-      case GENERAL -> (16 + Math.sqrt(stores)) * scale + drift;
+      case GENERAL -> (stores == 0 ? 8 : 16 + Math.sqrt(stores)) * scale + drift;
     };
   }
 
