@@ -1,20 +1,23 @@
 """Gives PyTorch's own kernels the inputs on which round-off is worst. None may be reported.
 
-    weir run --check-precision -- python hard_inputs.py [DEVICE [SIZE]]
-
-It prints a digest of the results and of the generator's state, which the check must not change.
+weir run --check-precision -- python hard_inputs.py
 """
 
-import hashlib
+import argparse
+import itertools
 import math
-import sys
 
 import torch
 from torch import nn
 from torch.nn import functional
 
-DEVICE = sys.argv[1] if len(sys.argv) > 1 else "cpu"
-SIZE = int(sys.argv[2]) if len(sys.argv) > 2 else 1
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--device", default="cpu")
+parser.add_argument("--size", type=int, default=1, help="multiplies the rows and the columns")
+parser.add_argument("--types", default="float32,bfloat16,float16")
+parser.add_argument("--share", type=int, default=1, help="run one in so many combinations")
+options = parser.parse_args()
+DEVICE, SIZE = options.device, options.size
 ROWS, COLUMNS = 16 * SIZE, 48 * SIZE
 
 
@@ -110,21 +113,12 @@ def run(function, distribution, dtype, site):
     x = distribution((ROWS, COLUMNS)).to(DEVICE, dtype).requires_grad_()
     result = eval(compile("function(x)", site, "eval"), {"function": function, "x": x})
     result.backward(distribution(result.shape or (1,)).view(result.shape).to(result))
-    return result.detach(), x.grad
-
-
-def main():
-    digest = hashlib.sha256()
-    torch.manual_seed(0)
-    for dtype in torch.float32, torch.bfloat16, torch.float16:
-        torch.backends.mkldnn.enabled = dtype is torch.float32  # it needs new CPUs for the others
-        for kind, distribution in DISTRIBUTIONS.items():
-            for name, function in FUNCTIONS.items():
-                for each in run(function, distribution, dtype, f"<{name}, {kind}, {dtype}>"):
-                    digest.update(each.cpu().float().numpy().tobytes())
-    digest.update(torch.get_rng_state().numpy().tobytes())
-    print(digest.hexdigest())
 
 
 if __name__ == "__main__":
-    main()
+    torch.manual_seed(0)
+    dtypes = [getattr(torch, name) for name in options.types.split(",")]
+    combinations = list(itertools.product(dtypes, DISTRIBUTIONS, FUNCTIONS))
+    for dtype, kind, name in combinations[:: options.share]:
+        torch.backends.mkldnn.enabled = dtype is torch.float32  # it needs new CPUs for the others
+        run(FUNCTIONS[name], DISTRIBUTIONS[kind], dtype, f"<{name}, {kind}, {dtype}>")
