@@ -1,29 +1,20 @@
 package dev.weir.diff.explain;
 
-import dev.weir.diff.explain.SuspectContext.Run;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.SetupDifference;
 import dev.weir.diff.result.SetupDifference.Effect;
 import dev.weir.diff.result.SetupDifference.Kind;
-import dev.weir.dump.format.Provenance.Producer;
 import dev.weir.dump.format.TensorRole;
 import java.util.List;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Names the attribute of a module, or the argument of an operator, that bears on a suspect. */
+/** Names the attribute of a module that bears on a suspect. */
 final class AttributeCauses {
   private static final String CONFIG = "config.";
-
-  /** The arguments that say where and in what type a result is stored, and not what it is. */
-  private static final Pattern PLACEMENT =
-      Pattern.compile("\\b(dtype|device|layout|pin_memory|memory_format)=[^,]*(, )?");
 
   /** Where more attributes than this could be the cause, naming them would be a guess. */
   private static final int MAX_NAMED = 2;
@@ -64,27 +55,6 @@ final class AttributeCauses {
       }
     }
     return List.of();
-  }
-
-  /** The arguments, if both runs computed the suspect with one operator but gave it other ones. */
-  static Optional<String> operatorArguments(SuspectContext context) {
-    Producer expected = context.operator(Run.EXPECTED);
-    Producer actual = context.operator(Run.ACTUAL);
-    if (expected == null
-        || actual == null
-        || !expected.name().equals(actual.name())
-        || arguments(expected).equals(arguments(actual))) {
-      return Optional.empty();
-    }
-    return Optional.of(
-        "`%s` is given %s in the expected run and %s in the actual run"
-            .formatted(expected.name(), arguments(expected), arguments(actual)));
-  }
-
-  private static String arguments(Producer producer) {
-    String given = Objects.requireNonNullElse(producer.arguments(), "");
-    String text = PLACEMENT.matcher(given).replaceAll("").replaceFirst(", $", "");
-    return text.isEmpty() ? "its default arguments" : "`" + text + "`";
   }
 
   private static Set<String> modulesWithPairedOutputs(SuspectContext context) {

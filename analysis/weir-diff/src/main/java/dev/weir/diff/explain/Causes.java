@@ -89,7 +89,6 @@ public final class Causes {
       RandomStateCauses.ofOperators(context).ifPresent(found::add);
     }
     if (found.isEmpty()) {
-      AttributeCauses.operatorArguments(context).ifPresent(found::add);
       ModuleOrder.ofChain(context).ifPresent(found::add);
       if (addPattern(suspect) == ValuePattern.Kind.REARRANGED) {
         ModuleOrder.ofSources(context).ifPresent(found::add);

@@ -5,7 +5,6 @@ import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.SetupDifference;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Lineage;
-import dev.weir.dump.format.Provenance.Producer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -38,9 +37,6 @@ final class SuspectContext {
   }
 
   private record Key(Run run, @Nullable Integer step, String name) {}
-
-  /** One tensor has a name for each module that passes it on. A damaged dump may have a cycle. */
-  private static final int MAX_NAMES = 256;
 
   final Difference suspect;
 
@@ -111,22 +107,6 @@ final class SuspectContext {
         .flatMap(lineage -> sourcesOf(run, lineage))
         .filter(each -> !isUnsettledOperator(each))
         .toList();
-  }
-
-  /** The dumped operator whose result the suspect is in one run, under whatever later name. */
-  @Nullable Producer operator(Run run) {
-    TensorEntry entry = run.entryOf(suspect);
-    for (int names = 0; entry != null && names < MAX_NAMES; names++) {
-      Lineage lineage = entry.provenance().lineage();
-      if (entry.provenance().isOperator()) {
-        return entry.provenance().producer();
-      }
-      if (lineage == null || !lineage.operators().isEmpty()) {
-        break;
-      }
-      entry = sourcesOf(run, lineage).findFirst().map(run::entryOf).orElse(null);
-    }
-    return null;
   }
 
   private Stream<Difference> sourcesOf(Run run, Lineage lineage) {

@@ -59,15 +59,6 @@ class CausesTest {
   }
 
   @Test
-  void anOperatorsArgumentsAreNamedUnlessOnlyItsTypeDiffers() throws IOException {
-    assertThat(causes(multiplication("other=3, dtype=half"), "output", "", Phase.FORWARD))
-        .containsExactly(
-            "`aten.mul` is given `other=2` in the expected run and `other=3` in the actual run");
-    assertThat(causes(multiplication("other=2, dtype=half"), "output", "", Phase.FORWARD))
-        .isEmpty();
-  }
-
-  @Test
   void shuffledDataIsRecognisedTogetherWithTheGeneratorThatDiffers() throws IOException {
     String external = ",'lineage':{'operators':['randn','stack'],'external':true}";
     float[] shuffled = {3, 1, 4, -7, -2, 5};
@@ -200,17 +191,6 @@ class CausesTest {
         run.tensor("w.grad.applied", "state", "", times(applied));
       }
       run.tensor("w.updated", "updated", "", differing(actual)).endStep("");
-    };
-  }
-
-  private static Program multiplication(String actualArguments) {
-    return (run, actual) -> {
-      String producer =
-          ",'phase':'forward','producer':{'name':'aten.mul','arguments':'%s'}"
-              .formatted(actual ? actualArguments : "other=2");
-      run.tensor("aten::mul", "operator", "", producer + lineage("mul"), differing(actual))
-          .tensor("output", "output", "", lineage("", "aten::mul"), differing(actual))
-          .endStep("");
     };
   }
 
