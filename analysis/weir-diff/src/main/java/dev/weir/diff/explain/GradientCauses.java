@@ -82,10 +82,8 @@ final class GradientCauses {
   }
 
   private static boolean differ(Change expected, Change actual) throws IOException {
-    boolean alike =
-        Double.isNaN(expected.factor()) || Double.isNaN(actual.factor())
-            ? Double.isNaN(expected.factor()) && Double.isNaN(actual.factor())
-            : Math.abs(actual.factor() / expected.factor() - 1) <= ROUND_OFF;
+    boolean neitherScales = Double.isNaN(expected.factor()) && Double.isNaN(actual.factor());
+    boolean alike = neitherScales || Math.abs(actual.factor() / expected.factor() - 1) <= ROUND_OFF;
     // Runs with different loss scales unscale by different factors, to the same result.
     return !alike
         && LinearFit.of(expected.applied(), actual.applied())
