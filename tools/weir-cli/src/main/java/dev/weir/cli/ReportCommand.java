@@ -123,7 +123,7 @@ final class ReportCommand implements Callable<Integer> {
     input.warnings().forEach(this::warn);
     AtomicFile.ContentWriter contents =
         switch (chosen) {
-          case HTML -> new Page(second == null ? input.withDump(first, Long.MAX_VALUE) : input, input.warnings())::write;
+          case HTML -> new Page(second == null ? input.withDump(first) : input, input.warnings())::write;
           case SARIF -> new Sarif(input.runs().getFirst())::write;
           case PERFETTO ->
               new Perfetto(input.runs().getFirst().checks().traces(), this::warn)::write;

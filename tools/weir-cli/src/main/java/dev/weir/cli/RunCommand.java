@@ -46,8 +46,6 @@ import picocli.CommandLine.Mixin;
       "  weir run --strict --timeout 60 -- ./mvnw test"
     })
 final class RunCommand implements Callable<Integer> {
-  /** Bounds what the page adds to the end of a run, to a second or two. */
-  private static final long MAX_PAGE_ELEMENTS = 1L << 28;
 
   @Mixin final RunFlags flags = new RunFlags();
 
@@ -132,7 +130,7 @@ final class RunCommand implements Callable<Integer> {
             root,
             () ->
                 new Page(
-                    ReportInput.of(ResultsLoader.loadRecorded(root, ended.get(), sources)).withDump(root, MAX_PAGE_ELEMENTS),
+                    ReportInput.of(ResultsLoader.loadRecorded(root, ended.get(), sources)).withDump(root),
                     List.of()),
             console);
   }

@@ -6,6 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
 import dev.weir.tensor.Tensor;
+import dev.weir.dump.Dump;
+import dev.weir.dump.DumpOptions;
+import dev.weir.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -55,6 +58,24 @@ class ReportCommandTest {
     assertThat(result.exit()).isEqualTo(2);
     assertThat(folder.toFile().list()).containsExactly("t.jsonl");
     assertThat(folder.resolve("t.jsonl")).hasContent(RACE);
+  }
+
+  @Test
+  void aRunsPageDrawsItsDumpAndMarksItsFirstNan() throws IOException {
+    Path run = folder.resolve("run");
+    try (Dump dump = Dump.open(run, DumpOptions.steps("1-4").rank(0, 1))) {
+      for (int step = 1; step <= 4; step++) {
+        dump.add("<hidden>", Tensor.of(new float[] {1, step < 3 ? 0 : Float.NaN}));
+        dump.add("loss", Tensor.of(new float[] {step < 4 ? 1f / step : Float.NaN}));
+        dump.endStep();
+      }
+    }
+    Files.copy(folder.resolve("t.jsonl"), run.resolve("rank0/process-1.jsonl"));
+    Files.writeString(run.resolve("run.json"), "{\"version\":1,\"status\":\"exited\",\"exit_code\":0}");
+
+    assertThat(InProcessWeir.run(folder, "report --out - /run", false).out())
+        .contains("The first dumped NaN is in <code>&lt;hidden&gt;</code> at step 3 on rank 0")
+        .contains("<h3>Loss</h3>", "step 2 on rank 0: 0.5<", "step 4 on rank 0: NaN<", ">first NaN<");
   }
 
   @Test

@@ -201,11 +201,6 @@ public final class DiffMessages {
         : "`" + difference.name() + "`" + stepAndRank(difference.position());
   }
 
-  /** The name, step and rank of one side's tensor. */
-  public static String subject(TensorEntry tensor) {
-    return "`" + tensor.name() + "`" + stepAndRank(tensor.position());
-  }
-
   static String stepAndRank(TensorEntry.RunPosition position) {
     return (position.step() == null ? "" : " at step " + position.step())
         + (position.rank() == null ? "" : " on rank " + position.rank());

@@ -1,2 +1,2 @@
-/** The tensor summaries that {@code weir show} prints. */
+/** Summaries of one side: the statistics of {@code weir show}, and a dump over its steps. */
 package dev.weir.diff.summary;

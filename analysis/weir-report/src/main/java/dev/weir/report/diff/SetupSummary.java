@@ -122,7 +122,8 @@ public record SetupSummary(List<Row> rows, Optional<String> minor) {
     return difference.kind() == Kind.RANDOM_STATE
         ? explanation.contains(difference.name())
             && explanation.contains("`" + difference.owner() + "`")
-        : explanation.contains("`" + difference.name() + "`");
+        : explanation.contains("`" + difference.name() + "`")
+            || explanation.contains("`" + difference.owner() + "." + difference.name() + "`");
   }
 
   private static boolean isInSuspectsModule(SetupDifference difference, @Nullable Suspect suspect) {

@@ -2,9 +2,7 @@ package dev.weir.report.page;
 
 import dev.weir.base.text.Units;
 import dev.weir.diff.message.DiffMessages;
-import dev.weir.diff.set.TensorEntry;
-import dev.weir.dump.format.Lineage;
-import dev.weir.dump.format.Provenance;
+import dev.weir.dump.format.NonFiniteTensors;
 import dev.weir.report.SourceLocator;
 import dev.weir.diff.summary.DumpHistory;
 import dev.weir.diff.summary.StepFigures;
@@ -27,62 +25,54 @@ record DumpSection(
 
   /** {@code findings} adds the links to the findings of {@code --check-numerics}. */
   void draw(Runnable findings) {
-    DumpHistory.FirstNan nan = dump.firstNan();
     page.section(
-        nan == null ? "section" : "section.warning",
+        dump.nonFinite() == null ? "section" : "section.warning",
         "dump",
         () -> {
           page.textElement("h2", "The dump over the steps");
-          if (nan != null) {
-            firstNan(nan);
-          } else if (!dump.steps().isEmpty()) {
-            long steps = dump.steps().stream().mapToInt(StepFigures::step).distinct().count();
-            page.textElement(
-                "p.facts", "No tensor holds a NaN in the " + Units.groupedCount(steps, "step") + " drawn here.");
-          }
+          nonFinite();
           findings.run();
           dump.gaps().stream().limit(MAX_GAPS).forEach(gap -> page.sentence("p.notice", gap));
+          if (dump.gaps().size() > MAX_GAPS) {
+            page.textElement(
+                "p.notice", Units.groupedCount(dump.gaps().size() - MAX_GAPS, "more step") + " cannot be drawn.");
+          }
           if (!dump.steps().isEmpty()) {
             figures();
           }
         });
   }
 
-  private void firstNan(DumpHistory.FirstNan nan) {
-    TensorEntry tensor = nan.tensor();
-    long length = tensor.numeric().shape().stream().reduce(1L, (a, b) -> a * b);
-    page.sentence(
-        "p.notice",
-        String.format(
-            Locale.ROOT,
-            "The first dumped NaN is in %s: %,d of %s.%s",
-            DiffMessages.subject(tensor),
-            nan.count(),
-            Units.groupedCount(length, "element"),
-            findingStep == null && !tensor.provenance().isOperator()
-                ? " The option --check-numerics names the operator that makes a NaN."
-                : ""));
+  private void nonFinite() {
+    NonFiniteTensors first = dump.nonFinite();
+    NonFiniteTensors nans = dump.nans();
+    if (first == null) {
+      if (!dump.steps().isEmpty()) {
+        page.textElement("p.facts", "No tensor of the steps below holds a NaN.");
+      }
+      return;
+    }
+    if (first.elements().nan() == 0) {
+      page.sentence("p.notice", "The first dumped infinity is in " + place(first) + ".");
+    }
+    if (nans != null) {
+      page.sentence(
+          "p.notice",
+          "The first dumped NaN is in %s, which holds %s."
+              .formatted(place(nans), Units.groupedCount(nans.elements().nan(), "NaN")));
+    }
     // A finding quotes the line that made it, which may well be an earlier one.
     if (findingStep == null) {
-      source(tensor.provenance());
+      List<String> site = (nans == null ? first : nans).site();
+      if (!site.isEmpty()) {
+        page.element("div.sides", () -> new SourceSnippet(page, sources).drawDumped("seen at", site));
+      }
+      page.sentence("p.facts", "`weir run --check-numerics` names the operator that makes it.");
     }
   }
 
-  private void source(Provenance provenance) {
-    Lineage lineage = provenance.lineage();
-    Provenance.Producer producer = provenance.producer();
-    var snippet = new SourceSnippet(page, sources);
-    page.element(
-        "div.sides",
-        () -> {
-          if (lineage != null && !lineage.site().isEmpty()) {
-            snippet.drawDumped("last computed", lineage.site());
-          } else if (producer != null && !producer.site().isEmpty()) {
-            snippet.drawDumped("written by `" + producer.name() + "`", producer.site());
-          } else if (!provenance.site().isEmpty()) {
-            snippet.drawDumped("dumped", provenance.site());
-          }
-        });
+  private static String place(NonFiniteTensors first) {
+    return "`%s` at step %s on rank %s".formatted(first.name(), first.step(), first.rank());
   }
 
   /** One step makes no curve, so its figures are a table. */
@@ -99,7 +89,7 @@ record DumpSection(
     Long nanStep = nanStep();
     page.element(
         "div.sides",
-        () -> quantities.forEach(each -> new StepChart(page, steps, each).draw(nanStep)));
+        () -> quantities.forEach(each -> new StepChart(page, steps, each).draw(nanStep, dump.nans() == null ? "first finding" : "first NaN")));
   }
 
   private void table(List<Quantity> quantities) {
@@ -119,13 +109,10 @@ record DumpSection(
     page.table("The dumped step", head, rows);
   }
 
-  /** The check sees every step, and the dump only the chosen ones. */
+  /** The step to mark: the dump's first NaN, or with none, the first finding's. */
   private @Nullable Long nanStep() {
-    DumpHistory.FirstNan nan = dump.firstNan();
-    Integer dumped = nan == null ? null : nan.tensor().position().step();
-    if (dumped == null) {
-      return findingStep;
-    }
-    return findingStep == null ? dumped.longValue() : Math.min(findingStep, dumped);
+    NonFiniteTensors nans = dump.nans();
+    Integer dumped = nans == null ? null : nans.step();
+    return dumped == null ? findingStep : Long.valueOf(dumped);
   }
 }

@@ -61,7 +61,7 @@ final class RunSections {
     CheckResults checks = run.checks();
     RunInfo info = run.info();
     boolean failed = !TextReport.failures(run.checks()).isEmpty();
-    boolean hasNan = dump != null && dump.firstNan() != null;
+    boolean hasNan = dump != null && dump.nans() != null;
     String tone =
         checks.count(Severity.ERROR) > 0
             ? "error"

@@ -32,10 +32,15 @@ final class StepChart {
 
   private record Point(int step, int rank, double value) {}
 
+  private record Series(int rank, int process) {
+    static final Comparator<Series> ORDER =
+        Comparator.comparingInt(Series::rank).thenComparingInt(Series::process);
+  }
+
   private final Markup page;
   private final FluidPlot plot;
   private final Quantity quantity;
-  private final Map<Integer, List<Point>> ranks = new TreeMap<>();
+  private final Map<Series, List<Point>> ranks = new TreeMap<>(Series.ORDER);
   private final int firstStep;
   private final int lastStep;
   private final double lowest;
@@ -53,7 +58,7 @@ final class StepChart {
       Double value = each.figures().get(quantity);
       if (value != null) {
         ranks
-            .computeIfAbsent(each.rank(), _ -> new ArrayList<>())
+            .computeIfAbsent(new Series(each.rank(), each.process()), _ -> new ArrayList<>())
             .add(new Point(each.step(), each.rank(), value));
       }
     }
@@ -68,8 +73,8 @@ final class StepChart {
     logarithmic = lowest > 0 && highest / lowest > LOGARITHMIC_SPAN;
   }
 
-  /** {@code nanStep} is the step of the run's first NaN. */
-  void draw(@Nullable Long nanStep) {
+  /** Draws it, with a labelled line at one step unless that is null. */
+  void draw(@Nullable Long marked, String markLabel) {
     String caption =
         switch (quantity) {
               case LOSS -> "The mean of each step's losses";
@@ -86,7 +91,7 @@ final class StepChart {
         "figure.history",
         () -> {
           page.textElement("h3", title(quantity));
-          plot.draw(caption, () -> fill(nanStep));
+          plot.draw(caption, () -> fill(marked, markLabel));
           page.textElement("figcaption", caption);
         });
   }
@@ -101,10 +106,10 @@ final class StepChart {
     };
   }
 
-  private void fill(@Nullable Long nanStep) {
+  private void fill(@Nullable Long marked, String markLabel) {
     drawAxes();
-    if (nanStep != null && nanStep >= firstStep && nanStep <= lastStep) {
-      plot.rule(x(nanStep), BOTTOM, "first NaN");
+    if (marked != null && marked >= firstStep && marked <= lastStep) {
+      plot.rule(x(marked), BOTTOM, markLabel);
     }
     int limit = MAX_POINTS / Math.min(MAX_RANKS, ranks.size());
     boolean isFirst = true;

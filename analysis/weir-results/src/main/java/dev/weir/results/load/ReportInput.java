@@ -2,6 +2,7 @@ package dev.weir.results.load;
 
 import dev.weir.diff.summary.DumpHistory;
 import dev.weir.results.check.CheckResults;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,9 +28,9 @@ public record ReportInput(
     return new ReportInput(List.of(run), null, List.of());
   }
 
-  /** A copy with the dump in a run's folder, of which at most so many elements are read. */
-  public ReportInput withDump(Path run, long maxElements) {
-    return new ReportInput(runs, compared, DumpHistory.read(run, maxElements).orElse(null), warnings);
+  /** A copy with the dump in a run's folder, if it has one. */
+  public ReportInput withDump(Path run) throws IOException {
+    return new ReportInput(runs, compared, DumpHistory.read(run).orElse(null), warnings);
   }
 
   /** The findings and warnings of all sides together. */
