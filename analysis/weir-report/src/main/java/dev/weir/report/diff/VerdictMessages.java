@@ -57,7 +57,10 @@ public final class VerdictMessages {
                     different == 1 ? "is" : "are",
                     different == 1 ? "" : "starting with ",
                     DiffMessages.subject(first)))
-        .orElse("different: some tensors are unpaired; the pairs agree (" + compared + ")");
+        .orElse(
+            comparison.compared() == 0
+                ? "different: no tensor has one name on both sides"
+                : "different: some tensors are unpaired; the pairs agree (" + compared + ")");
   }
 
   /** The first divergence, if the report may blame it. */
