@@ -101,7 +101,7 @@ public record DiffText(Terminal terminal, SourceLocator sources, boolean all) {
     Assessment.Suspect suspect = assessment.suspect();
     if (suspect != null) {
       printOrigins(AssessmentMessages.origins(suspect), out);
-      AssessmentMessages.explanation(suspect)
+      AssessmentMessages.explanation(assessment, suspect)
           .forEach(line -> out.println("  " + terminal.strong(line)));
     }
     AssessmentMessages.nextStep(assessment).ifPresent(line -> printIndented(line, out));

@@ -35,7 +35,7 @@ class DiffTextTest {
     assertThat(lines)
         .filteredOn(line -> line.contains("embed"))
         .containsExactly(
-            "  different: 3 of 3 tensors are not within the tolerance, starting with `embed.output` at step 1 on rank 0");
+            "  different: 3 of 3 tensors differ beyond the tolerance, starting with `embed.output` at step 1 on rank 0");
     assertThat(names(lines)).containsExactly("attention.output", "head.output");
     assertThat(lines).noneMatch(line -> line.contains("exit code"));
   }

@@ -1,6 +1,5 @@
 package dev.weir.report.diff;
 
-import dev.weir.diff.Verdict;
 import dev.weir.diff.message.DiffMessages;
 import dev.weir.diff.message.DiffMessages.TensorOrigin;
 import dev.weir.diff.result.Assessment;
@@ -81,11 +80,9 @@ public final class AssessmentMessages {
   }
 
   /** Why the suspect is one, and what it was compared with if that has another name. */
-  public static List<String> explanation(Suspect suspect) {
+  public static List<String> explanation(Assessment assessment, Suspect suspect) {
     var lines = new ArrayList<String>();
-    if (!suspect.explanation().isEmpty()) {
-      lines.add(suspect.explanation());
-    }
+    addedExplanation(assessment, suspect).ifPresent(lines::add);
     TensorEntry actual = suspect.difference().actual();
     if (actual != null && !actual.name().equals(suspect.difference().name())) {
       lines.add("the actual side calls it `" + actual.name() + "`");
@@ -95,9 +92,7 @@ public final class AssessmentMessages {
 
   /** The reason and the cause in one text, for a reader who has only the suspect. */
   public static String fullExplanation(Assessment assessment, Suspect suspect) {
-    return suspect.explanation().isEmpty()
-        ? assessment.summary()
-        : assessment.summary() + "; " + suspect.explanation();
+    return assessment.summary() + addedExplanation(assessment, suspect).map(more -> "; " + more).orElse("");
   }
 
   /** Where the suspect was computed, and where the program dumped it if it did so itself. */
@@ -135,37 +130,37 @@ public final class AssessmentMessages {
     return first.isPaired() ? first : VerdictMessages.firstDifferentPair(comparison).orElse(first);
   }
 
+  private static Optional<String> addedExplanation(Assessment assessment, Suspect suspect) {
+    return Optional.of(suspect.explanation()).filter(text -> !assessment.summary().contains(text));
+  }
+
   private static String place(Suspect suspect) {
     String code = code(suspect);
     return (code.isEmpty() ? "" : "in " + code + ", ")
+        + (suspect.operator() == null ? "" : "in `" + suspect.operator() + "`, ")
         + "at "
         + DiffMessages.subject(suspect.difference())
         + (suspect.site().isEmpty() ? "" : " (" + lines(SiteFrames.of(suspect.site())) + ")");
   }
 
   private static String lines(SiteFrames frames) {
-    return SiteFrames.shortened(frames.own().getFirst())
+    return SiteFrames.fileAndLine(frames.own().getFirst())
         + (frames.library().isEmpty() ? "" : ", in " + SiteFrames.fileAndLine(frames.library().getFirst()));
   }
 
   /** The code that computed the suspect, or nothing where that is not known. */
   private static String code(Suspect suspect) {
     Difference difference = suspect.difference();
-    if (difference.verdict() == Verdict.MISSING || difference.verdict() == Verdict.EXTRA) {
+    if (!difference.isPaired() && suspect.phase() != Assessment.Phase.UPDATE) {
       return "";
     }
     String path = suspect.module();
     String module = path == null ? "" : path.isEmpty() ? "the model's own code" : "`" + path + "`";
-    String operator = suspect.operator() == null ? "" : "`" + suspect.operator() + "`";
     return switch (suspect.phase()) {
       case PARAMETERS -> difference.position().step() == null ? "" : "the step's parameters";
-      case FORWARD -> joined(operator, module);
-      case BACKWARD -> joined(operator, joined("the backward pass", module));
-      case UPDATE -> joined(operator, "the optimizer's update");
+      case FORWARD -> module;
+      case BACKWARD -> "the backward pass" + (module.isEmpty() ? "" : " of " + module);
+      case UPDATE -> "the optimizer's update";
     };
-  }
-
-  private static String joined(String part, String whole) {
-    return part.isEmpty() || whole.isEmpty() ? part + whole : part + " of " + whole;
   }
 }

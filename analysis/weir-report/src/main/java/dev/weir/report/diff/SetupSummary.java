@@ -47,8 +47,8 @@ public record SetupSummary(List<Row> rows, Optional<String> minor) {
       String subject, String expected, String actual, String remark, boolean bearsOnSuspect) {
     /** The row as one line. */
     public String sentence() {
-      return "%s: expected %s, actual %s%s"
-          .formatted(subject, expected, actual, remark.isEmpty() ? "" : " (" + remark + ")");
+      return "%s: expected %s%s actual %s%s"
+          .formatted(subject, expected, expected.contains(", ") ? ";" : ",", actual, remark.isEmpty() ? "" : " (" + remark + ")");
     }
   }
 
@@ -141,10 +141,10 @@ public record SetupSummary(List<Row> rows, Optional<String> minor) {
     }
     long others = group.stream().map(SetupDifference::owner).distinct().count() - 1;
     String noun = first.kind() == Kind.MODULE_ATTRIBUTE ? "other module" : "other";
-    return name
-        + " of "
-        + (owner.isEmpty() ? "the model" : owner.contains(" ") ? owner : "`" + owner + "`")
+    String owners =
+        (owner.isEmpty() ? "the model" : owner.contains(" ") ? owner : "`" + owner + "`")
         + (others == 0 ? "" : " and " + Units.groupedCount(others, noun));
+    return name.endsWith(" by") ? owners + ", " + name : name + " of " + owners;
   }
 
   private static String remark(List<SetupDifference> group, @Nullable Integer firstStep) {

@@ -41,26 +41,32 @@ public final class VerdictMessages {
     if (comparison.first() == null || blamed(comparison) != null) {
       return DiffMessages.headline(comparison);
     }
-    long different = comparison.count(Verdict.DIFFERENT);
     String compared = Units.groupedCount(comparison.compared(), "tensor");
-    if (comparison.tensors().size() == 1) {
-      return "different: the tensor is not within the tolerance";
+    Difference first = firstDifferentPair(comparison).orElse(null);
+    if (first == null) {
+      return comparison.compared() == 0
+          ? "different: no tensor has one name on both sides"
+          : "different: some tensors are unpaired; the pairs agree (" + compared + ")";
     }
-    return firstDifferentPair(comparison)
-        .map(
-            first ->
-                String.format(
-                    Locale.ROOT,
-                    "different: %,d of %s %s not within the tolerance, %s%s",
-                    different,
-                    compared,
-                    different == 1 ? "is" : "are",
-                    different == 1 ? "" : "starting with ",
-                    DiffMessages.subject(first)))
-        .orElse(
-            comparison.compared() == 0
-                ? "different: no tensor has one name on both sides"
-                : "different: some tensors are unpaired; the pairs agree (" + compared + ")");
+    List<Difference> different =
+        comparison.tensors().stream().filter(each -> each.verdict() == Verdict.DIFFERENT).toList();
+    long reshaped = different.stream().filter(VerdictMessages::hasTwoShapes).count();
+    String how =
+        reshaped == 0
+            ? "beyond the tolerance"
+            : reshaped == different.size() ? "in shape" : "in shape or beyond the tolerance";
+    if (comparison.tensors().size() == 1) {
+      return "different: " + DiffMessages.subject(first) + " differs " + how;
+    }
+    return String.format(
+        Locale.ROOT,
+        different.size() == 1
+            ? "different: %,d of %s differs %s: %s"
+            : "different: %,d of %s differ %s, starting with %s",
+        different.size(),
+        compared,
+        how,
+        DiffMessages.subject(first));
   }
 
   /** The first divergence, if the report may blame it. */
@@ -93,7 +99,10 @@ public final class VerdictMessages {
     var lines = new ArrayList<String>();
     side(unpaired, Verdict.MISSING, "expected").ifPresent(lines::add);
     side(unpaired, Verdict.EXTRA, "actual").ifPresent(lines::add);
-    if (comparison.assessment() != null) {
+    Assessment assessment = comparison.assessment();
+    Assessment.Suspect suspect = assessment == null ? null : assessment.suspect();
+    // Setting the suspect aside would be no remedy.
+    if (assessment != null && (suspect == null || suspect.difference().isPaired())) {
       long matched = countMatched(unpaired, comparison.aligned());
       lines.add(
           matched == 0
@@ -113,6 +122,12 @@ public final class VerdictMessages {
             comparison.tensors().stream())
         .filter(each -> each.verdict() == Verdict.DIFFERENT)
         .findFirst();
+  }
+
+  private static boolean hasTwoShapes(Difference pair) {
+    return pair.expected() != null
+        && pair.actual() != null
+        && !pair.expected().numeric().shape().equals(pair.actual().numeric().shape());
   }
 
   private static Optional<String> side(List<Difference> unpaired, Verdict verdict, String side) {

@@ -71,7 +71,7 @@ record ComparisonSection(Markup page, ComparedRuns sides, SourceLocator sources)
       AssessmentMessages.subheading(assessment).ifPresent(line -> page.sentence("p", line));
       Assessment.Suspect suspect = assessment.suspect();
       if (suspect != null) {
-        AssessmentMessages.explanation(suspect).forEach(line -> page.sentence("p.cause", line));
+        AssessmentMessages.explanation(assessment, suspect).forEach(line -> page.sentence("p.cause", line));
         origins(AssessmentMessages.origins(suspect));
       }
       AssessmentMessages.nextStep(assessment).ifPresent(line -> page.sentence("p.fix", line));
