@@ -61,11 +61,11 @@ final class RunSections {
     CheckResults checks = run.checks();
     RunInfo info = run.info();
     boolean failed = !TextReport.failures(run.checks()).isEmpty();
-    boolean hasNan = dump != null && dump.nans() != null;
+    boolean nonFinite = checks.nonFiniteDumps() != null;
     String tone =
         checks.count(Severity.ERROR) > 0
             ? "error"
-            : checks.count(Severity.WARNING) > 0 || !checks.unreadable().isEmpty() || failed || hasNan
+            : checks.count(Severity.WARNING) > 0 || !checks.unreadable().isEmpty() || failed || nonFinite
                 ? "warning"
                 : "good";
     page.element(
