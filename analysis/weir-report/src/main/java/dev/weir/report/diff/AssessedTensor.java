@@ -4,6 +4,7 @@ import dev.weir.diff.Verdict;
 import dev.weir.diff.message.DiffMessages;
 import dev.weir.diff.result.Assessment;
 import dev.weir.diff.result.Assessment.Phase;
+import dev.weir.diff.result.Assessment.Suspect;
 import dev.weir.diff.result.Assessment.TensorError;
 import dev.weir.diff.result.Comparison;
 import dev.weir.diff.result.Difference;
@@ -12,6 +13,7 @@ import dev.weir.dump.format.TensorRole;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,7 +45,7 @@ public record AssessedTensor(
     Assessment assessment = comparison.assessment();
     Difference focus = AssessmentMessages.focus(comparison);
     boolean harmless = AssessmentMessages.isHarmless(comparison);
-    boolean byVerdict = assessment == null || assessment.suspect() == null;
+    Suspect suspect = assessment == null ? null : assessment.suspect();
     boolean afterFocus = false;
     var tensors = new ArrayList<AssessedTensor>();
     for (Difference each : assessment == null ? comparison.tensors() : comparison.aligned()) {
@@ -54,12 +56,20 @@ public record AssessedTensor(
       } else if (each.isPaired()
           && (error != null || !each.provenanceEntry().provenance().isState())) {
         boolean agrees = each.verdict().agrees();
-        boolean beyond = error == null ? byVerdict && !agrees : !(error.error() <= error.explained());
+        boolean beyond = error == null ? suspect == null && !agrees : isBeyond(error, suspect);
         Standing standing = harmless ? Standing.EXPLAINED : standingOf(beyond, afterFocus && !agrees);
         tensors.add(new AssessedTensor(each, error, standing));
       }
     }
     return tensors;
+  }
+
+  /** Operators only narrow a suspect down, so those of other modules are not held to their limits. */
+  private static boolean isBeyond(TensorError error, @Nullable Suspect suspect) {
+    boolean counts =
+        !error.difference().provenanceEntry().provenance().isOperator()
+            || (suspect != null && Objects.equals(suspect.module(), error.module()));
+    return counts && (Double.isNaN(error.error()) || error.error() > error.explained());
   }
 
   private static Standing standingOf(boolean unexplained, boolean affected) {

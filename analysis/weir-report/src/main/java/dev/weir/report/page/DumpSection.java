@@ -65,7 +65,7 @@ record DumpSection(
     if (findingStep == null) {
       List<String> site = (nans == null ? first : nans).site();
       if (!site.isEmpty()) {
-        page.element("div.sides", () -> new SourceSnippet(page, sources).drawDumped("seen at", site));
+        page.element("div.sides", () -> new SourceSnippet(page, sources).drawDumped("first seen", site));
       }
       page.sentence("p.facts", "`weir run --check-numerics` names the operator that makes it.");
     }

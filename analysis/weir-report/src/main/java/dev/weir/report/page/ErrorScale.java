@@ -65,7 +65,8 @@ record ErrorScale(int lowest, double highest, int decades, boolean hasCeiling) {
   void draw(FluidPlot plot, double top, double bottom) {
     plot.gridLine(bottom, "equal");
     for (int power = lowest; power <= highest; power += decades) {
-      plot.gridLine(y(Math.pow(10, power), top, bottom), power == 0 ? "1" : "1e" + power);
+      String label = (power == lowest ? "\u2264" : "") + (power == 0 ? "1" : "1e" + power);
+      plot.gridLine(y(Math.pow(10, power), top, bottom), label);
     }
     if (hasCeiling) {
       plot.gridLine(top, "other");

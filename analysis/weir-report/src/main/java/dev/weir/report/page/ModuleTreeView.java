@@ -75,7 +75,7 @@ final class ModuleTreeView {
                   page.textElement("b", "explained");
                 }
               });
-          roots.forEach(root -> module(root, true));
+          roots.forEach(root -> module(root, root.equals(roots.getFirst())));
         });
   }
 
@@ -100,7 +100,7 @@ final class ModuleTreeView {
     }
   }
 
-  private void module(ModuleTree module, boolean isRoot) {
+  private void module(ModuleTree module, boolean open) {
     if (!listed.contains(module)) {
       page.element("div.row.closed", () -> moduleCells(module));
       return;
@@ -110,7 +110,7 @@ final class ModuleTreeView {
           page.element("summary.row", () -> moduleCells(module));
           page.element("div", () -> contents(module));
         };
-    if (module.standing() == Standing.FOCUS || (isRoot && module.equals(roots.getFirst()))) {
+    if (open || module.standing() == Standing.FOCUS) {
       page.element("details", body, "open", "");
     } else {
       page.element("details", body);
@@ -124,7 +124,7 @@ final class ModuleTreeView {
     if (!children.isEmpty() && module.tensors().size() > MAX_LOOSE_TENSORS) {
       ModuleTree own = module.ownPart("(its own tensors)");
       listed.add(own);
-      module(own, false);
+      module(own, own.tensors().stream().anyMatch(ModuleTreeView::isSuspectOperator));
       return;
     }
     List<AssessedTensor> tensors = shownTensors(module.tensors());
@@ -207,6 +207,10 @@ final class ModuleTreeView {
       return "error";
     }
     return phase == Phase.PARAMETERS ? "weights" : phase.name().toLowerCase(Locale.ROOT);
+  }
+
+  private static boolean isSuspectOperator(AssessedTensor tensor) {
+    return tensor.provenance().isOperator() && tensor.standing() == Standing.UNEXPLAINED;
   }
 
   private static String figure(AssessedTensor tensor) {
