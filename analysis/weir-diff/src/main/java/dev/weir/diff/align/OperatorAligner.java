@@ -1,5 +1,7 @@
 package dev.weir.diff.align;
 
+import static java.util.stream.Collectors.groupingBy;
+
 import dev.weir.diff.align.OperatorGroups.Group;
 import dev.weir.diff.align.OperatorSequence.Result;
 import dev.weir.diff.align.SequenceAlignment.Match;
@@ -155,7 +157,8 @@ final class OperatorAligner {
                         links.alignment.ofActual(each.entry()),
                         sites.getOrDefault(each.site(), List.of(""))))
             .toList();
-    List<Function<Keyed, Object>> keys = List.of(Keyed::onLine, Keyed::withArguments, Keyed::kind);
+    List<Function<Keyed, Object>> keys =
+        List.of(byRound(one, other), Keyed::onLine, Keyed::withArguments, Keyed::kind);
     for (Match match : SequenceAlignment.align(one, other, keys)) {
       Keyed first = one.get(match.one());
       Keyed second = other.get(match.other());
@@ -165,6 +168,24 @@ final class OperatorAligner {
         links.add(group.link(entry, second.result.entry()));
       }
     }
+  }
+
+  /**
+   * A key that pairs the repeats of an operator by their numbers, if both runs repeat it equally
+   * often. The rounds of a long loop all look alike, so an alignment could otherwise slip by one.
+   */
+  private static Function<Keyed, Object> byRound(List<Keyed> one, List<Keyed> other) {
+    Map<Object, List<Keyed>> repeats = other.stream().collect(groupingBy(Keyed::onLine));
+    var rounds = new IdentityHashMap<Keyed, Object>();
+    for (List<Keyed> own : one.stream().collect(groupingBy(Keyed::onLine)).values()) {
+      List<Keyed> theirs = repeats.getOrDefault(own.getFirst().onLine, List.of());
+      for (int i = 0; i < own.size() && own.size() == theirs.size(); i++) {
+        var round = new Object();
+        rounds.put(own.get(i), round);
+        rounds.put(theirs.get(i), round);
+      }
+    }
+    return each -> rounds.computeIfAbsent(each, _ -> new Object());
   }
 
   /** A result that is linked matches only its counterpart, and so holds the others in place. */

@@ -21,6 +21,9 @@ final class ProducerAligner {
   private final Alignment alignment;
   private final IdentityHashMap<TensorEntry, Group> groups = new IdentityHashMap<>();
 
+  /** The pairs that gave way to later results, by expected result. Their inputs still correspond. */
+  private final IdentityHashMap<TensorEntry, Link> moved = new IdentityHashMap<>();
+
   ProducerAligner(OperatorLinks links, List<Group> allGroups) {
     this.links = links;
     alignment = links.alignment;
@@ -32,7 +35,7 @@ final class ProducerAligner {
 
   void align(StepPair step) {
     for (TensorEntry entry : step.expected.entries.reversed()) {
-      Link consumer = alignment.ofExpected(entry);
+      Link consumer = moved.containsKey(entry) ? moved.get(entry) : alignment.ofExpected(entry);
       if (consumer == null) {
         continue;
       }
@@ -93,6 +96,10 @@ final class ProducerAligner {
                 && ofExpected.tentative()
                 && descends(links.actualFlow, actual, ofExpected.actual(), MAX_ADDED);
     if (free) {
+      Link old = ofExpected == null ? ofActual : ofExpected;
+      if (old != null) {
+        moved.putIfAbsent(old.expected(), old);
+      }
       links.add(group.link(expected, actual));
     }
   }

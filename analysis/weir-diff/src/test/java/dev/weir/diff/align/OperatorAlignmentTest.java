@@ -157,7 +157,7 @@ class OperatorAlignmentTest {
                 (run, x) -> {
                   Value state = x;
                   for (int i = 0; i < rounds; i++) {
-                    state = extra ? mul(run, "a.py:2", 1, state) : state;
+                    state = extra ? mul(run, "a.py:" + line, 1, state) : state;
                     state = mul(run, "a.py:" + line, -2, state);
                     state = run.operator("sin", "a.py:" + (line + 1), "", Math::sin, state);
                   }
