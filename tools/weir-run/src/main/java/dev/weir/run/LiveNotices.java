@@ -2,6 +2,7 @@ package dev.weir.run;
 
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.finding.SourcePair;
+import dev.weir.sanitizer.numerics.NonFiniteWording;
 import dev.weir.trace.Severity;
 import java.util.List;
 import java.util.Set;
@@ -29,6 +30,7 @@ final class LiveNotices {
   /** Queues a notice if this is an error that no process has had yet. */
   void offer(Finding finding) {
     if (finding.severity() == Severity.ERROR
+        && !NonFiniteWording.isReceived(finding)
         && seen.size() < MAX_ERRORS
         && seen.add(SourcePair.of(finding))) {
       List<String> site = finding.call().site();

@@ -71,6 +71,7 @@ final class RunDiagnostics {
       dump.report(directory, options, !exit.succeeded(), warnings, notes);
       nonFiniteDumps = dump.nonFiniteTensors().orElse(null);
     }
+    NumericsDiagnostics.report(options, traces, warnings, notes);
     HookDiagnostics fromHooks = hooks.diagnose(traces, exit.succeeded());
     fromHooks.warnings().forEach(this::warn);
     notes.addAll(fromHooks.notes());
@@ -103,12 +104,12 @@ final class RunDiagnostics {
   }
 
   private void explainEmptyRun(ExitStatus exit) {
-    // A run that is made for its dumps needs no device, if a hook was there to see that none was
+    // A run that is made for its numbers needs no device, if a hook was there to see that none was
     // used.
-    boolean onlyDumps =
-        options.dump().isEnabled() && (!traces.isEmpty() || options.hooks().isAnyTracingOff());
+    boolean forNumbers = options.dump().isEnabled() || !NumericsDiagnostics.requested(options).isEmpty();
+    boolean onlyNumbers = forNumbers && (!traces.isEmpty() || options.hooks().isAnyTracingOff());
     String reason = exit.succeeded() ? "; " + hooks.whyNothingWasSeen(traces) : "";
-    if (onlyDumps) {
+    if (onlyNumbers) {
       notes.add("nothing was checked for races" + reason);
     } else {
       warn(

@@ -32,7 +32,20 @@ enum CauseType {
           "logit", "erfinv", "xlogy");
 
   private static final Set<String> MASK_ARITHMETIC =
-      Set.of("add", "sub", "rsub", "mul", "div", "_to_copy", "copy", "where");
+      Set.of(
+          "add",
+          "sub",
+          "rsub",
+          "mul",
+          "div",
+          "_to_copy",
+          "to",
+          "copy",
+          "where",
+          "full",
+          "fill",
+          "masked_fill",
+          "scalar_tensor");
 
   /** Masks use -1e9, or the least value of their type. */
   private static final double MASK_VALUE = -1e9;
@@ -49,7 +62,11 @@ enum CauseType {
         if (isMask(call)) {
           yield MASK;
         }
-        yield isOutsideDomain(call) ? DOMAIN : makesNan(call) ? UNKNOWN : OVERFLOW;
+        if (isOutsideDomain(call)) {
+          yield DOMAIN;
+        }
+        // A divisor's range may span a zero.
+        yield makesNan(call) || DIVISIONS.contains(function(call)) ? UNKNOWN : OVERFLOW;
       }
     };
   }
@@ -67,9 +84,9 @@ enum CauseType {
     return call.outputs().stream().allMatch(range -> range.max() < Double.POSITIVE_INFINITY);
   }
 
-  /** An operator's name, which is the same for its in-place and its list forms. */
-  static String function(OperatorCall call) {
-    return call.name().replaceAll("^_foreach_|_$", "");
+  /** An operator's name, which is the same for its list form. */
+  private static String function(OperatorCall call) {
+    return call.name().replaceFirst("^_foreach_", "");
   }
 
   private static boolean isMask(OperatorCall call) {

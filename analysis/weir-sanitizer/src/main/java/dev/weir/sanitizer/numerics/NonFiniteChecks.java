@@ -12,6 +12,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -20,17 +21,23 @@ import org.jspecify.annotations.Nullable;
  * docs/reference/formats/trace.md} gives the rules.
  */
 public final class NonFiniteChecks {
-  /** A scaler may skip this many steps in a row, less one, even at a scale below 1. */
+  /** This many skipped steps in a row, down to a scale below 1, are not the scale's doing. */
   private static final int PERSISTENT_STEPS = 4;
+
+  private static final double HUGE = 1e12;
 
   /** Past this many causes, one that recurs may be reported again under another call stack. */
   private static final int MAX_REMEMBERED = 10_000;
 
-  /** What is the same each time that one cause recurs, whoever called its line. */
-  private record CauseKey(String name, String frame) {
+  /**
+   * What is the same each time that one cause recurs, whoever called its line. A stack that leads
+   * with the program's own frames has a library's line further on.
+   */
+  private record CauseKey(String name, String frame, String libraryFrame) {
     static CauseKey of(NonFiniteCause cause) {
-      OperatorCall call = cause.call();
-      return new CauseKey(call.name(), call.site().isEmpty() ? "" : call.site().getFirst());
+      List<String> site = cause.call().site();
+      return new CauseKey(
+          cause.call().name(), site.isEmpty() ? "" : site.getFirst(), libraryFrameIn(site));
     }
   }
 
@@ -38,8 +45,14 @@ public final class NonFiniteChecks {
 
   private final Findings findings;
   private final Map<CauseKey, Reported> reported = new HashMap<>();
-  private final Map<CauseKey, Reported> possibleMasks = new LinkedHashMap<>();
+
+  /** What is reported at the end, unless its cause has by then been reported or discarded. */
+  private final Map<CauseKey, Reported> deferred = new LinkedHashMap<>();
+
   private final Set<CauseKey> discarded = new HashSet<>();
+
+  /** The first overflow of huge inputs that reached training, which has then diverged. */
+  private @Nullable OperatorCall divergence;
 
   /** Reports to {@code findings}. */
   public NonFiniteChecks(Findings findings) {
@@ -50,45 +63,49 @@ public final class NonFiniteChecks {
   public void check(NonFinite event, long line) {
     List<Blame> blames = new ArrayList<>();
     event.causes().forEach(cause -> addBlames(cause, event, blames));
-    boolean scaledOverflow =
-        blames.stream().anyMatch(each -> each.cause().scaled() && each.type() != CauseType.DOMAIN);
+    if (isHandledByScaler(event, blames)) {
+      return;
+    }
     boolean explained = blames.stream().anyMatch(each -> !each.isIntended());
     for (Blame blame : blames) {
       CauseKey key = CauseKey.of(blame.cause());
+      var fault = new Reported(blame, line, event.use() == Use.ARITHMETIC, event.count());
       if (event.use() == Use.DISCARDED) {
-        discard(key);
+        if (discarded.size() < MAX_REMEMBERED) {
+          discarded.add(key);
+        }
       } else if (event.use() == Use.ARITHMETIC) {
-        if (blame.type() == CauseType.OVERFLOW && !blame.cause().scaled()) {
-          report(new Reported(blame, line, true, event.count()));
+        if (blame.type() == CauseType.OVERFLOW) {
+          defer(key, fault);
         }
-      } else if (blame.isIntended()) {
-        if (affectsTraining(event.use()) && !explained) {
-          report(new Reported(blame, line, false, event.count()));
+      } else if (blame.isIntended() || mayBeAnotherRanksMask(blame)) {
+        if (harmsTraining(blame) && !(explained && blame.isIntended())) {
+          report(key, fault);
         }
-      } else if (event.use() == Use.RESULT && CauseType.makesOnlyNegativeInfinity(blame.call())) {
-        if (possibleMasks.size() < MAX_REMEMBERED) {
-          possibleMasks.putIfAbsent(key, new Reported(blame, line, false, event.count()));
-        }
-      } else if (!isHandledByScaler(blame, scaledOverflow) && !mayBeMaskedByReceiver(blame)) {
-        report(new Reported(blame, line, false, event.count()));
+      } else if (event.use() == Use.RESULT && mayBeMaskOrSentinel(blame)) {
+        defer(key, fault);
+      } else if (!isLibrarysOwnRead(blame)) {
+        report(key, fault);
       }
     }
   }
 
-  /** Reports each kernel's negative infinity that no later kernel discarded. */
+  /** Reports what no later event has explained. */
   public void finish() {
-    possibleMasks.forEach(
-        (key, pending) -> {
-          if (!discarded.contains(key)) {
-            report(pending);
+    deferred.forEach(
+        (key, fault) -> {
+          if (!discarded.contains(key) && !reported.containsKey(key)) {
+            report(key, fault);
           }
         });
-    possibleMasks.clear();
+    deferred.clear();
   }
 
-  private void discard(CauseKey key) {
-    if (discarded.size() < MAX_REMEMBERED) {
-      discarded.add(key);
+  private void defer(CauseKey key, Reported fault) {
+    if (deferred.size() < MAX_REMEMBERED) {
+      deferred.merge(key, fault, (first, next) -> next.count() > first.count() ? next : first);
+    } else if (!deferred.containsKey(key)) {
+      report(key, fault);
     }
   }
 
@@ -104,8 +121,6 @@ public final class NonFiniteChecks {
       blames.add(new Blame(cause, null, null, event));
     } else if (!accidents.isEmpty()) {
       accidents.forEach(source -> blames.add(new Blame(source, null, cause, event)));
-    } else if (sources.stream().allMatch(NonFiniteChecks::isUninitialized)) {
-      blames.add(new Blame(sources.getFirst(), null, null, event));
     } else {
       NonFiniteCause nan = givenNan(sources);
       blames.add(
@@ -117,57 +132,106 @@ public final class NonFiniteChecks {
 
   private static @Nullable NonFiniteCause givenNan(List<NonFiniteCause> sources) {
     return sources.stream()
-        .filter(source -> CauseType.makesNan(source.call()) && !isUninitialized(source))
+        .filter(source -> CauseType.makesNan(source.call()))
         .findFirst()
         .orElse(null);
   }
 
-  private static boolean isUninitialized(NonFiniteCause cause) {
-    return cause.kind() == NonFiniteCause.Kind.UNINITIALIZED;
-  }
-
-  private static boolean affectsTraining(Use use) {
-    return use == Use.LOSS || use == Use.GRADIENT || use == Use.PARAMETER || use == Use.SCALER;
+  /** A parameter may hold an infinity on purpose, as a CRF's forbidden transitions do. */
+  private static boolean harmsTraining(Blame blame) {
+    return switch (blame.event().use()) {
+      case LOSS, GRADIENT, SCALER -> true;
+      case PARAMETER -> !blame.isIntended() || CauseType.makesNan(blame.call());
+      default -> false;
+    };
   }
 
   /**
-   * A division by zero does not depend on the scale. But beside an overflow it may be one that a
-   * backward formula masks, with only the overflow left in the result.
+   * Whether the values are those of a step that a loss scaler skips because it overflowed. That
+   * excuses the other causes in them too, since a backward formula may have masked those and left
+   * only the overflow. A division by zero is no overflow, and does not depend on the scale.
    */
-  private static boolean isHandledByScaler(Blame blame, boolean besideOverflow) {
-    NonFinite event = blame.event();
-    if (!blame.cause().scaled() || event.use() == Use.PARAMETER) {
-      return false;
-    }
-    boolean persists =
-        event.use() == Use.SCALER
-            && event.count() >= PERSISTENT_STEPS
-            && event.scale() != null
-            && event.scale() < 1;
-    return !persists && (blame.type() != CauseType.DOMAIN || besideOverflow);
+  private static boolean isHandledByScaler(NonFinite event, List<Blame> blames) {
+    Double scale = event.scale();
+    boolean persists = event.count() >= PERSISTENT_STEPS && scale != null && scale < 1;
+    return event.use() != Use.LOSS
+        && event.use() != Use.PARAMETER
+        && !persists
+        && blames.stream()
+            .anyMatch(each -> each.cause().scaled() && each.type() != CauseType.DOMAIN);
   }
 
-  /** A rank that sends a mask's infinity to another cannot see what becomes of it. */
-  private static boolean mayBeMaskedByReceiver(Blame blame) {
+  /** A kernel's name does not tell whether it computes an infinity or just writes one. */
+  private static boolean mayBeMaskOrSentinel(Blame blame) {
+    OperatorCall call = blame.call();
+    boolean readsNoBuffer = call.inputs().stream().allMatch(input -> input.dtype() == null);
+    return blame.converter() == null
+        && !CauseType.makesNan(call)
+        && (readsNoBuffer || CauseType.makesOnlyNegativeInfinity(call));
+  }
+
+  /** A library may compute a table with entries that it never uses, as diffusers' schedulers do. */
+  private static boolean isLibrarysOwnRead(Blame blame) {
+    String reader = fileOf(libraryFrameIn(blame.event().origin().site()));
+    return blame.event().use() == Use.HOST
+        && blame.call().module() == null
+        && !reader.isEmpty()
+        && reader.equals(fileOf(libraryFrameIn(blame.call().site())));
+  }
+
+  /** The innermost frame that is in an installed package, or an empty string. */
+  private static String libraryFrameIn(List<String> site) {
+    return site.stream().filter(frame -> frame.contains("-packages/")).findFirst().orElse("");
+  }
+
+  private static String fileOf(String frame) {
+    return frame.substring(0, Math.max(frame.lastIndexOf(':'), 0));
+  }
+
+  private static boolean mayBeAnotherRanksMask(Blame blame) {
     return blame.type() == CauseType.RECEIVED
-        && !affectsTraining(blame.event().use())
         && !CauseType.makesNan(blame.call())
         && blame.converter() == null;
   }
 
   /** Adds to the count of the cause's first finding, so that one cause is one finding. */
-  private void report(Reported next) {
-    CauseKey key = CauseKey.of(next.blame().cause());
+  private void report(CauseKey key, Reported next) {
     Reported first = reported.get(key);
-    if (first == null || (first.warning() && !next.warning())) {
+    if (first == null) {
+      if (followsDivergence(next.blame())) {
+        return;
+      }
       if (reported.size() < MAX_REMEMBERED) {
         reported.put(key, next);
       }
-      findings.add(occurrence(next, next.line()).withCount(next.count()));
-    } else if (next.count() > first.count() && next.warning() == first.warning()) {
+      Findings.Disposition disposition =
+          findings.add(occurrence(next, next.line()).withCount(next.count()));
+      if (divergence == null
+          && disposition != Findings.Disposition.SUPPRESSED
+          && harmsTraining(next.blame())
+          && hasHugeInput(next.blame())) {
+        divergence = next.blame().call();
+      }
+    } else if (next.count() > first.count()) {
       reported.put(key, new Reported(first.blame(), first.line(), first.warning(), next.count()));
       findings.add(occurrence(first, next.line()).withCount(next.count() - first.count()));
     }
+  }
+
+  /** Once training has diverged, one operator after another overflows for the same reason. */
+  private boolean followsDivergence(Blame blame) {
+    OperatorCall call = blame.call();
+    return divergence != null
+        && hasHugeInput(blame)
+        && (!Objects.equals(call.step(), divergence.step())
+            || call.phase() != OperatorCall.Phase.FORWARD);
+  }
+
+  private static boolean hasHugeInput(Blame blame) {
+    return blame.type() != CauseType.DOMAIN
+        && blame.mask() == null
+        && blame.call().inputs().stream()
+            .anyMatch(input -> input.isFinite() && Math.max(-input.min(), input.max()) >= HUGE);
   }
 
   private static Occurrence occurrence(Reported first, long line) {

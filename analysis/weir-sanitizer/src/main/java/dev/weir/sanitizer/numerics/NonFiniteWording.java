@@ -60,14 +60,15 @@ public final class NonFiniteWording {
       case EXTERNAL ->
           "%s reads %s%s that no operator made, so it came with the data, a checkpoint or other outside code"
               .formatted(name, value(), where);
-      case UNINITIALIZED -> name + " reads " + value() + " from uninitialized memory" + where;
+      case UNINITIALIZED ->
+          name + " reads " + value() + " from memory that no operator had written" + where;
       case RECEIVED -> name + " delivers " + value() + " from other ranks" + where;
     };
   }
 
   private String pass() {
     if (call.phase() != OperatorCall.Phase.BACKWARD) {
-      return call.phase() == OperatorCall.Phase.UPDATE ? ", in the optimizer," : "";
+      return call.phase() == OperatorCall.Phase.UPDATE ? ", in the update," : "";
     }
     String node = call.node();
     return ", in the backward pass" + (node == null ? "" : " (" + Phrases.brief(node) + ")") + ",";
@@ -132,8 +133,12 @@ public final class NonFiniteWording {
   }
 
   private String fix() {
-    if (blame.mask() != null) {
-      return "leave at least one element of each row unmasked, or mask with a large finite value; never multiply an infinity by 0";
+    NonFiniteCause mask = blame.mask();
+    if (mask != null && blame.cause().kind() == NonFiniteCause.Kind.COMPUTED) {
+      return (mask.kind() == NonFiniteCause.Kind.EXTERNAL
+              ? "check the data or the weights for infinities; if this one is a mask, "
+              : "")
+          + "leave at least one element of each row unmasked, or mask with a large finite value; never multiply an infinity by 0";
     }
     return switch (blame.cause().kind()) {
       case CONSTANT -> "replace or mask the value before it is used";
@@ -141,7 +146,10 @@ public final class NonFiniteWording {
       case UNINITIALIZED -> "write all of the tensor before it is read, or allocate it as zeros";
       case RECEIVED ->
           "check every rank with --check-numerics; if none made it, the sum overflowed";
-      case OPAQUE -> "run this code eagerly, to find the operator inside it";
+      case OPAQUE ->
+          call.name().equals("compiled_region") || call.name().equals("graph_replay")
+              ? "run this code eagerly, and Weir names the operator inside it"
+              : "check that it handles every value in its inputs' ranges";
       case COMPUTED -> computedFix();
     };
   }
@@ -159,10 +167,13 @@ public final class NonFiniteWording {
           ? "keep this line's input away from where its derivative is infinite, as sqrt's is at 0: clamp it, or add an epsilon"
           : "keep the input inside the function's domain: clamp it, or add an epsilon";
     }
-    return blame.type() == CauseType.MASK
-        ? "keep masked elements out of the loss"
-        : "look for a zero divisor, an empty reduction, or a result too large for "
-            + Phrases.brief(type);
+    if (blame.type() == CauseType.MASK) {
+      return "keep masked elements out of the loss";
+    }
+    return (blame.type() == CauseType.OVERFLOW ? "" : "look for an empty reduction, or ")
+        + "scale or clamp the inputs so that the result fits "
+        + Phrases.brief(type)
+        + ", and keep any divisor away from 0";
   }
 
   private static String located(OperatorCall call) {

@@ -17,6 +17,9 @@ public final class RangeText {
 
   /** Such as {@code [-1, 1.4375]}, or a single value, or {@code NaN}. */
   public static String bounds(ValueRange range) {
+    if (!range.isMeasured()) {
+      return "(not measured)";
+    }
     return range.hasNan() || (range.min() == range.max() && range.shape().isEmpty())
         ? number(range.hasNan() ? Double.NaN : range.min())
         : "[" + number(range.min()) + ", " + number(range.max()) + "]";
