@@ -52,7 +52,8 @@ public final class CommandObserver implements Observer {
     return position;
   }
 
-  TraceEmitter trace() {
+  /** The emitter of the call that enqueued the command. */
+  public TraceEmitter trace() {
     return trace;
   }
 

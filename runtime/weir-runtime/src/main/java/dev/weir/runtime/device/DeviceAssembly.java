@@ -11,6 +11,7 @@ import dev.weir.runtime.guard.DeviceIdentity;
 import dev.weir.runtime.guard.DeviceLock;
 import dev.weir.runtime.guard.OwnerStatus;
 import dev.weir.runtime.kernelcheck.CheckedContext;
+import dev.weir.runtime.kernelcheck.NumericsContext;
 import dev.weir.runtime.memory.CachingAllocator;
 import dev.weir.runtime.memory.OwnedMemory;
 import dev.weir.runtime.memory.ValueSlab;
@@ -151,7 +152,7 @@ public final class DeviceAssembly {
     graphs = new GraphDispatcher(calls, lock, tracer, captures, graphFactory);
   }
 
-  /** Opens a driver's device, under kernel check and shake if the environment asks for them. */
+  /** Opens a driver's device, under the checks and the shake that the environment asks for. */
   public static DeviceAssembly open(Driver driver, int index, Tracer tracer) {
     InProcessScheduler scheduler = InProcessScheduler.OF_PROCESS;
     Objects.requireNonNull(tracer, "tracer");
@@ -161,7 +162,7 @@ public final class DeviceAssembly {
           "there is no device %s:%s; that driver has %s, counted from 0"
               .formatted(driver.name(), index, count));
     }
-    Context context = CheckedContext.wrapIfRequested(driver.open(index));
+    Context context = NumericsContext.wrapIfRequested(CheckedContext.wrapIfRequested(driver.open(index)));
     if (scheduler != null) {
       context = new ShakenContext(context, scheduler);
     }

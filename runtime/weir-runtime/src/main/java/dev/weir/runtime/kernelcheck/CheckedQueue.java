@@ -3,30 +3,26 @@ package dev.weir.runtime.kernelcheck;
 import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Grid;
+import dev.weir.runtime.driver.ForwardingQueue;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Context;
-import dev.weir.runtime.spi.Fence;
 import dev.weir.runtime.spi.Observer;
 import dev.weir.runtime.spi.Program;
-import dev.weir.runtime.spi.Region;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.OptionalLong;
 
 /** Wraps a driver's queue, and turns each launch into a {@link CheckedLaunch}. */
-final class CheckedQueue implements CommandQueue {
+final class CheckedQueue extends ForwardingQueue {
   private static final long MIN_SHADOW_BYTES = 64 << 10;
 
   private final Context device;
-  private final CommandQueue queue;
 
   /** The last is the largest. The others may still have launches pending. */
   private final List<ShadowBuffers> shadows = new ArrayList<>();
 
   CheckedQueue(Context device, CommandQueue queue) {
+    super(queue);
     this.device = device;
-    this.queue = queue;
   }
 
   @Override
@@ -35,51 +31,6 @@ final class CheckedQueue implements CommandQueue {
     var layout = new RedZoneLayout(checked.kernel(), arguments, device.alignment());
     new CheckedLaunch(layout, shadowFor(layout.bytes()), arguments, observer)
         .enqueue(queue, checked, grid);
-  }
-
-  @Override
-  public void copy(Region from, Region to, Observer observer) {
-    queue.copy(from, to, observer);
-  }
-
-  @Override
-  public void fill(Region region, byte[] pattern, Observer observer) {
-    queue.fill(region, pattern, observer);
-  }
-
-  @Override
-  public void callback(Runnable action, Observer observer) {
-    queue.callback(action, observer);
-  }
-
-  @Override
-  public void call(Runnable library, Observer observer) {
-    queue.call(library, observer);
-  }
-
-  @Override
-  public Fence mark() {
-    return queue.mark();
-  }
-
-  @Override
-  public void await(Fence fence) {
-    queue.await(fence);
-  }
-
-  @Override
-  public boolean isIdle() {
-    return queue.isIdle();
-  }
-
-  @Override
-  public MemorySegment nativeHandle() {
-    return queue.nativeHandle();
-  }
-
-  @Override
-  public OptionalLong id() {
-    return queue.id();
   }
 
   @Override

@@ -6,6 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
 import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Float8;
 import java.lang.foreign.MemorySegment;
 
 /** Classifies floating-point elements of any width, given as their sign-extended bits. */
@@ -31,6 +32,16 @@ final class FloatBits {
       case Short.BYTES -> memory.get(JAVA_SHORT_UNALIGNED, at);
       case Integer.BYTES -> memory.get(JAVA_INT_UNALIGNED, at);
       default -> memory.get(JAVA_LONG_UNALIGNED, at);
+    };
+  }
+
+  static double decode(DataType type, long bits) {
+    return switch (type) {
+      case FLOAT64 -> Double.longBitsToDouble(bits);
+      case FLOAT32 -> Float.intBitsToFloat((int) bits);
+      case BFLOAT16 -> Float.intBitsToFloat((int) bits << Short.SIZE);
+      case FLOAT16 -> Float.float16ToFloat((short) bits);
+      default -> Float8.decode(type, (byte) bits);
     };
   }
 

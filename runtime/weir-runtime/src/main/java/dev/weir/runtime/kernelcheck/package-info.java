@@ -1,5 +1,5 @@
 /**
- * Kernel check: a wrapper of any driver that runs each launch on copies with red zones. Start at
- * {@link CheckedContext}.
+ * Wrappers of any driver that check each launch. {@link CheckedContext} runs it on copies with red
+ * zones, and {@link NumericsContext} measures its values.
  */
 package dev.weir.runtime.kernelcheck;

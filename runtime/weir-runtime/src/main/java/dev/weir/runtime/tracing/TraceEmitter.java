@@ -2,6 +2,7 @@ package dev.weir.runtime.tracing;
 
 import dev.weir.trace.Access;
 import dev.weir.trace.Fault;
+import dev.weir.trace.NonFiniteCause;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
 import dev.weir.trace.Space;
@@ -289,6 +290,29 @@ public final class TraceEmitter {
     if (origin != null) {
       channel.send(
           new TraceEvent.Report(fault, Severity.ERROR, message, buffer, originNow(origin.site())));
+    }
+  }
+
+  /** Warns that something about the command that this call enqueued was not checked. */
+  public void notModelled(String message) {
+    if (origin != null) {
+      channel.send(
+          new TraceEvent.Report(
+              Fault.NOT_MODELLED, Severity.WARNING, message, null, originNow(origin.site())));
+    }
+  }
+
+  public void nonFinite(TraceEvent.NonFinite.Use use, NonFiniteCause cause) {
+    if (origin != null) {
+      channel.send(
+          new TraceEvent.NonFinite(use, null, List.of(cause), 1, null, originNow(origin.site())));
+    }
+  }
+
+  public void checkedNumerics(long launches) {
+    if (origin != null) {
+      channel.send(
+          new TraceEvent.Checked(TraceEvent.Checked.Kind.NUMERICS, launches, originNow(List.of())));
     }
   }
 
