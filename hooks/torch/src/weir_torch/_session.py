@@ -124,6 +124,10 @@ def _start(
         from weir_torch._numerics.precision.checker import PrecisionChecker
 
         observers.append(PrecisionChecker(events.send))
+    if "numerics" in checks:
+        from weir_torch._numerics.non_finite import installer as non_finite
+
+        observers.append(non_finite.start(steps))
     if observers:
         program_hooks.start(observers, steps, started_late)
 
