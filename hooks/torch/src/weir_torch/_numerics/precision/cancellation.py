@@ -12,6 +12,8 @@ from torch import Tensor
 from weir_torch._numerics.precision.arguments import Arguments, first_tensor, tensors_in
 from weir_torch._numerics.precision.scales import typical
 
+_LEAST_NORMAL_FLOAT16 = 2.0**-14
+
 
 def against_one(*_: object) -> float:
     """As in `exp(x) - 1`, or in the logarithm of a sum that is close to 1."""
@@ -33,6 +35,13 @@ def in_gates(inputs: Arguments, _result: Tensor) -> float:
     gradients = [typical(each.abs()) for name, each in tensors_in(inputs) if "grad" in name]
     input = inputs.get("input", inputs.get("self", first_tensor(inputs)))
     return max(gradients) * max(1, typical(input.abs())) / 4 if gradients else 1 / 16
+
+
+def in_attention_weights(inputs: Arguments, _result: Tensor) -> float:
+    """Kernels hold the weights in 16 bits, where a small one underflows before it is multiplied."""
+    operands = first_tensor(inputs), inputs["query"], inputs["key"], inputs["value"]
+    largest = max((float(each.abs().max()) for each in operands if each.numel()), default=0.0)
+    return largest * _LEAST_NORMAL_FLOAT16
 
 
 def in_variance(inputs: Arguments, result: Tensor) -> Tensor | float:

@@ -150,7 +150,11 @@ _FAMILIES = {
         Arithmetic.NORMALIZATION, sums.loss, least_scale=cancellation.against_one
     ),
     r"_?scaled_dot_product_\w*attention\w*": ErrorModel(
-        Arithmetic.GENERAL, sums.attention, windows.attention_axes, is_product=True
+        Arithmetic.GENERAL,
+        sums.attention,
+        windows.attention_axes,
+        least_scale=cancellation.in_attention_weights,
+        is_product=True,
     ),
     r"_?upsample_(bi|tri)?(linear|cubic|lanczos)\w+|\w*grid_sampler\w*": replace(
         _GENERAL, least_scale=cancellation.in_coordinates

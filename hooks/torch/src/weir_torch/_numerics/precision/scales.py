@@ -29,6 +29,7 @@ HUGE = 2.0**60
 """Beyond this a square overflows float32, so a right kernel may return anything."""
 
 _RANDOM_PROBES = 8
+_SMALL_STEP = 2.0**-23
 _MEDIAN_SAMPLES = 4093  # a prime, so that the samples do not all fall in one column
 
 
@@ -79,13 +80,16 @@ def random_conditioning(
     )
     generator = torch.Generator("cpu").manual_seed(0)
 
-    def shrunk(tensor: Tensor) -> Tensor:
+    def shrunk(tensor: Tensor, by: float) -> Tensor:
         shares = torch.empty(tensor.shape, dtype=torch.float64, device="cpu")
-        shares.uniform_(0, 2 * step, generator=generator)
+        shares.uniform_(0, 2 * by, generator=generator)
         return tensor - shares * tensor.sgn() * tensor.abs().clamp(min=least_normal)
 
-    for _ in range(_RANDOM_PROBES):
-        yield _movement(compute, _perturbed(inputs, shrunk), expected, step)
+    # A step as large as a 16-bit type's finds nearby jumps, but can make a softmax of large logits
+    # vanish, and so hide what cancels in its gradient.
+    for by in (step, min(step, _SMALL_STEP)) * (_RANDOM_PROBES // 2):
+        probe = _perturbed(inputs, functools.partial(shrunk, by=by))
+        yield _movement(compute, probe, expected, by)
 
 
 def typical(magnitudes: Tensor) -> float:
