@@ -37,7 +37,7 @@ def test_a_script_run_twice_is_identical_and_a_fault_is_traced_to_its_layer(tmp_
     first = diff(tmp_path / "a", tmp_path / "c")["first"]
     assert (first["name"], first["step"], first["rank"]) == ("middle.output", 2, 0)
     output = weir("diff", tmp_path / "a", tmp_path / "c", exits=(1,)).stdout
-    assert "so look at `middle (Linear)`" in output
+    assert output.startswith("fault: it enters in `middle`")
 
 
 @pytest.mark.slow

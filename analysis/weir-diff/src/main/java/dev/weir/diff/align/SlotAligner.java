@@ -98,13 +98,15 @@ final class SlotAligner {
     }
   }
 
-  private static List<Slot> unpaired(Map<String, TensorEntry> slots, Function<TensorEntry, @Nullable Link> links) {
+  private static List<Slot> unpaired(
+      Map<String, TensorEntry> slots, Function<TensorEntry, @Nullable Link> links) {
     var unpaired = new ArrayList<Slot>();
-    slots.forEach((name, tensor) -> {
-      if (links.apply(tensor) == null) {
-        unpaired.add(new Slot(name, tensor));
-      }
-    });
+    slots.forEach(
+        (name, tensor) -> {
+          if (links.apply(tensor) == null) {
+            unpaired.add(new Slot(name, tensor));
+          }
+        });
     return unpaired;
   }
 
@@ -115,7 +117,9 @@ final class SlotAligner {
       if (candidates.size() == 1 && slot.alikeIn(expected).size() == 1) {
         Slot other = candidates.getFirst();
         // Two keywords of one module are two different arguments.
-        if (pair.inferences().contains(Inference.RENAMED) || slot.isPositional() || other.isPositional()) {
+        if (pair.inferences().contains(Inference.RENAMED)
+            || slot.isPositional()
+            || other.isPositional()) {
           linkRenamed(pair, slot, other);
           expected.remove(slot);
           actual.remove(other);
@@ -124,7 +128,8 @@ final class SlotAligner {
     }
   }
 
-  private void alignByValue(CallPair pair, List<Slot> expected, List<Slot> actual) throws IOException {
+  private void alignByValue(CallPair pair, List<Slot> expected, List<Slot> actual)
+      throws IOException {
     for (Slot slot : List.copyOf(expected)) {
       Slot nearest = null;
       double least = CallAligner.SAME_INPUT;
@@ -144,7 +149,11 @@ final class SlotAligner {
   }
 
   private void linkRenamed(CallPair pair, Slot expected, Slot actual) {
-    link(Link.of(expected.tensor, actual.tensor).with(pair.inferences()).with(Inference.RENAMED).tentativeIf(true));
+    link(
+        Link.of(expected.tensor, actual.tensor)
+            .with(pair.inferences())
+            .with(Inference.RENAMED)
+            .tentativeIf(true));
   }
 
   private void link(Link link) {

@@ -19,7 +19,9 @@ import org.jspecify.annotations.Nullable;
  * @param figures a quantity that was not dumped is absent, and one with a NaN in it is NaN
  */
 public record StepFigures(int step, int rank, int process, Map<Quantity, Double> figures) {
-  /** What is followed over the steps. All but the loss are the L2 norm of their tensors together. */
+  /**
+   * What is followed over the steps. All but the loss are the L2 norm of their tensors together.
+   */
   public enum Quantity {
     /** The mean of the step's losses. */
     LOSS,
@@ -42,7 +44,9 @@ public record StepFigures(int step, int rank, int process, Map<Quantity, Double>
       if (quantity != null && value != null) {
         // An accumulated gradient replaces the one of the backward pass before it.
         String key =
-            quantity == Quantity.GRADIENTS ? entry.name().replaceFirst("#[0-9]+$", "") : entry.name();
+            quantity == Quantity.GRADIENTS
+                ? entry.name().replaceFirst("#[0-9]+$", "")
+                : entry.name();
         values.computeIfAbsent(quantity, _ -> new HashMap<>()).put(key, value);
       }
     }

@@ -67,7 +67,9 @@ class PackedDumpTest {
       assertThat(set.entries()).hasSize(30).allMatch(TensorEntry::isReadable);
       assertThat(set.unread()).isEmpty();
       assertThat(set.warnings()).singleElement().asString().contains("is unfinished");
-      Diff.standard().exact().assertClose(Tensor.of(new float[] {30}), TensorFiles.read(folder).get("x#30"));
+      Diff.standard()
+          .exact()
+          .assertClose(Tensor.of(new float[] {30}), TensorFiles.read(folder).get("x#30"));
     }
   }
 
