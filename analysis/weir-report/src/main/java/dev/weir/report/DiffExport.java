@@ -63,8 +63,14 @@ public final class DiffExport {
                                         FindingsJson.fieldsOf(finding, trace)
                                             .put("file", trace.file())))
                     .toList())
-            .put("tensors", comparison.tensors().stream().map(each -> fieldsOf(each, errors)).toList())
-            .put("other_pairs", TensorTable.otherPairs(comparison).stream().map(each -> fieldsOf(each, errors)).toList())
+            .put(
+                "tensors",
+                comparison.tensors().stream().map(each -> fieldsOf(each, errors)).toList())
+            .put(
+                "other_pairs",
+                TensorTable.otherPairs(comparison).stream()
+                    .map(each -> fieldsOf(each, errors))
+                    .toList())
             .put("passed_over", comparison.unread().stream().map(DiffExport::fieldsOf).toList())
             .put("warnings", comparison.warnings())
             .put(
@@ -83,7 +89,8 @@ public final class DiffExport {
     Csv.row(out, header);
     comparison
         .tensors()
-        .forEach(each -> Csv.row(out, new ArrayList<@Nullable Object>(fieldsOf(each, errors).values())));
+        .forEach(
+            each -> Csv.row(out, new ArrayList<@Nullable Object>(fieldsOf(each, errors).values())));
     for (UnreadInput unread : comparison.unverified()) {
       Map<String, @Nullable Object> fields = fieldsOf(unread);
       fields.put("verdict", Verdict.INCONCLUSIVE.toString());
@@ -105,7 +112,8 @@ public final class DiffExport {
     return fields;
   }
 
-  private static @Nullable Map<String, @Nullable Object> suspectOf(Assessment assessment, ErrorIndex errors) {
+  private static @Nullable Map<String, @Nullable Object> suspectOf(
+      Assessment assessment, ErrorIndex errors) {
     Suspect suspect = assessment.suspect();
     if (suspect == null) {
       return null;

@@ -75,7 +75,8 @@ class DiffTextTest {
     List<String> lines = text(sample.pair("fc.grad", 0.02).assessed(UNSURE, "fc.grad"));
 
     assertThat(lines.getFirst()).isEqualTo("unsure: the summary; dump the operators");
-    assertThat(lines.get(1)).startsWith("  if there is a fault, it enters in the backward pass of `fc`");
+    assertThat(lines.get(1))
+        .startsWith("  if there is a fault, it enters in the backward pass of `fc`");
   }
 
   @Test
@@ -143,7 +144,9 @@ class DiffTextTest {
     assertThat(json.get("first").get("name").string()).isEqualTo("a.output");
     assertThat(Rendered.print(out -> DiffExport.csv(comparison, out)).lines().toList())
         .satisfiesExactly(
-            line -> assertThat(line).endsWith("actual_shape,module,phase,error,explained_error,inferred"),
+            line ->
+                assertThat(line)
+                    .endsWith("actual_shape,module,phase,error,explained_error,inferred"),
             line -> assertThat(line).contains(",a,forward,0.00"),
             line -> assertThat(line).endsWith(",b,forward,0.5,0.01,"));
   }

@@ -25,7 +25,9 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Builds a comparison whose assessment is given, so that a test of a report is not one of the rule. */
+/**
+ * Builds a comparison whose assessment is given, so that a test of a report is not one of the rule.
+ */
 public final class SampleComparison {
   private static final double EXPLAINED = 0.01;
 

@@ -62,7 +62,10 @@ class TensorReportsTest {
     var diff = new DiffText(plain, new SourceLocator(SourceRoots.workingDirectory()), false);
 
     assertThat(
-            Rendered.print(out -> diff.print(comparison, List.of(), new DiffText.ExitChoice(1, 1, false), out))
+            Rendered.print(
+                    out ->
+                        diff.print(
+                            comparison, List.of(), new DiffText.ExitChoice(1, 1, false), out))
                 + Rendered.print(out -> show.text(plain, out)))
         .contains("\\u001b[2J\\n")
         .doesNotContain("\u001b");

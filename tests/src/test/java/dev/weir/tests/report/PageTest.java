@@ -220,7 +220,9 @@ class PageTest {
     new Actions(browser).sendKeys(Keys.ARROW_LEFT).perform();
     assertThat(texts(".errors figcaption").getFirst()).contains("layers.0").endsWith("equal");
 
-    assertThat(all(".leaf")).extracting(WebElement::isDisplayed).containsExactly(false, true, false);
+    assertThat(all(".leaf"))
+        .extracting(WebElement::isDisplayed)
+        .containsExactly(false, true, false);
     new Actions(browser).sendKeys("j", Keys.TAB, Keys.TAB, Keys.TAB, Keys.TAB).perform();
     new Actions(browser).sendKeys(Keys.ENTER, Keys.TAB, Keys.ENTER).perform();
     assertThat(all(".leaf")).extracting(WebElement::isDisplayed).containsExactly(true, true, false);

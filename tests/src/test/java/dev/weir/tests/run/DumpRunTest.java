@@ -104,7 +104,9 @@ class DumpRunTest {
 
     assertThat(weir.run("diff", "cpu", "opencl").out())
         .contains("`activate.y` at step 2", "so look at `activate`");
-    assertThat(weir.run("diff", "--steps", "1", "cpu", "opencl").out()).startsWith("round-off").contains("close: ");
+    assertThat(weir.run("diff", "--steps", "1", "cpu", "opencl").out())
+        .startsWith("round-off")
+        .contains("close: ");
   }
 
   @ParameterizedTest

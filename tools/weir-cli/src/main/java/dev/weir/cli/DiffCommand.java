@@ -84,7 +84,8 @@ final class DiffCommand implements Callable<Integer> {
             ExitCodes.of(comparison, true, strict),
             tolerance.allowRoundOff);
     switch (options.format) {
-      case JSON -> DiffExport.json(comparison, DivergenceContext.relatedFindings(runs, warn), console.out());
+      case JSON ->
+          DiffExport.json(comparison, DivergenceContext.relatedFindings(runs, warn), console.out());
       case CSV -> {
         DiffExport.csv(comparison, console.out());
         UnreadMessages.notes(comparison.unread(), all)
@@ -96,7 +97,11 @@ final class DiffCommand implements Callable<Integer> {
                   options.colour.terminal(console.outShowsColour()),
                   new SourceLocator(DivergenceContext.sources(runs)),
                   all)
-              .print(comparison, DivergenceContext.allRelatedFindings(runs, warn), exit, console.out());
+              .print(
+                  comparison,
+                  DivergenceContext.allRelatedFindings(runs, warn),
+                  exit,
+                  console.out());
     }
     if (options.format != TensorOutputFlags.TensorFormat.TEXT
         && comparison.verdict() == Verdict.INCONCLUSIVE) {

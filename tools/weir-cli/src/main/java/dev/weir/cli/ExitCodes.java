@@ -31,7 +31,9 @@ final class ExitCodes {
     return strict && results.count(Severity.WARNING) > 0 ? FINDINGS : CLEAN;
   }
 
-  /** The code of a comparison: by its assessment if round-off is allowed, or else by its verdict. */
+  /**
+   * The code of a comparison: by its assessment if round-off is allowed, or else by its verdict.
+   */
   static int of(Comparison comparison, boolean allowRoundOff, boolean strict) {
     int code = allowRoundOff ? ofAssessment(comparison) : ofVerdict(comparison);
     return code == CLEAN && strict && !comparison.warnings().isEmpty() ? FINDINGS : code;

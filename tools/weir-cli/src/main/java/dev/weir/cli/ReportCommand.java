@@ -123,7 +123,8 @@ final class ReportCommand implements Callable<Integer> {
     input.warnings().forEach(this::warn);
     AtomicFile.ContentWriter contents =
         switch (chosen) {
-          case HTML -> new Page(second == null ? input.withDump(first) : input, input.warnings())::write;
+          case HTML ->
+              new Page(second == null ? input.withDump(first) : input, input.warnings())::write;
           case SARIF -> new Sarif(input.runs().getFirst())::write;
           case PERFETTO ->
               new Perfetto(input.runs().getFirst().checks().traces(), this::warn)::write;
@@ -201,7 +202,9 @@ final class ReportCommand implements Callable<Integer> {
                           TextReport.counts(all, MergedFinding.of(all.traces())),
                           (all.unreadable().isEmpty() ? "" : "; not wholly checked")
                               + (verdict == null ? "" : "; the two sides are " + verdict)
- + (conclusion == null || conclusion.equals(verdict) ? "" : ", assessed as " + conclusion))));
+                              + (conclusion == null || conclusion.equals(verdict)
+                                  ? ""
+                                  : ", assessed as " + conclusion))));
     }
   }
 }

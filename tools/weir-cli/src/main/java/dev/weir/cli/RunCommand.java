@@ -130,7 +130,8 @@ final class RunCommand implements Callable<Integer> {
             root,
             () ->
                 new Page(
-                    ReportInput.of(ResultsLoader.loadRecorded(root, ended.get(), sources)).withDump(root),
+                    ReportInput.of(ResultsLoader.loadRecorded(root, ended.get(), sources))
+                        .withDump(root),
                     List.of()),
             console);
   }

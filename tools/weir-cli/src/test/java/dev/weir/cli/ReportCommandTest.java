@@ -6,9 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
 import dev.weir.tensor.Tensor;
-import dev.weir.dump.Dump;
-import dev.weir.dump.DumpOptions;
-import dev.weir.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -71,11 +68,13 @@ class ReportCommandTest {
       }
     }
     Files.copy(folder.resolve("t.jsonl"), run.resolve("rank0/process-1.jsonl"));
-    Files.writeString(run.resolve("run.json"), "{\"version\":1,\"status\":\"exited\",\"exit_code\":0}");
+    Files.writeString(
+        run.resolve("run.json"), "{\"version\":1,\"status\":\"exited\",\"exit_code\":0}");
 
     assertThat(InProcessWeir.run(folder, "report --out - /run", false).out())
         .contains("The first dumped NaN is in <code>&lt;hidden&gt;</code> at step 3 on rank 0")
-        .contains("<h3>Loss</h3>", "step 2 on rank 0: 0.5<", "step 4 on rank 0: NaN<", ">first NaN<");
+        .contains(
+            "<h3>Loss</h3>", "step 2 on rank 0: 0.5<", "step 4 on rank 0: NaN<", ">first NaN<");
   }
 
   @Test

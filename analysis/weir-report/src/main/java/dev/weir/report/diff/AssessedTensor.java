@@ -57,14 +57,17 @@ public record AssessedTensor(
           && (error != null || !each.provenanceEntry().provenance().isState())) {
         boolean agrees = each.verdict().agrees();
         boolean beyond = error == null ? suspect == null && !agrees : isBeyond(error, suspect);
-        Standing standing = harmless ? Standing.EXPLAINED : standingOf(beyond, afterFocus && !agrees);
+        Standing standing =
+            harmless ? Standing.EXPLAINED : standingOf(beyond, afterFocus && !agrees);
         tensors.add(new AssessedTensor(each, error, standing));
       }
     }
     return tensors;
   }
 
-  /** Operators only narrow a suspect down, so those of other modules are not held to their limits. */
+  /**
+   * Operators only narrow a suspect down, so those of other modules are not held to their limits.
+   */
   private static boolean isBeyond(TensorError error, @Nullable Suspect suspect) {
     boolean counts =
         !error.difference().provenanceEntry().provenance().isOperator()
@@ -139,6 +142,8 @@ public record AssessedTensor(
     }
     return (provenance().role() == TensorRole.UPDATED ? "error of its update " : "error ")
         + DiffMessages.number(error)
-        + (Double.isNaN(explained()) ? "" : "; explained up to " + DiffMessages.number(explained()));
+        + (Double.isNaN(explained())
+            ? ""
+            : "; explained up to " + DiffMessages.number(explained()));
   }
 }

@@ -92,7 +92,8 @@ public final class AssessmentMessages {
 
   /** The reason and the cause in one text, for a reader who has only the suspect. */
   public static String fullExplanation(Assessment assessment, Suspect suspect) {
-    return assessment.summary() + addedExplanation(assessment, suspect).map(more -> "; " + more).orElse("");
+    return assessment.summary()
+        + addedExplanation(assessment, suspect).map(more -> "; " + more).orElse("");
   }
 
   /** Where the suspect was computed, and where the program dumped it if it did so itself. */
@@ -145,7 +146,9 @@ public final class AssessmentMessages {
 
   private static String lines(SiteFrames frames) {
     return SiteFrames.fileAndLine(frames.own().getFirst())
-        + (frames.library().isEmpty() ? "" : ", in " + SiteFrames.fileAndLine(frames.library().getFirst()));
+        + (frames.library().isEmpty()
+            ? ""
+            : ", in " + SiteFrames.fileAndLine(frames.library().getFirst()));
   }
 
   /** The code that computed the suspect, or nothing where that is not known. */

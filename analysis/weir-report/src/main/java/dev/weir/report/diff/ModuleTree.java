@@ -94,7 +94,9 @@ public final class ModuleTree {
 
   /** Its submodules, in the order of their first calls. */
   public List<ModuleTree> children() {
-    return children.values().stream().sorted(Comparator.comparingLong(each -> each.firstCall)).toList();
+    return children.values().stream()
+        .sorted(Comparator.comparingLong(each -> each.firstCall))
+        .toList();
   }
 
   /** Its own tensors and operators, in execution order. */

@@ -48,7 +48,12 @@ public record SetupSummary(List<Row> rows, Optional<String> minor) {
     /** The row as one line. */
     public String sentence() {
       return "%s: expected %s%s actual %s%s"
-          .formatted(subject, expected, expected.contains(", ") ? ";" : ",", actual, remark.isEmpty() ? "" : " (" + remark + ")");
+          .formatted(
+              subject,
+              expected,
+              expected.contains(", ") ? ";" : ",",
+              actual,
+              remark.isEmpty() ? "" : " (" + remark + ")");
     }
   }
 
@@ -143,7 +148,7 @@ public record SetupSummary(List<Row> rows, Optional<String> minor) {
     String noun = first.kind() == Kind.MODULE_ATTRIBUTE ? "other module" : "other";
     String owners =
         (owner.isEmpty() ? "the model" : owner.contains(" ") ? owner : "`" + owner + "`")
-        + (others == 0 ? "" : " and " + Units.groupedCount(others, noun));
+            + (others == 0 ? "" : " and " + Units.groupedCount(others, noun));
     return name.endsWith(" by") ? owners + ", " + name : name + " of " + owners;
   }
 

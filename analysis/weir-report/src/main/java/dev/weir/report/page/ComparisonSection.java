@@ -37,9 +37,12 @@ record ComparisonSection(Markup page, ComparedRuns sides, SourceLocator sources)
     Assessment assessment = AssessmentMessages.leading(comparison());
     List<AssessedTensor> tensors = AssessedTensor.of(comparison());
     page.section(
-        "section.comparison." + tone(assessment), "comparison", () -> conclusion(assessment, related));
+        "section.comparison." + tone(assessment),
+        "comparison",
+        () -> conclusion(assessment, related));
     runs.run();
-    ErrorSections errors = tensors.size() > 1 ? new ErrorSections(page, comparison(), tensors) : null;
+    ErrorSections errors =
+        tensors.size() > 1 ? new ErrorSections(page, comparison(), tensors) : null;
     if (errors != null) {
       errors.drawCharts();
     }
@@ -71,7 +74,8 @@ record ComparisonSection(Markup page, ComparedRuns sides, SourceLocator sources)
       AssessmentMessages.subheading(assessment).ifPresent(line -> page.sentence("p", line));
       Assessment.Suspect suspect = assessment.suspect();
       if (suspect != null) {
-        AssessmentMessages.explanation(assessment, suspect).forEach(line -> page.sentence("p.cause", line));
+        AssessmentMessages.explanation(assessment, suspect)
+            .forEach(line -> page.sentence("p.cause", line));
         origins(AssessmentMessages.origins(suspect));
       }
       AssessmentMessages.nextStep(assessment).ifPresent(line -> page.sentence("p.fix", line));

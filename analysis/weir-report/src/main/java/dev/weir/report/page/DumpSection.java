@@ -2,11 +2,11 @@ package dev.weir.report.page;
 
 import dev.weir.base.text.Units;
 import dev.weir.diff.message.DiffMessages;
-import dev.weir.dump.format.NonFiniteTensors;
-import dev.weir.report.SourceLocator;
 import dev.weir.diff.summary.DumpHistory;
 import dev.weir.diff.summary.StepFigures;
 import dev.weir.diff.summary.StepFigures.Quantity;
+import dev.weir.dump.format.NonFiniteTensors;
+import dev.weir.report.SourceLocator;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -35,7 +35,9 @@ record DumpSection(
           dump.gaps().stream().limit(MAX_GAPS).forEach(gap -> page.sentence("p.notice", gap));
           if (dump.gaps().size() > MAX_GAPS) {
             page.textElement(
-                "p.notice", Units.groupedCount(dump.gaps().size() - MAX_GAPS, "more step") + " cannot be drawn.");
+                "p.notice",
+                Units.groupedCount(dump.gaps().size() - MAX_GAPS, "more step")
+                    + " cannot be drawn.");
           }
           if (!dump.steps().isEmpty()) {
             figures();
@@ -65,7 +67,8 @@ record DumpSection(
     if (findingStep == null) {
       List<String> site = (nans == null ? first : nans).site();
       if (!site.isEmpty()) {
-        page.element("div.sides", () -> new SourceSnippet(page, sources).drawDumped("first seen", site));
+        page.element(
+            "div.sides", () -> new SourceSnippet(page, sources).drawDumped("first seen", site));
       }
       page.sentence("p.facts", "`weir run --check-numerics` names the operator that makes it.");
     }
@@ -89,13 +92,18 @@ record DumpSection(
     Long nanStep = nanStep();
     page.element(
         "div.sides",
-        () -> quantities.forEach(each -> new StepChart(page, steps, each).draw(nanStep, dump.nans() == null ? "first finding" : "first NaN")));
+        () ->
+            quantities.forEach(
+                each ->
+                    new StepChart(page, steps, each)
+                        .draw(nanStep, dump.nans() == null ? "first finding" : "first NaN")));
   }
 
   private void table(List<Quantity> quantities) {
     var head = new ArrayList<>(List.of("step", "rank"));
     for (Quantity each : quantities) {
-      head.add(StepChart.title(each).toLowerCase(Locale.ROOT) + (each == Quantity.LOSS ? "" : "' norm"));
+      head.add(
+          StepChart.title(each).toLowerCase(Locale.ROOT) + (each == Quantity.LOSS ? "" : "' norm"));
     }
     var rows = new ArrayList<List<String>>();
     for (StepFigures step : dump.steps().subList(0, Math.min(MAX_ROWS, dump.steps().size()))) {

@@ -92,7 +92,10 @@ final class ErrorChart {
         "polyline.trend",
         shown.stream().map(i -> FluidPlot.point(x(i), y(tensors.get(i).error()))).toList());
     int focus =
-        shown.stream().filter(i -> tensors.get(i).standing() == Standing.FOCUS).findAny().orElse(-1);
+        shown.stream()
+            .filter(i -> tensors.get(i).standing() == Standing.FOCUS)
+            .findAny()
+            .orElse(-1);
     if (focus >= 0) {
       plot.mark(x(focus), y(tensors.get(focus).error()), markLabel);
     }
@@ -133,7 +136,8 @@ final class ErrorChart {
   private void drawBands() {
     for (Span<Integer> step : steps) {
       String name = "step " + step.value;
-      plot.band("plain", step.from, step.to, MARK_HEIGHT, name, List.of(name, step.value.toString()));
+      plot.band(
+          "plain", step.from, step.to, MARK_HEIGHT, name, List.of(name, step.value.toString()));
     }
     for (Span<Phase> phase : phases) {
       String name = phase.value.name().toLowerCase(Locale.ROOT);
@@ -153,7 +157,12 @@ final class ErrorChart {
         plot.column("rect.layer", layer.from, layer.to, top - PADDING, bottom + PADDING);
       }
       plot.band(
-          "plain", layer.from, layer.to, bottom + PADDING, layer.value, ModelLayers.labels(layer.value));
+          "plain",
+          layer.from,
+          layer.to,
+          bottom + PADDING,
+          layer.value,
+          ModelLayers.labels(layer.value));
     }
   }
 
@@ -190,7 +199,9 @@ final class ErrorChart {
             from ->
                 IntStream.range(from, Math.min(tensors.size(), from + bucket))
                     .boxed()
-                    .max((a, b) -> AssessedTensor.BY_IMPORTANCE.compare(tensors.get(a), tensors.get(b)))
+                    .max(
+                        (a, b) ->
+                            AssessedTensor.BY_IMPORTANCE.compare(tensors.get(a), tensors.get(b)))
                     .orElseThrow())
         .toList();
   }

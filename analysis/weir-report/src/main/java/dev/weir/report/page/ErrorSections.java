@@ -82,7 +82,10 @@ final class ErrorSections {
       ranks.computeIfAbsent(rank, _ -> new ArrayList<>()).add(each);
     }
     Runnable charts =
-        () -> ranks.entrySet().stream().limit(MAX_RANKS).forEach(rank -> drawRank(rank, ranks.size()));
+        () ->
+            ranks.entrySet().stream()
+                .limit(MAX_RANKS)
+                .forEach(rank -> drawRank(rank, ranks.size()));
     if (ranks.size() <= MAX_OPEN_RANKS) {
       charts.run();
       return;

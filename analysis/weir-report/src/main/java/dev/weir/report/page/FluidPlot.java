@@ -57,7 +57,9 @@ record FluidPlot(Markup page, int height) {
           page.textElement("title", Markup.truncate(title, 200));
           page.shape("rect", "width", "100%", "height", BAND_HEIGHT);
           wide.ifPresent(label -> bandLabel(wide.equals(narrow) ? "text" : "text.wide", label));
-          narrow.filter(_ -> !wide.equals(narrow)).ifPresent(label -> bandLabel("text.narrow", label));
+          narrow
+              .filter(_ -> !wide.equals(narrow))
+              .ifPresent(label -> bandLabel("text.narrow", label));
         },
         "x",
         percent(from),
@@ -82,7 +84,9 @@ record FluidPlot(Markup page, int height) {
         height);
   }
 
-  /** A point that the keys can reach. Its title replaces the figure's caption while it has focus. */
+  /**
+   * A point that the keys can reach. Its title replaces the figure's caption while it has focus.
+   */
   void dot(String classes, double x, double y, String title, boolean isTabStop) {
     page.element(
         "circle.step." + classes,

@@ -167,7 +167,8 @@ final class ModuleTreeView {
           }
           if (hasExplained) {
             double explained = tensor.explained();
-            page.textElement("b", explained > 0 && tensor.error() != 0 ? DiffMessages.number(explained) : "");
+            page.textElement(
+                "b", explained > 0 && tensor.error() != 0 ? DiffMessages.number(explained) : "");
           }
         });
   }

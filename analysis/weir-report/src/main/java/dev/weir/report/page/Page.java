@@ -2,12 +2,12 @@ package dev.weir.report.page;
 
 import dev.weir.base.text.Sha256;
 import dev.weir.diff.result.Difference;
+import dev.weir.diff.summary.DumpHistory;
 import dev.weir.report.SourceLocator;
 import dev.weir.results.check.MergedFinding;
 import dev.weir.results.check.RelatedFindings;
 import dev.weir.results.load.ComparedRuns;
 import dev.weir.results.load.DivergenceContext;
-import dev.weir.diff.summary.DumpHistory;
 import dev.weir.results.load.ReportInput;
 import dev.weir.results.load.RunResults;
 import dev.weir.results.run.RunInfo;
@@ -79,7 +79,8 @@ public final class Page {
   private void body(Markup page) {
     var sections = new ArrayList<RunSections>();
     for (RunResults run : runs) {
-      sections.add(new RunSections(page, run, dump, sections.isEmpty() ? "finding-" : "other-finding-"));
+      sections.add(
+          new RunSections(page, run, dump, sections.isEmpty() ? "finding-" : "other-finding-"));
     }
     page.element(
         "header",
@@ -102,7 +103,9 @@ public final class Page {
           } else {
             List<Difference> divergent = DivergenceContext.divergentTensors(compared.comparison());
             new ComparisonSection(page, compared, sources())
-                .draw(() -> sections.forEach(each -> linkRelatedFindings(each, divergent)), () -> sections.forEach(RunSections::summary));
+                .draw(
+                    () -> sections.forEach(each -> linkRelatedFindings(each, divergent)),
+                    () -> sections.forEach(RunSections::summary));
           }
           sections.forEach(each -> each.draw(sections.size() > 1 ? " of " + each.run.name() : ""));
         });

@@ -1,6 +1,7 @@
 package dev.weir.report.page;
 
 import dev.weir.base.text.Units;
+import dev.weir.diff.summary.DumpHistory;
 import dev.weir.report.FindingText;
 import dev.weir.report.PrecisionSummary;
 import dev.weir.report.SourceLocator;
@@ -11,7 +12,6 @@ import dev.weir.report.timeline.TimelineSample;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.MergedFinding;
-import dev.weir.diff.summary.DumpHistory;
 import dev.weir.results.load.RunResults;
 import dev.weir.results.run.RunInfo;
 import dev.weir.results.run.SourceRoots;
@@ -27,7 +27,10 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Draws all that a page shows of one run: its findings, its dump, and each process's timeline and memory. */
+/**
+ * Draws all that a page shows of one run: its findings, its dump, and each process's timeline and
+ * memory.
+ */
 final class RunSections {
   private static final int MAX_TRACES = 16;
   private static final int MAX_SPACES = 17;
@@ -65,7 +68,10 @@ final class RunSections {
     String tone =
         checks.count(Severity.ERROR) > 0
             ? "error"
-            : checks.count(Severity.WARNING) > 0 || !checks.unreadable().isEmpty() || failed || nonFinite
+            : checks.count(Severity.WARNING) > 0
+                    || !checks.unreadable().isEmpty()
+                    || failed
+                    || nonFinite
                 ? "warning"
                 : "good";
     page.element(
@@ -121,7 +127,8 @@ final class RunSections {
   /** Draws its dump over the steps, with links to the findings that name a NaN's operator. */
   private void drawDump(DumpHistory history) {
     RunInfo info = run.info();
-    var sources = new SourceLocator(info == null ? SourceRoots.workingDirectory() : info.sourceRoots());
+    var sources =
+        new SourceLocator(info == null ? SourceRoots.workingDirectory() : info.sourceRoots());
     Predicate<MergedFinding> isNonFinite = each -> each.finding().kind() == FindingKind.NON_FINITE;
     Long step =
         all.stream()

@@ -27,7 +27,9 @@ record SourceSnippet(Markup page, SourceLocator sources) {
               () -> {
                 page.sentence("strong", what);
                 page.text(" ");
-                page.textElement("span.place", site.isEmpty() ? otherwise : SiteFrames.shortened(site.getFirst()));
+                page.textElement(
+                    "span.place",
+                    site.isEmpty() ? otherwise : SiteFrames.shortened(site.getFirst()));
               });
           if (!site.isEmpty()) {
             excerpt(sources.around(site.getFirst(), CONTEXT));

@@ -9,7 +9,6 @@ import java.util.Comparator;
 import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.Map;
-
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -126,7 +125,8 @@ final class StepChart {
             Double.isFinite(each.value) ? "agrees" : "differs",
             x(each.step),
             y(each.value),
-            "step %s on rank %s: %s".formatted(each.step, each.rank, DiffMessages.number(each.value, 6)),
+            "step %s on rank %s: %s"
+                .formatted(each.step, each.rank, DiffMessages.number(each.value, 6)),
             isFirst);
         isFirst = false;
       }
@@ -135,7 +135,8 @@ final class StepChart {
 
   private void drawAxes() {
     if (lowest <= highest) {
-      double middle = logarithmic ? Math.sqrt(lowest) * Math.sqrt(highest) : lowest / 2 + highest / 2;
+      double middle =
+          logarithmic ? Math.sqrt(lowest) * Math.sqrt(highest) : lowest / 2 + highest / 2;
       int digits = labelDigits(middle);
       for (double value : lowest == highest ? List.of(lowest) : List.of(lowest, middle, highest)) {
         plot.gridLine(y(value), DiffMessages.number(value, digits));

@@ -13,7 +13,8 @@ import org.junit.jupiter.api.Test;
 
 /** What the page of a comparison contains. */
 class ComparisonPageTest {
-  private static final String OPEN_MODULES = "<details open=\"\"><summary class=\"row\"><span>([^<]*)";
+  private static final String OPEN_MODULES =
+      "<details open=\"\"><summary class=\"row\"><span>([^<]*)";
 
   private final SampleComparison sample = new SampleComparison();
 
@@ -31,7 +32,8 @@ class ComparisonPageTest {
 
     List<String> bands = matches(page, "<svg class=\"band [^>]*><title>([^<]*)");
     assertThat(bands)
-        .startsWith("forward", "backward", "update", "model.embed", "model.layers.0", "model.layers.1")
+        .startsWith(
+            "forward", "backward", "update", "model.embed", "model.layers.0", "model.layers.1")
         .hasSize(3 + 3 * 3);
     assertThat(matches(page, OPEN_MODULES))
         .containsExactly("the model", "model", "layers", "1", "attention");

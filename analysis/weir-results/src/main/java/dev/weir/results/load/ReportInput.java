@@ -17,9 +17,13 @@ import org.jspecify.annotations.Nullable;
  * @param warnings about the report as a whole
  */
 public record ReportInput(
-    List<RunResults> runs, @Nullable ComparedRuns compared, @Nullable DumpHistory dump, List<String> warnings) {
+    List<RunResults> runs,
+    @Nullable ComparedRuns compared,
+    @Nullable DumpHistory dump,
+    List<String> warnings) {
   /** Creates an input with no dump of a single run. */
-  public ReportInput(List<RunResults> runs, @Nullable ComparedRuns compared, List<String> warnings) {
+  public ReportInput(
+      List<RunResults> runs, @Nullable ComparedRuns compared, List<String> warnings) {
     this(runs, compared, null, warnings);
   }
 
