@@ -13,7 +13,7 @@ from torch import nn
 
 import weir_torch
 from commands import weir
-from weir_torch._dump import checksum, host_copy
+from weir_torch._dump import checksum, host_copy, writer
 
 STEP = "rank0/dump/step1"
 GOLDEN_RATIO = 0x9E3779B97F4A7C15
@@ -96,6 +96,16 @@ def test_a_full_disk_leaves_the_packs_readable(tmp_path, monkeypatch, capsys):
 
     assert_equal(stored(tmp_path), small_tensors(30))
     assert "No space left" in capsys.readouterr().err
+
+
+def test_dumping_stops_before_an_index_is_too_large_to_read(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(writer, "_MAX_INDEX_BYTES", 2000)
+    with weir_torch.watch(tmp_path, trace=False, dump="1"):
+        for tensor in small_tensors(100):
+            weir_torch.dump("x", tensor)
+
+    assert f"{len(lines(tmp_path))} tensors have filled" in capsys.readouterr().err
+    assert '"end":"cut"' in (tmp_path / STEP / "index.jsonl").read_text()
 
 
 def test_a_line_has_its_tensors_norm_and_counts_what_is_not_finite(tmp_path):

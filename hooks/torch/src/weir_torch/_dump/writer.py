@@ -22,6 +22,8 @@ from weir_torch._dump.tensor_files import TensorFiles
 from weir_torch._dump.tensor_statistics import Summarizer, Widener
 
 _VERSION = 1
+_MAX_INDEX_BYTES = 1000 << 20
+"""Weir reads an index of up to 1 GiB. The margin is for lines that are still to be written."""
 
 _encode_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
@@ -36,7 +38,7 @@ class _StepFolder:
         folder.mkdir(mode=0o700)
         self.name = folder.name
         self.files = files
-        self.count = 0
+        self.count = self.index_bytes = 0
         self.incomplete_reason: str | None = None
         """Why a tensor is missing from this step, if one is."""
         self.index = _private_files.create_file(folder / "index.jsonl")
@@ -55,7 +57,9 @@ class _StepFolder:
     def append(self, line: Mapping[str, object]) -> None:
         if not self._torn:
             self._torn = True
-            _private_files.write_all(self.index, _to_json(line) + b"\n")
+            text = _to_json(line) + b"\n"
+            _private_files.write_all(self.index, text)
+            self.index_bytes += len(text)
             self._torn = False
 
 
@@ -87,6 +91,12 @@ class DumpWriter:
             if not self.step_selected:
                 return None
             step = self._open_step()
+            if step.index_bytes > _MAX_INDEX_BYTES:
+                self.stop(
+                    f"dumping stopped at `{name}`, since {step.count:,} tensors have filled the "
+                    "step's index; choose fewer with --dump-only or --dump-exclude"
+                )
+                return None
             summarize = self.settings.statistics
             size = 0 if summarize else tensor.numel() * tensor.element_size()
             if details.get("role") == "state":
