@@ -21,7 +21,9 @@ final class ProducerAligner {
   private final Alignment alignment;
   private final IdentityHashMap<TensorEntry, Group> groups = new IdentityHashMap<>();
 
-  /** The pairs that gave way to later results, by expected result. Their inputs still correspond. */
+  /**
+   * The pairs that gave way to later results, by expected result. Their inputs still correspond.
+   */
   private final IdentityHashMap<TensorEntry, Link> moved = new IdentityHashMap<>();
 
   ProducerAligner(OperatorLinks links, List<Group> allGroups) {
