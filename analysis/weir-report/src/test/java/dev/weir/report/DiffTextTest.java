@@ -163,7 +163,7 @@ class DiffTextTest {
   private static List<String> names(List<String> lines) {
     return lines.stream()
         .filter(line -> line.matches("[0-9]+ +0 .*"))
-        .map(line -> line.split("  +")[2])
+        .map(line -> line.split("  +", -1)[2])
         .toList();
   }
 }
