@@ -4,7 +4,6 @@ import dev.weir.diff.Verdict;
 import dev.weir.diff.compare.CompareOptions;
 import dev.weir.diff.explain.Causes;
 import dev.weir.diff.parallel.OrderedExecutor;
-import dev.weir.diff.parallel.ReadProgress;
 import dev.weir.diff.result.Assessment;
 import dev.weir.diff.result.Assessment.Conclusion;
 import dev.weir.diff.result.Assessment.Suspect;
@@ -21,7 +20,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Decides whether round-off explains the differences between two runs. */
-public record Assessor(CompareOptions options, OrderedExecutor executor, ReadProgress progress) {
+public record Assessor(CompareOptions options, OrderedExecutor executor) {
   /** Assesses the aligned tensors of two sets, of which only the selected tensors are given. */
   public Assessment assess(
       TensorSet expected,
@@ -33,13 +32,15 @@ public record Assessor(CompareOptions options, OrderedExecutor executor, ReadPro
     var settings = new RunSettings(expected.setup(), actual.setup(), setup);
     var meter = new ErrorMeter(settings);
     var modules = new DataflowGraph(aligned, node -> node.role != TensorRole.OPERATOR);
-    new GraphJudge(modules, meter, settings, options, expected.firstStep()).judgeAll();
+    measureInParallel(modules, meter);
+    boolean hasNoiseRun = options.noise() != null;
+    new GraphJudge(meter, settings, expected.firstStep(), hasNoiseRun).judgeAll(modules);
     Objection jump = new JumpFinder(modules).find();
 
     DataflowGraph all = modules;
     if (modules.nodes().stream().anyMatch(node -> node.role == TensorRole.OPERATOR)) {
       all = new DataflowGraph(aligned, _ -> true);
-      new GraphJudge(all, meter, settings, options, expected.firstStep()).judgeAll();
+      new GraphJudge(meter, settings, expected.firstStep(), hasNoiseRun).judgeAll(all);
       jump = new OperatorFinder(all).revise(jump);
     }
 
@@ -64,6 +65,13 @@ public record Assessor(CompareOptions options, OrderedExecutor executor, ReadPro
     Suspect suspect = node == null ? null : suspectOf(node, objection, all, aligned, setup);
     return new Assessment(
         objection.conclusion(), objection.summary(), suspect, objection.advice(), errors);
+  }
+
+  /** The rules take the tensors in order, and find most of them measured already. */
+  private void measureInParallel(DataflowGraph graph, ErrorMeter meter) throws IOException {
+    List<TensorNode> differing =
+        graph.nodes().stream().filter(node -> node.role != TensorRole.STATE && node.isComparable() && !meter.isEqual(node)).toList();
+    var _ = executor.map(differing.size(), index -> meter.profile(differing.get(index)));
   }
 
   private Assessment agreement(DataflowGraph graph, List<TensorError> errors) {

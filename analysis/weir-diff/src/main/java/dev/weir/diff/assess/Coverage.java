@@ -1,6 +1,8 @@
 package dev.weir.diff.assess;
 
 import dev.weir.base.text.Units;
+import dev.weir.diff.Verdict;
+import dev.weir.diff.result.Assessment.Conclusion;
 import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.diff.result.UnreadInput;
 import dev.weir.dump.format.TensorRole;
@@ -8,6 +10,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -69,6 +72,19 @@ final class Coverage {
         objections.add(objection);
       }
     }
+    graph.nodes().stream()
+        .filter(node -> node.difference.isPaired() && !node.showsOrder() && node.difference.verdict() != Verdict.IDENTICAL)
+        .findFirst()
+        .ifPresent(
+            node ->
+                objections.add(
+                    Objection.unsure(
+                        "the statistics of `%s` do not show whether its elements have moved".formatted(node.name()),
+                        "dump the tensors themselves")));
+    if (commonOnly && Stream.of(Side.values()).allMatch(this::computes) && graph.nodes().stream().noneMatch(node -> node.judgement != null && !node.isModelState())) {
+      objections.add(
+          Objection.unsure("the runs have only parameters in common", "pair their modules with --rename"));
+    }
     long unverified = unread.stream().filter(UnreadInput::isUnverified).count();
     if (unverified > 0) {
       objections.add(
@@ -79,9 +95,12 @@ final class Coverage {
     return objections;
   }
 
+  private boolean computes(Side side) {
+    return graph.nodes().stream().anyMatch(node -> node.isIn(side) && isOfCall(node));
+  }
+
   private @Nullable Objection toIncomparable(TensorNode node) {
-    boolean internal =
-        isActivation(node) && !isResult(node) && withResults.contains(Scope.of(node));
+    boolean internal = !node.isIncomplete() && isOfCall(node) && !isResult(node) && withResults.contains(Scope.of(node));
     String reason = node.difference.outcome().reason();
     return internal
         ? null
@@ -97,7 +116,7 @@ final class Coverage {
     Scope scope = Scope.of(node);
     if (node.step() == null) {
       return new Objection(
-          dev.weir.diff.result.Assessment.Conclusion.FAULT,
+          Conclusion.FAULT,
           "only one side has it",
           node,
           "",
@@ -127,7 +146,7 @@ final class Coverage {
         "dump the same tensors in both runs, or use --common to compare only what both have");
   }
 
-  private static boolean isActivation(TensorNode node) {
+  private static boolean isOfCall(TensorNode node) {
     return node.step() != null
         && (node.role == TensorRole.INPUT
             || node.role == TensorRole.OUTPUT

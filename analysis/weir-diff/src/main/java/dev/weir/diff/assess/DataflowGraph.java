@@ -4,6 +4,7 @@ import dev.weir.diff.result.Difference;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Lineage;
 import dev.weir.dump.format.Provenance;
+import dev.weir.dump.format.TensorRole;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -104,6 +105,7 @@ final class DataflowGraph {
             FloatFormat.named(lineage == null ? null : lineage.precision()),
             complete,
             lineage != null && !lineage.partial(),
+            sources.size() < inputsOf(entry).size() || (lineage != null && spansUnseenLayers(node, lineage)),
             null);
     return sources.stream()
         .filter(source -> !isCompared(source))
@@ -111,6 +113,12 @@ final class DataflowGraph {
         .reduce(Derivation::merge)
         .map(earlier -> earlier.merge(own))
         .orElse(own);
+  }
+
+  /** A product that reads a tensor that was not dumped has, as a rule, read a layer's weight. */
+  private static boolean spansUnseenLayers(TensorNode node, Lineage lineage) {
+    return lineage.operators().contains("compiled_region")
+        || (lineage.external() && node.role != TensorRole.OPERATOR && OperatorKind.PRODUCT.isAmong(lineage.operators()));
   }
 
   private static Derivation bridge(TensorNode node, Side side) {
@@ -124,6 +132,7 @@ final class DataflowGraph {
         own.format().coarser(FloatFormat.of(node.entry(side).numeric().type())),
         own.complete(),
         own.traced(),
+        own.distant(),
         reshaped ? node : own.reshaped());
   }
 

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param format the coarsest format that they computed in
  * @param complete whether the sources are all that it was computed from
  * @param traced whether the operators are all that ran
+ * @param distant whether many layers may lie in between, which were compiled or were not selected
  * @param reshaped the first tensor in between whose shape differs between the runs
  */
 record Derivation(
@@ -26,9 +27,10 @@ record Derivation(
     FloatFormat format,
     boolean complete,
     boolean traced,
+    boolean distant,
     @Nullable TensorNode reshaped) {
   static final Derivation UNKNOWN =
-      new Derivation(List.of(), Set.of(), Set.of(), FloatFormat.EXACT, false, false, null);
+      new Derivation(List.of(), Set.of(), Set.of(), FloatFormat.EXACT, false, false, false, null);
 
   /** A weight's gradient in a long recurrence has thousands, of which the latest will do. */
   private static final int MAX_SOURCES = 128;
@@ -49,6 +51,7 @@ record Derivation(
         format.coarser(other.format),
         complete && other.complete && all.size() <= MAX_SOURCES,
         traced && other.traced,
+        distant || other.distant,
         reshaped == null || (other.reshaped != null && other.reshaped.index < reshaped.index)
             ? other.reshaped
             : reshaped);

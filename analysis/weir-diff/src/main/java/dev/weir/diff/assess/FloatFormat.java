@@ -67,6 +67,11 @@ enum FloatFormat {
     return Math.scalb(2 * unitRoundoff(), Math.max(minExponent, Math.getExponent(value)));
   }
 
+  /** The relative error that underflow can cause in a tensor of this size. */
+  double underflowError(double rms) {
+    return rms == 0 ? 0 : ulp(0) / rms;
+  }
+
   /** Whether a finite value needs no rounding. */
   boolean represents(double value) {
     double steps = value / ulp(value);

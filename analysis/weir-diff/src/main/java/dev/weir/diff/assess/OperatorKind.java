@@ -25,6 +25,8 @@ enum OperatorKind {
   DISTANCE("r?sub|mse_loss.*|smooth_l1_loss.*|huber_loss.*"),
   /** Turns the absolute error of its input into a relative one. */
   EXPONENTIAL(".*softmax.*|exp|exp2|expm1|logsumexp|.*attention.*|.*_loss.*|binary_cross.*"),
+  /** Multiplies activations by each other, as queries by keys. */
+  ATTENTION(".*bmm|.*attention.*"),
   /** Turns the absolute error of a large angle into an error as large as its result. */
   PERIODIC("sin|cos|tan|polar|remainder|fmod|frac"),
   /** Feeds its results back many times. */

@@ -4,7 +4,6 @@ import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.IntStream;
@@ -38,7 +37,7 @@ final class RowPairer {
   }
 
   /** The rows that a tensor takes over from its sources, or a gradient from its tensor, if any. */
-  @Nullable RowPairing inheritedRows(TensorNode node, List<TensorNode> sources) {
+  @Nullable RowPairing inheritedRows(TensorNode node) {
     if (node.isIntegral() || node.role == TensorRole.GRADIENT) {
       return null;
     }
@@ -49,7 +48,7 @@ final class RowPairer {
         return forward;
       }
     }
-    for (TensorNode source : sources.reversed()) {
+    for (TensorNode source : node.derivation().sources().reversed()) {
       if (source.rows != null && source.routed == node.routed && source.rows.fits(node)) {
         return source.rows;
       }
@@ -57,9 +56,14 @@ final class RowPairer {
     return null;
   }
 
+  /** Whether a row of the tensor has enough values to be told from the others. */
+  static boolean canRecogniseRows(TensorNode node) {
+    return node.hasElements() && !node.isIntegral() && node.shape().size() > 1;
+  }
+
   /** The rows of a routed tensor that both runs have, if they can be recognised. */
   @Nullable RowPairing routedRows(TensorNode node) throws IOException {
-    if (!node.hasElements() || node.isIntegral() || node.shape().size() < 2) {
+    if (!canRecogniseRows(node)) {
       return null;
     }
     RowPairing found = RowPairing.byValue(node);

@@ -8,9 +8,6 @@ import dev.weir.diff.set.StepSetup;
 import dev.weir.dump.format.Lineage;
 import dev.weir.dump.format.TensorRole;
 import java.util.List;
-import java.util.Objects;
-import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /** What the two runs' set-ups say about a tensor. */
 final class RunSettings {
@@ -38,34 +35,34 @@ final class RunSettings {
     return format;
   }
 
-  /** An attribute that changes what is computed, of a module that computed this tensor. */
-  Optional<SetupDifference> changedAttribute(TensorNode node) {
-    Lineage lineage = node.lineage();
+  /** Whether a module that computed this tensor has another attribute, which changes its result. */
+  boolean changesAttributeOf(TensorNode node) {
     return changesOfResult.stream()
-        .filter(each -> each.kind() == Kind.MODULE_ATTRIBUTE && each.owner() != null)
-        .filter(each -> hasBegun(each, node))
-        .filter(
-            each ->
-                (lineage == null || lineage.partial())
-                    ? node.role == TensorRole.OUTPUT && Objects.equals(node.module, each.owner())
-                    : lineage.modules().contains(each.owner()))
-        .findFirst();
+        .filter(each -> each.kind() == Kind.MODULE_ATTRIBUTE && hasBegun(each, node))
+        .anyMatch(each -> each.owner() != null && mayHaveComputed(each.owner(), node));
   }
 
-  /** A hyperparameter or a piece of optimizer state that changes this parameter's update. */
-  Optional<SetupDifference> changedOptimizer(TensorNode updated, String parameter) {
+  /** Whether a parameter's optimizer has other hyperparameters or state, which change its update. */
+  boolean changesUpdateOf(TensorNode updated, String parameter) {
     String group =
         setupOf(updated, Side.EXPECTED).groupOf(parameter).map(Object::toString).orElse(parameter);
     return changesOfResult.stream()
         .filter(each -> each.kind() == Kind.HYPERPARAMETER || each.kind() == Kind.OPTIMIZER_STATE)
         .filter(each -> hasBegun(each, updated))
-        .filter(each -> group.equals(each.owner()) || parameter.equals(each.owner()))
-        .findFirst();
+        .anyMatch(each -> group.equals(each.owner()) || parameter.equals(each.owner()));
   }
 
-  /** A hyperparameter that two checkpoints hold different values of. */
-  @Nullable SetupDifference changedInCheckpoint() {
-    return changesOfResult.stream().filter(each -> each.step() == null).findFirst().orElse(null);
+  /** A module's output is the work of the modules inside it too, where those were not dumped. */
+  private static boolean mayHaveComputed(String module, TensorNode node) {
+    Lineage lineage = node.lineage();
+    if (lineage != null && lineage.modules().contains(module)) {
+      return true;
+    }
+    String owner = node.module;
+    return node.role == TensorRole.OUTPUT
+        && owner != null
+        && (owner.equals(module)
+            || (node.derivation().distant() && (owner.isEmpty() || module.startsWith(owner + "."))));
   }
 
   private static boolean hasBegun(SetupDifference difference, TensorNode node) {

@@ -33,7 +33,7 @@ record StoredValueRule(ErrorMeter meter) {
     }
     double error = meter.profile(node).error();
     FloatFormat format = node.hasElements() ? formatOf(node, meter.sample(node)) : node.format();
-    double limit = (format.isReduced() ? 1.5 : 8) * format.unitRoundoff() + underflow(node, format);
+    double limit = (format.isReduced() ? 1.5 : 8) * format.unitRoundoff() + format.underflowError(meter.profile(node).rms());
     if (error > limit) {
       return Judgement.unexplained(
           error,
@@ -62,7 +62,7 @@ record StoredValueRule(ErrorMeter meter) {
     FloatFormat format = sample == null ? node.format() : formatOf(node, sample);
     double unit = format.unitRoundoff();
     double limit =
-        (format.isReduced() ? REDUCED_ROUNDINGS : FULL_ROUNDINGS) * unit + underflow(node, format);
+        (format.isReduced() ? REDUCED_ROUNDINGS : FULL_ROUNDINGS) * unit + format.underflowError(meter.profile(node).rms());
     String regularity = sample == null ? null : regularity(node, profile, sample, format);
     if (regularity != null) {
       return Judgement.unexplained(error, limit, regularity);
@@ -88,11 +88,6 @@ record StoredValueRule(ErrorMeter meter) {
     return error > certain && !fewSteps
         ? Judgement.unexplained(error, limit, reason)
         : Judgement.doubtful(error, limit, reason);
-  }
-
-  private double underflow(TensorNode node, FloatFormat format) throws IOException {
-    double rms = meter.profile(node).rms();
-    return rms == 0 ? 0 : format.ulp(0) / rms;
   }
 
   /** The stored format, or a reduced one if all the values of one side have been rounded to it. */

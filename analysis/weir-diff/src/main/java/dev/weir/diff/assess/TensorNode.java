@@ -40,6 +40,8 @@ final class TensorNode {
   /** Null until it is judged, and for a tensor that cannot be. */
   @Nullable Judgement judgement;
 
+  private @Nullable Derivation merged;
+
   TensorNode(Difference difference, int index) {
     this.difference = difference;
     this.index = index;
@@ -76,6 +78,11 @@ final class TensorNode {
     return shape().stream().reduce(1L, Math::multiplyExact);
   }
 
+  /** How many of its elements there are for each of another tensor's, or one if it is shorter. */
+  double timesLongerThan(TensorNode other) {
+    return Math.max(1, (double) length() / (double) Math.max(1, other.length()));
+  }
+
   boolean hasEqualShapes() {
     return difference.isPaired()
         && entry(Side.EXPECTED).numeric().shape().equals(entry(Side.ACTUAL).numeric().shape());
@@ -90,11 +97,27 @@ final class TensorNode {
   boolean isComparable() {
     boolean maskOfOtherForm =
         role == TensorRole.INPUT && types().filter(type -> type == DataType.BOOL).count() == 1;
-    return (hasEqualShapes() || difference.outcome().metrics() != null) && !maskOfOtherForm;
+    return (hasEqualShapes() || difference.outcome().metrics() != null) && !maskOfOtherForm && !isIncomplete();
   }
 
   boolean isIntegral() {
     return types().allMatch(DataType::isIntegral);
+  }
+
+  /** Whether it is a tensor of rounded values that the forward pass computed. */
+  boolean isActivation() {
+    return phase == Phase.FORWARD && !isIntegral() && length() > 1;
+  }
+
+  /** Whether its shards are missing in one run, or do not fit together. */
+  boolean isIncomplete() {
+    return entries().anyMatch(entry -> entry.content() instanceof TensorEntry.Incomplete);
+  }
+
+  /** Whether the dumps tell where its elements are, by the elements or at least by a signed sum. */
+  boolean showsOrder() {
+    return entries()
+        .allMatch(entry -> !(entry.content() instanceof TensorEntry.Statistics stored) || stored.summary().signedSum() != null);
   }
 
   /** Whether it is what a step passes on to the next, or a checkpoint stores. */
@@ -107,14 +130,24 @@ final class TensorNode {
     return types().map(FloatFormat::of).reduce(FloatFormat.EXACT, FloatFormat::coarser);
   }
 
-  /** How it was computed in either run. */
+  /** How it was computed in either run. The graph must be complete. */
   Derivation derivation() {
-    return derivations.values().stream().reduce(Derivation::merge).orElse(Derivation.UNKNOWN);
+    if (merged == null) {
+      merged = derivations.values().stream().reduce(Derivation::merge).orElse(Derivation.UNKNOWN);
+    }
+    return merged;
   }
 
   /** Whether the runs computed it with other operators, or with other constants. */
   boolean hasOtherCode() {
     return derivations.values().stream().map(Derivation::digests).distinct().count() > 1;
+  }
+
+  /** Whether both runs are known to compute it by the same operators, in the same format. */
+  boolean isComputedAlike() {
+    return derivation().traced()
+        && !hasOtherCode()
+        && derivations.values().stream().map(Derivation::format).distinct().count() == 1;
   }
 
   /** The lineage that the actual run recorded, or else the expected run. */

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * full step the other way. Each element is therefore held to the error of its own gradient and
  * state.
  */
-record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
+record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
   /** How much an update can magnify the relative error of its gradient or its state. */
   private static final double GAIN = 3;
 
@@ -215,11 +215,11 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
    */
   private double tensorError(Parameter parameter, List<PairSample> inputs) {
     double error =
-        parameter.gradient == null ? levels.before(Phase.UPDATE) : parameter.gradient.error();
+        parameter.gradient == null ? propagation.levelBefore(Phase.UPDATE) : parameter.gradient.error();
     for (PairSample input : inputs) {
       error = Math.max(error, ErrorProfile.of(input, input.length()).error());
     }
-    return Math.max(error, parameter.state.isEmpty() ? levels.before(Phase.UPDATE) : 0);
+    return Math.max(error, parameter.state.isEmpty() ? propagation.levelBefore(Phase.UPDATE) : 0);
   }
 
   /** A share of the gradients as large as their relative error can change sign. */
@@ -239,7 +239,7 @@ record UpdateRule(ErrorMeter meter, ErrorLevels levels) {
       return Judgement.explained(0, 0);
     }
     double inherited =
-        expected.gradient == null ? levels.before(Phase.UPDATE) : expected.gradient.error();
+        expected.gradient == null ? propagation.levelBefore(Phase.UPDATE) : expected.gradient.error();
     for (TensorNode state : expected.state.values()) {
       inherited = Math.max(inherited, state.isComparable() ? meter.profile(state).error() : 0);
     }

@@ -140,7 +140,7 @@ final class ShardedComparer {
       replace(
           row,
           new TensorEntry.RunPosition(old.position().step(), rank, old.position().order()),
-          old.outcome().asDifferent(reason));
+          old.outcome().asInconsistent(reason));
     }
   }
 

@@ -106,6 +106,7 @@ final class ElementComparer {
         metrics(errors, mismatches, bound.rtol(), atol, toleranceCouldPass),
         errors.firstNan < 0 ? null : indexOf(errors.firstNan),
         false,
+        join != null && join.unmatchedKeys() != null,
         onlyOneHasKeys
             ? "only one side has keys, so they are not compared, and the rows pair by position"
             : null);

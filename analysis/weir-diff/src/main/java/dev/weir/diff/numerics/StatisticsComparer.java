@@ -93,6 +93,7 @@ final class StatisticsComparer {
         null,
         hasNan(expected) && hasNan(actual) ? List.of() : null,
         reason == null && !areBitsTheSame() && length > 0,
+        false,
         null);
   }
 

@@ -36,6 +36,7 @@ public record Difference(
    * @param metrics null unless elements were compared
    * @param firstNan the index of the first NaN that both have; empty if only statistics show one
    * @param statisticsOnly the pair passed by its statistics, and no checksum confirmed that
+   * @param inconsistent the pair differs in more than values: in its keys, or among its replicas
    * @param warning something suspicious that is not a difference
    */
   public record Outcome(
@@ -44,20 +45,21 @@ public record Difference(
       @Nullable ErrorMetrics metrics,
       @Nullable List<Long> firstNan,
       boolean statisticsOnly,
+      boolean inconsistent,
       @Nullable String warning) {
     /** An outcome with no metrics. */
     public static Outcome of(Verdict verdict, @Nullable String reason) {
-      return new Outcome(verdict, reason, null, null, false, null);
+      return new Outcome(verdict, reason, null, null, false, false, null);
     }
 
-    /** A copy with the verdict {@code DIFFERENT}. */
-    public Outcome asDifferent(String reason) {
-      return new Outcome(Verdict.DIFFERENT, reason, metrics, firstNan, false, warning);
+    /** A copy that is inconsistent, and so has the verdict {@code DIFFERENT}. */
+    public Outcome asInconsistent(String reason) {
+      return new Outcome(Verdict.DIFFERENT, reason, metrics, firstNan, false, true, warning);
     }
 
     /** A copy with a warning. */
     public Outcome withWarning(String text) {
-      return new Outcome(verdict, reason, metrics, firstNan, statisticsOnly, text);
+      return new Outcome(verdict, reason, metrics, firstNan, statisticsOnly, inconsistent, text);
     }
   }
 

@@ -1,0 +1,137 @@
+package dev.weir.diff.assess;
+
+import static dev.weir.diff.assess.Judgement.figure;
+
+import dev.weir.diff.assess.ParameterHistory.Parameter;
+import dev.weir.diff.numerics.PairSample;
+import dev.weir.diff.result.Assessment.Phase;
+import dev.weir.dump.format.TensorRole;
+import java.io.IOException;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Judges parameters and buffers: as a step finds them, and as its optimizer leaves them. */
+final class ParameterJudge {
+  /** The roundings of a running statistic's or a parameter's own arithmetic. */
+  private static final double ROUNDINGS = 8;
+
+  /** How much a running statistic, or clipping, can magnify the errors that it is computed from. */
+  private static final double GAIN = 4;
+
+  /** A running mean smaller than this is taken to be of activations that cancel. */
+  private static final double MIN_STATISTIC = 0.1;
+
+  private final ErrorMeter meter;
+  private final RunSettings settings;
+  private final ErrorPropagation propagation;
+  private final int firstStep;
+  private final ParameterHistory expectedHistory = new ParameterHistory(Side.EXPECTED);
+  private final ParameterHistory actualHistory = new ParameterHistory(Side.ACTUAL);
+  private final UpdateRule updates;
+  private final StoredValueRule storedValues;
+
+  /** The norms of all the latest gradients and of their errors. Clipping divides by the former. */
+  private double gradientNorm;
+
+  private double gradientErrorNorm;
+
+  ParameterJudge(ErrorMeter meter, RunSettings settings, ErrorPropagation propagation, int firstStep) {
+    this.meter = meter;
+    this.settings = settings;
+    this.propagation = propagation;
+    this.firstStep = firstStep;
+    updates = new UpdateRule(meter, propagation);
+    storedValues = new StoredValueRule(meter);
+  }
+
+  /** Notes any tensor, after it has been judged if it is to be. */
+  void add(TensorNode node) throws IOException {
+    expectedHistory.add(node);
+    actualHistory.add(node);
+    if (node.role == TensorRole.LOSS) {
+      gradientNorm = 0;
+      gradientErrorNorm = 0;
+    } else if (node.role == TensorRole.GRADIENT && node.error() > 0 && node.step() != null) {
+      double norm = meter.profile(node).norm();
+      gradientNorm = Math.hypot(gradientNorm, norm);
+      gradientErrorNorm = Math.hypot(gradientErrorNorm, node.error() * norm);
+    }
+  }
+
+  /** Judges the value with which a step starts. */
+  Judgement judgeValue(TensorNode node) throws IOException {
+    if (meter.isEqual(node)) {
+      return Judgement.explained(0, node.format().unitRoundoff());
+    }
+    TensorNode previous = expectedHistory.previousValue(node);
+    if (previous == null) {
+      boolean initial = Objects.equals(node.step(), firstStep) && expectedHistory.of(node).value == null;
+      return initial ? storedValues.judgeInitial(node) : judgeAfterUnseenSteps(node);
+    }
+    ErrorProfile profile = meter.profile(node);
+    double carried = meter.profile(previous).error();
+    double limit = 2 * carried + ROUNDINGS * node.format().unitRoundoff();
+    if (previous.role != TensorRole.UPDATED) {
+      limit += GAIN * propagation.levelBefore(Phase.FORWARD) * Math.max(1, MIN_STATISTIC / profile.rms());
+    }
+    return profile.error() <= limit
+        ? Judgement.explained(profile.error(), limit)
+        : Judgement.unexplained(
+            profile.error(),
+            limit,
+            "its relative error grew from %s to %s between the steps, and not in an optimizer's step".formatted(figure(carried), figure(profile.error())));
+  }
+
+  /** Judges the value that an optimizer has left. */
+  Judgement judgeUpdate(TensorNode node) throws IOException {
+    Parameter expected = expectedHistory.of(node);
+    Parameter actual = actualHistory.of(node);
+    TensorNode before = expected.value;
+    if (before == null || before != actual.value || !before.isInStepOf(node) || !before.hasEqualShapes()) {
+      return judgeAfterUnseenSteps(node);
+    }
+    Judgement applied = judgeAppliedGradient(expected, actual);
+    if (applied != null) {
+      return applied;
+    }
+    Judgement update = updates.judge(node, expected, actual);
+    if (!update.isUnexplained() && update.error() > 0 && settings.changesUpdateOf(node, expected.name)) {
+      return Judgement.unexplained(
+          update.error(),
+          update.limit(),
+          "its update has a relative error of only %s, but the optimizer is set up to compute another".formatted(figure(update.error())));
+    }
+    return update;
+  }
+
+  /** Training makes two correct runs drift apart, so only the steps themselves can show a fault. */
+  private Judgement judgeAfterUnseenSteps(TensorNode node) throws IOException {
+    Judgement stored = storedValues.judge(node);
+    return stored.isExplained() || Double.isInfinite(stored.error())
+        ? stored
+        : Judgement.doubtful(stored.error(), stored.limit(), "it differs after work that was not compared: " + stored.reason());
+  }
+
+  /** Finds a gradient that one run changed otherwise, between backward and the optimizer's step. */
+  private @Nullable Judgement judgeAppliedGradient(Parameter expected, Parameter actual) throws IOException {
+    TensorNode gradient = expected.gradient;
+    if (gradient == null || gradient.judgement == null || (expected.applied == null && actual.applied == null)) {
+      return null;
+    }
+    PairSample sample = updates.appliedGradients(expected, actual);
+    if (sample == null) {
+      return null;
+    }
+    ErrorProfile profile = ErrorProfile.of(sample, gradient.length());
+    FloatFormat format = gradient.format();
+    double ofNorm = gradientNorm == 0 ? 0 : gradientErrorNorm / gradientNorm;
+    double rounding = (format.isReduced() ? 1 : 2 * ROUNDINGS) * format.unitRoundoff();
+    double limit = GAIN * (gradient.error() + ofNorm + rounding) + format.underflowError(profile.rms());
+    return profile.error() <= limit
+        ? null
+        : Judgement.unexplained(
+            profile.error(),
+            limit,
+            "its gradient had a relative error of %s after backward, and of %s when the optimizer saw it".formatted(figure(gradient.error()), figure(profile.error())));
+  }
+}
