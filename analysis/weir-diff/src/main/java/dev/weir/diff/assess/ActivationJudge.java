@@ -5,7 +5,9 @@ import static dev.weir.diff.assess.Judgement.figure;
 import dev.weir.diff.result.Assessment.Phase;
 import java.io.IOException;
 
-/** Judges what a step computes, forward and backward, at the rows that correspond in the two runs. */
+/**
+ * Judges what a step computes, forward and backward, at the rows that correspond in the two runs.
+ */
 final class ActivationJudge {
   private final ErrorMeter meter;
   private final RunSettings settings;
@@ -32,12 +34,15 @@ final class ActivationJudge {
       return Judgement.unexplained(
           judgement.error(),
           judgement.limit(),
-          "its relative error is only %s, but its module is set up to compute something else".formatted(figure(judgement.error())));
+          "its relative error is only %s, but its module is set up to compute something else"
+              .formatted(figure(judgement.error())));
     }
     return judgement;
   }
 
-  /** Judges all of a tensor, or if that fails, only the rows that were routed alike or not padded. */
+  /**
+   * Judges all of a tensor, or if that fails, only the rows that were routed alike or not padded.
+   */
   private Judgement judgeValues(TensorNode node) throws IOException {
     node.rows = meter.isEqual(node) ? null : rowPairer.inheritedRows(node);
     if (node.rows != null) {
@@ -57,7 +62,8 @@ final class ActivationJudge {
       return judgeUnmeasured(node);
     }
     return hidesPadding(node)
-        ? Judgement.doubtful(whole.error(), whole.limit(), whole.reason() + ", but perhaps only at padded positions")
+        ? Judgement.doubtful(
+            whole.error(), whole.limit(), whole.reason() + ", but perhaps only at padded positions")
         : whole;
   }
 

@@ -70,7 +70,11 @@ public record Assessor(CompareOptions options, OrderedExecutor executor) {
   /** The rules take the tensors in order, and find most of them measured already. */
   private void measureInParallel(DataflowGraph graph, ErrorMeter meter) throws IOException {
     List<TensorNode> differing =
-        graph.nodes().stream().filter(node -> node.role != TensorRole.STATE && node.isComparable() && !meter.isEqual(node)).toList();
+        graph.nodes().stream()
+            .filter(
+                node ->
+                    node.role != TensorRole.STATE && node.isComparable() && !meter.isEqual(node))
+            .toList();
     var _ = executor.map(differing.size(), index -> meter.profile(differing.get(index)));
   }
 

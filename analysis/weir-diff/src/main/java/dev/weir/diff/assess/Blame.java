@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,6 +35,11 @@ record Blame(@Nullable String module, List<String> site) {
     }
     Map<@Nullable String, String> expected = digestsOf(node, Side.EXPECTED);
     Map<@Nullable String, String> actual = digestsOf(node, Side.ACTUAL);
+    Side fuller = node.sideWithMoreTerms();
+    if (fuller != null && node.difference.isPaired() && node.difference.inferences().isEmpty()) {
+      return ofMissingTerm(
+          node, fuller, fuller == Side.EXPECTED ? actual.keySet() : expected.keySet());
+    }
     List<Blame> candidates = candidates(node, Side.ACTUAL);
     List<Blame> changed = new ArrayList<>(candidates(node, Side.EXPECTED));
     changed.removeIf(each -> actual.containsKey(each.module));
@@ -50,6 +56,22 @@ record Blame(@Nullable String module, List<String> site) {
     return candidates.isEmpty()
         ? new Blame(lineage.modules().getLast(), lineage.site())
         : candidates.getLast();
+  }
+
+  /**
+   * A gradient that lacks a term in one run never passed through some module there. If there is no
+   * such module, the term came straight from an addition, in the caller of the module it belongs
+   * to.
+   */
+  private static Blame ofMissingTerm(TensorNode node, Side fuller, Set<@Nullable String> shared) {
+    List<Blame> bypassed =
+        candidates(node, fuller).stream().filter(each -> !shared.contains(each.module)).toList();
+    if (!bypassed.isEmpty()) {
+      return bypassed.getLast();
+    }
+    var terms = new ArrayList<>(node.gradientSources(fuller));
+    terms.removeAll(node.gradientSources(fuller.other()));
+    return new Blame(ownerOf(terms.getLast()), dumpedSite(terms.getLast()));
   }
 
   /** The modules of a tensor's lineage in one run. */

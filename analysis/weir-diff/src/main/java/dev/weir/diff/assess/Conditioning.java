@@ -12,6 +12,7 @@ import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 
 /**
@@ -65,7 +66,7 @@ record Conditioning(ErrorMeter meter) {
     double largest = 0;
     for (TensorNode source : node.derivation().sources()) {
       if (source.error() > 0
-          && source.rows == node.rows
+          && Objects.equals(source.rows, node.rows)
           && source.length() == node.length()
           && node.length() >= FEW_ELEMENTS
           && !source.isIntegral()
@@ -95,8 +96,7 @@ record Conditioning(ErrorMeter meter) {
       }
     }
     // Queries and keys may come from one source.
-    double logits =
-        derivation.has(ATTENTION) ? largest * Math.max(second, largest / 2) : largest;
+    double logits = derivation.has(ATTENTION) ? largest * Math.max(second, largest / 2) : largest;
     return Math.max(angle, logits);
   }
 
@@ -107,9 +107,7 @@ record Conditioning(ErrorMeter meter) {
   private double commonPart(TensorNode node, Derivation derivation, TensorNode source)
       throws IOException {
     boolean ofAttention =
-        node.phase == Phase.BACKWARD
-            && derivation.has(EXPONENTIAL)
-            && derivation.has(ATTENTION);
+        node.phase == Phase.BACKWARD && derivation.has(EXPONENTIAL) && derivation.has(ATTENTION);
     if (!(ofAttention || derivation.has(NORMALIZATION))
         || source.isModelState()
         || (ofAttention

@@ -73,17 +73,26 @@ final class Coverage {
       }
     }
     graph.nodes().stream()
-        .filter(node -> node.difference.isPaired() && !node.showsOrder() && node.difference.verdict() != Verdict.IDENTICAL)
+        .filter(
+            node ->
+                node.difference.isPaired()
+                    && !node.showsOrder()
+                    && node.difference.verdict() != Verdict.IDENTICAL)
         .findFirst()
         .ifPresent(
             node ->
                 objections.add(
                     Objection.unsure(
-                        "the statistics of `%s` do not show whether its elements have moved".formatted(node.name()),
+                        "the statistics of `%s` do not show whether its elements have moved"
+                            .formatted(node.name()),
                         "dump the tensors themselves")));
-    if (commonOnly && Stream.of(Side.values()).allMatch(this::computes) && graph.nodes().stream().noneMatch(node -> node.judgement != null && !node.isModelState())) {
+    if (commonOnly
+        && Stream.of(Side.values()).allMatch(this::computes)
+        && graph.nodes().stream()
+            .noneMatch(node -> node.judgement != null && !node.isModelState())) {
       objections.add(
-          Objection.unsure("the runs have only parameters in common", "pair their modules with --rename"));
+          Objection.unsure(
+              "the runs have only parameters in common", "pair their modules with --rename"));
     }
     long unverified = unread.stream().filter(UnreadInput::isUnverified).count();
     if (unverified > 0) {
@@ -100,7 +109,11 @@ final class Coverage {
   }
 
   private @Nullable Objection toIncomparable(TensorNode node) {
-    boolean internal = !node.isIncomplete() && isOfCall(node) && !isResult(node) && withResults.contains(Scope.of(node));
+    boolean internal =
+        !node.isIncomplete()
+            && isOfCall(node)
+            && !isResult(node)
+            && withResults.contains(Scope.of(node));
     String reason = node.difference.outcome().reason();
     return internal
         ? null

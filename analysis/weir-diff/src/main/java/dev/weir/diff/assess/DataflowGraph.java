@@ -105,7 +105,8 @@ final class DataflowGraph {
             FloatFormat.named(lineage == null ? null : lineage.precision()),
             complete,
             lineage != null && !lineage.partial(),
-            sources.size() < inputsOf(entry).size() || (lineage != null && spansUnseenLayers(node, lineage)),
+            sources.size() < inputsOf(entry).size()
+                || (lineage != null && spansUnseenLayers(node, lineage)),
             null);
     return sources.stream()
         .filter(source -> !isCompared(source))
@@ -118,7 +119,9 @@ final class DataflowGraph {
   /** A product that reads a tensor that was not dumped has, as a rule, read a layer's weight. */
   private static boolean spansUnseenLayers(TensorNode node, Lineage lineage) {
     return lineage.operators().contains("compiled_region")
-        || (lineage.external() && node.role != TensorRole.OPERATOR && OperatorKind.PRODUCT.isAmong(lineage.operators()));
+        || (lineage.external()
+            && node.role != TensorRole.OPERATOR
+            && OperatorKind.PRODUCT.isAmong(lineage.operators()));
   }
 
   private static Derivation bridge(TensorNode node, Side side) {

@@ -6,8 +6,8 @@ import java.io.IOException;
 import java.util.List;
 
 /**
- * Allows for discrete choices that the smallest error can flip, such as a token's expert or the side
- * of a ReLU. Then a few elements are wholly different, and the rest keep to their limit.
+ * Allows for discrete choices that the smallest error can flip, such as a token's expert or the
+ * side of a ReLU. Then a few elements are wholly different, and the rest keep to their limit.
  */
 record FlipRule(ErrorMeter meter) {
   /** The share of a router's choices that may flip, for each unit of error in its scores. */
@@ -35,7 +35,9 @@ record FlipRule(ErrorMeter meter) {
     double limit = 0;
     if (derivation.sources().stream().anyMatch(each -> each.isIntegral() && each.error() > 0)) {
       limit = 1;
-    } else if (derivation.has(OperatorKind.CHOICE) || derivation.hasSteps() || !derivation.traced()) {
+    } else if (derivation.has(OperatorKind.CHOICE)
+        || derivation.hasSteps()
+        || !derivation.traced()) {
       limit = plausibleShare(node, inherited);
     }
     if (profile.estimated() && limit > 0) {
@@ -44,7 +46,8 @@ record FlipRule(ErrorMeter meter) {
     double changed = Math.max(profile.changedShare(), 1.0 / (double) Math.max(1, node.length()));
     return changed <= limit
         ? Judgement.explained(changed, limit)
-        : Judgement.unexplained(changed, limit, "it holds other integers, which no rounding explains");
+        : Judgement.unexplained(
+            changed, limit, "it holds other integers, which no rounding explains");
   }
 
   /** Widens the limit of a tensor's error by what flipped choices explain. */
@@ -107,6 +110,7 @@ record FlipRule(ErrorMeter meter) {
     long width = shape.size() < 2 ? 1 : Math.max(1, shape.getLast());
     double rows = Math.max(1, (double) node.length() / (double) width);
     double flips = rows * REROUTES_PER_ERROR * inherited.forwardError();
-    return Math.min(1, (flips + 3 * Math.sqrt(flips) + (flips > MIN_EXPECTED_FLIPS ? 1 : 0)) / rows);
+    return Math.min(
+        1, (flips + 3 * Math.sqrt(flips) + (flips > MIN_EXPECTED_FLIPS ? 1 : 0)) / rows);
   }
 }

@@ -22,13 +22,18 @@ final class GraphJudge {
     storedValues = new StoredValueRule(meter);
   }
 
-  /** Gives a judgement to each tensor that is compared. An optimizer's state only explains others. */
+  /**
+   * Gives a judgement to each tensor that is compared. An optimizer's state only explains others.
+   */
   void judgeAll(DataflowGraph graph) throws IOException {
     for (TensorNode node : graph.nodes()) {
-      if (graph.isCompared(node) && !(node.role == TensorRole.STATE && node.phase == Phase.UPDATE)) {
+      if (graph.isCompared(node)
+          && !(node.role == TensorRole.STATE && node.phase == Phase.UPDATE)) {
         Judgement judgement = judge(node);
         node.judgement =
-            isWithinNoise(node, judgement) ? Judgement.explained(judgement.error(), judgement.limit()) : judgement;
+            isWithinNoise(node, judgement)
+                ? Judgement.explained(judgement.error(), judgement.limit())
+                : judgement;
         propagation.add(node);
       }
       parameters.add(node);

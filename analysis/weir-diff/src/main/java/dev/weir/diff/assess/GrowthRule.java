@@ -56,7 +56,9 @@ final class GrowthRule {
     ErrorProfile profile = meter.profile(node);
     double error = profile.error();
     double limit =
-        conditioning.magnification(node) * inherited.plateau() * (profile.estimated() ? ESTIMATE_GAIN : 1);
+        conditioning.magnification(node)
+            * inherited.plateau()
+            * (profile.estimated() ? ESTIMATE_GAIN : 1);
     if (Double.isInfinite(error)) {
       return Judgement.unexplained(error, limit, "only one run has a NaN or an infinity in it");
     }
@@ -71,10 +73,12 @@ final class GrowthRule {
   }
 
   /** Judges an error beyond its estimated limit, with the costlier evidence of its own pattern. */
-  private Judgement judgeJump(TensorNode node, ErrorProfile profile, Inheritance inherited, double estimated)
+  private Judgement judgeJump(
+      TensorNode node, ErrorProfile profile, Inheritance inherited, double estimated)
       throws IOException {
     double error = profile.error();
-    double limit = Math.max(estimated, conditioning.observedMagnification(node) * inherited.plateau());
+    double limit =
+        Math.max(estimated, conditioning.observedMagnification(node) * inherited.plateau());
     if (error > limit) {
       limit = flips.widen(limit, node, inherited);
     }
@@ -94,11 +98,13 @@ final class GrowthRule {
   }
 
   /** Finds an error that is within its limit, and still does not look like round-off. */
-  private @Nullable Judgement judgeIrregularity(TensorNode node, ErrorProfile profile, Inheritance inherited)
-      throws IOException {
+  private @Nullable Judgement judgeIrregularity(
+      TensorNode node, ErrorProfile profile, Inheritance inherited) throws IOException {
     double error = profile.error();
     double maxDrift = 2 * (inherited.drift() + inherited.rounding()) + inherited.error() / 2;
-    if (node.derivation().traced() && hasWrongFactor(node, profile) && Math.abs(profile.factor() - 1) > maxDrift) {
+    if (node.derivation().traced()
+        && hasWrongFactor(node, profile)
+        && Math.abs(profile.factor() - 1) > maxDrift) {
       return Judgement.unexplained(error, maxDrift, describeJump(profile, inherited, maxDrift));
     }
     double plain = Conditioning.SENSITIVE_GAIN * inherited.plateau();
@@ -110,7 +116,9 @@ final class GrowthRule {
           error, plain, describeJump(profile, inherited, plain) + ", or more if its terms cancel");
     }
     double maxBias =
-        inherited.format().unitRoundoff() / 2 + 2 * inherited.drift() + inherited.error() * inherited.error();
+        inherited.format().unitRoundoff() / 2
+            + 2 * inherited.drift()
+            + inherited.error() * inherited.error();
     return inherited.format().isReduced() ? biases.judge(node, maxBias) : null;
   }
 
@@ -123,7 +131,9 @@ final class GrowthRule {
     String jump =
         inherited.error() == 0
             ? "its inputs agree exactly, but its relative error is " + figure(profile.error())
-            : "the relative error jumps from %s to %s".formatted(figure(inherited.error()), figure(profile.error()));
-    return "%s, where round-off in %s explains up to %s".formatted(jump, inherited.format(), figure(limit));
+            : "the relative error jumps from %s to %s"
+                .formatted(figure(inherited.error()), figure(profile.error()));
+    return "%s, where round-off in %s explains up to %s"
+        .formatted(jump, inherited.format(), figure(limit));
   }
 }

@@ -68,9 +68,7 @@ final class JumpFinder {
 
   /** The first tensor that only one run detaches, if a gradient lacks a term in that run. */
   private @Nullable TensorNode gradientCut(TensorNode jump) {
-    if (jump.phase != Phase.BACKWARD
-        || jump.derivations.values().stream().map(Derivation::sources).distinct().count() == 1
-            && jump.difference.isPaired()) {
+    if (jump.sideWithMoreTerms() == null) {
       return null;
     }
     return judged.stream()
@@ -89,7 +87,7 @@ final class JumpFinder {
    * pass or in a later call. Then the earlier tensor is the better place to point at.
    */
   private @Nullable TensorNode earlierSign(TensorNode jump) {
-    if (jump.phase == Phase.UPDATE || jump.isModelState()) {
+    if (jump.phase == Phase.UPDATE || jump.isModelState() || jump.sideWithMoreTerms() != null) {
       return null;
     }
     String module = Blame.of(jump).module();

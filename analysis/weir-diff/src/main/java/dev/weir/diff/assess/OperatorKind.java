@@ -28,7 +28,7 @@ enum OperatorKind {
   /** Multiplies activations by each other, as queries by keys. */
   ATTENTION(".*bmm|.*attention.*"),
   /** Turns the absolute error of a large angle into an error as large as its result. */
-  PERIODIC("sin|cos|tan|polar|remainder|fmod|frac"),
+  PERIODIC("sin|cos|tan|polar"),
   /** Feeds its results back many times. */
   RECURRENCE(".*rnn.*|.*lstm.*|.*gru.*|cumprod"),
   /** Has a gradient that jumps where its input crosses a threshold, or two inputs tie. */

@@ -35,7 +35,8 @@ final class ParameterJudge {
 
   private double gradientErrorNorm;
 
-  ParameterJudge(ErrorMeter meter, RunSettings settings, ErrorPropagation propagation, int firstStep) {
+  ParameterJudge(
+      ErrorMeter meter, RunSettings settings, ErrorPropagation propagation, int firstStep) {
     this.meter = meter;
     this.settings = settings;
     this.propagation = propagation;
@@ -65,21 +66,26 @@ final class ParameterJudge {
     }
     TensorNode previous = expectedHistory.previousValue(node);
     if (previous == null) {
-      boolean initial = Objects.equals(node.step(), firstStep) && expectedHistory.of(node).value == null;
+      boolean initial =
+          Objects.equals(node.step(), firstStep) && expectedHistory.of(node).value == null;
       return initial ? storedValues.judgeInitial(node) : judgeAfterUnseenSteps(node);
     }
     ErrorProfile profile = meter.profile(node);
     double carried = meter.profile(previous).error();
     double limit = 2 * carried + ROUNDINGS * node.format().unitRoundoff();
     if (previous.role != TensorRole.UPDATED) {
-      limit += GAIN * propagation.levelBefore(Phase.FORWARD) * Math.max(1, MIN_STATISTIC / profile.rms());
+      limit +=
+          GAIN
+              * propagation.levelBefore(Phase.FORWARD)
+              * Math.max(1, MIN_STATISTIC / profile.rms());
     }
     return profile.error() <= limit
         ? Judgement.explained(profile.error(), limit)
         : Judgement.unexplained(
             profile.error(),
             limit,
-            "its relative error grew from %s to %s between the steps, and not in an optimizer's step".formatted(figure(carried), figure(profile.error())));
+            "its relative error grew from %s to %s between the steps, and not in an optimizer's step"
+                .formatted(figure(carried), figure(profile.error())));
   }
 
   /** Judges the value that an optimizer has left. */
@@ -87,7 +93,10 @@ final class ParameterJudge {
     Parameter expected = expectedHistory.of(node);
     Parameter actual = actualHistory.of(node);
     TensorNode before = expected.value;
-    if (before == null || before != actual.value || !before.isInStepOf(node) || !before.hasEqualShapes()) {
+    if (before == null
+        || before != actual.value
+        || !before.isInStepOf(node)
+        || !before.hasEqualShapes()) {
       return judgeAfterUnseenSteps(node);
     }
     Judgement applied = judgeAppliedGradient(expected, actual);
@@ -95,11 +104,14 @@ final class ParameterJudge {
       return applied;
     }
     Judgement update = updates.judge(node, expected, actual);
-    if (!update.isUnexplained() && update.error() > 0 && settings.changesUpdateOf(node, expected.name)) {
+    if (!update.isUnexplained()
+        && update.error() > 0
+        && settings.changesUpdateOf(node, expected.name)) {
       return Judgement.unexplained(
           update.error(),
           update.limit(),
-          "its update has a relative error of only %s, but the optimizer is set up to compute another".formatted(figure(update.error())));
+          "its update has a relative error of only %s, but the optimizer is set up to compute another"
+              .formatted(figure(update.error())));
     }
     return update;
   }
@@ -109,13 +121,19 @@ final class ParameterJudge {
     Judgement stored = storedValues.judge(node);
     return stored.isExplained() || Double.isInfinite(stored.error())
         ? stored
-        : Judgement.doubtful(stored.error(), stored.limit(), "it differs after work that was not compared: " + stored.reason());
+        : Judgement.doubtful(
+            stored.error(),
+            stored.limit(),
+            "it differs after work that was not compared: " + stored.reason());
   }
 
   /** Finds a gradient that one run changed otherwise, between backward and the optimizer's step. */
-  private @Nullable Judgement judgeAppliedGradient(Parameter expected, Parameter actual) throws IOException {
+  private @Nullable Judgement judgeAppliedGradient(Parameter expected, Parameter actual)
+      throws IOException {
     TensorNode gradient = expected.gradient;
-    if (gradient == null || gradient.judgement == null || (expected.applied == null && actual.applied == null)) {
+    if (gradient == null
+        || gradient.judgement == null
+        || (expected.applied == null && actual.applied == null)) {
       return null;
     }
     PairSample sample = updates.appliedGradients(expected, actual);
@@ -126,12 +144,14 @@ final class ParameterJudge {
     FloatFormat format = gradient.format();
     double ofNorm = gradientNorm == 0 ? 0 : gradientErrorNorm / gradientNorm;
     double rounding = (format.isReduced() ? 1 : 2 * ROUNDINGS) * format.unitRoundoff();
-    double limit = GAIN * (gradient.error() + ofNorm + rounding) + format.underflowError(profile.rms());
+    double limit =
+        GAIN * (gradient.error() + ofNorm + rounding) + format.underflowError(profile.rms());
     return profile.error() <= limit
         ? null
         : Judgement.unexplained(
             profile.error(),
             limit,
-            "its gradient had a relative error of %s after backward, and of %s when the optimizer saw it".formatted(figure(gradient.error()), figure(profile.error())));
+            "its gradient had a relative error of %s after backward, and of %s when the optimizer saw it"
+                .formatted(figure(gradient.error()), figure(profile.error())));
   }
 }

@@ -42,7 +42,9 @@ final class RunSettings {
         .anyMatch(each -> each.owner() != null && mayHaveComputed(each.owner(), node));
   }
 
-  /** Whether a parameter's optimizer has other hyperparameters or state, which change its update. */
+  /**
+   * Whether a parameter's optimizer has other hyperparameters or state, which change its update.
+   */
   boolean changesUpdateOf(TensorNode updated, String parameter) {
     String group =
         setupOf(updated, Side.EXPECTED).groupOf(parameter).map(Object::toString).orElse(parameter);
@@ -62,7 +64,8 @@ final class RunSettings {
     return node.role == TensorRole.OUTPUT
         && owner != null
         && (owner.equals(module)
-            || (node.derivation().distant() && (owner.isEmpty() || module.startsWith(owner + "."))));
+            || (node.derivation().distant()
+                && (owner.isEmpty() || module.startsWith(owner + "."))));
   }
 
   private static boolean hasBegun(SetupDifference difference, TensorNode node) {

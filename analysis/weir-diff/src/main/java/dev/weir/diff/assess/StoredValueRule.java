@@ -33,7 +33,9 @@ record StoredValueRule(ErrorMeter meter) {
     }
     double error = meter.profile(node).error();
     FloatFormat format = node.hasElements() ? formatOf(node, meter.sample(node)) : node.format();
-    double limit = (format.isReduced() ? 1.5 : 8) * format.unitRoundoff() + format.underflowError(meter.profile(node).rms());
+    double limit =
+        (format.isReduced() ? 1.5 : 8) * format.unitRoundoff()
+            + format.underflowError(meter.profile(node).rms());
     if (error > limit) {
       return Judgement.unexplained(
           error,
@@ -62,7 +64,8 @@ record StoredValueRule(ErrorMeter meter) {
     FloatFormat format = sample == null ? node.format() : formatOf(node, sample);
     double unit = format.unitRoundoff();
     double limit =
-        (format.isReduced() ? REDUCED_ROUNDINGS : FULL_ROUNDINGS) * unit + format.underflowError(meter.profile(node).rms());
+        (format.isReduced() ? REDUCED_ROUNDINGS : FULL_ROUNDINGS) * unit
+            + format.underflowError(meter.profile(node).rms());
     String regularity = sample == null ? null : regularity(node, profile, sample, format);
     if (regularity != null) {
       return Judgement.unexplained(error, limit, regularity);

@@ -97,7 +97,9 @@ final class TensorNode {
   boolean isComparable() {
     boolean maskOfOtherForm =
         role == TensorRole.INPUT && types().filter(type -> type == DataType.BOOL).count() == 1;
-    return (hasEqualShapes() || difference.outcome().metrics() != null) && !maskOfOtherForm && !isIncomplete();
+    return (hasEqualShapes() || difference.outcome().metrics() != null)
+        && !maskOfOtherForm
+        && !isIncomplete();
   }
 
   boolean isIntegral() {
@@ -117,7 +119,10 @@ final class TensorNode {
   /** Whether the dumps tell where its elements are, by the elements or at least by a signed sum. */
   boolean showsOrder() {
     return entries()
-        .allMatch(entry -> !(entry.content() instanceof TensorEntry.Statistics stored) || stored.summary().signedSum() != null);
+        .allMatch(
+            entry ->
+                !(entry.content() instanceof TensorEntry.Statistics stored)
+                    || stored.summary().signedSum() != null);
   }
 
   /** Whether it is what a step passes on to the next, or a checkpoint stores. */
@@ -148,6 +153,25 @@ final class TensorNode {
     return derivation().traced()
         && !hasOtherCode()
         && derivations.values().stream().map(Derivation::format).distinct().count() == 1;
+  }
+
+  /** The run in which a gradient has terms that it lacks in the other, if either. */
+  @Nullable Side sideWithMoreTerms() {
+    for (Side side : Side.values()) {
+      List<TensorNode> own = gradientSources(side);
+      List<TensorNode> others = gradientSources(side.other());
+      if (own.size() > others.size() && own.containsAll(others)) {
+        return side;
+      }
+    }
+    return null;
+  }
+
+  /** The gradients that one run computed it from. */
+  List<TensorNode> gradientSources(Side side) {
+    return derivations.getOrDefault(side, Derivation.UNKNOWN).sources().stream()
+        .filter(source -> source.phase == Phase.BACKWARD)
+        .toList();
   }
 
   /** The lineage that the actual run recorded, or else the expected run. */

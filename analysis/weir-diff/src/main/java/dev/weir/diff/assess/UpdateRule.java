@@ -215,7 +215,9 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
    */
   private double tensorError(Parameter parameter, List<PairSample> inputs) {
     double error =
-        parameter.gradient == null ? propagation.levelBefore(Phase.UPDATE) : parameter.gradient.error();
+        parameter.gradient == null
+            ? propagation.levelBefore(Phase.UPDATE)
+            : parameter.gradient.error();
     for (PairSample input : inputs) {
       error = Math.max(error, ErrorProfile.of(input, input.length()).error());
     }
@@ -239,7 +241,9 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
       return Judgement.explained(0, 0);
     }
     double inherited =
-        expected.gradient == null ? propagation.levelBefore(Phase.UPDATE) : expected.gradient.error();
+        expected.gradient == null
+            ? propagation.levelBefore(Phase.UPDATE)
+            : expected.gradient.error();
     for (TensorNode state : expected.state.values()) {
       inherited = Math.max(inherited, state.isComparable() ? meter.profile(state).error() : 0);
     }
