@@ -4,7 +4,7 @@ import static dev.weir.diff.assess.SimulatedRun.LENGTH;
 import static dev.weir.diff.assess.SimulatedRun.WIDTH;
 import static dev.weir.diff.assess.SimulatedRun.assess;
 import static dev.weir.diff.assess.SimulatedRun.gaussian;
-import static dev.weir.diff.assess.SimulatedRun.values;
+import static dev.weir.diff.assess.SimulatedRun.elements;
 import static dev.weir.diff.result.Assessment.Conclusion.FAULT;
 import static dev.weir.diff.result.Assessment.Conclusion.IDENTICAL;
 import static dev.weir.diff.result.Assessment.Conclusion.ROUND_OFF;
@@ -69,13 +69,13 @@ class GrowthRuleTest {
 
   @Test
   void aWrongFactorIsAFaultAtASizeAtWhichNoiseIsOnlyDoubtful() throws IOException {
-    SimulatedRun scaled = layers(BFLOAT16, y -> values(i -> 1.02 * y[i]));
+    SimulatedRun scaled = layers(BFLOAT16, y -> elements(i -> 1.02 * y[i]));
     assertEquals(FAULT, assess(layers(FLOAT32, y -> y), scaled).conclusion());
   }
 
   @Test
   void aNanInOneRunIsAFault() throws IOException {
-    SimulatedRun broken = layers(BFLOAT16, y -> values(i -> i == 7 ? Double.NaN : y[i]));
+    SimulatedRun broken = layers(BFLOAT16, y -> elements(i -> i == 7 ? Double.NaN : y[i]));
     assertEquals("layer3", assess(layers(FLOAT32, y -> y), broken).suspect().module());
   }
 
@@ -122,7 +122,7 @@ class GrowthRuleTest {
   }
 
   private static UnaryOperator<double[]> noise(double size) {
-    return y -> values(i -> y[i] * (1 + 1.5 * size * NOISE[i]));
+    return y -> elements(i -> y[i] * (1 + 1.5 * size * NOISE[i]));
   }
 
   /** Six elementwise layers, of which the fourth has a change. */
@@ -144,7 +144,7 @@ class GrowthRuleTest {
   private static SimulatedRun residual(DataType type) {
     var run = new SimulatedRun(type, 1);
     double[] prediction = run.add("output", OUTPUT, DATA, "addmm");
-    double[] gradient = values(i -> prediction[i] - DATA[i] + 0.01 * NOISE[i]);
+    double[] gradient = elements(i -> prediction[i] - DATA[i] + 0.01 * NOISE[i]);
     run.add("output.grad", OUTPUT_GRADIENT, gradient, "custom_loss_gradient", "output");
     return run;
   }
@@ -152,9 +152,9 @@ class GrowthRuleTest {
   private static SimulatedRun relu(double error, double factor) {
     var run = new SimulatedRun(BFLOAT16, 1);
     double[] x =
-        run.add("fc.output", OUTPUT, values(i -> DATA[i] + error * NOISE[i] * 0.7), "addmm");
+        run.add("fc.output", OUTPUT, elements(i -> DATA[i] + error * NOISE[i] * 0.7), "addmm");
     double[] above = run.add("act.output.grad", OUTPUT_GRADIENT, gaussian(3, 1), "mm");
-    double[] below = values(i -> x[i] > 0 ? factor * above[i] : 0);
+    double[] below = elements(i -> x[i] > 0 ? factor * above[i] : 0);
     run.add(
         "fc.output.grad",
         OUTPUT_GRADIENT,
@@ -167,7 +167,7 @@ class GrowthRuleTest {
 
   private static SimulatedRun masked(double value, int diagonal) {
     var run = new SimulatedRun(FLOAT32, 1);
-    run.add("input", INPUT, values(i -> i % WIDTH > i / WIDTH + diagonal ? value : 0), "triu");
+    run.add("input", INPUT, elements(i -> i % WIDTH > i / WIDTH + diagonal ? value : 0), "triu");
     return run;
   }
 
@@ -189,7 +189,7 @@ class GrowthRuleTest {
   private static SimulatedRun plain(DataType type, double error) {
     var run = new SimulatedRun(type, 1);
     double[] x = run.add("first.output", DATA);
-    run.add("second.output", values(i -> x[i] + error * NOISE[i]));
+    run.add("second.output", elements(i -> x[i] + error * NOISE[i]));
     return run;
   }
 }

@@ -37,10 +37,10 @@ final class SimulatedRun {
 
   static double[] gaussian(int seed, double deviation) {
     var random = new Random(seed);
-    return values(_ -> deviation * random.nextGaussian());
+    return elements(_ -> deviation * random.nextGaussian());
   }
 
-  static double[] values(IntToDoubleFunction element) {
+  static double[] elements(IntToDoubleFunction element) {
     return IntStream.range(0, LENGTH).mapToDouble(element).toArray();
   }
 

@@ -2,7 +2,7 @@ package dev.weir.diff.assess;
 
 import static dev.weir.diff.assess.SimulatedRun.assess;
 import static dev.weir.diff.assess.SimulatedRun.gaussian;
-import static dev.weir.diff.assess.SimulatedRun.values;
+import static dev.weir.diff.assess.SimulatedRun.elements;
 import static dev.weir.diff.result.Assessment.Conclusion.FAULT;
 import static dev.weir.diff.result.Assessment.Conclusion.ROUND_OFF;
 import static dev.weir.diff.result.Assessment.Conclusion.UNSURE;
@@ -37,9 +37,9 @@ class StoredValueRuleTest {
   @Test
   void aSumInAnotherOrderIsRoundOff() throws IOException {
     assertEquals(
-        ROUND_OFF, compare(FLOAT32, "logits", WEIGHTS, values(i -> WEIGHTS[i] + 1e-8 * NOISE[i])));
+        ROUND_OFF, compare(FLOAT32, "logits", WEIGHTS, elements(i -> WEIGHTS[i] + 1e-8 * NOISE[i])));
     assertEquals(
-        ROUND_OFF, compare(BFLOAT16, "logits", WEIGHTS, values(i -> WEIGHTS[i] + 1e-4 * NOISE[i])));
+        ROUND_OFF, compare(BFLOAT16, "logits", WEIGHTS, elements(i -> WEIGHTS[i] + 1e-4 * NOISE[i])));
   }
 
   @Test
@@ -47,35 +47,35 @@ class StoredValueRuleTest {
     for (String name : List.of("fc.weight", "w")) {
       assertEquals(
           FAULT,
-          compare(BFLOAT16, name, WEIGHTS, values(i -> WEIGHTS[i] + 2e-5 * Math.signum(NOISE[i]))));
+          compare(BFLOAT16, name, WEIGHTS, elements(i -> WEIGHTS[i] + 2e-5 * Math.signum(NOISE[i]))));
       assertEquals(
           FAULT,
-          compare(FLOAT32, name, WEIGHTS, values(i -> WEIGHTS[i] + 1e-7 * Math.signum(NOISE[i]))));
+          compare(FLOAT32, name, WEIGHTS, elements(i -> WEIGHTS[i] + 1e-7 * Math.signum(NOISE[i]))));
     }
   }
 
   @Test
   void aSmallUpdateOfWeightsIsAFault() throws IOException {
     assertEquals(
-        FAULT, compare(FLOAT32, "fc.weight", WEIGHTS, values(i -> WEIGHTS[i] + 1e-7 * NOISE[i])));
+        FAULT, compare(FLOAT32, "fc.weight", WEIGHTS, elements(i -> WEIGHTS[i] + 1e-7 * NOISE[i])));
     assertEquals(
-        FAULT, compare(BFLOAT16, "fc.weight", WEIGHTS, values(i -> WEIGHTS[i] + 4e-5 * NOISE[i])));
+        FAULT, compare(BFLOAT16, "fc.weight", WEIGHTS, elements(i -> WEIGHTS[i] + 4e-5 * NOISE[i])));
   }
 
   @Test
   void aLittleWeightDecayIsAFault() throws IOException {
-    assertEquals(FAULT, compare(FLOAT32, "w", WEIGHTS, values(i -> WEIGHTS[i] * (1 - 1e-6))));
+    assertEquals(FAULT, compare(FLOAT32, "w", WEIGHTS, elements(i -> WEIGHTS[i] * (1 - 1e-6))));
   }
 
   @Test
   void oneWrongElementIsAFault() throws IOException {
     assertEquals(
-        FAULT, compare(FLOAT32, "fc.weight", WEIGHTS, values(i -> i == 5 ? 1 : WEIGHTS[i])));
+        FAULT, compare(FLOAT32, "fc.weight", WEIGHTS, elements(i -> i == 5 ? 1 : WEIGHTS[i])));
   }
 
   @Test
   void aFewOppositeStepsAreUnsure() throws IOException {
-    double[] drifted = values(i -> WEIGHTS[i] + (i % 200 == 0 ? 2e-3 : 2e-9 * NOISE[i]));
+    double[] drifted = elements(i -> WEIGHTS[i] + (i % 200 == 0 ? 2e-3 : 2e-9 * NOISE[i]));
     assertEquals(UNSURE, compare(FLOAT32, "fc.weight", WEIGHTS, drifted));
   }
 
@@ -86,7 +86,7 @@ class StoredValueRuleTest {
     expected.add("third", NOISE);
     SimulatedRun actual = file(FLOAT32, "second", WEIGHTS);
     assertEquals("first", assess(expected, actual).suspect().difference().name());
-    actual.add("third", values(i -> 2 * NOISE[i]));
+    actual.add("third", elements(i -> 2 * NOISE[i]));
     assertEquals("third", assess(expected, actual).suspect().difference().name());
   }
 

@@ -2,7 +2,7 @@ package dev.weir.diff.assess;
 
 import static dev.weir.diff.assess.SimulatedRun.assess;
 import static dev.weir.diff.assess.SimulatedRun.gaussian;
-import static dev.weir.diff.assess.SimulatedRun.values;
+import static dev.weir.diff.assess.SimulatedRun.elements;
 import static dev.weir.diff.result.Assessment.Conclusion.FAULT;
 import static dev.weir.diff.result.Assessment.Conclusion.ROUND_OFF;
 import static dev.weir.dump.format.TensorRole.GRADIENT;
@@ -64,8 +64,8 @@ class UpdateRuleTest {
     double[] weights = run.add("fc.weight", PARAMETER, WEIGHTS, "");
     double[] gradients =
         run.add(
-            "fc.weight.grad", GRADIENT, values(i -> GRADIENTS[i] + gradientError * NOISE[i]), "mm");
-    double[] updated = values(i -> weights[i] - rate * Math.signum(gradients[i]));
+            "fc.weight.grad", GRADIENT, elements(i -> GRADIENTS[i] + gradientError * NOISE[i]), "mm");
+    double[] updated = elements(i -> weights[i] - rate * Math.signum(gradients[i]));
     run.add(
         "fc.weight.updated", UPDATED, updated, "lerp sqrt addcdiv", "fc.weight", "fc.weight.grad");
     return run;
