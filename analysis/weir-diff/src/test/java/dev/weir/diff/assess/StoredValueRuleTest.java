@@ -1,8 +1,8 @@
 package dev.weir.diff.assess;
 
 import static dev.weir.diff.assess.SimulatedRun.assess;
-import static dev.weir.diff.assess.SimulatedRun.gaussian;
 import static dev.weir.diff.assess.SimulatedRun.elements;
+import static dev.weir.diff.assess.SimulatedRun.gaussian;
 import static dev.weir.diff.result.Assessment.Conclusion.FAULT;
 import static dev.weir.diff.result.Assessment.Conclusion.ROUND_OFF;
 import static dev.weir.diff.result.Assessment.Conclusion.UNSURE;
@@ -37,9 +37,11 @@ class StoredValueRuleTest {
   @Test
   void aSumInAnotherOrderIsRoundOff() throws IOException {
     assertEquals(
-        ROUND_OFF, compare(FLOAT32, "logits", WEIGHTS, elements(i -> WEIGHTS[i] + 1e-8 * NOISE[i])));
+        ROUND_OFF,
+        compare(FLOAT32, "logits", WEIGHTS, elements(i -> WEIGHTS[i] + 1e-8 * NOISE[i])));
     assertEquals(
-        ROUND_OFF, compare(BFLOAT16, "logits", WEIGHTS, elements(i -> WEIGHTS[i] + 1e-4 * NOISE[i])));
+        ROUND_OFF,
+        compare(BFLOAT16, "logits", WEIGHTS, elements(i -> WEIGHTS[i] + 1e-4 * NOISE[i])));
   }
 
   @Test
@@ -47,10 +49,12 @@ class StoredValueRuleTest {
     for (String name : List.of("fc.weight", "w")) {
       assertEquals(
           FAULT,
-          compare(BFLOAT16, name, WEIGHTS, elements(i -> WEIGHTS[i] + 2e-5 * Math.signum(NOISE[i]))));
+          compare(
+              BFLOAT16, name, WEIGHTS, elements(i -> WEIGHTS[i] + 2e-5 * Math.signum(NOISE[i]))));
       assertEquals(
           FAULT,
-          compare(FLOAT32, name, WEIGHTS, elements(i -> WEIGHTS[i] + 1e-7 * Math.signum(NOISE[i]))));
+          compare(
+              FLOAT32, name, WEIGHTS, elements(i -> WEIGHTS[i] + 1e-7 * Math.signum(NOISE[i]))));
     }
   }
 
@@ -59,7 +63,8 @@ class StoredValueRuleTest {
     assertEquals(
         FAULT, compare(FLOAT32, "fc.weight", WEIGHTS, elements(i -> WEIGHTS[i] + 1e-7 * NOISE[i])));
     assertEquals(
-        FAULT, compare(BFLOAT16, "fc.weight", WEIGHTS, elements(i -> WEIGHTS[i] + 4e-5 * NOISE[i])));
+        FAULT,
+        compare(BFLOAT16, "fc.weight", WEIGHTS, elements(i -> WEIGHTS[i] + 4e-5 * NOISE[i])));
   }
 
   @Test

@@ -1,8 +1,8 @@
 package dev.weir.diff.assess;
 
 import static dev.weir.diff.assess.SimulatedRun.assess;
-import static dev.weir.diff.assess.SimulatedRun.gaussian;
 import static dev.weir.diff.assess.SimulatedRun.elements;
+import static dev.weir.diff.assess.SimulatedRun.gaussian;
 import static dev.weir.diff.result.Assessment.Conclusion.FAULT;
 import static dev.weir.diff.result.Assessment.Conclusion.ROUND_OFF;
 import static dev.weir.dump.format.TensorRole.GRADIENT;
@@ -64,7 +64,10 @@ class UpdateRuleTest {
     double[] weights = run.add("fc.weight", PARAMETER, WEIGHTS, "");
     double[] gradients =
         run.add(
-            "fc.weight.grad", GRADIENT, elements(i -> GRADIENTS[i] + gradientError * NOISE[i]), "mm");
+            "fc.weight.grad",
+            GRADIENT,
+            elements(i -> GRADIENTS[i] + gradientError * NOISE[i]),
+            "mm");
     double[] updated = elements(i -> weights[i] - rate * Math.signum(gradients[i]));
     run.add(
         "fc.weight.updated", UPDATED, updated, "lerp sqrt addcdiv", "fc.weight", "fc.weight.grad");
