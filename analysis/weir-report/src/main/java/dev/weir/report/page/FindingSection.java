@@ -36,7 +36,7 @@ record FindingSection(
           if (merged.evidence().isEmpty()) {
             timeline(finding);
           } else if (!ranges.isEmpty()) {
-            page.textElement("pre.rule", String.join("\n", ranges));
+            ranges.forEach(range -> page.textElement("pre.rule", range));
           }
           page.element(
               "div.sides",
