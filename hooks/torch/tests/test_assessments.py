@@ -171,4 +171,4 @@ def test_a_long_recurrence_makes_few_files_and_a_note(tmp_path):
     done = weir("run", "--out", tmp_path, "--dump", 1, "--", sys.executable, "-c", program)
 
     assert len([path for path in tmp_path.glob("rank0/dump/**/*") if path.is_file()]) < 30
-    assert "was dumped 300 times in step 1" in done.stderr
+    assert "`cell` was called 300 times in step 1" in done.stderr
