@@ -80,13 +80,15 @@ def user_frames(skip: int = 1) -> list[str]:
     return frames or (last_backward_stack if in_backward() else _pytorch_frames())
 
 
-def user_first_frames(skip: int = 1) -> list[str]:
+def user_first_frames(skip: int = 1, hidden_library: str | None = None) -> list[str]:
     """The program's own frames, innermost first, and then the innermost of the library it called.
 
     A library's model is so deep that `user_frames` ends before it reaches the program's own code.
     Trace events keep that order even so, since it identifies findings and suppressions match it.
     """
     own, library = _own_and_library_frames(skip + 1)
+    if hidden_library is not None:
+        library = [frame for frame in library if f"-packages/{hidden_library}/" not in frame]
     if not own and in_backward():
         own, library = _last_backward_frames[0], library or _last_backward_frames[1]
     if not own:

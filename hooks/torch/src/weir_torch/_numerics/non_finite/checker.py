@@ -91,7 +91,9 @@ class NonFiniteChecker(Observer):
         with self._unobserved():
             values = [each for each in self._read(tensor, name) if not each.clean]
             if values:
-                self._backlog.add(Use("host", values, _call_stack.user_first_frames()), is_use=True)
+                # numpy converts its arguments itself, but the read is its caller's.
+                site = _call_stack.user_first_frames(hidden_library="numpy")
+                self._backlog.add(Use("host", values, site), is_use=True)
                 self._backlog.advance()
             for part in _tensors_in(tensor) if name == "numpy" else ():
                 self._storages.share(part)

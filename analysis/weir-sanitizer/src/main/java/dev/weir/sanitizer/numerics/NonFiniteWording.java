@@ -170,10 +170,9 @@ public final class NonFiniteWording {
     if (blame.type() == CauseType.MASK) {
       return "keep masked elements out of the loss";
     }
-    return (blame.type() == CauseType.OVERFLOW ? "" : "look for an empty reduction, or ")
-        + "scale or clamp the inputs so that the result fits "
-        + Phrases.brief(type)
-        + ", and keep any divisor away from 0";
+    return blame.type() == CauseType.OVERFLOW
+        ? "scale or clamp the inputs, so that the result fits " + Phrases.brief(type)
+        : "look for a zero divisor, an input outside the function's domain, an empty reduction or an overflow";
   }
 
   private static String located(OperatorCall call) {
