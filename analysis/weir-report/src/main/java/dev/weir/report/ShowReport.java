@@ -39,7 +39,10 @@ public record ShowReport(
 
   /** What else was passed over, and the first tensor that holds a NaN or an infinity. */
   public List<String> notes() {
-    return Stream.concat(UnreadMessages.notes(passedOver, false).stream(), nonFiniteTensors().map(NonFiniteTensors::describe).stream()).toList();
+    return Stream.concat(
+            UnreadMessages.notes(passedOver, false).stream(),
+            nonFiniteTensors().map(NonFiniteTensors::describe).stream())
+        .toList();
   }
 
   /** A table for people. */
@@ -79,7 +82,8 @@ public record ShowReport(
             .put("tensors", all)
             .put("passed_over", passedOver.stream().map(DiffExport::fieldsOf).toList())
             .put("warnings", allWarnings())
-.putIfNotNull("non_finite", nonFiniteTensors().map(NonFiniteTensors::toJson).orElse(null)),
+            .putIfNotNull(
+                "non_finite", nonFiniteTensors().map(NonFiniteTensors::toJson).orElse(null)),
         out);
   }
 
@@ -94,7 +98,13 @@ public record ShowReport(
     for (TensorSummary tensor : tensors) {
       TensorEntry entry = tensor.entry();
       TensorEntry.RunPosition position = entry.position();
-      finder.add(position.step(), position.rank(), position.order(), entry.name(), entry.provenance(), tensor.summary().nonFinite());
+      finder.add(
+          position.step(),
+          position.rank(),
+          position.order(),
+          entry.name(),
+          entry.provenance(),
+          tensor.summary().nonFinite());
     }
     return finder.result();
   }

@@ -65,15 +65,23 @@ public final class TextReport {
     out.println(
         "weir: "
             + summary(terminal, results, findings)
-            + (nonFinite == null ? "" : "; " + terminal.warning("the dump holds " + (nonFinite.elements().nan() > 0 ? "a NaN" : "an infinity")))
+            + (nonFinite == null
+                ? ""
+                : "; "
+                    + terminal.warning(
+                        "the dump holds "
+                            + (nonFinite.elements().nan() > 0 ? "a NaN" : "an infinity")))
             + (shown.size() < findings.size()
                 ? "; another rank shows " + (findings.size() - shown.size()) + " of them"
                 : ""));
   }
 
   private static String describe(NonFiniteTensors nonFinite, List<MergedFinding> findings) {
-    boolean explained = findings.stream().anyMatch(each -> each.finding().kind() == FindingKind.NON_FINITE);
-    return "note: in the dump, " + nonFinite.describe() + (explained ? "" : "; --check-numerics finds the operator that makes it");
+    boolean explained =
+        findings.stream().anyMatch(each -> each.finding().kind() == FindingKind.NON_FINITE);
+    return "note: in the dump, "
+        + nonFinite.describe()
+        + (explained ? "" : "; --check-numerics finds the operator that makes it");
   }
 
   private void printFindings(List<MergedFinding> findings, Severity severity, PrintStream out) {

@@ -15,7 +15,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.TreeSet;
 
-/** Reports which of the requested steps a run has dumped, and what stands out in them. It reads only their indexes. */
+/**
+ * Reports which of the requested steps a run has dumped, and what stands out in them. It reads only
+ * their indexes.
+ */
 final class DumpDiagnostics {
   private final NonFiniteFinder nonFinite = new NonFiniteFinder();
   private final RepeatedDumps repeats = new RepeatedDumps();
@@ -86,6 +89,12 @@ final class DumpDiagnostics {
     tensors += entry.provenance().isState() ? 0 : 1;
     repeats.add(place, entry);
     Overview overview = entry.overview();
-    nonFinite.add(place.step(), place.rank(), place.orderOf(entry), place.namePrefix() + entry.name(), entry.provenance(), overview == null ? null : overview.nonFinite());
+    nonFinite.add(
+        place.step(),
+        place.rank(),
+        place.orderOf(entry),
+        place.namePrefix() + entry.name(),
+        entry.provenance(),
+        overview == null ? null : overview.nonFinite());
   }
 }

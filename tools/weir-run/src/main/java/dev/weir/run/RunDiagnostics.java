@@ -106,7 +106,8 @@ final class RunDiagnostics {
   private void explainEmptyRun(ExitStatus exit) {
     // A run that is made for its numbers needs no device, if a hook was there to see that none was
     // used.
-    boolean forNumbers = options.dump().isEnabled() || !NumericsDiagnostics.requested(options).isEmpty();
+    boolean forNumbers =
+        options.dump().isEnabled() || !NumericsDiagnostics.requested(options).isEmpty();
     boolean onlyNumbers = forNumbers && (!traces.isEmpty() || options.hooks().isAnyTracingOff());
     String reason = exit.succeeded() ? "; " + hooks.whyNothingWasSeen(traces) : "";
     if (onlyNumbers) {

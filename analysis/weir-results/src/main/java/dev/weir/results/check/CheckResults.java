@@ -43,7 +43,11 @@ public record CheckResults(
   }
 
   /** Results that say nothing of a dump. */
-  public CheckResults(List<CheckedTrace> traces, List<String> warnings, List<String> unreadable, List<String> failures) {
+  public CheckResults(
+      List<CheckedTrace> traces,
+      List<String> warnings,
+      List<String> unreadable,
+      List<String> failures) {
     this(traces, warnings, unreadable, failures, null);
   }
 
@@ -64,7 +68,11 @@ public record CheckResults(
         parts.stream().flatMap(each -> each.warnings.stream()).toList(),
         parts.stream().flatMap(each -> each.unreadable.stream()).toList(),
         parts.stream().flatMap(each -> each.failures.stream()).toList(),
- parts.stream().map(CheckResults::nonFiniteDumps).filter(Objects::nonNull).reduce(NonFiniteTensors::and).orElse(null));
+        parts.stream()
+            .map(CheckResults::nonFiniteDumps)
+            .filter(Objects::nonNull)
+            .reduce(NonFiniteTensors::and)
+            .orElse(null));
   }
 
   /** Whether a program failed, timed out or was interrupted. */

@@ -46,7 +46,7 @@ public final class FindingsJson {
                 .putIfNotNull("run_warnings", unlessEmpty(results.warnings()))
                 .putIfNotNull("unreadable", unlessEmpty(results.unreadable()))
                 .putIfNotNull("failed", results.failed() ? true : null)
-.putIfNotNull("dump_non_finite", nonFinite == null ? null : nonFinite.toJson())));
+                .putIfNotNull("dump_non_finite", nonFinite == null ? null : nonFinite.toJson())));
   }
 
   /**
@@ -65,7 +65,12 @@ public final class FindingsJson {
               unreadable.stream().anyMatch(message -> message.contains(trace.file()))));
     }
     Json nonFinite = report.get("dump_non_finite");
-    return new CheckResults(traces, report.get("run_warnings").strings(), unreadable, List.of(), nonFinite.isNull() ? null : NonFiniteTensors.from(nonFinite));
+    return new CheckResults(
+        traces,
+        report.get("run_warnings").strings(),
+        unreadable,
+        List.of(),
+        nonFinite.isNull() ? null : NonFiniteTensors.from(nonFinite));
   }
 
   /** The fields of one finding, which the JSON of {@code diff} and {@code shake} also has. */
@@ -185,7 +190,8 @@ public final class FindingsJson {
         checked.put(kind, count.count());
       }
     }
-    return new OperatorChecks(evidence, checked, OperatorJson.readCoverage(trace.get("precision")), 0);
+    return new OperatorChecks(
+        evidence, checked, OperatorJson.readCoverage(trace.get("precision")), 0);
   }
 
   private static Members addCall(String prefix, Call call, Members fields) {

@@ -58,6 +58,7 @@ public final class FindingsFile {
       warnings.replaceAll(rename);
       unreadable.replaceAll(rename);
     }
-    return new CheckResults(traces, warnings, unreadable, recorded.failures(), recorded.nonFiniteDumps());
+    return new CheckResults(
+        traces, warnings, unreadable, recorded.failures(), recorded.nonFiniteDumps());
   }
 }

@@ -23,7 +23,12 @@ public record RunOutcome(
     List<String> notes,
     @Nullable NonFiniteTensors nonFiniteDumps) {
   /** The outcome of a run that dumped no NaN or infinity. */
-  public RunOutcome(ExitStatus exitStatus, List<CheckedTrace> traces, List<String> unreadable, List<RunWarning> warnings, List<String> notes) {
+  public RunOutcome(
+      ExitStatus exitStatus,
+      List<CheckedTrace> traces,
+      List<String> unreadable,
+      List<RunWarning> warnings,
+      List<String> notes) {
     this(exitStatus, traces, unreadable, warnings, notes, null);
   }
 
@@ -37,6 +42,7 @@ public record RunOutcome(
         traces,
         warnings.stream().map(warning -> warningPrefix + warning.message()).toList(),
         unreadable,
-        exitStatus.asFailures(), nonFiniteDumps);
+        exitStatus.asFailures(),
+        nonFiniteDumps);
   }
 }

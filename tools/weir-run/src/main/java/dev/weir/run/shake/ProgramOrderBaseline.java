@@ -124,7 +124,8 @@ final class ProgramOrderBaseline {
     return outputBaselines.stream().allMatch(OutputBaseline::hasNothingToCompare)
         && (!hasDumps
             || (unusable > 0
-                && unusable >= TensorSetReader.read(first.run().folder()).withoutState().entries().size()));
+                && unusable
+                    >= TensorSetReader.read(first.run().folder()).withoutState().entries().size()));
   }
 
   /** Why agreeing with these runs means less than it seems to. */
