@@ -162,7 +162,8 @@ public final class DeviceAssembly {
           "there is no device %s:%s; that driver has %s, counted from 0"
               .formatted(driver.name(), index, count));
     }
-    Context context = NumericsContext.wrapIfRequested(CheckedContext.wrapIfRequested(driver.open(index)));
+    Context context =
+        NumericsContext.wrapIfRequested(CheckedContext.wrapIfRequested(driver.open(index)));
     if (scheduler != null) {
       context = new ShakenContext(context, scheduler);
     }

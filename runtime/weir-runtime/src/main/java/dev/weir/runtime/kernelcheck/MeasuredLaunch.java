@@ -46,7 +46,8 @@ final class MeasuredLaunch implements Observer {
       Kernel.Parameter parameter = kernel.parameters().get(i);
       if (arguments.get(i) instanceof Number number) {
         double value = number.doubleValue();
-        numbers.add(new Input(new ValueRange(parameter.name(), null, List.of(), value, value), null));
+        numbers.add(
+            new Input(new ValueRange(parameter.name(), null, List.of(), value, value), null));
       } else if (arguments.get(i) instanceof Region region
           && region.bytes() > 0
           && ElementScan.isFloating(parameter.type())) {

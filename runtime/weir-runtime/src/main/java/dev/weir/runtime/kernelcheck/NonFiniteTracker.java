@@ -106,7 +106,8 @@ final class NonFiniteTracker {
         return each.getValue();
       }
     }
-    NonFiniteCause copied = range.hasNan() ? lastNan : range.max() > Double.MAX_VALUE ? lastOverflow : null;
+    NonFiniteCause copied =
+        range.hasNan() ? lastNan : range.max() > Double.MAX_VALUE ? lastOverflow : null;
     return copied == null ? cause(Kind.EXTERNAL, reader, List.of(), range, List.of()) : copied;
   }
 
@@ -162,7 +163,11 @@ final class NonFiniteTracker {
 
   private static List<Object> identity(NonFiniteCause cause) {
     OperatorCall call = cause.call();
-    return List.of(call.name(), call.site(), hasNan(cause), call.outputs().getFirst().max() > Double.MAX_VALUE);
+    return List.of(
+        call.name(),
+        call.site(),
+        hasNan(cause),
+        call.outputs().getFirst().max() > Double.MAX_VALUE);
   }
 
   private static NonFiniteCause cause(

@@ -45,7 +45,8 @@ public abstract class NumericsConformance extends SanitizedDevice {
 
   /** A kernel that maps the first two elements of its input. */
   private static Kernel kernel(String name, String expression, DoubleUnaryOperator function) {
-    String body = "{ for (int i = 0; i < 2; i++) { float x = in[i]; out[i] = " + expression + "; }}";
+    String body =
+        "{ for (int i = 0; i < 2; i++) { float x = in[i]; out[i] = " + expression + "; }}";
     return Kernel.named(name)
         .reads("in", FLOAT32)
         .writes("out", FLOAT32)
