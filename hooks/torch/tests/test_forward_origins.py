@@ -37,3 +37,11 @@ def test_two_threads_nodes_with_one_number_are_told_apart():
     first, second = (on_new_thread(lambda n=name: record(origins, n)) for name in ("exp", "sin"))
     assert first._sequence_nr() == second._sequence_nr()
     assert [origins.find(node).operator for node in (first, second)] == ["exp", "sin"]
+
+
+def test_a_thread_is_still_followed_after_many_short_lived_ones():
+    origins = ForwardOrigins()
+    record(origins, "exp")
+    for _ in range(100):  # as DataParallel starts them, for each forward pass
+        on_new_thread(lambda: record(origins, "sin"))
+    assert origins.find(record(origins, "cos")).operator == "cos"

@@ -65,19 +65,15 @@ class ForwardOrigins:
 
     def has_new_node(self) -> bool:
         """Whether this thread has created a node that has no origin yet."""
-        nodes = self._current.nodes
-        if nodes is None:
-            nodes = self._current.nodes = _ThreadNodes(max(next_node_number() - 1, 0))
-        return bool(next_node_number() > nodes.end)
+        return bool(next_node_number() > self._own_nodes().end)
 
     def record(self, origin: Origin, nodes_to_come: int) -> None:
         """Records the origin of the newest node, and of those that its operator has yet to create.
 
         Any others since the last call were created for the last operator's results, as for a view.
         """
-        nodes = self._current.nodes
-        assert nodes is not None
-        if not nodes.origins and nodes not in self._threads:
+        nodes = self._own_nodes()
+        if nodes not in self._threads:  # it is new, or short-lived threads have pushed it out
             self._threads.appendleft(nodes)
         if len(self._distinct) > _MAX_DISTINCT_ORIGINS:
             self._distinct.clear()
@@ -134,6 +130,12 @@ class ForwardOrigins:
         """Forgets every node, since a step's nodes are about to go unseen."""
         self._current = _Current()
         self._threads.clear()
+
+    def _own_nodes(self) -> _ThreadNodes:
+        current = self._current
+        if current.nodes is None:
+            current.nodes = _ThreadNodes(max(next_node_number() - 1, 0))
+        return current.nodes
 
     def _is_in_nested_backward(self, nodes: _ThreadNodes) -> bool:
         """Whether it runs the graph that it has just recomputed for a reentrant checkpoint."""
