@@ -13,6 +13,8 @@ from torch.utils.checkpoint import checkpoint
 
 import weir_torch
 from dumped_steps import dumped, flags, line_number, marked_line, operators, sources, tensor_lines
+from weir_torch._dump import lineage
+from weir_torch._numerics import program_hooks
 
 
 class Square(torch.autograd.Function):
@@ -280,3 +282,35 @@ def test_a_failure_in_following_lineage_costs_only_lineage(tmp_path, capsys):
         nn.Tanh()(torch.ones(1))
     assert "lineage" not in tensor_lines(tmp_path)["Tanh.output"]
     assert "does not say how its later tensors were computed" in capsys.readouterr().err
+
+
+def test_state_leaves_a_module_called_loss_its_names(tmp_path):
+    model = nn.ModuleDict({"net": nn.Linear(2, 2), "loss": nn.MSELoss()})
+    with dumped(tmp_path) as lines:
+        model.loss(model.net(torch.ones(2)) * torch.arange(2.0), torch.zeros(2))
+    roles = {name: line["role"] for name, line in lines.items() if "loss.input" in name}
+    assert roles == {
+        "direct.loss.input.1": "state",
+        "loss.input.0": "input",
+        "loss.input.1": "input",
+    }
+
+
+def test_a_lineage_stays_small_under_scalars_that_keep_changing():
+    weight = lineage.EXTERNAL
+    for step in range(1000):
+        work = lineage.ModuleWork(None, frozenset({f"add,alpha={step}"}), ())
+        weight = lineage.derive([weight], "add", "float32", work)
+    [work] = weight.modules
+    assert len(work.signatures) <= 256
+    assert {"add", "add,alpha=999"} <= work.signatures
+
+
+def test_the_programs_own_graph_is_dumped_and_a_compilers_is_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(program_hooks, "has_compiled", lambda: True)
+    own, compilers = (torch.fx.symbolic_trace(each) for each in (nn.Tanh(), nn.Sigmoid()))
+    for node in compilers.graph.nodes:
+        node.meta["val"] = None
+    with dumped(tmp_path) as lines:
+        compilers(own(torch.ones(1)))
+    assert list(lines) == ["Tanh.input", "Tanh.output"]

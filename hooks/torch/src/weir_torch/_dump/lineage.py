@@ -11,6 +11,7 @@ from weir_torch._numerics.float_types import coarser
 
 _MAX_SOURCES = 64
 _MAX_MODULES = 64
+_MAX_SIGNATURES = 256
 
 
 class Source(NamedTuple):
@@ -116,8 +117,19 @@ def _by_module(parts: Iterable[ModuleWork]) -> tuple[ModuleWork, ...]:
         path, signatures, site = work
         earlier = joined.pop(path, work).signatures
         is_complete = earlier is signatures or earlier <= signatures
-        joined[path] = work if is_complete else ModuleWork(path, earlier | signatures, site)
+        joined[path] = work if is_complete else ModuleWork(path, _union(earlier, signatures), site)
     return tuple(joined.values())[-_MAX_MODULES:]
+
+
+def _union(first: frozenset[str], second: frozenset[str]) -> frozenset[str]:
+    """Keeps only the operators' names once there are many signatures.
+
+    A weight that is never dumped would otherwise gain one at each step, from its learning rate.
+    """
+    union = first | second
+    if len(union) > _MAX_SIGNATURES:
+        return frozenset(each.partition(",")[0] for each in union)
+    return union
 
 
 @lru_cache(4096)

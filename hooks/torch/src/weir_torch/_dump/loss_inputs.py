@@ -41,10 +41,15 @@ class LossInputRecorder(Observer):
         for tensor in tensors:
             if self._count < _MAX_TENSORS_IN_A_STEP and self._is_wanted(tensor):
                 self._count += 1
-                self._dumper.add(f"loss.input.{self._count}", tensor, "state", optional=True)
+                self._dumper.add(self._name(), tensor, "state", optional=True)
 
     def end_step(self) -> None:
         self._count = 0
+
+    def _name(self) -> str:
+        """State must not take the name of an input of a module that is called `loss`."""
+        is_taken = any(path == "loss" for _, path in self._steps.modules.names.known_modules())
+        return f"{'direct.' if is_taken else ''}loss.input.{self._count}"
 
     def _is_wanted(self, tensor: torch.Tensor) -> bool:
         if tensor.requires_grad or not 0 < tensor.numel() <= _MAX_ELEMENTS:

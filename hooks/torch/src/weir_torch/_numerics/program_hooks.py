@@ -151,12 +151,14 @@ def _push_call(module: Module) -> list[ModuleCall] | None:
     return stack
 
 
-def _is_generated(graph: Module, monitor: Monitor) -> bool:
+def _is_generated(graph: torch.fx.GraphModule, monitor: Monitor) -> bool:
     """Whether it is a graph that torch.compile made, or that `flex_attention` runs under `vmap`."""
     return torch._C._functorch.peek_interpreter_stack() is not None or (
         has_compiled()
         and not monitor.steps.modules.names.has_path(graph)
         and not _naming.has_parameters(graph)
+        # A compiler notes each node's value, and the program's own `symbolic_trace` does not.
+        and any("val" in node.meta or "example_value" in node.meta for node in graph.graph.nodes)
     )
 
 
