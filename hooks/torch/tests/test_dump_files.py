@@ -1,6 +1,5 @@
 """The files and statistics that a dump keeps of its tensors."""
 
-import ctypes
 import json
 import math
 import os
@@ -13,7 +12,7 @@ from torch import nn
 
 import weir_torch
 from commands import weir
-from weir_torch._dump import checksum, host_copy, writer
+from weir_torch._dump import checksum, host_copy, tensor_statistics, writer
 
 STEP = "rank0/dump/step1"
 GOLDEN_RATIO = 0x9E3779B97F4A7C15
@@ -141,6 +140,7 @@ def sketch_by_definition(values):
 @pytest.mark.parametrize("count", [0, 1, 1021, 2500, 140_000])
 def test_the_sketch_follows_its_definition(tmp_path, monkeypatch, count):
     monkeypatch.setattr(host_copy, "_CHUNK_ELEMENTS", 135_000)
+    monkeypatch.setattr(tensor_statistics, "BLOCK_ELEMENTS", 128 * 1021)
     values = torch.randn(count, generator=torch.Generator().manual_seed(0))
     values[7:9] = math.inf
     with weir_torch.watch(tmp_path, trace=False, dump="1", statistics=True):
@@ -177,9 +177,8 @@ def test_the_sketch_is_the_one_that_java_computes(tmp_path):
 
 @pytest.mark.parametrize("size", [1, 8191, 8192, 100_001])
 def test_the_checksum_is_zlibs_at_any_size(size):
-    data = ctypes.create_string_buffer(bytes(i * i % 251 for i in range(size)), size)
-    view = memoryview(data).cast("B")
-    assert checksum.crc32(view, ctypes.addressof(data), 77) == zlib.crc32(view, 77)
+    data = bytearray(i * i % 251 for i in range(size))
+    assert checksum.crc32(torch.frombuffer(data, dtype=torch.uint8), 77) == zlib.crc32(data, 77)
 
 
 def test_a_long_recurrence_gives_few_files_and_a_note(tmp_path):

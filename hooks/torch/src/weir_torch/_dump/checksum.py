@@ -7,6 +7,11 @@ import importlib
 import zlib
 from collections.abc import Callable
 
+import torch
+
+from weir_torch._dump import host_copy
+from weir_torch._trace import byte_ranges
+
 _FIRST_FAST_LIBLZMA = 50060000
 """From 5.6 on, liblzma uses the processor's carry-less multiplication, and zlib still does not."""
 
@@ -29,8 +34,9 @@ def _find_liblzma_crc32() -> Callable[[int, int, int], int] | None:
 _liblzma_crc32 = _find_liblzma_crc32()
 
 
-def crc32(data: memoryview, address: int, previous: int) -> int:
-    """Continues the checksum `previous` over the bytes `data`, which start at `address`."""
-    if _liblzma_crc32 is None or len(data) < _MIN_LIBLZMA_BYTES:
-        return zlib.crc32(data, previous)
-    return _liblzma_crc32(address, len(data), previous)
+def crc32(chunk: torch.Tensor, previous: int) -> int:
+    """Continues the checksum `previous` over one of `host_copy.host_chunks`."""
+    size = chunk.nbytes
+    if _liblzma_crc32 is None or size < _MIN_LIBLZMA_BYTES:
+        return zlib.crc32(host_copy.bytes_of(chunk), previous)
+    return _liblzma_crc32(byte_ranges.data_ptr(chunk), size, previous)

@@ -11,8 +11,11 @@ _SKETCH_SIZE = 16
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15 - (1 << 64)
 _CACHED_SIGNS = 1 << 22
 
-BLOCK_ELEMENTS = 128 * _CELLS
-"""Small enough that a block stays in the processor's cache from one pass to the next."""
+BLOCK_ELEMENTS = 257 * _CELLS
+"""Small enough that a block stays in the processor's cache from one pass to the next.
+
+It is just over a power of two, so that tensors of the usual sizes leave no tiny block at the end.
+"""
 
 
 class SignedSums:

@@ -8,7 +8,8 @@ from collections.abc import Callable
 import torch
 
 from weir_torch import _shake
-from weir_torch._trace import byte_ranges, emitter
+from weir_torch._dump.unobserved import unobserved
+from weir_torch._trace import byte_ranges
 
 
 class Snapshot:
@@ -49,10 +50,5 @@ class Backlog:
     def run_ready(self) -> None:
         while self._writes and (self._writes[0][1] is None or self._writes[0][1].is_taken()):
             write, _ = self._writes.popleft()
-            with (
-                emitter.muted(),
-                torch._C._DisableTorchDispatch(),
-                torch._C._DisableFuncTorch(),
-                torch._C.DisableTorchFunction(),
-            ):
+            with unobserved():
                 write()

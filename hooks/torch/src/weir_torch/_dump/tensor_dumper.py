@@ -7,8 +7,8 @@ import torch
 from weir_torch import _call_stack, _process, _warnings
 from weir_torch._dump import host_copy
 from weir_torch._dump.lineage_tracker import LineageTracker
+from weir_torch._dump.unobserved import unobserved
 from weir_torch._dump.writer import DumpWriter
-from weir_torch._trace import emitter
 
 _MAX_NAME_LENGTH = 4000
 
@@ -39,12 +39,7 @@ class TensorDumper:
         if not self.is_selected(name) or not host_copy.has_values(tensor):
             return None
         name = name[:_MAX_NAME_LENGTH]
-        with (
-            emitter.muted(),
-            torch._C._DisableTorchDispatch(),
-            torch._C._DisableFuncTorch(),
-            torch.no_grad(),
-        ):
+        with unobserved():
             try:
                 values = host_copy.to_strided(tensor)
             except host_copy.UnreadableTensorError as reason:

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 import torch
 
 from weir_torch._dump import checksum, host_copy
+from weir_torch._dump.json_numbers import json_number
 from weir_torch._dump.signed_sums import BLOCK_ELEMENTS, ProbeSigns, SignedSums
-from weir_torch._trace import byte_ranges
 
-_CACHE_ENTRIES = 64
+_CACHE_ENTRIES = 1024
 _SAMPLED_BYTES = 256
 _TOP_BIT = -(1 << 63)
 
@@ -30,11 +30,11 @@ class Summarizer:
         accumulator = _Accumulator(tensor.dtype, self._signs)
         count, crc, key = tensor.numel(), 0, None
         for chunk in host_copy.host_chunks(tensor):
-            data = host_copy.bytes_of(chunk)
-            crc = checksum.crc32(data, byte_ranges.data_ptr(chunk), crc)
+            crc = checksum.crc32(chunk, crc)
             if chunk.numel() == count:
                 # One module's output is the next one's input, so the same bytes often recur. A
                 # version counter cannot tell that, since it misses a write through a pointer.
+                data = host_copy.bytes_of(chunk)
                 key = crc, count, chunk.dtype, bytes(data[:: len(data) // _SAMPLED_BYTES | 1])
                 if key in self._cache:
                     return self._cache[key]
@@ -91,7 +91,7 @@ class Overview:
     def result(self) -> Statistics:
         """The `overview` of a tensor's line in the index."""
         counts = self.non_finite if any(self.non_finite.values()) else {}
-        return {"norm": _json_number(self.norm), **counts}
+        return {"norm": json_number(self.norm), **counts}
 
     def _count_and_clear_non_finite(self, doubles: torch.Tensor) -> None:
         values = doubles
@@ -134,14 +134,14 @@ class _Accumulator:
         self._signed_sums.add(doubles)
 
     def result(self) -> Statistics:
-        total: object = _json_number(self._sum)
+        total: object = json_number(self._sum)
         probe, sketch = self._signed_sums.result()
         return {
             **({"min": self._min, "max": self._max} if self._min <= self._max else {}),
-            "sum": [total, _json_number(self._imaginary)] if self._dtype.is_complex else total,
-            "norm": _json_number(self._overview.norm),
-            "probe": _json_number(probe),
-            "sketch": sketch if math.isfinite(sum(sketch)) else list(map(_json_number, sketch)),
+            "sum": [total, json_number(self._imaginary)] if self._dtype.is_complex else total,
+            "norm": json_number(self._overview.norm),
+            "probe": json_number(probe),
+            "sketch": sketch if math.isfinite(sum(sketch)) else list(map(json_number, sketch)),
             **self._overview.non_finite,
         }
 
@@ -169,9 +169,3 @@ class _Accumulator:
 
     def _extend_range(self, least: float, greatest: float) -> None:
         self._min, self._max = min(self._min, least), max(self._max, greatest)
-
-
-def _json_number(number: float) -> float | str:
-    if isinstance(number, int) or math.isfinite(number):
-        return number
-    return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ import torch
 from torch.optim import Optimizer
 
 from weir_torch import _shake
-from weir_torch._dump import host_copy
+from weir_torch._dump import checksum, host_copy
 from weir_torch._dump.recorder import StepRecorder, StepTensor
 from weir_torch._dump.setup.simple_values import simple_fields
 
@@ -68,14 +67,14 @@ class OptimizerSteps:
             overwritten = has_stepped and group.get("nesterov")  # as foreach SGD does
             for parameter in self._parameters_of(group):
                 gradient = parameter.tensor.grad
-                checksum = self._gradient_checksums.get(id(parameter.tensor))
+                dumped_checksum = self._gradient_checksums.get(id(parameter.tensor))
                 if gradient is None:
                     without_gradient.append(parameter.name)
-                elif checksum is None or overwritten:
+                elif dumped_checksum is None or overwritten:
                     continue
                 elif isinstance(scale, torch.Tensor) and type(gradient) is torch.Tensor:
                     self._dump(parameter, "grad.applied", gradient / scale.to(gradient.device))
-                elif checksum != _checksum(gradient):
+                elif dumped_checksum != _checksum(gradient):
                     self._dump(parameter, "grad.applied", gradient)
         overflows = host_number(vars(optimizer).get("found_inf"))
         skipped = isinstance(overflows, (int, float)) and overflows != 0
@@ -131,10 +130,10 @@ def _checksum(tensor: torch.Tensor) -> int | None:
     values = _readable(tensor) if _may_wait_for(tensor) else None
     if values is None:
         return None
-    checksum = 0
+    crc = 0
     for chunk in host_copy.host_chunks(values):
-        checksum = zlib.crc32(host_copy.bytes_of(chunk), checksum)
-    return checksum
+        crc = checksum.crc32(chunk, crc)
+    return crc
 
 
 def _may_wait_for(tensor: torch.Tensor) -> bool:

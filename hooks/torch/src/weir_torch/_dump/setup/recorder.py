@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch.optim import Optimizer
 
 from weir_torch import _process
+from weir_torch._dump.json_numbers import json_number
 from weir_torch._dump.recorder import StepRecorder, StepTensor
 from weir_torch._dump.setup import environment, loss_scale, random_state
 from weir_torch._dump.setup.modules import ModuleDescriptions
 from weir_torch._dump.setup.optimizers import OptimizerSteps, host_number
-from weir_torch._dump.setup.simple_values import json_number
+from weir_torch._dump.unobserved import unobserved
 from weir_torch._numerics.module_calls import ModuleCall
 from weir_torch._numerics.observer import Observer
 from weir_torch._numerics.steps import StepTracker
-from weir_torch._trace import emitter
 
 
 class _StepSetup:
@@ -79,7 +78,7 @@ class SetupRecorder(Observer):
             return
         step = self._step
         if step is None or call.path not in step.modules.paths:
-            with _unobserved():
+            with unobserved():
                 step = self._open([*torch.nn.Module.parameters(call.module), *args])
                 step.modules.add_tree(call.module, call.path, self._steps.modules.names)
         autocast = environment.autocast_type(step.device)
@@ -89,21 +88,21 @@ class SetupRecorder(Observer):
     def before_backward(self, losses: object) -> None:
         scale = loss_scale.take_scale()
         if self._is_dumping() and scale is not None:
-            with _unobserved():
+            with unobserved():
                 number = host_number(scale)
                 if isinstance(number, float):
                     self._open([scale]).loss_scales.append(json_number(number))
 
     def after_backward(self) -> None:
         if self._is_dumping() and self._step is not None and self._steps.has_optimizer:
-            with _unobserved():
+            with unobserved():
                 for parameter in list(self._recorder.parameters_and_buffers.values()):
                     self._step.optimizers.note_gradient(parameter)
 
     def before_optimizer_step(self, optimizer: Optimizer, has_closure: bool) -> None:
         self._has_closure = has_closure
         if self._is_dumping():
-            with _unobserved():
+            with unobserved():
                 step = self._open([p for group in optimizer.param_groups for p in group["params"]])
                 step.optimizers.add(optimizer)
                 if not has_closure:
@@ -114,7 +113,7 @@ class SetupRecorder(Observer):
         if not self._is_dumping() or step is None or not step.optimizers.descriptions:
             return
         if self._has_closure:
-            with _unobserved():
+            with unobserved():
                 step.optimizers.add_gradients(optimizer, has_stepped=True)
         step.untrained = {"unoptimized": [], "frozen": []}
         for parameter in self._parameters():
@@ -146,14 +145,3 @@ class SetupRecorder(Observer):
     def _parameters(self) -> list[StepTensor]:
         seen = list(self._recorder.parameters_and_buffers.values())
         return [each for each in seen if isinstance(each.tensor, torch.nn.Parameter)]
-
-
-@contextlib.contextmanager
-def _unobserved() -> Iterator[None]:
-    with (
-        emitter.muted(),
-        torch._C._DisableTorchDispatch(),
-        torch._C._DisableFuncTorch(),
-        torch.no_grad(),
-    ):
-        yield

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import enum
 import itertools
-import math
 import numbers
 import re
 import types
 from collections.abc import Iterator, Mapping
 
 import torch
+
+from weir_torch._dump.json_numbers import json_number
 
 _MAX_FIELDS = 256
 _MAX_NESTED_FIELDS = 32
@@ -90,10 +91,3 @@ _SCALAR_TYPES = (
     types.FunctionType,
     types.BuiltinFunctionType,
 )
-
-
-def json_number(value: float) -> float | str:
-    """Strict JSON has no numbers that are not finite."""
-    if math.isfinite(value):
-        return value
-    return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
