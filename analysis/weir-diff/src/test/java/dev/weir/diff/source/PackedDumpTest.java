@@ -17,6 +17,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.List;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -24,6 +25,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Steps whose small tensors share files. */
 class PackedDumpTest {
   private static final DumpOptions STEPS = DumpOptions.steps("1,2").rank(0, 1);
+  private static final List<DataType> TYPES = List.of(DataType.values());
 
   @TempDir Path folder;
 
@@ -34,7 +36,7 @@ class PackedDumpTest {
       try (Dump dump =
           Dump.open(folder.resolve(name), name.equals("elements") ? STEPS : STEPS.statistics())) {
         for (int i = 0; i < 1000; i++) {
-          DataType type = DataType.values()[i % DataType.values().length];
+          DataType type = TYPES.get(i % TYPES.size());
           var bytes = new byte[i % 7 * type.bytes()];
           random.nextBytes(bytes);
           dump.add("x \"\u00e9\"", Tensor.of(type, MemorySegment.ofArray(bytes), i % 7));
