@@ -37,7 +37,9 @@ public final class PrecisionSummary {
                 Units.count(coverage.operators().size(), "operator"),
                 coverage.partialCalls() == 0
                     ? ""
-                    : "; in " + Units.count(coverage.partialCalls(), "large call") + ", only in part"));
+                    : "; in "
+                        + Units.count(coverage.partialCalls(), "large call")
+                        + ", only in part"));
     coverage
         .unchecked()
         .forEach(
@@ -50,7 +52,8 @@ public final class PrecisionSummary {
     String listed =
         names.stream()
             .limit(MAX_NAMES)
-            .map(name -> "`" + name + (coverage.operators().contains(name) ? "` (some calls)" : "`"))
+            .map(
+                name -> "`" + name + (coverage.operators().contains(name) ? "` (some calls)" : "`"))
             .collect(Collectors.joining(", "));
     return names.size() > MAX_NAMES ? listed + " and others, which the JSON report lists" : listed;
   }
