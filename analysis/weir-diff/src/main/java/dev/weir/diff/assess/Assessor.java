@@ -35,7 +35,7 @@ public record Assessor(CompareOptions options, OrderedExecutor executor) {
     measureInParallel(modules, meter);
     boolean hasNoiseRun = options.noise() != null;
     new GraphJudge(meter, settings, expected.firstStep(), hasNoiseRun).judgeAll(modules);
-    Objection jump = new JumpFinder(modules).find();
+    Objection jump = new JumpFinder(modules, settings).find();
 
     DataflowGraph all = modules;
     if (modules.nodes().stream().anyMatch(node -> node.role == TensorRole.OPERATOR)) {
@@ -58,7 +58,7 @@ public record Assessor(CompareOptions options, OrderedExecutor executor) {
         && objection.node().role == TensorRole.GRADIENT
         && !objection.node().difference.isPaired()
         && objection.conclusion() == Conclusion.FAULT) {
-      Objection traced = new JumpFinder(modules).fault(objection.node());
+      Objection traced = new JumpFinder(modules, settings).fault(objection.node());
       objection = traced.node() == objection.node() ? objection : traced;
     }
     TensorNode node = objection.node();

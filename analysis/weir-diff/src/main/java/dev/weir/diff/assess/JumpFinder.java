@@ -19,7 +19,10 @@ final class JumpFinder {
 
   private final List<TensorNode> judged;
 
-  JumpFinder(DataflowGraph graph) {
+  private final RunSettings settings;
+
+  JumpFinder(DataflowGraph graph, RunSettings settings) {
+    this.settings = settings;
     judged = graph.nodes().stream().filter(node -> node.judgement != null).toList();
   }
 
@@ -27,6 +30,14 @@ final class JumpFinder {
   @Nullable Objection find() {
     TensorNode jump =
         judged.stream().filter(node -> judgementOf(node).isUnexplained()).findFirst().orElse(null);
+    for (TensorNode node : judged) {
+      Side skipped = node.role == TensorRole.LOSS ? settings.sideThatSkipped(node) : null;
+      if (skipped != null && (jump == null || jump.index >= node.index)) {
+        return Objection.unsure(
+            "the `GradScaler` of %s skipped an update in step %d, so the runs train on other batches from there on".formatted(skipped, node.step()),
+            "give it a lower `init_scale`");
+      }
+    }
     if (jump != null) {
       return hasCancelled(jump) ? cancelled(jump) : fault(jump);
     }

@@ -8,6 +8,7 @@ import dev.weir.diff.set.StepSetup;
 import dev.weir.dump.format.Lineage;
 import dev.weir.dump.format.TensorRole;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** What the two runs' set-ups say about a tensor. */
 final class RunSettings {
@@ -23,6 +24,16 @@ final class RunSettings {
 
   double lossScale(TensorNode node, Side side) {
     return setupOf(node, side).lossScale();
+  }
+
+  /** The run whose gradient scaler skipped more passes in the tensor's step, if either did. */
+  @Nullable Side sideThatSkipped(TensorNode node) {
+    if (!node.difference.isPaired()) {
+      return null;
+    }
+    long expectedSkips = skips(setupOf(node, Side.EXPECTED));
+    long actualSkips = skips(setupOf(node, Side.ACTUAL));
+    return expectedSkips == actualSkips ? null : expectedSkips > actualSkips ? Side.EXPECTED : Side.ACTUAL;
   }
 
   /** The coarsest format that autocast or TF32 allows in the tensor's step. */
@@ -66,6 +77,11 @@ final class RunSettings {
         && (owner.equals(module)
             || (node.derivation().distant()
                 && (owner.isEmpty() || module.startsWith(owner + "."))));
+  }
+
+  /** A scaler lowers its scale each time that it skips the optimizer's step. */
+  private static long skips(StepSetup setup) {
+    return Math.max(0, setup.lossScales().stream().distinct().count() - 1);
   }
 
   private static boolean hasBegun(SetupDifference difference, TensorNode node) {
