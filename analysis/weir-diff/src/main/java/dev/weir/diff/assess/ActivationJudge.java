@@ -44,6 +44,12 @@ final class ActivationJudge {
    * Judges all of a tensor, or if that fails, only the rows that were routed alike or not padded.
    */
   private Judgement judgeValues(TensorNode node) throws IOException {
+    if (node.isComparable() && meter.isHiddenByMask(node)) {
+      // What is computed from it shows a fault, if anything is.
+      return Coverage.isResult(node)
+          ? Judgement.doubtful(0, 0, "its statistics show only that it is masked")
+          : Judgement.explained(propagation.inheritanceOf(node).error(), 0);
+    }
     node.rows = meter.isEqual(node) ? null : rowPairer.inheritedRows(node);
     if (node.rows != null) {
       return growth.judge(node);

@@ -1,5 +1,6 @@
 package dev.weir.diff.assess;
 
+import org.jspecify.annotations.Nullable;
 import dev.weir.diff.Verdict;
 import dev.weir.diff.compare.CompareOptions;
 import dev.weir.diff.explain.Causes;
@@ -35,7 +36,7 @@ public record Assessor(CompareOptions options, OrderedExecutor executor) {
     measureInParallel(modules, meter);
     boolean hasNoiseRun = options.noise() != null;
     new GraphJudge(meter, settings, expected.firstStep(), hasNoiseRun).judgeAll(modules);
-    Objection jump = new JumpFinder(modules, settings).find();
+    Objection jump = new JumpFinder(modules).find();
 
     DataflowGraph all = modules;
     if (modules.nodes().stream().anyMatch(node -> node.role == TensorRole.OPERATOR)) {
@@ -45,26 +46,29 @@ public record Assessor(CompareOptions options, OrderedExecutor executor) {
     }
 
     List<TensorError> errors = errorsOf(modules, all);
-    Optional<Objection> gravest =
-        Stream.concat(
-                Stream.ofNullable(jump),
-                new Coverage(modules).objections(unread, options.common()).stream())
-            .min(Objection.GRAVEST_FIRST);
-    if (gravest.isEmpty()) {
+    Objection objection = gravestObjection(jump, modules, settings, unread);
+    if (objection == null) {
       return agreement(all, errors);
-    }
-    Objection objection = gravest.get();
-    if (objection.node() != null
-        && objection.node().role == TensorRole.GRADIENT
-        && !objection.node().difference.isPaired()
-        && objection.conclusion() == Conclusion.FAULT) {
-      Objection traced = new JumpFinder(modules, settings).fault(objection.node());
-      objection = traced.node() == objection.node() ? objection : traced;
     }
     TensorNode node = objection.node();
     Suspect suspect = node == null ? null : suspectOf(node, objection, all, aligned, setup);
     return new Assessment(
         objection.conclusion(), objection.summary(), suspect, objection.advice(), errors);
+  }
+
+  private @Nullable Objection gravestObjection(
+      @Nullable Objection jump, DataflowGraph modules, RunSettings settings, List<UnreadInput> unread) {
+    var objections = new ArrayList<>(new Coverage(modules).objections(unread, options.common()));
+    if (jump != null) {
+      objections.addFirst(jump);
+    }
+    PassMismatch mismatch = PassMismatch.find(modules, settings);
+    if (mismatch != null) {
+      objections.removeIf(mismatch::voids);
+      objections.addFirst(mismatch.objection());
+    }
+    Objection gravest = objections.stream().min(Objection.GRAVEST_FIRST).orElse(null);
+    return gravest == null ? null : new JumpFinder(modules).traceMissingGradient(gravest);
   }
 
   /** The rules take the tensors in order, and find most of them measured already. */

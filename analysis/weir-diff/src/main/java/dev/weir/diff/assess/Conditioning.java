@@ -8,6 +8,7 @@ import static dev.weir.diff.assess.OperatorKind.NORMALIZATION;
 import static dev.weir.diff.assess.OperatorKind.PERIODIC;
 import static dev.weir.diff.assess.OperatorKind.RECURRENCE;
 
+import org.jspecify.annotations.Nullable;
 import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
@@ -28,6 +29,14 @@ record Conditioning(ErrorMeter meter) {
    * seen.
    */
   static final double SENSITIVE_GAIN = 3;
+
+  /** For logits that are cosines over a temperature of 0.01, and for those over one of 0.25. */
+  private static final double CONTRASTIVE_GAIN = 50;
+
+  private static final double TEMPERATURE_GAIN = 4;
+
+  /** A logit may be this large where the loss is small, and is rounded before it is subtracted. */
+  private static final double LOGIT_SIZE = 32;
 
   /** With so few elements, the error does not average out, and the value may be small by chance. */
   static final long FEW_ELEMENTS = 16;
@@ -78,6 +87,35 @@ record Conditioning(ErrorMeter meter) {
       }
     }
     return SENSITIVE_GAIN * largest;
+  }
+
+  /**
+   * The further factor that code may magnify by, without the dump showing whether it does. A loss
+   * that divides by a temperature, or compares all pairs in a batch, has logits that were not dumped.
+   */
+  double hiddenMagnification(TensorNode node) {
+    Derivation derivation = node.derivation();
+    boolean inLoss = derivation.sources().stream().noneMatch(each -> each.isModelState() || each.phase == Phase.BACKWARD);
+    if (!inLoss || !derivation.has(EXPONENTIAL) || derivation.has(ATTENTION) || !derivation.operators().contains("div")) {
+      return 1;
+    }
+    return derivation.has(OperatorKind.PRODUCT) ? CONTRASTIVE_GAIN : TEMPERATURE_GAIN;
+  }
+
+  /**
+   * The error of a small cross-entropy and of its gradient. Both are what is left of a probability
+   * that was rounded near one.
+   */
+  double lossRounding(TensorNode node, @Nullable TensorNode loss) throws IOException {
+    Derivation derivation = node.derivation();
+    boolean startsBackward =
+        node.phase == Phase.BACKWARD && derivation.sources().stream().noneMatch(each -> each.phase == Phase.BACKWARD);
+    TensorNode value = startsBackward ? loss : node.length() == 1 ? node : null;
+    if (value == null || !derivation.has(EXPONENTIAL) || meter.profile(value).rms() == 0) {
+      return 0;
+    }
+    double roundings = value.format().isReduced() ? 1 : LOGIT_SIZE;
+    return roundings * value.format().unitRoundoff() * Math.max(0, 1 / meter.profile(value).rms() - 1);
   }
 
   /** The size of the argument of an exponential or a sine, whose absolute error is what counts. */

@@ -67,7 +67,7 @@ final class Coverage {
               ? null
               : node.difference.isPaired()
                   ? toIncomparable(node)
-                  : commonOnly ? null : toUnpaired(node);
+                  : toUnpaired(node, commonOnly);
       if (objection != null) {
         objections.add(objection);
       }
@@ -121,12 +121,19 @@ final class Coverage {
             "it cannot be compared", node, reason == null ? "it has another form" : reason);
   }
 
-  private @Nullable Objection toUnpaired(TensorNode node) {
+  private @Nullable Objection toUnpaired(TensorNode node, boolean commonOnly) {
+    Scope scope = Scope.of(node);
     if (!node.difference.inferences().isEmpty()) {
+      return isResult(node) && !withResults.contains(scope)
+          ? Objection.unsure(
+              "no result of step %d could be compared, since one run has a KV cache".formatted(node.step()),
+              "dump both runs without --dump-statistics")
+          : null;
+    }
+    if (commonOnly) {
       return null;
     }
     Side lacking = node.isIn(Side.EXPECTED) ? Side.ACTUAL : Side.EXPECTED;
-    Scope scope = Scope.of(node);
     if (node.step() == null) {
       return new Objection(
           Conclusion.FAULT,
@@ -151,7 +158,7 @@ final class Coverage {
       if (comparedRoles.contains(new RoleInScope(scope, node.role))) {
         return null;
       }
-    } else if (node.role != null && withResults.contains(scope)) {
+    } else if (node.role != null && node.role != TensorRole.LOSS && withResults.contains(scope)) {
       return null;
     }
     return Objection.unsure(

@@ -1,5 +1,7 @@
 package dev.weir.diff.assess;
 
+import org.jspecify.annotations.Nullable;
+import dev.weir.tensor.data.StoredTensor;
 import dev.weir.diff.Verdict;
 import dev.weir.diff.numerics.PairSample;
 import dev.weir.diff.result.Assessment.Phase;
@@ -20,12 +22,12 @@ import java.util.concurrent.ConcurrentHashMap;
  * mask uses for minus infinity as equal. Thread-safe.
  */
 final class ErrorMeter {
-  private static final double HALF_MAX = 65504;
+  private record Part(int index, @Nullable RowPairing rows) {}
 
   private record Neighbours(int index, boolean acrossRows) {}
 
   private final RunSettings settings;
-  private final Map<Integer, ErrorProfile> profiles = new ConcurrentHashMap<>();
+  private final Map<Part, ErrorProfile> profiles = new ConcurrentHashMap<>();
   private final Map<Neighbours, Double> similarities = new ConcurrentHashMap<>();
 
   ErrorMeter(RunSettings settings) {
@@ -34,16 +36,15 @@ final class ErrorMeter {
 
   /** The profile of a comparable tensor, or of its paired rows. */
   ErrorProfile profile(TensorNode node) throws IOException {
-    if (node.rows != null) {
-      return ErrorProfile.of(sample(node), node.length());
-    }
-    if (!node.isComparable()) {
-      return ofExpectedAlone(node);
-    }
-    ErrorProfile profile = profiles.get(node.index);
+    var part = new Part(node.index, node.rows);
+    ErrorProfile profile = profiles.get(part);
     if (profile == null) {
-      profile = node.hasElements() ? measure(node) : estimate(node);
-      profiles.put(node.index, profile);
+      if (node.rows == null && !node.isComparable()) {
+        profile = ofExpectedAlone(node);
+      } else {
+        profile = node.hasElements() ? measure(node) : estimate(node);
+      }
+      profiles.put(part, profile);
     }
     return profile;
   }
@@ -57,8 +58,37 @@ final class ErrorMeter {
   /** A sample of a tensor that has its elements. */
   PairSample sample(TensorNode node) throws IOException {
     PairSample sample = unscaledSample(node);
-    var _ = clearMasks(node, sample);
+    var _ = MaskValues.clear(node, sample);
     return sample;
+  }
+
+  /** The window from a flat index on, of a tensor that has its elements and is not a table. */
+  PairSample window(TensorNode node, long start) throws IOException {
+    PairSample sample = PairSample.window(valuesOf(node, Side.EXPECTED), valuesOf(node, Side.ACTUAL), start);
+    var _ = MaskValues.clear(node, unscale(sample, node, node));
+    return sample;
+  }
+
+  /** Takes the loss scales out of a sample, whose sides are of these two tensors. */
+  PairSample unscale(PairSample sample, TensorNode expected, TensorNode actual) {
+    double expectedScale = scaleOf(expected, Side.EXPECTED);
+    double actualScale = scaleOf(actual, Side.ACTUAL);
+    for (int i = 0; i < sample.length(); i++) {
+      sample.expected()[i] /= expectedScale;
+      sample.actual()[i] /= actualScale;
+    }
+    return sample;
+  }
+
+  /** Whether statistics hide a tensor's error, since the values of a mask drown it out. */
+  boolean isHiddenByMask(TensorNode node) throws IOException {
+    if (node.hasElements() || isEqual(node)) {
+      return false;
+    }
+    Summary expected = summaryOf(node.entry(Side.EXPECTED));
+    Summary actual = summaryOf(node.entry(Side.ACTUAL));
+    boolean masked = MaskValues.dominate(node, expected) || MaskValues.dominate(node, actual);
+    return masked && nanCount(expected) == nanCount(actual);
   }
 
   /** How many times larger a tensor's values are than their differences along a row or a column. */
@@ -87,39 +117,60 @@ final class ErrorMeter {
   }
 
   private PairSample unscaledSample(TensorNode node) throws IOException {
-    RowPairing rows = node.rows;
     PairSample sample =
-        rows != null
-            ? PairSample.of(rows.select(node, Side.EXPECTED), rows.select(node, Side.ACTUAL))
-            : PairSample.of(
-                (TensorEntry.Elements) node.entry(Side.EXPECTED).content(),
-                (TensorEntry.Elements) node.entry(Side.ACTUAL).content());
-    double expectedScale = scaleOf(node, Side.EXPECTED);
-    double actualScale = scaleOf(node, Side.ACTUAL);
-    for (int i = 0; i < sample.length(); i++) {
-      sample.expected()[i] /= expectedScale;
-      sample.actual()[i] /= actualScale;
-    }
-    return sample;
+        node.rows != null
+            ? PairSample.of(valuesOf(node, Side.EXPECTED), valuesOf(node, Side.ACTUAL))
+            : PairSample.of(node.elements(Side.EXPECTED), node.elements(Side.ACTUAL));
+    return unscale(sample, node, node);
+  }
+
+  private static StoredTensor valuesOf(TensorNode node, Side side) {
+    return node.rows == null ? node.elements(side).values() : node.rows.select(node, side);
   }
 
   private ErrorProfile measure(TensorNode node) throws IOException {
     PairSample sample = unscaledSample(node);
-    boolean masked = clearMasks(node, sample);
+    boolean masked = MaskValues.clear(node, sample);
     ErrorProfile profile = ErrorProfile.of(sample, node.length());
-    Difference.ErrorMetrics whole = node.difference.outcome().metrics();
-    if (whole == null || masked || scaleOf(node, Side.EXPECTED) != scaleOf(node, Side.ACTUAL)) {
+    Difference.ErrorMetrics metrics = node.difference.outcome().metrics();
+    if (sample.whole()) {
       return profile;
     }
-    if (Double.isNaN(whole.relativeL2())) {
+    if (metrics == null || masked || node.rows != null || scaleOf(node, Side.EXPECTED) != scaleOf(node, Side.ACTUAL)) {
+      return node.isTable() ? profile : profile.withError(wholeError(node));
+    }
+    if (Double.isNaN(metrics.relativeL2())) {
       return profile.withError(Double.POSITIVE_INFINITY);
     }
     // Against a tensor of zeros, the whole of the other one is error.
-    return profile.withError(Double.isFinite(whole.relativeL2()) ? whole.relativeL2() : 1);
+    return profile.withError(Double.isFinite(metrics.relativeL2()) ? metrics.relativeL2() : 1);
+  }
+
+  /** Reads all of a tensor whose comparison by element does not give the error that is wanted. */
+  private double wholeError(TensorNode node) throws IOException {
+    double norm = 0;
+    double errorNorm = 0;
+    for (long start = 0; start < valuesOf(node, Side.EXPECTED).length(); start += PairSample.WINDOW) {
+      PairSample window = window(node, start);
+      ErrorProfile part = ErrorProfile.of(window, window.length());
+      if (Double.isInfinite(part.error())) {
+        return part.error();
+      }
+      norm = Math.hypot(norm, part.norm());
+      errorNorm = Math.hypot(errorNorm, part.error() * part.norm());
+    }
+    return norm == 0 ? 0 : errorNorm / norm;
+  }
+
+  private static long nanCount(Summary summary) {
+    return summary.nonFinite() == null ? 0 : summary.nonFinite().nan();
   }
 
   /** Gives the size of a routed tensor whose rows could not be paired. */
   private ErrorProfile ofExpectedAlone(TensorNode node) throws IOException {
+    if (node.isIncomplete() || !node.isIn(Side.EXPECTED)) {
+      return ErrorProfile.unknown(node.length());
+    }
     double norm =
         Objects.requireNonNullElse(summaryOf(node.entry(Side.EXPECTED)).norm(), 0.0)
             / scaleOf(node, Side.EXPECTED);
@@ -130,6 +181,9 @@ final class ErrorMeter {
   private ErrorProfile estimate(TensorNode node) throws IOException {
     Summary expected = summaryOf(node.entry(Side.EXPECTED));
     Summary actual = summaryOf(node.entry(Side.ACTUAL));
+    if (isHiddenByMask(node) || (isEqual(node) && MaskValues.dominate(node, expected))) {
+      return ErrorProfile.unknown(node.length());
+    }
     double expectedScale = scaleOf(node, Side.EXPECTED);
     double actualScale = scaleOf(node, Side.ACTUAL);
     double expectedNorm = Objects.requireNonNullElse(expected.norm(), 0.0) / expectedScale;
@@ -141,7 +195,7 @@ final class ErrorMeter {
             : Math.max(-expected.min().real(), expected.max().real()) / expectedScale;
     Optional<DifferenceEstimate> estimate = DifferenceEstimate.of(expected, actual, node.length());
     double error;
-    if (isEqual(node) || (mayBeMasked(node) && hasMask(expected) && hasMask(actual))) {
+    if (isEqual(node)) {
       error = 0;
     } else if (estimate.isEmpty()) {
       error = node.difference.verdict().agrees() ? 0 : Double.POSITIVE_INFINITY;
@@ -170,39 +224,4 @@ final class ErrorMeter {
         true);
   }
 
-  /** Zeroes the elements that both runs have masked, and returns whether there were any. */
-  private static boolean clearMasks(TensorNode node, PairSample sample) {
-    boolean found = false;
-    for (int i = 0; i < sample.length() && mayBeMasked(node); i++) {
-      if (isMaskValue(sample.expected()[i]) && isMaskValue(sample.actual()[i])) {
-        sample.expected()[i] = 0;
-        sample.actual()[i] = 0;
-        found = true;
-      }
-    }
-    return found;
-  }
-
-  private static boolean mayBeMasked(TensorNode node) {
-    return node.step() != null
-        && node.phase == Phase.FORWARD
-        && node.length() > 1
-        && !node.isIntegral();
-  }
-
-  private static boolean hasMask(Summary summary) {
-    return (summary.min() != null && isMaskValue(summary.min().real()))
-        || (summary.nonFinite() != null && summary.nonFinite().negative() > 0);
-  }
-
-  /** Minus infinity, a type's lowest value, or a negative power of ten from -10,000 on. */
-  private static boolean isMaskValue(double value) {
-    if (!(value < -9900)) {
-      return false;
-    }
-    double power = Math.pow(10, Math.rint(Math.log10(-value)));
-    return value < -1e30
-        || Math.abs(value / HALF_MAX + 1) < 0.01
-        || Math.abs(value / power + 1) < 0.01;
-  }
 }

@@ -26,6 +26,11 @@ record ErrorProfile(
   /** With fewer elements, an error can point along the tensor by chance. */
   private static final int MIN_SCALED_LENGTH = 32;
 
+  /** The profile of a tensor that passes on no error, and whose size says nothing. */
+  static ErrorProfile unknown(long length) {
+    return new ErrorProfile(length, 0, 0, 0, 0, 1, 0, true);
+  }
+
   /** Profiles a sample of a tensor that has {@code length} elements. */
   static ErrorProfile of(PairSample sample, long length) {
     double[] expected = sample.expected();

@@ -1,5 +1,6 @@
 package dev.weir.diff.assess;
 
+import dev.weir.diff.numerics.PairSample;
 import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
@@ -24,6 +25,9 @@ record FlipRule(ErrorMeter meter) {
 
   /** What an expert is taken to have lost, if its rows could not be paired. */
   private static final double UNPAIRED_SHARE = 0.1;
+
+  /** A flipped element may be this many times as large as a typical one. */
+  private static final double FLIP_WEIGHT = 16;
 
   /** One token can outweigh many others in a gradient. */
   private static final double TOKEN_WEIGHT = 5;
@@ -66,7 +70,13 @@ record FlipRule(ErrorMeter meter) {
     }
     double widened = limit + Math.sqrt(share);
     double setAside = 2 * share + (crossed > 0 ? SPREAD_SHARE : 0);
-    if (ErrorShape.trimmedError(meter.sample(node), setAside) <= limit) {
+    PairSample sample = meter.sample(node);
+    // A sample that missed the error says nothing about its pattern, unless it is a single flip's.
+    boolean seen =
+        sample.whole()
+            || 4 * ErrorProfile.of(sample, sample.length()).error() >= profile.error()
+            || profile.error() <= widened + FLIP_WEIGHT / Math.sqrt((double) node.length());
+    if (seen && ErrorShape.trimmedError(sample, setAside) <= limit) {
       return Math.max(widened, profile.error());
     }
     return crossed > 0 && !profile.isScaled() ? widened : limit;

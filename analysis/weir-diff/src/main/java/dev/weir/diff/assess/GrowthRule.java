@@ -34,6 +34,7 @@ final class GrowthRule {
   private final Conditioning conditioning;
   private final FlipRule flips;
   private final BiasRule biases;
+  private @Nullable TensorNode latestLoss;
 
   GrowthRule(ErrorMeter meter, ErrorPropagation propagation) {
     this.meter = meter;
@@ -45,6 +46,9 @@ final class GrowthRule {
 
   /** Judges a tensor, or its paired rows, once its sources have been judged. */
   Judgement judge(TensorNode node) throws IOException {
+    if (node.role == TensorRole.LOSS) {
+      latestLoss = node;
+    }
     if (node.rows == null && meter.isEqual(node)) {
       return Judgement.explained(0, node.format().unitRoundoff());
     }
@@ -58,9 +62,13 @@ final class GrowthRule {
     double limit =
         conditioning.magnification(node)
             * inherited.plateau()
-            * (profile.estimated() ? ESTIMATE_GAIN : 1);
+            * (profile.estimated() ? ESTIMATE_GAIN : 1)
+            + conditioning.lossRounding(node, latestLoss);
     if (Double.isInfinite(error)) {
       return Judgement.unexplained(error, limit, "only one run has a NaN or an infinity in it");
+    }
+    if (!Double.isFinite(error + limit) && Double.isFinite(inherited.error())) {
+      return Judgement.doubtful(error, limit, "its values are too large or too small to be judged");
     }
     if (inherited.error() > SATURATED) {
       return Judgement.explained(error, limit);
@@ -91,6 +99,7 @@ final class GrowthRule {
     } else if (hasWrongFactor(node, profile)) {
       margin = 1;
     }
+    margin *= conditioning.hiddenMagnification(node);
     String reason = describeJump(profile, inherited, limit);
     return error > margin * limit
         ? Judgement.unexplained(error, limit, reason)

@@ -14,15 +14,15 @@ final class JumpFinder {
   /** An error that is this much larger than that of every result has cancelled out again. */
   private static final double CANCELLED = 1000;
 
+  /** The same for the gradients that the optimizer sees, which a 16-bit type leaves further apart. */
+  private static final double RESCALED = 10;
+
   /** Errors this large in forward leave no room to see a fault, however they came about. */
   private static final double SATURATED = 0.5;
 
   private final List<TensorNode> judged;
 
-  private final RunSettings settings;
-
-  JumpFinder(DataflowGraph graph, RunSettings settings) {
-    this.settings = settings;
+  JumpFinder(DataflowGraph graph) {
     judged = graph.nodes().stream().filter(node -> node.judgement != null).toList();
   }
 
@@ -30,24 +30,23 @@ final class JumpFinder {
   @Nullable Objection find() {
     TensorNode jump =
         judged.stream().filter(node -> judgementOf(node).isUnexplained()).findFirst().orElse(null);
-    for (TensorNode node : judged) {
-      Side skipped = node.role == TensorRole.LOSS ? settings.sideThatSkipped(node) : null;
-      if (skipped != null && (jump == null || jump.index >= node.index)) {
-        return Objection.unsure(
-            "the `GradScaler` of %s skipped an update in step %d, so the runs train on other batches from there on".formatted(skipped, node.step()),
-            "give it a lower `init_scale`");
-      }
-    }
     if (jump != null) {
-      return hasCancelled(jump) ? cancelled(jump) : fault(jump);
+      return hasCancelled(jump) || leavesGradientsAlone(jump) ? cancelled(jump) : fault(jump);
     }
     TensorNode doubtful =
         judged.stream().filter(node -> !judgementOf(node).isExplained()).findFirst().orElse(null);
     return doubtful == null ? saturation() : doubt(doubtful);
   }
 
+  /** Moves an objection to a gradient that only one run has, to where the other run detaches. */
+  Objection traceMissingGradient(Objection objection) {
+    TensorNode node = objection.node();
+    boolean missing = node != null && node.role == TensorRole.GRADIENT && !node.difference.isPaired() && objection.conclusion() == Conclusion.FAULT;
+    return node != null && missing && gradientCut(node) != null ? fault(node) : objection;
+  }
+
   /** The objection to a tensor that is certainly wrong, at the earliest place that shows why. */
-  Objection fault(TensorNode jump) {
+  private Objection fault(TensorNode jump) {
     TensorNode reshaped = jump.derivation().reshaped();
     if (reshaped != null
         && !reshaped.name().contains("mask")
@@ -55,7 +54,7 @@ final class JumpFinder {
       return Objection.fault(
           Objects.requireNonNull(reshaped.difference.outcome().reason()),
           reshaped,
-          "`%s` follows from it: %s".formatted(jump.name(), reasonOf(jump)));
+          "`%s`, which is computed from it, has a relative error of %s".formatted(jump.name(), figure(jump.error())));
     }
     TensorNode cut = gradientCut(jump);
     if (cut != null) {
@@ -143,13 +142,22 @@ final class JumpFinder {
                         && (node.isModelState() || CANCELLED * node.error() < jump.error()));
   }
 
+  /** Whether the optimizers see the same gradients all the same, as when a loss is scaled by hand. */
+  private boolean leavesGradientsAlone(TensorNode jump) {
+    List<TensorNode> updates = judged.stream().filter(node -> node.role == TensorRole.UPDATED && node.isInStepOf(jump)).toList();
+    return (jump.role == TensorRole.LOSS || jump.phase == Phase.BACKWARD)
+        && Double.isFinite(jump.error())
+        && !updates.isEmpty()
+        && updates.stream().allMatch(node -> judgementOf(node).isExplained() && RESCALED * node.appliedGradientError < Math.min(1, jump.error()));
+  }
+
   private static Objection cancelled(TensorNode jump) {
     return new Objection(
         Conclusion.UNSURE,
         "`%s` differs, but the results that follow from it agree".formatted(jump.name()),
         jump,
         judgementOf(jump).reason(),
-        "if the runs divide their work between modules differently, leave it out with --exclude");
+        "if the runs only divide their work differently, leave it out with --exclude");
   }
 
   static Objection doubt(TensorNode node) {

@@ -65,7 +65,7 @@ final class ParameterJudge {
       return Judgement.explained(0, node.format().unitRoundoff());
     }
     TensorNode previous = expectedHistory.previousValue(node);
-    if (previous == null) {
+    if (previous == null || previous.isIncomplete()) {
       boolean initial =
           Objects.equals(node.step(), firstStep) && expectedHistory.of(node).value == null;
       return initial ? storedValues.judgeInitial(node) : judgeAfterUnseenSteps(node);
@@ -96,10 +96,10 @@ final class ParameterJudge {
     if (before == null
         || before != actual.value
         || !before.isInStepOf(node)
-        || !before.hasEqualShapes()) {
+        || !before.hasEqualShapes() || before.isIncomplete() || !before.shape().equals(node.shape()) || node.isTable() || before.isComplex() != node.isComplex()) {
       return judgeAfterUnseenSteps(node);
     }
-    Judgement applied = judgeAppliedGradient(expected, actual);
+    Judgement applied = judgeAppliedGradient(node, expected, actual);
     if (applied != null) {
       return applied;
     }
@@ -128,12 +128,14 @@ final class ParameterJudge {
   }
 
   /** Finds a gradient that one run changed otherwise, between backward and the optimizer's step. */
-  private @Nullable Judgement judgeAppliedGradient(Parameter expected, Parameter actual)
+  private @Nullable Judgement judgeAppliedGradient(TensorNode updated, Parameter expected, Parameter actual)
       throws IOException {
     TensorNode gradient = expected.gradient;
-    if (gradient == null
-        || gradient.judgement == null
-        || (expected.applied == null && actual.applied == null)) {
+    if (gradient == null || gradient.judgement == null) {
+      return null;
+    }
+    if (expected.applied == null && actual.applied == null) {
+      updated.appliedGradientError = gradient.error();
       return null;
     }
     PairSample sample = updates.appliedGradients(expected, actual);
@@ -141,6 +143,7 @@ final class ParameterJudge {
       return null;
     }
     ErrorProfile profile = ErrorProfile.of(sample, gradient.length());
+    updated.appliedGradientError = profile.error();
     FloatFormat format = gradient.format();
     double ofNorm = gradientNorm == 0 ? 0 : gradientErrorNorm / gradientNorm;
     double rounding = (format.isReduced() ? 1 : 2 * ROUNDINGS) * format.unitRoundoff();

@@ -77,7 +77,7 @@ final class RowPairer {
       return null;
     }
     double[] flags =
-        ((TensorEntry.Elements) mask.entry(Side.EXPECTED).content()).values().toDoubleArray();
+        mask.elements(Side.EXPECTED).values().toDoubleArray();
     // PyTorch's own layers mark the padding, and other libraries mark the tokens.
     boolean marksPadding = mask.name().contains("padding");
     int[] kept =

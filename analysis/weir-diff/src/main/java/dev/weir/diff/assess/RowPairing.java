@@ -138,6 +138,6 @@ record RowPairing(
   }
 
   private static StoredTensor valuesOf(TensorNode node, Side side) {
-    return ((TensorEntry.Elements) node.entry(side).content()).values();
+    return node.elements(side).values();
   }
 }

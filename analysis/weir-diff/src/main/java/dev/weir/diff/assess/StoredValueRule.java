@@ -36,7 +36,7 @@ record StoredValueRule(ErrorMeter meter) {
     double limit =
         (format.isReduced() ? 1.5 : 8) * format.unitRoundoff()
             + format.underflowError(meter.profile(node).rms());
-    if (error > limit) {
+    if (!(error <= limit)) {
       return Judgement.unexplained(
           error,
           limit,

@@ -34,6 +34,9 @@ final class TensorNode {
   /** The coarsest format whose rounding has reached it. */
   FloatFormat upstreamFormat = FloatFormat.EXACT;
 
+  /** For an updated parameter, the error of the gradient that the optimizer saw, if that is known. */
+  double appliedGradientError = Double.NaN;
+
   /** The rows that correspond in the two runs, if not all do. */
   @Nullable RowPairing rows;
 
@@ -93,6 +96,16 @@ final class TensorNode {
         && entries().allMatch(entry -> entry.content() instanceof TensorEntry.Elements);
   }
 
+  /** One run's elements, which it must have. */
+  TensorEntry.Elements elements(Side side) {
+    return (TensorEntry.Elements) entry(side).content();
+  }
+
+  /** Whether its rows have keys, and so need not be in the same order in both runs. */
+  boolean isTable() {
+    return entries().anyMatch(entry -> entry.content() instanceof TensorEntry.Elements all && all.keys() != null);
+  }
+
   /** Whether the two runs' values can be set side by side. A mask has many equivalent forms. */
   boolean isComparable() {
     boolean maskOfOtherForm =
@@ -100,6 +113,10 @@ final class TensorNode {
     return (hasEqualShapes() || difference.outcome().metrics() != null)
         && !maskOfOtherForm
         && !isIncomplete();
+  }
+
+  boolean isComplex() {
+    return types().anyMatch(DataType::isComplex);
   }
 
   boolean isIntegral() {

@@ -2,6 +2,8 @@ package dev.weir.diff.assess;
 
 import static dev.weir.diff.assess.Judgement.figure;
 
+import dev.weir.diff.result.Inference;
+import dev.weir.diff.result.Difference;
 import dev.weir.diff.assess.ParameterHistory.Parameter;
 import dev.weir.diff.numerics.PairSample;
 import dev.weir.diff.result.Assessment.Phase;
@@ -25,13 +27,13 @@ import org.jspecify.annotations.Nullable;
  */
 record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
   /** How much an update can magnify the relative error of its gradient or its state. */
-  private static final double GAIN = 3;
+  static final double GAIN = 3;
 
   /** Momentum may cancel the gradient in all of a few elements, so that none is typical. */
   private static final double FEW_ELEMENTS_GAIN = 30;
 
   /** The roundings of the update itself, in the format that the optimizer computes in. */
-  private static final double ROUNDINGS = 8;
+  static final double ROUNDINGS = 8;
 
   /** An element is informative if round-off explains at most this share of its update. */
   private static final double INFORMATIVE_SHARE = 0.5;
@@ -40,6 +42,14 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
   private static final double FAULT_SHARE = 0.2;
 
   private static final int FAULT_COUNT = 4;
+
+  /** Five Newton-Schulz steps magnify a small singular value about this much. */
+  private static final double PRECONDITIONER_GAIN = 500;
+
+  private static final double MAX_RESIZING = 0.4;
+
+  /** In place of a window's start, the sample that is spread over the tensor. */
+  private static final long SPREAD = -1;
 
   /** Judges a parameter's new value. Both runs must have its old one. */
   Judgement judge(TensorNode updated, Parameter expected, Parameter actual) throws IOException {
@@ -51,50 +61,63 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
       return Judgement.unexplained(
           Double.POSITIVE_INFINITY, 0, "only one run has a NaN or an infinity in it");
     }
-    return updated.hasElements() && before.hasElements()
-        ? judgeElements(updated, before, expected, actual)
-        : judgeSketches(updated, before, expected);
+    if (!updated.hasElements() || !before.hasElements()) {
+      return new SketchedUpdateRule(meter, propagation).judge(updated, before, expected);
+    }
+    Judgement sampled = judgeElements(updated, expected, actual, SPREAD);
+    Difference.ErrorMetrics metrics = updated.difference.outcome().metrics();
+    if (!sampled.isExplained() || updated.length() <= PairSample.WINDOW || updated.isTable() || metrics == null || metrics.worst() == null) {
+      return sampled;
+    }
+    // The sample may have missed the few rows of an embedding that were updated.
+    long worst = 0;
+    for (int axis = 0; axis < updated.shape().size(); axis++) {
+      worst = worst * updated.shape().get(axis) + metrics.worst().index().get(axis);
+    }
+    Judgement atWorst = judgeElements(updated, expected, actual, Math.min(worst, updated.length() - PairSample.WINDOW));
+    return atWorst.isExplained() ? sampled : atWorst;
   }
 
   /** The gradients that the optimizers saw, or null if they cannot be set side by side. */
   @Nullable PairSample appliedGradients(Parameter expected, Parameter actual) throws IOException {
+    return appliedGradients(expected, actual, SPREAD);
+  }
+
+  private @Nullable PairSample appliedGradients(Parameter expected, Parameter actual, long start) throws IOException {
     TensorNode one = expected.applied == null ? expected.gradient : expected.applied;
     TensorNode other = actual.applied == null ? actual.gradient : actual.applied;
     if (one == null || other == null) {
       return null;
     }
-    if (one == other) {
-      return one.hasElements() && one.hasEqualShapes() ? meter.sample(one) : null;
-    }
     if (!(one.entry(Side.EXPECTED).content() instanceof TensorEntry.Elements(StoredTensor first, _))
-        || !(other.entry(Side.ACTUAL).content()
-            instanceof TensorEntry.Elements(StoredTensor second, _))
+        || !(other.entry(Side.ACTUAL).content() instanceof TensorEntry.Elements(StoredTensor second, _))
+        || one.isTable()
         || !first.shape().equals(second.shape())
-        || !one.difference.inferences().equals(other.difference.inferences())) {
+        || first.length() <= start
+        || one.difference.inferences().contains(Inference.TRANSPOSED) != other.difference.inferences().contains(Inference.TRANSPOSED)) {
       return null;
     }
-    PairSample sample = PairSample.of(first, second);
-    double expectedScale = meter.scaleOf(one, Side.EXPECTED);
-    double actualScale = meter.scaleOf(other, Side.ACTUAL);
-    for (int i = 0; i < sample.length(); i++) {
-      sample.expected()[i] /= expectedScale;
-      sample.actual()[i] /= actualScale;
-    }
-    return sample;
+    return meter.unscale(start == SPREAD ? PairSample.of(first, second) : PairSample.window(first, second, start), one, other);
   }
 
-  private Judgement judgeElements(
-      TensorNode updated, TensorNode before, Parameter expected, Parameter actual)
+  private PairSample sample(TensorNode node, long start) throws IOException {
+    return start == SPREAD ? meter.sample(node) : meter.window(node, start);
+  }
+
+  private Judgement judgeElements(TensorNode updated, Parameter expected, Parameter actual, long start)
       throws IOException {
-    PairSample after = meter.sample(updated);
-    PairSample old = meter.sample(before);
+    PairSample after = sample(updated, start);
+    PairSample old = sample(Objects.requireNonNull(expected.value), start);
     var update =
         new PairSample(
             minus(after.expected(), old.expected()),
             minus(after.actual(), old.actual()),
             after.whole());
     ErrorProfile profile = ErrorProfile.of(update, updated.length());
-    double[] allowed = allowedErrors(updated, expected, actual, update, after, old);
+    if (updated.derivation().has(OperatorKind.PRODUCT)) {
+      return judgePreconditioned(updated, update, profile, expected);
+    }
+    double[] allowed = allowedErrors(updated, expected, actual, start, update, old);
     int[] informative =
         IntStream.range(0, update.length())
             .filter(
@@ -121,6 +144,21 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
     return profile.error() <= limit
         ? Judgement.explained(profile.error(), limit)
         : unexplained(profile, limit);
+  }
+
+  /**
+   * An optimizer that multiplies matrices, as Muon does, makes the gradient's weakest directions as
+   * strong as the rest. Round-off then changes the update's direction, but not its size.
+   */
+  private Judgement judgePreconditioned(TensorNode updated, PairSample update, ErrorProfile profile, Parameter expected) throws IOException {
+    double stored = profile.rms() == 0 ? 0 : 2 * updated.format().ulp(meter.profile(updated).rms()) / profile.rms();
+    double rounding = updated.format().coarser(updated.derivation().format()).unitRoundoff();
+    double limit = PRECONDITIONER_GAIN * (tensorError(expected, List.of()) + rounding) + stored;
+    double actualRms = ErrorProfile.of(new PairSample(update.actual(), update.actual(), false), update.length()).rms();
+    boolean resized = Math.abs(actualRms - profile.rms()) > (Math.min(limit, MAX_RESIZING) + stored) * profile.rms();
+    return profile.error() <= limit && !resized
+        ? Judgement.explained(profile.error(), Math.min(limit, 2))
+        : unexplained(profile, Math.min(limit, MAX_RESIZING));
   }
 
   private static Judgement unexplained(ErrorProfile update, double limit) {
@@ -151,24 +189,24 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
       TensorNode updated,
       Parameter expected,
       Parameter actual,
+      long start,
       PairSample update,
-      PairSample after,
       PairSample old)
       throws IOException {
     Derivation derivation = updated.derivation();
-    PairSample gradients = appliedGradients(expected, actual);
+    PairSample gradients = appliedGradients(expected, actual, start);
     var inputs = new ArrayList<PairSample>();
     boolean elementwise =
         derivation.traced()
-            && !derivation.has(OperatorKind.PRODUCT)
             && !derivation.has(OperatorKind.SUM);
     for (TensorNode state : expected.state.values()) {
-      if (state.hasElements() && state.hasEqualShapes() && state.length() == updated.length()) {
-        inputs.add(meter.sample(state));
+      if (state.hasElements() && state.hasEqualShapes() && state.length() == updated.length() && !state.isTable()) {
+        inputs.add(sample(state, start));
       } else if (state.length() > 1) {
         elementwise = false;
       }
     }
+    elementwise &= !inputs.removeIf(input -> input.length() != update.length());
     boolean stateKnown = !expected.state.isEmpty() || derivation.complete();
     if (gradients != null && gradients.length() == update.length()) {
       inputs.add(gradients);
@@ -190,7 +228,7 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
         relative += gain * relativeError(input.expected()[i], input.actual()[i]);
         relative += underflows(input, i, stored) ? 1 : 0;
       }
-      double size = Math.max(Math.abs(after.expected()[i]), Math.abs(old.expected()[i]));
+      double size = Math.abs(old.expected()[i]) + Math.abs(update.expected()[i]);
       // Momentum can cancel the gradient, so a small update is held to the size of a typical one.
       allowed[i] =
           relative
@@ -222,50 +260,6 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
       error = Math.max(error, ErrorProfile.of(input, input.length()).error());
     }
     return Math.max(error, parameter.state.isEmpty() ? propagation.levelBefore(Phase.UPDATE) : 0);
-  }
-
-  /** A share of the gradients as large as their relative error can change sign. */
-  private Judgement judgeSketches(TensorNode updated, TensorNode before, Parameter expected)
-      throws IOException {
-    Sketch one = updateOf(updated, before, Side.EXPECTED);
-    Sketch other = updateOf(updated, before, Side.ACTUAL);
-    if (one == null || other == null) {
-      double error = meter.profile(updated).error();
-      return error <= 2 * before.error() + ROUNDINGS * updated.format().unitRoundoff()
-          ? Judgement.explained(error, error)
-          : Judgement.doubtful(
-              error, before.error(), "it differs, and the statistics do not show its update");
-    }
-    double norm = Math.max(one.norm(), other.norm());
-    if (norm == 0) {
-      return Judgement.explained(0, 0);
-    }
-    double inherited =
-        expected.gradient == null
-            ? propagation.levelBefore(Phase.UPDATE)
-            : expected.gradient.error();
-    for (TensorNode state : expected.state.values()) {
-      inherited = Math.max(inherited, state.isComparable() ? meter.profile(state).error() : 0);
-    }
-    double stored = 4 * updated.format().unitRoundoff() * meter.profile(updated).norm() / norm;
-    double flips =
-        inherited == 0 ? 0 : GAIN * Math.sqrt(inherited) + 4 / Math.sqrt((double) updated.length());
-    double error = other.minus(one).norm() / norm;
-    double limit = stored + flips + ROUNDINGS * updated.format().unitRoundoff();
-    return error <= limit
-        ? Judgement.explained(error, limit)
-        : Judgement.unexplained(
-            error,
-            limit,
-            "its update has a relative error of about %s, and round-off explains up to %s"
-                .formatted(figure(error), figure(limit)));
-  }
-
-  private static @Nullable Sketch updateOf(TensorNode updated, TensorNode before, Side side)
-      throws IOException {
-    Sketch after = ErrorMeter.summaryOf(updated.entry(side)).sketch();
-    Sketch old = ErrorMeter.summaryOf(before.entry(side)).sketch();
-    return after == null || old == null ? null : after.minus(old);
   }
 
   private static double relativeError(double expected, double actual) {

@@ -1,5 +1,6 @@
 package dev.weir.diff.numerics;
 
+import java.util.stream.LongStream;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.TensorReader;
@@ -14,10 +15,11 @@ import java.io.IOException;
  */
 @SuppressWarnings("ArrayRecordComponent") // Samples are never compared.
 public record PairSample(double[] expected, double[] actual, boolean whole) {
-  private static final int RUNS = 4;
+  /** The most elements in a sample. */
+  public static final int WINDOW = 1 << 15;
 
-  /** Long enough to hold two rows of most activations. */
-  private static final int RUN_LENGTH = 8192;
+  /** So few that each holds two rows of most activations. */
+  private static final int RUNS = 4;
 
   /** Samples two tensors of one shape, or the rows that two tables have in common. */
   public static PairSample of(TensorEntry.Elements expected, TensorEntry.Elements actual)
@@ -31,11 +33,22 @@ public record PairSample(double[] expected, double[] actual, boolean whole) {
 
   /** Samples two tensors of one length. */
   public static PairSample of(StoredTensor expected, StoredTensor actual) throws IOException {
-    boolean whole = expected.length() <= RUNS * RUN_LENGTH;
+    long length = expected.length();
     // A compressed tensor can only be read from its start.
-    int runs = !whole && expected.isSeekable() && actual.isSeekable() ? RUNS : 1;
-    boolean complex = expected.type().isComplex() || actual.type().isComplex();
-    return new PairSample(read(expected, runs, complex), read(actual, runs, complex), whole);
+    if (length <= WINDOW || !expected.isSeekable() || !actual.isSeekable()) {
+      return window(expected, actual, 0);
+    }
+    long spacing = (length - WINDOW / RUNS) / (RUNS - 1);
+    long[] starts = LongStream.range(0, RUNS).map(run -> run * spacing).toArray();
+    return read(expected, actual, starts, WINDOW / RUNS);
+  }
+
+  /** The {@value #WINDOW} elements from a flat index on, or as many as are left. */
+  public static PairSample window(StoredTensor expected, StoredTensor actual, long start)
+      throws IOException {
+    long[] starts = {start};
+    int length = (int) Math.min(WINDOW, expected.length() - start);
+    return read(expected, actual, starts, length);
   }
 
   /** The number of values on each side. */
@@ -43,13 +56,20 @@ public record PairSample(double[] expected, double[] actual, boolean whole) {
     return expected.length;
   }
 
-  private static double[] read(StoredTensor tensor, int runs, boolean complex) throws IOException {
-    int count = (int) Math.min(tensor.length(), RUNS * RUN_LENGTH);
-    int runLength = count / runs;
-    double[] values = new double[complex ? 2 * count : count];
+  private static PairSample read(StoredTensor expected, StoredTensor actual, long[] starts, int runLength)
+      throws IOException {
+    boolean complex = expected.type().isComplex() || actual.type().isComplex();
+    return new PairSample(
+        read(expected, starts, runLength, complex),
+        read(actual, starts, runLength, complex),
+        runLength == expected.length());
+  }
+
+  private static double[] read(StoredTensor tensor, long[] starts, int runLength, boolean complex)
+      throws IOException {
+    double[] values = new double[starts.length * runLength * (complex ? 2 : 1)];
     int filled = 0;
-    for (int run = 0; run < runs; run++) {
-      long start = run * ((tensor.length() - runLength) / Math.max(1, runs - 1));
+    for (long start : starts) {
       try (var reader = new TensorReader(tensor, start, start + runLength)) {
         while (reader.advance()) {
           for (int i = 0; i < reader.block.length; i++) {
