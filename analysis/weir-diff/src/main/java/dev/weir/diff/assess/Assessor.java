@@ -32,7 +32,7 @@ public record Assessor(CompareOptions options, OrderedExecutor executor) {
       throws IOException {
     var settings = new RunSettings(expected.setup(), actual.setup(), setup);
     var meter = new ErrorMeter(settings);
-    var modules = new DataflowGraph(aligned, node -> node.role != TensorRole.OPERATOR);
+    var modules = new DataflowGraph(aligned, false);
     measureInParallel(modules, meter);
     boolean hasNoiseRun = options.noise() != null;
     new GraphJudge(meter, settings, expected.firstStep(), hasNoiseRun).judgeAll(modules);
@@ -40,7 +40,7 @@ public record Assessor(CompareOptions options, OrderedExecutor executor) {
 
     DataflowGraph all = modules;
     if (modules.nodes().stream().anyMatch(node -> node.role == TensorRole.OPERATOR)) {
-      all = new DataflowGraph(aligned, _ -> true);
+      all = new DataflowGraph(aligned, true);
       new GraphJudge(meter, settings, expected.firstStep(), hasNoiseRun).judgeAll(all);
       jump = new OperatorFinder(all).revise(jump);
     }
@@ -88,24 +88,24 @@ public record Assessor(CompareOptions options, OrderedExecutor executor) {
             .filter(node -> node.role != TensorRole.STATE)
             .filter(node -> node.difference.isPaired() || !options.common())
             .toList();
-    if (counted.stream().allMatch(node -> node.difference.verdict() == Verdict.IDENTICAL)) {
+    boolean byName = options.common() || counted.stream().allMatch(node -> node.role == TensorRole.OPERATOR || node.difference.inferences().isEmpty());
+    if (byName && counted.stream().allMatch(node -> node.difference.verdict() == Verdict.IDENTICAL)) {
       return new Assessment(Conclusion.IDENTICAL, "every tensor is equal", null, null, errors);
     }
     FloatFormat format =
         counted.stream()
             .map(node -> node.derivation().format().coarser(node.format()))
             .reduce(FloatFormat.EXACT, FloatFormat::coarser);
-    // A gradient that cancels, and Adam's update from it, have errors that say little.
     double[] levels =
         counted.stream()
-            .filter(node -> node.role != TensorRole.OPERATOR && !node.isIntegral())
+            .filter(node -> !node.isIntegral())
             .mapToDouble(TensorNode::error)
             .filter(error -> error > 0)
             .sorted()
             .toArray();
     String summary =
         levels.length == 0
-            ? "the tensors that can be compared are equal"
+            ? "the tensors that correspond have no error"
             : "the relative error is typically %s, and nowhere more than %s explains"
                 .formatted(Judgement.figure(levels[levels.length / 2]), format);
     return new Assessment(Conclusion.ROUND_OFF, summary, null, null, errors);

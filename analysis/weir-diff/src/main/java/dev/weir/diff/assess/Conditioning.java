@@ -76,7 +76,7 @@ record Conditioning(ErrorMeter meter) {
     for (TensorNode source : node.derivation().sources()) {
       if (source.error() > 0
           && Objects.equals(source.rows, node.rows)
-          && source.length() == node.length()
+          && source.length() == node.length() && source.isComplex() == node.isComplex()
           && node.length() >= FEW_ELEMENTS
           && !source.isIntegral()
           && Stream.of(source, node)

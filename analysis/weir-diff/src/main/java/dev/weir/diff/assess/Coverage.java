@@ -112,7 +112,7 @@ final class Coverage {
     boolean internal =
         !node.isIncomplete()
             && isOfCall(node)
-            && !isResult(node)
+            && (!isResult(node) || comparedRoles.contains(new RoleInScope(Scope.of(node), TensorRole.GRADIENT)))
             && withResults.contains(Scope.of(node));
     String reason = node.difference.outcome().reason();
     return internal

@@ -26,11 +26,11 @@ final class DataflowGraph {
 
   private final List<TensorNode> nodes = new ArrayList<>();
   private final Map<Key, TensorNode> byName = new HashMap<>();
-  private final Predicate<TensorNode> selected;
+  private final boolean comparesOperators;
 
-  /** Links the tensors, and bridges those that are not {@code selected}. */
-  DataflowGraph(List<Difference> aligned, Predicate<TensorNode> selected) {
-    this.selected = selected;
+  /** Links the tensors. Operators' results are either compared too, or all bridged. */
+  DataflowGraph(List<Difference> aligned, boolean comparesOperators) {
+    this.comparesOperators = comparesOperators;
     aligned.forEach(each -> nodes.add(new TensorNode(each, nodes.size())));
     for (Side side : Side.values()) {
       link(side);
@@ -42,11 +42,12 @@ final class DataflowGraph {
     return nodes;
   }
 
-  /** Whether the tensor is judged, and not bridged. */
+  /** Whether the tensor is judged, and not bridged. State only explains other tensors. */
   boolean isCompared(TensorNode node) {
+    boolean byRows = node.routed && !node.isIncomplete() && !node.isModelState() && node.role != TensorRole.UPDATED;
     return node.difference.isPaired()
-        && selected.test(node)
-        && (node.isComparable() || node.routed);
+        && node.role != TensorRole.STATE && (comparesOperators || node.role != TensorRole.OPERATOR)
+        && (node.isComparable() || byRows);
   }
 
   /** The dumped tensors that one run computed a tensor from, whether they are compared or not. */
@@ -119,7 +120,7 @@ final class DataflowGraph {
   /** A product that reads a tensor that was not dumped has, as a rule, read a layer's weight. */
   private static boolean spansUnseenLayers(TensorNode node, Lineage lineage) {
     return lineage.operators().contains("compiled_region")
-        || (lineage.external()
+        || (lineage.external() && lineage.modules().stream().anyMatch(Objects::nonNull)
             && node.role != TensorRole.OPERATOR
             && OperatorKind.PRODUCT.isAmong(lineage.operators()));
   }
@@ -135,7 +136,7 @@ final class DataflowGraph {
         own.format().coarser(FloatFormat.of(node.entry(side).numeric().type())),
         own.complete(),
         own.traced(),
-        own.distant(),
+        own.distant() || reshaped,
         reshaped ? node : own.reshaped());
   }
 

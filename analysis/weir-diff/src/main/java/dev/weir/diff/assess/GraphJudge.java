@@ -8,6 +8,7 @@ import java.util.Objects;
 
 /** Judges the tensors of one graph in execution order, each by the rule for its role. */
 final class GraphJudge {
+  private final ErrorMeter meter;
   private final ErrorPropagation propagation;
   private final ActivationJudge activations;
   private final ParameterJudge parameters;
@@ -15,6 +16,7 @@ final class GraphJudge {
   private final boolean hasNoiseRun;
 
   GraphJudge(ErrorMeter meter, RunSettings settings, int firstStep, boolean hasNoiseRun) {
+    this.meter = meter;
     this.hasNoiseRun = hasNoiseRun;
     propagation = new ErrorPropagation(meter, settings);
     activations = new ActivationJudge(meter, settings, propagation);
@@ -23,13 +25,13 @@ final class GraphJudge {
   }
 
   /**
-   * Gives a judgement to each tensor that is compared. An optimizer's state only explains others.
+   * Gives a judgement to each tensor that is compared.
    */
   void judgeAll(DataflowGraph graph) throws IOException {
+    boolean hasDrifted = graph.nodes().stream().anyMatch(StoredValueRule::isChangedMatrix);
     for (TensorNode node : graph.nodes()) {
-      if (graph.isCompared(node)
-          && !(node.role == TensorRole.STATE && node.phase == Phase.UPDATE)) {
-        Judgement judgement = judge(node);
+      if (graph.isCompared(node)) {
+        Judgement judgement = judge(node, hasDrifted);
         node.judgement =
             isWithinNoise(node, judgement)
                 ? Judgement.explained(judgement.error(), judgement.limit())
@@ -40,13 +42,13 @@ final class GraphJudge {
     }
   }
 
-  private Judgement judge(TensorNode node) throws IOException {
+  private Judgement judge(TensorNode node, boolean hasDrifted) throws IOException {
     Difference.Outcome outcome = node.difference.outcome();
     if (outcome.inconsistent()) {
       return Judgement.unexplained(Double.NaN, 0, Objects.requireNonNull(outcome.reason()));
     }
     if (node.step() == null) {
-      return storedValues.judge(node);
+      return storedValues.judgeInFile(node, hasDrifted);
     }
     if (node.isModelState()) {
       return parameters.judgeValue(node);
@@ -54,10 +56,13 @@ final class GraphJudge {
     return node.role == TensorRole.UPDATED ? parameters.judgeUpdate(node) : activations.judge(node);
   }
 
-  /** Whether a second good run is about as far from the first, which is better evidence. */
-  private boolean isWithinNoise(TensorNode node, Judgement judgement) {
+  /**
+   * Whether a second good run is about as far from the first, which is better evidence. A wrong
+   * update or factor can be within the usual tolerance, so that passing says nothing about those.
+   */
+  private boolean isWithinNoise(TensorNode node, Judgement judgement) throws IOException {
     return hasNoiseRun
         && node.difference.verdict().agrees()
-        && (node.role != TensorRole.UPDATED || !judgement.isUnexplained());
+        && !(judgement.isUnexplained() && (node.role == TensorRole.UPDATED || node.isModelState() || meter.profile(node).isScaled()));
   }
 }

@@ -110,14 +110,15 @@ final class GrowthRule {
   private @Nullable Judgement judgeIrregularity(
       TensorNode node, ErrorProfile profile, Inheritance inherited) throws IOException {
     double error = profile.error();
-    double maxDrift = 2 * (inherited.drift() + inherited.rounding()) + inherited.error() / 2;
+    double ofLoss = conditioning.lossRounding(node, latestLoss);
+    double maxDrift = (2 * (inherited.drift() + inherited.rounding()) + inherited.error() / 2) * conditioning.hiddenMagnification(node) + ofLoss;
     if (node.derivation().traced()
         && hasWrongFactor(node, profile)
         && Math.abs(profile.factor() - 1) > maxDrift) {
       return Judgement.unexplained(error, maxDrift, describeJump(profile, inherited, maxDrift));
     }
     double plain = Conditioning.SENSITIVE_GAIN * inherited.plateau();
-    if (node.phase == Phase.FORWARD
+    if ((node.phase == Phase.FORWARD || ofLoss > ALARMING)
         && profile.length() >= Conditioning.FEW_ELEMENTS
         && error > Math.max(ALARMING, NARROW_MARGIN * plain)
         && error > conditioning.observedMagnification(node) * inherited.plateau()) {

@@ -127,12 +127,13 @@ final class JumpFinder {
                 || jump.role == TensorRole.OUTPUT
                 || jump.role == TensorRole.OUTPUT_GRADIENT)
             && !Coverage.isResult(jump);
+    boolean folded = jump.isModelState() && jump.step() != null;
     List<TensorNode> results =
         judged.stream()
             .filter(
-                node -> node.index > jump.index && (Coverage.isResult(node) || node.isModelState()))
+                node -> node.index > jump.index && (Coverage.isResult(node) || (node.isModelState() && !folded)))
             .toList();
-    return internal
+    return (internal || folded)
         && Double.isFinite(jump.error())
         && results.stream().anyMatch(Coverage::isResult)
         && results.stream()
@@ -183,6 +184,12 @@ final class JumpFinder {
   }
 
   private @Nullable Objection saturation() {
+    List<TensorNode> gradients = judged.stream().filter(node -> node.role == TensorRole.GRADIENT && node.step() != null).toList();
+    if (2 * gradients.stream().filter(node -> node.error() > SATURATED).count() > gradients.size()) {
+      return Objection.unsure(
+          "the error never jumps, but round-off is as large as most gradients are, which could hide a fault",
+          "run both in a finer type, or compare only the earlier steps with --steps");
+    }
     return judged.stream()
         .filter(node -> node.role == TensorRole.OUTPUT && Coverage.isResult(node))
         .filter(node -> node.length() > 1 && !node.isIntegral() && node.error() > SATURATED)

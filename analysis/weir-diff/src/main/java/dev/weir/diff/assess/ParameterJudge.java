@@ -18,6 +18,9 @@ final class ParameterJudge {
   /** How much a running statistic, or clipping, can magnify the errors that it is computed from. */
   private static final double GAIN = 4;
 
+  /** An error of an update that no state which was not dumped is taken to explain. */
+  private static final double PLAINLY_WRONG = 0.1;
+
   /** A running mean smaller than this is taken to be of activations that cancel. */
   private static final double MIN_STATISTIC = 0.1;
 
@@ -70,6 +73,10 @@ final class ParameterJudge {
           Objects.equals(node.step(), firstStep) && expectedHistory.of(node).value == null;
       return initial ? storedValues.judgeInitial(node) : judgeAfterUnseenSteps(node);
     }
+    Judgement byHand = judgeHandWrittenUpdate(node, previous);
+    if (byHand != null) {
+      return byHand;
+    }
     ErrorProfile profile = meter.profile(node);
     double carried = meter.profile(previous).error();
     double limit = 2 * carried + ROUNDINGS * node.format().unitRoundoff();
@@ -92,11 +99,7 @@ final class ParameterJudge {
   Judgement judgeUpdate(TensorNode node) throws IOException {
     Parameter expected = expectedHistory.of(node);
     Parameter actual = actualHistory.of(node);
-    TensorNode before = expected.value;
-    if (before == null
-        || before != actual.value
-        || !before.isInStepOf(node)
-        || !before.hasEqualShapes() || before.isIncomplete() || !before.shape().equals(node.shape()) || node.isTable() || before.isComplex() != node.isComplex()) {
+    if (!isUpdateOfBoth(node) || !Objects.requireNonNull(expected.value).isInStepOf(node)) {
       return judgeAfterUnseenSteps(node);
     }
     Judgement applied = judgeAppliedGradient(node, expected, actual);
@@ -114,6 +117,28 @@ final class ParameterJudge {
               .formatted(figure(update.error())));
     }
     return update;
+  }
+
+  /** Finds a plainly wrong update that the program made itself. Its state is not known. */
+  private @Nullable Judgement judgeHandWrittenUpdate(TensorNode node, TensorNode previous) throws IOException {
+    Parameter expected = expectedHistory.of(node);
+    if (previous.role != TensorRole.PARAMETER || expected.gradient == null || !isUpdateOfBoth(node)) {
+      return null;
+    }
+    Judgement update = updates.judge(node, expected, actualHistory.of(node));
+    return update.isUnexplained() && update.error() > PLAINLY_WRONG ? update : null;
+  }
+
+  /** Whether both runs have the value from before, element for element. */
+  private boolean isUpdateOfBoth(TensorNode node) {
+    TensorNode before = expectedHistory.of(node).value;
+    return before != null
+        && before == actualHistory.of(node).value
+        && before.hasEqualShapes()
+        && before.isComparable()
+        && before.shape().equals(node.shape())
+        && before.isComplex() == node.isComplex()
+        && !node.isTable();
   }
 
   /** Training makes two correct runs drift apart, so only the steps themselves can show a fault. */

@@ -2,6 +2,7 @@ package dev.weir.diff.assess;
 
 import static dev.weir.diff.assess.Judgement.figure;
 
+import dev.weir.diff.Verdict;
 import dev.weir.diff.numerics.PairSample;
 import java.io.IOException;
 import java.util.Arrays;
@@ -45,6 +46,27 @@ record StoredValueRule(ErrorMeter meter) {
     }
     Judgement judged = judge(node);
     return judged.isExplained() ? Judgement.explained(error, limit) : judged;
+  }
+
+  /** Whether it is a weight matrix that differs by more than its type. */
+  static boolean isChangedMatrix(TensorNode node) {
+    return node.isModelState()
+        && node.shape().size() > 1
+        && node.difference.isPaired()
+        && node.difference.verdict() != Verdict.IDENTICAL
+        && node.entries().map(entry -> entry.numeric().type()).distinct().count() == 1;
+  }
+
+  /**
+   * Judges a tensor of a file. A bias is little more than the sum of its updates, so if training has
+   * made the matrices drift apart, only they can show whether round-off did that.
+   */
+  Judgement judgeInFile(TensorNode node, boolean matricesDrifted) throws IOException {
+    Judgement judgement = judge(node);
+    boolean isBias = node.isModelState() && node.shape().size() <= 1 && !node.isIntegral();
+    return matricesDrifted && isBias && judgement.isUnexplained() && Double.isFinite(judgement.error())
+        ? Judgement.doubtful(judgement.error(), judgement.limit(), judgement.reason())
+        : judgement;
   }
 
   /** Judges a tensor that may be the result of any computation, or of many updates. */

@@ -19,6 +19,7 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.weir.diff.result.Assessment;
+import dev.weir.dump.format.TensorRole;
 import dev.weir.tensor.DataType;
 import java.io.IOException;
 import java.util.Arrays;
@@ -119,6 +120,29 @@ class GrowthRuleTest {
     SimulatedRun withOwn = layers(FLOAT32, y -> y);
     withOwn.add("scores", DATA);
     assertEquals(UNSURE, assess(layers(FLOAT32, y -> y), withOwn).conclusion());
+  }
+
+  @Test
+  void labelsInAnotherFormAreNoFaultIfTheLossAgrees() throws IOException {
+    SimulatedRun expected = layers(FLOAT32, y -> y);
+    SimulatedRun actual = layers(FLOAT32, y -> y);
+    expected.add("loss.input.1", TensorRole.STATE, DATA, "");
+    actual.add("loss.input.1", TensorRole.STATE, NOISE, "");
+    assertEquals(IDENTICAL, assess(expected, actual).conclusion());
+  }
+
+  @Test
+  void aLongMaskIsJudgedBeyondItsSample() throws IOException {
+    assertEquals(FAULT, assess(longMask(0), longMask(-1e9)).conclusion());
+  }
+
+  private static SimulatedRun longMask(double odd) {
+    double[] mask = new double[1 << 18];
+    Arrays.setAll(mask, i -> i % 2 == 0 ? -1e9 : 1);
+    mask[(1 << 15) + 1] = odd;
+    var run = new SimulatedRun(FLOAT32, 1);
+    run.add("input", INPUT, mask, "triu");
+    return run;
   }
 
   private static UnaryOperator<double[]> noise(double size) {

@@ -6,6 +6,8 @@ import static dev.weir.diff.assess.SimulatedRun.gaussian;
 import static dev.weir.diff.result.Assessment.Conclusion.FAULT;
 import static dev.weir.diff.result.Assessment.Conclusion.ROUND_OFF;
 import static dev.weir.dump.format.TensorRole.GRADIENT;
+import static dev.weir.diff.result.Assessment.Conclusion.UNSURE;
+import static dev.weir.dump.format.TensorRole.LOSS;
 import static dev.weir.dump.format.TensorRole.PARAMETER;
 import static dev.weir.dump.format.TensorRole.UPDATED;
 import static dev.weir.tensor.DataType.BFLOAT16;
@@ -16,6 +18,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import dev.weir.diff.result.Assessment;
 import dev.weir.tensor.DataType;
 import java.io.IOException;
+import java.util.Arrays;
 import org.junit.jupiter.api.Test;
 
 class UpdateRuleTest {
@@ -56,6 +59,38 @@ class UpdateRuleTest {
     frozen.add("head.weight", PARAMETER, WEIGHTS, "");
     trained.add("head.weight.updated", UPDATED, GRADIENTS, "add", "head.weight");
     assertEquals("head.weight.updated", assess(trained, frozen).suspect().difference().name());
+  }
+
+  @Test
+  void aWrongUpdateOfOneRowOfALargeTableIsAFault() throws IOException {
+    assertEquals(FAULT, assess(table(1e-3), table(2e-3)).conclusion());
+  }
+
+  @Test
+  void anotherNumberOfBackwardPassesIsUnsure() throws IOException {
+    SimulatedRun whole = new SimulatedRun(FLOAT32, 1);
+    whole.add("loss", LOSS, WEIGHTS, "mean");
+    SimulatedRun accumulated = new SimulatedRun(FLOAT32, 1);
+    accumulated.add("loss", LOSS, NOISE, "mean");
+    accumulated.add("loss#2", LOSS, NOISE, "mean");
+    Assessment assessment = assess(whole, accumulated);
+    assertEquals(UNSURE, assessment.conclusion());
+    assertTrue(assessment.summary().contains("accumulation"), assessment.summary());
+  }
+
+  /** A table of which a step changes one row, far from where a sample would look. */
+  private static SimulatedRun table(double rate) {
+    var run = new SimulatedRun(FLOAT32, 1);
+    double[] weights = new double[1 << 18];
+    Arrays.setAll(weights, i -> WEIGHTS[i % WEIGHTS.length]);
+    double[] gradients = new double[weights.length];
+    Arrays.fill(gradients, 1 << 15, (1 << 15) + SimulatedRun.WIDTH, 1);
+    double[] updated = new double[weights.length];
+    Arrays.setAll(updated, i -> weights[i] - rate * gradients[i]);
+    run.add("table.weight", PARAMETER, weights, "");
+    run.add("table.weight.grad", GRADIENT, gradients, "embedding_dense_backward");
+    run.add("table.weight.updated", UPDATED, updated, "add", "table.weight", "table.weight.grad");
+    return run;
   }
 
   /** Adam's first step, which is the learning rate against the gradient's sign. */
