@@ -1,6 +1,5 @@
 package dev.weir.diff.assess;
 
-import org.jspecify.annotations.Nullable;
 import dev.weir.diff.Verdict;
 import dev.weir.diff.compare.CompareOptions;
 import dev.weir.diff.explain.Causes;
@@ -17,8 +16,7 @@ import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Decides whether round-off explains the differences between two runs. */
 public record Assessor(CompareOptions options, OrderedExecutor executor) {
@@ -57,7 +55,10 @@ public record Assessor(CompareOptions options, OrderedExecutor executor) {
   }
 
   private @Nullable Objection gravestObjection(
-      @Nullable Objection jump, DataflowGraph modules, RunSettings settings, List<UnreadInput> unread) {
+      @Nullable Objection jump,
+      DataflowGraph modules,
+      RunSettings settings,
+      List<UnreadInput> unread) {
     var objections = new ArrayList<>(new Coverage(modules).objections(unread, options.common()));
     if (jump != null) {
       objections.addFirst(jump);
@@ -88,8 +89,14 @@ public record Assessor(CompareOptions options, OrderedExecutor executor) {
             .filter(node -> node.role != TensorRole.STATE)
             .filter(node -> node.difference.isPaired() || !options.common())
             .toList();
-    boolean byName = options.common() || counted.stream().allMatch(node -> node.role == TensorRole.OPERATOR || node.difference.inferences().isEmpty());
-    if (byName && counted.stream().allMatch(node -> node.difference.verdict() == Verdict.IDENTICAL)) {
+    boolean byName =
+        options.common()
+            || counted.stream()
+                .allMatch(
+                    node ->
+                        node.role == TensorRole.OPERATOR || node.difference.inferences().isEmpty());
+    if (byName
+        && counted.stream().allMatch(node -> node.difference.verdict() == Verdict.IDENTICAL)) {
       return new Assessment(Conclusion.IDENTICAL, "every tensor is equal", null, null, errors);
     }
     FloatFormat format =

@@ -8,13 +8,13 @@ import static dev.weir.diff.assess.OperatorKind.NORMALIZATION;
 import static dev.weir.diff.assess.OperatorKind.PERIODIC;
 import static dev.weir.diff.assess.OperatorKind.RECURRENCE;
 
-import org.jspecify.annotations.Nullable;
 import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Estimates by how much a correct computation can magnify the relative error of its inputs. That
@@ -76,7 +76,8 @@ record Conditioning(ErrorMeter meter) {
     for (TensorNode source : node.derivation().sources()) {
       if (source.error() > 0
           && Objects.equals(source.rows, node.rows)
-          && source.length() == node.length() && source.isComplex() == node.isComplex()
+          && source.length() == node.length()
+          && source.isComplex() == node.isComplex()
           && node.length() >= FEW_ELEMENTS
           && !source.isIntegral()
           && Stream.of(source, node)
@@ -91,12 +92,18 @@ record Conditioning(ErrorMeter meter) {
 
   /**
    * The further factor that code may magnify by, without the dump showing whether it does. A loss
-   * that divides by a temperature, or compares all pairs in a batch, has logits that were not dumped.
+   * that divides by a temperature, or compares all pairs in a batch, has logits that were not
+   * dumped.
    */
   double hiddenMagnification(TensorNode node) {
     Derivation derivation = node.derivation();
-    boolean inLoss = derivation.sources().stream().noneMatch(each -> each.isModelState() || each.phase == Phase.BACKWARD);
-    if (!inLoss || !derivation.has(EXPONENTIAL) || derivation.has(ATTENTION) || !derivation.operators().contains("div")) {
+    boolean inLoss =
+        derivation.sources().stream()
+            .noneMatch(each -> each.isModelState() || each.phase == Phase.BACKWARD);
+    if (!inLoss
+        || !derivation.has(EXPONENTIAL)
+        || derivation.has(ATTENTION)
+        || !derivation.operators().contains("div")) {
       return 1;
     }
     return derivation.has(OperatorKind.PRODUCT) ? CONTRASTIVE_GAIN : TEMPERATURE_GAIN;
@@ -109,13 +116,16 @@ record Conditioning(ErrorMeter meter) {
   double lossRounding(TensorNode node, @Nullable TensorNode loss) throws IOException {
     Derivation derivation = node.derivation();
     boolean startsBackward =
-        node.phase == Phase.BACKWARD && derivation.sources().stream().noneMatch(each -> each.phase == Phase.BACKWARD);
+        node.phase == Phase.BACKWARD
+            && derivation.sources().stream().noneMatch(each -> each.phase == Phase.BACKWARD);
     TensorNode value = startsBackward ? loss : node.length() == 1 ? node : null;
     if (value == null || !derivation.has(EXPONENTIAL) || meter.profile(value).rms() == 0) {
       return 0;
     }
     double roundings = value.format().isReduced() ? 1 : LOGIT_SIZE;
-    return roundings * value.format().unitRoundoff() * Math.max(0, 1 / meter.profile(value).rms() - 1);
+    return roundings
+        * value.format().unitRoundoff()
+        * Math.max(0, 1 / meter.profile(value).rms() - 1);
   }
 
   /** The size of the argument of an exponential or a sine, whose absolute error is what counts. */

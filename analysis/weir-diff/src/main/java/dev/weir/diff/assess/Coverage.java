@@ -65,9 +65,7 @@ final class Coverage {
                   || node.role == TensorRole.OPERATOR
                   || node.role == TensorRole.STATE
               ? null
-              : node.difference.isPaired()
-                  ? toIncomparable(node)
-                  : toUnpaired(node, commonOnly);
+              : node.difference.isPaired() ? toIncomparable(node) : toUnpaired(node, commonOnly);
       if (objection != null) {
         objections.add(objection);
       }
@@ -112,7 +110,8 @@ final class Coverage {
     boolean internal =
         !node.isIncomplete()
             && isOfCall(node)
-            && (!isResult(node) || comparedRoles.contains(new RoleInScope(Scope.of(node), TensorRole.GRADIENT)))
+            && (!isResult(node)
+                || comparedRoles.contains(new RoleInScope(Scope.of(node), TensorRole.GRADIENT)))
             && withResults.contains(Scope.of(node));
     String reason = node.difference.outcome().reason();
     return internal
@@ -126,7 +125,8 @@ final class Coverage {
     if (!node.difference.inferences().isEmpty()) {
       return isResult(node) && !withResults.contains(scope)
           ? Objection.unsure(
-              "no result of step %d could be compared, since one run has a KV cache".formatted(node.step()),
+              "no result of step %d could be compared, since one run has a KV cache"
+                  .formatted(node.step()),
               "dump both runs without --dump-statistics")
           : null;
     }

@@ -13,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -44,9 +43,14 @@ final class DataflowGraph {
 
   /** Whether the tensor is judged, and not bridged. State only explains other tensors. */
   boolean isCompared(TensorNode node) {
-    boolean byRows = node.routed && !node.isIncomplete() && !node.isModelState() && node.role != TensorRole.UPDATED;
+    boolean byRows =
+        node.routed
+            && !node.isIncomplete()
+            && !node.isModelState()
+            && node.role != TensorRole.UPDATED;
     return node.difference.isPaired()
-        && node.role != TensorRole.STATE && (comparesOperators || node.role != TensorRole.OPERATOR)
+        && node.role != TensorRole.STATE
+        && (comparesOperators || node.role != TensorRole.OPERATOR)
         && (node.isComparable() || byRows);
   }
 
@@ -120,7 +124,8 @@ final class DataflowGraph {
   /** A product that reads a tensor that was not dumped has, as a rule, read a layer's weight. */
   private static boolean spansUnseenLayers(TensorNode node, Lineage lineage) {
     return lineage.operators().contains("compiled_region")
-        || (lineage.external() && lineage.modules().stream().anyMatch(Objects::nonNull)
+        || (lineage.external()
+            && lineage.modules().stream().anyMatch(Objects::nonNull)
             && node.role != TensorRole.OPERATOR
             && OperatorKind.PRODUCT.isAmong(lineage.operators()));
   }

@@ -1,7 +1,5 @@
 package dev.weir.diff.assess;
 
-import org.jspecify.annotations.Nullable;
-import dev.weir.tensor.data.StoredTensor;
 import dev.weir.diff.Verdict;
 import dev.weir.diff.numerics.PairSample;
 import dev.weir.diff.result.Assessment.Phase;
@@ -10,12 +8,14 @@ import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.TensorRole;
 import dev.weir.tensor.data.DifferenceEstimate;
 import dev.weir.tensor.data.Sketch;
+import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.Summary;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Measures the errors of tensors. It takes out each run's loss scale, and counts the values that a
@@ -64,7 +64,8 @@ final class ErrorMeter {
 
   /** The window from a flat index on, of a tensor that has its elements and is not a table. */
   PairSample window(TensorNode node, long start) throws IOException {
-    PairSample sample = PairSample.window(valuesOf(node, Side.EXPECTED), valuesOf(node, Side.ACTUAL), start);
+    PairSample sample =
+        PairSample.window(valuesOf(node, Side.EXPECTED), valuesOf(node, Side.ACTUAL), start);
     var _ = MaskValues.clear(node, unscale(sample, node, node));
     return sample;
   }
@@ -136,7 +137,10 @@ final class ErrorMeter {
     if (sample.whole()) {
       return profile;
     }
-    if (metrics == null || masked || node.rows != null || scaleOf(node, Side.EXPECTED) != scaleOf(node, Side.ACTUAL)) {
+    if (metrics == null
+        || masked
+        || node.rows != null
+        || scaleOf(node, Side.EXPECTED) != scaleOf(node, Side.ACTUAL)) {
       return node.isTable() ? profile : profile.withError(wholeError(node));
     }
     if (Double.isNaN(metrics.relativeL2())) {
@@ -150,7 +154,9 @@ final class ErrorMeter {
   private double wholeError(TensorNode node) throws IOException {
     double norm = 0;
     double errorNorm = 0;
-    for (long start = 0; start < valuesOf(node, Side.EXPECTED).length(); start += PairSample.WINDOW) {
+    for (long start = 0;
+        start < valuesOf(node, Side.EXPECTED).length();
+        start += PairSample.WINDOW) {
       PairSample window = window(node, start);
       ErrorProfile part = ErrorProfile.of(window, window.length());
       if (Double.isInfinite(part.error())) {
@@ -223,5 +229,4 @@ final class ErrorMeter {
         error == 0 ? 0 : 1,
         true);
   }
-
 }

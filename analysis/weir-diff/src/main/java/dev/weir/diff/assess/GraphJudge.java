@@ -1,6 +1,5 @@
 package dev.weir.diff.assess;
 
-import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.diff.result.Difference;
 import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
@@ -24,9 +23,7 @@ final class GraphJudge {
     storedValues = new StoredValueRule(meter);
   }
 
-  /**
-   * Gives a judgement to each tensor that is compared.
-   */
+  /** Gives a judgement to each tensor that is compared. */
   void judgeAll(DataflowGraph graph) throws IOException {
     boolean hasDrifted = graph.nodes().stream().anyMatch(StoredValueRule::isChangedMatrix);
     for (TensorNode node : graph.nodes()) {
@@ -63,6 +60,9 @@ final class GraphJudge {
   private boolean isWithinNoise(TensorNode node, Judgement judgement) throws IOException {
     return hasNoiseRun
         && node.difference.verdict().agrees()
-        && !(judgement.isUnexplained() && (node.role == TensorRole.UPDATED || node.isModelState() || meter.profile(node).isScaled()));
+        && !(judgement.isUnexplained()
+            && (node.role == TensorRole.UPDATED
+                || node.isModelState()
+                || meter.profile(node).isScaled()));
   }
 }

@@ -61,8 +61,8 @@ final class GrowthRule {
     double error = profile.error();
     double limit =
         conditioning.magnification(node)
-            * inherited.plateau()
-            * (profile.estimated() ? ESTIMATE_GAIN : 1)
+                * inherited.plateau()
+                * (profile.estimated() ? ESTIMATE_GAIN : 1)
             + conditioning.lossRounding(node, latestLoss);
     if (Double.isInfinite(error)) {
       return Judgement.unexplained(error, limit, "only one run has a NaN or an infinity in it");
@@ -111,7 +111,10 @@ final class GrowthRule {
       TensorNode node, ErrorProfile profile, Inheritance inherited) throws IOException {
     double error = profile.error();
     double ofLoss = conditioning.lossRounding(node, latestLoss);
-    double maxDrift = (2 * (inherited.drift() + inherited.rounding()) + inherited.error() / 2) * conditioning.hiddenMagnification(node) + ofLoss;
+    double maxDrift =
+        (2 * (inherited.drift() + inherited.rounding()) + inherited.error() / 2)
+                * conditioning.hiddenMagnification(node)
+            + ofLoss;
     if (node.derivation().traced()
         && hasWrongFactor(node, profile)
         && Math.abs(profile.factor() - 1) > maxDrift) {

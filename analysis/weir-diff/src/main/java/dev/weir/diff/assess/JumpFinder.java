@@ -14,7 +14,9 @@ final class JumpFinder {
   /** An error that is this much larger than that of every result has cancelled out again. */
   private static final double CANCELLED = 1000;
 
-  /** The same for the gradients that the optimizer sees, which a 16-bit type leaves further apart. */
+  /**
+   * The same for the gradients that the optimizer sees, which a 16-bit type leaves further apart.
+   */
   private static final double RESCALED = 10;
 
   /** Errors this large in forward leave no room to see a fault, however they came about. */
@@ -41,7 +43,11 @@ final class JumpFinder {
   /** Moves an objection to a gradient that only one run has, to where the other run detaches. */
   Objection traceMissingGradient(Objection objection) {
     TensorNode node = objection.node();
-    boolean missing = node != null && node.role == TensorRole.GRADIENT && !node.difference.isPaired() && objection.conclusion() == Conclusion.FAULT;
+    boolean missing =
+        node != null
+            && node.role == TensorRole.GRADIENT
+            && !node.difference.isPaired()
+            && objection.conclusion() == Conclusion.FAULT;
     return node != null && missing && gradientCut(node) != null ? fault(node) : objection;
   }
 
@@ -54,7 +60,8 @@ final class JumpFinder {
       return Objection.fault(
           Objects.requireNonNull(reshaped.difference.outcome().reason()),
           reshaped,
-          "`%s`, which is computed from it, has a relative error of %s".formatted(jump.name(), figure(jump.error())));
+          "`%s`, which is computed from it, has a relative error of %s"
+              .formatted(jump.name(), figure(jump.error())));
     }
     TensorNode cut = gradientCut(jump);
     if (cut != null) {
@@ -131,7 +138,9 @@ final class JumpFinder {
     List<TensorNode> results =
         judged.stream()
             .filter(
-                node -> node.index > jump.index && (Coverage.isResult(node) || (node.isModelState() && !folded)))
+                node ->
+                    node.index > jump.index
+                        && (Coverage.isResult(node) || (node.isModelState() && !folded)))
             .toList();
     return (internal || folded)
         && Double.isFinite(jump.error())
@@ -143,13 +152,22 @@ final class JumpFinder {
                         && (node.isModelState() || CANCELLED * node.error() < jump.error()));
   }
 
-  /** Whether the optimizers see the same gradients all the same, as when a loss is scaled by hand. */
+  /**
+   * Whether the optimizers see the same gradients all the same, as when a loss is scaled by hand.
+   */
   private boolean leavesGradientsAlone(TensorNode jump) {
-    List<TensorNode> updates = judged.stream().filter(node -> node.role == TensorRole.UPDATED && node.isInStepOf(jump)).toList();
+    List<TensorNode> updates =
+        judged.stream()
+            .filter(node -> node.role == TensorRole.UPDATED && node.isInStepOf(jump))
+            .toList();
     return (jump.role == TensorRole.LOSS || jump.phase == Phase.BACKWARD)
         && Double.isFinite(jump.error())
         && !updates.isEmpty()
-        && updates.stream().allMatch(node -> judgementOf(node).isExplained() && RESCALED * node.appliedGradientError < Math.min(1, jump.error()));
+        && updates.stream()
+            .allMatch(
+                node ->
+                    judgementOf(node).isExplained()
+                        && RESCALED * node.appliedGradientError < Math.min(1, jump.error()));
   }
 
   private static Objection cancelled(TensorNode jump) {
@@ -184,8 +202,12 @@ final class JumpFinder {
   }
 
   private @Nullable Objection saturation() {
-    List<TensorNode> gradients = judged.stream().filter(node -> node.role == TensorRole.GRADIENT && node.step() != null).toList();
-    if (2 * gradients.stream().filter(node -> node.error() > SATURATED).count() > gradients.size()) {
+    List<TensorNode> gradients =
+        judged.stream()
+            .filter(node -> node.role == TensorRole.GRADIENT && node.step() != null)
+            .toList();
+    if (2 * gradients.stream().filter(node -> node.error() > SATURATED).count()
+        > gradients.size()) {
       return Objection.unsure(
           "the error never jumps, but round-off is as large as most gradients are, which could hide a fault",
           "run both in a finer type, or compare only the earlier steps with --steps");

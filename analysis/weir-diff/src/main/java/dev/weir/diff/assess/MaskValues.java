@@ -32,7 +32,10 @@ final class MaskValues {
   }
 
   private static boolean mayBeMasked(TensorNode node) {
-    return node.step() != null && node.phase == Phase.FORWARD && node.length() > 1 && !node.isIntegral();
+    return node.step() != null
+        && node.phase == Phase.FORWARD
+        && node.length() > 1
+        && !node.isIntegral();
   }
 
   /** Minus infinity, a type's lowest value, or a negative power of ten from -10,000 on. */
@@ -41,6 +44,8 @@ final class MaskValues {
       return false;
     }
     double power = Math.pow(10, Math.rint(Math.log10(-value)));
-    return value < -1e30 || Math.abs(value / HALF_MAX + 1) < 0.01 || Math.abs(value / power + 1) < 0.01;
+    return value < -1e30
+        || Math.abs(value / HALF_MAX + 1) < 0.01
+        || Math.abs(value / power + 1) < 0.01;
   }
 }

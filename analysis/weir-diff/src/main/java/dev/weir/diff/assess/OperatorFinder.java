@@ -154,11 +154,14 @@ record OperatorFinder(DataflowGraph graph) {
   /** The tensors from which a compared tensor of a module, or a gradient, was computed. */
   private BitSet checkedByModules() {
     var checked = new BitSet();
-    boolean hasResults = graph.nodes().stream().anyMatch(node -> node.judgement != null && Coverage.isResult(node));
+    boolean hasResults =
+        graph.nodes().stream().anyMatch(node -> node.judgement != null && Coverage.isResult(node));
     for (TensorNode node : graph.nodes().reversed()) {
       // What a module or a backward pass computes and leaves unused does not matter.
       boolean internal = hasResults && (node.module != null || node.phase != Phase.FORWARD);
-      if (node.role == TensorRole.OPERATOR ? internal || checked.get(node.index) : node.judgement != null) {
+      if (node.role == TensorRole.OPERATOR
+          ? internal || checked.get(node.index)
+          : node.judgement != null) {
         checked.set(node.index);
         node.derivation().sources().forEach(source -> checked.set(source.index));
       }

@@ -120,9 +120,12 @@ final class ParameterJudge {
   }
 
   /** Finds a plainly wrong update that the program made itself. Its state is not known. */
-  private @Nullable Judgement judgeHandWrittenUpdate(TensorNode node, TensorNode previous) throws IOException {
+  private @Nullable Judgement judgeHandWrittenUpdate(TensorNode node, TensorNode previous)
+      throws IOException {
     Parameter expected = expectedHistory.of(node);
-    if (previous.role != TensorRole.PARAMETER || expected.gradient == null || !isUpdateOfBoth(node)) {
+    if (previous.role != TensorRole.PARAMETER
+        || expected.gradient == null
+        || !isUpdateOfBoth(node)) {
       return null;
     }
     Judgement update = updates.judge(node, expected, actualHistory.of(node));
@@ -153,8 +156,8 @@ final class ParameterJudge {
   }
 
   /** Finds a gradient that one run changed otherwise, between backward and the optimizer's step. */
-  private @Nullable Judgement judgeAppliedGradient(TensorNode updated, Parameter expected, Parameter actual)
-      throws IOException {
+  private @Nullable Judgement judgeAppliedGradient(
+      TensorNode updated, Parameter expected, Parameter actual) throws IOException {
     TensorNode gradient = expected.gradient;
     if (gradient == null || gradient.judgement == null) {
       return null;

@@ -14,7 +14,10 @@ import org.jspecify.annotations.Nullable;
 record PassMismatch(int start, Objection objection) {
   /** The first one, if there is any. */
   static @Nullable PassMismatch find(DataflowGraph graph, RunSettings settings) {
-    List<TensorNode> losses = graph.nodes().stream().filter(node -> node.role == TensorRole.LOSS && node.step() != null).toList();
+    List<TensorNode> losses =
+        graph.nodes().stream()
+            .filter(node -> node.role == TensorRole.LOSS && node.step() != null)
+            .toList();
     TensorNode paired = null;
     for (TensorNode loss : losses) {
       Side skipped = settings.sideThatSkipped(loss);
@@ -22,7 +25,8 @@ record PassMismatch(int start, Objection objection) {
         return new PassMismatch(
             loss.index,
             Objection.unsure(
-                "the `GradScaler` of %s skipped an update in step %d, so the runs train on other batches".formatted(skipped, loss.step()),
+                "the `GradScaler` of %s skipped an update in step %d, so the runs train on other batches"
+                    .formatted(skipped, loss.step()),
                 "give it a lower `init_scale`"));
       }
       if (loss.difference.isPaired()) {
@@ -31,7 +35,8 @@ record PassMismatch(int start, Objection objection) {
         return new PassMismatch(
             startOf(graph, paired),
             Objection.unsure(
-                "%s makes more backward passes in step %d, as gradient accumulation does".formatted(loss.isIn(Side.EXPECTED) ? Side.EXPECTED : Side.ACTUAL, loss.step()),
+                "%s makes more backward passes in step %d, as gradient accumulation does"
+                    .formatted(loss.isIn(Side.EXPECTED) ? Side.EXPECTED : Side.ACTUAL, loss.step()),
                 "compare only the weights, with --only '*.updated'"));
       }
     }

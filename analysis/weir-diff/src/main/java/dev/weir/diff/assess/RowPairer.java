@@ -1,6 +1,5 @@
 package dev.weir.diff.assess;
 
-import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
 import java.util.HashMap;
@@ -76,8 +75,7 @@ final class RowPairer {
     if (mask == null || !mask.hasElements() || !mayBePadded(node)) {
       return null;
     }
-    double[] flags =
-        mask.elements(Side.EXPECTED).values().toDoubleArray();
+    double[] flags = mask.elements(Side.EXPECTED).values().toDoubleArray();
     // PyTorch's own layers mark the padding, and other libraries mark the tokens.
     boolean marksPadding = mask.name().contains("padding");
     int[] kept =

@@ -1,7 +1,6 @@
 package dev.weir.diff.assess;
 
 import dev.weir.diff.result.Inference;
-import dev.weir.diff.set.TensorEntry;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.TensorReader;
 import java.io.IOException;

@@ -33,7 +33,9 @@ final class RunSettings {
     }
     long expectedSkips = skips(setupOf(node, Side.EXPECTED));
     long actualSkips = skips(setupOf(node, Side.ACTUAL));
-    return expectedSkips == actualSkips ? null : expectedSkips > actualSkips ? Side.EXPECTED : Side.ACTUAL;
+    return expectedSkips == actualSkips
+        ? null
+        : expectedSkips > actualSkips ? Side.EXPECTED : Side.ACTUAL;
   }
 
   /** The coarsest format that autocast or TF32 allows in the tensor's step. */

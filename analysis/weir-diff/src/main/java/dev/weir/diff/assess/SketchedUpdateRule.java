@@ -13,8 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** Judges an update from statistics. A sketch is linear, so two of them give that of the update. */
 record SketchedUpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
   /** A share of the gradients as large as their relative error can change sign. */
-  Judgement judge(TensorNode updated, TensorNode before, Parameter expected)
-      throws IOException {
+  Judgement judge(TensorNode updated, TensorNode before, Parameter expected) throws IOException {
     Sketch one = updateOf(updated, before, Side.EXPECTED);
     Sketch other = updateOf(updated, before, Side.ACTUAL);
     if (one == null || other == null) {

@@ -58,13 +58,16 @@ record StoredValueRule(ErrorMeter meter) {
   }
 
   /**
-   * Judges a tensor of a file. A bias is little more than the sum of its updates, so if training has
-   * made the matrices drift apart, only they can show whether round-off did that.
+   * Judges a tensor of a file. A bias is little more than the sum of its updates, so if training
+   * has made the matrices drift apart, only they can show whether round-off did that.
    */
   Judgement judgeInFile(TensorNode node, boolean matricesDrifted) throws IOException {
     Judgement judgement = judge(node);
     boolean isBias = node.isModelState() && node.shape().size() <= 1 && !node.isIntegral();
-    return matricesDrifted && isBias && judgement.isUnexplained() && Double.isFinite(judgement.error())
+    return matricesDrifted
+            && isBias
+            && judgement.isUnexplained()
+            && Double.isFinite(judgement.error())
         ? Judgement.doubtful(judgement.error(), judgement.limit(), judgement.reason())
         : judgement;
   }

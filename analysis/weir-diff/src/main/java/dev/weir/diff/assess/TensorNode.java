@@ -34,7 +34,9 @@ final class TensorNode {
   /** The coarsest format whose rounding has reached it. */
   FloatFormat upstreamFormat = FloatFormat.EXACT;
 
-  /** For an updated parameter, the error of the gradient that the optimizer saw, if that is known. */
+  /**
+   * For an updated parameter, the error of the gradient that the optimizer saw, if that is known.
+   */
   double appliedGradientError = Double.NaN;
 
   /** The rows that correspond in the two runs, if not all do. */
@@ -103,7 +105,9 @@ final class TensorNode {
 
   /** Whether its rows have keys, and so need not be in the same order in both runs. */
   boolean isTable() {
-    return entries().anyMatch(entry -> entry.content() instanceof TensorEntry.Elements all && all.keys() != null);
+    return entries()
+        .anyMatch(
+            entry -> entry.content() instanceof TensorEntry.Elements all && all.keys() != null);
   }
 
   /** Whether the two runs' values can be set side by side. A mask has many equivalent forms. */

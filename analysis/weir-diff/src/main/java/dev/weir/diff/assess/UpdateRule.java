@@ -2,13 +2,12 @@ package dev.weir.diff.assess;
 
 import static dev.weir.diff.assess.Judgement.figure;
 
-import dev.weir.diff.result.Inference;
-import dev.weir.diff.result.Difference;
 import dev.weir.diff.assess.ParameterHistory.Parameter;
 import dev.weir.diff.numerics.PairSample;
 import dev.weir.diff.result.Assessment.Phase;
+import dev.weir.diff.result.Difference;
+import dev.weir.diff.result.Inference;
 import dev.weir.diff.set.TensorEntry;
-import dev.weir.tensor.data.Sketch;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -66,7 +65,11 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
     }
     Judgement sampled = judgeElements(updated, expected, actual, SPREAD);
     Difference.ErrorMetrics metrics = updated.difference.outcome().metrics();
-    if (!sampled.isExplained() || updated.length() <= PairSample.WINDOW || updated.isTable() || metrics == null || metrics.worst() == null) {
+    if (!sampled.isExplained()
+        || updated.length() <= PairSample.WINDOW
+        || updated.isTable()
+        || metrics == null
+        || metrics.worst() == null) {
       return sampled;
     }
     // The sample may have missed the few rows of an embedding that were updated.
@@ -74,7 +77,9 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
     for (int axis = 0; axis < updated.shape().size(); axis++) {
       worst = worst * updated.shape().get(axis) + metrics.worst().index().get(axis);
     }
-    Judgement atWorst = judgeElements(updated, expected, actual, Math.min(worst, updated.length() - PairSample.WINDOW));
+    Judgement atWorst =
+        judgeElements(
+            updated, expected, actual, Math.min(worst, updated.length() - PairSample.WINDOW));
     return atWorst.isExplained() ? sampled : atWorst;
   }
 
@@ -83,29 +88,35 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
     return appliedGradients(expected, actual, SPREAD);
   }
 
-  private @Nullable PairSample appliedGradients(Parameter expected, Parameter actual, long start) throws IOException {
+  private @Nullable PairSample appliedGradients(Parameter expected, Parameter actual, long start)
+      throws IOException {
     TensorNode one = expected.applied == null ? expected.gradient : expected.applied;
     TensorNode other = actual.applied == null ? actual.gradient : actual.applied;
     if (one == null || other == null) {
       return null;
     }
     if (!(one.entry(Side.EXPECTED).content() instanceof TensorEntry.Elements(StoredTensor first, _))
-        || !(other.entry(Side.ACTUAL).content() instanceof TensorEntry.Elements(StoredTensor second, _))
+        || !(other.entry(Side.ACTUAL).content()
+            instanceof TensorEntry.Elements(StoredTensor second, _))
         || one.isTable()
         || !first.shape().equals(second.shape())
         || first.length() <= start
-        || one.difference.inferences().contains(Inference.TRANSPOSED) != other.difference.inferences().contains(Inference.TRANSPOSED)) {
+        || one.difference.inferences().contains(Inference.TRANSPOSED)
+            != other.difference.inferences().contains(Inference.TRANSPOSED)) {
       return null;
     }
-    return meter.unscale(start == SPREAD ? PairSample.of(first, second) : PairSample.window(first, second, start), one, other);
+    return meter.unscale(
+        start == SPREAD ? PairSample.of(first, second) : PairSample.window(first, second, start),
+        one,
+        other);
   }
 
   private PairSample sample(TensorNode node, long start) throws IOException {
     return start == SPREAD ? meter.sample(node) : meter.window(node, start);
   }
 
-  private Judgement judgeElements(TensorNode updated, Parameter expected, Parameter actual, long start)
-      throws IOException {
+  private Judgement judgeElements(
+      TensorNode updated, Parameter expected, Parameter actual, long start) throws IOException {
     PairSample after = sample(updated, start);
     PairSample old = sample(Objects.requireNonNull(expected.value), start);
     var update =
@@ -150,12 +161,21 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
    * An optimizer that multiplies matrices, as Muon does, makes the gradient's weakest directions as
    * strong as the rest. Round-off then changes the update's direction, but not its size.
    */
-  private Judgement judgePreconditioned(TensorNode updated, PairSample update, ErrorProfile profile, Parameter expected) throws IOException {
-    double stored = profile.rms() == 0 ? 0 : 2 * updated.format().ulp(meter.profile(updated).rms()) / profile.rms();
+  private Judgement judgePreconditioned(
+      TensorNode updated, PairSample update, ErrorProfile profile, Parameter expected)
+      throws IOException {
+    double stored =
+        profile.rms() == 0
+            ? 0
+            : 2 * updated.format().ulp(meter.profile(updated).rms()) / profile.rms();
     double rounding = updated.format().coarser(updated.derivation().format()).unitRoundoff();
     double limit = PRECONDITIONER_GAIN * (tensorError(expected, List.of()) + rounding) + stored;
-    double actualRms = ErrorProfile.of(new PairSample(update.actual(), update.actual(), false), update.length()).rms();
-    boolean resized = Math.abs(actualRms - profile.rms()) > (Math.min(limit, MAX_RESIZING) + stored) * profile.rms();
+    double actualRms =
+        ErrorProfile.of(new PairSample(update.actual(), update.actual(), false), update.length())
+            .rms();
+    boolean resized =
+        Math.abs(actualRms - profile.rms())
+            > (Math.min(limit, MAX_RESIZING) + stored) * profile.rms();
     return profile.error() <= limit && !resized
         ? Judgement.explained(profile.error(), Math.min(limit, 2))
         : unexplained(profile, Math.min(limit, MAX_RESIZING));
@@ -196,11 +216,12 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
     Derivation derivation = updated.derivation();
     PairSample gradients = appliedGradients(expected, actual, start);
     var inputs = new ArrayList<PairSample>();
-    boolean elementwise =
-        derivation.traced()
-            && !derivation.has(OperatorKind.SUM);
+    boolean elementwise = derivation.traced() && !derivation.has(OperatorKind.SUM);
     for (TensorNode state : expected.state.values()) {
-      if (state.hasElements() && state.hasEqualShapes() && state.length() == updated.length() && !state.isTable()) {
+      if (state.hasElements()
+          && state.hasEqualShapes()
+          && state.length() == updated.length()
+          && !state.isTable()) {
         inputs.add(sample(state, start));
       } else if (state.length() > 1) {
         elementwise = false;

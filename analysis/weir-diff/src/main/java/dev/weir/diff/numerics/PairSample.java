@@ -1,10 +1,10 @@
 package dev.weir.diff.numerics;
 
-import java.util.stream.LongStream;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.TensorReader;
 import java.io.IOException;
+import java.util.stream.LongStream;
 
 /**
  * Corresponding elements of two tensors: all of them, or runs that are spread evenly over a long
@@ -56,8 +56,8 @@ public record PairSample(double[] expected, double[] actual, boolean whole) {
     return expected.length;
   }
 
-  private static PairSample read(StoredTensor expected, StoredTensor actual, long[] starts, int runLength)
-      throws IOException {
+  private static PairSample read(
+      StoredTensor expected, StoredTensor actual, long[] starts, int runLength) throws IOException {
     boolean complex = expected.type().isComplex() || actual.type().isComplex();
     return new PairSample(
         read(expected, starts, runLength, complex),
