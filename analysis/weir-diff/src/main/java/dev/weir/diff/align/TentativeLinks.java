@@ -91,7 +91,9 @@ final class TentativeLinks {
   }
 
   private static double epsilonOf(TensorEntry entry, @Nullable Link link) {
-    return link == null ? 0 : Math.max(epsilonOf(entry), epsilonOf(link.expected()));
+    return link == null || !StepPair.hasPlainValues(link.expected())
+        ? 0
+        : Math.max(epsilonOf(entry), epsilonOf(link.expected()));
   }
 
   private static double epsilonOf(TensorEntry entry) {

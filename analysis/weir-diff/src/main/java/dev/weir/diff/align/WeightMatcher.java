@@ -92,8 +92,9 @@ final class WeightMatcher {
     if (named == null) {
       return true;
     }
-    return isMatrixParameter(named.expected())
+    return StepPair.hasPlainValues(named.expected())
         && StepPair.hasPlainValues(named.actual())
+        && isMatrixParameter(named.expected())
         && (!named.hasEqualShapes() || !haveOneClass(named));
   }
 
