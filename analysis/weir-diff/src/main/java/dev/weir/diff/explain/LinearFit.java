@@ -94,6 +94,11 @@ final class LinearFit {
     return fromElements && residual < fraction * fraction * squaredError;
   }
 
+  /** Whether the tensors' norms are known to be further apart than a fraction of either. */
+  boolean normsDiffer(double fraction) {
+    return fromElements && Math.abs(Math.sqrt(squaresOfY / squaresOfX) - 1) > fraction;
+  }
+
   /** Whether only {@code x} is all zeros. */
   boolean isOnlyXZero() {
     return squaresOfX == 0 && squaresOfY > 0;

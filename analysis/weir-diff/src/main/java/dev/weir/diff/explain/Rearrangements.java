@@ -15,7 +15,7 @@ import java.util.OptionalInt;
  */
 record Rearrangements(StoredTensor expected, StoredTensor actual, double leftover) {
   /** Each axis takes a pass over both tensors, so a larger search would take too long. */
-  private static final long MAX_ELEMENTS = 1L << 28;
+  private static final long MAX_ELEMENTS = 1L << 26;
 
   private static final int MAX_AXES = 6;
   private static final int MIN_SHIFTED_SLICES = 4;

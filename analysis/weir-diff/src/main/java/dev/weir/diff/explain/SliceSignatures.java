@@ -16,8 +16,11 @@ import java.util.Optional;
  * Memory grows with the length of the axis, and not with the size of the tensor.
  */
 final class SliceSignatures {
-  /** The longest axis. Its signatures take 32 MiB. */
-  static final int MAX_SLICES = 1 << 19;
+  /** The longest axis. Matching takes about 256 bytes a slice, and may use a quarter of the heap. */
+  private static final long MAX_SLICES = Math.min(1 << 19, Runtime.getRuntime().maxMemory() / 1024);
+
+  /** The squared distances between larger sums could overflow. */
+  private static final double MAX_SUM = 1e140;
 
   /** Each projection takes its weight from one byte of a hash. */
   private static final int PROJECTIONS = Long.BYTES;
@@ -28,7 +31,7 @@ final class SliceSignatures {
     this.sums = sums;
   }
 
-  /** Empty if the axis has one slice or too many, or if an element is not finite. */
+  /** Empty if the axis has one slice or too many, or if an element is not finite or is huge. */
   static Optional<SliceSignatures> of(StoredTensor tensor, int axis) throws IOException {
     List<Long> shape = tensor.shape();
     long slices = shape.get(axis);
@@ -54,7 +57,7 @@ final class SliceSignatures {
         }
       }
     }
-    boolean usable = Arrays.stream(sums).allMatch(sum -> Double.isFinite(sum * sum));
+    boolean usable = Arrays.stream(sums).allMatch(sum -> Math.abs(sum) <= MAX_SUM);
     return usable ? Optional.of(new SliceSignatures(sums)) : Optional.empty();
   }
 

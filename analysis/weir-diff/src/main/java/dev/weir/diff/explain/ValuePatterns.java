@@ -45,7 +45,9 @@ final class ValuePatterns {
         && actual instanceof TensorEntry.Elements theirs) {
       found = new Rearrangements(own.values(), theirs.values(), integers ? 0 : LEFTOVER).find();
     }
-    if (found.isEmpty() && !integers && hasSameValues(expected, actual)) {
+    // The statistics take another pass over both tensors.
+    boolean otherValues = fit.filter(each -> each.normsDiffer(EXACT)).isPresent();
+    if (found.isEmpty() && !integers && !otherValues && hasSameValues(expected, actual)) {
       return Optional.of(new ValuePattern(Kind.REARRANGED, "has the same values in another order"));
     }
     return found;

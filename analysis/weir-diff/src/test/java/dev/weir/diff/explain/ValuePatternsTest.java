@@ -112,6 +112,14 @@ class ValuePatternsTest {
         .isEmpty();
   }
 
+  @Test
+  void valuesWhoseSquaredDistancesOverflowShowNoRearrangement() throws IOException {
+    double[] other = random.doubles(N * N).map(value -> value - 0.5).toArray();
+
+    assertThat(pattern(floats(i -> 3e151 * x[i], N, N), floats(i -> 3e151 * other[i], N, N)))
+        .isEmpty();
+  }
+
   private double at(int row, int column) {
     return x[row * N + column];
   }
