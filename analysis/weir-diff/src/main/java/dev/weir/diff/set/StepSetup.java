@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +17,8 @@ import org.jspecify.annotations.Nullable;
  * @param lossScales the {@code GradScaler}'s scale in each backward pass
  * @param modules by path
  * @param parameters by name, in the order of the optimizers' groups
+ * @param coarsestPrecision the coarsest type in which the settings let float32 tensors be computed:
+ *     {@code bfloat16}, {@code float16} or {@code tfloat32}. Empty if they allow no such type
  */
 public record StepSetup(
     Map<String, SetupValue> versions,
@@ -23,7 +26,10 @@ public record StepSetup(
     Map<String, SetupValue> randomStates,
     List<Double> lossScales,
     Map<String, ModuleSetup> modules,
-    Map<String, ParameterSetup> parameters) {
+    Map<String, ParameterSetup> parameters,
+    Optional<String> coarsestPrecision) {
+  private static final Pattern CUDNN_CLASS = Pattern.compile("Conv|RNN|LSTM|GRU");
+
   /** The set-up of a step whose dump has none. */
   public static final StepSetup UNKNOWN =
       new StepSetup(Map.of(), Map.of(), Map.of(), List.of(), Map.of(), Map.of());
@@ -100,6 +106,24 @@ public record StepSetup(
     }
   }
 
+  /** Works out the coarsest precision once, since it is asked for at every tensor. */
+  public StepSetup(
+      Map<String, SetupValue> versions,
+      Map<String, SetupValue> settings,
+      Map<String, SetupValue> randomStates,
+      List<Double> lossScales,
+      Map<String, ModuleSetup> modules,
+      Map<String, ParameterSetup> parameters) {
+    this(
+        versions,
+        settings,
+        randomStates,
+        lossScales,
+        modules,
+        parameters,
+        coarsestPrecision(settings, modules));
+  }
+
   /** Whether the dump describes the step at all. */
   public boolean isKnown() {
     return !versions.isEmpty();
@@ -115,17 +139,8 @@ public record StepSetup(
     return Optional.ofNullable(parameters.get(parameter)).map(ParameterSetup::group);
   }
 
-  /** The optimizer's state for a parameter before the step. */
-  public OptimizerState stateOf(String parameter) {
-    ParameterSetup known = parameters.get(parameter);
-    return known == null ? OptimizerState.EMPTY : known.state();
-  }
-
-  /**
-   * The coarsest type in which the settings let float32 tensors be computed: {@code bfloat16},
-   * {@code float16} or {@code tfloat32}. Empty if they allow no such type.
-   */
-  public Optional<String> coarsestPrecision() {
+  private static Optional<String> coarsestPrecision(
+      Map<String, SetupValue> settings, Map<String, ModuleSetup> modules) {
     var allowed = Stream.<String>builder();
     for (String name : List.of("autocast", "float32_matmul")) {
       settings.getOrDefault(name, new SetupValue(null)).items().stream()
@@ -133,8 +148,7 @@ public record StepSetup(
           .forEach(allowed);
     }
     // cuDNN uses TF32 by default, which says nothing about a model that does not call cuDNN.
-    if (modules.values().stream()
-        .anyMatch(module -> module.className().matches(".*(Conv|RNN|LSTM|GRU).*"))) {
+    if (modules.values().stream().map(ModuleSetup::className).anyMatch(CUDNN_CLASS.asPredicate())) {
       allowed.add(String.valueOf(settings.get("float32_convolution")));
     }
     List<String> types = allowed.build().toList();
