@@ -6,14 +6,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** What one process dumped in one step, in each of two runs. */
 public final class StepPair {
-  private static final Pattern PROCESS_PREFIX = Pattern.compile("process[0-9]+/");
-
   /** A step and a rank, as far as they must be equal for two tensors to be paired. */
   public record Scope(@Nullable Integer step, @Nullable Integer rank) {}
 
@@ -58,8 +54,7 @@ public final class StepPair {
     for (TensorEntry entry : entries) {
       if (hasPlainValues(entry)) {
         Scope scope = scopeOf.apply(entry);
-        Matcher prefix = PROCESS_PREFIX.matcher(entry.name());
-        var dumper = new Dumper(scope.rank, prefix.lookingAt() ? prefix.group() : "");
+        var dumper = new Dumper(scope.rank, entry.processPrefix());
         steps.computeIfAbsent(new Key(scope.step, dumper), _ -> new ArrayList<>()).add(entry);
       }
     }

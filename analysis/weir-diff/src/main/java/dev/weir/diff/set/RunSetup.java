@@ -1,13 +1,9 @@
 package dev.weir.diff.set;
 
 import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** The set-up of each dumped step of a run. */
 public record RunSetup(Map<Key, StepSetup> steps) {
-  private static final Pattern PROCESS_PREFIX = Pattern.compile("process[0-9]+/");
-
   /**
    * One step of one process.
    *
@@ -35,8 +31,7 @@ public record RunSetup(Map<Key, StepSetup> steps) {
     if (step == null || steps.isEmpty()) {
       return StepSetup.UNKNOWN;
     }
-    Matcher process = PROCESS_PREFIX.matcher(entry.name());
-    var key = new Key(step, rank == null ? 0 : rank, process.lookingAt() ? process.group() : "");
+    var key = new Key(step, rank == null ? 0 : rank, entry.processPrefix());
     return steps.getOrDefault(key, StepSetup.UNKNOWN);
   }
 }

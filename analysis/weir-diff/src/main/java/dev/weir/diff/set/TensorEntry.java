@@ -14,6 +14,8 @@ import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.LongConsumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,6 +31,8 @@ public record TensorEntry(
     Content content,
     Provenance provenance,
     @Nullable Shard shard) {
+  private static final Pattern PROCESS_PREFIX = Pattern.compile("process[0-9]+/");
+
   /** Execution order. */
   public static final Comparator<TensorEntry> ORDER =
       Comparator.comparing(TensorEntry::position, RunPosition.ORDER);
@@ -146,6 +150,12 @@ public record TensorEntry(
   /** Its name, and its alias if it has one. */
   public List<String> names() {
     return alias == null ? List.of(name) : List.of(name, alias);
+  }
+
+  /** The start of its name that tells which of a rank's processes dumped it; empty for the first. */
+  public String processPrefix() {
+    Matcher prefix = PROCESS_PREFIX.matcher(name);
+    return prefix.lookingAt() ? prefix.group() : "";
   }
 
   /** The content, which must be {@link Numeric}. */

@@ -10,13 +10,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param norm an estimate of the L2 norm of their difference
  * @param lowerBound that norm is at least this, apart from the rounding of the statistics
- * @param innerProduct an estimate of their inner product, which is the more exact the closer they
- *     are
  * @param samples how many signed sums {@code norm} rests on. With the 16 of a {@link Sketch}, it is
  *     within a factor of 2 in 999 cases of 1,000. With the probe alone, it is 10 times too small in
  *     1 case of 12. With none, it is the lower bound
  */
-public record DifferenceEstimate(double norm, double lowerBound, double innerProduct, int samples) {
+public record DifferenceEstimate(double norm, double lowerBound, int samples) {
   /**
    * Compares the statistics of two tensors that have {@code length} elements each.
    *
@@ -37,7 +35,7 @@ public record DifferenceEstimate(double norm, double lowerBound, double innerPro
         && first.checksum().equals(second.checksum())
         && lowerBound(first, second, length) <= 1e-12 * firstNorm) {
       // Equal elements, added up in another order, give sums that differ in their last bits.
-      return Optional.of(new DifferenceEstimate(0, 0, firstNorm * secondNorm, Sketch.SIZE));
+      return Optional.of(new DifferenceEstimate(0, 0, Sketch.SIZE));
     }
     double lowerBound =
         Math.max(Math.abs(firstNorm - secondNorm), lowerBound(first, second, length));
@@ -55,8 +53,7 @@ public record DifferenceEstimate(double norm, double lowerBound, double innerPro
       samples = 0;
     }
     double norm = Math.max(lowerBound, Math.min(sampled, firstNorm + secondNorm));
-    double innerProduct = (firstNorm * firstNorm + secondNorm * secondNorm - norm * norm) / 2;
-    return Optional.of(new DifferenceEstimate(norm, lowerBound, innerProduct, samples));
+    return Optional.of(new DifferenceEstimate(norm, lowerBound, samples));
   }
 
   /** Some element differs by as much as an extremum does, and the mean difference by the sum's. */

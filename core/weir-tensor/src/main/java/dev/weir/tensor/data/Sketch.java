@@ -29,14 +29,11 @@ public final class Sketch {
     return Arrays.stream(sums).boxed().toList();
   }
 
-  /** The sketch of the sum of two tensors of the same shape. */
-  public Sketch plus(Sketch other) {
-    return plus(1, other);
-  }
-
   /** The sketch of the difference of two tensors of the same shape. */
   public Sketch minus(Sketch other) {
-    return plus(-1, other);
+    var result = new double[SIZE];
+    Arrays.setAll(result, i -> sums[i] - other.sums[i]);
+    return new Sketch(result);
   }
 
   /** The sketch of a multiple of the tensor. */
@@ -52,18 +49,6 @@ public final class Sketch {
     return Arrays.stream(sums).reduce(0, Math::hypot) / Math.sqrt(SIZE);
   }
 
-  /**
-   * Estimates the inner product of two tensors. The standard deviation is a quarter to a third of
-   * the product of their norms.
-   */
-  public double dot(Sketch other) {
-    double total = 0;
-    for (int i = 0; i < SIZE; i++) {
-      total += sums[i] * other.sums[i];
-    }
-    return total / SIZE;
-  }
-
   @Override
   public boolean equals(Object other) {
     return other instanceof Sketch sketch && Arrays.equals(sums, sketch.sums);
@@ -77,11 +62,5 @@ public final class Sketch {
   @Override
   public String toString() {
     return Arrays.toString(sums);
-  }
-
-  private Sketch plus(double factor, Sketch other) {
-    var result = new double[SIZE];
-    Arrays.setAll(result, i -> sums[i] + factor * other.sums[i]);
-    return new Sketch(result);
   }
 }

@@ -9,7 +9,6 @@ import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
-import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -86,10 +85,6 @@ class DifferenceEstimateTest {
     DifferenceEstimate estimate = estimate(summarize(first), summarize(second), first.length);
 
     assertThat(estimate.norm()).isCloseTo(0.25, withinPercentage(1e-6));
-    assertThat(estimate.innerProduct())
-        .isCloseTo(
-            IntStream.range(0, first.length).mapToDouble(i -> (double) first[i] * second[i]).sum(),
-            withinPercentage(1e-6));
   }
 
   @Test
