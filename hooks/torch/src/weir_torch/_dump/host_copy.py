@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 from collections.abc import Iterator
 
 import torch
@@ -44,7 +45,12 @@ def has_values(tensor: torch.Tensor) -> bool:
 
 
 def type_name(tensor: torch.Tensor) -> str:
-    return str(tensor.dtype).removeprefix("torch.")
+    return _name_of(tensor.dtype)
+
+
+@functools.cache
+def _name_of(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 def to_strided(tensor: torch.Tensor) -> torch.Tensor:
@@ -61,7 +67,8 @@ def to_strided(tensor: torch.Tensor) -> torch.Tensor:
     functorch = torch._C._functorch
     if functorch.is_functorch_wrapped_tensor(tensor) or functorch.is_legacy_batchedtensor(tensor):
         raise IntermediateTensorError("it is inside a torch.func transform")
-    prepare_device_read(tensor.device)
+    if not tensor.is_cpu:
+        prepare_device_read(tensor.device)
     if tensor.is_nested:
         return tensor.to_padded_tensor(0.0)
     if tensor.layout is not torch.strided:
@@ -109,7 +116,10 @@ def host_chunks(tensor: torch.Tensor) -> Iterator[torch.Tensor]:
     count = tensor.numel()
     if count <= _CHUNK_ELEMENTS:
         if count:
-            yield tensor.resolve_conj().resolve_neg().cpu().contiguous().view(-1)
+            if tensor.is_conj() or tensor.is_neg():
+                tensor = tensor.resolve_conj().resolve_neg()
+            on_host = (tensor if tensor.is_cpu else tensor.cpu()).contiguous()
+            yield on_host if on_host.dim() == 1 else on_host.view(-1)
     elif tensor.is_contiguous() or tensor.dim() == 1:
         for part in (tensor if tensor.dim() == 1 else tensor.view(-1)).split(_CHUNK_ELEMENTS):
             yield from host_chunks(part)
@@ -121,7 +131,7 @@ def host_chunks(tensor: torch.Tensor) -> Iterator[torch.Tensor]:
 
 def bytes_of(chunk: torch.Tensor) -> memoryview:
     """A view of a chunk's bytes, which is valid only while the chunk is alive."""
-    size = chunk.numel() * chunk.element_size()
+    size = chunk.nbytes
     return memoryview(_memoryview_at(byte_ranges.data_ptr(chunk), size, _READ_ONLY))
 
 

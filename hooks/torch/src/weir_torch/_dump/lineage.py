@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, reduce
+from itertools import chain
 from typing import NamedTuple
 
 from weir_torch._numerics.float_types import coarser
@@ -87,13 +88,13 @@ def merge(lineages: Sequence[Lineage]) -> Lineage:
     if not lineages:
         return CONSTANT
     sources, operators, precisions, modules, external, partial = zip(*lineages, strict=True)
-    merged = tuple(dict.fromkeys([source for each in sources for source in each]))
+    merged = tuple(dict.fromkeys(chain.from_iterable(sources)))
     is_cut = len(merged) > _MAX_SOURCES
     return Lineage(
         _cut(sources) if is_cut else merged,
-        tuple(dict.fromkeys([name for each in operators for name in each])),
+        tuple(dict.fromkeys(chain.from_iterable(operators))),
         reduce(coarser, precisions),
-        _by_module(work for each in modules for work in each),
+        _by_module(chain.from_iterable(modules)) if any(modules) else (),
         True in external,
         is_cut or True in partial,
     )

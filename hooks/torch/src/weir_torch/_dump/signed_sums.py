@@ -27,15 +27,17 @@ class SignedSums:
         self._cells: torch.Tensor | None = None
 
     def add(self, doubles: torch.Tensor) -> None:
-        """Adds the next elements, which must be finite, and overwrites them."""
+        """Adds the next elements, which must be finite and contiguous, and overwrites them."""
         first, count = self._count, doubles.numel()
         self._count += count
         doubles.mul_(self._signs.between(first, first + count))
-        rest = count % _CELLS
-        rows = doubles[: count - rest] if rest else doubles
-        cells = rows.view(count // _CELLS, _CELLS).sum(0)
-        if rest:
-            cells[:rest].add_(doubles[count - rest :])
+        rows, rest = divmod(count, _CELLS)
+        if rows:
+            cells = doubles.as_strided((rows, _CELLS), (_CELLS, 1)).sum(0)
+            if rest:
+                cells[:rest].add_(doubles[count - rest :])
+        else:
+            cells = torch.constant_pad_nd(doubles, (0, _CELLS - count))
         if first % _CELLS:
             cells = cells.roll(first % _CELLS)
         self._cells = cells if self._cells is None else self._cells.add_(cells)

@@ -16,10 +16,7 @@ class Snapshot:
     """A tensor's values, which the scheduler copies to the host once they have been computed."""
 
     def __init__(self, tensor: torch.Tensor) -> None:
-        self.values = tensor
         self._request: _shake.SnapshotRequest | None = None
-        if not _shake.ACTIVE:
-            return
         if not tensor.numel() or not (tensor.is_cuda or tensor.is_pinned()):
             self.values = tensor.to("cpu", non_blocking=True, copy=True)
             return
@@ -38,7 +35,7 @@ class Snapshot:
 
 
 class Backlog:
-    """Runs a dump's writes in order, each once its snapshot is taken. Usually that is at once."""
+    """Runs a dump's writes in order, each once its snapshot is taken."""
 
     def __init__(self) -> None:
         self._writes: deque[tuple[Callable[[], None], Snapshot | None]] = deque()

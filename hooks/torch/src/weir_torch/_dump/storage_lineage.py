@@ -108,11 +108,12 @@ class StorageLineage:
         """The record and region of a partial view. Any other tensor gets the lineage at once."""
         if not _has_storage(tensor) or not tensor.numel():
             return None
-        storage, region = tensor.untyped_storage(), _region_of(tensor)
-        if region[2] >= storage.nbytes():
+        storage = tensor.untyped_storage()
+        own_bytes = tensor.nbytes if tensor.is_contiguous() else _region_of(tensor)[2]
+        if own_bytes >= storage.nbytes():
             self._attach(storage, lineage).has_gaps = has_gaps
             return None
-        return self._find(tensor) or self._attach(storage, EXTERNAL), region
+        return self._find(tensor) or self._attach(storage, EXTERNAL), _region_of(tensor)
 
     def _find(self, tensor: Tensor) -> _Record | None:
         if not _has_storage(tensor):

@@ -59,8 +59,9 @@ class Widener:
         if self._buffer is None:
             with torch.inference_mode(False):  # or else it could not be written outside that mode
                 self._buffer = torch.empty(BLOCK_ELEMENTS, dtype=torch.float64, device="cpu")
-        chunk = chunk.detach()
-        for block in chunk.split(BLOCK_ELEMENTS) if chunk.numel() > BLOCK_ELEMENTS else (chunk,):
+        chunk, count = chunk.detach(), chunk.numel()
+        for first in range(0, count, BLOCK_ELEMENTS):
+            block = chunk if count <= BLOCK_ELEMENTS else chunk[first : first + BLOCK_ELEMENTS]
             if block.is_complex():
                 yield block, torch.view_as_real(block).to(torch.float64, copy=True)
             else:

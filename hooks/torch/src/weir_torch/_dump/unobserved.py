@@ -6,18 +6,26 @@ import contextlib
 from collections.abc import Iterator
 
 import torch
+from torch._C import (
+    DisableTorchFunction,
+    _DisableFuncTorch,
+    _DisableTorchDispatch,
+    _set_grad_enabled,
+)
 
-from weir_torch._trace import emitter
+from weir_torch._trace.emitter import thread_state
 
 
 @contextlib.contextmanager
 def unobserved() -> Iterator[None]:
     """Runs a block outside the trace, autograd, `torch.func` and every mode."""
-    with (
-        emitter.muted(),
-        torch._C._DisableTorchDispatch(),
-        torch._C._DisableFuncTorch(),
-        torch._C.DisableTorchFunction(),
-        torch.no_grad(),
-    ):
-        yield
+    with _DisableTorchDispatch(), _DisableFuncTorch(), DisableTorchFunction():
+        # It runs for each dumped tensor, and `muted` and `no_grad` would triple its cost.
+        was_muted, had_grad = thread_state.muted, torch.is_grad_enabled()
+        try:
+            thread_state.muted = True
+            _set_grad_enabled(False)
+            yield
+        finally:
+            _set_grad_enabled(had_grad)
+            thread_state.muted = was_muted

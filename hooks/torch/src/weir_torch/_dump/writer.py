@@ -13,7 +13,7 @@ from pathlib import Path
 
 import torch
 
-from weir_torch import _private_files, _process, _program_errors, _rank, _warnings
+from weir_torch import _private_files, _process, _program_errors, _rank, _shake, _warnings
 from weir_torch._dump import host_copy
 from weir_torch._dump.settings import DumpSettings
 from weir_torch._dump.size_budget import SizeBudget
@@ -86,7 +86,10 @@ class DumpWriter:
         self._stopped = False
 
     def add(self, name: str, tensor: torch.Tensor, details: Mapping[str, object]) -> str | None:
-        """Writes a tensor. Returns its name with any `#n` suffix, or None if it was left out."""
+        """Writes a tensor. Returns its name with any `#n` suffix, or None if it was left out.
+
+        Call it inside `unobserved`.
+        """
         with self._lock, self._stopping_on_failure():
             if not self.step_selected:
                 return None
@@ -110,12 +113,15 @@ class DumpWriter:
                     f"{self.settings.limit} bytes; raise --dump-limit, or use --dump-statistics"
                 )
                 return None
-            if tensor.device.type != "cpu":
+            if not tensor.is_cpu:
                 self._device = tensor.device.type
             name = step.unique_name(name)
-            snapshot = Snapshot(tensor)
-            write = partial(self._write, step, name, snapshot.values, details, summarize)
-            self._backlog.add(write, snapshot)
+            if _shake.ACTIVE:
+                snapshot = Snapshot(tensor)
+                write = partial(self._write, step, name, snapshot.values, details, summarize)
+                self._backlog.add(write, snapshot)
+            else:
+                self._write(step, name, tensor, details, summarize)
             return name
         return None
 
