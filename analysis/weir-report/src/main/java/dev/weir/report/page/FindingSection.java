@@ -82,14 +82,18 @@ record FindingSection(
   }
 
   private void side(Call call) {
-    String who = call.name() == null ? "" : " by `" + call.name() + "`";
-    new SourceSnippet(page, sources)
-        .draw(
-            call.action()
-                + who
-                + (call.stream() == null ? "" : " on stream `" + call.stream() + "`"),
-            call.site(),
-            FindingText.location(call));
+    new SourceSnippet(page, sources).draw(caption(call), call.site(), FindingText.location(call));
+  }
+
+  private String caption(Call call) {
+    if (merged.evidence().isPresent()) {
+      String role =
+          call.action().equals("backward") ? "forward call whose backward pass runs" : "call of";
+      return role + " `" + call.name() + "`";
+    }
+    return call.action()
+        + (call.name() == null ? "" : " by `" + call.name() + "`")
+        + (call.stream() == null ? "" : " on stream `" + call.stream() + "`");
   }
 
   private void otherCallers() {
