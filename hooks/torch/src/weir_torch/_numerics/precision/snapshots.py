@@ -26,6 +26,7 @@ from weir_torch._numerics.precision.windows import PREFERRED_ELEMENTS, Window
 MAX_ELEMENTS = 1 << 24
 """A call that still has a larger tensor once it is cut is not checked."""
 
+_NOT_DENSE = "a tensor is sparse, nested or quantized"
 _MAX_ITEMS = 64
 _WORKSPACE = re.compile(r"reserve\w*|workspace|dropout_state")
 
@@ -70,7 +71,7 @@ class Snapshot:
 def take(kind: OperatorKind, model: ErrorModel, live: Arguments, turn: int) -> list[Snapshot]:
     """`turn` counts the earlier checks of such calls, so that each reaches other elements."""
     if any(each.layout is not torch.strided or each.is_nested for _, each in tensors_in(live)):
-        raise NotRecomputableError("a tensor is sparse or nested")
+        raise NotRecomputableError(_NOT_DENSE)
     if not kind.per_item:
         return [_take_one(kind, model, live, turn, None)]
     count = len(next(iter(live.values())))
@@ -119,7 +120,7 @@ def _read(tensor: Tensor) -> Tensor:
     if tensor.numel() > MAX_ELEMENTS:
         raise NotRecomputableError(f"a tensor has over {MAX_ELEMENTS:,} elements")
     if tensor.layout is not torch.strided or tensor.is_nested or tensor.is_quantized:
-        raise NotRecomputableError("a tensor is sparse, nested or quantized")
+        raise NotRecomputableError(_NOT_DENSE)
     try:
         host_copy.prepare_device_read(tensor.device)
     except host_copy.UnreadableTensorError as failure:

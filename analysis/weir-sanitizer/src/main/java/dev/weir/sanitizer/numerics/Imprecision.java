@@ -54,7 +54,7 @@ record Imprecision(Recomputed event, ComparedElement element, double bound) {
           case FORWARD -> "";
           case null -> "";
         };
-    String what = element.compute() == null ? " is wrong" : " is imprecise";
+    String what = isMatterOfDegree() ? " is imprecise" : " is wrong";
     return "`" + Phrases.brief(call.name()) + "`" + pass + what + RangeText.place(call);
   }
 
@@ -70,8 +70,13 @@ record Imprecision(Recomputed event, ComparedElement element, double bound) {
             number(element.expected(), VALUE_DIGITS));
   }
 
+  /** Whether the error has a size to compare with a bound, as a wrong index or a NaN has not. */
+  private boolean isMatterOfDegree() {
+    return element.compute() != null && Double.isFinite(element.error());
+  }
+
   private String verdict() {
-    if (element.compute() == null) {
+    if (!isMatterOfDegree()) {
       return "";
     }
     return "; the error is %s, and %s%s at most %s"
