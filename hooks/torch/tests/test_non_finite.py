@@ -50,6 +50,11 @@ def test_a_nan_that_no_operator_made_is_reported_as_such(found):
         assert "no operator made" in found[case][0]["message"]
 
 
+def test_a_finding_says_what_became_of_a_value_that_no_loss_shows(found):
+    assert "the update of `0.running_var`" in found["overflow_in_running_statistics"][0]["message"]
+    assert "then `gt` at" in found["nan_hidden_by_a_comparison"][0]["message"]
+
+
 def test_the_trace_does_not_grow_with_the_steps_after_a_nan(out):
     [trace] = out.glob("late_in_forward/rank0/*.jsonl")
     assert len(trace.read_text().splitlines()) < 10
@@ -66,7 +71,8 @@ def test_the_npu_is_never_waited_for_and_the_run_fails(tmp_path):
     errors = [each for each in findings_of(run) if each["severity"] == "error"]
     assert reported_findings(errors) == expected_findings(program)
     assert "in [-1, -1]" in done.stderr
-    assert "in [-1, -1]" in (run / "report.html").read_text()
+    page = (run / "report.html").read_text()
+    assert "in [-1, -1]" in page and "call of <code>" in page
 
 
 @pytest.mark.slow

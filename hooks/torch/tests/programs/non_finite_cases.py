@@ -234,6 +234,31 @@ def overflow_hidden_by_arithmetic():
 
 
 @case
+def nan_hidden_by_a_comparison():
+    predictions = torch.tensor([-1.0, 1.0]).sqrt()  # warned: sqrt
+    (predictions.sigmoid() > 0.5).sum().item()
+    scores = torch.tensor([1.0, 99.0]).exp()  # warned: exp
+    assert not (scores / scores).mean() < 1
+
+
+@case
+def nan_that_a_comparison_selects_away():
+    counts = torch.tensor([0.0, 2.0])
+    ratios = counts / counts
+    torch.where(ratios > 0, ratios, 0).tolist()
+    hidden = torch.ones(2, dtype=torch.bool)
+    (torch.randn(2).masked_fill(hidden, math.nan) > 0).tolist()
+
+
+@case
+def overflow_in_running_statistics():
+    model = nn.Sequential(nn.BatchNorm1d(1))
+    model[0].running_var.fill_(3e38)
+    model[0].momentum = -1.0  # which doubles the running variance, and leaves the output finite
+    train(model, lambda _: model(torch.randn(4, 1)).sum(), 2)  # found: native_batch_norm
+
+
+@case
 def forward_nan_under_a_scaler():
     model = nn.Linear(2, 1)
     train_scaled(model, lambda _: model(torch.tensor([-1.0, 1]).log()).sum(), 2, 8.0)  # found: log

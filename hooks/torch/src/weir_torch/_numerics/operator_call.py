@@ -108,10 +108,15 @@ class OperatorCall:
         return _tensors_in(self._values(self.kind.read))
 
     def written_arguments(self) -> list[Tensor]:
-        flag, effects = self.kind.writes_if, self.kind.effects
-        if flag and effects and not effects.value(flag, self.args, self.kwargs):
-            return []
-        return _tensors_in(self._values(self.kind.written))
+        return _tensors_in(self._values(self._written()))
+
+    def named_written_arguments(self) -> list[tuple[str, Tensor]]:
+        written = self._written()
+        return [
+            (name, tensor)
+            for (_, name), value in zip(written, self._values(written), strict=True)
+            for tensor in _tensors_in((value,))
+        ]
 
     def new_results(self, result: object) -> list[Tensor]:
         """The results that are neither an argument nor a view of one."""
@@ -147,6 +152,12 @@ class OperatorCall:
         ]
         single = [each for each in written if isinstance(each, Tensor)]
         return [*flows, (self.reads(), single)] if single else flows
+
+    def _written(self) -> Sequence[Argument]:
+        flag, effects = self.kind.writes_if, self.kind.effects
+        if flag and effects and not effects.value(flag, self.args, self.kwargs):
+            return ()
+        return self.kind.written
 
     def _values(self, arguments: Sequence[Argument]) -> list[Any]:
         args, count = self.args, len(self.args)

@@ -56,6 +56,8 @@ class NonFiniteChecker(Observer):
     def after(self, call: OperatorCall, result: object) -> None:
         with self._lock:
             self._operators.after(CallState(call, self._place_of, call.notes[self]), result)
+            if call.kind.written and "batch_norm" in call.kind.short_name:
+                self._use_as_running_statistics(call)
 
     def before_backward(self, losses: object) -> None:
         if not self._is_scaled:
@@ -143,12 +145,20 @@ class NonFiniteChecker(Observer):
     def _use_in_training(self, use: str, found: Sequence[tuple[Tensor, Value]]) -> None:
         found = [each for each in found if not each[1].clean]
 
-        def name_of(index: int) -> str | None:
+        def name_at(index: int) -> str | None:
             parameter = found[index][0]
             return self._steps.modules.names.parameter_names([parameter]).get(id(parameter))
 
         if found:
-            self._backlog.add(Use(use, [value for _, value in found], (), name_of), is_use=True)
+            self._backlog.add(Use(use, [value for _, value in found], name=name_at), is_use=True)
+
+    def _use_as_running_statistics(self, call: OperatorCall) -> None:
+        """They are part of the model, yet no loss, gradient or optimizer ever sees them."""
+        prefix = f"{call.module}." if call.module else ""
+        for name, tensor in call.named_written_arguments():
+            values = [each for each in self._storages.last_written(tensor) if not each.clean]
+            if values and name.startswith("running_"):
+                self._backlog.add(Use("parameter", values, name=prefix + name), is_use=True)
 
     def _read(self, tensors: object, reader: str) -> list[Value]:
         def place() -> Place:

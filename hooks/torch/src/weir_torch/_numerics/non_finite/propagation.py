@@ -106,8 +106,10 @@ class Derivation:
             # What becomes of an integer cannot be followed.
             to_integers = rule.orders or (rule.copies and first is None)
             ordered = to_integers or (rule.finds_maximum and source.high < math.inf)
-            if rule.compares or (ordered and not source.has_nan):
+            if (rule.compares or ordered) and not source.has_nan:
                 uses.discard([*source.nan_causes, *source.infinity_causes])
+            elif rule.compares:
+                uses.compare([*source.nan_causes, *source.infinity_causes], self.place)
             elif first is not None and not first.has_nan:
                 kept = {cause.key for cause in first.infinity_causes}
                 lost = [each for each in source.infinity_causes if each.key not in kept]

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from weir_torch import _warnings
 from weir_torch._channel import TraceEvent
 from weir_torch._numerics import events
-from weir_torch._numerics.non_finite.values import Cause, Value, earliest
+from weir_torch._numerics.non_finite.values import Cause, Place, Value, earliest
 
 _MAX_EVENTS_PER_USE = 1000
 _MAX_UNUSED_PER_CAUSE = 16
@@ -23,8 +24,8 @@ class Use:
     kind: str
     values: Sequence[Value]
     site: Sequence[str] = ()
-    name_of: Callable[[int], str | None] = lambda _: None
-    """Names the value at an index. It may be slow."""
+    name: str | Callable[[int], str | None] | None = None
+    """The values' name, or a slow function that names the value at an index."""
     scale: Value | None = None
     """A loss scaler's scale."""
 
@@ -38,7 +39,8 @@ class Use:
         if self.kind == "scaler":
             uses.end_scaled_step(causes, None if self.scale is None else self.scale.low)
         elif causes:
-            uses.report(self.kind, causes, self.site, lambda: self.name_of(found[0]))
+            name = partial(self.name, found[0]) if callable(self.name) else self.name
+            uses.report(self.kind, causes, self.site, name)
             if self.kind == "host" and self.values[found[0]].nan_causes:
                 uses.nans_on_host = self.values[found[0]].nan_causes
 
@@ -53,6 +55,8 @@ class UseReporter:
         self._counts: Counter[object] = Counter()
         self._events_of_use: Counter[str] = Counter()
         self._unused: dict[object, list[Cause]] = {}
+        self._comparisons: dict[object, Place] = {}
+        """The first comparison that met each cause's NaN."""
         self._streak_causes: Sequence[Cause] = ()
         self._streak: TraceEvent | None = None
         """The event for the steps in a row, up to the last, that a loss scaler had to skip."""
@@ -70,6 +74,13 @@ class UseReporter:
                 # Of several occurrences that met in one value, only the first was kept.
                 waiting[:] = [each for each in waiting if each.serial < cause.serial]
             self.discard(cause.sources)
+
+    def compare(self, causes: Iterable[Cause], comparison: Place) -> None:
+        """A NaN compares as false. That may be how the program finds it, or may hide it."""
+        for cause in causes:
+            if self._unused.get(cause.key):
+                self._comparisons.setdefault(cause.key, comparison)
+            self.compare(cause.sources, comparison)
 
     def report(
         self,
@@ -116,7 +127,10 @@ class UseReporter:
             events.send(self._streak)
         unused = [cause for waiting in self._unused.values() for cause in waiting]
         for cause in sorted(unused, key=lambda each: each.serial) if complete else ():
-            self.report("unused", [cause])
+            if comparison := self._comparisons.get(cause.key):
+                self.report("compared", [cause], comparison.site, comparison.name)
+            else:
+                self.report("unused", [cause])
         for key, event in self._sent.items():
             if self._counts[key] > 1 and event["kind"] != "scaler":
                 events.send(event | {"count": self._counts[key]})

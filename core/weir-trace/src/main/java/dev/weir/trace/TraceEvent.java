@@ -367,6 +367,8 @@ public sealed interface TraceEvent {
       SENT,
       /** A division or a power made a finite value out of an infinity. */
       ARITHMETIC,
+      /** A comparison took a NaN for false, and nothing had discarded it when the program ended. */
+      COMPARED,
       /** The program ended, and nothing had discarded it. */
       UNUSED,
       /** A kernel wrote it, and the producer does not follow it to a use. */

@@ -66,7 +66,7 @@ enum CauseType {
           yield DOMAIN;
         }
         // A divisor's range may span a zero.
-        yield makesNan(call) || DIVISIONS.contains(function(call)) ? UNKNOWN : OVERFLOW;
+        yield makesNan(call) || isDivision(call) ? UNKNOWN : OVERFLOW;
       }
     };
   }
@@ -82,6 +82,10 @@ enum CauseType {
 
   static boolean makesOnlyNegativeInfinity(OperatorCall call) {
     return call.outputs().stream().allMatch(range -> range.max() < Double.POSITIVE_INFINITY);
+  }
+
+  static boolean isDivision(OperatorCall call) {
+    return DIVISIONS.contains(function(call));
   }
 
   /** An operator's name, which is the same for its list form. */
@@ -121,7 +125,7 @@ enum CauseType {
       return hasZero(inputs.getFirst());
     }
     int divisor = function.equals("addcdiv") ? 2 : 1;
-    return DIVISIONS.contains(function)
+    return isDivision(call)
         && (makesNan(call) || (inputs.size() > divisor && hasZero(inputs.get(divisor))));
   }
 

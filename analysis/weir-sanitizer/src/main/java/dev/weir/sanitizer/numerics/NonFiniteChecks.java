@@ -69,7 +69,8 @@ public final class NonFiniteChecks {
     boolean explained = blames.stream().anyMatch(each -> !each.isIntended());
     for (Blame blame : blames) {
       CauseKey key = CauseKey.of(blame.cause());
-      var fault = new Reported(blame, line, event.use() == Use.ARITHMETIC, event.count());
+      boolean mayBeHarmless = event.use() == Use.ARITHMETIC || event.use() == Use.COMPARED;
+      var fault = new Reported(blame, line, mayBeHarmless, event.count());
       if (event.use() == Use.DISCARDED) {
         if (discarded.size() < MAX_REMEMBERED) {
           discarded.add(key);
@@ -82,7 +83,8 @@ public final class NonFiniteChecks {
         if (harmsTraining(blame) && !(explained && blame.isIntended())) {
           report(key, fault);
         }
-      } else if (event.use() == Use.RESULT && mayBeMaskOrSentinel(blame)) {
+      } else if (event.use() == Use.COMPARED
+          || (event.use() == Use.RESULT && mayBeMaskOrSentinel(blame))) {
         defer(key, fault);
       } else if (!isLibrarysOwnRead(blame)) {
         report(key, fault);

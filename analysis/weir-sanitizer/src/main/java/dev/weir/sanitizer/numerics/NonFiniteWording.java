@@ -119,6 +119,7 @@ public final class NonFiniteWording {
       case SENT -> "; it is sent to other ranks" + at;
       case SCALER -> "; it reaches the gradients" + skippedSteps(event);
       case ARITHMETIC -> "; then" + name + at + " turns it into a finite value, which may be wrong";
+      case COMPARED -> "; then" + name + at + " compares it, which is false for any NaN";
       case UNUSED -> "; nothing discards it";
       case RESULT, DISCARDED -> "";
     };
@@ -162,17 +163,39 @@ public final class NonFiniteWording {
             .filter(Objects::nonNull)
             .findFirst()
             .orElse("its type");
-    if (blame.type() == CauseType.DOMAIN) {
-      return call.phase() == OperatorCall.Phase.BACKWARD
-          ? "keep this line's input away from where its derivative is infinite, as sqrt's is at 0: clamp it, or add an epsilon"
-          : "keep the input inside the function's domain: clamp it, or add an epsilon";
+    return switch (blame.type()) {
+      case DOMAIN -> domainFix(type);
+      case MASK -> "keep masked elements out of the loss";
+      case OVERFLOW -> "scale or clamp the inputs, so that the result fits " + Phrases.brief(type);
+      default -> operatorFix();
+    };
+  }
+
+  private String domainFix(String type) {
+    if (call.phase() == OperatorCall.Phase.BACKWARD) {
+      return "keep this line's input away from where its derivative is infinite, as sqrt's is at 0: clamp it, or add an epsilon";
     }
-    if (blame.type() == CauseType.MASK) {
-      return "keep masked elements out of the loss";
+    if (!CauseType.isDivision(call)) {
+      return "keep the input inside the function's domain: clamp it, or add an epsilon";
     }
-    return blame.type() == CauseType.OVERFLOW
-        ? "scale or clamp the inputs, so that the result fits " + Phrases.brief(type)
-        : "look for a zero divisor, an input outside the function's domain, an empty reduction or an overflow";
+    if (call.phase() != OperatorCall.Phase.UPDATE) {
+      return "keep the divisor away from zero: clamp it, or add an epsilon";
+    }
+    return type.equals("float16")
+        ? "keep the parameters in float32 and use autocast, or raise the optimizer's epsilon: 1e-8 is 0 in float16"
+        : "keep the divisor away from zero: raise the optimizer's epsilon";
+  }
+
+  /** The usual reason for a NaN from this operator, where the ranges give none. */
+  private String operatorFix() {
+    return switch (call.name()) {
+      case "nll_loss_forward", "nll_loss2d_forward", "cross_entropy_loss" ->
+          "skip a batch that is empty or whose targets are all ignored, since its mean is 0/0";
+      case "std", "var", "std_mean", "var_mean" ->
+          "reduce over at least two elements, or pass correction=0; if there are more, look for an overflow";
+      default ->
+          "look for a zero divisor, an input outside the function's domain, an empty reduction or an overflow";
+    };
   }
 
   private static String located(OperatorCall call) {

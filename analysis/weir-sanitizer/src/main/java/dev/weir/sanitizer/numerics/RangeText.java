@@ -7,7 +7,7 @@ import java.math.BigDecimal;
 import java.math.MathContext;
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Formats ranges of values, and the place of an operator's call, for findings. */
 public final class RangeText {
@@ -43,9 +43,14 @@ public final class RangeText {
 
   /** The bounds of the first few ranges, as a list in a sentence. */
   static String list(List<ValueRange> ranges, int most) {
-    String listed =
-        ranges.stream().limit(most).map(RangeText::bounds).collect(Collectors.joining(" and "));
-    return ranges.size() > most ? listed + " and others" : listed;
+    List<String> items =
+        Stream.concat(
+                ranges.stream().limit(most).map(RangeText::bounds),
+                ranges.size() > most ? Stream.of("others") : Stream.empty())
+            .toList();
+    return items.size() < 2
+        ? String.join("", items)
+        : String.join(", ", items.subList(0, items.size() - 1)) + " and " + items.getLast();
   }
 
   /** Such as {@code " in `blocks.0` at step 37"}, with whatever is known of the two. */

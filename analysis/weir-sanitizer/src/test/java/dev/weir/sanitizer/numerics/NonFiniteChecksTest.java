@@ -136,6 +136,38 @@ class NonFiniteChecksTest {
   }
 
   @Test
+  void aNanThatIsOnlyComparedIsAWarningUnlessItIsAnErrorTooOrWasMeant() {
+    assertThat(check(use(Use.COMPARED, LOG)))
+        .extracting(Finding::severity)
+        .containsExactly(Severity.WARNING);
+    assertThat(check(use(Use.COMPARED, LOG), use(Use.UNUSED, LOG)))
+        .extracting(Finding::severity)
+        .containsExactly(Severity.ERROR);
+    assertThat(check(use(Use.COMPARED, cause(Kind.CONSTANT, "full", NAN, NAN)))).isEmpty();
+  }
+
+  @Test
+  void anOptimizersZeroDivisorInFloat16IsPutDownToItsEpsilon() {
+    var zeros = new ValueRange(null, "float16", List.of(8L), 0, 0);
+    var update =
+        new OperatorCall(
+            "addcdiv",
+            null,
+            1L,
+            OperatorCall.Phase.UPDATE,
+            null,
+            List.of("train.py:9"),
+            List.of(range(-1, 1), range(0, 2), zeros),
+            List.of(new ValueRange(null, "float16", List.of(8L), NaN, NaN)));
+
+    Finding finding =
+        check(use(Use.PARAMETER, new NonFiniteCause(Kind.COMPUTED, update, false, List.of())))
+            .getFirst();
+    assertThat(finding.message()).contains("from the inputs [-1, 1], [0, 2] and [0, 0];");
+    assertThat(finding.fix()).contains("1e-8 is 0 in float16");
+  }
+
+  @Test
   void aLibraryMayReadItsOwnNanButNoOtherCodeMay() {
     List<String> site = List.of("train.py:3", "/site-packages/lib/table.py:7");
     var call = new OperatorCall("lerp", null, 1L, null, null, site, List.of(), List.of(NAN));
