@@ -10,7 +10,7 @@ from torch.utils.checkpoint import checkpoint
 
 from matrix.editing import around, every, forward
 from matrix.optimizers import HandWrittenOptimizer
-from matrix.training import HarmlessChange, Training
+from matrix.training import FLOAT32, HarmlessChange, Training
 
 
 def _with_bias(module: nn.Module, product: Tensor) -> Tensor:
@@ -67,6 +67,12 @@ def _hand_written_loss(logits: Tensor, labels: Tensor) -> Tensor:
     return (logits.logsumexp(-1) - logits.gather(-1, labels[:, None])[:, 0]).mean()
 
 
+def _fuse_optimizer(training: Training) -> None:
+    """PyTorch's fused SGD on the CPU leaves 16-bit weights unchanged, which is a real fault."""
+    full_weights = training.precision.autocast or training.precision == FLOAT32
+    training.optimizer_options["fused"] = training.uses_adam or full_weights
+
+
 def _chunked_loss(logits: Tensor, labels: Tensor) -> Tensor:
     """Leaves the logits in their own type, as code that saves memory does."""
     chunks = zip(logits.chunk(4), labels.chunk(4), strict=True)
@@ -104,9 +110,7 @@ CHUNKED_LOSS = HarmlessChange(
 FOREACH_OPTIMIZER = HarmlessChange(
     "foreach-optimizer", lambda training: training.optimizer_options.update(foreach=True)
 )
-FUSED_OPTIMIZER = HarmlessChange(
-    "fused-optimizer", lambda training: training.optimizer_options.update(fused=True)
-)
+FUSED_OPTIMIZER = HarmlessChange("fused-optimizer", _fuse_optimizer)
 HAND_WRITTEN_OPTIMIZER = HarmlessChange(
     "hand-written-optimizer",
     lambda training: setattr(training, "optimizer_class", HandWrittenOptimizer),

@@ -6,6 +6,7 @@ import dev.weir.dump.format.Lineage;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.TensorRole;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -34,6 +35,11 @@ final class DataflowGraph {
     for (Side side : Side.values()) {
       link(side);
     }
+    nodes.stream()
+        .filter(node -> node.role == TensorRole.GRADIENT && node.isComparable())
+        .collect(Collectors.groupingBy(node -> Arrays.asList(node.step(), node.difference.position().rank(), node.module)))
+        .values()
+        .forEach(group -> group.forEach(node -> node.moduleGradients = group));
   }
 
   /** Every tensor, in execution order. */

@@ -195,7 +195,7 @@ final class JumpFinder {
     }
     return new Objection(
         Conclusion.UNSURE,
-        "the error of `%s` is a little more than round-off explains".formatted(node.name()),
+        "round-off may or may not explain the error of `%s`".formatted(node.name()),
         node,
         judgementOf(node).reason(),
         advice);

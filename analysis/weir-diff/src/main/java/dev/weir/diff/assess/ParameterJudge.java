@@ -171,7 +171,10 @@ final class ParameterJudge {
       return null;
     }
     ErrorProfile profile = ErrorProfile.of(sample, gradient.length());
-    updated.appliedGradientError = profile.error();
+    if (expected.applied == null || actual.applied == null) {
+      // If both runs clip their gradients, these agree whatever factor the loss has.
+      updated.appliedGradientError = profile.error();
+    }
     FloatFormat format = gradient.format();
     double ofNorm = gradientNorm == 0 ? 0 : gradientErrorNorm / gradientNorm;
     double rounding = (format.isReduced() ? 1 : 2 * ROUNDINGS) * format.unitRoundoff();

@@ -54,7 +54,7 @@ record StoredValueRule(ErrorMeter meter) {
         && node.shape().size() > 1
         && node.difference.isPaired()
         && node.difference.verdict() != Verdict.IDENTICAL
-        && node.entries().map(entry -> entry.numeric().type()).distinct().count() == 1;
+        && node.hasOneType();
   }
 
   /**

@@ -39,6 +39,9 @@ final class TensorNode {
    */
   double appliedGradientError = Double.NaN;
 
+  /** For a parameter's gradient, those of all its module's parameters in the step. */
+  List<TensorNode> moduleGradients = List.of();
+
   /** The rows that correspond in the two runs, if not all do. */
   @Nullable RowPairing rows;
 
@@ -117,6 +120,10 @@ final class TensorNode {
     return (hasEqualShapes() || difference.outcome().metrics() != null)
         && !maskOfOtherForm
         && !isIncomplete();
+  }
+
+  boolean hasOneType() {
+    return types().distinct().count() == 1;
   }
 
   boolean isComplex() {

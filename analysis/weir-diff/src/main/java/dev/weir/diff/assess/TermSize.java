@@ -114,11 +114,23 @@ record TermSize(ErrorMeter meter) {
         inputNorm = Math.max(inputNorm, meter.profile(source).rms());
       }
     }
+    if (gradientNorm == 0 && node.shape().size() <= 1) {
+      return largestInModule(node);
+    }
     double length = (double) Math.max(1, node.length());
     if (node.shape().size() <= 1) {
       // Its terms often share their error, as those of one image do, so it averages out slowly.
       return gradientNorm / Math.sqrt(length) * Math.pow(Math.max(1, terms / length), 0.25);
     }
     return inputNorm * gradientNorm / Math.sqrt((double) Math.max(1, node.shape().getFirst()));
+  }
+
+  /** Where the output's gradient is not known, a weight's gradient has terms of about its size. */
+  private double largestInModule(TensorNode gradient) throws IOException {
+    double largest = 0;
+    for (TensorNode other : gradient.moduleGradients) {
+      largest = Math.max(largest, meter.profile(other).rms());
+    }
+    return largest;
   }
 }

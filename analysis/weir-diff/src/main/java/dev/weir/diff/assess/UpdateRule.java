@@ -45,7 +45,11 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
   /** Five Newton-Schulz steps magnify a small singular value about this much. */
   private static final double PRECONDITIONER_GAIN = 500;
 
+  /** The most by which round-off changes the size of a whole update. */
   private static final double MAX_RESIZING = 0.4;
+
+  private static final double MAX_GRADIENT_ERROR = 0.05;
+  private static final int MIN_ROUNDED_STEPS = 64;
 
   /** In place of a window's start, the sample that is spread over the tensor. */
   private static final long SPREAD = -1;
@@ -151,6 +155,9 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
           ErrorProfile.of(selected, informative.length),
           limitOf(selected, at(allowed, informative)));
     }
+    if (roundsAlike(updated, expected, profile, update) && Math.abs(profile.factor() - 1) > MAX_RESIZING) {
+      return unexplained(profile, MAX_RESIZING);
+    }
     double limit = 2 * limitOf(update, allowed);
     return profile.error() <= limit
         ? Judgement.explained(profile.error(), limit)
@@ -179,6 +186,21 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
     return profile.error() <= limit && !resized
         ? Judgement.explained(profile.error(), Math.min(limit, 2))
         : unexplained(profile, Math.min(limit, MAX_RESIZING));
+  }
+
+  /**
+   * Whether both runs round nearly the same update to the same type. Then even steps of a unit in
+   * the last place, which say little one by one, must agree on the whole.
+   */
+  private static boolean roundsAlike(TensorNode updated, Parameter expected, ErrorProfile profile, PairSample update) {
+    return updated.hasOneType()
+        && expected.gradient != null
+        && expected.gradient.judgement != null
+        && expected.gradient.error() < MAX_GRADIENT_ERROR
+        && Objects.requireNonNull(expected.value).error() == 0
+        && profile.changedShare() * update.length() >= MIN_ROUNDED_STEPS
+        && profile.rms() > 0
+        && updated.format().isReduced();
   }
 
   private static Judgement unexplained(ErrorProfile update, double limit) {

@@ -47,6 +47,11 @@ class UpdateRuleTest {
   }
 
   @Test
+  void anUpdateThatIsLostIsAFaultEvenIfEachStepIsOneUnitInTheLastPlace() throws IOException {
+    assertEquals(FAULT, assess(nudged(1), nudged(0)).conclusion());
+  }
+
+  @Test
   void anUpdateTooSmallForTheTypeIsRoundOff() throws IOException {
     assertEquals(ROUND_OFF, assess(adam(FLOAT32, 2e-5, 0), adam(BFLOAT16, 2e-5, 0)).conclusion());
   }
@@ -76,6 +81,15 @@ class UpdateRuleTest {
     Assessment assessment = assess(whole, accumulated);
     assertEquals(UNSURE, assessment.conclusion());
     assertTrue(assessment.summary().contains("accumulation"), assessment.summary());
+  }
+
+  private static SimulatedRun nudged(int units) {
+    var run = new SimulatedRun(BFLOAT16, 1);
+    double[] weights = run.add("fc.weight", PARAMETER, WEIGHTS, "");
+    run.add("fc.weight.grad", GRADIENT, GRADIENTS, "mm");
+    double[] updated = elements(i -> weights[i] - units * FloatFormat.BFLOAT16.ulp(weights[i]));
+    run.add("fc.weight.updated", UPDATED, updated, "add", "fc.weight", "fc.weight.grad");
+    return run;
   }
 
   /** A table of which a step changes one row, far from where a sample would look. */
