@@ -37,7 +37,9 @@ final class DataflowGraph {
     }
     nodes.stream()
         .filter(node -> node.role == TensorRole.GRADIENT && node.isComparable())
-        .collect(Collectors.groupingBy(node -> Arrays.asList(node.step(), node.difference.position().rank(), node.module)))
+        .collect(
+            Collectors.groupingBy(
+                node -> Arrays.asList(node.step(), node.difference.position().rank(), node.module)))
         .values()
         .forEach(group -> group.forEach(node -> node.moduleGradients = group));
   }

@@ -155,7 +155,8 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
           ErrorProfile.of(selected, informative.length),
           limitOf(selected, at(allowed, informative)));
     }
-    if (roundsAlike(updated, expected, profile, update) && Math.abs(profile.factor() - 1) > MAX_RESIZING) {
+    if (roundsAlike(updated, expected, profile, update)
+        && Math.abs(profile.factor() - 1) > MAX_RESIZING) {
       return unexplained(profile, MAX_RESIZING);
     }
     double limit = 2 * limitOf(update, allowed);
@@ -192,7 +193,8 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
    * Whether both runs round nearly the same update to the same type. Then even steps of a unit in
    * the last place, which say little one by one, must agree on the whole.
    */
-  private static boolean roundsAlike(TensorNode updated, Parameter expected, ErrorProfile profile, PairSample update) {
+  private static boolean roundsAlike(
+      TensorNode updated, Parameter expected, ErrorProfile profile, PairSample update) {
     return updated.hasOneType()
         && expected.gradient != null
         && expected.gradient.judgement != null

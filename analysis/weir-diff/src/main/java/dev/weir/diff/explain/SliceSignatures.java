@@ -16,7 +16,9 @@ import java.util.Optional;
  * Memory grows with the length of the axis, and not with the size of the tensor.
  */
 final class SliceSignatures {
-  /** The longest axis. Matching takes about 256 bytes a slice, and may use a quarter of the heap. */
+  /**
+   * The longest axis. Matching takes about 256 bytes a slice, and may use a quarter of the heap.
+   */
   private static final long MAX_SLICES = Math.min(1 << 19, Runtime.getRuntime().maxMemory() / 1024);
 
   /** The squared distances between larger sums could overflow. */

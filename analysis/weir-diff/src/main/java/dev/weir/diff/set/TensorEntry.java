@@ -152,7 +152,9 @@ public record TensorEntry(
     return alias == null ? List.of(name) : List.of(name, alias);
   }
 
-  /** The start of its name that tells which of a rank's processes dumped it; empty for the first. */
+  /**
+   * The start of its name that tells which of a rank's processes dumped it; empty for the first.
+   */
   public String processPrefix() {
     Matcher prefix = PROCESS_PREFIX.matcher(name);
     return prefix.lookingAt() ? prefix.group() : "";

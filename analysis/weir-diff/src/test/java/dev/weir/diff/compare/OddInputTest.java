@@ -38,7 +38,8 @@ class OddInputTest {
     TensorSet expected = runs.expected();
     TensorSet actual = runs.actual();
     Tolerance tolerance = seed % 5 == 0 ? new Tolerance.Bits() : new Tolerance.ByType();
-    var options = new CompareOptions(tolerance, null, List.of(), NameFilter.ALL, null, seed % 3 == 0);
+    var options =
+        new CompareOptions(tolerance, null, List.of(), NameFilter.ALL, null, seed % 3 == 0);
     var comparer = new RunComparer(options, 1, new ReadProgress());
     Comparison plain;
     try {
@@ -54,7 +55,11 @@ class OddInputTest {
     Conclusion conclusion = assessed.assessment().conclusion();
     if (conclusion.isHarmless()) {
       assertThat(assessed.unverified()).isEmpty();
-      assertThat(assessed.aligned().stream().filter(OddInputTest::isSpoiltResult).map(Difference::name)).isEmpty();
+      assertThat(
+              assessed.aligned().stream()
+                  .filter(OddInputTest::isSpoiltResult)
+                  .map(Difference::name))
+          .isEmpty();
     }
     return true;
   }

@@ -47,8 +47,22 @@ public final class OddRuns {
   private static final List<String> MODULES = List.of("", "a", "a.0", "b", "%s`\n.");
   private static final List<String> OPERATORS =
       List.of(
-          "addmm", "bmm", "add", "sum", "_softmax", "topk", "index", "index_add", "relu", "sin",
-          "native_layer_norm", "cat", "gt", "_to_copy", "bernoulli", "embedding");
+          "addmm",
+          "bmm",
+          "add",
+          "sum",
+          "_softmax",
+          "topk",
+          "index",
+          "index_add",
+          "relu",
+          "sin",
+          "native_layer_norm",
+          "cat",
+          "gt",
+          "_to_copy",
+          "bernoulli",
+          "embedding");
   private static final List<Double> SCALES = List.of(0.0, 1e-300, 1e153, 1e300, Double.NaN);
   private static final Layout ROWS = Layout.replicated(Mesh.of("data", 2)).sharded(0, "data");
 
@@ -141,7 +155,8 @@ public final class OddRuns {
           var position =
               new TensorEntry.RunPosition(files ? null : step, files ? null : rank, order);
           Shard shard = sharded ? new Shard(ROWS, rank, 2) : null;
-          set.add(new TensorEntry(name, null, position, contentOf(values, form), provenance, shard));
+          set.add(
+              new TensorEntry(name, null, position, contentOf(values, form), provenance, shard));
         }
       }
     }
