@@ -52,7 +52,16 @@ final class ActivationJudge {
     }
     node.rows = meter.isEqual(node) ? null : rowPairer.inheritedRows(node);
     if (node.rows != null) {
-      return growth.judge(node);
+      Judgement ofRows = growth.judge(node);
+      if (ofRows.isExplained() || !node.isComparable()) {
+        return ofRows;
+      }
+      // It may have as many rows as its source only by chance.
+      RowPairing rows = node.rows;
+      node.rows = null;
+      Judgement ofAll = growth.judge(node);
+      node.rows = ofAll.error() < ofRows.error() ? null : rows;
+      return node.rows == null ? ofAll : ofRows;
     }
     Judgement whole = node.isComparable() ? growth.judge(node) : null;
     if (whole != null && whole.isExplained()) {

@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -26,7 +27,9 @@ record Blame(@Nullable String module, List<String> site) {
    */
   static Blame of(TensorNode node) {
     Lineage lineage = node.lineage();
-    boolean computed = node.phase != Phase.UPDATE && !node.isModelState();
+    // A parameter's gradient is its own module's work, even if it was reduced in another's bucket.
+    boolean own = node.role == TensorRole.GRADIENT && node.derivations.values().stream().anyMatch(each -> each.sources().stream().anyMatch(source -> source.role == TensorRole.OUTPUT_GRADIENT && Objects.equals(source.module, node.module)));
+    boolean computed = node.phase != Phase.UPDATE && !node.isModelState() && !own;
     if (lineage == null
         || lineage.modules().isEmpty()
         || !computed

@@ -21,6 +21,9 @@ final class ErrorPropagation {
   /** An update's error lies along the activations, so it moves a product more than noise does. */
   private static final double ALIGNED_GAIN = 4;
 
+  /** A gradient this much smaller than another may still matter as much, after its own weights. */
+  private static final double MAX_TERM_RATIO = 100;
+
   private final ErrorMeter meter;
   private final RunSettings settings;
   private double forwardLevel;
@@ -41,7 +44,8 @@ final class ErrorPropagation {
       node.upstreamFormat = node.format().coarser(coarsest);
     }
     if (node.phase == Phase.BACKWARD && node.role != TensorRole.GRADIENT) {
-      backwardLevel = Math.max(backwardLevel, contribution(node, 1));
+      boolean vanished = node.format().underflowError(meter.profile(node).rms()) > 2 * node.format().unitRoundoff();
+      backwardLevel = Math.max(backwardLevel, vanished ? 0 : contribution(node, 1));
     } else if (node.isModelState() || (node.phase == Phase.FORWARD && node.length() > 1)) {
       forwardLevel = Math.max(forwardLevel, contribution(node, 1));
     }
@@ -64,8 +68,12 @@ final class ErrorPropagation {
     double forwardError = 0;
     double drift = 0;
     FloatFormat visible = node.format();
+    double largestGradient = largestGradient(derivation);
     for (TensorNode source : derivation.sources()) {
       double brought = contribution(source, node.phase == Phase.FORWARD ? rms : 1);
+      if (source.phase == Phase.BACKWARD && brought > 0 && largestGradient > 0) {
+        brought *= Math.min(1, MAX_TERM_RATIO * meter.profile(source).rms() / largestGradient);
+      }
       error = Math.max(error, brought);
       forwardError = Math.max(forwardError, source.phase == Phase.BACKWARD ? 0 : brought);
       drift += brought == 0 ? 0 : Math.min(brought, Math.abs(meter.profile(source).factor() - 1));
@@ -83,6 +91,17 @@ final class ErrorPropagation {
       forwardError += format.unitRoundoff() / 2;
     }
     return new Inheritance(error, forwardError, drift, format, rounding(node, format, rms));
+  }
+
+  /** Gradients are added up, so one that has all but vanished brings none of its own error. */
+  private double largestGradient(Derivation derivation) throws IOException {
+    double largest = 0;
+    for (TensorNode source : derivation.sources()) {
+      if (source.phase == Phase.BACKWARD) {
+        largest = Math.max(largest, meter.profile(source).rms());
+      }
+    }
+    return largest;
   }
 
   /**
@@ -119,7 +138,7 @@ final class ErrorPropagation {
             || node.derivations.values().stream().allMatch(each -> each.format().isReduced());
     return visible
         .coarser(intended ? used : FloatFormat.FLOAT32)
-        .coarser(node.derivation().traced() ? FloatFormat.EXACT : allowed);
+        .coarser(node.derivation().traced() && !node.derivation().distant() ? FloatFormat.EXACT : allowed);
   }
 
   private double rounding(TensorNode node, FloatFormat format, double rms) {

@@ -79,7 +79,7 @@ record FlipRule(ErrorMeter meter) {
     if (seen && ErrorShape.trimmedError(sample, setAside) <= limit) {
       return Math.max(widened, profile.error());
     }
-    return crossed > 0 && !profile.isScaled() ? widened : limit;
+    return (crossed > 0 || node.phase == Phase.BACKWARD) && !profile.isScaled() ? widened : limit;
   }
 
   private static boolean hasThresholds(TensorNode node) {

@@ -141,12 +141,6 @@ final class GrowthRule {
   }
 
   private static String describeJump(ErrorProfile profile, Inheritance inherited, double limit) {
-    String jump =
-        inherited.error() == 0
-            ? "its inputs agree exactly, but its relative error is " + figure(profile.error())
-            : "the relative error jumps from %s to %s"
-                .formatted(figure(inherited.error()), figure(profile.error()));
-    return "%s, where round-off in %s explains up to %s"
-        .formatted(jump, inherited.format(), figure(limit));
+    return "the relative error jumps from %s to %s, where round-off in %s explains up to %s".formatted(figure(inherited.error()), figure(profile.error()), inherited.format(), figure(limit));
   }
 }

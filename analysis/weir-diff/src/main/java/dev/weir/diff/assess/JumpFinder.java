@@ -185,7 +185,7 @@ final class JumpFinder {
       advice =
           "compare dumps of the runs that made them, or give a second good result with --noise";
     } else if (node.isModelState()) {
-      advice = "dump both runs from step 1, or start both from one checkpoint";
+      advice = "compare both runs from step 1, or start both from one checkpoint";
     } else if (!node.hasElements()) {
       advice = "dump both runs without --dump-statistics";
     } else if (node.derivation().format().coarser(node.format()).isReduced()) {

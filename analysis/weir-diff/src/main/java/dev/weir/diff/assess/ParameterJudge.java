@@ -21,6 +21,8 @@ final class ParameterJudge {
   /** An error of an update that no state which was not dumped is taken to explain. */
   private static final double PLAINLY_WRONG = 0.1;
 
+  private static final double WHOLLY_WRONG = 0.8;
+
   /** A running mean smaller than this is taken to be of activations that cancel. */
   private static final double MIN_STATISTIC = 0.1;
 
@@ -124,12 +126,13 @@ final class ParameterJudge {
       throws IOException {
     Parameter expected = expectedHistory.of(node);
     if (previous.role != TensorRole.PARAMETER
-        || expected.gradient == null
         || !isUpdateOfBoth(node)) {
       return null;
     }
     Judgement update = updates.judge(node, expected, actualHistory.of(node));
-    return update.isUnexplained() && update.error() > PLAINLY_WRONG ? update : null;
+    // With no gradient of its own it follows other weights, as an average does, and their flips.
+    double least = expected.gradient == null ? WHOLLY_WRONG : PLAINLY_WRONG;
+    return update.isUnexplained() && update.error() > least ? update : null;
   }
 
   /** Whether both runs have the value from before, element for element. */

@@ -122,7 +122,9 @@ record TermSize(ErrorMeter meter) {
       // Its terms often share their error, as those of one image do, so it averages out slowly.
       return gradientNorm / Math.sqrt(length) * Math.pow(Math.max(1, terms / length), 0.25);
     }
-    return inputNorm * gradientNorm / Math.sqrt((double) Math.max(1, node.shape().getFirst()));
+    boolean convolves = node.derivation().operators().contains("convolution_backward");
+    double outputs = convolves ? (double) node.shape().getFirst() : length / (double) node.shape().getLast();
+    return inputNorm * gradientNorm / Math.sqrt(Math.max(1, outputs));
   }
 
   /** Where the output's gradient is not known, a weight's gradient has terms of about its size. */

@@ -27,7 +27,7 @@ final class GradientCauses {
         return "leaves it as it is";
       }
       return Double.isNaN(factor)
-          ? "changes its direction, as clipping by value does"
+          ? "changes its direction, as a reduction over ranks or clipping by value does"
           : "multiplies it by " + ValuePatterns.format(factor);
     }
   }

@@ -136,6 +136,21 @@ class GrowthRuleTest {
     assertEquals(FAULT, assess(longMask(0), longMask(-1e9)).conclusion());
   }
 
+  @Test
+  void aGradientThatHasVanishedExcusesNoOther() throws IOException {
+    assertEquals(FAULT, assess(recurrent(DATA, 1), recurrent(NOISE, 1.5)).conclusion());
+    assertEquals(ROUND_OFF, assess(recurrent(DATA, 1), recurrent(NOISE, 1)).conclusion());
+  }
+
+  private static SimulatedRun recurrent(double[] vanished, double factor) {
+    var run = new SimulatedRun(FLOAT32, 1);
+    run.add("cell.output#2.grad", OUTPUT_GRADIENT, DATA, "mm");
+    run.add("cell.output.grad", OUTPUT_GRADIENT, elements(i -> 1e-45 * vanished[i]), "mm");
+    double[] total = elements(i -> factor * DATA[i]);
+    run.add("cell.weight.grad", TensorRole.GRADIENT, total, "mm add", "cell.output#2.grad", "cell.output.grad");
+    return run;
+  }
+
   private static SimulatedRun longMask(double odd) {
     double[] mask = new double[1 << 18];
     Arrays.setAll(mask, i -> i % 2 == 0 ? -1e9 : 1);

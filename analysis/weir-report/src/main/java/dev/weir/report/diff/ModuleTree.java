@@ -99,6 +99,20 @@ public final class ModuleTree {
         .toList();
   }
 
+  /** The modules on the way down to a submodule, and that one, as far as the tree has them. */
+  public List<ModuleTree> pathTo(String submodule) {
+    var path = new ArrayList<ModuleTree>();
+    ModuleTree module = this;
+    for (String part : split(submodule)) {
+      module = module.children.get(part);
+      if (module == null) {
+        break;
+      }
+      path.add(module);
+    }
+    return path;
+  }
+
   /** Its own tensors and operators, in execution order. */
   public List<AssessedTensor> tensors() {
     return tensors;

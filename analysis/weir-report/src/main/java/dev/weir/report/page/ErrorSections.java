@@ -60,7 +60,9 @@ final class ErrorSections {
   }
 
   void drawTree(SourceLocator sources) {
-    var tree = new ModuleTreeView(page, sources, chosenTensors);
+    Assessment assessment = comparison.assessment();
+    Assessment.Suspect suspect = assessment == null ? null : assessment.suspect();
+    var tree = new ModuleTreeView(page, sources, chosenTensors, suspect == null ? null : suspect.module());
     if (tree.hasModules()) {
       page.section(
           "section",

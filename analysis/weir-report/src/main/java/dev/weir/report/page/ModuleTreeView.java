@@ -20,6 +20,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import java.util.stream.IntStream;
 
 /**
@@ -44,10 +45,14 @@ final class ModuleTreeView {
   private final boolean hasExplained;
   private final Set<ModuleTree> listed = new HashSet<>();
 
-  ModuleTreeView(Markup page, SourceLocator sources, List<AssessedTensor> tensors) {
+  /** A module's input or a gradient is computed in another module than it belongs to. */
+  private final List<ModuleTree> blamed;
+
+  ModuleTreeView(Markup page, SourceLocator sources, List<AssessedTensor> tensors, @Nullable String blamedModule) {
     this.page = page;
     this.sources = sources;
     roots = ModuleTree.of(tensors);
+    blamed = blamedModule == null ? List.of() : roots.getFirst().pathTo(blamedModule);
     columns =
         Arrays.stream(Phase.values())
             .filter(phase -> roots.stream().anyMatch(root -> root.worst(phase) != null))
@@ -110,7 +115,7 @@ final class ModuleTreeView {
           page.element("summary.row", () -> moduleCells(module));
           page.element("div", () -> contents(module));
         };
-    if (open || module.standing() == Standing.FOCUS) {
+    if (open || module.standing() == Standing.FOCUS || blamed.contains(module)) {
       page.element("details", body, "open", "");
     } else {
       page.element("details", body);
