@@ -28,7 +28,16 @@ record Blame(@Nullable String module, List<String> site) {
   static Blame of(TensorNode node) {
     Lineage lineage = node.lineage();
     // A parameter's gradient is its own module's work, even if it was reduced in another's bucket.
-    boolean own = node.role == TensorRole.GRADIENT && node.derivations.values().stream().anyMatch(each -> each.sources().stream().anyMatch(source -> source.role == TensorRole.OUTPUT_GRADIENT && Objects.equals(source.module, node.module)));
+    boolean own =
+        node.role == TensorRole.GRADIENT
+            && node.derivations.values().stream()
+                .anyMatch(
+                    each ->
+                        each.sources().stream()
+                            .anyMatch(
+                                source ->
+                                    source.role == TensorRole.OUTPUT_GRADIENT
+                                        && Objects.equals(source.module, node.module)));
     boolean computed = node.phase != Phase.UPDATE && !node.isModelState() && !own;
     if (lineage == null
         || lineage.modules().isEmpty()

@@ -44,7 +44,9 @@ final class ErrorPropagation {
       node.upstreamFormat = node.format().coarser(coarsest);
     }
     if (node.phase == Phase.BACKWARD && node.role != TensorRole.GRADIENT) {
-      boolean vanished = node.format().underflowError(meter.profile(node).rms()) > 2 * node.format().unitRoundoff();
+      boolean vanished =
+          node.format().underflowError(meter.profile(node).rms())
+              > 2 * node.format().unitRoundoff();
       backwardLevel = Math.max(backwardLevel, vanished ? 0 : contribution(node, 1));
     } else if (node.isModelState() || (node.phase == Phase.FORWARD && node.length() > 1)) {
       forwardLevel = Math.max(forwardLevel, contribution(node, 1));
@@ -138,7 +140,10 @@ final class ErrorPropagation {
             || node.derivations.values().stream().allMatch(each -> each.format().isReduced());
     return visible
         .coarser(intended ? used : FloatFormat.FLOAT32)
-        .coarser(node.derivation().traced() && !node.derivation().distant() ? FloatFormat.EXACT : allowed);
+        .coarser(
+            node.derivation().traced() && !node.derivation().distant()
+                ? FloatFormat.EXACT
+                : allowed);
   }
 
   private double rounding(TensorNode node, FloatFormat format, double rms) {

@@ -141,6 +141,8 @@ final class GrowthRule {
   }
 
   private static String describeJump(ErrorProfile profile, Inheritance inherited, double limit) {
-    return "the relative error jumps from %s to %s, where round-off in %s explains up to %s".formatted(figure(inherited.error()), figure(profile.error()), inherited.format(), figure(limit));
+    return "the relative error jumps from %s to %s, where round-off in %s explains up to %s"
+        .formatted(
+            figure(inherited.error()), figure(profile.error()), inherited.format(), figure(limit));
   }
 }

@@ -125,8 +125,7 @@ final class ParameterJudge {
   private @Nullable Judgement judgeHandWrittenUpdate(TensorNode node, TensorNode previous)
       throws IOException {
     Parameter expected = expectedHistory.of(node);
-    if (previous.role != TensorRole.PARAMETER
-        || !isUpdateOfBoth(node)) {
+    if (previous.role != TensorRole.PARAMETER || !isUpdateOfBoth(node)) {
       return null;
     }
     Judgement update = updates.judge(node, expected, actualHistory.of(node));

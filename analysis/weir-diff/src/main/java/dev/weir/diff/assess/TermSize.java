@@ -123,7 +123,8 @@ record TermSize(ErrorMeter meter) {
       return gradientNorm / Math.sqrt(length) * Math.pow(Math.max(1, terms / length), 0.25);
     }
     boolean convolves = node.derivation().operators().contains("convolution_backward");
-    double outputs = convolves ? (double) node.shape().getFirst() : length / (double) node.shape().getLast();
+    double outputs =
+        convolves ? (double) node.shape().getFirst() : length / (double) node.shape().getLast();
     return inputNorm * gradientNorm / Math.sqrt(Math.max(1, outputs));
   }
 

@@ -147,7 +147,13 @@ class GrowthRuleTest {
     run.add("cell.output#2.grad", OUTPUT_GRADIENT, DATA, "mm");
     run.add("cell.output.grad", OUTPUT_GRADIENT, elements(i -> 1e-45 * vanished[i]), "mm");
     double[] total = elements(i -> factor * DATA[i]);
-    run.add("cell.weight.grad", TensorRole.GRADIENT, total, "mm add", "cell.output#2.grad", "cell.output.grad");
+    run.add(
+        "cell.weight.grad",
+        TensorRole.GRADIENT,
+        total,
+        "mm add",
+        "cell.output#2.grad",
+        "cell.output.grad");
     return run;
   }
 

@@ -62,7 +62,8 @@ final class ErrorSections {
   void drawTree(SourceLocator sources) {
     Assessment assessment = comparison.assessment();
     Assessment.Suspect suspect = assessment == null ? null : assessment.suspect();
-    var tree = new ModuleTreeView(page, sources, chosenTensors, suspect == null ? null : suspect.module());
+    var tree =
+        new ModuleTreeView(page, sources, chosenTensors, suspect == null ? null : suspect.module());
     if (tree.hasModules()) {
       page.section(
           "section",

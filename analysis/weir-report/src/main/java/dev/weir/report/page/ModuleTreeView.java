@@ -20,8 +20,8 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Draws a model as nested {@code details} elements, which are open down to the suspect. Of a large
@@ -48,7 +48,11 @@ final class ModuleTreeView {
   /** A module's input or a gradient is computed in another module than it belongs to. */
   private final List<ModuleTree> blamed;
 
-  ModuleTreeView(Markup page, SourceLocator sources, List<AssessedTensor> tensors, @Nullable String blamedModule) {
+  ModuleTreeView(
+      Markup page,
+      SourceLocator sources,
+      List<AssessedTensor> tensors,
+      @Nullable String blamedModule) {
     this.page = page;
     this.sources = sources;
     roots = ModuleTree.of(tensors);

@@ -98,7 +98,9 @@ class PrecisionChecksTest {
     assertThat(findings).hasSize(2);
     assertThat(findings.getFirst().message())
         .contains("`cumsum` is wrong", "is 16777216, but float64 gives 16777217");
-    assertThat(findings.getLast().message()).contains("`_softmax` is wrong").endsWith("is NaN, but float64 gives 1");
+    assertThat(findings.getLast().message())
+        .contains("`_softmax` is wrong")
+        .endsWith("is NaN, but float64 gives 1");
   }
 
   @Test
