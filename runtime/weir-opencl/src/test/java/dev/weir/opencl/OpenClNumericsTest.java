@@ -1,7 +1,7 @@
 package dev.weir.opencl;
 
-import dev.weir.runtime.conformance.NumericsConformance;
 import dev.weir.runtime.conformance.Needs;
+import dev.weir.runtime.conformance.NumericsConformance;
 import dev.weir.runtime.spi.Driver;
 
 class OpenClNumericsTest extends NumericsConformance {

@@ -22,7 +22,10 @@ final class NumericsDiagnostics {
   }
 
   static void report(
-      RunOptions options, List<CheckedTrace> traces, List<RunWarning> warnings, List<String> notes) {
+      RunOptions options,
+      List<CheckedTrace> traces,
+      List<RunWarning> warnings,
+      List<String> notes) {
     for (Kind kind : requested(options)) {
       String option = "--check-" + kind.name().toLowerCase(Locale.ROOT);
       List<CheckedTrace> checked = traces.stream().filter(each -> count(each, kind) > 0).toList();
