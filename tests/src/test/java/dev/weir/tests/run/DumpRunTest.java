@@ -13,6 +13,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -67,10 +70,7 @@ class DumpRunTest {
     assertThat(good.err()).contains("dumped 26 tensors in 2 steps");
     assertThat(bad.out())
         .contains("`hidden` at step 2 on rank 0", "so look at `activate`")
-        .startsWith(
-            Manual.blocks("docs/guides/comparing-runs.md", "")
-                .getFirst()
-                .replaceAll("(?m)^(\\$ .*|\\.\\.\\.)\n", ""));
+        .containsPattern(shownOutput("docs/guides/comparing-runs.md"));
     assertThat(bad.exit()).isOne();
     assertThat(reordered.out()).startsWith("round-off").contains("close: ");
     assertThat(reordered.exit()).isZero();
@@ -169,6 +169,14 @@ class DumpRunTest {
     assertThat(weir.run("run", "--out", "none", "--dump", "--", "true").err())
         .contains("warning: no tensor was dumped");
     assertThat(weir.run("diff", "none", "none").err()).contains("a run that dumped nothing");
+  }
+
+  /** Matches a text that starts as a page's first example does, where "..." is any one value. */
+  private static String shownOutput(String page) {
+    String shown = Manual.blocks(page, "").getFirst().replaceAll("(?m)^(\\$ .*|\\.{3})\n", "");
+    return Stream.of(shown.split("\\.{3} *", -1))
+        .map(Pattern::quote)
+        .collect(Collectors.joining("\\S+ *", "\\A", ""));
   }
 
   private CommandResult train(String out, String... arguments) throws IOException {
