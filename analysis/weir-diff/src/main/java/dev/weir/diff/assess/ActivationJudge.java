@@ -26,10 +26,9 @@ final class ActivationJudge {
     Judgement judgement = judgeValues(node);
     rowPairer.add(node);
     // A fault that round-off could hide is still a fault if the set-ups prove it.
-    boolean couldHide = judgement.error() > 0 && judgement.limit() > GrowthRule.HIGH_PLATEAU;
     if (node.phase == Phase.FORWARD
         && !judgement.isUnexplained()
-        && (couldHide || !judgement.isExplained())
+        && judgement.error() > 0
         && settings.changesAttributeOf(node)) {
       return Judgement.unexplained(
           judgement.error(),
