@@ -55,6 +55,7 @@ def test_a_split_over_devices_is_round_off_unless_its_padding_joins_the_softmax(
     assert_fault(compare("padded vocabulary"), "VocabularyLoss")
 
 
+@pytest.mark.slow
 def test_allow_round_off_passes_another_type(dump):
     runs = [dump(programs.tensor_parallel, dtype) for dtype in DTYPES]
 

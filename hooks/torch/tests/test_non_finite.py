@@ -60,6 +60,7 @@ def test_the_trace_does_not_grow_with_the_steps_after_a_nan(out):
     assert len(trace.read_text().splitlines()) < 10
 
 
+@pytest.mark.slow
 def test_the_npu_is_never_waited_for_and_the_run_fails(tmp_path):
     program, run = PROGRAMS / "non_finite_npu.py", tmp_path / "run"
     done = weir(
@@ -91,6 +92,7 @@ def test_only_the_rank_that_made_a_nan_reports_it(tmp_path):
     assert "from other ranks" in weir("check", receiver, exits=(1,)).stdout
 
 
+@pytest.mark.slow
 def test_a_run_that_checked_nothing_says_so(tmp_path):
     done = weir("run", "--check-numerics", "--out", tmp_path / "run", "--", "true")
     assert "warning: --check-numerics checked nothing" in done.stderr

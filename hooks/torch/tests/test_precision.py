@@ -65,6 +65,7 @@ def test_a_faulty_kernel_is_one_finding_and_the_results_do_not_change(tmp_path):
     assert stored["traces"][0]["findings"] == trace["findings"]
 
 
+@pytest.mark.slow
 def test_each_planted_fault_is_found_at_its_line_and_nothing_else_is(tmp_path):
     python(FAULTY_KERNELS, tmp_path)
     lines = enumerate(FAULTY_KERNELS.read_text().splitlines(), 1)
