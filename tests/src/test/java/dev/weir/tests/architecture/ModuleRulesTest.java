@@ -145,7 +145,7 @@ class ModuleRulesTest {
         assertThat(Files.readString(file).replaceAll("(?s)/\\*.*?\\*/|//[^\n]*", ""))
             .as("the code of %s", file)
             .doesNotContainPattern(
-                "(?i:("
+                "(?i:(?<!opera)(" // OperatorChecks spells "torch"
                     + apis
                     + ")(?!run|elastic)|oclgrind|c10d|weir-java)|TraceProducer\\.(?!UNKNOWN)[A-Z]");
       }

@@ -12,6 +12,9 @@ import java.util.stream.IntStream;
 
 /** Says how much {@code --check-numerics} and {@code --check-precision} have checked. */
 final class NumericsDiagnostics {
+  private static final String REQUIREMENT =
+      "the program must compute with floating-point values, in a framework that the option supports";
+
   private NumericsDiagnostics() {}
 
   /** The checks that the run asked its hooks for. */
@@ -35,7 +38,7 @@ final class NumericsDiagnostics {
               .filter(rank -> checked.stream().noneMatch(trace -> rank.equals(trace.rank())))
               .toList();
       if (checked.isEmpty()) {
-        warnings.add(RunWarning.of(option + " checked nothing: " + requirement(kind)));
+        warnings.add(RunWarning.of(option + " checked nothing: " + REQUIREMENT));
       } else if (!idle.isEmpty()) {
         warnings.add(RunWarning.of(option + " checked nothing on " + RankFormat.format(idle)));
       }
@@ -48,10 +51,5 @@ final class NumericsDiagnostics {
 
   private static long count(CheckedTrace trace, Kind kind) {
     return trace.operators().checked().getOrDefault(kind, 0L);
-  }
-
-  private static String requirement(Kind kind) {
-    return "the program must compute with floating-point values, in PyTorch"
-        + (kind == Kind.NUMERICS ? " or on Weir's runtime" : "");
   }
 }

@@ -1,7 +1,6 @@
 package dev.weir.diff.assess;
 
 import dev.weir.diff.Verdict;
-import dev.weir.diff.compare.CompareOptions;
 import dev.weir.diff.explain.Causes;
 import dev.weir.diff.parallel.OrderedExecutor;
 import dev.weir.diff.result.Assessment;
@@ -18,8 +17,13 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Decides whether round-off explains the differences between two runs. */
-public record Assessor(CompareOptions options, OrderedExecutor executor) {
+/**
+ * Decides whether round-off explains the differences between two runs.
+ *
+ * @param commonOnly whether a tensor that only one run has is set aside
+ * @param hasNoiseRun whether a second good run has widened the pairs' tolerances
+ */
+public record Assessor(boolean commonOnly, boolean hasNoiseRun, OrderedExecutor executor) {
   /** Assesses the aligned tensors of two sets, of which only the selected tensors are given. */
   public Assessment assess(
       TensorSet expected,
@@ -32,7 +36,6 @@ public record Assessor(CompareOptions options, OrderedExecutor executor) {
     var meter = new ErrorMeter(settings);
     var modules = new DataflowGraph(aligned, false);
     measureInParallel(modules, meter);
-    boolean hasNoiseRun = options.noise() != null;
     new GraphJudge(meter, settings, expected.firstStep(), hasNoiseRun).judgeAll(modules);
     Objection jump = new JumpFinder(modules).find();
 
@@ -59,7 +62,7 @@ public record Assessor(CompareOptions options, OrderedExecutor executor) {
       DataflowGraph modules,
       RunSettings settings,
       List<UnreadInput> unread) {
-    var objections = new ArrayList<>(new Coverage(modules).objections(unread, options.common()));
+    var objections = new ArrayList<>(new Coverage(modules).objections(unread, commonOnly));
     if (jump != null) {
       objections.addFirst(jump);
     }
@@ -87,10 +90,10 @@ public record Assessor(CompareOptions options, OrderedExecutor executor) {
     List<TensorNode> counted =
         graph.nodes().stream()
             .filter(node -> node.role != TensorRole.STATE)
-            .filter(node -> node.difference.isPaired() || !options.common())
+            .filter(node -> node.difference.isPaired() || !commonOnly)
             .toList();
     boolean byName =
-        options.common()
+        commonOnly
             || counted.stream()
                 .allMatch(
                     node ->
@@ -99,10 +102,10 @@ public record Assessor(CompareOptions options, OrderedExecutor executor) {
         && counted.stream().allMatch(node -> node.difference.verdict() == Verdict.IDENTICAL)) {
       return new Assessment(Conclusion.IDENTICAL, "every tensor is equal", null, null, errors);
     }
-    FloatFormat format =
+    RoundingFormat format =
         counted.stream()
             .map(node -> node.derivation().format().coarser(node.format()))
-            .reduce(FloatFormat.EXACT, FloatFormat::coarser);
+            .reduce(RoundingFormat.EXACT, RoundingFormat::coarser);
     double[] levels =
         counted.stream()
             .filter(node -> !node.isIntegral())
@@ -127,8 +130,10 @@ public record Assessor(CompareOptions options, OrderedExecutor executor) {
       throws IOException {
     OperatorFinder.Culprit culprit =
         node.difference.isPaired() ? new OperatorFinder(all).culpritOf(node) : null;
-    Blame blame =
-        culprit == null ? Blame.of(node) : new Blame(culprit.module(), culprit.operator().site());
+    Attribution blame =
+        culprit == null
+            ? Attribution.of(node)
+            : new Attribution(culprit.module(), culprit.operator().site());
     String module = blame.module();
     var sentences = new ArrayList<>(Causes.of(node.difference, module, node.phase, aligned, setup));
     sentences.add(culprit == null ? "" : culprit.difference());

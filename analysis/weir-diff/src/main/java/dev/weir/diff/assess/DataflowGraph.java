@@ -113,9 +113,9 @@ final class DataflowGraph {
             lineage == null
                 ? Set.of()
                 : lineage.digests().stream()
-                    .filter(digest -> !digest.equals(Blame.NO_ARITHMETIC))
+                    .filter(digest -> !digest.equals(Attribution.NO_ARITHMETIC))
                     .collect(Collectors.toSet()),
-            FloatFormat.named(lineage == null ? null : lineage.precision()),
+            RoundingFormat.named(lineage == null ? null : lineage.precision()),
             complete,
             lineage != null && !lineage.partial(),
             sources.size() < inputsOf(entry).size()
@@ -146,7 +146,7 @@ final class DataflowGraph {
         own.sources(),
         own.operators(),
         own.digests(),
-        own.format().coarser(FloatFormat.of(node.entry(side).numeric().type())),
+        own.format().coarser(RoundingFormat.of(node.entry(side).numeric().type())),
         own.complete(),
         own.traced(),
         own.distant() || reshaped,

@@ -24,13 +24,14 @@ record Derivation(
     List<TensorNode> sources,
     Set<String> operators,
     Set<String> digests,
-    FloatFormat format,
+    RoundingFormat format,
     boolean complete,
     boolean traced,
     boolean distant,
     @Nullable TensorNode reshaped) {
   static final Derivation UNKNOWN =
-      new Derivation(List.of(), Set.of(), Set.of(), FloatFormat.EXACT, false, false, false, null);
+      new Derivation(
+          List.of(), Set.of(), Set.of(), RoundingFormat.EXACT, false, false, false, null);
 
   /** A weight's gradient in a long recurrence has thousands, of which the latest will do. */
   private static final int MAX_SOURCES = 128;

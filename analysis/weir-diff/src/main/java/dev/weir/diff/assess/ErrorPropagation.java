@@ -28,7 +28,7 @@ final class ErrorPropagation {
   private final RunSettings settings;
   private double forwardLevel;
   private double backwardLevel;
-  private FloatFormat coarsest = FloatFormat.EXACT;
+  private RoundingFormat coarsest = RoundingFormat.EXACT;
 
   ErrorPropagation(ErrorMeter meter, RunSettings settings) {
     this.meter = meter;
@@ -69,7 +69,7 @@ final class ErrorPropagation {
     double error = 0;
     double forwardError = 0;
     double drift = 0;
-    FloatFormat visible = node.format();
+    RoundingFormat visible = node.format();
     double largestGradient = largestGradient(derivation);
     for (TensorNode source : derivation.sources()) {
       double brought = contribution(source, node.phase == Phase.FORWARD ? rms : 1);
@@ -87,7 +87,7 @@ final class ErrorPropagation {
       drift = Math.max(drift, error);
       visible = visible.coarser(coarsest);
     }
-    FloatFormat format = formatOf(node, visible);
+    RoundingFormat format = formatOf(node, visible);
     // What decides a choice may have been computed, and rounded, since the sources.
     if (forwardError > 0 || !node.isComputedAlike()) {
       forwardError += format.unitRoundoff() / 2;
@@ -130,23 +130,23 @@ final class ErrorPropagation {
    * Adds the format that the operators computed in. If one run alone goes through a 16-bit type,
    * and neither a setting nor a tensor's type shows it, then that run loses precision by mistake.
    */
-  private FloatFormat formatOf(TensorNode node, FloatFormat visible) {
-    FloatFormat used = node.derivation().format();
-    FloatFormat allowed = settings.allowedFormat(node);
+  private RoundingFormat formatOf(TensorNode node, RoundingFormat visible) {
+    RoundingFormat used = node.derivation().format();
+    RoundingFormat allowed = settings.allowedFormat(node);
     boolean intended =
-        used.compareTo(FloatFormat.TFLOAT32) <= 0
+        used.compareTo(RoundingFormat.TFLOAT32) <= 0
             || visible.isReduced()
             || allowed.isReduced()
             || node.derivations.values().stream().allMatch(each -> each.format().isReduced());
     return visible
-        .coarser(intended ? used : FloatFormat.FLOAT32)
+        .coarser(intended ? used : RoundingFormat.FLOAT32)
         .coarser(
             node.derivation().traced() && !node.derivation().distant()
-                ? FloatFormat.EXACT
+                ? RoundingFormat.EXACT
                 : allowed);
   }
 
-  private double rounding(TensorNode node, FloatFormat format, double rms) {
+  private double rounding(TensorNode node, RoundingFormat format, double rms) {
     double roundings = format.isReduced() ? 1 : FULL_ROUNDINGS;
     if (node.derivation().distant() && format.isReduced()) {
       roundings *= DISTANT_ROUNDINGS;

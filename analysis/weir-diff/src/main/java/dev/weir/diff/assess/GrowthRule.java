@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class GrowthRule {
   /** A plateau above this is that of a 16-bit type, which leaves little room to see a fault. */
-  private static final double HIGH_PLATEAU = FloatFormat.FLOAT16.unitRoundoff() / 4;
+  private static final double HIGH_PLATEAU = RoundingFormat.FLOAT16.unitRoundoff() / 4;
 
   /** An error beyond this multiple of its limit is a fault, on a high and on a low plateau. */
   private static final double NARROW_MARGIN = 2;

@@ -10,7 +10,7 @@ package dev.weir.diff.assess;
  * @param rounding the relative error that its own computation adds
  */
 record Inheritance(
-    double error, double forwardError, double drift, FloatFormat format, double rounding) {
+    double error, double forwardError, double drift, RoundingFormat format, double rounding) {
   /** The error that a computation would have if it magnified none. */
   double plateau() {
     return error + rounding;

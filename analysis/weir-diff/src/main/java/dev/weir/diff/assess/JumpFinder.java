@@ -107,7 +107,7 @@ final class JumpFinder {
     if (jump.phase == Phase.UPDATE || jump.isModelState() || jump.sideWithMoreTerms() != null) {
       return null;
     }
-    String module = Blame.of(jump).module();
+    String module = Attribution.of(jump).module();
     for (TensorNode node : judged) {
       boolean couldHideFault =
           jump.phase == Phase.BACKWARD
@@ -116,7 +116,7 @@ final class JumpFinder {
       if (node.index < jump.index
           && node.phase == Phase.FORWARD
           && (couldHideFault || !judgementOf(node).isExplained())
-          && Objects.equals(module, Blame.of(node).module())) {
+          && Objects.equals(module, Attribution.of(node).module())) {
         return node;
       }
     }

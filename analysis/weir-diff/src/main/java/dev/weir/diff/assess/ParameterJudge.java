@@ -177,7 +177,7 @@ final class ParameterJudge {
       // If both runs clip their gradients, these agree whatever factor the loss has.
       updated.appliedGradientError = profile.error();
     }
-    FloatFormat format = gradient.format();
+    RoundingFormat format = gradient.format();
     double ofNorm = gradientNorm == 0 ? 0 : gradientErrorNorm / gradientNorm;
     double rounding = (format.isReduced() ? 1 : 2 * ROUNDINGS) * format.unitRoundoff();
     double limit =

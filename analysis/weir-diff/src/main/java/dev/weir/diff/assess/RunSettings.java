@@ -39,11 +39,12 @@ final class RunSettings {
   }
 
   /** The coarsest format that autocast or TF32 allows in the tensor's step. */
-  FloatFormat allowedFormat(TensorNode node) {
-    FloatFormat format = FloatFormat.EXACT;
+  RoundingFormat allowedFormat(TensorNode node) {
+    RoundingFormat format = RoundingFormat.EXACT;
     for (Side side : node.derivations.keySet()) {
       format =
-          format.coarser(FloatFormat.named(setupOf(node, side).coarsestPrecision().orElse(null)));
+          format.coarser(
+              RoundingFormat.named(setupOf(node, side).coarsestPrecision().orElse(null)));
     }
     return format;
   }

@@ -33,7 +33,7 @@ record StoredValueRule(ErrorMeter meter) {
       return Judgement.explained(0, node.format().unitRoundoff());
     }
     double error = meter.profile(node).error();
-    FloatFormat format = node.hasElements() ? formatOf(node, meter.sample(node)) : node.format();
+    RoundingFormat format = node.hasElements() ? formatOf(node, meter.sample(node)) : node.format();
     double limit =
         (format.isReduced() ? 1.5 : 8) * format.unitRoundoff()
             + format.underflowError(meter.profile(node).rms());
@@ -86,7 +86,7 @@ record StoredValueRule(ErrorMeter meter) {
       return Judgement.unexplained(error, 0, "only one side has a NaN or an infinity in it");
     }
     PairSample sample = node.hasElements() ? meter.sample(node) : null;
-    FloatFormat format = sample == null ? node.format() : formatOf(node, sample);
+    RoundingFormat format = sample == null ? node.format() : formatOf(node, sample);
     double unit = format.unitRoundoff();
     double limit =
         (format.isReduced() ? REDUCED_ROUNDINGS : FULL_ROUNDINGS) * unit
@@ -110,7 +110,7 @@ record StoredValueRule(ErrorMeter meter) {
           : Judgement.explained(error, limit);
     }
     double bulk = sample == null ? error : ErrorShape.trimmedError(sample, 0.1);
-    double certain = Math.max(4 * limit, format == FloatFormat.FLOAT64 ? 1e-5 : MAX_FULL_ERROR);
+    double certain = Math.max(4 * limit, format == RoundingFormat.FLOAT64 ? 1e-5 : MAX_FULL_ERROR);
     // Adam turns round-off into a whole step for a few elements, but leaves none of the rest equal.
     boolean fewSteps = node.isModelState() && bulk > 0 && bulk <= certain;
     return error > certain && !fewSteps
@@ -119,9 +119,9 @@ record StoredValueRule(ErrorMeter meter) {
   }
 
   /** The stored format, or a reduced one if all the values of one side have been rounded to it. */
-  private static FloatFormat formatOf(TensorNode node, PairSample sample) {
-    for (FloatFormat reduced :
-        List.of(FloatFormat.BFLOAT16, FloatFormat.FLOAT16, FloatFormat.FLOAT32)) {
+  private static RoundingFormat formatOf(TensorNode node, PairSample sample) {
+    for (RoundingFormat reduced :
+        List.of(RoundingFormat.BFLOAT16, RoundingFormat.FLOAT16, RoundingFormat.FLOAT32)) {
       if (reduced.compareTo(node.format()) > 0
           && (isRoundingOf(sample.expected(), sample.actual(), reduced)
               || isRoundingOf(sample.actual(), sample.expected(), reduced))) {
@@ -131,7 +131,7 @@ record StoredValueRule(ErrorMeter meter) {
     return node.format();
   }
 
-  private static boolean isRoundingOf(double[] rounded, double[] exact, FloatFormat format) {
+  private static boolean isRoundingOf(double[] rounded, double[] exact, RoundingFormat format) {
     return IntStream.range(0, exact.length).filter(i -> !format.represents(exact[i])).count()
             > exact.length / 2
         && IntStream.range(0, exact.length)
@@ -143,7 +143,7 @@ record StoredValueRule(ErrorMeter meter) {
 
   /** Describes a pattern that round-off does not make, or returns null. */
   private static @Nullable String regularity(
-      TensorNode node, ErrorProfile profile, PairSample sample, FloatFormat format) {
+      TensorNode node, ErrorProfile profile, PairSample sample, RoundingFormat format) {
     double maxDrift = (format.isReduced() ? 1.5 : 6) * format.unitRoundoff();
     if (profile.isScaled() && Math.abs(profile.factor() - 1) > maxDrift) {
       return "it is %s times the expected tensor".formatted(Judgement.factor(profile.factor()));
@@ -169,7 +169,7 @@ record StoredValueRule(ErrorMeter meter) {
                 < steps.length * 0.9;
     boolean evenSteps =
         node.isModelState()
-            && median > 16 * FloatFormat.FLOAT32.unitRoundoff() * profile.rms()
+            && median > 16 * RoundingFormat.FLOAT32.unitRoundoff() * profile.rms()
             && steps[steps.length * 98 / 100] < 6 * median;
     return equalSteps || evenSteps
         ? "its elements differ by about %s however small they are, as after another update"
@@ -177,7 +177,7 @@ record StoredValueRule(ErrorMeter meter) {
         : null;
   }
 
-  private static boolean isUpdated(PairSample sample, FloatFormat format) {
+  private static boolean isUpdated(PairSample sample, RoundingFormat format) {
     int[] small = smallestTenth(sample);
     return IntStream.of(small)
             .filter(

@@ -32,7 +32,7 @@ final class TensorNode {
   boolean chosen;
 
   /** The coarsest format whose rounding has reached it. */
-  FloatFormat upstreamFormat = FloatFormat.EXACT;
+  RoundingFormat upstreamFormat = RoundingFormat.EXACT;
 
   /**
    * For an updated parameter, the error of the gradient that the optimizer saw, if that is known.
@@ -159,8 +159,8 @@ final class TensorNode {
   }
 
   /** The coarser of the formats in which the runs store it. */
-  FloatFormat format() {
-    return types().map(FloatFormat::of).reduce(FloatFormat.EXACT, FloatFormat::coarser);
+  RoundingFormat format() {
+    return types().map(RoundingFormat::of).reduce(RoundingFormat.EXACT, RoundingFormat::coarser);
   }
 
   /** How it was computed in either run. The graph must be complete. */

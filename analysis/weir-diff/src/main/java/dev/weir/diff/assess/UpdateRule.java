@@ -258,7 +258,7 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
     } else {
       elementwise = false;
     }
-    FloatFormat stored = updated.format();
+    RoundingFormat stored = updated.format();
     double shared = ROUNDINGS * stored.coarser(derivation.format()).unitRoundoff();
     shared /= stored.coarser(derivation.format()).isReduced() ? 2 : 1;
     if (!elementwise || !stateKnown) {
@@ -287,7 +287,7 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
   }
 
   /** Adam squares the gradient, in the parameter's format. */
-  private static boolean underflows(PairSample input, int i, FloatFormat stored) {
+  private static boolean underflows(PairSample input, int i, RoundingFormat stored) {
     double value = input.expected()[i];
     return value != 0 && value * value * 1e-3 < 16 * stored.ulp(0);
   }

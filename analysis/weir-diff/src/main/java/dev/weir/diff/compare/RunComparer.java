@@ -106,7 +106,8 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
           assess ? SetupComparer.compare(expected, actual, aligned) : List.of();
       Assessment assessment =
           assess
-              ? new Assessor(options, executor).assess(expected, actual, aligned, setup, unread)
+              ? new Assessor(options.common(), options.noise() != null, executor)
+                  .assess(expected, actual, aligned, setup, unread)
               : null;
       return new Comparison(
           tensors,

@@ -77,7 +77,7 @@ final class SimulatedRun {
   }
 
   private double[] add(String name, double[] values, Provenance provenance) {
-    FloatFormat format = FloatFormat.of(type);
+    RoundingFormat format = RoundingFormat.of(type);
     double[] rounded =
         Arrays.stream(values)
             .map(

@@ -87,7 +87,7 @@ class UpdateRuleTest {
     var run = new SimulatedRun(BFLOAT16, 1);
     double[] weights = run.add("fc.weight", PARAMETER, WEIGHTS, "");
     run.add("fc.weight.grad", GRADIENT, GRADIENTS, "mm");
-    double[] updated = elements(i -> weights[i] - units * FloatFormat.BFLOAT16.ulp(weights[i]));
+    double[] updated = elements(i -> weights[i] - units * RoundingFormat.BFLOAT16.ulp(weights[i]));
     run.add("fc.weight.updated", UPDATED, updated, "add", "fc.weight", "fc.weight.grad");
     return run;
   }

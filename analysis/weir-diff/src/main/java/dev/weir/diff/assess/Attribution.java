@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param module its module's path, or null if it is outside any module
  */
-record Blame(@Nullable String module, List<String> site) {
+record Attribution(@Nullable String module, List<String> site) {
   /** The digest of a module that ran nothing but casts and copies. */
   static final String NO_ARITHMETIC = "00000000";
 
@@ -25,7 +25,7 @@ record Blame(@Nullable String module, List<String> site) {
    * A gradient has passed through several modules since the last one that was dumped. The blame
    * goes to the last of them whose operators differ between the runs, and otherwise to the last.
    */
-  static Blame of(TensorNode node) {
+  static Attribution of(TensorNode node) {
     Lineage lineage = node.lineage();
     // A parameter's gradient is its own module's work, even if it was reduced in another's bucket.
     boolean own =
@@ -43,7 +43,7 @@ record Blame(@Nullable String module, List<String> site) {
         || lineage.modules().isEmpty()
         || !computed
         || node.role == TensorRole.OPERATOR) {
-      return new Blame(ownerOf(node), dumpedSite(node));
+      return new Attribution(ownerOf(node), dumpedSite(node));
     }
     Map<@Nullable String, String> expected = digestsOf(node, Side.EXPECTED);
     Map<@Nullable String, String> actual = digestsOf(node, Side.ACTUAL);
@@ -52,8 +52,8 @@ record Blame(@Nullable String module, List<String> site) {
       return ofMissingTerm(
           node, fuller, fuller == Side.EXPECTED ? actual.keySet() : expected.keySet());
     }
-    List<Blame> candidates = candidates(node, Side.ACTUAL);
-    List<Blame> changed = new ArrayList<>(candidates(node, Side.EXPECTED));
+    List<Attribution> candidates = candidates(node, Side.ACTUAL);
+    List<Attribution> changed = new ArrayList<>(candidates(node, Side.EXPECTED));
     changed.removeIf(each -> actual.containsKey(each.module));
     changed.addAll(candidates);
     changed.removeIf(
@@ -66,7 +66,7 @@ record Blame(@Nullable String module, List<String> site) {
       return changed.getLast();
     }
     return candidates.isEmpty()
-        ? new Blame(lineage.modules().getLast(), lineage.site())
+        ? new Attribution(lineage.modules().getLast(), lineage.site())
         : candidates.getLast();
   }
 
@@ -75,27 +75,28 @@ record Blame(@Nullable String module, List<String> site) {
    * such module, the term came straight from an addition, in the caller of the module it belongs
    * to.
    */
-  private static Blame ofMissingTerm(TensorNode node, Side fuller, Set<@Nullable String> shared) {
-    List<Blame> bypassed =
+  private static Attribution ofMissingTerm(
+      TensorNode node, Side fuller, Set<@Nullable String> shared) {
+    List<Attribution> bypassed =
         candidates(node, fuller).stream().filter(each -> !shared.contains(each.module)).toList();
     if (!bypassed.isEmpty()) {
       return bypassed.getLast();
     }
     var terms = new ArrayList<>(node.gradientSources(fuller));
     terms.removeAll(node.gradientSources(fuller.other()));
-    return new Blame(ownerOf(terms.getLast()), dumpedSite(terms.getLast()));
+    return new Attribution(ownerOf(terms.getLast()), dumpedSite(terms.getLast()));
   }
 
   /** The modules of a tensor's lineage in one run. */
-  private static List<Blame> candidates(TensorNode node, Side side) {
+  private static List<Attribution> candidates(TensorNode node, Side side) {
     Lineage lineage = lineageOf(node, side);
-    var found = new ArrayList<Blame>();
+    var found = new ArrayList<Attribution>();
     for (int i = 0; lineage != null && i < lineage.modules().size(); i++) {
       boolean last = i == lineage.modules().size() - 1;
       boolean idle = !lineage.digests().isEmpty() && lineage.digests().get(i).equals(NO_ARITHMETIC);
       if (!idle || node.phase == Phase.FORWARD) {
         found.add(
-            new Blame(
+            new Attribution(
                 lineage.modules().get(i),
                 last || lineage.sites().isEmpty() ? lineage.site() : lineage.sites().get(i)));
       }

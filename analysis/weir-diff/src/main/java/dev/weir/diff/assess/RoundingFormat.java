@@ -6,7 +6,7 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** A floating-point format that values are rounded to, from the finest to the coarsest. */
-enum FloatFormat {
+enum RoundingFormat {
   /** Integers, which are not rounded. */
   EXACT(1074, -1022),
   FLOAT64(53, -1022),
@@ -20,12 +20,12 @@ enum FloatFormat {
   private final int significandBits;
   private final int minExponent;
 
-  FloatFormat(int significandBits, int minExponent) {
+  RoundingFormat(int significandBits, int minExponent) {
     this.significandBits = significandBits;
     this.minExponent = minExponent;
   }
 
-  static FloatFormat of(DataType type) {
+  static RoundingFormat of(DataType type) {
     return switch (type) {
       case FLOAT64, COMPLEX128 -> FLOAT64;
       case FLOAT32, COMPLEX64 -> FLOAT32;
@@ -38,17 +38,17 @@ enum FloatFormat {
   }
 
   /** The format that a dump names. An unknown name explains no error. */
-  static FloatFormat named(@Nullable String name) {
+  static RoundingFormat named(@Nullable String name) {
     if (name == null) {
       return EXACT;
     }
     return Arrays.stream(values())
         .filter(format -> name.startsWith(format.toString()))
         .findFirst()
-        .orElseGet(() -> DataType.named(name).map(FloatFormat::of).orElse(EXACT));
+        .orElseGet(() -> DataType.named(name).map(RoundingFormat::of).orElse(EXACT));
   }
 
-  FloatFormat coarser(FloatFormat other) {
+  RoundingFormat coarser(RoundingFormat other) {
     return compareTo(other) >= 0 ? this : other;
   }
 
