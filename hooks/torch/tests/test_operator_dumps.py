@@ -148,3 +148,10 @@ def test_memory_that_may_be_unwritten_is_not_dumped(tmp_path):
         *("ones", "fill", "neg", "_scaled_dot_product_flash_attention_for_cpu.0")
     ]
     assert lines["aten::neg"]["statistics"]["sum"] == -14
+
+
+def test_a_list_operator_may_start_with_a_number(tmp_path):
+    with dumped(tmp_path, operators=True) as lines:
+        torch._foreach_pow(2.0, [torch.ones(2), torch.ones(3)])
+    powers = [line for name, line in lines.items() if "::pow" in name]
+    assert [line["statistics"]["sum"] for line in powers] == [4, 6]

@@ -140,6 +140,10 @@ class OperatorCall:
         results = self.new_results(result)
         return results + self.written_arguments() if self.kind.written else results
 
+    def item_count(self) -> int:
+        """The length of a list operator's lists. `_foreach_pow` may take a number before them."""
+        return next((len(each) for each in self.args if isinstance(each, (list, tuple))), 0)
+
     def flows(self, result: object) -> list[Flow]:
         """What it computed from what: one flow, or one for each item of a list operator."""
         if not self.kind.per_item:
@@ -148,7 +152,7 @@ class OperatorCall:
         written = [self.new_results(result), *self._values(self.kind.written)]
         flows = [
             (_items_at(index, read, with_single=True), _items_at(index, written, with_single=False))
-            for index in range(len(self.args[0]) if self.args else 0)
+            for index in range(self.item_count())
         ]
         single = [each for each in written if isinstance(each, Tensor)]
         return [*flows, (self.reads(), single)] if single else flows

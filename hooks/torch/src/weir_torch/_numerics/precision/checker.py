@@ -55,7 +55,7 @@ class PrecisionChecker(Observer):
     def _recompute(self, call: OperatorCall, result: object) -> None:
         model, taken = call.notes.pop(self)
         furthest, fields = -1.0, None
-        omits_items = call.kind.per_item and len(taken) < len(call.args[0])
+        omits_items = call.kind.per_item and len(taken) < call.item_count()
         while taken:  # one at a time, to bound the memory
             each = Recomputation(call.operator, model, taken.pop(), result)
             if not each.is_empty and (distance := each.distance()) > furthest:

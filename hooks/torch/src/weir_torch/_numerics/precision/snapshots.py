@@ -74,7 +74,7 @@ def take(kind: OperatorKind, model: ErrorModel, live: Arguments, turn: int) -> l
         raise NotRecomputableError(_NOT_DENSE)
     if not kind.per_item:
         return [_take_one(kind, model, live, turn, None)]
-    count = len(next(iter(live.values())))
+    count = next(len(each) for each in live.values() if isinstance(each, (list, tuple)))
     snapshots, elements = [], 0
     # Steps of an irrational share of the list reach every part of it in the end.
     first = int(count * (turn * math.sqrt(2) % 1))
