@@ -12,7 +12,40 @@ import org.jspecify.annotations.Nullable;
  * wrong. Streams, events, buffers and models are named by ids, and each of the four has its own
  * namespace. Addresses are unsigned.
  */
-public sealed interface TraceEvent {
+public sealed interface TraceEvent
+    permits TraceEvent.Header,
+        TraceEvent.StreamCreate,
+        TraceEvent.StreamDestroy,
+        TraceEvent.EventCreate,
+        TraceEvent.EventDestroy,
+        TraceEvent.EventRecord,
+        TraceEvent.EventWait,
+        TraceEvent.Sync,
+        TraceEvent.Alloc,
+        TraceEvent.Free,
+        TraceEvent.Reclaim,
+        TraceEvent.RecordStream,
+        TraceEvent.EraseStream,
+        TraceEvent.Handover,
+        TraceEvent.Pool,
+        TraceEvent.UnseenAlloc,
+        TraceEvent.Capture,
+        TraceEvent.GraphDestroy,
+        TraceEvent.OrderLost,
+        TraceEvent.Launch,
+        TraceEvent.HostAccess,
+        TraceEvent.Collective,
+        TraceEvent.WorkCall,
+        TraceEvent.StreamOwner,
+        TraceEvent.Label,
+        TraceEvent.KernelStart,
+        TraceEvent.KernelFinish,
+        TraceEvent.Report,
+        TraceEvent.Measurement,
+        TraceEvent.ModelCreate,
+        TraceEvent.ModelDestroy,
+        TraceEvent.Exit,
+        RankEvent {
   /** The version of the trace format that these types represent. */
   int VERSION = 1;
 

@@ -16,6 +16,7 @@ import dev.weir.sanitizer.order.CausalPast;
 import dev.weir.sanitizer.order.ClockCompactor;
 import dev.weir.sanitizer.order.HappensBefore;
 import dev.weir.sanitizer.order.StreamOrder;
+import dev.weir.trace.RankEvent;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.producer.TraceProducer;
@@ -123,6 +124,7 @@ public final class EventChecker {
       case TraceEvent.ModelDestroy destroy -> state.lifetimes().destroyModel(destroy.model());
       case TraceEvent.Report report -> forwardReport(report);
       case TraceEvent.Measurement measured -> measurements.check(measured, currentEvent.line());
+      case RankEvent _ -> {} // Only the other ranks' traces can show these to be wrong.
       case TraceEvent.Header first -> {
         header = first;
         producer = TraceProducer.of(first.source());

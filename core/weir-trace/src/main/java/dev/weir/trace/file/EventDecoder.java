@@ -13,6 +13,7 @@ import static dev.weir.trace.file.EventField.WRITES;
 
 import dev.weir.trace.Fault;
 import dev.weir.trace.Origin;
+import dev.weir.trace.RankEvent;
 import dev.weir.trace.Severity;
 import dev.weir.trace.Space;
 import dev.weir.trace.StreamKind;
@@ -103,6 +104,13 @@ final class EventDecoder {
               line.choice(KIND, TraceEvent.WorkCall.Kind.values()),
               line.optionalId(STREAM),
               origin);
+      case "group_join" -> RankEventDecoder.join(line, origin);
+      case "collective_enter" -> RankEventDecoder.enter(line, origin);
+      case "collective_peer" -> RankEventDecoder.peer(line, origin);
+      case "collective_fail" -> RankEventDecoder.fail(line, origin);
+      case "stall" -> RankEventDecoder.stall(line, origin);
+      case "resume" -> new RankEvent.Resume(origin);
+      case "group_leave" -> RankEventDecoder.leave(line, origin);
       case "stream_owner" ->
           new TraceEvent.StreamOwner(
               line.id(STREAM),

@@ -10,11 +10,13 @@ import static dev.weir.trace.file.EventField.STREAM;
 
 import dev.weir.trace.Access;
 import dev.weir.trace.Origin;
+import dev.weir.trace.RankEvent;
 import dev.weir.trace.Space;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
 import java.util.List;
 import java.util.OptionalLong;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JsonGenerator;
 
@@ -125,6 +127,7 @@ final class EventEncoder {
               .text(EVENT, e.event())
               .text(KIND, e.kind().toString())
               .text(STREAM, e.stream());
+      case RankEvent e -> RankEventEncoder.encode(e, this);
       case TraceEvent.StreamOwner e ->
           op("stream_owner")
               .text(STREAM, e.stream())
@@ -168,11 +171,11 @@ final class EventEncoder {
     return flag(EventField.PARTIAL, event.partial());
   }
 
-  private EventEncoder op(String op) {
+  EventEncoder op(String op) {
     return text(EventField.OP, op);
   }
 
-  private EventEncoder text(EventField field, @Nullable String value) {
+  EventEncoder text(EventField field, @Nullable String value) {
     if (value != null) {
       json.writeStringProperty(field.key, value);
     }
@@ -188,24 +191,51 @@ final class EventEncoder {
     return this;
   }
 
-  private EventEncoder site(List<String> frames) {
+  EventEncoder site(List<String> frames) {
     return frames.size() == 1 && !frames.getFirst().isEmpty()
         ? text(EventField.SITE, frames.getFirst())
         : texts(EventField.SITE, frames);
   }
 
-  private EventEncoder number(EventField field, @Nullable Number value) {
+  EventEncoder number(EventField field, @Nullable Number value) {
     if (value != null) {
       json.writeNumberProperty(field.key, value.longValue());
     }
     return this;
   }
 
-  private EventEncoder number(EventField field, long value, long fallback) {
+  EventEncoder number(EventField field, long value, long fallback) {
     return value == fallback ? this : number(field, value);
   }
 
-  private EventEncoder flag(EventField field, boolean value) {
+  /** Writes a list of numbers unless it is null, even an empty one. */
+  EventEncoder numbers(EventField field, @Nullable List<? extends Number> values) {
+    if (values != null) {
+      json.writeArrayPropertyStart(field.key);
+      values.forEach(value -> json.writeNumber(value.longValue()));
+      json.writeEndArray();
+    }
+    return this;
+  }
+
+  EventEncoder numbersIfAny(EventField field, List<Long> values) {
+    return values.isEmpty() ? this : numbers(field, values);
+  }
+
+  <T> EventEncoder objects(EventField field, List<T> values, Consumer<T> writeMembers) {
+    if (!values.isEmpty()) {
+      json.writeArrayPropertyStart(field.key);
+      for (T value : values) {
+        json.writeStartObject();
+        writeMembers.accept(value);
+        json.writeEndObject();
+      }
+      json.writeEndArray();
+    }
+    return this;
+  }
+
+  EventEncoder flag(EventField field, boolean value) {
     if (value) {
       json.writeBooleanProperty(field.key, true);
     }
@@ -222,18 +252,13 @@ final class EventEncoder {
   }
 
   private EventEncoder accesses(EventField field, List<Access> accesses) {
-    if (!accesses.isEmpty()) {
-      json.writeArrayPropertyStart(field.key);
-      for (Access access : accesses) {
-        json.writeStartObject();
-        text(BUFFER, access.buffer())
-            .number(EventField.OFFSET, access.offset(), 0)
-            .number(BYTES, access.bytes(), Access.TO_END)
-            .flag(EventField.ASSUMED, access.assumed());
-        json.writeEndObject();
-      }
-      json.writeEndArray();
-    }
-    return this;
+    return objects(
+        field,
+        accesses,
+        access ->
+            text(BUFFER, access.buffer())
+                .number(EventField.OFFSET, access.offset(), 0)
+                .number(BYTES, access.bytes(), Access.TO_END)
+                .flag(EventField.ASSUMED, access.assumed()));
   }
 }

@@ -5,8 +5,7 @@ import java.util.Locale;
 /**
  * The JSON keys of the trace format, in an event or in an access.
  *
- * <p>{@link FastLineParser} needs each key to be at most eight characters long, and {@link
- * EventFields} needs there to be at most 64.
+ * <p>{@link FastLineParser} needs each key to be at most eight characters long.
  */
 enum EventField {
   OP,
@@ -64,6 +63,20 @@ enum EventField {
   STORES,
   COMPUTE,
   PARTIAL,
+  WORLD,
+  MEMBERS,
+  FIRST,
+  CALL,
+  SEQ,
+  REDUCE,
+  TAG,
+  SENDS,
+  RECEIVES,
+  AFTER,
+  REJECTED,
+  THREADS,
+  TIMED,
+  IDLE,
   VERSION,
   SOURCE,
   RANK,
@@ -77,7 +90,19 @@ enum EventField {
   /** Whether this field holds ids, for which an integer means the same as its decimal text. */
   boolean holdsIds() {
     return switch (this) {
-      case STREAM, EVENT, BUFFER, POOL, GRAPH, MODEL, WAITS, SIGNALS, GROUP, CALLER, THREAD -> true;
+      case STREAM,
+          EVENT,
+          BUFFER,
+          POOL,
+          GRAPH,
+          MODEL,
+          WAITS,
+          SIGNALS,
+          GROUP,
+          WORLD,
+          CALLER,
+          THREAD ->
+          true;
       default -> false;
     };
   }

@@ -28,30 +28,38 @@ final class EventFields {
   private static final int SHOWN_CHARS = 60;
   private static final BigDecimal MAX_UNSIGNED = new BigDecimal("18446744073709551615");
 
+  /** The value of a field that was given more than once. */
+  private static final Object REPEATED = new Object();
+
   private final @Nullable Object[] values = new Object[COUNT];
-  private long present;
-  private long repeated;
+
+  /** A bit for each field that has a value, so that {@link #clear} need not wipe the values. */
+  private final long[] present = new long[Math.ceilDiv(COUNT, Long.SIZE)];
 
   void clear() {
-    present = 0;
-    repeated = 0;
+    Arrays.fill(present, 0);
   }
 
   @SuppressWarnings("EnumOrdinal") // An EnumMap would have to be wiped for every line.
   void put(EventField field, Object value) {
-    long bit = 1L << field.ordinal();
-    repeated |= present & bit;
-    present |= bit;
-    values[field.ordinal()] = value;
+    int index = field.ordinal();
+    values[index] = has(field) ? REPEATED : value;
+    present[index / Long.SIZE] |= 1L << index;
   }
 
   @SuppressWarnings("EnumOrdinal")
+  boolean has(EventField field) {
+    int index = field.ordinal();
+    return (present[index / Long.SIZE] & (1L << index)) != 0;
+  }
+
+  @SuppressWarnings({"EnumOrdinal", "ReferenceEquality"})
   @Nullable Object get(EventField field) throws MalformedLineException {
-    long bit = 1L << field.ordinal();
-    if ((repeated & bit) != 0) {
+    Object value = has(field) ? values[field.ordinal()] : null;
+    if (value == REPEATED) {
       throw new MalformedLineException("field `" + field.key + "` is given twice");
     }
-    return (present & bit) == 0 ? null : values[field.ordinal()];
+    return value;
   }
 
   String text(EventField field) throws MalformedLineException {
@@ -91,6 +99,18 @@ final class EventFields {
   long size(EventField field, long fallback) throws MalformedLineException {
     Object value = get(field);
     return value == null ? fallback : asCount(field, value, Long.MAX_VALUE);
+  }
+
+  int index(EventField field) throws MalformedLineException {
+    return (int) asCount(field, required(field), Integer.MAX_VALUE);
+  }
+
+  List<Integer> indices(EventField field) throws MalformedLineException {
+    var indices = new ArrayList<Integer>();
+    for (Object each : asList(field, required(field))) {
+      indices.add((int) asCount(field, each, Integer.MAX_VALUE));
+    }
+    return indices;
   }
 
   @Nullable Integer optionalIndex(EventField field) throws MalformedLineException {

@@ -6,6 +6,7 @@ import dev.weir.trace.Fault;
 import dev.weir.trace.NonFiniteCause;
 import dev.weir.trace.OperatorCall;
 import dev.weir.trace.Origin;
+import dev.weir.trace.RankEvent;
 import dev.weir.trace.Severity;
 import dev.weir.trace.Space;
 import dev.weir.trace.StreamKind;
@@ -93,6 +94,48 @@ final class Samples {
               FULL),
           new TraceEvent.WorkCall("e", TraceEvent.WorkCall.Kind.BLOCKING_WAIT, "s", NONE),
           new TraceEvent.WorkCall("e", TraceEvent.WorkCall.Kind.POLL, null, NONE),
+          new RankEvent.GroupJoin("0", null, 0, List.of(0), null, null, 1, NONE),
+          new RankEvent.GroupJoin("7", "job", 2, List.of(4, 2), "nccl", "mesh_tp", 90, FULL),
+          new RankEvent.CollectiveEnter(
+              1,
+              "0",
+              0,
+              RankEvent.CollectiveEnter.Kind.CREATE_GROUP,
+              null,
+              null,
+              null,
+              0,
+              List.of(),
+              List.of(),
+              List.of(),
+              List.of(),
+              List.of(),
+              NONE),
+          new RankEvent.CollectiveEnter(
+              9,
+              "7",
+              91,
+              RankEvent.CollectiveEnter.Kind.ALL_TO_ALL,
+              "all_to_all_single",
+              "sum",
+              4,
+              5,
+              List.of(new RankEvent.Operand("float32", List.of(3L, 2L))),
+              List.of(new RankEvent.Operand("int64", List.of()), new RankEvent.Operand(null, null)),
+              List.of(2L, 4L),
+              List.of(0L, 1L),
+              List.of(8L),
+              FULL),
+          new RankEvent.CollectivePeer(3, 0, NONE),
+          new RankEvent.CollectiveFail(3, "connection closed", false, NONE),
+          new RankEvent.CollectiveFail(3, "invalid root", true, FULL),
+          new RankEvent.Stall(
+              List.of(
+                  new RankEvent.ThreadState("main", FULL.site(), List.of(8L, 9L), true, false),
+                  new RankEvent.ThreadState(null, List.of(), List.of(), false, true)),
+              NONE),
+          new RankEvent.Resume(NONE),
+          new RankEvent.GroupLeave("7", RankEvent.GroupLeave.Kind.DESTROYED, NONE),
           new TraceEvent.StreamOwner("s", TraceEvent.StreamOwner.Kind.CALLBACK, null, NONE),
           new TraceEvent.StreamOwner("s", TraceEvent.StreamOwner.Kind.GRAPH, "t", NONE),
           new TraceEvent.Label("x", "layers.0.weight", NONE),

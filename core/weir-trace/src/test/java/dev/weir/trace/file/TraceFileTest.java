@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weir.trace.Origin;
+import dev.weir.trace.RankEvent;
 import dev.weir.trace.TraceEvent;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -31,7 +32,8 @@ class TraceFileTest {
     assertThat(Samples.EVENTS.stream().map(Object::getClass).distinct())
         .hasSize(
             TraceEvent.class.getPermittedSubclasses().length
-                - 2
+                - 3
+                + RankEvent.class.getPermittedSubclasses().length
                 + TraceEvent.Sync.class.getPermittedSubclasses().length
                 + TraceEvent.Measurement.class.getPermittedSubclasses().length);
   }
@@ -140,6 +142,12 @@ class TraceFileTest {
       {"op":"alloc","buffer":1,"bytes":2,"address":18446744073709551615} | runs past 2^64
       {"op":"stream_create","stream":1,"kind":"fast"}        | field `kind` must be one of independent, default, blocking, unordered, but is "fast"
       {"op":"free","buffer":1,"deferred":"yes"}              | field `deferred` must be true or false, but is "yes"
+      {"op":"exit","time":1,"time":2}                        | field `time` is given twice
+      {"op":"group_join","group":0,"rank":2,"members":[0,1]} | `members` must include `rank`, which is 2
+      {"op":"group_join","group":0,"rank":1,"members":[1,1]} | `members` must list each rank once
+      {"op":"collective_enter","call":1,"group":0,"kind":"barrier"} | kind `barrier` needs a `seq` of at least 1
+      {"op":"collective_enter","call":1,"group":0,"kind":"send"} | a send needs its destination in `peer`
+      {"op":"stall","threads":[{"waits":["x"]}]}             | in `threads`[0], field `waits` must be an integer
       {"op":"trace","version":2}                             | field `version` is 2
       {"op":"trace","version":1}                             | may only be the first event
       [1]                                                    | must be one JSON object
