@@ -7,6 +7,14 @@ module dev.weir.sanitizer {
   requires transitive dev.weir.trace;
 
   exports dev.weir.sanitizer;
+  exports dev.weir.sanitizer.collective to
+      dev.weir.results,
+      dev.weir.run;
+  exports dev.weir.sanitizer.collective.result to
+      dev.weir.cli,
+      dev.weir.report,
+      dev.weir.results,
+      dev.weir.run;
   exports dev.weir.sanitizer.finding to
       dev.weir.results,
       dev.weir.run;

@@ -106,6 +106,8 @@ public final class Sarif {
       case IMPRECISE -> "An operator is further from a float64 reference than round-off explains";
       case MAPPED_ACCESS -> "A command touches memory that is mapped to the host";
       case KERNEL_FAULT -> "A command fails on the device";
+      case COLLECTIVE_MISMATCH -> "The ranks of a group make calls that do not fit together";
+      case DEADLOCK -> "Ranks wait for each other, or for a rank that has left";
       case NOT_MODELLED -> "The program does something that Weir cannot check";
     };
   }

@@ -56,7 +56,13 @@ public enum FindingKind {
   NOT_MODELLED,
 
   /** An operator's result is further from a float64 reference than round-off explains. */
-  IMPRECISE;
+  IMPRECISE,
+
+  /** The ranks of a group make calls that do not fit together. */
+  COLLECTIVE_MISMATCH,
+
+  /** Ranks wait for each other, or for a rank that has left. */
+  DEADLOCK;
 
   private final String label = name().toLowerCase(Locale.ROOT).replace('_', '-');
 

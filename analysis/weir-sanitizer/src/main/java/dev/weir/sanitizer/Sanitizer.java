@@ -1,15 +1,11 @@
 package dev.weir.sanitizer;
 
-import dev.weir.sanitizer.check.CompactionLimits;
-import dev.weir.sanitizer.check.EventChecker;
 import dev.weir.sanitizer.check.StreamChecks;
-import dev.weir.sanitizer.input.EmptyTraceException;
+import dev.weir.sanitizer.input.TraceSanitizer;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceException;
-import dev.weir.trace.file.TraceReader;
 import java.io.InputStream;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Finds races and lifetime errors in one process's trace, by the happens-before rules of {@code
@@ -33,10 +29,7 @@ public final class Sanitizer implements Consumer<TraceEvent> {
   /** The most streams that may be alive at once in a trace. */
   public static final int MAX_LIVE_STREAMS = StreamChecks.MAX_LIVE_STREAMS;
 
-  private final EventChecker checker;
-  private long line;
-  private @Nullable Throwable failure;
-  private @Nullable Verdict verdict;
+  private final TraceSanitizer sanitizer;
 
   /** Creates a sanitizer that suppresses nothing. */
   public Sanitizer() {
@@ -45,7 +38,7 @@ public final class Sanitizer implements Consumer<TraceEvent> {
 
   /** Creates a sanitizer that passes each finding to {@code onFirstSight} when it first occurs. */
   public Sanitizer(Suppressions suppressions, Consumer<Finding> onFirstSight) {
-    checker = new EventChecker(suppressions, onFirstSight, CompactionLimits.STANDARD);
+    sanitizer = new TraceSanitizer(suppressions, onFirstSight, (_, _) -> {});
   }
 
   /**
@@ -57,15 +50,7 @@ public final class Sanitizer implements Consumer<TraceEvent> {
    */
   @Override
   public void accept(TraceEvent event) {
-    requireUnfinished();
-    if (failure == null) {
-      try {
-        checker.check(event, ++line);
-      } catch (RuntimeException | Error stop) {
-        failure = stop;
-        throw stop;
-      }
-    }
+    sanitizer.accept(event);
   }
 
   /**
@@ -76,51 +61,16 @@ public final class Sanitizer implements Consumer<TraceEvent> {
    *     #finish} then returns the verdict on what came before
    */
   public Verdict check(InputStream trace, String name) throws TraceException {
-    requireUnfinished();
-    var reader = new TraceReader(trace, name);
-    try {
-      for (TraceEvent event = reader.next(); event != null; event = reader.next()) {
-        checker.check(event, reader.line());
-      }
-    } catch (LimitException limit) {
-      throw new TraceException(name, reader.line(), String.valueOf(limit.getMessage()));
-    }
-    if (!checker.hasEventsBeyondHeader()) {
-      String cut =
-          reader.isTruncated()
-              ? "line " + Math.max(1, reader.line()) + ": is cut short, and the trace "
-              : "";
-      throw new EmptyTraceException(name, cut + "holds no event, so there is nothing to check");
-    }
-    if (reader.isTruncated()) {
-      checker.truncated(reader.line());
-    }
-    return finish();
+    return sanitizer.check(trace, name);
   }
 
   /** The operators that its findings are about, and how many the producer measured. */
   public OperatorChecks operatorChecks() {
-    return checker.operatorChecks();
-  }
-
-  private void requireUnfinished() {
-    if (verdict != null) {
-      throw new IllegalStateException(
-          "this sanitizer has finished; make a new one for a new trace");
-    }
+    return sanitizer.operatorChecks();
   }
 
   /** Ends the trace and returns the verdict. Later calls return the same verdict. */
   public Verdict finish() {
-    if (failure instanceof LimitException limit) {
-      throw limit;
-    }
-    if (failure != null) {
-      throw new IllegalStateException("checking stopped at event " + line, failure);
-    }
-    if (verdict == null) {
-      verdict = checker.finish();
-    }
-    return verdict;
+    return sanitizer.finish();
   }
 }
