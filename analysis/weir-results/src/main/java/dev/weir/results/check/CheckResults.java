@@ -14,13 +14,15 @@ import org.jspecify.annotations.Nullable;
  * @param unreadable a message for each trace that could not be checked to its end
  * @param failures a message for each program that failed, timed out or was interrupted
  * @param nonFiniteDumps the dumped tensors that hold a NaN or an infinity, which are no finding
+ * @param collectives one for each run or set of traces whose collectives were matched
  */
 public record CheckResults(
     List<CheckedTrace> traces,
     List<String> warnings,
     List<String> unreadable,
     List<String> failures,
-    @Nullable NonFiniteTensors nonFiniteDumps) {
+    @Nullable NonFiniteTensors nonFiniteDumps,
+    List<CollectiveSummary> collectives) {
   /**
    * Copies the lists, and adds a warning for each trace in which an error may have been missed. A
    * NaN that one rank sent to others is kept only as that rank's finding.
@@ -40,6 +42,17 @@ public record CheckResults(
     warnings = List.copyOf(all);
     unreadable = List.copyOf(unreadable);
     failures = List.copyOf(failures);
+    collectives = List.copyOf(collectives);
+  }
+
+  /** Results in which no collectives were matched. */
+  public CheckResults(
+      List<CheckedTrace> traces,
+      List<String> warnings,
+      List<String> unreadable,
+      List<String> failures,
+      @Nullable NonFiniteTensors nonFiniteDumps) {
+    this(traces, warnings, unreadable, failures, nonFiniteDumps, List.of());
   }
 
   /** Results that say nothing of a dump. */
@@ -72,7 +85,14 @@ public record CheckResults(
             .map(CheckResults::nonFiniteDumps)
             .filter(Objects::nonNull)
             .reduce(NonFiniteTensors::and)
-            .orElse(null));
+            .orElse(null),
+        parts.stream().flatMap(each -> each.collectives.stream()).toList());
+  }
+
+  /** A copy with these traces, and with what matching their collectives showed. */
+  public CheckResults withCollectives(
+      List<CheckedTrace> matched, List<CollectiveSummary> summaries) {
+    return new CheckResults(matched, warnings, unreadable, failures, nonFiniteDumps, summaries);
   }
 
   /** Whether a program failed, timed out or was interrupted. */

@@ -3,11 +3,18 @@ package dev.weir.results.check;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.Verdict;
+import dev.weir.sanitizer.collective.result.CollectiveEvidence;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.producer.TraceProducer;
 import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  * @param stoppedEarly whether the check stopped before the trace's end, for example at a malformed
  *     line
  * @param operators what the trace says of its operators' values
+ * @param collectives its part in the matching of its run's collectives
  */
 public record CheckedTrace(
     String file,
@@ -28,10 +36,11 @@ public record CheckedTrace(
     boolean stored,
     List<String> rules,
     boolean stoppedEarly,
-    OperatorChecks operators) {
+    OperatorChecks operators,
+    TraceCollectives collectives) {
   /** A trace that was checked to its end, with no suppressions. */
   public CheckedTrace(String file, @Nullable Integer rank, Verdict verdict) {
-    this(file, rank, verdict, true, List.of(), false, OperatorChecks.NONE);
+    this(file, rank, verdict, true, List.of(), false, OperatorChecks.NONE, TraceCollectives.NONE);
   }
 
   /** The same, with the rank from the trace's header, or else {@code fallbackRank}. */
@@ -55,8 +64,17 @@ public record CheckedTrace(
 
   /** Whether it has an event besides its header, its {@code exit} and its measurements. */
   public boolean hasWork() {
-    return verdict.events() - operators.events()
-        > (verdict.header() == null ? 0 : 1) + (verdict.complete() ? 1 : 0);
+    return workEvents() > 0;
+  }
+
+  /** Whether it has work besides the events that describe its collectives. */
+  public boolean hasStreamWork() {
+    return workEvents() > collectives.events();
+  }
+
+  private long workEvents() {
+    int framing = (verdict.header() == null ? 0 : 1) + (verdict.complete() ? 1 : 0);
+    return verdict.events() - operators.events() - framing;
   }
 
   /**
@@ -79,42 +97,103 @@ public record CheckedTrace(
 
   /** A copy with what its trace says of its operators' values. */
   public CheckedTrace withOperators(OperatorChecks checks) {
-    return new CheckedTrace(file, rank, verdict, stored, rules, stoppedEarly, checks);
+    return new CheckedTrace(file, rank, verdict, stored, rules, stoppedEarly, checks, collectives);
+  }
+
+  /** The ranks and calls behind one of its findings, if that came from matching collectives. */
+  public Optional<CollectiveEvidence> collectiveEvidence(Finding finding) {
+    return Optional.ofNullable(collectives.findings().get(finding));
+  }
+
+  /**
+   * A copy with what matching its run's collectives found.
+   *
+   * @param suppressed how many more occurrences the rules of {@code suppressions} silenced
+   */
+  public CheckedTrace withMatch(
+      Map<Finding, CollectiveEvidence> found, long suppressed, SuppressionSet suppressions) {
+    var evidence = new LinkedHashMap<>(collectives.findings());
+    evidence.putAll(found);
+    List<Finding> findings =
+        Stream.concat(verdict.findings().stream(), found.keySet().stream())
+            .sorted(Comparator.comparingLong(finding -> finding.call().line()))
+            .toList();
+    return new CheckedTrace(
+        file,
+        rank,
+        verdictWith(findings, suppressed),
+        stored,
+        suppressed == 0
+            ? rules
+            : Stream.concat(rules.stream(), suppressions.lines().stream()).distinct().toList(),
+        stoppedEarly,
+        operators,
+        new TraceCollectives(
+            collectives.events(), evidence, collectives.suppressed() + suppressed));
+  }
+
+  /** A copy with only what its own check found. */
+  public CheckedTrace withoutMatch() {
+    List<Finding> own =
+        verdict.findings().stream().filter(each -> collectiveEvidence(each).isEmpty()).toList();
+    return narrowedTo(own, -collectives.suppressed())
+        .withCollectives(TraceCollectives.unmatched(collectives.events()));
+  }
+
+  /** A copy whose findings name the other ranks' traces by where those are now. */
+  public CheckedTrace withOtherFiles(UnaryOperator<String> rename) {
+    return withCollectives(collectives.withFiles(rename));
+  }
+
+  CheckedTrace withCollectives(TraceCollectives part) {
+    return new CheckedTrace(file, rank, verdict, stored, rules, stoppedEarly, operators, part);
+  }
+
+  private CheckedTrace narrowedTo(List<Finding> findings, long dropped) {
+    return new CheckedTrace(
+        file,
+        rank,
+        verdictWith(findings, dropped),
+        stored,
+        rules,
+        stoppedEarly,
+        operators,
+        collectives);
   }
 
   @SuppressWarnings("NullAway") // It misses that a header may be null, in a compiled record.
-  private CheckedTrace narrowedTo(List<Finding> findings, long dropped) {
-    var narrowed =
-        new Verdict(
-            verdict.header(),
-            verdict.events(),
-            verdict.complete(),
-            findings,
-            verdict.suppressed() + dropped,
-            verdict.interrupted(),
-            verdict.forgottenAccesses());
-    return new CheckedTrace(file, rank, narrowed, stored, rules, stoppedEarly, operators);
+  private Verdict verdictWith(List<Finding> findings, long dropped) {
+    return new Verdict(
+        verdict.header(),
+        verdict.events(),
+        verdict.complete(),
+        findings,
+        verdict.suppressed() + dropped,
+        verdict.interrupted(),
+        verdict.forgottenAccesses());
   }
 
   /** A copy that records these rules, if anything was suppressed. */
   public CheckedTrace checkedWith(SuppressionSet suppressions) {
     List<String> lines = verdict.suppressed() == 0 ? List.of() : suppressions.lines();
-    return new CheckedTrace(file, rank, verdict, stored, lines, stoppedEarly, operators);
+    return new CheckedTrace(
+        file, rank, verdict, stored, lines, stoppedEarly, operators, collectives);
   }
 
   /** A copy whose file holds less than was checked. */
   public CheckedTrace partlyStored() {
-    return new CheckedTrace(file, rank, verdict, false, rules, stoppedEarly, operators);
+    return new CheckedTrace(
+        file, rank, verdict, false, rules, stoppedEarly, operators, collectives);
   }
 
   /** A copy whose file is elsewhere, perhaps under another rank. */
   public CheckedTrace movedTo(Path newFile, @Nullable Integer newRank) {
     return new CheckedTrace(
-        newFile.toString(), newRank, verdict, stored, rules, stoppedEarly, operators);
+        newFile.toString(), newRank, verdict, stored, rules, stoppedEarly, operators, collectives);
   }
 
   CheckedTrace withStoppedEarly(boolean stopped) {
-    return new CheckedTrace(file, rank, verdict, stored, rules, stopped, operators);
+    return new CheckedTrace(file, rank, verdict, stored, rules, stopped, operators, collectives);
   }
 
   private static long occurrences(List<Finding> findings) {

@@ -10,6 +10,7 @@ import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.Verdict;
+import dev.weir.sanitizer.collective.result.CollectiveEvidence;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
@@ -19,6 +20,7 @@ import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -43,6 +45,10 @@ public final class FindingsJson {
                 .put("traces", results.traces().stream().map(FindingsJson::fieldsOf).toList())
                 .put("errors", results.count(Severity.ERROR))
                 .put("warnings", results.count(Severity.WARNING))
+                .putIfNotNull(
+                    "collectives",
+                    unlessEmpty(
+                        results.collectives().stream().map(CollectiveJson::fieldsOf).toList()))
                 .putIfNotNull("run_warnings", unlessEmpty(results.warnings()))
                 .putIfNotNull("unreadable", unlessEmpty(results.unreadable()))
                 .putIfNotNull("failed", results.failed() ? true : null)
@@ -70,7 +76,8 @@ public final class FindingsJson {
         report.get("run_warnings").strings(),
         unreadable,
         List.of(),
-        nonFinite.isNull() ? null : NonFiniteTensors.from(nonFinite));
+        nonFinite.isNull() ? null : NonFiniteTensors.from(nonFinite),
+        report.get("collectives").items().stream().map(CollectiveJson::readSummary).toList());
   }
 
   /** The fields of one finding, which the JSON of {@code diff} and {@code shake} also has. */
@@ -96,6 +103,7 @@ public final class FindingsJson {
           .putIfNotNull("alloc_site", unlessEmpty(finding.allocation().call().site()));
     }
     trace.operators().of(finding).ifPresent(evidence -> OperatorJson.addTo(fields, evidence));
+    trace.collectiveEvidence(finding).ifPresent(evidence -> CollectiveJson.addTo(fields, evidence));
     return fields
         .put("count", finding.count())
         .putIfNotNull("fix", finding.fix())
@@ -143,10 +151,10 @@ public final class FindingsJson {
         .putIfNotNull("suppressions", unlessEmpty(trace.rules()))
         .putIfNotNull("operators_checked", checked.isEmpty() ? null : new TreeMap<>(checked))
         .putIfNotNull("precision", OperatorJson.fieldsOf(trace.operators().precision()))
+        .putIfNotNull("collective_events", unlessZero(trace.collectives().events()))
+        .putIfNotNull("collective_suppressed", unlessZero(trace.collectives().suppressed()))
         .putIfNotNull("stored", trace.stored() ? null : false)
-        .putIfNotNull(
-            "forgotten_accesses",
-            verdict.forgottenAccesses() == 0 ? null : verdict.forgottenAccesses())
+        .putIfNotNull("forgotten_accesses", unlessZero(verdict.forgottenAccesses()))
         .putIfNotNull(
             "interrupted",
             unlessEmpty(
@@ -172,7 +180,21 @@ public final class FindingsJson {
         !Boolean.FALSE.equals(json.get("stored").value()),
         json.get("suppressions").strings(),
         false,
-        operators(json));
+        operators(json),
+        collectives(json));
+  }
+
+  private static TraceCollectives collectives(Json trace) {
+    var findings = new LinkedHashMap<Finding, CollectiveEvidence>();
+    for (Json finding : trace.get("findings").items()) {
+      if (!finding.get("sides").isNull()) {
+        findings.put(finding(finding), CollectiveJson.readEvidence(finding));
+      }
+    }
+    return new TraceCollectives(
+        trace.get("collective_events").countOrZero(),
+        findings,
+        trace.get("collective_suppressed").countOrZero());
   }
 
   private static OperatorChecks operators(Json trace) {
@@ -232,7 +254,11 @@ public final class FindingsJson {
         .orElseThrow(() -> name.unexpectedValue("one of " + Arrays.toString(constants)));
   }
 
-  private static @Nullable List<?> unlessEmpty(List<?> items) {
+  private static @Nullable Long unlessZero(long count) {
+    return count == 0 ? null : count;
+  }
+
+  static @Nullable List<?> unlessEmpty(List<?> items) {
     return items.isEmpty() ? null : items;
   }
 }

@@ -5,6 +5,7 @@ import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.Suppressions;
+import dev.weir.sanitizer.collective.result.CollectiveEvidence;
 import dev.weir.sanitizer.finding.SourcePair;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -13,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -41,7 +43,14 @@ public record MergedFinding(
                     new MergedFinding(
                         pair.fingerprint(), finding, trace, new ArrayList<>(), new ArrayList<>()));
         same.all.add(finding);
-        if (rank != null && !same.ranks.contains(rank)) {
+        List<Integer> ranks =
+            trace.collectiveEvidence(finding).map(RankRoles::involved).orElse(List.of());
+        if (!ranks.isEmpty()) {
+          var union = new TreeSet<>(same.ranks);
+          union.addAll(ranks);
+          same.ranks.clear();
+          same.ranks.addAll(union);
+        } else if (rank != null && !same.ranks.contains(rank)) {
           same.ranks.add(rank);
         }
       }
@@ -57,6 +66,11 @@ public record MergedFinding(
   /** The operator that its first finding is about, if that is about an operator's values. */
   public Optional<OperatorChecks.Evidence> evidence() {
     return trace.operators().of(finding);
+  }
+
+  /** The sides of its first finding, if that came from matching collectives. */
+  public Optional<CollectiveEvidence> collectiveEvidence() {
+    return trace.collectiveEvidence(finding);
   }
 
   /** How many times it was seen in all. */

@@ -2,10 +2,14 @@ package dev.weir.results.check;
 
 import dev.weir.results.FailureMessages;
 import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.OperatorChecks;
-import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Verdict;
+import dev.weir.sanitizer.collective.ProcessFeed;
+import dev.weir.sanitizer.collective.TraceEnding;
 import dev.weir.sanitizer.input.EmptyTraceException;
+import dev.weir.sanitizer.input.TraceSanitizer;
+import dev.weir.trace.RankEvent;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceException;
 import java.io.IOException;
@@ -25,31 +29,51 @@ import org.jspecify.annotations.Nullable;
 public final class TraceCheck {
   private final String name;
   private final SuppressionSet suppressions;
+  private final @Nullable ProcessFeed feed;
   private final List<Finding> firstOccurrences = new ArrayList<>();
-  private @Nullable Sanitizer sanitizer;
+  private @Nullable TraceSanitizer sanitizer;
   private @Nullable Verdict verdict;
   private @Nullable Throwable failure;
   private TraceEvent.@Nullable Header header;
   private OperatorChecks operators = OperatorChecks.NONE;
   private long acceptedEvents;
+  private long collectiveEvents;
+  private boolean cut;
+  private boolean snapshot;
 
-  /** Starts a check of the trace that messages call {@code name}. */
+  /**
+   * Starts a check of the trace that messages call {@code name}. Its collectives are not matched;
+   * {@link CollectiveCheck#start} is for that.
+   */
   public TraceCheck(String name, SuppressionSet suppressions, Consumer<Finding> onFirstOccurrence) {
+    this(name, suppressions, onFirstOccurrence, null);
+  }
+
+  TraceCheck(
+      String name,
+      SuppressionSet suppressions,
+      Consumer<Finding> onFirstOccurrence,
+      @Nullable ProcessFeed feed) {
+    this.feed = feed;
     this.name = name;
     this.suppressions = suppressions;
     sanitizer =
-        new Sanitizer(suppressions.rules(), onFirstOccurrence.andThen(firstOccurrences::add));
+        new TraceSanitizer(
+            suppressions.rules(), onFirstOccurrence.andThen(firstOccurrences::add), this::observe);
   }
 
   /** Checks a whole file. */
   public static TraceCheck of(Path file, SuppressionSet suppressions) {
-    var check = new TraceCheck(file.toString(), suppressions, _ -> {});
+    return new TraceCheck(file.toString(), suppressions, _ -> {}).readFile(file);
+  }
+
+  TraceCheck readFile(Path file) {
     try (InputStream in = Files.newInputStream(file)) {
-      check.read(in);
+      read(in);
     } catch (IOException unopened) {
-      check.stop(unopened);
+      stop(unopened);
     }
-    return check;
+    return this;
   }
 
   /** Checks a whole trace. The caller closes the stream. */
@@ -87,8 +111,19 @@ public final class TraceCheck {
   public CheckedTrace result(@Nullable Integer fallbackRank) {
     return CheckedTrace.of(name, finish(), fallbackRank)
         .withOperators(operators)
+        .withCollectives(TraceCollectives.unmatched(collectiveEvents))
         .checkedWith(suppressions)
         .withStoppedEarly(failure != null);
+  }
+
+  /** Says that the events are a snapshot of a process that may have gone on, as a dump is. */
+  public void markAsSnapshot() {
+    snapshot = true;
+  }
+
+  /** Whether the trace ends with a {@link CutMarker}. */
+  public boolean wasCut() {
+    return cut;
   }
 
   /** Whether the trace had no event but its header. */
@@ -101,6 +136,26 @@ public final class TraceCheck {
     return Optional.ofNullable(failure)
         .map(FailureMessages::describe)
         .map(cause -> cause.startsWith(name) ? cause : name + ": " + cause);
+  }
+
+  private void observe(TraceEvent event, long line) {
+    collectiveEvents += event instanceof RankEvent ? 1 : 0;
+    cut |= CutMarker.matches(event);
+    if (feed != null) {
+      feed.accept(event, line);
+    }
+  }
+
+  private TraceEnding endingOf(Verdict checked) {
+    if (failure != null || cut) {
+      return TraceEnding.CUT;
+    }
+    if (snapshot) {
+      return TraceEnding.SNAPSHOT;
+    }
+    boolean truncated =
+        checked.findings().stream().anyMatch(each -> each.kind() == FindingKind.TRUNCATED);
+    return checked.complete() && !truncated ? TraceEnding.WHOLE : TraceEnding.KILLED;
   }
 
   @SuppressWarnings("NullAway") // It misses that a header may be null, in a compiled record.
@@ -122,6 +177,9 @@ public final class TraceCheck {
               acceptedEvents,
               firstOccurrences.isEmpty() ? 0 : firstOccurrences.getLast().call().line());
       verdict = new Verdict(header, events, false, firstOccurrences, 0, List.of(), 0);
+    }
+    if (feed != null) {
+      feed.end(endingOf(verdict));
     }
     return verdict;
   }

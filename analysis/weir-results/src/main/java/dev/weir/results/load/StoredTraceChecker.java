@@ -34,6 +34,7 @@ public final class StoredTraceChecker {
   private final List<CheckResults> parts = new ArrayList<>();
   private final Map<String, SourceRoots> sourcesByFile = new HashMap<>();
   private final Set<Path> visited = new HashSet<>();
+  private final LooseTraces looseTraces;
   private boolean hasVerdict;
 
   /**
@@ -47,13 +48,14 @@ public final class StoredTraceChecker {
     this.suppressions = suppressions;
     this.extraSources = extraSources;
     this.onNote = onNote;
+    looseTraces = new LooseTraces(suppressions);
   }
 
   /** Checks a trace file, a run, or a folder of either. */
   public void add(Path path) {
     try {
       if (!Files.isDirectory(path)) {
-        addTrace(TraceCheck.of(path, suppressions), null, sourcesNear(path.resolveSibling("")));
+        addTrace(looseTraces.checkNamed(path), null, sourcesNear(path.resolveSibling("")));
       } else if (!addDirectory(path)) {
         addUnreadable(path + ": holds no trace (*.jsonl or *.jsonl.gz)");
       }
@@ -64,7 +66,7 @@ public final class StoredTraceChecker {
 
   /** Checks a trace that messages call {@code name}. The caller closes the stream. */
   public void add(InputStream trace, String name) {
-    var check = new TraceCheck(name, suppressions, _ -> {});
+    TraceCheck check = looseTraces.start(name);
     check.read(trace);
     addTrace(check, null, sourcesNear(Path.of("")));
   }
@@ -74,9 +76,10 @@ public final class StoredTraceChecker {
     return hasVerdict;
   }
 
-  /** Everything that has been added, under this name. */
+  /** Everything that has been added, under this name. Nothing may be added afterwards. */
   public RunResults results(String name, @Nullable RunInfo info) {
-    return new RunResults(name, CheckResults.combine(parts), info, Map.copyOf(sourcesByFile));
+    CheckResults checks = looseTraces.addMatchesTo(CheckResults.combine(parts));
+    return new RunResults(name, checks, info, Map.copyOf(sourcesByFile));
   }
 
   /** Checks a run, or a plain folder and every folder under it. Returns whether it found any. */
@@ -91,7 +94,7 @@ public final class StoredTraceChecker {
     }
     List<TraceFiles.StoredTrace> traces = TraceFiles.in(root);
     for (TraceFiles.StoredTrace trace : traces) {
-      addTrace(TraceCheck.of(trace.file(), suppressions), trace.rank(), sourcesNear(root));
+      addTrace(looseTraces.checkFound(trace.file()), trace.rank(), sourcesNear(root));
     }
     for (Path file : TraceFiles.misnamed(root)) {
       String warning = file + " is not checked, since its name does not end in .jsonl or .jsonl.gz";
@@ -113,7 +116,9 @@ public final class StoredTraceChecker {
   private void addTrace(TraceCheck check, @Nullable Integer rank, SourceRoots sources) {
     CheckedTrace trace = check.result(rank);
     check.failure().ifPresent(this::addUnreadable);
-    if (!trace.stoppedEarly() || !trace.verdict().findings().isEmpty()) {
+    if (!trace.stoppedEarly()
+        || !trace.verdict().findings().isEmpty()
+        || trace.collectives().events() > 0) {
       List<String> warnings =
           trace.isMissingExit()
               ? List.of(

@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
@@ -46,19 +47,28 @@ public final class FindingsFile {
     var traces = new ArrayList<CheckedTrace>();
     var warnings = new ArrayList<>(recorded.warnings());
     var unreadable = new ArrayList<>(recorded.unreadable());
+    var newPaths = new HashMap<String, String>();
     for (CheckedTrace trace : recorded.traces()) {
       String oldPath = trace.file();
       Path newPath =
           RunLayout.rankFolder(run, Objects.requireNonNullElse(trace.rank(), 0))
               .resolve(oldPath.substring(oldPath.lastIndexOf('/') + 1));
       traces.add(trace.movedTo(newPath, trace.rank()));
+      newPaths.put(oldPath, newPath.toString());
       UnaryOperator<String> rename =
           message ->
               message.startsWith(oldPath) ? newPath + message.substring(oldPath.length()) : message;
       warnings.replaceAll(rename);
       unreadable.replaceAll(rename);
     }
+    UnaryOperator<String> moved = file -> newPaths.getOrDefault(file, file);
+    traces.replaceAll(trace -> trace.withOtherFiles(moved));
     return new CheckResults(
-        traces, warnings, unreadable, recorded.failures(), recorded.nonFiniteDumps());
+        traces,
+        warnings,
+        unreadable,
+        recorded.failures(),
+        recorded.nonFiniteDumps(),
+        recorded.collectives().stream().map(each -> each.withFiles(moved)).toList());
   }
 }

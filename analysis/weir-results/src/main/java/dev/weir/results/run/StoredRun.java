@@ -6,6 +6,7 @@ import dev.weir.dump.format.NonFiniteTensors;
 import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.CollectiveSummary;
 import dev.weir.results.check.SuppressionSet;
 import dev.weir.results.check.TraceCheck;
 import dev.weir.sanitizer.Finding;
@@ -25,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>One finding may count occurrences on several buffers, of which a rule silences only some. So a
  * trace that is stored whole is checked again. The recorded findings are used for any other trace.
+ * {@link StoredCollectives} does the same for the matching of the ranks' collectives.
  */
 public final class StoredRun {
   private final Path root;
@@ -35,6 +37,7 @@ public final class StoredRun {
   private final List<String> unreadable = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
   private @Nullable NonFiniteTensors nonFiniteDumps;
+  private List<CollectiveSummary> summaries = List.of();
 
   private StoredRun(Path root, RunInfo info, SuppressionSet furtherRules) {
     this.root = root;
@@ -47,18 +50,27 @@ public final class StoredRun {
       throws IOException {
     var run = new StoredRun(root, info, furtherRules);
     var recordedFiles = new HashSet<String>();
-    for (CheckedTrace recorded : run.readRecorded()) {
+    List<CheckedTrace> recordedTraces = run.readRecorded();
+    var collectives =
+        new StoredCollectives(
+            recordedTraces, run.summaries, run.rulesOf(recordedTraces), furtherRules);
+    for (CheckedTrace recorded : recordedTraces) {
       recordedFiles.add(recorded.file());
-      run.traces.add(run.checkAgain(recorded));
+      run.traces.add(run.checkAgain(recorded.withoutMatch(), collectives));
     }
     for (TraceFiles.StoredTrace stored : TraceFiles.in(root)) {
       if (stored.rank() == null) {
         run.notes.add(
             stored.file() + " is not part of the run, and is checked only if it is named");
       } else if (!recordedFiles.contains(stored.file().toString())) {
-        run.checkUnrecorded(stored);
+        run.checkUnrecorded(stored, collectives);
       }
     }
+    CheckResults matched = collectives.addTo(run.traces);
+    run.traces.clear();
+    run.traces.addAll(matched.traces());
+    run.warnings.addAll(matched.warnings());
+    run.summaries = matched.collectives();
     return run;
   }
 
@@ -71,7 +83,7 @@ public final class StoredRun {
 
   /** The verdict. */
   public CheckResults results() {
-    return new CheckResults(traces, warnings, unreadable, failures(), nonFiniteDumps);
+    return new CheckResults(traces, warnings, unreadable, failures(), nonFiniteDumps, summaries);
   }
 
   /** What else the user should know. */
@@ -110,36 +122,45 @@ public final class StoredRun {
     warnings.addAll(recorded.get().warnings());
     unreadable.addAll(recorded.get().unreadable());
     nonFiniteDumps = recorded.get().nonFiniteDumps();
+    summaries = recorded.get().collectives();
     return recorded.get().traces();
   }
 
-  private CheckedTrace checkAgain(CheckedTrace recorded) throws IOException {
-    SuppressionSet rules =
-        SuppressionSet.parse(
-                String.join("\n", recorded.rules()),
-                root.resolve(RunLayout.FINDINGS) + ": field `suppressions`")
-            .and(furtherRules);
+  /** The rules that some traces were checked with, and the further rules. */
+  private SuppressionSet rulesOf(List<CheckedTrace> recorded) throws IOException {
+    List<String> lines =
+        recorded.stream().map(CheckedTrace::rules).distinct().flatMap(List::stream).toList();
+    return SuppressionSet.parse(
+            String.join("\n", lines), root.resolve(RunLayout.FINDINGS) + ": field `suppressions`")
+        .and(furtherRules);
+  }
+
+  private CheckedTrace checkAgain(CheckedTrace recorded, StoredCollectives collectives)
+      throws IOException {
+    SuppressionSet rules = rulesOf(List.of(recorded));
     Path file = Path.of(recorded.file());
     // Runs of version 0.1.0 do not record their rules.
     boolean rulesUnknown = recorded.verdict().suppressed() > 0 && recorded.rules().isEmpty();
     if (!recorded.stored() || rulesUnknown) {
+      collectives.addStoredPart(recorded);
       return withoutSuppressed(recorded, rules);
     }
     if (!Files.exists(file)) {
       warnings.add(file + " is missing; its findings are those that the run recorded");
       return withoutSuppressed(recorded, rules);
     }
-    TraceCheck check = TraceCheck.of(file, rules);
+    TraceCheck check = collectives.check(file, rules);
     CheckedTrace fresh = check.result(recorded.rank());
     if (!recorded.stoppedEarly()) {
       check.failure().ifPresent(unreadable::add);
     }
-    if (fresh.verdict().findings().stream().anyMatch(TraceStore::isCutMarker)) {
+    if (check.wasCut()) {
       return withoutSuppressed(recorded.partlyStored(), rules);
     }
     long addedEvents = fresh.verdict().events() - recorded.verdict().events();
     // If the run's own check stopped early, its verdict stands even though this one got further.
     if (addedEvents == 0 || (addedEvents > 0 && !recorded.stoppedEarly())) {
+      collectives.markWhole(recorded);
       return fresh;
     }
     if (!recorded.stoppedEarly() && !fresh.stoppedEarly()) {
@@ -148,8 +169,8 @@ public final class StoredRun {
     return withoutSuppressed(recorded, rules);
   }
 
-  private void checkUnrecorded(TraceFiles.StoredTrace stored) {
-    TraceCheck check = TraceCheck.of(stored.file(), furtherRules);
+  private void checkUnrecorded(TraceFiles.StoredTrace stored, StoredCollectives collectives) {
+    TraceCheck check = collectives.check(stored.file(), furtherRules);
     if (!check.isEmpty()) {
       traces.add(check.result(stored.rank()));
       check.failure().ifPresent(unreadable::add);

@@ -1,11 +1,7 @@
 package dev.weir.results.run;
 
 import dev.weir.results.FailureMessages;
-import dev.weir.sanitizer.Finding;
-import dev.weir.sanitizer.FindingKind;
-import dev.weir.trace.Fault;
-import dev.weir.trace.Origin;
-import dev.weir.trace.Severity;
+import dev.weir.results.check.CutMarker;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceWriter;
 import java.io.ByteArrayOutputStream;
@@ -27,8 +23,6 @@ public final class TraceStore {
   /** Room kept under the limit for the last line. */
   private static final int LAST_LINE_BYTES = 256;
 
-  private static final String CUT_MESSAGE = "the stored trace stops here";
-
   /** Bounds the descriptors of the stores that open their file for each write. */
   private static final Semaphore OPEN_PERMITS = new Semaphore(4);
 
@@ -44,14 +38,6 @@ public final class TraceStore {
     this.path = path;
     file = keepsOpen ? FileChannel.open(path, StandardOpenOption.WRITE) : null;
     this.limit = limit;
-  }
-
-  /**
-   * Whether a finding comes from the last line of a cut file. The trace format has no field for
-   * that, so the line is recognised by its message.
-   */
-  static boolean isCutMarker(Finding finding) {
-    return finding.kind() == FindingKind.NOT_MODELLED && finding.message().startsWith(CUT_MESSAGE);
   }
 
   /** Appends these bytes, or as many as fit. */
@@ -85,7 +71,7 @@ public final class TraceStore {
   public void close(boolean hadErrors) {
     try (file) {
       if (cutReason != null && hadErrors) {
-        endWith(Severity.ERROR, CUT_MESSAGE + ", and the whole run had errors; see findings.json");
+        endWith(CutMarker.event(true));
       }
     } catch (IOException failure) {
       cutReason = "it could not be written (" + FailureMessages.describe(failure) + ")";
@@ -94,15 +80,14 @@ public final class TraceStore {
 
   private void cut(String reason) {
     cutReason = reason;
-    endWith(Severity.WARNING, CUT_MESSAGE + "; findings.json covers the whole run");
+    endWith(CutMarker.event(false));
   }
 
-  private void endWith(Severity severity, String message) {
+  private void endWith(TraceEvent marker) {
     try {
       var line = new ByteArrayOutputStream();
       try (var writer = new TraceWriter(line)) {
-        writer.write(
-            new TraceEvent.Report(Fault.NOT_MODELLED, severity, message, null, Origin.NONE));
+        writer.write(marker);
       }
       writeLast(wholeLineBytes, ByteBuffer.wrap(line.toByteArray()));
     } catch (IOException _) {

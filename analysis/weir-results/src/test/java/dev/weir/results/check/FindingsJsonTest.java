@@ -50,7 +50,14 @@ class FindingsJsonTest {
     var verdict = new Verdict(header, 12, true, List.of(full, bare), 5, List.of(LATER), 6);
     var trace =
         new CheckedTrace(
-            "t.jsonl", 3, verdict, false, List.of("kind=leak name=y"), true, OperatorChecks.NONE);
+            "t.jsonl",
+            3,
+            verdict,
+            false,
+            List.of("kind=leak name=y"),
+            true,
+            OperatorChecks.NONE,
+            TraceCollectives.NONE);
     var results =
         new CheckResults(List.of(trace), List.of("a warning"), List.of("t.jsonl: line 13"));
 

@@ -1,0 +1,59 @@
+package dev.weir.results.check;
+
+import dev.weir.sanitizer.Finding;
+import dev.weir.sanitizer.collective.result.CollectiveEvidence;
+import dev.weir.sanitizer.collective.result.Side;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+
+/**
+ * One trace's part in the matching of its run's collectives.
+ *
+ * @param events how many of its events describe groups, collectives and waits for them
+ * @param findings those of its findings that came from the matching, in order, with their evidence.
+ *     The {@link Finding#other} of each lies in another trace
+ * @param suppressed how many of its suppressed occurrences came from the matching
+ */
+public record TraceCollectives(
+    long events, Map<Finding, CollectiveEvidence> findings, long suppressed) {
+  /** For a process that joined no group. */
+  public static final TraceCollectives NONE = unmatched(0);
+
+  /** Copies the map. */
+  public TraceCollectives {
+    findings = Collections.unmodifiableMap(new LinkedHashMap<>(findings));
+  }
+
+  /** For a trace that has been checked only by itself. */
+  static TraceCollectives unmatched(long events) {
+    return new TraceCollectives(events, Map.of(), 0);
+  }
+
+  /** A copy for traces whose files have moved. */
+  TraceCollectives withFiles(UnaryOperator<String> rename) {
+    var renamed = new LinkedHashMap<>(findings);
+    renamed.replaceAll(
+        (_, evidence) ->
+            new CollectiveEvidence(
+                withFiles(evidence.sides(), rename), withFiles(evidence.parted(), rename)));
+    return new TraceCollectives(events, renamed, suppressed);
+  }
+
+  private static List<Side> withFiles(List<Side> sides, UnaryOperator<String> rename) {
+    return sides.stream()
+        .map(
+            side ->
+                new Side(
+                    side.role(),
+                    side.ranks(),
+                    rename.apply(side.trace()),
+                    side.call(),
+                    side.waitsFor(),
+                    side.before(),
+                    side.after()))
+        .toList();
+  }
+}
