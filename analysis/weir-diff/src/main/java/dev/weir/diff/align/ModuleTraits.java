@@ -1,6 +1,6 @@
 package dev.weir.diff.align;
 
-import static dev.weir.diff.align.StepTensors.parentOf;
+import static dev.weir.diff.set.TensorNames.parentOf;
 
 import dev.weir.diff.set.TensorEntry;
 import java.util.ArrayList;

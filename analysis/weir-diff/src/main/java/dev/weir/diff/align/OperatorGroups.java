@@ -2,6 +2,7 @@ package dev.weir.diff.align;
 
 import dev.weir.diff.align.CallAligner.CallPair;
 import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorNames;
 import dev.weir.dump.format.OperatorPhase;
 import dev.weir.dump.format.TensorRole;
 import java.util.ArrayList;
@@ -68,7 +69,7 @@ final class OperatorGroups {
       }
       String module = entry.provenance().module();
       while (module != null && !pairedModules.contains(module)) {
-        module = StepTensors.parentOf(module);
+        module = TensorNames.parentOf(module);
       }
       OperatorPhase phase = entry.provenance().phase();
       List<ModuleCall> candidates = module == null ? List.of() : tensors.callsOf(module);

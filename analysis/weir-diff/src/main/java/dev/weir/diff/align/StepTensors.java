@@ -1,6 +1,7 @@
 package dev.weir.diff.align;
 
 import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorNames;
 import dev.weir.dump.format.Provenance.Producer;
 import dev.weir.dump.format.TensorRole;
 import dev.weir.dump.format.UniqueNames;
@@ -52,11 +53,6 @@ final class StepTensors {
     }
   }
 
-  /** The path of a module's parent, which is empty for a child of the model. */
-  static String parentOf(String path) {
-    return path.substring(0, Math.max(0, path.lastIndexOf('.')));
-  }
-
   /** The last part of a path or of a weight's name. */
   static String leafOf(String path) {
     return path.substring(path.lastIndexOf('.') + 1);
@@ -65,7 +61,7 @@ final class StepTensors {
   /** The path of the module that a tensor belongs to. A checkpoint shows it only in the name. */
   static String moduleOf(TensorEntry entry) {
     String module = entry.provenance().module();
-    return module == null ? parentOf(entry.name()) : module;
+    return module == null ? TensorNames.parentOf(entry.name()) : module;
   }
 
   @Nullable TensorEntry named(String name) {
@@ -149,7 +145,9 @@ final class StepTensors {
 
   private void addDerived(TensorEntry entry) {
     String name = entry.name();
-    for (String start = parentOf(name); !start.isEmpty(); start = parentOf(start)) {
+    for (String start = TensorNames.parentOf(name);
+        !start.isEmpty();
+        start = TensorNames.parentOf(start)) {
       TensorEntry base = byName.get(start);
       TensorRole role = base == null ? null : base.provenance().role();
       if (role == TensorRole.PARAMETER || role == TensorRole.BUFFER || role == TensorRole.OUTPUT) {
@@ -167,7 +165,7 @@ final class StepTensors {
   private void addModule(String module) {
     String path = module;
     while (modules.add(path)) {
-      path = parentOf(path);
+      path = TensorNames.parentOf(path);
     }
   }
 }

@@ -1,6 +1,7 @@
 package dev.weir.diff.assess;
 
 import dev.weir.diff.result.Assessment.Phase;
+import dev.weir.diff.set.TensorNames;
 import dev.weir.dump.format.Lineage;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.TensorRole;
@@ -126,7 +127,7 @@ record Attribution(@Nullable String module, List<String> site) {
         || (node.role != TensorRole.INPUT && node.role != TensorRole.OUTPUT_GRADIENT)) {
       return module;
     }
-    return module.isEmpty() ? null : TensorRoles.parentOf(module);
+    return module.isEmpty() ? null : TensorNames.parentOf(module);
   }
 
   private static List<String> dumpedSite(TensorNode node) {

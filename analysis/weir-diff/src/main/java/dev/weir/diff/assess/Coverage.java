@@ -5,6 +5,7 @@ import dev.weir.diff.Verdict;
 import dev.weir.diff.result.Assessment.Conclusion;
 import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.diff.result.UnreadInput;
+import dev.weir.diff.set.TensorNames;
 import dev.weir.dump.format.TensorRole;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -143,8 +144,8 @@ final class Coverage {
           "use --common to compare only what both sides have, or --rename if it has another name");
     }
     boolean ofParameter = node.role == TensorRole.GRADIENT || node.role == TensorRole.UPDATED;
-    String parameter = TensorRoles.parentOf(node.name());
-    boolean repeated = !TensorRoles.withoutCounters(node.name()).equals(node.name());
+    String parameter = TensorNames.parentOf(node.name());
+    boolean repeated = TensorNames.isRepeat(node.name());
     if (ofParameter && sharedParameters.contains(parameter)) {
       if (!repeated
           && !node.derivation().sources().stream().anyMatch(each -> each.routed)

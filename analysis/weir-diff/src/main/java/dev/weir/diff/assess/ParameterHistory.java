@@ -1,5 +1,6 @@
 package dev.weir.diff.assess;
 
+import dev.weir.diff.set.TensorNames;
 import dev.weir.dump.format.TensorRole;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -9,9 +10,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Follows each parameter of one run through the steps, as its tensors are met in order. */
 final class ParameterHistory {
-  private static final String STATE = ".state.";
-  private static final String APPLIED = ".grad.applied";
-
   /** The latest tensors of one parameter. */
   static final class Parameter {
     final String name;
@@ -42,11 +40,11 @@ final class ParameterHistory {
 
   /** The parameter that a value, a gradient, an update or a piece of state belongs to. */
   Parameter of(TensorNode node) {
-    String name = TensorRoles.withoutCounters(node.entry(side).name());
+    String name = TensorNames.withoutCounters(node.entry(side).name());
     String owner =
-        node.role == TensorRole.STATE && name.contains(STATE)
-            ? name.substring(0, name.lastIndexOf(STATE))
-            : name.replaceFirst("\\.(grad\\.applied|grad|updated)$", "");
+        node.role == TensorRole.STATE && TensorNames.isOptimizerState(name)
+            ? TensorNames.ownerOfState(name)
+            : TensorNames.baseOf(name);
     return parameters.computeIfAbsent(
         new Key(node.entry(side).position().rank(), owner), _ -> new Parameter(owner));
   }
@@ -56,7 +54,7 @@ final class ParameterHistory {
     if (!node.isIn(side)) {
       return;
     }
-    String name = TensorRoles.withoutCounters(node.entry(side).name());
+    String name = TensorNames.withoutCounters(node.entry(side).name());
     if (node.isModelState() || node.role == TensorRole.UPDATED) {
       Parameter parameter = of(node);
       parameter.value = node;
@@ -65,10 +63,10 @@ final class ParameterHistory {
       parameter.state.clear();
     } else if (node.role == TensorRole.GRADIENT) {
       of(node).gradient = node;
-    } else if (node.role == TensorRole.STATE && name.endsWith(APPLIED)) {
+    } else if (node.role == TensorRole.STATE && TensorNames.isAppliedGradient(name)) {
       of(node).applied = node;
-    } else if (node.role == TensorRole.STATE && name.contains(STATE)) {
-      of(node).state.put(name.substring(name.lastIndexOf(STATE)), node);
+    } else if (node.role == TensorRole.STATE && TensorNames.isOptimizerState(name)) {
+      of(node).state.put(name, node);
     }
   }
 

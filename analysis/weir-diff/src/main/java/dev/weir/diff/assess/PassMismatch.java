@@ -1,6 +1,7 @@
 package dev.weir.diff.assess;
 
 import dev.weir.diff.result.Assessment.Phase;
+import dev.weir.diff.set.TensorNames;
 import dev.weir.dump.format.TensorRole;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +32,7 @@ record PassMismatch(int start, Objection objection) {
       }
       if (loss.difference.isPaired()) {
         paired = paired != null && paired.isInStepOf(loss) ? paired : loss;
-      } else if (paired != null && paired.isInStepOf(loss) && loss.name().contains("#")) {
+      } else if (paired != null && paired.isInStepOf(loss) && TensorNames.isRepeat(loss.name())) {
         return new PassMismatch(
             startOf(graph, paired),
             Objection.unsure(

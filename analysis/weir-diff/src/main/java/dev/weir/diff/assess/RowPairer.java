@@ -1,5 +1,6 @@
 package dev.weir.diff.assess;
 
+import dev.weir.diff.set.TensorNames;
 import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
 import java.util.HashMap;
@@ -41,7 +42,7 @@ final class RowPairer {
       return null;
     }
     if (node.role == TensorRole.OUTPUT_GRADIENT) {
-      String output = node.name().replaceFirst("\\.grad(#\\d+)?$", "");
+      String output = TensorNames.baseOf(node.name());
       RowPairing forward = ofOutputs.get(keyOf(node, output));
       if (forward != null && forward.fits(node)) {
         return forward;

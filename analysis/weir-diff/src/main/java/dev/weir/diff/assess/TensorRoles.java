@@ -2,6 +2,7 @@ package dev.weir.diff.assess;
 
 import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorNames;
 import dev.weir.dump.format.OperatorPhase;
 import dev.weir.dump.format.TensorRole;
 import java.util.regex.Matcher;
@@ -10,7 +11,6 @@ import org.jspecify.annotations.Nullable;
 
 /** What a tensor is to its model: as its dump says, or else as its name does. */
 final class TensorRoles {
-  private static final Pattern COUNTER = Pattern.compile("#\\d+");
   private static final Pattern PARAMETER =
       Pattern.compile("(?i)(^|[./_])(weights?|bias|kernel|gamma|beta|embeddings?)(_[a-z0-9_]+)?$");
   private static final Pattern BUFFER = Pattern.compile("(^|\\.)running_(mean|var)$");
@@ -21,7 +21,7 @@ final class TensorRoles {
   /** Null for a tensor that the program dumped under a name of its own. */
   static @Nullable TensorRole roleOf(TensorEntry entry) {
     TensorRole stated = entry.provenance().role();
-    return stated == null ? roleNamed(withoutCounters(entry.name())) : stated;
+    return stated == null ? roleNamed(TensorNames.withoutCounters(entry.name())) : stated;
   }
 
   static Phase phaseOf(TensorEntry entry) {
@@ -42,26 +42,18 @@ final class TensorRoles {
     if (entry.provenance().role() != null) {
       return entry.provenance().module();
     }
-    String name = withoutCounters(entry.name()).replaceFirst("\\.(grad|updated)$", "");
+    String name = TensorNames.baseOf(TensorNames.withoutCounters(entry.name()));
     Matcher call = CALL.matcher(name);
     return switch (roleOf(entry)) {
-      case PARAMETER, BUFFER, GRADIENT, UPDATED -> parentOf(name);
+      case PARAMETER, BUFFER, GRADIENT, UPDATED -> TensorNames.parentOf(name);
       case INPUT, OUTPUT, OUTPUT_GRADIENT ->
           call.matches() && call.group(1) != null ? call.group(1) : "";
       case null, default -> null;
     };
   }
 
-  static String parentOf(String path) {
-    return path.substring(0, Math.max(0, path.lastIndexOf('.')));
-  }
-
-  static String withoutCounters(String name) {
-    return COUNTER.matcher(name).replaceAll("");
-  }
-
   private static boolean isOptimizerState(String name) {
-    return name.contains(".state.") || name.contains(".grad.applied");
+    return TensorNames.isOptimizerState(name) || TensorNames.isAppliedGradient(name);
   }
 
   private static Phase phaseOf(@Nullable OperatorPhase phase) {
@@ -78,7 +70,7 @@ final class TensorRoles {
       return TensorRole.UPDATED;
     }
     if (name.endsWith(".grad")) {
-      return roleNamed(parentOf(name)) == TensorRole.OUTPUT
+      return roleNamed(TensorNames.parentOf(name)) == TensorRole.OUTPUT
           ? TensorRole.OUTPUT_GRADIENT
           : TensorRole.GRADIENT;
     }

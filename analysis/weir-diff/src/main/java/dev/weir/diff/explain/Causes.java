@@ -6,6 +6,7 @@ import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.SetupDifference;
 import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorNames;
 import dev.weir.dump.format.Lineage;
 import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
@@ -174,6 +175,8 @@ public final class Causes {
   }
 
   private static String parameterOf(String tensor) {
-    return tensor.replaceFirst("\\.(updated|grad\\.applied|state\\.\\w+)(#[0-9]+)?$", "");
+    return TensorNames.isOptimizerState(tensor) && TensorNames.baseOf(tensor).equals(tensor)
+        ? TensorNames.ownerOfState(tensor)
+        : TensorNames.baseOf(tensor);
   }
 }

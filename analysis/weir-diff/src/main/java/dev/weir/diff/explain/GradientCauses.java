@@ -2,6 +2,7 @@ package dev.weir.diff.explain;
 
 import dev.weir.diff.explain.SuspectContext.Run;
 import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorNames;
 import dev.weir.tensor.data.Sketch;
 import java.io.IOException;
 import java.util.Optional;
@@ -68,7 +69,7 @@ final class GradientCauses {
       if (expected == null || actual == null || gradient == null) {
         break;
       }
-      String parameter = gradient.name().replaceFirst("\\.grad(#[0-9]+)?$", "");
+      String parameter = TensorNames.baseOf(gradient.name());
       Change previous = changeOf(context, run, 1, parameter);
       Sketch stale = previous == null ? null : LinearFit.sketchOf(previous.applied());
       Sketch excess = run == Run.ACTUAL ? actual.minus(expected) : expected.minus(actual);
@@ -101,14 +102,14 @@ final class GradientCauses {
       SuspectContext context, Run run, int stepsBefore, String parameter) throws IOException {
     TensorEntry computed = null;
     for (int call = 1; ; call++) {
-      String name = parameter + ".grad" + (call == 1 ? "" : "#" + call);
+      String name = TensorNames.gradientOf(parameter, call);
       TensorEntry next = context.entry(run, stepsBefore, name);
       if (next == null) {
         break;
       }
       computed = next;
     }
-    TensorEntry applied = context.entry(run, stepsBefore, parameter + ".grad.applied");
+    TensorEntry applied = context.entry(run, stepsBefore, TensorNames.appliedGradientOf(parameter));
     if (computed == null || applied == null) {
       return computed == null ? null : new Change(computed, false, 1);
     }

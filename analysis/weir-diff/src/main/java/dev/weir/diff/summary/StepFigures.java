@@ -1,5 +1,6 @@
 package dev.weir.diff.summary;
 
+import dev.weir.diff.set.TensorNames;
 import dev.weir.dump.format.DumpLayout.StepFolder;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.Overview;
@@ -45,7 +46,7 @@ public record StepFigures(int step, int rank, int process, Map<Quantity, Double>
         // An accumulated gradient replaces the one of the backward pass before it.
         String key =
             quantity == Quantity.GRADIENTS
-                ? entry.name().replaceFirst("#[0-9]+$", "")
+                ? TensorNames.withoutLastCounter(entry.name())
                 : entry.name();
         values.computeIfAbsent(quantity, _ -> new HashMap<>()).put(key, value);
       }
