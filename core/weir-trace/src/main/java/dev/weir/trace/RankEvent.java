@@ -170,7 +170,7 @@ public sealed interface RankEvent extends TraceEvent {
   /** The last {@link Stall} no longer holds. */
   record Resume(Origin origin) implements RankEvent {}
 
-  /** This rank will make no more calls on the group. */
+  /** The trace has no more calls on the group. */
   record GroupLeave(String group, GroupLeave.Kind kind, Origin origin) implements RankEvent {
     /** Why it leaves. */
     public enum Kind {
@@ -179,7 +179,9 @@ public sealed interface RankEvent extends TraceEvent {
       /** The program ended. */
       EXIT,
       /** The program ended with an uncaught exception. */
-      ERROR;
+      ERROR,
+      /** The producer may have missed calls on the group, and writes no more of them. */
+      LOST;
 
       /** The name in a trace. */
       @Override
