@@ -131,7 +131,7 @@ class ModuleNames:
 
     def path_of(self, module: Module, caller: str | None) -> str:
         """The module's path. `caller` is the path of the module whose forward is calling it."""
-        known = self._known_path(unwrap(module))
+        known = self.known_path(module)
         if known is not None:
             return known
         if caller is not None or not has_parameters(module):
@@ -139,10 +139,13 @@ class ModuleNames:
             self._assign_paths(module, path)
             return path
         self._add_model(_root_model(module, _all_models()))
-        return self._known_path(unwrap(module)) or ""
+        return self.known_path(module) or ""
 
     def has_path(self, module: Module) -> bool:
-        return self._known_path(unwrap(module)) is not None
+        return self.known_path(module) is not None
+
+    def known_path(self, module: Module) -> str | None:
+        return self._known_path(unwrap(module))
 
     def add_all_models(self, called: Sequence[Module]) -> None:
         """Names every live model in one search, starting with those of the `called` modules."""

@@ -40,3 +40,16 @@ def crc32(chunk: torch.Tensor, previous: int) -> int:
     if _liblzma_crc32 is None or size < _MIN_LIBLZMA_BYTES:
         return zlib.crc32(host_copy.bytes_of(chunk), previous)
     return _liblzma_crc32(byte_ranges.data_ptr(chunk), size, previous)
+
+
+class Checksum:
+    """The checksum of a tensor whose chunks pass by for another purpose."""
+
+    def __init__(self) -> None:
+        self._crc = 0
+
+    def add(self, chunk: torch.Tensor) -> None:
+        self._crc = crc32(chunk, self._crc)
+
+    def __str__(self) -> str:
+        return f"crc32:{self._crc:08x}"

@@ -54,12 +54,13 @@ def _name_of(dtype: torch.dtype) -> str:
 
 
 def to_strided(tensor: torch.Tensor) -> torch.Tensor:
-    """The same values as a strided tensor. For a DTensor, that is this rank's shard."""
+    """The same values as a strided tensor. For a DTensor, that is this rank's shard.
+
+    It does not wait for a collective that is computing them.
+    """
     tensor = getattr(tensor, "_local_tensor", tensor)
-    if type(tensor).__name__ == "AsyncCollectiveTensor":
-        # Its own method would mark it as waited for, and so remove the program's wait from the
-        # trace.
-        tensor = torch.ops._c10d_functional.wait_tensor(tensor.elem)
+    while type(tensor).__name__ == "AsyncCollectiveTensor":
+        tensor = tensor.elem
     if tensor.layout is torch.jagged:
         tensor = tensor._values
     if not byte_ranges.is_plain_tensor_class(type(tensor)):
@@ -90,7 +91,7 @@ def plain_parts(tensor: torch.Tensor) -> list[torch.Tensor]:
     """The strided tensors in which a readable tensor keeps its elements."""
     if type(tensor) is not torch.Tensor:
         tensor = getattr(tensor, "_local_tensor", tensor)
-        if type(tensor).__name__ == "AsyncCollectiveTensor":
+        while type(tensor).__name__ == "AsyncCollectiveTensor":
             tensor = tensor.elem
         if tensor.layout is torch.jagged:
             tensor = tensor._values

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import torch
 from torch.optim import Optimizer
 
 from weir_torch import _call_stack, _naming, _process
+from weir_torch._dump.host_copy import has_values
 from weir_torch._dump.output_gradients import Guard, OutputGradient
+from weir_torch._dump.parallel import ddp, fsdp
+from weir_torch._dump.parallel.step_layouts import StepLayouts
 from weir_torch._dump.tensor_dumper import TensorDumper
+from weir_torch._dump.unobserved import unobserved
 from weir_torch._numerics.forward_origins import next_node_number
 from weir_torch._numerics.module_calls import ModuleCall
 from weir_torch._numerics.observer import Observer
@@ -45,14 +49,17 @@ class StepRecorder(Observer):
         self.writer = dumper.writer
         self.parameters_and_buffers: dict[int, StepTensor] = {}
         """Those seen in this step, by the id of the tensor."""
+        self.layouts = StepLayouts()
         self._steps = steps
         self._first_step = min(self.writer.settings.steps)
         self._guard = guard
         self._calls: weakref.WeakKeyDictionary[ModuleCall, _DumpedCall] = (
             weakref.WeakKeyDictionary()
         )
+        self._gathered_copies: dict[int, StepTensor] = {}
         self._gradients_dumped: set[int] = set()
         self._has_optimized = False
+        self._awaiting_broadcast: list[tuple[str, torch.Tensor]] = []
 
     @property
     def _names(self) -> _naming.ModuleNames:
@@ -70,9 +77,8 @@ class StepRecorder(Observer):
             return
         forward = self._calls[call] = _DumpedCall(next_node_number())
         if call.caller not in self._calls:
-            for name, tensor in self._names.parameters_and_buffers(module, path):
-                if id(tensor) not in self.parameters_and_buffers:
-                    self._add_parameter(name, tensor, _owner_of(name))
+            self._add_parameters(self._names.parameters_and_buffers(module, path))
+            self.layouts.find_stages(self._names)
         positional = args[0] if len(args) == 1 else args
         input_name = _naming.join(path, "input")
         site = _call_stack.user_first_frames()
@@ -82,8 +88,21 @@ class StepRecorder(Observer):
         inner = _naming.unwrap(module)
         for tensor in (*inner._parameters.values(), *inner._buffers.values()):
             if tensor is not None:
-                seen = self.parameters_and_buffers.get(id(tensor))
+                key = id(tensor)
+                seen = self.parameters_and_buffers.get(key) or self._gathered_copies.get(key)
                 forward.inputs.append(None if seen is None else seen.dumped_name)
+
+    def before_replicated_forward(self, *_: object) -> None:
+        """Dumps the parameters that `replicate` has only now made the same on every rank."""
+        waiting, self._awaiting_broadcast = self._awaiting_broadcast, []
+        self._add_parameters(waiting)
+
+    def after_gather(self, parameter: torch.Tensor, copy: torch.Tensor) -> None:
+        """FSDP has put a whole copy of a sharded parameter in the parameter's place."""
+        seen = self.parameters_and_buffers.get(id(parameter))
+        if seen is not None and seen.dumped_name is not None:
+            self._gathered_copies[id(copy)] = seen
+            self.dumper.add_copy(copy, seen.dumped_name)
 
     def after_forward(self, call: ModuleCall, result: object) -> None:
         """Dumps a module's outputs, and arranges for their gradients to be dumped."""
@@ -133,6 +152,8 @@ class StepRecorder(Observer):
         tensors = _optimizer_parameters(optimizer) if self.writer.step_selected else []
         unseen = [tensor for tensor in tensors if id(tensor) not in self.parameters_and_buffers]
         known = self._names.parameter_names(unseen) if unseen else {}
+        if unseen:
+            self.layouts.find_wrappers()
         for index, tensor in enumerate(tensors):
             if id(tensor) not in self.parameters_and_buffers:
                 name = known.get(id(tensor))
@@ -148,17 +169,24 @@ class StepRecorder(Observer):
         for tensor in _optimizer_parameters(optimizer) if self.writer.step_selected else ():
             seen = self.parameters_and_buffers.get(id(tensor))
             if seen is not None:
-                self.dumper.add(f"{seen.name}.updated", tensor, "updated", seen.module)
+                name, layout = f"{seen.name}.updated", self.layouts.of(tensor, tensor)
+                self.dumper.add(name, tensor, "updated", seen.module, layout=layout)
 
     def end_step(self) -> None:
         self.parameters_and_buffers = {}
+        self._gathered_copies = {}
         self._gradients_dumped = set()
+        self._awaiting_broadcast = []
+        self._finish_async_results()
         self.writer.end_step()
+        self.layouts = StepLayouts()
+        ddp.end_step()
         if self.writer.step == self._first_step:
             # Paths depend on which model is called first, so earlier steps must not count.
             self._steps.modules.names = _naming.ModuleNames()
 
     def close(self) -> None:
+        self._finish_async_results()
         self.writer.close()
 
     def abandon(self) -> None:
@@ -171,20 +199,48 @@ class StepRecorder(Observer):
         if self.writer.has_steps_left() and not _process.is_dataloader_worker():
             self.writer.stop(f"dumping stopped, since Weir's hook failed: {failure!r:.300}")
 
+    def _add_parameters(self, named: Iterable[tuple[str, torch.Tensor]]) -> None:
+        seen, copies = self.parameters_and_buffers, self._gathered_copies
+        unseen = [each for each in named if id(each[1]) not in seen and id(each[1]) not in copies]
+        if not unseen:
+            return
+        self.layouts.find_wrappers()
+        originals, not_broadcast = fsdp.sharded_originals(), ddp.awaiting_broadcast()
+        for name, tensor in unseen:
+            original = originals.get(id(tensor), tensor)
+            if id(original) in not_broadcast:
+                self._awaiting_broadcast.append((name, tensor))
+            elif id(original) not in seen:
+                self._add_parameter(name, original, _owner_of(name))
+            if original is not tensor:
+                self.after_gather(original, tensor)
+
     def _add_parameter(
         self, name: str, tensor: torch.Tensor, module: str | None, role: str | None = None
     ) -> None:
         if role is None:
             is_parameter = isinstance(tensor, torch.nn.Parameter) or tensor.requires_grad
             role = "parameter" if is_parameter else "buffer"
-        dumped_name = self.dumper.add(name, tensor, role, module)
+        layout = self.layouts.add_parameter(tensor) if has_values(tensor) else None
+        dumped_name = self.dumper.add(name, tensor, role, module, layout=layout)
         self.parameters_and_buffers[id(tensor)] = StepTensor(name, tensor, module, dumped_name)
 
     def _add_gradient(self, parameter: StepTensor) -> None:
         gradient = parameter.tensor.grad
         if gradient is not None:
             self._gradients_dumped.add(id(parameter.tensor))
-            self.dumper.add(f"{parameter.name}.grad", gradient, "gradient", parameter.module)
+            layout = self.layouts.of(parameter.tensor, gradient, is_gradient=True)
+            name = f"{parameter.name}.grad"
+            self.dumper.add(name, gradient, "gradient", parameter.module, layout=layout)
+
+    def _finish_async_results(self) -> None:
+        if self.dumper.async_results.is_empty():
+            return
+        try:
+            with unobserved():
+                self.dumper.async_results.finish()
+        except RuntimeError as failure:
+            self.writer.mark_incomplete(f"a collective's result is not dumped: {failure!r:.300}")
 
     def _warn_if_training_missed(self) -> None:
         """Forward passes before the optimizer exists, such as a baseline, count as steps too."""

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import torch
 
 from weir_torch import _call_stack, _process, _warnings
 from weir_torch._dump import host_copy
 from weir_torch._dump.lineage_tracker import LineageTracker
+from weir_torch._dump.parallel import async_results, dtensors
+from weir_torch._dump.parallel.layout import Layout
 from weir_torch._dump.unobserved import unobserved
 from weir_torch._dump.writer import DumpWriter
 
@@ -18,6 +22,7 @@ class TensorDumper:
 
     def __init__(self, writer: DumpWriter, lineage: LineageTracker) -> None:
         self.writer = writer
+        self.async_results = async_results.AsyncResults()
         self._lineage = lineage
         self._warned_reasons: set[str] = set()
 
@@ -30,13 +35,17 @@ class TensorDumper:
         *,
         shape: torch.Size | None = None,
         optional: bool = False,
+        layout: Layout | None = None,
         **details: object,
     ) -> str | None:
         """Dumps a tensor, in another `shape` if one is given, and returns its name in the dump.
 
         The result is None if it was left out. That marks the step, unless it is `optional`.
+        A DTensor needs no `layout`.
         """
         if not self.is_selected(name) or not host_copy.has_values(tensor):
+            return None
+        if dtensors.is_elsewhere(tensor):
             return None
         name = name[:_MAX_NAME_LENGTH]
         with unobserved():
@@ -55,10 +64,22 @@ class TensorDumper:
                 line["site"] = _call_stack.user_first_frames()
             if lineage is not None:
                 line["lineage"] = lineage.to_json()
-            dumped = self.writer.add(name, values if shape is None else values.reshape(shape), line)
+            unfinished = async_results.unfinished(tensor)
+            dumped = self.writer.add(
+                name,
+                values if shape is None else values.reshape(shape),
+                line,
+                layout or dtensors.layout_of(dtensors.spec_of(tensor)),
+                None if unfinished is None else partial(self.async_results.add, unfinished),
+            )
             if dumped is not None:
                 self._lineage.make_source(tensor, dumped, lineage if role == "operator" else None)
             return dumped
+
+    def add_copy(self, copy: torch.Tensor, dumped_name: str) -> None:
+        """Has what is computed from a tensor name another as its source, which it is a copy of."""
+        with unobserved():
+            self._lineage.make_source(copy, dumped_name, None)
 
     def is_selected(self, name: str) -> bool:
         writer = self.writer

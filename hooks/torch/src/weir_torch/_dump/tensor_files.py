@@ -13,6 +13,7 @@ import torch
 
 from weir_torch import _private_files
 from weir_torch._dump import host_copy
+from weir_torch._dump.checksum import Checksum
 from weir_torch._dump.tensor_statistics import Overview, Widener
 
 _MAX_SMALL_BYTES = 256 << 10
@@ -38,11 +39,13 @@ class TensorFiles:
         self._packs: dict[int, _Pack] = {}
         """The open pack for each size of element. A file may have no gaps to align the others."""
 
-    def store(self, folder: Path, order: int, name: str, tensor: torch.Tensor) -> dict[str, object]:
+    def store(
+        self, folder: Path, order: int, name: str, tensor: torch.Tensor, checksum: Checksum | None
+    ) -> dict[str, object]:
         """Writes a tensor, and returns the fields that this adds to its line in the index."""
         overview = Overview(tensor.dtype)
         measured = tensor.is_floating_point() or tensor.is_complex()
-        pieces = self._bytes_of(tensor, overview if measured else None)
+        pieces = self._bytes_of(tensor, overview if measured else None, checksum)
         if self._is_packed(name, tensor):
             file = self._add_to_pack(folder, name, tensor, pieces)
         else:
@@ -59,8 +62,12 @@ class TensorFiles:
         while self._packs:
             os.close(self._packs.popitem()[1].descriptor)
 
-    def _bytes_of(self, tensor: torch.Tensor, overview: Overview | None) -> Iterator[memoryview]:
+    def _bytes_of(
+        self, tensor: torch.Tensor, overview: Overview | None, checksum: Checksum | None
+    ) -> Iterator[memoryview]:
         for chunk in host_copy.host_chunks(tensor):
+            if checksum is not None:
+                checksum.add(chunk)
             if overview is not None:
                 for _, doubles in self._widener.blocks(chunk):
                     overview.add(doubles)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import torch
 
 from weir_torch._dump.lineage_tracker import LineageTracker
 from weir_torch._dump.loss_inputs import LossInputRecorder
 from weir_torch._dump.operator_recorder import OperatorRecorder
+from weir_torch._dump.parallel import async_results, ddp, fsdp, pipelines
 from weir_torch._dump.recorder import StepRecorder
 from weir_torch._dump.setup.recorder import SetupRecorder
 from weir_torch._dump.tensor_dumper import TensorDumper
@@ -34,6 +35,7 @@ def start(writer: DumpWriter, steps: StepTracker) -> list[Observer]:
     lineage = LineageTracker(writer, steps, with_lineage)
     dumper = TensorDumper(writer, lineage)
     recorder = _current = StepRecorder(dumper, steps, lambda hook: _guard(recorder, hook))
+    _watch_parallelism()
     observers: list[Observer] = [recorder, SetupRecorder(recorder, steps)]
     if with_lineage:
         observers += [lineage, LossInputRecorder(dumper, lineage, steps)]
@@ -66,6 +68,33 @@ def _add(monitor: Monitor, name: str, tensor: torch.Tensor) -> None:
         calls = monitor.steps.modules.thread.calls
         module = calls[-1].path if calls else None
         _call_for(monitor, _current, _current.dumper.add, name, tensor, None, module)
+
+
+@cache
+def _watch_parallelism() -> None:
+    ddp.watch(_in_dumped_steps(StepRecorder.before_replicated_forward))
+    fsdp.watch(_in_dumped_steps(_after_gather))
+    async_results.watch(_in_dumped_steps(_after_wait))
+    pipelines.watch()
+
+
+def _after_gather(recorder: StepRecorder, _: None, state: object) -> None:
+    recorder.after_gather(*fsdp.original_and_copy(state))
+
+
+def _after_wait(recorder: StepRecorder, _: object, result: torch.Tensor) -> None:
+    recorder.dumper.async_results.on_wait(result)
+
+
+def _in_dumped_steps(handler: Callable[..., None]) -> Callable[..., None]:
+    """Wraps a function for PyTorch to call, and passes it the current recorder first."""
+
+    @program_hooks.entry_point
+    def call(monitor: Monitor, /, *args: object, **_: object) -> None:
+        if _current is not None and _current.writer.step_selected:
+            _call_for(monitor, _current, handler, _current, *args)
+
+    return call
 
 
 def _guard(recorder: StepRecorder, hook: Callable[..., None]) -> Callable[..., None]:

@@ -3,64 +3,40 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
 from weir_torch import _private_files, _process, _program_errors, _rank, _shake, _warnings
 from weir_torch._dump import host_copy
+from weir_torch._dump.checksum import Checksum
+from weir_torch._dump.parallel.layout import Layout
 from weir_torch._dump.settings import DumpSettings
 from weir_torch._dump.size_budget import SizeBudget
 from weir_torch._dump.snapshots import Backlog, Snapshot
+from weir_torch._dump.step_folder import VERSION, StepFolder, to_json
 from weir_torch._dump.tensor_files import TensorFiles
 from weir_torch._dump.tensor_statistics import Summarizer, Widener
+from weir_torch._dump.unobserved import unobserved
 
-_VERSION = 1
 _MAX_INDEX_BYTES = 1000 << 20
 """Weir reads an index of up to 1 GiB. The margin is for lines that are still to be written."""
 
-_encode_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
+class _Entry(NamedTuple):
+    """A tensor's place in its step, and what is known of it before its values are read."""
 
-class _StepFolder:
-    """One step's folder and index.
-
-    A tensor's line is appended only after its elements, so the index is valid after a kill.
-    """
-
-    def __init__(self, folder: Path, files: TensorFiles) -> None:
-        folder.mkdir(mode=0o700)
-        self.name = folder.name
-        self.files = files
-        self.count = self.index_bytes = 0
-        self.incomplete_reason: str | None = None
-        """Why a tensor is missing from this step, if one is."""
-        self.index = _private_files.create_file(folder / "index.jsonl")
-        self._name_counts: dict[str, int] = {}
-        self._torn = False
-        self.append({"version": _VERSION, "pid": os.getpid()})
-
-    def unique_name(self, name: str) -> str:
-        candidate = name
-        while candidate in self._name_counts:
-            self._name_counts[name] += 1
-            candidate = f"{name}#{self._name_counts[name]}"
-        self._name_counts[candidate] = 1
-        return candidate
-
-    def append(self, line: Mapping[str, object]) -> None:
-        if not self._torn:
-            self._torn = True
-            text = _to_json(line) + b"\n"
-            _private_files.write_all(self.index, text)
-            self.index_bytes += len(text)
-            self._torn = False
+    order: int
+    name: str
+    details: Mapping[str, object]
+    layout: Layout | None
+    summarize: bool
 
 
 class DumpWriter:
@@ -78,17 +54,25 @@ class DumpWriter:
         self._summarizer = Summarizer(self._widener)
         self._backlog = Backlog()
         self._folder: Path | None = None
-        self._current_step: _StepFolder | None = None
+        self._current_step: StepFolder | None = None
         self._device = "cpu"
         self._written_world_size: int | None = None
         """The world size that this writer put in dump_info.json, once it has written that."""
         self._budget = SizeBudget(settings)
         self._stopped = False
 
-    def add(self, name: str, tensor: torch.Tensor, details: Mapping[str, object]) -> str | None:
+    def add(
+        self,
+        name: str,
+        tensor: torch.Tensor,
+        details: Mapping[str, object],
+        layout: Layout | None = None,
+        postpone: Callable[[Callable[[], None]], None] | None = None,
+    ) -> str | None:
         """Writes a tensor. Returns its name with any `#n` suffix, or None if it was left out.
 
-        Call it inside `unobserved`.
+        Call it inside `unobserved`. If the values are not ready, `postpone` is given the function
+        that reads them, to call before the step ends.
         """
         with self._lock, self._stopping_on_failure():
             if not self.step_selected:
@@ -115,30 +99,38 @@ class DumpWriter:
                 return None
             if not tensor.is_cpu:
                 self._device = tensor.device.type
-            name = step.unique_name(name)
-            if _shake.ACTIVE:
-                snapshot = Snapshot(tensor)
-                write = partial(self._write, step, name, snapshot.values, details, summarize)
-                self._backlog.add(write, snapshot)
+            entry = _Entry(next(step.orders), step.unique_name(name), details, layout, summarize)
+            if postpone is None:
+                self._read(step, entry, tensor)
             else:
-                self._write(step, name, tensor, details, summarize)
-            return name
+                postpone(partial(self._read_later, step, entry, tensor))
+            return entry.name
         return None
 
-    def _write(
-        self,
-        step: _StepFolder,
-        name: str,
-        tensor: torch.Tensor,
-        details: Mapping[str, object],
-        summarize: bool,
-    ) -> None:
-        line: dict[str, object] = {"order": step.count, "name": name}
+    def _read(self, step: StepFolder, entry: _Entry, tensor: torch.Tensor) -> None:
+        if _shake.ACTIVE:
+            snapshot = Snapshot(tensor)
+            self._backlog.add(partial(self._write, step, entry, snapshot.values), snapshot)
+        else:
+            self._write(step, entry, tensor)
+
+    def _read_later(self, step: StepFolder, entry: _Entry, tensor: torch.Tensor) -> None:
+        with self._lock, self._stopping_on_failure(), unobserved():
+            if step is self._current_step:
+                self._read(step, entry, tensor)
+
+    def _write(self, step: StepFolder, entry: _Entry, tensor: torch.Tensor) -> None:
+        order, name, details, layout, summarize = entry
+        line: dict[str, object] = {"order": order, "name": name}
         line["dtype"], line["shape"] = host_copy.type_name(tensor), list(tensor.shape)
+        checksum = None
         if summarize:
             line["statistics"] = self._summarizer.summarize(tensor)
         else:
-            line |= step.files.store(self._path_of(step), step.count, name, tensor)
+            checksum = Checksum() if layout is not None and layout.has_replicas() else None
+            line |= step.files.store(self._path_of(step), order, name, tensor, checksum)
+        if layout is not None:
+            line["layout"] = layout.to_json() | ({"checksum": str(checksum)} if checksum else {})
         step.append({**line, **details})
         step.count += 1
 
@@ -210,15 +202,15 @@ class DumpWriter:
                 raise
             self.stop(f"dumping stopped, since {self._run} cannot be written ({failure.strerror})")
 
-    def _open_step(self) -> _StepFolder:
+    def _open_step(self) -> StepFolder:
         if self._current_step is None:
             self._folder = self._folder or self._claim_folder()
-            self._current_step = _StepFolder(
+            self._current_step = StepFolder(
                 self._folder / f"step{self.step}", TensorFiles(self._widener)
             )
         return self._current_step
 
-    def _path_of(self, step: _StepFolder) -> Path:
+    def _path_of(self, step: StepFolder) -> Path:
         """A step's folder, which moves if the process's rank changes."""
         assert self._folder is not None
         return self._folder / step.name
@@ -243,18 +235,18 @@ class DumpWriter:
             self._backlog.add(partial(self._write_last_line, step, last_line))
         self._backlog.run_ready()
 
-    def _write_setup(self, step: _StepFolder) -> None:
+    def _write_setup(self, step: StepFolder) -> None:
         """A step is complete without this file, so a full disk only leaves it out."""
         setup = self.describe_step()
         if setup is not None and self._folder is not None:
             file = self._folder / step.name / "setup.json"
             try:
                 with open(_private_files.create_file(file), "wb") as out:
-                    out.write(_to_json(setup) + b"\n")
+                    out.write(to_json(setup) + b"\n")
             except OSError:
                 file.unlink(missing_ok=True)
 
-    def _write_last_line(self, step: _StepFolder, last_line: Mapping[str, object]) -> None:
+    def _write_last_line(self, step: StepFolder, last_line: Mapping[str, object]) -> None:
         if step.incomplete_reason is not None:
             last_line = {"end": "cut", "reason": step.incomplete_reason}
         try:
@@ -269,18 +261,14 @@ class DumpWriter:
         """Writes dump_info.json. The first rank wins; only a corrected world size replaces it."""
         is_correction = self._written_world_size is not None
         self._written_world_size = _rank.current().world_size
-        info = {"version": _VERSION, "steps": sorted(self.settings.steps)}
+        info = {"version": VERSION, "steps": sorted(self.settings.steps)}
         info |= {"ranks": self._written_world_size, "device": self._device}
         info |= {"statistics": self.settings.statistics, "items": {}}
         temporary = self._run / f".dump_info-{uuid.uuid4().hex}"
         try:
             with open(_private_files.create_file(temporary), "wb") as out:
-                out.write(_to_json(info) + b"\n")
+                out.write(to_json(info) + b"\n")
             with contextlib.suppress(FileExistsError):
                 (os.replace if is_correction else os.link)(temporary, self._run / "dump_info.json")
         finally:
             temporary.unlink(missing_ok=True)
-
-
-def _to_json(value: object) -> bytes:
-    return _encode_json(value).encode()

@@ -10,10 +10,14 @@ from torch.optim import Optimizer
 
 from weir_torch import _shake
 from weir_torch._dump import checksum, host_copy
+from weir_torch._dump.parallel import async_results
 from weir_torch._dump.recorder import StepRecorder, StepTensor
 from weir_torch._dump.setup.simple_values import simple_fields
 
 _NOT_HYPERPARAMETERS = ("params", "param_names")
+_APPLIED = "grad.applied"
+_NOT_READY = -1
+"""Stands for the checksum of a gradient that a collective is still computing."""
 
 
 class OptimizerSteps:
@@ -29,10 +33,10 @@ class OptimizerSteps:
     def note_gradient(self, parameter: StepTensor) -> None:
         """Remembers a dumped gradient by its values, since a write to `.data` leaves no trace."""
         gradient = parameter.tensor.grad if parameter.tensor.is_leaf else None
-        if gradient is not None and self._selects(parameter, "grad", "grad.applied", "updated"):
+        if gradient is not None and self._selects(parameter, "grad", _APPLIED, "updated"):
             self._gradient_checksums[id(parameter.tensor)] = _checksum(gradient)
 
-    def add(self, optimizer: Optimizer) -> None:
+    def add(self, optimizer: Optimizer, earlier_steps: int) -> None:
         """Describes an optimizer that is about to step, and dumps its state."""
         groups = []
         names_by_state: dict[tuple[tuple[str, ...], int | None], list[str]] = {}
@@ -54,9 +58,8 @@ class OptimizerSteps:
             {"keys": keys, "steps": steps, "parameters": names}
             for (keys, steps), names in names_by_state.items()
         ]
-        self.descriptions.append(
-            {"class": type(optimizer).__name__, "groups": groups, "state": states}
-        )
+        description = {"class": type(optimizer).__name__, "groups": groups, "state": states}
+        self.descriptions.append({**description, "earlier_steps": earlier_steps})
 
     def add_gradients(self, optimizer: Optimizer, has_stepped: bool) -> None:
         """Dumps the gradients that changed after backward, for the optimizer added last."""
@@ -73,9 +76,9 @@ class OptimizerSteps:
                 elif dumped_checksum is None or overwritten:
                     continue
                 elif isinstance(scale, torch.Tensor) and type(gradient) is torch.Tensor:
-                    self._dump(parameter, "grad.applied", gradient / scale.to(gradient.device))
-                elif dumped_checksum != _checksum(gradient):
-                    self._dump(parameter, "grad.applied", gradient)
+                    self._dump(parameter, _APPLIED, gradient / scale.to(gradient.device))
+                elif dumped_checksum != (now := _checksum(gradient)) or now == _NOT_READY:
+                    self._dump(parameter, _APPLIED, gradient)
         overflows = host_number(vars(optimizer).get("found_inf"))
         skipped = isinstance(overflows, (int, float)) and overflows != 0
         self.descriptions[-1] |= {"without_gradient": without_gradient, "skipped": skipped}
@@ -92,7 +95,9 @@ class OptimizerSteps:
         """State explains an update, so it is of no use where that is not dumped."""
         if self._selects(parameter, "updated"):
             name = f"{parameter.name}.{suffix}"
-            self._recorder.dumper.add(name, tensor, "state", parameter.module, optional=True)
+            layout = self._recorder.layouts.of(parameter.tensor, tensor, suffix == _APPLIED)
+            dumper = self._recorder.dumper
+            dumper.add(name, tensor, "state", parameter.module, optional=True, layout=layout)
 
 
 def host_number(value: object) -> object:
@@ -100,7 +105,9 @@ def host_number(value: object) -> object:
     if not isinstance(value, torch.Tensor):
         return value
     values = _readable(value) if value.numel() == 1 and _may_wait_for(value) else None
-    return value if values is None else next(host_copy.host_chunks(values)).item()
+    if values is None or not values.numel():
+        return value
+    return next(host_copy.host_chunks(values)).item()
 
 
 def _hyperparameters(group: Mapping[str, object]) -> dict[str, object]:
@@ -127,6 +134,8 @@ def _steps(state: Mapping[object, object]) -> int | None:
 
 
 def _checksum(tensor: torch.Tensor) -> int | None:
+    if async_results.unfinished(tensor) is not None:
+        return _NOT_READY
     values = _readable(tensor) if _may_wait_for(tensor) else None
     if values is None:
         return None

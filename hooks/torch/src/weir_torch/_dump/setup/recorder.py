@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Mapping, Sequence
 
 import torch
@@ -66,7 +67,11 @@ class SetupRecorder(Observer):
         self._steps = steps
         self._step: _StepSetup | None = None
         self._has_closure = False
-        recorder.writer.describe_step = lambda: self._step.to_json() if self._step else None
+        self._optimizer_steps: weakref.WeakKeyDictionary[Optimizer, int] = (
+            weakref.WeakKeyDictionary()
+        )
+        self._earlier_backward_calls = 0
+        recorder.writer.describe_step = self._describe
 
     def watches(self, step: int) -> bool:
         return False
@@ -101,10 +106,12 @@ class SetupRecorder(Observer):
 
     def before_optimizer_step(self, optimizer: Optimizer, has_closure: bool) -> None:
         self._has_closure = has_closure
+        earlier_steps = self._optimizer_steps.get(optimizer, 0)
+        self._optimizer_steps[optimizer] = earlier_steps + 1
         if self._is_dumping():
             with unobserved():
                 step = self._open([p for group in optimizer.param_groups for p in group["params"]])
-                step.optimizers.add(optimizer)
+                step.optimizers.add(optimizer, earlier_steps)
                 if not has_closure:
                     step.optimizers.add_gradients(optimizer, has_stepped=False)
 
@@ -124,10 +131,19 @@ class SetupRecorder(Observer):
 
     def end_step(self) -> None:
         self._step = None
+        self._earlier_backward_calls = self._steps.origins.backward_calls
 
     def fail(self, failure: Exception) -> None:
         self._step = None
         super().fail(failure)
+
+    def _describe(self) -> dict[str, object] | None:
+        if self._step is None:
+            return None
+        parallel = self._recorder.layouts.to_json(self._steps.modules.names)
+        if parallel and not self._steps.has_optimizer:
+            parallel["earlier_passes"] = self._earlier_backward_calls
+        return self._step.to_json() | ({"parallel": parallel} if parallel else {})
 
     def _is_dumping(self) -> bool:
         return self._recorder.writer.step_selected and not _process.is_dataloader_worker()
