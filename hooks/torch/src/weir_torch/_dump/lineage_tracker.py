@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from torch import Tensor
@@ -73,6 +74,12 @@ class LineageTracker(Observer):
         for part in host_copy.plain_parts(tensor) if self._enabled else ():
             self.storages.rename(part, Lineage((source,)))
 
+    def set_reduced(self, tensor: Tensor, local: Sequence[Lineage], precision: str) -> None:
+        """Notes that a tensor is this rank's shard of the sum of all ranks' `local` tensors."""
+        reduced = merge([*local, Lineage((), ("reduce_scatter",), precision, partial=True)])
+        for part in host_copy.plain_parts(tensor) if self._enabled else ():
+            self.storages.rename(part, reduced)
+
     def flows_of(self, call: OperatorCall) -> list[TracedFlow]:
         """What a call that has just returned computed from what."""
         flows: list[TracedFlow] = call.notes.get(self, [])
@@ -98,6 +105,8 @@ class LineageTracker(Observer):
         elif call.kind.uninitialized:
             for tensor in call.new_results(result):
                 self.storages.set_new(tensor, None)
+        elif call.kind.name.startswith("c10d.allreduce"):
+            self._after_all_reduce(call)
         else:
             self._after_operator(call, result)
 
@@ -138,6 +147,13 @@ class LineageTracker(Observer):
                 else:
                     storages.set_new(tensor, lineage, has_gaps)
 
+    def _after_all_reduce(self, call: OperatorCall) -> None:
+        """Each gradient in one of DDP's buckets keeps its own sources."""
+        name, work = call.kind.short_name, _work_of(call)
+        for tensor in call.written_arguments():
+            precision = coarsest_type(name, [tensor])
+            self.storages.transform(tensor, functools.partial(_reduced, name, precision, work))
+
     def _only_fills(self, call: OperatorCall, tensor: Tensor) -> bool:
         """Whether an input is uninitialized memory that the operator needs only as its target."""
         if not self.storages.is_unwritten(tensor):
@@ -159,6 +175,10 @@ class LineageTracker(Observer):
         for tensor, old in zip(reads, inputs, strict=True):
             if not (tensor.is_leaf and tensor.requires_grad):
                 storages.rename(tensor, old._replace(partial=True))
+
+
+def _reduced(operator: str, precision: str | None, work: ModuleWork, local: Lineage) -> Lineage:
+    return derive([local, UNSEEN], operator, precision, work)
 
 
 def _work_of(call: OperatorCall) -> ModuleWork:

@@ -13,6 +13,7 @@ from weir_torch import _call_stack, _naming, _process
 from weir_torch._dump.host_copy import has_values
 from weir_torch._dump.output_gradients import Guard, OutputGradient
 from weir_torch._dump.parallel import ddp, fsdp
+from weir_torch._dump.parallel.gathered_parameters import GatheredParameters
 from weir_torch._dump.parallel.step_layouts import StepLayouts
 from weir_torch._dump.tensor_dumper import TensorDumper
 from weir_torch._dump.unobserved import unobserved
@@ -50,13 +51,13 @@ class StepRecorder(Observer):
         self.parameters_and_buffers: dict[int, StepTensor] = {}
         """Those seen in this step, by the id of the tensor."""
         self.layouts = StepLayouts()
+        self.gathered = GatheredParameters(dumper.lineage)
         self._steps = steps
         self._first_step = min(self.writer.settings.steps)
         self._guard = guard
         self._calls: weakref.WeakKeyDictionary[ModuleCall, _DumpedCall] = (
             weakref.WeakKeyDictionary()
         )
-        self._gathered_copies: dict[int, StepTensor] = {}
         self._gradients_dumped: set[int] = set()
         self._has_optimized = False
         self._awaiting_broadcast: list[tuple[str, torch.Tensor]] = []
@@ -88,9 +89,9 @@ class StepRecorder(Observer):
         inner = _naming.unwrap(module)
         for tensor in (*inner._parameters.values(), *inner._buffers.values()):
             if tensor is not None:
-                key = id(tensor)
-                seen = self.parameters_and_buffers.get(key) or self._gathered_copies.get(key)
-                forward.inputs.append(None if seen is None else seen.dumped_name)
+                seen = self.parameters_and_buffers.get(id(tensor))
+                copied = self.gathered.dumped_names.get(id(tensor))
+                forward.inputs.append(copied if seen is None else seen.dumped_name)
 
     def before_replicated_forward(self, *_: object) -> None:
         """Dumps the parameters that `replicate` has only now made the same on every rank."""
@@ -101,8 +102,7 @@ class StepRecorder(Observer):
         """FSDP has put a whole copy of a sharded parameter in the parameter's place."""
         seen = self.parameters_and_buffers.get(id(parameter))
         if seen is not None and seen.dumped_name is not None:
-            self._gathered_copies[id(copy)] = seen
-            self.dumper.add_copy(copy, seen.dumped_name)
+            self.gathered.add_copy(copy, seen.dumped_name)
 
     def after_forward(self, call: ModuleCall, result: object) -> None:
         """Dumps a module's outputs, and arranges for their gradients to be dumped."""
@@ -174,7 +174,7 @@ class StepRecorder(Observer):
 
     def end_step(self) -> None:
         self.parameters_and_buffers = {}
-        self._gathered_copies = {}
+        self.gathered = GatheredParameters(self.dumper.lineage)
         self._gradients_dumped = set()
         self._awaiting_broadcast = []
         self._finish_async_results()
@@ -200,7 +200,7 @@ class StepRecorder(Observer):
             self.writer.stop(f"dumping stopped, since Weir's hook failed: {failure!r:.300}")
 
     def _add_parameters(self, named: Iterable[tuple[str, torch.Tensor]]) -> None:
-        seen, copies = self.parameters_and_buffers, self._gathered_copies
+        seen, copies = self.parameters_and_buffers, self.gathered.dumped_names
         unseen = [each for each in named if id(each[1]) not in seen and id(each[1]) not in copies]
         if not unseen:
             return
@@ -229,6 +229,7 @@ class StepRecorder(Observer):
         gradient = parameter.tensor.grad
         if gradient is not None:
             self._gradients_dumped.add(id(parameter.tensor))
+            self.gathered.describe_gradient(parameter.tensor)
             layout = self.layouts.of(parameter.tensor, gradient, is_gradient=True)
             name = f"{parameter.name}.grad"
             self.dumper.add(name, gradient, "gradient", parameter.module, layout=layout)

@@ -26,10 +26,13 @@ class SignedSums:
         self._count = 0
         self._cells: torch.Tensor | None = None
 
-    def add(self, doubles: torch.Tensor) -> None:
-        """Adds the next elements, which must be finite and contiguous, and overwrites them."""
-        first, count = self._count, doubles.numel()
-        self._count += count
+    def add(self, doubles: torch.Tensor, first: int | None = None) -> None:
+        """Adds consecutive elements, which must be finite and contiguous, and overwrites them.
+
+        By default they follow those that were added last.
+        """
+        first, count = self._count if first is None else first, doubles.numel()
+        self._count = first + count
         doubles.mul_(self._signs.between(first, first + count))
         rows, rest = divmod(count, _CELLS)
         if rows:
@@ -41,6 +44,13 @@ class SignedSums:
         if first % _CELLS:
             cells = cells.roll(first % _CELLS)
         self._cells = cells if self._cells is None else self._cells.add_(cells)
+
+    def add_at(self, doubles: torch.Tensor, positions: torch.Tensor) -> None:
+        """Like `add`, for elements with any flat indices. It overwrites those too."""
+        cells = positions % _CELLS
+        doubles.mul_(_signs_at(positions.add_(1)))
+        sums = torch.bincount(cells, doubles, _CELLS)
+        self._cells = sums if self._cells is None else self._cells.add_(sums)
 
     def result(self) -> tuple[float, list[float]]:
         """The probe, and the sketch."""
@@ -65,7 +75,11 @@ class ProbeSigns:
 
 
 def _probe_signs(first: int, end: int) -> torch.Tensor:
-    positions = torch.arange(first + 1, end + 1, dtype=torch.int64, device="cpu")
+    return _signs_at(torch.arange(first + 1, end + 1, dtype=torch.int64, device="cpu"))
+
+
+def _signs_at(positions: torch.Tensor) -> torch.Tensor:
+    """Positions count from 1, and are overwritten."""
     return _signs_of(positions.mul_(positions).mul_(_GOLDEN_RATIO))
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from torch import Tensor, UntypedStorage
 from torch._C import _has_storage
 
@@ -101,6 +103,20 @@ class StorageLineage:
         if found is not None:
             record, region = found
             record.set_region(region, lineage)
+
+    def transform(self, tensor: Tensor, change: Callable[[Lineage], Lineage]) -> None:
+        """Follows an element-wise update, which keeps the regions of a flat buffer apart."""
+        record, updated = self._find(tensor), _region_of(tensor)
+        inside = {
+            region: change(lineage)
+            for region, lineage in list((record and record.regions or {}).items())
+            if _contains(updated, region)
+        }
+        self.write(tensor, change(self.of(tensor)))
+        record = self._find(tensor)
+        if record is not None:
+            for region, lineage in inside.items():
+                record.set_region(region, lineage)
 
     def _part_of_storage(
         self, tensor: Tensor, lineage: Lineage, has_gaps: bool

@@ -23,7 +23,7 @@ class TensorDumper:
     def __init__(self, writer: DumpWriter, lineage: LineageTracker) -> None:
         self.writer = writer
         self.async_results = async_results.AsyncResults()
-        self._lineage = lineage
+        self.lineage = lineage
         self._warned_reasons: set[str] = set()
 
     def add(
@@ -55,7 +55,7 @@ class TensorDumper:
                 if not optional:
                     self._on_unreadable(name, reason)
                 return None
-            lineage = self._lineage.describe(tensor)
+            lineage = self.lineage.describe(tensor)
             described = {"role": role, "module": module}
             line = {key: value for key, value in described.items() if value is not None} | details
             if role in ("input", "output") and tensor.requires_grad:
@@ -73,13 +73,8 @@ class TensorDumper:
                 None if unfinished is None else partial(self.async_results.add, unfinished),
             )
             if dumped is not None:
-                self._lineage.make_source(tensor, dumped, lineage if role == "operator" else None)
+                self.lineage.make_source(tensor, dumped, lineage if role == "operator" else None)
             return dumped
-
-    def add_copy(self, copy: torch.Tensor, dumped_name: str) -> None:
-        """Has what is computed from a tensor name another as its source, which it is a copy of."""
-        with unobserved():
-            self._lineage.make_source(copy, dumped_name, None)
 
     def is_selected(self, name: str) -> bool:
         writer = self.writer

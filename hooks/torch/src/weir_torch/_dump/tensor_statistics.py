@@ -22,12 +22,12 @@ class Summarizer:
     """Computes statistics, and reuses those of recent tensors. It is not thread-safe."""
 
     def __init__(self, widener: Widener) -> None:
-        self._signs = ProbeSigns()
+        self.signs = ProbeSigns()
         self._cache: dict[tuple[int, int, torch.dtype, bytes], Statistics] = {}
         self._widener = widener
 
     def summarize(self, tensor: torch.Tensor) -> Statistics:
-        accumulator = _Accumulator(tensor.dtype, self._signs)
+        accumulator = _Accumulator(tensor.dtype, self.signs)
         count, crc, key = tensor.numel(), 0, None
         for chunk in host_copy.host_chunks(tensor):
             crc = checksum.crc32(chunk, crc)

@@ -73,13 +73,17 @@ def _add(monitor: Monitor, name: str, tensor: torch.Tensor) -> None:
 @cache
 def _watch_parallelism() -> None:
     ddp.watch(_in_dumped_steps(StepRecorder.before_replicated_forward))
-    fsdp.watch(_in_dumped_steps(_after_gather))
+    fsdp.watch(_in_dumped_steps(_after_gather), _in_dumped_steps(_before_reduce))
     async_results.watch(_in_dumped_steps(_after_wait))
     pipelines.watch()
 
 
 def _after_gather(recorder: StepRecorder, _: None, state: object) -> None:
     recorder.after_gather(*fsdp.original_and_copy(state))
+
+
+def _before_reduce(recorder: StepRecorder, unit: object, *_: object) -> None:
+    recorder.gathered.before_reduce(unit)
 
 
 def _after_wait(recorder: StepRecorder, _: object, result: torch.Tensor) -> None:

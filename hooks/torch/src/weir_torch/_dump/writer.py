@@ -17,6 +17,7 @@ from weir_torch import _private_files, _process, _program_errors, _rank, _shake,
 from weir_torch._dump import host_copy
 from weir_torch._dump.checksum import Checksum
 from weir_torch._dump.parallel.layout import Layout
+from weir_torch._dump.parallel.whole_sums import share_of
 from weir_torch._dump.settings import DumpSettings
 from weir_torch._dump.size_budget import SizeBudget
 from weir_torch._dump.snapshots import Backlog, Snapshot
@@ -123,14 +124,17 @@ class DumpWriter:
         order, name, details, layout, summarize = entry
         line: dict[str, object] = {"order": order, "name": name}
         line["dtype"], line["shape"] = host_copy.type_name(tensor), list(tensor.shape)
-        checksum = None
+        measured: dict[str, object] = {}
         if summarize:
             line["statistics"] = self._summarizer.summarize(tensor)
+            if layout is not None and layout.ranges:
+                measured = share_of(tensor, layout, self._widener, self._summarizer.signs)
         else:
             checksum = Checksum() if layout is not None and layout.has_replicas() else None
             line |= step.files.store(self._path_of(step), order, name, tensor, checksum)
+            measured = {} if checksum is None else {"checksum": str(checksum)}
         if layout is not None:
-            line["layout"] = layout.to_json() | ({"checksum": str(checksum)} if checksum else {})
+            line["layout"] = layout.to_json() | measured
         step.append({**line, **details})
         step.count += 1
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -21,10 +21,10 @@ _flat_wrappers = LiveInstances(
 )
 
 
-def watch(on_gathered: Callable[..., None]) -> None:
-    """`on_gathered` is called after each all-gather of a parameter, with None and its state."""
+def watch(on_gathered: Callable[..., None], before_reduce: Callable[..., None]) -> None:
+    """`on_gathered` is given None and a parameter's state. `before_reduce` is given a unit."""
     _parameters.watch(lambda cls: intercept(cls, "to_unsharded", after=on_gathered))
-    _units.watch()
+    _units.watch(lambda cls: intercept(cls, "post_backward", before=before_reduce))
     _flat_wrappers.watch()
 
 
@@ -47,8 +47,17 @@ def original_and_copy(state: Any) -> tuple[torch.Tensor, torch.Tensor]:
     return state.sharded_param, state._unsharded_param
 
 
+def local_gradients(unit: Any) -> Iterator[tuple[torch.Tensor, list[torch.Tensor]]]:
+    """Each sharded parameter that is about to get a gradient, and this rank's terms of that."""
+    for state in unit.fsdp_params if unit.reduce_grads else ():
+        latest = getattr(getattr(state, "_unsharded_param", None), "grad", None)
+        terms = [each for each in (latest, state.unsharded_accumulated_grad) if each is not None]
+        if terms:
+            yield state.sharded_param, terms
+
+
 def sharded_originals() -> dict[int, torch.Tensor]:
-    """The sharded parameter of each copy that may be in its module in its place, by the copy's id."""
+    """By the id of each copy that may take a sharded parameter's place, that parameter."""
     return {
         id(copy): each.sharded_param
         for each in _parameters.all()

@@ -20,7 +20,7 @@ def is_distributed() -> bool:
 
 
 class LiveInstances:
-    """The live instances of a class, which may be imported later and from one of several modules."""
+    """The live instances of a class, which one of several modules may define later."""
 
     def __init__(self, class_name: str, *modules: str) -> None:
         self._class_name = class_name

@@ -47,12 +47,25 @@ public record ShowReport(
 
   /** A table for people. */
   public void text(Terminal terminal, PrintStream out) {
-    var table =
-        new TextTable(
+    var columns =
+        new ArrayList<>(
             List.of(
                 "step", "rank", "name", "dtype", "shape", "min", "max", "mean", "norm", "nan",
                 "inf", "head"));
-    tensors.forEach(each -> table.add(row(each)));
+    boolean hasLayouts = tensors.stream().anyMatch(each -> each.entry().shard() != null);
+    int afterShape = columns.indexOf("shape") + 1;
+    if (hasLayouts) {
+      columns.add(afterShape, "layout");
+    }
+    var table = new TextTable(columns);
+    for (TensorSummary tensor : tensors) {
+      var row = new ArrayList<>(row(tensor));
+      Shard shard = tensor.entry().shard();
+      if (hasLayouts) {
+        row.add(afterShape, shard == null ? "" : shard.describe());
+      }
+      table.add(row);
+    }
     table.print(terminal, out);
     notes().forEach(note -> out.println(Terminal.escape("note: " + note)));
     allWarnings()

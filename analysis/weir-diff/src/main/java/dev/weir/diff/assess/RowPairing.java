@@ -66,7 +66,8 @@ record RowPairing(
             == valuesOf(node, Side.ACTUAL).length() / actualCount
         && !node.difference.inferences().contains(Inference.TRANSPOSED)
         && !node.difference.inferences().contains(Inference.LAST_POSITIONS)
-        && node.entries().allMatch(entry -> entry.shard() == null);
+        && node.entries()
+            .allMatch(entry -> entry.shard() == null || entry.shard().placement() != null);
   }
 
   /** One side's paired rows, of a tensor that this {@link #fits}. */

@@ -4,7 +4,9 @@ import dev.weir.diff.set.TensorEntry.Elements;
 import dev.weir.diff.set.TensorEntry.Numeric;
 import dev.weir.diff.set.TensorEntry.Statistics;
 import dev.weir.tensor.data.ConcatenatedStorage;
+import dev.weir.tensor.data.ReducedStorage;
 import dev.weir.tensor.data.Scalar;
+import dev.weir.tensor.data.Sketch;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.SumStorage;
 import dev.weir.tensor.data.Summary;
@@ -20,14 +22,14 @@ import org.jspecify.annotations.Nullable;
  * Combines shards into one tensor, without reading them. Each method throws {@link
  * IllegalArgumentException} if the shards do not fit together.
  */
-final class ShardAssembler {
+public final class ShardAssembler {
   private ShardAssembler() {}
 
   /**
    * Concatenates shards along an axis. For a table that is sharded by rows, the keys are
    * concatenated too.
    */
-  static Numeric concatenate(List<Numeric> shards, int axis) {
+  public static Numeric concatenate(List<Numeric> shards, int axis) {
     if (shards.size() == 1) {
       return shards.getFirst();
     }
@@ -46,6 +48,11 @@ final class ShardAssembler {
     }
     var shape = new ArrayList<>(shards.getFirst().shape());
     shape.set(axis, shards.stream().mapToLong(shard -> shard.shape().get(axis)).sum());
+    return new Statistics(shards.getFirst().type(), shape, summaryOfShards(shards));
+  }
+
+  /** The statistics that do not depend on where the shards lie. */
+  static Summary summaryOfShards(List<Numeric> shards) {
     List<Summary> all = summaries(shards);
     Comparator<Scalar> order =
         Comparator.comparingDouble(Scalar::real)
@@ -54,45 +61,113 @@ final class ShardAssembler {
                     value instanceof Scalar.Integral integral ? integral.value() : BigInteger.ZERO);
     List<Double> norms = allOrNone(all, Summary::norm);
     List<Summary.NonFinite> nonFinite = allOrNone(all, Summary::nonFinite);
-    return new Statistics(
-        shards.getFirst().type(),
-        shape,
-        new Summary(
-            all.stream().map(Summary::min).filter(Objects::nonNull).min(order).orElse(null),
-            all.stream().map(Summary::max).filter(Objects::nonNull).max(order).orElse(null),
-            total(all),
-            norms.stream().reduce(Math::hypot).orElse(null),
-            null,
-            nonFinite.stream()
-                .reduce(
-                    (one, other) ->
-                        new Summary.NonFinite(
-                            one.nan() + other.nan(),
-                            one.positive() + other.positive(),
-                            one.negative() + other.negative()))
-                .orElse(null),
-            null));
+    return new Summary(
+        all.stream().map(Summary::min).filter(Objects::nonNull).min(order).orElse(null),
+        all.stream().map(Summary::max).filter(Objects::nonNull).max(order).orElse(null),
+        total(all),
+        norms.stream().reduce(Math::hypot).orElse(null),
+        null,
+        nonFinite.stream()
+            .reduce(
+                (one, other) ->
+                    new Summary.NonFinite(
+                        one.nan() + other.nan(),
+                        one.positive() + other.positive(),
+                        one.negative() + other.negative()))
+            .orElse(null),
+        null);
   }
 
-  /**
-   * Adds up partial sums. Of their statistics only the sum is kept, because no other can be
-   * derived.
-   */
-  static Numeric sum(List<Numeric> addends) {
+  /** Adds up partial sums. Of their statistics, only the sum and the signed sums can be derived. */
+  public static Numeric sum(List<Numeric> addends) {
+    return scaledSum(addends, 1);
+  }
+
+  /** A multiple of a floating-point tensor. */
+  public static Numeric scale(Numeric tensor, double factor) {
+    return scaledSum(List.of(tensor), factor);
+  }
+
+  /** A multiple of a sum, whose elements are rounded once. Integers cannot be scaled. */
+  public static Numeric scaledSum(List<Numeric> addends, double factor) {
     requireCompatible(addends, -1);
     Numeric first = addends.getFirst();
-    if (addends.size() == 1) {
+    if (addends.size() == 1 && factor == 1) {
       return first;
     }
-    return first instanceof Elements elements
-        ? new Elements(
-            new SumStorage(addends.stream().map(each -> ((Elements) each).values()).toList())
-                .tensor(),
-            elements.keys())
-        : new Statistics(
-            first.type(),
-            first.shape(),
-            new Summary(null, null, total(summaries(addends)), null, null, null, null));
+    if (factor != 1 && first.type().isIntegral()) {
+      throw new IllegalArgumentException("its integers cannot be averaged or scaled");
+    }
+    if (first instanceof Elements elements) {
+      return new Elements(new SumStorage(valuesOf(addends), factor).tensor(), elements.keys());
+    }
+    List<Summary> all = summaries(addends);
+    Summary sum =
+        all.size() == 1
+            ? all.getFirst()
+            : new Summary(
+                null,
+                null,
+                total(all),
+                null,
+                allOrNone(all, Summary::signedSum).stream().reduce(Double::sum).orElse(null),
+                null,
+                null,
+                allOrNone(all, Summary::sketch).stream().reduce(Sketch::plus).orElse(null));
+    return new Statistics(first.type(), first.shape(), factor == 1 ? sum : times(sum, factor));
+  }
+
+  /** Combines partial values with an operation that a layout names, such as {@code avg}. */
+  static Numeric reduce(List<Numeric> parts, String operation) {
+    if (operation.equals("sum") || operation.equals("avg")) {
+      return scaledSum(parts, operation.equals("avg") ? 1.0 / parts.size() : 1);
+    }
+    requireCompatible(parts, -1);
+    Numeric first = parts.getFirst();
+    if (!(first instanceof Elements) || first.type().isComplex()) {
+      throw cannotReduce(operation);
+    }
+    List<StoredTensor> values = valuesOf(parts);
+    ReducedStorage reduced =
+        switch (operation) {
+          case "max" -> new ReducedStorage(values, Math::max, Math::max);
+          case "min" -> new ReducedStorage(values, Math::min, Math::min);
+          case "product" -> new ReducedStorage(values, (a, b) -> a * b, (a, b) -> a * b);
+          case "norm1" -> new ReducedStorage(values, Double::sum, Long::sum);
+          case "norm2" -> new ReducedStorage(values, Math::hypot, Long::sum);
+          default -> throw cannotReduce(operation);
+        };
+    return new Elements(reduced.tensor(), null);
+  }
+
+  private static IllegalArgumentException cannotReduce(String operation) {
+    return new IllegalArgumentException(
+        "its parts are partial results of `" + operation + "`, which Weir cannot combine");
+  }
+
+  private static Summary times(Summary summary, double factor) {
+    return new Summary(
+        times(factor < 0 ? summary.max() : summary.min(), factor),
+        times(factor < 0 ? summary.min() : summary.max(), factor),
+        times(summary.sum(), factor),
+        summary.norm() == null ? null : Math.abs(factor) * summary.norm(),
+        summary.signedSum() == null ? null : factor * summary.signedSum(),
+        factor > 0 ? summary.nonFinite() : null,
+        null,
+        summary.sketch() == null ? null : summary.sketch().times(factor));
+  }
+
+  private static @Nullable Scalar times(@Nullable Scalar value, double factor) {
+    return switch (value) {
+      case null -> null;
+      case Scalar.Complex _ ->
+          new Scalar.Complex(factor * value.real(), factor * value.imaginary());
+      default -> new Scalar.Real(factor * value.real());
+    };
+  }
+
+  private static List<StoredTensor> valuesOf(List<Numeric> parts) {
+    return parts.stream().map(each -> ((Elements) each).values()).toList();
   }
 
   private static void requireCompatible(List<Numeric> shards, int freeAxis) {

@@ -1,19 +1,23 @@
 package dev.weir.diff.set;
 
 import dev.weir.base.rank.RankFormat;
+import dev.weir.dump.format.Placement;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.Shard;
 import dev.weir.tensor.Layout;
 import dev.weir.tensor.Mesh;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.IntFunction;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -52,6 +56,10 @@ public final class ShardedTensor implements TensorEntry.Content {
         found =
             "rank %s gives it the layout %s, and another %s"
                 .formatted(entry.position().rank(), own.layout(), layout);
+      } else if (!Objects.equals(wholeOf(own), wholeOf(shard))) {
+        found =
+            "rank %s holds it as %s, which does not fit another's %s"
+                .formatted(entry.position().rank(), own.describe(), shard.describe());
       } else if (shards.putIfAbsent(own.device(), entry) != null) {
         found = "two ranks claim its device " + own.device();
       }
@@ -59,23 +67,31 @@ public final class ShardedTensor implements TensorEntry.Content {
     conflict = found;
   }
 
-  /**
-   * Repositions the shards of each tensor by one entry, at the place of the first device's shard.
-   */
-  static List<TensorEntry> gather(List<TensorEntry> entries, boolean excerpt) {
-    record TensorId(int step, String name) {}
+  /** The tensor that some entries are the parts of. Each must be readable, and have a shard. */
+  public static ShardedTensor of(List<TensorEntry> parts) {
+    TensorEntry first = parts.getFirst();
+    String name = Objects.requireNonNull(first.shard()).wholeName(first.name());
+    return new ShardedTensor(name, parts, false);
+  }
+
+  /** Replaces the chosen shards of each tensor by one entry, at the place of the first device's. */
+  static List<TensorEntry> gather(
+      List<TensorEntry> entries, Predicate<Shard> chosen, boolean excerpt) {
+    record TensorId(int step, String name, @Nullable Set<Integer> ranks) {}
 
     var gathered = new ArrayList<TensorEntry>();
     var dumpsByTensor = new LinkedHashMap<TensorId, List<TensorEntry>>();
     for (TensorEntry entry : entries) {
       Shard shard = entry.shard();
-      if (shard == null) {
+      if (shard == null || !chosen.test(shard) || !entry.isReadable()) {
         gathered.add(entry);
       } else {
+        Placement.Whole whole = wholeOf(shard);
         var id =
             new TensorId(
                 Objects.requireNonNullElse(entry.position().step(), 0),
-                shard.wholeName(entry.name()));
+                shard.wholeName(entry.name()),
+                whole == null ? null : Set.copyOf(whole.members()));
         dumpsByTensor.computeIfAbsent(id, _ -> new ArrayList<>()).add(entry);
       }
     }
@@ -83,6 +99,11 @@ public final class ShardedTensor implements TensorEntry.Content {
         (id, dumps) -> gathered.add(new ShardedTensor(id.name, dumps, excerpt).toEntry()));
     gathered.sort(TensorEntry.ORDER);
     return List.copyOf(gathered);
+  }
+
+  /** The rank of each device of the mesh, whether or not it dumped its shard. */
+  public List<Integer> ranks() {
+    return IntStream.range(0, mesh.size()).mapToObj(this::rankOf).distinct().toList();
   }
 
   /** The number of devices that dumped a shard. */
@@ -101,6 +122,7 @@ public final class ShardedTensor implements TensorEntry.Content {
         && other.isComplete()
         && layout.equals(other.layout)
         && shard.ranks() == other.shard.ranks()
+        && Objects.equals(wholeOf(shard), wholeOf(other.shard))
         && shards.keySet().equals(other.shards.keySet())
         && (layout.shardedAxes().isEmpty()
             || shards.keySet().stream()
@@ -116,8 +138,7 @@ public final class ShardedTensor implements TensorEntry.Content {
 
   /** Each replica of the whole tensor, assembled from its shards. */
   public List<ShardGroup> eachReplica() {
-    List<String> replicated =
-        mesh.dimensions().stream().filter(dimension -> !isShardedOrPartial(dimension)).toList();
+    List<String> replicated = mesh.dimensions().stream().filter(shard::isReplicated).toList();
     return groupBy(IntStream.range(0, mesh.size()).boxed().toList(), replicated).stream()
         .map(this::assembleReplica)
         .toList();
@@ -126,7 +147,8 @@ public final class ShardedTensor implements TensorEntry.Content {
   /** The sets of devices that should hold identical values. */
   public List<List<Integer>> replicaSets() {
     return groupBy(
-        shards.keySet(), mesh.dimensions().stream().filter(this::isShardedOrPartial).toList());
+        shards.keySet(),
+        mesh.dimensions().stream().filter(each -> !shard.isReplicated(each)).toList());
   }
 
   /** The rank that holds a device. */
@@ -145,7 +167,9 @@ public final class ShardedTensor implements TensorEntry.Content {
   /** The rank that holds an element of a group, or null if that is not a single rank. */
   public @Nullable Integer ownerOf(ShardGroup group, @Nullable List<Long> index) {
     List<Integer> holders = group.devices;
-    if (index != null && group.devices.size() > 1) {
+    if (index != null && group.devices.size() > 1 && shard.placement() != null) {
+      holders = holders.stream().filter(device -> holds(device, index)).toList();
+    } else if (index != null && group.devices.size() > 1) {
       for (Map.Entry<Integer, String> axis : layout.shardedAxes().entrySet()) {
         long rest = index.get(axis.getKey());
         for (List<Integer> slab : groupBy(holders, List.of(axis.getValue()))) {
@@ -161,10 +185,16 @@ public final class ShardedTensor implements TensorEntry.Content {
     return ranks.size() == 1 ? ranks.getFirst() : null;
   }
 
+  private boolean holds(int device, List<Long> index) {
+    Shard part = shards.containsKey(device) ? shardOf(device).shard() : null;
+    return part != null && part.placement() != null && part.placement().holds(index);
+  }
+
   private TensorEntry toEntry() {
     TensorEntry first = shards.firstEntry().getValue();
+    int rank = shard.placement() == null ? 0 : Collections.min(ranks());
     var position =
-        new TensorEntry.RunPosition(first.position().step(), 0, first.position().order());
+        new TensorEntry.RunPosition(first.position().step(), rank, first.position().order());
     return new TensorEntry(name, position, this, first.provenance());
   }
 
@@ -180,15 +210,8 @@ public final class ShardedTensor implements TensorEntry.Content {
     TensorEntry sample = shards.getOrDefault(devices.getFirst(), shards.firstEntry().getValue());
     TensorEntry.Numeric content;
     try {
-      if (conflict != null || !absent.isEmpty()) {
-        throw new IllegalArgumentException(
-            conflict != null
-                ? conflict
-                : "nothing of it was dumped by "
-                    + formatDevices(absent)
-                    + ", or not with a layout");
-      }
-      content = assemble(devices, List.copyOf(layout.shardedAxes().keySet()));
+      content = assemble(devices, absent);
+      absent = List.of();
     } catch (IllegalArgumentException mismatch) {
       content =
           new TensorEntry.Incomplete(
@@ -204,17 +227,53 @@ public final class ShardedTensor implements TensorEntry.Content {
         absent.isEmpty() ? devices : absent);
   }
 
+  /** With a placement, a rank whose part would be empty need not have dumped it. */
+  private TensorEntry.Numeric assemble(List<Integer> devices, List<Integer> absent) {
+    if (conflict != null) {
+      throw new IllegalArgumentException(conflict);
+    }
+    Placement.Whole whole = wholeOf(shard);
+    try {
+      if (whole != null) {
+        return reduce(devices, whole, layout.partialDimensions());
+      } else if (absent.isEmpty()) {
+        return concatenate(devices, List.copyOf(layout.shardedAxes().keySet()));
+      }
+    } catch (IllegalArgumentException mismatch) {
+      if (absent.isEmpty()) {
+        throw mismatch;
+      }
+    }
+    throw new IllegalArgumentException(
+        "nothing of it was dumped by " + formatDevices(absent) + ", or not with a layout");
+  }
+
+  /** Reduces along each partial dimension in turn. The devices that remain hold one whole. */
+  private TensorEntry.Numeric reduce(
+      List<Integer> devices, Placement.Whole whole, List<String> partial) {
+    if (partial.isEmpty()) {
+      return PartTiler.tile(
+          devices.stream().filter(shards::containsKey).map(this::shardOf).toList());
+    }
+    List<String> rest = partial.subList(1, partial.size());
+    return ShardAssembler.reduce(
+        groupBy(devices, List.of(partial.getFirst())).stream()
+            .map(each -> reduce(each, whole, rest))
+            .toList(),
+        whole.reductionOf(partial.getFirst()));
+  }
+
   /**
    * Concatenates along each sharded axis in turn. The devices that remain hold partial sums, or are
    * just one.
    */
-  private TensorEntry.Numeric assemble(List<Integer> devices, List<Integer> axes) {
+  private TensorEntry.Numeric concatenate(List<Integer> devices, List<Integer> axes) {
     if (!axes.isEmpty()) {
       List<List<Integer>> slabs =
           groupBy(
               devices, List.of(Objects.requireNonNull(layout.shardedAxes().get(axes.getFirst()))));
       return ShardAssembler.concatenate(
-          collect(slabs.size(), i -> assemble(slabs.get(i), axes.subList(1, axes.size()))),
+          collect(slabs.size(), i -> concatenate(slabs.get(i), axes.subList(1, axes.size()))),
           axes.getFirst());
     }
     return ShardAssembler.sum(collect(devices.size(), i -> shardOf(devices.get(i)).numeric()));
@@ -233,9 +292,8 @@ public final class ShardedTensor implements TensorEntry.Content {
     return List.copyOf(groups.values());
   }
 
-  private boolean isShardedOrPartial(String dimension) {
-    return layout.shardedAxes().containsValue(dimension)
-        || layout.partialDimensions().contains(dimension);
+  private static Placement.@Nullable Whole wholeOf(Shard shard) {
+    return shard.placement() == null ? null : shard.placement().whole();
   }
 
   private static List<TensorEntry.Numeric> collect(

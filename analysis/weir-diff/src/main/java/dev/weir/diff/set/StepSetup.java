@@ -27,12 +27,13 @@ public record StepSetup(
     List<Double> lossScales,
     Map<String, ModuleSetup> modules,
     Map<String, ParameterSetup> parameters,
+    Parallelism parallelism,
     Optional<String> coarsestPrecision) {
   private static final Pattern CUDNN_CLASS = Pattern.compile("Conv|RNN|LSTM|GRU");
 
   /** The set-up of a step whose dump has none. */
   public static final StepSetup UNKNOWN =
-      new StepSetup(Map.of(), Map.of(), Map.of(), List.of(), Map.of(), Map.of());
+      new StepSetup(Map.of(), Map.of(), Map.of(), List.of(), Map.of(), Map.of(), Parallelism.NONE);
 
   /** A module's class and simple attributes. */
   public record ModuleSetup(String className, Map<String, SetupValue> attributes) {
@@ -113,7 +114,8 @@ public record StepSetup(
       Map<String, SetupValue> randomStates,
       List<Double> lossScales,
       Map<String, ModuleSetup> modules,
-      Map<String, ParameterSetup> parameters) {
+      Map<String, ParameterSetup> parameters,
+      Parallelism parallelism) {
     this(
         versions,
         settings,
@@ -121,6 +123,7 @@ public record StepSetup(
         lossScales,
         modules,
         parameters,
+        parallelism,
         coarsestPrecision(settings, modules));
   }
 

@@ -1,6 +1,7 @@
 package dev.weir.diff.set;
 
 import dev.weir.dump.format.Provenance;
+import dev.weir.dump.format.Shard;
 import dev.weir.dump.settings.NameFilter;
 import dev.weir.tensor.data.StoredTensor;
 import java.nio.file.Path;
@@ -27,6 +28,7 @@ public final class TensorSet {
   private final Map<String, String> items;
   private final RunSetup setup;
   private final int firstStep;
+  private final int declaredRanks;
   private final boolean oneStep;
   private final boolean oneRank;
   private final boolean oneName;
@@ -39,6 +41,7 @@ public final class TensorSet {
     items = Collections.unmodifiableMap(new LinkedHashMap<>(builder.items));
     setup = new RunSetup(builder.setups);
     firstStep = builder.firstStep;
+    declaredRanks = builder.declaredRanks;
     oneStep = builder.oneStep;
     oneRank = builder.oneRank;
     oneName =
@@ -54,6 +57,7 @@ public final class TensorSet {
     items = original.items;
     setup = original.setup;
     firstStep = original.firstStep;
+    declaredRanks = original.declaredRanks;
     oneStep = original.oneStep;
     oneRank = original.oneRank;
     oneName = original.oneName;
@@ -144,9 +148,26 @@ public final class TensorSet {
         this, entries.stream().filter(entry -> !entry.provenance().isState()).toList(), unread);
   }
 
-  /** A set in which all the shards of a tensor are one {@link ShardedTensor} entry. */
+  /**
+   * A set in which all the shards of a tensor are one {@link ShardedTensor} entry. PyTorch's parts
+   * stay as they are, since each belongs in its own rank's lineage.
+   */
   public TensorSet gatherShards() {
-    return new TensorSet(this, ShardedTensor.gather(entries, oneRank), unread);
+    return gather(shard -> shard.placement() == null);
+  }
+
+  /** Like {@link #gatherShards}, with PyTorch's parts too: one entry for each mesh that has any. */
+  public TensorSet gatherAllShards() {
+    return gather(_ -> true);
+  }
+
+  private TensorSet gather(Predicate<Shard> chosen) {
+    return new TensorSet(this, ShardedTensor.gather(entries, chosen, oneRank), unread);
+  }
+
+  /** The number of ranks that the run says it has, or 0 if the set is not a whole run that does. */
+  public int declaredRanks() {
+    return oneRank ? 0 : declaredRanks;
   }
 
   /** The unreadable tensors, followed by the {@link #unread()} input that a filter accepts. */
@@ -167,6 +188,7 @@ public final class TensorSet {
     private final Map<String, String> items = new LinkedHashMap<>();
     private final Map<RunSetup.Key, StepSetup> setups = new LinkedHashMap<>();
     private int firstStep = 1;
+    private int declaredRanks;
     private boolean oneStep;
     private boolean oneRank;
 
@@ -222,6 +244,11 @@ public final class TensorSet {
     /** Sets the number of the first step, which is 1 by default. */
     public void setFirstStep(int step) {
       firstStep = step;
+    }
+
+    /** Sets the number of ranks that the run says it has. */
+    public void setDeclaredRanks(int ranks) {
+      declaredRanks = ranks;
     }
 
     /** Records whether the path names a single step of a run. */

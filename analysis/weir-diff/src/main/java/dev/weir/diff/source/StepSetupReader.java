@@ -2,6 +2,7 @@ package dev.weir.diff.source;
 
 import dev.weir.base.json.Json;
 import dev.weir.diff.file.MalformedFileException;
+import dev.weir.diff.set.Parallelism;
 import dev.weir.diff.set.RunSetup;
 import dev.weir.diff.set.SetupValue;
 import dev.weir.diff.set.StepSetup;
@@ -16,6 +17,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -81,7 +83,59 @@ final class StepSetupReader {
         values(setup.get("random")),
         setup.get("loss_scales").items().stream().map(Json::number).toList(),
         modules,
-        parameters);
+        parameters,
+        parallelismOf(setup, prefix));
+  }
+
+  private static Parallelism parallelismOf(Json setup, String prefix) {
+    Json parallel = setup.get("parallel");
+    if (parallel.isNull()) {
+      return Parallelism.NONE;
+    }
+    var earlierUpdates = new HashMap<String, Long>();
+    for (Json optimizer : setup.get("optimizers").items()) {
+      long earlier = optimizer.get("earlier_steps").countOrZero();
+      for (Json group : optimizer.get("groups").items()) {
+        group
+            .get("parameters")
+            .strings()
+            .forEach(name -> earlierUpdates.put(prefix + name, earlier));
+      }
+    }
+    Json passes = parallel.get("earlier_passes");
+    return new Parallelism(
+        parallel.get("data").items().stream().map(StepSetupReader::dataGroupOf).toList(),
+        parallel.get("tensor").items().stream().map(StepSetupReader::ranksOf).toList(),
+        parallel.get("stages").items().stream().map(StepSetupReader::stageOf).toList(),
+        earlierUpdates,
+        passes.isNull() ? null : passes.count());
+  }
+
+  private static Parallelism.DataGroup dataGroupOf(Json group) {
+    return new Parallelism.DataGroup(
+        group.get("kind").string(),
+        group.get("module").string(),
+        ranksOf(group.get("ranks")),
+        new Parallelism.WrapperUse(
+            group.get("forward").optionalString(),
+            group.get("hook").optionalString(),
+            Boolean.TRUE.equals(group.get("join").value()),
+            Boolean.TRUE.equals(group.get("local_sgd").value())));
+  }
+
+  private static Parallelism.Stage stageOf(Json stage) {
+    int count = stage.get("count").intCount();
+    int index = stage.get("index").intCount();
+    List<Integer> ranks = ranksOf(stage.get("ranks"));
+    if (index >= count || ranks.size() != count) {
+      throw stage.unexpectedValue("a stage with an index below its count, and a rank for each");
+    }
+    return new Parallelism.Stage(
+        stage.get("module").string(), index, count, ranks, stage.get("microbatches").intCount());
+  }
+
+  private static List<Integer> ranksOf(Json ranks) {
+    return ranks.items().stream().map(Json::intCount).toList();
   }
 
   private static Map<String, ParameterSetup> parametersOf(Json optimizer) {

@@ -155,6 +155,9 @@ final class WeirRunReader {
               () -> {
                 Json info = Json.read(file);
                 DumpLayout.requireVersion(info);
+                if (!info.get("ranks").isNull()) {
+                  into.set.setDeclaredRanks(info.get("ranks").intCount());
+                }
                 return info.get("items").members();
               })
           .forEach(

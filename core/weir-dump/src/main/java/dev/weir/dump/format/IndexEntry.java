@@ -100,7 +100,7 @@ public record IndexEntry(
         file == null ? null : provenances.share(file),
         statistics.isNull() ? null : StatisticsJson.parseSummary(statistics),
         provenances.parse(line),
-        line.get("layout").isNull() ? null : Shard.from(line.get("layout"), shape),
+        line.get("layout").isNull() ? null : Shard.from(line.get("layout"), shape, provenances),
         line.get("overview").isNull() ? null : StatisticsJson.parseOverview(line.get("overview")));
   }
 

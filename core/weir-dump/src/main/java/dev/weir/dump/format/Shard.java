@@ -4,16 +4,24 @@ import dev.weir.base.json.Json;
 import dev.weir.base.json.JsonWriter.Members;
 import dev.weir.tensor.Layout;
 import dev.weir.tensor.Mesh;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Identifies the shard of a distributed tensor that a dump holds.
  *
  * @param device the shard's device number in the mesh
  * @param ranks the number of ranks that share the mesh
+ * @param placement null unless the PyTorch hook wrote it
  */
-public record Shard(Layout layout, int device, int ranks) {
+public record Shard(Layout layout, int device, int ranks, @Nullable Placement placement) {
+  /** Creates a shard that its layout alone describes. */
+  public Shard(Layout layout, int device, int ranks) {
+    this(layout, device, ranks, null);
+  }
+
   /**
    * The shard that one of a rank's devices holds.
    *
@@ -36,7 +44,38 @@ public record Shard(Layout layout, int device, int ranks) {
 
   /** The rank that holds a device of the mesh. */
   public int rankOf(int meshDevice) {
-    return meshDevice / (layout.mesh().size() / ranks);
+    return placement == null || placement.whole().members().isEmpty()
+        ? meshDevice / (layout.mesh().size() / ranks)
+        : placement.whole().members().get(meshDevice);
+  }
+
+  /** Whether the devices along a dimension of the mesh hold replicas. */
+  public boolean isReplicated(String dimension) {
+    return placement != null
+        ? placement.whole().replicated().contains(dimension)
+        : !layout.shardedAxes().containsValue(dimension)
+            && !layout.partialDimensions().contains(dimension);
+  }
+
+  /** Such as {@code [16:32, :] of [32, 16], replica over data=2}. */
+  public String describe() {
+    var phrases = new ArrayList<String>();
+    if (placement != null && !placement.ranges().isEmpty()) {
+      phrases.add(placement.describeRanges());
+    }
+    Mesh mesh = layout.mesh();
+    for (String dimension : mesh.dimensions()) {
+      String over = " over " + dimension + "=" + mesh.size(dimension);
+      if (isReplicated(dimension)) {
+        phrases.add("replica" + over);
+      } else if (layout.partialDimensions().contains(dimension)) {
+        String reduction = placement == null ? "sum" : placement.whole().reductionOf(dimension);
+        phrases.add("partial " + reduction + over);
+      } else if (placement == null) {
+        phrases.add("shard " + mesh.coordinate(device, dimension) + over);
+      }
+    }
+    return String.join(", ", phrases);
   }
 
   /**
@@ -54,15 +93,17 @@ public record Shard(Layout layout, int device, int ranks) {
 
   /** The shard as JSON, for the index. */
   public Members toJson() {
-    return new Members()
-        .put("mesh", layout.mesh().toString())
-        .put("sharded", layout.shardedAxes())
-        .put("partial", layout.partialDimensions())
-        .put("device", device)
-        .put("ranks", ranks);
+    Members members =
+        new Members()
+            .put("mesh", layout.mesh().toString())
+            .put("sharded", layout.shardedAxes())
+            .put("partial", layout.partialDimensions())
+            .put("device", device)
+            .put("ranks", ranks);
+    return placement == null ? members : placement.addTo(members);
   }
 
-  static Shard from(Json json, List<Long> shape) {
+  static Shard from(Json json, List<Long> shape, ProvenanceJson shared) {
     Layout layout = Layout.replicated(Mesh.parse(json.get("mesh").string()));
     for (Map.Entry<String, Json> axis : json.get("sharded").members().entrySet()) {
       if (!axis.getKey().matches("[0-9]{1,2}")) {
@@ -76,7 +117,13 @@ public record Shard(Layout layout, int device, int ranks) {
     int device = json.get("device").intCount();
     int ranks = json.get("ranks").intCount();
     var _ = layout.mesh().devicesOf(0, ranks);
-    return new Shard(layout.on(device), device, ranks).requireFits(shape);
+    if (json.get("shape").isNull()) {
+      return new Shard(layout.on(device), device, ranks).requireFits(shape);
+    }
+    if (ranks != layout.mesh().size()) {
+      throw json.get("ranks").unexpectedValue("the size of the mesh " + layout.mesh());
+    }
+    return new Shard(layout.on(device), device, ranks, Placement.from(json, layout, shared));
   }
 
   private Shard requireFits(List<Long> shape) {

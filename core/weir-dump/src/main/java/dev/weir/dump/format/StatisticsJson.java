@@ -58,7 +58,7 @@ final class StatisticsJson {
         .put("minus_inf", nonFinite.negative());
   }
 
-  private static Sketch parseSketch(Json json) {
+  static Sketch parseSketch(Json json) {
     List<Json> sums = json.items();
     if (sums.size() != Sketch.SIZE) {
       throw json.unexpectedValue("a list of exactly " + Sketch.SIZE + " numbers");

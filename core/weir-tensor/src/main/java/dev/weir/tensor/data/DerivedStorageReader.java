@@ -1,5 +1,7 @@
 package dev.weir.tensor.data;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -57,6 +59,13 @@ abstract class DerivedStorageReader implements Storage.Reader {
       }
     }
     return reader.block;
+  }
+
+  /** Stores the low bytes of some bits, in little-endian order. */
+  static void put(MemorySegment into, long at, int bytes, long bits) {
+    for (int i = 0; i < bytes; i++) {
+      into.set(JAVA_BYTE, at + i, (byte) (bits >>> (Byte.SIZE * i)));
+    }
   }
 
   /** The position of a flat index within the block that {@link #blockAt} returned. */

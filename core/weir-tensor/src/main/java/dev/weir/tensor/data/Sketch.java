@@ -29,6 +29,11 @@ public final class Sketch {
     return Arrays.stream(sums).boxed().toList();
   }
 
+  /** The sketch of the sum of two tensors of the same shape. */
+  public Sketch plus(Sketch other) {
+    return minus(other.times(-1));
+  }
+
   /** The sketch of the difference of two tensors of the same shape. */
   public Sketch minus(Sketch other) {
     var result = new double[SIZE];

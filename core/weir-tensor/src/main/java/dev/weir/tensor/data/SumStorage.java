@@ -1,7 +1,5 @@
 package dev.weir.tensor.data;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
 import dev.weir.tensor.DataType;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -10,8 +8,15 @@ import java.util.List;
 /**
  * A lazy sum of tensors of one type and shape. Floating-point elements are added as doubles, and
  * rounded to their type once.
+ *
+ * @param factor multiplies a floating-point sum before it is rounded
  */
-public record SumStorage(List<StoredTensor> addends) implements Storage {
+public record SumStorage(List<StoredTensor> addends, double factor) implements Storage {
+  /** Creates a plain sum. */
+  public SumStorage(List<StoredTensor> addends) {
+    this(addends, 1);
+  }
+
   /** The sum, as a tensor. */
   public StoredTensor tensor() {
     return StoredTensor.packed(addends.getFirst().type(), addends.getFirst().shape(), this);
@@ -45,18 +50,14 @@ public record SumStorage(List<StoredTensor> addends) implements Storage {
               into,
               at,
               componentBytes,
-              type.isIntegral() && type != DataType.BOOL ? integer : Floats.bitsOf(type, real));
+              type.isIntegral() && type != DataType.BOOL
+                  ? integer
+                  : Floats.bitsOf(type, factor * real));
           if (type.isComplex()) {
-            put(into, at + componentBytes, componentBytes, Floats.bitsOf(type, imaginary));
+            put(into, at + componentBytes, componentBytes, Floats.bitsOf(type, factor * imaginary));
           }
         }
       }
     };
-  }
-
-  private static void put(MemorySegment into, long at, int bytes, long bits) {
-    for (int i = 0; i < bytes; i++) {
-      into.set(JAVA_BYTE, at + i, (byte) (bits >>> (Byte.SIZE * i)));
-    }
   }
 }
