@@ -6,9 +6,11 @@ import dev.weir.base.rank.RankFormat;
 import dev.weir.base.text.Units;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.MergedFinding;
+import dev.weir.results.check.RankRoles;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.OperatorChecks;
+import dev.weir.sanitizer.collective.result.CollectiveEvidence;
 import dev.weir.sanitizer.numerics.RangeText;
 import dev.weir.trace.Severity;
 import java.util.ArrayList;
@@ -22,9 +24,10 @@ public record FindingText(Terminal terminal, SourceLocator sources) {
   /** The most of a bug's other callers that are shown. */
   public static final int MAX_CALLERS = 10;
 
+  static final int MAX_FRAMES = 8;
+
   private static final int MAX_NAMES = 5;
   private static final int MAX_RANGES = 16;
-  private static final int MAX_FRAMES = 8;
   private static final int MAX_CELL_CHARS = 200;
 
   private record CallRow(String action, String actor, String location, String source) {}
@@ -39,12 +42,12 @@ public record FindingText(Terminal terminal, SourceLocator sources) {
         .append(terminal.strong(": " + finding.message()))
         .append('\n');
 
-    var rows = new ArrayList<CallRow>();
-    addRows(finding.call(), rows);
-    if (finding.other() != null) {
-      addRows(finding.other(), rows);
+    Optional<CollectiveEvidence> sides = merged.collectiveEvidence();
+    if (sides.isPresent()) {
+      new SidesText(terminal, sources).append(sides.get(), text);
+    } else if (!trace.collectives().snapshot()) {
+      appendCalls(finding, text);
     }
-    appendTable(rows, text);
     ranges(merged).forEach(line -> text.append("  ").append(escape(line)).append('\n'));
 
     Finding.Allocation allocation = finding.allocation();
@@ -71,15 +74,29 @@ public record FindingText(Terminal terminal, SourceLocator sources) {
       text.append("  seen ").append(merged.count()).append(" times\n");
     }
     appendOthers(merged, text);
-    if (merged.ranks().size() > 1) {
+    if (merged.ranks().size() > 1 && !namesItsRanks(merged)) {
       text.append("  on ").append(RankFormat.format(merged.ranks())).append('\n');
     }
     return text.append("  ")
-        .append(
-            terminal.faint(
-                "in " + processPrefix(trace) + trace.file() + ":" + finding.call().line()))
+        .append(terminal.faint("in " + processPrefix(trace) + placeInTrace(merged)))
         .append('\n')
         .toString();
+  }
+
+  /** Whether a finding's sides already name every rank that has it. */
+  public static boolean namesItsRanks(MergedFinding merged) {
+    return merged
+        .collectiveEvidence()
+        .map(RankRoles::involved)
+        .orElse(List.of())
+        .equals(merged.ranks());
+  }
+
+  /** The file of a finding's trace, and its line there if it has one. */
+  public static String placeInTrace(MergedFinding merged) {
+    CheckedTrace trace = merged.trace();
+    long line = merged.finding().call().line();
+    return trace.file() + (trace.collectives().snapshot() || line == 0 ? "" : ":" + line);
   }
 
   /** A line for each input and output of the operator that a finding is about, if there is one. */
@@ -149,6 +166,15 @@ public record FindingText(Terminal terminal, SourceLocator sources) {
             .collect(Collectors.joining(", from "));
   }
 
+  private void appendCalls(Finding finding, StringBuilder text) {
+    var rows = new ArrayList<CallRow>();
+    addRows(finding.call(), rows);
+    if (finding.other() != null) {
+      addRows(finding.other(), rows);
+    }
+    appendTable(rows, text);
+  }
+
   private void addRows(Call call, List<CallRow> rows) {
     boolean isAccess = call.action().equals("read") || call.action().equals("write");
     String actor =
@@ -189,7 +215,7 @@ public record FindingText(Terminal terminal, SourceLocator sources) {
   }
 
   /** Escapes and shortens a text. A long path keeps its end, which says the most. */
-  private static String cell(String text) {
+  static String cell(String text) {
     return escape(
         text.length() <= MAX_CELL_CHARS
             ? text

@@ -4,12 +4,15 @@ import dev.weir.base.json.JsonWriter;
 import dev.weir.base.json.JsonWriter.Members;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.CollectiveJson;
 import dev.weir.results.check.MergedFinding;
 import dev.weir.results.check.OperatorJson;
 import dev.weir.results.load.RunResults;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
+import dev.weir.sanitizer.collective.result.CollectiveEvidence;
+import dev.weir.sanitizer.collective.result.Side;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.URLEncoder;
@@ -30,6 +33,9 @@ public final class Sarif {
   private static final Pattern FRAME = Pattern.compile("(?s)(.+?):([1-9][0-9]{0,8})(?:[: ].*)?");
   private static final String ROOT = "SRCROOT";
 
+  /** The most of one finding's sides that are locations. Its properties have them all. */
+  private static final int MAX_SIDES = 100;
+
   private final RunResults results;
   private final Function<CheckedTrace, SourceLocator> locators;
   private final SourceTree tree = new SourceTree(workingDirectory());
@@ -49,6 +55,7 @@ public final class Sarif {
     TextReport.failures(results.checks())
         .forEach(each -> problems.add(message(each).put("level", "error")));
     checks.warnings().forEach(each -> problems.add(message(each).put("level", "warning")));
+    CollectiveText.notes(checks).forEach(each -> problems.add(message(each).put("level", "note")));
     Members driver =
         new Members()
             .put("name", "Weir")
@@ -117,7 +124,11 @@ public final class Sarif {
     CheckedTrace trace = merged.trace();
     var related = new ArrayList<Members>();
     Call other = finding.other();
-    if (other != null) {
+    Optional<CollectiveEvidence> sides = merged.collectiveEvidence();
+    if (sides.isPresent()) {
+      addSides(sides.get().sides(), "", trace, related);
+      addSides(sides.get().parted(), "Earlier, ", trace, related);
+    } else if (other != null) {
       String what =
           "The earlier "
               + other.action()
@@ -129,14 +140,13 @@ public final class Sarif {
           locate(message("The allocation").put("id", 2), finding.allocation().call(), trace));
     }
     for (String caller : merged.otherCallers()) {
-      Call later = finding.call();
-      var call = new Call(later.action(), later.line(), later.line(), null, null, List.of(caller));
-      related.add(
-          locate(message("Also called from here").put("id", related.size() + 3), call, trace));
+      Members location = message("Also called from here").put("id", related.size() + 3);
+      related.add(locate(location, List.of(caller), trace.file(), finding.call().line(), trace));
     }
     Members properties =
         new Members().put("ranks", merged.ranks()).put("suppression", merged.suppression());
     merged.evidence().ifPresent(evidence -> OperatorJson.addTo(properties, evidence));
+    sides.ifPresent(evidence -> CollectiveJson.addTo(properties, evidence));
     return message(finding.message() + (finding.fix() == null ? "" : ". Fix: " + finding.fix()))
         .put("ruleId", finding.kind().toString())
         .put("level", finding.severity().toString())
@@ -146,14 +156,30 @@ public final class Sarif {
         .put("properties", properties);
   }
 
-  /**
-   * The innermost frame that is in this project, or else any with a line, or else the line of the
-   * trace.
-   */
+  /** Past the limit, the sides that every report shows are the ones to keep. */
+  private void addSides(List<Side> sides, String lead, CheckedTrace trace, List<Members> related) {
+    for (Side side : sides.size() <= MAX_SIDES ? sides : CollectiveText.shown(sides)) {
+      Members location =
+          message(lead + CollectiveText.sentence(side)).put("id", related.size() + 1);
+      related.add(locate(location, side.call().site(), side.trace(), side.call().line(), trace));
+    }
+  }
+
   private Members locate(Members location, Call call, CheckedTrace trace) {
+    return locate(location, call.site(), trace.file(), call.line(), trace);
+  }
+
+  /**
+   * The innermost frame that is in this project, or else any with a line, or else the call's line
+   * in {@code traceFile}.
+   *
+   * @param trace the trace of the finding, which may be another rank's
+   */
+  private Members locate(
+      Members location, List<String> site, String traceFile, long traceLine, CheckedTrace trace) {
     SourceLocator sources = locators.apply(trace);
     Members fallback = null;
-    for (String frame : call.site()) {
+    for (String frame : site) {
       Matcher parts = FRAME.matcher(frame);
       if (parts.matches()) {
         Optional<Path> file =
@@ -171,9 +197,9 @@ public final class Sarif {
         fallback = fallback == null ? physicalLocation : fallback;
       }
     }
+    long line = trace.collectives().snapshot() ? 1 : Math.max(1, traceLine);
     return location.put(
-        "physicalLocation",
-        fallback == null ? physicalLocation(trace.file(), Math.max(1, call.line())) : fallback);
+        "physicalLocation", fallback == null ? physicalLocation(traceFile, line) : fallback);
   }
 
   private static Members physicalLocation(String file, long line) {

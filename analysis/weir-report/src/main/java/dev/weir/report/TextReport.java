@@ -57,6 +57,7 @@ public final class TextReport {
     for (CheckedTrace trace : results.traces()) {
       interruptedKernels(trace).forEach(note -> out.println(escape(note)));
     }
+    CollectiveText.notes(results).forEach(note -> out.println("note: " + escape(note)));
     PrecisionSummary.of(results).forEach(note -> out.println("note: " + escape(note)));
     NonFiniteTensors nonFinite = results.nonFiniteDumps();
     if (nonFinite != null) {
@@ -147,11 +148,21 @@ public final class TextReport {
         + " in "
         + Units.count(events, "event")
         + (results.traces().size() > 1 ? " from " + results.traces().size() + " traces" : "")
+        + coverage(results, findings)
         + (suppressed > 0 ? "; " + suppressed + " suppressed" : "")
         + (results.unreadable().isEmpty()
             ? ""
             : "; " + Units.count(results.unreadable().size(), "trace") + " not wholly checked")
         + (results.failed() ? "; the program did not end well" : "");
+  }
+
+  /** Beside an error in the collectives, a count of those that matched would only mislead. */
+  private static String coverage(CheckResults results, List<MergedFinding> findings) {
+    return errorsIn(
+                findings.stream().filter(each -> each.collectiveEvidence().isPresent()).toList())
+            > 0
+        ? ""
+        : CollectiveText.coverage(results.collectives()).map(text -> "; " + text).orElse("");
   }
 
   /** Such as {@code 1 error, 0 warnings}, where each bug counts once. */

@@ -13,10 +13,14 @@ import dev.weir.sanitizer.Finding;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /** Draws one finding: what is wrong, the fix, the timeline around it, and both sides' source. */
 record FindingSection(
-    Markup page, MergedFinding merged, TimelineSample sample, SourceLocator sources) {
+    Markup page,
+    MergedFinding merged,
+    Supplier<TimelineSample> timelineSample,
+    SourceLocator sources) {
   void draw(String id) {
     Finding finding = merged.finding();
     page.element(
@@ -32,18 +36,9 @@ record FindingSection(
                   page.sentence(fix);
                 });
           }
-          List<String> ranges = FindingText.ranges(merged);
-          if (merged.evidence().isEmpty()) {
-            timeline(finding);
-          } else if (!ranges.isEmpty()) {
-            ranges.forEach(range -> page.textElement("pre.rule", range));
-          }
-          page.element(
-              "div.sides",
-              () -> {
-                Optional.ofNullable(finding.other()).ifPresent(this::side);
-                side(finding.call());
-              });
+          merged
+              .collectiveEvidence()
+              .ifPresentOrElse(new SidesView(page, sources)::draw, () -> calls(finding));
           otherCallers();
           page.textElement("p.facts", String.join(" \u00B7 ", facts(finding)));
           page.element(
@@ -66,7 +61,24 @@ record FindingSection(
     page.sentence(finding.message());
   }
 
+  private void calls(Finding finding) {
+    if (merged.trace().collectives().snapshot()) {
+      return;
+    }
+    if (merged.evidence().isEmpty()) {
+      timeline(finding);
+    }
+    FindingText.ranges(merged).forEach(range -> page.textElement("pre.rule", range));
+    page.element(
+        "div.sides",
+        () -> {
+          Optional.ofNullable(finding.other()).ifPresent(this::side);
+          side(finding.call());
+        });
+  }
+
   private void timeline(Finding finding) {
+    TimelineSample sample = timelineSample.get();
     TimelineEvent later = sample.at(finding.call().line()).orElse(null);
     TimelineEvent earlier =
         finding.other() == null ? null : sample.at(finding.other().line()).orElse(null);
@@ -125,10 +137,10 @@ record FindingSection(
       facts.add("seen " + Units.groupedCount(merged.count(), "time"));
     }
     FindingText.otherNames(merged).ifPresent(facts::add);
-    if (!merged.ranks().isEmpty()) {
+    if (!FindingText.namesItsRanks(merged)) {
       facts.add("on " + RankFormat.format(merged.ranks()));
     }
-    facts.add(merged.trace().file() + ":" + finding.call().line());
+    facts.add(FindingText.placeInTrace(merged));
     return facts;
   }
 }

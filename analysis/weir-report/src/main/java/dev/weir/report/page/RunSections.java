@@ -2,6 +2,7 @@ package dev.weir.report.page;
 
 import dev.weir.base.text.Units;
 import dev.weir.diff.summary.DumpHistory;
+import dev.weir.report.CollectiveText;
 import dev.weir.report.FindingText;
 import dev.weir.report.PrecisionSummary;
 import dev.weir.report.SourceLocator;
@@ -16,6 +17,7 @@ import dev.weir.results.load.RunResults;
 import dev.weir.results.run.RunInfo;
 import dev.weir.results.run.SourceRoots;
 import dev.weir.sanitizer.FindingKind;
+import dev.weir.sanitizer.collective.result.Side;
 import dev.weir.trace.Severity;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -28,8 +30,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Draws all that a page shows of one run: its findings, its dump, and each process's timeline and
- * memory.
+ * Draws all that a page shows of one run: its findings, its collectives, its dump, and each
+ * process's timeline and memory.
  */
 final class RunSections {
   private static final int MAX_TRACES = 16;
@@ -93,6 +95,7 @@ final class RunSections {
         .unreadable()
         .forEach(each -> page.textElement("p.notice", "Not wholly checked: " + each));
     checks.warnings().forEach(each -> page.sentence("p.notice", "warning: " + each));
+    CollectiveText.notes(checks).forEach(each -> page.sentence("p.facts", "note: " + each));
     PrecisionSummary.of(checks).forEach(each -> page.sentence("p.facts", each));
   }
 
@@ -155,13 +158,15 @@ final class RunSections {
     }
     for (int i = 0; i < shown.size(); i++) {
       CheckedTrace trace = shown.get(i).trace();
-      new FindingSection(page, shown.get(i), sample(trace), locators.apply(trace))
+      new FindingSection(page, shown.get(i), () -> sample(trace), locators.apply(trace))
           .draw(idPrefix + (i + 1));
     }
+    drawCollectives(headingSuffix);
     if (dump != null) {
       drawDump(dump);
     }
-    List<CheckedTrace> traces = run.checks().traces();
+    List<CheckedTrace> traces =
+        run.checks().traces().stream().filter(each -> !each.hasOnlyCollectives()).toList();
     if (traces.stream().allMatch(each -> each.stored() && !each.hasWork())) {
       return;
     }
@@ -173,6 +178,21 @@ final class RunSections {
           "These are the first %s of %s traces. A report on one trace's file shows that one."
               .formatted(MAX_TRACES, traces.size()));
     }
+  }
+
+  private void drawCollectives(String headingSuffix) {
+    if (run.checks().collectives().isEmpty()) {
+      return;
+    }
+    page.textElement("h2", "Collectives" + headingSuffix);
+    List<Side> sides =
+        shown.stream()
+            .flatMap(each -> each.collectiveEvidence().stream())
+            .flatMap(evidence -> evidence.sides().stream())
+            .toList();
+    run.checks().collectives().stream()
+        .limit(MAX_TRACES)
+        .forEach(summary -> new CollectiveSection(page, summary, sides).draw());
   }
 
   private void process(CheckedTrace trace) {
@@ -223,6 +243,7 @@ final class RunSections {
                 trace,
                 shown.stream()
                     .filter(each -> each.trace().file().equals(file))
+                    .filter(each -> each.collectiveEvidence().isEmpty())
                     .map(MergedFinding::finding)
                     .toList()));
   }

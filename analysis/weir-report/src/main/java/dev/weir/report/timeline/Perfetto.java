@@ -32,12 +32,19 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
     try {
       writer.raw("{\"traceEvents\":[\n");
       for (CheckedTrace trace : traces) {
+        if (trace.collectives().snapshot()) {
+          continue;
+        }
         writer.start(trace);
-        new TimelineReader(TimelineReader.linesOf(trace.verdict().findings()), writer)
+        new TimelineReader(TimelineReader.linesOf(trace, trace.verdict().findings()), writer)
             .read(trace)
             .ifPresent(warnings);
       }
       writer.raw("]}\n");
+      if (traces.stream().anyMatch(each -> each.collectives().snapshot())) {
+        warnings.accept(
+            "a Flight Recorder dump has no timeline; the HTML report shows its collectives");
+      }
     } catch (UncheckedIOException failure) {
       throw failure.getCause();
     }
@@ -48,6 +55,7 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
     private final Map<Optional<String>, Integer> lanes = new HashMap<>();
     private final Map<Long, List<Finding>> findings = new HashMap<>();
     private final Map<Long, TimelineEvent> earlierSides = new HashMap<>();
+    private final Map<Finding, Long> earlierLines = new HashMap<>();
     private Set<Long> marked = Set.of();
 
     /**
@@ -69,9 +77,12 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
       lanes.clear();
       findings.clear();
       earlierSides.clear();
-      marked = TimelineReader.linesOf(trace.verdict().findings());
+      earlierLines.clear();
+      marked = TimelineReader.linesOf(trace, trace.verdict().findings());
       for (Finding finding : trace.verdict().findings()) {
         findings.computeIfAbsent(finding.call().line(), _ -> new ArrayList<>()).add(finding);
+        TimelineReader.earlierLineOf(trace, finding)
+            .ifPresent(line -> earlierLines.put(finding, line));
       }
       String name = (trace.rank() == null ? "" : "rank " + trace.rank() + ": ") + trace.file();
       write(event("M", "process_name", process, 0).put("args", Map.of("name", name)));
@@ -124,8 +135,8 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
                   new Members()
                       .put("message", finding.message())
                       .putIfNotNull("fix", finding.fix())));
-      TimelineEvent earlier =
-          finding.other() == null ? null : earlierSides.get(finding.other().line());
+      Long earlierLine = earlierLines.get(finding);
+      TimelineEvent earlier = earlierLine == null ? null : earlierSides.get(earlierLine);
       if (earlier != null && earlier.index() < item.index()) {
         flow(finding.kind().toString(), lane(earlier.lane()), earlier.index(), lane, item.index());
       }

@@ -1,7 +1,9 @@
 package dev.weir.report.timeline;
 
 import dev.weir.results.check.CheckedTrace;
+import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
+import dev.weir.trace.RankEvent;
 import dev.weir.trace.Space;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.collective.CollectiveLowering;
@@ -58,14 +60,21 @@ final class TimelineReader {
     this.listener = listener;
   }
 
-  /** The lines of a trace's findings. */
-  static Set<Long> linesOf(List<Finding> findings) {
+  /** The lines of some of a trace's findings. */
+  static Set<Long> linesOf(CheckedTrace trace, List<Finding> findings) {
     var lines = new HashSet<Long>();
     for (Finding finding : findings) {
       lines.add(finding.call().line());
-      Optional.ofNullable(finding.other()).ifPresent(other -> lines.add(other.line()));
+      earlierLineOf(trace, finding).ifPresent(lines::add);
     }
     return lines;
+  }
+
+  /** The line of a finding's other side, unless that is another rank's, in another trace. */
+  static Optional<Long> earlierLineOf(CheckedTrace trace, Finding finding) {
+    return Optional.ofNullable(finding.other())
+        .filter(_ -> trace.collectiveEvidence(finding).isEmpty())
+        .map(Call::line);
   }
 
   /** Returns a warning if the file holds less than was checked, as that of a run may. */
@@ -116,6 +125,13 @@ final class TimelineReader {
               names.applyTo(access));
       case TraceEvent.Collective call -> lowering.lower(call).forEach(this::translate);
       case TraceEvent.WorkCall call -> lowering.lower(call).forEach(this::translate);
+      case RankEvent.CollectiveEnter call ->
+          add(
+              TimelineEvent.Category.WORK,
+              null,
+              Objects.requireNonNullElse(call.name(), call.kind().toString()),
+              List.of(),
+              event);
       case TraceEvent.EventRecord record -> events.put(record.event(), tail(record.stream()));
       case TraceEvent.EventWait wait ->
           add(

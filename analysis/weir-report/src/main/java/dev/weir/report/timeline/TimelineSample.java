@@ -47,8 +47,8 @@ public final class TimelineSample {
   private @Nullable TimelineEvent last;
   private @Nullable String failure;
 
-  private TimelineSample(List<Finding> findings) {
-    marked = TimelineReader.linesOf(findings);
+  private TimelineSample(CheckedTrace trace, List<Finding> findings) {
+    marked = TimelineReader.linesOf(trace, findings);
     for (Finding finding : findings) {
       Call other = finding.other();
       if (other != null && other.stream() != null) {
@@ -62,7 +62,7 @@ public final class TimelineSample {
 
   /** Reads as much of a trace as can be read, for these of its findings. */
   public static TimelineSample of(CheckedTrace trace, List<Finding> findings) {
-    var sample = new TimelineSample(findings);
+    var sample = new TimelineSample(trace, findings);
     var listener =
         new TimelineReader.TimelineListener() {
           @Override

@@ -72,6 +72,11 @@ public record CheckedTrace(
     return workEvents() > collectives.events();
   }
 
+  /** Whether it describes collectives, and nothing that a stream did. */
+  public boolean hasOnlyCollectives() {
+    return collectives.snapshot() || (collectives.events() > 0 && !hasStreamWork());
+  }
+
   private long workEvents() {
     int framing = (verdict.header() == null ? 0 : 1) + (verdict.complete() ? 1 : 0);
     return verdict.events() - operators.events() - framing;
@@ -129,7 +134,10 @@ public record CheckedTrace(
         stoppedEarly,
         operators,
         new TraceCollectives(
-            collectives.events(), evidence, collectives.suppressed() + suppressed));
+            collectives.events(),
+            collectives.snapshot(),
+            evidence,
+            collectives.suppressed() + suppressed));
   }
 
   /** A copy with only what its own check found. */
@@ -137,7 +145,7 @@ public record CheckedTrace(
     List<Finding> own =
         verdict.findings().stream().filter(each -> collectiveEvidence(each).isEmpty()).toList();
     return narrowedTo(own, -collectives.suppressed())
-        .withCollectives(TraceCollectives.unmatched(collectives.events()));
+        .withCollectives(TraceCollectives.unmatched(collectives.events(), collectives.snapshot()));
   }
 
   /** A copy whose findings name the other ranks' traces by where those are now. */

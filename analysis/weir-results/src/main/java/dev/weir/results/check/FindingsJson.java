@@ -153,6 +153,7 @@ public final class FindingsJson {
         .putIfNotNull("precision", OperatorJson.fieldsOf(trace.operators().precision()))
         .putIfNotNull("collective_events", unlessZero(trace.collectives().events()))
         .putIfNotNull("collective_suppressed", unlessZero(trace.collectives().suppressed()))
+        .putIfNotNull("snapshot", trace.collectives().snapshot() ? true : null)
         .putIfNotNull("stored", trace.stored() ? null : false)
         .putIfNotNull("forgotten_accesses", unlessZero(verdict.forgottenAccesses()))
         .putIfNotNull(
@@ -193,6 +194,7 @@ public final class FindingsJson {
     }
     return new TraceCollectives(
         trace.get("collective_events").countOrZero(),
+        Boolean.TRUE.equals(trace.get("snapshot").value()),
         findings,
         trace.get("collective_suppressed").countOrZero());
   }

@@ -111,7 +111,7 @@ public final class TraceCheck {
   public CheckedTrace result(@Nullable Integer fallbackRank) {
     return CheckedTrace.of(name, finish(), fallbackRank)
         .withOperators(operators)
-        .withCollectives(TraceCollectives.unmatched(collectiveEvents))
+        .withCollectives(TraceCollectives.unmatched(collectiveEvents, snapshot))
         .checkedWith(suppressions)
         .withStoppedEarly(failure != null);
   }

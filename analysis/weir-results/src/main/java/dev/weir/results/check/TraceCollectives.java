@@ -13,14 +13,16 @@ import java.util.function.UnaryOperator;
  * One trace's part in the matching of its run's collectives.
  *
  * @param events how many of its events describe groups, collectives and waits for them
+ * @param snapshot whether its file is a dump of the last collectives, such as Flight Recorder's,
+ *     which has no lines to point at and no timeline
  * @param findings those of its findings that came from the matching, in order, with their evidence.
  *     The {@link Finding#other} of each lies in another trace
  * @param suppressed how many of its suppressed occurrences came from the matching
  */
 public record TraceCollectives(
-    long events, Map<Finding, CollectiveEvidence> findings, long suppressed) {
+    long events, boolean snapshot, Map<Finding, CollectiveEvidence> findings, long suppressed) {
   /** For a process that joined no group. */
-  public static final TraceCollectives NONE = unmatched(0);
+  public static final TraceCollectives NONE = unmatched(0, false);
 
   /** Copies the map. */
   public TraceCollectives {
@@ -28,8 +30,8 @@ public record TraceCollectives(
   }
 
   /** For a trace that has been checked only by itself. */
-  static TraceCollectives unmatched(long events) {
-    return new TraceCollectives(events, Map.of(), 0);
+  static TraceCollectives unmatched(long events, boolean snapshot) {
+    return new TraceCollectives(events, snapshot, Map.of(), 0);
   }
 
   /** A copy for traces whose files have moved. */
@@ -39,7 +41,7 @@ public record TraceCollectives(
         (_, evidence) ->
             new CollectiveEvidence(
                 withFiles(evidence.sides(), rename), withFiles(evidence.parted(), rename)));
-    return new TraceCollectives(events, renamed, suppressed);
+    return new TraceCollectives(events, snapshot, renamed, suppressed);
   }
 
   private static List<Side> withFiles(List<Side> sides, UnaryOperator<String> rename) {
