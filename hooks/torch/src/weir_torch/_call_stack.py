@@ -99,9 +99,19 @@ def user_first_frames(skip: int = 1, hidden_library: str | None = None) -> list[
 
 def _own_and_library_frames(skip: int) -> tuple[list[str], list[str]]:
     """The program's own frames, and the libraries' frames that are further in than all of them."""
+    return _split_frames(sys._getframe(skip))
+
+
+def frames_from(top: FrameType | None) -> list[str]:
+    """The stack of any thread, given its top frame, in the order of `user_first_frames`."""
+    own, library = _split_frames(top)
+    library = library[:_MAX_LIBRARY_FRAMES] if own else library
+    return own[: _MAX_FRAMES - len(library)] + library
+
+
+def _split_frames(frame: FrameType | None) -> tuple[list[str], list[str]]:
     own: list[str] = []
     library: list[str] = []
-    frame: FrameType | None = sys._getframe(skip)
     while frame is not None:
         code = frame.f_code
         file = code.co_filename

@@ -17,6 +17,7 @@ from weir_torch import _private_files, _process, _program_errors, _rank
 TraceEvent = dict[str, Any]
 
 _CLOSE_TIMEOUT_SECONDS = 30
+_SEND_TIMEOUT_SECONDS = 5
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -52,6 +53,21 @@ class Channel(abc.ABC):
                 self._send_pending()
             finally:
                 self._send_lock.release()
+
+    def send_now(self, event: TraceEvent) -> None:
+        """Sends an event that must arrive even if the process aborts next.
+
+        Unlike `flush`, this waits for a thread that is sending, so no allocator's callback may
+        call it.
+        """
+        if not self._closed:
+            self._pending.append(event)
+            if self._send_lock.acquire(timeout=_SEND_TIMEOUT_SECONDS):
+                try:
+                    self._send_pending()
+                finally:
+                    self._send_lock.release()
+                self.flush()
 
     def mark_complete(self, even_if_empty: bool = False) -> None:
         """Adds the `exit` event, after which the process may end. Events may still follow."""

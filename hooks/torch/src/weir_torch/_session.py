@@ -34,12 +34,18 @@ from weir_torch._numerics.steps import StepTracker
 from weir_torch._patching import intercept, never_compiled
 from weir_torch._trace import installer, tracer
 
+if torch.distributed.is_available():
+    from weir_torch._collectives import installer as collectives
+
 _CHECKS = ("numerics", "precision")
 
 _start_in_child: Callable[[], None] | None = None
 """Starts a forked child's own trace and dump. It is None unless this process is being watched."""
 
 _from_environment = False
+
+_channel: Channel | None = None
+"""Carries this process's events. Collectives use it even when operators are not traced."""
 
 
 def start_from_environment() -> None:
@@ -51,8 +57,8 @@ def start_from_environment() -> None:
     checks = [name for name in _CHECKS if os.environ.get(f"WEIR_CHECK_{name.upper()}") == "1"]
 
     def start() -> None:
-        channel_class = _shake.ShakenChannel if _shake.ACTIVE else SocketChannel
-        _start(channel_class(socket), traced, run, settings, checks, started_late=False)
+        channel = (_shake.ShakenChannel if _shake.ACTIVE else SocketChannel)(socket)
+        _start(channel, traced, run, settings, checks, started_late=False)
 
     _from_environment, _start_in_child = True, start
     start()
@@ -99,7 +105,7 @@ def watch(
             )
         raise
     finally:
-        _stop(even_if_empty=True)
+        _stop(even_if_empty=True, process_ends=False)
 
 
 def _start(
@@ -110,9 +116,13 @@ def _start(
     checks: Collection[str],
     started_late: bool,
 ) -> None:
+    global _channel
+    _channel = channel
     _install_process_hooks()
     if traced:
         tracer.start(channel)
+    if (traced or _from_environment) and torch.distributed.is_available():
+        collectives.start(channel, started_late)
     if checks:
         events.start(channel, shared_with_tracer=traced)
     steps = StepTracker()
@@ -133,11 +143,13 @@ def _start(
 
 
 @_signals.defers_signals
-def _stop(even_if_empty: bool = False) -> None:
-    global _start_in_child
+def _stop(even_if_empty: bool = False, process_ends: bool = True) -> None:
+    global _channel, _start_in_child
     if _start_in_child is None:
         return
     _start_in_child = None
+    if torch.distributed.is_available():
+        collectives.stop(process_ends)
     _shake.drain()
     _update_rank()
     program_hooks.stop()
@@ -146,6 +158,9 @@ def _stop(even_if_empty: bool = False) -> None:
     if tracer.current is not None:
         tracer.stop(even_if_empty)
         installer.disable()
+    if _channel is not None:
+        _channel.close(even_if_empty=False)
+        _channel = None
     _rank.pinned_rank = None
 
 
@@ -174,9 +189,8 @@ def _warn_daemon_killed(pid: int, signal: int) -> None:
 
 def _complete_early_if_daemon(_: object) -> None:
     """A daemon's parent routinely ends it with SIGTERM, and itself warns of any other signal."""
-    if tracer.current is not None:
-        channel = tracer.current.emitter.channel
-        channel.complete_from_start = multiprocessing.current_process().daemon
+    if _channel is not None:
+        _channel.complete_from_start = multiprocessing.current_process().daemon
 
 
 def _restart_after_fork() -> None:
@@ -184,6 +198,10 @@ def _restart_after_fork() -> None:
     program_hooks.abandon()
     events.abandon()
     tracer.abandon()
+    if torch.distributed.is_available():
+        collectives.abandon()
+    if _channel is not None:
+        _channel.abandon()
     if _start_in_child is not None:
         _start_in_child()
         if tracer.current is not None:
@@ -212,8 +230,7 @@ def _update_rank(*_: object) -> None:
     try:
         rank = _rank.current().rank
         training_hooks.move_to_rank()
-        events.move_to_rank(rank)
-        if tracer.current is not None:
-            tracer.current.emitter.channel.move_to_rank(rank)
+        if _channel is not None:
+            _channel.move_to_rank(rank)
     except Exception as failure:
         tracer.report_failure(failure, "so this process may be listed under the wrong rank")

@@ -38,11 +38,6 @@ def real(value: float) -> float | str:
     return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
 
 
-def move_to_rank(rank: int) -> None:
-    if _channel is not None and _owns_channel:
-        _channel.move_to_rank(rank)
-
-
 def stop() -> None:
     global _channel
     ended, _channel = _channel, None

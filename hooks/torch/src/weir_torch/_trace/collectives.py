@@ -90,7 +90,7 @@ class CollectiveTracer:
 
     def emit_wait(self, collectives: Sequence[PendingCollective], has_timeout: bool) -> None:
         for each in collectives:
-            blocked = _wait_blocks_host(each.library, has_timeout)
+            blocked = wait_blocks_host(each.library, has_timeout)
             self.emit_calls([each], "blocking-wait" if blocked else "wait")
 
     def emit_calls(self, collectives: Sequence[PendingCollective], kind: str) -> None:
@@ -248,7 +248,7 @@ def _handle_of(call: OperatorCall, work: object, waits_are_seen: bool) -> str | 
     return "none" if module.partition(".")[0] == "torch" else "work"
 
 
-def _wait_blocks_host(library: str, has_timeout: bool) -> bool:
+def wait_blocks_host(library: str, has_timeout: bool) -> bool:
     if has_timeout and library == "nccl" and _NCCL_TIMEOUT_BLOCKS:
         return True
     values = (os.environ.get(name, "") for name in _BLOCKING_WAIT_VARIABLES.get(library, ()))

@@ -20,8 +20,11 @@ from weir_torch._trace import backends, safe_release, tracer
 from weir_torch._trace.backends import Backend
 from weir_torch._trace.cuda_backend import CudaBackend
 from weir_torch._trace.emitter import muted, thread_state
+from weir_torch._trace.stream_listener import StreamListener
 from weir_torch._trace.stream_switches import switch_tracker
 from weir_torch._trace.tracer import Tracer, entry_point
+
+stream_listener: StreamListener | None = None
 
 
 def connect_cuda() -> None:
@@ -41,27 +44,59 @@ def connect_cuda() -> None:
 
 def common_callbacks(backend: Backend) -> dict[str, Callable[..., None]]:
     return {
-        "event_creation": entry_point(lambda t, event, *_: t.streams.on_event_deleted(event)),
-        "event_deletion": entry_point(lambda t, event, *_: t.streams.on_event_deleted(event)),
-        "event_record": entry_point(
-            lambda t, event, stream, *_: t.streams.on_event_record(backend, event, stream)
-        ),
-        "event_wait": entry_point(
-            lambda t, event, stream, *_: t.streams.on_event_wait(backend, event, stream)
-        ),
-        "event_synchronization": entry_point(
-            lambda t, event, *_: t.streams.on_event_complete(event)
-        ),
+        "event_creation": _on_event_deleted,
+        "event_deletion": _on_event_deleted,
+        "event_record": partial(_on_event_record, backend),
+        "event_wait": partial(_on_event_wait, backend),
+        "event_synchronization": _on_event_sync,
         "stream_creation": entry_point(lambda t, stream, *_: t.streams.on_stream_created(stream)),
-        "stream_synchronization": entry_point(
-            lambda t, stream, *_: t.streams.on_stream_complete(backend, stream)
-        ),
-        "device_synchronization": entry_point(
-            lambda t, *_: t.streams.emit("device_sync", device=backend.current_device())
-        ),
+        "stream_synchronization": partial(_on_stream_sync, backend),
+        "device_synchronization": partial(_on_device_sync, backend),
         "memory_allocation": partial(_on_allocation, backend),
         "memory_deallocation": partial(_on_deallocation, backend),
     }
+
+
+@entry_point
+def _on_event_deleted(tracer: Tracer, event: int, *_: object) -> None:
+    tracer.streams.on_event_deleted(event)
+    if stream_listener is not None:
+        stream_listener.on_event_deleted(event)
+
+
+@entry_point
+def _on_event_record(tracer: Tracer, backend: Backend, event: int, stream: int, *_: object) -> None:
+    tracer.streams.on_event_record(backend, event, stream)
+    if stream_listener is not None:
+        stream_listener.on_event_record(backend, event, stream)
+
+
+@entry_point
+def _on_event_wait(tracer: Tracer, backend: Backend, event: int, stream: int, *_: object) -> None:
+    tracer.streams.on_event_wait(backend, event, stream)
+    if stream_listener is not None:
+        stream_listener.on_event_wait(backend, event, stream)
+
+
+@entry_point
+def _on_event_sync(tracer: Tracer, event: int, *_: object) -> None:
+    tracer.streams.on_event_complete(event)
+    if stream_listener is not None:
+        stream_listener.on_event_sync(event)
+
+
+@entry_point
+def _on_stream_sync(tracer: Tracer, backend: Backend, stream: int, *_: object) -> None:
+    tracer.streams.on_stream_complete(backend, stream)
+    if stream_listener is not None:
+        stream_listener.on_stream_sync(backend, stream)
+
+
+@entry_point
+def _on_device_sync(tracer: Tracer, backend: Backend, *_: object) -> None:
+    tracer.streams.emit("device_sync", device=backend.current_device())
+    if stream_listener is not None:
+        stream_listener.on_device_sync(backend)
 
 
 def intercept_calls_without_callbacks(backend: Backend, graph_class: str) -> None:

@@ -1,0 +1,1 @@
+"""Describes a rank's collectives and its long waits, which Weir matches with the other ranks'."""

@@ -1,0 +1,42 @@
+"""Tells a rank that leaves because its program ended from one that leaves because it failed."""
+
+from __future__ import annotations
+
+import sys
+from multiprocessing.process import BaseProcess
+
+from weir_torch._patching import intercept, never_compiled
+
+_has_failed = False
+
+
+def install() -> None:
+    """Python does not tell an exit handler the exit status."""
+    intercept(sys, "exit", before=_note_status)
+    intercept(BaseProcess, "_bootstrap", after=_note_status)
+
+
+def reset() -> None:
+    global _has_failed
+    _has_failed = False
+
+
+def of_destruction() -> str:
+    """A `finally` block also destroys the group while an exception is on its way out."""
+    return "error" if _is_handling_failure() else "destroyed"
+
+
+def of_exit() -> str:
+    uncaught = getattr(sys, "last_value", None) is not None
+    return "error" if _has_failed or uncaught or _is_handling_failure() else "exit"
+
+
+def _is_handling_failure() -> bool:
+    error = sys.exc_info()[1]
+    return error.code not in (0, None) if isinstance(error, SystemExit) else error is not None
+
+
+@never_compiled
+def _note_status(status: object = None, *_: object, **__: object) -> None:
+    global _has_failed
+    _has_failed = status not in (0, None)

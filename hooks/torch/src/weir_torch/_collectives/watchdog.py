@@ -1,0 +1,128 @@
+"""Samples the threads of a rank, and writes a `stall` when one has waited for a second."""
+
+from __future__ import annotations
+
+import _thread
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from types import FrameType
+
+from weir_torch import _call_stack
+from weir_torch._channel import TraceEvent
+from weir_torch._collectives import idle_threads
+from weir_torch._collectives.event_writer import EventWriter
+from weir_torch._collectives.waits import Wait, WaitTable
+
+_STALL_SECONDS = 1.0
+_SAMPLE_SECONDS = 0.25
+
+
+def thread_name(ident: int) -> str:
+    """`threading.current_thread` would add a native thread to `threading.enumerate`."""
+    if ident == threading.main_thread().ident:
+        return "MainThread"
+    thread = threading._active.get(ident)  # type: ignore[attr-defined]
+    return f"native-{ident:x}" if thread is None else str(thread.name)
+
+
+class Watchdog:
+    """Its thread is unknown to `threading`, so the program neither lists it nor waits for it.
+
+    It never calls into PyTorch: Python ends such a thread at exit by unwinding its stack, which
+    aborts the process if that stack has C++ frames.
+    """
+
+    def __init__(
+        self, writer: EventWriter, waits: WaitTable, on_failure: Callable[[Exception], None]
+    ) -> None:
+        self._writer = writer
+        self._waits = waits
+        self._on_failure = on_failure
+        self._running = False
+        self._idle_reasons: dict[int, object] = {}
+        self._reported: list[TraceEvent] = []
+
+    def start(self) -> None:
+        if not self._running:
+            self._running = True
+            _thread.start_new_thread(self._run, ())
+
+    def stop(self) -> None:
+        self._running = False
+
+    def _run(self) -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        try:
+            while self._running:
+                self._sample()
+                _sleep(_SAMPLE_SECONDS)
+        except Exception as failure:
+            self._writer.resume()
+            self._on_failure(failure)
+
+    def _sample(self) -> None:
+        # Sampling starts early, since a thread is idle only if two samples agree.
+        if self._waits.longest_seconds() < _STALL_SECONDS - 2 * _SAMPLE_SECONDS:
+            self._idle_reasons = {}
+            if self._writer.stalled:
+                self._writer.resume()
+            return
+        version = self._writer.version
+        threads = self._describe_threads()
+        if self._waits.longest_seconds() < _STALL_SECONDS:
+            return
+        states = [each | {"site": None} for each in threads]  # a running thread's line is no news
+        if states != self._reported or not self._writer.stalled:
+            self._reported = states
+            self._writer.write_stall(threads, version)
+
+    def _describe_threads(self) -> list[TraceEvent]:
+        # A callback leaves this list only once it has frames, so it cannot be missed in between.
+        callbacks = self._waits.pending_callbacks()
+        frames = sys._current_frames()
+        del frames[threading.get_ident()]
+        waits = self._waits.current(frames)
+        idle = self._find_idle(frames, waits)
+        threads = []
+        for ident in sorted(frames.keys() | waits.keys()):
+            site = _call_stack.frames_from(frames.get(ident))
+            if ident in waits and ident not in threading._active:  # type: ignore[attr-defined]
+                site = site or _call_stack.last_backward_stack
+            state: TraceEvent = {"thread": thread_name(ident), "site": site}
+            if ident in waits:
+                state |= {"waits": list(waits[ident].calls), "timed": waits[ident].is_timed}
+            elif ident in idle:
+                state["idle"] = True
+            threads.append(state)
+        for each in sorted(callbacks, key=lambda callback: list(callback.calls)):
+            threads.append({"thread": "callback", "site": each.site, "waits": list(each.calls)})
+        if _serves_remote_calls():
+            threads.append({"thread": "rpc"})
+        return threads
+
+    def _find_idle(self, frames: dict[int, FrameType], waits: dict[int, Wait]) -> set[int]:
+        before = self._idle_reasons
+        reasons = {ident: idle_threads.idle_reason(frame) for ident, frame in frames.items()}
+        self._idle_reasons = {ident: each for ident, each in reasons.items() if each is not None}
+        idle = {ident for ident, each in self._idle_reasons.items() if before.get(ident) is each}
+        # On a device, `backward` sleeps while autograd's own thread does the work.
+        callers = [ident for ident, frame in frames.items() if _is_in_engine(frame)]
+        if len(callers) == 1 and any(each.in_backward for each in waits.values()):
+            idle.add(callers[0])
+        return idle
+
+
+_sleep = time.sleep
+"""A program's tests may replace `time.sleep`."""
+
+
+def _is_in_engine(top: FrameType) -> bool:
+    return top.f_code.co_name == "_engine_run_backward"
+
+
+def _serves_remote_calls() -> bool:
+    """An RPC agent can run the program's code at any time, on threads that have no frames."""
+    return bool(getattr(sys.modules.get("torch.distributed.rpc.api"), "_ALL_WORKER_NAMES", None))
