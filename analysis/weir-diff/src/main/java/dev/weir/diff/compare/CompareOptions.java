@@ -59,6 +59,11 @@ public record CompareOptions(
     return new CompareOptions(tolerance, noise, renames, otherNames, otherSteps, common);
   }
 
+  /** The options for logical runs, whose names have been changed already. */
+  CompareOptions merged() {
+    return new CompareOptions(tolerance, noise, List.of(), names, steps, true);
+  }
+
   String renamed(String name) {
     String renamed = name;
     for (Rename rename : renames) {

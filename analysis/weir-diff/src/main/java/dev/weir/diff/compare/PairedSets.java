@@ -6,6 +6,7 @@ import dev.weir.diff.align.Alignment;
 import dev.weir.diff.align.Link;
 import dev.weir.diff.align.TensorDistance;
 import dev.weir.diff.compare.Pairing.TensorPair;
+import dev.weir.diff.join.ModelTensors;
 import dev.weir.diff.parallel.OrderedExecutor;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.Inference;
@@ -30,9 +31,18 @@ record PairedSets(List<Difference> counted, List<Difference> aligned) {
     return new PairedSets(named, conclusive(named));
   }
 
-  /** Compares the pairs by name, then infers further pairs with their help, and compares those. */
+  /**
+   * Compares the pairs by name, then infers further pairs with their help, and compares those.
+   *
+   * @param merged whether the sets are logical runs, in which the gradients that the optimizer saw
+   *     count too
+   */
   static PairedSets inferred(
-      Pairing pairing, ComparedPairs results, OrderedExecutor executor, boolean common)
+      Pairing pairing,
+      ComparedPairs results,
+      OrderedExecutor executor,
+      boolean common,
+      boolean merged)
       throws IOException {
     var _ = byName(pairing, results);
     var alignment = new Alignment(pairing.byName());
@@ -45,7 +55,11 @@ record PairedSets(List<Difference> counted, List<Difference> aligned) {
     List<Difference> aligned = conclusive(all);
     List<Difference> paired =
         all.stream()
-            .filter(each -> each.isPaired() && !each.provenanceEntry().provenance().isState())
+            .filter(Difference::isPaired)
+            .filter(
+                each ->
+                    !each.provenanceEntry().provenance().isState()
+                        || (merged && ModelTensors.isAppliedGradient(each.provenanceEntry())))
             .toList();
     if (common) {
       return new PairedSets(

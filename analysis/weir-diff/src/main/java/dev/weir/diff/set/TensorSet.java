@@ -119,6 +119,11 @@ public final class TensorSet {
     return oneStep;
   }
 
+  /** Whether the path names a single rank of a run. */
+  public boolean isOneRank() {
+    return oneRank;
+  }
+
   /** Whether all readable tensors had the same name before any {@link #select selection}. */
   public boolean hasOneName() {
     return oneName;

@@ -1,0 +1,92 @@
+package dev.weir.diff.logical;
+
+import dev.weir.diff.join.ModelTensors;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorSet;
+import dev.weir.dump.format.Shard;
+import dev.weir.dump.format.TensorRole;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.SortedSet;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.IntStream;
+
+/** How a run spreads its model over its ranks, and which of those ranks it has dumps of. */
+final class Distribution {
+  private final SortedMap<Integer, Set<Integer>> ranksByStep = new TreeMap<>();
+  private final SortedSet<Integer> dumpedRanks = new TreeSet<>();
+  private final Map<Integer, Set<String>> parametersByRank = new HashMap<>();
+  private final Set<String> layouts = new HashSet<>();
+  private final int size;
+
+  /** One more than the highest rank that holds a part of any tensor. */
+  private final int holders;
+
+  Distribution(TensorSet run) {
+    var meshes = new HashMap<List<Integer>, Shard>();
+    for (TensorEntry entry : run.entries()) {
+      int rank = rankOf(entry);
+      dumpedRanks.add(rank);
+      ranksByStep.computeIfAbsent(stepOf(entry), _ -> new HashSet<>()).add(rank);
+      if (entry.provenance().role() == TensorRole.PARAMETER) {
+        parametersByRank.computeIfAbsent(rank, _ -> new HashSet<>()).add(entry.name());
+      }
+      Shard shard = entry.shard();
+      if (shard != null && ModelTensors.includes(entry)) {
+        layouts.add(shard.layout().mesh() + " " + shard.layout().shardedAxes());
+        meshes.putIfAbsent(List.of(shard.rankOf(0), shard.layout().mesh().size()), shard);
+      }
+    }
+    holders =
+        meshes.values().stream()
+            .flatMapToInt(each -> IntStream.range(0, each.layout().mesh().size()).map(each::rankOf))
+            .map(rank -> rank + 1)
+            .max()
+            .orElse(0);
+    int dumped = dumpedRanks.isEmpty() ? 0 : dumpedRanks.last() + 1;
+    size = Math.max(run.declaredRanks(), Math.max(holders, dumped));
+  }
+
+  static int rankOf(TensorEntry entry) {
+    return Objects.requireNonNullElse(entry.position().rank(), 0);
+  }
+
+  static int stepOf(TensorEntry entry) {
+    return Objects.requireNonNullElse(entry.position().step(), 0);
+  }
+
+  /** The number of ranks that ran, whether their dumps are there or not. */
+  int size() {
+    return size;
+  }
+
+  Set<Integer> steps() {
+    return ranksByStep.keySet();
+  }
+
+  /** The ranks that have no tensor of a step that others have dumped. */
+  List<Integer> ranksLacking(int step) {
+    Set<Integer> present = ranksByStep.getOrDefault(step, Set.of());
+    return IntStream.range(0, size).filter(rank -> !present.contains(rank)).boxed().toList();
+  }
+
+  /** Whether each rank does the work of the other run's rank, so that they compare one by one. */
+  boolean matches(Distribution other) {
+    return size == other.size
+        && dumpedRanks.equals(other.dumpedRanks)
+        && dumpedRanks.size() >= holders
+        && layouts.equals(other.layouts)
+        && (parametersByRank.equals(other.parametersByRank)
+            || (holdsOneModel() && other.holdsOneModel()));
+  }
+
+  private boolean holdsOneModel() {
+    return parametersByRank.values().stream().distinct().count() <= 1;
+  }
+}

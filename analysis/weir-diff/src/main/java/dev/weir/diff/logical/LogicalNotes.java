@@ -1,0 +1,77 @@
+package dev.weir.diff.logical;
+
+import dev.weir.base.text.Units;
+import dev.weir.diff.set.TensorNames;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The notes that say how two runs were merged, and what was left out of them. */
+record LogicalNotes(LogicalRun expected, LogicalRun actual) {
+  private static final int MAX_EXAMPLES = 3;
+
+  /** Such as {@code 1 rank against 4 ranks in 2 stages}. */
+  String division() {
+    return expected.hasManyRanks() || actual.hasManyRanks()
+        ? divisionOf(expected) + " against " + divisionOf(actual)
+        : "in other numbers of passes";
+  }
+
+  List<String> all(Map<String, String> renamedModules) {
+    var notes = new ArrayList<String>();
+    boolean applied =
+        Stream.of(expected, actual)
+            .flatMap(run -> run.tensors.stream())
+            .anyMatch(MergedTensor::isApplied);
+    notes.add(
+        "the runs divide the work differently (%s), so they were compared as one device would have done it%s"
+            .formatted(division(), applied ? ", with each gradient as the optimizer saw it" : ""));
+    if (!renamedModules.isEmpty()) {
+      notes.add(
+          "paired modules that have other names, by their weights and their order: "
+              + examples(
+                  renamedModules.entrySet().stream()
+                      .map(each -> "`%s` is `%s`".formatted(each.getValue(), each.getKey()))
+                      .toList()));
+    }
+    leftOutByReason()
+        .forEach((why, names) -> notes.add("left out " + examples(names) + ", since " + why));
+    return notes;
+  }
+
+  /** State is not listed, since it never counts. The passes and steps of a tensor are one. */
+  private Map<String, Set<String>> leftOutByReason() {
+    var names = new LinkedHashMap<String, Set<String>>();
+    for (LogicalRun run : List.of(expected, actual)) {
+      for (MergedTensor tensor : run.tensors) {
+        String why = tensor.tensor().whyLeftOut();
+        if (why != null
+            && !tensor.anchor().provenance().isState()
+            && !StageNames.infersShapes(tensor.anchor())) {
+          names
+              .computeIfAbsent(why, _ -> new LinkedHashSet<>())
+              .add("`" + TensorNames.withoutCounters(tensor.name()) + "`");
+        }
+      }
+    }
+    return names;
+  }
+
+  private static String divisionOf(LogicalRun run) {
+    String ranks = Units.groupedCount(run.distribution.size(), "rank");
+    return run.staged.isPipeline() ? ranks + " in " + run.staged.stages.count() + " stages" : ranks;
+  }
+
+  private static String examples(Collection<String> items) {
+    String shown = items.stream().limit(MAX_EXAMPLES).collect(Collectors.joining(", "));
+    return items.size() > MAX_EXAMPLES
+        ? shown + ", and " + Units.groupedCount(items.size() - MAX_EXAMPLES, "other")
+        : shown;
+  }
+}

@@ -1,0 +1,43 @@
+package dev.weir.diff.logical;
+
+import dev.weir.diff.join.LogicalTensor;
+import dev.weir.diff.set.TensorEntry;
+import java.util.List;
+
+/**
+ * A tensor of a logical run, with what is needed to tell which rank is behind a difference.
+ *
+ * @param replicas its copies, if it belongs to the model; the tensor's content is one of them
+ * @param isApplied whether it is a gradient that has the values which the optimizer saw, and not
+ *     those that backward left
+ */
+record MergedTensor(LogicalTensor tensor, List<Replica> replicas, boolean isApplied) {
+  static MergedTensor of(LogicalTensor tensor) {
+    return new MergedTensor(tensor, List.of(), false);
+  }
+
+  String name() {
+    return tensor.name();
+  }
+
+  /** The part that gives it its role, its module and its place in the step. */
+  TensorEntry anchor() {
+    return tensor.parts().getFirst();
+  }
+
+  int step() {
+    return Distribution.stepOf(anchor());
+  }
+
+  boolean isLeftOut() {
+    return tensor.content() == null;
+  }
+
+  List<Integer> ranks() {
+    return tensor.parts().stream().map(Distribution::rankOf).distinct().sorted().toList();
+  }
+
+  MergedTensor leftOut(String why) {
+    return of(LogicalTensor.leftOut(name(), tensor.parts(), why));
+  }
+}

@@ -1,0 +1,177 @@
+package dev.weir.diff.logical;
+
+import dev.weir.base.rank.RankFormat;
+import dev.weir.diff.set.Parallelism;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.dump.format.TensorRole;
+import dev.weir.tensor.data.Shapes;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Names the mistakes of distributed training that explain a suspect in one run of many ranks.
+ *
+ * @param own the suspect in that run
+ * @param reference the suspect in the other run
+ */
+record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry reference) {
+  /** How near a factor must be to a number of ranks, in bfloat16 too. */
+  private static final double FACTOR_TOLERANCE = 0.02;
+
+  /** Replicas that are apart by this part of the error have a share in it. */
+  private static final double SHARE_OF_ERROR = 0.1;
+
+  /**
+   * The causes, as sentences with no capital and no final stop.
+   *
+   * @param blamed the ranks that hold the error, if not all do
+   */
+  List<String> find(List<Integer> blamed) throws IOException {
+    MergedTensor tensor = Objects.requireNonNull(run.behind(own));
+    Optional<String> cause = sameData(tensor);
+    if (cause.isEmpty()) {
+      cause = unequalReplicas(tensor, blamed);
+    }
+    if (cause.isEmpty()) {
+      cause = wrongReduction(tensor);
+    }
+    if (cause.isEmpty() && !blamed.isEmpty()) {
+      cause =
+          Optional.of(
+              "in %s, only the part from %s is wrong"
+                  .formatted(run.title, RankFormat.format(blamed)));
+    }
+    return cause.stream().toList();
+  }
+
+  /** Looks at the suspect if it is data, and else at a first input that could not be joined. */
+  private Optional<String> sameData(MergedTensor suspect) throws IOException {
+    boolean isData =
+        own.provenance().role() == TensorRole.INPUT && "".equals(own.provenance().module());
+    MergedTensor input = isData ? suspect : firstInput(run, Distribution.stepOf(own));
+    MergedTensor whole =
+        isData ? other.behind(reference) : firstInput(other, Distribution.stepOf(reference));
+    if (input == null || whole == null || !(isData || input.isLeftOut())) {
+      return Optional.empty();
+    }
+    Map<List<Fingerprint>, List<Integer>> groups = ranksByData(input);
+    if (lengthOf(groups) >= lengthOf(ranksByData(whole))) {
+      return Optional.empty();
+    }
+    return groups.values().stream()
+        .max(Comparator.comparingInt(List::size))
+        .filter(ranks -> ranks.size() > 1)
+        .map(
+            ranks ->
+                "in %s, %s got the same data in `%s`, where each should get its own part of the batch; give each rank its own samples, as a `DistributedSampler` does"
+                    .formatted(run.title, RankFormat.format(ranks), input.name()));
+  }
+
+  private Optional<String> unequalReplicas(MergedTensor tensor, List<Integer> blamed)
+      throws IOException {
+    if (tensor.replicas().size() < 2) {
+      return Optional.empty();
+    }
+    Fingerprint chosen = Fingerprint.of(own.numeric());
+    double spread = 0;
+    for (Replica replica : tensor.replicas()) {
+      spread = Math.max(spread, replica.fingerprint().distanceFrom(chosen));
+    }
+    double error = chosen.distanceFrom(Fingerprint.of(reference.numeric()));
+    if (spread == 0 || (Double.isFinite(error) && spread < SHARE_OF_ERROR * error)) {
+      return Optional.empty();
+    }
+    String fact =
+        blamed.isEmpty()
+            ? "in %s, `%s` differs between %s"
+                .formatted(run.title, own.name(), RankFormat.format(tensor.ranks()))
+            : "in %s, `%s` is wrong on %s, and not on the other ranks"
+                .formatted(run.title, own.name(), RankFormat.format(blamed));
+    return Optional.of(
+        fact
+            + switch (own.provenance().role()) {
+              case GRADIENT ->
+                  blamed.isEmpty()
+                      ? ", so the gradients were not reduced; call the model through its wrapper and outside `no_sync`, or all-reduce them before the optimizer's step"
+                      : "";
+              case PARAMETER ->
+                  Distribution.stepOf(own) == run.set.firstStep()
+                      ? "; seed the ranks alike when they build the model, or broadcast its weights"
+                      : "";
+              case null, default -> "";
+            });
+  }
+
+  private Optional<String> wrongReduction(MergedTensor tensor) throws IOException {
+    TensorRole role = own.provenance().role();
+    if (role != TensorRole.GRADIENT && role != TensorRole.OUTPUT_GRADIENT) {
+      return Optional.empty();
+    }
+    double factor =
+        Fingerprint.of(own.numeric()).factorOver(Fingerprint.of(reference.numeric()))
+            * other.set.setup().of(reference).lossScale()
+            / run.set.setup().of(own).lossScale();
+    for (int size : groupSizes(tensor)) {
+      if (Math.abs(factor / size - 1) < FACTOR_TOLERANCE) {
+        return Optional.of(
+            "in %s, it is too large by the number of ranks, %d: the gradients were summed where they should be averaged; divide them, or the loss, by %d"
+                .formatted(run.title, size, size));
+      }
+      if (Math.abs(factor * size - 1) < FACTOR_TOLERANCE) {
+        return Optional.of(
+            "in %s, it is too small by the number of ranks, %d: the gradients were averaged where they should be summed, or were divided by %d twice"
+                .formatted(run.title, size, size));
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** The sizes of the groups of ranks that may have reduced a tensor. */
+  private TreeSet<Integer> groupSizes(MergedTensor tensor) {
+    var sizes = new TreeSet<>(List.of(tensor.ranks().size()));
+    for (Parallelism.DataGroup group :
+        run.staged.run.setup().of(tensor.anchor()).parallelism().data()) {
+      sizes.add(group.ranks().size());
+    }
+    sizes.remove(1);
+    return sizes;
+  }
+
+  private static @Nullable MergedTensor firstInput(LogicalRun run, int step) {
+    return run.tensors.stream()
+        .filter(each -> each.step() == step && !StageNames.infersShapes(each.anchor()))
+        .filter(each -> each.anchor().provenance().role() == TensorRole.INPUT)
+        .findFirst()
+        .orElse(null);
+  }
+
+  /** Groups the ranks whose pieces of a tensor are equal, in all their passes. */
+  private static Map<List<Fingerprint>, List<Integer>> ranksByData(MergedTensor tensor)
+      throws IOException {
+    var pieces = new TreeMap<Integer, List<Fingerprint>>();
+    for (TensorEntry part : tensor.tensor().parts()) {
+      pieces
+          .computeIfAbsent(Distribution.rankOf(part), _ -> new ArrayList<>())
+          .add(Fingerprint.of(part.numeric()));
+    }
+    var groups = new LinkedHashMap<List<Fingerprint>, List<Integer>>();
+    pieces.forEach((rank, data) -> groups.computeIfAbsent(data, _ -> new ArrayList<>()).add(rank));
+    return groups;
+  }
+
+  private static long lengthOf(Map<List<Fingerprint>, List<Integer>> groups) {
+    return groups.keySet().stream()
+        .flatMap(List::stream)
+        .mapToLong(each -> Shapes.length(each.shape()))
+        .sum();
+  }
+}
