@@ -2,12 +2,17 @@ package dev.weir.diff.join;
 
 import java.util.List;
 
-/** The activations of two runs, each joined from its pieces or left out. */
+/**
+ * The activations of two runs, each joined from its pieces or left out.
+ *
+ * @param splits one for each step whose batch either run divides
+ */
 public record JoinedRuns(
     List<LogicalTensor> expected,
     List<LogicalTensor> actual,
     List<String> notes,
-    List<Doubt> doubts) {
+    List<Doubt> doubts,
+    List<StepSplit> splits) {
   /**
    * Something that must agree and was not compared, so that the runs cannot pass.
    *

@@ -1,50 +1,175 @@
 package dev.weir.diff.join;
 
+import dev.weir.diff.join.JoinedRuns.Doubt;
 import dev.weir.diff.parallel.OrderedExecutor;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.TensorRole;
+import dev.weir.tensor.data.Shapes;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
 
-/** Joins the activations of two runs from their pieces. */
+/**
+ * Joins the activations of two runs from their pieces. {@code docs/guides/sharded-training.md}
+ * states the rules.
+ */
 public final class Joiner {
   private Joiner() {}
 
   /** Whether the runs divide a step into other numbers of passes. */
   public static boolean passesDiffer(DividedRun expected, DividedRun actual) {
-    return repeatsBackward(expected) != repeatsBackward(actual);
+    Map<Integer, List<TensorEntry>> others = stepsOf(actual, expected);
+    for (Map.Entry<Integer, List<TensorEntry>> step : stepsOf(expected, expected).entrySet()) {
+      List<TensorEntry> other = others.get(step.getKey());
+      if (other != null) {
+        StepLayout one = StepLayout.of(step.getValue(), expected.setup());
+        StepLayout two = StepLayout.of(other, actual.setup());
+        if (one.mostLosses() != two.mostLosses() || dividesCalls(one, two)) {
+          return true;
+        }
+      }
+    }
+    return false;
   }
 
   /** Joins every tensor that {@link ModelTensors} does not include. */
   public static JoinedRuns join(DividedRun expected, DividedRun actual, OrderedExecutor executor)
       throws IOException {
-    return new JoinedRuns(join(expected), join(actual), List.of(), List.of());
-  }
-
-  private static List<LogicalTensor> join(DividedRun run) {
-    var pieces = new LinkedHashMap<List<?>, List<TensorEntry>>();
-    for (TensorEntry entry : run.entries()) {
-      if (!ModelTensors.includes(entry)) {
-        String name = entry.name().replaceAll("#[0-9]+", "");
-        pieces
-            .computeIfAbsent(Arrays.asList(entry.position().step(), name), _ -> new ArrayList<>())
-            .add(entry);
+    Map<Integer, List<TensorEntry>> expectedSteps = stepsOf(expected, expected);
+    Map<Integer, List<TensorEntry>> actualSteps = stepsOf(actual, expected);
+    var steps = new TreeSet<>(expectedSteps.keySet());
+    steps.addAll(actualSteps.keySet());
+    Set<Integer> trained = trainedSteps(expected, expected);
+    trained.retainAll(trainedSteps(actual, expected));
+    var expectedTensors = new ArrayList<LogicalTensor>();
+    var actualTensors = new ArrayList<LogicalTensor>();
+    var splits = new ArrayList<StepSplit>();
+    var doubts = new ArrayList<Doubt>();
+    boolean reordered = false;
+    for (int step : steps) {
+      StepJoiner joiner =
+          joinerOf(
+              expected,
+              expectedSteps.getOrDefault(step, List.of()),
+              actual,
+              actualSteps.getOrDefault(step, List.of()));
+      joiner.join(executor);
+      expectedTensors.addAll(joiner.expectedTensors());
+      actualTensors.addAll(joiner.actualTensors());
+      reordered |= joiner.reordersRows();
+      StepSplit split = joiner.split(step);
+      if (split != null) {
+        splits.add(split);
+      }
+      String omitted = joiner.omittedOutput();
+      if (omitted != null && !trained.contains(step)) {
+        doubts.add(
+            new Doubt(
+                "`%s` could not be joined from its pieces in step %d, and no gradient vouches for it"
+                    .formatted(omitted, step),
+                "dump the tensors themselves, with the same padding in every piece, or divide both"
+                    + " runs alike"));
       }
     }
-    return pieces.values().stream()
-        .map(
-            parts ->
-                parts.size() == 1
-                    ? LogicalTensor.of(parts.getFirst().name(), parts.getFirst().content(), parts)
-                    : LogicalTensor.leftOut(parts.getFirst().name(), parts, "they are in pieces"))
-        .toList();
+    List<String> notes =
+        reordered
+            ? List.of(
+                "the runs hold the batch's rows in other orders, so they were paired by the inputs' values")
+            : List.of();
+    return new JoinedRuns(expectedTensors, actualTensors, notes, doubts, splits);
   }
 
-  private static boolean repeatsBackward(DividedRun run) {
+  private static StepJoiner joinerOf(
+      DividedRun expected, List<TensorEntry> own, DividedRun actual, List<TensorEntry> other)
+      throws IOException {
+    StepLayout one = StepLayout.of(own, expected.setup());
+    StepLayout two = StepLayout.of(other, actual.setup());
+    if (dividesCalls(one, two)) {
+      one = one.withPassForEachCall();
+      two = two.withPassForEachCall();
+    }
+    double ratio =
+        own.isEmpty() || other.isEmpty()
+            ? 1
+            : actual.setup().of(other.getFirst()).lossScale()
+                / expected.setup().of(own.getFirst()).lossScale();
+    return new StepJoiner(
+        sharesRows(one, two) ? one.withSharedRows() : one,
+        sharesRows(two, one) ? two.withSharedRows() : two,
+        ratio);
+  }
+
+  /**
+   * Whether one run calls its model more often for each loss, on inputs that add up to the other's.
+   * Inputs that do not add up are those of a model that really runs more often.
+   */
+  private static boolean dividesCalls(StepLayout one, StepLayout other) {
+    long calls = one.firstInputs().size();
+    long otherCalls = other.firstInputs().size();
+    return calls * other.mostPasses() != otherCalls * one.mostPasses()
+        && calls * otherCalls > 0
+        && "".equals(one.firstInputs().getFirst().provenance().module())
+        && "".equals(other.firstInputs().getFirst().provenance().module())
+        && elements(one.firstInputs()) * one.batchCount()
+            == elements(other.firstInputs()) * other.batchCount();
+  }
+
+  /**
+   * Whether a run's ranks all work on the whole batch, as under tensor parallelism that is written
+   * by hand. With less than the whole batch, equal inputs are a fault.
+   */
+  private static boolean sharesRows(StepLayout run, StepLayout other) throws IOException {
+    List<TensorEntry> inputs = run.firstInputs();
+    if (run.declared() || run.batchCount() == 1 || inputs.isEmpty()) {
+      return false;
+    }
+    List<TensorEntry> copies =
+        run.entries().stream()
+            .filter(each -> each.name().equals(inputs.getFirst().name()))
+            .toList();
+    long others = elements(other.firstInputs());
+    return copies.size() > 1
+        && copies.stream().allMatch(TensorEntry::isReadable)
+        && (elements(inputs) == others || elements(inputs) == others * other.batchCount())
+        && Block.areEqual(copies.stream().map(Block::of).toList());
+  }
+
+  private static long elements(List<TensorEntry> entries) {
+    return entries.stream()
+        .filter(TensorEntry::isReadable)
+        .mapToLong(each -> Shapes.length(each.numeric().shape()))
+        .sum();
+  }
+
+  private static Map<Integer, List<TensorEntry>> stepsOf(DividedRun run, DividedRun expected) {
     return run.entries().stream()
-        .anyMatch(each -> each.provenance().role() == TensorRole.LOSS && each.name().contains("#"));
+        .filter(entry -> !ModelTensors.includes(entry))
+        .sorted(TensorEntry.ORDER)
+        .collect(
+            Collectors.groupingBy(
+                entry -> stepOf(entry, run, expected), TreeMap::new, Collectors.toList()));
+  }
+
+  private static Set<Integer> trainedSteps(DividedRun run, DividedRun expected) {
+    return run.entries().stream()
+        .filter(
+            entry ->
+                entry.provenance().role() == TensorRole.GRADIENT
+                    || entry.provenance().role() == TensorRole.UPDATED)
+        .map(entry -> stepOf(entry, run, expected))
+        .collect(Collectors.toCollection(TreeSet::new));
+  }
+
+  /** An entry's step, in the expected run's numbering. */
+  private static int stepOf(TensorEntry entry, DividedRun run, DividedRun expected) {
+    return Objects.requireNonNullElse(entry.position().step(), 0)
+        - run.firstStep()
+        + expected.firstStep();
   }
 }

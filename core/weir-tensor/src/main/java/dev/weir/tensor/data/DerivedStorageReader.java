@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
  * forward through its own {@link TensorReader}.
  */
 abstract class DerivedStorageReader implements Storage.Reader {
+  /** Starting a new reader costs about as much as reading this many elements. */
+  private static final int MAX_SKIPPED = 64 * ElementBlock.CAPACITY;
+
   private final List<StoredTensor> parts;
   private final long size;
   private final @Nullable TensorReader[] readers;
@@ -44,10 +47,15 @@ abstract class DerivedStorageReader implements Storage.Reader {
     }
   }
 
-  /** The block of a part that holds a flat index. Indices must not decrease from call to call. */
+  /** The block of a part that holds a flat index. It is fastest if the indices increase. */
   final ElementBlock blockAt(int part, long flatIndex) throws IOException {
     TensorReader reader = readers[part];
-    if (reader == null) {
+    long skipped = flatIndex - starts[part];
+    if (reader == null || skipped < 0 || (skipped > MAX_SKIPPED && parts.get(part).isSeekable())) {
+      if (reader != null) {
+        readers[part] = null;
+        reader.close();
+      }
       reader = new TensorReader(parts.get(part), flatIndex, parts.get(part).length());
       readers[part] = reader;
       starts[part] = flatIndex;

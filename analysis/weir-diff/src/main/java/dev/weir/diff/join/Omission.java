@@ -1,0 +1,22 @@
+package dev.weir.diff.join;
+
+/** Why a tensor's pieces are not joined. */
+enum Omission {
+  IRREGULAR("the pieces of the batch do not all compute them equally often"),
+  SIZES(
+      "the sizes of their pieces do not add up to those of one batch, as with an expert's rows or"
+          + " with padding to different lengths"),
+  ORDER("the step's inputs do not show which rows each piece holds"),
+  PER_PIECE("each piece of the batch has a value of its own, such as its mean loss"),
+  STATISTICS("the dump has only the statistics of their pieces"),
+  SHARDS("their parts on the ranks do not fit together"),
+  UNNAMED("the other run has no tensor of the same name to show how their pieces are joined"),
+  OPERATOR("only the operators of the model's forward pass are joined");
+
+  /** A clause that follows "since". */
+  final String reason;
+
+  Omission(String reason) {
+    this.reason = reason;
+  }
+}

@@ -1,0 +1,107 @@
+package dev.weir.diff.join;
+
+import dev.weir.diff.set.ShardedTensor;
+import dev.weir.diff.set.TensorEntry;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One way to join the dumps of the ranks that work on the same rows. Under tensor parallelism a
+ * plain tensor does not say whether it is a replica, a slice or a partial sum, so the other run's
+ * tensor decides among these.
+ *
+ * @param blocks one for each piece of the batch
+ */
+record PeerJoin(Kind kind, List<Block> blocks) {
+  /** In order of preference. */
+  enum Kind {
+    /** A single dump, equal replicas, or shards that have a layout. */
+    WHOLE,
+    SLICES,
+    PARTIAL_SUMS,
+    /** One of several dumps that have the same shape, and are not equal. */
+    ONE_REPLICA
+  }
+
+  /** The ways that the tensor's shapes and types allow. None, if it lacks a shard. */
+  static List<PeerJoin> of(Pieces tensor) throws IOException {
+    if (!tensor.parts().stream().allMatch(part -> part.content() instanceof TensorEntry.Numeric)) {
+      return List.of();
+    }
+    if (tensor.parts().stream().allMatch(part -> part.shard() != null)) {
+      PeerJoin assembled = ofShards(tensor);
+      return assembled == null ? List.of() : List.of(assembled);
+    }
+    List<List<Block>> pieces =
+        tensor.pieces().stream().map(peers -> peers.stream().map(Block::of).toList()).toList();
+    var joins = new ArrayList<PeerJoin>();
+    boolean equal = areReplicas(pieces);
+    if (equal) {
+      joins.add(of(Kind.WHOLE, pieces, List::getFirst));
+    }
+    int peers = pieces.getFirst().size();
+    if (peers == 1
+        || !pieces.stream()
+            .allMatch(each -> each.size() == peers && each.stream().allMatch(Block::hasElements))) {
+      return joins;
+    }
+    for (int last = pieces.getFirst().getFirst().shape().size() - 1; last >= 0; last--) {
+      int axis = last;
+      if (pieces.stream().allMatch(each -> Block.fitAlong(each, axis))) {
+        joins.add(of(Kind.SLICES, pieces, each -> Block.concatenate(each, axis)));
+      }
+    }
+    if (!equal && pieces.stream().allMatch(Block::areAlike)) {
+      // What a model returns must be complete.
+      if (!tensor.isModelOutput()) {
+        joins.add(of(Kind.PARTIAL_SUMS, pieces, Block::sum));
+      }
+      for (int next = 0; next < peers; next++) {
+        int peer = next;
+        joins.add(of(Kind.ONE_REPLICA, pieces, each -> each.get(peer)));
+      }
+    }
+    return joins;
+  }
+
+  private static PeerJoin of(
+      Kind kind, List<List<Block>> pieces, Function<List<Block>, Block> join) {
+    return new PeerJoin(kind, pieces.stream().map(join).toList());
+  }
+
+  private static boolean areReplicas(List<List<Block>> pieces) throws IOException {
+    for (List<Block> peers : pieces) {
+      if (!Block.areEqual(peers)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** A mesh that spans the data-parallel ranks too makes one piece of all of theirs. */
+  private static @Nullable PeerJoin ofShards(Pieces tensor) {
+    var meshes = new LinkedHashMap<List<Integer>, List<TensorEntry>>();
+    var passes = new HashMap<Integer, Integer>();
+    for (TensorEntry part : tensor.parts()) {
+      int pass = passes.merge(StepLayout.rankOf(part), 1, Integer::sum);
+      List<Integer> key = List.of(Objects.requireNonNull(part.shard()).rankOf(0), pass);
+      meshes.computeIfAbsent(key, _ -> new ArrayList<>()).add(part);
+    }
+    var blocks = new ArrayList<Block>();
+    for (List<TensorEntry> shards : meshes.values()) {
+      TensorEntry.Numeric whole =
+          ShardedTensor.of(shards).eachReplica().getFirst().entry().numeric();
+      if (whole instanceof TensorEntry.Incomplete) {
+        return null;
+      }
+      blocks.add(new Block(whole, List.of()));
+    }
+    return new PeerJoin(Kind.WHOLE, blocks);
+  }
+}

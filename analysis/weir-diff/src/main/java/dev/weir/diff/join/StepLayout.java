@@ -1,0 +1,151 @@
+package dev.weir.diff.join;
+
+import dev.weir.diff.set.Parallelism;
+import dev.weir.diff.set.RunSetup;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorNames;
+import dev.weir.dump.format.TensorRole;
+import java.math.BigInteger;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/**
+ * How one run divides one step: which ranks share their rows, and how many passes each makes.
+ *
+ * @param entries the step's activations on all ranks, in execution order
+ * @param batchIndices for each rank, a number that orders the parts of the batch. It is equal for
+ *     ranks that work on the same rows
+ * @param passes for each rank, the number of its micro-batches
+ * @param declared whether the dump says how the ranks work together
+ */
+record StepLayout(
+    List<TensorEntry> entries,
+    Map<Integer, Integer> batchIndices,
+    Map<Integer, Integer> passes,
+    boolean declared) {
+  static StepLayout of(List<TensorEntry> entries, RunSetup setup) {
+    Map<Integer, List<TensorEntry>> byRank =
+        entries.stream()
+            .collect(Collectors.groupingBy(StepLayout::rankOf, TreeMap::new, Collectors.toList()));
+    long mostLosses = byRank.values().stream().mapToLong(StepLayout::losses).max().orElse(0);
+    var batchIndices = new HashMap<Integer, Integer>();
+    var passes = new HashMap<Integer, Integer>();
+    boolean declared = false;
+    for (Map.Entry<Integer, List<TensorEntry>> rank : byRank.entrySet()) {
+      List<TensorEntry> own = rank.getValue();
+      Parallelism parallelism = setup.of(own.getFirst()).parallelism();
+      declared |= !parallelism.data().isEmpty() || !parallelism.tensor().isEmpty();
+      batchIndices.put(rank.getKey(), batchIndex(rank.getKey(), parallelism));
+      passes.put(rank.getKey(), countPasses(own, parallelism, mostLosses));
+    }
+    return new StepLayout(entries, batchIndices, passes, declared);
+  }
+
+  static int rankOf(TensorEntry entry) {
+    return Objects.requireNonNullElse(entry.position().rank(), 0);
+  }
+
+  int batchIndexOf(int rank) {
+    return batchIndices.getOrDefault(rank, 0);
+  }
+
+  int passesOf(int rank) {
+    return passes.getOrDefault(rank, 1);
+  }
+
+  int mostPasses() {
+    return passes.values().stream().reduce(1, Math::max);
+  }
+
+  /** The most backward passes that a rank starts. */
+  long mostLosses() {
+    return entries.stream().collect(Collectors.groupingBy(StepLayout::rankOf)).values().stream()
+        .mapToLong(StepLayout::losses)
+        .max()
+        .orElse(0);
+  }
+
+  /** Into how many parts the ranks that have the first input divide it. */
+  long batchCount() {
+    List<TensorEntry> inputs = firstInputs();
+    return Math.max(
+        1,
+        entries.stream()
+            .filter(each -> !inputs.isEmpty() && each.name().equals(inputs.getFirst().name()))
+            .map(each -> batchIndexOf(rankOf(each)))
+            .distinct()
+            .count());
+  }
+
+  /** Each dump of the first input, on the first rank that has one. */
+  List<TensorEntry> firstInputs() {
+    return firstInputs(entries);
+  }
+
+  /** The same step, with each call of the model taken as a pass. */
+  StepLayout withPassForEachCall() {
+    var others = new HashMap<>(passes);
+    others.replaceAll((_, _) -> Math.max(1, firstInputs().size()));
+    return new StepLayout(entries, batchIndices, others, declared);
+  }
+
+  /** The same step, with all ranks working on the same rows. */
+  StepLayout withSharedRows() {
+    var others = new HashMap<>(batchIndices);
+    others.replaceAll((_, _) -> 0);
+    return new StepLayout(entries, others, passes, true);
+  }
+
+  private static int batchIndex(int rank, Parallelism parallelism) {
+    for (Parallelism.DataGroup group : parallelism.data()) {
+      if (group.ranks().contains(rank)) {
+        return group.ranks().indexOf(rank);
+      }
+    }
+    var peers = new ArrayList<>(List.of(rank));
+    parallelism.tensor().forEach(peers::addAll);
+    return Collections.min(peers);
+  }
+
+  /**
+   * A micro-batch has a forward and a backward pass of its own. So neither a model that is called
+   * twice for one loss nor two losses of one call make two passes.
+   */
+  private static int countPasses(List<TensorEntry> own, Parallelism parallelism, long mostLosses) {
+    for (Parallelism.Stage stage : parallelism.stages()) {
+      if (stage.microbatches() > 0) {
+        return stage.microbatches();
+      }
+    }
+    long losses = losses(own) == 0 ? Math.max(1, mostLosses) : losses(own);
+    return BigInteger.valueOf(losses).gcd(BigInteger.valueOf(firstInputs(own).size())).intValue();
+  }
+
+  private static long losses(List<TensorEntry> own) {
+    return own.stream().filter(each -> each.provenance().role() == TensorRole.LOSS).count();
+  }
+
+  private static List<TensorEntry> firstInputs(List<TensorEntry> entries) {
+    List<TensorEntry> ofCalls =
+        entries.stream()
+            .filter(
+                each ->
+                    each.provenance().role() == TensorRole.INPUT
+                        || each.provenance().role() == TensorRole.OUTPUT)
+            .toList();
+    return ofCalls.stream()
+        .filter(each -> rankOf(each) == rankOf(ofCalls.getFirst()))
+        .filter(each -> stemOf(each).equals(stemOf(ofCalls.getFirst())))
+        .toList();
+  }
+
+  private static String stemOf(TensorEntry entry) {
+    return TensorNames.withoutLastCounter(entry.name());
+  }
+}
