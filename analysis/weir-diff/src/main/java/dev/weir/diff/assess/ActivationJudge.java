@@ -73,21 +73,12 @@ final class ActivationJudge {
     }
     node.rows = null;
     if (whole == null || (node.routed && !RowPairer.canRecogniseRows(node))) {
-      return judgeUnmeasured(node);
+      return new UnpairedRowsRule(propagation).judge(node);
     }
     return hidesPadding(node)
         ? Judgement.doubtful(
             whole.error(), whole.limit(), whole.reason() + ", but perhaps only at padded positions")
         : whole;
-  }
-
-  /** A routed tensor whose rows cannot be paired passes on the error that it was given. */
-  private Judgement judgeUnmeasured(TensorNode node) throws IOException {
-    Inheritance inherited = propagation.inheritanceOf(node);
-    node.upstreamFormat = inherited.format();
-    return inherited.forwardError() == 0 && inherited.error() == 0
-        ? Judgement.unexplained(Double.NaN, 0, "other rows were selected for it, from equal inputs")
-        : Judgement.explained(inherited.error(), inherited.plateau());
   }
 
   /** Attention kernels disagree at padded positions, and statistics cannot leave those out. */

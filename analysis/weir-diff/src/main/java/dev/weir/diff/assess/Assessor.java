@@ -2,6 +2,7 @@ package dev.weir.diff.assess;
 
 import dev.weir.diff.Verdict;
 import dev.weir.diff.explain.Causes;
+import dev.weir.diff.join.StepSplit;
 import dev.weir.diff.parallel.OrderedExecutor;
 import dev.weir.diff.result.Assessment;
 import dev.weir.diff.result.Assessment.Conclusion;
@@ -22,8 +23,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param commonOnly whether a tensor that only one run has is set aside
  * @param hasNoiseRun whether a second good run has widened the pairs' tolerances
+ * @param splits how the steps were divided whose pieces have been joined
  */
-public record Assessor(boolean commonOnly, boolean hasNoiseRun, OrderedExecutor executor) {
+public record Assessor(
+    boolean commonOnly, boolean hasNoiseRun, List<StepSplit> splits, OrderedExecutor executor) {
   /** Assesses the aligned tensors of two sets, of which only the selected tensors are given. */
   public Assessment assess(
       TensorSet expected,
@@ -32,7 +35,7 @@ public record Assessor(boolean commonOnly, boolean hasNoiseRun, OrderedExecutor 
       List<SetupDifference> setup,
       List<UnreadInput> unread)
       throws IOException {
-    var settings = new RunSettings(expected.setup(), actual.setup(), setup);
+    var settings = new RunSettings(expected.setup(), actual.setup(), setup, splits);
     var meter = new ErrorMeter(settings);
     var modules = new DataflowGraph(aligned, false);
     measureInParallel(modules, meter);
@@ -52,7 +55,16 @@ public record Assessor(boolean commonOnly, boolean hasNoiseRun, OrderedExecutor 
       return agreement(all, errors);
     }
     TensorNode node = objection.node();
-    Suspect suspect = node == null ? null : suspectOf(node, objection, all, aligned, setup);
+    Suspect suspect =
+        node == null
+            ? null
+            : suspectOf(
+                objection,
+                node,
+                SplitBlame.of(node, modules, meter, settings),
+                all,
+                aligned,
+                setup);
     return new Assessment(
         objection.conclusion(), objection.summary(), suspect, objection.advice(), errors);
   }
@@ -122,20 +134,30 @@ public record Assessor(boolean commonOnly, boolean hasNoiseRun, OrderedExecutor 
   }
 
   private static Suspect suspectOf(
-      TensorNode node,
       Objection objection,
+      TensorNode node,
+      @Nullable SplitBlame ofSplit,
       DataflowGraph all,
       List<Difference> aligned,
       List<SetupDifference> setup)
       throws IOException {
+    boolean inLoss = ofSplit != null && ofSplit.loss() != null;
     OperatorFinder.Culprit culprit =
-        node.difference.isPaired() ? new OperatorFinder(all).culpritOf(node) : null;
+        node.difference.isPaired() && !inLoss ? new OperatorFinder(all).culpritOf(node) : null;
     Attribution blame =
         culprit == null
             ? Attribution.of(node)
             : new Attribution(culprit.module(), culprit.operator().site());
+    if (ofSplit != null && ofSplit.loss() != null) {
+      blame = ofSplit.loss();
+    }
     String module = blame.module();
-    var sentences = new ArrayList<>(Causes.of(node.difference, module, node.phase, aligned, setup));
+    var sentences =
+        new ArrayList<>(
+            inLoss ? List.of() : Causes.of(node.difference, module, node.phase, aligned, setup));
+    if (ofSplit != null) {
+      sentences.addFirst(ofSplit.cause());
+    }
     sentences.add(culprit == null ? "" : culprit.difference());
     sentences.add(objection.explanation());
     sentences.removeIf(String::isEmpty);

@@ -28,12 +28,14 @@ final class Coverage {
   private record RoleInScope(Scope scope, @Nullable TensorRole role) {}
 
   private final DataflowGraph graph;
+  private final UncomparedOutputs outputs;
   private final Set<RoleInScope> comparedRoles = new HashSet<>();
   private final Set<Scope> withResults = new HashSet<>();
   private final Set<String> sharedParameters = new HashSet<>();
 
   Coverage(DataflowGraph graph) {
     this.graph = graph;
+    outputs = new UncomparedOutputs(graph);
     for (TensorNode node : graph.nodes()) {
       if (node.judgement != null) {
         comparedRoles.add(new RoleInScope(Scope.of(node), node.role));
@@ -112,7 +114,8 @@ final class Coverage {
         !node.isIncomplete()
             && isOfCall(node)
             && (!isResult(node)
-                || comparedRoles.contains(new RoleInScope(Scope.of(node), TensorRole.GRADIENT)))
+                || (comparedRoles.contains(new RoleInScope(Scope.of(node), TensorRole.GRADIENT))
+                    && outputs.isVouchedFor(node)))
             && withResults.contains(Scope.of(node));
     String reason = node.difference.outcome().reason();
     return internal
@@ -159,7 +162,10 @@ final class Coverage {
       if (comparedRoles.contains(new RoleInScope(scope, node.role))) {
         return null;
       }
-    } else if (node.role != null && node.role != TensorRole.LOSS && withResults.contains(scope)) {
+    } else if (node.role != null
+        && node.role != TensorRole.LOSS
+        && withResults.contains(scope)
+        && (node.role != TensorRole.OUTPUT || !isResult(node) || outputs.isVouchedFor(node))) {
       return null;
     }
     return Objection.unsure(

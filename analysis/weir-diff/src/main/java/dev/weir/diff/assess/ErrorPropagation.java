@@ -18,6 +18,9 @@ final class ErrorPropagation {
   /** The same for a 16-bit type, over what may be a whole model. */
   private static final double DISTANT_ROUNDINGS = 6;
 
+  /** The errors of this many partial sums come to about one rounding of their total. */
+  private static final double ADDENDS_PER_ROUNDING = 8;
+
   /** An update's error lies along the activations, so it moves a product more than noise does. */
   private static final double ALIGNED_GAIN = 4;
 
@@ -153,6 +156,7 @@ final class ErrorPropagation {
     } else if (node.derivation().distant() || !node.derivation().traced()) {
       roundings *= UNSEEN_ROUNDINGS;
     }
+    roundings *= Math.max(1, Math.sqrt(settings.addendsOf(node) / ADDENDS_PER_ROUNDING));
     double scale = Math.max(meter.scaleOf(node, Side.EXPECTED), meter.scaleOf(node, Side.ACTUAL));
     return roundings * format.unitRoundoff() + format.underflowError(scale * rms);
   }

@@ -8,8 +8,9 @@ import java.util.Locale;
  * @param error the relative error that was judged
  * @param limit the largest error that round-off explains here
  * @param reason what is wrong, as a sentence with no final stop; empty if the error is explained
+ * @param scaled whether an unexplained update is wrong by a constant factor
  */
-record Judgement(Grade grade, double error, double limit, String reason) {
+record Judgement(Grade grade, double error, double limit, String reason, boolean scaled) {
   enum Grade {
     EXPLAINED,
     /** Beyond the limit, but not by so much that round-off is ruled out. */
@@ -18,15 +19,19 @@ record Judgement(Grade grade, double error, double limit, String reason) {
   }
 
   static Judgement explained(double error, double limit) {
-    return new Judgement(Grade.EXPLAINED, error, Math.max(error, limit), "");
+    return new Judgement(Grade.EXPLAINED, error, Math.max(error, limit), "", false);
   }
 
   static Judgement unexplained(double error, double limit, String reason) {
-    return new Judgement(Grade.UNEXPLAINED, error, limit, reason);
+    return new Judgement(Grade.UNEXPLAINED, error, limit, reason, false);
+  }
+
+  static Judgement scaled(double error, double limit, String reason) {
+    return new Judgement(Grade.UNEXPLAINED, error, limit, reason, true);
   }
 
   static Judgement doubtful(double error, double limit, String reason) {
-    return new Judgement(Grade.DOUBTFUL, error, limit, reason);
+    return new Judgement(Grade.DOUBTFUL, error, limit, reason, false);
   }
 
   /** Formats an error to two digits. */

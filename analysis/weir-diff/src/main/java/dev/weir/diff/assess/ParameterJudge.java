@@ -40,6 +40,9 @@ final class ParameterJudge {
 
   private double gradientErrorNorm;
 
+  /** The largest error of an update that round-off has explained so far. */
+  private double updateLevel;
+
   ParameterJudge(
       ErrorMeter meter, RunSettings settings, ErrorPropagation propagation, int firstStep) {
     this.meter = meter;
@@ -76,7 +79,7 @@ final class ParameterJudge {
       return initial ? storedValues.judgeInitial(node) : judgeAfterUnseenSteps(node);
     }
     Judgement byHand = judgeHandWrittenUpdate(node, previous);
-    if (byHand != null) {
+    if (byHand != null && byHand.isUnexplained()) {
       return byHand;
     }
     ErrorProfile profile = meter.profile(node);
@@ -89,7 +92,7 @@ final class ParameterJudge {
               * Math.max(1, MIN_STATISTIC / profile.rms());
     }
     return profile.error() <= limit
-        ? Judgement.explained(profile.error(), limit)
+        ? Objects.requireNonNullElse(byHand, Judgement.explained(profile.error(), limit))
         : Judgement.unexplained(
             profile.error(),
             limit,
@@ -109,6 +112,7 @@ final class ParameterJudge {
       return applied;
     }
     Judgement update = updates.judge(node, expected, actual);
+    updateLevel = Math.max(updateLevel, update.isExplained() ? update.error() : 0);
     if (!update.isUnexplained()
         && update.error() > 0
         && settings.changesUpdateOf(node, expected.name)) {
@@ -121,7 +125,10 @@ final class ParameterJudge {
     return update;
   }
 
-  /** Finds a plainly wrong update that the program made itself. Its state is not known. */
+  /**
+   * Objects to an update that the program made itself. Its state is not known and could explain a
+   * small error, so that is only a doubt, unless it is a constant factor.
+   */
   private @Nullable Judgement judgeHandWrittenUpdate(TensorNode node, TensorNode previous)
       throws IOException {
     Parameter expected = expectedHistory.of(node);
@@ -129,9 +136,20 @@ final class ParameterJudge {
       return null;
     }
     Judgement update = updates.judge(node, expected, actualHistory.of(node));
+    if (!update.isUnexplained()) {
+      updateLevel = Math.max(updateLevel, expected.gradient == null ? 0 : update.error());
+      return null;
+    }
+    if (update.scaled()
+        || update.error() > (expected.gradient == null ? WHOLLY_WRONG : PLAINLY_WRONG)) {
+      return update;
+    }
     // With no gradient of its own it follows other weights, as an average does, and their flips.
-    double least = expected.gradient == null ? WHOLLY_WRONG : PLAINLY_WRONG;
-    return update.isUnexplained() && update.error() > least ? update : null;
+    double followed =
+        Math.max(2 * updateLevel, GAIN * Math.sqrt(propagation.levelBefore(Phase.UPDATE)));
+    return expected.gradient == null && update.error() <= followed
+        ? null
+        : Judgement.doubtful(meter.profile(node).error(), update.limit(), update.reason());
   }
 
   /** Whether both runs have the value from before, element for element. */

@@ -24,7 +24,7 @@ record PassMismatch(int start, Objection objection) {
       Side skipped = settings.sideThatSkipped(loss);
       if (skipped != null) {
         return new PassMismatch(
-            loss.index,
+            startOf(graph, loss),
             Objection.unsure(
                 "the `GradScaler` of %s skipped an update in step %d, so the runs train on other batches"
                     .formatted(skipped, loss.step()),
@@ -38,7 +38,7 @@ record PassMismatch(int start, Objection objection) {
             Objection.unsure(
                 "%s makes more backward passes in step %d, as gradient accumulation does"
                     .formatted(loss.isIn(Side.EXPECTED) ? Side.EXPECTED : Side.ACTUAL, loss.step()),
-                "compare only the weights, with --only '*.updated'"));
+                "add --common, which joins the passes"));
       }
     }
     return null;

@@ -1,5 +1,6 @@
 package dev.weir.diff.assess;
 
+import dev.weir.diff.join.StepSplit;
 import dev.weir.diff.result.SetupDifference;
 import dev.weir.diff.result.SetupDifference.Effect;
 import dev.weir.diff.result.SetupDifference.Kind;
@@ -7,7 +8,9 @@ import dev.weir.diff.set.RunSetup;
 import dev.weir.diff.set.StepSetup;
 import dev.weir.dump.format.Lineage;
 import dev.weir.dump.format.TensorRole;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** What the two runs' set-ups say about a tensor. */
@@ -15,11 +18,28 @@ final class RunSettings {
   private final RunSetup expected;
   private final RunSetup actual;
   private final List<SetupDifference> changesOfResult;
+  private final Map<Integer, StepSplit> splits = new HashMap<>();
 
-  RunSettings(RunSetup expected, RunSetup actual, List<SetupDifference> differences) {
+  RunSettings(
+      RunSetup expected,
+      RunSetup actual,
+      List<SetupDifference> differences,
+      List<StepSplit> splits) {
     this.expected = expected;
     this.actual = actual;
+    splits.forEach(split -> this.splits.put(split.step(), split));
     changesOfResult = differences.stream().filter(each -> each.effect() == Effect.RESULT).toList();
+  }
+
+  /** How the runs divide the batch of the tensor's step, if either does. */
+  @Nullable StepSplit splitOf(TensorNode node) {
+    return splits.get(node.step());
+  }
+
+  /** How many partial sums a parameter's gradient was added up from, each of them rounded. */
+  int addendsOf(TensorNode node) {
+    StepSplit split = node.role == TensorRole.GRADIENT ? splitOf(node) : null;
+    return split == null ? 1 : Math.max(split.expected().pieces(), split.actual().pieces());
   }
 
   double lossScale(TensorNode node, Side side) {
@@ -92,7 +112,7 @@ final class RunSettings {
     return difference.step() == null || step == null || difference.step() <= step;
   }
 
-  private StepSetup setupOf(TensorNode node, Side side) {
+  StepSetup setupOf(TensorNode node, Side side) {
     return (side == Side.EXPECTED ? expected : actual).of(node.entry(side));
   }
 }

@@ -206,12 +206,16 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
   }
 
   private static Judgement unexplained(ErrorProfile update, double limit) {
-    String reason =
-        update.isScaled()
-            ? "its update is %s times the expected one".formatted(Judgement.factor(update.factor()))
-            : "its update has a relative error of %s, which the errors of its gradient and state do not explain"
-                .formatted(figure(update.error()));
-    return Judgement.unexplained(update.error(), limit, reason);
+    return update.isScaled()
+        ? Judgement.scaled(
+            update.error(),
+            limit,
+            "its update is %s times the expected one".formatted(Judgement.factor(update.factor())))
+        : Judgement.unexplained(
+            update.error(),
+            limit,
+            "its update has a relative error of %s, which the errors of its gradient and state do not explain"
+                .formatted(figure(update.error())));
   }
 
   /**

@@ -84,7 +84,11 @@ record SetComparer(
         assess ? SetupComparer.compare(expected, actual, aligned) : List.of();
     Assessment assessment =
         assess
-            ? new Assessor(options.common(), options.noise() != null, executor)
+            ? new Assessor(
+                    options.common(),
+                    options.noise() != null,
+                    logical == null ? List.of() : logical.splits(),
+                    executor)
                 .assess(expected, actual, aligned, setup, unread)
             : null;
     return new Comparison(

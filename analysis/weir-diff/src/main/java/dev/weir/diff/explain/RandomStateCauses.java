@@ -68,6 +68,10 @@ final class RandomStateCauses {
         .map(each -> "a random initialisation would differ, since " + describe(each));
   }
 
+  static boolean isDropout(String operator) {
+    return DROPOUT.matcher(operator).matches();
+  }
+
   private static Optional<String> ofOtherDevices(SuspectContext context, String operator) {
     return context
         .differences(Kind.VERSION)
@@ -96,8 +100,7 @@ final class RandomStateCauses {
 
   /** In an external lineage, a sampler may have run long before the step's state was taken. */
   private static boolean isRandom(String operator, Lineage lineage) {
-    return DROPOUT.matcher(operator).matches()
-        || (!lineage.external() && SAMPLER.matcher(operator).matches());
+    return isDropout(operator) || (!lineage.external() && SAMPLER.matcher(operator).matches());
   }
 
   private static String describe(SetupDifference state) {

@@ -3,6 +3,7 @@ package dev.weir.diff.logical;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.join.JoinedRuns;
 import dev.weir.diff.join.JoinedRuns.Doubt;
+import dev.weir.diff.join.StepSplit;
 import dev.weir.diff.result.Assessment;
 import dev.weir.diff.result.Comparison;
 import dev.weir.diff.result.UnreadInput;
@@ -42,6 +43,11 @@ public final class LogicalRuns {
   /** The tensors of the actual run, after the user's renames. */
   public TensorSet actual() {
     return actual.set;
+  }
+
+  /** How the runs divide the batch, in each step in which either does. */
+  public List<StepSplit> splits() {
+    return joined.splits();
   }
 
   /** Whether all of a run's tensors have been left out. */
