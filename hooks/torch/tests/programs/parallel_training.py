@@ -116,7 +116,7 @@ class Run:
                 if "sum" not in self.options:
                     parameter.grad /= self.size
         elif self.schedule and "tied" in self.options:
-            dist.all_reduce((model.embed or model.head).weight.grad)
+            dist.all_reduce([*model.parameters()][0 if self.rank == 0 else -1].grad)
 
     def as_one(self, model):
         return model

@@ -45,7 +45,7 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
         return compareByRank(own, theirs, noise, assess, executor);
       }
       LogicalRuns logical = merge(own, theirs, options, executor);
-      if (!options.common() && logical.isEmpty()) {
+      if (!options.common() && !logical.shareTensors()) {
         return compareByRank(own, theirs, noise, assess, executor);
       }
       logical.requireTensors();

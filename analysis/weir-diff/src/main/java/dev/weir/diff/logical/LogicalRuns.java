@@ -50,15 +50,21 @@ public final class LogicalRuns {
     return joined.splits();
   }
 
-  /** Whether all of a run's tensors have been left out. */
-  public boolean isEmpty() {
-    return expected().entries().isEmpty() || actual().entries().isEmpty();
+  /** Whether the runs have a tensor of the same step and name that counts toward a verdict. */
+  public boolean shareTensors() {
+    return expected().entries().stream()
+        .filter(each -> !each.provenance().isState() && !each.provenance().isOperator())
+        .anyMatch(
+            each -> {
+              MergedTensor other = actual.behind(each);
+              return other != null && !other.isLeftOut();
+            });
   }
 
   /** Throws if a missing rank or shard has left nothing to compare. */
   public void requireTensors() throws IOException {
     List<Doubt> doubts = coverage.ofRuns();
-    if (!doubts.isEmpty() && isEmpty()) {
+    if (!doubts.isEmpty() && !shareTensors()) {
       throw new IOException(
           "nothing was compared, since "
               + doubts.getFirst().summary()

@@ -15,7 +15,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,12 +35,8 @@ public record RunMerger(
    * names one rank's folder asks for that rank as it is.
    */
   public static boolean appliesTo(TensorSet expected, TensorSet actual) {
-    return Stream.of(expected, actual)
-            .allMatch(
-                run ->
-                    !run.isOneRank()
-                        && run.entries().stream()
-                            .anyMatch(each -> each.provenance().role() != null))
+    return isPyTorchRun(expected)
+        && isPyTorchRun(actual)
         && (!new Distribution(expected).matches(new Distribution(actual))
             || Joiner.passesDiffer(readable(expected), readable(actual)));
   }
@@ -93,6 +88,14 @@ public record RunMerger(
             SetupMerger.merge(theirs, own)),
         joined,
         renamedModules);
+  }
+
+  /** Only the PyTorch hook gives tensors roles, and shards their placements. */
+  private static boolean isPyTorchRun(TensorSet run) {
+    return !run.isOneRank()
+        && run.entries().stream().anyMatch(each -> each.provenance().role() != null)
+        && run.entries().stream()
+            .allMatch(each -> each.shard() == null || each.shard().placement() != null);
   }
 
   private Named named(StagedRun staged, @Nullable DividedRun other) throws IOException {

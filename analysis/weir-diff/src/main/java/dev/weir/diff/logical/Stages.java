@@ -16,7 +16,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The stages of a pipeline, each of which holds some of the model's modules. */
@@ -79,8 +78,9 @@ final class Stages {
   }
 
   /**
-   * Ranks that hold other parameters are other stages, in the order of the ranks. Stages may also
-   * use the same names, so ranks that have fewer than the other run are told apart by their values.
+   * Ranks whose models start with other parameters are other stages, in the order of the ranks.
+   * Stages may use the same names, so ranks that have fewer than the other run are told apart by
+   * their values.
    */
   private static Stages inferred(DividedRun run, DividedRun other) throws IOException {
     Map<Integer, List<TensorEntry>> parameters = firstParameters(run);
@@ -96,7 +96,7 @@ final class Stages {
       List<TensorEntry> own = rank.getValue();
       List<?> key =
           List.of(
-              own.stream().map(TensorEntry::name).collect(Collectors.toSet()),
+              own.getFirst().name(),
               parameters.size() > 1 && own.size() < whole ? identityOf(own) : "");
       int index = indices.computeIfAbsent(key, _ -> indices.size());
       byRank.put(rank.getKey(), List.of(new Stage(index, "", 0)));
