@@ -31,14 +31,15 @@ record Attribution(@Nullable String module, List<String> site) {
     // A parameter's gradient is its own module's work, even if it was reduced in another's bucket.
     boolean own =
         node.role == TensorRole.GRADIENT
-            && node.derivations.values().stream()
-                .anyMatch(
-                    each ->
-                        each.sources().stream()
-                            .anyMatch(
-                                source ->
-                                    source.role == TensorRole.OUTPUT_GRADIENT
-                                        && Objects.equals(source.module, node.module)));
+            && (node.derivation().skipsPieces()
+                || node.derivations.values().stream()
+                    .anyMatch(
+                        each ->
+                            each.sources().stream()
+                                .anyMatch(
+                                    source ->
+                                        source.role == TensorRole.OUTPUT_GRADIENT
+                                            && Objects.equals(source.module, node.module))));
     boolean computed = node.phase != Phase.UPDATE && !node.isModelState() && !own;
     if (lineage == null
         || lineage.modules().isEmpty()
@@ -63,7 +64,10 @@ record Attribution(@Nullable String module, List<String> site) {
                 || expected
                     .getOrDefault(each.module, NO_ARITHMETIC)
                     .equals(actual.getOrDefault(each.module, NO_ARITHMETIC)));
-    if (!changed.isEmpty() && node.difference.inferences().isEmpty()) {
+    // A wrapper that only broadcasts or gathers a weight has other operators too.
+    if (!changed.isEmpty()
+        && !node.derivation().spansRanks()
+        && node.difference.inferences().isEmpty()) {
       return changed.getLast();
     }
     return candidates.isEmpty()
@@ -86,6 +90,11 @@ record Attribution(@Nullable String module, List<String> site) {
     var terms = new ArrayList<>(node.gradientSources(fuller));
     terms.removeAll(node.gradientSources(fuller.other()));
     return new Attribution(ownerOf(terms.getLast()), dumpedSite(terms.getLast()));
+  }
+
+  /** The line that started backward from a loss, which is where a program scales it. */
+  static Attribution ofBackward(TensorNode loss) {
+    return new Attribution(null, loss.entry(Side.ACTUAL).provenance().site());
   }
 
   /** The modules of a tensor's lineage in one run. */

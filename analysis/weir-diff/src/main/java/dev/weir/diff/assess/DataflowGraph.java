@@ -1,5 +1,6 @@
 package dev.weir.diff.assess;
 
+import dev.weir.diff.join.JoinedLineage;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Lineage;
@@ -22,6 +23,9 @@ import org.jspecify.annotations.Nullable;
  * compared is bridged: what was computed from it is linked to its own sources.
  */
 final class DataflowGraph {
+  /** The modules of one block, such as an expert, are still near enough to keep the usual limit. */
+  private static final int MAX_NEAR_MODULES = 4;
+
   private record Key(Side side, int step, @Nullable Integer rank, String name) {}
 
   private final List<TensorNode> nodes = new ArrayList<>();
@@ -132,6 +136,8 @@ final class DataflowGraph {
   /** A product that reads a tensor that was not dumped has, as a rule, read a layer's weight. */
   private static boolean spansUnseenLayers(TensorNode node, Lineage lineage) {
     return lineage.operators().contains("compiled_region")
+        || (lineage.operators().contains(JoinedLineage.LEFT_OUT)
+            && lineage.modules().stream().distinct().count() > MAX_NEAR_MODULES)
         || (lineage.external()
             && lineage.modules().stream().anyMatch(Objects::nonNull)
             && node.role != TensorRole.OPERATOR

@@ -1,5 +1,6 @@
 package dev.weir.diff.assess;
 
+import dev.weir.diff.join.JoinedLineage;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
@@ -62,6 +63,16 @@ record Derivation(
     return kind.isAmong(operators);
   }
 
+  /** Whether it passes through a tensor whose pieces could not be joined. */
+  boolean skipsPieces() {
+    return operators.contains(JoinedLineage.LEFT_OUT);
+  }
+
+  /** Whether it passes through a collective, and the work of all the ranks is known. */
+  boolean spansRanks() {
+    return traced && JoinedLineage.hasCollective(operators);
+  }
+
   /** Whether its value can jump where a rounded value crosses a threshold. */
   boolean hasSteps() {
     return has(OperatorKind.STEP)
@@ -81,7 +92,10 @@ record Derivation(
   boolean hasOnly(OperatorKind... kinds) {
     return traced
         && operators.stream()
-            .allMatch(name -> Stream.of(kinds).anyMatch(kind -> kind.includes(name)));
+            .allMatch(
+                name ->
+                    Stream.of(kinds).anyMatch(kind -> kind.includes(name))
+                        || JoinedLineage.isCollective(name));
   }
 
   private static Set<String> union(Set<String> one, Set<String> other) {

@@ -18,6 +18,12 @@ final class ErrorPropagation {
   /** The same for a 16-bit type, over what may be a whole model. */
   private static final double DISTANT_ROUNDINGS = 6;
 
+  /** The same for a full type's gradient, whose terms may cancel in any layer that was left out. */
+  private static final double SKIPPED_ROUNDINGS = 100;
+
+  /** Each rank rounds its part of a sum before the parts are added. */
+  private static final double REDUCTION_ROUNDINGS = 2;
+
   /** The errors of this many partial sums come to about one rounding of their total. */
   private static final double ADDENDS_PER_ROUNDING = 8;
 
@@ -153,8 +159,16 @@ final class ErrorPropagation {
     double roundings = format.isReduced() ? 1 : FULL_ROUNDINGS;
     if (node.derivation().distant() && format.isReduced()) {
       roundings *= DISTANT_ROUNDINGS;
-    } else if (node.derivation().distant() || !node.derivation().traced()) {
+    } else if (node.derivation().distant()
+        && node.derivation().skipsPieces()
+        && node.phase == Phase.BACKWARD) {
+      roundings *= SKIPPED_ROUNDINGS;
+    } else if (node.derivation().distant()
+        || !node.derivation().traced()
+        || node.derivation().skipsPieces()) {
       roundings *= UNSEEN_ROUNDINGS;
+    } else if (node.derivation().spansRanks()) {
+      roundings *= REDUCTION_ROUNDINGS;
     }
     roundings *= Math.max(1, Math.sqrt(settings.addendsOf(node) / ADDENDS_PER_ROUNDING));
     double scale = Math.max(meter.scaleOf(node, Side.EXPECTED), meter.scaleOf(node, Side.ACTUAL));

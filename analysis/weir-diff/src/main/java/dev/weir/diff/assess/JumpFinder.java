@@ -112,6 +112,8 @@ final class JumpFinder {
       boolean couldHideFault =
           jump.phase == Phase.BACKWARD
               && node.hasOtherCode()
+              && !node.derivation().skipsPieces()
+              && !node.derivation().spansRanks()
               && node.derivation().format().isReduced();
       if (node.index < jump.index
           && node.phase == Phase.FORWARD

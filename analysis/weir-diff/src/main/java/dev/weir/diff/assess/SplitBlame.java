@@ -37,11 +37,11 @@ record SplitBlame(String cause, @Nullable Attribution loss) {
         step.stream()
             .filter(node -> node.role == TensorRole.LOSS)
             .findFirst()
-            .map(Attribution::of)
+            .map(Attribution::ofBackward)
             .orElse(null);
     return new SplitCauses(
             suspect.difference,
-            meter.profile(suspect).factor(),
+            factorOf(suspect, meter),
             suspect.derivation().operators(),
             startsBackward,
             split,
@@ -49,5 +49,17 @@ record SplitBlame(String cause, @Nullable Attribution loss) {
         .find()
         .map(cause -> new SplitBlame(cause.sentence(), cause.inLoss() ? loss : null))
         .orElse(null);
+  }
+
+  /** Statistics give the ratio of the norms exactly, and the factor only roughly. */
+  private static double factorOf(TensorNode suspect, ErrorMeter meter) throws IOException {
+    ErrorProfile profile = meter.profile(suspect);
+    Double norm =
+        profile.estimated() && suspect.isComparable()
+            ? ErrorMeter.summaryOf(suspect.entry(Side.ACTUAL)).norm()
+            : null;
+    return norm == null
+        ? profile.factor()
+        : norm / meter.scaleOf(suspect, Side.ACTUAL) / profile.norm();
   }
 }

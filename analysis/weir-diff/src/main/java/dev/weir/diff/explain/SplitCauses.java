@@ -64,7 +64,7 @@ public record SplitCauses(
   }
 
   private @Nullable Cause missingDivision() {
-    double excess = split.actual().excess() / split.expected().excess();
+    double excess = split.excess();
     if (isNear(excess, 1) || !isNear(factor, excess)) {
       return null;
     }
@@ -134,8 +134,7 @@ public record SplitCauses(
                 });
     if (bothDraw && operators.stream().anyMatch(RandomStateCauses::isDropout)) {
       return new Cause(
-          ("dropout draws another mask when the batch is divided into %s, even from one seed; to"
-                  + " look past it, turn it off in both runs")
+          ("dropout draws other masks for %s than for the other run's batch, even from one seed; to look past it, turn it off in both runs")
               .formatted(piecesOf(dividedRun())),
           false);
     }

@@ -107,6 +107,11 @@ final class BatchFinder {
         .orElse(null);
   }
 
+  /** Whether the blocks of both runs join to one shape along some axis. */
+  static boolean addsUp(List<Block> expected, List<Block> actual) {
+    return new Input("", expected, actual, false).axes().length > 0;
+  }
+
   /** The one axis along which blocks differ between the runs, or 0 if none does, or else -1. */
   static int axisOfOtherSize(List<Block> expected, List<Block> actual) {
     List<Long> shape = expected.getFirst().shape();

@@ -188,7 +188,10 @@ final class StepJoiner {
             case null -> TensorJoiner.joinAlone(tensor, rows);
           };
       if (block == null) {
-        Omission why = pair instanceof LeftOut omitted ? omitted.why() : Omission.UNNAMED;
+        Omission why =
+            pair instanceof LeftOut omitted
+                ? omitted.why()
+                : tensor.spansPasses() ? Omission.IRREGULAR : Omission.UNNAMED;
         tensors.add(LogicalTensor.leftOut(tensor.name(), tensor.parts(), why.reason));
       } else {
         Block scaled = tensor.isGradient() ? block.times(factor) : block;

@@ -9,6 +9,11 @@ import java.util.List;
  * @param alike whether each piece of one run has the rows of a piece of the other
  */
 public record StepSplit(int step, Split expected, Split actual, boolean alike) {
+  /** How many times larger the actual run's losses are, before their factors are taken out. */
+  public double excess() {
+    return actual.excess / expected.excess;
+  }
+
   /**
    * How one run divides it.
    *

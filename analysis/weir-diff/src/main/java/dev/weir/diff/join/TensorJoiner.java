@@ -68,14 +68,14 @@ record TensorJoiner(@Nullable Batch batch) {
    */
   static @Nullable Block joinAlone(Pieces tensor, @Nullable BatchRows rows) throws IOException {
     List<PeerJoin> joins = PeerJoin.of(tensor);
-    if (joins.isEmpty() || joins.getFirst().kind() != Kind.WHOLE) {
+    if (tensor.spansPasses() || joins.isEmpty() || joins.getFirst().kind() != Kind.WHOLE) {
       return null;
     }
     List<Block> blocks = joins.getFirst().blocks();
     if (blocks.size() == 1 && (rows == null || rows.isInOrder())) {
       return blocks.getFirst();
     }
-    if (rows == null || tensor.spansPasses() || !blocks.getFirst().hasElements()) {
+    if (rows == null || !blocks.getFirst().hasElements()) {
       return null;
     }
     int[] axes =
@@ -221,8 +221,7 @@ record TensorJoiner(@Nullable Batch batch) {
     if (blocks.stream().map(Block::shape).distinct().count() == 1) {
       return Omission.PER_PIECE;
     }
-    boolean addsUp =
-        BatchFinder.axisOfOtherSize(own.getFirst().blocks(), other.getFirst().blocks()) >= 0;
+    boolean addsUp = BatchFinder.addsUp(own.getFirst().blocks(), other.getFirst().blocks());
     return batch == null && addsUp ? Omission.ORDER : Omission.SIZES;
   }
 }

@@ -1,5 +1,6 @@
 package dev.weir.diff.logical;
 
+import dev.weir.diff.join.JoinedLineage;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Lineage;
 import dev.weir.dump.format.Provenance;
@@ -116,15 +117,17 @@ final class LineageMerger {
       }
       round(lineage.precision());
       external |= lineage.external();
-      partial |= lineage.partial();
+      partial |= JoinedLineage.hasLastingGap(lineage);
     }
 
     /** Takes over from a source that is left out. It is null if the source came later. */
     void bridge(@Nullable Union source) {
-      partial = true;
+      operators.add(JoinedLineage.LEFT_OUT);
       if (source == null) {
+        partial = true;
         return;
       }
+      partial |= source.partial || source.sources.size() > MAX_ITEMS;
       sources.addAll(latest(source.sources));
       operators.addAll(source.operators);
       work.addAll(latest(source.work));

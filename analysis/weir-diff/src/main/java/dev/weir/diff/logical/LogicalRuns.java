@@ -96,7 +96,7 @@ public final class LogicalRuns {
     var notes = new ArrayList<>(new LogicalNotes(expected, actual).all(renamedModules));
     notes.addAll(joined.notes());
     notes.addAll(comparison.notes());
-    return new RankLabels(expected, actual)
+    return new RankLabels(expected, actual, joined.splits())
         .addTo(
             new Comparison(
                 comparison.tensors(),

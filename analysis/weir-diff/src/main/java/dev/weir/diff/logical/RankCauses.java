@@ -35,13 +35,13 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
    *
    * @param blamed the ranks that hold the error, if not all do
    */
-  List<String> find(List<Integer> blamed) throws IOException {
+  List<String> find(List<Integer> blamed, boolean factorIsInLoss) throws IOException {
     MergedTensor tensor = Objects.requireNonNull(run.behind(own));
     Optional<String> cause = sameData(tensor);
     if (cause.isEmpty()) {
       cause = unequalReplicas(tensor, blamed);
     }
-    if (cause.isEmpty()) {
+    if (cause.isEmpty() && !factorIsInLoss) {
       cause = wrongReduction(tensor);
     }
     if (cause.isEmpty() && !blamed.isEmpty()) {

@@ -1,5 +1,6 @@
 package dev.weir.diff.logical;
 
+import dev.weir.diff.join.StepSplit;
 import dev.weir.diff.result.Assessment;
 import dev.weir.diff.result.Assessment.Suspect;
 import dev.weir.diff.result.Assessment.TensorError;
@@ -13,6 +14,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,11 +24,13 @@ import org.jspecify.annotations.Nullable;
 final class RankLabels {
   private final LogicalRun expected;
   private final LogicalRun actual;
+  private final List<StepSplit> splits;
 
   /** By the position of the tensor in the expected run. */
   private final Map<RunPosition, Integer> blamed = new HashMap<>();
 
-  RankLabels(LogicalRun expected, LogicalRun actual) {
+  RankLabels(LogicalRun expected, LogicalRun actual, List<StepSplit> splits) {
+    this.splits = splits;
     this.expected = expected;
     this.actual = actual;
   }
@@ -80,7 +84,11 @@ final class RankLabels {
     if (ranks.size() == 1) {
       blamed.putIfAbsent(key, ranks.getFirst());
     }
-    return new RankCauses(run, other, own, reference).find(ranks);
+    // The assessment has named a factor that the losses show already.
+    boolean factorIsInLoss =
+        splits.stream()
+            .anyMatch(each -> Objects.equals(each.step(), key.step()) && each.excess() != 1);
+    return new RankCauses(run, other, own, reference).find(ranks, factorIsInLoss);
   }
 
   private static boolean isApplied(LogicalRun run, TensorEntry entry) {
