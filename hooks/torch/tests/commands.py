@@ -1,10 +1,13 @@
 """Starts Weir and Python as a user would."""
 
+import contextlib
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent
@@ -12,13 +15,17 @@ ROOT = TESTS.parents[2]
 PROGRAMS = TESTS / "programs"
 
 
+def _environment(variables):
+    environment = os.environ | {"PYTHONPATH": str(TESTS), "OMP_NUM_THREADS": "1"} | variables
+    return {name: str(value) for name, value in environment.items()}
+
+
 def run(*command, exits=(0,), cwd=None, **variables):
     """Runs a command with the tests' folder on the path, for the mocks, but not the hook's."""
-    environment = os.environ | {"PYTHONPATH": str(TESTS), "OMP_NUM_THREADS": "1"} | variables
     done = subprocess.run(
         list(map(str, command)),
         cwd=cwd,
-        env={name: str(value) for name, value in environment.items()},
+        env=_environment(variables),
         capture_output=True,
         text=True,
         timeout=280,
@@ -31,6 +38,34 @@ def run(*command, exits=(0,), cwd=None, **variables):
 def weir(*arguments, **options):
     """Runs Weir without the optimizing JIT compiler, which does not pay off in so short a run."""
     return run(ROOT / "weir", *arguments, WEIR_JAVA_OPTIONS="-XX:TieredStopAtLevel=1", **options)
+
+
+@contextlib.contextmanager
+def started(*command, cwd=None, **variables):
+    """Starts a command in a process group of its own, as a terminal's shell does."""
+    with subprocess.Popen(
+        list(map(str, command)),
+        cwd=cwd,
+        env=_environment({"WEIR_JAVA_OPTIONS": "-XX:TieredStopAtLevel=1"} | variables),
+        text=True,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        # A shell's background job, as which the tests may run, ignores Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def wait_until(condition, what, seconds=200):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
+        time.sleep(0.2)
 
 
 def python(*arguments, **options):

@@ -40,11 +40,16 @@ pinned_rank: int | None = None
 
 def current() -> RankInfo:
     """The rank in the process group, or else from the launcher, or else the `mp.spawn` index."""
-    _remember_group_rank()
-    found = _group_rank or _from_launcher(os.environ) or _from_spawn_index() or RankInfo(0, 1)
+    found = stated() or RankInfo(0, 1)
     if pinned_rank is None:
         return found
     return RankInfo(pinned_rank, max(found.world_size, pinned_rank + 1))
+
+
+def stated() -> RankInfo | None:
+    """The same, or None if nothing has given this process a rank."""
+    _remember_group_rank()
+    return _group_rank or _from_launcher(os.environ) or _from_spawn_index()
 
 
 def _remember_group_rank() -> None:

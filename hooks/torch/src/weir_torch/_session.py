@@ -22,6 +22,7 @@ from weir_torch import (
     _rank,
     _shake,
     _signals,
+    _thread_dumps,
     _warnings,
 )
 from weir_torch._channel import Channel, FileChannel, SocketChannel
@@ -62,6 +63,7 @@ def start_from_environment() -> None:
 
     _from_environment, _start_in_child = True, start
     start()
+    _thread_dumps.install()
     if traced:
         installer.enable()
     if not traced and _npu_environment.kernel_check_requested():
@@ -70,6 +72,7 @@ def start_from_environment() -> None:
 
 def end_of_process() -> None:
     """Ends the session. `sitecustomize` calls this after the program's own `atexit` handlers."""
+    _thread_dumps.at_exit()
     _stop()
 
 

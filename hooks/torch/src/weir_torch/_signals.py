@@ -20,6 +20,7 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
+from weir_torch import _thread_dumps
 from weir_torch._patching import Function, never_compiled, only_callees_compiled
 from weir_torch._program_errors import run_signal_handler
 
@@ -52,6 +53,7 @@ class _DeferringHandler:
 
     @only_callees_compiled
     def __call__(self, number: int, frame: FrameType | None) -> None:
+        _thread_dumps.before_handler_runs(number)
         if not _try_defer(number, frame):
             _deferred.pop(number, None)
             run_signal_handler(self.user_handler, number, frame)
@@ -137,6 +139,7 @@ def _set_handler(number: int, handler: Any) -> Any:
     """
     if threading.current_thread() is threading.main_thread():
         _run_deferred(number, sys._getframe())
+        _thread_dumps.before_handler_changes(number)
     return _unwrap(_real_signal(number, _wrap(handler)))
 
 

@@ -30,6 +30,7 @@ module dev.weir.base {
       dev.weir.cli,
       dev.weir.diff,
       dev.weir.dump,
+      dev.weir.intercept,
       dev.weir.report,
       dev.weir.results,
       dev.weir.tensor;

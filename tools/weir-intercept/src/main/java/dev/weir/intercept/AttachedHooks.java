@@ -2,6 +2,7 @@ package dev.weir.intercept;
 
 import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.RankStack;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
@@ -41,6 +42,16 @@ public final class AttachedHooks implements Closeable {
     return attachments.stream()
         .flatMap(attachment -> attachment.accept(firstLine, channel).stream())
         .findFirst();
+  }
+
+  /** Asks the processes that are about to be stopped where they are. */
+  public void requestStacks(Attachment.SignalSender signals) {
+    attachments.forEach(attachment -> attachment.requestStacks(signals));
+  }
+
+  /** Where the ranks were when their job failed or was stopped. */
+  public List<RankStack> stacks() {
+    return attachments.stream().flatMap(attachment -> attachment.stacks().stream()).toList();
   }
 
   /**

@@ -1,6 +1,7 @@
 package dev.weir.intercept;
 
 import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.RankStack;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -24,6 +25,13 @@ public interface Attachment extends Closeable {
     OutputStream connect() throws IOException;
   }
 
+  /** Sends a signal, by its number, to a process. */
+  @FunctionalInterface
+  interface SignalSender {
+    /** Returns whether it was sent. */
+    boolean send(long pid, int signal);
+  }
+
   /**
    * Changes the environment of a process that is about to start, so that it loads the producer. It
    * is called once for each rank. An outer {@code weir run} may have set the same variables.
@@ -38,6 +46,17 @@ public interface Attachment extends Closeable {
    */
   default Optional<RecordedProcess> accept(byte[] firstLine, SocketChannel channel) {
     return Optional.empty();
+  }
+
+  /**
+   * Asks the processes that are running where they are, and waits briefly for their answers. It is
+   * called only just before they are stopped.
+   */
+  default void requestStacks(SignalSender signals) {}
+
+  /** Where the ranks were, as they answered or as they recorded on their way out. */
+  default List<RankStack> stacks() {
+    return List.of();
   }
 
   /**

@@ -6,6 +6,7 @@ import dev.weir.intercept.AttachedHooks;
 import dev.weir.intercept.HookDiagnostics;
 import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.RankStack;
 import dev.weir.results.check.TraceCheck;
 import dev.weir.results.run.ExitStatus;
 import dev.weir.results.run.RunDirectory;
@@ -31,6 +32,7 @@ final class RunDiagnostics {
   private final List<RunWarning> warnings = new ArrayList<>();
   private final List<String> unreadable = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
+  private final List<RankStack> stacks = new ArrayList<>();
 
   RunDiagnostics(RunOptions options, RunDirectory directory, AttachedHooks hooks) {
     this.options = options;
@@ -45,6 +47,18 @@ final class RunDiagnostics {
   /** Records why something could not be checked. */
   void addUnreadable(String message) {
     unreadable.add(message);
+  }
+
+  /** Records where the ranks were when Weir stopped them. */
+  void addStacks(List<RankStack> found) {
+    stacks.addAll(found);
+  }
+
+  /** The same for a program that failed by itself. A lone process has printed its own stack. */
+  void addStacksIfOfRanks(List<RankStack> found) {
+    if (directory.isShared() || found.size() > 1 || found.stream().anyMatch(it -> it.rank() > 0)) {
+      addStacks(found);
+    }
   }
 
   RunOutcome conclude(
@@ -80,7 +94,7 @@ final class RunDiagnostics {
     }
     traces.sort(
         Comparator.comparing(CheckedTrace::rank, Comparator.nullsFirst(Comparator.naturalOrder())));
-    return new RunOutcome(exit, traces, unreadable, warnings, notes, nonFiniteDumps);
+    return new RunOutcome(exit, traces, unreadable, warnings, notes, nonFiniteDumps, stacks);
   }
 
   /** A process that cannot reach the socket writes its trace into its rank's folder instead. */

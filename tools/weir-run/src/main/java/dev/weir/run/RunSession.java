@@ -4,17 +4,20 @@ import dev.weir.base.file.PrivateFiles;
 import dev.weir.base.file.RunLayout;
 import dev.weir.intercept.AttachedHooks;
 import dev.weir.results.FailureMessages;
+import dev.weir.results.check.RankStack;
 import dev.weir.results.run.ExitStatus;
 import dev.weir.results.run.OutputLog;
 import dev.weir.results.run.RunDirectory;
 import dev.weir.results.run.RunOutcome;
 import dev.weir.run.posix.OpenFiles;
+import dev.weir.run.posix.Signals;
 import dev.weir.run.rank.RankEnvironment;
 import dev.weir.run.rank.RankSupervisor;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.function.Consumer;
 
 /**
@@ -134,9 +137,13 @@ public final class RunSession {
     boolean inspectsRanks =
         options.workers() != null && (cutShort || supervisor.firstFailure().isPresent());
     if (inspectsRanks || cutShort) {
+      diagnostics.addStacks(inspect(hooks));
       stop(supervisor, inspectsRanks, connections);
     }
     int exitCode = supervisor.finish(() -> interrupted || cutShort);
+    if (exitCode != 0 && !inspectsRanks && !cutShort) {
+      diagnostics.addStacksIfOfRanks(hooks.stacks());
+    }
 
     monitor.repairSocket();
     hooks.sendFinalTraces(connections::connect, diagnostics::addUnreadable);
@@ -144,6 +151,16 @@ public final class RunSession {
         new ExitStatus(reason, exitCode, inspectsRanks ? supervisor.rankStates() : null),
         connections.finish(),
         supervisor.notes());
+  }
+
+  private static List<RankStack> inspect(AttachedHooks hooks) {
+    try {
+      hooks.requestStacks(Signals::send);
+      return hooks.stacks();
+    } catch (RuntimeException | Error _) {
+      // Weir has run out of something, and must still stop the program.
+      return List.of();
+    }
   }
 
   private static void stop(

@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param failures a message for each program that failed, timed out or was interrupted
  * @param nonFiniteDumps the dumped tensors that hold a NaN or an infinity, which are no finding
  * @param collectives one for each run or set of traces whose collectives were matched
+ * @param stacks where the ranks were, if their job failed or was stopped
  */
 public record CheckResults(
     List<CheckedTrace> traces,
@@ -22,7 +23,8 @@ public record CheckResults(
     List<String> unreadable,
     List<String> failures,
     @Nullable NonFiniteTensors nonFiniteDumps,
-    List<CollectiveSummary> collectives) {
+    List<CollectiveSummary> collectives,
+    List<RankStack> stacks) {
   /**
    * Copies the lists, and adds a warning for each trace in which an error may have been missed. A
    * NaN that one rank sent to others is kept only as that rank's finding.
@@ -42,6 +44,7 @@ public record CheckResults(
     warnings = List.copyOf(all);
     unreadable = List.copyOf(unreadable);
     failures = List.copyOf(failures);
+    stacks = List.copyOf(stacks);
     collectives = List.copyOf(collectives);
   }
 
@@ -52,7 +55,7 @@ public record CheckResults(
       List<String> unreadable,
       List<String> failures,
       @Nullable NonFiniteTensors nonFiniteDumps) {
-    this(traces, warnings, unreadable, failures, nonFiniteDumps, List.of());
+    this(traces, warnings, unreadable, failures, nonFiniteDumps, List.of(), List.of());
   }
 
   /** Results that say nothing of a dump. */
@@ -86,13 +89,15 @@ public record CheckResults(
             .filter(Objects::nonNull)
             .reduce(NonFiniteTensors::and)
             .orElse(null),
-        parts.stream().flatMap(each -> each.collectives.stream()).toList());
+        parts.stream().flatMap(each -> each.collectives.stream()).toList(),
+        parts.stream().flatMap(each -> each.stacks.stream()).toList());
   }
 
   /** A copy with these traces, and with what matching their collectives showed. */
   public CheckResults withCollectives(
       List<CheckedTrace> matched, List<CollectiveSummary> summaries) {
-    return new CheckResults(matched, warnings, unreadable, failures, nonFiniteDumps, summaries);
+    return new CheckResults(
+        matched, warnings, unreadable, failures, nonFiniteDumps, summaries, stacks);
   }
 
   /** Whether a program failed, timed out or was interrupted. */

@@ -52,6 +52,9 @@ public final class FindingsJson {
                 .putIfNotNull("run_warnings", unlessEmpty(results.warnings()))
                 .putIfNotNull("unreadable", unlessEmpty(results.unreadable()))
                 .putIfNotNull("failed", results.failed() ? true : null)
+                .putIfNotNull(
+                    "stacks",
+                    unlessEmpty(results.stacks().stream().map(RankStack::toJson).toList()))
                 .putIfNotNull("dump_non_finite", nonFinite == null ? null : nonFinite.toJson())));
   }
 
@@ -77,7 +80,8 @@ public final class FindingsJson {
         unreadable,
         List.of(),
         nonFinite.isNull() ? null : NonFiniteTensors.from(nonFinite),
-        report.get("collectives").items().stream().map(CollectiveJson::readSummary).toList());
+        report.get("collectives").items().stream().map(CollectiveJson::readSummary).toList(),
+        report.get("stacks").items().stream().map(RankStack::from).toList());
   }
 
   /** The fields of one finding, which the JSON of {@code diff} and {@code shake} also has. */

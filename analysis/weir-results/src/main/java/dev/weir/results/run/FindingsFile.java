@@ -69,6 +69,7 @@ public final class FindingsFile {
         unreadable,
         recorded.failures(),
         recorded.nonFiniteDumps(),
-        recorded.collectives().stream().map(each -> each.withFiles(moved)).toList());
+        recorded.collectives().stream().map(each -> each.withFiles(moved)).toList(),
+        recorded.stacks());
   }
 }

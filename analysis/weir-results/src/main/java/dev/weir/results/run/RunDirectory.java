@@ -87,6 +87,11 @@ public final class RunDirectory {
     return root;
   }
 
+  /** Whether other Weirs store the job's other ranks in it. */
+  public boolean isShared() {
+    return ownRank != null;
+  }
+
   /** Whether this process, and no other Weir, is responsible for a rank's folder. */
   public boolean ownsRank(int rank) {
     return ownRank == null || ownRank == rank;

@@ -3,6 +3,7 @@ package dev.weir.results.run;
 import dev.weir.dump.format.NonFiniteTensors;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.RankStack;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -14,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param unreadable a message for each trace that could not be checked to its end
  * @param notes what else the user should know
  * @param nonFiniteDumps the dumped tensors that hold a NaN or an infinity
+ * @param stacks where the ranks were, if their job failed or was stopped
  */
 public record RunOutcome(
     ExitStatus exitStatus,
@@ -21,7 +23,8 @@ public record RunOutcome(
     List<String> unreadable,
     List<RunWarning> warnings,
     List<String> notes,
-    @Nullable NonFiniteTensors nonFiniteDumps) {
+    @Nullable NonFiniteTensors nonFiniteDumps,
+    List<RankStack> stacks) {
   /** The outcome of a run that dumped no NaN or infinity. */
   public RunOutcome(
       ExitStatus exitStatus,
@@ -29,7 +32,7 @@ public record RunOutcome(
       List<String> unreadable,
       List<RunWarning> warnings,
       List<String> notes) {
-    this(exitStatus, traces, unreadable, warnings, notes, null);
+    this(exitStatus, traces, unreadable, warnings, notes, null, List.of());
   }
 
   /**
@@ -43,6 +46,8 @@ public record RunOutcome(
         warnings.stream().map(warning -> warningPrefix + warning.message()).toList(),
         unreadable,
         exitStatus.asFailures(),
-        nonFiniteDumps);
+        nonFiniteDumps,
+        List.of(),
+        stacks);
   }
 }

@@ -7,6 +7,7 @@ import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.CollectiveSummary;
+import dev.weir.results.check.RankStack;
 import dev.weir.results.check.SuppressionSet;
 import dev.weir.results.check.TraceCheck;
 import dev.weir.sanitizer.Finding;
@@ -38,6 +39,7 @@ public final class StoredRun {
   private final List<String> notes = new ArrayList<>();
   private @Nullable NonFiniteTensors nonFiniteDumps;
   private List<CollectiveSummary> summaries = List.of();
+  private List<RankStack> stacks = List.of();
 
   private StoredRun(Path root, RunInfo info, SuppressionSet furtherRules) {
     this.root = root;
@@ -83,7 +85,8 @@ public final class StoredRun {
 
   /** The verdict. */
   public CheckResults results() {
-    return new CheckResults(traces, warnings, unreadable, failures(), nonFiniteDumps, summaries);
+    return new CheckResults(
+        traces, warnings, unreadable, failures(), nonFiniteDumps, summaries, stacks);
   }
 
   /** What else the user should know. */
@@ -123,6 +126,7 @@ public final class StoredRun {
     unreadable.addAll(recorded.get().unreadable());
     nonFiniteDumps = recorded.get().nonFiniteDumps();
     summaries = recorded.get().collectives();
+    stacks = recorded.get().stacks();
     return recorded.get().traces();
   }
 

@@ -4,6 +4,7 @@ import dev.weir.intercept.Attachment;
 import dev.weir.intercept.HookFiles;
 import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.RankStack;
 import dev.weir.trace.producer.TraceProducer;
 import java.io.File;
 import java.io.IOException;
@@ -13,10 +14,21 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
 
 /** The PyTorch package in one run. It sends trace events itself, so there is no greeting. */
-record TorchAttachment(HookFiles files, boolean tracesOperators) implements Attachment {
+final class TorchAttachment implements Attachment {
   private static final String SEARCH_PATH = "PYTHONPATH";
+
+  private final HookFiles files;
+  private final boolean tracesOperators;
+  private final Path sourceRoot = Path.of("").toAbsolutePath();
+  private @Nullable PythonStacks stacks;
+
+  TorchAttachment(HookFiles files, boolean tracesOperators) {
+    this.files = files;
+    this.tracesOperators = tracesOperators;
+  }
 
   @Override
   public void configure(Map<String, String> environment, Path socket) throws IOException {
@@ -26,8 +38,23 @@ record TorchAttachment(HookFiles files, boolean tracesOperators) implements Atta
     environment.put(
         SEARCH_PATH,
         inherited.isEmpty() ? folder.toString() : folder + File.pathSeparator + inherited);
-    environment.put("WEIR_TORCH_ROOT", Path.of("").toAbsolutePath().toString());
+    environment.put("WEIR_TORCH_ROOT", sourceRoot.toString());
     environment.compute("WEIR_TORCH_NO_TRACE", (_, _) -> tracesOperators ? null : "1");
+    Path stackFolder = socket.resolveSibling("");
+    environment.put("WEIR_TORCH_STACKS", stackFolder.toString());
+    stacks = new PythonStacks(stackFolder, sourceRoot);
+  }
+
+  @Override
+  public void requestStacks(SignalSender signals) {
+    if (stacks != null) {
+      stacks.request(signals);
+    }
+  }
+
+  @Override
+  public List<RankStack> stacks() {
+    return stacks == null ? List.of() : stacks.read();
   }
 
   /**
