@@ -22,6 +22,9 @@ module dev.weir.diff {
   exports dev.weir.diff.parallel to
       dev.weir.cli,
       dev.weir.results;
+  exports dev.weir.diff.replica to
+      dev.weir.results,
+      dev.weir.run;
   exports dev.weir.diff.result to
       dev.weir.cli,
       dev.weir.report,

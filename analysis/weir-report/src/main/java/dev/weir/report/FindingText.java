@@ -5,6 +5,7 @@ import static dev.weir.report.Terminal.escape;
 import dev.weir.base.rank.RankFormat;
 import dev.weir.base.text.Units;
 import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.DriftCheck;
 import dev.weir.results.check.MergedFinding;
 import dev.weir.results.check.RankRoles;
 import dev.weir.sanitizer.Call;
@@ -88,6 +89,7 @@ public record FindingText(Terminal terminal, SourceLocator sources) {
     return merged
         .collectiveEvidence()
         .map(RankRoles::involved)
+        .or(() -> merged.trace().drift(merged.finding()).map(DriftCheck.Evidence::ranks))
         .orElse(List.of())
         .equals(merged.ranks());
   }

@@ -115,6 +115,7 @@ public final class Sarif {
       case KERNEL_FAULT -> "A command fails on the device";
       case COLLECTIVE_MISMATCH -> "The ranks of a group make calls that do not fit together";
       case DEADLOCK -> "Ranks wait for each other, or for a rank that has left";
+      case REPLICA_DRIFT -> "The replicas of a parameter drift apart";
       case NOT_MODELLED -> "The program does something that Weir cannot check";
     };
   }
@@ -146,6 +147,7 @@ public final class Sarif {
     Members properties =
         new Members().put("ranks", merged.ranks()).put("suppression", merged.suppression());
     merged.evidence().ifPresent(evidence -> OperatorJson.addTo(properties, evidence));
+    trace.drift(finding).ifPresent(evidence -> evidence.addTo(properties));
     sides.ifPresent(evidence -> CollectiveJson.addTo(properties, evidence));
     return message(finding.message() + (finding.fix() == null ? "" : ". Fix: " + finding.fix()))
         .put("ruleId", finding.kind().toString())

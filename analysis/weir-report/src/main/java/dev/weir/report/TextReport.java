@@ -134,6 +134,7 @@ public final class TextReport {
       events += trace.verdict().events();
       suppressed += trace.verdict().suppressed();
     }
+    long traces = results.traces().stream().filter(trace -> !trace.isDump()).count();
     boolean warned = !findings.isEmpty() || !results.warnings().isEmpty();
     String counts = counts(results, findings);
     String verdict;
@@ -148,7 +149,7 @@ public final class TextReport {
     return verdict
         + " in "
         + Units.count(events, "event")
-        + (results.traces().size() > 1 ? " from " + results.traces().size() + " traces" : "")
+        + (traces > 1 ? " from " + traces + " traces" : "")
         + coverage(results, findings)
         + (suppressed > 0 ? "; " + suppressed + " suppressed" : "")
         + (results.unreadable().isEmpty()

@@ -62,7 +62,10 @@ public enum FindingKind {
   COLLECTIVE_MISMATCH,
 
   /** Ranks wait for each other, or for a rank that has left. */
-  DEADLOCK;
+  DEADLOCK,
+
+  /** The replicas of a parameter, which ranks should hold alike, differ in the dump. */
+  REPLICA_DRIFT;
 
   private final String label = name().toLowerCase(Locale.ROOT).replace('_', '-');
 

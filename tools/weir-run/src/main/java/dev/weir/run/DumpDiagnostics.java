@@ -1,12 +1,15 @@
 package dev.weir.run;
 
 import dev.weir.base.text.Units;
+import dev.weir.diff.replica.ReplicaChecksums;
 import dev.weir.dump.format.DumpLayout;
 import dev.weir.dump.format.IndexEntry;
 import dev.weir.dump.format.NonFiniteFinder;
 import dev.weir.dump.format.NonFiniteTensors;
 import dev.weir.dump.format.Overview;
 import dev.weir.dump.format.StoredStep;
+import dev.weir.results.check.CheckResults;
+import dev.weir.results.check.DriftCheck;
 import dev.weir.results.run.RunDirectory;
 import dev.weir.results.run.RunWarning;
 import java.io.IOException;
@@ -22,6 +25,7 @@ import java.util.TreeSet;
 final class DumpDiagnostics {
   private final NonFiniteFinder nonFinite = new NonFiniteFinder();
   private final RepeatedDumps repeats = new RepeatedDumps();
+  private final ReplicaChecksums replicas = new ReplicaChecksums();
   private long tensors;
 
   void report(
@@ -85,9 +89,15 @@ final class DumpDiagnostics {
     return nonFinite.result();
   }
 
+  /** The replicas that drift apart among the ranks that {@link #report} covered. */
+  CheckResults replicaDrift(RunDirectory run, RunOptions options) {
+    return DriftCheck.of(run.root(), replicas, options.suppressions());
+  }
+
   private void add(DumpLayout.StepFolder place, IndexEntry entry) {
     tensors += entry.provenance().isState() ? 0 : 1;
     repeats.add(place, entry);
+    replicas.add(place, entry);
     Overview overview = entry.overview();
     nonFinite.add(
         place.step(),

@@ -5,6 +5,7 @@ import dev.weir.dump.format.NonFiniteTensors;
 import dev.weir.intercept.AttachedHooks;
 import dev.weir.intercept.HookDiagnostics;
 import dev.weir.results.FailureMessages;
+import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.RankStack;
 import dev.weir.results.check.TraceCheck;
@@ -80,10 +81,12 @@ final class RunDiagnostics {
       warnOfRanksWithoutEvents();
     }
     NonFiniteTensors nonFiniteDumps = null;
+    CheckResults drifts = CheckResults.ofWarnings(List.of());
     if (options.dump().isEnabled()) {
       var dump = new DumpDiagnostics();
       dump.report(directory, options, !exit.succeeded(), warnings, notes);
       nonFiniteDumps = dump.nonFiniteTensors().orElse(null);
+      drifts = dump.replicaDrift(directory, options);
     }
     NumericsDiagnostics.report(options, traces, warnings, notes);
     HookDiagnostics fromHooks = hooks.diagnose(traces, exit.succeeded());
@@ -92,6 +95,8 @@ final class RunDiagnostics {
     if (exit.succeeded()) {
       warnOfKilledProcesses();
     }
+    traces.addAll(drifts.traces());
+    drifts.warnings().forEach(this::warn);
     traces.sort(
         Comparator.comparing(CheckedTrace::rank, Comparator.nullsFirst(Comparator.naturalOrder())));
     return new RunOutcome(exit, traces, unreadable, warnings, notes, nonFiniteDumps, stacks);

@@ -41,24 +41,26 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
       TensorSet own = expected.select(_ -> true, stepsOf(expected, expected));
       TensorSet theirs = actual.select(_ -> true, stepsOf(actual, own));
       TensorSet noise = readNoise(own, actual);
+      DriftMarker drifts = assess ? DriftMarker.of(own, theirs) : DriftMarker.NONE;
       if (!(assess || options.common()) || !RunMerger.appliesTo(own, theirs)) {
-        return compareByRank(own, theirs, noise, assess, executor);
+        return compareByRank(own, theirs, noise, drifts, assess, executor);
       }
       LogicalRuns logical = merge(own, theirs, options, executor);
       if (!options.common() && !logical.shareTensors()) {
-        return compareByRank(own, theirs, noise, assess, executor);
+        return compareByRank(own, theirs, noise, drifts, assess, executor);
       }
       logical.requireTensors();
       TensorSet logicalNoise =
           noise == null ? null : merge(own, noise, options.merged(), executor).actual();
       Comparison merged =
           logical.complete(
-              new SetComparer(options.merged(), logical, executor, progress)
+              new SetComparer(options.merged(), logical, drifts, executor, progress)
                   .compare(logical.expected(), logical.actual(), logicalNoise, assess),
               options.common());
       return options.common()
           ? merged
-          : withVerdictOf(compareByRank(own, theirs, noise, false, executor), merged, logical);
+          : withVerdictOf(
+              compareByRank(own, theirs, noise, drifts, false, executor), merged, logical);
     } catch (UncheckedIOException failure) {
       throw failure.getCause();
     }
@@ -68,10 +70,11 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
       TensorSet expected,
       TensorSet actual,
       @Nullable TensorSet noise,
+      DriftMarker drifts,
       boolean assess,
       OrderedExecutor executor)
       throws IOException {
-    return new SetComparer(options, null, executor, progress)
+    return new SetComparer(options, null, drifts, executor, progress)
         .compare(
             expected.select(options.names()::accepts, null),
             actual.select(name -> options.names().accepts(options.renamed(name)), null),

@@ -34,6 +34,7 @@ import org.jspecify.annotations.Nullable;
 record SetComparer(
     CompareOptions options,
     @Nullable LogicalRuns logical,
+    DriftMarker drifts,
     OrderedExecutor executor,
     ReadProgress progress) {
   /**
@@ -63,8 +64,8 @@ record SetComparer(
             ? PairedSets.inferred(pairing, results, executor, options.common(), logical != null)
             : PairedSets.byName(pairing, results);
     List<UnreadInput> unread = unreadInput(pairing, paired.counted(), expected);
-    List<Difference> tensors = PairedSets.conclusive(paired.counted());
-    List<Difference> aligned = paired.aligned();
+    List<Difference> tensors = drifts.mark(PairedSets.conclusive(paired.counted()));
+    List<Difference> aligned = drifts.mark(paired.aligned());
     if (tensors.isEmpty()
         || Stream.concat(tensors.stream(), aligned.stream())
             .noneMatch(SetComparer::comparesResults)) {
@@ -79,6 +80,7 @@ record SetComparer(
     if (first != null) {
       notes.addAll(ComparisonRemarks.earlierDivergences(first, unread));
     }
+    notes.addAll(drifts.notes());
     notes.addAll(PairingNotes.of(aligned, options.common()));
     List<SetupDifference> setup =
         assess ? SetupComparer.compare(expected, actual, aligned) : List.of();

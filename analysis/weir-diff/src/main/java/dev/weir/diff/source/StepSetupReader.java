@@ -23,7 +23,6 @@ import java.util.Set;
 
 /** Reads the file in which a Weir run describes the set-up of a step. */
 final class StepSetupReader {
-  private static final String FILE = "setup.json";
   private static final long MAX_BYTES = 256 << 20;
 
   private StepSetupReader() {}
@@ -37,7 +36,7 @@ final class StepSetupReader {
   static void read(
       DumpLayout.StepFolder step, String prefix, boolean finished, TensorCollector into)
       throws IOException {
-    Path file = step.folder().resolve(FILE);
+    Path file = step.folder().resolve(DumpLayout.SETUP);
     if (!Files.isRegularFile(file)) {
       return;
     }

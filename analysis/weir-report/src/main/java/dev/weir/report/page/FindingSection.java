@@ -65,7 +65,7 @@ record FindingSection(
     if (merged.trace().collectives().snapshot()) {
       return;
     }
-    if (merged.evidence().isEmpty()) {
+    if (merged.evidence().isEmpty() && !merged.trace().isDump()) {
       timeline(finding);
     }
     FindingText.ranges(merged).forEach(range -> page.textElement("pre.rule", range));
@@ -104,7 +104,9 @@ record FindingSection(
       return role + " `" + call.name() + "`";
     }
     return call.action()
-        + (call.name() == null ? "" : " by `" + call.name() + "`")
+        + (call.name() == null
+            ? ""
+            : (merged.trace().isDump() ? " of `" : " by `") + call.name() + "`")
         + (call.stream() == null ? "" : " on stream `" + call.stream() + "`");
   }
 

@@ -166,7 +166,9 @@ final class RunSections {
       drawDump(dump);
     }
     List<CheckedTrace> traces =
-        run.checks().traces().stream().filter(each -> !each.hasOnlyCollectives()).toList();
+        run.checks().traces().stream()
+            .filter(each -> !each.hasOnlyCollectives() && !each.isDump())
+            .toList();
     if (traces.stream().allMatch(each -> each.stored() && !each.hasWork())) {
       return;
     }

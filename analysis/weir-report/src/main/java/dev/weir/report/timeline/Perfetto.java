@@ -32,7 +32,7 @@ public record Perfetto(List<CheckedTrace> traces, Consumer<String> warnings) {
     try {
       writer.raw("{\"traceEvents\":[\n");
       for (CheckedTrace trace : traces) {
-        if (trace.collectives().snapshot()) {
+        if (trace.collectives().snapshot() || trace.isDump()) {
           continue;
         }
         writer.start(trace);

@@ -28,6 +28,7 @@ import org.jspecify.annotations.Nullable;
  *     line
  * @param operators what the trace says of its operators' values
  * @param collectives its part in the matching of its run's collectives
+ * @param drifts the evidence of its findings, if it {@link #isDump is a dump}
  */
 public record CheckedTrace(
     String file,
@@ -37,10 +38,20 @@ public record CheckedTrace(
     List<String> rules,
     boolean stoppedEarly,
     OperatorChecks operators,
-    TraceCollectives collectives) {
+    TraceCollectives collectives,
+    Map<Finding, DriftCheck.Evidence> drifts) {
   /** A trace that was checked to its end, with no suppressions. */
   public CheckedTrace(String file, @Nullable Integer rank, Verdict verdict) {
-    this(file, rank, verdict, true, List.of(), false, OperatorChecks.NONE, TraceCollectives.NONE);
+    this(
+        file,
+        rank,
+        verdict,
+        true,
+        List.of(),
+        false,
+        OperatorChecks.NONE,
+        TraceCollectives.NONE,
+        Map.of());
   }
 
   /** The same, with the rank from the trace's header, or else {@code fallbackRank}. */
@@ -100,9 +111,25 @@ public record CheckedTrace(
     return narrowedTo(verdict.findings().stream().filter(explained.negate()).toList(), 0);
   }
 
+  /** Whether it is no trace, and holds what {@link DriftCheck} found in a rank's dump. */
+  public boolean isDump() {
+    return verdict.events() == 0 && !stored && file.endsWith("/dump");
+  }
+
+  /** The step and the ranks of one of its findings, if that is a drift of replicas. */
+  public Optional<DriftCheck.Evidence> drift(Finding finding) {
+    return Optional.ofNullable(drifts.get(finding));
+  }
+
+  CheckedTrace withDrifts(Map<Finding, DriftCheck.Evidence> found) {
+    return new CheckedTrace(
+        file, rank, verdict, stored, rules, stoppedEarly, operators, collectives, found);
+  }
+
   /** A copy with what its trace says of its operators' values. */
   public CheckedTrace withOperators(OperatorChecks checks) {
-    return new CheckedTrace(file, rank, verdict, stored, rules, stoppedEarly, checks, collectives);
+    return new CheckedTrace(
+        file, rank, verdict, stored, rules, stoppedEarly, checks, collectives, drifts);
   }
 
   /** The ranks and calls behind one of its findings, if that came from matching collectives. */
@@ -137,7 +164,8 @@ public record CheckedTrace(
             collectives.events(),
             collectives.snapshot(),
             evidence,
-            collectives.suppressed() + suppressed));
+            collectives.suppressed() + suppressed),
+        drifts);
   }
 
   /** A copy with only what its own check found. */
@@ -154,7 +182,8 @@ public record CheckedTrace(
   }
 
   CheckedTrace withCollectives(TraceCollectives part) {
-    return new CheckedTrace(file, rank, verdict, stored, rules, stoppedEarly, operators, part);
+    return new CheckedTrace(
+        file, rank, verdict, stored, rules, stoppedEarly, operators, part, drifts);
   }
 
   private CheckedTrace narrowedTo(List<Finding> findings, long dropped) {
@@ -166,7 +195,8 @@ public record CheckedTrace(
         rules,
         stoppedEarly,
         operators,
-        collectives);
+        collectives,
+        drifts);
   }
 
   @SuppressWarnings("NullAway") // It misses that a header may be null, in a compiled record.
@@ -185,23 +215,32 @@ public record CheckedTrace(
   public CheckedTrace checkedWith(SuppressionSet suppressions) {
     List<String> lines = verdict.suppressed() == 0 ? List.of() : suppressions.lines();
     return new CheckedTrace(
-        file, rank, verdict, stored, lines, stoppedEarly, operators, collectives);
+        file, rank, verdict, stored, lines, stoppedEarly, operators, collectives, drifts);
   }
 
   /** A copy whose file holds less than was checked. */
   public CheckedTrace partlyStored() {
     return new CheckedTrace(
-        file, rank, verdict, false, rules, stoppedEarly, operators, collectives);
+        file, rank, verdict, false, rules, stoppedEarly, operators, collectives, drifts);
   }
 
   /** A copy whose file is elsewhere, perhaps under another rank. */
   public CheckedTrace movedTo(Path newFile, @Nullable Integer newRank) {
     return new CheckedTrace(
-        newFile.toString(), newRank, verdict, stored, rules, stoppedEarly, operators, collectives);
+        newFile.toString(),
+        newRank,
+        verdict,
+        stored,
+        rules,
+        stoppedEarly,
+        operators,
+        collectives,
+        drifts);
   }
 
   CheckedTrace withStoppedEarly(boolean stopped) {
-    return new CheckedTrace(file, rank, verdict, stored, rules, stopped, operators, collectives);
+    return new CheckedTrace(
+        file, rank, verdict, stored, rules, stopped, operators, collectives, drifts);
   }
 
   private static long occurrences(List<Finding> findings) {

@@ -108,6 +108,7 @@ public final class FindingsJson {
     }
     trace.operators().of(finding).ifPresent(evidence -> OperatorJson.addTo(fields, evidence));
     trace.collectiveEvidence(finding).ifPresent(evidence -> CollectiveJson.addTo(fields, evidence));
+    trace.drift(finding).ifPresent(evidence -> evidence.addTo(fields));
     return fields
         .put("count", finding.count())
         .putIfNotNull("fix", finding.fix())
@@ -186,7 +187,18 @@ public final class FindingsJson {
         json.get("suppressions").strings(),
         false,
         operators(json),
-        collectives(json));
+        collectives(json),
+        drifts(json));
+  }
+
+  private static Map<Finding, DriftCheck.Evidence> drifts(Json trace) {
+    var drifts = new HashMap<Finding, DriftCheck.Evidence>();
+    for (Json finding : trace.get("findings").items()) {
+      if (!finding.get("majority_ranks").isNull()) {
+        drifts.put(finding(finding), DriftCheck.Evidence.from(finding));
+      }
+    }
+    return drifts;
   }
 
   private static TraceCollectives collectives(Json trace) {

@@ -44,7 +44,11 @@ public record MergedFinding(
                         pair.fingerprint(), finding, trace, new ArrayList<>(), new ArrayList<>()));
         same.all.add(finding);
         List<Integer> ranks =
-            trace.collectiveEvidence(finding).map(RankRoles::involved).orElse(List.of());
+            trace
+                .collectiveEvidence(finding)
+                .map(RankRoles::involved)
+                .or(() -> trace.drift(finding).map(DriftCheck.Evidence::ranks))
+                .orElse(List.of());
         if (!ranks.isEmpty()) {
           var union = new TreeSet<>(same.ranks);
           union.addAll(ranks);

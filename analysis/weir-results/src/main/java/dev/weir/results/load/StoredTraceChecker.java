@@ -3,6 +3,7 @@ package dev.weir.results.load;
 import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.DriftCheck;
 import dev.weir.results.check.SuppressionSet;
 import dev.weir.results.check.TraceCheck;
 import dev.weir.results.run.RunInfo;
@@ -100,7 +101,13 @@ public final class StoredTraceChecker {
       String warning = file + " is not checked, since its name does not end in .jsonl or .jsonl.gz";
       parts.add(CheckResults.ofWarnings(List.of(warning)));
     }
-    boolean found = !traces.isEmpty();
+    CheckResults drifts = DriftCheck.of(root, suppressions);
+    if (drifts.traces().isEmpty()) {
+      parts.add(drifts);
+    } else {
+      addVerdict(drifts, sourcesNear(root));
+    }
+    boolean found = !drifts.traces().isEmpty() || !traces.isEmpty();
     for (Path folder : TraceFiles.unsearchedFolders(root)) {
       try {
         found |= !visited.contains(folder.toRealPath()) && addDirectory(folder);

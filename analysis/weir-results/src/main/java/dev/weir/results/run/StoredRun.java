@@ -7,6 +7,7 @@ import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.CollectiveSummary;
+import dev.weir.results.check.DriftCheck;
 import dev.weir.results.check.RankStack;
 import dev.weir.results.check.SuppressionSet;
 import dev.weir.results.check.TraceCheck;
@@ -52,7 +53,9 @@ public final class StoredRun {
       throws IOException {
     var run = new StoredRun(root, info, furtherRules);
     var recordedFiles = new HashSet<String>();
-    List<CheckedTrace> recordedTraces = run.readRecorded();
+    List<CheckedTrace> allRecorded = run.readRecorded();
+    List<CheckedTrace> recordedTraces =
+        allRecorded.stream().filter(each -> !each.isDump()).toList();
     var collectives =
         new StoredCollectives(
             recordedTraces, run.summaries, run.rulesOf(recordedTraces), furtherRules);
@@ -73,6 +76,7 @@ public final class StoredRun {
     run.traces.addAll(matched.traces());
     run.warnings.addAll(matched.warnings());
     run.summaries = matched.collectives();
+    run.checkReplicas(allRecorded);
     return run;
   }
 
@@ -171,6 +175,24 @@ public final class StoredRun {
       warnings.add(file + " has lost events; its findings are those that the run recorded");
     }
     return withoutSuppressed(recorded, rules);
+  }
+
+  /** What the run recorded stands, since its dump may have been deleted to save space. */
+  private void checkReplicas(List<CheckedTrace> recorded) throws IOException {
+    SuppressionSet rules = rulesOf(recorded);
+    List<CheckedTrace> dumps = recorded.stream().filter(CheckedTrace::isDump).toList();
+    for (CheckedTrace dump : dumps) {
+      List<Finding> kept =
+          dump.verdict().findings().stream()
+              .filter(each -> !furtherRules.matchesFirstOccurrence(each))
+              .toList();
+      traces.add(dump.withFindings(kept).checkedWith(rules));
+    }
+    if (dumps.isEmpty()) {
+      CheckResults drifts = DriftCheck.of(root, rules);
+      traces.addAll(drifts.traces());
+      warnings.addAll(drifts.warnings());
+    }
   }
 
   private void checkUnrecorded(TraceFiles.StoredTrace stored, StoredCollectives collectives) {

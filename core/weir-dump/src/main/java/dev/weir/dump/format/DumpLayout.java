@@ -28,6 +28,9 @@ public final class DumpLayout {
   /** The file that lists a step's tensors. */
   public static final String INDEX = "index.jsonl";
 
+  /** The file in which the PyTorch hook describes a step's set-up. */
+  public static final String SETUP = "setup.json";
+
   /** The tensor that covers the free space of a pack, until the pack is finished. */
   public static final String UNUSED = "__unused__";
 
