@@ -40,6 +40,7 @@ class Endless(torch.utils.data.IterableDataset):
     def __iter__(self):
         os.mkdir(self.ready)
         multiprocessing.parent_process().join()
+        os._exit(0)
 
 
 def wait_for_a_batch(ready):

@@ -45,6 +45,8 @@ public record ShakeReport(ShakeResult result, SourceLocator sources) {
     }
     if (exit.reason() == ExitStatus.Reason.TIMED_OUT) {
       lines.add("a shaken program is slower; --timeout gives it longer");
+    } else if (exit.reason() == ExitStatus.Reason.DEADLOCKED) {
+      lines.add("`weir check " + stopped.folder() + "` shows who waits for whom");
     }
     return lines;
   }

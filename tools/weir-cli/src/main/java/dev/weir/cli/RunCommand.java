@@ -9,6 +9,8 @@ import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.MergedFinding;
 import dev.weir.results.load.ReportInput;
 import dev.weir.results.load.ResultsLoader;
+import dev.weir.results.run.ExitStatus;
+import dev.weir.results.run.JobMatch;
 import dev.weir.results.run.RunInfo;
 import dev.weir.results.run.RunOutcome;
 import dev.weir.results.run.RunRecorder;
@@ -23,6 +25,7 @@ import java.util.Optional;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 /**
  * {@code weir run}. The program keeps the standard streams, so Weir prints only to standard error.
@@ -49,6 +52,12 @@ final class RunCommand implements Callable<Integer> {
 
   @Mixin final RunFlags flags = new RunFlags();
 
+  @Option(
+      names = "--keep-deadlocked",
+      description =
+          "When the ranks are deadlocked, say so but leave them running, so that a debugger can attach.")
+  boolean keepDeadlocked;
+
   private final Console console;
 
   RunCommand(Console console) {
@@ -58,7 +67,7 @@ final class RunCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     TargetCommand program = flags.program();
-    RunOptions options = flags.options(console);
+    RunOptions options = flags.options(console, keepDeadlocked);
     RunRecorder recorder =
         RunRecorder.open(
             flags.out,
@@ -69,29 +78,39 @@ final class RunCommand implements Callable<Integer> {
             flags.virtualGpus.countOrZero(),
             System.getenv());
     var session = new RunSession(program, recorder.directory(), options, console::printMessage);
-    return Interruptible.run(session::interrupt, () -> runAndReport(session, recorder));
+    return Interruptible.run(session::interrupt, () -> runAndReport(session, recorder, options));
   }
 
-  private int runAndReport(RunSession session, RunRecorder recorder) throws IOException {
+  private int runAndReport(RunSession session, RunRecorder recorder, RunOptions options)
+      throws IOException {
     RunOutcome outcome = session.execute();
-    CheckResults results = outcome.toResults(recorder.messagePrefix());
-    int exitCode = ExitCodes.of(results, flags.findingFlags.strict);
+    ExitStatus exit = outcome.exitStatus();
+    CheckResults own = outcome.toResults(recorder.messagePrefix());
+    boolean willFail = ExitCodes.of(own, flags.findingFlags.strict) != ExitCodes.CLEAN;
     Path root = recorder.directory().root();
 
     List<MergedFinding> findings;
+    JobMatch match;
     try {
-      findings =
-          recorder.store(
-              outcome.exitStatus(), results, exitCode != ExitCodes.CLEAN, session::isInterrupted);
+      findings = recorder.store(exit, own, willFail, session::isInterrupted);
+      match = recorder.matchCollectives(exit, options.suppressions(), session::isInterrupted);
     } catch (IOException failure) {
-      print(outcome, results, MergedFinding.of(results.traces()), recorder);
+      print(outcome, own, MergedFinding.of(own.traces()), recorder);
       throw new IOException(
           "the findings cannot be stored in " + root + ": " + FailureMessages.describe(failure),
           failure);
     }
+    CheckResults results = match.reportFor(own);
+    if (match instanceof JobMatch.Done) {
+      findings = MergedFinding.of(results.traces());
+    } else if (match instanceof JobMatch.Pending) {
+      console.printMessage(
+          recorder.messagePrefix() + "its collectives are matched by the last rank to end");
+    }
     print(outcome, results, findings, recorder);
 
-    if (writePage(recorder) && !findings.isEmpty()) {
+    int exitCode = ExitCodes.of(results, flags.findingFlags.strict);
+    if (match.writesPage() && writePage(recorder) && !findings.isEmpty()) {
       console.printMessage("the findings are drawn in " + root.resolve(RunLayout.PAGE));
     }
     if (recorder.isFirstRank() || exitCode != ExitCodes.CLEAN) {

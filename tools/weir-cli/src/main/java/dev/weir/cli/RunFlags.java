@@ -142,7 +142,7 @@ final class RunFlags {
     return TargetCommand.of(words);
   }
 
-  RunOptions options(Console console) throws IOException {
+  RunOptions options(Console console, boolean keepsDeadlocked) throws IOException {
     if (device != null) {
       requireDevice(device);
     }
@@ -150,6 +150,7 @@ final class RunFlags {
     return new RunOptions(
         findingFlags.suppressions(),
         timeout,
+        keepsDeadlocked,
         traceLimit,
         hooks,
         dump.settings(),

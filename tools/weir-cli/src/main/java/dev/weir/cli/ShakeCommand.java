@@ -117,7 +117,7 @@ final class ShakeCommand implements Callable<Integer> {
           "on virtual GPUs, a shake needs PyTorch's trace to know when a tensor can be dumped; leave out --no-torch-trace, or the dump options");
     }
     TargetCommand program = flags.program();
-    RunOptions options = flags.options(console);
+    RunOptions options = flags.options(console, false);
     RunInfo info =
         RunInfo.starting(
             program.words(),

@@ -4,6 +4,7 @@ import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.finding.SourcePair;
 import dev.weir.sanitizer.numerics.NonFiniteWording;
 import dev.weir.trace.Severity;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
@@ -16,11 +17,14 @@ import java.util.function.Consumer;
  * offer a finding, and the thread that watches the run prints them.
  */
 final class LiveNotices {
+  private record AnnouncedHang(String what, SourcePair lines) {}
+
   private static final int MAX_ERRORS = 10;
 
   private final Consumer<String> printer;
   private final BlockingQueue<String> pending = new LinkedBlockingQueue<>(MAX_ERRORS);
   private final Set<SourcePair> seen = ConcurrentHashMap.newKeySet();
+  private final Set<AnnouncedHang> hangs = new HashSet<>();
   private int printed;
 
   LiveNotices(Consumer<String> printer) {
@@ -33,14 +37,17 @@ final class LiveNotices {
         && !NonFiniteWording.isReceived(finding)
         && seen.size() < MAX_ERRORS
         && seen.add(SourcePair.of(finding))) {
-      List<String> site = finding.call().site();
       var _ =
           pending.offer(
-              "found %s%s: %s (details when the program ends)"
-                  .formatted(
-                      finding.kind(),
-                      site.isEmpty() ? "" : " at " + site.getFirst(),
-                      finding.message()));
+              "found %s%s (details when the program ends)"
+                  .formatted(finding.kind(), placeAndMessage(finding)));
+    }
+  }
+
+  /** Prints at once that ranks are stuck, unless the same has been said of the same lines. */
+  void printHang(String what, Finding cause, String advice) {
+    if (hangs.size() < MAX_ERRORS && hangs.add(new AnnouncedHang(what, SourcePair.of(cause)))) {
+      printer.accept("%s%s (%s)".formatted(what, placeAndMessage(cause), advice));
     }
   }
 
@@ -53,5 +60,10 @@ final class LiveNotices {
   /** Prints any other message at once. */
   void print(String message) {
     printer.accept(message);
+  }
+
+  private static String placeAndMessage(Finding finding) {
+    List<String> site = finding.call().site();
+    return (site.isEmpty() ? "" : " at " + site.getFirst()) + ": " + finding.message();
   }
 }

@@ -7,7 +7,6 @@ import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.TraceCheck;
 import dev.weir.results.run.TraceFiles;
 import dev.weir.results.run.TraceStore;
-import dev.weir.sanitizer.Finding;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
@@ -25,6 +24,7 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -49,8 +49,7 @@ final class LiveTraceCheck {
   }
 
   /** What the checks of one run share. */
-  record RunScope(
-      Path run, RunOptions options, AttachedHooks hooks, Consumer<Finding> onFirstOccurrence) {}
+  record RunScope(Path run, RunOptions options, AttachedHooks hooks, LiveMatch match) {}
 
   private static final int HEADER_BYTES = 4096;
 
@@ -96,7 +95,11 @@ final class LiveTraceCheck {
       }
       RecordedProcess process = scope.hooks.accept(head, channel).orElse(null);
       recordedProcess = process;
-      int rank = process == null ? rankIn(head) : process.rankOr(defaultRank);
+      Optional<TraceEvent.Header> header = process == null ? headerIn(head) : Optional.empty();
+      int rank =
+          process == null
+              ? header.map(TraceEvent.Header::rank).orElse(defaultRank)
+              : process.rankOr(defaultRank);
       try {
         file = TraceFiles.create(scope.run, rank, number);
         store = new TraceStore(file, scope.options.traceLimit(), keepsFileOpen);
@@ -107,7 +110,7 @@ final class LiveTraceCheck {
                 + " is not stored: "
                 + FailureMessages.describe(failure);
       }
-      var check = new TraceCheck(name(), scope.options.suppressions(), scope.onFirstOccurrence);
+      TraceCheck check = scope.match.start(name(), header.map(TraceEvent.Header::pid).orElse(null));
       if (process == null) {
         checkTrace(head, input, check);
       } else {
@@ -185,7 +188,7 @@ final class LiveTraceCheck {
   }
 
   private String name() {
-    return file == null ? "process-" + number : file.toString();
+    return file == null ? "rank" + defaultRank + "/process-" + number : file.toString();
   }
 
   private void storeBytes(byte[] bytes, int offset, int length) {
@@ -211,16 +214,15 @@ final class LiveTraceCheck {
     return Arrays.copyOf(head, length);
   }
 
-  private int rankIn(byte[] head) {
+  private static Optional<TraceEvent.Header> headerIn(byte[] head) {
     try {
       return new TraceReader(new ByteArrayInputStream(head), "header").next()
-                  instanceof TraceEvent.Header header
-              && header.rank() != null
-          ? header.rank()
-          : defaultRank;
+              instanceof TraceEvent.Header header
+          ? Optional.of(header)
+          : Optional.empty();
     } catch (TraceException _) {
       // The check itself reports the error, with the file's name.
-      return defaultRank;
+      return Optional.empty();
     }
   }
 

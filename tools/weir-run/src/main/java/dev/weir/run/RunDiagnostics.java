@@ -7,6 +7,7 @@ import dev.weir.intercept.HookDiagnostics;
 import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.CollectiveSummary;
 import dev.weir.results.check.RankStack;
 import dev.weir.results.check.TraceCheck;
 import dev.weir.results.run.ExitStatus;
@@ -17,8 +18,10 @@ import dev.weir.results.run.TraceFiles;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /**
@@ -29,16 +32,18 @@ final class RunDiagnostics {
   private final RunOptions options;
   private final RunDirectory directory;
   private final AttachedHooks hooks;
+  private final LiveMatch match;
   private final List<CheckedTrace> traces = new ArrayList<>();
   private final List<RunWarning> warnings = new ArrayList<>();
   private final List<String> unreadable = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
   private final List<RankStack> stacks = new ArrayList<>();
 
-  RunDiagnostics(RunOptions options, RunDirectory directory, AttachedHooks hooks) {
+  RunDiagnostics(RunOptions options, RunDirectory directory, AttachedHooks hooks, LiveMatch match) {
     this.options = options;
     this.directory = directory;
     this.hooks = hooks;
+    this.match = match;
   }
 
   void warn(String message) {
@@ -72,9 +77,9 @@ final class RunDiagnostics {
     }
     checkTracesWrittenByProgram();
     // This comes before anything that looks at ranks.
-    traces.replaceAll(trace -> hooks.underTrueRank(trace, this::warn));
+    List<CollectiveSummary> collectives = matchAndMoveToTrueRanks();
 
-    if (unreadable.isEmpty() && traces.stream().noneMatch(CheckedTrace::hasWork)) {
+    if (unreadable.isEmpty() && traces.stream().noneMatch(CheckedTrace::hasStreamWork)) {
       explainEmptyRun(exit);
     }
     if (exit.succeeded()) {
@@ -99,7 +104,22 @@ final class RunDiagnostics {
     drifts.warnings().forEach(this::warn);
     traces.sort(
         Comparator.comparing(CheckedTrace::rank, Comparator.nullsFirst(Comparator.naturalOrder())));
-    return new RunOutcome(exit, traces, unreadable, warnings, notes, nonFiniteDumps, stacks);
+    return new RunOutcome(
+        exit, traces, unreadable, warnings, notes, nonFiniteDumps, collectives, stacks);
+  }
+
+  /** The matcher knows each trace by its first name, so its results follow a trace that moves. */
+  private List<CollectiveSummary> matchAndMoveToTrueRanks() {
+    CheckResults matched = match.finish(traces);
+    var newFiles = new HashMap<String, String>();
+    traces.clear();
+    for (CheckedTrace trace : matched.traces()) {
+      traces.add(hooks.underTrueRank(trace, this::warn));
+      newFiles.put(trace.file(), traces.getLast().file());
+    }
+    UnaryOperator<String> rename = file -> newFiles.getOrDefault(file, file);
+    traces.replaceAll(trace -> trace.withOtherFiles(rename));
+    return matched.collectives().stream().map(each -> each.withFiles(rename)).toList();
   }
 
   /** A process that cannot reach the socket writes its trace into its rank's folder instead. */
@@ -110,7 +130,7 @@ final class RunDiagnostics {
         if (!TraceFiles.wasReceivedLive(stored.file())
             && rank != null
             && directory.ownsRank(rank)) {
-          TraceCheck check = TraceCheck.of(stored.file(), options.suppressions());
+          TraceCheck check = match.check(stored.file());
           if (!check.isEmpty()) {
             traces.add(check.result(rank));
             check.failure().ifPresent(unreadable::add);
@@ -123,6 +143,12 @@ final class RunDiagnostics {
   }
 
   private void explainEmptyRun(ExitStatus exit) {
+    if (traces.stream().anyMatch(CheckedTrace::hasWork)) {
+      if (exit.succeeded()) {
+        notes.add("nothing was checked for races; " + hooks.whyNothingWasSeen(traces));
+      }
+      return;
+    }
     // A run that is made for its numbers needs no device, if a hook was there to see that none was
     // used.
     boolean forNumbers =

@@ -11,7 +11,8 @@ import java.util.function.BooleanSupplier;
 
 /**
  * The main loop of a run. It accepts the program's processes as they connect, and decides when the
- * run is over: when every process has ended, a rank has failed, time is up, or Weir is interrupted.
+ * run is over: when every process has ended, a rank has failed, the ranks are deadlocked, time is
+ * up, or Weir is interrupted.
  */
 final class RunMonitor {
   private static final Duration TICK = Duration.ofMillis(50);
@@ -22,6 +23,12 @@ final class RunMonitor {
   /** How long a process that the program left behind has to start tracing. */
   private static final Duration ORPHAN_GRACE = Duration.ofSeconds(5);
 
+  /**
+   * A rank may abort at a mismatch before another has entered the call. That one gets this long to
+   * enter it, so that the finding has its side too.
+   */
+  private static final Duration ENTRY_GRACE = Duration.ofSeconds(3);
+
   private static final int KILLED_BY_CTRL_C = 130;
   private static final int CTRL_C_TICKS = 10;
 
@@ -29,6 +36,7 @@ final class RunMonitor {
   private final RankSupervisor supervisor;
   private final TraceSocket socket;
   private final TraceConnections connections;
+  private final LiveMatch match;
   private final LiveNotices notices;
   private final RunDiagnostics diagnostics;
   private final BooleanSupplier interrupted;
@@ -39,6 +47,7 @@ final class RunMonitor {
       RankSupervisor supervisor,
       TraceSocket socket,
       TraceConnections connections,
+      LiveMatch match,
       LiveNotices notices,
       RunDiagnostics diagnostics,
       BooleanSupplier interrupted) {
@@ -46,6 +55,7 @@ final class RunMonitor {
     this.supervisor = supervisor;
     this.socket = socket;
     this.connections = connections;
+    this.match = match;
     this.notices = notices;
     this.diagnostics = diagnostics;
     this.interrupted = interrupted;
@@ -91,6 +101,7 @@ final class RunMonitor {
       repairSocket();
       boolean alive = supervisor.isAlive();
       if (options.workers() != null && supervisor.firstFailure().isPresent()) {
+        awaitEntries();
         return reasonAfter(supervisor.firstFailure().get());
       }
       boolean busy = connections.isBusy() || alive;
@@ -99,6 +110,9 @@ final class RunMonitor {
       if (interrupted.getAsBoolean()
           || (overdue && (busy ? !catchingUp : !supervisor.orphans().isEmpty()))) {
         return interruptedOr(ExitStatus.Reason.TIMED_OUT);
+      }
+      if (match.mustStop(elapsed)) {
+        return ExitStatus.Reason.DEADLOCKED;
       }
       List<ProcessHandle> orphans = busy ? List.of() : supervisor.orphans();
       // Accepting comes last, so that a process which connected before it ended is never missed.
@@ -125,6 +139,17 @@ final class RunMonitor {
         socket.awaitActivity(TICK);
       }
     }
+  }
+
+  private void awaitEntries() throws IOException {
+    long start = System.nanoTime();
+    do {
+      // The first pause lets the checks read the failed rank's last events.
+      connections.acceptAll();
+      LockSupport.parkNanos(TICK.toNanos());
+    } while (match.awaitsRunningRank()
+        && !interrupted.getAsBoolean()
+        && System.nanoTime() - start < ENTRY_GRACE.toNanos());
   }
 
   /** Ctrl-C reaches the ranks too, and may kill one before Weir's own handler has run. */

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * How a {@link RunSession} runs its program.
  *
+ * @param keepsDeadlocked whether a job whose ranks are deadlocked is left running
  * @param traceLimit the most bytes that are stored of each process's trace and of each rank's log
  * @param workers null for one process that inherits Weir's own standard streams
  * @param plan the schedule that {@code weir shake} imposes, or null
@@ -23,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 public record RunOptions(
     SuppressionSet suppressions,
     @Nullable Duration timeout,
+    boolean keepsDeadlocked,
     long traceLimit,
     HookSet hooks,
     DumpSettings dump,
@@ -41,6 +43,7 @@ public record RunOptions(
     return new RunOptions(
         suppressions,
         trialTimeout,
+        false,
         traceLimit,
         hooks,
         dump,

@@ -124,13 +124,23 @@ public final class RunSession {
   }
 
   private RunOutcome supervise(RankSupervisor supervisor, TraceSocket socket, AttachedHooks hooks) {
+    var match =
+        new LiveMatch(
+            options.suppressions(), !directory.isShared(), options.keepsDeadlocked(), notices);
     var connections =
         new TraceConnections(
-            socket, new LiveTraceCheck.RunScope(directory.root(), options, hooks, notices::offer));
-    var diagnostics = new RunDiagnostics(options, directory, hooks);
+            socket, new LiveTraceCheck.RunScope(directory.root(), options, hooks, match));
+    var diagnostics = new RunDiagnostics(options, directory, hooks, match);
     var monitor =
         new RunMonitor(
-            options, supervisor, socket, connections, notices, diagnostics, this::isInterrupted);
+            options,
+            supervisor,
+            socket,
+            connections,
+            match,
+            notices,
+            diagnostics,
+            this::isInterrupted);
 
     ExitStatus.Reason reason = monitor.awaitEnd();
     boolean cutShort = reason != ExitStatus.Reason.EXITED;

@@ -26,6 +26,8 @@ public record ExitStatus(Reason reason, int exitCode, @Nullable RankStates ranks
     EXITED,
     /** Weir stopped it at its timeout. */
     TIMED_OUT,
+    /** Weir stopped it, since its ranks were certain to wait for each other forever. */
+    DEADLOCKED,
     /** Weir was interrupted, and stopped it. */
     INTERRUPTED;
 
@@ -92,6 +94,7 @@ public record ExitStatus(Reason reason, int exitCode, @Nullable RankStates ranks
       lines.add(
           switch (reason) {
             case TIMED_OUT -> "the program timed out, and was stopped";
+            case DEADLOCKED -> "the ranks were deadlocked, so the program was stopped";
             case INTERRUPTED -> "interrupted; the program was stopped";
             case EXITED -> "the program failed with " + code;
           });

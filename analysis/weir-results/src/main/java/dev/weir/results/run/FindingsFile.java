@@ -43,7 +43,8 @@ public final class FindingsFile {
     AtomicFile.replace(folder.resolve(RunLayout.FINDINGS), out -> FindingsJson.write(results, out));
   }
 
-  private static CheckResults relocate(CheckResults recorded, Path run) {
+  /** Renames each trace for its place in {@code run}. */
+  static CheckResults relocate(CheckResults recorded, Path run) {
     var traces = new ArrayList<CheckedTrace>();
     var warnings = new ArrayList<>(recorded.warnings());
     var unreadable = new ArrayList<>(recorded.unreadable());

@@ -20,9 +20,14 @@ import java.util.TreeMap;
  *
  * @param endedMillis the time of its end, by the clock of its own machine
  * @param findingKeys the {@link MergedFinding#key} of each of its findings
+ * @param hasCollectives whether its traces have any to match
  */
 record RankFile(
-    ExitStatus.Reason reason, int exitCode, long endedMillis, List<String> findingKeys) {
+    ExitStatus.Reason reason,
+    int exitCode,
+    long endedMillis,
+    List<String> findingKeys,
+    boolean hasCollectives) {
   static Path pathOf(Path run, int rank) {
     return RunLayout.rankFolder(run, rank).resolve(RunLayout.RANK_INFO);
   }
@@ -51,7 +56,8 @@ record RankFile(
             .put("status", reason.toString())
             .put("exit_code", exitCode)
             .put("ended", endedMillis)
-            .put("findings", findingKeys);
+            .put("findings", findingKeys)
+            .putIfNotNull("collectives", hasCollectives ? true : null);
     AtomicFile.replace(pathOf(run, rank), out -> out.write(JsonWriter.line(fields)));
   }
 
@@ -77,6 +83,7 @@ record RankFile(
                             "one of " + Arrays.toString(ExitStatus.Reason.values()))),
             json.get("exit_code").intCount(),
             json.get("ended").count(),
-            json.get("findings").strings()));
+            json.get("findings").strings(),
+            Boolean.TRUE.equals(json.get("collectives").value())));
   }
 }

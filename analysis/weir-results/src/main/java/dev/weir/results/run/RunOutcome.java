@@ -3,6 +3,7 @@ package dev.weir.results.run;
 import dev.weir.dump.format.NonFiniteTensors;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
+import dev.weir.results.check.CollectiveSummary;
 import dev.weir.results.check.RankStack;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param unreadable a message for each trace that could not be checked to its end
  * @param notes what else the user should know
  * @param nonFiniteDumps the dumped tensors that hold a NaN or an infinity
+ * @param collectives what matching the ranks' collectives showed besides its findings
  * @param stacks where the ranks were, if their job failed or was stopped
  */
 public record RunOutcome(
@@ -24,6 +26,7 @@ public record RunOutcome(
     List<RunWarning> warnings,
     List<String> notes,
     @Nullable NonFiniteTensors nonFiniteDumps,
+    List<CollectiveSummary> collectives,
     List<RankStack> stacks) {
   /** The outcome of a run that dumped no NaN or infinity. */
   public RunOutcome(
@@ -32,7 +35,7 @@ public record RunOutcome(
       List<String> unreadable,
       List<RunWarning> warnings,
       List<String> notes) {
-    this(exitStatus, traces, unreadable, warnings, notes, null, List.of());
+    this(exitStatus, traces, unreadable, warnings, notes, null, List.of(), List.of());
   }
 
   /**
@@ -47,7 +50,7 @@ public record RunOutcome(
         unreadable,
         exitStatus.asFailures(),
         nonFiniteDumps,
-        List.of(),
+        collectives,
         stacks);
   }
 }

@@ -4,6 +4,7 @@ import dev.weir.base.rank.JobId;
 import dev.weir.base.rank.LauncherEnvironment;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.MergedFinding;
+import dev.weir.results.check.SuppressionSet;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -112,6 +113,22 @@ public final class RunRecorder {
     return findings.stream()
         .map(each -> each.withRanks(ranksByKey.getOrDefault(each.key(), each.ranks())))
         .toList();
+  }
+
+  /**
+   * Does this Weir's part in matching the collectives of ranks that have Weirs of their own. Call
+   * it after {@link #store}.
+   *
+   * @param cancelled ends a wait for other ranks
+   */
+  public JobMatch matchCollectives(
+      ExitStatus exit, SuppressionSet suppressions, BooleanSupplier cancelled) throws IOException {
+    // A launcher interrupts all its Weirs at once, and they must still wait for each other.
+    boolean interrupted = exit.reason() == ExitStatus.Reason.INTERRUPTED;
+    return shared == null
+        ? new JobMatch.NotNeeded()
+        : shared.matchCollectives(
+            !exit.succeeded(), suppressions, () -> !interrupted && cancelled.getAsBoolean());
   }
 
   /** Whether this process is to print a finding. Of the ranks that have it, only one gets true. */

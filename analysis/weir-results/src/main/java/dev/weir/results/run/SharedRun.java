@@ -7,6 +7,8 @@ import dev.weir.base.rank.JobId;
 import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.MergedFinding;
+import dev.weir.results.check.SuppressionSet;
+import dev.weir.results.run.SharedMatch.Round;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,7 +19,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -30,18 +32,31 @@ import org.jspecify.annotations.Nullable;
  * a change is a rename.
  */
 final class SharedRun {
+  @FunctionalInterface
+  private interface Condition {
+    boolean holds() throws IOException;
+  }
+
   /** Bounds the work for a {@code run.json} that states an absurd number of ranks. */
   private static final int MAX_RANKS_LISTED = 1 << 20;
 
   private static final long POLL_NANOS = 50_000_000;
 
+  /** How long the ranks have to end, or to enter a call, after one of them has failed. */
+  private static final Duration FAILURE_GRACE = Duration.ofSeconds(3);
+
+  /** How long a failed rank waits for another to match, since its exit would end that one too. */
+  private static final Duration WAIT_FOR_MATCH = Duration.ofSeconds(30);
+
   private final Path root;
+  private final SharedMatch match;
   private final RunDirectory directory;
   private final int rankCount;
   private final int rank;
 
   private SharedRun(Path root, RunInfo info, int rank) {
     this.root = root;
+    match = new SharedMatch(root);
     directory = new RunDirectory(root, info, rank);
     rankCount = info.ranks();
     this.rank = rank;
@@ -110,28 +125,45 @@ final class SharedRun {
     FindingsFile.write(RunLayout.rankFolder(root, rank), results);
     List<String> keys =
         MergedFinding.of(results.traces()).stream().map(MergedFinding::key).toList();
-    new RankFile(exit.reason(), exit.exitCode(), System.currentTimeMillis(), keys)
+    boolean hasCollectives =
+        results.traces().stream().anyMatch(each -> each.collectives().events() > 0);
+    new RankFile(exit.reason(), exit.exitCode(), System.currentTimeMillis(), keys, hasCollectives)
         .write(root, rank);
     FileRendezvous.markEnded(root, rank);
-    // Whoever renames last looks again afterwards, so the final merge has every rank that ended.
-    Set<Integer> merged = Set.of();
-    for (var ended = RankFile.readEnded(root);
-        !ended.keySet().equals(merged);
-        ended = RankFile.readEnded(root)) {
-      merge(ended);
-      merged = ended.keySet();
+    mergeUntilCurrent();
+  }
+
+  /**
+   * Does this rank's part in matching the job's collectives, after {@link #finish}. The last rank
+   * to end matches them. So does the first to fail, unless all the others end soon after it.
+   */
+  JobMatch matchCollectives(boolean failed, SuppressionSet suppressions, BooleanSupplier cancelled)
+      throws IOException {
+    SortedMap<Integer, RankFile> ended = RankFile.readEnded(root);
+    if (ended.values().stream().noneMatch(RankFile::hasCollectives)) {
+      return new JobMatch.NotNeeded();
     }
+    boolean allEnded = haveAllEnded(ended);
+    if (!allEnded && failed && match.claim(Round.FAILURE)) {
+      allEnded = await(() -> haveAllEnded(RankFile.readEnded(root)), FAILURE_GRACE, cancelled);
+      if (!allEnded) {
+        return matchAndMerge(Round.FAILURE, suppressions);
+      }
+    }
+    if (allEnded && match.claim(Round.END)) {
+      return matchAndMerge(Round.END, suppressions);
+    }
+    Round awaited = allEnded ? Round.END : Round.FAILURE;
+    Condition isStored = () -> match.latest().filter(it -> it.compareTo(awaited) >= 0).isPresent();
+    return failed && await(isStored, WAIT_FOR_MATCH, cancelled)
+        ? new JobMatch.Done(merged(RankFile.readEnded(root), match.latest()), false)
+        : new JobMatch.Pending();
   }
 
   /** Waits for the other ranks to end, and returns the ranks that have each finding, by its key. */
   Map<String, List<Integer>> awaitOthers(Duration timeout, BooleanSupplier cancelled)
       throws IOException {
-    long start = System.nanoTime();
-    while (!haveAllEnded(RankFile.readEnded(root))
-        && !cancelled.getAsBoolean()
-        && System.nanoTime() - start < timeout.toNanos()) {
-      LockSupport.parkNanos(POLL_NANOS);
-    }
+    var _ = await(() -> haveAllEnded(RankFile.readEnded(root)), timeout, cancelled);
     var ranksByKey = new HashMap<String, List<Integer>>();
     for (Map.Entry<Integer, RankFile> ended : RankFile.readEnded(root).entrySet()) {
       for (String key : ended.getValue().findingKeys()) {
@@ -163,15 +195,49 @@ final class SharedRun {
     return ended.size() >= (rankCount > 0 ? rankCount : FolderListing.rankFolders(root).size());
   }
 
-  private void merge(SortedMap<Integer, RankFile> ended) throws IOException {
-    ExitStatus exit = firstFailure(ended);
+  private JobMatch matchAndMerge(Round round, SuppressionSet suppressions) throws IOException {
+    match.match(round, suppressions);
+    return new JobMatch.Done(mergeUntilCurrent(), true);
+  }
+
+  /** Whoever renames last looks again afterwards, so the final merge lacks nothing. */
+  private CheckResults mergeUntilCurrent() throws IOException {
+    while (true) {
+      SortedMap<Integer, RankFile> ended = RankFile.readEnded(root);
+      Optional<Round> round = match.latest();
+      CheckResults all = merged(ended, round);
+      FindingsFile.write(root, all);
+      ExitStatus exit = firstFailure(ended);
+      directory.writeInfo(haveAllEnded(ended) || !exit.succeeded() ? exit : null);
+      if (RankFile.readEnded(root).keySet().equals(ended.keySet())
+          && match.latest().equals(round)) {
+        return all;
+      }
+    }
+  }
+
+  private CheckResults merged(SortedMap<Integer, RankFile> ended, Optional<Round> round)
+      throws IOException {
     var parts = new ArrayList<CheckResults>();
     for (int other : ended.keySet()) {
       parts.add(FindingsFile.readVerbatim(RunLayout.rankFolder(root, other)));
     }
-    parts.add(new CheckResults(List.of(), List.of(), List.of(), exit.asFailures()));
-    FindingsFile.write(root, CheckResults.combine(parts));
-    directory.writeInfo(haveAllEnded(ended) || !exit.succeeded() ? exit : null);
+    parts.add(new CheckResults(List.of(), List.of(), List.of(), firstFailure(ended).asFailures()));
+    CheckResults all = CheckResults.combine(parts);
+    return round.isPresent() ? match.addTo(all, round.get()) : all;
+  }
+
+  /** Returns whether the condition came to hold. */
+  private static boolean await(Condition condition, Duration timeout, BooleanSupplier cancelled)
+      throws IOException {
+    long start = System.nanoTime();
+    while (!condition.holds()) {
+      if (cancelled.getAsBoolean() || System.nanoTime() - start >= timeout.toNanos()) {
+        return false;
+      }
+      LockSupport.parkNanos(POLL_NANOS);
+    }
+    return true;
   }
 
   /** The status of the first rank to fail, by the machines' own clocks; or else success. */

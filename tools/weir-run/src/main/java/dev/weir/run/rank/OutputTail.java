@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 
 /** The end of what a rank has written on both its streams. Any thread may use it. */
 final class OutputTail {
@@ -12,11 +13,30 @@ final class OutputTail {
 
   private static final int LINES = 10;
   private static final int LINE_CHARS = 300;
+  private static final int MAX_EXCEPTIONS_SHOWN = 3;
 
   private static final Pattern UNCAUGHT =
       Pattern.compile("Exception in thread .*|(\\[rank[0-9]+]: )?[\\w.]+(Error|Exception): .*");
 
   private byte[] kept = {};
+
+  /**
+   * A line for each of the first few ranks, other than the failed one, that printed an exception.
+   */
+  static List<String> describeExceptions(List<OutputTail> tails, int failedRank) {
+    return IntStream.range(0, tails.size())
+        .filter(rank -> rank != failedRank)
+        .boxed()
+        .flatMap(
+            rank ->
+                tails.get(rank).uncaught().stream()
+                    .map(
+                        line ->
+                            "rank %s had printed an exception, which may be the cause: %s"
+                                .formatted(rank, line)))
+        .limit(MAX_EXCEPTIONS_SHOWN)
+        .toList();
+  }
 
   synchronized void add(byte[] lines) {
     byte[] both = Arrays.copyOf(kept, kept.length + lines.length);

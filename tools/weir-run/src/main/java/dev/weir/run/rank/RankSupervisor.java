@@ -34,8 +34,6 @@ import org.jspecify.annotations.Nullable;
 public final class RankSupervisor implements Closeable {
   private static final List<OutputLog> STREAMS = List.of(OutputLog.values());
 
-  private static final int MAX_EXCEPTIONS_SHOWN = 3;
-
   /** A rank that is failing may cause another to exit first, and needs a moment to say why. */
   private static final long FAILURE_GRACE_MILLIS = 500;
 
@@ -62,6 +60,7 @@ public final class RankSupervisor implements Closeable {
   private final Runnable onChange;
   private List<Integer> stopped = List.of();
   private List<String> stackSummaries = List.of();
+  private @Nullable List<String> exceptionsBeforeStop;
   private final List<CompletableFuture<Void>> exits = new ArrayList<>();
   private @Nullable Consumer<OutputStream> input;
   private @Nullable RankEnvironment rankEnvironment;
@@ -158,6 +157,10 @@ public final class RankSupervisor implements Closeable {
     }
     stopped = List.copyOf(running.keySet());
     stackSummaries = ThreadDumps.summarize(running, tempDirectory.folder());
+    if (firstFailure().isEmpty()) {
+      // Stopping one rank makes its peers raise exceptions, which are the cause of nothing.
+      exceptionsBeforeStop = printedExceptions();
+    }
     stop();
   }
 
@@ -173,16 +176,7 @@ public final class RankSupervisor implements Closeable {
   public ExitStatus.RankStates rankStates() {
     Optional<Integer> failed = firstFailure().map(RankFailure::rank);
     var others = new ArrayList<>(stackSummaries);
-    for (int rank = 0;
-        rank < tails.size() && others.size() < stackSummaries.size() + MAX_EXCEPTIONS_SHOWN;
-        rank++) {
-      Optional<String> uncaught = tails.get(rank).uncaught();
-      if (uncaught.isPresent() && !failed.equals(Optional.of(rank))) {
-        others.add(
-            "rank %s had printed an exception, which may be the cause: %s"
-                .formatted(rank, uncaught.get()));
-      }
-    }
+    others.addAll(exceptionsBeforeStop == null ? printedExceptions() : exceptionsBeforeStop);
     List<String> lastLines = failed.map(rank -> tails.get(rank).lines()).orElse(List.of());
     if (rankEnvironment != null) {
       rankEnvironment.remedyFor(lastLines).ifPresent(others::add);
@@ -233,6 +227,11 @@ public final class RankSupervisor implements Closeable {
         stop();
       }
     }
+  }
+
+  private List<String> printedExceptions() {
+    int failed = firstFailure().map(RankFailure::rank).orElse(-1);
+    return OutputTail.describeExceptions(tails, failed);
   }
 
   private void start(ProcessBuilder builder, Runnable onSuccess) throws IOException {

@@ -27,7 +27,7 @@ record ScheduleRunner(TrialRunner runner, KnownRaces races) {
   /** Another schedule that times out has a result: a race may have made the program hang. */
   private static Trial requireResult(Trial trial) throws SearchStoppedException {
     if (trial.exitStatus().reason() == ExitStatus.Reason.INTERRUPTED
-        || (trial.seed() == 0 && trial.timedOut())) {
+        || (trial.seed() == 0 && trial.hung())) {
       throw new SearchStoppedException(trial);
     }
     return trial;

@@ -32,6 +32,11 @@ public record Trial(ShakenRun run, List<ScheduleLog.Entry> log) {
     return exitStatus().reason() == ExitStatus.Reason.TIMED_OUT;
   }
 
+  /** Whether Weir stopped it because it did not end, or never would have. */
+  boolean hung() {
+    return timedOut() || exitStatus().reason() == ExitStatus.Reason.DEADLOCKED;
+  }
+
   boolean logged(ScheduleLog.Fact fact) {
     return log.stream().anyMatch(entry -> entry.fact() == fact);
   }
