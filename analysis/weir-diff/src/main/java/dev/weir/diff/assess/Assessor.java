@@ -78,6 +78,7 @@ public record Assessor(
     if (jump != null) {
       objections.addFirst(jump);
     }
+    objections.addAll(BatchMismatch.find(modules, settings));
     PassMismatch mismatch = PassMismatch.find(modules, settings);
     if (mismatch != null) {
       objections.removeIf(mismatch::voids);

@@ -25,7 +25,7 @@ final class ErrorPropagation {
   private static final double REDUCTION_ROUNDINGS = 2;
 
   /** The errors of this many partial sums come to about one rounding of their total. */
-  private static final double ADDENDS_PER_ROUNDING = 8;
+  private static final double ADDENDS_PER_ROUNDING = 2;
 
   /** An update's error lies along the activations, so it moves a product more than noise does. */
   private static final double ALIGNED_GAIN = 4;

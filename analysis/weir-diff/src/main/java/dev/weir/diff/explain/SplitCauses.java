@@ -101,15 +101,17 @@ public record SplitCauses(
   }
 
   private @Nullable Cause otherBatchSize() {
-    boolean reshaped =
-        suspect.expected() != null
-            && suspect.actual() != null
-            && suspect.expected().provenance().role() == TensorRole.INPUT
-            && !suspect.expected().numeric().shape().equals(suspect.actual().numeric().shape());
-    return reshaped
+    if (suspect.name().equals(split.inputOfOtherSize())) {
+      return new Cause(
+          "the runs work on batches of other sizes, even with %s joined"
+              .formatted(piecesOf(dividedRun())),
+          false);
+    }
+    return split.hasOtherTokenCounts()
         ? new Cause(
-            "the runs work on batches of other sizes, even with %s joined"
-                .formatted(piecesOf(dividedRun())),
+            "the batch has %d tokens in the expected run and %d in the actual run, even with %s joined"
+                .formatted(
+                    split.expected().tokens(), split.actual().tokens(), piecesOf(dividedRun())),
             false)
         : null;
   }

@@ -1,7 +1,6 @@
 package dev.weir.diff.join;
 
 import dev.weir.diff.join.JoinedRuns.Doubt;
-import dev.weir.diff.message.DiffMessages;
 import dev.weir.diff.parallel.OrderedExecutor;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.TensorRole;
@@ -15,7 +14,6 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * Joins the activations of two runs from their pieces. {@code docs/guides/sharded-training.md}
@@ -68,15 +66,6 @@ public final class Joiner {
       StepSplit split = joiner.split(step);
       if (split != null) {
         splits.add(split);
-        if (split.excess() != 1
-            && (onlyClips(expected, step, expected) && onlyClips(actual, step, expected))) {
-          doubts.add(
-              new Doubt(
-                  "one run's losses add up to %s times the other's in step %d, and clipping the gradients would hide that"
-                      .formatted(
-                          DiffMessages.number(Math.max(split.excess(), 1 / split.excess())), step),
-                  "divide each micro-batch's loss by their number, or compare the runs without clipping"));
-        }
       }
       String omitted = joiner.omittedOutput();
       if (omitted != null && !trained.contains(step)) {
@@ -149,21 +138,6 @@ public final class Joiner {
         && copies.stream().allMatch(TensorEntry::isReadable)
         && (elements(inputs) == others || elements(inputs) == others * other.batchCount())
         && Block.areEqual(copies.stream().map(Block::of).toList());
-  }
-
-  /** Whether a run scales its gradients by their norm, and is not seen to divide them first. */
-  private static boolean onlyClips(DividedRun run, int step, DividedRun expected) {
-    List<String> operators =
-        run.entries().stream()
-            .filter(
-                entry ->
-                    ModelTensors.isAppliedGradient(entry) && stepOf(entry, run, expected) == step)
-            .flatMap(entry -> Stream.ofNullable(entry.provenance().lineage()))
-            .flatMap(lineage -> lineage.operators().stream())
-            .distinct()
-            .toList();
-    return operators.stream().anyMatch(name -> name.endsWith("norm"))
-        && operators.stream().noneMatch(name -> name.endsWith("div"));
   }
 
   private static long elements(List<TensorEntry> entries) {

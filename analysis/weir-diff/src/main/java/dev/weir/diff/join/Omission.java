@@ -11,6 +11,7 @@ enum Omission {
   STATISTICS("the dump has only the statistics of their pieces"),
   SHARDS("their parts on the ranks do not fit together"),
   UNNAMED("the other run has no tensor of the same name to show how their pieces are joined"),
+  EVALUATION("they belong to a forward pass that computes no gradient, in a step that trains"),
   OPERATOR("only the operators of the model's forward pass are joined");
 
   /** A clause that follows "since". */

@@ -41,8 +41,7 @@ final class PieceSorter {
 
   private final StepLayout layout;
 
-  /** The results of operators that are not joined. */
-  private final List<TensorEntry> unsorted = new ArrayList<>();
+  private final List<LogicalTensor> omitted = new ArrayList<>();
 
   private final Map<String, Pieces> tensors = new LinkedHashMap<>();
 
@@ -54,9 +53,10 @@ final class PieceSorter {
         Use use = useOf(entry);
         byStem.computeIfAbsent(use.stem, _ -> new ArrayList<>()).add(use);
       } else {
-        unsorted.add(entry);
+        omit(entry, Omission.OPERATOR);
       }
     }
+    layout.evaluation().forEach(entry -> omit(entry, Omission.EVALUATION));
     var all = new ArrayList<Pieces>();
     byStem.values().forEach(uses -> all.addAll(sort(uses)));
     all.sort(Comparator.comparing(Pieces::first, TensorEntry.ORDER));
@@ -68,9 +68,13 @@ final class PieceSorter {
     return tensors;
   }
 
-  /** The results of operators in backward, in the optimizer, or outside the model. */
-  List<TensorEntry> otherOperators() {
-    return unsorted;
+  /** The tensors that are not pieces of anything. */
+  List<LogicalTensor> omitted() {
+    return omitted;
+  }
+
+  private void omit(TensorEntry entry, Omission why) {
+    omitted.add(LogicalTensor.leftOut(entry.name(), List.of(entry), why.reason));
   }
 
   /** Dividing a batch adds operators to all but the model's own forward code. */

@@ -12,8 +12,9 @@ import java.util.List;
  * How many terms each piece's mean loss has, as far as the step's inputs show.
  *
  * @param unit what is counted, in the plural
+ * @param tokens how many the attention masks keep in all the pieces, or 0 if there are none
  */
-record PieceWeights(List<Long> counts, String unit) {
+record PieceWeights(List<Long> counts, String unit, long tokens) {
   /** The label that PyTorch's losses ignore by default. */
   private static final long IGNORE_INDEX = -100;
 
@@ -22,25 +23,30 @@ record PieceWeights(List<Long> counts, String unit) {
     List<Pieces> integers =
         tensors.stream()
             .filter(each -> each.role() == TensorRole.INPUT || each.role() == TensorRole.STATE)
-            .filter(
-                each ->
-                    each.pieces().size() > 1
-                        && each.parts().stream().allMatch(PieceWeights::hasIntegers))
+            .filter(each -> each.parts().stream().allMatch(PieceWeights::hasIntegers))
             .toList();
+    List<Long> unmasked = List.of();
+    for (Pieces tensor : integers) {
+      if (unmasked.isEmpty()
+          && tensor.isData()
+          && !tensor.spansPasses()
+          && tensor.calls() == 1
+          && tensor.name().endsWith("attention_mask")) {
+        unmasked = countOtherThan(tensor, 0);
+      }
+    }
+    long tokens = unmasked.stream().reduce(0L, Long::sum);
     for (Pieces tensor : integers) {
       if (tensor.role() == TensorRole.STATE || tensor.name().contains("label")) {
         List<Long> counts = countOtherThan(tensor, IGNORE_INDEX);
         if (counts.stream().distinct().count() > 1 && !counts.equals(rows)) {
-          return new PieceWeights(counts, "labels");
+          return new PieceWeights(counts, "labels", tokens);
         }
       }
     }
-    for (Pieces tensor : integers) {
-      if (tensor.isData() && tensor.name().endsWith("attention_mask")) {
-        return new PieceWeights(countOtherThan(tensor, 0), "tokens");
-      }
-    }
-    return new PieceWeights(rows, "rows");
+    return unmasked.isEmpty()
+        ? new PieceWeights(rows, "rows", 0)
+        : new PieceWeights(unmasked, "tokens", tokens);
   }
 
   private static boolean hasIntegers(TensorEntry entry) {

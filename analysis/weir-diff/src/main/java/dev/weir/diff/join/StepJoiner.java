@@ -5,7 +5,6 @@ import dev.weir.diff.join.JoinedPair.Joined;
 import dev.weir.diff.join.JoinedPair.LeftOut;
 import dev.weir.diff.join.LossFactors.Counts;
 import dev.weir.diff.parallel.OrderedExecutor;
-import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorNames;
 import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
@@ -26,6 +25,9 @@ final class StepJoiner {
   private final StepScaler scaler;
   private final boolean divided;
 
+  /** Two losses of one call give it two gradients, and their sum gives it one. */
+  private final boolean equalBackwardPasses;
+
   /** The tensors that both runs have, by name. */
   private final Map<String, JoinedPair> pairs = new HashMap<>();
 
@@ -40,6 +42,7 @@ final class StepJoiner {
             countsOf(expectedLayout, expected), countsOf(actualLayout, actual), lossScaleRatio);
     var whole = new Counts(1, 1);
     divided = !scaler.expected().equals(whole) || !scaler.actual().equals(whole);
+    equalBackwardPasses = expectedLayout.lossesPerPass() == actualLayout.lossesPerPass();
     var finder = new BatchFinder(expected.tensors(), actual.tensors());
     batch = divided ? finder.find() : null;
     inputOfOtherSize = divided ? finder.inputOfOtherSize() : null;
@@ -106,7 +109,8 @@ final class StepJoiner {
             batch == null ? null : batch.expected(),
             factors.expected()),
         splitOf(actual, scaler.actual(), batch == null ? null : batch.actual(), factors.actual()),
-        batch == null ? scaler.expected().equals(scaler.actual()) : batch.dividedAlike());
+        batch == null ? scaler.expected().equals(scaler.actual()) : batch.dividedAlike(),
+        inputOfOtherSize);
   }
 
   /** Whether the rows of a run that is divided came in another order than the other run's. */
@@ -125,7 +129,7 @@ final class StepJoiner {
     Pieces other = Objects.requireNonNull(namesakeOf(own));
     if (own.calls() == Pieces.IRREGULAR
         || own.calls() != other.calls()
-        || (own.isGradient() && !hasEqualBackwardPasses(own))) {
+        || (own.isGradient() && !equalBackwardPasses)) {
       return new LeftOut(Omission.IRREGULAR);
     }
     if (own.name().equals(inputOfOtherSize)) {
@@ -146,18 +150,6 @@ final class StepJoiner {
     List<Block> two = PeerJoin.of(other).getFirst().blocks();
     int axis = BatchFinder.axisOfOtherSize(one, two);
     return new Joined(Block.concatenate(one, axis), Block.concatenate(two, axis), true);
-  }
-
-  /** Two losses of one call give it two gradients, which one sum of them does not. */
-  private boolean hasEqualBackwardPasses(Pieces gradient) {
-    String output = TensorNames.baseOf(gradient.name());
-    for (int pass = 2; ; pass++) {
-      boolean own = expected.tensors().containsKey(TensorNames.gradientOf(output, pass));
-      boolean other = actual.tensors().containsKey(TensorNames.gradientOf(output, pass));
-      if (!own || !other) {
-        return own == other;
-      }
-    }
   }
 
   /** Null also if both runs have the tensor whole, so that it is compared as it is. */
@@ -200,9 +192,7 @@ final class StepJoiner {
                 .withRegions(scaled.regions()));
       }
     }
-    for (TensorEntry result : run.otherOperators()) {
-      tensors.add(LogicalTensor.leftOut(result.name(), List.of(result), Omission.OPERATOR.reason));
-    }
+    tensors.addAll(run.omitted());
     return tensors;
   }
 
@@ -215,6 +205,7 @@ final class StepJoiner {
         counts.passes(),
         weights.counts(),
         weights.unit(),
+        weights.tokens(),
         counts.conventions().getFirst() / factor);
   }
 

@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
@@ -19,6 +20,7 @@ import java.util.stream.Collectors;
  * How one run divides one step: which ranks share their rows, and how many passes each makes.
  *
  * @param entries the step's activations on all ranks, in execution order
+ * @param evaluation those of its forward passes that train nothing, which {@code entries} lacks
  * @param batchIndices for each rank, a number that orders the parts of the batch. It is equal for
  *     ranks that work on the same rows
  * @param passes for each rank, the number of its micro-batches
@@ -26,10 +28,13 @@ import java.util.stream.Collectors;
  */
 record StepLayout(
     List<TensorEntry> entries,
+    List<TensorEntry> evaluation,
     Map<Integer, Integer> batchIndices,
     Map<Integer, Integer> passes,
     boolean declared) {
-  static StepLayout of(List<TensorEntry> entries, RunSetup setup) {
+  static StepLayout of(List<TensorEntry> all, RunSetup setup) {
+    Set<TensorEntry> untrained = EvaluationPasses.of(all);
+    List<TensorEntry> entries = all.stream().filter(each -> !untrained.contains(each)).toList();
     Map<Integer, List<TensorEntry>> byRank =
         entries.stream()
             .collect(Collectors.groupingBy(StepLayout::rankOf, TreeMap::new, Collectors.toList()));
@@ -44,7 +49,8 @@ record StepLayout(
       batchIndices.put(rank.getKey(), batchIndex(rank.getKey(), parallelism));
       passes.put(rank.getKey(), countPasses(own, parallelism, mostLosses));
     }
-    return new StepLayout(entries, batchIndices, passes, declared);
+    return new StepLayout(
+        entries, all.stream().filter(untrained::contains).toList(), batchIndices, passes, declared);
   }
 
   static int rankOf(TensorEntry entry) {
@@ -71,6 +77,10 @@ record StepLayout(
         .orElse(0);
   }
 
+  long lossesPerPass() {
+    return Math.max(1, mostLosses() / mostPasses());
+  }
+
   /** Into how many parts the ranks that have the first input divide it. */
   long batchCount() {
     List<TensorEntry> inputs = firstInputs();
@@ -92,14 +102,14 @@ record StepLayout(
   StepLayout withPassForEachCall() {
     var others = new HashMap<>(passes);
     others.replaceAll((_, _) -> Math.max(1, firstInputs().size()));
-    return new StepLayout(entries, batchIndices, others, declared);
+    return new StepLayout(entries, evaluation, batchIndices, others, declared);
   }
 
   /** The same step, with all ranks working on the same rows. */
   StepLayout withSharedRows() {
     var others = new HashMap<>(batchIndices);
     others.replaceAll((_, _) -> 0);
-    return new StepLayout(entries, others, passes, true);
+    return new StepLayout(entries, evaluation, others, passes, true);
   }
 
   private static int batchIndex(int rank, Parallelism parallelism) {

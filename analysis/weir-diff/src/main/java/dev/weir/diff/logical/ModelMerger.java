@@ -16,6 +16,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -37,6 +38,8 @@ final class ModelMerger {
 
   /** More than rounding changes the size of a gradient by. */
   private static final double SAME_FACTOR = 0.05;
+
+  private static final Pattern RESCALING = Pattern.compile("(_foreach_)?(mul|div)|.*reduce.*|copy");
 
   private final OrderedExecutor executor;
 
@@ -115,7 +118,20 @@ final class ModelMerger {
         theirs.getFirst().factorOver(own.getFirst())
             * lossScale(expected, gradient)
             / lossScale(actual, gradient);
-    return Math.abs(factor - 1) > SAME_FACTOR;
+    return Math.abs(factor - 1) > SAME_FACTOR
+        && (rescales(expected, gradient) || rescales(actual, gradient));
+  }
+
+  /** Clipping alone gives any gradient the same size, and so would hide a wrong factor. */
+  private static boolean rescales(Step step, String gradient) {
+    return step.parts.of(ModelParts.appliedName(gradient)).current().stream()
+        .map(applied -> applied.provenance().lineage())
+        .anyMatch(
+            lineage ->
+                lineage == null
+                    || lineage.operators().stream()
+                        .takeWhile(name -> !name.endsWith("norm"))
+                        .anyMatch(RESCALING.asMatchPredicate()));
   }
 
   private static boolean areApart(List<Fingerprint> values) {

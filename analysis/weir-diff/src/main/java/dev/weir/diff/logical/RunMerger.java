@@ -143,6 +143,10 @@ public record RunMerger(
         reasons.put(new Key(other.step() - shift, other.name()), why);
       }
     }
+    // A dump that is left out under its own name may share it with a tensor that is joined.
+    others.stream()
+        .filter(other -> !other.isLeftOut())
+        .forEach(other -> reasons.remove(new Key(other.step() - shift, other.name())));
     return tensors.stream()
         .map(
             each -> {
