@@ -10,7 +10,8 @@ module dev.weir.base {
   exports dev.weir.base.cache to
       dev.weir.cuda,
       dev.weir.intercept,
-      dev.weir.opencl;
+      dev.weir.opencl,
+      dev.weir.sanitizer;
   exports dev.weir.base.failure to
       dev.weir.ascend,
       dev.weir.cuda,
@@ -52,6 +53,7 @@ module dev.weir.base {
       dev.weir.results,
       dev.weir.run,
       dev.weir.runtime,
+      dev.weir.sanitizer,
       dev.weir.trace;
   exports dev.weir.base.text to
       dev.weir.diff,

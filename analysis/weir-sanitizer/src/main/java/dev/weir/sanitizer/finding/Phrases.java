@@ -25,7 +25,7 @@ public final class Phrases {
    * The innermost frame at which a call's stack differs from another's. This skips a helper
    * function through which both were made.
    */
-  static String whereStacksDiverge(Call call, Call other) {
+  public static String whereStacksDiverge(Call call, Call other) {
     for (int i = 0; i < Math.min(call.site().size(), other.site().size()); i++) {
       if (!call.site().get(i).equals(other.site().get(i))) {
         return brief(call.site().get(i));

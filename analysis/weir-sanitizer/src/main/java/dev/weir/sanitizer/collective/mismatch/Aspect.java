@@ -1,0 +1,78 @@
+package dev.weir.sanitizer.collective.mismatch;
+
+import dev.weir.sanitizer.collective.rank.LoggedCall;
+import dev.weir.sanitizer.collective.rank.Participant;
+import dev.weir.sanitizer.collective.rank.Signature;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A way in which calls must agree. */
+enum Aspect {
+  OPERATION("operation"),
+  REDUCTION("reduction"),
+  ROOT("root"),
+  ELEMENT_TYPE("element type"),
+  SIZE("size");
+
+  private static final List<Aspect> ALL = List.of(values());
+
+  private final String noun;
+
+  Aspect(String noun) {
+    this.noun = noun;
+  }
+
+  String noun() {
+    return noun;
+  }
+
+  /** A call's value, or null if it is unknown or does not apply. */
+  @Nullable Object of(LoggedCall call) {
+    Signature signature = call.signature();
+    return switch (this) {
+      case OPERATION -> signature.kind();
+      case REDUCTION -> signature.reduce();
+      case ROOT -> signature.isRooted() && call.peer() != LoggedCall.NO_PEER ? call.peer() : null;
+      case ELEMENT_TYPE -> signature.dtype();
+      case SIZE -> signature.sizes();
+    };
+  }
+
+  /** Whether two of the calls have known values that differ. */
+  boolean differsAmong(List<Participant> calls) {
+    Object first = null;
+    for (Participant each : calls) {
+      Object value = of(each.call());
+      if (first == null) {
+        first = value;
+      } else if (value != null && !value.equals(first)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The aspects in which calls differ. Different operations have nothing else to compare. */
+  static List<Aspect> differingAmong(List<Participant> calls) {
+    return OPERATION.differsAmong(calls)
+        ? List.of(OPERATION)
+        : ALL.stream().filter(aspect -> aspect.differsAmong(calls)).toList();
+  }
+
+  /** Whether two collectives would agree. */
+  static boolean agree(LoggedCall one, LoggedCall other) {
+    for (Aspect aspect : ALL) {
+      Object value = aspect.of(one);
+      Object otherValue = aspect.of(other);
+      if (value != null && otherValue != null && !value.equals(otherValue)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** Whether two collectives agree, and come from the same known call stack. */
+  static boolean isSameCall(LoggedCall one, LoggedCall other) {
+    return !one.site().isEmpty() && one.site().equals(other.site()) && agree(one, other);
+  }
+}

@@ -1,0 +1,132 @@
+package dev.weir.sanitizer.collective.mismatch;
+
+import dev.weir.sanitizer.collective.rank.LoggedCall;
+import dev.weir.sanitizer.collective.rank.Participant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How the calls of one collective differ, and which of them are wrong.
+ *
+ * @param factions the calls that agree with each other, the largest faction first
+ * @param expected the faction that makes the right call, if anything shows which that is
+ * @param ahead the faction that lacks a call which the other makes, if that is the cause
+ */
+record Diagnosis(
+    List<Aspect> aspects,
+    List<List<Participant>> factions,
+    @Nullable List<Participant> expected,
+    @Nullable List<Participant> ahead,
+    Mismatch.Effect effect) {
+
+  static Diagnosis of(List<Participant> calls, List<Aspect> aspects, CallHistory history) {
+    List<List<Participant>> factions = factions(calls, aspects);
+    List<Participant> first = factions.get(0);
+    List<Participant> second = factions.get(1);
+    Shift shift = Shift.between(first.getFirst(), second.getFirst());
+    List<Participant> ahead = factions.size() == 2 ? ahead(first, second, shift, history) : null;
+    List<Participant> expected =
+        first.size() > second.size() ? first : usual(factions, ahead, history);
+    boolean isOutOfStep =
+        ahead != null
+            || shift.laterOperationsDiffer()
+            || (aspects.contains(Aspect.OPERATION) && !shift.laterCallsAgree());
+    Mismatch.Effect effect =
+        isOutOfStep
+            ? Mismatch.Effect.OUT_OF_STEP
+            : aspects.equals(List.of(Aspect.REDUCTION))
+                ? Mismatch.Effect.COMPLETES
+                : Mismatch.Effect.MAY_HANG;
+    return new Diagnosis(aspects, factions, expected, ahead, effect);
+  }
+
+  /** A call whose value is unknown is counted with the most common value, so it is never odd. */
+  private static List<List<Participant>> factions(List<Participant> calls, List<Aspect> aspects) {
+    List<Object> commonest = aspects.stream().map(aspect -> commonest(calls, aspect)).toList();
+    var factions = new LinkedHashMap<List<Object>, List<Participant>>();
+    for (Participant each : calls) {
+      var values = new ArrayList<>();
+      for (int at = 0; at < aspects.size(); at++) {
+        values.add(Objects.requireNonNullElse(aspects.get(at).of(each.call()), commonest.get(at)));
+      }
+      factions.computeIfAbsent(values, _ -> new ArrayList<>()).add(each);
+    }
+    return factions.values().stream()
+        .sorted(Comparator.comparingInt(faction -> -faction.size()))
+        .toList();
+  }
+
+  private static Object commonest(List<Participant> calls, Aspect aspect) {
+    var counts = new LinkedHashMap<Object, Integer>();
+    for (Participant each : calls) {
+      Object value = aspect.of(each.call());
+      if (value != null) {
+        counts.merge(value, 1, Integer::sum);
+      }
+    }
+    return Collections.max(counts.entrySet(), Map.Entry.comparingByValue()).getKey();
+  }
+
+  /**
+   * In a loop, skipping one call looks the same as adding all the others. The history decides where
+   * it can, and otherwise the shorter explanation does.
+   */
+  private static @Nullable List<Participant> ahead(
+      List<Participant> first, List<Participant> second, Shift shift, CallHistory history) {
+    int bySecond = shift.skippedByOther();
+    int byFirst = shift.reversed().skippedByOther();
+    if ((bySecond == 0) != (byFirst == 0)) {
+      return bySecond > 0 ? second : first;
+    }
+    if (bySecond == 0 && shift.laterCallsAgree()) {
+      return null;
+    }
+    List<LoggedCall> usual = history.expectedCalls();
+    if (comesLater(second, first, usual)) {
+      return second;
+    }
+    if (comesLater(first, second, usual)) {
+      return first;
+    }
+    if (bySecond == 0) {
+      return null;
+    }
+    return byFirst < bySecond ? first : second;
+  }
+
+  /** Whether one faction makes the usual call, and the other makes one that usually follows it. */
+  private static boolean comesLater(
+      List<Participant> later, List<Participant> onTime, List<LoggedCall> usual) {
+    return !usual.isEmpty()
+        && Aspect.isSameCall(usual.getFirst(), onTime.getFirst().call())
+        && usual.stream()
+            .limit(1 + Shift.LOOKAHEAD)
+            .anyMatch(call -> Aspect.isSameCall(call, later.getFirst().call()));
+  }
+
+  /** Breaks a tie, if one faction does what all ranks did before and the others do not. */
+  private static @Nullable List<Participant> usual(
+      List<List<Participant>> factions, @Nullable List<Participant> ahead, CallHistory history) {
+    if (ahead != null) {
+      List<Participant> behind = factions.get(factions.getFirst().equals(ahead) ? 1 : 0);
+      List<LoggedCall> usual = history.expectedCalls();
+      boolean isUsual =
+          !usual.isEmpty() && Aspect.isSameCall(usual.getFirst(), behind.getFirst().call());
+      return isUsual ? behind : null;
+    }
+    List<String> site = factions.getFirst().getFirst().call().site();
+    if (!factions.stream().allMatch(faction -> faction.getFirst().call().site().equals(site))) {
+      return null;
+    }
+    return factions.stream()
+        .filter(faction -> history.isUsualAtItsLine(faction.getFirst().call()))
+        .findFirst()
+        .orElse(null);
+  }
+}

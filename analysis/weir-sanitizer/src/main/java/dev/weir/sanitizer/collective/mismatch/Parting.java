@@ -1,0 +1,35 @@
+package dev.weir.sanitizer.collective.mismatch;
+
+import dev.weir.base.rank.RankFormat;
+import dev.weir.sanitizer.collective.result.Side;
+import java.util.List;
+
+/**
+ * A collective at which ranks were at different lines, and which matched only because their calls
+ * were alike: one side went on to make the call that the other had made there.
+ *
+ * @param behind the ranks that made a call which the others did not
+ * @param ahead the ranks that were already at a later call
+ */
+public record Parting(Side behind, Side ahead) {
+  /** Its sides, for a finding's evidence. */
+  public List<Side> sides() {
+    return List.of(ahead, behind);
+  }
+
+  /** A clause to append to a finding's message. */
+  public String clause() {
+    return "; the ranks parted earlier, at collective %d, where %s at %s was paired with %s at %s"
+        .formatted(
+            behind.call().seq(),
+            RankFormat.format(ahead.ranks()),
+            RankPhrases.where(ahead.call(), behind.call()),
+            RankFormat.format(behind.ranks()),
+            RankPhrases.where(behind.call(), ahead.call()));
+  }
+
+  /** The fix of the finding that it leads to. */
+  public String fix() {
+    return RankPhrases.callOnAllOrNone(behind.call(), ahead.call(), ahead.ranks());
+  }
+}
