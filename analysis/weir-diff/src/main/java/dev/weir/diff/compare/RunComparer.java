@@ -11,8 +11,8 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.function.IntPredicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,10 +46,9 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
         return compareByRank(own, theirs, noise, drifts, assess, executor);
       }
       LogicalRuns logical = merge(own, theirs, options, executor);
-      if (!options.common() && !logical.shareTensors()) {
-        return compareByRank(own, theirs, noise, drifts, assess, executor);
+      if (!logical.shareTensors() && (logical.areIncomplete() || !options.common())) {
+        return logical.withDoubts(compareByRank(own, theirs, noise, drifts, assess, executor));
       }
-      logical.requireTensors();
       TensorSet logicalNoise =
           noise == null ? null : merge(own, noise, options.merged(), executor).actual();
       Comparison merged =
@@ -100,7 +99,7 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
         byRank.first(),
         byRank.unread(),
         byRank.warnings(),
-        List.of(logical.adviceToMerge()),
+        Stream.concat(logical.notes(false).stream(), byRank.notes().stream()).toList(),
         merged.aligned(),
         merged.setup(),
         merged.assessment());

@@ -5,6 +5,7 @@ import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
 import dev.weir.dump.format.Shard;
 import dev.weir.dump.format.TensorRole;
+import dev.weir.tensor.data.Shapes;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -16,13 +17,15 @@ import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** How a run spreads its model over its ranks, and which of those ranks it has dumps of. */
 final class Distribution {
   private final SortedMap<Integer, Set<Integer>> ranksByStep = new TreeMap<>();
   private final SortedSet<Integer> dumpedRanks = new TreeSet<>();
-  private final Map<Integer, Set<String>> parametersByRank = new HashMap<>();
+  private final Map<Integer, Map<String, List<Long>>> parametersByRank = new HashMap<>();
   private final Set<String> layouts = new HashSet<>();
+  private final Set<Integer> stepsWithUnread = new HashSet<>();
   private final int size;
 
   /** One more than the highest rank that holds a part of any tensor. */
@@ -34,8 +37,10 @@ final class Distribution {
       int rank = rankOf(entry);
       dumpedRanks.add(rank);
       ranksByStep.computeIfAbsent(stepOf(entry), _ -> new HashSet<>()).add(rank);
-      if (entry.provenance().role() == TensorRole.PARAMETER) {
-        parametersByRank.computeIfAbsent(rank, _ -> new HashSet<>()).add(entry.name());
+      if (entry.provenance().role() == TensorRole.PARAMETER && entry.isReadable()) {
+        parametersByRank
+            .computeIfAbsent(rank, _ -> new HashMap<>())
+            .put(entry.name(), entry.numeric().shape());
       }
       Shard shard = entry.shard();
       if (shard != null && ModelTensors.includes(entry)) {
@@ -43,6 +48,10 @@ final class Distribution {
         meshes.putIfAbsent(List.of(shard.rankOf(0), shard.layout().mesh().size()), shard);
       }
     }
+    Stream.concat(run.entries().stream(), run.unread().stream())
+        .filter(
+            each -> each.content() instanceof TensorEntry.Unreadable lost && lost.bytes() == null)
+        .forEach(each -> stepsWithUnread.add(stepOf(each)));
     holders =
         meshes.values().stream()
             .flatMapToInt(each -> IntStream.range(0, each.layout().mesh().size()).map(each::rankOf))
@@ -66,6 +75,13 @@ final class Distribution {
     return size;
   }
 
+  /** The steps of which some rank's dump is missing, was cut short or cannot be read. */
+  Set<Integer> damagedSteps() {
+    var damaged = new HashSet<>(stepsWithUnread);
+    steps().stream().filter(step -> !ranksLacking(step).isEmpty()).forEach(damaged::add);
+    return damaged;
+  }
+
   Set<Integer> steps() {
     return ranksByStep.keySet();
   }
@@ -82,11 +98,23 @@ final class Distribution {
         && dumpedRanks.equals(other.dumpedRanks)
         && dumpedRanks.size() >= holders
         && layouts.equals(other.layouts)
-        && (parametersByRank.equals(other.parametersByRank)
-            || (holdsOneModel() && other.holdsOneModel()));
+        && (size == 1 || parametersByRank.equals(other.parametersByRank) || isPortOf(other));
+  }
+
+  /** Whether each run has one model on all ranks, and they differ at most in their names. */
+  private boolean isPortOf(Distribution other) {
+    Map<String, List<Long>> theirs = other.parametersByRank.getOrDefault(0, Map.of());
+    return holdsOneModel()
+        && other.holdsOneModel()
+        && parametersByRank.getOrDefault(0, Map.of()).entrySet().stream()
+            .allMatch(
+                own -> {
+                  List<Long> shape = theirs.getOrDefault(own.getKey(), own.getValue());
+                  return Shapes.length(shape) == Shapes.length(own.getValue());
+                });
   }
 
   private boolean holdsOneModel() {
-    return parametersByRank.values().stream().distinct().count() <= 1;
+    return parametersByRank.values().stream().map(Map::keySet).distinct().count() <= 1;
   }
 }

@@ -12,6 +12,7 @@ import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -32,7 +33,11 @@ final class LineageMerger {
   private final PartIndex index;
   private final Map<MergedTensor, Union> bridges = new IdentityHashMap<>();
 
-  LineageMerger(PartIndex index) {
+  /** Whether the other run's lineage shows what came before a tensor that a stage received. */
+  private final boolean otherRunIsWhole;
+
+  LineageMerger(PartIndex index, boolean otherRunIsWhole) {
+    this.otherRunIsWhole = otherRunIsWhole;
     this.index = index;
   }
 
@@ -47,8 +52,16 @@ final class LineageMerger {
         union.sources.add(new Input(source.step(), source.name()));
       }
     }
-    for (TensorEntry part : tensor.tensor().parts().reversed()) {
+    for (TensorEntry part : tensor.computedParts().reversed()) {
       union.add(part);
+    }
+    if (tensor.isApplied()) {
+      tensor.tensor().parts().stream()
+          .map(part -> part.provenance().lineage())
+          .filter(Objects::nonNull)
+          .flatMap(lineage -> lineage.operators().stream())
+          .filter(JoinedLineage::isCollective)
+          .forEach(union.operators::add);
     }
     if (tensor.isLeftOut()) {
       if (tensor.anchor().content() instanceof TensorEntry.Numeric values) {
@@ -104,7 +117,7 @@ final class LineageMerger {
         return;
       }
       // A source that was not selected stays, so that the assessment knows of the gap.
-      lineage.sources().stream()
+      PartIndex.inputsOf(part).stream()
           .filter(source -> index.ownerOf(part, source) == null)
           .forEach(sources::add);
       operators.addAll(lineage.operators());
@@ -117,7 +130,8 @@ final class LineageMerger {
       }
       round(lineage.precision());
       external |= lineage.external();
-      partial |= JoinedLineage.hasLastingGap(lineage);
+      boolean received = otherRunIsWhole && lineage.operators().contains(PartIndex.RECEIVE);
+      partial |= !received && JoinedLineage.hasLastingGap(lineage);
     }
 
     /** Takes over from a source that is left out. It is null if the source came later. */

@@ -16,22 +16,8 @@ import java.util.stream.Stream;
 record LogicalNotes(LogicalRun expected, LogicalRun actual) {
   private static final int MAX_EXAMPLES = 3;
 
-  /** Such as {@code 1 rank against 4 ranks in 2 stages}. */
-  String division() {
-    return expected.hasManyRanks() || actual.hasManyRanks()
-        ? divisionOf(expected) + " against " + divisionOf(actual)
-        : "in other numbers of passes";
-  }
-
-  List<String> all(Map<String, String> renamedModules) {
-    var notes = new ArrayList<String>();
-    boolean applied =
-        Stream.of(expected, actual)
-            .flatMap(run -> run.tensors.stream())
-            .anyMatch(MergedTensor::isApplied);
-    notes.add(
-        "the runs divide the work differently (%s), so they were compared as one device would have done it%s"
-            .formatted(division(), applied ? ", with each gradient as the optimizer saw it" : ""));
+  List<String> all(Map<String, String> renamedModules, boolean common) {
+    var notes = new ArrayList<>(List.of(common ? method() : advice()));
     if (!renamedModules.isEmpty()) {
       notes.add(
           "paired modules that have other names, by their weights and their order: "
@@ -43,6 +29,27 @@ record LogicalNotes(LogicalRun expected, LogicalRun actual) {
     leftOutByReason()
         .forEach((why, names) -> notes.add("left out " + examples(names) + ", since " + why));
     return notes;
+  }
+
+  private String method() {
+    boolean applied =
+        Stream.of(expected, actual)
+            .flatMap(run -> run.tensors.stream())
+            .anyMatch(MergedTensor::isApplied);
+    return "%s, so each tensor was put together as one device would have it%s"
+        .formatted(division(), applied ? ", and each gradient taken as the optimizer saw it" : "");
+  }
+
+  private String advice() {
+    return division()
+        + ", so compare them with --common; without it, only the assessment puts their tensors together";
+  }
+
+  private String division() {
+    return expected.hasManyRanks() || actual.hasManyRanks()
+        ? "the runs divide the work differently (%s against %s)"
+            .formatted(divisionOf(expected), divisionOf(actual))
+        : "the runs divide a step into other numbers of passes";
   }
 
   /** State is not listed, since it never counts. The passes and steps of a tensor are one. */

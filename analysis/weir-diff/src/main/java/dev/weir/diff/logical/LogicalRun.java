@@ -32,6 +32,7 @@ final class LogicalRun {
       String title,
       TensorSet dumped,
       StagedRun staged,
+      StagedRun other,
       List<MergedTensor> unordered,
       Map<RunSetup.Key, StepSetup> setups) {
     this.title = title;
@@ -41,7 +42,7 @@ final class LogicalRun {
     tensors = ExecutionOrder.of(unordered, staged, index);
 
     var builder = new TensorSet.Builder(dumped.path());
-    var lineage = new LineageMerger(index);
+    var lineage = new LineageMerger(index, staged.isPipeline() && !other.isPipeline());
     for (MergedTensor tensor : tensors) {
       byName.put(new Key(tensor.step(), tensor.name()), tensor);
       Provenance provenance = lineage.merge(tensor);

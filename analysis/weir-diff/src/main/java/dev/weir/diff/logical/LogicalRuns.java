@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Two logical runs, which are compared like any two runs of one device. */
@@ -61,22 +62,37 @@ public final class LogicalRuns {
             });
   }
 
-  /** Throws if a missing rank or shard has left nothing to compare. */
-  public void requireTensors() throws IOException {
-    List<Doubt> doubts = coverage.ofRuns();
-    if (!doubts.isEmpty() && !shareTensors()) {
-      throw new IOException(
-          "nothing was compared, since "
-              + doubts.getFirst().summary()
-              + "; "
-              + doubts.getFirst().advice());
-    }
+  /** Whether a rank or a shard is missing. */
+  public boolean areIncomplete() {
+    return !coverage.ofRuns().isEmpty();
   }
 
-  /** The note for a comparison whose verdict goes rank by rank and pass by pass. */
-  public String adviceToMerge() {
-    return "the runs divide the work differently (%s): the assessment joins their tensors, but the verdict goes by rank and name; add --common to join them for the verdict too"
-        .formatted(new LogicalNotes(expected, actual).division());
+  /**
+   * Says in a comparison of the runs' own tensors why their logical runs had nothing to compare.
+   */
+  public Comparison withDoubts(Comparison byRank) {
+    List<Doubt> doubts = coverage.ofRuns();
+    Assessment old = byRank.assessment();
+    return new Comparison(
+        byRank.tensors(),
+        byRank.first(),
+        withUnread(byRank, doubts),
+        byRank.warnings(),
+        byRank.notes(),
+        byRank.aligned(),
+        byRank.setup(),
+        old == null || doubts.isEmpty() ? old : unsure(old, null, doubts.getFirst()));
+  }
+
+  /**
+   * The notes on how the runs were merged, and on what was left out.
+   *
+   * @param common whether the verdict uses the logical runs, and not only the assessment
+   */
+  public List<String> notes(boolean common) {
+    var notes = new ArrayList<>(new LogicalNotes(expected, actual).all(renamedModules, common));
+    notes.addAll(joined.notes());
+    return notes;
   }
 
   /**
@@ -91,17 +107,14 @@ public final class LogicalRuns {
       coverage.ofPairs(comparison.aligned(), common).ifPresent(doubts::add);
       doubts.addAll(joined.doubts());
     }
-    var unread = new ArrayList<>(comparison.unread());
-    doubts.forEach(doubt -> unread.add(toUnread(doubt)));
-    var notes = new ArrayList<>(new LogicalNotes(expected, actual).all(renamedModules));
-    notes.addAll(joined.notes());
+    var notes = new ArrayList<>(notes(common));
     notes.addAll(comparison.notes());
     return new RankLabels(expected, actual, joined.splits())
         .addTo(
             new Comparison(
                 comparison.tensors(),
                 comparison.first(),
-                unread,
+                withUnread(comparison, doubts),
                 comparison.warnings(),
                 notes,
                 comparison.aligned(),
@@ -109,15 +122,33 @@ public final class LogicalRuns {
                 doubted(comparison.assessment(), doubts)));
   }
 
+  /**
+   * A fault in what was compared stands. But parameters that differ from the start may only have
+   * been paired wrongly, as experts are that each rank numbers from 0.
+   */
   private static @Nullable Assessment doubted(@Nullable Assessment assessment, List<Doubt> doubts) {
-    return assessment == null || assessment.suspect() != null || doubts.isEmpty()
+    if (assessment == null || doubts.isEmpty()) {
+      return assessment;
+    }
+    Assessment.Suspect suspect = assessment.suspect();
+    return suspect != null && suspect.phase() != Assessment.Phase.PARAMETERS
         ? assessment
-        : new Assessment(
-            Assessment.Conclusion.UNSURE,
-            doubts.getFirst().summary(),
-            null,
-            doubts.getFirst().advice(),
-            assessment.errors());
+        : unsure(assessment, suspect, doubts.getFirst());
+  }
+
+  private static Assessment unsure(
+      Assessment assessment, Assessment.@Nullable Suspect suspect, Doubt doubt) {
+    return new Assessment(
+        Assessment.Conclusion.UNSURE,
+        doubt.summary(),
+        suspect,
+        doubt.advice(),
+        assessment.errors());
+  }
+
+  private List<UnreadInput> withUnread(Comparison comparison, List<Doubt> doubts) {
+    return Stream.concat(comparison.unread().stream(), doubts.stream().map(this::toUnread))
+        .toList();
   }
 
   /** Unread input keeps the verdict from being a pass. */

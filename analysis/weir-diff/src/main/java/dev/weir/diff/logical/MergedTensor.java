@@ -33,6 +33,16 @@ record MergedTensor(LogicalTensor tensor, List<Replica> replicas, boolean isAppl
     return tensor.content() == null;
   }
 
+  /**
+   * The parts whose lineage is its own. Clipping makes an applied gradient depend on every other
+   * one, whose errors would then excuse its own.
+   */
+  List<TensorEntry> computedParts() {
+    return isApplied
+        ? tensor.parts().stream().filter(each -> !each.provenance().isState()).toList()
+        : tensor.parts();
+  }
+
   List<Integer> ranks() {
     return tensor.parts().stream().map(Distribution::rankOf).distinct().sorted().toList();
   }

@@ -23,8 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Makes one tensor of each parameter, buffer, gradient and update of two runs, from its shards and
- * its replicas. Of replicas that differ it takes the one furthest from the other run, so that a
- * wrong one never hides behind a right one.
+ * its replicas.
  */
 final class ModelMerger {
   /** The tensors of the two runs. */
@@ -149,10 +148,10 @@ final class ModelMerger {
     own = joinHandShards(name, own, theirs);
     theirs = joinHandShards(name, theirs, own);
     Replica first = theirs.replicas.stream().filter(Replica::isComplete).findFirst().orElse(null);
-    Replica chosen = furthest(own.replicas, first);
+    Replica chosen = ReplicaChooser.choose(own.replicas, first);
     return new Result(
-        merged(name, own, chosen, first),
-        merged(name, theirs, furthest(theirs.replicas, chosen), chosen));
+        merged(name, own, chosen),
+        merged(name, theirs, ReplicaChooser.choose(theirs.replicas, chosen)));
   }
 
   private static Candidates candidates(String name, Step step, boolean takesApplied) {
@@ -202,53 +201,15 @@ final class ModelMerger {
         : own;
   }
 
-  /** With nothing to go by, a replica that differs from the first. An incomplete one goes first. */
-  private static @Nullable Replica furthest(List<Replica> replicas, @Nullable Replica reference)
-      throws IOException {
-    Replica incomplete =
-        replicas.stream().filter(each -> !each.isComplete()).findAny().orElse(null);
-    if (replicas.size() < 2 || incomplete != null) {
-      return incomplete != null || replicas.isEmpty() ? incomplete : replicas.getFirst();
-    }
-    var values = new ArrayList<Fingerprint>();
-    for (Replica replica : replicas) {
-      values.add(replica.fingerprint());
-    }
-    if (values.stream().allMatch(values.getFirst()::equals)) {
-      return replicas.getFirst();
-    }
-    Fingerprint target =
-        reference != null && reference.isComplete() ? reference.fingerprint() : values.getFirst();
-    int worst = 0;
-    for (int i = 1; i < values.size(); i++) {
-      if (values.get(i).distanceFrom(target) > values.get(worst).distanceFrom(target)) {
-        worst = i;
-      }
-    }
-    return replicas.get(worst);
-  }
-
-  private static List<MergedTensor> merged(
-      String name, Candidates all, @Nullable Replica chosen, @Nullable Replica counterpart) {
+  private static List<MergedTensor> merged(String name, Candidates all, @Nullable Replica chosen) {
     if (chosen == null) {
       return List.of();
     }
-    LogicalTensor tensor;
-    if (chosen.content() instanceof TensorEntry.Incomplete(_, _, String reason)) {
-      tensor = LogicalTensor.leftOut(name, all.parts, reason);
-    } else if (all.replicas.size() > 1 && counterpart != null && isPieceOf(chosen, counterpart)) {
-      tensor =
-          LogicalTensor.leftOut(
-              name, all.parts, "each rank holds a piece of it, and the dump does not say which");
-    } else {
-      tensor = LogicalTensor.of(name, chosen.content(), all.parts).withRegions(chosen.regions());
-    }
+    LogicalTensor tensor =
+        chosen.content() instanceof TensorEntry.Incomplete(_, _, String reason)
+            ? LogicalTensor.leftOut(name, all.parts, reason)
+            : LogicalTensor.of(name, chosen.content(), all.parts).withRegions(chosen.regions());
     return List.of(new MergedTensor(tensor, all.replicas, all.isApplied));
-  }
-
-  private static boolean isPieceOf(Replica piece, Replica whole) {
-    return piece.parts().getFirst().shard() == null
-        && Replica.cutAxis(piece.content().shape(), whole.content().shape()) >= 0;
   }
 
   private static List<Fingerprint> distinctValues(Parts parts) throws IOException {

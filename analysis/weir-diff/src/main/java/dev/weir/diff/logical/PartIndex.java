@@ -14,6 +14,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds the logical tensor that a rank's dumped tensor is a part of. */
 final class PartIndex {
+  /** The operator by which a stage gets a tensor from its neighbor. */
+  static final String RECEIVE = "recv";
+
   private record Key(int rank, int step, String name) {}
 
   private final Map<Key, MergedTensor> owners = new HashMap<>();
@@ -40,10 +43,8 @@ final class PartIndex {
     Set<MergedTensor> seen = Collections.newSetFromMap(new IdentityHashMap<>());
     seen.add(tensor);
     var sources = new ArrayList<MergedTensor>();
-    for (TensorEntry part : tensor.tensor().parts()) {
-      Lineage lineage = part.provenance().lineage();
-      for (Provenance.Input input :
-          lineage == null ? List.<Provenance.Input>of() : lineage.sources()) {
+    for (TensorEntry part : tensor.computedParts()) {
+      for (Provenance.Input input : inputsOf(part)) {
         MergedTensor source = ownerOf(part, input);
         if (source != null && seen.add(source)) {
           sources.add(source);
@@ -51,6 +52,14 @@ final class PartIndex {
       }
     }
     return sources;
+  }
+
+  /** A part's sources. What a rank has received owes nothing to the buffer's earlier contents. */
+  static List<Provenance.Input> inputsOf(TensorEntry part) {
+    Lineage lineage = part.provenance().lineage();
+    return lineage == null || lineage.operators().equals(List.of(RECEIVE))
+        ? List.of()
+        : lineage.sources();
   }
 
   private static Key keyOf(TensorEntry part) {

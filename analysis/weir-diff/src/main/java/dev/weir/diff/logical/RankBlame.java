@@ -20,19 +20,32 @@ final class RankBlame {
   /** Those ranks, or none if the error is on all ranks alike or cannot be placed. */
   static List<Integer> of(MergedTensor tensor, TensorEntry own, TensorEntry reference)
       throws IOException {
+    List<Integer> byRegion = worst(errorsOfRegions(tensor, own, reference));
+    return byRegion.isEmpty() ? worst(errorsOfReplicas(tensor, own, reference)) : byRegion;
+  }
+
+  private static Map<Integer, Double> errorsOfReplicas(
+      MergedTensor tensor, TensorEntry own, TensorEntry reference) throws IOException {
     var errors = new TreeMap<Integer, Double>();
-    if (tensor.replicas().size() > 1) {
+    List<Replica> replicas =
+        tensor.replicas().isEmpty() ? wholeParts(tensor, own) : tensor.replicas();
+    if (replicas.size() > 1) {
       Fingerprint target = Fingerprint.of(reference.numeric());
-      for (Replica replica : tensor.replicas()) {
+      for (Replica replica : replicas) {
         double error = replica.fingerprint().distanceFrom(target);
         replica.ranks().forEach(rank -> errors.merge(rank, error, Math::max));
       }
     }
-    List<Integer> byReplica = worst(errors);
-    List<Integer> byRegion = worst(errorsOfRegions(tensor, own, reference));
-    return byReplica.isEmpty() || (tensor.replicas().size() > 1 && !byRegion.isEmpty())
-        ? byRegion
-        : byReplica;
+    return errors;
+  }
+
+  /** The copies of an activation that each rank computes in full, as under tensor parallelism. */
+  private static List<Replica> wholeParts(MergedTensor tensor, TensorEntry own) {
+    List<Long> shape = own.numeric().shape();
+    List<TensorEntry> parts = tensor.tensor().parts();
+    return !shape.isEmpty() && parts.stream().allMatch(part -> part.numeric().shape().equals(shape))
+        ? Replica.allOf(parts).stream().filter(Replica::isComplete).toList()
+        : List.of();
   }
 
   private static Map<Integer, Double> errorsOfRegions(

@@ -1,6 +1,8 @@
 package dev.weir.diff.logical;
 
 import dev.weir.base.rank.RankFormat;
+import dev.weir.diff.join.JoinedLineage;
+import dev.weir.diff.join.ModelTensors;
 import dev.weir.diff.set.Parallelism;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.TensorRole;
@@ -43,6 +45,9 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
     }
     if (cause.isEmpty() && !factorIsInLoss) {
       cause = wrongReduction(tensor);
+    }
+    if (cause.isEmpty()) {
+      cause = clippingByStage(tensor);
     }
     if (cause.isEmpty() && !blamed.isEmpty()) {
       cause =
@@ -101,7 +106,7 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
             + switch (own.provenance().role()) {
               case GRADIENT ->
                   blamed.isEmpty()
-                      ? ", so the gradients were not reduced; call the model through its wrapper and outside `no_sync`, or all-reduce them before the optimizer's step"
+                      ? ", so the gradients were not reduced; " + howToReduce(tensor)
                       : "";
               case PARAMETER ->
                   Distribution.stepOf(own) == run.set.firstStep()
@@ -109,6 +114,15 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
                       : "";
               case null, default -> "";
             });
+  }
+
+  private String howToReduce(MergedTensor gradient) {
+    if (gradient.tensor().parts().stream().map(run.staged::stageOf).distinct().count() > 1) {
+      return "the stages share this weight, so all-reduce its gradient before the optimizer's step";
+    }
+    return run.staged.run.setup().of(gradient.anchor()).parallelism().data().isEmpty()
+        ? "all-reduce them before the optimizer's step"
+        : "call the model through its wrapper, and make the step's last pass outside `no_sync`";
   }
 
   private Optional<String> wrongReduction(MergedTensor tensor) throws IOException {
@@ -133,6 +147,27 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
       }
     }
     return Optional.empty();
+  }
+
+  /** {@code clip_grad_norm_} reduces no norm over stages, so each gets a factor of its own. */
+  private Optional<String> clippingByStage(MergedTensor tensor) throws IOException {
+    boolean byOwnNorm =
+        run.staged.isPipeline()
+            && tensor.isApplied()
+            && tensor.tensor().parts().stream()
+                .filter(ModelTensors::isAppliedGradient)
+                .map(part -> part.provenance().lineage())
+                .anyMatch(
+                    lineage ->
+                        lineage != null
+                            && lineage.operators().stream().anyMatch(name -> name.endsWith("norm"))
+                            && !JoinedLineage.hasCollective(lineage.operators()));
+    return byOwnNorm
+            && Fingerprint.of(own.numeric()).factorOver(Fingerprint.of(reference.numeric())) > 1
+        ? Optional.of(
+            "in %s, each stage clips its gradients by their own norm; clip by the norm over all stages"
+                .formatted(run.title))
+        : Optional.empty();
   }
 
   /** The sizes of the groups of ranks that may have reduced a tensor. */

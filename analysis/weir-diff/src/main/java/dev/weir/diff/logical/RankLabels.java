@@ -30,9 +30,9 @@ final class RankLabels {
   private final Map<RunPosition, Integer> blamed = new HashMap<>();
 
   RankLabels(LogicalRun expected, LogicalRun actual, List<StepSplit> splits) {
-    this.splits = splits;
     this.expected = expected;
     this.actual = actual;
+    this.splits = splits;
   }
 
   Comparison addTo(Comparison comparison) throws IOException {
@@ -77,7 +77,7 @@ final class RankLabels {
       LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry reference, RunPosition key)
       throws IOException {
     MergedTensor tensor = run.behind(own);
-    if (tensor == null || tensor.ranks().size() == 1) {
+    if (tensor == null || !run.hasManyRanks()) {
       return List.of();
     }
     List<Integer> ranks = RankBlame.of(tensor, own, reference);

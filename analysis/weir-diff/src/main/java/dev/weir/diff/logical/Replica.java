@@ -1,5 +1,7 @@
 package dev.weir.diff.logical;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.weir.diff.join.LogicalTensor.Region;
 import dev.weir.diff.set.ShardAssembler;
 import dev.weir.diff.set.ShardedTensor;
@@ -14,6 +16,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +41,9 @@ record Replica(Numeric content, List<TensorEntry> parts) {
     }
     for (List<TensorEntry> shards : byMesh.values()) {
       ShardedTensor tensor = ShardedTensor.of(shards);
+      // A rank whose part is empty need not dump it.
+      Set<Integer> dumped =
+          tensor.eachShard().stream().map(each -> each.devices().getFirst()).collect(toSet());
       for (ShardGroup group : tensor.eachReplica()) {
         Numeric whole = group.entry().numeric();
         replicas.add(
@@ -45,7 +51,10 @@ record Replica(Numeric content, List<TensorEntry> parts) {
                 whole,
                 whole instanceof TensorEntry.Incomplete
                     ? shards
-                    : group.devices().stream().map(tensor::shardOf).toList()));
+                    : group.devices().stream()
+                        .filter(dumped::contains)
+                        .map(tensor::shardOf)
+                        .toList()));
       }
     }
     return replicas;

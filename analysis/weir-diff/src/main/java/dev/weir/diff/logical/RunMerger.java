@@ -4,6 +4,7 @@ import dev.weir.diff.join.DividedRun;
 import dev.weir.diff.join.JoinedRuns;
 import dev.weir.diff.join.Joiner;
 import dev.weir.diff.join.LogicalTensor;
+import dev.weir.diff.join.ModelTensors;
 import dev.weir.diff.parallel.OrderedExecutor;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
@@ -13,6 +14,8 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.IntPredicate;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -67,10 +70,16 @@ public record RunMerger(
     DividedRun own = selected(first.run);
     DividedRun theirs = selected(second.run);
     ModelMerger.Result model = new ModelMerger(executor).merge(own, theirs);
-    JoinedRuns joined = Joiner.join(matchable(own), matchable(theirs), executor);
-    List<MergedTensor> ownTensors = allTensors(own, model.expected(), joined.expected());
-    List<MergedTensor> theirTensors = allTensors(theirs, model.actual(), joined.actual());
     int shift = actual.firstStep() - expected.firstStep();
+    Set<Integer> damaged = new Distribution(expected).damagedSteps();
+    new Distribution(actual).damagedSteps().forEach(step -> damaged.add(step - shift));
+    IntPredicate damagedInActual = step -> damaged.contains(step - shift);
+    JoinedRuns joined =
+        Joiner.join(joinable(own, damaged::contains), joinable(theirs, damagedInActual), executor);
+    List<MergedTensor> ownTensors =
+        allTensors(own, model.expected(), joined.expected(), damaged::contains);
+    List<MergedTensor> theirTensors =
+        allTensors(theirs, model.actual(), joined.actual(), damagedInActual);
     var renamedModules = new LinkedHashMap<>(first.renamedModules);
     renamedModules.putAll(second.renamedModules);
     return new LogicalRuns(
@@ -78,12 +87,14 @@ public record RunMerger(
             "the expected run",
             expected,
             first.staged,
+            second.staged,
             withoutCounterparts(ownTensors, theirTensors, shift),
             SetupMerger.merge(own, theirs)),
         new LogicalRun(
             "the actual run",
             actual,
             second.staged,
+            first.staged,
             withoutCounterparts(theirTensors, ownTensors, -shift),
             SetupMerger.merge(theirs, own)),
         joined,
@@ -111,7 +122,7 @@ public record RunMerger(
 
   /** Adds what neither the model nor the joined activations cover, as left out. */
   private static List<MergedTensor> allTensors(
-      DividedRun run, List<MergedTensor> model, List<LogicalTensor> joined) {
+      DividedRun run, List<MergedTensor> model, List<LogicalTensor> joined, IntPredicate damaged) {
     var all = new ArrayList<>(model);
     joined.forEach(each -> all.add(MergedTensor.of(each)));
     var index = new PartIndex(all);
@@ -124,7 +135,7 @@ public record RunMerger(
     }
     rest.forEach(
         (key, parts) -> {
-          String why = StageNames.whyUnmatched(parts.getFirst());
+          String why = whyUnjoinable(parts.getFirst(), damaged);
           all.add(
               MergedTensor.of(
                   LogicalTensor.leftOut(
@@ -156,8 +167,15 @@ public record RunMerger(
         .toList();
   }
 
-  private static DividedRun matchable(DividedRun run) {
-    return filtered(run, each -> StageNames.whyUnmatched(each) == null);
+  private static DividedRun joinable(DividedRun run, IntPredicate damaged) {
+    return filtered(run, each -> whyUnjoinable(each, damaged) == null);
+  }
+
+  /** The rest of a batch that lacks a piece would look like a smaller batch. */
+  private static @Nullable String whyUnjoinable(TensorEntry entry, IntPredicate damaged) {
+    return damaged.test(Distribution.stepOf(entry)) && !ModelTensors.includes(entry)
+        ? "the step's dump is not complete"
+        : StageNames.whyUnmatched(entry);
   }
 
   private static DividedRun readable(TensorSet set) {
