@@ -13,6 +13,9 @@ from typing import TypeVar
 
 Result = TypeVar("Result")
 
+was_interrupted = False
+"""Whether a signal handler has raised, as the one for Ctrl-C does."""
+
 
 def call_through_task_queue(call: Callable[[], Result]) -> Result:
     """Marks a call that may raise an earlier operator's error, which torch_npu raises only once."""
@@ -21,7 +24,12 @@ def call_through_task_queue(call: Callable[[], Result]) -> Result:
 
 def run_signal_handler(handler: Callable[..., object], *arguments: object) -> None:
     """Calls a signal handler from a marker frame, which works for any kind of callable."""
-    handler(*arguments)
+    global was_interrupted
+    try:
+        handler(*arguments)
+    except BaseException:
+        was_interrupted = True
+        raise
 
 
 def is_from_task_queue(error: BaseException) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from multiprocessing.process import BaseProcess
 
+from weir_torch import _program_errors
 from weir_torch._patching import intercept, never_compiled
 
 _has_failed = False
@@ -23,15 +24,18 @@ def reset() -> None:
 
 def of_destruction() -> str:
     """A `finally` block also destroys the group while an exception is on its way out."""
-    return "error" if _is_handling_failure() else "destroyed"
+    return "error" if _is_failing() else "destroyed"
 
 
 def of_exit() -> str:
     uncaught = getattr(sys, "last_value", None) is not None
-    return "error" if _has_failed or uncaught or _is_handling_failure() else "exit"
+    return "error" if _has_failed or uncaught or _is_failing() else "exit"
 
 
-def _is_handling_failure() -> bool:
+def _is_failing() -> bool:
+    """After Ctrl-C even a tidy exit is a failure, and `mp.spawn` makes one."""
+    if _program_errors.was_interrupted:
+        return True
     error = sys.exc_info()[1]
     return error.code not in (0, None) if isinstance(error, SystemExit) else error is not None
 

@@ -149,6 +149,8 @@ def _destroy(recorder: CollectiveRecorder, invocation: Invocation) -> Steps:
     outer = recorder.waits.begin(Wait(last_calls))
     yield
     recorder.waits.end(outer)
+    if not recorder.groups.in_world:
+        recorder.watchdog.stop()  # since Python warns of a fork while other threads run
 
 
 def _abort(recorder: CollectiveRecorder, invocation: Invocation) -> Steps:

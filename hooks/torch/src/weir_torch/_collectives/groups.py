@@ -173,6 +173,7 @@ class GroupRegistry:
 
     def leave(self, communicators: Iterable[Communicator], kind: str) -> None:
         with self._writer.lock:
+            self._writer.resume()
             for each in [each for each in communicators if each.is_open]:
                 each.is_open, each.is_destroyed = False, kind == "destroyed"
                 self.open.remove(each)

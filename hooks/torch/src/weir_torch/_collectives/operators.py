@@ -79,7 +79,8 @@ def _call_functional(recorder: CollectiveRecorder, invocation: Invocation) -> St
     """A functional collective calls a `c10d` operator, and its result stands for the Work."""
     calls = yield from handles.collect_calls(recorder, invocation)
     for tensor in tensors_in(invocation.result) if calls else ():
-        recorder.handles[tensor.untyped_storage()] = calls
+        if torch._C._has_storage(tensor):
+            recorder.handles[tensor.untyped_storage()] = calls
 
 
 def _call_batched(recorder: CollectiveRecorder, invocation: Invocation) -> Steps:

@@ -110,8 +110,7 @@ class CollectiveRecorder:
         after: Sequence[int] = (),
         site: list[str] | None = None,
     ) -> Call:
-        event = {"op": "collective_enter", "group": communicator.id, "kind": operation.kind}
-        fields: TraceEvent = {"name": operation.name, **operation.fields}
+        fields: TraceEvent = {"kind": operation.kind, "name": operation.name, **operation.fields}
         if operation.peer is not None:
             fields["peer"] = communicator.members[operation.peer]
         if operation.tag and not communicator.runs_on_streams:  # NCCL ignores tags
@@ -123,12 +122,13 @@ class CollectiveRecorder:
         with self.writer.lock:
             self.writer.resume()
             number = self.last_number = self.last_number + 1
+            event = {"op": "collective_enter", "call": number, "group": communicator.id}
             seq = communicator.next_seq if is_numbered else 0
             if is_numbered:
                 communicator.next_seq += 1
                 communicator.last_collective = number
-                fields["seq"] = seq
-            self.writer.write(event | {"call": number} | fields)
+                event["seq"] = seq
+            self.writer.write(event | fields)
         blocks_host = communicator.waits_on_host or operation.kind == "barrier"
         lacks_source = operation.kind == "receive" and operation.peer is None
         return Call(number, seq, communicator, blocks_host, lacks_source)

@@ -6,7 +6,6 @@ import _thread
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable
 from types import FrameType
 
@@ -41,24 +40,27 @@ class Watchdog:
         self._writer = writer
         self._waits = waits
         self._on_failure = on_failure
-        self._running = False
+        self._running: _thread.LockType | None = None
+        """Held while the thread is to run. Releasing it ends the thread at once."""
         self._idle_reasons: dict[int, object] = {}
         self._reported: list[TraceEvent] = []
 
     def start(self) -> None:
-        if not self._running:
-            self._running = True
-            _thread.start_new_thread(self._run, ())
+        if self._running is None:
+            self._running = _thread.allocate_lock()
+            self._running.acquire()
+            _thread.start_new_thread(self._run, (self._running,))
 
     def stop(self) -> None:
-        self._running = False
+        running, self._running = self._running, None
+        if running is not None:
+            running.release()
 
-    def _run(self) -> None:
+    def _run(self, running: _thread.LockType) -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         try:
-            while self._running:
+            while not running.acquire(timeout=_SAMPLE_SECONDS):
                 self._sample()
-                _sleep(_SAMPLE_SECONDS)
         except Exception as failure:
             self._writer.resume()
             self._on_failure(failure)
@@ -113,10 +115,6 @@ class Watchdog:
         if len(callers) == 1 and any(each.in_backward for each in waits.values()):
             idle.add(callers[0])
         return idle
-
-
-_sleep = time.sleep
-"""A program's tests may replace `time.sleep`."""
 
 
 def _is_in_engine(top: FrameType) -> bool:

@@ -111,7 +111,7 @@ def coalescing(rank):
 def rejected_call(rank):
     if rank == 1:
         with contextlib.suppress(RuntimeError, ValueError):
-            dist.all_gather([ones(1)], ones(4))
+            dist.all_gather_into_tensor(ones(3), ones(4))
     dist.all_reduce(ones(5))
 
 
