@@ -46,7 +46,7 @@ def train(module, steps=3):
 
 
 def mesh():
-    return init_device_mesh("cpu" if ON_GLOO else "cuda", (2,), mesh_dim_names=("tp",))
+    return init_device_mesh(jobs.device().type, (2,), mesh_dim_names=("tp",))
 
 
 @feature()
@@ -147,7 +147,7 @@ def ddp_comm_hooks(rank):
     train(wrapped)
 
 
-@feature(ON_GLOO and not torch.cuda.is_available())
+@feature(ON_GLOO)
 def ddp_hook_that_chains_collectives(rank):
     wrapped = DistributedDataParallel(plain_model())
     state = powerSGD_hook.PowerSGDState(None, start_powerSGD_iter=2, min_compression_rate=0.1)
@@ -183,7 +183,7 @@ def tensor_parallel(rank):
 @feature(IS_RECENT)
 def pipeline(rank):
     layer = copy.deepcopy(plain_model()[2 * rank])
-    stage = pipelining.PipelineStage(layer, rank, 2, torch.device(jobs.device()))
+    stage = pipelining.PipelineStage(layer, rank, 2, jobs.device())
     schedule = pipelining.Schedule1F1B(stage, 4, loss_fn=nn.functional.mse_loss)
     for _ in range(2):
         schedule.step(ones(8, 4)) if rank == 0 else schedule.step(target=ones(8, 4))

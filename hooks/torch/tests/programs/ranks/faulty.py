@@ -3,10 +3,7 @@
 A comment gives the name of the job, and so marks the lines that its finding must show.
 """
 
-import concurrent.futures
-import queue
 import sys
-import threading
 
 import jobs
 import torch
@@ -53,16 +50,9 @@ def two_groups():
     return groups
 
 
-def start_idle_threads():
-    executor = concurrent.futures.ThreadPoolExecutor()
-    executor.submit(int).result()
-    threading.Thread(target=queue.Queue().get, daemon=True).start()
-    return executor
-
-
 def across_groups(rank):
     first, second = two_groups()
-    x, _executor = ones(2), start_idle_threads()
+    x = ones(2)
     if rank == 0:
         dist.all_reduce(x, group=first)  # across_groups
         dist.all_reduce(x, group=second)
@@ -97,12 +87,6 @@ def ddp_backward(rank):
     else:
         functional.all_reduce(loss.detach(), "sum", other).item()  # ddp_backward
     loss.item()
-
-
-def group_creation(rank):
-    if rank == 0:
-        dist.new_group(backend="gloo")  # group_creation
-    dist.barrier()  # group_creation
 
 
 for name in sys.argv[1:]:

@@ -1,5 +1,6 @@
 """Runs jobs whose ranks are forked from one Python, since importing PyTorch is slow."""
 
+import contextlib
 import datetime
 import multiprocessing
 import os
@@ -9,38 +10,52 @@ import torch
 import torch.distributed as dist
 
 BACKEND = os.environ.get("BACKEND", "gloo")
+ON_CUDA = "WEIR_VIRTUAL_GPUS" in os.environ
 
 
-def run(program, size=2, backend=BACKEND, **options):
-    """Calls `program(rank)` in each rank of a new job, and returns the ranks' exit codes."""
+@contextlib.contextmanager
+def started(program, size=2):
+    """Calls `program(rank, address)` in each rank of a new job, and gives the ranks' processes."""
     with tempfile.TemporaryDirectory() as folder:
-        context = multiprocessing.get_context("fork")
+        fork = multiprocessing.get_context("fork")
         ranks = [
-            context.Process(target=_run_rank, args=(program, rank, size, backend, folder, options))
+            fork.Process(target=_run_rank, args=(program, rank, size, f"file://{folder}/store"))
             for rank in range(size)
         ]
         for each in ranks:
             each.start()
+        yield ranks
         for each in ranks:
             each.join()
+
+
+def run(program, size=2):
+    """Calls `program(rank)` in each rank's default group, and returns the ranks' exit codes."""
+
+    def in_group(rank, address):
+        initialize(address)
+        program(rank)
+
+    with started(in_group, size) as ranks:
+        pass
     return [each.exitcode for each in ranks]
 
 
+def initialize(address, backend=BACKEND, **options):
+    rank, size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+    dist.init_process_group(backend, address, datetime.timedelta(minutes=10), size, rank, **options)
+
+
 def device():
-    return torch.device("cuda", torch.cuda.current_device()) if "nccl" in BACKEND else "cpu"
+    return torch.device("cuda", torch.cuda.current_device()) if ON_CUDA else torch.device("cpu")
 
 
 def ones(*shape, **options):
     return torch.ones(*shape, device=device(), **options)
 
 
-def _run_rank(program, rank, size, backend, folder, options):
+def _run_rank(program, rank, size, address):
     os.environ |= {"RANK": str(rank), "WORLD_SIZE": str(size)}
-    if "nccl" in backend:
+    if ON_CUDA:
         torch.cuda.set_device(rank)
-    if options.pop("eager", False):
-        options["device_id"] = device()
-    timeout = datetime.timedelta(seconds=600)
-    address = f"file://{folder}/store"
-    dist.init_process_group(backend, address, timeout, size, rank, **options)
-    program(rank)
+    program(rank, address)
