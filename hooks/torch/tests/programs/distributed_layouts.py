@@ -11,6 +11,7 @@ import traceback
 from pathlib import Path
 
 import torch
+import torch._dynamo  # the ranks would each import it
 import torch.distributed as dist
 import torch.nn.functional as functional
 from torch import nn
@@ -136,6 +137,12 @@ class Cases:
         self.model.norm = SequenceNorm(self.model.norm, mesh, "unreduced" not in self.options)
         self.train(self.split(mesh, ColwiseParallel(input_layouts=Shard(0))))
 
+    def plain_norm(self):
+        """The plan forgets the norm, which then sees only this rank's rows."""
+        self.model.norm.register_forward_pre_hook(lambda _, x: x[0].chunk(self.ranks)[self.rank])
+        mesh = init_device_mesh("cpu", (self.ranks,))
+        self.train(self.split(mesh, ColwiseParallel(input_layouts=Shard(0))))
+
     def fsdp_tp(self):
         mesh = init_device_mesh("cpu", (2, 2), mesh_dim_names=("dp", "tp"))
         self.split(mesh["tp"])
@@ -205,10 +212,7 @@ def batches():
         yield torch.randn(BATCH, WIDTH + CLASSES, generator=generator).split(WIDTH, 1)
 
 
-def run_rank(out, rank, ranks, cases):
-    os.environ |= {"RANK": str(rank), "WORLD_SIZE": str(ranks)}
-    store = dist.FileStore(str(out / f"store{os.getppid()}"), ranks)
-    dist.init_process_group("gloo", store=store, rank=rank, world_size=ranks)
+def run_cases(out, cases):
     for case in cases:
         name, *options = case.split("+")
         with weir_torch.watch(out / case, dump="1-4", statistics="statistics" in options):
@@ -216,18 +220,22 @@ def run_rank(out, rank, ranks, cases):
         dist.barrier()
 
 
-def main(out, ranks, *cases):
-    Path(out).mkdir(exist_ok=True)
-    for rank in range(int(ranks)):
+def fork_ranks(out, ranks, work):
+    out.mkdir(exist_ok=True)
+    store = out / f"store{os.getpid()}"
+    for rank in range(ranks):
         if not os.fork():
             try:
-                run_rank(Path(out), rank, int(ranks), cases)
+                os.environ |= {"RANK": str(rank), "WORLD_SIZE": str(ranks)}
+                dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=ranks)
+                work(out)
             except BaseException:
                 traceback.print_exc()
                 os._exit(1)
             os._exit(0)
-    sys.exit(max(os.wait()[1] != 0 for _ in range(int(ranks))))
+    if any([os.wait()[1] for _ in range(ranks)]):
+        sys.exit(1)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    fork_ranks(Path(sys.argv[1]), int(sys.argv[2]), lambda out: run_cases(out, sys.argv[3:]))

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import torch
+from torch.nn import Module
 from torch.optim import Optimizer
 
 from weir_torch import _call_stack, _naming, _process
@@ -21,6 +22,8 @@ from weir_torch._numerics.forward_origins import next_node_number
 from weir_torch._numerics.module_calls import ModuleCall
 from weir_torch._numerics.observer import Observer
 from weir_torch._numerics.steps import StepTracker
+
+NamedTensor = tuple[str, torch.Tensor]
 
 
 @dataclass(eq=False)
@@ -60,7 +63,7 @@ class StepRecorder(Observer):
         )
         self._gradients_dumped: set[int] = set()
         self._has_optimized = False
-        self._awaiting_broadcast: list[tuple[str, torch.Tensor]] = []
+        self._awaiting_broadcast: list[tuple[Module, list[NamedTensor]]] = []
 
     @property
     def _names(self) -> _naming.ModuleNames:
@@ -78,7 +81,7 @@ class StepRecorder(Observer):
             return
         forward = self._calls[call] = _DumpedCall(next_node_number())
         if call.caller not in self._calls:
-            self._add_parameters(self._names.parameters_and_buffers(module, path))
+            self._add_parameters(module, self._names.parameters_and_buffers(module, path))
             self.layouts.find_stages(self._names)
         positional = args[0] if len(args) == 1 else args
         input_name = _naming.join(path, "input")
@@ -96,7 +99,8 @@ class StepRecorder(Observer):
     def before_replicated_forward(self, *_: object) -> None:
         """Dumps the parameters that `replicate` has only now made the same on every rank."""
         waiting, self._awaiting_broadcast = self._awaiting_broadcast, []
-        self._add_parameters(waiting)
+        for model, named in waiting:
+            self._add_parameters(model, named)
 
     def after_gather(self, parameter: torch.Tensor, copy: torch.Tensor) -> None:
         """FSDP has put a whole copy of a sharded parameter in the parameter's place."""
@@ -199,18 +203,19 @@ class StepRecorder(Observer):
         if self.writer.has_steps_left() and not _process.is_dataloader_worker():
             self.writer.stop(f"dumping stopped, since Weir's hook failed: {failure!r:.300}")
 
-    def _add_parameters(self, named: Iterable[tuple[str, torch.Tensor]]) -> None:
+    def _add_parameters(self, model: Module, named: Iterable[NamedTensor]) -> None:
         seen, copies = self.parameters_and_buffers, self.gathered.dumped_names
         unseen = [each for each in named if id(each[1]) not in seen and id(each[1]) not in copies]
         if not unseen:
             return
         self.layouts.find_wrappers()
-        originals, not_broadcast = fsdp.sharded_originals(), ddp.awaiting_broadcast()
-        for name, tensor in unseen:
+        originals, not_broadcast = fsdp.sharded_originals() or {}, ddp.awaiting_broadcast() or ()
+        self.layouts.find_tensor_peers(model, originals)
+        if waiting := [each for each in unseen if id(each[1]) in not_broadcast]:
+            self._awaiting_broadcast.append((model, waiting))
+        for name, tensor in (*unseen, *(ddp.detached_parameters(self._names) or ())):
             original = originals.get(id(tensor), tensor)
-            if id(original) in not_broadcast:
-                self._awaiting_broadcast.append((name, tensor))
-            elif id(original) not in seen:
+            if id(original) not in seen and id(original) not in not_broadcast:
                 self._add_parameter(name, original, _owner_of(name))
             if original is not tensor:
                 self.after_gather(original, tensor)
@@ -227,9 +232,12 @@ class StepRecorder(Observer):
 
     def _add_gradient(self, parameter: StepTensor) -> None:
         gradient = parameter.tensor.grad
+        if gradient is None and id(parameter.tensor) in self._gradients_dumped:
+            # FSDP1 gives an empty shard no gradient, so that of a no_sync pass would be its last.
+            gradient = None if parameter.tensor.numel() else parameter.tensor.detach()
         if gradient is not None:
             self._gradients_dumped.add(id(parameter.tensor))
-            self.gathered.describe_gradient(parameter.tensor)
+            self.gathered.describe_gradient(parameter.tensor, gradient)
             layout = self.layouts.of(parameter.tensor, gradient, is_gradient=True)
             name = f"{parameter.name}.grad"
             self.dumper.add(name, gradient, "gradient", parameter.module, layout=layout)

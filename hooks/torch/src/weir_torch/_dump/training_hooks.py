@@ -78,8 +78,9 @@ def _watch_parallelism() -> None:
     pipelines.watch()
 
 
-def _after_gather(recorder: StepRecorder, _: None, state: object) -> None:
-    recorder.after_gather(*fsdp.original_and_copy(state))
+def _after_gather(recorder: StepRecorder, _: None, state: object, *__: object) -> None:
+    for parameter, copy in fsdp.gathered_copies(state) or ():
+        recorder.after_gather(parameter, copy)
 
 
 def _before_reduce(recorder: StepRecorder, unit: object, *_: object) -> None:

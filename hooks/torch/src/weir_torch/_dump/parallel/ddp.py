@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,10 @@ import torch
 
 from weir_torch._dump.parallel import dtensors, layout
 from weir_torch._dump.parallel.data_group import DataGroup
+from weir_torch._dump.parallel.fallback import or_none
 from weir_torch._dump.parallel.instances import LiveInstances
 from weir_torch._dump.parallel.layout import Layout, Mesh
+from weir_torch._naming import ModuleNames, join
 from weir_torch._patching import intercept, never_compiled
 
 _wrappers = LiveInstances("DistributedDataParallel", "torch.nn.parallel.distributed")
@@ -30,6 +32,7 @@ class _Usage:
     forward: str = "none"
     """Whether the step's last pass with gradients was `synchronized`, or under `no_sync`."""
     has_joined: bool = False
+    local_weights: Sequence[tuple[torch.nn.Module, str, torch.Tensor]] = ()
 
 
 _usages: weakref.WeakKeyDictionary[Any, _Usage] = weakref.WeakKeyDictionary()
@@ -63,15 +66,40 @@ def groups() -> list[DataGroup]:
     return found
 
 
+@or_none
+def detached_parameters(names: ModuleNames) -> list[tuple[str, torch.Tensor]]:
+    """The tensor-parallel weights that DDP holds, which its first pass takes out of their modules."""
+    return [
+        (join(path, name), parameter)
+        for usage in list(_usages.values())
+        for module, name, parameter in usage.local_weights
+        if (path := names.known_path(module)) is not None
+    ]
+
+
+@or_none
 def awaiting_broadcast() -> set[int]:
     """The ids of the parameters that `replicate` will only make equal in its first pass."""
     waiting = [each._init_args[0] for each in _replicates.all() if each._init_args]
     return {id(parameter) for module in waiting for parameter in module.parameters()}
 
 
+def _usage_of(wrapper: Any) -> _Usage:
+    if wrapper not in _usages:
+        weights = [
+            (module, name, parameter)
+            for module in wrapper.module.modules()
+            for name, parameter in module._parameters.items()
+            if hasattr(parameter, "_st_info")
+        ]
+        _usages[wrapper] = _Usage(local_weights=weights)
+    return _usages[wrapper]
+
+
 @never_compiled
+@or_none
 def _note_forward(wrapper: Any, /, *_: object, **__: object) -> None:
-    usage = _usages.setdefault(wrapper, _Usage())
+    usage = _usage_of(wrapper)
     usage.has_joined |= wrapper._join_config.enable
     if torch.is_grad_enabled():
         usage.forward = "synchronized" if wrapper.require_backward_grad_sync else "no_sync"
@@ -82,7 +110,7 @@ class _Replicas(DataGroup):
         parameters = [*wrapper._module_parameters, *wrapper._delay_all_reduce_params]
         super().__init__("ddp", mesh.members, [module], parameters)
         self._mesh = mesh
-        self._usage = _usages.setdefault(wrapper, _Usage())
+        self._usage = _usage_of(wrapper)
         self._hook = next((_name_of(hook) for hook, _ in getattr(wrapper, "_comm_hooks", ())), None)
         averages = any(each.all() for each in _averagers)
         self._is_local_sgd = averages or self._hook == "post_localSGD_hook"

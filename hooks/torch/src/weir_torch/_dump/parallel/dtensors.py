@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from weir_torch._dump.parallel.fallback import or_none
 from weir_torch._dump.parallel.layout import Layout, Mesh, Range, dimension_names
 from weir_torch._dump.unobserved import unobserved
 
@@ -40,6 +41,7 @@ def mesh_of(device_mesh: Any) -> Mesh | None:
     return Mesh(dimension_names(names), sizes, members, members[device])
 
 
+@or_none
 def layout_of(spec: Any, split_last: int = 0) -> Layout | None:
     """`split_last` counts the leading dimensions of the mesh that split what the others left.
 

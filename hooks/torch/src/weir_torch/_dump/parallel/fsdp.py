@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import torch
 
 from weir_torch._dump.parallel import dtensors, layout
 from weir_torch._dump.parallel.data_group import DataGroup
+from weir_torch._dump.parallel.fallback import or_none
 from weir_torch._dump.parallel.instances import LiveInstances
 from weir_torch._dump.parallel.layout import Layout, Mesh
 from weir_torch._patching import intercept
@@ -25,7 +28,12 @@ def watch(on_gathered: Callable[..., None], before_reduce: Callable[..., None]) 
     """`on_gathered` is given None and a parameter's state. `before_reduce` is given a unit."""
     _parameters.watch(lambda cls: intercept(cls, "to_unsharded", after=on_gathered))
     _units.watch(lambda cls: intercept(cls, "post_backward", before=before_reduce))
-    _flat_wrappers.watch()
+    _flat_wrappers.watch(partial(_watch_flat_parameters, on_gathered))
+
+
+def _watch_flat_parameters(on_gathered: Callable[..., None], _: type) -> None:
+    handle = sys.modules["torch.distributed.fsdp._flat_param"].FlatParamHandle
+    intercept(handle, "_use_unsharded_views", after=on_gathered)
 
 
 def groups() -> list[DataGroup]:
@@ -43,8 +51,13 @@ def groups() -> list[DataGroup]:
     return found
 
 
-def original_and_copy(state: Any) -> tuple[torch.Tensor, torch.Tensor]:
-    return state.sharded_param, state._unsharded_param
+@or_none
+def gathered_copies(state: Any) -> list[tuple[torch.Tensor, torch.Tensor]]:
+    """The sharded parameters that were just gathered, each with its whole copy."""
+    if not hasattr(state, "flat_param"):
+        return [(state.sharded_param, state._unsharded_param)]
+    places = zip(state.flat_param._params or (), state.flat_param._param_infos, strict=False)
+    return [(each, getattr(place.module, place.param_name)) for each, place in places]
 
 
 def local_gradients(unit: Any) -> Iterator[tuple[torch.Tensor, list[torch.Tensor]]]:
@@ -56,6 +69,7 @@ def local_gradients(unit: Any) -> Iterator[tuple[torch.Tensor, list[torch.Tensor
             yield state.sharded_param, terms
 
 
+@or_none
 def sharded_originals() -> dict[int, torch.Tensor]:
     """By the id of each copy that may take a sharded parameter's place, that parameter."""
     return {

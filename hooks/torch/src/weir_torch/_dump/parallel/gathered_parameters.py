@@ -10,6 +10,7 @@ from weir_torch._dump import host_copy
 from weir_torch._dump.lineage import Lineage
 from weir_torch._dump.lineage_tracker import LineageTracker
 from weir_torch._dump.parallel import fsdp
+from weir_torch._dump.parallel.fallback import or_none
 from weir_torch._dump.unobserved import unobserved
 
 
@@ -32,6 +33,7 @@ class GatheredParameters:
         with unobserved():
             self._lineage.make_source(copy, dumped_name, None)
 
+    @or_none
     def before_reduce(self, unit: Any) -> None:
         for parameter, gradients in fsdp.local_gradients(unit):
             with unobserved():
@@ -44,9 +46,9 @@ class GatheredParameters:
             lineages = [*earlier, *(each for each in found if each is not None)]
             self._local_gradients[id(parameter)] = lineages, host_copy.type_name(gradients[-1])
 
-    def describe_gradient(self, parameter: torch.Tensor) -> None:
+    def describe_gradient(self, parameter: torch.Tensor, gradient: torch.Tensor) -> None:
         """Gives a parameter's gradient its lineage, if backward has just reduced it."""
         local = self._local_gradients.pop(id(parameter), None)
         if local is not None:
             with unobserved():
-                self._lineage.set_reduced(parameter.grad, *local)
+                self._lineage.set_reduced(gradient, *local)

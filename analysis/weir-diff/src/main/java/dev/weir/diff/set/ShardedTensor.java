@@ -208,10 +208,11 @@ public final class ShardedTensor implements TensorEntry.Content {
   private ShardGroup assembleReplica(List<Integer> devices) {
     List<Integer> absent = devices.stream().filter(device -> !shards.containsKey(device)).toList();
     TensorEntry sample = shards.getOrDefault(devices.getFirst(), shards.firstEntry().getValue());
+    List<Integer> named = absent.isEmpty() ? devices : absent;
     TensorEntry.Numeric content;
     try {
       content = assemble(devices, absent);
-      absent = List.of();
+      named = devices.stream().filter(shards::containsKey).toList();
     } catch (IllegalArgumentException mismatch) {
       content =
           new TensorEntry.Incomplete(
@@ -224,7 +225,7 @@ public final class ShardedTensor implements TensorEntry.Content {
             sample.position().step(), rankOf(devices.getFirst()), sample.position().order());
     return new ShardGroup(
         new TensorEntry(name, position, content, withoutArguments(sample.provenance())),
-        absent.isEmpty() ? devices : absent);
+        named);
   }
 
   /** With a placement, a rank whose part would be empty need not have dumped it. */
