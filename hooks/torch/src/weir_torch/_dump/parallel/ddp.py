@@ -68,7 +68,7 @@ def groups() -> list[DataGroup]:
 
 @or_none
 def detached_parameters(names: ModuleNames) -> list[tuple[str, torch.Tensor]]:
-    """The tensor-parallel weights that DDP holds, which its first pass takes out of their modules."""
+    """The tensor-parallel weights under DDP, which its first pass takes out of their modules."""
     return [
         (join(path, name), parameter)
         for usage in list(_usages.values())

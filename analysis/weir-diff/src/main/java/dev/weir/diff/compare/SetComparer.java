@@ -48,8 +48,8 @@ record SetComparer(
     warnings.addAll(expected.warnings());
     warnings.addAll(actual.warnings());
 
-    TensorSet gathered = expected.gatherShards();
-    TensorSet gatheredActual = actual.gatherShards();
+    TensorSet gathered = expected.gatherShardsAgainst(actual);
+    TensorSet gatheredActual = actual.gatherShardsAgainst(expected);
     var pairing = new Pairing(gathered, gatheredActual, options::renamed);
     boolean sharesNames = !pairing.byName().links().isEmpty();
     if (!sharesNames && !options.common() && !(hasRoles(expected) && hasRoles(actual))) {

@@ -117,15 +117,17 @@ public final class ShardAssembler {
     return new Statistics(first.type(), first.shape(), factor == 1 ? sum : times(sum, factor));
   }
 
-  /** Combines partial values with an operation that a layout names, such as {@code avg}. */
+  /** Combines partial values with an operation that a layout names, such as {@code avg}. If Weir cannot, the result has no statistic, and so can be compared with nothing. */
   static Numeric reduce(List<Numeric> parts, String operation) {
     if (operation.equals("sum") || operation.equals("avg")) {
       return scaledSum(parts, operation.equals("avg") ? 1.0 / parts.size() : 1);
     }
     requireCompatible(parts, -1);
     Numeric first = parts.getFirst();
+    var nothing = new Summary(null, null, null, null, null, null, null);
+    var unknown = new Statistics(first.type(), first.shape(), nothing);
     if (!(first instanceof Elements) || first.type().isComplex()) {
-      throw cannotReduce(operation);
+      return unknown;
     }
     List<StoredTensor> values = valuesOf(parts);
     ReducedStorage reduced =
@@ -135,14 +137,9 @@ public final class ShardAssembler {
           case "product" -> new ReducedStorage(values, (a, b) -> a * b, (a, b) -> a * b);
           case "norm1" -> new ReducedStorage(values, Double::sum, Long::sum);
           case "norm2" -> new ReducedStorage(values, Math::hypot, Long::sum);
-          default -> throw cannotReduce(operation);
+          default -> null;
         };
-    return new Elements(reduced.tensor(), null);
-  }
-
-  private static IllegalArgumentException cannotReduce(String operation) {
-    return new IllegalArgumentException(
-        "its parts are partial results of `" + operation + "`, which Weir cannot combine");
+    return reduced == null ? unknown : new Elements(reduced.tensor(), null);
   }
 
   private static Summary times(Summary summary, double factor) {

@@ -8,16 +8,13 @@ import dev.weir.tensor.Layout;
 import dev.weir.tensor.Mesh;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.IntFunction;
-import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -43,7 +40,7 @@ public final class ShardedTensor implements TensorEntry.Content {
   /** The set is one rank's folder, so the other ranks' shards do not count as missing. */
   private final boolean singleRank;
 
-  private ShardedTensor(String name, List<TensorEntry> dumps, boolean excerpt) {
+  ShardedTensor(String name, List<TensorEntry> dumps, boolean excerpt) {
     this.name = name;
     this.singleRank = excerpt;
     shard = Objects.requireNonNull(dumps.getFirst().shard());
@@ -72,33 +69,6 @@ public final class ShardedTensor implements TensorEntry.Content {
     TensorEntry first = parts.getFirst();
     String name = Objects.requireNonNull(first.shard()).wholeName(first.name());
     return new ShardedTensor(name, parts, false);
-  }
-
-  /** Replaces the chosen shards of each tensor by one entry, at the place of the first device's. */
-  static List<TensorEntry> gather(
-      List<TensorEntry> entries, Predicate<Shard> chosen, boolean excerpt) {
-    record TensorId(int step, String name, @Nullable Set<Integer> ranks) {}
-
-    var gathered = new ArrayList<TensorEntry>();
-    var dumpsByTensor = new LinkedHashMap<TensorId, List<TensorEntry>>();
-    for (TensorEntry entry : entries) {
-      Shard shard = entry.shard();
-      if (shard == null || !chosen.test(shard) || !entry.isReadable()) {
-        gathered.add(entry);
-      } else {
-        Placement.Whole whole = wholeOf(shard);
-        var id =
-            new TensorId(
-                Objects.requireNonNullElse(entry.position().step(), 0),
-                shard.wholeName(entry.name()),
-                whole == null ? null : Set.copyOf(whole.members()));
-        dumpsByTensor.computeIfAbsent(id, _ -> new ArrayList<>()).add(entry);
-      }
-    }
-    dumpsByTensor.forEach(
-        (id, dumps) -> gathered.add(new ShardedTensor(id.name, dumps, excerpt).toEntry()));
-    gathered.sort(TensorEntry.ORDER);
-    return List.copyOf(gathered);
   }
 
   /** The rank of each device of the mesh, whether or not it dumped its shard. */
@@ -190,9 +160,9 @@ public final class ShardedTensor implements TensorEntry.Content {
     return part != null && part.placement() != null && part.placement().holds(index);
   }
 
-  private TensorEntry toEntry() {
+  /** An entry for all of it, at the place of its first shard. */
+  TensorEntry toEntry(int rank) {
     TensorEntry first = shards.firstEntry().getValue();
-    int rank = shard.placement() == null ? 0 : Collections.min(ranks());
     var position =
         new TensorEntry.RunPosition(first.position().step(), rank, first.position().order());
     return new TensorEntry(name, position, this, first.provenance());
@@ -224,8 +194,7 @@ public final class ShardedTensor implements TensorEntry.Content {
         new TensorEntry.RunPosition(
             sample.position().step(), rankOf(devices.getFirst()), sample.position().order());
     return new ShardGroup(
-        new TensorEntry(name, position, content, withoutArguments(sample.provenance())),
-        named);
+        new TensorEntry(name, position, content, withoutArguments(sample.provenance())), named);
   }
 
   /** With a placement, a rank whose part would be empty need not have dumped it. */
@@ -309,6 +278,7 @@ public final class ShardedTensor implements TensorEntry.Content {
     return one != null
         && other != null
         && one.numeric().shape().equals(other.numeric().shape())
+        && Objects.requireNonNull(one.shard()).liesLike(Objects.requireNonNull(other.shard()))
         && !(one.content() instanceof TensorEntry.Elements table && table.keys() != null);
   }
 

@@ -1,7 +1,6 @@
 package dev.weir.diff.set;
 
 import dev.weir.dump.format.Provenance;
-import dev.weir.dump.format.Shard;
 import dev.weir.dump.settings.NameFilter;
 import dev.weir.tensor.data.StoredTensor;
 import java.nio.file.Path;
@@ -158,16 +157,20 @@ public final class TensorSet {
    * stay as they are, since each belongs in its own rank's lineage.
    */
   public TensorSet gatherShards() {
-    return gather(shard -> shard.placement() == null);
+    return gather(entry -> !ShardGatherer.isPlaced(entry));
   }
 
-  /** Like {@link #gatherShards}, with PyTorch's parts too: one entry for each mesh that has any. */
-  public TensorSet gatherAllShards() {
-    return gather(_ -> true);
+  /**
+   * The same, and also for the DTensors that the program dumped and another set spreads otherwise.
+   */
+  public TensorSet gatherShardsAgainst(TensorSet other) {
+    Predicate<TensorEntry> spreadOtherwise =
+        ShardGatherer.spreadDifferently(entries, other.entries);
+    return gather(spreadOtherwise.or(entry -> !ShardGatherer.isPlaced(entry)));
   }
 
-  private TensorSet gather(Predicate<Shard> chosen) {
-    return new TensorSet(this, ShardedTensor.gather(entries, chosen, oneRank), unread);
+  private TensorSet gather(Predicate<TensorEntry> chosen) {
+    return new TensorSet(this, ShardGatherer.gather(entries, chosen, oneRank), unread);
   }
 
   /** The number of ranks that the run says it has, or 0 if the set is not a whole run that does. */

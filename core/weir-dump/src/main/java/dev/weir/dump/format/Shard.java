@@ -57,6 +57,16 @@ public record Shard(Layout layout, int device, int ranks, @Nullable Placement pl
             && !layout.partialDimensions().contains(dimension);
   }
 
+  /** Whether another part has the same place in its tensor, as far as their placements tell. */
+  public boolean liesLike(Shard other) {
+    return placement == null
+        || other.placement == null
+        || (placement.ranges().equals(other.placement.ranges())
+            && placement.whole().shape().equals(other.placement.whole().shape())
+            && placement.whole().reductions().equals(other.placement.whole().reductions())
+            && layout.partialDimensions().size() == other.layout.partialDimensions().size());
+  }
+
   /** Such as {@code [16:32, :] of [32, 16], replica over data=2}. */
   public String describe() {
     var phrases = new ArrayList<String>();
