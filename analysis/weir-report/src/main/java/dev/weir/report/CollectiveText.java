@@ -20,7 +20,8 @@ public final class CollectiveText {
   /** The most sides with one role that are shown. The JSON report lists the rest. */
   private static final int MAX_SIDES_PER_ROLE = 6;
 
-  private static final int MAX_RANKS_CHARS = 48;
+  private static final String EXIT = "exit";
+  private static final String DESTROY_GROUP = "destroy_group";
   private static final int MAX_CALL_CHARS = 200;
   private static final int MAX_NOTES = 20;
 
@@ -48,24 +49,12 @@ public final class CollectiveText {
     List<Integer> ranks = rest.stream().flatMap(side -> side.ranks().stream()).toList();
     return Optional.of(
         "and %s on %s, which the JSON report lists"
-            .formatted(Units.groupedCount(rest.size(), "more call"), ranks(ranks)));
-  }
-
-  /** Such as {@code ranks 0, 2-7}. A long list is cut, and ends with its length. */
-  public static String ranks(List<Integer> ranks) {
-    String all = RankFormat.format(ranks);
-    int cut = all.lastIndexOf(',', MAX_RANKS_CHARS / 2 + 4);
-    return all.length() <= MAX_RANKS_CHARS || cut < 0
-        ? all
-        : "%s, ... (%s)"
-            .formatted(
-                all.substring(0, cut),
-                Units.groupedCount(ranks.stream().distinct().count(), "rank"));
+            .formatted(Units.groupedCount(rest.size(), "more call"), RankFormat.brief(ranks)));
   }
 
   /** A side's ranks, marked if they are at fault, as in {@code rank 1 (odd)}. */
   public static String subject(Side side) {
-    return ranks(side.ranks())
+    return RankFormat.brief(side.ranks())
         + switch (side.role()) {
           case ODD -> " (odd)";
           case ABSENT -> " (absent)";
@@ -79,7 +68,7 @@ public final class CollectiveText {
     return switch (side.role()) {
       case ODD, MAJORITY, TIED -> verb(side, "call") + " " + call;
       case WAITING, BEHIND -> waitOf(side) + " in " + call;
-      case ABSENT -> "last called " + call;
+      case ABSENT -> absence(side.call());
     };
   }
 
@@ -88,9 +77,14 @@ public final class CollectiveText {
     return subject(side) + " " + predicate(side);
   }
 
-  /** Such as {@code waits for rank 1}. */
-  public static String waitOf(Side side) {
-    return verb(side, "wait") + (side.waitsFor().isEmpty() ? "" : " for " + ranks(side.waitsFor()));
+  /** Whether a side's call is no collective, but its ranks' leaving a group. */
+  public static boolean hasLeft(Side side) {
+    return side.call().name().equals(EXIT) || side.call().name().equals(DESTROY_GROUP);
+  }
+
+  private static String waitOf(Side side) {
+    return verb(side, "wait")
+        + (side.waitsFor().isEmpty() ? "" : " for " + RankFormat.brief(side.waitsFor()));
   }
 
   /** A call with its arguments, its group and its sequence number. */
@@ -131,6 +125,14 @@ public final class CollectiveText {
               .formatted(Units.count(all.size() - MAX_NOTES, "more note")));
     }
     return notes;
+  }
+
+  private static String absence(CollectiveCall last) {
+    return switch (last.name()) {
+      case EXIT -> "exited";
+      case DESTROY_GROUP -> "destroyed group `" + shortened(last.group()) + "`";
+      default -> "last called " + call(last);
+    };
   }
 
   private static String verb(Side side, String stem) {

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * Says where the ranks were when their job failed or was stopped: each one's last collective, whom
  * it waited for, and its stack. Like ranks share their lines.
  */
-final class RankSummary {
+public final class RankSummary {
   private static final int MAX_GROUPS = 16;
 
   /**
@@ -43,7 +43,7 @@ final class RankSummary {
   private RankSummary() {}
 
   /** The summary, a line at a time. Empty if the program ended well. */
-  static List<String> of(CheckResults results) {
+  public static List<String> of(CheckResults results) {
     List<Group> groups = results.failed() ? groups(results) : List.of();
     Set<Group> shown =
         groups.stream().sorted(BY_INTEREST).limit(MAX_GROUPS).collect(Collectors.toSet());

@@ -52,7 +52,7 @@ public final class TextReport {
     for (Severity severity : List.of(Severity.ERROR, Severity.WARNING)) {
       printFindings(shown, severity, out);
     }
-    for (String warning : results.warnings()) {
+    for (String warning : RunWarnings.of(results)) {
       out.println(terminal.warning("warning") + ": " + escape(warning));
     }
     for (CheckedTrace trace : results.traces()) {

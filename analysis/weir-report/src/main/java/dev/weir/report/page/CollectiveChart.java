@@ -1,5 +1,6 @@
 package dev.weir.report.page;
 
+import dev.weir.base.rank.RankFormat;
 import dev.weir.base.text.Units;
 import dev.weir.report.CollectiveText;
 import dev.weir.report.Terminal;
@@ -35,7 +36,8 @@ final class CollectiveChart {
    * One lane.
    *
    * @param earlierCalls how many calls come before those that are drawn, or 0 if that is not known
-   * @param focus the index of the call that lies in the common column
+   * @param focus the index of the call that lies in the common column, or the number of calls if
+   *     the lane ends before that column
    * @param note what to say at the lane's end; may be empty
    */
   record Lane(
@@ -45,7 +47,14 @@ final class CollectiveChart {
       int focus,
       Mark mark,
       String note,
-      List<Integer> waitsFor) {}
+      List<Integer> waitsFor) {
+    /** A copy that only counts the calls that lie further than this before the common column. */
+    Lane withAtMostBefore(int count) {
+      int dropped = Math.max(0, focus - count);
+      List<CollectiveCall> kept = calls.subList(dropped, calls.size());
+      return new Lane(ranks, earlierCalls + dropped, kept, focus - dropped, mark, note, waitsFor);
+    }
+  }
 
   // The style sheet gives the lanes' names the same height and offset.
   private static final int LANE = 52;
@@ -101,7 +110,7 @@ final class CollectiveChart {
   }
 
   private void drawName(Lane lane) {
-    String name = CollectiveText.ranks(lane.ranks);
+    String name = RankFormat.brief(lane.ranks);
     page.textElement(lane.mark == Mark.FAULT ? "div.odd" : "div", name, "title", name);
   }
 
@@ -121,7 +130,7 @@ final class CollectiveChart {
           for (int row = 0; row < lanes.size(); row++) {
             Lane lane = lanes.get(row);
             for (int i = 0; i < lane.calls.size(); i++) {
-              drawCall(row, i, isTabStop && i == lane.focus);
+              drawCall(row, i, isTabStop && i == Math.min(lane.focus, lane.calls.size() - 1));
             }
             isTabStop &= lane.calls.isEmpty();
           }
@@ -191,7 +200,7 @@ final class CollectiveChart {
     return IntStream.range(0, lanes.size())
         .filter(row -> !lanes.get(row).equals(waiter))
         .filter(row -> !Collections.disjoint(waiter.waitsFor, lanes.get(row).ranks))
-        .limit(MAX_ARROWS_PER_LANE)
+        .limit(waiter.mark == Mark.FAULT ? MAX_ARROWS_PER_LANE : 1)
         .boxed()
         .toList();
   }
@@ -209,7 +218,7 @@ final class CollectiveChart {
   }
 
   private static String details(Lane lane, CollectiveCall call) {
-    return CollectiveText.ranks(lane.ranks)
+    return RankFormat.brief(lane.ranks)
         + ": "
         + CollectiveText.call(call)
         + (call.site().isEmpty() ? "" : " \u00B7 " + Markup.truncate(call.site().getFirst(), 300));

@@ -1,7 +1,6 @@
 package dev.weir.report.page;
 
 import dev.weir.base.text.Units;
-import dev.weir.report.CollectiveText;
 import dev.weir.report.page.CollectiveChart.Lane;
 import dev.weir.report.page.CollectiveChart.Mark;
 import dev.weir.results.check.CollectiveSummary;
@@ -9,11 +8,13 @@ import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.RankLane;
 import dev.weir.sanitizer.collective.result.RankState;
 import dev.weir.sanitizer.collective.result.Side;
+import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
  * Draws how far the ranks of one run came: a lane for each group of like ranks, with its last
@@ -24,66 +25,129 @@ import java.util.Set;
 record CollectiveSection(Markup page, CollectiveSummary summary, List<Side> sides) {
   private static final int MAX_LANES = 24;
 
+  /** With more calls before the marked one, it would lie beyond the edge of the window. */
+  private static final int MAX_BEFORE = 5;
+
   void draw() {
+    List<Lane> lanes =
+        summary.lanes().stream()
+            .sorted(Comparator.comparing(lane -> !lane.odd()))
+            .limit(MAX_LANES + 1)
+            .flatMap(lane -> split(lane).stream())
+            .map(lane -> lane.withAtMostBefore(MAX_BEFORE))
+            .toList();
     page.element(
         "section.ranks",
         () -> {
-          String ranks = Units.groupedCount(summary.rankCount(), "rank");
-          page.textElement("h3", CollectiveText.coverage(List.of(summary)).orElse(ranks));
-          List<RankLane> shown =
-              summary.lanes().stream()
-                  .sorted(Comparator.comparing(lane -> !lane.odd()))
-                  .limit(MAX_LANES)
-                  .toList();
-          new CollectiveChart(page, shown.stream().map(this::lane).toList())
+          page.textElement(
+              "h3",
+              Units.groupedCount(summary.coverage().calls(), "call")
+                  + " on "
+                  + Units.groupedCount(summary.rankCount(), "rank"));
+          new CollectiveChart(page, lanes.stream().limit(MAX_LANES).toList())
               .draw(
-                  "Ranks that made the same calls share a lane, which ends with their last calls.");
-          if (shown.size() < summary.lanes().size()) {
+                  "Ranks that ran the same lines share a lane, which has the last calls of the first of them.");
+          summary.ranks().stream()
+              .findFirst()
+              .ifPresent(
+                  first ->
+                      page.textElement(
+                          "p.facts", "Rank " + first.rank() + " is in " + first.trace()));
+          if (lanes.size() > MAX_LANES) {
             page.textElement(
                 "p.facts",
-                "These are %s of %s, with the odd ones first. The JSON report has them all."
-                    .formatted(shown.size(), Units.groupedCount(summary.lanes().size(), "lane")));
+                "These are the first %s lanes, with the odd ones first. The JSON report has them all."
+                    .formatted(MAX_LANES));
           }
         },
         "tabindex",
         -1);
   }
 
-  private Lane lane(RankLane lane) {
-    List<CollectiveCall> calls = lane.recent();
-    long earlier = Math.max(0, lane.calls() - calls.size());
-    Set<Integer> members = new HashSet<>(lane.ranks());
-    List<RankState> states =
+  /** Ranks that ran the same lines may still be on different sides, by their arguments or waits. */
+  private List<Lane> split(RankLane lane) {
+    List<RankState> world =
         summary.ranks().stream()
-            .filter(each -> members.contains(each.rank()))
             .filter(each -> Objects.equals(each.world(), lane.world()))
             .toList();
-    List<Integer> waitsFor =
-        states.stream().flatMap(state -> state.waitsFor().stream()).distinct().toList();
-    List<String> files = states.stream().map(RankState::trace).toList();
-    for (Side side : sides.stream().filter(each -> files.contains(each.trace())).toList()) {
-      for (int i = calls.size() - 1; i >= 0; i--) {
-        if (isSame(calls.get(i), side.call())) {
-          String note = SidesView.noteOf(side);
-          return new Lane(lane.ranks(), earlier, calls, i, SidesView.markOf(side), note, waitsFor);
-        }
+    Set<String> files = world.stream().map(RankState::trace).collect(Collectors.toSet());
+    var rest = new LinkedHashSet<>(lane.ranks());
+    var parts = new ArrayList<Lane>();
+    for (Side side : sides) {
+      int index = files.contains(side.trace()) ? indexOf(side, lane.recent()) : -1;
+      List<Integer> ranks = side.ranks().stream().filter(rest::contains).toList();
+      if (index >= 0 && !ranks.isEmpty()) {
+        ranks.forEach(rest::remove);
+        parts.add(marked(lane, ranks, index, side));
       }
     }
-    int last = Math.max(0, calls.size() - 1);
-    if (!waitsFor.isEmpty()) {
-      String note = "waiting for " + CollectiveText.ranks(waitsFor);
-      return new Lane(lane.ranks(), earlier, calls, last, Mark.WAIT, note, waitsFor);
+    List<RankState> others = world.stream().filter(each -> rest.contains(each.rank())).toList();
+    if (!others.isEmpty()) {
+      parts.add(unmarked(lane, others));
     }
-    String note = lane.odd() ? "named in a finding" : endingOf(states);
-    return new Lane(lane.ranks(), earlier, calls, last, Mark.NONE, note, List.of());
+    return parts;
   }
 
-  /** Like ranks make the same calls, but not at the same lines of their traces. */
-  private static boolean isSame(CollectiveCall one, CollectiveCall other) {
-    return one.seq() == other.seq()
-        && one.group().equals(other.group())
-        && one.name().equals(other.name())
-        && one.site().equals(other.site());
+  private static Lane marked(RankLane lane, List<Integer> ranks, int index, Side side) {
+    var calls = new ArrayList<>(lane.recent());
+    if (index < calls.size()) {
+      calls.remove(index);
+    }
+    calls.add(index, SidesView.markedCallOf(side));
+    return new Lane(
+        ranks,
+        earlierCalls(lane),
+        calls,
+        index,
+        SidesView.markOf(side),
+        SidesView.noteOf(side),
+        side.waitsFor());
+  }
+
+  private Lane unmarked(RankLane lane, List<RankState> states) {
+    List<Integer> ranks = states.stream().map(RankState::rank).distinct().toList();
+    List<Integer> waitsFor =
+        states.stream().flatMap(state -> state.waitsFor().stream()).distinct().toList();
+    // A rank that others wait for has yet to reach the column of their call.
+    boolean isAwaited =
+        waitsFor.isEmpty()
+            && summary.ranks().stream()
+                .anyMatch(each -> each.waitsFor().contains(ranks.getFirst()));
+    String note;
+    if (!waitsFor.isEmpty()) {
+      note = SidesView.waitingFor(waitsFor);
+    } else {
+      note = lane.odd() ? "named in a finding" : endingOf(states);
+    }
+    return new Lane(
+        ranks,
+        earlierCalls(lane),
+        lane.recent(),
+        isAwaited ? lane.recent().size() : Math.max(0, lane.recent().size() - 1),
+        waitsFor.isEmpty() ? Mark.NONE : Mark.WAIT,
+        note,
+        waitsFor);
+  }
+
+  private static long earlierCalls(RankLane lane) {
+    return Math.max(0, lane.calls() - lane.recent().size());
+  }
+
+  /** Like ranks may make a call on different groups, and at different lines of their traces. */
+  private static int indexOf(Side side, List<CollectiveCall> calls) {
+    if (side.role() == Side.Role.ABSENT) {
+      return calls.size();
+    }
+    CollectiveCall wanted = side.call();
+    for (int index = calls.size() - 1; index >= 0; index--) {
+      CollectiveCall call = calls.get(index);
+      if (call.seq() == wanted.seq()
+          && call.name().equals(wanted.name())
+          && call.site().equals(wanted.site())) {
+        return index;
+      }
+    }
+    return -1;
   }
 
   /** How a lane's ranks ended, if they all ended in one way and that is worth saying. */

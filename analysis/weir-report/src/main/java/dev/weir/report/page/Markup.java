@@ -43,6 +43,18 @@ final class Markup {
     element(tag, () -> text(truncate(text, MAX_CHARS)), attributes);
   }
 
+  /** An element that holds several lines of text. */
+  void lines(String tag, List<String> lines) {
+    element(
+        tag,
+        () -> {
+          for (String line : lines) {
+            text(truncate(line, MAX_CHARS));
+            out.append('\n');
+          }
+        });
+  }
+
   /** An element that holds nothing, such as a shape. */
   void shape(String tag, Object... attributes) {
     element(tag, () -> {}, attributes);

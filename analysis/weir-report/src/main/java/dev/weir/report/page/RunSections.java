@@ -5,6 +5,8 @@ import dev.weir.diff.summary.DumpHistory;
 import dev.weir.report.CollectiveText;
 import dev.weir.report.FindingText;
 import dev.weir.report.PrecisionSummary;
+import dev.weir.report.RankSummary;
+import dev.weir.report.RunWarnings;
 import dev.weir.report.SourceLocator;
 import dev.weir.report.Terminal;
 import dev.weir.report.TextReport;
@@ -94,7 +96,7 @@ final class RunSections {
     checks
         .unreadable()
         .forEach(each -> page.textElement("p.notice", "Not wholly checked: " + each));
-    checks.warnings().forEach(each -> page.sentence("p.notice", "warning: " + each));
+    RunWarnings.of(checks).forEach(each -> page.sentence("p.notice", "warning: " + each));
     CollectiveText.notes(checks).forEach(each -> page.sentence("p.facts", "note: " + each));
     PrecisionSummary.of(checks).forEach(each -> page.sentence("p.facts", each));
   }
@@ -160,6 +162,11 @@ final class RunSections {
       CheckedTrace trace = shown.get(i).trace();
       new FindingSection(page, shown.get(i), () -> sample(trace), locators.apply(trace))
           .draw(idPrefix + (i + 1));
+    }
+    List<String> stacks = RankSummary.of(run.checks());
+    if (!stacks.isEmpty()) {
+      page.textElement("h2", "Where the ranks were" + headingSuffix);
+      page.lines("pre.rule", stacks);
     }
     drawCollectives(headingSuffix);
     if (dump != null) {

@@ -1,9 +1,11 @@
 package dev.weir.report.page;
 
+import dev.weir.base.rank.RankFormat;
 import dev.weir.report.CollectiveText;
 import dev.weir.report.SourceLocator;
 import dev.weir.report.page.CollectiveChart.Lane;
 import dev.weir.report.page.CollectiveChart.Mark;
+import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
 import dev.weir.sanitizer.collective.result.Side;
 import java.util.ArrayList;
@@ -11,6 +13,10 @@ import java.util.List;
 
 /** Draws the sides of a finding about collectives: a lane for each, and then each one's source. */
 record SidesView(Markup page, SourceLocator sources) {
+  /** Stands where an absent rank's lane lacks the call that others wait in. */
+  private static final CollectiveCall NOT_ENTERED =
+      new CollectiveCall(0, "", 0, "not entered", "", List.of());
+
   void draw(CollectiveEvidence evidence) {
     if (evidence.sides().isEmpty()) {
       return;
@@ -41,17 +47,31 @@ record SidesView(Markup page, SourceLocator sources) {
       case ODD -> "odd";
       case TIED -> "differs";
       case MAJORITY -> "expected";
-      case WAITING, BEHIND -> CollectiveText.waitOf(side);
+      case WAITING, BEHIND -> waitingFor(side.waitsFor());
       case ABSENT -> "absent";
     };
+  }
+
+  static String waitingFor(List<Integer> ranks) {
+    return ranks.isEmpty() ? "waiting" : "waiting for " + RankFormat.brief(ranks);
+  }
+
+  /** The call to mark for a side. That of an absent side comes after all its collectives. */
+  static CollectiveCall markedCallOf(Side side) {
+    return side.role() == Side.Role.ABSENT && !CollectiveText.hasLeft(side)
+        ? NOT_ENTERED
+        : side.call();
   }
 
   private static Lane lane(Side side) {
     var calls = new ArrayList<>(side.before());
     calls.add(side.call());
+    if (!markedCallOf(side).equals(side.call())) {
+      calls.add(markedCallOf(side));
+    }
+    int focus = calls.size() - 1;
     calls.addAll(side.after());
-    return new Lane(
-        side.ranks(), 0, calls, side.before().size(), markOf(side), noteOf(side), side.waitsFor());
+    return new Lane(side.ranks(), 0, calls, focus, markOf(side), noteOf(side), side.waitsFor());
   }
 
   private void quote(List<Side> sides) {

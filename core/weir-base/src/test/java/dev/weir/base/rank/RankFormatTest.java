@@ -15,6 +15,13 @@ class RankFormatTest {
   }
 
   @Test
+  void aBriefListCountsTheRanksAfterItsFirstFewRuns() {
+    assertThat(RankFormat.brief(List.of(0, 1, 2, 4, 6))).isEqualTo("ranks 0-2, 4, 6");
+    assertThat(RankFormat.brief(List.of(0, 2, 4, 6, 7, 8, 10, 12, 14, 15, 16)))
+        .isEqualTo("ranks 0, 2, 4, 6-8 and 5 more");
+  }
+
+  @Test
   void orderAndRepeatsDoNotMatter() {
     assertThat(RankFormat.format(List.of(2, 2))).isEqualTo("rank 2");
     assertThat(RankFormat.format(List.of(10, 2, 10))).isEqualTo("ranks 2, 10");
