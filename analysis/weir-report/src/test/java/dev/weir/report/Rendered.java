@@ -32,8 +32,12 @@ public final class Rendered {
    * Stores the trace as {@code t.jsonl} in a folder, which is also where source files are found.
    */
   public static Rendered trace(Path folder, String trace) throws IOException {
-    Path file = Files.writeString(folder.resolve("t.jsonl"), trace);
-    return new Rendered(new ResultsLoader(SuppressionSet.NONE, List.of(), _ -> {}).load(file));
+    return of(Files.writeString(folder.resolve("t.jsonl"), trace));
+  }
+
+  /** Checks a trace, or a folder of them. */
+  public static Rendered of(Path path) throws IOException {
+    return new Rendered(new ResultsLoader(SuppressionSet.NONE, List.of(), _ -> {}).load(path));
   }
 
   /** What a writer writes, as text. */
@@ -57,10 +61,13 @@ public final class Rendered {
     return print(out -> report.print(results.checks(), out));
   }
 
-  /** The entries of the JSON report. */
+  public Json json() throws IOException {
+    return parse(capture(out -> FindingsJson.write(results.checks(), out)));
+  }
+
+  /** The entries of the JSON report's first trace. */
   public List<Json> findings() throws IOException {
-    Json report = parse(capture(out -> FindingsJson.write(results.checks(), out)));
-    return report.get("traces").items().getFirst().get("findings").items();
+    return json().get("traces").items().getFirst().get("findings").items();
   }
 
   public String page() throws IOException {

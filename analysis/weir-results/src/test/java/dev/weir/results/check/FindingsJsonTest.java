@@ -19,6 +19,7 @@ import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class FindingsJsonTest {
@@ -57,7 +58,8 @@ class FindingsJsonTest {
             List.of("kind=leak name=y"),
             true,
             OperatorChecks.NONE,
-            TraceCollectives.NONE);
+            TraceCollectives.NONE,
+            Map.of());
     var results =
         new CheckResults(List.of(trace), List.of("a warning"), List.of("t.jsonl: line 13"));
 
