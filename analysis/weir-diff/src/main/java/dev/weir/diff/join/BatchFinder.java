@@ -160,8 +160,8 @@ final class BatchFinder {
       List<Integer> axes = new ArrayList<>(IntStream.of(input.axes()).boxed().toList());
       axes.removeIf(
           axis ->
-              expected.indicesPerRow(input.expected, axis) != 1
-                  || actual.indicesPerRow(input.actual, axis) != 1);
+              expected.indicesPerRow(input.expected, axis) == 0
+                  || actual.indicesPerRow(input.actual, axis) == 0);
       if (input.hasElements() && !axes.isEmpty()) {
         int axis = axes.contains(rowAxis) ? rowAxis : axes.getFirst();
         Block one = expected.join(input.expected, axis, 1);

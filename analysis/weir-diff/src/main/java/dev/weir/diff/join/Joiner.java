@@ -30,7 +30,7 @@ public final class Joiner {
       if (other != null) {
         StepLayout one = StepLayout.of(step.getValue(), expected.setup());
         StepLayout two = StepLayout.of(other, actual.setup());
-        if (one.mostLosses() != two.mostLosses() || dividesCalls(one, two)) {
+        if (one.backwardPasses() != two.backwardPasses() || dividesCalls(one, two)) {
           return true;
         }
       }
@@ -114,10 +114,17 @@ public final class Joiner {
     long otherCalls = other.firstInputs().size();
     return calls * other.mostPasses() != otherCalls * one.mostPasses()
         && calls * otherCalls > 0
-        && "".equals(one.firstInputs().getFirst().provenance().module())
-        && "".equals(other.firstInputs().getFirst().provenance().module())
+        && mayStartPass(one)
+        && mayStartPass(other)
         && elements(one.firstInputs()) * one.batchCount()
             == elements(other.firstInputs()) * other.batchCount();
+  }
+
+  /** Whether the first input is the model's own, or the dump has nothing better to go by. */
+  private static boolean mayStartPass(StepLayout run) {
+    return "".equals(run.firstInputs().getFirst().provenance().module())
+        || (run.backwardPasses() == 0
+            && run.entries().stream().noneMatch(each -> "".equals(each.provenance().module())));
   }
 
   /**
@@ -149,7 +156,6 @@ public final class Joiner {
 
   private static Map<Integer, List<TensorEntry>> stepsOf(DividedRun run, DividedRun expected) {
     return run.entries().stream()
-        .filter(entry -> !ModelTensors.includes(entry))
         .sorted(TensorEntry.ORDER)
         .collect(
             Collectors.groupingBy(

@@ -47,7 +47,7 @@ final class RowMatcher {
     Arrays.fill(partners, UNMATCHED);
   }
 
-  /** Adds an input that has its elements, and one index for each row along an axis. */
+  /** Adds an input that has its elements, and equally many indices for each row along an axis. */
   void add(Block kept, Block moved, int axis) throws IOException {
     DataType type = kept.content().type();
     inputs.add(
@@ -157,7 +157,7 @@ final class RowMatcher {
 
   /** For each row, its projections and then its sum of squares. */
   private double[][] project(Block block, int axis) throws IOException {
-    long inner = Shapes.length(block.shape().subList(axis + 1, block.shape().size()));
+    long inner = Shapes.length(block.shape().subList(axis, block.shape().size())) / rows;
     double[][] sums = new double[rows][PROJECTIONS + 1];
     try (var reader = new TensorReader(block.values(), 0, block.length())) {
       for (long index = 0; reader.advance(); ) {

@@ -55,6 +55,7 @@ final class StepJoiner {
         expected.tensors().values().stream().filter(each -> namesakeOf(each) != null).toList();
     List<Pieces> gradients = shared.stream().filter(Pieces::isGradient).toList();
     joinAll(shared.stream().filter(each -> !each.isGradient() && !isLoss(each)).toList(), executor);
+    omitRouted();
     joinAll(gradients, executor);
     LossFactors ofGradients = null;
     for (int i = 0; i < gradients.size() && ofGradients == null && divided; i++) {
@@ -118,6 +119,21 @@ final class StepJoiner {
     return batch != null && !(batch.expected().isInOrder() && batch.actual().isInOrder());
   }
 
+  private void omitRouted() throws IOException {
+    // A model's input or output has the batch's order, however it was computed.
+    for (String name :
+        RoutedTensors.among(
+            expected.tensors().values().stream()
+                .filter(each -> !each.isData() && !each.isModelOutput())
+                .toList())) {
+      if (pairs.get(name) instanceof Joined joined
+          && joined.byRows()
+          && !TensorJoiner.agrees(joined)) {
+        pairs.put(name, new LeftOut(Omission.ROUTED));
+      }
+    }
+  }
+
   private void joinAll(List<Pieces> tensors, OrderedExecutor executor) throws IOException {
     List<JoinedPair> joined = executor.map(tensors.size(), index -> join(tensors.get(index)));
     for (int i = 0; i < tensors.size(); i++) {
@@ -155,7 +171,8 @@ final class StepJoiner {
   /** Null also if both runs have the tensor whole, so that it is compared as it is. */
   private @Nullable Pieces namesakeOf(Pieces own) {
     Pieces other = actual.tensors().get(own.name());
-    boolean passesThrough = other != null && !divided && own.isSingle() && other.isSingle();
+    boolean passesThrough =
+        other != null && !divided && equalBackwardPasses && own.isSingle() && other.isSingle();
     return passesThrough ? null : other;
   }
 

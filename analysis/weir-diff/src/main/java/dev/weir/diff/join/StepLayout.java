@@ -5,6 +5,7 @@ import dev.weir.diff.set.RunSetup;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorNames;
 import dev.weir.dump.format.TensorRole;
+import dev.weir.dump.format.UniqueNames;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -24,6 +25,7 @@ import java.util.stream.Collectors;
  * @param batchIndices for each rank, a number that orders the parts of the batch. It is equal for
  *     ranks that work on the same rows
  * @param passes for each rank, the number of its micro-batches
+ * @param backwardPasses the most that a rank starts
  * @param declared whether the dump says how the ranks work together
  */
 record StepLayout(
@@ -31,14 +33,21 @@ record StepLayout(
     List<TensorEntry> evaluation,
     Map<Integer, Integer> batchIndices,
     Map<Integer, Integer> passes,
+    long backwardPasses,
     boolean declared) {
-  static StepLayout of(List<TensorEntry> all, RunSetup setup) {
+  /** The layout of a step, given all its tensors in execution order. */
+  static StepLayout of(List<TensorEntry> step, RunSetup setup) {
+    List<TensorEntry> all = step.stream().filter(each -> !ModelTensors.includes(each)).toList();
+    var backward = new HashMap<Integer, Long>();
+    step.stream()
+        .collect(Collectors.groupingBy(StepLayout::rankOf))
+        .forEach((rank, own) -> backward.put(rank, countBackwardPasses(own)));
     Set<TensorEntry> untrained = EvaluationPasses.of(all);
     List<TensorEntry> entries = all.stream().filter(each -> !untrained.contains(each)).toList();
     Map<Integer, List<TensorEntry>> byRank =
         entries.stream()
             .collect(Collectors.groupingBy(StepLayout::rankOf, TreeMap::new, Collectors.toList()));
-    long mostLosses = byRank.values().stream().mapToLong(StepLayout::losses).max().orElse(0);
+    long most = backward.values().stream().reduce(0L, Math::max);
     var batchIndices = new HashMap<Integer, Integer>();
     var passes = new HashMap<Integer, Integer>();
     boolean declared = false;
@@ -47,10 +56,18 @@ record StepLayout(
       Parallelism parallelism = setup.of(own.getFirst()).parallelism();
       declared |= !parallelism.data().isEmpty() || !parallelism.tensor().isEmpty();
       batchIndices.put(rank.getKey(), batchIndex(rank.getKey(), parallelism));
-      passes.put(rank.getKey(), countPasses(own, parallelism, mostLosses));
+      // Only the last stage of a pipeline has a loss.
+      long losses = backward.getOrDefault(rank.getKey(), 0L);
+      passes.put(
+          rank.getKey(), countPasses(own, parallelism, Math.max(1, losses == 0 ? most : losses)));
     }
     return new StepLayout(
-        entries, all.stream().filter(untrained::contains).toList(), batchIndices, passes, declared);
+        entries,
+        all.stream().filter(untrained::contains).toList(),
+        batchIndices,
+        passes,
+        most,
+        declared);
   }
 
   static int rankOf(TensorEntry entry) {
@@ -69,16 +86,8 @@ record StepLayout(
     return passes.values().stream().reduce(1, Math::max);
   }
 
-  /** The most backward passes that a rank starts. */
-  long mostLosses() {
-    return entries.stream().collect(Collectors.groupingBy(StepLayout::rankOf)).values().stream()
-        .mapToLong(StepLayout::losses)
-        .max()
-        .orElse(0);
-  }
-
   long lossesPerPass() {
-    return Math.max(1, mostLosses() / mostPasses());
+    return Math.max(1, backwardPasses / mostPasses());
   }
 
   /** Into how many parts the ranks that have the first input divide it. */
@@ -102,14 +111,14 @@ record StepLayout(
   StepLayout withPassForEachCall() {
     var others = new HashMap<>(passes);
     others.replaceAll((_, _) -> Math.max(1, firstInputs().size()));
-    return new StepLayout(entries, evaluation, batchIndices, others, declared);
+    return new StepLayout(entries, evaluation, batchIndices, others, backwardPasses, declared);
   }
 
   /** The same step, with all ranks working on the same rows. */
   StepLayout withSharedRows() {
     var others = new HashMap<>(batchIndices);
     others.replaceAll((_, _) -> 0);
-    return new StepLayout(entries, evaluation, others, passes, true);
+    return new StepLayout(entries, evaluation, others, passes, backwardPasses, true);
   }
 
   private static int batchIndex(int rank, Parallelism parallelism) {
@@ -127,18 +136,26 @@ record StepLayout(
    * A micro-batch has a forward and a backward pass of its own. So neither a model that is called
    * twice for one loss nor two losses of one call make two passes.
    */
-  private static int countPasses(List<TensorEntry> own, Parallelism parallelism, long mostLosses) {
+  private static int countPasses(List<TensorEntry> own, Parallelism parallelism, long losses) {
     for (Parallelism.Stage stage : parallelism.stages()) {
       if (stage.microbatches() > 0) {
         return stage.microbatches();
       }
     }
-    long losses = losses(own) == 0 ? Math.max(1, mostLosses) : losses(own);
+
     return BigInteger.valueOf(losses).gcd(BigInteger.valueOf(firstInputs(own).size())).intValue();
   }
 
-  private static long losses(List<TensorEntry> own) {
-    return own.stream().filter(each -> each.provenance().role() == TensorRole.LOSS).count();
+  /** A selection of tensors may lack the losses. Each pass also dumps the parameters' gradients. */
+  private static long countBackwardPasses(List<TensorEntry> own) {
+    long losses = own.stream().filter(each -> each.provenance().role() == TensorRole.LOSS).count();
+    return losses > 0
+        ? losses
+        : own.stream()
+            .filter(each -> each.provenance().role() == TensorRole.GRADIENT)
+            .mapToLong(each -> UniqueNames.counterOf(each.name()))
+            .max()
+            .orElse(0);
   }
 
   private static List<TensorEntry> firstInputs(List<TensorEntry> entries) {

@@ -147,7 +147,7 @@ record TensorJoiner(@Nullable Batch batch) {
     }
     Joined sum = nearest(ways.getOrDefault(Kind.PARTIAL_SUMS, List.of()));
     List<Joined> replicas = ways.getOrDefault(Kind.ONE_REPLICA, List.of());
-    if (sum != null && distance(sum) < NEAR && !areNear(replicas)) {
+    if (sum != null && agrees(sum) && !areNear(replicas)) {
       return sum;
     }
     // Replicas that ought to be equal are as wrong as the worst of them.
@@ -160,7 +160,7 @@ record TensorJoiner(@Nullable Batch batch) {
 
   /** The distance leaves out a factor, so the sum of nearly equal replicas is near too. */
   private static boolean areNear(List<Joined> replicas) throws IOException {
-    return !replicas.isEmpty() && distance(replicas.getFirst()) < NEAR;
+    return !replicas.isEmpty() && agrees(replicas.getFirst());
   }
 
   private static @Nullable Joined nearest(List<Joined> ways) throws IOException {
@@ -177,6 +177,11 @@ record TensorJoiner(@Nullable Batch batch) {
       }
     }
     return best;
+  }
+
+  /** Whether the runs' values are about the same, but for a factor. */
+  static boolean agrees(Joined pair) throws IOException {
+    return distance(pair) < NEAR;
   }
 
   /** The sine of the angle between the runs' values, since their scales are not settled yet. */

@@ -29,7 +29,7 @@ public final class TensorNames {
 
   /** The name without a counter at its end: {@code x#2.grad} for {@code x#2.grad#3}. */
   public static String withoutLastCounter(String name) {
-    return LAST_COUNTER.matcher(name).replaceFirst("");
+    return name.indexOf('#') < 0 ? name : LAST_COUNTER.matcher(name).replaceFirst("");
   }
 
   /** Whether the step had a tensor of this name before. */

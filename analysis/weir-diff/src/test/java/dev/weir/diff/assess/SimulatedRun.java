@@ -27,7 +27,7 @@ final class SimulatedRun {
 
   private final TensorSet.Builder tensors = new TensorSet.Builder(Path.of("run"));
   private final DataType type;
-  private final Integer step;
+  private Integer step;
 
   /** A null step makes it a checkpoint. */
   SimulatedRun(DataType type, Integer step) {
@@ -55,9 +55,13 @@ final class SimulatedRun {
         .assessment();
   }
 
+  void nextStep() {
+    step++;
+  }
+
   /** Adds a tensor with no provenance, and returns its rounded values. */
   double[] add(String name, double[] values) {
-    return add(name, values, Provenance.NONE);
+    return add(type, name, values, Provenance.NONE);
   }
 
   /**
@@ -66,6 +70,17 @@ final class SimulatedRun {
    * @param operators separated by spaces
    */
   double[] add(String name, TensorRole role, double[] values, String operators, String... sources) {
+    return addInType(type, name, role, values, operators, sources);
+  }
+
+  /** The same in another type than the run's, as under autocast. */
+  double[] addInType(
+      DataType type,
+      String name,
+      TensorRole role,
+      double[] values,
+      String operators,
+      String... sources) {
     String path = name.replaceFirst("\\.?(input|output|weight|loss).*", "");
     Lineage lineage =
         Lineage.of(
@@ -73,10 +88,10 @@ final class SimulatedRun {
                 operators.isEmpty() ? List.of() : List.of(operators.split(" ")),
                 type.toString())
             .at(List.of(path), List.of(path + ".py:1"));
-    return add(name, values, Provenance.NONE.withRole(role, path).withLineage(lineage));
+    return add(type, name, values, Provenance.NONE.withRole(role, path).withLineage(lineage));
   }
 
-  private double[] add(String name, double[] values, Provenance provenance) {
+  private double[] add(DataType type, String name, double[] values, Provenance provenance) {
     RoundingFormat format = RoundingFormat.of(type);
     double[] rounded =
         Arrays.stream(values)

@@ -1,0 +1,170 @@
+package dev.weir.diff.join;
+
+import static dev.weir.diff.result.Assessment.Conclusion.FAULT;
+import static dev.weir.dump.format.TensorRole.GRADIENT;
+import static dev.weir.dump.format.TensorRole.INPUT;
+import static dev.weir.dump.format.TensorRole.LOSS;
+import static dev.weir.dump.format.TensorRole.OUTPUT;
+import static dev.weir.dump.format.TensorRole.OUTPUT_GRADIENT;
+import static dev.weir.dump.format.TensorRole.PARAMETER;
+import static dev.weir.dump.format.TensorRole.STATE;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.weir.diff.compare.CompareOptions;
+import dev.weir.diff.compare.RunComparer;
+import dev.weir.diff.parallel.ReadProgress;
+import dev.weir.diff.result.Assessment;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.function.IntToDoubleFunction;
+import org.junit.jupiter.api.Test;
+
+/** The assessment of a linear model whose batch of 8 rows is divided into passes. */
+class AccumulationTest {
+  private static final int WIDTH = 16;
+  private static final double[] WEIGHTS = new Random(1).doubles(WIDTH, -1, 1).toArray();
+  private static final double[] DATA = new Random(2).doubles(8 * WIDTH, -1, 1).toArray();
+  private static final IntToDoubleFunction BY_ROWS = rows -> rows / 8.0;
+
+  @Test
+  void lossesThatAreWeightedByTheirRowsAreRoundOff() throws IOException {
+    assertHarmless(assess(train(BY_ROWS, 2, 2, 2, 2)));
+    assertHarmless(assess(train(BY_ROWS, 5, 2, 1)));
+  }
+
+  @Test
+  void lossesThatAreNotDividedMakeTheGradientTooLarge() throws IOException {
+    Assessment assessment = assess(train(_ -> 1, 2, 2, 2, 2));
+
+    assertFault(assessment, "weight.grad", "the gradient is 4 times too large");
+    assertEquals(List.of("train.py:" + LOSS), assessment.suspect().site());
+  }
+
+  @Test
+  void theGradientMayBeDividedAfterBackwardButClippingIsNoDivision() throws IOException {
+    assertHarmless(assess(rescaled("div")));
+    assertFault(assess(rescaled("linalg_vector_norm mul")), "weight.grad", "4 times too large");
+  }
+
+  @Test
+  void lossesThatAreDividedTwiceAreNamed() throws IOException {
+    assertFault(assess(train(_ -> 1.0 / 16, 2, 2, 2, 2)), "loss", "twice");
+  }
+
+  @Test
+  void aMeanOfUnequalPiecesMeansIsNamed() throws IOException {
+    assertFault(assess(train(_ -> 1.0 / 3, 5, 2, 1)), "loss", "unequal numbers of rows (5, 2, 1)");
+  }
+
+  @Test
+  void aLostMicroBatchIsAFaultAtTheInput() throws IOException {
+    assertFault(assess(train(BY_ROWS, 2, 2, 2)), "input", "batches of other sizes");
+  }
+
+  @Test
+  void aReductionOverRanksHidesNoSmallFault() throws IOException {
+    assertHarmless(assess(reduced(1)));
+    assertEquals(FAULT, assess(reduced(1.001)).conclusion());
+  }
+
+  private static void assertHarmless(Assessment assessment) {
+    assertTrue(assessment.conclusion().isHarmless(), assessment.summary());
+  }
+
+  private static void assertFault(Assessment assessment, String suspect, String cause) {
+    assertEquals(FAULT, assessment.conclusion(), assessment.summary());
+    assertEquals(suspect, assessment.suspect().difference().name());
+    assertTrue(
+        assessment.suspect().explanation().contains(cause), assessment.suspect().explanation());
+  }
+
+  private static Assessment assess(PieceRun actual) throws IOException {
+    CompareOptions standard = CompareOptions.STANDARD;
+    var common =
+        new CompareOptions(standard.tolerance(), null, List.of(), standard.names(), null, true);
+    return new RunComparer(common, 1, new ReadProgress())
+        .compare(train(BY_ROWS, 8).build(), actual.build())
+        .assessment();
+  }
+
+  /** Each pass's mean loss is multiplied by a weight, which depends on its number of rows. */
+  private static PieceRun train(IntToDoubleFunction weight, int... pieces) {
+    PieceRun run = withWeights(new PieceRun());
+    double[] gradient = new double[WIDTH];
+    int start = 0;
+    for (int rows : pieces) {
+      String[] sources = pass(run, start, rows, weight.applyAsDouble(rows), gradient);
+      run.add(
+          "weight.grad",
+          GRADIENT,
+          new long[] {WIDTH},
+          gradient,
+          start == 0 ? "mm" : "mm add",
+          sources);
+      start += rows;
+    }
+    return run;
+  }
+
+  private static PieceRun rescaled(String operators) {
+    PieceRun run = train(_ -> 1, 2, 2, 2, 2);
+    run.add(
+        "weight.grad.applied",
+        STATE,
+        new long[] {WIDTH},
+        rightGradient(1),
+        operators,
+        "weight.grad#4");
+    return run;
+  }
+
+  private static PieceRun reduced(double factor) {
+    var run = new PieceRun();
+    for (int rank = 0; rank < 2; rank++) {
+      String[] sources = pass(withWeights(run.onRank(rank)), 4 * rank, 4, 1, new double[WIDTH]);
+      run.add(
+          "weight.grad",
+          GRADIENT,
+          new long[] {WIDTH},
+          rightGradient(factor),
+          "mm allreduce",
+          sources);
+    }
+    return run;
+  }
+
+  private static double[] rightGradient(double factor) {
+    double[] gradient = new double[WIDTH];
+    pass(new PieceRun(), 0, 8, factor, gradient);
+    return gradient;
+  }
+
+  private static PieceRun withWeights(PieceRun run) {
+    run.add("weight", PARAMETER, new long[] {WIDTH}, WEIGHTS, "");
+    return run;
+  }
+
+  /** Dumps a pass whose loss is the mean square, adds to the gradient, and returns its sources. */
+  private static String[] pass(
+      PieceRun run, int start, int rows, double weight, double[] gradient) {
+    double[] inputs = Arrays.copyOfRange(DATA, start * WIDTH, (start + rows) * WIDTH);
+    double[] outputs = new double[rows];
+    for (int i = 0; i < inputs.length; i++) {
+      outputs[i / WIDTH] += inputs[i] * WEIGHTS[i % WIDTH];
+    }
+    double[] slopes = Arrays.stream(outputs).map(each -> 2 * each * weight / rows).toArray();
+    for (int i = 0; i < inputs.length; i++) {
+      gradient[i % WIDTH] += inputs[i] * slopes[i / WIDTH];
+    }
+    double loss = Arrays.stream(outputs).map(each -> each * each).sum() * weight / rows;
+    String input = run.add("input", INPUT, new long[] {rows, WIDTH}, inputs, "");
+    String output = run.add("output", OUTPUT, new long[] {rows}, outputs, "mv", "weight", input);
+    run.add("loss", LOSS, new long[0], new double[] {loss}, "pow mean", output);
+    return new String[] {
+      input, run.add(output + ".grad", OUTPUT_GRADIENT, new long[] {rows}, slopes, "mul", output)
+    };
+  }
+}
