@@ -125,11 +125,12 @@ def test_statistics_are_enough_to_judge_the_gradients(dump):
 
 
 @pytest.mark.parametrize(
-    ("layer", "cause"), [(lambda: nn.BatchNorm2d(4), "batch norm"), (nn.Dropout, "dropout")]
+    ("layer", "cause"),
+    [(lambda: nn.BatchNorm2d(4), "batch norm uses"), (nn.Dropout, "dropout draws")],
 )
 def test_a_layer_that_depends_on_the_division_is_named(dump, layer, cause):
     report = diff(dump(classify, 1, layer), dump(classify, 4, layer), "--common")
 
     assert report["assessment"] == "fault"
-    assert explanation(report).startswith(cause)
+    assert cause in explanation(report)
     assert "4 micro-batches" in explanation(report)

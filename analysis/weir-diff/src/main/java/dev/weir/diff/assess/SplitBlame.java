@@ -4,6 +4,7 @@ import dev.weir.diff.explain.SplitCauses;
 import dev.weir.diff.join.StepSplit;
 import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
+import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -39,9 +40,17 @@ record SplitBlame(String cause, @Nullable Attribution loss) {
             .findFirst()
             .map(Attribution::ofBackward)
             .orElse(null);
+    TensorNode gradient =
+        suspect.role == TensorRole.GRADIENT
+            ? suspect
+            : step.stream()
+                .filter(node -> node.role == TensorRole.GRADIENT)
+                .max(Comparator.comparingLong(TensorNode::length))
+                .orElse(null);
     return new SplitCauses(
             suspect.difference,
             factorOf(suspect, meter),
+            gradient == null ? Double.NaN : factorOf(gradient, meter),
             suspect.derivation().operators(),
             startsBackward,
             split,
@@ -52,14 +61,14 @@ record SplitBlame(String cause, @Nullable Attribution loss) {
   }
 
   /** Statistics give the ratio of the norms exactly, and the factor only roughly. */
-  private static double factorOf(TensorNode suspect, ErrorMeter meter) throws IOException {
-    ErrorProfile profile = meter.profile(suspect);
+  private static double factorOf(TensorNode node, ErrorMeter meter) throws IOException {
+    ErrorProfile profile = meter.profile(node);
     Double norm =
-        profile.estimated() && suspect.isComparable()
-            ? ErrorMeter.summaryOf(suspect.entry(Side.ACTUAL)).norm()
+        profile.estimated() && node.isComparable()
+            ? ErrorMeter.summaryOf(node.entry(Side.ACTUAL)).norm()
             : null;
     return norm == null
         ? profile.factor()
-        : norm / meter.scaleOf(suspect, Side.ACTUAL) / profile.norm();
+        : norm / meter.scaleOf(node, Side.ACTUAL) / profile.norm();
   }
 }

@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * Names the causes that come from dividing a batch among passes or ranks.
  *
  * @param factor the multiple of the expected tensor that is nearest to the actual one
+ * @param gradientFactor the same for a parameter's gradient in the step, or NaN if none is compared
  * @param operators those that computed the suspect from the tensors that were compared
  * @param startsBackward whether no gradient was compared before the suspect
  * @param setup the actual run's
@@ -28,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 public record SplitCauses(
     Difference suspect,
     double factor,
+    double gradientFactor,
     Set<String> operators,
     boolean startsBackward,
     StepSplit split,
@@ -55,7 +57,12 @@ public record SplitCauses(
         role == TensorRole.LOSS
             || (startsBackward
                 && (role == TensorRole.OUTPUT_GRADIENT || role == TensorRole.GRADIENT));
-    return Optional.ofNullable(role == TensorRole.GRADIENT ? missingDivision() : null)
+    Cause missing = role == TensorRole.GRADIENT || ofLoss ? missingDivision() : null;
+    Cause unequal = ofLoss && !split.alike() && role != TensorRole.GRADIENT ? meanOfMeans() : null;
+    if (missing != null && unequal != null) {
+      return Optional.of(new Cause(missing.sentence + "; also, " + unequal.sentence, true));
+    }
+    return Optional.ofNullable(missing)
         .or(() -> Optional.ofNullable(otherBatchSize()))
         .or(() -> Optional.ofNullable(split.alike() ? null : dependsOnPieces()))
         .or(() -> Optional.ofNullable(ofLoss ? extraDivision() : null))
@@ -65,7 +72,7 @@ public record SplitCauses(
 
   private @Nullable Cause missingDivision() {
     double excess = split.excess();
-    if (isNear(excess, 1) || !isNear(factor, excess)) {
+    if (isNear(excess, 1) || !isNear(gradientFactor, excess)) {
       return null;
     }
     Run run = split.actual().excess() == 1 ? Run.EXPECTED : Run.ACTUAL;
