@@ -38,7 +38,7 @@ record PassMismatch(int start, Objection objection) {
             Objection.unsure(
                 "%s makes more backward passes in step %d, as gradient accumulation does"
                     .formatted(loss.isIn(Side.EXPECTED) ? Side.EXPECTED : Side.ACTUAL, loss.step()),
-                "add --common, which joins the passes"));
+                "compare only the weights, with --only '*.updated'"));
       }
     }
     return null;

@@ -143,7 +143,8 @@ public record SplitCauses(
                 });
     if (bothDraw && operators.stream().anyMatch(RandomStateCauses::isDropout)) {
       return new Cause(
-          ("dropout draws other masks for %s than for the other run's batch, even from one seed; to look past it, turn it off in both runs")
+          ("dropout draws other masks for %s than for the other run's batch, even from one seed;"
+                  + " to look past it, turn it off in both runs")
               .formatted(piecesOf(dividedRun())),
           false);
     }

@@ -7,7 +7,6 @@ import static dev.weir.diff.result.Assessment.Conclusion.FAULT;
 import static dev.weir.diff.result.Assessment.Conclusion.ROUND_OFF;
 import static dev.weir.diff.result.Assessment.Conclusion.UNSURE;
 import static dev.weir.dump.format.TensorRole.GRADIENT;
-import static dev.weir.dump.format.TensorRole.LOSS;
 import static dev.weir.dump.format.TensorRole.PARAMETER;
 import static dev.weir.dump.format.TensorRole.UPDATED;
 import static dev.weir.tensor.DataType.BFLOAT16;
@@ -72,12 +71,12 @@ class UpdateRuleTest {
   }
 
   @Test
-  void anotherNumberOfBackwardPassesIsUnsure() throws IOException {
+  void anotherNumberOfBackwardPassesIsUnsureInADumpWithNoRoles() throws IOException {
     SimulatedRun whole = new SimulatedRun(FLOAT32, 1);
-    whole.add("loss", LOSS, WEIGHTS, "mean");
+    whole.add("loss", WEIGHTS);
     SimulatedRun accumulated = new SimulatedRun(FLOAT32, 1);
-    accumulated.add("loss", LOSS, NOISE, "mean");
-    accumulated.add("loss#2", LOSS, NOISE, "mean");
+    accumulated.add("loss", NOISE);
+    accumulated.add("loss#2", NOISE);
     Assessment assessment = assess(whole, accumulated);
     assertEquals(UNSURE, assessment.conclusion());
     assertTrue(assessment.summary().contains("accumulation"), assessment.summary());
