@@ -5,9 +5,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The fast path for the lines that producers usually write: ASCII with no escapes, plain integers,
- * and no nesting beyond a list of accesses. It declines everything else, including malformed lines,
- * and {@link JacksonLineParser} takes over. On a line that it accepts, the two give the same event.
- * {@code scripts/bench fast-paths} measures what it gains.
+ * and no nesting beyond a list of flat objects. It declines everything else, including malformed
+ * lines, and {@link JacksonLineParser} takes over. On a line that it accepts, the two give the same
+ * event. {@code scripts/bench fast-paths} measures what it gains.
  *
  * <p>It checks no bounds. The text ends in a newline, which no method here steps over, and then
  * {@link LineBuffer#PADDING} readable bytes. Each method takes a position and returns the next, or
@@ -37,7 +37,7 @@ final class FastLineParser {
   private final StringInterner strings = new StringInterner();
   private final EventFields access = new EventFields();
 
-  /** The value that {@link #literal}, {@link #list} or {@link #access} read last. */
+  /** The value that {@link #literal}, {@link #list} or {@link #object} read last. */
   private Object value = "";
 
   /** Fills {@code fields} from the line that starts here, and returns the index of its newline. */
@@ -72,8 +72,10 @@ final class FastLineParser {
         read = strings.of(bytes, at, end - at);
         at = bytes[end] == '"' ? end + 1 : DECLINED;
       } else {
-        boolean ids = field != null && field.holdsIds();
-        at = outermost && bytes[at] == '[' ? list(bytes, at, ids) : literal(bytes, at, ids);
+        at =
+            bytes[at] == '['
+                ? list(bytes, at, field, outermost)
+                : literal(bytes, at, outermost ? holdsIds(field) : field == EventField.BUFFER);
         read = value;
       }
       if (at == DECLINED) {
@@ -86,12 +88,13 @@ final class FastLineParser {
     return bytes[at] == '}' ? at + 1 : DECLINED;
   }
 
-  private int list(byte[] bytes, int bracket, boolean ids) {
+  private int list(byte[] bytes, int bracket, @Nullable EventField field, boolean outermost) {
+    boolean ids = outermost && holdsIds(field);
     var list = new ArrayList<Object>(2);
     int at = bytes[bracket + 1] == ']' ? bracket + 1 : bracket;
     while (at == bracket || bytes[at] == ',') {
       at = skipSpace(bytes, at + 1);
-      at = bytes[at] == '{' ? access(bytes, at) : literal(bytes, at, ids);
+      at = outermost && bytes[at] == '{' ? object(bytes, at, field) : literal(bytes, at, ids);
       if (at == DECLINED) {
         return DECLINED;
       }
@@ -99,6 +102,17 @@ final class FastLineParser {
     }
     value = list;
     return bytes[at] == ']' ? at + 1 : DECLINED;
+  }
+
+  /** Accesses are most of a trace, so they are built with no fields of their own. */
+  private int object(byte[] bytes, int brace, @Nullable EventField list) {
+    if (list == EventField.READS || list == EventField.WRITES) {
+      return access(bytes, brace);
+    }
+    var fields = new EventFields();
+    int at = members(bytes, brace, fields, false);
+    value = fields;
+    return at;
   }
 
   private int access(byte[] bytes, int brace) {
@@ -132,6 +146,10 @@ final class FastLineParser {
     return digits > MAX_DIGITS || number < 0 || (digits > 1 && bytes[start] == '0')
         ? DECLINED
         : end;
+  }
+
+  private static boolean holdsIds(@Nullable EventField field) {
+    return field != null && field.holdsIds();
   }
 
   private static int skipSpace(byte[] bytes, int at) {
