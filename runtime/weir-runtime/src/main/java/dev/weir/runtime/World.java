@@ -1,9 +1,14 @@
 package dev.weir.runtime;
 
 import dev.weir.base.process.CallSites;
+import dev.weir.base.process.ExitHook;
+import dev.weir.base.process.MainThreadOutcome;
 import dev.weir.base.rank.FileRendezvous;
 import dev.weir.base.rank.LauncherEnvironment;
+import dev.weir.runtime.tracing.WorldTracer;
 import dev.weir.tensor.Mesh;
+import dev.weir.trace.RankEvent.GroupLeave;
+import dev.weir.trace.Tracer;
 import dev.weir.trace.process.ProcessTrace;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -28,27 +33,31 @@ import org.jspecify.annotations.Nullable;
  * <p>Every rank must make the same calls in the same order. They go through files in the run
  * directory, and are for setting up and testing, not for speed. Any thread may call, and calls run
  * one at a time. Each blocks until every rank has made it. A call that fails throws a {@link
- * WorldException}, and so do all that follow it. None orders any stream's work.
+ * WorldException}, and so do all that follow it. None orders any stream's work. Under {@code weir
+ * run}, ranks that make different calls, or one that ends without a call, are also a finding.
  */
 public final class World {
   private static final int MAX_BYTES = 64 << 20;
+  private static final Duration DEFAULT_DEADLINE = Duration.ofMinutes(10);
   private static final World CURRENT =
-      new World(new SharedState(System.getenv()), Duration.ofMinutes(10));
+      new World(new SharedState(System.getenv()), DEFAULT_DEADLINE);
 
   /**
    * The kinds of call. Each rank sends its call's tag first, so that a mismatch between ranks is
    * detected.
    */
   private enum Collective {
-    BARRIER('b', "a barrier"),
-    BYTES('y', "an all-gather of bytes"),
-    FLOATS('f', "an all-gather of floats"),
-    TEXT('t', "an all-gather of text");
+    BARRIER('b', "a barrier", null),
+    BYTES('y', "an all-gather of bytes", "uint8"),
+    FLOATS('f', "an all-gather of floats", "float32"),
+    TEXT('t', "an all-gather of text", "text");
 
     final byte tag;
     final String description;
+    final @Nullable String dtype;
 
-    Collective(char tag, String description) {
+    Collective(char tag, String description, @Nullable String dtype) {
+      this.dtype = dtype;
       this.tag = (byte) tag;
       this.description = description;
     }
@@ -59,6 +68,7 @@ public final class World {
     final Map<String, String> environment;
     final int rank;
     final int size;
+    final WorldTracer tracer;
     @Nullable FileRendezvous exchange;
     @Nullable WorldException failure;
 
@@ -66,6 +76,20 @@ public final class World {
       this.environment = environment;
       rank = LauncherEnvironment.rank(environment);
       size = LauncherEnvironment.rankCount(environment);
+      tracer = new WorldTracer(size > 1 ? ProcessTrace.tracer() : new Tracer(), rank, size);
+      if (size > 1) {
+        MainThreadOutcome main = MainThreadOutcome.watch();
+        ExitHook.unlessSignalled("weir-world-exit", () -> traceExit(main.ending()));
+      }
+    }
+
+    /** A rank whose exit status is unknown may have failed, so it is not said to have left. */
+    private void traceExit(MainThreadOutcome.Ending ending) {
+      if (ending != MainThreadOutcome.Ending.UNKNOWN) {
+        boolean threw = ending == MainThreadOutcome.Ending.THREW;
+        tracer.exit(
+            threw ? GroupLeave.Kind.ERROR : GroupLeave.Kind.EXIT, ProcessTrace.isStartedByWeir());
+      }
     }
   }
 
@@ -151,22 +175,39 @@ public final class World {
         throw new WorldException(
             "the ranks are out of step, since " + shared.failure.getMessage(), shared.failure);
       }
-      try {
-        List<byte[]> all = exchange().allGather(tagged, deadline);
-        for (int other = 0; other < all.size(); other++) {
-          requireSameCall(collective, other, all.get(other));
-        }
-        return all.stream().map(bytes -> Arrays.copyOfRange(bytes, 1, bytes.length)).toList();
-      } catch (IOException cause) {
-        shared.failure =
-            new WorldException(
-                "%s at %s failed on rank %s: %s"
-                    .formatted(
-                        collective.description, CallSites.callerLine(), rank(), cause.getMessage()),
-                null);
-        throw shared.failure;
+      List<byte[]> all = gather(collective, tagged);
+      for (int other = 0; other < all.size(); other++) {
+        requireSameCall(collective, other, all.get(other));
       }
+      return all.stream().map(bytes -> Arrays.copyOfRange(bytes, 1, bytes.length)).toList();
     }
+  }
+
+  private List<byte[]> gather(Collective collective, byte[] tagged) {
+    WorldTracer tracer = shared.tracer;
+    try {
+      FileRendezvous exchange = exchange();
+      tracer.enter(collective == Collective.BARRIER ? "barrier" : "allGather", collective.dtype);
+      return exchange.allGather(
+          tagged, deadline, () -> tracer.stall(!deadline.equals(DEFAULT_DEADLINE)));
+    } catch (FileRendezvous.RankEndedException ended) {
+      tracer.fail(String.valueOf(ended.getMessage()));
+      throw fail(collective, ended.getMessage());
+    } catch (IOException cause) {
+      tracer.withdraw(String.valueOf(cause.getMessage()));
+      throw fail(collective, cause.getMessage());
+    } finally {
+      tracer.resume();
+    }
+  }
+
+  private WorldException fail(Collective collective, @Nullable String cause) {
+    shared.failure =
+        new WorldException(
+            "%s at %s failed on rank %s: %s"
+                .formatted(collective.description, CallSites.callerLine(), rank(), cause),
+            null);
+    return shared.failure;
   }
 
   private FileRendezvous exchange() throws IOException {
@@ -181,15 +222,17 @@ public final class World {
             "the launcher gives no number of ranks that holds this one, as WORLD_SIZE would");
       }
       shared.exchange = new FileRendezvous(Path.of(run), rank(), size());
+      shared.tracer.join(shared.exchange.turn());
     }
     return shared.exchange;
   }
 
-  private static void requireSameCall(Collective collective, int rank, byte[] sent)
-      throws IOException {
+  private void requireSameCall(Collective collective, int rank, byte[] sent) {
     for (Collective other : Collective.values()) {
       if (other != collective && sent.length > 0 && sent[0] == other.tag) {
-        throw new IOException("rank " + rank + " is in " + other.description + " instead");
+        String cause = "rank " + rank + " is in " + other.description + " instead";
+        shared.tracer.fail(cause);
+        throw fail(collective, cause);
       }
     }
   }

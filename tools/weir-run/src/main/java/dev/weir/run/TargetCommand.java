@@ -63,6 +63,7 @@ public final class TargetCommand {
     var builder = new ProcessBuilder(command()).inheritIO();
     Map<String, String> environment = builder.environment();
     environment.put(ProcessTrace.SOCKET_VARIABLE, socket.toString());
+    environment.put(ProcessTrace.LAUNCHER_VARIABLE, Long.toString(ProcessHandle.current().pid()));
     environment.put(ProcessTrace.RUN_VARIABLE, run.toAbsolutePath().toString());
     dump.addTo(environment);
     hooks.configure(environment, socket);

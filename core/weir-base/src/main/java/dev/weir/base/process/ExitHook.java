@@ -9,6 +9,16 @@ public final class ExitHook {
 
   private ExitHook() {}
 
+  /** Whether the JVM has begun to run its shutdown hooks. */
+  public static boolean isShuttingDown() {
+    try {
+      Runtime.getRuntime().removeShutdownHook(Thread.currentThread());
+      return false;
+    } catch (IllegalStateException _) {
+      return true;
+    }
+  }
+
   /**
    * Runs an action at a normal exit. The JVM runs its hooks on SIGTERM too, and only the name of
    * its signal-handler thread distinguishes the two cases.

@@ -23,13 +23,23 @@ import java.util.stream.IntStream;
  * each round a rank writes a file, and waits for every other rank's. It is not thread-safe.
  */
 public final class FileRendezvous {
+  /** Another rank has ended without contributing. */
+  public static final class RankEndedException extends IOException {
+    private static final long serialVersionUID = 1;
+
+    RankEndedException(String message) {
+      super(message);
+    }
+  }
+
+  private static final Duration LONG_WAIT = Duration.ofSeconds(1);
   private static final long MIN_PAUSE_NANOS = 100_000;
   private static final long MAX_PAUSE_NANOS = 20_000_000;
 
   private final Path folder;
   private final int rank;
   private final int size;
-  private final String prefix;
+  private final int turn;
   private long round;
 
   /**
@@ -44,7 +54,12 @@ public final class FileRendezvous {
     while (!create(folder.resolve("process" + process + "-" + rank))) {
       process++;
     }
-    prefix = process + "-";
+    turn = process;
+  }
+
+  /** Which of its rank's processes this is, from 1. */
+  public int turn() {
+    return turn;
   }
 
   /** The folder that holds the rendezvous files of a run. */
@@ -61,16 +76,18 @@ public final class FileRendezvous {
    * Contributes this rank's bytes, and returns every rank's in rank order. An interrupt ends the
    * wait, and stays set.
    *
+   * @param onLongWait runs once, if the wait lasts for a second
    * @throws IOException if some rank has ended, or does not arrive in time
    */
-  public List<byte[]> allGather(byte[] contribution, Duration timeout) throws IOException {
+  public List<byte[]> allGather(byte[] contribution, Duration timeout, Runnable onLongWait)
+      throws IOException {
     round++;
     Path draft = folder.resolve(name(round, rank) + ".partial");
     try (OutputStream out = PrivateFiles.create(draft)) {
       out.write(contribution);
     }
     Files.move(draft, folder.resolve(name(round, rank)), StandardCopyOption.ATOMIC_MOVE);
-    await(timeout);
+    await(timeout, onLongWait);
     var all = new ArrayList<>(Collections.nCopies(size, contribution));
     for (int other = 0; other < size; other++) {
       if (other != rank) {
@@ -82,9 +99,10 @@ public final class FileRendezvous {
     return all;
   }
 
-  private void await(Duration timeout) throws IOException {
+  private void await(Duration timeout, Runnable onLongWait) throws IOException {
     long start = System.nanoTime();
     Set<String> before = Set.of();
+    boolean isLong = false;
     while (true) {
       Set<String> present = list();
       List<Integer> absent =
@@ -102,7 +120,7 @@ public final class FileRendezvous {
           absent.stream().filter(other -> earlierListing.contains("ended-" + other)).toList();
       Duration waited = Duration.ofNanos(System.nanoTime() - start);
       if (!ended.isEmpty()) {
-        throw new IOException(RankFormat.format(ended) + " ended without coming to it");
+        throw new RankEndedException(RankFormat.format(ended) + " ended without coming to it");
       }
       if (waited.compareTo(timeout) >= 0) {
         throw new IOException(
@@ -114,6 +132,10 @@ public final class FileRendezvous {
       if (Thread.currentThread().isInterrupted()) {
         throw new IOException(
             "its thread was interrupted while it waited for " + RankFormat.format(absent));
+      }
+      if (!isLong && waited.compareTo(LONG_WAIT) >= 0) {
+        isLong = true;
+        onLongWait.run();
       }
       before = present;
       LockSupport.parkNanos(Math.clamp(waited.toNanos() / 8, MIN_PAUSE_NANOS, MAX_PAUSE_NANOS));
@@ -130,7 +152,7 @@ public final class FileRendezvous {
   }
 
   private String name(long inRound, int ofRank) {
-    return prefix + inRound + "-" + ofRank;
+    return turn + "-" + inRound + "-" + ofRank;
   }
 
   private static boolean create(Path file) throws IOException {

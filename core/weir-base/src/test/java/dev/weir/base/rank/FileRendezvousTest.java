@@ -48,20 +48,22 @@ class FileRendezvousTest {
   @Test
   void aRanksSecondProcessDoesNotMeetAnothersFirst() throws IOException {
     assertThatIOException()
-        .isThrownBy(() -> new FileRendezvous(run, 1, 2).allGather(NOTHING, Duration.ZERO));
+        .isThrownBy(
+            () -> new FileRendezvous(run, 1, 2).allGather(NOTHING, Duration.ZERO, () -> {}));
     var first = new FileRendezvous(run, 0, 2);
     var second = new FileRendezvous(run, 0, 2);
 
-    assertThat(first.allGather(NOTHING, Duration.ZERO)).hasSize(2);
+    assertThat(first.allGather(NOTHING, Duration.ZERO, () -> {})).hasSize(2);
     assertThatIOException()
-        .isThrownBy(() -> second.allGather(NOTHING, Duration.ZERO))
+        .isThrownBy(() -> second.allGather(NOTHING, Duration.ZERO, () -> {}))
         .withMessageStartingWith("rank 1 did not come");
   }
 
   @Test
   void theRanksThatAreLateAreNamed() {
     assertThatIOException()
-        .isThrownBy(() -> new FileRendezvous(run, 1, 5).allGather(NOTHING, Duration.ofMillis(5)))
+        .isThrownBy(
+            () -> new FileRendezvous(run, 1, 5).allGather(NOTHING, Duration.ofMillis(5), () -> {}))
         .withMessageStartingWith("ranks 0, 2-4 ")
         .withMessageEndingWith("within 0.005 s");
   }
@@ -71,7 +73,7 @@ class FileRendezvousTest {
     FileRendezvous.markEnded(run, 2);
 
     assertThatIOException()
-        .isThrownBy(() -> new FileRendezvous(run, 0, 3).allGather(NOTHING, AMPLE))
+        .isThrownBy(() -> new FileRendezvous(run, 0, 3).allGather(NOTHING, AMPLE, () -> {}))
         .withMessageStartingWith("rank 2 ended");
   }
 
@@ -79,7 +81,9 @@ class FileRendezvousTest {
   void aRankThatContributedBeforeItEndedStillCounts() throws IOException {
     assertThatIOException()
         .isThrownBy(
-            () -> new FileRendezvous(run, 1, 2).allGather("b".getBytes(UTF_8), Duration.ZERO));
+            () ->
+                new FileRendezvous(run, 1, 2)
+                    .allGather("b".getBytes(UTF_8), Duration.ZERO, () -> {}));
     FileRendezvous.markEnded(run, 1);
 
     assertThat(gather(new FileRendezvous(run, 0, 2), "a")).isEqualTo("a,b");
@@ -91,7 +95,7 @@ class FileRendezvousTest {
     Thread.currentThread().interrupt();
     try {
       assertThatIOException()
-          .isThrownBy(() -> rendezvous.allGather(NOTHING, AMPLE))
+          .isThrownBy(() -> rendezvous.allGather(NOTHING, AMPLE, () -> {}))
           .withMessageContaining("interrupted");
     } finally {
       assertThat(Thread.interrupted()).isTrue();
@@ -101,7 +105,7 @@ class FileRendezvousTest {
   private static String gather(FileRendezvous rendezvous, String text) throws IOException {
     return String.join(
         ",",
-        rendezvous.allGather(text.getBytes(UTF_8), AMPLE).stream()
+        rendezvous.allGather(text.getBytes(UTF_8), AMPLE, () -> {}).stream()
             .map(bytes -> new String(bytes, UTF_8))
             .toList());
   }

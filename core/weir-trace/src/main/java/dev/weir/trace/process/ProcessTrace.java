@@ -19,6 +19,9 @@ public final class ProcessTrace {
   /** The environment variable that names the run's directory. */
   public static final String RUN_VARIABLE = "WEIR_RUN_DIR";
 
+  /** The environment variable that holds the process id of {@code weir run}. */
+  public static final String LAUNCHER_VARIABLE = "WEIR_LAUNCHER_PID";
+
   private static final long EXIT_WAIT_MILLIS = 5000;
 
   private static final String SOCKET = System.getenv().getOrDefault(SOCKET_VARIABLE, "");
@@ -39,6 +42,17 @@ public final class ProcessTrace {
    */
   public static long lineOf(Tracer tracer, long number) {
     return tracer == TRACER && !SOCKET.isEmpty() ? number + 1 : 0;
+  }
+
+  /**
+   * Whether {@code weir run} started this very process, and not a script or a launcher around it.
+   */
+  public static boolean isStartedByWeir() {
+    String launcher = System.getenv().getOrDefault(LAUNCHER_VARIABLE, "");
+    return ProcessHandle.current()
+        .parent()
+        .filter(parent -> launcher.equals(Long.toString(parent.pid())))
+        .isPresent();
   }
 
   private static Tracer start(String socket) {
