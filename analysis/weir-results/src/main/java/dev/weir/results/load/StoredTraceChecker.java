@@ -6,6 +6,8 @@ import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.DriftCheck;
 import dev.weir.results.check.SuppressionSet;
 import dev.weir.results.check.TraceCheck;
+import dev.weir.results.flight.FlightFile;
+import dev.weir.results.flight.FlightRecorderCheck;
 import dev.weir.results.run.RunInfo;
 import dev.weir.results.run.SourceRoots;
 import dev.weir.results.run.StoredRun;
@@ -17,6 +19,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -25,8 +28,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Checks trace files, runs and folders of either, and accumulates the results. One unreadable path
- * does not stop the others.
+ * Checks trace files, Flight Recorder dumps, runs and folders of those, and accumulates the
+ * results. One unreadable path does not stop the others.
  */
 public final class StoredTraceChecker {
   private final SuppressionSet suppressions;
@@ -36,6 +39,7 @@ public final class StoredTraceChecker {
   private final Map<String, SourceRoots> sourcesByFile = new HashMap<>();
   private final Set<Path> visited = new HashSet<>();
   private final LooseTraces looseTraces;
+  private final FlightRecorderCheck flightDumps;
   private boolean hasVerdict;
 
   /**
@@ -50,15 +54,19 @@ public final class StoredTraceChecker {
     this.extraSources = extraSources;
     this.onNote = onNote;
     looseTraces = new LooseTraces(suppressions);
+    flightDumps = new FlightRecorderCheck(suppressions);
   }
 
-  /** Checks a trace file, a run, or a folder of either. */
+  /** Checks a trace file, a Flight Recorder dump, a run, or a folder of those. */
   public void add(Path path) {
     try {
-      if (!Files.isDirectory(path)) {
+      if (FlightFile.isDump(path)) {
+        addFlightDump(path);
+      } else if (!Files.isDirectory(path)) {
         addTrace(looseTraces.checkNamed(path), null, sourcesNear(path.resolveSibling("")));
       } else if (!addDirectory(path)) {
-        addUnreadable(path + ": holds no trace (*.jsonl or *.jsonl.gz)");
+        addUnreadable(
+            path + ": holds no trace (*.jsonl or *.jsonl.gz) and no Flight Recorder dump");
       }
     } catch (IOException failure) {
       addUnreadable(FailureMessages.describe(failure));
@@ -74,12 +82,13 @@ public final class StoredTraceChecker {
 
   /** Whether there is more to report than why nothing could be read. */
   public boolean hasVerdict() {
-    return hasVerdict;
+    return hasVerdict || flightDumps.hasDumps();
   }
 
   /** Everything that has been added, under this name. Nothing may be added afterwards. */
   public RunResults results(String name, @Nullable RunInfo info) {
-    CheckResults checks = looseTraces.addMatchesTo(CheckResults.combine(parts));
+    CheckResults traces = looseTraces.addMatchesTo(CheckResults.combine(parts));
+    CheckResults checks = CheckResults.combine(List.of(traces, flightDumps.results()));
     return new RunResults(name, checks, info, Map.copyOf(sourcesByFile));
   }
 
@@ -93,13 +102,19 @@ public final class StoredTraceChecker {
       addVerdict(stored.results(), run.get().sourceRoots().precededBy(extraSources));
       return true;
     }
-    List<TraceFiles.StoredTrace> traces = TraceFiles.in(root);
+    var dumps = new LinkedHashSet<>(TraceFiles.allFiles(root));
+    dumps.removeIf(file -> !FlightFile.isDump(file));
+    dumps.forEach(this::addFlightDump);
+    List<TraceFiles.StoredTrace> traces =
+        TraceFiles.in(root).stream().filter(trace -> !dumps.contains(trace.file())).toList();
     for (TraceFiles.StoredTrace trace : traces) {
       addTrace(looseTraces.checkFound(trace.file()), trace.rank(), sourcesNear(root));
     }
     for (Path file : TraceFiles.misnamed(root)) {
-      String warning = file + " is not checked, since its name does not end in .jsonl or .jsonl.gz";
-      parts.add(CheckResults.ofWarnings(List.of(warning)));
+      if (!dumps.contains(file)) {
+        String reason = " is not checked, since its name does not end in .jsonl or .jsonl.gz";
+        parts.add(CheckResults.ofWarnings(List.of(file + reason)));
+      }
     }
     CheckResults drifts = DriftCheck.of(root, suppressions);
     if (drifts.traces().isEmpty()) {
@@ -107,7 +122,7 @@ public final class StoredTraceChecker {
     } else {
       addVerdict(drifts, sourcesNear(root));
     }
-    boolean found = !drifts.traces().isEmpty() || !traces.isEmpty();
+    boolean found = !drifts.traces().isEmpty() || !traces.isEmpty() || !dumps.isEmpty();
     for (Path folder : TraceFiles.unsearchedFolders(root)) {
       try {
         found |= !visited.contains(folder.toRealPath()) && addDirectory(folder);
@@ -133,6 +148,12 @@ public final class StoredTraceChecker {
               : List.of();
       addVerdict(new CheckResults(List.of(trace), warnings, List.of()), sources);
     }
+  }
+
+  private void addFlightDump(Path file) {
+    SourceRoots sources = sourcesNear(file.resolveSibling(""));
+    flightDumps.add(file, sources.folders());
+    sourcesByFile.put(file.toString(), sources);
   }
 
   private void addVerdict(CheckResults results, SourceRoots sources) {

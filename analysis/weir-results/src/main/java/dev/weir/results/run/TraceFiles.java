@@ -77,6 +77,15 @@ public final class TraceFiles {
     return entries.stream().filter(Files::isDirectory).filter(each -> !isDumpStep(each)).toList();
   }
 
+  /** The files in a folder and in its ranks' folders, whatever their names. */
+  public static List<Path> allFiles(Path root) throws IOException {
+    var entries = new ArrayList<>(FolderListing.all(root));
+    for (Path rank : FolderListing.rankFolders(root)) {
+      entries.addAll(FolderListing.all(rank));
+    }
+    return entries.stream().filter(Files::isRegularFile).toList();
+  }
+
   /** The files that look like traces but that {@link #in} skips, such as {@code a.jsonl.zst}. */
   public static List<Path> misnamed(Path root) throws IOException {
     String name = "(?s)(?!" + TRACE_NAME + "$)(?i).*\\.(jsonl|ndjson)(\\..*)?";

@@ -69,6 +69,11 @@ public final class Json {
     }
   }
 
+  /** Wraps values from another source, which are of the types that {@link #value} names. */
+  public static Json of(@Nullable Object value) {
+    return new Json(value, null, "");
+  }
+
   /** Reads a file. */
   public static Json read(Path file) throws IOException {
     try (InputStream in = Files.newInputStream(file)) {
