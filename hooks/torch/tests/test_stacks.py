@@ -52,7 +52,9 @@ def test_ctrl_c_at_a_terminal_shows_where_the_ranks_were_before_it_reached_them(
 
 def test_ranks_that_their_own_launcher_ends_have_stacks(tmp_path):
     done = weir(*arguments(tmp_path, "fail"), cwd=PROGRAMS, exits=(3,))
+
     assert_names_each_ranks_line(done.stderr)
+    assert f"rank 5 was running run at {SITES['run']}" in done.stderr
 
 
 def test_a_program_that_handles_every_signal_gets_none_but_the_one_that_stops_it(tmp_path):

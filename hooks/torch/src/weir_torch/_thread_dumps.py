@@ -18,6 +18,7 @@ import contextlib
 import ctypes
 import faulthandler
 import fcntl
+import functools
 import json
 import os
 import signal
@@ -25,13 +26,13 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import torch
 
 from weir_torch import _private_files, _rank
-from weir_torch._patching import intercept, never_compiled
+from weir_torch._patching import intercept, never_compiled, only_callees_compiled
 
 _REQUEST_OFFSET = 19
 """The request signal's distance from SIGRTMIN. Libraries take those at either end of the range."""
@@ -132,7 +133,8 @@ def install() -> None:
     os.register_at_fork(after_in_child=_forget_parent)
     for name in ("register", "unregister"):
         intercept(faulthandler, name, before=before_handler_changes)
-    intercept(sys.modules["torch.multiprocessing.spawn"], "_wrap", before=_become_member)
+    spawn = vars(sys.modules["torch.multiprocessing.spawn"])
+    spawn["_wrap"] = _as_spawned_rank(spawn["_wrap"])
     if torch.distributed.is_available():
         intercept(torch.distributed.distributed_c10d, "_update_default_pg", after=_become_member)
     if "--multiprocessing-fork" not in sys.orig_argv:
@@ -157,7 +159,26 @@ def before_handler_runs(number: int) -> None:
 
 def at_exit() -> None:
     """Saves the stack of the exception that has ended the program, if one has."""
-    failure = getattr(sys, "last_value", None)
+    _save_failure(getattr(sys, "last_value", None))
+
+
+def _as_spawned_rank(run: Callable[..., None]) -> Callable[..., None]:
+    """Wraps the function in which `mp.spawn` runs a rank. That turns an exception into an exit."""
+
+    @functools.wraps(run)
+    @only_callees_compiled
+    def run_rank(*args: object, **kwargs: object) -> None:
+        _become_member()
+        try:
+            run(*args, **kwargs)
+        except SystemExit as ending:
+            _save_failure(ending.__context__)
+            raise
+
+    return run_rank
+
+
+def _save_failure(failure: BaseException | None) -> None:
     if _files is not None and failure is not None:
         with contextlib.suppress(OSError):
             _files.save_before_unwinding(failure)

@@ -59,7 +59,7 @@ def wait_for_the_others():
 def run(rank):
     if rank == len(WAYS):
         wait_for_the_others()
-        raise ValueError("out of cheese")
+        raise ValueError("out of cheese")  # stuck: run
     WAYS[rank](READY / str(rank))
 
 

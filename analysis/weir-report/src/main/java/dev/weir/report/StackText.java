@@ -41,7 +41,7 @@ final class StackText {
         .forEach(
             thread ->
                 addThread(
-                    (thread.waits().isEmpty() ? "running at " : "waiting at ")
+                    (thread.waits().isEmpty() ? "last seen running at " : "last seen waiting at ")
                         + thread.site().getFirst(),
                     thread.site(),
                     lines));

@@ -47,7 +47,7 @@ public final class TextReport {
       List<MergedFinding> findings,
       Predicate<MergedFinding> chosen,
       PrintStream out) {
-    RankSummary.of(results).forEach(line -> out.println("weir: " + escape(line)));
+    RankLocations.of(results).forEach(line -> out.println("weir: " + escape(line)));
     List<MergedFinding> shown = findings.stream().filter(chosen).toList();
     for (Severity severity : List.of(Severity.ERROR, Severity.WARNING)) {
       printFindings(shown, severity, out);

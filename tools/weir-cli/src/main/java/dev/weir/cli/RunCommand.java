@@ -103,11 +103,19 @@ final class RunCommand implements Callable<Integer> {
     CheckResults results = match.reportFor(own);
     if (match instanceof JobMatch.Done) {
       findings = MergedFinding.of(results.traces());
-    } else if (match instanceof JobMatch.Pending) {
-      console.printMessage(
-          recorder.messagePrefix() + "its collectives are matched by the last rank to end");
     }
-    print(outcome, results, findings, recorder);
+    boolean pending = match instanceof JobMatch.Pending;
+    if (pending && ExitCodes.of(own, true) == ExitCodes.CLEAN) {
+      // "No findings" would pass for the verdict on a job whose collectives are not matched yet.
+      printNotes(outcome, recorder);
+    } else {
+      print(outcome, results, findings, recorder);
+    }
+    if (pending) {
+      console.printMessage(
+          recorder.messagePrefix()
+              + "another rank matches the collectives, and reports on the job");
+    }
 
     int exitCode = ExitCodes.of(results, flags.findingFlags.strict);
     if (match.writesPage() && writePage(recorder) && !findings.isEmpty()) {
@@ -124,17 +132,21 @@ final class RunCommand implements Callable<Integer> {
       CheckResults results,
       List<MergedFinding> findings,
       RunRecorder recorder) {
+    printNotes(outcome, recorder);
+    var sources = new SourceLocator(recorder.info().sourceRoots());
+    new TextReport(flags.findingFlags.terminal(console.errShowsColour()), _ -> sources)
+        .print(results, findings, recorder::claimPrinting, console.err());
+    results.unreadable().forEach(console::printMessage);
+    console.err().flush();
+  }
+
+  private void printNotes(RunOutcome outcome, RunRecorder recorder) {
     String prefix = recorder.messagePrefix();
     outcome.exitStatus().describe().forEach(line -> console.printMessage(prefix + line));
     outcome.notes().forEach(note -> console.printMessage(prefix + note));
     if (recorder.isFirstRank()) {
       recorder.info().virtualGpuNote().ifPresent(console::printMessage);
     }
-    var sources = new SourceLocator(recorder.info().sourceRoots());
-    new TextReport(flags.findingFlags.terminal(console.errShowsColour()), _ -> sources)
-        .print(results, findings, recorder::claimPrinting, console.err());
-    results.unreadable().forEach(console::printMessage);
-    console.err().flush();
   }
 
   /**

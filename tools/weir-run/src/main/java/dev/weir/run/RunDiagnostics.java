@@ -58,6 +58,11 @@ final class RunDiagnostics {
   /** Records where the ranks were when Weir stopped them. */
   void addStacks(List<RankStack> found) {
     stacks.addAll(found);
+    try {
+      directory.storeStacksEarly(stacks);
+    } catch (IOException _) {
+      // They are stored again with the findings, and a failure is reported then.
+    }
   }
 
   /** The same for a program that failed by itself. A lone process has printed its own stack. */

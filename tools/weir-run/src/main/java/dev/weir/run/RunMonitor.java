@@ -6,6 +6,7 @@ import dev.weir.run.rank.RankSupervisor;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
@@ -29,8 +30,10 @@ final class RunMonitor {
    */
   private static final Duration ENTRY_GRACE = Duration.ofSeconds(3);
 
-  private static final int KILLED_BY_CTRL_C = 130;
-  private static final int CTRL_C_TICKS = 10;
+  /** The exit codes of a process that SIGINT or SIGTERM has killed. */
+  private static final Set<Integer> KILLED_BY_INTERRUPT = Set.of(130, 143);
+
+  private static final int INTERRUPT_TICKS = 10;
 
   private final RunOptions options;
   private final RankSupervisor supervisor;
@@ -120,7 +123,7 @@ final class RunMonitor {
         lastBusy = elapsed;
       } else if (orphans.isEmpty() || elapsed.minus(lastBusy).compareTo(ORPHAN_GRACE) >= 0) {
         orphans.forEach(this::warnOfOrphan);
-        return ExitStatus.Reason.EXITED;
+        return supervisor.firstFailure().map(this::reasonAfter).orElse(ExitStatus.Reason.EXITED);
       }
       lastAlive = alive ? elapsed : lastAlive;
       if (busy && elapsed.compareTo(NOTICE_DELAY) >= 0) {
@@ -152,10 +155,10 @@ final class RunMonitor {
         && System.nanoTime() - start < ENTRY_GRACE.toNanos());
   }
 
-  /** Ctrl-C reaches the ranks too, and may kill one before Weir's own handler has run. */
+  /** Ctrl-C and scancel reach the ranks too, and may kill one before Weir's own handler has run. */
   private ExitStatus.Reason reasonAfter(RankSupervisor.RankFailure failure) {
-    if (failure.exitCode() == KILLED_BY_CTRL_C) {
-      for (int i = 0; i < CTRL_C_TICKS && !interrupted.getAsBoolean(); i++) {
+    if (KILLED_BY_INTERRUPT.contains(failure.exitCode())) {
+      for (int i = 0; i < INTERRUPT_TICKS && !interrupted.getAsBoolean(); i++) {
         LockSupport.parkNanos(TICK.toNanos());
       }
     }

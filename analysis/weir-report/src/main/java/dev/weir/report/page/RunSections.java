@@ -5,7 +5,7 @@ import dev.weir.diff.summary.DumpHistory;
 import dev.weir.report.CollectiveText;
 import dev.weir.report.FindingText;
 import dev.weir.report.PrecisionSummary;
-import dev.weir.report.RankSummary;
+import dev.weir.report.RankLocations;
 import dev.weir.report.RunWarnings;
 import dev.weir.report.SourceLocator;
 import dev.weir.report.Terminal;
@@ -163,7 +163,7 @@ final class RunSections {
       new FindingSection(page, shown.get(i), () -> sample(trace), locators.apply(trace))
           .draw(idPrefix + (i + 1));
     }
-    List<String> stacks = RankSummary.of(run.checks());
+    List<String> stacks = RankLocations.of(run.checks());
     if (!stacks.isEmpty()) {
       page.textElement("h2", "Where the ranks were" + headingSuffix);
       page.lines("pre.rule", stacks);

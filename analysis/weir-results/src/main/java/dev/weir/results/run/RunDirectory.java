@@ -8,12 +8,14 @@ import dev.weir.dump.format.DumpLayout;
 import dev.weir.results.AtomicFile;
 import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckResults;
+import dev.weir.results.check.RankStack;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.temporal.ChronoUnit;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -105,6 +107,18 @@ public final class RunDirectory {
       writeInfo(exit);
     }
     new TempDirectory(FileRendezvous.folderOf(root)).close();
+  }
+
+  /**
+   * Stores at once where this Weir's rank was, if others store the rest. A launcher that cancels a
+   * job may kill this Weir a second later, before it has stored anything else.
+   */
+  public void storeStacksEarly(List<RankStack> stacks) throws IOException {
+    if (ownRank != null && !stacks.isEmpty()) {
+      FindingsFile.write(
+          RunLayout.rankFolder(root, ownRank),
+          new CheckResults(List.of(), List.of(), List.of(), List.of(), null, List.of(), stacks));
+    }
   }
 
   /** Releases the claim of a run that never started, so that its command can be tried again. */

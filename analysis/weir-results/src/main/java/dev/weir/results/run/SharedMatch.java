@@ -6,6 +6,7 @@ import dev.weir.results.AtomicFile;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.CollectiveCheck;
+import dev.weir.results.check.DriftCheck;
 import dev.weir.results.check.FindingsJson;
 import dev.weir.results.check.SuppressionSet;
 import dev.weir.results.check.TraceCheck;
@@ -22,8 +23,9 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Matches the collectives of a {@link SharedRun} from its stored traces. However many ranks there
- * are, that is done at most once in each {@link Round}, by the first Weir to claim it.
+ * Matches the collectives of a {@link SharedRun} from its stored traces, and compares the replicas
+ * in its dump. However many ranks there are, that is done at most once in each {@link Round}, by
+ * the first Weir to claim it.
  */
 final class SharedMatch {
   /** When the traces are matched. A later round replaces an earlier one. */
@@ -59,7 +61,12 @@ final class SharedMatch {
       }
     }
     CheckResults matched = collectives.addTo(new CheckResults(traces, List.of(), List.of()));
-    AtomicFile.replace(fileOf(round, ".json"), out -> FindingsJson.write(matched, out));
+    // A dump is whole only when its rank has ended.
+    CheckResults all =
+        round == Round.END
+            ? CheckResults.combine(List.of(matched, DriftCheck.of(root, suppressions)))
+            : matched;
+    AtomicFile.replace(fileOf(round, ".json"), out -> FindingsJson.write(all, out));
   }
 
   /** The last round whose result is stored. */
@@ -90,7 +97,8 @@ final class SharedMatch {
     var traces = new ArrayList<>(byFile.values());
     traces.sort(
         Comparator.comparing(CheckedTrace::rank, Comparator.nullsFirst(Comparator.naturalOrder())));
-    return own.withCollectives(traces, matched.collectives());
+    return CheckResults.combine(List.of(own, CheckResults.ofWarnings(matched.warnings())))
+        .withCollectives(traces, matched.collectives());
   }
 
   private Path fileOf(Round round, String extension) {

@@ -7,6 +7,7 @@ import dev.weir.base.rank.JobId;
 import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.MergedFinding;
+import dev.weir.results.check.RankStack;
 import dev.weir.results.check.SuppressionSet;
 import dev.weir.results.run.SharedMatch.Round;
 import java.io.IOException;
@@ -110,6 +111,17 @@ final class SharedRun {
         .boxed()
         .filter(each -> !ended.containsKey(each))
         .toList();
+  }
+
+  /** The stacks in the ranks' own files, also of Weirs that were killed before they merged. */
+  static List<RankStack> storedStacks(Path root) throws IOException {
+    var stacks = new ArrayList<RankStack>();
+    for (Path folder : FolderListing.rankFolders(root)) {
+      if (Files.exists(folder.resolve(RunLayout.FINDINGS))) {
+        stacks.addAll(FindingsFile.readVerbatim(folder).stacks());
+      }
+    }
+    return stacks;
   }
 
   RunDirectory directory() {

@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -116,6 +117,9 @@ public final class StoredRun {
     Optional<CheckResults> recorded;
     try {
       recorded = FindingsFile.read(root);
+      if (info.job() != null && !info.succeeded()) {
+        stacks = SharedRun.storedStacks(root);
+      }
     } catch (IOException malformed) {
       unreadable.add(FailureMessages.describe(malformed));
       return List.of();
@@ -130,7 +134,7 @@ public final class StoredRun {
     unreadable.addAll(recorded.get().unreadable());
     nonFiniteDumps = recorded.get().nonFiniteDumps();
     summaries = recorded.get().collectives();
-    stacks = recorded.get().stacks();
+    stacks = Stream.concat(recorded.get().stacks().stream(), stacks.stream()).distinct().toList();
     return recorded.get().traces();
   }
 

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * Says where the ranks were when their job failed or was stopped: each one's last collective, whom
  * it waited for, and its stack. Like ranks share their lines.
  */
-public final class RankSummary {
+public final class RankLocations {
   private static final int MAX_GROUPS = 16;
 
   /**
@@ -40,7 +40,7 @@ public final class RankSummary {
       Comparator.comparing((Group group) -> group.description.waiting)
           .thenComparing(group -> group.ranks.size());
 
-  private RankSummary() {}
+  private RankLocations() {}
 
   /** The summary, a line at a time. Empty if the program ended well. */
   public static List<String> of(CheckResults results) {
