@@ -1,0 +1,177 @@
+package dev.weir.sanitizer.collective.simulation;
+
+import dev.weir.sanitizer.collective.simulation.RandomJob.Operation;
+import dev.weir.sanitizer.collective.simulation.RandomJob.Statement;
+import dev.weir.trace.RankEvent.CollectiveEnter.Kind;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/**
+ * Runs a job under every interleaving of its ranks. It shares nothing with the matcher: it knows
+ * the programs, and sees a deadlock only as a state from which no rank can go on.
+ *
+ * <p>A state is the number of statements that each rank has begun. A call completes when all its
+ * peers have entered a call that fits, and the calls before those in their streams are complete.
+ */
+final class Simulator {
+  /**
+   * One rank's call.
+   *
+   * @param index its place in the rank's program
+   * @param turn its number among the rank's collectives on the group, or among its sends or its
+   *     receives with that peer
+   * @param after the call before it in its stream, or null
+   */
+  record RankCall(int rank, int index, int turn, Operation operation, RankCall after) {}
+
+  private final RandomJob job;
+  private final List<RankCall> calls = new ArrayList<>();
+
+  Simulator(RandomJob job) {
+    this.job = job;
+    for (int rank = 0; rank < job.ranks(); rank++) {
+      List<Statement> program = job.programs().get(rank);
+      var own = new ArrayList<RankCall>();
+      RankCall lastInStream = null;
+      for (int index = 0; index < program.size(); index++) {
+        if (program.get(index) instanceof Operation operation) {
+          long earlier = own.stream().filter(each -> sameQueue(each.operation, operation)).count();
+          own.add(new RankCall(rank, index, (int) earlier + 1, operation, lastInStream));
+          lastInStream = job.onDevice() && !operation.async() ? own.getLast() : lastInStream;
+        }
+      }
+      calls.addAll(own);
+    }
+  }
+
+  List<Integer> start() {
+    return Collections.nCopies(job.ranks(), 0);
+  }
+
+  /** Every state in which no rank can begin another statement. */
+  Set<List<Integer>> finalStates() {
+    var finals = new HashSet<List<Integer>>();
+    var seen = new HashSet<>(List.of(start()));
+    var open = new ArrayDeque<>(seen);
+    while (!open.isEmpty()) {
+      List<Integer> state = open.pop();
+      List<Integer> runnable = runnable(state);
+      if (runnable.isEmpty()) {
+        finals.add(state);
+      }
+      runnable.stream().map(rank -> step(state, rank)).filter(seen::add).forEach(open::push);
+    }
+    return finals;
+  }
+
+  List<Integer> runnable(List<Integer> state) {
+    List<Integer> blocked = blocked(state);
+    return IntStream.range(0, job.ranks())
+        .filter(rank -> !blocked.contains(rank))
+        .filter(rank -> state.get(rank) < job.programs().get(rank).size())
+        .boxed()
+        .toList();
+  }
+
+  static List<Integer> step(List<Integer> state, int rank) {
+    var next = new ArrayList<>(state);
+    next.set(rank, state.get(rank) + 1);
+    return next;
+  }
+
+  List<Integer> blocked(List<Integer> state) {
+    List<RankCall> entered = entered(state);
+    return IntStream.range(0, job.ranks())
+        .filter(rank -> !awaited(state, rank).stream().allMatch(call -> completes(call, entered)))
+        .boxed()
+        .toList();
+  }
+
+  /** The calls that the rank's latest statement waits for, whether or not they are complete. */
+  List<RankCall> awaited(List<Integer> state, int rank) {
+    int index = state.get(rank) - 1;
+    List<RankCall> own = entered(state).stream().filter(call -> call.rank == rank).toList();
+    if (index >= 0 && job.programs().get(rank).get(index) instanceof Operation operation) {
+      return operation.async() || job.onDevice() ? List.of() : List.of(own.getLast());
+    }
+    return own;
+  }
+
+  List<RankCall> entered(List<Integer> state) {
+    return calls.stream().filter(call -> call.index < state.get(call.rank)).toList();
+  }
+
+  /** The entered calls that some peer has paired with a different one. */
+  List<RankCall> mismatched(List<Integer> state) {
+    List<RankCall> entered = entered(state);
+    return entered.stream()
+        .filter(
+            call ->
+                partners(call, entered).stream()
+                    .anyMatch(
+                        other ->
+                            !fits(call.operation, other.operation)
+                                || !Objects.equals(
+                                    call.operation.reduction(), other.operation.reduction())))
+        .toList();
+  }
+
+  private boolean completes(RankCall call, List<RankCall> entered) {
+    return completes(call, entered, List.of());
+  }
+
+  /** A call on {@code path} is waiting for this one, so to meet it again is a cycle. */
+  private boolean completes(RankCall call, List<RankCall> entered, List<RankCall> path) {
+    List<RankCall> partners = partners(call, entered);
+    Operation operation = call.operation;
+    int wanted = operation.kind().isPointToPoint() ? 2 : job.groups().get(operation.group()).size();
+    var longer = new ArrayList<>(path);
+    longer.addAll(partners);
+    return !path.contains(call)
+        && partners.size() == wanted
+        && partners.stream().allMatch(each -> fits(operation, each.operation))
+        && partners.stream()
+            .allMatch(each -> each.after == null || completes(each.after, entered, longer));
+  }
+
+  /** The call, and those of other ranks that the backend pairs with it. */
+  private static List<RankCall> partners(RankCall call, List<RankCall> entered) {
+    Operation own = call.operation;
+    var partners = new ArrayList<RankCall>();
+    for (RankCall other : entered) {
+      Operation theirs = other.operation;
+      boolean paired =
+          own.kind().isPointToPoint()
+              ? theirs.kind() == (own.kind() == Kind.SEND ? Kind.RECEIVE : Kind.SEND)
+                  && own.peer() == other.rank
+                  && theirs.peer() == call.rank
+              : !theirs.kind().isPointToPoint();
+      if (other.equals(call)
+          || (paired && own.group() == theirs.group() && call.turn == other.turn)) {
+        partners.add(other);
+      }
+    }
+    return partners;
+  }
+
+  /** Calls that differ only in their reduction still complete, with wrong numbers. */
+  private static boolean fits(Operation one, Operation other) {
+    boolean sameOperation =
+        one.kind().isPointToPoint()
+            || (one.kind() == other.kind() && Objects.equals(one.peer(), other.peer()));
+    return sameOperation && one.type().equals(other.type()) && one.elements() == other.elements();
+  }
+
+  private static boolean sameQueue(Operation one, Operation other) {
+    return one.group() == other.group()
+        && (one.kind().isPointToPoint()
+            ? one.kind() == other.kind() && one.peer().equals(other.peer())
+            : !other.kind().isPointToPoint());
+  }
+}
