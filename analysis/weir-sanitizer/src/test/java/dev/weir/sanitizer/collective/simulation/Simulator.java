@@ -135,7 +135,7 @@ final class Simulator {
     longer.addAll(partners);
     return !path.contains(call)
         && partners.size() == wanted
-        && partners.stream().allMatch(each -> fits(operation, each.operation))
+        && partners.stream().allMatch(each -> fits(operation, each.operation) || hasRoom(operation, each.operation))
         && partners.stream()
             .allMatch(each -> each.after == null || completes(each.after, entered, longer));
   }
@@ -158,6 +158,16 @@ final class Simulator {
       }
     }
     return partners;
+  }
+
+  /** On gloo, a receive that is larger than its send still completes. */
+  private boolean hasRoom(Operation one, Operation other) {
+    Operation send = one.kind() == Kind.SEND ? one : other;
+    Operation receive = one.kind() == Kind.SEND ? other : one;
+    return !job.onDevice()
+        && one.kind().isPointToPoint()
+        && send.type().equals(receive.type())
+        && send.elements() < receive.elements();
   }
 
   /** Calls that differ only in their reduction still complete, with wrong numbers. */
