@@ -128,7 +128,7 @@ public final class CollectiveMatcher {
     if (hasChanged) {
       hasChanged = false;
       boolean isStalled = trackers.stream().anyMatch(each -> each.process().waits().isStalled());
-      hang = isStalled ? deadlocks.hang(new RankSummary(trackers).processes()) : Optional.empty();
+      hang = isStalled ? deadlocks.hang(new RankOverview(trackers).processes()) : Optional.empty();
     }
     return hang;
   }
@@ -140,7 +140,7 @@ public final class CollectiveMatcher {
 
   /** How far each rank has come. */
   public synchronized List<RankState> ranks() {
-    return new RankSummary(trackers).states(new AwaitedCalls(jobs));
+    return new RankOverview(trackers).states(new AwaitedCalls(jobs));
   }
 
   /**
@@ -160,7 +160,7 @@ public final class CollectiveMatcher {
   }
 
   private CollectiveResults conclude() {
-    var summary = new RankSummary(trackers);
+    var summary = new RankOverview(trackers);
     Map<RankProcess, Integer> processes = summary.processes();
     DeadlockFinder.Outcome outcome = deadlocks.atEnd(processes.keySet());
     var found = new ArrayList<>(outcome.findings());

@@ -120,14 +120,14 @@ final class CoverageReport {
     if (!unjoined.isEmpty()) {
       notes.add(
           "some groups are missing from the trace of %s, and were matched without it"
-              .formatted(RankFormat.format(unjoined)));
+              .formatted(RankFormat.brief(unjoined)));
     }
     if (first == null || missing.isEmpty()) {
       return;
     }
     String message =
         "there is no trace of %s, so %s collectives were not matched"
-            .formatted(RankFormat.format(missing), missing.size() == 1 ? "its" : "their");
+            .formatted(RankFormat.brief(missing), missing.size() == 1 ? "its" : "their");
     if (isOnlyTrace) {
       notes.add(message);
     } else {
@@ -151,13 +151,13 @@ final class CoverageReport {
       warn(
           cut.firstEntry().getValue(),
           "the trace of %s is cut, so later collectives were not matched with it"
-              .formatted(RankFormat.format(cut.keySet())),
+              .formatted(RankFormat.brief(cut.keySet())),
           null);
     }
     if (!lost.isEmpty()) {
       notes.add(
           "the trace of %s lacks some calls, so later ones on their groups were not matched"
-              .formatted(RankFormat.format(lost)));
+              .formatted(RankFormat.brief(lost)));
     }
     List<Integer> partial =
         job.processes().entrySet().stream()
@@ -167,7 +167,7 @@ final class CoverageReport {
     if (!partial.isEmpty()) {
       notes.add(
           "the trace of %s starts after its first call, so earlier collectives were not matched,"
-                  .formatted(RankFormat.format(partial))
+                  .formatted(RankFormat.brief(partial))
               + " and its sends and receives were not compared");
     }
   }
@@ -217,7 +217,7 @@ final class CoverageReport {
     String wait =
         "%s waited in %s%s (%s)"
             .formatted(
-                RankFormat.format(waiters),
+                RankFormat.brief(waiters),
                 RankPhrases.quote(call),
                 call.site().isEmpty() ? "" : " at " + RankPhrases.where(call),
                 RankPhrases.place(call));
@@ -233,7 +233,7 @@ final class CoverageReport {
     ranks.forEach(
         rank -> byFate.computeIfAbsent(fate(roster, rank), _ -> new ArrayList<>()).add(rank));
     return byFate.entrySet().stream()
-        .map(each -> RankFormat.format(each.getValue()) + " (" + each.getKey() + ")")
+        .map(each -> RankFormat.brief(each.getValue()) + " (" + each.getKey() + ")")
         .collect(Collectors.joining(" and "));
   }
 

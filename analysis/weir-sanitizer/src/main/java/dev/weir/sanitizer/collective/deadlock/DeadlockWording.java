@@ -127,7 +127,7 @@ final class DeadlockWording {
                   RankPhrases.subject(side.ranks(), "wait"),
                   RankPhrases.quote(side.call()),
                   RankPhrases.group(side.call()),
-                  RankFormat.format(side.waitsFor())));
+                  RankFormat.brief(side.waitsFor())));
     }
     return "%s for %s: %s%s"
         .formatted(
@@ -154,7 +154,7 @@ final class DeadlockWording {
     }
     return "make %s call the %s at %s before the %s at %s, or make the other ranks change their order"
         .formatted(
-            RankFormat.format(awaited.ranks()),
+            RankFormat.brief(awaited.ranks()),
             counterpart(deadlock, most),
             RankPhrases.where(most.call(), awaited.call()),
             RankPhrases.quote(awaited.call()),
@@ -186,14 +186,14 @@ final class DeadlockWording {
             RankPhrases.subject(ranks(waiting), "wait"),
             RankPhrases.quote(call),
             RankPhrases.place(call),
-            RankFormat.format(absent),
+            RankFormat.brief(absent),
             fate);
   }
 
   private static String departureFix(Deadlock deadlock, Side waiting) {
     Deadlock.Absentee first = deadlock.absent().getFirst();
     String absent =
-        RankFormat.format(deadlock.absent().stream().map(Deadlock.Absentee::rank).toList());
+        RankFormat.brief(deadlock.absent().stream().map(Deadlock.Absentee::rank).toList());
     if (deadlock.waiting().getFirst().calls().getFirst().call().kind() == Kind.CREATE_GROUP) {
       return RankPhrases.CREATE_EVERY_GROUP;
     }

@@ -18,8 +18,13 @@ final class CallHistory {
     }
   }
 
-  /** Whether all ranks have made this call before. */
-  boolean contains(LoggedCall call) {
+  /** Whether this is the call that the ranks usually make next. */
+  boolean expects(LoggedCall call) {
+    List<LoggedCall> expected = expectedCalls();
+    return !expected.isEmpty() && Aspect.isSameCall(expected.getFirst(), call);
+  }
+
+  private boolean contains(LoggedCall call) {
     return calls.stream().anyMatch(earlier -> Aspect.isSameCall(earlier, call));
   }
 

@@ -9,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,7 +33,7 @@ record Diagnosis(
     Shift shift = Shift.between(first.getFirst(), second.getFirst());
     List<Participant> ahead = factions.size() == 2 ? ahead(first, second, shift, history) : null;
     List<Participant> expected =
-        first.size() > second.size() ? first : usual(factions, ahead, history);
+        first.size() > second.size() ? first : usual(factions, ahead, shift, history);
     boolean isOutOfStep =
         ahead != null
             || shift.laterOperationsDiffer()
@@ -112,20 +113,24 @@ record Diagnosis(
 
   /** Breaks a tie, if one faction does what all ranks did before and the others do not. */
   private static @Nullable List<Participant> usual(
-      List<List<Participant>> factions, @Nullable List<Participant> ahead, CallHistory history) {
+      List<List<Participant>> factions,
+      @Nullable List<Participant> ahead,
+      Shift shift,
+      CallHistory history) {
     if (ahead != null) {
       List<Participant> behind = factions.get(factions.getFirst().equals(ahead) ? 1 : 0);
-      List<LoggedCall> usual = history.expectedCalls();
-      boolean isUsual =
-          !usual.isEmpty() && Aspect.isSameCall(usual.getFirst(), behind.getFirst().call());
-      return isUsual ? behind : null;
+      return history.expects(behind.getFirst().call()) ? behind : null;
     }
     List<String> site = factions.getFirst().getFirst().call().site();
-    if (!factions.stream().allMatch(faction -> faction.getFirst().call().site().equals(site))) {
-      return null;
-    }
+    boolean isOneLine =
+        factions.stream().allMatch(faction -> faction.getFirst().call().site().equals(site));
+    // With no later calls, the rank at its usual line may be the one that skipped a rare call.
+    Predicate<LoggedCall> isUsual =
+        isOneLine
+            ? history::isUsualAtItsLine
+            : call -> shift.laterCallsAgree() && history.expects(call);
     return factions.stream()
-        .filter(faction -> history.isUsualAtItsLine(faction.getFirst().call()))
+        .filter(faction -> isUsual.test(faction.getFirst().call()))
         .findFirst()
         .orElse(null);
   }

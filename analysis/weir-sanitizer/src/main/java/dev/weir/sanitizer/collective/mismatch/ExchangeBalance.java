@@ -99,8 +99,8 @@ final class ExchangeBalance {
     if (added.cardinality() < bySender.length || senders.isEmpty() || receivers.isEmpty()) {
       return null;
     }
-    String from = RankFormat.format(senders.stream().map(ranks::get).toList());
-    String to = RankFormat.format(receivers.stream().map(ranks::get).toList());
+    String from = RankFormat.brief(senders.stream().map(ranks::get).toList());
+    String to = RankFormat.brief(receivers.stream().map(ranks::get).toList());
     if (senders.size() > 1 || receivers.size() > 1) {
       return new Imbalance(
           senders,

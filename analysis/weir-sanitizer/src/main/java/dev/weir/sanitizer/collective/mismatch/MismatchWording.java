@@ -71,7 +71,7 @@ final class MismatchWording {
   private static String skipped(Party ahead, Party behind) {
     return "%s skipped the %s that %s at %s, and %s at the later %s"
         .formatted(
-            RankFormat.format(ahead.ranks),
+            RankFormat.brief(ahead.ranks),
             RankPhrases.quote(behind.call),
             behind.does("call"),
             RankPhrases.where(behind.call, ahead.call),
@@ -85,7 +85,7 @@ final class MismatchWording {
             behind.does("call"),
             RankPhrases.quote(behind.call),
             RankPhrases.where(behind.call, ahead.call),
-            RankFormat.format(ahead.ranks) + (ahead.ranks.size() == 1 ? " does" : " do"),
+            RankFormat.brief(ahead.ranks) + (ahead.ranks.size() == 1 ? " does" : " do"),
             ahead.ranks.size() == 1 ? "it is" : "they are",
             RankPhrases.quote(ahead.call));
   }

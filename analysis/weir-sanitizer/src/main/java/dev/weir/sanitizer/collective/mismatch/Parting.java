@@ -22,9 +22,9 @@ public record Parting(Side behind, Side ahead) {
     return "; the ranks parted earlier, at collective %d, where %s at %s was paired with %s at %s"
         .formatted(
             behind.call().seq(),
-            RankFormat.format(ahead.ranks()),
+            RankFormat.brief(ahead.ranks()),
             RankPhrases.where(ahead.call(), behind.call()),
-            RankFormat.format(behind.ranks()),
+            RankFormat.brief(behind.ranks()),
             RankPhrases.where(behind.call(), ahead.call()));
   }
 

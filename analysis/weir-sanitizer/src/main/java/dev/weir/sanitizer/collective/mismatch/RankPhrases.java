@@ -16,7 +16,7 @@ public final class RankPhrases {
 
   /** Ranks with a regular verb: {@code rank 1 waits}, or {@code ranks 0, 2 wait}. */
   public static String subject(List<Integer> ranks, String verb) {
-    return RankFormat.format(ranks) + " " + verb + (ranks.size() == 1 ? "s" : "");
+    return RankFormat.brief(ranks) + " " + verb + (ranks.size() == 1 ? "s" : "");
   }
 
   /** A call's name, in quotes. */
@@ -53,6 +53,6 @@ public final class RankPhrases {
   static String callOnAllOrNone(
       CollectiveCall lacking, CollectiveCall instead, List<Integer> ranks) {
     return "make %s call the %s at %s too, or let no rank call it"
-        .formatted(RankFormat.format(ranks), quote(lacking), where(lacking, instead));
+        .formatted(RankFormat.brief(ranks), quote(lacking), where(lacking, instead));
   }
 }

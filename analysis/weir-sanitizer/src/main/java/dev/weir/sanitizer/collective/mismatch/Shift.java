@@ -41,10 +41,11 @@ record Shift(List<LoggedCall> one, List<LoggedCall> other) {
    */
   int skippedByOther() {
     boolean agreeAsPaired = laterCallsAgree();
-    if (agreeAsPaired && one.getFirst().site().equals(other.getFirst().site())) {
-      return 0;
-    }
-    for (int skipped = 1; skipped < one.size(); skipped++) {
+    // A loop also agrees with itself when it is shifted by a whole iteration. So calls that agree
+    // as they are paired yield only to a shift by one that brings their lines together too.
+    int most =
+        !agreeAsPaired ? one.size() - 1 : Aspect.isSameCall(one.get(1), other.get(1)) ? 0 : 1;
+    for (int skipped = 1; skipped <= most; skipped++) {
       List<LoggedCall> rest = one.subList(skipped, one.size());
       int length = Math.min(rest.size(), other.size());
       boolean isConvincing =

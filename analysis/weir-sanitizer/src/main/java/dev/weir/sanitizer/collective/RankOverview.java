@@ -21,7 +21,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Describes a run's ranks as they are now: each by itself, and like ones together. */
-final class RankSummary {
+final class RankOverview {
   private static final int LANE_CALLS = 8;
 
   private record Rank(ProcessTracker tracker, @Nullable String world, int rank) {}
@@ -30,7 +30,7 @@ final class RankSummary {
 
   private final List<Rank> ranks = new ArrayList<>();
 
-  RankSummary(List<ProcessTracker> trackers) {
+  RankOverview(List<ProcessTracker> trackers) {
     for (ProcessTracker tracker : trackers) {
       Member member = tracker.latest();
       if (member != null) {
