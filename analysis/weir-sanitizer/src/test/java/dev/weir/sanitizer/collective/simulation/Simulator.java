@@ -6,8 +6,11 @@ import dev.weir.trace.RankEvent.CollectiveEnter.Kind;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -31,6 +34,7 @@ final class Simulator {
   record RankCall(int rank, int index, int turn, Operation operation, RankCall after) {}
 
   private final RandomJob job;
+  private final Map<List<Integer>, List<Integer>> blockedIn = new HashMap<>();
   private final List<RankCall> calls = new ArrayList<>();
 
   Simulator(RandomJob job) {
@@ -86,9 +90,13 @@ final class Simulator {
   }
 
   List<Integer> blocked(List<Integer> state) {
-    List<RankCall> entered = entered(state);
+    return blockedIn.computeIfAbsent(state, this::findBlocked);
+  }
+
+  private List<Integer> findBlocked(List<Integer> state) {
+    Set<RankCall> completed = completed(entered(state));
     return IntStream.range(0, job.ranks())
-        .filter(rank -> !awaited(state, rank).stream().allMatch(call -> completes(call, entered)))
+        .filter(rank -> !completed.containsAll(awaited(state, rank)))
         .boxed()
         .toList();
   }
@@ -122,22 +130,27 @@ final class Simulator {
         .toList();
   }
 
-  private boolean completes(RankCall call, List<RankCall> entered) {
-    return completes(call, entered, List.of());
+  /** The entered calls that complete, found by adding to them until no more can be added. */
+  private Set<RankCall> completed(List<RankCall> entered) {
+    Set<RankCall> completed = Collections.newSetFromMap(new IdentityHashMap<>());
+    for (int known = -1; known < completed.size(); ) {
+      known = completed.size();
+      for (RankCall call : entered) {
+        if (!completed.contains(call) && completes(call, partners(call, entered), completed)) {
+          completed.add(call);
+        }
+      }
+    }
+    return completed;
   }
 
-  /** A call on {@code path} is waiting for this one, so to meet it again is a cycle. */
-  private boolean completes(RankCall call, List<RankCall> entered, List<RankCall> path) {
-    List<RankCall> partners = partners(call, entered);
-    Operation operation = call.operation;
-    int wanted = operation.kind().isPointToPoint() ? 2 : job.groups().get(operation.group()).size();
-    var longer = new ArrayList<>(path);
-    longer.addAll(partners);
-    return !path.contains(call)
-        && partners.size() == wanted
-        && partners.stream().allMatch(each -> fits(operation, each.operation) || hasRoom(operation, each.operation))
+  private boolean completes(RankCall call, List<RankCall> partners, Set<RankCall> completed) {
+    Operation own = call.operation;
+    int wanted = own.kind().isPointToPoint() ? 2 : job.groups().get(own.group()).size();
+    return partners.size() == wanted
         && partners.stream()
-            .allMatch(each -> each.after == null || completes(each.after, entered, longer));
+            .allMatch(each -> fits(own, each.operation) || hasRoom(own, each.operation))
+        && partners.stream().allMatch(each -> each.after == null || completed.contains(each.after));
   }
 
   /** The call, and those of other ranks that the backend pairs with it. */
@@ -152,7 +165,7 @@ final class Simulator {
                   && own.peer() == other.rank
                   && theirs.peer() == call.rank
               : !theirs.kind().isPointToPoint();
-      if (other.equals(call)
+      if ((other.rank == call.rank && other.index == call.index)
           || (paired && own.group() == theirs.group() && call.turn == other.turn)) {
         partners.add(other);
       }
