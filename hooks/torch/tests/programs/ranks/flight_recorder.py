@@ -4,6 +4,7 @@ Runs each scenario on three forked ranks, which leave PyTorch's own dumps in OUT
 prints the ranks that PyTorch's `fr_trace` blames in each, as JSON. Rank 1 makes the mistakes.
 """
 
+import io
 import json
 import logging
 import os
@@ -16,6 +17,7 @@ import traceback
 from pathlib import Path
 
 import torch
+import torch._inductor.codecache  # A dump imports this, which takes seconds on each rank.
 import torch.distributed as dist
 from torch._C import _distributed_c10d as c10d
 from torch.distributed.flight_recorder import fr_trace
@@ -94,12 +96,10 @@ def blamed_by_fr_trace(folder, scratch):
         if "" in dump["pg_config"]:
             dump["pg_config"] = {"0": dump["pg_config"][""] | {"desc": "default_pg"}}
         (scratch / file.name).write_bytes(pickle.dumps(dump))
-    log = scratch / "log"
-    handler = logging.FileHandler(log)
-    FlightRecorderLogger().logger.addHandler(handler)
+    log = io.StringIO()
+    FlightRecorderLogger().logger.addHandler(logging.StreamHandler(log))
     fr_trace.main([str(scratch), "--prefix", "trace_"])
-    handler.close()
-    blamed = re.findall(r"(?:Culprit rank |missing ranks: \{)(\d+)", log.read_text())
+    blamed = re.findall(r"(?:Culprit rank |missing ranks: \{)(\d+)", log.getvalue())
     return sorted(set(map(int, blamed)))
 
 

@@ -66,7 +66,10 @@ final class JobProgress {
             earlyRanks.add(channel.source());
           }
         });
-    ranks.values().forEach(this::compareTransferTimes);
+    // A send may complete long before its receive is made, so a timeout is the better evidence.
+    if (unfinished.stream().noneMatch(call -> call.state().isOverdue())) {
+      ranks.values().forEach(this::compareTransferTimes);
+    }
     Set<Meeting> queued = new HashSet<>();
     unfinished.stream()
         .filter(call -> !call.after.isEmpty())

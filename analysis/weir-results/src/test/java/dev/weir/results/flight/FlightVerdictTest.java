@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -309,6 +310,50 @@ class FlightVerdictTest {
 
     assertThat(checked.errors()).containsExactly("deadlock [1]");
     assertThat(checked.results().warnings()).singleElement().asString().contains("do not name");
+  }
+
+  @Test
+  void randomHealthyJobsHaveNoErrorWhereverTheirDumpsStartAndEnd() throws IOException {
+    for (int seed = 0; seed < 60; seed++) {
+      var dumps = new SampleDump[4];
+      var cuts = new SplittableRandom(-seed);
+      for (int rank = 0; rank < dumps.length; rank++) {
+        dumps[rank] = healthyRank(rank, new SplittableRandom(seed), cuts.nextInt(15, 25));
+        dumps[rank].keeping(seed % 2 == 0 ? 100 : cuts.nextInt(3, 20));
+      }
+
+      assertThat(check(dumps).errors()).as("seed %s", seed).isEmpty();
+    }
+  }
+
+  /** One of four ranks, which are in two pairs. All get the same program from the same seed. */
+  private static SampleDump healthyRank(int rank, SplittableRandom program, int steps) {
+    String pair = "" + (1 + rank / 2);
+    SampleDump dump = nccl(rank, 4).listing(pair, rank & 2, (rank & 2) + 1);
+    for (int step = 0; step < steps; step++) {
+      int elements = program.nextInt(1, 9);
+      int from = program.nextInt(4);
+      int to = (from + program.nextInt(1, 4)) % 4;
+      switch (program.nextInt(5)) {
+        case 0 -> dump.in("0").call("all_reduce", elements);
+        case 1 -> dump.in(pair).call("broadcast", elements + rank / 2);
+        case 2 -> dump.in("0").unevenAllGather(1, 2, elements, 4);
+        case 3 ->
+            dump.in("0")
+                .batch(
+                    false,
+                    "send %s->%s".formatted(rank, (rank + 1) % 4),
+                    "recv %s<-%s".formatted(rank, (rank + 3) % 4));
+        default -> {
+          if (rank == from) {
+            dump.in("0").transfer("send %s->%s".formatted(from, to), elements);
+          } else if (rank == to) {
+            dump.in("0").transfer("recv %s<-%s".formatted(to, from), elements);
+          }
+        }
+      }
+    }
+    return dump;
   }
 
   private CheckedDumps check(SampleDump... dumps) throws IOException {

@@ -107,7 +107,9 @@ final class SampleDump {
   }
 
   SampleDump pending() {
-    return with("state", "scheduled").with("retired", false);
+    return with("state", "scheduled")
+        .with("retired", false)
+        .with("time_discovered_completed_ns", 0L);
   }
 
   /** Changes the last entry. */
@@ -123,7 +125,7 @@ final class SampleDump {
 
   /** Keeps only the latest entries, as a ring does. */
   SampleDump keeping(int count) {
-    entries.subList(0, entries.size() - count).clear();
+    entries.subList(0, Math.max(0, entries.size() - count)).clear();
     return this;
   }
 
@@ -164,6 +166,7 @@ final class SampleDump {
       entry.put(side + "_dtypes", elements == 0 ? List.of() : List.of("Float"));
     }
     entry.put("state", backend.equals("gloo") ? "scheduled" : "completed");
+    entry.put("time_discovered_completed_ns", backend.equals("gloo") ? 0L : now + 1000);
     entry.put("retired", true);
     entry.put("timeout_ms", TIMEOUT.toMillis());
     entry.put("is_p2p", false);

@@ -91,7 +91,10 @@ public final class DeadlockFinder {
     var lenientRoots = new ArrayList<>(processes.stream().map(lenient::progress).toList());
     for (ProcessGroup group : jobs.groups()) {
       for (CallSequence sequence : group.sequences()) {
-        sequence.blockedSlot().forEach(each -> lenientRoots.add(completion(lenient, each)));
+        // A snapshot's stall lists all its incomplete calls, so the others have completed.
+        sequence.blockedSlot().stream()
+            .filter(each -> !each.process().isSnapshot())
+            .forEach(each -> lenientRoots.add(completion(lenient, each)));
       }
     }
     List<WaitNode> certain = stuck(lenient, lenientRoots);
