@@ -6,6 +6,7 @@ FOLDER/NAME gets each job's run. In all of them, rank 1 waits in a barrier that 
 import concurrent.futures
 import datetime
 import functools
+import importlib
 import multiprocessing.pool
 import queue
 import sys
@@ -99,6 +100,9 @@ def has_stalled(out, rank):
     return '"stall"' in last and last.endswith("}]}")
 
 
+# Each rank would spend seconds on these, which DDP and `watch` import at their first use.
+for module in ("torch._dynamo", "weir_torch._session"):
+    importlib.import_module(module)
 for name in sys.argv[2:]:
     out = Path(sys.argv[1], name)
     with jobs.started(functools.partial(run_rank, out, globals()[name])) as ranks:

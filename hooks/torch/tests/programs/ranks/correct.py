@@ -248,4 +248,4 @@ def main(rank):
     dist.destroy_process_group()
 
 
-sys.exit(jobs.run(main) != [0, 0])
+sys.exit(not jobs.run(main))

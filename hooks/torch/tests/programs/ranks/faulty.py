@@ -1,8 +1,9 @@
-"""Jobs with one fault each. The arguments name the ones to run, in order.
+"""Jobs with one fault each. The arguments name the ones to run, all at once.
 
 A comment gives the name of the job, and so marks the lines that its finding must show.
 """
 
+import multiprocessing
 import sys
 
 import jobs
@@ -12,11 +13,18 @@ from jobs import ones
 from torch.distributed import _functional_collectives as functional
 from torch.nn.parallel import DistributedDataParallel
 
+NAMES = sys.argv[1:]
+
+before_fault = multiprocessing.get_context("fork").Barrier(2 * len(NAMES))
+"""Weir stops all the jobs when one hangs, so none may get there much before the others."""
+
 
 def steps(rank, odd_call):
     """Rank 1 makes `odd_call` in place of the third step's all-reduce."""
     for step in range(4):
         gradient = ones(1000)
+        if step == 2:
+            before_fault.wait()
         if rank == 1 and step == 2:
             odd_call()
         else:
@@ -64,6 +72,7 @@ def across_groups(rank):
 
 def both_send(rank):
     x = ones(2)
+    before_fault.wait()
     dist.send(x, 1 - rank)  # both_send
     dist.recv(x, 1 - rank)
     x.tolist()
@@ -73,6 +82,7 @@ def exited(rank):
     x = ones(2)
     dist.all_reduce(x)
     x.tolist()
+    before_fault.wait()
     if rank == 0:
         dist.all_reduce(x)  # exited
         x.tolist()
@@ -89,5 +99,4 @@ def ddp_backward(rank):
     loss.item()
 
 
-for name in sys.argv[1:]:
-    print(name, jobs.run(globals()[name]), flush=True)
+jobs.run(*(globals()[name] for name in NAMES))

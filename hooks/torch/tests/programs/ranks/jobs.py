@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import functools
 import multiprocessing
 import os
 import tempfile
@@ -29,16 +30,13 @@ def started(program, size=2):
             each.join()
 
 
-def run(program, size=2):
-    """Calls `program(rank)` in each rank's default group, and returns the ranks' exit codes."""
-
-    def in_group(rank, address):
-        initialize(address)
-        program(rank)
-
-    with started(in_group, size) as ranks:
-        pass
-    return [each.exitcode for each in ranks]
+def run(*programs):
+    """Runs a job of `program(rank)` for each at once, and returns whether all ranks ended well."""
+    with contextlib.ExitStack() as stack:
+        jobs = [
+            stack.enter_context(started(functools.partial(_in_group, each))) for each in programs
+        ]
+    return all(rank.exitcode == 0 for ranks in jobs for rank in ranks)
 
 
 def initialize(address, backend=BACKEND, **options):
@@ -52,6 +50,11 @@ def device():
 
 def ones(*shape, **options):
     return torch.ones(*shape, device=device(), **options)
+
+
+def _in_group(program, rank, address):
+    initialize(address)
+    program(rank)
 
 
 def _run_rank(program, rank, size, address):
