@@ -30,6 +30,10 @@ final class ReplicaChooser {
       return null;
     }
     Replica first = replicas.getFirst();
+    if (first.parts().getFirst().name().contains("_flat_param")) {
+      return incomplete(
+          first, "FSDP has flattened its parameters, as it does without `use_orig_params=True`");
+    }
     Replica reference = counterpart != null && counterpart.isComplete() ? counterpart : null;
     if (reference != null
         && first.parts().getFirst().shard() == null

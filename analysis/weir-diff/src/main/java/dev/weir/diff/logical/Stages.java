@@ -5,6 +5,7 @@ import static dev.weir.diff.logical.Distribution.stepOf;
 
 import dev.weir.diff.join.DividedRun;
 import dev.weir.diff.set.Parallelism;
+import dev.weir.diff.set.RunSetup;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Shard;
 import dev.weir.dump.format.TensorRole;
@@ -97,15 +98,20 @@ final class Stages {
       List<?> key =
           List.of(
               own.getFirst().name(),
-              parameters.size() > 1 && own.size() < whole ? identityOf(own) : "");
+              parameters.size() > 1 && own.size() < whole ? identityOf(own, run.setup()) : "");
       int index = indices.computeIfAbsent(key, _ -> indices.size());
       byRank.put(rank.getKey(), List.of(new Stage(index, "", 0)));
     }
     return new Stages(byRank, Math.max(1, indices.size()));
   }
 
-  /** What the ranks that share a stage have in common: a mesh, or else their values. */
-  private static Object identityOf(List<TensorEntry> parameters) throws IOException {
+  /** What the ranks that share a stage have in common: a group, a mesh or their values. */
+  private static Object identityOf(List<TensorEntry> parameters, RunSetup setup)
+      throws IOException {
+    List<Parallelism.DataGroup> groups = setup.of(parameters.getFirst()).parallelism().data();
+    if (!groups.isEmpty()) {
+      return groups.getFirst().ranks();
+    }
     for (TensorEntry parameter : parameters) {
       Shard shard = parameter.shard();
       if (shard != null) {
