@@ -29,7 +29,7 @@ from torch.distributed.tensor.parallel import (
 import weir_torch
 
 BATCH, LENGTH, WIDTH, HIDDEN, WORDS = 12, 4, 10, 24, 7
-MICROBATCHES = 4
+BLOCKS, MICROBATCHES = 2, 4
 
 
 class Block(nn.Module):
@@ -50,7 +50,7 @@ class Model(nn.Module):
     def __init__(self, tied):
         super().__init__()
         self.embed = nn.Embedding(WORDS, WIDTH)
-        self.blocks = nn.ModuleDict({str(index): Block() for index in range(4)})
+        self.blocks = nn.ModuleDict({str(index): Block() for index in range(BLOCKS)})
         self.head = nn.Linear(WIDTH, WORDS, bias=False)
         if tied:
             self.head.weight = self.embed.weight
@@ -79,11 +79,11 @@ class Run:
         self.schedule = None
 
     def train(self):
-        torch.manual_seed(self.rank if "ownseed" in self.options else 0)
+        torch.manual_seed(0)
         dtype = torch.bfloat16 if "bfloat16" in self.options else torch.float32
         model = Model(tied="tied" in self.options).to(self.device, dtype)
         if "gain" in self.options and self.rank == self.size - 1:
-            model.blocks["3"].gain = 1.5
+            model.blocks[str(BLOCKS - 1)].gain = 1.5
         model = getattr(self, f"as_{self.mode}")(model)
         kind = torch.optim.AdamW if "adamw" in self.options else torch.optim.SGD
         optimizer = kind(model.parameters(), lr=0.01, foreach=False)
@@ -94,8 +94,6 @@ class Run:
             optimizer.zero_grad()
             self.backward(model, *batch.chunk(self.data_size, dim=1)[share])
             self.reduce_by_hand(model)
-            if "clip" in self.options:
-                nn.utils.clip_grad_norm_(model.parameters(), 0.1, foreach=False)
             optimizer.step()
 
     def backward(self, model, words, labels):
@@ -108,13 +106,10 @@ class Run:
             (loss_of(forward(some_words), some_labels) / passes).backward()
 
     def reduce_by_hand(self, model):
-        if "bypass" in self.options:
-            return
         if self.mode == "allreduce":
             for parameter in model.parameters():
                 dist.all_reduce(parameter.grad)
-                if "sum" not in self.options:
-                    parameter.grad /= self.size
+                parameter.grad /= 1 if "sum" in self.options else self.size
         elif self.schedule and "tied" in self.options:
             dist.all_reduce([*model.parameters()][0 if self.rank == 0 else -1].grad)
 
@@ -123,7 +118,6 @@ class Run:
 
     def as_allreduce(self, model):
         self.data_rank, self.data_size = self.rank, self.size
-        model.__dict__["module"] = model
         return model
 
     def as_ddp(self, model):
@@ -175,8 +169,8 @@ class Run:
             model.embed = None
         if self.rank < self.size - 1:
             model.head = None
-        for index in range(4):
-            if index * self.size // 4 != self.rank:
+        for index in range(BLOCKS):
+            if index * self.size // BLOCKS != self.rank:
                 del model.blocks[str(index)]
         if "renumbered" in self.options:
             model = nn.Sequential(*model.layers())
@@ -197,8 +191,7 @@ def run_rank(out, name, rank):
         store = dist.FileStore(str(out / f"{name}.store"), run.size)
         backend = "nccl" if run.device == "cuda" else "gloo"
         dist.init_process_group(backend, store=store, rank=rank, world_size=run.size)
-    kinds = {kind: kind in run.options for kind in ("operators", "statistics")}
-    with weir_torch.watch(out / name, trace=False, dump="1,2", **kinds):
+    with weir_torch.watch(out / name, trace=False, dump="1,2"):
         run.train()
     if run.size > 1:
         dist.barrier()
