@@ -1,6 +1,7 @@
 package dev.weir.diff.logical;
 
 import dev.weir.diff.join.ModelTensors;
+import dev.weir.diff.set.RunSetup;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
 import dev.weir.dump.format.Shard;
@@ -26,6 +27,7 @@ final class Distribution {
   private final Map<Integer, Map<String, List<Long>>> parametersByRank = new HashMap<>();
   private final Set<String> layouts = new HashSet<>();
   private final Set<Integer> stepsWithUnread = new HashSet<>();
+  private final SortedMap<Integer, SortedSet<Integer>> trainersByStep = new TreeMap<>();
   private final int size;
 
   /** One more than the highest rank that holds a part of any tensor. */
@@ -42,11 +44,19 @@ final class Distribution {
             .computeIfAbsent(rank, _ -> new HashMap<>())
             .put(entry.name(), entry.numeric().shape());
       }
+      if (entry.provenance().role() == TensorRole.GRADIENT
+          || entry.provenance().role() == TensorRole.UPDATED) {
+        trainersByStep.computeIfAbsent(stepOf(entry), _ -> new TreeSet<>()).add(rank);
+      }
       Shard shard = entry.shard();
       if (shard != null && ModelTensors.includes(entry)) {
         layouts.add(shard.layout().mesh() + " " + shard.layout().shardedAxes());
         meshes.putIfAbsent(List.of(shard.rankOf(0), shard.layout().mesh().size()), shard);
       }
+    }
+    // A stage may have no tensor that `--dump-only` selects, but it has described its step.
+    for (RunSetup.Key described : run.setup().steps().keySet()) {
+      ranksByStep.getOrDefault(described.step(), new HashSet<>()).add(described.rank());
     }
     Stream.concat(run.entries().stream(), run.unread().stream())
         .filter(
@@ -90,6 +100,21 @@ final class Distribution {
   List<Integer> ranksLacking(int step) {
     Set<Integer> present = ranksByStep.getOrDefault(step, Set.of());
     return IntStream.range(0, size).filter(rank -> !present.contains(rank)).boxed().toList();
+  }
+
+  /**
+   * The ranks that do not train in a step, while one with the same parameters does. They have
+   * counted a step of their own, such as an evaluation, so their later steps are off by one.
+   */
+  List<Integer> ranksOutOfStep(int step) {
+    SortedSet<Integer> trainers = trainersByStep.get(step);
+    Map<String, List<Long>> model =
+        trainers == null ? null : parametersByRank.get(trainers.first());
+    return trainers == null || model == null
+        ? List.of()
+        : ranksByStep.getOrDefault(step, Set.of()).stream()
+            .filter(rank -> !trainers.contains(rank) && model.equals(parametersByRank.get(rank)))
+            .toList();
   }
 
   /** Whether each rank does the work of the other run's rank, so that they compare one by one. */

@@ -11,7 +11,6 @@ import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +30,7 @@ final class LineageMerger {
   private record Work(@Nullable String module, @Nullable String digest, List<String> site) {}
 
   private final PartIndex index;
-  private final Map<MergedTensor, Union> bridges = new IdentityHashMap<>();
+  private final IdentityHashMap<MergedTensor, Union> bridges = new IdentityHashMap<>();
 
   /** Whether the other run's lineage shows what came before a tensor that a stage received. */
   private final boolean otherRunIsWhole;

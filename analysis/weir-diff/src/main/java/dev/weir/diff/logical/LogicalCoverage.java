@@ -51,6 +51,26 @@ record LogicalCoverage(LogicalRun expected, LogicalRun actual) {
                     "check that its ranks hold and train the whole model, and dump the same tensors; or pair it with --rename, or leave it out with --exclude"));
   }
 
+  /** The objection to a suspect in or after a step that a run's ranks count differently. */
+  Optional<Doubt> ofStep(int step) {
+    return outOfStep(expected, step).or(() -> outOfStep(actual, step + shift()));
+  }
+
+  private static Optional<Doubt> outOfStep(LogicalRun run, int last) {
+    return run.distribution.steps().stream()
+        .filter(step -> step <= last && !run.distribution.ranksOutOfStep(step).isEmpty())
+        .findFirst()
+        .map(
+            step ->
+                new Doubt(
+                    "in %s, step %d has no training on %s, so the ranks' steps do not correspond"
+                        .formatted(
+                            run.title,
+                            step,
+                            RankFormat.format(run.distribution.ranksOutOfStep(step))),
+                    "check that every rank trains, and mark the steps with `weir_torch.end_step()`"));
+  }
+
   private int shift() {
     return actual.set.firstStep() - expected.set.firstStep();
   }

@@ -107,6 +107,13 @@ public final class LogicalRuns {
       coverage.ofPairs(comparison.aligned(), common).ifPresent(doubts::add);
       doubts.addAll(joined.doubts());
     }
+    Assessment assessment = doubted(comparison.assessment(), doubts);
+    Assessment.Suspect suspect = assessment == null ? null : assessment.suspect();
+    Integer step = suspect == null ? null : suspect.difference().position().step();
+    Doubt outOfStep = step == null ? null : coverage.ofStep(step).orElse(null);
+    if (assessment != null && outOfStep != null) {
+      assessment = unsure(assessment, null, outOfStep);
+    }
     var notes = new ArrayList<>(notes(common));
     notes.addAll(comparison.notes());
     return new RankLabels(expected, actual, joined.splits())
@@ -119,7 +126,7 @@ public final class LogicalRuns {
                 notes,
                 comparison.aligned(),
                 comparison.setup(),
-                doubted(comparison.assessment(), doubts)));
+                assessment));
   }
 
   /**

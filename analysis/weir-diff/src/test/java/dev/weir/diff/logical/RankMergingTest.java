@@ -131,6 +131,19 @@ class RankMergingTest {
   }
 
   @Test
+  void aRankThatCountsAnEvaluationAsAStepIsNoFault() throws IOException {
+    one.add(0, "input", matrix(4));
+    var actual =
+        new RankedRun(2)
+            .add(0, "input", rows(matrix(4), 0, 5))
+            .train(0, NAME, WEIGHT, GRADIENT)
+            .add(1, NAME, WEIGHT)
+            .add(1, "input", rows(NOISE, 0, 2));
+
+    assertUnsure(actual.against(one), "step 1 has no training on rank 1");
+  }
+
+  @Test
   void withoutCommonTheVerdictGoesByRankAndANoteSaysSo() throws IOException {
     Comparison comparison = sharded(2, _ -> GRADIENT).against(one, CompareOptions.STANDARD);
 
