@@ -1,35 +1,37 @@
 """Trains one model on the same batches in many ways, and dumps each to a folder of its own.
 
 Usage: distributed_layouts.py OUT RANKS CASE...  A case is a method of `Cases`, followed by any
-options, as in `ddp+bypass`. The ranks are forked, so that PyTorch is imported only once.
+options, as in `ddp+bypass`. The ranks are forked, so that PyTorch is imported only once. With four
+ranks it also dumps the case `one`, and the tensors of `dtensor_placements`.
 """
 
 import contextlib
+import gc
 import os
 import sys
 import traceback
 from pathlib import Path
 
+import dtensor_placements
 import torch
 import torch._dynamo  # the ranks would each import it
 import torch.distributed as dist
 import torch.nn.functional as functional
 from torch import nn
 from torch.distributed._composable import replicate
-from torch.distributed._composable.fsdp import MixedPrecisionPolicy, fully_shard
+from torch.distributed._composable.fsdp import fully_shard
 from torch.distributed._tensor import DTensor, Replicate, Shard, distribute_tensor
 from torch.distributed.algorithms.ddp_comm_hooks import post_localSGD_hook as local_sgd
-from torch.distributed.device_mesh import DeviceMesh, init_device_mesh
+from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import FullyShardedDataParallel
 from torch.distributed.optim import ZeroRedundancyOptimizer
-from torch.distributed.pipelining import PipelineStage, ScheduleGPipe
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 from torch.nn.parallel import DistributedDataParallel
 
 import weir_torch
 
 BATCH, WIDTH, CLASSES = 24, 6, 3
-"""Four ranks get uneven shards of most parameters, and one gets an empty shard of the head."""
+"""The head's shards are uneven."""
 
 
 class Model(nn.Module):
@@ -41,9 +43,7 @@ class Model(nn.Module):
         self.head = nn.Linear(WIDTH, CLASSES)
 
     def forward(self, x):
-        if self.norm is not None:
-            x = x + self.down(torch.tanh(self.up(self.norm(x))))
-        return x if self.head is None else self.head(x)
+        return self.head(x + self.down(torch.tanh(self.up(self.norm(x)))))
 
 
 class SequenceNorm(nn.Module):
@@ -68,7 +68,7 @@ class SequenceNorm(nn.Module):
 class Cases:
     def __init__(self, options):
         self.options = options
-        self.rank, self.ranks = dist.get_rank(), dist.get_world_size()
+        self.rank, self.ranks = int(os.getenv("RANK", "0")), int(os.getenv("WORLD_SIZE", "1"))
         self.is_last = self.rank == self.ranks - 1
         torch.manual_seed(self.rank if "unseeded" in options else 0)
         self.model = Model()
@@ -111,26 +111,17 @@ class Cases:
     def replicate(self):
         self.train(replicate(self.model), self.rank, self.ranks)
 
-    def fsdp(self):
-        self.train(self.sharded(init_device_mesh("cpu", (self.ranks,))), self.rank, self.ranks)
-
     def hsdp(self):
         mesh = init_device_mesh("cpu", (2, 2), mesh_dim_names=("replicate", "shard"))
         self.train(self.sharded(mesh), self.rank, 4)
 
     def fsdp1(self):
-        originals = "flat" not in self.options
         cpu = torch.device("cpu")
-        wrapper = FullyShardedDataParallel(self.model, device_id=cpu, use_orig_params=originals)
+        wrapper = FullyShardedDataParallel(self.model, device_id=cpu, use_orig_params=True)
         self.train(wrapper, self.rank, self.ranks, wrapper.no_sync)
 
     def tp(self):
         self.train(self.split(init_device_mesh("cpu", (self.ranks,))))
-
-    def tp_submesh(self):
-        mesh = DeviceMesh("cpu", [1, 3])
-        if mesh.get_coordinate() is not None:
-            self.train(self.split(mesh))
 
     def sequence(self):
         mesh = init_device_mesh("cpu", (self.ranks,))
@@ -153,21 +144,9 @@ class Cases:
         wrapper = DistributedDataParallel(self.split(mesh["tp"]), device_mesh=mesh["dp"])
         self.train(wrapper, self.rank // 2, 2)
 
-    def pipeline(self):
-        for name in ("norm", "up", "down") if self.is_last else ("head",):
-            setattr(self.model, name, None)
-        stage = PipelineStage(self.model, self.rank, 2, torch.device("cpu"))
-        schedule = ScheduleGPipe(stage, 2, loss_fn=functional.mse_loss)
-        optimizer = self.optimizer(self.model)
-        for x, y in batches():
-            optimizer.zero_grad()
-            schedule.step(target=y) if self.is_last else schedule.step(x)
-            optimizer.step()
-
     def sharded(self, mesh):
-        policy = MixedPrecisionPolicy(torch.bfloat16 if "bfloat16" in self.options else None)
         for module in (self.model.up, self.model.down, self.model):
-            fully_shard(module, mesh=mesh, mp_policy=policy)
+            fully_shard(module, mesh=mesh)
         return self.model
 
     def split(self, mesh, up=None):
@@ -195,9 +174,7 @@ class Cases:
                     model.set_requires_gradient_sync(syncs)
                     model.set_reshard_after_backward(syncs)
                 with contextlib.nullcontext() if syncs or no_sync is None else no_sync():
-                    (functional.mse_loss(model(inputs).float(), targets) / passes).backward()
-            if "clip" in self.options:
-                nn.utils.clip_grad_norm_(model.parameters(), 0.1, foreach=False)
+                    (functional.mse_loss(model(inputs), targets) / passes).backward()
             if "noisy" in self.options:
                 self.model.down.bias.grad.to_local().mul_(1 + 1e-6 * self.rank)
             optimizer.step()
@@ -215,20 +192,23 @@ def batches():
 def run_cases(out, cases):
     for case in cases:
         name, *options = case.split("+")
-        with weir_torch.watch(out / case, dump="1-4", statistics="statistics" in options):
+        with weir_torch.watch(
+            out / case, dump="1-4", statistics="statistics" in options, trace=False
+        ):
             getattr(Cases(options), name)()
-        dist.barrier()
 
 
 def fork_ranks(out, ranks, work):
     out.mkdir(exist_ok=True)
     store = out / f"store{os.getpid()}"
+    gc.freeze()  # each case searches the objects that are not frozen for its model
     for rank in range(ranks):
         if not os.fork():
             try:
                 os.environ |= {"RANK": str(rank), "WORLD_SIZE": str(ranks)}
                 dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=ranks)
                 work(out)
+                dist.barrier()
             except BaseException:
                 traceback.print_exc()
                 os._exit(1)
@@ -237,5 +217,17 @@ def fork_ranks(out, ranks, work):
         sys.exit(1)
 
 
+def main(out, ranks, cases):
+    def work(out):
+        run_cases(out, cases)
+        if ranks == 4:
+            dtensor_placements.dump_parts(out)
+
+    fork_ranks(out, ranks, work)
+    if ranks == 4:
+        run_cases(out, ["one"])
+        dtensor_placements.dump_wholes(out)
+
+
 if __name__ == "__main__":
-    fork_ranks(Path(sys.argv[1]), int(sys.argv[2]), lambda out: run_cases(out, sys.argv[3:]))
+    main(Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])

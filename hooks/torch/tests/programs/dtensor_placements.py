@@ -1,15 +1,9 @@
-"""Dumps DTensors of many placements on four ranks, and the whole of each as one device has it.
-
-Usage: dtensor_placements.py OUT. It writes OUT/parts, OUT/parts-statistics and OUT/whole.
-"""
+"""Dumps DTensors of many placements on four ranks, and the whole of each as one device has it."""
 
 import itertools
-import sys
-from pathlib import Path
 
 import torch
 import torch.distributed as dist
-from distributed_layouts import fork_ranks
 from torch.distributed import _functional_collectives as functional
 from torch.distributed._tensor import DTensor, Replicate, Shard, distribute_tensor, placement_types
 from torch.distributed.device_mesh import DeviceMesh
@@ -65,25 +59,21 @@ def dump_before_the_peers_call(out):
         weir_torch.dump("cleared", total.zero_())
 
 
-def run_rank(out):
+def dump_both_ways(folder, tensors):
+    for suffix in ("", "-statistics"):
+        with weir_torch.watch(f"{folder}{suffix}", dump="1", statistics=bool(suffix), trace=False):
+            for name, tensor in tensors.items():
+                weir_torch.dump(name, tensor)
+
+
+def dump_parts(out):
     torch.manual_seed(0)
     tensors = [*sharded_tensors(), *partial_tensors()]
-    for folder in ("parts", "parts-statistics"):
-        with weir_torch.watch(out / folder, dump="1", statistics=folder != "parts", trace=False):
-            for name, parts, _ in tensors:
-                weir_torch.dump(name, parts)
+    dump_both_ways(out / "parts", {name: parts for name, parts, _ in tensors})
     dump_before_the_peers_call(out)
-    dist.barrier()
     if dist.get_rank() == 0:
         torch.save({name: whole for name, _, whole in tensors}, out / "whole.pt")
 
 
-def main(out):
-    fork_ranks(out, 4, run_rank)
-    with weir_torch.watch(out / "whole", dump="1", trace=False):
-        for name, whole in torch.load(out / "whole.pt", weights_only=True).items():
-            weir_torch.dump(name, whole)
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+def dump_wholes(out):
+    dump_both_ways(out / "whole", torch.load(out / "whole.pt", weights_only=True))

@@ -126,13 +126,14 @@ record DriftCauses(DriftRule rule, DumpedReplica usual, DumpedReplica odd) {
     return ofWrapper(group.get(), odd.dataGroupWith(usual).orElse(group.get()));
   }
 
-  private static Cause ofWrapper(DataGroup one, DataGroup other) {
+  private Cause ofWrapper(DataGroup one, DataGroup other) {
     String reason = "the gradients were not all-reduced";
     String forward =
         Objects.equals(other.use().forward(), "synchronized")
             ? one.use().forward()
             : other.use().forward();
-    if (Objects.equals(forward, "none")) {
+    // The step of a second optimizer has no forward pass at all.
+    if (Objects.equals(forward, "none") && !odd.step().setup().modules().isEmpty()) {
       return new Cause(
           reason + ", since the forward pass did not go through DistributedDataParallel",
           "call the wrapper itself, and not its `.module` or another method of the model");

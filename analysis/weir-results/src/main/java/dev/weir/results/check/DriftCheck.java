@@ -20,7 +20,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Reports the replicas that drift apart in a run's dump. Such a finding lies in no trace, so the
@@ -113,16 +112,12 @@ public final class DriftCheck {
         false,
         drift.describe(),
         update == null ? use : update,
-        otherThan(update, use),
+        update == null || use.site().isEmpty() || use.site().equals(update.site()) ? null : use,
         drift.parameter(),
         null,
         null,
         drift.cause().fix(),
         1);
-  }
-
-  private static @Nullable Call otherThan(@Nullable Call update, Call use) {
-    return update == null || use.site().isEmpty() || use.site().equals(update.site()) ? null : use;
   }
 
   @SuppressWarnings("NullAway") // It misses that a stream may be null, in a compiled record.

@@ -48,7 +48,10 @@ final class SharedMatch {
     return PrivateFiles.publish(fileOf(round, ".claim"), new byte[0]);
   }
 
-  /** Reads every trace, also of ranks that are still running, and stores what it finds. */
+  /**
+   * Reads every trace, also of ranks that are still running, and stores what it finds. Once all
+   * have ended, that includes replicas that drift apart in their dumps.
+   */
   void match(Round round, SuppressionSet suppressions) throws IOException {
     var collectives = new CollectiveCheck(suppressions);
     var traces = new ArrayList<CheckedTrace>();

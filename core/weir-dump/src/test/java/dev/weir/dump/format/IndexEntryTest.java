@@ -22,6 +22,11 @@ import org.junit.jupiter.params.provider.CsvSource;
 class IndexEntryTest {
   private static final String PLAIN =
       "{'order':0,'name':'x','dtype':'float32','shape':[2],'file':'x.safetensors','site':[]}";
+  private static final String PLACED =
+      PLAIN.replace(
+          "'file'",
+          "'layout':{'mesh':'a=2,b=2','sharded':{'0':'a'},'partial':[],'device':1,'ranks':4,'shape':[5],"
+              + "'members':[4,6,5,7],'ranges':{'0':[[1,1],[4,1]]},'replicated':['b'],'checksum':'crc32:00'},'file'");
 
   @Test
   void anEntryWithEveryFieldIsWrittenAndReadBack() {
@@ -93,6 +98,30 @@ class IndexEntryTest {
             + "'overview':{'norm':2.5,'nan':1,'inf':0,'minus_inf':0},'site':[],'role':'output_gradient','module':'','phase':'backward',"
             + "'lineage':{'sources':[{'step':1,'name':'w'}],'operators':['mm'],'precision':'tfloat32','modules':[null,'fc'],"
             + "'digests':['0a','1b'],'sites':[['a.py:1'],['a.py:3']],'site':['a.py:3'],'external':true}}");
+  }
+
+  @Test
+  void aPlacementIsWrittenAndReadBack() {
+    IndexEntry entry = parse(PLACED);
+
+    assertRoundTrip(entry, PLACED);
+    assertThat(entry.shard().rankOf(1)).isEqualTo(6);
+    assertThat(entry.shard().describe()).isEqualTo("[1:2+4:5] of [5], replica over b=2");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '"',
+      value = {
+        "[4,1] | [4,2] | within an axis of size 5",
+        "'ranges':{'0' | 'ranges':{'1' | axes of the whole",
+        "[4,6,5,7] | [4,6,5,5] | 4 different ranks",
+        "['b'] | ['c'] | dimensions of a=2,b=2",
+        "'ranks':4 | 'ranks':2 | the size of the mesh"
+      })
+  void aMalformedPlacementIsRefused(String good, String bad, String message) {
+    assertThatThrownBy(() -> parse(PLACED.replace(good, bad))).hasMessageContaining(message);
   }
 
   @Test
