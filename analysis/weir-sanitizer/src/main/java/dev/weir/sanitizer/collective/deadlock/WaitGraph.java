@@ -1,5 +1,6 @@
 package dev.weir.sanitizer.collective.deadlock;
 
+import dev.weir.sanitizer.collective.deadlock.WaitNode.Rule;
 import dev.weir.sanitizer.collective.match.CallSequence;
 import dev.weir.sanitizer.collective.match.Channel;
 import dev.weir.sanitizer.collective.match.JobRegistry;
@@ -12,14 +13,10 @@ import dev.weir.sanitizer.collective.rank.Participant;
 import dev.weir.sanitizer.collective.rank.RankProcess;
 import dev.weir.sanitizer.collective.rank.Roster;
 import dev.weir.trace.RankEvent.CollectiveEnter.Kind;
-import java.util.ArrayDeque;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Queue;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -41,10 +38,9 @@ final class WaitGraph {
   private final JobRegistry jobs;
   private final Function<RankProcess, List<List<Long>>> blockedThreads;
   private final boolean needsAllPeers;
-  private final Map<WaitNode.Goal, WaitNode> nodes = new LinkedHashMap<>();
+  private final WaitNodes nodes = new WaitNodes();
   private final Map<CallSequence, SequenceView> views = new HashMap<>();
   private final Map<ProcessGroup, Optional<Mismatch>> membershipMismatches = new HashMap<>();
-  private final Queue<Runnable> unbuilt = new ArrayDeque<>();
 
   /**
    * Starts an empty graph.
@@ -62,53 +58,25 @@ final class WaitGraph {
 
   /** Builds all that the nodes asked for so far need, and finds which nodes are possible. */
   void solve() {
-    while (!unbuilt.isEmpty()) {
-      unbuilt.remove().run();
-    }
-    var possible = new ArrayDeque<WaitNode>();
-    nodes.values().forEach(node -> markIfSatisfied(node, possible));
-    while (!possible.isEmpty()) {
-      for (WaitNode dependent : possible.remove().dependents) {
-        dependent.satisfyNeed();
-        markIfSatisfied(dependent, possible);
-      }
-    }
-  }
-
-  private static void markIfSatisfied(WaitNode node, Queue<WaitNode> possible) {
-    if (!node.isPossible && node.isSatisfied()) {
-      node.isPossible = true;
-      possible.add(node);
-    }
+    nodes.solve();
   }
 
   SequenceView view(CallSequence sequence) {
     return views.computeIfAbsent(sequence, SequenceView::new);
   }
 
-  private WaitNode node(WaitNode.Goal goal, WaitNode.Rule rule, Consumer<WaitNode> addNeeds) {
-    WaitNode node = nodes.get(goal);
-    if (node == null) {
-      var added = new WaitNode(goal, rule);
-      nodes.put(goal, added);
-      unbuilt.add(() -> addNeeds.accept(added));
-      return added;
-    }
-    return node;
-  }
-
   WaitNode progress(RankProcess process) {
     List<List<Long>> threads = blockedThreads.apply(process);
-    return node(
+    return nodes.get(
         new WaitNode.Progress(process),
-        threads.isEmpty() ? WaitNode.Rule.ALL : WaitNode.Rule.ANY,
+        threads.isEmpty() ? Rule.ALL : Rule.ANY,
         node -> threads.forEach(calls -> node.need(wakeup(process, calls))));
   }
 
   private WaitNode wakeup(RankProcess process, List<Long> calls) {
-    return node(
+    return nodes.get(
         new WaitNode.Wakeup(process, calls),
-        WaitNode.Rule.ALL,
+        Rule.ALL,
         node -> needCompletions(node, process, calls));
   }
 
@@ -121,16 +89,16 @@ final class WaitGraph {
   }
 
   private WaitNode start(RankProcess process, LoggedCall call) {
-    return node(
+    return nodes.get(
         new WaitNode.Start(process, call.number()),
-        WaitNode.Rule.ALL,
+        Rule.ALL,
         node -> needCompletions(node, process, call.after()));
   }
 
   WaitNode completion(RankProcess process, long number) {
-    return node(
+    return nodes.get(
         new WaitNode.Completion(process, number),
-        WaitNode.Rule.ALL,
+        Rule.ALL,
         node -> addCompletionNeeds(node, process, process.log().get(number)));
   }
 
@@ -177,9 +145,9 @@ final class WaitGraph {
     NeededPeers needed = needsAllPeers ? NeededPeers.ALL : NeededPeers.atLeast(own);
     return needed == NeededPeers.NONE
         ? null
-        : node(
+        : nodes.get(
             new WaitNode.Arrival(sequence, seq, needed),
-            WaitNode.Rule.ALL,
+            Rule.ALL,
             node -> addArrivals(node, group, sequence, call, needed));
   }
 
@@ -226,7 +194,7 @@ final class WaitGraph {
           membershipMismatches.computeIfAbsent(
               group, _ -> Optional.ofNullable(group.membershipMismatch()));
       if (mismatch.isPresent()) {
-        WaitNode node = node(new WaitNode.Recovery(roster, 0, null), WaitNode.Rule.NEVER, _ -> {});
+        WaitNode node = nodes.get(new WaitNode.Recovery(roster, 0, null), Rule.NEVER, _ -> {});
         node.mismatch = mismatch.get();
         return node;
       }
@@ -239,10 +207,8 @@ final class WaitGraph {
       return progress(process);
     }
     // It cannot return. But if it is stuck itself, its departure is not the cause.
-    return node(
-        new WaitNode.Return(roster, rank),
-        WaitNode.Rule.NEVER,
-        node -> node.need(progress(process)));
+    return nodes.get(
+        new WaitNode.Return(roster, rank), Rule.NEVER, node -> node.need(progress(process)));
   }
 
   private @Nullable WaitNode anySend(ProcessGroup group, Participant receive) {
@@ -251,9 +217,9 @@ final class WaitGraph {
         || group.messages().hasUnreceived(receive.rank(), receive.call().signature().tag())) {
       return null;
     }
-    return node(
+    return nodes.get(
         new WaitNode.AnySend(roster),
-        WaitNode.Rule.ANY,
+        Rule.ANY,
         node -> {
           for (int rank : roster.group().ranks()) {
             WaitNode entry = entry(group, rank);
@@ -289,9 +255,9 @@ final class WaitGraph {
     WaitNode entry = isAnswered ? null : entry(group, peer);
     return entry == null
         ? null
-        : node(
+        : nodes.get(
             new WaitNode.Arrival(channel, -peer - 1, NeededPeers.ALL),
-            WaitNode.Rule.ALL,
+            Rule.ALL,
             node -> node.need(peer, entry));
   }
 
@@ -299,10 +265,10 @@ final class WaitGraph {
   private WaitNode recovery(CallSequence sequence, long seq, Mismatch mismatch) {
     Roster roster = sequence.roster();
     WaitNode node =
-        node(
+        nodes.get(
             new WaitNode.Recovery(
                 roster, mismatch.effect() == Mismatch.Effect.OUT_OF_STEP ? 0 : seq, sequence),
-            WaitNode.Rule.ANY,
+            Rule.ANY,
             added ->
                 sequence.ranks().stream()
                     .map(roster::member)

@@ -44,9 +44,16 @@ final class PartingDetector {
     if (parting == null && !isRootApart(calls)) {
       List<Side> sides = Participant.sides(Role.TIED, calls, List.of());
       if (sides.stream().noneMatch(side -> side.call().site().isEmpty())) {
-        candidates.addLast(new Candidate(seq, sides.get(0), sides.get(1)));
+        candidates.addLast(
+            new Candidate(seq, withoutLaterCalls(sides.get(0)), withoutLaterCalls(sides.get(1))));
       }
     }
+  }
+
+  /** How many later calls have arrived depends on timing, and a finding must not. */
+  private static Side withoutLaterCalls(Side side) {
+    return new Side(
+        side.role(), side.ranks(), side.trace(), side.call(), List.of(), side.before(), List.of());
   }
 
   /** Whether a root has a line to itself, which another rank will be at when it is the root. */
