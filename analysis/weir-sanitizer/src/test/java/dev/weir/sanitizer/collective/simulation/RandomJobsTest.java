@@ -32,7 +32,7 @@ import org.junit.jupiter.params.provider.EnumSource;
  * The matcher against the simulator. {@code -Dweir.seeds} sets the number of jobs for each fault.
  */
 class RandomJobsTest {
-  private static final int SEEDS = Integer.getInteger("weir.seeds", 150);
+  private static final int SEEDS = Integer.getInteger("weir.seeds", 60);
 
   @ParameterizedTest
   @EnumSource

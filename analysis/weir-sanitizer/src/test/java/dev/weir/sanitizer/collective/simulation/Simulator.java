@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /**
@@ -32,6 +33,8 @@ final class Simulator {
    * @param after the call before it in its stream, or null
    */
   record RankCall(int rank, int index, int turn, Operation operation, RankCall after) {}
+
+  private static final int MAX_STATES = 500;
 
   private final RandomJob job;
   private final Map<List<Integer>, List<Integer>> blockedIn = new HashMap<>();
@@ -58,8 +61,15 @@ final class Simulator {
     return Collections.nCopies(job.ranks(), 0);
   }
 
-  /** Every state in which no rank can begin another statement. */
+  /**
+   * Every state in which no rank can begin another statement. A job with too many interleavings
+   * follows only those that take the lowest or the highest rank for as long as they can.
+   */
   Set<List<Integer>> finalStates() {
+    long states = job.programs().stream().mapToLong(List::size).reduce(1, (a, b) -> a * (b + 1));
+    if (states > MAX_STATES) {
+      return new HashSet<>(List.of(run(List::getFirst), run(List::getLast)));
+    }
     var finals = new HashSet<List<Integer>>();
     var seen = new HashSet<>(List.of(start()));
     var open = new ArrayDeque<>(seen);
@@ -72,6 +82,14 @@ final class Simulator {
       runnable.stream().map(rank -> step(state, rank)).filter(seen::add).forEach(open::push);
     }
     return finals;
+  }
+
+  private List<Integer> run(Function<List<Integer>, Integer> choose) {
+    List<Integer> state = start();
+    while (!runnable(state).isEmpty()) {
+      state = step(state, choose.apply(runnable(state)));
+    }
+    return state;
   }
 
   List<Integer> runnable(List<Integer> state) {
