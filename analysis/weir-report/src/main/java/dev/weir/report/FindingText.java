@@ -45,7 +45,7 @@ public record FindingText(Terminal terminal, SourceLocator sources) {
 
     Optional<CollectiveEvidence> sides = merged.collectiveEvidence();
     if (sides.isPresent()) {
-      new SidesText(terminal, sources).append(sides.get(), text);
+      new SidesText(terminal, sources, !trace.collectives().snapshot()).append(sides.get(), text);
     } else if (!trace.collectives().snapshot()) {
       appendCalls(finding, text);
     }

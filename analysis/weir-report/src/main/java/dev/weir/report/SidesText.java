@@ -8,8 +8,12 @@ import dev.weir.sanitizer.collective.result.CollectiveEvidence;
 import dev.weir.sanitizer.collective.result.Side;
 import java.util.List;
 
-/** Formats the sides of a finding about collectives: each one's ranks, call and source lines. */
-record SidesText(Terminal terminal, SourceLocator sources) {
+/**
+ * Formats the sides of a finding about collectives: each one's ranks, call and source lines.
+ *
+ * @param hasTraceLines whether a call with no call stack can be shown by its line in its trace
+ */
+record SidesText(Terminal terminal, SourceLocator sources, boolean hasTraceLines) {
   private static final String CALLER = "called from";
 
   void append(CollectiveEvidence evidence, StringBuilder text) {
@@ -22,7 +26,7 @@ record SidesText(Terminal terminal, SourceLocator sources) {
 
   private void appendSides(List<Side> sides, String indent, StringBuilder text) {
     List<Side> shown = CollectiveText.shown(sides);
-    List<List<String>> stacks = shown.stream().map(SidesText::frames).toList();
+    List<List<String>> stacks = shown.stream().map(this::frames).toList();
     int leadWidth = stacks.stream().anyMatch(frames -> frames.size() > 1) ? CALLER.length() : 2;
     int frameWidth =
         stacks.stream().flatMap(List::stream).mapToInt(each -> cell(each).length()).max().orElse(0);
@@ -51,7 +55,10 @@ record SidesText(Terminal terminal, SourceLocator sources) {
     text.append('\n');
   }
 
-  private static List<String> frames(Side side) {
+  private List<String> frames(Side side) {
+    if (side.call().site().isEmpty() && hasTraceLines && !CollectiveText.hasLeft(side)) {
+      return List.of(side.trace() + ":" + side.call().line());
+    }
     return side.call().site().stream().limit(FindingText.MAX_FRAMES).toList();
   }
 }

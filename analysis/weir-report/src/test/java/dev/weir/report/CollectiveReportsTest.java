@@ -130,6 +130,21 @@ class CollectiveReportsTest {
   }
 
   @Test
+  void aCallWithNoCallStackIsShownByItsLineInItsOwnRanksTrace() throws IOException {
+    Rendered rendered =
+        ranks(
+            2,
+            rank ->
+                new SampleRank(rank, 2)
+                    .allReduce("sum", 1 + rank, 2)
+                    .exit()
+                    .replace("\"train.py:2\"", ""));
+
+    assertThat(rendered.text())
+        .contains("at " + folder.resolve("r0.jsonl:3"), "at " + folder.resolve("r1.jsonl:3"));
+  }
+
+  @Test
   void aCleanRunSaysHowMuchWasMatchedAndHasOneLane() throws IOException {
     Rendered rendered = ranks(4, rank -> new SampleRank(rank, 4).barrier(1).barrier(1).exit());
 

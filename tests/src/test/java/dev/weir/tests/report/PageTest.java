@@ -3,6 +3,7 @@ package dev.weir.tests.report;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.base.testing.Prerequisites;
+import dev.weir.base.testing.SampleRank;
 import dev.weir.base.testing.SampleTraces;
 import dev.weir.cli.CommandResult;
 import dev.weir.cli.InProcessWeir;
@@ -20,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -127,6 +129,33 @@ class PageTest {
       new Actions(browser).sendKeys("t").perform();
     }
     assertThat(backgrounds.getFirst()).isGreaterThan(10 * backgrounds.getLast());
+  }
+
+  @Test
+  void likeRanksShareALaneInWhichTheMismatchIsMarkedAboveTheExpectedCall() throws IOException {
+    SampleRank.store(
+        folder.resolve("ranks"),
+        IntStream.range(0, 4)
+            .mapToObj(
+                rank ->
+                    new SampleRank(rank, 4)
+                        .barrier(1)
+                        .allReduce(rank == 2 ? "max" : "sum", 8, 2)
+                        .exit())
+            .toArray(String[]::new));
+    show("collectives", "/ranks");
+
+    assertThat(texts(".finding .names div")).containsExactly("rank 2", "ranks 0, 1, 3");
+    assertThat(texts(".ranks .names div")).containsExactly("rank 2", "ranks 0, 1, 3");
+    Rectangle odd = all(".finding .side rect").getFirst().getRect();
+    Rectangle expected = all(".finding .expected rect").getFirst().getRect();
+    assertThat(odd.x).isEqualTo(expected.x);
+    assertThat(odd.y + odd.height).isLessThan(expected.y);
+    assertThat(all(".finding .side text").getFirst().getRect().width).isLessThan(odd.width);
+
+    new Actions(browser).sendKeys("j", Keys.TAB, Keys.ARROW_LEFT).perform();
+    assertThat(texts(".finding figcaption"))
+        .containsExactly("rank 2: barrier, collective 1 of group `default` · train.py:1");
   }
 
   @Test
