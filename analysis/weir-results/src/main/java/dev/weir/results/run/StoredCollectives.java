@@ -88,7 +88,21 @@ final class StoredCollectives {
       }
       matched.add(recorded == null ? trace : withRecordedMatch(trace, recorded));
     }
+    if (suppressesCauseOfUnmatchedCalls()) {
+      warnings.add(
+          "a suppressed finding may have left collectives unmatched, and the stored traces are not whole enough to tell; give the rule to `weir run`");
+    }
     return CheckResults.ofWarnings(warnings).withCollectives(matched, recordedSummaries);
+  }
+
+  /** The matcher would have warned that it stopped at a suppressed finding. */
+  private boolean suppressesCauseOfUnmatchedCalls() {
+    return recordedSummaries.stream()
+            .map(CollectiveSummary::coverage)
+            .anyMatch(coverage -> coverage.unmatched() > 0 || !coverage.notes().isEmpty())
+        && recordedByFile.values().stream()
+            .flatMap(trace -> trace.collectives().findings().keySet().stream())
+            .anyMatch(furtherRules::matchesFirstOccurrence);
   }
 
   private CheckedTrace withRecordedMatch(CheckedTrace trace, CheckedTrace recorded) {

@@ -59,7 +59,7 @@ class FlightFilesTest {
 
     assertThat(checked.errors()).hasSize(1);
     assertThat(checked.findings().getFirst().message())
-        .containsPattern("the true ranks are unknown: rank . is \\S*/" + names.split(" ")[1]);
+        .containsPattern("the true ranks are unknown: rank . is \\S*/" + names.split(" ", -1)[1]);
     assertThat(checked.results().traces()).extracting(CheckedTrace::rank).containsOnlyNulls();
   }
 

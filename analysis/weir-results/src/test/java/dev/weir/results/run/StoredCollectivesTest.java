@@ -33,6 +33,7 @@ class StoredCollectivesTest {
 
   @TempDir Path folder;
   private Path run;
+  private boolean fallsOutOfStep;
 
   @ParameterizedTest
   @ValueSource(longs = {WHOLE, CUT})
@@ -61,6 +62,16 @@ class StoredCollectivesTest {
     assertThat(errors(check(RULE))).isEmpty();
     assertThat(suppressed(check(RULE))).isOne();
     assertThat(errors(check("kind=collective-mismatch site=other.py"))).hasSize(1);
+  }
+
+  @ParameterizedTest
+  @ValueSource(longs = {WHOLE, CUT})
+  void suppressingAMismatchThatEndedTheMatchingLeavesAWarning(long traceLimit) throws IOException {
+    fallsOutOfStep = true;
+    record("", traceLimit, true);
+
+    assertThat(errors(check(RULE))).isEmpty();
+    assertThat(check(RULE).count(Severity.WARNING)).isOne();
   }
 
   @Test
@@ -110,6 +121,9 @@ class StoredCollectivesTest {
       var calls = new SampleRank(rank, 3);
       for (int step = 0; step < 20; step++) {
         calls.barrier(5);
+      }
+      if (fallsOutOfStep && rank == 1) {
+        calls.barrier(7);
       }
       byte[] events = calls.allReduce(rank == 1 ? "max" : "sum", 8, 9).exit().getBytes(UTF_8);
       Path file = TraceFiles.create(run, rank, 1);
