@@ -38,7 +38,7 @@ public final class RankLocations {
   /** The ranks that hold the others up are few, and wait for nobody. */
   private static final Comparator<Group> BY_INTEREST =
       Comparator.comparing((Group group) -> group.description.waiting)
-          .thenComparing(group -> group.ranks.size());
+          .thenComparingInt(group -> group.ranks.size());
 
   private RankLocations() {}
 
@@ -93,7 +93,7 @@ public final class RankLocations {
     }
     Comparator<RankState> byRecency =
         Comparator.comparing((RankState state) -> order.getOrDefault(state.trace(), -1))
-            .thenComparing(state -> state.last() == null ? 0 : state.last().line());
+            .thenComparingLong(state -> state.last() == null ? 0 : state.last().line());
     var latest = new HashMap<Integer, RankState>();
     for (CollectiveSummary summary : results.collectives()) {
       for (RankState state : summary.ranks()) {
