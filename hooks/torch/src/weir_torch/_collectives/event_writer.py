@@ -24,13 +24,18 @@ class EventWriter:
     def write_stall(self, threads: list[TraceEvent], version: int) -> None:
         """Writes nothing if a thread has moved on since `version`, when they were sampled."""
         with self.lock:
+            # The flag goes first, so a concurrent `resume` either sees it or is seen in `version`.
+            was_stalled, self.stalled = self.stalled, True
             if version == self.version:
-                self.stalled = True
                 self.write({"op": "stall", "threads": threads})
+            else:
+                self.stalled = was_stalled
 
     def resume(self) -> None:
-        with self.lock:
-            self.version += 1
-            if self.stalled:
-                self.stalled = False
-                self.write({"op": "resume"})
+        """Takes no lock unless the rank has stalled, since a device's callbacks call it."""
+        self.version += 1
+        if self.stalled:
+            with self.lock:
+                if self.stalled:
+                    self.stalled = False
+                    self.write({"op": "resume"})

@@ -17,6 +17,7 @@ from weir_torch._collectives.waits import Wait, WaitTable
 
 _STALL_SECONDS = 1.0
 _SAMPLE_SECONDS = 0.25
+_MAX_NAME_LENGTH = 100
 
 
 def thread_name(ident: int) -> str:
@@ -24,7 +25,7 @@ def thread_name(ident: int) -> str:
     if ident == threading.main_thread().ident:
         return "MainThread"
     thread = threading._active.get(ident)  # type: ignore[attr-defined]
-    return f"native-{ident:x}" if thread is None else str(thread.name)
+    return str(getattr(thread, "name", ""))[:_MAX_NAME_LENGTH] or f"native-{ident:x}"
 
 
 class Watchdog:
