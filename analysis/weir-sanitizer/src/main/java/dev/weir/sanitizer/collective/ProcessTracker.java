@@ -1,7 +1,7 @@
 package dev.weir.sanitizer.collective;
 
+import dev.weir.sanitizer.collective.match.CallPlacement;
 import dev.weir.sanitizer.collective.match.JobRegistry;
-import dev.weir.sanitizer.collective.match.Placement;
 import dev.weir.sanitizer.collective.match.ProcessGroup;
 import dev.weir.sanitizer.collective.mismatch.ExchangeSplits;
 import dev.weir.sanitizer.collective.mismatch.RankFindings;
@@ -42,7 +42,7 @@ final class ProcessTracker {
 
   /** A thread's last call, which the backend may still reject. */
   private record Unconfirmed(
-      @Nullable String thread, LoggedCall call, ProcessGroup group, Placement placement) {}
+      @Nullable String thread, LoggedCall call, ProcessGroup group, CallPlacement placement) {}
 
   private final RankProcess process;
   private final JobRegistry jobs;
@@ -172,7 +172,7 @@ final class ProcessTracker {
             interner.describe(event, member, Signature.of(event, member, isEven)));
     process.log().add(call);
     count(call, 1);
-    Placement placement = group.enter(member, call, isEven ? null : splits);
+    CallPlacement placement = group.enter(member, call, isEven ? null : splits);
     unconfirmed.add(new Unconfirmed(event.origin().thread(), call, group, placement));
     if (unconfirmed.size() > MAX_UNCONFIRMED) {
       unconfirmed.removeFirst().placement.confirm();

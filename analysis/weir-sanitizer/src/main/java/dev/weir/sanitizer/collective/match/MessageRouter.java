@@ -74,7 +74,7 @@ public final class MessageRouter {
   }
 
   /** Takes a logged call. */
-  Placement add(Member member, LoggedCall call) {
+  CallPlacement add(Member member, LoggedCall call) {
     Route route = route(member.rank(), call);
     OpenReceives earlier = call.kind() == Kind.SEND ? null : open.get(route.inbox);
     if (call.peer() == LoggedCall.NO_PEER) {
@@ -83,7 +83,7 @@ public final class MessageRouter {
       if (calls.size() > MAX_OPEN_RECEIVES) {
         member.process().log().retire(calls.removeFirst());
       }
-      return Placement.outsideQueues(() -> close(route.inbox, call.number()));
+      return CallPlacement.outsideQueues(() -> close(route.inbox, call.number()));
     }
     if (earlier != null) {
       earlier.overtakenUpTo = call.number();
@@ -113,7 +113,7 @@ public final class MessageRouter {
     }
   }
 
-  private Placement place(Member member, LoggedCall call, boolean isUnordered) {
+  private CallPlacement place(Member member, LoggedCall call, boolean isUnordered) {
     Channel channel = channels.computeIfAbsent(route(member.rank(), call), this::newChannel);
     CallQueue queue =
         channel.queue(call.kind() == Kind.SEND ? Channel.SENDER : Channel.RECEIVER, member, 0);
@@ -121,7 +121,7 @@ public final class MessageRouter {
       channel.markUnordered(call.number());
     }
     member.process().log().place(call.number(), call.peer(), queue.lastSeq() + 1);
-    return Placement.in(channel, queue, call.number(), () -> {});
+    return CallPlacement.in(channel, queue, call.number(), () -> {});
   }
 
   private Channel newChannel(Route route) {

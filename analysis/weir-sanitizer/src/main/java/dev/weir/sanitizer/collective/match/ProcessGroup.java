@@ -89,13 +89,13 @@ public final class ProcessGroup {
   }
 
   /** Takes a member's call, which its process has logged, with its splits if they are uneven. */
-  public Placement enter(Member member, LoggedCall call, @Nullable ExchangeSplits splits) {
+  public CallPlacement enter(Member member, LoggedCall call, @Nullable ExchangeSplits splits) {
     isUsed = true;
     if (call.kind() == Kind.CREATE_GROUP) {
       var creation = new Participant(member, call, null);
       creations.add(creation);
       retireCreations();
-      return Placement.outsideQueues(() -> creations.remove(creation));
+      return CallPlacement.outsideQueues(() -> creations.remove(creation));
     }
     ledger.countEntered(1);
     boolean isMessage = call.kind().isPointToPoint();
@@ -103,18 +103,18 @@ public final class ProcessGroup {
         isMessage && call.peer() != LoggedCall.NO_PEER && roster.group().indexOf(call.peer()) < 0;
     if (member.isLost() || hasNoRoute) {
       member.process().log().retire(call.number());
-      return Placement.outsideQueues(() -> {});
+      return CallPlacement.outsideQueues(() -> {});
     }
     if (isMessage) {
       return messages.add(member, call);
     }
     CallQueue queue = collectives.queue(indexOf(member), member, 0);
     if (splits == null) {
-      return Placement.in(collectives, queue, call.number(), () -> {});
+      return CallPlacement.in(collectives, queue, call.number(), () -> {});
     }
     CollectiveComparer comparer = collectives.comparer();
     comparer.addSplits(call.seq(), member.rank(), splits);
-    return Placement.in(
+    return CallPlacement.in(
         collectives,
         queue,
         call.number(),

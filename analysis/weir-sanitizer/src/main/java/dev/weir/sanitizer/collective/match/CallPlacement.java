@@ -3,7 +3,7 @@ package dev.weir.sanitizer.collective.match;
 import dev.weir.sanitizer.collective.rank.CallQueue;
 
 /** Where a call has been put, which is undone if the backend rejects the call. */
-public interface Placement {
+public interface CallPlacement {
   /** Notes that the backend has accepted the call, so that it may be compared. */
   void confirm();
 
@@ -11,9 +11,9 @@ public interface Placement {
   boolean retract();
 
   /** Appends a call to a queue. {@code undo} reverts whatever else was recorded for it. */
-  static Placement in(CallSequence sequence, CallQueue queue, long call, Runnable undo) {
+  static CallPlacement in(CallSequence sequence, CallQueue queue, long call, Runnable undo) {
     queue.add(call);
-    return new Placement() {
+    return new CallPlacement() {
       @Override
       public void confirm() {
         if (queue.isTentative(call)) {
@@ -35,8 +35,8 @@ public interface Placement {
   }
 
   /** The placement of a call that is compared with nothing yet. */
-  static Placement outsideQueues(Runnable undo) {
-    return new Placement() {
+  static CallPlacement outsideQueues(Runnable undo) {
+    return new CallPlacement() {
       @Override
       public void confirm() {}
 
