@@ -18,6 +18,8 @@ _SERVICE_LOOPS = {
     ("torch._inductor.compile_worker.timer", "check"),
     ("tensorboard.summary.writer.event_file_writer", "_run"),
     ("tensorboardX.event_file_writer", "run"),
+    ("lightning.fabric.strategies.launchers.subprocess_script", "run"),
+    ("lightning_fabric.strategies.launchers.subprocess_script", "run"),
 }
 """These never run the program's code, and no thread waits for them without a timeout."""
 
