@@ -59,9 +59,15 @@ final class StackText {
     lines.addAll(listing);
   }
 
-  /** Such as {@code in all_reduce at train.py:12}. */
+  /**
+   * Such as {@code in all_reduce at train.py:12}. The line is the program's own, or that of an
+   * installed package if the whole program is one.
+   */
   private static String location(List<Frame> frames) {
-    int own = (int) frames.stream().takeWhile(Frame::framework).count();
+    int own = (int) frames.stream().takeWhile(frame -> !frame.isProgramsOwn()).count();
+    if (own == frames.size()) {
+      own = (int) frames.stream().takeWhile(Frame::framework).count();
+    }
     if (own == frames.size()) {
       return "in no code of the program's";
     }

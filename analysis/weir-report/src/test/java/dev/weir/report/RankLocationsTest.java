@@ -66,6 +66,18 @@ class RankLocationsTest {
   }
 
   @Test
+  void theProgramsOwnLineIsNamedBeforeALibrarys() {
+    var library = new Frame("sync", "/venv/site-packages/trainer.py:3", false);
+    var own = new Frame("step", "train.py:9", false);
+    var stacks = List.of(stack(0, List.of(library, own)), stack(1, List.of(library)));
+
+    assertThat(summary(TIMED_OUT, List.of(), stacks))
+        .contains(
+            "rank 0 was in sync at train.py:9",
+            "rank 1 was running sync at /venv/site-packages/trainer.py:3");
+  }
+
+  @Test
   void aDeepStackLosesItsMiddle() {
     List<Frame> deep =
         IntStream.range(0, 50).mapToObj(line -> new Frame("f", "a.py:" + line, false)).toList();

@@ -93,7 +93,8 @@ final class RunCommand implements Callable<Integer> {
     JobMatch match;
     try {
       findings = recorder.store(exit, own, willFail, session::isInterrupted);
-      match = recorder.matchCollectives(exit, options.suppressions(), session::isInterrupted);
+      match =
+          recorder.matchCollectives(exit, willFail, options.suppressions(), session::isInterrupted);
     } catch (IOException failure) {
       print(outcome, own, MergedFinding.of(own.traces()), recorder);
       throw new IOException(

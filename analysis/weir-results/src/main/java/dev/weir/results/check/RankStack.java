@@ -19,6 +19,11 @@ public record RankStack(int rank, long pid, List<List<Frame>> threads) {
    *     called
    */
   public record Frame(String function, String site, boolean framework) {
+    /** Whether it is neither in the framework nor in any other installed package. */
+    public boolean isProgramsOwn() {
+      return !framework && !site.contains("-packages/");
+    }
+
     private Members toJson() {
       return new Members()
           .put("function", function)

@@ -119,16 +119,18 @@ public final class RunRecorder {
    * Does this Weir's part in matching the collectives of ranks that have Weirs of their own. Call
    * it after {@link #store}.
    *
+   * @param willFail whether Weir is going to exit with an error, at which a launcher ends the job
    * @param cancelled ends a wait for other ranks
    */
   public JobMatch matchCollectives(
-      ExitStatus exit, SuppressionSet suppressions, BooleanSupplier cancelled) throws IOException {
+      ExitStatus exit, boolean willFail, SuppressionSet suppressions, BooleanSupplier cancelled)
+      throws IOException {
     // A launcher interrupts all its Weirs at once, and they must still wait for each other.
     boolean interrupted = exit.reason() == ExitStatus.Reason.INTERRUPTED;
     return shared == null
         ? new JobMatch.NotNeeded()
         : shared.matchCollectives(
-            !exit.succeeded(), suppressions, () -> !interrupted && cancelled.getAsBoolean());
+            willFail, suppressions, () -> !interrupted && cancelled.getAsBoolean());
   }
 
   /** Whether this process is to print a finding. Of the ranks that have it, only one gets true. */

@@ -107,7 +107,7 @@ class SharedMatchTest {
     var own =
         new CheckResults(List.of(TraceCheck.of(file, rules).result(rank)), List.of(), List.of());
     recorders.get(rank).store(exit, own, false, () -> true);
-    return recorders.get(rank).matchCollectives(exit, rules, () -> true);
+    return recorders.get(rank).matchCollectives(exit, exitCode != 0, rules, () -> true);
   }
 
   private Path out() {

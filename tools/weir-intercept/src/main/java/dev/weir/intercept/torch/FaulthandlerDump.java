@@ -41,9 +41,9 @@ record FaulthandlerDump(
     }
     var threads = new ArrayList<List<Frame>>();
     threads.add(shorten(Objects.requireNonNullElse(byId.remove(mainThread), List.of())));
-    // The dump lists the newest thread first.
+    // The dump lists the newest thread first. Packages have idle threads, such as tqdm's monitor.
     List.copyOf(byId.values()).reversed().stream()
-        .filter(frames -> frames.stream().anyMatch(FaulthandlerDump::isProgramsOwn))
+        .filter(frames -> frames.stream().anyMatch(Frame::isProgramsOwn))
         .map(FaulthandlerDump::shorten)
         .forEach(threads::add);
     return threads;
@@ -89,11 +89,6 @@ record FaulthandlerDump(
         .ifPresent(kept::add);
     frames.stream().filter(frame -> !frame.framework()).forEach(kept::add);
     return kept;
-  }
-
-  /** Installed packages have idle threads of their own, such as tqdm's monitor. */
-  private static boolean isProgramsOwn(Frame frame) {
-    return !frame.framework() && !frame.site().contains("-packages/");
   }
 
   private boolean isFramework(String file) {
