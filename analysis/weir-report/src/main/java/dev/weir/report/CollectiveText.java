@@ -5,7 +5,7 @@ import dev.weir.base.text.Units;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CollectiveSummary;
 import dev.weir.sanitizer.collective.result.CollectiveCall;
-import dev.weir.sanitizer.collective.result.Side;
+import dev.weir.sanitizer.collective.result.RankSide;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -28,10 +28,10 @@ public final class CollectiveText {
   private CollectiveText() {}
 
   /** The sides to show. Many odd ranks never crowd out the call that they should have made. */
-  public static List<Side> shown(List<Side> sides) {
-    var counts = new EnumMap<Side.Role, Integer>(Side.Role.class);
-    var shown = new ArrayList<Side>();
-    for (Side side : sides) {
+  public static List<RankSide> shown(List<RankSide> sides) {
+    var counts = new EnumMap<RankSide.Role, Integer>(RankSide.Role.class);
+    var shown = new ArrayList<RankSide>();
+    for (RankSide side : sides) {
       if (counts.merge(side.role(), 1, Integer::sum) <= MAX_SIDES_PER_ROLE) {
         shown.add(side);
       }
@@ -40,7 +40,7 @@ public final class CollectiveText {
   }
 
   /** Names the ranks of the sides that are not {@link #shown}, if there are any. */
-  public static Optional<String> omitted(List<Side> sides) {
+  public static Optional<String> omitted(List<RankSide> sides) {
     var rest = new ArrayList<>(sides);
     rest.removeAll(shown(sides));
     if (rest.isEmpty()) {
@@ -53,7 +53,7 @@ public final class CollectiveText {
   }
 
   /** A side's ranks, marked if they are at fault, as in {@code rank 1 (odd)}. */
-  public static String subject(Side side) {
+  public static String subject(RankSide side) {
     return RankFormat.brief(side.ranks())
         + switch (side.role()) {
           case ODD -> " (odd)";
@@ -63,7 +63,7 @@ public final class CollectiveText {
   }
 
   /** What a side's ranks do, as in {@code waits for rank 1 in barrier, collective 3 of ...}. */
-  public static String predicate(Side side) {
+  public static String predicate(RankSide side) {
     String call = call(side.call());
     return switch (side.role()) {
       case ODD, MAJORITY, TIED -> verb(side, "call") + " " + call;
@@ -73,16 +73,16 @@ public final class CollectiveText {
   }
 
   /** Such as {@code rank 1 (odd) calls barrier, collective 3 of group `default`}. */
-  public static String sentence(Side side) {
+  public static String sentence(RankSide side) {
     return subject(side) + " " + predicate(side);
   }
 
   /** Whether a side's call is no collective, but its ranks' leaving a group. */
-  public static boolean hasLeft(Side side) {
+  public static boolean hasLeft(RankSide side) {
     return side.call().name().equals(EXIT) || side.call().name().equals(DESTROY_GROUP);
   }
 
-  private static String waitOf(Side side) {
+  private static String waitOf(RankSide side) {
     return verb(side, "wait")
         + (side.waitsFor().isEmpty() ? "" : " for " + RankFormat.brief(side.waitsFor()));
   }
@@ -135,7 +135,7 @@ public final class CollectiveText {
     };
   }
 
-  private static String verb(Side side, String stem) {
+  private static String verb(RankSide side, String stem) {
     return side.ranks().size() == 1 ? stem + "s" : stem;
   }
 

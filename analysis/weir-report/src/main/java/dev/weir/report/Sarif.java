@@ -12,7 +12,7 @@ import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
-import dev.weir.sanitizer.collective.result.Side;
+import dev.weir.sanitizer.collective.result.RankSide;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.URLEncoder;
@@ -159,8 +159,9 @@ public final class Sarif {
   }
 
   /** Past the limit, the sides that every report shows are the ones to keep. */
-  private void addSides(List<Side> sides, String lead, CheckedTrace trace, List<Members> related) {
-    for (Side side : sides.size() <= MAX_SIDES ? sides : CollectiveText.shown(sides)) {
+  private void addSides(
+      List<RankSide> sides, String lead, CheckedTrace trace, List<Members> related) {
+    for (RankSide side : sides.size() <= MAX_SIDES ? sides : CollectiveText.shown(sides)) {
       Members location =
           message(lead + CollectiveText.sentence(side)).put("id", related.size() + 1);
       related.add(locate(location, side.call().site(), side.trace(), side.call().line(), trace));

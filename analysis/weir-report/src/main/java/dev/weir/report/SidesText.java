@@ -5,7 +5,7 @@ import static dev.weir.report.Terminal.escape;
 
 import dev.weir.results.check.RankRoles;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
-import dev.weir.sanitizer.collective.result.Side;
+import dev.weir.sanitizer.collective.result.RankSide;
 import java.util.List;
 
 /**
@@ -24,13 +24,13 @@ record SidesText(Terminal terminal, SourceLocator sources, boolean hasTraceLines
     }
   }
 
-  private void appendSides(List<Side> sides, String indent, StringBuilder text) {
-    List<Side> shown = CollectiveText.shown(sides);
+  private void appendSides(List<RankSide> sides, String indent, StringBuilder text) {
+    List<RankSide> shown = CollectiveText.shown(sides);
     List<List<String>> stacks = shown.stream().map(this::frames).toList();
     int leadWidth = stacks.stream().anyMatch(frames -> frames.size() > 1) ? CALLER.length() : 2;
     int frameWidth =
         stacks.stream().flatMap(List::stream).mapToInt(each -> cell(each).length()).max().orElse(0);
-    for (Side side : shown) {
+    for (RankSide side : shown) {
       String subject = CollectiveText.subject(side);
       text.append(indent)
           .append(RankRoles.isAtFault(side) ? terminal.error(subject) : terminal.strong(subject))
@@ -55,7 +55,7 @@ record SidesText(Terminal terminal, SourceLocator sources, boolean hasTraceLines
     text.append('\n');
   }
 
-  private List<String> frames(Side side) {
+  private List<String> frames(RankSide side) {
     if (side.call().site().isEmpty() && hasTraceLines && !CollectiveText.hasLeft(side)) {
       return List.of(side.trace() + ":" + side.call().line());
     }

@@ -6,8 +6,8 @@ import dev.weir.report.page.CollectiveChart.Mark;
 import dev.weir.results.check.CollectiveSummary;
 import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.RankLane;
+import dev.weir.sanitizer.collective.result.RankSide;
 import dev.weir.sanitizer.collective.result.RankState;
-import dev.weir.sanitizer.collective.result.Side;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
@@ -22,7 +22,7 @@ import java.util.stream.Collectors;
  *
  * @param sides those of all the findings, whose calls are marked where a lane has them
  */
-record CollectiveSection(Markup page, CollectiveSummary summary, List<Side> sides) {
+record CollectiveSection(Markup page, CollectiveSummary summary, List<RankSide> sides) {
   private static final int MAX_LANES = 24;
 
   /** With more calls before the marked one, it would lie beyond the edge of the window. */
@@ -73,7 +73,7 @@ record CollectiveSection(Markup page, CollectiveSummary summary, List<Side> side
     Set<String> files = world.stream().map(RankState::trace).collect(Collectors.toSet());
     var rest = new LinkedHashSet<>(lane.ranks());
     var parts = new ArrayList<Lane>();
-    for (Side side : sides) {
+    for (RankSide side : sides) {
       int index = files.contains(side.trace()) ? indexOf(side, lane.recent()) : -1;
       List<Integer> ranks = side.ranks().stream().filter(rest::contains).toList();
       if (index >= 0 && !ranks.isEmpty()) {
@@ -88,7 +88,7 @@ record CollectiveSection(Markup page, CollectiveSummary summary, List<Side> side
     return parts;
   }
 
-  private static Lane marked(RankLane lane, List<Integer> ranks, int index, Side side) {
+  private static Lane marked(RankLane lane, List<Integer> ranks, int index, RankSide side) {
     var calls = new ArrayList<>(lane.recent());
     if (index < calls.size()) {
       calls.remove(index);
@@ -134,8 +134,8 @@ record CollectiveSection(Markup page, CollectiveSummary summary, List<Side> side
   }
 
   /** Like ranks may make a call on different groups, and at different lines of their traces. */
-  private static int indexOf(Side side, List<CollectiveCall> calls) {
-    if (side.role() == Side.Role.ABSENT) {
+  private static int indexOf(RankSide side, List<CollectiveCall> calls) {
+    if (side.role() == RankSide.Role.ABSENT) {
       return calls.size();
     }
     CollectiveCall wanted = side.call();

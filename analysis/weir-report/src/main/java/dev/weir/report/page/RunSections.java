@@ -19,7 +19,7 @@ import dev.weir.results.load.RunResults;
 import dev.weir.results.run.RunInfo;
 import dev.weir.results.run.SourceRoots;
 import dev.weir.sanitizer.FindingKind;
-import dev.weir.sanitizer.collective.result.Side;
+import dev.weir.sanitizer.collective.result.RankSide;
 import dev.weir.trace.Severity;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -194,7 +194,7 @@ final class RunSections {
       return;
     }
     page.textElement("h2", "Collectives" + headingSuffix);
-    List<Side> sides =
+    List<RankSide> sides =
         shown.stream()
             .flatMap(each -> each.collectiveEvidence().stream())
             .flatMap(evidence -> evidence.sides().stream())

@@ -7,7 +7,7 @@ import dev.weir.report.page.CollectiveChart.Lane;
 import dev.weir.report.page.CollectiveChart.Mark;
 import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
-import dev.weir.sanitizer.collective.result.Side;
+import dev.weir.sanitizer.collective.result.RankSide;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -33,7 +33,7 @@ record SidesView(Markup page, SourceLocator sources) {
   }
 
   /** How a side's call is marked, in its finding and among the run's lanes. */
-  static Mark markOf(Side side) {
+  static Mark markOf(RankSide side) {
     return switch (side.role()) {
       case ODD, TIED, WAITING, ABSENT -> Mark.FAULT;
       case MAJORITY -> Mark.EXPECTED;
@@ -42,7 +42,7 @@ record SidesView(Markup page, SourceLocator sources) {
   }
 
   /** What stands at the end of a side's lane, so that its part is not told by colour alone. */
-  static String noteOf(Side side) {
+  static String noteOf(RankSide side) {
     return switch (side.role()) {
       case ODD -> "odd";
       case TIED -> "differs";
@@ -57,13 +57,13 @@ record SidesView(Markup page, SourceLocator sources) {
   }
 
   /** The call to mark for a side. That of an absent side comes after all its collectives. */
-  static CollectiveCall markedCallOf(Side side) {
-    return side.role() == Side.Role.ABSENT && !CollectiveText.hasLeft(side)
+  static CollectiveCall markedCallOf(RankSide side) {
+    return side.role() == RankSide.Role.ABSENT && !CollectiveText.hasLeft(side)
         ? NOT_ENTERED
         : side.call();
   }
 
-  private static Lane lane(Side side) {
+  private static Lane lane(RankSide side) {
     var calls = new ArrayList<>(side.before());
     calls.add(side.call());
     if (!markedCallOf(side).equals(side.call())) {
@@ -74,7 +74,7 @@ record SidesView(Markup page, SourceLocator sources) {
     return new Lane(side.ranks(), 0, calls, focus, markOf(side), noteOf(side), side.waitsFor());
   }
 
-  private void quote(List<Side> sides) {
+  private void quote(List<RankSide> sides) {
     var snippet = new SourceSnippet(page, sources);
     page.element(
         "div.sides",

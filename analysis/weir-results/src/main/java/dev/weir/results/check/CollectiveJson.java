@@ -9,8 +9,8 @@ import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
 import dev.weir.sanitizer.collective.result.MatchCoverage;
 import dev.weir.sanitizer.collective.result.RankLane;
+import dev.weir.sanitizer.collective.result.RankSide;
 import dev.weir.sanitizer.collective.result.RankState;
-import dev.weir.sanitizer.collective.result.Side;
 import dev.weir.trace.RankEvent.ThreadState;
 import java.util.List;
 import java.util.Objects;
@@ -53,7 +53,7 @@ public final class CollectiveJson {
         read(json.get("lanes"), CollectiveJson::lane));
   }
 
-  private static Members fieldsOf(Side side) {
+  private static Members fieldsOf(RankSide side) {
     Members fields =
         new Members()
             .put("ranks", side.ranks())
@@ -65,13 +65,13 @@ public final class CollectiveJson {
         .putIfNotNull("after", listOf(side.after(), CollectiveJson::fieldsOf));
   }
 
-  private static Side side(Json json) {
+  private static RankSide side(Json json) {
     List<Integer> ranks = read(json.get("ranks"), Json::intCount);
     if (ranks.isEmpty()) {
       throw json.get("ranks").unexpectedValue("a list of at least one rank");
     }
-    return new Side(
-        constantNamed(Side.Role.values(), json.get("role")),
+    return new RankSide(
+        constantNamed(RankSide.Role.values(), json.get("role")),
         ranks,
         json.get("file").string(),
         call(json),

@@ -1,7 +1,7 @@
 package dev.weir.results.check;
 
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
-import dev.weir.sanitizer.collective.result.Side;
+import dev.weir.sanitizer.collective.result.RankSide;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -10,8 +10,8 @@ public final class RankRoles {
   private RankRoles() {}
 
   /** Whether a side's ranks make the odd call, or never enter the call that others wait in. */
-  public static boolean isAtFault(Side side) {
-    return side.role() == Side.Role.ODD || side.role() == Side.Role.ABSENT;
+  public static boolean isAtFault(RankSide side) {
+    return side.role() == RankSide.Role.ODD || side.role() == RankSide.Role.ABSENT;
   }
 
   /** The ranks that are at fault. There are none in a tie, or in a cycle of waits. */
@@ -24,7 +24,7 @@ public final class RankRoles {
     return ranksOf(evidence.sides().stream());
   }
 
-  private static List<Integer> ranksOf(Stream<Side> sides) {
+  private static List<Integer> ranksOf(Stream<RankSide> sides) {
     return sides.flatMap(side -> side.ranks().stream()).distinct().sorted().toList();
   }
 }

@@ -2,7 +2,7 @@ package dev.weir.results.check;
 
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
-import dev.weir.sanitizer.collective.result.Side;
+import dev.weir.sanitizer.collective.result.RankSide;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -44,11 +44,11 @@ public record TraceCollectives(
     return new TraceCollectives(events, snapshot, renamed, suppressed);
   }
 
-  private static List<Side> withFiles(List<Side> sides, UnaryOperator<String> rename) {
+  private static List<RankSide> withFiles(List<RankSide> sides, UnaryOperator<String> rename) {
     return sides.stream()
         .map(
             side ->
-                new Side(
+                new RankSide(
                     side.role(),
                     side.ranks(),
                     rename.apply(side.trace()),

@@ -5,7 +5,7 @@ import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.SuppressionSet;
 import dev.weir.results.load.StoredTraceChecker;
 import dev.weir.sanitizer.Finding;
-import dev.weir.sanitizer.collective.result.Side;
+import dev.weir.sanitizer.collective.result.RankSide;
 import dev.weir.trace.Severity;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -16,7 +16,7 @@ import java.util.stream.Collectors;
 
 /** What {@code weir check} finds in some dumps. */
 record CheckedDumps(CheckResults results) {
-  private static final Set<Side.Role> BLAMED = Set.of(Side.Role.ODD, Side.Role.ABSENT);
+  private static final Set<RankSide.Role> BLAMED = Set.of(RankSide.Role.ODD, RankSide.Role.ABSENT);
 
   static CheckedDumps of(Path... paths) {
     var checker = new StoredTraceChecker(SuppressionSet.NONE, List.of(), _ -> {});

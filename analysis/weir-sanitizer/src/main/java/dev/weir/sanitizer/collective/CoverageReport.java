@@ -15,7 +15,7 @@ import dev.weir.sanitizer.collective.rank.Roster;
 import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.CollectiveFinding;
 import dev.weir.sanitizer.collective.result.MatchCoverage;
-import dev.weir.sanitizer.collective.result.Side;
+import dev.weir.sanitizer.collective.result.RankSide;
 import dev.weir.sanitizer.finding.Phrases;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -177,7 +177,7 @@ final class CoverageReport {
       notes.add("later collectives of a group whose ranks fell out of step were not matched");
     }
     for (Mismatch mismatch : mismatches.suppressedOutOfStep()) {
-      Side side = mismatch.finding().evidence().sides().getFirst();
+      RankSide side = mismatch.finding().evidence().sides().getFirst();
       warnings.add(
           RankFindings.notMatched(
               side.trace(),

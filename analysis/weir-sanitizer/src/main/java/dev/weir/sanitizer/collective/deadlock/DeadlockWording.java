@@ -12,8 +12,8 @@ import dev.weir.sanitizer.collective.rank.RankProcess;
 import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
 import dev.weir.sanitizer.collective.result.CollectiveFinding;
-import dev.weir.sanitizer.collective.result.Side;
-import dev.weir.sanitizer.collective.result.Side.Role;
+import dev.weir.sanitizer.collective.result.RankSide;
+import dev.weir.sanitizer.collective.result.RankSide.Role;
 import dev.weir.trace.RankEvent.CollectiveEnter.Kind;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -33,19 +33,19 @@ final class DeadlockWording {
   private DeadlockWording() {}
 
   static CollectiveFinding describe(Deadlock deadlock) {
-    List<Side> waiting = sides(Role.WAITING, deadlock.waiting());
-    List<Side> absent = absentSides(deadlock.absent());
-    List<Side> behind = sides(Role.BEHIND, deadlock.behind());
+    List<RankSide> waiting = sides(Role.WAITING, deadlock.waiting());
+    List<RankSide> absent = absentSides(deadlock.absent());
+    List<RankSide> behind = sides(Role.BEHIND, deadlock.behind());
     Optional<Parting> parting =
         deadlock.waiting().stream()
             .map(Deadlock.Waiters::parting)
             .filter(Objects::nonNull)
             .findFirst();
     // The smallest side is the one that most ranks wait for.
-    List<Side> bySize =
+    List<RankSide> bySize =
         waiting.stream().sorted(Comparator.comparingInt(side -> -side.ranks().size())).toList();
-    Side most = bySize.getFirst();
-    Side awaited = absent.isEmpty() ? bySize.getLast() : absent.getFirst();
+    RankSide most = bySize.getFirst();
+    RankSide awaited = absent.isEmpty() ? bySize.getLast() : absent.getFirst();
 
     String message = absent.isEmpty() ? cycle(waiting) : departure(deadlock, waiting);
     if (!behind.isEmpty()) {
@@ -64,17 +64,17 @@ final class DeadlockWording {
             parting.map(Parting::sides).orElse(List.of())));
   }
 
-  private static List<Side> sides(Role role, List<Deadlock.Waiters> waiters) {
+  private static List<RankSide> sides(Role role, List<Deadlock.Waiters> waiters) {
     return waiters.stream()
         .flatMap(each -> Participant.sides(role, each.calls(), each.awaited()).stream())
         .toList();
   }
 
-  private static List<Integer> ranks(List<Side> sides) {
+  private static List<Integer> ranks(List<RankSide> sides) {
     return sides.stream().flatMap(side -> side.ranks().stream()).distinct().sorted().toList();
   }
 
-  private static List<Side> absentSides(List<Deadlock.Absentee> absent) {
+  private static List<RankSide> absentSides(List<Deadlock.Absentee> absent) {
     var alike = new LinkedHashMap<List<Object>, List<Deadlock.Absentee>>();
     absent.stream()
         .sorted(Comparator.comparingInt(Deadlock.Absentee::rank))
@@ -85,11 +85,11 @@ final class DeadlockWording {
                   .computeIfAbsent(List.of(last.name(), last.site()), _ -> new ArrayList<>())
                   .add(each);
             });
-    var sides = new ArrayList<Side>();
+    var sides = new ArrayList<RankSide>();
     for (List<Deadlock.Absentee> same : alike.values()) {
       List<CollectiveCall> calls = lastCalls(same.getFirst());
       sides.add(
-          new Side(
+          new RankSide(
               Role.ABSENT,
               same.stream().map(Deadlock.Absentee::rank).toList(),
               same.getFirst().process().trace(),
@@ -117,10 +117,10 @@ final class DeadlockWording {
     return calls;
   }
 
-  private static String cycle(List<Side> waiting) {
+  private static String cycle(List<RankSide> waiting) {
     List<Integer> ranks = ranks(waiting);
     var waits = new StringJoiner(", and ");
-    for (Side side : waiting.subList(0, Math.min(waiting.size(), MAX_WAITS_IN_MESSAGE))) {
+    for (RankSide side : waiting.subList(0, Math.min(waiting.size(), MAX_WAITS_IN_MESSAGE))) {
       waits.add(
           "%s in %s on %s for %s"
               .formatted(
@@ -137,7 +137,7 @@ final class DeadlockWording {
             waiting.size() > MAX_WAITS_IN_MESSAGE ? ", and so on" : "");
   }
 
-  private static String cycleFix(Deadlock deadlock, Side awaited, Side most) {
+  private static String cycleFix(Deadlock deadlock, RankSide awaited, RankSide most) {
     Set<Kind> kinds =
         deadlock.waiting().stream()
             .flatMap(waiters -> waiters.calls().stream())
@@ -162,7 +162,7 @@ final class DeadlockWording {
   }
 
   /** What the ranks that a side waits for must call. */
-  private static String counterpart(Deadlock deadlock, Side side) {
+  private static String counterpart(Deadlock deadlock, RankSide side) {
     boolean isMessage =
         deadlock.waiting().stream()
             .flatMap(waiters -> waiters.calls().stream())
@@ -172,7 +172,7 @@ final class DeadlockWording {
     return (isMessage ? "other end of the " : "") + RankPhrases.quote(side.call());
   }
 
-  private static String departure(Deadlock deadlock, List<Side> waiting) {
+  private static String departure(Deadlock deadlock, List<RankSide> waiting) {
     List<Integer> absent = deadlock.absent().stream().map(Deadlock.Absentee::rank).toList();
     CollectiveCall departure = deadlock.absent().getFirst().departure();
     CollectiveCall call = waiting.getFirst().call();
@@ -190,7 +190,7 @@ final class DeadlockWording {
             fate);
   }
 
-  private static String departureFix(Deadlock deadlock, Side waiting) {
+  private static String departureFix(Deadlock deadlock, RankSide waiting) {
     Deadlock.Absentee first = deadlock.absent().getFirst();
     String absent =
         RankFormat.brief(deadlock.absent().stream().map(Deadlock.Absentee::rank).toList());

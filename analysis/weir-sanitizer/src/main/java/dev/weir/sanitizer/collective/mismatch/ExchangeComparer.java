@@ -6,7 +6,7 @@ import dev.weir.sanitizer.collective.rank.GroupInfo;
 import dev.weir.sanitizer.collective.rank.Participant;
 import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
-import dev.weir.sanitizer.collective.result.Side.Role;
+import dev.weir.sanitizer.collective.result.RankSide.Role;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;

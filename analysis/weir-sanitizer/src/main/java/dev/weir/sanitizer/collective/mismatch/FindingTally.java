@@ -1,7 +1,7 @@
 package dev.weir.sanitizer.collective.mismatch;
 
 import dev.weir.sanitizer.collective.result.CollectiveFinding;
-import dev.weir.sanitizer.collective.result.Side;
+import dev.weir.sanitizer.collective.result.RankSide;
 import dev.weir.sanitizer.finding.SourcePair;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -22,7 +22,7 @@ public final class FindingTally {
   private final Map<SourcePair, CollectiveFinding> findings = new HashMap<>();
 
   private static int firstRank(CollectiveFinding finding) {
-    List<Side> sides = finding.evidence().sides();
+    List<RankSide> sides = finding.evidence().sides();
     return sides.isEmpty() ? 0 : sides.getFirst().ranks().getFirst();
   }
 

@@ -7,8 +7,8 @@ import dev.weir.sanitizer.collective.rank.RankProcess;
 import dev.weir.sanitizer.collective.rank.Roster;
 import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
-import dev.weir.sanitizer.collective.result.Side;
-import dev.weir.sanitizer.collective.result.Side.Role;
+import dev.weir.sanitizer.collective.result.RankSide;
+import dev.weir.sanitizer.collective.result.RankSide.Role;
 import dev.weir.sanitizer.finding.Phrases;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -60,15 +60,15 @@ public final class MembershipComparer {
                     .thenComparingInt(members -> -members.getFirst().rank()))
             .toList();
     boolean isTie = bySize.getLast().size() == bySize.get(bySize.size() - 2).size();
-    var sides = new ArrayList<Side>();
+    var sides = new ArrayList<RankSide>();
     var calls = new LinkedHashMap<RankProcess, Long>();
     for (List<Member> members : bySize) {
       boolean isLargest = sides.size() == bySize.size() - 1;
       sides.add(side(isTie ? Role.TIED : isLargest ? Role.MAJORITY : Role.ODD, members));
       members.forEach(member -> calls.put(member.process(), member.callsBeforeJoining()));
     }
-    Side odd = sides.getFirst();
-    Side other = sides.getLast();
+    RankSide odd = sides.getFirst();
+    RankSide other = sides.getLast();
     String message =
         "the ranks differ in the members of %s: %s %s where %s %s"
             .formatted(
@@ -89,11 +89,11 @@ public final class MembershipComparer {
         calls);
   }
 
-  private static Side side(Role role, List<Member> members) {
+  private static RankSide side(Role role, List<Member> members) {
     Member first = Collections.min(members, Comparator.comparingInt(Member::rank));
     CollectiveCall join = first.joining();
     String listed = Phrases.brief(first.group().ranks().toString());
-    return new Side(
+    return new RankSide(
         role,
         members.stream().map(Member::rank).sorted().toList(),
         first.process().trace(),

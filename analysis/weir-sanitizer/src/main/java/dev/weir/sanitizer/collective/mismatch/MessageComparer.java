@@ -5,8 +5,8 @@ import dev.weir.sanitizer.collective.rank.ElementCounts;
 import dev.weir.sanitizer.collective.rank.Participant;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
 import dev.weir.sanitizer.collective.result.CollectiveFinding;
-import dev.weir.sanitizer.collective.result.Side;
-import dev.weir.sanitizer.collective.result.Side.Role;
+import dev.weir.sanitizer.collective.result.RankSide;
+import dev.weir.sanitizer.collective.result.RankSide.Role;
 import dev.weir.trace.Severity;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -22,8 +22,8 @@ public final class MessageComparer {
     if (!typesDiffer && !Aspect.SIZE.differsAmong(calls)) {
       return null;
     }
-    Side sender = Participant.sides(Role.TIED, List.of(send), List.of()).getFirst();
-    Side receiver = Participant.sides(Role.TIED, List.of(receive), List.of()).getFirst();
+    RankSide sender = Participant.sides(Role.TIED, List.of(send), List.of()).getFirst();
+    RankSide receiver = Participant.sides(Role.TIED, List.of(receive), List.of()).getFirst();
     boolean onlyLarger = !typesDiffer && send.member().group().isGloo() && fits(send, receive);
     String message =
         "%s: rank %d calls %s where rank %d calls %s (%s)"

@@ -5,8 +5,8 @@ import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.collective.rank.Participant;
 import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
-import dev.weir.sanitizer.collective.result.Side;
-import dev.weir.sanitizer.collective.result.Side.Role;
+import dev.weir.sanitizer.collective.result.RankSide;
+import dev.weir.sanitizer.collective.result.RankSide.Role;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -22,15 +22,15 @@ final class MismatchWording {
     List<Participant> reference = expected != null ? expected : diagnosis.factions().getFirst();
     List<List<Participant>> deviating =
         diagnosis.factions().stream().filter(faction -> !faction.equals(reference)).toList();
-    var sides = new ArrayList<Side>();
+    var sides = new ArrayList<RankSide>();
     for (List<Participant> faction : deviating) {
       sides.addAll(Participant.sides(expected != null ? Role.ODD : Role.TIED, faction, List.of()));
     }
-    Side odd = sides.getFirst();
-    List<Side> others =
+    RankSide odd = sides.getFirst();
+    List<RankSide> others =
         Participant.sides(expected != null ? Role.MAJORITY : Role.TIED, reference, List.of());
     sides.addAll(others);
-    Side other = others.getFirst();
+    RankSide other = others.getFirst();
     var oddParty = new Party(Participant.ranks(deviating.getFirst()), odd.call());
     var otherParty = new Party(Participant.ranks(reference), other.call());
 

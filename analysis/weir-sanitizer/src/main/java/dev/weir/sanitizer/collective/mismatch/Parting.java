@@ -1,7 +1,7 @@
 package dev.weir.sanitizer.collective.mismatch;
 
 import dev.weir.base.rank.RankFormat;
-import dev.weir.sanitizer.collective.result.Side;
+import dev.weir.sanitizer.collective.result.RankSide;
 import java.util.List;
 
 /**
@@ -11,9 +11,9 @@ import java.util.List;
  * @param behind the ranks that made a call which the others did not
  * @param ahead the ranks that were already at a later call
  */
-public record Parting(Side behind, Side ahead) {
+public record Parting(RankSide behind, RankSide ahead) {
   /** Its sides, for a finding's evidence. */
-  public List<Side> sides() {
+  public List<RankSide> sides() {
     return List.of(ahead, behind);
   }
 

@@ -1,8 +1,8 @@
 package dev.weir.sanitizer.collective.mismatch;
 
 import dev.weir.sanitizer.collective.rank.Participant;
-import dev.weir.sanitizer.collective.result.Side;
-import dev.weir.sanitizer.collective.result.Side.Role;
+import dev.weir.sanitizer.collective.result.RankSide;
+import dev.weir.sanitizer.collective.result.RankSide.Role;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -20,7 +20,7 @@ final class PartingDetector {
   /** A parting is forgotten once the ranks have been at the same lines for this many calls. */
   private static final int REJOINED_CALLS = 64;
 
-  private record Candidate(long seq, Side first, Side second) {}
+  private record Candidate(long seq, RankSide first, RankSide second) {}
 
   private final Deque<Candidate> candidates = new ArrayDeque<>();
   private @Nullable Parting parting;
@@ -42,7 +42,7 @@ final class PartingDetector {
     }
     callsTogether = 0;
     if (parting == null && !isRootApart(calls)) {
-      List<Side> sides = Participant.sides(Role.TIED, calls, List.of());
+      List<RankSide> sides = Participant.sides(Role.TIED, calls, List.of());
       if (sides.stream().noneMatch(side -> side.call().site().isEmpty())) {
         candidates.addLast(
             new Candidate(seq, withoutLaterCalls(sides.get(0)), withoutLaterCalls(sides.get(1))));
@@ -51,8 +51,8 @@ final class PartingDetector {
   }
 
   /** How many later calls have arrived depends on timing, and a finding must not. */
-  private static Side withoutLaterCalls(Side side) {
-    return new Side(
+  private static RankSide withoutLaterCalls(RankSide side) {
+    return new RankSide(
         side.role(), side.ranks(), side.trace(), side.call(), List.of(), side.before(), List.of());
   }
 
@@ -91,7 +91,7 @@ final class PartingDetector {
     return null;
   }
 
-  private static boolean reaches(Side behind, Side ahead, List<Participant> calls) {
+  private static boolean reaches(RankSide behind, RankSide ahead, List<Participant> calls) {
     int rank = behind.ranks().getFirst();
     return calls.stream()
         .anyMatch(each -> each.rank() == rank && each.call().site().equals(ahead.call().site()));

@@ -7,7 +7,7 @@ import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
 import dev.weir.sanitizer.collective.result.CollectiveFinding;
-import dev.weir.sanitizer.collective.result.Side;
+import dev.weir.sanitizer.collective.result.RankSide;
 import dev.weir.trace.Severity;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -20,8 +20,8 @@ public final class RankFindings {
   public static CollectiveFinding error(
       FindingKind kind,
       String message,
-      Side side,
-      @Nullable Side other,
+      RankSide side,
+      @Nullable RankSide other,
       String fix,
       CollectiveEvidence evidence) {
     Call otherCall = other == null ? null : call(other.call());

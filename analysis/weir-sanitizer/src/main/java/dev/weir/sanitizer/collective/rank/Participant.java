@@ -1,7 +1,7 @@
 package dev.weir.sanitizer.collective.rank;
 
-import dev.weir.sanitizer.collective.result.Side;
-import dev.weir.sanitizer.collective.result.Side.Role;
+import dev.weir.sanitizer.collective.result.RankSide;
+import dev.weir.sanitizer.collective.result.RankSide.Role;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -31,7 +31,7 @@ public record Participant(Member member, LoggedCall call, @Nullable CallQueue qu
   }
 
   /** One side for each call stack among some calls, in the order of their lowest ranks. */
-  public static List<Side> sides(Role role, List<Participant> calls, List<Integer> waitsFor) {
+  public static List<RankSide> sides(Role role, List<Participant> calls, List<Integer> waitsFor) {
     var bySite = new LinkedHashMap<List<String>, List<Participant>>();
     calls.stream()
         .sorted(Comparator.comparingInt(Participant::rank))
@@ -47,8 +47,8 @@ public record Participant(Member member, LoggedCall call, @Nullable CallQueue qu
     return calls.stream().map(Participant::rank).sorted().toList();
   }
 
-  private Side side(Role role, List<Integer> ranks, List<Integer> waitsFor) {
-    return new Side(
+  private RankSide side(Role role, List<Integer> ranks, List<Integer> waitsFor) {
+    return new RankSide(
         role,
         ranks,
         process().trace(),

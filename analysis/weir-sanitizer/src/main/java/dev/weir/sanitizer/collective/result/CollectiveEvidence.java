@@ -9,7 +9,7 @@ import java.util.List;
  * @param parted an earlier call at which the ranks were first at different lines, and which matched
  *     only because the calls were alike; usually empty
  */
-public record CollectiveEvidence(List<Side> sides, List<Side> parted) {
+public record CollectiveEvidence(List<RankSide> sides, List<RankSide> parted) {
   /** For a warning that concerns no call. */
   public static final CollectiveEvidence NONE = new CollectiveEvidence(List.of(), List.of());
 

@@ -11,7 +11,7 @@ import dev.weir.sanitizer.collective.TraceEnding;
 import dev.weir.sanitizer.collective.result.CollectiveFinding;
 import dev.weir.sanitizer.collective.result.CollectiveResults;
 import dev.weir.sanitizer.collective.result.Hang;
-import dev.weir.sanitizer.collective.result.Side;
+import dev.weir.sanitizer.collective.result.RankSide;
 import dev.weir.sanitizer.collective.simulation.RandomJob.Fault;
 import dev.weir.sanitizer.collective.simulation.Simulator.RankCall;
 import dev.weir.trace.Severity;
@@ -78,7 +78,7 @@ class RandomJobsTest {
       RandomJob job, List<RankCall> mismatched, CollectiveResults results) {
     List<CollectiveFinding> mismatches = ofKind(FindingKind.COLLECTIVE_MISMATCH, results);
     assertThat(mismatches).isNotEmpty();
-    for (Side side : sides(mismatches)) {
+    for (RankSide side : sides(mismatches)) {
       for (int rank : side.ranks()) {
         assertThat(mismatched)
             .filteredOn(call -> call.rank() == rank)
@@ -86,7 +86,7 @@ class RandomJobsTest {
             .as("the mismatched lines of rank %d", rank)
             .contains(side.call().site().getFirst());
       }
-      if (side.role() == Side.Role.ODD) {
+      if (side.role() == RankSide.Role.ODD) {
         assertThat(side.ranks()).as("the odd ranks").containsExactly(job.culprit());
       }
     }
@@ -94,7 +94,7 @@ class RandomJobsTest {
         .contains(job.fault())) {
       assertThat(findings(results)).as("the findings of one wrong call").hasSize(1);
       if (mismatched.size() > 2) {
-        assertThat(sides(mismatches)).anyMatch(side -> side.role() == Side.Role.ODD);
+        assertThat(sides(mismatches)).anyMatch(side -> side.role() == RankSide.Role.ODD);
       }
     }
   }
@@ -103,7 +103,7 @@ class RandomJobsTest {
     assertThat(ofKind(FindingKind.COLLECTIVE_MISMATCH, results)).isEmpty();
     assertThat(
             sides(ofKind(FindingKind.DEADLOCK, results)).stream()
-                .filter(side -> side.role() != Side.Role.ABSENT)
+                .filter(side -> side.role() != RankSide.Role.ABSENT)
                 .flatMap(side -> side.ranks().stream()))
         .as("the ranks that wait")
         .hasSameElementsAs(stuck);
@@ -179,7 +179,7 @@ class RandomJobsTest {
     return results.findings().stream().filter(each -> each.finding().kind() == kind).toList();
   }
 
-  private static List<Side> sides(List<CollectiveFinding> findings) {
+  private static List<RankSide> sides(List<CollectiveFinding> findings) {
     return findings.stream().flatMap(each -> each.evidence().sides().stream()).toList();
   }
 }

@@ -12,8 +12,8 @@ import java.util.Locale;
  * @param before the rank's few previous calls, on any group
  * @param after its few next calls on the same group
  */
-public record Side(
-    Side.Role role,
+public record RankSide(
+    RankSide.Role role,
     List<Integer> ranks,
     String trace,
     CollectiveCall call,
@@ -21,7 +21,7 @@ public record Side(
     List<CollectiveCall> before,
     List<CollectiveCall> after) {
   /** Copies the lists. */
-  public Side {
+  public RankSide {
     ranks = List.copyOf(ranks);
     waitsFor = List.copyOf(waitsFor);
     before = List.copyOf(before);
