@@ -51,10 +51,9 @@ def measure(command: list[str], is_peer: bool) -> tuple[subprocess.CompletedProc
 
 def run_weir(job: Job, folder: Path) -> Cost:
     done, cost = measure([str(ROOT / "weir"), "check", "--format", "json", str(folder)], False)
-    findings = json.loads(done.stdout)["findings"] if done.returncode == 1 else []
-    if [(each["kind"], each["rank"]) for each in findings] != [
-        ("collective-mismatch", job.culprit)
-    ]:
+    traces = json.loads(done.stdout)["traces"] if done.returncode == 1 else []
+    found = [(each["kind"], trace["rank"]) for trace in traces for each in trace["findings"]]
+    if found != [("collective-mismatch", job.culprit)]:
         sys.exit(f"Weir missed the fault of rank {job.culprit}: {done.stdout[:2000]}{done.stderr}")
     return cost
 
@@ -64,7 +63,9 @@ def run_peer(job: Job, folder: Path) -> Cost | None:
     done, cost = measure([sys.executable, "-c", FR_TRACE, str(folder)], True)
     if done.returncode > 128 or "MemoryError" in done.stderr:
         return None
-    if set(re.findall(r"Culprit rank (\d+)", done.stderr)) != {str(job.culprit)}:
+    blamed = set(map(int, re.findall(r"Culprit rank (\d+)", done.stderr)))
+    # If it happens to read the culprit's dump first, it blames the rest of the group.
+    if blamed not in ({job.culprit}, set(job.groups(job.culprit)["dp"][1]) - {job.culprit}):
         sys.exit(f"fr_trace missed the fault of rank {job.culprit}: {done.stderr[-2000:]}")
     return cost
 

@@ -14,7 +14,7 @@ KINDS = {
 }
 
 
-def assert_same_culprits(dumps, program_output):
+def assert_same_culprits(dumps, faults, program_output):
     """The folder holds one job for each scenario, and one check must keep them apart."""
     by_fr_trace = json.loads(program_output.splitlines()[-1])
     report = json.loads(weir("check", "--format", "json", dumps, exits=(1,)).stdout)
@@ -23,12 +23,11 @@ def assert_same_culprits(dumps, program_output):
         for trace in report["traces"]
         for finding in trace["findings"]
     ]
-    by_weir = {
-        scenario: [rank for name, rank, _ in findings if name == scenario]
-        for scenario in by_fr_trace
-    }
 
-    assert by_weir == by_fr_trace == {"healthy": []} | {name: [1] for name in KINDS}
-    assert {name: finding["kind"] for name, _, finding in findings} == KINDS
+    assert by_fr_trace == {name: [1] for name in faults}
+    assert {name: [rank] for name, rank, _ in findings} == by_fr_trace
+    assert len(findings) == len(faults)
+    assert sum("/healthy/" in trace["file"] for trace in report["traces"]) == 3
+    assert all(finding["kind"] == KINDS[name] for name, _, finding in findings)
     assert all(PROGRAM.name in finding["site"][0] for _, _, finding in findings)
     assert report["warnings"] == 0

@@ -1,7 +1,8 @@
-"""Usage: flight_recorder.py BACKEND OUT
+"""Usage: flight_recorder.py BACKEND OUT FAULT...
 
-Runs each scenario on three forked ranks, which leave PyTorch's own dumps in OUT/SCENARIO. Then
-prints the ranks that PyTorch's `fr_trace` blames in each, as JSON. Rank 1 makes the mistakes.
+Runs a healthy job and each fault on three forked ranks, which leave their dumps in OUT/NAME. Then
+prints the ranks that PyTorch's `fr_trace` blames for each fault, as JSON.
+Rank 1 makes the mistakes.
 """
 
 import io
@@ -23,7 +24,7 @@ from torch._C import _distributed_c10d as c10d
 from torch.distributed.flight_recorder import fr_trace
 from torch.distributed.flight_recorder.components.fr_logger import FlightRecorderLogger
 
-BACKEND, OUT = sys.argv[1], Path(sys.argv[2])
+BACKEND, OUT, FAULTS = sys.argv[1], Path(sys.argv[2]), sys.argv[3:]
 RANKS = 3
 ON_GPU = BACKEND == "nccl"
 
@@ -66,10 +67,10 @@ def operation(rank):
         dist.all_reduce(ones(4), async_op=True)
 
 
-def wait_for_all(folder, rank):
-    """A rank that exits would make the others' calls fail."""
-    (folder / str(rank)).touch()
-    while len(list(folder.glob("[0-9]"))) < RANKS:
+def wait_for(*files):
+    deadline = time.monotonic() + 200
+    while not all(file.exists() for file in files):
+        assert time.monotonic() < deadline, files
         time.sleep(0.02)
 
 
@@ -79,14 +80,35 @@ def run_rank(scenario, rank, folder, scratch):
     dist.init_process_group(BACKEND, f"file://{scratch}/store", rank=rank, world_size=RANKS)
     for _ in range(3):
         dist.all_reduce(ones(4))
+    if scenario is healthy:
+        healthy(rank)
     if ON_GPU:
         torch.cuda.synchronize()
-    scenario(rank)
-    if ON_GPU and scenario is healthy:
-        torch.cuda.synchronize()
+    (scratch / f"ready{rank}").touch()
+    wait_for(*(scratch / f"ready{each}" for each in range(RANKS)))
+    if rank == 1:
+        # If mismatched calls met, gloo could abort a rank before it had written its dump.
+        wait_for(scratch / "others-ended")
+    if scenario is not healthy:
+        scenario(rank)
     dump = c10d._dump_nccl_trace if ON_GPU else c10d._dump_fr_trace
     (folder / f"trace_{rank}").write_bytes(dump())
-    wait_for_all(scratch, rank)
+    (scratch / f"dumped{rank}").touch()
+    wait_for(scratch / "dumped0", scratch / "dumped2")
+
+
+def run_ranks(scenario, folder, scratch):
+    for rank in range(RANKS):
+        if os.fork() == 0:
+            try:
+                run_rank(scenario, rank, folder, scratch)
+            except BaseException:
+                traceback.print_exc()
+            os._exit(0)
+    for _ in range(RANKS - 1):
+        os.wait()
+    (scratch / "others-ended").touch()
+    os.wait()
 
 
 def blamed_by_fr_trace(folder, scratch):
@@ -98,29 +120,25 @@ def blamed_by_fr_trace(folder, scratch):
         (scratch / file.name).write_bytes(pickle.dumps(dump))
     log = io.StringIO()
     FlightRecorderLogger().logger.addHandler(logging.StreamHandler(log))
-    fr_trace.main([str(scratch), "--prefix", "trace_"])
+    options = fr_trace.JobConfig().parse_args([str(scratch), "--prefix", "trace_"])
+    dumps, version = fr_trace.read_dir(options)
+    # It takes the first dump to be right, and a folder lists its files in any order.
+    fr_trace.build_db(dict(sorted(dumps.items())), options, version)
     blamed = re.findall(r"(?:Culprit rank |missing ranks: \{)(\d+)", log.getvalue())
     return sorted(set(map(int, blamed)))
 
 
 def main():
-    os.environ["TORCH_NCCL_ASYNC_ERROR_HANDLING"] = "0"
+    os.environ.update(TORCH_FR_BUFFER_SIZE="2000", TORCH_NCCL_ASYNC_ERROR_HANDLING="0")
     blamed = {}
-    for scenario in (healthy, skip, shape, dtype, operation):
+    for scenario in (healthy, *(globals()[name] for name in FAULTS)):
         folder = OUT / scenario.__name__
         folder.mkdir(parents=True)
         with tempfile.TemporaryDirectory() as scratch:
-            for rank in range(RANKS):
-                if os.fork() == 0:
-                    try:
-                        run_rank(scenario, rank, folder, Path(scratch))
-                    except BaseException:
-                        traceback.print_exc()
-                        (Path(scratch) / str(rank)).touch()
-                    os._exit(0)
-            for _ in range(RANKS):
-                os.wait()
-            blamed[scenario.__name__] = blamed_by_fr_trace(folder, Path(scratch))
+            run_ranks(scenario, folder, Path(scratch))
+            # `fr_trace` takes NCCL's ring of sends and receives for a mismatch.
+            if scenario is not healthy:
+                blamed[scenario.__name__] = blamed_by_fr_trace(folder, Path(scratch))
     print(json.dumps(blamed))
 
 

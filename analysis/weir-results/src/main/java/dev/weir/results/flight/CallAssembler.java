@@ -94,8 +94,9 @@ final class CallAssembler {
   }
 
   /**
-   * Up to PyTorch 2.5, a batch of sends and receives takes a collective's number, although only
-   * some members make it. Such numbers are taken out again, which needs all the entries.
+   * In older versions of PyTorch, a batch of sends and receives takes a collective's number,
+   * although only some members make it. Such numbers are taken out again, which needs all the
+   * entries.
    */
   private long number(FlightEntry entry, boolean collective) {
     Long previous = lastSeqs.put(entry.group(), entry.collectiveSeq());

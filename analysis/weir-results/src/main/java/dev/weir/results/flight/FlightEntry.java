@@ -37,7 +37,7 @@ record FlightEntry(
     long completedAt,
     long timeout,
     List<String> site) {
-  /** PyTorch's own for NCCL. Dumps before version 2.2 do not give the timeout. */
+  /** PyTorch's own for NCCL. The dumps of PyTorch 2.4 do not give the timeout. */
   private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
 
   private static final Duration MAX_TIMEOUT = Duration.ofDays(365);

@@ -44,9 +44,9 @@ public final class FlightRecorderCheck {
     }
   }
 
-  /** Whether any dump could be read. */
-  public boolean hasDumps() {
-    return !dumps.isEmpty();
+  /** Whether any dump has a call to check. */
+  public boolean hasCalls() {
+    return dumps.stream().anyMatch(dump -> !dump.calls.isEmpty());
   }
 
   /**
@@ -54,12 +54,22 @@ public final class FlightRecorderCheck {
    * damaged one is only a warning.
    */
   public CheckResults results() {
-    if (dumps.isEmpty()) {
-      return new CheckResults(List.of(), List.of(), failures);
-    }
     var parts = new ArrayList<CheckResults>();
-    FlightJob.divide(dumps).forEach(job -> parts.add(new JobCheck(job, suppressions).run()));
-    parts.add(CheckResults.ofWarnings(failures));
+    var unchecked = new ArrayList<>(failures);
+    for (FlightJob job : FlightJob.divide(dumps)) {
+      if (job.dumps.values().stream().allMatch(dump -> dump.calls.isEmpty())) {
+        unchecked.add(
+            job.dumps.firstEntry().getValue().file
+                + ": no Flight Recorder dump of this job has a call that can be checked; set"
+                + " TORCH_FR_BUFFER_SIZE and TORCH_NCCL_TRACE_BUFFER_SIZE to 2000 when you run it");
+      } else {
+        parts.add(new JobCheck(job, suppressions).run());
+      }
+    }
+    if (parts.isEmpty()) {
+      return new CheckResults(List.of(), List.of(), unchecked);
+    }
+    parts.add(CheckResults.ofWarnings(unchecked));
     return CheckResults.combine(parts);
   }
 }

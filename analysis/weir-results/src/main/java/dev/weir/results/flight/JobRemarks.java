@@ -73,12 +73,12 @@ final class JobRemarks {
     List<String> empty =
         ranks.stream()
             .map(RankCalls::dump)
-            .filter(dump -> dump.calls.isEmpty() && (!dump.whole || !hasCalls()))
+            .filter(dump -> dump.calls.isEmpty() && !dump.whole)
             .map(dump -> dump.file.toString())
             .toList();
     if (!empty.isEmpty()) {
       warnings.add(
-          "no call is recorded in %s, so none is checked; set TORCH_FR_BUFFER_SIZE (TORCH_NCCL_TRACE_BUFFER_SIZE up to PyTorch 2.7), and dump all entries"
+          "no call is recorded in %s, so none is checked; dump all entries, and not only the active ones"
               .formatted(list(empty)));
     }
   }
@@ -100,7 +100,7 @@ final class JobRemarks {
       notes.add(
           "the dumps do not list every group's members, so a member that has no dump, or that never used the group, is not missed");
     }
-    if (hasCalls() && job.dumps.values().stream().noneMatch(FlightDump::hasSites)) {
+    if (job.dumps.values().stream().noneMatch(FlightDump::hasSites)) {
       notes.add(
           "the dumps have no call stacks; the pickle form has them, and the JSON form does not");
     }
@@ -211,10 +211,6 @@ final class JobRemarks {
         new MatchCoverage(coverage.calls(), coverage.unmatched(), all),
         summary.ranks(),
         summary.lanes());
-  }
-
-  private boolean hasCalls() {
-    return job.dumps.values().stream().anyMatch(dump -> !dump.calls.isEmpty());
   }
 
   private static boolean hasDeadlock(CheckResults results) {

@@ -10,8 +10,8 @@ enum Omission {
   NOT_A_MEMBER("some calls are not compared, since their group does not list their rank"),
   UNKNOWN_PEER("some sends and receives are not compared, since their peer is not known"),
   MISNUMBERED_GROUP(
-      "some groups' collectives are not compared, since the ranks number them differently: up to"
-          + " PyTorch 2.5, a batch of sends and receives takes a number too");
+      "some groups' collectives are not compared, since the ranks number them differently: in older"
+          + " versions of PyTorch, a batch of sends and receives takes a number too");
 
   final String message;
 

@@ -82,7 +82,7 @@ public final class StoredTraceChecker {
 
   /** Whether there is more to report than why nothing could be read. */
   public boolean hasVerdict() {
-    return hasVerdict || flightDumps.hasDumps();
+    return hasVerdict || flightDumps.hasCalls();
   }
 
   /** Everything that has been added, under this name. Nothing may be added afterwards. */

@@ -141,6 +141,14 @@ class FlightFilesTest {
   }
 
   @Test
+  void aJobWhoseRecorderWasOffIsRefused() throws IOException {
+    assertThat(CheckedDumps.ofRanks(folder, nccl(0, 2), nccl(1, 2)).results().unreadable())
+        .singleElement()
+        .asString()
+        .contains("TORCH_FR_BUFFER_SIZE");
+  }
+
+  @Test
   void aPicklesCodeIsNotRun() throws IOException {
     Path marker = folder.resolve("ran");
     String call = "cos\nmkdir\n(V" + marker + "\ntR";
