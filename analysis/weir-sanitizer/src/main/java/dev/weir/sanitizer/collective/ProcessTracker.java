@@ -169,6 +169,7 @@ final class ProcessTracker {
             line,
             seq,
             Objects.requireNonNullElse(event.peer(), LoggedCall.NO_PEER),
+            member.group().label(),
             interner.describe(event, member, Signature.of(event, member, isEven)));
     process.log().add(call);
     count(call, 1);

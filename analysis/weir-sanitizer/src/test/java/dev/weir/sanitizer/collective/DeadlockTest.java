@@ -20,6 +20,7 @@ import dev.weir.trace.RankEvent.CollectiveEnter.Kind;
 import dev.weir.trace.RankEvent.GroupLeave;
 import dev.weir.trace.RankEvent.ThreadState;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -71,6 +72,32 @@ class DeadlockTest {
     assertThat(onNccl.findings()).hasSize(1);
     onNccl.each(each -> each.add(new RankEvent.Resume(Origin.NONE)).exit());
     assertThat(onNccl.findings()).isEmpty();
+  }
+
+  @Test
+  void sendsThatMayHaveBeenBufferedDoNotStopAJobThatWaitsForASlowRank() {
+    var job = nccl(3);
+    job.rank(0).call(send(10, 1), receive(11, 1), barrier(12)).stall();
+    job.rank(1).call(send(10, 0), receive(11, 0), barrier(12)).stall();
+
+    assertThat(job.certainty()).isEqualTo(Certainty.POSSIBLE);
+  }
+
+  @Test
+  @Tag("slow")
+  void aCycleIsFoundFarBehindTheCallsThatManyHostsWaitFor() {
+    var job = nccl(256).group("other", IntStream.range(0, 256).toArray());
+    job.each(each -> each.call(each.rank == 9 ? barrier(11).on("other") : barrier(10)));
+    job.each(each -> each.call(each.rank == 9 ? barrier(10) : barrier(11).on("other")));
+    for (int call = 0; call < 200; call++) {
+      job.each(each -> each.call(allReduce(12)));
+    }
+
+    CollectiveFinding found =
+        job.each(each -> each.stall()).hang().orElseThrow().findings().getFirst();
+
+    assertThat(found.trace()).isEqualTo("job/rank9");
+    assertThat(found.finding().call().site()).containsExactly("train.py:11");
   }
 
   @Test

@@ -4,6 +4,7 @@ import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.collective.match.CallSequence;
 import dev.weir.sanitizer.collective.match.JobRegistry;
 import dev.weir.sanitizer.collective.match.ProcessGroup;
+import dev.weir.sanitizer.collective.match.SequenceView;
 import dev.weir.sanitizer.collective.mismatch.Mismatch;
 import dev.weir.sanitizer.collective.mismatch.MismatchLog;
 import dev.weir.sanitizer.collective.mismatch.RankFindings;
@@ -40,10 +41,14 @@ public final class DeadlockFinder {
   public Optional<Hang> hang(Map<RankProcess, Integer> processes) {
 
     Optional<Hang> possible = hang(processes, Certainty.POSSIBLE);
+    // A cycle that buffering has long since broken looks the same, while its ranks await a slow
+    // one.
+    boolean nobodyRuns =
+        processes.keySet().stream().allMatch(each -> each.hasEnded() || each.waits().isStalled());
     return possible.isEmpty()
         ? possible
         : hang(processes, Certainty.CERTAIN)
-            .or(() -> hang(processes, Certainty.UNLESS_BUFFERED))
+            .or(() -> nobodyRuns ? hang(processes, Certainty.UNLESS_BUFFERED) : Optional.empty())
             .or(() -> possible);
   }
 
@@ -138,11 +143,13 @@ public final class DeadlockFinder {
         entered = Math.min(entered, sequence.lastSeq(index));
       }
     }
-    Map.Entry<Long, List<Participant>> slot =
-        entered < sequence.lastSeq() ? graph.view(sequence).slots().higherEntry(entered) : null;
-    return slot == null
-        ? List.of()
-        : slot.getValue().stream().filter(each -> each.call().kind() != Kind.RECEIVE).toList();
+    if (entered >= sequence.lastSeq()) {
+      return List.of();
+    }
+    SequenceView view = graph.view(sequence);
+    return view.slot(view.after(entered)).stream()
+        .filter(each -> each.call().kind() != Kind.RECEIVE)
+        .toList();
   }
 
   private static WaitNode completion(WaitGraph graph, Participant participant) {

@@ -7,6 +7,7 @@ import dev.weir.sanitizer.collective.match.JobRegistry;
 import dev.weir.sanitizer.collective.match.ProcessGroup;
 import dev.weir.sanitizer.collective.match.SequenceView;
 import dev.weir.sanitizer.collective.mismatch.Mismatch;
+import dev.weir.sanitizer.collective.rank.CallLog;
 import dev.weir.sanitizer.collective.rank.LoggedCall;
 import dev.weir.sanitizer.collective.rank.Member;
 import dev.weir.sanitizer.collective.rank.Participant;
@@ -35,7 +36,11 @@ import org.jspecify.annotations.Nullable;
  * the graph is linear in the pending calls.
  */
 final class WaitGraph {
+  /** Of all the processes together, this many last calls each get nodes of their own. */
+  private static final int WINDOW_CALLS = 1 << 15;
+
   private final JobRegistry jobs;
+  private final int window;
   private final Function<RankProcess, List<List<Long>>> blockedThreads;
   private final boolean needsAllPeers;
   private final WaitNodes nodes = new WaitNodes();
@@ -52,6 +57,7 @@ final class WaitGraph {
       Function<RankProcess, List<List<Long>>> blockedThreads,
       boolean needsAllPeers) {
     this.jobs = jobs;
+    window = WINDOW_CALLS / Math.max(1, jobs.processCount());
     this.blockedThreads = blockedThreads;
     this.needsAllPeers = needsAllPeers;
   }
@@ -92,7 +98,17 @@ final class WaitGraph {
     return nodes.get(
         new WaitNode.Start(process, call.number()),
         Rule.ALL,
-        node -> needCompletions(node, process, call.after()));
+        node -> needCompletions(node, process, earlierCalls(process.log(), call)));
+  }
+
+  /**
+   * The calls that must complete before one starts. Past the window, a call stands for the oldest
+   * pending one that it needs in turn: that is where a stream is blocked.
+   */
+  private List<Long> earlierCalls(CallLog log, LoggedCall call) {
+    return call.after().stream()
+        .map(number -> log.lastNumber() - number < window ? number : log.oldestBefore(number))
+        .toList();
   }
 
   WaitNode completion(RankProcess process, long number) {
@@ -166,13 +182,13 @@ final class WaitGraph {
         }
       }
     }
-    Long previous = isCreation ? null : view(sequence).slots().lowerKey(call.seq());
+    long previous = isCreation ? 0 : view(sequence).before(call.seq());
     for (int index = 0; index < sequence.ranks().size(); index++) {
       int rank = sequence.ranks().get(index);
       long last = sequence.lastSeq(index);
       boolean lacks = isCreation ? group.roster().member(rank) == null : last < call.seq();
       // A snapshot that also lacks earlier calls may just be older. It answers for the first only.
-      boolean mayBeOlder = previous != null && previous > last && isSnapshot(group.roster(), rank);
+      boolean mayBeOlder = previous > last && isSnapshot(group.roster(), rank);
       WaitNode entry = lacks && !mayBeOlder && isNeeded.test(rank) ? entry(group, rank) : null;
       if (entry != null) {
         node.need(rank, entry);

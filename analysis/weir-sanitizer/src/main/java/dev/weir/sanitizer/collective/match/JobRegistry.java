@@ -102,4 +102,9 @@ public final class JobRegistry {
     groups().forEach(ProcessGroup::seal);
     runDeferred();
   }
+
+  /** How many processes the jobs have. */
+  public int processCount() {
+    return jobs.values().stream().mapToInt(job -> job.processes().size()).sum();
+  }
 }

@@ -102,7 +102,8 @@ public final class MessageRouter {
       receives.overtakenUpTo = Math.max(receives.overtakenUpTo, call.number());
     }
     close(inbox, call.number());
-    var resolved = new LoggedCall(call.number(), call.line(), 0, source, call.description());
+    var resolved =
+        new LoggedCall(call.number(), call.line(), 0, source, call.group(), call.description());
     place(member, resolved, call.number() <= receives.overtakenUpTo).confirm();
   }
 

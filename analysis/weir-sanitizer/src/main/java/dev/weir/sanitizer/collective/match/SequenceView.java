@@ -1,61 +1,60 @@
 package dev.weir.sanitizer.collective.match;
 
 import dev.weir.sanitizer.collective.mismatch.Mismatch;
-import dev.weir.sanitizer.collective.rank.CallQueue;
-import dev.weir.sanitizer.collective.rank.LoggedCall;
 import dev.weir.sanitizer.collective.rank.Participant;
-import java.util.ArrayList;
+import dev.weir.sanitizer.collective.rank.QueueIndex;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** A sequence's pending calls by slot, as they are now. It is valid until the next event. */
 public final class SequenceView {
   private final CallSequence sequence;
-  private final NavigableMap<Long, List<Participant>> slots = new TreeMap<>();
   private final NavigableMap<Long, Mismatch> uncompared = new TreeMap<>();
-  private boolean isIndexed;
+  private @Nullable List<QueueIndex> indexes;
+  private boolean hasComparedEarly;
 
   /** Views a sequence. It is read only when it is first needed. */
   public SequenceView(CallSequence sequence) {
     this.sequence = sequence;
   }
 
-  /** The pending calls, by their place and then in the order of the sequence's ranks. */
-  public NavigableMap<Long, List<Participant>> slots() {
-    if (!isIndexed) {
-      isIndexed = true;
-      sequence.queues().forEach(this::index);
-      compareEarly();
+  private List<QueueIndex> indexes() {
+    if (indexes == null) {
+      indexes = sequence.queues().map(QueueIndex::new).toList();
     }
-    return slots;
+    return indexes;
   }
 
-  private void index(CallQueue queue) {
-    for (LoggedCall call : queue.pending()) {
-      slots.computeIfAbsent(call.seq(), _ -> new ArrayList<>()).add(Participant.of(queue, call));
-    }
+  /** The pending calls of one slot, in the order of the sequence's ranks. */
+  public List<Participant> slot(long seq) {
+    return indexes().stream().map(index -> index.at(seq)).filter(Objects::nonNull).toList();
+  }
+
+  /** The place of the first pending call after a place, or {@link Long#MAX_VALUE}. */
+  public long after(long seq) {
+    return indexes().stream().mapToLong(index -> index.after(seq)).min().orElse(Long.MAX_VALUE);
+  }
+
+  /** The place of the last pending call before a place, or 0. */
+  public long before(long seq) {
+    return indexes().stream().mapToLong(index -> index.before(seq)).max().orElse(0);
   }
 
   /** Ranks that hang never send the later calls that the sequence itself waits for. */
   private void compareEarly() {
-    for (Map.Entry<Long, List<Participant>> slot :
-        slots.tailMap(sequence.lastCompared(), false).entrySet()) {
-      Mismatch mismatch = sequence.compare(slot.getKey(), slot.getValue());
+    for (long seq = after(sequence.lastCompared()); seq != Long.MAX_VALUE; seq = after(seq)) {
+      Mismatch mismatch = sequence.compare(seq, slot(seq));
       if (mismatch != null && mismatch.effect() != Mismatch.Effect.COMPLETES) {
-        uncompared.put(slot.getKey(), mismatch);
+        uncompared.put(seq, mismatch);
         if (mismatch.effect() == Mismatch.Effect.OUT_OF_STEP) {
           return;
         }
       }
     }
-  }
-
-  /** The pending calls of one slot. */
-  public List<Participant> slot(long seq) {
-    return slots().getOrDefault(seq, List.of());
   }
 
   /** Whether nothing can be said of a slot, since its calls may not belong together. */
@@ -74,7 +73,10 @@ public final class SequenceView {
   }
 
   private @Nullable Mismatch earlyMismatchAt(long seq) {
-    var _ = slots();
+    if (!hasComparedEarly) {
+      hasComparedEarly = true;
+      compareEarly();
+    }
     Map.Entry<Long, Mismatch> last = uncompared.floorEntry(seq);
     return last != null
             && (last.getKey() == seq || last.getValue().effect() == Mismatch.Effect.OUT_OF_STEP)

@@ -29,7 +29,6 @@ public final class CallInterner {
             intern(signatures, signature),
             intern(sites, call.origin().site()),
             member.ordinal(),
-            member.group().label(),
             List.copyOf(distances));
     return intern(descriptions, description);
   }

@@ -28,7 +28,7 @@ public final class CallLog {
   /** The most that a call's number may exceed the one before. */
   public static final long MAX_GAP = 1 << 24;
 
-  private static final class Chunk {
+  private final class Chunk {
     final CallDescription[] descriptions = new CallDescription[CHUNK];
     final long[] seqs = new long[CHUNK];
     final int[] lineOffsets = new int[CHUNK];
@@ -47,14 +47,16 @@ public final class CallLog {
 
     LoggedCall get(long number) {
       int at = offset(number);
+      String group = Objects.requireNonNull(groups.get(descriptions[at].membership()));
       return new LoggedCall(
-          number, firstLine + lineOffsets[at], seqs[at], peers[at], descriptions[at]);
+          number, firstLine + lineOffsets[at], seqs[at], peers[at], group, descriptions[at]);
     }
   }
 
   private final Map<Long, Chunk> chunks = new HashMap<>();
   private final Map<Long, List<Runnable>> onRetirement = new HashMap<>();
   private final Deque<LoggedCall> recent = new ArrayDeque<>();
+  private final Map<Integer, String> groups = new HashMap<>();
   private long lastNumber;
 
   private static int offset(long number) {
@@ -72,6 +74,7 @@ public final class CallLog {
 
   /** Adds a pending call, whose number must exceed the last. */
   public void add(LoggedCall call) {
+    groups.putIfAbsent(call.description().membership(), call.group());
     long previous = lastNumber;
     lastNumber = call.number();
     Chunk chunk =
@@ -105,6 +108,20 @@ public final class CallLog {
     return isPending(number)
         ? Optional.of(get(number))
         : recent.stream().filter(call -> call.number() == number).findAny();
+  }
+
+  /**
+   * Follows a call's {@code after} back through pending calls, and returns the last one reached.
+   */
+  public long oldestBefore(long number) {
+    long oldest = number;
+    for (long reached = 0; reached != oldest && isPending(oldest); ) {
+      reached = oldest;
+      for (long distance : get(reached).description().afterDistances()) {
+        oldest = isPending(reached - distance) ? Math.min(oldest, reached - distance) : oldest;
+      }
+    }
+    return oldest;
   }
 
   /** The last calls, oldest first. */

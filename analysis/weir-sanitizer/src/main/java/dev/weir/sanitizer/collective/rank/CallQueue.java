@@ -114,9 +114,13 @@ public final class CallQueue {
     log.retire(number);
   }
 
-  /** All the pending calls. */
-  public List<LoggedCall> pending() {
-    return isEmpty() ? List.of() : startingAt(oldest, Integer.MAX_VALUE);
+  /** The numbers of all the pending calls. */
+  long[] pending() {
+    long[] numbers = new long[compared + uncompared];
+    for (int at = 0; at < numbers.length; at++) {
+      numbers[at] = at == 0 ? oldest : log.next(numbers[at - 1]);
+    }
+    return numbers;
   }
 
   /** A pending call and those after it, up to {@code limit} in all. */

@@ -9,9 +9,11 @@ import java.util.List;
  *
  * @param number its number among the process's calls
  * @param seq its place in its group's collectives, or in its channel's sends or receives
+ * @param group what people call its group
  * @param peer the root or the other end, or {@link #NO_PEER}
  */
-public record LoggedCall(long number, long line, long seq, int peer, CallDescription description) {
+public record LoggedCall(
+    long number, long line, long seq, int peer, String group, CallDescription description) {
   /** The peer of a call that has none, or whose peer is not known. */
   public static final int NO_PEER = -1;
 
@@ -39,7 +41,7 @@ public record LoggedCall(long number, long line, long seq, int peer, CallDescrip
   public CollectiveCall describe() {
     return new CollectiveCall(
         line,
-        description.group(),
+        group,
         kind().isPointToPoint() ? 0 : seq,
         signature().name(),
         signature().arguments(peer),
