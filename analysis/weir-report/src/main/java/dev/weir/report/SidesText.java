@@ -3,9 +3,12 @@ package dev.weir.report;
 import static dev.weir.report.FindingText.cell;
 import static dev.weir.report.Terminal.escape;
 
+import dev.weir.report.diff.SiteFrames;
 import dev.weir.results.check.RankRoles;
+import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
 import dev.weir.sanitizer.collective.result.RankSide;
+import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -14,7 +17,7 @@ import java.util.List;
  * @param hasTraceLines whether a call with no call stack can be shown by its line in its trace
  */
 record SidesText(Terminal terminal, SourceLocator sources, boolean hasTraceLines) {
-  private static final String CALLER = "called from";
+  private record FrameRow(String lead, String location, String source) {}
 
   void append(CollectiveEvidence evidence, StringBuilder text) {
     appendSides(evidence.sides(), "  ", text);
@@ -26,10 +29,9 @@ record SidesText(Terminal terminal, SourceLocator sources, boolean hasTraceLines
 
   private void appendSides(List<RankSide> sides, String indent, StringBuilder text) {
     List<RankSide> shown = CollectiveText.shown(sides);
-    List<List<String>> stacks = shown.stream().map(this::frames).toList();
-    int leadWidth = stacks.stream().anyMatch(frames -> frames.size() > 1) ? CALLER.length() : 2;
-    int frameWidth =
-        stacks.stream().flatMap(List::stream).mapToInt(each -> cell(each).length()).max().orElse(0);
+    List<FrameRow> all = shown.stream().flatMap(side -> rows(side).stream()).toList();
+    int leadWidth = all.stream().mapToInt(row -> row.lead.length()).max().orElse(0);
+    int locationWidth = all.stream().mapToInt(row -> row.location.length()).max().orElse(0);
     for (RankSide side : shown) {
       String subject = CollectiveText.subject(side);
       text.append(indent)
@@ -37,28 +39,38 @@ record SidesText(Terminal terminal, SourceLocator sources, boolean hasTraceLines
           .append(' ')
           .append(escape(CollectiveText.predicate(side)))
           .append('\n');
-      String lead = "at";
-      for (String frame : frames(side)) {
-        text.append(indent).append("  ").append(lead).repeat(' ', leadWidth - lead.length() + 1);
-        appendFrame(frame, frameWidth, text);
-        lead = CALLER;
+      for (FrameRow row : rows(side)) {
+        text.append(indent)
+            .append("  ")
+            .append(row.lead)
+            .repeat(' ', leadWidth - row.lead.length() + 1);
+        text.append(terminal.location(row.location));
+        if (!row.source.isEmpty()) {
+          text.repeat(' ', locationWidth - row.location.length() + 3).append(row.source);
+        }
+        text.append('\n');
       }
     }
     CollectiveText.omitted(sides).ifPresent(rest -> text.append(indent).append(rest).append('\n'));
   }
 
-  private void appendFrame(String frame, int width, StringBuilder text) {
-    text.append(terminal.location(cell(frame)));
-    sources
-        .line(frame)
-        .ifPresent(code -> text.repeat(' ', width - cell(frame).length() + 3).append(escape(code)));
-    text.append('\n');
+  /** The program's own frames, and then the line of the library that made the call for it. */
+  private List<FrameRow> rows(RankSide side) {
+    CollectiveCall call = side.call();
+    if (call.site().isEmpty() && hasTraceLines && !CollectiveText.hasLeft(side)) {
+      return List.of(new FrameRow("at", cell(side.trace() + ":" + call.line()), ""));
+    }
+    SiteFrames frames = SiteFrames.of(call.site());
+    var rows = new ArrayList<FrameRow>();
+    for (String frame : frames.own().stream().limit(FindingText.MAX_FRAMES).toList()) {
+      rows.add(row(rows.isEmpty() ? "at" : "called from", frame));
+    }
+    frames.library().stream().findFirst().ifPresent(frame -> rows.add(row("in library", frame)));
+    return rows;
   }
 
-  private List<String> frames(RankSide side) {
-    if (side.call().site().isEmpty() && hasTraceLines && !CollectiveText.hasLeft(side)) {
-      return List.of(side.trace() + ":" + side.call().line());
-    }
-    return side.call().site().stream().limit(FindingText.MAX_FRAMES).toList();
+  private FrameRow row(String lead, String frame) {
+    return new FrameRow(
+        lead, cell(SiteFrames.shortened(frame)), escape(sources.line(frame).orElse("")));
   }
 }

@@ -145,6 +145,24 @@ class CollectiveReportsTest {
   }
 
   @Test
+  void theLibraryThatMadeACallIsNotShownAsTheProgramsCaller() throws IOException {
+    String site = "\"train.py:2\",\"/v/site-packages/lib/ops.py:70\"";
+    Rendered rendered =
+        ranks(
+            2,
+            rank ->
+                new SampleRank(rank, 2)
+                    .allReduce("sum", 1 + rank, 2)
+                    .exit()
+                    .replace("\"train.py:2\"", site));
+
+    assertThat(rendered.text())
+        .contains("    in library lib/ops.py:70\n")
+        .doesNotContain("called from");
+    assertThat(rendered.page()).contains("in library ").doesNotContain("called from");
+  }
+
+  @Test
   void aCleanRunSaysHowMuchWasMatchedAndHasOneLane() throws IOException {
     Rendered rendered = ranks(4, rank -> new SampleRank(rank, 4).barrier(1).barrier(1).exit());
 

@@ -81,7 +81,8 @@ record SidesView(Markup page, SourceLocator sources) {
         () ->
             CollectiveText.shown(sides)
                 .forEach(
-                    side -> snippet.draw(CollectiveText.sentence(side), side.call().site(), "")));
+                    side ->
+                        snippet.drawCollective(CollectiveText.sentence(side), side.call().site())));
     CollectiveText.omitted(sides).ifPresent(rest -> page.textElement("p.facts", "\u2026 " + rest));
   }
 }

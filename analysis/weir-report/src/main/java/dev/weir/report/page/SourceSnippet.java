@@ -18,6 +18,17 @@ record SourceSnippet(Markup page, SourceLocator sources) {
     }
   }
 
+  /** Draws a collective's site, and under it the line of the library that made the call. */
+  void drawCollective(String what, List<String> site) {
+    SiteFrames frames = SiteFrames.of(site);
+    page.element(
+        "div",
+        () -> {
+          draw(what, frames.own(), "");
+          frames.library().stream().findFirst().ifPresent(frame -> caller("in library ", frame));
+        });
+  }
+
   void draw(String what, List<String> site, String otherwise) {
     page.element(
         "div.quotation",
