@@ -70,10 +70,12 @@ def intercept(
     name: str,
     before: Callable[..., None] | None = None,
     after: Callable[..., None] | None = None,
+    failed: Callable[..., None] | None = None,
 ) -> None:
     """Replaces the function `owner.name` with one that calls `before` and `after` around it.
 
     `before` receives the function's arguments. `after` receives its result and then its arguments.
+    If it raises a `RuntimeError`, `failed` receives its arguments instead.
     """
     original = getattr(owner, name)
 
@@ -84,7 +86,12 @@ def intercept(
             return original(*args, **kwargs)
         if before is not None:
             before(*args, **kwargs)
-        result = original(*args, **kwargs)
+        try:
+            result = original(*args, **kwargs)
+        except RuntimeError:
+            if failed is not None:
+                failed(*args, **kwargs)
+            raise
         if after is not None:
             after(result, *args, **kwargs)
         return result

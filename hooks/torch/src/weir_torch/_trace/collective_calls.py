@@ -76,10 +76,10 @@ def _backend_of(group: Any, device: torch.device) -> str:
     """A group may have a backend for each type of device. One written in Python has none."""
     try:
         backend = group._get_backend(device)
-    except RuntimeError:
+        # TORCH_DISTRIBUTED_DEBUG=DETAIL puts a wrapper around it.
+        return str(getattr(backend, "wrapped_pg", backend).name())
+    except RuntimeError:  # on PyTorch 2.4, the fake backend has no name either
         return str(group.name())
-    # TORCH_DISTRIBUTED_DEBUG=DETAIL puts a wrapper around it.
-    return str(getattr(backend, "wrapped_pg", backend).name())
 
 
 def _name_of(group: Any) -> str | None:

@@ -40,7 +40,7 @@ def connect() -> None:
     work = torch.distributed.Work
     # Gloo copies some results inside the wait. Those copies are part of the collective's own write.
     work.wait = thread_modes.without_mode(work.wait)
-    intercept(work, "wait", after=_after_wait)
+    intercept(work, "wait", after=_after_wait, failed=_after_failed_wait)
     intercept(work, "is_completed", after=_after_is_completed)
     intercept(work, "get_future", after=_after_get_future)
     if hasattr(work, "get_future_result"):
@@ -72,6 +72,15 @@ def _after_wait(
     if not isinstance(timeout, datetime.timedelta):
         timeout = datetime.timedelta(seconds=timeout)
     tracer.collectives.emit_wait(_held_by(tracer, work), timeout >= _SHORTEST_TIMEOUT)
+
+
+@entry_point
+def _after_failed_wait(
+    tracer: Tracer, work: object, timeout: object = None, *_: object, **__: object
+) -> None:
+    """A collective that has failed is over, and PyTorch's logger may then print its tensors."""
+    if not timeout:
+        tracer.collectives.emit_calls(_held_by(tracer, work), "poll")
 
 
 @entry_point
