@@ -23,6 +23,7 @@ class StepLayouts:
     def __init__(self) -> None:
         self._groups: dict[int, DataGroup] = {}
         """By the id of each of their parameters."""
+        self._has_process_group = False
         self._used_groups: dict[DataGroup, None] = {}
         self._tensor_peers: dict[tuple[int, ...], None] = {}
         self._replicated_over: dict[int, Mesh] = {}
@@ -33,6 +34,7 @@ class StepLayouts:
     def find_wrappers(self) -> None:
         """Call it before adding parameters, since the program may have wrapped another model."""
         if is_distributed():
+            self._has_process_group = True
             for group in (*ddp.groups(), *fsdp.groups()):
                 self._groups |= dict.fromkeys(map(id, group.parameters), group)
 
@@ -40,6 +42,7 @@ class StepLayouts:
     def find_stages(self, names: _naming.ModuleNames) -> None:
         """Call it as the step runs, since the process group may be gone by the step's end."""
         if is_distributed():
+            self._has_process_group = True
             self._stages = pipelines.describe(names.known_path)
 
     @or_none
@@ -95,8 +98,10 @@ class StepLayouts:
                 if len(peers) > 1 and not data_peers.issuperset(peers):
                     yield Mesh((name,), (len(peers),), peers, mesh.rank)
 
-    def to_json(self, names: _naming.ModuleNames) -> dict[str, object]:
-        """What `parallel` holds in a step's set-up. It is empty on one device."""
+    def to_json(self, names: _naming.ModuleNames) -> dict[str, object] | None:
+        """What `parallel` holds in a step's set-up, or None if there is no process group."""
+        if not self._has_process_group:
+            return None
         alike: dict[tuple[object, ...], list[DataGroup]] = {}
         for group in self._used_groups:
             key = group.kind, tuple(group.ranks), *group.details().items()

@@ -141,9 +141,11 @@ class SetupRecorder(Observer):
         if self._step is None:
             return None
         parallel = self._recorder.layouts.to_json(self._steps.modules.names)
-        if parallel and not self._steps.has_optimizer:
+        if parallel is None:
+            return self._step.to_json()
+        if not self._steps.has_optimizer:
             parallel["earlier_passes"] = self._earlier_backward_calls
-        return self._step.to_json() | ({"parallel": parallel} if parallel else {})
+        return self._step.to_json() | {"parallel": parallel}
 
     def _is_dumping(self) -> bool:
         return self._recorder.writer.step_selected and not _process.is_dataloader_worker()

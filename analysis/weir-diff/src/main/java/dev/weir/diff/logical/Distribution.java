@@ -1,6 +1,7 @@
 package dev.weir.diff.logical;
 
 import dev.weir.diff.join.ModelTensors;
+import dev.weir.diff.set.Parallelism;
 import dev.weir.diff.set.RunSetup;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
@@ -29,6 +30,7 @@ final class Distribution {
   private final Set<Integer> stepsWithUnread = new HashSet<>();
   private final SortedMap<Integer, SortedSet<Integer>> trainersByStep = new TreeMap<>();
   private final int size;
+  private final boolean describesRanks;
 
   /** One more than the highest rank that holds a part of any tensor. */
   private final int holders;
@@ -68,6 +70,9 @@ final class Distribution {
             .map(rank -> rank + 1)
             .max()
             .orElse(0);
+    describesRanks =
+        run.setup().steps().values().stream()
+            .anyMatch(step -> !step.parallelism().equals(Parallelism.NONE));
     int dumped = dumpedRanks.isEmpty() ? 0 : dumpedRanks.last() + 1;
     size = Math.max(run.declaredRanks(), Math.max(holders, dumped));
   }
@@ -122,8 +127,13 @@ final class Distribution {
     return size == other.size
         && dumpedRanks.equals(other.dumpedRanks)
         && dumpedRanks.size() >= holders
-        && layouts.equals(other.layouts)
+        && (layouts.equals(other.layouts) || isOlderDumpOf(other) || other.isOlderDumpOf(this))
         && (size == 1 || parametersByRank.equals(other.parametersByRank) || isPortOf(other));
+  }
+
+  /** An earlier release of the hook described no layouts, so only the shapes can tell. */
+  private boolean isOlderDumpOf(Distribution other) {
+    return !describesRanks && layouts.isEmpty() && parametersByRank.equals(other.parametersByRank);
   }
 
   /** Whether each run has one model on all ranks, and they differ at most in their names. */
