@@ -11,7 +11,6 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Comparator;
 import java.util.IdentityHashMap;
-import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -26,7 +25,7 @@ final class ReplicaMeter {
   private static final int GRADIENT_EPSILONS = 16;
   private static final int SAMPLED_GRADIENTS = 32;
 
-  private final Map<TensorEntry, Summary> summaries = new IdentityHashMap<>();
+  private final IdentityHashMap<TensorEntry, Summary> summaries = new IdentityHashMap<>();
 
   /** A text that is equal for equal tensors. */
   String checksum(TensorEntry entry) {
