@@ -110,7 +110,7 @@ record RandomJob(
     int group = random.nextInt(groups.size());
     var members = new ArrayList<>(groups.get(group));
     Collections.shuffle(members, random);
-    long elements = 4 << random.nextInt(2);
+    long elements = 4L << random.nextInt(2);
     boolean async = random.nextInt(4) == 0;
     if (random.nextInt(4) == 0) {
       int from = members.get(0);
