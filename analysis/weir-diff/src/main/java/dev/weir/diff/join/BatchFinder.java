@@ -20,10 +20,11 @@ final class BatchFinder {
   record Batch(BatchRows expected, BatchRows actual, boolean dividedAlike) {}
 
   /** An input, as a block for each piece of each run. */
-  private record Input(String name, List<Block> expected, List<Block> actual, boolean ofModel) {
+  private record Input(
+      String name, List<TensorBlock> expected, List<TensorBlock> actual, boolean ofModel) {
     boolean addsUpAlong(int axis) {
-      return Block.fitAlong(expected, axis)
-          && Block.fitAlong(actual, axis)
+      return TensorBlock.fitAlong(expected, axis)
+          && TensorBlock.fitAlong(actual, axis)
           && !sizes(expected, axis).contains(0L)
           && !sizes(actual, axis).contains(0L)
           && joinedShape(expected, axis).equals(joinedShape(actual, axis));
@@ -108,16 +109,18 @@ final class BatchFinder {
   }
 
   /** Whether the blocks of both runs join to one shape along some axis. */
-  static boolean addsUp(List<Block> expected, List<Block> actual) {
+  static boolean addsUp(List<TensorBlock> expected, List<TensorBlock> actual) {
     return new Input("", expected, actual, false).axes().length > 0;
   }
 
   /** The one axis along which blocks differ between the runs, or 0 if none does, or else -1. */
-  static int axisOfOtherSize(List<Block> expected, List<Block> actual) {
+  static int axisOfOtherSize(List<TensorBlock> expected, List<TensorBlock> actual) {
     List<Long> shape = expected.getFirst().shape();
     return IntStream.range(0, shape.size())
-        .filter(axis -> Block.fitAlong(expected, axis) && Block.fitAlong(actual, axis))
-        .filter(axis -> Block.with(actual.getFirst().shape(), axis, shape.get(axis)).equals(shape))
+        .filter(axis -> TensorBlock.fitAlong(expected, axis) && TensorBlock.fitAlong(actual, axis))
+        .filter(
+            axis ->
+                TensorBlock.with(actual.getFirst().shape(), axis, shape.get(axis)).equals(shape))
         .findFirst()
         .orElse(-1);
   }
@@ -145,8 +148,8 @@ final class BatchFinder {
     boolean hasNoBatchAxis =
         input.expected.getFirst().shape().isEmpty()
             || (input.expected.getFirst().shape().equals(input.actual.getFirst().shape())
-                && Block.areEqual(input.expected)
-                && Block.areEqual(input.actual));
+                && TensorBlock.areEqual(input.expected)
+                && TensorBlock.areEqual(input.actual));
     if (!hasNoBatchAxis) {
       inputs.add(input);
       ragged |= input.ofModel && input.axes().length == 0;
@@ -164,8 +167,8 @@ final class BatchFinder {
                   || actual.indicesPerRow(input.actual, axis) == 0);
       if (input.hasElements() && !axes.isEmpty()) {
         int axis = axes.contains(rowAxis) ? rowAxis : axes.getFirst();
-        Block one = expected.join(input.expected, axis, 1);
-        Block other = actual.join(input.actual, axis, 1);
+        TensorBlock one = expected.join(input.expected, axis, 1);
+        TensorBlock other = actual.join(input.actual, axis, 1);
         matcher.add(keepsActual ? other : one, keepsActual ? one : other, axis);
       }
     }
@@ -188,12 +191,12 @@ final class BatchFinder {
     return joinedShape(input.expected, axis).get(axis);
   }
 
-  private static List<Long> sizes(List<Block> blocks, int axis) {
+  private static List<Long> sizes(List<TensorBlock> blocks, int axis) {
     return blocks.stream().map(block -> block.shape().get(axis)).toList();
   }
 
-  private static List<Long> joinedShape(List<Block> blocks, int axis) {
-    return Block.with(
+  private static List<Long> joinedShape(List<TensorBlock> blocks, int axis) {
+    return TensorBlock.with(
         blocks.getFirst().shape(), axis, sizes(blocks, axis).stream().reduce(0L, Long::sum));
   }
 }

@@ -35,8 +35,8 @@ record BatchRows(List<Long> counts, int[] order) {
    * flattened with a sequence or with heads. Zero if the blocks' sizes are not in proportion to
    * their rows.
    */
-  long indicesPerRow(List<Block> blocks, int axis) {
-    if (counts.size() % blocks.size() != 0 || !Block.fitAlong(blocks, axis)) {
+  long indicesPerRow(List<TensorBlock> blocks, int axis) {
+    if (counts.size() % blocks.size() != 0 || !TensorBlock.fitAlong(blocks, axis)) {
       return 0;
     }
     long perRow = blocks.getFirst().shape().get(axis) / rowsOf(0, blocks.size());
@@ -65,18 +65,18 @@ record BatchRows(List<Long> counts, int[] order) {
    *
    * @param leading the size of what is flattened into the axis before the batch
    */
-  Block join(List<Block> blocks, int axis, long leading) {
+  TensorBlock join(List<TensorBlock> blocks, int axis, long leading) {
     if ((leading == 1 || blocks.size() == 1) && isInOrder()) {
-      return Block.concatenate(blocks, axis);
+      return TensorBlock.concatenate(blocks, axis);
     }
     long perRow = indicesPerRow(blocks, axis);
-    List<Long> shape = Block.with(blocks.getFirst().shape(), axis, perRow * order.length);
+    List<Long> shape = TensorBlock.with(blocks.getFirst().shape(), axis, perRow * order.length);
     var storage =
         new RowJoinStorage(
-            blocks.stream().map(Block::values).toList(),
+            blocks.stream().map(TensorBlock::values).toList(),
             Shapes.length(shape.subList(0, axis)) * leading,
             order);
-    return new Block(
+    return new TensorBlock(
         new Elements(storage.tensor(shape), null),
         leading == 1 && order.length <= MAX_REGIONS ? regions(blocks, axis, perRow) : List.of());
   }
@@ -87,8 +87,8 @@ record BatchRows(List<Long> counts, int[] order) {
     return counts.subList(block * merged, (block + 1) * merged).stream().reduce(0L, Long::sum);
   }
 
-  private List<Region> regions(List<Block> blocks, int axis, long perRow) {
-    var holders = new ArrayList<Block>();
+  private List<Region> regions(List<TensorBlock> blocks, int axis, long perRow) {
+    var holders = new ArrayList<TensorBlock>();
     for (int block = 0; block < blocks.size(); block++) {
       for (long row = rowsOf(block, blocks.size()); row > 0; row--) {
         holders.add(blocks.get(block));
@@ -96,7 +96,7 @@ record BatchRows(List<Long> counts, int[] order) {
     }
     var regions = new ArrayList<Region>();
     for (int row = 0; row < order.length; row++) {
-      Block holder = holders.get(order[row]);
+      TensorBlock holder = holders.get(order[row]);
       for (Region region : holder.regions()) {
         if (!region.shape().get(axis).equals(holder.shape().get(axis))) {
           return List.of();
@@ -104,8 +104,8 @@ record BatchRows(List<Long> counts, int[] order) {
         regions.add(
             new Region(
                 region.rank(),
-                Block.with(region.start(), axis, row * perRow),
-                Block.with(region.shape(), axis, perRow)));
+                TensorBlock.with(region.start(), axis, row * perRow),
+                TensorBlock.with(region.shape(), axis, perRow)));
       }
     }
     return regions;

@@ -7,8 +7,8 @@ sealed interface JoinedPair {
    *
    * @param byRows whether its pieces hold other rows of the batch
    */
-  record Joined(Block expected, Block actual, boolean byRows) implements JoinedPair {}
+  record Joined(TensorBlock expected, TensorBlock actual, boolean byRows) implements JoinedPair {}
 
   /** A tensor that is left out of both runs. */
-  record LeftOut(Omission why) implements JoinedPair {}
+  record LeftOut(OmissionReason why) implements JoinedPair {}
 }

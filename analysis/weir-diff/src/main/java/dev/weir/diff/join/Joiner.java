@@ -144,7 +144,7 @@ public final class Joiner {
     return copies.size() > 1
         && copies.stream().allMatch(TensorEntry::isReadable)
         && (elements(inputs) == others || elements(inputs) == others * other.batchCount())
-        && Block.areEqual(copies.stream().map(Block::of).toList());
+        && TensorBlock.areEqual(copies.stream().map(TensorBlock::of).toList());
   }
 
   private static long elements(List<TensorEntry> entries) {

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param blocks one for each piece of the batch
  */
-record PeerJoin(Kind kind, List<Block> blocks) {
+record PeerJoin(Kind kind, List<TensorBlock> blocks) {
   /** In order of preference. */
   enum Kind {
     /** A single dump, equal replicas, or shards that have a layout. */
@@ -38,8 +38,10 @@ record PeerJoin(Kind kind, List<Block> blocks) {
       PeerJoin assembled = ofShards(tensor);
       return assembled == null ? List.of() : List.of(assembled);
     }
-    List<List<Block>> pieces =
-        tensor.pieces().stream().map(peers -> peers.stream().map(Block::of).toList()).toList();
+    List<List<TensorBlock>> pieces =
+        tensor.pieces().stream()
+            .map(peers -> peers.stream().map(TensorBlock::of).toList())
+            .toList();
     var joins = new ArrayList<PeerJoin>();
     boolean equal = areReplicas(pieces);
     if (equal) {
@@ -48,19 +50,20 @@ record PeerJoin(Kind kind, List<Block> blocks) {
     int peers = pieces.getFirst().size();
     if (peers == 1
         || !pieces.stream()
-            .allMatch(each -> each.size() == peers && each.stream().allMatch(Block::hasElements))) {
+            .allMatch(
+                each -> each.size() == peers && each.stream().allMatch(TensorBlock::hasElements))) {
       return joins;
     }
     for (int last = pieces.getFirst().getFirst().shape().size() - 1; last >= 0; last--) {
       int axis = last;
-      if (pieces.stream().allMatch(each -> Block.fitAlong(each, axis))) {
-        joins.add(of(Kind.SLICES, pieces, each -> Block.concatenate(each, axis)));
+      if (pieces.stream().allMatch(each -> TensorBlock.fitAlong(each, axis))) {
+        joins.add(of(Kind.SLICES, pieces, each -> TensorBlock.concatenate(each, axis)));
       }
     }
-    if (!equal && pieces.stream().allMatch(Block::areAlike)) {
+    if (!equal && pieces.stream().allMatch(TensorBlock::areAlike)) {
       // What a model returns must be complete.
       if (!tensor.isModelOutput()) {
-        joins.add(of(Kind.PARTIAL_SUMS, pieces, Block::sum));
+        joins.add(of(Kind.PARTIAL_SUMS, pieces, TensorBlock::sum));
       }
       for (int next = 0; next < peers; next++) {
         int peer = next;
@@ -71,13 +74,13 @@ record PeerJoin(Kind kind, List<Block> blocks) {
   }
 
   private static PeerJoin of(
-      Kind kind, List<List<Block>> pieces, Function<List<Block>, Block> join) {
+      Kind kind, List<List<TensorBlock>> pieces, Function<List<TensorBlock>, TensorBlock> join) {
     return new PeerJoin(kind, pieces.stream().map(join).toList());
   }
 
-  private static boolean areReplicas(List<List<Block>> pieces) throws IOException {
-    for (List<Block> peers : pieces) {
-      if (!Block.areEqual(peers)) {
+  private static boolean areReplicas(List<List<TensorBlock>> pieces) throws IOException {
+    for (List<TensorBlock> peers : pieces) {
+      if (!TensorBlock.areEqual(peers)) {
         return false;
       }
     }
@@ -93,14 +96,14 @@ record PeerJoin(Kind kind, List<Block> blocks) {
       List<Integer> key = List.of(Objects.requireNonNull(part.shard()).rankOf(0), pass);
       meshes.computeIfAbsent(key, _ -> new ArrayList<>()).add(part);
     }
-    var blocks = new ArrayList<Block>();
+    var blocks = new ArrayList<TensorBlock>();
     for (List<TensorEntry> shards : meshes.values()) {
       TensorEntry.Numeric whole =
           ShardedTensor.of(shards).eachReplica().getFirst().entry().numeric();
       if (whole instanceof TensorEntry.Incomplete) {
         return null;
       }
-      blocks.add(new Block(whole, List.of()));
+      blocks.add(new TensorBlock(whole, List.of()));
     }
     return new PeerJoin(Kind.WHOLE, blocks);
   }

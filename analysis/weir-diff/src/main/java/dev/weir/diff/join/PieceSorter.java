@@ -53,10 +53,10 @@ final class PieceSorter {
         Use use = useOf(entry);
         byStem.computeIfAbsent(use.stem, _ -> new ArrayList<>()).add(use);
       } else {
-        omit(entry, Omission.OPERATOR);
+        omit(entry, OmissionReason.OPERATOR);
       }
     }
-    layout.evaluation().forEach(entry -> omit(entry, Omission.EVALUATION));
+    layout.evaluation().forEach(entry -> omit(entry, OmissionReason.EVALUATION));
     var all = new ArrayList<Pieces>();
     byStem.values().forEach(uses -> all.addAll(sort(uses)));
     all.sort(Comparator.comparing(Pieces::first, TensorEntry.ORDER));
@@ -73,7 +73,7 @@ final class PieceSorter {
     return omitted;
   }
 
-  private void omit(TensorEntry entry, Omission why) {
+  private void omit(TensorEntry entry, OmissionReason why) {
     omitted.add(LogicalTensor.leftOut(entry.name(), List.of(entry), why.reason));
   }
 

@@ -56,7 +56,7 @@ record PieceWeights(List<Long> counts, String unit, long tokens) {
   private static List<Long> countOtherThan(Pieces tensor, long ignored) throws IOException {
     var counts = new ArrayList<Long>();
     for (List<TensorEntry> peers : tensor.pieces()) {
-      Block piece = Block.of(peers.getFirst());
+      TensorBlock piece = TensorBlock.of(peers.getFirst());
       long count = 0;
       try (var reader = new TensorReader(piece.values(), 0, piece.length())) {
         while (reader.advance()) {

@@ -48,7 +48,7 @@ final class RowMatcher {
   }
 
   /** Adds an input that has its elements, and equally many indices for each row along an axis. */
-  void add(Block kept, Block moved, int axis) throws IOException {
+  void add(TensorBlock kept, TensorBlock moved, int axis) throws IOException {
     DataType type = kept.content().type();
     inputs.add(
         new Input(
@@ -156,7 +156,7 @@ final class RowMatcher {
   }
 
   /** For each row, its projections and then its sum of squares. */
-  private double[][] project(Block block, int axis) throws IOException {
+  private double[][] project(TensorBlock block, int axis) throws IOException {
     long inner = Shapes.length(block.shape().subList(axis, block.shape().size())) / rows;
     double[][] sums = new double[rows][PROJECTIONS + 1];
     try (var reader = new TensorReader(block.values(), 0, block.length())) {

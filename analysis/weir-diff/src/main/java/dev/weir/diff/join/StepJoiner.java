@@ -90,8 +90,10 @@ final class StepJoiner {
     return outputs.stream()
         .filter(
             each ->
-                pairs.get(each.name()) instanceof LeftOut(Omission why)
-                    && (why != Omission.PER_PIECE || !anyJoined || !StepScaler.isScalar(each)))
+                pairs.get(each.name()) instanceof LeftOut(OmissionReason why)
+                    && (why != OmissionReason.PER_PIECE
+                        || !anyJoined
+                        || !StepScaler.isScalar(each)))
         .map(Pieces::name)
         .findFirst()
         .orElse(null);
@@ -129,7 +131,7 @@ final class StepJoiner {
       if (pairs.get(name) instanceof Joined joined
           && joined.byRows()
           && !TensorJoiner.agrees(joined)) {
-        pairs.put(name, new LeftOut(Omission.ROUTED));
+        pairs.put(name, new LeftOut(OmissionReason.ROUTED));
       }
     }
   }
@@ -146,7 +148,7 @@ final class StepJoiner {
     if (own.calls() == Pieces.IRREGULAR
         || own.calls() != other.calls()
         || (own.isGradient() && !equalBackwardPasses)) {
-      return new LeftOut(Omission.IRREGULAR);
+      return new LeftOut(OmissionReason.IRREGULAR);
     }
     if (own.name().equals(inputOfOtherSize)) {
       return joinUnequalBatches(own, other);
@@ -162,10 +164,10 @@ final class StepJoiner {
 
   /** The input's two shapes are the best account of a batch that has too few rows, or too many. */
   private static JoinedPair joinUnequalBatches(Pieces own, Pieces other) throws IOException {
-    List<Block> one = PeerJoin.of(own).getFirst().blocks();
-    List<Block> two = PeerJoin.of(other).getFirst().blocks();
+    List<TensorBlock> one = PeerJoin.of(own).getFirst().blocks();
+    List<TensorBlock> two = PeerJoin.of(other).getFirst().blocks();
     int axis = BatchFinder.axisOfOtherSize(one, two);
-    return new Joined(Block.concatenate(one, axis), Block.concatenate(two, axis), true);
+    return new Joined(TensorBlock.concatenate(one, axis), TensorBlock.concatenate(two, axis), true);
   }
 
   /** Null also if both runs have the tensor whole, so that it is compared as it is. */
@@ -185,25 +187,25 @@ final class StepJoiner {
   }
 
   private List<LogicalTensor> tensorsOf(
-      PieceSorter run, Function<Joined, Block> side, @Nullable BatchRows rows, double factor)
+      PieceSorter run, Function<Joined, TensorBlock> side, @Nullable BatchRows rows, double factor)
       throws IOException {
     var tensors = new ArrayList<LogicalTensor>();
     for (Pieces tensor : run.tensors().values()) {
       JoinedPair pair = pairs.get(tensor.name());
-      Block block =
+      TensorBlock block =
           switch (pair) {
             case Joined joined -> side.apply(joined);
             case LeftOut _ -> null;
             case null -> TensorJoiner.joinAlone(tensor, rows);
           };
       if (block == null) {
-        Omission why =
+        OmissionReason why =
             pair instanceof LeftOut omitted
                 ? omitted.why()
-                : tensor.spansPasses() ? Omission.IRREGULAR : Omission.UNNAMED;
+                : tensor.spansPasses() ? OmissionReason.IRREGULAR : OmissionReason.UNNAMED;
         tensors.add(LogicalTensor.leftOut(tensor.name(), tensor.parts(), why.reason));
       } else {
-        Block scaled = tensor.isGradient() ? block.times(factor) : block;
+        TensorBlock scaled = tensor.isGradient() ? block.times(factor) : block;
         tensors.add(
             LogicalTensor.of(tensor.name(), scaled.content(), tensor.parts())
                 .withRegions(scaled.regions()));

@@ -48,7 +48,7 @@ record StepScaler(Counts expected, Counts actual, double lossScaleRatio) {
   static JoinedPair joinLosses(Pieces expected, Pieces actual, LossFactors factors)
       throws IOException {
     if (!isWhole(expected) || !isWhole(actual)) {
-      return new LeftOut(Omission.SHARDS);
+      return new LeftOut(OmissionReason.SHARDS);
     }
     return new Joined(sum(expected, factors.expected()), sum(actual, factors.actual()), false);
   }
@@ -58,7 +58,7 @@ record StepScaler(Counts expected, Counts actual, double lossScaleRatio) {
         .allMatch(
             part ->
                 part.isReadable()
-                    && Block.of(part).length() == 1
+                    && TensorBlock.of(part).length() == 1
                     && !part.numeric().type().isComplex());
   }
 
@@ -67,7 +67,7 @@ record StepScaler(Counts expected, Counts actual, double lossScaleRatio) {
     return !joins.isEmpty() && joins.getFirst().kind() == PeerJoin.Kind.WHOLE;
   }
 
-  private static Block sum(Pieces loss, double factor) throws IOException {
+  private static TensorBlock sum(Pieces loss, double factor) throws IOException {
     DataType type = loss.first().numeric().type();
     long bits = Floats.bitsOf(type, factor * total(loss));
     byte[] bytes =
@@ -77,14 +77,14 @@ record StepScaler(Counts expected, Counts actual, double lossScaleRatio) {
     var value =
         StoredTensor.inMemory(
             type, List.of(), MemorySegment.ofArray(bytes).asSlice(start, type.bytes()));
-    return new Block(new Elements(value, null), List.of());
+    return new TensorBlock(new Elements(value, null), List.of());
   }
 
   /** The sum of a scalar over the pieces. Its statistics are as good as its element. */
   private static double total(Pieces loss) throws IOException {
     List<PeerJoin> joins = PeerJoin.of(loss);
     double total = 0;
-    for (Block piece : joins.isEmpty() ? List.<Block>of() : joins.getFirst().blocks()) {
+    for (TensorBlock piece : joins.isEmpty() ? List.<TensorBlock>of() : joins.getFirst().blocks()) {
       total += valueOf(piece.summary());
     }
     return total;

@@ -66,12 +66,13 @@ record TensorJoiner(@Nullable Batch batch) {
    * Joins a tensor that has no namesake, for the aligner to pair. Only its own shapes can show its
    * batch axis then.
    */
-  static @Nullable Block joinAlone(Pieces tensor, @Nullable BatchRows rows) throws IOException {
+  static @Nullable TensorBlock joinAlone(Pieces tensor, @Nullable BatchRows rows)
+      throws IOException {
     List<PeerJoin> joins = PeerJoin.of(tensor);
     if (tensor.spansPasses() || joins.isEmpty() || joins.getFirst().kind() != Kind.WHOLE) {
       return null;
     }
-    List<Block> blocks = joins.getFirst().blocks();
+    List<TensorBlock> blocks = joins.getFirst().blocks();
     if (blocks.size() == 1 && (rows == null || rows.isInOrder())) {
       return blocks.getFirst();
     }
@@ -82,38 +83,38 @@ record TensorJoiner(@Nullable Batch batch) {
         IntStream.range(0, blocks.getFirst().shape().size())
             .filter(axis -> rows.indicesPerRow(blocks, axis) == 1)
             .toArray();
-    return axes.length == 1 && (blocks.size() == 1 || !Block.areEqual(blocks))
+    return axes.length == 1 && (blocks.size() == 1 || !TensorBlock.areEqual(blocks))
         ? rows.join(blocks, axes[0], 1)
         : null;
   }
 
   /** A tensor with no batch axis is equal in all pieces, and its gradient is the sum of theirs. */
   private static @Nullable Joined withoutRows(
-      List<Block> expected, List<Block> actual, boolean isGradient) throws IOException {
+      List<TensorBlock> expected, List<TensorBlock> actual, boolean isGradient) throws IOException {
     if (!expected.getFirst().shape().equals(actual.getFirst().shape())) {
       return null;
     }
     if (isGradient) {
       return canAdd(expected) && canAdd(actual)
-          ? new Joined(Block.sum(expected), Block.sum(actual), false)
+          ? new Joined(TensorBlock.sum(expected), TensorBlock.sum(actual), false)
           : null;
     }
-    if (!Block.areEqual(expected) || !Block.areEqual(actual)) {
+    if (!TensorBlock.areEqual(expected) || !TensorBlock.areEqual(actual)) {
       return null;
     }
     // One number may be a count of the piece's rows.
     boolean mayCountRows =
         expected.size() != actual.size()
             && expected.getFirst().length() == 1
-            && !Block.areEqual(List.of(expected.getFirst(), actual.getFirst()));
+            && !TensorBlock.areEqual(List.of(expected.getFirst(), actual.getFirst()));
     return mayCountRows ? null : new Joined(expected.getFirst(), actual.getFirst(), false);
   }
 
-  private static boolean canAdd(List<Block> blocks) {
-    return blocks.size() == 1 || (Block.areAlike(blocks) && blocks.getFirst().hasElements());
+  private static boolean canAdd(List<TensorBlock> blocks) {
+    return blocks.size() == 1 || (TensorBlock.areAlike(blocks) && blocks.getFirst().hasElements());
   }
 
-  private List<Joined> byRows(List<Block> expected, List<Block> actual) {
+  private List<Joined> byRows(List<TensorBlock> expected, List<TensorBlock> actual) {
     var ways = new ArrayList<Joined>();
     if (batch == null || !expected.getFirst().hasElements() || !actual.getFirst().hasElements()) {
       return ways;
@@ -123,7 +124,7 @@ record TensorJoiner(@Nullable Batch batch) {
       long perRow = batch.expected().indicesPerRow(expected, axis);
       if (perRow == 0
           || perRow != batch.actual().indicesPerRow(actual, axis)
-          || !Block.with(actual.getFirst().shape(), axis, shape.get(axis)).equals(shape)) {
+          || !TensorBlock.with(actual.getFirst().shape(), axis, shape.get(axis)).equals(shape)) {
         continue;
       }
       for (long leading : BatchRows.leadingSizes(perRow)) {
@@ -211,22 +212,22 @@ record TensorJoiner(@Nullable Batch batch) {
     return Double.isNaN(value) ? 0 : Math.clamp(value, -Float.MAX_VALUE, Float.MAX_VALUE);
   }
 
-  private Omission whyNot(Pieces expected, List<PeerJoin> own, List<PeerJoin> other) {
-    List<Block> blocks =
+  private OmissionReason whyNot(Pieces expected, List<PeerJoin> own, List<PeerJoin> other) {
+    List<TensorBlock> blocks =
         Stream.of(own, other)
             .flatMap(each -> each.stream().limit(1))
             .flatMap(each -> each.blocks().stream())
             .toList();
-    if (!expected.first().isReadable() || !blocks.stream().allMatch(Block::hasElements)) {
-      return Omission.STATISTICS;
+    if (!expected.first().isReadable() || !blocks.stream().allMatch(TensorBlock::hasElements)) {
+      return OmissionReason.STATISTICS;
     }
     if (own.isEmpty() || other.isEmpty()) {
-      return Omission.SHARDS;
+      return OmissionReason.SHARDS;
     }
-    if (blocks.stream().map(Block::shape).distinct().count() == 1) {
-      return Omission.PER_PIECE;
+    if (blocks.stream().map(TensorBlock::shape).distinct().count() == 1) {
+      return OmissionReason.PER_PIECE;
     }
     boolean addsUp = BatchFinder.addsUp(own.getFirst().blocks(), other.getFirst().blocks());
-    return batch == null && addsUp ? Omission.ORDER : Omission.SIZES;
+    return batch == null && addsUp ? OmissionReason.ORDER : OmissionReason.SIZES;
   }
 }

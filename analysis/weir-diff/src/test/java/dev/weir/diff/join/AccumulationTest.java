@@ -27,12 +27,11 @@ class AccumulationTest {
   private static final int WIDTH = 16;
   private static final double[] WEIGHTS = new Random(1).doubles(WIDTH, -1, 1).toArray();
   private static final double[] DATA = new Random(2).doubles(8 * WIDTH, -1, 1).toArray();
-  private static final IntToDoubleFunction BY_ROWS = rows -> rows / 8.0;
 
   @Test
   void lossesThatAreWeightedByTheirRowsAreRoundOff() throws IOException {
-    assertHarmless(assess(train(BY_ROWS, 2, 2, 2, 2)));
-    assertHarmless(assess(train(BY_ROWS, 5, 2, 1)));
+    assertHarmless(assess(train(AccumulationTest::share, 2, 2, 2, 2)));
+    assertHarmless(assess(train(AccumulationTest::share, 5, 2, 1)));
   }
 
   @Test
@@ -61,13 +60,17 @@ class AccumulationTest {
 
   @Test
   void aLostMicroBatchIsAFaultAtTheInput() throws IOException {
-    assertFault(assess(train(BY_ROWS, 2, 2, 2)), "input", "batches of other sizes");
+    assertFault(assess(train(AccumulationTest::share, 2, 2, 2)), "input", "batches of other sizes");
   }
 
   @Test
   void aReductionOverRanksHidesNoSmallFault() throws IOException {
     assertHarmless(assess(reduced(1)));
     assertEquals(FAULT, assess(reduced(1.001)).conclusion());
+  }
+
+  private static double share(int rows) {
+    return rows / 8.0;
   }
 
   private static void assertHarmless(Assessment assessment) {
@@ -86,7 +89,7 @@ class AccumulationTest {
     var common =
         new CompareOptions(standard.tolerance(), null, List.of(), standard.names(), null, true);
     return new RunComparer(common, 1, new ReadProgress())
-        .compare(train(BY_ROWS, 8).build(), actual.build())
+        .compare(train(AccumulationTest::share, 8).build(), actual.build())
         .assessment();
   }
 

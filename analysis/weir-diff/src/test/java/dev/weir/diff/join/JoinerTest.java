@@ -152,9 +152,9 @@ class JoinerTest {
 
     List<LogicalTensor> joined = join(passes(WHOLE, mixture), passes(HALVES, mixture)).actual();
 
-    assertEquals(Omission.SIZES.reason, named(joined, "expert.input").whyLeftOut());
-    assertEquals(Omission.ROUTED.reason, named(joined, "experts.input").whyLeftOut());
-    assertEquals(Omission.PER_PIECE.reason, named(joined, "output.loss").whyLeftOut());
+    assertEquals(OmissionReason.SIZES.reason, named(joined, "expert.input").whyLeftOut());
+    assertEquals(OmissionReason.ROUTED.reason, named(joined, "experts.input").whyLeftOut());
+    assertEquals(OmissionReason.PER_PIECE.reason, named(joined, "output.loss").whyLeftOut());
   }
 
   @Test
@@ -167,8 +167,8 @@ class JoinerTest {
 
     JoinedRuns joined = join(whole, padded);
 
-    assertEquals(Omission.SIZES.reason, named(joined.actual(), "input").whyLeftOut());
-    assertEquals(Omission.ORDER.reason, named(joined.actual(), "output").whyLeftOut());
+    assertEquals(OmissionReason.SIZES.reason, named(joined.actual(), "input").whyLeftOut());
+    assertEquals(OmissionReason.ORDER.reason, named(joined.actual(), "output").whyLeftOut());
     assertTrue(joined.doubts().getFirst().summary().contains("`output`"), "no gradient vouches");
   }
 

@@ -20,41 +20,41 @@ import java.util.List;
  *
  * @param regions which rank computed which elements; empty if that is not known
  */
-record Block(Numeric content, List<Region> regions) {
-  static Block of(TensorEntry entry) {
+record TensorBlock(Numeric content, List<Region> regions) {
+  static TensorBlock of(TensorEntry entry) {
     List<Long> shape = entry.numeric().shape();
     var all = new Region(StepLayout.rankOf(entry), Collections.nCopies(shape.size(), 0L), shape);
-    return new Block(entry.numeric(), List.of(all));
+    return new TensorBlock(entry.numeric(), List.of(all));
   }
 
   /** Joins blocks that {@link #fitAlong} an axis. */
-  static Block concatenate(List<Block> blocks, int axis) {
+  static TensorBlock concatenate(List<TensorBlock> blocks, int axis) {
     var regions = new ArrayList<Region>();
     long offset = 0;
-    for (Block block : blocks) {
+    for (TensorBlock block : blocks) {
       for (Region region : block.regions) {
         long start = offset + region.start().get(axis);
         regions.add(new Region(region.rank(), with(region.start(), axis, start), region.shape()));
       }
       offset += block.shape().get(axis);
     }
-    return new Block(ShardAssembler.concatenate(contents(blocks), axis), regions);
+    return new TensorBlock(ShardAssembler.concatenate(contents(blocks), axis), regions);
   }
 
   /** Adds up blocks that {@link #areAlike}. */
-  static Block sum(List<Block> blocks) {
-    return new Block(ShardAssembler.sum(contents(blocks)), List.of());
+  static TensorBlock sum(List<TensorBlock> blocks) {
+    return new TensorBlock(ShardAssembler.sum(contents(blocks)), List.of());
   }
 
   /** Whether the blocks have one type and shape. */
-  static boolean areAlike(List<Block> blocks) {
-    Block first = blocks.getFirst();
+  static boolean areAlike(List<TensorBlock> blocks) {
+    TensorBlock first = blocks.getFirst();
     return blocks.stream().allMatch(each -> each.isLike(first, each.shape()));
   }
 
   /** Whether the blocks have one type, and their shapes differ along this axis at most. */
-  static boolean fitAlong(List<Block> blocks, int axis) {
-    Block first = blocks.getFirst();
+  static boolean fitAlong(List<TensorBlock> blocks, int axis) {
+    TensorBlock first = blocks.getFirst();
     return blocks.stream()
         .allMatch(
             each ->
@@ -63,11 +63,11 @@ record Block(Numeric content, List<Region> regions) {
   }
 
   /** Whether the blocks hold the same bits. */
-  static boolean areEqual(List<Block> blocks) throws IOException {
+  static boolean areEqual(List<TensorBlock> blocks) throws IOException {
     if (blocks.size() == 1 || !areAlike(blocks)) {
       return blocks.size() == 1;
     }
-    Block first = blocks.getFirst();
+    TensorBlock first = blocks.getFirst();
     if (first.hasElements()) {
       PairSample sample = PairSample.of(first.values(), blocks.getLast().values());
       if (!Arrays.equals(sample.expected(), sample.actual())) {
@@ -75,7 +75,7 @@ record Block(Numeric content, List<Region> regions) {
       }
     }
     String checksum = first.summary().checksum();
-    for (Block other : blocks.subList(1, blocks.size())) {
+    for (TensorBlock other : blocks.subList(1, blocks.size())) {
       if (checksum == null || !checksum.equals(other.summary().checksum())) {
         return false;
       }
@@ -111,17 +111,17 @@ record Block(Numeric content, List<Region> regions) {
     return content.statistics(_ -> {}).summary();
   }
 
-  Block times(double factor) {
-    return factor == 1 ? this : new Block(ShardAssembler.scale(content, factor), regions);
+  TensorBlock times(double factor) {
+    return factor == 1 ? this : new TensorBlock(ShardAssembler.scale(content, factor), regions);
   }
 
-  private boolean isLike(Block other, List<Long> shape) {
+  private boolean isLike(TensorBlock other, List<Long> shape) {
     return content.type() == other.content.type()
         && content.getClass() == other.content.getClass()
         && shape.equals(other.shape());
   }
 
-  private static List<Numeric> contents(List<Block> blocks) {
-    return blocks.stream().map(Block::content).toList();
+  private static List<Numeric> contents(List<TensorBlock> blocks) {
+    return blocks.stream().map(TensorBlock::content).toList();
   }
 }

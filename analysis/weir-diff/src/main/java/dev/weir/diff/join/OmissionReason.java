@@ -1,7 +1,7 @@
 package dev.weir.diff.join;
 
 /** Why a tensor's pieces are not joined. */
-enum Omission {
+enum OmissionReason {
   IRREGULAR("the pieces of the batch do not all compute them equally often"),
   SIZES(
       "the sizes of their pieces do not add up to those of one batch, as with an expert's rows or"
@@ -18,7 +18,7 @@ enum Omission {
   /** A clause that follows "since". */
   final String reason;
 
-  Omission(String reason) {
+  OmissionReason(String reason) {
     this.reason = reason;
   }
 }
