@@ -38,7 +38,8 @@ class JoinerTest {
       BiConsumer<PieceRun, int[]> model =
           (run, own) -> {
             int count = own.length;
-            long[] shape = sequenceFirst ? shape(outer, count, inner) : shape(count, outer * inner);
+            long[] shape =
+                sequenceFirst ? shape(outer, count, inner) : shape(count, (long) outer * inner);
             run.add(
                 "input",
                 INPUT,
@@ -48,14 +49,14 @@ class JoinerTest {
             run.add(
                 "a.output",
                 OUTPUT,
-                shape(outer * count, inner),
+                shape((long) outer * count, inner),
                 values(2, outer, own, inner),
                 "mm",
                 "input");
             run.add(
                 "b.output",
                 OUTPUT,
-                shape(count * outer, inner),
+                shape((long) count * outer, inner),
                 values(3, 1, own, outer * inner),
                 "mm",
                 "input");
