@@ -103,7 +103,7 @@ class SharedRunTest {
     assertThat(Weir.read(folder.resolve("out/run.json")))
         .contains("\"status\":\"exited\",\"exit_code\":1,\"failed_rank\":0");
     assertThat(Weir.read(folder.resolve("out/findings.json")))
-        .contains("rank1/process-1.jsonl", "no event arrived");
+        .contains("rank0/process-1.jsonl", "rank1/process-1.jsonl");
   }
 
   @Test
