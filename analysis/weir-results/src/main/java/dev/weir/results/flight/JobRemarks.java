@@ -88,14 +88,6 @@ final class JobRemarks {
     notes.add(
         "Flight Recorder does not record a call's reduction or root, %sor an all-to-all's splits, so those are not compared"
             .formatted(gloo ? "gloo's sends and receives, " : ""));
-    List<Integer> wrapped =
-        ranks.stream()
-            .filter(rank -> !rank.dump().whole && !rank.dump().calls.isEmpty())
-            .map(RankCalls::rank)
-            .toList();
-    if (!wrapped.isEmpty()) {
-      notes.add("only the latest calls of " + RankFormat.format(wrapped) + " are recorded");
-    }
     if (ranks.stream().flatMap(rank -> rank.groups().values().stream()).anyMatch(g -> g.inferred)) {
       notes.add(
           "the dumps do not list every group's members, so a member that has no dump, or that never used the group, is not missed");
