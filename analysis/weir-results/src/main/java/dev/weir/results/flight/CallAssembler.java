@@ -1,6 +1,6 @@
 package dev.weir.results.flight;
 
-import dev.weir.results.flight.RecordedCall.State;
+import dev.weir.results.flight.FlightCall.State;
 import dev.weir.trace.RankEvent.CollectiveEnter.Kind;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -16,11 +16,11 @@ final class CallAssembler {
   private final List<FlightEntry> entries;
   private final State[] states;
   private final boolean whole;
-  private final UnaryOperator<RecordedOperation> intern;
+  private final UnaryOperator<FlightOperation> intern;
 
-  private final List<RecordedCall> calls = new ArrayList<>();
-  private final Map<RecordedOperation, Long> completedTransfers = new HashMap<>();
-  private final Set<Omission> omissions = new HashSet<>();
+  private final List<FlightCall> calls = new ArrayList<>();
+  private final Map<FlightOperation, Long> completedTransfers = new HashMap<>();
+  private final Set<CoverageGap> gaps = new HashSet<>();
   private final Set<String> misnumberedGroups = new HashSet<>();
   private final Map<String, Long> lastSeqs = new HashMap<>();
 
@@ -37,7 +37,7 @@ final class CallAssembler {
       List<FlightEntry> entries,
       State[] states,
       boolean whole,
-      UnaryOperator<RecordedOperation> intern) {
+      UnaryOperator<FlightOperation> intern) {
     this.entries = entries;
     this.states = states;
     this.whole = whole;
@@ -54,21 +54,21 @@ final class CallAssembler {
       if (latestGroups.getOrDefault(first.group(), 0L) == first.localGroup()) {
         addLaunch(from, to);
       } else {
-        omissions.add(first.group().isEmpty() ? Omission.UNNAMED_GROUP : Omission.EARLIER_GROUP);
+        gaps.add(first.group().isEmpty() ? CoverageGap.UNNAMED_GROUP : CoverageGap.EARLIER_GROUP);
       }
     }
   }
 
-  List<RecordedCall> calls() {
+  List<FlightCall> calls() {
     return calls;
   }
 
-  Map<RecordedOperation, Long> completedTransfers() {
+  Map<FlightOperation, Long> completedTransfers() {
     return completedTransfers;
   }
 
-  Set<Omission> omissions() {
-    return omissions;
+  Set<CoverageGap> gaps() {
+    return gaps;
   }
 
   /** The groups whose collectives' numbers cannot be compared with another rank's. */
@@ -122,26 +122,26 @@ final class CallAssembler {
       misnumberedGroups.add(parts.getFirst().group());
       return;
     }
-    RecordedOperation operation = RecordedOperation.ofCollective(parts, end);
+    FlightOperation operation = FlightOperation.ofCollective(parts, end);
     // The ring may have overwritten a batch's start, or the dump may have come before its end.
     boolean partial = end == null ? parts.size() > 1 : launch == 0 && !whole;
     if (partial) {
       operation = operation.withOperands(List.of(), List.of());
     }
-    if (operation.kind() == Kind.OTHER && operation.name().equals(RecordedOperation.UNNAMED)) {
-      omissions.add(Omission.UNNAMED_OPERATION);
+    if (operation.kind() == Kind.OTHER && operation.name().equals(FlightOperation.UNNAMED)) {
+      gaps.add(CoverageGap.UNNAMED_OPERATION);
     }
-    calls.add(new RecordedCall(intern.apply(operation), seq, launch, state));
+    calls.add(new FlightCall(intern.apply(operation), seq, launch, state));
   }
 
   private void addTransfer(FlightEntry entry, int launch, State state) {
-    RecordedOperation operation = RecordedOperation.ofTransfer(entry);
+    FlightOperation operation = FlightOperation.ofTransfer(entry);
     if (operation == null) {
-      omissions.add(Omission.UNKNOWN_PEER);
+      gaps.add(CoverageGap.UNKNOWN_PEER);
       return;
     }
-    RecordedOperation shared = intern.apply(operation);
-    calls.add(new RecordedCall(shared, 0, launch, state));
+    FlightOperation shared = intern.apply(operation);
+    calls.add(new FlightCall(shared, 0, launch, state));
     if (state == State.COMPLETE) {
       completedTransfers.put(shared, entry.created());
     }

@@ -1,6 +1,6 @@
 package dev.weir.results.flight;
 
-import dev.weir.results.flight.RecordedCall.State;
+import dev.weir.results.flight.FlightCall.State;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.HashSet;

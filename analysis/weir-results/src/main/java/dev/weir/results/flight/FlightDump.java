@@ -44,16 +44,16 @@ final class FlightDump {
   /** The groups that the process is known to be in, by name. */
   final Map<String, Group> groups;
 
-  final List<RecordedCall> calls;
+  final List<FlightCall> calls;
   final History history;
 
   /** Whether it has every call that the process has made. */
   final boolean whole;
 
   /** For each kind of send or receive, when the last one that has completed was made. */
-  final Map<RecordedOperation, Long> completedTransfers;
+  final Map<FlightOperation, Long> completedTransfers;
 
-  final Set<Omission> omissions;
+  final Set<CoverageGap> gaps;
   final Set<String> misnumberedGroups;
 
   FlightDump(
@@ -66,11 +66,11 @@ final class FlightDump {
     this.file = file;
     this.backend = backend;
     this.groups = groups;
-    this.calls = new RecordedCalls(calls.calls());
+    this.calls = new FlightCalls(calls.calls());
     this.history = history;
     this.whole = whole;
     completedTransfers = calls.completedTransfers();
-    omissions = calls.omissions();
+    gaps = calls.gaps();
     misnumberedGroups = calls.misnumberedGroups();
   }
 

@@ -21,7 +21,7 @@ final class FlightDumpReader {
   private static final int SAMPLE_INTERVAL = 64;
 
   private final Map<List<Path>, FlightSites> sitesByRoots = new HashMap<>();
-  private final Map<RecordedOperation, RecordedOperation> operations = new HashMap<>();
+  private final Map<FlightOperation, FlightOperation> operations = new HashMap<>();
   private final Map<String, List<Integer>> memberLists = new HashMap<>();
 
   /**

@@ -31,7 +31,7 @@ final class JobCheck {
   private final NavigableMap<Integer, RankCalls> ranks = new TreeMap<>();
   private final JobProgress progress;
   private final NavigableMap<Integer, List<Unfinished>> stuck;
-  private final Set<Omission> omissions = EnumSet.noneOf(Omission.class);
+  private final Set<CoverageGap> gaps = EnumSet.noneOf(CoverageGap.class);
   private final List<String> unreadable = new ArrayList<>();
 
   JobCheck(FlightJob job, SuppressionSet suppressions) {
@@ -49,7 +49,7 @@ final class JobCheck {
   CheckResults run() {
     List<CheckedTrace> traces = ranks.values().stream().map(this::feed).toList();
     CheckResults matched = collectives.addTo(new CheckResults(traces, List.of(), unreadable));
-    return new JobRemarks(job, ranks.values(), progress, omissions).addTo(matched, suppressions);
+    return new JobRemarks(job, ranks.values(), progress, gaps).addTo(matched, suppressions);
   }
 
   private CheckedTrace feed(RankCalls rank) {
@@ -60,10 +60,9 @@ final class JobCheck {
     List<Unfinished> waits = stuck.getOrDefault(rank.rank(), List.of());
     var after = new HashMap<Long, List<Long>>();
     waits.forEach(call -> after.put(call.placed().number(), call.after()));
-    omissions.addAll(rank.dump().omissions);
+    gaps.addAll(rank.dump().gaps);
     rank.forEach(
-        call -> check.accept(enter(call, after.getOrDefault(call.number(), List.of()))),
-        omissions::add);
+        call -> check.accept(enter(call, after.getOrDefault(call.number(), List.of()))), gaps::add);
     if (!waits.isEmpty()) {
       check.accept(stall(waits));
     }
@@ -97,9 +96,8 @@ final class JobCheck {
   }
 
   private static RankEvent enter(PlacedCall placed, List<Long> after) {
-    RecordedOperation recorded = placed.call().operation();
-    RecordedOperation operation =
-        placed.group().inferred ? recorded.forUnknownGroupSize() : recorded;
+    FlightOperation recorded = placed.call().operation();
+    FlightOperation operation = placed.group().inferred ? recorded.forUnknownGroupSize() : recorded;
     return new RankEvent.CollectiveEnter(
         placed.number(),
         placed.group().id,

@@ -99,7 +99,7 @@ final class JobGroup {
   }
 
   private static void observe(int rank, FlightDump dump, Map<String, JobGroup> groups) {
-    for (RecordedCall call : dump.calls) {
+    for (FlightCall call : dump.calls) {
       JobGroup group = groups.get(call.operation().group());
       if (group != null && call.seq() > 0) {
         group.observe(rank, call);
@@ -110,11 +110,11 @@ final class JobGroup {
         .forEach(group -> group.misnumbered |= dump.misnumberedGroups.contains(group.id));
   }
 
-  private void observe(int rank, RecordedCall call) {
+  private void observe(int rank, FlightCall call) {
     firstSeqs.putIfAbsent(rank, call.seq());
     lastSeqs.put(rank, call.seq());
     earliestSeq = Math.min(earliestSeq, call.seq());
-    if (call.state() == RecordedCall.State.COMPLETE) {
+    if (call.state() == FlightCall.State.COMPLETE) {
       lastCompleted = Math.max(lastCompleted, call.seq());
       if (call.operation().needsAllMembers()) {
         lastEnteredByAll = Math.max(lastEnteredByAll, call.seq());

@@ -1,8 +1,8 @@
 package dev.weir.results.flight;
 
+import dev.weir.results.flight.FlightCall.State;
 import dev.weir.results.flight.RankCalls.Channel;
 import dev.weir.results.flight.RankCalls.PlacedCall;
-import dev.weir.results.flight.RecordedCall.State;
 import dev.weir.trace.RankEvent.CollectiveEnter.Kind;
 import java.util.ArrayList;
 import java.util.HashMap;

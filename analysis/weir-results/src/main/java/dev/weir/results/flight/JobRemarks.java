@@ -5,8 +5,8 @@ import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.CollectiveSummary;
 import dev.weir.results.check.SuppressionSet;
+import dev.weir.results.flight.FlightCall.State;
 import dev.weir.results.flight.JobProgress.Unfinished;
-import dev.weir.results.flight.RecordedCall.State;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
@@ -29,16 +29,16 @@ final class JobRemarks {
   private final FlightJob job;
   private final Collection<RankCalls> ranks;
   private final JobProgress progress;
-  private final Set<Omission> omissions;
+  private final Set<CoverageGap> gaps;
   private final List<String> notes = new ArrayList<>();
   private final List<String> warnings = new ArrayList<>();
 
   JobRemarks(
-      FlightJob job, Collection<RankCalls> ranks, JobProgress progress, Set<Omission> omissions) {
+      FlightJob job, Collection<RankCalls> ranks, JobProgress progress, Set<CoverageGap> gaps) {
     this.job = job;
     this.ranks = ranks;
     this.progress = progress;
-    this.omissions = omissions;
+    this.gaps = gaps;
   }
 
   /** The matcher's results, with the notes and the warnings. */
@@ -96,7 +96,7 @@ final class JobRemarks {
       notes.add(
           "the dumps have no call stacks; the pickle form has them, and the JSON form does not");
     }
-    omissions.forEach(omission -> warnings.add("in " + place() + ", " + omission.message));
+    gaps.forEach(gap -> warnings.add("in " + place() + ", " + gap.message));
   }
 
   private void describeUnfinishedCalls() {
@@ -149,7 +149,7 @@ final class JobRemarks {
             .filter(call -> call.placed().kind() == first.kind())
             .map(Unfinished::rank)
             .toList();
-    RecordedOperation operation = first.call().operation();
+    FlightOperation operation = first.call().operation();
     return "%s had not completed %s %s in group %s%s"
         .formatted(
             RankFormat.format(inIt),

@@ -23,7 +23,7 @@ record RankCalls(int rank, FlightDump dump, Map<String, JobGroup> groups) {
    * @param ordinal a collective's sequence number, or else its place in its channel, from 1
    */
   record PlacedCall(
-      long number, RecordedCall call, JobGroup group, @Nullable Channel channel, long ordinal) {
+      long number, FlightCall call, JobGroup group, @Nullable Channel channel, long ordinal) {
     Kind kind() {
       return call.operation().kind();
     }
@@ -38,24 +38,24 @@ record RankCalls(int rank, FlightDump dump, Map<String, JobGroup> groups) {
   }
 
   /** Passes on the calls in order, and why each of the others is left out. */
-  void forEach(Consumer<PlacedCall> action, Consumer<Omission> onOmission) {
+  void forEach(Consumer<PlacedCall> action, Consumer<CoverageGap> onGap) {
     var sent = new HashMap<Channel, Long>();
     var received = new HashMap<Channel, Long>();
     // The matcher takes a first number above 1 to mean that earlier calls are lost.
     long number = dump.whole ? 0 : Math.max(1, dump.history.firstId());
-    for (RecordedCall call : dump.calls) {
+    for (FlightCall call : dump.calls) {
       JobGroup group = groups.get(call.operation().group());
       Channel channel = channelOf(call.operation());
       if (group == null) {
-        onOmission.accept(Omission.NOT_A_MEMBER);
+        onGap.accept(CoverageGap.NOT_A_MEMBER);
       } else if (channel != null) {
         Map<Channel, Long> counts = call.operation().kind() == Kind.SEND ? sent : received;
         long ordinal = counts.merge(channel, 1L, Long::sum);
         action.accept(new PlacedCall(++number, call, group, channel, ordinal));
       } else if (call.operation().route() != null) {
-        onOmission.accept(Omission.UNKNOWN_PEER);
+        onGap.accept(CoverageGap.UNKNOWN_PEER);
       } else if (group.misnumbered) {
-        onOmission.accept(Omission.MISNUMBERED_GROUP);
+        onGap.accept(CoverageGap.MISNUMBERED_GROUP);
       } else {
         action.accept(new PlacedCall(++number, call, group, null, call.seq()));
       }
@@ -63,8 +63,8 @@ record RankCalls(int rank, FlightDump dump, Map<String, JobGroup> groups) {
   }
 
   /** The channel of a send or a receive, or null for a collective or an unknown peer. */
-  @Nullable Channel channelOf(RecordedOperation operation) {
-    RecordedOperation.Route route = operation.route();
+  @Nullable Channel channelOf(FlightOperation operation) {
+    FlightOperation.Route route = operation.route();
     JobGroup group = route == null ? null : groups.get(operation.group());
     if (route == null || group == null || group.inferred || route.peer() >= group.members.size()) {
       return null;

@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds the rank that wrote each dump, from its groups and from the numbers in its path. */
 final class RankResolver {
-  /** Weir's ranks are far fewer, and a larger number is a process id or a date. */
+  /** No job has this many ranks. */
   private static final int MAX_RANK = 1 << 20;
 
   private static final Pattern NUMBER = Pattern.compile("[0-9]+");
@@ -37,7 +38,7 @@ final class RankResolver {
     var families = new LinkedHashMap<String, List<FlightDump>>();
     for (FlightDump dump : dumps) {
       List<Integer> possible = possibleRanks(dump);
-      Integer stated = resolver.numberIn(dump, STATED_RANK, shortPath(dump));
+      Integer stated = statedRank(dump).orElse(null);
       if (stated != null) {
         resolver.ranks.put(dump, stated);
         continue;
@@ -65,8 +66,8 @@ final class RankResolver {
         possible = possible == null ? members : intersection(possible, members);
       }
     }
-    for (RecordedCall call : dump.calls) {
-      RecordedOperation.Route route = call.operation().route();
+    for (FlightCall call : dump.calls) {
+      FlightOperation.Route route = call.operation().route();
       FlightDump.Group group = route == null ? null : dump.groups.get(call.operation().group());
       List<Integer> members = group == null ? null : group.members();
       if (route != null && members != null && route.self() < members.size()) {
@@ -93,10 +94,9 @@ final class RankResolver {
     }
     if (family.size() == 1) {
       FlightDump dump = family.getFirst();
-      Integer last = numberIn(dump, LAST_NUMBER, dump.file.getFileName().toString());
-      if (last != null) {
-        ranks.put(dump, last);
-      }
+      lastNumber(LAST_NUMBER, dump.file.getFileName().toString())
+          .filter(rank -> fits(dump, rank))
+          .ifPresent(rank -> ranks.put(dump, rank));
     }
   }
 
@@ -119,23 +119,19 @@ final class RankResolver {
     return true;
   }
 
-  /** The last match's number, if the dump can have that rank. */
-  private @Nullable Integer numberIn(FlightDump dump, Pattern pattern, String text) {
+  /** The number after the word "rank", unless the dump's groups rule it out. */
+  private static Optional<Integer> statedRank(FlightDump dump) {
+    List<Integer> possible = possibleRanks(dump);
+    return lastNumber(STATED_RANK, shortPath(dump))
+        .filter(rank -> possible == null ? rank < MAX_RANK : possible.contains(rank));
+  }
+
+  private static Optional<Integer> lastNumber(Pattern pattern, String text) {
     return pattern
         .matcher(text)
         .results()
         .map(match -> parse(match.group(1)))
-        .reduce((_, last) -> last)
-        .filter(rank -> fits(dump, rank) || (isStated(pattern) && isUnbounded(dump, rank)))
-        .orElse(null);
-  }
-
-  private static boolean isStated(Pattern pattern) {
-    return pattern.equals(STATED_RANK);
-  }
-
-  private static boolean isUnbounded(FlightDump dump, int rank) {
-    return rank < MAX_RANK && possibleRanks(dump) == null;
+        .reduce((_, last) -> last);
   }
 
   /** With no list of members, a number counts only if it would leave most ranks with a dump. */

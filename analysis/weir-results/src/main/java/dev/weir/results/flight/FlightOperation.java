@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param route for a send or a receive, its two ends
  */
-record RecordedOperation(
+record FlightOperation(
     String group,
     Kind kind,
     String name,
@@ -32,14 +32,14 @@ record RecordedOperation(
   record Route(int self, int peer) {}
 
   /** The send or the receive of an entry, or null if its title does not give both ends. */
-  static @Nullable RecordedOperation ofTransfer(FlightEntry entry) {
+  static @Nullable FlightOperation ofTransfer(FlightEntry entry) {
     Matcher title = TRANSFER.matcher(entry.operation());
     if (!title.matches()) {
       return null;
     }
     boolean sends = title.group(1).equals("send");
     List<Operand> tensor = entry.inputs().isEmpty() ? entry.outputs() : entry.inputs();
-    return new RecordedOperation(
+    return new FlightOperation(
         entry.group(),
         sends ? Kind.SEND : Kind.RECEIVE,
         title.group(1),
@@ -54,7 +54,7 @@ record RecordedOperation(
    *
    * @param end the entry that ends their batch, if there is one
    */
-  static RecordedOperation ofCollective(List<FlightEntry> parts, @Nullable FlightEntry end) {
+  static FlightOperation ofCollective(List<FlightEntry> parts, @Nullable FlightEntry end) {
     FlightEntry first = parts.getFirst();
     List<Operand> inputs = parts.stream().flatMap(part -> part.inputs().stream()).toList();
     List<Operand> outputs = parts.stream().flatMap(part -> part.outputs().stream()).toList();
@@ -67,7 +67,7 @@ record RecordedOperation(
     }
     Kind kind = kindOf(first.operation());
     if (parts.stream().anyMatch(part -> kindOf(part.operation()) != kind)) {
-      return new RecordedOperation(
+      return new FlightOperation(
           first.group(), Kind.OTHER, "coalesced", null, List.of(), List.of(), first.site());
     }
     boolean gloo = first.backend().equals("gloo");
@@ -92,7 +92,7 @@ record RecordedOperation(
   }
 
   /** A copy without the operands whose sizes are judged by the number of members. */
-  RecordedOperation forUnknownGroupSize() {
+  FlightOperation forUnknownGroupSize() {
     return switch (kind) {
       case ALL_GATHER -> withOperands(inputs, List.of());
       case REDUCE_SCATTER -> withOperands(List.of(), outputs);
@@ -101,8 +101,8 @@ record RecordedOperation(
     };
   }
 
-  RecordedOperation withOperands(List<Operand> newInputs, List<Operand> newOutputs) {
-    return new RecordedOperation(group, kind, name, route, newInputs, newOutputs, site);
+  FlightOperation withOperands(List<Operand> newInputs, List<Operand> newOutputs) {
+    return new FlightOperation(group, kind, name, route, newInputs, newOutputs, site);
   }
 
   /** Whether a scatter's one output is a real tensor, and not a placeholder or the root's list. */
@@ -110,10 +110,10 @@ record RecordedOperation(
     return scatter.outputs().size() == 1 && scatter.outputs().getFirst().dtype() != null;
   }
 
-  private static RecordedOperation of(
+  private static FlightOperation of(
       FlightEntry entry, Kind kind, List<Operand> inputs, List<Operand> outputs) {
     String name = kind == Kind.OTHER ? entry.operation() : kind.toString().replace('-', '_');
-    return new RecordedOperation(
+    return new FlightOperation(
         entry.group(), kind, name.isEmpty() ? UNNAMED : name, null, inputs, outputs, entry.site());
   }
 

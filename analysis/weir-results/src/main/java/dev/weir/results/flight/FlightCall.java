@@ -6,7 +6,7 @@ package dev.weir.results.flight;
  * @param seq its number among its group's collectives, or 0 for a send or a receive
  * @param launch equal for the sends and receives of one batch
  */
-record RecordedCall(RecordedOperation operation, long seq, int launch, RecordedCall.State state) {
+record FlightCall(FlightOperation operation, long seq, int launch, FlightCall.State state) {
   /** What the dump shows of a call's end. */
   enum State {
     COMPLETE,

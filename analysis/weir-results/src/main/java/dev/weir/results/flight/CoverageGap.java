@@ -1,7 +1,7 @@
 package dev.weir.results.flight;
 
 /** A reason for which some of a job's recorded calls are not compared. */
-enum Omission {
+enum CoverageGap {
   EARLIER_GROUP("calls in groups that were later destroyed and created again are not compared"),
   UNNAMED_GROUP(
       "calls outside the default group are not compared, since their groups have no name"),
@@ -15,7 +15,7 @@ enum Omission {
 
   final String message;
 
-  Omission(String message) {
+  CoverageGap(String message) {
     this.message = message;
   }
 }
