@@ -156,7 +156,7 @@ class DriftFinderTest {
         new TensorEntry(
             name,
             null,
-            new TensorEntry.RunPosition(step, rank, role.ordinal()),
+            new TensorEntry.RunPosition(step, rank, run.size()),
             new TensorEntry.Elements((StoredTensor) Tensor.of(new float[] {value}), null),
             Provenance.NONE.withRole(role, ""),
             new Shard(Layout.replicated(Mesh.of("data", 3)), rank, 3, placement)));
