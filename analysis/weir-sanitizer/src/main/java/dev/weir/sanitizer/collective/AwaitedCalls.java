@@ -21,9 +21,10 @@ final class AwaitedCalls {
   /**
    * A call that a process waits for.
    *
+   * @param rank its rank in that call's job, which need not be the job that it joined last
    * @param absent the ranks that are not known to have entered it
    */
-  record Awaited(LoggedCall call, Roster roster, List<Integer> absent) {}
+  record Awaited(LoggedCall call, int rank, Roster roster, List<Integer> absent) {}
 
   private record Slot(ProcessGroup group, long seq) {}
 
@@ -47,7 +48,8 @@ final class AwaitedCalls {
       LoggedCall call = process.log().find(number).orElse(null);
       ProcessGroup group = call == null ? null : jobs.groupOf(process, call);
       if (call != null && group != null) {
-        var awaited = new Awaited(call, group.roster(), absent(process, call, group));
+        int rank = Objects.requireNonNull(process.member(call)).rank();
+        var awaited = new Awaited(call, rank, group.roster(), absent(process, call, group));
         if (!awaited.absent.isEmpty()) {
           return Optional.of(awaited);
         }

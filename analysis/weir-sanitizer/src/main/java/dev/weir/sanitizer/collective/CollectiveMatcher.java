@@ -19,9 +19,9 @@ import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -161,8 +161,8 @@ public final class CollectiveMatcher {
 
   private CollectiveResults conclude() {
     var summary = new RankOverview(trackers);
-    Map<RankProcess, Integer> processes = summary.processes();
-    DeadlockFinder.Outcome outcome = deadlocks.atEnd(processes.keySet());
+    Set<RankProcess> processes = summary.processes().keySet();
+    DeadlockFinder.Outcome outcome = deadlocks.atEnd(processes);
     var found = new ArrayList<>(outcome.findings());
     long suppressed = 0;
     for (Job job : jobs.jobs()) {

@@ -1,6 +1,7 @@
 package dev.weir.sanitizer.collective;
 
 import dev.weir.base.rank.RankFormat;
+import dev.weir.base.text.Units;
 import dev.weir.sanitizer.collective.match.Job;
 import dev.weir.sanitizer.collective.match.JobLedger;
 import dev.weir.sanitizer.collective.match.JobRegistry;
@@ -25,6 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
@@ -47,11 +49,8 @@ final class CoverageReport {
    * @param hasErrors whether it has an error, which explains why some ranks got further than others
    */
   CoverageReport(
-      JobRegistry jobs,
-      Map<RankProcess, Integer> ranks,
-      Set<RankProcess> stuck,
-      boolean hasErrors) {
-    noteWaits(new AwaitedCalls(jobs), ranks, stuck);
+      JobRegistry jobs, Set<RankProcess> processes, Set<RankProcess> stuck, boolean hasErrors) {
+    noteWaits(new AwaitedCalls(jobs), processes, stuck);
     for (Job job : jobs.jobs()) {
       JobLedger ledger = job.ledger();
       calls += ledger.entered();
@@ -59,13 +58,19 @@ final class CoverageReport {
       if (job.isAmbiguous()) {
         warnOfRivals(job);
       } else {
-        warnOfMissingRanks(job, ranks.size() == 1);
+        warnOfMissingRanks(job, processes.size() == 1);
+        warnOfOvertakenRanks(ledger);
         noteIncompleteTraces(job);
         noteOutOfStep(ledger.mismatches());
         if (!hasErrors) {
           noteRanksBehind(job);
         }
       }
+    }
+    if (unmatched > 0 && !hasErrors && warnings.isEmpty() && notes.isEmpty()) {
+      notes.add(
+          "some calls were not matched, such as a send or a receive whose other end is in no trace,"
+              + " or a receive that raced with one from any source");
     }
   }
 
@@ -135,6 +140,19 @@ final class CoverageReport {
     }
   }
 
+  private void warnOfOvertakenRanks(JobLedger ledger) {
+    SortedMap<Integer, Member> overtaken = ledger.overtaken();
+    if (!overtaken.isEmpty()) {
+      warn(
+          overtaken.firstEntry().getValue(),
+          "some calls of %s were not matched, since they arrived more than %s after their peers'"
+              .formatted(
+                  RankFormat.brief(overtaken.keySet()),
+                  Units.groupedCount(ledger.maxSkew(), "call")),
+          "run `weir check` on the run's directory, which matches stored traces at any distance");
+    }
+  }
+
   private void noteIncompleteTraces(Job job) {
     var cut = new TreeMap<Integer, Member>();
     var lost = new TreeSet<Integer>();
@@ -191,21 +209,18 @@ final class CoverageReport {
   private record Wait(
       String name, String group, List<String> site, long seq, List<Integer> absent) {}
 
-  private void noteWaits(
-      AwaitedCalls awaited, Map<RankProcess, Integer> ranks, Set<RankProcess> stuck) {
+  private void noteWaits(AwaitedCalls awaited, Set<RankProcess> processes, Set<RankProcess> stuck) {
     var waiters = new LinkedHashMap<Wait, List<Integer>>();
     var examples = new HashMap<Wait, AwaitedCalls.Awaited>();
-    ranks.forEach(
-        (process, rank) -> {
-          AwaitedCalls.Awaited each =
-              stuck.contains(process) ? null : awaited.of(process).orElse(null);
-          if (each != null && (!each.absent().isEmpty() || process.isSnapshot())) {
-            CollectiveCall call = each.call().describe();
-            var wait = new Wait(call.name(), call.group(), call.site(), call.seq(), each.absent());
-            waiters.computeIfAbsent(wait, _ -> new ArrayList<>()).add(rank);
-            examples.putIfAbsent(wait, each);
-          }
-        });
+    for (RankProcess process : processes) {
+      AwaitedCalls.Awaited each = stuck.contains(process) ? null : awaited.of(process).orElse(null);
+      if (each != null && (!each.absent().isEmpty() || process.isSnapshot())) {
+        CollectiveCall call = each.call().describe();
+        var wait = new Wait(call.name(), call.group(), call.site(), call.seq(), each.absent());
+        waiters.computeIfAbsent(wait, _ -> new ArrayList<>()).add(each.rank());
+        examples.putIfAbsent(wait, each);
+      }
+    }
     var all = new ArrayList<String>();
     waiters.forEach(
         (wait, same) -> all.add(describe(same, Objects.requireNonNull(examples.get(wait)))));

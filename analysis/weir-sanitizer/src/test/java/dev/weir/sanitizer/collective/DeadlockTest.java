@@ -239,4 +239,36 @@ class DeadlockTest {
         .startsWith("ranks 0-1023 wait for each other")
         .hasSizeLessThan(300);
   }
+
+  /** Ranks 0 and 1 both sent first, which buffering let pass, and now wait for rank 2. */
+  private static ScriptedJob waitingAfterBufferedSends() {
+    var job = nccl(3);
+    job.rank(0).call(send(10, 1), receive(11, 1), barrier(12)).stall();
+    job.rank(1).call(send(10, 0), receive(11, 0), barrier(12)).stall();
+    return job;
+  }
+
+  @Test
+  void aCycleThatBufferingMayHaveBrokenStopsNoJobWhileARankMayBeRunning() {
+    var listening = waitingAfterBufferedSends();
+    List<RankEvent.ThreadState> threads =
+        List.of(thread("MainThread", false), thread("listener", false, 1L));
+    listening.rank(2).call(receive(20, 0)).add(new RankEvent.Stall(threads, Origin.NONE));
+
+    assertThat(listening.certainty()).isEqualTo(Certainty.POSSIBLE);
+    assertThat(waitingAfterBufferedSends().without(2).certainty()).isEqualTo(Certainty.POSSIBLE);
+  }
+
+  @Test
+  void ranksThatGiveOneGroupDifferentIdsAreToldSo() {
+    var job = gloo(2);
+    job.each(
+        each ->
+            each.join("id" + each.rank, List.of(0, 1), 1)
+                .call(new ScriptedJob.Op(Kind.CREATE_GROUP, 5).of().on("id" + each.rank))
+                .stall());
+
+    assertThat(job.onlyFinding().finding().fix())
+        .startsWith("the ranks gave one group of ranks 0, 1 different ids");
+  }
 }

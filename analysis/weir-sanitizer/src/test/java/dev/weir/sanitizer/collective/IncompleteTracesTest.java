@@ -15,6 +15,7 @@ import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.collective.result.CollectiveFinding;
 import dev.weir.trace.Origin;
+import dev.weir.trace.RankEvent;
 import dev.weir.trace.RankEvent.GroupLeave;
 import java.util.ArrayList;
 import java.util.List;
@@ -123,5 +124,45 @@ class IncompleteTracesTest {
     job.feedInTurns(matcher);
 
     assertThat(seen).hasSize(1);
+  }
+
+  @Test
+  void callsThatArriveTooLateForALiveMatchLeaveAWarning() {
+    var job = gloo(2).each(each -> each.call(allReduce(9).reduce(each.rank == 0 ? "sum" : "max")));
+    for (int step = 0; step < 16_400; step++) {
+      job.each(each -> each.call(barrier(10)));
+    }
+    var matcher = CollectiveMatcher.live(Suppressions.NONE, _ -> {});
+    job.each(each -> each.exit().feed(matcher));
+
+    assertThat(matcher.finish().findings())
+        .extracting(found -> found.finding().message())
+        .containsExactly(
+            "some calls of rank 1 were not matched, since they arrived more than 16,384 calls after their peers'");
+  }
+
+  @Test
+  void aMessageThatWasComparedWithNothingLeavesANote() {
+    var job = gloo(2);
+    job.rank(0).call(send(10, 1));
+
+    assertThat(job.results().coverage().notes())
+        .singleElement()
+        .asString()
+        .startsWith("some calls were not matched");
+  }
+
+  @Test
+  void aNoteNamesTheRankThatAProcessHadWhenItWaited() {
+    var job = gloo(2);
+    job.rank(0)
+        .call(barrier(10))
+        .fail()
+        .add(new RankEvent.GroupJoin("next", "later", 5, List.of(5), "gloo", null, 1, Origin.NONE));
+
+    assertThat(job.results().coverage().notes())
+        .singleElement()
+        .asString()
+        .startsWith("rank 0 waited in `barrier`");
   }
 }

@@ -259,4 +259,25 @@ class MismatchTest {
 
     assertThat(job.findings()).isEmpty();
   }
+
+  @Test
+  void callsAtDifferentLinesAreNotToldToPadTheirTensors() {
+    var job =
+        gloo(3).each(each -> each.call(each.rank == 0 ? allReduce(9).of(floats(1)) : allReduce(7)));
+
+    assertThat(job.onlyFinding().finding().fix())
+        .startsWith(
+            "look for a condition that differs between ranks before train.py:9 and train.py:7");
+  }
+
+  @Test
+  void aSlowRankMayYetJoinAGroupThatReusesTheIdOfOneThatItDestroyed() {
+    var job = gloo(3).group("pair", 1, 2);
+    job.rank(1)
+        .add(new RankEvent.GroupLeave("pair", RankEvent.GroupLeave.Kind.DESTROYED, Origin.NONE));
+    job.rank(0).join("pair", List.of(0, 1), 1).call(allReduce(10).on("pair")).stall();
+
+    assertThat(job.hang()).isEmpty();
+    assertThat(job.findings()).isEmpty();
+  }
 }

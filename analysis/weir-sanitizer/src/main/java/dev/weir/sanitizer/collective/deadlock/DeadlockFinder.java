@@ -41,15 +41,26 @@ public final class DeadlockFinder {
   public Optional<Hang> hang(Map<RankProcess, Integer> processes) {
 
     Optional<Hang> possible = hang(processes, Certainty.POSSIBLE);
-    // A cycle that buffering has long since broken looks the same, while its ranks await a slow
-    // one.
-    boolean nobodyRuns =
-        processes.keySet().stream().allMatch(each -> each.hasEnded() || each.waits().isStalled());
     return possible.isEmpty()
         ? possible
         : hang(processes, Certainty.CERTAIN)
-            .or(() -> nobodyRuns ? hang(processes, Certainty.UNLESS_BUFFERED) : Optional.empty())
+            .or(
+                () ->
+                    nobodyRuns(processes.keySet())
+                        ? hang(processes, Certainty.UNLESS_BUFFERED)
+                        : Optional.empty())
             .or(() -> possible);
+  }
+
+  /**
+   * Whether every rank is known to have ended or to be waiting. A cycle that buffering has long
+   * since broken looks like a deadlock while its ranks wait for a slow one, which may be on another
+   * machine.
+   */
+  private boolean nobodyRuns(Set<RankProcess> processes) {
+    return processes.stream()
+            .allMatch(each -> each.hasEnded() || !BlockedThreads.of(each, false, false).isEmpty())
+        && jobs.groups().stream().allMatch(group -> group.roster().isTraced());
   }
 
   private Optional<Hang> hang(Map<RankProcess, Integer> processes, Certainty certainty) {

@@ -145,7 +145,7 @@ final class DeadlockWording {
             .collect(Collectors.toSet());
     String line = RankPhrases.where(awaited.call(), most.call());
     if (kinds.contains(Kind.CREATE_GROUP)) {
-      return RankPhrases.CREATE_EVERY_GROUP;
+      return creationFix(deadlock);
     }
     if (kinds.stream().allMatch(Kind::isPointToPoint)) {
       return "at %s, make one end send while the other receives, with the same tag; or start the"
@@ -159,6 +159,24 @@ final class DeadlockWording {
             RankPhrases.where(most.call(), awaited.call()),
             RankPhrases.quote(awaited.call()),
             line);
+  }
+
+  /** A group's id may depend on how many groups its creator already has. */
+  private static String creationFix(Deadlock deadlock) {
+    List<Participant> calls =
+        deadlock.waiting().stream().flatMap(waiters -> waiters.calls().stream()).toList();
+    List<Integer> members = calls.getFirst().member().group().ranks();
+    boolean differOnlyInId =
+        calls.stream()
+            .allMatch(
+                each ->
+                    each.call().kind() == Kind.CREATE_GROUP
+                        && each.member().group().ranks().equals(members));
+    return differOnlyInId
+        ? "the ranks gave one group of %s different ids, as happens when they have created different"
+                .formatted(RankFormat.brief(members))
+            + " numbers of groups before; make them all create the same groups, in the same order"
+        : RankPhrases.CREATE_EVERY_GROUP;
   }
 
   /** What the ranks that a side waits for must call. */

@@ -183,6 +183,9 @@ public abstract class CallSequence {
         mayHang.put(seq, reported);
       }
       calls.forEach(each -> Objects.requireNonNull(each.queue()).markCompared());
+      if (seq <= lastCompared) {
+        calls.forEach(each -> ledger.noteOvertaken(each.member()));
+      }
       lastCompared = Math.max(lastCompared, seq);
       retiring = retiring == NONE ? seq : retiring;
       retireStarted();

@@ -6,6 +6,7 @@ import dev.weir.sanitizer.collective.rank.Participant;
 import dev.weir.sanitizer.collective.rank.RankProcess;
 import dev.weir.sanitizer.collective.rank.Roster;
 import dev.weir.sanitizer.finding.SourcePair;
+import dev.weir.trace.RankEvent.CollectiveEnter.Kind;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -54,7 +55,9 @@ public final class Channel extends CallSequence {
   @Override
   @Nullable Mismatch settle(long seq, List<Participant> calls, @Nullable Mismatch mismatch) {
     boolean isCompared = isComparable(seq, calls);
-    unordered.remove(calls.getLast().call().number());
+    if (calls.getLast().call().kind() == Kind.RECEIVE) {
+      unordered.remove(calls.getLast().call().number());
+    }
     if (mismatch != null && firstError != null && !hasSameLines(mismatch, firstError)) {
       return firstError;
     }

@@ -1,6 +1,9 @@
 package dev.weir.sanitizer.collective.match;
 
 import dev.weir.sanitizer.collective.mismatch.MismatchLog;
+import dev.weir.sanitizer.collective.rank.Member;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.concurrent.Executor;
 
 /** What the groups of one job share: its mismatches, its counts, and how it is matched. */
@@ -8,6 +11,7 @@ public final class JobLedger {
   private final MismatchLog mismatches;
   private final Executor later;
   private final int maxSkew;
+  private final SortedMap<Integer, Member> overtaken = new TreeMap<>();
   private long entered;
   private long matched;
 
@@ -28,8 +32,17 @@ public final class JobLedger {
   }
 
   /** How many calls one rank may be ahead before they are matched without the ranks behind. */
-  int maxSkew() {
+  public int maxSkew() {
     return maxSkew;
+  }
+
+  void noteOvertaken(Member member) {
+    overtaken.putIfAbsent(member.rank(), member);
+  }
+
+  /** By rank, those with a call that arrived after its peers' had been matched without it. */
+  public SortedMap<Integer, Member> overtaken() {
+    return overtaken;
   }
 
   void countEntered(int calls) {

@@ -46,8 +46,10 @@ public final class MembershipComparer {
     return versions.size() < 2 ? null : describe(versions.values());
   }
 
+  /** A rank that has destroyed its group may yet join a new one of the same id. */
   private static boolean isOtherVersion(Member member, Roster roster) {
-    return member.group().id().equals(roster.group().id())
+    return (member.departure() == null || member.process().exit() != null)
+        && member.group().id().equals(roster.group().id())
         && !member.group().ranks().equals(roster.group().ranks())
         && Objects.equals(member.group().world(), roster.group().world());
   }

@@ -118,6 +118,11 @@ final class MismatchWording {
           + " condition that differs between ranks before %s and %s"
               .formatted(oddLine, RankPhrases.where(other.call, odd.call));
     }
+    if (!odd.call.site().equals(other.call.site())) {
+      return "look for a condition that differs between ranks before %s and %s; if these two calls are"
+              .formatted(oddLine, RankPhrases.where(other.call, odd.call))
+          + " meant to pair up, pass the same %s to both".formatted(nouns(aspects));
+    }
     String fix = "at %s, pass the same %s on every rank".formatted(oddLine, nouns(aspects));
     return aspects.contains(Aspect.SIZE)
         ? fix + "; pad tensors whose sizes depend on the data"

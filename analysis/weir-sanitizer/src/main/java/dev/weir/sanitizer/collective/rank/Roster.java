@@ -38,6 +38,11 @@ public final class Roster {
     return joined == members.length;
   }
 
+  /** Whether every rank has a trace, even if it has not joined yet. */
+  public boolean isTraced() {
+    return isFull() || processes.keySet().containsAll(group.ranks());
+  }
+
   /** Notes that no more events will come. */
   public void seal() {
     isSealed = true;

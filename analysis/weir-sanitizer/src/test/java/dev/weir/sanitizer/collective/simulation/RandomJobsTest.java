@@ -42,7 +42,7 @@ class RandomJobsTest {
         (job, random) -> {
           var simulator = new Simulator(job);
           Set<List<Integer>> ends = simulator.finalStates();
-          assertThat(ends).as("the ends of all interleavings").hasSize(1);
+          assertThat(ends).as("the ends of the interleavings").hasSize(1);
           List<Integer> stuck = simulator.blocked(ends.iterator().next());
           List<RankCall> mismatched = simulator.mismatched(ends.iterator().next());
           var traces = new SimulatedTraces(job, random, Integer.MAX_VALUE);
@@ -57,6 +57,7 @@ class RandomJobsTest {
             assertDeadlock(stuck, stored);
           } else {
             assertThat(findings(stored)).isEmpty();
+            assertThat(stored.coverage().unmatched()).as("calls compared with nothing").isZero();
           }
         });
   }

@@ -17,8 +17,9 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /**
- * Runs a job under every interleaving of its ranks. It shares nothing with the matcher: it knows
- * the programs, and sees a deadlock only as a state from which no rank can go on.
+ * Runs a job under every interleaving of its ranks, or if it is large, under two opposite ones. It
+ * shares nothing with the matcher: it knows the programs, and sees a deadlock only as a state from
+ * which no rank can go on.
  *
  * <p>A state is the number of statements that each rank has begun. A call completes when all its
  * peers have entered a call that fits, and the calls before those in their streams are complete.
