@@ -34,7 +34,7 @@ CERTAIN_WAITS = (
     "idle_threads",
     "joined_thread",
 )
-UNCERTAIN_WAITS = ("sleeping_thread", "timeout")
+UNCERTAIN_WAITS = ("sleeping_thread", "timeout", "awaited_signal", "other_backward")
 
 
 def run(out, *arguments, options=(), **settings):
@@ -88,7 +88,7 @@ def test_a_stall_shows_the_waiting_line_and_no_thread_that_could_go_on(blocked, 
     threads = stalled_threads(blocked / name)
     waiting = [each for each in threads if not each.get("idle")]
 
-    assert all(each["waits"] and not each.get("timed") for each in waiting)
+    assert all(len(each["waits"]) == 1 and not each.get("timed") for each in waiting)
     assert {line_in(BLOCKED, each["site"]) for each in waiting} == marked_lines(BLOCKED, name)
 
 
@@ -113,11 +113,12 @@ def test_the_deadlocks_of_watched_jobs_are_found_after_they_were_killed(blocked)
 
 def test_no_rank_is_accused_for_a_failure_or_for_a_call_that_was_not_seen(tmp_path):
     names = ["initialized_twice", "backend_called_directly", "crash", "failing_exit", "fake_group"]
-    done = run(tmp_path, LIFETIMES, *names)
+    done = run(tmp_path, LIFETIMES, *names, "failing_quit", "bare_backend")
     warnings = [each for each in findings_of(tmp_path) if each.get("site")]
 
     assert "initialized_twice [0, 0]\nbackend_called_directly [0, 0]\n" in done.stdout
     assert "fake_group [0, 0]" in done.stdout
+    assert "bare_backend [0, 0]" in done.stdout
     assert errors_of(tmp_path) == []
     assert reported_findings(warnings) == expected_findings(LIFETIMES)
 

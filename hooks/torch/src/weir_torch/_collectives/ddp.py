@@ -41,7 +41,7 @@ def hand_to_caller(recorder: CollectiveRecorder, calls: list[Call]) -> None:
         if scope.wait is not None and awaited:
             scope.wait.restart([*scope.wait.calls, *(each.number for each in awaited)])
     elif awaited and _call_stack.in_backward():
-        recorder.buckets += awaited
+        recorder.buckets.setdefault(_current_pass(), []).extend(awaited)
         _queue_callback(_before_finalize)
 
 
@@ -72,9 +72,15 @@ def _run_backward(recorder: CollectiveRecorder, invocation: Invocation) -> Steps
     if _call_stack.in_backward():
         return
     yield
-    buckets, recorder.buckets = recorder.buckets, []
-    if buckets and recorder.waits.end_backward() and invocation.error is not None:
-        recorder.fail(buckets[-1], invocation.error)
+    if invocation.error is not None and recorder.buckets:  # the final callbacks were cut short
+        _, buckets = recorder.buckets.popitem()
+        recorder.buckets.clear()
+        if recorder.waits.end_backward():
+            recorder.fail(buckets[-1], invocation.error)
+
+
+def _current_pass() -> int:
+    return int(torch._C._current_graph_task_id())
 
 
 def _queue_callback(callback: object) -> None:
@@ -90,12 +96,14 @@ def _before_finalize() -> None:
 @never_compiled
 def _begin_wait(engine: FrameType | None) -> None:
     recorder = recording.current
-    if recorder is not None and recorder.buckets:
-        recorder.waits.begin_at(engine, [each.number for each in recorder.buckets])
+    if recorder is not None and (buckets := recorder.buckets.get(_current_pass())):
+        recorder.waits.begin_at(engine, [each.number for each in buckets])
         _queue_callback(_after_finalize)
 
 
 @never_compiled
 def _after_finalize() -> None:
-    if recording.current is not None:
-        recording.current.waits.end_positional(threading.get_ident())
+    recorder = recording.current
+    if recorder is not None:
+        recorder.buckets.pop(_current_pass(), None)
+        recorder.waits.end_positional(threading.get_ident())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _sitebuiltins
 import sys
 from multiprocessing.process import BaseProcess
 
@@ -14,6 +15,7 @@ _has_failed = False
 def install() -> None:
     """Python does not tell an exit handler the exit status."""
     intercept(sys, "exit", before=_note_status)
+    intercept(_sitebuiltins.Quitter, "__call__", before=_note_quit)
     intercept(BaseProcess, "_bootstrap", after=_note_status)
 
 
@@ -38,6 +40,12 @@ def _is_failing() -> bool:
         return True
     error = sys.exc_info()[1]
     return error.code not in (0, None) if isinstance(error, SystemExit) else error is not None
+
+
+@never_compiled
+def _note_quit(_: object, code: object = None) -> None:
+    """The built-in `exit` and `quit` do not call `sys.exit`."""
+    _note_status(code)
 
 
 @never_compiled

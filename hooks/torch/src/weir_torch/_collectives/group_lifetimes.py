@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch.distributed import distributed_c10d as c10d
 
+from weir_torch import _call_stack
 from weir_torch._collectives import exit_kind, groups
 from weir_torch._collectives.communicators import Communicator
 from weir_torch._collectives.groups import GroupDescription
@@ -29,6 +30,9 @@ Prepare = Callable[[CollectiveRecorder], None]
 _NATIVE_BACKENDS = {"gloo", "nccl", "hccl"}
 """Their groups are joined before they are created, since that can hang. Others, afterwards."""
 
+_BACKEND_OWNERS = {c10d.__name__, "torch.distributed.rpc.backend_registry"}
+"""The modules whose backends go into a process group, or get no calls from the program."""
+
 
 def install(prepare: Prepare) -> None:
     """`prepare` runs when this process becomes one of several ranks."""
@@ -38,6 +42,9 @@ def install(prepare: Prepare) -> None:
     surround(c10d, "_new_group_with_tag", _adopt_result)
     surround_for_exact_type(c10d.ProcessGroup, "split_group", _split)
     surround(c10d, "_abort_process_group", _abort)
+    for name in ("ProcessGroupGloo", "ProcessGroupNCCL"):
+        if hasattr(torch.distributed, name):
+            surround(getattr(torch.distributed, name), "__init__", _create_backend)
     exported = torch.distributed.destroy_process_group is c10d.destroy_process_group
     surround(c10d, "destroy_process_group", _destroy)
     if exported:
@@ -95,6 +102,15 @@ def _create(
         recorder.groups.end_world("error")
     else:
         recorder.groups.leave(joined, "error")
+
+
+def _create_backend(_: CollectiveRecorder, invocation: Invocation) -> Steps:
+    """The calls on a backend that no process group holds pass through no operator."""
+    if any(f.f_globals.get("__name__") in _BACKEND_OWNERS for f in _call_stack.caller_frames()):
+        return
+    yield
+    if invocation.error is None and invocation.args[0].size() > 1:
+        groups.warn_unmatched("a backend that the program has created itself")
 
 
 def _connects_at_once(communicator: Communicator, device: torch.device | None) -> bool:

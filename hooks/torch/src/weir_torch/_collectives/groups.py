@@ -122,7 +122,7 @@ class GroupRegistry:
         description = _describe(group)
         if description is None:
             self._by_group[group] = {}
-            _warn_unmatched("a process group that `torch.distributed` did not create")
+            warn_unmatched("a process group that `torch.distributed` did not create")
             return {}
         counts = _counts_of(group, description) if has_history else {}
         communicators = self.join(description, counts)
@@ -140,7 +140,7 @@ class GroupRegistry:
         if communicator is None or communicator.is_open:
             return communicator
         if communicator.is_destroyed:
-            _warn_unmatched("a process group that has been destroyed")
+            warn_unmatched("a process group that has been destroyed")
         return None
 
     def find_by_backend(self, backend: object) -> tuple[Any, Communicator] | None:
@@ -213,6 +213,6 @@ def _counts_of(group: Any, description: GroupDescription) -> dict[str, int]:
     return {backend: count for backend, count in counts.items() if count is not None}
 
 
-def _warn_unmatched(group: str) -> None:
+def warn_unmatched(group: str) -> None:
     message = f"the collectives of {group} are not matched across ranks"
     _warnings.warn_at(message, _call_stack.user_first_frames())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime
 from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
@@ -19,7 +18,7 @@ from weir_torch._collectives.interception import (
 from weir_torch._collectives.recorder import Batch, Call, CollectiveRecorder, Scope
 from weir_torch._collectives.waits import Wait
 from weir_torch._patching import only_callees_compiled
-from weir_torch._trace.collectives import wait_blocks_host
+from weir_torch._trace.collectives import is_timeout, wait_blocks_host
 
 _COLLECTIVE_PREFIXES = (
     "all",
@@ -33,9 +32,6 @@ _COLLECTIVE_PREFIXES = (
     "send",
 )
 """How the names of a process group's collectives start, after any underscore."""
-
-_SHORTEST_TIMEOUT = datetime.timedelta(milliseconds=1)
-"""PyTorch rounds a shorter one down to 0, which means no timeout."""
 
 
 def install() -> None:
@@ -122,11 +118,7 @@ def _wait_on_work(recorder: CollectiveRecorder, invocation: Invocation) -> Steps
     calls = recorder.handles.get(work)
     if calls is None:
         return
-    timeout = invocation.argument(1, "timeout")
-    if isinstance(timeout, float):
-        timeout = datetime.timedelta(seconds=timeout)
-    is_timed = isinstance(timeout, datetime.timedelta) and timeout >= _SHORTEST_TIMEOUT
-    yield from wait_for(recorder, invocation, calls, is_timed)
+    yield from wait_for(recorder, invocation, calls, is_timeout(invocation.argument(1, "timeout")))
     call = calls[0]
     if call.lacks_source and invocation.error is None and call.communicator.is_open:
         call.lacks_source = False

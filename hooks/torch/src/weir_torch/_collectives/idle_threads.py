@@ -7,21 +7,29 @@ deadlock. That includes a thread that sleeps, or that waits with a timeout.
 from __future__ import annotations
 
 import linecache
+import signal
+import threading
+import traceback
+from collections.abc import Mapping
 from types import FrameType
 
 _SERVICE_LOOPS = {
     ("tqdm._monitor", "run"),
-    ("multiprocessing.queues", "_feed"),
     ("multiprocessing.resource_sharer", "_serve"),
     ("multiprocessing.pool", "_handle_workers"),
     ("torch.utils.data._utils.pin_memory", "_pin_memory_loop"),
     ("torch._inductor.compile_worker.timer", "check"),
-    ("tensorboard.summary.writer.event_file_writer", "_run"),
-    ("tensorboardX.event_file_writer", "run"),
     ("lightning.fabric.strategies.launchers.subprocess_script", "run"),
     ("lightning_fabric.strategies.launchers.subprocess_script", "run"),
 }
 """These never run the program's code, and no thread waits for them without a timeout."""
+
+_WRITER_LOOPS = {
+    ("multiprocessing.queues", "_feed"),
+    ("tensorboard.summary.writer.event_file_writer", "_run"),
+    ("tensorboardX.event_file_writer", "run"),
+}
+"""These write out a queue. While they write, another thread may be waiting for them to finish."""
 
 _RESULT_LOOPS = {
     ("multiprocessing.pool", "_handle_results"): ("cache", None),
@@ -54,10 +62,43 @@ def idle_reason(top: FrameType) -> object | None:
         function = _function_of(frame)
         if function in _SERVICE_LOOPS:
             return _ALWAYS
+        if function in _WRITER_LOOPS:
+            return _ALWAYS if _function_of(top)[1] in ("wait", "select") else None
         if function in _RESULT_LOOPS:
             return _ALWAYS if _is_reading(top) and not _results_due(frame) else None
         frame = frame.f_back
     return _awaited_in_threading(top) if _function_of(top)[0] == "threading" else None
+
+
+def may_await_signal(main: FrameType) -> bool:
+    """Whether the main thread waits for an `Event`, which a handler of the program's may set."""
+    if main.f_back is None or _function_of(main.f_back) != ("threading", "wait"):
+        return False
+    handlers = map(signal.getsignal, signal.valid_signals())
+    return any(callable(each) and each is not signal.default_int_handler for each in handlers)
+
+
+def caller_of_engine(frames: Mapping[int, FrameType]) -> int | None:
+    """The thread whose `backward` sleeps while one of autograd's own threads does the work.
+
+    With several passes under way, it is not known which of them that work belongs to.
+    """
+    callers = [
+        ident
+        for ident, top in frames.items()
+        if not is_native(ident) and any(_is_in_engine(f) for f, _ in traceback.walk_stack(top))
+    ]
+    return callers[0] if len(callers) == 1 and _is_in_engine(frames[callers[0]]) else None
+
+
+def is_native(ident: int) -> bool:
+    """Whether `threading` did not start the thread, as with autograd's and gloo's."""
+    thread = threading._active.get(ident)  # type: ignore[attr-defined]
+    return thread is None or isinstance(thread, threading._DummyThread)
+
+
+def _is_in_engine(frame: FrameType) -> bool:
+    return frame.f_code.co_name == "_engine_run_backward"
 
 
 def _function_of(frame: FrameType) -> tuple[str, str]:

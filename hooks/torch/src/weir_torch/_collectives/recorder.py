@@ -89,8 +89,8 @@ class CollectiveRecorder:
         self.thread = _ThreadState()
         self.handles: weakref.WeakKeyDictionary[object, list[Call]] = weakref.WeakKeyDictionary()
         """Keyed by a Work, a future, or the storage of a functional collective's result."""
-        self.buckets: list[Call] = []
-        """The calls that DDP will wait for at the end of the running backward pass."""
+        self.buckets: dict[int, list[Call]] = {}
+        """For each running backward pass, the calls that DDP will wait for at its end."""
         self.capture: Capture | None = None
         self.graphs: weakref.WeakKeyDictionary[object, list[CapturedCall]] = (
             weakref.WeakKeyDictionary()

@@ -92,7 +92,7 @@ class Watchdog:
         threads = []
         for ident in sorted(frames.keys() | waits.keys()):
             site = _call_stack.frames_from(frames.get(ident))
-            if ident in waits and ident not in threading._active:  # type: ignore[attr-defined]
+            if ident in waits and idle_threads.is_native(ident):
                 site = site or _call_stack.last_backward_stack
             state: TraceEvent = {"thread": thread_name(ident), "site": site}
             if ident in waits:
@@ -111,15 +111,13 @@ class Watchdog:
         reasons = {ident: idle_threads.idle_reason(frame) for ident, frame in frames.items()}
         self._idle_reasons = {ident: each for ident, each in reasons.items() if each is not None}
         idle = {ident for ident, each in self._idle_reasons.items() if before.get(ident) is each}
-        # On a device, `backward` sleeps while autograd's own thread does the work.
-        callers = [ident for ident, frame in frames.items() if _is_in_engine(frame)]
-        if len(callers) == 1 and any(each.in_backward for each in waits.values()):
-            idle.add(callers[0])
+        main = threading.main_thread().ident
+        if main in idle and idle_threads.may_await_signal(frames[main]):
+            idle.remove(main)
+        if any(each.in_backward for each in waits.values()):
+            caller = idle_threads.caller_of_engine(frames)
+            idle |= set() if caller is None else {caller}
         return idle
-
-
-def _is_in_engine(top: FrameType) -> bool:
-    return top.f_code.co_name == "_engine_run_backward"
 
 
 def _serves_remote_calls() -> bool:

@@ -5,6 +5,7 @@ The sanitizer decides from these what a collective reads and writes, and when it
 
 from __future__ import annotations
 
+import datetime
 import os
 import threading
 import weakref
@@ -35,6 +36,9 @@ _BLOCKING_WAIT_VARIABLES = {
     "hccl": ("HCCL_BLOCKING_WAIT",),
 }
 _NCCL_TIMEOUT_BLOCKS = _versions.major_minor(torch.__version__) >= (2, 6)
+
+_SHORTEST_TIMEOUT = datetime.timedelta(milliseconds=1)
+"""PyTorch rounds a shorter one down to 0, which means no timeout."""
 
 
 @dataclass(eq=False)
@@ -246,6 +250,13 @@ def _handle_of(call: OperatorCall, work: object, waits_are_seen: bool) -> str | 
     if not waits_are_seen:
         return None
     return "none" if module.partition(".")[0] == "torch" else "work"
+
+
+def is_timeout(argument: object) -> bool:
+    """Whether this argument of `Work.wait` limits the wait."""
+    if isinstance(argument, datetime.timedelta):
+        return argument >= _SHORTEST_TIMEOUT
+    return isinstance(argument, float) and argument >= _SHORTEST_TIMEOUT.total_seconds()
 
 
 def wait_blocks_host(library: str, has_timeout: bool) -> bool:

@@ -7,7 +7,6 @@ the hook follows which collectives each future stands for.
 from __future__ import annotations
 
 import contextlib
-import datetime
 import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -20,12 +19,9 @@ from torch.utils._pytree import tree_leaves
 from weir_torch import _call_stack
 from weir_torch._patching import intercept, only_callees_compiled
 from weir_torch._trace import backends, byte_ranges, thread_modes, tracer
-from weir_torch._trace.collectives import PendingCollective
+from weir_torch._trace.collectives import PendingCollective, is_timeout
 from weir_torch._trace.emitter import muted, thread_state
 from weir_torch._trace.tracer import Tracer, entry_point
-
-_SHORTEST_TIMEOUT = datetime.timedelta(milliseconds=1)
-"""PyTorch rounds a shorter one down to 0, which means no timeout."""
 
 
 class _ThreadState(threading.local):
@@ -66,12 +62,8 @@ def _held_by(tracer: Tracer, handle: object) -> list[PendingCollective]:
 
 
 @entry_point
-def _after_wait(
-    tracer: Tracer, _: bool, work: object, timeout: datetime.timedelta | float = 0.0
-) -> None:
-    if not isinstance(timeout, datetime.timedelta):
-        timeout = datetime.timedelta(seconds=timeout)
-    tracer.collectives.emit_wait(_held_by(tracer, work), timeout >= _SHORTEST_TIMEOUT)
+def _after_wait(tracer: Tracer, _: bool, work: object, timeout: object = None) -> None:
+    tracer.collectives.emit_wait(_held_by(tracer, work), is_timeout(timeout))
 
 
 @entry_point
@@ -79,7 +71,7 @@ def _after_failed_wait(
     tracer: Tracer, work: object, timeout: object = None, *_: object, **__: object
 ) -> None:
     """A collective that has failed is over, and PyTorch's logger may then print its tensors."""
-    if not timeout:
+    if not is_timeout(timeout):
         tracer.collectives.emit_calls(_held_by(tracer, work), "poll")
 
 

@@ -9,6 +9,7 @@ import functools
 import importlib
 import multiprocessing.pool
 import queue
+import signal
 import sys
 import threading
 import time
@@ -78,15 +79,37 @@ def sleeping_thread(model):
     dist.all_reduce(torch.ones(1))  # waits: sleeping_thread
 
 
+def awaited_signal(model):
+    alarm = threading.Event()
+    signal.signal(signal.SIGALRM, lambda *_: alarm.set())
+    threading.Thread(target=dist.barrier).start()
+    alarm.wait()
+
+
+def other_backward(model):
+    busy, waiting = torch.ones(1, requires_grad=True), torch.ones(1, requires_grad=True)
+    busy.register_hook(functools.partial(next, iter(queue.SimpleQueue().get, None)))  # no frame
+    waiting.register_hook(dist.all_reduce)
+    threading.Thread(target=busy.backward).start()
+    waiting.backward()
+
+
 def timeout(model):
     work = dist.all_reduce(torch.ones(1), async_op=True)
     work.wait(datetime.timedelta(minutes=5))  # waits: timeout
+
+
+def run_engine_directly(model):
+    """As Megatron does. No later wait may list the calls of this pass."""
+    loss, engine = model(torch.ones(2)).sum(), torch.autograd.Variable._execution_engine
+    engine.run_backward((loss,), (torch.ones(()),), False, False, (), True, True)
 
 
 def run_rank(out, program, rank, address):
     jobs.initialize(address)
     with weir_torch.watch(out):
         other, model = dist.new_group(), DistributedDataParallel(torch.nn.Linear(2, 2))
+        run_engine_directly(DistributedDataParallel(torch.nn.Linear(2, 2)))
         dist.barrier()
         dist.barrier(other)
         (out / f"ready{rank}").touch()

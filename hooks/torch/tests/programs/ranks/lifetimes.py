@@ -3,7 +3,9 @@
 None has a fault. A comment marks each line that must get a warning.
 """
 
+import contextlib
 import importlib
+import os
 import sys
 
 import jobs
@@ -50,6 +52,21 @@ def crash(rank, address):
 def failing_exit(rank, address):
     jobs.initialize(address)
     sys.exit(3) if rank else dist.barrier()
+
+
+def failing_quit(rank, address):
+    """As in a script, the exception has gone by the time that the process ends."""
+    jobs.initialize(address)
+    with contextlib.suppress(SystemExit):
+        quit(3) if rank else dist.barrier()
+    os._exit(0)
+
+
+def bare_backend(rank, address):
+    store = dist.FileStore(address.removeprefix("file://"))
+    backend = dist.ProcessGroupGloo(store, rank, 2)  # found: not-modelled
+    backend.allreduce([ones(1)]).wait()
+    gloo_threads.wait_until_idle()
 
 
 def fake_group(rank, address):
