@@ -20,8 +20,6 @@ public final class CollectiveText {
   /** The most sides with one role that are shown. The JSON report lists the rest. */
   private static final int MAX_SIDES_PER_ROLE = 6;
 
-  private static final String EXIT = "exit";
-  private static final String DESTROY_GROUP = "destroy_group";
   private static final int MAX_CALL_CHARS = 200;
   private static final int MAX_NOTES = 20;
 
@@ -79,7 +77,8 @@ public final class CollectiveText {
 
   /** Whether a side's call is no collective, but its ranks' leaving a group. */
   public static boolean hasLeft(RankSide side) {
-    return side.call().name().equals(EXIT) || side.call().name().equals(DESTROY_GROUP);
+    return side.call().name().equals(CollectiveCall.EXIT)
+        || side.call().name().equals(CollectiveCall.DESTROY_GROUP);
   }
 
   private static String waitOf(RankSide side) {
@@ -129,8 +128,8 @@ public final class CollectiveText {
 
   private static String absence(CollectiveCall last) {
     return switch (last.name()) {
-      case EXIT -> "exited";
-      case DESTROY_GROUP -> "destroyed group `" + shortened(last.group()) + "`";
+      case CollectiveCall.EXIT -> "exited";
+      case CollectiveCall.DESTROY_GROUP -> "destroyed group `" + shortened(last.group()) + "`";
       default -> "last called " + call(last);
     };
   }

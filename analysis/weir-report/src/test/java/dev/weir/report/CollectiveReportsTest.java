@@ -50,6 +50,10 @@ class CollectiveReportsTest {
         .containsExactly("odd", "majority");
     assertThat(sides.getLast().get("ranks").counts()).containsExactly(0L, 2L, 3L, 4L);
     assertThat(sides.getLast().get("arguments").string()).isEqualTo("sum, float32[8]");
+    assertThat(sides.getLast().get("reduction").string()).isEqualTo("sum");
+    Json input = sides.getLast().get("inputs").items().getFirst();
+    assertThat(input.get("dtype").string()).isEqualTo("float32");
+    assertThat(input.get("shape").items()).extracting(Json::count).containsExactly(8L);
     assertThat(sides.getLast().get("file").string()).endsWith("r0.jsonl");
   }
 

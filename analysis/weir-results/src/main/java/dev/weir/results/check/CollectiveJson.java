@@ -5,12 +5,15 @@ import static dev.weir.results.check.FindingsJson.unlessEmpty;
 
 import dev.weir.base.json.Json;
 import dev.weir.base.json.JsonWriter.Members;
+import dev.weir.sanitizer.collective.result.CallArguments;
+import dev.weir.sanitizer.collective.result.CallArguments.EqualTensors;
 import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
 import dev.weir.sanitizer.collective.result.MatchCoverage;
 import dev.weir.sanitizer.collective.result.RankLane;
 import dev.weir.sanitizer.collective.result.RankSide;
 import dev.weir.sanitizer.collective.result.RankState;
+import dev.weir.trace.RankEvent.Operand;
 import dev.weir.trace.RankEvent.ThreadState;
 import java.util.List;
 import java.util.Objects;
@@ -85,10 +88,17 @@ public final class CollectiveJson {
   }
 
   private static Members addCall(Members fields, CollectiveCall call) {
+    CallArguments values = call.values();
     return fields
         .put("line", call.line())
         .put("name", call.name())
         .putIfNotNull("arguments", call.arguments().isEmpty() ? null : call.arguments())
+        .putIfNotNull("reduction", values.reduction())
+        .putIfNotNull("root", values.root())
+        .putIfNotNull("peer", values.peer())
+        .putIfNotNull("tag", values.tag() == 0 ? null : values.tag())
+        .putIfNotNull("inputs", listOf(values.inputs(), CollectiveJson::fieldsOf))
+        .putIfNotNull("outputs", listOf(values.outputs(), CollectiveJson::fieldsOf))
         .put("group", call.group())
         .putIfNotNull("seq", call.seq() == 0 ? null : call.seq())
         .putIfNotNull("site", unlessEmpty(call.site()));
@@ -101,7 +111,29 @@ public final class CollectiveJson {
         json.get("seq").countOrZero(),
         json.get("name").string(),
         Objects.requireNonNullElse(json.get("arguments").optionalString(), ""),
+        new CallArguments(
+            json.get("reduction").optionalString(),
+            json.get("root").isNull() ? null : json.get("root").intCount(),
+            json.get("peer").isNull() ? null : json.get("peer").intCount(),
+            json.get("tag").isNull() ? 0 : FindingsJson.signedLong(json.get("tag")),
+            read(json.get("inputs"), CollectiveJson::tensors),
+            read(json.get("outputs"), CollectiveJson::tensors)),
         json.get("site").strings());
+  }
+
+  private static Members fieldsOf(EqualTensors tensors) {
+    return new Members()
+        .putIfNotNull("dtype", tensors.tensor().dtype())
+        .putIfNotNull("shape", tensors.tensor().shape())
+        .put("count", tensors.count());
+  }
+
+  private static EqualTensors tensors(Json json) {
+    Json shape = json.get("shape");
+    return new EqualTensors(
+        new Operand(
+            json.get("dtype").optionalString(), shape.isNull() ? null : read(shape, Json::count)),
+        json.get("count").intCount());
   }
 
   private static Members fieldsOf(RankState state) {

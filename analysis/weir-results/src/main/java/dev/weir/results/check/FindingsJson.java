@@ -258,7 +258,7 @@ public final class FindingsJson {
   }
 
   /** For a number that comes from a trace, and so must read back whatever its sign. */
-  private static long signedLong(Json number) {
+  static long signedLong(Json number) {
     if (number.value() instanceof BigInteger whole && whole.bitLength() < Long.SIZE) {
       return whole.longValue();
     }

@@ -13,6 +13,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.collective.ScriptedJob.Op;
+import dev.weir.sanitizer.collective.result.CallArguments;
+import dev.weir.sanitizer.collective.result.CallArguments.EqualTensors;
 import dev.weir.sanitizer.collective.result.CollectiveFinding;
 import dev.weir.sanitizer.collective.result.CollectiveResults;
 import dev.weir.sanitizer.collective.result.Hang.Certainty;
@@ -279,5 +281,19 @@ class MismatchTest {
 
     assertThat(job.hang()).isEmpty();
     assertThat(job.findings()).isEmpty();
+  }
+
+  @Test
+  void aSideGivesEachArgumentByItself() {
+    var job = gloo(2);
+    job.rank(0).call(new Op(Kind.GATHER, 6).peer(0).out(floats(4), floats(4)), send(7, 1).tag(3));
+    job.rank(1).call(new Op(Kind.GATHER, 6).peer(0).out());
+    List<EqualTensors> one = List.of(new EqualTensors(floats(4), 1));
+
+    assertThat(job.results().lanes().getFirst().recent())
+        .extracting(call -> call.values())
+        .containsExactly(
+            new CallArguments(null, 0, null, 0, one, List.of(new EqualTensors(floats(4), 2))),
+            new CallArguments(null, null, 1, 3, one, one));
   }
 }

@@ -8,7 +8,6 @@ import dev.weir.sanitizer.collective.mismatch.RankPhrases;
 import dev.weir.sanitizer.collective.rank.CallLog;
 import dev.weir.sanitizer.collective.rank.LoggedCall;
 import dev.weir.sanitizer.collective.rank.Participant;
-import dev.weir.sanitizer.collective.rank.RankProcess;
 import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
 import dev.weir.sanitizer.collective.result.CollectiveFinding;
@@ -197,7 +196,7 @@ final class DeadlockWording {
     String fate =
         departure == null
             ? "had not entered it when the snapshot was taken"
-            : (departure.name().equals(RankProcess.EXIT) ? "exited" : "left the group")
+            : (departure.name().equals(CollectiveCall.EXIT) ? "exited" : "left the group")
                 + " without entering it";
     return "%s in %s (%s) for %s, which %s"
         .formatted(

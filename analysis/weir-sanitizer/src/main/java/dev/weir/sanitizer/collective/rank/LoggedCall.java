@@ -45,6 +45,7 @@ public record LoggedCall(
         kind().isPointToPoint() ? 0 : seq,
         signature().name(),
         signature().arguments(peer),
+        signature().values(peer),
         site());
   }
 }

@@ -11,8 +11,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One traced process: its groups, its calls, what it waits for, and how it ended. */
 public final class RankProcess {
-  /** The name of a departure that ends the process. */
-  public static final String EXIT = "exit";
 
   private final String trace;
   private final CallLog log = new CallLog();
@@ -63,7 +61,7 @@ public final class RankProcess {
             line,
             member.group().label(),
             0,
-            exits ? EXIT : "destroy_group",
+            exits ? CollectiveCall.EXIT : CollectiveCall.DESTROY_GROUP,
             "",
             event.origin().site());
     openGroups -= member.departure() == null ? 1 : 0;

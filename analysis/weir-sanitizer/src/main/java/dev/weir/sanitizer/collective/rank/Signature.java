@@ -1,5 +1,7 @@
 package dev.weir.sanitizer.collective.rank;
 
+import dev.weir.sanitizer.collective.result.CallArguments;
+import dev.weir.sanitizer.collective.result.CallArguments.EqualTensors;
 import dev.weir.trace.RankEvent.CollectiveEnter;
 import dev.weir.trace.RankEvent.CollectiveEnter.Kind;
 import dev.weir.trace.RankEvent.Operand;
@@ -82,6 +84,20 @@ public record Signature(
       case BROADCAST, REDUCE, GATHER, SCATTER -> true;
       default -> false;
     };
+  }
+
+  /** Its arguments, each by itself. A barrier's tensor is the backend's own. */
+  CallArguments values(int peer) {
+    Integer known = peer == LoggedCall.NO_PEER ? null : peer;
+    return kind == Kind.BARRIER
+        ? CallArguments.NONE
+        : new CallArguments(
+            reduce,
+            isRooted() ? known : null,
+            kind.isPointToPoint() ? known : null,
+            tag,
+            EqualTensors.in(inputs),
+            EqualTensors.in(outputs));
   }
 
   /** Such as {@code sum, float32[1000]}, or {@code float32[4] to rank 2}. */
