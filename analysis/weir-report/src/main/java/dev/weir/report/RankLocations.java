@@ -6,8 +6,10 @@ import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.CollectiveSummary;
 import dev.weir.results.check.RankStack;
+import dev.weir.results.load.RunResults;
 import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.RankState;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -15,6 +17,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +45,25 @@ public final class RankLocations {
 
   private RankLocations() {}
 
-  /** The summary, a line at a time. Empty if the program ended well. */
+  /** The summary of each run by itself, since every run numbers its ranks from 0. */
+  public static List<String> of(RunResults results) {
+    SortedMap<Path, CheckResults> runs = results.storedRuns();
+    if (runs.size() < 2) {
+      return of(runs.isEmpty() ? results.checks() : runs.firstEntry().getValue());
+    }
+    var lines = new ArrayList<String>();
+    runs.forEach(
+        (directory, run) -> {
+          List<String> own = of(run);
+          if (!own.isEmpty()) {
+            lines.add("in " + directory + ":");
+            own.forEach(line -> lines.add("  " + line));
+          }
+        });
+    return lines;
+  }
+
+  /** The summary of one run, a line at a time. Empty if the program ended well. */
   public static List<String> of(CheckResults results) {
     List<Group> groups = results.failed() ? groups(results) : List.of();
     Set<Group> shown =

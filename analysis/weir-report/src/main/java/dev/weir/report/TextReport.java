@@ -7,6 +7,7 @@ import dev.weir.dump.format.NonFiniteTensors;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.MergedFinding;
+import dev.weir.results.load.RunResults;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.trace.Severity;
 import java.io.PrintStream;
@@ -33,8 +34,9 @@ public final class TextReport {
   }
 
   /** Prints it. Why a trace was unreadable is left to the caller, for standard error. */
-  public void print(CheckResults results, PrintStream out) {
-    print(results, MergedFinding.of(results.traces()), _ -> true, out);
+  public void print(RunResults results, PrintStream out) {
+    CheckResults checks = results.checks();
+    print(checks, RankLocations.of(results), MergedFinding.of(checks.traces()), _ -> true, out);
   }
 
   /**
@@ -47,7 +49,16 @@ public final class TextReport {
       List<MergedFinding> findings,
       Predicate<MergedFinding> chosen,
       PrintStream out) {
-    RankLocations.of(results).forEach(line -> out.println("weir: " + escape(line)));
+    print(results, RankLocations.of(results), findings, chosen, out);
+  }
+
+  private void print(
+      CheckResults results,
+      List<String> rankLocations,
+      List<MergedFinding> findings,
+      Predicate<MergedFinding> chosen,
+      PrintStream out) {
+    rankLocations.forEach(line -> out.println("weir: " + escape(line)));
     List<MergedFinding> shown = findings.stream().filter(chosen).toList();
     for (Severity severity : List.of(Severity.ERROR, Severity.WARNING)) {
       printFindings(shown, severity, out);

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.results.check.FindingsJson;
+import dev.weir.results.load.RunResults;
 import dev.weir.results.run.SourceRoots;
 import dev.weir.sanitizer.Sanitizer;
 import java.io.ByteArrayInputStream;
@@ -127,7 +128,9 @@ class FindingReportsTest {
     var out = new ByteArrayOutputStream();
     var sources = locator(folder, Instant.MAX);
     new TextReport(new Terminal(colour), _ -> sources)
-        .print(report(trace), new PrintStream(out, true, UTF_8));
+        .print(
+            RunResults.of("", report(trace), null, new SourceRoots(List.of(folder), Instant.MAX)),
+            new PrintStream(out, true, UTF_8));
     return out.toString(UTF_8);
   }
 

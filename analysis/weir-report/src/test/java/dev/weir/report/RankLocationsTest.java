@@ -6,11 +6,15 @@ import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.CollectiveSummary;
 import dev.weir.results.check.RankStack;
 import dev.weir.results.check.RankStack.Frame;
+import dev.weir.results.load.RunResults;
 import dev.weir.sanitizer.collective.result.CollectiveCall;
 import dev.weir.sanitizer.collective.result.MatchCoverage;
 import dev.weir.sanitizer.collective.result.RankState;
 import dev.weir.trace.RankEvent.ThreadState;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -87,6 +91,32 @@ class RankLocationsTest {
         .containsSequence("    at f (a.py:5)", "    ... 38 more frames", "    at f (a.py:44)");
   }
 
+  @Test
+  void theRanksOfSeveralRunsAreKeptApart() {
+    var runs = new TreeMap<Path, CheckResults>();
+    runs.put(
+        Path.of("a"),
+        results(
+            TIMED_OUT, List.of(), List.of(stack(0, List.of(new Frame("load", "a.py:1", false))))));
+    runs.put(
+        Path.of("b"),
+        results(
+            TIMED_OUT, List.of(), List.of(stack(0, List.of(new Frame("save", "b.py:2", false))))));
+    runs.put(
+        Path.of("c"),
+        results(
+            List.of(), List.of(state(1, RankState.Status.LEFT, List.of(), List.of())), List.of()));
+    CheckResults all = CheckResults.combine(List.copyOf(runs.values()));
+
+    assertThat(RankLocations.of(new RunResults("", all, null, Map.of(), runs)))
+        .filteredOn(line -> !line.strip().startsWith("at "))
+        .containsExactly(
+            "in a:",
+            "  rank 0 was running load at a.py:1",
+            "in b:",
+            "  rank 0 was running save at b.py:2");
+  }
+
   private static RankStack stack(int rank, List<Frame> frames) {
     return new RankStack(rank, 100 + rank, List.of(frames));
   }
@@ -98,9 +128,13 @@ class RankLocationsTest {
 
   private static List<String> summary(
       List<String> failures, List<RankState> states, List<RankStack> stacks) {
+    return RankLocations.of(results(failures, states, stacks));
+  }
+
+  private static CheckResults results(
+      List<String> failures, List<RankState> states, List<RankStack> stacks) {
     var matched = new CollectiveSummary(new MatchCoverage(0, 0, List.of()), states, List.of());
-    return RankLocations.of(
-        new CheckResults(
-            List.of(), List.of(), List.of(), failures, null, List.of(matched), stacks));
+    return new CheckResults(
+        List.of(), List.of(), List.of(), failures, null, List.of(matched), stacks);
   }
 }

@@ -58,7 +58,7 @@ public final class Rendered {
 
   public String text() throws IOException {
     var report = new TextReport(new Terminal(false), SourceLocator.forTracesOf(results));
-    return print(out -> report.print(results.checks(), out));
+    return print(out -> report.print(results, out));
   }
 
   public Json json() throws IOException {

@@ -115,7 +115,7 @@ final class CheckCommand implements Callable<Integer> {
           new TextReport(
                   findingFlags.terminal(console.outShowsColour()),
                   SourceLocator.forTracesOf(results))
-              .print(checks, console.out());
+              .print(results, console.out());
         }
       }
       console.out().flush();

@@ -163,7 +163,7 @@ final class RunSections {
       new FindingSection(page, shown.get(i), () -> sample(trace), locators.apply(trace))
           .draw(idPrefix + (i + 1));
     }
-    List<String> stacks = RankLocations.of(run.checks());
+    List<String> stacks = RankLocations.of(run);
     if (!stacks.isEmpty()) {
       page.textElement("h2", "Where the ranks were" + headingSuffix);
       page.lines("pre.rule", stacks);

@@ -24,6 +24,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +39,7 @@ public final class StoredTraceChecker {
   private final Consumer<String> onNote;
   private final List<CheckResults> parts = new ArrayList<>();
   private final Map<String, SourceRoots> sourcesByFile = new HashMap<>();
+  private final SortedMap<Path, CheckResults> storedRuns = new TreeMap<>();
   private final Set<Path> visited = new HashSet<>();
   private final LooseTraces looseTraces;
   private final FlightRecorderCheck flightDumps;
@@ -89,7 +92,7 @@ public final class StoredTraceChecker {
   public RunResults results(String name, @Nullable RunInfo info) {
     CheckResults traces = looseTraces.addMatchesTo(CheckResults.combine(parts));
     CheckResults checks = CheckResults.combine(List.of(traces, flightDumps.results()));
-    return new RunResults(name, checks, info, Map.copyOf(sourcesByFile));
+    return new RunResults(name, checks, info, Map.copyOf(sourcesByFile), storedRuns);
   }
 
   /** Checks a run, or a plain folder and every folder under it. Returns whether it found any. */
@@ -99,7 +102,9 @@ public final class StoredTraceChecker {
     if (run.isPresent()) {
       StoredRun stored = StoredRun.check(root, run.get(), suppressions);
       stored.notes().forEach(onNote);
-      addVerdict(stored.results(), run.get().sourceRoots().precededBy(extraSources));
+      CheckResults results = stored.results();
+      storedRuns.put(root, results);
+      addVerdict(results, run.get().sourceRoots().precededBy(extraSources));
       return true;
     }
     var dumps = new LinkedHashSet<>(TraceFiles.allFiles(root));
