@@ -145,7 +145,7 @@ public final class RankLocations {
     }
     where.stream().skip(1).forEach(details::add);
     return new Description(
-        where.isEmpty() ? fateOf(state) : "was " + where.getFirst(), details, waiting);
+        where.isEmpty() ? endingOf(state) : "was " + where.getFirst(), details, waiting);
   }
 
   private static String describe(@Nullable CollectiveCall call) {
@@ -160,7 +160,7 @@ public final class RankLocations {
             call.site().isEmpty() ? "" : ", at " + call.site().getFirst());
   }
 
-  private static String fateOf(@Nullable RankState state) {
+  private static String endingOf(@Nullable RankState state) {
     return switch (state == null ? RankState.Status.KILLED : state.status()) {
       case LEFT, ENDED -> "had finished";
       case FAILED -> "had failed";

@@ -128,7 +128,7 @@ public final class Sarif {
     Optional<CollectiveEvidence> sides = merged.collectiveEvidence();
     if (sides.isPresent()) {
       addSides(sides.get().sides(), "", trace, related);
-      addSides(sides.get().parted(), "Earlier, ", trace, related);
+      addSides(sides.get().divergedAt(), "Earlier, ", trace, related);
     } else if (other != null) {
       String what =
           "The earlier "

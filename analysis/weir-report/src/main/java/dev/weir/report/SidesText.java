@@ -21,9 +21,9 @@ record SidesText(Terminal terminal, SourceLocator sources, boolean hasTraceLines
 
   void append(CollectiveEvidence evidence, StringBuilder text) {
     appendSides(evidence.sides(), "  ", text);
-    if (!evidence.parted().isEmpty()) {
+    if (!evidence.divergedAt().isEmpty()) {
       text.append("  ").append(CollectiveText.DIVERGENCE).append(":\n");
-      appendSides(evidence.parted(), "    ", text);
+      appendSides(evidence.divergedAt(), "    ", text);
     }
   }
 

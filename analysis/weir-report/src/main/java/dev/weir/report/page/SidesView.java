@@ -26,9 +26,9 @@ record SidesView(Markup page, SourceLocator sources) {
     new CollectiveChart(page, lanes)
         .draw("Each lane has the calls of ranks that agree, in order, around the marked call.");
     quote(evidence.sides());
-    if (!evidence.parted().isEmpty()) {
+    if (!evidence.divergedAt().isEmpty()) {
       page.textElement("p.cause", "Before that, " + CollectiveText.DIVERGENCE + ":");
-      quote(evidence.parted());
+      quote(evidence.divergedAt());
     }
   }
 

@@ -29,7 +29,7 @@ public final class CollectiveJson {
     return fields
         .putIfNotNull("odd_ranks", unlessEmpty(RankRoles.atFault(evidence)))
         .put("sides", evidence.sides().stream().map(CollectiveJson::fieldsOf).toList())
-        .putIfNotNull("diverged_at", listOf(evidence.parted(), CollectiveJson::fieldsOf));
+        .putIfNotNull("diverged_at", listOf(evidence.divergedAt(), CollectiveJson::fieldsOf));
   }
 
   /** The evidence of a finding that has the field {@code sides}. */

@@ -40,7 +40,7 @@ public record TraceCollectives(
     renamed.replaceAll(
         (_, evidence) ->
             new CollectiveEvidence(
-                withFiles(evidence.sides(), rename), withFiles(evidence.parted(), rename)));
+                withFiles(evidence.sides(), rename), withFiles(evidence.divergedAt(), rename)));
     return new TraceCollectives(events, snapshot, renamed, suppressed);
   }
 

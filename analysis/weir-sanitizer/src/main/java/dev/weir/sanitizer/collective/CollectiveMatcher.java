@@ -167,8 +167,8 @@ public final class CollectiveMatcher {
     long suppressed = 0;
     for (Job job : jobs.jobs()) {
       if (!job.isAmbiguous()) {
-        found.addAll(job.ledger().mismatches().findings());
-        suppressed += job.ledger().mismatches().suppressed();
+        found.addAll(job.context().mismatches().findings());
+        suppressed += job.context().mismatches().suppressed();
       }
     }
     boolean hasErrors =

@@ -3,7 +3,7 @@ package dev.weir.sanitizer.collective;
 import dev.weir.base.rank.RankFormat;
 import dev.weir.base.text.Units;
 import dev.weir.sanitizer.collective.match.Job;
-import dev.weir.sanitizer.collective.match.JobLedger;
+import dev.weir.sanitizer.collective.match.JobContext;
 import dev.weir.sanitizer.collective.match.JobRegistry;
 import dev.weir.sanitizer.collective.match.ProcessGroup;
 import dev.weir.sanitizer.collective.mismatch.Mismatch;
@@ -52,16 +52,16 @@ final class CoverageReport {
       JobRegistry jobs, Set<RankProcess> processes, Set<RankProcess> stuck, boolean hasErrors) {
     noteWaits(new AwaitedCalls(jobs), processes, stuck);
     for (Job job : jobs.jobs()) {
-      JobLedger ledger = job.ledger();
-      calls += ledger.entered();
-      unmatched += ledger.entered() - (job.isAmbiguous() ? 0 : ledger.matched());
+      JobContext context = job.context();
+      calls += context.entered();
+      unmatched += context.entered() - (job.isAmbiguous() ? 0 : context.matched());
       if (job.isAmbiguous()) {
-        warnOfRivals(job);
+        warnOfDuplicates(job);
       } else {
         warnOfMissingRanks(job, processes.size() == 1);
-        warnOfOvertakenRanks(ledger);
+        warnOfLateCalls(context);
         noteIncompleteTraces(job);
-        noteOutOfStep(ledger.mismatches());
+        noteOutOfStep(context.mismatches());
         if (!hasErrors) {
           noteRanksBehind(job);
         }
@@ -93,15 +93,15 @@ final class CoverageReport {
     warnings.add(RankFindings.notMatched(at.process().trace(), at.joining().line(), message, fix));
   }
 
-  private void warnOfRivals(Job job) {
-    List<Member> rivals = job.rivals();
+  private void warnOfDuplicates(Job job) {
+    List<Member> duplicates = job.duplicates();
     warn(
-        rivals.getLast(),
+        duplicates.getLast(),
         "%s and %s both claim to be rank %d of one job, so none of its collectives were matched"
             .formatted(
-                rivals.getFirst().process().trace(),
-                rivals.getLast().process().trace(),
-                rivals.getFirst().rank()),
+                duplicates.getFirst().process().trace(),
+                duplicates.getLast().process().trace(),
+                duplicates.getFirst().rank()),
         "check the traces of one job at a time");
   }
 
@@ -140,15 +140,15 @@ final class CoverageReport {
     }
   }
 
-  private void warnOfOvertakenRanks(JobLedger ledger) {
-    SortedMap<Integer, Member> overtaken = ledger.overtaken();
-    if (!overtaken.isEmpty()) {
+  private void warnOfLateCalls(JobContext context) {
+    SortedMap<Integer, Member> lateMembers = context.lateMembers();
+    if (!lateMembers.isEmpty()) {
       warn(
-          overtaken.firstEntry().getValue(),
+          lateMembers.firstEntry().getValue(),
           "some calls of %s were not matched, since they arrived more than %s after their peers'"
               .formatted(
-                  RankFormat.brief(overtaken.keySet()),
-                  Units.groupedCount(ledger.maxSkew(), "call")),
+                  RankFormat.brief(lateMembers.keySet()),
+                  Units.groupedCount(context.maxSkew(), "call")),
           "run `weir check` on the run's directory, which matches stored traces at any distance");
     }
   }
@@ -240,19 +240,19 @@ final class CoverageReport {
       return wait + ", which had not completed although no rank is known to be missing from it";
     }
     awaited.absent().forEach(rank -> mentioned.add(awaited.roster().process(rank)));
-    return wait + " for " + fates(awaited.roster(), awaited.absent());
+    return wait + " for " + endings(awaited.roster(), awaited.absent());
   }
 
-  private static String fates(Roster roster, List<Integer> ranks) {
-    var byFate = new TreeMap<String, List<Integer>>();
+  private static String endings(Roster roster, List<Integer> ranks) {
+    var byEnding = new TreeMap<String, List<Integer>>();
     ranks.forEach(
-        rank -> byFate.computeIfAbsent(fate(roster, rank), _ -> new ArrayList<>()).add(rank));
-    return byFate.entrySet().stream()
+        rank -> byEnding.computeIfAbsent(ending(roster, rank), _ -> new ArrayList<>()).add(rank));
+    return byEnding.entrySet().stream()
         .map(each -> RankFormat.brief(each.getValue()) + " (" + each.getKey() + ")")
         .collect(Collectors.joining(" and "));
   }
 
-  private static String fate(Roster roster, int rank) {
+  private static String ending(Roster roster, int rank) {
     RankProcess process = roster.process(rank);
     if (process == null) {
       return "no trace";
@@ -281,7 +281,8 @@ final class CoverageReport {
         all.add(
             "the last collectives of group %s were not matched with %s"
                 .formatted(
-                    Phrases.brief(group.roster().group().label()), fates(group.roster(), behind)));
+                    Phrases.brief(group.roster().group().label()),
+                    endings(group.roster(), behind)));
       }
     }
     addNotes(all);

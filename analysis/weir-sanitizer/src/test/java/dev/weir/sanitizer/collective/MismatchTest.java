@@ -120,14 +120,14 @@ class MismatchTest {
   }
 
   @Test
-  void aSkipThatLikeCallsHidIsTracedBackToWhereTheLinesParted() {
+  void aSkipThatLikeCallsHidIsTracedBackToWhereTheLinesDiverged() {
     var job = gloo(2);
     job.rank(0).call(allReduce(10), allReduce(11), allReduce(12)).stall();
     job.rank(1).call(allReduce(11), allReduce(12), barrier(13)).stall();
 
     CollectiveFinding found = job.onlyFinding();
 
-    assertThat(found.evidence().parted())
+    assertThat(found.evidence().divergedAt())
         .extracting(side -> side.call().seq())
         .containsExactly(1L, 1L);
     assertThat(found.finding().fix())

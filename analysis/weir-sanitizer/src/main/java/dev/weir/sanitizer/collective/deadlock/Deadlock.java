@@ -1,6 +1,6 @@
 package dev.weir.sanitizer.collective.deadlock;
 
-import dev.weir.sanitizer.collective.mismatch.Parting;
+import dev.weir.sanitizer.collective.mismatch.LineDivergence;
 import dev.weir.sanitizer.collective.rank.Participant;
 import dev.weir.sanitizer.collective.rank.RankProcess;
 import dev.weir.sanitizer.collective.result.CollectiveCall;
@@ -20,9 +20,10 @@ record Deadlock(List<Waiters> waiting, List<Absentee> absent, List<Waiters> behi
   /**
    * Calls that wait for the same ranks in one slot.
    *
-   * @param parting where the lines of the group's ranks parted unnoticed, if they did
+   * @param divergence where the lines of the group's ranks diverged unnoticed, if they did
    */
-  record Waiters(List<Participant> calls, List<Integer> awaited, @Nullable Parting parting) {}
+  record Waiters(
+      List<Participant> calls, List<Integer> awaited, @Nullable LineDivergence divergence) {}
 
   /**
    * A rank that never entered an awaited call.

@@ -1,8 +1,8 @@
 package dev.weir.sanitizer.collective.deadlock;
 
 import dev.weir.sanitizer.collective.match.CollectiveSequence;
+import dev.weir.sanitizer.collective.mismatch.LineDivergence;
 import dev.weir.sanitizer.collective.mismatch.Mismatch;
-import dev.weir.sanitizer.collective.mismatch.Parting;
 import dev.weir.sanitizer.collective.rank.Participant;
 import dev.weir.sanitizer.collective.rank.RankProcess;
 import java.util.ArrayDeque;
@@ -161,12 +161,12 @@ final class DeadlockExtractor {
     var waiters = new ArrayList<Deadlock.Waiters>();
     bySlot.forEach(
         (slot, same) -> {
-          Parting parting =
+          LineDivergence divergence =
               slot.goal instanceof WaitNode.Arrival arrival
                       && arrival.sequence() instanceof CollectiveSequence collectives
-                  ? collectives.partingBefore(same)
+                  ? collectives.divergenceBefore(same)
                   : null;
-          waiters.add(new Deadlock.Waiters(same, awaited(slot, same), parting));
+          waiters.add(new Deadlock.Waiters(same, awaited(slot, same), divergence));
         });
     return waiters;
   }

@@ -186,7 +186,7 @@ public final class DeadlockFinder {
     var onsets = new HashMap<RankProcess, MismatchLog.Onset>();
     jobs.jobs().stream()
         .filter(job -> !job.isAmbiguous())
-        .forEach(job -> onsets.putAll(job.ledger().mismatches().onsets()));
+        .forEach(job -> onsets.putAll(job.context().mismatches().onsets()));
     return onsets;
   }
 }

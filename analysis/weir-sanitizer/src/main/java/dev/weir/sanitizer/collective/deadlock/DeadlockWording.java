@@ -2,7 +2,7 @@ package dev.weir.sanitizer.collective.deadlock;
 
 import dev.weir.base.rank.RankFormat;
 import dev.weir.sanitizer.FindingKind;
-import dev.weir.sanitizer.collective.mismatch.Parting;
+import dev.weir.sanitizer.collective.mismatch.LineDivergence;
 import dev.weir.sanitizer.collective.mismatch.RankFindings;
 import dev.weir.sanitizer.collective.mismatch.RankPhrases;
 import dev.weir.sanitizer.collective.rank.CallLog;
@@ -35,9 +35,9 @@ final class DeadlockWording {
     List<RankSide> waiting = sides(Role.WAITING, deadlock.waiting());
     List<RankSide> absent = absentSides(deadlock.absent());
     List<RankSide> behind = sides(Role.BEHIND, deadlock.behind());
-    Optional<Parting> parting =
+    Optional<LineDivergence> divergence =
         deadlock.waiting().stream()
-            .map(Deadlock.Waiters::parting)
+            .map(Deadlock.Waiters::divergence)
             .filter(Objects::nonNull)
             .findFirst();
     // The smallest side is the one that most ranks wait for.
@@ -54,13 +54,13 @@ final class DeadlockWording {
         absent.isEmpty() ? cycleFix(deadlock, awaited, most) : departureFix(deadlock, most);
     return RankFindings.error(
         FindingKind.DEADLOCK,
-        message + parting.map(Parting::clause).orElse(""),
+        message + divergence.map(LineDivergence::clause).orElse(""),
         awaited,
         awaited.equals(most) ? null : most,
-        parting.map(Parting::fix).orElse(fix),
+        divergence.map(LineDivergence::fix).orElse(fix),
         new CollectiveEvidence(
             Stream.of(absent, waiting, behind).flatMap(List::stream).toList(),
-            parting.map(Parting::sides).orElse(List.of())));
+            divergence.map(LineDivergence::sides).orElse(List.of())));
   }
 
   private static List<RankSide> sides(Role role, List<Deadlock.Waiters> waiters) {
@@ -193,7 +193,7 @@ final class DeadlockWording {
     List<Integer> absent = deadlock.absent().stream().map(Deadlock.Absentee::rank).toList();
     CollectiveCall departure = deadlock.absent().getFirst().departure();
     CollectiveCall call = waiting.getFirst().call();
-    String fate =
+    String ending =
         departure == null
             ? "had not entered it when the snapshot was taken"
             : (departure.name().equals(CollectiveCall.EXIT) ? "exited" : "left the group")
@@ -204,7 +204,7 @@ final class DeadlockWording {
             RankPhrases.quote(call),
             RankPhrases.place(call),
             RankFormat.brief(absent),
-            fate);
+            ending);
   }
 
   private static String departureFix(Deadlock deadlock, RankSide waiting) {

@@ -37,7 +37,7 @@ public abstract class CallSequence {
   private static final long NONE = Long.MAX_VALUE;
 
   final Roster roster;
-  final JobLedger ledger;
+  final JobContext context;
   private final List<Integer> ranks;
   private final @Nullable CallQueue[] queues;
   private final Map<Long, Mismatch> mayHang = new HashMap<>();
@@ -50,10 +50,10 @@ public abstract class CallSequence {
   private int readyQueues;
   private int startedQueues;
 
-  CallSequence(Roster roster, List<Integer> ranks, JobLedger ledger) {
+  CallSequence(Roster roster, List<Integer> ranks, JobContext context) {
     this.roster = roster;
     this.ranks = ranks;
-    this.ledger = ledger;
+    this.context = context;
     queues = new CallQueue[ranks.size()];
   }
 
@@ -143,7 +143,7 @@ public abstract class CallSequence {
   /** Advances, without the other ranks if this queue is too far ahead of them. */
   void advancePast(CallQueue queue) {
     advance();
-    while (queue.comparable() > ledger.maxSkew()) {
+    while (queue.comparable() > context.maxSkew()) {
       compareNext(false);
     }
   }
@@ -184,7 +184,7 @@ public abstract class CallSequence {
       }
       calls.forEach(each -> Objects.requireNonNull(each.queue()).markCompared());
       if (seq <= lastCompared) {
-        calls.forEach(each -> ledger.noteOvertaken(each.member()));
+        calls.forEach(each -> context.noteLateCall(each.member()));
       }
       lastCompared = Math.max(lastCompared, seq);
       retiring = retiring == NONE ? seq : retiring;
@@ -261,7 +261,7 @@ public abstract class CallSequence {
       if (log.isPending(call.number() - distance)) {
         awaitsRetirement = true;
         long blocked = retiring;
-        log.onRetirement(call.number() - distance, () -> ledger.runLater(() -> wake(blocked)));
+        log.onRetirement(call.number() - distance, () -> context.runLater(() -> wake(blocked)));
         return true;
       }
     }

@@ -30,8 +30,9 @@ public final class Channel extends CallSequence {
   /** A skipped send shifts all later pairs, so only one error of a channel is reported. */
   private @Nullable Mismatch firstError;
 
-  Channel(Roster roster, int source, int destination, JobLedger ledger, Consumer<Channel> onIdle) {
-    super(roster, List.of(source, destination), ledger);
+  Channel(
+      Roster roster, int source, int destination, JobContext context, Consumer<Channel> onIdle) {
+    super(roster, List.of(source, destination), context);
     this.onIdle = onIdle;
   }
 
@@ -61,11 +62,11 @@ public final class Channel extends CallSequence {
     if (mismatch != null && firstError != null && !hasSameLines(mismatch, firstError)) {
       return firstError;
     }
-    ledger.countMatched(isCompared ? 2 : 0);
+    context.countMatched(isCompared ? 2 : 0);
     if (mismatch == null) {
       return null;
     }
-    Mismatch reported = ledger.mismatches().add(mismatch);
+    Mismatch reported = context.mismatches().add(mismatch);
     if (firstError == null && mismatch.effect() != Mismatch.Effect.COMPLETES) {
       firstError = reported;
     }

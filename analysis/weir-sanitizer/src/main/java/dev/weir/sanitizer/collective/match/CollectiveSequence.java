@@ -1,8 +1,8 @@
 package dev.weir.sanitizer.collective.match;
 
 import dev.weir.sanitizer.collective.mismatch.CollectiveComparer;
+import dev.weir.sanitizer.collective.mismatch.LineDivergence;
 import dev.weir.sanitizer.collective.mismatch.Mismatch;
-import dev.weir.sanitizer.collective.mismatch.Parting;
 import dev.weir.sanitizer.collective.rank.Participant;
 import dev.weir.sanitizer.collective.rank.Roster;
 import java.util.List;
@@ -16,8 +16,8 @@ public final class CollectiveSequence extends CallSequence {
   /** Null while the ranks are in step, and if the mismatch is suppressed. */
   private @Nullable Mismatch cause;
 
-  CollectiveSequence(Roster roster, JobLedger ledger) {
-    super(roster, roster.group().ranks(), ledger);
+  CollectiveSequence(Roster roster, JobContext context) {
+    super(roster, roster.group().ranks(), context);
     comparer = new CollectiveComparer(roster.group());
   }
 
@@ -25,9 +25,9 @@ public final class CollectiveSequence extends CallSequence {
     return comparer;
   }
 
-  /** Where the ranks' lines parted unnoticed, if they did shortly before these calls. */
-  public @Nullable Parting partingBefore(List<Participant> calls) {
-    return comparer.partingBefore(calls);
+  /** Where the ranks' lines diverged unnoticed, if they did shortly before these calls. */
+  public @Nullable LineDivergence divergenceBefore(List<Participant> calls) {
+    return comparer.divergenceBefore(calls);
   }
 
   @Override
@@ -38,12 +38,12 @@ public final class CollectiveSequence extends CallSequence {
   @Override
   @Nullable Mismatch settle(long seq, List<Participant> calls, @Nullable Mismatch mismatch) {
     boolean isCompared = seq < outOfStepFrom && (calls.size() > 1 || ranks().size() == 1);
-    ledger.countMatched(isCompared ? calls.size() : 0);
+    context.countMatched(isCompared ? calls.size() : 0);
     comparer.advance(seq, calls, isCompared && mismatch == null);
     if (mismatch == null) {
       return null;
     }
-    Mismatch reported = ledger.mismatches().add(mismatch);
+    Mismatch reported = context.mismatches().add(mismatch);
     if (mismatch.effect() == Mismatch.Effect.OUT_OF_STEP) {
       outOfStepFrom = seq;
       cause = reported;

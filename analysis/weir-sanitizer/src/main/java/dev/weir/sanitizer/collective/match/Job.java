@@ -20,17 +20,17 @@ public final class Job {
   private record GroupKey(String id, List<Integer> ranks) {}
 
   private final @Nullable String world;
-  private final JobLedger ledger;
+  private final JobContext context;
   private final Map<Integer, RankProcess> processes = new HashMap<>();
   private final Map<Integer, Member> firstClaims = new HashMap<>();
-  private final SortedMap<Integer, SortedMap<String, Member>> rivals = new TreeMap<>();
+  private final SortedMap<Integer, SortedMap<String, Member>> duplicates = new TreeMap<>();
 
   /** A group may be destroyed and created again, and a rank may do so before the others have. */
   private final Map<GroupKey, List<ProcessGroup>> generations = new HashMap<>();
 
-  Job(@Nullable String world, JobLedger ledger) {
+  Job(@Nullable String world, JobContext context) {
     this.world = world;
-    this.ledger = ledger;
+    this.context = context;
   }
 
   /** Its {@code world} in traces. */
@@ -39,8 +39,8 @@ public final class Job {
   }
 
   /** Its mismatches and counts. */
-  public JobLedger ledger() {
-    return ledger;
+  public JobContext context() {
+    return context;
   }
 
   /** Its processes, by rank. */
@@ -53,13 +53,13 @@ public final class Job {
    * nothing is concluded from any of them.
    */
   public boolean isAmbiguous() {
-    return !rivals.isEmpty();
+    return !duplicates.isEmpty();
   }
 
   /** The memberships of the processes that claim the lowest such rank, by trace. */
-  public List<Member> rivals() {
-    int rank = rivals.firstKey();
-    return List.copyOf(Objects.requireNonNull(rivals.get(rank)).values());
+  public List<Member> duplicates() {
+    int rank = duplicates.firstKey();
+    return List.copyOf(Objects.requireNonNull(duplicates.get(rank)).values());
   }
 
   /** Its groups that are still needed, in an order that does not depend on who joined first. */
@@ -81,7 +81,7 @@ public final class Job {
         return group;
       }
     }
-    all.add(new ProcessGroup(new Roster(new GroupInfo(join), processes), ledger));
+    all.add(new ProcessGroup(new Roster(new GroupInfo(join), processes), context));
     return all.getLast();
   }
 
@@ -90,7 +90,7 @@ public final class Job {
     processes.putIfAbsent(member.rank(), member.process());
     if (first != null && !first.process().equals(member.process())) {
       SortedMap<String, Member> claims =
-          rivals.computeIfAbsent(member.rank(), _ -> new TreeMap<>());
+          duplicates.computeIfAbsent(member.rank(), _ -> new TreeMap<>());
       claims.putIfAbsent(first.process().trace(), first);
       claims.putIfAbsent(member.process().trace(), member);
     }

@@ -54,7 +54,7 @@ public final class JobRegistry {
   private Job job(@Nullable String world) {
     return jobs.computeIfAbsent(
         Optional.ofNullable(world),
-        _ -> new Job(world, new JobLedger(newLog.get(), deferred::add, maxSkew)));
+        _ -> new Job(world, new JobContext(newLog.get(), deferred::add, maxSkew)));
   }
 
   /** Makes a process a member of a group. */

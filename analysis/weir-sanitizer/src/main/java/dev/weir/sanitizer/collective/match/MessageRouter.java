@@ -34,13 +34,13 @@ public final class MessageRouter {
   }
 
   private final Roster roster;
-  private final JobLedger ledger;
+  private final JobContext context;
   private final Map<Route, Channel> channels = new HashMap<>();
   private final Map<Inbox, OpenReceives> open = new HashMap<>();
 
-  MessageRouter(Roster roster, JobLedger ledger) {
+  MessageRouter(Roster roster, JobContext context) {
     this.roster = roster;
-    this.ledger = ledger;
+    this.context = context;
   }
 
   private static Route route(int rank, LoggedCall call) {
@@ -130,7 +130,7 @@ public final class MessageRouter {
         roster,
         route.source,
         route.inbox.destination,
-        ledger,
+        context,
         idle -> channels.remove(route, idle));
   }
 }

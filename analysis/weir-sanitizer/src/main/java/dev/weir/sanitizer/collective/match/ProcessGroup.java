@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** One process group: its members, its collectives and its messages. */
 public final class ProcessGroup {
   private final Roster roster;
-  private final JobLedger ledger;
+  private final JobContext context;
   private final CollectiveSequence collectives;
   private final MessageRouter messages;
 
@@ -28,11 +28,11 @@ public final class ProcessGroup {
   private boolean isUsed;
   private int departures;
 
-  ProcessGroup(Roster roster, JobLedger ledger) {
+  ProcessGroup(Roster roster, JobContext context) {
     this.roster = roster;
-    this.ledger = ledger;
-    collectives = new CollectiveSequence(roster, ledger);
-    messages = new MessageRouter(roster, ledger);
+    this.context = context;
+    collectives = new CollectiveSequence(roster, context);
+    messages = new MessageRouter(roster, context);
   }
 
   /** Its members. */
@@ -63,7 +63,7 @@ public final class ProcessGroup {
   /** The disagreement on its members, if there is one and it is not suppressed. */
   public @Nullable Mismatch membershipMismatch() {
     Mismatch mismatch = MembershipComparer.compare(roster);
-    return mismatch == null || ledger.mismatches().isSuppressed(mismatch) ? null : mismatch;
+    return mismatch == null || context.mismatches().isSuppressed(mismatch) ? null : mismatch;
   }
 
   void join(Member member, long first) {
@@ -97,7 +97,7 @@ public final class ProcessGroup {
       retireCreations();
       return CallPlacement.outsideQueues(() -> creations.remove(creation));
     }
-    ledger.countEntered(1);
+    context.countEntered(1);
     boolean isMessage = call.kind().isPointToPoint();
     boolean hasNoRoute =
         isMessage && call.peer() != LoggedCall.NO_PEER && roster.group().indexOf(call.peer()) < 0;
@@ -123,7 +123,7 @@ public final class ProcessGroup {
 
   /** Notes that a call was rejected and has been taken out. */
   public void uncount(LoggedCall call) {
-    ledger.countEntered(call.kind() == Kind.CREATE_GROUP ? 0 : -1);
+    context.countEntered(call.kind() == Kind.CREATE_GROUP ? 0 : -1);
   }
 
   /** Gives a member's receive from any source its source. */
@@ -157,7 +157,7 @@ public final class ProcessGroup {
     sequences().forEach(CallSequence::advance);
     Mismatch mismatch = isUsed ? MembershipComparer.compare(roster) : null;
     if (mismatch != null) {
-      var _ = ledger.mismatches().add(mismatch);
+      var _ = context.mismatches().add(mismatch);
     }
   }
 }

@@ -63,7 +63,7 @@ public final class SequenceView {
       return true;
     }
     Mismatch early = sequence.mismatchAt(seq) == null ? earlyMismatchAt(seq) : null;
-    return early != null && sequence.ledger.mismatches().isSuppressed(early);
+    return early != null && sequence.context.mismatches().isSuppressed(early);
   }
 
   /** The mismatch that may keep a slot from completing. Test {@link #isUnpaired} first. */

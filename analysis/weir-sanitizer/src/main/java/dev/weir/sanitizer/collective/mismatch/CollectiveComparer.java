@@ -15,7 +15,7 @@ public final class CollectiveComparer {
 
   private final GroupInfo group;
   private final CallHistory history = new CallHistory();
-  private final PartingDetector partings = new PartingDetector();
+  private final LineDivergenceDetector divergences = new LineDivergenceDetector();
   private final Map<Long, ExchangeBalance> balances = new HashMap<>();
 
   /** Starts at the group's first collective. */
@@ -46,7 +46,7 @@ public final class CollectiveComparer {
     List<Aspect> aspects = Aspect.differingAmong(calls);
     if (!aspects.isEmpty()) {
       Diagnosis diagnosis = Diagnosis.of(calls, aspects, history);
-      return MismatchWording.describe(diagnosis, calls, partings.partingGiven(calls));
+      return MismatchWording.describe(diagnosis, calls, divergences.divergenceGiven(calls));
     }
     return calls.getFirst().call().kind() == Kind.ALL_TO_ALL
         ? ExchangeComparer.compare(group, calls, balances.get(seq))
@@ -58,12 +58,12 @@ public final class CollectiveComparer {
     balances.remove(seq);
     if (agree) {
       history.add(calls.getFirst().call());
-      partings.addAgreeing(seq, calls);
+      divergences.addAgreeing(seq, calls);
     }
   }
 
-  /** Where the ranks' lines parted unnoticed, if they did shortly before these calls. */
-  public @Nullable Parting partingBefore(List<Participant> calls) {
-    return partings.partingGiven(calls);
+  /** Where the ranks' lines diverged unnoticed, if they did shortly before these calls. */
+  public @Nullable LineDivergence divergenceBefore(List<Participant> calls) {
+    return divergences.divergenceGiven(calls);
   }
 }

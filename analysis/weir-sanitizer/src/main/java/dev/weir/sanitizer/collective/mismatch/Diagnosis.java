@@ -15,25 +15,25 @@ import org.jspecify.annotations.Nullable;
 /**
  * How the calls of one collective differ, and which of them are wrong.
  *
- * @param factions the calls that agree with each other, the largest faction first
- * @param expected the faction that makes the right call, if anything shows which that is
- * @param ahead the faction that lacks a call which the other makes, if that is the cause
+ * @param clusters the calls that agree with each other, the largest cluster first
+ * @param expected the cluster that makes the right call, if anything shows which that is
+ * @param ahead the cluster that lacks a call which the other makes, if that is the cause
  */
 record Diagnosis(
     List<Aspect> aspects,
-    List<List<Participant>> factions,
+    List<List<Participant>> clusters,
     @Nullable List<Participant> expected,
     @Nullable List<Participant> ahead,
     Mismatch.Effect effect) {
 
   static Diagnosis of(List<Participant> calls, List<Aspect> aspects, CallHistory history) {
-    List<List<Participant>> factions = factions(calls, aspects);
-    List<Participant> first = factions.get(0);
-    List<Participant> second = factions.get(1);
+    List<List<Participant>> clusters = clusters(calls, aspects);
+    List<Participant> first = clusters.get(0);
+    List<Participant> second = clusters.get(1);
     Shift shift = Shift.between(first.getFirst(), second.getFirst());
-    List<Participant> ahead = factions.size() == 2 ? ahead(first, second, shift, history) : null;
+    List<Participant> ahead = clusters.size() == 2 ? ahead(first, second, shift, history) : null;
     List<Participant> expected =
-        first.size() > second.size() ? first : usual(factions, ahead, shift, history);
+        first.size() > second.size() ? first : usual(clusters, ahead, shift, history);
     boolean isOutOfStep =
         ahead != null
             || shift.laterOperationsDiffer()
@@ -44,22 +44,22 @@ record Diagnosis(
             : aspects.equals(List.of(Aspect.REDUCTION))
                 ? Mismatch.Effect.COMPLETES
                 : Mismatch.Effect.MAY_HANG;
-    return new Diagnosis(aspects, factions, expected, ahead, effect);
+    return new Diagnosis(aspects, clusters, expected, ahead, effect);
   }
 
   /** A call whose value is unknown is counted with the most common value, so it is never odd. */
-  private static List<List<Participant>> factions(List<Participant> calls, List<Aspect> aspects) {
+  private static List<List<Participant>> clusters(List<Participant> calls, List<Aspect> aspects) {
     List<Object> commonest = aspects.stream().map(aspect -> commonest(calls, aspect)).toList();
-    var factions = new LinkedHashMap<List<Object>, List<Participant>>();
+    var clusters = new LinkedHashMap<List<Object>, List<Participant>>();
     for (Participant each : calls) {
       var values = new ArrayList<>();
       for (int at = 0; at < aspects.size(); at++) {
         values.add(Objects.requireNonNullElse(aspects.get(at).of(each.call()), commonest.get(at)));
       }
-      factions.computeIfAbsent(values, _ -> new ArrayList<>()).add(each);
+      clusters.computeIfAbsent(values, _ -> new ArrayList<>()).add(each);
     }
-    return factions.values().stream()
-        .sorted(Comparator.comparingInt(faction -> -faction.size()))
+    return clusters.values().stream()
+        .sorted(Comparator.comparingInt(cluster -> -cluster.size()))
         .toList();
   }
 
@@ -101,7 +101,7 @@ record Diagnosis(
     return byFirst < bySecond ? first : second;
   }
 
-  /** Whether one faction makes the usual call, and the other makes one that usually follows it. */
+  /** Whether one cluster makes the usual call, and the other makes one that usually follows it. */
   private static boolean comesLater(
       List<Participant> later, List<Participant> onTime, List<LoggedCall> usual) {
     return !usual.isEmpty()
@@ -111,26 +111,26 @@ record Diagnosis(
             .anyMatch(call -> Aspect.isSameCall(call, later.getFirst().call()));
   }
 
-  /** Breaks a tie, if one faction does what all ranks did before and the others do not. */
+  /** Breaks a tie, if one cluster does what all ranks did before and the others do not. */
   private static @Nullable List<Participant> usual(
-      List<List<Participant>> factions,
+      List<List<Participant>> clusters,
       @Nullable List<Participant> ahead,
       Shift shift,
       CallHistory history) {
     if (ahead != null) {
-      List<Participant> behind = factions.get(factions.getFirst().equals(ahead) ? 1 : 0);
+      List<Participant> behind = clusters.get(clusters.getFirst().equals(ahead) ? 1 : 0);
       return history.expects(behind.getFirst().call()) ? behind : null;
     }
-    List<String> site = factions.getFirst().getFirst().call().site();
+    List<String> site = clusters.getFirst().getFirst().call().site();
     boolean isOneLine =
-        factions.stream().allMatch(faction -> faction.getFirst().call().site().equals(site));
+        clusters.stream().allMatch(cluster -> cluster.getFirst().call().site().equals(site));
     // With no later calls, the rank at its usual line may be the one that skipped a rare call.
     Predicate<LoggedCall> isUsual =
         isOneLine
             ? history::isUsualAtItsLine
             : call -> shift.laterCallsAgree() && history.expects(call);
-    return factions.stream()
-        .filter(faction -> isUsual.test(faction.getFirst().call()))
+    return clusters.stream()
+        .filter(cluster -> isUsual.test(cluster.getFirst().call()))
         .findFirst()
         .orElse(null);
   }

@@ -17,14 +17,14 @@ final class MismatchWording {
   private MismatchWording() {}
 
   static Mismatch describe(
-      Diagnosis diagnosis, List<Participant> calls, @Nullable Parting earlierParting) {
+      Diagnosis diagnosis, List<Participant> calls, @Nullable LineDivergence earlierDivergence) {
     List<Participant> expected = diagnosis.expected();
-    List<Participant> reference = expected != null ? expected : diagnosis.factions().getFirst();
+    List<Participant> reference = expected != null ? expected : diagnosis.clusters().getFirst();
     List<List<Participant>> deviating =
-        diagnosis.factions().stream().filter(faction -> !faction.equals(reference)).toList();
+        diagnosis.clusters().stream().filter(cluster -> !cluster.equals(reference)).toList();
     var sides = new ArrayList<RankSide>();
-    for (List<Participant> faction : deviating) {
-      sides.addAll(Participant.sides(expected != null ? Role.ODD : Role.TIED, faction, List.of()));
+    for (List<Participant> cluster : deviating) {
+      sides.addAll(Participant.sides(expected != null ? Role.ODD : Role.TIED, cluster, List.of()));
     }
     RankSide odd = sides.getFirst();
     List<RankSide> others =
@@ -34,10 +34,11 @@ final class MismatchWording {
     var oddParty = new Party(Participant.ranks(deviating.getFirst()), odd.call());
     var otherParty = new Party(Participant.ranks(reference), other.call());
 
-    Parting parting = odd.call().site().equals(other.call().site()) ? null : earlierParting;
+    LineDivergence divergence =
+        odd.call().site().equals(other.call().site()) ? null : earlierDivergence;
     String message;
     String fix;
-    if (diagnosis.ahead() != null && parting == null) {
+    if (diagnosis.ahead() != null && divergence == null) {
       boolean oddIsAhead = !reference.equals(diagnosis.ahead());
       Party ahead = oddIsAhead ? oddParty : otherParty;
       Party behind = oddIsAhead ? otherParty : oddParty;
@@ -45,19 +46,20 @@ final class MismatchWording {
       fix = RankPhrases.callOnAllOrNone(behind.call, ahead.call, ahead.ranks);
     } else {
       message = differing(diagnosis.aspects(), oddParty, otherParty, deviating);
-      fix = parting != null ? parting.fix() : fix(diagnosis.aspects(), oddParty, otherParty);
+      fix = divergence != null ? divergence.fix() : fix(diagnosis.aspects(), oddParty, otherParty);
     }
     message += " (" + RankPhrases.place(odd.call()) + ")";
-    var evidence = new CollectiveEvidence(sides, parting == null ? List.of() : parting.sides());
+    var evidence =
+        new CollectiveEvidence(sides, divergence == null ? List.of() : divergence.sides());
     return Mismatch.of(
         RankFindings.error(
             FindingKind.COLLECTIVE_MISMATCH,
-            parting == null ? message : message + parting.clause(),
+            divergence == null ? message : message + divergence.clause(),
             odd,
             other,
             fix,
             evidence),
-        parting == null ? diagnosis.effect() : Mismatch.Effect.OUT_OF_STEP,
+        divergence == null ? diagnosis.effect() : Mismatch.Effect.OUT_OF_STEP,
         calls);
   }
 

@@ -11,7 +11,7 @@ import java.util.List;
  * @param behind the ranks that made a call which the others did not
  * @param ahead the ranks that were already at a later call
  */
-public record Parting(RankSide behind, RankSide ahead) {
+public record LineDivergence(RankSide behind, RankSide ahead) {
   /** Its sides, for a finding's evidence. */
   public List<RankSide> sides() {
     return List.of(ahead, behind);
@@ -19,7 +19,7 @@ public record Parting(RankSide behind, RankSide ahead) {
 
   /** A clause to append to a finding's message. */
   public String clause() {
-    return "; the ranks parted earlier, at collective %d, where %s at %s was paired with %s at %s"
+    return "; the ranks diverged earlier, at collective %d, where %s at %s was paired with %s at %s"
         .formatted(
             behind.call().seq(),
             RankFormat.brief(ahead.ranks()),

@@ -16,19 +16,15 @@ import org.jspecify.annotations.Nullable;
  * <p>Ranks may legally make one collective from different lines. So different lines are only a
  * candidate, which is confirmed when one side goes on to the line that the other was at.
  */
-final class PartingDetector {
-  /** A parting is forgotten once the ranks have been at the same lines for this many calls. */
+final class LineDivergenceDetector {
+  /** A divergence is forgotten once the ranks have been at the same lines for this many calls. */
   private static final int REJOINED_CALLS = 64;
 
   private record Candidate(long seq, RankSide first, RankSide second) {}
 
   private final Deque<Candidate> candidates = new ArrayDeque<>();
-  private @Nullable Parting parting;
+  private @Nullable LineDivergence divergence;
   private int callsTogether;
-
-  @Nullable Parting parting() {
-    return parting;
-  }
 
   /** Takes the calls of the group's next collective, if they agree. */
   void addAgreeing(long seq, List<Participant> calls) {
@@ -36,12 +32,12 @@ final class PartingDetector {
     List<String> site = calls.getFirst().call().site();
     if (calls.stream().allMatch(each -> each.call().site().equals(site))) {
       if (calls.size() > 1 && ++callsTogether >= REJOINED_CALLS) {
-        parting = null;
+        divergence = null;
       }
       return;
     }
     callsTogether = 0;
-    if (parting == null && !isRootApart(calls)) {
+    if (divergence == null && !isRootApart(calls)) {
       List<RankSide> sides = Participant.sides(Role.TIED, calls, List.of());
       if (sides.stream().noneMatch(side -> side.call().site().isEmpty())) {
         candidates.addLast(
@@ -69,23 +65,23 @@ final class PartingDetector {
 
   private void confirm(long seq, List<Participant> calls) {
     candidates.removeIf(candidate -> seq - candidate.seq > Shift.LOOKAHEAD);
-    parting = partingGiven(calls);
-    if (parting != null) {
+    divergence = divergenceGiven(calls);
+    if (divergence != null) {
       candidates.clear();
     }
   }
 
-  /** The parting, as it would be if these calls came next. */
-  @Nullable Parting partingGiven(List<Participant> calls) {
-    if (parting != null) {
-      return parting;
+  /** The divergence, as it would be if these calls came next. */
+  @Nullable LineDivergence divergenceGiven(List<Participant> calls) {
+    if (divergence != null) {
+      return divergence;
     }
     for (Candidate candidate : candidates) {
       if (reaches(candidate.first, candidate.second, calls)) {
-        return new Parting(candidate.first, candidate.second);
+        return new LineDivergence(candidate.first, candidate.second);
       }
       if (reaches(candidate.second, candidate.first, calls)) {
-        return new Parting(candidate.second, candidate.first);
+        return new LineDivergence(candidate.second, candidate.first);
       }
     }
     return null;

@@ -7,15 +7,15 @@ import java.util.TreeMap;
 import java.util.concurrent.Executor;
 
 /** What the groups of one job share: its mismatches, its counts, and how it is matched. */
-public final class JobLedger {
+public final class JobContext {
   private final MismatchLog mismatches;
   private final Executor later;
   private final int maxSkew;
-  private final SortedMap<Integer, Member> overtaken = new TreeMap<>();
+  private final SortedMap<Integer, Member> lateMembers = new TreeMap<>();
   private long entered;
   private long matched;
 
-  JobLedger(MismatchLog mismatches, Executor later, int maxSkew) {
+  JobContext(MismatchLog mismatches, Executor later, int maxSkew) {
     this.mismatches = mismatches;
     this.later = later;
     this.maxSkew = maxSkew;
@@ -36,13 +36,13 @@ public final class JobLedger {
     return maxSkew;
   }
 
-  void noteOvertaken(Member member) {
-    overtaken.putIfAbsent(member.rank(), member);
+  void noteLateCall(Member member) {
+    lateMembers.putIfAbsent(member.rank(), member);
   }
 
   /** By rank, those with a call that arrived after its peers' had been matched without it. */
-  public SortedMap<Integer, Member> overtaken() {
-    return overtaken;
+  public SortedMap<Integer, Member> lateMembers() {
+    return lateMembers;
   }
 
   void countEntered(int calls) {
