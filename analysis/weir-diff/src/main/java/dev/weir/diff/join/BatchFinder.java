@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
 final class BatchFinder {
   private static final int MAX_INPUTS = 8;
 
+  /** Matching takes some hundred bytes for each row. */
+  private static final long MAX_ROWS = 1 << 18;
+
   /**
    * The rows of both runs, in one order.
    *
@@ -34,6 +37,11 @@ final class BatchFinder {
       return IntStream.range(0, expected.getFirst().shape().size())
           .filter(this::addsUpAlong)
           .toArray();
+    }
+
+    boolean hasOtherSize() {
+      int axis = axisOfOtherSize(expected, actual);
+      return axis >= 0 && !joinedShape(expected, axis).equals(joinedShape(actual, axis));
     }
 
     boolean hasElements() {
@@ -72,10 +80,13 @@ final class BatchFinder {
         shortest = input;
       }
     }
-    if (shortest == null || !shortest.hasElements() || rowsOf(shortest) > Integer.MAX_VALUE) {
+    if (shortest == null || !shortest.hasElements()) {
       return null;
     }
     for (int axis : shortest.axes()) {
+      if (joinedShape(shortest.expected, axis).get(axis) > MAX_ROWS) {
+        continue;
+      }
       BatchRows expected = BatchRows.inOrder(sizes(shortest.expected, axis));
       BatchRows actual = BatchRows.inOrder(sizes(shortest.actual, axis));
       // A run that is not divided keeps its own order.
@@ -103,7 +114,7 @@ final class BatchFinder {
         .filter(Input::ofModel)
         .findFirst()
         .filter(_ -> inputs.stream().allMatch(each -> each.axes().length == 0))
-        .filter(first -> axisOfOtherSize(first.expected, first.actual) >= 0)
+        .filter(Input::hasOtherSize)
         .map(Input::name)
         .orElse(null);
   }

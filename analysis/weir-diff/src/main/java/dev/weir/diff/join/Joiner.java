@@ -10,7 +10,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
@@ -45,20 +44,16 @@ public final class Joiner {
     Map<Integer, List<TensorEntry>> actualSteps = stepsOf(actual, expected);
     var steps = new TreeSet<>(expectedSteps.keySet());
     steps.addAll(actualSteps.keySet());
-    Set<Integer> trained = trainedSteps(expected, expected);
-    trained.retainAll(trainedSteps(actual, expected));
+
     var expectedTensors = new ArrayList<LogicalTensor>();
     var actualTensors = new ArrayList<LogicalTensor>();
     var splits = new ArrayList<StepSplit>();
     var doubts = new ArrayList<Doubt>();
     boolean reordered = false;
     for (int step : steps) {
-      StepJoiner joiner =
-          joinerOf(
-              expected,
-              expectedSteps.getOrDefault(step, List.of()),
-              actual,
-              actualSteps.getOrDefault(step, List.of()));
+      List<TensorEntry> own = expectedSteps.getOrDefault(step, List.of());
+      List<TensorEntry> other = actualSteps.getOrDefault(step, List.of());
+      StepJoiner joiner = joinerOf(expected, own, actual, other);
       joiner.join(executor);
       expectedTensors.addAll(joiner.expectedTensors());
       actualTensors.addAll(joiner.actualTensors());
@@ -68,7 +63,16 @@ public final class Joiner {
         splits.add(split);
       }
       String omitted = joiner.omittedOutput();
-      if (omitted != null && !trained.contains(step)) {
+      boolean hasGradients = has(own, TensorRole.GRADIENT) && has(other, TensorRole.GRADIENT);
+      boolean hasUpdates = has(own, TensorRole.UPDATED) && has(other, TensorRole.UPDATED);
+      if (split != null && Math.abs(split.excess() - 1) > 1e-9 && !hasGradients) {
+        doubts.add(
+            new Doubt(
+                "the runs scale their losses differently in step %d, and no parameter's gradient shows whether that is made up for"
+                    .formatted(step),
+                "dump and compare the parameters' gradients too"));
+      }
+      if (omitted != null && !hasGradients && !hasUpdates) {
         doubts.add(
             new Doubt(
                 "`%s` could not be joined from its pieces in step %d, and no gradient vouches for it"
@@ -162,14 +166,8 @@ public final class Joiner {
                 entry -> stepOf(entry, run, expected), TreeMap::new, Collectors.toList()));
   }
 
-  private static Set<Integer> trainedSteps(DividedRun run, DividedRun expected) {
-    return run.entries().stream()
-        .filter(
-            entry ->
-                entry.provenance().role() == TensorRole.GRADIENT
-                    || entry.provenance().role() == TensorRole.UPDATED)
-        .map(entry -> stepOf(entry, run, expected))
-        .collect(Collectors.toCollection(TreeSet::new));
+  private static boolean has(List<TensorEntry> step, TensorRole role) {
+    return step.stream().anyMatch(entry -> entry.provenance().role() == role);
   }
 
   /** An entry's step, in the expected run's numbering. */

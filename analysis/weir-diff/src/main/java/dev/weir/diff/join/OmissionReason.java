@@ -7,7 +7,9 @@ enum OmissionReason {
       "the sizes of their pieces do not add up to those of one batch, as with an expert's rows or"
           + " with padding to different lengths"),
   ROUTED("each piece of the batch sorts their rows by itself, as by expert"),
-  ORDER("the step's inputs do not show which rows each piece holds"),
+  RELATIVE(
+      "each piece of the batch counts them from its own start, as it does offsets and indices"),
+  ORDER("Weir cannot tell from the step's inputs which rows each piece holds"),
   PER_PIECE("each piece of the batch has a value of its own, such as its mean loss"),
   STATISTICS("the dump has only the statistics of their pieces"),
   SHARDS("their parts on the ranks do not fit together"),

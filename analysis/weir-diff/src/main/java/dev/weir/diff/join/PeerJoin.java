@@ -2,6 +2,7 @@ package dev.weir.diff.join;
 
 import dev.weir.diff.set.ShardedTensor;
 import dev.weir.diff.set.TensorEntry;
+import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -9,7 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.IntStream;
 
 /**
  * One way to join the dumps of the ranks that work on the same rows. Under tensor parallelism a
@@ -35,8 +36,7 @@ record PeerJoin(Kind kind, List<TensorBlock> blocks) {
       return List.of();
     }
     if (tensor.parts().stream().allMatch(part -> part.shard() != null)) {
-      PeerJoin assembled = ofShards(tensor);
-      return assembled == null ? List.of() : List.of(assembled);
+      return ofShards(tensor);
     }
     List<List<TensorBlock>> pieces =
         tensor.pieces().stream()
@@ -65,12 +65,15 @@ record PeerJoin(Kind kind, List<TensorBlock> blocks) {
       if (!tensor.isModelOutput()) {
         joins.add(of(Kind.PARTIAL_SUMS, pieces, TensorBlock::sum));
       }
-      for (int next = 0; next < peers; next++) {
-        int peer = next;
-        joins.add(of(Kind.ONE_REPLICA, pieces, each -> each.get(peer)));
-      }
+      joins.addAll(eachReplica(pieces));
     }
     return joins;
+  }
+
+  private static List<PeerJoin> eachReplica(List<List<TensorBlock>> pieces) {
+    return IntStream.range(0, pieces.stream().mapToInt(List::size).max().orElse(0))
+        .mapToObj(peer -> of(Kind.ONE_REPLICA, pieces, each -> each.get(peer % each.size())))
+        .toList();
   }
 
   private static PeerJoin of(
@@ -88,7 +91,7 @@ record PeerJoin(Kind kind, List<TensorBlock> blocks) {
   }
 
   /** A mesh that spans the data-parallel ranks too makes one piece of all of theirs. */
-  private static @Nullable PeerJoin ofShards(Pieces tensor) {
+  private static List<PeerJoin> ofShards(Pieces tensor) throws IOException {
     var meshes = new LinkedHashMap<List<Integer>, List<TensorEntry>>();
     var passes = new HashMap<Integer, Integer>();
     for (TensorEntry part : tensor.parts()) {
@@ -96,15 +99,22 @@ record PeerJoin(Kind kind, List<TensorBlock> blocks) {
       List<Integer> key = List.of(Objects.requireNonNull(part.shard()).rankOf(0), pass);
       meshes.computeIfAbsent(key, _ -> new ArrayList<>()).add(part);
     }
-    var blocks = new ArrayList<TensorBlock>();
+    var pieces = new ArrayList<List<TensorBlock>>();
     for (List<TensorEntry> shards : meshes.values()) {
-      TensorEntry.Numeric whole =
-          ShardedTensor.of(shards).eachReplica().getFirst().entry().numeric();
-      if (whole instanceof TensorEntry.Incomplete) {
-        return null;
+      List<TensorBlock> replicas =
+          ShardedTensor.of(shards).eachReplica().stream()
+              .map(each -> new TensorBlock(each.entry().numeric(), List.of()))
+              .toList();
+      if (replicas.getFirst().content() instanceof TensorEntry.Incomplete) {
+        return List.of();
       }
-      blocks.add(new TensorBlock(whole, List.of()));
+      pieces.add(replicas);
     }
-    return new PeerJoin(Kind.WHOLE, blocks);
+    // A layout only claims that its replicas are equal.
+    boolean differ =
+        tensor.role() == TensorRole.OUTPUT
+            && pieces.stream().flatMap(List::stream).allMatch(TensorBlock::hasElements)
+            && !areReplicas(pieces);
+    return differ ? eachReplica(pieces) : List.of(of(Kind.WHOLE, pieces, List::getFirst));
   }
 }

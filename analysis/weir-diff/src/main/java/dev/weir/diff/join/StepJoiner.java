@@ -82,10 +82,9 @@ final class StepJoiner {
         actual, Joined::actual, batch == null ? null : batch.actual(), factors.actual());
   }
 
-  /** A model's output that was left out. One number for each piece need not agree. */
+  /** A result of the forward pass that was left out. One number for each piece need not agree. */
   @Nullable String omittedOutput() {
-    List<Pieces> outputs =
-        expected.tensors().values().stream().filter(Pieces::isModelOutput).toList();
+    List<Pieces> outputs = results();
     boolean anyJoined = outputs.stream().anyMatch(each -> pairs.get(each.name()) instanceof Joined);
     return outputs.stream()
         .filter(
@@ -119,6 +118,16 @@ final class StepJoiner {
   /** Whether the rows of a run that is divided came in another order than the other run's. */
   boolean reordersRows() {
     return batch != null && !(batch.expected().isInOrder() && batch.actual().isInOrder());
+  }
+
+  /** The model's outputs, or the last module's if the dump has none of those. */
+  private List<Pieces> results() {
+    List<Pieces> outputs =
+        expected.tensors().values().stream()
+            .filter(each -> each.role() == TensorRole.OUTPUT)
+            .toList();
+    List<Pieces> ofModel = outputs.stream().filter(Pieces::isModelOutput).toList();
+    return ofModel.isEmpty() && !outputs.isEmpty() ? List.of(outputs.getLast()) : ofModel;
   }
 
   private void omitRouted() throws IOException {

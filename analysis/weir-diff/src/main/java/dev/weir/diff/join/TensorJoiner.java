@@ -5,6 +5,8 @@ import dev.weir.diff.join.JoinedPair.Joined;
 import dev.weir.diff.join.JoinedPair.LeftOut;
 import dev.weir.diff.join.PeerJoin.Kind;
 import dev.weir.diff.numerics.PairSample;
+import dev.weir.dump.format.TensorRole;
+import dev.weir.tensor.data.DifferenceEstimate;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -53,12 +55,19 @@ record TensorJoiner(@Nullable Batch batch) {
         if (shared != null) {
           found.add(shared);
         }
-        if (mayHaveRows) {
-          found.addAll(byRows(one.blocks(), two.blocks()));
-        }
+        List<Joined> byRows = mayHaveRows ? byRows(one.blocks(), two.blocks()) : List.of();
+        // The worst replica is chosen later, and must not be one whose rows are joined wrongly.
+        found.addAll(
+            kind == Kind.ONE_REPLICA ? Stream.ofNullable(nearest(byRows)).toList() : byRows);
       }
     }
-    Joined chosen = choose(ways);
+    Joined chosen = choose(ways, expected.isGradient());
+    if (chosen != null
+        && chosen.byRows()
+        && expected.role() == TensorRole.INPUT
+        && PieceIndices.areRelative(chosen, own.getFirst().blocks(), other.getFirst().blocks())) {
+      return new LeftOut(OmissionReason.RELATIVE);
+    }
     return chosen != null ? chosen : new LeftOut(whyNot(expected, own, other));
   }
 
@@ -141,7 +150,8 @@ record TensorJoiner(@Nullable Batch batch) {
     return ways;
   }
 
-  private static @Nullable Joined choose(Map<Kind, List<Joined>> ways) throws IOException {
+  private static @Nullable Joined choose(Map<Kind, List<Joined>> ways, boolean isGradient)
+      throws IOException {
     Joined whole = nearest(ways.getOrDefault(Kind.WHOLE, List.of()));
     if (whole != null) {
       return whole;
@@ -153,10 +163,23 @@ record TensorJoiner(@Nullable Batch batch) {
     }
     // Replicas that ought to be equal are as wrong as the worst of them.
     Joined worst = null;
+    double most = -1;
     for (Joined replica : replicas) {
-      worst = worst == null || distance(replica) > distance(worst) ? replica : worst;
+      double error = isGradient ? distance(replica) : error(replica);
+      if (worst == null || error > most) {
+        most = error;
+        worst = replica;
+      }
     }
     return worst;
+  }
+
+  /** Unlike the distance, this sees a factor, and the elements that a sample lacks. */
+  private static double error(Joined pair) throws IOException {
+    return DifferenceEstimate.of(
+            pair.expected().summary(), pair.actual().summary(), pair.expected().length())
+        .map(DifferenceEstimate::norm)
+        .orElse(Double.POSITIVE_INFINITY);
   }
 
   /** The distance leaves out a factor, so the sum of nearly equal replicas is near too. */

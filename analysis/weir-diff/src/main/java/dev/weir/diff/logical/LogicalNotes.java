@@ -18,6 +18,10 @@ record LogicalNotes(LogicalRun expected, LogicalRun actual) {
 
   List<String> all(Map<String, String> renamedModules, boolean common) {
     var notes = new ArrayList<>(List.of(common ? method() : advice()));
+    if (hidesFactor()) {
+      notes.add(
+          "the gradients are reduced or rescaled after backward, and then clipped, which can hide a wrong constant factor; to rule that out, turn clipping off in both runs");
+    }
     if (!renamedModules.isEmpty()) {
       notes.add(
           "paired modules that have other names, by their weights and their order: "
@@ -29,6 +33,11 @@ record LogicalNotes(LogicalRun expected, LogicalRun actual) {
     leftOutByReason()
         .forEach((why, names) -> notes.add("left out " + examples(names) + ", since " + why));
     return notes;
+  }
+
+  private boolean hidesFactor() {
+    return Stream.of(expected, actual)
+        .allMatch(run -> run.tensors.stream().anyMatch(MergedTensor::isClipped));
   }
 
   private String method() {

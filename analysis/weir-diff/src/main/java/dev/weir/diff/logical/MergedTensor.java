@@ -1,6 +1,7 @@
 package dev.weir.diff.logical;
 
 import dev.weir.diff.join.LogicalTensor;
+import dev.weir.diff.join.ModelTensors;
 import dev.weir.diff.set.TensorEntry;
 import java.util.List;
 
@@ -41,6 +42,18 @@ record MergedTensor(LogicalTensor tensor, List<Replica> replicas, boolean isAppl
     return isApplied
         ? tensor.parts().stream().filter(each -> !each.provenance().isState()).toList()
         : tensor.parts();
+  }
+
+  /** Whether its values are those of a gradient that was scaled by a norm. */
+  boolean isClipped() {
+    return isApplied
+        && tensor.parts().stream()
+            .filter(ModelTensors::isAppliedGradient)
+            .map(part -> part.provenance().lineage())
+            .anyMatch(
+                lineage ->
+                    lineage != null
+                        && lineage.operators().stream().anyMatch(name -> name.endsWith("norm")));
   }
 
   List<Integer> ranks() {

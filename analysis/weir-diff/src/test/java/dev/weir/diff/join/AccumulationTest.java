@@ -15,6 +15,7 @@ import dev.weir.diff.compare.CompareOptions;
 import dev.weir.diff.compare.RunComparer;
 import dev.weir.diff.parallel.ReadProgress;
 import dev.weir.diff.result.Assessment;
+import dev.weir.diff.result.Comparison;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
@@ -64,6 +65,35 @@ class AccumulationTest {
   }
 
   @Test
+  void aNoteSaysThatClippingAfterADivisionCanHideAFactor() throws IOException {
+    PieceRun whole = train(AccumulationTest::share, 8);
+    whole.add(
+        "weight.grad.applied",
+        STATE,
+        new long[] {WIDTH},
+        rightGradient(1),
+        "linalg_vector_norm mul",
+        "weight.grad");
+
+    List<String> notes = compare(whole, rescaled("div linalg_vector_norm mul")).notes();
+
+    assertTrue(notes.stream().anyMatch(note -> note.contains("can hide")), notes.toString());
+  }
+
+  @Test
+  void microBatchesThatCountAsStepsAreNoFault() throws IOException {
+    var run = new PieceRun();
+    double[] gradient = new double[WIDTH];
+    String[] sources = pass(withWeights(run), 0, 4, 0.5, gradient);
+    run.add("weight.grad", GRADIENT, new long[] {WIDTH}, gradient, "mm", sources);
+    run.endStep();
+    pass(withWeights(run), 4, 4, 0.5, gradient);
+    run.add("weight.grad", GRADIENT, new long[] {WIDTH}, gradient, "mm add", "weight.grad");
+
+    assertTrue(assess(run).summary().contains("over several steps"), assess(run).summary());
+  }
+
+  @Test
   void aReductionOverRanksHidesNoSmallFault() throws IOException {
     assertHarmless(assess(reduced(1)));
     assertEquals(FAULT, assess(reduced(1.001)).conclusion());
@@ -85,12 +115,14 @@ class AccumulationTest {
   }
 
   private static Assessment assess(PieceRun actual) throws IOException {
+    return compare(train(AccumulationTest::share, 8), actual).assessment();
+  }
+
+  private static Comparison compare(PieceRun expected, PieceRun actual) throws IOException {
     CompareOptions standard = CompareOptions.STANDARD;
     var common =
         new CompareOptions(standard.tolerance(), null, List.of(), standard.names(), null, true);
-    return new RunComparer(common, 1, new ReadProgress())
-        .compare(train(AccumulationTest::share, 8).build(), actual.build())
-        .assessment();
+    return new RunComparer(common, 1, new ReadProgress()).compare(expected.build(), actual.build());
   }
 
   /** Each pass's mean loss is multiplied by a weight, which depends on its number of rows. */

@@ -15,16 +15,23 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** One step of a run in memory, in float32. It numbers repeated names as the hook does. */
+/** A run in memory, in float32. It numbers repeated names as the hook does. */
 final class PieceRun {
   private final TensorSet.Builder tensors = new TensorSet.Builder(Path.of("run"));
   private final Map<Integer, UniqueNames> names = new HashMap<>();
   private final Map<Integer, Long> counts = new HashMap<>();
   private int rank;
+  private int step = 1;
 
   PieceRun onRank(int other) {
     rank = other;
     return this;
+  }
+
+  /** Goes on to the next step, whose names start again. */
+  void endStep() {
+    step++;
+    names.clear();
   }
 
   /**
@@ -43,6 +50,22 @@ final class PieceRun {
     for (int i = 0; i < floats.length; i++) {
       floats[i] = (float) values[i];
     }
+    var stored =
+        StoredTensor.inMemory(
+            DataType.FLOAT32, Arrays.stream(shape).boxed().toList(), MemorySegment.ofArray(floats));
+    return add(name, role, stored, operators, sources);
+  }
+
+  /** Adds an input that is a vector of integers. */
+  void addIntegers(String name, long... values) {
+    var stored =
+        StoredTensor.inMemory(
+            DataType.INT64, List.of((long) values.length), MemorySegment.ofArray(values));
+    add(name, TensorRole.INPUT, stored, "");
+  }
+
+  private String add(
+      String name, TensorRole role, StoredTensor stored, String operators, String... sources) {
     String module = name.replaceFirst("\\.?(input|output|weight|loss).*", "");
     // A rank's lineage lacks what the other ranks bring to a collective.
     Lineage lineage =
@@ -60,13 +83,8 @@ final class PieceRun {
     tensors.add(
         new TensorEntry(
             unique,
-            new TensorEntry.RunPosition(1, rank, counts.merge(rank, 1L, Long::sum)),
-            new TensorEntry.Elements(
-                StoredTensor.inMemory(
-                    DataType.FLOAT32,
-                    Arrays.stream(shape).boxed().toList(),
-                    MemorySegment.ofArray(floats)),
-                null),
+            new TensorEntry.RunPosition(step, rank, counts.merge(rank, 1L, Long::sum)),
+            new TensorEntry.Elements(stored, null),
             Provenance.of(List.of("train.py:" + role), null)
                 .withRole(role, module)
                 .withLineage(lineage)));

@@ -111,6 +111,17 @@ class RankMergingTest {
   }
 
   @Test
+  void anOutputsReplicasAreAllCompared() throws IOException {
+    var expected = new RankedRun(1).add(0, "input", WEIGHT).add(0, "output", GRADIENT);
+    var actual = new RankedRun(2);
+    for (int rank = 0; rank < 2; rank++) {
+      actual.add(rank, "input", WEIGHT).addReplica(rank, "output", plus(GRADIENT, rank, NOISE));
+    }
+
+    assertThat(actual.against(expected).first().difference().name()).isEqualTo("output");
+  }
+
+  @Test
   void aMissingRankNeverPasses() throws IOException {
     var replicas = new RankedRun(2).train(0, NAME, WEIGHT, GRADIENT);
     var shards = new RankedRun(2).trainShard(0, NAME, WEIGHT, GRADIENT);

@@ -111,6 +111,19 @@ final class RankedRun {
     return add(rank, name + ".updated", rows(plus(weight, -0.5f, gradient), from, to), shard);
   }
 
+  /** Adds a tensor of which the layout says that all ranks hold the same. */
+  RankedRun addReplica(int rank, String name, float[] values) {
+    var whole =
+        new Placement.Whole(
+            List.of(), List.of((long) ROWS, (long) COLUMNS), false, List.of("tensor"), Map.of());
+    Layout layout = Layout.replicated(Mesh.parse("tensor=" + ranks)).on(rank);
+    return add(
+        rank,
+        name,
+        values,
+        new Shard(layout, rank, ranks, new Placement(whole, new TreeMap<>(), null, null)));
+  }
+
   /** Adds a tensor whose name shows its role. */
   RankedRun add(int rank, String name, float[] values) {
     return add(rank, name, values, null);
