@@ -66,7 +66,7 @@ record FaulthandlerDump(
         byId.putIfAbsent(thread.group(1), frames);
       } else if (frame.matches()) {
         String file = unescape(frame.group(1));
-        if (!isUnder(hook, file)) {
+        if (!isWeirs(file)) {
           String site = displayPath(file) + ":" + frame.group(2);
           frames.add(new Frame(unescape(frame.group(3)), site, isFramework(file)));
         }
@@ -89,6 +89,12 @@ record FaulthandlerDump(
         .ifPresent(kept::add);
     frames.stream().filter(frame -> !frame.framework()).forEach(kept::add);
     return kept;
+  }
+
+  /** The hook is started by a file beside its package. */
+  private boolean isWeirs(String file) {
+    return isUnder(hook, file)
+        || file.equals(hook.substring(0, hook.lastIndexOf('/') + 1) + "sitecustomize.py");
   }
 
   private boolean isFramework(String file) {

@@ -38,6 +38,7 @@ class PythonStacksTest {
 
         Current thread 0x0000000000000001 (most recent call first):
           File "/weir/weir_torch/waits.py", line 5 in wait
+          File "/weir/sitecustomize.py", line 23 in _stop_hook
           File "/py/lib/site-packages/torch/c10d.py", line 90 in _finish
           File "/py/lib/site-packages/torch/c10d.py", line 80 in all_reduce
           File "/py/lib/site-packages/torch/logger.py", line 83 in wrapper
