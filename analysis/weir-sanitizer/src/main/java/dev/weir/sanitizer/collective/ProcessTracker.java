@@ -9,6 +9,7 @@ import dev.weir.sanitizer.collective.rank.CallInterner;
 import dev.weir.sanitizer.collective.rank.CallLog;
 import dev.weir.sanitizer.collective.rank.LoggedCall;
 import dev.weir.sanitizer.collective.rank.Member;
+import dev.weir.sanitizer.collective.rank.ProcessWaits;
 import dev.weir.sanitizer.collective.rank.RankProcess;
 import dev.weir.sanitizer.collective.rank.Signature;
 import dev.weir.sanitizer.collective.result.CollectiveFinding;
@@ -95,7 +96,7 @@ final class ProcessTracker {
       case GroupJoin join -> join(join, line);
       case CollectivePeer peer -> resolve(peer);
       case CollectiveFail fail when fail.rejected() -> reject(fail.call(), line);
-      case CollectiveFail fail -> process.waits().fail(fail.call());
+      case CollectiveFail fail -> process.waits().fail(fail.call(), isListener(fail.call()));
       case Stall stall -> process.waits().stall(stall);
       case Resume _ -> process.waits().resume();
       case GroupLeave leave -> leave(leave, line);
@@ -195,6 +196,12 @@ final class ProcessTracker {
         each.placement.confirm();
       }
     }
+  }
+
+  private boolean isListener(long call) {
+    return unconfirmed.stream()
+        .filter(each -> each.call.number() == call && each.call.kind() == Kind.RECEIVE)
+        .anyMatch(each -> each.thread != null && !ProcessWaits.isMain(each.thread));
   }
 
   private void reject(long number, long line) {

@@ -271,4 +271,30 @@ class DeadlockTest {
     assertThat(job.onlyFinding().finding().fix())
         .startsWith("the ranks gave one group of ranks 0, 1 different ids");
   }
+
+  private static ScriptedJob listenerFailsWhile(RankEvent.ThreadState main) {
+    var job = gloo(2);
+    job.rank(0).exit();
+    var stall = new RankEvent.Stall(List.of(main, thread("listener", false, 1L)), Origin.NONE);
+    job.rank(1)
+        .call(receive(10, 0).by("listener"))
+        .add(stall)
+        .fail()
+        .add(new RankEvent.Resume(Origin.NONE))
+        .exit();
+    return job;
+  }
+
+  @Test
+  void aReceiveThatAnotherThreadIsLeftInIsAFaultOnlyIfTheMainThreadWaitsForIt() {
+    var running = listenerFailsWhile(thread("MainThread", false));
+    var joining =
+        listenerFailsWhile(
+            new RankEvent.ThreadState("MainThread", List.of(), List.of(), false, true));
+
+    assertThat(running.findings()).isEmpty();
+    assertThat(running.results().coverage().notes())
+        .anyMatch(note -> note.startsWith("rank 1 waited in `receive`"));
+    assertThat(sides(joining.onlyFinding())).startsWith("absent [0]");
+  }
 }

@@ -31,6 +31,7 @@ final class ScriptedJob {
     private final int line;
     private String group = "world";
     private String reduce;
+    private String thread;
     private Integer peer;
     private long tag;
     private List<Operand> inputs = List.of(floats(4));
@@ -45,6 +46,11 @@ final class ScriptedJob {
 
     Op on(String name) {
       group = name;
+      return this;
+    }
+
+    Op by(String name) {
+      thread = name;
       return this;
     }
 
@@ -136,7 +142,7 @@ final class ScriptedJob {
                 op.sends,
                 op.receives,
                 backend.equals("nccl") && calls > 1 ? List.of(calls - 1) : List.of(),
-                Origin.at("train.py:" + op.line)));
+                new Origin(List.of("train.py:" + op.line), op.thread, Origin.NO_TIME)));
       }
       return this;
     }

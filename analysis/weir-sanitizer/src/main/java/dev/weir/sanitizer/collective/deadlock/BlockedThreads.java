@@ -5,14 +5,9 @@ import dev.weir.sanitizer.collective.rank.RankProcess;
 import dev.weir.trace.RankEvent.ThreadState;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
-import java.util.Set;
 
 /** Decides which waits keep a process from entering another call. */
 final class BlockedThreads {
-  /** While this thread runs, the program is making progress, whatever its listeners wait for. */
-  private static final Set<String> MAIN_THREADS = Set.of("MainThread", "main");
-
   private BlockedThreads() {}
 
   /**
@@ -43,11 +38,16 @@ final class BlockedThreads {
     return trustsResumed ? blocked(waits.threads(), true) : List.of();
   }
 
-  /** Whether the program expected its failure: it set a timeout or went on, and then ended well. */
+  /**
+   * Whether the program expected its failure, and ended well. It went on, or had set a timeout, or
+   * had left a thread in a receive that its main thread did not wait for.
+   */
   private static boolean isHandled(RankProcess process) {
     ProcessWaits waits = process.waits();
     return process.hasEndedNormally()
-        && (waits.hasGoneOn() || waits.threads().stream().anyMatch(ThreadState::timed));
+        && (waits.hasGoneOn()
+            || (waits.onlyListenersFailed() && blocked(waits.threads(), false).isEmpty())
+            || waits.threads().stream().anyMatch(ThreadState::timed));
   }
 
   private static List<List<Long>> blocked(List<ThreadState> threads, boolean othersMayAct) {
@@ -58,8 +58,7 @@ final class BlockedThreads {
       }
       if (!thread.waits().isEmpty() && !(thread.timed() && othersMayAct)) {
         blocked.add(thread.waits());
-      } else if (othersMayAct
-          || MAIN_THREADS.contains(Objects.requireNonNullElse(thread.thread(), ""))) {
+      } else if (othersMayAct || ProcessWaits.isMain(thread.thread())) {
         return List.of();
       }
     }
