@@ -34,7 +34,13 @@ CERTAIN_WAITS = (
     "idle_threads",
     "joined_thread",
 )
-UNCERTAIN_WAITS = ("sleeping_thread", "timeout", "awaited_signal", "other_backward")
+UNCERTAIN_WAITS = (
+    "sleeping_thread",
+    "timeout",
+    "awaited_signal",
+    "other_backward",
+    "caught_group_timeout",
+)
 
 
 def run(out, *arguments, options=(), **settings):

@@ -130,8 +130,13 @@ def _split_frames(frame: FrameType | None) -> tuple[list[str], list[str]]:
     return own, library
 
 
+def is_user_frame(frame: FrameType) -> bool:
+    """Whether it is the program's or a library's, and not PyTorch's, Python's or the hook's."""
+    return bool(_display_paths[frame.f_code.co_filename])
+
+
 def has_user_frames() -> bool:
-    return any(_display_paths[frame.f_code.co_filename] for frame in caller_frames())
+    return any(map(is_user_frame, caller_frames()))
 
 
 def _pytorch_frames() -> list[str]:

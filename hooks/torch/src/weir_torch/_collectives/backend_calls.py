@@ -11,9 +11,14 @@ from weir_torch._collectives import ddp, graphs
 from weir_torch._collectives.communicators import Communicator
 from weir_torch._collectives.interception import Invocation, Steps
 from weir_torch._collectives.operations import Operation
-from weir_torch._collectives.recorder import Batch, Call, CollectiveRecorder, is_interruption
+from weir_torch._collectives.recorder import (
+    Batch,
+    Call,
+    CollectiveRecorder,
+    is_interruption,
+    wait_on,
+)
 from weir_torch._collectives.stream_order import Launch
-from weir_torch._collectives.waits import Wait
 
 _ARGUMENT_ERRORS = (ValueError, TypeError, NotImplementedError)
 
@@ -68,7 +73,7 @@ def _enter(
     calls += [recorder.enter(communicator, each, launch.after) for each in operations]
     numbers = [each.number for each in calls]
     blocks = _blocks_inside(communicator, first, peer)
-    outer = recorder.waits.begin(Wait(numbers, first.is_timed)) if blocks else None
+    outer = recorder.waits.begin(wait_on(calls, first.is_timed)) if blocks else None
     if communicator.runs_on_streams:
         launch.calls += numbers
         recorder.streams.begin(launch)

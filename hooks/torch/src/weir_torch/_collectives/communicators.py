@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,9 @@ import torch
 
 _HOST_BACKENDS = ("gloo", "mpi")
 _STREAM_BACKENDS = ("nccl", "hccl")
+
+_SHORTEST_DEFAULT_TIMEOUT = datetime.timedelta(minutes=10)
+"""NCCL's. A timeout this long is a last resort, and not something that the program plans for."""
 
 
 @dataclass(eq=False)
@@ -26,6 +30,7 @@ class Communicator:
     is_destroyed: bool = False
     is_wrapped: bool = False
     """Whether TORCH_DISTRIBUTED_DEBUG=DETAIL makes each collective wait for all members first."""
+    has_short_timeout: bool = False
     connects_lazily: bool = False
     connected: set[int | None] = field(default_factory=set)
     """The peers that a lazy backend has connected to. None stands for the whole group."""
@@ -46,6 +51,10 @@ class Communicator:
     def runs_on_streams(self) -> bool:
         """Whether its calls run in order, on a device's streams."""
         return self.backend in _STREAM_BACKENDS
+
+    def set_timeout(self, timeout: object) -> None:
+        if isinstance(timeout, datetime.timedelta):
+            self.has_short_timeout = timeout < _SHORTEST_DEFAULT_TIMEOUT
 
     def read_count(self, group: Any) -> int | None:
         """The backend's own count of calls, if it keeps one. Gloo's includes sends and receives."""

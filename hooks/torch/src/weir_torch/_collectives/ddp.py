@@ -12,7 +12,7 @@ from weir_torch import _call_stack
 from weir_torch._collectives import handles
 from weir_torch._collectives import recorder as recording
 from weir_torch._collectives.interception import Invocation, Steps, surround, surrounded
-from weir_torch._collectives.recorder import Call, CollectiveRecorder
+from weir_torch._collectives.recorder import Call, CollectiveRecorder, wait_on
 from weir_torch._collectives.waits import Wait
 from weir_torch._patching import never_compiled, only_callees_compiled
 
@@ -39,7 +39,7 @@ def hand_to_caller(recorder: CollectiveRecorder, calls: list[Call]) -> None:
     if scope is not None:
         scope.calls += calls
         if scope.wait is not None and awaited:
-            scope.wait.restart([*scope.wait.calls, *(each.number for each in awaited)])
+            scope.wait.extend(wait_on(awaited))
     elif awaited and _call_stack.in_backward():
         recorder.buckets.setdefault(_current_pass(), []).extend(awaited)
         _queue_callback(_before_finalize)
@@ -97,7 +97,7 @@ def _before_finalize() -> None:
 def _begin_wait(engine: FrameType | None) -> None:
     recorder = recording.current
     if recorder is not None and (buckets := recorder.buckets.get(_current_pass())):
-        recorder.waits.begin_at(engine, [each.number for each in buckets])
+        recorder.waits.begin_at(engine, wait_on(buckets))
         _queue_callback(_after_finalize)
 
 

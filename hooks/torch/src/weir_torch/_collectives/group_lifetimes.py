@@ -22,7 +22,7 @@ from weir_torch._collectives.interception import (
     surround_for_exact_type,
 )
 from weir_torch._collectives.operations import Operation
-from weir_torch._collectives.recorder import CollectiveRecorder
+from weir_torch._collectives.recorder import CollectiveRecorder, wait_on
 from weir_torch._collectives.waits import Wait
 
 Prepare = Callable[[CollectiveRecorder], None]
@@ -41,6 +41,7 @@ def install(prepare: Prepare) -> None:
     surround(c10d, "_update_default_pg", functools.partial(_set_default, prepare))
     surround(c10d, "_new_group_with_tag", _adopt_result)
     surround_for_exact_type(c10d.ProcessGroup, "split_group", _split)
+    surround(c10d, "_set_pg_timeout", _set_timeout)
     surround(c10d, "_abort_process_group", _abort)
     for name in ("ProcessGroupGloo", "ProcessGroupNCCL"):
         if hasattr(torch.distributed, name):
@@ -93,6 +94,8 @@ def _create(
     )
     communicators = recorder.groups.join(description, {})
     joined = list(dict.fromkeys(communicators.values()))
+    for each in joined:
+        each.set_timeout(arguments.get("timeout"))
     operation = Operation("create-group", "init_process_group" if is_default else "new_group")
     blocking = [each for each in joined if _connects_at_once(each, arguments.get("device_id"))]
     yield from _block_in(recorder, invocation, blocking, operation)
@@ -127,7 +130,7 @@ def _block_in(
     operation: Operation,
 ) -> Steps:
     calls = [recorder.enter(each, operation) for each in communicators]
-    outer = recorder.waits.begin(Wait([each.number for each in calls]))
+    outer = recorder.waits.begin(wait_on(calls))
     yield
     if invocation.error is not None:
         for each in calls:
@@ -154,6 +157,12 @@ def _split(recorder: CollectiveRecorder, invocation: Invocation) -> Steps:
     """NCCL's split is a collective of the parent. The new group is joined at its first use."""
     parents = [each for each in recorder.groups.of(invocation.args[0]) if each.backend == "nccl"]
     yield from _block_in(recorder, invocation, parents, Operation("other", "split_group"))
+
+
+def _set_timeout(recorder: CollectiveRecorder, invocation: Invocation) -> Steps:
+    for each in recorder.groups.of(invocation.argument(1, "group") or c10d._world.default_pg):
+        each.set_timeout(invocation.argument(0, "timeout"))
+    yield
 
 
 def _destroy(recorder: CollectiveRecorder, invocation: Invocation) -> Steps:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import weakref
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -110,7 +111,10 @@ class GroupRegistry:
                 self.lose(each, "its backend is written in Python")
                 continue
             each.backend_count = each.read_count(group)
-            each.is_wrapped = hasattr(group._get_backend(each.device), "wrapped_pg")
+            backend = group._get_backend(each.device)
+            each.is_wrapped = hasattr(backend, "wrapped_pg")
+            with contextlib.suppress(AttributeError, RuntimeError):  # not every backend has options
+                each.set_timeout(backend.options._timeout)
             each.connects_lazily = each.runs_on_streams and group.bound_device_id is None
 
     def adopt(self, group: Any, has_history: bool = False) -> Communicators:

@@ -15,7 +15,7 @@ from weir_torch._collectives.interception import (
     surround_for_exact_type,
     surrounded,
 )
-from weir_torch._collectives.recorder import Batch, Call, CollectiveRecorder, Scope
+from weir_torch._collectives.recorder import Batch, Call, CollectiveRecorder, Scope, wait_on
 from weir_torch._collectives.waits import Wait
 from weir_torch._patching import only_callees_compiled
 from weir_torch._trace.collectives import is_timeout, wait_blocks_host
@@ -70,11 +70,11 @@ def wait_for(
 ) -> Steps:
     """Handles a wait for the calls. On a device, most waits block only the current stream."""
     blocking = [
-        each.number
+        each
         for each in calls
         if each.blocks_host or wait_blocks_host(each.communicator.backend, is_timed)
     ]
-    outer = recorder.waits.begin(Wait(blocking, is_timed)) if blocking else None
+    outer = recorder.waits.begin(wait_on(blocking, is_timed)) if blocking else None
     yield
     if invocation.error is not None:
         for each in calls:

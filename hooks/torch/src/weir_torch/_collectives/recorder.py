@@ -31,7 +31,12 @@ class Call:
     blocks_host: bool
     """Whether a wait for it always blocks the thread, and not just a stream."""
     lacks_source: bool
+    may_time_out: bool
     has_failed: bool = False
+
+
+def wait_on(calls: Sequence[Call], is_timed: bool = False) -> Wait:
+    return Wait([each.number for each in calls], is_timed, any(each.may_time_out for each in calls))
 
 
 @dataclass(slots=True, eq=False)
@@ -131,7 +136,8 @@ class CollectiveRecorder:
             self.writer.write(event | fields)
         blocks_host = communicator.waits_on_host or operation.kind == "barrier"
         lacks_source = operation.kind == "receive" and operation.peer is None
-        return Call(number, seq, communicator, blocks_host, lacks_source)
+        may_time_out = operation.is_timed or communicator.has_short_timeout
+        return Call(number, seq, communicator, blocks_host, lacks_source, may_time_out)
 
     def fail(self, call: Call, error: BaseException, rejected: bool = False) -> None:
         if call.has_failed or is_interruption(error):

@@ -13,7 +13,7 @@ from types import FrameType
 
 import torch
 
-from weir_torch._collectives.waits import WaitTable
+from weir_torch._collectives.waits import Wait, WaitTable
 from weir_torch._trace import backends
 from weir_torch._trace.backends import Backend
 
@@ -52,10 +52,9 @@ class StreamOrder:
         self._latest: Frontier = {}
         self._thread = _ThreadState()
 
-    def prepare(self, queue: Hashable, tensor: torch.Tensor | None) -> Launch:
+    def prepare(self, queue: Hashable, tensor: torch.Tensor) -> Launch:
         """A launch from the current stream of the tensor's device."""
-        backend = None if tensor is None else backends.for_tensor(tensor)
-        return self.prepare_on(queue, backend, -1 if tensor is None else tensor.get_device())
+        return self.prepare_on(queue, backends.for_tensor(tensor), tensor.get_device())
 
     def prepare_on(self, queue: Hashable, backend: Backend | None, device: int) -> Launch:
         caller = None
@@ -124,7 +123,7 @@ class StreamOrder:
         if caller is None:
             self._waits.end_positional(threading.get_ident())
         else:
-            self._waits.begin_at(caller, calls)
+            self._waits.begin_at(caller, Wait(calls))
 
 
 def _key(backend: Backend, handle: int) -> Stream:

@@ -22,13 +22,16 @@ class Wait:
     calls: Sequence[int]
     """The calls that must all complete before the thread goes on."""
     is_timed: bool = False
+    may_time_out: bool = False
+    """Whether a call or its group has a short timeout, which would raise an error."""
     position: Position | None = None
     """For a wait whose end is not reported: it holds while the thread's stack is at this place."""
     since: float = field(default_factory=time.monotonic)
     in_backward: bool = field(default_factory=_call_stack.in_backward)
 
-    def restart(self, calls: Sequence[int]) -> None:
-        self.since, self.calls = time.monotonic(), calls
+    def extend(self, other: Wait) -> None:
+        self.may_time_out |= other.may_time_out
+        self.since, self.calls = other.since, [*self.calls, *other.calls]
 
 
 class PendingCallback(Protocol):
@@ -69,9 +72,10 @@ class WaitTable:
             self.bracketed[threading.get_ident()] = outer
         self._writer.resume()
 
-    def begin_at(self, frame: FrameType | None, calls: Sequence[int]) -> None:
+    def begin_at(self, frame: FrameType | None, wait: Wait) -> None:
         """Starts a wait inside the native function that `frame` has called."""
-        self.positional[threading.get_ident()] = Wait(calls, position=position_of(frame))
+        wait.position = position_of(frame)
+        self.positional[threading.get_ident()] = wait
         self._writer.resume()
 
     def end_positional(self, thread: int) -> None:

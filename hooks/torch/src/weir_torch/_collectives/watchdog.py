@@ -11,7 +11,7 @@ from types import FrameType
 
 from weir_torch import _call_stack
 from weir_torch._channel import TraceEvent
-from weir_torch._collectives import idle_threads
+from weir_torch._collectives import idle_threads, try_blocks
 from weir_torch._collectives.event_writer import EventWriter
 from weir_torch._collectives.waits import Wait, WaitTable
 
@@ -96,7 +96,8 @@ class Watchdog:
                 site = site or _call_stack.last_backward_stack
             state: TraceEvent = {"thread": thread_name(ident), "site": site}
             if ident in waits:
-                state |= {"waits": list(waits[ident].calls), "timed": waits[ident].is_timed}
+                state["waits"] = list(waits[ident].calls)
+                state["timed"] = _is_timed(waits[ident], ident, frames.get(ident))
             elif ident in idle:
                 state["idle"] = True
             threads.append(state)
@@ -118,6 +119,13 @@ class Watchdog:
             caller = idle_threads.caller_of_engine(frames)
             idle |= set() if caller is None else {caller}
         return idle
+
+
+def _is_timed(wait: Wait, thread: int, top: FrameType | None) -> bool:
+    """A short timeout counts only if the process may outlive the error that it raises."""
+    if wait.is_timed or not wait.may_time_out:
+        return wait.is_timed
+    return thread != threading.main_thread().ident or top is None or try_blocks.may_catch(top)
 
 
 def _serves_remote_calls() -> bool:

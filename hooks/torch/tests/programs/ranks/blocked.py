@@ -4,6 +4,7 @@ FOLDER/NAME gets each job's run. In all of them, rank 1 waits in a barrier that 
 """
 
 import concurrent.futures
+import contextlib
 import datetime
 import functools
 import importlib
@@ -24,6 +25,9 @@ from torch.nn.parallel import DistributedDataParallel
 
 import weir_torch
 
+SHORT_TIMEOUT = datetime.timedelta(minutes=5)
+short_timeout_groups = []
+
 
 def future(model):
     started = dist.all_reduce(torch.ones(1), async_op=True).get_future()
@@ -40,7 +44,7 @@ def any_source(model):
 
 
 def group_creation(model):
-    dist.new_group()  # waits: group_creation
+    dist.new_group(timeout=SHORT_TIMEOUT)  # waits: group_creation
 
 
 def ddp_constructor(model):
@@ -96,7 +100,12 @@ def other_backward(model):
 
 def timeout(model):
     work = dist.all_reduce(torch.ones(1), async_op=True)
-    work.wait(datetime.timedelta(minutes=5))  # waits: timeout
+    work.wait(SHORT_TIMEOUT)  # waits: timeout
+
+
+def caught_group_timeout(model):
+    with contextlib.suppress(RuntimeError):
+        dist.recv(torch.ones(1), 1, short_timeout_groups[0])
 
 
 def run_engine_directly(model):
@@ -107,6 +116,7 @@ def run_engine_directly(model):
 
 def run_rank(out, program, rank, address):
     jobs.initialize(address)
+    short_timeout_groups.append(dist.new_group(timeout=SHORT_TIMEOUT))
     with weir_torch.watch(out):
         other, model = dist.new_group(), DistributedDataParallel(torch.nn.Linear(2, 2))
         run_engine_directly(DistributedDataParallel(torch.nn.Linear(2, 2)))
