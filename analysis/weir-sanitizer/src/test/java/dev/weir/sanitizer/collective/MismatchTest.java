@@ -296,4 +296,20 @@ class MismatchTest {
             new CallArguments(null, 0, null, 0, one, List.of(new EqualTensors(floats(4), 2))),
             new CallArguments(null, null, 1, 3, one, one));
   }
+
+  @Test
+  void equalSizesInOtherShapesAreAWarningUnlessOneIsAPlainViewOfTheOther() {
+    var transposed =
+        gloo(3)
+            .each(
+                each -> each.call(allReduce(10).of(each.rank == 1 ? floats(3, 2) : floats(2, 3))));
+    List<Operand> views = List.of(floats(2, 3), floats(1, 2, 3), floats(6, 1));
+    var viewed = gloo(3).each(each -> each.call(allReduce(10).of(views.get(each.rank))));
+
+    CollectiveFinding found = transposed.onlyFinding();
+    assertThat(found.finding().severity()).isEqualTo(Severity.WARNING);
+    assertThat(found.finding().message())
+        .startsWith("the ranks differ in shape: rank 1 calls `all_reduce(sum, float32[3, 2])`");
+    assertThat(viewed.findings()).isEmpty();
+  }
 }

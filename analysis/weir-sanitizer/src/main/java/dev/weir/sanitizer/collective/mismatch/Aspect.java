@@ -6,15 +6,18 @@ import dev.weir.sanitizer.collective.rank.Signature;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A way in which calls must agree. */
+/** A way in which calls are to agree. */
 enum Aspect {
   OPERATION("operation"),
   REDUCTION("reduction"),
   ROOT("root"),
   ELEMENT_TYPE("element type"),
-  SIZE("size");
+  SIZE("size"),
+  /** Backends ignore it, so calls that differ only in this still pair up and complete. */
+  SHAPE("shape");
 
-  private static final List<Aspect> ALL = List.of(values());
+  private static final List<Aspect> REQUIRED =
+      List.of(OPERATION, REDUCTION, ROOT, ELEMENT_TYPE, SIZE);
 
   private final String noun;
 
@@ -35,6 +38,7 @@ enum Aspect {
       case ROOT -> signature.isRooted() && call.peer() != LoggedCall.NO_PEER ? call.peer() : null;
       case ELEMENT_TYPE -> signature.dtype();
       case SIZE -> signature.sizes();
+      case SHAPE -> signature.shape();
     };
   }
 
@@ -56,12 +60,12 @@ enum Aspect {
   static List<Aspect> differingAmong(List<Participant> calls) {
     return OPERATION.differsAmong(calls)
         ? List.of(OPERATION)
-        : ALL.stream().filter(aspect -> aspect.differsAmong(calls)).toList();
+        : REQUIRED.stream().filter(aspect -> aspect.differsAmong(calls)).toList();
   }
 
   /** Whether two collectives would agree. */
   static boolean agree(LoggedCall one, LoggedCall other) {
-    for (Aspect aspect : ALL) {
+    for (Aspect aspect : REQUIRED) {
       Object value = aspect.of(one);
       Object otherValue = aspect.of(other);
       if (value != null && otherValue != null && !value.equals(otherValue)) {

@@ -47,6 +47,19 @@ record Diagnosis(
     return new Diagnosis(aspects, clusters, expected, ahead, effect);
   }
 
+  /** The diagnosis of calls that pair up, and differ only in their tensors' shapes. */
+  static Diagnosis ofShapes(List<Participant> calls) {
+    List<Aspect> aspects = List.of(Aspect.SHAPE);
+    List<List<Participant>> clusters = clusters(calls, aspects);
+    boolean hasMajority = clusters.get(0).size() > clusters.get(1).size();
+    return new Diagnosis(
+        aspects,
+        clusters,
+        hasMajority ? clusters.getFirst() : null,
+        null,
+        Mismatch.Effect.COMPLETES);
+  }
+
   /** A call whose value is unknown is counted with the most common value, so it is never odd. */
   private static List<List<Participant>> clusters(List<Participant> calls, List<Aspect> aspects) {
     List<Object> commonest = aspects.stream().map(aspect -> commonest(calls, aspect)).toList();

@@ -7,7 +7,6 @@ import dev.weir.sanitizer.collective.result.CollectiveEvidence;
 import dev.weir.sanitizer.collective.result.CollectiveFinding;
 import dev.weir.sanitizer.collective.result.RankSide;
 import dev.weir.sanitizer.collective.result.RankSide.Role;
-import dev.weir.trace.Severity;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -49,10 +48,8 @@ public final class MessageComparer {
             sender,
             fix,
             new CollectiveEvidence(List.of(receiver, sender), List.of()));
-    return onlyLarger
-        ? Mismatch.of(
-            RankFindings.with(finding, Severity.WARNING, 1), Mismatch.Effect.COMPLETES, calls)
-        : Mismatch.of(finding, Mismatch.Effect.MAY_HANG, calls);
+    Mismatch mismatch = Mismatch.of(finding, Mismatch.Effect.MAY_HANG, calls);
+    return onlyLarger ? mismatch.asWarning() : mismatch;
   }
 
   private static boolean fits(Participant send, Participant receive) {

@@ -3,6 +3,7 @@ package dev.weir.sanitizer.collective.mismatch;
 import dev.weir.sanitizer.collective.rank.Participant;
 import dev.weir.sanitizer.collective.rank.RankProcess;
 import dev.weir.sanitizer.collective.result.CollectiveFinding;
+import dev.weir.trace.Severity;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,5 +29,10 @@ public record Mismatch(
     var numbers = new LinkedHashMap<RankProcess, Long>();
     calls.forEach(each -> numbers.put(each.process(), each.call().number()));
     return new Mismatch(finding, effect, numbers);
+  }
+
+  /** A copy for calls that the backend completes, and that may be meant as they are. */
+  Mismatch asWarning() {
+    return new Mismatch(RankFindings.with(finding, Severity.WARNING, 1), Effect.COMPLETES, calls);
   }
 }

@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  * null is unknown, and agrees with anything.
  *
  * @param dtype the element type that must agree
+ * @param shape that of the one tensor which all ranks share, without its lengths of 1. A flat
+ *     tensor has none, since it may be a view of any shape
  * @param sizes the element counts that must agree. Each kind's legal spellings give equal lists
  */
 public record Signature(
@@ -26,6 +28,7 @@ public record Signature(
     List<Operand> inputs,
     List<Operand> outputs,
     @Nullable String dtype,
+    @Nullable List<Long> shape,
     @Nullable List<Long> sizes) {
   private static final int MAX_SHOWN_OPERANDS = 4;
 
@@ -65,7 +68,19 @@ public record Signature(
         call.inputs(),
         call.outputs(),
         hasData ? typeOf(either) : null,
+        kind == Kind.ALL_REDUCE || kind == Kind.BROADCAST || kind == Kind.REDUCE
+            ? shapeOf(either)
+            : null,
         sizes);
+  }
+
+  private static @Nullable List<Long> shapeOf(List<Operand> operands) {
+    List<Long> shape = operands.size() == 1 ? operands.getFirst().shape() : null;
+    if (shape == null || shape.size() < 2) {
+      return null;
+    }
+    List<Long> lengths = shape.stream().filter(length -> length != 1).toList();
+    return lengths.size() < 2 || lengths.contains(0L) ? null : lengths;
   }
 
   private static @Nullable String typeOf(List<Operand> operands) {
