@@ -16,6 +16,7 @@ import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,9 +25,14 @@ import org.jspecify.annotations.Nullable;
  * @param commonOnly whether a tensor that only one run has is set aside
  * @param hasNoiseRun whether a second good run has widened the pairs' tolerances
  * @param splits how the steps were divided whose pieces have been joined
+ * @param clippedSteps those whose gradients are compared after clipping
  */
 public record Assessor(
-    boolean commonOnly, boolean hasNoiseRun, List<StepSplit> splits, OrderedExecutor executor) {
+    boolean commonOnly,
+    boolean hasNoiseRun,
+    List<StepSplit> splits,
+    Set<Integer> clippedSteps,
+    OrderedExecutor executor) {
   /** Assesses the aligned tensors of two sets, of which only the selected tensors are given. */
   public Assessment assess(
       TensorSet expected,
@@ -49,6 +55,13 @@ public record Assessor(
       jump = new OperatorFinder(all).revise(jump);
     }
 
+    TensorNode first = jump == null ? null : jump.node();
+    if (jump != null
+        && first != null
+        && first.step() != null
+        && clippedSteps.contains(first.step())) {
+      jump = new ClippingBlame(modules, meter).trace(jump);
+    }
     List<TensorError> errors = errorsOf(modules, all);
     Objection objection = gravestObjection(jump, modules, settings, unread);
     if (objection == null) {

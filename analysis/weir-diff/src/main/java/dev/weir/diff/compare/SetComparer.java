@@ -23,6 +23,7 @@ import dev.weir.diff.setup.SetupComparer;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -90,6 +91,7 @@ record SetComparer(
                     options.common(),
                     options.noise() != null,
                     logical == null ? List.of() : logical.splits(),
+                    logical == null ? Set.of() : logical.clippedSteps(),
                     executor)
                 .assess(expected, actual, aligned, setup, unread)
             : null;

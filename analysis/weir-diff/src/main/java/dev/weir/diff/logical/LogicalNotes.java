@@ -37,7 +37,7 @@ record LogicalNotes(LogicalRun expected, LogicalRun actual) {
 
   private boolean hidesFactor() {
     return Stream.of(expected, actual)
-        .allMatch(run -> run.tensors.stream().anyMatch(MergedTensor::isClipped));
+        .anyMatch(run -> run.tensors.stream().anyMatch(MergedTensor::isClipped));
   }
 
   private String method() {

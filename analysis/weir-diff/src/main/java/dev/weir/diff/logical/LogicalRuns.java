@@ -13,6 +13,8 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +51,20 @@ public final class LogicalRuns {
   /** How the runs divide the batch, in each step in which either does. */
   public List<StepSplit> splits() {
     return joined.splits();
+  }
+
+  /**
+   * The steps in which a run's gradients are taken as clipping left them, as the expected run
+   * counts.
+   */
+  public Set<Integer> clippedSteps() {
+    return Stream.of(expected, actual)
+        .flatMap(
+            run ->
+                run.tensors.stream()
+                    .filter(MergedTensor::isClipped)
+                    .map(each -> each.step() - run.set.firstStep() + expected.set.firstStep()))
+        .collect(Collectors.toSet());
   }
 
   /** Whether the runs have a tensor of the same step and name that counts toward a verdict. */

@@ -3,7 +3,9 @@ package dev.weir.diff.logical;
 import dev.weir.diff.join.LogicalTensor;
 import dev.weir.diff.join.ModelTensors;
 import dev.weir.diff.set.TensorEntry;
+import dev.weir.dump.format.Lineage;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * A tensor of a logical run, with what is needed to tell which rank is behind a difference.
@@ -46,14 +48,15 @@ record MergedTensor(LogicalTensor tensor, List<Replica> replicas, boolean isAppl
 
   /** Whether its values are those of a gradient that was scaled by a norm. */
   boolean isClipped() {
-    return isApplied
-        && tensor.parts().stream()
-            .filter(ModelTensors::isAppliedGradient)
-            .map(part -> part.provenance().lineage())
-            .anyMatch(
-                lineage ->
-                    lineage != null
-                        && lineage.operators().stream().anyMatch(name -> name.endsWith("norm")));
+    return clippings().findAny().isPresent();
+  }
+
+  /** The lineage of each rank's clipping, if it is clipped. */
+  Stream<Lineage> clippings() {
+    return tensor.parts().stream()
+        .filter(part -> isApplied && ModelTensors.isAppliedGradient(part))
+        .flatMap(part -> Stream.ofNullable(part.provenance().lineage()))
+        .filter(lineage -> lineage.operators().stream().anyMatch(ModelParts::takesNorm));
   }
 
   List<Integer> ranks() {

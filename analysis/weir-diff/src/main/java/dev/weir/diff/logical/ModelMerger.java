@@ -129,7 +129,7 @@ final class ModelMerger {
             lineage ->
                 lineage == null
                     || lineage.operators().stream()
-                        .takeWhile(name -> !name.endsWith("norm"))
+                        .takeWhile(name -> !ModelParts.takesNorm(name))
                         .anyMatch(RESCALING.asMatchPredicate()));
   }
 

@@ -66,6 +66,11 @@ final class ModelParts {
     return TensorNames.appliedGradientOf(TensorNames.baseOf(gradient)) + counter;
   }
 
+  /** Whether an operator is one that takes a gradient's norm, as clipping does. */
+  static boolean takesNorm(String operator) {
+    return operator.endsWith("norm") || operator.equals("pow") || operator.equals("sqrt");
+  }
+
   static boolean isGradient(String name) {
     return TensorNames.withoutLastCounter(name).endsWith(".grad");
   }

@@ -2,7 +2,6 @@ package dev.weir.diff.logical;
 
 import dev.weir.base.rank.RankFormat;
 import dev.weir.diff.join.JoinedLineage;
-import dev.weir.diff.join.ModelTensors;
 import dev.weir.diff.set.Parallelism;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.TensorRole;
@@ -40,6 +39,9 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
   List<String> find(List<Integer> blamed, boolean factorIsInLoss) throws IOException {
     MergedTensor tensor = Objects.requireNonNull(run.behind(own));
     Optional<String> cause = sameData(tensor);
+    if (cause.isEmpty()) {
+      cause = untied(tensor);
+    }
     if (cause.isEmpty()) {
       cause = unequalReplicas(tensor, blamed);
     }
@@ -79,6 +81,37 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
             ranks ->
                 "in %s, %s got the same data in `%s`, where each should get its own part of the batch; give each rank its own samples, as a `DistributedSampler` does"
                     .formatted(run.title, RankFormat.format(ranks), input.name()));
+  }
+
+  /** Looks for a parameter that only this run has, and that starts as a copy of the suspect's. */
+  private Optional<String> untied(MergedTensor gradient) throws IOException {
+    String name = ModelParts.parameterOf(gradient.name());
+    Map<String, TensorEntry.Numeric> weights = firstParameters(run);
+    TensorEntry.Numeric weight = weights.get(name);
+    if (own.provenance().role() != TensorRole.GRADIENT || weight == null) {
+      return Optional.empty();
+    }
+    weights.keySet().removeAll(firstParameters(other).keySet());
+    for (Map.Entry<String, TensorEntry.Numeric> extra : weights.entrySet()) {
+      if (extra.getValue().shape().equals(weight.shape()) && !extra.getKey().equals(name)) {
+        Fingerprint value = Fingerprint.of(weight);
+        if (!value.isConstant()
+            && Fingerprint.of(extra.getValue()).distanceFrom(value) < Fingerprint.SAME_WEIGHT) {
+          return Optional.of(
+              "in %s, `%s` is a copy of `%s`, where the other run has one tied weight; tie them again after sharding the model"
+                  .formatted(run.title, extra.getKey(), name));
+        }
+      }
+    }
+    return Optional.empty();
+  }
+
+  private static Map<String, TensorEntry.Numeric> firstParameters(LogicalRun run) {
+    var parameters = new LinkedHashMap<String, TensorEntry.Numeric>();
+    run.set.entries().stream()
+        .filter(each -> each.provenance().role() == TensorRole.PARAMETER)
+        .forEach(each -> parameters.putIfAbsent(each.name(), each.numeric()));
+    return parameters;
   }
 
   private Optional<String> unequalReplicas(MergedTensor tensor, List<Integer> blamed)
@@ -153,15 +186,7 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
   private Optional<String> clippingByStage(MergedTensor tensor) throws IOException {
     boolean byOwnNorm =
         run.staged.isPipeline()
-            && tensor.isApplied()
-            && tensor.tensor().parts().stream()
-                .filter(ModelTensors::isAppliedGradient)
-                .map(part -> part.provenance().lineage())
-                .anyMatch(
-                    lineage ->
-                        lineage != null
-                            && lineage.operators().stream().anyMatch(name -> name.endsWith("norm"))
-                            && !JoinedLineage.hasCollective(lineage.operators()));
+            && tensor.clippings().anyMatch(each -> !JoinedLineage.hasCollective(each.operators()));
     return byOwnNorm
             && Fingerprint.of(own.numeric()).factorOver(Fingerprint.of(reference.numeric())) > 1
         ? Optional.of(

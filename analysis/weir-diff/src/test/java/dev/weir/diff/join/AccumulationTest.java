@@ -47,6 +47,7 @@ class AccumulationTest {
   void theGradientMayBeDividedAfterBackwardButClippingIsNoDivision() throws IOException {
     assertHarmless(assess(rescaled("div")));
     assertFault(assess(rescaled("linalg_vector_norm mul")), "weight.grad", "4 times too large");
+    assertFault(assess(rescaled("pow sum sqrt div mul")), "weight.grad", "4 times too large");
   }
 
   @Test

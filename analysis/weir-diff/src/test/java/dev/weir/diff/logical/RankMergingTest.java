@@ -84,6 +84,33 @@ class RankMergingTest {
   }
 
   @Test
+  void theGradientThatChangedTheNormIsBlamedForWhatClippingDoesToTheOthers() throws IOException {
+    var expected =
+        new RankedRun(1)
+            .train(0, NAME, WEIGHT, GRADIENT, times(0.5f, GRADIENT))
+            .train(0, "head.weight", NOISE, GRADIENT, times(0.5f, GRADIENT));
+    var actual = new RankedRun(2);
+    for (int rank = 0; rank < 2; rank++) {
+      actual.train(rank, NAME, WEIGHT, localGradient(rank), times(0.4f, GRADIENT));
+      actual.train(
+          rank, "head.weight", NOISE, localGradient(rank), times(0.4f, localGradient(rank)));
+    }
+
+    assertFault(actual.against(expected), "head.weight.grad", null, "were not reduced");
+  }
+
+  @Test
+  void aWeightThatShardingHasUntiedIsNamed() throws IOException {
+    var actual = new RankedRun(2);
+    for (int rank = 0; rank < 2; rank++) {
+      actual.trainShard(rank, NAME, WEIGHT, NOISE);
+      actual.trainShard(rank, "head.weight", WEIGHT, plus(GRADIENT, -1, NOISE));
+    }
+
+    assertFault(actual.against(one), NAME + ".grad", null, "`head.weight` is a copy of");
+  }
+
+  @Test
   void ranksThatGotTheSameDataAreNamed() throws IOException {
     float[] batch = matrix(4);
     var expected = new RankedRun(1).add(0, "input", batch).train(0, NAME, WEIGHT, GRADIENT);

@@ -138,7 +138,11 @@ final class RankedRun {
     Provenance provenance =
         Provenance.NONE
             .withRole(roleOf(name), TensorNames.parentOf(ModelParts.parameterOf(name)))
-            .withLineage(Lineage.of(List.of(), List.of("mm"), "float32"));
+            .withLineage(
+                Lineage.of(
+                    List.of(),
+                    List.of(name.endsWith(".applied") ? "linalg_vector_norm" : "mm"),
+                    "float32"));
     tensors.add(
         new TensorEntry(
             name,
