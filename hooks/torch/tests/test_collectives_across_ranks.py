@@ -74,7 +74,8 @@ def test_a_rank_that_exits_early_is_named(tmp_path):
     run(tmp_path, FAULTY, "exited", exits=(1,))
 
     assert_each_fault_is_one_error(tmp_path, "deadlock", ["exited"])
-    assert errors_of(tmp_path)[0]["rank"] == 1
+    [error] = errors_of(tmp_path)
+    assert (error["rank"], {line_in(FAULTY, error["site"])}) == (1, marked_lines(FAULTY, "leaves"))
 
 
 @pytest.fixture(scope="module")
@@ -96,6 +97,19 @@ def test_a_stall_shows_the_waiting_line_and_no_thread_that_could_go_on(blocked, 
 
     assert all(len(each["waits"]) == 1 and not each.get("timed") for each in waiting)
     assert {line_in(BLOCKED, each["site"]) for each in waiting} == marked_lines(BLOCKED, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("ddp_backward", "DDP:all_reduce"),
+        ("ddp_constructor", "DDP:all_gather"),
+        ("future", "all_reduce"),
+    ],
+)
+def test_the_calls_that_ddp_makes_itself_are_named_as_its_own(blocked, name, call):
+    events = events_of(blocked / name / "rank0/process-1.jsonl")
+    assert [each["name"] for each in events if each["op"] == "collective_enter"][-1] == call
 
 
 @pytest.mark.parametrize("name", UNCERTAIN_WAITS)

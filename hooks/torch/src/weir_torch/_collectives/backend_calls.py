@@ -69,12 +69,14 @@ def _enter(
     first, batch = operations[0], recorder.thread.batch
     is_batched = batch is not None or len(operations) > 1
     peer = first.peer if first.is_point_to_point and not is_batched else None
-    launch = _launch_of(recorder, communicator, peer, batch, tensor)
-    calls += [recorder.enter(communicator, each, launch.after) for each in operations]
+    on_host = tensor.is_cpu and not communicator.runs_on_streams
+    launch = None if on_host else _launch_of(recorder, communicator, peer, batch, tensor)
+    after = () if launch is None else launch.after
+    calls += [recorder.enter(communicator, each, after) for each in operations]
     numbers = [each.number for each in calls]
     blocks = _blocks_inside(communicator, first, peer)
     outer = recorder.waits.begin(wait_on(calls, first.is_timed)) if blocks else None
-    if communicator.runs_on_streams:
+    if launch is not None and communicator.runs_on_streams:
         launch.calls += numbers
         recorder.streams.begin(launch)
     yield
@@ -82,7 +84,7 @@ def _enter(
         recorder.waits.end(outer)
     if invocation.error is None:
         communicator.connected.add(peer)
-    if communicator.runs_on_streams:
+    if launch is not None and communicator.runs_on_streams:
         if invocation.error is not None:
             del launch.calls[-len(numbers) :]
         recorder.streams.end(launch, first.is_synchronous)

@@ -29,6 +29,15 @@ def install() -> None:
     surround(torch.autograd, "_engine_run_backward", _run_backward)
 
 
+def is_calling(recorder: CollectiveRecorder) -> bool:
+    """Whether the call that this thread is making comes from DDP's native code."""
+    scope = recorder.thread.scope
+    if scope is None:
+        return _call_stack.in_backward()
+    modules = (frame.f_globals.get("__name__") for frame in _call_stack.caller_frames())
+    return scope.wait is not None and "torch.nn.parallel.distributed" in modules
+
+
 def hand_to_caller(recorder: CollectiveRecorder, calls: list[Call]) -> None:
     """Gives calls to the function that will wait for them, or return their Work.
 

@@ -65,8 +65,8 @@ class GroupRegistry:
         self._world, self._rank = token or f"init-{self._initializations}", rank
         self._joins.clear()
 
-    def end_world(self, kind: str) -> None:
-        self.leave(self.open, kind)
+    def end_world(self, kind: str, site: list[str] | None = None) -> None:
+        self.leave(self.open, kind, site)
         self._world = None
 
     def join(self, group: GroupDescription, counts: Mapping[str, int]) -> Communicators:
@@ -175,13 +175,15 @@ class GroupRegistry:
         if not communicator.enter_backend(group):
             self.lose(communicator, "its backend was called directly, which Weir cannot see")
 
-    def leave(self, communicators: Iterable[Communicator], kind: str) -> None:
+    def leave(
+        self, communicators: Iterable[Communicator], kind: str, site: list[str] | None = None
+    ) -> None:
+        site = _call_stack.user_first_frames() if site is None else site
         with self._writer.lock:
             self._writer.resume()
             for each in [each for each in communicators if each.is_open]:
                 each.is_open, each.is_destroyed = False, kind == "destroyed"
                 self.open.remove(each)
-                site = _call_stack.user_first_frames()
                 self._writer.write(
                     {"op": "group_leave", "group": each.id, "kind": kind, "site": site}
                 )

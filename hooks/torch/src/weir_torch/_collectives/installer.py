@@ -47,7 +47,7 @@ def stop(process_ends: bool) -> None:
         ended.writer.resume()
         ended.groups.check_counts()
         if process_ends and not _other_threads_go_on():
-            ended.groups.end_world(exit_kind.of_exit())
+            ended.groups.end_world(exit_kind.of_exit(), exit_kind.exit_site)
     except Exception as failure:
         ended.handle_failure(failure)
 

@@ -87,9 +87,11 @@ def describe(
     values, fields = list(arguments.values()), operation.fields
     if "reduce_op" in arguments and (reduction := _reduction(arguments["reduce_op"], outer)):
         fields["reduce"] = reduction
-    for role, position in (("inputs", signature.inputs), ("outputs", signature.outputs)):
-        if position is not None:
-            fields[role] = operands(values[position])
+    if signature.inputs is not None:
+        fields["inputs"] = operands(values[signature.inputs])
+    if signature.outputs is not None:
+        in_place = signature.outputs == signature.inputs
+        fields["outputs"] = fields["inputs"] if in_place else operands(values[signature.outputs])
     if signature.kind == "all-to-all":
         _add_splits(fields, arguments, size)
     return operation

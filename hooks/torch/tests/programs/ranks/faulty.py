@@ -83,9 +83,10 @@ def exited(rank):
     dist.all_reduce(x)
     x.tolist()
     before_fault.wait()
-    if rank == 0:
-        dist.all_reduce(x)  # exited
-        x.tolist()
+    if rank == 1:
+        sys.exit()  # leaves
+    dist.all_reduce(x)  # exited
+    x.tolist()
 
 
 def ddp_backward(rank):

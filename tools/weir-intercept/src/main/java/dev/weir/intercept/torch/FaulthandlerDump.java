@@ -69,6 +69,9 @@ record FaulthandlerDump(
         if (!isWeirs(file)) {
           String site = displayPath(file) + ":" + frame.group(2);
           frames.add(new Frame(unescape(frame.group(3)), site, isFramework(file)));
+        } else if (frame.group(3).equals("__torch_dispatch__")) {
+          // These only hand an operator back to PyTorch, and would not be there without the hook.
+          frames.removeIf(each -> each.framework() && each.function().equals("__call__"));
         }
       }
     }

@@ -37,6 +37,8 @@ class PythonStacksTest {
           File "/py/lib/threading.py", line 1012 in run
 
         Current thread 0x0000000000000001 (most recent call first):
+          File "/py/lib/site-packages/torch/_ops.py", line 819 in __call__
+          File "/weir/weir_torch/dispatch_mode.py", line 60 in __torch_dispatch__
           File "/weir/weir_torch/waits.py", line 5 in wait
           File "/weir/sitecustomize.py", line 23 in _stop_hook
           File "/py/lib/site-packages/torch/c10d.py", line 90 in _finish
