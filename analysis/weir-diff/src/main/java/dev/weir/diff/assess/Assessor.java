@@ -65,7 +65,7 @@ public record Assessor(
     List<TensorError> errors = errorsOf(modules, all);
     Objection objection = gravestObjection(jump, modules, settings, unread);
     if (objection == null) {
-      return agreement(all, errors);
+      return agreement(all, errors, settings);
     }
     TensorNode node = objection.node();
     Suspect suspect =
@@ -112,7 +112,8 @@ public record Assessor(
     var _ = executor.map(differing.size(), index -> meter.profile(differing.get(index)));
   }
 
-  private Assessment agreement(DataflowGraph graph, List<TensorError> errors) {
+  private Assessment agreement(
+      DataflowGraph graph, List<TensorError> errors, RunSettings settings) {
     List<TensorNode> counted =
         graph.nodes().stream()
             .filter(node -> node.role != TensorRole.STATE)
@@ -130,7 +131,12 @@ public record Assessor(
     }
     RoundingFormat format =
         counted.stream()
-            .map(node -> node.derivation().format().coarser(node.format()))
+            .map(
+                node ->
+                    node.derivation()
+                        .format()
+                        .coarser(node.format())
+                        .coarser(settings.reductionFormat(node)))
             .reduce(RoundingFormat.EXACT, RoundingFormat::coarser);
     double[] levels =
         counted.stream()

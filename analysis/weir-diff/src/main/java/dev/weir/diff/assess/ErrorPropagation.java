@@ -78,7 +78,7 @@ final class ErrorPropagation {
     double error = 0;
     double forwardError = 0;
     double drift = 0;
-    RoundingFormat visible = node.format();
+    RoundingFormat visible = node.format().coarser(settings.reductionFormat(node));
     double largestGradient = largestGradient(derivation);
     for (TensorNode source : derivation.sources()) {
       double brought = contribution(source, node.phase == Phase.FORWARD ? rms : 1);

@@ -69,6 +69,22 @@ final class RunSettings {
     return format;
   }
 
+  /** The format to which a communication hook of DDP compresses a parameter's gradient. */
+  RoundingFormat reductionFormat(TensorNode node) {
+    return node.derivations.keySet().stream()
+        .filter(_ -> node.role == TensorRole.GRADIENT)
+        .flatMap(side -> setupOf(node, side).parallelism().data().stream())
+        .map(group -> formatOfHook(String.valueOf(group.use().hook())))
+        .reduce(RoundingFormat.EXACT, RoundingFormat::coarser);
+  }
+
+  private static RoundingFormat formatOfHook(String hook) {
+    if (hook.startsWith("fp16_compress")) {
+      return RoundingFormat.FLOAT16;
+    }
+    return hook.startsWith("bf16_compress") ? RoundingFormat.BFLOAT16 : RoundingFormat.EXACT;
+  }
+
   /** Whether a module that computed this tensor has another attribute, which changes its result. */
   boolean changesAttributeOf(TensorNode node) {
     return changesOfResult.stream()

@@ -14,8 +14,18 @@ import java.util.stream.Collectors;
  * Finds the forward passes of a training step that autograd did not record. A validation that runs
  * between two updates falls into the next step, and has other rows than that step's batch.
  */
-final class EvaluationPasses {
+public final class EvaluationPasses {
   private EvaluationPasses() {}
+
+  /** Whether one rank's step begins with such a pass, given its tensors in execution order. */
+  public static boolean comeFirst(List<TensorEntry> entries) {
+    List<TensorEntry> activations =
+        entries.stream().filter(each -> !ModelTensors.includes(each)).toList();
+    return activations.stream()
+        .filter(EvaluationPasses::isOfCall)
+        .limit(1)
+        .anyMatch(each -> of(activations).contains(each));
+  }
 
   /** Their tensors, by identity, among a step's activations in execution order. */
   static Set<TensorEntry> of(List<TensorEntry> entries) {

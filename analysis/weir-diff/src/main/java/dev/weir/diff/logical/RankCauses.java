@@ -8,6 +8,7 @@ import dev.weir.dump.format.TensorRole;
 import dev.weir.tensor.data.Shapes;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -16,6 +17,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,6 +42,9 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
     MergedTensor tensor = Objects.requireNonNull(run.behind(own));
     Optional<String> cause = sameData(tensor);
     if (cause.isEmpty()) {
+      cause = unequalPasses(tensor);
+    }
+    if (cause.isEmpty()) {
       cause = untied(tensor);
     }
     if (cause.isEmpty()) {
@@ -50,6 +55,9 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
     }
     if (cause.isEmpty()) {
       cause = clippingByStage(tensor);
+    }
+    if (cause.isEmpty()) {
+      cause = communicationHook(tensor);
     }
     if (cause.isEmpty() && !blamed.isEmpty()) {
       cause =
@@ -81,6 +89,29 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
             ranks ->
                 "in %s, %s got the same data in `%s`, where each should get its own part of the batch; give each rank its own samples, as a `DistributedSampler` does"
                     .formatted(run.title, RankFormat.format(ranks), input.name()));
+  }
+
+  private Optional<String> unequalPasses(MergedTensor loss) {
+    if (own.provenance().role() != TensorRole.LOSS) {
+      return Optional.empty();
+    }
+    var passes = new TreeMap<Integer, Integer>();
+    loss.tensor().parts().forEach(part -> passes.merge(Distribution.rankOf(part), 1, Integer::sum));
+    int most = Collections.max(passes.values());
+    passes.values().removeIf(count -> count == most);
+    return passes.isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            "in %s, `backward` is called fewer than %d times on %s, unlike on the other ranks, so a micro-batch may be lost"
+                .formatted(run.title, most, RankFormat.format(List.copyOf(passes.keySet()))));
+  }
+
+  private Optional<String> communicationHook(MergedTensor gradient) {
+    return run.staged.run.setup().of(gradient.anchor()).parallelism().data().stream()
+        .filter(_ -> own.provenance().role() == TensorRole.GRADIENT)
+        .flatMap(group -> Stream.ofNullable(group.use().hook()))
+        .findFirst()
+        .map(hook -> "%s reduces it with the communication hook `%s`".formatted(run.title, hook));
   }
 
   /** Looks for a parameter that only this run has, and that starts as a copy of the suspect's. */

@@ -1,10 +1,12 @@
 package dev.weir.diff.logical;
 
 import dev.weir.diff.join.DividedRun;
+import dev.weir.diff.join.EvaluationPasses;
 import dev.weir.diff.set.RunSetup;
 import dev.weir.diff.set.StepSetup;
 import dev.weir.diff.set.StepSetup.ModuleSetup;
 import dev.weir.diff.set.StepSetup.ParameterSetup;
+import dev.weir.diff.set.TensorEntry;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -12,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BinaryOperator;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,9 +26,9 @@ final class SetupMerger {
 
   /** The set-ups of a run, all under rank 0. */
   static Map<RunSetup.Key, StepSetup> merge(DividedRun run, DividedRun other) {
-    Map<RunSetup.Key, List<StepSetup>> others = bySteps(other.setup());
+    Map<RunSetup.Key, List<StepSetup>> others = bySteps(other);
     var merged = new HashMap<RunSetup.Key, StepSetup>();
-    bySteps(run.setup())
+    bySteps(run)
         .forEach(
             (key, ranks) -> {
               int step = key.step() - run.firstStep() + other.firstStep();
@@ -81,9 +84,18 @@ final class SetupMerger {
     return (one, next) -> one.equals(reference) ? next : one;
   }
 
-  private static Map<RunSetup.Key, List<StepSetup>> bySteps(RunSetup setup) {
+  private static Map<RunSetup.Key, List<StepSetup>> bySteps(DividedRun run) {
+    Map<RunSetup.Key, List<TensorEntry>> entries =
+        run.entries().stream()
+            .collect(
+                Collectors.groupingBy(
+                    each ->
+                        new RunSetup.Key(
+                            Distribution.stepOf(each),
+                            Distribution.rankOf(each),
+                            each.processPrefix())));
     var steps = new HashMap<RunSetup.Key, List<StepSetup>>();
-    setup.steps().entrySet().stream()
+    run.setup().steps().entrySet().stream()
         .sorted(Comparator.comparingInt(each -> each.getKey().rank()))
         .forEach(
             each ->
@@ -91,7 +103,17 @@ final class SetupMerger {
                     .computeIfAbsent(
                         new RunSetup.Key(each.getKey().step(), 0, each.getKey().prefix()),
                         _ -> new ArrayList<>())
-                    .add(each.getValue()));
+                    .add(
+                        EvaluationPasses.comeFirst(entries.getOrDefault(each.getKey(), List.of()))
+                            ? withoutModes(each.getValue())
+                            : each.getValue()));
     return steps;
+  }
+
+  /** A module is described at its first call, so after a validation its mode is not known. */
+  private static StepSetup withoutModes(StepSetup setup) {
+    var modules = new LinkedHashMap<>(setup.modules());
+    modules.values().removeIf(module -> !module.isNonZero("training"));
+    return withModel(setup, modules, setup.parameters());
   }
 }

@@ -100,6 +100,60 @@ class AccumulationTest {
     assertEquals(FAULT, assess(reduced(1.001)).conclusion());
   }
 
+  @Test
+  void aHookThatCompressesGradientsAllowsItsRoundOffAndAnyOtherIsNamed() throws IOException {
+    assertHarmless(assess(hooked("fp16_compress_hook", 1.0003)));
+    assertEquals(FAULT, assess(hooked("fp16_compress_hook", 1.1)).conclusion());
+    assertFault(assess(hooked("powerSGD_hook", 1.0003)), "weight.grad", "`powerSGD_hook`");
+  }
+
+  @Test
+  void aRankThatSkipsABackwardPassIsNamed() throws IOException {
+    var run = new PieceRun();
+    pass(withWeights(run), 0, 2, 0.5, new double[WIDTH]);
+    pass(run, 2, 2, 0.5, new double[WIDTH]);
+    forward(withWeights(run.onRank(1)), 4, 2);
+    pass(run, 6, 2, 0.5, new double[WIDTH]);
+
+    assertFault(assess(run), "loss", "fewer than 2 times on rank 1");
+  }
+
+  @Test
+  void aValidationBeforeTheStepDoesNotPutItInEvalMode() throws IOException {
+    PieceRun whole = train(AccumulationTest::share, 8);
+    whole.describe(true, null);
+    var run = new PieceRun();
+    forward(withWeights(run), 0, 3);
+    run.recordGradients(true);
+    for (int rank = 0; rank < 2; rank++) {
+      pass(rank == 0 ? run : withWeights(run.onRank(rank)), 4 * rank, 4, 1, new double[WIDTH]);
+      run.describe(rank != 0, null);
+    }
+
+    assertEquals(List.of(), compare(whole, run).setup());
+  }
+
+  private static PieceRun hooked(String hook, double factor) {
+    PieceRun run = reduced(factor);
+    run.onRank(0).describe(true, hook);
+    run.onRank(1).describe(true, hook);
+    return run;
+  }
+
+  private static void forward(PieceRun run, int start, int rows) {
+    double[] inputs = Arrays.copyOfRange(DATA, start * WIDTH, (start + rows) * WIDTH);
+    String input = run.add("input", INPUT, new long[] {rows, WIDTH}, inputs, "");
+    run.add("output", OUTPUT, new long[] {rows}, outputsOf(inputs), "mv", "weight", input);
+  }
+
+  private static double[] outputsOf(double[] inputs) {
+    double[] outputs = new double[inputs.length / WIDTH];
+    for (int i = 0; i < inputs.length; i++) {
+      outputs[i / WIDTH] += inputs[i] * WEIGHTS[i % WIDTH];
+    }
+    return outputs;
+  }
+
   private static double share(int rows) {
     return rows / 8.0;
   }
@@ -187,10 +241,7 @@ class AccumulationTest {
   private static String[] pass(
       PieceRun run, int start, int rows, double weight, double[] gradient) {
     double[] inputs = Arrays.copyOfRange(DATA, start * WIDTH, (start + rows) * WIDTH);
-    double[] outputs = new double[rows];
-    for (int i = 0; i < inputs.length; i++) {
-      outputs[i / WIDTH] += inputs[i] * WEIGHTS[i % WIDTH];
-    }
+    double[] outputs = outputsOf(inputs);
     double[] slopes = Arrays.stream(outputs).map(each -> 2 * each * weight / rows).toArray();
     for (int i = 0; i < inputs.length; i++) {
       gradient[i % WIDTH] += inputs[i] * slopes[i / WIDTH];

@@ -1,5 +1,9 @@
 package dev.weir.diff.join;
 
+import dev.weir.diff.set.Parallelism;
+import dev.weir.diff.set.RunSetup;
+import dev.weir.diff.set.SetupValue;
+import dev.weir.diff.set.StepSetup;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
 import dev.weir.dump.format.Lineage;
@@ -21,11 +25,38 @@ final class PieceRun {
   private final Map<Integer, UniqueNames> names = new HashMap<>();
   private final Map<Integer, Long> counts = new HashMap<>();
   private int rank;
+  private boolean recordsGradients;
   private int step = 1;
 
   PieceRun onRank(int other) {
     rank = other;
     return this;
+  }
+
+  /** Makes the outputs from here on require gradients, or not. */
+  void recordGradients(boolean records) {
+    recordsGradients = records;
+  }
+
+  /** Describes the rank as one of two under DDP. The hook may be null. */
+  void describe(boolean training, String hook) {
+    var model = new StepSetup.ModuleSetup("Net", Map.of("training", new SetupValue(training)));
+    var group =
+        new Parallelism.DataGroup(
+            "ddp",
+            "",
+            List.of(0, 1),
+            new Parallelism.WrapperUse("synchronized", hook, false, false));
+    tensors.putSetup(
+        new RunSetup.Key(step, rank, ""),
+        new StepSetup(
+            Map.of("torch", new SetupValue("2.13")),
+            Map.of(),
+            Map.of(),
+            List.of(),
+            Map.of("", model),
+            Map.of(),
+            new Parallelism(List.of(group), List.of(), List.of())));
   }
 
   /** Goes on to the next step, whose names start again. */
@@ -85,9 +116,18 @@ final class PieceRun {
             unique,
             new TensorEntry.RunPosition(step, rank, counts.merge(rank, 1L, Long::sum)),
             new TensorEntry.Elements(stored, null),
-            Provenance.of(List.of("train.py:" + role), null)
-                .withRole(role, module)
-                .withLineage(lineage)));
+            new Provenance(
+                List.of("train.py:" + role),
+                null,
+                0,
+                null,
+                0,
+                null,
+                role,
+                module,
+                null,
+                lineage,
+                recordsGradients && role == TensorRole.OUTPUT)));
     return unique;
   }
 
