@@ -5,20 +5,14 @@ import dev.weir.diff.join.JoinedLineage;
 import dev.weir.diff.set.Parallelism;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.TensorRole;
-import dev.weir.tensor.data.Shapes;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Names the mistakes of distributed training that explain a suspect in one run of many ranks.
@@ -40,10 +34,7 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
    */
   List<String> find(List<Integer> blamed, boolean factorIsInLoss) throws IOException {
     MergedTensor tensor = Objects.requireNonNull(run.behind(own));
-    Optional<String> cause = sameData(tensor);
-    if (cause.isEmpty()) {
-      cause = unequalPasses(tensor);
-    }
+    Optional<String> cause = new DataCauses(run, other, own, reference).find(tensor, blamed);
     if (cause.isEmpty()) {
       cause = untied(tensor);
     }
@@ -66,44 +57,6 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
                   .formatted(run.title, RankFormat.format(blamed)));
     }
     return cause.stream().toList();
-  }
-
-  /** Looks at the suspect if it is data, and else at a first input that could not be joined. */
-  private Optional<String> sameData(MergedTensor suspect) throws IOException {
-    boolean isData =
-        own.provenance().role() == TensorRole.INPUT && "".equals(own.provenance().module());
-    MergedTensor input = isData ? suspect : firstInput(run, Distribution.stepOf(own));
-    MergedTensor whole =
-        isData ? other.behind(reference) : firstInput(other, Distribution.stepOf(reference));
-    if (input == null || whole == null || !(isData || input.isLeftOut())) {
-      return Optional.empty();
-    }
-    Map<List<Fingerprint>, List<Integer>> groups = ranksByData(input);
-    if (lengthOf(groups) >= lengthOf(ranksByData(whole))) {
-      return Optional.empty();
-    }
-    return groups.values().stream()
-        .max(Comparator.comparingInt(List::size))
-        .filter(ranks -> ranks.size() > 1)
-        .map(
-            ranks ->
-                "in %s, %s got the same data in `%s`, where each should get its own part of the batch; give each rank its own samples, as a `DistributedSampler` does"
-                    .formatted(run.title, RankFormat.format(ranks), input.name()));
-  }
-
-  private Optional<String> unequalPasses(MergedTensor loss) {
-    if (own.provenance().role() != TensorRole.LOSS) {
-      return Optional.empty();
-    }
-    var passes = new TreeMap<Integer, Integer>();
-    loss.tensor().parts().forEach(part -> passes.merge(Distribution.rankOf(part), 1, Integer::sum));
-    int most = Collections.max(passes.values());
-    passes.values().removeIf(count -> count == most);
-    return passes.isEmpty()
-        ? Optional.empty()
-        : Optional.of(
-            "in %s, `backward` is called fewer than %d times on %s, unlike on the other ranks, so a micro-batch may be lost"
-                .formatted(run.title, most, RankFormat.format(List.copyOf(passes.keySet()))));
   }
 
   private Optional<String> communicationHook(MergedTensor gradient) {
@@ -184,8 +137,13 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
     if (gradient.tensor().parts().stream().map(run.staged::stageOf).distinct().count() > 1) {
       return "the stages share this weight, so all-reduce its gradient before the optimizer's step";
     }
-    return run.staged.run.setup().of(gradient.anchor()).parallelism().data().isEmpty()
-        ? "all-reduce them before the optimizer's step"
+    if (run.staged.run.setup().of(gradient.anchor()).parallelism().data().isEmpty()) {
+      return "all-reduce them before the optimizer's step";
+    }
+    String parameter = ModelParts.parameterOf(gradient.name());
+    return run.tensors.stream()
+            .anyMatch(each -> each.name().equals(parameter) && each.anchor().shard() == null)
+        ? "no wrapper manages this parameter, so move it into the wrapped model, or all-reduce its gradient"
         : "call the model through its wrapper, and make the step's last pass outside `no_sync`";
   }
 
@@ -235,34 +193,5 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
     }
     sizes.remove(1);
     return sizes;
-  }
-
-  private static @Nullable MergedTensor firstInput(LogicalRun run, int step) {
-    return run.tensors.stream()
-        .filter(each -> each.step() == step && !StageNames.infersShapes(each.anchor()))
-        .filter(each -> each.anchor().provenance().role() == TensorRole.INPUT)
-        .findFirst()
-        .orElse(null);
-  }
-
-  /** Groups the ranks whose pieces of a tensor are equal, in all their passes. */
-  private static Map<List<Fingerprint>, List<Integer>> ranksByData(MergedTensor tensor)
-      throws IOException {
-    var pieces = new TreeMap<Integer, List<Fingerprint>>();
-    for (TensorEntry part : tensor.tensor().parts()) {
-      pieces
-          .computeIfAbsent(Distribution.rankOf(part), _ -> new ArrayList<>())
-          .add(Fingerprint.of(part.numeric()));
-    }
-    var groups = new LinkedHashMap<List<Fingerprint>, List<Integer>>();
-    pieces.forEach((rank, data) -> groups.computeIfAbsent(data, _ -> new ArrayList<>()).add(rank));
-    return groups;
-  }
-
-  private static long lengthOf(Map<List<Fingerprint>, List<Integer>> groups) {
-    return groups.keySet().stream()
-        .flatMap(List::stream)
-        .mapToLong(each -> Shapes.length(each.shape()))
-        .sum();
   }
 }

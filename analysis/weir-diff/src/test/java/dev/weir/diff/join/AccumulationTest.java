@@ -108,6 +108,19 @@ class AccumulationTest {
   }
 
   @Test
+  void aParameterOutsideTheWrapperIsNamed() throws IOException {
+    var run = new PieceRun();
+    for (int rank = 0; rank < 2; rank++) {
+      double[] gradient = new double[WIDTH];
+      String[] sources = pass(withWeights(run.onRank(rank)), 4 * rank, 4, 1, gradient);
+      run.add("weight.grad", GRADIENT, new long[] {WIDTH}, gradient, "mm", sources);
+      run.describe(true, null);
+    }
+
+    assertFault(assess(run), "weight.grad", "no wrapper manages this parameter");
+  }
+
+  @Test
   void aRankThatSkipsABackwardPassIsNamed() throws IOException {
     var run = new PieceRun();
     pass(withWeights(run), 0, 2, 0.5, new double[WIDTH]);

@@ -123,6 +123,17 @@ class RankMergingTest {
   }
 
   @Test
+  void ranksWhoseRowsAreNotTheBatchPointAtTheSampler() throws IOException {
+    var expected = new RankedRun(1).add(0, "input", matrix(4)).train(0, NAME, WEIGHT, GRADIENT);
+    var actual = new RankedRun(2);
+    for (int rank = 0; rank < 2; rank++) {
+      actual.add(rank, "input", rows(matrix(5 + rank), 0, 5)).train(rank, NAME, WEIGHT, NOISE);
+    }
+
+    assertFault(actual.against(expected), "input", null, "the same seed and epoch");
+  }
+
+  @Test
   void piecesWithNoLayoutAreJoinedOnlyIfTheirValuesProveTheOrder() throws IOException {
     var inOrder = new RankedRun(2);
     var reversed = new RankedRun(2);
