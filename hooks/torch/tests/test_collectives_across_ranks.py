@@ -4,6 +4,7 @@ import json
 import sys
 
 import pytest
+import torch
 
 from commands import TESTS, expected_findings, findings_of, python, reported_findings, weir
 from rank_findings import (
@@ -68,6 +69,15 @@ def test_a_deadlock_is_stopped_without_a_timeout(tmp_path, name, options):
 
     assert status_of(tmp_path) == "deadlocked"
     assert_each_fault_is_one_error(tmp_path, "deadlock", [name])
+
+
+@pytest.mark.skipif(torch.__version__ < "2.8", reason="FSDP2 needs a device in older releases")
+def test_ranks_that_gather_different_modules_of_one_size_get_a_warning(tmp_path):
+    run(tmp_path, FAULTY, "other_expert")
+    [found] = findings_of(tmp_path)
+
+    assert (found["kind"], found["severity"]) == ("collective-mismatch", "warning")
+    assert all(each in found["message"] for each in ("differ in module", "unit 1", "unit 2"))
 
 
 def test_a_rank_that_exits_early_is_named(tmp_path):

@@ -13,6 +13,7 @@ from weir_torch._channel import Channel
 from weir_torch._collectives import (
     ddp,
     exit_kind,
+    fsdp,
     graphs,
     group_lifetimes,
     handles,
@@ -94,6 +95,7 @@ def _intercept_calls() -> None:
     operators.install()
     handles.install()
     ddp.install()
+    fsdp.install()
     graphs.install("cuda", "CUDAGraph")
     after_import("torch_npu", _intercept_npu)
 

@@ -13,7 +13,7 @@ import torch
 from torch._C import DispatchKey
 from torch._subclasses import FakeTensor
 
-from weir_torch._collectives import backend_calls, ddp, handles, operations
+from weir_torch._collectives import backend_calls, ddp, fsdp, handles, operations
 from weir_torch._collectives.interception import Handler, Invocation, Steps, surrounded
 from weir_torch._collectives.operations import Signature, tensors_in
 from weir_torch._collectives.recorder import Batch, CollectiveRecorder
@@ -68,6 +68,8 @@ def _call_operator(
         operation = operations.describe(signature, arguments, len(communicator.members), outer)
         if ddp.is_calling(recorder):
             operation.name = f"DDP:{operation.name}"
+        if operation.kind == "all-gather" and (module := fsdp.gathered_module()):
+            operation.fields["module"] = module
         yield from backend_calls.call_backend(
             recorder, invocation, group, communicator, [operation], tensors[0]
         )

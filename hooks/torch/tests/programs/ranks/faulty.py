@@ -100,4 +100,13 @@ def ddp_backward(rank):
     loss.item()
 
 
+def other_expert(rank):
+    from torch.distributed.fsdp import fully_shard
+
+    mesh = dist.init_device_mesh(jobs.device().type, (2,))
+    experts = [fully_shard(torch.nn.Linear(2, 2), mesh=mesh) for _ in range(2)]
+    experts[rank](ones(1, 2)).tolist()
+    dist.barrier()
+
+
 jobs.run(*(globals()[name] for name in NAMES))

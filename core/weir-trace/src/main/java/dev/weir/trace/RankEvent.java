@@ -50,6 +50,7 @@ public sealed interface RankEvent extends TraceEvent {
    * @param seq its number among the group's collectives, from 1. It is 0 for a send, a receive and
    *     the creation of a group
    * @param name the function that the program called
+   * @param module the module whose parameters it gathers
    * @param reduce the reduction, such as {@code sum}
    * @param peer the root, or the other end. It is null in a receive from any source
    * @param inputs empty if there are none, or if they are not known. So are the other lists
@@ -63,6 +64,7 @@ public sealed interface RankEvent extends TraceEvent {
       long seq,
       CollectiveEnter.Kind kind,
       @Nullable String name,
+      @Nullable String module,
       @Nullable String reduce,
       @Nullable Integer peer,
       long tag,

@@ -105,6 +105,7 @@ final class JobCheck {
         operation.kind(),
         operation.name(),
         null,
+        null,
         placed.peer(),
         0,
         operation.inputs(),

@@ -312,4 +312,19 @@ class MismatchTest {
         .startsWith("the ranks differ in shape: rank 1 calls `all_reduce(sum, float32[3, 2])`");
     assertThat(viewed.findings()).isEmpty();
   }
+
+  @Test
+  void equalCallsForDifferentModulesAreAWarningUnlessOneIsUnknown() {
+    var differing =
+        gloo(3).each(each -> each.call(allReduce(10).module(each.rank == 1 ? "b" : "a")));
+    var unknown =
+        gloo(2).each(each -> each.call(allReduce(10).module(each.rank == 1 ? null : "a")));
+
+    CollectiveFinding found = differing.onlyFinding();
+    assertThat(found.finding().severity()).isEqualTo(Severity.WARNING);
+    assertThat(found.finding().message())
+        .startsWith(
+            "the ranks differ in module: rank 1 calls `all_reduce(sum, float32[4], for b)`");
+    assertThat(unknown.findings()).isEmpty();
+  }
 }

@@ -30,6 +30,7 @@ final class ScriptedJob {
     private final Kind kind;
     private final int line;
     private String group = "world";
+    private String module;
     private String reduce;
     private String thread;
     private Integer peer;
@@ -51,6 +52,11 @@ final class ScriptedJob {
 
     Op by(String name) {
       thread = name;
+      return this;
+    }
+
+    Op module(String path) {
+      module = path;
       return this;
     }
 
@@ -134,6 +140,7 @@ final class ScriptedJob {
                 isCounted ? seqs.merge(op.group, 1L, Long::sum) : 0,
                 op.kind,
                 null,
+                op.module,
                 op.reduce,
                 op.peer,
                 op.tag,

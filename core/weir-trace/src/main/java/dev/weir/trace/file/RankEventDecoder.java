@@ -34,6 +34,7 @@ final class RankEventDecoder {
         line.size(EventField.SEQ, 0),
         line.choice(KIND, CollectiveEnter.Kind.values()),
         line.optionalText(NAME),
+        line.optionalText(EventField.MODULE),
         line.optionalText(EventField.REDUCE),
         line.optionalIndex(PEER),
         line.number(EventField.TAG, 0),

@@ -30,6 +30,7 @@ final class RankEventEncoder {
               .number(EventField.SEQ, e.seq(), 0)
               .text(KIND, e.kind().toString())
               .text(NAME, e.name())
+              .text(EventField.MODULE, e.module())
               .text(EventField.REDUCE, e.reduce())
               .number(PEER, e.peer())
               .number(EventField.TAG, e.tag(), 0)

@@ -67,6 +67,7 @@ public final class WorldTracer {
               name,
               null,
               null,
+              null,
               0,
               dtype == null ? List.of() : List.of(new RankEvent.Operand(dtype, null)),
               List.of(),

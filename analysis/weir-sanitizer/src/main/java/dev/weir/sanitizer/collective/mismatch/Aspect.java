@@ -13,8 +13,11 @@ enum Aspect {
   ROOT("root"),
   ELEMENT_TYPE("element type"),
   SIZE("size"),
-  /** Backends ignore it, so calls that differ only in this still pair up and complete. */
-  SHAPE("shape");
+  SHAPE("shape"),
+  MODULE("module");
+
+  /** Backends ignore these, so calls that differ only in them still pair up and complete. */
+  static final List<Aspect> UNENFORCED = List.of(SHAPE, MODULE);
 
   private static final List<Aspect> REQUIRED =
       List.of(OPERATION, REDUCTION, ROOT, ELEMENT_TYPE, SIZE);
@@ -39,6 +42,7 @@ enum Aspect {
       case ELEMENT_TYPE -> signature.dtype();
       case SIZE -> signature.sizes();
       case SHAPE -> signature.shape();
+      case MODULE -> signature.module();
     };
   }
 

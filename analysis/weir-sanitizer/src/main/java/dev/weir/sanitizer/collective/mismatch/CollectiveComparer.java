@@ -48,8 +48,10 @@ public final class CollectiveComparer {
       Diagnosis diagnosis = Diagnosis.of(calls, aspects, history);
       return MismatchWording.describe(diagnosis, calls, divergences.divergenceGiven(calls));
     }
-    if (Aspect.SHAPE.differsAmong(calls)) {
-      return MismatchWording.describe(Diagnosis.ofShapes(calls), calls, null).asWarning();
+    for (Aspect aspect : Aspect.UNENFORCED) {
+      if (aspect.differsAmong(calls)) {
+        return MismatchWording.describe(Diagnosis.ofPaired(calls, aspect), calls, null).asWarning();
+      }
     }
     return calls.getFirst().call().kind() == Kind.ALL_TO_ALL
         ? ExchangeComparer.compare(group, calls, balances.get(seq))

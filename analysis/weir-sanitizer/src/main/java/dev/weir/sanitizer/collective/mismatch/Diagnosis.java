@@ -47,9 +47,9 @@ record Diagnosis(
     return new Diagnosis(aspects, clusters, expected, ahead, effect);
   }
 
-  /** The diagnosis of calls that pair up, and differ only in their tensors' shapes. */
-  static Diagnosis ofShapes(List<Participant> calls) {
-    List<Aspect> aspects = List.of(Aspect.SHAPE);
+  /** The diagnosis of calls that pair up, and differ only in an aspect that backends ignore. */
+  static Diagnosis ofPaired(List<Participant> calls, Aspect aspect) {
+    List<Aspect> aspects = List.of(aspect);
     List<List<Participant>> clusters = clusters(calls, aspects);
     boolean hasMajority = clusters.get(0).size() > clusters.get(1).size();
     return new Diagnosis(

@@ -120,6 +120,11 @@ final class MismatchWording {
           + " condition that differs between ranks before %s and %s"
               .formatted(oddLine, RankPhrases.where(other.call, odd.call));
     }
+    if (aspects.contains(Aspect.MODULE)) {
+      return "make every rank run the same sharded modules in the same order, or they gather each"
+          + " other's shards; look for a condition that differs between ranks before "
+          + oddLine;
+    }
     if (!odd.call.site().equals(other.call.site())) {
       return "look for a condition that differs between ranks before %s and %s; if these two calls are"
               .formatted(oddLine, RankPhrases.where(other.call, odd.call))

@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 public record Signature(
     Kind kind,
     String name,
+    @Nullable String module,
     @Nullable String reduce,
     long tag,
     List<Operand> inputs,
@@ -63,6 +64,7 @@ public record Signature(
     return new Signature(
         kind,
         call.name() != null ? call.name() : kind.toString().replace('-', '_'),
+        call.module(),
         reduces ? call.reduce() : null,
         group.hasTags() ? call.tag() : 0,
         call.inputs(),
@@ -132,6 +134,9 @@ public record Signature(
     }
     if (isRooted() && peer != LoggedCall.NO_PEER) {
       parts.add("root " + peer);
+    }
+    if (module != null) {
+      parts.add("for " + module);
     }
     if (tag != 0) {
       parts.add("tag " + tag);

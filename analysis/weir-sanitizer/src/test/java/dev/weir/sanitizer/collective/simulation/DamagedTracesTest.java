@@ -108,6 +108,7 @@ class DamagedTracesTest {
         Math.max(1, call.seq() + random.nextInt(-1, 2)),
         kind,
         call.name(),
+        call.module(),
         call.reduce(),
         hasPeer ? random.nextInt(ranks + 1) : null,
         random.nextInt(2),

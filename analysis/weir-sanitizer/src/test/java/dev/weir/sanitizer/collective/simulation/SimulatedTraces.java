@@ -138,6 +138,7 @@ final class SimulatedTraces {
         operation.kind().isPointToPoint() ? 0 : call.turn(),
         operation.kind(),
         null,
+        null,
         operation.reduction(),
         operation.peer(),
         0,
