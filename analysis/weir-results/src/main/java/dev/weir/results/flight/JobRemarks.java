@@ -105,11 +105,19 @@ final class JobRemarks {
           "other ranks went on past the last call of %s, so those dumps are taken to be earlier ones; if the job failed, look there first"
               .formatted(RankFormat.format(progress.earlyRanks)));
     }
-    if (!progress.runnable.isEmpty()) {
-      Unfinished first = progress.runnable.getFirst();
-      if (first.placed().group().inferred && first.placed().group().members.size() == 1) {
-        warnings.add(describe(progress.runnable) + ", and no other dump has a call in its group");
-      } else if (first.state() == State.TIMED_OUT) {
+    List<String> alone =
+        progress.runnable.stream()
+            .filter(
+                call -> call.placed().group().inferred && call.placed().group().members.size() == 1)
+            .map(call -> describe(List.of(call)))
+            .toList();
+    if (!alone.isEmpty()) {
+      warnings.add(
+          list(alone)
+              + ", and no other dump has a call in %s; look for a rank whose dump is missing"
+                  .formatted(alone.size() == 1 ? "its group" : "their groups"));
+    } else if (!progress.runnable.isEmpty()) {
+      if (progress.runnable.getFirst().state() == State.TIMED_OUT) {
         warnings.add(
             describe(progress.runnable)
                 + " in time, although every rank had entered it; compare its root and reduction, and check the network and the devices");

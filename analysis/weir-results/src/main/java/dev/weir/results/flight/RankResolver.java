@@ -84,13 +84,16 @@ final class RankResolver {
             .map(dump -> NUMBER.matcher(shortPath(dump)).results().map(MatchResult::group).toList())
             .toList();
     int count = numbers.stream().mapToInt(List::size).min().orElse(0);
+    boolean isLastToDiffer = true;
     for (int place = count - 1; place >= 0; place--) {
       int at = place;
       List<Integer> values = numbers.stream().map(each -> parse(each.get(at))).toList();
-      if (Set.copyOf(values).size() > 1 && areRanks(family, values)) {
+      boolean differs = Set.copyOf(values).size() > 1;
+      if (differs && areRanks(family, values, isLastToDiffer)) {
         IntStream.range(0, family.size()).forEach(i -> ranks.put(family.get(i), values.get(i)));
         return;
       }
+      isLastToDiffer &= !differs;
     }
     if (family.size() == 1) {
       FlightDump dump = family.getFirst();
@@ -100,7 +103,12 @@ final class RankResolver {
     }
   }
 
-  private boolean areRanks(List<FlightDump> family, List<Integer> values) {
+  /**
+   * A number may repeat only if the files are of several jobs. Where no dump gives its job's size,
+   * a number that repeats before one that differs, as in {@code node1_pid4100}, is taken for a
+   * host's.
+   */
+  private boolean areRanks(List<FlightDump> family, List<Integer> values, boolean isLastToDiffer) {
     var owners = new HashMap<List<Object>, FlightDump>();
     for (int i = 0; i < family.size(); i++) {
       FlightDump dump = family.get(i);
@@ -109,7 +117,7 @@ final class RankResolver {
       // Two processes of one job cannot share a rank, but they can share a number on their hosts.
       boolean clashes =
           other != null
-              && family.size() <= dump.worldSize()
+              && (dump.worldSize() == 0 ? !isLastToDiffer : family.size() <= dump.worldSize())
               && dump.overlaps(other)
               && !dump.isOfSameProcess(other);
       if (clashes || !fits(dump, values.get(i))) {

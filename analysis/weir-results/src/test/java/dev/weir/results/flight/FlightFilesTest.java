@@ -64,6 +64,19 @@ class FlightFilesTest {
   }
 
   @Test
+  void aHostsNumberIsNoRankWhereNoDumpGivesTheJobsSize() throws IOException {
+    for (int rank = 0; rank < 4; rank++) {
+      gloo(rank)
+          .call("barrier", 0)
+          .writeTo(folder.resolve("node" + (1 + rank / 2) + "_pid410" + rank));
+    }
+    CheckedDumps checked = CheckedDumps.of(folder);
+
+    assertThat(checked.results().collectives()).hasSize(1);
+    assertThat(checked.results().traces()).extracting(CheckedTrace::rank).containsOnlyNulls();
+  }
+
+  @Test
   void aDumpsGroupsOverruleItsName() throws IOException {
     nccl(0, 2).listing("1", 0).allReduces(2).pending().writeTo(folder.resolve("trace_1"));
     nccl(1, 2).listing("2", 1).allReduces(1).writeTo(folder.resolve("trace_0"));

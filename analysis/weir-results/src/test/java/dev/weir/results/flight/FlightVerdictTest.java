@@ -119,6 +119,19 @@ class FlightVerdictTest {
   }
 
   @Test
+  void everyRankThatWaitsAloneInAGroupIsNamed() throws IOException {
+    CheckedDumps checked =
+        check(
+            gloo(0).allReduces(1).in("1").allReduces(1).pending(),
+            gloo(1).allReduces(1).in("2").allReduces(1).pending());
+
+    assertThat(checked.complaints())
+        .singleElement()
+        .asString()
+        .contains("rank 0 had not completed", "rank 1 had not completed", "whose dump is missing");
+  }
+
+  @Test
   void anEarlierDumpIsNotAccusedBesideTheCulprit() throws IOException {
     assertThat(
             check(

@@ -263,7 +263,7 @@ final class CoverageReport {
       case CUT -> "trace cut";
       case ENDED -> "trace ended";
       case LEFT -> "left";
-      case SNAPSHOT -> "not in the snapshot";
+      case SNAPSHOT -> "not yet there in its snapshot";
     };
   }
 
