@@ -6,6 +6,8 @@ import dev.weir.diff.join.ModelTensors;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.TensorRole;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -49,6 +51,42 @@ record LogicalCoverage(LogicalRun expected, LogicalRun actual) {
                             first.name(),
                             first.position().step()),
                     "check that its ranks hold and train the whole model, and dump the same tensors; or pair it with --rename, or leave it out with --exclude"));
+  }
+
+  /** The first update that some replicas lack. Those that have it may all be right. */
+  Optional<Doubt> ofReplicas() {
+    return partlyUpdated(expected).or(() -> partlyUpdated(actual));
+  }
+
+  /** A sharded optimizer leaves every parameter to one rank, so none is updated on all. */
+  private static Optional<Doubt> partlyUpdated(LogicalRun run) {
+    var complete = new HashSet<Integer>();
+    var partial = new ArrayList<MergedTensor>();
+    for (MergedTensor update : run.tensors) {
+      MergedTensor parameter =
+          update.anchor().provenance().role() == TensorRole.UPDATED
+              ? run.named(update.step(), ModelParts.parameterOf(update.name()))
+              : null;
+      int replicas = parameter == null ? 0 : parameter.replicas().size();
+      if (update.replicas().size() < replicas) {
+        partial.add(update);
+      } else if (replicas > 1) {
+        complete.add(update.step());
+      }
+    }
+    return partial.stream()
+        .filter(each -> complete.contains(each.step()))
+        .findFirst()
+        .map(
+            first ->
+                new Doubt(
+                    "in %s, `%s` is updated in step %d only on %s, though other ranks hold it too"
+                        .formatted(
+                            run.title,
+                            ModelParts.parameterOf(first.name()),
+                            first.step(),
+                            RankFormat.format(first.ranks())),
+                    "give it to every rank's optimizer, or if the ranks copy it later, leave its update out with --exclude"));
   }
 
   /** The objection to a suspect in or after a step that a run's ranks count differently. */

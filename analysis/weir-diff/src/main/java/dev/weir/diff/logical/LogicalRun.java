@@ -67,6 +67,10 @@ final class LogicalRun {
 
   /** The tensor behind one of the {@link #set}'s entries. */
   @Nullable MergedTensor behind(@Nullable TensorEntry entry) {
-    return entry == null ? null : byName.get(new Key(Distribution.stepOf(entry), entry.name()));
+    return entry == null ? null : named(Distribution.stepOf(entry), entry.name());
+  }
+
+  @Nullable MergedTensor named(int step, String name) {
+    return byName.get(new Key(step, name));
   }
 }

@@ -121,6 +121,7 @@ public final class LogicalRuns {
     var doubts = new ArrayList<>(coverage.ofRuns());
     if (doubts.isEmpty()) {
       coverage.ofPairs(comparison.aligned(), common).ifPresent(doubts::add);
+      coverage.ofReplicas().ifPresent(doubts::add);
       doubts.addAll(joined.doubts());
     }
     Assessment assessment = doubted(comparison.assessment(), doubts);

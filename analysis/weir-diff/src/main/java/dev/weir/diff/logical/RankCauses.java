@@ -140,9 +140,8 @@ record RankCauses(LogicalRun run, LogicalRun other, TensorEntry own, TensorEntry
     if (run.staged.run.setup().of(gradient.anchor()).parallelism().data().isEmpty()) {
       return "all-reduce them before the optimizer's step";
     }
-    String parameter = ModelParts.parameterOf(gradient.name());
-    return run.tensors.stream()
-            .anyMatch(each -> each.name().equals(parameter) && each.anchor().shard() == null)
+    MergedTensor parameter = run.named(gradient.step(), ModelParts.parameterOf(gradient.name()));
+    return parameter != null && parameter.anchor().shard() == null
         ? "no wrapper manages this parameter, so move it into the wrapped model, or all-reduce its gradient"
         : "call the model through its wrapper, and make the step's last pass outside `no_sync`";
   }

@@ -13,6 +13,7 @@ import dev.weir.diff.Verdict;
 import dev.weir.diff.compare.CompareOptions;
 import dev.weir.diff.result.Comparison;
 import java.io.IOException;
+import java.util.List;
 import java.util.function.IntFunction;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -167,6 +168,25 @@ class RankMergingTest {
     assertUnsure(replicas.against(one), "no dump of step 1 from rank 1");
     assertUnsure(one.against(shards), "no dump of step 1 from rank 1");
     assertUnsure(shards.against(shards), "no dump of step 1 from rank 1");
+  }
+
+  @Test
+  void anUpdateThatOneReplicaLacksPassesOnlyUnderAShardedOptimizer() throws IOException {
+    one.train(0, "head.weight", NOISE, GRADIENT);
+    RankedRun forgetful = replicated(2, _ -> GRADIENT);
+    var zero =
+        new RankedRun(2)
+            .add(0, NAME, WEIGHT)
+            .add(0, NAME + ".grad", GRADIENT)
+            .train(1, NAME, WEIGHT, GRADIENT);
+    for (RankedRun run : List.of(forgetful, zero)) {
+      run.train(0, "head.weight", NOISE, GRADIENT)
+          .add(1, "head.weight", NOISE)
+          .add(1, "head.weight.grad", GRADIENT);
+    }
+
+    assertUnsure(forgetful.against(one), "`head.weight` is updated in step 1 only on rank 0");
+    assertAgrees(zero.against(one), 6);
   }
 
   @Test
