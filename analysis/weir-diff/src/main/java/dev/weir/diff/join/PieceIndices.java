@@ -6,6 +6,7 @@ import dev.weir.tensor.data.TensorReader;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Set;
 import java.util.TreeSet;
 
 /**
@@ -62,7 +63,7 @@ final class PieceIndices {
     return true;
   }
 
-  private static void addStarts(List<TensorBlock> pieces, TreeSet<Long> starts) {
+  private static void addStarts(List<TensorBlock> pieces, Set<Long> starts) {
     long start = 0;
     for (TensorBlock piece : pieces) {
       starts.add(start);
