@@ -7,6 +7,7 @@ import dev.weir.diff.message.UnreadMessages;
 import dev.weir.diff.result.Assessment;
 import dev.weir.diff.result.Comparison;
 import dev.weir.diff.result.Divergence;
+import dev.weir.diff.result.UnreadInput;
 import dev.weir.report.diff.AssessedTensor;
 import dev.weir.report.diff.AssessmentMessages;
 import dev.weir.report.diff.SetupSummary;
@@ -209,7 +210,8 @@ public record DiffText(Terminal terminal, SourceLocator sources, boolean all) {
             each -> out.println(terminal.warning("not compared") + ": " + Terminal.escape(each)));
     var notes = new ArrayList<>(comparison.notes());
     notes.addAll(UnreadMessages.notes(comparison.unread(), all));
-    if (comparison.verdict() == Verdict.INCONCLUSIVE) {
+    if (comparison.verdict() == Verdict.INCONCLUSIVE
+        && !comparison.unverified().stream().allMatch(UnreadInput::isGap)) {
       notes.add("to judge the rest alone, leave out what was not compared with --exclude NAME");
     }
     notes.forEach(note -> out.println(Terminal.escape("note: " + note)));

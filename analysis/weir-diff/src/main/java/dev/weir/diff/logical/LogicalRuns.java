@@ -1,13 +1,11 @@
 package dev.weir.diff.logical;
 
-import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.join.JoinedRuns;
 import dev.weir.diff.join.JoinedRuns.Doubt;
 import dev.weir.diff.join.StepSplit;
 import dev.weir.diff.result.Assessment;
 import dev.weir.diff.result.Comparison;
 import dev.weir.diff.result.UnreadInput;
-import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -177,12 +175,6 @@ public final class LogicalRuns {
 
   /** Unread input keeps the verdict from being a pass. */
   private UnreadInput toUnread(Doubt doubt) {
-    return new UnreadInput(
-        TensorFileContents.NAMELESS,
-        new TensorEntry.RunPosition(null, null, 0),
-        actual().path(),
-        "was compared only in part: " + doubt.summary() + "; " + doubt.advice(),
-        true,
-        UnreadInput.ByteComparison.UNKNOWN);
+    return UnreadInput.ofGap(actual().path(), doubt.summary() + "; " + doubt.advice());
   }
 }

@@ -6,6 +6,7 @@ import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.result.Comparison;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.Divergence;
+import dev.weir.diff.result.UnreadInput;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Provenance;
 import java.math.BigDecimal;
@@ -34,6 +35,10 @@ public final class DiffMessages {
   /** The verdict, and the tensor at which the two sides first diverge. */
   public static String headline(Comparison comparison) {
     if (comparison.verdict() == Verdict.INCONCLUSIVE) {
+      if (comparison.unverified().stream().allMatch(UnreadInput::isGap)) {
+        return "inconclusive: the runs could be compared only in part; what was compared agrees (%s)"
+            .formatted(Units.groupedCount(comparison.compared(), "tensor"));
+      }
       return "inconclusive: %s that could hold tensors could not be compared; what was compared agrees (%s)"
           .formatted(
               Units.groupedCount(comparison.unverified().size(), "item"),

@@ -1,5 +1,6 @@
 package dev.weir.diff.result;
 
+import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.set.TensorEntry;
 import java.nio.file.Path;
 import java.util.Locale;
@@ -20,6 +21,8 @@ public record UnreadInput(
     String reason,
     boolean couldHoldTensors,
     @Nullable ByteComparison bytes) {
+  private static final String IN_PART = "was compared only in part: ";
+
   /** How the bytes of the two sides compare. */
   public enum ByteComparison {
     EQUAL,
@@ -45,6 +48,22 @@ public record UnreadInput(
         content.reason(),
         content.couldHoldTensors(),
         null);
+  }
+
+  /** Stands for what a run lacks, such as a rank, and not for anything in a file. */
+  public static UnreadInput ofGap(Path run, String why) {
+    return new UnreadInput(
+        TensorFileContents.NAMELESS,
+        new TensorEntry.RunPosition(null, null, 0),
+        run,
+        IN_PART + why,
+        true,
+        ByteComparison.UNKNOWN);
+  }
+
+  /** Whether it was made by {@link #ofGap}. */
+  public boolean isGap() {
+    return reason.startsWith(IN_PART);
   }
 
   /** Whether it may hide a difference between tensors. */

@@ -11,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.diff.Verdict;
 import dev.weir.diff.compare.CompareOptions;
+import dev.weir.diff.message.DiffMessages;
 import dev.weir.diff.result.Comparison;
 import java.io.IOException;
 import java.util.List;
@@ -166,6 +167,7 @@ class RankMergingTest {
     var shards = new RankedRun(2).trainShard(0, NAME, WEIGHT, GRADIENT);
 
     assertUnsure(replicas.against(one), "no dump of step 1 from rank 1");
+    assertThat(DiffMessages.headline(replicas.against(one))).contains("only in part");
     assertUnsure(one.against(shards), "no dump of step 1 from rank 1");
     assertUnsure(shards.against(shards), "no dump of step 1 from rank 1");
   }
