@@ -117,7 +117,10 @@ public final class ShardAssembler {
     return new Statistics(first.type(), first.shape(), factor == 1 ? sum : times(sum, factor));
   }
 
-  /** Combines partial values with an operation that a layout names, such as {@code avg}. If Weir cannot, the result has no statistic, and so can be compared with nothing. */
+  /**
+   * Combines partial values with an operation that a layout names, such as {@code avg}. If Weir
+   * cannot, the result has no statistic, and so can be compared with nothing.
+   */
   static Numeric reduce(List<Numeric> parts, String operation) {
     if (operation.equals("sum") || operation.equals("avg")) {
       return scaledSum(parts, operation.equals("avg") ? 1.0 / parts.size() : 1);
