@@ -6,6 +6,10 @@ import static com.tngtech.archunit.core.domain.JavaClass.Predicates.belongToAnyO
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static dev.weir.tests.architecture.ProductClasses.ALL;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.partitioningBy;
+import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.base.DescribedPredicate;
@@ -20,9 +24,11 @@ import dev.weir.runtime.Priority;
 import dev.weir.runtime.StreamOptions;
 import dev.weir.runtime.View;
 import dev.weir.runtime.WorkGroup;
+import dev.weir.trace.RankEvent;
 import dev.weir.trace.TraceEvent;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 
 /** The rules of {@code docs/internals/runtime.md}. */
@@ -56,13 +62,20 @@ class RuntimeRulesTest {
   }
 
   @Test
-  void oneClassBuildsTraceEvents() {
-    assertThat(
-            ALL.that(resideInAPackage(API + "..")).stream()
-                .flatMap(type -> type.getConstructorCallsFromSelf().stream())
-                .filter(call -> call.getTargetOwner().isAssignableTo(TraceEvent.class))
-                .map(call -> ProductClasses.topLevel(call.getOriginOwner()).getSimpleName()))
-        .containsOnly("TraceEmitter");
+  void oneClassBuildsTheEventsOfDevicesAndOneThoseOfRanks() {
+    Map<Boolean, List<String>> builders =
+        ALL.that(resideInAPackage(API + "..")).stream()
+            .flatMap(type -> type.getConstructorCallsFromSelf().stream())
+            .filter(call -> call.getTargetOwner().isAssignableTo(TraceEvent.class))
+            .collect(
+                partitioningBy(
+                    call -> call.getTargetOwner().isAssignableTo(RankEvent.class),
+                    mapping(
+                        call -> ProductClasses.topLevel(call.getOriginOwner()).getSimpleName(),
+                        toList())));
+
+    assertThat(builders.get(false)).containsOnly("TraceEmitter");
+    assertThat(builders.get(true)).containsOnly("WorldTracer");
   }
 
   /** Any other user could look its collaborators up there, as in a service locator. */
@@ -86,6 +99,6 @@ class RuntimeRulesTest {
         .map(dependency -> ProductClasses.topLevel(dependency.getOriginClass()))
         .filter(user -> !used.test(user))
         .map(JavaClass::getSimpleName)
-        .collect(Collectors.toSet());
+        .collect(toSet());
   }
 }
