@@ -17,8 +17,8 @@ from simulated_job import Job, write_dumps, write_traces
 
 ROOT = Path(__file__).resolve().parents[1]
 FR_TRACE = "from torch.distributed.flight_recorder.fr_trace import main; main()"
-PEER_CPU_SECONDS = 30
-PEER_GIB = 4
+PEER_CPU_SECONDS = 100
+PEER_GIB = 8
 SMALLEST_RANKS = 32
 
 
