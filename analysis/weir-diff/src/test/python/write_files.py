@@ -1,35 +1,16 @@
-"""Has numpy, PyTorch and safetensors write files, and lists what each of them reads back.
-
-The list is `expected.json`: file, tensor, and then dtype, shape and every value as a float.
-"""
+"""Has numpy, PyTorch and safetensors write files, and records what each of them reads back."""
 
 import json
-import sys
 import warnings
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import torch
+from recorded import finish, folder, record
 from safetensors.torch import save_file
 
 warnings.simplefilter("ignore")
-folder = Path(sys.argv[1])
-expected: dict[str, dict[str, object]] = {}
 torch.manual_seed(1)
-
-
-def note(file: str, tensors: dict[str, torch.Tensor]) -> Path:
-    expected[file] = {}
-    for name, tensor in tensors.items():
-        plain = tensor.detach().resolve_conj().resolve_neg()
-        wide = torch.view_as_real(plain.to(torch.complex128)) if plain.is_complex() else plain
-        expected[file][name] = {
-            "dtype": str(tensor.dtype).removeprefix("torch."),
-            "shape": list(tensor.shape),
-            "values": wide.double().flatten().tolist(),
-        }
-    return folder / file
 
 
 def sample(name: str) -> torch.Tensor:
@@ -60,20 +41,20 @@ def write_numpy() -> None:
             for layout in "CF":
                 array = typed[name].numpy()
                 array = array.astype(array.dtype.newbyteorder(order), order=layout)
-                file = note(f"{name}{ord(order)}{layout}.npy", {"(root)": typed[name]})
+                file = record(f"{name}{ord(order)}{layout}.npy", {"(root)": typed[name]})
                 with file.open("wb") as out:
                     np.lib.format.write_array(out, array, version=(number % 3 + 1, 0))
     long = {"long": torch.randn(300, 200).t(), "row": torch.randn(50_000)}
     tensors = {name: typed[name] for name in NUMPY} | odd | long
     arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
-    np.savez(note("stored.npz", tensors), **arrays)
-    np.savez_compressed(note("deflated.npz", tensors), **arrays)
+    np.savez(record("stored.npz", tensors), **arrays)
+    np.savez_compressed(record("deflated.npz", tensors), **arrays)
     # With this limit every size and offset goes into a zip64 record.
     limit, zipfile.ZIP64_LIMIT = zipfile.ZIP64_LIMIT, 1
-    np.savez_compressed(note("zip64.npz", odd), **{name: arrays[name] for name in odd})
+    np.savez_compressed(record("zip64.npz", odd), **{name: arrays[name] for name in odd})
     zipfile.ZIP64_LIMIT = limit
     np.save(
-        note("opaque.npy", {"(root)": typed["bfloat16"]}),
+        record("opaque.npy", {"(root)": typed["bfloat16"]}),
         typed["bfloat16"].view(torch.int16).numpy().view("V2"),
     )
 
@@ -107,33 +88,33 @@ def write_torch() -> None:
     }
     for protocol in range(1, 6):
         tensors = typed | odd | views
-        torch.save(tensors, note(f"zip{protocol}.pt", tensors), pickle_protocol=protocol)
+        torch.save(tensors, record(f"zip{protocol}.pt", tensors), pickle_protocol=protocol)
         tensors = old | odd | views
-        file = note(f"legacy{protocol}.pt", tensors)
+        file = record(f"legacy{protocol}.pt", tensors)
         torch.save(tensors, file, pickle_protocol=protocol, _use_new_zipfile_serialization=False)
     model = torch.nn.Sequential(torch.nn.Linear(2, 3), torch.nn.BatchNorm1d(3))
-    torch.save(model, note("module.pt", model.state_dict()))
-    torch.save({("a", 1): base, 0.5: waves}, note("keys.pt", {"(a,1)": base, "0.5": waves}))
+    torch.save(model, record("module.pt", model.state_dict()))
+    torch.save({("a", 1): base, 0.5: waves}, record("keys.pt", {"(a,1)": base, "0.5": waves}))
     nested: dict[object, object] = {"a": [base, {3: (waves,)}], "epoch": 4, "trap": Hostile()}
     nested["itself"] = nested
-    torch.save(nested, note("nested.pt", {"a/0": base, "a/1/3/0": waves}))
+    torch.save(nested, record("nested.pt", {"a/0": base, "a/1/3/0": waves}))
     torch.save({"dense": base, "sparse": base.to_sparse()}, folder / "sparse.pt")
 
 
 def write_safetensors() -> None:
     tensors = {name: tensor for name, tensor in typed.items() if name != "complex128"} | odd
-    save_file(tensors, note("all.safetensors", tensors), metadata={"format": "pt"})
+    save_file(tensors, record("all.safetensors", tensors), metadata={"format": "pt"})
     (folder / "sharded").mkdir()
     homes = {}
     for number, name in enumerate(["float32", "int8"]):
         homes[name] = f"model-0000{number + 1}-of-00002.safetensors"
         save_file({name: typed[name]}, folder / "sharded" / homes[name])
     for path in ["sharded", "sharded/model.safetensors.index.json"]:
-        index = note(path, {name: typed[name] for name in homes})
+        index = record(path, {name: typed[name] for name in homes})
     index.write_text(json.dumps({"weight_map": homes}))
 
 
 write_numpy()
 write_torch()
 write_safetensors()
-(folder / "expected.json").write_text(json.dumps(expected))
+finish()

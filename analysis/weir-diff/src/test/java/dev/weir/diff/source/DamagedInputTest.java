@@ -4,50 +4,23 @@ import static dev.weir.diff.testing.SampleFiles.floats;
 import static dev.weir.diff.testing.SampleFiles.npy;
 import static dev.weir.diff.testing.SampleFiles.write;
 import static dev.weir.diff.testing.SampleFiles.zip;
-import static org.assertj.core.api.Assertions.assertThat;
 
-import com.sun.management.ThreadMXBean;
-import dev.weir.diff.compare.CompareOptions;
-import dev.weir.diff.parallel.ReadProgress;
-import dev.weir.diff.summary.TensorSummary;
+import dev.weir.diff.testing.Mutations;
 import dev.weir.diff.testing.SampleFiles;
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
 import dev.weir.tensor.Tensor;
 import java.io.IOException;
-import java.lang.management.ManagementFactory;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
-import java.util.SplittableRandom;
-import java.util.regex.Pattern;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** However a file is damaged, it is read or refused by name, in little memory. */
 class DamagedInputTest {
-  private static final int ROUNDS = Integer.getInteger("weir.mutations", 200);
-  private static final long MOST_BYTES = 32 << 20;
-  private static final List<String> NASTY =
-      List.of(
-          "\0",
-          "\u00ff",
-          "\u007f",
-          "\u0080",
-          "\u00ff\u00ff\u00ff\u007f",
-          "\u00ff".repeat(8),
-          "9".repeat(12),
-          "-1",
-          "null",
-          "[]",
-          "{}",
-          "\"\"",
-          "1e999",
-          "/");
-
   @TempDir Path folder;
 
   @ParameterizedTest
@@ -70,64 +43,13 @@ class DamagedInputTest {
   void noDamageCrashesAReader(String format) throws IOException {
     Path good = sample(format, folder.resolve("good"));
     Path target = sample(format, folder.resolve("bad"));
-    List<Path> files;
-    try (var all = Files.walk(target)) {
-      files = all.filter(Files::isRegularFile).sorted().toList();
-    }
-    var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-    int refused = 0;
-    for (int seed = 0; seed < ROUNDS; seed++) {
-      var random = new SplittableRandom(seed);
-      Path file = files.get(random.nextInt(files.size()));
-      String original = Files.readString(file, StandardCharsets.ISO_8859_1);
-      write(
-          file,
-          format.equals("pickle")
-              ? SampleFiles.torchZip(mutate(SampleFiles.transposedPickle(), random))
-              : mutate(original, random));
-      long before = threads.getTotalThreadAllocatedBytes();
-      try {
-        TensorSummary.of(TensorSetReader.read(target), 1, new ReadProgress());
-        SampleFiles.compare(CompareOptions.STANDARD, good, target);
-      } catch (IOException failure) {
-        refused++;
-        assertThat(failure.getMessage())
-            .as("seed %s", seed)
-            .contains(folder.toString())
-            .doesNotContain(": null", "Exception");
-      } catch (RuntimeException crash) {
-        throw new AssertionError("seed " + seed + " of " + file, crash);
-      }
-      assertThat(threads.getTotalThreadAllocatedBytes() - before)
-          .as("seed %s", seed)
-          .isLessThan(MOST_BYTES);
-      write(file, original);
-    }
-    assertThat(refused).isBetween(ROUNDS / 10, ROUNDS - 1);
-  }
-
-  private static String mutate(String original, SplittableRandom random) {
-    var bytes = new StringBuilder(original);
-    for (int edits = random.nextInt(1, 4); edits > 0 && !bytes.isEmpty(); edits--) {
-      int at = random.nextInt(bytes.length());
-      String nasty = NASTY.get(random.nextInt(NASTY.size()));
-      switch (random.nextInt(8)) {
-        case 0 -> bytes.setLength(at);
-        case 1 -> bytes.insert(at, nasty);
-        case 2 -> bytes.delete(at, at + random.nextInt(1, 9));
-        case 3 -> bytes.replace(at, at + nasty.length(), nasty);
-        case 4 -> {
-          var value =
-              Pattern.compile("(?<=: ?)(\"[^\"]*\"|[0-9.]+|\\[[0-9,]*])").matcher(bytes.toString());
-          if (value.find(at)) {
-            bytes.replace(value.start(), value.end(), nasty);
-          }
-        }
-        case 5 -> bytes.setCharAt(at, (char) (bytes.charAt(at) ^ (1 << random.nextInt(8))));
-        default -> bytes.setCharAt(at, (char) random.nextInt(256));
-      }
-    }
-    return bytes.toString();
+    Mutations.assertSurvived(
+        good,
+        target,
+        (original, random) ->
+            format.equals("pickle")
+                ? SampleFiles.torchZip(Mutations.mutate(SampleFiles.transposedPickle(), random))
+                : Mutations.mutate(original, random));
   }
 
   private static Path sample(String format, Path into) throws IOException {
