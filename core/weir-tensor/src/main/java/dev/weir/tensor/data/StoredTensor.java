@@ -9,6 +9,7 @@ import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** The implementation of {@link Tensor}: a strided view that is known to fit within its storage. */
 public final class StoredTensor implements Tensor {
@@ -24,8 +25,19 @@ public final class StoredTensor implements Tensor {
   private final DataType type;
   private final List<Long> shape;
   private final long length;
+  private final @Nullable Encoding encoding;
 
   private StoredTensor(DataType type, List<Long> shape, Storage storage, StridedLayout layout) {
+    this(type, shape, storage, layout, null);
+  }
+
+  private StoredTensor(
+      DataType type,
+      List<Long> shape,
+      Storage storage,
+      StridedLayout layout,
+      @Nullable Encoding encoding) {
+    this.encoding = encoding;
     this.type = type;
     this.shape = List.copyOf(shape);
     this.storage = storage;
@@ -76,6 +88,31 @@ public final class StoredTensor implements Tensor {
     return packed(type, shape, new MemoryStorage(bytes), ByteOrder.nativeOrder(), false);
   }
 
+  /** A float32 tensor with no axes. */
+  public static StoredTensor scalar(float value) {
+    return inMemory(DataType.FLOAT32, List.of(), MemorySegment.ofArray(new float[] {value}));
+  }
+
+  /** The same values, which the file holds in an encoding. Views of the result keep it. */
+  public StoredTensor withEncoding(Encoding other) {
+    Quantization quantization = other.quantization();
+    if (quantization != null
+        && (type != DataType.FLOAT32 || quantization.steps().size() != storage.size())) {
+      throw new IllegalArgumentException(this + " does not have one float32 for each step");
+    }
+    return new StoredTensor(type, shape, storage, layout, other);
+  }
+
+  /** How the file holds the values, or null if it holds them in their {@link #type}. */
+  public @Nullable Encoding encoding() {
+    return encoding;
+  }
+
+  /** The type that reports print: the encoding's name, if there is one. */
+  public String typeName() {
+    return encoding == null ? type.toString() : encoding.name();
+  }
+
   @Override
   public DataType type() {
     return type;
@@ -109,7 +146,8 @@ public final class StoredTensor implements Tensor {
         chosen,
         storage,
         new StridedLayout(
-            old.start(), old.strides(), old.order(), old.negated(), old.conjugated(), rows));
+            old.start(), old.strides(), old.order(), old.negated(), old.conjugated(), rows),
+        encodingOfView());
   }
 
   /** A view with the axes in reverse order. This tensor must not be a selection of rows. */
@@ -134,14 +172,24 @@ public final class StoredTensor implements Tensor {
         type,
         otherShape,
         storage,
-        new StridedLayout(start, strides, old.order(), old.negated(), old.conjugated(), null));
+        new StridedLayout(start, strides, old.order(), old.negated(), old.conjugated(), null),
+        encodingOfView());
+  }
+
+  /** A dequantiser describes the whole of its codes, and so not a view of them. */
+  private @Nullable Encoding encodingOfView() {
+    return encoding == null || encoding.dequantizer() == null
+        ? encoding
+        : Encoding.named(encoding.name());
   }
 
   /**
    * The same bytes as another type and shape. They must be contiguous, little-endian and row-major.
    */
   public StoredTensor reinterpreted(DataType otherType, List<Long> otherShape) {
-    return packed(otherType, otherShape, storage);
+    StoredTensor other = packed(otherType, otherShape, storage);
+    Encoding kept = otherType == type ? encodingOfView() : null;
+    return kept == null ? other : other.withEncoding(kept);
   }
 
   /** The element at a row-major flat index. */
@@ -185,6 +233,6 @@ public final class StoredTensor implements Tensor {
 
   @Override
   public String toString() {
-    return type + " " + shape;
+    return typeName() + " " + shape;
   }
 }
