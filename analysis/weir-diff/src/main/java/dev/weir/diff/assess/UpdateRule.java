@@ -99,9 +99,10 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
     if (one == null || other == null) {
       return null;
     }
-    if (!(one.entry(Side.EXPECTED).content() instanceof TensorEntry.Elements(StoredTensor first, _))
+    if (!(one.entry(Side.EXPECTED).content()
+            instanceof TensorEntry.Elements(StoredTensor first, _, _))
         || !(other.entry(Side.ACTUAL).content()
-            instanceof TensorEntry.Elements(StoredTensor second, _))
+            instanceof TensorEntry.Elements(StoredTensor second, _, _))
         || one.isTable()
         || !first.shape().equals(second.shape())
         || first.length() <= start

@@ -37,7 +37,13 @@ public record TensorFileContents(
   }
 
   /** A tensor whose values can be read. */
-  public record SupportedTensor(String name, StoredTensor tensor) implements FileTensor {}
+  public record SupportedTensor(String name, StoredTensor tensor, TensorUse use)
+      implements FileTensor {
+    /** Creates one about whose use nothing is known. */
+    public SupportedTensor(String name, StoredTensor tensor) {
+      this(name, tensor, TensorUse.VALUE);
+    }
+  }
 
   /**
    * A tensor of a type that Weir cannot read. The other tensors in its file are still usable.

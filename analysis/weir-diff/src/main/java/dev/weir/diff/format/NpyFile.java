@@ -116,7 +116,7 @@ final class NpyFile {
     String header = new String(readFully(in, (int) length), StandardCharsets.UTF_8);
     TensorFileContents.FileTensor member = parseHeader(name, header, from.apply(start));
     contents.tensors().add(member);
-    if (member instanceof TensorFileContents.SupportedTensor(_, StoredTensor tensor)) {
+    if (member instanceof TensorFileContents.SupportedTensor(_, StoredTensor tensor, _)) {
       contents.skip(
           name.equals(TensorFileContents.NAMELESS)
               ? TensorFileContents.EXTRA_BYTES

@@ -23,7 +23,8 @@ final class MagnitudeStatistics {
     Summary summary = own.summary();
     Summary.NonFinite nonFinite = summary.nonFinite();
     Double norm = nonFinite == null || nonFinite.all() == 0 ? summary.norm() : null;
-    if (!(source instanceof TensorEntry.Elements(StoredTensor tensor, _)) || tensor.length() == 0) {
+    if (!(source instanceof TensorEntry.Elements(StoredTensor tensor, _, _))
+        || tensor.length() == 0) {
       return restated(own, new Summary(null, null, null, norm, null, null, summary.checksum()));
     }
     double min = Double.POSITIVE_INFINITY;

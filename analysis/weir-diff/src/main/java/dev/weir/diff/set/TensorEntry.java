@@ -3,6 +3,7 @@ package dev.weir.diff.set;
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.file.TensorUse;
 import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.Shard;
 import dev.weir.tensor.DataType;
@@ -76,7 +77,13 @@ public record TensorEntry(
   }
 
   /** All the elements, and for a table, each row's key. */
-  public record Elements(StoredTensor values, @Nullable StoredTensor keys) implements Numeric {
+  public record Elements(StoredTensor values, @Nullable StoredTensor keys, TensorUse use)
+      implements Numeric {
+    /** Creates elements about whose use nothing is known. */
+    public Elements(StoredTensor values, @Nullable StoredTensor keys) {
+      this(values, keys, TensorUse.VALUE);
+    }
+
     /** Rejects keys that do not fit the rows. */
     public Elements {
       if (keys != null

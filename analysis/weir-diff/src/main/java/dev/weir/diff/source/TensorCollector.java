@@ -3,6 +3,7 @@ package dev.weir.diff.source;
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.file.TensorUse;
 import dev.weir.diff.format.TensorFileReader;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
@@ -80,8 +81,8 @@ final class TensorCollector {
 
   static TensorEntry.Content contentOf(Path file, TensorFileContents.FileTensor member) {
     return switch (member) {
-      case TensorFileContents.SupportedTensor(_, StoredTensor tensor) ->
-          new TensorEntry.Elements(tensor, null);
+      case TensorFileContents.SupportedTensor(_, StoredTensor tensor, TensorUse use) ->
+          new TensorEntry.Elements(tensor, null, use);
       case TensorFileContents.UnsupportedTensor(
               _,
               String reason,
