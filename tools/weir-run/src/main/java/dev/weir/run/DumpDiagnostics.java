@@ -1,5 +1,6 @@
 package dev.weir.run;
 
+import dev.weir.base.rank.RankFormat;
 import dev.weir.base.text.Units;
 import dev.weir.diff.replica.ReplicaChecksums;
 import dev.weir.dump.format.DumpLayout;
@@ -82,6 +83,12 @@ final class DumpDiagnostics {
                             ? " and " + (missingSteps.size() - 1) + " more"
                             : "")));
     repeats.note().ifPresent(notes::add);
+    List<Integer> notDumped = replicas.ranksNotDumped().stream().filter(run::ownsRank).toList();
+    if (!notDumped.isEmpty()) {
+      notes.add(
+          "the replicas on %s were not dumped, and so are not checked for drift"
+              .formatted(RankFormat.brief(notDumped)));
+    }
   }
 
   /** What {@link #report} found of NaNs and infinities. */

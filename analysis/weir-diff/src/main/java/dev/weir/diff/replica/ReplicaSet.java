@@ -4,6 +4,7 @@ import dev.weir.dump.format.Placement;
 import dev.weir.dump.format.Shard;
 import dev.weir.tensor.Mesh;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,6 +30,13 @@ record ReplicaSet(Mesh mesh, Placement.Whole whole, List<Integer> coordinates) {
             .filter(each -> !shard.isReplicated(each))
             .map(each -> mesh.coordinate(shard.device(), each))
             .toList());
+  }
+
+  /** The ranks of the whole mesh. */
+  List<Integer> meshRanks() {
+    return whole.members().isEmpty()
+        ? IntStream.range(0, mesh.size()).boxed().toList()
+        : whole.members();
   }
 
   /** What is equal for all the tensors on the same ranks. */
