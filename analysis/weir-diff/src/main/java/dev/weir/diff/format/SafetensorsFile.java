@@ -24,6 +24,13 @@ final class SafetensorsFile {
 
   private SafetensorsFile() {}
 
+  /** The header's length comes first, and its upper half is zero unless the file is damaged. */
+  static boolean recognizes(FileProbe probe) {
+    return !probe.isZip()
+        && (probe.head().startsWith("\0\0\0\0{", Integer.BYTES)
+            || (probe.nameEndsWith(".safetensors") && probe.head().startsWith("{", Long.BYTES)));
+  }
+
   static TensorFileContents read(FileStorage file) throws IOException {
     long length = file.slice(0, Long.BYTES).bytes().getLong();
     if (length < 0 || length > Math.min(MAX_HEADER_BYTES, file.size() - Long.BYTES)) {

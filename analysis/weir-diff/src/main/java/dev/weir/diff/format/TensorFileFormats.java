@@ -1,115 +1,134 @@
 package dev.weir.diff.format;
 
-import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.TensorFileContents;
-import dev.weir.diff.file.zip.ZipReader;
 import dev.weir.diff.format.tensorflow.TfCheckpoint;
 import dev.weir.diff.format.torch.TorchFile;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 
-/** Detects a single file's format from its first bytes, and calls the reader for that format. */
+/** The formats of single files that Weir reads: how each is recognized, and its reader. */
 public final class TensorFileFormats {
-  private static final int HEAD_BYTES = 32;
   private static final String LFS = "version https://git-lfs";
+  private static final String TORCH_PICKLE = "[^/]*/data\\.pkl";
 
-  private static final Set<String> EXTENSIONS = Set.of("npy", "npz", "safetensors", "pt", "pth");
-
-  private enum DetectedFormat {
-    NPY,
-    ZIP,
-    LEGACY_TORCH,
-    SAFETENSORS,
-    UNKNOWN
+  @FunctionalInterface
+  private interface ProbeFunction<T> {
+    T apply(FileProbe probe) throws IOException;
   }
+
+  /**
+   * A format.
+   *
+   * @param extensions a file in a folder that has one of these must be a valid tensor file
+   */
+  private record Format(
+      String name,
+      List<String> extensions,
+      ProbeFunction<Boolean> recognizer,
+      ProbeFunction<TensorFileContents> reader) {}
+
+  /** The first format that recognizes a file reads it. */
+  private static final List<Format> FORMATS =
+      List.of(
+          new Format(
+              "npy",
+              List.of(".npy"),
+              probe -> probe.startsWith(NpyFile.MAGIC),
+              probe -> NpyFile.read(probe.file())),
+          new Format(
+              "safetensors",
+              List.of(".safetensors"),
+              SafetensorsFile::recognizes,
+              probe -> SafetensorsFile.read(probe.file())),
+          new Format(
+              "PyTorch",
+              List.of(".pt", ".pth"),
+              probe -> probe.hasMember(TORCH_PICKLE),
+              probe -> TorchFile.readZip(probe.members(TORCH_PICKLE).getFirst(), probe.members())),
+          new Format(
+              "PyTorch",
+              List.of(),
+              probe -> TorchFile.hasLegacyMagic(probe.head(32)),
+              probe -> TorchFile.readLegacy(probe.file())),
+          // It takes any zip archive, so it comes after the other formats that are one.
+          new Format(
+              "npz", List.of(".npz"), FileProbe::isZip, probe -> NpyFile.readZip(probe.members())));
+
+  /** Other files have these extensions too, so in a folder the content decides. */
+  private static final List<String> AMBIGUOUS_EXTENSIONS = List.of(".bin", ".ckpt", ".pth.tar");
 
   private TensorFileFormats() {}
 
-  /**
-   * Whether a file that was found in a folder should be read. Some extensions decide this alone;
-   * for ambiguous ones, such as {@code .bin}, the first bytes decide.
-   */
+  /** Whether a file's name is one that tensor files have, whatever is in it. */
+  public static boolean hasTensorExtension(Path file) {
+    return hasOwnExtension(file) || file.toString().endsWith(".ckpt");
+  }
+
+  /** Whether a file that was found in a folder should be read. */
   public static boolean isTensorFile(Path file) throws IOException {
-    String name = file.getFileName().toString();
-    String extension = name.substring(name.lastIndexOf('.') + 1);
-    if (name.contains(".") && EXTENSIONS.contains(extension)) {
+    if (hasOwnExtension(file)) {
       return true;
     }
     if (!Files.isRegularFile(file) || !Files.isReadable(file)) {
       return false;
     }
+    String name = file.getFileName().toString();
     if (name.endsWith(".index")) {
       return TfCheckpoint.isCheckpointIndex(file);
     }
-    return name.matches("(?s).*\\.(bin|ckpt|pth\\.tar)")
-        && (name.startsWith("pytorch_model")
-            || head(FileStorage.of(file)).startsWith(LFS)
-            || formatOf(FileStorage.of(file)) != DetectedFormat.UNKNOWN);
+    if (AMBIGUOUS_EXTENSIONS.stream().noneMatch(name::endsWith)) {
+      return false;
+    }
+    var probe = new FileProbe(file);
+    return name.startsWith("pytorch_model")
+        || probe.startsWith(LFS)
+        || MalformedFileException.whileReading(file, () -> formatOf(probe)).isPresent();
   }
 
   static TensorFileContents read(Path file) throws IOException {
-    FileStorage whole = FileStorage.of(file);
-    return MalformedFileException.whileReading(
-        file,
-        () ->
-            switch (formatOf(whole)) {
-              case NPY -> NpyFile.read(whole);
-              case ZIP -> readZip(whole);
-              case LEGACY_TORCH -> TorchFile.readLegacy(whole);
-              case SAFETENSORS -> SafetensorsFile.read(whole);
-              case UNKNOWN -> throw new IllegalArgumentException(whyUnknown(whole));
-            });
+    var probe = new FileProbe(file);
+    return MalformedFileException.whileReading(file, () -> read(probe));
   }
 
-  private static TensorFileContents readZip(FileStorage file) throws IOException {
-    ZipReader.ZipContents archive = ZipReader.read(file);
-    List<ZipReader.ZipMember> members = archive.members();
-    Optional<ZipReader.ZipMember> pickle =
-        members.stream().filter(each -> each.name().matches("[^/]*/data\\.pkl")).findFirst();
-    TensorFileContents contents =
-        pickle.isPresent() ? TorchFile.readZip(pickle.get(), members) : NpyFile.readZip(members);
+  private static TensorFileContents read(FileProbe probe) throws IOException {
+    Format format =
+        formatOf(probe).orElseThrow(() -> new IllegalArgumentException(whyUnknown(probe)));
+    TensorFileContents contents = format.reader.apply(probe);
     contents.skip(
         TensorFileContents.EXTRA_BYTES,
         "lies outside the zip archive that was read, and may be another",
-        archive.gaps());
+        probe.archive().gaps());
     return contents;
   }
 
-  private static DetectedFormat formatOf(FileStorage file) throws IOException {
-    String head = head(file);
-    if (head.startsWith(NpyFile.MAGIC)) {
-      return DetectedFormat.NPY;
-    }
-    if (head.startsWith("PK\3\4") || head.startsWith("PK\5\6")) {
-      return DetectedFormat.ZIP;
-    }
-    if (TorchFile.hasLegacyMagic(head)) {
-      return DetectedFormat.LEGACY_TORCH;
-    }
-    boolean named = file.file().toString().endsWith(".safetensors");
-    return head.startsWith("\0\0\0\0{", Integer.BYTES)
-            || (named && head.startsWith("{", Long.BYTES))
-        ? DetectedFormat.SAFETENSORS
-        : DetectedFormat.UNKNOWN;
+  private static boolean hasOwnExtension(Path file) {
+    return FORMATS.stream()
+        .flatMap(format -> format.extensions.stream())
+        .anyMatch(file.toString()::endsWith);
   }
 
-  private static String whyUnknown(FileStorage file) throws IOException {
-    if (Files.size(file.file()) == 0) {
+  private static Optional<Format> formatOf(FileProbe probe) throws IOException {
+    for (Format format : FORMATS) {
+      if (format.recognizer.apply(probe)) {
+        return Optional.of(format);
+      }
+    }
+    return Optional.empty();
+  }
+
+  private static String whyUnknown(FileProbe probe) {
+    if (probe.file().size() == 0) {
       return "is empty";
     }
-    return head(file).startsWith(LFS)
-        ? "is a Git LFS pointer, and holds no tensors; fetch it with `git lfs pull`"
-        : "holds no tensors that Weir knows: it does not start as an npy, npz, safetensors or PyTorch file does";
-  }
-
-  private static String head(FileStorage file) throws IOException {
-    byte[] head = file.slice(0, Math.min(HEAD_BYTES, file.size())).bytes().array();
-    return new String(head, StandardCharsets.ISO_8859_1);
+    if (probe.startsWith(LFS)) {
+      return "is a Git LFS pointer, and holds no tensors; fetch it with `git lfs pull`";
+    }
+    List<String> names = FORMATS.stream().map(Format::name).distinct().toList();
+    return "holds no tensors that Weir knows: it does not start as an %s or %s file does"
+        .formatted(String.join(", ", names.subList(0, names.size() - 1)), names.getLast());
   }
 }

@@ -1,6 +1,7 @@
 package dev.weir.diff.source;
 
 import dev.weir.diff.file.MalformedFileException;
+import dev.weir.diff.format.TensorFileFormats;
 import dev.weir.diff.format.TensorFileReader;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
@@ -40,6 +41,11 @@ public final class TensorSetReader {
       throw new MalformedFileException(path, whyEmpty(set));
     }
     return set;
+  }
+
+  /** Whether a path is named as a tensor file is. */
+  public static boolean hasTensorExtension(Path path) {
+    return TensorFileFormats.hasTensorExtension(path);
   }
 
   private static String whyEmpty(TensorSet set) {

@@ -40,7 +40,7 @@ public record ResultsLoader(
    * @throws IOException if it is not a run, and has no trace that can be read
    */
   public RunResults load(Path path) throws IOException {
-    if (path.toString().matches("(?s).*\\.(np[yz]|safetensors|pth?|ckpt)")) {
+    if (TensorSetReader.hasTensorExtension(path)) {
       throw new IOException(
           path
               + ": holds tensors and no trace; give a second to compare it with, or use `weir show`");

@@ -1,0 +1,71 @@
+package dev.weir.diff.format;
+
+import dev.weir.diff.file.FileStorage;
+import dev.weir.diff.file.zip.ZipReader;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What a file's format is recognized by: its name, its first bytes, and an archive's members. */
+final class FileProbe {
+  private static final int HEAD_BYTES = 512;
+
+  private final FileStorage file;
+  private final String head;
+  private ZipReader.@Nullable ZipContents archive;
+
+  FileProbe(Path path) throws IOException {
+    file = FileStorage.of(path);
+    byte[] bytes = file.slice(0, Math.min(HEAD_BYTES, file.size())).bytes().array();
+    head = new String(bytes, StandardCharsets.ISO_8859_1);
+  }
+
+  FileStorage file() {
+    return file;
+  }
+
+  /** The file's first bytes, one per char. */
+  String head() {
+    return head;
+  }
+
+  /** At most this many of the file's first bytes. */
+  String head(int bytes) {
+    return head.substring(0, Math.min(bytes, head.length()));
+  }
+
+  boolean startsWith(String magic) {
+    return head.startsWith(magic);
+  }
+
+  boolean nameEndsWith(String suffix) {
+    return file.file().toString().endsWith(suffix);
+  }
+
+  boolean isZip() {
+    return startsWith("PK\3\4") || startsWith("PK\5\6");
+  }
+
+  /** The contents of a zip archive. Any other file has none. */
+  ZipReader.ZipContents archive() throws IOException {
+    if (archive == null) {
+      archive = isZip() ? ZipReader.read(file) : new ZipReader.ZipContents(List.of(), List.of());
+    }
+    return archive;
+  }
+
+  List<ZipReader.ZipMember> members() throws IOException {
+    return archive().members();
+  }
+
+  /** The members of a zip archive whose whole names match a regular expression. */
+  List<ZipReader.ZipMember> members(String pattern) throws IOException {
+    return members().stream().filter(member -> member.name().matches(pattern)).toList();
+  }
+
+  boolean hasMember(String pattern) throws IOException {
+    return !members(pattern).isEmpty();
+  }
+}
