@@ -22,7 +22,7 @@ def write(folder: Path, value: float) -> None:
     folder.mkdir()
     weight, changed = torch.ones(2), torch.tensor([1.0, value, 0.0, 4.0])
     parts = {
-        "fnuz": changed.to(torch.float8_e4m3fnuz),
+        "bits": changed.to(torch.uint8).view(torch.bits8),
         "sparse": changed.to_sparse(),
         "quantized": torch.quantize_per_tensor(changed, 0.5, 0, torch.qint8),
         "scale": torch.quantize_per_tensor(torch.zeros(2), value, 0, torch.qint8),

@@ -27,7 +27,13 @@ public enum DataType {
   /** Two {@link #FLOAT32}s, the real part first. For tensors only. */
   COMPLEX64(8),
   /** Two {@link #FLOAT64}s, the real part first. For tensors only. */
-  COMPLEX128(16);
+  COMPLEX128(16),
+  /** Four bits of exponent and three of fraction. It has one NaN, one zero, and no infinity. */
+  FLOAT8_E4M3FNUZ(1),
+  /** Five bits of exponent and two of fraction. It has one NaN, one zero, and no infinity. */
+  FLOAT8_E5M2FNUZ(1),
+  /** A power of two from 2^-127 to 2^127, or a NaN: the scale of a block of narrow values. */
+  FLOAT8_E8M0FNU(1);
 
   private final int bytes;
 

@@ -133,7 +133,14 @@ record ClSignature(List<SourceParameter> parameters) {
   private static String openClName(DataType type) {
     return switch (type) {
       case INT8 -> "char";
-      case BOOL, UINT8, FLOAT8_E4M3FN, FLOAT8_E5M2 -> "uchar";
+      case BOOL,
+          UINT8,
+          FLOAT8_E4M3FN,
+          FLOAT8_E5M2,
+          FLOAT8_E4M3FNUZ,
+          FLOAT8_E5M2FNUZ,
+          FLOAT8_E8M0FNU ->
+          "uchar";
       case INT16 -> "short";
       case UINT16, BFLOAT16 -> "ushort";
       case INT32 -> "int";

@@ -14,7 +14,9 @@ enum RoundingFormat {
   TFLOAT32(11, -126),
   FLOAT16(11, -14),
   BFLOAT16(8, -126),
+  FLOAT8_E4M3FNUZ(4, -7),
   FLOAT8_E4M3FN(4, -6),
+  FLOAT8_E5M2FNUZ(3, -15),
   FLOAT8_E5M2(3, -14);
 
   private final int significandBits;
@@ -33,6 +35,10 @@ enum RoundingFormat {
       case BFLOAT16 -> BFLOAT16;
       case FLOAT8_E4M3FN -> FLOAT8_E4M3FN;
       case FLOAT8_E5M2 -> FLOAT8_E5M2;
+      case FLOAT8_E4M3FNUZ -> FLOAT8_E4M3FNUZ;
+      case FLOAT8_E5M2FNUZ -> FLOAT8_E5M2FNUZ;
+      // A scale's next value is twice as large, which must never pass as round-off.
+      case FLOAT8_E8M0FNU -> EXACT;
       case BOOL, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64 -> EXACT;
     };
   }

@@ -59,8 +59,10 @@ public sealed interface Tolerance {
       case FLOAT32, COMPLEX64 -> new Bound(1.3e-6, 1e-5, 0);
       case FLOAT16 -> new Bound(1e-3, 1e-3, 0);
       case BFLOAT16 -> new Bound(1.6e-2, 1.6e-2, 0);
-      case FLOAT8_E4M3FN -> new Bound(0x1p-3, 0x1p-3, 0);
-      case FLOAT8_E5M2 -> new Bound(0x1p-2, 0x1p-2, 0);
+      case FLOAT8_E4M3FN, FLOAT8_E4M3FNUZ -> new Bound(0x1p-3, 0x1p-3, 0);
+      case FLOAT8_E5M2, FLOAT8_E5M2FNUZ -> new Bound(0x1p-2, 0x1p-2, 0);
+      // Enough for rounding to the nearest power of two, and too little to reach the next one.
+      case FLOAT8_E8M0FNU -> new Bound(0.5 - 0x1p-25, 0, 0);
       case BOOL, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64 -> Bound.NONE;
     };
   }

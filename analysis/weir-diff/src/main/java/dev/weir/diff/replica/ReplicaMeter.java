@@ -100,7 +100,7 @@ final class ReplicaMeter {
       case "float32", "complex64" -> 0x1p-23;
       case "float16", "tfloat32" -> 0x1p-10;
       case "bfloat16" -> 0x1p-7;
-      case "float8_e4m3fn", "float8_e5m2" -> 0x1p-3;
+      case "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz" -> 0x1p-3;
       default -> 0;
     };
   }

@@ -185,7 +185,7 @@ class MsprobeReaderTest {
     Path other = writeRun(folder.resolve("a"), "step0/rank0", STATISTICS);
     for (String digest : new String[] {"null", "'0000abcd'"}) {
       Files.copy(
-          writeOne("float8_e8m0fnu", "'md5': " + digest),
+          writeOne("float4_e2m1fn_x2", "'md5': " + digest),
           Files.createDirectories(one.resolve("step1/rank0")).resolve("dump.json"),
           StandardCopyOption.REPLACE_EXISTING);
       Files.copy(

@@ -16,6 +16,9 @@ public final class SafetensorsTypes {
       case UINT8, UINT16, UINT32, UINT64 -> "U" + Byte.SIZE * type.bytes();
       case FLOAT8_E4M3FN -> "F8_E4M3";
       case FLOAT8_E5M2 -> "F8_E5M2";
+      case FLOAT8_E4M3FNUZ -> "F8_E4M3FNUZ";
+      case FLOAT8_E5M2FNUZ -> "F8_E5M2FNUZ";
+      case FLOAT8_E8M0FNU -> "F8_E8M0";
       case FLOAT16 -> "F16";
       case BFLOAT16 -> "BF16";
       case FLOAT32 -> "F32";

@@ -12,8 +12,6 @@ import dev.weir.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.math.BigInteger;
-import java.util.EnumSet;
-import java.util.Set;
 
 /**
  * A reusable buffer of decoded elements of any data type, held as doubles with no loss: element
@@ -29,9 +27,6 @@ public final class ElementBlock {
   private static final ValueLayout.OfLong LONG = JAVA_LONG_UNALIGNED.withOrder(LITTLE_ENDIAN);
   private static final ValueLayout.OfFloat FLOAT = JAVA_FLOAT_UNALIGNED.withOrder(LITTLE_ENDIAN);
   private static final ValueLayout.OfDouble DOUBLE = JAVA_DOUBLE_UNALIGNED.withOrder(LITTLE_ENDIAN);
-
-  private static final Set<DataType> FLOATS =
-      EnumSet.range(DataType.FLOAT8_E4M3FN, DataType.FLOAT32);
 
   /** The data type of the elements. */
   public final DataType type;
@@ -68,7 +63,7 @@ public final class ElementBlock {
     real = new double[room];
     residueOrImaginary =
         new double[type.bytes() >= Long.BYTES && type != DataType.FLOAT64 ? room : 0];
-    floats = new float[FLOATS.contains(type) ? room : 0];
+    floats = new float[!type.isIntegral() && type.bytes() <= Float.BYTES ? room : 0];
     shorts = new short[type.bytes() == Short.BYTES ? room : 0];
   }
 
@@ -83,7 +78,8 @@ public final class ElementBlock {
       case FLOAT32 -> MemorySegment.copy(bytes, FLOAT, 0, floats, 0, length);
       case FLOAT16 -> widenHalves(storedShorts(), floats, length);
       case BFLOAT16 -> widenBfloats(storedShorts(), floats, length);
-      case FLOAT8_E4M3FN, FLOAT8_E5M2 -> loadFloat8s();
+      case FLOAT8_E4M3FN, FLOAT8_E5M2, FLOAT8_E4M3FNUZ, FLOAT8_E5M2FNUZ, FLOAT8_E8M0FNU ->
+          loadFloat8s();
       case COMPLEX64, COMPLEX128 -> loadComplexes();
       case INT64, UINT64 -> loadLongs();
       case BOOL, INT8, UINT8, INT16, UINT16, INT32, UINT32 -> loadIntegers();
@@ -175,8 +171,9 @@ public final class ElementBlock {
   }
 
   private void loadFloat8s() {
+    float[] values = Float8.valuesOf(type);
     for (int i = 0; i < length; i++) {
-      floats[i] = (float) Float8.decode(type, bytes.get(JAVA_BYTE, i));
+      floats[i] = values[Byte.toUnsignedInt(bytes.get(JAVA_BYTE, i))];
     }
   }
 

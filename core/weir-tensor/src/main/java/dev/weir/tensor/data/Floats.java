@@ -21,7 +21,8 @@ public final class Floats {
         int halfToEven = 0x7FFF + ((bits >>> Short.SIZE) & 1);
         yield (bits + halfToEven) >>> Short.SIZE;
       }
-      case FLOAT8_E4M3FN, FLOAT8_E5M2 -> Float8.encode(type, value);
+      case FLOAT8_E4M3FN, FLOAT8_E5M2, FLOAT8_E4M3FNUZ, FLOAT8_E5M2FNUZ, FLOAT8_E8M0FNU ->
+          Float8.encode(type, value);
       default -> value == 0 ? 0 : 1;
     };
   }

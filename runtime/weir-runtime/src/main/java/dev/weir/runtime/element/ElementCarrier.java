@@ -17,7 +17,15 @@ public enum ElementCarrier {
   /** The carrier of a type. */
   public static ElementCarrier of(DataType type) {
     return switch (type) {
-      case BOOL, INT8, UINT8, FLOAT8_E4M3FN, FLOAT8_E5M2 -> BYTE;
+      case BOOL,
+          INT8,
+          UINT8,
+          FLOAT8_E4M3FN,
+          FLOAT8_E5M2,
+          FLOAT8_E4M3FNUZ,
+          FLOAT8_E5M2FNUZ,
+          FLOAT8_E8M0FNU ->
+          BYTE;
       case INT16, UINT16, FLOAT16, BFLOAT16 -> SHORT;
       case INT32, UINT32 -> INT;
       case INT64, UINT64 -> LONG;

@@ -22,7 +22,8 @@ public final class FillPattern {
           case FLOAT64 -> bytes.putDouble(value.doubleValue());
           case FLOAT32 -> bytes.putFloat(value.floatValue());
           case FLOAT16, BFLOAT16 -> bytes.putShort((short) Floats.bitsOf(type, value.floatValue()));
-          case FLOAT8_E4M3FN, FLOAT8_E5M2 -> bytes.put(Float8.encode(type, value.doubleValue()));
+          case FLOAT8_E4M3FN, FLOAT8_E5M2, FLOAT8_E4M3FNUZ, FLOAT8_E5M2FNUZ, FLOAT8_E8M0FNU ->
+              bytes.put(Float8.encode(type, value.doubleValue()));
           case COMPLEX64, COMPLEX128 -> throw new AssertionError("no buffer is complex");
           case BOOL, INT8, UINT8 -> bytes.put((byte) exact(type, value));
           case INT16, UINT16 -> bytes.putShort((short) exact(type, value));

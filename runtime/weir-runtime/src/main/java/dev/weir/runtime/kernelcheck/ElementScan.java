@@ -31,7 +31,8 @@ final class ElementScan {
     for (long at = 0; at < elements.byteSize(); at += type.bytes()) {
       long bits = FloatBits.read(elements, at, type);
       double value = FloatBits.decode(type, bits);
-      if (poisons && bits == CheckedContext.POISON) {
+      // In the fnuz types, the poison's bits are an ordinary number.
+      if (poisons && bits == CheckedContext.POISON && Double.isNaN(value)) {
         sawPoison = true;
       } else if (!Double.isFinite(value)
           && before != null
@@ -47,7 +48,7 @@ final class ElementScan {
   }
 
   static boolean isFloating(DataType type) {
-    return FloatBits.exponentMask(type) != 0;
+    return FloatBits.isFloating(type);
   }
 
   /** It is unmeasured if every element was left out. */

@@ -13,17 +13,8 @@ import java.lang.foreign.MemorySegment;
 final class FloatBits {
   private FloatBits() {}
 
-  /** The bits that are all set in a NaN or an infinity; none for an integer type. */
-  static long exponentMask(DataType type) {
-    return switch (type) {
-      case FLOAT8_E4M3FN -> 0x7F;
-      case FLOAT8_E5M2 -> 0x7C;
-      case FLOAT16 -> 0x7C00;
-      case BFLOAT16 -> 0x7F80;
-      case FLOAT32 -> 0x7F80_0000;
-      case FLOAT64 -> 0x7FF0_0000_0000_0000L;
-      default -> 0;
-    };
+  static boolean isFloating(DataType type) {
+    return !type.isIntegral() && !type.isComplex();
   }
 
   static long read(MemorySegment memory, long at, DataType type) {
@@ -45,14 +36,16 @@ final class FloatBits {
     };
   }
 
-  /** Whether a value that is not finite is a NaN. */
+  static boolean isFinite(DataType type, long bits) {
+    return Double.isFinite(decode(type, bits));
+  }
+
   static boolean isNan(DataType type, long bits) {
-    return type == DataType.FLOAT8_E4M3FN
-        || (bits & (Long.lowestOneBit(exponentMask(type)) - 1)) != 0;
+    return Double.isNaN(decode(type, bits));
   }
 
   /** Names a value that is not finite. */
   static String describe(DataType type, long bits) {
-    return isNan(type, bits) ? "NaN" : bits < 0 ? "-Infinity" : "Infinity";
+    return Double.toString(decode(type, bits));
   }
 }

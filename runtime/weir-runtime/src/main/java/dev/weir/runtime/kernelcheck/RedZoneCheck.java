@@ -93,10 +93,10 @@ record RedZoneCheck(
   private static long firstNonFinite(
       MemorySegment memory, PlacedArgument argument, ElementFilter filter) {
     DataType type = argument.parameter().type();
-    long exponent = FloatBits.exponentMask(type);
-    for (long at = argument.start(); exponent != 0 && at < argument.end(); at += type.bytes()) {
+    boolean floating = FloatBits.isFloating(type);
+    for (long at = argument.start(); floating && at < argument.end(); at += type.bytes()) {
       long bits = FloatBits.read(memory, at, type);
-      if ((bits & exponent) == exponent && filter.accepts(at, bits)) {
+      if (!FloatBits.isFinite(type, bits) && filter.accepts(at, bits)) {
         return at;
       }
     }
