@@ -83,7 +83,7 @@ public final class Float8 {
   }
 
   /** The value of a code that has no sign, in any binary format with subnormal numbers. */
-  public static double magnitude(int code, int fractionBits, int bias) {
+  static double magnitude(int code, int fractionBits, int bias) {
     int exponent = code >> fractionBits;
     int fraction = code - (exponent << fractionBits);
     int significand = exponent == 0 ? fraction : fraction + (1 << fractionBits);
