@@ -75,6 +75,7 @@ public final class MultiFileModel {
       contents.tensors().addAll(part.tensors());
       contents.items().putAll(part.items());
       contents.companions().add(shard);
+      contents.companions().addAll(part.companions());
       for (TensorFileContents.SkippedBytes each : part.skipped()) {
         String name = shard.getFileName() + "/" + each.name();
         contents

@@ -2,6 +2,7 @@ package dev.weir.diff.format;
 
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.format.onnx.OnnxFile;
 import dev.weir.diff.format.tensorflow.TfCheckpoint;
 import dev.weir.diff.format.torch.TorchFile;
 import java.io.IOException;
@@ -54,6 +55,11 @@ public final class TensorFileFormats {
               List.of(),
               probe -> TorchFile.hasLegacyMagic(probe.head(32)),
               probe -> TorchFile.readLegacy(probe.file())),
+          new Format(
+              "ONNX",
+              List.of(".onnx"),
+              TensorFileFormats::isOnnx,
+              probe -> OnnxFile.read(probe.file())),
           // It takes any zip archive, so it comes after the other formats that are one.
           new Format(
               "npz", List.of(".npz"), FileProbe::isZip, probe -> NpyFile.readZip(probe.members())));
@@ -80,6 +86,9 @@ public final class TensorFileFormats {
     if (name.endsWith(".index")) {
       return TfCheckpoint.isCheckpointIndex(file);
     }
+    if (name.endsWith(".pb")) {
+      return isOnnx(new FileProbe(file));
+    }
     if (AMBIGUOUS_EXTENSIONS.stream().noneMatch(name::endsWith)) {
       return false;
     }
@@ -103,6 +112,13 @@ public final class TensorFileFormats {
         "lies outside the zip archive that was read, and may be another",
         probe.archive().gaps());
     return contents;
+  }
+
+  /** ONNX has no magic number, so a damaged model is known only by its name. */
+  private static boolean isOnnx(FileProbe probe) throws IOException {
+    return probe.nameEndsWith(".onnx")
+        ? !probe.head().isEmpty() && !probe.startsWith(LFS) && !probe.isZip()
+        : OnnxFile.recognizes(probe.file(), probe.head());
   }
 
   private static boolean hasOwnExtension(Path file) {

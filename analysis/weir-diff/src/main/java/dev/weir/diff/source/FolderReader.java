@@ -109,6 +109,9 @@ final class FolderReader {
       if (name.matches("(?s)[^.].*\\.(safetensors|bin|pt|pth)\\.index\\.json")) {
         String whole = name.substring(0, name.length() - MultiFileModel.INDEX.length());
         add(prefix + whole, entry, TensorFileReader.read(entry));
+      } else if (name.matches("(?s)[^.].*\\.onnx") && !into.claims.isClaimed(entry)) {
+        // Like an index, a model claims other files, which may sort before it.
+        var _ = Files.isRegularFile(entry) && read(entry, prefix);
       }
     }
     var rest = new ArrayList<Path>();

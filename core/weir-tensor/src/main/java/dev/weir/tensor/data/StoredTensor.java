@@ -7,6 +7,7 @@ import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -153,6 +154,15 @@ public final class StoredTensor implements Tensor {
   /** A view with the axes in reverse order. This tensor must not be a selection of rows. */
   public StoredTensor transposed() {
     return view(shape.reversed(), layout.start(), layout.strides().reversed());
+  }
+
+  /** A view with two axes exchanged. This tensor must not be a selection of rows. */
+  public StoredTensor swapped(int one, int other) {
+    var sizes = new ArrayList<>(shape);
+    var strides = new ArrayList<>(layout.strides());
+    Collections.swap(sizes, one, other);
+    Collections.swap(strides, one, other);
+    return view(sizes, layout.start(), strides);
   }
 
   /** A view of a range of indices along one axis. This tensor must not be a selection of rows. */
