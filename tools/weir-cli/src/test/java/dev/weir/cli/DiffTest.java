@@ -81,7 +81,7 @@ class DiffTest {
   void whatWasNotComparedNeverPassesAsRoundOff() throws IOException {
     dumpScaled("good", 1);
     dumpScaled("other", 1.0000001f);
-    Files.writeString(folder.resolve("other/rank0/dump/step1/m.gguf"), "\0");
+    Files.writeString(folder.resolve("other/rank0/dump/step1/m.weights"), "\0");
 
     CommandResult result = weir("diff --allow-round-off /good /other");
     assertThat(result.out()).startsWith("inconclusive");
@@ -147,7 +147,7 @@ class DiffTest {
     CommandResult text = weir("diff /one /other");
     assertThat(text.out())
         .startsWith("inconclusive")
-        .contains("not compared: `=m.gguf`", "its bytes differ", "`train.log` (differs)");
+        .contains("not compared: `=m.weights`", "its bytes differ", "`train.log` (differs)");
     assertThat(text.exit()).isEqualTo(2);
     Json json = json(weir("diff --format json /one /other"));
     assertThat(json.get("verdict").string()).isEqualTo("inconclusive");
@@ -159,12 +159,12 @@ class DiffTest {
                     + each.get("bytes").string()
                     + " "
                     + each.get("could_hold_tensors").value())
-        .containsExactly("q equal true", "=m.gguf different true", "train.log different false");
+        .containsExactly("q equal true", "=m.weights different true", "train.log different false");
     CommandResult csv = weir("diff --strict --format csv /one /other");
-    assertThat(csv.out()).contains("\n'=m.gguf,,,inconclusive,").hasLineCount(3);
+    assertThat(csv.out()).contains("\n'=m.weights,,,inconclusive,").hasLineCount(3);
     assertThat(csv.exit()).isEqualTo(2);
     assertThat(weir("report --out - /one /other").out())
-        .contains("comparison error", "inconclusive", "m.gguf", "train.log");
+        .contains("comparison error", "inconclusive", "m.weights", "train.log");
     assertThat(weir("report --out /page.html /one /other").exit()).isEqualTo(2);
   }
 
@@ -176,7 +176,7 @@ class DiffTest {
     CommandResult result = weir("diff --strict /one /other");
     assertThat(result.out())
         .startsWith("identical")
-        .contains("note: not read, but equal byte for byte: `q`, `=m.gguf`");
+        .contains("note: not read, but equal byte for byte: `q`, `=m.weights`");
     assertThat(result.exit()).isZero();
   }
 
@@ -186,9 +186,9 @@ class DiffTest {
 
     CommandResult result = weir("show /one");
     assertThat(result.out())
-        .contains("uint8", "not listed: `q`", "F8_E8M0", "not listed: `=m.gguf`", "`train.log`");
+        .contains("uint8", "not listed: `q`", "F8_E8M0", "not listed: `=m.weights`", "`train.log`");
     assertThat(result.exit()).isZero();
-    assertThat(json(weir("show --format json --exclude *.gguf /one")).get("passed_over").items())
+    assertThat(json(weir("show --format json --exclude *.weights /one")).get("passed_over").items())
         .map(each -> each.get("name").string())
         .containsExactly("q", "train.log");
   }
@@ -202,7 +202,7 @@ class DiffTest {
         side.resolve("model.safetensors"),
         (char) header.length() + "\0".repeat(7) + header + "ab",
         StandardCharsets.ISO_8859_1);
-    Files.writeString(side.resolve("=m.gguf"), unread);
+    Files.writeString(side.resolve("=m.weights"), unread);
     Files.writeString(side.resolve("train.log"), name);
   }
 

@@ -2,6 +2,7 @@ package dev.weir.diff.format;
 
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.format.gguf.GgufFile;
 import dev.weir.diff.format.onnx.OnnxFile;
 import dev.weir.diff.format.tensorflow.TfCheckpoint;
 import dev.weir.diff.format.torch.TorchFile;
@@ -55,6 +56,11 @@ public final class TensorFileFormats {
               List.of(),
               probe -> TorchFile.hasLegacyMagic(probe.head(32)),
               probe -> TorchFile.readLegacy(probe.file())),
+          new Format(
+              "GGUF",
+              List.of(".gguf"),
+              probe -> probe.startsWith(GgufFile.MAGIC),
+              probe -> GgufFile.read(probe.file())),
           new Format(
               "ONNX",
               List.of(".onnx"),

@@ -154,7 +154,9 @@ final class FolderReader {
     if (!TensorFileFormats.isTensorFile(entry)) {
       return false;
     }
-    List<Path> shards = MultiFileModel.siblingsOf(entry);
+    // The reader of a GGUF split finds the other splits itself.
+    List<Path> shards =
+        entry.toString().endsWith(".gguf") ? List.of(entry) : MultiFileModel.siblingsOf(entry);
     TensorFileContents contents =
         shards.size() == 1 ? TensorFileReader.read(entry) : MultiFileModel.join(shards);
     add(prefix + MultiFileModel.wholeName(entry), entry, contents);

@@ -44,7 +44,7 @@ class UnreadFilesTest {
       strings = {
         "model/__0_0.distcp",
         "model/.metadata",
-        "m.gguf",
+        "m.weights",
         "m.weights.h5",
         "logits.bin",
         "weights",
@@ -142,20 +142,20 @@ class UnreadFilesTest {
 
   @Test
   void aDifferenceInTheLastByteOfALongFileIsSeen() throws IOException {
-    write("e/m.gguf", "\0".repeat(600_000) + "a");
-    write("a/m.gguf", "\0".repeat(600_000) + "b");
+    write("e/m.weights", "\0".repeat(600_000) + "a");
+    write("a/m.weights", "\0".repeat(600_000) + "b");
 
-    assertThat(unreadInput(expected, actual)).containsExactly("m.gguf different!");
+    assertThat(unreadInput(expected, actual)).containsExactly("m.weights different!");
   }
 
   @Test
   void anEmptyFileHoldsNothingButDoesNotExcuseItsCounterpart() throws IOException {
-    write("e/m.gguf", "");
+    write("e/m.weights", "");
     write("e/done", "");
-    write("a/m.gguf", floats(1));
+    write("a/m.weights", floats(1));
 
     assertThat(unreadInput(expected, actual))
-        .containsExactly("done only_expected", "m.gguf different!");
+        .containsExactly("done only_expected", "m.weights different!");
   }
 
   @Test
@@ -208,8 +208,8 @@ class UnreadFilesTest {
   void aRenamePairsFilesAndNeverSeparatesThem() throws IOException {
     write("e/old.h5", floats(1));
     write("a/new.h5", floats(1));
-    write("e/m.gguf", floats(2));
-    write("a/m.gguf", floats(2));
+    write("e/m.weights", floats(2));
+    write("a/m.weights", floats(2));
 
     assertThat(Diff.standard().verdict(expected, actual)).isEqualTo(Verdict.INCONCLUSIVE);
     assertThat(Diff.standard().rename("new", "old").rename("^m\\.", "").verdict(expected, actual))

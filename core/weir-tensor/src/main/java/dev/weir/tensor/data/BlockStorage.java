@@ -23,7 +23,7 @@ public record BlockStorage(
   /** How many values are decoded at a time: few enough to stay in a core's own cache. */
   private static final int BATCH_LENGTH = 16 << 10;
 
-  /** Decodes one block. Several threads call it at once. */
+  /** Decodes one block, whose bytes it may overwrite. Several threads call it at once. */
   @FunctionalInterface
   public interface Decoder {
     /** Decodes the block that starts at {@code bytes[from]} to {@code values[to]} and onward. */
