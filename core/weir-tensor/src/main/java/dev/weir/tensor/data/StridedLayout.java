@@ -37,6 +37,11 @@ public record StridedLayout(
     return rows == null;
   }
 
+  /** Whether the storage has the values as they are read: row-major and little-endian. */
+  boolean isPlain(List<Long> shape) {
+    return isRowMajor(shape) && order == ByteOrder.LITTLE_ENDIAN && !negated && !conjugated;
+  }
+
   /**
    * The number of elements that the storage must have, or {@link Long#MAX_VALUE} if the layout is
    * invalid.
