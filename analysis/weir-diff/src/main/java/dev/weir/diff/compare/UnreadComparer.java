@@ -7,8 +7,6 @@ import dev.weir.diff.result.UnreadInput.ByteComparison;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.tensor.data.Storage;
 import java.io.IOException;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import java.nio.file.AccessDeniedException;
 import java.util.List;
 import java.util.Map;
@@ -19,7 +17,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Compares unread input byte for byte. Thread-safe. */
 final class UnreadComparer {
-  private static final long BUFFER_BYTES = 256 << 10;
 
   /** Results by pair of storages, because many tensors may view one storage. */
   private final Map<List<Storage>, Boolean> cache = new ConcurrentHashMap<>();
@@ -71,35 +68,13 @@ final class UnreadComparer {
       for (int i = 0; equal && i < one.parts().size(); i++) {
         List<Storage> both = List.of(one.parts().get(i), other.parts().get(i));
         Boolean earlier = cache.get(both);
-        equal = earlier != null ? earlier : areEqual(both.getFirst(), both.getLast());
+        equal = earlier != null ? earlier : RawBytes.areEqual(both.getFirst(), both.getLast());
         cache.put(both, equal);
       }
     } catch (AccessDeniedException _) {
       return ByteComparison.UNKNOWN;
     }
     return equal ? ByteComparison.EQUAL : ByteComparison.DIFFERENT;
-  }
-
-  private static boolean areEqual(Storage one, Storage other) throws IOException {
-    long size = one.size();
-    if (size != other.size()) {
-      return false;
-    }
-    try (Storage.Reader first = one.open();
-        Storage.Reader second = other.open();
-        Arena arena = Arena.ofConfined()) {
-      MemorySegment ours = arena.allocate(Math.min(BUFFER_BYTES, size));
-      MemorySegment theirs = arena.allocate(ours.byteSize());
-      for (long at = 0; at < size; at += BUFFER_BYTES) {
-        long count = Math.min(BUFFER_BYTES, size - at);
-        first.read(at, ours.asSlice(0, count));
-        second.read(at, theirs.asSlice(0, count));
-        if (MemorySegment.mismatch(ours, 0, count, theirs, 0, count) >= 0) {
-          return false;
-        }
-      }
-    }
-    return true;
   }
 
   private static TensorEntry.@Nullable Unreadable unread(@Nullable TensorEntry entry) {

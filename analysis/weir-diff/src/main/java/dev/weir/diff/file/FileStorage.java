@@ -8,6 +8,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
@@ -40,6 +41,11 @@ public record FileStorage(Path file, long start, long size) implements Storage {
       fill(channel, 0, bytes);
     }
     return bytes.flip();
+  }
+
+  /** At most this many of the first bytes, one per char. */
+  public String head(int bytes) throws IOException {
+    return new String(slice(0, Math.min(bytes, size)).bytes().array(), StandardCharsets.ISO_8859_1);
   }
 
   @Override

@@ -9,6 +9,9 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 
 /**
  * Interprets a pickle of any protocol into {@link PickleValue}s, without running any of its code.
@@ -25,17 +28,43 @@ public final class Unpickler {
   private final List<Object> stack = new ArrayList<>();
   private final Deque<Integer> marks = new ArrayDeque<>();
   private final Map<Object, Object> memo = new HashMap<>();
+  private final Predicate<Object> isRecalled;
+  private final UnaryOperator<Object> compact;
+  private long memoized;
 
   /** Prepares to read the pickle at the input's current position. */
   public Unpickler(PickleInput in) {
+    this(in, _ -> true, UnaryOperator.identity());
+  }
+
+  private Unpickler(PickleInput in, Predicate<Object> isRecalled, UnaryOperator<Object> compact) {
     this.in = in;
+    this.isRecalled = isRecalled;
+    this.compact = compact;
+  }
+
+  /**
+   * Reads a pickle of millions of objects, whose size the caller has limited, in a fraction of the
+   * memory.
+   *
+   * @param recalled what {@link MemoScan} found in it
+   * @param compact gives what to keep of an object once its attributes are set. Where the pickle
+   *     recalls that object, it is the original.
+   */
+  public static Object loadCompact(
+      PickleInput in, Set<Long> recalled, UnaryOperator<Object> compact) throws IOException {
+    return new Unpickler(in, recalled::contains, compact).load(Integer.MAX_VALUE);
   }
 
   /** Reads up to the {@code STOP} opcode, and returns the pickled value. */
   public Object load() throws IOException {
+    return load(MAX_OPCODES);
+  }
+
+  private Object load(int maxOpcodes) throws IOException {
     long at = 0;
     try {
-      for (int count = 0; count < MAX_OPCODES; count++) {
+      for (int count = 0; count < maxOpcodes; count++) {
         at = in.position();
         int opcode = in.next();
         if (opcode == '.') {
@@ -45,7 +74,7 @@ public final class Unpickler {
           applyStackOpcode(opcode);
         }
       }
-      throw new IllegalArgumentException("it has more than " + MAX_OPCODES + " opcodes");
+      throw new IllegalArgumentException("it has more than " + maxOpcodes + " opcodes");
     } catch (IllegalArgumentException malformed) {
       throw new IllegalArgumentException(
           "its pickle is damaged at byte " + at + ": " + malformed.getMessage(), malformed);
@@ -117,10 +146,10 @@ public final class Unpickler {
       case '0' /* POP */ -> pop();
       case '1' /* POP_MARK */ -> popToMark();
       case '2' /* DUP */ -> stack.add(top());
-      case 'p' /* PUT */ -> memo.put(decimal(in.line()), top());
-      case 'q' /* BINPUT */ -> memo.put(in.number(1), top());
-      case 'r' /* LONG_BINPUT */ -> memo.put(in.number(4), top());
-      case 0x94 /* MEMOIZE */ -> memo.put((long) memo.size(), top());
+      case 'p' /* PUT */ -> memoPut(decimal(in.line()));
+      case 'q' /* BINPUT */ -> memoPut(in.number(1));
+      case 'r' /* LONG_BINPUT */ -> memoPut(in.number(4));
+      case 0x94 /* MEMOIZE */ -> memoPut(memoized);
       case 'a' /* APPEND */ -> addItems(pop(1));
       case 'e' /* APPENDS */, 0x90 /* ADDITEMS */ -> addItems(popToMark());
       case 's' /* SETITEM */ -> addPairs(pop(2), container());
@@ -130,6 +159,7 @@ public final class Unpickler {
         PickleValue object = container();
         object.state =
             object.state.equals(OPAQUE) ? state : PickleValue.of(List.of(object.state, state));
+        stack.set(stack.size() - 1, compact.apply(object));
       }
       default ->
           throw new IllegalArgumentException("0x%02x is not a pickle opcode".formatted(opcode));
@@ -170,6 +200,12 @@ public final class Unpickler {
     reference.persistent = true;
     references.add(reference);
     return reference;
+  }
+
+  private void memoPut(Object key) {
+    if (!isRecalled.test(key) || memo.put(key, top()) == null) {
+      memoized++;
+    }
   }
 
   private Object memoGet(Object key) {

@@ -48,7 +48,7 @@ final class ZipGaps {
       if (entry.isDirectory() && entry.getSize() > 0) {
         gaps.add(data);
       }
-      end = Math.max(end, data.start() + data.size());
+      end = Math.max(end, entry.getDataOffset() + data.size());
       descriptor = entry.getGeneralPurposeBit().usesDataDescriptor();
     }
     long last = endOfDirectory(file, descriptor ? afterDescriptor(file, end) : end);
@@ -72,7 +72,8 @@ final class ZipGaps {
   private static long endOfDirectory(FileStorage file, long start) throws IOException {
     try (FileChannel channel = FileChannel.open(file.file());
         InputStream in =
-            new BufferedInputStream(Channels.newInputStream(channel.position(start)))) {
+            new BufferedInputStream(
+                Channels.newInputStream(channel.position(file.start() + start)))) {
       long at = start;
       for (int kind = 0; kind != END; ) {
         ByteBuffer record = ByteBuffer.allocate(RECORD_BYTES).order(ByteOrder.LITTLE_ENDIAN);

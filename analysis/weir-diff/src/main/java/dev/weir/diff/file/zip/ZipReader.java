@@ -91,7 +91,7 @@ public final class ZipReader {
   }
 
   private static List<ZipArchiveEntry> entries(FileStorage file) throws IOException {
-    try (FileChannel channel = FileChannel.open(file.file())) {
+    try (var channel = new SliceChannel(file)) {
       try (ZipFile zip = ZipFile.builder().setSeekableByteChannel(channel).get()) {
         return Collections.list(zip.getEntries());
       } catch (IOException | RuntimeException failure) {
