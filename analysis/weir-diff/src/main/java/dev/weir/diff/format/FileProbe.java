@@ -3,7 +3,6 @@ package dev.weir.diff.format;
 import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.zip.ZipReader;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -17,9 +16,12 @@ final class FileProbe {
   private ZipReader.@Nullable ZipContents archive;
 
   FileProbe(Path path) throws IOException {
-    file = FileStorage.of(path);
-    byte[] bytes = file.slice(0, Math.min(HEAD_BYTES, file.size())).bytes().array();
-    head = new String(bytes, StandardCharsets.ISO_8859_1);
+    this(FileStorage.of(path));
+  }
+
+  FileProbe(FileStorage file) throws IOException {
+    this.file = file;
+    head = file.head(HEAD_BYTES);
   }
 
   FileStorage file() {

@@ -1,5 +1,6 @@
 package dev.weir.diff.format;
 
+import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.format.gguf.GgufFile;
@@ -107,6 +108,16 @@ public final class TensorFileFormats {
   static TensorFileContents read(Path file) throws IOException {
     var probe = new FileProbe(file);
     return MalformedFileException.whileReading(file, () -> read(probe));
+  }
+
+  /** Reads a {@code torch.save} archive or a safetensors file that lies within another file. */
+  static TensorFileContents readSlice(FileStorage slice) throws IOException {
+    var probe = new FileProbe(slice);
+    if (!probe.hasMember(TORCH_PICKLE) && !SafetensorsFile.recognizes(probe)) {
+      throw new IllegalArgumentException(
+          "what lies at byte %s is not what torch.save writes".formatted(slice.start()));
+    }
+    return read(probe);
   }
 
   private static TensorFileContents read(FileProbe probe) throws IOException {

@@ -7,6 +7,7 @@ import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.format.MultiFileModel;
 import dev.weir.diff.format.TensorFileFormats;
 import dev.weir.diff.format.TensorFileReader;
+import dev.weir.diff.format.distcp.DistributedCheckpoint;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
 import dev.weir.dump.format.UniqueNames;
@@ -25,7 +26,7 @@ final class FolderReader {
    * A tensor file, a multi-file model or a run, at any depth in the folder.
    *
    * @param file its path from the top folder
-   * @param stem that path without its extension
+   * @param stem that path without its extension; empty if the top folder is itself the child
    */
   private record Child(String file, String stem, TensorSet set) {
     boolean hasReadableTensor() {
@@ -66,10 +67,10 @@ final class FolderReader {
       child
           .set
           .items()
-          .forEach((key, item) -> into.set.putItem(onlyReadable ? key : prefix + "/" + key, item));
+          .forEach((key, item) -> into.set.putItem(onlyReadable ? key : join(prefix, key), item));
       for (TensorEntry entry : child.set.unread()) {
         into.set.addUnread(
-            entry.withName(prefix + "/" + entry.name(), onlyReadable ? entry.name() : null));
+            entry.withName(join(prefix, entry.name()), onlyReadable ? entry.name() : null));
       }
       for (TensorEntry entry : child.set.entries()) {
         TensorEntry named = qualify(entry, prefix, onlyReadable, child.set.entries().size() == 1);
@@ -97,13 +98,23 @@ final class FolderReader {
     if (entry.name().equals(TensorFileContents.NAMELESS)) {
       return entry.withName(prefix, null);
     }
-    String full = prefix + "/" + entry.name();
+    String full = join(prefix, entry.name());
     return onlyReadable
         ? entry.withName(entry.name(), full)
-        : entry.withName(full, singleTensor ? prefix : null);
+        : entry.withName(full, singleTensor && !prefix.isEmpty() ? prefix : null);
+  }
+
+  private static String join(String prefix, String name) {
+    return prefix.isEmpty() ? name : prefix + "/" + name;
   }
 
   private void read(List<Path> entries, String prefix) throws IOException {
+    if (DistributedCheckpoint.isAmong(entries)) {
+      Path folder = DistributedCheckpoint.folderOf(entries.getFirst());
+      String name = prefix.replaceFirst("/$", "");
+      TensorSet set = collect(folder, TensorFileReader.readDistributed(folder, entries));
+      children.add(new Child(name, name, set));
+    }
     for (Path entry : entries) {
       String name = entry.getFileName().toString();
       if (name.matches("(?s)[^.].*\\.(safetensors|bin|pt|pth)\\.index\\.json")) {
@@ -164,15 +175,19 @@ final class FolderReader {
   }
 
   private void add(String name, Path file, TensorFileContents contents) throws IOException {
-    var collector = new TensorCollector(file);
-    collector.addFile(file, contents);
-    into.claims.claimAll(collector.claims);
-    TensorSet set = collector.set.build();
+    TensorSet set = collect(file, contents);
     if (set.entries().isEmpty() && set.unread().isEmpty()) {
       RawBytes bytes = RawBytes.of(FileStorage.of(file));
       into.set.addUnread(
           name, null, null, new TensorEntry.Unreadable(file, "holds no tensors", bytes, false));
     }
     children.add(new Child(name, name.substring(0, name.lastIndexOf('.')), set));
+  }
+
+  private TensorSet collect(Path file, TensorFileContents contents) {
+    var collector = new TensorCollector(file);
+    collector.addFile(file, contents);
+    into.claims.claimAll(collector.claims);
+    return collector.set.build();
   }
 }

@@ -42,7 +42,7 @@ class UnreadFilesTest {
   @ParameterizedTest
   @ValueSource(
       strings = {
-        "model/__0_0.distcp",
+        "model/__0_0.shard",
         "model/.metadata",
         "m.weights",
         "m.weights.h5",
@@ -218,10 +218,10 @@ class UnreadFilesTest {
 
   @Test
   void aFolderWithNothingReadableNamesWhatItHas() throws IOException {
-    Path checkpoint = write("dcp/__0_0.distcp", floats(1)).getParent();
+    Path checkpoint = write("dcp/__0_0.shard", floats(1)).getParent();
 
     assertThatThrownBy(() -> Diff.standard().verdict(checkpoint, checkpoint))
-        .hasMessageContainingAll("holds no tensors that Weir reads", "`__0_0.distcp`");
+        .hasMessageContainingAll("holds no tensors that Weir reads", "`__0_0.shard`");
   }
 
   @Test
