@@ -44,14 +44,20 @@ def plain(expected: Path, actual: Path) -> Figures:
 
 
 def tuned(expected: Path, actual: Path) -> Figures:
-    """Maps the files and works in blocks, with no temporaries, float32 sums and no NaN handling."""
     one = np.asarray(np.load(expected, mmap_mode="r"))
     other = np.asarray(np.load(actual, mmap_mode="r"))
+    return compare_in_blocks(one, other)
+
+
+def compare_in_blocks(one: np.ndarray, other: np.ndarray) -> Figures:
+    """Compares two float32 vectors, with no temporaries, float32 sums and no NaN handling."""
     error, bound = np.empty(BLOCK, np.float32), np.empty(BLOCK, np.float32)
     beyond = np.empty(BLOCK, np.bool_)
     close, largest, ea, ee, aa = True, 0.0, 0.0, 0.0, 0.0
     for start in range(0, len(one), BLOCK):
         e, a = one[start : start + BLOCK], other[start : start + BLOCK]
+        if len(e) < BLOCK:
+            error, bound, beyond = error[: len(e)], bound[: len(e)], beyond[: len(e)]
         np.abs(np.subtract(a, e, out=error), out=error)
         np.add(np.multiply(np.abs(e, out=bound), RTOL, out=bound), ATOL, out=bound)
         close &= not np.greater(error, bound, out=beyond).any()
