@@ -203,10 +203,10 @@ public final class DiffExport {
     fields.put("within_0_1_percent", of(shares, Difference.AccuracyShares::withinTenth));
     fields.put("within_0_5_percent", of(shares, Difference.AccuracyShares::withinHalf));
     fields.put("reason", difference.outcome().reason());
-    fields.put("dtype", of(difference.expected(), entry -> entry.numeric().type().toString()));
+    fields.put("dtype", of(difference.expected(), entry -> entry.numeric().typeName()));
     fields.put("shape", of(difference.expected(), entry -> entry.numeric().shape()));
     fields.put("actual_name", of(difference.actual(), TensorEntry::name));
-    fields.put("actual_dtype", of(difference.actual(), entry -> entry.numeric().type().toString()));
+    fields.put("actual_dtype", of(difference.actual(), entry -> entry.numeric().typeName()));
     fields.put("actual_shape", of(difference.actual(), entry -> entry.numeric().shape()));
     return fields;
   }

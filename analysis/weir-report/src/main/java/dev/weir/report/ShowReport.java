@@ -129,7 +129,7 @@ public record ShowReport(
     fields.put("name", entry.name());
     fields.put("step", entry.position().step());
     fields.put("rank", entry.position().rank());
-    fields.put("dtype", entry.numeric().type().toString());
+    fields.put("dtype", entry.numeric().typeName());
     fields.put("shape", entry.numeric().shape());
     fields.put("sum", summary.sum());
     fields.put("min", summary.min());
@@ -150,7 +150,7 @@ public record ShowReport(
         Objects.toString(entry.position().step(), ""),
         Objects.toString(entry.position().rank(), ""),
         entry.name(),
-        entry.numeric().type().toString(),
+        entry.numeric().typeName(),
         entry.numeric().shape().toString(),
         brief(summary.min()),
         brief(summary.max()),

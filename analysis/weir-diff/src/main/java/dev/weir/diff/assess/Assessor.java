@@ -16,6 +16,7 @@ import dev.weir.dump.format.TensorRole;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -108,6 +109,7 @@ public record Assessor(
             .filter(
                 node ->
                     node.role != TensorRole.STATE && node.isComparable() && !meter.isEqual(node))
+            .filter(node -> node.quantization() == null)
             .toList();
     var _ = executor.map(differing.size(), index -> meter.profile(differing.get(index)));
   }
@@ -149,7 +151,10 @@ public record Assessor(
         levels.length == 0
             ? "the tensors that correspond have no error"
             : "the relative error is typically %s, and nowhere more than %s explains"
-                .formatted(Judgement.figure(levels[levels.length / 2]), format);
+                .formatted(
+                    Judgement.figure(levels[levels.length / 2]),
+                    Objects.requireNonNullElse(
+                        QuantizedValueRule.namesIn(counted), format.toString()));
     return new Assessment(Conclusion.ROUND_OFF, summary, null, null, errors);
   }
 

@@ -44,6 +44,9 @@ final class GraphJudge {
     if (outcome.inconsistent()) {
       return Judgement.unexplained(Double.NaN, 0, Objects.requireNonNull(outcome.reason()));
     }
+    if (outcome.quantization() != null) {
+      return QuantizedValueRule.judge(node.difference, outcome.quantization());
+    }
     if (node.step() == null) {
       return storedValues.judgeInFile(node, hasDrifted);
     }

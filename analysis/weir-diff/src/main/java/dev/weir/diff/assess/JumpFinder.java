@@ -4,6 +4,7 @@ import static dev.weir.diff.assess.Judgement.figure;
 
 import dev.weir.diff.result.Assessment.Conclusion;
 import dev.weir.diff.result.Assessment.Phase;
+import dev.weir.diff.result.QuantizationCheck;
 import dev.weir.dump.format.TensorRole;
 import java.util.List;
 import java.util.Objects;
@@ -183,7 +184,10 @@ final class JumpFinder {
 
   static Objection doubt(TensorNode node) {
     String advice;
-    if (node.step() == null) {
+    QuantizationCheck quantization = node.quantization();
+    if (quantization != null) {
+      advice = QuantizedValueRule.advice(quantization);
+    } else if (node.step() == null) {
       advice =
           "compare dumps of the runs that made them, or give a second good result with --noise";
     } else if (node.isModelState()) {
@@ -197,7 +201,8 @@ final class JumpFinder {
     }
     return new Objection(
         Conclusion.UNSURE,
-        "round-off may or may not explain the error of `%s`".formatted(node.name()),
+        "%s may or may not explain the error of `%s`"
+            .formatted(quantization == null ? "round-off" : "quantisation", node.name()),
         node,
         judgementOf(node).reason(),
         advice);

@@ -85,6 +85,12 @@ record StoredValueRule(ErrorMeter meter) {
     if (Double.isInfinite(error)) {
       return Judgement.unexplained(error, 0, "only one side has a NaN or an infinity in it");
     }
+    if (node.hasExponents()) {
+      return node.difference.verdict().agrees()
+          ? Judgement.explained(error, error)
+          : Judgement.unexplained(
+              error, 0, "it holds other powers of two, which no rounding explains");
+    }
     PairSample sample = node.hasElements() ? meter.sample(node) : null;
     RoundingFormat format = sample == null ? node.format() : formatOf(node, sample);
     double unit = format.unitRoundoff();

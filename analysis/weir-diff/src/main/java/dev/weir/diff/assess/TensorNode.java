@@ -2,6 +2,7 @@ package dev.weir.diff.assess;
 
 import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.diff.result.Difference;
+import dev.weir.diff.result.QuantizationCheck;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Lineage;
 import dev.weir.dump.format.TensorRole;
@@ -122,8 +123,18 @@ final class TensorNode {
         && !isIncomplete();
   }
 
+  /** Null unless it is quantised, and its values differ. */
+  @Nullable QuantizationCheck quantization() {
+    return difference.outcome().quantization();
+  }
+
   boolean hasOneType() {
-    return types().distinct().count() == 1;
+    return entries().map(entry -> entry.numeric().typeName()).distinct().count() == 1;
+  }
+
+  /** Whether a side holds e8m0 scales, whose next value is twice as large. */
+  boolean hasExponents() {
+    return types().anyMatch(type -> type == DataType.FLOAT8_E8M0FNU);
   }
 
   boolean isComplex() {

@@ -38,8 +38,10 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
   private Comparison compare(TensorSet expected, TensorSet actual, boolean assess)
       throws IOException {
     try (var executor = new OrderedExecutor(threads)) {
-      TensorSet own = expected.select(_ -> true, stepsOf(expected, expected));
-      TensorSet theirs = actual.select(_ -> true, stepsOf(actual, own));
+      TensorSet own =
+          ScaledWeights.dequantize(expected, actual).select(_ -> true, stepsOf(expected, expected));
+      TensorSet theirs =
+          ScaledWeights.dequantize(actual, expected).select(_ -> true, stepsOf(actual, own));
       TensorSet noise = readNoise(own, actual);
       DriftMarker drifts = assess ? DriftMarker.of(own, theirs) : DriftMarker.NONE;
       if (!(assess || options.common()) || !RunMerger.appliesTo(own, theirs)) {
@@ -116,7 +118,7 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
       throw new IOException(
           run + ": is the same run as the actual side; --noise needs a second known-good run");
     }
-    return noise.select(_ -> true, stepsOf(noise, expected));
+    return ScaledWeights.dequantize(noise, expected).select(_ -> true, stepsOf(noise, expected));
   }
 
   /** Translates the selected steps, which are in the expected set's numbering, to a set's own. */

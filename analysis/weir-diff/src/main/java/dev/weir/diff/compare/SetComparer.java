@@ -81,6 +81,8 @@ record SetComparer(
     if (first != null) {
       notes.addAll(ComparisonRemarks.earlierDivergences(first, unread));
     }
+    notes.addAll(ComparisonRemarks.quantizations(tensors));
+    ScaleConventions.packingNote(tensors).ifPresent(notes::add);
     notes.addAll(drifts.notes());
     notes.addAll(PairingNotes.of(aligned, options.common()));
     List<SetupDifference> setup =

@@ -3,12 +3,15 @@ package dev.weir.diff.message;
 import dev.weir.base.text.Units;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.Divergence;
+import dev.weir.diff.result.QuantizationCheck;
 import dev.weir.diff.result.UnreadInput;
 import dev.weir.diff.set.TensorSet;
 import java.util.ArrayList;
+import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.TreeMap;
 
 /** Derives a comparison's warnings and notes from its differences. */
 public final class ComparisonRemarks {
@@ -38,6 +41,46 @@ public final class ComparisonRemarks {
       notes.add("what could not be compared may diverge earlier");
     }
     first.concurrent().forEach(other -> notes.add(concurrentDivergence(other)));
+    return notes;
+  }
+
+  /** A note for each quantisation on how much error it explains, and one on what was clipped. */
+  public static List<String> quantizations(List<Difference> tensors) {
+    var errors = new TreeMap<String, DoubleSummaryStatistics>();
+    var clipped = new ArrayList<Difference>();
+    long clippedElements = 0;
+    for (Difference each : tensors) {
+      QuantizationCheck check = each.outcome().quantization();
+      Difference.ErrorMetrics metrics = each.outcome().metrics();
+      if (check != null && metrics != null && check.objection() == null && !check.alike()) {
+        errors
+            .computeIfAbsent(check.name(), _ -> new DoubleSummaryStatistics())
+            .accept(metrics.relativeL2());
+        if (check.clipped() > 0) {
+          clipped.add(each);
+          clippedElements += check.clipped();
+        }
+      }
+    }
+    var notes = new ArrayList<String>();
+    errors.forEach(
+        (name, all) ->
+            notes.add(
+                "quantising to %s explains the differences in %s, whose relative error is up to %s"
+                    .formatted(
+                        name,
+                        Units.groupedCount(all.getCount(), "tensor"),
+                        DiffMessages.number(all.getMax(), 2))));
+    if (!clipped.isEmpty()) {
+      notes.add(
+          "the quantised range clips %s of %s%s, which is accepted"
+              .formatted(
+                  Units.groupedCount(clippedElements, "element"),
+                  DiffMessages.subject(clipped.getFirst()),
+                  clipped.size() == 1
+                      ? ""
+                      : " and " + Units.groupedCount(clipped.size() - 1, "other tensor")));
+    }
     return notes;
   }
 

@@ -6,6 +6,7 @@ import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.result.Comparison;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.Divergence;
+import dev.weir.diff.result.QuantizationCheck;
 import dev.weir.diff.result.UnreadInput;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.dump.format.Provenance;
@@ -89,6 +90,11 @@ public final class DiffMessages {
                       : " (key " + worst.key().text(expected.numeric().type()) + ")",
                   worst.expected().text(expected.numeric().type()),
                   worst.actual().text(actual.numeric().type())));
+    }
+    QuantizationCheck check = difference.outcome().quantization();
+    boolean byQuantization =
+        check != null && check.objection() != null && lines.contains(check.objection());
+    if (metrics != null && worst != null && !byQuantization) {
       lines.add(
           "%s of %s %s"
               .formatted(

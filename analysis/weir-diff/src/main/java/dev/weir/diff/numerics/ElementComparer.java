@@ -6,6 +6,7 @@ import dev.weir.diff.parallel.ReadProgress;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.Difference.ErrorMetrics;
 import dev.weir.diff.result.Difference.Outcome;
+import dev.weir.diff.result.QuantizationCheck;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.tensor.data.Shapes;
 import dev.weir.tensor.data.StoredTensor;
@@ -23,8 +24,26 @@ final class ElementComparer {
 
   private final TensorEntry.Elements expected;
   private final @Nullable KeyJoin join;
+  private final @Nullable QuantizedPair quantized;
   private final PairedScan scan;
   private final boolean onlyOneHasKeys;
+
+  /** The elements that make a pair different. */
+  private record Mismatches(
+      long count, @Nullable ElementPair worst, Difference.@Nullable AccuracyShares shares) {
+    static final Mismatches NONE = new Mismatches(0, null, null);
+
+    static Mismatches of(MismatchCounter counter, long length) {
+      return counter.count == 0
+          ? NONE
+          : new Mismatches(
+              counter.count,
+              counter.worst,
+              new Difference.AccuracyShares(
+                  (double) (length - counter.beyondTenth) / (double) length,
+                  (double) (length - counter.beyondHalf) / (double) length));
+    }
+  }
 
   /** Requires that the tensors {@link #haveComparableShapes}. */
   ElementComparer(
@@ -36,10 +55,14 @@ final class ElementComparer {
     this.expected = expected;
     onlyOneHasKeys = (expected.keys() == null) != (actual.keys() == null);
     join = areTables(expected, actual) ? KeyJoin.of(expected, actual) : null;
-    scan =
-        join == null
-            ? new PairedScan(expected.values(), actual.values(), executor, progress)
-            : new PairedScan(join.expected(), join.actual(), executor, progress);
+    quantized = join == null ? QuantizedPair.of(expected.values(), actual.values()) : null;
+    if (join != null) {
+      scan = new PairedScan(join.expected(), join.actual(), executor, progress);
+    } else if (quantized != null) {
+      scan = new PairedScan(quantized.expected(), quantized.actual(), executor, progress);
+    } else {
+      scan = new PairedScan(expected.values(), actual.values(), executor, progress);
+    }
   }
 
   /** Whether two tensors have the same shape, or are tables whose rows have the same shape. */
@@ -70,50 +93,112 @@ final class ElementComparer {
    * @param noiseLevel the largest error between two good runs, or zero
    */
   Outcome compare(Tolerance tolerance, double noiseLevel) throws IOException {
+    double noise = noiseMargin(scan.expected().length()) * noiseLevel;
+    if (quantized != null) {
+      return compareQuantized(quantized, tolerance, noise);
+    }
+    Tolerance.Bound bound = tolerance.boundFor(scan.expected().type(), scan.actual().type());
+    return byTolerance(tolerance, bound, measureErrors(bound.rtol()), noise, null);
+  }
+
+  /** The check is made with any tolerance, because the assessment needs it. */
+  private Outcome compareQuantized(QuantizedPair pair, Tolerance tolerance, double noise)
+      throws IOException {
+    boolean byType = tolerance instanceof Tolerance.ByType;
+    Tolerance.Bound bound =
+        byType
+            ? Tolerance.Bound.NONE
+            : tolerance.boundFor(scan.expected().type(), scan.actual().type());
+    if (pair.isAlike()) {
+      // These are usually equal, and then their steps need not be decoded.
+      ErrorStatistics errors = measureErrors(bound.rtol());
+      if (errors.areEqual()) {
+        return byTolerance(tolerance, bound, errors, noise, null);
+      }
+      scan.progress().expect(scan.expected().length());
+    }
+    QuantizedScan measured =
+        scan.run(() -> new QuantizedScan(pair, new ErrorStatistics(bound.rtol(), true), noise));
+    ErrorStatistics errors = withoutOverflow(measured.statistics, bound.rtol());
+    var rule = new QuantizationRule(pair, measured.errors, errors.moments.expectedRms);
+    QuantizationRule.Objection objection = errors.areEqual() ? null : rule.objection();
+    QuantizationCheck check = errors.areEqual() ? null : rule.check(objection);
+    if (!byType || pair.isAlike() || check == null) {
+      return byTolerance(tolerance, bound, errors, noise, check);
+    }
+    var mismatches =
+        objection == null
+            ? Mismatches.NONE
+            : new Mismatches(objection.elements().count, objection.elements().worst, null);
+    return outcome(
+        check.objection(),
+        errors,
+        metrics(errors, mismatches, 0, noise, errors.unmatched == 0),
+        check);
+  }
+
+  private Outcome byTolerance(
+      Tolerance tolerance,
+      Tolerance.Bound bound,
+      ErrorStatistics errors,
+      double noise,
+      @Nullable QuantizationCheck check)
+      throws IOException {
     StoredTensor one = scan.expected();
     StoredTensor other = scan.actual();
-    Tolerance.Bound bound = tolerance.boundFor(one.type(), other.type());
     boolean bits = tolerance instanceof Tolerance.Bits;
-    boolean otherType = bits && one.type() != other.type();
-    ErrorStatistics errors = measureErrors(bound.rtol());
+    boolean otherType = bits && !one.typeName().equals(other.typeName());
     double atol =
-        Math.min(
-            Double.MAX_VALUE,
-            Math.max(
-                bound.absolute(errors.moments.expectedRms),
-                noiseMargin(one.length()) * noiseLevel));
-    var mismatches = new MismatchCounter(bound.rtol(), atol, bits && !otherType);
+        Math.min(Double.MAX_VALUE, Math.max(bound.absolute(errors.moments.expectedRms), noise));
+    Mismatches mismatches = Mismatches.NONE;
     if (bits || errors.excess > atol || errors.unmatched > 0) {
       scan.progress().expect(one.length());
-      mismatches = scan.run(() -> new MismatchCounter(bound.rtol(), atol, bits && !otherType));
+      mismatches =
+          Mismatches.of(
+              scan.run(() -> new MismatchCounter(bound.rtol(), atol, bits && !otherType)),
+              one.length());
     }
     String reason =
         otherType
-            ? "its type is " + other.type() + ", and should be " + one.type()
+            ? "its type is " + other.typeName() + ", and should be " + one.typeName()
             : join == null ? null : join.unmatchedKeys();
-    Verdict verdict =
-        reason != null || mismatches.count > 0
-            ? Verdict.DIFFERENT
-            : errors.maxAbs > 0 ? Verdict.CLOSE : Verdict.IDENTICAL;
     boolean toleranceCouldPass =
         reason == null
             && !bits
             && errors.unmatched == 0
             && !(one.type().isIntegral() && other.type().isIntegral());
+    return outcome(
+        reason, errors, metrics(errors, mismatches, bound.rtol(), atol, toleranceCouldPass), check);
+  }
+
+  private Outcome outcome(
+      @Nullable String reason,
+      ErrorStatistics errors,
+      ErrorMetrics metrics,
+      @Nullable QuantizationCheck check) {
+    Verdict verdict =
+        reason != null || metrics.mismatched() > 0
+            ? Verdict.DIFFERENT
+            : errors.maxAbs > 0 ? Verdict.CLOSE : Verdict.IDENTICAL;
     return new Outcome(
         verdict,
         reason,
-        metrics(errors, mismatches, bound.rtol(), atol, toleranceCouldPass),
+        metrics,
         errors.firstNan < 0 ? null : indexOf(errors.firstNan),
         false,
         join != null && join.unmatchedKeys() != null,
         onlyOneHasKeys
             ? "only one side has keys, so they are not compared, and the rows pair by position"
-            : null);
+            : null,
+        check);
   }
 
   private ErrorStatistics measureErrors(double rtol) throws IOException {
-    ErrorStatistics vectorized = scan.run(() -> new ErrorStatistics(rtol, true));
+    return withoutOverflow(scan.run(() -> new ErrorStatistics(rtol, true)), rtol);
+  }
+
+  private ErrorStatistics withoutOverflow(ErrorStatistics vectorized, double rtol)
+      throws IOException {
     if (!vectorized.overflowed) {
       return vectorized;
     }
@@ -123,15 +208,14 @@ final class ElementComparer {
 
   private ErrorMetrics metrics(
       ErrorStatistics errors,
-      MismatchCounter mismatches,
+      Mismatches mismatches,
       double rtol,
       double atol,
       boolean toleranceCouldPass)
       throws IOException {
-    long length = scan.expected().length();
     ElementPair element = mismatches.count > 0 ? mismatches.worst : errors.largest;
     return new ErrorMetrics(
-        length,
+        scan.expected().length(),
         mismatches.count,
         errors.unmatched > 0 ? Double.POSITIVE_INFINITY : errors.maxAbs,
         errors.unmatched > 0 ? Double.POSITIVE_INFINITY : errors.maxRel,
@@ -141,11 +225,7 @@ final class ElementComparer {
         atol,
         toleranceCouldPass && Double.isFinite(errors.excess) ? roundedUp(errors.excess) : null,
         element == null ? null : worst(element),
-        mismatches.count == 0
-            ? null
-            : new Difference.AccuracyShares(
-                (double) (length - mismatches.beyondTenth) / (double) length,
-                (double) (length - mismatches.beyondHalf) / (double) length));
+        mismatches.shares);
   }
 
   private Difference.WorstElement worst(ElementPair element) throws IOException {
@@ -164,7 +244,7 @@ final class ElementComparer {
     if (join != null) {
       index.set(0, (long) join.rows()[index.getFirst().intValue()]);
     }
-    return List.copyOf(index);
+    return quantized == null ? List.copyOf(index) : quantized.givenIndex(index);
   }
 
   private static double roundedUp(double value) {

@@ -84,6 +84,10 @@ final class ErrorStatistics implements PairedScan.Accumulator<ErrorStatistics> {
     firstNan = firstNan < 0 ? next.firstNan : firstNan;
   }
 
+  boolean areEqual() {
+    return maxAbs == 0 && unmatched == 0;
+  }
+
   /**
    * Whether the block needs the exact scan. Ties are common, so the two maxima that decide no
    * verdict ignore an increase that is within float rounding.

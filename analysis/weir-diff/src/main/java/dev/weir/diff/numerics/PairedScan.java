@@ -5,6 +5,7 @@ import dev.weir.diff.parallel.ReadProgress;
 import dev.weir.tensor.data.ElementBlock;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.TensorReader;
+import java.io.Closeable;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.Supplier;
@@ -25,8 +26,13 @@ record PairedScan(
 
   /** Accumulates a result over the blocks of one chunk. */
   interface Accumulator<S> {
+    /** Opens whatever else it reads for a chunk. The scan closes that. */
+    default Closeable open(long from, long to) throws IOException {
+      return () -> {};
+    }
+
     /** Adds two corresponding blocks that start at a row-major index. */
-    void add(ElementBlock expected, ElementBlock actual, long start);
+    void add(ElementBlock expected, ElementBlock actual, long start) throws IOException;
 
     /** Called after the chunk's last block. */
     default void finish() {}
@@ -56,7 +62,8 @@ record PairedScan(
   private <S extends Accumulator<S>> S scanChunk(S accumulator, long from, long to)
       throws IOException {
     try (var one = new TensorReader(expected, from, to);
-        var other = new TensorReader(actual, from, to)) {
+        var other = new TensorReader(actual, from, to);
+        var _ = accumulator.open(from, to)) {
       for (long start = from; one.advance() && other.advance(); start += one.block.length) {
         accumulator.add(one.block, other.block, start);
         if ((start - from) % PROGRESS_INTERVAL == 0) {

@@ -48,6 +48,9 @@ public sealed interface Tolerance {
     if (this instanceof Fixed(double rtol, double atol)) {
       return new Bound(rtol, 0, atol);
     }
+    if (one == other && (one == DataType.FLOAT8_E4M3FNUZ || one == DataType.FLOAT8_E5M2FNUZ)) {
+      return Bound.NONE;
+    }
     return defaultBound(one).rtol > defaultBound(other).rtol
         ? defaultBound(one)
         : defaultBound(other);

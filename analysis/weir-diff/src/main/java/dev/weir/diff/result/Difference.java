@@ -38,6 +38,7 @@ public record Difference(
    * @param statisticsOnly the pair passed by its statistics, and no checksum confirmed that
    * @param inconsistent the pair differs in more than values: in its keys, or among its replicas
    * @param warning something suspicious that is not a difference
+   * @param quantization null unless a side is quantised, and the values differ
    */
   public record Outcome(
       Verdict verdict,
@@ -46,7 +47,20 @@ public record Difference(
       @Nullable List<Long> firstNan,
       boolean statisticsOnly,
       boolean inconsistent,
-      @Nullable String warning) {
+      @Nullable String warning,
+      @Nullable QuantizationCheck quantization) {
+    /** Creates the outcome of a pair that is not quantised. */
+    public Outcome(
+        Verdict verdict,
+        @Nullable String reason,
+        @Nullable ErrorMetrics metrics,
+        @Nullable List<Long> firstNan,
+        boolean statisticsOnly,
+        boolean inconsistent,
+        @Nullable String warning) {
+      this(verdict, reason, metrics, firstNan, statisticsOnly, inconsistent, warning, null);
+    }
+
     /** An outcome with no metrics. */
     public static Outcome of(Verdict verdict, @Nullable String reason) {
       return new Outcome(verdict, reason, null, null, false, false, null);
@@ -54,12 +68,14 @@ public record Difference(
 
     /** A copy that is inconsistent, and so has the verdict {@code DIFFERENT}. */
     public Outcome asInconsistent(String reason) {
-      return new Outcome(Verdict.DIFFERENT, reason, metrics, firstNan, false, true, warning);
+      return new Outcome(
+          Verdict.DIFFERENT, reason, metrics, firstNan, false, true, warning, quantization);
     }
 
     /** A copy with a warning. */
     public Outcome withWarning(String text) {
-      return new Outcome(verdict, reason, metrics, firstNan, statisticsOnly, inconsistent, text);
+      return new Outcome(
+          verdict, reason, metrics, firstNan, statisticsOnly, inconsistent, text, quantization);
     }
   }
 

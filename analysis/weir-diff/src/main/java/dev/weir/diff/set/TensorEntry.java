@@ -59,6 +59,11 @@ public record TensorEntry(
     /** The data type of the elements. */
     DataType type();
 
+    /** The type that reports print, which for encoded elements is the encoding's name. */
+    default String typeName() {
+      return this instanceof Elements all ? all.values().typeName() : type().toString();
+    }
+
     /** The tensor's shape. */
     List<Long> shape();
 

@@ -146,6 +146,11 @@ public final class TensorSet {
         unread.stream().filter(inSelectedStep).toList());
   }
 
+  /** A set with other tensors, which must be in execution order. */
+  public TensorSet withEntries(List<TensorEntry> others) {
+    return new TensorSet(this, List.copyOf(others), unread);
+  }
+
   /** The subset without the tensors that only explain differences, such as optimizer state. */
   public TensorSet withoutState() {
     return new TensorSet(

@@ -17,6 +17,8 @@ record CodeGrid(double lowest, double highest, int fractionBits, int minExponent
   static CodeGrid of(StoredTensor codes) {
     return switch (codes.typeName()) {
       case "float4_e2m1fn" -> floats(6, 1, 0);
+      case "float6_e2m3fn" -> floats(7.5, 3, 0);
+      case "float6_e3m2fn" -> floats(28, 2, -2);
       case "float8_e4m3fn" -> floats(448, 3, -6);
       case "float8_e4m3fnuz" -> floats(240, 3, -7);
       case "float8_e5m2" -> floats(57344, 2, -14);
@@ -33,7 +35,12 @@ record CodeGrid(double lowest, double highest, int fractionBits, int minExponent
     };
   }
 
-  boolean isIntegral() {
+  /** The width of the range, in its largest steps. */
+  double levels() {
+    return (highest - lowest) / -step(highest);
+  }
+
+  private boolean isIntegral() {
     return fractionBits < 0;
   }
 

@@ -69,15 +69,11 @@ public record Dequantizer(
   public StoredTensor values(String name) {
     CodeGrid grid = CodeGrid.of(codes);
     var quantization =
-        new Quantization(new DequantizedStorage(this, grid, true), 0.5, roundoff(), 0, span());
+        new Quantization.Affine(
+            new DequantizedStorage(this, grid, true), grid.levels(), span(), roundoff());
     return StoredTensor.packed(
             DataType.FLOAT32, codes.shape(), new DequantizedStorage(this, grid, false))
         .withEncoding(Encoding.quantized(name, quantization));
-  }
-
-  /** The codes as they are stored, marked so that a comparison can dequantise them. */
-  public StoredTensor markedCodes() {
-    return codes.withEncoding(new Encoding(codes.typeName(), null, this));
   }
 
   /** The number of blocks along each axis. */

@@ -6,21 +6,19 @@ import org.jspecify.annotations.Nullable;
  * How a file holds a tensor whose type is not a {@code DataType}, such as int4 or Q4_K.
  *
  * @param name what reports print as the tensor's type
- * @param quantization null unless the tensor's values are those of quantised codes
- * @param dequantizer null unless the tensor holds codes whose scales the file stores beside it
+ * @param quantization null unless the tensor's values are those of scaled codes
  */
-public record Encoding(
-    String name, @Nullable Quantization quantization, @Nullable Dequantizer dequantizer) {
+public record Encoding(String name, @Nullable Quantization quantization) {
   /** Four-bit floats with no scale. */
   public static final Encoding FLOAT4 = named("float4_e2m1fn");
 
   /** An encoding that only has a name, such as {@code int4} or {@code uint4}. */
   public static Encoding named(String name) {
-    return new Encoding(name, null, null);
+    return new Encoding(name, null);
   }
 
   /** The encoding of dequantised values. */
   public static Encoding quantized(String name, Quantization quantization) {
-    return new Encoding(name, quantization, null);
+    return new Encoding(name, quantization);
   }
 }

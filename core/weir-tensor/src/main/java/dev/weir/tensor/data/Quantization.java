@@ -1,21 +1,46 @@
 package dev.weir.tensor.data;
 
-/**
- * How far the values of a quantised tensor may be from their source.
- *
- * @param steps a float32 for each value in the tensor's storage: the distance between the values
- *     that its code and the next one stand for. It is negative if the code is at the end of a range
- *     that clips.
- * @param maxSteps how many steps a value may be off: 0.5 if the quantiser rounds to nearest
- * @param roundoff the relative error that a value may have besides, from its scale's precision
- * @param levels how many of a block's largest steps its codes span; 0 if the scale is not taken
- *     from the values
- * @param blockLength the number of consecutive stored values whose scales are chosen together
- */
-public record Quantization(
-    Storage steps, double maxSteps, double roundoff, int levels, long blockLength) {
-  /** A quantisation in blocks of a fixed length, each with scales that are fitted to its values. */
-  public static Quantization ofBlocks(Storage steps, double maxSteps, int levels, int blockLength) {
-    return new Quantization(steps, maxSteps, 0, levels, blockLength);
-  }
+/** How a tensor was quantised, which determines how far its values may be from their source. */
+public sealed interface Quantization {
+  /**
+   * A float32 for each value in the tensor's storage: the distance between the values that its code
+   * and the next one stand for.
+   */
+  Storage steps();
+
+  /** The width of the range of codes, in its largest steps. */
+  double levels();
+
+  /** The number of consecutive stored values whose scales are chosen together. */
+  long blockLength();
+
+  /**
+   * Each value is rounded to the nearest code, with scales that may have been chosen in any way. A
+   * step is negative if its code is at an end of the range, where values are clipped.
+   *
+   * @param roundoff the relative error that a value may have besides, from its scale's precision
+   */
+  record Affine(Storage steps, double levels, long blockLength, double roundoff)
+      implements Quantization {}
+
+  /**
+   * Each block has float16 scales that are fitted to its values, as in GGUF. To fit most values
+   * better, a quantiser may clip the largest.
+   *
+   * @param groupLength the number of values in a block that share one scale
+   * @param scaleLevels the largest code of a group's scale, which is a multiple of its block's; 0
+   *     if the block is one group
+   * @param refitted whether a scale may be fitted anew after the codes are chosen, so that a code
+   *     need not be the nearest
+   * @param weighted whether the file says that an importance matrix weighted the fit
+   */
+  record Fitted(
+      Storage steps,
+      double levels,
+      long blockLength,
+      int groupLength,
+      int scaleLevels,
+      boolean refitted,
+      boolean weighted)
+      implements Quantization {}
 }

@@ -109,6 +109,17 @@ public final class StoredTensor implements Tensor {
     return encoding;
   }
 
+  /** Whether its encoding has a quantisation. */
+  public boolean isQuantized() {
+    return encoding != null && encoding.quantization() != null;
+  }
+
+  /** The step of each element of a quantised tensor; see {@link Quantization#steps}. */
+  public StoredTensor steps() {
+    Quantization quantization = Objects.requireNonNull(encoding).quantization();
+    return new StoredTensor(type, shape, Objects.requireNonNull(quantization).steps(), layout);
+  }
+
   /** The type that reports print: the encoding's name, if there is one. */
   public String typeName() {
     return encoding == null ? type.toString() : encoding.name();
@@ -134,6 +145,16 @@ public final class StoredTensor implements Tensor {
     return storage.isSeekable();
   }
 
+  /** Whether it is a view that {@link #rows} made. */
+  public boolean isRowSelection() {
+    return layout.rows() != null;
+  }
+
+  /** The distance in the storage, in elements, between the neighbours along an axis. */
+  public long stride(int axis) {
+    return layout.strides().get(axis);
+  }
+
   /**
    * A view of some rows, in the given order. This tensor must have an axis, and must not itself be
    * a selection of rows.
@@ -148,7 +169,7 @@ public final class StoredTensor implements Tensor {
         storage,
         new StridedLayout(
             old.start(), old.strides(), old.order(), old.negated(), old.conjugated(), rows),
-        encodingOfView());
+        encoding);
   }
 
   /** A view with the axes in reverse order. This tensor must not be a selection of rows. */
@@ -183,14 +204,7 @@ public final class StoredTensor implements Tensor {
         otherShape,
         storage,
         new StridedLayout(start, strides, old.order(), old.negated(), old.conjugated(), null),
-        encodingOfView());
-  }
-
-  /** A dequantiser describes the whole of its codes, and so not a view of them. */
-  private @Nullable Encoding encodingOfView() {
-    return encoding == null || encoding.dequantizer() == null
-        ? encoding
-        : Encoding.named(encoding.name());
+        encoding);
   }
 
   /**
@@ -198,8 +212,12 @@ public final class StoredTensor implements Tensor {
    */
   public StoredTensor reinterpreted(DataType otherType, List<Long> otherShape) {
     StoredTensor other = packed(otherType, otherShape, storage);
-    Encoding kept = otherType == type ? encodingOfView() : null;
-    return kept == null ? other : other.withEncoding(kept);
+    return encoding == null || otherType != type ? other : other.withEncoding(encoding);
+  }
+
+  /** The same view, with each element's bytes read as another type of their size. */
+  public StoredTensor withType(DataType other) {
+    return of(other, shape, storage, layout);
   }
 
   /** The element at a row-major flat index. */

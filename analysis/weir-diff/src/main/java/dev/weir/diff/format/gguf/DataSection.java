@@ -18,6 +18,7 @@ final class DataSection {
   private static final int MAX_ALIGNMENT = 4 << 20;
 
   private final GgufHeader header;
+  private final boolean hasImportanceMatrix;
   private final int alignment;
   private final long start;
 
@@ -29,8 +30,9 @@ final class DataSection {
   /** The bytes of the tensors that have any, by their start. */
   private final Map<Long, FileStorage> used = new HashMap<>();
 
-  DataSection(GgufHeader header) throws IOException {
+  DataSection(GgufHeader header, boolean hasImportanceMatrix) throws IOException {
     this.header = header;
+    this.hasImportanceMatrix = hasImportanceMatrix;
     alignment = header.count("general.alignment", DEFAULT_ALIGNMENT);
     if (alignment == 0 || alignment > MAX_ALIGNMENT) {
       throw new IllegalArgumentException(
@@ -83,7 +85,8 @@ final class DataSection {
       throw new IllegalArgumentException(
           "its %s bytes at offset %s overlap another tensor's".formatted(bytes.size(), from));
     }
-    return type.read(tensor, bytes, header.order());
+    return (hasImportanceMatrix ? type.withImportanceMatrix() : type)
+        .read(tensor, bytes, header.order());
   }
 
   private boolean isPadding(FileStorage gap) throws IOException {

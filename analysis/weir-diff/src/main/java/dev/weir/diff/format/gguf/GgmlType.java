@@ -73,6 +73,11 @@ sealed interface GgmlType {
 
   FileTensor read(TensorInfo tensor, Storage bytes, ByteOrder order);
 
+  /** This type in a model that was quantised with an importance matrix. */
+  default GgmlType withImportanceMatrix() {
+    return this;
+  }
+
   /** A type of whole bytes. */
   record Plain(DataType type) implements GgmlType {
     @Override
@@ -88,7 +93,16 @@ sealed interface GgmlType {
   }
 
   /** A quantised type that Weir decodes. */
-  record Quantized(QuantizedType type) implements GgmlType {
+  record Quantized(QuantizedType type, boolean weighted) implements GgmlType {
+    Quantized(QuantizedType type) {
+      this(type, false);
+    }
+
+    @Override
+    public GgmlType withImportanceMatrix() {
+      return new Quantized(type, true);
+    }
+
     @Override
     public long bytes(List<Long> shape, long room) {
       return blocks(shape, type.name(), type.blockLength) * type.blockBytes;
@@ -97,7 +111,8 @@ sealed interface GgmlType {
     @Override
     public FileTensor read(TensorInfo tensor, Storage bytes, ByteOrder order) {
       return type.supports(order)
-          ? new SupportedTensor(tensor.name(), type.dequantize(tensor.shape(), bytes, order))
+          ? new SupportedTensor(
+              tensor.name(), type.dequantize(tensor.shape(), bytes, order, weighted))
           : unsupported(tensor, "the type `" + type + "`", bytes, order);
     }
   }

@@ -116,9 +116,10 @@ public final class GgufFile {
 
   private static void add(GgufHeader header, String extraBytes, TensorFileContents contents)
       throws IOException {
-    var data = new DataSection(header);
+    // Only the first split has the model's keys.
+    header.metadata().forEach(contents.items()::putIfAbsent);
+    var data = new DataSection(header, contents.items().containsKey("quantize.imatrix.file"));
     contents.tensors().addAll(data.tensors());
     contents.skip(extraBytes, "belongs to no tensor that the header lists", data.extraBytes());
-    header.metadata().forEach(contents.items()::putIfAbsent);
   }
 }

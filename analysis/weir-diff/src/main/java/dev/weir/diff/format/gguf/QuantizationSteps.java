@@ -6,101 +6,82 @@ import dev.weir.tensor.data.Storage;
 import java.util.Arrays;
 
 /**
- * Decodes a block to the step of each value, which bounds how far the value is from its source.
- *
- * <p>A step is the distance to the next level, plus what the rounding of the block's float16 fields
- * can add. It is wider at either end of a group's range, because most of ggml's quantisers search
- * for the scale with the least error, and so clip. The factors are about 1.5 times the most that
- * ggml needs on normal, heavy-tailed, sparse, one-sided, constant and tiny weights.
+ * Decodes a block to the step of each value: the distance to the farther of the next two levels.
  */
 final class QuantizationSteps implements BlockStorage.Decoder {
-  /**
-   * What a type's quantiser does.
-   *
-   * @param maxMultiple the largest multiple of the block's unit that a group's scale can be
-   * @param maxSteps how many steps a value may be off
-   * @param clipping how many times wider a step is at an end of the range
-   */
-  private record Quantizer(
-      int lowest, int highest, int maxMultiple, double maxSteps, float clipping) {
-    static Quantizer of(QuantizedType type) {
-      return switch (type) {
-        case Q4_0 -> new Quantizer(-8, 7, 1, 1.5, 4);
-        case Q4_1 -> new Quantizer(0, 15, 1, 1.5, 4);
-        case Q5_0 -> new Quantizer(-16, 15, 1, 1.5, 4);
-        case Q5_1 -> new Quantizer(0, 31, 1, 1.5, 4);
-        case Q8_0, Q8_1, Q8_K -> new Quantizer(-127, 127, 1, 0.75, 1);
-        case Q2_K -> new Quantizer(0, 3, 15, 0.75, 5);
-        case Q3_K -> new Quantizer(-4, 3, 32, 0.75, 4);
-        case Q4_K -> new Quantizer(0, 15, 63, 0.75, 4);
-        case Q5_K -> new Quantizer(0, 31, 63, 0.75, 4);
-        case Q6_K -> new Quantizer(-32, 31, 128, 0.75, 4);
-        case IQ4_NL -> new Quantizer(-127, 113, 1, 0.75, 2);
-        case IQ4_XS -> new Quantizer(-127, 113, 32, 0.75, 2);
-        case MXFP4 -> new Quantizer(-12, 12, 1, 0.75, 2);
-        case TQ1_0, TQ2_0 -> new Quantizer(-1, 1, 1, 0.75, 1);
-      };
-    }
-  }
-
   private final QuantizedType type;
-  private final Quantizer quantizer;
-  private final int maxLevel;
 
-  /** For each level, by its low 8 bits: the distance to the farther of its neighbours. */
-  private final float[] gaps = new float[256];
+  /** The step of each level, by its low 8 bits; empty if the levels are evenly spaced. */
+  private final float[] gaps;
 
   QuantizationSteps(QuantizedType type) {
     this.type = type;
-    quantizer = Quantizer.of(type);
-    maxLevel = Math.max(-quantizer.lowest, quantizer.highest);
-    Arrays.fill(gaps, 1);
-    float[] levels =
+    gaps =
         switch (type) {
-          case IQ4_NL, IQ4_XS -> FlatLayouts.IQ4_LEVELS.clone();
-          case MXFP4 -> FlatLayouts.FP4_LEVELS.clone();
+          case IQ4_NL, IQ4_XS -> gapsBetween(FlatLayouts.IQ4_LEVELS);
+          case MXFP4 -> gapsBetween(FlatLayouts.FP4_LEVELS);
           default -> new float[0];
         };
-    Arrays.sort(levels);
-    for (int i = 1; i < levels.length; i++) {
-      for (float level : new float[] {levels[i - 1], levels[i]}) {
-        gaps[(int) level & 0xFF] = Math.max(gaps[(int) level & 0xFF], levels[i] - levels[i - 1]);
-      }
-    }
   }
 
-  Quantization quantization(Storage steps) {
-    return Quantization.ofBlocks(steps, quantizer.maxSteps, 0, type.blockLength);
+  /** Describes the type's quantiser, which may have been {@code weighted} by importance. */
+  Quantization quantization(Storage steps, boolean weighted) {
+    int levels =
+        switch (type) {
+          case TQ1_0, TQ2_0 -> 2;
+          case Q2_K -> 3;
+          case MXFP4 -> 6;
+          case Q3_K -> 7;
+          case IQ4_NL, IQ4_XS -> 10;
+          case Q4_0, Q4_1, Q4_K -> 15;
+          case Q5_0, Q5_1, Q5_K -> 31;
+          case Q6_K -> 63;
+          case Q8_0, Q8_1, Q8_K -> 254;
+        };
+    int scaleLevels =
+        switch (type) {
+          case Q2_K -> 15;
+          case Q3_K, IQ4_XS -> 32;
+          case Q4_K, Q5_K -> 63;
+          case Q6_K -> 128;
+          default -> 0;
+        };
+    boolean refitted =
+        switch (type) {
+          case Q4_0, Q4_1, Q5_0, Q5_1, IQ4_NL -> true;
+          default -> false;
+        };
+    return new Quantization.Fitted(
+        steps, levels, type.blockLength, type.groupLength, scaleLevels, refitted, weighted);
   }
 
   @Override
   public void decode(byte[] bytes, int at, float[] steps, int to) {
-    float unit = Math.abs(type.unit(bytes, at));
-    // Only the types whose levels start at zero have offsets.
-    float offsetUnit =
-        quantizer.lowest == 0 ? Math.abs(BlockLayout.half(bytes, at + type.unitAt + 2)) : 0;
-    float rounding =
-        quantizer.maxMultiple
-            * (maxLevel * spacing(unit) + (quantizer.lowest == 0 ? spacing(offsetUnit) : 0));
-    // A group's scale and offset are themselves rounded, to multiples of their units.
-    float shift = quantizer.maxMultiple > 1 ? (maxLevel * unit + offsetUnit) / 2 : 0;
+    float unit = type.unit(bytes, at);
     for (int group = 0, first = to; first < to + type.blockLength; group++) {
       float scale = Math.abs(type.layout.scale(bytes, at, group, unit));
-      type.layout.decode(bytes, at, group, 1, 0, steps, first);
-      for (int end = first + type.groupLength; first < end; first++) {
-        int level = (int) steps[first];
-        float step = gaps[level & 0xFF] * scale;
-        boolean clips = level == quantizer.lowest || level == quantizer.highest || scale == 0;
-        steps[first] = rounding + (clips ? quantizer.clipping * (step + shift) : step);
+      int end = first + type.groupLength;
+      if (gaps.length == 0) {
+        Arrays.fill(steps, first, end, scale);
+      } else {
+        type.layout.decode(bytes, at, group, 1, 0, steps, first);
+        for (int i = first; i < end; i++) {
+          steps[i] = gaps[(int) steps[i] & 0xFF] * scale;
+        }
       }
+      first = end;
     }
   }
 
-  /** An upper bound of the distance between the stored units near one. */
-  private float spacing(float unit) {
-    return switch (type) {
-      case MXFP4, Q8_K -> 0;
-      default -> Math.max(unit * 0x1p-10f, 0x1p-24f);
-    };
+  private static float[] gapsBetween(float[] levels) {
+    float[] sorted = levels.clone();
+    Arrays.sort(sorted);
+    float[] gaps = new float[256];
+    for (int i = 1; i < sorted.length; i++) {
+      for (float level : new float[] {sorted[i - 1], sorted[i]}) {
+        gaps[(int) level & 0xFF] = Math.max(gaps[(int) level & 0xFF], sorted[i] - sorted[i - 1]);
+      }
+    }
+    return gaps;
   }
 }

@@ -56,13 +56,14 @@ enum QuantizedType {
   }
 
   /** The values that some blocks stand for, which are decoded when they are read. */
-  StoredTensor dequantize(List<Long> shape, Storage blocks, ByteOrder order) {
+  StoredTensor dequantize(List<Long> shape, Storage blocks, ByteOrder order, boolean weighted) {
     long length = Shapes.length(shape);
     var steps = new QuantizationSteps(this);
     return storage(blocks, length, order, this::decode)
         .tensor(shape)
         .withEncoding(
-            Encoding.quantized(name(), steps.quantization(storage(blocks, length, order, steps))));
+            Encoding.quantized(
+                name(), steps.quantization(storage(blocks, length, order, steps), weighted)));
   }
 
   float unit(byte[] bytes, int at) {

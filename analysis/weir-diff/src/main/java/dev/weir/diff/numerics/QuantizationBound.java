@@ -1,0 +1,86 @@
+package dev.weir.diff.numerics;
+
+import dev.weir.tensor.data.Quantization;
+import dev.weir.tensor.data.StoredTensor;
+import dev.weir.tensor.data.TensorReader;
+import java.io.Closeable;
+import java.io.IOException;
+
+/**
+ * The error that one tensor's quantisation explains at each element of a chunk. It moves through
+ * the chunk with the scan, one block of elements at a time. Not thread-safe.
+ */
+abstract sealed class QuantizationBound implements Closeable permits AffineBound, FittedBound {
+  /** Half a step, and a little for the quantiser's own arithmetic. */
+  static final float ROUNDING_STEPS = 0.51f;
+
+  // The current elements. The source is the tensor's counterpart, which may be quantised too.
+  float[] values = {};
+  float[] source = {};
+  final float[] steps;
+
+  private final TensorReader reader;
+
+  QuantizationBound(StoredTensor tensor, long from, long to) throws IOException {
+    reader = new TensorReader(tensor.steps(), from, to);
+    steps = reader.block.floats.clone();
+  }
+
+  /** The bound of a quantised tensor's range, whose source is rounded by a relative error. */
+  static QuantizationBound open(
+      StoredTensor tensor,
+      Quantization quantization,
+      double sourceRoundoff,
+      QuantizationErrors errors,
+      long from,
+      long to)
+      throws IOException {
+    return switch (quantization) {
+      case Quantization.Affine affine ->
+          new AffineBound(tensor, affine, sourceRoundoff, errors, from, to);
+      case Quantization.Fitted fitted -> new FittedBound(tensor, fitted, sourceRoundoff, from, to);
+    };
+  }
+
+  /** Moves to the next elements, and adds the error of rounding each to its nearest code. */
+  final void advance(float[] ownValues, float[] sourceValues, long start, float[] rounding)
+      throws IOException {
+    var _ = reader.advance();
+    values = ownValues;
+    source = sourceValues;
+    System.arraycopy(reader.block.floats, 0, steps, 0, reader.block.length);
+    addRounding(start, reader.block.length, rounding);
+  }
+
+  abstract void addRounding(long start, int length, float[] rounding);
+
+  /** Whether the source lies beyond the range of the element's codes. */
+  abstract boolean isOutOfRange(int i);
+
+  /** What a quantiser's ordinary work may add to the error of rounding an element. */
+  abstract double margin(int i);
+
+  /** How much further an element may have been clipped, if only a few are. */
+  double clippingMargin(int i) {
+    return 0;
+  }
+
+  /** What is odd about an element's block, as a clause to append; usually empty. */
+  String remark(int i) {
+    return "";
+  }
+
+  @Override
+  public final void close() throws IOException {
+    reader.close();
+  }
+
+  /** NaN if any value is. The JIT vectorizes a maximum of integers at little cost. */
+  static float maxMagnitude(float[] numbers, int from, int to) {
+    int bits = 0;
+    for (int i = from; i < to; i++) {
+      bits = Math.max(bits, Float.floatToRawIntBits(numbers[i]) & Integer.MAX_VALUE);
+    }
+    return Float.intBitsToFloat(bits);
+  }
+}

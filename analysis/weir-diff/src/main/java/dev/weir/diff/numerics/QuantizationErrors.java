@@ -1,0 +1,77 @@
+package dev.weir.diff.numerics;
+
+import org.jspecify.annotations.Nullable;
+
+/** Counts the errors of a quantised pair that rounding to the nearest code does not explain. */
+final class QuantizationErrors {
+  /** The elements that exceed one bound, and the first of those with the largest error. */
+  static final class Excess {
+    long count;
+    @Nullable ElementPair worst;
+    double error = -1;
+    double allowed;
+    String remark = "";
+
+    /** Counts an element, and returns whether it is the worst so far. */
+    boolean add(double elementError, double elementAllowed) {
+      count++;
+      if (elementError <= error) {
+        return false;
+      }
+      error = elementError;
+      allowed = elementAllowed;
+      return true;
+    }
+
+    private void merge(Excess next) {
+      count += next.count;
+      if (next.error > error) {
+        worst = next.worst;
+        error = next.error;
+        allowed = next.allowed;
+        remark = next.remark;
+      }
+    }
+  }
+
+  /** Further off than any quantiser puts an element. */
+  final Excess unexplained = new Excess();
+
+  /** Beyond the range of affine codes, by more than a step. */
+  final Excess clipped = new Excess();
+
+  /** Within the range, but with another code than the nearest. */
+  final Excess misrounded = new Excess();
+
+  /** Those of the misrounded that are well beyond half a step. */
+  final Excess farMisrounded = new Excess();
+
+  final ScaleCheck scales = new ScaleCheck();
+
+  /** The number of blocks that have a misrounded element. */
+  long misroundedBlocks;
+
+  // The misrounded elements that are too far from zero, or too high, less those that are not.
+  long netOutward;
+  long netUpward;
+
+  double clippedSquares;
+
+  // The squares of the rounding bounds of a sample of the elements.
+  double boundSquares;
+  long boundCount;
+
+  void merge(QuantizationErrors next) {
+    unexplained.merge(next.unexplained);
+    clipped.merge(next.clipped);
+    misrounded.merge(next.misrounded);
+    farMisrounded.merge(next.farMisrounded);
+    scales.merge(next.scales);
+    misroundedBlocks += next.misroundedBlocks;
+    netOutward += next.netOutward;
+    netUpward += next.netUpward;
+    clippedSquares += next.clippedSquares;
+    boundSquares += next.boundSquares;
+    boundCount += next.boundCount;
+  }
+}

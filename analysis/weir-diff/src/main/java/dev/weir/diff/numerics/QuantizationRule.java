@@ -1,0 +1,155 @@
+package dev.weir.diff.numerics;
+
+import static dev.weir.diff.message.DiffMessages.number;
+
+import dev.weir.base.text.Units;
+import dev.weir.diff.numerics.QuantizationErrors.Excess;
+import dev.weir.diff.result.QuantizationCheck;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides whether quantisation explains a pair's errors: each element's, and their pattern as a
+ * whole. {@code docs/guides/comparing-models.md} states the rule.
+ */
+final class QuantizationRule {
+  /** A fault is certain if an error is this many times its bound, or this many exceed theirs. */
+  private static final double CERTAIN_RATIO = 1.5;
+
+  private static final long CERTAIN_COUNT = 8;
+
+  /** Clipping may touch this share of the elements, and cause this relative error. */
+  private static final double MAX_CLIPPED_SHARE = 0.05;
+
+  private static final double MAX_CLIPPING_ERROR = 0.1;
+
+  /** The share of elements that a fit leaves misrounded, in all and in one direction. */
+  private static final double MAX_MISROUNDED_SHARE = 0.12;
+
+  private static final double MAX_BIASED_SHARE = 0.015;
+
+  /** A fit that misrounds at all does so in far more than this share of the blocks. */
+  private static final double ISOLATED_SHARE = 0.005;
+
+  /** The elements of a group err together, so this many count as one for the statistics. */
+  private static final int CORRELATED = 8;
+
+  /** Why quantisation does not explain a pair, and the elements that show it. */
+  record Objection(String reason, boolean certain, Excess elements) {}
+
+  private final QuantizedPair pair;
+  private final QuantizationErrors errors;
+  private final long length;
+  private final double rms;
+
+  QuantizationRule(QuantizedPair pair, QuantizationErrors errors, double rms) {
+    this.pair = pair;
+    this.errors = errors;
+    length = pair.expected().length();
+    this.rms = rms;
+  }
+
+  /** The result for reports. */
+  QuantizationCheck check(@Nullable Objection objection) {
+    double bound = Math.sqrt(errors.boundSquares / (double) Math.max(1, errors.boundCount));
+    return new QuantizationCheck(
+        pair.name(),
+        pair.isAlike(),
+        rms == 0 ? 0 : Math.min(1, bound / rms),
+        errors.clipped.count,
+        objection == null ? null : objection.reason,
+        objection != null && objection.certain);
+  }
+
+  /** Null if quantisation explains the errors. */
+  @Nullable Objection objection() {
+    if (errors.unexplained.error == Double.POSITIVE_INFINITY) {
+      return new Objection(
+          "only one side has a NaN or an infinity in it, which a damaged scale can cause",
+          true,
+          errors.unexplained);
+    }
+    if (pair.isAlike() && pair.unscaled()) {
+      return new Objection(
+          "both sides are %s, and their codes differ".formatted(pair.name()),
+          true,
+          errors.unexplained);
+    }
+    if (errors.unexplained.count > 0) {
+      return tooFar(errors.unexplained);
+    }
+    String coarse = errors.scales.objection();
+    if (coarse != null) {
+      return new Objection(coarse, true, errors.unexplained);
+    }
+    Objection clipping = toClipping();
+    return clipping != null || pair.fitted().isEmpty() ? clipping : toPattern();
+  }
+
+  private Objection tooFar(Excess excess) {
+    return new Objection(
+        "%s of %s %s further off than quantising to %s explains: by up to %s, where it explains %s%s"
+            .formatted(
+                grouped(excess.count),
+                Units.groupedCount(length, "element"),
+                excess.count == 1 ? "is" : "are",
+                pair.name(),
+                number(excess.error),
+                number(excess.allowed),
+                excess.remark),
+        excess.error > CERTAIN_RATIO * excess.allowed || excess.count >= CERTAIN_COUNT,
+        excess);
+  }
+
+  private @Nullable Objection toClipping() {
+    long count = errors.clipped.count;
+    double error = Math.sqrt(errors.clippedSquares / (double) length) / rms;
+    if (count == 0
+        || (count <= Math.max(1, MAX_CLIPPED_SHARE * length) && error <= MAX_CLIPPING_ERROR)) {
+      return null;
+    }
+    return new Objection(
+        "the range of %s clips %s of %s, for a relative error of %s, which is too much to pass"
+            .formatted(
+                pair.name(), grouped(count), Units.groupedCount(length, "element"), number(error)),
+        false,
+        errors.clipped);
+  }
+
+  private @Nullable Objection toPattern() {
+    Excess misrounded = errors.misrounded;
+    double chance = 4 * Math.sqrt((double) CORRELATED * misrounded.count);
+    double maxBias = MAX_BIASED_SHARE * length + chance;
+    String noise = ", which is not the noise of quantising to " + pair.name();
+    if (Math.abs(errors.netOutward) > maxBias) {
+      return new Objection(
+          "the actual values are %s throughout, as with a wrong scale%s"
+              .formatted(errors.netOutward > 0 ? "too large" : "too small", noise),
+          true,
+          misrounded);
+    }
+    if (Math.abs(errors.netUpward) > maxBias) {
+      return new Objection(
+          "the actual values are %s throughout, as with a wrong scale or offset%s"
+              .formatted(errors.netUpward > 0 ? "too high" : "too low", noise),
+          true,
+          misrounded);
+    }
+    if (misrounded.count > MAX_MISROUNDED_SHARE * length + chance) {
+      return new Objection(
+          "%s%% of its elements are more than half a step off, as after further training%s"
+              .formatted(number(100.0 * misrounded.count / length, 2), noise),
+          misrounded.count > 2 * MAX_MISROUNDED_SHARE * length,
+          misrounded);
+    }
+    // If nearly every block has the nearest codes, the quantiser chose those for the rest too.
+    boolean isolated =
+        errors.misroundedBlocks <= ISOLATED_SHARE * length / pair.fittedBlockLength()
+            && pair.fitted().stream().noneMatch(each -> each.refitted() && each.weighted());
+    return isolated && errors.farMisrounded.count > 0 ? tooFar(errors.farMisrounded) : null;
+  }
+
+  private static String grouped(long count) {
+    return String.format(Locale.ROOT, "%,d", count);
+  }
+}
