@@ -3,7 +3,7 @@ package dev.weir.tensor.data;
 import java.lang.foreign.MemorySegment;
 
 /** Bytes in host memory. */
-record MemoryStorage(MemorySegment whole) implements Storage, Storage.Reader {
+public record MemoryStorage(MemorySegment whole) implements Storage, Storage.Reader {
   @Override
   public long size() {
     return whole.byteSize();
