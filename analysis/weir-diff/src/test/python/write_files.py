@@ -98,7 +98,7 @@ def write_torch() -> None:
     nested: dict[object, object] = {"a": [base, {3: (waves,)}], "epoch": 4, "trap": Hostile()}
     nested["itself"] = nested
     torch.save(nested, record("nested.pt", {"a/0": base, "a/1/3/0": waves}))
-    torch.save({"dense": base, "sparse": base.to_sparse()}, folder / "sparse.pt")
+    torch.save({"dense": base, "nested": torch.nested.nested_tensor([base])}, folder / "ragged.pt")
 
 
 def write_safetensors() -> None:

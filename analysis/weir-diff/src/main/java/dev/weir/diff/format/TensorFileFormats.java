@@ -6,6 +6,7 @@ import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.format.gguf.GgufFile;
 import dev.weir.diff.format.onnx.OnnxFile;
 import dev.weir.diff.format.tensorflow.TfCheckpoint;
+import dev.weir.diff.format.torch.ExportArchive;
 import dev.weir.diff.format.torch.TorchFile;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -67,6 +68,13 @@ public final class TensorFileFormats {
               List.of(".onnx"),
               TensorFileFormats::isOnnx,
               probe -> OnnxFile.read(probe.file())),
+          new Format(
+              "PyTorch",
+              List.of(".pt2"),
+              probe -> probe.hasMember(ExportArchive.MARKER),
+              probe ->
+                  ExportArchive.read(
+                      probe.members(ExportArchive.MARKER).getFirst(), probe.members())),
           // It takes any zip archive, so it comes after the other formats that are one.
           new Format(
               "npz", List.of(".npz"), FileProbe::isZip, probe -> NpyFile.readZip(probe.members())));

@@ -29,8 +29,8 @@ class PythonFilesTest {
 
     assertThat(LibraryFiles.assertReadAsRecorded(folder)).isGreaterThan(70);
     assertThat(folder.resolve("executed")).doesNotExist();
-    assertThatThrownBy(() -> TensorFiles.read(folder.resolve("sparse.pt")))
-        .hasMessageContaining("`sparse` is a kind of tensor that Weir does not read");
+    assertThatThrownBy(() -> TensorFiles.read(folder.resolve("ragged.pt")))
+        .hasMessageContaining("`nested` is a kind of tensor that Weir does not read");
   }
 
   @Test

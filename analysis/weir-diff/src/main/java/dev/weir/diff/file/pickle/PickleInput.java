@@ -9,6 +9,7 @@ import java.math.BigInteger;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.util.HexFormat;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the operands of pickle opcodes, and never reads or allocates beyond the input's size. */
 public final class PickleInput {
@@ -68,10 +69,16 @@ public final class PickleInput {
 
   Object text(long bytes) throws IOException {
     if (bytes > MAX_TEXT_BYTES) {
-      return blob(bytes);
+      return textBlob(bytes);
     }
+    long start = position;
     consume(bytes);
-    return textOf(in.readNBytes((int) bytes));
+    return textOf(in.readNBytes((int) bytes), start);
+  }
+
+  /** Reads a string as a blob, whatever its length. */
+  Object textBlob(long bytes) throws IOException {
+    return blob(bytes, new Latin1Storage.Counter());
   }
 
   /** Reads a line that must be short, such as a number or a name. */
@@ -81,6 +88,7 @@ public final class PickleInput {
 
   /** Reads a line of any length, as a string or a blob. */
   Object textLine() throws IOException {
+    long start = position;
     var line = new ByteArrayOutputStream();
     MessageDigest sum = null;
     for (int next = next(); next != '\n'; next = next()) {
@@ -91,10 +99,17 @@ public final class PickleInput {
       }
       line.write(next);
     }
-    return sum == null ? textOf(line.toByteArray()) : blobOf(sum.digest(line.toByteArray()));
+    return sum == null
+        ? textOf(line.toByteArray(), start)
+        : blobOf(sum.digest(line.toByteArray()), start, position - start - 1, -1);
   }
 
   Object blob(long bytes) throws IOException {
+    return blob(bytes, null);
+  }
+
+  private Object blob(long bytes, Latin1Storage.@Nullable Counter chars) throws IOException {
+    long start = position;
     consume(bytes);
     MessageDigest sum = Sha256.newDigest();
     byte[] buffer = new byte[(int) Math.min(bytes, MAX_TEXT_BYTES)];
@@ -104,8 +119,13 @@ public final class PickleInput {
         throw truncated();
       }
       sum.update(buffer, 0, count);
+      if (chars != null) {
+        chars.update(buffer, count);
+      }
     }
-    return bytes == 0 ? PickleValue.OPAQUE : blobOf(sum.digest());
+    return bytes == 0
+        ? PickleValue.OPAQUE
+        : blobOf(sum.digest(), start, bytes, chars == null ? -1 : chars.total());
   }
 
   /** Skips bytes, and returns {@link PickleValue#OPAQUE} in their place. */
@@ -123,13 +143,15 @@ public final class PickleInput {
    * Python 2 stored an array's bytes in a string. Decoding those would lose data, so they become a
    * blob.
    */
-  private static Object textOf(byte[] bytes) {
+  private static Object textOf(byte[] bytes, long start) {
     String text = new String(bytes, StandardCharsets.UTF_8);
-    return text.indexOf('\uFFFD') < 0 ? text : blobOf(Sha256.newDigest().digest(bytes));
+    return text.indexOf('\uFFFD') < 0
+        ? text
+        : blobOf(Sha256.newDigest().digest(bytes), start, bytes.length, -1);
   }
 
-  private static PickleValue.Blob blobOf(byte[] digest) {
-    return new PickleValue.Blob(HexFormat.of().formatHex(digest));
+  private static PickleValue.Blob blobOf(byte[] digest, long start, long size, long latin1Chars) {
+    return new PickleValue.Blob(HexFormat.of().formatHex(digest), start, size, latin1Chars);
   }
 
   private void consume(long bytes) {

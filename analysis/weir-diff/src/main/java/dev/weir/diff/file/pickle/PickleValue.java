@@ -18,9 +18,13 @@ public final class PickleValue {
   public record GlobalName(String module, String name) {}
 
   /**
-   * The SHA-256 of a byte string, or of a string that is too long to keep or is not valid UTF-8.
+   * A byte string, or a string that is too long to keep or is not valid UTF-8.
+   *
+   * @param digest its SHA-256
+   * @param start the offset of its bytes in the pickle
+   * @param latin1Chars how many characters it has, if it is a string of Latin-1 ones; otherwise -1
    */
-  public record Blob(String digest) {}
+  public record Blob(String digest, long start, long size, long latin1Chars) {}
 
   /**
    * What would have been called to create the object; {@link #OPAQUE} for a list, tuple or dict.
@@ -51,6 +55,11 @@ public final class PickleValue {
     var sequence = new PickleValue(OPAQUE, List.of());
     sequence.items.addAll(items);
     return sequence;
+  }
+
+  /** The class or function that would have been called, or an empty name if there is none. */
+  public GlobalName called() {
+    return callee instanceof GlobalName name ? name : new GlobalName("", "");
   }
 
   /** A sequence's items, or an empty list for any other value. */

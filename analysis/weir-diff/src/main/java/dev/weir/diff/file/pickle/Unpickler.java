@@ -21,6 +21,9 @@ public final class Unpickler {
   /** Enough for a million tensors. */
   private static final int MAX_OPCODES = 40_000_000;
 
+  /** A string this short may be one object with a key elsewhere, so it must stay a string. */
+  private static final int MAX_SHARED_TEXT_BYTES = 8;
+
   /** Every persistent id that has been read. */
   public final List<PickleValue> references = new ArrayList<>();
 
@@ -98,7 +101,7 @@ public final class Unpickler {
           case 'G' /* BINFLOAT */ -> Double.longBitsToDouble(Long.reverseBytes(in.number(8)));
           case 'S' /* STRING */ -> unquoted(in.textLine());
           case 'U' /* SHORT_BINSTRING */, 0x8C /* SHORT_BINUNICODE */ -> in.text(in.number(1));
-          case 'T' /* BINSTRING */, 'X' /* BINUNICODE */ -> in.text(in.number(4));
+          case 'T' /* BINSTRING */, 'X' /* BINUNICODE */ -> textOrBytes(in.number(4));
           case 0x8D /* BINUNICODE8 */ -> in.text(in.number(8));
           case 'C' /* SHORT_BINBYTES */ -> in.blob(in.number(1));
           case 'B' /* BINBYTES */ -> in.blob(in.number(4));
@@ -164,6 +167,12 @@ public final class Unpickler {
       default ->
           throw new IllegalArgumentException("0x%02x is not a pickle opcode".formatted(opcode));
     }
+  }
+
+  /** Leaves a string in the file if it stands for bytes, so that arrays do not fill the heap. */
+  private Object textOrBytes(long bytes) throws IOException {
+    boolean encoded = !stack.isEmpty() && stack.getLast().equals(PickledBytes.ENCODE);
+    return encoded && bytes > MAX_SHARED_TEXT_BYTES ? in.textBlob(bytes) : in.text(bytes);
   }
 
   /**

@@ -46,7 +46,7 @@ final class PickleDigest {
       // numpy 2 renamed the module.
       case PickleValue.GlobalName(String module, String name) ->
           "name " + module.replace("numpy._core", "numpy.core") + " " + name;
-      case PickleValue.Blob(String digest) -> "bytes " + digest;
+      case PickleValue.Blob blob -> "bytes " + blob.digest();
       case String text -> "text " + text;
       case Number number -> "number " + number;
       case Boolean truth -> truth.toString();

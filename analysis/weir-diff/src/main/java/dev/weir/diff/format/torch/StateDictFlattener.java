@@ -4,65 +4,50 @@ import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.file.pickle.PickleBudget;
 import dev.weir.diff.file.pickle.PickleValue;
+import dev.weir.diff.file.pickle.PickledBytes;
 import dev.weir.dump.format.UniqueNames;
+import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.StringJoiner;
-import java.util.function.Function;
-import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
 
 /** Finds the tensors in a saved object, and names each by the path of keys that leads to it. */
 final class StateDictFlattener {
-  private static final int MAX_NAME_CHARS = 4096;
-
-  /** A list with this many numbers counts as an array, and a shorter one as settings. */
-  private static final int ARRAY_NUMBERS = 32;
-
-  /** Settings are often a dictionary of numbers, so a dictionary needs more to count as data. */
-  private static final int TABLE_NUMBERS = 100;
-
   /** Items only help to explain a difference, so a file's first ones are enough. */
   private static final int MAX_ITEMS = 10_000;
 
-  /** The attributes in which a {@code torch.nn.Module} keeps its children. Names omit them. */
-  private static final Set<String> MODULE_CONTAINERS =
-      Set.of("_modules", "_parameters", "_buffers");
-
   private final TorchTensors tensors;
+  private final SparseTensors sparse;
+  private final NumpyArrays numpy;
   private final TensorFileContents contents = new TensorFileContents();
   private final UniqueNames names = new UniqueNames();
-  private final List<String> path = new ArrayList<>();
+  private final KeyPath path = new KeyPath();
 
   /** Objects that are being traversed, and objects that were found to hold no tensor. */
   private final Set<PickleValue> visited = Collections.newSetFromMap(new IdentityHashMap<>());
 
-  /**
-   * How many numbers each list holds, capped at {@link #ARRAY_NUMBERS}; -1 if it holds anything
-   * else.
-   */
-  private final Map<PickleValue, Integer> numberCounts = new HashMap<>();
-
   private final PickleBudget budget;
   private final PickleDigest digest;
+  private final PlainNumbers numbers;
 
-  private StateDictFlattener(TorchTensors tensors, long pickleBytes) {
+  private StateDictFlattener(TorchTensors tensors, PickledBytes bytes, long pickleBytes) {
     this.tensors = tensors;
+    sparse = new SparseTensors(tensors);
+    numpy = new NumpyArrays(bytes);
     budget = new PickleBudget(pickleBytes);
     digest = new PickleDigest(tensors, budget);
+    numbers = new PlainNumbers(budget);
   }
 
-  static TensorFileContents of(Object saved, long pickleBytes, TorchTensors tensors)
-      throws IOException {
-    var flattener = new StateDictFlattener(tensors, pickleBytes);
+  static TensorFileContents of(
+      Object saved, long pickleBytes, PickledBytes bytes, TorchTensors tensors) throws IOException {
+    var flattener = new StateDictFlattener(tensors, bytes, pickleBytes);
     flattener.visit(saved, 0);
     tensors.skipUnused(flattener.contents);
     return flattener.contents;
@@ -78,14 +63,15 @@ final class StateDictFlattener {
       }
     } else if (value instanceof PickleValue.Blob) {
       skip(value, "is a string of bytes within a pickle");
-    } else if (isPlain(value)) {
-      addItem(value instanceof String ? "\"" + value + "\"" : value.toString());
+    } else if (KeyPath.isPlain(value)) {
+      addItem(() -> value instanceof String ? "\"" + value + "\"" : value.toString());
     }
   }
 
-  private void addItem(String text) {
-    if (contents.items().size() < MAX_ITEMS && hasShortName()) {
-      contents.items().put(name(), text);
+  private void addItem(MalformedFileException.ReadAction<String> text) throws IOException {
+    if (contents.items().size() < MAX_ITEMS && path.isShort()) {
+      String name = name();
+      contents.items().put(name, MalformedFileException.withContext("`" + name + "`", text));
     }
   }
 
@@ -96,93 +82,49 @@ final class StateDictFlattener {
     String function = called.module().startsWith("torch") ? called.name() : "";
     Optional<TorchStorage> storage = TorchStorage.of(object);
     if (storage.isPresent()) {
-      add(name -> tensors.ofStorage(name, storage.get(), () -> digest.of(object)));
+      add(object, () -> tensors.ofStorage(storage.get()));
     } else if (function.startsWith("_rebuild_from_type") && arguments.size() > 2) {
       budget.countVisit(depth);
       enter(object, arguments.getFirst(), PickleValue.itemsOf(arguments.get(2)), depth + 1);
       visit(arguments.getLast(), depth);
     } else if ((function.startsWith("_rebuild_parameter")
-            || function.equals("_rebuild_device_tensor_from_cpu_tensor"))
+            || function.startsWith("_rebuild_device_tensor_from_"))
         && !arguments.isEmpty()) {
       visit(arguments.getFirst(), depth);
       if (function.endsWith("_with_state")) {
         visit(arguments.getLast(), depth);
       }
+    } else if (function.equals("_rebuild_qtensor")) {
+      add(object, () -> QuantizedTensors.rebuild(tensors, arguments));
+    } else if (function.equals("_rebuild_sparse_tensor")) {
+      addAll(object, false, () -> sparse.rebuild(arguments));
     } else if (function.startsWith("_rebuild_") && !function.equals("_rebuild_wrapper_subclass")) {
-      add(name -> tensors.rebuild(name, function, arguments, () -> digest.of(object)));
-    } else if (isArray(called)) {
-      String reason =
-          "is a pickled %s array, which Weir does not read"
-              .formatted(called.module().equals("array") ? "Python" : "numpy");
-      add(name -> new TensorFileContents.UnsupportedTensor(name, reason, digest.of(object), true));
+      add(object, () -> tensors.rebuild(function, arguments));
+    } else if (NumpyArrays.isArray(object)) {
+      addAll(object, true, () -> Map.of("", numpy.array(object)));
+    } else if (called.module().equals("array")) {
+      addUnsupported(
+          newName(), "is a pickled Python array, which Weir does not read", object, true);
     } else if (called.module().equals("_codecs")) {
       // This is how the protocols before 3 write bytes.
       skip(object, "is a string of bytes within a pickle");
-    } else if (countNumbers(object, depth) == ARRAY_NUMBERS && !isParameterIndex()) {
+    } else if (numbers.isArray(object, depth) && !path.isParameterIndex()) {
       skip(object, "is a long list of plain numbers");
-    } else if (isTableOfNumbers(object)) {
+    } else if (PlainNumbers.isTable(object)) {
       skip(object, "is a large dictionary of plain numbers");
-    } else if (isSingleValue(called)) {
-      String hash = HexFormat.of().toHexDigits(digest.of(object).description().hashCode());
-      addItem("a " + called.name() + " with the hash " + hash);
+    } else if (NumpyArrays.isScalar(object)) {
+      addItem(() -> numpy.scalarText(object).orElseGet(() -> hashText(object)));
+    } else if (called.module().equals("datetime")) {
+      addItem(() -> hashText(object));
     } else {
       visitParts(object, called, arguments, depth);
     }
   }
 
-  private static boolean isArray(PickleValue.GlobalName called) {
-    return called.module().equals("array")
-        || (called.module().startsWith("numpy")
-            && called.name().matches("_reconstruct|_frombuffer"));
-  }
-
-  /** Types that are pickled as bytes, but hold only one number or one time. */
-  private static boolean isSingleValue(PickleValue.GlobalName called) {
-    return called.module().equals("datetime")
-        || (called.module().startsWith("numpy") && called.name().equals("scalar"));
-  }
-
-  private static boolean isPlain(Object value) {
-    return value instanceof String || value instanceof Number || value instanceof Boolean;
-  }
-
-  private static boolean isTableOfNumbers(PickleValue object) {
-    List<Object> pairs = object.pairs;
-    return pairs.size() >= 2 * TABLE_NUMBERS
-        && object.items.isEmpty()
-        && IntStream.range(0, pairs.size())
-            .allMatch(i -> i % 2 == 0 ? isPlain(pairs.get(i)) : pairs.get(i) instanceof Double);
-  }
-
-  /** Whether the current list is an optimizer's list of parameter indices. */
-  private boolean isParameterIndex() {
-    return path.contains("param_groups") && path.getLast().equals("params");
-  }
-
-  private int countNumbers(PickleValue list, int depth) {
-    if (!list.callee.equals(PickleValue.OPAQUE)
-        || !list.pairs.isEmpty()
-        || !list.arguments.isEmpty()) {
-      return -1;
-    }
-    Integer known = numberCounts.putIfAbsent(list, -1);
-    if (known != null) {
-      return known;
-    }
-    int count = 0;
-    for (Object item : list.items) {
-      budget.countVisit(depth);
-      int more =
-          item instanceof PickleValue inner
-              ? countNumbers(inner, depth + 1)
-              : item instanceof Number ? 1 : -1;
-      if (more < 0) {
-        return -1;
-      }
-      count = Math.min(ARRAY_NUMBERS, count + more);
-    }
-    numberCounts.put(list, count);
-    return count;
+  /** Describes an object that is pickled as bytes, but holds only one value, such as a time. */
+  private String hashText(PickleValue object) {
+    String hash = HexFormat.of().toHexDigits(digest.of(object).description().hashCode());
+    return "a " + object.called().name() + " with the hash " + hash;
   }
 
   private void visitParts(
@@ -212,7 +154,7 @@ final class StateDictFlattener {
 
   private void visitPairs(List<Object> pairs, int depth) throws IOException {
     for (int i = 0; i + 1 < pairs.size(); i += 2) {
-      String key = formatKey(pairs.get(i), true);
+      String key = KeyPath.format(pairs.get(i));
       if (key == null) {
         visitUnder("(key " + i / 2 + ")", pairs.get(i), depth);
       }
@@ -220,37 +162,38 @@ final class StateDictFlattener {
     }
   }
 
-  /**
-   * Formats a plain value or a tuple of plain values. Returns null for any other key, which is then
-   * named by its position.
-   */
-  private static @Nullable String formatKey(Object key, boolean mayBeTuple) {
-    if (isPlain(key)) {
-      return key.toString();
-    }
-    var parts = new StringJoiner(",", "(", ")");
-    for (Object item : mayBeTuple ? PickleValue.itemsOf(key) : List.of()) {
-      String part = formatKey(item, false);
-      if (part == null || parts.length() > MAX_NAME_CHARS) {
-        return null;
-      }
-      parts.add(part);
-    }
-    return parts.length() > 2 ? parts.toString() : null;
-  }
-
   private void visitUnder(String key, Object value, int depth) throws IOException {
     budget.countText(key);
-    path.add(key);
+    path.push(key);
     visit(value, depth);
-    path.removeLast();
+    path.pop();
   }
 
-  private void add(Function<String, TensorFileContents.FileTensor> make) throws IOException {
+  private void add(PickleValue object, Supplier<StoredTensor> read) throws IOException {
+    addAll(object, false, () -> Map.of("", read.get()));
+  }
+
+  /** Adds the tensors that an object is read as, given by what each adds to the object's name. */
+  private void addAll(
+      PickleValue object,
+      boolean auxiliary,
+      MalformedFileException.ReadAction<Map<String, StoredTensor>> read)
+      throws IOException {
     String name = newName();
+    try {
+      for (var part : MalformedFileException.withContext("`" + name + "`", read).entrySet()) {
+        String partName = part.getKey().isEmpty() ? name : names.unique(name + part.getKey());
+        contents.tensors().add(new TensorFileContents.SupportedTensor(partName, part.getValue()));
+      }
+    } catch (UnsupportedTensorException unsupported) {
+      addUnsupported(name, unsupported.reason, object, auxiliary);
+    }
+  }
+
+  private void addUnsupported(String name, String reason, PickleValue object, boolean auxiliary) {
     contents
         .tensors()
-        .add(MalformedFileException.withContext("`" + name + "`", () -> make.apply(name)));
+        .add(new TensorFileContents.UnsupportedTensor(name, reason, digest.of(object), auxiliary));
   }
 
   private void skip(Object value, String reason) {
@@ -261,29 +204,15 @@ final class StateDictFlattener {
 
   private String newName() {
     budget.countTensor();
-    if (!hasShortName()) {
-      throw new IllegalArgumentException("a name has more than " + MAX_NAME_CHARS + " characters");
+    if (!path.isShort()) {
+      throw new IllegalArgumentException(
+          "a name has more than " + KeyPath.MAX_CHARS + " characters");
     }
     return names.unique(name());
   }
 
-  private boolean hasShortName() {
-    return path.stream().mapToInt(String::length).sum() <= MAX_NAME_CHARS;
-  }
-
   private String name() {
-    var joined = new StringBuilder();
-    for (int i = 0; i < path.size(); i++) {
-      if (!MODULE_CONTAINERS.contains(path.get(i))) {
-        // Within a module the names are those of its state_dict.
-        boolean nested =
-            i > 1
-                && MODULE_CONTAINERS.contains(path.get(i - 1))
-                && path.subList(0, i - 1).contains("_modules");
-        joined.append(joined.isEmpty() ? "" : nested ? "." : "/").append(path.get(i));
-      }
-    }
-    String name = joined.isEmpty() ? TensorFileContents.NAMELESS : joined.toString();
+    String name = path.name();
     budget.countText(name);
     return name;
   }

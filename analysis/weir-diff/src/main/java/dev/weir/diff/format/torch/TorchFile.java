@@ -2,8 +2,10 @@ package dev.weir.diff.format.torch;
 
 import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.file.TensorUse;
 import dev.weir.diff.file.pickle.PickleInput;
 import dev.weir.diff.file.pickle.PickleValue;
+import dev.weir.diff.file.pickle.PickledBytes;
 import dev.weir.diff.file.pickle.Unpickler;
 import dev.weir.diff.file.zip.ZipReader;
 import dev.weir.tensor.data.Storage;
@@ -11,31 +13,19 @@ import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteOrder;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.LongFunction;
 
-/** Finds the pickle and the storages in what {@code torch.save} writes. */
+/** Finds the pickles and the storages in what {@code torch.save} and TorchScript write. */
 public final class TorchFile {
   /** The magic number that starts a legacy file, as the binary and the text protocols pickle it. */
   private static final List<String> LEGACY_MAGIC =
       List.of("\u008a\nl\u00fc\u009cF\u00f9 j\u00a8P\u0019", "L119547037146038801333356L");
-
-  /** The members that only describe the archive. */
-  private static final Set<String> BOOKKEEPING =
-      Set.of(
-          "data.pkl",
-          "version",
-          ".format_version",
-          ".storage_alignment",
-          ".data/version",
-          ".data/serialization_id");
-
-  /** The size of TorchScript's {@code constants.pkl} when it lists no constants. */
-  private static final int EMPTY_PICKLE_BYTES = 4;
 
   private TorchFile() {}
 
@@ -51,30 +41,35 @@ public final class TorchFile {
   public static TensorFileContents readZip(
       ZipReader.ZipMember pickle, List<ZipReader.ZipMember> members) throws IOException {
     String root = pickle.name().substring(0, pickle.name().indexOf('/') + 1);
-    var storages = new LinkedHashMap<String, Storage>();
-    ByteOrder order = ByteOrder.LITTLE_ENDIAN;
-    var others = new TensorFileContents();
-    for (ZipReader.ZipMember member : members) {
-      if (member.name().startsWith(root + "data/")) {
-        storages.put(
-            member.name().substring((root + "data/").length()), member.storageFrom(0, false));
-      } else if (member.name().equals(root + "byteorder")) {
-        try (InputStream in = member.open()) {
-          boolean big = new String(in.readNBytes(3), StandardCharsets.US_ASCII).equals("big");
-          order = big ? ByteOrder.BIG_ENDIAN : order;
-        }
-      } else if (!member.name().startsWith(root)) {
-        others.skipMember(member.name(), member.storageFrom(0, false));
-      } else if (!isBookkeeping(member.name().substring(root.length()), member.size())) {
-        others.skipMember(member.name().substring(root.length()), member.storageFrom(0, false));
-      }
+    var archive = new TorchArchive(root, members);
+    archive.add(readPickle(archive, "data"), name -> name, TensorUse.VALUE);
+    // TorchScript's code refers to its constants by these names.
+    archive.add(readPickle(archive, "constants"), name -> "CONSTANTS.c" + name, TensorUse.CONSTANT);
+    ZipReader.ZipMember inputs = archive.take("traced_inputs.pkl");
+    if (inputs != null) {
+      archive.skip(inputs, "has the shapes of a trace's inputs, and not their values", false);
     }
+    return archive.finish();
+  }
+
+  /** Reads {@code NAME.pkl}, if there is one, whose storages are in the folder {@code NAME}. */
+  private static TensorFileContents readPickle(TorchArchive archive, String name)
+      throws IOException {
+    ZipReader.ZipMember pickle = archive.take(name + ".pkl");
+    if (pickle == null) {
+      return new TensorFileContents();
+    }
+    var storages = new LinkedHashMap<String, Storage>();
+    archive
+        .takeFolder(name + "/")
+        .forEach((key, member) -> storages.put(key, member.storageFrom(0, false)));
     try (InputStream stream = pickle.open()) {
       var in = new PickleInput(stream, pickle.size());
       Object saved = new Unpickler(in).load();
+      var bytes = new PickledBytes(at -> pickle.storageFrom(at, false));
       TensorFileContents contents =
-          StateDictFlattener.of(saved, in.position(), new TorchTensors(storages, order));
-      contents.skipped().addAll(others.skipped());
+          StateDictFlattener.of(
+              saved, in.position(), bytes, new TorchTensors(storages, archive.order));
       contents.skip(
           "(extra pickle bytes)",
           "follows the end of the pickle",
@@ -83,9 +78,27 @@ public final class TorchFile {
     }
   }
 
-  private static boolean isBookkeeping(String name, long size) {
-    return BOOKKEEPING.contains(name)
-        || (name.equals("constants.pkl") && size <= EMPTY_PICKLE_BYTES);
+  /**
+   * Reads the pickle that follows the header of an npy file of objects. Returns nothing unless it
+   * holds tensors, and is one object, such as a dictionary, or a list of arrays.
+   *
+   * @param from gives the pickle's bytes from an offset on
+   */
+  public static Optional<TensorFileContents> readNpyPickle(
+      InputStream stream, long size, LongFunction<Storage> from) throws IOException {
+    var in = new PickleInput(stream, size);
+    Optional<Object> saved = NumpyArrays.objectsOf(new Unpickler(in).load());
+    if (saved.isEmpty()) {
+      return Optional.empty();
+    }
+    var noStorages = new TorchTensors(Map.of(), ByteOrder.LITTLE_ENDIAN);
+    TensorFileContents contents =
+        StateDictFlattener.of(saved.get(), in.position(), new PickledBytes(from), noStorages);
+    contents.skip(
+        TensorFileContents.EXTRA_BYTES,
+        "follows the end of the pickle",
+        List.of(from.apply(in.position())));
+    return contents.tensors().isEmpty() ? Optional.empty() : Optional.of(contents);
   }
 
   /**
@@ -118,7 +131,10 @@ public final class TorchFile {
       }
       TensorFileContents contents =
           StateDictFlattener.of(
-              saved, pickleBytes, new TorchTensors(storages, ByteOrder.LITTLE_ENDIAN));
+              saved,
+              pickleBytes,
+              new PickledBytes(at -> file.slice(at, file.size() - at)),
+              new TorchTensors(storages, ByteOrder.LITTLE_ENDIAN));
       contents.skip(
           TensorFileContents.EXTRA_BYTES,
           "follows the last storage, and may be another save",

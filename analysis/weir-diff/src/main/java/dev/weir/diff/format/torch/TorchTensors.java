@@ -1,9 +1,9 @@
 package dev.weir.diff.format.torch;
 
-import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.file.pickle.PickleValue;
 import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.NarrowType;
 import dev.weir.tensor.data.Storage;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.StridedLayout;
@@ -13,9 +13,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Supplier;
 
-/** Builds tensors from the pickled arguments of PyTorch's {@code _rebuild} functions. */
+/** Builds strided tensors from the pickled arguments of PyTorch's {@code _rebuild} functions. */
 final class TorchTensors {
   /** The index of the argument after storage, offset, shape, strides, requires_grad and hooks. */
   private static final int AFTER_HOOKS = 6;
@@ -33,6 +32,11 @@ final class TorchTensors {
     return order;
   }
 
+  /** The size of all the storages together. */
+  long storedBytes() {
+    return storages.values().stream().mapToLong(Storage::size).sum();
+  }
+
   /** Records the storages that no tensor uses as skipped. */
   void skipUnused(TensorFileContents contents) {
     storages.forEach(
@@ -45,50 +49,76 @@ final class TorchTensors {
   }
 
   /** A storage that was saved by itself is a vector. */
-  TensorFileContents.FileTensor ofStorage(
-      String name, TorchStorage storage, Supplier<RawBytes> bytes) {
-    Optional<DataType> type = storage.type();
-    if (type.isEmpty()) {
-      return ofUnknownType(name, storage.className(), bytes);
-    }
+  StoredTensor ofStorage(TorchStorage storage) {
     var layout = new StridedLayout(storage.start(), List.of(1L), order, false, false, null);
-    return new TensorFileContents.SupportedTensor(
-        name, StoredTensor.of(type.get(), List.of(storage.length()), find(storage), layout));
+    return view(typeNameOf(storage), List.of(storage.length()), find(storage), layout);
   }
 
-  TensorFileContents.FileTensor rebuild(
-      String name, String function, List<Object> arguments, Supplier<RawBytes> bytes) {
+  StoredTensor rebuild(String function, List<Object> arguments) {
     if (!function.matches("_rebuild_(npu_)?tensor(_v[23])?")) {
-      return new TensorFileContents.UnsupportedTensor(
-          name, "is a kind of tensor that Weir does not read (" + function + ")", bytes.get());
-    }
-    Optional<TorchStorage> storage =
-        arguments.size() < 4 ? Optional.empty() : TorchStorage.of(arguments.getFirst());
-    if (storage.isEmpty() || !(arguments.get(1) instanceof Long offset)) {
-      throw new IllegalArgumentException("its storage or its offset is damaged");
+      throw UnsupportedTensorException.ofKind(function);
     }
     boolean typed = function.endsWith("_v3");
-    String typeName =
-        typed && optional(arguments, AFTER_HOOKS) instanceof PickleValue.GlobalName own
-            ? own.name()
-            : typed
-                ? "unknown"
-                : storage.get().type().map(DataType::toString).orElse(storage.get().className());
-    Optional<DataType> type = DataType.named(typeName);
-    if (type.isEmpty()) {
-      return ofUnknownType(name, typeName, bytes);
+    String typeName = typeNameOf(storageOf(arguments));
+    if (typed) {
+      typeName =
+          optional(arguments, AFTER_HOOKS) instanceof PickleValue.GlobalName own
+              ? own.name()
+              : "unknown";
     }
-    Object flags = optional(arguments, typed ? AFTER_HOOKS + 1 : AFTER_HOOKS);
+    return strided(typeName, arguments, optional(arguments, typed ? AFTER_HOOKS + 1 : AFTER_HOOKS));
+  }
+
+  /** A tensor that is a part of another, such as a sparse tensor's indices. */
+  StoredTensor part(Object value) {
+    Object inner =
+        value instanceof PickleValue parameter
+                && parameter.called().name().equals("_rebuild_parameter")
+            ? optional(parameter.arguments, 0)
+            : value;
+    if (!(inner instanceof PickleValue tensor)) {
+      throw new IllegalArgumentException("a part of it is not a tensor");
+    }
+    return rebuild(tensor.called().name(), tensor.arguments);
+  }
+
+  /** The view that arguments describe if they start with storage, offset, shape and strides. */
+  StoredTensor strided(String typeName, List<Object> arguments, Object flags) {
+    TorchStorage storage = storageOf(arguments);
     var layout =
         new StridedLayout(
-            storage.get().start() + offset,
+            storage.start() + (Long) arguments.get(1),
             numbers(arguments.get(3)),
             order,
             isSet(flags, "neg"),
             isSet(flags, "conj"),
             null);
-    return new TensorFileContents.SupportedTensor(
-        name, StoredTensor.of(type.get(), numbers(arguments.get(2)), find(storage.get()), layout));
+    return view(typeName, numbers(arguments.get(2)), find(storage), layout);
+  }
+
+  /** A view whose type has one of PyTorch's names. */
+  static StoredTensor view(
+      String typeName, List<Long> shape, Storage storage, StridedLayout layout) {
+    if (typeName.equals("float4_e2m1fn_x2")) {
+      return NarrowType.FLOAT4_E2M1FN.packedAlongLastAxis(
+          StoredTensor.of(DataType.UINT8, shape, storage, layout));
+    }
+    DataType type =
+        DataType.named(typeName).orElseThrow(() -> UnsupportedTensorException.ofType(typeName));
+    return StoredTensor.of(type, shape, storage, layout);
+  }
+
+  static TorchStorage storageOf(List<Object> arguments) {
+    Optional<TorchStorage> storage =
+        arguments.size() < 4 ? Optional.empty() : TorchStorage.of(arguments.getFirst());
+    if (storage.isEmpty() || !(arguments.get(1) instanceof Long)) {
+      throw new IllegalArgumentException("its storage or its offset is damaged");
+    }
+    return storage.get();
+  }
+
+  static String typeNameOf(TorchStorage storage) {
+    return storage.type().map(DataType::toString).orElse(storage.className());
   }
 
   Storage find(TorchStorage storage) {
@@ -100,13 +130,7 @@ final class TorchTensors {
     return found;
   }
 
-  private static TensorFileContents.FileTensor ofUnknownType(
-      String name, String type, Supplier<RawBytes> bytes) {
-    return new TensorFileContents.UnsupportedTensor(
-        name, "has the type " + type + ", which Weir does not read", bytes.get());
-  }
-
-  private static Object optional(List<Object> arguments, int index) {
+  static Object optional(List<Object> arguments, int index) {
     return index < arguments.size() ? arguments.get(index) : PickleValue.OPAQUE;
   }
 
@@ -117,7 +141,7 @@ final class TorchTensors {
   }
 
   /** Parses a tuple of integers, or a {@code torch.Size} that wraps one. */
-  private static List<Long> numbers(Object value) {
+  static List<Long> numbers(Object value) {
     Object tuple =
         value instanceof PickleValue size && size.arguments.size() == 1
             ? size.arguments.getFirst()
