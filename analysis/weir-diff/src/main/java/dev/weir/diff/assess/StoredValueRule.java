@@ -138,13 +138,13 @@ record StoredValueRule(ErrorMeter meter) {
   }
 
   private static boolean isRoundingOf(double[] rounded, double[] exact, RoundingFormat format) {
-    return IntStream.range(0, exact.length).filter(i -> !format.represents(exact[i])).count()
-            > exact.length / 2
-        && IntStream.range(0, exact.length)
+    return IntStream.range(0, exact.length)
             .allMatch(
                 i ->
                     format.represents(rounded[i])
-                        && Math.abs(rounded[i] - exact[i]) <= format.ulp(exact[i]) / 2);
+                        && Math.abs(rounded[i] - exact[i]) <= format.ulp(exact[i]) / 2)
+        && IntStream.range(0, exact.length).filter(i -> !format.represents(exact[i])).count()
+            > exact.length / 2;
   }
 
   /** Describes a pattern that round-off does not make, or returns null. */
@@ -198,22 +198,46 @@ record StoredValueRule(ErrorMeter meter) {
    * The indices of the elements nearest to zero, whose spacing is fine enough to show a small step.
    */
   private static int[] smallestTenth(PairSample sample) {
-    double[] sizes =
-        Arrays.stream(sample.expected())
-            .map(Math::abs)
-            .filter(size -> size > 0 && Double.isFinite(size))
-            .sorted()
-            .toArray();
-    if (sizes.length < 10) {
-      return new int[0];
-    }
-    double largest = sizes[sizes.length / 10];
+    double largest = firstDecile(sample.expected());
     return IntStream.range(0, sample.length())
         .filter(i -> sample.expected()[i] != 0 && Math.abs(sample.expected()[i]) <= largest)
         .boxed()
         .sorted(Comparator.comparingDouble(i -> Math.abs(sample.expected()[i])))
         .mapToInt(Integer::intValue)
         .toArray();
+  }
+
+  /**
+   * The size below which a tenth of the finite values that are not zero lie, or 0 if there are too
+   * few. Counting exponents first leaves only a small part of the values to be sorted.
+   */
+  private static double firstDecile(double[] values) {
+    int lowest = Double.MIN_EXPONENT - 1;
+    int[] counts = new int[Double.MAX_EXPONENT - lowest + 1];
+    int total = 0;
+    for (double value : values) {
+      if (value != 0 && Double.isFinite(value)) {
+        counts[Math.getExponent(value) - lowest]++;
+        total++;
+      }
+    }
+    if (total < 10) {
+      return 0;
+    }
+    int rank = total / 10;
+    int bin = 0;
+    for (; rank >= counts[bin]; bin++) {
+      rank -= counts[bin];
+    }
+    double[] sizes = new double[counts[bin]];
+    int filled = 0;
+    for (double value : values) {
+      if (value != 0 && Math.getExponent(value) - lowest == bin) {
+        sizes[filled++] = Math.abs(value);
+      }
+    }
+    Arrays.sort(sizes);
+    return sizes[rank];
   }
 
   private static boolean isPowerOfTwo(double value) {
