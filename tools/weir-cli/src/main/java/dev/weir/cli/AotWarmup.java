@@ -8,6 +8,8 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipOutputStream;
 
 /** Runs the common commands once after a build, so that the JVM's AOT cache holds their classes. */
 final class AotWarmup {
@@ -49,7 +51,10 @@ final class AotWarmup {
               + header
               + (side + "aaA").repeat(65_536);
       Files.writeString(folder.resolve("1.npy"), array, StandardCharsets.ISO_8859_1);
-      Files.writeString(folder.resolve("y.npy"), array, StandardCharsets.ISO_8859_1);
+      try (var zip = new ZipOutputStream(Files.newOutputStream(folder.resolve("y.npz")))) {
+        zip.putNextEntry(new ZipEntry("y.npy"));
+        zip.write(array.getBytes(StandardCharsets.ISO_8859_1));
+      }
     }
     String arrays = work.resolve("a").toString();
     Console console = Console.standard();
