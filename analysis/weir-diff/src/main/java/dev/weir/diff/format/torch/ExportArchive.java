@@ -99,18 +99,27 @@ public final class ExportArchive {
     } else if (GRAPH.matcher(name).matches()) {
       archive.skip(take(name), "is the exported graph", false);
     } else if (name.startsWith("data/aotinductor/")) {
-      ZipReader.ZipMember member = take(name);
-      boolean harmless = LogsAndConfig.matches(name, member.storageFrom(0, false));
-      archive.skip(
-          member,
-          harmless
-              ? LogsAndConfig.REASON
-              : "was compiled by AOTInductor, and the weights in it are not read; save the program with torch.export.save",
-          !harmless);
+      addCompiled(name, take(name));
     } else {
       return false;
     }
     return true;
+  }
+
+  /** A compiled library holds a model's weights, so it counts as a tensor that is not read. */
+  private void addCompiled(String name, ZipReader.ZipMember member) throws IOException {
+    Storage bytes = member.storageFrom(0, false);
+    if (LogsAndConfig.matches(name, bytes)) {
+      archive.skip(member, LogsAndConfig.REASON, false);
+      return;
+    }
+    String reason =
+        "was compiled by AOTInductor, and Weir does not read the weights in it;"
+            + " save the program with torch.export.save";
+    var part = new TensorFileContents();
+    part.tensors()
+        .add(new TensorFileContents.UnsupportedTensor(name, reason, RawBytes.of(bytes), true));
+    archive.add(part, UnaryOperator.identity(), TensorUse.VALUE);
   }
 
   private void readPart(String member, String part, String model) throws IOException {

@@ -21,8 +21,13 @@ import java.util.stream.Stream;
  * Builds tensors from the arguments of {@code _rebuild_sparse_tensor}, and checks their indices.
  */
 final class SparseTensors {
-  /** Writing out more zeros than this would take too long. */
+  /** A tensor that stores one element in this many takes a time that its file's size bounds. */
+  private static final long ORDINARY_SPARSITY = 100;
+
+  /** The zeros of a sparser tensor are limited, since a few bytes could claim hours of work. */
   private static final long MAX_ZEROS = 1L << 30;
+
+  private static final long MAX_ZEROS_IN_FILE = 1L << 32;
 
   /** Shared and expanded parts let a small file claim many indices, so all are counted. */
   private static final long BASE_ELEMENTS = 1 << 20;
@@ -31,6 +36,7 @@ final class SparseTensors {
 
   private final TorchTensors tensors;
   private long elementsLeft;
+  private long zerosLeft = MAX_ZEROS_IN_FILE;
 
   SparseTensors(TorchTensors tensors) {
     this.tensors = tensors;
@@ -63,7 +69,9 @@ final class SparseTensors {
             ? coordinates(shape, part(data.getFirst()), values)
             : compressed(layout, shape, part(data.getFirst()), part(data.get(1)), values);
     entries.coalesce();
-    if (length - values.length() <= MAX_ZEROS) {
+    long zeros = length / ORDINARY_SPARSITY <= values.length() ? 0 : length - values.length();
+    if (zeros <= Math.min(MAX_ZEROS, zerosLeft)) {
+      zerosLeft -= zeros;
       return Map.of("", entries.dense());
     }
     long[] sizes = shape.stream().mapToLong(size -> size).toArray();
