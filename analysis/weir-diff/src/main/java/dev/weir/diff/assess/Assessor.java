@@ -126,7 +126,9 @@ public record Assessor(
             || counted.stream()
                 .allMatch(
                     node ->
-                        node.role == TensorRole.OPERATOR || node.difference.inferences().isEmpty());
+                        node.role == TensorRole.OPERATOR
+                            || node.step() == null
+                            || node.difference.inferences().isEmpty());
     if (byName
         && counted.stream().allMatch(node -> node.difference.verdict() == Verdict.IDENTICAL)) {
       return new Assessment(Conclusion.IDENTICAL, "every tensor is equal", null, null, errors);

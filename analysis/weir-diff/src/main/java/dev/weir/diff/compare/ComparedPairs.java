@@ -64,7 +64,10 @@ final class ComparedPairs {
     TensorEntry expected = link.expectedView();
     TensorEntry actual = link.actualView();
     TensorEntry counterpart = noise == null ? null : noise.namesakeOf(link.expected());
-    TensorEntry usable = counterpart != null && counterpart.isReadable() ? counterpart : null;
+    // The second good run is in the stored layout, and would be far from a view.
+    boolean asStored = expected.content().equals(link.expected().content());
+    TensorEntry usable =
+        counterpart != null && counterpart.isReadable() && asStored ? counterpart : null;
     if (expected.content() instanceof ShardedTensor || actual.content() instanceof ShardedTensor) {
       return new ShardedComparer(comparer).compare(pair.position(), expected, actual, usable);
     }

@@ -31,6 +31,15 @@ record PairedSets(List<Difference> counted, List<Difference> aligned) {
     return new PairedSets(named, conclusive(named));
   }
 
+  /** Compares the tensors of two files, whose inferred pairs count like those by name. */
+  static PairedSets ofFiles(Pairing pairing, ComparedPairs results, boolean common)
+      throws IOException {
+    PairedSets all = byName(pairing, results);
+    return common
+        ? new PairedSets(all.counted.stream().filter(Difference::isPaired).toList(), all.aligned)
+        : all;
+  }
+
   /**
    * Compares the pairs by name, then infers further pairs with their help, and compares those.
    *

@@ -85,6 +85,16 @@ final class Pairing {
     return byName;
   }
 
+  /** Lets other links count as pairs by name, as far as both sets have their tensors. */
+  void adopt(List<Link> links) {
+    Set<TensorEntry> present = Collections.newSetFromMap(new IdentityHashMap<>());
+    present.addAll(expected.entries());
+    present.addAll(actual.entries());
+    links.stream()
+        .filter(link -> present.contains(link.expected()) && present.contains(link.actual()))
+        .forEach(byName::add);
+  }
+
   /** The steps that both sets have. */
   List<StepPair> steps() {
     return StepPair.of(
@@ -142,7 +152,8 @@ final class Pairing {
     for (UnaryOperator<String> form : List.of(rename, UnaryOperator.<String>identity())) {
       for (TensorEntry entry : actual.unread()) {
         for (String name : entry.names()) {
-          free.computeIfAbsent(keyOf(entry, actual, form.apply(name)), _ -> new ArrayDeque<>())
+          free.computeIfAbsent(
+                  unreadKeyOf(entry, actual, form.apply(name)), _ -> new ArrayDeque<>())
               .add(entry);
         }
       }
@@ -153,7 +164,7 @@ final class Pairing {
       TensorEntry counterpart = null;
       for (String name : entry.names()) {
         Deque<TensorEntry> candidates =
-            free.getOrDefault(keyOf(entry, expected, name), new ArrayDeque<>(0));
+            free.getOrDefault(unreadKeyOf(entry, expected, name), new ArrayDeque<>(0));
         while (counterpart == null && !candidates.isEmpty()) {
           TensorEntry next = candidates.remove();
           counterpart = taken.add(next) ? next : null;
@@ -202,6 +213,11 @@ final class Pairing {
 
   private PairingKey keyOf(TensorEntry entry, TensorSet set, String name) {
     return new PairingKey(scopeOf(entry, set), name);
+  }
+
+  /** A distributed checkpoint joins keys with dots, where other formats have slashes. */
+  private PairingKey unreadKeyOf(TensorEntry entry, TensorSet set, String name) {
+    return keyOf(entry, set, name.replace('/', '.'));
   }
 
   private Scope scopeOf(TensorEntry entry, TensorSet set) {

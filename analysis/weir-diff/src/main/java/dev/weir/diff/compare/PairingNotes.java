@@ -1,6 +1,7 @@
 package dev.weir.diff.compare;
 
 import dev.weir.base.text.Units;
+import dev.weir.diff.message.Listing;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.Inference;
 import dev.weir.diff.set.TensorEntry;
@@ -15,8 +16,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The notes that say which pairs were inferred, and what {@code --common} set aside. */
 final class PairingNotes {
-  private static final int MAX_EXAMPLES = 4;
-
   private PairingNotes() {}
 
   static List<String> of(List<Difference> aligned, boolean common) {
@@ -27,7 +26,17 @@ final class PairingNotes {
     listing(
             "paired with their transposes: ",
             pairs(tensors, Inference.TRANSPOSED)
-                .filter(each -> roleOf(each) == TensorRole.PARAMETER),
+                .filter(each -> roleOf(each) == TensorRole.PARAMETER || roleOf(each) == null),
+            each -> quoted(each.name()))
+        .ifPresent(notes::add);
+    listing(
+            "paired with the rows of each head permuted, as llama.cpp stores them: ",
+            pairs(tensors, Inference.PERMUTED_ROWS),
+            each -> quoted(each.name()))
+        .ifPresent(notes::add);
+    listing(
+            "paired although their shapes differ in axes of size 1: ",
+            pairs(tensors, Inference.RESHAPED),
             each -> quoted(each.name()))
         .ifPresent(notes::add);
     listing(
@@ -131,16 +140,7 @@ final class PairingNotes {
 
   private static Optional<String> listing(
       String lead, Stream<Difference> differences, Function<Difference, String> describe) {
-    List<String> items = differences.map(describe).distinct().toList();
-    int shown = Math.min(items.size(), MAX_EXAMPLES);
-    return items.isEmpty()
-        ? Optional.empty()
-        : Optional.of(
-            lead
-                + String.join(", ", items.subList(0, shown))
-                + (shown < items.size()
-                    ? ", and " + Units.groupedCount(items.size() - shown, "other")
-                    : ""));
+    return Listing.of(lead, differences.map(describe));
   }
 
   private static Stream<Difference> pairs(List<Difference> tensors, Inference inference) {

@@ -1,5 +1,7 @@
 package dev.weir.diff.compare;
 
+import dev.weir.diff.checkpoint.CheckpointMatch;
+import dev.weir.diff.checkpoint.CheckpointMatcher;
 import dev.weir.diff.logical.LogicalRuns;
 import dev.weir.diff.logical.RunMerger;
 import dev.weir.diff.parallel.OrderedExecutor;
@@ -11,6 +13,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.function.IntPredicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -55,7 +58,7 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
           noise == null ? null : merge(own, noise, options.merged(), executor).actual();
       Comparison merged =
           logical.complete(
-              new SetComparer(options.merged(), logical, drifts, executor, progress)
+              new SetComparer(options.merged(), logical, null, drifts, executor, progress)
                   .compare(logical.expected(), logical.actual(), logicalNoise, assess),
               options.common());
       return options.common()
@@ -75,12 +78,28 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
       boolean assess,
       OrderedExecutor executor)
       throws IOException {
-    return new SetComparer(options, null, drifts, executor, progress)
+    CheckpointMatch files =
+        CheckpointMatcher.appliesTo(expected, actual) ? match(expected, actual, executor) : null;
+    return new SetComparer(options, null, files, drifts, executor, progress)
         .compare(
-            expected.select(options.names()::accepts, null),
-            actual.select(name -> options.names().accepts(options.renamed(name)), null),
+            files == null ? expected.select(options.names()::accepts, null) : files.expected(),
+            files == null ? actual.select(this::isSelected, null) : files.actual(),
             noise == null ? null : noise.select(options.names()::accepts, null),
             assess);
+  }
+
+  private CheckpointMatch match(TensorSet expected, TensorSet actual, OrderedExecutor executor)
+      throws IOException {
+    // A rename may give one name to several tensors, as long as they are not selected.
+    var seen = new HashSet<String>();
+    TensorSet distinct =
+        actual.select(name -> isSelected(name) || seen.add(options.renamed(name)), null);
+    return new CheckpointMatcher(expected, distinct, options::renamed, options.names(), executor)
+        .match(new Pairing(expected, distinct, options::renamed).byName(), options.common());
+  }
+
+  private boolean isSelected(String actualName) {
+    return options.names().accepts(options.renamed(actualName));
   }
 
   private static LogicalRuns merge(

@@ -3,6 +3,7 @@ package dev.weir.diff.compare;
 import dev.weir.base.text.Units;
 import dev.weir.diff.Verdict;
 import dev.weir.diff.assess.Assessor;
+import dev.weir.diff.checkpoint.CheckpointMatch;
 import dev.weir.diff.compare.Pairing.TensorPair;
 import dev.weir.diff.logical.LogicalRuns;
 import dev.weir.diff.message.ComparisonRemarks;
@@ -31,10 +32,12 @@ import org.jspecify.annotations.Nullable;
  * Pairs the selected tensors of two sets, compares each pair, and assigns blame.
  *
  * @param logical the runs that the sets are, if they were merged from ranks or passes
+ * @param files how the sets correspond, if they are files and not runs
  */
 record SetComparer(
     CompareOptions options,
     @Nullable LogicalRuns logical,
+    @Nullable CheckpointMatch files,
     DriftMarker drifts,
     OrderedExecutor executor,
     ReadProgress progress) {
@@ -52,6 +55,9 @@ record SetComparer(
     TensorSet gathered = expected.gatherShardsAgainst(actual);
     TensorSet gatheredActual = actual.gatherShardsAgainst(expected);
     var pairing = new Pairing(gathered, gatheredActual, options::renamed);
+    if (files != null) {
+      pairing.adopt(files.links());
+    }
     boolean sharesNames = !pairing.byName().links().isEmpty();
     if (!sharesNames && !options.common() && !(hasRoles(expected) && hasRoles(actual))) {
       throw NothingCompared.noPairs(gathered, gatheredActual);
@@ -61,9 +67,11 @@ record SetComparer(
     var results =
         new ComparedPairs(new PairComparer(options.tolerance(), executor, progress), noise);
     PairedSets paired =
-        assess || !sharesNames || verdictNeedsInference(expected, actual)
-            ? PairedSets.inferred(pairing, results, executor, options.common(), logical != null)
-            : PairedSets.byName(pairing, results);
+        files != null
+            ? PairedSets.ofFiles(pairing, results, options.common())
+            : assess || !sharesNames || verdictNeedsInference(expected, actual)
+                ? PairedSets.inferred(pairing, results, executor, options.common(), logical != null)
+                : PairedSets.byName(pairing, results);
     List<UnreadInput> unread = unreadInput(pairing, paired.counted(), expected);
     List<Difference> tensors = drifts.mark(PairedSets.conclusive(paired.counted()));
     List<Difference> aligned = drifts.mark(paired.aligned());
@@ -85,6 +93,9 @@ record SetComparer(
     ScaleConventions.packingNote(tensors).ifPresent(notes::add);
     notes.addAll(drifts.notes());
     notes.addAll(PairingNotes.of(aligned, options.common()));
+    if (files != null) {
+      notes.addAll(files.notes());
+    }
     List<SetupDifference> setup =
         assess ? SetupComparer.compare(expected, actual, aligned) : List.of();
     Assessment assessment =

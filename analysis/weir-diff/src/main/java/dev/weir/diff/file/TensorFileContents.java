@@ -18,12 +18,14 @@ import java.util.Map;
  * @param skipped everything in the file besides its tensors
  * @param items plain numbers and strings by name, which can explain a difference
  * @param companions the other files that were read with this one, such as shards
+ * @param modules by a tensor's name, the path of the module that uses it, where a graph says so
  */
 public record TensorFileContents(
     List<FileTensor> tensors,
     List<SkippedBytes> skipped,
     Map<String, String> items,
-    List<Path> companions) {
+    List<Path> companions,
+    Map<String, String> modules) {
   /** The name given to a file's only tensor if the format stores no name. */
   public static final String NAMELESS = "(root)";
 
@@ -64,7 +66,12 @@ public record TensorFileContents(
 
   /** Creates empty contents for a reader to fill. */
   public TensorFileContents() {
-    this(new ArrayList<>(), new ArrayList<>(), new LinkedHashMap<>(), new ArrayList<>());
+    this(
+        new ArrayList<>(),
+        new ArrayList<>(),
+        new LinkedHashMap<>(),
+        new ArrayList<>(),
+        new LinkedHashMap<>());
   }
 
   /** Records byte ranges as skipped, unless all are empty. */

@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** Reads a safetensors file, whose tensors must fill it with no gap or overlap. */
@@ -43,7 +44,7 @@ final class SafetensorsFile {
     var contents = new TensorFileContents();
     long end = 0;
     for (HeaderEntry each :
-        MalformedFileException.withContext("its header", () -> parseHeader(text))) {
+        MalformedFileException.withContext("its header", () -> parseHeader(text, contents))) {
       if (each.from != end) {
         throw new IllegalArgumentException(
             "`%s` starts at byte %s of the data, but what comes before it ends at %s"
@@ -63,9 +64,11 @@ final class SafetensorsFile {
     return contents;
   }
 
-  private static List<HeaderEntry> parseHeader(byte[] text) {
+  private static List<HeaderEntry> parseHeader(byte[] text, TensorFileContents contents) {
     var all = new ArrayList<HeaderEntry>();
-    Json.parse(new ByteArrayInputStream(text))
+    Json header = Json.parse(new ByteArrayInputStream(text));
+    addTies(header, contents);
+    header
         .members()
         .forEach(
             (name, json) -> {
@@ -79,6 +82,19 @@ final class SafetensorsFile {
             });
     all.sort(Comparator.comparingLong(HeaderEntry::from).thenComparingLong(HeaderEntry::to));
     return all;
+  }
+
+  /** The metadata maps each name that {@code save_model} dropped to the tensor that it kept. */
+  private static void addTies(Json header, TensorFileContents contents) {
+    Map<String, Json> members = header.members();
+    if (header.get("__metadata__").value() instanceof Map<?, ?> metadata) {
+      metadata.forEach(
+          (dropped, kept) -> {
+            if (kept instanceof String name && members.containsKey(name)) {
+              contents.items().put(dropped.toString(), name);
+            }
+          });
+    }
   }
 
   private static TensorFileContents.FileTensor readTensor(HeaderEntry each, FileStorage data) {

@@ -6,7 +6,7 @@ import java.util.Locale;
 public enum Inference {
   /** Its module, parameter or argument has another name in the actual run. */
   RENAMED,
-  /** One run stores it transposed, so the actual side is a transposed view. */
+  /** One run stores it transposed, or with its axes in another order, so one side is a view. */
   TRANSPOSED,
   /** One run used a KV cache, so the other side is a view of its last positions. */
   LAST_POSITIONS,
@@ -17,7 +17,11 @@ public enum Inference {
   /** The results of like operators, in a module call whose operators differ between the runs. */
   ALIGNED_OPERATOR,
   /** The results of unlike operators that have the same use, as when one of them is fused. */
-  REPLACED_OPERATOR;
+  REPLACED_OPERATOR,
+  /** One file stores a query or key projection with the rows of each head in another order. */
+  PERMUTED_ROWS,
+  /** The shapes differ only in their axes of size 1. */
+  RESHAPED;
 
   /** The name in reports, such as {@code last-positions}. */
   @Override

@@ -6,6 +6,7 @@ import dev.weir.tensor.data.StoredTensor;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +26,7 @@ public final class TensorSet {
   private final Path path;
   private final List<TensorEntry> unread;
   private final Map<String, String> items;
+  private final Map<TensorEntry.RunPosition, TensorOrigin> origins;
   private final RunSetup setup;
   private final int firstStep;
   private final int declaredRanks;
@@ -38,6 +40,7 @@ public final class TensorSet {
     unread = List.copyOf(builder.unread);
     warnings = List.copyOf(builder.warnings);
     items = Collections.unmodifiableMap(new LinkedHashMap<>(builder.items));
+    origins = new HashMap<>(builder.origins);
     setup = new RunSetup(builder.setups);
     firstStep = builder.firstStep;
     declaredRanks = builder.declaredRanks;
@@ -54,6 +57,7 @@ public final class TensorSet {
     this.unread = unread;
     warnings = original.warnings;
     items = original.items;
+    origins = original.origins;
     setup = original.setup;
     firstStep = original.firstStep;
     declaredRanks = original.declaredRanks;
@@ -101,6 +105,11 @@ public final class TensorSet {
   /** The items that the program put in its dump, or a file's plain values, each as text. */
   public Map<String, String> items() {
     return items;
+  }
+
+  /** Where a tensor of a file comes from; null for one of a run. */
+  public @Nullable TensorOrigin originOf(TensorEntry entry) {
+    return origins.get(entry.position());
   }
 
   /** The settings and state with which each step ran, as far as the dump describes them. */
@@ -199,6 +208,7 @@ public final class TensorSet {
     private final List<TensorEntry> unread = new ArrayList<>();
     private final List<String> warnings = new ArrayList<>();
     private final Map<String, String> items = new LinkedHashMap<>();
+    private final Map<TensorEntry.RunPosition, TensorOrigin> origins = new HashMap<>();
     private final Map<RunSetup.Key, StepSetup> setups = new LinkedHashMap<>();
     private int firstStep = 1;
     private int declaredRanks;
@@ -218,6 +228,14 @@ public final class TensorSet {
     /** Adds a tensor. Tensors may be added in any order. */
     public void add(TensorEntry entry) {
       entries.add(entry);
+    }
+
+    /** Adds a tensor, which must have a position of its own if it has an origin. */
+    public void add(TensorEntry entry, @Nullable TensorOrigin origin) {
+      add(entry);
+      if (origin != null) {
+        origins.put(entry.position(), origin);
+      }
     }
 
     /** Adds input that was not read, after all that has been added before. */

@@ -80,7 +80,8 @@ final class FolderReader {
                 ? named
                     .withName(names.unique(named.name()), named.alias())
                     .withPosition(new TensorEntry.RunPosition(null, null, into.set.size()))
-                : named);
+                : named,
+            child.set.originOf(entry));
       }
       if (onlyReadable) {
         into.set.setFirstStep(child.set.firstStep());

@@ -6,6 +6,7 @@ import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.file.TensorUse;
 import dev.weir.diff.format.TensorFileReader;
 import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorOrigin;
 import dev.weir.diff.set.TensorSet;
 import dev.weir.dump.format.Provenance;
 import dev.weir.tensor.data.StoredTensor;
@@ -36,7 +37,9 @@ final class TensorCollector {
     contents.items().forEach(set::putItem);
     for (TensorFileContents.FileTensor member : contents.tensors()) {
       var place = new TensorEntry.RunPosition(null, null, set.size());
-      set.add(new TensorEntry(member.name(), place, contentOf(file, member), Provenance.NONE));
+      set.add(
+          new TensorEntry(member.name(), place, contentOf(file, member), Provenance.NONE),
+          new TensorOrigin(file, contents.modules().get(member.name())));
     }
   }
 

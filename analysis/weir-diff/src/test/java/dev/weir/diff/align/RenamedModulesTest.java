@@ -8,22 +8,16 @@ import static dev.weir.diff.align.RecordedRun.random;
 import static dev.weir.diff.align.RecordedRun.unpaired;
 import static dev.weir.diff.align.RecordedRun.viewed;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weir.diff.Verdict;
 import dev.weir.diff.align.RecordedRun.Value;
 import dev.weir.diff.compare.CompareOptions;
 import dev.weir.diff.compare.Rename;
 import dev.weir.diff.result.Comparison;
-import dev.weir.diff.set.TensorEntry;
-import dev.weir.diff.set.TensorSet;
-import dev.weir.dump.format.Provenance;
 import dev.weir.dump.format.TensorRole;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.function.DoubleUnaryOperator;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
@@ -218,50 +212,5 @@ class RenamedModulesTest {
     assertThat(comparison.verdict()).isEqualTo(Verdict.IDENTICAL);
     assertThat(comparison.aligned())
         .allMatch(each -> each.isPaired() && each.inferences().isEmpty());
-  }
-
-  @Test
-  void aCheckpointsConstantsArePairedOnlyThroughTheirModules() throws IOException {
-    TensorSet expected =
-        checkpoint(
-            Map.of(
-                "fc.weight",
-                random(2, 8, 8),
-                "fc.bias",
-                constant(0, 8),
-                "n1.weight",
-                constant(1, 8),
-                "n2.weight",
-                constant(1, 8)));
-    TensorSet actual =
-        checkpoint(
-            Map.of(
-                "up.weight",
-                random(2, 8, 8),
-                "up.bias",
-                constant(0, 8),
-                "a.weight",
-                constant(1, 8),
-                "b.weight",
-                constant(1, 8)));
-
-    assertThat(pairs(RecordedRun.comparer(COMMON).compare(expected, actual)))
-        .containsExactlyInAnyOrder("fc.weight = up.weight", "fc.bias = up.bias");
-    assertThatThrownBy(
-            () -> RecordedRun.comparer(CompareOptions.STANDARD).compare(expected, actual))
-        .hasMessageContaining("no tensor has a partner");
-  }
-
-  private static TensorSet checkpoint(Map<String, Value> tensors) {
-    var set = new TensorSet.Builder(Path.of("checkpoint"));
-    tensors.forEach(
-        (name, value) ->
-            set.add(
-                new TensorEntry(
-                    name,
-                    new TensorEntry.RunPosition(null, null, 0),
-                    new TensorEntry.Elements((StoredTensor) value.tensor(), null),
-                    Provenance.NONE)));
-    return set.build();
   }
 }

@@ -186,6 +186,32 @@ public final class StoredTensor implements Tensor {
     return view(sizes, layout.start(), strides);
   }
 
+  /** A view whose axis {@code i} is this tensor's axis {@code axes.get(i)}. */
+  public StoredTensor permuted(List<Integer> axes) {
+    return view(
+        axes.stream().map(shape::get).toList(),
+        layout.start(),
+        axes.stream().map(layout.strides()::get).toList());
+  }
+
+  /** A view in a shape that differs from this tensor's only in its axes of size 1. */
+  public StoredTensor withUnitAxes(List<Long> otherShape) {
+    var strides = new ArrayList<Long>();
+    int axis = 0;
+    for (long size : otherShape) {
+      while (size != 1 && shape.get(axis) == 1) {
+        axis++;
+      }
+      strides.add(size == 1 ? 0 : layout.strides().get(axis++));
+    }
+    return view(otherShape, layout.start(), strides);
+  }
+
+  /** A key that is equal for two tensors only if they view the same stored elements alike. */
+  public Object viewKey() {
+    return List.of(type, shape, storage, layout);
+  }
+
   /** A view of a range of indices along one axis. This tensor must not be a selection of rows. */
   public StoredTensor narrowed(int axis, long start, long count) {
     Objects.checkFromIndexSize(start, count, shape.get(axis));

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param conjugated PyTorch's lazy conjugation
  * @param rows maps each index along the first axis to a stored index; null for the identity
  */
-@SuppressWarnings("ArrayRecordComponent") // Layouts are never compared.
+@SuppressWarnings("ArrayRecordComponent") // Two selections of rows may count as unequal.
 public record StridedLayout(
     long start,
     List<Long> strides,

@@ -150,6 +150,7 @@ final class ModelReader {
       nodes.add(node);
     }
     new TensorUses(nodes, scope).mark();
+    OperandModules.find(messages, nodes, contents.modules());
   }
 
   /** Such as {@code Gemm} or {@code com.microsoft.QGemm}. */

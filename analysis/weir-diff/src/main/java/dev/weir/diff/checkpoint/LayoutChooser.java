@@ -1,0 +1,202 @@
+package dev.weir.diff.checkpoint;
+
+import static dev.weir.diff.checkpoint.NamingRule.groups;
+
+import dev.weir.diff.align.Link;
+import dev.weir.diff.checkpoint.Weight.Basis;
+import dev.weir.diff.result.Inference;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.tensor.data.StoredTensor;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Links each pair, through a view if the two formats store it differently. A layout must be a
+ * convention that like tensors share, since one tensor that is transposed is a mistake.
+ *
+ * @param items the plain values of both sides
+ */
+record LayoutChooser(WeightSets weights, Map<String, String> items) {
+  List<Link> link() throws IOException {
+    List<Weight> open = weights.paired().stream().filter(LayoutChooser::mayBeRearranged).toList();
+    weights.sample(open.stream().flatMap(each -> Stream.of(each, each.partner())));
+    Map<Weight, AxisOrder> orders = axisOrders(open);
+    List<Weight> projections = open.stream().filter(RotaryRows::appliesTo).toList();
+    RotaryRows rotary = RotaryRows.learn(projections, items);
+    Set<Weight> rotated = Set.copyOf(projections);
+
+    var links = new ArrayList<Link>();
+    for (Weight expected : weights.paired()) {
+      Weight actual = expected.partner();
+      AxisOrder order = orders.get(expected);
+      if (rotated.contains(expected) && rotary.fits(expected)) {
+        Weight moved = sideToView(expected);
+        links.add(link(expected, moved, rotary.reordered(moved), Inference.PERMUTED_ROWS));
+      } else if (order != null && !order.isAsStored()) {
+        Weight moved = sideToView(expected);
+        AxisOrder own = moved.equals(actual) ? order : order.inverse();
+        if (expected.values().shape().size() != order.axes().size()) {
+          moved = actual;
+          own = order;
+        }
+        StoredTensor view =
+            moved.values().permuted(own.axes()).withUnitAxes(moved.partner().values().shape());
+        links.add(link(expected, moved, view, Inference.TRANSPOSED));
+      } else if (needsUnitAxes(expected)) {
+        StoredTensor view = actual.values().withUnitAxes(expected.values().shape());
+        links.add(link(expected, actual, view, Inference.RESHAPED));
+      } else {
+        links.add(
+            new Link(
+                expected.entry,
+                actual.entry,
+                expected.entry,
+                actual.entry,
+                renamed(expected),
+                false));
+      }
+    }
+    return links;
+  }
+
+  /** Names of one scheme promise one layout. */
+  private static boolean mayBeRearranged(Weight expected) {
+    Weight actual = expected.partner();
+    return expected.entry.isReadable()
+        && actual.entry.isReadable()
+        && (isQuantizedOnnx(expected) != isQuantizedOnnx(actual) || !haveOneScheme(expected))
+        && expected.sizes().equals(actual.sizes());
+  }
+
+  private static boolean haveOneScheme(Weight expected) {
+    String stored = expected.partner().entry.name();
+    boolean madeUp = expected.isAnonymous() || expected.partner().isAnonymous();
+    return expected.entry.name().equals(stored)
+        || (!madeUp
+            && (expected.isPairedBy(Basis.PREFIX)
+                || expected.name.endsLike(WeightName.of(stored))));
+  }
+
+  /** ONNX Runtime's quantizer transposes the weight of a Gemm, and keeps its name. */
+  private static boolean isQuantizedOnnx(Weight weight) {
+    return weight.isOnnx() && weight.values().encoding() != null;
+  }
+
+  /** Exports add axes of size 1 for broadcasting, and llama.cpp drops them. */
+  private static boolean needsUnitAxes(Weight expected) {
+    Weight actual = expected.partner();
+    if (!expected.entry.isReadable() || !actual.entry.isReadable()) {
+      return false;
+    }
+    List<Long> shape = expected.values().shape();
+    List<Long> other = actual.values().shape();
+    return !shape.equals(other)
+        && AxisOrder.squeezed(shape).equals(AxisOrder.squeezed(other))
+        && (mayBeRearranged(expected)
+            || expected.isOnnx() != actual.isOnnx()
+            || expected.isGguf() != actual.isGguf());
+  }
+
+  private Map<Weight, AxisOrder> axisOrders(List<Weight> open) {
+    var orders = new HashMap<Weight, AxisOrder>();
+    List<Weight> fitting = open.stream().filter(each -> !candidates(each).isEmpty()).toList();
+    for (Weight weight : fitting) {
+      if (candidates(weight).size() == 1) {
+        orders.put(weight, candidates(weight).getFirst());
+      }
+    }
+    // Nothing but a convention explains a square matrix that is transposed.
+    boolean transposes =
+        orders.values().stream().anyMatch(each -> !each.isAsStored())
+            || fitting.stream().anyMatch(each -> transposes(each) != transposes(each.partner()));
+    if (!transposes) {
+      return orders;
+    }
+    boolean actualIsCoarser =
+        fitting.stream().map(each -> each.partner().name.template()).distinct().count()
+            <= fitting.stream().map(each -> each.name.template()).distinct().count();
+    for (List<Weight> family :
+        groups(
+                fitting,
+                each ->
+                    List.of(
+                        each.isAnonymous() || each.partner().isAnonymous()
+                            ? ""
+                            : (actualIsCoarser ? each.partner() : each).name.template(),
+                        each.partner().values().shape().size()))
+            .values()) {
+      Map<AxisOrder, Integer> votes = votes(family);
+      for (Weight weight : family) {
+        // The last of equals wins, and the stored order is the first.
+        candidates(weight).reversed().stream()
+            .max(Comparator.comparingInt(each -> votes.getOrDefault(each, 0)))
+            .filter(each -> votes.containsKey(each) || weight.partner().isAnonymous())
+            .ifPresent(each -> orders.putIfAbsent(weight, each));
+      }
+    }
+    return orders;
+  }
+
+  /** A tensor whose shape leaves no choice outweighs all the square ones. */
+  private static Map<AxisOrder, Integer> votes(List<Weight> family) {
+    var votes = new HashMap<AxisOrder, Integer>();
+    for (Weight weight : family) {
+      List<AxisOrder> candidates = candidates(weight);
+      for (AxisOrder order : candidates) {
+        if (candidates.size() == 1 && weight.sizes().size() > 1) {
+          votes.put(order, Integer.MAX_VALUE / 2);
+        } else if (candidates.size() > 1
+            && weight.sample().distanceTo(weight.partner().sample().inOrder(order))
+                <= GridSample.NEAR) {
+          votes.merge(order, 1, Integer::sum);
+        }
+      }
+    }
+    return votes;
+  }
+
+  private static List<AxisOrder> candidates(Weight expected) {
+    return expected.partner().sample().ordersFor(expected.sample());
+  }
+
+  private static boolean transposes(Weight weight) {
+    return weight.isOnnx() || weight.isHdf5() || weight.name.words().contains("kernel");
+  }
+
+  /** The actual tensor, unless only it is decoded: a view of that would decode it many times. */
+  private static Weight sideToView(Weight expected) {
+    Weight actual = expected.partner();
+    return actual.values().encoding() != null && expected.values().encoding() == null
+        ? expected
+        : actual;
+  }
+
+  private static Link link(Weight expected, Weight moved, StoredTensor view, Inference how) {
+    TensorEntry stored = moved.entry;
+    var viewed =
+        new TensorEntry(
+            stored.name(),
+            stored.alias(),
+            stored.position(),
+            new TensorEntry.Elements(view, null),
+            stored.provenance(),
+            null);
+    Set<Inference> inferences = EnumSet.of(how);
+    inferences.addAll(renamed(expected));
+    TensorEntry actual = expected.partner().entry;
+    return moved.equals(expected)
+        ? new Link(stored, actual, viewed, actual, inferences, false)
+        : new Link(expected.entry, actual, expected.entry, viewed, inferences, false);
+  }
+
+  private static Set<Inference> renamed(Weight expected) {
+    return expected.isPairedBy(Basis.NAME) ? Set.of() : Set.of(Inference.RENAMED);
+  }
+}

@@ -1,0 +1,12 @@
+package dev.weir.diff.set;
+
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a tensor of a file comes from.
+ *
+ * @param file the file that holds it, or the one by which its checkpoint was opened
+ * @param module the path of the module that uses it, if the file says so apart from its name
+ */
+public record TensorOrigin(Path file, @Nullable String module) {}

@@ -1,0 +1,92 @@
+package dev.weir.diff.checkpoint;
+
+import static dev.weir.diff.checkpoint.SampleModel.STANDARD;
+import static dev.weir.diff.checkpoint.SampleModel.constant;
+import static dev.weir.diff.checkpoint.SampleModel.faults;
+import static dev.weir.diff.checkpoint.SampleModel.llama;
+import static dev.weir.diff.checkpoint.SampleModel.map;
+import static dev.weir.diff.checkpoint.SampleModel.random;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.weir.diff.Verdict;
+import dev.weir.diff.compare.CompareOptions;
+import dev.weir.diff.result.Assessment.Conclusion;
+import dev.weir.diff.result.Comparison;
+import dev.weir.dump.settings.NameFilter;
+import dev.weir.tensor.data.StoredTensor;
+import java.io.IOException;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class TiedWeightsTest {
+  private static SampleModel export() {
+    return llama(2).savedAs("model.safetensors").without("lm_head.*");
+  }
+
+  @Test
+  void aTieThatOneSideStoresOnceIsANote() throws IOException {
+    // The copy shares no storage, as in a distributed checkpoint.
+    for (SampleModel both : List.of(llama(2), llama(2).savedAs("checkpoint"))) {
+      for (Comparison comparison : List.of(both.compare(export()), export().compare(both))) {
+        assertThat(comparison.verdict()).isEqualTo(Verdict.IDENTICAL);
+        assertThat(comparison.assessment().conclusion()).isEqualTo(Conclusion.IDENTICAL);
+        assertThat(comparison.warnings()).isEmpty();
+        assertThat(comparison.notes())
+            .singleElement()
+            .asString()
+            .contains("tied", "`lm_head.weight` is `model.embed_tokens.weight`");
+      }
+    }
+  }
+
+  @Test
+  void anUntiedOutputLayerIsMissingEvenIfOneElementDiffers() throws IOException {
+    int[] seen = {0};
+    SampleModel untied =
+        llama(2).change("lm_head.*", each -> map(each, x -> seen[0]++ == 2 ? x + 1 : x));
+
+    assertThat(faults(untied.compare(export()))).containsExactly("lm_head.weight missing");
+  }
+
+  @Test
+  void aTieIsComparedIfBothSidesHaveIt() throws IOException {
+    SampleModel changed = llama(2).change("lm_head.*", SampleModel::negated);
+
+    assertThat(faults(llama(2).compare(changed))).containsExactly("lm_head.weight different");
+  }
+
+  @Test
+  void equalConstantsAndCopiedLayersAreNoTiesExceptInOnnx() throws IOException {
+    var model = new SampleModel("model.pt");
+    for (String layer : List.of("embed.0.", "embed.1.")) {
+      model.put(layer + "weight", random(1, 4, 4)).put(layer + "bias", constant(0, 4));
+    }
+
+    assertThat(faults(model.compare(model.savedAs("m.safetensors").without("embed.1.*"))))
+        .containsExactly("embed.1.weight missing", "embed.1.bias missing");
+    assertThat(faults(model.compare(model.savedAs("m.onnx").without("embed.1.*")))).isEmpty();
+  }
+
+  @Test
+  void sharedStorageOrMetadataTiesAnyTensors() throws IOException {
+    StoredTensor ones = constant(1, 4);
+    SampleModel shared = new SampleModel("m.pt").put("a", ones).put("b", ones);
+    SampleModel export = shared.savedAs("m.safetensors").without("b");
+
+    assertThat(faults(shared.compare(export))).isEmpty();
+    assertThat(faults(shared.savedAs("checkpoint").compare(export))).containsExactly("b missing");
+    export.items.put("b", "a");
+    assertThat(faults(shared.savedAs("checkpoint").compare(export))).isEmpty();
+    assertThat(faults(shared.put("b", constant(2, 4)).compare(export)))
+        .containsExactly("b missing");
+  }
+
+  @Test
+  void aTieToAnExcludedTensorIsNotVouchedFor() throws IOException {
+    CompareOptions options =
+        STANDARD.withSelection(new NameFilter(List.of(), List.of("*embed*")), null);
+
+    assertThat(faults(llama(2).compare(export(), options)))
+        .containsExactly("lm_head.weight missing");
+  }
+}
