@@ -21,13 +21,16 @@ final class FittedBound extends QuantizationBound {
 
   private static final float SCALE_UNDERFLOW = 0x1p-24f;
 
-  /** The codes of a block span about twice its largest value. A range this wide is no fit. */
+  /**
+   * The codes of a block span about twice its largest value. Beyond this, the step that the source
+   * needs replaces the file's.
+   */
   private static final float MAX_RANGE = 5;
 
   /** The share of a group's largest value that a fit may give up, with and without weights. */
   private static final double WEIGHTED_REACH = 0.6;
 
-  private static final double MAX_REACH = 0.35;
+  private static final double MAX_REACH = 0.5;
 
   /** With many levels, an unweighted fit gives up less: this many over the number of levels. */
   private static final double REACH_LEVELS = 5;
@@ -35,13 +38,20 @@ final class FittedBound extends QuantizationBound {
   private final Quantization.Fitted quantization;
   private final int blockLength;
   private final float roundoff;
+
+  // The errors of a value and of a step, if the block's scale is subnormal.
   private final float underflow;
+  private final float stepUnderflow;
+
   private final double reach;
 
   // For each current block: its source's largest magnitude, and its step if that is implausible.
   private final float[] magnitudes;
   private final float[] refusedSteps;
   private int length;
+
+  /** Negative until {@link #sharedMagnitude} needs it. */
+  private final float[] sharedMagnitudes;
 
   // The group that was measured last, which only elements beyond half a step need.
   private int group = -1;
@@ -60,7 +70,11 @@ final class FittedBound extends QuantizationBound {
     this.quantization = quantization;
     blockLength = (int) quantization.blockLength();
     roundoff = (float) Math.max(SOURCE_ROUNDOFF, sourceRoundoff);
-    underflow = SCALE_UNDERFLOW * (float) quantization.levels() / 2;
+    underflow = SCALE_UNDERFLOW * quantization.scaleGain();
+    stepUnderflow =
+        Math.max(
+            underflow / (float) quantization.levels(),
+            SCALE_UNDERFLOW * quantization.scaleLevels());
     boolean searches = quantization.refitted() || quantization.scaleLevels() > 0;
     reach =
         !searches
@@ -70,6 +84,7 @@ final class FittedBound extends QuantizationBound {
                 : Math.min(MAX_REACH, REACH_LEVELS / quantization.levels());
     magnitudes = new float[Math.ceilDiv(steps.length, blockLength)];
     refusedSteps = magnitudes.clone();
+    sharedMagnitudes = magnitudes.clone();
   }
 
   @Override
@@ -80,11 +95,12 @@ final class FittedBound extends QuantizationBound {
       int end = Math.min(length, first + blockLength);
       float magnitude = maxMagnitude(source, first, end);
       float step = maxMagnitude(steps, first, end);
-      boolean plausible = step <= MAX_RANGE * magnitude / quantization.levels() + scaleUnderflow();
+      boolean plausible = step <= MAX_RANGE * magnitude / quantization.levels() + stepUnderflow;
       magnitudes[block] = magnitude;
+      sharedMagnitudes[block] = -1;
       refusedSteps[block] = plausible ? 0 : step;
       if (!plausible) {
-        Arrays.fill(steps, first, end, 0);
+        Arrays.fill(steps, first, end, 2 * magnitude / (float) quantization.levels());
       }
       float floor = SCALE_ROUNDOFF * magnitude + underflow;
       for (int i = first; i < end; i++) {
@@ -108,13 +124,24 @@ final class FittedBound extends QuantizationBound {
         quantization.scaleLevels() == 0 || !outOfRange
             ? 0
             : 2 * magnitudes[i / blockLength] / quantization.scaleLevels()
-                + underflow * quantization.scaleLevels();
-    if (lowest == 0 && highest == 0) {
+                + stepUnderflow * quantization.levels();
+    if (isGroupZero()) {
       return ofScales;
     }
-    return ofScales
-        + steps[i] / 2
-        + (outOfRange || quantization.refitted() ? reach * groupMagnitude : 0);
+    // An outlier in the source must not widen its own bound.
+    double ofFit =
+        outOfRange
+            ? Math.min(groupMagnitude, sharedMagnitude(i))
+            : quantization.refitted() ? groupMagnitude : 0;
+    return ofScales + steps[i] / 2 + reach * ofFit;
+  }
+
+  /** A value of little importance is now and then clipped twice as far. */
+  @Override
+  double clippingMargin(int i) {
+    return quantization.weighted() && isOutOfRange(i) && !isGroupZero()
+        ? reach * sharedMagnitude(i)
+        : 0;
   }
 
   @Override
@@ -128,12 +155,22 @@ final class FittedBound extends QuantizationBound {
       return "; its block's step of %s is far too large for values of at most %s"
           .formatted(number(refused), number(magnitudes[i / blockLength]));
     }
-    return lowest == 0 && highest == 0 ? "; its quantised block is all zeros" : "";
+    return isGroupZero() ? "; its quantised block is all zeros" : "";
   }
 
-  /** The error of a group's step when its block's scale is subnormal. */
-  private float scaleUnderflow() {
-    return SCALE_UNDERFLOW * Math.max(1, quantization.scaleLevels());
+  /** The largest value in an element's block that both sides reach. */
+  private float sharedMagnitude(int i) {
+    int block = i / blockLength;
+    if (sharedMagnitudes[block] < 0) {
+      int first = block * blockLength;
+      float own = maxMagnitude(values, first, Math.min(length, first + blockLength));
+      sharedMagnitudes[block] = Math.min(magnitudes[block], own);
+    }
+    return sharedMagnitudes[block];
+  }
+
+  private boolean isGroupZero() {
+    return lowest == 0 && highest == 0;
   }
 
   private void measureGroup(int i) {

@@ -37,7 +37,7 @@ final class QuantizationErrors {
   /** Further off than any quantiser puts an element. */
   final Excess unexplained = new Excess();
 
-  /** Beyond the range of affine codes, by more than a step. */
+  /** Beyond the range of the codes, by more than is usual. */
   final Excess clipped = new Excess();
 
   /** Within the range, but with another code than the nearest. */

@@ -5,6 +5,7 @@ import static dev.weir.diff.message.DiffMessages.number;
 import dev.weir.base.text.Units;
 import dev.weir.diff.numerics.QuantizationErrors.Excess;
 import dev.weir.diff.result.QuantizationCheck;
+import dev.weir.tensor.data.Quantization;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -18,18 +19,28 @@ final class QuantizationRule {
 
   private static final long CERTAIN_COUNT = 8;
 
+  /** An extreme importance matrix can leave a smaller share of the elements beyond their bounds. */
+  private static final double CERTAIN_WEIGHTED_SHARE = 0.01;
+
   /** Clipping may touch this share of the elements, and cause this relative error. */
   private static final double MAX_CLIPPED_SHARE = 0.05;
 
   private static final double MAX_CLIPPING_ERROR = 0.1;
 
-  /** The share of elements that a fit leaves misrounded, in all and in one direction. */
+  /** The share of elements that a fit may leave misrounded. */
   private static final double MAX_MISROUNDED_SHARE = 0.12;
 
-  private static final double MAX_BIASED_SHARE = 0.015;
+  /** The share that may be misrounded in one direction, by how the codes were chosen. */
+  private static final double NEAREST_BIAS = 0.003;
+
+  private static final double REFITTED_BIAS = 0.015;
+  private static final double WEIGHTED_BIAS = 0.06;
 
   /** A fit that misrounds at all does so in far more than this share of the blocks. */
   private static final double ISOLATED_SHARE = 0.005;
+
+  /** A fit misrounds by little, so that a smaller share than this is far off. */
+  private static final double MIN_FAR_SHARE = 0.3;
 
   /** The elements of a group err together, so this many count as one for the statistics. */
   private static final int CORRELATED = 8;
@@ -87,6 +98,8 @@ final class QuantizationRule {
   }
 
   private Objection tooFar(Excess excess) {
+    boolean weighted = pair.fitted().stream().anyMatch(Quantization.Fitted::weighted);
+    double certainCount = Math.max(CERTAIN_COUNT, weighted ? CERTAIN_WEIGHTED_SHARE * length : 0);
     return new Objection(
         "%s of %s %s further off than quantising to %s explains: by up to %s, where it explains %s%s"
             .formatted(
@@ -97,7 +110,7 @@ final class QuantizationRule {
                 number(excess.error),
                 number(excess.allowed),
                 excess.remark),
-        excess.error > CERTAIN_RATIO * excess.allowed || excess.count >= CERTAIN_COUNT,
+        excess.error > CERTAIN_RATIO * excess.allowed || excess.count >= certainCount,
         excess);
   }
 
@@ -119,7 +132,8 @@ final class QuantizationRule {
   private @Nullable Objection toPattern() {
     Excess misrounded = errors.misrounded;
     double chance = 4 * Math.sqrt((double) CORRELATED * misrounded.count);
-    double maxBias = MAX_BIASED_SHARE * length + chance;
+    double biasShare = pair.fitted().stream().mapToDouble(QuantizationRule::biasOf).max().orElse(0);
+    double maxBias = Math.max(biasShare * length + chance, misrounded.count / 2.0);
     String noise = ", which is not the noise of quantising to " + pair.name();
     if (Math.abs(errors.netOutward) > maxBias) {
       return new Objection(
@@ -145,8 +159,17 @@ final class QuantizationRule {
     // If nearly every block has the nearest codes, the quantiser chose those for the rest too.
     boolean isolated =
         errors.misroundedBlocks <= ISOLATED_SHARE * length / pair.fittedBlockLength()
-            && pair.fitted().stream().noneMatch(each -> each.refitted() && each.weighted());
-    return isolated && errors.farMisrounded.count > 0 ? tooFar(errors.farMisrounded) : null;
+            && biasShare < WEIGHTED_BIAS;
+    return isolated && errors.farMisrounded.count > MIN_FAR_SHARE * misrounded.count
+        ? tooFar(errors.farMisrounded)
+        : null;
+  }
+
+  private static double biasOf(Quantization.Fitted quantization) {
+    if (!quantization.refitted()) {
+      return NEAREST_BIAS;
+    }
+    return quantization.weighted() ? WEIGHTED_BIAS : REFITTED_BIAS;
   }
 
   private static String grouped(long count) {

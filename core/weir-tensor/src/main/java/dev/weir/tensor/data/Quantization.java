@@ -28,6 +28,7 @@ public sealed interface Quantization {
    * better, a quantiser may clip the largest.
    *
    * @param groupLength the number of values in a block that share one scale
+   * @param scaleGain how many times a value's error may be that of its block's float16 scale
    * @param scaleLevels the largest code of a group's scale, which is a multiple of its block's; 0
    *     if the block is one group
    * @param refitted whether a scale may be fitted anew after the codes are chosen, so that a code
@@ -39,6 +40,7 @@ public sealed interface Quantization {
       double levels,
       long blockLength,
       int groupLength,
+      int scaleGain,
       int scaleLevels,
       boolean refitted,
       boolean weighted)

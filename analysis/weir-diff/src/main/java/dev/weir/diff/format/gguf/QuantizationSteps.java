@@ -46,13 +46,27 @@ final class QuantizationSteps implements BlockStorage.Decoder {
           case Q6_K -> 128;
           default -> 0;
         };
+    // The K-quants choose their codes after the scale is rounded, and IQ4_XS does so before.
+    int scaleGain =
+        switch (type) {
+          case IQ4_NL -> 127;
+          case IQ4_XS -> 127 * scaleLevels;
+          default -> levels;
+        };
     boolean refitted =
         switch (type) {
           case Q4_0, Q4_1, Q5_0, Q5_1, IQ4_NL -> true;
           default -> false;
         };
     return new Quantization.Fitted(
-        steps, levels, type.blockLength, type.groupLength, scaleLevels, refitted, weighted);
+        steps,
+        levels,
+        type.blockLength,
+        type.groupLength,
+        scaleGain,
+        scaleLevels,
+        refitted,
+        weighted);
   }
 
   @Override
