@@ -42,8 +42,10 @@ record GgufHeader(
       String value =
           MalformedFileException.withContext(
               "the key `" + key + "`", () -> MetadataValue.read(input));
-      if (metadata.put(key, value) != null) {
-        throw new IllegalArgumentException("has the key `" + key + "` twice");
+      // Older versions of the gguf package wrote a key as often as it was set.
+      String earlier = metadata.put(key, value);
+      if (earlier != null && !earlier.equals(value)) {
+        throw new IllegalArgumentException("has two values for the key `" + key + "`");
       }
     }
     var tensors = new LinkedHashMap<String, TensorInfo>();

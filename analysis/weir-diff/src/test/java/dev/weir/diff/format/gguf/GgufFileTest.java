@@ -52,6 +52,12 @@ class GgufFileTest {
   }
 
   @Test
+  void aKeyMayBeRepeatedWithItsValue() throws IOException {
+    Path file = sample().key("k", 1).key("k", 1).floats("w", 1).write(path("m"));
+    assertThat(TensorSetReader.read(file).items()).containsEntry("k", "1");
+  }
+
+  @Test
   void longValuesDifferWhereverTheyDiffer() throws IOException {
     String text = "x".repeat(300_000);
     assertThat(List.of(item(text + "a"), item(text + "b"), item("b" + text)))
@@ -121,7 +127,7 @@ class GgufFileTest {
         arguments(sample().key("k", 13, "").bytes(), "the key `k`: has the value type 13"),
         arguments(sample().key("k", STRING, number(1L << 40, 8)).bytes(), "bytes for a string"),
         arguments(sample().key("k", ARRAY, nested).bytes(), "nests arrays more than 64 deep"),
-        arguments(sample().key("k", 1).key("k", 1).bytes(), "has the key `k` twice"),
+        arguments(sample().key("k", 1).key("k", 2).bytes(), "two values for the key `k`"),
         arguments(sample().key("general.alignment", 0).bytes(), "`general.alignment` of 0"),
         arguments(sample().floats("w", 1).floats("w", 1).bytes(), "two tensors named `w`"),
         arguments(sample().entry("w", F32, 1L << 62, 1).bytes(), "beyond the end of the file"),
