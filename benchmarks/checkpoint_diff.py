@@ -31,6 +31,7 @@ class Case:
 
 CASES = {
     "distcp": Case("Distributed checkpoints, 4 ranks and 2", "distcp_peer.py", "close"),
+    "gguf": Case("GGUF, float16 and its Q4_K_M", "gguf_peer.py", "close", ".gguf"),
 }
 
 
