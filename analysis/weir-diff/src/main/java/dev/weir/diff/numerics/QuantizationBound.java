@@ -75,12 +75,12 @@ abstract sealed class QuantizationBound implements Closeable permits AffineBound
     reader.close();
   }
 
-  /** NaN if any value is. The JIT vectorizes a maximum of integers at little cost. */
+  /** NaN if any value is. The JIT vectorizes this loop. */
   static float maxMagnitude(float[] numbers, int from, int to) {
-    int bits = 0;
+    float largest = 0;
     for (int i = from; i < to; i++) {
-      bits = Math.max(bits, Float.floatToRawIntBits(numbers[i]) & Integer.MAX_VALUE);
+      largest = Math.max(largest, Math.abs(numbers[i]));
     }
-    return Float.intBitsToFloat(bits);
+    return largest;
   }
 }

@@ -2,7 +2,8 @@ package dev.weir.diff.format.gguf;
 
 /**
  * Where a quantised block keeps its codes and scales. A block is made of groups of consecutive
- * values, and each value is {@code scale * code + offset} with its group's scale and offset.
+ * values, and each value is {@code scale * level + offset}: the scale and offset of its group, and
+ * the level that its code stands for.
  *
  * <p>Every method takes the little-endian block that starts at {@code bytes[at]}.
  */

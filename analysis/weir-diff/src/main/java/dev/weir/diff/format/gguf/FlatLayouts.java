@@ -3,6 +3,9 @@ package dev.weir.diff.format.gguf;
 import static dev.weir.diff.format.gguf.BlockLayout.bits;
 import static dev.weir.diff.format.gguf.BlockLayout.half;
 import static dev.weir.diff.format.gguf.BlockLayout.word;
+import static dev.weir.diff.format.gguf.PackedCodes.expand;
+import static dev.weir.diff.format.gguf.PackedCodes.levelsFrom;
+import static dev.weir.diff.format.gguf.PackedCodes.unpack;
 
 /** The layouts of blocks that have one scale for all their values. */
 final class FlatLayouts {
@@ -15,15 +18,6 @@ final class FlatLayouts {
   static final float[] FP4_LEVELS = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
 
   private FlatLayouts() {}
-
-  /** Evenly spaced levels for the 16 codes of a nibble. */
-  static float[] levelsFrom(int lowest) {
-    float[] levels = new float[16];
-    for (int code = 0; code < levels.length; code++) {
-      levels[code] = lowest + code;
-    }
-    return levels;
-  }
 
   /** 32 codes in 16 bytes: the low nibbles come first, and then the high ones. */
   static class Nibbles implements BlockLayout {
@@ -39,9 +33,9 @@ final class FlatLayouts {
     public void decode(
         byte[] bytes, int at, int group, float scale, float offset, float[] values, int to) {
       int codes = at + codesAt + 16 * group;
-      for (int i = 0; i < 16; i++) {
-        values[to + i] = scale * levels[bits(bytes[codes + i], 0, 4)] + offset;
-        values[to + 16 + i] = scale * levels[bits(bytes[codes + i], 4, 4)] + offset;
+      for (int i = 0; i < 32; i += 8) {
+        long eight = unpack(bytes, codes + i % 16, i / 16 * 4, 4);
+        expand(eight, levels, scale, offset, values, to + i);
       }
     }
   }

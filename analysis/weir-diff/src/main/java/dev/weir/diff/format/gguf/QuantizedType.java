@@ -2,7 +2,7 @@ package dev.weir.diff.format.gguf;
 
 import static dev.weir.diff.format.gguf.FlatLayouts.FP4_LEVELS;
 import static dev.weir.diff.format.gguf.FlatLayouts.IQ4_LEVELS;
-import static dev.weir.diff.format.gguf.FlatLayouts.levelsFrom;
+import static dev.weir.diff.format.gguf.PackedCodes.levelsFrom;
 
 import dev.weir.tensor.data.BlockStorage;
 import dev.weir.tensor.data.Encoding;

@@ -2,6 +2,9 @@ package dev.weir.diff.format.gguf;
 
 import static dev.weir.diff.format.gguf.BlockLayout.bits;
 import static dev.weir.diff.format.gguf.BlockLayout.half;
+import static dev.weir.diff.format.gguf.PackedCodes.expand;
+import static dev.weir.diff.format.gguf.PackedCodes.levelsFrom;
+import static dev.weir.diff.format.gguf.PackedCodes.unpack;
 
 /**
  * The layouts of the K-quants and IQ4_XS. A block has 256 values, and each group's scale is a small
@@ -11,6 +14,10 @@ import static dev.weir.diff.format.gguf.BlockLayout.half;
  * consecutive values, and the next bits to the 32 after them.
  */
 final class SuperBlockLayouts {
+  private static final float[] FROM_0 = levelsFrom(0);
+  private static final float[] FROM_MINUS_4 = levelsFrom(-4);
+  private static final float[] FROM_MINUS_32 = levelsFrom(-32);
+
   private SuperBlockLayouts() {}
 
   /** Q2_K: 16 bytes with a scale and an offset in each, 64 bytes of codes, and the two units. */
@@ -30,8 +37,9 @@ final class SuperBlockLayouts {
         byte[] bytes, int at, int group, float scale, float offset, float[] values, int to) {
       int codes = at + 16 + group / 8 * 32 + group % 2 * 16;
       int shift = group / 2 % 4 * 2;
-      for (int i = 0; i < 16; i++) {
-        values[to + i] = scale * bits(bytes[codes + i], shift, 2) + offset;
+      for (int i = 0; i < 16; i += 8) {
+        long eight = unpack(bytes, codes + i, shift, 2);
+        expand(eight, FROM_0, scale, offset, values, to + i);
       }
     }
   }
@@ -52,9 +60,10 @@ final class SuperBlockLayouts {
       int lows = highs + 32 + group / 8 * 32;
       int highShift = group / 2;
       int lowShift = group / 2 % 4 * 2;
-      for (int i = 0; i < 16; i++) {
-        int code = bits(bytes[lows + i], lowShift, 2) | (bits(bytes[highs + i], highShift, 1) << 2);
-        values[to + i] = scale * (code - 4);
+      for (int i = 0; i < 16; i += 8) {
+        long eight =
+            unpack(bytes, lows + i, lowShift, 2) | (unpack(bytes, highs + i, highShift, 1) << 2);
+        expand(eight, FROM_MINUS_4, scale, offset, values, to + i);
       }
     }
   }
@@ -76,8 +85,9 @@ final class SuperBlockLayouts {
         byte[] bytes, int at, int group, float scale, float offset, float[] values, int to) {
       int codes = at + 16 + group / 2 * 32;
       int shift = group % 2 * 4;
-      for (int i = 0; i < 32; i++) {
-        values[to + i] = scale * bits(bytes[codes + i], shift, 4) + offset;
+      for (int i = 0; i < 32; i += 8) {
+        long eight = unpack(bytes, codes + i, shift, 4);
+        expand(eight, FROM_0, scale, offset, values, to + i);
       }
     }
 
@@ -101,9 +111,9 @@ final class SuperBlockLayouts {
       int highs = at + 16;
       int lows = at + 48 + group / 2 * 32;
       int shift = group % 2 * 4;
-      for (int i = 0; i < 32; i++) {
-        int code = bits(bytes[lows + i], shift, 4) | (bits(bytes[highs + i], group, 1) << 4);
-        values[to + i] = scale * code + offset;
+      for (int i = 0; i < 32; i += 8) {
+        long eight = unpack(bytes, lows + i, shift, 4) | (unpack(bytes, highs + i, group, 1) << 4);
+        expand(eight, FROM_0, scale, offset, values, to + i);
       }
     }
   }
@@ -122,9 +132,10 @@ final class SuperBlockLayouts {
       int highs = at + 128 + group / 8 * 32 + group % 2 * 16;
       int lowShift = group / 4 % 2 * 4;
       int highShift = group / 2 % 4 * 2;
-      for (int i = 0; i < 16; i++) {
-        int code = bits(bytes[lows + i], lowShift, 4) | (bits(bytes[highs + i], highShift, 2) << 4);
-        values[to + i] = scale * (code - 32);
+      for (int i = 0; i < 16; i += 8) {
+        long eight =
+            unpack(bytes, lows + i, lowShift, 4) | (unpack(bytes, highs + i, highShift, 2) << 4);
+        expand(eight, FROM_MINUS_32, scale, offset, values, to + i);
       }
     }
   }
