@@ -49,9 +49,21 @@ public final class ProtoMessage {
     }
   }
 
+  private record Run(int number, int start, int end) {
+    int bytes() {
+      return end - start;
+    }
+  }
+
   private final ByteBuffer source;
   private final int start;
   private final int end;
+
+  /**
+   * The longest run of one field, which a search for any other skips: a list of numbers that is not
+   * packed has a field for each.
+   */
+  private Run longestRun = new Run(0, 0, 0);
 
   /** Checks and views the buffer's remaining bytes. */
   public ProtoMessage(ByteBuffer message) {
@@ -62,7 +74,11 @@ public final class ProtoMessage {
     this.source = source;
     this.start = start;
     this.end = end;
-    var _ = find(_ -> false, start);
+    Run run = longestRun;
+    for (Field each = find(_ -> true, start); each != null; each = find(_ -> true, each.end)) {
+      run = new Run(each.number, each.number == run.number ? run.start : each.start, each.end);
+      longestRun = run.bytes() > longestRun.bytes() ? run : longestRun;
+    }
   }
 
   /** The fields whose numbers match, in the order in which they are written. */
@@ -164,6 +180,9 @@ public final class ProtoMessage {
       int number = (int) (tag >>> 3);
       if (numbers.test(number)) {
         return new Field(number, type, value, fieldStart, from + in.position());
+      }
+      if (fieldStart == longestRun.start) {
+        in.position(longestRun.end - from);
       }
     }
     return null;

@@ -131,13 +131,17 @@ final class AttributeReader {
         return "a type with checksum " + checksumOf(attribute, field);
       }
     }
-    scope.mark(name, TensorUse.CONSTANT);
+    scope.mark(name, isClassical(node) ? TensorUse.VALUE : TensorUse.CONSTANT);
     return "a tensor";
   }
 
-  /** The operators of classical machine learning keep their coefficients in attributes. */
+  /** The operators of classical machine learning keep their weights in attributes. */
+  private static boolean isClassical(GraphNode node) {
+    return node.operator().startsWith("ai.onnx.ml.");
+  }
+
   private static boolean isData(RepeatedNumbers numbers, GraphNode node) {
-    return node.operator().startsWith("ai.onnx.ml.")
+    return isClassical(node)
         || numbers.stream().limit(MIN_DATA_NUMBERS).count() == MIN_DATA_NUMBERS;
   }
 

@@ -1,6 +1,7 @@
 package dev.weir.diff.format.onnx;
 
 import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.file.TensorUse;
 import dev.weir.diff.file.protobuf.ProtoMessage;
 import dev.weir.diff.file.protobuf.ProtoMessage.WireType;
 import java.io.IOException;
@@ -41,8 +42,15 @@ final class ModelReader {
     static final int INITIALIZERS = 5;
     static final int INPUTS = 11;
     static final int OUTPUTS = 12;
+    static final int VALUE_INFO = 13;
     static final int SPARSE_INITIALIZERS = 15;
     static final int LAST = 16;
+  }
+
+  private static final class ValueInfo {
+    static final int NAME = 1;
+    static final int TYPE = 2;
+    static final int METADATA = 4;
   }
 
   private static final class Node {
@@ -126,7 +134,15 @@ final class ModelReader {
     }
     for (int field : List.of(Graph.INPUTS, Graph.OUTPUTS)) {
       for (ProtoMessage value : graph.messages(field)) {
-        summary.add(field + " " + value.string(1) + " " + AttributeReader.checksumOf(value, 2));
+        String type = AttributeReader.checksumOf(value, ValueInfo.TYPE);
+        summary.add(field + " " + value.string(ValueInfo.NAME) + " " + type);
+      }
+    }
+    for (ProtoMessage value : graph.messages(Graph.VALUE_INFO)) {
+      String name = value.string(ValueInfo.NAME);
+      if (scope.valuesOf(name).isPresent()
+          && TensorUses.isExportersConstant(TensorProtoReader.entries(value, ValueInfo.METADATA))) {
+        scope.mark(name, TensorUse.CONSTANT);
       }
     }
     readNodes(graph.messages(Graph.NODES), scope);

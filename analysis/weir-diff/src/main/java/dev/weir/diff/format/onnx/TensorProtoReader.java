@@ -62,7 +62,7 @@ final class TensorProtoReader {
         && message.fields(number -> number == SEGMENT || number > LAST_FIELD).findAny().isEmpty()
         && !message.has(NAME, WireType.VARINT)
         && (message.has(EXTERNAL_DATA, WireType.BYTES)
-            || message.has(NAME) && message.has(DIMS)
+            || (message.has(NAME) && message.has(DIMS))
             || holdsValues(message)
             || message.numbers(DIMS).contains(0L));
   }

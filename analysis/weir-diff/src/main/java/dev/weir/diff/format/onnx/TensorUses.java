@@ -27,6 +27,8 @@ final class TensorUses {
   private static final Set<String> REARRANGING =
       Set.of("Gather", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze");
 
+  private static final Set<String> LAYERS = Set.of("Conv", "ConvTranspose", "Gemm", "MatMul");
+
   private static final int MAX_NODES_BETWEEN = 8;
 
   /** A bias's scales are computed on the heap. */
@@ -60,14 +62,34 @@ final class TensorUses {
           scope.mark(input, TensorUse.CONSTANT);
         }
       }
+      markWeights(node);
       markQuantized(node);
     }
+  }
+
+  /**
+   * Whether an initializer's metadata, from PyTorch's exporter, says that no state_dict has it: it
+   * is a buffer that is not saved, or was computed from several values, as a causal mask is.
+   */
+  static boolean isExportersConstant(Map<String, String> metadata) {
+    String input = "pkg.torch.export.graph_signature.InputSpec.";
+    return metadata.getOrDefault("pkg.onnxscript.optimizer.folded_from", "").contains(",")
+        || metadata.getOrDefault(input + "persistent", "").equals("False")
+        || metadata.getOrDefault(input + "kind", "").equals("CONSTANT_TENSOR");
   }
 
   /** Some exporters store as initializers what others put in Constant nodes. */
   private static boolean isScalarOrIndices(StoredTensor tensor) {
     return tensor.shape().isEmpty()
         || (tensor.type() == DataType.INT64 && tensor.shape().size() == 1);
+  }
+
+  /** A layer's weight is one even in a Constant node, where some converters put them all. */
+  private void markWeights(GraphNode node) {
+    if (LAYERS.contains(node.operator())
+        && scope.valuesOf(node.input(1)).filter(weight -> weight.shape().size() > 1).isPresent()) {
+      scope.mark(node.input(1), TensorUse.VALUE);
+    }
   }
 
   private void markQuantized(GraphNode node) {
