@@ -106,7 +106,7 @@ def write_every_place():
     for name, values in dense.items():
         values.flat[[1, 4, 7]] = arrays[name]
     record("places.onnx", arrays | dense)
-    save_model("unsorted.onnx", [], [], [sparse("s", normal(2), [4, 1])])
+    save_model("repeated.onnx", [], [], [sparse("s", normal(2), [4, 4])])
     save_model("outside.onnx", [], [], [sparse("s", normal(2), [1, 8])])
     huge = sparse("s", normal(1), [0])
     huge.dims[:] = [10**15]

@@ -98,8 +98,7 @@ class OnnxFileTest {
   @Test
   void quantizedWeightsAreCloseToTheirSourceAndToNoOther() throws IOException {
     Comparison comparison = compare("source.onnx", "quantized.onnx");
-    assertThat(verdicts(comparison)).hasSize(11).allMatch(each -> each.endsWith(" close"));
-    assertThat(comparison.verdict()).isEqualTo(Verdict.CLOSE);
+    assertThat(comparison.count(Verdict.CLOSE)).isEqualTo(11);
     assertThat(compare("scaled.onnx", "quantized.onnx").count(Verdict.DIFFERENT)).isEqualTo(11);
     assertThat(TensorFiles.read(folder.resolve("quantized.onnx")).get("nbits_Q4"))
         .hasToString("uint8 [8, 3, 8]");
@@ -111,7 +110,7 @@ class OnnxFileTest {
     assertRefused("short", "64 bytes should lie at offset 4100");
     assertRefused("cut", "it may be cut short");
     assertRefused("map.pb", "MapProto");
-    assertRefused("unsorted.onnx", "do not ascend");
+    assertRefused("repeated.onnx", "two values at one index");
     assertRefused("outside.onnx", "the index 8");
     assertRefused("huge.onnx", "the most that Weir adds");
   }

@@ -191,7 +191,7 @@ final class TensorProtoReader {
         instanceof SupportedTensor(_, StoredTensor indices, _))) {
       throw new IllegalArgumentException("has indices that are not integers");
     }
-    return new SupportedTensor(name, new SortedSparseStorage(stored, indices, shape).tensor());
+    return new SupportedTensor(name, SparseValues.dense(stored, indices, shape));
   }
 
   private static FileTensor stringTensor(String name, String shape, List<Storage> bytes) {
