@@ -103,6 +103,24 @@ def test_the_statistics_match_those_that_weir_computes_from_the_elements(dumps):
             assert summary.get(figure) == wanted, (whole["name"], figure)
 
 
+@pytest.mark.skipif(not hasattr(torch, "float4_e2m1fn_x2"), reason="needs PyTorch 2.8")
+def test_the_narrowest_floats_are_dumped_with_their_values(tmp_path):
+    kinds = "float8_e4m3fnuz", "float8_e5m2fnuz", "float8_e8m0fnu", "float4_e2m1fn_x2"
+    codes = torch.arange(256).to(torch.uint8).view(16, 16)
+    tensors = {kind: codes.clone().view(getattr(torch, kind)) for kind in kinds}
+    safetensors.torch.save_file(tensors, tmp_path / "saved.safetensors")
+    for name in ("elements", "statistics"):
+        with weir_torch.watch(tmp_path / name, dump="1", statistics=name == "statistics"):
+            for kind, tensor in tensors.items():
+                weir_torch.dump(kind, tensor)
+
+        assert diff(tmp_path / "saved.safetensors", tmp_path / name)["verdict"] == "identical"
+    assert [line["dtype"] for line in index(tmp_path / "elements", 1)[1:-1]] == [
+        *kinds[:-1],
+        "float32",
+    ]
+
+
 def test_the_probe_and_the_checksum_follow_their_definitions(dumps):
     values = samples()["transposed"].contiguous()
     [line] = [line for line in index(dumps / "statistics", 1) if line.get("name") == "transposed"]

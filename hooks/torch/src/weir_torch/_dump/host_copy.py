@@ -12,6 +12,7 @@ from weir_torch._program_errors import call_through_task_queue
 from weir_torch._trace import byte_ranges
 
 _CHUNK_ELEMENTS = 1 << 22
+_FLOAT4_MAGNITUDES = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0)
 
 SAFETENSORS_TYPES = {
     "bool": "BOOL",
@@ -21,6 +22,9 @@ SAFETENSORS_TYPES = {
     "bfloat16": "BF16",
     "float8_e4m3fn": "F8_E4M3",
     "float8_e5m2": "F8_E5M2",
+    "float8_e4m3fnuz": "F8_E4M3FNUZ",
+    "float8_e5m2fnuz": "F8_E5M2FNUZ",
+    "float8_e8m0fnu": "F8_E8M0",
     "complex64": "C64",
     "complex128": "F64",
 }
@@ -53,10 +57,11 @@ def _name_of(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 
 
-def to_strided(tensor: torch.Tensor) -> torch.Tensor:
+def to_strided(tensor: torch.Tensor, *, unpack: bool = False) -> torch.Tensor:
     """The same values as a strided tensor. For a DTensor, that is this rank's shard.
 
-    It does not wait for a collective that is computing them.
+    It does not wait for a collective that is computing them. With `unpack`, packed float4 is read
+    too, which doubles the last axis.
     """
     tensor = getattr(tensor, "_local_tensor", tensor)
     while type(tensor).__name__ == "AsyncCollectiveTensor":
@@ -84,7 +89,17 @@ def to_strided(tensor: torch.Tensor) -> torch.Tensor:
         return tensor.to(torch.complex64)
     if type_name(tensor).startswith("float8"):
         return tensor.to(torch.float32)
+    if unpack and type_name(tensor) == "float4_e2m1fn_x2":
+        return _unpack_float4(tensor)
     raise UnreadableTensorError(f"its type is {type_name(tensor)}")
+
+
+def _unpack_float4(tensor: torch.Tensor) -> torch.Tensor:
+    """PyTorch cannot convert this type. The first of a byte's two values is in its low bits."""
+    values = [*_FLOAT4_MAGNITUDES, *(-size for size in _FLOAT4_MAGNITUDES)]
+    pairs = [(low, high) for high in values for low in values]
+    table = torch.tensor(pairs, dtype=torch.float32, device=tensor.device)
+    return table[torch.atleast_1d(tensor.detach().view(torch.uint8)).int()].flatten(-2)
 
 
 def plain_parts(tensor: torch.Tensor) -> list[torch.Tensor]:

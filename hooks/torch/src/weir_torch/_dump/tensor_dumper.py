@@ -49,8 +49,10 @@ class TensorDumper:
             return None
         name = name[:_MAX_NAME_LENGTH]
         with unobserved():
+            whole = shape is None and layout is None and dtensors.spec_of(tensor) is None
             try:
-                values = host_copy.to_strided(tensor)
+                # A part's shape and layout count packed bytes, and would not fit the values.
+                values = host_copy.to_strided(tensor, unpack=whole)
             except host_copy.UnreadableTensorError as reason:
                 if not optional:
                     self._on_unreadable(name, reason)
