@@ -12,6 +12,8 @@ module dev.weir.diff {
   exports dev.weir.diff.compare to
       dev.weir.cli,
       dev.weir.results;
+  exports dev.weir.diff.file to
+      dev.weir.cli;
   exports dev.weir.diff.file.pickle to
       dev.weir.results;
   exports dev.weir.diff.message to

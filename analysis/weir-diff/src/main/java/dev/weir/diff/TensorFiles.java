@@ -1,5 +1,6 @@
 package dev.weir.diff;
 
+import dev.weir.diff.file.DeclaredTypes;
 import dev.weir.diff.result.UnreadInput;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
@@ -8,6 +9,7 @@ import dev.weir.dump.settings.NameFilter;
 import dev.weir.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,8 +24,8 @@ public final class TensorFiles {
    * weir show} prints. Only headers are read until a tensor is used. For a keyed table, the tensor
    * is its rows. The optimizer state that a dump keeps to explain differences is left out.
    *
-   * <p>Any other input that could hold tensors, such as a file in another format or a numpy array
-   * in a pickle, is named in a warning to the {@link System.Logger} {@code dev.weir.diff}.
+   * <p>Any other input that could hold tensors, such as a file in another format or an array of
+   * strings, is named in a warning to the {@link System.Logger} {@code dev.weir.diff}.
    *
    * @throws IOException if the input is malformed, holds only statistics, has the same name twice
    *     (as a run of several steps or ranks does), or has a tensor of a type that Weir does not
@@ -39,10 +41,37 @@ public final class TensorFiles {
    */
   public static SequencedMap<String, Tensor> read(Path path, String... excluded)
       throws IOException {
-    var names = new NameFilter(List.of(), List.of(excluded));
-    TensorSet set = TensorSetReader.read(path).withoutState().select(names::accepts, null);
+    return tensorsOf(TensorSetReader.read(path), new NameFilter(List.of(), List.of(excluded)));
+  }
+
+  /**
+   * Like {@link #read(Path)}, for a raw file or for numpy arrays of an opaque type. A raw file's
+   * tensor is named {@code (root)}.
+   *
+   * @param dtype as for {@code --dtype}, such as {@code float16} or {@code *.out=int4_x2}
+   * @param shape one size may be -1. With no sizes, a raw file is a vector, and an array keeps its
+   *     shape
+   * @throws IllegalArgumentException if the type or the shape is not valid
+   * @throws IOException also if the type applies to nothing, or does not fit the input
+   */
+  public static SequencedMap<String, Tensor> readAs(Path path, String dtype, long... shape)
+      throws IOException {
+    var declared =
+        new DeclaredTypes(
+            List.of(dtype), shape.length == 0 ? List.of() : List.of(Arrays.toString(shape)));
+    TensorSet set = TensorSetReader.read(path, declared);
+    declared.requireAllUsed();
+    return tensorsOf(set, NameFilter.ALL);
+  }
+
+  private static SequencedMap<String, Tensor> tensorsOf(TensorSet whole, NameFilter names)
+      throws IOException {
+    Path path = whole.path();
+    TensorSet set = whole.withoutState().select(names::accepts, null);
+    boolean hasValues = set.entries().stream().anyMatch(TensorEntry::isReadable);
     for (TensorEntry entry : set.entries()) {
-      if (entry.content() instanceof TensorEntry.Unreadable content && !content.auxiliary()) {
+      if (entry.content() instanceof TensorEntry.Unreadable content
+          && !(content.auxiliary() && hasValues)) {
         throw entry.unreadableError("; TensorFiles.read(path, pattern) can leave it out");
       }
     }

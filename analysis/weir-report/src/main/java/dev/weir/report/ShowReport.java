@@ -28,20 +28,21 @@ import org.jspecify.annotations.Nullable;
 /** Prints what {@code weir show} lists, for one tensor or more, as text, JSON or CSV. */
 public record ShowReport(
     List<TensorSummary> tensors, List<UnreadInput> passedOver, List<String> warnings) {
-  /** The warnings, and one for each thing that could hold tensors and was not read. */
+  /**
+   * The warnings, and one for each thing that could hold tensors, is not auxiliary and was not
+   * read.
+   */
   public List<String> allWarnings() {
-    return Stream.concat(
-            UnreadMessages.unverified(passedOver, false).stream()
-                .map(each -> "not listed: " + each),
-            warnings.stream())
-        .toList();
+    return Stream.concat(notListed(false), warnings.stream()).toList();
   }
 
   /** What else was passed over, and the first tensor that holds a NaN or an infinity. */
   public List<String> notes() {
-    return Stream.concat(
+    return Stream.of(
+            notListed(true),
             UnreadMessages.notes(passedOver, false).stream(),
             nonFiniteTensors().map(NonFiniteTensors::describe).stream())
+        .flatMap(lines -> lines)
         .toList();
   }
 
@@ -104,6 +105,12 @@ public record ShowReport(
   public void csv(PrintStream out) {
     Csv.row(out, new ArrayList<>(fieldsOf(tensors.getFirst()).keySet()));
     tensors.forEach(each -> Csv.row(out, new ArrayList<@Nullable Object>(fieldsOf(each).values())));
+  }
+
+  private Stream<String> notListed(boolean auxiliary) {
+    List<UnreadInput> inputs =
+        passedOver.stream().filter(input -> input.auxiliary() == auxiliary).toList();
+    return UnreadMessages.unverified(inputs, false).stream().map(each -> "not listed: " + each);
   }
 
   private Optional<NonFiniteTensors> nonFiniteTensors() {

@@ -1,5 +1,6 @@
 package dev.weir.cli;
 
+import dev.weir.diff.file.DeclaredTypes;
 import dev.weir.diff.parallel.ReadProgress;
 import dev.weir.diff.result.UnreadInput;
 import dev.weir.diff.set.TensorSet;
@@ -22,6 +23,7 @@ import picocli.CommandLine.Parameters;
       "",
       "Examples:",
       "  weir show model.safetensors",
+      "  weir show --dtype float16 --shape -1,768 logits.bin",
       "  weir show --steps 2 --only '*.weight' weir-out/run"
     })
 final class ShowCommand implements Callable<Integer> {
@@ -39,9 +41,11 @@ final class ShowCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     StepSelection steps = options.selection.steps();
+    DeclaredTypes declared = options.selection.declaredTypes();
     TensorSet tensors =
-        TensorSetReader.read(path)
+        TensorSetReader.read(path, declared)
             .select(options.selection.names()::accepts, steps == null ? null : steps::contains);
+    declared.requireAllUsed();
     if (tensors.entries().isEmpty()) {
       throw new IOException(path + ": has no tensor that the filters choose");
     }

@@ -1,5 +1,6 @@
 package dev.weir.cli;
 
+import dev.weir.diff.file.DeclaredTypes;
 import dev.weir.dump.settings.NameFilter;
 import dev.weir.dump.settings.StepSelection;
 import java.io.IOException;
@@ -8,7 +9,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** Which tensors a command reads, and on how many threads. */
+/** Which tensors a command reads, as what, and on how many threads. */
 final class TensorSelectionFlags {
   private static final int MAX_THREADS = 1024;
 
@@ -31,6 +32,19 @@ final class TensorSelectionFlags {
   @Nullable String steps;
 
   @Option(
+      names = "--dtype",
+      paramLabel = "[PATTERN=]TYPE",
+      description =
+          "The type of raw files and of opaque numpy arrays, or of those whose path matches. May be repeated.")
+  List<String> dtypes = new ArrayList<>();
+
+  @Option(
+      names = "--shape",
+      paramLabel = "[PATTERN=]SIZES",
+      description = "Their shape, such as 2,3 or -1,768. May be repeated.")
+  List<String> shapes = new ArrayList<>();
+
+  @Option(
       names = "--threads",
       paramLabel = "N",
       description =
@@ -46,6 +60,14 @@ final class TensorSelectionFlags {
       return steps == null ? null : StepSelection.parse(steps, 0);
     } catch (IllegalArgumentException invalid) {
       throw new IOException("--steps: " + invalid.getMessage(), invalid);
+    }
+  }
+
+  DeclaredTypes declaredTypes() throws IOException {
+    try {
+      return new DeclaredTypes(dtypes, shapes);
+    } catch (IllegalArgumentException invalid) {
+      throw new IOException(invalid.getMessage(), invalid);
     }
   }
 

@@ -6,7 +6,6 @@ import dev.weir.diff.compare.RunComparer;
 import dev.weir.diff.numerics.Tolerance;
 import dev.weir.diff.parallel.ReadProgress;
 import dev.weir.diff.result.Comparison;
-import dev.weir.diff.source.TensorSetReader;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -63,7 +62,7 @@ final class ToleranceFlags {
     var comparer =
         new RunComparer(compareOptions(selection), selection.threads(), new ReadProgress());
     try (var _ = new ProgressBar(comparer.progress(), console)) {
-      return comparer.compare(TensorSetReader.read(expected), TensorSetReader.read(actual));
+      return comparer.compare(expected, actual, selection.declaredTypes());
     }
   }
 

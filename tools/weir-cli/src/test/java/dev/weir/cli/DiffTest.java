@@ -186,17 +186,31 @@ class DiffTest {
 
     CommandResult result = weir("show /one");
     assertThat(result.out())
-        .contains("uint8", "not listed: `q`", "F8_E8M0", "not listed: `=m.weights`", "`train.log`");
+        .contains("uint8", "not listed: `q`", "F6_E2M3", "not listed: `=m.weights`", "`train.log`");
     assertThat(result.exit()).isZero();
     assertThat(json(weir("show --format json --exclude *.weights /one")).get("passed_over").items())
         .map(each -> each.get("name").string())
         .containsExactly("q", "train.log");
   }
 
+  @Test
+  void aRawFileIsReadOnlyWithItsType() throws IOException {
+    Files.write(folder.resolve("bytes.bin"), new byte[] {1, 2});
+    Files.write(folder.resolve("shorts.bin"), new byte[] {1, 0, 2, 0});
+
+    CommandResult refused = weir("show /bytes.bin");
+    assertThat(refused.err()).contains("bytes.bin", "--dtype TYPE");
+    assertThat(refused.exit()).isEqualTo(2);
+    assertThat(weir("show --dtype int8 --shape -1,1 /bytes.bin").out()).contains("[2, 1]");
+    assertThat(weir("diff --dtype int8 --dtype shorts.bin=int16 /bytes.bin /shorts.bin").out())
+        .startsWith("identical");
+    assertThat(weir("show --dtype int8 /e").err()).contains("applies to nothing");
+  }
+
   private void writeFolder(String name, String unread) throws IOException {
     Path side = Files.createDirectory(folder.resolve(name));
     String header =
-        "{'q':{'dtype':'F8_E8M0','shape':[1],'data_offsets':[0,1]},'w':{'dtype':'U8','shape':[1],'data_offsets':[1,2]}}"
+        "{'q':{'dtype':'F6_E2M3','shape':[1],'data_offsets':[0,1]},'w':{'dtype':'U8','shape':[1],'data_offsets':[1,2]}}"
             .replace('\'', '"');
     Files.writeString(
         side.resolve("model.safetensors"),

@@ -2,6 +2,7 @@ package dev.weir.diff.compare;
 
 import dev.weir.diff.checkpoint.CheckpointMatch;
 import dev.weir.diff.checkpoint.CheckpointMatcher;
+import dev.weir.diff.file.DeclaredTypes;
 import dev.weir.diff.logical.LogicalRuns;
 import dev.weir.diff.logical.RunMerger;
 import dev.weir.diff.parallel.OrderedExecutor;
@@ -15,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.function.IntPredicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -29,23 +31,45 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
    * @throws IOException if a file is malformed, or no tensor's values could be compared
    */
   public Comparison compare(TensorSet expected, TensorSet actual) throws IOException {
-    return compare(expected, actual, true);
+    return compare(expected, actual, readNoise(actual, DeclaredTypes.none()), true);
+  }
+
+  /** Reads two inputs, some of whose files may need declared types, and compares them. */
+  public Comparison compare(Path expectedPath, Path actualPath, DeclaredTypes declared)
+      throws IOException {
+    TensorSet expected = TensorSetReader.read(expectedPath, declared);
+    TensorSet actual = TensorSetReader.read(actualPath, declared);
+    TensorSet noise = readNoise(actual, declared);
+    declared.requireAllUsed();
+    var shapes = new RawShapes(declared);
+    shapes.match(expected, actual, options::renamed);
+    TensorSet shaped = shapes.applyTo(expected);
+    if (noise != null) {
+      shapes.match(shaped, noise, UnaryOperator.identity());
+    }
+    return compare(
+        shaped, shapes.applyTo(actual), noise == null ? null : shapes.applyTo(noise), true);
   }
 
   /** Like {@link #compare}, but does only the work that the verdict needs. */
   public Comparison compareWithoutAssessment(TensorSet expected, TensorSet actual)
       throws IOException {
-    return compare(expected, actual, false);
+    return compare(expected, actual, readNoise(actual, DeclaredTypes.none()), false);
   }
 
-  private Comparison compare(TensorSet expected, TensorSet actual, boolean assess)
+  private Comparison compare(
+      TensorSet expected, TensorSet actual, @Nullable TensorSet wholeNoise, boolean assess)
       throws IOException {
     try (var executor = new OrderedExecutor(threads)) {
       TensorSet own =
           ScaledWeights.dequantize(expected, actual).select(_ -> true, stepsOf(expected, expected));
       TensorSet theirs =
           ScaledWeights.dequantize(actual, expected).select(_ -> true, stepsOf(actual, own));
-      TensorSet noise = readNoise(own, actual);
+      TensorSet noise =
+          wholeNoise == null
+              ? null
+              : ScaledWeights.dequantize(wholeNoise, own)
+                  .select(_ -> true, stepsOf(wholeNoise, own));
       DriftMarker drifts = assess ? DriftMarker.of(own, theirs) : DriftMarker.NONE;
       if (!(assess || options.common()) || !RunMerger.appliesTo(own, theirs)) {
         return compareByRank(own, theirs, noise, drifts, assess, executor);
@@ -126,18 +150,19 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
         merged.assessment());
   }
 
-  /** The selected steps of the second good run, if there is one. */
-  private @Nullable TensorSet readNoise(TensorSet expected, TensorSet actual) throws IOException {
+  /** The second good run, if there is one. */
+  private @Nullable TensorSet readNoise(TensorSet actual, DeclaredTypes declared)
+      throws IOException {
     Path run = options.noise();
     if (run == null) {
       return null;
     }
-    TensorSet noise = TensorSetReader.read(run);
+    TensorSet noise = TensorSetReader.read(run, declared);
     if (Files.exists(actual.path()) && Files.exists(run) && Files.isSameFile(run, actual.path())) {
       throw new IOException(
           run + ": is the same run as the actual side; --noise needs a second known-good run");
     }
-    return ScaledWeights.dequantize(noise, expected).select(_ -> true, stepsOf(noise, expected));
+    return noise;
   }
 
   /** Translates the selected steps, which are in the expected set's numbering, to a set's own. */

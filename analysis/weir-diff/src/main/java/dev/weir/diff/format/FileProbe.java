@@ -1,5 +1,6 @@
 package dev.weir.diff.format;
 
+import dev.weir.diff.file.DeclaredTypes;
 import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.zip.ZipReader;
 import java.io.IOException;
@@ -13,6 +14,7 @@ final class FileProbe {
 
   private final FileStorage file;
   private final String head;
+  private final DeclaredTypes declared;
   private ZipReader.@Nullable ZipContents archive;
 
   FileProbe(Path path) throws IOException {
@@ -20,12 +22,22 @@ final class FileProbe {
   }
 
   FileProbe(FileStorage file) throws IOException {
+    this(file, DeclaredTypes.none());
+  }
+
+  FileProbe(FileStorage file, DeclaredTypes declared) throws IOException {
     this.file = file;
+    this.declared = declared;
     head = file.head(HEAD_BYTES);
   }
 
   FileStorage file() {
     return file;
+  }
+
+  /** What the user has said about the types that the file does not state. */
+  DeclaredTypes declared() {
+    return declared;
   }
 
   /** The file's first bytes, one per char. */

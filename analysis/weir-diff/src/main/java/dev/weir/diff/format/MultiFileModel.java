@@ -1,6 +1,7 @@
 package dev.weir.diff.format;
 
 import dev.weir.base.json.Json;
+import dev.weir.diff.file.DeclaredTypes;
 import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.TensorFileContents;
@@ -64,7 +65,7 @@ public final class MultiFileModel {
     var contents = new TensorFileContents();
     var fileByTensor = new HashMap<String, Path>();
     for (Path shard : shards) {
-      TensorFileContents part = TensorFileFormats.read(shard);
+      TensorFileContents part = TensorFileFormats.read(shard, DeclaredTypes.none());
       for (TensorFileContents.FileTensor member : part.tensors()) {
         Path other = fileByTensor.put(member.name(), shard);
         if (other != null && !other.equals(shard)) {

@@ -7,6 +7,7 @@ import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.dump.format.SafetensorsTypes;
 import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.NarrowType;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -25,11 +26,19 @@ final class SafetensorsFile {
 
   private SafetensorsFile() {}
 
-  /** The header's length comes first, and its upper half is zero unless the file is damaged. */
-  static boolean recognizes(FileProbe probe) {
-    return !probe.isZip()
-        && (probe.head().startsWith("\0\0\0\0{", Integer.BYTES)
-            || (probe.nameEndsWith(".safetensors") && probe.head().startsWith("{", Long.BYTES)));
+  /**
+   * The format has no magic number. Raw 64-bit integers can start almost as its header does, so a
+   * file with another extension must also have a plausible length and a first key.
+   */
+  static boolean recognizes(FileProbe probe) throws IOException {
+    if (probe.isZip() || !probe.head().startsWith("{", Long.BYTES)) {
+      return false;
+    }
+    long length = probe.file().slice(0, Long.BYTES).bytes().getLong();
+    return probe.nameEndsWith(".safetensors")
+        || (length > 0
+            && length <= MAX_HEADER_BYTES
+            && probe.head().matches("(?s).{9}\\s*(\"[^\\x00].*|}\\s*)"));
   }
 
   static TensorFileContents read(FileStorage file) throws IOException {
@@ -100,6 +109,10 @@ final class SafetensorsFile {
   private static TensorFileContents.FileTensor readTensor(HeaderEntry each, FileStorage data) {
     FileStorage bytes = data.slice(each.from, each.to - each.from);
     String name = each.json.get("dtype").string();
+    if (name.equals("F4")) {
+      return new TensorFileContents.SupportedTensor(
+          each.name, NarrowType.FLOAT4_E2M1FN.packed(each.json.get("shape").counts(), bytes));
+    }
     Optional<DataType> type = SafetensorsTypes.typeOf(name);
     return type.isEmpty()
         ? new TensorFileContents.UnsupportedTensor(

@@ -1,9 +1,11 @@
 package dev.weir.diff.format;
 
+import dev.weir.diff.file.DeclaredTypes;
 import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.format.gguf.GgufFile;
+import dev.weir.diff.format.numpy.NpyFile;
 import dev.weir.diff.format.onnx.OnnxFile;
 import dev.weir.diff.format.tensorflow.TfCheckpoint;
 import dev.weir.diff.format.torch.ExportArchive;
@@ -42,7 +44,7 @@ public final class TensorFileFormats {
               "npy",
               List.of(".npy"),
               probe -> probe.startsWith(NpyFile.MAGIC),
-              probe -> NpyFile.read(probe.file())),
+              probe -> NpyFile.read(probe.file(), probe.declared())),
           new Format(
               "safetensors",
               List.of(".safetensors"),
@@ -77,7 +79,10 @@ public final class TensorFileFormats {
                       probe.members(ExportArchive.MARKER).getFirst(), probe.members())),
           // It takes any zip archive, so it comes after the other formats that are one.
           new Format(
-              "npz", List.of(".npz"), FileProbe::isZip, probe -> NpyFile.readZip(probe.members())));
+              "npz",
+              List.of(".npz"),
+              FileProbe::isZip,
+              probe -> NpyFile.readZip(probe.file().file(), probe.members(), probe.declared())));
 
   /** Other files have these extensions too, so in a folder the content decides. */
   private static final List<String> AMBIGUOUS_EXTENSIONS = List.of(".bin", ".ckpt", ".pth.tar");
@@ -113,8 +118,8 @@ public final class TensorFileFormats {
         || MalformedFileException.whileReading(file, () -> formatOf(probe)).isPresent();
   }
 
-  static TensorFileContents read(Path file) throws IOException {
-    var probe = new FileProbe(file);
+  static TensorFileContents read(Path file, DeclaredTypes declared) throws IOException {
+    var probe = new FileProbe(FileStorage.of(file), declared);
     return MalformedFileException.whileReading(file, () -> read(probe));
   }
 
@@ -129,8 +134,10 @@ public final class TensorFileFormats {
   }
 
   private static TensorFileContents read(FileProbe probe) throws IOException {
-    Format format =
-        formatOf(probe).orElseThrow(() -> new IllegalArgumentException(whyUnknown(probe)));
+    Format format = formatOf(probe).orElse(null);
+    if (format == null) {
+      return readUnknown(probe);
+    }
     TensorFileContents contents = format.reader.apply(probe);
     contents.skip(
         TensorFileContents.EXTRA_BYTES,
@@ -161,15 +168,31 @@ public final class TensorFileFormats {
     return Optional.empty();
   }
 
-  private static String whyUnknown(FileProbe probe) {
+  /** Reads a file in none of the formats as raw values, or says why it is not read. */
+  private static TensorFileContents readUnknown(FileProbe probe) throws IOException {
     if (probe.file().size() == 0) {
-      return "is empty";
+      throw new IllegalArgumentException("is empty");
     }
     if (probe.startsWith(LFS)) {
-      return "is a Git LFS pointer, and holds no tensors; fetch it with `git lfs pull`";
+      throw new IllegalArgumentException(
+          "is a Git LFS pointer, and holds no tensors; fetch it with `git lfs pull`");
+    }
+    Optional<String> foreign = ForeignFormats.reasonFor(probe);
+    if (foreign.isPresent()) {
+      throw new IllegalArgumentException(foreign.get());
     }
     List<String> names = FORMATS.stream().map(Format::name).distinct().toList();
-    return "holds no tensors that Weir knows: it does not start as an %s or %s file does"
-        .formatted(String.join(", ", names.subList(0, names.size() - 1)), names.getLast());
+    String unknown =
+        "holds no tensors that Weir knows: it does not start as an %s or %s file does"
+            .formatted(String.join(", ", names.subList(0, names.size() - 1)), names.getLast());
+    if (hasOwnExtension(probe.file().file())) {
+      throw new IllegalArgumentException(unknown);
+    }
+    return RawFile.read(probe, false)
+        .orElseThrow(() -> new IllegalArgumentException(unknown + "; " + RawFile.REMEDY));
+  }
+
+  static boolean recognizes(FileProbe probe) throws IOException {
+    return formatOf(probe).isPresent();
   }
 }

@@ -1,5 +1,6 @@
 package dev.weir.diff.format;
 
+import dev.weir.diff.file.DeclaredTypes;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.format.distcp.DistributedCheckpoint;
 import dev.weir.diff.format.tensorflow.TfCheckpoint;
@@ -16,6 +17,11 @@ public final class TensorFileReader {
 
   /** Reads a single file, the index of a sharded model, or a checkpoint by any of its names. */
   public static TensorFileContents read(Path file) throws IOException {
+    return read(file, DeclaredTypes.none());
+  }
+
+  /** The same, with types for a file that does not state its own. */
+  public static TensorFileContents read(Path file, DeclaredTypes declared) throws IOException {
     if (file.toString().endsWith(MultiFileModel.INDEX)) {
       return MultiFileModel.read(file);
     }
@@ -28,7 +34,7 @@ public final class TensorFileReader {
     Optional<Path> checkpoint = TfCheckpoint.indexOf(file);
     return checkpoint.isPresent()
         ? TfCheckpoint.read(checkpoint.get())
-        : TensorFileFormats.read(file);
+        : TensorFileFormats.read(file, declared);
   }
 
   /** Reads the PyTorch distributed checkpoint among a folder's entries. */

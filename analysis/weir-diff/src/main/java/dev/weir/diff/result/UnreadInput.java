@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param reason why, as the predicate of a sentence, such as {@code is a link that leads to no
  *     file}
  * @param bytes how its bytes compare; null if there is only one side, as in {@code weir show}
+ * @param auxiliary ordinary files have such values beside their tensors, as with an array of labels
  */
 public record UnreadInput(
     String name,
@@ -20,7 +21,8 @@ public record UnreadInput(
     Path file,
     String reason,
     boolean couldHoldTensors,
-    @Nullable ByteComparison bytes) {
+    @Nullable ByteComparison bytes,
+    boolean auxiliary) {
   private static final String IN_PART = "was compared only in part: ";
 
   /** How the bytes of the two sides compare. */
@@ -38,6 +40,17 @@ public record UnreadInput(
     }
   }
 
+  /** Creates one that is not known to be auxiliary. */
+  public UnreadInput(
+      String name,
+      TensorEntry.RunPosition position,
+      Path file,
+      String reason,
+      boolean couldHoldTensors,
+      @Nullable ByteComparison bytes) {
+    this(name, position, file, reason, couldHoldTensors, bytes, false);
+  }
+
   /** Describes an {@link TensorEntry.Unreadable} entry of a single set. */
   public static UnreadInput of(TensorEntry entry) {
     var content = (TensorEntry.Unreadable) entry.content();
@@ -47,7 +60,8 @@ public record UnreadInput(
         content.file(),
         content.reason(),
         content.couldHoldTensors(),
-        null);
+        null,
+        content.auxiliary());
   }
 
   /** Stands for what a run lacks, such as a rank, and not for anything in a file. */

@@ -1,10 +1,13 @@
 package dev.weir.diff.source;
 
+import dev.weir.diff.file.DeclaredTypes;
 import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.LogsAndConfig;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.format.ForeignFormats;
 import dev.weir.diff.format.MultiFileModel;
+import dev.weir.diff.format.RawFile;
 import dev.weir.diff.format.TensorFileFormats;
 import dev.weir.diff.format.TensorFileReader;
 import dev.weir.diff.format.distcp.DistributedCheckpoint;
@@ -18,7 +21,9 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Reads a folder of tensor files and runs, and names each tensor by its path. */
 final class FolderReader {
@@ -43,15 +48,18 @@ final class FolderReader {
 
   private final TensorCollector into;
   private final FolderWalk walk;
+  private final DeclaredTypes declared;
 
-  private FolderReader(TensorCollector into, FolderWalk walk) {
+  private FolderReader(TensorCollector into, FolderWalk walk, DeclaredTypes declared) {
+    this.declared = declared;
     this.into = into;
     this.walk = walk;
   }
 
-  static void read(Path top, TensorCollector into, FolderWalk walk) throws IOException {
-    var folder = new FolderReader(into, walk);
-    walk.enter(top, entries -> folder.read(entries, ""));
+  static void read(Path top, TensorCollector into, FolderWalk walk, DeclaredTypes declared)
+      throws IOException {
+    var folder = new FolderReader(into, walk, declared);
+    folder.enter(top, "", null);
     folder.mergeChildren();
   }
 
@@ -96,8 +104,10 @@ final class FolderReader {
    */
   private static TensorEntry qualify(
       TensorEntry entry, String prefix, boolean onlyReadable, boolean singleTensor) {
-    if (entry.name().equals(TensorFileContents.NAMELESS)) {
-      return entry.withName(prefix, null);
+    String name = entry.name();
+    if (name.equals(TensorFileContents.NAMELESS)
+        || name.startsWith(TensorFileContents.NAMELESS + "#")) {
+      return entry.withName(prefix + name.substring(TensorFileContents.NAMELESS.length()), null);
     }
     String full = join(prefix, entry.name());
     return onlyReadable
@@ -109,7 +119,19 @@ final class FolderReader {
     return prefix.isEmpty() ? name : prefix + "/" + name;
   }
 
-  private void read(List<Path> entries, String prefix) throws IOException {
+  /**
+   * Reads a folder that is not a run.
+   *
+   * @param foreign why files are not read, if an enclosing folder is in a format that Weir does not
+   *     read
+   */
+  private void enter(Path folder, String prefix, @Nullable String foreign) throws IOException {
+    String reason = foreign == null ? ForeignFormats.reasonForFolder(folder).orElse(null) : foreign;
+    walk.enter(folder, entries -> read(entries, prefix, reason));
+  }
+
+  private void read(List<Path> entries, String prefix, @Nullable String foreign)
+      throws IOException {
     if (DistributedCheckpoint.isAmong(entries)) {
       Path folder = DistributedCheckpoint.folderOf(entries.getFirst());
       String name = prefix.replaceFirst("/$", "");
@@ -123,31 +145,42 @@ final class FolderReader {
         add(prefix + whole, entry, TensorFileReader.read(entry));
       } else if (name.matches("(?s)[^.].*\\.onnx") && !into.claims.isClaimed(entry)) {
         // Like an index, a model claims other files, which may sort before it.
-        var _ = Files.isRegularFile(entry) && read(entry, prefix);
+        var _ = Files.isRegularFile(entry) && read(entry, prefix, foreign);
       }
     }
     var rest = new ArrayList<Path>();
     for (Path entry : entries) {
       String name = entry.getFileName().toString();
-      if (!into.claims.isClaimed(entry) && (SortedListing.isHidden(name) || !read(entry, prefix))) {
+      if (!into.claims.isClaimed(entry)
+          && (SortedListing.isHidden(name) || !read(entry, prefix, foreign))) {
         rest.add(entry);
       }
     }
     for (Path entry : rest) {
       // Checked again, because a checkpoint's data file sorts before the index that claims it.
       if (!into.claims.isClaimed(entry)) {
-        String name = entry.getFileName().toString();
-        String reason =
-            SortedListing.isHidden(name)
-                ? "is hidden, and so is not read"
-                : "is in no format that Weir reads";
-        into.claims.list(entry, prefix + name, reason, walk);
+        addUnclaimed(entry, prefix + entry.getFileName(), foreign);
       }
     }
   }
 
+  /** Reads a file that no format has claimed as raw values, or lists it as unread. */
+  private void addUnclaimed(Path entry, String name, @Nullable String foreign) throws IOException {
+    if (foreign != null || SortedListing.isHidden(entry.getFileName().toString())) {
+      into.claims.list(
+          entry, name, foreign == null ? "is hidden, and so is not read" : foreign, walk);
+      return;
+    }
+    Optional<TensorFileContents> raw = RawFile.readInFolder(entry, declared);
+    if (raw.isPresent()) {
+      add(name, entry, raw.get());
+    } else {
+      into.claims.list(entry, name, RawFile.whyUnread(entry), walk);
+    }
+  }
+
   /** Reads a folder, a run or a tensor file. Returns false for anything else. */
-  private boolean read(Path entry, String prefix) throws IOException {
+  private boolean read(Path entry, String prefix, @Nullable String foreign) throws IOException {
     if (Files.isDirectory(entry)) {
       if (LogsAndConfig.isToolFolder(entry) || walk.isAncestor(entry)) {
         return false;
@@ -159,7 +192,7 @@ final class FolderReader {
         children.add(new Child(name, name, run.set.build()));
       } else {
         plainFolders.add(real);
-        walk.enter(entry, entries -> read(entries, name + "/"));
+        enter(entry, name + "/", foreign);
       }
       return true;
     }
@@ -170,7 +203,7 @@ final class FolderReader {
     List<Path> shards =
         entry.toString().endsWith(".gguf") ? List.of(entry) : MultiFileModel.siblingsOf(entry);
     TensorFileContents contents =
-        shards.size() == 1 ? TensorFileReader.read(entry) : MultiFileModel.join(shards);
+        shards.size() == 1 ? TensorFileReader.read(entry, declared) : MultiFileModel.join(shards);
     add(prefix + MultiFileModel.wholeName(entry), entry, contents);
     return true;
   }
@@ -182,7 +215,7 @@ final class FolderReader {
       into.set.addUnread(
           name, null, null, new TensorEntry.Unreadable(file, "holds no tensors", bytes, false));
     }
-    children.add(new Child(name, name.substring(0, name.lastIndexOf('.')), set));
+    children.add(new Child(name, name.replaceFirst("\\.[^./]*$", ""), set));
   }
 
   private TensorSet collect(Path file, TensorFileContents contents) {

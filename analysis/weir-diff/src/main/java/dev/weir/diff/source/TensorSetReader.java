@@ -1,9 +1,12 @@
 package dev.weir.diff.source;
 
+import dev.weir.diff.file.DeclaredTypes;
 import dev.weir.diff.file.MalformedFileException;
+import dev.weir.diff.format.ForeignFormats;
+import dev.weir.diff.format.RawFile;
 import dev.weir.diff.format.TensorFileFormats;
 import dev.weir.diff.format.TensorFileReader;
-import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.result.UnreadInput;
 import dev.weir.diff.set.TensorSet;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -23,14 +26,19 @@ public final class TensorSetReader {
    * @throws IOException if it is malformed, or holds no tensors
    */
   public static TensorSet read(Path path) throws IOException {
+    return read(path, DeclaredTypes.none());
+  }
+
+  /** The same, with types for the files that do not state their own. */
+  public static TensorSet read(Path path, DeclaredTypes declared) throws IOException {
     var collector = new TensorCollector(path);
     var walk = new FolderWalk(path);
     try {
       if (!RunFormats.read(path, collector, walk)) {
         if (Files.isDirectory(path)) {
-          FolderReader.read(path, collector, walk);
+          FolderReader.read(path, collector, walk, declared);
         } else {
-          collector.addFile(path, TensorFileReader.read(path));
+          collector.addFile(path, TensorFileReader.read(path, declared));
         }
       }
     } catch (UncheckedIOException failure) {
@@ -49,18 +57,23 @@ public final class TensorSetReader {
   }
 
   private static String whyEmpty(TensorSet set) {
-    List<String> names =
-        set.unread().stream()
-            .filter(entry -> ((TensorEntry.Unreadable) entry.content()).couldHoldTensors())
-            .map(entry -> "`" + entry.name() + "`")
-            .toList();
+    List<UnreadInput> unread =
+        set.unread().stream().map(UnreadInput::of).filter(UnreadInput::couldHoldTensors).toList();
+    for (UnreadInput input : unread) {
+      if (ForeignFormats.isNamedIn(input.reason())) {
+        return "holds no tensors that Weir reads: `" + input.name() + "` " + input.reason();
+      }
+    }
+    List<String> names = unread.stream().map(input -> "`" + input.name() + "`").toList();
+    boolean mayBeRaw = unread.stream().anyMatch(input -> input.reason().endsWith(RawFile.REMEDY));
     String cause = set.warnings().isEmpty() ? "" : "; " + set.warnings().getFirst();
     return names.isEmpty()
         ? "holds no tensors" + cause
-        : "holds no tensors that Weir reads%s; it does not read %s%s"
+        : "holds no tensors that Weir reads%s; it does not read %s%s%s"
             .formatted(
                 cause,
                 String.join(", ", names.subList(0, Math.min(names.size(), MAX_NAMED))),
-                names.size() > MAX_NAMED ? " and " + (names.size() - MAX_NAMED) + " more" : "");
+                names.size() > MAX_NAMED ? " and " + (names.size() - MAX_NAMED) + " more" : "",
+                mayBeRaw ? "; " + RawFile.REMEDY : "");
   }
 }

@@ -46,7 +46,11 @@ class UnreadBytesTest {
 
   static Stream<Case> cases() {
     return Stream.of(
-        new Case("a second array", "(extra bytes)", x -> npy(1) + npy(x)),
+        new Case("bytes after an array", "(extra bytes)", x -> npy(1) + floats(x)),
+        new Case(
+            "an array of strings",
+            "s",
+            x -> zip(true, Map.of("w.npy", npy(1), "s.npy", npy("|S4", false, "1,", floats(x))))),
         new Case(
             "a second array in a member",
             "w/(extra bytes)",

@@ -17,7 +17,7 @@ public final class Float8 {
    * @param overflow the code after that of the largest finite value
    * @param nan the code that a NaN is given
    */
-  private record SignedFormat(int fractionBits, int bias, int overflow, int nan) {
+  record SignedFormat(int fractionBits, int bias, int overflow, int nan) {
     /** The types with no negative zero use its code for their NaN. */
     boolean hasNegativeZero() {
       return nan != SIGN;

@@ -8,13 +8,17 @@ import java.util.Locale;
 import java.util.Optional;
 
 /**
- * An element type of less than a byte. Its tensors are read as float32, int8 or uint8, with an
- * {@link Encoding} that has its name. Where codes share a byte, the first is in the lowest bits.
+ * An element type of at most a byte that has no {@link DataType}. Its tensors are read as float32,
+ * int8 or uint8, with an {@link Encoding} that has its name. Where codes share a byte, the first is
+ * in the lowest bits.
  */
 public enum NarrowType {
   FLOAT4_E2M1FN(4, DataType.FLOAT32),
   FLOAT6_E2M3FN(6, DataType.FLOAT32),
   FLOAT6_E3M2FN(6, DataType.FLOAT32),
+  FLOAT8_E3M4(8, DataType.FLOAT32),
+  FLOAT8_E4M3(8, DataType.FLOAT32),
+  FLOAT8_E4M3B11FNUZ(8, DataType.FLOAT32),
   INT4(4, DataType.INT8),
   UINT4(4, DataType.UINT8),
   INT2(2, DataType.INT8),
@@ -94,9 +98,16 @@ public enum NarrowType {
       case FLOAT4_E2M1FN -> floatBits(code, 1, 1);
       case FLOAT6_E2M3FN -> floatBits(code, 3, 1);
       case FLOAT6_E3M2FN -> floatBits(code, 2, 3);
+      case FLOAT8_E3M4 -> floatBits(code, new Float8.SignedFormat(4, 3, 0x70, 0x7F));
+      case FLOAT8_E4M3 -> floatBits(code, new Float8.SignedFormat(3, 7, 0x78, 0x7F));
+      case FLOAT8_E4M3B11FNUZ -> floatBits(code, new Float8.SignedFormat(3, 11, 0x80, 0x80));
       case INT4, INT2 -> code << (Integer.SIZE - bits) >> (Integer.SIZE - bits);
       case UINT4, UINT2 -> code;
     };
+  }
+
+  private static int floatBits(int code, Float8.SignedFormat format) {
+    return Float.floatToIntBits((float) format.decode(code));
   }
 
   private int floatBits(int code, int fractionBits, int bias) {

@@ -1,0 +1,2 @@
+/** numpy's npy and npz files. */
+package dev.weir.diff.format.numpy;
