@@ -119,6 +119,7 @@ def write_plain_types():
 def write_quantized_types():
     source = {kind: weights(8, ROW) for kind in QUANTIZED}
     write("source.gguf", source)
+    write("other.gguf", {kind: weights(8, ROW) for kind in QUANTIZED})
     quantized = {kind: (kind, quantize(kind, values)) for kind, values in source.items()}
     patterns = {kind: (kind, random_blocks(kind)) for kind in QUANTIZED}
     for file, tensors in ("quantized.gguf", quantized), ("patterns.gguf", patterns):

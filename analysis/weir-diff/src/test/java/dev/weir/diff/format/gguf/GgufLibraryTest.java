@@ -46,6 +46,17 @@ class GgufLibraryTest {
   }
 
   @ParameterizedTest
+  @CsvSource({"source.gguf, CLOSE", "other.gguf, DIFFERENT"})
+  void everyQuantizedTypeIsCloseToItsSourceOnly(String source, Verdict verdict) throws IOException {
+    var comparison =
+        SampleFiles.compare(
+            CompareOptions.STANDARD, folder.resolve(source), folder.resolve("quantized.gguf"));
+    assertThat(comparison.tensors())
+        .hasSize(QuantizedType.values().length)
+        .allSatisfy(each -> assertThat(each.verdict()).as(each.name()).isEqualTo(verdict));
+  }
+
+  @ParameterizedTest
   @CsvSource({
     "plain-little.gguf, plain-big.gguf",
     "mix.gguf, merged.gguf",
