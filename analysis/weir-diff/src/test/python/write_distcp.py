@@ -19,7 +19,7 @@ from torch.distributed.checkpoint.filesystem import SerializationFormat
 from torch.distributed.checkpoint.format_utils import dcp_to_torch_save
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
-from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+from torch.distributed.tensor import DTensor, Replicate, Shard, distribute_tensor
 
 warnings.simplefilter("ignore")
 os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
@@ -27,23 +27,11 @@ torch.set_num_threads(1)
 torch.manual_seed(0)
 
 TYPES = [
-    "bool",
-    "int8",
-    "uint8",
-    "int16",
-    "uint16",
-    "int32",
-    "uint32",
-    "int64",
-    "uint64",
-    "float8_e4m3fn",
-    "float8_e5m2",
-    "float16",
-    "bfloat16",
-    "float32",
-    "float64",
-    "complex64",
-    "complex128",
+    *(torch.bool, torch.complex64, torch.complex128),
+    *(torch.int8, torch.int16, torch.int32, torch.int64),
+    *(torch.uint8, torch.uint16, torch.uint32, torch.uint64),
+    *(torch.float16, torch.bfloat16, torch.float32, torch.float64),
+    *(torch.float8_e4m3fn, torch.float8_e5m2, torch.float8_e4m3fnuz, torch.float8_e8m0fnu),
 ]
 WEIGHTS = {
     "matrix": torch.randn(7, 10),
@@ -52,7 +40,8 @@ WEIGHTS = {
     "empty": torch.zeros(0, 3),
     "scalar": torch.tensor(2.5),
 }
-TYPED = {name: torch.arange(12).view(4, 3).to(getattr(torch, name)) for name in TYPES}
+TYPED = {str(dtype): torch.arange(12).view(4, 3).to(dtype) for dtype in TYPES}
+PAIRS = torch.arange(0, 240, 20, dtype=torch.uint8).view(4, 3)
 MODEL = torch.nn.Sequential(torch.nn.Linear(5, 7), torch.nn.Linear(7, 2))
 
 
@@ -108,6 +97,11 @@ def save_from_three(rank):
     dcp.save(own, checkpoint_id=folder / "own_values", use_collectives=False)
     writer = dcp.HuggingFaceStorageWriter(str(folder / "hugging_face"), save_distributed=True)
     dcp.save(rows, storage_writer=writer)
+    column = PAIRS[:, rank : rank + 1].contiguous().view(torch.float4_e2m1fn_x2)
+    float4 = {"w": DTensor.from_local(column, mesh, [Shard(1)])}
+    save("float4", float4)
+    writer = dcp.HuggingFaceStorageWriter(str(folder / "float4_shards"), save_distributed=True)
+    dcp.save(float4, storage_writer=writer)
 
     # What FSDP1 saves, here with shards that form no grid, and one that is not contiguous.
     top, left, height, width = [(0, 0, 7, 3), (0, 3, 2, 7), (2, 3, 5, 7)][rank]
@@ -167,6 +161,7 @@ run_job(save_from_four, 4)
 save("one", WEIGHTS)
 save("compressed", WEIGHTS, _extensions=[NamedAsZStandard()])
 save_file(WEIGHTS, folder / "weights.safetensors")
+save_file({"w": PAIRS.view(torch.float4_e2m1fn_x2)}, folder / "float4.safetensors")
 dcp_to_torch_save(folder / "fsdp2_3", folder / "converted.pt")
 for name in [
     "one",

@@ -69,6 +69,14 @@ class DistributedCheckpointTest {
         .isEqualTo(Verdict.IDENTICAL);
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"float4", "float4_shards"})
+  void packedFloat4IsJoinedAlongItsPackedAxis(String name) throws IOException {
+    assertThat(TensorFiles.read(saved.resolve(name)).get("w")).hasToString("float4_e2m1fn [4, 6]");
+    assertThat(verdict(saved.resolve(name), saved.resolve("float4.safetensors")))
+        .isEqualTo(Verdict.IDENTICAL);
+  }
+
   @Test
   void plainValuesAreItems() throws IOException {
     Path later = saved.resolve("objects_later");

@@ -50,8 +50,7 @@ final class ShardedSafetensors {
     var shards = new LinkedHashMap<String, Shard>();
     for (FileTensor tensor : tensors) {
       List<Long> starts = sharding.get(tensor.name()).get("saved_offsets").counts();
-      if (tensor instanceof SupportedTensor supported
-          && Encoding.FLOAT4.equals(supported.tensor().encoding())) {
+      if (header.get(tensor.name()).get("dtype").string().equals("F4")) {
         starts = SavedValue.unpacked(starts);
       }
       List<Long> shape = header.get(tensor.name()).get("shape").counts();
