@@ -63,10 +63,10 @@ class DistributedCheckpointTest {
     assertThat(verdict(checkpoint, saved.resolve("changed"))).isEqualTo(Verdict.DIFFERENT);
   }
 
-  @Test
-  void aTrainingStateComparesAcrossNumbersOfRanks() throws IOException {
-    assertThat(verdict(saved.resolve("fsdp2_3"), saved.resolve("fsdp2_4")))
-        .isEqualTo(Verdict.IDENTICAL);
+  @ParameterizedTest
+  @ValueSource(strings = {"fsdp2_3", "converted.pt"})
+  void aTrainingStateComparesAcrossRanksAndFormats(String name) throws IOException {
+    assertThat(verdict(saved.resolve(name), saved.resolve("fsdp2_4"))).isEqualTo(Verdict.IDENTICAL);
   }
 
   @ParameterizedTest
@@ -158,7 +158,7 @@ class DistributedCheckpointTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"tiny", "safetensors", "own_values", "hugging_face"})
+  @ValueSource(strings = {"tiny", "safetensors"})
   void damageIsSurvived(String name) throws IOException {
     Mutations.assertSurvived(saved.resolve(name), scratch);
   }

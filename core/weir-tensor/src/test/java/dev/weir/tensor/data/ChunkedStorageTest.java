@@ -77,7 +77,7 @@ class ChunkedStorageTest {
             .toList();
 
     assertThat(ChunkedStorage.tensor(DataType.INT32, List.of(2L, 5000L), parts).toLongArray())
-        .isEqualTo(LongStream.range(0, 2 * columns).toArray());
+        .isEqualTo(LongStream.range(0, 2L * columns).toArray());
   }
 
   private static void divide(
