@@ -23,6 +23,7 @@
     <module>core/weir-dump</module>
     <module>core/weir-schedule</module>
     <module>analysis/weir-sanitizer</module>
+    <module>analysis/weir-hdf5</module>
     <module>analysis/weir-diff</module>
     <module>analysis/weir-results</module>
     <module>analysis/weir-report</module>
@@ -82,6 +83,11 @@
       <dependency>
         <groupId>dev.weir</groupId>
         <artifactId>weir-dump</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.weir</groupId>
+        <artifactId>weir-hdf5</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -17,6 +17,13 @@
     <dependency>
       <groupId>dev.weir</groupId>
       <artifactId>weir-diff</artifactId>
+      <!-- A run has no HDF5, so jHDF stays off the class path of weir-junit's users. -->
+      <exclusions>
+        <exclusion>
+          <groupId>dev.weir</groupId>
+          <artifactId>weir-hdf5</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
   </dependencies>
   <profiles>

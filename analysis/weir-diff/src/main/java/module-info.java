@@ -2,11 +2,16 @@ import org.jspecify.annotations.NullMarked;
 
 /** Reads tensor files and runs, compares them, and finds the first divergence. */
 @NullMarked
+@SuppressWarnings("requires-automatic") // The jars state their modules' names.
 module dev.weir.diff {
   requires dev.weir.base;
   requires transitive dev.weir.dump;
   requires dev.weir.trace;
   requires org.apache.commons.compress;
+  requires static io.jhdf;
+  requires static org.lz4.java;
+
+  uses dev.weir.base.library.OptionalLibrary;
 
   exports dev.weir.diff;
   exports dev.weir.diff.compare to

@@ -9,6 +9,7 @@ module dev.weir.base {
 
   exports dev.weir.base.cache to
       dev.weir.cuda,
+      dev.weir.diff,
       dev.weir.intercept,
       dev.weir.opencl,
       dev.weir.sanitizer;
@@ -35,6 +36,9 @@ module dev.weir.base {
       dev.weir.report,
       dev.weir.results,
       dev.weir.tensor;
+  exports dev.weir.base.library to
+      dev.weir.diff,
+      dev.weir.hdf5;
   exports dev.weir.base.process to
       dev.weir.dump,
       dev.weir.intercept,

@@ -54,6 +54,8 @@ public final class Main {
 
   /** Runs one command and exits with its code. */
   public static void main(String[] arguments) {
+    // jHDF logs through SLF4J, which would warn that it has no logger to write to.
+    System.setProperty("slf4j.internal.verbosity", "ERROR");
     HeapTrimmer.start();
     System.exit(execute(arguments, Console.standard()));
   }
