@@ -12,16 +12,22 @@ import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.library.dependencies.SlicesRuleDefinition;
 import dev.weir.intercept.Hook;
 import dev.weir.tests.support.Weir;
+import java.io.File;
 import java.io.IOException;
 import java.lang.foreign.Linker;
+import java.lang.module.Configuration;
+import java.lang.module.ModuleFinder;
+import java.lang.module.ResolvedModule;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -40,6 +46,7 @@ class ModuleRulesTest {
           entry("dump", "base trace tensor"),
           entry("schedule", "base trace"),
           entry("sanitizer", "base trace"),
+          entry("hdf5", "base"),
           entry("diff", "base tensor dump"),
           entry("results", ANALYSIS),
           entry("report", ANALYSIS),
@@ -163,6 +170,41 @@ class ModuleRulesTest {
         .dependOnClassesThat()
         .belongToAnyOf(Linker.class)
         .check(ALL);
+  }
+
+  @Test
+  void onlyTheHdf5ReaderUsesItsLibraries() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("dev.weir.diff.format.hdf5")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("io.jhdf..", "net.jpountz..", "org.slf4j..")
+        .check(ALL);
+  }
+
+  @Test
+  void onTheModulePathJhdfComesWithTheDiffAloneAndIsOptional(@TempDir Path folder)
+      throws IOException {
+    String classPath = new Weir(folder).run("classpath").out().strip();
+    List<Path> jars = Stream.of(classPath.split(File.pathSeparator, -1)).map(Path::of).toList();
+    List<Path> withoutHdf5 =
+        jars.stream().filter(jar -> !jar.toString().matches(".*/(weir-hdf5|jhdf)[^/]*")).toList();
+
+    assertThat(resolve("dev.weir.diff", jars)).contains("io.jhdf", "org.slf4j");
+    assertThat(resolve("dev.weir.diff", withoutHdf5)).doesNotContain("io.jhdf", "org.slf4j");
+    assertThat(resolve("dev.weir.runtime", jars)).doesNotContain("io.jhdf", "org.slf4j");
+  }
+
+  /** The modules that {@code java --module-path} would start with. */
+  private static List<String> resolve(String root, List<Path> jars) {
+    ModuleFinder finder = ModuleFinder.of(jars.toArray(Path[]::new));
+    return Configuration.empty()
+        .resolveAndBind(finder, ModuleFinder.ofSystem(), Set.of(root))
+        .modules()
+        .stream()
+        .map(ResolvedModule::name)
+        .toList();
   }
 
   @Test

@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a format reader found in a file, in the file's own order. The reader fills the collections.
@@ -50,9 +51,11 @@ public record TensorFileContents(
   /**
    * A tensor of a type that Weir cannot read. The other tensors in its file are still usable.
    *
+   * @param bytes null if Weir cannot reach them, so that the tensor never counts as equal
    * @param auxiliary ordinary checkpoints have such values beside their weights
    */
-  public record UnsupportedTensor(String name, String reason, RawBytes bytes, boolean auxiliary)
+  public record UnsupportedTensor(
+      String name, String reason, @Nullable RawBytes bytes, boolean auxiliary)
       implements FileTensor {
     /** Creates one that is not auxiliary. */
     public UnsupportedTensor(String name, String reason, RawBytes bytes) {

@@ -5,6 +5,8 @@ import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.format.gguf.GgufFile;
+import dev.weir.diff.format.hdf5.Hdf5File;
+import dev.weir.diff.format.hdf5.KerasFile;
 import dev.weir.diff.format.numpy.NpyFile;
 import dev.weir.diff.format.onnx.OnnxFile;
 import dev.weir.diff.format.tensorflow.TfCheckpoint;
@@ -66,6 +68,17 @@ public final class TensorFileFormats {
               probe -> probe.startsWith(GgufFile.MAGIC),
               probe -> GgufFile.read(probe.file())),
           new Format(
+              "HDF5",
+              List.of(".h5", ".hdf5"),
+              probe -> !probe.isZip() && Hdf5File.recognizes(probe.file()),
+              probe -> Hdf5File.read(probe.file())),
+          new Format(
+              "Keras",
+              List.of(".keras"),
+              probe -> probe.hasMember(KerasFile.WEIGHTS),
+              probe ->
+                  KerasFile.read(probe.members(KerasFile.WEIGHTS).getFirst(), probe.members())),
+          new Format(
               "ONNX",
               List.of(".onnx"),
               TensorFileFormats::isOnnx,
@@ -85,7 +98,8 @@ public final class TensorFileFormats {
               probe -> NpyFile.readZip(probe.file().file(), probe.members(), probe.declared())));
 
   /** Other files have these extensions too, so in a folder the content decides. */
-  private static final List<String> AMBIGUOUS_EXTENSIONS = List.of(".bin", ".ckpt", ".pth.tar");
+  private static final List<String> AMBIGUOUS_EXTENSIONS =
+      List.of(".bin", ".ckpt", ".pth.tar", ".hdf", ".he5", ".nc", ".nc4", ".mat");
 
   private TensorFileFormats() {}
 

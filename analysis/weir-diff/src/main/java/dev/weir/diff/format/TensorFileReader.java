@@ -25,6 +25,9 @@ public final class TensorFileReader {
     if (file.toString().endsWith(MultiFileModel.INDEX)) {
       return MultiFileModel.read(file);
     }
+    if (KerasShards.isIndex(file)) {
+      return KerasShards.read(file);
+    }
     if (DistributedCheckpoint.isPart(file)) {
       Path folder = DistributedCheckpoint.folderOf(file);
       try (Stream<Path> entries = Files.list(folder)) {

@@ -5,7 +5,7 @@ import java.util.List;
 
 /**
  * Applies {@code --only} and {@code --exclude} to input whose tensors are unknown. If {@code
- * a/b.h5} were read, its tensors would be named {@code a/b} or {@code a/b/...}, so the file is
+ * a/b.engine} were read, its tensors would be named {@code a/b} or {@code a/b/...}, so the file is
  * accepted if the patterns could accept one of those names.
  */
 public record UnreadFilter(NameFilter names) {

@@ -6,6 +6,7 @@ import dev.weir.diff.file.LogsAndConfig;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.format.ForeignFormats;
+import dev.weir.diff.format.KerasShards;
 import dev.weir.diff.format.MultiFileModel;
 import dev.weir.diff.format.RawFile;
 import dev.weir.diff.format.TensorFileFormats;
@@ -143,6 +144,8 @@ final class FolderReader {
       if (name.matches("(?s)[^.].*\\.(safetensors|bin|pt|pth)\\.index\\.json")) {
         String whole = name.substring(0, name.length() - MultiFileModel.INDEX.length());
         add(prefix + whole, entry, TensorFileReader.read(entry));
+      } else if (!SortedListing.isHidden(name) && KerasShards.isIndex(entry)) {
+        add(prefix + name, entry, TensorFileReader.read(entry));
       } else if (name.matches("(?s)[^.].*\\.onnx") && !into.claims.isClaimed(entry)) {
         // Like an index, a model claims other files, which may sort before it.
         var _ = Files.isRegularFile(entry) && read(entry, prefix, foreign);

@@ -38,6 +38,7 @@ final class MsprobeReader {
     boolean isIndex =
         name.toLowerCase(Locale.ROOT).endsWith(".json")
             && !name.endsWith(".index.json")
+            && !name.endsWith(".weights.json")
             && Files.isRegularFile(path);
     boolean found;
     if (isIndex || (isRankFolder(path) && looksLikeIndex(path.resolve(INDEX)))) {

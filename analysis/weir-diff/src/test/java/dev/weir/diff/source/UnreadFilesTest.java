@@ -45,7 +45,7 @@ class UnreadFilesTest {
         "model/__0_0.shard",
         "model/.metadata",
         "m.weights",
-        "m.weights.h5",
+        "m.weights.engine",
         "logits.bin",
         "weights",
         "m.npy.gz",
@@ -185,8 +185,8 @@ class UnreadFilesTest {
     "only, in*, IDENTICAL",
     "only, *, INCONCLUSIVE",
     "only, *put, INCONCLUSIVE",
-    "exclude, sub/m.h5, IDENTICAL",
-    "exclude, *.h5, IDENTICAL",
+    "exclude, sub/m.engine, IDENTICAL",
+    "exclude, *.engine, IDENTICAL",
     "exclude, sub/m, IDENTICAL",
     "exclude, sub/m/*, IDENTICAL",
     "exclude, sub/m/bias*, INCONCLUSIVE",
@@ -194,8 +194,8 @@ class UnreadFilesTest {
   })
   void aFilterDropsAFileOnlyIfItDropsAllThatCouldBeInIt(
       String option, String pattern, Verdict verdict) throws IOException {
-    write("e/sub/m.h5", floats(1));
-    write("a/sub/m.h5", floats(2));
+    write("e/sub/m.engine", floats(1));
+    write("a/sub/m.engine", floats(2));
     Diff diff =
         option.equals("only") ? Diff.standard().only(pattern) : Diff.standard().exclude(pattern);
 
@@ -206,8 +206,8 @@ class UnreadFilesTest {
 
   @Test
   void aRenamePairsFilesAndNeverSeparatesThem() throws IOException {
-    write("e/old.h5", floats(1));
-    write("a/new.h5", floats(1));
+    write("e/old.engine", floats(1));
+    write("a/new.engine", floats(1));
     write("e/m.weights", floats(2));
     write("a/m.weights", floats(2));
 
