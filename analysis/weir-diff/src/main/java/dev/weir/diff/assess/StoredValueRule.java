@@ -85,11 +85,11 @@ record StoredValueRule(ErrorMeter meter) {
     if (Double.isInfinite(error)) {
       return Judgement.unexplained(error, 0, "only one side has a NaN or an infinity in it");
     }
-    if (node.hasExponents()) {
-      return node.difference.verdict().agrees()
+    if (node.needsEqualCodes()) {
+      return node.difference.verdict().agrees() && !node.hasOneType()
           ? Judgement.explained(error, error)
           : Judgement.unexplained(
-              error, 0, "it holds other powers of two, which no rounding explains");
+              error, 0, "it holds other 8-bit codes, which no rounding explains");
     }
     PairSample sample = node.hasElements() ? meter.sample(node) : null;
     RoundingFormat format = sample == null ? node.format() : formatOf(node, sample);

@@ -1,5 +1,6 @@
 package dev.weir.diff.assess;
 
+import dev.weir.diff.numerics.Tolerance;
 import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.QuantizationCheck;
@@ -132,9 +133,10 @@ final class TensorNode {
     return entries().map(entry -> entry.numeric().typeName()).distinct().count() == 1;
   }
 
-  /** Whether a side holds e8m0 scales, whose next value is twice as large. */
-  boolean hasExponents() {
-    return types().anyMatch(type -> type == DataType.FLOAT8_E8M0FNU);
+  /** Whether a neighbouring code is never round-off: in e8m0 scales, or in one fnuz type. */
+  boolean needsEqualCodes() {
+    return types().anyMatch(type -> type == DataType.FLOAT8_E8M0FNU)
+        || (hasOneType() && types().allMatch(Tolerance::needsEqualCodes));
   }
 
   boolean isComplex() {

@@ -48,12 +48,19 @@ public sealed interface Tolerance {
     if (this instanceof Fixed(double rtol, double atol)) {
       return new Bound(rtol, 0, atol);
     }
-    if (one == other && (one == DataType.FLOAT8_E4M3FNUZ || one == DataType.FLOAT8_E5M2FNUZ)) {
+    if (one == other && needsEqualCodes(one)) {
       return Bound.NONE;
     }
     return defaultBound(one).rtol > defaultBound(other).rtol
         ? defaultBound(one)
         : defaultBound(other);
+  }
+
+  /** Whether two tensors that both have this type must be equal by default. */
+  static boolean needsEqualCodes(DataType type) {
+    return type == DataType.FLOAT8_E4M3FNUZ
+        || type == DataType.FLOAT8_E5M2FNUZ
+        || type == DataType.FLOAT8_E8M0FNU;
   }
 
   private static Bound defaultBound(DataType type) {
