@@ -9,6 +9,7 @@ import dev.weir.diff.Verdict;
 import dev.weir.diff.testing.LibraryFiles;
 import dev.weir.diff.testing.Mutations;
 import dev.weir.tensor.Tensor;
+import dev.weir.tensor.data.NarrowType;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -18,6 +19,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Files that numpy, ml_dtypes and safetensors wrote, against those libraries' values. */
@@ -59,6 +61,14 @@ class NarrowTypeFilesTest {
     assertThat(Diff.standard().only("float4").verdict(file, changed)).isEqualTo(Verdict.DIFFERENT);
     assertThat(Diff.standard().only("*e8m0*").verdict(file, changed)).isEqualTo(Verdict.DIFFERENT);
     assertThat(Diff.standard().only("*e8m0*").verdict(changed, file)).isEqualTo(Verdict.DIFFERENT);
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void everyNarrowTypeCanBeCompared(NarrowType type) {
+    Path file = files.resolve(type + ".npy");
+
+    assertThat(Diff.standard().verdict(file, file)).isEqualTo(Verdict.IDENTICAL);
   }
 
   @ParameterizedTest

@@ -19,6 +19,9 @@ record CodeGrid(double lowest, double highest, int fractionBits, int minExponent
       case "float4_e2m1fn" -> floats(6, 1, 0);
       case "float6_e2m3fn" -> floats(7.5, 3, 0);
       case "float6_e3m2fn" -> floats(28, 2, -2);
+      case "float8_e3m4" -> floats(15.5, 4, -2);
+      case "float8_e4m3" -> floats(240, 3, -6);
+      case "float8_e4m3b11fnuz" -> floats(30, 3, -10);
       case "float8_e4m3fn" -> floats(448, 3, -6);
       case "float8_e4m3fnuz" -> floats(240, 3, -7);
       case "float8_e5m2" -> floats(57344, 2, -14);
