@@ -24,6 +24,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a folder of tensor files and runs, and names each tensor by its path. */
@@ -33,12 +34,17 @@ final class FolderReader {
    *
    * @param file its path from the top folder
    * @param stem that path without its extension; empty if the top folder is itself the child
+   * @param primary whether its names take precedence. An export or a distributed checkpoint beside
+   *     a model does not change the model's names
    */
-  private record Child(String file, String stem, TensorSet set) {
+  private record Child(String file, String stem, TensorSet set, boolean primary) {
     boolean hasReadableTensor() {
       return set.entries().stream().anyMatch(TensorEntry::isReadable);
     }
   }
+
+  private static final Pattern PRIMARY_FILE =
+      Pattern.compile("(?s).*\\.(np[yz]|safetensors|pth?|pth\\.tar|bin|ckpt|index)");
 
   private final List<Child> children = new ArrayList<>();
 
@@ -66,12 +72,19 @@ final class FolderReader {
 
   private void mergeChildren() {
     var stems = new HashMap<String, Integer>();
-    children.forEach(child -> stems.merge(child.stem, 1, Integer::sum));
-    long readable = children.stream().filter(Child::hasReadableTensor).count();
+    var primaryStems = new HashMap<String, Integer>();
+    for (Child child : children) {
+      stems.merge(child.stem, 1, Integer::sum);
+      primaryStems.merge(child.stem, child.primary ? 1 : 0, Integer::sum);
+    }
+    List<Child> readable = children.stream().filter(Child::hasReadableTensor).toList();
+    List<Child> primary = readable.stream().filter(Child::primary).toList();
+    List<Child> leading = primary.isEmpty() ? readable : primary;
     var names = new UniqueNames();
     for (Child child : children) {
-      String prefix = stems.getOrDefault(child.stem, 0) > 1 ? child.file : child.stem;
-      boolean onlyReadable = readable == 1 && child.hasReadableTensor();
+      int namesakes = (child.primary ? primaryStems : stems).getOrDefault(child.stem, 0);
+      String prefix = namesakes > 1 ? child.file : child.stem;
+      boolean onlyReadable = leading.size() == 1 && leading.getFirst().equals(child);
       child.set.warnings().forEach(into.set::warn);
       child
           .set
@@ -137,7 +150,7 @@ final class FolderReader {
       Path folder = DistributedCheckpoint.folderOf(entries.getFirst());
       String name = prefix.replaceFirst("/$", "");
       TensorSet set = collect(folder, TensorFileReader.readDistributed(folder, entries));
-      children.add(new Child(name, name, set));
+      children.add(new Child(name, name, set, false));
     }
     for (Path entry : entries) {
       String name = entry.getFileName().toString();
@@ -176,7 +189,7 @@ final class FolderReader {
     }
     Optional<TensorFileContents> raw = RawFile.readInFolder(entry, declared);
     if (raw.isPresent()) {
-      add(name, entry, raw.get());
+      add(name, entry, raw.get(), false);
     } else {
       into.claims.list(entry, name, RawFile.whyUnread(entry), walk);
     }
@@ -192,7 +205,7 @@ final class FolderReader {
       var run = new TensorCollector(entry);
       Path real = entry.toRealPath();
       if (!plainFolders.contains(real) && RunFormats.read(entry, run, walk)) {
-        children.add(new Child(name, name, run.set.build()));
+        children.add(new Child(name, name, run.set.build(), true));
       } else {
         plainFolders.add(real);
         enter(entry, name + "/", foreign);
@@ -212,13 +225,18 @@ final class FolderReader {
   }
 
   private void add(String name, Path file, TensorFileContents contents) throws IOException {
+    add(name, file, contents, PRIMARY_FILE.matcher(name).matches());
+  }
+
+  private void add(String name, Path file, TensorFileContents contents, boolean primary)
+      throws IOException {
     TensorSet set = collect(file, contents);
     if (set.entries().isEmpty() && set.unread().isEmpty()) {
       RawBytes bytes = RawBytes.of(FileStorage.of(file));
       into.set.addUnread(
           name, null, null, new TensorEntry.Unreadable(file, "holds no tensors", bytes, false));
     }
-    children.add(new Child(name, name.replaceFirst("\\.[^./]*$", ""), set));
+    children.add(new Child(name, name.replaceFirst("\\.[^./]*$", ""), set, primary));
   }
 
   private TensorSet collect(Path file, TensorFileContents contents) {

@@ -49,6 +49,19 @@ class FolderReaderTest {
         .hasMessageContaining("m-00002-of-00002");
   }
 
+  @Test
+  void anExportBesideAModelDoesNotChangeTheModelsNames() throws IOException {
+    // A TensorProto named `y`, which holds one float32.
+    write("model.pb", "\10\1\20\1B\1yJ\4" + SampleFiles.floats(1));
+    assertThat(TensorFiles.read(folder)).containsOnlyKeys("y");
+
+    write("model.safetensors", safetensors(Map.of("w", ONE)));
+    assertThat(TensorFiles.read(folder)).containsOnlyKeys("w", "model.pb/y");
+
+    write("input.npy", npy(1));
+    assertThat(TensorFiles.read(folder)).containsOnlyKeys("model/w", "model.pb/y", "input");
+  }
+
   private Path write(String name, String bytes) throws IOException {
     return SampleFiles.write(folder.resolve(name), bytes);
   }
