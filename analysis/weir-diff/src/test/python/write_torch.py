@@ -135,11 +135,14 @@ def write_quantized():
         _use_new_zipfile_serialization=False,
     )
 
-    model = torch.ao.quantization.quantize_dynamic(torch.nn.Sequential(torch.nn.Linear(4, 3)))
+    source = torch.nn.Sequential(torch.nn.Linear(4, 3))
+    torch.save(source.state_dict(), folder / "source.pt")
+    model = torch.ao.quantization.quantize_dynamic(source)
     state, packed = model.state_dict(), "0._packed_params._packed_params"
     expected = {name: state[name] for name in ["0.scale", "0.zero_point"]}
     expected |= {f"{packed}/0": model[0].weight().dequantize(), f"{packed}/1": model[0].bias()}
     save("dynamic.pt", state, expected, {f"{packed}/0": "qint8"})
+    torch.save(state | {"0.scale": torch.tensor(2.0)}, folder / "dynamic_other_scale.pt")
 
 
 class Model(torch.nn.Module):

@@ -37,6 +37,8 @@ class TorchFileTest {
 
   @ParameterizedTest
   @CsvSource({
+    "source.pt, dynamic.pt, CLOSE",
+    "dynamic.pt, dynamic_other_scale.pt, DIFFERENT",
     "export.pt2, export_again.pt2, IDENTICAL",
     "export.pt2, export_flat.pt2, IDENTICAL",
     "export.pt2, state.pt, IDENTICAL",
@@ -44,7 +46,7 @@ class TorchFileTest {
     "export.pt2, export_other_input.pt2, DIFFERENT",
     "export.pt2, export_other_constant.pt2, DIFFERENT"
   })
-  void constantsAndSampleInputsCountOnlyBetweenPrograms(
+  void whatOnlyAConvertedModelHasIsComparedOnlyWithAnother(
       String expected, String actual, Verdict verdict) throws IOException {
     assertThat(Diff.standard().verdict(folder.resolve(expected), folder.resolve(actual)))
         .isEqualTo(verdict);

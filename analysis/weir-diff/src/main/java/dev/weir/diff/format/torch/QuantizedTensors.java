@@ -3,24 +3,32 @@ package dev.weir.diff.format.torch;
 import static dev.weir.diff.format.torch.TorchTensors.numbers;
 import static dev.weir.diff.format.torch.TorchTensors.optional;
 
+import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.file.TensorUse;
 import dev.weir.diff.file.pickle.PickleValue;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.ConcatenatedStorage;
 import dev.weir.tensor.data.Dequantizer;
+import dev.weir.tensor.data.Encoding;
 import dev.weir.tensor.data.NarrowType;
 import dev.weir.tensor.data.Shapes;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.StridedLayout;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteOrder;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** Builds the values of quantized tensors from the arguments of {@code _rebuild_qtensor}. */
 final class QuantizedTensors {
   /** The index of the argument after storage, offset, shape and strides. */
   private static final int QUANTIZER = 4;
+
+  private static final Pattern OUTPUT_PARAMETER = Pattern.compile("(.*)(?:scale|zero_point)");
 
   private QuantizedTensors() {}
 
@@ -51,6 +59,38 @@ final class QuantizedTensors {
       throw new IllegalArgumentException("the axis of its quantization is damaged");
     }
     return Dequantizer.perAxis(codes, scales, zeroPoints, axis).values(name);
+  }
+
+  /**
+   * Marks the scale and the zero point that a quantized module keeps for its output as constants,
+   * since the model that was quantized has neither.
+   */
+  static void markOutputParameters(List<TensorFileContents.FileTensor> tensors) {
+    var scalars = new HashSet<String>();
+    boolean quantized = false;
+    for (TensorFileContents.FileTensor each : tensors) {
+      if (each instanceof TensorFileContents.SupportedTensor(String name, StoredTensor tensor, _)) {
+        Encoding encoding = tensor.encoding();
+        quantized |= encoding != null && encoding.quantization() != null;
+        if (tensor.length() == 1) {
+          scalars.add(name);
+        }
+      }
+    }
+    if (!quantized) {
+      return;
+    }
+    tensors.replaceAll(
+        each -> {
+          Matcher name = OUTPUT_PARAMETER.matcher(each.name());
+          return each instanceof TensorFileContents.SupportedTensor found
+                  && name.matches()
+                  && scalars.contains(name.group(1) + "scale")
+                  && scalars.contains(name.group(1) + "zero_point")
+              ? new TensorFileContents.SupportedTensor(
+                  found.name(), found.tensor(), TensorUse.CONSTANT)
+              : each;
+        });
   }
 
   /** Reads a number, a tensor, or the list that early versions of PyTorch wrote. */

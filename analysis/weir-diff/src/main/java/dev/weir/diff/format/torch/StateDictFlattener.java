@@ -49,6 +49,7 @@ final class StateDictFlattener {
       Object saved, long pickleBytes, PickledBytes bytes, TorchTensors tensors) throws IOException {
     var flattener = new StateDictFlattener(tensors, bytes, pickleBytes);
     flattener.visit(saved, 0);
+    QuantizedTensors.markOutputParameters(flattener.contents.tensors());
     tensors.skipUnused(flattener.contents);
     return flattener.contents;
   }

@@ -79,7 +79,8 @@ final class TorchArchive {
           .add(
               switch (found) {
                 case TensorFileContents.SupportedTensor tensor ->
-                    new TensorFileContents.SupportedTensor(name, tensor.tensor(), use);
+                    new TensorFileContents.SupportedTensor(
+                        name, tensor.tensor(), use.equals(TensorUse.VALUE) ? tensor.use() : use);
                 case TensorFileContents.UnsupportedTensor tensor ->
                     new TensorFileContents.UnsupportedTensor(
                         name, tensor.reason(), tensor.bytes(), tensor.auxiliary());
