@@ -45,9 +45,9 @@ def write(folder: Path, value: float) -> None:
             saved = {"w": weight, "x": part, **incidental}
             torch.save(saved, folder / f"{name}{protocol}.pt", pickle_protocol=protocol)
 
-    dcp.save({"x": changed}, checkpoint_id=folder / "trainer/model", no_dist=True)
-    torch.save({"cpu": weight}, folder / "trainer/rng_state.pth")
-    torch.save(argparse.Namespace(**incidental), folder / "trainer/training_args.bin")
+    dcp.save({"x": changed}, checkpoint_id=folder / "read_trainer/model", no_dist=True)
+    torch.save({"cpu": weight}, folder / "read_trainer/rng_state.pth")
+    torch.save(argparse.Namespace(**incidental), folder / "read_trainer/training_args.bin")
     for name, tensors in {"early": (changed, weight), "late": (weight, changed)}.items():
         with (folder / f"{name}_in_a_row.pt").open("wb") as out:
             for tensor in (weight, *tensors, weight):
