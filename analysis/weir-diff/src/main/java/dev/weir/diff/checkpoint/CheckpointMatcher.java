@@ -1,10 +1,8 @@
 package dev.weir.diff.checkpoint;
 
-import dev.weir.base.text.Units;
 import dev.weir.diff.align.Alignment;
 import dev.weir.diff.align.Link;
 import dev.weir.diff.checkpoint.Weight.Basis;
-import dev.weir.diff.message.Listing;
 import dev.weir.diff.parallel.OrderedExecutor;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorOrigin;
@@ -20,7 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -34,7 +31,7 @@ public final class CheckpointMatcher {
   private final TensorSet actual;
   private final NameFilter filter;
   private final WeightSets weights;
-  private final List<String> notes = new ArrayList<>();
+  private final CheckpointNotes notes = new CheckpointNotes();
 
   /**
    * Prepares to pair two sets to which it {@link #appliesTo applies}.
@@ -73,7 +70,7 @@ public final class CheckpointMatcher {
     for (Weight weight : weights.expected) {
       Link link = byName.ofExpected(weight.entry);
       Weight other = link == null ? null : ofActual.get(link.actual());
-      if (other != null) {
+      if (other != null && !areOfOtherModules(weight, other)) {
         weight.pairWith(other, Basis.NAME);
       }
     }
@@ -81,97 +78,57 @@ public final class CheckpointMatcher {
         && weights.actual.stream().anyMatch(Weight::isFree)) {
       new PrefixMatcher(weights).match();
       matchOtherNames(common);
-      noteDoubts();
     }
     Set<Weight> dropped = setAside();
+    weights.all().filter(each -> !isSelected(each)).forEach(dropped::add);
+    List<Weight> own = without(weights.expected, dropped);
+    List<Weight> theirs = without(weights.actual, dropped);
+    notes.addDoubts(own, theirs);
     var items = new HashMap<>(expected.items());
     items.putAll(actual.items());
-    weights.all().filter(each -> !isSelected(each)).forEach(dropped::add);
-    List<Link> links = new LayoutChooser(weights, items).link();
     return new CheckpointMatch(
-        without(expected, weights.expected, dropped),
-        without(actual, weights.actual, dropped),
-        links,
-        notes);
+        expected.withEntries(own.stream().map(each -> each.entry).toList()),
+        actual.withEntries(theirs.stream().map(each -> each.entry).toList()),
+        new LayoutChooser(weights, items).link(),
+        notes.all);
+  }
+
+  /** Two exports may make up the same name for different weights. */
+  private static boolean areOfOtherModules(Weight one, Weight other) {
+    return one.name.isDerived()
+        && other.name.isDerived()
+        && one.entry.name().equals(other.entry.name())
+        && !one.name.segments().equals(other.name.segments());
   }
 
   private void matchOtherNames(boolean common) throws IOException {
+    int equal = weights.pairedBy(Basis.NAME).size();
     int named = weights.paired().size();
     int near = new ContentMatcher(weights).match();
-    boolean otherScheme = named == 0 || near > named;
-    boolean related = near > 0 || (named > 0 && weights.all().anyMatch(Weight::isAnonymous));
+    // Schemes that differ may still agree on the biases, apart from a prefix.
+    boolean otherScheme =
+        named == 0 || near > named || (equal == 0 && near > 1 && 2 * near > named);
     var rule = new NamingRule(weights);
     rule.apply();
     var leftovers = new LeftoverMatcher(weights, otherScheme);
     leftovers.matchByRole();
-    if (related || weights.paired().size() > named) {
+    if (near > 0
+        || weights.paired().size() > named
+        || (named > 0 && weights.all().anyMatch(Weight::isAnonymous))) {
       leftovers.matchEqualValues();
       rule.apply();
       leftovers.matchShapes(ties().keySet());
     }
-    // One odd name among equal ones is no naming scheme, and would keep a model from loading.
+    // An odd name, or another layer's number, is no naming scheme, and keeps a model from loading.
     List<Weight> odd =
         weights.paired().stream()
-            .filter(each -> each.isPairedBy(Basis.CONTENT) || each.isPairedBy(Basis.RULE))
-            .filter(each -> !otherScheme && !common)
+            .filter(
+                each -> !common && (each.isPairedBy(Basis.CONTENT) || each.isPairedBy(Basis.RULE)))
+            .filter(each -> !otherScheme || each.name.isRenumbered(each.partner().name))
             .filter(each -> !each.isAnonymous() && !each.partner().isAnonymous())
             .toList();
-    boolean madeUp =
-        weights
-            .all()
-            .anyMatch(each -> each.isAnonymous() && !each.isFree() && !each.isPairedBy(Basis.NAME));
-    RenameWriter.optionsFor(weights)
-        .filter(_ -> !madeUp || !odd.isEmpty())
-        .ifPresent(
-            options ->
-                notes.add(
-                    (odd.isEmpty()
-                            ? "to pair these tensors by name, add "
-                            : "some unpaired tensors seem to have other names; to pair them, add ")
-                        + options));
+    notes.addRename(weights, !odd.isEmpty());
     odd.forEach(Weight::unpair);
-  }
-
-  private void noteDoubts() {
-    Listing.of(
-            "tensors seem to be exchanged, since names and values disagree: ",
-            weights.expected.stream()
-                .filter(this::isSelected)
-                .flatMap(
-                    each ->
-                        each.refuted.stream()
-                            .filter(other -> hasValuesOf(each, other))
-                            .map(other -> quoted(other) + " has the values of " + quoted(each))))
-        .ifPresent(notes::add);
-    if (weights.all().anyMatch(Weight::isOnnx)
-        && weights
-            .all()
-            .anyMatch(
-                each ->
-                    each.isFree()
-                        && !each.isOnnx()
-                        && each.roles.contains(WeightRole.VARIANCE)
-                        && isSelected(each))) {
-      notes.add(
-          "the export may have folded batch norms into the layers before them, which changes those layers' weights");
-    }
-    long anonymous =
-        weights.paired().stream()
-            .filter(each -> each.isPairedBy(Basis.CONTENT) && isSelected(each))
-            .filter(each -> each.isAnonymous() || each.partner().isAnonymous())
-            .count();
-    if (anonymous > 0) {
-      notes.add(
-          "paired %s by shape and values alone, which does not show that the graph uses them in the right places"
-              .formatted(Units.groupedCount(anonymous, "tensor")));
-    }
-  }
-
-  private static boolean hasValuesOf(Weight weight, Weight other) {
-    return weight.sample != null
-        && other.sample != null
-        && weight.sample().isDistinctive()
-        && weight.sample().isNear(other.sample());
   }
 
   /** The unpaired tensors that need no counterpart. */
@@ -179,25 +136,17 @@ public final class CheckpointMatcher {
     Map<Weight, Weight> ties = ties();
     // A tie is only as good as the comparison of its original.
     ties.entrySet().removeIf(tie -> !isSelected(tie.getKey()) || !isSelected(tie.getValue()));
-    Listing.of(
-            "tied weights, which the other side stores once: ",
-            ties.entrySet().stream()
-                .map(tie -> quoted(tie.getKey()) + " is " + quoted(tie.getValue())))
-        .ifPresent(notes::add);
     var dropped = new HashSet<>(ties.keySet());
-    List<Weight> own = unpairedConstants(weights.expected);
-    List<Weight> theirs = unpairedConstants(weights.actual);
+    ties.putAll(new ConvertedTies(weights, dropped).pair());
+    ties.keySet().removeIf(Weight::isGraphConstant);
+    notes.addTies(ties);
+    List<Weight> own = unpairedConstants(without(weights.expected, dropped));
+    List<Weight> theirs = unpairedConstants(without(weights.actual, dropped));
     // If both sides have some, one may be the other, changed and renamed.
     if (own.isEmpty() || theirs.isEmpty()) {
       List<Weight> constants = own.isEmpty() ? theirs : own;
       dropped.addAll(constants);
-      Listing.of(
-              "set aside %s that only the %s side's graph has: "
-                  .formatted(
-                      Units.groupedCount(constants.size(), "constant"),
-                      own.isEmpty() ? "actual" : "expected"),
-              constants.stream().map(CheckpointMatcher::quoted))
-          .ifPresent(notes::add);
+      notes.addConstants(own.isEmpty() ? "actual" : "expected", constants);
     }
     return dropped;
   }
@@ -255,13 +204,8 @@ public final class CheckpointMatcher {
     return WeightName.of(text, origin.module() + leaf);
   }
 
-  private static TensorSet without(TensorSet set, List<Weight> side, Set<Weight> dropped) {
-    Set<String> names =
-        side.stream()
-            .filter(each -> !dropped.contains(each))
-            .map(each -> each.entry.name())
-            .collect(Collectors.toSet());
-    return set.select(names::contains, null);
+  private static List<Weight> without(List<Weight> side, Set<Weight> dropped) {
+    return side.stream().filter(each -> !dropped.contains(each)).toList();
   }
 
   private static boolean isOfFile(TensorEntry entry) {
@@ -271,9 +215,5 @@ public final class CheckpointMatcher {
         && entry.shard() == null
         && (!entry.isReadable()
             || (entry.content() instanceof TensorEntry.Elements all && all.keys() == null));
-  }
-
-  private static String quoted(Weight weight) {
-    return "`" + weight.entry.name() + "`";
   }
 }

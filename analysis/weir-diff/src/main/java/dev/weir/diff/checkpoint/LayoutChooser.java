@@ -24,6 +24,9 @@ import java.util.stream.Stream;
  * @param items the plain values of both sides
  */
 record LayoutChooser(WeightSets weights, Map<String, String> items) {
+  /** The votes of a tensor whose shape leaves no choice, which outweigh all the square ones. */
+  private static final int FORCED = Integer.MAX_VALUE;
+
   List<Link> link() throws IOException {
     List<Weight> open = weights.paired().stream().filter(LayoutChooser::mayBeRearranged).toList();
     weights.sample(open.stream().flatMap(each -> Stream.of(each, each.partner())));
@@ -78,7 +81,7 @@ record LayoutChooser(WeightSets weights, Map<String, String> items) {
   private static boolean haveOneScheme(Weight expected) {
     String stored = expected.partner().entry.name();
     boolean madeUp = expected.isAnonymous() || expected.partner().isAnonymous();
-    return expected.entry.name().equals(stored)
+    return (expected.isPairedBy(Basis.NAME) && expected.entry.name().equals(stored))
         || (!madeUp
             && (expected.isPairedBy(Basis.PREFIX)
                 || expected.name.endsLike(WeightName.of(stored))));
@@ -122,40 +125,47 @@ record LayoutChooser(WeightSets weights, Map<String, String> items) {
     boolean actualIsCoarser =
         fitting.stream().map(each -> each.partner().name.template()).distinct().count()
             <= fitting.stream().map(each -> each.name.template()).distinct().count();
-    for (List<Weight> family :
-        groups(
-                fitting,
-                each ->
-                    List.of(
-                        each.isAnonymous() || each.partner().isAnonymous()
-                            ? ""
-                            : (actualIsCoarser ? each.partner() : each).name.template(),
-                        each.partner().values().shape().size()))
-            .values()) {
+    for (List<Weight> family : groups(fitting, each -> familyOf(each, actualIsCoarser)).values()) {
       Map<AxisOrder, Integer> votes = votes(family);
       for (Weight weight : family) {
-        // The last of equals wins, and the stored order is the first.
+        Comparator<AxisOrder> bySupport =
+            Comparator.<AxisOrder>comparingInt(each -> votes.getOrDefault(each, 0))
+                .thenComparing(each -> votes.getOrDefault(each, 0) == FORCED && fits(weight, each));
+        // The first of equals wins, and the stored order comes last.
         candidates(weight).reversed().stream()
-            .max(Comparator.comparingInt(each -> votes.getOrDefault(each, 0)))
-            .filter(each -> votes.containsKey(each) || weight.partner().isAnonymous())
+            .max(bySupport)
+            .filter(votes::containsKey)
             .ifPresent(each -> orders.putIfAbsent(weight, each));
       }
     }
     return orders;
   }
 
-  /** A tensor whose shape leaves no choice outweighs all the square ones. */
+  /** What the tensors that share a layout have in common. */
+  private static List<Object> familyOf(Weight expected, boolean byActualName) {
+    Weight actual = expected.partner();
+    boolean madeUp = expected.isAnonymous() || actual.isAnonymous();
+    return List.of(
+        madeUp ? "" : (byActualName ? actual : expected).name.template(),
+        expected.isAnonymous(),
+        actual.isAnonymous(),
+        actual.values().shape().size());
+  }
+
+  private static boolean fits(Weight expected, AxisOrder order) {
+    return expected.sample().distanceTo(expected.partner().sample().inOrder(order))
+        <= GridSample.NEAR;
+  }
+
   private static Map<AxisOrder, Integer> votes(List<Weight> family) {
     var votes = new HashMap<AxisOrder, Integer>();
     for (Weight weight : family) {
       List<AxisOrder> candidates = candidates(weight);
       for (AxisOrder order : candidates) {
         if (candidates.size() == 1 && weight.sizes().size() > 1) {
-          votes.put(order, Integer.MAX_VALUE / 2);
-        } else if (candidates.size() > 1
-            && weight.sample().distanceTo(weight.partner().sample().inOrder(order))
-                <= GridSample.NEAR) {
-          votes.merge(order, 1, Integer::sum);
+          votes.put(order, FORCED);
+        } else if (candidates.size() > 1 && fits(weight, order)) {
+          votes.merge(order, 1, (old, one) -> old == FORCED ? old : old + one);
         }
       }
     }

@@ -140,7 +140,7 @@ record PrefixMatcher(WeightSets weights) {
    */
   private boolean isCredible(Proposal proposal, boolean wholeSide) throws IOException {
     Prefixes prefixes = proposal.prefixes;
-    if (prefixes.length() == 0) {
+    if (prefixes.length() == 0 || (wholeSide && prefixes.isInsertion())) {
       return true;
     }
     Map.Entry<Weight, Weight> first = proposal.pairs.entrySet().iterator().next();
@@ -151,7 +151,7 @@ record PrefixMatcher(WeightSets weights) {
     long modules =
         proposal.pairs.keySet().stream().map(each -> each.name.module()).distinct().count();
     if (prefixes.isInsertion()) {
-      return wholeSide || modules > 1;
+      return modules > 1;
     }
     return modules > 1
         && numbersOf(prefixes.expected).equals(numbersOf(prefixes.actual))

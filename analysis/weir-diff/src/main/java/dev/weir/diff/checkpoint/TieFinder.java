@@ -88,7 +88,11 @@ record TieFinder(WeightSets weights, List<Weight> side, Map<String, String> othe
     return copy.sizes().size() == 2
         && copy.sample().isDistinctive()
         && !copy.name.template().equals(original.name.template())
-        && TOKEN_MATRIX.matcher(name + " " + original.name.text()).find();
+        && (namesTokenMatrix(copy) || namesTokenMatrix(original));
+  }
+
+  static boolean namesTokenMatrix(Weight weight) {
+    return TOKEN_MATRIX.matcher(weight.name.text()).find();
   }
 
   /** safetensors' {@code save_model} maps each name that it drops to the one that it keeps. */

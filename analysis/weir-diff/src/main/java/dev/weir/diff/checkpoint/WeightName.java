@@ -102,6 +102,13 @@ record WeightName(
     return last(count).equals(other.last(count));
   }
 
+  /** Whether two names differ in their indices, and otherwise at most in a prefix. */
+  boolean isRenumbered(WeightName other) {
+    return !indices.equals(other.indices)
+        && indices.size() == other.indices.size()
+        && (template.endsWith(other.template) || other.template.endsWith(template));
+  }
+
   List<String> last(int count) {
     return segments.subList(segments.size() - count, segments.size());
   }

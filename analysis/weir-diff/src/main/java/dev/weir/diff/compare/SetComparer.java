@@ -60,7 +60,8 @@ record SetComparer(
     }
     boolean sharesNames = !pairing.byName().links().isEmpty();
     if (!sharesNames && !options.common() && !(hasRoles(expected) && hasRoles(actual))) {
-      throw NothingCompared.noPairs(gathered, gatheredActual);
+      throw NothingCompared.noPairs(
+          gathered, gatheredActual, files == null ? List.of() : files.notes());
     }
     Pairing noise = good == null ? null : pairNoise(good, gathered, warnings);
 

@@ -16,11 +16,17 @@ public final class NothingCompared {
 
   /** No tensor of one set has a counterpart in the other. */
   public static IOException noPairs(TensorSet expected, TensorSet other) {
+    return noPairs(expected, other, List.of());
+  }
+
+  /** The same, with notes that may help to pair them. */
+  public static IOException noPairs(TensorSet expected, TensorSet other, List<String> notes) {
     return new IOException(
         "no tensor has a partner, so nothing was compared: %s, and %s. Names, steps and ranks must match; see --rename and --steps"
                 .formatted(describeStart(expected), describeStart(other))
             + unreadIn(expected)
-            + unreadIn(other));
+            + unreadIn(other)
+            + notes.stream().map(note -> "; " + note).collect(Collectors.joining()));
   }
 
   /** There are pairs, but none whose values could be read on both sides. */

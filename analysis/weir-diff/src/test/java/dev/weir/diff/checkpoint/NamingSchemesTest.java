@@ -14,6 +14,7 @@ import dev.weir.diff.result.Inference;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -212,5 +213,26 @@ class NamingSchemesTest {
 
     assertThat(faults(source.compare(source.savedAs("b.onnx", "experts.(\\d+).w", "val_$1"))))
         .isEmpty();
+  }
+
+  @Test
+  void twoExportsMayNumberTheirMadeUpNamesDifferently() throws IOException {
+    SampleModel one = onnx();
+    SampleModel other = onnx().swap("MatMul_14", "MatMul_16");
+    one.modules.putAll(Map.of("onnx::MatMul_14", "4", "onnx::MatMul_16", "6"));
+    other.modules.putAll(Map.of("onnx::MatMul_14", "6", "onnx::MatMul_16", "4"));
+
+    assertThat(faults(one.compare(other))).isEmpty();
+  }
+
+  @Test
+  void aSchemeMayShareOnlyTheNamesOfItsBiases() throws IOException {
+    SampleModel port =
+        network()
+            .without("0.*")
+            .change(".*weight", StoredTensor::transposed)
+            .savedAs("port.npz", "^", "params/", "\\.weight", "/kernel");
+
+    assertThat(faults(network().without("0.*").compare(port))).isEmpty();
   }
 }

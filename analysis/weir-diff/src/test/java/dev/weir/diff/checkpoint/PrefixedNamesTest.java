@@ -126,4 +126,12 @@ class PrefixedNamesTest {
     assertThatThrownBy(() -> one.compare(other)).hasMessageContaining("no tensor has a partner");
     assertThat(one.with(llama(1)).compare(other.with(llama(1)), COMMON).tensors()).hasSize(12);
   }
+
+  @Test
+  void otherLayerNumbersNeedTheRenameThatIsPrinted() {
+    SampleModel layer = llama(1).without("(?!.*layers).*");
+
+    assertThatThrownBy(() -> layer.compare(layer.savedAs("b.pt", "\\.0\\.", ".1.")))
+        .hasMessageContaining("--rename '^model\\.layers\\.1\\.=model.layers.0.'");
+  }
 }

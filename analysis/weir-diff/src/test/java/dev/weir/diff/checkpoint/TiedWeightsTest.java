@@ -13,6 +13,7 @@ import dev.weir.diff.compare.CompareOptions;
 import dev.weir.diff.result.Assessment.Conclusion;
 import dev.weir.diff.result.Comparison;
 import dev.weir.dump.settings.NameFilter;
+import dev.weir.tensor.Tensor;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
 import java.util.List;
@@ -88,5 +89,18 @@ class TiedWeightsTest {
 
     assertThat(faults(llama(2).compare(export(), options)))
         .containsExactly("lm_head.weight missing");
+  }
+
+  @Test
+  void anOutputLayerInAnotherTypeIsComparedWithTheEmbedding() throws IOException {
+    double[] values = llama(2).get("lm_head.weight").toDoubleArray();
+    var wide = (StoredTensor) Tensor.of(values, 20, 16);
+    SampleModel converted = export().put("lm_head.weight", wide);
+
+    assertThat(export().compare(converted).tensors()).hasSize(21);
+    assertThat(faults(converted.compare(export()))).isEmpty();
+    values[2]++;
+    converted.put("lm_head.weight", (StoredTensor) Tensor.of(values, 20, 16));
+    assertThat(faults(export().compare(converted))).containsExactly("lm_head.weight different");
   }
 }
