@@ -127,7 +127,10 @@ public final class CheckpointMatcher {
             .filter(each -> !otherScheme || each.name.isRenumbered(each.partner().name))
             .filter(each -> !each.isAnonymous() && !each.partner().isAnonymous())
             .toList();
-    notes.addRename(weights, !odd.isEmpty());
+    // With no values in common, the pairs by role are too weak a basis for a rule.
+    if (near > 0 || weights.paired().size() == named) {
+      notes.addRename(weights, !odd.isEmpty());
+    }
     odd.forEach(Weight::unpair);
   }
 

@@ -24,11 +24,15 @@ record ContentMatcher(WeightSets weights) {
   /** A candidate that is this much further than the nearest leaves no doubt. */
   private static final double MARGIN = 2;
 
-  private record Point(double sum, Weight weight) {
+  /** A tensor's sample in one order of its axes. */
+  @SuppressWarnings("ArrayRecordComponent") // Points are only compared by their sums.
+  private record Point(double sum, Weight weight, List<Long> shape, double[] values) {
     static final Comparator<Point> ORDER = Comparator.comparingDouble(Point::sum);
 
-    static Point of(Weight weight) {
-      return new Point(Arrays.stream(weight.sample().values).sum(), weight);
+    static Point of(Weight weight, AxisOrder order) {
+      double[] values = weight.sample().inOrder(order);
+      return new Point(
+          Arrays.stream(values).sum(), weight, order.shapeOf(weight.values().shape()), values);
     }
   }
 
@@ -39,7 +43,9 @@ record ContentMatcher(WeightSets weights) {
     private double next = Double.POSITIVE_INFINITY;
 
     void offer(Weight candidate, double its) {
-      next = Math.min(next, Math.max(distance, its));
+      if (!candidate.equals(weight)) {
+        next = Math.min(next, Math.max(distance, its));
+      }
       if (its < distance) {
         weight = candidate;
         distance = its;
@@ -61,20 +67,15 @@ record ContentMatcher(WeightSets weights) {
         Stream.concat(expected.stream(), actual.stream())
             .filter(each -> sizes.contains(each.sizes())));
 
-    var bySizes = new HashMap<List<Long>, List<Point>>();
-    distinctive(actual)
-        .forEach(
-            each ->
-                bySizes.computeIfAbsent(each.sizes(), _ -> new ArrayList<>()).add(Point.of(each)));
-    bySizes.values().forEach(points -> points.sort(Point.ORDER));
+    Map<List<Long>, List<Point>> byShape = NamingRule.groups(points(actual, true), Point::shape);
     var ofExpected = new LinkedHashMap<Weight, Nearest>();
     var ofActual = new HashMap<Weight, Nearest>();
-    for (Weight weight : distinctive(expected)) {
-      for (Point point : around(Point.of(weight), bySizes)) {
-        double distance = weight.sample().distanceTo(point.weight.sample());
+    for (Point own : points(expected, false)) {
+      for (Point other : around(own, byShape.getOrDefault(own.shape, List.of()))) {
+        double distance = own.weight.sample().distanceTo(other.values);
         if (distance <= GridSample.NEAR) {
-          ofExpected.computeIfAbsent(weight, _ -> new Nearest()).offer(point.weight, distance);
-          ofActual.computeIfAbsent(point.weight, _ -> new Nearest()).offer(weight, distance);
+          ofExpected.computeIfAbsent(own.weight, _ -> new Nearest()).offer(other.weight, distance);
+          ofActual.computeIfAbsent(other.weight, _ -> new Nearest()).offer(own.weight, distance);
         }
       }
     }
@@ -89,14 +90,20 @@ record ContentMatcher(WeightSets weights) {
     return Math.min(ofExpected.size(), ofActual.size());
   }
 
-  private static List<Weight> distinctive(List<Weight> side) {
+  /** The distinctive tensors, sorted by their sums, as stored or in every order of their axes. */
+  private static List<Point> points(List<Weight> side, boolean everyOrder) {
     return side.stream()
         .filter(each -> each.sample != null && each.sample().isDistinctive())
+        .flatMap(
+            each ->
+                AxisOrder.of(each.values().shape()).stream()
+                    .filter(order -> everyOrder || order.isAsStored())
+                    .map(order -> Point.of(each, order)))
+        .sorted(Point.ORDER)
         .toList();
   }
 
-  private static List<Point> around(Point origin, Map<List<Long>, List<Point>> bySizes) {
-    List<Point> points = bySizes.getOrDefault(origin.weight.sizes(), List.of());
+  private static List<Point> around(Point origin, List<Point> points) {
     int found = Collections.binarySearch(points, origin, Point.ORDER);
     int from = Math.max(0, Math.min(Math.abs(found) - WINDOW / 2, points.size() - WINDOW));
     return points.subList(from, Math.min(points.size(), from + WINDOW));

@@ -37,7 +37,7 @@ final class GridSample {
   private final List<Long> shape;
   private final List<Long> gridShape;
   private final Map<AxisOrder, double[]> reordered = new HashMap<>();
-  private final Map<List<Long>, List<AxisOrder>> ordersByShape = new HashMap<>();
+  private final Map<List<Long>, List<double[]>> layouts = new HashMap<>();
 
   /** What an error is measured against: the spread, since all norms' weights are close to 1. */
   private final double scale;
@@ -87,14 +87,14 @@ final class GridSample {
 
   /** The orders of this tensor's axes that give another's shape. */
   List<AxisOrder> ordersFor(GridSample other) {
-    return ordersByShape.computeIfAbsent(other.shape, wanted -> AxisOrder.between(shape, wanted));
+    return AxisOrder.between(shape, other.shape);
   }
 
   /** The distance to another sample in the best order of its axes, or infinity if not near. */
   double distanceTo(GridSample other) {
     double best = Double.POSITIVE_INFINITY;
-    for (AxisOrder order : other.ordersFor(this)) {
-      best = Math.min(best, distanceTo(other.inOrder(order)));
+    for (double[] layout : other.layoutsFor(shape)) {
+      best = Math.min(best, distanceTo(layout));
     }
     return best;
   }
@@ -113,6 +113,11 @@ final class GridSample {
 
   boolean isNear(GridSample other) {
     return distanceTo(other) <= NEAR;
+  }
+
+  private List<double[]> layoutsFor(List<Long> otherShape) {
+    return layouts.computeIfAbsent(
+        otherShape, wanted -> AxisOrder.between(shape, wanted).stream().map(this::inOrder).toList());
   }
 
   /** Reads increasing flat indices. What is not finite counts as zero. */

@@ -36,6 +36,7 @@ final class Weight {
 
   @Nullable GridSample sample;
 
+  private final List<Long> sizes;
   private final boolean generated;
   private @Nullable Weight partner;
   private @Nullable Basis basis;
@@ -51,6 +52,9 @@ final class Weight {
     this.roles = roles;
     this.file = file;
     this.excluded = excluded;
+    sizes = entry.isReadable()
+        ? AxisOrder.squeezed(entry.numeric().shape()).stream().sorted().toList()
+        : List.of();
     generated = WeightName.looksGenerated(name.text());
   }
 
@@ -107,9 +111,7 @@ final class Weight {
 
   /** The sizes of its axes that are longer than 1, sorted, so that every layout has the same. */
   List<Long> sizes() {
-    return entry.isReadable()
-        ? AxisOrder.squeezed(values().shape()).stream().sorted().toList()
-        : List.of();
+    return sizes;
   }
 
   boolean isGraphConstant() {

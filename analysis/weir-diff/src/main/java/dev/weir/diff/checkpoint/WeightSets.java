@@ -44,14 +44,13 @@ final class WeightSets {
     return expected.stream().filter(each -> each.isPairedBy(basis)).toList();
   }
 
-  /** Whether two names give different roles, each of which both sides have. */
+  /** Whether two names give different roles, one of which has a better match. */
   boolean haveOtherRoles(Weight one, Weight other) {
     for (WeightRole own : one.roles) {
       for (WeightRole theirs : other.roles) {
         if (own != theirs
             && own.group == theirs.group
-            && sharedRoles.contains(own)
-            && sharedRoles.contains(theirs)) {
+            && (sharedRoles.contains(own) || sharedRoles.contains(theirs))) {
           return true;
         }
       }

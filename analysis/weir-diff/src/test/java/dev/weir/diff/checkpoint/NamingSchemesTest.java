@@ -141,6 +141,14 @@ class NamingSchemesTest {
   }
 
   @Test
+  void aTensorInTheWrongRoleDiffersEvenIfItsOwnIsAbsent() throws IOException {
+    SampleModel actual = gguf(llama(1)).swap("ffn_gate", "ffn_up").without(".*ffn_gate.*");
+
+    assertThat(faults(llama(1).compare(actual, COMMON)))
+        .containsExactly("model.layers.0.mlp.up_proj.weight different");
+  }
+
+  @Test
   void aSquareMatrixIsTransposedOnlyByAConvention() throws IOException {
     SampleModel actual = gguf(llama(2)).change(".*attn_output.*", StoredTensor::transposed);
 

@@ -146,7 +146,7 @@ public final class SampleFiles {
     return varint(8L * number) + varint(value);
   }
 
-  static String field(int number, String bytes) {
+  public static String field(int number, String bytes) {
     return varint(8L * number + 2) + varint(bytes.length()) + bytes;
   }
 
