@@ -2,7 +2,6 @@ package dev.weir.diff.checkpoint;
 
 import dev.weir.diff.checkpoint.Weight.Basis;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;

@@ -117,7 +117,8 @@ final class GridSample {
 
   private List<double[]> layoutsFor(List<Long> otherShape) {
     return layouts.computeIfAbsent(
-        otherShape, wanted -> AxisOrder.between(shape, wanted).stream().map(this::inOrder).toList());
+        otherShape,
+        wanted -> AxisOrder.between(shape, wanted).stream().map(this::inOrder).toList());
   }
 
   /** Reads increasing flat indices. What is not finite counts as zero. */

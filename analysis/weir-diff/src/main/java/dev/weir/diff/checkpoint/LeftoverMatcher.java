@@ -21,8 +21,6 @@ final class LeftoverMatcher {
   private static final Pattern TRAINING_STATE =
       Pattern.compile("optim|exp_avg|momentum|scheduler|rng");
 
-  private static final BiPredicate<Weight, Weight> NEVER = (_, _) -> false;
-
   private final WeightSets weights;
   private final boolean otherScheme;
   private final boolean numberedAlike;
@@ -62,9 +60,9 @@ final class LeftoverMatcher {
     matchWithinModules();
     Function<Weight, List<Object>> withRoles =
         each -> List.of(layerOf(each), each.roles, each.sizes());
-    match(withRoles, withRoles, true, NEVER);
+    match(withRoles, withRoles, true, (_, _) -> false);
     Function<Weight, List<Object>> key = each -> List.of(layerOf(each), each.sizes());
-    match(key, key, true, NEVER);
+    match(key, key, true, (_, _) -> false);
     matchWithinModules();
   }
 

@@ -52,9 +52,10 @@ final class Weight {
     this.roles = roles;
     this.file = file;
     this.excluded = excluded;
-    sizes = entry.isReadable()
-        ? AxisOrder.squeezed(entry.numeric().shape()).stream().sorted().toList()
-        : List.of();
+    sizes =
+        entry.isReadable()
+            ? AxisOrder.squeezed(entry.numeric().shape()).stream().sorted().toList()
+            : List.of();
     generated = WeightName.looksGenerated(name.text());
   }
 

@@ -30,7 +30,8 @@ class ExportedFilesTest {
         "{\"__metadata__\":{\"b\":\"a\"},\"a\":{\"dtype\":\"F32\",\"shape\":[1],\"data_offsets\":[0,4]}}";
     String source = zip(false, Map.of("a.npy", npy(0), "b.npy", npy(0), "c.npy", npy(0)));
 
-    assertThat(faults(compare(source, "m.safetensors", longs(header.length()) + header + floats(0))))
+    assertThat(
+            faults(compare(source, "m.safetensors", longs(header.length()) + header + floats(0))))
         .containsExactly("c missing");
   }
 
@@ -40,8 +41,8 @@ class ExportedFilesTest {
         zip(
             false,
             Map.of(
-                "net.0.weight.npy", npy("<f4", false, "(2, 2)", floats(1, 2, 3, 4)),
-                "net.1.weight.npy", npy("<f4", false, "(2, 2)", floats(-8, 6, 7, -5))));
+                "net.0.weight.npy", npy("<f4", false, "2, 2", floats(1, 2, 3, 4)),
+                "net.1.weight.npy", npy("<f4", false, "2, 2", floats(-8, 6, 7, -5))));
     UnaryOperator<String> older = module -> field(3, "/net/" + module + "/MatMul");
     UnaryOperator<String> newer =
         module ->
@@ -50,8 +51,10 @@ class ExportedFilesTest {
                 field(1, "pkg.torch.onnx.name_scopes") + field(2, "['', '" + module + "', 'mm']"));
 
     for (UnaryOperator<String> scope : List.of(older, newer)) {
-      Comparison right = compare(source, "m.onnx", onnx(scope.apply("net.0"), scope.apply("net.1")));
-      Comparison wrong = compare(source, "m.onnx", onnx(scope.apply("net.1"), scope.apply("net.0")));
+      Comparison right =
+          compare(source, "m.onnx", onnx(scope.apply("net.0"), scope.apply("net.1")));
+      Comparison wrong =
+          compare(source, "m.onnx", onnx(scope.apply("net.1"), scope.apply("net.0")));
 
       assertThat(faults(right)).isEmpty();
       assertThat(right.notes()).anyMatch(note -> note.contains("set aside 1 constant"));
