@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -145,13 +146,19 @@ public final class CheckpointMatcher {
     notes.addTies(ties);
     List<Weight> own = unpairedConstants(without(weights.expected, dropped));
     List<Weight> theirs = unpairedConstants(without(weights.actual, dropped));
-    // If both sides have some, one may be the other, changed and renamed.
-    if (own.isEmpty() || theirs.isEmpty()) {
-      List<Weight> constants = own.isEmpty() ? theirs : own;
-      dropped.addAll(constants);
-      notes.addConstants(own.isEmpty() ? "actual" : "expected", constants);
-    }
+    List<Weight> onlyOwn = unlike(own, theirs);
+    List<Weight> onlyTheirs = unlike(theirs, own);
+    notes.addConstants("expected", onlyOwn);
+    notes.addConstants("actual", onlyTheirs);
+    dropped.addAll(onlyOwn);
+    dropped.addAll(onlyTheirs);
     return dropped;
+  }
+
+  /** The constants that cannot be one of the others, changed and renamed. */
+  private static List<Weight> unlike(List<Weight> constants, List<Weight> others) {
+    Set<List<Object>> forms = others.stream().map(Weight::form).collect(Collectors.toSet());
+    return constants.stream().filter(each -> !forms.contains(each.form())).toList();
   }
 
   private Map<Weight, Weight> ties() throws IOException {

@@ -17,6 +17,9 @@ final class CheckpointNotes {
    * @param needed whether some of the pairs will not count without it
    */
   void addRename(WeightSets weights, boolean needed) {
+    if (weights.paired().stream().allMatch(CheckpointNotes::differsAtMostInSeparators)) {
+      return;
+    }
     // No rule leads to made-up names, and the next export has others.
     if (needed || weights.all().noneMatch(CheckpointNotes::isPairedUnderMadeUpName)) {
       String lead =
@@ -68,6 +71,14 @@ final class CheckpointNotes {
           "paired %s by shape and values alone, which cannot show a weight that the graph uses in the wrong place"
               .formatted(Units.groupedCount(anonymous, "tensor")));
     }
+  }
+
+  private static boolean differsAtMostInSeparators(Weight weight) {
+    return weight
+        .name
+        .text()
+        .replace('/', '.')
+        .equals(weight.partner().name.text().replace('/', '.'));
   }
 
   private static boolean isPairedUnderMadeUpName(Weight weight) {

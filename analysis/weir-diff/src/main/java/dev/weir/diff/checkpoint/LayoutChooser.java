@@ -74,7 +74,7 @@ record LayoutChooser(WeightSets weights, Map<String, String> items) {
     Weight actual = expected.partner();
     return expected.entry.isReadable()
         && actual.entry.isReadable()
-        && (isQuantizedOnnx(expected) != isQuantizedOnnx(actual) || !haveOneScheme(expected))
+        && (isQuantizedOnnx(expected) || isQuantizedOnnx(actual) || !haveOneScheme(expected))
         && expected.sizes().equals(actual.sizes());
   }
 
@@ -118,6 +118,8 @@ record LayoutChooser(WeightSets weights, Map<String, String> items) {
     // Nothing but a convention explains a square matrix that is transposed.
     boolean transposes =
         orders.values().stream().anyMatch(each -> !each.isAsStored())
+            || fitting.stream()
+                .anyMatch(each -> isQuantizedOnnx(each) || isQuantizedOnnx(each.partner()))
             || fitting.stream().anyMatch(each -> transposes(each) != transposes(each.partner()));
     if (!transposes) {
       return orders;

@@ -68,8 +68,7 @@ final class LeftoverMatcher {
 
   /** Pairs what is left by its shape, so that a changed tensor is not set aside as unrelated. */
   void matchShapes(Set<Weight> tied) {
-    Function<Weight, List<Object>> key =
-        each -> List.of(layerOf(each), each.sizes(), each.values().type().isIntegral());
+    Function<Weight, List<Object>> key = each -> List.of(layerOf(each), each.form());
     match(
         key,
         key,

@@ -115,6 +115,11 @@ final class Weight {
     return sizes;
   }
 
+  /** Its sizes, and whether it holds integers. It must be readable. */
+  List<Object> form() {
+    return List.of(sizes, values().type().isIntegral());
+  }
+
   boolean isGraphConstant() {
     return entry.content() instanceof TensorEntry.Elements elements
         && elements.use() instanceof TensorUse.Constant;

@@ -6,7 +6,6 @@ import dev.weir.diff.set.TensorSet;
 import dev.weir.tensor.data.Shapes;
 import java.io.IOException;
 import java.util.IdentityHashMap;
-import java.util.Map;
 import java.util.function.UnaryOperator;
 
 /**
@@ -14,7 +13,7 @@ import java.util.function.UnaryOperator;
  */
 final class RawShapes {
   private final DeclaredTypes declared;
-  private final Map<TensorEntry, TensorEntry> reshaped = new IdentityHashMap<>();
+  private final IdentityHashMap<TensorEntry, TensorEntry> reshaped = new IdentityHashMap<>();
 
   RawShapes(DeclaredTypes declared) {
     this.declared = declared;

@@ -29,8 +29,7 @@ class PrefixedNamesTest {
     "^, state_dict/_orig_mod.",
     "^model\\., ''",
     "^model\\., app.net.",
-    "layers\\.(\\d)\\., layers.$1._checkpoint_wrapped_module.",
-    "\\., /"
+    "layers\\.(\\d)\\., layers.$1._checkpoint_wrapped_module."
   })
   void namesPairAndThePrintedRenameGivesTheSamePairs(String pattern, String text)
       throws IOException {
@@ -69,6 +68,16 @@ class PrefixedNamesTest {
 
       assertThat(faults(llama(1).compare(actual))).hasSize(3);
     }
+  }
+
+  @Test
+  void separatorsNeedNoRule() throws IOException {
+    SampleModel actual = llama(2).savedAs("other.pt", "\\.", "/").swap("0/mlp/gate", "0/mlp/up");
+
+    Comparison comparison = llama(2).compare(actual);
+
+    assertThat(faults(comparison)).hasSize(2);
+    assertThat(comparison.notes()).noneMatch(note -> note.contains("--rename"));
   }
 
   @Test
