@@ -32,6 +32,12 @@ final class FittedBound extends QuantizationBound {
 
   private static final double MAX_REACH = 0.5;
 
+  /** How far an importance matrix may clip an outlier, in its block's largest remaining value. */
+  private static final double WEIGHTED_CLIPPING = 3;
+
+  /** A range that is this many times its block's largest value shows a damaged scale. */
+  private static final float DAMAGED_RANGE = 50;
+
   /** With many levels, an unweighted fit gives up less: this many over the number of levels. */
   private static final double REACH_LEVELS = 5;
 
@@ -44,6 +50,8 @@ final class FittedBound extends QuantizationBound {
   private final float stepUnderflow;
 
   private final double reach;
+  private final boolean isWeighted;
+  private final QuantizationErrors errors;
 
   // For each current block: its source's largest magnitude, and its step if that is implausible.
   private final float[] magnitudes;
@@ -54,7 +62,9 @@ final class FittedBound extends QuantizationBound {
   private final float[] sharedMagnitudes;
 
   // The group that was measured last, which only elements beyond half a step need.
-  private int group = -1;
+  private int groupStart;
+  private int groupEnd;
+  private int groupBlock;
   private float lowest;
   private float highest;
   private float groupMagnitude;
@@ -63,6 +73,7 @@ final class FittedBound extends QuantizationBound {
       StoredTensor tensor,
       Quantization.Fitted quantization,
       double sourceRoundoff,
+      QuantizationErrors errors,
       long from,
       long to)
       throws IOException {
@@ -76,10 +87,12 @@ final class FittedBound extends QuantizationBound {
             underflow / (float) quantization.levels(),
             SCALE_UNDERFLOW * quantization.scaleLevels());
     boolean searches = quantization.refitted() || quantization.scaleLevels() > 0;
+    this.errors = errors;
+    isWeighted = searches && quantization.weighted();
     reach =
         !searches
             ? 0
-            : quantization.weighted()
+            : isWeighted
                 ? WEIGHTED_REACH
                 : Math.min(MAX_REACH, REACH_LEVELS / quantization.levels());
     magnitudes = new float[Math.ceilDiv(steps.length, blockLength)];
@@ -90,7 +103,11 @@ final class FittedBound extends QuantizationBound {
   @Override
   void addRounding(long start, int count, float[] rounding) {
     length = count;
-    group = -1;
+    groupStart = 0;
+    groupEnd = 0;
+    if (isWeighted) {
+      errors.largestWeighted = Math.max(errors.largestWeighted, maxMagnitude(values, 0, length));
+    }
     for (int block = 0, first = 0; first < length; block++, first += blockLength) {
       int end = Math.min(length, first + blockLength);
       float magnitude = maxMagnitude(source, first, end);
@@ -123,7 +140,7 @@ final class FittedBound extends QuantizationBound {
     double ofScales =
         quantization.scaleLevels() == 0 || !outOfRange
             ? 0
-            : 2 * magnitudes[i / blockLength] / quantization.scaleLevels()
+            : 2 * magnitudes[groupBlock] / quantization.scaleLevels()
                 + stepUnderflow * quantization.levels();
     if (isGroupZero()) {
       return ofScales;
@@ -131,36 +148,36 @@ final class FittedBound extends QuantizationBound {
     // An outlier in the source must not widen its own bound.
     double ofFit =
         outOfRange
-            ? Math.min(groupMagnitude, sharedMagnitude(i))
+            ? Math.min(groupMagnitude, sharedMagnitude())
             : quantization.refitted() ? groupMagnitude : 0;
     return ofScales + steps[i] / 2 + reach * ofFit;
   }
 
-  /** A value of little importance is now and then clipped twice as far. */
+  /** A value of little importance is now and then clipped almost entirely. */
   @Override
   double clippingMargin(int i) {
-    return quantization.weighted() && isOutOfRange(i) && !isGroupZero()
-        ? reach * sharedMagnitude(i)
+    return isWeighted && isOutOfRange(i) && !isGroupZero()
+        ? WEIGHTED_CLIPPING * sharedMagnitude()
         : 0;
   }
 
   @Override
   String remark(int i) {
     measureGroup(i);
-    float refused = refusedSteps[i / blockLength];
+    float refused = refusedSteps[groupBlock];
     if (groupMagnitude == 0) {
       return "; its block is all zeros on the other side";
     }
-    if (refused > 0) {
+    if (refused * quantization.levels() > DAMAGED_RANGE * magnitudes[groupBlock]) {
       return "; its block's step of %s is far too large for values of at most %s"
-          .formatted(number(refused), number(magnitudes[i / blockLength]));
+          .formatted(number(refused), number(magnitudes[groupBlock]));
     }
     return isGroupZero() ? "; its quantised block is all zeros" : "";
   }
 
-  /** The largest value in an element's block that both sides reach. */
-  private float sharedMagnitude(int i) {
-    int block = i / blockLength;
+  /** The largest value in the measured group's block that both sides reach. */
+  private float sharedMagnitude() {
+    int block = groupBlock;
     if (sharedMagnitudes[block] < 0) {
       int first = block * blockLength;
       float own = maxMagnitude(values, first, Math.min(length, first + blockLength));
@@ -174,24 +191,23 @@ final class FittedBound extends QuantizationBound {
   }
 
   private void measureGroup(int i) {
-    int groupLength = quantization.groupLength();
-    if (group == i / groupLength) {
+    if (i >= groupStart && i < groupEnd) {
       return;
     }
-    group = i / groupLength;
-    int first = group * groupLength;
-    int end = Math.min(length, first + groupLength);
+    groupStart = i - i % quantization.groupLength();
+    groupEnd = Math.min(length, groupStart + quantization.groupLength());
+    groupBlock = i / blockLength;
     // In this order, the bits of floats compare as their values do, and at far less cost.
     int low = Integer.MAX_VALUE;
     int high = Integer.MIN_VALUE;
-    for (int at = first; at < end; at++) {
+    for (int at = groupStart; at < groupEnd; at++) {
       int key = ordered(Float.floatToRawIntBits(values[at]));
       low = Math.min(low, key);
       high = Math.max(high, key);
     }
     lowest = Float.intBitsToFloat(ordered(low));
     highest = Float.intBitsToFloat(ordered(high));
-    groupMagnitude = maxMagnitude(source, first, end);
+    groupMagnitude = maxMagnitude(source, groupStart, groupEnd);
   }
 
   private static int ordered(int bits) {

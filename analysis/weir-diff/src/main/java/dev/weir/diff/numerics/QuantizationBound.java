@@ -38,7 +38,8 @@ abstract sealed class QuantizationBound implements Closeable permits AffineBound
     return switch (quantization) {
       case Quantization.Affine affine ->
           new AffineBound(tensor, affine, sourceRoundoff, errors, from, to);
-      case Quantization.Fitted fitted -> new FittedBound(tensor, fitted, sourceRoundoff, from, to);
+      case Quantization.Fitted fitted ->
+          new FittedBound(tensor, fitted, sourceRoundoff, errors, from, to);
     };
   }
 

@@ -57,6 +57,9 @@ final class QuantizationErrors {
 
   double clippedSquares;
 
+  /** The largest magnitude on a side that was fitted with an importance matrix; 0 if none was. */
+  float largestWeighted;
+
   // The squares of the rounding bounds of a sample of the elements.
   double boundSquares;
   long boundCount;
@@ -70,6 +73,7 @@ final class QuantizationErrors {
     misroundedBlocks += next.misroundedBlocks;
     netOutward += next.netOutward;
     netUpward += next.netUpward;
+    largestWeighted = Math.max(largestWeighted, next.largestWeighted);
     clippedSquares += next.clippedSquares;
     boundSquares += next.boundSquares;
     boundCount += next.boundCount;

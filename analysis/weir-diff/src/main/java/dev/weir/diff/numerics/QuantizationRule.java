@@ -115,6 +115,14 @@ final class QuantizationRule {
   }
 
   private @Nullable Objection toClipping() {
+    // An outlier that a fit gave up has equals elsewhere in the tensor, which were kept.
+    if (errors.largestWeighted > 0 && errors.clipped.error > errors.largestWeighted) {
+      return new Objection(
+          "an element is off by %s, which is more than the largest of the %s values"
+              .formatted(number(errors.clipped.error), pair.name()),
+          errors.clipped.error > CERTAIN_RATIO * errors.largestWeighted,
+          errors.clipped);
+    }
     long count = errors.clipped.count;
     double error = Math.sqrt(errors.clippedSquares / (double) length) / rms;
     if (count == 0
