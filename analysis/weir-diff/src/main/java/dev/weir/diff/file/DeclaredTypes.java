@@ -100,7 +100,9 @@ public final class DeclaredTypes {
     return Optional.of(view(type, shapes.use(paths, false).orElse(own), items));
   }
 
-  /** Notes that an opaque type was read as this one, so that declaring it is no mistake. */
+  /**
+   * Notes that numpy's stand-in for this type was read as it, so that declaring it is no mistake.
+   */
   public void confirm(ElementType type) {
     types.confirm(type);
   }

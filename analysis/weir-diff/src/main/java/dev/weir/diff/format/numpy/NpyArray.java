@@ -82,7 +82,7 @@ record NpyArray(String name, NpyType type, List<Long> shape, boolean fortran, St
       throws IOException {
     ElementType element = plain.elementType().orElse(null);
     if (element != null) {
-      if (plain.isOpaque()) {
+      if (plain.isOpaque() || element.stored() == DataType.FLOAT8_E5M2) {
         declared.confirm(element);
       }
       return new SupportedTensor(
