@@ -1,6 +1,7 @@
 """Writes HDF5 files with h5py and models with Keras, for Hdf5FilesTest."""
 
 import os
+import struct
 import zipfile
 
 import h5py
@@ -108,6 +109,34 @@ with h5py.File(record("links.h5", dict.fromkeys(["g/w", "hard", "g/soft"], matri
 letters = np.frombuffer(b"some weights!", "u1")
 with h5py.File(record("checksummed.h5", {"w": letters}), "w") as f:
     f.create_dataset("w", data=letters, fletcher32=True)
+
+
+def lz4_block(data):
+    """A block of 15 to 269 literal bytes, after its size."""
+    block = bytes([0xF0, len(data) - 15]) + data
+    return struct.pack(">i", len(block)) + block
+
+
+def bit_planes(values):
+    bits = np.unpackbits(values.view("u1").reshape(len(values), -1), axis=1, bitorder="little")
+    return np.packbits(bits.T, bitorder="little").tobytes()
+
+
+# h5py lacks these filters, so their chunks are made here: a block, a shorter one, and a remainder.
+row = np.arange(27, dtype="<u2") * 1001
+sizes = struct.pack(">qi", row.nbytes, 32)
+planes = [bit_planes(row[:16]), bit_planes(row[16:24])]
+rest = row[24:].tobytes()
+plugins = {
+    "lz4": (32004, (32,), [sizes, lz4_block(row[:16].tobytes()), lz4_block(row[16:].tobytes())]),
+    "bitshuffle": (32008, (0, 5, 2, 16, 0), [*planes, rest]),
+    "both": (32008, (0, 5, 2, 16, 2), [sizes, *map(lz4_block, planes), rest]),
+}
+with h5py.File(record("plugins.h5", dict.fromkeys(plugins, row)), "w") as f:
+    for name, (number, settings, parts) in plugins.items():
+        options = {"compression": number, "compression_opts": settings}
+        dataset = f.create_dataset(name, row.shape, row.dtype, allow_unknown_filter=True, **options)
+        dataset.id.write_direct_chunk((0,), b"".join(parts))
 
 with h5py.File(folder / "elsewhere.h5", "w") as f:
     f["w"] = matrix

@@ -42,7 +42,7 @@ class Hdf5FilesTest {
 
   @Test
   void valuesAreThoseOfH5pyAndKeras() throws IOException {
-    assertThat(LibraryFiles.assertReadAsRecorded(folder)).isEqualTo(10);
+    assertThat(LibraryFiles.assertReadAsRecorded(folder)).isEqualTo(11);
   }
 
   @ParameterizedTest
@@ -103,6 +103,18 @@ class Hdf5FilesTest {
 
     assertThatThrownBy(() -> TensorFiles.read(file).get("w").toDoubleArray())
         .hasMessage(file + ": `w` is damaged: a chunk's checksum does not match");
+  }
+
+  @Test
+  void aTreeThatIsItsOwnChildIsRefused() throws IOException {
+    var bytes = new StringBuilder(Files.readString(folder.resolve("links.h5"), ISO_8859_1));
+    int node = bytes.indexOf("TREE");
+    bytes.setCharAt(node + 5, '\1'); // Its level.
+    bytes.replace(node + 32, node + 40, SampleFiles.longs(node));
+    Path file = SampleFiles.write(scratch.resolve("cycle.h5"), bytes.toString());
+
+    assertThatThrownBy(() -> TensorFiles.read(file))
+        .hasMessageStartingWith(file + ": is damaged: its records ");
   }
 
   @Test
