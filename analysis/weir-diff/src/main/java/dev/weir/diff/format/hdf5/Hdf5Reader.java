@@ -111,8 +111,9 @@ final class Hdf5Reader {
       case SoftLink(String target) -> skipLink(path, target);
       case ExternalLink(String other, String target) -> {
         String reason =
-            "is a link to `%s` in %s, which Weir does not follow; `h5repack --merge` copies it in";
-        addUnsupported(path, reason.formatted(target, other), null, false);
+            "is a link to `%s` in %s, which Weir does not follow; `h5repack --merge` copies it in"
+                .formatted(target, other);
+        addUnsupported(path, reason, null, false);
       }
     }
     return contents;
