@@ -49,7 +49,7 @@ def dequantize(kind, blocks):
 
 
 def random_blocks(kind):
-    """Bit patterns that no quantiser writes, such as negative and subnormal scales."""
+    """Bit patterns that no quantizer writes, such as negative and subnormal scales."""
     blocks = random.integers(0, 256, (64, row_bytes(kind)), np.uint8)
     return blocks[np.isfinite(dequantize(kind, blocks)).all(axis=1)][:8]
 

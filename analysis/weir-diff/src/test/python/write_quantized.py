@@ -1,6 +1,6 @@
-"""Writes quantised tensors with libggml and PyTorch, beside their sources and damaged copies.
+"""Writes quantized tensors with libggml and PyTorch, beside their sources and damaged copies.
 
-A tensor's name starts with `good` if quantisation explains it, and otherwise with `bad`.
+A tensor's name starts with `good` if quantization explains it, and otherwise with `bad`.
 """
 
 import ctypes

@@ -202,7 +202,7 @@ final class JumpFinder {
     return new Objection(
         Conclusion.UNSURE,
         "%s may or may not explain the error of `%s`"
-            .formatted(quantization == null ? "round-off" : "quantisation", node.name()),
+            .formatted(quantization == null ? "round-off" : "quantization", node.name()),
         node,
         judgementOf(node).reason(),
         advice);

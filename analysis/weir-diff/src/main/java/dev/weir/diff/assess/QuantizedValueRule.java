@@ -7,7 +7,7 @@ import java.util.Objects;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Judges a quantised tensor by the check that was made when its elements were compared. */
+/** Judges a quantized tensor by the check that was made when its elements were compared. */
 final class QuantizedValueRule {
   private QuantizedValueRule() {}
 
@@ -25,7 +25,7 @@ final class QuantizedValueRule {
         ? Judgement.doubtful(
             error,
             limit,
-            "both sides are %s and their values differ, but by no more than two quantisations of one source can"
+            "both sides are %s and their values differ, but by no more than two quantizations of one source can"
                 .formatted(check.name()))
         : Judgement.explained(error, limit);
   }
@@ -33,11 +33,11 @@ final class QuantizedValueRule {
   /** What would settle a doubt. */
   static String advice(QuantizationCheck check) {
     return check.alike()
-        ? "compare each side with the unquantised source"
-        : "quantise the source again in the same way, and compare the two quantised files";
+        ? "compare each side with the unquantized source"
+        : "quantize the source again in the same way, and compare the two quantized files";
   }
 
-  /** The quantisations that explain some tensors' errors, as a phrase; null if there are none. */
+  /** The quantizations that explain some tensors' errors, as a phrase; null if there are none. */
   static @Nullable String namesIn(List<TensorNode> nodes) {
     String names =
         nodes.stream()
@@ -47,6 +47,6 @@ final class QuantizedValueRule {
             .distinct()
             .sorted()
             .collect(Collectors.joining(", "));
-    return names.isEmpty() ? null : "quantisation (" + names + ")";
+    return names.isEmpty() ? null : "quantization (" + names + ")";
   }
 }

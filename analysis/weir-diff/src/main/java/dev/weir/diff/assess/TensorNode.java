@@ -124,7 +124,7 @@ final class TensorNode {
         && !isIncomplete();
   }
 
-  /** Null unless it is quantised, and its values differ. */
+  /** Null unless it is quantized, and its values differ. */
   @Nullable QuantizationCheck quantization() {
     return difference.outcome().quantization();
   }

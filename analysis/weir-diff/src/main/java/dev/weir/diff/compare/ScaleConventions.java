@@ -16,7 +16,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The names by which checkpoints tie a quantised weight's codes to its scales. */
+/** The names by which checkpoints tie a quantized weight's codes to its scales. */
 record ScaleConventions(Map<String, Elements> tensors) {
   private static final Set<DataType> CODE_TYPES =
       Set.of(
@@ -38,7 +38,7 @@ record ScaleConventions(Map<String, Elements> tensors) {
   private static final List<String> MX_BLOCKS = List.of("_blocks", ".blocks");
   private static final long MX_LENGTH = 32;
 
-  /** Transformers holds these gpt-oss weights transposed, once it has dequantised them. */
+  /** Transformers holds these gpt-oss weights transposed, once it has dequantized them. */
   private static final Pattern MX_TRANSPOSED =
       Pattern.compile("experts\\.(gate_up|down)_proj_blocks$");
 
@@ -84,7 +84,7 @@ record ScaleConventions(Map<String, Elements> tensors) {
         : name;
   }
 
-  /** Whether it names a scale for activations, which the unquantised model does not have. */
+  /** Whether it names a scale for activations, which the unquantized model does not have. */
   static boolean isOfActivations(String name) {
     return OF_ACTIVATIONS.matcher(name).find();
   }
@@ -96,7 +96,7 @@ record ScaleConventions(Map<String, Elements> tensors) {
         .findFirst()
         .map(
             each ->
-                "`%s` belongs to a packed weight, as of GPTQ, AWQ or bitsandbytes, which Weir does not decode; dequantise the model with its own library, save it, and compare that"
+                "`%s` belongs to a packed weight, as of GPTQ, AWQ or bitsandbytes, which Weir does not decode; dequantize the model with its own library, save it, and compare that"
                     .formatted(each.name()));
   }
 

@@ -31,7 +31,7 @@ final class ScaledWeights {
     }
   }
 
-  /** A set with its weights dequantised, except those that the other set stores in the same way. */
+  /** A set with its weights dequantized, except those that the other set stores in the same way. */
   static TensorSet dequantize(TensorSet set, TensorSet other) {
     return new ScaledWeights(set).against(new ScaledWeights(other));
   }

@@ -44,7 +44,7 @@ public final class ComparisonRemarks {
     return notes;
   }
 
-  /** A note for each quantisation on how much error it explains, and one on what was clipped. */
+  /** A note for each quantization on how much error it explains, and one on what was clipped. */
   public static List<String> quantizations(List<Difference> tensors) {
     var errors = new TreeMap<String, DoubleSummaryStatistics>();
     var clipped = new ArrayList<Difference>();
@@ -66,14 +66,14 @@ public final class ComparisonRemarks {
     errors.forEach(
         (name, all) ->
             notes.add(
-                "quantising to %s explains the differences in %s, whose relative error is up to %s"
+                "quantizing to %s explains the differences in %s, whose relative error is up to %s"
                     .formatted(
                         name,
                         Units.groupedCount(all.getCount(), "tensor"),
                         DiffMessages.number(all.getMax(), 2))));
     if (!clipped.isEmpty()) {
       notes.add(
-          "the quantised range clips %s of %s%s, which is accepted"
+          "the quantized range clips %s of %s%s, which is accepted"
               .formatted(
                   Units.groupedCount(clippedElements, "element"),
                   DiffMessages.subject(clipped.getFirst()),

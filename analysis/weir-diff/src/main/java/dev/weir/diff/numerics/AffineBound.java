@@ -5,7 +5,7 @@ import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
 
 /**
- * The bound of affine quantisation: half a step, except where the range of the codes clips. It also
+ * The bound of affine quantization: half a step, except where the range of the codes clips. It also
  * reports each block whose step is larger than all of its source, since that explains anything.
  */
 final class AffineBound extends QuantizationBound {
@@ -75,7 +75,7 @@ final class AffineBound extends QuantizationBound {
     float magnitude = maxMagnitude(source, first, end);
     float step = maxMagnitude(steps, first, end);
     if (step > magnitude) {
-      // Quantisers give a block of zeros any scale, such as 1.
+      // Quantizers give a block of zeros any scale, such as 1.
       step = 0;
       for (int i = first; i < end; i++) {
         step = values[i] == source[i] ? step : Math.max(step, Math.abs(steps[i]));

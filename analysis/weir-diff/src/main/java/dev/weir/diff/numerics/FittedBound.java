@@ -9,11 +9,11 @@ import java.io.IOException;
 import java.util.Arrays;
 
 /**
- * The bound of a quantisation whose scales are fitted to each block. The lengths of its blocks and
+ * The bound of a quantization whose scales are fitted to each block. The lengths of its blocks and
  * groups divide {@link ElementBlock#CAPACITY}. The constants are calibrated on llama.cpp's output.
  */
 final class FittedBound extends QuantizationBound {
-  /** Converters often round the source to bfloat16 before it is quantised. */
+  /** Converters often round the source to bfloat16 before it is quantized. */
   private static final double SOURCE_ROUNDOFF = 0x1p-8;
 
   /** The relative and the absolute error of a float16 scale, each with a factor of two to spare. */
@@ -172,7 +172,7 @@ final class FittedBound extends QuantizationBound {
       return "; its block's step of %s is far too large for values of at most %s"
           .formatted(number(refused), number(magnitudes[groupBlock]));
     }
-    return isGroupZero() ? "; its quantised block is all zeros" : "";
+    return isGroupZero() ? "; its quantized block is all zeros" : "";
   }
 
   /** The largest value in the measured group's block that both sides reach. */

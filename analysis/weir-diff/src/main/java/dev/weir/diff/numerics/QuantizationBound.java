@@ -7,14 +7,14 @@ import java.io.Closeable;
 import java.io.IOException;
 
 /**
- * The error that one tensor's quantisation explains at each element of a chunk. It moves through
+ * The error that one tensor's quantization explains at each element of a chunk. It moves through
  * the chunk with the scan, one block of elements at a time. Not thread-safe.
  */
 abstract sealed class QuantizationBound implements Closeable permits AffineBound, FittedBound {
-  /** Half a step, and a little for the quantiser's own arithmetic. */
+  /** Half a step, and a little for the quantizer's own arithmetic. */
   static final float ROUNDING_STEPS = 0.51f;
 
-  // The current elements. The source is the tensor's counterpart, which may be quantised too.
+  // The current elements. The source is the tensor's counterpart, which may be quantized too.
   float[] values = {};
   float[] source = {};
   final float[] steps;
@@ -26,7 +26,7 @@ abstract sealed class QuantizationBound implements Closeable permits AffineBound
     steps = reader.block.floats.clone();
   }
 
-  /** The bound of a quantised tensor's range, whose source is rounded by a relative error. */
+  /** The bound of a quantized tensor's range, whose source is rounded by a relative error. */
   static QuantizationBound open(
       StoredTensor tensor,
       Quantization quantization,
@@ -58,7 +58,7 @@ abstract sealed class QuantizationBound implements Closeable permits AffineBound
   /** Whether the source lies beyond the range of the element's codes. */
   abstract boolean isOutOfRange(int i);
 
-  /** What a quantiser's ordinary work may add to the error of rounding an element. */
+  /** What a quantizer's ordinary work may add to the error of rounding an element. */
   abstract double margin(int i);
 
   /** How much further an element may have been clipped, if only a few are. */

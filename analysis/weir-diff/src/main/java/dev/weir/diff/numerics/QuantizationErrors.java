@@ -2,7 +2,7 @@ package dev.weir.diff.numerics;
 
 import org.jspecify.annotations.Nullable;
 
-/** Counts the errors of a quantised pair that rounding to the nearest code does not explain. */
+/** Counts the errors of a quantized pair that rounding to the nearest code does not explain. */
 final class QuantizationErrors {
   /** The elements that exceed one bound, and the first of those with the largest error. */
   static final class Excess {
@@ -34,7 +34,7 @@ final class QuantizationErrors {
     }
   }
 
-  /** Further off than any quantiser puts an element. */
+  /** Further off than any quantizer puts an element. */
   final Excess unexplained = new Excess();
 
   /** Beyond the range of the codes, by more than is usual. */

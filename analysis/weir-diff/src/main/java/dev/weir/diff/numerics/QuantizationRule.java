@@ -10,7 +10,7 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides whether quantisation explains a pair's errors: each element's, and their pattern as a
+ * Decides whether quantization explains a pair's errors: each element's, and their pattern as a
  * whole. {@code docs/guides/comparing-models.md} states the rule.
  */
 final class QuantizationRule {
@@ -45,7 +45,7 @@ final class QuantizationRule {
   /** The elements of a group err together, so this many count as one for the statistics. */
   private static final int CORRELATED = 8;
 
-  /** Why quantisation does not explain a pair, and the elements that show it. */
+  /** Why quantization does not explain a pair, and the elements that show it. */
   record Objection(String reason, boolean certain, Excess elements) {}
 
   private final QuantizedPair pair;
@@ -72,7 +72,7 @@ final class QuantizationRule {
         objection != null && objection.certain);
   }
 
-  /** Null if quantisation explains the errors. */
+  /** Null if quantization explains the errors. */
   @Nullable Objection objection() {
     if (errors.unexplained.error == Double.POSITIVE_INFINITY) {
       return new Objection(
@@ -101,7 +101,7 @@ final class QuantizationRule {
     boolean weighted = pair.fitted().stream().anyMatch(Quantization.Fitted::weighted);
     double certainCount = Math.max(CERTAIN_COUNT, weighted ? CERTAIN_WEIGHTED_SHARE * length : 0);
     return new Objection(
-        "%s of %s %s further off than quantising to %s explains: by up to %s, where it explains %s%s"
+        "%s of %s %s further off than quantizing to %s explains: by up to %s, where it explains %s%s"
             .formatted(
                 grouped(excess.count),
                 Units.groupedCount(length, "element"),
@@ -142,7 +142,7 @@ final class QuantizationRule {
     double chance = 4 * Math.sqrt((double) CORRELATED * misrounded.count);
     double biasShare = pair.fitted().stream().mapToDouble(QuantizationRule::biasOf).max().orElse(0);
     double maxBias = Math.max(biasShare * length + chance, misrounded.count / 2.0);
-    String noise = ", which is not the noise of quantising to " + pair.name();
+    String noise = ", which is not the noise of quantizing to " + pair.name();
     if (Math.abs(errors.netOutward) > maxBias) {
       return new Objection(
           "the actual values are %s throughout, as with a wrong scale%s"
@@ -164,7 +164,7 @@ final class QuantizationRule {
           misrounded.count > 2 * MAX_MISROUNDED_SHARE * length,
           misrounded);
     }
-    // If nearly every block has the nearest codes, the quantiser chose those for the rest too.
+    // If nearly every block has the nearest codes, the quantizer chose those for the rest too.
     boolean isolated =
         errors.misroundedBlocks <= ISOLATED_SHARE * length / pair.fittedBlockLength()
             && biasShare < WEIGHTED_BIAS;

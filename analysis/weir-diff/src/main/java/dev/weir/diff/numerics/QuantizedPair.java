@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Two real tensors of one shape, of which one or both are quantised.
+ * Two real tensors of one shape, of which one or both are quantized.
  *
  * @param axes for each of their axes, the axis of the tensors that were given. They are reordered
  *     so that blocks are read in their stored order.
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 record QuantizedPair(
     StoredTensor expected, StoredTensor actual, List<Integer> axes, boolean unscaled) {
-  /** Null unless quantisation can explain a difference between the tensors. */
+  /** Null unless quantization can explain a difference between the tensors. */
   static @Nullable QuantizedPair of(StoredTensor expected, StoredTensor actual) {
     StoredTensor one = withSteps(expected);
     StoredTensor other = withSteps(actual);
@@ -59,7 +59,7 @@ record QuantizedPair(
     return encoding == null ? null : encoding.quantization();
   }
 
-  /** The relative error that a source may have got from its type, since it was quantised. */
+  /** The relative error that a source may have got from its type, since it was quantized. */
   static double roundoffOf(StoredTensor source) {
     DataType type = source.type();
     return switch (type) {
@@ -69,17 +69,17 @@ record QuantizedPair(
     };
   }
 
-  /** Whether both have the same quantisation, so that their codes should be equal. */
+  /** Whether both have the same quantization, so that their codes should be equal. */
   boolean isAlike() {
     return quantized().count() == 2 && expected.typeName().equals(actual.typeName());
   }
 
-  /** The quantisation's name, or both names. */
+  /** The quantization's name, or both names. */
   String name() {
     return quantized().map(StoredTensor::typeName).distinct().collect(Collectors.joining(" and "));
   }
 
-  /** The quantisations whose scales are fitted. */
+  /** The quantizations whose scales are fitted. */
   List<Quantization.Fitted> fitted() {
     return Stream.of(expected, actual)
         .flatMap(
@@ -99,7 +99,7 @@ record QuantizedPair(
     return Stream.of(expected, actual).filter(StoredTensor::isQuantized);
   }
 
-  /** A narrow float is so coarse that it is judged as a quantisation with a scale of one. */
+  /** A narrow float is so coarse that it is judged as a quantization with a scale of one. */
   private static StoredTensor withSteps(StoredTensor tensor) {
     return isNarrowFloat(tensor)
         ? Dequantizer.perTensor(tensor, StoredTensor.scalar(1), null).values(tensor.typeName())

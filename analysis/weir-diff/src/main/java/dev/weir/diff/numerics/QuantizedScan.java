@@ -11,8 +11,8 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * Measures a quantised pair in one pass: the usual statistics, and each element's error against
- * what its quantisation explains. Only the few elements beyond half a step are looked at closely.
+ * Measures a quantized pair in one pass: the usual statistics, and each element's error against
+ * what its quantization explains. Only the few elements beyond half a step are looked at closely.
  */
 final class QuantizedScan implements PairedScan.Accumulator<QuantizedScan> {
   /** A misrounded element is far off if its error is this many times that of rounding. */
@@ -34,7 +34,7 @@ final class QuantizedScan implements PairedScan.Accumulator<QuantizedScan> {
 
   private record Side(QuantizationBound bound, boolean isExpected) {}
 
-  /** No error up to {@code noise} counts, whatever the quantisation. */
+  /** No error up to {@code noise} counts, whatever the quantization. */
   QuantizedScan(QuantizedPair pair, ErrorStatistics statistics, double noise) {
     this.pair = pair;
     this.statistics = statistics;

@@ -4,9 +4,9 @@ import static dev.weir.diff.message.DiffMessages.number;
 
 import org.jspecify.annotations.Nullable;
 
-/** Finds an affine step that is larger than all the values that it quantises. */
+/** Finds an affine step that is larger than all the values that it quantizes. */
 final class ScaleCheck {
-  /** Quantisers keep a scale above some minimum, which may erase a block this much smaller. */
+  /** Quantizers keep a scale above some minimum, which may erase a block this much smaller. */
   private static final double NEGLIGIBLE = 1e-4;
 
   /** With two-bit codes, the step may equal the largest value. */

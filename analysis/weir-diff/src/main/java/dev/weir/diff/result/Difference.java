@@ -38,7 +38,7 @@ public record Difference(
    * @param statisticsOnly the pair passed by its statistics, and no checksum confirmed that
    * @param inconsistent the pair differs in more than values: in its keys, or among its replicas
    * @param warning something suspicious that is not a difference
-   * @param quantization null unless a side is quantised, and the values differ
+   * @param quantization null unless a side is quantized, and the values differ
    */
   public record Outcome(
       Verdict verdict,
@@ -49,7 +49,7 @@ public record Difference(
       boolean inconsistent,
       @Nullable String warning,
       @Nullable QuantizationCheck quantization) {
-    /** Creates the outcome of a pair that is not quantised. */
+    /** Creates the outcome of a pair that is not quantized. */
     public Outcome(
         Verdict verdict,
         @Nullable String reason,

@@ -76,7 +76,7 @@ class QuantizationRuleTest {
     Comparison little = compare(new Tolerance.ByType(), matrix(source), quantize(source, STEP));
     assertThat(little.verdict()).isEqualTo(CLOSE);
     assertThat(little.notes())
-        .contains("the quantised range clips 1 element of `tensor`, which is accepted");
+        .contains("the quantized range clips 1 element of `tensor`, which is accepted");
 
     source[5] = 10;
     assertJudged(matrix(source), quantize(source, STEP), DIFFERENT, FAULT);
@@ -203,7 +203,7 @@ class QuantizationRuleTest {
     return TensorSet.of("tensor", tensor).entries().getFirst();
   }
 
-  /** Quantises to int8, with one scale or with one for each row. */
+  /** Quantizes to int8, with one scale or with one for each row. */
   private static StoredTensor quantize(float[] values, float... scales) {
     byte[] bytes = new byte[values.length];
     for (int i = 0; i < bytes.length; i++) {

@@ -23,7 +23,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Judges the output of real quantisers. A tensor's name says whether it is good or damaged. */
+/** Judges the output of real quantizers. A tensor's name says whether it is good or damaged. */
 @Tag("slow")
 class QuantizedFilesTest {
   @TempDir static Path folder;
@@ -59,8 +59,8 @@ class QuantizedFilesTest {
       delimiter = '|',
       textBlock =
           """
-          bad element Q4_K | 1 of 4,096 elements is further off than quantising to Q4_K explains
-          bad zeroed block Q2_K | its quantised block is all zeros
+          bad element Q4_K | 1 of 4,096 elements is further off than quantizing to Q4_K explains
+          bad zeroed block Q2_K | its quantized block is all zeros
           bad zeroed source row Q6_K | its block is all zeros on the other side
           bad scale 1.1 Q2_K | too large throughout, as with a wrong scale
           bad block scale nan Q4_0 | only one side has a NaN or an infinity
@@ -87,7 +87,7 @@ class QuantizedFilesTest {
     assertThat(withSource.verdict()).isEqualTo(Verdict.CLOSE);
     assertThat(withSource.assessment().conclusion()).isEqualTo(Conclusion.ROUND_OFF);
     assertThat(withSource.notes())
-        .anyMatch(note -> note.startsWith("quantising to MXFP4 explains the differences in 1 "));
+        .anyMatch(note -> note.startsWith("quantizing to MXFP4 explains the differences in 1 "));
     assertThat(comparer().compare(scaled, scaled).tensors())
         .extracting(Difference::name)
         .contains("good block.weight_scale_inv", "good.experts.down_proj_blocks");

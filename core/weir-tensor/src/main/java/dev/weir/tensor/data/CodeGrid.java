@@ -12,7 +12,7 @@ record CodeGrid(double lowest, double highest, int fractionBits, int minExponent
   /**
    * The grid of a tensor's type.
    *
-   * @throws IllegalArgumentException if nothing is quantised to that type
+   * @throws IllegalArgumentException if nothing is quantized to that type
    */
   static CodeGrid of(StoredTensor codes) {
     return switch (codes.typeName()) {
@@ -34,7 +34,7 @@ record CodeGrid(double lowest, double highest, int fractionBits, int minExponent
       case "uint8", "uint16", "uint32" -> unsigned(bits(codes.type()));
       default ->
           throw new IllegalArgumentException(
-              "quantised values cannot have the type " + codes.typeName());
+              "quantized values cannot have the type " + codes.typeName());
     };
   }
 
@@ -60,7 +60,7 @@ record CodeGrid(double lowest, double highest, int fractionBits, int minExponent
     return new CodeGrid(-highest, highest, fractionBits, minExponent);
   }
 
-  /** Symmetric quantisers leave the lowest code unused, and so clip at the one above it. */
+  /** Symmetric quantizers leave the lowest code unused, and so clip at the one above it. */
   private static CodeGrid signed(int bits) {
     double highest = Math.scalb(1.0, bits - 1) - 1;
     return new CodeGrid(-highest, highest, -1, 0);

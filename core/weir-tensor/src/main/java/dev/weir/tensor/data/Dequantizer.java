@@ -7,7 +7,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Affine dequantisation, {@code (code - zeroPoint) * scale}, with a scale for each block of codes.
+ * Affine dequantization, {@code (code - zeroPoint) * scale}, with a scale for each block of codes.
  *
  * @param codes integers or narrow floats
  * @param scales one for each block, in row-major order; their shape is ignored
@@ -25,7 +25,7 @@ public record Dequantizer(
     blockShape = List.copyOf(blockShape);
     if (blockShape.size() != codes.shape().size() || blockShape.stream().anyMatch(n -> n < 1)) {
       throw new IllegalArgumentException(
-          "%s cannot be quantised in blocks of %s".formatted(codes, blockShape));
+          "%s cannot be quantized in blocks of %s".formatted(codes, blockShape));
     }
     long blocks = Shapes.length(blockCounts(codes.shape(), blockShape));
     if (codes.length() > 0 && (scales.length() != blocks || scales.type().isComplex())) {
@@ -81,7 +81,7 @@ public record Dequantizer(
     return blockCounts(codes.shape(), blockShape);
   }
 
-  /** A quantiser divides in its scale's type, and may round the scale to it afterwards. */
+  /** A quantizer divides in its scale's type, and may round the scale to it afterwards. */
   private double roundoff() {
     return switch (scales.type()) {
       case BFLOAT16 -> 0x1p-7;
@@ -117,7 +117,7 @@ public record Dequantizer(
     int axes = codes.shape().size();
     if (axis < -axes || axis >= axes) {
       throw new IllegalArgumentException(
-          "%s cannot be quantised along axis %s".formatted(codes, axis));
+          "%s cannot be quantized along axis %s".formatted(codes, axis));
     }
     return Math.floorMod(axis, axes);
   }

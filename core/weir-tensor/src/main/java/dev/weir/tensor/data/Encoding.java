@@ -17,7 +17,7 @@ public record Encoding(String name, @Nullable Quantization quantization) {
     return new Encoding(name, null);
   }
 
-  /** The encoding of dequantised values. */
+  /** The encoding of dequantized values. */
   public static Encoding quantized(String name, Quantization quantization) {
     return new Encoding(name, quantization);
   }

@@ -1,6 +1,6 @@
 package dev.weir.tensor.data;
 
-/** How a tensor was quantised, which determines how far its values may be from their source. */
+/** How a tensor was quantized, which determines how far its values may be from their source. */
 public sealed interface Quantization {
   /**
    * A float32 for each value in the tensor's storage: the distance between the values that its code
@@ -25,7 +25,7 @@ public sealed interface Quantization {
 
   /**
    * Each block has float16 scales that are fitted to its values, as in GGUF. To fit most values
-   * better, a quantiser may clip the largest.
+   * better, a quantizer may clip the largest.
    *
    * @param groupLength the number of values in a block that share one scale
    * @param scaleGain how many times a value's error may be that of its block's float16 scale

@@ -109,12 +109,12 @@ public final class StoredTensor implements Tensor {
     return encoding;
   }
 
-  /** Whether its encoding has a quantisation. */
+  /** Whether its encoding has a quantization. */
   public boolean isQuantized() {
     return encoding != null && encoding.quantization() != null;
   }
 
-  /** The step of each element of a quantised tensor; see {@link Quantization#steps}. */
+  /** The step of each element of a quantized tensor; see {@link Quantization#steps}. */
   public StoredTensor steps() {
     Quantization quantization = Objects.requireNonNull(encoding).quantization();
     return new StoredTensor(type, shape, Objects.requireNonNull(quantization).steps(), layout);

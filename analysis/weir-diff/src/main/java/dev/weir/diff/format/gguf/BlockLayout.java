@@ -1,7 +1,7 @@
 package dev.weir.diff.format.gguf;
 
 /**
- * Where a quantised block keeps its codes and scales. A block is made of groups of consecutive
+ * Where a quantized block keeps its codes and scales. A block is made of groups of consecutive
  * values, and each value is {@code scale * level + offset}: the scale and offset of its group, and
  * the level that its code stands for.
  *

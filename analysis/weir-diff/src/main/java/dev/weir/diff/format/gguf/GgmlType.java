@@ -73,7 +73,7 @@ sealed interface GgmlType {
 
   FileTensor read(TensorInfo tensor, Storage bytes, ByteOrder order);
 
-  /** This type in a model that was quantised with an importance matrix. */
+  /** This type in a model that was quantized with an importance matrix. */
   default GgmlType withImportanceMatrix() {
     return this;
   }
@@ -92,7 +92,7 @@ sealed interface GgmlType {
     }
   }
 
-  /** A quantised type that Weir decodes. */
+  /** A quantized type that Weir decodes. */
   record Quantized(QuantizedType type, boolean weighted) implements GgmlType {
     Quantized(QuantizedType type) {
       this(type, false);
@@ -117,7 +117,7 @@ sealed interface GgmlType {
     }
   }
 
-  /** A quantised type of which Weir knows only the size. */
+  /** A quantized type of which Weir knows only the size. */
   record Unread(String name, int blockLength, int blockBytes) implements GgmlType {
     @Override
     public long bytes(List<Long> shape, long room) {

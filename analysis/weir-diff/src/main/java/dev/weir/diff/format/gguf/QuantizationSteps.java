@@ -24,7 +24,7 @@ final class QuantizationSteps implements BlockStorage.Decoder {
         };
   }
 
-  /** Describes the type's quantiser, which may have been {@code weighted} by importance. */
+  /** Describes the type's quantizer, which may have been {@code weighted} by importance. */
   Quantization quantization(Storage steps, boolean weighted) {
     int levels =
         switch (type) {

@@ -12,7 +12,7 @@ import dev.weir.tensor.data.StoredTensor;
 import java.nio.ByteOrder;
 import java.util.List;
 
-/** The quantised types of ggml that Weir decodes, under ggml's names. */
+/** The quantized types of ggml that Weir decodes, under ggml's names. */
 @SuppressWarnings("ImmutableEnumChecker") // No layout changes.
 enum QuantizedType {
   Q4_0(32, 18, 32, 0, new FlatLayouts.Nibbles(2, levelsFrom(-8))),
