@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
 
 /**
  * Recognizes the logs, configuration and source code that are stored beside checkpoints. Any file
- * that it does not recognize could hold tensors. {@code docs/reference/tensor-files.md} lists the
+ * that it does not recognize could hold tensors. {@code docs/reference/unread-input.md} lists the
  * rules.
  */
 public final class LogsAndConfig {
