@@ -11,6 +11,10 @@ import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A byte range of a file. The range was within the file when it was created. */
@@ -46,6 +50,28 @@ public record FileStorage(Path file, long start, long size) implements Storage {
   /** At most this many of the first bytes, one per char. */
   public String head(int bytes) throws IOException {
     return new String(slice(0, Math.min(bytes, size)).bytes().array(), StandardCharsets.ISO_8859_1);
+  }
+
+  /** The parts of this range that none of some subranges covers, in order. */
+  public List<FileStorage> without(Collection<FileStorage> used) {
+    var gaps = new ArrayList<FileStorage>();
+    long end = start;
+    for (FileStorage part :
+        used.stream().sorted(Comparator.comparingLong(FileStorage::start)).toList()) {
+      if (part.start > end) {
+        gaps.add(new FileStorage(file, end, part.start - end));
+      }
+      end = Math.max(end, part.start + part.size);
+    }
+    if (end < start + size) {
+      gaps.add(new FileStorage(file, end, start + size - end));
+    }
+    return gaps;
+  }
+
+  /** Whether the range holds only the zeros that could align something to this many bytes. */
+  public boolean isPadding(int alignment) throws IOException {
+    return size < alignment && bytes().equals(ByteBuffer.allocate((int) size));
   }
 
   @Override

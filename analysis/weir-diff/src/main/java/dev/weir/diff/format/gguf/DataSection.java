@@ -6,7 +6,6 @@ import dev.weir.diff.file.TensorFileContents.FileTensor;
 import dev.weir.diff.format.gguf.GgufHeader.TensorInfo;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -63,23 +62,21 @@ final class DataSection {
   /** The gaps around the tensors, other than the zeros that align them. */
   List<FileStorage> extraBytes() throws IOException {
     var extra = new ArrayList<FileStorage>();
-    long end = header.size();
-    for (long next : boundaries) {
-      FileStorage gap = header.file().slice(end, next - end);
-      if (gap.size() > 0 && !isPadding(gap)) {
+    FileStorage file = header.file();
+    FileStorage afterHeader = file.slice(header.size(), file.size() - header.size());
+    for (FileStorage gap : afterHeader.without(used.values())) {
+      if (!gap.isPadding(alignment)) {
         extra.add(gap);
       }
-      FileStorage bytes = used.get(next);
-      end = bytes == null ? next : next + bytes.size();
     }
     return extra;
   }
 
-  private FileTensor read(TensorInfo tensor) {
+  private FileTensor read(TensorInfo tensor) throws IOException {
     long from = start + tensor.offset();
     Long next = boundaries.higher(from);
     long room = next == null ? 0 : next - from;
-    GgmlType type = GgmlType.of(tensor, room, alignment);
+    GgmlType type = GgmlType.of(tensor, header.file().slice(from, room), alignment);
     FileStorage bytes = header.file().slice(from, type.bytes(tensor.shape(), room));
     if (bytes.size() > room || (bytes.size() > 0 && used.put(from, bytes) != null)) {
       throw new IllegalArgumentException(
@@ -87,9 +84,5 @@ final class DataSection {
     }
     return (hasImportanceMatrix ? type.withImportanceMatrix() : type)
         .read(tensor, bytes, header.order());
-  }
-
-  private boolean isPadding(FileStorage gap) throws IOException {
-    return gap.size() < alignment && Arrays.equals(gap.bytes().array(), new byte[(int) gap.size()]);
   }
 }

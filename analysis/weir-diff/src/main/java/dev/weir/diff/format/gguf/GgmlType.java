@@ -1,5 +1,6 @@
 package dev.weir.diff.format.gguf;
 
+import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents.FileTensor;
 import dev.weir.diff.file.TensorFileContents.SupportedTensor;
@@ -9,6 +10,7 @@ import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.Shapes;
 import dev.weir.tensor.data.Storage;
 import dev.weir.tensor.data.StoredTensor;
+import java.io.IOException;
 import java.nio.ByteOrder;
 import java.util.List;
 
@@ -17,9 +19,9 @@ sealed interface GgmlType {
   /**
    * A tensor's type.
    *
-   * @param room the number of bytes from its start to the next tensor's, or to the end of the file
+   * @param room the bytes from its start to the next tensor's, or to the end of the file
    */
-  static GgmlType of(TensorInfo tensor, long room, int alignment) {
+  static GgmlType of(TensorInfo tensor, FileStorage room, int alignment) throws IOException {
     return switch (Math.clamp(tensor.type(), 0, Integer.MAX_VALUE)) {
       case 0 -> new Plain(DataType.FLOAT32);
       case 1 -> new Plain(DataType.FLOAT16);
@@ -28,15 +30,7 @@ sealed interface GgmlType {
       case 6 -> new Quantized(QuantizedType.Q5_0);
       case 7 -> new Quantized(QuantizedType.Q5_1);
       case 8 -> new Quantized(QuantizedType.Q8_0);
-      case 9 -> {
-        // The gguf package still has the older block of 40 bytes, with float32 scales.
-        var current = new Quantized(QuantizedType.Q8_1);
-        var old = new Unread("Q8_1 with float32 scales", 32, 40);
-        boolean isOld =
-            room >= old.bytes(tensor.shape(), room)
-                && room >= current.bytes(tensor.shape(), room) + alignment;
-        yield isOld ? old : current;
-      }
+      case 9 -> formOfQ81(tensor.shape(), room, alignment);
       case 10 -> new Quantized(QuantizedType.Q2_K);
       case 11 -> new Quantized(QuantizedType.Q3_K);
       case 12 -> new Quantized(QuantizedType.Q4_K);
@@ -141,6 +135,21 @@ sealed interface GgmlType {
     public FileTensor read(TensorInfo tensor, Storage bytes, ByteOrder order) {
       return unsupported(tensor, "the ggml type " + id, bytes, order);
     }
+  }
+
+  /**
+   * The gguf package still has Q8_1's older block of 40 bytes, with float32 scales. In a small
+   * tensor the four more bytes of each block may fit where ggml's form has its padding.
+   */
+  private static GgmlType formOfQ81(List<Long> shape, FileStorage room, int alignment)
+      throws IOException {
+    var current = new Quantized(QuantizedType.Q8_1);
+    var old = new Unread("Q8_1 with float32 scales", 32, 40);
+    long end = current.bytes(shape, room.size());
+    boolean isOld =
+        room.size() >= old.bytes(shape, room.size())
+            && !room.slice(end, room.size() - end).isPadding(alignment);
+    return isOld ? old : current;
   }
 
   private static long blocks(List<Long> shape, String type, int blockLength) {

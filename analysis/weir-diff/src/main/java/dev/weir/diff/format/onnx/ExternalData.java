@@ -4,10 +4,8 @@ import dev.weir.diff.file.CompanionPath;
 import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.TensorFileContents;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -16,7 +14,7 @@ import java.util.Map;
 /** The files beside a model that hold its tensors' bytes, and which parts of them are used. */
 final class ExternalData {
   /** Writers pad with zeros, to align a tensor to at most this many bytes. */
-  private static final long MAX_PADDING_BYTES = 1 << 20;
+  private static final int MAX_ALIGNMENT = 1 << 20;
 
   private final Path model;
   private final Map<String, FileStorage> byLocation = new HashMap<>();
@@ -56,8 +54,8 @@ final class ExternalData {
     var unused = new ArrayList<FileStorage>();
     for (var each : usedRanges.entrySet()) {
       contents.companions().add(each.getKey().file());
-      for (FileStorage gap : gaps(each.getKey(), each.getValue())) {
-        if (!isPadding(gap)) {
+      for (FileStorage gap : each.getKey().without(each.getValue())) {
+        if (!gap.isPadding(MAX_ALIGNMENT)) {
           unused.add(gap);
         }
       }
@@ -66,25 +64,6 @@ final class ExternalData {
         TensorFileContents.EXTRA_BYTES,
         "is external data that none of the model's tensors uses",
         unused);
-  }
-
-  private static List<FileStorage> gaps(FileStorage file, List<FileStorage> used) {
-    used.add(file.slice(file.size(), 0));
-    used.sort(Comparator.comparingLong(FileStorage::start));
-    var gaps = new ArrayList<FileStorage>();
-    long end = 0;
-    for (FileStorage range : used) {
-      if (range.start() > end) {
-        gaps.add(file.slice(end, range.start() - end));
-      }
-      end = Math.max(end, range.start() + range.size());
-    }
-    return gaps;
-  }
-
-  private static boolean isPadding(FileStorage gap) throws IOException {
-    return gap.size() <= MAX_PADDING_BYTES
-        && gap.bytes().equals(ByteBuffer.allocate((int) gap.size()));
   }
 
   private static long count(Map<String, String> reference, String key) {

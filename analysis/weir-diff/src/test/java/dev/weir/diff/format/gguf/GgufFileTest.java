@@ -98,6 +98,16 @@ class GgufFileTest {
   }
 
   @Test
+  void theTwoFormsOfASmallQ81TensorAreToldApartByItsPadding() throws IOException {
+    String codes = "\2".repeat(32);
+    Path old =
+        sample().tensor("q", Q8_1, floats(1, 64) + codes, 32).floats("w", 1).write(path("o"));
+    Path current = sample().tensor("q", Q8_1, "\0<\0T" + codes, 32).floats("w", 1).write(path("c"));
+    assertThat(ofReading(old)).contains("Q8_1 with float32 scales");
+    assertThat(TensorFiles.read(current).get("q").toDoubleArray()).containsOnly(2);
+  }
+
+  @Test
   void onlyTheZerosThatAlignTensorsAreIgnored() throws IOException {
     String bytes = sample().floats("w", 1).bytes();
     Path plain = write(path("plain"), bytes);
