@@ -109,8 +109,8 @@ def write_every_place():
     save_model("repeated.onnx", [], [], [sparse("s", normal(2), [4, 4])])
     save_model("outside.onnx", [], [], [sparse("s", normal(2), [1, 8])])
     huge = sparse("s", normal(1), [0])
-    huge.dims[:] = [10**15]
-    save_model("huge.onnx", [], [], [huge])
+    huge.dims[:] = [2**30]
+    save_model("huge.onnx", [], [], [huge] * 5)
 
 
 def write_external_data():

@@ -8,19 +8,19 @@ import dev.weir.tensor.data.TensorReader;
 import java.io.IOException;
 import java.util.List;
 
-/** Puts the values of a SparseTensorProto in their places. */
+/** Puts the values of one file's SparseTensorProtos in their places. */
 final class SparseValues {
-  /** Otherwise a tiny file could claim a tensor that takes years to read. */
-  private static final long MAX_ZEROS = 1L << 30;
+  /** Otherwise a tiny file could claim tensors that take years to read. */
+  private static final long MAX_ZEROS = 1L << 32;
 
-  private SparseValues() {}
+  private long zerosLeft = MAX_ZEROS;
 
   /**
    * The dense tensor.
    *
    * @param indices for each value, either its flat index or a row of coordinates
    */
-  static StoredTensor dense(StoredTensor values, StoredTensor indices, List<Long> shape)
+  StoredTensor dense(StoredTensor values, StoredTensor indices, List<Long> shape)
       throws IOException {
     long count = values.length();
     boolean flat = indices.shape().equals(List.of(count));
@@ -29,9 +29,10 @@ final class SparseValues {
       throw new IllegalArgumentException(
           "has %s values, which its indices of %s do not fit".formatted(count, indices));
     }
-    if (Shapes.length(shape) - count > MAX_ZEROS) {
+    zerosLeft -= Shapes.length(shape) - count;
+    if (zerosLeft < 0) {
       throw new IllegalArgumentException(
-          "%s is expanded from %s elements, and the most that Weir adds is %s"
+          "%s is expanded from %s elements, and the most that Weir adds in one file is %s"
               .formatted(shape, count, MAX_ZEROS));
     }
     var entries = new SparseEntries(shape, shape.size(), values);

@@ -48,6 +48,7 @@ final class TensorProtoReader {
 
   private final FileStorage file;
   private final ExternalData external;
+  private final SparseValues sparseValues = new SparseValues();
   private final UniqueNames names = new UniqueNames();
   private final List<Storage> unknownFields = new ArrayList<>();
 
@@ -191,7 +192,7 @@ final class TensorProtoReader {
         instanceof SupportedTensor(_, StoredTensor indices, _))) {
       throw new IllegalArgumentException("has indices that are not integers");
     }
-    return new SupportedTensor(name, SparseValues.dense(stored, indices, shape));
+    return new SupportedTensor(name, sparseValues.dense(stored, indices, shape));
   }
 
   private static FileTensor stringTensor(String name, String shape, List<Storage> bytes) {
