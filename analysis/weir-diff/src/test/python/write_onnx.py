@@ -242,6 +242,13 @@ def write_quantized():
     add("QLinearConv", x + conv + x[1:] + bias("conv_bias", conv))
     gemm = quantize("gemm", normal(16, 16), 1)
     add("QGemm", x + gemm + bias("gemm_bias", gemm) + x[1:], domain="com.microsoft", transB=1)
+    fused = quantize("attention", normal(16, 48), 0)
+    inputs = ["x", fused[0], "", x[1], fused[1], "", x[2], fused[2]]
+    add("QAttention", inputs, domain="com.microsoft")
+    token = quantize("token", normal(16, 16), (0, 1))
+    add("QLinearConcat", x[1:] + x + token, domain="com.microsoft")
+    fill = quantize("fill", normal(16, 16), (0, 1))
+    add("QLinearWhere", ["mask", *x, *fill, *x[1:]], domain="com.microsoft")
     lstm = quantize("lstm", normal(2, 16, 16), 1)
     source["lstm"] = source["lstm"].swapaxes(1, 2)
     add("DynamicQuantizeLSTM", ["x", lstm[0], *[""] * 6, *lstm[1:]], domain="com.microsoft")

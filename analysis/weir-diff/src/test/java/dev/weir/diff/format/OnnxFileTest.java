@@ -98,9 +98,9 @@ class OnnxFileTest {
   @Test
   void quantizedWeightsAreCloseToTheirSourceAndToNoOther() throws IOException {
     Comparison comparison = compare("source.onnx", "quantized.onnx");
-    assertThat(comparison.count(Verdict.CLOSE)).isEqualTo(11);
+    assertThat(comparison.count(Verdict.CLOSE)).isEqualTo(14);
     assertThat(comparison.verdict()).isEqualTo(Verdict.CLOSE);
-    assertThat(compare("scaled.onnx", "quantized.onnx").count(Verdict.DIFFERENT)).isEqualTo(11);
+    assertThat(compare("scaled.onnx", "quantized.onnx").count(Verdict.DIFFERENT)).isEqualTo(14);
     assertThat(TensorFiles.read(folder.resolve("quantized.onnx")).get("nbits_Q4"))
         .hasToString("uint8 [8, 3, 8]");
   }
