@@ -15,7 +15,7 @@ import java.util.Optional;
 public final class RawFile {
   /** How to have such a file read. */
   public static final String REMEDY =
-      "if it holds raw values, give their type with --dtype TYPE, such as --dtype float32";
+      "if it holds raw values, give their type with --dtype TYPE, and optionally their shape, as in --dtype float32 --shape 2,3";
 
   /** In a folder, any other file is raw only if a pattern chooses it. */
   private static final List<String> EXTENSIONS = List.of(".bin", ".raw", ".dat");

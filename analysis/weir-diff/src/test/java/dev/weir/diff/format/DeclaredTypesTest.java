@@ -35,7 +35,8 @@ class DeclaredTypesTest {
     assertThat(only(file, "float32")).hasToString("float32 [6]");
     assertThat(only(file, "float32", -1, 3)).hasToString("float32 [2, 3]");
     assertThat(only(file, "float32", 3, 2).toDoubleArray()).containsExactly(1, 2, 3, 4, 5, 6);
-    assertThatThrownBy(() -> TensorFiles.read(file)).hasMessageContainingAll("x.bin", "--dtype");
+    assertThatThrownBy(() -> TensorFiles.read(file))
+        .hasMessageContainingAll("x.bin", "--dtype", "--shape");
   }
 
   @Test
@@ -142,10 +143,14 @@ class DeclaredTypesTest {
   }
 
   @Test
-  void rawIntegersAreNotTakenForASafetensorsHeader() throws IOException {
+  void rawIntegersAreNotTakenForAHeader() throws IOException {
     Path ids = write("ids.bin", "\1\0\0\0\0\0\0\0{\"\0\0\0\0\0\0");
 
     assertThat(only(ids, "int64").toDoubleArray()).containsExactly(1, 8827);
+    assertThat(only(write("sizes.bin", "\10\0\20\0"), "int16").toDoubleArray())
+        .containsExactly(8, 16);
+    assertThat(only(write("full.bin", "\20\0".repeat(99)), "int16").toDoubleArray())
+        .containsOnly(16);
   }
 
   private static Tensor only(Path file, String type, long... shape) throws IOException {

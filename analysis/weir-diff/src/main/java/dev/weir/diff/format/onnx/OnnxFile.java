@@ -62,10 +62,14 @@ public final class OnnxFile {
     if (head.isEmpty() || "\u0008\n\u0010".indexOf(head.charAt(0)) < 0 || file.size() > MAX_BYTES) {
       return false;
     }
+    boolean named = file.file().toString().endsWith(".pb");
     try (Storage.Reader reader = file.open()) {
-      return kindOf(new ProtoMessage(reader.whole().asByteBuffer())) != Kind.OTHER;
+      var message = new ProtoMessage(reader.whole().asByteBuffer());
+      // Raw integers, such as 16 or 8 in int16, can pass for a message with no name and no values.
+      return kindOf(message) != Kind.OTHER
+          && (named || message.fields(_ -> true).anyMatch(each -> each.bytesStart() < each.end()));
     } catch (IllegalArgumentException | BufferUnderflowException _) {
-      return file.file().toString().endsWith(".pb") && TENSOR_START.matcher(head).lookingAt();
+      return named && TENSOR_START.matcher(head).lookingAt();
     }
   }
 
