@@ -58,6 +58,10 @@ final class FileProbe {
     return file.file().toString().endsWith(suffix);
   }
 
+  boolean isLfsPointer() {
+    return startsWith("version https://git-lfs");
+  }
+
   boolean isZip() {
     return startsWith("PK\3\4") || startsWith("PK\5\6");
   }

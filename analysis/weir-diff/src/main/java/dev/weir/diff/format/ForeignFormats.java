@@ -29,6 +29,10 @@ public final class ForeignFormats {
   private static final List<FileFormat> FILES =
       List.of(
           new FileFormat(
+              "a Git LFS pointer",
+              FileProbe::isLfsPointer,
+              "it holds no tensors, so fetch the file with `git lfs pull`"),
+          new FileFormat(
               "a Flax msgpack file",
               // A map, and in it an extension of type 1: a shape, a type's name and bytes.
               either(

@@ -17,10 +17,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
 
 /** The formats of single files that Weir reads: how each is recognized, and its reader. */
 public final class TensorFileFormats {
-  private static final String LFS = "version https://git-lfs";
   private static final String TORCH_PICKLE = "[^/]*/data\\.pkl";
 
   @FunctionalInterface
@@ -101,6 +101,9 @@ public final class TensorFileFormats {
   private static final List<String> AMBIGUOUS_EXTENSIONS =
       List.of(".bin", ".ckpt", ".pth.tar", ".hdf", ".he5", ".nc", ".nc4", ".mat");
 
+  private static final Pattern PRIMARY_FILE =
+      Pattern.compile("(?s).*\\.(np[yz]|safetensors|pth?|pth\\.tar|bin|ckpt|index)");
+
   private TensorFileFormats() {}
 
   /** Whether a file's name is one that tensor files have, whatever is in it. */
@@ -108,13 +111,18 @@ public final class TensorFileFormats {
     return hasOwnExtension(file) || file.toString().endsWith(".ckpt");
   }
 
+  /**
+   * Whether a file is named as a model's own checkpoint is. Any other tensor file in a folder may
+   * be only an export of it.
+   */
+  public static boolean hasPrimaryExtension(String name) {
+    return PRIMARY_FILE.matcher(name).matches();
+  }
+
   /** Whether a file that was found in a folder should be read. */
   public static boolean isTensorFile(Path file) throws IOException {
-    if (hasOwnExtension(file)) {
-      return true;
-    }
     if (!Files.isRegularFile(file) || !Files.isReadable(file)) {
-      return false;
+      return hasOwnExtension(file);
     }
     String name = file.getFileName().toString();
     if (name.endsWith(".index")) {
@@ -123,13 +131,17 @@ public final class TensorFileFormats {
     if (name.endsWith(".pb")) {
       return isOnnx(new FileProbe(file));
     }
+    if (hasOwnExtension(file)) {
+      // A clone of a model's repository often fetches the checkpoint and none of its exports.
+      return hasPrimaryExtension(name) || !new FileProbe(file).isLfsPointer();
+    }
     if (AMBIGUOUS_EXTENSIONS.stream().noneMatch(name::endsWith)) {
       return false;
     }
     var probe = new FileProbe(file);
     return name.startsWith("pytorch_model")
-        || probe.startsWith(LFS)
-        || MalformedFileException.whileReading(file, () -> formatOf(probe)).isPresent();
+        || (probe.isLfsPointer() && hasPrimaryExtension(name))
+        || MalformedFileException.whileReading(file, () -> recognizes(probe));
   }
 
   static TensorFileContents read(Path file, DeclaredTypes declared) throws IOException {
@@ -163,7 +175,7 @@ public final class TensorFileFormats {
   /** ONNX has no magic number, so a damaged model is known only by its name. */
   private static boolean isOnnx(FileProbe probe) throws IOException {
     return probe.nameEndsWith(".onnx")
-        ? !probe.head().isEmpty() && !probe.startsWith(LFS) && !probe.isZip()
+        ? !probe.head().isEmpty() && !probe.isLfsPointer() && !probe.isZip()
         : OnnxFile.recognizes(probe.file(), probe.head());
   }
 
@@ -186,10 +198,6 @@ public final class TensorFileFormats {
   private static TensorFileContents readUnknown(FileProbe probe) throws IOException {
     if (probe.file().size() == 0) {
       throw new IllegalArgumentException("is empty");
-    }
-    if (probe.startsWith(LFS)) {
-      throw new IllegalArgumentException(
-          "is a Git LFS pointer, and holds no tensors; fetch it with `git lfs pull`");
     }
     Optional<String> foreign = ForeignFormats.reasonFor(probe);
     if (foreign.isPresent()) {

@@ -24,7 +24,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a folder of tensor files and runs, and names each tensor by its path. */
@@ -42,9 +41,6 @@ final class FolderReader {
       return set.entries().stream().anyMatch(TensorEntry::isReadable);
     }
   }
-
-  private static final Pattern PRIMARY_FILE =
-      Pattern.compile("(?s).*\\.(np[yz]|safetensors|pth?|pth\\.tar|bin|ckpt|index)");
 
   private final List<Child> children = new ArrayList<>();
 
@@ -159,9 +155,11 @@ final class FolderReader {
         add(prefix + whole, entry, TensorFileReader.read(entry));
       } else if (!SortedListing.isHidden(name) && KerasShards.isIndex(entry)) {
         add(prefix + name, entry, TensorFileReader.read(entry));
-      } else if (name.matches("(?s)[^.].*\\.onnx") && !into.claims.isClaimed(entry)) {
+      } else if (name.matches("(?s)[^.].*\\.onnx")
+          && Files.isRegularFile(entry)
+          && !into.claims.isClaimed(entry)) {
         // Like an index, a model claims other files, which may sort before it.
-        var _ = Files.isRegularFile(entry) && read(entry, prefix, foreign);
+        var _ = read(entry, prefix, foreign);
       }
     }
     var rest = new ArrayList<Path>();
@@ -225,7 +223,7 @@ final class FolderReader {
   }
 
   private void add(String name, Path file, TensorFileContents contents) throws IOException {
-    add(name, file, contents, PRIMARY_FILE.matcher(name).matches());
+    add(name, file, contents, TensorFileFormats.hasPrimaryExtension(name));
   }
 
   private void add(String name, Path file, TensorFileContents contents, boolean primary)

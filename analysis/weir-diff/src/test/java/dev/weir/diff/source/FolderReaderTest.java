@@ -15,6 +15,7 @@ import dev.weir.diff.testing.SampleFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -60,6 +61,25 @@ class FolderReaderTest {
 
     write("input.npy", npy(1));
     assertThat(TensorFiles.read(folder)).containsOnlyKeys("model/w", "model.pb/y", "input");
+  }
+
+  @Test
+  void anExportThatWasNotFetchedIsPassedOver() throws IOException {
+    String pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:";
+    for (String side : List.of("e/", "a/")) {
+      write(side + "model.safetensors", safetensors(Map.of("w", ONE)));
+      for (String name : List.of("tf_model.h5", "onnx/model.onnx", "model.gguf", "data.mat")) {
+        write(side + name, pointer + 1);
+      }
+    }
+    Path expected = folder.resolve("e");
+    Path actual = folder.resolve("a");
+    assertThat(Diff.standard().verdict(expected, actual)).isEqualTo(Verdict.IDENTICAL);
+
+    write("a/model.gguf", pointer + 2);
+    assertThat(Diff.standard().verdict(expected, actual)).isEqualTo(Verdict.INCONCLUSIVE);
+    assertThatThrownBy(() -> TensorFiles.read(actual.resolve("onnx")))
+        .hasMessageContainingAll("model.onnx", "git lfs pull");
   }
 
   private Path write(String name, String bytes) throws IOException {
