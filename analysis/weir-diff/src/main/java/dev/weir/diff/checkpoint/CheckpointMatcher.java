@@ -18,7 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -121,12 +120,16 @@ public final class CheckpointMatcher {
       leftovers.matchShapes(ties().keySet());
     }
     // An odd name, or another layer's number, is no naming scheme, and keeps a model from loading.
+    // Nor have results one: only its name says what a result is.
+    boolean scheme =
+        otherScheme && weights.all().anyMatch(each -> !each.isFree() && each.isParameter());
     List<Weight> odd =
         weights.paired().stream()
             .filter(
                 each -> !common && (each.isPairedBy(Basis.CONTENT) || each.isPairedBy(Basis.RULE)))
-            .filter(each -> !otherScheme || each.name.isRenumbered(each.partner().name))
+            .filter(each -> !scheme || each.name.isRenumbered(each.partner().name))
             .filter(each -> !each.isAnonymous() && !each.partner().isAnonymous())
+            .filter(each -> !TieFinder.isTieUnderTwoNames(each, each.partner()))
             .toList();
     // With no values in common, the pairs by role are too weak a basis for a rule.
     if (near > 0 || weights.paired().size() == named) {
@@ -144,33 +147,26 @@ public final class CheckpointMatcher {
     ties.putAll(new ConvertedTies(weights, dropped).pair());
     ties.keySet().removeIf(Weight::isGraphConstant);
     notes.addTies(ties);
-    List<Weight> own = unpairedConstants(without(weights.expected, dropped));
-    List<Weight> theirs = unpairedConstants(without(weights.actual, dropped));
-    List<Weight> onlyOwn = unlike(own, theirs);
-    List<Weight> onlyTheirs = unlike(theirs, own);
-    notes.addConstants("expected", onlyOwn);
-    notes.addConstants("actual", onlyTheirs);
-    dropped.addAll(onlyOwn);
-    dropped.addAll(onlyTheirs);
+    List<Weight> own = without(weights.expected, dropped);
+    List<Weight> theirs = without(weights.actual, dropped);
+    dropped.addAll(setAside("expected", own, theirs));
+    dropped.addAll(setAside("actual", theirs, own));
     return dropped;
   }
 
-  /** The constants that cannot be one of the others, changed and renamed. */
-  private static List<Weight> unlike(List<Weight> constants, List<Weight> others) {
-    Set<List<Object>> forms = others.stream().map(Weight::form).collect(Collectors.toSet());
-    return constants.stream().filter(each -> !forms.contains(each.form())).toList();
+  private List<Weight> setAside(String name, List<Weight> side, List<Weight> otherSide) {
+    var optional = new OptionalTensors(side, otherSide, this::isSelected);
+    List<Weight> constants = optional.constants();
+    List<Weight> counters = optional.batchCounters();
+    notes.addConstants(name, constants);
+    notes.addBatchCounters(counters);
+    return Stream.concat(constants.stream(), counters.stream()).toList();
   }
 
   private Map<Weight, Weight> ties() throws IOException {
     var ties = new LinkedHashMap<>(new TieFinder(weights, weights.expected, actual.items()).find());
     ties.putAll(new TieFinder(weights, weights.actual, expected.items()).find());
     return ties;
-  }
-
-  private List<Weight> unpairedConstants(List<Weight> side) {
-    return side.stream()
-        .filter(each -> each.isFree() && each.isGraphConstant() && isSelected(each))
-        .toList();
   }
 
   /** An inferred pair is selected, or excluded, by either of its names. */
@@ -196,7 +192,7 @@ public final class CheckpointMatcher {
               entry,
               name,
               roles.computeIfAbsent(name.template(), _ -> name.roles()),
-              origin == null ? null : origin.file(),
+              origin,
               !kept.accepts(name.text())));
     }
     return all;

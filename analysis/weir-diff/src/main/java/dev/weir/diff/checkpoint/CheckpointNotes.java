@@ -6,9 +6,16 @@ import dev.weir.diff.message.Listing;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** Collects the notes on how two files were paired. */
 final class CheckpointNotes {
+  /** More {@code --rename} options would not be read. A Llama in GGUF needs 12. */
+  private static final int MAX_NEEDED_RULES = 24;
+
+  /** The same, for pairs that count without them. */
+  private static final int MAX_OPTIONAL_RULES = 4;
+
   final List<String> all = new ArrayList<>();
 
   /**
@@ -26,7 +33,11 @@ final class CheckpointNotes {
           needed
               ? "some unpaired tensors seem to have other names; to pair them, add "
               : "to pair these tensors by name, add ";
-      RenameWriter.optionsFor(weights).ifPresent(options -> all.add(lead + options));
+      Optional<String> options =
+          RenameWriter.optionsFor(weights, needed ? MAX_NEEDED_RULES : MAX_OPTIONAL_RULES);
+      if (options.isPresent() || needed) {
+        all.add(lead + options.orElse("--common"));
+      }
     }
   }
 
@@ -43,6 +54,13 @@ final class CheckpointNotes {
             "set aside %s that only the %s side's graph has: "
                 .formatted(Units.groupedCount(constants.size(), "constant"), side),
             constants.stream().map(CheckpointNotes::quoted))
+        .ifPresent(all::add);
+  }
+
+  void addBatchCounters(List<Weight> counters) {
+    Listing.of(
+            "set aside the counters of batch norms, which only PyTorch keeps: ",
+            counters.stream().map(CheckpointNotes::quoted))
         .ifPresent(all::add);
   }
 

@@ -39,7 +39,7 @@ record ConvertedTies(WeightSets weights, Set<Weight> tied) {
                   stored.entry.withName(copy.name.text(), null),
                   WeightName.of(copy.name.text()),
                   stored.roles,
-                  stored.file,
+                  stored.origin,
                   stored.excluded);
           source.add(repeated);
           copy.pairWith(repeated, Basis.RULE);

@@ -69,22 +69,33 @@ record LayoutChooser(WeightSets weights, Map<String, String> items) {
     return links;
   }
 
-  /** Names of one scheme promise one layout. */
+  /** Names of one scheme promise one layout, and a result has only one. */
   private static boolean mayBeRearranged(Weight expected) {
     Weight actual = expected.partner();
     return expected.entry.isReadable()
         && actual.entry.isReadable()
+        && (expected.isParameter() || actual.isParameter())
         && (isQuantizedOnnx(expected) || isQuantizedOnnx(actual) || !haveOneScheme(expected))
         && expected.sizes().equals(actual.sizes());
   }
 
   private static boolean haveOneScheme(Weight expected) {
-    String stored = expected.partner().entry.name();
-    boolean madeUp = expected.isAnonymous() || expected.partner().isAnonymous();
-    return (expected.isPairedBy(Basis.NAME) && expected.entry.name().equals(stored))
-        || (!madeUp
-            && (expected.isPairedBy(Basis.PREFIX)
-                || expected.name.endsLike(WeightName.of(stored))));
+    Weight actual = expected.partner();
+    String stored = actual.entry.name();
+    if (expected.isPairedBy(Basis.NAME) && expected.entry.name().equals(stored)) {
+      return true;
+    }
+    if (expected.isAnonymous() || actual.isAnonymous()) {
+      return false;
+    }
+    // A --rename alone does not say that the layout may differ.
+    boolean onlyRenamed =
+        expected.isPairedBy(Basis.NAME)
+            && expected.mayBeTransposed() == actual.mayBeTransposed()
+            && expected.isGguf() == actual.isGguf();
+    return onlyRenamed
+        || expected.isPairedBy(Basis.PREFIX)
+        || expected.name.endsLike(WeightName.of(stored));
   }
 
   /** ONNX Runtime's quantizer transposes the weight of a Gemm, and keeps its name. */
@@ -120,7 +131,8 @@ record LayoutChooser(WeightSets weights, Map<String, String> items) {
         orders.values().stream().anyMatch(each -> !each.isAsStored())
             || fitting.stream()
                 .anyMatch(each -> isQuantizedOnnx(each) || isQuantizedOnnx(each.partner()))
-            || fitting.stream().anyMatch(each -> transposes(each) != transposes(each.partner()));
+            || fitting.stream()
+                .anyMatch(each -> each.mayBeTransposed() != each.partner().mayBeTransposed());
     if (!transposes) {
       return orders;
     }
@@ -140,7 +152,20 @@ record LayoutChooser(WeightSets weights, Map<String, String> items) {
             .ifPresent(each -> orders.putIfAbsent(weight, each));
       }
     }
+    for (List<Weight> alike :
+        groups(List.copyOf(orders.keySet()), LayoutChooser::kindOf).values()) {
+      if (alike.stream().anyMatch(each -> orders.get(each).isAsStored())) {
+        alike.stream()
+            .filter(each -> !each.isOnnx() && !each.partner().isOnnx())
+            .forEach(orders::remove);
+      }
+    }
     return orders;
+  }
+
+  /** What the same tensor of each layer has in common. ONNX may store each in its own way. */
+  private static List<Object> kindOf(Weight expected) {
+    return List.of(expected.name.template(), expected.partner().name.template(), expected.sizes());
   }
 
   /** What the tensors that share a layout have in common. */
@@ -176,10 +201,6 @@ record LayoutChooser(WeightSets weights, Map<String, String> items) {
 
   private static List<AxisOrder> candidates(Weight expected) {
     return expected.partner().sample().ordersFor(expected.sample());
-  }
-
-  private static boolean transposes(Weight weight) {
-    return weight.isOnnx() || weight.isHdf5() || weight.name.words().contains("kernel");
   }
 
   /** The actual tensor, unless only it is decoded: a view of that would decode it many times. */

@@ -35,6 +35,8 @@ record NamingRule(WeightSets weights) {
     pairEqualIndices();
     votes().values().forEach(NamingRule::pairInOrder);
     refuteStrayVectors();
+    refuteStrayConstants(weights.expected);
+    refuteStrayConstants(weights.actual);
   }
 
   /** For each module of the expected side, the one module that its tensors are paired into. */
@@ -176,6 +178,29 @@ record NamingRule(WeightSets weights) {
           && places.contains(List.<Object>of(module, weight.sizes()))) {
         weight.refute();
       }
+    }
+  }
+
+  /** A norm's ones equal any other's, so they must have the same counterpart in every layer. */
+  private static void refuteStrayConstants(List<Weight> side) {
+    List<Weight> paired =
+        side.stream()
+            .filter(each -> !each.isFree() && !each.isAnonymous() && !each.partner().isAnonymous())
+            .filter(
+                each ->
+                    each.name.isInNamedModuleOfLayer()
+                        && each.partner().name.isInNamedModuleOfLayer())
+            .toList();
+    for (List<Weight> family : groups(paired, Family::of).values()) {
+      groups(family, each -> Family.of(each.partner())).values().stream()
+          .filter(alike -> 2 * alike.size() <= family.size())
+          .flatMap(List::stream)
+          .filter(
+              each ->
+                  each.isPairedBy(Basis.CONTENT)
+                      && each.sample != null
+                      && !each.sample().isDistinctive())
+          .forEach(Weight::refute);
     }
   }
 

@@ -139,6 +139,11 @@ record PrefixMatcher(WeightSets weights) {
    * @param wholeSide whether nothing is paired yet, and the proposal may cover most of one side
    */
   private boolean isCredible(Proposal proposal, boolean wholeSide) throws IOException {
+    // Such a pair would hide that the tensors of the other side have no counterpart.
+    if (proposal.pairs.entrySet().stream()
+        .allMatch(pair -> pair.getKey().excluded != pair.getValue().excluded)) {
+      return false;
+    }
     Prefixes prefixes = proposal.prefixes;
     if (prefixes.length() == 0 || (wholeSide && prefixes.isInsertion())) {
       return true;

@@ -15,9 +15,6 @@ import java.util.stream.IntStream;
  * Writes the {@code --rename} options that give the inferred pairs, and tries them on all names.
  */
 final class RenameWriter {
-  /** More would not be read. A Llama in GGUF needs 12. */
-  private static final int MAX_RULES = 24;
-
   private static final Pattern SPECIAL = Pattern.compile("[\\p{Punct}&&[^_/:]]");
   private static final Pattern TOKEN = Pattern.compile("[0-9]+|[^0-9]+");
   private static final Pattern UNWRITABLE = Pattern.compile("[=\\p{C}]");
@@ -36,9 +33,9 @@ final class RenameWriter {
   }
 
   /** The options, quoted for a shell; empty if none are needed, or if a few do not suffice. */
-  static Optional<String> optionsFor(WeightSets weights) {
+  static Optional<String> optionsFor(WeightSets weights, int maxRules) {
     var writer = new RenameWriter(weights);
-    return writer.write() && !writer.rules.isEmpty()
+    return writer.write(maxRules) && !writer.rules.isEmpty()
         ? Optional.of(
             writer.rules.stream()
                 .map(each -> (each.regex + "=" + each.replacement).replace("'", "'\\''"))
@@ -46,7 +43,7 @@ final class RenameWriter {
         : Optional.empty();
   }
 
-  private boolean write() {
+  private boolean write(int maxRules) {
     for (String wrapper : WeightName.WRAPPERS) {
       String inner = "." + wrapper + ".";
       if (names.stream().anyMatch(name -> name.contains(inner))
@@ -56,7 +53,7 @@ final class RenameWriter {
     }
     for (int i = 0; i < names.size(); i++) {
       if (isWrong(i, names.get(i))) {
-        if (rules.size() >= MAX_RULES || UNWRITABLE.matcher(names.get(i) + target(i)).find()) {
+        if (rules.size() >= maxRules || UNWRITABLE.matcher(names.get(i) + target(i)).find()) {
           return false;
         }
         Rule best = null;
@@ -97,6 +94,11 @@ final class RenameWriter {
     }
     var rules = new ArrayList<Rule>();
     rules.add(new Rule("^" + escaped(head), Matcher.quoteReplacement(newHead)));
+    if (head.isEmpty()) {
+      // A prefix that only some top-level modules have.
+      String first = from.substring(0, from.indexOf('.') + 1);
+      rules.add(new Rule("^" + escaped(first), Matcher.quoteReplacement(newHead + first)));
+    }
     if (start < head.length()) {
       rules.add(
           new Rule(

@@ -1,5 +1,6 @@
 package dev.weir.diff.checkpoint;
 
+import dev.weir.diff.file.ModelFormat;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.TensorReader;
 import java.io.IOException;
@@ -9,7 +10,6 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -23,7 +23,7 @@ import java.util.stream.Stream;
  */
 record TieFinder(WeightSets weights, List<Weight> side, Map<String, String> otherItems) {
   private static final Pattern TOKEN_MATRIX =
-      Pattern.compile("(?i)emb|lm_head|(^|[./])(wte|shared)[./]");
+      Pattern.compile("(?i)(?<![a-z])(tok|word)?emb|lm_head|(^|[./])(wte|shared)[./]");
 
   /** BERT and its relatives give the bias of the output layer a second name. */
   private static final Pattern OUTPUT_BIAS =
@@ -53,11 +53,12 @@ record TieFinder(WeightSets weights, List<Weight> side, Map<String, String> othe
     }
     var ties = new LinkedHashMap<Weight, Weight>();
     for (Weight weight : unpaired) {
-      Weight original = byView.get(weight.values().viewKey());
+      Weight alias = byView.get(weight.values().viewKey());
+      Weight original = alias != null && mayBeStoredOnce(weight, alias) ? alias : null;
       List<Weight> copies =
           bySample.getOrDefault(keyOf(weight), List.of()).stream()
               .limit(ContentMatcher.WINDOW)
-              .filter(each -> Objects.equals(each.file, weight.file) && mayBeTied(weight, each))
+              .filter(each -> each.isInFileOf(weight) && mayBeTied(weight, each))
               .limit(MAX_TRIED)
               .toList();
       for (int i = 0; original == null && i < copies.size(); i++) {
@@ -76,6 +77,11 @@ record TieFinder(WeightSets weights, List<Weight> side, Map<String, String> othe
     return List.of(weight.sizes(), Arrays.hashCode(sorted));
   }
 
+  /** An operator's output may share its input's storage too, and yet must not be missing. */
+  private static boolean mayBeStoredOnce(Weight alias, Weight original) {
+    return alias.isParameter() || original.partner().format() == ModelFormat.SAFETENSORS;
+  }
+
   private boolean mayBeTied(Weight copy, Weight original) {
     String name = copy.name.text();
     // ONNX's exporters store equal initializers once, and a transpose for each use that needs one.
@@ -86,9 +92,22 @@ record TieFinder(WeightSets weights, List<Weight> side, Map<String, String> othe
       return OUTPUT_BIAS.matcher(original.name.text()).find();
     }
     return copy.sizes().size() == 2
+        && copy.isParameter()
         && copy.sample().isDistinctive()
         && !copy.name.template().equals(original.name.template())
         && (namesTokenMatrix(copy) || namesTokenMatrix(original));
+  }
+
+  /** Whether a pair is a tie that each side stores once, under another of its names. */
+  static boolean isTieUnderTwoNames(Weight one, Weight other) {
+    return isTiedTo(one, other) || isTiedTo(other, one);
+  }
+
+  private static boolean isTiedTo(Weight copy, Weight original) {
+    boolean shared = original.name.text().endsWith("shared.weight");
+    return copy.roles.contains(WeightRole.HEAD)
+        ? shared || original.roles.contains(WeightRole.EMBEDDING)
+        : shared && copy.roles.contains(WeightRole.EMBEDDING);
   }
 
   static boolean namesTokenMatrix(Weight weight) {

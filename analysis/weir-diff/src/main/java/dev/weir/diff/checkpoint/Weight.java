@@ -1,9 +1,10 @@
 package dev.weir.diff.checkpoint;
 
+import dev.weir.diff.file.ModelFormat;
 import dev.weir.diff.file.TensorUse;
 import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorOrigin;
 import dev.weir.tensor.data.StoredTensor;
-import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
@@ -26,7 +27,7 @@ final class Weight {
   final WeightName name;
 
   final Set<WeightRole> roles;
-  final @Nullable Path file;
+  final @Nullable TensorOrigin origin;
 
   /** Whether {@code --exclude} names it. Then only names can pair it. */
   final boolean excluded;
@@ -45,12 +46,12 @@ final class Weight {
       TensorEntry entry,
       WeightName name,
       Set<WeightRole> roles,
-      @Nullable Path file,
+      @Nullable TensorOrigin origin,
       boolean excluded) {
     this.entry = entry;
     this.name = name;
     this.roles = roles;
-    this.file = file;
+    this.origin = origin;
     this.excluded = excluded;
     sizes =
         entry.isReadable()
@@ -125,16 +126,16 @@ final class Weight {
         && elements.use() instanceof TensorUse.Constant;
   }
 
+  ModelFormat format() {
+    return origin == null ? ModelFormat.OTHER : origin.format();
+  }
+
   boolean isOnnx() {
-    return hasExtension(".onnx");
+    return format() == ModelFormat.ONNX;
   }
 
   boolean isGguf() {
-    return hasExtension(".gguf");
-  }
-
-  boolean isHdf5() {
-    return hasExtension(".h5") || hasExtension(".hdf5") || hasExtension(".keras");
+    return format() == ModelFormat.GGUF;
   }
 
   /** Whether its name is made up, so that at most its graph says which weight it is. */
@@ -142,7 +143,17 @@ final class Weight {
     return isOnnx() && (generated || isGraphConstant());
   }
 
-  private boolean hasExtension(String extension) {
-    return file != null && file.toString().endsWith(extension);
+  /** Whether it is known to be part of a model, and not a result that a program has saved. */
+  boolean isParameter() {
+    return isOnnx() || isGguf() || name.namesParameter();
+  }
+
+  /** Whether its framework may store a matrix as the transpose of PyTorch's. */
+  boolean mayBeTransposed() {
+    return isOnnx() || WeightName.namesKernel(entry.name());
+  }
+
+  boolean isInFileOf(Weight other) {
+    return origin != null && other.origin != null && origin.file().equals(other.origin.file());
   }
 }

@@ -38,6 +38,12 @@ record WeightName(
   private static final Pattern LAST_NUMBER = Pattern.compile("_?(?<![0-9])([0-9]{1,9})$");
   private static final Pattern WORD = Pattern.compile("[a-z]+|[0-9]+");
   private static final Pattern KERAS_SLOT = Pattern.compile("/vars/[0-9]+$");
+  private static final Pattern KERNEL = Pattern.compile("kernel(:0)?$|" + KERAS_SLOT);
+  private static final Pattern PARAMETER =
+      Pattern.compile(
+          "(?i)(^|[./_])(weight|bias|kernel|gamma|w[a-z]?[0-9]*)(_\\w+|:0)?$|[./]embedding$|"
+              + KERAS_SLOT);
+  private static final Pattern AVERAGE = Pattern.compile("(?i)(^|[./_])ema[./_]");
   private static final Pattern PACKED_WEIGHT =
       Pattern.compile("_packed_params\\._packed_(params[./]0|weight)$");
   private static final Pattern PACKED_BIAS =
@@ -85,6 +91,14 @@ record WeightName(
     return segments.subList(0, Math.max(0, segments.size() - 1));
   }
 
+  /** Whether it is like {@code layers.3.norm.weight}, whose kind does not depend on its number. */
+  boolean isInNamedModuleOfLayer() {
+    return layer >= 0
+        && indices.size() == 1
+        && !module().isEmpty()
+        && !NUMBER.matcher(module().getLast()).matches();
+  }
+
   /** The runs of letters and of digits, in lower case. */
   List<String> words() {
     String path = KERAS_SLOT.matcher(text).replaceFirst("").toLowerCase(Locale.ROOT);
@@ -96,17 +110,37 @@ record WeightName(
     return ANONYMOUS.matcher(text).find();
   }
 
+  /** Whether a name is one that Keras or Flax gives a layer's matrix. */
+  static boolean namesKernel(String text) {
+    return KERNEL.matcher(text).find();
+  }
+
+  boolean namesParameter() {
+    return PARAMETER.matcher(String.join("/", segments)).find();
+  }
+
+  /** Whether it is in a model's moving average. */
+  boolean namesAverage() {
+    return AVERAGE.matcher(text).find();
+  }
+
   /** Whether one name is the other with another prefix, so that both follow one scheme. */
   boolean endsLike(WeightName other) {
     int count = Math.min(2, Math.min(segments.size(), other.segments.size()));
     return last(count).equals(other.last(count));
   }
 
-  /** Whether two names differ in their indices, and otherwise at most in a prefix. */
+  /** Whether two names differ in their numbers, and otherwise at most in a prefix. */
   boolean isRenumbered(WeightName other) {
-    return !indices.equals(other.indices)
-        && indices.size() == other.indices.size()
+    if (indices.equals(other.indices)) {
+      return !segments.equals(other.segments) && withoutNumbers().equals(other.withoutNumbers());
+    }
+    return indices.size() == other.indices.size()
         && (template.endsWith(other.template) || other.template.endsWith(template));
+  }
+
+  private List<String> withoutNumbers() {
+    return segments.stream().map(each -> NUMBER.matcher(each).replaceAll("#")).toList();
   }
 
   List<String> last(int count) {

@@ -15,6 +15,7 @@ final class WeightSets {
 
   private final OrderedExecutor executor;
   private final Set<WeightRole> sharedRoles;
+  private final boolean bothHaveAverages;
 
   WeightSets(List<Weight> expected, List<Weight> actual, OrderedExecutor executor) {
     this.expected = expected;
@@ -22,6 +23,9 @@ final class WeightSets {
     this.executor = executor;
     sharedRoles = rolesOf(expected);
     sharedRoles.retainAll(rolesOf(actual));
+    bothHaveAverages =
+        Stream.of(expected, actual)
+            .allMatch(side -> side.stream().anyMatch(each -> each.name.namesAverage()));
   }
 
   /** The tensors of one side that may still be paired by their values. */
@@ -55,7 +59,7 @@ final class WeightSets {
         }
       }
     }
-    return false;
+    return bothHaveAverages && one.name.namesAverage() != other.name.namesAverage();
   }
 
   /** Takes the samples that some tensors still lack, in parallel. */

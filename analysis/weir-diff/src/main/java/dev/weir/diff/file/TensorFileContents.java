@@ -26,7 +26,8 @@ public record TensorFileContents(
     List<SkippedBytes> skipped,
     Map<String, String> items,
     List<Path> companions,
-    Map<String, String> modules) {
+    Map<String, String> modules,
+    ModelFormat format) {
   /** The name given to a file's only tensor if the format stores no name. */
   public static final String NAMELESS = "(root)";
 
@@ -74,7 +75,13 @@ public record TensorFileContents(
         new ArrayList<>(),
         new LinkedHashMap<>(),
         new ArrayList<>(),
-        new LinkedHashMap<>());
+        new LinkedHashMap<>(),
+        ModelFormat.OTHER);
+  }
+
+  /** The same collections, as those of a format. */
+  public TensorFileContents withFormat(ModelFormat other) {
+    return new TensorFileContents(tensors, skipped, items, companions, modules, other);
   }
 
   /** Records byte ranges as skipped, unless all are empty. */

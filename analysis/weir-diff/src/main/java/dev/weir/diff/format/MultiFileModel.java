@@ -73,6 +73,7 @@ public final class MultiFileModel {
               shard, "`" + member.name() + "` is also in " + other.getFileName());
         }
       }
+      contents = contents.withFormat(part.format());
       contents.tensors().addAll(part.tensors());
       contents.items().putAll(part.items());
       contents.companions().add(shard);

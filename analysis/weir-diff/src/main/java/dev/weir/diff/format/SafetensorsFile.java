@@ -3,6 +3,7 @@ package dev.weir.diff.format;
 import dev.weir.base.json.Json;
 import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.MalformedFileException;
+import dev.weir.diff.file.ModelFormat;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.dump.format.SafetensorsTypes;
@@ -50,7 +51,7 @@ final class SafetensorsFile {
     }
     byte[] text = file.slice(Long.BYTES, length).bytes().array();
     FileStorage data = file.slice(Long.BYTES + length, file.size() - Long.BYTES - length);
-    var contents = new TensorFileContents();
+    var contents = new TensorFileContents().withFormat(ModelFormat.SAFETENSORS);
     long end = 0;
     for (HeaderEntry each :
         MalformedFileException.withContext("its header", () -> parseHeader(text, contents))) {

@@ -1,5 +1,6 @@
 package dev.weir.diff.set;
 
+import dev.weir.diff.file.ModelFormat;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
@@ -9,4 +10,4 @@ import org.jspecify.annotations.Nullable;
  * @param file the file that holds it, or the one by which its checkpoint was opened
  * @param module the path of the module that uses it, if the file says so apart from its name
  */
-public record TensorOrigin(Path file, @Nullable String module) {}
+public record TensorOrigin(Path file, ModelFormat format, @Nullable String module) {}

@@ -39,7 +39,7 @@ final class TensorCollector {
       var place = new TensorEntry.RunPosition(null, null, set.size());
       set.add(
           new TensorEntry(member.name(), place, contentOf(file, member), Provenance.NONE),
-          new TensorOrigin(file, contents.modules().get(member.name())));
+          new TensorOrigin(file, contents.format(), contents.modules().get(member.name())));
     }
   }
 

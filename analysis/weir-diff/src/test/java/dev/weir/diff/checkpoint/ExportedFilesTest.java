@@ -62,6 +62,19 @@ class ExportedFilesTest {
     }
   }
 
+  @Test
+  void aGraphIsKnownByItsContentAndAModulesScalarIsNoConstant() throws IOException {
+    String source = zip(false, Map.of("a.weight.npy", npy(1, 2), "b.weight.npy", npy(1, 2)));
+    String graph =
+        field(1, field(1, "net.alpha") + field(1, "where_2") + field(4, "Mul"))
+            + field(5, "\10\2\20\1" + field(8, "a.weight") + field(9, floats(1, 2)))
+            + field(5, "\10\3\20\1" + field(8, "where_2") + field(9, floats(0, 0, 1)))
+            + field(5, "\20\1" + field(8, "net.alpha") + field(9, floats(0.5f)));
+
+    assertThat(faults(compare(source, "blob", "\10\10" + field(7, graph))))
+        .containsExactly("net.alpha extra");
+  }
+
   /** Two products with transposed weights, and one with a scalar. */
   private static String onnx(String firstScope, String secondScope) {
     String matrix = "\10\2\10\2\20\1";

@@ -4,8 +4,8 @@ import static dev.weir.diff.checkpoint.SampleModel.COMMON;
 import static dev.weir.diff.checkpoint.SampleModel.constant;
 import static dev.weir.diff.checkpoint.SampleModel.faults;
 import static dev.weir.diff.checkpoint.SampleModel.llama;
-import static dev.weir.diff.checkpoint.SampleModel.printedRenames;
 import static dev.weir.diff.checkpoint.SampleModel.random;
+import static dev.weir.diff.checkpoint.SampleModel.renames;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.diff.Verdict;
@@ -26,6 +26,13 @@ class NamingSchemesTest {
       model.layers blk model.embed_tokens token_embd model.norm output_norm lm_head output
       self_attn.o_proj attn_output self_attn.(.)_proj attn_$1 mlp.(\\w+)_proj ffn_$1
       input_layernorm attn_norm post_attention_layernorm ffn_norm
+      """
+          .split("\\s+");
+
+  private static final String[] KERAS_NAMES =
+      """
+      ^0. layers/conv2d/ ^2. layers/dense/ ^4. layers/dense_1/ ^6. layers/dense_2/
+      weight vars/0 bias vars/1
       """
           .split("\\s+");
 
@@ -60,15 +67,10 @@ class NamingSchemesTest {
   }
 
   private static SampleModel keras() {
-    String names =
-        """
-        ^0. layers/conv2d/ ^2. layers/dense/ ^4. layers/dense_1/ ^6. layers/dense_2/
-        weight vars/0 bias vars/1
-        """;
     return network()
         .change("0.weight", each -> each.permuted(List.of(2, 3, 1, 0)))
         .change("[246].weight", StoredTensor::transposed)
-        .savedAs("net.weights.h5", names.split("\\s+"));
+        .savedAs("net.weights.h5", KERAS_NAMES);
   }
 
   private static SampleModel onnx() {
@@ -78,12 +80,14 @@ class NamingSchemesTest {
   }
 
   @Test
-  void aLlamaPairsWithItsGgufEitherWayAndByThePrintedRename() throws IOException {
+  void aLlamaPairsWithItsGgufEitherWayAndByRenames() throws IOException {
     Comparison comparison = llama(3).compare(gguf(llama(3)));
-    Comparison renamed = llama(3).compare(gguf(llama(3)), printedRenames(comparison));
+    Comparison renamed = gguf(llama(3)).compare(llama(3), renames(GGUF_NAMES));
 
     assertThat(comparison.verdict()).isEqualTo(Verdict.IDENTICAL);
-    assertThat(comparison.notes()).anyMatch(note -> note.contains("permuted"));
+    assertThat(comparison.notes())
+        .anyMatch(note -> note.contains("permuted"))
+        .noneMatch(note -> note.contains("--rename"));
     assertThat(renamed.verdict()).isEqualTo(Verdict.IDENTICAL);
     assertThat(renamed.tensors())
         .hasSize(29)
@@ -141,6 +145,21 @@ class NamingSchemesTest {
   }
 
   @Test
+  void metasNumbersGiveTheRolesOfAFeedForwardLayer() throws IOException {
+    String names =
+        """
+        model.layers layers self_attn.(.)_proj attention.w$1
+        mlp.gate_proj feed_forward.w1 mlp.down_proj feed_forward.w2 mlp.up_proj feed_forward.w3
+        """;
+    SampleModel meta = llama(2).savedAs("consolidated.pth", names.split("\\s+"));
+
+    assertThat(faults(llama(2).compare(meta))).isEmpty();
+    assertThat(faults(llama(2).compare(meta.swap("w1", "w3"))))
+        .hasSize(4)
+        .allMatch(each -> each.endsWith("different"));
+  }
+
+  @Test
   void aTensorInTheWrongRoleDiffersEvenIfItsOwnIsAbsent() throws IOException {
     SampleModel actual = gguf(llama(1)).swap("ffn_gate", "ffn_up").without(".*ffn_gate.*");
 
@@ -160,12 +179,55 @@ class NamingSchemesTest {
   }
 
   @Test
+  void aMatrixThatOnlyOneLayerTransposesDiffers() throws IOException {
+    SampleModel actual = gguf(llama(3)).change("blk.1.ffn_up.*", StoredTensor::transposed);
+
+    assertThat(faults(llama(3).compare(actual)))
+        .containsExactly("model.layers.1.mlp.up_proj.weight different");
+  }
+
+  @Test
+  void anUnrelatedConstantDoesNotStandInForAMissingOne() throws IOException {
+    SampleModel actual =
+        gguf(llama(3)).without("blk.1.ffn_norm.*").put("blk.1.scaler.weight", constant(1, 16));
+
+    assertThat(faults(llama(3).compare(actual)))
+        .containsExactlyInAnyOrder(
+            "model.layers.1.post_attention_layernorm.weight missing", "blk.1.scaler.weight extra");
+  }
+
+  @Test
+  void aBatchNormsCounterIsOptionalOnlyOutsidePyTorch() throws IOException {
+    SampleModel source =
+        network().put("7.running_var", random(7, 8)).put("7.num_batches_tracked", constant(3));
+    SampleModel port = keras().put("layers/batch_normalization/vars/3", random(7, 8));
+
+    assertThat(faults(source.compare(port))).isEmpty();
+    assertThat(faults(source.compare(source.savedAs("m.onnx").without("7.num.*")))).isEmpty();
+    assertThat(faults(source.compare(source.savedAs("m.safetensors").without("7.num.*"))))
+        .containsExactly("7.num_batches_tracked missing");
+  }
+
+  @Test
+  void aProgramsConstantIsOptionalExceptInAnotherProgram() throws IOException {
+    SampleModel program = network().savedAs("a.pt2").put("scale", constant(2));
+    SampleModel export = network().savedAs("b.onnx").put("val_1", constant(7));
+    program.constants.add("scale");
+    export.constants.add("val_1");
+
+    assertThat(faults(program.compare(network()))).isEmpty();
+    assertThat(faults(program.compare(export))).isEmpty();
+    assertThat(faults(program.compare(network().savedAs("b.pt2"))))
+        .containsExactly("scale missing");
+  }
+
+  @Test
   void kerasLayersPairInTheirOrder() throws IOException {
     Comparison comparison = network().compare(keras());
 
     assertThat(comparison.verdict()).isEqualTo(Verdict.IDENTICAL);
     assertThat(faults(keras().compare(network()))).isEmpty();
-    assertThat(faults(network().compare(keras(), printedRenames(comparison)))).isEmpty();
+    assertThat(faults(keras().compare(network(), renames(KERAS_NAMES)))).isEmpty();
     assertThat(faults(network().compare(keras().swap("dense_1", "dense_2")))).hasSize(4);
     assertThat(faults(network().compare(keras().swap("dense/vars/1", "dense_1/vars/1"))))
         .containsExactly("2.bias different", "4.bias different");

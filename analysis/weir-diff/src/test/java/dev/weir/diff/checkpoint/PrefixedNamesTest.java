@@ -102,6 +102,26 @@ class PrefixedNamesTest {
   }
 
   @Test
+  void aModelThatIsExchangedWithItsAverageDiffers() throws IOException {
+    SampleModel average = llama(2).change(".*proj.*", each -> map(each, x -> 1.01 * x));
+    SampleModel expected =
+        llama(2).savedAs("a.pt", "^", "main/").with(average.savedAs("", "^", "ema/"));
+    SampleModel actual =
+        llama(2).savedAs("b.pt", "^", "net/").with(average.savedAs("", "^", "net_ema/"));
+
+    assertThat(faults(expected.compare(actual))).isEmpty();
+    assertThat(faults(expected.compare(actual.swap("net/", "net_ema/")))).hasSize(28);
+  }
+
+  @Test
+  void anExcludedAverageDoesNotHideThatTheModelIsMissing() throws IOException {
+    SampleModel actual = llama(1).savedAs("b.pt", "^model.layers", "ema.model.layers");
+    var excluded = new NameFilter(List.of(), List.of("ema.*"));
+
+    assertThat(faults(llama(1).compare(actual, STANDARD.withSelection(excluded, null)))).hasSize(9);
+  }
+
+  @Test
   void aFilterSelectsAPairByEitherName() throws IOException {
     SampleModel actual =
         llama(2).savedAs("other.pt", "^", "module.").change(".*1.mlp.*", SampleModel::negated);
@@ -134,6 +154,14 @@ class PrefixedNamesTest {
 
     assertThatThrownBy(() -> one.compare(other)).hasMessageContaining("no tensor has a partner");
     assertThat(one.with(llama(1)).compare(other.with(llama(1)), COMMON).tensors()).hasSize(12);
+  }
+
+  @Test
+  void anotherStepIsNoNamingScheme() {
+    SampleModel first = llama(1).without("(?!.*layers).*").savedAs("a", "^", "step1/");
+
+    assertThatThrownBy(() -> first.compare(first.savedAs("b", "step1", "step2")))
+        .hasMessageContaining("--rename '^step2/=step1/'");
   }
 
   @Test

@@ -3,6 +3,8 @@ package dev.weir.diff.checkpoint;
 import dev.weir.diff.compare.CompareOptions;
 import dev.weir.diff.compare.Rename;
 import dev.weir.diff.compare.RunComparer;
+import dev.weir.diff.file.ModelFormat;
+import dev.weir.diff.file.TensorUse;
 import dev.weir.diff.parallel.ReadProgress;
 import dev.weir.diff.result.Comparison;
 import dev.weir.diff.set.TensorEntry;
@@ -18,10 +20,12 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.function.DoubleUnaryOperator;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
@@ -34,6 +38,7 @@ final class SampleModel {
 
   final Map<String, String> items = new HashMap<>();
   final Map<String, String> modules = new HashMap<>();
+  final Set<String> constants = new HashSet<>();
 
   private final String file;
   private final Map<String, StoredTensor> tensors = new LinkedHashMap<>();
@@ -106,6 +111,15 @@ final class SampleModel {
     return options;
   }
 
+  /** The options for pairs of a pattern and its replacement. */
+  static CompareOptions renames(String... rewrites) {
+    CompareOptions options = STANDARD;
+    for (int i = 0; i < rewrites.length; i += 2) {
+      options = options.with(Rename.of(rewrites[i], rewrites[i + 1]));
+    }
+    return options;
+  }
+
   StoredTensor get(String name) {
     return tensors.get(name);
   }
@@ -162,6 +176,16 @@ final class SampleModel {
     return new RunComparer(options, 1, new ReadProgress()).compare(build(), actual.build());
   }
 
+  private ModelFormat format() {
+    return switch (file.substring(file.lastIndexOf('.') + 1)) {
+      case "onnx" -> ModelFormat.ONNX;
+      case "gguf" -> ModelFormat.GGUF;
+      case "safetensors" -> ModelFormat.SAFETENSORS;
+      case "pt2" -> ModelFormat.EXPORTED_PROGRAM;
+      default -> ModelFormat.OTHER;
+    };
+  }
+
   private TensorSet build() {
     var set = new TensorSet.Builder(Path.of(file));
     items.forEach(set::putItem);
@@ -171,9 +195,12 @@ final class SampleModel {
                 new TensorEntry(
                     name,
                     new TensorEntry.RunPosition(null, null, set.size()),
-                    new TensorEntry.Elements(tensor, null),
+                    new TensorEntry.Elements(
+                        tensor,
+                        null,
+                        constants.contains(name) ? TensorUse.CONSTANT : TensorUse.VALUE),
                     Provenance.NONE),
-                new TensorOrigin(Path.of(file), modules.get(name))));
+                new TensorOrigin(Path.of(file), format(), modules.get(name))));
     return set.build();
   }
 }

@@ -41,6 +41,15 @@ class TiedWeightsTest {
   }
 
   @Test
+  void eachSideMayKeepAnotherNameOfATie() throws IOException {
+    SampleModel head = llama(2).without(".*embed.*");
+
+    assertThat(head.compare(export()).verdict()).isEqualTo(Verdict.IDENTICAL);
+    assertThat(faults(export().compare(head))).isEmpty();
+    assertThat(faults(head.change("lm_head.*", SampleModel::negated).compare(export()))).hasSize(2);
+  }
+
+  @Test
   void anUntiedOutputLayerIsMissingEvenIfOneElementDiffers() throws IOException {
     int[] seen = {0};
     SampleModel untied =
@@ -80,6 +89,20 @@ class TiedWeightsTest {
     assertThat(faults(shared.savedAs("checkpoint").compare(export))).isEmpty();
     assertThat(faults(shared.put("b", constant(2, 4)).compare(export)))
         .containsExactly("b missing");
+  }
+
+  @Test
+  void otherViewsOfOneStorageAreNoTies() throws IOException {
+    StoredTensor fused = random(1, 8, 4);
+    StoredTensor first = fused.narrowed(0, 0, 4);
+    SampleModel model =
+        new SampleModel("m.pt")
+            .put("a.weight", first)
+            .put("b.weight", fused.narrowed(0, 4, 4))
+            .put("c.weight", first.transposed());
+
+    assertThat(faults(model.compare(model.savedAs("m.safetensors").without("[bc].*"))))
+        .containsExactly("b.weight missing", "c.weight missing");
   }
 
   @Test

@@ -3,6 +3,7 @@ package dev.weir.diff.format.gguf;
 import dev.weir.diff.file.CompanionPath;
 import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.MalformedFileException;
+import dev.weir.diff.file.ModelFormat;
 import dev.weir.diff.file.TensorFileContents;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -48,7 +49,7 @@ public final class GgufFile {
   public static TensorFileContents read(FileStorage file) throws IOException {
     GgufHeader header = GgufHeader.read(file);
     Split split = Split.of(header);
-    var contents = new TensorFileContents();
+    var contents = new TensorFileContents().withFormat(ModelFormat.GGUF);
     if (split.count == 1) {
       add(header, TensorFileContents.EXTRA_BYTES, contents);
     } else {

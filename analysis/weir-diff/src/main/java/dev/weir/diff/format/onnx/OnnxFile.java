@@ -1,6 +1,7 @@
 package dev.weir.diff.format.onnx;
 
 import dev.weir.diff.file.FileStorage;
+import dev.weir.diff.file.ModelFormat;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.file.protobuf.ProtoMessage;
 import dev.weir.diff.file.protobuf.ProtoMessage.WireType;
@@ -85,7 +86,8 @@ public final class OnnxFile {
   }
 
   private TensorFileContents read(ProtoMessage message) throws IOException {
-    switch (kindOf(message)) {
+    Kind kind = kindOf(message);
+    switch (kind) {
       case MODEL -> new ModelReader(tensors, contents).read(message);
       case TENSOR ->
           contents.tensors().add(tensors.dense(message.string(TensorProtoReader.NAME), message));
@@ -95,7 +97,7 @@ public final class OnnxFile {
           throw new IllegalArgumentException("is not an ONNX model or tensor: it has no graph");
     }
     tensors.accountFor(contents);
-    return contents;
+    return kind == Kind.MODEL ? contents.withFormat(ModelFormat.ONNX) : contents;
   }
 
   private void readSequence(String name, ProtoMessage sequence) throws IOException {

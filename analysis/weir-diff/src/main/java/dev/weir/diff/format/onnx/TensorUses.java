@@ -23,6 +23,13 @@ final class TensorUses {
   /** What the quantizers add to a weight's name. */
   private static final Pattern SUFFIX = Pattern.compile("(_quantized|(_DQ)?_Q[248])$");
 
+  /** A parameter or a buffer, such as {@code block.0.alpha}. */
+  private static final Pattern MODULE_MEMBER = Pattern.compile("[\\w.]+\\.[A-Za-z_]\\w*");
+
+  /** PyTorch names a mask or a table that it has folded after the last operator. */
+  private static final Pattern FOLDED =
+      Pattern.compile("(where|masked_fill|tri[lu]|unsqueeze|expand|slice|_to_copy)(_[0-9]+)?");
+
   /** Operators that only move codes, so that one scale for all still applies after them. */
   private static final Set<String> REARRANGING =
       Set.of("Gather", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze");
@@ -58,7 +65,7 @@ final class TensorUses {
   void mark() {
     for (GraphNode node : nodes) {
       for (String input : node.inputs()) {
-        if (scope.valuesOf(input).filter(TensorUses::isScalarOrIndices).isPresent()) {
+        if (scope.valuesOf(input).filter(values -> isConstant(input, values)).isPresent()) {
           scope.mark(input, TensorUse.CONSTANT);
         }
       }
@@ -79,9 +86,11 @@ final class TensorUses {
   }
 
   /** Some exporters store as initializers what others put in Constant nodes. */
-  private static boolean isScalarOrIndices(StoredTensor tensor) {
-    return tensor.shape().isEmpty()
-        || (tensor.type() == DataType.INT64 && tensor.shape().size() == 1);
+  private static boolean isConstant(String name, StoredTensor tensor) {
+    boolean scalarOrIndices =
+        tensor.shape().isEmpty() || (tensor.type() == DataType.INT64 && tensor.shape().size() == 1);
+    return FOLDED.matcher(name).matches()
+        || (scalarOrIndices && !MODULE_MEMBER.matcher(name).matches());
   }
 
   /** A layer's weight is one even in a Constant node, where some converters put them all. */

@@ -3,6 +3,7 @@ package dev.weir.diff.format.torch;
 import dev.weir.base.json.Json;
 import dev.weir.diff.file.LogsAndConfig;
 import dev.weir.diff.file.MalformedFileException;
+import dev.weir.diff.file.ModelFormat;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.file.TensorUse;
@@ -85,7 +86,7 @@ public final class ExportArchive {
     for (String name : archive.memberNames()) {
       var _ = MalformedFileException.withContext("`" + name + "`", () -> reader.readMember(name));
     }
-    return archive.finish();
+    return archive.finish().withFormat(ModelFormat.EXPORTED_PROGRAM);
   }
 
   /** Returns whether the name is one that the format gives a meaning. */
