@@ -1,6 +1,7 @@
 package dev.weir.diff.message;
 
 import dev.weir.base.text.Units;
+import dev.weir.diff.file.ModelFormat;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.result.Divergence;
 import dev.weir.diff.result.QuantizationCheck;
@@ -84,7 +85,10 @@ public final class ComparisonRemarks {
     return notes;
   }
 
-  /** A note for each item that both sets have with different values, up to a limit. */
+  /**
+   * A note for each item that the sets have with different values, up to a limit, and on the GGUF
+   * keys that only one has.
+   */
   public static List<String> changedItems(TensorSet expected, TensorSet actual) {
     var notes = new ArrayList<String>();
     String subject =
@@ -107,7 +111,26 @@ public final class ComparisonRemarks {
       notes.subList(MAX_ITEMS, notes.size()).clear();
       notes.add(more + " more such values differ");
     }
+    // A key that llama.cpp does not find has a default, so a lost one changes the model.
+    if (isGguf(expected) && isGguf(actual)) {
+      keysOnlyIn("expected", expected, actual).ifPresent(notes::add);
+      keysOnlyIn("actual", actual, expected).ifPresent(notes::add);
+    }
     return notes;
+  }
+
+  private static boolean isGguf(TensorSet set) {
+    return set.entries().stream()
+        .map(set::originOf)
+        .allMatch(origin -> origin != null && origin.format() == ModelFormat.GGUF);
+  }
+
+  private static Optional<String> keysOnlyIn(String side, TensorSet set, TensorSet other) {
+    return Listing.of(
+        "only the %s side's metadata has ".formatted(side),
+        set.items().keySet().stream()
+            .filter(key -> !other.items().containsKey(key))
+            .map(key -> "`" + key + "`"));
   }
 
   private static Optional<String> nanWarning(List<Difference> tensors) {

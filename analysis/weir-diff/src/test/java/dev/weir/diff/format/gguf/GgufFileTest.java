@@ -13,12 +13,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import dev.weir.diff.TensorFiles;
+import dev.weir.diff.compare.CompareOptions;
 import dev.weir.diff.source.TensorSetReader;
 import dev.weir.diff.testing.Mutations;
+import dev.weir.diff.testing.SampleFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -55,6 +58,18 @@ class GgufFileTest {
   void aKeyMayBeRepeatedWithItsValue() throws IOException {
     Path file = sample().key("k", 1).key("k", 1).floats("w", 1).write(path("m"));
     assertThat(TensorSetReader.read(file).items()).containsEntry("k", "1");
+  }
+
+  @Test
+  void aKeyThatOnlyOneOfTwoGgufFilesHasIsNoted() throws IOException {
+    Path full = sample().key("rope.freq_base", 500_000).floats("w", 1).write(path("full"));
+    Path bare = sample().floats("w", 1).write(path("bare"));
+    Path array =
+        write(
+            folder.resolve("w.safetensors"), SampleFiles.safetensors(Map.of("w", new float[] {1})));
+    assertThat(SampleFiles.compare(CompareOptions.STANDARD, full, bare).notes())
+        .containsExactly("only the expected side's metadata has `rope.freq_base`");
+    assertThat(SampleFiles.compare(CompareOptions.STANDARD, full, array).notes()).isEmpty();
   }
 
   @Test
