@@ -171,6 +171,7 @@ def write_graphs():
         model = helper.make_model(graph([node], [weight, words]), **options)
         save(model.SerializeToString() + extra, f"graphs/{name}.onnx")
 
+    save_model("bare.onnx", [helper.make_node("Relu", ["x"], ["y"])])
     write("base")
     write("resaved", producer_name="other", producer_version="2", doc_string="text")
     write("attribute", alpha=0.25)

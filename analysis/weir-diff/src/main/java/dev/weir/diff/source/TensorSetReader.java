@@ -2,6 +2,7 @@ package dev.weir.diff.source;
 
 import dev.weir.diff.file.DeclaredTypes;
 import dev.weir.diff.file.MalformedFileException;
+import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.format.ForeignFormats;
 import dev.weir.diff.format.RawFile;
 import dev.weir.diff.format.TensorFileFormats;
@@ -38,7 +39,11 @@ public final class TensorSetReader {
         if (Files.isDirectory(path)) {
           FolderReader.read(path, collector, walk, declared);
         } else {
-          collector.addFile(path, TensorFileReader.read(path, declared));
+          TensorFileContents contents = TensorFileReader.read(path, declared);
+          if (contents.tensors().isEmpty() && contents.skipped().isEmpty()) {
+            throw new MalformedFileException(path, whyEmpty(contents));
+          }
+          collector.addFile(path, contents);
         }
       }
     } catch (UncheckedIOException failure) {
@@ -54,6 +59,21 @@ public final class TensorSetReader {
   /** Whether a path is named as a tensor file is. */
   public static boolean hasTensorExtension(Path path) {
     return TensorFileFormats.hasTensorExtension(path);
+  }
+
+  /** Says what a valid file has in place of tensors, so that it is not taken for a broken one. */
+  private static String whyEmpty(TensorFileContents file) {
+    return switch (file.format()) {
+      case GGUF ->
+          "holds no tensors, only metadata, as a vocabulary does; give a file with the model's weights";
+      case ONNX ->
+          "holds no tensors: its graph has no initializers or constants; to see its inputs and outputs, give the .pb files of its test data";
+      default ->
+          file.items().keySet().stream()
+              .findFirst()
+              .map(key -> "holds no tensors, only plain values such as `" + key + "`")
+              .orElse("holds no tensors: it was saved without any");
+    };
   }
 
   private static String whyEmpty(TensorSet set) {

@@ -110,6 +110,7 @@ class OnnxFileTest {
     assertRefused("escaping", "must stay in the model's folder");
     assertRefused("short", "64 bytes should lie at offset 4100");
     assertRefused("cut", "it may be cut short");
+    assertRefused("bare.onnx", "its graph has no initializers");
     assertRefused("map.pb", "MapProto");
     assertRefused("repeated.onnx", "two values at one index");
     assertRefused("outside.onnx", "the index 8");

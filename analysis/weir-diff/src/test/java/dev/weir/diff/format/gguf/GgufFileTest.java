@@ -89,7 +89,7 @@ class GgufFileTest {
   void aVocabularyHoldsNoTensorsAndLeavesItsFolderReadable() throws IOException {
     Path vocabulary = sample().key("size", 5).write(folder.resolve("vocab.gguf"));
     sample().floats("w", 1).write(folder.resolve("model.gguf"));
-    assertThat(ofReading(vocabulary)).contains("vocab.gguf: holds no tensors");
+    assertThat(ofReading(vocabulary)).contains("vocab.gguf: holds no tensors, only metadata");
     assertThat(TensorFiles.read(folder)).containsOnlyKeys("w");
   }
 
