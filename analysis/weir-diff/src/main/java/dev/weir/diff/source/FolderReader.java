@@ -3,6 +3,7 @@ package dev.weir.diff.source;
 import dev.weir.diff.file.DeclaredTypes;
 import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.LogsAndConfig;
+import dev.weir.diff.file.ModelFormat;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.format.ForeignFormats;
@@ -223,7 +224,8 @@ final class FolderReader {
   }
 
   private void add(String name, Path file, TensorFileContents contents) throws IOException {
-    add(name, file, contents, TensorFileFormats.hasPrimaryExtension(name));
+    boolean export = contents.format() == ModelFormat.GGUF || contents.format() == ModelFormat.ONNX;
+    add(name, file, contents, !export && TensorFileFormats.hasPrimaryExtension(name));
   }
 
   private void add(String name, Path file, TensorFileContents contents, boolean primary)

@@ -73,6 +73,14 @@ class GgufFileTest {
   }
 
   @Test
+  void anExportNamedBinLeavesTheCheckpointBesideItItsNames() throws IOException {
+    sample().floats("w", 1).write(folder.resolve("ggml-model.bin"));
+    write(
+        folder.resolve("model.safetensors"), SampleFiles.safetensors(Map.of("w", new float[] {1})));
+    assertThat(TensorFiles.read(folder)).containsOnlyKeys("w", "ggml-model/w");
+  }
+
+  @Test
   void longValuesDifferWhereverTheyDiffer() throws IOException {
     String text = "x".repeat(300_000);
     assertThat(List.of(item(text + "a"), item(text + "b"), item("b" + text)))
