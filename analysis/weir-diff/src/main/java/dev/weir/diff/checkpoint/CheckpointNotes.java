@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Collects the notes on how two files were paired. */
 final class CheckpointNotes {
@@ -74,6 +75,15 @@ final class CheckpointNotes {
                         each.refuted.stream()
                             .filter(other -> hasValuesOf(each, other))
                             .map(other -> quoted(other) + " has the values of " + quoted(each))))
+        .ifPresent(all::add);
+    Listing.of(
+            "unpaired weights whose names are made up: ",
+            Stream.concat(expected.stream(), actual.stream())
+                .filter(each -> each.isFree() && each.name.isDerived())
+                .map(
+                    each ->
+                        "%s is in `%s`"
+                            .formatted(quoted(each), String.join(".", each.name.module()))))
         .ifPresent(all::add);
     if (lacksBatchNorms(expected, actual) || lacksBatchNorms(actual, expected)) {
       all.add(

@@ -1,9 +1,11 @@
 package dev.weir.diff.checkpoint;
 
 import dev.weir.diff.file.ModelFormat;
+import dev.weir.diff.set.TensorOrigin;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.TensorReader;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -18,10 +20,8 @@ import java.util.stream.Stream;
 /**
  * Finds the unpaired tensors of one side that are a second name for a paired one. Equal bytes alone
  * do not prove that: biases start as zeros, and some models start with copies of one layer.
- *
- * @param otherItems the plain values of the other side
  */
-record TieFinder(WeightSets weights, List<Weight> side, Map<String, String> otherItems) {
+final class TieFinder {
   private static final Pattern TOKEN_MATRIX =
       Pattern.compile("(?i)(?<![a-z])(tok|word)?emb|lm_head|(^|[./])(wte|shared)[./]");
 
@@ -31,6 +31,22 @@ record TieFinder(WeightSets weights, List<Weight> side, Map<String, String> othe
 
   /** How many tensors with the same sample are read in full, for each unpaired one. */
   private static final int MAX_TRIED = 4;
+
+  private final WeightSets weights;
+  private final List<Weight> side;
+  private final Map<String, String> otherItems;
+  private final Map<Path, Set<List<String>>> layersByGraph = new HashMap<>();
+
+  /**
+   * Prepares to search one side.
+   *
+   * @param otherItems the plain values of the other side
+   */
+  TieFinder(WeightSets weights, List<Weight> side, Map<String, String> otherItems) {
+    this.weights = weights;
+    this.side = side;
+    this.otherItems = otherItems;
+  }
 
   /** For each such tensor, the paired one that it is tied to. */
   Map<Weight, Weight> find() throws IOException {
@@ -85,7 +101,9 @@ record TieFinder(WeightSets weights, List<Weight> side, Map<String, String> othe
   private boolean mayBeTied(Weight copy, Weight original) {
     String name = copy.name.text();
     // ONNX's exporters store equal initializers once, and a transpose for each use that needs one.
-    if (original.partner().isOnnx() || copy.isAnonymous() || isDeclared(copy, original.partner())) {
+    if ((original.partner().isOnnx() && !lacksLayer(original.partner(), copy))
+        || copy.isAnonymous()
+        || isDeclared(copy, original.partner())) {
       return true;
     }
     if (OUTPUT_BIAS.matcher(name).find()) {
@@ -98,9 +116,30 @@ record TieFinder(WeightSets weights, List<Weight> side, Map<String, String> othe
         && (namesTokenMatrix(copy) || namesTokenMatrix(original));
   }
 
+  /** Whether an export's graph names its layers, but not the one that holds a matrix. */
+  private boolean lacksLayer(Weight exported, Weight copy) {
+    TensorOrigin origin = exported.origin;
+    if (origin == null || copy.sizes().size() < 2 || copy.name.layer() < 0) {
+      return false;
+    }
+    Set<List<String>> layers =
+        layersByGraph.computeIfAbsent(
+            origin.file(),
+            _ ->
+                origin.graphModules().stream()
+                    .map(module -> WeightName.of(module).layerPath())
+                    .collect(Collectors.toSet()));
+    return !exported.name.layerPath().isEmpty()
+        && layers.contains(exported.name.layerPath())
+        && !layers.contains(copy.name.layerPath());
+  }
+
   /** Whether a pair is a tie that each side stores once, under another of its names. */
   static boolean isTieUnderTwoNames(Weight one, Weight other) {
-    return isTiedTo(one, other) || isTiedTo(other, one);
+    // ONNX's exporters keep either name.
+    boolean exports =
+        one.isOnnx() && other.isOnnx() && namesTokenMatrix(one) != namesTokenMatrix(other);
+    return exports || isTiedTo(one, other) || isTiedTo(other, one);
   }
 
   private static boolean isTiedTo(Weight copy, Weight original) {

@@ -91,6 +91,14 @@ record WeightName(
     return segments.subList(0, Math.max(0, segments.size() - 1));
   }
 
+  /**
+   * Its first number with the segment before it, such as {@code layers.3}; empty if it has none.
+   */
+  List<String> layerPath() {
+    int at = segments.indexOf(String.valueOf(layer));
+    return segments.subList(Math.max(0, at - 1), at + 1);
+  }
+
   /** Whether it is like {@code layers.3.norm.weight}, whose kind does not depend on its number. */
   boolean isInNamedModuleOfLayer() {
     return layer >= 0

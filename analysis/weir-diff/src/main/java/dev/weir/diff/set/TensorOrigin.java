@@ -2,6 +2,7 @@ package dev.weir.diff.set;
 
 import dev.weir.diff.file.ModelFormat;
 import java.nio.file.Path;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -9,5 +10,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param file the file that holds it, or the one by which its checkpoint was opened
  * @param module the path of the module that uses it, if the file says so apart from its name
+ * @param graphModules all the modules that its file's graph names
  */
-public record TensorOrigin(Path file, ModelFormat format, @Nullable String module) {}
+public record TensorOrigin(
+    Path file, ModelFormat format, @Nullable String module, Set<String> graphModules) {}

@@ -13,6 +13,7 @@ import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,11 +36,13 @@ final class TensorCollector {
   void addFile(Path file, TensorFileContents contents) {
     addSkipped(file, contents, "", null, null);
     contents.items().forEach(set::putItem);
+    Set<String> graphModules = Set.copyOf(contents.modules().values());
     for (TensorFileContents.FileTensor member : contents.tensors()) {
       var place = new TensorEntry.RunPosition(null, null, set.size());
       set.add(
           new TensorEntry(member.name(), place, contentOf(file, member), Provenance.NONE),
-          new TensorOrigin(file, contents.format(), contents.modules().get(member.name())));
+          new TensorOrigin(
+              file, contents.format(), contents.modules().get(member.name()), graphModules));
     }
   }
 

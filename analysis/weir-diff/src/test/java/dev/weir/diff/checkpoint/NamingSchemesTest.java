@@ -259,6 +259,8 @@ class NamingSchemesTest {
     List.of("2", "4", "6").forEach(each -> exchanged.modules.put("onnx::MatMul_1" + each, each));
     assertThat(faults(network().compare(exchanged)))
         .containsExactly("4.weight different", "6.weight different");
+    assertThat(network().without("6.weight").compare(exchanged).notes())
+        .anyMatch(note -> note.contains("`onnx::MatMul_16` is in `6`"));
   }
 
   @Test

@@ -200,7 +200,8 @@ final class SampleModel {
                         null,
                         constants.contains(name) ? TensorUse.CONSTANT : TensorUse.VALUE),
                     Provenance.NONE),
-                new TensorOrigin(Path.of(file), format(), modules.get(name))));
+                new TensorOrigin(
+                    Path.of(file), format(), modules.get(name), Set.copyOf(modules.values()))));
     return set.build();
   }
 }

@@ -17,6 +17,7 @@ import dev.weir.tensor.Tensor;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class TiedWeightsTest {
@@ -47,6 +48,12 @@ class TiedWeightsTest {
     assertThat(head.compare(export()).verdict()).isEqualTo(Verdict.IDENTICAL);
     assertThat(faults(export().compare(head))).isEmpty();
     assertThat(faults(head.change("lm_head.*", SampleModel::negated).compare(export()))).hasSize(2);
+    assertThat(
+            faults(
+                export()
+                    .savedAs("a.onnx")
+                    .compare(export().savedAs("b.onnx", "embed_tokens", "head"))))
+        .isEmpty();
   }
 
   @Test
@@ -75,6 +82,18 @@ class TiedWeightsTest {
     assertThat(faults(model.compare(model.savedAs("m.safetensors").without("embed.1.*"))))
         .containsExactly("embed.1.weight missing", "embed.1.bias missing");
     assertThat(faults(model.compare(model.savedAs("m.onnx").without("embed.1.*")))).isEmpty();
+  }
+
+  @Test
+  void aCopiedLayerThatAGraphDoesNotRunIsMissing() throws IOException {
+    var model = new SampleModel("model.pt");
+    for (int i = 0; i < 3; i++) {
+      model.put("layers." + i + ".fc.weight", random(1, 4, 4));
+    }
+    SampleModel export = model.savedAs("m.onnx").without("layers.[12].*");
+    export.modules.putAll(Map.of("first", "layers.0.fc", "second", "layers.1.fc"));
+
+    assertThat(faults(model.compare(export))).containsExactly("layers.2.fc.weight missing");
   }
 
   @Test

@@ -25,7 +25,7 @@ final class OperandModules {
 
   private OperandModules() {}
 
-  /** Adds the path of a module for each operand whose first node has one. */
+  /** Adds the path of a module for each operand whose first node has one, and for each result. */
   static void find(List<ProtoMessage> messages, List<GraphNode> nodes, Map<String, String> into) {
     for (int i = nodes.size() - 1; i >= 0; i--) {
       GraphNode node = nodes.get(i);
@@ -38,6 +38,8 @@ final class OperandModules {
         String module = moduleOf(messages.get(i));
         if (!module.isEmpty()) {
           node.inputs().stream().skip(1).forEach(input -> into.put(input, module));
+          // The result shows that the module ran, even if another one uses its weight first.
+          into.put(node.output(), module);
         }
       }
     }
