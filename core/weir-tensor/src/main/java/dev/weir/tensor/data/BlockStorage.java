@@ -59,6 +59,11 @@ public record BlockStorage(
   }
 
   @Override
+  public boolean isCopiedToReorder() {
+    return true;
+  }
+
+  @Override
   public Reader open() throws IOException {
     return new BatchReader(blocks.open());
   }

@@ -51,6 +51,11 @@ public final class ChunkedStorage implements Storage {
   }
 
   @Override
+  public boolean isCopiedToReorder() {
+    return true;
+  }
+
+  @Override
   public Reader open() {
     return new AssemblingReader();
   }

@@ -35,6 +35,11 @@ record CodeTableStorage(
   }
 
   @Override
+  public boolean isCopiedToReorder() {
+    return true;
+  }
+
+  @Override
   public Reader open() {
     int shift = Integer.numberOfTrailingZeros(codesPerByte);
     int codeBits = Byte.SIZE / codesPerByte;

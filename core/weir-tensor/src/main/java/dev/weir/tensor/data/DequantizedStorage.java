@@ -25,6 +25,11 @@ record DequantizedStorage(Dequantizer dequantizer, CodeGrid grid, boolean ofStep
   }
 
   @Override
+  public boolean isCopiedToReorder() {
+    return true;
+  }
+
+  @Override
   public Reader open() {
     return new Decoder();
   }

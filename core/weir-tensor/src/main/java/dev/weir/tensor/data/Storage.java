@@ -35,6 +35,11 @@ public interface Storage {
     return true;
   }
 
+  /** Whether each reader must first copy all the bytes, to read them in another order. */
+  default boolean isCopiedToReorder() {
+    return false;
+  }
+
   /** A new reader, for the caller to close. */
   Reader open() throws IOException;
 }

@@ -142,7 +142,7 @@ public final class StoredTensor implements Tensor {
 
   /** Whether several threads can read separate ranges efficiently. */
   public boolean isSeekable() {
-    return storage.isSeekable();
+    return storage.isSeekable() && (!storage.isCopiedToReorder() || layout.isRowMajor(shape));
   }
 
   /** Whether it is a view that {@link #rows} made. */

@@ -79,6 +79,11 @@ final class Hdf5ChunkStorage implements Storage {
   }
 
   @Override
+  public boolean isCopiedToReorder() {
+    return true;
+  }
+
+  @Override
   public Reader open() throws IOException {
     return new ChunkReader();
   }
