@@ -47,10 +47,12 @@ final class ScaledWeights {
             scales.addAll(conventions.scalesOf(name, codes));
           }
         });
-    return weights.isEmpty() ? set : set.withEntries(replace(weights, scales));
+    return weights.isEmpty() ? set : set.withEntries(replace(weights, scales, !other.hasCodes()));
   }
 
-  private List<TensorEntry> replace(Map<String, TensorUse.Codes> weights, Set<String> scales) {
+  /** Only a model with no codes of its own has a reason to lack the scales of activations. */
+  private List<TensorEntry> replace(
+      Map<String, TensorUse.Codes> weights, Set<String> scales, boolean excuseActivations) {
     var entries = new ArrayList<TensorEntry>();
     for (TensorEntry entry : set.entries()) {
       Elements stored = tensors.get(entry.name());
@@ -64,7 +66,7 @@ final class ScaledWeights {
                 entry,
                 tensors.containsKey(name) ? entry.name() : name,
                 new Elements(codes.dequantized(), null)));
-      } else if (ScaleConventions.isOfActivations(entry.name())) {
+      } else if (excuseActivations && ScaleConventions.isOfActivations(entry.name())) {
         entries.add(
             replaced(entry, entry.name(), new Elements(stored.values(), null, TensorUse.CONSTANT)));
       } else if (!scales.contains(entry.name())) {
@@ -80,12 +82,12 @@ final class ScaledWeights {
     if (own == null || !own.shape().equals(theirs.shape())) {
       return false;
     }
-    TensorUse.Codes codes = conventions.codesOf(name);
-    List<String> scales = conventions.scalesOf(name, theirCodes);
-    if (codes == null) {
-      return own.typeName().equals(theirs.typeName()) || !scales.isEmpty();
-    }
-    return own.typeName().equals(theirs.typeName());
+    return own.typeName().equals(theirs.typeName())
+        || (conventions.codesOf(name) == null && !conventions.scalesOf(name, theirCodes).isEmpty());
+  }
+
+  private boolean hasCodes() {
+    return tensors.keySet().stream().anyMatch(name -> conventions.codesOf(name) != null);
   }
 
   private @Nullable StoredTensor storedCodes(String name) {
