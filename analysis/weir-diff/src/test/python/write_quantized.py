@@ -84,6 +84,21 @@ def ggml_cases(kind, importance):
     large_blocks = quantize(kind, large, importance)
     for factor in 0.9, 1.1:
         yield f"bad scale {factor}", large, scaled(kind, large_blocks, factor)
+    if kind not in ("Q2_K", "Q3_K", "IQ4_NL", "IQ4_XS"):
+        ones = 1 + normal(1)
+        yield "bad scale of one row", ones, quantize(kind, 1.2 * ones, importance)
+    if kind == "Q4_0" and importance is None:
+        row = normal(1)
+        row_blocks = quantize(kind, row)
+        step = np.abs(row[0, :32]).max() / 8
+        for name, at in ("first", 0), ("largest", np.abs(row[0, :32]).argmax()):
+            far = row[0, at] + np.copysign(2.5 * step, row[0, at])
+            yield f"bad {name} element", changed(row, (0, at), far), row_blocks
+        uneven = np.exp(2 * random.standard_normal(ROW, np.float32))
+        yield "bad unrecorded importance", large, quantize(kind, large, uneven)
+    if kind == "Q4_0" and importance is not None:
+        loud = changed(normal(16), (2, 9), 5)
+        yield "bad unimportant outlier", loud, quantize(kind, loud, changed(importance, 9, 0))
     if kind == "Q2_K":
         yield "bad transpose", large.T.copy(), large_blocks
     for factor in 1000, np.inf, np.nan:
@@ -203,6 +218,8 @@ def write_hugging_face():
         stored |= {weight + "_blocks": blocks.contiguous(), weight + "_scales": exponents}
     save_file(sources, folder / "scaled-source.safetensors")
     save_file({k: v.contiguous() for k, v in stored.items()}, folder / "scaled.safetensors")
+    dynamic = {"model." + k: v.contiguous() for k, v in stored.items() if "input_scale" not in k}
+    save_file(dynamic, folder / "scaled-dynamic.safetensors")
     save_file({"fc.weight": torch.ones(2), "b": torch.ones(1)}, folder / "gptq-source.safetensors")
     save_file({"fc.qweight": torch.ones(1).int(), "b": torch.ones(1)}, folder / "gptq.safetensors")
 

@@ -13,6 +13,7 @@ import dev.weir.diff.result.SetupDifference;
 import dev.weir.diff.result.UnreadInput;
 import dev.weir.diff.set.TensorSet;
 import dev.weir.dump.format.TensorRole;
+import dev.weir.tensor.DataType;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -149,6 +150,8 @@ public record Assessor(
             .filter(error -> error > 0)
             .sorted()
             .toArray();
+    boolean hasPowersOfTwo =
+        counted.stream().anyMatch(node -> node.needsEqualCodes() && node.error() > 0);
     String summary =
         levels.length == 0
             ? "the tensors that correspond have no error"
@@ -156,7 +159,8 @@ public record Assessor(
                 .formatted(
                     Judgement.figure(levels[levels.length / 2]),
                     Objects.requireNonNullElse(
-                        QuantizedValueRule.namesIn(counted), format.toString()));
+                        QuantizedValueRule.namesIn(counted),
+                        hasPowersOfTwo ? DataType.FLOAT8_E8M0FNU : format));
     return new Assessment(Conclusion.ROUND_OFF, summary, null, null, errors);
   }
 

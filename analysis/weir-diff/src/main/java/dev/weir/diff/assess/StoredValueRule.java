@@ -89,7 +89,11 @@ record StoredValueRule(ErrorMeter meter) {
       return node.difference.verdict().agrees() && !node.hasOneType()
           ? Judgement.explained(error, error)
           : Judgement.unexplained(
-              error, 0, "it holds other 8-bit codes, which no rounding explains");
+              error,
+              0,
+              node.hasOneType()
+                  ? "it holds other 8-bit codes, which no rounding explains"
+                  : "it is further off than rounding to a power of two explains");
     }
     PairSample sample = node.hasElements() ? meter.sample(node) : null;
     RoundingFormat format = sample == null ? node.format() : formatOf(node, sample);

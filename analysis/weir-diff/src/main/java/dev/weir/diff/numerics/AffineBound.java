@@ -9,6 +9,9 @@ import java.io.IOException;
  * reports each block whose step is larger than all of its source, since that explains anything.
  */
 final class AffineBound extends QuantizationBound {
+  /** Wider codes hold a bias, whose step is that of its layer's products, whatever its values. */
+  private static final double MAX_OWN_LEVELS = 1 << 16;
+
   private final Quantization.Affine quantization;
   private final float roundoff;
   private final QuantizationErrors errors;
@@ -37,6 +40,9 @@ final class AffineBound extends QuantizationBound {
   void addRounding(long start, int length, float[] rounding) {
     for (int i = 0; i < length; i++) {
       rounding[i] += ROUNDING_STEPS * Math.abs(steps[i]) + roundoff * Math.abs(source[i]);
+    }
+    if (quantization.levels() > MAX_OWN_LEVELS) {
+      return;
     }
     long blockLength = quantization.blockLength();
     for (int first = 0; first < length; ) {

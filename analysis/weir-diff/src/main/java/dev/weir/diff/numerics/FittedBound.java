@@ -86,9 +86,10 @@ final class FittedBound extends QuantizationBound {
         Math.max(
             underflow / (float) quantization.levels(),
             SCALE_UNDERFLOW * quantization.scaleLevels());
-    boolean searches = quantization.refitted() || quantization.scaleLevels() > 0;
+    // A file need not record its importance matrix, so any type that can use one gets a reach.
+    boolean searches = quantization.refitted() || quantization.searched();
     this.errors = errors;
-    isWeighted = searches && quantization.weighted();
+    isWeighted = quantization.weighted();
     reach =
         !searches
             ? 0
@@ -142,15 +143,16 @@ final class FittedBound extends QuantizationBound {
             ? 0
             : 2 * magnitudes[groupBlock] / quantization.scaleLevels()
                 + stepUnderflow * quantization.levels();
-    if (isGroupZero()) {
-      return ofScales;
+    return isGroupZero() ? ofScales : ofScales + steps[i] / 2;
+  }
+
+  @Override
+  double searchMargin(int i) {
+    if (isOutOfRange(i)) {
+      // An outlier in the source must not widen its own bound.
+      return isGroupZero() ? 0 : reach * Math.min(groupMagnitude, sharedMagnitude());
     }
-    // An outlier in the source must not widen its own bound.
-    double ofFit =
-        outOfRange
-            ? Math.min(groupMagnitude, sharedMagnitude())
-            : quantization.refitted() ? groupMagnitude : 0;
-    return ofScales + steps[i] / 2 + reach * ofFit;
+    return quantization.refitted() ? reach * groupMagnitude : 0;
   }
 
   /** A value of little importance is now and then clipped almost entirely. */
@@ -162,15 +164,24 @@ final class FittedBound extends QuantizationBound {
   }
 
   @Override
+  boolean mayBeUnimportant(int i) {
+    measureGroup(i);
+    boolean isExtreme = values[i] == highest || values[i] == lowest;
+    // A scale that is fitted anew may also move an extreme beyond its source.
+    return isWeighted
+        && (quantization.refitted() ? isExtreme : isOutOfRange(i))
+        && !isScaleDamaged();
+  }
+
+  @Override
   String remark(int i) {
     measureGroup(i);
-    float refused = refusedSteps[groupBlock];
     if (groupMagnitude == 0) {
       return "; its block is all zeros on the other side";
     }
-    if (refused * quantization.levels() > DAMAGED_RANGE * magnitudes[groupBlock]) {
+    if (isScaleDamaged()) {
       return "; its block's step of %s is far too large for values of at most %s"
-          .formatted(number(refused), number(magnitudes[groupBlock]));
+          .formatted(number(refusedSteps[groupBlock]), number(magnitudes[groupBlock]));
     }
     return isGroupZero() ? "; its quantized block is all zeros" : "";
   }
@@ -184,6 +195,11 @@ final class FittedBound extends QuantizationBound {
       sharedMagnitudes[block] = Math.min(magnitudes[block], own);
     }
     return sharedMagnitudes[block];
+  }
+
+  private boolean isScaleDamaged() {
+    return refusedSteps[groupBlock] * quantization.levels()
+        > DAMAGED_RANGE * magnitudes[groupBlock];
   }
 
   private boolean isGroupZero() {

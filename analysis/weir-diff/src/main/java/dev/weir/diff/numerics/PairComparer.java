@@ -21,7 +21,27 @@ public record PairComparer(Tolerance tolerance, OrderedExecutor executor, ReadPr
    */
   public Outcome compare(TensorEntry expected, TensorEntry actual, @Nullable TensorEntry noise)
       throws IOException {
-    return compare(expected.numeric(), actual.numeric(), noise == null ? null : noise.numeric());
+    TensorEntry.Numeric one = expected.numeric();
+    TensorEntry.Numeric other = actual.numeric();
+    // In a run, a float8 tensor also has the error of whatever computed it.
+    boolean inFile = expected.position().step() == null;
+    return compare(
+        inFile ? asCastOf(other, one) : one,
+        inFile ? asCastOf(one, other) : other,
+        noise == null ? null : noise.numeric());
+  }
+
+  /** A fnuz tensor that has a wider source is judged by its steps. Any other stays as it is. */
+  private static TensorEntry.Numeric asCastOf(
+      TensorEntry.Numeric source, TensorEntry.Numeric tensor) {
+    DataType type = tensor.type();
+    return (type == DataType.FLOAT8_E4M3FNUZ || type == DataType.FLOAT8_E5M2FNUZ)
+            && source.type().bytes() > 1
+            && source instanceof TensorEntry.Elements
+            && tensor instanceof TensorEntry.Elements elements
+            && elements.keys() == null
+        ? new TensorEntry.Elements(QuantizedPair.withUnitScale(elements.values()), null)
+        : tensor;
   }
 
   private Outcome compare(

@@ -61,9 +61,19 @@ abstract sealed class QuantizationBound implements Closeable permits AffineBound
   /** What a quantizer's ordinary work may add to the error of rounding an element. */
   abstract double margin(int i);
 
+  /** How much further a search for scales may have left an element, to fit the others better. */
+  double searchMargin(int i) {
+    return 0;
+  }
+
   /** How much further an element may have been clipped, if only a few are. */
   double clippingMargin(int i) {
     return 0;
+  }
+
+  /** Whether an importance matrix can have made the quantizer give up the element altogether. */
+  boolean mayBeUnimportant(int i) {
+    return false;
   }
 
   /** What is odd about an element's block, as a clause to append; usually empty. */

@@ -46,6 +46,15 @@ final class QuantizationErrors {
   /** Those of the misrounded that are well beyond half a step. */
   final Excess farMisrounded = new Excess();
 
+  /** More than a step off, as a search for scales leaves a few elements. */
+  final Excess givenUp = new Excess();
+
+  /** Explained only by a search for scales, though neither side's quantizer makes one. */
+  final Excess unsearched = new Excess();
+
+  /** The number of unexplained elements that an importance matrix can have given up. */
+  long unimportant;
+
   final ScaleCheck scales = new ScaleCheck();
 
   /** The number of blocks that have a misrounded element. */
@@ -69,6 +78,9 @@ final class QuantizationErrors {
     clipped.merge(next.clipped);
     misrounded.merge(next.misrounded);
     farMisrounded.merge(next.farMisrounded);
+    givenUp.merge(next.givenUp);
+    unsearched.merge(next.unsearched);
+    unimportant += next.unimportant;
     scales.merge(next.scales);
     misroundedBlocks += next.misroundedBlocks;
     netOutward += next.netOutward;

@@ -34,9 +34,12 @@ record QuantizedPair(
     }
     var axes = new ArrayList<>(IntStream.range(0, one.shape().size()).boxed().toList());
     boolean movable = !one.isRowSelection() && !other.isRowSelection();
+    // A fitted bound is wrong in any other order, and an affine one is only slower.
+    boolean followsActual =
+        !one.isQuantized() || quantizationOf(other) instanceof Quantization.Fitted;
     for (int axis = 0; movable && axis < axes.size(); axis++) {
       for (int later = axis + 1; later < axes.size(); later++) {
-        StoredTensor stored = one.isQuantized() ? one : other;
+        StoredTensor stored = followsActual ? other : one;
         if (stored.stride(later) > stored.stride(axis)) {
           one = one.swapped(axis, later);
           other = other.swapped(axis, later);
@@ -45,6 +48,10 @@ record QuantizedPair(
       }
     }
     return new QuantizedPair(one, other, axes, isNarrowFloat(expected) && isNarrowFloat(actual));
+  }
+
+  static StoredTensor withUnitScale(StoredTensor codes) {
+    return Dequantizer.perTensor(codes, StoredTensor.scalar(1), null).values(codes.typeName());
   }
 
   /** Converts an index of these tensors to one of the tensors that were given. */
@@ -101,9 +108,7 @@ record QuantizedPair(
 
   /** A narrow float is so coarse that it is judged as a quantization with a scale of one. */
   private static StoredTensor withSteps(StoredTensor tensor) {
-    return isNarrowFloat(tensor)
-        ? Dequantizer.perTensor(tensor, StoredTensor.scalar(1), null).values(tensor.typeName())
-        : tensor;
+    return isNarrowFloat(tensor) ? withUnitScale(tensor) : tensor;
   }
 
   private static boolean isNarrowFloat(StoredTensor tensor) {

@@ -27,6 +27,7 @@ final class QuantizedScan implements PairedScan.Accumulator<QuantizedScan> {
   private final QuantizedPair pair;
   private final double noise;
   private final long blockLength;
+  private final boolean searched;
   private final List<Side> sides = new ArrayList<>(2);
   private float[] rounding = {};
   private float[] narrowed = {};
@@ -40,6 +41,7 @@ final class QuantizedScan implements PairedScan.Accumulator<QuantizedScan> {
     this.statistics = statistics;
     this.noise = noise;
     blockLength = pair.fittedBlockLength();
+    searched = pair.fitted().stream().anyMatch(Quantization.Fitted::searched);
   }
 
   @Override
@@ -110,21 +112,36 @@ final class QuantizedScan implements PairedScan.Accumulator<QuantizedScan> {
     if (error <= noise) {
       return;
     }
-    double allowed = rounding[i];
+    double ordinary = rounding[i];
+    double search = 0;
     double clipping = 0;
     boolean outOfRange = false;
+    boolean unimportant = false;
     for (Side side : sides) {
-      allowed += side.bound.margin(i);
+      ordinary += side.bound.margin(i);
+      search += side.bound.searchMargin(i);
       clipping += side.bound.clippingMargin(i);
       outOfRange |= side.bound.isOutOfRange(i);
+      unimportant |= side.bound.mayBeUnimportant(i);
     }
+    double allowed = ordinary + search;
     if (!(error <= allowed + clipping)) {
       count(errors.unexplained, error, allowed + clipping, expected, actual, start, i);
+      errors.unimportant += unimportant ? 1 : 0;
     } else if (error > allowed) {
       errors.clippedSquares += error * error;
       count(errors.clipped, error, allowed, expected, actual, start, i);
-    } else if (!outOfRange) {
-      addMisrounded(error, expected, actual, start, i);
+    } else {
+      if (!outOfRange) {
+        addMisrounded(error, expected, actual, start, i);
+      }
+      if (error > ordinary) {
+        count(errors.givenUp, error, ordinary, expected, actual, start, i);
+      }
+      double nearest = (outOfRange ? 2 : FAR) * rounding[i];
+      if (!searched && error > nearest) {
+        count(errors.unsearched, error, nearest, expected, actual, start, i);
+      }
     }
   }
 

@@ -78,6 +78,9 @@ class QuantizationRuleTest {
     assertThat(little.notes())
         .contains("the quantized range clips 1 element of `tensor`, which is accepted");
 
+    source[5] = 2.5f;
+    assertJudged(matrix(source), quantize(source, STEP), DIFFERENT, UNSURE);
+
     source[5] = 10;
     assertJudged(matrix(source), quantize(source, STEP), DIFFERENT, FAULT);
 
@@ -98,6 +101,32 @@ class QuantizationRuleTest {
     assertThat(assertJudged(matrix(source), quantize(source, scales), DIFFERENT, FAULT).reason())
         .startsWith("a step of 0.01 is too coarse for values of at most");
     assertJudged(matrix(source), quantize(source, 1000), DIFFERENT, FAULT);
+  }
+
+  @Test
+  void aBiasMayBeSmallerThanItsStep() throws IOException {
+    var codes =
+        StoredTensor.inMemory(
+            DataType.INT32, List.of(2L), MemorySegment.ofArray(new int[] {0, 900}));
+    StoredTensor bias = Dequantizer.perAxis(codes, vector(1e-4f, 1e-4f), null, 0).values("int32");
+
+    assertJudged(vector(4e-5f, 0.09f), bias, CLOSE, ROUND_OFF);
+    assertJudged(vector(4e-4f, 0.09f), bias, DIFFERENT, FAULT);
+  }
+
+  @Test
+  void aCastToFnuzIsJudgedByItsSteps() throws IOException {
+    StoredTensor oneAndSmallest = bytes(DataType.FLOAT8_E4M3FNUZ, 64, 1);
+    assertJudged(vector(1.06f, 0.0014f), oneAndSmallest, CLOSE, ROUND_OFF);
+    assertJudged(vector(1.11f, 0.0014f), oneAndSmallest, DIFFERENT, FAULT);
+    assertJudged(bytes(DataType.FLOAT8_E4M3FNUZ, 1), vector(0.0014f), CLOSE, ROUND_OFF);
+  }
+
+  @Test
+  void aReorderedViewIsScannedInOneChunk() {
+    StoredTensor quantized = quantize(source, STEP);
+    assertThat(quantized.isSeekable()).isTrue();
+    assertThat(quantized.transposed().isSeekable()).isFalse();
   }
 
   @Test

@@ -60,6 +60,7 @@ class QuantizedFilesTest {
       textBlock =
           """
           bad element Q4_K | 1 of 4,096 elements is further off than quantizing to Q4_K explains
+          bad largest element Q4_0 | 1 of 256 elements is further off than quantizing to Q4_0
           bad zeroed block Q2_K | its quantized block is all zeros
           bad zeroed source row Q6_K | its block is all zeros on the other side
           bad scale 1.1 Q2_K | too large throughout, as with a wrong scale
@@ -75,6 +76,34 @@ class QuantizedFilesTest {
 
     assertThat(result.assessment().conclusion()).isEqualTo(Conclusion.FAULT);
     assertThat(result.assessment().summary()).contains(sentence);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "importance, bad unimportant outlier Q4_0, the file records an importance matrix",
+    "plain, bad unrecorded importance Q4_0, the file records none"
+  })
+  void whatAnImportanceMatrixCanCauseIsNoFault(String file, String name, String sentence)
+      throws IOException {
+    Comparison result =
+        comparer()
+            .compare(
+                read(file + "-source.gguf").select(name::equals, null),
+                read(file + ".gguf").select(name::equals, null));
+
+    assertThat(result.assessment().conclusion()).isEqualTo(Conclusion.UNSURE);
+    assertThat(result.tensors().getFirst().outcome().reason()).contains(sentence);
+  }
+
+  @Test
+  void aQuantizedModelMayNotLackTheScalesOfActivations() throws IOException {
+    Comparison result =
+        comparer().compare(read("scaled.safetensors"), read("scaled-dynamic.safetensors"));
+
+    assertThat(result.tensors())
+        .filteredOn(each -> !each.verdict().agrees())
+        .extracting(Difference::name)
+        .containsExactlyInAnyOrder("good tensor.input_scale", "bad tensor.input_scale");
   }
 
   @Test

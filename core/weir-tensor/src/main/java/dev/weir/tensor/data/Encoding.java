@@ -9,9 +9,6 @@ import org.jspecify.annotations.Nullable;
  * @param quantization null unless the tensor's values are those of scaled codes
  */
 public record Encoding(String name, @Nullable Quantization quantization) {
-  /** Four-bit floats with no scale. */
-  public static final Encoding FLOAT4 = named("float4_e2m1fn");
-
   /** An encoding that only has a name, such as {@code int4} or {@code uint4}. */
   public static Encoding named(String name) {
     return new Encoding(name, null);

@@ -31,6 +31,8 @@ public sealed interface Quantization {
    * @param scaleGain how many times a value's error may be that of its block's float16 scale
    * @param scaleLevels the largest code of a group's scale, which is a multiple of its block's; 0
    *     if the block is one group
+   * @param searched whether the quantizer tried many scales, and did not just take each from the
+   *     extremes of its block
    * @param refitted whether a scale may be fitted anew after the codes are chosen, so that a code
    *     need not be the nearest
    * @param weighted whether the file says that an importance matrix weighted the fit
@@ -42,6 +44,7 @@ public sealed interface Quantization {
       int groupLength,
       int scaleGain,
       int scaleLevels,
+      boolean searched,
       boolean refitted,
       boolean weighted)
       implements Quantization {}

@@ -58,6 +58,8 @@ final class QuantizationSteps implements BlockStorage.Decoder {
           case Q4_0, Q4_1, Q5_0, Q5_1, IQ4_NL -> true;
           default -> false;
         };
+    // Q4_0 and its relatives search only if they are given an importance matrix.
+    boolean searched = scaleLevels > 0 || type == QuantizedType.IQ4_NL || (refitted && weighted);
     return new Quantization.Fitted(
         steps,
         levels,
@@ -65,8 +67,9 @@ final class QuantizationSteps implements BlockStorage.Decoder {
         type.groupLength,
         scaleGain,
         scaleLevels,
+        searched,
         refitted,
-        weighted);
+        searched && weighted);
   }
 
   @Override
