@@ -9,7 +9,6 @@ module dev.weir.diff {
   requires dev.weir.trace;
   requires org.apache.commons.compress;
   requires static io.jhdf;
-  requires static org.lz4.java;
 
   uses dev.weir.base.library.OptionalLibrary;
 

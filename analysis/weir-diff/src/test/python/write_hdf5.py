@@ -127,13 +127,16 @@ row = np.arange(27, dtype="<u2") * 1001
 sizes = struct.pack(">qi", row.nbytes, 32)
 planes = [bit_planes(row[:16]), bit_planes(row[16:24])]
 rest = row[24:].tobytes()
+equal_blocks = [lz4_block(bit_planes(row[at : at + 8])) for at in (0, 8, 16)]
 plugins = {
     "lz4": (32004, (32,), [sizes, lz4_block(row[:16].tobytes()), lz4_block(row[16:].tobytes())]),
     "bitshuffle": (32008, (0, 5, 2, 16, 0), [*planes, rest]),
-    "both": (32008, (0, 5, 2, 16, 2), [sizes, *map(lz4_block, planes), rest]),
+    "both": (32008, (0, 5, 2, 8, 2), [struct.pack(">qi", row.nbytes, 16), *equal_blocks, rest]),
+    "short block": (32008, (0, 5, 2, 16, 2), [sizes, *map(lz4_block, planes), rest]),
 }
-with h5py.File(record("plugins.h5", dict.fromkeys(plugins, row)), "w") as f:
-    for name, (number, settings, parts) in plugins.items():
+record("plugins.h5", dict.fromkeys(["lz4", "bitshuffle", "both"], row))
+for name, (number, settings, parts) in plugins.items():
+    with h5py.File(folder / ("short.h5" if name == "short block" else "plugins.h5"), "a") as f:
         options = {"compression": number, "compression_opts": settings}
         dataset = f.create_dataset(name, row.shape, row.dtype, allow_unknown_filter=True, **options)
         dataset.id.write_direct_chunk((0,), b"".join(parts))

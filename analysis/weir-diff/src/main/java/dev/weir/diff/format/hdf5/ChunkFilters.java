@@ -2,8 +2,10 @@ package dev.weir.diff.format.hdf5;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import io.jhdf.Utils;
 import io.jhdf.exceptions.HdfException;
+import io.jhdf.filter.BitShuffleFilter;
+import io.jhdf.filter.Filter;
+import io.jhdf.filter.Lz4Filter;
 import io.jhdf.object.message.FilterPipelineMessage.FilterInfo;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -12,14 +14,13 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
 import java.util.zip.DataFormatException;
 import java.util.zip.Inflater;
-import net.jpountz.lz4.LZ4Factory;
 
 /**
- * Undoes a dataset's filters on one chunk. jHDF's own pipeline would hold the chunk on the heap
- * whatever it inflates to, ignore the filters that a chunk skipped, and verify no checksum.
+ * Undoes a dataset's filters on one chunk. jHDF decodes LZ4 and bitshuffle. Its pipeline is not
+ * used, because it holds a chunk of any size on the heap, applies the filters that a chunk skipped,
+ * and verifies no checksum.
  */
 record ChunkFilters(List<FilterInfo> filters) {
   /** No compressor here exceeds deflate's ratio. */
@@ -39,19 +40,30 @@ record ChunkFilters(List<FilterInfo> filters) {
   /** A chunk is decoded through buffers, whose sizes are ints. */
   private static final int MAX_CHUNK_BYTES = Integer.MAX_VALUE - 1024;
 
+  private static final int MAX_HEAP_CHUNK_BYTES = 8 << 20;
+
   private static final int CHECKSUM_BYTES = 4;
 
   /** Why chunks of a size cannot be decoded, as the predicate of a sentence. */
   Optional<String> obstacle(long chunkBytes) {
-    for (FilterInfo filter : filters) {
+    for (int i = 0; i < filters.size(); i++) {
+      FilterInfo filter = filters.get(i);
       if (!isKnown(filter)) {
         String name = NAMES.getOrDefault(filter.getId(), filter.getName()).split(";", -1)[0];
         return Optional.of(
             "is compressed with filter %s (%s), which Weir does not decode"
                 .formatted(filter.getId(), name));
       }
-      if (chunkBytes > MAX_CHUNK_BYTES) {
-        return Optional.of("has filtered chunks of 2 GiB or more, which Weir does not decode");
+      boolean onHeap = filter.getId() == LZ4 || filter.getId() == BITSHUFFLE;
+      if (chunkBytes > (onHeap ? MAX_HEAP_CHUNK_BYTES : MAX_CHUNK_BYTES)) {
+        return Optional.of(
+            "has filtered chunks of " + chunkBytes + " bytes, which is more than Weir decodes");
+      }
+      if (filter.getId() == BITSHUFFLE
+          && compresses(filter)
+          && hasOddBlocks(filter, sizeBefore(i, 0, chunkBytes))) {
+        return Optional.of(
+            "has chunks that end in a short bitshuffle block, which Weir does not decode");
       }
     }
     return filters.stream().filter(ChunkFilters::compresses).count() > 1
@@ -143,8 +155,7 @@ record ChunkFilters(List<FilterInfo> filters) {
       case DEFLATE -> inflate(in, out);
       case SHUFFLE -> unshuffle(in, out, setting(filter, 0));
       case LZF -> decompressLzf(in.asByteBuffer(), out.asByteBuffer());
-      case LZ4 -> decompressLz4(in.asByteBuffer(), out);
-      default -> undoBitshuffle(filter, in.asByteBuffer(), out);
+      default -> undoOnHeap(filter, in, out);
     }
   }
 
@@ -191,74 +202,32 @@ record ChunkFilters(List<FilterInfo> filters) {
     requireSize(out.position(), out.limit());
   }
 
-  private static void decompressLz4(ByteBuffer in, MemorySegment out) {
-    requireSize(in.getLong(), out.byteSize());
-    forEachBlock(
-        in.getInt(),
-        out,
-        block -> {
-          ByteBuffer stored = Utils.createSubBuffer(in, in.getInt());
-          if (stored.remaining() == block.byteSize()) {
-            block.copyFrom(MemorySegment.ofBuffer(stored));
-          } else {
-            decompressLz4Block(stored, block.asByteBuffer());
-          }
-        });
-  }
-
-  /** The safe instance is plain Java; the others unpack a native library, or use Unsafe. */
-  private static void decompressLz4Block(ByteBuffer in, ByteBuffer out) {
-    LZ4Factory.safeInstance().safeDecompressor().decompress(in, out);
-    requireSize(out.position(), out.limit());
-  }
-
-  /** Blocks hold whole groups of eight elements. The elements after the last are stored plainly. */
-  private static void undoBitshuffle(FilterInfo filter, ByteBuffer in, MemorySegment out) {
-    int width = setting(filter, 2);
-    int length = setting(filter, 3);
-    int blockBytes = width * (length > 0 ? length : Math.max(128, 8192 / width / 8 * 8));
+  /** jHDF believes the size that a compressed chunk starts with. */
+  private static void undoOnHeap(FilterInfo filter, MemorySegment in, MemorySegment out) {
+    boolean isLz4 = filter.getId() == LZ4;
     if (compresses(filter)) {
-      requireSize(in.getLong(), out.byteSize());
-      blockBytes = in.getInt();
-    }
-    long shuffled = out.byteSize() - out.byteSize() % (8L * width);
-    forEachBlock(
-        blockBytes,
-        out.asSlice(0, shuffled),
-        block -> {
-          byte[] planes = new byte[(int) block.byteSize()];
-          if (compresses(filter)) {
-            decompressLz4Block(Utils.createSubBuffer(in, in.getInt()), ByteBuffer.wrap(planes));
-          } else {
-            in.get(planes);
-          }
-          joinBitPlanes(planes, width, block);
-        });
-    requireSize(shuffled + in.remaining(), out.byteSize());
-    out.asSlice(shuffled).copyFrom(MemorySegment.ofBuffer(in));
-  }
-
-  private static void joinBitPlanes(byte[] planes, int width, MemorySegment out) {
-    int count = planes.length / width;
-    for (int at = 0; at < planes.length; at++) {
-      int element = at / width;
-      int value = 0;
-      for (int bit = 0; bit < Byte.SIZE; bit++) {
-        int plane = at % width * Byte.SIZE + bit;
-        value |= ((planes[plane * (count / 8) + element / 8] >> (element % 8)) & 1) << bit;
+      ByteBuffer header = in.asByteBuffer();
+      requireSize(header.getLong(), out.byteSize());
+      if (!isLz4) {
+        requireSize(header.getInt(), bitshuffleBlockBytes(filter));
       }
-      out.set(JAVA_BYTE, at, (byte) value);
     }
+    Filter decoder = isLz4 ? new Lz4Filter() : new BitShuffleFilter();
+    byte[] decoded = decoder.decode(in.toArray(JAVA_BYTE), Arrays.copyOf(filter.getData(), 5));
+    out.copyFrom(MemorySegment.ofArray(decoded));
   }
 
-  private static void forEachBlock(
-      int blockBytes, MemorySegment all, Consumer<MemorySegment> action) {
-    if (blockBytes <= 0) {
-      throw new HdfException("a chunk has blocks of " + blockBytes + " bytes");
-    }
-    for (long at = 0; at < all.byteSize(); at += blockBytes) {
-      action.accept(all.asSlice(at, Math.min(blockBytes, all.byteSize() - at)));
-    }
+  /** jHDF takes a short last block for plain values, and fails if there is no block at all. */
+  private static boolean hasOddBlocks(FilterInfo bitshuffle, long bytes) {
+    long block = bitshuffleBlockBytes(bitshuffle);
+    long smallestBlock = 8L * setting(bitshuffle, 2);
+    return bytes < block ? bytes < smallestBlock : bytes % block >= smallestBlock;
+  }
+
+  private static long bitshuffleBlockBytes(FilterInfo filter) {
+    long width = setting(filter, 2);
+    int length = setting(filter, 3);
+    return width * (length > 0 ? length : Math.max(128, 8192 / width / 8 * 8));
   }
 
   private static MemorySegment withoutChecksum(MemorySegment data) {

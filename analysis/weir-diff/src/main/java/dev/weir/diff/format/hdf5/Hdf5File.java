@@ -8,7 +8,6 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.OptionalLong;
 
 /** Recognizes and reads HDF5. It names no type of jHDF's, so that it loads where jHDF is absent. */
@@ -18,9 +17,6 @@ public final class Hdf5File {
 
   /** A user block's size is this, or a larger power of two. */
   private static final long MIN_USER_BLOCK = 512;
-
-  private static final List<String> LIBRARY_CLASSES =
-      List.of("io.jhdf.Superblock", "net.jpountz.lz4.LZ4Factory");
 
   private Hdf5File() {}
 
@@ -59,17 +55,15 @@ public final class Hdf5File {
   }
 
   private static void requireLibrary() {
-    for (String name : LIBRARY_CLASSES) {
-      try {
-        Class<?> type = Class.forName(name, false, Hdf5File.class.getClassLoader());
-        // A build tool may leave the library on the class path, and put Weir on the module path.
-        Hdf5File.class.getModule().addReads(type.getModule());
-      } catch (ClassNotFoundException absent) {
-        throw new IllegalArgumentException(
-            "is HDF5, which Weir reads with the library jHDF; add dev.weir:weir-hdf5 to your"
-                + " program's dependencies",
-            absent);
-      }
+    try {
+      Class<?> type = Class.forName("io.jhdf.Superblock", false, Hdf5File.class.getClassLoader());
+      // A build tool may leave the library on the class path, and put Weir on the module path.
+      Hdf5File.class.getModule().addReads(type.getModule());
+    } catch (ClassNotFoundException absent) {
+      throw new IllegalArgumentException(
+          "is HDF5, which Weir reads with the library jHDF; add dev.weir:weir-hdf5 to your"
+              + " program's dependencies",
+          absent);
     }
   }
 }

@@ -86,6 +86,12 @@ class Hdf5FilesTest {
   }
 
   @Test
+  void aChunkThatJhdfWouldMisreadIsNotDecoded() {
+    assertThatThrownBy(() -> TensorFiles.read(folder.resolve("short.h5")))
+        .hasMessageContainingAll("short bitshuffle block", "h5repack");
+  }
+
+  @Test
   void bytesAroundTheFileAreCompared() throws IOException {
     String plain = Files.readString(folder.resolve("links.h5"), ISO_8859_1);
     Path one = SampleFiles.write(scratch.resolve("1.h5"), "1".repeat(512) + plain + "1");
