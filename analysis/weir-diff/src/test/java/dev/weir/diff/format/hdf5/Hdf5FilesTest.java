@@ -92,6 +92,20 @@ class Hdf5FilesTest {
   }
 
   @Test
+  void aTypeThatIsNotParsedIsNeverTakenForEqual() throws IOException {
+    assertThat(compare("unknown.h5", "unknown.h5").unverified())
+        .extracting(UnreadInput::name)
+        .containsExactlyInAnyOrder("frames/image", "regions", "table");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"gaps-fixed.h5", "gaps-growing.h5"})
+  void aChunkIndexThatJhdfWouldMisreadIsRefused(String name) {
+    assertThatThrownBy(() -> TensorFiles.read(folder.resolve(name)))
+        .hasMessageContainingAll(name, "`w`", "has gaps", "h5py's default settings");
+  }
+
+  @Test
   void bytesAroundTheFileAreCompared() throws IOException {
     String plain = Files.readString(folder.resolve("links.h5"), ISO_8859_1);
     Path one = SampleFiles.write(scratch.resolve("1.h5"), "1".repeat(512) + plain + "1");
