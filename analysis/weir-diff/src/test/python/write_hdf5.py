@@ -163,6 +163,13 @@ for name, limit in [("fixed", None), ("growing", (None,))]:
     with h5py.File(folder / f"gaps-{name}.h5", "w", libver="latest") as f:
         f.create_dataset("w", (4000,), "u1", chunks=(1,), maxshape=limit)[[0, 2, 3100]] = 1
 
+with h5py.File(folder / "many.h5", "w", libver="latest") as f:
+    f["w"] = [1]
+    for i in range(30_000):
+        f.id.links.create_hard(b"sample %d" % i, f.id, b"w")
+    del f["sample 7"]
+    f.attrs.update({f"curve {i}": np.full(1000, float(i)) for i in range(12)})
+
 with h5py.File(folder / "elsewhere.h5", "w") as f:
     f["w"] = matrix
     f["link"] = h5py.ExternalLink("links.h5", "/g/w")

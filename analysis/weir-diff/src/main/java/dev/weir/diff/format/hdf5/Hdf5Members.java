@@ -1,17 +1,11 @@
 package dev.weir.diff.format.hdf5;
 
-import io.jhdf.FractalHeap;
 import io.jhdf.GroupSymbolTableNode;
 import io.jhdf.LocalHeap;
 import io.jhdf.SymbolTableEntry;
 import io.jhdf.Utils;
 import io.jhdf.btree.BTreeV1;
-import io.jhdf.btree.BTreeV2;
-import io.jhdf.btree.record.AttributeNameForIndexedAttributesRecord;
-import io.jhdf.btree.record.BTreeRecord;
-import io.jhdf.btree.record.LinkNameForIndexedGroupRecord;
 import io.jhdf.exceptions.HdfException;
-import io.jhdf.exceptions.UnsupportedHdfException;
 import io.jhdf.object.message.DataSpace;
 import io.jhdf.object.message.LinkMessage;
 import java.nio.ByteBuffer;
@@ -19,14 +13,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.function.Function;
 
 /** Lists the links of a group, and the attributes of a group or a dataset, in order of name. */
 final class Hdf5Members {
   private static final int CACHED_SOFT_LINK = 2;
   private static final int SHARED_TYPE = 1;
   private static final int SHARED_SPACE = 2;
-  private static final int MAX_HEAP_BYTES = 256 << 10;
 
   /** What a name in a group stands for. */
   sealed interface Target {}
@@ -46,8 +38,7 @@ final class Hdf5Members {
       return symbolTable(file, group.get(Hdf5Header.SYMBOL_TABLE));
     }
     List<ByteBuffer> messages = group.all(Hdf5Header.LINK);
-    ByteBuffer info = group.get(Hdf5Header.LINK_INFO);
-    messages.addAll(indexed(file, info, Long.BYTES, LinkNameForIndexedGroupRecord::getId));
+    messages.addAll(DenseMessages.links(file, group.get(Hdf5Header.LINK_INFO)));
     var links = new TreeMap<String, Target>();
     for (ByteBuffer message : messages) {
       LinkMessage link = LinkMessage.fromBuffer(message, file.getSuperblock());
@@ -65,8 +56,7 @@ final class Hdf5Members {
   static SortedMap<String, Attribute> attributes(MappedHdf5 file, Hdf5Header object) {
     List<ByteBuffer> messages = object.all(Hdf5Header.ATTRIBUTE);
     for (ByteBuffer info : object.all(Hdf5Header.ATTRIBUTE_INFO)) {
-      messages.addAll(
-          indexed(file, info, Short.BYTES, AttributeNameForIndexedAttributesRecord::getHeapId));
+      messages.addAll(DenseMessages.attributes(file, info));
     }
     var attributes = new TreeMap<String, Attribute>();
     messages.forEach(message -> addAttribute(file, message, attributes));
@@ -87,31 +77,6 @@ final class Hdf5Members {
       }
     }
     return links;
-  }
-
-  /** The messages that are kept in a heap, because they are too many for the header. */
-  private static <R extends BTreeRecord> List<ByteBuffer> indexed(
-      MappedHdf5 file, ByteBuffer info, int counterBytes, Function<R, ByteBuffer> heapId) {
-    boolean hasCounter = (info.get(1) & 1) != 0;
-    long heapAddress = file.readAddress(info.position(hasCounter ? 2 + counterBytes : 2));
-    var messages = new ArrayList<ByteBuffer>();
-    if (file.isDefined(heapAddress)) {
-      requireSmall(file, heapAddress);
-      var heap = new FractalHeap(file, heapAddress);
-      for (R entry : new BTreeV2<R>(file, file.readAddress(info)).getRecords()) {
-        messages.add(heap.getId(heapId.apply(entry)));
-      }
-    }
-    return messages;
-  }
-
-  /** jHDF fails on a larger heap as it would on a damaged one. */
-  private static void requireSmall(MappedHdf5 file, long heapAddress) {
-    long allocatedSizeAt = 14 + 3L * file.getSizeOfLengths() + 2L * file.getSizeOfOffsets();
-    ByteBuffer size = file.map(heapAddress + allocatedSizeAt, file.getSizeOfLengths());
-    if (file.readLength(size) > MAX_HEAP_BYTES) {
-      throw new UnsupportedHdfException("a group with over 256 KiB of links in the newer format");
-    }
   }
 
   private static void addAttribute(

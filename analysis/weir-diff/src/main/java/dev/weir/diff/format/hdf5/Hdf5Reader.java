@@ -18,7 +18,6 @@ import dev.weir.tensor.data.Storage;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.TensorReader;
 import io.jhdf.exceptions.HdfException;
-import io.jhdf.exceptions.UnsupportedHdfException;
 import io.jhdf.object.message.DataSpace;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -133,15 +132,8 @@ final class Hdf5Reader {
       skipLink(path, "/" + first);
       return;
     }
-    try {
-      for (var attribute : Hdf5Members.attributes(file, header).entrySet()) {
-        addAttribute(path + "@" + attribute.getKey(), attribute.getValue());
-      }
-    } catch (UnsupportedHdfException _) {
-      contents.skip(
-          path + "@(attributes)",
-          "are stored in a way that Weir does not read, so the whole file's bytes stand for them",
-          List.of(file.source().bytes()));
+    for (var attribute : Hdf5Members.attributes(file, header).entrySet()) {
+      addAttribute(path + "@" + attribute.getKey(), attribute.getValue());
     }
     if (isDataset) {
       addDataset(path, header);

@@ -106,6 +106,16 @@ class Hdf5FilesTest {
   }
 
   @Test
+  void aGroupCanHaveManyLinksAndLargeAttributes() throws IOException {
+    var tensors = TensorFiles.read(folder.resolve("many.h5"));
+
+    assertThat(tensors.size()).isEqualTo(30_000 + 12);
+    assertThat(tensors.containsKey("sample 7")).isFalse();
+    assertThat(tensors.get("sample 29999").toDoubleArray()).containsExactly(1);
+    assertThat(tensors.get("@curve 11").toDoubleArray()).hasSize(1000).containsOnly(11);
+  }
+
+  @Test
   void bytesAroundTheFileAreCompared() throws IOException {
     String plain = Files.readString(folder.resolve("links.h5"), ISO_8859_1);
     Path one = SampleFiles.write(scratch.resolve("1.h5"), "1".repeat(512) + plain + "1");
