@@ -111,6 +111,7 @@ class OnnxFileTest {
     assertRefused("short", "64 bytes should lie at offset 4100");
     assertRefused("cut", "it may be cut short");
     assertRefused("bare.onnx", "its graph has no initializers");
+    assertRefused("cut", "is not a valid ONNX file");
     assertRefused("map.pb", "MapProto");
     assertRefused("repeated.onnx", "two values at one index");
     assertRefused("outside.onnx", "the index 8");

@@ -1,6 +1,7 @@
 package dev.weir.diff.format.onnx;
 
 import dev.weir.diff.file.FileStorage;
+import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.ModelFormat;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.file.protobuf.ProtoMessage;
@@ -8,6 +9,7 @@ import dev.weir.diff.file.protobuf.ProtoMessage.WireType;
 import dev.weir.tensor.data.Storage;
 import java.io.IOException;
 import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.regex.Pattern;
 
@@ -81,7 +83,11 @@ public final class OnnxFile {
           "is larger than the 2 GiB that protobuf allows; save the model with external data");
     }
     try (Storage.Reader reader = file.open()) {
-      return new OnnxFile(file).read(new ProtoMessage(reader.whole().asByteBuffer()));
+      ByteBuffer bytes = reader.whole().asByteBuffer();
+      ProtoMessage message =
+          MalformedFileException.withContext(
+              "is not a valid ONNX file", () -> new ProtoMessage(bytes));
+      return new OnnxFile(file).read(message);
     }
   }
 
