@@ -194,6 +194,7 @@ def write_variant(name, padding=0, **changes):
         f["alias"] = h5py.SoftLink(changes.get("alias", "/nothing"))
         f["a"].attrs["gain"] = [0.5, changes.get("gain", 1.5)]
         f["a"].attrs["curve"] = np.arange(40.0) * changes.get("curve", 1)
+        f["b"].attrs.update(changes.get("extra", {}))
         del f["padding"]
     with open(folder / f"{name}.mat", "r+b") as raw:
         raw.write(f"MATLAB 7.3 MAT-file, Created on: day {padding}".encode())
@@ -201,6 +202,7 @@ def write_variant(name, padding=0, **changes):
 
 write_variant("original")
 write_variant("moved", padding=3)
+write_variant("extra", extra={"scale": 2})
 changed = {"words": "too", "fixed": b"ac", "ragged": 3, "refs": "b", "scaled": 3, "vast": 1}
 for key, value in {**changed, "alias": "/other", "gain": 2.5, "curve": 2}.items():
     write_variant(key, **{key: value})

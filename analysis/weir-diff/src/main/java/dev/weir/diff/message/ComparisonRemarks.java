@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /** Derives a comparison's warnings and notes from its differences. */
 public final class ComparisonRemarks {
@@ -87,7 +88,7 @@ public final class ComparisonRemarks {
 
   /**
    * A note for each item that the sets have with different values, up to a limit, and on the GGUF
-   * keys that only one has.
+   * keys or HDF5 attributes that only one has.
    */
   public static List<String> changedItems(TensorSet expected, TensorSet actual) {
     var notes = new ArrayList<String>();
@@ -111,18 +112,19 @@ public final class ComparisonRemarks {
       notes.subList(MAX_ITEMS, notes.size()).clear();
       notes.add(more + " more such values differ");
     }
-    // A key that llama.cpp does not find has a default, so a lost one changes the model.
-    if (isGguf(expected) && isGguf(actual)) {
+    // A lost key or attribute, such as a scale, can change what the values mean.
+    if (Stream.of(ModelFormat.GGUF, ModelFormat.HDF5)
+        .anyMatch(format -> hasFormat(expected, format) && hasFormat(actual, format))) {
       keysOnlyIn("expected", expected, actual).ifPresent(notes::add);
       keysOnlyIn("actual", actual, expected).ifPresent(notes::add);
     }
     return notes;
   }
 
-  private static boolean isGguf(TensorSet set) {
+  private static boolean hasFormat(TensorSet set, ModelFormat format) {
     return set.entries().stream()
         .map(set::originOf)
-        .allMatch(origin -> origin != null && origin.format() == ModelFormat.GGUF);
+        .allMatch(origin -> origin != null && origin.format() == format);
   }
 
   private static Optional<String> keysOnlyIn(String side, TensorSet set, TensorSet other) {

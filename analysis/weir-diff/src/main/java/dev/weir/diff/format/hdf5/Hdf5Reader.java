@@ -1,5 +1,6 @@
 package dev.weir.diff.format.hdf5;
 
+import dev.weir.diff.file.ModelFormat;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.file.TensorFileContents.SkippedBytes;
@@ -47,7 +48,7 @@ final class Hdf5Reader {
 
   private static final int MATLAB_HEADER_BYTES = 128;
 
-  private final TensorFileContents contents = new TensorFileContents();
+  private final TensorFileContents contents = new TensorFileContents().withFormat(ModelFormat.HDF5);
   private final UniqueNames names = new UniqueNames();
   private final MappedHdf5 file;
   private final Hdf5Tree tree;

@@ -21,7 +21,7 @@ public final class KerasFile {
   /** Reads the weights, and passes over the other members. */
   public static TensorFileContents read(ZipMember weights, List<ZipMember> members)
       throws IOException {
-    Storage bytes = weights.deflated() ? unpack(weights) : weights.stored();
+    Storage bytes = weights.deflated() ? unpack(weights) : verified(weights);
     TensorFileContents contents =
         MalformedFileException.withContext(
             "`" + weights.name() + "`", () -> Hdf5File.read(weights.stored().file(), bytes));
@@ -31,6 +31,12 @@ public final class KerasFile {
       }
     }
     return contents;
+  }
+
+  /** Opening the member verifies its checksum, which covers all the tensors at once. */
+  private static Storage verified(ZipMember member) throws IOException {
+    member.storageFrom(0, true).open().close();
+    return member.stored();
   }
 
   /** HDF5 is read at random, so the member is inflated once, for as long as its tensors live. */

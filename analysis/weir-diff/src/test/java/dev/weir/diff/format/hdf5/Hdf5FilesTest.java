@@ -79,6 +79,21 @@ class Hdf5FilesTest {
   }
 
   @Test
+  void anAttributeThatOnlyOneSideHasIsNamed() throws IOException {
+    assertThat(compare("original.mat", "extra.mat").notes())
+        .contains("only the actual side's metadata has `b@scale`");
+  }
+
+  @Test
+  void aKerasArchivesChecksumIsVerified() throws IOException {
+    String bytes = Files.readString(folder.resolve("model.keras"), ISO_8859_1);
+    Path file = SampleFiles.write(scratch.resolve("m.keras"), bytes.replace("vars\0", "varz\0"));
+
+    assertThatThrownBy(() -> TensorFiles.read(file))
+        .hasMessage(file + ": `model.weights.h5` is damaged: its checksum does not match");
+  }
+
+  @Test
   void valuesInOtherFilesAreNeitherReadNorTakenForEqual() throws IOException {
     assertThat(compare("elsewhere.h5", "elsewhere.h5").unverified())
         .extracting(UnreadInput::name)
