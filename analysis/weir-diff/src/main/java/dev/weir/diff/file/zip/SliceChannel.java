@@ -1,16 +1,24 @@
 package dev.weir.diff.file.zip;
 
 import dev.weir.diff.file.FileStorage;
+import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.channels.NonWritableChannelException;
 import java.nio.channels.SeekableByteChannel;
 
-/** Shows a range of a file to the zip library as if it were a file of its own. */
+/**
+ * Shows a range of a file as if it were a file of its own. It is buffered, because the zip library
+ * reads a field at a time, and a distributed checkpoint has an archive for every chunk.
+ */
 final class SliceChannel implements SeekableByteChannel {
+  private static final int PAGE_BYTES = 4096;
+
   private final FileStorage slice;
   private final FileChannel channel;
+  private final ByteBuffer page = ByteBuffer.allocate(PAGE_BYTES);
+  private long pageStart = -1;
   private long position;
 
   SliceChannel(FileStorage slice) throws IOException {
@@ -23,13 +31,24 @@ final class SliceChannel implements SeekableByteChannel {
     if (position >= slice.size()) {
       return -1;
     }
-    int most = (int) Math.min(into.remaining(), slice.size() - position);
-    int count = channel.read(into.slice(into.position(), most), slice.start() + position);
-    if (count > 0) {
-      into.position(into.position() + count);
-      position += count;
+    int inPage = (int) (position % PAGE_BYTES);
+    if (pageStart != position - inPage) {
+      load(position - inPage);
     }
+    int count = Math.min(into.remaining(), page.limit() - inPage);
+    into.put(page.array(), inPage, count);
+    position += count;
     return count;
+  }
+
+  private void load(long start) throws IOException {
+    page.clear().limit((int) Math.min(PAGE_BYTES, slice.size() - start));
+    while (page.hasRemaining()) {
+      if (channel.read(page, slice.start() + start + page.position()) < 0) {
+        throw new EOFException("it has become shorter while it was read");
+      }
+    }
+    pageStart = start;
   }
 
   @Override

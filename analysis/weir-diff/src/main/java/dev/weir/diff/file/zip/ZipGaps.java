@@ -1,13 +1,11 @@
 package dev.weir.diff.file.zip;
 
 import dev.weir.diff.file.FileStorage;
-import java.io.BufferedInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.Channels;
-import java.nio.channels.FileChannel;
+import java.nio.channels.SeekableByteChannel;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -32,7 +30,9 @@ final class ZipGaps {
 
   private ZipGaps() {}
 
-  static List<FileStorage> of(FileStorage file, List<ZipArchiveEntry> entries) throws IOException {
+  static List<FileStorage> of(
+      FileStorage file, SeekableByteChannel channel, List<ZipArchiveEntry> entries)
+      throws IOException {
     var gaps = new ArrayList<FileStorage>();
     long end = 0;
     boolean descriptor = false;
@@ -51,15 +51,14 @@ final class ZipGaps {
       end = Math.max(end, entry.getDataOffset() + data.size());
       descriptor = entry.getGeneralPurposeBit().usesDataDescriptor();
     }
-    long last = endOfDirectory(file, descriptor ? afterDescriptor(file, end) : end);
+    long last = endOfDirectory(channel, descriptor ? afterDescriptor(channel, end) : end);
     gaps.add(file.slice(last, file.size() - last));
     return gaps;
   }
 
-  private static long afterDescriptor(FileStorage file, long start) throws IOException {
+  private static long afterDescriptor(SeekableByteChannel channel, long start) throws IOException {
     for (long bytes : DESCRIPTOR_BYTES.stream().sorted().toList()) {
-      if (start + bytes + Integer.BYTES <= file.size()
-          && file.slice(start + bytes, Integer.BYTES).bytes().getInt() == DIRECTORY_ENTRY) {
+      if (recordAt(channel, start + bytes).getInt(0) == DIRECTORY_ENTRY) {
         return start + bytes;
       }
     }
@@ -69,37 +68,31 @@ final class ZipGaps {
   /**
    * Follows the central directory to its end record, or to the first bytes that are not a record.
    */
-  private static long endOfDirectory(FileStorage file, long start) throws IOException {
-    try (FileChannel channel = FileChannel.open(file.file());
-        InputStream in =
-            new BufferedInputStream(
-                Channels.newInputStream(channel.position(file.start() + start)))) {
-      long at = start;
-      for (int kind = 0; kind != END; ) {
-        ByteBuffer record = ByteBuffer.allocate(RECORD_BYTES).order(ByteOrder.LITTLE_ENDIAN);
-        in.mark(RECORD_BYTES);
-        record.put(in.readNBytes(RECORD_BYTES));
-        in.reset();
-        kind = record.getInt(0);
-        long length =
-            switch (kind) {
-              case DIRECTORY_ENTRY ->
-                  (long) RECORD_BYTES
-                      + record.getChar(28)
-                      + record.getChar(30)
-                      + record.getChar(32);
-              case ZIP64_END -> 56;
-              case ZIP64_LOCATOR -> 20;
-              case END -> 22L + record.getChar(20);
-              default -> Long.MAX_VALUE;
-            };
-        if (length > file.size() - at) {
-          break;
-        }
-        in.skipNBytes(length);
-        at += length;
+  private static long endOfDirectory(SeekableByteChannel channel, long start) throws IOException {
+    long at = start;
+    for (int kind = 0; kind != END; ) {
+      ByteBuffer record = recordAt(channel, at);
+      kind = record.getInt(0);
+      long length =
+          switch (kind) {
+            case DIRECTORY_ENTRY ->
+                (long) RECORD_BYTES + record.getChar(28) + record.getChar(30) + record.getChar(32);
+            case ZIP64_END -> 56;
+            case ZIP64_LOCATOR -> 20;
+            case END -> 22L + record.getChar(20);
+            default -> Long.MAX_VALUE;
+          };
+      if (length > channel.size() - at) {
+        break;
       }
-      return at;
+      at += length;
     }
+    return at;
+  }
+
+  /** The bytes at an offset, with zeros for those past the end. */
+  private static ByteBuffer recordAt(SeekableByteChannel channel, long offset) throws IOException {
+    byte[] bytes = Channels.newInputStream(channel.position(offset)).readNBytes(RECORD_BYTES);
+    return ByteBuffer.allocate(RECORD_BYTES).order(ByteOrder.LITTLE_ENDIAN).put(bytes);
   }
 }

@@ -74,7 +74,15 @@ public final class ZipReader {
 
   /** Reads an archive's central directory. */
   public static ZipContents read(FileStorage file) throws IOException {
-    List<ZipArchiveEntry> entries = entries(file);
+    try (var channel = new SliceChannel(file);
+        ZipFile zip = open(channel)) {
+      List<ZipArchiveEntry> entries = Collections.list(zip.getEntries());
+      return new ZipContents(members(file, entries), ZipGaps.of(file, channel, entries));
+    }
+  }
+
+  private static List<ZipMember> members(FileStorage file, List<ZipArchiveEntry> entries)
+      throws IOException {
     var members = new ArrayList<ZipMember>();
     var names = new HashSet<String>();
     for (ZipArchiveEntry entry : entries) {
@@ -87,20 +95,18 @@ public final class ZipReader {
                 "`" + entry.getName() + "`", () -> member(file, entry)));
       }
     }
-    return new ZipContents(members, ZipGaps.of(file, entries));
+    return members;
   }
 
-  private static List<ZipArchiveEntry> entries(FileStorage file) throws IOException {
-    try (var channel = new SliceChannel(file)) {
-      try (ZipFile zip = ZipFile.builder().setSeekableByteChannel(channel).get()) {
-        return Collections.list(zip.getEntries());
-      } catch (IOException | RuntimeException failure) {
-        Throwable cause = failure.getCause() == null ? failure : failure.getCause();
-        throw new IllegalArgumentException(
-            "is a damaged zip file, perhaps cut short"
-                + (cause.getMessage() == null ? "" : " (" + cause.getMessage() + ")"),
-            failure);
-      }
+  private static ZipFile open(SliceChannel channel) {
+    try {
+      return ZipFile.builder().setSeekableByteChannel(channel).get();
+    } catch (IOException | RuntimeException failure) {
+      Throwable cause = failure.getCause() == null ? failure : failure.getCause();
+      throw new IllegalArgumentException(
+          "is a damaged zip file, perhaps cut short"
+              + (cause.getMessage() == null ? "" : " (" + cause.getMessage() + ")"),
+          failure);
     }
   }
 
