@@ -7,6 +7,7 @@ import dev.weir.tensor.data.StoredTensor;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -20,9 +21,29 @@ public record ElementType(String name, DataType stored, @Nullable NarrowType nar
   /** Every type. */
   public static final List<ElementType> ALL = all();
 
+  private static final Map<Character, String> NUMPY_KINDS =
+      Map.of('i', "int", 'u', "uint", 'f', "float", 'c', "complex");
+
   /** The type with this name, if there is one. */
   public static Optional<ElementType> named(String name) {
     return ALL.stream().filter(type -> type.name.equals(name)).findFirst();
+  }
+
+  /** The type with one of numpy's codes, such as {@code f4}, or with one of ml_dtypes' names. */
+  public static Optional<ElementType> ofNumpy(String code) {
+    String name =
+        switch (code) {
+          case "b1" -> "bool";
+          // numpy saves ml_dtypes' bfloat16 as two opaque bytes, and its float8_e5m2 as a float.
+          case "V2" -> "bfloat16";
+          case "f1" -> "float8_e5m2";
+          default ->
+              code.matches("[iufc][0-9]{1,2}")
+                  ? NUMPY_KINDS.get(code.charAt(0))
+                      + Byte.SIZE * Integer.parseInt(code.substring(1))
+                  : code;
+        };
+    return named(name).filter(type -> type.perItem == 1);
   }
 
   /** Views row-major elements that fill a storage exactly. */

@@ -1,5 +1,6 @@
 package dev.weir.diff.file;
 
+import dev.weir.dump.format.UniqueNames;
 import dev.weir.tensor.data.Storage;
 import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
@@ -8,6 +9,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -64,9 +66,23 @@ public record TensorFileContents(
     }
   }
 
-  /** An archive member or a byte range that was not read. */
+  /**
+   * An archive member, a byte range or a value that was not read.
+   *
+   * @param auxiliary ordinary checkpoints have such values beside their weights
+   */
   public record SkippedBytes(
-      String name, String reason, RawBytes bytes, boolean couldHoldTensors) {}
+      String name, String reason, RawBytes bytes, boolean couldHoldTensors, boolean auxiliary) {
+    /** Creates one that is not auxiliary. */
+    public SkippedBytes(String name, String reason, RawBytes bytes, boolean couldHoldTensors) {
+      this(name, reason, bytes, couldHoldTensors, false);
+    }
+
+    /** The same under another name. */
+    public SkippedBytes withName(String other) {
+      return new SkippedBytes(other, reason, bytes, couldHoldTensors, auxiliary);
+    }
+  }
 
   /** Creates empty contents for a reader to fill. */
   public TensorFileContents() {
@@ -82,6 +98,29 @@ public record TensorFileContents(
   /** The same collections, as those of a format. */
   public TensorFileContents withFormat(ModelFormat other) {
     return new TensorFileContents(tensors, skipped, items, companions, modules, other);
+  }
+
+  /** The name of a part of a value, such as a field. Either of the two may be nameless. */
+  public static String nameWithin(String whole, String part) {
+    if (part.equals(NAMELESS)) {
+      return whole;
+    }
+    return whole.equals(NAMELESS) ? part : whole + "/" + part;
+  }
+
+  /** Adds what was found in a part of the file, under new names that are then made unique. */
+  public void addPart(TensorFileContents part, UnaryOperator<String> rename, UniqueNames names) {
+    for (FileTensor tensor : part.tensors) {
+      String name = names.unique(rename.apply(tensor.name()));
+      tensors.add(
+          switch (tensor) {
+            case SupportedTensor read -> new SupportedTensor(name, read.tensor, read.use);
+            case UnsupportedTensor unread ->
+                new UnsupportedTensor(name, unread.reason, unread.bytes, unread.auxiliary);
+          });
+    }
+    part.skipped.forEach(each -> skipped.add(each.withName(names.unique(rename.apply(each.name)))));
+    part.items.forEach((name, text) -> items.put(rename.apply(name), text));
   }
 
   /** Records byte ranges as skipped, unless all are empty. */

@@ -79,12 +79,7 @@ public final class MultiFileModel {
       contents.companions().add(shard);
       contents.companions().addAll(part.companions());
       for (TensorFileContents.SkippedBytes each : part.skipped()) {
-        String name = shard.getFileName() + "/" + each.name();
-        contents
-            .skipped()
-            .add(
-                new TensorFileContents.SkippedBytes(
-                    name, each.reason(), each.bytes(), each.couldHoldTensors()));
+        contents.skipped().add(each.withName(shard.getFileName() + "/" + each.name()));
       }
     }
     return contents;

@@ -60,7 +60,8 @@ final class TensorCollector {
           prefix + each.name(),
           step,
           rank,
-          new TensorEntry.Unreadable(file, each.reason(), each.bytes(), each.couldHoldTensors()));
+          new TensorEntry.Unreadable(
+              file, each.reason(), each.bytes(), each.couldHoldTensors(), each.auxiliary()));
     }
   }
 

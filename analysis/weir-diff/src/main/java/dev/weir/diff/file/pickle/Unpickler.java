@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 
@@ -20,6 +21,12 @@ import java.util.function.UnaryOperator;
 public final class Unpickler {
   /** Enough for a million tensors. */
   private static final int MAX_OPCODES = 40_000_000;
+
+  /** What {@link #loadArrays} allows besides arrays. It takes about 30 MB of heap. */
+  private static final int MAX_PLAIN_OPCODES = 500_000;
+
+  /** Enough for an array with its type, its key, and a few numbers beside it. */
+  private static final int OPCODES_PER_OBJECT = 100;
 
   /** A string this short may be one object with a key elsewhere, so it must stay a string. */
   private static final int MAX_SHARED_TEXT_BYTES = 8;
@@ -34,6 +41,7 @@ public final class Unpickler {
   private final Predicate<Object> isRecalled;
   private final UnaryOperator<Object> compact;
   private long memoized;
+  private long builtObjects;
 
   /** Prepares to read the pickle at the input's current position. */
   public Unpickler(PickleInput in) {
@@ -56,18 +64,26 @@ public final class Unpickler {
    */
   public static Object loadCompact(
       PickleInput in, Set<Long> recalled, UnaryOperator<Object> compact) throws IOException {
-    return new Unpickler(in, recalled::contains, compact).load(Integer.MAX_VALUE);
+    return new Unpickler(in, recalled::contains, compact).load(() -> Long.MAX_VALUE);
   }
 
   /** Reads up to the {@code STOP} opcode, and returns the pickled value. */
   public Object load() throws IOException {
-    return load(MAX_OPCODES);
+    return load(() -> MAX_OPCODES);
   }
 
-  private Object load(int maxOpcodes) throws IOException {
+  /**
+   * The same for a pickle that is worth reading only for its arrays. It gives up on one that is
+   * mostly strings or numbers, before they fill the heap.
+   */
+  public Object loadArrays() throws IOException {
+    return load(() -> Math.min(MAX_OPCODES, MAX_PLAIN_OPCODES + OPCODES_PER_OBJECT * builtObjects));
+  }
+
+  private Object load(LongSupplier maxOpcodes) throws IOException {
     long at = 0;
     try {
-      for (int count = 0; count < maxOpcodes; count++) {
+      for (long count = 0; count < maxOpcodes.getAsLong(); count++) {
         at = in.position();
         int opcode = in.next();
         if (opcode == '.') {
@@ -77,11 +93,12 @@ public final class Unpickler {
           applyStackOpcode(opcode);
         }
       }
-      throw new IllegalArgumentException("it has more than " + maxOpcodes + " opcodes");
     } catch (IllegalArgumentException malformed) {
       throw new IllegalArgumentException(
           "its pickle is damaged at byte " + at + ": " + malformed.getMessage(), malformed);
     }
+    throw new IllegalArgumentException(
+        "its pickle is past the limit of " + maxOpcodes.getAsLong() + " opcodes");
   }
 
   private boolean tryPushValue(int opcode) throws IOException {
@@ -158,6 +175,7 @@ public final class Unpickler {
       case 's' /* SETITEM */ -> addPairs(pop(2), container());
       case 'u' /* SETITEMS */ -> addPairs(popToMark(), container());
       case 'b' /* BUILD */ -> {
+        builtObjects++;
         Object state = pop();
         PickleValue object = container();
         object.state =

@@ -3,8 +3,6 @@ package dev.weir.diff.format.distcp;
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents;
-import dev.weir.diff.file.TensorFileContents.FileTensor;
-import dev.weir.diff.file.TensorFileContents.SkippedBytes;
 import dev.weir.diff.file.TensorFileContents.SupportedTensor;
 import dev.weir.diff.file.TensorFileContents.UnsupportedTensor;
 import dev.weir.diff.format.distcp.SavedValue.SavedChunk;
@@ -54,7 +52,7 @@ final class ValueAssembler {
     SavedChunk first = (chunks.isEmpty() ? value.chunks() : chunks).getFirst();
     TensorFileContents contents = parse(name, first);
     StoredTensor sample = loneTensorOf(contents);
-    if (sample != null && (chunks.size() <= 1 || !isQuantized(sample))) {
+    if (sample != null && (chunks.size() <= 1 || !sample.isQuantized())) {
       StoredTensor whole = assemble(name, value.shape(), chunks, sample);
       into.tensors().add(new SupportedTensor(names.unique(name), whole));
     } else if (chunks.size() <= 1) {
@@ -92,32 +90,12 @@ final class ValueAssembler {
 
   /** Adds what was found within a value, as if its name were a key of a {@code torch.save} file. */
   private void addParts(String name, TensorFileContents parts) {
-    for (FileTensor part : parts.tensors()) {
-      String full = names.unique(qualified(name, part.name()));
-      into.tensors()
-          .add(
-              switch (part) {
-                case SupportedTensor known ->
-                    new SupportedTensor(full, known.tensor(), known.use());
-                case UnsupportedTensor other ->
-                    new UnsupportedTensor(full, other.reason(), other.bytes(), other.auxiliary());
-              });
+    if (PARAMETER_INDEX.matcher(name).matches()) {
+      parts.skipped().removeIf(part -> part.name().equals(TensorFileContents.NAMELESS));
     }
-    parts.items().forEach((key, item) -> into.items().put(qualified(name, key), item));
-    for (SkippedBytes part : parts.skipped()) {
-      boolean isIndex =
-          part.name().equals(TensorFileContents.NAMELESS)
-              && PARAMETER_INDEX.matcher(name).matches();
-      if (!isIndex) {
-        String full = names.unique(qualified(name, part.name()));
-        into.skipped()
-            .add(new SkippedBytes(full, part.reason(), part.bytes(), part.couldHoldTensors()));
-      }
-    }
-  }
-
-  private static String qualified(String name, String part) {
-    return part.equals(TensorFileContents.NAMELESS) || part.equals(name) ? name : name + "/" + part;
+    // A chunk in a safetensors file has the value's name already.
+    into.addPart(
+        parts, part -> part.equals(name) ? name : TensorFileContents.nameWithin(name, part), names);
   }
 
   private static TensorFileContents parse(String name, SavedChunk chunk) throws IOException {
@@ -134,14 +112,9 @@ final class ValueAssembler {
         : null;
   }
 
-  private static boolean isQuantized(StoredTensor tensor) {
-    Encoding encoding = tensor.encoding();
-    return encoding != null && encoding.quantization() != null;
-  }
-
   private static StoredTensor encodedLike(StoredTensor sample, StoredTensor whole) {
     Encoding encoding = sample.encoding();
-    return encoding == null || isQuantized(sample) ? whole : whole.withEncoding(encoding);
+    return encoding == null || sample.isQuantized() ? whole : whole.withEncoding(encoding);
   }
 
   private static final class LazyChunk implements ChunkedStorage.Chunk {

@@ -30,14 +30,6 @@ record NpyArray(String name, NpyType type, List<Long> shape, boolean fortran, St
   /** Strings, dates and durations, which data sets have beside their numbers. */
   private static final String LABEL = "[SUMm][0-9].*";
 
-  /** The name of a part of an array, such as a field. A file's only array adds no prefix. */
-  static String nameWithin(String array, String part) {
-    if (part.equals(TensorFileContents.NAMELESS)) {
-      return array;
-    }
-    return array.equals(TensorFileContents.NAMELESS) ? part : array + "/" + part;
-  }
-
   /** How many bytes the items take. */
   long bytes() {
     return Shapes.length(List.of(Shapes.length(shape), type.bytes()));
@@ -66,7 +58,7 @@ record NpyArray(String name, NpyType type, List<Long> shape, boolean fortran, St
       if (!isPadding) {
         var array =
             new NpyArray(
-                nameWithin(name, field.name()),
+                TensorFileContents.nameWithin(name, field.name()),
                 field.type(),
                 Stream.concat(shape.stream(), field.shape().stream()).toList(),
                 false,

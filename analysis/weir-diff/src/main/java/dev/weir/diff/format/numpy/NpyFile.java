@@ -5,12 +5,10 @@ import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.MalformedFileException;
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents;
-import dev.weir.diff.file.TensorFileContents.FileTensor;
-import dev.weir.diff.file.TensorFileContents.SkippedBytes;
-import dev.weir.diff.file.TensorFileContents.SupportedTensor;
 import dev.weir.diff.file.TensorFileContents.UnsupportedTensor;
 import dev.weir.diff.file.zip.ZipReader;
 import dev.weir.diff.format.torch.TorchFile;
+import dev.weir.dump.format.UniqueNames;
 import dev.weir.tensor.data.Storage;
 import java.io.BufferedInputStream;
 import java.io.IOException;
@@ -18,10 +16,10 @@ import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.LongFunction;
+import java.util.function.UnaryOperator;
 
 /** Reads numpy's {@code .npy} files, and {@code .npz} archives of them. */
 public final class NpyFile {
@@ -29,6 +27,7 @@ public final class NpyFile {
   public static final String MAGIC = "\u0093NUMPY";
 
   private final TensorFileContents contents = new TensorFileContents();
+  private final UniqueNames names = new UniqueNames();
   private final Path file;
   private final DeclaredTypes declared;
 
@@ -57,7 +56,7 @@ public final class NpyFile {
       }
     }
     reader.skipRest(TensorFileContents.NAMELESS, rest);
-    return reader.finish();
+    return reader.contents;
   }
 
   /** Reads the members of an npz file. */
@@ -79,7 +78,7 @@ public final class NpyFile {
         reader.skipRest(name, from.apply(end));
       }
     }
-    return reader.finish();
+    return reader.contents;
   }
 
   private static boolean startsWithArray(InputStream in) throws IOException {
@@ -107,77 +106,46 @@ public final class NpyFile {
       String name, NpyHeader header, InputStream in, long size, LongFunction<Storage> from)
       throws IOException {
     Storage data = from.apply(header.bytes());
-    if (header.type().bytes() == NpyType.UNSIZED) {
-      if (header.type() instanceof NpyType.Plain plain && !plain.isObject()) {
-        var bytes = new RawBytes(header.text(), List.of(data));
-        contents.tensors().add(new UnsupportedTensor(name, NpyArray.whyUnread(plain), bytes));
-      } else {
-        addPickled(name, header, in, at -> from.apply(header.bytes() + at));
-      }
-      return size;
+    var part = new TensorFileContents();
+    long end = size;
+    if (header.type().bytes() != NpyType.UNSIZED) {
+      var array = new NpyArray(name, header.type(), header.shape(), header.fortran(), data);
+      part.tensors().addAll(array.tensors(file, declared));
+      end = header.bytes() + array.bytes();
+    } else if (header.type() instanceof NpyType.Plain plain && !plain.isObject()) {
+      var bytes = new RawBytes(header.text(), List.of(data));
+      part.tensors().add(new UnsupportedTensor(name, NpyArray.whyUnread(plain), bytes));
+    } else {
+      TensorFileContents objects = readPickled(header, in, data);
+      contents.addPart(objects, key -> TensorFileContents.nameWithin(name, key), names);
     }
-    var array = new NpyArray(name, header.type(), header.shape(), header.fortran(), data);
-    contents.tensors().addAll(array.tensors(file, declared));
-    return header.bytes() + array.bytes();
+    contents.addPart(part, UnaryOperator.identity(), names);
+    return end;
   }
 
-  /** Adds an array of objects, as the tensors in its pickle if it has any. */
-  private void addPickled(String name, NpyHeader header, InputStream in, LongFunction<Storage> from)
+  /** Reads an array of objects, as the tensors in its pickle if it has any. */
+  private static TensorFileContents readPickled(NpyHeader header, InputStream in, Storage pickle)
       throws IOException {
-    Storage pickle = from.apply(0);
-    Optional<TensorFileContents> inside;
     String reason = "is an object array, which is a pickle and no tensor";
     try {
-      inside = TorchFile.readNpyPickle(in, pickle.size(), from);
+      Optional<TensorFileContents> inside = TorchFile.readNpyPickle(in, pickle);
+      if (inside.isPresent()) {
+        return inside.get();
+      }
     } catch (IllegalArgumentException invalid) {
       // It may be beyond one of Weir's limits, which must not cost the other arrays.
-      inside = Optional.empty();
-      reason = "is an object array, whose pickle cannot be read: " + invalid.getMessage();
+      reason = "is an object array that Weir cannot read: " + invalid.getMessage();
     }
-    if (inside.isEmpty()) {
-      var bytes = new RawBytes(header.text(), List.of(pickle));
-      contents.tensors().add(new UnsupportedTensor(name, reason, bytes, true));
-      return;
-    }
-    for (FileTensor tensor : inside.get().tensors()) {
-      String full = NpyArray.nameWithin(name, tensor.name());
-      contents
-          .tensors()
-          .add(
-              switch (tensor) {
-                case SupportedTensor read -> new SupportedTensor(full, read.tensor());
-                case UnsupportedTensor unread ->
-                    new UnsupportedTensor(
-                        full, unread.reason(), unread.bytes(), unread.auxiliary());
-              });
-    }
-    for (SkippedBytes each : inside.get().skipped()) {
-      String full = NpyArray.nameWithin(name, each.name());
-      contents
-          .skipped()
-          .add(new SkippedBytes(full, each.reason(), each.bytes(), each.couldHoldTensors()));
-    }
-    inside
-        .get()
-        .items()
-        .forEach((key, item) -> contents.items().put(NpyArray.nameWithin(name, key), item));
+    var unread = new TensorFileContents();
+    var bytes = new RawBytes(header.text(), List.of(pickle));
+    unread.tensors().add(new UnsupportedTensor(TensorFileContents.NAMELESS, reason, bytes, true));
+    return unread;
   }
 
   private void skipRest(String name, Storage rest) {
     contents.skip(
-        NpyArray.nameWithin(name, TensorFileContents.EXTRA_BYTES),
+        TensorFileContents.nameWithin(name, TensorFileContents.EXTRA_BYTES),
         "follows the end of an array, and may be another",
         List.of(rest));
-  }
-
-  /** A field or a key could have the name of another array, and one of the two would be lost. */
-  private TensorFileContents finish() {
-    var names = new HashSet<String>();
-    for (FileTensor tensor : contents.tensors()) {
-      if (!names.add(tensor.name())) {
-        throw new IllegalArgumentException("has two arrays named `" + tensor.name() + "`");
-      }
-    }
-    return contents;
   }
 }

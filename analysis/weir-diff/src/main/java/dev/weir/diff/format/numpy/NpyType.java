@@ -4,7 +4,6 @@ import dev.weir.diff.file.ElementType;
 import dev.weir.tensor.data.Shapes;
 import java.nio.ByteOrder;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -26,13 +25,6 @@ sealed interface NpyType {
     private static final Pattern SIZED =
         Pattern.compile("([biufcmMSUV])([0-9]{1,10})(?:\\[\\w+])?");
 
-    private static final Map<Character, String> KINDS =
-        Map.of('i', "int", 'u', "uint", 'f', "float", 'c', "complex");
-
-    /** numpy saves ml_dtypes' bfloat16 as two opaque bytes, and its float8_e5m2 as a float. */
-    private static final Map<String, String> IRREGULAR =
-        Map.of("b1", "bool", "V2", "bfloat16", "f1", "float8_e5m2");
-
     /** Parses a type such as {@code <f4}. */
     static Plain of(String descr) {
       return new Plain(
@@ -42,11 +34,7 @@ sealed interface NpyType {
 
     /** The type of the elements, if they are numbers that Weir reads. */
     Optional<ElementType> elementType() {
-      if (code.matches("[iufc][0-9]{1,2}") && !IRREGULAR.containsKey(code)) {
-        return ElementType.named(KINDS.get(code.charAt(0)) + Byte.SIZE * bytes());
-      }
-      return ElementType.named(IRREGULAR.getOrDefault(code, code))
-          .filter(type -> type.perItem() == 1);
+      return ElementType.ofNumpy(code);
     }
 
     boolean isOpaque() {

@@ -206,9 +206,8 @@ public final class ExportArchive {
     return member;
   }
 
-  /** Renames the tensors of a part to lie under a name. A lone tensor gets the name itself. */
   private static UnaryOperator<String> under(String parent) {
-    return name -> name.equals(TensorFileContents.NAMELESS) ? parent : parent + "/" + name;
+    return name -> TensorFileContents.nameWithin(parent, name);
   }
 
   private static Json parse(ZipReader.ZipMember member) throws IOException {

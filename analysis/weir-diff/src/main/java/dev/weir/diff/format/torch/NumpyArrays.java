@@ -3,9 +3,9 @@ package dev.weir.diff.format.torch;
 import static dev.weir.diff.format.torch.TorchTensors.numbers;
 import static dev.weir.diff.format.torch.TorchTensors.optional;
 
+import dev.weir.diff.file.ElementType;
 import dev.weir.diff.file.pickle.PickleValue;
 import dev.weir.diff.file.pickle.PickledBytes;
-import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.NarrowType;
 import dev.weir.tensor.data.Shapes;
 import dev.weir.tensor.data.StoredTensor;
@@ -13,15 +13,11 @@ import dev.weir.tensor.data.StridedLayout;
 import java.io.IOException;
 import java.nio.ByteOrder;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.stream.LongStream;
 
 /** Builds tensors from pickled numpy arrays. Their bytes stay in the file. */
 final class NumpyArrays {
-  private static final Map<Character, String> KINDS =
-      Map.of('i', "int", 'u', "uint", 'f', "float", 'c', "complex");
-
   /** An array's state is: version, shape, dtype, whether it is in Fortran order, and data. */
   private static final int STATE_SIZE = 5;
 
@@ -110,31 +106,23 @@ final class NumpyArrays {
           "is a structured array, and Weir reads arrays of plain numbers");
     }
     String typeName = typeNameOf(optional(described.arguments, 0));
-    Optional<NarrowType> narrow = NarrowType.named(typeName);
-    DataType type =
-        narrow.isPresent()
-            ? DataType.UINT8
-            : DataType.named(typeName).orElseThrow(() -> unsupported(typeName));
+    ElementType type = ElementType.ofNumpy(typeName).orElseThrow(() -> unsupported(typeName));
     ByteOrder order =
         optional(state, 1).equals(">") ? ByteOrder.BIG_ENDIAN : ByteOrder.LITTLE_ENDIAN;
     StoredTensor stored =
         StoredTensor.of(
-            type,
+            type.stored(),
             shape,
-            bytes.of(data, Shapes.length(shape) * type.bytes()),
+            bytes.of(data, Shapes.length(shape) * type.stored().bytes()),
             new StridedLayout(0, strides, order, false, false, null));
-    return narrow.map(each -> each.onePerByte(stored)).orElse(stored);
+    NarrowType narrow = type.narrow();
+    return narrow == null ? stored : narrow.onePerByte(stored);
   }
 
   /** numpy's own types are given by codes such as {@code f4}, and those of ml_dtypes by class. */
   private static String typeNameOf(Object type) {
     return switch (type) {
       case PickleValue.GlobalName scalarClass -> scalarClass.name();
-      case String code when code.equals("b1") -> "bool";
-      // This is what numpy makes of bfloat16 when it loads an npy file.
-      case String code when code.equals("V2") -> "bfloat16";
-      case String code when code.matches("[iufc][0-9]{1,2}") ->
-          KINDS.get(code.charAt(0)) + Byte.SIZE * Integer.parseInt(code.substring(1));
       case String code -> code;
       default -> "unknown";
     };

@@ -2,6 +2,7 @@ package dev.weir.diff.format.torch;
 
 import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.file.TensorFileContents.SupportedTensor;
 import dev.weir.diff.file.TensorUse;
 import dev.weir.diff.file.zip.ZipReader;
 import dev.weir.dump.format.UniqueNames;
@@ -72,29 +73,15 @@ final class TorchArchive {
 
   /** Adds what a part of the archive holds, under new names. */
   void add(TensorFileContents part, UnaryOperator<String> rename, TensorUse use) {
-    for (TensorFileContents.FileTensor found : part.tensors()) {
-      String name = names.unique(rename.apply(found.name()));
-      contents
-          .tensors()
-          .add(
-              switch (found) {
-                case TensorFileContents.SupportedTensor tensor ->
-                    new TensorFileContents.SupportedTensor(
-                        name, tensor.tensor(), use.equals(TensorUse.VALUE) ? tensor.use() : use);
-                case TensorFileContents.UnsupportedTensor tensor ->
-                    new TensorFileContents.UnsupportedTensor(
-                        name, tensor.reason(), tensor.bytes(), tensor.auxiliary());
-              });
+    if (use.equals(TensorUse.CONSTANT)) {
+      part.tensors()
+          .replaceAll(
+              each ->
+                  each instanceof SupportedTensor read
+                      ? new SupportedTensor(read.name(), read.tensor(), use)
+                      : each);
     }
-    for (TensorFileContents.SkippedBytes bytes : part.skipped()) {
-      String name = names.unique(rename.apply(bytes.name()));
-      contents
-          .skipped()
-          .add(
-              new TensorFileContents.SkippedBytes(
-                  name, bytes.reason(), bytes.bytes(), bytes.couldHoldTensors()));
-    }
-    part.items().forEach((name, text) -> contents.items().put(rename.apply(name), text));
+    contents.addPart(part, rename, names);
   }
 
   /** Records a member as skipped, with a reason of the reader's own. */

@@ -19,7 +19,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.LongFunction;
 
 /** Finds the pickles and the storages in what {@code torch.save} and TorchScript write. */
 public final class TorchFile {
@@ -66,7 +65,7 @@ public final class TorchFile {
     try (InputStream stream = pickle.open()) {
       var in = new PickleInput(stream, pickle.size());
       Object saved = new Unpickler(in).load();
-      var bytes = new PickledBytes(at -> pickle.storageFrom(at, false));
+      var bytes = new PickledBytes(pickle.storageFrom(0, false));
       TensorFileContents contents =
           StateDictFlattener.of(
               saved, in.position(), bytes, new TorchTensors(storages, archive.order));
@@ -82,22 +81,23 @@ public final class TorchFile {
    * Reads the pickle that follows the header of an npy file of objects. Returns nothing unless it
    * holds tensors, and is one object, such as a dictionary, or a list of arrays.
    *
-   * @param from gives the pickle's bytes from an offset on
+   * @param pickle the same bytes as the stream has
    */
-  public static Optional<TensorFileContents> readNpyPickle(
-      InputStream stream, long size, LongFunction<Storage> from) throws IOException {
-    var in = new PickleInput(stream, size);
-    Optional<Object> saved = NumpyArrays.objectsOf(new Unpickler(in).load());
+  public static Optional<TensorFileContents> readNpyPickle(InputStream stream, Storage pickle)
+      throws IOException {
+    var in = new PickleInput(stream, pickle.size());
+    Optional<Object> saved = NumpyArrays.objectsOf(new Unpickler(in).loadArrays());
     if (saved.isEmpty()) {
       return Optional.empty();
     }
+    var bytes = new PickledBytes(pickle);
     var noStorages = new TorchTensors(Map.of(), ByteOrder.LITTLE_ENDIAN);
     TensorFileContents contents =
-        StateDictFlattener.of(saved.get(), in.position(), new PickledBytes(from), noStorages);
+        StateDictFlattener.of(saved.get(), in.position(), bytes, noStorages);
     contents.skip(
         TensorFileContents.EXTRA_BYTES,
         "follows the end of the pickle",
-        List.of(from.apply(in.position())));
+        List.of(bytes.from(in.position())));
     return contents.tensors().isEmpty() ? Optional.empty() : Optional.of(contents);
   }
 
@@ -133,7 +133,7 @@ public final class TorchFile {
           StateDictFlattener.of(
               saved,
               pickleBytes,
-              new PickledBytes(at -> file.slice(at, file.size() - at)),
+              new PickledBytes(file),
               new TorchTensors(storages, ByteOrder.LITTLE_ENDIAN));
       contents.skip(
           TensorFileContents.EXTRA_BYTES,

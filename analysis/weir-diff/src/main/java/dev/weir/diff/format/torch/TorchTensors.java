@@ -109,6 +109,10 @@ final class TorchTensors {
   }
 
   static TorchStorage storageOf(List<Object> arguments) {
+    if (optional(arguments, 0) instanceof PickleValue call
+        && call.called().name().equals("_load_from_bytes")) {
+      throw UnsupportedTensorException.ofKind("pickled without torch.save");
+    }
     Optional<TorchStorage> storage =
         arguments.size() < 4 ? Optional.empty() : TorchStorage.of(arguments.getFirst());
     if (storage.isEmpty() || !(arguments.get(1) instanceof Long)) {
