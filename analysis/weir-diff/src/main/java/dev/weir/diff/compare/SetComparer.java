@@ -7,6 +7,7 @@ import dev.weir.diff.checkpoint.CheckpointMatch;
 import dev.weir.diff.compare.Pairing.TensorPair;
 import dev.weir.diff.logical.LogicalRuns;
 import dev.weir.diff.message.ComparisonRemarks;
+import dev.weir.diff.message.Listing;
 import dev.weir.diff.message.NothingCompared;
 import dev.weir.diff.numerics.PairComparer;
 import dev.weir.diff.parallel.OrderedExecutor;
@@ -25,6 +26,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -73,7 +75,12 @@ record SetComparer(
             : assess || !sharesNames || verdictNeedsInference(expected, actual)
                 ? PairedSets.inferred(pairing, results, executor, options.common(), logical != null)
                 : PairedSets.byName(pairing, results);
-    List<UnreadInput> unread = unreadInput(pairing, paired.counted(), expected);
+    Predicate<TensorPair> isSetAside =
+        options.common() ? new OneSidedValues(expected, actual)::includes : _ -> false;
+    List<TensorPair> unreadPairs = unreadPairs(pairing);
+    List<UnreadInput> unread =
+        unreadInput(
+            unreadPairs.stream().filter(isSetAside.negate()).toList(), paired.counted(), expected);
     List<Difference> tensors = drifts.mark(PairedSets.conclusive(paired.counted()));
     List<Difference> aligned = drifts.mark(paired.aligned());
     if (tensors.isEmpty()
@@ -94,6 +101,10 @@ record SetComparer(
     ScaleConventions.packingNote(tensors).ifPresent(notes::add);
     notes.addAll(drifts.notes());
     notes.addAll(PairingNotes.of(aligned, options.common()));
+    Listing.of(
+            "--common set aside the unread values that only one side has: ",
+            unreadPairs.stream().filter(isSetAside).map(pair -> "`" + pair.entry().name() + "`"))
+        .ifPresent(notes::add);
     if (files != null) {
       notes.addAll(files.notes());
     }
@@ -120,9 +131,16 @@ record SetComparer(
         assessment);
   }
 
+  private List<TensorPair> unreadPairs(Pairing pairing) {
+    return Stream.concat(
+            pairing.pairs(pairing.byName()).stream().filter(UnreadComparer::appliesTo),
+            pairing.unreadPairs(options::renamed).stream().filter(this::isSelected))
+        .toList();
+  }
+
   /** The pairs that had no statistic in common, and then all that has only bytes to compare. */
   private List<UnreadInput> unreadInput(
-      Pairing pairing, List<Difference> compared, TensorSet expected) throws IOException {
+      List<TensorPair> pairs, List<Difference> compared, TensorSet expected) throws IOException {
     var unread = new ArrayList<UnreadInput>();
     for (Difference each : compared) {
       if (each.verdict() == Verdict.INCONCLUSIVE) {
@@ -137,11 +155,6 @@ record SetComparer(
                 UnreadInput.ByteComparison.UNKNOWN));
       }
     }
-    List<TensorPair> pairs =
-        Stream.concat(
-                pairing.pairs(pairing.byName()).stream().filter(UnreadComparer::appliesTo),
-                pairing.unreadPairs(options::renamed).stream().filter(this::isSelected))
-            .toList();
     var byBytes = new UnreadComparer();
     unread.addAll(executor.map(pairs.size(), index -> byBytes.compare(pairs.get(index))));
     return unread;

@@ -18,6 +18,7 @@ import dev.weir.diff.testing.SampleFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -154,6 +155,23 @@ class UnreadBytesTest {
   }
 
   @Test
+  void commonSetsAsideAValueThatOnlyOneSideHas() throws IOException {
+    Path numbers = write("numbers.pt", torchZip(with("](" + "K\1".repeat(40) + "e")));
+    Path others = write("others.pt", torchZip(with("](" + "K\2".repeat(40) + "e")));
+    Path plain = write("plain.pt", torchZip(PICKLE));
+    String tensor = PICKLE.substring(PICKLE.indexOf('c'), PICKLE.length() - 2);
+
+    assertThat(verdictInCommon(numbers, plain)).isEqualTo(Verdict.IDENTICAL);
+    assertThat(verdictInCommon(plain, numbers)).isEqualTo(Verdict.IDENTICAL);
+    assertThat(Diff.standard().verdict(numbers, plain)).isEqualTo(Verdict.INCONCLUSIVE);
+    assertThat(verdictInCommon(numbers, others)).isEqualTo(Verdict.INCONCLUSIVE);
+    assertThat(verdictInCommon(numbers, write("tensor.pt", torchZip(with(tensor)))))
+        .isEqualTo(Verdict.INCONCLUSIVE);
+    assertThat(verdictInCommon(plain, write("extra.pt", torchZip(PICKLE) + "more")))
+        .isEqualTo(Verdict.INCONCLUSIVE);
+  }
+
+  @Test
   void withNoValuesComparedThereIsNoVerdict() throws IOException {
     Path file = write("o.npy", npy("|O", false, "1,", "pickle"));
 
@@ -213,6 +231,13 @@ class UnreadBytesTest {
       assertThatThrownBy(() -> TensorFiles.read(file))
           .hasMessageContainingAll("many.pt", "its pickle stands for more than", "the limit");
     }
+  }
+
+  private static Verdict verdictInCommon(Path expected, Path actual) throws IOException {
+    CompareOptions standard = CompareOptions.STANDARD;
+    var common =
+        new CompareOptions(standard.tolerance(), null, List.of(), standard.names(), null, true);
+    return SampleFiles.compare(common, expected, actual).verdict();
   }
 
   /** The sample's dict, with one more value under {@code x}. */

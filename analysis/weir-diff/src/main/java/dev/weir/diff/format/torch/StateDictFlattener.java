@@ -200,7 +200,7 @@ final class StateDictFlattener {
   private void skip(Object value, String reason) {
     contents
         .skipped()
-        .add(new TensorFileContents.SkippedBytes(newName(), reason, digest.of(value), true));
+        .add(new TensorFileContents.SkippedBytes(newName(), reason, digest.of(value), true, true));
   }
 
   private String newName() {

@@ -1,0 +1,48 @@
+package dev.weir.diff.compare;
+
+import dev.weir.diff.compare.Pairing.TensorPair;
+import dev.weir.diff.set.TensorEntry;
+import dev.weir.diff.set.TensorSet;
+import java.util.NavigableSet;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+
+/**
+ * Finds the unread values that {@code --common} sets aside, such as a trainer's random state. Only
+ * one file has such a value, and the other has no tensor in its place.
+ */
+final class OneSidedValues {
+  private final NavigableSet<String> expectedPaths;
+  private final NavigableSet<String> actualPaths;
+
+  OneSidedValues(TensorSet expected, TensorSet actual) {
+    expectedPaths = pathsOf(expected);
+    actualPaths = pathsOf(actual);
+  }
+
+  boolean includes(TensorPair pair) {
+    NavigableSet<String> others = pair.actual() == null ? actualPaths : expectedPaths;
+    return !pair.isPaired()
+        && pair.position().step() == null
+        && pair.entry().content() instanceof TensorEntry.Unreadable unread
+        && unread.auxiliary()
+        && pair.entry().names().stream().noneMatch(name -> hasPathUnder(others, pathOf(name)));
+  }
+
+  private static boolean hasPathUnder(NavigableSet<String> paths, String parent) {
+    String next = paths.ceiling(parent);
+    return next != null && next.startsWith(parent);
+  }
+
+  private static NavigableSet<String> pathsOf(TensorSet set) {
+    return set.entries().stream()
+        .flatMap(entry -> entry.names().stream())
+        .map(OneSidedValues::pathOf)
+        .collect(Collectors.toCollection(TreeSet::new));
+  }
+
+  /** Formats join keys with dots or with slashes. */
+  private static String pathOf(String name) {
+    return name.replace('.', '/') + "/";
+  }
+}
