@@ -138,6 +138,10 @@ def write_quantized():
     source = torch.nn.Sequential(torch.nn.Linear(4, 3))
     torch.save(source.state_dict(), folder / "source.pt")
     model = torch.ao.quantization.quantize_dynamic(source)
+    torch.save(model, folder / "dynamic_module.pt")
+    half = torch.ao.quantization.quantize_dynamic(source, dtype=torch.float16)
+    torch.save(half.state_dict(), folder / "dynamic_half.pt")
+    torch.save({"0.weight": half[0].weight(), "0.bias": half[0].bias()}, folder / "rounded.pt")
     state, packed = model.state_dict(), "0._packed_params._packed_params"
     expected = {name: state[name] for name in ["0.scale", "0.zero_point"]}
     expected |= {f"{packed}/0": model[0].weight().dequantize(), f"{packed}/1": model[0].bias()}

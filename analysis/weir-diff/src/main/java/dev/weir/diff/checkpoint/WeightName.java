@@ -45,9 +45,9 @@ record WeightName(
               + KERAS_SLOT);
   private static final Pattern AVERAGE = Pattern.compile("(?i)(^|[./_])ema[./_]");
   private static final Pattern PACKED_WEIGHT =
-      Pattern.compile("_packed_params\\._packed_(params[./]0|weight)$");
+      Pattern.compile("_packed_params[./]_packed_(params(/0)?[./]0|weight)$");
   private static final Pattern PACKED_BIAS =
-      Pattern.compile("_packed_params\\._packed_params[./]1$");
+      Pattern.compile("_packed_params[./]_packed_params(/0)?[./]1$");
   private static final Pattern ANONYMOUS =
       Pattern.compile("(^|/)(onnx::\\w+|(_v|val|t|permute|transpose)_[0-9]+|[0-9]+)$");
 

@@ -38,6 +38,8 @@ class TorchFileTest {
   @ParameterizedTest
   @CsvSource({
     "source.pt, dynamic.pt, CLOSE",
+    "source.pt, dynamic_module.pt, CLOSE",
+    "rounded.pt, dynamic_half.pt, IDENTICAL",
     "dynamic.pt, dynamic_other_scale.pt, DIFFERENT",
     "export.pt2, export_again.pt2, IDENTICAL",
     "export.pt2, export_flat.pt2, IDENTICAL",

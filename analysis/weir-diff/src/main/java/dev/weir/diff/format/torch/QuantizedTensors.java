@@ -9,7 +9,6 @@ import dev.weir.diff.file.pickle.PickleValue;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.ConcatenatedStorage;
 import dev.weir.tensor.data.Dequantizer;
-import dev.weir.tensor.data.Encoding;
 import dev.weir.tensor.data.NarrowType;
 import dev.weir.tensor.data.Shapes;
 import dev.weir.tensor.data.StoredTensor;
@@ -70,8 +69,8 @@ final class QuantizedTensors {
     boolean quantized = false;
     for (TensorFileContents.FileTensor each : tensors) {
       if (each instanceof TensorFileContents.SupportedTensor(String name, StoredTensor tensor, _)) {
-        Encoding encoding = tensor.encoding();
-        quantized |= encoding != null && encoding.quantization() != null;
+        // A layer that is quantized to float16 saves its weight as a plain tensor.
+        quantized |= tensor.isQuantized() || name.contains("_packed_params");
         if (tensor.length() == 1) {
           scalars.add(name);
         }

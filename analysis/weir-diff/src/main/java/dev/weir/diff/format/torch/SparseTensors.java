@@ -69,7 +69,9 @@ final class SparseTensors {
             ? coordinates(shape, part(data.getFirst()), values)
             : compressed(layout, shape, part(data.getFirst()), part(data.get(1)), values);
     entries.coalesce();
-    long zeros = length / ORDINARY_SPARSITY <= values.length() ? 0 : length - values.length();
+    // Repeated entries do not count, so that a tensor takes the same form as its coalesced copy.
+    long stored = entries.values().length();
+    long zeros = length / ORDINARY_SPARSITY <= stored ? 0 : length - stored;
     if (zeros <= Math.min(MAX_ZEROS, zerosLeft)) {
       zerosLeft -= zeros;
       return Map.of("", entries.dense());
