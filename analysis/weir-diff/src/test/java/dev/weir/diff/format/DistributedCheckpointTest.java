@@ -91,8 +91,7 @@ class DistributedCheckpointTest {
     Files.move(copyOf("tiny"), trainer.resolve("model"));
     Files.copy(saved.resolve("weights.safetensors"), trainer.resolve("ema.safetensors"));
 
-    assertThat(TensorFiles.read(trainer.getParent()))
-        .containsKeys("step.10/model/w", "step.10/ema/matrix");
+    assertThat(TensorFiles.read(trainer.getParent())).containsKeys("step.10/model/w", "matrix");
   }
 
   @ParameterizedTest
@@ -111,6 +110,19 @@ class DistributedCheckpointTest {
     Files.delete(checkpoint.resolve("shard-00002-model-00001-of-00001.safetensors"));
 
     assertRefused(checkpoint, "none of its chunks holds the element");
+  }
+
+  @Test
+  void aPartOfShardedSafetensorsThatNoRankHasIsNamed() throws IOException {
+    Path checkpoint = copyOf("hugging_face");
+    for (int rank = 1; rank <= 3; rank++) {
+      String stem = "shard-0000" + rank + "-model-00001-of-";
+      Files.move(
+          checkpoint.resolve(stem + "00001.safetensors"),
+          checkpoint.resolve(stem + "00002.safetensors"));
+    }
+
+    assertRefused(checkpoint, "lacks `shard-*-model-00002-of-00002.safetensors`");
   }
 
   @Test
@@ -155,6 +167,16 @@ class DistributedCheckpointTest {
   @Test
   void compressionIsRefusedWithAWayToConvert() {
     assertRefused(saved.resolve("compressed"), "ZStandard", "dcp_to_torch");
+  }
+
+  @Test
+  void aCompressedCheckpointBesideOtherTensorsIsPassedOver() throws IOException {
+    Path checkpoint = copyOf("compressed");
+    Path weights = saved.resolve("weights.safetensors");
+    Files.copy(weights, checkpoint.resolveSibling("weights.safetensors"));
+
+    assertThat(verdict(scratch, scratch)).isEqualTo(Verdict.IDENTICAL);
+    assertThat(verdict(scratch, weights)).isEqualTo(Verdict.INCONCLUSIVE);
   }
 
   @ParameterizedTest

@@ -79,10 +79,15 @@ public final class Box implements Comparable<Box> {
     }
     Map.Entry<Long, Integer> first = corners.firstEntry();
     if (first != null) {
+      List<Long> element = Shapes.index(shape, first.getKey());
       throw new IllegalArgumentException(
-          (first.getValue() < 0 ? "none of its chunks holds" : "several of its chunks hold")
-              + " the element "
-              + Shapes.index(shape, first.getKey()));
+          first.getValue() < 0
+              ? "none of its chunks holds the element "
+                  + element
+                  + "; a rank's files may be missing"
+              : "several of its chunks hold the element "
+                  + element
+                  + "; files of an earlier save may be left");
     }
   }
 

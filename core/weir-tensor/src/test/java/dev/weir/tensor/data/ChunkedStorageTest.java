@@ -100,6 +100,7 @@ class ChunkedStorageTest {
   }
 
   private static void assertNoTiling(List<Box> boxes, String message) {
-    assertThatThrownBy(() -> Box.requireTiling(List.of(3L, 3L), boxes)).hasMessage(message);
+    assertThatThrownBy(() -> Box.requireTiling(List.of(3L, 3L), boxes))
+        .hasMessageStartingWith(message);
   }
 }

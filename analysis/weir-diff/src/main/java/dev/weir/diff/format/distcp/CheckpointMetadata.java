@@ -17,7 +17,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Parses a {@code .metadata} file: the pickled {@code Metadata} of {@code
@@ -64,9 +63,6 @@ final class CheckpointMetadata {
 
   private final Map<ExtentKey, Extent> extents = new HashMap<>();
 
-  /** The descriptor of a stream extension that the data files were written through. */
-  private @Nullable String extension;
-
   private CheckpointMetadata() {}
 
   /** The entries by name, in the order of the state dict. No two have the same extent. */
@@ -92,11 +88,6 @@ final class CheckpointMetadata {
   private Map<String, Entry> entriesOf(Object root) {
     if (!(field(root, "state_dict_metadata") instanceof PickleValue values)) {
       throw new IllegalArgumentException("is not the metadata of a distributed checkpoint");
-    }
-    if (extension != null) {
-      throw new IllegalArgumentException(
-          "its data is written through the extension `%s`%s, which Weir does not read; convert it with `python -m torch.distributed.checkpoint.format_utils dcp_to_torch FOLDER model.pt`"
-              .formatted(extension, extension.startsWith("stream.zstd") ? " (ZStandard)" : ""));
     }
     List<Object> stored = pairsOf(field(root, "storage_data"));
     for (int i = 0; i < stored.size(); i += 2) {
@@ -162,7 +153,8 @@ final class CheckpointMetadata {
       case "_StorageInfo" -> {
         List<Object> transforms = PickleValue.itemsOf(field(value, "transform_descriptors"));
         if (!transforms.isEmpty()) {
-          extension = as(String.class, transforms.getFirst(), "transform_descriptors");
+          throw new UnsupportedExtensionException(
+              as(String.class, transforms.getFirst(), "transform_descriptors"));
         }
         yield new Extent(
             nameOf(value, "relative_path"),
@@ -196,10 +188,7 @@ final class CheckpointMetadata {
   }
 
   private static String classOf(Object value) {
-    return value instanceof PickleValue object
-            && object.callee instanceof PickleValue.GlobalName known
-        ? known.name()
-        : "";
+    return value instanceof PickleValue object ? object.called().name() : "";
   }
 
   private static Object field(Object object, String name) {

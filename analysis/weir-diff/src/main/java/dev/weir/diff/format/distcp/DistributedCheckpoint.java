@@ -2,13 +2,17 @@ package dev.weir.diff.format.distcp;
 
 import dev.weir.diff.file.FileStorage;
 import dev.weir.diff.file.MalformedFileException;
+import dev.weir.diff.file.RawBytes;
 import dev.weir.diff.file.TensorFileContents;
+import dev.weir.diff.format.torch.DistcpMetadata;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.BitSet;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
@@ -25,7 +29,7 @@ public final class DistributedCheckpoint {
   private static final Pattern RANK_METADATA = Pattern.compile("__([0-9]{1,9})\\.metadata");
   private static final Pattern RANK_DATA = Pattern.compile("__([0-9]{1,9})_[0-9]+\\.distcp");
   private static final Pattern HUGGING_FACE_SHARD =
-      Pattern.compile("shard-[0-9]{5,}-model-[0-9]{5,}-of-[0-9]{5,}\\.safetensors");
+      Pattern.compile("shard-[0-9]{5,}-model-([0-9]{5})-of-([0-9]{5})\\.safetensors");
 
   /** The module of the pickled class, which is named within a metadata file's first bytes. */
   private static final String MODULE = "checkpoint.metadata";
@@ -69,8 +73,14 @@ public final class DistributedCheckpoint {
   public static TensorFileContents read(Path folder, List<Path> entries, SliceReader reader)
       throws IOException {
     var checkpoint = new DistributedCheckpoint(entries, reader);
+    Map<String, SavedValue> values;
+    try {
+      values = checkpoint.values(folder);
+    } catch (UnsupportedExtensionException unsupported) {
+      return checkpoint.passOver(unsupported.reason);
+    }
     var assembler = new ValueAssembler(checkpoint.contents);
-    for (Map.Entry<String, SavedValue> each : checkpoint.values(folder).entrySet()) {
+    for (Map.Entry<String, SavedValue> each : values.entrySet()) {
       try {
         assembler.add(each.getKey(), each.getValue());
       } catch (IllegalArgumentException misfit) {
@@ -80,6 +90,21 @@ public final class DistributedCheckpoint {
     }
     checkpoint.skipUnusedData();
     return checkpoint.contents;
+  }
+
+  /** Lists all the files as skipped, so that the other files of a folder are still compared. */
+  private TensorFileContents passOver(String reason) throws IOException {
+    var unread = new TensorFileContents();
+    for (Path file : files) {
+      if (isPart(file)) {
+        String name = String.valueOf(file.getFileName());
+        FileStorage whole = FileStorage.of(file);
+        RawBytes bytes = name.endsWith(DATA) ? RawBytes.of(whole) : DistcpMetadata.bytesOf(whole);
+        unread.companions().add(file);
+        unread.skipped().add(new TensorFileContents.SkippedBytes(name, reason, bytes, true));
+      }
+    }
+    return unread;
   }
 
   private Map<String, SavedValue> values(Path folder) throws IOException {
@@ -96,8 +121,28 @@ public final class DistributedCheckpoint {
     if (shards.isEmpty()) {
       throw incomplete(folder, METADATA);
     }
+    requireEveryPart(folder, shards);
     contents.companions().addAll(shards);
     return ShardedSafetensors.read(shards, reader);
+  }
+
+  /** A rank writes only the parts of the model that it has tensors of, but some rank has each. */
+  private static void requireEveryPart(Path folder, List<Path> shards) throws IOException {
+    var found = new BitSet();
+    int parts = 0;
+    for (Path shard : shards) {
+      Matcher name = HUGGING_FACE_SHARD.matcher(String.valueOf(shard.getFileName()));
+      if (name.matches()) {
+        found.set(Integer.parseInt(name.group(1)));
+        parts = Math.max(parts, Integer.parseInt(name.group(2)));
+      }
+    }
+    int missing = found.nextClearBit(1);
+    if (missing <= parts) {
+      throw incomplete(
+          folder,
+          String.format(Locale.ROOT, "shard-*-model-%05d-of-%05d.safetensors", missing, parts));
+    }
   }
 
   private Map<String, SavedValue> mergeRanks(Path folder, Map<Integer, Path> metadata)
@@ -159,10 +204,10 @@ public final class DistributedCheckpoint {
     return HUGGING_FACE_SHARD.matcher(String.valueOf(file.getFileName())).matches();
   }
 
-  private static MalformedFileException incomplete(Path folder, String metadata) {
+  private static MalformedFileException incomplete(Path folder, String missing) {
     return new MalformedFileException(
         folder,
         "is a distributed checkpoint that lacks `%s`; its save did not finish, or that file was not copied"
-            .formatted(metadata));
+            .formatted(missing));
   }
 }

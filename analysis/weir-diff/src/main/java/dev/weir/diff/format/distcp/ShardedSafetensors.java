@@ -37,7 +37,8 @@ final class ShardedSafetensors {
   /** A file's shards by name, in a new map. */
   static Map<String, Shard> shardsOf(FileStorage file, SliceReader reader) throws IOException {
     if (!startsWithHeader(file)) {
-      throw new IllegalArgumentException("does not start as a safetensors file does");
+      throw new IllegalArgumentException(
+          file.size() == 0 ? "is empty" : "does not start as a safetensors file does");
     }
     // Reading the tensors first checks the header's length.
     List<FileTensor> tensors = reader.read(file).tensors();
