@@ -84,6 +84,9 @@ public final class CheckpointMatcher {
     List<Weight> own = without(weights.expected, dropped);
     List<Weight> theirs = without(weights.actual, dropped);
     notes.addDoubts(own, theirs);
+    if (common) {
+      notes.addUncompared(own, theirs);
+    }
     var items = new HashMap<>(expected.items());
     items.putAll(actual.items());
     return new CheckpointMatch(
@@ -118,6 +121,7 @@ public final class CheckpointMatcher {
       leftovers.matchEqualValues();
       rule.apply();
       leftovers.matchShapes(ties().keySet());
+      leftovers.matchOptimizerState();
     }
     // An odd name, or another layer's number, is no naming scheme, and keeps a model from loading.
     // Nor have results one: only its name says what a result is.

@@ -101,6 +101,32 @@ final class CheckpointNotes {
     }
   }
 
+  /** Adds what {@code --common} sets aside besides the training state that it is given for. */
+  void addUncompared(List<Weight> expected, List<Weight> actual) {
+    List<Weight> unpaired =
+        Stream.concat(expected.stream(), actual.stream()).filter(Weight::isFree).toList();
+    if (unpaired.stream().anyMatch(each -> each.name.namesTrainingState())) {
+      Listing.of(
+              "--common also set aside weights, which were not compared: ",
+              unpaired.stream()
+                  .filter(
+                      each ->
+                          each.isParameter()
+                              && !each.name.namesTrainingState()
+                              && !each.name.namesAverage())
+                  .map(CheckpointNotes::quoted))
+          .ifPresent(all::add);
+    }
+    if (hasUnpairedState(expected) && hasUnpairedState(actual)) {
+      all.add(
+          "both sides hold training state that could not be paired, and so was not compared; see --rename");
+    }
+  }
+
+  private static boolean hasUnpairedState(List<Weight> side) {
+    return side.stream().anyMatch(each -> each.isFree() && each.name.namesTrainingState());
+  }
+
   private static boolean differsAtMostInSeparators(Weight weight) {
     return weight
         .name

@@ -4,6 +4,7 @@ import static dev.weir.diff.checkpoint.NamingRule.groups;
 
 import dev.weir.diff.align.Link;
 import dev.weir.diff.checkpoint.Weight.Basis;
+import dev.weir.diff.file.TensorUse;
 import dev.weir.diff.result.Inference;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.tensor.data.StoredTensor;
@@ -75,7 +76,7 @@ record LayoutChooser(WeightSets weights, Map<String, String> items) {
     return expected.entry.isReadable()
         && actual.entry.isReadable()
         && (expected.isParameter() || actual.isParameter())
-        && (isQuantizedOnnx(expected) || isQuantizedOnnx(actual) || !haveOneScheme(expected))
+        && (mayHaveBeenGemm(expected) || mayHaveBeenGemm(actual) || !haveOneScheme(expected))
         && expected.sizes().equals(actual.sizes());
   }
 
@@ -99,6 +100,12 @@ record LayoutChooser(WeightSets weights, Map<String, String> items) {
   }
 
   /** ONNX Runtime's quantizer transposes the weight of a Gemm, and keeps its name. */
+  private static boolean mayHaveBeenGemm(Weight weight) {
+    return weight.origin != null
+        && weight.origin.use() instanceof TensorUse.Codes codes
+        && codes.mayBeTransposed();
+  }
+
   private static boolean isQuantizedOnnx(Weight weight) {
     return weight.isOnnx() && weight.values().encoding() != null;
   }
@@ -154,13 +161,38 @@ record LayoutChooser(WeightSets weights, Map<String, String> items) {
     }
     for (List<Weight> alike :
         groups(List.copyOf(orders.keySet()), LayoutChooser::kindOf).values()) {
-      if (alike.stream().anyMatch(each -> orders.get(each).isAsStored())) {
+      if (alike.stream().map(orders::get).anyMatch(each -> each != null && each.isAsStored())) {
         alike.stream()
             .filter(each -> !each.isOnnx() && !each.partner().isOnnx())
             .forEach(orders::remove);
       }
     }
+    transposeSquareKernels(fitting, orders);
     return orders;
+  }
+
+  /** A port that has forgotten to transpose its square kernels agrees with its source as stored. */
+  private static void transposeSquareKernels(List<Weight> pairs, Map<Weight, AxisOrder> orders) {
+    List<Weight> kernels =
+        pairs.stream()
+            .filter(each -> isKernelOf(each, each.partner()) || isKernelOf(each.partner(), each))
+            .toList();
+    // Some PyTorch models, such as GPT-2, do store their matrices as kernels are.
+    if (kernels.stream()
+        .map(LayoutChooser::candidates)
+        .noneMatch(each -> each.size() == 1 && each.getFirst().isAsStored())) {
+      kernels.forEach(each -> orders.put(each, candidates(each).getLast()));
+    }
+  }
+
+  private static boolean isKernelOf(Weight kernel, Weight weight) {
+    return Stream.of(kernel, weight)
+            .allMatch(
+                each ->
+                    each.sizes().size() == 2 && each.values().shape().size() == 2 && !each.isOnnx())
+        && WeightName.namesKernel(kernel.entry.name())
+        && WeightName.of(kernel.entry.name()).roles().contains(WeightRole.WEIGHT)
+        && weight.entry.name().endsWith(".weight");
   }
 
   /** What the same tensor of each layer has in common. ONNX may store each in its own way. */

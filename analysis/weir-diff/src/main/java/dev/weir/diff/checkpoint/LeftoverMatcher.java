@@ -11,16 +11,12 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BiPredicate;
 import java.util.function.Function;
-import java.util.regex.Pattern;
 
 /**
  * Pairs the tensors that their values do not identify, such as a norm's ones, or a weight that
  * really differs. Each pass groups them by what their names have in common.
  */
 final class LeftoverMatcher {
-  private static final Pattern TRAINING_STATE =
-      Pattern.compile("optim|exp_avg|momentum|scheduler|rng");
-
   private final WeightSets weights;
   private final boolean otherScheme;
   private final boolean numberedAlike;
@@ -64,6 +60,28 @@ final class LeftoverMatcher {
     Function<Weight, List<Object>> key = each -> List.of(layerOf(each), each.sizes());
     match(key, key, true, (_, _) -> false);
     matchWithinModules();
+  }
+
+  /**
+   * Pairs the rest of an optimizer's state for each parameter that one of its moments has paired.
+   */
+  void matchOptimizerState() {
+    Map<List<String>, List<String>> modules = NamingRule.modules(weights.paired());
+    Map<List<Object>, List<Weight>> actual =
+        groups(
+            WeightSets.candidates(weights.actual),
+            each -> List.of(each.name.module(), each.name.last(1), each.sizes()));
+    for (Weight weight : WeightSets.candidates(weights.expected)) {
+      List<String> module = modules.get(weight.name.module());
+      if (module != null && weight.name.namesTrainingState()) {
+        actual
+            .getOrDefault(List.<Object>of(module, weight.name.last(1), weight.sizes()), List.of())
+            .stream()
+            .filter(Weight::isFree)
+            .findFirst()
+            .ifPresent(other -> weight.pairWith(other, Basis.RULE));
+      }
+    }
   }
 
   /** Pairs what is left by its shape, so that a changed tensor is not set aside as unrelated. */
@@ -153,7 +171,7 @@ final class LeftoverMatcher {
 
   private static List<Weight> leftovers(List<Weight> side) {
     return WeightSets.candidates(side).stream()
-        .filter(each -> !TRAINING_STATE.matcher(each.name.text()).find())
+        .filter(each -> !each.name.namesTrainingState())
         .sorted(Comparator.comparing(each -> each.name, WeightName.BY_INDICES))
         .toList();
   }

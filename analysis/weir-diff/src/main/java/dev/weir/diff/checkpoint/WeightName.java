@@ -43,6 +43,8 @@ record WeightName(
       Pattern.compile(
           "(?i)(^|[./_])(weight|bias|kernel|gamma|w[a-z]?[0-9]*)(_\\w+|:0)?$|[./]embedding$|"
               + KERAS_SLOT);
+  private static final Pattern TRAINING_STATE =
+      Pattern.compile("optim|exp_avg|momentum|scheduler|rng");
   private static final Pattern AVERAGE = Pattern.compile("(?i)(^|[./_])ema[./_]");
   private static final Pattern PACKED_WEIGHT =
       Pattern.compile("_packed_params[./]_packed_(params(/0)?[./]0|weight)$");
@@ -125,6 +127,10 @@ record WeightName(
 
   boolean namesParameter() {
     return PARAMETER.matcher(String.join("/", segments)).find();
+  }
+
+  boolean namesTrainingState() {
+    return TRAINING_STATE.matcher(text).find();
   }
 
   /** Whether it is in a model's moving average. */

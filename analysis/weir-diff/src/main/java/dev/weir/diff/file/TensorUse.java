@@ -24,6 +24,13 @@ public sealed interface TensorUse {
    *
    * @param dequantized the values that they stand for, in the shape of the weight
    * @param suffix what the quantizer added to the weight's name, which may be nothing
+   * @param mayBeTransposed whether the quantizer may have transposed the weight, and kept its name
    */
-  record Codes(StoredTensor dequantized, String suffix) implements TensorUse {}
+  record Codes(StoredTensor dequantized, String suffix, boolean mayBeTransposed)
+      implements TensorUse {
+    /** Creates codes in their weight's layout. */
+    public Codes(StoredTensor dequantized, String suffix) {
+      this(dequantized, suffix, false);
+    }
+  }
 }

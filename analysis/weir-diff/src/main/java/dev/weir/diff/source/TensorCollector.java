@@ -39,10 +39,14 @@ final class TensorCollector {
     Set<String> graphModules = Set.copyOf(contents.modules().values());
     for (TensorFileContents.FileTensor member : contents.tensors()) {
       var place = new TensorEntry.RunPosition(null, null, set.size());
+      TensorUse use =
+          member instanceof TensorFileContents.SupportedTensor found
+              ? found.use()
+              : TensorUse.VALUE;
       set.add(
           new TensorEntry(member.name(), place, contentOf(file, member), Provenance.NONE),
           new TensorOrigin(
-              file, contents.format(), contents.modules().get(member.name()), graphModules));
+              file, contents.format(), use, contents.modules().get(member.name()), graphModules));
     }
   }
 

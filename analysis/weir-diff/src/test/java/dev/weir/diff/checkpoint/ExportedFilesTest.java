@@ -75,6 +75,18 @@ class ExportedFilesTest {
         .containsExactly("net.alpha extra");
   }
 
+  @Test
+  void codesThatAreOnlyDequantizedMayNotBeTransposed() throws IOException {
+    String source = zip(false, Map.of("w.npy", npy("<f4", false, "2, 2", floats(10, 90, 30, 40))));
+    String graph =
+        field(1, field(1, "w_quantized") + field(1, "s") + field(4, "DequantizeLinear"))
+            + field(5, "\10\2\10\2\20\3" + field(8, "w_quantized") + field(9, "\12\36\132\50"))
+            + field(5, "\20\1" + field(8, "s") + field(9, floats(1)));
+
+    assertThat(faults(compare(source, "m.onnx", "\10\10" + field(7, graph))))
+        .containsExactly("w different");
+  }
+
   /** Two products with transposed weights, and one with a scalar. */
   private static String onnx(String firstScope, String secondScope) {
     String matrix = "\10\2\10\2\20\1";

@@ -179,6 +179,16 @@ class NamingSchemesTest {
   }
 
   @Test
+  void squareKernelsThatWereNotTransposedDiffer() throws IOException {
+    SampleModel port = network().change("[46].weight", StoredTensor::transposed);
+
+    assertThat(faults(port.compare(keras())))
+        .containsExactly("4.weight different", "6.weight different");
+    port.change("2.weight", StoredTensor::transposed);
+    assertThat(faults(port.compare(keras()))).isEmpty();
+  }
+
+  @Test
   void aMatrixThatOnlyOneLayerTransposesDiffers() throws IOException {
     SampleModel actual = gguf(llama(3)).change("blk.1.ffn_up.*", StoredTensor::transposed);
 

@@ -122,6 +122,31 @@ class PrefixedNamesTest {
   }
 
   @Test
+  void oneMomentPairsTheRestOfItsParametersState() throws IOException {
+    SampleModel expected = llama(1);
+    for (String name : List.of("a", "bb")) {
+      expected
+          .put("optim.state." + name + ".exp_avg", random(name.length(), 8))
+          .put("optim.state." + name + ".exp_avg_sq", random(9 + name.length(), 8))
+          .put("optim.state." + name + ".step", constant(3));
+    }
+    SampleModel actual =
+        expected
+            .savedAs(
+                "b.pt",
+                "optim.state.a.",
+                "optimizer/state/0/",
+                "optim.state.bb.",
+                "optimizer/state/1/")
+            .change(".*1/(exp_avg|step)", SampleModel::negated);
+
+    assertThat(faults(expected.compare(actual, COMMON)))
+        .containsExactly("optim.state.bb.exp_avg different", "optim.state.bb.step different");
+    assertThat(expected.compare(llama(1).without(".*up_proj.*"), COMMON).notes())
+        .anyMatch(note -> note.endsWith("not compared: `model.layers.0.mlp.up_proj.weight`"));
+  }
+
+  @Test
   void aFilterSelectsAPairByEitherName() throws IOException {
     SampleModel actual =
         llama(2).savedAs("other.pt", "^", "module.").change(".*1.mlp.*", SampleModel::negated);

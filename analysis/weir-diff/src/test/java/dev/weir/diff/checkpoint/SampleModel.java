@@ -201,7 +201,11 @@ final class SampleModel {
                         constants.contains(name) ? TensorUse.CONSTANT : TensorUse.VALUE),
                     Provenance.NONE),
                 new TensorOrigin(
-                    Path.of(file), format(), modules.get(name), Set.copyOf(modules.values()))));
+                    Path.of(file),
+                    format(),
+                    TensorUse.VALUE,
+                    modules.get(name),
+                    Set.copyOf(modules.values()))));
     return set.build();
   }
 }

@@ -30,6 +30,10 @@ final class TensorUses {
   private static final Pattern FOLDED =
       Pattern.compile("(where|masked_fill|tri[lu]|unsqueeze|expand|slice|_to_copy)(_[0-9]+)?");
 
+  /** What the dynamic quantizer makes of a Gemm, whose weight it transposes. */
+  private static final Pattern REPLACES_GEMM =
+      Pattern.compile("MatMulInteger|DynamicQuantizeMatMul");
+
   /** Operators that only move codes, so that one scale for all still applies after them. */
   private static final Set<String> REARRANGING =
       Set.of("Gather", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze");
@@ -221,7 +225,9 @@ final class TensorUses {
     try {
       Matcher suffix = SUFFIX.matcher(name);
       StoredTensor values = scheme.apply(codes, scales, zeroPoints);
-      scope.mark(name, new TensorUse.Codes(values, suffix.find() ? suffix.group() : ""));
+      GraphNode consumer = firstConsumers.get(name);
+      boolean wasGemm = consumer != null && REPLACES_GEMM.matcher(consumer.operator()).find();
+      scope.mark(name, new TensorUse.Codes(values, suffix.find() ? suffix.group() : "", wasGemm));
     } catch (IllegalArgumentException _) {
       // The parts do not fit together, so they are compared as they are stored.
     }
