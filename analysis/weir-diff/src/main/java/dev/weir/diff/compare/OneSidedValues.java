@@ -1,6 +1,7 @@
 package dev.weir.diff.compare;
 
 import dev.weir.diff.compare.Pairing.TensorPair;
+import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
 import java.util.NavigableSet;
@@ -8,16 +9,19 @@ import java.util.TreeSet;
 import java.util.stream.Collectors;
 
 /**
- * Finds the unread values that {@code --common} sets aside, such as a trainer's random state. Only
- * one file has such a value, and the other has no tensor in its place.
+ * Finds the unread values that are set aside because only one file has them, and the other has no
+ * tensor in their place. An array of strings always is. With {@code --common}, so is any other
+ * auxiliary value, such as a trainer's random state.
  */
 final class OneSidedValues {
   private final NavigableSet<String> expectedPaths;
   private final NavigableSet<String> actualPaths;
+  private final boolean common;
 
-  OneSidedValues(TensorSet expected, TensorSet actual) {
+  OneSidedValues(TensorSet expected, TensorSet actual, boolean common) {
     expectedPaths = pathsOf(expected);
     actualPaths = pathsOf(actual);
+    this.common = common;
   }
 
   boolean includes(TensorPair pair) {
@@ -26,6 +30,7 @@ final class OneSidedValues {
         && pair.position().step() == null
         && pair.entry().content() instanceof TensorEntry.Unreadable unread
         && unread.auxiliary()
+        && (common || unread.reason().equals(TensorFileContents.STRINGS))
         && pair.entry().names().stream().noneMatch(name -> hasPathUnder(others, pathOf(name)));
   }
 
@@ -36,6 +41,7 @@ final class OneSidedValues {
 
   private static NavigableSet<String> pathsOf(TensorSet set) {
     return set.entries().stream()
+        .filter(entry -> entry.position().step() == null)
         .flatMap(entry -> entry.names().stream())
         .map(OneSidedValues::pathOf)
         .collect(Collectors.toCollection(TreeSet::new));

@@ -76,7 +76,7 @@ record SetComparer(
                 ? PairedSets.inferred(pairing, results, executor, options.common(), logical != null)
                 : PairedSets.byName(pairing, results);
     Predicate<TensorPair> isSetAside =
-        options.common() ? new OneSidedValues(expected, actual)::includes : _ -> false;
+        new OneSidedValues(expected, actual, options.common())::includes;
     List<TensorPair> unreadPairs = unreadPairs(pairing);
     List<UnreadInput> unread =
         unreadInput(
@@ -102,7 +102,7 @@ record SetComparer(
     notes.addAll(drifts.notes());
     notes.addAll(PairingNotes.of(aligned, options.common()));
     Listing.of(
-            "--common set aside the unread values that only one side has: ",
+            "set aside the unread values that only one side has: ",
             unreadPairs.stream().filter(isSetAside).map(pair -> "`" + pair.entry().name() + "`"))
         .ifPresent(notes::add);
     if (files != null) {

@@ -36,6 +36,9 @@ public record TensorFileContents(
   /** The name given to bytes that belong to nothing in their file. */
   public static final String EXTRA_BYTES = "(extra bytes)";
 
+  /** The reason that is given for an array of strings. */
+  public static final String STRINGS = "is an array of strings";
+
   /** A tensor found in a file. */
   public sealed interface FileTensor {
     /** Its name within the file. */

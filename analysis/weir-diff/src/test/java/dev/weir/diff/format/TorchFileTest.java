@@ -69,7 +69,7 @@ class TorchFileTest {
         .satisfies(
             unread ->
                 assertThat(unread.name() + " " + unread.reason())
-                    .startsWith("words is a numpy array of strings"));
+                    .startsWith("words is an array of strings"));
   }
 
   @Test

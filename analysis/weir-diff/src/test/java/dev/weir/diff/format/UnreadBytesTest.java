@@ -155,6 +155,19 @@ class UnreadBytesTest {
   }
 
   @Test
+  void stringsThatOnlyOneSideHasGetANote() throws IOException {
+    String labels = npy("|S1", false, "1,", "a");
+    Path labelled = write("e.npz", zip(true, Map.of("w.npy", npy(1), "s.npy", labels)));
+    Path numbered = write("a.npz", zip(true, Map.of("w.npy", npy(1), "s.npy", npy(2))));
+    Path plain = write("plain.npz", zip(true, Map.of("w.npy", npy(1))));
+    var comparison = SampleFiles.compare(CompareOptions.STANDARD, labelled, plain);
+
+    assertThat(comparison.verdict()).isEqualTo(Verdict.IDENTICAL);
+    assertThat(comparison.notes()).anyMatch(note -> note.endsWith("only one side has: `s`"));
+    assertThat(Diff.standard().verdict(labelled, numbered)).isEqualTo(Verdict.INCONCLUSIVE);
+  }
+
+  @Test
   void commonSetsAsideAValueThatOnlyOneSideHas() throws IOException {
     Path numbers = write("numbers.pt", torchZip(with("](" + "K\1".repeat(40) + "e")));
     Path others = write("others.pt", torchZip(with("](" + "K\2".repeat(40) + "e")));

@@ -109,7 +109,7 @@ record NpyArray(String name, NpyType type, List<Long> shape, boolean fortran, St
     }
     if (code.matches(LABEL)) {
       return code.matches("[SU].*")
-          ? "is an array of strings"
+          ? TensorFileContents.STRINGS
           : "is an array of dates or durations";
     }
     return code.matches("f1[26]|c24|c32")

@@ -4,6 +4,7 @@ import static dev.weir.diff.format.torch.TorchTensors.numbers;
 import static dev.weir.diff.format.torch.TorchTensors.optional;
 
 import dev.weir.diff.file.ElementType;
+import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.file.pickle.PickleValue;
 import dev.weir.diff.file.pickle.PickledBytes;
 import dev.weir.tensor.data.NarrowType;
@@ -129,13 +130,12 @@ final class NumpyArrays {
   }
 
   private static UnsupportedTensorException unsupported(String typeName) {
-    if (typeName.matches("[OSU][0-9]+")) {
-      return new UnsupportedTensorException(
-          "is a numpy array of "
-              + (typeName.startsWith("O") ? "objects" : "strings")
-              + ", and no tensor");
+    if (typeName.matches("[SU][0-9]+")) {
+      return new UnsupportedTensorException(TensorFileContents.STRINGS);
     }
-    return UnsupportedTensorException.ofType(typeName);
+    return typeName.matches("O[0-9]+")
+        ? new UnsupportedTensorException("is a numpy array of objects, and no tensor")
+        : UnsupportedTensorException.ofType(typeName);
   }
 
   private static List<Long> checkedShape(Object value) {
