@@ -39,25 +39,20 @@ def write_types(f):
     f["scalar"] = 2.5
     f["empty"] = np.zeros((0, 3), "f4")
     f["null"] = h5py.Empty("f4")
-    f["größe"] = np.array([-1, 3], h5py.enum_dtype({"low": -1, "high": 3}, "i2"))
+    f["größe"] = np.array([-1, 3], h5py.enum_dtype({"low": -1, "high": 3}, "i4"))
     f["words"] = ["one", "two"]
     f["committed"] = np.dtype("f4")
     f.create_dataset("of committed type", data=matrix, dtype=f["committed"])
-    pairs = np.array([(1, 0.5), (2, 1.5)], [("id", ">i2"), ("score", "f4")])
-    f.create_dataset("pairs", data=pairs, chunks=(1,), compression="gzip")
+    inner = np.dtype([("flag", "?"), ("name", "S3")])
+    rows = np.zeros(5, [("id", ">i2"), ("point", "f4", (2, 3)), ("inner", inner)])
+    rows["id"], rows["point"], rows["inner"]["flag"][1] = range(5), rng.random((5, 2, 3)), True
+    f.create_dataset("table", data=rows, chunks=(2,), compression="gzip")
     f["scalar"].attrs["region"] = f["complex"].regionref[1:3]
     for i in range(20):
         f["types"].attrs[f"setting {i}"] = i
 
 
-def write_nested_type(f):
-    inner = np.dtype([("flag", "?"), ("name", "S3")])
-    rows = np.zeros(5, [("id", ">i2"), ("point", "f4", (3,)), ("inner", inner)])
-    rows["id"], rows["point"], rows["inner"]["flag"][1] = range(5), rng.random((5, 3)), True
-    f["table"] = rows
-
-
-def write_layouts(f, any_gaps):
+def write_layouts(f):
     compact = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     compact.set_layout(h5py.h5d.COMPACT)
     f.create_dataset("compact", data=matrix, dcpl=compact)
@@ -70,7 +65,7 @@ def write_layouts(f, any_gaps):
         "gzip": {"compression": "gzip", "shuffle": True, "fletcher32": True},
         "lzf": {"compression": "lzf"},
     }
-    limits = {"fixed": None, "larger": (40, 30), "rows": (None, 11), "columns": (13, None)}
+    limits = {"fixed": None, "larger": (40, 30), "rows": (None, 30), "columns": (20, None)}
     for kind, options in filters.items():
         f.create_dataset(f"{kind}/single", data=matrix.round(), chunks=matrix.shape, **options)
         f.create_dataset(f"{kind}/noise", data=matrix, chunks=(13, 1), **options)
@@ -86,22 +81,16 @@ def write_layouts(f, any_gaps):
                 fillvalue=7,
                 **options,
             )
-            if any_gaps or name not in ("rows", "columns"):
-                gaps[:2], gaps[7:, 4:] = matrix[:2], matrix[7:, 4:]
-            elif name == "rows":
-                gaps[:9] = matrix[:9]
-            else:
-                gaps[:, :7] = matrix[:, :7]
-    for name, limit in [("paged", None), ("growing", (None,))]:
-        f.create_dataset(name, data=rng.integers(0, 99, 1100, "u1"), chunks=(1,), maxshape=limit)
+            gaps[:2], gaps[7:, 4:] = matrix[:2], matrix[7:, 4:]
+    for name, length, limit in [("paged", 4000, None), ("paged and growing", 140_000, (None,))]:
+        long = f.create_dataset(name, (length,), "u1", chunks=(1,), maxshape=limit)
+        long[[2, 300, 3100, length - 1]] = [1, 2, 3, 4]
 
 
 for version in ["earliest", "latest"]:
     with h5py.File(folder / f"{version}.h5", "w", libver=version) as f:
         write_types(f)
-        write_layouts(f, any_gaps=version == "earliest")
-        if version == "earliest":
-            write_nested_type(f)
+        write_layouts(f)
     record(f"{version}.h5", arrays_in(f"{version}.h5"))
     with h5py.File(folder / f"small-{version}.h5", "w", libver=version) as f:
         f.create_dataset("g/a", data=matrix[:4, :4], chunks=(2, 3), compression=1)
@@ -151,17 +140,6 @@ for name, (number, settings, parts) in plugins.items():
         options = {"compression": number, "compression_opts": settings}
         dataset = f.create_dataset(name, row.shape, row.dtype, allow_unknown_filter=True, **options)
         dataset.id.write_direct_chunk((0,), b"".join(parts))
-
-with h5py.File(folder / "unknown.h5", "w", libver="earliest") as f:
-    f["frames"] = np.ones(2, [("image", "u1", (2, 1, 3))])
-with h5py.File(folder / "unknown.h5", "a", libver="latest") as f:
-    f["w"] = matrix
-    write_nested_type(f)
-    f.create_dataset("regions", data=[f["w"].regionref[1:3]], dtype=h5py.regionref_dtype)
-
-for name, limit in [("fixed", None), ("growing", (None,))]:
-    with h5py.File(folder / f"gaps-{name}.h5", "w", libver="latest") as f:
-        f.create_dataset("w", (4000,), "u1", chunks=(1,), maxshape=limit)[[0, 2, 3100]] = 1
 
 with h5py.File(folder / "many.h5", "w", libver="latest") as f:
     f["w"] = [1]

@@ -6,19 +6,13 @@ import io.jhdf.btree.BTreeV1;
 import io.jhdf.dataset.chunked.Chunk;
 import io.jhdf.dataset.chunked.DatasetInfo;
 import io.jhdf.dataset.chunked.indexing.BTreeIndex;
-import io.jhdf.dataset.chunked.indexing.ExtensibleArrayIndex;
-import io.jhdf.dataset.chunked.indexing.FixedArrayIndex;
-import io.jhdf.dataset.chunked.indexing.ImplicitChunkIndex;
 import io.jhdf.dataset.chunked.indexing.SingleChunkIndex;
 import io.jhdf.exceptions.HdfException;
-import io.jhdf.exceptions.UnsupportedHdfException;
 import io.jhdf.object.message.DataLayoutMessage.ChunkedDataLayoutMessage;
 import io.jhdf.object.message.DataLayoutMessage.ChunkedDataLayoutMessageV4;
 import io.jhdf.object.message.DataSpace;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
@@ -85,21 +79,25 @@ final class ChunkTable {
     if (!file.isDefined(address)) {
       return table;
     }
-    int bytes = Math.toIntExact(table.chunkBytes);
-    var info = new DatasetInfo(bytes, table.shape, chunkShape);
+    long bytes = table.chunkBytes;
+    var info = new DatasetInfo(Math.toIntExact(bytes), table.shape, chunkShape);
+    ChunkArrays.Visitor visitor = table.arrayVisitor(space.getMaxSizes());
     switch (layout.getIndexingType()) {
       case ChunkedDataLayoutMessageV4.SINGLE_CHUNK_INDEX ->
           new SingleChunkIndex(layout, info).getAllChunks().forEach(table::add);
-      case ChunkedDataLayoutMessageV4.B_TREE_V2_INDEX ->
-          new BTreeIndex(file, address, info).getAllChunks().forEach(table::add);
-      default -> {
-        for (Chunk chunk : readArray(file, layout, space, bytes)) {
-          file.charge(1);
-          if (file.isDefined(chunk.getAddress())) {
-            table.add(table.startInArray(chunk.getChunkOffset()[0], space.getMaxSizes()), chunk);
-          }
+      case ChunkedDataLayoutMessageV4.IMPLICIT_INDEX -> {
+        long count = Utils.totalChunks(space.getMaxSizes(), chunkShape);
+        file.source().checkRange(address, Math.multiplyExact(count, bytes));
+        file.charge(count);
+        for (long i = 0; i < count; i++) {
+          visitor.accept(i, address + i * bytes, bytes, 0);
         }
       }
+      case ChunkedDataLayoutMessageV4.FIXED_ARRAY_INDEX ->
+          new ChunkArrays(file, bytes, visitor).readFixed(address);
+      case ChunkedDataLayoutMessageV4.EXTENSIBLE_ARRAY_INDEX ->
+          new ChunkArrays(file, bytes, visitor).readExtensible(address);
+      default -> new BTreeIndex(file, address, info).getAllChunks().forEach(table::add);
     }
     return table.sorted();
   }
@@ -114,72 +112,34 @@ final class ChunkTable {
     return new ChunkTable(space.getDimensionsAsLong(), sizes, elementBytes);
   }
 
-  /**
-   * The entries of an index that is an array, each with its position for an offset. jHDF would
-   * misplace the chunks of a dataset that can grow, so it is told of a single axis.
-   */
-  private static Collection<Chunk> readArray(
-      MappedHdf5 file, ChunkedDataLayoutMessageV4 layout, DataSpace space, int chunkBytes) {
-    long address = layout.getAddress();
-    if (layout.getIndexingType() == ChunkedDataLayoutMessageV4.IMPLICIT_INDEX) {
-      int[] chunkShape = Arrays.copyOf(layout.getChunkDimensions(), space.getMaxSizes().length);
-      long[] count = {Utils.totalChunks(space.getMaxSizes(), chunkShape)};
-      file.source().checkRange(address, Math.multiplyExact(count[0], chunkBytes));
-      var info = new DatasetInfo(chunkBytes, count, new int[] {1});
-      return new ImplicitChunkIndex(address, info).getAllChunks();
-    }
-    var info = new DatasetInfo(chunkBytes, new long[] {Long.MAX_VALUE}, new int[] {1});
-    try {
-      return layout.getIndexingType() == ChunkedDataLayoutMessageV4.FIXED_ARRAY_INDEX
-          ? new FixedArrayIndex(file, address, info).getAllChunks()
-          : readExtensibleArray(file, address, info);
-    } catch (RuntimeException _) {
-      // jHDF fails on these as it does on damage.
-      throw new UnsupportedHdfException(
-          "a chunk index that has gaps, is very long, lies beyond 2 GiB, or is damaged");
-    }
-  }
-
-  /** jHDF takes a chunk that was never written for the end of its block. */
-  private static Collection<Chunk> readExtensibleArray(
-      MappedHdf5 file, long address, DatasetInfo info) {
-    int lengthBytes = file.getSizeOfLengths();
-    ByteBuffer header =
-        file.checkedRecord(address, "EAHD", 8L + 6L * lengthBytes + file.getSizeOfOffsets());
-    long length = file.readLength(header.position(8 + 4 * lengthBytes));
-    file.charge(length);
-    Collection<Chunk> chunks = new ExtensibleArrayIndex(file, address, info).getAllChunks();
-    if (chunks.size() != length) {
-      throw new HdfException("its chunk index has gaps");
-    }
-    return chunks;
-  }
-
   /** An array is laid out for the largest shape, with the unlimited axis varying slowest. */
-  private long[] startInArray(long position, long[] maxShape) {
+  private ChunkArrays.Visitor arrayVisitor(long[] maxShape) {
     int slowest =
         IntStream.range(0, shape.length)
             .filter(axis -> maxShape[axis] == Constants.UNDEFINED_ADDRESS)
             .findFirst()
             .orElse(0);
-    long[] start = new long[shape.length];
-    long rest = position;
-    for (int axis = shape.length - 1; axis >= 0; axis--) {
-      if (axis != slowest) {
-        long count = Math.ceilDiv(maxShape[axis], chunkShape[axis]);
-        start[axis] = rest % count * chunkShape[axis];
-        rest /= count;
+    return (position, address, size, skipped) -> {
+      long[] start = new long[shape.length];
+      long rest = position;
+      for (int axis = shape.length - 1; axis >= 0; axis--) {
+        if (axis != slowest) {
+          long count = Math.ceilDiv(maxShape[axis], chunkShape[axis]);
+          start[axis] = rest % count * chunkShape[axis];
+          rest /= count;
+        }
       }
-    }
-    start[slowest] = Math.multiplyExact(rest, chunkShape[slowest]);
-    return start;
+      start[slowest] = Math.multiplyExact(rest, chunkShape[slowest]);
+      add(start, address, size, skipped);
+    };
   }
 
   private void add(Chunk chunk) {
-    add(chunk.getChunkOffset(), chunk);
+    int skipped = chunk.getFilterMask().stream().map(filter -> 1 << filter).sum();
+    add(chunk.getChunkOffset(), chunk.getAddress(), chunk.getSize(), skipped);
   }
 
-  private void add(long[] start, Chunk chunk) {
+  private void add(long[] start, long address, long size, int skippedFilters) {
     long number = 0;
     boolean atEdge = false;
     for (int axis = 0; axis < shape.length; axis++) {
@@ -194,11 +154,8 @@ final class ChunkTable {
       number =
           number * Math.ceilDiv(shape[axis], chunkShape[axis]) + start[axis] / chunkShape[axis];
     }
-    int skipped =
-        atEdge && edgesAreUnfiltered
-            ? ~0
-            : chunk.getFilterMask().stream().map(filter -> 1 << filter).sum();
-    chunks.add(new StoredChunk(number, chunk.getAddress(), chunk.getSize(), skipped));
+    chunks.add(
+        new StoredChunk(number, address, size, atEdge && edgesAreUnfiltered ? ~0 : skippedFilters));
   }
 
   private ChunkTable sorted() {

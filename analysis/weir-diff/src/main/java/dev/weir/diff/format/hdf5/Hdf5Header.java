@@ -13,8 +13,8 @@ import java.util.Optional;
 
 /**
  * The messages in the header of a group or a dataset, each still unparsed. jHDF's own class parses
- * them all at once, and so cannot be given the types and layouts of HDF5 2.0 under a version that
- * it knows. It also takes a pointer to a committed datatype for the type itself.
+ * them all at once, so one that it does not know would hide the rest of the group, and it takes a
+ * pointer to a committed datatype for the type itself.
  */
 final class Hdf5Header {
   static final int DATASPACE = 1;

@@ -13,6 +13,7 @@ import io.jhdf.object.message.DataLayoutMessage.ContiguousDataLayoutMessage;
 import io.jhdf.object.message.DataSpace;
 import io.jhdf.object.message.FilterPipelineMessage;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
@@ -83,8 +84,11 @@ final class Hdf5Layout {
 
   /** Version 5 only widens the sizes in a chunk index, and an index states their width itself. */
   private DataLayoutMessage parse(ByteBuffer message, int layoutClass) {
-    boolean isVersion5 = layoutClass == CHUNKED && message.get(0) == 5;
-    ByteBuffer known = isVersion5 ? MappedHdf5.withFirstByte(message, 4) : message;
+    ByteBuffer known = message;
+    if (layoutClass == CHUNKED && message.get(0) == 5) {
+      known = ByteBuffer.allocate(message.limit()).order(ByteOrder.LITTLE_ENDIAN);
+      known.put(message).put(0, (byte) 4).flip();
+    }
     return DataLayoutMessage.createDataLayoutMessage(known, file.getSuperblock(), new BitSet());
   }
 

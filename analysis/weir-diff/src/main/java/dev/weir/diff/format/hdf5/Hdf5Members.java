@@ -98,7 +98,7 @@ final class Hdf5Members {
     if (version > 1 && (flags & SHARED_SPACE) != 0) {
       parts.set(2, Hdf5Header.resolve(file, parts.get(2), Hdf5Header.DATASPACE));
     }
-    Hdf5Type type = Hdf5Types.parse(parts.get(1));
+    Hdf5Type type = Hdf5TypeParser.parse(parts.get(1));
     DataSpace space = DataSpace.readDataSpace(parts.get(2), file.getSuperblock());
     int bytes = Math.toIntExact(Math.multiplyExact(space.getTotalLength(), type.size()));
     var attribute = new Attribute(type, space, Utils.createSubBuffer(message, bytes));

@@ -142,7 +142,7 @@ final class Hdf5Reader {
   }
 
   private void addDataset(String path, Hdf5Header header) {
-    Hdf5Type type = Hdf5Types.parse(header.get(Hdf5Header.DATATYPE));
+    Hdf5Type type = Hdf5TypeParser.parse(header.get(Hdf5Header.DATATYPE));
     // Keras saves bfloat16 as opaque bytes, with the type's name in an attribute.
     if (type instanceof Hdf5Type.Opaque(int size, _, _)
         && size == DataType.BFLOAT16.bytes()
@@ -162,7 +162,7 @@ final class Hdf5Reader {
           addUnsupported(
               path,
               reason,
-              bytes == null || type.hasAddresses() || type.isPartlyUnknown()
+              bytes == null || type.hasAddresses()
                   ? null
                   : new RawBytes(type + " " + shape + bytes.description(), bytes.parts()),
               type.isText());
@@ -208,11 +208,6 @@ final class Hdf5Reader {
   }
 
   private void addUninterpreted(String name, Hdf5Type type, List<Long> shape, Storage elements) {
-    if (type.isPartlyUnknown()) {
-      String reason = "has a type that Weir does not read; save its numbers as plain arrays";
-      addUnsupported(name, reason, null, false);
-      return;
-    }
     String kind =
         switch (type) {
           case Hdf5Type.Opaque opaque -> opaque.kind();
@@ -223,10 +218,13 @@ final class Hdf5Reader {
         type.hasAddresses()
             ? new Hdf5Values.Digest(file.source(), tree.pathByAddress, name, type, elements)
             : elements;
+    // The references of HDF5 1.12 can point into other files.
+    boolean local =
+        !type.contains(part -> part instanceof Reference(_, int form) && form > Reference.REGION);
     addUnsupported(
         name,
         "holds " + kind + ", which Weir does not read",
-        new RawBytes(type + " " + shape, List.of(bytes)),
+        local ? new RawBytes(type + " " + shape, List.of(bytes)) : null,
         type.isText() || type.hasAddresses());
   }
 

@@ -29,15 +29,15 @@ sealed interface Hdf5Type {
    * Bytes that Weir does not interpret.
    *
    * @param kind what they are, as a plural noun
-   * @param definition the datatype message that they are part of, in hexadecimal
+   * @param definition the file's description of them, in hexadecimal
    */
   record Opaque(int size, String kind, String definition) implements Hdf5Type {}
 
-  /** A type that jHDF does not parse rightly. Its elements may hold addresses. */
-  record Unknown(int size) implements Hdf5Type {}
-
-  /** A pointer to a group or a dataset. */
-  record Reference(int size) implements Hdf5Type {}
+  /** A pointer to an object, or to a region of one. */
+  record Reference(int size, int kind) implements Hdf5Type {
+    static final int OBJECT = 0;
+    static final int REGION = 1;
+  }
 
   /** A string or a list of variable length, whose elements are in the global heap. */
   record Sequence(int size, Hdf5Type element, boolean text) implements Hdf5Type {}
@@ -63,10 +63,6 @@ sealed interface Hdf5Type {
   /** Whether an element holds an address, which differs between two saves of the same values. */
   default boolean hasAddresses() {
     return contains(part -> part instanceof Sequence || part instanceof Reference);
-  }
-
-  default boolean isPartlyUnknown() {
-    return contains(Unknown.class::isInstance);
   }
 
   default boolean isText() {

@@ -134,13 +134,23 @@ final class Hdf5Values {
             update(digest, member.type(), Utils.createSubBuffer(element, member.type().size()));
           }
         }
-        case Reference _ -> {
-          long address = file.readAddress(element);
-          updateText(digest, pathByAddress.getOrDefault(address, "address " + address));
+        case Reference(_, int kind) when kind == Reference.OBJECT -> updatePath(digest, element);
+        case Reference(_, int kind) when kind == Reference.REGION -> {
+          ByteBuffer region = heapObject(element);
+          if (region.hasRemaining()) {
+            updatePath(digest, region);
+          }
+          updateText(digest, Integer.toString(region.remaining()));
+          digest.update(region);
         }
         default -> digest.update(element);
       }
     }
+  }
+
+  private void updatePath(MessageDigest digest, ByteBuffer reference) {
+    long address = file.readAddress(reference);
+    updateText(digest, pathByAddress.getOrDefault(address, "address " + address));
   }
 
   private static void updateText(MessageDigest digest, String text) {

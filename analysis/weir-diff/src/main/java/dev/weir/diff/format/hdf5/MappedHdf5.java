@@ -91,12 +91,6 @@ final class MappedHdf5 implements HdfBackingStorage {
     return source.slice(offset, buffer.remaining());
   }
 
-  /** A copy of a message that states another version, which is in its first byte. */
-  static ByteBuffer withFirstByte(ByteBuffer message, int value) {
-    ByteBuffer copy = ByteBuffer.allocate(message.limit()).order(ByteOrder.LITTLE_ENDIAN);
-    return copy.put(0, message, 0, message.limit()).put(0, (byte) value);
-  }
-
   /** Counts work against the budget. */
   void charge(long work) {
     budget -= work;

@@ -107,20 +107,6 @@ class Hdf5FilesTest {
   }
 
   @Test
-  void aTypeThatIsNotParsedIsNeverTakenForEqual() throws IOException {
-    assertThat(compare("unknown.h5", "unknown.h5").unverified())
-        .extracting(UnreadInput::name)
-        .containsExactlyInAnyOrder("frames/image", "regions", "table");
-  }
-
-  @ParameterizedTest
-  @ValueSource(strings = {"gaps-fixed.h5", "gaps-growing.h5"})
-  void aChunkIndexThatJhdfWouldMisreadIsRefused(String name) {
-    assertThatThrownBy(() -> TensorFiles.read(folder.resolve(name)))
-        .hasMessageContainingAll(name, "`w`", "has gaps", "h5py's default settings");
-  }
-
-  @Test
   void aGroupCanHaveManyLinksAndLargeAttributes() throws IOException {
     var tensors = TensorFiles.read(folder.resolve("many.h5"));
 
