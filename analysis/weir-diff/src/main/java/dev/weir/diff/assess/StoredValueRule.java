@@ -4,6 +4,8 @@ import static dev.weir.diff.assess.Judgement.figure;
 
 import dev.weir.diff.Verdict;
 import dev.weir.diff.numerics.PairSample;
+import dev.weir.diff.result.Difference;
+import dev.weir.tensor.data.Scalar;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -26,6 +28,9 @@ record StoredValueRule(ErrorMeter meter) {
 
   /** The smallest tenth of a tensor's elements must be at least this many to show an update. */
   private static final int MIN_SMALL_ELEMENTS = 16;
+
+  /** How far an element of a converted tensor must be off, in units of its last place. */
+  private static final double STRAY_ULPS = 2;
 
   /** Judges a parameter before any update, which can only have been converted. */
   Judgement judgeInitial(TensorNode node) throws IOException {
@@ -63,6 +68,14 @@ record StoredValueRule(ErrorMeter meter) {
    */
   Judgement judgeInFile(TensorNode node, boolean matricesDrifted) throws IOException {
     Judgement judgement = judge(node);
+    if (judgement.isExplained() && isCastWithStrayElement(node)) {
+      String reason =
+          "it is the other side's values converted to %s, but for elements that no conversion moves so far"
+              .formatted(node.format());
+      return node.isModelState()
+          ? Judgement.unexplained(judgement.error(), judgement.limit(), reason)
+          : Judgement.doubtful(judgement.error(), judgement.limit(), reason);
+    }
     boolean isBias = node.isModelState() && node.shape().size() <= 1 && !node.isIntegral();
     return matricesDrifted
             && isBias
@@ -126,6 +139,34 @@ record StoredValueRule(ErrorMeter meter) {
     return error > certain && !fewSteps
         ? Judgement.unexplained(error, limit, reason)
         : Judgement.doubtful(error, limit, reason);
+  }
+
+  /** A few wrong elements hide in the norm of a conversion's error, so the worst one is checked. */
+  private boolean isCastWithStrayElement(TensorNode node) throws IOException {
+    Difference.ErrorMetrics metrics = node.difference.outcome().metrics();
+    RoundingFormat format = node.format();
+    if (node.hasOneType()
+        || !node.hasElements()
+        || !format.isReduced()
+        || metrics == null
+        || metrics.worst() == null
+        || !(metrics.worst().expected() instanceof Scalar.Real(double expected))
+        || !(metrics.worst().actual() instanceof Scalar.Real(double actual))) {
+      return false;
+    }
+    double size = Math.max(Math.abs(expected), meter.profile(node).rms());
+    if (!(Math.abs(actual - expected) > STRAY_ULPS * format.ulp(size))) {
+      return false;
+    }
+    PairSample sample = meter.sample(node);
+    long converted =
+        IntStream.range(0, sample.length())
+            .filter(
+                i ->
+                    Math.abs(sample.actual()[i] - sample.expected()[i])
+                        <= format.ulp(sample.expected()[i]) / 2)
+            .count();
+    return converted >= 0.95 * sample.length();
   }
 
   /** The stored format, or a reduced one if all the values of one side have been rounded to it. */

@@ -79,6 +79,18 @@ class StoredValueRuleTest {
   }
 
   @Test
+  void oneWrongElementDoesNotHideInAConversion() throws IOException {
+    double[] damaged = elements(i -> WEIGHTS[i] + (i == 5 ? 0.002 : 0));
+    assertEquals(
+        FAULT,
+        assess(file(FLOAT32, "fc.weight", WEIGHTS), file(BFLOAT16, "fc.weight", damaged))
+            .conclusion());
+    assertEquals(
+        UNSURE,
+        assess(file(BFLOAT16, "logits", damaged), file(FLOAT32, "logits", WEIGHTS)).conclusion());
+  }
+
+  @Test
   void aFewOppositeStepsAreUnsure() throws IOException {
     double[] drifted = elements(i -> WEIGHTS[i] + (i % 200 == 0 ? 2e-3 : 2e-9 * NOISE[i]));
     assertEquals(UNSURE, compare(FLOAT32, "fc.weight", WEIGHTS, drifted));
