@@ -53,7 +53,7 @@ public final class CheckpointMatcher {
 
   /** Whether both sets hold plain tensors of files, and are not just one tensor each. */
   public static boolean appliesTo(TensorSet expected, TensorSet actual) {
-    return !(expected.entries().size() == 1 && actual.entries().size() == 1)
+    return !(expected.hasOneTensor() && actual.hasOneTensor())
         && Stream.of(expected, actual)
             .flatMap(set -> set.entries().stream())
             .allMatch(CheckpointMatcher::isOfFile);

@@ -1,7 +1,6 @@
 package dev.weir.diff.compare;
 
 import dev.weir.diff.compare.Pairing.TensorPair;
-import dev.weir.diff.file.TensorFileContents;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
 import java.util.NavigableSet;
@@ -30,7 +29,7 @@ final class OneSidedValues {
         && pair.position().step() == null
         && pair.entry().content() instanceof TensorEntry.Unreadable unread
         && unread.auxiliary()
-        && (common || unread.reason().equals(TensorFileContents.STRINGS))
+        && (common || pair.entry().isStrings())
         && pair.entry().names().stream().noneMatch(name -> hasPathUnder(others, pathOf(name)));
   }
 

@@ -62,10 +62,10 @@ final class Pairing {
     ignoreRanks = eachSetHasOne(TensorEntry.RunPosition::rank);
     if (expected.hasOneName()
         && actual.hasOneName()
-        && expected.entries().size() == 1
-        && actual.entries().size() == 1) {
-      match(_ -> "", _ -> "", false);
-      return;
+        && expected.hasOneTensor()
+        && actual.hasOneTensor()) {
+      Function<TensorEntry, @Nullable String> any = entry -> entry.isStrings() ? null : "";
+      match(any, any, false);
     }
     Function<TensorEntry, @Nullable String> alias =
         entry -> entry.alias() == null ? null : rename.apply(entry.alias());

@@ -159,6 +159,12 @@ public record TensorEntry(
     return !(content instanceof Unreadable);
   }
 
+  /** Whether it is an array of strings, which holds no numbers. */
+  public boolean isStrings() {
+    return content instanceof Unreadable unread
+        && unread.reason().equals(TensorFileContents.STRINGS);
+  }
+
   /** Its name, and its alias if it has one. */
   public List<String> names() {
     return alias == null ? List.of(name) : List.of(name, alias);

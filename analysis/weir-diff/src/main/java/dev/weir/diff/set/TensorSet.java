@@ -132,6 +132,11 @@ public final class TensorSet {
     return oneRank;
   }
 
+  /** Whether it has exactly one entry, apart from arrays of strings. */
+  public boolean hasOneTensor() {
+    return entries().stream().filter(entry -> !entry.isStrings()).limit(2).count() == 1;
+  }
+
   /** Whether all readable tensors had the same name before any {@link #select selection}. */
   public boolean hasOneName() {
     return oneName;

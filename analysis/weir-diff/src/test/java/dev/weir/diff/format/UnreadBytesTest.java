@@ -165,6 +165,10 @@ class UnreadBytesTest {
     assertThat(comparison.verdict()).isEqualTo(Verdict.IDENTICAL);
     assertThat(comparison.notes()).anyMatch(note -> note.endsWith("only one side has: `s`"));
     assertThat(Diff.standard().verdict(labelled, numbered)).isEqualTo(Verdict.INCONCLUSIVE);
+    assertThat(Diff.standard().verdict(write("same.npy", npy(1)), labelled))
+        .isEqualTo(Verdict.IDENTICAL);
+    assertThat(Diff.standard().verdict(labelled, write("other.npy", npy(2))))
+        .isEqualTo(Verdict.DIFFERENT);
   }
 
   @Test
