@@ -147,7 +147,12 @@ final class ElementComparer {
     StoredTensor one = scan.expected();
     StoredTensor other = scan.actual();
     boolean bits = tolerance instanceof Tolerance.Bits;
-    boolean otherType = bits && !one.typeName().equals(other.typeName());
+    // A quantized tensor's bits are those of its values, which its dequantized copy has too.
+    boolean otherType =
+        bits
+            && (one.isQuantized() == other.isQuantized()
+                ? !one.typeName().equals(other.typeName())
+                : one.type() != other.type());
     double atol =
         Math.min(Double.MAX_VALUE, Math.max(bound.absolute(errors.moments.expectedRms), noise));
     Mismatches mismatches = Mismatches.NONE;

@@ -28,6 +28,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -163,8 +164,13 @@ class QuantizationRuleTest {
     Comparison tight = compare(new Tolerance.Fixed(0, STEP / 4), matrix(source), quantized);
     assertThat(tight.verdict()).isEqualTo(DIFFERENT);
     assertThat(tight.assessment().conclusion()).isEqualTo(ROUND_OFF);
-    assertThat(outcomeOf(compare(new Tolerance.Bits(), matrix(source), quantized)).reason())
-        .isEqualTo("its type is qint8, and should be float32");
+    assertThat(compare(new Tolerance.Bits(), matrix(source), quantized).verdict())
+        .isEqualTo(DIFFERENT);
+    double[] values = quantized.toDoubleArray();
+    float[] dequantized = new float[values.length];
+    IntStream.range(0, values.length).forEach(i -> dequantized[i] = (float) values[i]);
+    assertThat(compare(new Tolerance.Bits(), matrix(dequantized), quantized).verdict())
+        .isEqualTo(Verdict.IDENTICAL);
 
     source[3] /= 2;
     Comparison loose = compare(new Tolerance.Fixed(0, 1), matrix(source), quantized);
