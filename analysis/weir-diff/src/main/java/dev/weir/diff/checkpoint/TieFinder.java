@@ -25,6 +25,10 @@ final class TieFinder {
   private static final Pattern TOKEN_MATRIX =
       Pattern.compile("(?i)(?<![a-z])(tok|word)?emb|lm_head|(^|[./])(wte|shared)[./]");
 
+  /** Names that are too common to tell a token matrix by, unless its copy is known. */
+  private static final Pattern OUTPUT_LAYER =
+      Pattern.compile("(^|[./])(head|decoder|output)\\.weight$");
+
   /** BERT and its relatives give the bias of the output layer a second name. */
   private static final Pattern OUTPUT_BIAS =
       Pattern.compile("(predictions|lm_head)\\.(decoder\\.)?bias$");
@@ -95,13 +99,16 @@ final class TieFinder {
 
   /** An operator's output may share its input's storage too, and yet must not be missing. */
   private static boolean mayBeStoredOnce(Weight alias, Weight original) {
-    return alias.isParameter() || original.partner().format() == ModelFormat.SAFETENSORS;
+    ModelFormat other = original.partner().format();
+    return alias.isParameter()
+        || original.partner().isParameter()
+        || other == ModelFormat.SAFETENSORS;
   }
 
   private boolean mayBeTied(Weight copy, Weight original) {
     String name = copy.name.text();
     // ONNX's exporters store equal initializers once, and a transpose for each use that needs one.
-    if ((original.partner().isOnnx() && !lacksLayer(original.partner(), copy))
+    if ((isReused(original.partner()) && !lacksLayer(original.partner(), copy))
         || copy.isAnonymous()
         || isDeclared(copy, original.partner())) {
       return true;
@@ -110,10 +117,17 @@ final class TieFinder {
       return OUTPUT_BIAS.matcher(original.name.text()).find();
     }
     return copy.sizes().size() == 2
-        && copy.isParameter()
+        && mayBeStoredOnce(copy, original)
         && copy.sample().isDistinctive()
         && !copy.name.template().equals(original.name.template())
-        && (namesTokenMatrix(copy) || namesTokenMatrix(original));
+        && Stream.of(copy, original)
+            .anyMatch(
+                each -> namesTokenMatrix(each) || OUTPUT_LAYER.matcher(each.name.text()).find());
+  }
+
+  /** An initializer that stands for several tensors has an operator for each. */
+  private static boolean isReused(Weight exported) {
+    return exported.origin != null && exported.origin.reused();
   }
 
   /** Whether an export's graph names its layers, but not the one that holds a matrix. */

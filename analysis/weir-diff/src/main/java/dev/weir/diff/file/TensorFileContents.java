@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param items plain numbers and strings by name, which can explain a difference
  * @param companions the other files that were read with this one, such as shards
  * @param modules by a tensor's name, the path of the module that uses it, where a graph says so
+ * @param readers by a tensor's name, how many of a graph's operators read it
  */
 public record TensorFileContents(
     List<FileTensor> tensors,
@@ -29,6 +30,7 @@ public record TensorFileContents(
     Map<String, String> items,
     List<Path> companions,
     Map<String, String> modules,
+    Map<String, Integer> readers,
     ModelFormat format) {
   /** The name given to a file's only tensor if the format stores no name. */
   public static final String NAMELESS = "(root)";
@@ -95,12 +97,13 @@ public record TensorFileContents(
         new LinkedHashMap<>(),
         new ArrayList<>(),
         new LinkedHashMap<>(),
+        new LinkedHashMap<>(),
         ModelFormat.OTHER);
   }
 
   /** The same collections, as those of a format. */
   public TensorFileContents withFormat(ModelFormat other) {
-    return new TensorFileContents(tensors, skipped, items, companions, modules, other);
+    return new TensorFileContents(tensors, skipped, items, companions, modules, readers, other);
   }
 
   /** The name of a part of a value, such as a field. Either of the two may be nameless. */

@@ -13,10 +13,12 @@ import org.jspecify.annotations.Nullable;
  * @param use what it is for as it is stored, before any dequantization
  * @param module the path of the module that uses it, if the file says so apart from its name
  * @param graphModules all the modules that its file's graph names
+ * @param reused whether several operators of that graph read it
  */
 public record TensorOrigin(
     Path file,
     ModelFormat format,
     TensorUse use,
     @Nullable String module,
-    Set<String> graphModules) {}
+    Set<String> graphModules,
+    boolean reused) {}

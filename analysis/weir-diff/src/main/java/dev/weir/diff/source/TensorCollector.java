@@ -46,7 +46,12 @@ final class TensorCollector {
       set.add(
           new TensorEntry(member.name(), place, contentOf(file, member), Provenance.NONE),
           new TensorOrigin(
-              file, contents.format(), use, contents.modules().get(member.name()), graphModules));
+              file,
+              contents.format(),
+              use,
+              contents.modules().get(member.name()),
+              graphModules,
+              contents.readers().getOrDefault(member.name(), 0) > 1));
     }
   }
 

@@ -67,6 +67,7 @@ class ExportedFilesTest {
     String source = zip(false, Map.of("a.weight.npy", npy(1, 2), "b.weight.npy", npy(1, 2)));
     String graph =
         field(1, field(1, "net.alpha") + field(1, "where_2") + field(4, "Mul"))
+            + field(1, field(1, "a.weight") + field(1, "a.weight") + field(4, "Add"))
             + field(5, "\10\2\20\1" + field(8, "a.weight") + field(9, floats(1, 2)))
             + field(5, "\10\3\20\1" + field(8, "where_2") + field(9, floats(0, 0, 1)))
             + field(5, "\20\1" + field(8, "net.alpha") + field(9, floats(0.5f)));
@@ -85,6 +86,20 @@ class ExportedFilesTest {
 
     assertThat(faults(compare(source, "m.onnx", "\10\10" + field(7, graph))))
         .containsExactly("w different");
+  }
+
+  @Test
+  void anInitializerStandsForEqualTensorsOnlyIfSeveralNodesReadIt() throws IOException {
+    String source = zip(false, Map.of("a.weight.npy", npy(1, 1), "b.weight.npy", npy(1, 1)));
+    String once =
+        field(5, "\10\2\20\1" + field(8, "a.weight") + field(9, floats(1, 1)))
+            + field(1, field(1, "a.weight") + field(2, "cast") + field(4, "Cast"))
+            + field(1, field(1, "x") + field(1, "cast") + field(4, "Mul"));
+    String twice = once + field(1, field(1, "y") + field(1, "cast") + field(4, "Mul"));
+
+    assertThat(faults(compare(source, "1.onnx", "\10\10" + field(7, once))))
+        .containsExactly("b.weight missing");
+    assertThat(faults(compare(source, "2.onnx", "\10\10" + field(7, twice)))).isEmpty();
   }
 
   /** Two products with transposed weights, and one with a scalar. */

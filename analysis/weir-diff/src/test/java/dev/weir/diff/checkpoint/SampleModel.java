@@ -38,6 +38,7 @@ final class SampleModel {
 
   final Map<String, String> items = new HashMap<>();
   final Map<String, String> modules = new HashMap<>();
+  final Set<String> reused = new HashSet<>();
   final Set<String> constants = new HashSet<>();
 
   private final String file;
@@ -205,7 +206,8 @@ final class SampleModel {
                     format(),
                     TensorUse.VALUE,
                     modules.get(name),
-                    Set.copyOf(modules.values()))));
+                    Set.copyOf(modules.values()),
+                    reused.contains(name))));
     return set.build();
   }
 }

@@ -73,7 +73,7 @@ class TiedWeightsTest {
   }
 
   @Test
-  void equalConstantsAndCopiedLayersAreNoTiesExceptInOnnx() throws IOException {
+  void equalConstantsAndCopiedLayersAreNoTiesUnlessAGraphReusesThem() throws IOException {
     var model = new SampleModel("model.pt");
     for (String layer : List.of("embed.0.", "embed.1.")) {
       model.put(layer + "weight", random(1, 4, 4)).put(layer + "bias", constant(0, 4));
@@ -81,7 +81,11 @@ class TiedWeightsTest {
 
     assertThat(faults(model.compare(model.savedAs("m.safetensors").without("embed.1.*"))))
         .containsExactly("embed.1.weight missing", "embed.1.bias missing");
-    assertThat(faults(model.compare(model.savedAs("m.onnx").without("embed.1.*")))).isEmpty();
+    SampleModel graph = model.savedAs("m.onnx").without("embed.1.*");
+    graph.reused.add("embed.0.weight");
+    assertThat(faults(model.compare(graph))).containsExactly("embed.1.bias missing");
+    graph.reused.add("embed.0.bias");
+    assertThat(faults(model.compare(graph))).isEmpty();
   }
 
   @Test
@@ -91,6 +95,7 @@ class TiedWeightsTest {
       model.put("layers." + i + ".fc.weight", random(1, 4, 4));
     }
     SampleModel export = model.savedAs("m.onnx").without("layers.[12].*");
+    export.reused.add("layers.0.fc.weight");
     export.modules.putAll(Map.of("first", "layers.0.fc", "second", "layers.1.fc"));
 
     assertThat(faults(model.compare(export))).containsExactly("layers.2.fc.weight missing");
@@ -108,6 +113,29 @@ class TiedWeightsTest {
     assertThat(faults(shared.savedAs("checkpoint").compare(export))).isEmpty();
     assertThat(faults(shared.put("b", constant(2, 4)).compare(export)))
         .containsExactly("b missing");
+  }
+
+  @Test
+  void plainNamesCanBeTiedInAModel() throws IOException {
+    StoredTensor matrix = random(1, 6, 4);
+    SampleModel shared = new SampleModel("m.pt").put("out", matrix).put("in", matrix);
+    assertThat(faults(shared.compare(shared.savedAs("m.gguf").without("out")))).isEmpty();
+    assertThat(faults(shared.compare(shared.savedAs("m.npz").without("out"))))
+        .containsExactly("out missing");
+
+    for (List<String> names :
+        List.of(
+            List.of("embed", "lm_head"),
+            List.of("encoder.weight", "decoder.weight"),
+            List.of("tok.weight", "head.weight"))) {
+      SampleModel copies =
+          new SampleModel("m.pt")
+              .put(names.get(0), matrix)
+              .put(names.get(1), matrix)
+              .savedAs("checkpoint");
+      assertThat(faults(copies.compare(copies.savedAs("m.safetensors").without(names.get(1)))))
+          .isEmpty();
+    }
   }
 
   @Test

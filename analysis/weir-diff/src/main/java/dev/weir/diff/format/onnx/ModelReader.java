@@ -167,6 +167,7 @@ final class ModelReader {
     }
     new TensorUses(nodes, scope).mark();
     OperandModules.find(messages, nodes, contents.modules());
+    OperandModules.countReaders(nodes, contents.readers());
   }
 
   /** Such as {@code Gemm} or {@code com.microsoft.QGemm}. */

@@ -9,8 +9,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Finds the PyTorch module that multiplies by each weight. The exporters make up a new name for a
- * weight that they transpose, but they record the module of each node.
+ * Finds who uses each weight, above all the PyTorch module that multiplies by it. The exporters
+ * make up a new name for a weight that they transpose, but they record the module of each node.
  */
 final class OperandModules {
   // The fields of NodeProto.
@@ -18,7 +18,8 @@ final class OperandModules {
   private static final int METADATA = 9;
 
   private static final Pattern PRODUCT = Pattern.compile("MatMul|Gemm|Conv");
-  private static final Set<String> CONVERSIONS = Set.of("Cast", "DequantizeLinear", "Transpose");
+  private static final Set<String> CONVERSIONS =
+      Set.of("Cast", "DequantizeLinear", "com.microsoft.DequantizeLinear", "Transpose");
 
   /** The end of a list such as {@code ['', 'layers.0', 'layers.0.up', 'linear']}. */
   private static final Pattern INNERMOST_SCOPE = Pattern.compile("'([^']*)', '[^']*']$");
@@ -42,6 +43,14 @@ final class OperandModules {
           into.put(node.output(), module);
         }
       }
+    }
+  }
+
+  /** Counts the nodes that read each value, directly or through a conversion. */
+  static void countReaders(List<GraphNode> nodes, Map<String, Integer> into) {
+    for (GraphNode node : nodes.reversed()) {
+      int readers = CONVERSIONS.contains(node.operator()) ? into.getOrDefault(node.output(), 1) : 1;
+      node.inputs().forEach(input -> into.merge(input, Math.min(readers, 2), Integer::sum));
     }
   }
 
