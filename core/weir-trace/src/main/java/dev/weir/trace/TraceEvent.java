@@ -176,8 +176,8 @@ public sealed interface TraceEvent
       implements TraceEvent {
     /** Copies the lists. */
     public Launch {
-      reads = List.copyOf(reads);
-      writes = List.copyOf(writes);
+      reads = AccessList.copyOf(reads);
+      writes = AccessList.copyOf(writes);
       waits = List.copyOf(waits);
     }
   }
@@ -187,8 +187,8 @@ public sealed interface TraceEvent
       implements TraceEvent {
     /** Copies the lists. */
     public HostAccess {
-      reads = List.copyOf(reads);
-      writes = List.copyOf(writes);
+      reads = AccessList.copyOf(reads);
+      writes = AccessList.copyOf(writes);
     }
   }
 
@@ -222,8 +222,8 @@ public sealed interface TraceEvent
       implements TraceEvent {
     /** Copies the lists, and rejects a missing root or caller. */
     public Collective {
-      inputs = List.copyOf(inputs);
-      outputs = List.copyOf(outputs);
+      inputs = AccessList.copyOf(inputs);
+      outputs = AccessList.copyOf(outputs);
       if (kind.rooted && (rank == null || peer == null)) {
         throw new IllegalArgumentException(
             "a " + kind + " needs `rank`, and its root's rank in `peer`");

@@ -1,6 +1,8 @@
 package dev.weir.trace.collective;
 
 import dev.weir.trace.Access;
+import dev.weir.trace.AccessList;
+import dev.weir.trace.StridedAccess;
 import dev.weir.trace.TraceEvent.Collective;
 import java.util.HashSet;
 import java.util.List;
@@ -27,17 +29,22 @@ public record CollectiveAccesses(List<Access> reads, List<Access> writes) {
 
   /** An update in place counts only as a write. */
   private static CollectiveAccesses of(List<Access> reads, List<Access> writes) {
-    var written = new HashSet<>(writes);
-    return new CollectiveAccesses(
-        reads.stream().filter(read -> !written.contains(read)).toList(), writes);
+    var written = new HashSet<>(AccessList.compact(writes));
+    List<StridedAccess> onlyRead =
+        AccessList.compact(reads).stream().filter(read -> !written.contains(read)).toList();
+    return new CollectiveAccesses(AccessList.of(onlyRead), writes);
   }
 
   /** Away from the root, gloo keeps partial results in a reduction's output, and NCCL does not. */
   private static List<Access> scratchSpace(Collective call) {
     return Backend.of(call) == Backend.NCCL
         ? List.of()
-        : call.outputs().stream()
-            .map(each -> new Access(each.buffer(), each.offset(), each.bytes(), true))
-            .toList();
+        : AccessList.of(
+            AccessList.compact(call.outputs()).stream().map(CollectiveAccesses::assumed).toList());
+  }
+
+  private static StridedAccess assumed(StridedAccess access) {
+    return new StridedAccess(
+        access.buffer(), access.offset(), access.run(), access.counts(), access.strides(), true);
   }
 }

@@ -1,8 +1,9 @@
 package dev.weir.trace.collective;
 
-import dev.weir.trace.Access;
+import dev.weir.trace.AccessList;
 import dev.weir.trace.Origin;
 import dev.weir.trace.StreamKind;
+import dev.weir.trace.StridedAccess;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.TraceEvent.Collective;
 import dev.weir.trace.TraceEvent.WorkCall;
@@ -168,8 +169,9 @@ public final class CollectiveLowering {
     boolean barrier = call.kind() == Collective.Kind.BARRIER;
     if (!stream.equals(caller)) {
       // A library keeps the allocator from reusing what its own stream still uses.
-      Stream.concat(accesses.reads().stream(), accesses.writes().stream())
-          .map(Access::buffer)
+      Stream.of(accesses.reads(), accesses.writes())
+          .flatMap(list -> AccessList.compact(list).stream())
+          .map(StridedAccess::buffer)
           .distinct()
           .forEach(buffer -> lowered.add(new TraceEvent.RecordStream(buffer, stream, origin)));
     }

@@ -252,13 +252,6 @@ final class EventEncoder {
   }
 
   private EventEncoder accesses(EventField field, List<Access> accesses) {
-    return objects(
-        field,
-        accesses,
-        access ->
-            text(BUFFER, access.buffer())
-                .number(EventField.OFFSET, access.offset(), 0)
-                .number(BYTES, access.bytes(), Access.TO_END)
-                .flag(EventField.ASSUMED, access.assumed()));
+    return AccessCodec.writeList(field, accesses, this);
   }
 }

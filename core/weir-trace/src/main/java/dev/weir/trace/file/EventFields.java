@@ -1,6 +1,7 @@
 package dev.weir.trace.file;
 
 import dev.weir.trace.Access;
+import dev.weir.trace.StridedAccess;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.util.ArrayList;
@@ -14,8 +15,8 @@ import org.jspecify.annotations.Nullable;
  * The known fields of one JSON object, with typed accessors. A value is validated only when the
  * decoder asks for it, so a key that this {@code op} does not use is ignored like any unknown one.
  *
- * <p>A value is a String, Boolean, Long, BigDecimal, List or EventFields, or an Access that is
- * already validated. A JSON {@code null} counts as absent.
+ * <p>A value is a String, Boolean, Long, BigDecimal, List or EventFields, or an Access or
+ * StridedAccess that is already validated. A JSON {@code null} counts as absent.
  */
 final class EventFields {
   /** Builds a value from an object inside an event. */
@@ -221,37 +222,7 @@ final class EventFields {
 
   List<Access> accesses(EventField field) throws MalformedLineException {
     Object value = get(field);
-    if (value == null) {
-      return List.of();
-    }
-    List<?> list = asList(field, value);
-    Access[] accesses = new Access[list.size()];
-    for (int i = 0; i < accesses.length; i++) {
-      Object each = list.get(i);
-      accesses[i] = each instanceof Access access ? access : asAccess(field, i, each);
-    }
-    return List.of(accesses);
-  }
-
-  Access toAccess() throws MalformedLineException {
-    return new Access(
-        id(EventField.BUFFER),
-        size(EventField.OFFSET, 0),
-        size(EventField.BYTES, Access.TO_END),
-        flag(EventField.ASSUMED));
-  }
-
-  private static Access asAccess(EventField field, int index, Object value)
-      throws MalformedLineException {
-    if (!(value instanceof EventFields fields)) {
-      throw invalidValue(field, "a list of objects such as {\"buffer\":\"x\"}", value);
-    }
-    try {
-      return fields.toAccess();
-    } catch (MalformedLineException malformed) {
-      throw new MalformedLineException(
-          "in `" + field.key + "`[" + index + "], " + malformed.reason());
-    }
+    return value == null ? List.of() : AccessCodec.readList(field, asList(field, value));
   }
 
   private Object required(EventField field) throws MalformedLineException {
@@ -318,7 +289,7 @@ final class EventFields {
     if (value instanceof List<?>) {
       return "a list";
     }
-    if (value instanceof EventFields || value instanceof Access) {
+    if (value instanceof EventFields || value instanceof Access || value instanceof StridedAccess) {
       return "an object";
     }
     String text = value.toString();

@@ -118,7 +118,7 @@ final class FastLineParser {
   private int access(byte[] bytes, int brace) {
     int at = members(bytes, brace, access, false);
     try {
-      value = at == DECLINED ? value : access.toAccess();
+      value = at == DECLINED ? value : AccessCodec.read(access);
       return at;
     } catch (MalformedLineException _) {
       return DECLINED;
