@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Captures the call stack of the user's program, without the frames of Weir, JUnit and the JDK. */
+/** Captures the call stack of the user's program, without Weir, the JDK and test runners. */
 public final class CallSites {
   /** Enough to tell the callers of a helper apart; each frame costs time on every traced call. */
   private static final int MAX_FRAMES = 4;
@@ -15,13 +15,33 @@ public final class CallSites {
 
   private static final String WEIR = "dev.weir.";
 
+  /** How the names of classes start, for test frameworks and the tools that launch them. */
+  private static final List<String> RUNNERS =
+      List.of(
+          "org.junit.",
+          "junit.framework.",
+          "org.testng.",
+          "net.jqwik.",
+          "org.apache.maven.",
+          "org.codehaus.mojo.exec.",
+          "org.codehaus.plexus.",
+          "org.gradle.api.",
+          "org.gradle.internal.",
+          "org.gradle.process.",
+          "worker.org.gradle.",
+          "com.intellij.junit",
+          "com.intellij.rt.",
+          "org.eclipse.jdt.internal.junit",
+          "java.lang.reflect.",
+          "jdk.internal.reflect.");
+
   private static final ClassValue<Boolean> IS_USER_CODE =
       new ClassValue<>() {
         @Override
         protected Boolean computeValue(Class<?> type) {
           String module = Objects.toString(type.getModule().getName(), "");
           return !isWeirCode(type)
-              && !type.getName().startsWith("org.junit.")
+              && !isRunnerClass(type.getName())
               && !module.startsWith("java.")
               && !module.startsWith("jdk.");
         }
@@ -49,6 +69,15 @@ public final class CallSites {
                 .findFirst()
                 .map(CallSites::describe)
                 .orElse("an unknown line"));
+  }
+
+  /**
+   * Whether a class, such as {@code org.junit.Assert}, only passes calls on to the user's code: it
+   * belongs to a test runner, a build tool or reflection.
+   */
+  public static boolean isRunnerClass(String className) {
+    return RUNNERS.stream().anyMatch(className::startsWith)
+        || className.startsWith("$Proxy", className.lastIndexOf('.') + 1);
   }
 
   private static String describe(StackWalker.StackFrame frame) {

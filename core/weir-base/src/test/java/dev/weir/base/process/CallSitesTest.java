@@ -31,6 +31,24 @@ class CallSitesTest {
   }
 
   @Test
+  void aTestsCallStackHasNoFrameOfItsRunner() {
+    assertThat(CallSites.capture()).isNotEmpty().noneMatch(frame -> frame.startsWith("org/"));
+  }
+
+  @Test
+  void runnersAndProxiesAreKnownByName() {
+    assertThat(
+            List.of(
+                "org.apache.maven.surefire.booter.ForkedBooter",
+                "org.gradle.internal.dispatch.ReflectionDispatch",
+                "worker.org.gradle.process.internal.worker.GradleWorkerMain",
+                "com.acme.$Proxy7"))
+        .allMatch(CallSites::isRunnerClass);
+    assertThat(List.of("com.acme.Blur$Proxy", "org.gradle.sample.App", "Main"))
+        .noneMatch(CallSites::isRunnerClass);
+  }
+
+  @Test
   void aDeepStackIsCutToItsInnermostFourFrames() {
     assertThat(captureAtDepth(10)).hasSize(4).allMatch(frame -> frame.startsWith(FILE));
   }
