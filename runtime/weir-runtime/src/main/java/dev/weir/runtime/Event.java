@@ -55,6 +55,24 @@ public final class Event implements AutoCloseable {
     }
   }
 
+  /**
+   * Waits for its work, but no longer than a timeout, and returns whether that work is complete.
+   * Only a true answer counts as a synchronization. After a false answer or an interrupt, the work
+   * goes on, and may still use its buffers.
+   *
+   * @param timeout if it is zero or negative, the call does not wait for unfinished work
+   * @throws InterruptedException if the thread is interrupted before or during the wait. Its
+   *     interrupt status is then cleared
+   * @throws DeviceException if that work failed
+   */
+  public boolean synchronize(Duration timeout) throws InterruptedException {
+    try {
+      return events.synchronize(state, timeout);
+    } finally {
+      Reference.reachabilityFence(this);
+    }
+  }
+
   /** Waits for both events, which must be recorded, and returns the device's time between them. */
   public Duration elapsedSince(Event start) {
     try {

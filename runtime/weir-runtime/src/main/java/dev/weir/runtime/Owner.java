@@ -15,6 +15,7 @@ import dev.weir.tensor.DataType;
 import dev.weir.trace.Space;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
+import java.time.Duration;
 import java.util.Objects;
 
 /**
@@ -156,6 +157,24 @@ public abstract sealed class Owner implements AutoCloseable permits Device, Mode
   public final void synchronize() {
     try {
       owners.synchronize(resources);
+    } finally {
+      Reference.reachabilityFence(this);
+    }
+  }
+
+  /**
+   * Waits for the same work as {@link #synchronize()}, but no longer than a timeout, and returns
+   * whether that work is complete. Only a true answer counts as a synchronization. After a false
+   * answer or an interrupt, the work goes on, and may still use its buffers.
+   *
+   * @param timeout if it is zero or negative, the call does not wait for unfinished work
+   * @throws InterruptedException if the thread is interrupted before or during the wait. Its
+   *     interrupt status is then cleared
+   * @throws DeviceException if that work failed
+   */
+  public final boolean synchronize(Duration timeout) throws InterruptedException {
+    try {
+      return owners.synchronize(resources, timeout);
     } finally {
       Reference.reachabilityFence(this);
     }

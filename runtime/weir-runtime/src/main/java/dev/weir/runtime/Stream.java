@@ -18,6 +18,7 @@ import dev.weir.tensor.Layout;
 import dev.weir.tensor.data.Shapes;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -276,6 +277,20 @@ public final class Stream implements AutoCloseable {
    */
   public void synchronize() {
     streams.synchronize(state);
+  }
+
+  /**
+   * Waits for all its work, but no longer than a timeout, and returns whether that work is
+   * complete. Only a true answer counts as a synchronization. After a false answer or an interrupt,
+   * the work goes on, and may still use its buffers.
+   *
+   * @param timeout if it is zero or negative, the call does not wait for unfinished work
+   * @throws InterruptedException if the thread is interrupted before or during the wait. Its
+   *     interrupt status is then cleared
+   * @throws DeviceException if that work failed
+   */
+  public boolean synchronize(Duration timeout) throws InterruptedException {
+    return streams.synchronize(state, timeout);
   }
 
   /**

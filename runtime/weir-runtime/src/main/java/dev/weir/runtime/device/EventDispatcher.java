@@ -9,9 +9,11 @@ import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Fence;
 import dev.weir.runtime.stream.EventState;
 import dev.weir.runtime.stream.ThrownFailures;
+import dev.weir.runtime.timeline.Deadline;
 import dev.weir.runtime.timeline.HostWaiter;
 import dev.weir.runtime.tracing.DeviceTracer;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -101,7 +103,16 @@ public final class EventDispatcher {
     calls.run(
         trace -> {
           requireAllowed("synchronize", event);
-          event.synchronize(trace);
+          event.synchronize(trace, Deadline.NONE);
+        });
+  }
+
+  public boolean synchronize(EventState event, Duration timeout) throws InterruptedException {
+    return calls.await(
+        timeout,
+        (trace, deadline) -> {
+          requireAllowed("synchronize", event);
+          return event.synchronize(trace, deadline);
         });
   }
 

@@ -9,10 +9,16 @@ import dev.weir.runtime.owner.LeakDetector;
 import dev.weir.runtime.owner.OwnerRegistry;
 import dev.weir.runtime.owner.ResourceSet;
 import dev.weir.runtime.owner.Teardown;
+import dev.weir.runtime.stream.StreamState;
 import dev.weir.runtime.stream.ThrownFailures;
+import dev.weir.runtime.timeline.Deadline;
 import dev.weir.runtime.timeline.HostWait;
 import dev.weir.runtime.timeline.HostWaiter;
+import dev.weir.runtime.timeline.StreamTimeline;
 import dev.weir.runtime.timeline.Timepoint;
+import dev.weir.runtime.tracing.TraceEmitter;
+import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
 
@@ -88,17 +94,22 @@ public final class OwnerDispatcher {
 
   /** Waits for an owner's streams, and for a device, those of its models too. */
   public void synchronize(ResourceSet owner) {
-    calls.run(
-        trace -> {
-          owner.status().requireOpen();
-          captures.requireThreadNotCapturing("synchronize", owner.status());
-          try (HostWait wait = waiter.begin(trace)) {
-            if (owner.status().isDevice()) {
-              wait.coverDevice();
-            }
-            owners.withDependents(owner).forEach(each -> each.streams().addTo(wait));
-            failures.rethrow(wait.await(Timepoint::isAborted));
-          }
+    calls.run(trace -> awaitStreams(owner, trace, Deadline.NONE));
+  }
+
+  /** The same, but returns false if the timeout comes first. */
+  public boolean synchronize(ResourceSet owner, Duration timeout) throws InterruptedException {
+    return calls.await(
+        timeout,
+        (trace, deadline) -> {
+          requireSynchronizable(owner);
+          List<StreamTimeline> timelines =
+              owners.withDependents(owner).stream()
+                  .flatMap(each -> each.streams().streams().stream())
+                  .map(StreamState::timeline)
+                  .toList();
+          return waiter.awaitRoomForFences(timelines, deadline)
+              && awaitStreams(owner, trace, deadline);
         });
   }
 
@@ -113,5 +124,22 @@ public final class OwnerDispatcher {
           teardown.close(owner, callSite, trace, steps);
         });
     steps.throwIfAny();
+  }
+
+  private boolean awaitStreams(ResourceSet owner, TraceEmitter trace, Deadline deadline) {
+    requireSynchronizable(owner);
+    try (HostWait wait = waiter.begin(trace, deadline)) {
+      if (owner.status().isDevice()) {
+        wait.coverDevice();
+      }
+      owners.withDependents(owner).forEach(each -> each.streams().addTo(wait));
+      failures.rethrow(wait.await(Timepoint::isAborted));
+      return wait.isComplete();
+    }
+  }
+
+  private void requireSynchronizable(ResourceSet owner) {
+    owner.status().requireOpen();
+    captures.requireThreadNotCapturing("synchronize", owner.status());
   }
 }

@@ -10,8 +10,10 @@ import dev.weir.runtime.owner.ResourceSet;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.stream.StreamLifecycle;
 import dev.weir.runtime.stream.StreamState;
+import dev.weir.runtime.timeline.Deadline;
 import dev.weir.runtime.timeline.QueuePool;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.Set;
 import java.util.TreeSet;
 
@@ -102,9 +104,21 @@ public final class StreamDispatcher {
   public void synchronize(StreamState stream) {
     calls.run(
         trace -> {
-          stream.requireOpen();
-          captures.requireNotCaptured("synchronize", stream);
-          stream.synchronize(trace);
+          requireSynchronizable(stream);
+          stream.synchronize(trace, Deadline.NONE);
+        });
+  }
+
+  public boolean synchronize(StreamState stream, Duration timeout) throws InterruptedException {
+    return calls.await(
+        timeout,
+        (trace, deadline) -> {
+          requireSynchronizable(stream);
+          if (!stream.awaitRoomForFence(deadline)) {
+            return false;
+          }
+          requireSynchronizable(stream);
+          return stream.synchronize(trace, deadline);
         });
   }
 
@@ -121,5 +135,10 @@ public final class StreamDispatcher {
   public void abort(StreamState stream) {
     String callSite = CallSites.callerLine();
     calls.run(trace -> lifecycle.abort(stream, callSite, trace));
+  }
+
+  private void requireSynchronizable(StreamState stream) {
+    stream.requireOpen();
+    captures.requireNotCaptured("synchronize", stream);
   }
 }

@@ -34,4 +34,12 @@ public interface ContextExtensions {
   default boolean query(BooleanSupplier isComplete) {
     return isComplete.getAsBoolean();
   }
+
+  /**
+   * Runs the program's wait with a timeout. The device's lock is not held. Within it, {@link
+   * #afterCall} must stop blocking once {@code isOver} holds.
+   */
+  default boolean timedWait(BooleanSupplier isOver, BooleanSupplier wait) {
+    return wait.getAsBoolean();
+  }
 }

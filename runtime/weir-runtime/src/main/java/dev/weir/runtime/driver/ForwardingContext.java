@@ -51,6 +51,11 @@ public abstract class ForwardingContext implements Context, ContextExtensions {
   }
 
   @Override
+  public boolean timedWait(BooleanSupplier isOver, BooleanSupplier wait) {
+    return extensions.timedWait(isOver, wait);
+  }
+
+  @Override
   public Set<String> streamFlags() {
     return device.streamFlags();
   }

@@ -36,6 +36,9 @@ public final class InProcessScheduler {
     boolean changed;
     boolean polling;
     boolean granted;
+
+    /** Set during a wait with a timeout, which a pause must not outlast. */
+    @Nullable BooleanSupplier isOver;
   }
 
   private final Scheduler scheduler;
@@ -94,10 +97,29 @@ public final class InProcessScheduler {
     lock.lock();
     try {
       for (long seen = idleCount; seen == idleCount && !scheduler.isQuiescent(); ) {
-        becameIdle.awaitUninterruptibly();
+        if (call.isOver == null) {
+          becameIdle.awaitUninterruptibly();
+        } else if (call.isOver.getAsBoolean()) {
+          return;
+        } else {
+          var _ = becameIdle.awaitNanos(TICK_NANOS);
+        }
       }
+    } catch (InterruptedException _) {
+      Thread.currentThread().interrupt();
     } finally {
       lock.unlock();
+    }
+  }
+
+  /** Runs a wait of the program's, whose {@link #pause} ends early once {@code isOver} holds. */
+  boolean timedWait(BooleanSupplier isOver, BooleanSupplier wait) {
+    CallState call = calls.get();
+    call.isOver = isOver;
+    try {
+      return wait.getAsBoolean();
+    } finally {
+      call.isOver = null;
     }
   }
 

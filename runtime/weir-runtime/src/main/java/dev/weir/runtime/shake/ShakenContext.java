@@ -42,6 +42,11 @@ public final class ShakenContext extends ForwardingContext {
   }
 
   @Override
+  public boolean timedWait(BooleanSupplier isOver, BooleanSupplier wait) {
+    return scheduler.timedWait(isOver, () -> super.timedWait(isOver, wait));
+  }
+
+  @Override
   public CommandQueue createQueue(Priority priority, boolean unordered, Set<String> flags) {
     Supplier<ShakenQueue> make =
         () -> new ShakenQueue(device.createQueue(priority, false, flags), scheduler, work());

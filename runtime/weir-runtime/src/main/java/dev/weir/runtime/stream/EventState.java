@@ -4,6 +4,7 @@ import dev.weir.runtime.guard.DeviceIdentity;
 import dev.weir.runtime.guard.DeviceLock;
 import dev.weir.runtime.guard.ReachabilityWatch;
 import dev.weir.runtime.spi.Fence;
+import dev.weir.runtime.timeline.Deadline;
 import dev.weir.runtime.timeline.HostWait;
 import dev.weir.runtime.timeline.HostWaiter;
 import dev.weir.runtime.timeline.Timepoint;
@@ -149,19 +150,21 @@ public final class EventState {
     return true;
   }
 
-  public void synchronize(TraceEmitter trace) {
+  /** Waits for its work, and returns false if the deadline comes first. */
+  public boolean synchronize(TraceEmitter trace, Deadline deadline) {
     requireUsable();
     Timepoint point = recorded;
     if (point == null) {
-      return;
+      return true;
     }
-    try (HostWait wait = waiter.begin(trace)) {
+    try (HostWait wait = waiter.begin(trace, deadline)) {
       if (wrapped) {
         wait.addUntraced(point.retain());
       } else {
         wait.addEvent(id, point.retain());
       }
       failures.rethrow(wait.await(Timepoint::isAborted));
+      return wait.isComplete();
     }
   }
 
@@ -170,8 +173,8 @@ public final class EventState {
     requireUsable();
     // Either may be recorded again while this thread waits for the other.
     while (!start.requireFence().isDone() || !requireFence().isDone()) {
-      start.synchronize(trace);
-      synchronize(trace);
+      start.synchronize(trace, Deadline.NONE);
+      synchronize(trace, Deadline.NONE);
     }
     start.query(trace);
     query(trace);

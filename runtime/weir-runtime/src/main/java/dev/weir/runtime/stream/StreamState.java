@@ -3,6 +3,7 @@ package dev.weir.runtime.stream;
 import dev.weir.runtime.StreamOptions;
 import dev.weir.runtime.guard.DeviceIdentity;
 import dev.weir.runtime.guard.OwnerStatus;
+import dev.weir.runtime.timeline.Deadline;
 import dev.weir.runtime.timeline.HostWait;
 import dev.weir.runtime.timeline.HostWaiter;
 import dev.weir.runtime.timeline.QueueLease;
@@ -10,6 +11,7 @@ import dev.weir.runtime.timeline.StreamTimeline;
 import dev.weir.runtime.timeline.Timepoint;
 import dev.weir.runtime.tracing.TraceEmitter;
 import dev.weir.trace.StreamKind;
+import java.util.List;
 
 /**
  * The state behind a {@code Stream}: a logical stream on a leased queue. {@link StreamLifecycle}
@@ -170,9 +172,17 @@ public final class StreamState {
     return true;
   }
 
-  /** Waits for all its work. On the default stream, it waits for the blocking streams too. */
-  public void synchronize(TraceEmitter trace) {
-    try (HostWait wait = waiter.begin(trace)) {
+  /** Call this before a timed {@link #synchronize}. See {@link HostWaiter#awaitRoomForFences}. */
+  public boolean awaitRoomForFence(Deadline deadline) {
+    return waiter.awaitRoomForFences(List.of(timeline), deadline);
+  }
+
+  /**
+   * Waits for all its work, and returns false if the deadline comes first. On the default stream,
+   * it waits for the blocking streams too.
+   */
+  public boolean synchronize(TraceEmitter trace, Deadline deadline) {
+    try (HostWait wait = waiter.begin(trace, deadline)) {
       addTo(wait);
       if (kind == StreamKind.DEFAULT) {
         defaultOrder.forEachBlocking(
@@ -180,6 +190,7 @@ public final class StreamState {
                 wait.addStream(other.id, other.timeline.timepointFor(other.timeline.lastTick())));
       }
       failures.rethrow(wait.await(Timepoint::isAborted));
+      return wait.isComplete();
     }
   }
 
@@ -191,7 +202,7 @@ public final class StreamState {
   /** The default stream's rule applies here, since a pinned wait is traced as an event's record. */
   void addTo(HostWait wait) {
     defaultOrder.orderAfterOtherSide(this);
-    wait.addStream(id, timeline.tail());
+    wait.addStream(id, timeline);
   }
 
   /** Whether it is the default stream or a blocking stream. */

@@ -32,6 +32,9 @@ public final class HostWait implements AutoCloseable {
     @Nullable String pinnedEvent;
     boolean reached;
 
+    /** Its stream had no work left, so that only the wait's own fence is pending. */
+    boolean wasIdle;
+
     WaitTarget(@Nullable String stream, @Nullable String event, boolean ignoresFailure) {
       this.stream = stream;
       this.event = event;
@@ -39,7 +42,15 @@ public final class HostWait implements AutoCloseable {
     }
   }
 
+  /**
+   * A driver takes a moment to reach a new fence even on an idle stream, and that must not make a
+   * short wait for finished work time out. The wait is this long only if native code has enqueued
+   * work that the driver's query does not show.
+   */
+  private static final long IDLE_STREAM_NANOS = 100_000_000;
+
   private final TraceEmitter trace;
+  private final Deadline deadline;
   private final DeviceLock lock;
   private final List<HostWait> unpinnedWaits;
   private final List<WaitTarget> targets = new ArrayList<>(1);
@@ -47,7 +58,8 @@ public final class HostWait implements AutoCloseable {
   private boolean complete;
 
   /** While it blocks, a traced wait stays in {@code unpinnedWaits} until someone pins it. */
-  HostWait(TraceEmitter trace, DeviceLock lock, List<HostWait> unpinnedWaits) {
+  HostWait(TraceEmitter trace, Deadline deadline, DeviceLock lock, List<HostWait> unpinnedWaits) {
+    this.deadline = deadline;
     this.trace = trace;
     this.lock = lock;
     this.unpinnedWaits = unpinnedWaits;
@@ -55,6 +67,13 @@ public final class HostWait implements AutoCloseable {
 
   public void addStream(String stream, Timepoint point) {
     addTarget(stream, null, false).points.add(point);
+  }
+
+  /** Adds all the work of a stream, behind a new fence if need be. */
+  public void addStream(String stream, StreamTimeline timeline) {
+    boolean idle = deadline.isTimed() && timeline.isIdle();
+    addStream(stream, timeline.tail());
+    targets.getLast().wasIdle = idle;
   }
 
   public void addEvent(String event, Timepoint point) {
@@ -80,7 +99,8 @@ public final class HostWait implements AutoCloseable {
   }
 
   /**
-   * Blocks until all the work is done, and returns the first failure in it.
+   * Blocks until all the work is done, and returns the first failure in it. If the deadline comes
+   * first, it returns null and traces nothing, not even for the streams that did finish.
    *
    * @param givesUp ends the wait early if it holds for a timepoint that is not done
    */
@@ -88,7 +108,10 @@ public final class HostWait implements AutoCloseable {
     if (trace.isOn()) {
       unpinnedWaits.add(this);
     }
-    lock.runUnlocked(() -> block(givesUp));
+    if (!lock.callUnlocked(() -> block(givesUp))) {
+      targets.forEach(target -> target.points.forEach(point -> point.timedOut = true));
+      return null;
+    }
     complete = targets.stream().allMatch(target -> target.reached);
     emitSyncs();
     DeviceException failure = null;
@@ -160,21 +183,27 @@ public final class HostWait implements AutoCloseable {
     return targets.getLast();
   }
 
-  private void block(Predicate<Timepoint> givesUp) {
+  /** Returns false if the deadline ended the wait. */
+  private boolean block(Predicate<Timepoint> givesUp) {
     boolean waiting = true;
     for (WaitTarget target : targets) {
       target.reached = true;
+      Deadline limit = target.wasIdle ? deadline.atLeast(IDLE_STREAM_NANOS) : deadline;
       for (Timepoint point : target.points) {
-        while (waiting && !point.awaitBriefly()) {
+        while (waiting && !point.awaitBriefly(limit)) {
           waiting =
               targets.stream()
                   .filter(each -> !each.ignoresFailure)
                   .flatMap(each -> each.points.stream())
                   .noneMatch(each -> givesUp.test(each) && !each.isDone());
+          if (waiting && limit.isOver()) {
+            return false;
+          }
         }
         target.reached &= waiting || point.isDone();
       }
     }
+    return true;
   }
 
   private void emitSyncs() {

@@ -22,6 +22,9 @@ public final class HostWaiter {
 
   private static final long RETRY_NANOS = 1_000_000;
 
+  /** How many fences of timed-out waits a stream may have pending. */
+  private static final int MAX_TIMED_OUT_FENCES = 8;
+
   private final DeviceLock lock;
   private final TraceEmitter untraced;
   private final List<HostWait> unpinnedWaits = new ArrayList<>();
@@ -33,7 +36,33 @@ public final class HostWaiter {
 
   /** Starts a wait that the program asked for. */
   public HostWait begin(TraceEmitter trace) {
-    return new HostWait(trace, lock, unpinnedWaits);
+    return begin(trace, Deadline.NONE);
+  }
+
+  /** Starts a wait that the program asked for, which gives up at a deadline. */
+  public HostWait begin(TraceEmitter trace, Deadline deadline) {
+    return new HostWait(trace, deadline, lock, unpinnedWaits);
+  }
+
+  /**
+   * Waits until a timed wait may put another fence on these streams, and returns false if the
+   * deadline comes first. Each wait that times out leaves its fence in the queue, so a program that
+   * polls a stuck stream would otherwise fill the queue, or use up the driver's events or threads.
+   * The caller must then check again that the streams are open.
+   */
+  public boolean awaitRoomForFences(List<StreamTimeline> streams, Deadline deadline) {
+    try (HostWait wait = begin(untraced, deadline)) {
+      boolean full = false;
+      for (StreamTimeline stream : streams) {
+        Timepoint oldest = stream.oldestTimedOut(MAX_TIMED_OUT_FENCES);
+        if (oldest != null) {
+          wait.addUntraced(oldest);
+          full = true;
+        }
+      }
+      // A failure is left for the caller's own wait to throw.
+      return !full || wait.await(Timepoint::isAborted) != null || wait.isComplete();
+    }
   }
 
   /** Waits for a timepoint, and releases it. Nothing is traced, and its failure is not thrown. */

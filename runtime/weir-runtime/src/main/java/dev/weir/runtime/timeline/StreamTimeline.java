@@ -7,6 +7,7 @@ import dev.weir.runtime.tracing.TraceEmitter;
 import dev.weir.runtime.tracing.TracedCompletion;
 import dev.weir.trace.StreamKind;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -202,6 +203,16 @@ public final class StreamTimeline {
   /** A timepoint that covers all its work and little else, which the caller must release. */
   public Timepoint tail() {
     return ownsTail() ? mark() : timepointFor(lastTick);
+  }
+
+  /**
+   * If timed waits have left {@code limit} fences pending, the oldest of them, which the caller
+   * must release.
+   */
+  @Nullable Timepoint oldestTimedOut(int limit) {
+    retireCompleted();
+    List<Timepoint> left = failure.outstanding.stream().filter(point -> point.timedOut).toList();
+    return left.size() < limit ? null : left.getFirst().retain();
   }
 
   /** The earliest timepoint that covers a tick, which the caller must release. */

@@ -30,6 +30,9 @@ public final class Timepoint {
   /** Null once no failure can reach this timepoint. Guarded by {@link StickyFailure}'s lock. */
   @Nullable List<Waiter> waiters;
 
+  /** A timed wait gave up before it was done. Guarded by the device's lock. */
+  boolean timedOut;
+
   private int references = 1;
 
   Timepoint(@Nullable StreamTimeline timeline, long tick, @Nullable Fence fence) {
@@ -66,8 +69,8 @@ public final class Timepoint {
   }
 
   /** Waits for a short time, and returns whether it is done. Call it without the device's lock. */
-  public boolean awaitBriefly() {
-    return fence == null || fence.await(POLL_NANOS);
+  public boolean awaitBriefly(Deadline deadline) {
+    return fence == null || fence.await(Math.clamp(deadline.remainingNanos(), 1, POLL_NANOS));
   }
 
   /**
