@@ -3,7 +3,7 @@
 
 #include "virtual_acl.h"
 
-enum { ALREADY_INITIALIZED = 100002, STREAMS = 512 };
+enum { ALREADY_INITIALIZED = 100002, STREAMS = 512, TOTAL_MEMORY_ATTRIBUTE = 301 };
 
 const int vendor_code[STATUS_COUNT] = {
     [OK] = 0,
@@ -51,6 +51,14 @@ static Status set_context(Device *context) {
              : report_misuse(NO_CONTEXT, "that context's device was reset");
 }
 
+static Status get_device_info(uint32_t index, int attribute, int64_t *value) {
+  if (visible_devices < 0) return report_misuse(NOT_INITIALIZED, "before aclInit");
+  if (index >= (uint32_t)visible_devices) return BAD_DEVICE;
+  if (attribute != TOTAL_MEMORY_ATTRIBUTE || feature_disabled("device info")) return BAD_VALUE;
+  *value = (int64_t)device_capacity();
+  return OK;
+}
+
 ACL aclInit(const char *configuration) {
   if (visible_devices >= 0) return ALREADY_INITIALIZED;
   API(NEVER_FAULTS,
@@ -69,6 +77,10 @@ EXPORT const char *aclrtGetSocName(void) { return "Virtual Ascend device"; }
 ACL aclrtGetDeviceCount(uint32_t *count) {
   API(NEVER_FAULTS,
       visible_devices < 0 ? NOT_INITIALIZED : (*count = (uint32_t)visible_devices, OK));
+}
+
+ACL aclrtGetDeviceInfo(uint32_t index, int attribute, int64_t *value) {
+  API(NEVER_FAULTS, get_device_info(index, attribute, value));
 }
 
 ACL aclrtSetDevice(int32_t index) { API(0, set_device(index)); }

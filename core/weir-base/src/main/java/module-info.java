@@ -60,6 +60,7 @@ module dev.weir.base {
       dev.weir.sanitizer,
       dev.weir.trace;
   exports dev.weir.base.text to
+      dev.weir.cli,
       dev.weir.diff,
       dev.weir.dump,
       dev.weir.intercept,

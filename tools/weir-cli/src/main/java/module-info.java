@@ -13,4 +13,6 @@ module dev.weir.cli {
 
   opens dev.weir.cli to
       info.picocli;
+
+  uses dev.weir.runtime.spi.Driver;
 }

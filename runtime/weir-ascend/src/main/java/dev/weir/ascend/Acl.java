@@ -14,6 +14,7 @@ enum Acl implements NativeCall {
   RECENT_ERROR("aclGetRecentErrMsg", "p"),
   CHIP_NAME("aclrtGetSocName", "p"),
   DEVICE_COUNT("aclrtGetDeviceCount", "ip"),
+  DEVICE_INFO("aclrtGetDeviceInfo", "iiip"),
   SET_DEVICE("aclrtSetDevice", "ii"),
   RESET_DEVICE("aclrtResetDevice", "ii"),
   GET_CURRENT("aclrtGetCurrentContext", "ip"),

@@ -13,6 +13,8 @@ final class AclConstants {
   static final int ACL_ERROR_RT_FEATURE_NOT_SUPPORT = 207_000;
   static final int ACL_ERROR_RT_REPORT_TIMEOUT = 507_012;
 
+  static final int ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE = 301;
+
   static final int ACL_STREAM_FAST_LAUNCH = 1;
   static final int ACL_STREAM_FAST_SYNC = 2;
   static final int ACL_STOP_ON_FAILURE = 1;

@@ -1,6 +1,7 @@
 package dev.weir.ascend;
 
 import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.DeviceProperties;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;
 import dev.weir.vendor.VendorContext;
@@ -38,6 +39,11 @@ public final class AscendDriver implements Driver {
     String chip = NativeMemory.stringAt(Acl.CHIP_NAME.function().invoke());
     String description = (chip.isEmpty() ? "Ascend NPU" : chip) + CannRelease.deviceNote();
     return visible.label(Collections.nCopies(count, description));
+  }
+
+  @Override
+  public DeviceProperties properties(int index) {
+    return AscendProperties.of(devices().get(index), index);
   }
 
   @Override

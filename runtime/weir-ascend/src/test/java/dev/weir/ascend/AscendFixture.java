@@ -1,5 +1,6 @@
 package dev.weir.ascend;
 
+import dev.weir.runtime.DeviceProperties;
 import dev.weir.runtime.Kernel;
 import dev.weir.runtime.spi.Body;
 import dev.weir.runtime.spi.Context;
@@ -46,6 +47,11 @@ final class AscendFixture implements Driver {
   @Override
   public List<String> devices() {
     return driver.devices();
+  }
+
+  @Override
+  public DeviceProperties properties(int index) {
+    return driver.properties(index);
   }
 
   @Override

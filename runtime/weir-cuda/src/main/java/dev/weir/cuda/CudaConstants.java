@@ -6,6 +6,7 @@ final class CudaConstants {
   static final int CUDA_ERROR_NOT_FOUND = 500;
   static final int CUDA_ERROR_NOT_READY = 600;
 
+  static final int CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1;
   static final int CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X = 2;
   static final int CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y = 3;
   static final int CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z = 4;

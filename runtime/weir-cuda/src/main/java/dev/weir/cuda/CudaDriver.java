@@ -1,6 +1,7 @@
 package dev.weir.cuda;
 
 import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.DeviceProperties;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;
 import dev.weir.vendor.VendorContext;
@@ -46,6 +47,12 @@ public final class CudaDriver implements Driver {
         IntStream.range(0, (int) Cu.DEVICE_COUNT.callOutFirst())
             .mapToObj(index -> CudaDevice.at(index).describe())
             .toList());
+  }
+
+  @Override
+  public DeviceProperties properties(int index) {
+    String description = devices().get(index);
+    return CudaProperties.of(description, CudaDevice.at(index));
   }
 
   @Override

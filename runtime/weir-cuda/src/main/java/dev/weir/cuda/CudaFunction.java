@@ -55,18 +55,13 @@ final class CudaFunction implements NativeKernel {
     geometry =
         new LaunchGeometry(
             attribute(CudaConstants.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-            new int[] {
-              device.attribute(CudaConstants.CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
-              device.attribute(CudaConstants.CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
-              device.attribute(CudaConstants.CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)
-            },
+            device.maxBlockSize(),
             new int[] {
               device.attribute(CudaConstants.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
               device.attribute(CudaConstants.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
               device.attribute(CudaConstants.CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)
             },
-            device.attribute(CudaConstants.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
-                - (long) attribute(CudaConstants.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
+            device.maxSharedBytes() - attribute(CudaConstants.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
   }
 
   static CudaFunction load(CudaDevice device, Kernel kernel) {

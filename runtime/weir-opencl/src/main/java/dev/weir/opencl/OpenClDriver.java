@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.DeviceProperties;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;
 import dev.weir.vendor.binding.NativeFunction;
@@ -35,6 +36,11 @@ public final class OpenClDriver implements Driver {
   @Override
   public List<String> devices() {
     return visibleDevices().stream().map(ClDevice::describe).toList();
+  }
+
+  @Override
+  public DeviceProperties properties(int index) {
+    return ClProperties.of(visibleDevices().get(index));
   }
 
   @Override

@@ -12,6 +12,8 @@ import dev.weir.trace.Tracer;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An open accelerator. It holds {@link Model}s, and is the {@link Owner} of what is created from it
@@ -36,9 +38,14 @@ public final class Device extends Owner {
   private final StreamPool streamPool;
   private final MemoryPool memoryPool;
   private final MemoryPool hostMemoryPool;
+  private final Supplier<DeviceProperties> askDriver;
 
-  private Device(DeviceAssembly parts) {
+  /** Asked for on first use, to keep opening cheap. Threads that race here get equal ones. */
+  private volatile @Nullable DeviceProperties properties;
+
+  private Device(DeviceAssembly parts, Supplier<DeviceProperties> askDriver) {
     super(parts);
+    this.askDriver = askDriver;
     OwnerStatus status = parts.resources.status();
     lock = parts.lock;
     dumper = parts.dumper;
@@ -68,7 +75,8 @@ public final class Device extends Owner {
 
   /** Opens a device of a driver that the caller created. */
   public static Device open(Driver driver, int index, Tracer tracer) {
-    var device = new Device(DeviceAssembly.open(driver, index, tracer));
+    var device =
+        new Device(DeviceAssembly.open(driver, index, tracer), () -> driver.properties(index));
     device.owners.warnIfDropped(device, device.resources);
     return device;
   }
@@ -81,6 +89,21 @@ public final class Device extends Owner {
   /** Its driver and index, as in {@code cpu:0}. */
   public String name() {
     return resources.status().device().name();
+  }
+
+  /**
+   * Its description, memory, limits and types. This does not wait for the device's work, and also
+   * answers after the close.
+   *
+   * @throws DeviceException if the driver fails to answer
+   */
+  public DeviceProperties properties() {
+    DeviceProperties known = properties;
+    if (known == null) {
+      known = askDriver.get();
+      properties = known;
+    }
+    return known;
   }
 
   /** The driver-specific flags that a stream may have. */

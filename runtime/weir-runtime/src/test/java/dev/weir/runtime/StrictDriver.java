@@ -115,6 +115,11 @@ final class StrictDriver implements Driver {
   }
 
   @Override
+  public DeviceProperties properties(int index) {
+    return cpu.properties(index);
+  }
+
+  @Override
   public Context open(int index) {
     return (Context) wrap(cpu.open(index), 0);
   }

@@ -1,6 +1,7 @@
 package dev.weir.runtime.cpu;
 
 import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.DeviceProperties;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;
 import java.util.Collections;
@@ -31,6 +32,11 @@ public final class CpuDriver implements Driver {
     }
     return Collections.nCopies(
         count == null ? DEFAULT_COUNT : Integer.parseInt(count), cores() + " cores");
+  }
+
+  @Override
+  public DeviceProperties properties(int index) {
+    return new CpuProperties(devices().get(index));
   }
 
   @Override

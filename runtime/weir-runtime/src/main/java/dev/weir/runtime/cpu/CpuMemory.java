@@ -70,6 +70,11 @@ final class CpuMemory implements HostMemory {
     return new CpuMemory(segment.asSlice(0, bytes), null);
   }
 
+  /** The machine's memory, or its container's, which all CPU devices share. */
+  static long machineBytes() {
+    return Machine.BYTES;
+  }
+
   static MemorySegment bytesOf(Region region) {
     return ((CpuMemory) region.memory()).segment.asSlice(region.offset(), region.bytes());
   }

@@ -9,7 +9,7 @@ import java.util.function.Consumer;
 
 /** A kernel and its Java body. */
 record CpuProgram(Kernel kernel, Consumer<WorkGroup> body) implements Program {
-  private static final long MAX_LOCAL_BYTES = 16 << 20;
+  static final long MAX_LOCAL_BYTES = 16 << 20;
 
   @Override
   public void check(Grid grid) {

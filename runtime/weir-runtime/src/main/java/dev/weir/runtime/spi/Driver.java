@@ -1,5 +1,6 @@
 package dev.weir.runtime.spi;
 
+import dev.weir.runtime.DeviceProperties;
 import java.util.List;
 
 /**
@@ -19,6 +20,16 @@ public interface Driver {
    * the reason.
    */
   List<String> devices();
+
+  /**
+   * The properties of one of {@link #devices}, which need not be open. Its limits must be those
+   * that {@link Program#check} and {@link Context#allocate} enforce. By default, only the
+   * description is known.
+   */
+  default DeviceProperties properties(int index) {
+    record DescriptionOnly(String description) implements DeviceProperties {}
+    return new DescriptionOnly(devices().get(index));
+  }
 
   /** Opens one of {@link #devices}. */
   Context open(int index);

@@ -1,5 +1,6 @@
 package dev.weir.runtime.conformance;
 
+import dev.weir.runtime.DeviceProperties;
 import dev.weir.runtime.kernelcheck.CheckedContext;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Driver;
@@ -15,6 +16,11 @@ public record CheckedDriver(Driver driver) implements Driver {
   @Override
   public List<String> devices() {
     return driver.devices();
+  }
+
+  @Override
+  public DeviceProperties properties(int index) {
+    return driver.properties(index);
   }
 
   @Override

@@ -4,6 +4,7 @@ import static dev.weir.tensor.DataType.FLOAT32;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.runtime.Buffer;
+import dev.weir.runtime.DeviceProperties;
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.Kernel;
 import dev.weir.runtime.Stream;
@@ -30,6 +31,11 @@ public abstract class NumericsConformance extends SanitizedDevice {
     @Override
     public List<String> devices() {
       return driver.devices();
+    }
+
+    @Override
+    public DeviceProperties properties(int index) {
+      return driver.properties(index);
     }
 
     @Override
