@@ -100,6 +100,7 @@ public final class Sarif {
       case RACE -> "Two accesses that nothing orders share a byte, and one writes it";
       case REUSE_RACE -> "Memory is reused while work on its last owner may be pending";
       case EARLY_FREE -> "A buffer is freed while a command may still use it";
+      case UNINITIALIZED_READ -> "A command or the host reads bytes that nothing has written";
       case USE_BEFORE_ALLOC -> "A buffer is used before its stream is sure to have allocated it";
       case USE_AFTER_FREE -> "A freed buffer is used";
       case DOUBLE_FREE -> "A buffer is freed twice";

@@ -65,7 +65,10 @@ public enum FindingKind {
   DEADLOCK,
 
   /** The replicas of a parameter, which ranks should hold alike, differ in the dump. */
-  REPLICA_DRIFT;
+  REPLICA_DRIFT,
+
+  /** A command or the host reads bytes that nothing has written. */
+  UNINITIALIZED_READ;
 
   private final String label = name().toLowerCase(Locale.ROOT).replace('_', '-');
 

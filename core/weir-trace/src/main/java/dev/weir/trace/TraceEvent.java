@@ -29,6 +29,9 @@ public sealed interface TraceEvent
         TraceEvent.Handover,
         TraceEvent.Pool,
         TraceEvent.UnseenAlloc,
+        TraceEvent.Uninitialized,
+        TraceEvent.Initialized,
+        TraceEvent.WillRead,
         TraceEvent.Capture,
         TraceEvent.GraphDestroy,
         TraceEvent.OrderLost,
@@ -149,6 +152,29 @@ public sealed interface TraceEvent
 
   /** The buffer's {@link Alloc} marks only its first use: the allocation itself was not seen. */
   record UnseenAlloc(String buffer, Origin origin) implements TraceEvent {}
+
+  /**
+   * The buffer holds no data yet, and the trace will have every write to it. Only such a buffer is
+   * checked for reads of bytes that nothing wrote.
+   */
+  record Uninitialized(String buffer, Origin origin) implements TraceEvent {}
+
+  /** All of the buffer counts as written from here on, since the trace may miss a write to it. */
+  record Initialized(String buffer, Origin origin) implements TraceEvent {}
+
+  /**
+   * The next command or host access that uses each of these buffers needs the present contents of
+   * these ranges. This says what its own accesses cannot: that a copy reads every byte, or that a
+   * write is a read-modify-write.
+   *
+   * @param partial whether it may read only a part of each range
+   */
+  record WillRead(List<Access> reads, boolean partial, Origin origin) implements TraceEvent {
+    /** Copies the list. */
+    public WillRead {
+      reads = AccessList.copyOf(reads);
+    }
+  }
 
   /**
    * A graph captured a use of the buffer, and repeats it at each replay, even after a free.

@@ -42,7 +42,7 @@ public final class HostBuffer extends Buffer {
 
   /** Passes a read-only view to an action, which must not call the device or its streams. */
   public void read(Consumer<? super View> action) {
-    hostAccesses.view(range().read(), action);
+    hostAccesses.view(range().partialRead(), action);
   }
 
   /** Passes a writable view to an action, which must not call the device or its streams. */

@@ -28,7 +28,10 @@ public interface WorkGroup {
    */
   View buffer(String parameter);
 
-  /** The group's local memory, which starts as zeros. */
+  /**
+   * The group's local memory. Write it before you read it, since on other devices it starts
+   * undefined. Here it starts as zeros, or under kernel check as the byte 0xFF.
+   */
   View local(DataType type);
 
   /** An int32 argument. */

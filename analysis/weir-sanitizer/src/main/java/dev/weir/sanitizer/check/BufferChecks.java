@@ -39,12 +39,14 @@ final class BufferChecks {
   private final ShadowMemory shadowMemory;
   private final PendingFrees pendingFrees;
   private final CapturedBuffers captured = new CapturedBuffers();
+  private final InitializationChecks initialization;
   private boolean orderLost;
   private boolean warnedOfLimit;
   private long recordedStreamCount;
 
-  BufferChecks(CheckState state, StreamChecks streams) {
+  BufferChecks(CheckState state, StreamChecks streams, InitializationChecks initialization) {
     this.state = state;
+    this.initialization = initialization;
     limits = state.limits();
     epochTable = state.epochTable();
     happensBefore = state.happensBefore();
@@ -68,6 +70,7 @@ final class BufferChecks {
     captured.forget(alloc.buffer());
     if (displaced != null) {
       shadowMemory.abandon(displaced);
+      initialization.stop(alloc.buffer());
     }
     if (alloc.address().isPresent()) {
       shadowMemory.place(buffer, alloc.address().getAsLong(), alloc.space(), alloc.device());
@@ -84,6 +87,10 @@ final class BufferChecks {
 
   void markUnseen(TraceEvent.UnseenAlloc unseen) {
     describe(unseen.buffer(), "alloc", buffer -> buffer.allocationUnseen = true);
+  }
+
+  void markUninitialized(String id) {
+    describe(id, "alloc", initialization::start);
   }
 
   void capture(TraceEvent.Capture capture) {
@@ -113,6 +120,7 @@ final class BufferChecks {
   /** Makes later races and early frees warnings, since a wait that orders them may be missing. */
   void loseOrder() {
     orderLost = true;
+    initialization.loseOrder();
   }
 
   void free(TraceEvent.Free free) {
@@ -149,6 +157,7 @@ final class BufferChecks {
       }
     }
     shadowMemory.free(buffer, awaitsAll, awaited);
+    initialization.free(buffer);
     lifetimes.end(buffers, buffer, "free");
   }
 

@@ -35,6 +35,7 @@ public final class EventChecker {
   private final HappensBefore happensBefore;
   private final StreamChecks streams;
   private final BufferChecks buffers;
+  private final InitializationChecks initialization;
   private final CollectiveChecks collectives;
   private final MeasurementChecks measurements;
   private final RunningKernels kernels = new RunningKernels();
@@ -53,7 +54,8 @@ public final class EventChecker {
     currentEvent = state.currentEvent();
     happensBefore = state.happensBefore();
     streams = new StreamChecks(state);
-    buffers = new BufferChecks(state, streams);
+    initialization = new InitializationChecks(state);
+    buffers = new BufferChecks(state, streams, initialization);
     collectives =
         new CollectiveChecks(state.internalCommands(), event -> apply(event, currentEvent.line()));
     measurements = new MeasurementChecks(state.findings());
@@ -98,6 +100,7 @@ public final class EventChecker {
       case TraceEvent.HostAccess access -> {
         buffers.access(access.writes(), true, hostPast, null);
         buffers.access(access.reads(), false, hostPast, null);
+        initialization.access(access.reads(), access.writes());
       }
       case TraceEvent.Collective call -> collectives.check(call);
       case TraceEvent.WorkCall call -> collectives.check(call);
@@ -114,6 +117,9 @@ public final class EventChecker {
           buffers.recordStream(handover.buffer(), handover.stream(), true);
       case TraceEvent.Pool pool -> buffers.assignPool(pool);
       case TraceEvent.UnseenAlloc unseen -> buffers.markUnseen(unseen);
+      case TraceEvent.Uninitialized fresh -> buffers.markUninitialized(fresh.buffer());
+      case TraceEvent.Initialized known -> initialization.stop(known.buffer());
+      case TraceEvent.WillRead reads -> initialization.announce(reads);
       case TraceEvent.Capture capture -> buffers.capture(capture);
       case TraceEvent.GraphDestroy destroy -> buffers.destroyGraph(destroy.graph());
       case TraceEvent.OrderLost _ -> buffers.loseOrder();
@@ -150,6 +156,7 @@ public final class EventChecker {
             stream.isInOrder());
     buffers.access(launch.writes(), true, after, command);
     buffers.access(launch.reads(), false, after, command);
+    initialization.access(launch.reads(), launch.writes());
     if (launch.signals() != null) {
       happensBefore.signal(streams.recordedEvent(launch.signals()), after);
     }

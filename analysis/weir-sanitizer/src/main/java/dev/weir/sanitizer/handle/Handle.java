@@ -34,6 +34,11 @@ public abstract class Handle {
     return id;
   }
 
+  /** The id of the model that owns it while it is live, or null. */
+  public final @Nullable String model() {
+    return owner == null ? null : owner.id();
+  }
+
   /** The call that created it. */
   public Call creation() {
     return new Call("create", line, line, null, null, site);

@@ -80,6 +80,10 @@ final class EventDecoder {
       case "handover" -> new TraceEvent.Handover(line.id(BUFFER), line.id(STREAM), origin);
       case "pool" -> new TraceEvent.Pool(line.id(BUFFER), line.id(EventField.POOL), origin);
       case "unseen_alloc" -> new TraceEvent.UnseenAlloc(line.id(BUFFER), origin);
+      case "uninitialized" -> new TraceEvent.Uninitialized(line.id(BUFFER), origin);
+      case "initialized" -> new TraceEvent.Initialized(line.id(BUFFER), origin);
+      case "will_read" ->
+          new TraceEvent.WillRead(line.accesses(READS), line.flag(EventField.PARTIAL), origin);
       case "capture" ->
           new TraceEvent.Capture(
               line.id(EventField.GRAPH), line.id(BUFFER), line.flag(EventField.RETAINED), origin);

@@ -88,6 +88,12 @@ final class EventEncoder {
           op("handover").text(BUFFER, e.buffer()).text(STREAM, e.stream());
       case TraceEvent.Pool e -> op("pool").text(BUFFER, e.buffer()).text(EventField.POOL, e.pool());
       case TraceEvent.UnseenAlloc e -> op("unseen_alloc").text(BUFFER, e.buffer());
+      case TraceEvent.Uninitialized e -> op("uninitialized").text(BUFFER, e.buffer());
+      case TraceEvent.Initialized e -> op("initialized").text(BUFFER, e.buffer());
+      case TraceEvent.WillRead e ->
+          op("will_read")
+              .accesses(EventField.READS, e.reads())
+              .flag(EventField.PARTIAL, e.partial());
       case TraceEvent.Capture e ->
           op("capture")
               .text(EventField.GRAPH, e.graph())

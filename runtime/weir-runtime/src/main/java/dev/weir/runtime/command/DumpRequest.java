@@ -12,6 +12,6 @@ import java.util.List;
  */
 public record DumpRequest(TensorHeader header, List<BufferRange> parts) {
   public List<BufferAccess> accesses() {
-    return parts.stream().map(BufferRange::read).toList();
+    return parts.stream().map(BufferRange::partialRead).toList();
   }
 }

@@ -14,6 +14,7 @@ import dev.weir.runtime.spi.Program;
 import dev.weir.runtime.spi.Region;
 import dev.weir.runtime.stream.StreamState;
 import dev.weir.runtime.timeline.StreamTimeline;
+import dev.weir.runtime.tracing.ReadExtent;
 import dev.weir.runtime.tracing.TraceEmitter;
 import dev.weir.tensor.DataType;
 import java.util.ArrayList;
@@ -168,7 +169,9 @@ public final class KernelBinding {
     for (int i = 0; i < arguments.length; i++) {
       BufferRange range = buffers.rangeOf(arguments[i]);
       if (range != null) {
-        accesses.add(new BufferAccess(range, kernel.parameters().get(i).role().writes()));
+        Kernel.Role role = kernel.parameters().get(i).role();
+        ReadExtent reads = role == Kernel.Role.WRITE ? ReadExtent.NONE : ReadExtent.SOME;
+        accesses.add(new BufferAccess(range, role.writes(), reads));
       }
     }
     return accesses;

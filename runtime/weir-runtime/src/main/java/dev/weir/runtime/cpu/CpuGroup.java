@@ -49,11 +49,11 @@ final class CpuGroup implements WorkGroup, AutoCloseable {
     local = arena == null ? MemorySegment.NULL : arena.allocate(grid.localBytes(), Long.BYTES);
   }
 
-  void moveTo(long group) {
+  void moveTo(long group, byte localFill) {
     for (int axis = 0; axis < index.length; axis++) {
       index[axis] = tiling.index(group, axis);
     }
-    local.fill((byte) 0);
+    local.fill(localFill);
   }
 
   @Override

@@ -74,7 +74,7 @@ final class CpuLaunch {
   private void runGroups(long from, long to) {
     try (var group = new CpuGroup(program.kernel(), grid, arguments, tiling)) {
       for (long number = from; number < to && failure.get() == null; number++) {
-        group.moveTo(number);
+        group.moveTo(number, program.localFill());
         program.body().accept(group);
       }
     }

@@ -142,10 +142,12 @@ public final class BufferDispatcher {
 
   /** It takes no lock, since a library call needs it. */
   public MemorySegment nativeHandle(BufferAllocation allocation) {
-    // A library call that was enqueued before the buffer was closed may run after that.
-    if (allocation.isClosed()
-        && !(UserCodeScope.current() instanceof CommandScope scope && scope.declares(allocation))) {
-      throw allocation.closedError();
+    // A command that declares the buffer has its accesses in the trace, and may run after a close.
+    if (!(UserCodeScope.current() instanceof CommandScope scope && scope.declares(allocation))) {
+      if (allocation.isClosed()) {
+        throw allocation.closedError();
+      }
+      tracer.off().exposed(allocation);
     }
     return allocation.nativeHandle();
   }

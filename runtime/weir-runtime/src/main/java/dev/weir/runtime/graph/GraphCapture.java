@@ -172,6 +172,7 @@ public final class GraphCapture implements CommandInterceptor, BufferAllocation.
         allocation.setPendingGraph(null);
         if (!allocation.isClosed()) {
           trace.at(call.callStack()).alloc(allocation, null);
+          trace.uninitialized(allocation);
         }
       }
     }

@@ -141,12 +141,15 @@ final class GraphLaunch {
           replayed.eventRecord(traceIds.eventOf(index, trace), branch);
       case CapturedCall.WaitForEvent(int recordIndex) ->
           replayed.eventWait(traceIds.eventOf(recordIndex, trace), branch);
-      case CapturedCall.Allocate(BufferAllocation allocation, _) ->
-          replayed.alloc(allocation, branch);
+      case CapturedCall.Allocate(BufferAllocation allocation, _) -> {
+        replayed.alloc(allocation, branch);
+        replayed.uninitialized(allocation);
+      }
       case CapturedCall.TakeOverBlock(BufferAllocation allocation) -> {
         // The buffer outlives the replay, so this is a write that every use must happen after.
         if (!allocation.isClosed()) {
           replayed.syntheticWrite(branch, "allocate", allocation);
+          replayed.uninitialized(allocation);
         }
       }
       case CapturedCall.FreeBuffer(BufferAllocation allocation, boolean inOrder) ->

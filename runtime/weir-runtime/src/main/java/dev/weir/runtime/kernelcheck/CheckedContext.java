@@ -3,6 +3,7 @@ package dev.weir.runtime.kernelcheck;
 import dev.weir.runtime.Kernel;
 import dev.weir.runtime.Priority;
 import dev.weir.runtime.driver.ForwardingContext;
+import dev.weir.runtime.driver.LocalMemoryFill;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Program;
@@ -49,7 +50,9 @@ public final class CheckedContext extends ForwardingContext {
 
   @Override
   public Program load(Kernel kernel) {
-    return new CheckedProgram(kernel, device.load(kernel));
+    Program program = device.load(kernel);
+    return new CheckedProgram(
+        kernel, program instanceof LocalMemoryFill local ? local.withLocalFill(POISON) : program);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.weir.runtime.memory;
 
+import dev.weir.runtime.tracing.ReadExtent;
 import dev.weir.runtime.tracing.TracedAccess;
 
 /**
@@ -7,7 +8,14 @@ import dev.weir.runtime.tracing.TracedAccess;
  *
  * @param writes whether the range is written, and perhaps also read
  */
-public record BufferAccess(BufferRange range, boolean writes) implements TracedAccess {
+public record BufferAccess(BufferRange range, boolean writes, ReadExtent readExtent)
+    implements TracedAccess {
+  /** An access by the program's own code, which may use only a part of the range. */
+  public BufferAccess(BufferRange range, boolean writes) {
+    this(range, writes, writes ? ReadExtent.NONE : ReadExtent.SOME);
+  }
+
+  @Override
   public BufferAllocation allocation() {
     return range.allocation();
   }

@@ -4,6 +4,7 @@ import dev.weir.runtime.guard.DeviceIdentity;
 import dev.weir.runtime.guard.OwnerStatus;
 import dev.weir.runtime.guard.ReachabilityWatch;
 import dev.weir.runtime.stream.StreamState;
+import dev.weir.runtime.tracing.InitializationState;
 import dev.weir.runtime.tracing.NameCounter;
 import dev.weir.runtime.tracing.TraceEmitter;
 import dev.weir.runtime.tracing.TracedBuffer;
@@ -43,6 +44,12 @@ public final class BufferAllocation implements TracedBuffer {
 
   private @Nullable String id;
   private @Nullable PendingGraph pendingGraph;
+
+  /**
+   * Taking the native handle changes it without the lock. A stale value costs only a needless trace
+   * event, and a volatile field would slow every allocation.
+   */
+  private InitializationState initialization = InitializationState.UNCHECKED;
 
   /** Also read without the lock, but only to report a misuse, for which a stale value will do. */
   private boolean closed;
@@ -98,6 +105,16 @@ public final class BufferAllocation implements TracedBuffer {
   @Override
   public @Nullable String model() {
     return owner().model();
+  }
+
+  @Override
+  public InitializationState initialization() {
+    return initialization;
+  }
+
+  @Override
+  public void setInitialization(InitializationState state) {
+    initialization = state;
   }
 
   public OwnerStatus owner() {

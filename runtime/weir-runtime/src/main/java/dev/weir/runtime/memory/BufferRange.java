@@ -3,6 +3,7 @@ package dev.weir.runtime.memory;
 import dev.weir.runtime.spi.Region;
 import dev.weir.runtime.timeline.PendingWork;
 import dev.weir.runtime.timeline.StreamTimeline;
+import dev.weir.runtime.tracing.ReadExtent;
 import dev.weir.tensor.DataType;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
@@ -72,8 +73,14 @@ public final class BufferRange {
     }
   }
 
+  /** A read of every byte. */
   public BufferAccess read() {
-    return new BufferAccess(this, false);
+    return new BufferAccess(this, false, ReadExtent.ALL);
+  }
+
+  /** A read that may need only a part of the range. */
+  public BufferAccess partialRead() {
+    return new BufferAccess(this, false, ReadExtent.SOME);
   }
 
   public BufferAccess write() {

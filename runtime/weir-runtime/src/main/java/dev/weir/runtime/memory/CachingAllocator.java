@@ -120,6 +120,7 @@ public final class CachingAllocator {
     var store = new PooledStore(pool, block, stream == null ? null : stream.timeline());
     BufferAllocation allocation = owned.add(name, bytes, store, trace.callSite());
     trace.alloc(allocation, stream == null ? null : stream.id());
+    trace.uninitialized(allocation);
     return allocation;
   }
 

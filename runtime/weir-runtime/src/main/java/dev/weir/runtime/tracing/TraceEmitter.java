@@ -15,7 +15,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Builds and emits the trace events of one call. No other class of the runtime builds one.
+ * Builds and emits the trace events of one call. No other package of the runtime builds one.
  *
  * <p>An emitter comes from {@link DeviceTracer#beginCall}, and carries the call's stack, thread and
  * time. If nobody was listening then, the emitter is <em>off</em>: its methods do nothing and
@@ -207,6 +207,20 @@ public final class TraceEmitter {
     }
   }
 
+  /** The buffer holds no data, and every write to it will be traced. */
+  public void uninitialized(TracedBuffer buffer) {
+    if (origin != null) {
+      InitializationEvents.uninitialized(channel, buffer);
+    }
+  }
+
+  /**
+   * The program can now write the buffer unseen. This takes effect even when the emitter is off.
+   */
+  public void exposed(TracedBuffer buffer) {
+    InitializationEvents.exposed(channel, buffer);
+  }
+
   /** With no stream, the free happens after all uses of the buffer. */
   public void free(TracedBuffer buffer, @Nullable String stream) {
     if (origin != null) {
@@ -236,6 +250,7 @@ public final class TraceEmitter {
   public void hostAccess(TracedAccess access) {
     if (origin != null) {
       List<TracedAccess> only = List.of(access);
+      InitializationEvents.beforeAccesses(channel, only);
       channel.send(
           new TraceEvent.HostAccess(null, select(only, false), select(only, true), origin));
     }
@@ -251,6 +266,7 @@ public final class TraceEmitter {
   public void launch(
       String stream, String name, List<? extends TracedAccess> accesses, @Nullable String signals) {
     if (origin != null) {
+      InitializationEvents.beforeAccesses(channel, accesses);
       channel.sendLaunch(
           new TraceEvent.Launch(
               stream,
@@ -360,7 +376,7 @@ public final class TraceEmitter {
         System.nanoTime());
   }
 
-  private static List<Access> select(List<? extends TracedAccess> accesses, boolean writes) {
+  static List<Access> select(List<? extends TracedAccess> accesses, boolean writes) {
     var selected = new ArrayList<Access>(accesses.size());
     for (TracedAccess access : accesses) {
       if (access.writes() == writes) {

@@ -9,4 +9,8 @@ public interface TracedAccess {
   long bytes();
 
   boolean writes();
+
+  TracedBuffer allocation();
+
+  ReadExtent readExtent();
 }

@@ -16,4 +16,8 @@ public interface TracedBuffer {
 
   /** The id of the model that owns the buffer, or null if the device does. */
   @Nullable String model();
+
+  InitializationState initialization();
+
+  void setInitialization(InitializationState state);
 }

@@ -1,0 +1,2 @@
+/** Which bytes of a buffer have been written. */
+package dev.weir.sanitizer.written;
