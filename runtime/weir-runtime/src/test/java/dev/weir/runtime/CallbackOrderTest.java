@@ -66,6 +66,7 @@ class CallbackOrderTest extends OnCpu {
   @Test
   void aMissingWaitIsFoundBehindCallbacksThatDeclareBuffers() {
     expectFindings(FindingKind.RACE);
+    host.copyFrom(new int[4]);
     producer.fill(x, 1);
     runCallbacks(producer, MANY, host.reading());
     consumer.copy(x, y);
@@ -104,6 +105,7 @@ class CallbackOrderTest extends OnCpu {
   @Test
   void touchingABufferThatIsSynchronizedAlreadyHidesNoRace() {
     expectFindings(FindingKind.RACE);
+    host.copyFrom(new int[4]);
     Stream upload = device.stream("upload");
     Stream between = device.stream("between");
     upload.copy(host, y);

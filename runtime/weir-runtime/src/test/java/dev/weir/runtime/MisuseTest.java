@@ -127,6 +127,7 @@ class MisuseTest extends OnCpu {
   @Test
   void codeThatCouldWaitForItselfThrowsInstead() {
     expectFindings(FindingKind.KERNEL_FAULT, FindingKind.KERNEL_FAULT, FindingKind.KERNEL_FAULT);
+    host.copyFrom(new int[4]);
     Stream second = device.stream("second");
     Stream third = device.stream("third");
     var inListener = new ArrayList<String>();

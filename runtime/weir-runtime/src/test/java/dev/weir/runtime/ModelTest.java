@@ -168,7 +168,9 @@ class ModelTest extends OnStrictDriver {
     Model second = device.model("second");
     first.load(ADD);
     var x = second.buffer("x", INT32, 1);
-    second.stream("s").launch(ADD, Grid.of(1), x, x, 1);
+    Stream stream = second.stream("s");
+    stream.fill(x, 0);
+    stream.launch(ADD, Grid.of(1), x, x, 1);
     first.close();
 
     assertThat(strict.calls("Context.load")).isOne();

@@ -32,6 +32,7 @@ class TracingTest extends OnCpu {
 
   @Test
   void aLaunchHasItsSlicesItsLineAndItsStartAndFinish() {
+    host.copyFrom(new int[8]);
     var x = device.buffer("host", INT32, 8);
     events.clear();
     int line = thisLine() + 1;
@@ -155,6 +156,7 @@ class TracingTest extends OnCpu {
   @Test
   void memoryThatAnotherDeviceWrapsIsTheSameMemory() {
     expectFindings(FindingKind.RACE, FindingKind.RACE);
+    host.copyFrom(new int[8]);
     var x = device.buffer("x", INT32, 8);
     stream.copy(host, x);
     try (var other = Device.open("cpu:1", tracer)) {
@@ -178,6 +180,7 @@ class TracingTest extends OnCpu {
   void waitingToFreeABufferIsNoOrder() {
     expectFindings(FindingKind.RACE);
     var x = device.buffer("x", INT32, 8);
+    stream.fill(x, 1);
     stream.copy(x, host);
     device.wrapBuffer("alias", INT32, 8, x.nativeHandle()).close();
     x.close();

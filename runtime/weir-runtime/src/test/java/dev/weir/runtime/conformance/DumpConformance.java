@@ -80,6 +80,8 @@ public abstract class DumpConformance extends SanitizedDevice {
     Stream dumping = device.stream("dumping", StreamOptions.of(kind));
     var x = device.buffer("x", INT32, 4);
     var y = device.buffer("y", INT32, 4);
+    first.fill(y, 1);
+    first.synchronize();
 
     first.launch(ADD, Grid.of(4), y, x, 1);
     dumping.dump("y", y);
@@ -143,6 +145,7 @@ public abstract class DumpConformance extends SanitizedDevice {
     Stream stream = device.stream("s");
     var x = device.buffer("x", INT32, 4);
     var y = device.buffer("y", INT32, 8);
+    stream.fill(x, 0);
     stream.dump("stale", x);
     stream.fill(x, 1);
     stream.launch(ADD, Grid.of(4), x, y.slice(0, 4), 1);
@@ -210,6 +213,7 @@ public abstract class DumpConformance extends SanitizedDevice {
     Model model = device.model("m");
     Stream stream = model.stream("s");
     var x = model.buffer("x", INT32, 4);
+    stream.fill(x, 0);
     Hold hold = hold(stream);
     stream.dump("x", x);
     dump.endStep();

@@ -87,7 +87,7 @@ public abstract class KernelCheckConformance extends DriverConformance {
 
   @Test
   void onlyTheFirstKernelToMakeAnInfinityIsBlamedAndTheProgramGoesOn() {
-    expectFindings(FindingKind.NON_FINITE);
+    expectFindings(FindingKind.UNINITIALIZED_READ, FindingKind.NON_FINITE);
     Stream stream = device.stream("s");
     var x = device.buffer("x", FLOAT32, 2);
     var y = device.buffer("y", FLOAT32, 2);
@@ -117,6 +117,7 @@ public abstract class KernelCheckConformance extends DriverConformance {
             .build();
     Stream stream = device.stream("s");
     var x = device.buffer("x", FLOAT32, 2);
+    stream.fill(x.slice(0, 1), 0);
     stream.launch(negate, ONE, x);
 
     assertThat(download(stream, x).toFloatArray()[1]).isNaN();
@@ -124,6 +125,7 @@ public abstract class KernelCheckConformance extends DriverConformance {
 
   @Test
   void freshMemoryIsPoisonedAlsoWhenItIsReused() {
+    expectFindings(FindingKind.UNINITIALIZED_READ, FindingKind.UNINITIALIZED_READ);
     Stream stream = device.stream("s");
     for (int i = 0; i < 2; i++) {
       var x = stream.allocate("x", FLOAT32, 4);

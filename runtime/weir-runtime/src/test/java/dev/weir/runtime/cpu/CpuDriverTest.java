@@ -86,6 +86,7 @@ class CpuDriverTest extends OnCpu {
     expectFindings(FindingKind.OUT_OF_BOUNDS);
     Stream stream = device.stream("s");
     var x = device.buffer("x", INT32, 8);
+    stream.fill(x, 0);
     int line = thisLine() + 1;
     stream.launch(ADD, Grid.of(4), x.slice(0, 4), x.slice(4, 3), 1);
 
