@@ -63,4 +63,25 @@ public sealed interface Tensor permits StoredTensor {
    * @throws ArithmeticException if the tensor is too large for an array
    */
   double[] toDoubleArray();
+
+  /**
+   * Copies its elements into memory of exactly their size, in its own type, in row-major order and
+   * in the machine's byte order. It blocks until they are copied, and may use several threads.
+   *
+   * @throws IllegalArgumentException if the memory has another size, or is read-only
+   * @throws java.io.UncheckedIOException if its file cannot be read. Part of the memory may have
+   *     been written by then
+   */
+  void copyTo(MemorySegment destination);
+
+  /**
+   * A view of this tensor in another floating-point type. Nothing is read or converted until the
+   * result is used. For the tensor's own type, it returns this tensor.
+   *
+   * <p>Each element is rounded once, to the nearest value, with ties to even. A NaN stays a NaN. A
+   * value that is too large becomes an infinity, or a NaN in a type that has no infinity.
+   *
+   * @throws IllegalArgumentException if the types differ, and either is integral or complex
+   */
+  Tensor to(DataType type);
 }

@@ -37,14 +37,12 @@ public final class Float8 {
       if (Double.isNaN(value)) {
         return nan;
       }
-      int code = 0;
-      for (; code < overflow; code++) {
-        double middle =
-            (magnitude(code, fractionBits, bias) + magnitude(code + 1, fractionBits, bias)) / 2;
-        if (Math.abs(value) < middle || (Math.abs(value) == middle && code % 2 == 0)) {
-          break;
-        }
-      }
+      int lowestExponent = 1 - bias;
+      int exponent = Math.max(Math.getExponent(value), lowestExponent);
+      // A significand that rounds up to the next power of two carries into the exponent.
+      double significand = Math.rint(Math.scalb(Math.abs(value), fractionBits - exponent));
+      int code =
+          (int) Math.min(significand + ((exponent - lowestExponent) << fractionBits), overflow);
       return Math.copySign(1, value) < 0 && (code > 0 || hasNegativeZero()) ? code | SIGN : code;
     }
   }

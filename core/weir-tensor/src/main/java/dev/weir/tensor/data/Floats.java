@@ -6,6 +6,11 @@ import dev.weir.tensor.DataType;
 public final class Floats {
   private Floats() {}
 
+  /** Whether a type is neither integral nor complex. */
+  public static boolean isFloat(DataType type) {
+    return !type.isIntegral() && !type.isComplex();
+  }
+
   /**
    * The bits of the nearest value of a type. The 16-bit types are rounded through float. For a
    * complex type these are the bits of one component, and for an integral type the result is 1
@@ -16,11 +21,7 @@ public final class Floats {
       case FLOAT64, COMPLEX128 -> Double.doubleToRawLongBits(value);
       case FLOAT32, COMPLEX64 -> Float.floatToRawIntBits((float) value);
       case FLOAT16 -> Float.floatToFloat16((float) value);
-      case BFLOAT16 -> {
-        int bits = Float.floatToIntBits((float) value);
-        int halfToEven = 0x7FFF + ((bits >>> Short.SIZE) & 1);
-        yield (bits + halfToEven) >>> Short.SIZE;
-      }
+      case BFLOAT16 -> Short.toUnsignedInt(Halves.fromFloat(type, (float) value));
       case FLOAT8_E4M3FN, FLOAT8_E5M2, FLOAT8_E4M3FNUZ, FLOAT8_E5M2FNUZ, FLOAT8_E8M0FNU ->
           Float8.encode(type, value);
       default -> value == 0 ? 0 : 1;

@@ -4,6 +4,16 @@ import java.lang.foreign.MemorySegment;
 
 /** Bytes in host memory. */
 public record MemoryStorage(MemorySegment whole) implements Storage, Storage.Reader {
+  /** Whether only one thread may access a segment. */
+  static boolean isConfined(MemorySegment bytes) {
+    return !bytes.isAccessibleBy(Thread.ofVirtual().unstarted(() -> {}));
+  }
+
+  @Override
+  public boolean isConfined() {
+    return isConfined(whole);
+  }
+
   @Override
   public long size() {
     return whole.byteSize();

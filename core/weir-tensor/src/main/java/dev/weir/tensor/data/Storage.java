@@ -40,6 +40,11 @@ public interface Storage {
     return false;
   }
 
+  /** Whether only one thread may read it, as for a program's own confined memory. */
+  default boolean isConfined() {
+    return false;
+  }
+
   /** A new reader, for the caller to close. */
   Reader open() throws IOException;
 }

@@ -86,7 +86,11 @@ public final class StoredTensor implements Tensor {
 
   /** A view of host memory. */
   public static StoredTensor inMemory(DataType type, List<Long> shape, MemorySegment bytes) {
-    return packed(type, shape, new MemoryStorage(bytes), ByteOrder.nativeOrder(), false);
+    return inNativeOrder(type, shape, new MemoryStorage(bytes));
+  }
+
+  static StoredTensor inNativeOrder(DataType type, List<Long> shape, Storage storage) {
+    return packed(type, shape, storage, ByteOrder.nativeOrder(), false);
   }
 
   /** A float32 tensor with no axes. */
@@ -138,6 +142,11 @@ public final class StoredTensor implements Tensor {
   @Override
   public long length() {
     return length;
+  }
+
+  /** The size of its elements together, in its {@link #type}. */
+  public long bytes() {
+    return length * type.bytes();
   }
 
   /** Whether several threads can read separate ranges efficiently. */
@@ -283,6 +292,18 @@ public final class StoredTensor implements Tensor {
       throw new UncheckedIOException(failure.getMessage(), failure);
     }
     return values;
+  }
+
+  @Override
+  public void copyTo(MemorySegment destination) {
+    TensorCopier.copy(this, destination);
+  }
+
+  @Override
+  public StoredTensor to(DataType other) {
+    return Objects.requireNonNull(other, "type") == type
+        ? this
+        : ConvertedStorage.tensor(this, other);
   }
 
   @Override

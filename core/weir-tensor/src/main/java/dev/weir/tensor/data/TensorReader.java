@@ -11,8 +11,8 @@ import java.nio.ByteOrder;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a range of a tensor in row-major order, one {@link ElementBlock} at a time, in bounded
- * memory. Not thread-safe.
+ * Reads a range of a tensor in row-major order and in bounded memory: either decoded, one {@link
+ * ElementBlock} at a time, or as bytes. Not thread-safe.
  */
 public final class TensorReader implements Closeable {
   /** Large enough to hide a system call, and small enough to stay in a core's own cache. */
@@ -66,6 +66,25 @@ public final class TensorReader implements Closeable {
     return true;
   }
 
+  /**
+   * Fills a segment with the next elements, undecoded and little-endian. It must not be mixed with
+   * {@link #advance}.
+   */
+  public void read(MemorySegment into) throws IOException {
+    // A storage needs native memory to read into. With that, there is no second copy.
+    boolean direct = into.isNative() && into.address() % Math.min(elementBytes, Long.BYTES) == 0;
+    long pieceBytes = direct ? WINDOW_BYTES : BUFFER_BYTES;
+    for (long at = 0; at < into.byteSize(); at += pieceBytes) {
+      MemorySegment piece = into.asSlice(at, Math.min(pieceBytes, into.byteSize() - at));
+      if (direct) {
+        copyNext(piece);
+      } else {
+        piece.copyFrom(copyNext(buffer.asSlice(0, piece.byteSize())));
+      }
+      nextIndex += piece.byteSize() / elementBytes;
+    }
+  }
+
   @Override
   public void close() throws IOException {
     try (reader) {
@@ -85,14 +104,12 @@ public final class TensorReader implements Closeable {
         asStored && wanted > BUFFER_BYTES
             ? reader.window((layout.start() + nextIndex) * elementBytes, wanted)
             : null;
-    filled = window == null ? copyNext() : window;
+    filled = window == null ? copyNext(buffer.asSlice(0, Math.min(wanted, BUFFER_BYTES))) : window;
     nextIndex += filled.byteSize() / elementBytes;
     consumedBytes = 0;
   }
 
-  private MemorySegment copyNext() throws IOException {
-    MemorySegment bytes =
-        buffer.asSlice(0, Math.min((end - nextIndex) * elementBytes, buffer.byteSize()));
+  private MemorySegment copyNext(MemorySegment bytes) throws IOException {
     if (gather == null) {
       reader.read((tensor.layout.start() + nextIndex) * elementBytes, bytes);
     } else {
