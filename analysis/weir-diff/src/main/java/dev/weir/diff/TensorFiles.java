@@ -1,6 +1,7 @@
 package dev.weir.diff;
 
 import dev.weir.diff.file.DeclaredTypes;
+import dev.weir.diff.format.SafetensorsWriter;
 import dev.weir.diff.result.UnreadInput;
 import dev.weir.diff.set.TensorEntry;
 import dev.weir.diff.set.TensorSet;
@@ -13,9 +14,10 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.SequencedMap;
 
-/** Opens tensors in any format that {@code weir diff} reads. */
+/** Opens tensors in any format that {@code weir diff} reads, and writes them as safetensors. */
 public final class TensorFiles {
   private TensorFiles() {}
 
@@ -62,6 +64,22 @@ public final class TensorFiles {
     TensorSet set = TensorSetReader.read(path, declared);
     declared.requireAllUsed();
     return tensorsOf(set, NameFilter.ALL);
+  }
+
+  /**
+   * Writes tensors to a safetensors file, each in its own type, and blocks until the file is on
+   * disk. The tensors are read piece by piece, so they may be larger than the heap. Wider types
+   * come first in the file, and otherwise the order is the map's.
+   *
+   * <p>An existing file is replaced in one step, and is unchanged if this throws. It may be the
+   * file that the tensors came from. Tensors that were read from it cannot be used afterwards: they
+   * throw, so {@link #read} it again.
+   *
+   * @throws IllegalArgumentException if a tensor is complex128, or is named {@code __metadata__}
+   * @throws IOException if a tensor's own file cannot be read, or this one cannot be written
+   */
+  public static void write(Path path, Map<String, Tensor> tensors) throws IOException {
+    SafetensorsWriter.write(path, tensors);
   }
 
   private static SequencedMap<String, Tensor> tensorsOf(TensorSet whole, NameFilter names)

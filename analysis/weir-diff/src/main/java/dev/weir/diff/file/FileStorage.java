@@ -3,10 +3,12 @@ package dev.weir.diff.file;
 import dev.weir.tensor.data.Storage;
 import java.io.EOFException;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.channels.ClosedByInterruptException;
 import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -17,15 +19,19 @@ import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A byte range of a file. The range was within the file when it was created. */
-public record FileStorage(Path file, long start, long size) implements Storage {
+/**
+ * A byte range of a file. The range was within the file when it was created.
+ *
+ * @param version the file's version then; see {@link ReplacedFiles}
+ */
+public record FileStorage(Path file, long version, long start, long size) implements Storage {
   /** The whole of a regular file. */
   public static FileStorage of(Path file) throws IOException {
     if (Files.exists(file) && !Files.isRegularFile(file)) {
       throw new MalformedFileException(
           file, "is not a regular file; save what it gives to one first");
     }
-    return new FileStorage(file, 0, Files.size(file));
+    return new FileStorage(file, ReplacedFiles.versionOf(file), 0, Files.size(file));
   }
 
   /** A subrange. The bounds are checked, because they usually come from the file itself. */
@@ -35,13 +41,13 @@ public record FileStorage(Path file, long start, long size) implements Storage {
           "%s bytes should lie at offset %s, but %s ends at %s; it may be cut short"
               .formatted(bytes, start + offset, file.getFileName(), start + size));
     }
-    return new FileStorage(file, start + offset, bytes);
+    return new FileStorage(file, version, start + offset, bytes);
   }
 
   /** Copies the range into a little-endian buffer. The caller must have limited its size. */
   public ByteBuffer bytes() throws IOException {
     ByteBuffer bytes = ByteBuffer.allocate(Math.toIntExact(size)).order(ByteOrder.LITTLE_ENDIAN);
-    try (FileChannel channel = FileChannel.open(file)) {
+    try (FileChannel channel = openChannel()) {
       fill(channel, 0, bytes);
     }
     return bytes.flip();
@@ -59,12 +65,12 @@ public record FileStorage(Path file, long start, long size) implements Storage {
     for (FileStorage part :
         used.stream().sorted(Comparator.comparingLong(FileStorage::start)).toList()) {
       if (part.start > end) {
-        gaps.add(new FileStorage(file, end, part.start - end));
+        gaps.add(new FileStorage(file, version, end, part.start - end));
       }
       end = Math.max(end, part.start + part.size);
     }
     if (end < start + size) {
-      gaps.add(new FileStorage(file, end, start + size - end));
+      gaps.add(new FileStorage(file, version, end, start + size - end));
     }
     return gaps;
   }
@@ -76,7 +82,7 @@ public record FileStorage(Path file, long start, long size) implements Storage {
 
   @Override
   public Reader open() throws IOException {
-    return new ChannelReader(FileChannel.open(file));
+    return new ChannelReader(openChannel());
   }
 
   /** Reads through a file channel, with at most one memory mapping at a time. */
@@ -128,6 +134,21 @@ public record FileStorage(Path file, long start, long size) implements Storage {
     }
   }
 
+  /** The version is checked last, since an open channel keeps its file whatever happens next. */
+  private FileChannel openChannel() throws IOException {
+    FileChannel channel = FileChannel.open(file);
+    try {
+      if (ReplacedFiles.versionOf(file) != version) {
+        throw new MalformedFileException(
+            file, "was replaced after this tensor was taken from it; read the file again");
+      }
+      return channel;
+    } catch (IOException failure) {
+      channel.close();
+      throw failure;
+    }
+  }
+
   private void fill(FileChannel channel, long offset, ByteBuffer into) throws IOException {
     try {
       while (into.hasRemaining()) {
@@ -135,6 +156,8 @@ public record FileStorage(Path file, long start, long size) implements Storage {
           throw new EOFException("it has become shorter while it was read");
         }
       }
+    } catch (ClosedByInterruptException _) {
+      throw new InterruptedIOException(file + ": the thread was interrupted while it read this");
     } catch (IOException failure) {
       throw new MalformedFileException(file, String.valueOf(failure.getMessage()));
     }

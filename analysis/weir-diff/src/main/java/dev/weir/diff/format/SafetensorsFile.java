@@ -21,7 +21,7 @@ import java.util.Optional;
 /** Reads a safetensors file, whose tensors must fill it with no gap or overlap. */
 final class SafetensorsFile {
   /** The format's own limit. */
-  private static final long MAX_HEADER_BYTES = 100_000_000;
+  static final long MAX_HEADER_BYTES = 100_000_000;
 
   private record HeaderEntry(String name, Json json, long from, long to) {}
 
