@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Grid;
@@ -12,6 +13,7 @@ import dev.weir.runtime.Kernel;
 import dev.weir.runtime.spi.Body;
 import dev.weir.runtime.spi.Program;
 import dev.weir.runtime.spi.Region;
+import dev.weir.tensor.DataType;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -131,6 +133,9 @@ final class ClProgram implements Program {
       scratch.set(JAVA_LONG, 0, subBuffer == null ? 0 : subBuffer.handle);
       return Long.BYTES;
     }
+    if (argument instanceof Short bits) {
+      return storeHalf(index, bits);
+    }
     switch (argument) {
       case Integer number -> scratch.set(JAVA_INT, 0, number);
       case Float number -> scratch.set(JAVA_FLOAT, 0, number);
@@ -138,6 +143,20 @@ final class ClProgram implements Program {
       default -> scratch.set(JAVA_DOUBLE, 0, (Double) argument);
     }
     return argument instanceof Integer || argument instanceof Float ? Integer.BYTES : Long.BYTES;
+  }
+
+  /** Only cl_khr_fp16 allows a {@code half} parameter, so the source may take a float instead. */
+  private int storeHalf(int index, short bits) {
+    if (!signature.parameters().get(index).type().equals("float")) {
+      scratch.set(JAVA_SHORT, 0, bits);
+      return Short.BYTES;
+    }
+    boolean isFloat16 = kernel.parameters().get(index).type() == DataType.FLOAT16;
+    scratch.set(
+        JAVA_FLOAT,
+        0,
+        isFloat16 ? Float.float16ToFloat(bits) : Float.intBitsToFloat(bits << Short.SIZE));
+    return Float.BYTES;
   }
 
   private void setArgument(int index, long bytes, long value) {

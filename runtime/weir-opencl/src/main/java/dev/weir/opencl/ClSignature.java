@@ -28,6 +28,9 @@ record ClSignature(List<SourceParameter> parameters) {
           "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float",
           "double");
 
+  /** What can receive a float16 or a bfloat16 on any device: its value, or its bits. */
+  private static final Set<String> HALF_CARRIERS = Set.of("float", "ushort", "short");
+
   /** In the order of OpenCL's constants. */
   enum AddressQualifier {
     GLOBAL,
@@ -114,7 +117,8 @@ record ClSignature(List<SourceParameter> parameters) {
       boolean fits =
           !BUILT_IN.contains(element)
               || actual.type.equals(wanted)
-              || actual.type.equals("u" + wanted);
+              || actual.type.equals("u" + wanted)
+              || (declared.type().bytes() == Short.BYTES && HALF_CARRIERS.contains(actual.type));
       return actual.addressQualifier == AddressQualifier.PRIVATE
               && fits
               && !actual.type.equals("sampler_t")

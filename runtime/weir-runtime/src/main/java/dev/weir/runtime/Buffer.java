@@ -43,10 +43,26 @@ public abstract sealed class Buffer implements AutoCloseable permits DeviceBuffe
       throw new IndexOutOfBoundsException(
           "cannot take %s elements from offset %s of %s".formatted(length, offset, parent));
     }
+    this(parent, parent.type, parent.start + offset, length);
+  }
+
+  /** The same bytes as another type. */
+  Buffer(Buffer parent, DataType type) {
+    Kernel.requireElementType(type, parent.name());
+    int width = type.bytes();
+    if (parent.byteOffset() % width != 0 || parent.bytes() % width != 0) {
+      throw new IllegalArgumentException(
+          "cannot view %s as %s: it has %s bytes from byte %s on, and both must be multiples of %s"
+              .formatted(parent, type, parent.bytes(), parent.byteOffset(), width));
+    }
+    this(parent, type, parent.byteOffset() / width, parent.bytes() / width);
+  }
+
+  private Buffer(Buffer parent, DataType type, long start, long length) {
     buffers = parent.buffers;
     allocation = parent.allocation;
-    type = parent.type;
-    start = parent.start + offset;
+    this.type = type;
+    this.start = start;
     this.length = length;
     whole = parent.whole == null ? parent : parent.whole;
   }
@@ -78,6 +94,15 @@ public abstract sealed class Buffer implements AutoCloseable permits DeviceBuffe
 
   /** The {@code length} elements from {@code offset} on. A slice owns no memory. */
   public abstract Buffer slice(long offset, long length);
+
+  /**
+   * The same bytes as elements of another type. Nothing is converted or copied. The result is a
+   * slice, so it owns no memory, and findings call it by this buffer's name.
+   *
+   * @throws IllegalArgumentException if the type is complex, or if {@link #byteOffset} or {@link
+   *     #bytes} is not a multiple of its size
+   */
+  public abstract Buffer as(DataType type);
 
   /** Declares that a callback or a library call reads this. */
   public final Use reading() {

@@ -17,6 +17,15 @@ public final class DeviceBuffer extends Buffer {
     super(parent, offset, length);
   }
 
+  private DeviceBuffer(DeviceBuffer parent, DataType type) {
+    super(parent, type);
+  }
+
+  @Override
+  public DeviceBuffer as(DataType type) {
+    return new DeviceBuffer(this, type);
+  }
+
   @Override
   public DeviceBuffer slice(long offset, long length) {
     return new DeviceBuffer(this, offset, length);

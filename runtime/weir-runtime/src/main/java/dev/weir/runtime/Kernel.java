@@ -146,7 +146,13 @@ public final class Kernel {
   /** Collects a kernel's parameters, in order, and its bodies. */
   public static final class Builder {
     private static final Set<DataType> SCALARS =
-        Set.of(DataType.INT32, DataType.INT64, DataType.FLOAT32, DataType.FLOAT64);
+        Set.of(
+            DataType.INT32,
+            DataType.INT64,
+            DataType.FLOAT16,
+            DataType.BFLOAT16,
+            DataType.FLOAT32,
+            DataType.FLOAT64);
 
     private final String name;
     private final List<Parameter> parameters = new ArrayList<>();
@@ -175,11 +181,14 @@ public final class Kernel {
       return add(parameter, Role.READ_WRITE, type);
     }
 
-    /** Adds a number: an int32, int64, float32 or float64. */
+    /**
+     * Adds a number: an int32, int64, float16, bfloat16, float32 or float64. For the 16-bit types,
+     * a launch passes a {@code float}, which is rounded, or the bits as a {@code short}.
+     */
     public Builder scalar(String parameter, DataType type) {
       if (!SCALARS.contains(type)) {
         throw new IllegalArgumentException(
-            "scalar `%s` of kernel `%s` cannot be %s; use int32, int64, float32 or float64"
+            "scalar `%s` of kernel `%s` cannot be %s; use int32, int64, float16, bfloat16, float32 or float64"
                 .formatted(parameter, name, type));
       }
       return add(parameter, Role.SCALAR, type);

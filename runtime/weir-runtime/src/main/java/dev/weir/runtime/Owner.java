@@ -8,6 +8,7 @@ import dev.weir.runtime.device.GraphDispatcher;
 import dev.weir.runtime.device.HostAccessDispatcher;
 import dev.weir.runtime.device.OwnerDispatcher;
 import dev.weir.runtime.device.StreamDispatcher;
+import dev.weir.runtime.device.TensorDispatcher;
 import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.owner.ResourceSet;
 import dev.weir.runtime.tracing.DeviceTracer;
@@ -39,6 +40,7 @@ public abstract sealed class Owner implements AutoCloseable permits Device, Mode
   final EventDispatcher events;
   final BufferDispatcher buffers;
   final CommandDispatcher commands;
+  final TensorDispatcher tensors;
   final GraphDispatcher graphs;
   private final HostAccessDispatcher hostAccesses;
 
@@ -51,6 +53,7 @@ public abstract sealed class Owner implements AutoCloseable permits Device, Mode
     events = device.events;
     buffers = device.buffers;
     commands = device.commands;
+    tensors = device.tensors;
     graphs = device.graphs;
     hostAccesses = device.hostAccesses;
   }
@@ -64,6 +67,7 @@ public abstract sealed class Owner implements AutoCloseable permits Device, Mode
     events = device.events;
     buffers = device.buffers;
     commands = device.commands;
+    tensors = device.tensors;
     graphs = device.graphs;
     hostAccesses = device.hostAccesses;
   }

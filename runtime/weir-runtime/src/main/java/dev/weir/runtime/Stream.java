@@ -8,6 +8,7 @@ import dev.weir.runtime.device.BufferDispatcher;
 import dev.weir.runtime.device.CommandDispatcher;
 import dev.weir.runtime.device.EventDispatcher;
 import dev.weir.runtime.device.StreamDispatcher;
+import dev.weir.runtime.element.TensorChecks;
 import dev.weir.runtime.memory.BufferAccess;
 import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.BufferRange;
@@ -15,7 +16,9 @@ import dev.weir.runtime.stream.StreamState;
 import dev.weir.runtime.tracing.DeviceTracer;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.Layout;
+import dev.weir.tensor.Tensor;
 import dev.weir.tensor.data.Shapes;
+import dev.weir.tensor.data.StoredTensor;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.time.Duration;
@@ -99,6 +102,36 @@ public final class Stream implements AutoCloseable {
    */
   public void copy(Buffer from, Buffer to) {
     commands.enqueue(state, StreamCommand.DeviceCommand.forCopy(from.range(), to.range()));
+  }
+
+  /**
+   * Reads a tensor, and enqueues its copy to a buffer of the same type and length. The tensor is no
+   * longer needed when this returns, but the copy may not have run yet.
+   *
+   * <p>The data passes through pinned staging memory. This call blocks while the stream has 32 MiB
+   * of that pending. Such a wait does not count as a synchronization.
+   *
+   * @throws IllegalArgumentException if the type or the length differs; {@link Tensor#to} converts
+   * @throws IllegalStateException during a graph's capture
+   * @throws java.io.UncheckedIOException if the tensor's file cannot be read. The copy of what was
+   *     read before that stays enqueued
+   */
+  public void upload(Tensor from, Buffer to) {
+    TensorChecks.requireFit(from, to.type(), to.length(), to);
+    owner.tensors.upload(state, (StoredTensor) from, to.range());
+  }
+
+  /**
+   * Copies a buffer to a new tensor in this stream's order, and waits as {@link #synchronize} does.
+   * The tensor has memory of its own, like one from {@link HostBuffer#toTensor}.
+   *
+   * @param shape the tensor's shape, in row-major order; with none, the tensor is a vector
+   * @throws IllegalArgumentException if the shape has another number of elements
+   * @throws IllegalStateException during a graph's capture
+   * @throws DeviceException if the stream's work failed
+   */
+  public Tensor download(Buffer from, long... shape) {
+    return owner.tensors.download(state, from.range(), Shapes.resolve(from.length(), shape));
   }
 
   /**

@@ -44,10 +44,10 @@ public interface View {
   /** Writes an element of type int64 or uint64. */
   void setLong(long index, long value);
 
-  /** Reads an element of type float32. */
+  /** Reads an element of type float32, float16 or bfloat16. */
   float getFloat(long index);
 
-  /** Writes an element of type float32. */
+  /** Writes an element of type float32, or the nearest float16 or bfloat16. */
   void setFloat(long index, float value);
 
   /** Reads an element of type float64. */

@@ -40,7 +40,7 @@ public interface WorkGroup {
   /** An int64 argument. */
   long getLong(String parameter);
 
-  /** A float32 argument. */
+  /** A float32, float16 or bfloat16 argument. */
   float getFloat(String parameter);
 
   /** A float64 argument. */

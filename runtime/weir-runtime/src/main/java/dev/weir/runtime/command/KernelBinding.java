@@ -17,6 +17,7 @@ import dev.weir.runtime.timeline.StreamTimeline;
 import dev.weir.runtime.tracing.ReadExtent;
 import dev.weir.runtime.tracing.TraceEmitter;
 import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Halves;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -191,7 +192,19 @@ public final class KernelBinding {
         || (argument instanceof Double && type == DataType.FLOAT64)) {
       return argument;
     }
+    if (Halves.isHalf(type)) {
+      return halfBits(parameter, argument);
+    }
     throw mismatch(parameter, "one " + type, argument);
+  }
+
+  private Short halfBits(Kernel.Parameter parameter, @Nullable Object argument) {
+    return switch (argument) {
+      case Float number -> Halves.fromFloat(parameter.type(), number);
+      case Short bits -> bits;
+      case null, default ->
+          throw mismatch(parameter, "one " + parameter.type() + ", given as a float", argument);
+    };
   }
 
   private IllegalArgumentException wrongArgumentCount(int count) {

@@ -7,6 +7,7 @@ import dev.weir.runtime.WorkGroup;
 import dev.weir.runtime.element.BoundedView;
 import dev.weir.runtime.spi.Region;
 import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Halves;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -105,7 +106,12 @@ final class CpuGroup implements WorkGroup, AutoCloseable {
 
   @Override
   public float getFloat(String parameter) {
-    return scalar(parameter, Float.class, DataType.FLOAT32);
+    int position = position(parameter);
+    return switch (arguments.get(position)) {
+      case Float value -> value;
+      case Short bits -> Halves.toFloat(kernel.parameters().get(position).type(), bits);
+      default -> throw wrongType(parameter, DataType.FLOAT32);
+    };
   }
 
   @Override
@@ -128,10 +134,14 @@ final class CpuGroup implements WorkGroup, AutoCloseable {
   private <T> T scalar(String parameter, Class<T> carrier, DataType type) {
     Object argument = arguments.get(position(parameter));
     if (!carrier.isInstance(argument)) {
-      throw new IllegalArgumentException(
-          "argument `" + parameter + "` is read as one " + type + ", which it is not");
+      throw wrongType(parameter, type);
     }
     return carrier.cast(argument);
+  }
+
+  private static IllegalArgumentException wrongType(String parameter, DataType type) {
+    return new IllegalArgumentException(
+        "argument `" + parameter + "` is read as one " + type + ", which it is not");
   }
 
   private int position(String parameter) {

@@ -76,20 +76,21 @@ public final class CommandDispatcher {
   /** Enqueues a copy, a fill, a callback or a library call. */
   public void enqueue(StreamState stream, StreamCommand command) {
     TraceEmitter trace = tracer.beginCall();
-    withRoom(
-        stream,
-        () -> {
-          CommandInterceptor interceptor = interceptorFor(stream);
-          validate(stream, command.name(), command.accesses(), trace);
-          if (interceptor == null) {
-            sendToDriver(stream, command, trace);
-          } else {
-            interceptor.intercept(
-                command,
-                new StreamDestination(stream, trace),
-                () -> sendToDriver(stream, command, trace));
-          }
-        });
+    withRoom(stream, () -> dispatch(stream, command, trace));
+  }
+
+  /** Validates and enqueues a command. Call it under the lock, after {@link #awaitRoom}. */
+  void dispatch(StreamState stream, StreamCommand command, TraceEmitter trace) {
+    CommandInterceptor interceptor = interceptorFor(stream);
+    validate(stream, command.name(), command.accesses(), trace);
+    if (interceptor == null) {
+      sendToDriver(stream, command, trace);
+    } else {
+      interceptor.intercept(
+          command,
+          new StreamDestination(stream, trace),
+          () -> sendToDriver(stream, command, trace));
+    }
   }
 
   /** Enqueues a dump. Outside a capture and a dumped step, it only validates the request. */
@@ -186,7 +187,7 @@ public final class CommandDispatcher {
    * Waits while the stream's queue is full, so that the driver never blocks under the lock. It
    * comes before a command's other checks, since it releases the lock.
    */
-  private void awaitRoom(StreamState stream) {
+  void awaitRoom(StreamState stream) {
     do {
       stream.requireOpen();
     } while (captures.of(stream) == null && stream.waitIfFull(queueDepth));

@@ -14,6 +14,7 @@ import dev.weir.runtime.kernelcheck.CheckedContext;
 import dev.weir.runtime.kernelcheck.NumericsContext;
 import dev.weir.runtime.memory.CachingAllocator;
 import dev.weir.runtime.memory.OwnedMemory;
+import dev.weir.runtime.memory.StagingAllocator;
 import dev.weir.runtime.memory.ValueSlab;
 import dev.weir.runtime.owner.LeakDetector;
 import dev.weir.runtime.owner.OwnerRegistry;
@@ -60,6 +61,7 @@ public final class DeviceAssembly {
   public final BufferDispatcher buffers;
   public final HostAccessDispatcher hostAccesses;
   public final CommandDispatcher commands;
+  public final TensorDispatcher tensors;
   public final GraphDispatcher graphs;
 
   /** Makes the empty resource set of each owner. */
@@ -149,6 +151,9 @@ public final class DeviceAssembly {
             calls, lock, tracer, captures, deviceAllocator, hostAllocator, context, waiter, leaks);
     hostAccesses = new HostAccessDispatcher(lock, tracer, dumper);
     commands = new CommandDispatcher(lock, tracer, captures, dumper, queueDepth);
+    tensors =
+        new TensorDispatcher(
+            lock, tracer, captures, commands, new StagingAllocator(hostAllocator, waiter));
     graphs = new GraphDispatcher(calls, lock, tracer, captures, graphFactory);
   }
 

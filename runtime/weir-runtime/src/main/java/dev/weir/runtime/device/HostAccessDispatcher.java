@@ -78,6 +78,36 @@ public final class HostAccessDispatcher {
     return result;
   }
 
+  /**
+   * Like {@link #access}, for a copy that may take long, and that runs none of the program's code.
+   * The device's close waits for it, since memory cannot be released while a file is read into it.
+   */
+  public void transfer(BufferAccess access, Consumer<MemorySegment> copy) {
+    UserCodeScope scope = UserCodeScope.current();
+    boolean inCommand = scope != null && scope.isCommand();
+    var _ =
+        access(
+            access,
+            bytes -> {
+              if (inCommand) {
+                copy.accept(bytes);
+              } else {
+                runWhileOpen(() -> copy.accept(bytes));
+              }
+              return bytes;
+            });
+  }
+
+  private void runWhileOpen(Runnable slow) {
+    var _ =
+        lock.callInAnyScope(
+            () -> {
+              lock.requireOpen();
+              lock.runUnlocked(slow);
+              return true;
+            });
+  }
+
   private <T> T accessFromHost(
       BufferAccess access, Function<MemorySegment, T> code, TraceEmitter trace) {
     BufferAllocation allocation = access.allocation();

@@ -12,6 +12,7 @@ import dev.weir.runtime.command.CommandKind;
 import dev.weir.runtime.command.CommandObserver;
 import dev.weir.runtime.command.DumpRequest;
 import dev.weir.runtime.command.StreamCommand;
+import dev.weir.runtime.element.ScalarArguments;
 import dev.weir.runtime.memory.BufferAccess;
 import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.BufferRange;
@@ -206,7 +207,8 @@ public final class DeviceDumper implements CommandInterceptor {
     var text = new StringJoiner(", ");
     for (int i = 0; i < launch.arguments().size(); i++) {
       if (launch.arguments().get(i) instanceof Number number) {
-        text.add(kernel.parameters().get(i).name() + "=" + number);
+        Kernel.Parameter parameter = kernel.parameters().get(i);
+        text.add(parameter.name() + "=" + ScalarArguments.valueOf(parameter.type(), number));
       }
     }
     for (BufferArgument argument : arguments) {

@@ -2,6 +2,7 @@ package dev.weir.runtime.element;
 
 import dev.weir.runtime.View;
 import dev.weir.tensor.DataType;
+import dev.weir.tensor.data.Halves;
 import dev.weir.trace.Fault;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -113,11 +114,18 @@ public final class BoundedView implements View {
 
   @Override
   public float getFloat(long index) {
+    if (carrier != ElementCarrier.FLOAT && Halves.isHalf(type)) {
+      return Halves.toFloat(type, getShort(index));
+    }
     return segment.getAtIndex(ValueLayout.JAVA_FLOAT, checkIndex(index, ElementCarrier.FLOAT));
   }
 
   @Override
   public void setFloat(long index, float value) {
+    if (carrier != ElementCarrier.FLOAT && Halves.isHalf(type)) {
+      setShort(index, Halves.fromFloat(type, value));
+      return;
+    }
     segment.setAtIndex(ValueLayout.JAVA_FLOAT, checkWrite(index, ElementCarrier.FLOAT), value);
   }
 

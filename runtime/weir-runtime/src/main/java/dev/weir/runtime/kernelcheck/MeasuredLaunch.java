@@ -2,6 +2,7 @@ package dev.weir.runtime.kernelcheck;
 
 import dev.weir.dump.Dump;
 import dev.weir.runtime.Kernel;
+import dev.weir.runtime.element.ScalarArguments;
 import dev.weir.runtime.kernelcheck.NonFiniteTracker.Input;
 import dev.weir.runtime.kernelcheck.NonFiniteTracker.Output;
 import dev.weir.runtime.spi.CommandQueue;
@@ -45,7 +46,7 @@ final class MeasuredLaunch implements Observer {
     for (int i = 0; i < arguments.size(); i++) {
       Kernel.Parameter parameter = kernel.parameters().get(i);
       if (arguments.get(i) instanceof Number number) {
-        double value = number.doubleValue();
+        double value = ScalarArguments.valueOf(parameter.type(), number).doubleValue();
         numbers.add(
             new Input(new ValueRange(parameter.name(), null, List.of(), value, value), null));
       } else if (arguments.get(i) instanceof Region region

@@ -1,6 +1,7 @@
 package dev.weir.runtime.kernelcheck;
 
 import dev.weir.runtime.Kernel;
+import dev.weir.runtime.element.ScalarArguments;
 import dev.weir.runtime.kernelcheck.RedZoneLayout.AliasGroup;
 import dev.weir.runtime.kernelcheck.RedZoneLayout.PlacedArgument;
 import dev.weir.tensor.DataType;
@@ -54,10 +55,12 @@ record RedZoneCheck(
    * be mere padding. It excuses a NaN in the output, but not an infinity.
    */
   @Nullable KernelViolation newNonFinite() {
-    if (values.stream()
-        .anyMatch(
-            value -> value instanceof Number number && !Double.isFinite(number.doubleValue()))) {
-      return null;
+    for (int i = 0; i < values.size(); i++) {
+      if (values.get(i) instanceof Number number
+          && !Double.isFinite(
+              ScalarArguments.valueOf(layout.parameters.get(i).type(), number).doubleValue())) {
+        return null;
+      }
     }
     boolean poisoned = false;
     for (PlacedArgument input : layout.arguments()) {

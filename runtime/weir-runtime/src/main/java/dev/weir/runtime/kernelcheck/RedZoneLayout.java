@@ -55,14 +55,17 @@ final class RedZoneLayout {
 
   final List<AliasGroup> groups = new ArrayList<>();
 
+  final List<Kernel.Parameter> parameters;
+
   private final int alignment;
 
   RedZoneLayout(Kernel kernel, List<Object> values, int alignment) {
     this.alignment = alignment;
+    parameters = kernel.parameters();
     var left = new ArrayList<PlacedArgument>();
     for (int i = 0; i < values.size(); i++) {
       if (values.get(i) instanceof Region region) {
-        left.add(new PlacedArgument(i, kernel.parameters().get(i), region, 0));
+        left.add(new PlacedArgument(i, parameters.get(i), region, 0));
       }
     }
     left.sort(Comparator.comparingLong(argument -> argument.region.offset()));
@@ -98,7 +101,9 @@ final class RedZoneLayout {
         new Region(lowest.memory(), lowest.offset(), end - lowest.offset(), lowest.name());
     long guardBytes = Math.clamp(original.bytes() / GUARD_FRACTION, GUARD_BYTES, MAX_GUARD_BYTES);
     long from = bytes();
-    long start = from + aligned(guardBytes);
+    // Views of one buffer may differ in type, and the copy must keep each of them aligned.
+    int widest = members.stream().mapToInt(each -> each.parameter.type().bytes()).max().orElse(1);
+    long start = from + aligned(guardBytes) + lowest.offset() % widest;
     members.replaceAll(
         each ->
             new PlacedArgument(

@@ -65,6 +65,11 @@ public final class BufferRange {
     return region;
   }
 
+  /** Some of its bytes, which messages call by the name of the whole. */
+  public BufferRange part(long offset, long partBytes) {
+    return new BufferRange(allocation, type, byteOffset + offset, partBytes, handle);
+  }
+
   /** Notes that the stream's latest command uses this range's allocation. */
   public void usedBy(StreamTimeline stream) {
     users.add(stream, stream.lastTick());

@@ -142,8 +142,7 @@ public final class CachingAllocator {
   }
 
   /** It may release the lock, but the owner and the stream are still open when it returns. */
-  private Block takeBlock(
-      OwnerStatus owner, @Nullable StreamState stream, String name, long bytes) {
+  Block takeBlock(OwnerStatus owner, @Nullable StreamState stream, String name, long bytes) {
     // Poison is written at once, so it needs a block that no work still uses.
     StreamTimeline reuser = stream == null || poison != null ? null : stream.timeline();
     Block block = pool.take(bytes, reuser);

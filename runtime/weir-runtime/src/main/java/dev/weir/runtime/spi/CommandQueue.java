@@ -18,7 +18,8 @@ public interface CommandQueue extends AutoCloseable {
   /**
    * Enqueues a kernel.
    *
-   * @param arguments for each parameter a {@link Region}, or a boxed number of exactly its type
+   * @param arguments for each parameter a {@link Region}, or a boxed number of exactly its type. A
+   *     float16 or a bfloat16 is a {@link Short} with its bits
    */
   void launch(Program program, Grid grid, List<Object> arguments, Observer observer);
 
