@@ -24,4 +24,9 @@ module dev.weir.trace {
       dev.weir.intercept,
       dev.weir.results,
       dev.weir.sanitizer;
+  exports dev.weir.trace.stride to
+      dev.weir.intercept,
+      dev.weir.report,
+      dev.weir.sanitizer,
+      dev.weir.schedule;
 }

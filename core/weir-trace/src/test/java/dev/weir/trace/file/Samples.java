@@ -1,6 +1,7 @@
 package dev.weir.trace.file;
 
 import dev.weir.trace.Access;
+import dev.weir.trace.AccessList;
 import dev.weir.trace.ComparedElement;
 import dev.weir.trace.Fault;
 import dev.weir.trace.NonFiniteCause;
@@ -10,6 +11,7 @@ import dev.weir.trace.RankEvent;
 import dev.weir.trace.Severity;
 import dev.weir.trace.Space;
 import dev.weir.trace.StreamKind;
+import dev.weir.trace.StridedAccess;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.ValueRange;
 import java.io.ByteArrayOutputStream;
@@ -61,7 +63,10 @@ final class Samples {
               "s",
               "k",
               List.of(Access.of("x"), Access.of("y", 4, 0)),
-              List.of(new Access("z", 1, 2, true)),
+              AccessList.of(
+                  List.of(
+                      StridedAccess.of(new Access("z", 1, 2, true)),
+                      new StridedAccess("z", 8, 2, List.of(2L, 3L), List.of(64L, 4L), false))),
               List.of("a", "b"),
               "c",
               FULL),
