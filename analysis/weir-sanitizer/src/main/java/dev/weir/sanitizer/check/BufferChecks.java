@@ -16,7 +16,10 @@ import dev.weir.sanitizer.order.HappensBefore;
 import dev.weir.sanitizer.order.RecordedStreams;
 import dev.weir.sanitizer.order.StreamOrder;
 import dev.weir.trace.Access;
+import dev.weir.trace.AccessList;
+import dev.weir.trace.StridedAccess;
 import dev.weir.trace.TraceEvent;
+import dev.weir.trace.stride.ByteSet;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -188,31 +191,50 @@ final class BufferChecks {
   /** Checks the accesses of a command, or those of the host if {@code command} is null. */
   void access(
       List<Access> accesses, boolean write, CausalPast after, @Nullable CommandInfo command) {
-    for (int i = 0; i < accesses.size(); i++) {
-      Access access = accesses.get(i);
-      if (orderLost) {
-        access = new Access(access.buffer(), access.offset(), access.bytes(), true);
+    if (accesses instanceof AccessList) {
+      for (StridedAccess each : AccessList.compact(accesses)) {
+        access(each.span(), ByteSet.withGaps(each), write, after, command);
       }
-      TrackedBuffer buffer = buffers.live(access.buffer());
-      if (buffer == null) {
-        accessDeadBuffer(access, write, after, command);
-        continue;
+    } else {
+      for (int i = 0; i < accesses.size(); i++) {
+        access(accesses.get(i), null, write, after, command);
       }
-      if (!buffer.accessed && command != null) {
-        buffer.accessed = true;
-        for (Conflict user : pendingFrees.takeEarlyFrees(buffer, after)) {
-          reporter.earlyFreeBeforeReuse(user);
-        }
-      }
-      access(buffer, access, write, after, command);
     }
   }
 
+  /** An access with gaps has its bytes in {@code strided}, and its span in {@code given}. */
+  private void access(
+      Access given,
+      @Nullable ByteSet strided,
+      boolean write,
+      CausalPast after,
+      @Nullable CommandInfo command) {
+    Access access =
+        orderLost ? new Access(given.buffer(), given.offset(), given.bytes(), true) : given;
+    TrackedBuffer buffer = buffers.live(access.buffer());
+    if (buffer == null) {
+      accessDeadBuffer(access, strided, write, after, command);
+      return;
+    }
+    if (!buffer.accessed && command != null) {
+      buffer.accessed = true;
+      for (Conflict user : pendingFrees.takeEarlyFrees(buffer, after)) {
+        reporter.earlyFreeBeforeReuse(user);
+      }
+    }
+    access(buffer, access, strided, write, after, command);
+  }
+
   private void accessDeadBuffer(
-      Access access, boolean write, CausalPast after, @Nullable CommandInfo command) {
+      Access access,
+      @Nullable ByteSet strided,
+      boolean write,
+      CausalPast after,
+      @Nullable CommandInfo command) {
+    StridedAccess shape = strided == null ? null : strided.source();
     TrackedBuffer buffer = command == null ? null : captured.find(access.buffer());
     if (buffer == null) {
-      reporter.accessToDeadBuffer(buffers.ended(access.buffer()), access, write);
+      reporter.accessToDeadBuffer(buffers.ended(access.buffer()), access, shape, write);
     } else if (buffer.retained && buffer.lacksAddress()) {
       state.warnUnchecked(
           "replay",
@@ -222,36 +244,43 @@ final class BufferChecks {
       // The graph has the memory for this one access. Between accesses the buffer stays freed, or
       // the thousands of temporaries that share a graph's few blocks would all be live aliases.
       shadowMemory.placeAgain(buffer);
-      access(buffer, access, write, after, command);
+      access(buffer, access, strided, write, after, command);
       shadowMemory.free(buffer, false, null);
     } else {
-      reporter.replayOnFreedBuffer(buffer, access, write);
+      reporter.replayOnFreedBuffer(buffer, access, shape, write);
     }
   }
 
   private void access(
       TrackedBuffer buffer,
       Access access,
+      @Nullable ByteSet strided,
       boolean write,
       CausalPast after,
       @Nullable CommandInfo command) {
+    StridedAccess shape = strided == null ? null : strided.source();
     long first = Math.min(access.offset(), buffer.bytes());
     long bytesToEnd = buffer.bytes() - first;
     if (access.offset() > buffer.bytes() || access.bytes() > bytesToEnd) {
-      reporter.outOfBounds(buffer, access, write);
+      reporter.outOfBounds(buffer, access, shape, write);
     }
     long bytes =
         access.bytes() == Access.TO_END ? bytesToEnd : Math.min(access.bytes(), bytesToEnd);
+    long last = first + bytes - 1;
+    ByteSet inside = strided == null || bytes == 0 ? null : strided.clip(first, last);
     List<Conflict> conflicts =
-        shadowMemory.access(
-            buffer, first, first + bytes - 1, write, access.assumed(), after, command);
+        shadowMemory.access(buffer, first, last, inside, write, access.assumed(), after, command);
     boolean raced =
-        !conflicts.isEmpty() && reporter.races(buffer, conflicts, write, access.assumed());
+        !conflicts.isEmpty() && reporter.races(buffer, conflicts, shape, write, access.assumed());
     if (!conflicts.isEmpty()) {
       warnIfLimitExhausted();
     }
+    Conflict undecided = shadowMemory.undecided();
+    if (undecided != null) {
+      reporter.undecided(buffer, undecided, write);
+    }
     if (buffer.allocationPast != null && !raced && !after.contains(buffer.allocationPast)) {
-      reporter.useBeforeAlloc(buffer, access, write);
+      reporter.useBeforeAlloc(buffer, access, shape, write);
     }
   }
 

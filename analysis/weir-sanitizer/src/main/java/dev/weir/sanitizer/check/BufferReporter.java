@@ -15,6 +15,7 @@ import dev.weir.sanitizer.handle.HandleRegistry;
 import dev.weir.sanitizer.memory.Conflict;
 import dev.weir.sanitizer.memory.TrackedBuffer;
 import dev.weir.trace.Access;
+import dev.weir.trace.StridedAccess;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -64,13 +65,19 @@ final class BufferReporter {
   }
 
   /** Reports an access's conflicts as races, and returns whether any was reported as an error. */
-  boolean races(TrackedBuffer buffer, List<Conflict> conflicts, boolean write, boolean assumed) {
+  boolean races(
+      TrackedBuffer buffer,
+      List<Conflict> conflicts,
+      @Nullable StridedAccess shape,
+      boolean write,
+      boolean assumed) {
     Call call = accessCall(write);
-    return report(conflicts, conflict -> race(buffer, call, conflict).assumedIf(assumed))
+    return report(conflicts, conflict -> race(buffer, call, shape, conflict).assumedIf(assumed))
         && !assumed;
   }
 
-  private Occurrence race(TrackedBuffer buffer, Call call, Conflict conflict) {
+  private Occurrence race(
+      TrackedBuffer buffer, Call call, @Nullable StridedAccess shape, Conflict conflict) {
     TrackedBuffer through = conflict.through();
     Call free = through.isReleased() ? through.end() : null;
     Supplier<String> message =
@@ -92,7 +99,8 @@ final class BufferReporter {
               + " while "
               + describePending(conflict)
               + " "
-              + what;
+              + what
+              + ShapePhrases.ofBoth(call, shape, buffer, conflict);
         };
     return occurrence(kindOfRace(conflict), call, buffer, message)
         .withFix(
@@ -100,6 +108,21 @@ final class BufferReporter {
                 free == null
                     ? fixes.addWait(call, conflict.earlier())
                     : fixes.preventReuse(call, conflict.earlier(), through.name(), free));
+  }
+
+  /** Warns of an unordered access that may share a byte with the current one, or may not. */
+  void undecided(TrackedBuffer buffer, Conflict conflict, boolean write) {
+    Call call = accessCall(write);
+    Supplier<String> message =
+        () ->
+            "%s may race with %s on %s: nothing orders them, and comparing the strided accesses there takes too many steps"
+                .formatted(actor(call), actor(conflict.earlier()), brief(buffer.name()));
+    findings.add(
+        occurrence(FindingKind.NOT_MODELLED, call, buffer, message)
+            .warningIf(true)
+            .withTopic("strided")
+            .withOther(conflict.earlier())
+            .withFix(() -> fixes.addWait(call, conflict.earlier())));
   }
 
   void earlyFree(TrackedBuffer buffer, List<Conflict> users, boolean isWarning) {
@@ -130,7 +153,8 @@ final class BufferReporter {
                     + " is freed while "
                     + describePending(user)
                     + " it"
-                    + consequence)
+                    + consequence
+                    + ShapePhrases.of(user.earlier(), user.shape(), buffer))
         .withFix(
             () ->
                 fixes.addWait(free, user.earlier())
@@ -161,7 +185,8 @@ final class BufferReporter {
     return reportedKnown;
   }
 
-  void useBeforeAlloc(TrackedBuffer buffer, Access access, boolean write) {
+  void useBeforeAlloc(
+      TrackedBuffer buffer, Access access, @Nullable StridedAccess shape, boolean write) {
     Call call = accessCall(write);
     Call alloc = buffer.creation();
     Finding.Range range = range(buffer, access);
@@ -174,14 +199,16 @@ final class BufferReporter {
                     describeAccess(call, buffer, range)
                         + " before "
                         + brief(Objects.requireNonNull(alloc.stream()))
-                        + " is sure to have reached its allocation")
+                        + " is sure to have reached its allocation"
+                        + ShapePhrases.of(call, shape, buffer))
             .withOther(alloc)
             .withRange(range)
             .assumedIf(access.assumed())
             .withFix(() -> fixes.addWait(call, alloc)));
   }
 
-  void outOfBounds(TrackedBuffer buffer, Access access, boolean write) {
+  void outOfBounds(
+      TrackedBuffer buffer, Access access, @Nullable StridedAccess shape, boolean write) {
     Call call = accessCall(write);
     Finding.Range range = range(buffer, access);
     findings.add(
@@ -195,7 +222,8 @@ final class BufferReporter {
                         + brief(buffer.name())
                         + " has only "
                         + buffer.bytes()
-                        + " bytes")
+                        + " bytes"
+                        + ShapePhrases.of(call, shape, buffer))
             .withRange(range)
             .assumedIf(access.assumed())
             .withFix(
@@ -209,18 +237,20 @@ final class BufferReporter {
    * Reports an access to a freed buffer, or to one that was never allocated if {@code buffer} is
    * null.
    */
-  void accessToDeadBuffer(@Nullable TrackedBuffer buffer, Access access, boolean write) {
+  void accessToDeadBuffer(
+      @Nullable TrackedBuffer buffer, Access access, @Nullable StridedAccess shape, boolean write) {
     if (buffer == null) {
       neverAllocated(access.buffer(), accessCall(write).action());
     } else {
-      findings.add(useAfterFree(buffer, access, write));
+      findings.add(useAfterFree(buffer, access, shape, write));
     }
   }
 
   /** It is a warning, since the memory stays valid and unchanged until its allocator reuses it. */
-  void replayOnFreedBuffer(TrackedBuffer buffer, Access access, boolean write) {
+  void replayOnFreedBuffer(
+      TrackedBuffer buffer, Access access, @Nullable StridedAccess shape, boolean write) {
     findings.add(
-        useAfterFree(buffer, access, write)
+        useAfterFree(buffer, access, shape, write)
             .warningIf(true)
             .withFix(
                 () ->
@@ -229,7 +259,8 @@ final class BufferReporter {
                         + " alive for as long as the graph is replayed"));
   }
 
-  private Occurrence useAfterFree(TrackedBuffer buffer, Access access, boolean write) {
+  private Occurrence useAfterFree(
+      TrackedBuffer buffer, Access access, @Nullable StridedAccess shape, boolean write) {
     Call call = accessCall(write);
     Call free = Objects.requireNonNull(buffer.end());
     Finding.Range range = range(buffer, access);
@@ -237,7 +268,10 @@ final class BufferReporter {
             FindingKind.USE_AFTER_FREE,
             call,
             buffer,
-            () -> describeAccess(call, buffer, range) + " after it was freed")
+            () ->
+                describeAccess(call, buffer, range)
+                    + " after it was freed"
+                    + ShapePhrases.of(call, shape, buffer))
         .withOther(free)
         .withRange(range)
         .assumedIf(access.assumed())

@@ -1,5 +1,6 @@
 package dev.weir.sanitizer.memory;
 
+import dev.weir.trace.stride.ByteSet;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
@@ -60,24 +61,34 @@ final class AccessHistory {
   }
 
   /**
-   * Records an access. Of two with the same range and slot, the later happens after the earlier,
+   * Records an access. Of two with the same bytes and slot, the later happens after the earlier,
    * and replaces it.
+   *
+   * @param strided its bytes if it has gaps, which span the range
    */
   void add(
       int tree,
       long first,
       long last,
+      @Nullable ByteSet strided,
       int slot,
       long epoch,
       CommandInfo command,
       TrackedBuffer buffer) {
-    AccessRecord same = IntervalNode.find(trees[tree], first, last, slot);
+    // Variants of strided records are odd, and the next one is tried if two shapes have one hash.
+    int variant = strided == null ? 0 : strided.shapeHash() << 1 | 1;
+    AccessRecord same = find(tree, first, last, variant, slot);
+    while (strided != null && same != null && !strided.hasSameShape(same.bytes())) {
+      variant += 2;
+      same = find(tree, first, last, variant, slot);
+    }
     if (same == null) {
-      trees[tree] =
-          IntervalNode.insert(
-              trees[tree], new AccessRecord(first, last, slot, epoch, command, buffer));
+      var record = new AccessRecord(first, last, variant, slot, epoch, command, buffer);
+      record.strided = strided;
+      trees[tree] = IntervalNode.insert(trees[tree], record);
       counter.count++;
     } else if (epoch >= same.epoch) {
+      same.strided = strided;
       same.epoch = epoch;
       same.command = command;
       same.buffer = buffer;
@@ -85,8 +96,23 @@ final class AccessHistory {
     }
   }
 
-  void add(int tree, long first, long last, AccessRecord original) {
-    add(tree, first, last, original.slot, original.epoch, original.command, original.buffer);
+  /** Records the access of a record from another tree, moved by {@code shift}. */
+  void add(int tree, AccessRecord original, long shift) {
+    ByteSet strided = original.strided == null ? null : original.strided.shift(shift);
+    add(tree, original.first + shift, original.last + shift, strided, original);
+  }
+
+  private void addPart(int tree, AccessRecord original, long first, long last) {
+    ByteSet strided = original.strided == null ? null : original.strided.clip(first, last);
+    add(tree, first, last, strided, original);
+  }
+
+  private void add(int tree, long first, long last, @Nullable ByteSet strided, AccessRecord like) {
+    add(tree, first, last, strided, like.slot, like.epoch, like.command, like.buffer);
+  }
+
+  private @Nullable AccessRecord find(int tree, long first, long last, int variant, int slot) {
+    return IntervalNode.find(trees[tree], first, last, AccessRecord.tiebreak(variant, slot));
   }
 
   /** Empties a tree, and returns its records in the order of their ranges. */
@@ -116,10 +142,10 @@ final class AccessHistory {
       }
       for (AccessRecord record : overlapping) {
         if (record.first < first) {
-          add(tree, record.first, first - 1, record);
+          addPart(tree, record, record.first, first - 1);
         }
         if (record.last > last) {
-          add(tree, last + 1, record.last, record);
+          addPart(tree, record, last + 1, record.last);
         }
       }
     }
@@ -128,7 +154,7 @@ final class AccessHistory {
   private void clearUpperBoundsAbove(int tree, AccessRecord record) {
     for (AccessRecord node = trees[tree]; node != null; ) {
       node.upperBound = null;
-      int order = node.compare(record.first, record.last, record.slot);
+      int order = node.compare(record.first, record.last, record.tiebreak());
       node = order == 0 ? null : order > 0 ? node.left : node.right;
     }
   }

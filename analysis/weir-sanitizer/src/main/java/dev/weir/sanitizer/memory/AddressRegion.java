@@ -59,7 +59,7 @@ final class AddressRegion {
     AddressRegion moved = kept == one ? other : one;
     for (int tree = 0; tree < AccessHistory.TREES; tree++) {
       for (AccessRecord record : moved.freed.drain(tree)) {
-        kept.freed.add(tree, record.first, record.last, record);
+        kept.freed.add(tree, record, 0);
       }
     }
     for (BufferExtent extent : moved.overlapping(Long.MIN_VALUE, Long.MAX_VALUE)) {

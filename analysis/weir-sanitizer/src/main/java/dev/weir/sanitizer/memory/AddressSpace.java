@@ -95,7 +95,7 @@ final class AddressSpace {
       for (int tree = 0; tree < AccessHistory.TREES; tree++) {
         for (AccessRecord record : history.drain(tree)) {
           if (record.buffer.endOrdinal > ordinal) {
-            history.add(tree, record.first, record.last, record);
+            history.add(tree, record, 0);
           } else {
             dropped++;
             droppedFirst = Math.min(droppedFirst, record.first);

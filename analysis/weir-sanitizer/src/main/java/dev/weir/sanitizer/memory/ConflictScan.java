@@ -3,6 +3,7 @@ package dev.weir.sanitizer.memory;
 import dev.weir.sanitizer.order.CausalPast;
 import dev.weir.sanitizer.order.EpochTable;
 import dev.weir.sanitizer.order.VectorClock;
+import dev.weir.trace.stride.ByteSet;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -13,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * happen before this one, and removes the records that no longer matter. One instance is reused for
  * every access.
  *
- * <p>A write <em>supersedes</em> an access that happens before it and whose range it contains,
+ * <p>A write <em>supersedes</em> an access that happens before it and whose bytes it contains,
  * since whatever would race with that access races with the write too. FastTrack forgets earlier
  * accesses at a write for the same reason.
  */
@@ -23,13 +24,18 @@ final class ConflictScan {
 
   final List<Conflict> conflicts = new ArrayList<>();
 
+  /** The first unordered record that was too costly to compare with the access. */
+  @Nullable Conflict undecided;
+
   private final EpochTable epochTable;
   private final AccessHistory.RecordCounter counter;
   private final ConflictLimit limit;
+  private final StridedScan stridedScan;
 
   // The current access. Its clock is built only if a search runs long, and the last result of
   // tighten() is kept, since neighbouring subtrees mostly share one bound.
   private @Nullable TrackedBuffer buffer;
+  private @Nullable ByteSet stridedOffsets;
   private CausalPast past;
   private int accessTree;
   private @Nullable VectorClock clock;
@@ -39,23 +45,29 @@ final class ConflictScan {
   // The current search of one tree. orderedSeen counts the records that it visited in vain.
   private long first;
   private long last;
+  private @Nullable ByteSet strided;
   private long toOffset;
   private int tree;
   private boolean supersedes;
   private int orderedSeen;
+  private boolean gaveUp;
 
   ConflictScan(EpochTable epochTable, AccessHistory.RecordCounter counter, ConflictLimit limit) {
     this.limit = limit;
     this.epochTable = epochTable;
     this.counter = counter;
+    stridedScan = new StridedScan(epochTable);
     past = new CausalPast(epochTable);
   }
 
   /**
    * Starts checking an access, which belongs in the tree {@code kind} and has the causal past
-   * {@code after}.
+   * {@code after}. It has {@code withGaps} unless it is a plain range.
    */
-  void begin(TrackedBuffer accessed, CausalPast after, int kind) {
+  void begin(TrackedBuffer accessed, @Nullable ByteSet withGaps, CausalPast after, int kind) {
+    stridedScan.beginAccess();
+    undecided = null;
+    stridedOffsets = withGaps;
     buffer = accessed;
     past = after;
     accessTree = kind;
@@ -79,6 +91,8 @@ final class ConflictScan {
   void scan(AccessHistory history, long from, long to, long shift, boolean replaceable) {
     first = from;
     last = to;
+    strided =
+        stridedOffsets == null ? null : stridedOffsets.clip(from + shift, to + shift).shift(-shift);
     toOffset = shift;
     boolean write = AccessHistory.writes(accessTree);
     // A write conflicts with every tree, and a read only with the two trees of writes.
@@ -90,6 +104,8 @@ final class ConflictScan {
         tree = each;
         supersedes = replaceable && AccessHistory.isAtLeastAsStrong(accessTree, each);
         orderedSeen = 0;
+        gaveUp = false;
+        stridedScan.beginTree();
         limit.startSearch();
         long before = counter.count;
         root = scanSubtree(root);
@@ -131,6 +147,8 @@ final class ConflictScan {
     epochTable.countStep();
     if (node.subtreeLast < first
         || limit.isReached()
+        || gaveUp
+        || stridedScan.missesSubtree(node)
         || (orderedSeen >= epochTable.longSearchSteps() && happensAfterSubtree(node))) {
       return node;
     }
@@ -151,24 +169,53 @@ final class ConflictScan {
   /** Notes a conflict with an overlapping record, or returns whether the record can be removed. */
   private boolean checkRecord(AccessRecord record) {
     if (!past.contains(record.slot, record.epoch)) {
-      limit.add(
-          Objects.requireNonNull(buffer),
-          AccessHistory.writes(accessTree) ? "write" : "read",
-          Conflict.with(
-              record.command,
-              record.buffer,
-              tree,
-              Math.max(first, record.first) + toOffset,
-              Math.min(last, record.last) + toOffset),
-          conflicts);
+      if (strided == null && record.strided == null) {
+        addConflict(record, Math.max(first, record.first), Math.min(last, record.last));
+      } else {
+        checkStrided(record);
+      }
       return false;
     }
-    if ((supersedes && first <= record.first && record.last <= last)
-        || epochTable.isComplete(record.slot, record.epoch)) {
+    if ((supersedes && covers(record)) || epochTable.isComplete(record.slot, record.epoch)) {
       return true;
     }
     orderedSeen++;
     return false;
+  }
+
+  private boolean covers(AccessRecord record) {
+    return strided == null
+        ? first <= record.first && record.last <= last
+        : strided.covers(record.bytes());
+  }
+
+  private void checkStrided(AccessRecord record) {
+    ByteSet access = strided != null ? strided : ByteSet.range(first, last);
+    switch (stridedScan.compare(access, record.bytes())) {
+      case DISJOINT -> {}
+      case OVERLAP -> {
+        ByteSet shared = stridedScan.shared();
+        addConflict(record, shared.first(), shared.last());
+      }
+      case UNKNOWN -> {
+        gaveUp = stridedScan.isExhausted();
+        if (undecided == null) {
+          undecided = conflict(record, Math.max(first, record.first), Math.min(last, record.last));
+        }
+      }
+    }
+  }
+
+  private void addConflict(AccessRecord record, long from, long to) {
+    limit.add(
+        Objects.requireNonNull(buffer),
+        AccessHistory.writes(accessTree) ? "write" : "read",
+        conflict(record, from, to),
+        conflicts);
+  }
+
+  private Conflict conflict(AccessRecord record, long from, long to) {
+    return Conflict.with(record, tree, from + toOffset, to + toOffset);
   }
 
   /**

@@ -14,8 +14,8 @@ final class HistoryCompaction {
 
   /**
    * Gives each record its representative timestamp. Drops the records of completed commands, and
-   * each record whose range lies inside that of another with the same representative. Returns how
-   * many records remain.
+   * each record that lies inside a plain range with the same representative. Returns how many
+   * records remain.
    */
   static long retimestamp(AccessHistory history, ClockCompactor compactor) {
     long remaining = 0;
@@ -38,13 +38,14 @@ final class HistoryCompaction {
               tree,
               record.first,
               record.last,
+              record.strided,
               timestamp.slot(),
               timestamp.epoch(),
               record.command,
               record.buffer);
           remaining +=
               kept != null && kept.first == record.first && kept.last == record.last ? 0 : 1;
-          if (kept == null || record.last >= kept.last) {
+          if (record.strided == null && (kept == null || record.last >= kept.last)) {
             furthest.put(timestamp, record);
           }
         }
@@ -60,6 +61,7 @@ final class HistoryCompaction {
     }
     return record.first > kept.first
         || record.last < kept.last
+        || record.strided != null
         || record.command.line() <= kept.command.line();
   }
 
@@ -75,7 +77,7 @@ final class HistoryCompaction {
       var finished = new ArrayList<AccessRecord>();
       for (AccessRecord record : history.drain(tree)) {
         CommandInfo command = record.command;
-        if (!command.inOrder()) {
+        if (!command.inOrder() || record.strided != null) {
           finished.add(record);
           continue;
         }
@@ -95,7 +97,7 @@ final class HistoryCompaction {
       }
       finished.addAll(runs.values());
       for (AccessRecord record : finished) {
-        history.add(tree, record.first, record.last, record);
+        history.add(tree, record, 0);
       }
     }
   }
@@ -112,6 +114,6 @@ final class HistoryCompaction {
             a.site(),
             true);
     return new AccessRecord(
-        run.first, Math.max(run.last, next.last), run.slot, run.epoch, both, run.buffer);
+        run.first, Math.max(run.last, next.last), 0, run.slot, run.epoch, both, run.buffer);
   }
 }

@@ -7,7 +7,7 @@ import java.util.List;
 /**
  * A live buffer's latest accesses, in flat arrays, as a cache in front of its {@link
  * AccessHistory}. For most buffers only the last write and a read or two ever matter, and then no
- * tree is touched.
+ * tree is touched. It holds only plain ranges, and serves only those.
  */
 final class RecentAccesses {
   private static final int FIRST_CAPACITY = 2;
@@ -49,6 +49,7 @@ final class RecentAccesses {
             conflicts.add(
                 Conflict.with(
                     commands[i],
+                    null,
                     buffer,
                     tree,
                     Math.max(first, recordFirst),
@@ -95,6 +96,7 @@ final class RecentAccesses {
           (int) records[at + 3] & (AccessHistory.TREES - 1),
           records[at],
           records[at + 1],
+          null,
           (int) (records[at + 3] >>> TREE_BITS),
           records[at + 2],
           commands[i],

@@ -5,6 +5,7 @@ import dev.weir.sanitizer.order.CausalPast;
 import dev.weir.sanitizer.order.ClockCompactor;
 import dev.weir.sanitizer.order.EpochTable;
 import dev.weir.trace.Space;
+import dev.weir.trace.stride.ByteSet;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -75,6 +76,7 @@ public final class ShadowMemory {
    * since every later command happens after them.
    *
    * @param last the last byte's offset, which is {@code first - 1} for an empty range
+   * @param strided its bytes if it has gaps, which span the range
    * @param after the causal past of the access, which includes its command
    * @param command null for an access by the host
    * @return the conflicts, in a list that is valid until the next call
@@ -83,6 +85,7 @@ public final class ShadowMemory {
       TrackedBuffer buffer,
       long first,
       long last,
+      @Nullable ByteSet strided,
       boolean write,
       boolean assumed,
       CausalPast after,
@@ -93,18 +96,31 @@ public final class ShadowMemory {
       recent = new RecentAccesses();
       buffer.recent = recent;
     }
-    conflictScan.begin(buffer, after, tree);
-    recent.scan(first, last, tree, after, buffer, conflictScan.conflicts);
+    conflictScan.begin(buffer, strided, after, tree);
+    if (strided == null) {
+      recent.scan(first, last, tree, after, buffer, conflictScan.conflicts);
+    } else {
+      wholeHistory(buffer);
+    }
     if (buffer.history != null) {
       conflictScan.scan(buffer.history, first, last, 0, true);
     }
     if (buffer.extent != null && first <= last) {
       scanAddresses(buffer.extent, buffer.extent.first + first, buffer.extent.first + last, after);
     }
-    if (command != null && !recent.add(first, last, tree, after, command)) {
-      wholeHistory(buffer).add(tree, first, last, after.slot(), after.epoch(), command, buffer);
+    if (command != null && (strided != null || !recent.add(first, last, tree, after, command))) {
+      wholeHistory(buffer)
+          .add(tree, first, last, strided, after.slot(), after.epoch(), command, buffer);
     }
     return conflictScan.conflicts;
+  }
+
+  /**
+   * An unordered access at which the last {@link #access} gave up, because the comparison of
+   * strided accesses took too long. It and others may conflict, or may not.
+   */
+  public @Nullable Conflict undecided() {
+    return conflictScan.undecided;
   }
 
   /** A live buffer's history, after flushing its recent accesses into it. */
@@ -167,7 +183,7 @@ public final class ShadowMemory {
               limit.add(
                   buffer,
                   "free",
-                  Conflict.with(record.command, buffer, tree, record.first, record.last),
+                  Conflict.with(record, tree, record.first, record.last),
                   unorderedAccesses);
             }
           });
@@ -192,7 +208,7 @@ public final class ShadowMemory {
               latest.merge(
                   record.slot,
                   new PendingAccess(
-                      Conflict.with(record.command, buffer, tree, record.first, record.last),
+                      Conflict.with(record, tree, record.first, record.last),
                       new ClockCompactor.Timestamp(record.slot, record.epoch)),
                   PendingAccess::later);
             }
@@ -227,7 +243,7 @@ public final class ShadowMemory {
             && extent != null
             && record.first <= record.last
             && !epochTable.isComplete(record.slot, record.epoch)) {
-          destination.add(tree, extent.first + record.first, extent.first + record.last, record);
+          destination.add(tree, record, extent.first);
         }
       }
     }

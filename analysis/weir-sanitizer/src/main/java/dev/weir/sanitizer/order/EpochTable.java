@@ -51,6 +51,11 @@ public final class EpochTable {
     steps++;
   }
 
+  /** Counts the steps of a comparison of strided accesses. */
+  public void countSteps(long count) {
+    steps += count;
+  }
+
   /** How many nodes have been visited. Tests use it to show that no work is quadratic. */
   public long steps() {
     return steps + clocks.branchesCombined();

@@ -1,9 +1,11 @@
 package dev.weir.sanitizer.check;
 
 import dev.weir.trace.Access;
+import dev.weir.trace.AccessList;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Space;
 import dev.weir.trace.StreamKind;
+import dev.weir.trace.StridedAccess;
 import dev.weir.trace.TraceEvent;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,6 +34,7 @@ final class RandomTrace {
   private final int assumedPercent;
   private final int unorderedPercent;
   private final int waitPercent;
+  private final int stridedPercent;
   private final long base;
 
   /** Whether buffers come from pools and graphs capture them, as in PyTorch. */
@@ -51,6 +54,7 @@ final class RandomTrace {
     assumedPercent = oneOf(0, 0, 15);
     unorderedPercent = oneOf(0, 20, 80);
     waitPercent = oneOf(10, 30, 85);
+    stridedPercent = oneOf(0, 0, 30, 90);
     base = BASES[random.nextInt(BASES.length)];
     pooled = chance(35);
   }
@@ -205,21 +209,38 @@ final class RandomTrace {
   }
 
   private List<Access> accesses(int percent) {
-    var accesses = new ArrayList<Access>();
+    var accesses = new ArrayList<StridedAccess>();
     while (accesses.size() < 2 && chance(percent)) {
       TraceEvent.Alloc buffer = pick(!captured.isEmpty() && chance(15) ? captured : buffers);
       long offset =
           chance(30) ? 0 : random.nextLong(buffer.bytes() + (misusesHandles && chance(5) ? 4 : 1));
       long room = Math.max(0, buffer.bytes() - offset) + (misusesHandles && chance(5) ? 2 : 0);
       long bytes = chance(30) ? Access.TO_END : random.nextLong(Math.min(room, oneOf(2, 32)) + 1);
+      String id = misusesHandles && chance(10) ? bufferId() : buffer.buffer();
+      boolean assumed = chance(assumedPercent);
       accesses.add(
-          new Access(
-              misusesHandles && chance(10) ? bufferId() : buffer.buffer(),
-              offset,
-              bytes,
-              chance(assumedPercent)));
+          chance(stridedPercent)
+              ? strided(id, offset, room, assumed)
+              : StridedAccess.of(new Access(id, offset, bytes, assumed)));
     }
-    return accesses;
+    return AccessList.of(accesses);
+  }
+
+  /** Spans at most {@code room} bytes. Its runs may be empty, adjoin, overlap or interleave. */
+  private StridedAccess strided(String id, long offset, long room, boolean assumed) {
+    long run = Math.min(room, chance(3) ? 0 : oneOf(1, 1, 2, 3));
+    long left = room - run;
+    var counts = new ArrayList<Long>();
+    var strides = new ArrayList<Long>();
+    for (int k = oneOf(1, 1, 2, 3); k > 0; k--) {
+      long stride = chance(60) ? oneOf(4, 8) : random.nextInt(12);
+      long most = stride == 0 ? 2 : left / stride;
+      long steps = chance(50) ? most : random.nextLong(most + 1);
+      left -= steps * stride;
+      counts.add(chance(1) ? 0 : steps + 1);
+      strides.add(stride);
+    }
+    return new StridedAccess(id, offset, run, counts, strides, assumed);
   }
 
   private String stream() {

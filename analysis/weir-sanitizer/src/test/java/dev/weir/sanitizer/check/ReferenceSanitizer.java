@@ -2,9 +2,11 @@ package dev.weir.sanitizer.check;
 
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.trace.Access;
+import dev.weir.trace.AccessList;
 import dev.weir.trace.Severity;
 import dev.weir.trace.Space;
 import dev.weir.trace.StreamKind;
+import dev.weir.trace.StridedAccess;
 import dev.weir.trace.TraceEvent;
 import java.math.BigInteger;
 import java.util.ArrayList;
@@ -219,15 +221,20 @@ final class ReferenceSanitizer {
   private List<PastAccess> checkAccesses(
       List<Access> reads, List<Access> writes, BitSet happensAfter, boolean byCommand) {
     var made = new ArrayList<PastAccess>();
-    reads.forEach(access -> checkAccess(access, false, happensAfter, byCommand, made));
-    writes.forEach(access -> checkAccess(access, true, happensAfter, byCommand, made));
+    AccessList.compact(reads)
+        .forEach(access -> checkAccess(access, false, happensAfter, byCommand, made));
+    AccessList.compact(writes)
+        .forEach(access -> checkAccess(access, true, happensAfter, byCommand, made));
     return made;
   }
 
   private void checkAccess(
-      Access given, boolean write, BitSet happensAfter, boolean byCommand, List<PastAccess> made) {
-    var access =
-        new Access(given.buffer(), given.offset(), given.bytes(), given.assumed() || orderLost);
+      StridedAccess access,
+      boolean write,
+      BitSet happensAfter,
+      boolean byCommand,
+      List<PastAccess> made) {
+    boolean assumed = access.assumed() || orderLost;
     Buffer buffer = buffers.get(access.buffer());
     if (buffer == null) {
       error(FindingKind.INVALID_HANDLE, false, 0, access.buffer(), null);
@@ -238,8 +245,8 @@ final class ReferenceSanitizer {
       trueFindings.add(
           new TrueFinding(
               FindingKind.USE_AFTER_FREE,
-              replayed || access.assumed() ? Severity.WARNING : Severity.ERROR,
-              access.assumed(),
+              replayed || assumed ? Severity.WARNING : Severity.ERROR,
+              assumed,
               line,
               buffer.ended,
               access.buffer(),
@@ -247,20 +254,15 @@ final class ReferenceSanitizer {
       return;
     }
     long size = buffer.alloc.bytes();
-    long end =
-        access.bytes() == Access.TO_END
-            ? Math.max(size, access.offset())
-            : access.offset() + access.bytes();
-    if (end > size) {
-      error(FindingKind.OUT_OF_BOUNDS, access.assumed(), 0, access.buffer(), null);
+    BitSet offsets = offsetsOf(access, size);
+    if (access.offset() > size || offsets.length() > size) {
+      error(FindingKind.OUT_OF_BOUNDS, assumed, 0, access.buffer(), null);
     }
     if (buffer.ended == 0 && !contains(happensAfter, buffer.ready)) {
-      error(FindingKind.USE_BEFORE_ALLOC, access.assumed(), buffer.created, access.buffer(), null);
+      error(FindingKind.USE_BEFORE_ALLOC, assumed, buffer.created, access.buffer(), null);
     }
     var bytes = new HashSet<BigInteger>();
-    for (long offset = access.offset(); offset < Math.min(end, size); offset++) {
-      bytes.add(buffer.byteAt(offset));
-    }
+    offsets.stream().filter(offset -> offset < size).forEach(at -> bytes.add(buffer.byteAt(at)));
     for (PastAccess earlier : pastAccesses) {
       if ((write || earlier.write)
           && !happensAfter.get(earlier.line)
@@ -274,14 +276,31 @@ final class ReferenceSanitizer {
               earlier.buffer.ended == 0 || earlier.buffer.retained
                   ? FindingKind.RACE
                   : FindingKind.REUSE_RACE,
-              access.assumed() || earlier.assumed,
+              assumed || earlier.assumed,
               earlier.line,
               access.buffer(),
               shared);
         }
       }
     }
-    made.add(new PastAccess(line, buffer, write, access.assumed(), bytes));
+    made.add(new PastAccess(line, buffer, write, assumed, bytes));
+  }
+
+  /** Every byte of an access to a buffer of this size, including those beyond its end. */
+  static BitSet offsetsOf(StridedAccess access, long size) {
+    long end = access.run() == Access.TO_END ? size : access.offset() + access.run();
+    var offsets = new BitSet();
+    offsets.set((int) access.offset(), (int) Math.max(access.offset(), end));
+    for (int k = 0; k < access.counts().size(); k++) {
+      int[] block = offsets.stream().toArray();
+      offsets.clear();
+      for (long i = 0; i < access.counts().get(k); i++) {
+        for (int offset : block) {
+          offsets.set((int) (offset + i * access.strides().get(k)));
+        }
+      }
+    }
+    return offsets;
   }
 
   private void alloc(TraceEvent.Alloc alloc) {
