@@ -1,9 +1,12 @@
 package dev.weir.schedule;
 
 import dev.weir.trace.Access;
+import dev.weir.trace.AccessList;
 import dev.weir.trace.Space;
+import dev.weir.trace.StridedAccess;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.collective.CollectiveAccesses;
+import dev.weir.trace.stride.ByteSet;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -60,8 +63,8 @@ public final class CommandKeys {
 
   private List<CommandKey.Span> spans(List<Access> reads, List<Access> writes) {
     var spans = new ArrayList<CommandKey.Span>();
-    reads.forEach(access -> add(access, false, spans));
-    writes.forEach(access -> add(access, true, spans));
+    AccessList.compact(reads).forEach(access -> add(access, false, spans));
+    AccessList.compact(writes).forEach(access -> add(access, true, spans));
     return spans;
   }
 
@@ -76,7 +79,8 @@ public final class CommandKeys {
             .orElse(null);
   }
 
-  private void add(Access access, boolean write, List<CommandKey.Span> spans) {
+  private void add(StridedAccess whole, boolean write, List<CommandKey.Span> spans) {
+    Access access = whole.span();
     TraceEvent.Alloc buffer = find(access.buffer());
     if (buffer == null) {
       return;
@@ -87,7 +91,13 @@ public final class CommandKeys {
             : buffer.space() == Space.HOST ? "host" : "device " + buffer.device();
     long bytes =
         access.bytes() == Access.TO_END ? buffer.bytes() - access.offset() : access.bytes();
+    ByteSet strided = ByteSet.withGaps(whole);
     spans.add(
-        new CommandKey.Span(space, buffer.address().orElse(0) + access.offset(), bytes, write));
+        new CommandKey.Span(
+            space,
+            buffer.address().orElse(0) + access.offset(),
+            bytes,
+            write,
+            strided == null ? null : strided.shift(-access.offset())));
   }
 }

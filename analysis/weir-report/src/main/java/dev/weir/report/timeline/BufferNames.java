@@ -2,6 +2,8 @@ package dev.weir.report.timeline;
 
 import dev.weir.sanitizer.Finding;
 import dev.weir.trace.Access;
+import dev.weir.trace.AccessList;
+import dev.weir.trace.StridedAccess;
 import dev.weir.trace.TraceEvent;
 import java.util.HashMap;
 import java.util.List;
@@ -58,8 +60,16 @@ final class BufferNames {
   }
 
   private List<Access> applyTo(List<Access> accesses) {
-    return accesses.stream()
-        .map(each -> new Access(of(each.buffer()), each.offset(), each.bytes(), each.assumed()))
-        .toList();
+    return AccessList.of(AccessList.compact(accesses).stream().map(this::applyTo).toList());
+  }
+
+  private StridedAccess applyTo(StridedAccess access) {
+    return new StridedAccess(
+        of(access.buffer()),
+        access.offset(),
+        access.run(),
+        access.counts(),
+        access.strides(),
+        access.assumed());
   }
 }

@@ -2,7 +2,10 @@ package dev.weir.report.timeline;
 
 import dev.weir.sanitizer.Finding;
 import dev.weir.trace.Access;
+import dev.weir.trace.AccessList;
+import dev.weir.trace.StridedAccess;
 import dev.weir.trace.TraceEvent;
+import dev.weir.trace.stride.ShapeText;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -56,17 +59,23 @@ public record TimelineEvent(
         .collect(Collectors.joining("; "));
   }
 
-  private static String format(String verb, List<Access> accesses) {
+  private static String format(String verb, List<Access> list) {
+    List<StridedAccess> accesses = AccessList.compact(list);
     return accesses.isEmpty()
         ? ""
         : accesses.stream()
             .limit(MAX_ACCESSES)
-            .map(
-                each ->
-                    each.buffer()
-                        + (each.bytes() == Access.TO_END
-                            ? each.offset() == 0 ? "" : "[" + each.offset() + ", end)"
-                            : new Finding.Range(each.offset(), each.bytes())))
+            .map(TimelineEvent::format)
             .collect(Collectors.joining(", ", verb, accesses.size() > MAX_ACCESSES ? ", ..." : ""));
+  }
+
+  private static String format(StridedAccess access) {
+    Access span = access.span();
+    if (span.bytes() == Access.TO_END) {
+      return span.buffer() + (span.offset() == 0 ? "" : "[" + span.offset() + ", end)");
+    }
+    return span.buffer()
+        + new Finding.Range(span.offset(), span.bytes())
+        + (access.counts().isEmpty() ? "" : " (" + ShapeText.of(access) + ")");
   }
 }

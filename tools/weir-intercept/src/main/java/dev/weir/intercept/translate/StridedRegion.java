@@ -1,14 +1,12 @@
 package dev.weir.intercept.translate;
 
-import dev.weir.trace.Access;
+import dev.weir.trace.StridedAccess;
+import java.util.ArrayList;
 import java.util.List;
 
 /** Rows of bytes in slices, as a rectangular transfer has them. A plain range is one row. */
 public record StridedRegion(
     long start, long rowBytes, long rows, long rowPitch, long slices, long slicePitch) {
-  /** A region of more separate rows than this is traced as a guess at the range that spans them. */
-  static final int MAX_ROWS = 65_536;
-
   /** Contiguous bytes. */
   public static StridedRegion range(long start, long bytes) {
     return new StridedRegion(start, bytes, 1, bytes, 1, bytes);
@@ -42,27 +40,38 @@ public record StridedRegion(
     return start < other.start + other.span() && other.start < start + span();
   }
 
-  /** Adds an access for each run of bytes. Sizes that no driver would accept give none. */
-  public void addAccesses(String buffer, boolean assumed, List<Access> accesses) {
-    if ((start | rowBytes | rowPitch | slicePitch | span() | (start + span())) < 0
-        || rows <= 0
-        || slices <= 0) {
+  /** Adds its access, in as few dimensions as it needs. Sizes that no driver accepts give none. */
+  public void addAccess(String buffer, boolean assumed, List<StridedAccess> accesses) {
+    if ((start | rowBytes | rowPitch | slicePitch) < 0 || rows <= 0 || slices <= 0 || overflows()) {
       return;
     }
-    boolean rowsAdjoin = rows == 1 || rowPitch == rowBytes;
-    long runs = rowsAdjoin ? 1 : rows;
-    long bytes = rowsAdjoin ? rows * rowBytes : rowBytes;
-    if (rowsAdjoin && (slices == 1 || slicePitch == bytes)) {
-      accesses.add(new Access(buffer, start, span(), assumed));
-    } else if (runs > MAX_ROWS / slices) {
-      accesses.add(new Access(buffer, start, span(), true));
+    long run = rowBytes;
+    var counts = new ArrayList<Long>(0);
+    var strides = new ArrayList<Long>(0);
+    if (rows == 1 || rowPitch == run) {
+      run *= rows;
     } else {
-      for (long slice = 0; slice < slices; slice++) {
-        for (long run = 0; run < runs; run++) {
-          accesses.add(
-              new Access(buffer, start + slice * slicePitch + run * rowPitch, bytes, assumed));
-        }
-      }
+      counts.add(rows);
+      strides.add(rowPitch);
+    }
+    if (counts.isEmpty() && slicePitch == run) {
+      run *= slices;
+    } else if (slices > 1) {
+      counts.addFirst(slices);
+      strides.addFirst(slicePitch);
+    }
+    accesses.add(new StridedAccess(buffer, start, run, counts, strides, assumed));
+  }
+
+  private boolean overflows() {
+    try {
+      long lastRow =
+          Math.addExact(
+              Math.multiplyExact(slices - 1, slicePitch), Math.multiplyExact(rows - 1, rowPitch));
+      var _ = Math.addExact(Math.addExact(start, lastRow), rowBytes);
+      return false;
+    } catch (ArithmeticException _) {
+      return true;
     }
   }
 }

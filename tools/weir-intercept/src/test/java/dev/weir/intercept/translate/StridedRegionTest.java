@@ -3,6 +3,8 @@ package dev.weir.intercept.translate;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weir.trace.Access;
+import dev.weir.trace.AccessList;
+import dev.weir.trace.StridedAccess;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -39,24 +41,26 @@ class StridedRegionTest {
   }
 
   @Test
-  void tooManySeparateRowsAreOneGuessButPackedOnesStayExact() {
-    long[] region = {4, StridedRegion.MAX_ROWS + 1, 1};
+  void separateRowsAreOneExactAccessAndPackedOnesAreARange() {
+    long[] region = {4, 1_000_000, 3};
 
-    assertThat(accesses(StridedRegion.of(new long[3], region, 8, 0)))
-        .containsExactly(new Access("x", 0, 8L * StridedRegion.MAX_ROWS + 4, true));
+    assertThat(AccessList.compact(accesses(StridedRegion.of(new long[3], region, 8, 9_000_000))))
+        .containsExactly(
+            new StridedAccess("x", 0, 4, List.of(3L, 1_000_000L), List.of(9_000_000L, 8L), false));
     assertThat(accesses(StridedRegion.of(new long[3], region, 0, 0)))
-        .containsExactly(Access.of("x", 0, 4L * StridedRegion.MAX_ROWS + 4));
+        .containsExactly(Access.of("x", 0, 12_000_000));
   }
 
   @Test
   void sizesThatNoDriverWouldAcceptGiveNothing() {
     assertThat(accesses(StridedRegion.range(-8, 4))).isEmpty();
     assertThat(accesses(StridedRegion.range(8, Long.MAX_VALUE))).isEmpty();
+    assertThat(accesses(new StridedRegion(0, 4, (1L << 32) + 1, 1L << 32, 1, 0))).isEmpty();
   }
 
   private static List<Access> accesses(StridedRegion strided) {
-    var accesses = new ArrayList<Access>();
-    strided.addAccesses("x", false, accesses);
-    return accesses;
+    var accesses = new ArrayList<StridedAccess>();
+    strided.addAccess("x", false, accesses);
+    return AccessList.of(accesses);
   }
 }

@@ -12,8 +12,9 @@ import dev.weir.intercept.translate.PendingCall;
 import dev.weir.intercept.translate.RecordedCall;
 import dev.weir.intercept.translate.StridedRegion;
 import dev.weir.intercept.translate.TraceBuilder;
-import dev.weir.trace.Access;
+import dev.weir.trace.AccessList;
 import dev.weir.trace.Origin;
+import dev.weir.trace.StridedAccess;
 import dev.weir.trace.TraceEvent;
 import java.util.ArrayList;
 import java.util.List;
@@ -160,9 +161,10 @@ final class MemoryCalls {
 
   private void emitHostRead(RecordedCall call, long pointer, StridedRegion region) {
     ResolvedPointer resolved = pointers.resolve(pointer, region.span());
-    var reads = new ArrayList<Access>();
+    var reads = new ArrayList<StridedAccess>();
     resolved.object().addAccesses(region.movedBy(resolved.offset()), false, reads);
-    trace.emit(new TraceEvent.HostAccess(call.name(), reads, List.of(), call.origin()));
+    trace.emit(
+        new TraceEvent.HostAccess(call.name(), AccessList.of(reads), List.of(), call.origin()));
   }
 
   /** An object's destructor callback tells the program that all that used it is complete. */

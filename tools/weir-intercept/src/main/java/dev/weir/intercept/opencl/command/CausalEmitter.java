@@ -3,7 +3,8 @@ package dev.weir.intercept.opencl.command;
 import dev.weir.intercept.opencl.queue.EventObject;
 import dev.weir.intercept.opencl.queue.QueueObject;
 import dev.weir.intercept.translate.TraceBuilder;
-import dev.weir.trace.Access;
+import dev.weir.trace.AccessList;
+import dev.weir.trace.StridedAccess;
 import dev.weir.trace.TraceEvent;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -152,8 +153,8 @@ public final class CausalEmitter {
   private void emit(EnqueuedCommand command) {
     MemoryEffects effects = command.effects();
     boolean runs = !command.waitsForFailure();
-    var reads = new ArrayList<Access>();
-    var writes = new ArrayList<Access>();
+    var reads = new ArrayList<StridedAccess>();
+    var writes = new ArrayList<StridedAccess>();
     if (runs) {
       effects.beforeLaunch(command.queue(), reads, writes);
     }
@@ -171,8 +172,8 @@ public final class CausalEmitter {
         new TraceEvent.Launch(
             command.queue().id(),
             effects.name(),
-            reads,
-            writes,
+            AccessList.of(reads),
+            AccessList.of(writes),
             waits,
             signal == null ? null : signal.id(),
             effects.origin()));

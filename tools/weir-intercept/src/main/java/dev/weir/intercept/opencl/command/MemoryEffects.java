@@ -8,8 +8,8 @@ import dev.weir.intercept.opencl.queue.QueueObject;
 import dev.weir.intercept.translate.RecordedCall;
 import dev.weir.intercept.translate.StridedRegion;
 import dev.weir.intercept.translate.TraceBuilder;
-import dev.weir.trace.Access;
 import dev.weir.trace.Origin;
+import dev.weir.trace.StridedAccess;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
@@ -141,7 +141,7 @@ public final class MemoryEffects {
   /**
    * Adds its accesses, as the trace has them, to those of the launch that is about to be emitted.
    */
-  void beforeLaunch(QueueObject queue, List<Access> reads, List<Access> writes) {
+  void beforeLaunch(QueueObject queue, List<StridedAccess> reads, List<StridedAccess> writes) {
     for (RegionAccess access : accesses) {
       access.object().beforeUse(queue);
       access

@@ -4,9 +4,9 @@ import dev.weir.intercept.opencl.queue.QueueObject;
 import dev.weir.intercept.translate.RefCounted;
 import dev.weir.intercept.translate.StridedRegion;
 import dev.weir.intercept.translate.TraceBuilder;
-import dev.weir.trace.Access;
 import dev.weir.trace.Origin;
 import dev.weir.trace.Space;
+import dev.weir.trace.StridedAccess;
 import dev.weir.trace.TraceEvent;
 import java.util.ArrayList;
 import java.util.List;
@@ -142,9 +142,9 @@ public final class MemoryObject extends RefCounted {
   }
 
   /** Adds the trace's accesses for a region of it. */
-  public void addAccesses(StridedRegion region, boolean assumed, List<Access> accesses) {
+  public void addAccesses(StridedRegion region, boolean assumed, List<StridedAccess> accesses) {
     if (freed) {
-      region.addAccesses(id, assumed, accesses);
+      region.addAccess(id, assumed, accesses);
       return;
     }
     if (type == MemoryObjectType.PIPE) {
@@ -156,7 +156,7 @@ public final class MemoryObject extends RefCounted {
       parent.addAccesses(traced.movedBy(offsetInParent), guess, accesses);
       return;
     }
-    traced.addAccesses(id, guess, accesses);
+    traced.addAccess(id, guess, accesses);
     if (hostBacking != null) {
       hostBacking.object().addAccesses(traced.movedBy(hostBacking.offset()), guess, accesses);
     }

@@ -24,6 +24,9 @@ final class CommandLabels {
     boolean hasCommands;
   }
 
+  /** Virtual devices and the host share one address space. */
+  private static final String SPACE = "memory";
+
   private final CommandKeys keys = new CommandKeys();
   private final Map<Long, Scope> scopes = new HashMap<>();
 
@@ -35,9 +38,8 @@ final class CommandLabels {
 
   private final Set<Integer> defaultStreamKeys = new HashSet<>();
 
-  /** Virtual devices and the host share one address space. */
   static CommandKey.Span span(long address, long bytes, boolean write) {
-    return new CommandKey.Span("memory", address, bytes, write);
+    return new CommandKey.Span(SPACE, address, bytes, write);
   }
 
   /** Takes the trace's next event, and returns its key if it is the host's own access or free. */
@@ -50,9 +52,7 @@ final class CommandLabels {
         new CommandKey(
             traced.stream(),
             traced.keys(),
-            traced.spans().stream()
-                .map(each -> span(each.from(), each.bytes(), each.write()))
-                .toList());
+            traced.spans().stream().map(each -> each.inSpace(SPACE)).toList());
     if (event instanceof TraceEvent.HostAccess || event instanceof TraceEvent.Free) {
       return key;
     }
