@@ -14,7 +14,7 @@ public final class AccessValidation {
 
   /**
    * Rejects a buffer that is closed, or that belongs to another device or another capture. The use
-   * of a closed buffer is traced first, so that it also becomes a finding.
+   * of a buffer that the program closed is traced first, so that it also becomes a finding.
    *
    * @param capture the capture that the stream is part of, if any
    */
@@ -28,7 +28,7 @@ public final class AccessValidation {
     BufferAllocation allocation = range.allocation();
     stream.device().requireSame(allocation.device(), range);
     if (allocation.isClosed()) {
-      if (trace.isOn() && capture == null) {
+      if (trace.isOn() && capture == null && allocation.isUseAFault()) {
         stream.prepareEnqueue();
         trace.launch(stream.id(), command, List.of(new BufferAccess(range, writes)));
       }

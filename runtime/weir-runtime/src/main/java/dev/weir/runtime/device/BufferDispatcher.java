@@ -103,7 +103,7 @@ public final class BufferDispatcher {
       GraphCapture capture = captures.receiving(stream);
       if (allocation.isClosed()) {
         // A double free is traced first, so that it also becomes a finding.
-        if (capture == null) {
+        if (capture == null && allocation.isUseAFault()) {
           trace.free(allocation, stream.id());
         }
         throw new IllegalStateException(

@@ -116,8 +116,9 @@ public final class HostAccessDispatcher {
         lock.callInAnyScope(
             () -> {
               lock.requireOpen();
-              // An access to a closed buffer is traced first, so that it also becomes a finding.
-              tracker.trace(access, trace);
+              if (!allocation.isClosed() || allocation.isUseAFault()) {
+                tracker.trace(access, trace);
+              }
               if (allocation.isClosed()) {
                 throw allocation.closedError();
               }

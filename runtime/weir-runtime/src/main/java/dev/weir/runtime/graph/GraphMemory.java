@@ -99,7 +99,7 @@ final class GraphMemory {
   /** Closes the buffers that are still open, and returns all the memory to the pool. */
   void release(TraceEmitter trace) {
     var failures = new FailureCollector();
-    failures.attemptEach(open.keySet(), allocation -> allocation.close(trace));
+    failures.attemptEach(open.keySet(), allocation -> allocation.closeWithHolder(trace));
     open.clear();
     freeBySize.clear();
     failures.attempt(arena::release);

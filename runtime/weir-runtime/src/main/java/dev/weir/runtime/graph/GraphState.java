@@ -173,10 +173,11 @@ public final class GraphState {
     for (GraphPlan.RequiredBuffer required : plan.requiredBuffers) {
       BufferAllocation allocation = required.access().allocation();
       if (allocation.isClosed()) {
-        // The use is traced first, so that it also becomes a finding.
-        trace
-            .replaying(required.call().callStack())
-            .launch(stream.id(), required.command(), List.of(required.access()));
+        if (allocation.isUseAFault()) {
+          trace
+              .replaying(required.call().callStack())
+              .launch(stream.id(), required.command(), List.of(required.access()));
+        }
         throw new IllegalStateException(
             "%s cannot be replayed: `%s`%s uses buffer %s, which was %s; keep the buffer open, or capture the graph again"
                 .formatted(

@@ -56,6 +56,9 @@ public final class BufferAllocation implements TracedBuffer {
 
   private @Nullable String closeSite;
 
+  /** The close of its model or device closed it, and the program did not. */
+  private boolean closedWithOwner;
+
   @SuppressWarnings("UnusedVariable") // A watch fires only while it is reachable.
   private @Nullable ReachabilityWatch watch;
 
@@ -185,6 +188,15 @@ public final class BufferAllocation implements TracedBuffer {
     return closed;
   }
 
+  /**
+   * Whether a use of it is a fault of the program's, which is traced before it is refused so that
+   * it becomes a finding. A correct server may lose a race with the close of a model, so a buffer
+   * that was closed with its owner is only refused.
+   */
+  public boolean isUseAFault() {
+    return closed && !closedWithOwner;
+  }
+
   /** Closes it, and frees its memory in a stream's order. */
   public void free(StreamState stream, TraceEmitter trace) {
     stream.prepareFree();
@@ -215,6 +227,14 @@ public final class BufferAllocation implements TracedBuffer {
     store.closeNativeHandle();
   }
 
+  /** Like {@link #close}, because the owner or the graph that holds it is being closed. */
+  public void closeWithHolder(TraceEmitter trace) {
+    if (!closed) {
+      closedWithOwner = owner().isClosed();
+      close(trace);
+    }
+  }
+
   /** Rejects further use, and leaves the memory as it is. */
   public void markClosed(TraceEmitter trace) {
     closed = true;
@@ -230,7 +250,7 @@ public final class BufferAllocation implements TracedBuffer {
 
   /** Says that it was closed, and where if that is known. */
   public String describeClose() {
-    if (owner().isClosed()) {
+    if (closedWithOwner) {
       return "closed with " + owner();
     }
     return closeSite == null ? "closed" : "closed at " + closeSite;

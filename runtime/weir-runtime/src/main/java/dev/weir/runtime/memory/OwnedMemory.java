@@ -43,7 +43,7 @@ public final class OwnedMemory {
 
   /** Closes every allocation, newest first, and then releases the arenas. */
   public void closeAll(TraceEmitter trace, FailureCollector failures) {
-    failures.attemptEach(allocations(), allocation -> allocation.close(trace));
+    failures.attemptEach(allocations(), allocation -> allocation.closeWithHolder(trace));
     failures.attemptEach(arenas, MemoryArena::release);
   }
 
