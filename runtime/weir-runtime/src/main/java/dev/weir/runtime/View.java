@@ -17,7 +17,16 @@ public interface View {
   /** How many elements it has. */
   long length();
 
-  /** The same bytes, for bulk and native calls; read-only if this is. */
+  /**
+   * The same bytes, for bulk and native calls; read-only if this is. Like the view, the segment is
+   * valid only during the call that received the view. Other threads may use it meanwhile, unless
+   * it is a group's local memory.
+   *
+   * <p>An access to the segment, or to a slice or a {@code ByteBuffer} of it, throws {@link
+   * IllegalStateException} once the host's action has returned, or the kernel's launch has ended.
+   * That check needs native access for this module: without {@code --enable-native-access} Java
+   * prints a warning, and under {@code --illegal-native-access=deny} there is no check.
+   */
   MemorySegment segment();
 
   /** Reads an element of type int8 or uint8. */

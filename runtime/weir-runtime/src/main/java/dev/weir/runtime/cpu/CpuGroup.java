@@ -5,6 +5,7 @@ import dev.weir.runtime.Kernel;
 import dev.weir.runtime.View;
 import dev.weir.runtime.WorkGroup;
 import dev.weir.runtime.element.BoundedView;
+import dev.weir.runtime.element.SegmentScope;
 import dev.weir.runtime.spi.Region;
 import dev.weir.tensor.DataType;
 import dev.weir.tensor.data.Halves;
@@ -28,7 +29,7 @@ final class CpuGroup implements WorkGroup, AutoCloseable {
   private final MemorySegment local;
 
   @SuppressWarnings("MustBeClosedChecker") // close() closes the arena.
-  CpuGroup(Kernel kernel, Grid grid, List<Object> arguments, Tiling tiling) {
+  CpuGroup(Kernel kernel, Grid grid, List<Object> arguments, Tiling tiling, SegmentScope segments) {
     this.kernel = kernel;
     this.grid = grid;
     this.arguments = arguments;
@@ -43,7 +44,8 @@ final class CpuGroup implements WorkGroup, AutoCloseable {
                 parameter.type(),
                 parameter.role().writes(),
                 parameter.name(),
-                region.name());
+                region.name(),
+                segments);
       }
     }
     arena = grid.localBytes() == 0 ? null : Arena.ofConfined();
@@ -91,7 +93,7 @@ final class CpuGroup implements WorkGroup, AutoCloseable {
 
   @Override
   public View local(DataType type) {
-    return new BoundedView(local, type, true, null, null);
+    return new BoundedView(local, type, true, null, null, null);
   }
 
   @Override

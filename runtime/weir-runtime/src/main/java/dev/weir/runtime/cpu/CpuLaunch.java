@@ -2,6 +2,7 @@ package dev.weir.runtime.cpu;
 
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.Priority;
+import dev.weir.runtime.element.SegmentScope;
 import dev.weir.runtime.guard.UserCodeScope;
 import java.util.List;
 import java.util.concurrent.Semaphore;
@@ -21,6 +22,7 @@ final class CpuLaunch {
   private final Tiling tiling;
   private final long batchSize;
   private final int batches;
+  private final SegmentScope segments = new SegmentScope();
   private final AtomicInteger taken = new AtomicInteger();
   private final Semaphore finishedBatches = new Semaphore(0);
   private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
@@ -65,14 +67,16 @@ final class CpuLaunch {
   /** Waits for the batches that other threads took, and throws what any of them threw. */
   void finish() throws Throwable {
     finishedBatches.acquireUninterruptibly(batches);
-    Throwable cause = failure.get();
-    if (cause != null) {
-      throw cause;
+    try (segments) {
+      Throwable cause = failure.get();
+      if (cause != null) {
+        throw cause;
+      }
     }
   }
 
   private void runGroups(long from, long to) {
-    try (var group = new CpuGroup(program.kernel(), grid, arguments, tiling)) {
+    try (var group = new CpuGroup(program.kernel(), grid, arguments, tiling, segments)) {
       for (long number = from; number < to && failure.get() == null; number++) {
         group.moveTo(number, program.localFill());
         program.body().accept(group);

@@ -121,9 +121,11 @@ public final class DeviceAssembly {
     resources = resourceSets.forDevice();
     registry.add(resources);
     var leaks = new LeakDetector(lock, registry);
+    hostAccesses = new HostAccessDispatcher(lock, tracer, dumper);
     List<Runnable> shutdown =
         List.of(
             dumper::close,
+            hostAccesses::closeViews,
             devicePool::close,
             hostPool::close,
             queues::trim,
@@ -149,7 +151,6 @@ public final class DeviceAssembly {
     buffers =
         new BufferDispatcher(
             calls, lock, tracer, captures, deviceAllocator, hostAllocator, context, waiter, leaks);
-    hostAccesses = new HostAccessDispatcher(lock, tracer, dumper);
     commands = new CommandDispatcher(lock, tracer, captures, dumper, queueDepth);
     tensors =
         new TensorDispatcher(

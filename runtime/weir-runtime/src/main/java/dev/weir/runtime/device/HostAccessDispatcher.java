@@ -4,6 +4,7 @@ import dev.weir.runtime.View;
 import dev.weir.runtime.command.CommandScope;
 import dev.weir.runtime.dump.DeviceDumper;
 import dev.weir.runtime.element.BoundedView;
+import dev.weir.runtime.element.SegmentScope;
 import dev.weir.runtime.guard.DeviceLock;
 import dev.weir.runtime.guard.UserCodeScope;
 import dev.weir.runtime.memory.BufferAccess;
@@ -14,6 +15,9 @@ import dev.weir.runtime.spi.Region;
 import dev.weir.runtime.tracing.DeviceTracer;
 import dev.weir.runtime.tracing.TraceEmitter;
 import java.lang.foreign.MemorySegment;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -22,6 +26,9 @@ import java.util.function.Function;
  * device's lock. Any thread may call it.
  */
 public final class HostAccessDispatcher {
+  private static final long RETRY_NANOS = 1_000_000;
+
+  private final Set<SegmentScope> openViews = ConcurrentHashMap.newKeySet();
   private final DeviceLock lock;
   private final DeviceTracer tracer;
   private final DeviceDumper dumper;
@@ -32,26 +39,30 @@ public final class HostAccessDispatcher {
     this.dumper = dumper;
   }
 
-  /** Runs the program's action on a view that expires when the action returns. */
+  /**
+   * Runs the program's action on a view, which expires with its segments when the action returns.
+   */
   public void view(BufferAccess access, Consumer<? super View> action) {
-    var _ =
-        access(
-            access,
-            bytes -> {
-              var view =
-                  new BoundedView(
-                      bytes, access.range().type(), access.writes(), null, access.bufferId());
-              try {
-                if (UserCodeScope.current() == null) {
-                  UserCodeScope.HOST_VIEW.run(() -> action.accept(view));
-                } else {
-                  action.accept(view);
-                }
-              } finally {
-                view.expire();
-              }
-              return view;
-            });
+    var segments = new SegmentScope();
+    // It is added before the access checks that the device is open, so that no close can miss it.
+    openViews.add(segments);
+    try {
+      var _ = access(access, bytes -> runOnView(access, bytes, segments, action));
+    } finally {
+      openViews.remove(segments);
+    }
+  }
+
+  /**
+   * Ends the segments of the views that other threads still have. Call this before the device frees
+   * its host memory, so that those threads get an exception and do not crash the JVM.
+   */
+  void closeViews() {
+    for (SegmentScope segments : openViews) {
+      while (!segments.tryClose()) {
+        lock.runUnlocked(() -> LockSupport.parkNanos(RETRY_NANOS));
+      }
+    }
   }
 
   /**
@@ -137,6 +148,26 @@ public final class HostAccessDispatcher {
                 return true;
               });
     }
+  }
+
+  private static View runOnView(
+      BufferAccess access,
+      MemorySegment bytes,
+      SegmentScope segments,
+      Consumer<? super View> action) {
+    var view =
+        new BoundedView(
+            bytes, access.range().type(), access.writes(), null, access.bufferId(), segments);
+    try (segments) {
+      if (UserCodeScope.current() == null) {
+        UserCodeScope.HOST_VIEW.run(() -> action.accept(view));
+      } else {
+        action.accept(view);
+      }
+    } finally {
+      view.expire();
+    }
+    return view;
   }
 
   private static MemorySegment bytesOf(BufferAccess access) {

@@ -28,20 +28,27 @@ public final class BoundedView implements View {
   private final boolean writable;
   private final @Nullable String argument;
   private final @Nullable String buffer;
+  private final @Nullable SegmentScope scope;
   private boolean expired;
+
+  /** What {@link #segment} returns. Threads that race to create it create equal ones. */
+  private @Nullable MemorySegment scoped;
 
   /**
    * Creates a view.
    *
    * @param argument the name of the kernel's parameter, or null outside a kernel
    * @param buffer the buffer's name, or null for a group's local memory
+   * @param scope ends the segments that the program takes, or null if the memory ends with the view
    */
   public BoundedView(
       MemorySegment segment,
       DataType type,
       boolean writable,
       @Nullable String argument,
-      @Nullable String buffer) {
+      @Nullable String buffer,
+      @Nullable SegmentScope scope) {
+    this.scope = scope;
     this.segment = writable ? segment : segment.asReadOnly();
     this.type = type;
     this.writable = writable;
@@ -69,7 +76,12 @@ public final class BoundedView implements View {
   @Override
   public MemorySegment segment() {
     requireCurrent();
-    return segment;
+    MemorySegment known = scoped;
+    if (known == null) {
+      known = scope == null ? segment : scope.bind(segment);
+      scoped = known;
+    }
+    return known;
   }
 
   @Override
