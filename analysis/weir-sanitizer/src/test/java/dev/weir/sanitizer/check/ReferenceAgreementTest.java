@@ -9,6 +9,7 @@ import dev.weir.sanitizer.check.ReferenceSanitizer.TrueFinding;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -39,7 +40,7 @@ class ReferenceAgreementTest {
 
   @Property(tries = 1500, seed = "20261225", shrinking = ShrinkingMode.OFF)
   void theFirstErrorIsFoundOnItsLineAndEveryFindingIsTrue(@ForAll("seeds") long seed) {
-    List<TraceEvent> trace = RandomTrace.of(seed);
+    List<TraceEvent> trace = RandomInitialization.addTo(RandomTrace.of(seed), seed);
     List<TrueFinding> trueFindings = ReferenceSanitizer.of(trace).trueFindings;
     Optional<TrueFinding> firstError =
         trueFindings.stream()
@@ -60,6 +61,7 @@ class ReferenceAgreementTest {
             .as("%s is true, under %s", finding, limits)
             .isTrue();
       }
+      assertNoUninitializedReadIsMissed(trueFindings, findings);
       if (firstError.isEmpty()) {
         assertNoWarningIsMissed(trueFindings, findings);
       }
@@ -123,6 +125,20 @@ class ReferenceAgreementTest {
                 .mapToLong(Finding::count)
                 .sum())
         .isEqualTo(trueFindings.stream().filter(t -> t.kind() == FindingKind.LEAK).count());
+  }
+
+  /** Later reads of a buffer may only add to the count of its first finding. */
+  private static void assertNoUninitializedReadIsMissed(
+      List<TrueFinding> trueFindings, List<Finding> findings) {
+    var expected = new HashMap<String, Long>();
+    var found = new HashMap<String, Long>();
+    trueFindings.stream()
+        .filter(t -> t.kind() == FindingKind.UNINITIALIZED_READ)
+        .forEach(t -> expected.putIfAbsent(t.buffer(), t.line()));
+    findings.stream()
+        .filter(f -> f.kind() == FindingKind.UNINITIALIZED_READ)
+        .forEach(f -> found.putIfAbsent(f.buffer(), f.call().line()));
+    assertThat(found).as("the first uninitialized read of each buffer").isEqualTo(expected);
   }
 
   private static boolean matches(TrueFinding trueFinding, Finding finding) {

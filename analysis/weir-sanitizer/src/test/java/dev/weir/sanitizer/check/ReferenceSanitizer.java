@@ -93,6 +93,7 @@ final class ReferenceSanitizer {
   private final List<PastAccess> pastAccesses = new ArrayList<>();
   private final List<UncoveredUse> uncoveredUses = new ArrayList<>();
   private final BitSet host = new BitSet();
+  private final ReferenceInitialization initialization = new ReferenceInitialization();
   private boolean orderLost;
   private int line;
 
@@ -104,6 +105,7 @@ final class ReferenceSanitizer {
 
   void accept(TraceEvent event) {
     line++;
+    trueFindings.addAll(initialization.accept(event, line));
     switch (event) {
       case TraceEvent.StreamCreate e -> {
         Stream stream = declare(newStream(e.stream()), e.model());
