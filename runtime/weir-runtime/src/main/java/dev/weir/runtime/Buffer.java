@@ -9,7 +9,8 @@ import java.lang.ref.Reference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Off-heap elements of one type, or a slice of them. The contents of a new buffer are undefined.
+ * Off-heap elements of one type, or a slice of them. The contents of a new buffer are undefined,
+ * and the sanitizer warns of a read of bytes that nothing has written.
  *
  * <p>The model or device that created a buffer owns it, and closes it if the program has not. Any
  * thread may use it. Only {@link #close} of a wrapped buffer waits for the device.
@@ -116,8 +117,9 @@ public abstract sealed class Buffer implements AutoCloseable permits DeviceBuffe
 
   /**
    * The whole buffer's handle in the vendor's API; on the CPU, its bytes. Accesses through the
-   * handle are checked only inside a {@link Stream#call} that declares them. Once the buffer is
-   * closed, its pool may reuse the memory.
+   * handle are checked only inside a {@link Stream#call} that declares them. Taking the handle
+   * anywhere else ends the check for reads of unwritten bytes. Once the buffer is closed, its pool
+   * may reuse the memory.
    */
   public final MemorySegment nativeHandle() {
     return buffers.nativeHandle(allocation);
