@@ -36,6 +36,7 @@ public sealed interface TraceEvent
         TraceEvent.GraphDestroy,
         TraceEvent.OrderLost,
         TraceEvent.Launch,
+        TraceEvent.CallbackReached,
         TraceEvent.HostAccess,
         TraceEvent.Collective,
         TraceEvent.WorkCall,
@@ -207,6 +208,15 @@ public sealed interface TraceEvent
       waits = List.copyOf(waits);
     }
   }
+
+  /**
+   * A host callback is running, and the work that the event stands for is complete. This adds no
+   * order, since the callback may tell nobody. The origin's call stack is that of its enqueue.
+   *
+   * @param wakes whether the callback was seen to hold something with which to wake a thread
+   */
+  record CallbackReached(String event, String stream, String name, boolean wakes, Origin origin)
+      implements TraceEvent {}
 
   /** The host accesses memory, immediately. */
   record HostAccess(@Nullable String name, List<Access> reads, List<Access> writes, Origin origin)

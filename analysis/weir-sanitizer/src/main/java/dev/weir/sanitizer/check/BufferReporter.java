@@ -16,7 +16,6 @@ import dev.weir.sanitizer.memory.Conflict;
 import dev.weir.sanitizer.memory.TrackedBuffer;
 import dev.weir.trace.Access;
 import dev.weir.trace.StridedAccess;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -32,17 +31,25 @@ final class BufferReporter {
   /** One access or free starts at most this many findings; more would only bury the first. */
   private static final int MAX_NEW_FINDINGS = 4;
 
+  /** A conflict, and the callback that may explain it. */
+  private record Candidate(Conflict conflict, ReachedCallbacks.@Nullable Callback callback) {
+    boolean isUncertain() {
+      return conflict.assumed() || (callback != null && callback.wakes());
+    }
+  }
+
   /**
-   * Known accesses come before assumed ones. Then the latest comes first, since waiting for it
-   * often fixes the rest.
+   * Errors come before warnings. Then the latest comes first, since waiting for it often fixes the
+   * rest.
    */
-  private static final Comparator<Conflict> MOST_USEFUL_FIRST =
-      Comparator.comparing(Conflict::assumed)
-          .thenComparingLong(conflict -> -conflict.earlier().line());
+  private static final Comparator<Candidate> MOST_USEFUL_FIRST =
+      Comparator.comparing(Candidate::isUncertain)
+          .thenComparingLong(candidate -> -candidate.conflict.earlier().line());
 
   private final CurrentEvent currentEvent;
   private final Findings findings;
   private final FixSuggestions fixes;
+  private final ReachedCallbacks callbacks;
   private final HandleRegistry<TrackedBuffer> buffers;
 
   BufferReporter(CheckState state, HandleRegistry<TrackedBuffer> buffers) {
@@ -50,6 +57,7 @@ final class BufferReporter {
     currentEvent = state.currentEvent();
     findings = state.findings();
     fixes = state.fixes();
+    callbacks = state.callbacks();
   }
 
   /** Whether the finding that {@link #races} or {@link #earlyFree} would make is suppressed. */
@@ -139,7 +147,7 @@ final class BufferReporter {
     Call free = Objects.requireNonNull(user.through().end());
     String consequence =
         ", and " + actor(reuse) + " at " + where(reuse) + " could reuse its memory";
-    report(new ArrayList<>(List.of(user)), _ -> earlyFree(free, user, consequence).warningIf(true));
+    findings.add(about(user, earlyFree(free, user, consequence).warningIf(true)));
   }
 
   private Occurrence earlyFree(Call free, Conflict user, String consequence) {
@@ -164,25 +172,33 @@ final class BufferReporter {
   }
 
   private boolean report(List<Conflict> conflicts, Function<Conflict, Occurrence> describe) {
-    conflicts.sort(MOST_USEFUL_FIRST);
+    List<Candidate> candidates =
+        conflicts.stream()
+            .map(conflict -> new Candidate(conflict, callbacks.after(conflict)))
+            .sorted(MOST_USEFUL_FIRST)
+            .toList();
     int newFindings = 0;
     boolean reportedKnown = false;
-    for (int i = 0; i < conflicts.size() && newFindings < MAX_NEW_FINDINGS; i++) {
-      Conflict conflict = conflicts.get(i);
-      if (i > 0 && conflict.isEquivalentTo(conflicts.get(i - 1))) {
+    for (int i = 0; i < candidates.size() && newFindings < MAX_NEW_FINDINGS; i++) {
+      Conflict conflict = candidates.get(i).conflict;
+      if (i > 0 && conflict.isEquivalentTo(candidates.get(i - 1).conflict)) {
         continue;
       }
       Findings.Disposition disposition =
           findings.add(
-              describe
-                  .apply(conflict)
-                  .withOther(conflict.earlier())
-                  .withRange(conflict.range())
-                  .assumedIf(conflict.assumed()));
+              callbacks.explain(
+                  about(conflict, describe.apply(conflict)), candidates.get(i).callback));
       newFindings += disposition == Findings.Disposition.NEW ? 1 : 0;
       reportedKnown |= disposition != Findings.Disposition.SUPPRESSED && !conflict.assumed();
     }
     return reportedKnown;
+  }
+
+  private static Occurrence about(Conflict conflict, Occurrence occurrence) {
+    return occurrence
+        .withOther(conflict.earlier())
+        .withRange(conflict.range())
+        .assumedIf(conflict.assumed());
   }
 
   void useBeforeAlloc(
@@ -190,7 +206,7 @@ final class BufferReporter {
     Call call = accessCall(write);
     Call alloc = buffer.creation();
     Finding.Range range = range(buffer, access);
-    findings.add(
+    Occurrence early =
         occurrence(
                 FindingKind.USE_BEFORE_ALLOC,
                 call,
@@ -204,7 +220,9 @@ final class BufferReporter {
             .withOther(alloc)
             .withRange(range)
             .assumedIf(access.assumed())
-            .withFix(() -> fixes.addWait(call, alloc)));
+            .withFix(() -> fixes.addWait(call, alloc));
+    findings.add(
+        callbacks.explain(early, callbacks.after(Objects.requireNonNull(buffer.allocationPast))));
   }
 
   void outOfBounds(

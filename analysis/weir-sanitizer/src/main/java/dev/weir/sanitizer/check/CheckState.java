@@ -21,11 +21,13 @@ record CheckState(
     Lifetimes lifetimes,
     Findings findings,
     InternalCommands internalCommands,
-    FixSuggestions fixes) {
+    FixSuggestions fixes,
+    ReachedCallbacks callbacks) {
   static CheckState of(CompactionLimits limits, Findings findings) {
     var currentEvent = new CurrentEvent();
     var epochTable = new EpochTable(limits.longSearchSteps());
     var internalCommands = new InternalCommands();
+    var fixes = new FixSuggestions(internalCommands);
     return new CheckState(
         limits,
         currentEvent,
@@ -34,7 +36,8 @@ record CheckState(
         new Lifetimes(currentEvent, findings),
         findings,
         internalCommands,
-        new FixSuggestions(internalCommands));
+        fixes,
+        new ReachedCallbacks(epochTable, fixes));
   }
 
   /**

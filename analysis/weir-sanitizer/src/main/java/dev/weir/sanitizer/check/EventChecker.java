@@ -102,6 +102,8 @@ public final class EventChecker {
         buffers.access(access.reads(), false, hostPast, null);
         initialization.access(access.reads(), access.writes());
       }
+      case TraceEvent.CallbackReached reached ->
+          state.callbacks().add(reached, streams.syncedEvent(reached.event()), currentEvent.line());
       case TraceEvent.Collective call -> collectives.check(call);
       case TraceEvent.WorkCall call -> collectives.check(call);
       case TraceEvent.StreamOwner change -> state.internalCommands().setOwner(change);
@@ -196,6 +198,7 @@ public final class EventChecker {
     happensBefore.addRoots(compactor);
     streams.addRoots(compactor);
     buffers.addRoots(compactor);
+    state.callbacks().addRoots(compactor);
     compactor.chooseRepresentatives();
     buffers.compact(compactor);
     compactionSteps += compactor.effort();

@@ -60,6 +60,14 @@ public final class FixSuggestions {
         };
   }
 
+  /** How a program that waits for a callback can make that wait count as order. */
+  public String replaceCallback(Call callback) {
+    return "if the program waits for callback "
+        + Phrases.actor(callback)
+        + ", wait for a future of its stream's completion instead"
+        + code(producer.fixes().futureWait(), callback, Map.of());
+  }
+
   private String waitForCommand(Call earlier, String template, boolean needsHostWait) {
     return needsHostWait
         ? waitForDevice(earlier)

@@ -28,7 +28,7 @@ public final class Occurrence {
   @Nullable String topic;
   OperatorChecks.@Nullable Evidence evidence;
   long times = 1;
-  private final Supplier<String> message;
+  private Supplier<String> message;
   private @Nullable Supplier<String> fix;
   private Finding.@Nullable Range range;
   private Finding.@Nullable Allocation allocation;
@@ -104,6 +104,20 @@ public final class Occurrence {
   /** Sets the suggested fix. */
   public Occurrence withFix(Supplier<String> suggestion) {
     fix = suggestion;
+    return this;
+  }
+
+  /** Adds a clause to the message. */
+  public Occurrence withRemark(Supplier<String> remark) {
+    Supplier<String> plain = message;
+    message = () -> plain.get() + "; " + remark.get();
+    return this;
+  }
+
+  /** Adds a second fix after the one that is set. */
+  public Occurrence withAlternativeFix(Supplier<String> alternative) {
+    Supplier<String> first = fix;
+    fix = first == null ? alternative : () -> first.get() + "; or " + alternative.get();
     return this;
   }
 

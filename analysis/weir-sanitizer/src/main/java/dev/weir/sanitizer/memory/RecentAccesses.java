@@ -50,6 +50,8 @@ final class RecentAccesses {
                 Conflict.with(
                     commands[i],
                     null,
+                    slot,
+                    all[at + 2],
                     buffer,
                     tree,
                     Math.max(first, recordFirst),

@@ -98,6 +98,13 @@ final class EventDecoder {
               line.ids(EventField.WAITS),
               line.optionalId(EventField.SIGNALS),
               origin);
+      case "callback_reached" ->
+          new TraceEvent.CallbackReached(
+              line.id(EVENT),
+              line.id(STREAM),
+              line.text(NAME),
+              line.flag(EventField.WAKES),
+              origin);
       case "host_access" ->
           new TraceEvent.HostAccess(
               line.optionalText(NAME), line.accesses(READS), line.accesses(WRITES), origin);

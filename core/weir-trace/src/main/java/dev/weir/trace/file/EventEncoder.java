@@ -109,6 +109,12 @@ final class EventEncoder {
               .accesses(EventField.WRITES, e.writes())
               .texts(EventField.WAITS, e.waits())
               .text(EventField.SIGNALS, e.signals());
+      case TraceEvent.CallbackReached e ->
+          op("callback_reached")
+              .text(EVENT, e.event())
+              .text(STREAM, e.stream())
+              .text(NAME, e.name())
+              .flag(EventField.WAKES, e.wakes());
       case TraceEvent.HostAccess e ->
           op("host_access")
               .text(NAME, e.name())

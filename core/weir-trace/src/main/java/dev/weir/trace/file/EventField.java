@@ -18,6 +18,7 @@ enum EventField {
   WRITES,
   WAITS,
   SIGNALS,
+  WAKES,
   BACKEND,
   GROUP,
   PEER,

@@ -20,6 +20,7 @@ public enum TraceProducer {
       FixTemplates.builder()
           .hostWait("{earlierStream}.synchronize()")
           .streamWait("{laterStream}.waitFor({earlierStream}.record())")
+          .futureWait("{earlierStream}.completion().join()")
           .recordStream("{buffer}.recordStream({earlierStream})")
           .build()),
 

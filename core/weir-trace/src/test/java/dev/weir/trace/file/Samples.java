@@ -49,6 +49,8 @@ final class Samples {
           new TraceEvent.RecordStream("x", "s", NONE),
           new TraceEvent.EraseStream("x", "s", NONE),
           new TraceEvent.Handover("x", "s", NONE),
+          new TraceEvent.CallbackReached("e", "s", "log", false, NONE),
+          new TraceEvent.CallbackReached("7", "s", "wake", true, FULL),
           new TraceEvent.Pool("x", "7", NONE),
           new TraceEvent.UnseenAlloc("x", NONE),
           new TraceEvent.Uninitialized("x", NONE),

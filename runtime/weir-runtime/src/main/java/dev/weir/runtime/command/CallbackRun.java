@@ -25,6 +25,7 @@ final class CallbackRun implements Runnable {
   private final @Nullable TracedCompletion inOrderStream;
   private final long tick;
   private final List<BufferAccess> notYetMade;
+  private boolean wakes;
 
   // Synthetic events for the work before the callback, and for the callback itself.
   private final String earlierWorkDone;
@@ -60,12 +61,13 @@ final class CallbackRun implements Runnable {
 
   @Override
   public void run() {
-    trace.deferCallbackSync(earlierWorkDone, inOrderStream, declared.isEmpty() ? tick : tick - 1);
+    wakes = trace.isOn() && CapturedState.canWakeThread(action);
+    showComplete(earlierWorkDone, declared.isEmpty() ? tick : tick - 1);
     try {
       new CommandScope("callback `" + name + "`", declared, this::accessEnded).run(action);
     } finally {
       if (!notYetMade.isEmpty()) {
-        trace.deferCallbackSync(callbackDone, inOrderStream, tick);
+        showComplete(callbackDone, tick);
       }
     }
   }
@@ -74,7 +76,12 @@ final class CallbackRun implements Runnable {
     if (notYetMade.removeIf(
             each -> each.range().contains(made.range()) && (made.writes() || !each.writes()))
         && notYetMade.isEmpty()) {
-      trace.deferCallbackSync(callbackDone, inOrderStream, tick);
+      showComplete(callbackDone, tick);
     }
+  }
+
+  private void showComplete(String event, long completeTick) {
+    trace.callbackReached(event, streamId, name, wakes);
+    trace.deferCallbackSync(event, inOrderStream, completeTick);
   }
 }

@@ -87,6 +87,22 @@ public sealed interface StreamCommand {
     }
   }
 
+  /** Host code that runs in the stream's order, and tells the host nothing. */
+  record SilentCallback(String name, List<BufferAccess> accesses, Runnable action)
+      implements StreamCommand {
+    @Override
+    public CommandKind kind() {
+      return CommandKind.CALLBACK;
+    }
+
+    @Override
+    public void enqueue(CommandQueue queue, CommandObserver observer) {
+      observer.trace().launch(observer.position().stream(), name, accesses);
+      var scope = new CommandScope("callback `" + name + "`", accesses, _ -> {});
+      queue.callback(() -> scope.run(action), observer);
+    }
+  }
+
   /** A call into a native library, which receives the queue's native handle. */
   record LibraryCall(String name, List<BufferAccess> accesses, Consumer<MemorySegment> library)
       implements StreamCommand {

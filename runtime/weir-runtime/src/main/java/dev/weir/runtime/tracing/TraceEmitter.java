@@ -361,6 +361,14 @@ public final class TraceEmitter {
     }
   }
 
+  /** Says, with no order, that the callback which this call enqueued has seen an event complete. */
+  public void callbackReached(String event, String stream, String name, boolean wakes) {
+    if (origin != null) {
+      channel.send(
+          new TraceEvent.CallbackReached(event, stream, name, wakes, originNow(origin.site())));
+    }
+  }
+
   /** Emits the deferred syncs that a host access needs, given the last uses of its buffer. */
   public void emitCallbackSyncsFor(Map<TracedCompletion, Long> lastUses) {
     if (origin != null) {
