@@ -5,6 +5,7 @@ import dev.weir.runtime.stream.EventState;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 
 /**
  * A point in a stream. It stands for all the work that had been enqueued on that stream when the
@@ -68,6 +69,37 @@ public final class Event implements AutoCloseable {
   public boolean synchronize(Duration timeout) throws InterruptedException {
     try {
       return events.synchronize(state, timeout);
+    } finally {
+      Reference.reachabilityFence(this);
+    }
+  }
+
+  /**
+   * A future for the work that it stands for now. It does not block. Recording or closing the event
+   * afterwards does not change the future.
+   *
+   * {@snippet :
+   * stream.copy(logits, result);
+   * return stream.record().completion().thenApply(_ -> result.toFloatArray());
+   * }
+   *
+   * <p>The future always ends. It fails with a {@link DeviceException} if the work fails or is
+   * aborted, or if a wrapped event is closed before it is complete. Cancelling or completing the
+   * future does not affect the work.
+   *
+   * <p>Dependent actions run on one of the runtime's daemon threads, or on a thread that calls the
+   * future. They may call the device and may block, which delays no stream and no other future.
+   *
+   * <p>It counts as a synchronization when the program learns through it that the work is complete:
+   * by {@code join}, {@code get}, a query such as {@code isDone}, or a dependent stage. It does not
+   * count if it is ignored, cancelled or timed out.
+   *
+   * @throws IllegalStateException if the event is closed or was last recorded in a graph's capture,
+   *     or during a capture
+   */
+  public CompletableFuture<Void> completion() {
+    try {
+      return events.completion(state);
     } finally {
       Reference.reachabilityFence(this);
     }

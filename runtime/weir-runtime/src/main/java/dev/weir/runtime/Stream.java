@@ -25,6 +25,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -148,11 +149,25 @@ public final class Stream implements AutoCloseable {
    *
    * <p>If it wakes another thread, that thread may access the host buffers that the work before the
    * callback used. To order another stream after that work, {@link #waitFor} is still needed.
+   *
+   * <p>The sanitizer cannot see whether it wakes anyone. So once it has run, such an access is not
+   * reported, even if the host never waited. Prefer {@link #completion} to wait for work, and
+   * {@link #silentCallback} for logs and metrics.
    */
   public void callback(String name, Runnable action, Use... uses) {
     Kernel.requireName(name, "a callback");
     Objects.requireNonNull(action, "action");
     commands.enqueue(state, new StreamCommand.HostCallback(name, accessesOf(uses), action));
+  }
+
+  /**
+   * Enqueues host code, like {@link #callback}, that tells no thread that work is complete. It
+   * never counts as a synchronization, so it hides no race.
+   */
+  public void silentCallback(String name, Runnable action, Use... uses) {
+    Kernel.requireName(name, "a callback");
+    Objects.requireNonNull(action, "action");
+    commands.enqueue(state, new StreamCommand.SilentCallback(name, accessesOf(uses), action));
   }
 
   /**
@@ -324,6 +339,16 @@ public final class Stream implements AutoCloseable {
    */
   public boolean synchronize(Duration timeout) throws InterruptedException {
     return streams.synchronize(state, timeout);
+  }
+
+  /**
+   * A future for all the work enqueued so far. It is the same as {@code record().completion()}; see
+   * {@link Event#completion}. It does not block, and does not delay later commands.
+   *
+   * @throws IllegalStateException if the stream is closed, or during a graph's capture
+   */
+  public CompletableFuture<Void> completion() {
+    return events.completion(state);
   }
 
   /**

@@ -97,6 +97,12 @@ class ShakeTest {
               return chain(device, loose, loose, () -> {});
             }),
         Named.of(
+            "with a future that is ignored",
+            device -> {
+              Stream writer = device.stream("a");
+              return chain(device, writer, device.stream("b"), writer::completion);
+            }),
+        Named.of(
             "behind a slow callback",
             device -> {
               Stream slow = device.stream("slow");
@@ -182,6 +188,20 @@ class ShakeTest {
 
   static List<Named<Body>> waits() {
     return List.of(
+        Named.of("joining a future", device -> afterFill(device, s -> s.completion().join())),
+        Named.of(
+            "joining a combination of futures",
+            device -> afterFill(device, s -> CompletableFuture.allOf(s.completion()).join())),
+        Named.of(
+            "polling a future",
+            device ->
+                afterFill(
+                    device,
+                    stream -> {
+                      for (var future = stream.completion(); !future.isDone(); ) {
+                        Thread.onSpinWait();
+                      }
+                    })),
         Named.of(
             "polling an event",
             device ->

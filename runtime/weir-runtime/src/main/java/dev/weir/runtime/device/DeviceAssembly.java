@@ -3,6 +3,7 @@ package dev.weir.runtime.device;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.command.KernelCache;
 import dev.weir.runtime.command.OwnedKernels;
+import dev.weir.runtime.completion.CompletionWatcher;
 import dev.weir.runtime.driver.ContextExtensions;
 import dev.weir.runtime.dump.DeviceDumper;
 import dev.weir.runtime.graph.CaptureRegistry;
@@ -104,6 +105,7 @@ public final class DeviceAssembly {
     var failures = new ThrownFailures();
     var registry = new OwnerRegistry();
     var captures = new CaptureRegistry();
+    var completions = new CompletionWatcher(lock, extensions, failures);
 
     BlockPool devicePool = newPool(Space.DEVICE, sizes, lock, tracer);
     BlockPool hostPool = newPool(Space.HOST, sizes, lock, tracer);
@@ -124,6 +126,7 @@ public final class DeviceAssembly {
     hostAccesses = new HostAccessDispatcher(lock, tracer, dumper);
     List<Runnable> shutdown =
         List.of(
+            completions::close,
             dumper::close,
             hostAccesses::closeViews,
             devicePool::close,
@@ -147,7 +150,8 @@ public final class DeviceAssembly {
             leaks);
     streams = new StreamDispatcher(calls, lock, captures, lifecycle, registry, context);
     events =
-        new EventDispatcher(calls, lock, tracer, captures, registry, context, waiter, failures);
+        new EventDispatcher(
+            calls, lock, tracer, captures, registry, context, waiter, failures, completions);
     buffers =
         new BufferDispatcher(
             calls, lock, tracer, captures, deviceAllocator, hostAllocator, context, waiter, leaks);

@@ -1,5 +1,6 @@
 package dev.weir.runtime.device;
 
+import dev.weir.runtime.completion.CompletionWatcher;
 import dev.weir.runtime.graph.CaptureRegistry;
 import dev.weir.runtime.guard.DeviceLock;
 import dev.weir.runtime.guard.ReachabilityWatch;
@@ -8,12 +9,14 @@ import dev.weir.runtime.owner.ResourceSet;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Fence;
 import dev.weir.runtime.stream.EventState;
+import dev.weir.runtime.stream.StreamState;
 import dev.weir.runtime.stream.ThrownFailures;
 import dev.weir.runtime.timeline.Deadline;
 import dev.weir.runtime.timeline.HostWaiter;
 import dev.weir.runtime.tracing.DeviceTracer;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +31,7 @@ public final class EventDispatcher {
   private final Context context;
   private final HostWaiter waiter;
   private final ThrownFailures failures;
+  private final CompletionWatcher completions;
 
   EventDispatcher(
       ApiCallRunner calls,
@@ -37,7 +41,8 @@ public final class EventDispatcher {
       OwnerRegistry owners,
       Context context,
       HostWaiter waiter,
-      ThrownFailures failures) {
+      ThrownFailures failures,
+      CompletionWatcher completions) {
     this.calls = calls;
     this.lock = lock;
     this.tracer = tracer;
@@ -46,6 +51,7 @@ public final class EventDispatcher {
     this.context = context;
     this.waiter = waiter;
     this.failures = failures;
+    this.completions = completions;
   }
 
   public EventState create(ResourceSet owner, String name) {
@@ -113,6 +119,24 @@ public final class EventDispatcher {
         (trace, deadline) -> {
           requireAllowed("synchronize", event);
           return event.synchronize(trace, deadline);
+        });
+  }
+
+  public CompletableFuture<Void> completion(EventState event) {
+    return calls.call(
+        trace -> {
+          requireAllowed("make a future for", event);
+          return completions.watch(event, trace);
+        });
+  }
+
+  /** The future of an event that is recorded on the stream now, and that nothing else can use. */
+  public CompletableFuture<Void> completion(StreamState stream) {
+    return calls.call(
+        trace -> {
+          stream.requireOpen();
+          captures.requireNotCaptured("make a future for", stream);
+          return completions.watch(stream, trace);
         });
   }
 

@@ -45,6 +45,11 @@ public final class DeviceLock {
     lockInAnyScope();
   }
 
+  /** Whether {@link #lock} would accept the current thread. */
+  public boolean isAvailable() {
+    return UserCodeScope.current() == null && !tracer.isInListener();
+  }
+
   public void unlock() {
     lock.unlock();
     if (hasExtensions && !lock.isHeldByCurrentThread()) {

@@ -44,6 +44,7 @@ public final class EventState {
   private @Nullable CapturedRecording captured;
 
   private boolean closed;
+  private @Nullable Runnable beforeClose;
 
   @SuppressWarnings("UnusedVariable") // A watch fires only while it is reachable.
   private @Nullable ReachabilityWatch watch;
@@ -168,6 +169,17 @@ public final class EventState {
     }
   }
 
+  /** Its recording, which the caller must release, or null if it was never recorded. */
+  public @Nullable Timepoint retainRecording() {
+    requireUsable();
+    return recorded == null ? null : recorded.retain();
+  }
+
+  /** Sets what runs when it is closed, while its recording is still valid. */
+  public void beforeClose(Runnable action) {
+    beforeClose = action;
+  }
+
   /** Waits for both events, and returns the device's time between them. */
   public long nanosSince(EventState start, TraceEmitter trace) {
     requireUsable();
@@ -196,6 +208,9 @@ public final class EventState {
   public void close(TraceEmitter trace) {
     if (closed) {
       return;
+    }
+    if (beforeClose != null) {
+      beforeClose.run();
     }
     waiter.beforeEventChange(id);
     siblings.events.remove(this);

@@ -21,6 +21,11 @@ public final class ThrownFailures {
     }
   }
 
+  /** Notes that a failure has reached the program through a future. */
+  public void markThrown(DeviceException failure) {
+    thrown.add(failure);
+  }
+
   /** Throws a failure only if no call has, so that a close does not repeat a handled failure. */
   void rethrowIfNew(@Nullable DeviceException failure) {
     if (failure != null && !thrown.contains(failure)) {

@@ -19,7 +19,6 @@ public final class Timepoint {
   /** A stream that waits for this timepoint, and the tick of its wait. */
   record Waiter(StickyFailure failure, long tick) {}
 
-  /** Its stream, or null if someone else recorded it. */
   final @Nullable StreamTimeline timeline;
 
   final long tick;
@@ -53,6 +52,20 @@ public final class Timepoint {
    */
   public Fence fence() {
     return Objects.requireNonNull(fence);
+  }
+
+  /** Its stream, or null if someone else recorded it. */
+  public @Nullable StreamTimeline timeline() {
+    return timeline;
+  }
+
+  public long tick() {
+    return tick;
+  }
+
+  /** Whether the trace shows the work before it to be complete. Any thread may ask. */
+  public boolean isTracedComplete() {
+    return timeline != null && timeline.traced().isComplete(tick);
   }
 
   /** Adds a reference. */
