@@ -15,6 +15,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaClass;
 import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.DeviceProperties;
 import dev.weir.runtime.DriverStatus;
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.Kernel;
@@ -39,6 +40,7 @@ class RuntimeRulesTest {
   private static final DescribedPredicate<JavaClass> VALUES =
       belongToAnyOf(
           DeviceException.class,
+          DeviceProperties.class,
           DriverStatus.class,
           Grid.class,
           Kernel.class,
