@@ -1,25 +1,81 @@
 // The virtual libacl_rt: memory. A free does not wait, and an allocation has no padding.
+#include <stdlib.h>
 #include <string.h>
 
 #include "virtual_acl.h"
 
 enum { ALIGNMENT = 64, PAGE = 4096 };
+enum { MAX_ROW_BYTES = 5000000, MAX_ROWS = 5 << 20 };
 enum { HOST_TO_DEVICE = 1, DEVICE_TO_HOST, DEVICE_TO_DEVICE };
 enum { ON_HOST, ON_DEVICE, UNKNOWN };
 
+typedef struct {
+  Task task;
+  char *to;
+  const char *from;
+  size_t to_pitch, from_pitch, bytes, rows;
+} RowCopy;
+
+static bool is_reachable(const Allocation *allocation) {
+  Device *owner = allocation->object.device;
+  return allocation->on_host || owner == current_device ||
+         (current_device->peers >> (owner - devices) & 1);
+}
+
+static Status check_ends(const Allocation *target, const Allocation *source, int kind) {
+  if (!target || !source)
+    return report_misuse(BAD_VALUE, "those bytes are not within one allocation");
+  if (target->on_host && source->on_host)
+    return report_misuse(BAD_VALUE, "no copy within the host");
+  if (!is_reachable(target) || !is_reachable(source))
+    return report_misuse(BAD_VALUE, "access to that device is not enabled");
+  int real = source->on_host ? HOST_TO_DEVICE : target->on_host ? DEVICE_TO_HOST : DEVICE_TO_DEVICE;
+  return kind == real ? OK : report_misuse(BAD_VALUE, "that is another kind of copy");
+}
+
 static Status copy(void *to, size_t room, const void *from, size_t bytes, int kind,
                    Stream *stream) {
-  const Allocation *target = find_allocation(to, bytes), *source = find_allocation(from, bytes);
   if (bytes > room || !bytes) return report_misuse(BAD_VALUE, "the size is 0, or too large");
-  if (target && source) {
-    if (target->on_host && source->on_host)
-      return report_misuse(BAD_VALUE, "no copy within the host");
-    int real = source->on_host   ? HOST_TO_DEVICE
-               : target->on_host ? DEVICE_TO_HOST
-                                 : DEVICE_TO_DEVICE;
-    if (kind != real) return report_misuse(BAD_VALUE, "that is another kind of copy");
-  }
+  TRY(check_ends(find_allocation(to, bytes), find_allocation(from, bytes), kind));
   return submit(stream, (Command){.type = COPY, .to = to, .from = from, .bytes = bytes});
+}
+
+static bool run_row_copy(Task *task) {
+  const RowCopy *rows = (RowCopy *)task;
+  for (size_t row = 0; row < rows->rows; row++) {
+    memcpy(rows->to + row * rows->to_pitch, rows->from + row * rows->from_pitch, rows->bytes);
+  }
+  return true;
+}
+
+static void destroy_row_copy(Task *task) { free(task); }
+
+static Status copy_rows(RowCopy rows, int kind, Stream *stream) {
+  if (!rows.bytes || rows.bytes > MAX_ROW_BYTES || !rows.rows || rows.rows > MAX_ROWS ||
+      rows.bytes > rows.to_pitch || rows.bytes > rows.from_pitch) {
+    return report_misuse(BAD_VALUE, "the width or the height is 0, or too large");
+  }
+  TRY(check_ends(find_allocation(rows.to, (rows.rows - 1) * rows.to_pitch + rows.bytes),
+                 find_allocation(rows.from, (rows.rows - 1) * rows.from_pitch + rows.bytes), kind));
+  // Products before Atlas A2 have none.
+  if (kind == DEVICE_TO_DEVICE && feature_disabled("2D copies within a device")) return BAD_VALUE;
+  RowCopy *task = malloc(sizeof *task);
+  if (!task) return NO_MEMORY;
+  *task = rows;
+  task->task = (Task){.run = run_row_copy, .destroy = destroy_row_copy};
+  return submit_task(stream, &task->task);
+}
+
+static Status check_peers(int device, int peer) {
+  if (device < 0 || device >= visible_devices || peer < 0 || peer >= visible_devices)
+    return BAD_DEVICE;
+  return device == peer ? report_misuse(BAD_VALUE, "a device is not its own peer") : OK;
+}
+
+static Status enable_peer(int peer) {
+  TRY(check_peers((int)(current_device - devices), peer));
+  current_device->peers |= 1u << peer;
+  return OK;
 }
 
 static Status set(void *to, size_t room, uint32_t value, uint32_t width, size_t count,
@@ -90,6 +146,25 @@ ACL aclrtPointerGetAttributes(const void *address, uint32_t attributes[7]) {
 ACL aclrtMemcpyAsync(void *to, size_t room, const void *from, size_t bytes, int kind,
                      Stream *stream) {
   API(NEEDS_CONTEXT, copy(to, room, from, bytes, kind, stream));
+}
+
+ACL aclrtMemcpy2dAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t bytes,
+                       size_t rows, int kind, Stream *stream) {
+  RowCopy shape = {.to = to,
+                   .from = from,
+                   .to_pitch = to_pitch,
+                   .from_pitch = from_pitch,
+                   .bytes = bytes,
+                   .rows = rows};
+  API(NEEDS_CONTEXT, copy_rows(shape, kind, stream));
+}
+
+ACL aclrtDeviceCanAccessPeer(int32_t *can, int32_t device, int32_t peer) {
+  API(0, (*can = !feature_disabled("peer access"), check_peers(device, peer)));
+}
+
+ACL aclrtDeviceEnablePeerAccess(int32_t peer, uint32_t flags) {
+  API(NEEDS_CONTEXT, flags ? BAD_VALUE : enable_peer(peer));
 }
 
 ACL aclrtMemsetAsync(void *to, size_t room, int32_t value, size_t bytes, Stream *stream) {

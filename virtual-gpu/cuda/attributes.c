@@ -48,5 +48,11 @@ DRIVER cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice d
 }
 
 DRIVER cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) {
-  API(0, (*can = device != peer, check_device(device) ?: check_device(peer)));
+  API(0, (*can = device != peer && !feature_disabled("peer access"),
+          check_device(device) ?: check_device(peer)));
+}
+
+// Every device can reach all memory already.
+DRIVER cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+  API(NEEDS_CONTEXT, flags || !peer || (Device *)peer == current_device ? BAD_VALUE : OK);
 }

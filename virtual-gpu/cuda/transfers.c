@@ -123,10 +123,63 @@ Status fill_sync(void *to, uint32_t value, uint32_t width, size_t count, Stream 
   return residence_of(to) == PINNED ? synchronize_stream(stream) : OK;
 }
 
+// CUDA_MEMCPY2D.
+typedef struct {
+  size_t srcXInBytes, srcY;
+  unsigned srcMemoryType;
+  const char *srcHost, *srcDevice;
+  void *srcArray;
+  size_t srcPitch, dstXInBytes, dstY;
+  unsigned dstMemoryType;
+  char *dstHost, *dstDevice;
+  void *dstArray;
+  size_t dstPitch, WidthInBytes, Height;
+} Copy2D;
+
+SAME_FIELD(Copy2D, CUDA_MEMCPY2D, srcXInBytes);
+SAME_FIELD(Copy2D, CUDA_MEMCPY2D, srcY);
+SAME_FIELD(Copy2D, CUDA_MEMCPY2D, srcMemoryType);
+SAME_FIELD(Copy2D, CUDA_MEMCPY2D, srcHost);
+SAME_FIELD(Copy2D, CUDA_MEMCPY2D, srcDevice);
+SAME_FIELD(Copy2D, CUDA_MEMCPY2D, srcPitch);
+SAME_FIELD(Copy2D, CUDA_MEMCPY2D, dstXInBytes);
+SAME_FIELD(Copy2D, CUDA_MEMCPY2D, dstY);
+SAME_FIELD(Copy2D, CUDA_MEMCPY2D, dstMemoryType);
+SAME_FIELD(Copy2D, CUDA_MEMCPY2D, dstHost);
+SAME_FIELD(Copy2D, CUDA_MEMCPY2D, dstDevice);
+SAME_FIELD(Copy2D, CUDA_MEMCPY2D, dstPitch);
+SAME_FIELD(Copy2D, CUDA_MEMCPY2D, WidthInBytes);
+SAME_FIELD(Copy2D, CUDA_MEMCPY2D, Height);
+
+static Status copy_2d(const Copy2D *copy, Stream *stream) {
+  if (copy->srcMemoryType == CU_MEMORYTYPE_ARRAY || copy->dstMemoryType == CU_MEMORYTYPE_ARRAY) {
+    return UNSUPPORTED;
+  }
+  const char *from = copy->srcMemoryType == CU_MEMORYTYPE_HOST ? copy->srcHost : copy->srcDevice;
+  char *to = copy->dstMemoryType == CU_MEMORYTYPE_HOST ? copy->dstHost : copy->dstDevice;
+  Transfer transfer = {.to = to + copy->dstY * copy->dstPitch + copy->dstXInBytes,
+                       .from = from + copy->srcY * copy->srcPitch + copy->srcXInBytes,
+                       .bytes = copy->WidthInBytes,
+                       .rows = copy->Height,
+                       .to_pitch = copy->dstPitch,
+                       .from_pitch = copy->srcPitch};
+  // CUDA may refuse any pitch within a device that cuMemAllocPitch did not choose.
+  bool on_device = residence_of(from) == ON_DEVICE && residence_of(to) == ON_DEVICE;
+  if (transfer.to_pitch > INT32_MAX || transfer.from_pitch > INT32_MAX ||
+      (on_device && feature_disabled("2D copies within a device"))) {
+    return BAD_VALUE;
+  }
+  return copy_async(transfer, stream);
+}
+
 #define COPY_OF(to, from) linear_transfer((void *)(to), (const void *)(from), bytes)
 
 DRIVER cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
   API(NEEDS_CONTEXT, copy_async(COPY_OF(to, from), stream_of(stream)));
+}
+
+DRIVER cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream) {
+  API(NEEDS_CONTEXT, copy_2d((const Copy2D *)copy, stream_of(stream)));
 }
 
 DRIVER cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {

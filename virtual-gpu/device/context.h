@@ -18,6 +18,8 @@ typedef struct {
   bool lost;
   bool stops_on_failure;
   int captures;
+  // A bit for each device whose memory it has been given access to.
+  unsigned peers;
   // How many live streams each hardware connection has.
   int connection_users[MAX_CONNECTIONS];
   // Created at its first use.

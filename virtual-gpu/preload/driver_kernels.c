@@ -119,5 +119,4 @@ DRIVER cuLaunchKernelEx(const CUlaunchConfig *configuration, CUfunction function
 NO_EFFECT(cuFuncSetAttribute)
 NO_EFFECT(cuFuncSetCacheConfig)
 NO_EFFECT(cuTensorMapEncodeTiled)
-NO_EFFECT(cuCtxEnablePeerAccess)
 UNSUPPORTED_FUNCTION(cuOccupancyMaxActiveClusters)
