@@ -5,6 +5,8 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import dev.weir.runtime.DeviceException;
 import dev.weir.vendor.api.MemoryApi;
 import dev.weir.vendor.api.PinnedAllocation;
+import dev.weir.vendor.api.PitchedAddress;
+import dev.weir.vendor.api.VendorApi;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
@@ -25,6 +27,9 @@ final class AscendMemoryApi implements MemoryApi {
   private static final int PADDING = 32;
 
   private static final int PAGE = 4_096;
+
+  /** The longest row that {@code aclrtMemcpy2dAsync} accepts. */
+  private static final int MAX_ROW_BYTES = 5_000_000;
 
   /**
    * Host memory in whole pages, as mapping requires. It is mapped only when a kernel first takes
@@ -114,13 +119,46 @@ final class AscendMemoryApi implements MemoryApi {
 
   @Override
   public void copy(long stream, long from, boolean fromHost, long to, boolean toHost, long bytes) {
-    int kind =
-        fromHost
-            ? AclConstants.ACL_MEMCPY_HOST_TO_DEVICE
-            : toHost
-                ? AclConstants.ACL_MEMCPY_DEVICE_TO_HOST
-                : AclConstants.ACL_MEMCPY_DEVICE_TO_DEVICE;
-    Acl.COPY.call(to, bytes, from, bytes, kind, stream);
+    Acl.COPY.call(to, bytes, from, bytes, kindOf(fromHost, toHost), stream);
+  }
+
+  /** Some products have no such copy, and the older ones have none within the device. */
+  @Override
+  public boolean copy2D(
+      long stream, PitchedAddress from, PitchedAddress to, long rowBytes, long rows) {
+    if (rowBytes > MAX_ROW_BYTES || !Acl.COPY_2D.exists()) {
+      return false;
+    }
+    int kind = kindOf(from.onHost(), to.onHost());
+    int status =
+        Acl.COPY_2D.status(
+            to.address(), to.pitch(), from.address(), from.pitch(), rowBytes, rows, kind, stream);
+    switch (status) {
+      case AclConstants.ACL_ERROR_INVALID_PARAM,
+          AclConstants.ACL_ERROR_RT_PARAM_INVALID,
+          AclConstants.ACL_ERROR_API_NOT_SUPPORT,
+          AclConstants.ACL_ERROR_FEATURE_UNSUPPORTED,
+          AclConstants.ACL_ERROR_RT_FEATURE_NOT_SUPPORT -> {
+        var _ = Acl.takeErrorMessage();
+      }
+      default -> Acl.COPY_2D.check(status);
+    }
+    return status == 0;
+  }
+
+  /** Some products refuse even the question. */
+  @Override
+  public boolean enablePeerAccess(VendorApi peer) {
+    if (!Acl.CAN_ACCESS_PEER.exists() || !Acl.ENABLE_PEER_ACCESS.exists()) {
+      return false;
+    }
+    int other = ((AscendMemoryApi) peer.memory()).device;
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment can = arena.allocate(JAVA_INT);
+      return Acl.CAN_ACCESS_PEER.tryCall(can.address(), device, other) == 0
+          && can.get(JAVA_INT, 0) != 0
+          && Acl.ENABLE_PEER_ACCESS.tryCall(other, 0) == 0;
+    }
   }
 
   /**
@@ -143,6 +181,15 @@ final class AscendMemoryApi implements MemoryApi {
   @Override
   public void close() {
     // It keeps nothing.
+  }
+
+  private static int kindOf(boolean fromHost, boolean toHost) {
+    if (fromHost) {
+      return AclConstants.ACL_MEMCPY_HOST_TO_DEVICE;
+    }
+    return toHost
+        ? AclConstants.ACL_MEMCPY_DEVICE_TO_HOST
+        : AclConstants.ACL_MEMCPY_DEVICE_TO_DEVICE;
   }
 
   private void requireOnDevice(long address, String which) {

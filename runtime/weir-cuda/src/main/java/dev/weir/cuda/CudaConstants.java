@@ -26,6 +26,7 @@ final class CudaConstants {
   static final int CU_EVENT_DEFAULT = 0;
   static final int CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY = 8;
 
+  static final int CU_MEMORYTYPE_UNIFIED = 4;
   static final int CU_MEMHOSTALLOC_PORTABLE = 1;
   static final int CU_MEMHOSTALLOC_DEVICEMAP = 2;
   static final int CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9;

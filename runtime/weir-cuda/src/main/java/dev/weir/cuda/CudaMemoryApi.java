@@ -3,6 +3,9 @@ package dev.weir.cuda;
 import dev.weir.runtime.DeviceException;
 import dev.weir.vendor.api.MemoryApi;
 import dev.weir.vendor.api.PinnedAllocation;
+import dev.weir.vendor.api.PitchedAddress;
+import dev.weir.vendor.api.VendorApi;
+import java.lang.foreign.Arena;
 
 /** CUDA's memory, which shares one address space with the host's. */
 final class CudaMemoryApi implements MemoryApi {
@@ -85,6 +88,35 @@ final class CudaMemoryApi implements MemoryApi {
   @Override
   public void copy(long stream, long from, boolean fromHost, long to, boolean toHost, long bytes) {
     Cu.COPY.call(to, from, bytes, stream);
+  }
+
+  /** CUDA rejects a pitch above the device's maximum, and may reject others within a device. */
+  @Override
+  public boolean copy2D(
+      long stream, PitchedAddress from, PitchedAddress to, long rowBytes, long rows) {
+    try (Arena arena = Arena.ofConfined()) {
+      int status =
+          Cu.COPY_2D.status(CudaCopy2D.allocate(arena, from, to, rowBytes, rows).address(), stream);
+      if (status != CudaConstants.CUDA_ERROR_INVALID_VALUE) {
+        Cu.COPY_2D.check(status);
+      }
+      return status == 0;
+    }
+  }
+
+  /**
+   * Enabling access fails if other code has enabled it, or if the device has too many peers. A copy
+   * is correct all the same, since CUDA takes it through the host if it must.
+   */
+  @Override
+  public boolean enablePeerAccess(VendorApi peer) {
+    long device = Cu.DEVICE.callOutFirst(ordinal);
+    long other = Cu.DEVICE.callOutFirst(((CudaMemoryApi) peer.memory()).ordinal);
+    if (Cu.CAN_ACCESS_PEER.callOutFirst(device, other) == 0) {
+      return false;
+    }
+    var _ = Cu.ENABLE_PEER_ACCESS.status(peer.context().handle(), 0);
+    return true;
   }
 
   @Override

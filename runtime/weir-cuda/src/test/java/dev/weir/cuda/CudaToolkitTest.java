@@ -34,6 +34,16 @@ class CudaToolkitTest {
         cuda.function(call.symbol(), call.function().signature());
       }
     }
+    cuda.constant("sizeof(CUDA_MEMCPY2D)", CudaCopy2D.BYTES);
+    String offset = "__builtin_offsetof(CUDA_MEMCPY2D, %s)";
+    cuda.constant(offset.formatted("WidthInBytes"), CudaCopy2D.WIDTH_OFFSET);
+    cuda.constant(offset.formatted("Height"), CudaCopy2D.HEIGHT_OFFSET);
+    for (String side : new String[] {"src", "dst"}) {
+      int start = side.equals("src") ? CudaCopy2D.SOURCE_OFFSET : CudaCopy2D.TARGET_OFFSET;
+      cuda.constant(offset.formatted(side + "MemoryType"), start + CudaCopy2D.MEMORY_TYPE_OFFSET);
+      cuda.constant(offset.formatted(side + "Device"), start + CudaCopy2D.DEVICE_ADDRESS_OFFSET);
+      cuda.constant(offset.formatted(side + "Pitch"), start + CudaCopy2D.PITCH_OFFSET);
+    }
     cuda.staticAssert(
         "SYMBOL(CU_STREAM_PER_THREAD) == \"((CUstream)0x%x)\""
             .formatted(CudaConstants.CU_STREAM_PER_THREAD));

@@ -1,6 +1,7 @@
 package dev.weir.opencl;
 
 import dev.weir.runtime.Grid;
+import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Fence;
 import dev.weir.runtime.spi.Observer;
@@ -50,6 +51,16 @@ final class ClQueue implements CommandQueue {
       callback(() -> PinnedMemory.copy(from, to), observer);
     } else {
       ClCopies.copy(queue, from, to);
+      flushEnqueued();
+    }
+  }
+
+  @Override
+  public void copy2D(Command.Copy2D copy, Observer observer) {
+    if (PinnedMemory.isPinned(copy.from()) && PinnedMemory.isPinned(copy.to())) {
+      callback(() -> PinnedMemory.copy(copy), observer);
+    } else {
+      ClRectangles.copy(context.handle, queue, copy);
       flushEnqueued();
     }
   }

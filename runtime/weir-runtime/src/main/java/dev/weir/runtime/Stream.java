@@ -1,6 +1,7 @@
 package dev.weir.runtime;
 
 import dev.weir.dump.writer.TensorHeader;
+import dev.weir.runtime.command.CopyCommands;
 import dev.weir.runtime.command.DumpRequest;
 import dev.weir.runtime.command.KernelBindings;
 import dev.weir.runtime.command.StreamCommand;
@@ -100,9 +101,42 @@ public final class Stream implements AutoCloseable {
   /**
    * Enqueues a copy between two buffers or slices. They must have the same type and length, and
    * must not overlap. Findings call it {@code upload}, {@code download} or {@code copy}.
+   *
+   * <p>One of them may belong to another device, of any driver, that has the same tracer. The copy
+   * is then still a command of this stream alone: use {@link #waitFor} to order it with that
+   * device's streams. Closing that device waits for the copy. The call may block to get pinned
+   * memory, and a graph cannot capture it.
+   *
+   * @throws IllegalArgumentException if the buffers do not match, or neither is of this device
+   * @throws IllegalStateException if a buffer is closed, or a graph would capture a copy between
+   *     devices
    */
   public void copy(Buffer from, Buffer to) {
-    commands.enqueue(state, StreamCommand.DeviceCommand.forCopy(from.range(), to.range()));
+    copy(from, to, CopyCommands.linear(from.range(), to.range()));
+  }
+
+  /**
+   * Enqueues a copy of a block of {@code rows} by {@code columns} elements. Row {@code r} goes from
+   * element {@code r * fromStride} of {@code from} to element {@code r * toStride} of {@code to}. A
+   * slice chooses where a block starts:
+   *
+   * {@snippet :
+   * // Columns 8 to 11 of a matrix of 100 rows and 64 columns.
+   * stream.copy2D(matrix.slice(8, matrix.length() - 8), 64, block, 4, 4, 100);
+   * }
+   *
+   * <p>It accesses only those rows. So two blocks of one buffer may lie side by side, and other
+   * streams may use the other columns meanwhile. Otherwise it is like {@link #copy}.
+   *
+   * @throws IllegalArgumentException if the types differ, a count is negative, a stride is less
+   *     than {@code columns}, a block does not fit in its buffer, or the blocks share an element
+   */
+  public void copy2D(
+      Buffer from, long fromStride, Buffer to, long toStride, long columns, long rows) {
+    copy(
+        from,
+        to,
+        CopyCommands.twoDimensional(from.range(), fromStride, to.range(), toStride, columns, rows));
   }
 
   /**
@@ -299,7 +333,7 @@ public final class Stream implements AutoCloseable {
 
   /**
    * Makes later commands happen after the work that the event stands for now. The event may belong
-   * to another device, if that has the same driver and tracer.
+   * to another device, of any driver, that has the same tracer.
    */
   public void waitFor(Event event) {
     try {
@@ -385,6 +419,10 @@ public final class Stream implements AutoCloseable {
   @Override
   public String toString() {
     return state.toString();
+  }
+
+  private void copy(Buffer from, Buffer to, StreamCommand.DeviceCommand command) {
+    commands.copy(state, command, from.buffers.peerEndpoint(), to.buffers.peerEndpoint());
   }
 
   private void dump(TensorHeader header, List<BufferRange> parts) {

@@ -75,7 +75,7 @@ class MisuseTest extends OnCpu {
   void anotherDevicesObjectsAreRefused() {
     try (var other = Device.open("cpu:1", tracer)) {
       refused(
-          () -> stream.copy(other.buffer("y", INT32, 4), x),
+          () -> stream.fill(other.buffer("y", INT32, 4), 1),
           "buffer y (4 int32) belongs to device cpu:1, and cannot be used on cpu:0");
       refused(() -> stream.record(other.event("e")), "belongs to device cpu:1");
     }

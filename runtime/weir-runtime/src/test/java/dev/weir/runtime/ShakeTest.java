@@ -45,7 +45,7 @@ class ShakeTest {
   private record Result(int value, List<Finding> findings, List<ScheduleLog.Fact> facts) {}
 
   /** A driver under shake, as {@code WEIR_SHAKE} would put it. */
-  private record ShakenDriver(Driver driver, InProcessScheduler scheduler) implements Driver {
+  record ShakenDriver(Driver driver, InProcessScheduler scheduler) implements Driver {
     @Override
     public String name() {
       return driver.name();

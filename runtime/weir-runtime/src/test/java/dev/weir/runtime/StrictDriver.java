@@ -58,6 +58,7 @@ final class StrictDriver implements Driver {
   volatile int queueCapacity = Integer.MAX_VALUE;
   volatile long byteCapacity = Long.MAX_VALUE;
 
+  private boolean opaqueMemory;
   private final Driver cpu = new CpuDriver();
   private final Set<Checked> live = ConcurrentHashMap.newKeySet();
   private final Map<String, AtomicLong> calls = new ConcurrentHashMap<>();
@@ -70,6 +71,12 @@ final class StrictDriver implements Driver {
   StrictDriver withoutAddresses() {
     answers.put("Memory.address", OptionalLong.empty());
     answers.put("Context.usesHostAddresses", false);
+    return this;
+  }
+
+  /** Hides that the host can access its device memory. */
+  StrictDriver withOpaqueMemory() {
+    opaqueMemory = true;
     return this;
   }
 
@@ -130,12 +137,16 @@ final class StrictDriver implements Driver {
     }
     for (Class<?> type : OBJECTS) {
       if (type.isInstance(result)) {
-        var checked = new Checked(type, result, bytes);
-        live.add(checked);
-        return Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, checked);
+        return wrapAs(type, result, bytes);
       }
     }
     return result;
+  }
+
+  private Object wrapAs(Class<?> type, Object target, long bytes) {
+    var checked = new Checked(type, target, bytes);
+    live.add(checked);
+    return Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, checked);
   }
 
   private Object unwrap(Object value) {
@@ -149,6 +160,8 @@ final class StrictDriver implements Driver {
               (Program) unwrap(program), grid, arguments.stream().map(this::unwrap).toList());
       case Command.Copy(Region from, Region to) ->
           new Command.Copy((Region) unwrap(from), (Region) unwrap(to));
+      case Command.Copy2D(Region from, long fromPitch, Region to, long toPitch, long rows) ->
+          new Command.Copy2D((Region) unwrap(from), fromPitch, (Region) unwrap(to), toPitch, rows);
       case Command.Fill(Region region, byte[] pattern) ->
           new Command.Fill((Region) unwrap(region), pattern);
       case Proxy proxy -> ((Checked) Proxy.getInvocationHandler(proxy)).open("an argument");
@@ -211,7 +224,10 @@ final class StrictDriver implements Driver {
         throw new DeviceException("no stream is left");
       }
       try {
-        return wrap(method.invoke(target, arguments), asked);
+        Object result = method.invoke(target, arguments);
+        return opaqueMemory && call.equals("Context.allocate")
+            ? wrapAs(Memory.class, result, asked)
+            : wrap(result, asked);
       } catch (InvocationTargetException failure) {
         throw failure.getCause();
       }

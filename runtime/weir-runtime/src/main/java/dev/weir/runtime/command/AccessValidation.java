@@ -25,8 +25,19 @@ public final class AccessValidation {
       BufferRange range,
       boolean writes,
       TraceEmitter trace) {
+    stream.device().requireSame(range.allocation().device(), range);
+    requireOpen(stream, capture, command, range, writes, trace);
+  }
+
+  /** Like {@link #requireUsable}, for a buffer of any device whose lock the caller holds. */
+  public static void requireOpen(
+      StreamState stream,
+      BufferAllocation.@Nullable PendingGraph capture,
+      String command,
+      BufferRange range,
+      boolean writes,
+      TraceEmitter trace) {
     BufferAllocation allocation = range.allocation();
-    stream.device().requireSame(allocation.device(), range);
     if (allocation.isClosed()) {
       if (trace.isOn() && capture == null && allocation.isUseAFault()) {
         stream.prepareEnqueue();

@@ -6,7 +6,6 @@ import dev.weir.runtime.memory.BufferAccess;
 import dev.weir.runtime.memory.BufferRange;
 import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.spi.CommandQueue;
-import dev.weir.trace.Space;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.function.Consumer;
@@ -34,26 +33,6 @@ public sealed interface StreamCommand {
   record DeviceCommand(
       String name, List<BufferAccess> accesses, Command command, @Nullable Kernel kernel)
       implements StreamCommand {
-    /** A copy between ranges of one type and length that do not overlap. */
-    public static DeviceCommand forCopy(BufferRange from, BufferRange to) {
-      if (from.type() != to.type() || from.bytes() != to.bytes()) {
-        throw new IllegalArgumentException(
-            "cannot copy " + from + " to " + to + "; they need one type and length");
-      }
-      if (from.bytes() > 0 && from.overlaps(to)) {
-        throw new IllegalArgumentException(
-            "cannot copy " + from + " to " + to + ", which overlaps it");
-      }
-      Space source = from.allocation().space();
-      String name =
-          source == to.allocation().space() ? "copy" : source == Space.HOST ? "upload" : "download";
-      return new DeviceCommand(
-          name,
-          List.of(from.read(), to.write()),
-          new Command.Copy(from.region(), to.region()),
-          null);
-    }
-
     public static DeviceCommand forFill(BufferRange range, Number value) {
       var command = new Command.Fill(range.region(), FillPattern.of(range.type(), value));
       return new DeviceCommand("fill", List.of(range.write()), command, null);

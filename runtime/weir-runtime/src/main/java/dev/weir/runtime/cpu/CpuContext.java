@@ -3,6 +3,7 @@ package dev.weir.runtime.cpu;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Kernel;
 import dev.weir.runtime.Priority;
+import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Executable;
@@ -116,6 +117,11 @@ final class CpuContext implements Context {
   public Optional<Executable> compile(List<CommandQueue> branches, List<Node> nodes) {
     return Optional.of(
         new CpuGraph(branches.stream().map(queue -> ((CpuQueue) queue).branch()).toList(), nodes));
+  }
+
+  @Override
+  public boolean canCompile(Command command) {
+    return true;
   }
 
   @Override

@@ -1,6 +1,8 @@
 package dev.weir.runtime.cpu;
 
 import dev.weir.runtime.Grid;
+import dev.weir.runtime.driver.HostCopies;
+import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Fence;
 import dev.weir.runtime.spi.HostMemory;
@@ -40,6 +42,11 @@ final class CpuQueue implements CommandQueue {
   @Override
   public void copy(Region from, Region to, Observer observer) {
     executor.run(() -> CpuMemory.bytesOf(to).copyFrom(CpuMemory.bytesOf(from)), observer);
+  }
+
+  @Override
+  public void copy2D(Command.Copy2D copy, Observer observer) {
+    executor.run(() -> HostCopies.copy(copy), observer);
   }
 
   @Override

@@ -9,6 +9,7 @@ import dev.weir.runtime.memory.BufferAllocation;
 import dev.weir.runtime.memory.CachingAllocator;
 import dev.weir.runtime.owner.LeakDetector;
 import dev.weir.runtime.owner.ResourceSet;
+import dev.weir.runtime.peer.PeerEndpoint;
 import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.stream.StreamState;
 import dev.weir.runtime.timeline.HostWaiter;
@@ -29,6 +30,7 @@ public final class BufferDispatcher {
   private final Context context;
   private final HostWaiter waiter;
   private final LeakDetector leaks;
+  private final PeerEndpoint peerEndpoint;
 
   BufferDispatcher(
       ApiCallRunner calls,
@@ -39,7 +41,8 @@ public final class BufferDispatcher {
       CachingAllocator hostAllocator,
       Context context,
       HostWaiter waiter,
-      LeakDetector leaks) {
+      LeakDetector leaks,
+      PeerEndpoint peerEndpoint) {
     this.calls = calls;
     this.lock = lock;
     this.tracer = tracer;
@@ -49,6 +52,12 @@ public final class BufferDispatcher {
     this.context = context;
     this.waiter = waiter;
     this.leaks = leaks;
+    this.peerEndpoint = peerEndpoint;
+  }
+
+  /** What a copy between one of its buffers and another device's needs of this device. */
+  public PeerEndpoint peerEndpoint() {
+    return peerEndpoint;
   }
 
   /** Allocates device or pinned host memory that is valid at once on every stream. */

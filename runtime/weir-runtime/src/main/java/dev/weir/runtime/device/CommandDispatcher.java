@@ -17,6 +17,8 @@ import dev.weir.runtime.graph.GraphCapture;
 import dev.weir.runtime.graph.GraphState;
 import dev.weir.runtime.guard.DeviceLock;
 import dev.weir.runtime.memory.BufferAccess;
+import dev.weir.runtime.peer.PeerCopy;
+import dev.weir.runtime.peer.PeerEndpoint;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.stream.EventState;
 import dev.weir.runtime.stream.StreamState;
@@ -93,6 +95,16 @@ public final class CommandDispatcher {
     }
   }
 
+  /** Enqueues a copy from a buffer of one device to a buffer of the same or another device. */
+  public void copy(
+      StreamState stream, StreamCommand.DeviceCommand copy, PeerEndpoint from, PeerEndpoint to) {
+    if (from.device() == to.device()) {
+      enqueue(stream, copy);
+    } else {
+      new PeerCopy(stream, copy, from, to).enqueue();
+    }
+  }
+
   /** Enqueues a dump. Outside a capture and a dumped step, it only validates the request. */
   public void dump(StreamState stream, DumpRequest request) {
     TraceEmitter trace = dumper.isActive() ? tracer.beginCall() : tracer.off();
@@ -141,9 +153,9 @@ public final class CommandDispatcher {
   }
 
   public void waitFor(StreamState stream, EventState event) {
-    if (!stream.device().canWaitFor(event.device())) {
+    if (!stream.device().hasTracerOf(event.device())) {
       throw new IllegalArgumentException(
-          "%s cannot wait for %s of %s, which has another driver or tracer; synchronize the event instead"
+          "%s cannot wait for %s of %s, which has another tracer; synchronize the event instead"
               .formatted(stream, event, event.device()));
     }
     TraceEmitter trace = tracer.beginCall();

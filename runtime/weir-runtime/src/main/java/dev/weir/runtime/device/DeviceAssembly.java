@@ -21,6 +21,8 @@ import dev.weir.runtime.owner.LeakDetector;
 import dev.weir.runtime.owner.OwnerRegistry;
 import dev.weir.runtime.owner.ResourceSet;
 import dev.weir.runtime.owner.Teardown;
+import dev.weir.runtime.peer.PeerEndpoint;
+import dev.weir.runtime.peer.PeerLinks;
 import dev.weir.runtime.pool.BlockPool;
 import dev.weir.runtime.pool.SizeClasses;
 import dev.weir.runtime.shake.InProcessScheduler;
@@ -134,7 +136,20 @@ public final class DeviceAssembly {
             queues::trim,
             context::close,
             tracer::close);
-    var teardown = new Teardown(lock, registry, lifecycle, queues, shutdown);
+    var links = new PeerLinks(queues, List.of(devicePool, hostPool), waiter);
+    var peerEndpoint =
+        new PeerEndpoint(
+            device,
+            lock,
+            tracer,
+            context,
+            queueDepth,
+            hostAllocator,
+            waiter,
+            captures,
+            dumper,
+            links);
+    var teardown = new Teardown(lock, registry, lifecycle, queues, links::close, shutdown);
 
     var calls = new ApiCallRunner(lock, tracer, extensions);
     owners =
@@ -154,7 +169,16 @@ public final class DeviceAssembly {
             calls, lock, tracer, captures, registry, context, waiter, failures, completions);
     buffers =
         new BufferDispatcher(
-            calls, lock, tracer, captures, deviceAllocator, hostAllocator, context, waiter, leaks);
+            calls,
+            lock,
+            tracer,
+            captures,
+            deviceAllocator,
+            hostAllocator,
+            context,
+            waiter,
+            leaks,
+            peerEndpoint);
     commands = new CommandDispatcher(lock, tracer, captures, dumper, queueDepth);
     tensors =
         new TensorDispatcher(

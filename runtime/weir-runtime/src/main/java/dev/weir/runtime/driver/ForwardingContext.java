@@ -106,6 +106,11 @@ public abstract class ForwardingContext implements Context, ContextExtensions {
   }
 
   @Override
+  public boolean enablePeerCopies(Memory peer) {
+    return device.enablePeerCopies(peer);
+  }
+
+  @Override
   public Fence wrapFence(MemorySegment handle) {
     return device.wrapFence(handle);
   }

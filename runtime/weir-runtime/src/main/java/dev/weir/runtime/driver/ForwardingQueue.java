@@ -1,5 +1,6 @@
 package dev.weir.runtime.driver;
 
+import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Fence;
 import dev.weir.runtime.spi.Observer;
@@ -20,6 +21,11 @@ public abstract class ForwardingQueue implements CommandQueue {
   @Override
   public void copy(Region from, Region to, Observer observer) {
     queue.copy(from, to, observer);
+  }
+
+  @Override
+  public void copy2D(Command.Copy2D copy, Observer observer) {
+    queue.copy2D(copy, observer);
   }
 
   @Override

@@ -72,7 +72,10 @@ public final class DeviceDumper implements CommandInterceptor {
     provenance.clear();
   }
 
-  /** The host is writing a buffer, so no command is the producer of its contents any more. */
+  /**
+   * The host, or a copy between devices, is writing a buffer. So no command that was seen here is
+   * the producer of its contents any more.
+   */
   public void hostWrites(BufferAllocation allocation) {
     provenance.forget(allocation);
   }
@@ -116,6 +119,12 @@ public final class DeviceDumper implements CommandInterceptor {
         describeScalars(command, arguments),
         arguments.stream().filter(BufferArgument::read).map(BufferArgument::range).toList(),
         arguments.stream().filter(BufferArgument::written).map(BufferArgument::range).toList());
+    for (BufferAccess access : command.accesses()) {
+      if (access.writes() && access.rows() != null) {
+        // Provenance knows only whole ranges, and this command did not produce the gaps.
+        provenance.forget(access.allocation());
+      }
+    }
     for (BufferArgument argument : arguments) {
       if (dumpsArguments && argument.written) {
         dumpWhole(argument.label, argument.range, destination, callStack);

@@ -57,7 +57,7 @@ public final class GraphFactory {
   public GraphState finishCapture(GraphCapture capture, OwnedGraphs owned, TraceEmitter trace) {
     GraphPlan plan = capture.plan();
     List<StreamState> branches = capture.branches();
-    Executable executable = plan.suitsDriver() ? compile(plan, branches) : null;
+    Executable executable = plan.suitsDriver(context) ? compile(plan, branches) : null;
     var sideIds = new ArrayList<String>();
     var sideLeases = new ArrayList<QueueLease>();
     for (StreamState side : branches.subList(1, branches.size())) {

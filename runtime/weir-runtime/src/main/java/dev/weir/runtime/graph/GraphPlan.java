@@ -4,6 +4,7 @@ import dev.weir.runtime.command.DumpRequest;
 import dev.weir.runtime.command.StreamCommand;
 import dev.weir.runtime.memory.BufferAccess;
 import dev.weir.runtime.memory.BufferAllocation;
+import dev.weir.runtime.spi.Context;
 import dev.weir.runtime.spi.Node;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -98,9 +99,13 @@ final class GraphPlan {
 
   /**
    * Callbacks and library calls need the host at each replay, so a driver's graph cannot hold them.
+   * Nor can it hold a kind of command that is newer than the driver.
    */
-  boolean suitsDriver() {
-    return !hasHostCode && !nodes.isEmpty();
+  boolean suitsDriver(Context context) {
+    return !hasHostCode
+        && !nodes.isEmpty()
+        && nodes.stream()
+            .allMatch(node -> !(node instanceof Node.Run run) || context.canCompile(run.command()));
   }
 
   private void addNode(CapturedCall call, Node node) {

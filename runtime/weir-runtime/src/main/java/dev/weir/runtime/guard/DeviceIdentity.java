@@ -31,9 +31,13 @@ public final class DeviceIdentity {
     }
   }
 
-  /** Whether this device's streams can wait for the other's events. */
-  public boolean canWaitFor(DeviceIdentity other) {
-    return other.driver.equals(driver) && other.tracer == tracer;
+  public boolean hasDriverOf(DeviceIdentity other) {
+    return other.driver.equals(driver);
+  }
+
+  /** Whether one trace has both devices, so that it can show waits and copies between them. */
+  public boolean hasTracerOf(DeviceIdentity other) {
+    return other.tracer == tracer;
   }
 
   @Override

@@ -2,6 +2,7 @@ package dev.weir.runtime.guard;
 
 import dev.weir.runtime.driver.ContextExtensions;
 import dev.weir.trace.Tracer;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
@@ -17,6 +18,11 @@ import org.jspecify.annotations.Nullable;
  * in this order: the device's lock, an event's monitor, the tracer's lock.
  */
 public final class DeviceLock {
+  private static final AtomicLong CREATED = new AtomicLong();
+
+  /** Of two devices' locks, the one with the lower rank is taken first. */
+  private final long rank = CREATED.incrementAndGet();
+
   private final DeviceIdentity device;
   private final Tracer tracer;
   private final ContextExtensions extensions;
@@ -74,6 +80,25 @@ public final class DeviceLock {
       return body.get();
     } finally {
       unlock();
+    }
+  }
+
+  /**
+   * Like {@link #call}, under another device's lock too. The code must not release either of them.
+   */
+  public <T> T callWith(DeviceLock other, Supplier<T> body) {
+    if (other.rank < rank) {
+      return other.callWith(this, body);
+    }
+    lock();
+    other.lock.lock();
+    try {
+      return body.get();
+    } finally {
+      // The extensions may block, so they run only when both locks are free.
+      other.lock.unlock();
+      unlock();
+      other.extensions.afterCall();
     }
   }
 

@@ -72,7 +72,16 @@ public final class BufferRange {
 
   /** Notes that the stream's latest command uses this range's allocation. */
   public void usedBy(StreamTimeline stream) {
-    users.add(stream, stream.lastTick());
+    usedBy(stream, stream);
+  }
+
+  /**
+   * The same for a stream of any device.
+   *
+   * @param proxy a timeline of the range's own device, whose last tick ends after that command
+   */
+  public void usedBy(StreamTimeline stream, StreamTimeline proxy) {
+    users.add(proxy, proxy.lastTick());
     if (hostAccesses != null) {
       hostAccesses.commandEnqueued(stream);
     }
@@ -92,25 +101,41 @@ public final class BufferRange {
     return new BufferAccess(this, true);
   }
 
+  /** Its first bytes, under the same name. */
+  public BufferRange prefix(long bytes) {
+    return new BufferRange(allocation, type, byteOffset, bytes, handle);
+  }
+
   /**
-   * Whether the two share bytes. Wrapped memory can alias another buffer, so addresses decide where
-   * the driver has them. A closed buffer overlaps nothing: its memory may have been reused, and the
-   * error to report is that it is closed.
+   * How many bytes after this range's start another starts, or nothing if they cannot share bytes.
+   * Wrapped memory can alias another buffer, so addresses decide where the driver has them. A
+   * closed buffer overlaps nothing: its memory may have been reused, and the error to report is
+   * that it is closed.
    */
-  public boolean overlaps(BufferRange other) {
-    if (allocation.isClosed() || other.allocation.isClosed()) {
-      return false;
+  public OptionalLong distanceTo(BufferRange other) {
+    if (allocation.isClosed()
+        || other.allocation.isClosed()
+        || allocation.device() != other.allocation.device()) {
+      return OptionalLong.empty();
     }
     long distance = other.region.offset() - region.offset();
     if (!region.memory().equals(other.region.memory())) {
       OptionalLong mine = region.memory().address();
       OptionalLong theirs = other.region.memory().address();
       if (mine.isEmpty() || theirs.isEmpty()) {
-        return false;
+        return OptionalLong.empty();
       }
       distance += theirs.getAsLong() - mine.getAsLong();
     }
-    return distance < bytes() && -distance < other.bytes();
+    return OptionalLong.of(distance);
+  }
+
+  /** Whether the two share bytes. */
+  public boolean overlaps(BufferRange other) {
+    OptionalLong distance = distanceTo(other);
+    return distance.isPresent()
+        && distance.getAsLong() < bytes()
+        && -distance.getAsLong() < other.bytes();
   }
 
   public boolean contains(BufferRange other) {

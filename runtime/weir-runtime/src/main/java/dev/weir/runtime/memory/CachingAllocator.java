@@ -124,6 +124,15 @@ public final class CachingAllocator {
     return allocation;
   }
 
+  /**
+   * Takes an untraced block for the runtime's own use, which is valid in a timeline's order. Free
+   * it to the {@link #pool} in the same order. It may release the lock.
+   */
+  public Block takeScratch(OwnerStatus owner, StreamTimeline user, String name, long bytes) {
+    Block block = pool.take(bytes, user);
+    return block == null ? searchOrGrow(owner, null, user, name, bytes) : block;
+  }
+
   /** An empty arena, which usage reports show with this name and call site. */
   public MemoryArena newArena(OwnedMemory owned, String name, String callSite) {
     return new MemoryArena(owned, pool, name, callSite);

@@ -19,11 +19,14 @@ public final class Teardown {
   private final OwnerRegistry owners;
   private final StreamLifecycle streams;
   private final QueuePool queues;
+  private final Runnable awaitPeerCopies;
   private final List<Runnable> deviceSteps;
 
   /**
    * The teardown of one device's owners.
    *
+   * @param awaitPeerCopies waits for the copies of other devices' streams that use this one's
+   *     memory
    * @param deviceSteps release what the device's owners share, in order, once they are all closed
    */
   public Teardown(
@@ -31,11 +34,13 @@ public final class Teardown {
       OwnerRegistry owners,
       StreamLifecycle streams,
       QueuePool queues,
+      Runnable awaitPeerCopies,
       List<Runnable> deviceSteps) {
     this.lock = lock;
     this.owners = owners;
     this.streams = streams;
     this.queues = queues;
+    this.awaitPeerCopies = awaitPeerCopies;
     this.deviceSteps = deviceSteps;
   }
 
@@ -80,6 +85,7 @@ public final class Teardown {
         owners.models().reversed(), model -> close(model, callSite, trace, failures));
     lock.awaitUntil(() -> owners.models().isEmpty());
     release(device, trace, failures);
+    failures.attempt(awaitPeerCopies);
     lock.close();
     deviceSteps.forEach(failures::attempt);
   }

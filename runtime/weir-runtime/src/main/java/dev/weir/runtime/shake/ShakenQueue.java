@@ -1,6 +1,8 @@
 package dev.weir.runtime.shake;
 
 import dev.weir.runtime.Grid;
+import dev.weir.runtime.driver.FenceRelay;
+import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Fence;
 import dev.weir.runtime.spi.Observer;
@@ -88,12 +90,20 @@ final class ShakenQueue implements CommandQueue {
   }
 
   @Override
+  public void copy2D(Command.Copy2D copy, Observer observer) {
+    enqueue(work, () -> queue.copy2D(copy, observer));
+  }
+
+  @Override
   public void fill(Region region, byte[] pattern, Observer observer) {
     enqueue(work, () -> queue.fill(region, pattern, observer));
   }
 
   @Override
   public void callback(Runnable action, Observer observer) {
+    if (action instanceof FenceRelay relay && relay.awaited() instanceof ShakenFence known) {
+      scheduleAfter(known);
+    }
     enqueue(ScheduledCommand.Behavior.MAY_BLOCK, () -> queue.callback(action, observer));
   }
 
@@ -111,7 +121,7 @@ final class ShakenQueue implements CommandQueue {
   public void await(Fence fence) {
     if (fence instanceof ShakenFence known) {
       queue.await(known.fence());
-      tail = scheduler.withScheduler(locked -> locked.join(List.of(tail, known.command())));
+      scheduleAfter(known);
     } else {
       enqueue(ScheduledCommand.Behavior.MAY_BLOCK, () -> queue.await(fence));
     }
@@ -141,6 +151,10 @@ final class ShakenQueue implements CommandQueue {
   @Override
   public void close() {
     queue.close();
+  }
+
+  private void scheduleAfter(ShakenFence fence) {
+    tail = scheduler.withScheduler(locked -> locked.join(List.of(tail, fence.command())));
   }
 
   private void enqueue(ScheduledCommand.Behavior behavior, Runnable enqueueOnDriver) {

@@ -3,6 +3,7 @@ package dev.weir.runtime.shake;
 import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.DeviceException;
 import dev.weir.runtime.Grid;
+import dev.weir.runtime.spi.Command;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.spi.Fence;
 import dev.weir.runtime.spi.Observer;
@@ -53,6 +54,11 @@ final class UnorderedQueue implements CommandQueue {
   @Override
   public void copy(Region from, Region to, Observer observer) {
     next().copy(from, to, observer);
+  }
+
+  @Override
+  public void copy2D(Command.Copy2D copy, Observer observer) {
+    next().copy2D(copy, observer);
   }
 
   @Override

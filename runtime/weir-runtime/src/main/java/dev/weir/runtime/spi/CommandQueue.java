@@ -26,6 +26,13 @@ public interface CommandQueue extends AutoCloseable {
   /** Enqueues a copy between regions of the same size that do not overlap. */
   void copy(Region from, Region to, Observer observer);
 
+  /** Enqueues a copy of several rows. By default, it enqueues a {@link #copy} for each row. */
+  default void copy2D(Command.Copy2D copy, Observer observer) {
+    for (long row = 0; row < copy.rows(); row++) {
+      copy.row(row).enqueue(this, observer);
+    }
+  }
+
   /**
    * Enqueues a fill with a pattern of 1, 2, 4 or 8 bytes. The pattern's size divides the region's
    * offset and size.

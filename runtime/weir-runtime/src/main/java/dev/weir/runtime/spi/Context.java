@@ -81,6 +81,26 @@ public interface Context extends AutoCloseable {
     return Optional.empty();
   }
 
+  /**
+   * Whether {@link #compile} may receive this command. A graph that has any other is enqueued node
+   * by node. By default, those are launches, plain copies and fills.
+   */
+  default boolean canCompile(Command command) {
+    return command instanceof Command.Launch
+        || command instanceof Command.Copy
+        || command instanceof Command.Fill;
+  }
+
+  /**
+   * Prepares this context's queues to {@linkplain CommandQueue#copy copy} directly to and from
+   * device memory of another context of this driver, and returns whether they can. It may block.
+   * The runtime asks both contexts before each such copy. Unless both agree, it copies through host
+   * memory instead.
+   */
+  default boolean enablePeerCopies(Memory peer) {
+    return false;
+  }
+
   /** Wraps an in-order queue that someone else created. Closing the wrapper does not destroy it. */
   CommandQueue wrapQueue(MemorySegment handle);
 

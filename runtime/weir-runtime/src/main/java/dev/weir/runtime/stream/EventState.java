@@ -122,9 +122,15 @@ public final class EventState {
   /** Makes a stream wait for it. The caller holds the lock of the stream's device. */
   public synchronized void enqueueWait(StreamState stream, TraceEmitter trace) {
     requireUsable();
+    boolean sameDriver = stream.device().hasDriverOf(device());
+    if (wrapped && !sameDriver) {
+      throw new IllegalArgumentException(
+          "%s cannot wait for %s, a wrapped event of %s, which has another driver; synchronize the event instead"
+              .formatted(stream, this, device()));
+    }
     stream.prepareEnqueue();
     if (recorded != null) {
-      stream.timeline().waitForEvent(recorded, trace);
+      stream.timeline().waitForEvent(recorded, sameDriver, trace);
     }
     if (!wrapped) {
       trace.eventWait(id, stream.id());

@@ -103,7 +103,11 @@ public final class QueuePool {
 
   /** Leases a queue that someone else created. It does not enter the pool. */
   public QueueLease wrap(QueueLease.Holder holder, String stream, MemorySegment handle) {
-    CommandQueue queue = context.wrapQueue(handle);
+    return wrap(holder, stream, context.wrapQueue(handle));
+  }
+
+  /** Leases an in-order queue that is closed with the lease. It does not enter the pool. */
+  public QueueLease wrap(QueueLease.Holder holder, String stream, CommandQueue queue) {
     var key = PooledQueue.SharingKey.of(StreamOptions.of(StreamKind.INDEPENDENT));
     return new QueueLease(new PooledQueue(++lastId, key, queue, true), holder, stream, 0);
   }

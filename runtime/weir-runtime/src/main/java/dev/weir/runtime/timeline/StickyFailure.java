@@ -4,6 +4,7 @@ import dev.weir.runtime.DeviceException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Queue;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -64,6 +65,11 @@ public final class StickyFailure {
   /** Fails the stream from the first tick of the failed command's batch. */
   public void fail(long tick, DeviceException cause) {
     propagate(tick, cause, false);
+  }
+
+  /** Returns what fails the stream from this tick on. */
+  Consumer<DeviceException> from(long tick) {
+    return cause -> fail(tick, cause);
   }
 
   void propagate(long tick, DeviceException cause, boolean isAbort) {

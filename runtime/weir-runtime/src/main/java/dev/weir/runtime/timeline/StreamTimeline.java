@@ -2,6 +2,7 @@ package dev.weir.runtime.timeline;
 
 import dev.weir.base.failure.FailureCollector;
 import dev.weir.runtime.DeviceException;
+import dev.weir.runtime.driver.FenceRelay;
 import dev.weir.runtime.spi.CommandQueue;
 import dev.weir.runtime.tracing.TraceEmitter;
 import dev.weir.runtime.tracing.TracedCompletion;
@@ -115,8 +116,9 @@ public final class StreamTimeline {
    * Like {@link #waitSharingFailure}, for a wait that the program asked for. The trace shows such a
    * wait, so the memory pool may rely on it.
    */
-  public void waitForEvent(Timepoint point, TraceEmitter trace) {
-    waitSharingFailure(point);
+  public void waitForEvent(Timepoint point, boolean sameDriver, TraceEmitter trace) {
+    orderAfter(point, sameDriver);
+    failure.dependOn(point, lastTick);
     if (point.timeline == null) {
       return;
     }
@@ -140,6 +142,20 @@ public final class StreamTimeline {
     if (point.fence != null) {
       queue.await(point.fence);
     }
+    batchStart = lastTick + 1;
+  }
+
+  /**
+   * Like {@link #orderAfter(Timepoint)}, for a marked timepoint of any device. A driver cannot wait
+   * for another driver's fence, so a callback does.
+   */
+  public void orderAfter(Timepoint point, boolean sameDriver) {
+    if (sameDriver) {
+      orderAfter(point);
+      return;
+    }
+    CommandQueue queue = nextCommand();
+    FenceRelay.enqueue(queue, isInOrder(), point.fence(), point.share(), failure.from(lastTick));
     batchStart = lastTick + 1;
   }
 

@@ -33,6 +33,7 @@ public final class Timepoint {
   boolean timedOut;
 
   private int references = 1;
+  private volatile @Nullable SharedFence shared;
 
   Timepoint(@Nullable StreamTimeline timeline, long tick, @Nullable Fence fence) {
     this.timeline = timeline;
@@ -68,6 +69,20 @@ public final class Timepoint {
     return timeline != null && timeline.traced().isComplete(tick);
   }
 
+  /**
+   * Its fence, in a form that another device may keep for any length of time. It must be
+   * {@linkplain StreamTimeline#mark marked}. The caller needs no lock, but someone must hold a
+   * reference.
+   */
+  public synchronized Fence share() {
+    SharedFence view = shared;
+    if (view == null) {
+      view = new SharedFence(fence());
+      shared = view;
+    }
+    return view;
+  }
+
   /** Adds a reference. */
   public Timepoint retain() {
     references++;
@@ -77,6 +92,10 @@ public final class Timepoint {
   /** Removes a reference. Removing the last one closes the fence. */
   public void release() {
     if (--references == 0 && fence != null) {
+      SharedFence view = shared;
+      if (view != null) {
+        view.detach();
+      }
       fence.close();
     }
   }

@@ -42,7 +42,10 @@ final class InitializationEvents {
       }
     }
     for (TracedAccess access : accesses) {
-      if (access.writes() && isChecked(access) && access.bytes() == access.allocation().bytes()) {
+      if (access.writes()
+          && isChecked(access)
+          && access.rows() == null
+          && access.bytes() == access.allocation().bytes()) {
         access.allocation().setInitialization(InitializationState.UNCHECKED);
       }
     }

@@ -387,6 +387,9 @@ public final class TraceEmitter {
   static List<Access> select(List<? extends TracedAccess> accesses, boolean writes) {
     var selected = new ArrayList<Access>(accesses.size());
     for (TracedAccess access : accesses) {
+      if (access.rows() != null) {
+        return StridedAccesses.select(accesses, writes);
+      }
       if (access.writes() == writes) {
         selected.add(Access.of(access.bufferId(), access.byteOffset(), access.bytes()));
       }

@@ -1,5 +1,7 @@
 package dev.weir.runtime.tracing;
 
+import org.jspecify.annotations.Nullable;
+
 /** What the trace says about a read or a write of a buffer. It is read only when tracing is on. */
 public interface TracedAccess {
   String bufferId();
@@ -13,4 +15,9 @@ public interface TracedAccess {
   TracedBuffer allocation();
 
   ReadExtent readExtent();
+
+  /** The rows that it accesses, if it leaves gaps in its range. */
+  default @Nullable RowLayout rows() {
+    return null;
+  }
 }

@@ -21,7 +21,7 @@ class StreamTimelineTest {
       StreamTimeline compute = queues.lease(holder, "compute", StreamOptions.STANDARD).timeline();
       TraceEmitter untraced = new DeviceTracer(new Tracer(), 0, ContextExtensions.NONE, true).off();
       for (int i = 0; i < 1_000; i++) {
-        compute.waitForEvent(ready, untraced);
+        compute.waitForEvent(ready, true, untraced);
       }
 
       assertThat(ready.waiters).isEmpty();
