@@ -102,7 +102,13 @@ class DocumentedCodeTest {
       })
   @Tag("slow")
   void theManualsProgramsRunClean(String page, String lines) throws IOException {
-    assertThat(run("Program.java", Manual.blocks("docs/" + page + ".md", "java").getFirst()))
+    String program =
+        Manual.blocks("docs/" + page + ".md", "java").stream()
+            .filter(block -> block.contains("void main("))
+            .findFirst()
+            .orElseThrow();
+
+    assertThat(run("Program.java", program))
         .extracting(CommandResult::exit, CommandResult::out)
         .containsExactly(0, lines.replace(';', '\n'));
   }
