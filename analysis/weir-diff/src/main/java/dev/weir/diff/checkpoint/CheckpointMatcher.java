@@ -18,7 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -148,12 +147,6 @@ public final class CheckpointMatcher {
     Map<Weight, Weight> ties = ties();
     // A tie is only as good as the comparison of its original.
     ties.entrySet().removeIf(tie -> !isSelected(tie.getKey()) || !isSelected(tie.getValue()));
-    // A tensor is not stored once if the other side has an unread value under its second name.
-    Set<String> unread =
-        Stream.concat(expected.unread().stream(), actual.unread().stream())
-            .flatMap(entry -> entry.names().stream())
-            .collect(Collectors.toSet());
-    ties.keySet().removeIf(copy -> copy.entry.names().stream().anyMatch(unread::contains));
     var dropped = new HashSet<>(ties.keySet());
     ties.putAll(new ConvertedTies(weights, dropped).pair());
     ties.keySet().removeIf(Weight::isGraphConstant);

@@ -17,6 +17,7 @@ final class OneSidedValues {
   private final NavigableSet<String> actualPaths;
   private final boolean common;
 
+  /** It takes the whole sets, since a tie or a constant that pairing drops still has its place. */
   OneSidedValues(TensorSet expected, TensorSet actual, boolean common) {
     expectedPaths = pathsOf(expected);
     actualPaths = pathsOf(actual);

@@ -80,9 +80,10 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
       }
       TensorSet logicalNoise =
           noise == null ? null : merge(own, noise, options.merged(), executor).actual();
+      var oneSided = new OneSidedValues(own, theirs, options.common());
       Comparison merged =
           logical.complete(
-              new SetComparer(options.merged(), logical, null, drifts, executor, progress)
+              new SetComparer(options.merged(), logical, null, oneSided, drifts, executor, progress)
                   .compare(logical.expected(), logical.actual(), logicalNoise, assess),
               options.common());
       return options.common()
@@ -104,7 +105,8 @@ public record RunComparer(CompareOptions options, int threads, ReadProgress prog
       throws IOException {
     CheckpointMatch files =
         CheckpointMatcher.appliesTo(expected, actual) ? match(expected, actual, executor) : null;
-    return new SetComparer(options, null, files, drifts, executor, progress)
+    var oneSided = new OneSidedValues(expected, actual, options.common());
+    return new SetComparer(options, null, files, oneSided, drifts, executor, progress)
         .compare(
             files == null ? expected.select(options.names()::accepts, null) : files.expected(),
             files == null ? actual.select(this::isSelected, null) : files.actual(),

@@ -40,6 +40,7 @@ record SetComparer(
     CompareOptions options,
     @Nullable LogicalRuns logical,
     @Nullable CheckpointMatch files,
+    OneSidedValues oneSided,
     DriftMarker drifts,
     OrderedExecutor executor,
     ReadProgress progress) {
@@ -70,13 +71,8 @@ record SetComparer(
     var results =
         new ComparedPairs(new PairComparer(options.tolerance(), executor, progress), noise);
     PairedSets paired =
-        files != null
-            ? PairedSets.ofFiles(pairing, results, options.common())
-            : assess || !sharesNames || verdictNeedsInference(expected, actual)
-                ? PairedSets.inferred(pairing, results, executor, options.common(), logical != null)
-                : PairedSets.byName(pairing, results);
-    Predicate<TensorPair> isSetAside =
-        new OneSidedValues(expected, actual, options.common())::includes;
+        pair(pairing, results, assess || !sharesNames || verdictNeedsInference(expected, actual));
+    Predicate<TensorPair> isSetAside = oneSided::includes;
     List<TensorPair> unreadPairs = unreadPairs(pairing);
     List<UnreadInput> unread =
         unreadInput(
@@ -129,6 +125,16 @@ record SetComparer(
         aligned,
         setup,
         assessment);
+  }
+
+  private PairedSets pair(Pairing pairing, ComparedPairs results, boolean infer)
+      throws IOException {
+    if (files != null) {
+      return PairedSets.ofFiles(pairing, results, options.common());
+    }
+    return infer
+        ? PairedSets.inferred(pairing, results, executor, options.common(), logical != null)
+        : PairedSets.byName(pairing, results);
   }
 
   private List<TensorPair> unreadPairs(Pairing pairing) {

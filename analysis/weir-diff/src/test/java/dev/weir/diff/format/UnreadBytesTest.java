@@ -189,6 +189,16 @@ class UnreadBytesTest {
   }
 
   @Test
+  void aTieDoesNotHideAnUnreadValueAboveIt() throws IOException {
+    Path numbers = write("numbers.pt", torchZip(with("](" + "K\1".repeat(40) + "e")));
+    String tensor = PICKLE.substring(PICKLE.indexOf('c'), PICKLE.length() - 2);
+    Path nested = write("nested.pt", torchZip(with("}U\1y" + tensor + "s")));
+
+    assertThat(verdictInCommon(numbers, nested)).isEqualTo(Verdict.INCONCLUSIVE);
+    assertThat(verdictInCommon(nested, numbers)).isEqualTo(Verdict.INCONCLUSIVE);
+  }
+
+  @Test
   void withNoValuesComparedThereIsNoVerdict() throws IOException {
     Path file = write("o.npy", npy("|O", false, "1,", "pickle"));
 
