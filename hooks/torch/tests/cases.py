@@ -408,12 +408,21 @@ def pinned_memory_may_be_dropped_in_flight():
         x.copy_(host(8, pinned=True), non_blocking=True)
 
 
-@case(ASSUMED_RACE)
-def a_strided_span_is_only_a_bound():
+@case(RACE)
+def columns_race_only_if_they_are_the_same(fixed):
     x = ones(4, 4)
     with cuda.stream(fork()):
         x[:, :2].add_(1)
-    x[:, 2:].add_(1)  # here
+    x[:, 2 if fixed else 1 :].add_(1)  # here
+    cuda.synchronize()
+
+
+@case(RACE)
+def heads_race_only_if_they_are_the_same(fixed):
+    cache = ones(2, 8, 4, 2).transpose(1, 2)
+    with cuda.stream(fork()):
+        cache[:, ::2, :5].zero_()
+    cache[:, 1 if fixed else 2, 4:].sum()  # here
     cuda.synchronize()
 
 

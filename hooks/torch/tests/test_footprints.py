@@ -89,11 +89,28 @@ def test_a_large_grid_is_known_at_both_ends():
     assert store.known[0].start == 0 and store.known[1].stop == 16 * 10**8 and not store.complete
 
 
-def test_scattered_bytes_are_bounded():
+def test_evenly_spaced_bytes_are_exact():
     strided = f"""%p = tt.addptr %xs, %index : {POINTERS}, {INDICES}
                   tt.store %p, %zeros : {POINTERS}"""
     [store] = footprints(strided, 25, 0)
-    assert store.known[:2] == [range(4), range(8, 12)] and store.bounds == range(796)
+    assert store == Footprint(0, True, [range(4)], None, ([100], [8]), complete=True)
+
+
+def test_blocks_of_evenly_spaced_bytes_are_exact():
+    blocks = f"""%p = tt.addptr %xs, %index : {POINTERS}, {INDICES}
+                 %q = tt.addptr %p, %1 : {POINTERS}, {INDICES}
+                 tt.store %q, %zeros : {POINTERS}"""
+    [store] = footprints(blocks, 5, 0)
+    assert store == Footprint(0, True, [range(4)], None, ([5, 4], [48, 8]), complete=True)
+
+
+def test_scattered_bytes_are_bounded():
+    squares = f"""%square = arith.muli %index, %index : {INDICES}
+                  %p = tt.addptr %xs, %square : {POINTERS}, {INDICES}
+                  tt.store %p, %zeros : {POINTERS}"""
+    [store] = footprints(squares, 5, 0)
+    assert store.known[:2] == [range(4), range(8, 12)] and store.bounds == range(1524)
+    assert store.repeats is None
 
 
 def test_an_unknown_operation_may_write_through_its_pointers():

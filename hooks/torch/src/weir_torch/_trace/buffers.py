@@ -300,15 +300,17 @@ def _site_field(site: list[str]) -> str:
 
 
 def encode_access(buffer: TrackedBuffer, access: TensorAccess) -> TraceEvent:
-    """The trace's form of an access: the range of the buffer that the tensor covers."""
-    offset = access.offset
-    size, exact = byte_ranges.byte_span(access.tensor)
+    """The trace's form of an access: the bytes of the buffer that the tensor covers."""
+    offset, assumed = access.offset, access.assumed
+    size, dense = byte_ranges.byte_span(access.tensor)
     if offset + size > buffer.size:
         _warnings.warn(
             "a tensor reaches past the storage that was first seen at its address, "
             "and the rest of it is not checked"
         )
         offset = min(offset, buffer.size)
-        size = buffer.size - offset
+        size, assumed, dense = buffer.size - offset, assumed or not dense, True
     event = {"buffer": buffer.name, "offset": offset, "bytes": size}
-    return event if exact and not access.assumed else event | {"assumed": True}
+    if not dense:
+        event |= byte_ranges.strided_runs(access.tensor)
+    return event | {"assumed": True} if assumed else event

@@ -82,3 +82,22 @@ def byte_span(tensor: torch.Tensor) -> tuple[int, bool]:
             dense = dense and stride <= elements
             elements += stride * (size - 1)
     return elements * tensor.element_size(), dense
+
+
+def strided_runs(tensor: torch.Tensor) -> dict[str, int | list[int]]:
+    """The fields by which the trace says which bytes of its span a view with gaps covers."""
+    size = run = tensor.element_size()
+    counts: list[int] = []
+    strides: list[int] = []
+    for elements, count in sorted(zip(tensor.stride(), tensor.shape, strict=True)):
+        stride = elements * size
+        if count == 1:
+            continue
+        if not counts and stride <= run:
+            run += stride * (count - 1)
+        elif counts and stride == strides[0] * counts[0]:
+            counts[0] *= count
+        else:
+            counts.insert(0, count)
+            strides.insert(0, stride)
+    return {"run": run, "counts": counts, "strides": strides}

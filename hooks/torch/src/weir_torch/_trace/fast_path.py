@@ -14,7 +14,7 @@ import torch
 
 from weir_torch import _call_stack
 from weir_torch._trace import backends
-from weir_torch._trace.byte_ranges import byte_span, data_ptr
+from weir_torch._trace.byte_ranges import byte_span, data_ptr, strided_runs
 from weir_torch._trace.schemas import OperatorEffects
 from weir_torch._trace.tracer import Tracer
 
@@ -67,8 +67,10 @@ def trace(
             size, dense = byte_span(tensor)
             if offset + size > buffer.size:
                 return False
-            assumed_field = "" if dense and not assumed else ',"assumed":true'
-            access = f'{{"buffer":"{buffer.name}","offset":{offset},"bytes":{size}{assumed_field}}}'
+            more = "" if dense else _strided_fields(tensor)
+            if assumed:
+                more += ',"assumed":true'
+            access = f'{{"buffer":"{buffer.name}","offset":{offset},"bytes":{size}{more}}}'
             if write:
                 written = tensor
             (writes if write else reads).append(access)
@@ -92,3 +94,7 @@ def trace(
         f'"reads":[{",".join(reads)}],"writes":[{",".join(writes)}]}}'
     )
     return True
+
+
+def _strided_fields(tensor: torch.Tensor) -> str:
+    return "".join(f',"{field}":{value}' for field, value in strided_runs(tensor).items())

@@ -17,6 +17,7 @@ import numpy as np
 from weir_torch._trace.triton_kernels import directions, integer_operations, ttir
 from weir_torch._trace.triton_kernels.directions import MemoryOperation
 from weir_torch._trace.triton_kernels.integer_operations import Value, with_rank
+from weir_torch._trace.triton_kernels.repeats import Repeats
 from weir_torch._trace.triton_kernels.ttir import Kernel, Operation, Region
 
 _MAX_LANES = 1 << 18
@@ -45,14 +46,35 @@ class Addresses:
     incomplete: set[tuple[int, bool]] = field(default_factory=set)
     """Where other bytes may be accessed too."""
 
-    def ranges(self, key: tuple[int, bool], limit: int) -> tuple[list[range], range | None]:
-        """The `limit` largest ranges, and one that contains all if any had to be left out."""
+    def ranges(
+        self, key: tuple[int, bool], limit: int
+    ) -> tuple[list[range], range | None, Repeats | None]:
+        """The `known`, `bounds` and `repeats` of a `Footprint`, with at most `limit` ranges."""
         if key not in self.accessed:
-            return [], None
+            return [], None, None
         starts, ends = _merge(*map(np.concatenate, zip(*self.accessed[key], strict=True)))
+        if len(starts) > limit and (repeats := _repeats_of(starts, ends)):
+            return [range(int(starts[0]), int(ends[0]))], None, repeats
         largest = np.sort(np.argsort(starts - ends, kind="stable")[:limit])
         hull = range(int(starts[0]), int(ends[-1])) if len(starts) > limit else None
-        return [range(int(starts[i]), int(ends[i])) for i in largest], hull
+        return [range(int(starts[i]), int(ends[i])) for i in largest], hull, None
+
+
+def _repeats_of(starts: Value, ends: Value) -> Repeats | None:
+    """How the first of these sorted ranges repeats, if they are all its evenly spaced copies."""
+    if np.ptp(ends - starts):
+        return None
+    counts: list[int] = []
+    strides: list[int] = []
+    while len(starts) > 1:
+        steps = np.diff(starts)
+        count = int(np.argmax(steps != steps[0]) or len(steps)) + 1
+        if len(starts) % count or np.ptp(np.diff(starts.reshape(-1, count))):
+            return None
+        counts.insert(0, count)
+        strides.insert(0, int(steps[0]))
+        starts = starts[::count]
+    return Repeats(counts, strides)
 
 
 class AddressProgram:

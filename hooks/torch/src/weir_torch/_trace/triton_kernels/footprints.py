@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from weir_torch._trace.triton_kernels import directions, ttir
+from weir_torch._trace.triton_kernels.repeats import Repeats
 
 if TYPE_CHECKING:
     from weir_torch._trace.triton_kernels.addresses import AddressProgram
@@ -26,6 +27,8 @@ class Footprint(NamedTuple):
     """Ranges of which every byte is accessed."""
     bounds: range | None = None
     """A range that contains all other accessed bytes, if those are known but too scattered."""
+    repeats: Repeats | None = None
+    """How the one known range repeats, if it does."""
     complete: bool = False
     """Whether no more is accessed. Otherwise any part of the argument's tensor may be."""
 

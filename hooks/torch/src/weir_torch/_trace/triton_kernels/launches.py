@@ -15,6 +15,8 @@ from weir_torch._trace.byte_ranges import TensorAccess
 from weir_torch._trace.tracer import Tracer
 from weir_torch._trace.triton_kernels.footprints import Footprint, KernelAnalysis
 
+_ASSUMED: TraceEvent = {"assumed": True}
+
 
 def tensors_among(arguments: Sequence[Any]) -> list[torch.Tensor]:
     """The tensors behind a launch's pointers, including those in descriptors and wrappers."""
@@ -67,7 +69,7 @@ def trace(
         if not access.start:
             continue
         buffer = _buffer_of(tracer, access, stream)
-        for accessed, assumed in _byte_ranges(footprint, access):
+        for accessed, fields in _byte_ranges(footprint, access):
             start = max(access.offset + accessed.start, 0)
             stop = min(access.offset + accessed.stop, buffer.size)
             if stop - start < len(accessed):
@@ -75,10 +77,10 @@ def trace(
                     f"`{name}` reaches past the storage of one of its arguments, "
                     "and what it does there is not checked"
                 )
+                fields = _ASSUMED if "run" in fields else fields
             if start < stop:
-                event = {"buffer": buffer.name, "offset": start, "bytes": stop - start}
                 launch.setdefault("writes" if footprint.write else "reads", []).append(
-                    event | {"assumed": True} if assumed else event
+                    {"buffer": buffer.name, "offset": start, "bytes": stop - start} | fields
                 )
     tracer.emitter.emit(launch)
 
@@ -95,13 +97,17 @@ def _buffer_of(tracer: Tracer, access: TensorAccess, stream: str) -> TrackedBuff
     return tracer.buffers.buffer_for_use(access, stream)
 
 
-def _byte_ranges(footprint: Footprint, access: TensorAccess) -> Iterator[tuple[range, bool]]:
-    """Each range from the tensor's first byte, and whether its access is only assumed."""
+def _byte_ranges(footprint: Footprint, access: TensorAccess) -> Iterator[tuple[range, TraceEvent]]:
+    """Each range from the tensor's first byte, and the further fields of its access."""
     for known in footprint.known:
-        yield known, False
+        if footprint.repeats is None:
+            yield known, {}
+        else:
+            stop = known.stop + footprint.repeats.last_offset()
+            yield range(known.start, stop), {"run": len(known)} | footprint.repeats._asdict()
     if footprint.bounds is not None:
-        yield footprint.bounds, True
+        yield footprint.bounds, _ASSUMED
     if not footprint.complete:
         span, _ = byte_ranges.byte_span(access.tensor)
         if not any(known.start <= 0 and span <= known.stop for known in footprint.known):
-            yield range(span), True
+            yield range(span), _ASSUMED
