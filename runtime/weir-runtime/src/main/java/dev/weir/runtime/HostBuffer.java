@@ -22,6 +22,9 @@ import java.util.function.Function;
  *
  * <p>The host's reads and writes happen at once, and do not wait for any stream. Each is traced as
  * one access to this buffer's whole range, so use a {@link #slice} to access only a part.
+ *
+ * <p>The sanitizer checks the host's accesses against commands, but not against each other. Threads
+ * that share a host buffer need a lock of their own, from the first write to the last read.
  */
 public final class HostBuffer extends Buffer {
   private final HostAccessDispatcher hostAccesses;

@@ -64,7 +64,7 @@ class GettingStartedTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"0, 0, no findings", "1, 1, error[race]: `scale`"})
+  @CsvSource({"0, 0, no findings", "1, 1, warning[race]: `scale`"})
   void theCallbackExamplesGetTheVerdictsThatTheConceptsPageGives(int example, int exit, String text)
       throws IOException {
     String body =
