@@ -79,7 +79,7 @@ public final class AccessList extends AbstractList<Access> implements RandomAcce
       return new Access(span.buffer(), span.offset(), span.bytes(), span.assumed() || runs > 0);
     }
     long offset = access.offset();
-    long rest = index - starts[position];
+    long rest = (long) index - starts[position];
     for (int k = access.counts().size() - 1; k >= 0; k--) {
       offset += rest % access.counts().get(k) * access.strides().get(k);
       rest /= access.counts().get(k);

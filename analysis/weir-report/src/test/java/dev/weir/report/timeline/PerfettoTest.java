@@ -59,6 +59,21 @@ class PerfettoTest {
         .containsExactly("writes weight");
   }
 
+  @Test
+  void aStridedAccessIsShownWithItsShape() throws IOException {
+    String trace =
+        """
+        {"op":"alloc","buffer":"t1","bytes":25600}
+        {"op":"label","buffer":"t1","name":"x"}
+        {"op":"launch","stream":"a","name":"k","writes":[{"buffer":"t1","offset":8,"run":8,"counts":[100],"strides":[256]}]}
+        """;
+
+    assertThat(Rendered.trace(folder, trace).perfetto().get("traceEvents").items())
+        .filteredOn(each -> each.get("name").string().equals("k"))
+        .extracting(each -> each.get("args").get("accesses").string())
+        .containsExactly("writes x[8, 25360) (100 runs of 8 bytes, 256 bytes apart)");
+  }
+
   private static String sliceAt(Json flow, Map<String, List<Json>> byPhase) {
     long time = flow.get("ts").count();
     return byPhase.get("X").stream()
