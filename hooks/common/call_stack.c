@@ -2,14 +2,15 @@
 // loaded modules that is recorded here too.
 #include "hook.h"
 
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <limits.h>
 #include <link.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <unistd.h>
 
-// The first few frames are those of the hook and of the API's own library.
-enum { MAX_FRAMES = 24, MAX_PYTHON_FRAMES = 12 };
+enum { MAX_PYTHON_FRAMES = 12 };
 
 static bool enabled;
 static _Atomic word recorded_state;
@@ -17,6 +18,17 @@ static _Atomic word recorded_state;
 void call_stack_start(void) {
   enabled = hook_setting("NO_SITES") == NULL;
   if (enabled) python_stack_start();
+}
+
+bool call_stack_is_from(const char *library, void *const *frames, int count) {
+  for (int i = 0; i < count; i++) {
+    Dl_info file;
+    if (dladdr(frames[i], &file) == 0 || file.dli_fname == NULL) return false;
+    if (!strstr(file.dli_fname, hook.own_library) && !strstr(file.dli_fname, hook.api_library)) {
+      return strstr(file.dli_fname, library) != NULL;
+    }
+  }
+  return false;
 }
 
 static int count_changes(struct dl_phdr_info *file, size_t size, void *changes) {
@@ -56,8 +68,15 @@ static void record_modules_if_changed(void) {
   recorded_state = state;
 }
 
-// The call stack's length in words comes first. Then come the addresses, and then any Python
-// frames.
+static void record_java_frames(struct record *record, void *const *frames, int count) {
+  size_t start = record->length;
+  record_word(record, 0);
+  if (hook.record_java_stack != NULL) hook.record_java_stack(record, frames, count);
+  if (record->length > start) record->words[start] = record->length - start - 1;
+}
+
+// The call stack's length in words comes first. Then come a list of addresses, a list with the
+// method and the location of each Java frame, and any Python frames.
 void call_stack_record(struct record *record, bool wanted) {
   size_t start = record->length;
   record_word(record, 0);
@@ -67,6 +86,7 @@ void call_stack_record(struct record *record, bool wanted) {
   record_modules_if_changed();
   record_word(record, (word)count);
   for (int i = 0; i < count; i++) record_word(record, (word)frames[i]);
+  record_java_frames(record, frames, count);
   python_stack_record(record, frames, count, MAX_PYTHON_FRAMES);
   record->words[start] = record->length - start - 1;
 }

@@ -21,6 +21,8 @@ typedef uint64_t word;
 
 // hook.c
 
+struct record;
+
 // How one hook differs from another. `NativeApi.java` is its counterpart.
 struct hook {
   // The API's name in messages.
@@ -34,6 +36,8 @@ struct hook {
   const char *api_library;
   // Part of the path of a Python extension that holds no lock while it calls the API, or NULL.
   const char *python_binding;
+  // Appends the Java frames that lie beyond these native ones, or is NULL.
+  void (*record_java_stack)(struct record *record, void *const *frames, int count);
 };
 
 // Each hook defines this.
@@ -57,6 +61,9 @@ enum record_kind {
   MODULES,
   PAUSE,
   RUNNING,
+  JAVA_METHOD,
+  BINDING_RELEASE,
+  GARBAGE_COLLECTION,
 };
 
 struct record {
@@ -128,7 +135,12 @@ void process_exit_start(void);
 
 // call_stack.c and python_stack.c
 
+// The first few frames are those of the hook and of the API's own library.
+enum { MAX_FRAMES = 24 };
+
 void call_stack_start(void);
+// Whether the API was called by a loaded file that has this in its path.
+bool call_stack_is_from(const char *library, void *const *frames, int count);
 // Appends the call stack, or an empty one if it is not wanted.
 void call_stack_record(struct record *record, bool wanted);
 void python_stack_start(void);

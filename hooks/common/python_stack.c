@@ -3,7 +3,6 @@
 #include "hook.h"
 
 #include <dlfcn.h>
-#include <string.h>
 
 static struct {
   int (*Py_IsInitialized)(void);
@@ -35,19 +34,6 @@ void python_stack_start(void) {
   dlerror();
 }
 
-// Frames can be read only with the interpreter's lock. Waiting for it is safe only if the caller
-// holds no lock of its own, which is known only of the binding that the hook names.
-static bool caller_is_binding(void *const *frames, int count) {
-  for (int i = 0; i < count; i++) {
-    Dl_info file;
-    if (dladdr(frames[i], &file) == 0 || file.dli_fname == NULL) return false;
-    if (!strstr(file.dli_fname, hook.own_library) && !strstr(file.dli_fname, hook.api_library)) {
-      return strstr(file.dli_fname, hook.python_binding) != NULL;
-    }
-  }
-  return false;
-}
-
 static void record_frame(struct record *record, void *frame) {
   void *code = python.PyFrame_GetCode(frame);
   void *name = python.PyObject_GetAttrString(code, "co_filename");
@@ -60,7 +46,9 @@ static void record_frame(struct record *record, void *frame) {
 void python_stack_record(struct record *record, void *const *frames, int count, int max_frames) {
   if (!present || !python.Py_IsInitialized()) return;
   void *thread = python.PyGILState_GetThisThreadState();
-  if (thread == NULL || !caller_is_binding(frames, count)) return;
+  // Frames can be read only with the interpreter's lock. Waiting for it is safe only if the caller
+  // holds no lock of its own, which is known only of the binding that the hook names.
+  if (thread == NULL || !call_stack_is_from(hook.python_binding, frames, count)) return;
   int lock = python.PyGILState_Ensure();
   // A release may come while an exception is propagating.
   void *type, *value, *traceback;

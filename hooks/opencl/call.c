@@ -168,6 +168,7 @@ void call_record_return(struct call *call) {
   record_word(&record, call->interceptor->result == 's' ? (word)(cl_int)call->result : !succeeded);
   record_word(&record, call->result);
   record_word(&record, succeeded && event != NULL && *event != 0 ? *(const word *)*event : 0);
+  record_word(&record, call->binding_keeps_event);
   record_publish(&record);
 }
 
@@ -175,6 +176,8 @@ static word record_around(struct call *call) {
   struct record record;
   begin_call_record(&record, call->interceptor);
   call->id = atomic_fetch_add_explicit(&last_call_id, 1, memory_order_relaxed) + 1;
+  call->binding_keeps_event = jocl_keeps_event(call);
+  jocl_record_collection();
   void *callback = callback_wrap(call);
   if (call->interceptor->function->timing == COMMAND && gates_are_on()) {
     gating_enqueue(call, &record);
@@ -191,6 +194,7 @@ static word record_around(struct call *call) {
 
 static word dispatch(struct call *call) {
   if (opt_out_covers(call)) return call_forward(call);
+  if (jocl_is_cleaning_up(call)) return jocl_forward_cleanup(call);
   switch (call->interceptor->function->timing) {
     case AFTER:
       return record_after(call);

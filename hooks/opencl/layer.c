@@ -39,6 +39,7 @@ const struct hook hook = {
     .own_library = "/libweir-opencl",
     .api_library = "/libOpenCL",
     .python_binding = "/pyopencl/_cl.",
+    .record_java_stack = java_stack_record,
 };
 
 const cl_icd_dispatch *next_layer;
@@ -173,6 +174,7 @@ static cl_int start(cl_uint count, const cl_icd_dispatch *target, cl_uint *own_c
   restore_layer_list();
   hook_start();
   gating_start();
+  java_start();
   errno = saved;
   *own = &table;
   *own_count = sizeof table / sizeof(void *);

@@ -57,8 +57,11 @@ make_layer() {
     reason="there is no C compiler (${compiler[0]}); install one, such as the package gcc"
   elif ! "${compiler[@]}" -E -include CL/cl_icd.h -x c /dev/null >/dev/null 2>&1; then
     reason="the OpenCL headers are missing; install them (the package opencl-c-headers)"
+  elif [[ ! -e $jdk/include/jvmti.h ]]; then
+    reason="the JDK in $jdk has no C headers; set JAVA_HOME to a complete JDK 25"
   elif "${compiler[@]}" -std=gnu11 -O2 -shared -fPIC -fvisibility=hidden -pthread -o "$hooks/opencl.new" \
-    "$root"/hooks/{common,opencl}/*.c -ldl </dev/null >"$hooks/opencl.log" 2>&1; then
+    -isystem "$jdk/include" -isystem "$jdk/include/linux" "$root"/hooks/{common,opencl}/*.c -ldl \
+    </dev/null >"$hooks/opencl.log" 2>&1; then
     mv "$hooks/opencl.new" "$hooks/libweir-opencl.so"
     return
   else

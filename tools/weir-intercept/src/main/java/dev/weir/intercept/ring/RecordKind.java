@@ -8,7 +8,10 @@ public enum RecordKind {
    * function.
    */
   CALL,
-  /** A call id, the status, the result, and the event that the program received or 0. */
+  /**
+   * A call id, the status, the result, the event that the caller received or 0, and whether a
+   * binding keeps a reference to that event.
+   */
   RETURN,
   /** A call id, and whether the wait of its blocking call succeeded. */
   UNBLOCKED,
@@ -23,5 +26,14 @@ public enum RecordKind {
   /** The gate at which a thread waits for the scheduler, and the event that it polls or 0. */
   PAUSE,
   /** A call id whose command has started. Only under {@code weir shake}. */
-  RUNNING
+  RUNNING,
+  /**
+   * A Java method's id, its class's signature, its name and its source file. Then the location at
+   * which each of its lines starts, with the line's number.
+   */
+  JAVA_METHOD,
+  /** An event whose reference a binding has released, on its own clean-up thread. */
+  BINDING_RELEASE,
+  /** No fields. The JVM's garbage collector has run since the last such record. */
+  GARBAGE_COLLECTION
 }

@@ -1,5 +1,8 @@
 package dev.weir.intercept.ring;
 
+import java.io.ByteArrayInputStream;
+import java.io.DataInputStream;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
@@ -69,6 +72,18 @@ public final class RecordReader {
   /** The same, as UTF-8. */
   public String text() {
     return new String(bytes(), StandardCharsets.UTF_8);
+  }
+
+  /** The same, in the modified UTF-8 in which a JVM gives names. */
+  public String modifiedUtf8() {
+    byte[] text = bytes();
+    var prefixed =
+        ByteBuffer.allocate(Short.BYTES + text.length).putShort((short) text.length).put(text);
+    try {
+      return new DataInputStream(new ByteArrayInputStream(prefixed.array())).readUTF();
+    } catch (IOException _) {
+      return new String(text, StandardCharsets.UTF_8);
+    }
   }
 
   private int skip(int count) {

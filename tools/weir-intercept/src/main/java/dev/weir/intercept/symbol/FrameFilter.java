@@ -10,6 +10,9 @@ public interface FrameFilter {
   /** Whether a source file belongs to a wrapper of the API. */
   boolean isWrapperSource(String file);
 
+  /** Whether a Java package, such as {@code org.jocl}, belongs to a binding of the API. */
+  boolean isBindingPackage(String name);
+
   /** If a loaded file is a wrapper's compiled module, the folders that hold the rest of it. */
   List<String> wrapperFolders(String file);
 }

@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Turns one process's return addresses into call stacks of the program's own source lines. */
 public final class Symbolizer implements AutoCloseable {
@@ -28,12 +29,14 @@ public final class Symbolizer implements AutoCloseable {
   private final LoadedModules shared;
   private final Map<String, LoadedModule> modules = new HashMap<>();
   private final List<String> wrapperFolders = new ArrayList<>();
+  private final JavaMethods javaMethods;
   private String folder = "";
 
   /** Starts with nothing loaded. */
   public Symbolizer(LoadedModules shared, FrameFilter filter) {
     this.filter = filter;
     this.shared = shared;
+    javaMethods = new JavaMethods(filter);
   }
 
   /** Takes the working directory, and all the code that is loaded now. */
@@ -47,12 +50,37 @@ public final class Symbolizer implements AutoCloseable {
     }
   }
 
-  /** The frames of a stack, innermost first; those of Python, if the caller is running a script. */
-  public List<String> frames(long[] returnAddresses, List<FileLine> pythonFrames) {
+  /** Takes a method that later Java frames may name. */
+  public void define(long id, JavaMethod method) {
+    javaMethods.define(id, method);
+  }
+
+  /**
+   * The frames of a stack, innermost first; those of Python, if the caller is running a script.
+   * Java frames follow the native frames that have source lines, and replace those that have none.
+   *
+   * @param javaFrames a method's id and a location in it, for each frame
+   */
+  public List<String> frames(
+      long[] returnAddresses, long[] javaFrames, List<FileLine> pythonFrames) {
     List<String> lines = format(pythonFrames);
     if (!lines.isEmpty()) {
       return lines.subList(0, Math.min(lines.size(), MAX_FRAMES));
     }
+    List<String> javaLines = javaMethods.frames(javaFrames);
+    return Stream.concat(
+            nativeFrames(returnAddresses, javaLines.isEmpty()).stream(), javaLines.stream())
+        .limit(MAX_FRAMES)
+        .toList();
+  }
+
+  @Override
+  public void close() {
+    modules.values().forEach(shared::release);
+    modules.clear();
+  }
+
+  private List<String> nativeFrames(long[] returnAddresses, boolean keepsSymbols) {
     var frames = new ArrayList<String>();
     boolean sawLine = false;
     boolean inCLibrary = false;
@@ -70,23 +98,19 @@ public final class Symbolizer implements AutoCloseable {
       LoadedModule module = modules.computeIfAbsent(absolute(range.file()), shared::acquire);
       List<FileLine> found = module.lines(address - range.bias());
       if (found.isEmpty()) {
-        frames.add(module.symbol(address - range.bias()));
+        if (keepsSymbols) {
+          frames.add(module.symbol(address - range.bias()));
+        }
         continue;
       }
-      lines = format(found);
+      List<String> lines = format(found);
       if (!sawLine && !lines.isEmpty() && frames.size() > MAX_LEADING) {
         frames.subList(MAX_LEADING - 1, frames.size() - 1).clear();
       }
       sawLine |= !lines.isEmpty();
       frames.addAll(lines);
     }
-    return frames.subList(0, Math.min(frames.size(), MAX_FRAMES));
-  }
-
-  @Override
-  public void close() {
-    modules.values().forEach(shared::release);
-    modules.clear();
+    return frames;
   }
 
   private List<String> format(List<FileLine> lines) {

@@ -3,12 +3,14 @@ package dev.weir.intercept.translate;
 import dev.weir.intercept.ring.RecordReader;
 import dev.weir.intercept.symbol.CodeRange;
 import dev.weir.intercept.symbol.FileLine;
+import dev.weir.intercept.symbol.JavaMethod;
 import dev.weir.intercept.symbol.Symbolizer;
 import dev.weir.trace.Origin;
 import java.nio.LongBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.TreeMap;
 
 /**
  * Reads the call stacks that {@code call_stack.c} records, and symbolizes each distinct one once.
@@ -52,6 +54,19 @@ public final class CallSiteCache implements AutoCloseable {
     known.clear();
   }
 
+  /** Reads a record of a Java method, which comes before any call stack that has it. */
+  public void readJavaMethod(RecordReader in) {
+    long id = in.word();
+    String classSignature = in.modifiedUtf8();
+    String name = in.modifiedUtf8();
+    String sourceFile = in.modifiedUtf8();
+    var lines = new TreeMap<Long, Integer>();
+    while (in.hasMore()) {
+      lines.putIfAbsent(in.word(), in.integer());
+    }
+    symbolizer.define(id, new JavaMethod(classSignature, name, sourceFile, lines));
+  }
+
   @Override
   public void close() {
     symbolizer.close();
@@ -60,10 +75,11 @@ public final class CallSiteCache implements AutoCloseable {
   private Origin symbolize(LongBuffer words) {
     var in = new RecordReader(words.array(), 0, words.capacity());
     long[] addresses = in.list();
+    long[] javaFrames = in.list();
     var pythonFrames = new ArrayList<FileLine>();
     while (in.hasMore()) {
       pythonFrames.add(new FileLine(in.text(), in.integer()));
     }
-    return new Origin(symbolizer.frames(addresses, pythonFrames), null, Origin.NO_TIME);
+    return new Origin(symbolizer.frames(addresses, javaFrames, pythonFrames), null, Origin.NO_TIME);
   }
 }

@@ -11,6 +11,10 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract class RefCounted {
   private long references;
+
+  /** How many of the references a binding holds, and will release itself. */
+  private long bindingReferences;
+
   private long internalReferences;
   private boolean destroyed;
   private boolean uncounted;
@@ -48,6 +52,17 @@ public abstract class RefCounted {
     destroyIfUnreferenced();
   }
 
+  /** One of the references is a binding's, which is no leak even if the process exits first. */
+  public final void markBindingReference() {
+    bindingReferences++;
+  }
+
+  /** The binding releases its reference. Findings still name the program's own last release. */
+  public final void releaseBindingReference() {
+    bindingReferences = Math.max(0, bindingReferences - 1);
+    release(lastRelease);
+  }
+
   /** Keeps it alive on behalf of the translator. */
   public final void retainInternal() {
     internalReferences++;
@@ -65,7 +80,7 @@ public abstract class RefCounted {
 
   /** Whether the program has no reference that it could leak. */
   public final boolean isReleased() {
-    return references == 0 || uncounted;
+    return references <= bindingReferences || uncounted;
   }
 
   /** Destroys it, whatever references are left. */

@@ -149,9 +149,16 @@ final class ScriptedProcess {
     return enqueue(name, true, address, fields);
   }
 
+  /** A non-blocking {@code clEnqueue<name>} whose event a binding keeps. */
+  long enqueueThroughBinding(String name, Object... fields) {
+    long callId = enter("clEnqueue" + name, false, fields);
+    record(RecordKind.RETURN, callId, 0, 0, callId, 1);
+    return callId;
+  }
+
   private long enqueue(String name, boolean blocks, long result, Object[] fields) {
     long callId = enter("clEnqueue" + name, blocks, fields);
-    record(RecordKind.RETURN, callId, 0, result, callId);
+    record(RecordKind.RETURN, callId, 0, result, callId, 0);
     if (blocks) {
       record(RecordKind.UNBLOCKED, callId, 1);
     }
@@ -195,7 +202,7 @@ final class ScriptedProcess {
 
   /** Returns from a call that gives the program no event. */
   void returnFrom(long callId, int status) {
-    record(RecordKind.RETURN, callId, status, status, 0);
+    record(RecordKind.RETURN, callId, status, status, 0, 0);
   }
 
   void record(RecordKind kind, Object... fields) {

@@ -33,6 +33,7 @@ public final class CallHandlers {
   private final QueueCalls queues;
   private final EventCalls events;
   private final MemoryCalls memory;
+  private final BindingReferences bindingReferences;
   private final EnqueueCalls enqueues;
   private final CommandBufferCalls commandBuffers;
 
@@ -55,7 +56,10 @@ public final class CallHandlers {
     queues = new QueueCalls(calls, trace, emitter, serializer, whyWritesAreIncomplete);
     events = new EventCalls(calls, trace, emitter, serializer);
     memory = new MemoryCalls(calls, trace);
-    enqueues = new EnqueueCalls(calls, trace, emitter, queues, events, serializer, observations);
+    bindingReferences = new BindingReferences(observations);
+    enqueues =
+        new EnqueueCalls(
+            calls, trace, emitter, queues, events, serializer, observations, bindingReferences);
     commandBuffers = new CommandBufferCalls(calls, trace, queues, events, enqueues, serializer);
 
     var kernels = new KernelCalls(calls, trace, memory, analysis);
@@ -76,6 +80,19 @@ public final class CallHandlers {
   public @Nullable String eventId(long handle) {
     EventObject event = events.table.find(handle);
     return event == null ? null : event.id();
+  }
+
+  /** A binding's clean-up thread has released an event. */
+  public void onBindingRelease(long handle) {
+    EventObject event = events.table.find(handle);
+    if (event != null) {
+      bindingReferences.release(event);
+    }
+  }
+
+  /** The JVM's garbage collector has run. */
+  public void onGarbageCollection() {
+    bindingReferences.onGarbageCollection();
   }
 
   /** The driver may be waiting, inside a call, for that call's own gated command. */

@@ -27,6 +27,7 @@ final class EnqueueCalls {
   private final EventCalls events;
   private final CommandSerializer serializer;
   private final TransferObservations observations;
+  private final BindingReferences bindingReferences;
 
   /** How to submit each command whose call has not returned. */
   private final Map<PendingCall, Runnable> pendingSubmits = new LinkedHashMap<>();
@@ -38,7 +39,9 @@ final class EnqueueCalls {
       QueueCalls queues,
       EventCalls events,
       CommandSerializer serializer,
-      TransferObservations observations) {
+      TransferObservations observations,
+      BindingReferences bindingReferences) {
+    this.bindingReferences = bindingReferences;
     this.observations = observations;
     this.calls = calls;
     this.trace = trace;
@@ -120,7 +123,10 @@ final class EnqueueCalls {
           command.effects().sideEffect().onAccepted(in.word());
           long handle = in.word();
           if (handle != 0) {
-            handOutEvent(handle, remainder == null ? command : remainder);
+            EventObject event = handOutEvent(handle, remainder == null ? command : remainder);
+            if (in.flag()) {
+              bindingReferences.keep(event, command.effects());
+            }
           }
           if (!pending.blocks()) {
             noteHostMemoryUse(command);
@@ -197,9 +203,10 @@ final class EnqueueCalls {
     serializer.withdraw(pending);
   }
 
-  private void handOutEvent(long handle, EnqueuedCommand command) {
+  private EventObject handOutEvent(long handle, EnqueuedCommand command) {
     EventObject event = command.programEvent(trace);
     events.table.add(handle, event);
     event.keepAlive(command.queue());
+    return event;
   }
 }

@@ -38,6 +38,9 @@ public final class MemoryObject extends RefCounted {
   /** If so, an access to a part is traced as a guess at the whole. */
   private boolean layoutUnknown;
 
+  /** The host memory that may have been freed and allocated again, with no call to show it. */
+  private @Nullable RangeSet maybeReused;
+
   private @Nullable ResolvedPointer hostBacking;
   private @Nullable MemoryObject parent;
   private long offsetInParent;
@@ -132,6 +135,21 @@ public final class MemoryObject extends RefCounted {
     return type == MemoryObjectType.HOST || isFineGrained() || root().hostBacking != null;
   }
 
+  /** Whether it is the one object that stands for all host memory but SVM and mappings. */
+  public boolean isPlainHostMemory() {
+    return type == MemoryObjectType.HOST;
+  }
+
+  /**
+   * Makes each later access to these bytes a guess, since they may be another allocation's by then.
+   */
+  public void markMaybeReused(long start, long end) {
+    if (maybeReused == null) {
+      maybeReused = new RangeSet();
+    }
+    maybeReused.add(start, end);
+  }
+
   /** Whether kernels may order their use of it among themselves. */
   public boolean hasAtomics() {
     return type == MemoryObjectType.SVM && (flags & ATOMICS) != 0;
@@ -151,7 +169,7 @@ public final class MemoryObject extends RefCounted {
       return;
     }
     StridedRegion traced = layoutUnknown ? all() : region;
-    boolean guess = assumed || layoutUnknown;
+    boolean guess = assumed || layoutUnknown || mayBeReused(traced);
     if (parent != null) {
       parent.addAccesses(traced.movedBy(offsetInParent), guess, accesses);
       return;
@@ -205,6 +223,11 @@ public final class MemoryObject extends RefCounted {
   @Override
   protected void onExtraRelease(Origin origin) {
     free(null, true, origin);
+  }
+
+  private boolean mayBeReused(StridedRegion region) {
+    return maybeReused != null
+        && maybeReused.overlaps(region.start(), region.start() + region.span());
   }
 
   /** Only a {@code cl_mem} has a reference count, and can have a destructor callback. */
