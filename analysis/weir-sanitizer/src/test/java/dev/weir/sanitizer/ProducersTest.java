@@ -106,6 +106,14 @@ class ProducersTest {
         .endsWith("b.wait_stream(nccl)");
   }
 
+  @ParameterizedTest
+  @CsvSource({"com/acme/Blur.java:7, in LWJGL)", "Blur.kt:7, in LWJGL)", "blur.c:7, wait list"})
+  void anOpenClFixIsWordedForTheLanguageOfItsLine(String site, String ending)
+      throws TraceException {
+    String later = "{'op':'launch','stream':'b','writes':[{'buffer':'x'}],'site':'" + site + "'}";
+    assertThat(fix("weir-opencl", ALLOC, write("a", "fill"), later)).endsWith(ending);
+  }
+
   @Test
   void aNameThatLooksLikeAPlaceholderIsQuotedAsItIs() throws TraceException {
     assertThat(fix("weir-java", ALLOC, write("{laterStream}$1", "fill"), write("b", "scale")))

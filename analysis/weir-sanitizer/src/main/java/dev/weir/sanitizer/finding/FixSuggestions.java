@@ -83,7 +83,7 @@ public final class FixSuggestions {
 
   /** Waits for a stream that the program can name. */
   private String waitForStream(Call later, Call earlier) {
-    FixTemplates templates = producer.fixes();
+    FixTemplates templates = producer.fixesAt(later.site());
     String earlierStream = streamOf(earlier);
     Connection connection = internalCommands.find(later);
     boolean inCallback = connection != null && connection.inCallback;

@@ -2,6 +2,7 @@ package dev.weir.trace.producer;
 
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -56,6 +57,19 @@ public enum TraceProducer {
 
   /** Any other source, or none: a trace written by hand or by another tool. */
   UNKNOWN("", Set.of(Trait.RELEASES_BEFORE_EXIT), List.of(), FixTemplates.builder().build());
+
+  /** OpenCL's fixes as a program on the JVM writes them, where each binding has its own types. */
+  private static final FixTemplates OPENCL_FROM_JAVA =
+      FixTemplates.builder()
+          .hostWait("clFinish it, or clWaitForEvents on the event of {earlierCommand}")
+          .streamWait(
+              "put the event of {earlierCommand} in the wait list (a cl_event[] in JOCL, a PointerBuffer in LWJGL)")
+          .sameStreamWait(
+              "put the event of {earlierCommand} in the wait list (a cl_event[] in JOCL, a PointerBuffer in LWJGL), or enqueue a barrier")
+          .withoutRecordStream()
+          .build();
+
+  private static final Pattern JVM_FRAME = Pattern.compile(".*\\.(java|kt|scala|groovy|clj):\\d+");
 
   /** The yes-or-no properties of a producer. Each has an accessor that describes it. */
   private enum Trait {
@@ -115,5 +129,12 @@ public enum TraceProducer {
   /** How a fix is written in the API that its programs use. */
   public FixTemplates fixes() {
     return fixes;
+  }
+
+  /** The same, in the language of a call stack, for an API that has bindings in several. */
+  public FixTemplates fixesAt(List<String> site) {
+    return this == OPENCL && !site.isEmpty() && JVM_FRAME.matcher(site.getFirst()).matches()
+        ? OPENCL_FROM_JAVA
+        : fixes;
   }
 }
