@@ -19,6 +19,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -104,7 +105,7 @@ public abstract class TimedWaitConformance extends SanitizedDevice {
     TimedWait wait = waitOn(subject, stream);
 
     while (!wait.synchronize(Duration.ZERO)) {
-      Thread.yield();
+      LockSupport.parkNanos(100_000);
     }
 
     assertThat(result.toIntArray()).containsExactly(7);
@@ -217,7 +218,7 @@ public abstract class TimedWaitConformance extends SanitizedDevice {
   private static Thread startWaiting(FutureTask<?> wait) {
     Thread thread = Thread.startVirtualThread(wait);
     while (thread.getState() != Thread.State.TIMED_WAITING && !wait.isDone()) {
-      Thread.yield();
+      LockSupport.parkNanos(100_000);
     }
     return thread;
   }
