@@ -46,6 +46,7 @@ module dev.weir.base {
       dev.weir.run,
       dev.weir.runtime,
       dev.weir.schedule,
+      dev.weir.tensor,
       dev.weir.trace;
   exports dev.weir.base.rank to
       dev.weir.cli,
