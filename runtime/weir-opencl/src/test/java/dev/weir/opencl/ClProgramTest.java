@@ -1,6 +1,8 @@
 package dev.weir.opencl;
 
 import static dev.weir.runtime.conformance.Kernels.ADD;
+import static dev.weir.tensor.DataType.BFLOAT16;
+import static dev.weir.tensor.DataType.FLOAT16;
 import static dev.weir.tensor.DataType.FLOAT32;
 import static dev.weir.tensor.DataType.INT32;
 import static dev.weir.tensor.DataType.UINT8;
@@ -28,6 +30,24 @@ class ClProgramTest extends OpenClTestBase {
         .isInstanceOf(DeviceException.class)
         .hasMessageContainingAll(
             "kernel `k` does not build", "CL_BUILD_PROGRAM_FAILURE (-11)", ":2:3", "undeclared");
+  }
+
+  @Test
+  void aSixteenBitScalarArrivesRoundedInAFloatParameter() {
+    Kernel kernel =
+        Kernel.named("k")
+            .writes("x", FLOAT32)
+            .scalar("h", FLOAT16)
+            .scalar("b", BFLOAT16)
+            .opencl("kernel void k(global float* x, float h, float b) { x[0] = h, x[1] = b; }")
+            .build();
+    Stream stream = device.stream("s");
+    var x = device.buffer("x", FLOAT32, 2);
+
+    stream.launch(kernel, Grid.of(1), x, -0.1f, -0.1f);
+
+    assertThat(stream.download(x).toDoubleArray())
+        .containsExactly(-0.0999755859375, -0.10009765625);
   }
 
   @Test

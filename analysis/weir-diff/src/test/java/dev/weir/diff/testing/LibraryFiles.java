@@ -7,6 +7,8 @@ import dev.weir.base.testing.Prerequisites;
 import dev.weir.diff.TensorFiles;
 import dev.weir.tensor.Tensor;
 import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.Map;
@@ -50,10 +52,19 @@ public final class LibraryFiles {
             assertThat(tensor.toDoubleArray())
                 .as("%s %s", file.getKey(), name)
                 .isEqualTo(
-                    expected.get("values").items().stream().mapToDouble(Json::number).toArray());
+                    expected.get("values").items().stream().mapToDouble(Json::number).toArray())
+                .isEqualTo(valuesOfCopy(tensor));
           });
     }
     return files.size();
+  }
+
+  private static double[] valuesOfCopy(Tensor tensor) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment copy = arena.allocate(tensor.length() * tensor.type().bytes(), Long.BYTES);
+      tensor.copyTo(copy);
+      return Tensor.of(tensor.type(), copy).toDoubleArray();
+    }
   }
 
   private static String run(String variable, String script, Path folder) throws IOException {
