@@ -95,6 +95,7 @@ class DocumentedCodeTest {
       value = {
         "runtime/overview | main;",
         "runtime/models | [net] 12;unloaded;0;",
+        "runtime/data | {weight=float16 [2, 2]};",
         "runtime/memory | 7;",
         "runtime/dumps | 4;",
         "guides/multi-rank | [rank 0 has 10];",
