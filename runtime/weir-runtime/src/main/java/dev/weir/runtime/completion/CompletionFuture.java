@@ -92,7 +92,7 @@ final class CompletionFuture extends CompletableFuture<Void> {
   @Override
   public Void getNow(Void valueIfAbsent) {
     query();
-    return super.getNow(valueIfAbsent);
+    return super.getNow(null);
   }
 
   @Override
@@ -182,7 +182,7 @@ final class CompletionFuture extends CompletableFuture<Void> {
 
   @Override
   public CompletableFuture<Void> completeOnTimeout(Void value, long timeout, TimeUnit unit) {
-    return onTimeout(timeout, unit, _ -> complete(value));
+    return onTimeout(timeout, unit, _ -> complete(null));
   }
 
   /** The JDK's own timer adds a dependent and calls {@code isDone}, and either would be order. */
