@@ -31,7 +31,9 @@ final class UnregisteredDrivers {
     // The CPU driver is part of the runtime, so it is expected even if its class was removed.
     return Stream.concat(
             Stream.of(CPU),
-            CLASS_NAMES.keySet().stream().filter(name -> isPresent(CLASS_NAMES.get(name), loader)))
+            CLASS_NAMES.entrySet().stream()
+                .filter(driver -> isPresent(driver.getValue(), loader))
+                .map(Map.Entry::getKey))
         .filter(name -> !installed.contains(name))
         .toList();
   }
