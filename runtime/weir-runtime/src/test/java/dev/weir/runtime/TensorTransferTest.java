@@ -125,9 +125,28 @@ class TensorTransferTest extends OnStrictDriver {
 
     var _ = host.toTensor();
 
-    assertThat(traced(TraceEvent.HostAccess.class).getFirst().origin().site().getFirst())
-        .contains("TensorTransferTest.java");
     expectFindings(FindingKind.RACE);
+  }
+
+  @Test
+  void theSiteOfEveryTransferIsTheProgramsLine() {
+    Stream stream = device.stream("s");
+    var host = device.hostBuffer("host", FLOAT16, 1);
+
+    host.copyFrom(new float[1]);
+    host.copyFrom(ByteBuffer.allocate(2));
+    host.copyTo(ByteBuffer.allocate(2));
+    var _ = host.toFloatArray();
+    stream.upload(host.toTensor(), host);
+    host.copyFrom(stream.download(host));
+
+    assertThat(traced(TraceEvent.HostAccess.class)).hasSize(6);
+    assertThat(traced(TraceEvent.Launch.class)).hasSize(2);
+    assertThat(traced(TraceEvent.class))
+        .filteredOn(
+            each -> each instanceof TraceEvent.HostAccess || each instanceof TraceEvent.Launch)
+        .allSatisfy(
+            each -> assertThat(each.origin().site().getFirst()).contains("TensorTransferTest"));
   }
 
   @Test
