@@ -98,7 +98,9 @@ class AscendContractTest extends VendorContract {
   void theVirtualDeviceDetectsBadAlignmentAndPadding() {
     Kernel spill = spill().build();
     Stream stream = device.stream("s");
-    stream.launch(spill, Grid.of(1), device.buffer("x", INT8, 64).slice(32, 1), 1);
+    var x = device.buffer("x", INT8, 64);
+    stream.fill(x, 0);
+    stream.launch(spill, Grid.of(1), x.slice(32, 1), 1);
     try (Context context = driver().open(0);
         Memory bare = context.allocate(64);
         var wrapped = device.wrapBuffer("bare", INT8, 64, bare.nativeHandle())) {

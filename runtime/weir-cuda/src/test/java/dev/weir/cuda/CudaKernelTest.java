@@ -117,6 +117,7 @@ class CudaKernelTest extends SanitizedDevice {
             .build();
     Stream stream = device.stream("s");
     var x = device.buffer("x", INT32, 1);
+    stream.fill(x, 0);
     stream.launch(kernel, Grid.of(1).withLocalBytes(60 << 10), x, 5);
 
     assertThat(download(stream, x).toIntArray()).containsExactly(5);

@@ -15,7 +15,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Builds and emits the trace events of one call. No other package of the runtime builds one.
+ * Builds and emits the trace events of one call. No other class of the runtime builds one.
  *
  * <p>An emitter comes from {@link DeviceTracer#beginCall}, and carries the call's stack, thread and
  * time. If nobody was listening then, the emitter is <em>off</em>: its methods do nothing and
@@ -209,8 +209,11 @@ public final class TraceEmitter {
 
   /** The buffer holds no data, and every write to it will be traced. */
   public void uninitialized(TracedBuffer buffer) {
-    if (origin != null) {
-      InitializationEvents.uninitialized(channel, buffer);
+    if (origin != null
+        && buffer.bytes() > 0
+        && buffer.initialization() != InitializationState.EXPOSED) {
+      buffer.setInitialization(InitializationState.CHECKED);
+      channel.send(new TraceEvent.Uninitialized(buffer.id(), Origin.NONE));
     }
   }
 
@@ -218,7 +221,11 @@ public final class TraceEmitter {
    * The program can now write the buffer unseen. This takes effect even when the emitter is off.
    */
   public void exposed(TracedBuffer buffer) {
-    InitializationEvents.exposed(channel, buffer);
+    // The event comes first, so that a thread which sees the new state need not emit it.
+    if (buffer.isChecked()) {
+      channel.send(new TraceEvent.Initialized(buffer.id(), Origin.NONE));
+    }
+    buffer.setInitialization(InitializationState.EXPOSED);
   }
 
   /** With no stream, the free happens after all uses of the buffer. */
@@ -250,7 +257,7 @@ public final class TraceEmitter {
   public void hostAccess(TracedAccess access) {
     if (origin != null) {
       List<TracedAccess> only = List.of(access);
-      InitializationEvents.beforeAccesses(channel, only);
+      announceReads(only);
       channel.send(
           new TraceEvent.HostAccess(null, select(only, false), select(only, true), origin));
     }
@@ -266,7 +273,7 @@ public final class TraceEmitter {
   public void launch(
       String stream, String name, List<? extends TracedAccess> accesses, @Nullable String signals) {
     if (origin != null) {
-      InitializationEvents.beforeAccesses(channel, accesses);
+      announceReads(accesses);
       channel.sendLaunch(
           new TraceEvent.Launch(
               stream,
@@ -376,6 +383,26 @@ public final class TraceEmitter {
     }
   }
 
+  /**
+   * Emits the reads that the event of a command or a host access cannot express. Most buffers are
+   * soon written whole, and need no such events from then on.
+   */
+  private void announceReads(List<? extends TracedAccess> accesses) {
+    for (TracedAccess access : accesses) {
+      ReadExtent implied = access.writes() ? ReadExtent.NONE : ReadExtent.SOME;
+      if (access.readExtent() != implied && access.allocation().isChecked()) {
+        List<Access> range = select(List.of(access), access.writes());
+        channel.send(
+            new TraceEvent.WillRead(range, access.readExtent() == ReadExtent.SOME, Origin.NONE));
+      }
+    }
+    for (TracedAccess access : accesses) {
+      if (access.allocation().isChecked() && access.writesWholeBuffer()) {
+        access.allocation().setInitialization(InitializationState.UNCHECKED);
+      }
+    }
+  }
+
   private static Origin originNow(List<String> callStack) {
     Thread thread = Thread.currentThread();
     return new Origin(
@@ -384,7 +411,7 @@ public final class TraceEmitter {
         System.nanoTime());
   }
 
-  static List<Access> select(List<? extends TracedAccess> accesses, boolean writes) {
+  private static List<Access> select(List<? extends TracedAccess> accesses, boolean writes) {
     var selected = new ArrayList<Access>(accesses.size());
     for (TracedAccess access : accesses) {
       if (access.rows() != null) {

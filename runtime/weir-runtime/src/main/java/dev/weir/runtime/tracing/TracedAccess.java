@@ -16,6 +16,10 @@ public interface TracedAccess {
 
   ReadExtent readExtent();
 
+  default boolean writesWholeBuffer() {
+    return writes() && rows() == null && bytes() == allocation().bytes();
+  }
+
   /** The rows that it accesses, if it leaves gaps in its range. */
   default @Nullable RowLayout rows() {
     return null;

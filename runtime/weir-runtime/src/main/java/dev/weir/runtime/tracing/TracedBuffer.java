@@ -20,4 +20,9 @@ public interface TracedBuffer {
   InitializationState initialization();
 
   void setInitialization(InitializationState state);
+
+  /** Whether the sanitizer is looking for reads of its unwritten bytes. */
+  default boolean isChecked() {
+    return initialization() == InitializationState.CHECKED;
+  }
 }

@@ -55,6 +55,34 @@ public abstract class InitializationConformance extends SanitizedDevice {
   }
 
   @Test
+  void aCopyOfRowsWritesAndReadsOnlyThoseRows() {
+    expectFindings(UNINITIALIZED_READ, UNINITIALIZED_READ);
+    var column = model.buffer("column", INT32, 3);
+    var matrix = model.buffer("matrix", INT32, 5);
+    stream.fill(column, 1);
+    stream.copy2D(column, 1, matrix, 2, 1, 3);
+    stream.copy2D(matrix, 2, column, 1, 1, 3);
+    stream.copy2D(matrix.slice(1, 4), 2, column, 1, 1, 2);
+    stream.copy(matrix, model.buffer("all", INT32, 5));
+
+    assertThat(messages())
+        .containsExactly(
+            "`copy` reads parts of matrix[4, 16), and nothing has written matrix[4, 8)",
+            "`copy` reads matrix[0, 20), and nothing has written matrix[4, 8)");
+  }
+
+  @Test
+  void anUploadWritesAndADownloadReadsEveryByte() {
+    expectFindings(UNINITIALIZED_READ);
+    var x = model.buffer("x", INT32, 4);
+    stream.upload(stream.download(model.value("zeros", INT32, 3), 3), x.slice(0, 3));
+    var _ = stream.download(x.slice(0, 3), 3);
+    var _ = stream.download(x, 4);
+
+    assertThat(messages()).singleElement().asString().contains("nothing has written x[12, 16)");
+  }
+
+  @Test
   void codeMayUseOnlyThePartThatWasWritten() {
     var cache = model.hostBuffer("cache", INT32, 4);
     cache.slice(0, 1).copyFrom(new int[] {7});
