@@ -75,6 +75,8 @@ class GettingStartedTest {
         var result = host;
         var grid = Grid.of(4);
         var latch = new java.util.concurrent.CountDownLatch(1);
+        host.copyFrom(new float[4]);
+        transfer.fill(x, 0);
         """
             + Manual.blocks("docs/concepts.md", "java").get(example);
     String start = RACY.substring(0, RACY.indexOf("host.copyFrom"));
