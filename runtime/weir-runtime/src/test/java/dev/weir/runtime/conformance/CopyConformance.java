@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -221,11 +222,10 @@ public abstract class CopyConformance extends SanitizedDevice {
     Hold hold = pause(stream);
     stream.copy(far, result);
 
+    var freed = new CountDownLatch(1);
+    tracer.subscribe("frees", TraceEvent.Free.class, _ -> freed.countDown());
     var closed = CompletableFuture.runAsync(remote::close, Thread::startVirtualThread);
-    while (List.copyOf(events).stream()
-        .noneMatch(event -> event instanceof TraceEvent.Free free && free.buffer().equals("far"))) {
-      Thread.yield();
-    }
+    await(freed);
     assertThat(closed).isNotDone();
     hold.release();
     closed.join();
@@ -244,6 +244,23 @@ public abstract class CopyConformance extends SanitizedDevice {
     local.close();
 
     assertThat(read(remote, far)).containsExactly(ramp(4));
+  }
+
+  @Test
+  void theNextDeviceMayHaveAClosedOnesAddresses() {
+    var stream = device.stream("s");
+    var near = device.buffer("near", INT32, 4);
+    stream.fill(near, 1);
+    for (int opening = 0; opening < 2; opening++) {
+      open(Pairing.WITH_ITS_OWN_KIND);
+      var far = remote.buffer("far", INT32, 4);
+      write(remote, far, ramp(4));
+      stream.copy(near, far);
+      events.clear();
+      remote.close();
+
+      assertThat(List.copyOf(events)).hasAtLeastOneElementOfType(TraceEvent.Reclaim.class);
+    }
   }
 
   @Test
