@@ -25,8 +25,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Checks the allocation, use and free of buffers. {@link BufferReporter} turns what it detects into
- * findings.
+ * Checks the allocation, use and free of buffers. {@link BufferReporter} and {@link
+ * ConflictReporter} turn what it detects into findings.
  */
 final class BufferChecks {
   private final CheckState state;
@@ -37,6 +37,7 @@ final class BufferChecks {
   private final Lifetimes lifetimes;
   private final StreamChecks streams;
   private final BufferReporter reporter;
+  private final ConflictReporter conflictReporter;
   private final HandleRegistry<TrackedBuffer> buffers;
   private final ConflictLimit conflictLimit;
   private final ShadowMemory shadowMemory;
@@ -58,7 +59,8 @@ final class BufferChecks {
     this.streams = streams;
     buffers = lifetimes.newBufferRegistry();
     reporter = new BufferReporter(state, buffers);
-    conflictLimit = new ConflictLimit(reporter::isSuppressed);
+    conflictReporter = new ConflictReporter(state);
+    conflictLimit = new ConflictLimit(conflictReporter::isSuppressed);
     shadowMemory = new ShadowMemory(epochTable, conflictLimit);
     pendingFrees = new PendingFrees(epochTable, happensBefore);
   }
@@ -154,7 +156,7 @@ final class BufferChecks {
         pendingFrees.add(
             buffer.pool, stream, shadowMemory.latestUnorderedAccesses(buffer, covered));
       } else {
-        reporter.earlyFree(
+        conflictReporter.earlyFree(
             buffer, shadowMemory.unorderedAccesses(buffer, covered), free.cached() || orderLost);
         warnIfLimitExhausted();
       }
@@ -219,7 +221,7 @@ final class BufferChecks {
     if (!buffer.accessed && command != null) {
       buffer.accessed = true;
       for (Conflict user : pendingFrees.takeEarlyFrees(buffer, after)) {
-        reporter.earlyFreeBeforeReuse(user);
+        conflictReporter.earlyFreeBeforeReuse(user);
       }
     }
     access(buffer, access, strided, write, after, command);
@@ -271,13 +273,14 @@ final class BufferChecks {
     List<Conflict> conflicts =
         shadowMemory.access(buffer, first, last, inside, write, access.assumed(), after, command);
     boolean raced =
-        !conflicts.isEmpty() && reporter.races(buffer, conflicts, shape, write, access.assumed());
+        !conflicts.isEmpty()
+            && conflictReporter.races(buffer, conflicts, shape, write, access.assumed());
     if (!conflicts.isEmpty()) {
       warnIfLimitExhausted();
     }
     Conflict undecided = shadowMemory.undecided();
     if (undecided != null) {
-      reporter.undecided(buffer, undecided, write);
+      conflictReporter.undecided(buffer, undecided, write);
     }
     if (buffer.allocationPast != null && !raced && !after.contains(buffer.allocationPast)) {
       reporter.useBeforeAlloc(buffer, access, shape, write);

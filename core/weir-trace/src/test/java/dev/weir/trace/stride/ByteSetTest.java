@@ -49,7 +49,7 @@ class ByteSetTest {
         covers++;
         assertThat(shared).as("round %s", round).isEqualTo(other.bytes);
       }
-      long pitch = 1 + random.nextInt(maxStride);
+      long pitch = 1L + random.nextInt(maxStride);
       long column = one.set.column(pitch);
       long width = one.set.width(pitch);
       assertThat(
