@@ -57,13 +57,8 @@ public abstract class CopyConformance extends SanitizedDevice {
   }
 
   @Test
-  protected void aBlockIsCopiedInEveryDirectionAndNothingElseIsWritten() {
-    var stream = device.stream("s");
-    for (Buffer from : bothKinds(device, 60)) {
-      for (Buffer to : bothKinds(device, 60)) {
-        assertBlocksAreCopied(stream, from, device, to, device);
-      }
-    }
+  void aBlockIsCopiedInEveryDirectionAndNothingElseIsWritten() {
+    assertCopiesWithinTheDevice();
   }
 
   @Test
@@ -81,32 +76,14 @@ public abstract class CopyConformance extends SanitizedDevice {
   }
 
   @Test
-  protected void aGraphReplaysATwoDimensionalCopy() {
-    var model = device.model("m");
-    var stream = model.stream("s");
-    var x = model.buffer("x", INT32, 6);
-    var column = model.buffer("column", INT32, 3);
-    var graph = model.capture("g", stream, () -> stream.copy2D(x.slice(1, 5), 2, column, 1, 1, 3));
-
-    for (int[] values : List.of(ramp(6), new int[] {0, 7, 0, 8, 0, 9})) {
-      write(device, x, values);
-      stream.replay(graph);
-      assertThat(download(stream, column).toIntArray())
-          .containsExactly(values[1], values[3], values[5]);
-    }
+  void aGraphReplaysATwoDimensionalCopy() {
+    assertReplaysOfABlock();
   }
 
   @ParameterizedTest
   @EnumSource
-  protected void everyKindOfBufferIsCopiedBothWays(Pairing pairing) {
-    open(pairing);
-    var stream = local.stream("s");
-    for (Buffer near : bothKinds(local, 60)) {
-      for (Buffer far : bothKinds(remote, 60)) {
-        assertBlocksAreCopied(stream, near, local, far, remote);
-        assertBlocksAreCopied(stream, far, remote, near, local);
-      }
-    }
+  void everyKindOfBufferIsCopiedBothWays(Pairing pairing) {
+    assertCopiesBetweenDevices(pairing);
   }
 
   @ParameterizedTest
@@ -274,6 +251,41 @@ public abstract class CopyConformance extends SanitizedDevice {
     local.stream("s").copy(near, far);
     remote.synchronize();
     remote.stream("t").fill(far, 0);
+  }
+
+  protected final void assertCopiesWithinTheDevice() {
+    var stream = device.stream("s");
+    for (Buffer from : bothKinds(device, 60)) {
+      for (Buffer to : bothKinds(device, 60)) {
+        assertBlocksAreCopied(stream, from, device, to, device);
+      }
+    }
+  }
+
+  protected final void assertReplaysOfABlock() {
+    var model = device.model("m");
+    var stream = model.stream("s");
+    var x = model.buffer("x", INT32, 6);
+    var column = model.buffer("column", INT32, 3);
+    var graph = model.capture("g", stream, () -> stream.copy2D(x.slice(1, 5), 2, column, 1, 1, 3));
+
+    for (int[] values : List.of(ramp(6), new int[] {0, 7, 0, 8, 0, 9})) {
+      write(device, x, values);
+      stream.replay(graph);
+      assertThat(download(stream, column).toIntArray())
+          .containsExactly(values[1], values[3], values[5]);
+    }
+  }
+
+  protected final void assertCopiesBetweenDevices(Pairing pairing) {
+    open(pairing);
+    var stream = local.stream("s");
+    for (Buffer near : bothKinds(local, 60)) {
+      for (Buffer far : bothKinds(remote, 60)) {
+        assertBlocksAreCopied(stream, near, local, far, remote);
+        assertBlocksAreCopied(stream, far, remote, near, local);
+      }
+    }
   }
 
   protected final void open(Pairing pairing) {
