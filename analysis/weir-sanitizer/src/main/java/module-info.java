@@ -19,6 +19,7 @@ module dev.weir.sanitizer {
       dev.weir.results,
       dev.weir.run;
   exports dev.weir.sanitizer.input to
+      dev.weir.junit,
       dev.weir.results;
   exports dev.weir.sanitizer.numerics to
       dev.weir.report,

@@ -22,6 +22,7 @@ module dev.weir.trace {
       dev.weir.runtime;
   exports dev.weir.trace.producer to
       dev.weir.intercept,
+      dev.weir.junit,
       dev.weir.results,
       dev.weir.sanitizer;
   exports dev.weir.trace.stride to

@@ -122,6 +122,17 @@ public record FindingText(Terminal terminal, SourceLocator sources) {
         .filter(_ -> !names.isEmpty());
   }
 
+  /** A line for each of the first tests that have a bug, besides the one that its message names. */
+  public static List<String> otherTests(MergedFinding merged) {
+    List<String> tests = merged.otherTests();
+    var lines = new ArrayList<String>();
+    tests.stream().limit(MAX_CALLERS).forEach(test -> lines.add("also in test " + cell(test)));
+    if (tests.size() > MAX_CALLERS) {
+      lines.add("and in other tests; the JSON report lists them");
+    }
+    return lines;
+  }
+
   private void appendOthers(MergedFinding merged, StringBuilder text) {
     List<String> callers = merged.otherCallers();
     appendTable(
@@ -134,6 +145,7 @@ public record FindingText(Terminal terminal, SourceLocator sources) {
       text.append("  and from other lines; the JSON report lists more\n");
     }
     otherNames(merged).ifPresent(names -> text.append("  ").append(names).append('\n'));
+    otherTests(merged).forEach(line -> text.append("  ").append(line).append('\n'));
   }
 
   /** Such as {@code rank 0, process 4242: }, or nothing where neither is known. */

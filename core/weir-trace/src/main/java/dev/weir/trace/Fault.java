@@ -13,7 +13,9 @@ public enum Fault {
   /** A command failed on the device. */
   KERNEL_FAULT,
   /** The program did something that the trace cannot describe. */
-  NOT_MODELLED;
+  NOT_MODELLED,
+  /** A test left something open that it had to release. */
+  LEAK;
 
   /** The name in a trace. */
   @Override

@@ -48,6 +48,7 @@ public sealed interface TraceEvent
         TraceEvent.Measurement,
         TraceEvent.ModelCreate,
         TraceEvent.ModelDestroy,
+        TraceEvent.CurrentTest,
         TraceEvent.Exit,
         RankEvent {
   /** The version of the trace format that these types represent. */
@@ -523,6 +524,20 @@ public sealed interface TraceEvent
 
   /** A model was destroyed. */
   record ModelDestroy(String model, Origin origin) implements TraceEvent {}
+
+  /**
+   * The events from here to the next of this type belong to a test, or to none if {@code name} is
+   * null. It adds no order.
+   *
+   * @param expects the kinds of finding that the test is meant to cause, such as {@code race}
+   */
+  record CurrentTest(@Nullable String name, List<String> expects, Origin origin)
+      implements TraceEvent {
+    /** Copies the list. */
+    public CurrentTest {
+      expects = List.copyOf(expects);
+    }
+  }
 
   /** The program ended normally. */
   record Exit(Origin origin) implements TraceEvent {}

@@ -139,6 +139,7 @@ record FindingSection(
       facts.add("seen " + Units.groupedCount(merged.count(), "time"));
     }
     FindingText.otherNames(merged).ifPresent(facts::add);
+    facts.addAll(FindingText.otherTests(merged));
     if (!FindingText.namesItsRanks(merged)) {
       facts.add("on " + RankFormat.format(merged.ranks()));
     }

@@ -7,6 +7,7 @@ import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
 import dev.weir.sanitizer.finding.SourcePair;
+import dev.weir.sanitizer.finding.TestMention;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -101,6 +102,16 @@ public record MergedFinding(
     return newNamesFirst()
         .flatMap(MergedFinding::names)
         .filter(name -> !shown.contains(name))
+        .distinct()
+        .toList();
+  }
+
+  /** The tests that have it, besides that of its first finding. */
+  public List<String> otherTests() {
+    String shown = TestMention.in(finding).orElse("");
+    return all.stream()
+        .flatMap(each -> TestMention.in(each).stream())
+        .filter(test -> !test.equals(shown))
         .distinct()
         .toList();
   }

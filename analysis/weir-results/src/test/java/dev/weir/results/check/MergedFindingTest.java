@@ -25,6 +25,17 @@ class MergedFindingTest {
   }
 
   @Test
+  void oneBugInSeveralTestsListsThem() {
+    String trace = test("one") + race("x", "T.java:5") + test("two") + race("y", "T.java:5");
+
+    List<MergedFinding> merged = MergedFinding.of(List.of(check("run", 0, trace)));
+
+    assertThat(merged).hasSize(1);
+    assertThat(merged.getFirst().finding().message()).endsWith("in test one");
+    assertThat(merged.getFirst().otherTests()).containsExactly("two");
+  }
+
+  @Test
   void twoRunsStayApartAndShareTheKey() {
     List<MergedFinding> merged =
         MergedFinding.of(
@@ -44,6 +55,10 @@ class MergedFindingTest {
 
     assertThat(keyOf(swapped)).isEqualTo(keyOf(race));
     assertThat(keyOf(race.replace("helper.c:2", "helper.c:3"))).isNotEqualTo(keyOf(race));
+  }
+
+  private static String test(String name) {
+    return "{\"op\":\"test\",\"name\":\"" + name + "\"}\n";
   }
 
   private static String keyOf(String trace) {

@@ -16,6 +16,7 @@ import dev.weir.sanitizer.order.CausalPast;
 import dev.weir.sanitizer.order.ClockCompactor;
 import dev.weir.sanitizer.order.HappensBefore;
 import dev.weir.sanitizer.order.StreamOrder;
+import dev.weir.trace.Origin;
 import dev.weir.trace.RankEvent;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
@@ -138,6 +139,7 @@ public final class EventChecker {
         producer = TraceProducer.of(first.source());
         state.fixes().setProducer(producer);
       }
+      case TraceEvent.CurrentTest test -> state.findings().enterTest(test);
       case TraceEvent.Exit _ -> exit = currentEvent.call("exit");
       case TraceEvent.EventRecord _, TraceEvent.EventWait _, TraceEvent.Launch _ ->
           throw new AssertionError("checked already: " + event);
@@ -246,8 +248,20 @@ public final class EventChecker {
     return measurements.summary();
   }
 
+  /** Removes the findings of a test that has ended, and returns them. */
+  public List<Finding> takeTest(String name) {
+    measurements.finishTest(new TraceEvent.CurrentTest(name, List.of(), Origin.NONE));
+    return state.findings().takeTest(name);
+  }
+
+  /** See {@link Verdict#forgottenAccesses}. */
+  public long forgottenAccesses() {
+    return buffers.forgottenAccesses();
+  }
+
   /** Reports leaks, and returns the verdict. */
   public Verdict finish() {
+    state.findings().enterTest(Findings.NO_TEST);
     collectives.finish();
     measurements.finish();
     if (exit != null && producer.releasesBeforeExit()) {

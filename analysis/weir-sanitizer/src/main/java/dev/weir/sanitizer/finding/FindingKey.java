@@ -47,7 +47,9 @@ record FindingKey(
         occurrence.assumed,
         later.equals(earlier) ? Set.of(later) : Set.of(later, earlier),
         hasCallSite(occurrence.call, occurrence.other) ? null : occurrence.buffer,
-        occurrence.isNotModelled() ? SourcePair.wording(occurrence.describe()) : occurrence.topic);
+        occurrence.isNotModelled()
+            ? SourcePair.wording(occurrence.describe(null))
+            : occurrence.topic);
   }
 
   /** Whether either side has a call stack. */

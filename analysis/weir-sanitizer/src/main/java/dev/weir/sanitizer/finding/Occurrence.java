@@ -129,12 +129,12 @@ public final class Occurrence {
     return kind == FindingKind.NOT_MODELLED && !call.site().isEmpty();
   }
 
-  Finding describe() {
+  Finding describe(@Nullable String test) {
     return new Finding(
         kind,
         severity,
         assumed,
-        message.get(),
+        TestMention.append(message.get(), test),
         call,
         other,
         buffer,

@@ -11,6 +11,7 @@ import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceException;
 import dev.weir.trace.file.TraceReader;
 import java.io.InputStream;
+import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -86,14 +87,32 @@ public final class TraceSanitizer implements Consumer<TraceEvent> {
     }
   }
 
-  /** Ends the trace and returns the verdict. Later calls return the same verdict. */
-  public Verdict finish() {
+  /**
+   * Removes the findings of a test that has ended, and returns them. The trace goes on. The test
+   * must have expected nothing, and it throws as {@link #finish} does.
+   */
+  public List<Finding> takeTest(String name) {
+    requireNoFailure();
+    return checker.takeTest(name);
+  }
+
+  /** {@link Verdict#forgottenAccesses} so far. */
+  public long forgottenAccesses() {
+    return checker.forgottenAccesses();
+  }
+
+  private void requireNoFailure() {
     if (failure instanceof LimitException limit) {
       throw limit;
     }
     if (failure != null) {
       throw new IllegalStateException("checking stopped at event " + line, failure);
     }
+  }
+
+  /** Ends the trace and returns the verdict. Later calls return the same verdict. */
+  public Verdict finish() {
+    requireNoFailure();
     if (verdict == null) {
       verdict = checker.finish();
     }

@@ -4,12 +4,17 @@ import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.finding.Findings;
 import dev.weir.trace.TraceEvent;
 import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 
 /** Passes each measurement to the check that judges it, and counts what was measured. */
 public final class MeasurementChecks {
   private final Findings findings;
-  private final NonFiniteChecks nonFinite;
+
+  /** One test's values explain nothing in another's, so each test has checks of its own. */
+  private final Map<TraceEvent.CurrentTest, NonFiniteChecks> nonFinite = new LinkedHashMap<>();
+
   private final PrecisionChecks precision;
   private final Map<TraceEvent.Checked.Kind, Long> checked =
       new EnumMap<>(TraceEvent.Checked.Kind.class);
@@ -18,7 +23,6 @@ public final class MeasurementChecks {
   /** Reports to {@code findings}. */
   public MeasurementChecks(Findings findings) {
     this.findings = findings;
-    nonFinite = new NonFiniteChecks(findings);
     precision = new PrecisionChecks(findings);
   }
 
@@ -26,7 +30,10 @@ public final class MeasurementChecks {
   public void check(TraceEvent.Measurement event, long line) {
     events++;
     switch (event) {
-      case TraceEvent.NonFinite value -> nonFinite.check(value, line);
+      case TraceEvent.NonFinite value ->
+          nonFinite
+              .computeIfAbsent(findings.currentTest(), _ -> new NonFiniteChecks(findings))
+              .check(value, line);
       case TraceEvent.Recomputed call ->
           count(TraceEvent.Checked.Kind.PRECISION, precision.check(call, line) ? 1 : 0);
       case TraceEvent.NotRecomputed call -> precision.decline(call);
@@ -40,7 +47,18 @@ public final class MeasurementChecks {
 
   /** Reports what could be judged only at the end of the trace. */
   public void finish() {
-    nonFinite.finish();
+    List.copyOf(nonFinite.keySet()).forEach(this::finishTest);
+  }
+
+  /** Reports what could be judged only at the end of a test. */
+  public void finishTest(TraceEvent.CurrentTest test) {
+    NonFiniteChecks checks = nonFinite.remove(test);
+    if (checks != null) {
+      TraceEvent.CurrentTest current = findings.currentTest();
+      findings.enterTest(test);
+      checks.finish();
+      findings.enterTest(current);
+    }
   }
 
   /** What has been measured so far. */

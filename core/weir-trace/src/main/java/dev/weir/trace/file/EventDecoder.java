@@ -158,6 +158,8 @@ final class EventDecoder {
               origin);
       case "model_create" -> new TraceEvent.ModelCreate(line.id(MODEL), origin);
       case "model_destroy" -> new TraceEvent.ModelDestroy(line.id(MODEL), origin);
+      case "test" ->
+          new TraceEvent.CurrentTest(line.optionalText(NAME), line.ids(EventField.EXPECTS), origin);
       case "exit" -> new TraceEvent.Exit(origin);
       default ->
           throw new MalformedLineException(

@@ -164,6 +164,8 @@ final class EventEncoder {
           op("checked").text(KIND, e.kind().toString()).number(EventField.COUNT, e.count());
       case TraceEvent.ModelCreate e -> op("model_create").text(MODEL, e.model());
       case TraceEvent.ModelDestroy e -> op("model_destroy").text(MODEL, e.model());
+      case TraceEvent.CurrentTest e ->
+          op("test").text(NAME, e.name()).texts(EventField.EXPECTS, e.expects());
       case TraceEvent.Exit _ -> op("exit");
     };
   }

@@ -81,6 +81,7 @@ enum EventField {
   THREADS,
   TIMED,
   IDLE,
+  EXPECTS,
   VERSION,
   SOURCE,
   RANK,

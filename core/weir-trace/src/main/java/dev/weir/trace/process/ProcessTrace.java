@@ -6,6 +6,7 @@ import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
 import dev.weir.trace.producer.TraceProducer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Holds the process-wide tracer, which devices use unless they are opened with another. Under
@@ -22,10 +23,16 @@ public final class ProcessTrace {
   /** The environment variable that holds the process id of {@code weir run}. */
   public static final String LAUNCHER_VARIABLE = "WEIR_LAUNCHER_PID";
 
+  /** The environment variable that tells apart the jobs of several ranks within one run. */
+  public static final String JOB_VARIABLE = "WEIR_JOB_ID";
+
   private static final long EXIT_WAIT_MILLIS = 5000;
 
   private static final String SOCKET = System.getenv().getOrDefault(SOCKET_VARIABLE, "");
   private static final Tracer TRACER = start(SOCKET);
+
+  private static @Nullable DeviceObserver observer;
+  private static boolean hasUnobservedDevices;
 
   private ProcessTrace() {}
 
@@ -34,6 +41,27 @@ public final class ProcessTrace {
    */
   public static Tracer tracer() {
     return TRACER;
+  }
+
+  /**
+   * Sets the observer of the devices that are opened on the process-wide tracer from now on.
+   *
+   * @return whether it is in time for all of them
+   */
+  public static synchronized boolean observeDevices(DeviceObserver newObserver) {
+    observer = newObserver;
+    return !hasUnobservedDevices;
+  }
+
+  /** Where a new device sends its events. See {@link DeviceObserver#deviceOpened}. */
+  public static DeviceObserver.Sink sinkOfNewDevice(Tracer tracer, Runnable restartIds) {
+    DeviceObserver current = tracer == TRACER ? observerOfNewDevice() : null;
+    return current == null ? tracer::emit : current.deviceOpened(restartIds);
+  }
+
+  private static synchronized @Nullable DeviceObserver observerOfNewDevice() {
+    hasUnobservedDevices |= observer == null;
+    return observer;
   }
 
   /**

@@ -60,6 +60,8 @@ final class Samples {
           new TraceEvent.Capture("7", "x", true, FULL),
           new TraceEvent.GraphDestroy("g", NONE),
           new TraceEvent.OrderLost(NONE),
+          new TraceEvent.CurrentTest(null, List.of(), NONE),
+          new TraceEvent.CurrentTest("BlurTest.races", List.of("race", "leak"), NONE),
           new TraceEvent.Launch("s", null, List.of(), List.of(), List.of(), null, NONE),
           new TraceEvent.Launch(
               "s",
