@@ -16,4 +16,7 @@ module dev.weir.junit {
 
   opens dev.weir.junit to
       org.junit.platform.commons;
+
+  provides org.junit.platform.launcher.TestExecutionListener with
+      dev.weir.junit.suite.SuiteListener;
 }

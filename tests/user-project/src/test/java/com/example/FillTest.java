@@ -8,13 +8,32 @@ import dev.weir.junit.SanitizedTest;
 import dev.weir.junit.WorkersTest;
 import dev.weir.runtime.Device;
 import dev.weir.runtime.World;
+import dev.weir.sanitizer.FindingKind;
 import dev.weir.tensor.Mesh;
 import java.util.List;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class FillTest {
   @SanitizedTest
   void fills(Device device) {
     assertEquals(7, filled(device, 7));
+  }
+
+  @SanitizedTest
+  @ParameterizedTest
+  @ValueSource(ints = {0, -1})
+  void fillsWith(int value, Device device) {
+    assertEquals(value, filled(device, value));
+  }
+
+  @SanitizedTest(expect = FindingKind.RACE)
+  void twoFillsRaceOnADeviceOfTheirOwn() {
+    try (var device = Device.open()) {
+      var x = device.buffer("x", INT32, 1);
+      device.stream("a").fill(x, 1);
+      device.stream("b").fill(x, 2);
+    }
   }
 
   @EachDriverTest

@@ -1,6 +1,8 @@
 package dev.weir.junit;
 
 import dev.weir.base.process.DefaultDevice;
+import dev.weir.junit.suite.SuiteSanitizer;
+import dev.weir.junit.suite.TestScope;
 import dev.weir.report.SourceLocator;
 import dev.weir.report.Terminal;
 import dev.weir.report.TextReport;
@@ -10,11 +12,7 @@ import dev.weir.results.check.MergedFinding;
 import dev.weir.results.run.SourceRoots;
 import dev.weir.runtime.Device;
 import dev.weir.sanitizer.FindingKind;
-import dev.weir.sanitizer.Sanitizer;
-import dev.weir.trace.Origin;
-import dev.weir.trace.Subscription;
 import dev.weir.trace.TraceEvent;
-import dev.weir.trace.Tracer;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
@@ -26,8 +24,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.platform.engine.UniqueId;
 
-/** One test's device, with the sanitizer that watches it. It fails the test on any finding. */
+/** The checks of one annotated test, and the device that it is given. It fails on any finding. */
 final class DeviceUnderTest {
   private static final ExtensionContext.Namespace NAMESPACE =
       ExtensionContext.Namespace.create(DeviceUnderTest.class);
@@ -35,65 +34,102 @@ final class DeviceUnderTest {
   /** A test that failed may have left a stream waiting for what will never come. */
   private static final long CLOSE_SECONDS = 30;
 
-  final Device device;
+  private static final SuiteSanitizer SUITE = SuiteSanitizer.INSTANCE;
 
-  private final Tracer tracer = new Tracer();
-  private final Sanitizer sanitizer = new Sanitizer();
-  private final UnclosedResources unclosed = new UnclosedResources();
-  private final List<Subscription> listeners;
-
-  private DeviceUnderTest(String name) {
-    listeners =
-        List.of(
-            tracer.subscribe("sanitizer", TraceEvent.class, sanitizer),
-            tracer.subscribe("leaks", TraceEvent.class, unclosed));
-    device = Device.open(name, tracer);
+  /**
+   * Fails a class, or the whole run, on the findings that are no single test's. An annotation on a
+   * method gets no callback at the end of its class, but JUnit closes what the class's store holds.
+   */
+  private record ContainerCheck(TestScope scope) implements AutoCloseable {
+    @Override
+    public void close() {
+      List<String> failures = failuresOf(traceOf(scope), List.of(), false, List.of());
+      if (!failures.isEmpty()) {
+        throw new AssertionError(
+            "these cannot be attributed to one running test:\n" + String.join("\n", failures));
+      }
+    }
   }
 
-  /** The test's device, which is opened when it is first asked for. */
-  static DeviceUnderTest of(ExtensionContext test, String device) {
-    return test.getStore(NAMESPACE)
+  private final TestScope scope;
+  private final List<FindingKind> expected;
+  private final UnclosedResources unclosed = new UnclosedResources();
+  private @Nullable Device device;
+
+  private DeviceUnderTest(ExtensionContext test, List<FindingKind> expected) {
+    this.expected = expected;
+    ExtensionContext parent = test.getParent().orElseThrow();
+    boolean isOneOfSeveral =
+        parent.getTestMethod().isPresent()
+            && !parent.getDisplayName().equals(test.getDisplayName());
+    UniqueId id = UniqueId.parse(test.getUniqueId());
+    scope =
+        SUITE.checkTest(
+            id, checkContainer(parent, id), isOneOfSeveral ? test.getDisplayName() : "", expected);
+  }
+
+  /** The checks of a test, which start when they are first asked for. */
+  static DeviceUnderTest of(ExtensionContext test, FindingKind... expected) {
+    DeviceUnderTest checks =
+        test.getStore(NAMESPACE).get(DeviceUnderTest.class, DeviceUnderTest.class);
+    if (checks == null) {
+      checks = new DeviceUnderTest(test, List.of(expected));
+      test.getStore(NAMESPACE).put(DeviceUnderTest.class, checks);
+    }
+    return checks;
+  }
+
+  private static TestScope checkContainer(ExtensionContext container, UniqueId test) {
+    TestScope parent = container.getParent().map(outer -> checkContainer(outer, test)).orElse(null);
+    return container
+        .getStore(NAMESPACE)
         .computeIfAbsent(
-            DeviceUnderTest.class,
-            _ -> new DeviceUnderTest(deviceNamed(device)),
-            DeviceUnderTest.class);
+            container.getUniqueId(),
+            id -> new ContainerCheck(SUITE.checkContainer(UniqueId.parse(id), parent, test)),
+            ContainerCheck.class)
+        .scope();
   }
 
   static String deviceNamed(String name) {
     return name.isEmpty() ? DefaultDevice.in(System.getenv()) : name;
   }
 
-  /** Shuts the test's device down, if it has one, and throws what is wrong. */
-  static void finish(ExtensionContext test, List<FindingKind> expected) {
-    DeviceUnderTest used =
-        test.getStore(NAMESPACE).remove(DeviceUnderTest.class, DeviceUnderTest.class);
-    if (used != null) {
-      used.finish(test.getExecutionException().isPresent(), expected);
-    } else if (test.getExecutionException().isEmpty() && !expected.isEmpty()) {
-      throw new AssertionError("the test expects " + expected + ", but takes no Device");
+  /** The test's device, which is opened when it is first asked for. */
+  synchronized Device device(String name) {
+    if (device == null) {
+      device = SUITE.openFor(scope, deviceNamed(name), unclosed);
     }
+    return device;
   }
 
-  /** A test that has failed is not blamed for what it had no time to close or to cause. */
-  private void finish(boolean failed, List<FindingKind> expected) {
-    List<String> leaks = failed ? List.of() : unclosed.lines();
-    Throwable closing = close();
-    if (closing == null) {
-      tracer.emit(new TraceEvent.Exit(Origin.NONE));
-    }
-    listeners.forEach(Subscription::close);
-    var trace = new CheckedTrace("the test's trace", null, sanitizer.finish());
-    var failures = new ArrayList<>(failuresOf(trace, leaks, failed, expected));
+  /**
+   * Closes the test's device, if it has one, and throws what is wrong. A test that has failed is
+   * not blamed for what it had no time to close or to cause.
+   */
+  synchronized void finish(ExtensionContext test) {
+    boolean failed = test.getExecutionException().isPresent();
+    List<TraceEvent.Report> leaks = failed ? List.of() : unclosed.leaks();
+    leaks.forEach(leak -> SUITE.report(scope, leak));
+    Throwable closing = device == null ? null : close(device);
+    CheckedTrace trace = traceOf(scope);
+    var failures =
+        new ArrayList<>(
+            failuresOf(
+                trace,
+                leaks.stream().map(TraceEvent.Report::message).map("leak: "::concat).toList(),
+                failed,
+                expected));
+    String name = device == null ? "" : device.name();
     if (closing instanceof TimeoutException) {
       failures.add(
           "device "
-              + device.name()
+              + name
               + " still has work after "
               + CLOSE_SECONDS
               + " seconds, and is left open");
     } else if (closing != null
         && trace.verdict().findings().stream().noneMatch(each -> expected.contains(each.kind()))) {
-      failures.add("closing device " + device.name() + " failed: " + closing.getMessage());
+      failures.add("closing device " + name + " failed: " + closing.getMessage());
     }
     if (!failures.isEmpty()) {
       throw new AssertionError(
@@ -125,7 +161,11 @@ final class DeviceUnderTest {
     return failures;
   }
 
-  private @Nullable Throwable close() {
+  private static CheckedTrace traceOf(TestScope scope) {
+    return new CheckedTrace("the test's trace", null, SUITE.end(scope));
+  }
+
+  private static @Nullable Throwable close(Device device) {
     try {
       CompletableFuture.runAsync(
               device::close, Thread.ofPlatform().daemon().name("weir-close")::start)

@@ -11,7 +11,8 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /**
  * A {@link SanitizedTest} that is repeated on the first device of every driver on the class path. A
- * driver that has no device here is skipped, with the reason.
+ * driver that has no device here is skipped, with the reason. Beside {@code ParameterizedTest} or
+ * the like, each invocation runs on every driver.
  */
 @Documented
 @Target({ElementType.METHOD, ElementType.ANNOTATION_TYPE})

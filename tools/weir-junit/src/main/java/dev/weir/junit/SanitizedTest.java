@@ -6,7 +6,7 @@ import java.lang.annotation.ElementType;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
-import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestTemplate;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /**
@@ -25,17 +25,24 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * stream-ordered allocation of the device's own that is not freed. What else is made from the
  * device is the device's to close, and that is shut down after the test whatever happened. The
  * test's {@code BeforeEach} and {@code AfterEach} methods may take the same device.
+ *
+ * <p>A device that the test's code opens itself is checked too, unless it is given a tracer of its
+ * own. The test does not close it. The annotation may stand beside {@code ParameterizedTest},
+ * {@code RepeatedTest} and the like, and then adds no invocation.
  */
 @Documented
 @Target({ElementType.METHOD, ElementType.ANNOTATION_TYPE})
 @Retention(RetentionPolicy.RUNTIME)
-@Test
+@TestTemplate
 @SuppressWarnings("exports") // Only JUnit needs the extension.
 @ExtendWith(SanitizedExtension.class)
 public @interface SanitizedTest {
   /** Such as {@code opencl:1}; by default what {@code WEIR_DEVICE} names, or the CPU. */
   String device() default "";
 
-  /** The kinds of finding that the test is there to cause. It fails unless it causes each. */
+  /**
+   * The kinds of finding that the test is there to cause. It fails unless it causes each. Under
+   * {@code weir run} they count as suppressed.
+   */
   FindingKind[] expect() default {};
 }

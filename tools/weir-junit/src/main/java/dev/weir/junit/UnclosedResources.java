@@ -1,6 +1,8 @@
 package dev.weir.junit;
 
+import dev.weir.trace.Fault;
 import dev.weir.trace.Origin;
+import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -13,31 +15,38 @@ import java.util.function.Consumer;
  * would also report everything that the device owns and releases.
  */
 final class UnclosedResources implements Consumer<TraceEvent> {
-  private final Map<String, String> open = new LinkedHashMap<>();
+  private final Map<String, TraceEvent.Report> open = new LinkedHashMap<>();
 
   @Override
   public synchronized void accept(TraceEvent event) {
     switch (event) {
-      case TraceEvent.ModelCreate made -> track("model " + made.model(), "closed", made.origin());
+      case TraceEvent.ModelCreate made -> track("model ", made.model(), "closed", made.origin());
       case TraceEvent.ModelDestroy ended -> open.remove("model " + ended.model());
       case TraceEvent.Alloc made when made.stream() != null && made.model() == null ->
-          track("buffer " + made.buffer(), "freed", made.origin());
+          track("buffer ", made.buffer(), "freed", made.origin());
       case TraceEvent.Free ended -> open.remove("buffer " + ended.buffer());
       default -> {}
     }
   }
 
-  synchronized List<String> lines() {
+  synchronized List<TraceEvent.Report> leaks() {
     return List.copyOf(open.values());
   }
 
-  private void track(String what, String verb, Origin origin) {
-    open.put(
-        what,
-        "leak: "
-            + what
+  private void track(String type, String id, String verb, Origin origin) {
+    String message =
+        type
+            + id.replaceFirst("(?<=.)#[0-9]+$", "")
             + (origin.site().isEmpty() ? "" : ", made at " + origin.site().getFirst() + ",")
             + " was never "
-            + verb);
+            + verb;
+    open.put(
+        type + id,
+        new TraceEvent.Report(
+            Fault.LEAK,
+            Severity.WARNING,
+            message,
+            null,
+            new Origin(origin.site(), null, Origin.NO_TIME)));
   }
 }

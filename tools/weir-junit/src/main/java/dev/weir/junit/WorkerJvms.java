@@ -142,6 +142,7 @@ final class WorkerJvms {
   private static ProcessBuilder builder(Path options, Path run, WorkersTest annotation) {
     var builder = new ProcessBuilder(TargetCommand.java(), "@" + options);
     builder.environment().put(ProcessTrace.RUN_VARIABLE, run.toString());
+    builder.environment().put(ProcessTrace.JOB_VARIABLE, String.valueOf(run.getFileName()));
     builder
         .environment()
         .put(DefaultDevice.VARIABLE, DeviceUnderTest.deviceNamed(annotation.device()));

@@ -1,5 +1,6 @@
 package dev.weir.junit;
 
+import dev.weir.junit.suite.SuiteListener;
 import dev.weir.runtime.World;
 import dev.weir.trace.process.ProcessTrace;
 import java.io.IOException;
@@ -79,6 +80,7 @@ final class WorkerMain implements TestExecutionListener {
                 // The parent has found that the test is to run.
                 .configurationParameter("junit.jupiter.conditions.deactivate", "*")
                 .build(),
+            new SuiteListener(),
             worker);
     System.exit(worker.writeResult(run, World.current().rank()));
   }

@@ -4,10 +4,10 @@ import dev.weir.runtime.Device;
 import dev.weir.runtime.World;
 import dev.weir.tensor.Mesh;
 import java.lang.reflect.Method;
-import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.InvocationInterceptor;
 import org.junit.jupiter.api.extension.ParameterContext;
@@ -15,8 +15,13 @@ import org.junit.jupiter.api.extension.ParameterResolver;
 import org.junit.jupiter.api.extension.ReflectiveInvocationContext;
 
 /** Implements {@link WorkersTest}, in the parent and in each worker. */
-final class WorkersExtension
-    implements InvocationInterceptor, ParameterResolver, AfterEachCallback {
+final class WorkersExtension extends InvocationProvider
+    implements BeforeEachCallback, InvocationInterceptor, ParameterResolver, AfterEachCallback {
+  @Override
+  public void beforeEach(ExtensionContext test) {
+    var _ = DeviceUnderTest.of(test);
+  }
+
   @Override
   public boolean supportsParameter(ParameterContext parameter, ExtensionContext test) {
     return Set.of(Device.class, World.class, Mesh.class)
@@ -29,13 +34,13 @@ final class WorkersExtension
     if (!WorkerMain.isRunning(test)) {
       return null;
     }
-    WorkersTest annotation = SanitizedExtension.annotation(test, WorkersTest.class);
+    WorkersTest annotation = annotation(test, WorkersTest.class);
     Class<?> type = parameter.getParameter().getType();
     return type == World.class
         ? World.current()
         : type == Mesh.class
             ? meshOf(annotation)
-            : DeviceUnderTest.of(test, annotation.device()).device;
+            : DeviceUnderTest.of(test).device(annotation.device());
   }
 
   @Override
@@ -55,10 +60,19 @@ final class WorkersExtension
       throws Throwable {
     inWorkersOnly(invocation, test);
     if (!WorkerMain.isRunning(test)) {
-      WorkersTest annotation = SanitizedExtension.annotation(test, WorkersTest.class);
+      WorkersTest annotation = annotation(test, WorkersTest.class);
       var _ = meshOf(annotation).devicesOf(0, annotation.value());
       WorkerJvms.run(annotation, test.getUniqueId());
     }
+  }
+
+  @Override
+  public void interceptTestTemplateMethod(
+      Invocation<@Nullable Void> invocation,
+      ReflectiveInvocationContext<Method> method,
+      ExtensionContext test)
+      throws Throwable {
+    interceptTestMethod(invocation, method, test);
   }
 
   @Override
@@ -72,7 +86,7 @@ final class WorkersExtension
 
   @Override
   public void afterEach(ExtensionContext test) {
-    DeviceUnderTest.finish(test, List.of());
+    DeviceUnderTest.of(test).finish(test);
   }
 
   private static void inWorkersOnly(Invocation<@Nullable Void> invocation, ExtensionContext test)

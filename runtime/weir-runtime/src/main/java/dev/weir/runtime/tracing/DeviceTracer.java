@@ -48,6 +48,6 @@ public final class DeviceTracer {
 
   /** Frees the device's number for another device. */
   public void close() {
-    channel.ids.releaseDeviceNumber(channel.device);
+    channel.close();
   }
 }

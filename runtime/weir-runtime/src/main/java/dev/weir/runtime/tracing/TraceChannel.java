@@ -4,6 +4,7 @@ import dev.weir.runtime.driver.ContextExtensions;
 import dev.weir.trace.Space;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.Tracer;
+import dev.weir.trace.process.DeviceObserver;
 import dev.weir.trace.process.ProcessTrace;
 import java.util.Collections;
 import java.util.Map;
@@ -24,6 +25,7 @@ final class TraceChannel {
   final int device;
 
   private final Tracer tracer;
+  private final DeviceObserver.Sink sink;
   private final ContextExtensions extensions;
   private final boolean usesHostAddresses;
 
@@ -39,17 +41,23 @@ final class TraceChannel {
             tracer, _ -> new PerTracer(new TraceIds(), new DeferredCallbackSyncs()));
     ids = shared.ids;
     callbackSyncs = shared.callbackSyncs;
+    sink = ProcessTrace.sinkOfNewDevice(tracer, ids::forgetNames);
     device = ids.acquireDeviceNumber(index);
   }
 
   void send(TraceEvent event) {
     extensions.onTraceEvent(event);
-    tracer.emit(event);
+    sink.emit(event);
   }
 
   void sendLaunch(TraceEvent.Launch launch) {
     extensions.onTraceEvent(launch);
-    lastLaunchLine = ProcessTrace.lineOf(tracer, tracer.emit(launch));
+    lastLaunchLine = ProcessTrace.lineOf(tracer, sink.emit(launch));
+  }
+
+  void close() {
+    ids.releaseDeviceNumber(device);
+    sink.close();
   }
 
   long lastLaunchLine() {

@@ -1,6 +1,7 @@
 package dev.weir.runtime.tracing;
 
 import java.util.BitSet;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
@@ -47,6 +48,14 @@ public final class TraceIds {
   /** An id such as {@code #7}. No name is empty, so it differs from the id of any named object. */
   public String newAnonymousId() {
     return "#" + lastAnonymous.incrementAndGet();
+  }
+
+  /**
+   * Starts the count of each name again. No device may be open. Anonymous ids go on, since a trace
+   * uses those without creating them, and so would be using a destroyed object.
+   */
+  void forgetNames() {
+    List.of(streams, events, buffers, models, graphs).forEach(Map::clear);
   }
 
   /** A device's number in the trace: its index, or the next number that no open device has. */

@@ -7,6 +7,7 @@ import dev.weir.trace.RankEvent;
 import dev.weir.trace.RankEvent.CollectiveEnter;
 import dev.weir.trace.RankEvent.GroupLeave;
 import dev.weir.trace.Tracer;
+import dev.weir.trace.process.ProcessTrace;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -129,9 +130,9 @@ public final class WorldTracer {
 
   private void emitJoin(int turn) {
     joined = true;
+    String world = System.getenv().getOrDefault(ProcessTrace.JOB_VARIABLE, "java") + "-" + turn;
     List<Integer> members = IntStream.range(0, size).boxed().toList();
-    tracer.emit(
-        new RankEvent.GroupJoin(GROUP, "java-" + turn, rank, members, null, GROUP, 1, Origin.NONE));
+    tracer.emit(new RankEvent.GroupJoin(GROUP, world, rank, members, null, GROUP, 1, Origin.NONE));
   }
 
   private void leave(GroupLeave.Kind kind) {
