@@ -114,8 +114,9 @@ class CallbackFindingsTest extends OnCpu {
   void theRuntimesOwnObjectsWakeNobody() {
     Stream stream = first;
     DeviceBuffer buffer = x;
+    var lines = new ArrayList<String>();
 
-    assertThat(raceBehind(() -> stream.name().concat(buffer.toString())).severity())
+    assertThat(raceBehind(() -> lines.add(stream + " filled " + buffer)).severity())
         .isEqualTo(Severity.ERROR);
   }
 

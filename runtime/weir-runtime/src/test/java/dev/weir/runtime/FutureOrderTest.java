@@ -82,7 +82,11 @@ class FutureOrderTest extends OnStrictDriver {
             }),
         Named.of("a timeout", future -> future.orTimeout(1, MILLISECONDS)),
         Named.of("a default", future -> future.completeOnTimeout(null, 1, MILLISECONDS)),
-        Named.of("a handler of failures", future -> future.exceptionally(_ -> null).copy()),
+        Named.of(
+            "a handler of failures",
+            future -> {
+              var _ = future.exceptionally(_ -> null).copy();
+            }),
         Named.of(
             "asking for a failure",
             future -> assertThat(future.isCompletedExceptionally()).isFalse()),

@@ -100,7 +100,13 @@ class ShakeTest {
             "with a future that is ignored",
             device -> {
               Stream writer = device.stream("a");
-              return chain(device, writer, device.stream("b"), writer::completion);
+              return chain(
+                  device,
+                  writer,
+                  device.stream("b"),
+                  () -> {
+                    var _ = writer.completion();
+                  });
             }),
         Named.of(
             "behind a slow callback",
