@@ -29,6 +29,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.ThrowingConsumer;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A future counts as order exactly when the program learns through it that its work is done. */
 class FutureOrderTest extends OnStrictDriver {
@@ -135,6 +136,45 @@ class FutureOrderTest extends OnStrictDriver {
     awaitSilently(producer);
     letThePollerLook();
     consumer.fill(x, 2);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aStageThatWillNeverRunIsNoOrderAndHoldsUpNoOtherStage(boolean hasOtherStage) {
+    Hold hold = hold(producer);
+    producer.fill(x, 1);
+    CompletableFuture<Void> future = producer.completion();
+    future.thenRunAsync(() -> {}).cancel(true);
+    future.exceptionally(_ -> null).thenRun(() -> {}).complete(null);
+    for (var stage : List.of(future.thenApply(_ -> 1), future.copy())) {
+      assertThatThrownBy(stage.orTimeout(1, MILLISECONDS)::join)
+          .hasCauseInstanceOf(TimeoutException.class);
+    }
+    // A wait that times out makes the JDK drop the dependents that it knows to be dead.
+    assertThatThrownBy(() -> future.get(1, MILLISECONDS)).isInstanceOf(TimeoutException.class);
+    hold.release();
+    awaitSilently(producer);
+    letThePollerLook();
+    if (hasOtherStage) {
+      allOf(future).join();
+    } else {
+      expectFindings(FindingKind.RACE);
+    }
+    consumer.fill(x, 2);
+  }
+
+  @Test
+  void aHandlerMayMakeAStageOfItsOwnFuture() {
+    CompletableFuture<Void> future = producer.completion();
+    future.cancel(true);
+
+    assertThat(
+            future.exceptionally(
+                _ -> {
+                  assertThat(future.handle((_, _) -> "failed").join()).isEqualTo("failed");
+                  return null;
+                }))
+        .isCompleted();
   }
 
   @Test

@@ -1,10 +1,8 @@
 package dev.weir.runtime.completion;
 
 import dev.weir.runtime.DeviceException;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
@@ -21,22 +19,16 @@ import java.util.function.Supplier;
  * <p>A <em>relay</em> is a stage that runs no action when the work succeeds, such as one from
  * {@code exceptionally}. It tells the program nothing by itself, so it is one of these futures too.
  */
-final class CompletionFuture extends CompletableFuture<Void> {
+final class CompletionFuture extends StageTrackingFuture {
   /** The future of which this thread is making a relay. */
   private static final ScopedValue<CompletionFuture> RELAYED = ScopedValue.newInstance();
 
   private final Completion completion;
   private final boolean isRelay;
-  private final List<CompletionFuture> relays = new CopyOnWriteArrayList<>();
 
   CompletionFuture(Completion completion, boolean isRelay) {
     this.completion = completion;
     this.isRelay = isRelay;
-  }
-
-  /** Whether it has a result, which may be one that the program gave it. */
-  boolean isPublished() {
-    return super.isDone();
   }
 
   /** Completes it as the work ended, and runs its dependents on this thread. */
@@ -47,21 +39,20 @@ final class CompletionFuture extends CompletableFuture<Void> {
     } else {
       completeExceptionally(new DeviceException(failure.getMessage(), failure));
     }
+    forgetStages();
   }
 
   /** Whether publishing it would wake a thread or run a stage. */
   boolean hasObserver() {
-    int observers = getNumberOfDependents();
-    if (observers == 0 || completion.failure() != null) {
-      return observers > 0;
+    return hasDependentBesides(this::tellsNothing);
+  }
+
+  /** A stage that the program has cancelled, completed or timed out never runs its action. */
+  private boolean tellsNothing(CompletableFuture<?> stage) {
+    if (stage instanceof CompletionFuture relay) {
+      return relay.isPublished() || (completion.failure() == null && !relay.hasObserver());
     }
-    // A relay is listed before it is a dependent, so a race here can only postpone a true answer.
-    for (CompletionFuture relay : relays) {
-      if (!relay.isPublished() && !relay.hasObserver()) {
-        observers--;
-      }
-    }
-    return observers > 0;
+    return stage.isDone();
   }
 
   @Override
@@ -123,12 +114,9 @@ final class CompletionFuture extends CompletableFuture<Void> {
   @Override
   @SuppressWarnings("unchecked") // A relay has its source's type.
   public <U> CompletableFuture<U> newIncompleteFuture() {
-    if (RELAYED.isBound() && equals(RELAYED.get())) {
-      var relay = new CompletionFuture(completion, true);
-      if (!isPublished()) {
-        relays.add(relay);
-      }
-      return (CompletableFuture<U>) relay;
+    // Once it is published, a handler may run within `relay`, and make a stage of any type.
+    if (!isPublished() && RELAYED.isBound() && equals(RELAYED.get())) {
+      return (CompletableFuture<U>) track(new CompletionFuture(completion, true));
     }
     if (completion.hasEnded()) {
       refresh();
@@ -193,8 +181,9 @@ final class CompletionFuture extends CompletableFuture<Void> {
     var _ =
         timer.exceptionally(
             expired -> {
-              // After a failure, a relay's own action may be what takes too long.
-              if (isRelay || !completion.hasEnded()) {
+              // After a failure, a relay's own action may be what takes too long. After a success,
+              // this may run under the device's lock, so it must complete nothing.
+              if (!completion.hasEnded() || (isRelay && completion.failure() != null)) {
                 expire.accept(expired);
               }
               return false;
