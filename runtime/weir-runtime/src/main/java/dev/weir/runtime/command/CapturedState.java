@@ -5,7 +5,6 @@ import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
-import java.util.ConcurrentModificationException;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -133,7 +132,8 @@ final class CapturedState {
         };
     try {
       return references.filter(Objects::nonNull).map(Object.class::cast).toList();
-    } catch (ConcurrentModificationException _) {
+    } catch (RuntimeException _) {
+      // A container that another thread is changing may throw anything.
       return List.of();
     }
   }
