@@ -17,7 +17,6 @@ import dev.weir.runtime.tracing.TraceEmitter;
 import java.lang.foreign.MemorySegment;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -26,8 +25,6 @@ import java.util.function.Function;
  * device's lock. Any thread may call it.
  */
 public final class HostAccessDispatcher {
-  private static final long RETRY_NANOS = 1_000_000;
-
   private final Set<SegmentScope> openViews = ConcurrentHashMap.newKeySet();
   private final DeviceLock lock;
   private final DeviceTracer tracer;
@@ -58,11 +55,7 @@ public final class HostAccessDispatcher {
    * its host memory, so that those threads get an exception and do not crash the JVM.
    */
   void closeViews() {
-    for (SegmentScope segments : openViews) {
-      while (!segments.tryClose()) {
-        lock.runUnlocked(() -> LockSupport.parkNanos(RETRY_NANOS));
-      }
-    }
+    openViews.forEach(segments -> lock.runUnlocked(segments::closeWhenUnused));
   }
 
   /**

@@ -1,12 +1,15 @@
 package dev.weir.runtime.cpu;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weir.runtime.Grid;
 import dev.weir.runtime.Kernel;
 import dev.weir.runtime.conformance.LifetimeConformance;
 import dev.weir.runtime.spi.Driver;
+import dev.weir.sanitizer.FindingKind;
 import dev.weir.tensor.DataType;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -43,5 +46,27 @@ class CpuLifetimeTest extends LifetimeConformance {
 
     assertThat(x.toByteArray()).containsExactly(1, 1, 1, 1);
     assertThat(kept).hasSize(16).noneMatch(segment -> segment.scope().isAlive());
+  }
+
+  @Test
+  void aKernelsSegmentEndsWithTheArenaOfAWrappedBuffer() {
+    var arena = Arena.ofShared();
+    var x = device.wrapBuffer("x", DataType.INT8, 4, arena.allocate(4));
+    Kernel outlive =
+        Kernel.named("outlive")
+            .writes("x", DataType.INT8)
+            .cpu(
+                group -> {
+                  MemorySegment segment = group.buffer("x").segment();
+                  arena.close();
+                  segment.fill((byte) 1);
+                })
+            .build();
+    var stream = device.stream("s");
+
+    stream.launch(outlive, Grid.of(1), x);
+
+    assertThatThrownBy(stream::synchronize).hasRootCauseInstanceOf(IllegalStateException.class);
+    expectFindings(FindingKind.KERNEL_FAULT);
   }
 }
