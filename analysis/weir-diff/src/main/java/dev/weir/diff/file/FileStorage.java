@@ -22,16 +22,16 @@ import org.jspecify.annotations.Nullable;
 /**
  * A byte range of a file. The range was within the file when it was created.
  *
- * @param version the file's version then; see {@link ReplacedFiles}
+ * @param earlierWrites what {@link ReplacedFiles#writes} gave then
  */
-public record FileStorage(Path file, long version, long start, long size) implements Storage {
+public record FileStorage(Path file, long earlierWrites, long start, long size) implements Storage {
   /** The whole of a regular file. */
   public static FileStorage of(Path file) throws IOException {
     if (Files.exists(file) && !Files.isRegularFile(file)) {
       throw new MalformedFileException(
           file, "is not a regular file; save what it gives to one first");
     }
-    return new FileStorage(file, ReplacedFiles.versionOf(file), 0, Files.size(file));
+    return new FileStorage(file, ReplacedFiles.writes(), 0, Files.size(file));
   }
 
   /** A subrange. The bounds are checked, because they usually come from the file itself. */
@@ -41,7 +41,7 @@ public record FileStorage(Path file, long version, long start, long size) implem
           "%s bytes should lie at offset %s, but %s ends at %s; it may be cut short"
               .formatted(bytes, start + offset, file.getFileName(), start + size));
     }
-    return new FileStorage(file, version, start + offset, bytes);
+    return new FileStorage(file, earlierWrites, start + offset, bytes);
   }
 
   /** Copies the range into a little-endian buffer. The caller must have limited its size. */
@@ -65,12 +65,12 @@ public record FileStorage(Path file, long version, long start, long size) implem
     for (FileStorage part :
         used.stream().sorted(Comparator.comparingLong(FileStorage::start)).toList()) {
       if (part.start > end) {
-        gaps.add(new FileStorage(file, version, end, part.start - end));
+        gaps.add(new FileStorage(file, earlierWrites, end, part.start - end));
       }
       end = Math.max(end, part.start + part.size);
     }
     if (end < start + size) {
-      gaps.add(new FileStorage(file, version, end, start + size - end));
+      gaps.add(new FileStorage(file, earlierWrites, end, start + size - end));
     }
     return gaps;
   }
@@ -134,11 +134,11 @@ public record FileStorage(Path file, long version, long start, long size) implem
     }
   }
 
-  /** The version is checked last, since an open channel keeps its file whatever happens next. */
+  /** The check comes last, since an open channel keeps its file whatever happens next. */
   private FileChannel openChannel() throws IOException {
     FileChannel channel = FileChannel.open(file);
     try {
-      if (ReplacedFiles.versionOf(file) != version) {
+      if (ReplacedFiles.isWrittenAfter(file, earlierWrites)) {
         throw new MalformedFileException(
             file, "was replaced after this tensor was taken from it; read the file again");
       }

@@ -60,9 +60,9 @@ public final class SafetensorsWriter {
     ByteBuffer header = headerOf(ordered);
     Path partial = createPartial(file);
     try {
-      copyPermissions(file, partial);
       try (FileChannel channel = FileChannel.open(partial, StandardOpenOption.WRITE);
           Arena arena = Arena.ofConfined()) {
+        copyPermissions(file, partial);
         writeAll(header, channel, file);
         MemorySegment buffer = arena.allocate(BUFFER_BYTES, Long.BYTES);
         for (NamedTensor each : ordered) {
@@ -121,7 +121,10 @@ public final class SafetensorsWriter {
     }
   }
 
-  /** It comes before the data, so that a private file's contents are never readable by others. */
+  /**
+   * It comes before the data, so that a private file's contents are never readable by others, and
+   * after the open, which a read-only file's permissions would refuse.
+   */
   private static void copyPermissions(Path file, Path partial) throws IOException {
     var old = Files.getFileAttributeView(file, PosixFileAttributeView.class);
     if (old != null && Files.exists(file)) {

@@ -71,6 +71,24 @@ class SafetensorsWriterTest {
   }
 
   @Test
+  void oldTensorsAlsoRefuseAfterTheirLinkOrTheirDeletedFileIsWritten() throws IOException {
+    Map<String, Tensor> other = Map.of("other", Tensor.of(new int[99]));
+    TensorFiles.write(file, other);
+    TensorFiles.write(file, Map.of("w", Tensor.of(new int[] {7})));
+    Path link = Files.createSymbolicLink(folder.resolve("link.safetensors"), file);
+    Tensor linked = TensorFiles.read(link).get("w");
+    Tensor direct = TensorFiles.read(file).get("w");
+
+    TensorFiles.write(link, other);
+    assertThatThrownBy(linked::toDoubleArray).hasMessageContaining("was replaced");
+    assertThat(direct.toDoubleArray()).containsExactly(7);
+
+    Files.delete(file);
+    TensorFiles.write(file, other);
+    assertThatThrownBy(direct::toDoubleArray).hasMessageContaining("was replaced");
+  }
+
+  @Test
   void aFailureLeavesTheOldFileAndNoOther() throws IOException {
     TensorFiles.write(file, Map.of("w", Tensor.of(new int[] {7})));
     Path source = folder.resolve("source.safetensors");
