@@ -107,18 +107,24 @@ record ClSignature(List<SourceParameter> parameters) {
 
   /**
    * Says what the declaration is, if the source disagrees with it. A type that the source defines,
-   * such as a structure, is not checked.
+   * such as a structure, is not checked. A 16-bit scalar cannot have one: its type decides whether
+   * it is passed as a value or as bits, and OpenCL does not reveal what a typedef stands for.
    */
   private static @Nullable String mismatch(Kernel.Parameter declared, SourceParameter actual) {
     String wanted = openClName(declared.type());
     String element = actual.type.replaceFirst("(2|3|4|8|16)?\\s*\\*?$", "");
+    if (declared.role() == Kernel.Role.SCALAR && declared.type().bytes() == Short.BYTES) {
+      return actual.type.equals(wanted) || HALF_CARRIERS.contains(actual.type)
+          ? null
+          : "is one %s, which needs `float` for its value or `ushort` for its bits, with no typedef"
+              .formatted(declared.type());
+    }
     if (declared.role() == Kernel.Role.SCALAR) {
       // Java has no unsigned numbers to pass.
       boolean fits =
           !BUILT_IN.contains(element)
               || actual.type.equals(wanted)
-              || actual.type.equals("u" + wanted)
-              || (declared.type().bytes() == Short.BYTES && HALF_CARRIERS.contains(actual.type));
+              || actual.type.equals("u" + wanted);
       return actual.addressQualifier == AddressQualifier.PRIVATE
               && fits
               && !actual.type.equals("sampler_t")

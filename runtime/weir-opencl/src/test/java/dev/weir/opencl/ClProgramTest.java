@@ -51,6 +51,18 @@ class ClProgramTest extends OpenClTestBase {
   }
 
   @Test
+  void aSixteenBitScalarCannotHaveATypedefWhoseSizeIsUnknown() {
+    Kernel kernel =
+        Kernel.named("k")
+            .scalar("h", FLOAT16)
+            .opencl("typedef float real; kernel void k(real h) {}")
+            .build();
+
+    assertThatThrownBy(() -> device.stream("s").launch(kernel, Grid.of(1), 1.5f))
+        .hasMessageContaining("with no typedef, but the source has `real h`");
+  }
+
+  @Test
   void aMissingEntryErrorListsTheKernelsInTheSource() {
     Kernel kernel = Kernel.named("k").opencl("kernel void a() {} kernel void b() {}").build();
 
