@@ -66,7 +66,8 @@ public sealed interface Tensor permits StoredTensor {
 
   /**
    * Copies its elements into memory of exactly their size, in its own type, in row-major order and
-   * in the machine's byte order. It blocks until they are copied, and may use several threads.
+   * in the machine's byte order. It blocks until they are copied, and may use several threads. The
+   * memory must not overlap the tensor's own.
    *
    * @throws IllegalArgumentException if the memory has another size, or is read-only
    * @throws java.io.UncheckedIOException if its file cannot be read. Part of the memory may have

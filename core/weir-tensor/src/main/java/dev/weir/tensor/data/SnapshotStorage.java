@@ -57,12 +57,13 @@ public final class SnapshotStorage implements Storage, Storage.Reader {
   /**
    * The collector cannot see this memory, so a program that makes little other garbage would never
    * release it. As the JDK does for direct buffers, this asks for a collection: once the snapshots
-   * have doubled.
+   * have doubled. A collection's pause grows with the heap, so a larger heap has fewer of them.
    */
   private static void collectIfGrown() {
     long held = HELD_BYTES.get();
     long low = LOW_WATER_BYTES.get();
-    if (held - low > Math.max(low, MIN_GROWTH_BYTES) && LOW_WATER_BYTES.compareAndSet(low, held)) {
+    long minGrowth = Math.max(MIN_GROWTH_BYTES, Runtime.getRuntime().totalMemory() / 4);
+    if (held - low > Math.max(low, minGrowth) && LOW_WATER_BYTES.compareAndSet(low, held)) {
       System.gc();
     }
   }
