@@ -49,9 +49,9 @@ public final class CopyCommands {
         source.read().inRows(read),
         target.write().inRows(written),
         new Command.Copy2D(
-            from.prefix(read.rowBytes()).region(),
+            from.part(0, read.rowBytes()).region(),
             read.pitch(),
-            to.prefix(written.rowBytes()).region(),
+            to.part(0, written.rowBytes()).region(),
             written.pitch(),
             rows));
   }
@@ -64,14 +64,14 @@ public final class CopyCommands {
               .formatted(range, stride, columns));
     }
     if (columns == 0 || rows == 0) {
-      return range.prefix(0);
+      return range.part(0, 0);
     }
     if (columns > range.length() || rows - 1 > (range.length() - columns) / stride) {
       throw new IllegalArgumentException(
           "%s rows of %s columns, with a stride of %s, do not fit in %s; a slice must reach to the end of the last row"
               .formatted(rows, columns, stride, range));
     }
-    return range.prefix(((rows - 1) * stride + columns) * range.type().bytes());
+    return range.part(0, ((rows - 1) * stride + columns) * range.type().bytes());
   }
 
   /** Whether two sets of equally long rows collide, if the second starts at this distance. */

@@ -101,11 +101,6 @@ public final class BufferRange {
     return new BufferAccess(this, true);
   }
 
-  /** Its first bytes, under the same name. */
-  public BufferRange prefix(long bytes) {
-    return new BufferRange(allocation, type, byteOffset, bytes, handle);
-  }
-
   /**
    * How many bytes after this range's start another starts, or nothing if they cannot share bytes.
    * Wrapped memory can alias another buffer, so addresses decide where the driver has them. A
