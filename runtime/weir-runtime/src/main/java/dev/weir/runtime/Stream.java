@@ -146,7 +146,8 @@ public final class Stream implements AutoCloseable {
    * <p>The data passes through pinned staging memory. This call blocks while the stream has 32 MiB
    * of that pending. Such a wait does not count as a synchronization.
    *
-   * @throws IllegalArgumentException if the type or the length differs; {@link Tensor#to} converts
+   * @throws IllegalArgumentException if the buffer is another device's, or if the type or the
+   *     length differs; {@link Tensor#to} converts
    * @throws IllegalStateException during a graph's capture
    * @throws java.io.UncheckedIOException if the tensor's file cannot be read. The copy of what was
    *     read before that stays enqueued
@@ -161,7 +162,8 @@ public final class Stream implements AutoCloseable {
    * The tensor has memory of its own, like one from {@link HostBuffer#toTensor}.
    *
    * @param shape the tensor's shape, in row-major order; with none, the tensor is a vector
-   * @throws IllegalArgumentException if the shape has another number of elements
+   * @throws IllegalArgumentException if the buffer is another device's, or the shape has another
+   *     number of elements
    * @throws IllegalStateException during a graph's capture
    * @throws DeviceException if the stream's work failed
    */

@@ -159,6 +159,8 @@ class TensorTransferTest extends OnStrictDriver {
             "cannot copy a tensor of float32 into buffer x (3 float16); convert it with tensor.to(FLOAT16)");
     assertThatThrownBy(() -> stream.upload(Tensor.of(new int[3]), x))
         .hasMessageContaining("use a buffer of int32");
+    assertThatThrownBy(() -> x.copyFrom(Tensor.of(COMPLEX64, MemorySegment.ofArray(new long[3]))))
+        .hasMessageContaining("two floats for each element");
     assertThatThrownBy(() -> stream.upload(Tensor.of(new float[2]).to(FLOAT16), x))
         .hasMessageContaining("a tensor of 2 elements");
     assertThatThrownBy(() -> stream.download(x, 2, 2)).hasMessageContaining("shape [2, 2]");
