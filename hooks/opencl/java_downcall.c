@@ -4,7 +4,8 @@
 // No function tells a thread that it is in one. But the JVM cannot bring such a thread to a
 // safepoint. So the thread waits while the agent asks for something that needs one, and if that
 // finishes, the downcall is an ordinary one. The answer belongs to the stub, the generated code
-// that made the downcall, and so is sought once for each.
+// that made the downcall, and so is sought once for each. A JNI method is never critical in this
+// sense, so one that is recognized by its name needs no safepoint.
 #include "java.h"
 
 #include <dlfcn.h>
@@ -85,9 +86,23 @@ static bool reach_safepoint(JNIEnv *jni, const struct java_stack *unused) {
   return true;
 }
 
-static bool probe(struct stub *stub, int millis) {
+// The agent must have started all the same, since it is what obtains JVMTI.
+static bool do_nothing(JNIEnv *jni, const struct java_stack *unused) {
+  (void)jni;
+  (void)unused;
+  return true;
+}
+
+static bool is_in_jni_method(void *address) {
+  Dl_info symbol;
+  return dladdr(address, &symbol) != 0 && symbol.dli_sname != NULL &&
+         strncmp(symbol.dli_sname, "Java_", strlen("Java_")) == 0;
+}
+
+static bool probe(struct stub *stub, void *callee, int millis) {
   static const struct java_stack no_stack;
-  enum task_outcome outcome = java_agent_run(reach_safepoint, &no_stack, millis);
+  java_task *task = is_in_jni_method(callee) ? do_nothing : reach_safepoint;
+  enum task_outcome outcome = java_agent_run(task, &no_stack, millis);
   pthread_mutex_lock(&lock);
   if (outcome == TASK_DONE) stub->kind = ORDINARY;
   if (outcome == TASK_UNFINISHED) {
@@ -98,22 +113,21 @@ static bool probe(struct stub *stub, int millis) {
   return outcome == TASK_DONE;
 }
 
-static bool is_ordinary_downcall(void *return_address) {
-  struct stub *stub = find_stub(return_address);
+// Generated code has no unwinding tables, so a native stack ends in its stub.
+static bool is_ordinary_downcall(void *const *frames, int count) {
+  struct stub *stub = count < 2 ? NULL : find_stub(frames[count - 1]);
   if (stub == NULL) return false;
   pthread_mutex_lock(&lock);
   bool ordinary = stub->kind == ORDINARY;
   bool probes = stub->kind == UNPROVEN && ++stub->calls >= stub->next_probe;
   int millis = wait_millis;
   pthread_mutex_unlock(&lock);
-  return ordinary || (probes && probe(stub, millis));
+  return ordinary || (probes && probe(stub, frames[count - 2], millis));
 }
 
-// Generated code has no unwinding tables, so a native stack ends in its stub.
 bool java_may_be_called(void *const *frames, int count) {
-  if (count == 0 || !java_thread_is_attached()) return false;
-  if (count < MAX_FRAMES) return is_ordinary_downcall(frames[count - 1]);
+  if (!java_thread_is_attached()) return false;
+  if (count < MAX_FRAMES) return is_ordinary_downcall(frames, count);
   void *all[MAX_NATIVE_FRAMES];
-  count = backtrace(all, MAX_NATIVE_FRAMES);
-  return count > 0 && is_ordinary_downcall(all[count - 1]);
+  return is_ordinary_downcall(all, backtrace(all, MAX_NATIVE_FRAMES));
 }
