@@ -63,7 +63,7 @@ enum record_kind {
   RUNNING,
   JAVA_METHOD,
   BINDING_RELEASE,
-  GARBAGE_COLLECTION,
+  HOST_FREE,
 };
 
 struct record {
@@ -128,6 +128,14 @@ void notice_write(const char *kind, const char *text);
 bool notice_append(const char *kind, const char *text);
 // Exceeding the limit on a file's size would raise SIGXFSZ.
 bool may_write_file(size_t bytes);
+
+// imports.c
+
+// The function to call instead of the one with this name, or NULL.
+typedef void *import_replacement(const char *name);
+
+// Applies to the files that were loaded before the hook, and have `library` in their path.
+void imports_redirect(const char *library, import_replacement *replacement_of);
 
 // process_exit.c
 

@@ -176,8 +176,7 @@ static word record_around(struct call *call) {
   struct record record;
   begin_call_record(&record, call->interceptor);
   call->id = atomic_fetch_add_explicit(&last_call_id, 1, memory_order_relaxed) + 1;
-  call->binding_keeps_event = jocl_keeps_event(call);
-  jocl_record_collection();
+  jocl_note_command(call);
   void *callback = callback_wrap(call);
   if (call->interceptor->function->timing == COMMAND && gates_are_on()) {
     gating_enqueue(call, &record);

@@ -7,7 +7,6 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <time.h>
 
 enum { LOCAL_REFERENCES = 2 * MAX_JAVA_FRAMES, NANOS_PER_SECOND = 1000000000 };
@@ -15,7 +14,6 @@ enum { LOCAL_REFERENCES = 2 * MAX_JAVA_FRAMES, NANOS_PER_SECOND = 1000000000 };
 jvmtiEnv *jvmti;
 
 static jint (*get_created_vms)(JavaVM **, jsize, jsize *);
-static _Atomic word collections;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed;
@@ -45,26 +43,11 @@ bool java_thread_is_attached(void) {
   return vm != NULL && (*vm)->GetEnv(vm, &jni, JNI_VERSION_1_8) == JNI_OK;
 }
 
-word java_collection_count(void) { return collections; }
-
-static void JNICALL on_collection(jvmtiEnv *unused) {
-  (void)unused;
-  collections++;
-}
-
 // A JVM grants these capabilities while it runs, so the program needs no option.
 static bool start_jvmti(JavaVM *vm) {
-  jvmtiCapabilities needed = {
-      .can_get_source_file_name = 1,
-      .can_get_line_numbers = 1,
-      .can_generate_garbage_collection_events = 1,
-  };
-  jvmtiEventCallbacks callbacks = {.GarbageCollectionStart = on_collection};
+  jvmtiCapabilities needed = {.can_get_source_file_name = 1, .can_get_line_numbers = 1};
   return (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) == JNI_OK &&
-         (*jvmti)->AddCapabilities(jvmti, &needed) == JVMTI_ERROR_NONE &&
-         (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks) == JVMTI_ERROR_NONE &&
-         (*jvmti)->SetEventNotificationMode(
-             jvmti, JVMTI_ENABLE, JVMTI_EVENT_GARBAGE_COLLECTION_START, NULL) == JVMTI_ERROR_NONE;
+         (*jvmti)->AddCapabilities(jvmti, &needed) == JVMTI_ERROR_NONE;
 }
 
 static bool run_in_local_frame(JNIEnv *jni) {

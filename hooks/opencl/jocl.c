@@ -18,7 +18,6 @@
 static _Thread_local enum { UNKNOWN, CLEANUP, PROGRAM } thread_role;
 // The driver may run one of the program's callbacks inside a clean-up call.
 static _Thread_local bool in_cleanup_call;
-static _Atomic word recorded_collections;
 
 static bool has_cleanup_name(void) {
   char name[16] = "";
@@ -43,7 +42,6 @@ bool jocl_is_cleaning_up(const struct call *call) {
 
 word jocl_forward_cleanup(struct call *call) {
   if (call->interceptor->function->entry == ENTRY(clReleaseEvent)) {
-    jocl_record_collection();
     record_publish_pair(BINDING_RELEASE, call->arguments[0], 0);
   }
   in_cleanup_call = true;
@@ -52,7 +50,7 @@ word jocl_forward_cleanup(struct call *call) {
   return call->result;
 }
 
-bool jocl_keeps_event(struct call *call) {
+static bool keeps_event(struct call *call) {
   switch (call->interceptor->function->entry) {
     case ENTRY(clEnqueueReadBuffer):
     case ENTRY(clEnqueueWriteBuffer):
@@ -70,10 +68,11 @@ bool jocl_keeps_event(struct call *call) {
          call_stack_is_from(LIBRARY, frames, backtrace(frames, MAX_FRAMES));
 }
 
-// The count is stored last, so that no thread's command can overtake the record.
-void jocl_record_collection(void) {
-  word collections = java_collection_count();
-  if (collections == recorded_collections) return;
-  record_publish_pair(GARBAGE_COLLECTION, 0, 0);
-  recorded_collections = collections;
+void jocl_note_command(struct call *call) {
+  call->binding_keeps_event = keeps_event(call);
+  if (call->binding_keeps_event &&
+      call->interceptor->function->entry != ENTRY(clEnqueueUnmapMemObject)) {
+    // Every transfer has its host pointer just before the length of its wait list.
+    java_memory_watch((const void *)call_argument(call, 'n')[-1]);
+  }
 }

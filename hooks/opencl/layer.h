@@ -124,25 +124,24 @@ void *callback_wrap(struct call *call);
 void CL_API_CALL opt_out_context(cl_context context, cl_bool opted_out);
 bool opt_out_covers(const struct call *call);
 
-// java_agent.c and java_stack.c: the JVM, if the process has one.
+// java_agent.c, java_stack.c and java_memory.c: the JVM, if the process has one.
 
 enum stack_search { CLASS_FOUND, CLASS_NOT_FOUND, STACK_UNREADABLE };
 
 void java_start(void);
 bool java_is_loaded(void);
-// The garbage collections that have begun since a Java stack was first read.
-word java_collection_count(void);
 void java_stack_record(struct record *record, void *const *frames, int count);
 // Searches this thread's Java frames for a class whose signature starts so.
 enum stack_search java_stack_search(const char *class_prefix);
+// Records a HOST_FREE when the JVM frees the memory that has this address.
+void java_memory_watch(const void *address);
 
 // jocl.c
 
 bool jocl_is_cleaning_up(const struct call *call);
 word jocl_forward_cleanup(struct call *call);
-bool jocl_keeps_event(struct call *call);
-// Tells Weir if the garbage collector has run, and so may have freed a buffer that JOCL had kept.
-void jocl_record_collection(void);
+// Call before a command is forwarded. Sets `binding_keeps_event`.
+void jocl_note_command(struct call *call);
 
 // gating.c
 

@@ -1,7 +1,9 @@
 import static org.jocl.CL.*;
 
+import java.lang.foreign.Arena;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import org.jocl.*;
 
@@ -12,6 +14,7 @@ public class JoclCalls {
   static cl_context context;
   static cl_command_queue first;
   static cl_command_queue second;
+  static int transfers;
 
   interface Scenario {
     void run(cl_mem x, cl_mem y) throws Exception;
@@ -31,6 +34,8 @@ public class JoclCalls {
     if (args.length == 0) {
       run(JoclCalls::inACriticalRegion);
       run(JoclCalls::inACallback);
+      run(JoclCalls::atAFreedAddress);
+      run(JoclCalls::inABufferThatOutlivesACollection);
     }
     clReleaseCommandQueue(first);
     clReleaseCommandQueue(second);
@@ -50,16 +55,7 @@ public class JoclCalls {
   static void afterJoclsCleanup(cl_mem x, cl_mem y) throws Exception {
     Pointer data = Pointer.to(ByteBuffer.allocateDirect(BYTES));
     clEnqueueWriteBuffer(first, x, false, 0, BYTES, data, 0, null, null);
-    // The pool's thread has a timeout only while it waits for its next task.
-    Thread cleanup =
-        Thread.getAllStackTraces().keySet().stream()
-            .filter(thread -> thread.getName().startsWith("AsyncOpThread"))
-            .findAny()
-            .orElseThrow();
-    for (int i = 0; cleanup.getState() != Thread.State.TIMED_WAITING; i++) {
-      check(i < 60_000);
-      Thread.sleep(1);
-    }
+    awaitJoclsCleanup();
     clEnqueueCopyBuffer(second, x, y, 0, 0, BYTES, 0, null, null); // races
   }
 
@@ -96,6 +92,39 @@ public class JoclCalls {
     check(called.await(60, TimeUnit.SECONDS));
     clReleaseEvent(start);
     clReleaseEvent(copied);
+  }
+
+  /** An arena frees memory as the garbage collector would, but at a known time. */
+  static void atAFreedAddress(cl_mem x, cl_mem y) throws Exception {
+    try (Arena arena = Arena.ofConfined()) {
+      Pointer dropped = Pointer.to(arena.allocate(BYTES).asByteBuffer());
+      clEnqueueWriteBuffer(first, x, false, 0, BYTES, dropped, 0, null, null);
+      awaitJoclsCleanup();
+    }
+    try (Arena arena = Arena.ofConfined()) {
+      Pointer fresh = Pointer.to(arena.allocate(BYTES).asByteBuffer());
+      clEnqueueReadBuffer(second, y, true, 0, BYTES, fresh, 0, null, null);
+    }
+  }
+
+  static void inABufferThatOutlivesACollection(cl_mem x, cl_mem y) throws Exception {
+    Pointer kept = Pointer.to(ByteBuffer.allocateDirect(BYTES));
+    clEnqueueWriteBuffer(first, x, false, 0, BYTES, kept, 0, null, null);
+    awaitJoclsCleanup();
+    System.gc();
+    clEnqueueReadBuffer(second, y, true, 0, BYTES, kept, 0, null, null); // races
+  }
+
+  /** Waits, with no OpenCL call, until JOCL has cleaned up after one more transfer. */
+  static void awaitJoclsCleanup() throws Exception {
+    var field = CL.class.getDeclaredField("referenceReleaseExecutor");
+    field.setAccessible(true);
+    var pool = (ThreadPoolExecutor) field.get(null);
+    transfers++;
+    for (int i = 0; pool.getCompletedTaskCount() < transfers; i++) {
+      check(i < 60_000);
+      Thread.sleep(1);
+    }
   }
 
   static void check(boolean inTime) {

@@ -103,7 +103,8 @@ class JavaBindingsTest {
         .doesNotContain("Exception in thread", "in native method", "Calling other JNI functions");
     var verdict = NativePrograms.verdicts(folder.resolve("run")).getFirst();
     assertThat(verdict.complete()).as(result.err()).isTrue();
-    assertThat(verdict.findings()).allMatch(finding -> finding.kind() == FindingKind.RACE);
+    assertThat(verdict.findings())
+        .allMatch(finding -> finding.kind() == FindingKind.RACE && !finding.assumed());
     return verdict.findings();
   }
 

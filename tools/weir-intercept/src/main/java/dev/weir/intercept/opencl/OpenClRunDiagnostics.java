@@ -2,7 +2,6 @@ package dev.weir.intercept.opencl;
 
 import dev.weir.intercept.opencl.calls.TransferObservations;
 import dev.weir.intercept.opencl.kernelargs.ArgumentAccessAnalysis;
-import dev.weir.intercept.opencl.memory.PointerResolver;
 import dev.weir.results.check.CheckedTrace;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
@@ -53,14 +52,6 @@ record OpenClRunDiagnostics(List<CheckedTrace> traces) {
               "a blocking write is assumed to go on after its call returns, since %s; before OpenCL 2.2 it only promises that the host's bytes can be reused. Wait for its event, or give --blocking-writes complete"
                   ::formatted)
           .ifPresent(notes::add);
-    }
-    if (observations.hostMemoryMayBeReused()
-        && !commandsIn(
-                finding ->
-                    finding.assumed() && PointerResolver.HOST_MEMORY.equals(finding.buffer()))
-            .isEmpty()) {
-      notes.add(
-          "a race on host memory is assumed if the garbage collector ran after JOCL had finished with those bytes, since they may belong to a new ByteBuffer; it is real if both commands were given the same one");
     }
     observations
         .hostMemoryCommand()

@@ -56,7 +56,7 @@ final class OpenClTranslator implements CallTranslator {
       case MODULES -> callSites.readModules(in);
       case JAVA_METHOD -> callSites.readJavaMethod(in);
       case BINDING_RELEASE -> handlers.onBindingRelease(in.word());
-      case GARBAGE_COLLECTION -> handlers.onGarbageCollection();
+      case HOST_FREE -> handlers.onHostFree(in.word(), in.word());
       case PAUSE ->
           Objects.requireNonNull(scheduler).onPause(in.word(), handlers.eventId(in.word()));
       case RUNNING -> Objects.requireNonNull(scheduler).onRunning(in.word());

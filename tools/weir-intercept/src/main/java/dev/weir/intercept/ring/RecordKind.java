@@ -34,6 +34,6 @@ public enum RecordKind {
   JAVA_METHOD,
   /** An event whose reference a binding has released, on its own clean-up thread. */
   BINDING_RELEASE,
-  /** No fields. The JVM's garbage collector has run since the last such record. */
-  GARBAGE_COLLECTION
+  /** The address and the size of host memory that a transfer has used, and the JVM now frees. */
+  HOST_FREE
 }

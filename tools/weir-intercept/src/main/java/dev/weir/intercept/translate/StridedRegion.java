@@ -40,9 +40,27 @@ public record StridedRegion(
     return start < other.start + other.span() && other.start < start + span();
   }
 
+  /** Whether a driver could accept its sizes. */
+  public boolean isValid() {
+    return (start | rowBytes | rowPitch | slicePitch) >= 0
+        && rows > 0
+        && slices > 0
+        && !overflows();
+  }
+
+  /** Two regions that make it up. It must have more than one row. */
+  public List<StridedRegion> halves() {
+    if (slices > 1) {
+      long half = slices / 2;
+      return List.of(resized(rows, half), resized(rows, slices - half).movedBy(half * slicePitch));
+    }
+    long half = rows / 2;
+    return List.of(resized(half, 1), resized(rows - half, 1).movedBy(half * rowPitch));
+  }
+
   /** Adds its access, in as few dimensions as it needs. Sizes that no driver accepts give none. */
   public void addAccess(String buffer, boolean assumed, List<StridedAccess> accesses) {
-    if ((start | rowBytes | rowPitch | slicePitch) < 0 || rows <= 0 || slices <= 0 || overflows()) {
+    if (!isValid()) {
       return;
     }
     long run = rowBytes;
@@ -61,6 +79,10 @@ public record StridedRegion(
       strides.addFirst(slicePitch);
     }
     accesses.add(new StridedAccess(buffer, start, run, counts, strides, assumed));
+  }
+
+  private StridedRegion resized(long newRows, long newSlices) {
+    return new StridedRegion(start, rowBytes, newRows, rowPitch, newSlices, slicePitch);
   }
 
   private boolean overflows() {

@@ -9,7 +9,6 @@ import dev.weir.intercept.ring.RecordKind;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The events and buffers that JOCL keeps until a transfer is complete. */
@@ -38,39 +37,37 @@ class BindingTranslationTest extends TranslationFixture {
   @Test
   void theBindingsReleaseIsNotOrder() {
     release(upload(HOST));
-    collectGarbage();
+    free(HOST, BYTES);
     cl.copy(queueB, x, y);
     assertThat(findings()).singleElement().asString().startsWith("error race");
   }
 
-  @ParameterizedTest
-  @CsvSource({
-    "release, error",
-    "collect, error",
-    "collect release, error",
-    "release collect, warning"
-  })
-  void aBufferMayBeANewOneOnlyIfItWasReleasedAndThenCollected(String steps, String severity) {
-    long event = upload(HOST);
-    for (String step : steps.split(" ", -1)) {
-      if (step.equals("release")) {
-        release(event);
-      } else {
-        collectGarbage();
-      }
+  @Test
+  void aNewBufferAtAFreedAddressDoesNotRaceWithTheOldOne() {
+    for (int round = 0; round < 3; round++) {
+      release(upload(HOST));
+      free(HOST, BYTES);
+      download(HOST + 8);
     }
-    download(HOST + 8);
-    assertThat(findings()).singleElement().asString().startsWith(severity + " race");
+    assertThat(findings(ExitState.EXITED)).noneMatch(each -> each.contains("host memory"));
   }
 
   @Test
-  void aKeptBufferBetweenCollectedOnesStillRacesForCertain() {
-    release(upload(HOST - BYTES));
-    release(upload(HOST + BYTES));
-    release(upload(HOST + BYTES + 8));
-    upload(HOST);
-    collectGarbage();
+  void aBufferThatIsKeptRacesWhateverIsFreedBesideIt() {
+    release(upload(HOST));
+    free(HOST - BYTES, BYTES);
+    free(HOST + BYTES, BYTES);
     download(HOST);
+    assertThat(findings()).singleElement().asString().startsWith("error race");
+  }
+
+  @Test
+  void aNewBufferAcrossFreedBlocksHasItsOwnRaces() {
+    release(upload(HOST));
+    free(HOST, BYTES);
+    free(HOST + 8, 8);
+    upload(HOST - BYTES + 12);
+    download(HOST + 11);
     assertThat(findings()).singleElement().asString().startsWith("error race");
   }
 
@@ -86,8 +83,8 @@ class BindingTranslationTest extends TranslationFixture {
     cl.record(RecordKind.BINDING_RELEASE, event, 0);
   }
 
-  private void collectGarbage() {
-    cl.record(RecordKind.GARBAGE_COLLECTION, 0, 0);
+  private void free(long address, long bytes) {
+    cl.record(RecordKind.HOST_FREE, address, bytes);
   }
 
   private List<String> leakedEvents() {

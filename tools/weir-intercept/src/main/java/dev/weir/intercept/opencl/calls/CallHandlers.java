@@ -33,7 +33,6 @@ public final class CallHandlers {
   private final QueueCalls queues;
   private final EventCalls events;
   private final MemoryCalls memory;
-  private final BindingReferences bindingReferences;
   private final EnqueueCalls enqueues;
   private final CommandBufferCalls commandBuffers;
 
@@ -56,10 +55,7 @@ public final class CallHandlers {
     queues = new QueueCalls(calls, trace, emitter, serializer, whyWritesAreIncomplete);
     events = new EventCalls(calls, trace, emitter, serializer);
     memory = new MemoryCalls(calls, trace);
-    bindingReferences = new BindingReferences(observations);
-    enqueues =
-        new EnqueueCalls(
-            calls, trace, emitter, queues, events, serializer, observations, bindingReferences);
+    enqueues = new EnqueueCalls(calls, trace, emitter, queues, events, serializer, observations);
     commandBuffers = new CommandBufferCalls(calls, trace, queues, events, enqueues, serializer);
 
     var kernels = new KernelCalls(calls, trace, memory, analysis);
@@ -86,13 +82,13 @@ public final class CallHandlers {
   public void onBindingRelease(long handle) {
     EventObject event = events.table.find(handle);
     if (event != null) {
-      bindingReferences.release(event);
+      event.releaseBindingReference();
     }
   }
 
-  /** The JVM's garbage collector has run. */
-  public void onGarbageCollection() {
-    bindingReferences.onGarbageCollection();
+  /** Host memory has been freed, so a later access to its addresses is to another allocation. */
+  public void onHostFree(long address, long bytes) {
+    memory.pointers.onHostFree(address, bytes);
   }
 
   /** The driver may be waiting, inside a call, for that call's own gated command. */

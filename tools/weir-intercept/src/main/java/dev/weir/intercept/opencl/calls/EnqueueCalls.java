@@ -27,7 +27,6 @@ final class EnqueueCalls {
   private final EventCalls events;
   private final CommandSerializer serializer;
   private final TransferObservations observations;
-  private final BindingReferences bindingReferences;
 
   /** How to submit each command whose call has not returned. */
   private final Map<PendingCall, Runnable> pendingSubmits = new LinkedHashMap<>();
@@ -39,9 +38,7 @@ final class EnqueueCalls {
       QueueCalls queues,
       EventCalls events,
       CommandSerializer serializer,
-      TransferObservations observations,
-      BindingReferences bindingReferences) {
-    this.bindingReferences = bindingReferences;
+      TransferObservations observations) {
     this.observations = observations;
     this.calls = calls;
     this.trace = trace;
@@ -125,7 +122,7 @@ final class EnqueueCalls {
           if (handle != 0) {
             EventObject event = handOutEvent(handle, remainder == null ? command : remainder);
             if (in.flag()) {
-              bindingReferences.keep(event, command.effects());
+              event.markBindingReference();
             }
           }
           if (!pending.blocks()) {

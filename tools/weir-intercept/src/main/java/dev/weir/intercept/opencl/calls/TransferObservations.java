@@ -10,7 +10,6 @@ import org.jspecify.annotations.Nullable;
 public final class TransferObservations {
   private volatile @Nullable String hostMemoryCommand;
   private volatile @Nullable String whyWritesAreIncomplete;
-  private volatile boolean hostMemoryMayBeReused;
 
   /** A command that still used the host's memory after its call had returned, if any did. */
   public Optional<String> hostMemoryCommand() {
@@ -20,15 +19,6 @@ public final class TransferObservations {
   /** Why a blocking write was not taken as complete at its return, if one was not. */
   public Optional<String> whyWritesAreIncomplete() {
     return Optional.ofNullable(whyWritesAreIncomplete);
-  }
-
-  /** Whether a garbage collector may have freed the host memory of a transfer. */
-  public boolean hostMemoryMayBeReused() {
-    return hostMemoryMayBeReused;
-  }
-
-  void recordPossibleReuse() {
-    hostMemoryMayBeReused = true;
   }
 
   void recordHostMemoryCommand(String name) {

@@ -124,11 +124,6 @@ public final class MemoryEffects {
     return has(CommandTrait.HOST_POINTER);
   }
 
-  /** Its accesses to host memory that is neither mapped nor SVM. */
-  public List<RegionAccess> plainHostAccesses() {
-    return accesses.stream().filter(access -> access.object().isPlainHostMemory()).toList();
-  }
-
   /** Keeps the objects that it accesses alive. */
   public void retainObjects() {
     for (RegionAccess access : accesses) {

@@ -38,8 +38,8 @@ public final class MemoryObject extends RefCounted {
   /** If so, an access to a part is traced as a guess at the whole. */
   private boolean layoutUnknown;
 
-  /** The host memory that may have been freed and allocated again, with no call to show it. */
-  private @Nullable RangeSet maybeReused;
+  /** Only host memory has these, once some of it has been freed. */
+  private @Nullable ReusedAddresses reused;
 
   private @Nullable ResolvedPointer hostBacking;
   private @Nullable MemoryObject parent;
@@ -135,19 +135,12 @@ public final class MemoryObject extends RefCounted {
     return type == MemoryObjectType.HOST || isFineGrained() || root().hostBacking != null;
   }
 
-  /** Whether it is the one object that stands for all host memory but SVM and mappings. */
-  public boolean isPlainHostMemory() {
-    return type == MemoryObjectType.HOST;
-  }
-
-  /**
-   * Makes each later access to these bytes a guess, since they may be another allocation's by then.
-   */
-  public void markMaybeReused(long start, long end) {
-    if (maybeReused == null) {
-      maybeReused = new RangeSet();
+  /** Keeps later accesses to these bytes of host memory apart from the earlier ones. */
+  void reuse(long start, long length) {
+    if (reused == null) {
+      reused = new ReusedAddresses(trace, id);
     }
-    maybeReused.add(start, end);
+    reused.add(start, start + length);
   }
 
   /** Whether kernels may order their use of it among themselves. */
@@ -168,8 +161,12 @@ public final class MemoryObject extends RefCounted {
     if (type == MemoryObjectType.PIPE) {
       return;
     }
+    if (reused != null) {
+      reused.addAccesses(region, assumed, accesses);
+      return;
+    }
     StridedRegion traced = layoutUnknown ? all() : region;
-    boolean guess = assumed || layoutUnknown || mayBeReused(traced);
+    boolean guess = assumed || layoutUnknown;
     if (parent != null) {
       parent.addAccesses(traced.movedBy(offsetInParent), guess, accesses);
       return;
@@ -204,6 +201,9 @@ public final class MemoryObject extends RefCounted {
   public void free(@Nullable QueueObject queue, boolean deferred, Origin origin) {
     freed = true;
     mappings.clear();
+    if (reused != null) {
+      reused.freeAll();
+    }
     trace.emit(new TraceEvent.Free(id, queue == null ? null : queue.id(), deferred, false, origin));
   }
 
@@ -223,11 +223,6 @@ public final class MemoryObject extends RefCounted {
   @Override
   protected void onExtraRelease(Origin origin) {
     free(null, true, origin);
-  }
-
-  private boolean mayBeReused(StridedRegion region) {
-    return maybeReused != null
-        && maybeReused.overlaps(region.start(), region.start() + region.span());
   }
 
   /** Only a {@code cl_mem} has a reference count, and can have a destructor callback. */

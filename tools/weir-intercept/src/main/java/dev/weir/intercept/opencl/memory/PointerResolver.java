@@ -17,9 +17,6 @@ import org.jspecify.annotations.Nullable;
  * addresses to {@code malloc} at a time that no call shows.
  */
 public final class PointerResolver {
-  /** The id of the buffer that stands for the rest of host memory. */
-  public static final String HOST_MEMORY = "host memory";
-
   private static final int FREED_REMEMBERED = 4_096;
 
   /** On aarch64 the top byte may be a tag. */
@@ -111,9 +108,16 @@ public final class PointerResolver {
     if (host == null) {
       host =
           new MemoryObject(
-              trace, HOST_MEMORY, MemoryObjectType.HOST, Long.MAX_VALUE, 0, Origin.NONE);
+              trace, "host memory", MemoryObjectType.HOST, Long.MAX_VALUE, 0, Origin.NONE);
     }
     return new ResolvedPointer(host, pointer & ADDRESS);
+  }
+
+  /** These host addresses belong to another allocation from now on. */
+  public void onHostFree(long pointer, long bytes) {
+    if (host != null) {
+      host.reuse(pointer & ADDRESS, bytes);
+    }
   }
 
   /** Frees host memory, which cannot leak, and SVM too unless leaks are reported. */
