@@ -132,7 +132,7 @@ public final class RankLocations {
     List<String> where = List.of();
     if (stack != null) {
       where = StackText.of(stack);
-    } else if (state != null) {
+    } else if (state != null && !hasOutlivedItsStall(state)) {
       where = StackText.ofStall(state.threads());
     }
     var details = new ArrayList<String>();
@@ -146,6 +146,11 @@ public final class RankLocations {
     where.stream().skip(1).forEach(details::add);
     return new Description(
         where.isEmpty() ? endingOf(state) : "was " + where.getFirst(), details, waiting);
+  }
+
+  /** A long wait that ended well says nothing of why the program failed later. */
+  private static boolean hasOutlivedItsStall(RankState state) {
+    return state.status() == RankState.Status.LEFT && state.waitsFor().isEmpty();
   }
 
   private static String describe(@Nullable CollectiveCall call) {

@@ -52,6 +52,14 @@ class RankLocationsTest {
   }
 
   @Test
+  void aRankThatFinishedAfterALongWaitIsNotSaidToBeWaiting() {
+    var stall = new ThreadState("main", List.of("BlurTest.java:9"), List.of(7L), false, false);
+    RankState finished = state(0, RankState.Status.LEFT, List.of(stall), List.of());
+
+    assertThat(summary(TIMED_OUT, List.of(finished), List.of())).startsWith("rank 0 had finished");
+  }
+
+  @Test
   void amongManyGroupsTheRankThatOthersWaitForIsShown() {
     List<RankState> states =
         IntStream.range(0, 40)
