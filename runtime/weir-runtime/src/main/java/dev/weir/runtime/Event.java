@@ -89,6 +89,7 @@ public final class Event implements AutoCloseable {
    *
    * <p>Dependent actions run on one of the runtime's daemon threads, or on a thread that calls the
    * future. They may call the device and may block, which delays no stream and no other future.
+   * Closing a model or a device does not wait for them, so join them first if they use its buffers.
    *
    * <p>It counts as a synchronization when the program learns through it that the work is complete:
    * by {@code join}, {@code get}, a query such as {@code isDone}, or a dependent stage. It does not
