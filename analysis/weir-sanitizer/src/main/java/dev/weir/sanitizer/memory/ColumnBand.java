@@ -23,6 +23,13 @@ record ColumnBand(long pitch, long first, long last) {
     return new ColumnBand(pitch, first, first + bytes.width(pitch) - 1);
   }
 
+  /** The columns of an access, or null if another access may have some of them. */
+  static @Nullable ColumnBand apartFrom(ByteSet access, ByteSet other, long pitch) {
+    ColumnBand own = of(access, pitch);
+    ColumnBand others = of(other, pitch);
+    return own == null || others == null || own.overlaps(others) ? null : own;
+  }
+
   /** A band that holds both. They have the same pitch. */
   ColumnBand union(ColumnBand other) {
     return new ColumnBand(pitch, Math.min(first, other.first), Math.max(last, other.last));

@@ -3,6 +3,7 @@ package dev.weir.sanitizer.memory;
 import dev.weir.sanitizer.order.EpochTable;
 import dev.weir.trace.stride.ByteSet;
 import dev.weir.trace.stride.OverlapSearch;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +21,7 @@ final class StridedScan {
   private final EpochTable epochTable;
   private final OverlapSearch search = new OverlapSearch();
   private long budget = MAX_BUDGET;
+  private long lastPitch;
 
   // The current search of one tree: how many records shared no byte with the access, and the
   // access's columns, once that has happened often enough to look for a shortcut.
@@ -51,9 +53,25 @@ final class StridedScan {
     if (result == OverlapSearch.Result.DISJOINT
         && band == null
         && ++misses >= epochTable.longSearchSteps()) {
-      band = ColumnBand.of(access, recorded.pitch() != 0 ? recorded.pitch() : access.pitch());
+      band = chooseBand(access, recorded);
     }
     return result;
+  }
+
+  /**
+   * Slices of an array may differ in any dimension, and each has a pitch of its own. The last pitch
+   * is kept while it works, since a subtree remembers its columns at only one.
+   */
+  private @Nullable ColumnBand chooseBand(ByteSet access, ByteSet recorded) {
+    ColumnBand chosen = ColumnBand.apartFrom(access, recorded, lastPitch);
+    if (chosen == null) {
+      List<Long> pitches = (recorded.source() != null ? recorded : access).pitches();
+      for (int i = 0; i < pitches.size() && chosen == null; i++) {
+        chosen = ColumnBand.apartFrom(access, recorded, pitches.get(i));
+      }
+    }
+    lastPitch = chosen == null ? lastPitch : chosen.pitch();
+    return chosen;
   }
 
   ByteSet shared() {

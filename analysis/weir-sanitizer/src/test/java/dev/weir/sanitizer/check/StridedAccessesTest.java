@@ -127,6 +127,28 @@ class StridedAccessesTest {
   }
 
   @Test
+  void twoStreamsThatDecodeWithTheirOwnHeadsOfOneCacheAreExactAndNotQuadratic() {
+    long tokens = 2_000;
+    long head = tokens * 256;
+    List<Long> counts = List.of(2L, 4L);
+    List<Long> strides = List.of(8 * head, head);
+    alloc("x", 16 * head, 0);
+    for (long token = 0; token < tokens; token++) {
+      for (int half = 0; half < 2; half++) {
+        long start = half * 4 * head;
+        var newest = new StridedAccess("x", start + token * 256, 256, counts, strides, false);
+        var all = new StridedAccess("x", start, (token + 1) * 256, counts, strides, false);
+        write("s" + half, newest);
+        List<Access> reads = AccessList.of(List.of(all));
+        emit(new TraceEvent.Launch("s" + half, "attend", reads, List.of(), List.of(), null, NONE));
+      }
+    }
+
+    assertThat(checker.steps()).isLessThan(400 * line);
+    assertThat(checker.finish().findings()).isEmpty();
+  }
+
+  @Test
   void aPairThatIsTooCostlyToCompareIsAWarning() {
     alloc("x", 1L << 30, 0);
     write("a", interleaved(0));

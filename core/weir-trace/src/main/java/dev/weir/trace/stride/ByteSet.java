@@ -1,6 +1,8 @@
 package dev.weir.trace.stride;
 
 import dev.weir.trace.StridedAccess;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,6 +43,20 @@ public final class ByteSet {
     return pattern.inner() == null
         ? null
         : new ByteSet(pattern, 0, access.offset(), access.offset() + pattern.extent() - 1, access);
+  }
+
+  /** An access that is not empty, with the same bytes in as few dimensions as merging leaves. */
+  public static StridedAccess simplify(StridedAccess access) {
+    var counts = new ArrayList<Long>();
+    var strides = new ArrayList<Long>();
+    RunPattern level = RunPattern.of(access);
+    for (RunPattern inner = level.inner(); inner != null; inner = level.inner()) {
+      counts.add(level.count());
+      strides.add(level.stride());
+      level = inner;
+    }
+    return new StridedAccess(
+        access.buffer(), access.offset(), level.extent(), counts, strides, access.assumed());
   }
 
   /** The lowest position that it may have. After {@link #clip}, that can be in a gap. */
@@ -97,9 +113,9 @@ public final class ByteSet {
     return 31 * pattern.hashCode() + Long.hashCode(skipped);
   }
 
-  /** The row length at which it looks most like a narrow column, or 0 for a range. */
-  public long pitch() {
-    return pattern.sparsestStride();
+  /** The row lengths at which it may look like a column, narrowest first. A range has none. */
+  public List<Long> pitches() {
+    return pattern.sparsestStridesFirst();
   }
 
   /** If memory is laid out in rows of {@code pitch} bytes, the column in which its runs start. */

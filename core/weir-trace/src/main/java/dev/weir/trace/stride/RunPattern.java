@@ -84,17 +84,13 @@ record RunPattern(long extent, long count, long stride, @Nullable RunPattern inn
     return inner == null ? extent : (count - 1) * (stride % pitch) + inner.width(pitch);
   }
 
-  /** The stride of which it fills the smallest share, or 0 for a run. */
-  long sparsestStride() {
-    long best = 0;
-    double bestShare = Double.POSITIVE_INFINITY;
+  /** Its strides, starting with the one of which it fills the smallest share. */
+  List<Long> sparsestStridesFirst() {
+    var strides = new ArrayList<Long>();
     for (RunPattern level = this; level.inner != null; level = level.inner) {
-      double share = (double) width(level.stride) / level.stride;
-      if (share < bestShare) {
-        best = level.stride;
-        bestShare = share;
-      }
+      strides.add(level.stride);
     }
-    return best;
+    strides.sort(Comparator.comparingDouble(stride -> (double) width(stride) / stride));
+    return strides;
   }
 }
