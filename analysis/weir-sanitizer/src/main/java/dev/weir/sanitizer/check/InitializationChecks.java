@@ -101,7 +101,7 @@ final class InitializationChecks {
 
   /** Checks a command or a host access. Its reads come before its writes. */
   void access(List<Access> reads, List<Access> writes) {
-    if (checked.isEmpty()) {
+    if (!mayUseCheckedBuffer(reads) && !mayUseCheckedBuffer(writes)) {
       return;
     }
     for (StridedAccess read : AccessList.compact(reads)) {
@@ -120,6 +120,22 @@ final class InitializationChecks {
         }
       }
     }
+  }
+
+  /** It allocates nothing, since most commands use only buffers that were written whole. */
+  private boolean mayUseCheckedBuffer(List<Access> accesses) {
+    if (checked.isEmpty()) {
+      return false;
+    }
+    if (accesses instanceof AccessList) {
+      return true;
+    }
+    for (int i = 0; i < accesses.size(); i++) {
+      if (checked.containsKey(accesses.get(i).buffer())) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** Checks and removes a buffer's announced reads, and returns whether any was a fault. */
@@ -173,6 +189,7 @@ final class InitializationChecks {
     return actor(call)
         + " reads "
         + fault
+        + ShapePhrases.of(call, read.counts().isEmpty() ? null : read, buffer)
         + describe(previousOwners.find(buffer, unwritten.offset(), unwritten.bytes()));
   }
 

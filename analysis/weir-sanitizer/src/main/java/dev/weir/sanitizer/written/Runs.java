@@ -2,6 +2,7 @@ package dev.weir.sanitizer.written;
 
 import dev.weir.trace.Access;
 import dev.weir.trace.StridedAccess;
+import dev.weir.trace.stride.ByteSet;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -40,25 +41,11 @@ record Runs(long start, long run, long count, long stride) {
 
   /** The parts of an access that is not empty, or null if it has too many. */
   static @Nullable List<Runs> partsOf(StridedAccess access) {
-    var sorted = new ArrayList<Dimension>();
-    for (int k = 0; k < access.counts().size(); k++) {
-      if (access.counts().get(k) > 1) {
-        sorted.add(new Dimension(access.counts().get(k), access.strides().get(k)));
-      }
-    }
-    sorted.sort(Comparator.comparingLong(Dimension::stride));
-    long run = access.run();
+    StridedAccess simple = ByteSet.simplify(access);
+    long run = simple.run();
     var dimensions = new ArrayList<Dimension>();
-    for (Dimension next : sorted) {
-      Dimension inner = dimensions.isEmpty() ? null : dimensions.getLast();
-      if (inner == null && next.stride <= run) {
-        run += (next.count - 1) * next.stride;
-      } else if (inner != null && next.stride - inner.stride == (inner.count - 1) * inner.stride) {
-        dimensions.set(
-            dimensions.size() - 1, new Dimension(inner.count * next.count, inner.stride));
-      } else {
-        dimensions.add(next);
-      }
+    for (int k = 0; k < simple.counts().size(); k++) {
+      dimensions.add(new Dimension(simple.counts().get(k), simple.strides().get(k)));
     }
     dimensions.sort(Comparator.comparingLong(Dimension::count));
     Dimension longest = dimensions.isEmpty() ? new Dimension(1, run) : dimensions.removeLast();

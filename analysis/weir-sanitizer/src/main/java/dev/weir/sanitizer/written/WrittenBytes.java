@@ -16,9 +16,10 @@ import org.jspecify.annotations.Nullable;
  * than were, and never fewer, so a byte that it calls unwritten truly is.
  */
 public final class WrittenBytes {
-  /** Limits the ranges that all the buffers of a trace store together. */
+  /** Limits the ranges that all the buffers of a trace store together, and their work. */
   public static final class Quota {
     private long left;
+    private long savedSteps = MAX_SAVED_STEPS;
 
     /** Allows this many ranges. */
     public Quota(long ranges) {
@@ -31,6 +32,11 @@ public final class WrittenBytes {
 
   /** How many steps one access may take. */
   private static final int MAX_STEPS = 65_536;
+
+  /** What each access adds to the saved steps. It keeps the work linear in the trace. */
+  private static final int STEPS_PER_ACCESS = 256;
+
+  private static final int MAX_SAVED_STEPS = 1 << 22;
 
   private final long bufferBytes;
   private final Quota quota;
@@ -67,8 +73,9 @@ public final class WrittenBytes {
     Runs span = Runs.spanOf(write, bufferBytes);
     if (span != null) {
       List<Runs> parts = partsOf(write, span);
-      stepsLeft = MAX_STEPS;
+      withdrawSteps();
       (parts == null ? List.of(span) : parts).forEach(this::add);
+      returnSteps();
     }
   }
 
@@ -84,24 +91,41 @@ public final class WrittenBytes {
     if (span == null) {
       return null;
     }
-    List<Runs> parts = partsOf(read, span);
-    stepsLeft = MAX_STEPS;
-    if (parts == null) {
-      long firstRunEnd = Math.min(span.start() + read.run(), bufferBytes);
-      return touchesWritten(span) ? null : firstGap(Runs.range(span.start(), firstRunEnd));
-    }
-    Finding.Range gap = null;
-    if (!partial || parts.stream().noneMatch(this::touchesWritten)) {
-      stepsLeft = MAX_STEPS;
-      for (int i = 0; i < parts.size() && gap == null; i++) {
-        gap = firstGap(parts.get(i));
-      }
-    }
-    if (gap == null && stepsLeft <= 0) {
+    withdrawSteps();
+    Finding.Range gap = search(read, span, partial);
+    boolean exhausted = stepsLeft <= 0;
+    returnSteps();
+    if (gap == null && exhausted) {
       // The same read would exhaust the search every time.
       add(read);
     }
     return gap;
+  }
+
+  private Finding.@Nullable Range search(StridedAccess read, Runs span, boolean partial) {
+    List<Runs> parts = partsOf(read, span);
+    if (parts == null) {
+      long firstRunEnd = Math.min(span.start() + read.run(), bufferBytes);
+      return touchesWritten(span) ? null : firstGap(Runs.range(span.start(), firstRunEnd));
+    }
+    if (partial && parts.stream().anyMatch(this::touchesWritten)) {
+      return null;
+    }
+    Finding.Range gap = null;
+    for (int i = 0; i < parts.size() && gap == null; i++) {
+      gap = firstGap(parts.get(i));
+    }
+    return gap;
+  }
+
+  private void withdrawSteps() {
+    long saved = Math.min(MAX_SAVED_STEPS, quota.savedSteps + STEPS_PER_ACCESS);
+    stepsLeft = Math.min(MAX_STEPS, saved);
+    quota.savedSteps = saved - stepsLeft;
+  }
+
+  private void returnSteps() {
+    quota.savedSteps += Math.max(0, stepsLeft);
   }
 
   private static @Nullable List<Runs> partsOf(StridedAccess access, Runs span) {

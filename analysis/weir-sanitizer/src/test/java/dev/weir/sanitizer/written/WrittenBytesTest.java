@@ -81,6 +81,23 @@ class WrittenBytesTest {
     assertThat(written.isComplete()).isTrue();
   }
 
+  @Test
+  void aCostlyWriteThatIsRepeatedEndsUpAsItsSpan() {
+    var written = new WrittenBytes(ROWS * ROW_BYTES, new WrittenBytes.Quota(100_000));
+    for (int i = 0; i < 32; i++) {
+      written.add(columns(2 * i, 1, 2));
+    }
+    StridedAccess tall = columns(2 * ROW_BYTES, 1, 60_000);
+    StridedAccess gap = columns(3 * ROW_BYTES + 1, 1, 1);
+    written.add(tall);
+    assertThat(written.findUnwritten(gap, false)).isNotNull();
+
+    for (int i = 0; i < 10_000; i++) {
+      written.add(tall);
+    }
+    assertThat(written.findUnwritten(gap, false)).isNull();
+  }
+
   private static StridedAccess columns(long offset, long bytes, long rows) {
     return new StridedAccess("x", offset, bytes, List.of(rows), List.of(ROW_BYTES), false);
   }
