@@ -98,8 +98,9 @@ class GraphTracer:
         previous_replay = capture.name
         if previous_replay in self._streams.graph_events:
             self._emitter.emit({"op": "event_wait", "event": previous_replay, "stream": stream})
-        for side_stream in sorted(capture.streams - {capture.capture_stream}):
-            branch = self._replay_stream(capture, side_stream, stream)
+        has_branches = len(capture.streams) > 1
+        for captured_stream in sorted(capture.streams) if has_branches else ():
+            branch = self._replay_stream(capture, captured_stream, stream)
             self._emitter.emit(
                 {"op": "stream_owner", "stream": branch, "owner": "graph", "caller": stream}
             )
@@ -107,8 +108,10 @@ class GraphTracer:
             event = captured | {"stream": self._replay_stream(capture, captured["stream"], stream)}
             if "caller" in captured:
                 event["caller"] = self._replay_stream(capture, captured["caller"], stream)
-            event["site"] = captured["site"][:1] + site if len(capture.streams) > 1 else site
+            event["site"] = captured["site"][:1] + site if has_branches else site
             self._emitter.emit(event)
+        if has_branches:
+            self._emitter.emit({"op": "stream_owner", "stream": stream, "owner": "program"})
         self._emitter.emit({"op": "event_record", "event": previous_replay, "stream": stream})
         self._streams.graph_events.add(previous_replay)
 

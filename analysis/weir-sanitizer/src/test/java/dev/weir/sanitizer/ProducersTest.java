@@ -115,6 +115,12 @@ class ProducersTest {
   }
 
   @Test
+  void twoStreamsOfOneNameAreNotOneVariable() throws TraceException {
+    assertThat(fix("weir-java", ALLOC, write("lane", "fill"), write("lane#2", "scale")))
+        .endsWith("make lane#2 wait for lane: <lane#2>.waitFor(<lane>.record())");
+  }
+
+  @Test
   void aNameThatLooksLikeAPlaceholderIsQuotedAsItIs() throws TraceException {
     assertThat(fix("weir-java", ALLOC, write("{laterStream}$1", "fill"), write("b", "scale")))
         .endsWith(": b.waitFor(<{laterStream}$1>.record())");

@@ -1,12 +1,8 @@
 package dev.weir.sanitizer.check;
 
-import dev.weir.sanitizer.finding.Phrases;
 import dev.weir.sanitizer.handle.CurrentEvent;
 import dev.weir.sanitizer.handle.HandleRegistry;
 import dev.weir.sanitizer.handle.Lifetimes;
-import dev.weir.sanitizer.memory.CommandInfo;
-import dev.weir.sanitizer.memory.Conflict;
-import dev.weir.sanitizer.memory.ConflictLimit;
 import dev.weir.sanitizer.memory.ShadowMemory;
 import dev.weir.sanitizer.memory.TrackedBuffer;
 import dev.weir.sanitizer.order.CausalPast;
@@ -15,21 +11,15 @@ import dev.weir.sanitizer.order.EpochTable;
 import dev.weir.sanitizer.order.HappensBefore;
 import dev.weir.sanitizer.order.RecordedStreams;
 import dev.weir.sanitizer.order.StreamOrder;
-import dev.weir.trace.Access;
-import dev.weir.trace.AccessList;
-import dev.weir.trace.StridedAccess;
 import dev.weir.trace.TraceEvent;
-import dev.weir.trace.stride.ByteSet;
-import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Checks the allocation, use and free of buffers. {@link BufferReporter} and {@link
- * ConflictReporter} turn what it detects into findings.
+ * Checks the allocation and free of buffers, and leaves their use to {@link AccessChecks}. {@link
+ * BufferReporter} and {@link ConflictReporter} turn what it detects into findings.
  */
 final class BufferChecks {
-  private final CheckState state;
   private final CompactionLimits limits;
   private final EpochTable epochTable;
   private final HappensBefore happensBefore;
@@ -39,17 +29,15 @@ final class BufferChecks {
   private final BufferReporter reporter;
   private final ConflictReporter conflictReporter;
   private final HandleRegistry<TrackedBuffer> buffers;
-  private final ConflictLimit conflictLimit;
   private final ShadowMemory shadowMemory;
   private final PendingFrees pendingFrees;
   private final CapturedBuffers captured = new CapturedBuffers();
   private final InitializationChecks initialization;
+  private final AccessChecks accesses;
   private boolean orderLost;
-  private boolean warnedOfLimit;
   private long recordedStreamCount;
 
   BufferChecks(CheckState state, StreamChecks streams, InitializationChecks initialization) {
-    this.state = state;
     this.initialization = initialization;
     limits = state.limits();
     epochTable = state.epochTable();
@@ -60,9 +48,10 @@ final class BufferChecks {
     buffers = lifetimes.newBufferRegistry();
     reporter = new BufferReporter(state, buffers);
     conflictReporter = new ConflictReporter(state);
-    conflictLimit = new ConflictLimit(conflictReporter::isSuppressed);
-    shadowMemory = new ShadowMemory(epochTable, conflictLimit);
+    shadowMemory = new ShadowMemory(epochTable, conflictReporter.limit());
     pendingFrees = new PendingFrees(epochTable, happensBefore);
+    accesses =
+        new AccessChecks(state, buffers, shadowMemory, pendingFrees, captured, conflictReporter);
   }
 
   void alloc(TraceEvent.Alloc alloc) {
@@ -125,6 +114,7 @@ final class BufferChecks {
   /** Makes later races and early frees warnings, since a wait that orders them may be missing. */
   void loseOrder() {
     orderLost = true;
+    accesses.loseOrder();
     initialization.loseOrder();
   }
 
@@ -158,7 +148,6 @@ final class BufferChecks {
       } else {
         conflictReporter.earlyFree(
             buffer, shadowMemory.unorderedAccesses(buffer, covered), free.cached() || orderLost);
-        warnIfLimitExhausted();
       }
     }
     shadowMemory.free(buffer, awaitsAll, awaited);
@@ -190,111 +179,9 @@ final class BufferChecks {
     }
   }
 
-  /** Checks the accesses of a command, or those of the host if {@code command} is null. */
-  void access(
-      List<Access> accesses, boolean write, CausalPast after, @Nullable CommandInfo command) {
-    if (accesses instanceof AccessList) {
-      for (StridedAccess each : AccessList.compact(accesses)) {
-        access(each.span(), ByteSet.withGaps(each), write, after, command);
-      }
-    } else {
-      for (int i = 0; i < accesses.size(); i++) {
-        access(accesses.get(i), null, write, after, command);
-      }
-    }
-  }
-
-  /** An access with gaps has its bytes in {@code strided}, and its span in {@code given}. */
-  private void access(
-      Access given,
-      @Nullable ByteSet strided,
-      boolean write,
-      CausalPast after,
-      @Nullable CommandInfo command) {
-    Access access =
-        orderLost ? new Access(given.buffer(), given.offset(), given.bytes(), true) : given;
-    TrackedBuffer buffer = buffers.live(access.buffer());
-    if (buffer == null) {
-      accessDeadBuffer(access, strided, write, after, command);
-      return;
-    }
-    if (!buffer.accessed && command != null) {
-      buffer.accessed = true;
-      for (Conflict user : pendingFrees.takeEarlyFrees(buffer, after)) {
-        conflictReporter.earlyFreeBeforeReuse(user);
-      }
-    }
-    access(buffer, access, strided, write, after, command);
-  }
-
-  private void accessDeadBuffer(
-      Access access,
-      @Nullable ByteSet strided,
-      boolean write,
-      CausalPast after,
-      @Nullable CommandInfo command) {
-    StridedAccess shape = strided == null ? null : strided.source();
-    TrackedBuffer buffer = command == null ? null : captured.find(access.buffer());
-    if (buffer == null) {
-      reporter.accessToDeadBuffer(buffers.ended(access.buffer()), access, shape, write);
-    } else if (buffer.retained && buffer.lacksAddress()) {
-      state.warnUnchecked(
-          "replay",
-          "a graph's use of %s after its free is not checked for races; give its `alloc` an `address`"
-              .formatted(Phrases.brief(buffer.name())));
-    } else if (buffer.retained) {
-      // The graph has the memory for this one access. Between accesses the buffer stays freed, or
-      // the thousands of temporaries that share a graph's few blocks would all be live aliases.
-      shadowMemory.placeAgain(buffer);
-      access(buffer, access, strided, write, after, command);
-      shadowMemory.free(buffer, false, null);
-    } else {
-      reporter.replayOnFreedBuffer(buffer, access, shape, write);
-    }
-  }
-
-  private void access(
-      TrackedBuffer buffer,
-      Access access,
-      @Nullable ByteSet strided,
-      boolean write,
-      CausalPast after,
-      @Nullable CommandInfo command) {
-    StridedAccess shape = strided == null ? null : strided.source();
-    long first = Math.min(access.offset(), buffer.bytes());
-    long bytesToEnd = buffer.bytes() - first;
-    if (access.offset() > buffer.bytes() || access.bytes() > bytesToEnd) {
-      reporter.outOfBounds(buffer, access, shape, write);
-    }
-    long bytes =
-        access.bytes() == Access.TO_END ? bytesToEnd : Math.min(access.bytes(), bytesToEnd);
-    long last = first + bytes - 1;
-    ByteSet inside = strided == null || bytes == 0 ? null : strided.clip(first, last);
-    List<Conflict> conflicts =
-        shadowMemory.access(buffer, first, last, inside, write, access.assumed(), after, command);
-    boolean raced =
-        !conflicts.isEmpty()
-            && conflictReporter.races(buffer, conflicts, shape, write, access.assumed());
-    if (!conflicts.isEmpty()) {
-      warnIfLimitExhausted();
-    }
-    Conflict undecided = shadowMemory.undecided();
-    if (undecided != null) {
-      conflictReporter.undecided(buffer, undecided, write);
-    }
-    if (buffer.allocationPast != null && !raced && !after.contains(buffer.allocationPast)) {
-      reporter.useBeforeAlloc(buffer, access, shape, write);
-    }
-  }
-
-  private void warnIfLimitExhausted() {
-    if (conflictLimit.wasExhausted() && !warnedOfLimit) {
-      warnedOfLimit = true;
-      state.warnUnchecked(
-          "suppressed",
-          "line %s has more than %s suppressed conflicts, which from here on may hide others; fix that race instead of suppressing it"
-              .formatted(currentEvent.line(), ConflictLimit.MAX_SUPPRESSED));
-    }
+  /** The checks of the accesses to these buffers. */
+  AccessChecks accesses() {
+    return accesses;
   }
 
   /** The live or recently freed buffer with this id. */

@@ -20,8 +20,8 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Builds the message and the fix for each misuse of one buffer that {@link BufferChecks} detects,
- * and reports it at the current event. {@link ConflictReporter} does so for unordered accesses.
+ * Builds the message and the fix for each misuse of one buffer that the checks detect, and reports
+ * it at the current event. {@link ConflictReporter} does so for unordered accesses.
  */
 final class BufferReporter {
   private final CurrentEvent currentEvent;

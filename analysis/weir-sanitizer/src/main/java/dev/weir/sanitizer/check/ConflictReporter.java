@@ -13,6 +13,7 @@ import dev.weir.sanitizer.finding.FixSuggestions;
 import dev.weir.sanitizer.finding.Occurrence;
 import dev.weir.sanitizer.handle.CurrentEvent;
 import dev.weir.sanitizer.memory.Conflict;
+import dev.weir.sanitizer.memory.ConflictLimit;
 import dev.weir.sanitizer.memory.TrackedBuffer;
 import dev.weir.trace.StridedAccess;
 import java.util.Comparator;
@@ -22,7 +23,10 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Reports the unordered accesses that {@link BufferChecks} finds, as races or early frees. */
+/**
+ * Reports the unordered accesses that {@link AccessChecks} and {@link BufferChecks} find, as races
+ * or early frees.
+ */
 final class ConflictReporter {
   /** One access or free starts at most this many findings; more would only bury the first. */
   private static final int MAX_NEW_FINDINGS = 4;
@@ -42,20 +46,29 @@ final class ConflictReporter {
       Comparator.comparing(Candidate::isUncertain)
           .thenComparingLong(candidate -> -candidate.conflict.earlier().line());
 
+  private final CheckState state;
   private final CurrentEvent currentEvent;
   private final Findings findings;
   private final FixSuggestions fixes;
   private final ReachedCallbacks callbacks;
+  private final ConflictLimit limit = new ConflictLimit(this::isSuppressed);
+  private boolean warnedOfLimit;
 
   ConflictReporter(CheckState state) {
+    this.state = state;
     currentEvent = state.currentEvent();
     findings = state.findings();
     fixes = state.fixes();
     callbacks = state.callbacks();
   }
 
+  /** Limits a search for conflicts to those that can be reported. */
+  ConflictLimit limit() {
+    return limit;
+  }
+
   /** Whether the finding that {@link #races} or {@link #earlyFree} would make is suppressed. */
-  boolean isSuppressed(TrackedBuffer buffer, String action, Conflict conflict) {
+  private boolean isSuppressed(TrackedBuffer buffer, String action, Conflict conflict) {
     FindingKind kind = action.equals("free") ? FindingKind.EARLY_FREE : kindOfRace(conflict);
     return findings.isSuppressed(
         occurrence(kind, currentEvent.call(action), buffer, () -> "")
@@ -162,7 +175,7 @@ final class ConflictReporter {
                 fixes.addWait(free, user.earlier())
                     + (free.stream() == null
                         ? ""
-                        : fixes.orRecordStream(buffer.name(), user.earlier())));
+                        : fixes.orRecordStream(buffer.name(), free, user.earlier())));
   }
 
   private boolean report(List<Conflict> conflicts, Function<Conflict, Occurrence> describe) {
@@ -185,7 +198,18 @@ final class ConflictReporter {
       newFindings += disposition == Findings.Disposition.NEW ? 1 : 0;
       reportedKnown |= disposition != Findings.Disposition.SUPPRESSED && !conflict.assumed();
     }
+    warnIfLimitExhausted();
     return reportedKnown;
+  }
+
+  private void warnIfLimitExhausted() {
+    if (limit.wasExhausted() && !warnedOfLimit) {
+      warnedOfLimit = true;
+      state.warnUnchecked(
+          "suppressed",
+          "line %s has more than %s suppressed conflicts, which from here on may hide others; fix that race instead of suppressing it"
+              .formatted(currentEvent.line(), ConflictLimit.MAX_SUPPRESSED));
+    }
   }
 
   private static Occurrence about(Conflict conflict, Occurrence occurrence) {

@@ -36,6 +36,7 @@ public final class EventChecker {
   private final HappensBefore happensBefore;
   private final StreamChecks streams;
   private final BufferChecks buffers;
+  private final AccessChecks accesses;
   private final InitializationChecks initialization;
   private final CollectiveChecks collectives;
   private final MeasurementChecks measurements;
@@ -57,6 +58,7 @@ public final class EventChecker {
     streams = new StreamChecks(state);
     initialization = new InitializationChecks(state);
     buffers = new BufferChecks(state, streams, initialization);
+    accesses = buffers.accesses();
     collectives =
         new CollectiveChecks(state.internalCommands(), event -> apply(event, currentEvent.line()));
     measurements = new MeasurementChecks(state.findings());
@@ -99,8 +101,8 @@ public final class EventChecker {
       case TraceEvent.EventSync sync -> happensBefore.sync(streams.syncedEvent(sync.event()));
       case TraceEvent.DeviceSync sync -> happensBefore.syncDevice(sync.device());
       case TraceEvent.HostAccess access -> {
-        buffers.access(access.writes(), true, hostPast, null);
-        buffers.access(access.reads(), false, hostPast, null);
+        accesses.check(access.writes(), true, hostPast, null);
+        accesses.check(access.reads(), false, hostPast, null);
         initialization.access(access.reads(), access.writes());
       }
       case TraceEvent.CallbackReached reached ->
@@ -158,8 +160,8 @@ public final class EventChecker {
             launch.stream(),
             launch.origin().site(),
             stream.isInOrder());
-    buffers.access(launch.writes(), true, after, command);
-    buffers.access(launch.reads(), false, after, command);
+    accesses.check(launch.writes(), true, after, command);
+    accesses.check(launch.reads(), false, after, command);
     initialization.access(launch.reads(), launch.writes());
     if (launch.signals() != null) {
       happensBefore.signal(streams.recordedEvent(launch.signals()), after);

@@ -6,7 +6,9 @@ import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.finding.InternalCommands.Connection;
 import dev.weir.trace.producer.FixTemplates;
 import dev.weir.trace.producer.TraceProducer;
+import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Matcher;
@@ -35,11 +37,16 @@ public final class FixSuggestions {
 
   /** How to make {@code later} happen after {@code earlier}, which is on a stream. */
   public String addWait(Call later, Call earlier) {
-    String before = "before " + Phrases.whereStacksDiverge(later, earlier) + ", ";
     if (internalCommands.areInOneReplay(later, earlier)) {
-      return "%sinside the capture, make the stream of %s wait for that of %s"
-          .formatted(before, Phrases.actor(later), Phrases.actor(earlier));
+      return "before %s, inside the capture, make the stream of %s wait for that of %s"
+          .formatted(
+              Phrases.whereStacksDiverge(later, earlier),
+              Phrases.actor(later),
+              Phrases.actor(earlier));
     }
+    // A capture cannot wait for work outside it, so the wait goes before the replay.
+    String before =
+        "before " + Phrases.whereStacksDiverge(asReplay(later), asReplay(earlier)) + ", ";
     FixTemplates templates = producer.fixes();
     if (isCollectiveLaunch(earlier)) {
       return before + waitForCommand(earlier, templates.workWait(), false);
@@ -108,7 +115,7 @@ public final class FixSuggestions {
         + code(
             sameStream ? templates.sameStreamWait() : templates.streamWait(),
             earlier,
-            Map.of("laterStream", variable(laterStream)));
+            Map.of("laterStream", laterStream));
   }
 
   private boolean isOnHost(Call call) {
@@ -116,8 +123,10 @@ public final class FixSuggestions {
     return connection == null ? call.stream() == null : connection.onHost;
   }
 
-  private boolean isInternal(Call call) {
-    return internalCommands.find(call) != null || isCollectiveLaunch(call);
+  /** Whether the program has a stream to record for a command: its own, or that of its replay. */
+  private boolean canRecordStreamOf(Call call) {
+    return internalCommands.replayStream(call) != null
+        || (internalCommands.find(call) == null && !isCollectiveLaunch(call));
   }
 
   /** Where collectives have events of their own, a launch with such a name is only a helper. */
@@ -127,6 +136,25 @@ public final class FixSuggestions {
         && producer.namesCollective(call.name());
   }
 
+  /**
+   * A graph's command as the call that replayed it: on the replay's stream, and without its first
+   * frame, which is the captured line. Any other call is returned as it is.
+   */
+  private Call asReplay(Call call) {
+    String stream = internalCommands.replayStream(call);
+    if (stream == null) {
+      return call;
+    }
+    List<String> site = call.site();
+    return new Call(
+        call.action(),
+        call.line(),
+        call.firstLine(),
+        call.name(),
+        stream,
+        site.size() > 1 ? site.subList(1, site.size()) : site);
+  }
+
   private static Call onStream(Call call, @Nullable String stream) {
     return new Call(call.action(), call.line(), call.firstLine(), call.name(), stream, call.site());
   }
@@ -134,8 +162,11 @@ public final class FixSuggestions {
   /** Like {@link #addWait}, where {@code earlier} used the memory through a freed buffer. */
   public String preventReuse(Call later, Call earlier, String freedBuffer, Call free) {
     // The allocator ignores a record of the buffer's own stream.
-    boolean onOwnStream = streamOf(earlier).equals(free.stream());
-    if (!producer.fixes().recordStreamOnReuse() || onOwnStream || isInternal(earlier)) {
+    String stream = streamOf(asReplay(earlier));
+    if (!producer.fixes().recordStreamOnReuse()
+        || stream.equals(free.stream())
+        || !canRecordStreamOf(earlier)
+        || internalCommands.areInOneReplay(later, earlier)) {
       return addWait(later, earlier);
     }
     return "before "
@@ -143,32 +174,36 @@ public final class FixSuggestions {
         + " is freed at "
         + Phrases.where(free)
         + ", tell the allocator of its use on "
-        + brief(streamOf(earlier))
+        + brief(stream)
         + recordStream(freedBuffer, earlier)
         + "; or "
         + addWait(later, earlier);
   }
 
   /** A second fix for a stream-ordered free that is too early, or "" if it cannot be typed. */
-  public String orRecordStream(String buffer, Call earlier) {
-    return producer.fixes().hasRecordStream() && !isInternal(earlier)
-        ? "; or record that stream on the buffer, so that its allocator waits"
-            + recordStream(buffer, earlier)
-        : "";
+  public String orRecordStream(String buffer, Call free, Call earlier) {
+    if (!producer.fixes().hasRecordStream() || !canRecordStreamOf(earlier)) {
+      return "";
+    }
+    // The trace does not say on which stream a command was captured.
+    return "; or record that stream on the buffer, so that its allocator waits"
+        + (internalCommands.areInOneReplay(free, earlier) ? "" : recordStream(buffer, earlier));
   }
 
   private String recordStream(String buffer, Call earlier) {
-    return code(producer.fixes().recordStream(), earlier, Map.of("buffer", variable(buffer)));
+    return code(producer.fixes().recordStream(), asReplay(earlier), Map.of("buffer", buffer));
   }
 
   /** Fills a template in one pass, since a name in the trace may look like a placeholder. */
-  private static String code(String template, Call earlier, Map<String, String> otherValues) {
+  private static String code(String template, Call earlier, Map<String, String> otherIds) {
     if (template.isEmpty()) {
       return "";
     }
-    var values = new HashMap<>(otherValues);
+    var ids = new HashMap<>(otherIds);
+    ids.put("earlierStream", streamOf(earlier));
+    var values = new HashMap<String, String>();
+    ids.forEach((placeholder, id) -> values.put(placeholder, variable(id, ids.values())));
     values.put("earlierCommand", Phrases.actor(earlier));
-    values.put("earlierStream", variable(streamOf(earlier)));
     return ": "
         + PLACEHOLDER
             .matcher(template)
@@ -181,9 +216,16 @@ public final class FixSuggestions {
     return Objects.requireNonNull(command.stream());
   }
 
-  /** Programs usually give a variable the name of the stream or buffer that it holds. */
-  private static String variable(String id) {
+  /**
+   * Programs usually give a variable the name of the stream or buffer that it holds. That cannot be
+   * so for two objects of one name in one statement, such as {@code lane} and {@code lane#2}.
+   */
+  private static String variable(String id, Collection<String> idsInStatement) {
     String name = Phrases.withoutSerial(id);
+    if (idsInStatement.stream()
+        .anyMatch(other -> !other.equals(id) && Phrases.withoutSerial(other).equals(name))) {
+      return "<" + brief(id) + ">";
+    }
     return name.matches("\\p{javaJavaIdentifierStart}\\p{javaJavaIdentifierPart}*")
         ? brief(name)
         : "<" + brief(name) + ">";

@@ -133,7 +133,12 @@ public final class InternalCommands {
   }
 
   private void add(TraceEvent.Launch launch, Connection connection) {
-    internalStreams.add(launch.stream());
+    if (launch.stream().equals(connection.caller)) {
+      // A graph's first branch is on a stream that the program can name.
+      internalStreams.remove(launch.stream());
+    } else {
+      internalStreams.add(launch.stream());
+    }
     byCallSite.putLast(
         new CallSite(launch.stream(), launch.name(), launch.origin().site()), connection);
     if (byCallSite.size() > MAX_CALL_SITES) {
@@ -187,7 +192,8 @@ public final class InternalCommands {
         : secondReplay != null && secondReplay.equals(first.stream());
   }
 
-  private @Nullable String replayStream(Call call) {
+  /** The stream of the replay that a call is part of, or null if it is part of none. */
+  @Nullable String replayStream(Call call) {
     Connection connection = find(call);
     return connection != null && connection.awaitable == Awaitable.REPLAY
         ? connection.caller
@@ -196,11 +202,14 @@ public final class InternalCommands {
 
   /** How the program is connected to a call, or null if it can name the call's stream. */
   @Nullable Connection find(Call call) {
+    Connection owner = ownedStreams.get(call.stream());
+    boolean inReplay = owner != null && owner.awaitable == Awaitable.REPLAY;
+    if (inReplay && (call.action().equals("free") || call.action().equals("alloc"))) {
+      return owner;
+    }
     if (call.action().equals("free")) {
       // A free is on the stream that allocated the buffer, whichever stream is current.
-      boolean internal =
-          internalStreams.contains(call.stream()) || ownedStreams.containsKey(call.stream());
-      return internal ? library : null;
+      return owner != null || internalStreams.contains(call.stream()) ? library : null;
     }
     return byCallSite.get(new CallSite(call.stream(), call.name(), call.site()));
   }

@@ -9,7 +9,6 @@ import dev.weir.trace.stride.ByteSet;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -171,24 +170,7 @@ public final class ShadowMemory {
    * conflict limit.
    */
   public List<Conflict> unorderedAccesses(TrackedBuffer buffer, CausalPast covered) {
-    var unorderedAccesses = new ArrayList<Conflict>();
-    AccessHistory history = wholeHistory(buffer);
-    for (int each = 0; each < AccessHistory.TREES; each++) {
-      int tree = each;
-      limit.startSearch();
-      IntervalNode.forEach(
-          history.trees[tree],
-          record -> {
-            if (!limit.isReached() && !covered.contains(record.slot, record.epoch)) {
-              limit.add(
-                  buffer,
-                  "free",
-                  Conflict.with(record, tree, record.first, record.last),
-                  unorderedAccesses);
-            }
-          });
-    }
-    return unorderedAccesses;
+    return UnorderedAccesses.upToLimit(wholeHistory(buffer), covered, buffer, limit);
   }
 
   /**
@@ -197,24 +179,7 @@ public final class ShadowMemory {
    */
   public Collection<PendingAccess> latestUnorderedAccesses(
       TrackedBuffer buffer, CausalPast covered) {
-    var latest = new LinkedHashMap<Integer, PendingAccess>();
-    AccessHistory history = wholeHistory(buffer);
-    for (int each = 0; each < AccessHistory.TREES; each++) {
-      int tree = each;
-      IntervalNode.forEach(
-          history.trees[tree],
-          record -> {
-            if (!covered.contains(record.slot, record.epoch)) {
-              latest.merge(
-                  record.slot,
-                  new PendingAccess(
-                      Conflict.with(record, tree, record.first, record.last),
-                      new ClockCompactor.Timestamp(record.slot, record.epoch)),
-                  PendingAccess::later);
-            }
-          });
-    }
-    return latest.values();
+    return UnorderedAccesses.latestOfEachSlot(wholeHistory(buffer), covered);
   }
 
   /** Frees a buffer whose allocator waits for all its users, or for those in {@code awaited}. */

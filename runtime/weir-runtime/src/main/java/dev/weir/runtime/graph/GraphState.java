@@ -97,6 +97,9 @@ public final class GraphState {
     // The replay gets a tick of its own, at which a failure on any branch is recorded.
     CommandQueue queue = timeline.nextCommand();
     var launch = new GraphLaunch(plan, traceIds, stream, stream.position(), trace);
+    if (trace.isOn()) {
+      traceIds.startReplay(stream.id(), trace);
+    }
     boolean enqueued = false;
     try {
       if (executable == null) {
@@ -213,6 +216,7 @@ public final class GraphState {
     lastStream = timeline;
     lastTick = timeline.lastTick();
     if (trace.isOn()) {
+      trace.branchEnd(stream.id());
       String end = traceIds.endEvent(trace);
       waiter.beforeEventChange(end);
       trace.eventRecord(end, stream.id());

@@ -45,6 +45,12 @@ final class GraphTraceIds {
     return events.get(END_OF_REPLAY);
   }
 
+  /** Says which streams are the branches of a replay, so that a fix can name the replay. */
+  void startReplay(String stream, TraceEmitter trace) {
+    trace.branchStart(stream, stream);
+    sideStreams.forEach(side -> trace.branchStart(side, stream));
+  }
+
   void destroy(TraceEmitter trace) {
     events.values().forEach(trace::eventDestroy);
     sideStreams.forEach(trace::streamDestroy);

@@ -8,6 +8,7 @@ import dev.weir.trace.Severity;
 import dev.weir.trace.Space;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
+import dev.weir.trace.TraceEvent.StreamOwner;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -105,6 +106,20 @@ public final class TraceEmitter {
   public void streamDestroy(String stream) {
     if (origin != null) {
       channel.send(new TraceEvent.StreamDestroy(stream, origin));
+    }
+  }
+
+  /** A stream's next commands are a branch of a graph that is replayed on {@code caller}. */
+  public void branchStart(String stream, String caller) {
+    if (origin != null) {
+      channel.send(new TraceEvent.StreamOwner(stream, StreamOwner.Kind.GRAPH, caller, Origin.NONE));
+    }
+  }
+
+  /** The stream's next commands are the program's again. */
+  public void branchEnd(String stream) {
+    if (origin != null) {
+      channel.send(new TraceEvent.StreamOwner(stream, StreamOwner.Kind.PROGRAM, null, Origin.NONE));
     }
   }
 
