@@ -418,6 +418,15 @@ def columns_race_only_if_they_are_the_same(fixed):
 
 
 @case(RACE)
+def a_strided_copy_reads_outside_its_argument(fixed):
+    x = ones(4, 4)
+    with cuda.stream(fork()):
+        x[:, :2].add_(1)
+    torch.as_strided_copy(x[:, 2:], (4,), (4,), 3 if fixed else 0)  # here
+    cuda.synchronize()
+
+
+@case(RACE)
 def heads_race_only_if_they_are_the_same(fixed):
     cache = ones(2, 8, 4, 2).transpose(1, 2)
     with cuda.stream(fork()):
@@ -817,6 +826,24 @@ def branches_of_a_graph(fixed):
     graph.replay()
     graph.replay()
     x.sum()
+
+
+@case(RACE)
+def a_graph_with_branches_races_with_outside_work(fixed):
+    x, y = ones(8), ones(8)
+
+    def body():
+        with cuda.stream(side := fork()):
+            y.add_(1)
+        x.mul_(2)  # here
+        join(side)
+
+    graph, _ = captured(body)
+    with cuda.stream(other := fork()):
+        x.add_(1)
+    join(other, fixed)
+    graph.replay()
+    cuda.synchronize()
 
 
 def two_graphs_with_a_temporary(share_pool):

@@ -32,6 +32,8 @@ def test_the_fixes_use_pytorchs_api(found):
     assert fix("missing_wait", "race").endswith("default_stream.wait_stream(stream1)")
     assert fix("pinned_read_too_soon", "race").endswith("default_stream.synchronize()")
     assert "inside the capture, make the stream of `mul_ in" in fix("branches_of_a_graph", "race")
+    [replayed] = found["a_graph_with_branches_races_with_outside_work"]
+    assert replayed["fix"].startswith(f"before {replayed['site'][1]}, make default_stream wait")
     assert "tensor.record_stream(stream1)" in fix("freed_and_reused", "early-free")
     assert "tensor.record_stream(stream1)" in fix("freed_and_reused", "reuse-race")
 

@@ -11,6 +11,7 @@ import torch
 
 from weir_torch._trace.byte_ranges import TensorAccess, strided_tensors
 
+_STRIDED_LAYOUT = ("size", "stride", "storage_offset")
 _RUNNING_STATISTICS = ("running_mean", "running_var")
 
 # For each operator, the arguments that it writes and the name of a flag argument. They are written
@@ -49,6 +50,7 @@ _PARTLY_ACCESSED_ARGUMENT = re.compile(
     r"|_fused_(adamw?|sgd|adagrad)_\.grads"
 )
 _UNINITIALIZED_FACTORY = re.compile(r"(new_)?empty(_like|_strided|_permuted|_quantized)?")
+_SPECIAL_OPERATORS = frozenset({"record_stream", "as_strided_copy"})
 _SCALAR_READERS = frozenset({"item", "_local_scalar_dense", "is_nonzero", "equal", "allclose"})
 
 
@@ -91,6 +93,11 @@ class OperatorEffects:
             value = args[position] if position < len(args) else kwargs.get(name)
             for tensor in strided_tensors(value, []):
                 found.append(TensorAccess(tensor, write, assumed))
+        if self.name == "as_strided_copy" and found:
+            # It reads the storage by the strides that it is given, and not by its argument's.
+            layout = [self.value(name, args, kwargs) for name in _STRIDED_LAYOUT]
+            with torch._C._DisableTorchDispatch():
+                found[0] = TensorAccess(found[0].tensor.as_strided(*layout))
         return found
 
 
@@ -160,7 +167,7 @@ def _analyze_schema(operator: Any) -> OperatorEffects:
         accesses_no_data=no_data,
         writes_results=not uninitialized,
         waits_midway=torch.Tag.dynamic_output_shape in operator.tags or "index_put" in builtin_name,
-        allows_fast_path=not uninitialized and not hidden and builtin_name != "record_stream",
+        allows_fast_path=not (uninitialized or hidden or builtin_name in _SPECIAL_OPERATORS),
     )
 
 
