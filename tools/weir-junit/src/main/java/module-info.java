@@ -11,6 +11,7 @@ module dev.weir.junit {
   requires dev.weir.run;
   requires java.management;
   requires org.junit.platform.launcher;
+  requires static org.junit.jupiter.params;
 
   exports dev.weir.junit;
 

@@ -85,7 +85,8 @@ final class EachDriverExtension extends InvocationProvider
 
   @Override
   public boolean supportsParameter(ParameterContext parameter, ExtensionContext test) {
-    return parameter.getParameter().getType() == Device.class;
+    return parameter.getParameter().getType() == Device.class
+        && !SourceArguments.include(parameter, test);
   }
 
   @Override

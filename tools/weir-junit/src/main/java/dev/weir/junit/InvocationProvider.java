@@ -56,10 +56,12 @@ abstract class InvocationProvider implements TestTemplateInvocationContextProvid
         || !otherProviders(template).isEmpty();
   }
 
-  /** New instances of the providers that the method's other annotations, or its class's, need. */
+  /** New instances of the providers that the method's other annotations, or its classes', need. */
   static List<TestTemplateInvocationContextProvider> otherProviders(ExtensionContext template) {
     Stream<TestTemplateInvocationContextProvider> named =
-        Stream.of(template.getRequiredTestMethod(), template.getRequiredTestClass())
+        Stream.concat(
+                Stream.of(template.getRequiredTestMethod(), template.getRequiredTestClass()),
+                template.getEnclosingTestClasses().stream())
             .flatMap(
                 element ->
                     AnnotationSupport.findRepeatableAnnotations(element, ExtendWith.class).stream())

@@ -17,7 +17,8 @@ final class SanitizedExtension extends InvocationProvider
 
   @Override
   public boolean supportsParameter(ParameterContext parameter, ExtensionContext test) {
-    return parameter.getParameter().getType() == Device.class;
+    return parameter.getParameter().getType() == Device.class
+        && !SourceArguments.include(parameter, test);
   }
 
   @Override

@@ -27,8 +27,11 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * test's {@code BeforeEach} and {@code AfterEach} methods may take the same device.
  *
  * <p>A device that the test's code opens itself is checked too, unless it is given a tracer of its
- * own. The test does not close it. The annotation may stand beside {@code ParameterizedTest},
- * {@code RepeatedTest} and the like, and then adds no invocation.
+ * own. Weir does not close it. Calls through JOCL or another binding are checked only by {@code
+ * weir run}.
+ *
+ * <p>The annotation replaces {@code Test}. It may stand beside {@code ParameterizedTest}, {@code
+ * RepeatedTest} and the like, and then adds no invocation.
  */
 @Documented
 @Target({ElementType.METHOD, ElementType.ANNOTATION_TYPE})

@@ -25,7 +25,8 @@ final class WorkersExtension extends InvocationProvider
   @Override
   public boolean supportsParameter(ParameterContext parameter, ExtensionContext test) {
     return Set.of(Device.class, World.class, Mesh.class)
-        .contains(parameter.getParameter().getType());
+            .contains(parameter.getParameter().getType())
+        && !SourceArguments.include(parameter, test);
   }
 
   /** The parent calls none of the methods, and so opens no device for them. */

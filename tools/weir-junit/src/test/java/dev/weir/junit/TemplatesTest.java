@@ -15,6 +15,7 @@ import org.junit.jupiter.api.RepetitionInfo;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The annotations beside JUnit's own templates. */
@@ -29,6 +30,35 @@ class TemplatesTest {
         race(device);
       }
     }
+  }
+
+  static class SuppliedDevices {
+    static List<Device> devices() {
+      return List.of(Device.open("cpu"), Device.open("cpu"));
+    }
+
+    @SanitizedTest
+    @ParameterizedTest
+    @MethodSource("devices")
+    void races(Device device) {
+      race(device);
+    }
+
+    @SanitizedTest
+    @ParameterizedTest
+    @ValueSource(strings = "cpu")
+    void racesByName(Device device) {
+      try (device) {
+        race(device);
+      }
+    }
+  }
+
+  static class DeviceFirst {
+    @SanitizedTest
+    @ParameterizedTest
+    @ValueSource(ints = 1)
+    void fills(Device device, int value) {}
   }
 
   static class Repeated {
@@ -71,6 +101,22 @@ class TemplatesTest {
         .extracting(Outcome::name, outcome -> outcome.failure().contains("error[race]"))
         .containsExactly(tuple("true", true), tuple("false", false), tuple("true", true));
     assertThat(outcomes.getLast().failure()).doesNotContain("x#", "seen 2 times");
+  }
+
+  @Test
+  void aDeviceFromTheSourceIsChecked() {
+    assertThat(Launches.run(SuppliedDevices.class))
+        .hasSize(3)
+        .allSatisfy(outcome -> assertThat(outcome.failure()).contains("error[race]"));
+  }
+
+  @Test
+  void aDeviceBeforeTheSourcesParametersIsToldWhereToGo() {
+    assertThat(Launches.run(DeviceFirst.class))
+        .singleElement()
+        .extracting(Outcome::failure)
+        .asString()
+        .contains("parameter 1 of fills", "put the Device after");
   }
 
   @Test
