@@ -135,7 +135,7 @@ class StridedAccessesTest {
     alloc("x", 16 * head, 0);
     for (long token = 0; token < tokens; token++) {
       for (int half = 0; half < 2; half++) {
-        long start = half * 4 * head;
+        long start = half * 4L * head;
         var newest = new StridedAccess("x", start + token * 256, 256, counts, strides, false);
         var all = new StridedAccess("x", start, (token + 1) * 256, counts, strides, false);
         write("s" + half, newest);

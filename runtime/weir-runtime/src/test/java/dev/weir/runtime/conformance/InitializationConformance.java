@@ -67,7 +67,7 @@ public abstract class InitializationConformance extends SanitizedDevice {
 
     assertThat(messages())
         .containsExactly(
-            "`copy` reads parts of matrix[4, 16), and nothing has written matrix[4, 8)",
+            "`copy` reads parts of matrix[4, 16), and nothing has written matrix[4, 8); the read is 2 runs of 4 bytes, 8 bytes apart, from byte 4",
             "`copy` reads matrix[0, 20), and nothing has written matrix[4, 8)");
   }
 
