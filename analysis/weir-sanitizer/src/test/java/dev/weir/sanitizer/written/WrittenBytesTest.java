@@ -85,7 +85,7 @@ class WrittenBytesTest {
   void aCostlyWriteThatIsRepeatedEndsUpAsItsSpan() {
     var written = new WrittenBytes(ROWS * ROW_BYTES, new WrittenBytes.Quota(100_000));
     for (int i = 0; i < 32; i++) {
-      written.add(columns(2 * i, 1, 2));
+      written.add(columns(2L * i, 1, 2));
     }
     StridedAccess tall = columns(2 * ROW_BYTES, 1, 60_000);
     StridedAccess gap = columns(3 * ROW_BYTES + 1, 1, 1);
