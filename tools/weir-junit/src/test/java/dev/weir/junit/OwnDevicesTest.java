@@ -5,11 +5,13 @@ import static dev.weir.junit.Launches.raceOnOwnDevice;
 import static dev.weir.tensor.DataType.INT32;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weir.junit.Launches.Outcome;
 import dev.weir.runtime.Device;
 import dev.weir.sanitizer.FindingKind;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CyclicBarrier;
@@ -154,6 +156,41 @@ class OwnDevicesTest {
     }
   }
 
+  @TestMethodOrder(MethodOrderer.MethodName.class)
+  static class LateFaults {
+    static final CompletableFuture<Void> LAST_TEST = new CompletableFuture<>();
+    static final List<Device> DEVICES = new ArrayList<>();
+
+    static void failLater() {
+      DEVICES.add(Device.open());
+      DEVICES.getLast().stream("s")
+          .callback(
+              "late",
+              () -> {
+                LAST_TEST.orTimeout(30, SECONDS).join();
+                throw new IllegalStateException("too late");
+              });
+    }
+
+    @SanitizedTest
+    void aEnqueues() {
+      failLater();
+    }
+
+    @Test
+    void bIsNotAnnotated() {
+      failLater();
+    }
+
+    @SanitizedTest
+    void cIsInnocent() {
+      LAST_TEST.complete(null);
+      for (Device device : DEVICES) {
+        assertThatThrownBy(device::close).hasMessageContaining("too late");
+      }
+    }
+  }
+
   @Execution(ExecutionMode.CONCURRENT)
   static class InParallel {
     static final CyclicBarrier ALL = new CyclicBarrier(4);
@@ -217,6 +254,16 @@ class OwnDevicesTest {
 
     assertOnlyTheRacyFail(outcomes, 3);
     assertThat(outcomes.getLast().failure()).contains("aLeavesWorkBehind (after its end)");
+  }
+
+  @Test
+  void aLateFaultBelongsToTheTestThatEnqueuedItsCommand() {
+    List<Outcome> outcomes = Launches.run(LateFaults.class);
+
+    assertOnlyTheRacyFail(outcomes.subList(0, outcomes.size() - 1), 3);
+    assertThat(outcomes.getLast().failure())
+        .contains("error[kernel-fault]", "aEnqueues (after its end)")
+        .doesNotContain("bIsNotAnnotated");
   }
 
   @Test

@@ -129,7 +129,8 @@ final class RunningTests {
     return byCode.isEmpty() ? running : byCode;
   }
 
-  private @Nullable TestScope onCurrentThread() {
+  /** The innermost scope that JUnit is running on this thread. */
+  @Nullable TestScope onCurrentThread() {
     List<TestScope> stack = byThread.get(Thread.currentThread());
     return stack == null ? null : stack.getLast();
   }

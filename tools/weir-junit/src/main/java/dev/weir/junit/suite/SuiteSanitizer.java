@@ -153,6 +153,7 @@ public final class SuiteSanitizer implements DeviceObserver {
 
   private final class DeviceSink implements Sink {
     private final long idRestartsAtOpen = idRestarts;
+    private final RecentLaunches launches = new RecentLaunches();
     private final @Nullable TestScope owner;
 
     /** Only a device that was given to its test has one. */
@@ -178,10 +179,22 @@ public final class SuiteSanitizer implements DeviceObserver {
           injectionListener.accept(event);
           announce(TestAttribution.to(owner));
         } else {
-          announce(TestAttribution.toOneOf(tests.callers(owner)));
+          announce(TestAttribution.toOneOf(callersOf(event)));
         }
         return tracer.emit(event);
       }
+    }
+
+    private List<TestScope> callersOf(TraceEvent event) {
+      List<TestScope> callers =
+          launches
+              .callersBehind(event)
+              .filter(_ -> tests.onCurrentThread() == null)
+              .orElseGet(() -> tests.callers(owner));
+      if (event instanceof TraceEvent.Launch launch) {
+        launches.add(launch, callers);
+      }
+      return callers;
     }
 
     @Override

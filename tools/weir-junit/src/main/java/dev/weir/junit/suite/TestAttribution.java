@@ -16,9 +16,12 @@ record TestAttribution(
   static final TestAttribution NONE = new TestAttribution(null, List.of(), null);
 
   static TestAttribution to(TestScope scope) {
-    return scope.hasEnded
-        ? new TestAttribution(scope.name + " (after its end)", List.of(), scope.reporter())
-        : new TestAttribution(scope.name, scope.expected, null);
+    if (!scope.hasEnded) {
+      return new TestAttribution(scope.name, scope.expected, null);
+    }
+    // What a test with no annotation leaves behind fails nothing, as that test would not have.
+    TestScope adopter = scope.isTest && !scope.isChecked ? null : scope.reporter();
+    return new TestAttribution(scope.name + " (after its end)", List.of(), adopter);
   }
 
   /** None of several tests is blamed. The container that holds all the checked ones is. */
