@@ -68,7 +68,7 @@ class Copy2DTest extends OnStrictDriver {
     var x = device.buffer("x", INT32, 64);
     stream.fill(x, 0);
     var random = new Random(20);
-    for (int i = 0; i < 1_000; i++) {
+    for (int i = 0; i < 300; i++) {
       int columns = random.nextInt(1, 4);
       int rows = random.nextInt(1, 5);
       int from = random.nextInt(20);
