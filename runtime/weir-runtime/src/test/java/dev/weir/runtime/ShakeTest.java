@@ -3,6 +3,7 @@ package dev.weir.runtime;
 import static dev.weir.runtime.conformance.Kernels.ADD;
 import static dev.weir.tensor.DataType.INT32;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.weir.runtime.shake.InProcessScheduler;
 import dev.weir.runtime.shake.ShakenContext;
@@ -26,6 +27,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
@@ -273,9 +275,21 @@ class ShakeTest {
     }
   }
 
-  @Test
-  void aPollFailsOnlyWhereTheJournalSaysSoAndMayThenShowARace() throws Exception {
-    Body careless = device -> afterFill(device, Stream::query);
+  static List<Named<Consumer<Stream>>> polls() {
+    return List.of(
+        Named.of("a query", Stream::query),
+        Named.of(
+            "a future's get with no time",
+            stream -> {
+              var _ = catchThrowable(() -> stream.completion().get(0, TimeUnit.SECONDS));
+            }));
+  }
+
+  @ParameterizedTest
+  @MethodSource("polls")
+  void aPollFailsOnlyWhereTheJournalSaysSoAndMayThenShowARace(Consumer<Stream> poll)
+      throws Exception {
+    Body careless = device -> afterFill(device, poll);
     var values = new HashSet<Integer>();
     for (long seed = 0; seed <= 12; seed++) {
       Result result = run(seed, List.of(), careless);

@@ -70,7 +70,12 @@ final class CompletionFuture extends StageTrackingFuture {
   @Override
   public Void get(long timeout, TimeUnit unit)
       throws InterruptedException, ExecutionException, TimeoutException {
-    refresh();
+    // With no time to wait, the caller never becomes a dependent, so shake must see it as a query.
+    if (timeout <= 0) {
+      query();
+    } else {
+      refresh();
+    }
     return super.get(timeout, unit);
   }
 
