@@ -49,6 +49,7 @@ class CpuLifetimeTest extends LifetimeConformance {
   }
 
   @Test
+  @SuppressWarnings("MustBeClosedChecker") // The kernel closes the arena.
   void aKernelsSegmentEndsWithTheArenaOfAWrappedBuffer() {
     var arena = Arena.ofShared();
     var x = device.wrapBuffer("x", DataType.INT8, 4, arena.allocate(4));
