@@ -427,6 +427,19 @@ def a_strided_copy_reads_outside_its_argument(fixed):
 
 
 @case(RACE)
+def a_copy_of_a_view_reads_only_that_view(fixed):
+    x = ones(4, 4)
+    with cuda.stream(fork()):
+        x[1:, 0].add_(1)
+    torch.narrow_copy(x, 1, 2, 2)
+    torch.slice_copy(x, 1, 1)
+    torch.diagonal_copy(x)
+    torch.unfold_copy(x, 0, 1, 4)
+    torch.select_copy(x, 1, 1 if fixed else 0, out=ones(4))  # here
+    cuda.synchronize()
+
+
+@case(RACE)
 def heads_race_only_if_they_are_the_same(fixed):
     cache = ones(2, 8, 4, 2).transpose(1, 2)
     with cuda.stream(fork()):

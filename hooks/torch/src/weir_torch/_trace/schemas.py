@@ -11,7 +11,6 @@ import torch
 
 from weir_torch._trace.byte_ranges import TensorAccess, strided_tensors
 
-_STRIDED_LAYOUT = ("size", "stride", "storage_offset")
 _RUNNING_STATISTICS = ("running_mean", "running_var")
 
 # For each operator, the arguments that it writes and the name of a flag argument. They are written
@@ -50,8 +49,13 @@ _PARTLY_ACCESSED_ARGUMENT = re.compile(
     r"|_fused_(adamw?|sgd|adagrad)_\.grads"
 )
 _UNINITIALIZED_FACTORY = re.compile(r"(new_)?empty(_like|_strided|_permuted|_quantized)?")
-_SPECIAL_OPERATORS = frozenset({"record_stream", "as_strided_copy"})
 _SCALAR_READERS = frozenset({"item", "_local_scalar_dense", "is_nonzero", "equal", "allclose"})
+
+# Each reads the view that the operator without `_copy` returns, and not its whole argument.
+_VIEW_COPIES = frozenset(
+    f"{view}_copy" for view in ("as_strided", "diagonal", "narrow", "select", "slice", "unfold")
+)
+_GENERAL_PATH_ONLY = _VIEW_COPIES | {"record_stream"}
 
 
 class _TensorArgument(NamedTuple):
@@ -93,11 +97,10 @@ class OperatorEffects:
             value = args[position] if position < len(args) else kwargs.get(name)
             for tensor in strided_tensors(value, []):
                 found.append(TensorAccess(tensor, write, assumed))
-        if self.name == "as_strided_copy" and found:
-            # It reads the storage by the strides that it is given, and not by its argument's.
-            layout = [self.value(name, args, kwargs) for name in _STRIDED_LAYOUT]
+        if self.name in _VIEW_COPIES and found and found[0].tensor is args[0]:
             with torch._C._DisableTorchDispatch():
-                found[0] = TensorAccess(found[0].tensor.as_strided(*layout))
+                view = getattr(torch.ops.aten, self.name.removesuffix("_copy"))(*args)
+            found[0] = TensorAccess(view)
         return found
 
 
@@ -167,7 +170,7 @@ def _analyze_schema(operator: Any) -> OperatorEffects:
         accesses_no_data=no_data,
         writes_results=not uninitialized,
         waits_midway=torch.Tag.dynamic_output_shape in operator.tags or "index_put" in builtin_name,
-        allows_fast_path=not (uninitialized or hidden or builtin_name in _SPECIAL_OPERATORS),
+        allows_fast_path=not (uninitialized or hidden or builtin_name in _GENERAL_PATH_ONLY),
     )
 
 
