@@ -139,15 +139,15 @@ public final class Inference {
       try {
         lane.input.copyFrom(tokens);
         lane.stream.replay(lane.forward);
+        return lane.stream
+            .completion()
+            .thenApply(_ -> lane.output.toTensor(TOKENS, WIDTH))
+            .whenComplete((_, _) -> idle.add(lane))
+            .copy(); // so that a caller who cancels does not keep the lane from being returned
       } catch (RuntimeException refused) {
         idle.add(lane);
         throw refused;
       }
-      return lane.stream
-          .completion()
-          .thenApply(_ -> lane.output.toTensor(TOKENS, WIDTH))
-          .whenComplete((_, _) -> idle.add(lane))
-          .copy(); // so that a caller who cancels does not keep the lane from being returned
     }
   }
 
