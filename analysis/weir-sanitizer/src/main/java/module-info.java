@@ -16,6 +16,7 @@ module dev.weir.sanitizer {
       dev.weir.results,
       dev.weir.run;
   exports dev.weir.sanitizer.finding to
+      dev.weir.report,
       dev.weir.results,
       dev.weir.run;
   exports dev.weir.sanitizer.input to

@@ -64,11 +64,6 @@ public final class Sanitizer implements Consumer<TraceEvent> {
     return sanitizer.check(trace, name);
   }
 
-  /** The operators that its findings are about, and how many the producer measured. */
-  public OperatorChecks operatorChecks() {
-    return sanitizer.operatorChecks();
-  }
-
   /** Ends the trace and returns the verdict. Later calls return the same verdict. */
   public Verdict finish() {
     return sanitizer.finish();

@@ -1,9 +1,9 @@
 package dev.weir.results.check;
 
 import dev.weir.sanitizer.Finding;
-import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.Verdict;
 import dev.weir.sanitizer.collective.result.CollectiveEvidence;
+import dev.weir.sanitizer.finding.OperatorChecks;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.producer.TraceProducer;
 import java.nio.file.Path;

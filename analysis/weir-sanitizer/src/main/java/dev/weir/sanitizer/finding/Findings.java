@@ -2,7 +2,6 @@ package dev.weir.sanitizer.finding;
 
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
-import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent;

@@ -3,7 +3,6 @@ package dev.weir.sanitizer.finding;
 import dev.weir.sanitizer.Call;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
-import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.trace.OperatorCall;
 import dev.weir.trace.Severity;
 import java.util.Map;

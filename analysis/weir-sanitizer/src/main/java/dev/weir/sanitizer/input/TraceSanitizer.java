@@ -2,11 +2,11 @@ package dev.weir.sanitizer.input;
 
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.LimitException;
-import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.Suppressions;
 import dev.weir.sanitizer.Verdict;
 import dev.weir.sanitizer.check.CompactionLimits;
 import dev.weir.sanitizer.check.EventChecker;
+import dev.weir.sanitizer.finding.OperatorChecks;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceException;
 import dev.weir.trace.file.TraceReader;

@@ -1,7 +1,7 @@
 package dev.weir.sanitizer.numerics;
 
-import dev.weir.sanitizer.OperatorChecks;
 import dev.weir.sanitizer.finding.Findings;
+import dev.weir.sanitizer.finding.OperatorChecks;
 import dev.weir.trace.TraceEvent;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;

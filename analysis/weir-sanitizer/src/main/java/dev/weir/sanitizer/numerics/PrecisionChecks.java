@@ -1,9 +1,9 @@
 package dev.weir.sanitizer.numerics;
 
-import dev.weir.sanitizer.PrecisionCoverage;
 import dev.weir.sanitizer.finding.Findings;
 import dev.weir.sanitizer.finding.Occurrence;
 import dev.weir.sanitizer.finding.Phrases;
+import dev.weir.sanitizer.finding.PrecisionCoverage;
 import dev.weir.trace.ComparedElement;
 import dev.weir.trace.TraceEvent.NotRecomputed;
 import dev.weir.trace.TraceEvent.Recomputed;

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Suppressions;
+import dev.weir.sanitizer.input.TraceSanitizer;
 import dev.weir.trace.NonFiniteCause;
 import dev.weir.trace.NonFiniteCause.Kind;
 import dev.weir.trace.OperatorCall;
@@ -71,7 +72,7 @@ class NonFiniteChecksTest {
 
   @Test
   void aCauseIsOneErrorWhateverItsUsesAndItKeepsItsOperator() {
-    var sanitizer = new Sanitizer();
+    var sanitizer = new TraceSanitizer(Suppressions.NONE, _ -> {}, (_, _) -> {});
     sanitizer.accept(use(Use.LOSS, LOG));
     sanitizer.accept(use(Use.GRADIENT, LOG));
     sanitizer.accept(new NonFinite(Use.LOSS, null, List.of(LOG), 14, null, Origin.NONE));

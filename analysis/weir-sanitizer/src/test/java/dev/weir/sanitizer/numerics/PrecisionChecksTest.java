@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
-import dev.weir.sanitizer.PrecisionCoverage;
-import dev.weir.sanitizer.Sanitizer;
 import dev.weir.sanitizer.Suppressions;
+import dev.weir.sanitizer.finding.PrecisionCoverage;
+import dev.weir.sanitizer.input.TraceSanitizer;
 import dev.weir.trace.Severity;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceException;
@@ -21,7 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class PrecisionChecksTest {
-  private Sanitizer sanitizer = new Sanitizer();
+  private TraceSanitizer sanitizer = new TraceSanitizer(Suppressions.NONE, _ -> {}, (_, _) -> {});
 
   @ParameterizedTest
   @CsvSource(
@@ -113,7 +113,9 @@ class PrecisionChecksTest {
 
   @Test
   void aRuleForOneLineLeavesTheKernelsOtherLines() throws Exception {
-    sanitizer = new Sanitizer(Suppressions.parse("kind=imprecise site=a.py:1", "rules"), _ -> {});
+    sanitizer =
+        new TraceSanitizer(
+            Suppressions.parse("kind=imprecise site=a.py:1", "rules"), _ -> {}, (_, _) -> {});
 
     List<Finding> findings =
         check(impreciseTanh("a.py:1"), impreciseTanh("b.py:9"), impreciseTanh("a.py:1"));

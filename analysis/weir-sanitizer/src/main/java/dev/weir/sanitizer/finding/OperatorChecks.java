@@ -1,5 +1,7 @@
-package dev.weir.sanitizer;
+package dev.weir.sanitizer.finding;
 
+import dev.weir.sanitizer.Call;
+import dev.weir.sanitizer.Finding;
 import dev.weir.trace.OperatorCall;
 import dev.weir.trace.TraceEvent;
 import java.util.Map;

@@ -1,4 +1,4 @@
-package dev.weir.sanitizer;
+package dev.weir.sanitizer.finding;
 
 import java.util.Collections;
 import java.util.List;
