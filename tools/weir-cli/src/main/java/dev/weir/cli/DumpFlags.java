@@ -85,19 +85,19 @@ final class DumpFlags {
   }
 
   DumpSettings settings() throws IOException {
-    var names = new NameFilter(only, excluded);
     if (steps == null
         && !kernels
         && !operators
         && !statistics
         && limit == null
-        && names.equals(NameFilter.ALL)) {
+        && only.isEmpty()
+        && excluded.isEmpty()) {
       return DumpSettings.OFF;
     }
     try {
       return new DumpSettings(
           StepSelection.parse(Objects.requireNonNullElse(steps, DEFAULT_STEPS), 1),
-          names,
+          new NameFilter(only, excluded),
           kernels,
           operators,
           statistics,

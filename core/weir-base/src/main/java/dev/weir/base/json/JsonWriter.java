@@ -68,6 +68,9 @@ public final class JsonWriter {
       case null -> json.writeNull();
       case String text -> json.writeString(text);
       case Boolean truth -> json.writeBoolean(truth);
+      // These spare most commands BigDecimal's static initializer, which is slow.
+      case Integer number -> json.writeNumber(number.intValue());
+      case Long number -> json.writeNumber(number.longValue());
       case Double number -> json.writeNumber(number.doubleValue());
       case Float number -> json.writeNumber(number.floatValue());
       case BigInteger number -> json.writeNumber(number);
