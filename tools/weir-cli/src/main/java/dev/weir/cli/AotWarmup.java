@@ -2,12 +2,16 @@ package dev.weir.cli;
 
 import dev.weir.dump.Dump;
 import dev.weir.dump.DumpOptions;
+import dev.weir.run.TargetCommand;
+import dev.weir.runtime.Device;
+import dev.weir.tensor.DataType;
 import dev.weir.tensor.Tensor;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
 
@@ -27,6 +31,26 @@ final class AotWarmup {
       {"op":"device_sync"}
       {"op":"exit"}
       """;
+
+  /** A correct program for {@code weir run}, with more calls than a page's timeline draws. */
+  static final class TracedProgram {
+    private TracedProgram() {}
+
+    public static void main(String[] arguments) {
+      try (var device = Device.open("cpu")) {
+        var producer = device.stream("producer");
+        var consumer = device.stream("consumer");
+        var x = device.buffer("x", DataType.FLOAT32, 8);
+        var y = device.buffer("y", DataType.FLOAT32, 4);
+        for (int step = 0; step < 40; step++) {
+          producer.fill(x, step);
+          consumer.waitFor(producer.record());
+          consumer.copy(x.slice(0, 4), y);
+          consumer.synchronize();
+        }
+      }
+    }
+  }
 
   private AotWarmup() {}
 
@@ -67,18 +91,37 @@ final class AotWarmup {
             List.of("diff", "--atol", "0", arrays, work.resolve("b").toString()),
             List.of("diff", "--format", "json", dumps.toString(), dumps.toString()),
             List.of("show", arrays),
-            List.of("report", "--out", work.resolve("page.html").toString(), faulty),
-            List.of("run", "--out", work.resolve("run").toString(), "--", "true"),
-            List.of(
-                "run",
-                "--out",
-                work.resolve("ranks").toString(),
-                "-n",
-                "2",
-                "--no-slice",
-                "--",
-                "echo"))) {
+            List.of("report", "--out", work.resolve("page.html").toString(), faulty))) {
       Main.execute(command.toArray(String[]::new), console);
     }
+    warmUpRuns(work, console);
+  }
+
+  private static void warmUpRuns(Path work, Console console) throws IOException {
+    // The layer is built later, if at all. No program here loads it, so any library will do.
+    Path hooks = Files.createDirectory(work.resolve("hooks"));
+    Path library = Path.of(System.getProperty("java.home"), "lib", System.mapLibraryName("java"));
+    Files.createSymbolicLink(hooks.resolve("libweir-opencl.so"), library);
+    System.setProperty("weir.hooks", hooks.toString());
+
+    run(
+        work.resolve("traced"),
+        console,
+        "--",
+        TargetCommand.java(),
+        "-cp",
+        System.getProperty("java.class.path"),
+        TracedProgram.class.getName());
+    run(work.resolve("ranks"), console, "-n", "2", "--no-slice", "--", "echo");
+    // With an inherited descriptor, as under mpirun, a program is started through the C library.
+    System.setProperty("weir.descriptors", "1000");
+    run(work.resolve("untraced"), console, "--", "true");
+  }
+
+  private static void run(Path out, Console console, String... arguments) {
+    Main.execute(
+        Stream.concat(Stream.of("run", "--out", out.toString()), Stream.of(arguments))
+            .toArray(String[]::new),
+        console);
   }
 }

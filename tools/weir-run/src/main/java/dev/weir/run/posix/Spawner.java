@@ -29,15 +29,6 @@ import java.util.stream.Collectors;
  * argument that is not text. Where there is either, this calls {@code posix_spawn} itself.
  */
 public final class Spawner {
-  /**
-   * The descriptors that Weir inherited. Only the {@code weir} script can tell them from the JVM's.
-   */
-  private static final Set<Integer> INHERITED =
-      Arrays.stream(System.getProperty("weir.descriptors", "").split(","))
-          .filter(number -> !number.isEmpty())
-          .map(Integer::valueOf)
-          .collect(Collectors.toUnmodifiableSet());
-
   /** More than any C library's file actions, attributes or signal set. */
   private static final int OPAQUE_BYTES = 1024;
 
@@ -72,12 +63,20 @@ public final class Spawner {
     if (!LibC.IS_LINUX && !text) {
       throw notText(builder.command());
     }
-    if (!LibC.IS_LINUX || (text && INHERITED.isEmpty())) {
+    if (!LibC.IS_LINUX || (text && inheritedDescriptors().isEmpty())) {
       return startWithJdk(builder);
     }
     try (Arena arena = Arena.ofConfined()) {
       return new Spawner(builder, arena).spawn();
     }
+  }
+
+  /** Only the {@code weir} script can tell those that Weir inherited from the JVM's own. */
+  private static Set<Integer> inheritedDescriptors() {
+    return Arrays.stream(System.getProperty("weir.descriptors", "").split(","))
+        .filter(number -> !number.isEmpty())
+        .map(Integer::valueOf)
+        .collect(Collectors.toUnmodifiableSet());
   }
 
   private static Process startWithJdk(ProcessBuilder builder) throws IOException {
@@ -101,9 +100,10 @@ public final class Spawner {
       OutputStream input = redirectInput(pipe);
       redirect(1, builder.redirectOutput(), O_WRONLY);
       redirect(2, builder.redirectError(), O_WRONLY);
+      Set<Integer> inherited = inheritedDescriptors();
       int last = OpenFiles.descriptors().max().orElse(0) + DESCRIPTOR_MARGIN;
       for (int descriptor = 3; descriptor <= last; descriptor++) {
-        if (!INHERITED.contains(descriptor)) {
+        if (!inherited.contains(descriptor)) {
           LibC.call("posix_spawn_file_actions_addclose", actions, descriptor);
         }
       }
