@@ -11,6 +11,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ScopeType;
@@ -68,9 +69,7 @@ public final class Main {
     }
     int code;
     try {
-      Callable<Integer> quickCommand = CheckCommand.parseWithoutPicocli(arguments, console);
-      quickCommand =
-          quickCommand == null ? DiffCommand.parseWithoutPicocli(arguments, console) : quickCommand;
+      Callable<Integer> quickCommand = parseWithoutPicocli(arguments, console);
       code =
           quickCommand == null
               ? parser(console, arguments.length == 0 ? "" : arguments[0]).execute(arguments)
@@ -84,6 +83,16 @@ public final class Main {
     }
     console.err().flush();
     return code;
+  }
+
+  private static @Nullable Callable<Integer> parseWithoutPicocli(
+      String[] arguments, Console console) {
+    return switch (arguments.length == 0 ? "" : arguments[0]) {
+      case "run" -> RunCommand.parseWithoutPicocli(arguments, console);
+      case "check" -> CheckCommand.parseWithoutPicocli(arguments, console);
+      case "diff" -> DiffCommand.parseWithoutPicocli(arguments, console);
+      default -> null;
+    };
   }
 
   /**

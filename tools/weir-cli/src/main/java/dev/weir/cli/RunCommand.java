@@ -4,6 +4,7 @@ import dev.weir.base.file.RunLayout;
 import dev.weir.report.SourceLocator;
 import dev.weir.report.TextReport;
 import dev.weir.report.page.Page;
+import dev.weir.report.timeline.LiveSamples;
 import dev.weir.results.FailureMessages;
 import dev.weir.results.check.CheckResults;
 import dev.weir.results.check.MergedFinding;
@@ -19,10 +20,14 @@ import dev.weir.run.RunOptions;
 import dev.weir.run.RunSession;
 import dev.weir.run.TargetCommand;
 import java.io.IOException;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -59,9 +64,58 @@ final class RunCommand implements Callable<Integer> {
   boolean keepDeadlocked;
 
   private final Console console;
+  private final LiveSamples samples = new LiveSamples();
 
   RunCommand(Console console) {
     this.console = console;
+  }
+
+  /**
+   * Parses {@code run} with no options but {@code --strict}, {@code --out} and {@code -n}, and
+   * returns null for any other arguments; see {@link CheckCommand#parseWithoutPicocli}.
+   */
+  static @Nullable RunCommand parseWithoutPicocli(String[] arguments, Console console) {
+    var rest = new ArrayDeque<>(List.of(arguments));
+    if (!"run".equals(rest.poll())) {
+      return null;
+    }
+    var command = new RunCommand(console);
+    while (!rest.isEmpty() && rest.element().startsWith("-")) {
+      String option = rest.remove();
+      if (option.equals("--")) {
+        break;
+      }
+      if (!command.takePlainOption(option, rest)) {
+        return null;
+      }
+    }
+    command.flags.words.addAll(rest);
+    return rest.isEmpty() ? null : command;
+  }
+
+  /** Returns false for whatever picocli might reject, so that every message is picocli's. */
+  private boolean takePlainOption(String option, Queue<String> rest) {
+    if (option.equals("--strict") && !flags.findingFlags.strict) {
+      flags.findingFlags.strict = true;
+      return true;
+    }
+    String value = option.startsWith("--out=") ? option.substring("--out=".length()) : rest.poll();
+    if (value == null || value.isEmpty() || value.startsWith("-")) {
+      return false;
+    }
+    try {
+      if ((option.equals("--out") || option.startsWith("--out=")) && flags.out == null) {
+        flags.out = Path.of(value);
+        return true;
+      }
+      if (option.equals("-n") && flags.workers.count == null) {
+        flags.workers.count = Integer.valueOf(value);
+        return true;
+      }
+      return false;
+    } catch (InvalidPathException | NumberFormatException _) {
+      return false;
+    }
   }
 
   @Override
@@ -78,6 +132,10 @@ final class RunCommand implements Callable<Integer> {
             flags.virtualGpus.countOrZero(),
             System.getenv());
     var session = new RunSession(program, recorder.directory(), options, console::printMessage);
+    // Of the Weirs that share a directory only one writes the page, from every rank's files.
+    if (!recorder.directory().isShared()) {
+      session.observeTraces(samples::observerOf);
+    }
     return Interruptible.run(session::interrupt, () -> runAndReport(session, recorder, options));
   }
 
@@ -164,7 +222,8 @@ final class RunCommand implements Callable<Integer> {
                 new Page(
                     ReportInput.of(ResultsLoader.loadRecorded(root, ended.get(), sources))
                         .withDump(root),
-                    List.of()),
+                    List.of(),
+                    samples),
             console);
   }
 }

@@ -2,6 +2,7 @@ package dev.weir.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weir.base.testing.SampleTraces;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -83,6 +84,70 @@ class RunAndShakeTest {
     assertThat(result.err()).contains(message);
     assertThat(result.out()).isEmpty();
     assertThat(result.exit()).isEqualTo(exit);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          -- true                                | true
+          P.java --strict -- -n 3                | true
+          --strict --out a -n 2 -- -- x --out b  | true
+          --out=a=b check --help                 | true
+          -n +02 -- -x @file ${HOME}             | true
+          --out run shake                        | true
+          --                                     | false
+          --out a                                | false
+          --out -- true                          | false
+          --out= true                            | false
+          --out a --out b true                   | false
+          --strict --strict true                 | false
+          -n two true                            | false
+          -n 1 -n 2 true                         | false
+          --timeout 1 true                       | false
+          --help                                 | false
+          """)
+  void plainArgumentsMeanTheSameWithoutPicocli(String line, boolean plain) {
+    String[] arguments = ("run " + line).split(" ", -1);
+
+    RunCommand quick = RunCommand.parseWithoutPicocli(arguments, Console.standard());
+
+    assertThat(quick != null).isEqualTo(plain);
+    if (quick != null) {
+      var parsed = Main.parser(Console.standard(), "run").parseArgs(arguments).subcommand();
+      assertThat(quick.flags)
+          .usingRecursiveComparison()
+          .isEqualTo(((RunCommand) parsed.commandSpec().userObject()).flags);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"clean, 1G, The first 120 of 200", "clean, 2K, stored only up to", "race, 1G, blur"})
+  void theRunsPageHasTheTimelineOfItsStoredTrace(String kind, String limit, String shown)
+      throws IOException {
+    String step =
+        """
+        {"op":"alloc","buffer":"x","bytes":64,"site":"a.py:1"}
+        {"op":"label","buffer":"x","name":"weight"}
+        {"op":"launch","stream":"a","writes":[{"buffer":"x"}],"signals":"e"}
+        {"op":"event_sync","event":"e"}
+
+        {"op":"free","buffer":"x"}
+        """;
+    new ScriptedProgram(folder)
+        .send(kind.equals("race") ? SampleTraces.RACE : step.repeat(50))
+        .write();
+
+    weir("run --trace-limit " + limit + " --out /run -- sh /program.sh");
+    weir("report --out /again.html /run");
+
+    assertThat(timelineOf("run/report.html")).contains(shown).isEqualTo(timelineOf("again.html"));
+  }
+
+  private String timelineOf(String page) throws IOException {
+    String html = Files.readString(folder.resolve(page));
+    return html.substring(html.indexOf("Streams and memory"));
   }
 
   private CommandResult weir(String arguments) {

@@ -27,6 +27,8 @@ import java.util.Arrays;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Checks and stores one process's trace as it arrives, on a thread of its own. */
@@ -49,7 +51,12 @@ final class LiveTraceCheck {
   }
 
   /** What the checks of one run share. */
-  record RunScope(Path run, RunOptions options, AttachedHooks hooks, LiveMatch match) {}
+  record RunScope(
+      Path run,
+      RunOptions options,
+      AttachedHooks hooks,
+      LiveMatch match,
+      Function<String, @Nullable ObjLongConsumer<TraceEvent>> observers) {}
 
   private static final int HEADER_BYTES = 4096;
 
@@ -111,6 +118,7 @@ final class LiveTraceCheck {
                 + FailureMessages.describe(failure);
       }
       TraceCheck check = scope.match.start(name(), header.map(TraceEvent.Header::pid).orElse(null));
+      check.observeUntilFinding(scope.observers.apply(name()));
       if (process == null) {
         checkTrace(head, input, check);
       } else {

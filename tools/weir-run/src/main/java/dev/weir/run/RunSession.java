@@ -5,6 +5,7 @@ import dev.weir.base.file.RunLayout;
 import dev.weir.intercept.AttachedHooks;
 import dev.weir.results.FailureMessages;
 import dev.weir.results.check.RankStack;
+import dev.weir.results.check.TraceCheck;
 import dev.weir.results.run.ExitStatus;
 import dev.weir.results.run.OutputLog;
 import dev.weir.results.run.RunDirectory;
@@ -13,12 +14,16 @@ import dev.weir.run.posix.OpenFiles;
 import dev.weir.run.posix.Signals;
 import dev.weir.run.rank.RankEnvironment;
 import dev.weir.run.rank.RankSupervisor;
+import dev.weir.trace.TraceEvent;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.ObjLongConsumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs a program once, and checks the trace of each of its processes as it arrives. {@code
@@ -29,6 +34,7 @@ public final class RunSession {
   private final RunDirectory directory;
   private final RunOptions options;
   private final LiveNotices notices;
+  private Function<String, @Nullable ObjLongConsumer<TraceEvent>> observers = _ -> null;
   private volatile boolean interrupted;
 
   /**
@@ -46,6 +52,14 @@ public final class RunSession {
     this.directory = directory;
     this.options = options;
     notices = new LiveNotices(onNotice);
+  }
+
+  /**
+   * Before {@link #execute}, sets what gives a trace's name an observer, or none. It is called from
+   * any thread; see {@link TraceCheck#observeUntilFinding}.
+   */
+  public void observeTraces(Function<String, @Nullable ObjLongConsumer<TraceEvent>> observers) {
+    this.observers = observers;
   }
 
   /**
@@ -129,7 +143,8 @@ public final class RunSession {
             options.suppressions(), !directory.isShared(), options.keepsDeadlocked(), notices);
     var connections =
         new TraceConnections(
-            socket, new LiveTraceCheck.RunScope(directory.root(), options, hooks, match));
+            socket,
+            new LiveTraceCheck.RunScope(directory.root(), options, hooks, match, observers));
     var diagnostics = new RunDiagnostics(options, directory, hooks, match);
     var monitor =
         new RunMonitor(

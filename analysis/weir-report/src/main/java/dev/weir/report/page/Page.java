@@ -4,6 +4,7 @@ import dev.weir.base.text.Sha256;
 import dev.weir.diff.result.Difference;
 import dev.weir.diff.summary.DumpHistory;
 import dev.weir.report.SourceLocator;
+import dev.weir.report.timeline.LiveSamples;
 import dev.weir.results.check.MergedFinding;
 import dev.weir.results.check.RelatedFindings;
 import dev.weir.results.load.ComparedRuns;
@@ -33,6 +34,7 @@ public final class Page {
   private final @Nullable ComparedRuns compared;
   private final @Nullable DumpHistory dump;
   private final List<String> preface;
+  private final LiveSamples liveSamples;
 
   /**
    * Prepares the page of one or two runs.
@@ -40,13 +42,19 @@ public final class Page {
    * @param preface lines to start with, of which the first is a headline
    */
   public Page(ReportInput input, List<String> preface) {
+    this(input, preface, new LiveSamples());
+  }
+
+  /** The same for a run that has just ended, some of whose traces need not be read again. */
+  public Page(ReportInput input, List<String> preface, LiveSamples liveSamples) {
+    this.liveSamples = liveSamples;
     runs = input.runs();
     compared = input.compared();
     dump = input.dump();
     this.preface = preface;
   }
 
-  /** Reads each trace once, writes the page, and leaves the stream open. */
+  /** Reads each trace at most once, writes the page, and leaves the stream open. */
   public void write(OutputStream out) throws IOException {
     String style = resource("page.css");
     String script = resource("page.js");
@@ -80,7 +88,8 @@ public final class Page {
     var sections = new ArrayList<RunSections>();
     for (RunResults run : runs) {
       sections.add(
-          new RunSections(page, run, dump, sections.isEmpty() ? "finding-" : "other-finding-"));
+          new RunSections(
+              page, run, dump, liveSamples, sections.isEmpty() ? "finding-" : "other-finding-"));
     }
     page.element(
         "header",

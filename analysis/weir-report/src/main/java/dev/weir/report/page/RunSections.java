@@ -10,6 +10,7 @@ import dev.weir.report.RunWarnings;
 import dev.weir.report.SourceLocator;
 import dev.weir.report.Terminal;
 import dev.weir.report.TextReport;
+import dev.weir.report.timeline.LiveSamples;
 import dev.weir.report.timeline.TimelineEvent;
 import dev.weir.report.timeline.TimelineSample;
 import dev.weir.results.check.CheckResults;
@@ -18,6 +19,7 @@ import dev.weir.results.check.MergedFinding;
 import dev.weir.results.load.RunResults;
 import dev.weir.results.run.RunInfo;
 import dev.weir.results.run.SourceRoots;
+import dev.weir.sanitizer.Finding;
 import dev.weir.sanitizer.FindingKind;
 import dev.weir.sanitizer.collective.result.RankSide;
 import dev.weir.trace.Severity;
@@ -42,13 +44,20 @@ final class RunSections {
   final RunResults run;
   private final Markup page;
   private final @Nullable DumpHistory dump;
+  private final LiveSamples liveSamples;
   private final String idPrefix;
   private final Function<CheckedTrace, SourceLocator> locators;
   private final List<MergedFinding> all;
   private final List<MergedFinding> shown = new ArrayList<>();
   private final Map<String, TimelineSample> samples = new HashMap<>();
 
-  RunSections(Markup page, RunResults run, @Nullable DumpHistory dump, String idPrefix) {
+  RunSections(
+      Markup page,
+      RunResults run,
+      @Nullable DumpHistory dump,
+      LiveSamples liveSamples,
+      String idPrefix) {
+    this.liveSamples = liveSamples;
     this.dump = dump;
     this.page = page;
     this.run = run;
@@ -247,13 +256,14 @@ final class RunSections {
   private TimelineSample sample(CheckedTrace trace) {
     return samples.computeIfAbsent(
         trace.file(),
-        file ->
-            TimelineSample.of(
-                trace,
-                shown.stream()
-                    .filter(each -> each.trace().file().equals(file))
-                    .filter(each -> each.collectiveEvidence().isEmpty())
-                    .map(MergedFinding::finding)
-                    .toList()));
+        _ -> liveSamples.of(trace).orElseGet(() -> TimelineSample.of(trace, shownOf(trace))));
+  }
+
+  private List<Finding> shownOf(CheckedTrace trace) {
+    return shown.stream()
+        .filter(each -> each.trace().file().equals(trace.file()))
+        .filter(each -> each.collectiveEvidence().isEmpty())
+        .map(MergedFinding::finding)
+        .toList();
   }
 }

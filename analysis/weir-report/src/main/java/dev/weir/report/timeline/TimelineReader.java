@@ -51,6 +51,7 @@ final class TimelineReader {
   private final Map<String, Integer> devices = new HashMap<>();
   private final CollectiveLowering lowering = new CollectiveLowering();
   private final BufferNames names = new BufferNames();
+  private long eventCount;
   private long itemCount;
   private long line;
 
@@ -79,27 +80,36 @@ final class TimelineReader {
 
   /** Returns a warning if the file holds less than was checked, as that of a run may. */
   Optional<String> read(CheckedTrace trace) throws IOException {
-    long count = 0;
     names.addFindings(trace.verdict().findings());
     try (InputStream in = Files.newInputStream(Path.of(trace.file()))) {
       var reader = new TraceReader(in, trace.file());
       for (TraceEvent event = reader.next(); event != null; event = reader.next()) {
-        count++;
-        lowering.observe(event);
-        line = reader.line();
-        long before = itemCount;
-        names.observe(event, line);
-        translate(event);
-        if (itemCount == before && marked.contains(line)) {
-          add(TimelineEvent.Category.OTHER, laneOf(event), nameOf(event), List.of(), event);
-        }
+        accept(event, reader.line());
       }
     }
-    return count < trace.verdict().events()
+    return eventCount < trace.verdict().events()
         ? Optional.of(
             "%s is stored only up to line %s of %s, and the timeline and the memory stop there; --trace-limit keeps more"
                 .formatted(trace.file(), line, trace.verdict().events()))
         : Optional.empty();
+  }
+
+  /** Takes the next event of the trace. */
+  void accept(TraceEvent event, long eventLine) {
+    eventCount++;
+    lowering.observe(event);
+    line = eventLine;
+    long before = itemCount;
+    names.observe(event, line);
+    translate(event);
+    if (itemCount == before && marked.contains(line)) {
+      add(TimelineEvent.Category.OTHER, laneOf(event), nameOf(event), List.of(), event);
+    }
+  }
+
+  /** How many events of the trace it has taken. */
+  long eventCount() {
+    return eventCount;
   }
 
   private void translate(TraceEvent event) {

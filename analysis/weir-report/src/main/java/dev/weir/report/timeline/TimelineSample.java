@@ -47,8 +47,13 @@ public final class TimelineSample {
   private @Nullable TimelineEvent last;
   private @Nullable String failure;
 
-  private TimelineSample(CheckedTrace trace, List<Finding> findings) {
-    marked = TimelineReader.linesOf(trace, findings);
+  /** An empty sample, for a trace with no findings. */
+  TimelineSample() {
+    this(Set.of(), List.of());
+  }
+
+  private TimelineSample(Set<Long> marked, List<Finding> findings) {
+    this.marked = marked;
     for (Finding finding : findings) {
       Call other = finding.other();
       if (other != null && other.stream() != null) {
@@ -62,27 +67,32 @@ public final class TimelineSample {
 
   /** Reads as much of a trace as can be read, for these of its findings. */
   public static TimelineSample of(CheckedTrace trace, List<Finding> findings) {
-    var sample = new TimelineSample(trace, findings);
-    var listener =
-        new TimelineReader.TimelineListener() {
-          @Override
-          public void onEvent(TimelineEvent item) {
-            sample.add(item);
-          }
-
-          @Override
-          public void onMemoryChange(String space, long bytes, TimelineEvent item) {
-            sample.memory.computeIfAbsent(space, _ -> new MemoryCurve()).add(bytes, item);
-          }
-        };
+    var sample = new TimelineSample(TimelineReader.linesOf(trace, findings), findings);
     try {
-      sample.failure = new TimelineReader(sample.marked, listener).read(trace).orElse(null);
+      sample.failure = sample.newReader().read(trace).orElse(null);
     } catch (NoSuchFileException _) {
       sample.failure = trace.file() + " is not there";
     } catch (IOException failure) {
       sample.failure = String.valueOf(failure.getMessage());
     }
     return sample;
+  }
+
+  /** A reader that fills this sample. */
+  TimelineReader newReader() {
+    var listener =
+        new TimelineReader.TimelineListener() {
+          @Override
+          public void onEvent(TimelineEvent item) {
+            add(item);
+          }
+
+          @Override
+          public void onMemoryChange(String space, long bytes, TimelineEvent item) {
+            memory.computeIfAbsent(space, _ -> new MemoryCurve()).add(bytes, item);
+          }
+        };
+    return new TimelineReader(marked, listener);
   }
 
   /** Its first events. */

@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +33,7 @@ public final class TraceCheck {
   private final @Nullable ProcessFeed feed;
   private final List<Finding> firstOccurrences = new ArrayList<>();
   private @Nullable TraceSanitizer sanitizer;
+  private @Nullable ObjLongConsumer<TraceEvent> observer;
   private @Nullable Verdict verdict;
   private @Nullable Throwable failure;
   private TraceEvent.@Nullable Header header;
@@ -74,6 +76,11 @@ public final class TraceCheck {
       stop(unopened);
     }
     return this;
+  }
+
+  /** Passes on each event with its line, once it is checked, for as long as nothing is found. */
+  public void observeUntilFinding(@Nullable ObjLongConsumer<TraceEvent> observer) {
+    this.observer = observer;
   }
 
   /** Checks a whole trace. The caller closes the stream. */
@@ -143,6 +150,9 @@ public final class TraceCheck {
     cut |= CutMarker.matches(event);
     if (feed != null) {
       feed.accept(event, line);
+    }
+    if (observer != null && firstOccurrences.isEmpty()) {
+      observer.accept(event, line);
     }
   }
 
