@@ -19,7 +19,6 @@ import dev.weir.trace.Space;
 import dev.weir.trace.StreamKind;
 import dev.weir.trace.TraceEvent;
 import dev.weir.trace.TraceEvent.Collective;
-import java.util.List;
 
 /** Builds an event from the fields of one line: the inverse of {@link EventEncoder}. */
 final class EventDecoder {
@@ -206,12 +205,10 @@ final class EventDecoder {
   }
 
   private static Origin origin(EventFields line) throws MalformedLineException {
-    List<String> site = line.frames(EventField.SITE);
+    Origin site = line.site(EventField.SITE);
     String thread = line.optionalId(EventField.THREAD);
     long time = line.number(EventField.TIME, Origin.NO_TIME);
-    return site.isEmpty() && thread == null && time == Origin.NO_TIME
-        ? Origin.NONE
-        : new Origin(site, thread, time);
+    return thread == null && time == Origin.NO_TIME ? site : new Origin(site.site(), thread, time);
   }
 
   private static int device(EventFields line) throws MalformedLineException {

@@ -1,6 +1,7 @@
 package dev.weir.trace.file;
 
 import dev.weir.trace.Access;
+import dev.weir.trace.Origin;
 import dev.weir.trace.StridedAccess;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -15,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  * The known fields of one JSON object, with typed accessors. A value is validated only when the
  * decoder asks for it, so a key that this {@code op} does not use is ignored like any unknown one.
  *
- * <p>A value is a String, Boolean, Long, BigDecimal, List or EventFields, or an Access or
- * StridedAccess that is already validated. A JSON {@code null} counts as absent.
+ * <p>A value is a String, Boolean, Long, BigDecimal, List or EventFields, or an Access,
+ * StridedAccess or Origin that is already validated. A JSON {@code null} counts as absent.
  */
 final class EventFields {
   /** Builds a value from an object inside an event. */
@@ -201,14 +202,18 @@ final class EventFields {
     return get(field) == null ? fallback : choice(field, choices);
   }
 
-  /** A string, or a list of strings. */
-  List<String> frames(EventField field) throws MalformedLineException {
+  /** The origin that has only this field's call stack, which is a string or a list of strings. */
+  Origin site(EventField field) throws MalformedLineException {
     Object value = get(field);
     if (value == null) {
-      return List.of();
+      return Origin.NONE;
     }
+    return value instanceof Origin known ? known : asSite(field, value);
+  }
+
+  static Origin asSite(EventField field, Object value) throws MalformedLineException {
     if (value instanceof String frame) {
-      return frame.isEmpty() ? List.of() : List.of(frame);
+      return frame.isEmpty() ? Origin.NONE : Origin.at(frame);
     }
     if (!(value instanceof List<?> list)) {
       throw invalidValue(field, "a string or a list of strings", value);
@@ -217,7 +222,7 @@ final class EventFields {
     for (int i = 0; i < frames.length; i++) {
       frames[i] = asText(field, list.get(i));
     }
-    return List.of(frames);
+    return frames.length == 0 ? Origin.NONE : Origin.at(frames);
   }
 
   List<Access> accesses(EventField field) throws MalformedLineException {

@@ -1,5 +1,6 @@
 package dev.weir.trace.file;
 
+import dev.weir.trace.Origin;
 import java.util.ArrayList;
 import org.jspecify.annotations.Nullable;
 
@@ -35,9 +36,10 @@ final class FastLineParser {
   }
 
   private final StringInterner strings = new StringInterner();
+  private final SiteCache sites = new SiteCache();
   private final EventFields access = new EventFields();
 
-  /** The value that {@link #literal}, {@link #list} or {@link #object} read last. */
+  /** The value that {@link #literal}, {@link #list}, {@link #site} or {@link #object} read last. */
   private Object value = "";
 
   /** Fills {@code fields} from the line that starts here, and returns the index of its newline. */
@@ -71,6 +73,9 @@ final class FastLineParser {
         end = Swar.findStringEnd(bytes, ++at);
         read = strings.of(bytes, at, end - at);
         at = bytes[end] == '"' ? end + 1 : DECLINED;
+      } else if (field == EventField.SITE && bytes[at] == '[') {
+        at = site(bytes, at);
+        read = value;
       } else {
         at =
             bytes[at] == '['
@@ -102,6 +107,30 @@ final class FastLineParser {
     }
     value = list;
     return bytes[at] == ']' ? at + 1 : DECLINED;
+  }
+
+  private int site(byte[] bytes, int bracket) {
+    SiteCache.Site known = sites.find(bytes, bracket);
+    if (known == null) {
+      return newSite(bytes, bracket);
+    }
+    value = known.origin();
+    return bracket + known.text().length;
+  }
+
+  private int newSite(byte[] bytes, int bracket) {
+    int end = list(bytes, bracket, EventField.SITE, false);
+    if (end == DECLINED) {
+      return DECLINED;
+    }
+    try {
+      Origin origin = EventFields.asSite(EventField.SITE, value);
+      sites.add(bytes, bracket, end, origin);
+      value = origin;
+      return end;
+    } catch (MalformedLineException _) {
+      return DECLINED;
+    }
   }
 
   /** Accesses are most of a trace, so they are built with no fields of their own. */
@@ -158,7 +187,7 @@ final class FastLineParser {
   }
 
   private static int keyIndex(long word) {
-    int index = (int) ((word * 0x9E37_79B9_7F4A_7C15L) >>> -KEY_BITS);
+    int index = (int) ((word * Swar.MIX) >>> -KEY_BITS);
     while (KEY_WORDS[index] != word && KEY_WORDS[index] != 0) {
       index++;
     }

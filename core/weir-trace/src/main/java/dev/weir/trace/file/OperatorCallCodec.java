@@ -20,7 +20,7 @@ final class OperatorCallCodec {
             ? null
             : fields.choice(EventField.PHASE, OperatorCall.Phase.values()),
         fields.optionalText(EventField.NODE),
-        fields.frames(EventField.SITE),
+        fields.site(EventField.SITE).site(),
         fields.objects(EventField.INPUTS, OperatorCallCodec::readRange),
         fields.objects(EventField.OUTPUTS, OperatorCallCodec::readRange));
   }

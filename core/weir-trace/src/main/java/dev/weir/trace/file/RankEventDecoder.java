@@ -72,7 +72,7 @@ final class RankEventDecoder {
   private static RankEvent.ThreadState thread(EventFields fields) throws MalformedLineException {
     return new RankEvent.ThreadState(
         fields.optionalId(EventField.THREAD),
-        fields.frames(EventField.SITE),
+        fields.site(EventField.SITE).site(),
         fields.sizes(EventField.WAITS),
         fields.flag(EventField.TIMED),
         fields.flag(EventField.IDLE));

@@ -13,7 +13,6 @@ final class StringInterner {
   private static final int WORDS = 4;
   private static final int BITS = 13;
   private static final int MAX_ENTRIES = 1 << (BITS - 1);
-  private static final long MIX = 0x9E37_79B9_7F4A_7C15L;
 
   // Text is padded with zeros, which no plain string holds, so equal words mean equal text.
   private final long[] words = new long[WORDS << BITS];
@@ -40,7 +39,7 @@ final class StringInterner {
   }
 
   private String find(long a, long b, long c, long d, byte[] bytes, int start, int length) {
-    int index = (int) (((a + 31 * b + 961 * c + 29_791 * d) * MIX) >>> -BITS);
+    int index = (int) (((a + 31 * b + 961 * c + 29_791 * d) * Swar.MIX) >>> -BITS);
     for (String known = strings[index]; known != null; known = strings[index]) {
       int at = index * WORDS;
       if (((words[at] ^ a) | (words[at + 1] ^ b) | (words[at + 2] ^ c) | (words[at + 3] ^ d))

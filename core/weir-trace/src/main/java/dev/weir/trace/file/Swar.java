@@ -10,6 +10,9 @@ import java.nio.ByteOrder;
  * the first flag is always exact.
  */
 final class Swar {
+  /** An odd multiplier that carries every bit of a word into the product's top bits. */
+  static final long MIX = 0x9E37_79B9_7F4A_7C15L;
+
   private static final VarHandle LONGS =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
   private static final long ONES = 0x0101_0101_0101_0101L;
@@ -31,11 +34,24 @@ final class Swar {
   /** The index of the first newline from {@code start} on; there must be one. */
   static int findNewline(byte[] bytes, int start) {
     for (int at = start; ; at += Long.BYTES) {
-      long word = at(bytes, at) ^ ('\n' * ONES);
-      long hits = (word - ONES) & ~word & TOPS;
+      long hits = flags(at(bytes, at), '\n');
       if (hits != 0) {
         return at + (Long.numberOfTrailingZeros(hits) >>> 3);
       }
+    }
+  }
+
+  /** A hash of the text up to its first closing bracket or newline; there must be one. */
+  static int hashList(byte[] bytes, int start) {
+    long hash = 0;
+    for (int at = start; ; at += Long.BYTES) {
+      long word = at(bytes, at);
+      long hits = flags(word, ']') | flags(word, '\n');
+      if (hits != 0) {
+        long beforeHit = word & (Long.lowestOneBit(hits) - 1);
+        return (int) (((hash ^ beforeHit) * MIX) >>> Integer.SIZE);
+      }
+      hash = Long.rotateLeft(hash, 23) + word * MIX;
     }
   }
 
@@ -54,6 +70,11 @@ final class Swar {
         return at + (Long.numberOfTrailingZeros(hits) >>> 3);
       }
     }
+  }
+
+  private static long flags(long word, char wanted) {
+    long differences = word ^ (wanted * ONES);
+    return (differences - ONES) & ~differences & TOPS;
   }
 
   private static long stringEnds(long word) {
