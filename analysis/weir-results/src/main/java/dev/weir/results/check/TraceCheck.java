@@ -28,6 +28,9 @@ import org.jspecify.annotations.Nullable;
  * and the cause, and releases the sanitizer's memory. Only one thread may use it.
  */
 public final class TraceCheck {
+  /** The least size of a file that gets a second thread to parse it. */
+  private static final long READ_AHEAD_BYTES = 1 << 20;
+
   private final String name;
   private final SuppressionSet suppressions;
   private final @Nullable ProcessFeed feed;
@@ -71,7 +74,7 @@ public final class TraceCheck {
 
   TraceCheck readFile(Path file) {
     try (InputStream in = Files.newInputStream(file)) {
-      read(in);
+      read(in, isWorthReadingAhead(file));
     } catch (IOException unopened) {
       stop(unopened);
     }
@@ -83,11 +86,20 @@ public final class TraceCheck {
     this.observer = observer;
   }
 
+  /** A pipe has no size, so its events are checked as they arrive. */
+  private static boolean isWorthReadingAhead(Path file) throws IOException {
+    return Files.size(file) >= READ_AHEAD_BYTES && Runtime.getRuntime().availableProcessors() > 1;
+  }
+
   /** Checks a whole trace. The caller closes the stream. */
   public void read(InputStream trace) {
+    read(trace, false);
+  }
+
+  private void read(InputStream trace, boolean ahead) {
     try {
       if (sanitizer != null) {
-        var _ = sanitizer.check(trace, name);
+        var _ = ahead ? sanitizer.checkReadingAhead(trace, name) : sanitizer.check(trace, name);
       }
     } catch (TraceException | RuntimeException | Error cause) {
       stop(cause);

@@ -52,8 +52,18 @@ public final class TraceSanitizer implements Consumer<TraceEvent> {
 
   /** Checks a whole trace as it arrives, and returns the verdict. */
   public Verdict check(InputStream trace, String name) throws TraceException {
+    return check(new EventSource.Direct(new TraceReader(trace, name)), name);
+  }
+
+  /** The same for a trace that is all there, which a second thread parses meanwhile. */
+  public Verdict checkReadingAhead(InputStream file, String name) throws TraceException {
+    try (var events = ReadAhead.start(file, name)) {
+      return check(events, name);
+    }
+  }
+
+  private Verdict check(EventSource reader, String name) throws TraceException {
     requireUnfinished();
-    var reader = new TraceReader(trace, name);
     try {
       for (TraceEvent event = reader.next(); event != null; event = reader.next()) {
         checker.check(event, reader.line());
