@@ -152,7 +152,7 @@ public final class StreamChecks {
 
   void destroyStream(String id) {
     TrackedStream stream = findStream(id, "destroy");
-    if (stream.end() == null) {
+    if (!stream.hasEnded()) {
       happensBefore.retire(orderOf(stream));
       lifetimes.end(streams, stream, "destroy");
       keepExact(stream);
@@ -161,7 +161,7 @@ public final class StreamChecks {
 
   void destroyEvent(String id) {
     TrackedEvent event = findEvent(id, "destroy");
-    if (event.end() == null) {
+    if (!event.hasEnded()) {
       lifetimes.end(events, event, "destroy");
       if (event.past != null) {
         keepExact(event);
@@ -266,7 +266,7 @@ public final class StreamChecks {
     if (streamOrder == null) {
       streamOrder = happensBefore.newStream(stream.device, stream.kind);
       stream.order = streamOrder;
-      if (stream.end() != null) {
+      if (stream.hasEnded()) {
         approximate = true;
         happensBefore.retire(streamOrder);
         happensBefore.await(streamOrder, longDestroyed);
@@ -281,7 +281,7 @@ public final class StreamChecks {
     if (past == null) {
       past = new CausalPast(epochTable);
       event.past = past;
-      if (event.end() != null) {
+      if (event.hasEnded()) {
         recentlyDestroyed.add(event);
         if (event.recorded) {
           approximate = true;

@@ -10,7 +10,13 @@ public abstract class Handle {
   private final String id;
   private final long line;
   private final List<String> site;
-  private @Nullable Call end;
+
+  // The parts of the call that ended it. Ended handles are remembered for long, so a second object
+  // for each would add much to every garbage collection.
+  private @Nullable String endAction;
+  private long endLine;
+  private @Nullable String endStream;
+  private List<String> endSite = List.of();
 
   /** Whether the trace created it explicitly, and it has not been reported as leaked yet. */
   boolean mayLeak;
@@ -46,7 +52,14 @@ public abstract class Handle {
 
   /** The call that destroyed or freed it, or null while it is live. */
   public final @Nullable Call end() {
-    return end;
+    return endAction == null
+        ? null
+        : new Call(endAction, endLine, endLine, null, endStream, endSite);
+  }
+
+  /** Whether it has been destroyed or freed. */
+  public final boolean hasEnded() {
+    return endAction != null;
   }
 
   /** Its size and the call that allocated it, if it is a buffer. */
@@ -63,6 +76,9 @@ public abstract class Handle {
   }
 
   final void endAt(Call call) {
-    end = call;
+    endAction = call.action();
+    endLine = call.line();
+    endStream = call.stream();
+    endSite = call.site();
   }
 }

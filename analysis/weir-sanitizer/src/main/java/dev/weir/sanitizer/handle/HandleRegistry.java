@@ -2,7 +2,6 @@ package dev.weir.sanitizer.handle;
 
 import java.util.Collection;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +17,7 @@ public final class HandleRegistry<T extends Handle> {
   private final @Nullable T[] cache = (T[]) new Handle[CACHE_SIZE];
 
   private final Map<String, T> live = new HashMap<>();
-  private final LinkedHashMap<String, T> ended = new LinkedHashMap<>();
+  private final RecentlyEnded<T> ended = new RecentlyEnded<>();
 
   /**
    * The ids evicted from {@link #ended}. Null for buffers, where an unknown id is an error in any
@@ -73,13 +72,13 @@ public final class HandleRegistry<T extends Handle> {
   void end(T handle) {
     live.remove(handle.id());
     cache[handle.id().hashCode() & (CACHE_SIZE - 1)] = null;
-    ended.put(handle.id(), handle);
-    if (ended.size() > MAX_REMEMBERED) {
-      String oldest = ended.pollFirstEntry().getKey();
+    if (ended.size() == MAX_REMEMBERED) {
+      T oldest = ended.removeOldest();
       hasForgotten = true;
       if (longEnded != null) {
-        longEnded.add(oldest);
+        longEnded.add(oldest.id());
       }
     }
+    ended.add(handle);
   }
 }

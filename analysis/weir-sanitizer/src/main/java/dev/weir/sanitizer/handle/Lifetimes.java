@@ -56,7 +56,7 @@ public final class Lifetimes {
     handle.mayLeak = true;
     if (model != null) {
       TrackedModel owner = useModel(model, "create");
-      if (owner.end() == null) {
+      if (!owner.hasEnded()) {
         handle.owner = owner;
         owner.owned.live.add(handle);
       }
@@ -145,7 +145,7 @@ public final class Lifetimes {
   /** Handles {@code model_destroy}. */
   public void destroyModel(String id) {
     TrackedModel model = useModel(id, "destroy");
-    if (model.end() == null) {
+    if (!model.hasEnded()) {
       end(models, model, "destroy");
       Call call = currentEvent.call("destroy");
       String when = "model " + brief(id) + " is destroyed";
